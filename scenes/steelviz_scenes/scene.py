@@ -1,0 +1,51 @@
+"""What a scene is. It describes a model, its variants and a lesson; it has no loop or solver."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import newton
+
+from steelviz_scenes.stage import Stage, Values, View
+from steelviz_solver import Option, Value
+
+Build = Callable[[Values], newton.ModelBuilder]
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A number that is sampled once a frame."""
+
+    name: str
+    unit: str
+    measure: Callable[[View], float]
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One run of a scene. What it leaves at None, it takes from the scene."""
+
+    label: str
+    settings: Mapping[str, Value] = field(default_factory=dict)  # by the names that --set takes
+    build: Build | None = None
+    metrics: Sequence[Metric] | None = None
+    seconds: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scene:
+    id: str
+    title: str
+    group: str
+    summary: str  # the lesson's opening paragraph
+    look_at: Sequence[str]
+    try_this: Sequence[str]
+    build: Build  # from the values of the controls
+    variants: Sequence[Variant]
+    metrics: Sequence[Metric]
+    seconds: float  # how long a command runs it; the window plays on
+    controls: Sequence[Option] = ()  # one that only `build` reads has Effect.RESTART
+    settings: Mapping[str, Value] = field(default_factory=dict)  # common to all variants
+    fps: int = 30
+    observables: Sequence[str] = ()  # the solver's, for `View.observable`
+    on_frame: Callable[[Stage], None] | None = None  # before each frame is sampled
+    on_step: Callable[[Stage], None] | None = None  # before each step

@@ -1,0 +1,66 @@
+"""What the solver tells of its last step, as copies on the host."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int32]
+Floats = NDArray[np.float32]
+
+
+class RowKind(IntEnum):
+    CLOSURE = 0
+    MIMIC = 1
+    LIMIT = 2
+    VELOCITY_LIMIT = 3
+    DRIVE = 4
+    JOINT_FRICTION = 5
+    CONTACT = 6
+    FRICTION = 7
+    SPIN = 8
+    ROLLING = 9
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Rows by world, in the order of the sweep. Each field has one entry for each row.
+
+    A linear row counts in m, N·s and m/s, and an angular one in rad, N·m·s and rad/s.
+    """
+
+    kind: Ints  # a RowKind
+    world: Ints  # the world that solves it; bodies of world -1 are solved in world 0
+    bodies: Ints  # (n, 2), -1 for the world. A joint's row has (child, parent).
+    joint: Ints  # -1 for the rows of a contact
+    contact: Ints  # index in Newton's contact buffer; -1 for the rows of a joint
+    part: Ints  # tells apart the rows of one kind in one joint or contact
+    angular: NDArray[np.bool_]
+    point: Floats  # (n, 3) m, in the world, before the step
+    direction: Floats  # (n, 3): a positive impulse pushes or turns bodies[:, 0] this way
+    error: Floats  # φ before the step; for a contact, its gap
+    impulse: Floats  # zero in a dropped row, as is the residual
+    residual: Floats
+    impulses: Floats  # (n, sweeps), after each sweep; (n, 0) unless the step was traced
+    residuals: Floats  # (n, sweeps), likewise
+
+    def __len__(self) -> int:
+        return len(self.kind)
+
+
+@dataclass(frozen=True)
+class Usage:
+    """How full one buffer is. More `needed` than `limit` means that something was dropped."""
+
+    option: str  # the setting that sizes it
+    limit: int
+    needed: Ints  # by the last step, for each world; one entry for the shared contact buffer
+    peak: Ints  # the most that any step has needed
+
+
+@dataclass(frozen=True)
+class StepReport:
+    rows: Rows
+    dropped: Rows  # the rows that did not fit, and contacts that would join two worlds
+    usage: tuple[Usage, ...]  # articulation rows, free-body rows, contacts

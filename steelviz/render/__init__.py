@@ -1,0 +1,1 @@
+"""OpenGL drawing, the camera and picking. No Qt."""

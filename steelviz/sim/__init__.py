@@ -1,0 +1,1 @@
+"""Runs: a model, an engine, and what happened to them."""

@@ -1,0 +1,83 @@
+"""What never changes in a run, as plain data, so that nothing above `sim` sees a `Model`."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int32]
+Floats = NDArray[np.float32]
+Flags = NDArray[np.bool_]
+
+
+class ShapeKind(IntEnum):
+    """The values of `newton.GeoType`, which replay files hold too."""
+
+    PLANE = 1
+    HEIGHTFIELD = 2
+    SPHERE = 3
+    CAPSULE = 4
+    ELLIPSOID = 5
+    CYLINDER = 6
+    BOX = 7
+    MESH = 8
+    CONE = 9
+    CONVEX_MESH = 10
+    GAUSSIAN = 11
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    vertices: Floats  # (n, 3), before the shape's scale
+    triangles: Ints  # (m, 3)
+
+
+@dataclass(frozen=True, eq=False)
+class Shapes:
+    """One entry for each shape."""
+
+    kind: Ints  # a ShapeKind
+    body: Ints  # -1 for the world
+    pose: Floats  # (n, 7) in the body's frame: x, y, z, qx, qy, qz, qw
+    scale: Floats  # (n, 3), as Newton's `shape_scale`
+    color: Floats  # (n, 3) sRGB, from 0 to 1
+    visible: Flags
+    mesh: Ints  # index in `meshes`, or -1; heightfields and Gaussians have one too
+    meshes: tuple[Mesh, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Bodies:
+    """One entry for each body."""
+
+    label: tuple[str, ...]  # unique: a repeated label ends in #index
+    world: Ints
+    kinematic: Flags
+    joint: Ints  # the tree joint that carries it, or -1
+
+
+@dataclass(frozen=True, eq=False)
+class Joints:
+    """One entry for each joint."""
+
+    label: tuple[str, ...]  # unique, as the bodies' are
+    kind: tuple[str, ...]  # "revolute", "ball", "free"...
+    parent: Ints  # -1 for the world
+    child: Ints
+    closes_loop: Flags
+    parent_anchor: Floats  # (n, 7) in the parent's frame
+    child_anchor: Floats  # (n, 7) in the child's frame
+    axis: Floats  # (n, 3) of its first DOF, in the anchor's frame; zero where it has none
+    linear_dofs: Ints  # so many of its first DOFs and coordinates are in m; the rest turn
+    q_start: Ints  # (n + 1,) its range in `joint_q`
+    qd_start: Ints  # (n + 1,) its range in `joint_qd`
+
+
+@dataclass(frozen=True, eq=False)
+class Geometry:
+    shapes: Shapes
+    bodies: Bodies
+    joints: Joints
+    world_count: int
+    up_axis: int  # 0, 1 or 2
