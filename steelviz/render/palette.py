@@ -1,0 +1,98 @@
+"""Colours, as sRGB from 0 to 1. Readers with red-green colour blindness can tell them apart."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import ImageColor
+
+from steelviz.render.vectors import Array
+
+Color = tuple[float, float, float]
+
+
+def _rgb(code: str) -> Color:
+    red, green, blue = ImageColor.getrgb(code)[:3]
+    return red / 255, green / 255, blue / 255
+
+
+def to_hex(color: ArrayLike) -> str:
+    """A colour as "#rrggbb", which Qt, pyqtgraph and Pillow all take."""
+    return "#" + bytes(round(255 * part) for part in np.asarray(color).tolist()).hex()
+
+
+@dataclass(frozen=True)
+class Theme:
+    sky: Color  # overhead
+    horizon: Color
+    ground: Color
+    grid: Color
+    gutter: Color  # between tiles
+    ink: Color  # text, and marks with no colour of their own
+    paper: Color  # behind text, and the outline of marks
+    selection: Color
+
+
+DARK = Theme(
+    sky=_rgb("#11151c"),
+    horizon=_rgb("#262d39"),
+    ground=_rgb("#3a4350"),
+    grid=_rgb("#66748a"),
+    gutter=_rgb("#0d1015"),
+    ink=_rgb("#eef1f6"),
+    paper=_rgb("#14181f"),
+    selection=_rgb("#ffd84d"),
+)
+LIGHT = Theme(
+    sky=_rgb("#cbd9ec"),
+    horizon=_rgb("#f2f5f9"),
+    ground=_rgb("#dfe3e9"),
+    grid=_rgb("#a4aebd"),
+    gutter=_rgb("#b9c1cd"),
+    ink=_rgb("#1b222c"),
+    paper=_rgb("#ffffff"),
+    selection=_rgb("#f0a000"),
+)
+
+# Okabe and Ito's palette, less the black, which a dark theme would hide.
+_VARIANTS = tuple(
+    map(_rgb, ("#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#0072b2", "#d55e00", "#f0e442"))
+)
+
+AXIS_COLORS = tuple(map(_rgb, ("#f0603c", "#3ecf9a", "#4a90ff")))
+FORCE = _rgb("#ffb02e")
+JOINT = _rgb("#35d0c5")
+GAP = _rgb("#ff7ad9")
+DROPPED = _rgb("#ff2bd1")
+
+
+def variant_color(index: int) -> Color:
+    """The colour of a variant's ghost, label and curves."""
+    return _VARIANTS[index % len(_VARIANTS)]
+
+
+RESIDUAL_TITLE = "residual (m/s or rad/s)"
+RESIDUAL_TICKS = ((1e-5, "≤ 1e-5"), (1e-4, "1e-4"), (1e-3, "0.001"), (1e-2, "0.01"), (0.1, "≥ 0.1"))
+_RESIDUAL_COLORS = np.array(
+    [_rgb(code) for code in ("#2f6fd6", "#4fa8e8", "#b5e0ee", "#fbd75b", "#e5191c")]
+)
+
+
+def residual_position(residuals: ArrayLike) -> Array:
+    """Where residuals lie on the logarithmic scale, from 0 to 1. A NaN is the worst."""
+    low, high = RESIDUAL_TICKS[0][0], RESIDUAL_TICKS[-1][0]
+    clipped = np.clip(np.asarray(residuals, dtype=np.float64), low, high)
+    position: Array = np.nan_to_num(np.log(clipped / low) / np.log(high / low), nan=1.0)
+    return position
+
+
+def scale_colors(positions: ArrayLike) -> Array:
+    """The colours (..., 3) at positions from 0 to 1 on the scale, whose ticks are evenly spaced."""
+    stops = np.linspace(0.0, 1.0, len(_RESIDUAL_COLORS))
+    at = np.asarray(positions, dtype=np.float64)
+    return np.stack([np.interp(at, stops, channel) for channel in _RESIDUAL_COLORS.T], axis=-1)
+
+
+def residual_colors(residuals: ArrayLike) -> Array:
+    """Colours (..., 3): blue for a solved row, red for one that did not converge."""
+    return scale_colors(residual_position(residuals))

@@ -1,0 +1,53 @@
+"""All that decides a picture, apart from the frames."""
+
+from dataclasses import dataclass, field
+from enum import Enum
+
+from steelviz.render.camera import Camera
+from steelviz.render.gizmo import Gizmo
+from steelviz.render.layout import Layout, Tile, arrange
+from steelviz.render.palette import DARK, Theme
+from steelviz.render.vectors import Array
+
+
+class Overlay(Enum):
+    """What can be drawn over the bodies. The value is its name in a menu."""
+
+    ROWS = "Rows by residual"
+    CONTACTS = "Contacts"
+    FORCES = "Forces"
+    JOINTS = "Joints"
+    CENTRES_OF_MASS = "Centres of mass"
+    GAPS = "Closure gaps"
+    DROPPED = "Dropped contacts"
+
+
+DEFAULT_OVERLAYS = frozenset({Overlay.ROWS, Overlay.GAPS, Overlay.DROPPED})
+
+
+@dataclass(frozen=True, eq=False)
+class Pull:
+    """The line from a point of a body to where the user pulls it."""
+
+    body: int
+    local_point: Array  # in the body's frame
+    target: Array  # in the world
+
+
+@dataclass(frozen=True, kw_only=True)
+class View:
+    """The selection, the pull and the gizmo belong to the focused variant."""
+
+    camera: Camera = field(default_factory=Camera)
+    layout: Layout = Layout.SIDE_BY_SIDE
+    focus: int = 0  # an index in the frames that are drawn
+    overlays: frozenset[Overlay] = DEFAULT_OVERLAYS
+    theme: Theme = DARK
+    selected_body: int | None = None
+    selected_row: int | None = None  # an index in the focused frame's `report.rows`
+    pull: Pull | None = None
+    gizmo: Gizmo | None = None
+
+    def tiles(self, count: int, width: int, height: int) -> list[Tile]:
+        """Where `count` variants are drawn in a viewport of this size."""
+        return arrange(self.layout, count, self.focus, width, height)
