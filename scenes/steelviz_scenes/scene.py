@@ -35,7 +35,8 @@ class Variant:
 class Scene:
     id: str
     title: str
-    group: str
+    group: str  # one of `groups.ORDER`, or a new one, which is listed after those
+    rank: int = 100  # its place in the group, lowest first
     summary: str  # the lesson's opening paragraph
     look_at: Sequence[str]
     try_this: Sequence[str]

@@ -85,5 +85,8 @@ class Stage(View, Protocol):
     ) -> None:
         """Set part of an array of the model, and tell the solver with `notify`, if given."""
 
+    def set_surface_velocity(self, shape: int, velocity: ArrayLike) -> None:
+        """Move the surface of a mesh that was made with `enable_surface_velocity`."""
+
     def reset_worlds(self, worlds: Sequence[int]) -> None:
         """Put these worlds back at their start, and clear what the solver remembers of them."""

@@ -1,0 +1,10 @@
+"""The gallery's groups, in the order in which they are best read."""
+
+START = "Start here"
+CONTACTS = "Contacts"
+FRICTION = "Friction"
+CONVERGENCE = "Convergence"
+JOINTS = "Joints and drives"
+MECHANISMS = "Mechanisms and worlds"
+
+ORDER = (START, CONTACTS, FRICTION, CONVERGENCE, JOINTS, MECHANISMS)

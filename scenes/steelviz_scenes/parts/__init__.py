@@ -1,0 +1,1 @@
+"""What several scenes share: shapes, mechanisms, colours and pieces of controllers."""
