@@ -57,3 +57,4 @@ class Frame:
     overflow: bool  # some step since the start has dropped rows or contacts
     samples: Samples
     stopped: Stop | None
+    device: str = "cpu"  # the name of the hardware that steps it

@@ -1,0 +1,93 @@
+"""Rows in a user's terms: their names, units and identities, and tables of them."""
+
+import csv
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, TextIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from steelviz.formats.numbers import finite_or_none
+from steelviz.sim.geometry import Geometry
+from steelviz_solver import RowKind, Rows
+
+KIND_NAMES = tuple(kind.name.lower() for kind in RowKind)  # indexed by RowKind
+
+_LINEAR_UNITS = ("m", "N·s", "m/s")
+_ANGULAR_UNITS = ("rad", "N·m·s", "rad/s")
+_COLUMNS = ("kind", "world", "label", "impulse", "error", "residual")
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_MIXER = np.uint64(0x9E3779B97F4A7C15)  # odd, so that multiplying by it loses nothing
+
+
+def row_label(geometry: Geometry, rows: Rows, i: int) -> str:
+    """The two bodies of a row, after its joint if it has one: "knee: shin / thigh"."""
+    labels = geometry.bodies.label
+    pair = " / ".join("world" if body < 0 else labels[body] for body in rows.bodies[i])
+    return pair if rows.joint[i] < 0 else f"{geometry.joints.label[rows.joint[i]]}: {pair}"
+
+
+def row_units(rows: Rows, i: int) -> tuple[str, str, str]:
+    """The units of a row's error, impulse and residual."""
+    return _ANGULAR_UNITS if rows.angular[i] else _LINEAR_UNITS
+
+
+def row_keys(rows: Rows) -> NDArray[np.int64]:
+    """A number for each row that lasts from step to step, while other rows come and go.
+
+    A contact's index in the buffer does not last. So a key is a hash of the row's kind, bodies,
+    joint and part, and of its rank among the rows that share those.
+    """
+    keys = np.zeros(len(rows), dtype=np.uint64)
+    for field in (rows.kind, rows.world, *rows.bodies.T, rows.joint, rows.part):
+        keys = _mixed(keys, field)
+    order = np.argsort(keys, kind="stable")
+    rank = np.empty(len(rows), dtype=np.int64)
+    rank[order] = np.arange(len(rows)) - np.searchsorted(keys[order], keys[order])
+    return (_mixed(keys, rank) >> np.uint64(1)).astype(np.int64)
+
+
+def _mixed(keys: NDArray[np.uint64], field: NDArray[Any]) -> NDArray[np.uint64]:
+    spread = (keys + field.astype(np.uint64) + np.uint64(2)) * _MIXER
+    return spread ^ (spread >> np.uint64(29))
+
+
+def row_records(geometry: Geometry, rows: Rows) -> Iterator[dict[str, Any]]:
+    """Each row as plain values. A number that isn't finite is None."""
+    for i in range(len(rows)):
+        yield {
+            "kind": KIND_NAMES[rows.kind[i]],
+            "world": int(rows.world[i]),
+            "label": row_label(geometry, rows, i),
+            "impulse": _number(rows.impulse[i]),
+            "error": _number(rows.error[i]),
+            "residual": _number(rows.residual[i]),
+            "residuals": [_number(residual) for residual in rows.residuals[i]],
+            "angular": bool(rows.angular[i]),
+        }
+
+
+def write_csv(stream: TextIO, geometry: Geometry, rows: Rows, dropped: Rows) -> None:
+    """One line for each row, the dropped ones last, with a column for each sweep's residual."""
+    sweeps = rows.residuals.shape[1]
+    writer = csv.writer(stream, lineterminator="\n")
+    traced = (f"residual_{sweep + 1}" for sweep in range(sweeps))
+    writer.writerow([*_COLUMNS, "angular", "dropped", *traced])
+    writer.writerows(_lines(row_records(geometry, rows), sweeps, dropped=False))
+    writer.writerows(_lines(row_records(geometry, dropped), sweeps, dropped=True))
+
+
+def _lines(records: Iterable[Mapping[str, Any]], sweeps: int, dropped: bool) -> Iterator[list[Any]]:
+    for record in records:
+        cells = {**record, "label": _as_text(record["label"])}
+        trace = [None] * sweeps if dropped else record["residuals"]
+        yield [*(cells[name] for name in _COLUMNS), int(record["angular"]), int(dropped), *trace]
+
+
+def _as_text(label: str) -> str:
+    """A spreadsheet would run "=1+1". A leading apostrophe makes it keep the text."""
+    return f"'{label}" if label.lstrip(" ").startswith(_FORMULA_STARTS) else label
+
+
+def _number(value: np.float32) -> float | None:
+    return finite_or_none(float(str(value)))  # the shortest decimal that is this float32

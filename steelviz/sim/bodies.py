@@ -1,0 +1,107 @@
+"""The mechanics of single bodies: where they are, how to move them, and their energy."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.spatial.transform import Rotation
+
+from steelviz.sim.geometry import Geometry
+from steelviz.sim.store import Store
+
+Vector = NDArray[np.float64]
+
+_IDENTITY = [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0]
+
+
+@dataclass(frozen=True)
+class Pose:
+    position: Vector
+    rotation: Rotation
+
+    @classmethod
+    def of(cls, numbers: ArrayLike) -> "Pose":
+        """From (x, y, z, qx, qy, qz, qw)."""
+        pose = np.array(numbers, dtype=np.float64)
+        return cls(pose[:3], Rotation.from_quat(pose[3:]))
+
+    def numbers(self) -> Vector:
+        return np.concatenate([self.position, self.rotation.as_quat()])
+
+    def point(self, local: ArrayLike) -> Vector:
+        return self.position + self.direction(local)
+
+    def direction(self, local: ArrayLike) -> Vector:
+        turned: Vector = self.rotation.apply(np.array(local, dtype=np.float64))
+        return turned
+
+    def inverse(self) -> "Pose":
+        back = self.rotation.inv()
+        return Pose(-back.apply(self.position), back)
+
+    def __mul__(self, other: "Pose") -> "Pose":
+        return Pose(self.point(other.position), self.rotation * other.rotation)
+
+
+def pose_of(store: Store, body: int) -> Pose:
+    return Pose.of(store.read("body_q")[body])
+
+
+def check_placeable(geometry: Geometry, body: int) -> None:
+    """Refuse a body that cannot take any pose."""
+    joint = geometry.bodies.joint[body]
+    if joint >= 0 and geometry.joints.kind[joint] != "free":
+        label, kind = geometry.bodies.label[body], geometry.joints.kind[joint]
+        raise ValueError(f"{label!r} is on a {kind} joint, so it cannot be moved freely")
+
+
+def place(
+    store: Store, geometry: Geometry, body: int, pose: ArrayLike, velocity: ArrayLike | None
+) -> None:
+    """Write a body's pose, and its (v, ω) if given, where the solver takes them from."""
+    check_placeable(geometry, body)
+    joints, joint = geometry.joints, geometry.bodies.joint[body]
+    if joint < 0:
+        store.write("body_q", body, pose)
+        if velocity is not None:
+            store.write("body_qd", body, velocity)
+        return
+
+    outer, inner = joints.parent_anchor[joint].tolist(), joints.child_anchor[joint].tolist()
+    if outer != _IDENTITY or inner != _IDENTITY:  # rare, and a controller places on every step
+        to_joint = Pose.of(outer).inverse()
+        pose = (to_joint * Pose.of(pose) * Pose.of(inner)).numbers()
+        if velocity is not None:
+            velocity = to_joint.direction(np.reshape(velocity, (2, 3))).ravel()
+    q, qd = joints.q_start[joint], joints.qd_start[joint]
+    store.write("joint_q", slice(q, q + 7), pose)
+    if velocity is not None:
+        store.write("joint_qd", slice(qd, qd + 6), velocity)
+
+
+def energy(store: Store, geometry: Geometry) -> float:
+    """Σ ½mv² + ½ω·Iω − m·g·x over the dynamic bodies, and ½·armature·q̇² over their DOFs."""
+    dynamic = ~geometry.bodies.kinematic
+    if not dynamic.any():
+        return 0.0
+
+    def of_bodies(name: str) -> Vector:
+        return store.read(name)[dynamic].astype(np.float64)
+
+    poses, twists, mass = of_bodies("body_q"), of_bodies("body_qd"), of_bodies("body_mass")
+    rotation = Rotation.from_quat(poses[:, 3:])
+    spin = rotation.apply(twists[:, 3:], inverse=True)
+    moving = np.einsum("b,bi,bi", mass, twists[:, :3], twists[:, :3])
+    turning = np.einsum("bi,bij,bj", spin, of_bodies("body_inertia"), spin)
+
+    joints = geometry.joints
+    counted = np.repeat(dynamic[joints.child] & ~joints.closes_loop, np.diff(joints.qd_start))
+    speeds = store.read("joint_qd")[counted].astype(np.float64)
+    rotors = store.read("joint_armature")[counted] @ speeds**2
+
+    centres = poses[:, :3] + rotation.apply(of_bodies("body_com"))
+    gravity = store.read("gravity")[geometry.bodies.world[dynamic]]
+    weighed = mass * (of_bodies("steel.disable_gravity") == 0)
+    return float(
+        0.5 * (moving + turning + rotors) - np.einsum("b,bi,bi", weighed, gravity, centres)
+    )

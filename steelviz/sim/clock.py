@@ -1,0 +1,31 @@
+"""Counts a run's steps, seconds and frames."""
+
+
+class Clock:
+    """Time is counted from the last change of `dt`, so that rounding does not pile up."""
+
+    def __init__(self, dt: float, fps: int) -> None:
+        self.step = 0
+        self.frame = -1  # the last one that has fallen
+        self._fps = fps
+        self._dt = dt
+        self._since_step = 0
+        self._since_time = 0.0
+
+    @property
+    def dt(self) -> float:
+        return self._dt
+
+    @dt.setter
+    def dt(self, dt: float) -> None:
+        if dt != self._dt:
+            self._since_time, self._since_step, self._dt = self.time, self.step, dt
+
+    @property
+    def time(self) -> float:
+        return self._since_time + (self.step - self._since_step) * self._dt
+
+    @property
+    def frame_is_due(self) -> bool:
+        """A frame falls on the step nearest to its time, and on the earlier of two as near."""
+        return (self.frame + 1) / self._fps <= self.time + 0.500001 * self._dt

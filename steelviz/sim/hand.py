@@ -1,0 +1,97 @@
+"""What the user does to a run with the mouse: holds kinematic bodies, and pulls a dynamic one."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
+
+from steelviz.sim.bodies import Pose, Vector, check_placeable
+from steelviz.sim.errors import InputError
+from steelviz.sim.geometry import Floats, Geometry
+from steelviz.sim.grip import Grip
+from steelviz.sim.settings import refusals
+from steelviz.sim.spring import Pull, Turn
+from steelviz.sim.store import Store
+
+
+class Hand:
+    def __init__(self, store: Store, geometry: Geometry) -> None:
+        self._store, self._geometry = store, geometry
+        self._grips: dict[int, Grip] = {}
+        self._spring: Pull | Turn | None = None
+        self._scene_force: tuple[int, Floats] | None = None  # put back after the step
+
+    @property
+    def held(self) -> frozenset[int]:
+        return frozenset(body for body, grip in self._grips.items() if grip.target is not None)
+
+    def hold(self, body: int, pose: ArrayLike) -> None:
+        if not self._is_kinematic(body):
+            raise InputError(f"{self._label(body)} is not kinematic: pull it instead")
+        with refusals():
+            check_placeable(self._geometry, body)
+            target = Pose.of(_finite(pose, 7, "a pose"))
+        if body not in self._grips:
+            self._grips[body] = Grip(self._store, self._geometry, body)
+        self._grips[body].target = target
+
+    def release(self, body: int) -> None:
+        if body in self.held:
+            self._grips[body].release()
+
+    def pull(self, body: int, local_point: ArrayLike, target: ArrayLike) -> None:
+        point, goal = _finite(local_point, 3, "a point"), _finite(target, 3, "a target")
+        self._spring = Pull(body, self._tree_mass(body), point, goal)
+
+    def turn(self, body: int, target: ArrayLike) -> None:
+        with refusals():
+            rotation = Rotation.from_quat(_finite(target, 4, "a quaternion"))
+        self._spring = Turn(body, self._tree_mass(body), rotation)
+
+    def let_go(self) -> None:
+        self._spring = None
+
+    def reclaim(self) -> None:
+        """Take the gripped bodies back from a controller that has just run."""
+        for grip in self._grips.values():
+            grip.reclaim()
+
+    def begin_step(self, dt: float) -> None:
+        for body, grip in list(self._grips.items()):
+            grip.begin_step(dt)
+            if grip.is_home:
+                del self._grips[body]
+        if self._spring is not None:
+            body = self._spring.body
+            force = self._store.read("body_f")[body]
+            self._scene_force = (body, force)
+            self._store.write("body_f", body, force + self._spring.wrench(self._store, dt))
+
+    def end_step(self) -> None:
+        for grip in self._grips.values():
+            grip.end_step()
+        if self._scene_force is not None:
+            self._store.write("body_f", *self._scene_force)
+            self._scene_force = None
+
+    def _tree_mass(self, body: int) -> float:
+        """The mass of the articulation that a spring on this body has to move."""
+        bodies, mass = self._geometry.bodies, self._store.read("body_mass")
+        if self._is_kinematic(body) or bodies.joint[body] < 0 or mass[body] <= 0.0:
+            raise InputError(f"{self._label(body)} does not answer to forces")
+        tree = self._store.read("joint_articulation")[bodies.joint]
+        return float(mass[(tree == tree[body]) & (bodies.joint >= 0) & ~bodies.kinematic].sum())
+
+    def _is_kinematic(self, body: int) -> bool:
+        if not 0 <= body < len(self._geometry.bodies.label):
+            raise InputError(f"there is no body {body}")
+        return bool(self._geometry.bodies.kinematic[body])
+
+    def _label(self, body: int) -> str:
+        return repr(self._geometry.bodies.label[body])
+
+
+def _finite(numbers: ArrayLike, count: int, what: str) -> Vector:
+    vector = np.array(numbers, dtype=np.float64)
+    if vector.shape != (count,) or not np.isfinite(vector).all():
+        raise InputError(f"{what} takes {count} finite numbers, not {vector.tolist()}")
+    return vector

@@ -1,0 +1,87 @@
+"""Keeps a run's samples, and hands them out without copying them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from steelviz.sim.frame import Samples
+from steelviz.sim.geometry import Geometry
+from steelviz_scenes.scene import Metric
+
+BUDGET = 256 * 2**20  # bytes; over an hour of a scene with 20 bodies
+
+_FIRST_CAPACITY = 256
+_SERIES = ("time", "residual", "penetration", "energy", "step_time")
+
+
+@dataclass(frozen=True)
+class Extremes:
+    """One metric over a whole run. `min` and `max` pass over values that are NaN."""
+
+    first: float
+    last: float
+    min: float
+    max: float
+
+    def including(self, value: float) -> "Extremes":
+        low, high = float(np.fmin(self.min, value)), float(np.fmax(self.max, value))
+        return Extremes(self.first, value, low, high)
+
+
+class Recorder:
+    """A table that only grows at its end, so that a view of it never changes.
+
+    When the table is full its rows move to a new one: twice as long, or, at the budget, as long
+    and without the older half.
+    """
+
+    def __init__(self, geometry: Geometry, fps: int, metrics: Sequence[Metric]) -> None:
+        self.units = {metric.name: metric.unit for metric in metrics}
+        self.extremes = dict.fromkeys(self.units, Extremes(*[math.nan] * 4))
+        self._fps = fps
+        self._count = 0
+        bodies, joints = len(geometry.bodies.label), geometry.joints
+        row = np.dtype(
+            [
+                *((name, np.float64) for name in _SERIES),
+                ("metrics", np.float64, (len(self.units),)),
+                ("poses", np.float32, (bodies, 7)),
+                ("joint_q", np.float32, (joints.q_start[-1],)),
+                ("joint_qd", np.float32, (joints.qd_start[-1],)),
+                ("awake", np.bool_, (bodies,)),
+            ],
+            align=True,
+        )
+        self._most = max(BUDGET // row.itemsize, 2)
+        self._table: NDArray[Any] = np.empty(min(_FIRST_CAPACITY, self._most), dtype=row)
+
+    def add(self, metrics: Mapping[str, float], **columns: ArrayLike) -> None:
+        """Append a sample. `columns` are the fields of `Samples`."""
+        if self._count == len(self._table):
+            self._make_room()
+        for name, value in {**columns, "metrics": list(metrics.values())}.items():
+            self._table[name][self._count] = value
+        for name, number in metrics.items():
+            known = self.extremes[name] if self._count else Extremes(*[number] * 4)
+            self.extremes[name] = known.including(number)
+        self._count += 1
+
+    def samples(self) -> Samples:
+        rows = self._table[: self._count]
+        rows.flags.writeable = False
+        return Samples(
+            fps=self._fps,
+            metrics={name: rows["metrics"][:, i] for i, name in enumerate(self.units)},
+            units=self.units,
+            **{name: rows[name] for name in (*_SERIES, "poses", "joint_q", "joint_qd", "awake")},
+        )
+
+    def _make_room(self) -> None:
+        kept = self._table[self._count // 2 :] if self._count == self._most else self._table
+        self._table = np.empty(min(2 * self._count, self._most), dtype=kept.dtype)
+        self._count = len(kept)
+        self._table[: self._count] = kept

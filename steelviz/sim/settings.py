@@ -1,0 +1,79 @@
+"""All that `--set` can name: the solver's options, the run's own, and a scene's controls."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from types import MappingProxyType
+
+from steelviz.sim.errors import InputError
+from steelviz_scenes.scene import Scene
+from steelviz_solver import OPTIONS, Effect, Option, Value
+from steelviz_solver.option import suggest
+
+Settings = Mapping[str, Value]
+
+RUN_OPTIONS = (
+    Option(
+        "dt",
+        1.0 / 240.0,
+        "The length of one step. Smaller steps converge better, and cost more.",
+        unit="s",
+        low=1e-6,
+        high=1.0,
+        group="Run",
+        effect=Effect.RECAPTURE,
+    ),
+    Option(
+        "rigid_contact_max",
+        None,
+        "Room for the contacts of all worlds together. What doesn't fit is dropped.",
+        unit="contacts",
+        low=1,
+        high=2**22,
+        group="Run",
+        effect=Effect.RECAPTURE,
+        none_means="sized from the model",
+        number_type=int,
+    ),
+    Option(
+        "contact_matching",
+        "disabled",
+        "How contacts are followed from step to step. Where the solver needs that, as for a warm "
+        "start, 'disabled' counts as 'latest'.",
+        choices=("disabled", "latest", "sticky"),
+        group="Run",
+        effect=Effect.RECAPTURE,
+    ),
+)
+
+
+def options_of(scene: Scene) -> Mapping[str, Option]:
+    options = (*scene.controls, *RUN_OPTIONS, *OPTIONS.values())
+    return MappingProxyType({option.name: option for option in options})
+
+
+def parse_settings(options: Mapping[str, Option], texts: Mapping[str, str]) -> Settings:
+    """The values of settings as they were typed."""
+    with refusals():
+        return {name: _find(options, name).parse(text) for name, text in texts.items()}
+
+
+def changed(options: Mapping[str, Option], settings: Settings, changes: Settings) -> Settings:
+    """`settings` with `changes` checked and made, as a new mapping that never changes."""
+    with refusals():
+        checked = {name: _find(options, name).check(value) for name, value in changes.items()}
+    return MappingProxyType({**settings, **checked})
+
+
+@contextmanager
+def refusals() -> Iterator[None]:
+    """Report a value that an option or the solver refuses as bad input."""
+    try:
+        yield
+    except (ValueError, NotImplementedError) as error:
+        raise InputError(" ".join(str(error).split())) from error
+
+
+def _find(options: Mapping[str, Option], name: str) -> Option:
+    if name not in options:
+        raise InputError(f"there is no setting {name!r}{suggest(name, options)}")
+    return options[name]

@@ -1,0 +1,25 @@
+"""Opens what a user names, as runs."""
+
+from collections.abc import Mapping, Sequence
+
+from steelviz.sim.errors import InputError
+from steelviz.sim.run import Run
+from steelviz.sim.settings import options_of, parse_settings
+from steelviz_scenes import SCENES
+from steelviz_solver.option import suggest
+
+
+def open_source(
+    source: str,
+    variants: Sequence[int] | None = None,
+    settings: Mapping[str, str] | None = None,
+    device: str | None = None,
+) -> list[Run]:
+    """One run for each of these variants of a scene, or for all. `settings` are texts as typed."""
+    if source not in SCENES:
+        hint = suggest(source, SCENES) or "; `steelviz list` names them"
+        raise InputError(f"there is no scene {source!r}{hint}")
+    scene = SCENES[source]
+    values = parse_settings(options_of(scene), settings or {})
+    chosen = range(len(scene.variants)) if variants is None else variants
+    return [Run(scene, variant, values, device) for variant in chosen]
