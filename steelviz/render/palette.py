@@ -62,7 +62,6 @@ _VARIANTS = tuple(
 AXIS_COLORS = tuple(map(_rgb, ("#f0603c", "#3ecf9a", "#4a90ff")))
 FORCE = _rgb("#ffb02e")
 JOINT = _rgb("#35d0c5")
-GAP = _rgb("#ff7ad9")
 DROPPED = _rgb("#ff2bd1")
 
 

@@ -1,11 +1,21 @@
 """What is under the mouse."""
 
+import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from steelviz.render.camera import Camera, Ray
+from steelviz.render.extents import body_poses, extents_of
 from steelviz.render.layout import Tile
-from steelviz.render.vectors import Array
+from steelviz.render.overlays import marked_rows
+from steelviz.render.palette import residual_position
+from steelviz.render.rays import first_crossing
+from steelviz.render.vectors import Array, rotation_matrices
 from steelviz.sim.frame import Frame
+
+MARKER_REACH = 9.0  # pixels from a marker's centre
+SAME_MARKER = 1.5  # pixels; rows this close are drawn as one
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,9 +29,50 @@ class Hit:
 
 def pick_body(frame: Frame, ray: Ray) -> Hit | None:
     """The first visible shape on a ray."""
-    raise NotImplementedError
+    shapes, extents = frame.geometry.shapes, extents_of(frame.geometry)
+    poses = body_poses(frame.poses)
+
+    # Only a shape whose sphere the ray crosses is tested, the nearest first.
+    centres = extents.world_centres(frame.poses) - ray.origin
+    along = centres @ ray.direction
+    crossed = (centres**2).sum(axis=1) - along**2 <= (1.001 * extents.radius) ** 2
+    entries = (along - extents.radius)[crossed].tolist()
+    candidates = [(0.0, plane) for plane in extents.planes.tolist()]
+    candidates += sorted(zip(entries, extents.solids[crossed].tolist(), strict=True))
+
+    best, nearest = None, math.inf
+    for entry, shape in candidates:
+        if entry > nearest:
+            break
+        body, mesh = int(shapes.body[shape]), int(shapes.mesh[shape])
+        in_body = _seen_from(poses[body], ray)
+        in_shape = _seen_from(shapes.pose[shape].astype(np.float64), in_body)
+        distance = first_crossing(
+            int(shapes.kind[shape]),
+            shapes.scale[shape].astype(np.float64),
+            shapes.meshes[mesh] if mesh >= 0 else None,
+            in_shape.origin,
+            in_shape.direction,
+        )
+        if distance < nearest:
+            best = Hit(body, shape, distance, ray.at(distance), in_body.at(distance))
+            nearest = distance
+    return best
 
 
 def pick_row(frame: Frame, camera: Camera, tile: Tile, x: float, y: float) -> int | None:
     """The index in `frame.report.rows` of the worst row of the marker at a pixel."""
-    raise NotImplementedError
+    rows = frame.report.rows
+    shown = marked_rows(rows)
+    with np.errstate(all="ignore"):  # a point that is not finite is near no pixel
+        gaps = np.linalg.norm(camera.project(tile, rows.point[shown]) - (x, y), axis=1)
+    near = gaps <= MARKER_REACH
+    if not near.any():
+        return None
+    marker = shown[gaps <= gaps[near].min() + SAME_MARKER]
+    return int(marker[np.argmax(residual_position(rows.residual[marker]))])
+
+
+def _seen_from(pose: Array, ray: Ray) -> Ray:
+    rotation = rotation_matrices(pose)
+    return Ray((ray.origin - pose[:3]) @ rotation, ray.direction @ rotation)

@@ -1,0 +1,79 @@
+"""Sorts a geometry's shapes into batches that share a surface, each drawn in one call."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from steelviz.render import meshes
+from steelviz.render.extents import extents_of, half_sizes
+from steelviz.render.vectors import Array, Indices
+from steelviz.sim.geometry import Flags, Geometry, ShapeKind, Shapes
+
+# In floats: position and body, rotation, scale and stretch, colour.
+INSTANCE_FIELDS = (4, 4, 4, 3)
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    surface: meshes.Surface
+    instances: Array  # (n, 15), as INSTANCE_FIELDS
+    two_sided: bool = False
+
+
+def solid_batches(geometry: Geometry) -> Iterator[Batch]:
+    shapes, solids = geometry.shapes, extents_of(geometry).solids
+    table = _instances(shapes)
+
+    def of(*kinds: ShapeKind) -> Indices:
+        return solids[np.isin(shapes.kind[solids], kinds)]
+
+    if len(found := of(ShapeKind.BOX)):
+        yield Batch(meshes.box(), table[found])
+    if len(found := of(ShapeKind.PLANE)):
+        yield Batch(meshes.square(), table[found], two_sided=True)
+    if len(found := of(ShapeKind.SPHERE, ShapeKind.ELLIPSOID, ShapeKind.CAPSULE)):
+        yield Batch(meshes.sphere(_segments(len(found))), table[found])
+    if len(found := of(ShapeKind.CONE)):
+        yield Batch(meshes.cone(_segments(len(found))), table[found])
+
+    cylinders = of(ShapeKind.CYLINDER)
+    bulging = _is_barrel(shapes)[cylinders]
+    if len(found := cylinders[~bulging]):
+        yield Batch(meshes.cylinder(_segments(len(found))), table[found])
+    barrels = cylinders[bulging]
+    proportions = (shapes.scale[barrels][:, (0, 2)] / shapes.scale[barrels, 1:2]).round(4)
+    for proportion in np.unique(proportions, axis=0):
+        found = barrels[(proportions == proportion).all(axis=1)]
+        yield Batch(meshes.barrel(_segments(len(found)), *proportion.tolist()), table[found])
+
+    for index, mesh in enumerate(shapes.meshes):
+        if len(found := solids[shapes.mesh[solids] == index]) and len(mesh.triangles):
+            yield Batch(meshes.creased(mesh), table[found], two_sided=True)
+
+
+def plane_batch(bodies: Indices, poses: Array) -> Batch:
+    """Infinite planes. They take their size from the camera, and their colour from the theme."""
+    unused = np.zeros((len(bodies), 7))
+    return Batch(meshes.square(), np.column_stack([poses[:, :3], bodies, poses[:, 3:], unused]))
+
+
+def _instances(shapes: Shapes) -> Array:
+    scale = half_sizes(shapes)
+    capsule, barrel = shapes.kind == ShapeKind.CAPSULE, _is_barrel(shapes)
+    scale[capsule] = shapes.scale[capsule, :1]
+    scale[barrel] = shapes.scale[barrel, 1:2]
+    scale[scale == 0.0] = 1e-9  # normals are divided by it
+    stretch = np.where(capsule, shapes.scale[:, 1], 0.0)
+    pose = shapes.pose
+    return np.column_stack([pose[:, :3], shapes.body, pose[:, 3:], scale, stretch, shapes.color])
+
+
+def _is_barrel(shapes: Shapes) -> Flags:
+    bulges: Flags = (shapes.kind == ShapeKind.CYLINDER) & (shapes.scale[:, 1:].min(axis=1) > 0.0)
+    return bulges
+
+
+def _segments(count: int) -> int:
+    """In a crowd each shape is small, and fewer facets do."""
+    return 40 if count <= 16 else 24 if count <= 400 else 12

@@ -1,0 +1,81 @@
+"""The text of a still picture: each variant's label, and the residual's legend."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from steelviz.render import palette
+from steelviz.render.layout import Tile
+from steelviz.render.palette import Theme, to_hex
+from steelviz.sim.frame import Frame
+
+Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
+
+
+class Captions:
+    """Draws on an image. Lengths are in ems, so that the text grows with the picture."""
+
+    def __init__(self, image: Image.Image, theme: Theme, pixel_ratio: float) -> None:
+        self._image, self._ratio = image, pixel_ratio
+        self._pen = ImageDraw.Draw(image, "RGBA")
+        self._em = 13.0 * pixel_ratio
+        self._font, self._small_font = _font(self._em), _font(0.85 * self._em)
+        self._ink, self._paper = to_hex(theme.ink), to_hex(theme.paper) + "cc"
+
+    def label_tiles(self, frames: Sequence[Frame], tiles: Sequence[Tile]) -> None:
+        em = self._em
+        for tile in tiles:
+            frame = frames[tile.variant]
+            left, top = tile.x * self._ratio + 0.8 * em, tile.y * self._ratio + 0.8 * em
+            room = tile.width * self._ratio - 4.2 * em
+            label = self._shortened(frame.label, self._font, room)
+            status = self._shortened(_status(frame), self._small_font, room)
+            width = max(self._font.getlength(label), self._small_font.getlength(status))
+            self._panel(left, top, width + 2.6 * em, 3.3 * em)
+            dot = left + em, top + 1.05 * em
+            self._pen.circle(dot, 0.35 * em, to_hex(palette.variant_color(tile.variant)))
+            self._pen.text((left + 1.8 * em, dot[1]), label, self._ink, self._font, "lm")
+            below = left + 1.8 * em, top + 2.35 * em
+            self._pen.text(below, status, self._ink, self._small_font, "lm")
+
+    def add_legend(self) -> None:
+        """At the bottom left, where the picture has room for it."""
+        em = self._em
+        if self._image.width < 21.0 * em or self._image.height < 14.0 * em:
+            return
+        left, top, width = round(2.9 * em), round(self._image.height - 3.1 * em), round(15.0 * em)
+        self._panel(0.8 * em, top - 1.8 * em, width + 4.2 * em, 4.1 * em)
+        title = left + width / 2, top - 0.9 * em
+        self._pen.text(title, palette.RESIDUAL_TITLE, self._ink, self._small_font, "mm")
+        colors = (255.0 * palette.scale_colors(np.linspace(0.0, 1.0, width)[None])).round()
+        bar = Image.fromarray(colors.astype(np.uint8)).resize((width, round(0.65 * em)))
+        self._image.paste(bar, (left, top))
+        for value, text in palette.RESIDUAL_TICKS:
+            x = left + width * float(palette.residual_position(value))
+            self._pen.text((x, top + 1.45 * em), text, self._ink, self._small_font, "mm")
+
+    def _panel(self, left: float, top: float, width: float, height: float) -> None:
+        box = left, top, left + width, top + height
+        self._pen.rounded_rectangle(box, 0.45 * self._em, self._paper)
+
+    @staticmethod
+    def _shortened(text: str, font: Font, room: float) -> str:
+        text = " ".join(text[:400].split())
+        while len(text) > 1 and font.getlength(text) > room:
+            text = text[:-2] + "…"
+        return text
+
+
+def _status(frame: Frame) -> str:
+    notes = [f"step {frame.step}", f"{frame.time:.3f} s"]
+    notes += ["overflow"] if frame.overflow else []
+    notes += [frame.stopped.reason] if frame.stopped else []
+    return " · ".join(notes)
+
+
+def _font(size: float) -> Font:
+    try:
+        return ImageFont.truetype("DejaVuSans.ttf", size)
+    except OSError:  # Pillow's own font is always there, but has no Greek letters
+        return ImageFont.load_default(size)

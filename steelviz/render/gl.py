@@ -1,0 +1,103 @@
+"""The few OpenGL objects that the renderer is made of. Import `GL` from here."""
+
+import ctypes
+from collections.abc import Sequence
+from importlib import resources
+
+import numpy as np
+import OpenGL
+from numpy.typing import ArrayLike
+
+# A check after each call would hold the GIL for longer. It must be off before the import below.
+OpenGL.ERROR_CHECKING = False
+
+from OpenGL import GL  # noqa: E402
+from OpenGL.GL import shaders  # noqa: E402
+
+from steelviz.render.meshes import Surface  # noqa: E402
+
+__all__ = ["GL", "POSE_UNIT", "SHADOW_UNIT", "Instanced", "Program", "upload"]
+
+POSE_UNIT, SHADOW_UNIT = range(2)
+_SAMPLERS = {"poses": POSE_UNIT, "shadow_map": SHADOW_UNIT}
+
+
+def upload(target: int, buffer: int, values: ArrayLike, usage: int = GL.GL_STREAM_DRAW) -> None:
+    kind = np.uint32 if target == GL.GL_ELEMENT_ARRAY_BUFFER else np.float32
+    data = np.ascontiguousarray(values, dtype=kind)
+    GL.glBindBuffer(target, buffer)
+    GL.glBufferData(target, data.nbytes, data, usage)
+
+
+class Program:
+    """Two shaders, each with `common.glsl` before it."""
+
+    def __init__(self, vertex: str, fragment: str) -> None:
+        folder = resources.files("steelviz_resources") / "shaders"
+        common = (folder / "common.glsl").read_text(encoding="utf-8")
+        stages = {f"{vertex}.vert": GL.GL_VERTEX_SHADER, f"{fragment}.frag": GL.GL_FRAGMENT_SHADER}
+        compiled = [
+            shaders.compileShader(common + (folder / name).read_text(encoding="utf-8"), stage)
+            for name, stage in stages.items()
+        ]
+        # Validation would fail here, where all the samplers are still on unit 0.
+        self._id = int(shaders.compileProgram(*compiled, validate=False))
+        GL.glUseProgram(self._id)
+        for sampler, unit in _SAMPLERS.items():
+            GL.glUniform1i(GL.glGetUniformLocation(self._id, sampler), unit)
+        self._locations: dict[str, int] = {}
+
+    def use(self, **uniforms: Sequence[float]) -> None:
+        """Make it current, and set these uniforms, each a float or a vec4."""
+        GL.glUseProgram(self._id)
+        for name, value in uniforms.items():
+            if name not in self._locations:
+                self._locations[name] = GL.glGetUniformLocation(self._id, name)
+            setter = GL.glUniform1f if len(value) == 1 else GL.glUniform4f
+            setter(self._locations[name], *value)
+
+    def close(self) -> None:
+        GL.glDeleteProgram(self._id)
+
+
+class Instanced:
+    """A surface, at attributes 0 and 1, and its instances, at the attributes from 2 on."""
+
+    def __init__(
+        self, surface: Surface, fields: Sequence[int], instances: ArrayLike, two_sided: bool
+    ) -> None:
+        self._set_culling = GL.glDisable if two_sided else GL.glEnable
+        self._array = GL.glGenVertexArrays(1)
+        self._buffers = GL.glGenBuffers(3)
+        vertices, triangles, self._instances = map(int, self._buffers)
+        GL.glBindVertexArray(self._array)
+        upload(GL.GL_ELEMENT_ARRAY_BUFFER, triangles, surface.triangles, GL.GL_STATIC_DRAW)
+        points = np.hstack([surface.vertices, surface.normals])
+        upload(GL.GL_ARRAY_BUFFER, vertices, points, GL.GL_STATIC_DRAW)
+        _point_attributes(0, (3, 3), divisor=0)
+        self.fill(instances)
+        _point_attributes(2, fields, divisor=1)
+        self._corners = surface.triangles.size
+
+    def fill(self, instances: ArrayLike) -> None:
+        self._count = np.shape(instances)[0]
+        upload(GL.GL_ARRAY_BUFFER, self._instances, instances, GL.GL_DYNAMIC_DRAW)
+
+    def draw(self) -> None:
+        self._set_culling(GL.GL_CULL_FACE)
+        GL.glBindVertexArray(self._array)
+        GL.glDrawElementsInstanced(
+            GL.GL_TRIANGLES, self._corners, GL.GL_UNSIGNED_INT, None, self._count
+        )
+
+    def close(self) -> None:
+        GL.glDeleteVertexArrays(1, [self._array])
+        GL.glDeleteBuffers(3, self._buffers)
+
+
+def _point_attributes(first: int, fields: Sequence[int], divisor: int) -> None:
+    for i, size in enumerate(fields):
+        offset = ctypes.c_void_p(4 * sum(fields[:i]))
+        GL.glEnableVertexAttribArray(first + i)
+        GL.glVertexAttribPointer(first + i, size, GL.GL_FLOAT, False, 4 * sum(fields), offset)
+        GL.glVertexAttribDivisor(first + i, divisor)

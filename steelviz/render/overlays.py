@@ -1,0 +1,158 @@
+"""Turns a frame's rows, joints and selection into marks."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from steelviz.render import palette
+from steelviz.render.extents import body_box, body_poses
+from steelviz.render.marks import Style, join, marks
+from steelviz.render.palette import Theme
+from steelviz.render.vectors import Array, Indices, rotate, to_world, unit
+from steelviz.render.view import Overlay, View
+from steelviz.sim.frame import Frame
+from steelviz.sim.geometry import Flags, Floats
+from steelviz_solver.report import RowKind, Rows
+
+Marks = Iterator[Floats]
+
+TOUCHING = 1e-4  # m; a contact with a wider gap and no load is only speculative
+WEIGHT_LENGTH = 46.0  # pixels of an arrow for the weight of the median body
+LONGEST_ARROW = 180.0  # pixels
+GRAVITY = 9.81  # m/s², only to scale the arrows
+
+_ALWAYS_ACTIVE = np.isin(list(RowKind), (RowKind.CLOSURE, RowKind.MIMIC, RowKind.DRIVE))
+_LEVELS = np.linspace(0.0, 1.0, 256)
+_LEVEL_COLORS = palette.scale_colors(_LEVELS)
+
+
+def overlay_marks(frame: Frame, overlays: frozenset[Overlay], theme: Theme) -> Floats:
+    chosen = (draw for overlay, draw in _BACK_TO_FRONT.items() if overlay in overlays)
+    with np.errstate(all="ignore"):  # `join` leaves out what is not finite
+        return join(table for draw in chosen for table in draw(frame, theme))
+
+
+def selection_marks(frame: Frame, view: View) -> Marks:
+    """The selected body and row, and the pull. An index that the frame lacks is passed over."""
+    color, rows, bodies = view.theme.selection, frame.report.rows, range(len(frame.poses))
+    if (body := view.selected_body) is not None and body in bodies:
+        box = to_world(body_poses(frame.poses[[body]])[0], body_box(frame.geometry, body))
+        corner = np.repeat(np.arange(8), 3)
+        edges = box[corner ^ np.tile([1, 2, 4], 8)] - box[corner]
+        lengths = np.linalg.norm(edges, axis=1, keepdims=True)
+        brackets = unit(edges) * np.minimum(0.3 * lengths, 0.12 * lengths.max())
+        yield marks(Style.STROKE, box[corner], box[corner] + brackets, size=1.0, color=color)
+    if (row := view.selected_row) is not None and row in range(len(rows)):
+        point = rows.point[row]
+        yield marks(Style.ARROW, point, 56.0 * rows.direction[row], size=1.5, color=color)
+        yield marks(Style.DOT, point, size=6.0, color=palette.residual_colors(rows.residual[row]))
+        yield marks(Style.RING, point, size=14.0, color=color)
+    if (pull := view.pull) is not None and pull.body in bodies:
+        grip = to_world(body_poses(frame.poses[[pull.body]])[0], pull.local_point)
+        yield marks(Style.LINE, grip, pull.target, size=1.3, color=color)
+        yield marks(Style.DOT, grip, size=4.0, color=color)
+        yield marks(Style.RING, pull.target, size=7.0, color=color)
+
+
+def marked_rows(rows: Rows) -> Indices:
+    """The rows that have a marker: not the open contacts, nor the limits that are far off."""
+    return np.flatnonzero(_ALWAYS_ACTIVE[rows.kind] | _at_work(rows))
+
+
+def _at_work(rows: Rows) -> Flags:
+    touching = (rows.kind == RowKind.CONTACT) & (rows.error < TOUCHING)
+    at_work: Flags = touching | (rows.impulse != 0.0) | (rows.residual != 0.0)
+    return at_work
+
+
+def _rows(frame: Frame, _: Theme) -> Marks:
+    rows = frame.report.rows
+    shown = marked_rows(rows)
+    level = (255.0 * palette.residual_position(rows.residual[shown])).astype(np.uint8)
+    # Of the rows at one point, the worst is drawn last and largest, and hides the others.
+    order = np.argsort(level, kind="stable")
+    shown, level = shown[order], level[order]
+    of_joint = rows.joint[shown] >= 0
+    crowding = np.clip((300.0 / max(len(shown), 1)) ** 0.25, 0.45, 1.0)
+    size = (np.where(of_joint, 5.5, 3.2) + 3.0 * _LEVELS[level] ** 2) * crowding
+    yield marks(Style.DOT, rows.point[shown], size=size, color=_LEVEL_COLORS[level])
+
+
+def _contacts(frame: Frame, theme: Theme) -> Marks:
+    rows = frame.report.rows
+    shown = (rows.kind == RowKind.CONTACT) & _at_work(rows)
+    normals = (rows.direction * _towards_mover(frame)[:, None])[shown]
+    yield marks(Style.PIN, rows.point[shown], 18.0 * normals, size=0.8, color=theme.ink)
+    yield marks(Style.DIAMOND, rows.point[shown], size=4.5, color=theme.ink)
+
+
+def _forces(frame: Frame, _: Theme) -> Marks:
+    """An arrow for each normal, friction pair and closure. Its length is log₂(1 + F/weight)."""
+    rows = frame.report.rows
+    impulses = rows.direction * (rows.impulse * _towards_mover(frame))[:, None]
+    pushing = np.flatnonzero(~rows.angular & (rows.impulse != 0.0))
+    masses = frame.mass[~frame.geometry.bodies.kinematic & (frame.mass > 0.0)]
+    if len(pushing) == 0 or len(masses) == 0:
+        return
+    owner = np.column_stack([rows.kind, rows.joint, rows.contact])[pushing]
+    first = np.flatnonzero(np.diff(owner, axis=0, prepend=-2).any(axis=1))
+    forces = np.add.reduceat(impulses[pushing], first) / float(frame.settings["dt"])
+    weights = np.linalg.norm(forces, axis=1) / (GRAVITY * np.median(masses))
+    length = np.minimum(WEIGHT_LENGTH * np.log2(1.0 + weights), LONGEST_ARROW)
+    seen = length > 3.0
+    arrows = (unit(forces) * length[:, None])[seen]
+    yield marks(
+        Style.ARROW, rows.point[pushing[first[seen]]], arrows, size=1.2, color=palette.FORCE
+    )
+
+
+def _towards_mover(frame: Frame) -> Array:
+    """-1 for the rows whose first body cannot move, so that arrows show what the second feels."""
+    fixed = np.append(frame.geometry.bodies.kinematic, True)
+    return np.where(fixed[frame.report.rows.bodies[:, 0]], -1.0, 1.0)
+
+
+def _joints(frame: Frame, _: Theme) -> Marks:
+    joints = frame.geometry.joints
+    shown = (np.array(joints.kind, dtype=str) != "free") & frame.joint_enabled
+    child, anchor = body_poses(frame.poses)[joints.child[shown]], joints.child_anchor[shown]
+    points = to_world(child, anchor[:, :3])
+    axes = 26.0 * rotate(child, rotate(anchor.astype(np.float64), joints.axis[shown]))
+    yield marks(Style.PIN, points, -axes, size=1.1, color=palette.JOINT)
+    yield marks(Style.ARROW, points, 1.4 * axes, size=1.1, color=palette.JOINT)
+    yield marks(Style.RING, points, size=6.0, color=palette.JOINT)
+
+
+def _centres_of_mass(frame: Frame, _: Theme) -> Marks:
+    points = to_world(body_poses(frame.poses)[:-1], frame.centre_of_mass)[frame.mass > 0.0]
+    yield marks(Style.QUARTERED, points, size=6.0, color=(1.0, 1.0, 1.0))
+
+
+def _gaps(frame: Frame, theme: Theme) -> Marks:
+    joints = frame.geometry.joints
+    shown = joints.closes_loop & frame.joint_enabled
+    if not shown.any():
+        return
+    poses = body_poses(frame.poses)
+    parent = to_world(poses[joints.parent[shown]], joints.parent_anchor[shown, :3])
+    child = to_world(poses[joints.child[shown]], joints.child_anchor[shown, :3])
+    yield marks(Style.DASHES, parent, child, size=1.4, color=theme.ink)
+    yield marks(Style.DOT, np.vstack([parent, child]), size=3.0, color=theme.ink)
+
+
+def _dropped(frame: Frame, _: Theme) -> Marks:
+    dropped = frame.report.dropped
+    # Friction rows go with their contact, which is marked already.
+    points = dropped.point[dropped.kind <= RowKind.CONTACT]
+    yield marks(Style.CROSS, points, size=8.0, color=palette.DROPPED)
+
+
+_BACK_TO_FRONT: dict[Overlay, Callable[[Frame, Theme], Marks]] = {
+    Overlay.JOINTS: _joints,
+    Overlay.CENTRES_OF_MASS: _centres_of_mass,
+    Overlay.FORCES: _forces,
+    Overlay.CONTACTS: _contacts,
+    Overlay.GAPS: _gaps,
+    Overlay.ROWS: _rows,
+    Overlay.DROPPED: _dropped,
+}

@@ -1,0 +1,71 @@
+"""A geometry on the graphics card. Only its bodies' poses are sent again for each picture."""
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from steelviz.render.batches import INSTANCE_FIELDS, Batch, plane_batch, solid_batches
+from steelviz.render.extents import body_poses, extents_of
+from steelviz.render.gl import GL, POSE_UNIT, Instanced, upload
+from steelviz.render.vectors import IDENTITY, Array, ground_axes
+from steelviz.sim.frame import Frame
+
+AWAKE, ASLEEP, SELECTED, LOST = range(4)  # as in common.glsl
+
+
+class Scenery:
+    """With no frame, it is an empty world."""
+
+    def __init__(self, frame: Frame | None) -> None:
+        self.solids: list[Instanced] = []
+        self.has_ground = False
+        bodies, poses = np.array([-1]), IDENTITY[None]
+        if frame is not None:
+            shapes, planes = frame.geometry.shapes, extents_of(frame.geometry).planes
+            self.solids = [_send(batch) for batch in solid_batches(frame.geometry)]
+            self.has_ground = len(planes) > 0
+            if self.has_ground:
+                bodies, poses = shapes.body[planes], shapes.pose[planes].astype(np.float64)
+            else:
+                poses = _grid_pose(frame)[None]
+        self.planes = _send(plane_batch(bodies, poses))
+
+    def close(self) -> None:
+        for batch in (*self.solids, self.planes):
+            batch.close()
+
+
+class PoseTable:
+    """The poses that the shaders place shapes by."""
+
+    def __init__(self) -> None:
+        self._buffer, self._texture = GL.glGenBuffers(1), GL.glGenTextures(1)
+
+    def show(self, frame: Frame | None, selected: int | None = None) -> None:
+        poses = IDENTITY[None] if frame is None else body_poses(frame.poses)
+        state = np.full((len(poses), 1), AWAKE)
+        if frame is not None and len(frame.samples.awake):
+            state[:-1][~frame.samples.awake[-1] & ~frame.geometry.bodies.kinematic] = ASLEEP
+        if selected is not None and 0 <= selected < len(poses) - 1:
+            state[selected] = SELECTED
+        state[np.isnan(poses[:, 0])] = LOST
+        upload(GL.GL_TEXTURE_BUFFER, self._buffer, np.hstack([poses[:, :3], state, poses[:, 3:]]))
+        GL.glActiveTexture(GL.GL_TEXTURE0 + POSE_UNIT)
+        GL.glBindTexture(GL.GL_TEXTURE_BUFFER, self._texture)
+        GL.glTexBuffer(GL.GL_TEXTURE_BUFFER, GL.GL_RGBA32F, self._buffer)
+
+    def close(self) -> None:
+        GL.glDeleteBuffers(1, [self._buffer])
+        GL.glDeleteTextures(1, [self._texture])
+
+
+def _send(batch: Batch) -> Instanced:
+    return Instanced(batch.surface, INSTANCE_FIELDS, batch.instances, batch.two_sided)
+
+
+def _grid_pose(frame: Frame) -> Array:
+    """Where a scene with no ground has its grid: at height 0, or below all that it starts with."""
+    axes = ground_axes(frame.geometry.up_axis)
+    start = frame.samples.poses[0] if len(frame.samples.poses) else frame.poses
+    heights = extents_of(frame.geometry).world_corners(start) @ axes[2]
+    lowest = heights[np.isfinite(heights)].min(initial=0.0)
+    return np.concatenate([lowest * axes[2], Rotation.from_matrix(axes.T).as_quat()])
