@@ -52,7 +52,8 @@ class Camera:
         sa, ca = math.sin(self.azimuth), math.cos(self.azimuth)
         se, ce = math.sin(self.elevation), math.cos(self.elevation)
         level = np.array([[ca, sa, 0.0], [-sa * se, ca * se, ce], [sa * ce, -ca * ce, se]])
-        return level @ ground_axes(self.up_axis)
+        axes: Array = level @ ground_axes(self.up_axis)
+        return axes
 
     @cached_property
     def eye(self) -> Array:

@@ -82,4 +82,4 @@ def body_box(geometry: Geometry, body: int) -> Array:
 def _box_around(points: Array | Floats) -> Array:
     if len(points) == 0:
         return np.zeros((8, 3))
-    return np.where(CORNERS < 0.0, points.min(axis=0), points.max(axis=0)).astype(np.float64)
+    return np.asarray(np.where(CORNERS < 0.0, points.min(axis=0), points.max(axis=0)), np.float64)

@@ -27,9 +27,11 @@ def first_view(frames: Sequence[Frame], aspect: float) -> Camera:
         azimuth, elevation = 74.0, 14.0
     else:
         azimuth, elevation = 30.0, 26.0
-    angles = {"azimuth": math.radians(azimuth), "elevation": math.radians(elevation)}
+    camera = Camera(
+        azimuth=math.radians(azimuth), elevation=math.radians(elevation), up_axis=up_axis
+    )
     # The margin is wider than that of `frame_all`, since things are about to move.
-    return _fit(Camera(up_axis=up_axis, **angles), points, aspect, fill=0.72)
+    return _fit(camera, points, aspect, fill=0.72)
 
 
 def frame_all(camera: Camera, frames: Sequence[Frame], aspect: float) -> Camera:

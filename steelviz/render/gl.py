@@ -1,22 +1,15 @@
-"""The few OpenGL objects that the renderer is made of. Import `GL` from here."""
+"""The few OpenGL objects that the renderer is made of."""
 
 import ctypes
 from collections.abc import Sequence
 from importlib import resources
 
 import numpy as np
-import OpenGL
 from numpy.typing import ArrayLike
+from OpenGL import GL
+from OpenGL.GL import shaders
 
-# A check after each call would hold the GIL for longer. It must be off before the import below.
-OpenGL.ERROR_CHECKING = False
-
-from OpenGL import GL  # noqa: E402
-from OpenGL.GL import shaders  # noqa: E402
-
-from steelviz.render.meshes import Surface  # noqa: E402
-
-__all__ = ["GL", "POSE_UNIT", "SHADOW_UNIT", "Instanced", "Program", "upload"]
+from steelviz.render.meshes import Surface
 
 POSE_UNIT, SHADOW_UNIT = range(2)
 _SAMPLERS = {"poses": POSE_UNIT, "shadow_map": SHADOW_UNIT}

@@ -57,7 +57,8 @@ class Headless:
         """As `Renderer.draw`, into an RGB image."""
 
         def draw_and_read() -> bytes:
-            from steelviz.render.gl import GL
+            from OpenGL import GL
+
             from steelviz.render.targets import Canvas
 
             with closing(Canvas(*size)):
@@ -75,17 +76,17 @@ class Headless:
 
     def _open(self) -> None:
         try:
-            # isort: split
-            from OpenGL import EGL  # after `gl`, which configures PyOpenGL
+            from OpenGL import EGL
 
             from steelviz.render.renderer import Renderer
 
             display = EGL.eglGetPlatformDisplay(SURFACELESS, EGL.EGL_DEFAULT_DISPLAY, None)
         except (ImportError, AttributeError) as error:
             raise InputError(NO_OPENGL.format("a library is missing")) from error
-        if not (EGL.eglInitialize(display, None, None) and EGL.eglBindAPI(EGL.EGL_OPENGL_API)):
+        if not (display and EGL.eglInitialize(display, None, None)):
             raise InputError(NO_OPENGL.format("EGL found no driver"))
 
+        EGL.eglBindAPI(EGL.EGL_OPENGL_API)
         version = [EGL.EGL_CONTEXT_MAJOR_VERSION, 3, EGL.EGL_CONTEXT_MINOR_VERSION, 3, EGL.EGL_NONE]
         no_surface = EGL.EGL_NO_SURFACE, EGL.EGL_NO_SURFACE
         context = EGL.eglCreateContext(display, None, EGL.EGL_NO_CONTEXT, version)

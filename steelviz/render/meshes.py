@@ -77,9 +77,7 @@ def creased(mesh: Mesh) -> Surface:
     faces_at = sparse.csr_array((np.ones(len(vertex)), (vertex, face)), shape=shape)
     corner, neighbour = faces_at[vertex].nonzero()
     smooth = np.einsum("ij,ij->i", faces[face[corner]], faces[neighbour]) > CREASE
-    normals = np.column_stack(
-        [np.bincount(corner, part * smooth, len(vertex)) for part in areas[neighbour].T]
-    )
+    normals = sparse.csr_array((smooth, (corner, neighbour)), (len(vertex), len(faces))) @ areas
     return Surface(corners.reshape(-1, 3), unit(normals), np.arange(len(vertex)).reshape(-1, 3))
 
 

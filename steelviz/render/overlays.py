@@ -1,6 +1,7 @@
 """Turns a frame's rows, joints and selection into marks."""
 
 from collections.abc import Callable, Iterator
+from typing import cast
 
 import numpy as np
 
@@ -96,7 +97,7 @@ def _forces(frame: Frame, _: Theme) -> Marks:
         return
     owner = np.column_stack([rows.kind, rows.joint, rows.contact])[pushing]
     first = np.flatnonzero(np.diff(owner, axis=0, prepend=-2).any(axis=1))
-    forces = np.add.reduceat(impulses[pushing], first) / float(frame.settings["dt"])
+    forces = np.add.reduceat(impulses[pushing], first) / cast(float, frame.settings["dt"])
     weights = np.linalg.norm(forces, axis=1) / (GRAVITY * np.median(masses))
     length = np.minimum(WEIGHT_LENGTH * np.log2(1.0 + weights), LONGEST_ARROW)
     seen = length > 3.0

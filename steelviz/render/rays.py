@@ -14,8 +14,12 @@ from steelviz.sim.geometry import Mesh, ShapeKind
 
 def first_crossing(kind: int, scale: Array, mesh: Mesh | None, o: Array, d: Array) -> float:
     """The least positive t, or infinity. `scale` is Newton's `shape_scale`."""
+    # Roots are better conditioned when they are counted from where the ray passes the shape.
+    lead = 0.0 if kind == ShapeKind.PLANE else -float(o @ d)
+    o = o + lead * d
     with np.errstate(all="ignore"):  # a ray along a face divides by zero, and misses
         t = _crossings(kind, scale, o, d) if mesh is None else _triangles(mesh, scale, o, d)
+    t = t + lead
     return float(t[t > 0.0].min(initial=math.inf))
 
 
@@ -26,15 +30,15 @@ def _crossings(kind: int, scale: Array, o: Array, d: Array) -> Array:
 
     def side(surface: Polynomial) -> Array:
         t = _roots(surface)
-        return t[np.abs(z(t)) <= height]
+        return np.extract(np.abs(z(t)) <= height, t)
 
     def disk(level: float) -> Array:
-        t = np.array([level - o[2]]) / d[2]
-        return t[off_axis(t) <= radius**2]
+        t: Array = (level - o[2:]) / d[2:]
+        return np.extract(off_axis(t) <= radius**2, t)
 
     match kind:
         case ShapeKind.PLANE:
-            t = -o[2:] / d[2]
+            t: Array = -o[2:] / d[2:]
             if min(scale[:2]) <= 0.0:  # an infinite plane is not drawn from below
                 return t if o[2] > 0.0 else t[:0]
             return t if (np.abs(o + t * d)[:2] <= scale[:2] / 2.0).all() else t[:0]
@@ -69,7 +73,8 @@ def _roots(polynomial: Polynomial) -> Array:
     if not np.isfinite(polynomial.coef).all():
         return np.empty(0)
     roots = polynomial.trim().roots()
-    real: Array = roots[np.abs(roots.imag) < 1e-9].real
+    # Rounding can split a double root into a complex pair.
+    real: Array = roots[np.abs(roots.imag) <= 1e-6 * np.abs(roots)].real
     return real
 
 
@@ -81,4 +86,4 @@ def _triangles(mesh: Mesh, scale: Array, o: Array, d: Array) -> Array:
     u = np.einsum("ij,ij->i", c - a, swept) / approach
     v = np.einsum("ij,ij->i", a - b, swept) / approach
     t: Array = np.einsum("ij,ij->i", o - a, normal) / approach
-    return t[np.minimum(np.minimum(u, v), 1.0 - u - v) >= -1e-9]
+    return np.extract(np.minimum(np.minimum(u, v), 1.0 - u - v) >= -1e-9, t)

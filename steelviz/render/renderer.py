@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from OpenGL import GL
+
 from steelviz.render import meshes, sun
 from steelviz.render.extents import extents_of
-from steelviz.render.gl import GL, Instanced, Program, upload
+from steelviz.render.gl import Instanced, Program, upload
 from steelviz.render.layout import Layout, Tile
 from steelviz.render.marks import MARK_FIELDS, join
 from steelviz.render.overlays import overlay_marks, selection_marks

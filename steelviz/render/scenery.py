@@ -1,11 +1,12 @@
 """A geometry on the graphics card. Only its bodies' poses are sent again for each picture."""
 
 import numpy as np
+from OpenGL import GL
 from scipy.spatial.transform import Rotation
 
 from steelviz.render.batches import INSTANCE_FIELDS, Batch, plane_batch, solid_batches
 from steelviz.render.extents import body_poses, extents_of
-from steelviz.render.gl import GL, POSE_UNIT, Instanced, upload
+from steelviz.render.gl import POSE_UNIT, Instanced, upload
 from steelviz.render.vectors import IDENTITY, Array, ground_axes
 from steelviz.sim.frame import Frame
 

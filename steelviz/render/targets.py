@@ -1,6 +1,8 @@
 """Framebuffers off the screen. Each is left bound when it is made."""
 
-from steelviz.render.gl import GL, SHADOW_UNIT
+from OpenGL import GL
+
+from steelviz.render.gl import SHADOW_UNIT
 from steelviz.render.sun import MAP_SIZE
 
 

@@ -31,7 +31,7 @@ void main() {
 
     // The shadow is looked up a little off the surface, which would otherwise shade itself.
     float lift = 2.2 * texel * length(from_map[0].xyz);
-    vec3 sunward = dot(normal, sun) < 0.0 ? -normal : normal;
+    vec3 sunward = (dot(normal, sun) < 0.0 ? -normal : normal) * length(cross(normal, sun));
     mapped = (to_map * vec4(point + lift * (sunward + 0.5 * sun), 1.0)).xyz;
 
     vec3 color = offset.w < 0.0 ? shape_color : mix(shape_color, tint.rgb, tint.a);
