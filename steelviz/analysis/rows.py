@@ -48,7 +48,7 @@ def row_keys(rows: Rows) -> NDArray[np.int64]:
 
 
 def _mixed(keys: NDArray[np.uint64], field: NDArray[Any]) -> NDArray[np.uint64]:
-    spread = (keys + field.astype(np.uint64) + np.uint64(2)) * _MIXER
+    spread: NDArray[np.uint64] = (keys + field.astype(np.uint64) + np.uint64(2)) * _MIXER
     return spread ^ (spread >> np.uint64(29))
 
 

@@ -101,4 +101,5 @@ def _closes_loop(child: Ints, articulation: Ints) -> NDArray[np.bool_]:
 
 def _unique(labels: Sequence[str]) -> tuple[str, ...]:
     uses = Counter(labels)
-    return tuple(label if uses[label] == 1 else f"{label}#{i}" for i, label in enumerate(labels))
+    numbered = tuple(name if uses[name] == 1 else f"{name}#{i}" for i, name in enumerate(labels))
+    return numbered if len(uses) == len(labels) else _unique(numbered)  # "a#2" may be taken

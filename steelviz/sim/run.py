@@ -11,7 +11,7 @@ from steelviz.sim.frame import Frame, Stop
 from steelviz.sim.geometry import Geometry
 from steelviz.sim.recorder import Extremes
 from steelviz.sim.settings import Settings, changed, options_of
-from steelviz_scenes.scene import Scene
+from steelviz_scenes.scene import Scene, Variant
 from steelviz_solver import Effect, Value
 
 
@@ -28,12 +28,9 @@ class Run:
         settings: Settings | None = None,
         device: str | None = None,
     ) -> None:
-        if not 0 <= variant < len(scene.variants):
-            last = len(scene.variants) - 1
-            raise InputError(f"{scene.id!r} has no variant {variant}; its variants are 0 to {last}")
         self.scene = scene
         self.options = options_of(scene)
-        self._variant = scene.variants[variant]
+        self._variant = variant_of(scene, variant)
         defaults = {name: option.default for name, option in self.options.items()}
         given = {**scene.settings, **self._variant.settings, **(settings or {})}
         self._settings = self.initial_settings = changed(self.options, defaults, given)
@@ -152,3 +149,10 @@ class Run:
 
     def _start(self, settings: Settings) -> None:
         self._episode = Episode(self.scene, self._variant, settings, self._device, self._episode)
+
+
+def variant_of(scene: Scene, index: int) -> Variant:
+    if not 0 <= index < len(scene.variants):
+        last = len(scene.variants) - 1
+        raise InputError(f"{scene.id!r} has no variant {index}; its variants are 0 to {last}")
+    return scene.variants[index]

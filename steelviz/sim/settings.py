@@ -47,8 +47,14 @@ RUN_OPTIONS = (
 
 
 def options_of(scene: Scene) -> Mapping[str, Option]:
-    options = (*scene.controls, *RUN_OPTIONS, *OPTIONS.values())
-    return MappingProxyType({option.name: option for option in options})
+    options: dict[str, Option] = {}
+    for option in (*scene.controls, *RUN_OPTIONS, *OPTIONS.values()):
+        if option.name in options:
+            raise InputError(
+                f"the scene {scene.id!r} has a control with a taken name, {option.name!r}"
+            )
+        options[option.name] = option
+    return MappingProxyType(options)
 
 
 def parse_settings(options: Mapping[str, Option], texts: Mapping[str, str]) -> Settings:

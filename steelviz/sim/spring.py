@@ -12,10 +12,13 @@ alone. Joints and contacts only lower the true W, so the spring is stable at any
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from steelviz.sim.bodies import Vector, pose_of
 from steelviz.sim.store import Store
+
+Matrix = NDArray[np.floating]
 
 _FREQUENCY = 20.0  # rad/s; a body hangs g/ω² = 2.5 cm below the target
 _LONGEST_STRETCH = 0.5  # m; it caps the speed at 5 m/s, however far the target is
@@ -35,14 +38,15 @@ class Pull:
         arm = pose.direction(self.local_point - store.read("body_com")[self.body])
         lever = np.cross(np.eye(3), arm)  # lever @ x = arm × x
         inertia = _inertia(store, self.body, pose.rotation)
-        mobility = np.eye(3) / store.read("body_mass")[self.body]
-        mobility -= lever @ np.linalg.pinv(inertia) @ lever
+        mass = store.read("body_mass")[self.body]
+        mobility = np.eye(3) / mass - lever @ np.linalg.pinv(inertia) @ lever
 
         stretch = self.target - pose.point(self.local_point)
         stretch /= max(1.0, float(np.linalg.norm(stretch)) / _LONGEST_STRETCH)
         force = _spring(stretch, twist[:3] - lever @ twist[3:], self.tree_mass, mobility, dt)
-        drag = _SPIN_DAMPING / (1.0 + dt * _SPIN_DAMPING) * inertia @ twist[3:]
-        return np.concatenate([force, lever @ force - drag])
+        # The brake slows the swing about the point, and leaves the point's own velocity as it is.
+        brake = -_SPIN_DAMPING / (1.0 + dt * _SPIN_DAMPING) * twist[3:]
+        return np.concatenate([force + mass * lever @ brake, lever @ force + inertia @ brake])
 
 
 @dataclass(frozen=True)
@@ -62,17 +66,15 @@ class Turn:
         )
 
 
-def _spring(stretch: Vector, velocity: Vector, mass: float, mobility: Vector, dt: float) -> Vector:
+def _spring(stretch: Vector, velocity: Vector, mass: float, mobility: Matrix, dt: float) -> Vector:
     stiffness = mass * _FREQUENCY**2
     damping = 2.0 * mass * _FREQUENCY + dt * stiffness
-    force: Vector = np.linalg.solve(
-        np.eye(3) + dt * damping * mobility, stiffness * stretch - damping * velocity
-    )
-    return force
+    softening = np.eye(3) + dt * damping * mobility
+    return np.linalg.solve(softening, stiffness * stretch - damping * velocity).astype(np.float64)
 
 
-def _inertia(store: Store, body: int, rotation: Rotation) -> Vector:
+def _inertia(store: Store, body: int, rotation: Rotation) -> Matrix:
     """About the centre of mass, in the world's frame."""
     axes = rotation.as_matrix()
-    inertia: Vector = axes @ store.read("body_inertia")[body] @ axes.T
+    inertia: Matrix = axes @ store.read("body_inertia")[body] @ axes.T
     return inertia

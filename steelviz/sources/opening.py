@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
+from steelviz.sim.device import find_device
 from steelviz.sim.errors import InputError
-from steelviz.sim.run import Run
+from steelviz.sim.run import Run, variant_of
 from steelviz.sim.settings import options_of, parse_settings
-from steelviz_scenes import SCENES
+from steelviz_scenes import SCENES, Scene
 from steelviz_solver.option import suggest
 
 
@@ -16,10 +17,25 @@ def open_source(
     device: str | None = None,
 ) -> list[Run]:
     """One run for each of these variants of a scene, or for all. `settings` are texts as typed."""
-    if source not in SCENES:
-        hint = suggest(source, SCENES) or "; `steelviz list` names them"
-        raise InputError(f"there is no scene {source!r}{hint}")
-    scene = SCENES[source]
+    scene = _find_scene(source)
     values = parse_settings(options_of(scene), settings or {})
     chosen = range(len(scene.variants)) if variants is None else variants
     return [Run(scene, variant, values, device) for variant in chosen]
+
+
+def check_source(
+    source: str, variants: Sequence[int] | None, settings: Mapping[str, str], device: str | None
+) -> None:
+    """Refuse what `open_source` would refuse on sight, and build nothing."""
+    scene = _find_scene(source)
+    parse_settings(options_of(scene), settings)
+    for variant in variants or ():
+        variant_of(scene, variant)
+    find_device(device)
+
+
+def _find_scene(source: str) -> Scene:
+    if source not in SCENES:
+        hint = suggest(source, SCENES) or "; `steelviz list` names them"
+        raise InputError(f"there is no scene {source!r}{hint}")
+    return SCENES[source]

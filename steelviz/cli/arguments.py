@@ -1,0 +1,103 @@
+"""The flags that commands share, and a parser whose errors are one line."""
+
+import argparse
+import difflib
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import NoReturn
+
+from steelviz.sim.errors import InputError
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, prog: str, description: str | None, epilog: str | None = None) -> None:
+        super().__init__(
+            prog=prog,
+            description=description,
+            epilog=epilog,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,  # or a new flag could change what a short form means
+        )
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(" ".join(message.split()))
+
+    def read(self, argv: Sequence[str]) -> argparse.Namespace:
+        arguments, unknown = self.parse_known_args(argv)
+        if unknown:
+            hint = nearest(unknown[0].partition("=")[0], self._option_string_actions, cutoff=0.75)
+            self.error(f"{unknown[0]!r} is not expected here{hint or f'; see {self.prog} --help'}")
+        return arguments
+
+
+def nearest(word: str, known: Iterable[str], cutoff: float) -> str:
+    """The end of an error message that offers the nearest known word, if one is near."""
+    return "".join(
+        f"; did you mean {near!r}?" for near in difflib.get_close_matches(word, known, 1, cutoff)
+    )
+
+
+def add_source(parser: Parser, default_variants: str, optional: bool = False) -> None:
+    parser.add_argument(
+        "source",
+        metavar="SOURCE",
+        nargs="?" if optional else None,
+        help="a scene's id, from `steelviz list`",
+    )
+    parser.add_argument(
+        "--variant",
+        metavar="N",
+        dest="variants",
+        type=whole_number(0),
+        action="append",
+        help=f"a variant, counted from 0 (default: {default_variants})",
+    )
+    parser.add_argument(
+        "--set",
+        metavar="NAME=VALUE",
+        dest="settings",
+        type=_assignment,
+        action="append",
+        default=[],
+        help="a solver option, dt, rigid_contact_max, contact_matching or a control of the scene; "
+        "repeatable",
+    )
+    parser.add_argument("--device", help="a Warp device, such as cpu or cuda:0 (default: a GPU)")
+
+
+def add_seconds(parser: Parser) -> None:
+    parser.add_argument(
+        "--seconds", metavar="S", type=_seconds, help="the time to simulate (default: the scene's)"
+    )
+
+
+def add_json(parser: "argparse._ActionsContainer") -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON document")
+
+
+def whole_number(low: int, high: int = 2**31 - 1) -> Callable[[str], int]:
+    def read(text: str) -> int:
+        if not (text.isascii() and text.isdigit() and low <= float(text) <= high):
+            raise argparse.ArgumentTypeError(
+                f"must be a whole number from {low} to {high}, not {text!r}"
+            )
+        return int(text)
+
+    return read
+
+
+def _seconds(text: str) -> float:
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not 0.0 <= seconds <= 1e6:
+        raise argparse.ArgumentTypeError(f"must be a number from 0 to 1000000, not {text!r}")
+    return seconds
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"must be NAME=VALUE, not {text!r}")
+    return name.strip(), value

@@ -1,0 +1,62 @@
+"""Picks the command, and turns its outcome into an exit status."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from importlib.metadata import version
+from typing import TextIO
+
+from steelviz.cli import listing, render, rows, run, window
+from steelviz.cli.arguments import Parser, nearest
+from steelviz.cli.output import Status, warn
+from steelviz.sim.errors import InputError
+
+COMMANDS = {"list": listing, "run": run, "rows": rows, "render": render}
+
+
+def main() -> int:
+    """Run as a program. Standard output is kept for the result, even from native code."""
+    if sys.platform != "win32":
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # end quietly under `| head`
+    out = os.dup(sys.stdout.fileno())
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    with os.fdopen(out, "w", encoding=sys.stdout.encoding, errors="backslashreplace") as stream:
+        return execute(sys.argv[1:], stream)
+
+
+def execute(argv: Sequence[str], out: TextIO) -> int:
+    """Run one command line, and write its result to `out`."""
+    try:
+        with redirect_stdout(out):  # for --help and --version
+            arguments = _parse(argv)
+        with redirect_stdout(sys.stderr):
+            return int(arguments.execute(arguments, out))
+    except InputError as error:
+        warn(str(error))
+        return Status.BAD_INPUT
+    except KeyboardInterrupt:
+        return Status.INTERRUPTED
+
+
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
+    if argv and argv[0] in COMMANDS:
+        command = COMMANDS[argv[0]]
+        parser = Parser(prog=f"steelviz {argv[0]}", description=command.__doc__)
+        argv = argv[1:]
+    else:
+        if argv and (hint := nearest(argv[0], COMMANDS, cutoff=0.7)) and argv[0][0] != "-":
+            raise InputError(f"there is no command {argv[0]!r}{hint}")
+        command = window
+        parser = Parser(prog="steelviz", description=window.__doc__, epilog=_overview())
+        parser.add_argument("--version", action="version", version=version("steelviz"))
+    command.add_arguments(parser)
+    parser.set_defaults(execute=command.execute)
+    return parser.read(argv)
+
+
+def _overview() -> str:
+    lines = (f"  steelviz {name:<8}{command.__doc__}" for name, command in COMMANDS.items())
+    return "\n".join(["other commands, each with its own --help:", *lines])

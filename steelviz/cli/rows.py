@@ -1,0 +1,71 @@
+"""Print the constraint rows of one step."""
+
+from __future__ import annotations
+
+import argparse
+from typing import TYPE_CHECKING, TextIO
+
+from steelviz.cli.arguments import Parser, add_json, add_source, whole_number
+from steelviz.cli.output import figure, print_json, print_table
+from steelviz.sim.errors import InputError
+
+if TYPE_CHECKING:
+    from steelviz.sim.frame import Frame
+
+
+def add_arguments(parser: Parser) -> None:
+    add_source(parser, default_variants="the first")
+    parser.add_argument(
+        "--step", metavar="N", type=whole_number(0), required=True, help="counted from 0"
+    )
+    formats = parser.add_mutually_exclusive_group()
+    formats.add_argument("--csv", action="store_true", help="print CSV")
+    add_json(formats)
+
+
+def execute(arguments: argparse.Namespace, out: TextIO) -> int:
+    from steelviz.analysis.rows import row_records, write_csv
+    from steelviz.cli import stepping
+
+    if len(arguments.variants or ()) > 1:
+        raise InputError("rows shows one variant at a time")
+    [run] = stepping.open_runs(arguments, default_variants=[0])
+    stepping.advance(run, arguments.step + 1, trace=True)
+    frame = run.frame()
+    rows, dropped = frame.report.rows, frame.report.dropped
+    if arguments.json:
+        document = {
+            "step": frame.step - 1,  # an earlier one than was asked for, if the run stopped
+            "rows": list(row_records(frame.geometry, rows)),
+            "dropped": [
+                {key: record[key] for key in ("kind", "world", "label")}
+                for record in row_records(frame.geometry, dropped)
+            ],
+            "stopped": stepping.stop_record(run),
+        }
+        print_json(out, document)
+    elif arguments.csv:
+        write_csv(out, frame.geometry, rows, dropped)
+    else:
+        _print_rows(out, frame)
+    return stepping.conclude([run])
+
+
+def _print_rows(out: TextIO, frame: Frame) -> None:
+    from steelviz.analysis.rows import row_records, row_units
+
+    report = frame.report
+    counts = f"{len(report.rows)} rows, {len(report.dropped)} dropped"
+    print(f"{frame.label}  (step {frame.step - 1}: {counts})", file=out)
+    lines = [["kind", "world", "label", "error", "", "impulse", "", "residual", ""]]
+    for rows in (report.rows, report.dropped):
+        for i, record in enumerate(row_records(frame.geometry, rows)):
+            cells = [record["kind"], str(record["world"]), record["label"]]
+            for name, unit in zip(
+                ("error", "impulse", "residual"), row_units(rows, i), strict=True
+            ):
+                solved = rows is report.rows or name == "error"
+                cells += [figure(record[name]), unit] if solved else ["dropped", ""]
+            lines.append(cells)
+    if len(lines) > 1:
+        print_table(out, lines, "<><><><><")

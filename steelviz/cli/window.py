@@ -1,0 +1,22 @@
+"""A debugger for the Steel rigid-body solver. With no command, it opens the window."""
+
+import argparse
+from typing import TextIO
+
+from steelviz.cli.arguments import Parser, add_source
+
+
+def add_arguments(parser: Parser) -> None:
+    add_source(parser, default_variants="all, side by side", optional=True)
+
+
+def execute(arguments: argparse.Namespace, out: TextIO) -> int:
+    settings = dict(arguments.settings)
+    if arguments.source is not None:  # a slip of the keys gets its line here, and not a window
+        from steelviz.sources.opening import check_source
+
+        check_source(arguments.source, arguments.variants, settings, arguments.device)
+
+    from steelviz.ui.app import run_window
+
+    return run_window(arguments.source, arguments.variants, settings, arguments.device)
