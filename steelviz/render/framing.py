@@ -7,21 +7,25 @@ import numpy as np
 
 from steelviz.render.camera import HALF_VIEW, Camera
 from steelviz.render.extents import body_box, body_poses, extents_of
+from steelviz.render.reach import reachable_points
 from steelviz.render.vectors import Array, ground_axes, to_world
 from steelviz.sim.frame import Frame
 
 FLAT = 0.25  # a scene thinner than this part of its size is seen nearly face on
+FURNITURE = 1.5  # m; scenery of a smaller radius is always framed
 SMALLEST = 0.01  # m; half the view of something with no size
 
 
 def first_view(frames: Sequence[Frame], aspect: float) -> Camera:
     """A good camera for a scene that has just been opened, in tiles of this aspect ratio."""
     up_axis = frames[0].geometry.up_axis if frames else 2
-    points = _scene_points(frames)
+    points = _finite(np.vstack([_scene_points(frames), *map(reachable_points, frames)]))
     if len(points) == 0:
         return Camera(up_axis=up_axis)
     across, along, height = np.ptp(points @ ground_axes(up_axis).T, axis=0)
-    if along < FLAT * max(across, height):
+    if height > 1.3 * max(across, along):  # low, to see what hangs under what
+        azimuth, elevation = 24.0, 8.0
+    elif along < FLAT * max(across, height):
         azimuth, elevation = 16.0, 14.0
     elif across < FLAT * max(along, height):
         azimuth, elevation = 74.0, 14.0
@@ -30,8 +34,7 @@ def first_view(frames: Sequence[Frame], aspect: float) -> Camera:
     camera = Camera(
         azimuth=math.radians(azimuth), elevation=math.radians(elevation), up_axis=up_axis
     )
-    # The margin is wider than that of `frame_all`, since things are about to move.
-    return _fit(camera, points, aspect, fill=0.72)
+    return _fit(camera, points, aspect, fill=0.78)
 
 
 def frame_all(camera: Camera, frames: Sequence[Frame], aspect: float) -> Camera:
@@ -54,7 +57,10 @@ def _scene_points(frames: Sequence[Frame]) -> Array:
         origins = np.delete(body_poses(frame.poses)[:-1, :3], extents.body[moves], axis=0)
         bodies = _finite(np.vstack([corners[moves].reshape(-1, 3), origins]))
         size = np.linalg.norm(np.ptp(bodies, axis=0)) if len(bodies) else math.inf
-        found += [bodies, corners[~moves & (extents.radius <= 3.0 * size)].reshape(-1, 3)]
+        found += [
+            bodies,
+            corners[~moves & (extents.radius <= max(3.0 * size, FURNITURE))].reshape(-1, 3),
+        ]
     return np.vstack(found)
 
 

@@ -76,7 +76,10 @@ def _rows(frame: Frame, _: Theme) -> Marks:
     of_joint = rows.joint[shown] >= 0
     crowding = np.clip((300.0 / max(len(shown), 1)) ** 0.25, 0.45, 1.0)
     size = (np.where(of_joint, 5.5, 3.2) + 3.0 * _LEVELS[level] ** 2) * crowding
-    yield marks(Style.DOT, rows.point[shown], size=size, color=_LEVEL_COLORS[level])
+    # In a crowd the solved rows fade too, or they would bury the bodies.
+    opacity = np.maximum(crowding**2, _LEVELS[level])
+    color = _LEVEL_COLORS[level]
+    yield marks(Style.DOT, rows.point[shown], size=size, color=color, opacity=opacity)
 
 
 def _contacts(frame: Frame, theme: Theme) -> Marks:

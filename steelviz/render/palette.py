@@ -34,10 +34,10 @@ class Theme:
 
 
 DARK = Theme(
-    sky=_rgb("#11151c"),
-    horizon=_rgb("#262d39"),
-    ground=_rgb("#3a4350"),
-    grid=_rgb("#66748a"),
+    sky=_rgb("#171c26"),
+    horizon=_rgb("#303948"),
+    ground=_rgb("#444e5d"),
+    grid=_rgb("#748299"),
     gutter=_rgb("#0d1015"),
     ink=_rgb("#eef1f6"),
     paper=_rgb("#14181f"),

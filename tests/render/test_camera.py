@@ -108,6 +108,20 @@ def test_a_flat_mechanism_is_seen_from_the_front():
         assert abs(camera.axes[2, axis]) > 0.9
 
 
+def in_view(frame, points):
+    pixels = first_view([frame], TILE.aspect).project(TILE, points)
+    return all(TILE.contains(*pixel) for pixel in pixels)
+
+
+def test_the_first_view_has_room_for_a_fall():
+    assert in_view(make_frame(GROUND, ball(at=(0, 0, 3))), [(0, 0, 3.1), (0, 0, 0)])
+
+
+def test_the_first_view_has_room_for_a_swing():
+    chain = make_frame(ball(at=(0.5, 0, 0)), ball(at=(1, 0, 0)), closures=[(-1, 0), (0, 1)])
+    assert in_view(chain, [(1.1, 0, 0), (0, 0, -1.1), (-1.1, 0, 0)])
+
+
 def test_framing_passes_over_a_wide_floor_and_lost_bodies():
     floor = Shape(ShapeKind.BOX, (50, 50, 0.1), fixed=True)
     lost = [ball(at=(value, 0, 0)) for value in (math.nan, math.inf, 1e30)]

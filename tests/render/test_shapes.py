@@ -146,6 +146,13 @@ def test_a_ghost_that_agrees_with_the_solid_does_not_speckle_it(draw):
     assert near(draw([frame, frame], view), draw([frame, make_frame()], view)).all()
 
 
+def test_bodies_whose_faces_coincide_do_not_speckle(draw):
+    wide = Shape(Kind.BOX, (0.5, 0.1, 0.4), color=(0.2, 0.2, 0.9))
+    seen = green(draw([make_frame(wide, Shape(Kind.BOX, (0.3, 0.1, 0.2)))], View()))
+    x, y = Camera().project(TILE, (0, -0.1, 0)).astype(int)
+    assert seen[y - 10 : y + 10, x - 10 : x + 10].all()
+
+
 def test_a_sleeping_body_is_dimmed(draw):
     awake, asleep = (
         draw([make_frame(ball(0.3, awake=up))], View())[100, 100] for up in (True, False)

@@ -19,7 +19,7 @@ void main() {
     float aligned = max(dot(n, normalize(v + sun)), 0.0);
     float shine = aligned / (24.0 - 23.0 * aligned);
     float rim = (1.0 - facing) * (1.0 - facing);
-    vec3 color = albedo * light + 0.3 * shine * shine * sunlit + 0.05 * rim * rim;
+    vec3 color = albedo * light + 0.3 * shine * shine * sunlit + 0.09 * rim * rim;
     color = mix(color, selection_color * selection_color, glow * (0.16 + 0.4 * rim));
     pixel = vec4(sqrt(color), 1.0);
 }

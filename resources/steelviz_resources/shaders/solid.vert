@@ -20,8 +20,9 @@ void main() {
     Placement at = place(offset, turn);
     vec3 point = shape_point(at, vertex, scale);
 
-    // A ghost is moved a little away from the eye, so that it is hidden where the variants agree.
-    vec3 drawn = mix(point, eye, -4e-4 * ghostly);
+    // Faces that coincide would speckle. So each body comes a little towards the eye, by its own
+    // amount, and a ghost goes back, which hides it where the variants agree.
+    vec3 drawn = mix(point, eye, 4e-5 * (1.0 + mod(offset.w + 1.0, 6.0)) - 4e-4 * ghostly);
     gl_Position = at.state == LOST ? NOWHERE : to_clip * vec4(drawn, 1.0);
 
     // A mirrored shape winds the other way, and its normals follow the winding.

@@ -1,0 +1,75 @@
+"""Guesses where a scene's bodies will go, so that the first view has room for them."""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from steelviz.render.extents import body_poses, extents_of
+from steelviz.render.vectors import Array, Indices, ground_axes, rotate, to_world, unit
+from steelviz.sim.frame import Frame
+from steelviz.sim.geometry import Flags
+
+LEVEL = 0.7  # an axis whose cosine with up is less than this lets gravity swing its bodies
+
+
+def reachable_points(frame: Frame) -> Array:
+    """Points (n, 3): a loose body falls to the ground, and one on a pivot swings about it."""
+    joints = frame.geometry.joints
+    kind = np.array(joints.kind, dtype=str)
+    welds = _groups(frame, frame.joint_enabled & (kind == "fixed"))
+    still = (welds == welds[-1]) | np.append(frame.geometry.bodies.kinematic, True)
+    ties = frame.joint_enabled & (kind != "free")
+    groups = _groups(frame, ties & ~still[joints.parent] & ~still[joints.child])
+    supports = np.flatnonzero(ties & (still[joints.parent] != still[joints.child]))
+    carried = np.where(still[joints.child], joints.parent, joints.child)[supports]
+
+    loose = ~still & ~np.isin(groups, groups[carried])
+    pivots = np.isin(kind[supports], ("revolute", "ball", "distance"))
+    swings = _swings(frame, groups, supports[pivots], carried[pivots])
+    falls = body_poses(frame.poses)[loose, :3]
+
+    up = ground_axes(frame.geometry.up_axis)[2]
+    planes = frame.geometry.shapes.pose[extents_of(frame.geometry).planes].astype(np.float64)
+    floors = planes[rotate(planes, (0.0, 0.0, 1.0)) @ up > 0.99, :3] @ up
+    if len(floors) == 0:
+        return swings
+    points = np.vstack([falls, swings])
+    height = points @ up - floors.max()
+    height[len(falls) :] = np.minimum(height[len(falls) :], 0.0)
+    points -= np.outer(height, up)
+    return points
+
+
+def _swings(frame: Frame, groups: Indices, pivots: Indices, carried: Indices) -> Array:
+    """The sides and the bottom of the circle about each pivot."""
+    joints, extents = frame.geometry.joints, extents_of(frame.geometry)
+    parent = body_poses(frame.poses)[joints.parent[pivots]]
+    anchor = joints.parent_anchor[pivots].astype(np.float64)
+    centres = to_world(parent, anchor[:, :3])
+    axes = rotate(parent, rotate(anchor, joints.axis[pivots]))
+    across, _, up = ground_axes(frame.geometry.up_axis)
+    corners = extents.world_corners(frame.poses)
+
+    def reach(pivot: int, shapes: Flags) -> float:
+        return float(np.linalg.norm(corners[shapes] - centres[pivot], axis=-1).max(initial=0.0))
+
+    points = []
+    for group in np.unique(groups[carried]):
+        own = np.flatnonzero(groups[carried] == group).tolist()
+        if len(own) == 1:
+            radius, pivot = reach(own[0], groups[extents.body] == group), own[0]
+        else:  # in a linkage, only the shortest crank goes right round
+            radius, pivot = min((reach(i, extents.body == carried[i]), i) for i in own)
+        if abs(axes[pivot] @ up) < LEVEL:
+            is_hinge = joints.kind[pivots[pivot]] == "revolute"
+            side = unit(np.cross(axes[pivot], up)) if is_hinge else across
+            points += [centres[pivot] + radius * way for way in (side, -side, -up)]
+    return np.reshape(points, (-1, 3))
+
+
+def _groups(frame: Frame, chosen: Flags) -> Indices:
+    """A number for each body, and last for the world, shared where chosen joints tie them."""
+    joints, count = frame.geometry.joints, len(frame.poses) + 1
+    ends = joints.parent[chosen] % count, joints.child[chosen] % count
+    links = sparse.coo_array((np.ones(chosen.sum()), ends), (count, count))
+    return np.asarray(connected_components(links, directed=False)[1])
