@@ -33,16 +33,12 @@ def overlay_marks(frame: Frame, overlays: frozenset[Overlay], theme: Theme) -> F
         return join(table for draw in chosen for table in draw(frame, theme))
 
 
-def selection_marks(frame: Frame, view: View) -> Marks:
-    """The selected body and row, and the pull. An index that the frame lacks is passed over."""
+def focus_marks(frame: Frame, view: View) -> Marks:
+    """The overlays, with the selection and the pull. An index that the frame lacks is ignored."""
     color, rows, bodies = view.theme.selection, frame.report.rows, range(len(frame.poses))
     if (body := view.selected_body) is not None and body in bodies:
-        box = to_world(body_poses(frame.poses[[body]])[0], body_box(frame.geometry, body))
-        corner = np.repeat(np.arange(8), 3)
-        edges = box[corner ^ np.tile([1, 2, 4], 8)] - box[corner]
-        lengths = np.linalg.norm(edges, axis=1, keepdims=True)
-        brackets = unit(edges) * np.minimum(0.3 * lengths, 0.12 * lengths.max())
-        yield marks(Style.STROKE, box[corner], box[corner] + brackets, size=1.0, color=color)
+        yield _brackets(frame, body, view.theme)  # first: contacts often lie at its corners
+    yield overlay_marks(frame, view.overlays, view.theme)
     if (row := view.selected_row) is not None and row in range(len(rows)):
         point = rows.point[row]
         yield marks(Style.ARROW, point, 56.0 * rows.direction[row], size=1.5, color=color)
@@ -58,6 +54,16 @@ def selection_marks(frame: Frame, view: View) -> Marks:
 def marked_rows(rows: Rows) -> Indices:
     """The rows that have a marker: not the open contacts, nor the limits that are far off."""
     return np.flatnonzero(_ALWAYS_ACTIVE[rows.kind] | _at_work(rows))
+
+
+def _brackets(frame: Frame, body: int, theme: Theme) -> Floats:
+    """Short strokes along the edges that meet at each corner of a body's box."""
+    box = to_world(body_poses(frame.poses[[body]])[0], body_box(frame.geometry, body))
+    corner = np.repeat(np.arange(8), 3)
+    edges = box[corner ^ np.tile([1, 2, 4], 8)] - box[corner]
+    lengths = np.linalg.norm(edges, axis=1, keepdims=True)
+    ends = box[corner] + unit(edges) * np.minimum(0.3 * lengths, 0.12 * lengths.max())
+    return marks(Style.STROKE, box[corner], ends, size=1.0, color=theme.selection)
 
 
 def _at_work(rows: Rows) -> Flags:

@@ -10,7 +10,7 @@ from steelviz.render.extents import extents_of
 from steelviz.render.gl import Instanced, Program, upload
 from steelviz.render.layout import Layout, Tile
 from steelviz.render.marks import MARK_FIELDS, join
-from steelviz.render.overlays import overlay_marks, selection_marks
+from steelviz.render.overlays import focus_marks, overlay_marks
 from steelviz.render.palette import variant_color
 from steelviz.render.scenery import PoseTable, Scenery
 from steelviz.render.targets import Canvas, ShadowMap
@@ -149,10 +149,11 @@ class Renderer:
             solids = self._sceneries[frames[ghost].geometry].solids
             self._run("ghost", solids, tint=(*variant_color(ghost), 1.0), ghostly=[1.0])
 
-        tables = [overlay_marks(frame, view.overlays, view.theme)]
         if focused:
-            tables += selection_marks(frame, view)
+            tables = [*focus_marks(frame, view)]
             tables += view.gizmo.marks(view.camera, tile, view.theme) if view.gizmo else []
+        else:
+            tables = [overlay_marks(frame, view.overlays, view.theme)]
         self._marks.fill(join(tables))
         GL.glDisable(GL.GL_DEPTH_TEST)
         self._run("mark", [self._marks])

@@ -20,6 +20,6 @@ void main() {
     float shine = aligned / (24.0 - 23.0 * aligned);
     float rim = (1.0 - facing) * (1.0 - facing);
     vec3 color = albedo * light + 0.3 * shine * shine * sunlit + 0.09 * rim * rim;
-    color = mix(color, selection_color * selection_color, glow * (0.16 + 0.4 * rim));
+    color += glow * (0.45 * color + 0.3 * rim * rim * selection_color * selection_color);
     pixel = vec4(sqrt(color), 1.0);
 }
