@@ -8,6 +8,7 @@ import numpy as np
 from steelviz_scenes import groups
 from steelviz_scenes.parts import palette
 from steelviz_scenes.parts.control import changed, reached
+from steelviz_scenes.parts.settings import release_time, start_option
 from steelviz_scenes.parts.shapes import (
     GRAVITY,
     Material,
@@ -20,7 +21,7 @@ from steelviz_scenes.parts.shapes import (
 )
 from steelviz_scenes.scene import Metric, Scene, Variant
 from steelviz_scenes.stage import Stage, Values, View
-from steelviz_solver import Effect, Option
+from steelviz_solver import Option
 
 HALF = 0.05
 HEIGHT = 1.0  # m, of the middle of the ceiling's underside
@@ -92,16 +93,8 @@ SCENE = Scene(
             "× weight",
             high=10,
         ),
-        Option(
-            "release_time",
-            None,
-            "When the ceiling's adhesion becomes zero.",
-            "s",
-            high=3600,
-            none_means="never",
-            number_type=float,
-        ),
-        Option("tilt", 0.0, "The ceiling's slope.", "°", high=90, effect=Effect.RESTART),
+        release_time(None, "When the ceiling's adhesion becomes zero."),
+        start_option("tilt", 0.0, "The ceiling's slope.", "°", high=90),
     ],
     metrics=[Metric("drop_mm", "mm", drop)],
     seconds=2.5,

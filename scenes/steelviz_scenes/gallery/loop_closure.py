@@ -11,10 +11,11 @@ import warp as wp
 from steelviz_scenes import groups
 from steelviz_scenes.parts import palette
 from steelviz_scenes.parts.control import dof
+from steelviz_scenes.parts.settings import start_option
 from steelviz_scenes.parts.shapes import Material, Y, at, new_builder, turn
 from steelviz_scenes.scene import Metric, Scene, Variant
 from steelviz_scenes.stage import Stage, Values, View
-from steelviz_solver import Effect, Option
+from steelviz_solver import Option
 
 CRANK, COUPLER, ROCKER, SPAN = 0.12, 0.42, 0.30, 0.36  # m
 HEIGHT = 0.6
@@ -82,9 +83,10 @@ def build(values: Values) -> newton.ModelBuilder:
     )
 
     hinge = partial(builder.add_joint_revolute, axis=Y)
+    motor = {"target_kd": 200.0, "target_qd": values["crank_speed"]}
     tree = [
         builder.add_joint_fixed(-1, base, label="mount"),
-        hinge(**pin(builder, base, crank, 0), target_kd=200.0, label="motor"),
+        hinge(**pin(builder, base, crank, 0), **motor, label="motor"),
         hinge(**pin(builder, crank, coupler, crank_tip), label="crank pin"),
         hinge(**pin(builder, coupler, rocker, elbow), label="elbow"),
     ]
@@ -140,12 +142,11 @@ SCENE = Scene(
     ],
     controls=[
         Option("crank_speed", 15.0, "The motor's target speed.", "rad/s", low=-40, high=40),
-        Option(
+        start_option(
             "closure",
             "revolute",
             "The joint that closes the loop: five rows for a revolute, three for a ball.",
             choices=("revolute", "ball"),
-            effect=Effect.RESTART,
         ),
     ],
     metrics=[Metric("gap_mm", "mm", gap)],

@@ -5,13 +5,14 @@ from functools import partial
 from itertools import pairwise
 
 import newton
+import numpy as np
 
 from steelviz_scenes import groups
 from steelviz_scenes.parts import palette
+from steelviz_scenes.parts.settings import start_option
 from steelviz_scenes.parts.shapes import Material, Y, at, mark_pivot, new_builder, turn
 from steelviz_scenes.scene import Metric, Scene, Variant
 from steelviz_scenes.stage import Values, View
-from steelviz_solver import Effect, Option
 
 LINKS = [f"link {index}" for index in range(6)]
 HALF = 0.07  # m, from a link's centre to each of its joints
@@ -73,7 +74,8 @@ def stretch(view: View) -> float:
     """The sum of the gaps at the hinges."""
     heads = [view.position(link, (-HALF, 0.0, 0.0)) for link in LINKS]
     tails = [view.position(link, (HALF, 0.0, 0.0)) for link in LINKS[:-1]]
-    return 1000.0 * sum(map(math.dist, heads, [PIVOT, *tails]))
+    gaps = np.subtract(heads, [view.position("hook"), *tails])
+    return 1000.0 * float(np.linalg.norm(gaps, axis=1).sum())
 
 
 SCENE = Scene(
@@ -101,14 +103,13 @@ SCENE = Scene(
     build=build,
     variants=[Variant("reduced"), Variant("maximal", build=partial(build, as_tree=False))],
     controls=[
-        Option(
+        start_option(
             "end_mass",
             5.0,
             "The ball at the end. A link has 0.32 kg.",
             "kg",
             low=0.1,
             high=10,
-            effect=Effect.RESTART,
         )
     ],
     metrics=[Metric("stretch_mm", "mm", stretch)],

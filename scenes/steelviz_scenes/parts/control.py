@@ -1,5 +1,9 @@
 """Pieces of controllers."""
 
+from typing import Any
+
+import newton
+
 from steelviz_scenes.stage import Joint, Stage, View
 
 
@@ -21,6 +25,15 @@ def changed(stage: Stage, **values: float) -> bool:
     differs = any(stage.memory.get(name) != value for name, value in values.items())
     stage.memory.update(values)
     return differs
+
+
+def follow(
+    stage: Stage, control: str, array: str, index: Any, notify: newton.ModelFlags | None = None
+) -> None:
+    """Copy a control into part of one of the model's arrays, whenever the control changes."""
+    value = stage.values[control]
+    if changed(stage, **{control: value}):
+        stage.edit(array, index, value, notify)
 
 
 def integrate(stage: Stage, name: str, change: float) -> float:

@@ -1,6 +1,7 @@
 """Short ways to say where a thing is, and to add the commonest ones to a model."""
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import newton
 import warp as wp
@@ -12,7 +13,7 @@ from steelviz_solver import SolverSteel
 X, Y, Z = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
 GRAVITY = 9.81  # m/s², Newton's default
 
-Material = newton.ModelBuilder.ShapeConfig
+Material: TypeAlias = newton.ModelBuilder.ShapeConfig
 
 
 def new_builder(*, gravity: float = GRAVITY) -> newton.ModelBuilder:
