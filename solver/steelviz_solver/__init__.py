@@ -3,5 +3,18 @@
 from steelviz_solver.option import Effect, Option, Value
 from steelviz_solver.options import OPTIONS
 from steelviz_solver.report import RowKind, Rows, StepReport, Usage
+from steelviz_solver.solver import SolverSteel
+from steelviz_solver.step import KERNEL_MODULES
 
-__all__ = ["OPTIONS", "Effect", "Option", "RowKind", "Rows", "StepReport", "Usage", "Value"]
+__all__ = [
+    "KERNEL_MODULES",
+    "OPTIONS",
+    "Effect",
+    "Option",
+    "RowKind",
+    "Rows",
+    "SolverSteel",
+    "StepReport",
+    "Usage",
+    "Value",
+]

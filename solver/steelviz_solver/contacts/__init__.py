@@ -1,0 +1,1 @@
+"""From the contacts of Newton's pipeline to friction patches and their anchors."""

@@ -1,0 +1,186 @@
+"""An anchor remembers how far its two bodies have slipped, so that friction can take it back.
+
+Slip grows by the bodies' relative motion at the anchor, read from their poses so that nothing
+escapes it: not rounding, and not a pose that was written from outside. An anchor lets go when it
+carries no load, or slides at the edge of its disk.
+"""
+
+import warp as wp
+
+from steelviz_solver.contacts.touches import FOUND, ROOM, pose_of
+from steelviz_solver.data.carry import Anchor, Carry, Push
+from steelviz_solver.data.given import Contacts, Given
+from steelviz_solver.data.plan import Plan
+from steelviz_solver.data.work import Touch, Work
+from steelviz_solver.solve.terms import patch_load, row_velocity
+from steelviz_solver.spatial import inlined, rotation_vector
+
+_ALIGNED = 0.995
+_SAME_PLANE = 0.05  # of the size
+_MOST_SLIP = 0.1  # of the size
+_SATURATED = 0.95  # of the disk's radius
+_SLIDING = 1e-5  # of the size, in one step
+
+
+@inlined
+def size_of(given: Given, touch: Touch) -> float:
+    """The reach of the smaller body, in m."""
+    size = given.cache.body_reach[touch.a]
+    if touch.b >= 0:
+        size = wp.min(size, given.cache.body_reach[touch.b])
+    return wp.max(size, 1e-4)
+
+
+@inlined
+def _travel(carry: Carry, work: Work, body: int, point: wp.vec3) -> wp.vec3:
+    """How far the body's matter at `point` moved in the last step.
+
+    Taken along the screw between the poses and not its chord, so that rolling is no slip.
+    """
+    now = pose_of(work.poses, body)
+    then = pose_of(carry.poses, body)
+    if now == then:
+        return wp.vec3()
+    turn = wp.transform_get_rotation(now) * wp.quat_inverse(wp.transform_get_rotation(then))
+    shift = wp.transform_get_translation(now) - wp.transform_get_translation(then)
+    midway = wp.transform_get_translation(now) - 0.5 * shift
+    return shift + wp.cross(rotation_vector(turn), point - midway)
+
+
+@wp.func
+def _slip_at(point: wp.vec3, anchor: Anchor, partner: Anchor) -> wp.vec3:
+    """Two anchors' slips are samples of one shift and twist in the plane. This is it at `point`."""
+    span = partner.point - anchor.point
+    sideways = wp.cross(anchor.normal, span)
+    twist = wp.dot(partner.slip - anchor.slip, sideways) / wp.max(wp.length_sq(sideways), 1e-20)
+    lever = point - 0.5 * (anchor.point + partner.point)
+    return 0.5 * (anchor.slip + partner.slip) + twist * wp.cross(anchor.normal, lever)
+
+
+@inlined
+def recall(given: Given, carry: Carry, work: Work, world: int, contact: int) -> None:
+    """Give a new anchor the history of the nearest old one in its plane."""
+    touch = work.touches[contact]
+    size = size_of(given, touch)
+    pose = work.poses[touch.a]
+    point = work.grips[contact].point
+    own_point = wp.transform_point(wp.transform_inverse(pose), point)
+    own_normal = wp.transform_vector(wp.transform_inverse(pose), touch.normal)
+
+    found = int(-1)
+    nearest = 2.0 * size
+    index = carry.first_anchor[touch.a]
+    while index >= 0:
+        old = carry.anchors[world, index]
+        offset = old.point - own_point
+        same_plane = (
+            wp.dot(old.normal, own_normal) >= _ALIGNED
+            and wp.abs(wp.dot(offset, own_normal)) <= _SAME_PLANE * size
+        )
+        if (
+            old.other == touch.other
+            and same_plane
+            and not old.claimed
+            and wp.length(offset) < nearest
+        ):
+            found = index
+            nearest = wp.length(offset)
+        index = old.next
+    if found < 0:
+        return
+
+    anchor = carry.anchors[world, found]
+    slip = anchor.slip
+    if anchor.partner >= 0:
+        slip = _slip_at(own_point, anchor, carry.anchors[world, anchor.partner])
+    slip = wp.transform_vector(pose, slip)
+    slip += _travel(carry, work, touch.a, point) - _travel(carry, work, touch.b, point)
+    slip -= touch.normal * wp.dot(slip, touch.normal)
+    if wp.length(slip) <= _MOST_SLIP * size:
+        carry.anchors[world, found].claimed = True
+        work.grips[contact].slip = slip
+        if carry.pushed[touch.a] and carry.pushes_h[0] > 0.0:
+            impulse = wp.transform_vector(pose, anchor.impulse)
+            work.grips[contact].impulse = impulse * (given.h / carry.pushes_h[0])
+
+
+@inlined
+def _holds(given: Given, work: Work, world: int, touch: Touch) -> bool:
+    first = work.rows[world, touch.row + 1]
+    second = work.rows[world, touch.row + 2]
+    load = patch_load(work, world, touch.row)
+    impulse = wp.vec2(first.impulse, second.impulse)
+    radius = first.upper * load
+    if radius <= 0.0:
+        return False
+    if wp.length(impulse) < _SATURATED * radius:
+        return True
+    sliding = wp.vec2(
+        row_velocity(work, world, first) - work.sources[world, touch.row + 1].correction,
+        row_velocity(work, world, second) - work.sources[world, touch.row + 2].correction,
+    )
+    return -wp.dot(sliding, impulse) * given.h <= _SLIDING * size_of(given, touch) * radius
+
+
+@inlined
+def _keep(
+    given: Given, carry: Carry, work: Work, world: int, contact: int, impulse: wp.vec3, index: int
+) -> None:
+    touch = work.touches[contact]
+    grip = work.grips[contact]
+    to_body = wp.transform_inverse(work.poses[touch.a])
+    anchor = Anchor()
+    anchor.other = touch.other
+    anchor.next = carry.first_anchor[touch.a]
+    anchor.partner = -1
+    anchor.point = wp.transform_point(to_body, grip.point)
+    anchor.normal = wp.transform_vector(to_body, touch.normal)
+    anchor.slip = wp.transform_vector(to_body, grip.slip - touch.belt * given.h)
+    anchor.impulse = wp.transform_vector(to_body, impulse)
+    if grip.partner >= 0 and work.grips[grip.partner].stored >= 0:
+        anchor.partner = work.grips[grip.partner].stored
+        carry.anchors[world, anchor.partner].partner = index
+    carry.anchors[world, index] = anchor
+    carry.first_anchor[touch.a] = index
+    work.grips[contact].stored = index
+
+
+@wp.kernel
+def remember(plan: Plan, given: Given, contacts: Contacts, carry: Carry, work: Work) -> None:
+    """Keep the anchors that held, each contact's push, and the poses, for the next step."""
+    world = wp.tid()
+    links = plan.worlds[world].links
+    for link in range(links[0], links[1]):
+        body = plan.links[link].body
+        carry.first_anchor[body] = -1
+        carry.pushed[body] = True
+        carry.poses[body] = work.poses[body]
+    if world == 0:
+        carry.pushes_h[0] = given.h
+        carry.pushes_generation[0] = -1
+        if contacts.contact_generation:
+            carry.pushes_generation[0] = contacts.contact_generation[0]
+    for contact in range(
+        world, wp.min(work.counts[FOUND], work.counts[ROOM]), plan.worlds.shape[0]
+    ):
+        if work.touches[contact].world < 0:
+            carry.pushes[contact] = Push()
+
+    kept = int(0)
+    touches = work.tallies[world].touches
+    for index in range(touches[0], touches[1]):
+        contact = work.order[index]
+        touch = work.touches[contact]
+        push = Push()
+        if touch.row >= 0:
+            push.normal = work.rows[world, touch.row].impulse
+        elif touch.dropped == 0:
+            push = touch.last  # it sleeps, and bears what it bore
+        if touch.row >= 0 and work.grips[contact].share > 0.0:
+            for k in range(1, 3):
+                direction = work.sources[world, touch.row + k].direction
+                push.friction = push.friction + direction * work.rows[world, touch.row + k].impulse
+            if given.tuning[0].friction_anchor_beta > 0.0 and _holds(given, work, world, touch):
+                _keep(given, carry, work, world, contact, push.friction, kept)
+                kept += 1
+        carry.pushes[contact] = push

@@ -1,0 +1,203 @@
+"""Reads Newton's contacts, and gathers them by the world that solves them."""
+
+import warp as wp
+from newton import ShapeFrictionMode
+
+from steelviz_solver.data.carry import Carry, Push
+from steelviz_solver.data.given import Contacts, Given
+from steelviz_solver.data.plan import Plan
+from steelviz_solver.data.tuning import choice
+from steelviz_solver.data.work import ARTICULATION, FREE_BODY, Touch, Work
+from steelviz_solver.spatial import inlined
+
+FOUND, ROOM, _GATHERED = 0, 1, 2  # the entries of `Work.counts`
+_REDUCTION_OVERFLOW = 2  # in Newton's `contact_counters`
+_SPINS = int(ShapeFrictionMode.SLIDING_TORSIONAL) & ~int(ShapeFrictionMode.SLIDING)
+_ROLLS = int(ShapeFrictionMode.SLIDING_ROLLING) & ~int(ShapeFrictionMode.SLIDING)
+_MIN, _MULTIPLY, _MAX = (choice("friction_combine", name) for name in ("min", "multiply", "max"))
+
+
+@wp.func
+def combine(mode: int, a: float, b: float) -> float:
+    if mode == _MIN:
+        return wp.min(a, b)
+    if mode == _MULTIPLY:
+        return a * b
+    if mode == _MAX:
+        return wp.max(a, b)
+    return 0.5 * (a + b)
+
+
+@inlined
+def _friction(given: Given, a: int, b: int) -> wp.vec3:
+    """Sliding, spin and rolling. Either shape can ask for the last two, and the larger counts."""
+    cache = given.cache
+    mode = cache.shape_material_friction_mode[a] | cache.shape_material_friction_mode[b]
+    mu = wp.vec3()
+    if mode != ShapeFrictionMode.NONE:
+        how = given.tuning[0].friction_combine
+        mu[0] = combine(how, cache.shape_material_mu[a], cache.shape_material_mu[b])
+    if (mode & _SPINS) != 0:
+        mu[1] = wp.max(cache.shape_material_mu_torsional[a], cache.shape_material_mu_torsional[b])
+    if (mode & _ROLLS) != 0:
+        mu[2] = wp.max(cache.shape_material_mu_rolling[a], cache.shape_material_mu_rolling[b])
+    return mu * given.tuning[0].contact_friction_scale
+
+
+@inlined
+def pose_of(poses: wp.array[wp.transform], body: int) -> wp.transform:
+    if body < 0:
+        return wp.transform_identity()
+    return poses[body]
+
+
+@inlined
+def responds(given: Given, body: int) -> bool:
+    if body < 0:
+        return False
+    return given.cache.body_responds[body]
+
+
+@inlined
+def _last_push(given: Given, contacts: Contacts, carry: Carry, contact: int) -> Push:
+    """Contacts are the same until the next collision pass, and matched across one."""
+    solved = carry.pushes_generation[0]
+    last = int(-1)
+    if contacts.contact_generation[0] == solved:
+        last = contact
+    elif (
+        contacts.rigid_contact_match_index and contacts.rigid_contact_match_generation[0] == solved
+    ):
+        last = contacts.rigid_contact_match_index[contact]
+    if last < 0 or last >= carry.pushes.shape[0] or carry.pushes_h[0] <= 0.0:
+        return Push()
+    scale = given.h / carry.pushes_h[0]
+    return Push(carry.pushes[last].normal * scale, carry.pushes[last].friction * scale)
+
+
+@inlined
+def _locate(given: Given, contacts: Contacts, work: Work, contact: int) -> Touch:
+    shape_0 = contacts.rigid_contact_shape0[contact]
+    shape_1 = contacts.rigid_contact_shape1[contact]
+    body_0 = given.model.shape_body[shape_0]
+    body_1 = given.model.shape_body[shape_1]
+    normal = contacts.rigid_contact_normal[contact]  # from shape 0 to shape 1
+    point_0 = wp.transform_point(
+        pose_of(work.poses, body_0), contacts.rigid_contact_point0[contact]
+    )
+    point_1 = wp.transform_point(
+        pose_of(work.poses, body_1), contacts.rigid_contact_point1[contact]
+    )
+    point_0 += normal * contacts.rigid_contact_margin0[contact]
+    point_1 -= normal * contacts.rigid_contact_margin1[contact]
+
+    # The same two bodies always come in the same order, so that their contacts find each other.
+    as_given = responds(given, body_0) and (body_0 > body_1 or not responds(given, body_1))
+    touch = Touch()
+    touch.sign = wp.where(as_given, 1.0, -1.0)
+    touch.a = wp.where(as_given, body_0, body_1)
+    touch.b = wp.where(as_given, body_1, body_0)
+    touch.shape_a = wp.where(as_given, shape_0, shape_1)
+    touch.shape_b = wp.where(as_given, shape_1, shape_0)
+    touch.other = wp.where(touch.b >= 0, touch.b, -1 - touch.shape_b)
+    touch.point_a = wp.where(as_given, point_0, point_1)
+    touch.point_b = wp.where(as_given, point_1, point_0)
+    touch.normal = normal * -touch.sign
+    touch.gap = wp.dot(normal, point_1 - point_0)
+    if contacts.rigid_contact_surface_velocity:
+        touch.belt = contacts.rigid_contact_surface_velocity[contact] * touch.sign
+    return touch
+
+
+@inlined
+def _assign_world(plan: Plan, given: Given, carry: Carry, located: Touch) -> Touch:
+    touch = wp.copy(located)
+    own = plan.trees[plan.body_tree[touch.a]]
+    touch.world = own.world
+    touch.buffer = wp.where(own.is_free_body != 0, FREE_BODY, ARTICULATION)
+    if responds(given, touch.b):
+        other = plan.trees[plan.body_tree[touch.b]]
+        if other.is_free_body == 0:
+            touch.buffer = ARTICULATION
+        if other.world != own.world:
+            touch.crosses_worlds = True
+            touch.world = -1
+            carry.overflow[own.entry] = True
+            carry.overflow[other.entry] = True
+    return touch
+
+
+@wp.kernel
+def read_contacts(
+    plan: Plan, given: Given, contacts: Contacts, threads: int, carry: Carry, work: Work
+) -> None:
+    thread = wp.tid()
+    room = contacts.rigid_contact_normal.shape[0]
+    found = int(0)
+    if room > 0:
+        found = contacts.contact_counters[0]
+    if thread == 0:
+        work.counts[FOUND] = found
+        work.counts[ROOM] = room
+        work.counts[_GATHERED] = 0
+        carry.contact_mark[0] = wp.max(carry.contact_mark[0], found)
+    if room > 0 and (found > room or contacts.contact_counters[_REDUCTION_OVERFLOW] != 0):
+        for entry in range(thread, carry.overflow.shape[0], threads):
+            carry.overflow[entry] = True  # the lost contacts could be any world's
+
+    for contact in range(thread, wp.min(found, room), threads):
+        touch = Touch()
+        if (
+            wp.min(contacts.rigid_contact_shape0[contact], contacts.rigid_contact_shape1[contact])
+            < 0
+        ):
+            touch.a = -1
+        else:
+            touch = _locate(given, contacts, work, contact)
+        touch.world = -1
+        touch.row = -1
+        if responds(given, touch.a) and touch.gap <= given.tuning[0].contact_gap_gate:
+            touch = _assign_world(plan, given, carry, touch)
+        if touch.world >= 0:
+            touch.mu = _friction(given, touch.shape_a, touch.shape_b)
+            if carry.pushed[touch.a]:
+                touch.last = _last_push(given, contacts, carry, contact)
+            touch.next = wp.atomic_exch(work.newest_touch, touch.world, contact)
+        work.touches[contact] = touch
+
+
+@wp.func
+def _sort(values: wp.array[int], first: int, end: int) -> None:
+    """Shell sort. On the CPU the values come sorted, and each pass only reads them."""
+    gap = int(1)
+    while 9 * gap < end - first:
+        gap = 3 * gap + 1
+    while gap > 0:
+        for index in range(first + gap, end):
+            value = values[index]
+            hole = int(index)
+            while hole - gap >= first and values[hole - gap] > value:
+                values[hole] = values[hole - gap]
+                hole -= gap
+            values[hole] = value
+        gap = gap // 3
+
+
+@wp.kernel
+def gather(work: Work) -> None:
+    """List each world's contacts in the order of Newton's buffer, whichever thread came first."""
+    world = wp.tid()
+    count = int(0)
+    contact = work.newest_touch[world]
+    while contact >= 0:
+        count += 1
+        contact = work.touches[contact].next
+
+    first = wp.atomic_add(work.counts, _GATHERED, count)
+    contact = work.newest_touch[world]
+    for index in range(first + count - 1, first - 1, -1):
+        work.order[index] = contact
+        contact = work.touches[contact].next
+    _sort(work.order, first, first + count)
+    work.newest_touch[world] = -1
+    work.tallies[world].touches = wp.vec2i(first, first + count)

@@ -1,0 +1,77 @@
+"""All that outlives a step. With the state and the cache, it decides the next one."""
+
+import warp as wp
+
+
+@wp.struct
+class Factor:
+    """One DOF's part of H̃ = LᵀDL, as `dynamics.factor` derives it."""
+
+    motion: wp.spatial_vector  # S, at the time of the factorization
+    gain: wp.spatial_vector  # U/D
+    lever: wp.vec3  # m, from its parent slot's centre to its own
+    root: float  # 1/√D; zero where the DOF does not respond
+
+
+@wp.struct
+class Clock:
+    """A tree's counters."""
+
+    factor_age: int  # steps
+    factor_h: float  # s, the step that its factors were made for; zero to ask for new ones
+    quiet_time: float  # s
+    asleep: bool
+    ties: int  # its contacts and enabled closures: a change wakes it
+    gravity: wp.vec3  # m/s²; likewise
+
+
+@wp.struct
+class Anchor:
+    """A point at which friction held. Its vectors are in the frame of the body that lists it."""
+
+    other: int  # what that body touches, as `Touch.other`
+    next: int  # in the body's list, or -1
+    partner: int  # the patch's other anchor, or -1
+    claimed: bool  # by an anchor of this step
+    point: wp.vec3  # m
+    normal: wp.vec3
+    slip: wp.vec3  # m
+    impulse: wp.vec3  # N·s
+
+
+@wp.struct
+class Push:
+    """What a contact gave to its first body."""
+
+    normal: float  # N·s
+    friction: wp.vec3  # N·s
+
+
+@wp.struct
+class Marks:
+    """A world's watermarks: articulation rows, then free-body rows."""
+
+    kept: wp.vec2i  # the most that a step has kept
+    needed: wp.vec2i
+    dropped_contact_rows: wp.vec2i
+    excess: wp.vec2i
+    overflowing_steps: wp.vec2i
+    overflowing: bool  # in the last step
+
+
+@wp.struct
+class Carry:
+    factors: wp.array[Factor]  # (slots,)
+    clocks: wp.array[Clock]  # (trees,)
+    poses: wp.array[wp.transform]  # (bodies,) at the start of the last step
+    reactions: wp.array[wp.spatial_vector]  # (bodies,) what each joint last passed to its body
+    anchors: wp.array2d[Anchor]  # (worlds, anchors)
+    first_anchor: wp.array[int]  # (bodies,) the head of each body's list, or -1
+    pushes: wp.array[Push]  # (contacts,)
+    pushed: wp.array[bool]  # (bodies,) false where its contacts' pushes are to be forgotten
+    pushes_generation: wp.array[int]  # (1,) of the contacts that they belong to
+    pushes_h: wp.array[float]  # (1,) s
+    overflow: wp.array[bool]  # (worlds + 1,)
+    warned: wp.array[int]  # (1,) of an overflow
+    marks: wp.array[Marks]  # (worlds,)
+    contact_mark: wp.array[int]  # (1,) the most contacts found

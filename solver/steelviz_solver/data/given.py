@@ -1,0 +1,118 @@
+"""What goes into a step: the state, the control, the contacts, the options and the model.
+
+Each field is Newton's array of the same name, so its shape and unit are Newton's.
+"""
+
+import warp as wp
+
+from steelviz_solver.data.tuning import Tuning
+
+
+@wp.struct
+class Cache:
+    """The solver's copies of the model's arrays. Only `notify_model_changed` renews them."""
+
+    body_com: wp.array[wp.vec3]
+    body_flags: wp.array[int]
+    joint_armature: wp.array[float]
+    joint_damping: wp.array[float]
+    joint_stiffness: wp.array[float]
+    joint_rest_q: wp.array[float]
+    shape_material_mu: wp.array[float]
+    shape_material_mu_torsional: wp.array[float]
+    shape_material_mu_rolling: wp.array[float]
+    shape_material_friction_mode: wp.array[int]
+    shape_material_restitution: wp.array[float]
+    body_responds: wp.array[bool]  # an impulse on it moves some DOF
+    body_reach: wp.array[float]  # m, from its origin to the end of its farthest shape
+
+
+@wp.struct
+class Live:
+    """The model's own arrays, read on every step."""
+
+    gravity: wp.array[wp.vec3]
+    body_mass: wp.array[float]
+    body_inertia: wp.array[wp.mat33]
+    joint_X_p: wp.array[wp.transform]
+    joint_X_c: wp.array[wp.transform]
+    joint_axis: wp.array[wp.vec3]
+    joint_enabled: wp.array[bool]
+    joint_target_ke: wp.array[float]
+    joint_target_kd: wp.array[float]
+    joint_effort_limit: wp.array[float]
+    joint_velocity_limit: wp.array[float]
+    joint_limit_lower: wp.array[float]
+    joint_limit_upper: wp.array[float]
+    joint_friction: wp.array[float]
+    joint_mimic_coeffs: wp.array[wp.vec2]
+    shape_body: wp.array[int]
+    shape_transform: wp.array[wp.transform]
+    shape_collision_radius: wp.array[float]
+
+
+@wp.struct
+class Attributes:
+    """`model.steel`, read on every step."""
+
+    rigid_body_angular_damping: wp.array[float]
+    rigid_body_linear_damping: wp.array[float]
+    rigid_body_max_linear_velocity: wp.array[float]
+    rigid_body_max_angular_velocity: wp.array[float]
+    rigid_body_max_depenetration_velocity: wp.array[float]
+    disable_gravity: wp.array[bool]
+    min_torsional_patch_radius: wp.array[float]
+    adhesion: wp.array[float]
+    joint_friction_load_coefficient: wp.array[float]
+
+
+@wp.struct
+class Equalities:
+    """`model.mujoco`, read on every step."""
+
+    equality_constraint_polycoef: wp.array2d[float]
+    equality_constraint_enabled: wp.array[bool]
+
+
+@wp.struct
+class State:
+    joint_q: wp.array[float]
+    joint_qd: wp.array[float]
+    body_q: wp.array[wp.transform]
+    body_qd: wp.array[wp.spatial_vector]
+    body_f: wp.array[wp.spatial_vector]
+
+
+@wp.struct
+class Control:
+    joint_f: wp.array[float]
+    joint_target_q: wp.array[float]
+    joint_target_qd: wp.array[float]
+
+
+@wp.struct
+class Contacts:
+    contact_counters: wp.array[int]  # rigid contacts, soft ones, a flag for overflow in reduction
+    contact_generation: wp.array[int]
+    rigid_contact_shape0: wp.array[int]
+    rigid_contact_shape1: wp.array[int]
+    rigid_contact_point0: wp.array[wp.vec3]
+    rigid_contact_point1: wp.array[wp.vec3]
+    rigid_contact_normal: wp.array[wp.vec3]
+    rigid_contact_margin0: wp.array[float]
+    rigid_contact_margin1: wp.array[float]
+    rigid_contact_surface_velocity: wp.array[wp.vec3]  # may be absent, as may the next two
+    rigid_contact_match_index: wp.array[int]
+    rigid_contact_match_generation: wp.array[int]
+
+
+@wp.struct
+class Given:
+    h: float  # s
+    tuning: wp.array[Tuning]  # (1,)
+    state: State
+    control: Control
+    model: Live
+    cache: Cache
+    steel: Attributes
+    mujoco: Equalities

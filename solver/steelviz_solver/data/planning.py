@@ -1,0 +1,240 @@
+"""Builds the `Plan` of a model, with NumPy alone so that ten thousand worlds take no time."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import newton
+import numpy as np
+import warp as wp
+from newton import JointType
+from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from steelviz_solver.data.plan import (
+    BLOCK,
+    NO_JOINT,
+    Closure,
+    Link,
+    Loop,
+    Mimic,
+    Plan,
+    Slot,
+    Tree,
+    World,
+)
+from steelviz_solver.data.survey import SCALAR_JOINTS, Indices, Survey, expand, host, survey
+
+Records = NDArray[np.void]
+
+
+@dataclass(frozen=True)
+class Outline:
+    """The fields of `Plan`, on the host."""
+
+    worlds: Records
+    trees: Records
+    links: Records
+    slots: Records
+    loops: Records
+    mimics: Records
+    closures: Records
+    body_tree: Indices
+    body_slot: Indices
+
+    def to_device(self, device: wp.Device) -> Plan:
+        plan = Plan()
+        for name, values in vars(self).items():
+            setattr(plan, name, wp.array(values, dtype=Plan.vars[name].type.dtype, device=device))
+        return plan
+
+
+def outline(model: newton.Model) -> Outline:
+    joints = survey(model)
+    world_count = max(model.world_count, 1)
+    body_joint = np.full(model.body_count, -1)
+    in_tree = np.flatnonzero(joints.articulation >= 0)
+    body_joint[joints.child[in_tree]] = in_tree
+    closing = np.flatnonzero(joints.articulation < 0)
+    dof_body = np.append(np.repeat(joints.child, np.diff(joints.qd_start)), -1)
+    mimic_bodies = dof_body[joints.mimics[:, :2]]
+    closure_bodies = np.column_stack([joints.child[closing], joints.parent[closing]])
+
+    ties = np.vstack([mimic_bodies, closure_bodies])
+    body_tree, tree_entry, tree_loop = _sort_trees(model, joints, body_joint, ties)
+    tree_world = tree_entry % world_count
+    links, tree_links, tree_slots = _links(joints, body_joint, body_tree)
+    slots, body_slot = _slots(links, int(_blocks(tree_slots).max(initial=0)) * BLOCK)
+    root = links[tree_links[:, 0]]
+    trees = _records(
+        Tree,
+        links=tree_links,
+        slots=tree_slots,
+        world=tree_world,
+        entry=tree_entry,
+        loop=tree_loop,
+        is_free_body=(np.diff(tree_links)[:, 0] == 1) & (root["kind"] == JointType.FREE),
+    )
+
+    in_loop = np.flatnonzero(tree_loop >= 0)
+    loop_trees = _ranges(tree_loop[in_loop], tree_loop.max(initial=-1) + 1)
+    first, last = in_loop[loop_trees[:, 0]], in_loop[loop_trees[:, 1] - 1]
+    blocks = _blocks(tree_slots)
+    loops = _records(
+        Loop, world=tree_world[first], blocks=np.column_stack([blocks[first, 0], blocks[last, 1]])
+    )
+
+    dof_slot = np.full(model.joint_dof_count + 1, -1)
+    used = np.flatnonzero(slots["dof"] >= 0)
+    dof_slot[slots["dof"][used]] = used
+    follower, leader, equality = joints.mimics.T
+    mimics = _records(
+        Mimic, follower=dof_slot[follower], leader=dof_slot[leader], equality=equality
+    )
+    closures = _records(
+        Closure,
+        joint=closing,
+        kind=joints.kind[closing],
+        parent=joints.parent[closing],
+        child=joints.child[closing],
+        dof=joints.qd_start[closing],
+    )
+    body_world = tree_world[body_tree]
+    mimic_world = _tie_worlds(model, mimic_bodies, body_world, body_slot)
+    closure_world = _tie_worlds(model, closure_bodies, body_world, body_slot)
+    worlds = _records(
+        World,
+        trees=_ranges(tree_world, world_count),
+        links=_ranges(body_world, world_count),
+        blocks=_ranges(np.repeat(tree_world, np.diff(blocks)[:, 0]), world_count),
+        mimics=_ranges(mimic_world, world_count),
+        closures=_ranges(closure_world, world_count),
+        loops=_ranges(loops["world"], world_count),
+    )
+    mimics = mimics[np.argsort(mimic_world, kind="stable")]
+    closures = closures[np.argsort(closure_world, kind="stable")]
+    return Outline(worlds, trees, links, slots, loops, mimics, closures, body_tree, body_slot)
+
+
+def _sort_trees(
+    model: newton.Model, joints: Survey, body_joint: Indices, ties: Indices
+) -> tuple[Indices, Indices, Indices]:
+    """Number the trees by world, tied ones together: each body's tree, their entries and loops."""
+    loose = model.articulation_count + np.arange(model.body_count)
+    _, a_body, body_tree = np.unique(
+        np.where(body_joint >= 0, _of(joints.articulation, body_joint, 0), loose),
+        return_index=True,
+        return_inverse=True,
+    )
+    model_world = host(model.body_world)[a_body]
+    world = np.maximum(model_world, 0)
+    pairs = body_tree[ties[(ties >= 0).all(axis=1)]]
+    pairs = pairs[world[pairs[:, 0]] == world[pairs[:, 1]]]
+    graph = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(world), len(world)))
+    _, group = connected_components(graph, directed=False)
+    order = np.lexsort((group, world))
+
+    tied = np.isin(group[order], group[body_tree[ties[ties >= 0]]])
+    opens_group = np.diff(group[order], prepend=-1) != 0
+    loop = np.where(tied, np.cumsum(tied & opens_group) - 1, -1)
+    entry = np.where(model_world < 0, max(model.world_count, 1), model_world)
+    return np.argsort(order)[body_tree], entry[order], loop
+
+
+def _links(
+    joints: Survey, body_joint: Indices, body_tree: Indices
+) -> tuple[Records, Indices, Indices]:
+    """The links, parent first, and each tree's range of links and of slots."""
+    body_parent = _of(joints.parent, body_joint, -1)
+    rank = body_joint
+    if (body_joint[body_parent] > body_joint)[body_parent >= 0].any():
+        rank = _depths(body_parent)
+    body = np.lexsort((rank, body_tree))
+    joint, tree = body_joint[body], body_tree[body]
+
+    tree_count = tree.max(initial=-1) + 1
+    dofs = _of(np.diff(joints.qd_start), joint, 0)
+    tree_dofs = np.bincount(tree, dofs, tree_count).astype(np.int64)
+    padding = -tree_dofs % BLOCK
+    tree_slot = np.cumsum(tree_dofs + padding) - tree_dofs - padding
+    slot = np.cumsum(dofs) - dofs + (np.cumsum(padding) - padding)[tree]
+    links = _records(
+        Link,
+        body=body,
+        parent=body_parent[body],
+        joint=joint,
+        kind=_of(joints.kind, joint, NO_JOINT),
+        coord=_of(joints.q_start, joint, 0),
+        dof=_of(joints.qd_start, joint, 0),
+        slots=np.column_stack([slot, slot + dofs]),
+        sliding=_of(joints.sliding, joint, 0),
+    )
+    return links, _ranges(tree, tree_count), np.column_stack([tree_slot, tree_slot + tree_dofs])
+
+
+def _depths(parent: Indices) -> Indices:
+    depth, ancestor = np.zeros_like(parent), parent
+    while (ancestor >= 0).any():
+        depth += ancestor >= 0
+        ancestor = _of(parent, ancestor, -1)
+    return depth
+
+
+def _slots(links: Records, count: int) -> tuple[Records, Indices]:
+    """The slots, and for each body the last one on its way from the world."""
+    dofs = np.diff(links["slots"])[:, 0]
+    by_body = np.argsort(links["body"])
+    parent, moves = links["parent"][by_body], dofs[by_body] > 0
+    mover = np.arange(len(links))  # the nearest body up the tree whose joint has a DOF
+    while (fixed := (mover >= 0) & ~moves[mover]).any():
+        mover[fixed] = parent[mover[fixed]]
+    body_slot = _of(links["slots"][by_body, 1] - 1, mover, -1)
+
+    link, offset = expand(dofs)
+    own = links[link]
+    index = own["slots"][:, 0] + offset
+    slots = np.full(count, -1, dtype=Slot.numpy_dtype())
+    slots[index] = _records(
+        Slot,
+        parent=np.where(offset > 0, index - 1, _of(body_slot, own["parent"], -1)),
+        dof=own["dof"] + offset,
+        coord=np.where(np.isin(own["kind"], SCALAR_JOINTS), own["coord"] + offset, -1),
+        link=link,
+    )
+    return slots, body_slot
+
+
+def _tie_worlds(
+    model: newton.Model, bodies: Indices, body_world: Indices, body_slot: Indices
+) -> Indices:
+    """The world that solves each mimic or closure: that of a side which can respond."""
+    kinematic = (host(model.body_flags) & int(newton.BodyFlags.KINEMATIC)) != 0
+    responding = _of(np.where((body_slot >= 0) & ~kinematic, body_world, -1), bodies, -1)
+    crossing = (responding >= 0).all(axis=1) & (responding[:, 0] != responding[:, 1])
+    if crossing.any():
+        first, second = (model.body_label[body] for body in bodies[crossing.argmax()])
+        raise NotImplementedError(f"{first!r} and {second!r} are joined, but in different worlds")
+    world = responding.max(axis=1, initial=-1)
+    return np.where(world >= 0, world, body_world[bodies[:, 0]])
+
+
+def _of(values: Indices, index: Indices, missing: int) -> Indices:
+    """`values[index]`, with `missing` where the index is -1."""
+    return np.append(values, missing)[index]
+
+
+def _ranges(group: Indices, count: int) -> Indices:
+    """Each group's range, once the items are sorted by group."""
+    sizes = np.bincount(group, minlength=count)
+    return np.column_stack([np.cumsum(sizes) - sizes, np.cumsum(sizes)])
+
+
+def _blocks(slots: Indices) -> Indices:
+    return -(-slots // BLOCK)
+
+
+def _records(struct: Any, **columns: NDArray[Any]) -> Records:
+    records = np.zeros(len(next(iter(columns.values()))), dtype=struct.numpy_dtype())
+    for name, values in columns.items():
+        records[name] = values
+    return records

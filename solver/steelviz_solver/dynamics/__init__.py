@@ -1,0 +1,1 @@
+"""The motion of the trees, without rows."""

@@ -1,0 +1,134 @@
+"""H̃ = LᵀDL along the tree, in time linear in its DOFs. H̃ itself is never formed.
+
+From the leaves to the root, with I the articulated inertia beyond DOF i and S its motion
+(Featherstone, Rigid Body Dynamics Algorithms, 2008, chapter 7):
+
+    U = I·S      D = Sᵀ·U + what the joint adds      I ← I - U·Uᵀ/D
+
+L is implied: Lᵢⱼ = Sⱼ·Uᵢ/Dᵢ for each ancestor j of i. So a product with L⁻ᵀ or L⁻¹ is one pass
+along the tree that carries one six-vector.
+"""
+
+import warp as wp
+
+from steelviz_solver.data.cache import is_kinematic
+from steelviz_solver.data.carry import Carry, Factor
+from steelviz_solver.data.given import Given
+from steelviz_solver.data.plan import BLOCK, Plan, Tree
+from steelviz_solver.data.work import Inertia, Work
+from steelviz_solver.dynamics.forces import added_inertia
+from steelviz_solver.spatial import inlined, twist_at, wrench_from
+
+# Below this share of the inertia that it came from, D is rounding error.
+_SINGULAR = 2e-7
+
+
+@wp.func
+def _times(inertia: Inertia, twist: wp.spatial_vector) -> wp.spatial_vector:
+    v = wp.spatial_top(twist)
+    w = wp.spatial_bottom(twist)
+    return wp.spatial_vector(
+        inertia.linear * v + inertia.coupling * w, v * inertia.coupling + inertia.angular * w
+    )
+
+
+@wp.func
+def _less_outer(inertia: Inertia, a: wp.spatial_vector, b: wp.spatial_vector) -> Inertia:
+    return Inertia(
+        inertia.linear - wp.outer(wp.spatial_top(a), wp.spatial_top(b)),
+        inertia.coupling - wp.outer(wp.spatial_top(a), wp.spatial_bottom(b)),
+        inertia.angular - wp.outer(wp.spatial_bottom(a), wp.spatial_bottom(b)),
+    )
+
+
+@wp.func
+def _with_child(parent: Inertia, child: Inertia, lever: wp.vec3) -> Inertia:
+    cross = wp.skew(lever)
+    coupling = child.coupling - child.linear * cross
+    angular = child.angular + cross * coupling - wp.transpose(child.coupling) * cross
+    return Inertia(
+        parent.linear + child.linear, parent.coupling + coupling, parent.angular + angular
+    )
+
+
+@wp.func
+def _magnitude(inertia: Inertia, twist: wp.spatial_vector) -> float:
+    """A bound on the terms of Sᵀ·I·S, and so the scale of its rounding error."""
+    linear = wp.trace(inertia.linear) * wp.length_sq(wp.spatial_top(twist))
+    return linear + wp.trace(inertia.angular) * wp.length_sq(wp.spatial_bottom(twist))
+
+
+@inlined
+def factorize(plan: Plan, given: Given, carry: Carry, work: Work, tree: Tree) -> None:
+    for index in range(tree.links[0], tree.links[1]):
+        body = plan.links[index].body
+        mass = wp.diag(wp.vec3(given.model.body_mass[body]))
+        work.inertias[body] = Inertia(mass, wp.mat33(), work.motions[body].inertia)
+
+    for index in range(tree.links[1] - 1, tree.links[0] - 1, -1):
+        link = plan.links[index]
+        whole = work.inertias[link.body]
+        inertia = work.inertias[link.body]
+        for at in range(link.slots[1] - 1, link.slots[0] - 1, -1):
+            slot = plan.slots[at]
+            factor = Factor()
+            factor.motion = work.axes[at].motion
+            if slot.parent >= 0:
+                factor.lever = work.axes[at].centre - work.axes[slot.parent].centre
+            momentum = _times(inertia, factor.motion)
+            pivot = wp.dot(factor.motion, momentum) + added_inertia(given, slot, link.kind)
+            # A DOF that is kinematic, or has no inertia of its own, keeps its speed.
+            singular = pivot <= _SINGULAR * _magnitude(whole, factor.motion)
+            if not singular and not is_kinematic(given.cache.body_flags[link.body]):
+                factor.gain = momentum / pivot
+                factor.root = 1.0 / wp.sqrt(pivot)
+                inertia = _less_outer(inertia, momentum, factor.gain)
+            carry.factors[at] = factor
+        if link.parent >= 0:
+            lever = work.motions[link.body].centre - work.motions[link.parent].centre
+            work.inertias[link.parent] = _with_child(work.inertias[link.parent], inertia, lever)
+
+
+@wp.func
+def pass_up(factor: Factor, load: float, wrench: wp.spatial_vector) -> wp.spatial_vector:
+    """The wrench that reaches the parent slot, where `load` is what is left over at this one."""
+    return wrench_from(wrench + factor.gain * load, factor.lever)
+
+
+@inlined
+def whiten(
+    plan: Plan, carry: Carry, work: Work, tree: Tree, u: wp.array[wp.spatial_vector]
+) -> None:
+    """u ← (√D·L)⁻ᵀ·u, over a whole tree."""
+    for slot in range(tree.slots[0], tree.slots[1]):
+        work.slot_sum[slot] = wp.spatial_vector()
+    for slot in range(tree.slots[1] - 1, tree.slots[0] - 1, -1):
+        factor = carry.factors[slot]
+        load = u[slot // BLOCK][slot % BLOCK] - wp.dot(factor.motion, work.slot_sum[slot])
+        u[slot // BLOCK][slot % BLOCK] = load * factor.root
+        parent = plan.slots[slot].parent
+        if parent >= 0:
+            passed = pass_up(factor, load, work.slot_sum[slot])
+            work.slot_sum[parent] = work.slot_sum[parent] + passed
+
+
+@inlined
+def add_velocity(
+    plan: Plan,
+    carry: Carry,
+    work: Work,
+    tree: Tree,
+    start: wp.array[float],
+    u: wp.array[wp.spatial_vector],
+    out: wp.array[float],
+) -> None:
+    """out ← start + (√D·L)⁻¹·u, over a whole tree."""
+    for slot in range(tree.slots[0], tree.slots[1]):
+        factor = carry.factors[slot]
+        parent = plan.slots[slot].parent
+        twist = wp.spatial_vector()
+        if parent >= 0:
+            twist = twist_at(work.slot_sum[parent], factor.lever)
+        change = factor.root * u[slot // BLOCK][slot % BLOCK] - wp.dot(factor.gain, twist)
+        work.slot_sum[slot] = twist + factor.motion * change
+        out[slot] = start[slot] + change

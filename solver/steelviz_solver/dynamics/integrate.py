@@ -1,0 +1,115 @@
+"""Symplectic Euler: q⁺ = q + h·v⁺, and then the bodies' poses and twists from q⁺ and v⁺."""
+
+import warp as wp
+from newton import JointType
+
+from steelviz_solver.data.cache import is_kinematic
+from steelviz_solver.data.carry import Carry
+from steelviz_solver.data.given import Given, State
+from steelviz_solver.data.plan import NO_JOINT, Link, Plan, Tree
+from steelviz_solver.data.work import Axis, Work
+from steelviz_solver.dynamics.factor import add_velocity
+from steelviz_solver.dynamics.kinematics import has_quaternion, is_floating, place
+from steelviz_solver.rows.tethers import pull_within_bounds
+from steelviz_solver.spatial import inlined, read_quat, read_vec3, twist_at
+
+
+@wp.func
+def _turned(rotation: wp.quat, turn: wp.vec3) -> wp.quat:
+    return wp.normalize(rotation + wp.quat(0.5 * turn, 0.0) * rotation)
+
+
+@inlined
+def _advance(given: Given, link: Link, v: wp.array[float], out: wp.array[float]) -> None:
+    q = given.state.joint_q
+    slot = link.slots[0]
+    if not has_quaternion(link.kind):
+        for k in range(link.slots[1] - slot):
+            out[link.coord + k] = q[link.coord + k] + given.h * v[slot + k]
+        return
+
+    before = read_quat(q, link.coord + link.sliding)
+    after = _turned(before, given.h * read_vec3(v, slot + link.sliding))
+    for k in range(4):
+        out[link.coord + link.sliding + k] = after[k]
+    if is_floating(link.kind):
+        # The centre of mass moves in a straight line, and the anchor swings about it.
+        to_anchor = wp.transform_inverse(given.model.joint_X_c[link.joint])
+        arm = wp.transform_point(to_anchor, given.cache.body_com[link.body])
+        swing = wp.quat_rotate(before, arm) - wp.quat_rotate(after, arm)
+        position = read_vec3(q, link.coord) + (given.h * read_vec3(v, slot) + swing)
+        for k in range(3):
+            out[link.coord + k] = position[k]
+
+
+@inlined
+def _hold(given: Given, link: Link, out: wp.array[float]) -> None:
+    coords = link.slots[1] - link.slots[0] + wp.where(has_quaternion(link.kind), 1, 0)
+    for coord in range(link.coord, link.coord + coords):
+        out[coord] = given.state.joint_q[coord]
+
+
+@inlined
+def _damp(given: Given, link: Link, v: wp.array[float]) -> None:
+    linear = wp.max(1.0 - given.h * given.steel.rigid_body_linear_damping[link.body], 0.0)
+    angular = wp.max(1.0 - given.h * given.steel.rigid_body_angular_damping[link.body], 0.0)
+    for k in range(6):
+        v[link.slots[0] + k] = v[link.slots[0] + k] * wp.where(k < 3, linear, angular)
+
+
+@inlined
+def _publish(
+    plan: Plan, given: Given, work: Work, tree: Tree, no_axes: wp.array[Axis], out: State
+) -> None:
+    for index in range(tree.links[0], tree.links[1]):
+        link = plan.links[index]
+        if link.kind == NO_JOINT:
+            out.body_q[link.body] = given.state.body_q[link.body]
+            out.body_qd[link.body] = given.state.body_qd[link.body]
+            continue
+        parent_pose = wp.transform_identity()
+        parent_twist = wp.spatial_vector()
+        parent_centre = wp.vec3()
+        if link.parent >= 0:
+            parent_pose = out.body_q[link.parent]
+            parent_twist = out.body_qd[link.parent]
+            parent_centre = wp.transform_point(parent_pose, given.cache.body_com[link.parent])
+        placed = place(given, link, parent_pose, out.joint_q, work.solved, no_axes)
+        out.body_q[link.body] = placed.pose
+        carried = twist_at(parent_twist, placed.centre - parent_centre)
+        out.body_qd[link.body] = carried + placed.twist
+        for slot in range(link.slots[0], link.slots[1]):
+            out.joint_qd[plan.slots[slot].dof] = work.solved[slot]
+
+
+@wp.kernel
+def integrate(
+    plan: Plan, given: Given, carry: Carry, work: Work, no_axes: wp.array[Axis], out: State
+) -> None:
+    index = wp.tid()
+    tree = plan.trees[index]
+    asleep = carry.clocks[index].asleep
+    refined = given.tuning[0].velocity_iterations > 0
+
+    if not asleep:
+        u = wp.where(refined, work.u_position, work.u)
+        add_velocity(plan, carry, work, tree, work.predicted, u, work.solved)
+    for at in range(tree.links[0], tree.links[1]):
+        link = plan.links[at]
+        if asleep or is_kinematic(given.cache.body_flags[link.body]):
+            _hold(given, link, out.joint_q)
+        else:
+            _advance(given, link, work.solved, out.joint_q)
+            if link.kind == JointType.DISTANCE:
+                pull_within_bounds(plan, given, tree, link, out.joint_q)
+
+    if refined and not asleep:
+        add_velocity(plan, carry, work, tree, work.predicted, work.u, work.solved)
+    for at in range(tree.links[0], tree.links[1]):
+        link = plan.links[at]
+        if asleep:
+            for slot in range(link.slots[0], link.slots[1]):
+                work.solved[slot] = 0.0
+        elif is_floating(link.kind) and link.parent < 0 and given.cache.body_responds[link.body]:
+            _damp(given, link, work.solved)
+    _publish(plan, given, work, tree, no_axes, out)

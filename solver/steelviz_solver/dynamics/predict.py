@@ -1,0 +1,84 @@
+"""Free motion: the velocity that the step would end with if there were no rows.
+
+v̂ = v + h·H̃⁻¹·(joint forces - C), where C is the bodies' bias wrenches seen from the DOFs.
+"""
+
+import warp as wp
+
+from steelviz_solver.data.cache import is_kinematic
+from steelviz_solver.data.carry import Carry
+from steelviz_solver.data.given import Given
+from steelviz_solver.data.plan import BLOCK, Link, Plan, Tree
+from steelviz_solver.data.work import Work
+from steelviz_solver.dynamics.factor import add_velocity, factorize, whiten
+from steelviz_solver.dynamics.forces import joint_force
+from steelviz_solver.dynamics.gyroscope import tumble
+from steelviz_solver.spatial import inlined, read_vec3, wrench_from
+
+
+@inlined
+def is_skipped(given: Given, carry: Carry, tree: int) -> bool:
+    """A tree that sleeps, and gets neither dynamics nor rows for it."""
+    return carry.clocks[tree].asleep and given.tuning[0].sleep_skip_constraints
+
+
+@inlined
+def sum_subtrees(plan: Plan, work: Work, tree: Tree) -> None:
+    """Add to each body's wrench in `body_sum` those of all the bodies beyond it."""
+    for index in range(tree.links[1] - 1, tree.links[0] - 1, -1):
+        link = plan.links[index]
+        if link.parent >= 0:
+            lever = work.motions[link.body].centre - work.motions[link.parent].centre
+            passed = wrench_from(work.body_sum[link.body], lever)
+            work.body_sum[link.parent] = work.body_sum[link.parent] + passed
+
+
+@inlined
+def _free_impulses(plan: Plan, given: Given, work: Work, tree: Tree) -> None:
+    """u ← h·(joint forces - C)."""
+    for index in range(tree.links[0], tree.links[1]):
+        body = plan.links[index].body
+        work.body_sum[body] = work.motions[body].bias
+    sum_subtrees(plan, work, tree)
+    for at in range(tree.slots[0], tree.slots[1]):
+        slot = plan.slots[at]
+        link = plan.links[slot.link]
+        force = joint_force(given, slot, link.kind, work.speed[at])
+        bias = wp.dot(work.axes[at].motion, work.body_sum[link.body])
+        work.u[at // BLOCK][at % BLOCK] = given.h * (force - bias)
+
+
+@inlined
+def _tumble_free_body(given: Given, work: Work, link: Link) -> None:
+    base = wp.quat_to_matrix(wp.transform_get_rotation(given.model.joint_X_p[link.joint]))
+    inertia = wp.transpose(base) * work.motions[link.body].inertia * base
+    armature = read_vec3(given.cache.joint_armature, link.dof + 3)
+    first = link.slots[0] + 3
+    spin = tumble(inertia, armature, read_vec3(work.predicted, first), given.h)
+    for k in range(3):
+        work.predicted[first + k] = spin[k]
+
+
+@wp.kernel
+def predict(plan: Plan, given: Given, carry: Carry, work: Work) -> None:
+    index = wp.tid()
+    tree = plan.trees[index]
+    clock = carry.clocks[index]
+    if is_skipped(given, carry, index):
+        carry.clocks[index].factor_h = 0.0
+        return
+
+    interval = given.tuning[0].update_mass_matrix_interval
+    if clock.factor_age >= interval or clock.factor_h != given.h:
+        factorize(plan, given, carry, work, tree)
+        clock.factor_age = 0
+        clock.factor_h = given.h
+    clock.factor_age = clock.factor_age + 1
+    carry.clocks[index] = clock
+
+    _free_impulses(plan, given, work, tree)
+    whiten(plan, carry, work, tree, work.u)
+    add_velocity(plan, carry, work, tree, work.speed, work.u, work.predicted)
+    root = plan.links[tree.links[0]]
+    if tree.is_free_body != 0 and not is_kinematic(given.cache.body_flags[root.body]):
+        _tumble_free_body(given, work, root)

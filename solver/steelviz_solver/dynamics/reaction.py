@@ -1,0 +1,84 @@
+"""The wrench that each joint passes to its child, by inverse dynamics.
+
+It is what the bodies beyond the joint needed for their accelerations, less what gravity,
+`body_f` and the rows between bodies gave them. Rows in joint space act through the joint.
+"""
+
+import warp as wp
+
+from steelviz_solver.data.carry import Carry
+from steelviz_solver.data.given import Given
+from steelviz_solver.data.plan import NO_JOINT, Plan, Tree
+from steelviz_solver.data.work import Form, Work
+from steelviz_solver.dynamics.factor import add_velocity
+from steelviz_solver.dynamics.predict import is_skipped, sum_subtrees
+from steelviz_solver.rows.respond import wrench_about
+from steelviz_solver.solve.bilateral import whole_impulse
+from steelviz_solver.spatial import inlined, twist_at
+
+
+@inlined
+def _needed_wrenches(plan: Plan, given: Given, work: Work, tree: Tree, v: wp.array[float]) -> None:
+    """body_sum ← the wrench that takes each body to the DOF speeds `v` in one step."""
+    for index in range(tree.links[0], tree.links[1]):
+        link = plan.links[index]
+        gained = wp.spatial_vector()
+        if link.parent >= 0:
+            lever = work.motions[link.body].centre - work.motions[link.parent].centre
+            gained = twist_at(work.body_sum[link.parent], lever)
+        for slot in range(link.slots[0], link.slots[1]):
+            gained += work.axes[slot].motion * ((v[slot] - work.speed[slot]) / given.h)
+        work.body_sum[link.body] = gained
+    for index in range(tree.links[0], tree.links[1]):
+        body = plan.links[index].body
+        motion = work.motions[body]
+        force = given.model.body_mass[body] * wp.spatial_top(work.body_sum[body])
+        torque = motion.inertia * wp.spatial_bottom(work.body_sum[body])
+        if tree.is_free_body != 0:  # its bias leaves this out
+            spin = wp.spatial_bottom(motion.twist)
+            torque += wp.cross(spin, motion.inertia * spin)
+        work.body_sum[body] = motion.bias + wp.spatial_vector(force, torque)
+
+
+@wp.kernel
+def find_free_loads(plan: Plan, given: Given, carry: Carry, work: Work) -> None:
+    """body_sum ← the joints' wrenches in free motion, on which their friction grows."""
+    if not is_skipped(given, carry, wp.tid()):
+        tree = plan.trees[wp.tid()]
+        _needed_wrenches(plan, given, work, tree, work.predicted)
+        sum_subtrees(plan, work, tree)
+
+
+@wp.kernel
+def find_needs(plan: Plan, given: Given, carry: Carry, work: Work) -> None:
+    if not carry.clocks[wp.tid()].asleep:
+        tree = plan.trees[wp.tid()]
+        add_velocity(plan, carry, work, tree, work.predicted, work.u, work.solved)
+        _needed_wrenches(plan, given, work, tree, work.solved)
+
+
+@wp.kernel
+def subtract_rows(plan: Plan, given: Given, work: Work) -> None:
+    world = wp.tid()
+    for row in range(work.tallies[world].rows):
+        source = work.sources[world, row]
+        if source.form == Form.DOF:
+            continue
+        force = whole_impulse(work, world, row) / given.h
+        for side in range(2):
+            body = wp.where(side == 0, source.a, source.b)
+            if body >= 0:
+                wrench = wrench_about(source, side, work.motions[body].centre)
+                wp.atomic_sub(work.body_sum, body, wrench * force)  # worlds share global bodies
+
+
+@wp.kernel
+def sum_reactions(plan: Plan, carry: Carry, work: Work) -> None:
+    """A sleeping tree keeps the wrenches that it had."""
+    if not carry.clocks[wp.tid()].asleep:
+        tree = plan.trees[wp.tid()]
+        sum_subtrees(plan, work, tree)
+        for index in range(tree.links[0], tree.links[1]):
+            link = plan.links[index]
+            wrench = work.body_sum[link.body]
+            carry.reactions[link.body] = wrench * wp.where(link.kind == NO_JOINT, 0.0, 1.0)

@@ -1,0 +1,122 @@
+"""Checks of a model's values on the host, so that a fault has a name before it is a NaN."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import newton
+import numpy as np
+from newton import JointType
+from numpy.typing import NDArray
+
+from steelviz_solver.data.plan import NO_JOINT
+from steelviz_solver.data.planning import Outline
+from steelviz_solver.data.survey import CLOSURE_ROWS, equalities, host
+from steelviz_solver.option import Value
+from steelviz_solver.report import Usage
+
+_NEWTON_MOST_ELIMINATED = 8
+_FINITE = {
+    "body": ("body_mass", "body_inertia", "body_com"),
+    "shape": ("shape_material_mu", "shape_material_restitution"),
+    "dof": ("joint_armature", "joint_damping", "joint_stiffness", "joint_friction"),
+}
+
+
+def check_values(model: newton.Model) -> None:
+    dof_joint = np.repeat(np.arange(model.joint_count), np.diff(host(model.joint_qd_start)))
+    for owner, names in _FINITE.items():
+        for name in names:
+            array = getattr(model, name)
+            if array is None or not array.size:
+                continue
+            faulty = ~np.isfinite(array.numpy()).reshape(len(array), -1).all(axis=1)
+            if faulty.any():
+                index = int(faulty.argmax())
+                label = (
+                    f"joint {model.joint_label[dof_joint[index]]!r}"
+                    if owner == "dof"
+                    else f"{owner} {getattr(model, f'{owner}_label')[index]!r}"
+                )
+                raise ValueError(f"{name} of {label} is not finite")
+    equalities(model)
+
+
+def warn_of_massless_links(model: newton.Model, outline: Outline) -> None:
+    """A dynamic joint with no mass beyond it and no armature has no equation of motion."""
+    links = outline.links[outline.links["kind"] != NO_JOINT]
+    if not model.joint_dof_count:
+        return
+    carries = model.body_mass.numpy() > 0.0
+    inner = links[links["parent"] >= 0]
+    while (newly := carries[inner["body"]] & ~carries[inner["parent"]]).any():
+        carries[inner["parent"][newly]] = True
+    moving = links[links["slots"][:, 1] > links["slots"][:, 0]]
+    dynamic = (host(model.body_flags) & int(newton.BodyFlags.KINEMATIC)) == 0
+    bare = model.joint_armature.numpy()[moving["dof"]] <= 0.0
+    bodies = moving["body"][~carries[moving["body"]] & dynamic[moving["body"]] & bare]
+    if len(bodies):
+        warnings.warn(
+            f"no mass lies beyond the joint of {_names(model.body_label, bodies)}, "
+            "so unless that joint is driven or damped, it keeps the speed that it has",
+            newton.NewtonWarning,
+            stacklevel=3,
+        )
+
+
+def _names(labels: Sequence[str], indices: NDArray[Any]) -> str:
+    more = f" and {len(indices) - 3} more" if len(indices) > 3 else ""
+    return ", ".join(repr(labels[index]) for index in indices[:3]) + more
+
+
+def why_newton_would_not_eliminate(
+    model: newton.Model, outline: Outline, options: Mapping[str, Value]
+) -> str | None:
+    """Where Newton's solver turns pre-elimination off or refuses it, and ours keeps it."""
+    if not options["enable_bilateral_preelimination"] or not len(outline.loops):
+        return None
+    if options["velocity_iterations"]:
+        return "there are velocity iterations"
+    if options["enable_joint_friction"]:
+        return "joint friction is on"
+    closures = outline.closures
+    trees = outline.body_tree[closures["child"]]
+    outside = (closures["parent"] < 0) | (outline.body_tree[closures["parent"]] != trees)
+    if outside.any():
+        label = model.joint_label[closures["joint"][outside.argmax()]]
+        return f"the parent of closure {label!r} is outside its child's articulation"
+    rows = np.zeros(len(outline.trees), np.int64)
+    for kind, count in CLOSURE_ROWS.items():
+        np.add.at(rows, trees[closures["kind"] == JointType(kind)], count)
+    if options["bilateral_preelimination_include_mimics"]:
+        followers = outline.links["body"][outline.slots["link"][outline.mimics["follower"]]]
+        np.add.at(rows, outline.body_tree[followers], 1)
+    if rows.max() > _NEWTON_MOST_ELIMINATED:
+        return f"an articulation has {rows.max()} bilateral rows, more than eight"
+    return None
+
+
+def check_tree_is_enabled(model: newton.Model) -> None:
+    disabled = (host(model.joint_enabled) == 0) & (host(model.joint_articulation) >= 0)
+    if disabled.any():
+        raise RuntimeError(
+            f"joint {_names(model.joint_label, np.flatnonzero(disabled))} is disabled and was "
+            "solved all the same: only a joint that closes a loop can be disabled"
+        )
+
+
+def check_capacity(overflow: NDArray[np.bool_], usage: Sequence[Usage]) -> None:
+    if not overflow.any():
+        return
+    worlds = np.flatnonzero(overflow[:-1]).tolist() + [-1] * int(overflow[-1])
+    causes = [
+        f"{buffer.option} is {buffer.limit}, and {buffer.peak.max()} were needed"
+        for buffer in usage
+        if buffer.peak.max() > buffer.limit
+    ] or [
+        "a capacity was smaller then, the pipeline's contact reduction overflowed, "
+        "or a dynamic body of world -1 touched a body of another world"
+    ]
+    more = ", ..." if len(worlds) > 8 else ""
+    listed = ", ".join(map(str, worlds[:8])) + more
+    raise RuntimeError(f"constraint capacity exceeded in world {listed}: {'; '.join(causes)}")

@@ -1,0 +1,146 @@
+"""Copies the rows and capacities of the last step to the host."""
+
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+import warp as wp
+from numpy.typing import NDArray
+
+from steelviz_solver.contacts.touches import FOUND, ROOM
+from steelviz_solver.data.carry import Carry
+from steelviz_solver.data.planning import Outline, Records
+from steelviz_solver.data.survey import expand
+from steelviz_solver.data.work import ARTICULATION, FREE_BODY, Form, Source, Work
+from steelviz_solver.report import RowKind, Rows, StepReport, Usage
+
+_BUFFER_OPTIONS = {
+    ARTICULATION: "articulation_constraint_max",
+    FREE_BODY: "free_body_constraint_max",
+}
+_CONTACT_ROWS = (  # kind and part, in the order of the sweep
+    (RowKind.CONTACT, 0),
+    (RowKind.FRICTION, 0),
+    (RowKind.FRICTION, 1),
+    (RowKind.ROLLING, 0),
+    (RowKind.ROLLING, 1),
+    (RowKind.SPIN, 0),
+)
+
+
+def has_stepped(work: Work) -> bool:
+    return bool(work.counts.numpy()[FOUND] >= 0)
+
+
+def read_report(outline: Outline, carry: Carry, work: Work, trace: wp.array | None) -> StepReport:
+    tallies = work.tallies.numpy()
+    world, index = _in_sweep_order(tallies)
+    sources = work.sources.numpy()[world, index]
+    impulse = work.rows.numpy()["impulse"][world, index]
+    if work.pivots is not None and work.pivots.size:
+        joint_row = index < tallies["clamps"][world, 0]
+        impulse[joint_row] += work.pivots.numpy()["impulse"][world[joint_row], index[joint_row]]
+    sweeps = int(tallies["traced_sweeps"][0]) if trace is not None else 0
+    traced = np.zeros((len(world), 0, 2), np.float32)
+    if trace is not None and sweeps:
+        traced = trace.numpy()[world, index, :sweeps]
+    listed = replace(
+        _describe(outline, sources, world),
+        impulse=impulse,
+        residual=work.residuals.numpy()[world, index],
+        impulses=traced[..., 0],
+        residuals=traced[..., 1],
+    )
+    lost, lost_world = _dropped_contacts(outline, work)
+    dropped = sources["dropped"]
+    return StepReport(
+        rows=Rows(*(getattr(listed, field.name)[~dropped] for field in fields(Rows))),
+        dropped=_describe(
+            outline, np.append(sources[dropped], lost), np.append(world[dropped], lost_world)
+        ),
+        usage=read_usage(carry, work),
+    )
+
+
+def read_usage(carry: Carry, work: Work) -> tuple[Usage, ...]:
+    needed, peak = work.tallies.numpy()["needed"], carry.marks.numpy()["needed"]
+    counts = work.counts.numpy()
+    rows = (
+        Usage(option, work.capacity[buffer], needed[:, buffer].copy(), peak[:, buffer].copy())
+        for buffer, option in _BUFFER_OPTIONS.items()
+    )
+    found = np.maximum(counts[[FOUND]], 0)
+    most = carry.contact_mark.numpy().copy()
+    return (*rows, Usage("rigid_contact_max", int(counts[ROOM]), found, most))
+
+
+def read_watermarks(carry: Carry) -> dict[str, int]:
+    marks = carry.marks.numpy()
+    columns = {
+        "high_water": marks["kept"].max(axis=0),
+        "raw_high_water": marks["needed"].max(axis=0),
+        "dropped_contact_rows_high_water": marks["dropped_contact_rows"].max(axis=0),
+        "overflow_excess_high_water": marks["excess"].max(axis=0),
+        "overflow_world_steps": marks["overflowing_steps"].sum(axis=0),
+    }
+    watermarks = {"contact_high_water": int(carry.contact_mark.numpy()[0])}
+    for name, values in columns.items():
+        watermarks[f"articulation_{name}"] = int(values[ARTICULATION])
+        watermarks[f"free_body_{name}"] = int(values[FREE_BODY])
+        watermarks[f"propagation_{name}"] = 0  # a buffer that only Newton has
+    return watermarks
+
+
+def _in_sweep_order(tallies: Records) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Each row's world and index. Clamps are stored ahead of the contacts, and swept after."""
+    world, index = expand(tallies["rows"].astype(np.int64))
+    clamps = tallies["clamps"][world]
+    order = np.lexsort((index, (clamps[:, 0] <= index) & (index < clamps[:, 1]), world))
+    return world[order], index[order]
+
+
+def _describe(outline: Outline, sources: Records, world: NDArray[Any]) -> Rows:
+    """Rows that carry no impulse yet."""
+    bodies = np.column_stack([sources["a"], sources["b"]])
+    angular = sources["form"] == Form.TORQUE
+    on_dof = sources["form"] == Form.DOF
+    slot = sources["a"][on_dof]
+    link = outline.links[outline.slots["link"][slot]]
+    bodies[on_dof] = np.column_stack([link["body"], link["parent"]])
+    angular[on_dof] = slot - link["slots"][:, 0] >= link["sliding"]
+    of_contact = sources["kind"] >= RowKind.CONTACT
+    count = len(sources)
+    return Rows(
+        kind=sources["kind"],
+        world=world.astype(np.int32),
+        bodies=bodies,
+        joint=np.where(of_contact, -1, sources["element"]),
+        contact=np.where(of_contact, sources["element"], -1),
+        part=sources["part"],
+        angular=angular,
+        point=0.5 * (sources["point_a"] + sources["point_b"]),
+        direction=sources["direction"],
+        error=sources["error"],
+        impulse=np.zeros(count, np.float32),
+        residual=np.zeros(count, np.float32),
+        impulses=np.zeros((count, 0), np.float32),
+        residuals=np.zeros((count, 0), np.float32),
+    )
+
+
+def _dropped_contacts(outline: Outline, work: Work) -> tuple[Records, NDArray[Any]]:
+    """The rows that contacts wanted and did not get, with their worlds."""
+    counts = work.counts.numpy()
+    touches = work.touches.numpy()[: max(min(counts[FOUND], counts[ROOM]), 0)]
+    wanted = np.where(touches["crosses_worlds"], 1 << RowKind.CONTACT, touches["dropped"])
+    kinds, parts = np.array(_CONTACT_ROWS).T
+    contact, which = np.nonzero(wanted[:, None] & (1 << kinds))
+    lost = touches[contact]
+    sources = np.zeros(len(lost), dtype=Source.numpy_dtype())
+    for name in ("a", "b", "point_a", "point_b"):
+        sources[name] = lost[name]
+    sources["kind"], sources["part"], sources["element"] = kinds[which], parts[which], contact
+    sources["form"] = np.where(kinds[which] > RowKind.FRICTION, Form.TORQUE, Form.FORCE)
+    sources["direction"] = lost["normal"]
+    sources["error"] = np.where(kinds[which] == RowKind.CONTACT, lost["gap"], 0.0)
+    return sources, outline.trees["world"][outline.body_tree[lost["a"]]]

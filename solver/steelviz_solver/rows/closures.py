@@ -1,0 +1,113 @@
+"""Loop closures: three point rows, and two more for a hinge or three for a weld.
+
+    point rows       φ = e·(child's anchor - parent's)     e along the world's x, y and z
+    rotation rows    φ = e·(child's turn from the parent)  e across the hinge, or the world's axes
+    b = βφ/h         λ is unbounded
+
+Steel scales each row to ‖J‖ = 1. Only `cfm` can tell, so here it is weighted by ‖J‖² instead,
+and the row keeps its units. A row that the tree already holds (‖J‖² ≤ 1e-8) stays idle.
+"""
+
+import warp as wp
+from newton import JointType
+
+from steelviz_solver.contacts.touches import pose_of
+from steelviz_solver.data.carry import Carry
+from steelviz_solver.data.given import Given
+from steelviz_solver.data.plan import Plan
+from steelviz_solver.data.work import ARTICULATION, Form, Law, Source, Work
+from steelviz_solver.report import RowKind
+from steelviz_solver.rows.respond import wrench_about
+from steelviz_solver.rows.row import (
+    append,
+    between,
+    claim,
+    entry_of,
+    is_active,
+    new_row,
+    new_source,
+)
+from steelviz_solver.spatial import inlined, perpendicular, rotation_vector, world_axis
+
+_HELD_BY_THE_TREE = 1e-8
+
+
+@inlined
+def _squared_norm(plan: Plan, work: Work, source: Source, last_slots: wp.vec2i) -> float:
+    """‖J‖², walking up from both sides so that shared DOFs cancel."""
+    slots = wp.vec2i(last_slots)
+    total = float(0.0)
+    while wp.max(slots) >= 0:
+        slot = wp.max(slots)
+        axis = work.axes[slot]
+        entry = float(0.0)
+        for side in range(2):
+            if slots[side] == slot:
+                entry += wp.dot(axis.motion, wrench_about(source, side, axis.centre))
+                slots[side] = plan.slots[slot].parent
+        total += entry * entry
+    return total
+
+
+@wp.func
+def _hinge_tilt(child_axis: wp.vec3, parent_axis: wp.vec3) -> wp.vec3:
+    """The hinge is a line, so it turns back to the nearer of its two directions."""
+    return wp.cross(parent_axis, child_axis) * wp.sign(wp.dot(parent_axis, child_axis))
+
+
+@inlined
+def add_closures(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> None:
+    closures = plan.worlds[world].closures
+    for index in range(closures[0], closures[1]):
+        closure = plan.closures[index]
+        if not given.model.joint_enabled[closure.joint]:
+            continue
+        moving = wp.vec2i(-1, -1)
+        if is_active(plan, given, carry, closure.child):
+            moving[0] = plan.body_slot[closure.child]
+        if is_active(plan, given, carry, closure.parent):
+            moving[1] = plan.body_slot[closure.parent]
+        if wp.max(moving) < 0:
+            continue
+
+        child = work.poses[closure.child] * given.model.joint_X_c[closure.joint]
+        parent = pose_of(work.poses, closure.parent) * given.model.joint_X_p[closure.joint]
+        point_a = wp.transform_get_translation(child)
+        point_b = wp.transform_get_translation(parent)
+        gap = point_a - point_b
+        if wp.min(moving) >= 0:  # at one point, the two impulses are no couple across an open gap
+            point_a -= 0.5 * gap
+            point_b = wp.vec3(point_a)
+
+        count = int(3)
+        turn = wp.vec3()
+        across = wp.identity(3, dtype=float)
+        if closure.kind == JointType.FIXED:
+            count = 6
+            turn = rotation_vector(wp.transform_get_rotation(child * wp.transform_inverse(parent)))
+        elif closure.kind == JointType.REVOLUTE:
+            count = 5
+            hinge = wp.normalize(given.model.joint_axis[closure.dof])
+            turn = _hinge_tilt(
+                wp.transform_vector(child, hinge), wp.transform_vector(parent, hinge)
+            )
+            across[0] = wp.transform_vector(parent, perpendicular(hinge))
+            across[1] = wp.transform_vector(parent, wp.cross(hinge, perpendicular(hinge)))
+
+        fits = claim(carry, work, world, ARTICULATION, count, entry_of(plan, closure.child))
+        for part in range(count):
+            direction = wp.where(part < 3, world_axis(part % 3), across[part % 3])
+            error = wp.dot(direction, wp.where(part < 3, gap, turn))
+            source = between(
+                new_source(RowKind.CLOSURE, closure.joint, part, error),
+                wp.where(part < 3, Form.FORCE, Form.TORQUE),
+                closure.child,
+                closure.parent,
+                point_a,
+                point_b,
+                direction,
+            )
+            source.correction = given.tuning[0].baumgarte * error / given.h
+            source.cfm_weight = _squared_norm(plan, work, source, moving)
+            law = wp.where(source.cfm_weight > _HELD_BY_THE_TREE, Law.BOX, Law.IDLE)
+            append(work, world, source, new_row(law, -wp.inf, wp.inf), fits)

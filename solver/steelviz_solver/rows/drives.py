@@ -1,0 +1,40 @@
+"""Drives as rows: one for each driven DOF, under `drive_mode="rows"`.
+
+    J = 1 at that DOF    b = -(ke·(q* - q) + kd·v*)/(h·ke + kd)    γ = 1/(h·(h·ke + kd))
+    |λ| ≤ h·effort limit
+
+Solved, the row is the implicit drive, and its bound holds the whole of the force.
+"""
+
+import warp as wp
+
+from steelviz_solver.data.carry import Carry
+from steelviz_solver.data.given import Given
+from steelviz_solver.data.plan import BLOCK, Plan
+from steelviz_solver.data.work import ARTICULATION, Law, Work
+from steelviz_solver.dynamics.forces import drive_pull, drive_weight, drives_are_rows, effort_limit
+from steelviz_solver.report import RowKind
+from steelviz_solver.rows.row import append, claim, dof_entry, dof_source, is_active_dof, new_row
+from steelviz_solver.spatial import inlined
+
+
+@inlined
+def add_drives(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> None:
+    if not drives_are_rows(given):
+        return
+    blocks = plan.worlds[world].blocks
+    for at in range(blocks[0] * BLOCK, blocks[1] * BLOCK):
+        slot = plan.slots[at]
+        weight = drive_weight(given, slot)
+        if weight <= 0.0 or not is_active_dof(plan, given, carry, at):
+            continue
+        error = given.state.joint_q[slot.coord] - given.control.joint_target_q[slot.coord]
+        stiff = given.model.joint_target_ke[slot.dof] > 0.0
+        source = dof_source(plan, given, work, RowKind.DRIVE, at, 1.0, wp.where(stiff, error, 0.0))
+        source.cfm_weight = 0.0
+        most = given.h * effort_limit(given, slot)
+        row = new_row(Law.DRIVE, -most, most)
+        row.bias = -drive_pull(given, slot) / weight
+        row.compliance = 1.0 / (given.h * weight)
+        fits = claim(carry, work, world, ARTICULATION, 1, dof_entry(plan, at))
+        append(work, world, source, row, fits)

@@ -1,0 +1,41 @@
+"""Dry friction in a joint: one row for each DOF that has it.
+
+    J = 1 at that DOF    b = 0    |λ| ≤ h·(friction + c·(|F| + |T|))
+
+F and T are the force and torque through the joint in free motion, and c is
+`steel:joint_friction_load_coefficient`.
+"""
+
+import warp as wp
+from newton import JointType
+
+from steelviz_solver.data.carry import Carry
+from steelviz_solver.data.given import Given
+from steelviz_solver.data.plan import BLOCK, Plan
+from steelviz_solver.data.work import ARTICULATION, Law, Work
+from steelviz_solver.report import RowKind
+from steelviz_solver.rows.row import append, claim, dof_entry, dof_source, is_active_dof, new_row
+from steelviz_solver.spatial import inlined
+
+
+@inlined
+def add_joint_friction(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> None:
+    if not given.tuning[0].enable_joint_friction:
+        return
+    blocks = plan.worlds[world].blocks
+    for at in range(blocks[0] * BLOCK, blocks[1] * BLOCK):
+        if not is_active_dof(plan, given, carry, at):
+            continue
+        slot = plan.slots[at]
+        link = plan.links[slot.link]
+        friction = given.model.joint_friction[slot.dof]
+        coefficient = given.steel.joint_friction_load_coefficient[slot.dof]
+        if coefficient > 0.0:
+            load = work.body_sum[link.body]
+            force = wp.length(wp.spatial_top(load))
+            friction += coefficient * (force + wp.length(wp.spatial_bottom(load)))
+        if friction > 0.0 and (slot.coord >= 0 or link.kind == JointType.BALL):
+            source = dof_source(plan, given, work, RowKind.JOINT_FRICTION, at, 1.0, 0.0)
+            row = new_row(Law.BOX, -given.h * friction, given.h * friction)
+            fits = claim(carry, work, world, ARTICULATION, 1, dof_entry(plan, at))
+            append(work, world, source, row, fits)

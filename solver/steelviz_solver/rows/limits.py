@@ -1,0 +1,48 @@
+"""Joint limits: one row for each finite bound of a DOF.
+
+    φ = s·(q - bound)    s is +1 at a lower bound and -1 at an upper one; φ < 0 is past it
+    J = s at that DOF    b = βφ/h where φ < 0, else φ/h    λ ≥ 0
+
+With b = φ/h the DOF can arrive at its bound within the step, and go no farther.
+"""
+
+import warp as wp
+
+from steelviz_solver.data.carry import Carry
+from steelviz_solver.data.given import Given
+from steelviz_solver.data.plan import BLOCK, Plan
+from steelviz_solver.data.work import ARTICULATION, Law, Source, Work
+from steelviz_solver.report import RowKind
+from steelviz_solver.rows.row import append, claim, dof_entry, dof_source, is_active_dof, new_row
+from steelviz_solver.spatial import inlined
+
+
+@inlined
+def add_bound(
+    given: Given, carry: Carry, work: Work, world: int, bound: Source, allowance: float, entry: int
+) -> None:
+    """Add the row that keeps `bound.error` from going below zero, with `allowance` in its bias."""
+    source = wp.copy(bound)
+    row = new_row(Law.BOX, 0.0, wp.inf)
+    row.bias = allowance + wp.max(source.error, 0.0) / given.h
+    source.correction = given.tuning[0].baumgarte * wp.min(source.error, 0.0) / given.h
+    append(work, world, source, row, claim(carry, work, world, ARTICULATION, 1, entry))
+
+
+@inlined
+def add_limits(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> None:
+    if not given.tuning[0].enable_joint_limits:
+        return
+    blocks = plan.worlds[world].blocks
+    for candidate in range(2 * blocks[0] * BLOCK, 2 * blocks[1] * BLOCK):
+        at = candidate // 2
+        slot = plan.slots[at]
+        if slot.coord < 0 or not is_active_dof(plan, given, carry, at):
+            continue
+        sign = wp.where(candidate % 2 == 0, 1.0, -1.0)
+        lower = given.model.joint_limit_lower[slot.dof]
+        bound = wp.where(sign > 0.0, lower, given.model.joint_limit_upper[slot.dof])
+        error = sign * (given.state.joint_q[slot.coord] - bound)
+        if wp.isfinite(bound) and error <= given.tuning[0].joint_limit_activation_gap:
+            source = dof_source(plan, given, work, RowKind.LIMIT, at, sign, error)
+            add_bound(given, carry, work, world, source, 0.0, dof_entry(plan, at))

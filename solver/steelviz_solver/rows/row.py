@@ -1,0 +1,118 @@
+"""What every kind of row is built from: its place in a buffer, its Jacobian and its bounds."""
+
+import warp as wp
+
+from steelviz_solver.data.carry import Carry
+from steelviz_solver.data.given import Given
+from steelviz_solver.data.plan import Plan, body_of
+from steelviz_solver.data.work import Form, Law, Row, Source, Work
+from steelviz_solver.spatial import inlined
+
+
+@wp.func
+def new_source(kind: int, element: int, part: int, error: float) -> Source:
+    source = Source()
+    source.kind = kind
+    source.element = element
+    source.part = part
+    source.error = error
+    source.cfm_weight = 1.0
+    return source
+
+
+@wp.func
+def between(
+    blank: Source, form: int, a: int, b: int, point_a: wp.vec3, point_b: wp.vec3, direction: wp.vec3
+) -> Source:
+    source = wp.copy(blank)
+    source.form = form
+    source.a = a
+    source.b = b
+    source.point_a = point_a
+    source.point_b = point_b
+    source.direction = direction
+    return source
+
+
+@inlined
+def dof_source(
+    plan: Plan, given: Given, work: Work, kind: int, slot: int, sign: float, error: float
+) -> Source:
+    """J = sign at one DOF. Its place and direction, the joint's, are only for showing it."""
+    link = plan.links[plan.slots[slot].link]
+    anchor = wp.transform_get_translation(given.model.joint_X_c[link.joint])
+    point = wp.transform_point(work.poses[link.body], anchor)
+    k = slot - link.slots[0]
+    motion = work.axes[slot].motion * sign
+    direction = wp.where(k < link.sliding, wp.spatial_top(motion), wp.spatial_bottom(motion))
+    blank = new_source(kind, link.joint, 2 * k + wp.where(sign < 0.0, 1, 0), error)
+    source = between(blank, Form.DOF, slot, -1, point, point, direction)
+    source.weights = wp.vec2(sign, 0.0)
+    return source
+
+
+@wp.func
+def new_row(law: int, lower: float, upper: float) -> Row:
+    row = Row()
+    row.law = law
+    row.lower = lower
+    row.upper = upper
+    return row
+
+
+@inlined
+def is_active(plan: Plan, given: Given, carry: Carry, body: int) -> bool:
+    """Whether a row may move this body in this step."""
+    if body < 0:
+        return False
+    asleep = carry.clocks[plan.body_tree[body]].asleep
+    return given.cache.body_responds[body] and not (
+        asleep and given.tuning[0].sleep_skip_constraints
+    )
+
+
+@inlined
+def is_active_dof(plan: Plan, given: Given, carry: Carry, slot: int) -> bool:
+    if plan.slots[slot].dof < 0:
+        return False
+    return is_active(plan, given, carry, body_of(plan, slot))
+
+
+@inlined
+def claim(carry: Carry, work: Work, world: int, buffer: int, count: int, entry: int) -> bool:
+    """Ask a buffer for `count` rows, all or none. After the first refusal, it refuses all."""
+    tally = work.tallies[world]
+    needed = tally.needed
+    needed[buffer] = needed[buffer] + count
+    work.tallies[world].needed = needed
+    if count > 0 and needed[buffer] > work.capacity[buffer]:
+        carry.overflow[world] = True
+        carry.overflow[entry] = True
+        return False
+    kept = tally.kept
+    kept[buffer] = kept[buffer] + count
+    work.tallies[world].kept = kept
+    return True
+
+
+@inlined
+def entry_of(plan: Plan, body: int) -> int:
+    return plan.trees[plan.body_tree[body]].entry
+
+
+@inlined
+def dof_entry(plan: Plan, slot: int) -> int:
+    return entry_of(plan, body_of(plan, slot))
+
+
+@inlined
+def append(work: Work, world: int, source: Source, row: Row, fits: bool) -> int:
+    """A row that does not fit is listed, and takes no impulse."""
+    index = work.tallies[world].rows
+    work.tallies[world].rows = index + 1
+    work.sources[world, index] = source
+    work.rows[world, index] = row
+    if not fits:
+        work.sources[world, index].dropped = True
+        work.rows[world, index].law = Law.IDLE
+    return index

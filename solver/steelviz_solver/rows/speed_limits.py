@@ -1,0 +1,110 @@
+"""Velocity limits of joints, and the caps on a free body's speed along each world axis.
+
+Each is a clamp, -limit ≤ J·v ≤ limit: a visit removes the excess, and never takes back an earlier
+impulse. It counts as two rows of the capacity, as in Newton, which has one for each side.
+"""
+
+import warp as wp
+
+from steelviz_solver.data.carry import Carry
+from steelviz_solver.data.given import Given
+from steelviz_solver.data.plan import BLOCK, Plan, Slot, Tree
+from steelviz_solver.data.work import ARTICULATION, FREE_BODY, Form, Law, Work
+from steelviz_solver.dynamics.forces import drive_weight, drives_are_rows
+from steelviz_solver.report import RowKind
+from steelviz_solver.rows.row import (
+    append,
+    between,
+    claim,
+    dof_entry,
+    dof_source,
+    is_active,
+    is_active_dof,
+    new_row,
+    new_source,
+)
+from steelviz_solver.spatial import inlined, world_axis
+
+
+@wp.func
+def _is_limit(limit: float) -> bool:
+    return limit > 0.0 and wp.isfinite(limit)
+
+
+@inlined
+def _is_fused(given: Given, slot: Slot) -> bool:
+    """Newton keeps such a limit in its drive's row, where it takes no room and has no gate."""
+    tuning = given.tuning[0]
+    fuses = tuning.fuse_joint_velocity_limits and drives_are_rows(given)
+    gated_out = not wp.isfinite(tuning.velocity_limit_activation_fraction)
+    return fuses and not gated_out and drive_weight(given, slot) > 0.0
+
+
+@inlined
+def _is_scaled(plan: Plan, given: Given, slot: Slot) -> bool:
+    responds = given.cache.body_responds[plan.links[slot.link].body]
+    return slot.coord >= 0 and responds and not _is_fused(given, slot)
+
+
+@inlined
+def slow_down(plan: Plan, given: Given, work: Work, tree: Tree) -> None:
+    """A DOF that starts above its limit scales all the tree's joints down, keeping their ratios."""
+    if not given.tuning[0].enable_joint_velocity_limits:
+        return
+    ratio = float(1.0)
+    for at in range(tree.slots[0], tree.slots[1]):
+        limit = given.model.joint_velocity_limit[plan.slots[at].dof]
+        speed = wp.abs(work.speed[at])
+        if _is_limit(limit) and speed > limit and _is_scaled(plan, given, plan.slots[at]):
+            ratio = wp.min(ratio, limit / speed)
+    for at in range(tree.slots[0], tree.slots[1]):
+        if _is_scaled(plan, given, plan.slots[at]):
+            work.speed[at] = work.speed[at] * ratio
+
+
+@inlined
+def add_joint_clamps(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> None:
+    if not given.tuning[0].enable_joint_velocity_limits:
+        return
+    blocks = plan.worlds[world].blocks
+    for at in range(blocks[0] * BLOCK, blocks[1] * BLOCK):
+        slot = plan.slots[at]
+        if slot.coord < 0 or not is_active_dof(plan, given, carry, at):
+            continue
+        limit = given.model.joint_velocity_limit[slot.dof]
+        fused = _is_fused(given, slot)
+        gate = given.tuning[0].velocity_limit_activation_fraction * limit
+        if _is_limit(limit) and (fused or wp.abs(work.speed[at]) >= gate):
+            source = dof_source(plan, given, work, RowKind.VELOCITY_LIMIT, at, 1.0, 0.0)
+            count = wp.where(fused, 0, 2)
+            fits = claim(carry, work, world, ARTICULATION, count, dof_entry(plan, at))
+            append(work, world, source, new_row(Law.CLAMP, -limit, limit), fits)
+
+
+@inlined
+def add_body_clamps(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> None:
+    trees = plan.worlds[world].trees
+    for index in range(trees[0], trees[1]):
+        tree = plan.trees[index]
+        link = plan.links[tree.links[0]]
+        linear = given.steel.rigid_body_max_linear_velocity[link.body]
+        angular = given.steel.rigid_body_max_angular_velocity[link.body]
+        capped = tree.is_free_body != 0 and (_is_limit(linear) or _is_limit(angular))
+        if not capped or not is_active(plan, given, carry, link.body):
+            continue
+        motion = work.motions[link.body]
+        for k in range(link.slots[1] - link.slots[0]):
+            limit = wp.where(k < 3, linear, angular)
+            gate = given.tuning[0].velocity_limit_activation_fraction * limit
+            if _is_limit(limit) and wp.abs(motion.twist[k]) >= gate:
+                source = between(
+                    new_source(RowKind.VELOCITY_LIMIT, link.joint, k, 0.0),
+                    wp.where(k < 3, Form.FORCE, Form.TORQUE),
+                    link.body,
+                    -1,
+                    motion.centre,
+                    motion.centre,
+                    world_axis(k % 3),
+                )
+                fits = claim(carry, work, world, FREE_BODY, 2, tree.entry)
+                append(work, world, source, new_row(Law.CLAMP, -limit, limit), fits)

@@ -1,0 +1,109 @@
+"""Distance joints: limit rows on the distance |p| between the two anchors.
+
+A row acts along the separation p + h·ṗ that the step would end with, so that an anchor which
+swings on its bound stays on it. What that misses is taken back after the step, by moving the tree.
+A greatest distance of zero has no direction, so it bounds each axis from both sides.
+"""
+
+import warp as wp
+from newton import JointType
+
+from steelviz_solver.contacts.touches import pose_of, responds
+from steelviz_solver.data.carry import Carry
+from steelviz_solver.data.given import Given
+from steelviz_solver.data.plan import Link, Plan, Tree
+from steelviz_solver.data.work import Form, Work
+from steelviz_solver.report import RowKind
+from steelviz_solver.rows.limits import add_bound
+from steelviz_solver.rows.row import between, entry_of, is_active, new_source
+from steelviz_solver.spatial import inlined, read_vec3, world_axis
+
+
+@inlined
+def _bounds(given: Given, link: Link) -> wp.vec2:
+    """The least and greatest distance: zero and infinity where there is none."""
+    lower = given.model.joint_limit_lower[link.dof]
+    upper = given.model.joint_limit_upper[link.dof]
+    upper = wp.where(upper >= 0.0, upper, wp.inf)
+    return wp.vec2(wp.where(wp.isfinite(lower) and upper > 0.0, wp.max(lower, 0.0), 0.0), upper)
+
+
+@wp.func
+def _direction(vector: wp.vec3, otherwise: wp.vec3) -> wp.vec3:
+    return wp.where(wp.length(vector) > 1e-9, wp.normalize(vector), otherwise)
+
+
+@inlined
+def _add_tether(plan: Plan, given: Given, carry: Carry, work: Work, world: int, link: Link) -> None:
+    base = pose_of(work.poses, link.parent) * given.model.joint_X_p[link.joint]
+    separation = wp.transform_vector(base, read_vec3(given.state.joint_q, link.coord))
+    anchor = wp.transform_get_translation(base) + separation
+    travel = wp.transform_vector(base, read_vec3(work.predicted, link.slots[0])) * given.h
+    turn = wp.transform_vector(base, read_vec3(work.predicted, link.slots[0] + 3)) * given.h
+    ahead = separation + travel + wp.cross(turn, anchor - work.motions[link.body].centre)
+    distance = wp.length(separation)
+    now = _direction(separation, _direction(ahead, world_axis(0)))
+    outward = _direction(ahead, now)
+    bounds = _bounds(given, link)
+    gap = given.tuning[0].joint_limit_activation_gap
+
+    for part in range(wp.where(bounds[1] == 0.0, 6, 2)):
+        direction = world_axis(part // 2) * wp.where(part % 2 == 0, 1.0, -1.0)
+        error = wp.dot(direction, separation)
+        allowance = float(0.0)
+        if bounds[1] > 0.0 and part == 0:
+            if bounds[0] <= 0.0 or distance - bounds[0] > gap:
+                continue
+            # A step that would pass through the parent's anchor is stopped on the near side.
+            direction = wp.where(wp.dot(ahead, separation) > 0.0, outward, now)
+            error = distance - bounds[0]
+            allowance = (wp.dot(direction, separation) - distance) / given.h
+        elif bounds[1] > 0.0:
+            if not wp.isfinite(bounds[1]) or bounds[1] - distance > gap:
+                continue
+            direction = -outward
+            error = bounds[1] - wp.dot(outward, separation)
+        blank = new_source(RowKind.LIMIT, link.joint, part, error)
+        source = between(blank, Form.FORCE, link.body, link.parent, anchor, anchor, direction)
+        add_bound(given, carry, work, world, source, allowance, entry_of(plan, link.body))
+
+
+@inlined
+def add_tethers(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> None:
+    if not given.tuning[0].enable_joint_limits:
+        return
+    links = plan.worlds[world].links
+    for index in range(links[0], links[1]):
+        link = plan.links[index]
+        if link.kind == JointType.DISTANCE and is_active(plan, given, carry, link.body):
+            _add_tether(plan, given, carry, work, world, link)
+
+
+@inlined
+def _is_tied_elsewhere(plan: Plan, given: Given, tree: Tree, body: int) -> bool:
+    """Whether moving the tree would open a closure."""
+    closures = plan.worlds[tree.world].closures
+    own = plan.body_tree[body]
+    for index in range(closures[0], closures[1]):
+        closure = plan.closures[index]
+        has_parent = responds(given, closure.parent) and plan.body_tree[closure.parent] == own
+        has_child = plan.body_tree[closure.child] == own
+        if given.model.joint_enabled[closure.joint] and has_parent != has_child:
+            return True
+    return False
+
+
+@inlined
+def pull_within_bounds(
+    plan: Plan, given: Given, tree: Tree, link: Link, q: wp.array[float]
+) -> None:
+    if not given.tuning[0].enable_joint_limits or _is_tied_elsewhere(plan, given, tree, link.body):
+        return
+    bounds = _bounds(given, link)
+    separation = read_vec3(q, link.coord)
+    distance = wp.length(separation)
+    if distance < bounds[0] or distance > bounds[1]:
+        allowed = wp.clamp(distance, bounds[0], bounds[1])
+        separation = _direction(separation, world_axis(0)) * allowed
+        for k in range(3):
+            q[link.coord + k] = separation[k]

@@ -1,0 +1,55 @@
+"""A friction pair: the impulse in a disk that minimizes λᵀ·A·λ/2 - bᵀ·λ.
+
+Where the sticking impulse A⁻¹·b lies outside the disk, the answer is (A + αI)⁻¹·b with α > 0 such
+that it lies on the edge. Scaling the sticking impulse instead would not oppose the sliding
+unless A is isotropic. 1/‖λ(α)‖ is concave and rises, so Newton's method from below never
+overshoots (Moré and Sorensen, Computing a Trust Region Step, 1983).
+"""
+
+import warp as wp
+
+_NEWTON_STEPS = 10
+_ON_THE_EDGE = 1.000001
+
+
+@wp.func
+def _solve(block: wp.vec3, shift: float, vector: wp.vec2) -> wp.vec2:
+    """(A + shift·I)⁻¹·vector, where `block` is (A₁₁, A₂₂, A₁₂)."""
+    a = block[0] + shift
+    d = block[1] + shift
+    # A link with one DOF has a singular block; rounding must not flip its sign.
+    determinant = wp.max(a * d - block[2] * block[2], 1e-7 * a * d)
+    x = d * vector[0] - block[2] * vector[1]
+    y = a * vector[1] - block[2] * vector[0]
+    return wp.vec2(x, y) / determinant
+
+
+@wp.func
+def onto_disk(impulse: wp.vec2, radius: float) -> wp.vec2:
+    length = wp.length(impulse)
+    if length <= radius:
+        return impulse
+    return impulse * (radius / length)
+
+
+@wp.func
+def solve_disk(block: wp.vec3, impulse: wp.vec2, velocity: wp.vec2, radius: float) -> wp.vec2:
+    """The pair's best impulse, given its velocity w = A·λ - b at the present one."""
+    best = impulse - _solve(block, 0.0, velocity)
+    if wp.length_sq(best) <= radius * radius:
+        return best
+
+    pushed = wp.vec2(
+        block[0] * impulse[0] + block[2] * impulse[1], block[2] * impulse[0] + block[1] * impulse[1]
+    )
+    shift = wp.max(wp.length(pushed - velocity) / radius - (block[0] + block[1]), 0.0)
+    steps = int(0)
+    while steps < _NEWTON_STEPS:
+        best = impulse - _solve(block, shift, velocity + shift * impulse)
+        length = wp.length(best)
+        if length <= _ON_THE_EDGE * radius:
+            break
+        unit = best / length
+        shift += (length / radius - 1.0) / wp.dot(unit, _solve(block, shift, unit))
+        steps += 1
+    return best

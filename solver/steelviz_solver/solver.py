@@ -1,0 +1,320 @@
+"""`SolverSteel`: Newton's interface around the stages of `step`."""
+
+import math
+import warnings
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import newton
+import numpy as np
+import warp as wp
+from newton import ModelFlags
+from newton.solvers import SolverBase
+
+from steelviz_solver import attributes, inspection, observe, readback
+from steelviz_solver.data import cache, given, tuning
+from steelviz_solver.data.allocation import grow_carry, new_carry, new_work
+from steelviz_solver.data.binding import bind
+from steelviz_solver.data.planning import outline
+from steelviz_solver.data.sizes import Census, Sizes
+from steelviz_solver.data.work import Work
+from steelviz_solver.forget import Memory, forget
+from steelviz_solver.option import Value, suggest
+from steelviz_solver.options import OPTIONS
+from steelviz_solver.report import StepReport
+from steelviz_solver.step import Step
+
+_CHANGES_RESPONSE = (
+    ModelFlags.BODY_PROPERTIES
+    | ModelFlags.BODY_INERTIAL_PROPERTIES
+    | ModelFlags.JOINT_DOF_PROPERTIES
+    | ModelFlags.JOINT_DOF_INERTIAL_PROPERTIES
+    | ModelFlags.SHAPE_PROPERTIES
+)
+_CHANGES_MASS_MATRIX = (
+    _CHANGES_RESPONSE & ~ModelFlags.SHAPE_PROPERTIES
+    | ModelFlags.JOINT_PROPERTIES
+    | ModelFlags.JOINT_DOF_FORCE_PROPERTIES
+)
+
+
+class SolverSteel(SolverBase):
+    """Steel in reduced coordinates, in place of `newton.solvers.SolverSteel`.
+
+    It takes the options in `OPTIONS` as keywords. Each is an attribute too, which can be set
+    between any two steps. A captured graph obeys such a change unless `capture_key` changes.
+    """
+
+    class ObservableKind(SolverBase.ObservableKind):
+        BODY_AWAKE = "body_awake"
+
+    @dataclass(eq=False)
+    class Observables(SolverBase.Observables):
+        body_awake: Any = SolverBase.Observables.field(  # noqa: RUF009
+            dtype=wp.bool, frequency=newton.Model.AttributeFrequency.BODY
+        )
+
+    SUPPORTED_OBSERVABLES = frozenset(
+        {"body_awake", "body_parent_f", "body_qdd", "contact_f", "solver_residual"}
+    )
+
+    def __init__(self, model: newton.Model, **options: Any) -> None:
+        super().__init__(model)
+        self._options = {name: option.default for name, option in OPTIONS.items()}
+        self._options.update({name: _checked(name, value) for name, value in options.items()})
+        self._outline = outline(model)
+        inspection.check_values(model)
+        inspection.warn_of_massless_links(model, self._outline)
+
+        self._census = Census(model, self._outline)
+        self._plan = self._outline.to_device(self.device)
+        self._cache = cache.new_cache(model, self._plan)
+        self._carry = new_carry(self._plan, self.device)
+        self._stand_ins = attributes.defaults(model)
+        self._tuning = wp.zeros(1, dtype=tuning.Tuning, device=self.device)
+        self._default_control = model.control(clone_variables=False)
+        self._sizes = self._census.sizes(self._options, model.rigid_contact_max or 0)
+        self._work = self._allocate(self._sizes)
+        self._tracing = False
+        self._trace: wp.array | None = None
+        self._allocations = self._trace_allocations = 0
+        self._last_stepped = (self._work, self._trace)
+        self._last_contacts: newton.Contacts | None = None
+        self._snapshot: wp.array | None = None
+        self._told: str | None = None
+        self._obey(self._options, self._sizes.contacts)
+
+    @classmethod
+    def register_custom_attributes(cls, builder: newton.ModelBuilder) -> None:
+        """Add Newton's `steel:` attributes, `steel:adhesion` and `steel:disable_gravity`."""
+        attributes.register(builder)
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in OPTIONS:
+            raise AttributeError(f"SolverSteel has no attribute {name!r}{suggest(name, OPTIONS)}")
+        if name == "articulation_constraint_max":
+            return self._sizes.capacity[0]
+        if name == "friction_anchor_beta" and self._options[name] is None:
+            return tuning.NONE_MEANS[name]
+        return self._options[name]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name not in OPTIONS:
+            super().__setattr__(name, value)
+        elif (checked := _checked(name, value)) != self._options[name]:
+            self._obey({**self._options, name: checked}, self._sizes.contacts)
+            if name == "drive_mode":
+                self._forget(Memory.FACTORS)
+            if name == "enable_sleeping":
+                self._forget(Memory.SLEEP)
+
+    @property
+    def tracing(self) -> bool:
+        """Whether a step keeps each row's impulse and residual after every sweep."""
+        return self._tracing
+
+    @tracing.setter
+    def tracing(self, on: bool) -> None:
+        self._tracing = bool(on)
+        self._fit_trace()
+
+    @property
+    def capture_key(self) -> Hashable:
+        """A graph that captured `step` may be launched while this is what it was then."""
+        return self._allocations, self._trace_allocations if self._tracing else None
+
+    def reserve_contacts(self, capacity: int) -> None:
+        """Make room for a larger contact buffer. Outside a capture, `step` does so by itself."""
+        if capacity > self._sizes.contacts:
+            self._obey(self._options, capacity)
+
+    def step(
+        self,
+        state_in: newton.State,
+        state_out: newton.State,
+        control: newton.Control | None,
+        contacts: newton.Contacts | None,
+        dt: float,
+        *,
+        observables: SolverBase.Observables | None = None,
+    ) -> newton.State:
+        """Advance by `dt` seconds. The two states may be the same object."""
+        if not 0.0 < dt < math.inf:
+            raise ValueError(f"dt must be a positive number of seconds, not {dt!r}")
+        self.validate_observables(observables, contacts)
+        self._admit(contacts)
+        step = Step(
+            self._plan,
+            self._given(state_in, control or self._default_control, float(dt)),
+            bind(given.Contacts, contacts),
+            self._carry,
+            self._work,
+            self._sizes,
+            self.device,
+        )
+        # A sleeping body reports the wrench that it had, so that must be at hand.
+        reactions = self._sizes.sleeps or getattr(observables, "body_parent_f", None) is not None
+        step.advance(
+            bind(given.State, state_out), self._trace if self._tracing else None, reactions
+        )
+        if observables is not None:
+            self._observe(step, state_out, observables)
+        return state_out
+
+    def report(self) -> StepReport:
+        """The rows and capacities of the last step. It reads the device, so don't capture it."""
+        if readback.has_stepped(self._work):
+            self._last_stepped = (self._work, self._trace)
+        return readback.read_report(self._outline, self._carry, *self._last_stepped)
+
+    def observables(self, kinds: Iterable[str], **keywords: Any) -> SolverBase.Observables:
+        allocated = super().observables(kinds, **keywords)
+        if allocated.body_awake is not None:
+            inputs = [self._plan, self._carry, allocated.body_awake]
+            wp.launch(observe.write_awake, self.model.body_count, inputs, device=self.device)
+        return allocated
+
+    def notify_model_changed(
+        self, flags: ModelFlags | int, *, world_mask: wp.array | None = None
+    ) -> None:
+        """Read again what `flags` names. The chosen worlds wake, and may lose their warm start."""
+        mask = self._normalize_reset_world_mask(world_mask)
+        if not self.device.is_capturing:
+            inspection.check_values(self.model)
+        cache.renew(self._cache, self.model, self._plan, flags)
+        if flags & _CHANGES_MASS_MATRIX:
+            self._forget(Memory.FACTORS)
+        if flags:
+            self._forget(Memory.SLEEP | Memory.IMPULSES * bool(flags & _CHANGES_RESPONSE), mask)
+
+    def notify_state_changed(
+        self, state: newton.State, *, world_mask: wp.array | None = None
+    ) -> None:
+        """Accepted as in Newton. Every step reads its state anew, so there is nothing to drop."""
+        self._normalize_reset_world_mask(world_mask)
+
+    def reset(
+        self,
+        state: newton.State,
+        world_mask: wp.array | None = None,
+        flags: newton.StateFlags | int | None = None,
+    ) -> None:
+        """Clear all that the solver carries for the chosen worlds. The state is left as it is."""
+        self._forget(Memory.ALL, self._normalize_reset_world_mask(world_mask))
+
+    @property
+    def constraint_overflow(self) -> wp.array:
+        """For each world, and last for world -1: whether it has lost rows since its `reset`."""
+        return self._carry.overflow
+
+    def snapshot_constraint_status(self) -> None:
+        """Copy the flags on the device, for `check_constraint_capacity(snapshot=True)`."""
+        self._snapshot = wp.clone(self._carry.overflow)
+
+    def check_constraint_capacity(self, *, snapshot: bool = False) -> None:
+        """Raise RuntimeError if a world has lost rows or contacts since its `reset`."""
+        flags = self._snapshot if snapshot else self._carry.overflow
+        if flags is None:
+            raise RuntimeError("there is no snapshot; call snapshot_constraint_status() first")
+        inspection.check_tree_is_enabled(self.model)
+        inspection.check_capacity(flags.numpy(), readback.read_usage(self._carry, self._work))
+
+    def constraint_row_watermarks(self) -> dict[str, int]:
+        """The most rows and contacts of any world and step, under Newton's names."""
+        return readback.read_watermarks(self._carry)
+
+    def _non_graphable_model_flags(self) -> int:
+        return 0
+
+    def _observable_shape(self, kind: str, rows: int) -> tuple[int, ...]:
+        return (len(self._carry.overflow) if kind == "solver_residual" else rows,)
+
+    def _forget(self, memory: int, world_mask: wp.array | None = None) -> None:
+        forget(self._plan, self._carry, memory, world_mask, self.device)
+
+    def _allocate(self, sizes: Sizes) -> Work:
+        grow_carry(self._carry, sizes)
+        return new_work(self._plan, sizes, self.device)
+
+    def _obey(self, options: dict[str, Value], contacts: int) -> None:
+        sizes = self._census.sizes(options, contacts)
+        if sizes != self._sizes:
+            if self.device.is_capturing:
+                raise RuntimeError(
+                    "the solver cannot resize its buffers while a graph is captured; "
+                    "set its options and call reserve_contacts() first"
+                )
+            work = self._allocate(sizes)
+            if readback.has_stepped(self._work):
+                self._last_stepped = (self._work, self._trace)
+            self._work, self._sizes, self._trace = work, sizes, None
+            self._allocations += 1
+        self._options = options
+        self._tuning.assign(tuning.encode(options))
+        self._fit_trace()
+
+        reason = inspection.why_newton_would_not_eliminate(self.model, self._outline, options)
+        if reason and reason != self._told:
+            message = f"pre-elimination is on here, but Newton's solver would not use it: {reason}"
+            warnings.warn(message, newton.NewtonWarning, stacklevel=3)
+        self._told = reason
+
+    def _fit_trace(self) -> None:
+        sweeps = self.iterations + self.velocity_iterations
+        sweeps *= 2 if self.row_schedule == "contact_then_internal" else 1
+        old = self._trace
+        if self._tracing and (old is None or old.shape[2] < sweeps):
+            shape = (len(self._plan.worlds), self._sizes.rows, sweeps)
+            trace = np.zeros((*shape, 2), np.float32)
+            if old is not None and old.size:  # the last step's trace stays readable
+                trace[:, :, : old.shape[2]] = old.numpy()
+            self._trace = wp.array(trace, dtype=wp.vec2, shape=shape, device=self.device)
+            self._trace_allocations += 1
+
+    def _admit(self, contacts: newton.Contacts | None) -> None:
+        if contacts is None:
+            return
+        if self.contact_warmstart and contacts.rigid_contact_match_index is None:
+            raise ValueError(
+                'contact_warmstart needs a CollisionPipeline with contact_matching="latest"'
+            )
+        self.reserve_contacts(contacts.rigid_contact_max)
+        if contacts is not self._last_contacts and not self.device.is_capturing:
+            self._forget(Memory.IMPULSES)  # they are filed under another buffer's indices
+        self._last_contacts = contacts
+
+    def _given(self, state: newton.State, control: newton.Control, dt: float) -> given.Given:
+        inputs = given.Given()
+        inputs.h = dt
+        inputs.tuning = self._tuning
+        inputs.state = bind(given.State, state)
+        inputs.control = bind(given.Control, control)
+        inputs.model = bind(given.Live, self.model)
+        inputs.cache = self._cache
+        inputs.steel = bind(given.Attributes, getattr(self.model, "steel", None), self._stand_ins)
+        inputs.mujoco = bind(given.Equalities, getattr(self.model, "mujoco", None))
+        return inputs
+
+    def _observe(self, step: Step, state: newton.State, out: SolverBase.Observables) -> None:
+        plan, carry, work, bodies = step.plan, step.carry, step.work, self.model.body_count
+        if out.contact_f is not None:
+            inputs = (step.given, carry, work, out.contact_f)
+            step.launch(observe.write_contact_forces, len(out.contact_f), *inputs)
+        if out.body_parent_f is not None:
+            wp.copy(out.body_parent_f, carry.reactions)
+        if out.body_qdd is not None:
+            twists = (state.body_qd, out.body_qdd)
+            step.launch(observe.write_accelerations, bodies, plan, step.given, work, *twists)
+        if out.body_awake is not None:
+            step.launch(observe.write_awake, bodies, plan, carry, out.body_awake)
+        if out.solver_residual is not None:
+            has_global = bool((self._outline.trees["entry"] == len(plan.worlds)).any())
+            entries = len(out.solver_residual)
+            step.launch(observe.write_residuals, entries, work, has_global, out.solver_residual)
+
+
+def _checked(name: str, value: Any) -> Value:
+    if name not in OPTIONS:
+        raise TypeError(f"SolverSteel has no option {name!r}{suggest(name, OPTIONS)}")
+    return OPTIONS[name].check(value.name if isinstance(value, wp.DeterministicMode) else value)

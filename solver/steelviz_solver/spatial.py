@@ -1,0 +1,58 @@
+"""Six-vectors and frames. A twist is (v, ω) and a wrench (f, τ), in the world's axes."""
+
+import warp as wp
+
+# Warp passes a struct by value, so a function that takes the step's buffers must be inlined.
+inlined = wp.func(inline=True)
+
+
+@wp.func
+def velocity_at(twist: wp.spatial_vector, lever: wp.vec3) -> wp.vec3:
+    return wp.spatial_top(twist) + wp.cross(wp.spatial_bottom(twist), lever)
+
+
+@wp.func
+def twist_at(twist: wp.spatial_vector, lever: wp.vec3) -> wp.spatial_vector:
+    """The same motion, told at the far end of `lever`."""
+    return wp.spatial_vector(velocity_at(twist, lever), wp.spatial_bottom(twist))
+
+
+@wp.func
+def wrench_from(wrench: wp.spatial_vector, lever: wp.vec3) -> wp.spatial_vector:
+    """A wrench at the far end of `lever`, told at its near end."""
+    force = wp.spatial_top(wrench)
+    return wp.spatial_vector(force, wp.spatial_bottom(wrench) + wp.cross(lever, force))
+
+
+@wp.func
+def rotation_vector(rotation: wp.quat) -> wp.vec3:
+    """Axis times angle, the short way round."""
+    axis = wp.vec3(rotation[0], rotation[1], rotation[2]) * wp.sign(rotation[3])
+    sine = wp.length(axis)
+    if sine < 1e-4:
+        return 2.0 * axis
+    return axis * (2.0 * wp.atan2(sine, wp.abs(rotation[3])) / sine)
+
+
+@wp.func
+def perpendicular(unit: wp.vec3) -> wp.vec3:
+    """A unit vector at right angles to `unit`."""
+    other = wp.where(wp.abs(unit[2]) > 0.9, wp.vec3(1.0, 0.0, 0.0), wp.vec3(0.0, 0.0, 1.0))
+    return wp.normalize(wp.cross(unit, other))
+
+
+@wp.func
+def world_axis(index: int) -> wp.vec3:
+    axis = wp.vec3()
+    axis[index] = 1.0
+    return axis
+
+
+@wp.func
+def read_vec3(values: wp.array[float], start: int) -> wp.vec3:
+    return wp.vec3(values[start], values[start + 1], values[start + 2])
+
+
+@wp.func
+def read_quat(values: wp.array[float], start: int) -> wp.quat:
+    return wp.quat(values[start], values[start + 1], values[start + 2], values[start + 3])
