@@ -126,7 +126,7 @@ class Engine:
             contact_matching=detection.matching,
             # One thread finds contacts in an order that repeats; a GPU has to sort them.
             deterministic=wp.DeterministicMode.RUN_TO_RUN if model.device.is_cuda else None,
-            include_static_kinematic_pairs=True,  # the tutorials ran so; the default will change
+            include_static_kinematic_pairs=False,  # neither side responds, so they get no rows
             verify_buffers=False,  # it prints to standard output on every step
             publish_capacity=False,  # or None would mean the last capacity from then on
         )
