@@ -18,8 +18,8 @@ from steelviz_solver.report import RowKind, Rows
 Marks = Iterator[Floats]
 
 TOUCHING = 1e-4  # m; a contact with a wider gap and no load is only speculative
-WEIGHT_LENGTH = 46.0  # pixels of an arrow for the weight of the median body
-LONGEST_ARROW = 180.0  # pixels
+WEIGHT_LENGTH = 90.0  # pixels of an arrow for the weight of the median body
+LONGEST_ARROW = 220.0  # pixels
 GRAVITY = 9.81  # m/s², only to scale the arrows
 
 _ALWAYS_ACTIVE = np.isin(list(RowKind), (RowKind.CLOSURE, RowKind.MIMIC, RowKind.DRIVE))
@@ -160,8 +160,8 @@ def _dropped(frame: Frame, _: Theme) -> Marks:
 _BACK_TO_FRONT: dict[Overlay, Callable[[Frame, Theme], Marks]] = {
     Overlay.JOINTS: _joints,
     Overlay.CENTRES_OF_MASS: _centres_of_mass,
-    Overlay.FORCES: _forces,
     Overlay.CONTACTS: _contacts,
+    Overlay.FORCES: _forces,
     Overlay.GAPS: _gaps,
     Overlay.ROWS: _rows,
     Overlay.DROPPED: _dropped,

@@ -71,7 +71,7 @@ def variant_color(index: int) -> Color:
 
 
 RESIDUAL_TITLE = "residual (m/s or rad/s)"
-RESIDUAL_TICKS = ((1e-5, "≤ 1e-5"), (1e-4, "1e-4"), (1e-3, "0.001"), (1e-2, "0.01"), (0.1, "≥ 0.1"))
+RESIDUAL_TICKS = ((1e-4, "≤ 1e-4"), (1e-3, "0.001"), (1e-2, "0.01"), (0.1, "0.1"), (1.0, "≥ 1"))
 _RESIDUAL_COLORS = np.array(
     [_rgb(code) for code in ("#2f6fd6", "#4fa8e8", "#b5e0ee", "#fbd75b", "#e5191c")]
 )
