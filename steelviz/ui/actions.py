@@ -1,0 +1,105 @@
+"""Everything that a menu, a button or a key can do, each defined once."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QMenu, QWidget
+
+from steelviz.render.view import Overlay
+from steelviz.ui.theme import icon
+from steelviz.workbench.viewer import Viewer
+from steelviz.workbench.workbench import Workbench
+
+# MuJoCo's keys, where its viewer draws the same thing.
+_OVERLAY_KEYS = {
+    Overlay.ROWS: "R",
+    Overlay.CONTACTS: "C",
+    Overlay.FORCES: "F",
+    Overlay.JOINTS: "J",
+    Overlay.CENTRES_OF_MASS: "M",
+    Overlay.GAPS: "N",
+    Overlay.DROPPED: "D",
+}
+
+
+def make_action(
+    owner: QWidget, text: str, keys: str, slot: Callable[[], object], icon_name: str = ""
+) -> QAction:
+    """`keys` are separated by "; ". A field that is being typed in keeps its keys to itself."""
+    action = QAction(text, owner)
+    action.setShortcuts(QKeySequence.listFromString(keys) if keys else [])
+    shortcut = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+    action.setToolTip(f"{text.rstrip('…')} ({shortcut})" if shortcut else text)
+    if icon_name:
+        action.setIcon(icon(icon_name))
+    action.triggered.connect(lambda _checked=False: slot())
+    return action
+
+
+class Actions:
+    def __init__(self, owner: QWidget, bench: Workbench, viewer: Viewer) -> None:
+        self._bench = bench
+        self._playing = False
+        make = partial(make_action, owner)
+        self.play = make("Play or pause", "Space", bench.toggle_play, "play")
+        self.play.setAutoRepeat(False)
+        self.step = make("Step", "Right", bench.step, "step-forward")
+        self.stride = make("Ten steps", "Shift+Right", lambda: bench.step(10))
+        self.reset = make("Reset", "Backspace", bench.reset, "skip-backward")
+        self.slower = make("Slower", "-", lambda: bench.shift_speed(-1))
+        self.faster = make("Faster", "+; =", lambda: bench.shift_speed(1))
+        self.next_variant = make("Next variant", "]", lambda: bench.cycle_focus(1))
+        self.previous_variant = make("Previous variant", "[", lambda: bench.cycle_focus(-1))
+        self.hand_back = make("Hand back to the scene", "H", bench.hand_back, "hand-back-right")
+        self.revert = make("Revert edited options", "Ctrl+R", bench.revert_all, "undo-variant")
+        self.deselect = make("Dismiss or deselect", "Esc", bench.back_out)
+        self.frame = make(
+            "Frame the selection", "Z", viewer.frame_selection, "image-filter-center-focus"
+        )
+        self.home = make("Reset the camera", "Home", viewer.reset_camera, "home-outline")
+        self.ghosts = make("Variants as ghosts", "G", viewer.toggle_ghosts, "ghost-outline")
+        self.ghosts.setCheckable(True)
+        self.ghosts.setIconVisibleInMenu(False)
+        self.overlays: dict[Overlay, QAction] = {}
+        for overlay in Overlay:
+            toggle = partial(viewer.toggle_overlay, overlay)
+            action = make(overlay.value, _OVERLAY_KEYS.get(overlay, ""), toggle)
+            action.setCheckable(True)
+            action.setChecked(overlay in viewer.overlays)
+            self.overlays[overlay] = action
+
+    def fill_run_menu(self, menu: QMenu) -> None:
+        add_groups(
+            menu,
+            [self.play, self.step, self.stride, self.reset],
+            [self.slower, self.faster],
+            [self.next_variant, self.previous_variant],
+            [self.revert, self.hand_back],
+        )
+
+    def fill_view_menu(self, menu: QMenu) -> None:
+        add_groups(
+            menu,
+            list(self.overlays.values()),
+            [self.ghosts],
+            [self.frame, self.home, self.deselect],
+        )
+
+    def refresh(self) -> None:
+        snapshot, variant = self._bench.snapshot, self._bench.variant
+        if snapshot.playing != self._playing:
+            self._playing = snapshot.playing
+            self.play.setIcon(icon("pause" if snapshot.playing else "play"))
+        for action in (self.play, self.step, self.stride, self.reset, self.frame, self.home):
+            action.setEnabled(variant is not None)
+        for action in (self.next_variant, self.previous_variant, self.ghosts):
+            action.setEnabled(len(snapshot.variants) > 1)
+        self.hand_back.setEnabled(bool(variant and variant.held))
+        self.revert.setEnabled(self._bench.can_revert)
+
+
+def add_groups(menu: QMenu, *groups: list[QAction]) -> None:
+    for group in groups:
+        menu.addSeparator()
+        menu.addActions(group)

@@ -1,0 +1,49 @@
+"""Opens the window, and runs it until it is closed."""
+
+import os
+import signal
+import sys
+from collections.abc import Mapping, Sequence
+
+from PySide6.QtGui import QSurfaceFormat
+from PySide6.QtWidgets import QApplication
+
+from steelviz.ui.theme import apply_theme
+from steelviz.ui.viewport import surface_format
+from steelviz.ui.window import Window
+from steelviz.workbench.loading import Request
+from steelviz.workbench.workbench import Workbench
+from steelviz_scenes import SCENES
+
+_LARGEST = (1920, 1080)
+_WORKER_GRACE = 1.0  # s
+# Each Warp launch and each OpenGL call gives up the GIL. By default, its thread then waits 5 ms
+# to get it back from the other.
+_SWITCH_INTERVAL = 2e-4  # s
+
+
+def run_window(
+    source: str | None = None,
+    variants: Sequence[int] | None = None,
+    settings: Mapping[str, str] | None = None,
+    device: str | None = None,
+) -> int:
+    """Show a source, or else the first scene. Returns the exit status."""
+    sys.setswitchinterval(_SWITCH_INTERVAL)
+    QSurfaceFormat.setDefaultFormat(surface_format())
+    app = QApplication(["steelviz"])
+    apply_theme(app)
+    bench = Workbench(device)
+    window = Window(bench)
+    screen = app.primaryScreen().availableSize()
+    window.start(min(screen.width(), _LARGEST[0]), min(screen.height(), _LARGEST[1]))
+    bench.open(Request(source or next(iter(SCENES)), variants, settings or {}, device))
+    signal.signal(signal.SIGINT, lambda *_: app.quit())
+    status = app.exec()
+    if not bench.close(_WORKER_GRACE):
+        # A compile cannot be interrupted, and Python's teardown would pull the compiler from
+        # under it. The exports are written, and Warp's cache takes only finished kernels.
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(status)
+    return status

@@ -1,0 +1,85 @@
+"""How full the focused variant's buffers are."""
+
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QPainter
+from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
+
+from steelviz.ui.controls import Text, column, padded, set_role
+from steelviz.ui.panel import Panel
+from steelviz.ui.table import Heading, Index, LiveModel, Role, Table
+from steelviz.ui.theme import COLORS
+from steelviz.workbench.capacity import CapacityTable, Fill, describe_overflow
+from steelviz.workbench.snapshot import VariantState
+from steelviz.workbench.workbench import Workbench
+
+_HEADINGS = (
+    Heading("Buffer", "The option that sizes the buffer", 190),
+    Heading("World", "Each world has its own rows; all share the contacts", 50, numeric=True),
+    Heading("Used", "What the last step needed", 104, numeric=True),
+    Heading("Peak", "The most that any step has needed", 104, numeric=True),
+    Heading("Limit", "What does not fit is dropped", 112, numeric=True),
+    Heading("", "Used, and more faintly the peak, against the limit"),
+)
+_BAR = len(_HEADINGS) - 1
+
+
+class CapacityModel(LiveModel):
+    def __init__(self) -> None:
+        super().__init__(_HEADINGS)
+        self.table: CapacityTable | None = None
+
+    def fill(self, line: int) -> Fill | None:
+        return self.table[line] if self.table and line < len(self.table) else None
+
+    def cell(self, line: int, column: int, role: int) -> object:
+        if role not in (Role.DisplayRole, Role.ForegroundRole) or not (fill := self.fill(line)):
+            return None
+        if role == Role.ForegroundRole:
+            return QColor(COLORS["alert"]) if fill.peak > fill.limit else None
+        counts = (f"{count:,} {fill.unit}" for count in (fill.needed, fill.peak, fill.limit))
+        world = "all" if fill.world is None else str(fill.world)
+        return (fill.option, world, *counts, f"{fill.needed / max(fill.limit, 1):.0%} full")[column]
+
+
+class FillBar(QStyledItemDelegate):
+    def __init__(self, model: CapacityModel) -> None:
+        super().__init__(model)
+        self._model = model
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        if (fill := self._model.fill(index.row())) is None:
+            return
+        track = QRectF(option.rect).adjusted(12, 7, -6, -7)
+        used = QColor(COLORS["alert" if fill.peak > fill.limit else "accent"])
+        painter.save()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(Qt.PenStyle.NoPen)
+        limit = max(fill.limit, 1)
+        for count, color in (
+            (limit, QColor(COLORS["line"])),
+            (fill.peak, used.darker(160)),
+            (fill.needed, used),
+        ):
+            painter.setBrush(color)
+            empty = track.width() * (1.0 - min(count / limit, 1.0))
+            painter.drawRoundedRect(track.adjusted(0, 0, -empty, 0), 2, 2)
+        painter.restore()
+
+
+class CapacityPanel(Panel):
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__(bench)
+        self.model = CapacityModel()
+        self.view = Table(self.model)
+        self.view.setSelectionMode(Table.SelectionMode.NoSelection)
+        self.view.setItemDelegateForColumn(_BAR, FillBar(self.model))
+        self.verdict = Text(wrap=True)
+        self.verdict.setIndent(4)
+        self.setLayout(padded(column(self.verdict, self.view), 6, 8))
+
+    def show_variant(self, variant: VariantState) -> None:
+        self.model.table = CapacityTable(variant.frame)
+        self.model.show_lines(len(self.model.table))
+        overflow = describe_overflow(variant.frame)
+        self.verdict.setText(overflow or "Nothing has been dropped.")
+        set_role(self.verdict, "alert" if overflow else "muted")

@@ -1,0 +1,90 @@
+"""The name and state of each variant, over its tile."""
+
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtWidgets import QFrame, QLabel, QWidget
+
+from steelviz.render.layout import Layout
+from steelviz.ui.controls import Card, Text, breakable, column, padded, row, set_role, tip
+from steelviz.ui.theme import variant_dot
+from steelviz.workbench.snapshot import VariantState
+from steelviz.workbench.status import headline, trouble
+from steelviz.workbench.viewer import Viewer
+from steelviz.workbench.workbench import Workbench
+
+MARGIN = 8  # pixels between a card and the edge of its tile
+_GHOST_WIDTH = 260
+
+
+class Caption(Card):
+    clicked = Signal()
+
+    def __init__(self, parent: QWidget, index: int) -> None:
+        super().__init__(parent)
+        dot = QLabel()
+        dot.setPixmap(variant_dot(index).pixmap(QSize(11, 15), self.devicePixelRatio()))
+        dot.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.label, self.edits = Text(), Text(role="edited")
+        self.reading, self.trouble = Text(role="muted"), Text(role="alert")
+        lines = column(self.label, self.edits, self.reading, self.trouble)
+        lines.setSpacing(1)
+        layout = row(dot)
+        layout.addLayout(lines, 1)
+        self.setLayout(padded(layout, 6, 4))
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self._shape: object = None
+
+    def show_variant(self, variant: VariantState, focused: bool, most_width: int) -> None:
+        set_role(self, "focused" if focused else "")
+        self.reading.show_text(headline(variant.frame))
+        shape = (variant.title, trouble(variant.frame), most_width)
+        if shape != self._shape or self.reading.sizeHint().width() > self.reading.width():
+            self._shape = shape
+            self.label.setText(breakable(variant.frame.label))
+            set_role(self.label, "muted" if variant.edits else "")
+            edits = f"now {variant.edit_summary}" if variant.edits else ""
+            self.edits.show_text(breakable(edits))
+            self.trouble.show_text(trouble(variant.frame))
+            self.setToolTip(tip(variant.title, "Click to show and edit this variant."))
+            self.fit(most_width)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.clicked.emit()
+
+
+class Captions:
+    def __init__(self, viewport: QWidget, bench: Workbench, viewer: Viewer) -> None:
+        self.cards: list[Caption] = []
+        self._viewport, self._bench, self._viewer = viewport, bench, viewer
+        self._ring = QFrame(viewport)
+        self._ring.setObjectName("focus_ring")
+        self._ring.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self._ring.hide()
+
+    def refresh(self) -> None:
+        bench, tiles = self._bench, self._viewer.tiles
+        variants = bench.snapshot.variants
+        while len(self.cards) < len(variants):
+            self._add_card(len(self.cards))
+        for index, card in enumerate(self.cards):
+            card.setVisible(index < len(variants))
+        top = MARGIN
+        for index, (card, variant) in enumerate(zip(self.cards, variants, strict=False)):
+            focused = index == bench.focus and len(variants) > 1
+            if self._viewer.layout is Layout.GHOSTS:
+                card.show_variant(variant, focused, _GHOST_WIDTH)
+                card.move(MARGIN, top)
+                top += card.height() + MARGIN // 2
+            else:
+                card.show_variant(variant, focused, tiles[index].width - 2 * MARGIN)
+                card.move(tiles[index].x + MARGIN, tiles[index].y + MARGIN)
+        self._ring.setVisible(len(tiles) > 1)
+        if tiles:
+            tile = self._viewer.focused_tile
+            self._ring.setGeometry(tile.x, tile.y, tile.width, tile.height)
+
+    def _add_card(self, index: int) -> None:
+        card = Caption(self._viewport, index)
+        card.clicked.connect(lambda: self._bench.set_focus(index))
+        card.lower()
+        self.cards.append(card)

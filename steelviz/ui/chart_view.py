@@ -1,0 +1,122 @@
+"""One chart, drawn by pyqtgraph."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QWidget
+from superqt import QFlowLayout
+
+from steelviz.ui.controls import Text, column
+from steelviz.ui.theme import COLORS
+from steelviz.workbench.charts import Chart
+from steelviz.workbench.quantities import number
+
+
+class ValueAxis(pg.AxisItem):  # type: ignore[misc]
+    """Ticks are labelled in full, with no factor or prefix that a reader could miss."""
+
+    def logTickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        return [number(10.0**value) for value in values]
+
+    def logTickValues(
+        self, low: float, high: float, size: float, _: object
+    ) -> list[tuple[float, list[float]]]:
+        """Whole decades only, as many as fit."""
+        stride = max(math.ceil((high - low) * 22 / max(size, 1.0)), 1)
+        first = math.ceil(low / stride) * stride
+        return [(stride, list(range(first, math.floor(high) + 1, stride)))]
+
+
+class UnitAxis(pg.AxisItem):  # type: ignore[misc]
+    """Each tick carries the unit, which saves the height of a label."""
+
+    def __init__(self, unit: str) -> None:
+        super().__init__("bottom")
+        self._unit = unit
+
+    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        return [f"{value:g} {self._unit}".strip() for value in values]
+
+
+class ChartView(QWidget):
+    def __init__(self, x_unit: str, symbols: bool = False) -> None:
+        super().__init__()
+        self._symbols = symbols
+        self._look: object = None
+        self.lines: list[pg.PlotDataItem] = []
+        self.title = Text(wrap=True)
+        self.title.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.hint = Text(role="muted", wrap=True)
+        self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        axes = {"left": ValueAxis("left"), "bottom": UnitAxis(x_unit)}
+        self.plot = pg.PlotWidget(background=COLORS["panel"], axisItems=axes)
+        self.plot.setToolTip("Drag to pan and scroll to zoom; the A in the corner follows again")
+        self.plot.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.plot.setMenuEnabled(False)
+        self.plot.showGrid(x=True, y=True, alpha=0.35)
+        for axis in axes.values():
+            axis.enableAutoSIPrefix(False)
+            axis.setPen(COLORS["faint"])
+            axis.setTextPen(COLORS["muted"])
+            axis.setStyle(maxTickLevel=0)
+        axes["left"].setTickDensity(1.4)
+        axes["left"].setWidth(52)
+        layout = column(self.title, self.plot, stretch=self.plot)
+        layout.addWidget(self.hint, 1)
+        layout.setSpacing(2)
+        self.setLayout(layout)
+        self.plot.hide()
+
+    def show_chart(self, chart: Chart) -> None:
+        self.title.setText(f"{chart.title} ({chart.unit})" if chart.unit else chart.title)
+        self.hint.show_text("" if chart.curves else chart.hint)
+        self.plot.setVisible(bool(chart.curves))
+        look = (chart.title, chart.logarithmic, [curve.color for curve in chart.curves])
+        if look != self._look:
+            self._look = look
+            self.plot.clear()
+            self.plot.setLogMode(y=chart.logarithmic)
+            # A logarithmic axis needs a whole decade in sight, or it would have no tick.
+            self.plot.setLimits(minYRange=2.0 if chart.logarithmic else None)
+            self.plot.enableAutoRange()
+            self.lines = [self._add_line(curve.color) for curve in chart.curves]
+        for line, curve in zip(self.lines, chart.curves, strict=True):
+            line.setData(curve.x, np.where(np.isfinite(curve.y), curve.y, np.nan))
+
+    def _add_line(self, color: str) -> pg.PlotDataItem:
+        line = self.plot.plot(pen=pg.mkPen(color), connect="finite", antialias=True)
+        if self._symbols:
+            line.setSymbol("o")
+            line.setSymbolSize(5)
+            line.setSymbolPen(None)
+            line.setSymbolBrush(color)
+        else:
+            line.setDownsampling(auto=True, method="peak")
+        return line
+
+
+class Key(QWidget):
+    """The names of the curves, each beside its colour."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._entries: list[tuple[str, str]] = []
+        self._flow = QFlowLayout(self)
+        self._flow.setContentsMargins(0, 0, 0, 0)
+        self._flow.setHorizontalSpacing(14)
+        self._flow.setVerticalSpacing(2)
+
+    def show_charts(self, charts: Iterable[Chart]) -> None:
+        entries = list(dict.fromkeys((c.name, c.color) for chart in charts for c in chart.curves))
+        if entries == self._entries:
+            return
+        self._entries = entries
+        for old in self.findChildren(Text):
+            old.setParent(None)
+        for name, color in entries:
+            entry = Text(f"━ {name}")
+            entry.setStyleSheet(f"color: {color}; font-size: 11px;")
+            self._flow.addWidget(entry)

@@ -1,0 +1,55 @@
+"""The sheet of the keys. It reads them from the menus, so it cannot fall out of date."""
+
+from collections.abc import Iterable, Sequence
+
+from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import QDialog, QGridLayout, QMenu, QVBoxLayout, QWidget
+
+from steelviz.ui.controls import Text, column, padded, row
+
+Group = tuple[str, Sequence[tuple[str, str]]]
+
+_MOUSE = (
+    ("Drag", "Orbit"),
+    ("Right-drag", "Pan"),
+    ("Wheel, middle-drag", "Zoom"),
+    ("Click a tile", "Focus its variant"),
+    ("Double-click", "Select a body or a row"),
+    ("Ctrl+drag", "Pull a body"),
+    ("Ctrl+right-drag", "Turn a body"),
+    ("Drag the gizmo", "Move a kinematic body"),
+)
+_COLUMNS = 3
+
+
+class KeysSheet(QDialog):
+    def __init__(self, parent: QWidget, menus: Iterable[QMenu]) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Keys and mouse")
+        groups: list[Group] = [("Mouse", _MOUSE), *map(_keys_of, menus)]
+        groups.sort(key=lambda group: -len(group[1]))
+        columns: list[list[Group]] = [[] for _ in range(_COLUMNS)]
+        for group in groups:
+            min(columns, key=lambda placed: sum(len(keys) + 1 for _, keys in placed)).append(group)
+        layout = row(*map(_list, columns))
+        layout.setSpacing(32)
+        self.setLayout(padded(layout, 22, 16))
+
+
+def _keys_of(menu: QMenu) -> Group:
+    native = QKeySequence.SequenceFormat.NativeText
+    bound = (action for action in menu.actions() if not action.shortcut().isEmpty())
+    keys = [(action.shortcut().toString(native), action.text().rstrip("…")) for action in bound]
+    return menu.title().replace("&", ""), keys
+
+
+def _list(groups: Iterable[Group]) -> QVBoxLayout:
+    grid = QGridLayout()
+    grid.setHorizontalSpacing(14)
+    for title, keys in groups:
+        grid.addWidget(Text(title, "heading"), grid.rowCount(), 0, 1, 2)
+        for key, meaning in keys:
+            line = grid.rowCount()
+            grid.addWidget(Text(key), line, 0)
+            grid.addWidget(Text(meaning, "muted"), line, 1)
+    return column(grid, None)

@@ -1,0 +1,174 @@
+"""One option's line in the Options panel, made from its description."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtGui import QFocusEvent, QMouseEvent, QStandardItemModel
+from PySide6.QtWidgets import QCheckBox, QWidget
+
+from steelviz.ui.controls import (
+    Button,
+    Choice,
+    Field,
+    Slider,
+    Text,
+    breakable,
+    column,
+    row,
+    set_role,
+    tip,
+)
+from steelviz.ui.theme import icon
+from steelviz.workbench.option_notes import (
+    SLIDER_TICKS,
+    explain,
+    has_slider,
+    is_fixed,
+    slider_tick,
+    slider_value,
+)
+from steelviz.workbench.snapshot import VariantState, show_value
+from steelviz.workbench.workbench import Workbench
+from steelviz_solver import Effect, Option, Value
+
+_WIDTH = 84  # of a number's field
+
+
+class SwitchInput(QCheckBox):
+    def __init__(self, change: Callable[[Value], None]) -> None:
+        super().__init__()
+        self.setFixedSize(_WIDTH, 22)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.clicked.connect(change)
+
+    def show_value(self, value: Value) -> None:
+        self.setChecked(bool(value))
+
+
+class ChoiceInput(Choice):
+    def __init__(self, option: Option, change: Callable[[Value], None]) -> None:
+        super().__init__("")
+        self._values: list[Value] = [None] if option.none_means else []
+        self._values += option.choices
+        self.addItems([show_value(value) for value in self._values])
+        self.setFixedWidth(_WIDTH + 28)
+        model = self.model()
+        assert isinstance(model, QStandardItemModel)
+        for value in option.unsupported:
+            item = model.item(self._values.index(value))
+            item.setText(f"{value} (not implemented)")
+            item.setToolTip(tip(option.help))
+            item.setEnabled(False)
+        self.activated.connect(lambda index: change(self._values[index]))
+
+    def show_value(self, value: Value) -> None:
+        if not self.view().isVisible():
+            self.setCurrentIndex(self._values.index(value))
+
+
+class NumberInput(Field):
+    """Text, so that it takes what `--set` takes: 1e-6, inf, None."""
+
+    def __init__(self, option: Option, submit: Callable[[str], None]) -> None:
+        super().__init__("None" if option.none_means else "", "")
+        self._submit = submit
+        self._shown = ""
+        self._just_focused = False
+        self.setFixedWidth(_WIDTH)
+        self.editingFinished.connect(self._finish)
+
+    def show_value(self, value: Value) -> None:
+        self._shown = "" if value is None else show_value(value)
+        if not self.isModified() and self.text() != self._shown:
+            self.abandon()
+
+    def abandon(self) -> None:
+        self.setText(self._shown)
+        self.setCursorPosition(0)
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        super().focusInEvent(event)
+        self._just_focused = event.reason() == Qt.FocusReason.MouseFocusReason
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        """The first click selects the number, so that typing replaces it."""
+        if self._just_focused:
+            self.selectAll()
+        else:
+            super().mousePressEvent(event)
+        self._just_focused = False
+
+    def _finish(self) -> None:
+        if self.isModified():
+            self.setModified(False)
+            self._submit(self.text().strip() or self.placeholderText())
+
+
+class SliderInput(Slider):
+    def __init__(self, option: Option, change: Callable[[Value], None]) -> None:
+        super().__init__()
+        self._option = option
+        self.setRange(0, SLIDER_TICKS)
+        self.setPageStep(SLIDER_TICKS // 10)
+        self.setTracking(option.effect is not Effect.RESTART)  # one rebuild, at the release
+        self.valueChanged.connect(lambda tick: change(slider_value(option, tick)))
+
+    def show_value(self, value: Value) -> None:
+        if not self.isSliderDown() and isinstance(value, int | float):
+            with QSignalBlocker(self):
+                self.setValue(slider_tick(self._option, value))
+
+
+class OptionEditor(QWidget):
+    def __init__(self, bench: Workbench, option: Option) -> None:
+        super().__init__()
+        self.option = option
+        self.stands_out = False  # edited, or set by the scene
+
+        def change(value: Value) -> None:
+            bench.set_option(option.name, value)
+
+        self.input: SwitchInput | ChoiceInput | NumberInput
+        if option.choices:
+            self.input = ChoiceInput(option, change)
+        elif option.type is bool:
+            self.input = SwitchInput(change)
+        else:
+            self.input = NumberInput(option, lambda text: bench.type_option(option.name, text))
+        self.slider = SliderInput(option, change) if has_slider(option) else None
+
+        unit = f"({option.unit})".replace(" ", "\N{NO-BREAK SPACE}") if option.unit else ""
+        self.name = Text(f"{breakable(option.name)} {unit}".strip(), wrap=True)
+        self.revert = Button()
+        self.revert.setIcon(icon("undo-variant", "edited"))
+        self.revert.clicked.connect(lambda: bench.revert(option.name))
+        self.help = Text(breakable(" ".join(explain(option))), "note", wrap=True)
+
+        self.setToolTip(tip(option.name, *explain(option)))
+        self.input.setToolTip(self.toolTip())
+        self.input.setEnabled(not is_fixed(option))
+        self.name.setEnabled(not is_fixed(option))
+
+        lines = column(row(self.name, self.revert, self.input, stretch=self.name), self.help)
+        lines.setSpacing(2)
+        if self.slider:
+            self.slider.setToolTip(self.toolTip())
+            lines.insertWidget(1, self.slider)
+        self.setLayout(lines)
+        self.revert.hide()
+
+    def show_help(self, wanted: bool) -> None:
+        """The reason why a value cannot be chosen always shows."""
+        self.help.setVisible(wanted or is_fixed(self.option))
+
+    def show_variant(self, variant: VariantState) -> None:
+        name = self.option.name
+        value, authored = variant.frame.settings[name], variant.authored[name]
+        edited = name in variant.edits
+        self.stands_out = edited or value != self.option.default
+        self.input.show_value(value)
+        if self.slider:
+            self.slider.show_value(value)
+        set_role(self.name, "edited" if edited else "authored" if self.stands_out else "")
+        self.revert.setVisible(edited)
+        self.revert.setToolTip(tip(f"Back to {show_value(authored)}"))

@@ -1,0 +1,143 @@
+"""Every option of the focused variant, by group."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QFrame
+
+from steelviz.ui.controls import (
+    Button,
+    Choice,
+    Scroller,
+    SearchField,
+    Text,
+    button_text,
+    column,
+    padded,
+    row,
+    tip,
+)
+from steelviz.ui.option_editor import OptionEditor
+from steelviz.ui.panel import Panel
+from steelviz.ui.theme import icon, variant_dot
+from steelviz.workbench.search import grouped_options, option_matches
+from steelviz.workbench.snapshot import Snapshot, VariantState
+from steelviz.workbench.workbench import Workbench
+from steelviz_solver import Effect, Option
+
+
+class OptionsPanel(Panel):
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__(bench)
+        self.editors: dict[str, OptionEditor] = {}
+        self.headings: dict[str, Button] = {}
+        self._options: dict[str, Option] = {}
+        self._shown: object = None
+
+        self.target = Choice("The variant that the panels show and that edits go to ([ and ])")
+        self.target.setSizeAdjustPolicy(
+            Choice.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.edit_all = QCheckBox("Apply edits to all variants")
+        self.edit_all.setToolTip("Send each edit to every variant, and not only to this one")
+        self.edit_all.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.revert_all = Button(tooltip="Take every edited option back to the variant's own value")
+        self.revert_all.setIcon(icon("undo-variant", "edited"))
+        self.search = SearchField("Search options", "Find options by name or help (Ctrl+F)")
+        self.only_changed = Button(
+            "filter-variant", "Show only what you changed (amber) or the scene sets (blue)"
+        )
+        self.show_help = Button("help-circle-outline", "Show each option's help under it")
+        self.scroller = Scroller()
+        self._nothing = Text("No option matches.", "muted")
+
+        head = QFrame()
+        head.setObjectName("edit_target")
+        targets = row(Text("Editing"), self.target, stretch=self.target)
+        head.setLayout(padded(column(targets, row(self.edit_all, None, self.revert_all)), down=6))
+        tools = padded(row(self.search, self.only_changed, self.show_help), down=0)
+        self.setLayout(column(head, tools, padded(row(self._nothing), down=0), self.scroller))
+        self._nothing.hide()
+        self.revert_all.hide()
+        self.edit_all.setMinimumHeight(self.revert_all.sizeHint().height())
+        self.setEnabled(False)
+
+        self.target.activated.connect(bench.set_focus)
+        self.edit_all.toggled.connect(self._set_edit_all)
+        self.revert_all.clicked.connect(bench.revert_all)
+        self.search.textChanged.connect(self._filter)
+        for switch in (self.only_changed, self.show_help):
+            switch.setCheckable(True)
+            switch.toggled.connect(self._filter)
+
+    def rebuild(self, snapshot: Snapshot) -> None:
+        self.setEnabled(True)
+        self.target.clear()
+        for index, variant in enumerate(snapshot.variants):
+            self.target.addItem(variant_dot(index), variant.title)
+        self.edit_all.setChecked(False)
+        self.edit_all.setEnabled(len(snapshot.variants) > 1)
+        self._shown = None
+
+    def show_variant(self, variant: VariantState) -> None:
+        bench = self.bench
+        if bench.editing:  # the editors are ahead of the snapshot
+            self._shown = None
+            return
+        titles = [other.title for other in bench.snapshot.variants]
+        state = (bench.focus, titles, bench.notices, bench.edit_all, variant.frame.settings)
+        if state == self._shown:
+            return
+        self._shown = state
+        if variant.options != self._options:
+            self._build(dict(variant.options))
+        for index, title in enumerate(titles):
+            self.target.setItemText(index, title)
+            self.target.setItemData(index, tip(title), Qt.ItemDataRole.ToolTipRole)
+        self.target.setCurrentIndex(bench.focus)
+        self.revert_all.setVisible(bench.can_revert)
+        for editor in self.editors.values():
+            editor.show_variant(variant)
+        self._filter()
+
+    def _build(self, options: dict[str, Option]) -> None:
+        """The solver's editors are the same for every scene, and are kept."""
+        kept = {n: e for n, e in self.editors.items() if options.get(n) == e.option}
+        self._options, self.editors, self.headings = options, {}, {}
+        page = padded(column(), down=0)
+        page.setSpacing(4)
+        for group, members in grouped_options(options.values()).items():
+            page.addWidget(self._add_heading(group, members[0].effect is not Effect.IGNORED))
+            for option in members:
+                editor = kept.get(option.name) or OptionEditor(self.bench, option)
+                self.editors[option.name] = editor
+                page.addWidget(editor)
+        page.addStretch(1)
+        self.scroller.show_page(page)
+
+    def _add_heading(self, group: str, unfolded: bool) -> Button:
+        heading = self.headings[group] = Button(tooltip="Fold or unfold this group", role="group")
+        heading.with_text().setText(button_text(group))
+        heading.setCheckable(True)
+        heading.setChecked(unfolded)
+        heading.toggled.connect(self._filter)
+        return heading
+
+    def _set_edit_all(self, wanted: bool) -> None:
+        self.bench.edit_all = wanted
+
+    def _filter(self) -> None:
+        """A search looks into folded groups too."""
+        query, only_changed = self.search.text(), self.only_changed.isChecked()
+        searching = bool(query.strip()) or only_changed
+        groups = set()
+        for editor in self.editors.values():
+            option = editor.option
+            found = option_matches(query, option) and (editor.stands_out or not only_changed)
+            if found:
+                groups.add(option.group)
+            editor.setVisible(found and (searching or self.headings[option.group].isChecked()))
+            editor.show_help(self.show_help.isChecked())
+        for group, heading in self.headings.items():
+            unfolded = searching or heading.isChecked()
+            heading.setIcon(icon("chevron-down" if unfolded else "chevron-right", "muted"))
+            heading.setVisible(group in groups)
+        self._nothing.setVisible(not groups)

@@ -1,0 +1,68 @@
+"""What all panels share: they mirror the workbench, and no more often than is worth reading."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QWidget
+
+from steelviz.workbench.snapshot import Snapshot, VariantState
+from steelviz.workbench.workbench import Workbench
+
+
+class Pace:
+    """Tells when to refresh: at once for what the user did, and at intervals for play."""
+
+    def __init__(self, bench: Workbench, interval: float) -> None:
+        self._bench = bench
+        self._interval = interval  # s
+        self._snapshot: Snapshot | None = None
+        self._context: object = None
+        self._next = 0.0
+
+    def due(self, now: float) -> bool:
+        bench, snapshot = self._bench, self._bench.snapshot
+        context = (
+            *(snapshot.opening, snapshot.playing, snapshot.speed),
+            *(bench.focus, bench.selection, bench.notices),
+            *(bench.edit_all, bench.editing, bench.loading),
+        )
+        waits = snapshot is self._snapshot or (snapshot.playing and now < self._next)
+        if waits and context == self._context:
+            return False
+        self._snapshot, self._context = snapshot, context
+        # On a shared beat, so that the panels repaint together.
+        self._next = (now // self._interval + 1) * self._interval
+        return True
+
+
+class Panel(QWidget):
+    INTERVAL = 0.25  # s between refreshes during play
+
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__()
+        self.bench = bench
+        self._pace = Pace(bench, self.INTERVAL)
+        self._opening = 0
+        self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
+
+    @property
+    def on_screen(self) -> bool:
+        """A panel behind another's tab counts as visible to Qt, but none of it shows."""
+        return not self.visibleRegion().isEmpty()
+
+    def tick(self, now: float) -> None:
+        if not (self.on_screen and self._pace.due(now)):
+            return
+        snapshot = self.bench.snapshot
+        if self._opening != snapshot.opening:
+            self._opening = snapshot.opening
+            self.rebuild(snapshot)
+        self.refresh()
+
+    def rebuild(self, snapshot: Snapshot) -> None:
+        """Another source has been opened."""
+
+    def refresh(self) -> None:
+        if variant := self.bench.variant:
+            self.show_variant(variant)
+
+    def show_variant(self, variant: VariantState) -> None:
+        """Mirror the focused variant."""

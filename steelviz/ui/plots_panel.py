@@ -1,0 +1,74 @@
+"""The scene's metrics and the solver's figures against time."""
+
+import math
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QGridLayout, QListWidget, QListWidgetItem
+
+from steelviz.ui.chart_view import ChartView, Key
+from steelviz.ui.controls import Choice, Text, column, padded, row, tip
+from steelviz.ui.panel import Panel
+from steelviz.workbench.charts import RESIDUAL, ChartMaker, chart_makers, recent
+from steelviz.workbench.snapshot import Snapshot, VariantState
+from steelviz.workbench.workbench import Workbench
+
+_SPANS = {"Last 5 s": 5.0, "Last 30 s": 30.0, "Whole run": math.inf}
+_COLUMNS = 3
+
+
+class PlotsPanel(Panel):
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__(bench)
+        self.views: list[ChartView] = []
+        self._makers: dict[str, ChartMaker] = {}
+        self.choices = QListWidget()
+        self.choices.setFixedWidth(130)
+        self.choices.setSelectionMode(QListWidget.SelectionMode.MultiSelection)
+        self.choices.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.span = Choice("How much of the run the plots show")
+        self.span.addItems(list(_SPANS))
+        self.key = Key()
+        self._grid = QGridLayout()
+        self._nothing = Text("Pick what to plot.", "muted")
+        self._nothing.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        charts = column(self._nothing)
+        charts.addLayout(self._grid, 1)
+        charts.addWidget(self.key)
+        layout = row(column(self.choices, self.span))
+        layout.addLayout(charts, 1)
+        self.setLayout(padded(layout, 6, 6))
+
+        self.choices.itemSelectionChanged.connect(self.refresh)
+        self.span.currentIndexChanged.connect(self._follow)
+
+    def rebuild(self, snapshot: Snapshot) -> None:
+        self.choices.clear()
+        self._makers = chart_makers(snapshot.variants)
+        for index, name in enumerate(self._makers):
+            item = QListWidgetItem(name, self.choices)
+            item.setToolTip(tip(f"Show or hide {name}"))
+            item.setSelected(index == 0 or name == RESIDUAL)
+        self._follow()
+
+    def show_variant(self, variant: VariantState) -> None:
+        bench, span = self.bench, _SPANS[self.span.currentText()]
+        items = sorted(self.choices.selectedItems(), key=self.choices.row)
+        makers = (self._makers[item.text()] for item in items)
+        charts = [make(bench.snapshot.variants, bench.focus, bench.selection) for make in makers]
+        while len(self.views) < len(charts):
+            view = ChartView("s")
+            self._grid.addWidget(view, *divmod(len(self.views), _COLUMNS))
+            self.views.append(view)
+        for index, view in enumerate(self.views):
+            view.setVisible(index < len(charts))
+            if index < _COLUMNS:
+                self._grid.setColumnStretch(index, int(index < len(charts)))
+        for view, chart in zip(self.views, charts, strict=False):
+            view.show_chart(recent(chart, span))
+        self.key.show_charts(charts)
+        self._nothing.setVisible(not charts)
+
+    def _follow(self) -> None:
+        for view in self.views:
+            view.plot.enableAutoRange()
+        self.refresh()

@@ -1,0 +1,50 @@
+"""A hint about the mouse, the device, and the alarm for an overflow in any variant."""
+
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QSizePolicy, QStatusBar
+
+from steelviz.ui.controls import Button, Text, button_text, tip
+from steelviz.workbench.capacity import describe_overflow
+from steelviz.workbench.viewer import Viewer
+from steelviz.workbench.workbench import Workbench
+
+
+class StatusBar(QStatusBar):
+    def __init__(self, bench: Workbench, viewer: Viewer, show_capacity: Callable[[], None]) -> None:
+        super().__init__()
+        self._bench, self._viewer, self._show_capacity = bench, viewer, show_capacity
+        self._overflowing = 0
+        self.hint = Text(role="muted")
+        self.hint.setIndent(8)
+        self.hint.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.alarm = Button("alert", role="alert").with_text()
+        self.alarm.setMaximumWidth(640)
+        self.alarm.clicked.connect(self._investigate)
+        self.device = Text(role="muted")
+        self.device.setContentsMargins(6, 3, 8, 3)
+        self.device.setToolTip("The device that simulates")
+        self.addWidget(self.hint, 1)
+        self.addPermanentWidget(self.alarm)
+        self.addPermanentWidget(self.device)
+        self.setSizeGripEnabled(False)
+        self.alarm.hide()
+
+    def refresh(self) -> None:
+        bench = self._bench
+        if bench.variant is None:
+            return
+        self.hint.setText(self._viewer.hint())
+        self.device.setText(bench.variant.frame.device)
+        variants = bench.snapshot.variants
+        troubled = [i for i in (bench.focus, *range(len(variants))) if variants[i].frame.overflow]
+        self.alarm.setVisible(bool(troubled))
+        if troubled:
+            self._overflowing = troubled[0]
+            variant = variants[self._overflowing]
+            self.alarm.setText(button_text(describe_overflow(variant.frame)))
+            self.alarm.setToolTip(tip(f"In {variant.title}.", "Click to see its capacities."))
+
+    def _investigate(self) -> None:
+        self._bench.set_focus(self._overflowing)
+        self._show_capacity()

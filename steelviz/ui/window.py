@@ -1,0 +1,159 @@
+"""The main window: the panels around the viewport, the menus, and the beat that refreshes them."""
+
+import time
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QCloseEvent
+from PySide6.QtWidgets import QFileDialog, QLineEdit, QMainWindow, QMessageBox, QWidget
+
+from steelviz.ui.actions import Actions, add_groups, make_action
+from steelviz.ui.capacity_panel import CapacityPanel
+from steelviz.ui.controls import column
+from steelviz.ui.convergence_panel import ConvergencePanel
+from steelviz.ui.docks import Docks
+from steelviz.ui.keys_sheet import KeysSheet
+from steelviz.ui.lesson_panel import LessonPanel
+from steelviz.ui.options_panel import OptionsPanel
+from steelviz.ui.panel import Panel
+from steelviz.ui.plots_panel import PlotsPanel
+from steelviz.ui.rows_panel import RowsPanel
+from steelviz.ui.scenes_panel import ScenesPanel
+from steelviz.ui.selection_panel import SelectionPanel
+from steelviz.ui.status_bar import StatusBar
+from steelviz.ui.transport import Transport
+from steelviz.ui.viewport import Viewport
+from steelviz.workbench.viewer import Viewer
+from steelviz.workbench.workbench import Workbench
+from steelviz_scenes import SCENES
+
+_BEAT = 16  # ms
+_ABOUT = (
+    "steelviz {}\n\nA debugger and sandbox for Steel, a rigid-body solver for Newton and Warp.\n\n"
+    "Steel's method and tutorials are the work of Skild AI."
+)
+
+
+class Window(QMainWindow):
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__()
+        self.bench = bench
+        self.viewer = Viewer(bench)
+        self.commands = Actions(self, bench, self.viewer)
+        self._folder = Path.cwd()
+
+        self.viewport = Viewport(bench, self.viewer, self.commands.hand_back)
+        self.transport = Transport(bench, self.commands)
+        self.scenes, self.lesson = ScenesPanel(bench, SCENES.values()), LessonPanel(bench)
+        self.options, self.selection = OptionsPanel(bench), SelectionPanel(bench)
+        self.rows, self.convergence = RowsPanel(bench), ConvergencePanel(bench)
+        self.capacity, self.plots = CapacityPanel(bench), PlotsPanel(bench)
+
+        centre = QWidget()
+        layout = column(self.viewport, self.transport, stretch=self.viewport)
+        layout.setSpacing(0)
+        centre.setLayout(layout)
+        self.setCentralWidget(centre)
+        self.docks = Docks(
+            self,
+            left={"Scenes": self.scenes, "Lesson": self.lesson},
+            right={"Options": self.options, "Selection": self.selection},
+            bottom={
+                "Rows": self.rows,
+                "Convergence": self.convergence,
+                "Capacity": self.capacity,
+                "Plots": self.plots,
+            },
+        )
+        self.status = StatusBar(bench, self.viewer, partial(self.docks.reveal, self.capacity))
+        self.setStatusBar(self.status)
+        self._add_menus()
+        self._panels = self.findChildren(Panel)
+        self.setWindowTitle("steelviz")
+        self.viewport.setFocus()
+
+        self._beat = QTimer(self, interval=_BEAT, timerType=Qt.TimerType.PreciseTimer)
+        self._beat.timeout.connect(self.tick)
+
+    def start(self, width: int, height: int) -> None:
+        self.resize(width, height)
+        self.docks.arrange()
+        self.show()
+        self._beat.start()
+
+    def tick(self) -> None:
+        now = time.monotonic()
+        self.bench.poll()
+        self.commands.refresh()
+        self.viewport.tick(now)
+        self.status.refresh()
+        for panel in self._panels:
+            panel.tick(now)
+        scene = self.bench.snapshot.scene
+        self.export.setEnabled(scene is not None)
+        self.setWindowTitle(f"{scene.title} – steelviz" if scene else "steelviz")
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self._beat.stop()
+        self.viewport.release_graphics()
+        super().closeEvent(event)
+
+    def _add_menus(self) -> None:
+        make = partial(make_action, self)
+        menus = [self.menuBar().addMenu(t) for t in ("&File", "&Run", "&View", "&Panels", "&Help")]
+        file, run, view, panels, help_menu = menus
+        self.export = make("Export replay…", "Ctrl+E", self._ask_where_to_export, "export-variant")
+        add_groups(
+            file,
+            [
+                make(
+                    "Find a scene", "Ctrl+K", partial(self._search, self.scenes, self.scenes.search)
+                )
+            ],
+            [self.export],
+            [make("Quit", "Ctrl+Q", self.close)],
+        )
+        self.commands.fill_run_menu(run)
+        self.commands.fill_view_menu(view)
+        find_option = partial(self._search, self.options, self.options.search)
+        add_groups(
+            panels,
+            [
+                make(dock.windowTitle(), f"Ctrl+{n}", partial(self.docks.reveal, dock.widget()))
+                for n, dock in enumerate(self.docks.all, 1)
+            ],
+            [make("Find an option", "Ctrl+F", find_option)],
+            [make("Reset the layout", "", self.docks.arrange)],
+        )
+        keys = make("Keys and mouse", "F1", self._show_keys, "keyboard-outline")
+        add_groups(help_menu, [keys, make("About steelviz", "", self._about)])
+        self.keys = KeysSheet(self, menus)
+
+    def _show_keys(self) -> None:
+        self.keys.show()
+        self.keys.raise_()
+
+    def _search(self, panel: Panel, field: QLineEdit) -> None:
+        self.docks.reveal(panel)
+        field.setFocus()
+        field.selectAll()
+
+    def _ask_where_to_export(self) -> None:
+        if (scene := self.bench.snapshot.scene) is None:
+            return
+        dialog = QFileDialog(self, "Export replay", str(self._folder), "Replay (*.json)")
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix("json")
+        dialog.selectFile(f"{scene.id}.json")
+        dialog.fileSelected.connect(self._export_to)
+        dialog.open()
+
+    def _export_to(self, name: str) -> None:
+        self._folder = Path(name).parent
+        self.bench.export_replay(Path(name))
+
+    def _about(self) -> None:
+        QMessageBox.about(self, "About steelviz", _ABOUT.format(version("steelviz")))

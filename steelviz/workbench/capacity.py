@@ -1,0 +1,63 @@
+"""How full each buffer is, in each world."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from steelviz.sim.frame import Frame
+
+_CONTACT_BUFFER = "rigid_contact_max"  # shared by all worlds
+
+
+@dataclass(frozen=True)
+class Fill:
+    option: str  # the setting that sizes the buffer
+    world: int | None  # None for a buffer that all worlds share
+    unit: str
+    needed: int  # by the last step
+    peak: int
+    limit: int
+
+
+class CapacityTable:
+    """Lines that have overflowed come first, so that one world in a thousand is seen."""
+
+    def __init__(self, frame: Frame) -> None:
+        self._usage = frame.report.usage
+        sizes = [len(usage.needed) for usage in self._usage]
+        self._buffer = np.repeat(np.arange(len(sizes)), sizes)
+        self._world = np.concatenate([np.arange(size) for size in sizes])
+        fits = np.concatenate([usage.peak <= usage.limit for usage in self._usage])
+        self._order = np.argsort(fits, kind="stable")
+
+    def __len__(self) -> int:
+        return len(self._order)
+
+    def __getitem__(self, line: int) -> Fill:
+        entry = self._order[line]
+        usage, world = self._usage[self._buffer[entry]], int(self._world[entry])
+        shared = usage.option == _CONTACT_BUFFER
+        return Fill(
+            option=usage.option,
+            world=None if shared else world,
+            unit="contacts" if shared else "rows",
+            needed=int(usage.needed[world]),
+            peak=int(usage.peak[world]),
+            limit=usage.limit,
+        )
+
+
+def describe_overflow(frame: Frame) -> str:
+    """One line on what was dropped and what to raise; empty where nothing was."""
+    if not frame.overflow:
+        return ""
+    short = [
+        f"{usage.option} is {usage.limit}, and a step needed {usage.peak.max()}"
+        for usage in frame.report.usage
+        if usage.peak.max(initial=0) > usage.limit
+    ]
+    if short:
+        return f"Overflow: {'; '.join(short)}."
+    if len(frame.report.dropped):
+        return "Contacts that would join two worlds are dropped."
+    return "An earlier step dropped rows or contacts. Reset clears this."

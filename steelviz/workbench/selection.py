@@ -1,0 +1,58 @@
+"""What the user has picked. The viewport, the table and the plots share it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from steelviz.workbench.snapshot import VariantState
+from steelviz_solver import Rows
+
+
+@dataclass(frozen=True)
+class RowPlace:
+    """Where a row is in one step's report."""
+
+    rows: Rows
+    index: int
+    dropped: bool
+
+
+@dataclass(frozen=True)
+class Selection:
+    """It holds identities, so it lasts from step to step and from variant to variant."""
+
+    body: str | None = None  # a label
+    row: int | None = None  # a key
+
+    def find_body(self, variant: VariantState) -> int | None:
+        labels = variant.frame.geometry.bodies.label
+        return labels.index(self.body) if self.body is not None and self.body in labels else None
+
+    def find_row(self, variant: VariantState) -> RowPlace | None:
+        """None too where the step has no such row, as when a contact has opened."""
+        if self.row is None or not len(found := np.flatnonzero(variant.row_keys == self.row)):
+            return None
+        return place_of(variant, int(found[0]))
+
+    def find_joint(self, variant: VariantState) -> int | None:
+        """The selected row's joint if it is in a tree, else the joint that carries the body."""
+        geometry = variant.frame.geometry
+        body = self.find_body(variant)
+        if place := self.find_row(variant):
+            joint = int(place.rows.joint[place.index])
+            if joint >= 0 and not geometry.joints.closes_loop[joint]:
+                return joint
+            if body is None:
+                body = int(place.rows.bodies[place.index, 0])
+        if body is None or body < 0 or geometry.bodies.joint[body] < 0:
+            return None
+        return int(geometry.bodies.joint[body])
+
+
+def place_of(variant: VariantState, entry: int) -> RowPlace:
+    """`entry` counts through the solved rows, then the dropped ones, as `row_keys` does."""
+    report = variant.frame.report
+    solved = len(report.rows)
+    if entry < solved:
+        return RowPlace(report.rows, entry, dropped=False)
+    return RowPlace(report.dropped, entry - solved, dropped=True)

@@ -1,0 +1,217 @@
+"""The camera, the overlays, and what the mouse does in the viewport."""
+
+from enum import Enum, auto
+
+import numpy as np
+
+from steelviz.render.camera import Camera
+from steelviz.render.framing import first_view, frame_all, frame_body
+from steelviz.render.gizmo import Gizmo, Handle
+from steelviz.render.layout import Layout, Tile, arrange
+from steelviz.render.picking import Hit, pick_body, pick_row
+from steelviz.render.view import DEFAULT_OVERLAYS, Overlay, View
+from steelviz.sim.frame import Frame
+from steelviz.sim.run import Run
+from steelviz.workbench.gestures import Grab, HandleGrab, Press, PullGrab, TurnGrab
+from steelviz.workbench.selection import Selection
+from steelviz.workbench.workbench import Workbench
+
+_CLICK_SLOP = 4.0  # pixels that the mouse may travel in a click
+_PIXELS_PER_NOTCH = 30.0  # of a drag that zooms
+
+
+class Button(Enum):
+    LEFT = auto()
+    RIGHT = auto()
+    MIDDLE = auto()
+
+
+class Viewer:
+    """Pixels are logical ones, from the viewport's top left."""
+
+    def __init__(self, bench: Workbench) -> None:
+        self.camera = Camera()
+        self.layout = Layout.SIDE_BY_SIDE
+        self.overlays = DEFAULT_OVERLAYS
+        self.size = (1, 1)
+        self._bench = bench
+        self._opening = 0
+        self._button: Button | None = None
+        self._grab: Grab | None = None
+        self._hovered: Handle | None = None
+        self._mouse = (0.0, 0.0)
+        self._travel = 0.0
+
+    @property
+    def frames(self) -> list[Frame]:
+        return [variant.frame for variant in self._bench.snapshot.variants]
+
+    @property
+    def tiles(self) -> list[Tile]:
+        return arrange(self.layout, len(self.frames), self._bench.focus, *self.size)
+
+    @property
+    def focused_tile(self) -> Tile:
+        return next(tile for tile in self.tiles if tile.variant == self._bench.focus)
+
+    @property
+    def dragging(self) -> bool:
+        return self._button is not None
+
+    @property
+    def gizmo(self) -> Gizmo | None:
+        """The selected body's, if it is kinematic. During a drag it is at the target."""
+        if self._grab and self._grab.gizmo:
+            return self._grab.gizmo
+        if (body := self._selected_body()) is None:
+            return None
+        frame = self.frames[self._bench.focus]
+        if not frame.geometry.bodies.kinematic[body]:
+            return None
+        return Gizmo(frame.poses[body].astype(np.float64), self._hovered)
+
+    def view(self) -> View:
+        variant = self._bench.variant
+        row = self._bench.selection.find_row(variant) if variant else None
+        return View(
+            camera=self.camera,
+            layout=self.layout,
+            focus=self._bench.focus,
+            overlays=self.overlays,
+            selected_body=self._selected_body(),
+            selected_row=row.index if row and not row.dropped else None,
+            pull=self._grab.pull if self._grab else None,
+            gizmo=self.gizmo,
+        )
+
+    def hint(self) -> str:
+        """What the mouse can do just now."""
+        if self._grab and not self._bench.snapshot.playing:
+            return "Paused: the body moves when you play or step"
+        if gizmo := self.gizmo:
+            if gizmo.active:
+                return f"Drag to {gizmo.active.value}"
+            return "Drag an arrow or a ring to move or turn the body  ·  Esc deselects"
+        if self._selected_body() is not None:
+            return "Ctrl+drag pulls  ·  Ctrl+right-drag turns  ·  Z frames  ·  Esc deselects"
+        return "Drag orbits  ·  right-drag pans  ·  double-click selects  ·  Ctrl+drag pulls"
+
+    def follow_opening(self) -> None:
+        """Look at a source that has just been opened."""
+        if self._opening != self._bench.snapshot.opening:
+            self._opening = self._bench.snapshot.opening
+            self._button = self._grab = None
+            self.reset_camera()
+
+    def reset_camera(self) -> None:
+        if self.frames:
+            self.camera = first_view(self.frames, self.focused_tile.aspect)
+
+    def frame_selection(self) -> None:
+        """With nothing selected, frame all."""
+        if (variant := self._bench.variant) is None:
+            return
+        body, aspect = self._selected_body(), self.focused_tile.aspect
+        if body is None and (row := self._bench.selection.find_row(variant)):
+            body = int(row.rows.bodies[row.index].max())
+        if body is None or body < 0:
+            self.camera = frame_all(self.camera, self.frames, aspect)
+        else:
+            self.camera = frame_body(self.camera, variant.frame, body, aspect)
+
+    def toggle_overlay(self, overlay: Overlay) -> None:
+        self.overlays ^= {overlay}
+
+    def toggle_ghosts(self) -> None:
+        self.layout = Layout.SIDE_BY_SIDE if self.layout is Layout.GHOSTS else Layout.GHOSTS
+
+    def press(self, x: float, y: float, button: Button, ctrl: bool = False) -> None:
+        if self._button or (tile := self._tile_at(x, y)) is None:
+            return
+        self._button, self._mouse, self._travel = button, (x, y), 0.0
+        if ctrl and button is not Button.MIDDLE:
+            self._bench.set_focus(tile.variant)
+            self._grab = self._grab_body(tile, x, y, turn=button is Button.RIGHT)
+        elif button is Button.LEFT and (handle := self._handle_at(x, y)):
+            press = self._press_on(self._selected_body(), tile, x, y)
+            self._grab = HandleGrab(press, handle) if press else None
+
+    def move(self, x: float, y: float) -> bool:
+        """Whether the picture changes."""
+        hovered = self._hovered
+        dx, dy = x - self._mouse[0], y - self._mouse[1]
+        self._mouse = (x, y)
+        self._travel += abs(dx) + abs(dy)
+        if self._grab:
+            self._bench.act_on(self._grab.press.tile.variant, self._grab.follow(x, y))
+        elif self._button is Button.LEFT:
+            self.camera = self.camera.orbit(dx, dy)
+        elif self._button is Button.RIGHT:
+            self.camera = self.camera.pan(self.focused_tile, dx, dy)
+        elif self._button is Button.MIDDLE:
+            self.zoom(-dy / _PIXELS_PER_NOTCH)
+        else:
+            self._hovered = self._handle_at(x, y)
+        return self.dragging or self._hovered is not hovered
+
+    def release(self, button: Button) -> None:
+        if button is not self._button:
+            return
+        if self._grab:
+            self._bench.act_on(self._grab.press.tile.variant, Run.let_go)
+        elif self._travel <= _CLICK_SLOP and (tile := self._tile_at(*self._mouse)):
+            self._bench.set_focus(tile.variant)
+        self._button = self._grab = None
+
+    def zoom(self, notches: float) -> None:
+        self.camera = self.camera.zoom(notches)
+
+    def select_at(self, x: float, y: float) -> None:
+        """Select the row's mark or else the body at a pixel; where there is neither, nothing."""
+        if (tile := self._tile_at(x, y)) is None:
+            return
+        bench = self._bench
+        bench.set_focus(tile.variant)
+        variant = bench.snapshot.variants[tile.variant]
+        marks = Overlay.ROWS in self.overlays
+        row = pick_row(variant.frame, self.camera, tile, x, y) if marks else None
+        if row is not None:
+            bench.selection = Selection(row=int(variant.row_keys[row]))
+        else:
+            hit = self._body_at(tile, x, y)
+            bench.select_body(hit.body if hit else None)
+
+    def _grab_body(self, tile: Tile, x: float, y: float, turn: bool) -> Grab | None:
+        """The body under the mouse, or else the selected one, by its centre of mass."""
+        hit = self._body_at(tile, x, y)
+        if hit and hit.body != self._selected_body():
+            self._bench.select_body(hit.body)
+        if (press := self._press_on(self._selected_body(), tile, x, y)) is None:
+            return None
+        if turn:
+            return TurnGrab(press)
+        centre = self.frames[tile.variant].centre_of_mass[press.body].astype(np.float64)
+        return PullGrab(press, hit.local_point if hit else centre)
+
+    def _press_on(self, body: int | None, tile: Tile, x: float, y: float) -> Press | None:
+        frame = self.frames[tile.variant]
+        if body is None or frame.stopped:
+            return None
+        kinematic = bool(frame.geometry.bodies.kinematic[body])
+        return Press(self.camera, tile, x, y, body, frame.poses[body].astype(np.float64), kinematic)
+
+    def _selected_body(self) -> int | None:
+        variant = self._bench.variant
+        return self._bench.selection.find_body(variant) if variant else None
+
+    def _tile_at(self, x: float, y: float) -> Tile | None:
+        return next((tile for tile in self.tiles if tile.contains(x, y)), None)
+
+    def _body_at(self, tile: Tile, x: float, y: float) -> Hit | None:
+        hit = pick_body(self.frames[tile.variant], self.camera.ray(tile, x, y))
+        return hit if hit and hit.body >= 0 else None
+
+    def _handle_at(self, x: float, y: float) -> Handle | None:
+        if (gizmo := self.gizmo) is None or not self.focused_tile.contains(x, y):
+            return None
+        return gizmo.handle_at(self.camera, self.focused_tile, x, y)

@@ -1,0 +1,103 @@
+"""The thread that owns the simulation. It takes commands from a queue and publishes snapshots."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from queue import Empty, SimpleQueue
+
+from steelviz.sim.errors import InputError
+from steelviz.workbench.player import Player
+from steelviz.workbench.snapshot import Activity, Notice, Snapshot
+
+Command = Callable[[Player], object]
+
+_log = logging.getLogger(__name__)
+
+
+class Worker:
+    """Its methods are for the window's thread, and none but `stop` waits."""
+
+    def __init__(self, notify: Callable[[Notice], None]) -> None:
+        self.activity: Activity | None = None
+        self.sent = 0
+        self._notify = notify
+        self._commands: SimpleQueue[tuple[str, Command]] = SimpleQueue()
+        self._player = Player()
+        self._handled = 0
+        self._snapshot = Snapshot()
+        self._taken = threading.Event()
+        self._stopping = threading.Event()
+        # A daemon, since nothing can interrupt it while Warp compiles.
+        self._thread = threading.Thread(target=self._serve, name="steelviz worker", daemon=True)
+        self._thread.start()
+
+    def send(self, command: Command, what: str = "Working") -> None:
+        """Queue a command. `what` is shown if it takes long."""
+        self.sent += 1
+        self._commands.put((what, command))
+
+    def take(self) -> Snapshot:
+        """The newest snapshot. While playing, the worker makes no other until this one is taken."""
+        self._taken.set()
+        return self._snapshot
+
+    def report_progress(self, what: str, done: int = 0, total: int = 0) -> None:
+        """For a command to tell how far it has come."""
+        if self._stopping.is_set():
+            raise SystemExit  # ends only this thread, and without a word
+        since = self.activity.since if self.activity else time.monotonic()
+        self.activity = Activity(what, since, done, total)
+
+    def stop(self, timeout: float | None) -> bool:
+        """Whether the thread has ended within so many seconds."""
+        self._stopping.set()
+        self.send(lambda _: None)
+        self._thread.join(timeout)
+        return not self._thread.is_alive()
+
+    def _serve(self) -> None:
+        player = self._player
+        while True:
+            self._carry_out_commands(player.wait())
+            if self._stopping.is_set():
+                return
+            if player.wait() == 0.0:
+                with self._doing("Stepping"):
+                    player.play_slice()
+            elif player.playing:
+                continue  # what the commands did shows after the next slice
+            if self._taken.is_set() or not player.playing:
+                self._publish()
+
+    def _carry_out_commands(self, timeout: float | None) -> None:
+        """Wait so long for a first command, then take those that had queued behind it."""
+        with suppress(Empty):
+            batch = [self._commands.get(timeout=timeout)]
+            batch += [self._commands.get() for _ in range(self._commands.qsize())]
+            for what, command in batch:
+                if not self._stopping.is_set():
+                    with self._doing(what):
+                        command(self._player)
+                self._handled += 1
+
+    def _publish(self) -> None:
+        with self._doing("Reading the rows"):
+            self._taken.clear()
+            self._snapshot = self._player.snapshot(self._handled)
+
+    @contextmanager
+    def _doing(self, what: str) -> Iterator[None]:
+        """Whatever goes wrong inside becomes a notice, and the thread lives on."""
+        self.activity = Activity(what, time.monotonic())
+        try:
+            yield
+        except InputError as error:
+            self._notify(Notice(str(error)))
+        except Exception as error:
+            self._player.playing = False  # or the same fault would come again at each slice
+            _log.exception("%s failed", what)
+            self._notify(Notice(f"{what} failed: {type(error).__name__}: {error}"))
+        finally:
+            self.activity = None
