@@ -40,9 +40,10 @@ class Engine:
         self._report: StepReport | None = None
         self._overflowed = False
         self._options = _solver_options(settings)
+        self._detection = self._detection_for(settings)
         with refusals():
             self._solver = SolverSteel(store.model, **self._options)
-            self._detect_with(self._detection_for(settings))
+            self._detect_with(self._new_pipeline(self._detection))
 
     @property
     def overflow(self) -> bool:
@@ -53,20 +54,21 @@ class Engine:
     def change(self, settings: Settings) -> None:
         """Take settings that differ from the last in one value. The state is kept."""
         self._keep_last_step()
-        options = _solver_options(settings)
-        with refusals():
+        options, detection = _solver_options(settings), self._detection_for(settings)
+        with refusals():  # all that can refuse comes ahead of all that is kept
+            pipeline = None if detection == self._detection else self._new_pipeline(detection)
             for name, value in options.items():
                 if value != self._options[name]:
                     setattr(self._solver, name, value)
-        self._options = options
-        detection = self._detection_for(settings)
-        if detection != self._detection:
-            self._detect_with(detection)
+        self._options, self._detection = options, detection
+        if pipeline is not None:
+            self._detect_with(pipeline)
 
     def step(self, dt: float, trace: bool) -> None:
         """Collide, then step."""
         if trace != self._solver.tracing:
-            self._solver.tracing = trace
+            with refusals():
+                self._solver.tracing = trace
         self._store.flush()
         graph = self._graph(dt)
         start = time.perf_counter()
@@ -118,9 +120,9 @@ class Engine:
             matching = "latest"
         return _Detection(settings["rigid_contact_max"], matching)
 
-    def _detect_with(self, detection: _Detection) -> None:
+    def _new_pipeline(self, detection: _Detection) -> newton.CollisionPipeline:
         model = self._store.model
-        self._pipeline = newton.CollisionPipeline(
+        return newton.CollisionPipeline(
             model,
             rigid_contact_max=detection.capacity,
             contact_matching=detection.matching,
@@ -130,10 +132,12 @@ class Engine:
             verify_buffers=False,  # it prints to standard output on every step
             publish_capacity=False,  # or None would mean the last capacity from then on
         )
-        self._contacts = self._pipeline.contacts()
+
+    def _detect_with(self, pipeline: newton.CollisionPipeline) -> None:
+        self._pipeline = pipeline
+        self._contacts = pipeline.contacts()
         self._solver.reserve_contacts(self._contacts.rigid_contact_max)
         self._observables = self._solver.observables(self._observed, contacts=self._contacts)
-        self._detection = detection
         self._graphs.clear()
 
     def _graph(self, dt: float) -> wp.Graph:

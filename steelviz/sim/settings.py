@@ -32,7 +32,7 @@ RUN_OPTIONS = (
         group="Run",
         effect=Effect.RECAPTURE,
         none_means="sized from the model",
-        number_type=int,
+        value_type=int,
     ),
     Option(
         "contact_matching",
@@ -77,6 +77,8 @@ def refusals() -> Iterator[None]:
         yield
     except (ValueError, NotImplementedError) as error:
         raise InputError(" ".join(str(error).split())) from error
+    except MemoryError as error:
+        raise InputError("out of memory: lower the capacities or the iterations") from error
 
 
 def _find(options: Mapping[str, Option], name: str) -> Option:
