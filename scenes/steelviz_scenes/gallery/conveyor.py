@@ -81,6 +81,8 @@ SCENE = Scene(
         "`belt_0.1` and `belt_0.25`: the cubes reach their belts' speeds within two frames.",
         "The friction rows of a cube that is carried have almost no impulse. It takes no force to "
         "keep a speed.",
+        "The dip in `belt_0.25` at 0.1 s. A corner of the cube crosses the edge between the "
+        "belt's two top triangles, and for a few steps it has a contact with a slanting normal.",
     ],
     try_this=[
         "Set `belt_scale` to 0, and then to 4. The cubes skid, at no more than μg, to the new "

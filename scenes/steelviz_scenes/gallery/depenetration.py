@@ -62,7 +62,7 @@ SCENE = Scene(
             low=0.001,
             high=100,
             none_means="no cap",
-            number_type=float,
+            value_type=float,
         )
     ],
     metrics=[

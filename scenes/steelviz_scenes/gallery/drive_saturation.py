@@ -45,8 +45,8 @@ SCENE = Scene(
     look_at=[
         "`angle_deg`: with a row the arm overshoots less and is within 1° after 1 s. The "
         "augmented one needs 1.8 s.",
-        "The drive row's impulse sits at its bound of 0.05 N·m·s, the limit times the time step, "
-        "until the arm is nearly there.",
+        "The drive row's impulse is at one bound or the other, ±0.05 N·m·s, for nearly all of the "
+        "first second. That is the limit times the time step.",
         "Both end 0.155° low, which is gravity's torque over the stiffness.",
     ],
     try_this=[

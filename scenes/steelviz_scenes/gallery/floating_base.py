@@ -76,7 +76,7 @@ SCENE = Scene(
     look_at=[
         "`torso_z` lands at 0.235 m with no bounce, and dips to 0.2 m when the legs slant.",
         "The feet must slide for that, so their friction rows are at their bounds. The robot "
-        "slowly turns, in a direction that depends on the order of those rows.",
+        "slowly turns, and even the direction of that depends on `iterations`.",
         "The capacity panel: these rows count against `articulation_constraint_max`, and the "
         "free-body buffer is empty.",
     ],
@@ -85,7 +85,8 @@ SCENE = Scene(
         "the time step.",
         "Lower `hip_stiffness` to 10 N·m/rad, and friction wins: the feet stay behind their "
         "targets.",
-        "Set `articulation_constraint_max` to 6 and reset, and legs sink through the ground.",
+        "Set `articulation_constraint_max` to 6 and reset. The feet that get no row sink through "
+        "the ground, and the robot is thrown when they get one again.",
     ],
     build=build,
     variants=[tuned(articulation_constraint_max=96)],

@@ -66,8 +66,8 @@ SCENE = Scene(
         "the motion. The violet box is an ordinary body for which gravity is switched off."
     ),
     look_at=[
-        "`mean_box_radius` climbs from 0.32 m as the boxes are swept outward, and the paddle "
-        "never slows.",
+        "The boxes are herded round and outward from their ring of 0.32 m, as `mean_box_radius` "
+        "shows, and the paddle never slows.",
         "The paddle's contact rows: they carry an impulse, and their error stays near zero.",
         "`floater_z` stays at 0.4 m while that box tumbles.",
     ],

@@ -58,7 +58,8 @@ SCENE = Scene(
         "Set `target_angle` to 90°. Upright, the arms have no weight to hold, and arrive exactly.",
         "Change `iterations`: nothing happens, as these drives have no rows. Set `drive_mode` to "
         "rows, and four appear.",
-        "Lower `target_speed` to 0.3 rad/s, and the amber arm is too weak to get over the top.",
+        "Lower `target_speed` to 0.3 rad/s. The damper then gives at most 1.5 N·m, and the amber "
+        "arm stalls 55° below level.",
     ],
     build=build,
     variants=[tuned()],

@@ -54,7 +54,8 @@ SCENE = Scene(
         "regularized, and twice that with both.",
     ],
     try_this=[
-        "Lower `relaxation` to 0.5 on a stack: it is like taking iterations away.",
+        "Lower `relaxation` to 0.5 on a stack. It is like taking iterations away, and the stack "
+        "falls.",
         "On the first ball, set `iterations` to 2. Now `cfm` shows, since each sweep goes only "
         "half of the way.",
     ],

@@ -61,15 +61,14 @@ SCENE = Scene(
     look_at=[
         "Select the sphere. Of its contact rows only one on each slope carries a load, and these "
         "hold its centre at 0.1175 m.",
-        "Select the box or the hull: flat faces against triangles make many more rows, most of "
-        "them open and idle.",
+        "Select the box or the cone. Each has about ten contact rows, and about half of them are "
+        "open and idle.",
         "`lowest_z`: the trough has no thickness, and still nothing passes through it.",
     ],
     try_this=[
         "Set `contact_gap_gate` to 0.02 m. The idle rows of far contacts go, and the free-body "
         "buffer is much less full.",
-        "Set `contact_friction_scale` to 0 and reset: the shapes slide from slope to slope for "
-        "far longer.",
+        "Set `contact_friction_scale` to 0 and reset: the shapes keep sliding from slope to slope.",
     ],
     build=build,
     variants=[tuned()],

@@ -59,8 +59,8 @@ SCENE = Scene(
         "1.5 s it is switched off. A latch, or an object held by a script, works the same way."
     ),
     look_at=[
-        "The weld's six rows. The plank can only turn about its hinge, so just two of them have "
-        "anything to hold, and all go at 1.5 s.",
+        "The weld's six rows. The plank can only turn about its hinge, so the upward one carries "
+        "the whole load. All six go at 1.5 s.",
         "`plank_z` is flat until then, and falls to 0.48 m as the plank swings through.",
         "The plank passes through the left post. Newton filters out the contacts between static "
         "shapes and a body that is fixed to the world, even once that joint is disabled.",

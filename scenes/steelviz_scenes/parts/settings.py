@@ -21,5 +21,5 @@ def start_angle(degrees: float) -> Option:
 
 def release_time(seconds: float | None, help_text: str) -> Option:
     return Option(
-        "release_time", seconds, help_text, "s", high=3600, none_means="never", number_type=float
+        "release_time", seconds, help_text, "s", high=3600, none_means="never", value_type=float
     )
