@@ -6,7 +6,7 @@ from typing import Any
 
 import newton
 import numpy as np
-from newton import JointType
+from newton import JointType, ShapeFrictionMode
 from numpy.typing import NDArray
 
 from steelviz_solver.data.plan import NO_JOINT
@@ -59,6 +59,17 @@ def warn_of_massless_links(model: newton.Model, outline: Outline) -> None:
         warnings.warn(
             f"no mass lies beyond the joint of {_names(model.body_label, bodies)}, "
             "so unless that joint is driven or damped, it keeps the speed that it has",
+            newton.NewtonWarning,
+            stacklevel=3,
+        )
+
+
+def warn_of_unused_friction(model: newton.Model, options: Mapping[str, Value]) -> None:
+    asking = np.flatnonzero(host(model.shape_material_friction_mode) > ShapeFrictionMode.SLIDING)
+    if len(asking) and options["enable_angular_friction"] is None and not model.device.is_cuda:
+        warnings.warn(
+            f"shape {_names(model.shape_label, asking)} asks for spin or rolling friction, which "
+            "Newton's solver leaves out on the CPU; set enable_angular_friction=True to have it",
             newton.NewtonWarning,
             stacklevel=3,
         )

@@ -36,12 +36,12 @@ class Option:
     group: str = "Scene"
     effect: Effect = Effect.LIVE
     none_means: str = ""  # where set, None is valid, and this says what it stands for
-    number_type: type[int] | type[float] | None = None  # needed only where the default is None
+    value_type: type | None = None  # needed only where the default is None
     unsupported: tuple[Value, ...] = ()  # valid in Newton, and refused here
 
     @property
     def type(self) -> type:
-        return str if self.choices else self.number_type or type(self.default)
+        return str if self.choices else self.value_type or type(self.default)
 
     def check(self, value: Any) -> Value:
         """Return `value` as the option's own type, or raise an error that names the option."""

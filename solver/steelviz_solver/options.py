@@ -1,4 +1,4 @@
-"""Every option of the solver: Newton's 55, with their names and defaults, and two of ours."""
+"""Every option of the solver: Newton's 55, with their names and defaults, and three of ours."""
 
 import math
 from collections.abc import Mapping
@@ -157,7 +157,7 @@ _CONTACTS = (
         unit="m",
         high=_LARGE,
         none_means="no gate",
-        number_type=float,
+        value_type=float,
     ),
     _contacts("enable_restitution", True, "Let shapes that have restitution bounce."),
     _contacts(
@@ -194,7 +194,7 @@ _FRICTION = (
         "The share of an anchor's slip that one step takes back. 0 gives point friction.",
         high=1,
         none_means="0.2",
-        number_type=float,
+        value_type=float,
     ),
     _friction("contact_friction_scale", 1.0, "Scales every friction coefficient.", high=_LARGE),
     _friction(
@@ -204,13 +204,21 @@ _FRICTION = (
         choices=COMBINE_MODES,
     ),
     _friction(
+        "enable_angular_friction",
+        None,
+        "Give spin and rolling rows to the shapes whose friction mode asks for them. "
+        "Newton has no such option: it builds them on CUDA, and not on the CPU.",
+        none_means="as in Newton",
+        value_type=bool,
+    ),
+    _friction(
         "contact_friction_gap_max",
         None,
         "A contact with a wider gap than this gets no friction rows.",
         unit="m",
         low=-math.inf,
         none_means="no limit",
-        number_type=float,
+        value_type=float,
     ),
     _friction(
         "contact_friction_position_iterations",
@@ -243,7 +251,7 @@ _CAPACITY = (
         high=_MOST_ROWS,
         effect=Effect.RECAPTURE,
         none_means="sized from the model",
-        number_type=int,
+        value_type=int,
     ),
     _capacity(
         "free_body_constraint_max",
@@ -297,7 +305,7 @@ _IGNORED = (
         unit="rows",
         low=1,
         none_means="the sum of the other two",
-        number_type=int,
+        value_type=int,
     ),
     _ignored("propagation_same_articulation_rows", False, _PROPAGATION),
     _ignored("propagation_cached_response", True, _PROPAGATION),

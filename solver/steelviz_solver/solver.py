@@ -66,6 +66,7 @@ class SolverSteel(SolverBase):
         self._outline = outline(model)
         inspection.check_values(model)
         inspection.warn_of_massless_links(model, self._outline)
+        inspection.warn_of_unused_friction(model, self._options)
 
         self._census = Census(model, self._outline)
         self._plan = self._outline.to_device(self.device)
@@ -95,8 +96,8 @@ class SolverSteel(SolverBase):
             raise AttributeError(f"SolverSteel has no attribute {name!r}{suggest(name, OPTIONS)}")
         if name == "articulation_constraint_max":
             return self._sizes.capacity[0]
-        if name == "friction_anchor_beta" and self._options[name] is None:
-            return tuning.NONE_MEANS[name]
+        if name == "friction_anchor_beta":
+            return tuning.resolve(self._options, self.device)[name]
         return self._options[name]
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -251,7 +252,7 @@ class SolverSteel(SolverBase):
             self._work, self._sizes, self._trace = work, sizes, None
             self._allocations += 1
         self._options = options
-        self._tuning.assign(tuning.encode(options))
+        self._tuning.assign(tuning.encode(tuning.resolve(options, self.device)))
         self._fit_trace()
 
         reason = inspection.why_newton_would_not_eliminate(self.model, self._outline, options)

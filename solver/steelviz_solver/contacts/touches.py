@@ -37,6 +37,8 @@ def _friction(given: Given, a: int, b: int) -> wp.vec3:
     if mode != ShapeFrictionMode.NONE:
         how = given.tuning[0].friction_combine
         mu[0] = combine(how, cache.shape_material_mu[a], cache.shape_material_mu[b])
+    if not given.tuning[0].enable_angular_friction:
+        mode = 0
     if (mode & _SPINS) != 0:
         mu[1] = wp.max(cache.shape_material_mu_torsional[a], cache.shape_material_mu_torsional[b])
     if (mode & _ROLLS) != 0:

@@ -48,6 +48,7 @@ class Tuning:
     friction_anchor_beta: float
     contact_friction_scale: float
     friction_combine: int
+    enable_angular_friction: bool
     contact_friction_gap_max: float
     contact_friction_position_iterations: int
     contact_friction_shared_anchor: bool
@@ -58,19 +59,21 @@ class Tuning:
     sleep_skip_constraints: bool
 
 
-NONE_MEANS = {
-    "friction_anchor_beta": 0.2,
-    "contact_gap_gate": math.inf,
-    "contact_friction_gap_max": math.inf,
-}
+def resolve(values: Mapping[str, Value], device: wp.Device) -> dict[str, Value]:
+    """The options, with each None that `Tuning` would meet replaced by what it stands for."""
+    meanings: dict[str, Value] = {
+        "friction_anchor_beta": 0.2,
+        "contact_gap_gate": math.inf,
+        "contact_friction_gap_max": math.inf,
+        "enable_angular_friction": device.is_cuda,
+    }
+    return {name: meanings.get(name) if value is None else value for name, value in values.items()}
 
 
 def encode(values: Mapping[str, Value]) -> NDArray[np.void]:
-    """The one record of a `wp.array[Tuning]`."""
+    """The one record of a `wp.array[Tuning]`, from resolved options."""
     record = np.zeros(1, dtype=Tuning.numpy_dtype())
     for name in Tuning.vars:
         value = values[name]
-        if isinstance(value, str):
-            value = choice(name, value)
-        record[name] = NONE_MEANS[name] if value is None else value
+        record[name] = choice(name, value) if isinstance(value, str) else value
     return record

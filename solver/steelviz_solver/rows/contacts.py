@@ -81,11 +81,7 @@ def _add_normal(given: Given, work: Work, world: int, contact: int, touch: Touch
 
     adhesion = given.steel.adhesion[touch.shape_a] + given.steel.adhesion[touch.shape_b]
     row = new_row(Law.BOX, -wp.max(adhesion, 0.0) * given.h, wp.inf)
-    row.impulse = row.lower
-    if tuning.contact_warmstart:
-        row.impulse = wp.max(
-            row.lower + _warmth(given) * (touch.last.normal - row.lower), row.lower
-        )
+    row.impulse = wp.max(_warmth(given) * touch.last.normal, row.lower)
     index = append(work, world, source, row, True)
 
     seed = work.grips[contact].seed
