@@ -14,12 +14,12 @@ SCENE = Scene(
         "A resting stack needs the same impulses in every step, so the last step's are a good "
         "first guess. Four iterations then do better than twelve that start from zero. The guess "
         "also holds the last step's position correction, which is applied again and makes the "
-        "stack chatter. A decay calms that."
+        "stack chatter. A decay keeps only a part of the guess."
     ),
     look_at=[
-        "`sag_mm`: about 7 mm when cold, and around 1 mm when warm, where it also jitters.",
-        "With a decay of 0.9 the curve is steadier, and a little higher.",
-        "Residual against iteration: a warm sweep starts low.",
+        "`sag_mm`: about 7 mm when cold, and under 1 mm on average when warm, but unsteady.",
+        "With a decay of 0.9 the mean sag is about twice that with none.",
+        "Residual against iteration: a warm sweep starts lower, and ends lower.",
     ],
     try_this=[
         "Tick `contact_warmstart` while the first variant runs, and the stack rises.",

@@ -87,8 +87,8 @@ SCENE = Scene(
     try_this=[
         "Set `belt_scale` to 0, and then to 4. The cubes skid, at no more than μg, to the new "
         "speed.",
-        "Set `contact_friction_scale` to 0.02 and reset: the fast belt now takes 1.6 s to bring "
-        "its cubes up to speed.",
+        "Set `contact_friction_scale` to 0.02 and reset: the fast belt now needs about 2 s to "
+        "bring its cubes near to its speed.",
     ],
     build=build,
     variants=[Variant("belts at 0, 0.1 and 0.25 m/s")],

@@ -75,8 +75,8 @@ SCENE = Scene(
     ),
     look_at=[
         "`torso_z` lands at 0.235 m with no bounce, and dips to 0.2 m when the legs slant.",
-        "The feet must slide for that, so their friction rows are at their bounds. The robot "
-        "slowly turns, and even the direction of that depends on `iterations`.",
+        "The feet must slide for that, so their friction rows are at their bounds. They never "
+        "slide quite alike, and the robot slowly turns.",
         "The capacity panel: these rows count against `articulation_constraint_max`, and the "
         "free-body buffer is empty.",
     ],

@@ -74,7 +74,8 @@ SCENE = Scene(
     try_this=[
         "Untick `write_velocity`. The rows now take the paddle to be at rest, so it sinks into the "
         "boxes, and only the correction of that overlap moves them. Watch the penetration plot.",
-        "Set `paddle_motion` to slide, and it shuttles along x instead.",
+        "When the paddle has turned part of the way, set `paddle_motion` to slide. It keeps its "
+        "angle and shuttles along x.",
         "Raise `paddle_speed` to 6 rad/s, and the boxes are flung clear.",
         "Select the paddle and drag its gizmo to push the boxes yourself.",
     ],
