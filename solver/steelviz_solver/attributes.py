@@ -7,6 +7,7 @@ import newton
 import warp as wp
 
 from steelviz_solver.data.given import Attributes
+from steelviz_solver.data.records import field_types
 
 _PER = newton.Model.AttributeFrequency
 
@@ -87,7 +88,7 @@ ATTRIBUTES = (
 
 
 def _dtype(attribute: Attribute) -> type:
-    dtype: type = Attributes.vars[attribute.name].type.dtype
+    dtype: type = field_types(Attributes)[attribute.name].dtype
     return dtype
 
 

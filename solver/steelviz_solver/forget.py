@@ -1,4 +1,4 @@
-"""Clears what the solver carries for chosen worlds. It runs on the device, so it can be captured."""
+"""Clears what the solver carries for chosen worlds, on the device, so that it can be captured."""
 
 from enum import IntFlag
 

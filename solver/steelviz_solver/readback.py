@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from steelviz_solver.contacts.touches import FOUND, ROOM
 from steelviz_solver.data.carry import Carry
-from steelviz_solver.data.planning import Outline, Records
+from steelviz_solver.data.planning import Outline
+from steelviz_solver.data.records import Records, new_records
 from steelviz_solver.data.survey import expand
 from steelviz_solver.data.work import ARTICULATION, FREE_BODY, Form, Source, Work
 from steelviz_solver.report import RowKind, Rows, StepReport, Usage
@@ -136,7 +137,7 @@ def _dropped_contacts(outline: Outline, work: Work) -> tuple[Records, NDArray[An
     kinds, parts = np.array(_CONTACT_ROWS).T
     contact, which = np.nonzero(wanted[:, None] & (1 << kinds))
     lost = touches[contact]
-    sources = np.zeros(len(lost), dtype=Source.numpy_dtype())
+    sources = new_records(Source, len(lost))
     for name in ("a", "b", "point_a", "point_b"):
         sources[name] = lost[name]
     sources["kind"], sources["part"], sources["element"] = kinds[which], parts[which], contact

@@ -39,18 +39,18 @@ _CHANGES_MASS_MATRIX = (
 )
 
 
-class SolverSteel(SolverBase):
+class SolverSteel(SolverBase):  # type: ignore[misc]
     """Steel in reduced coordinates, in place of `newton.solvers.SolverSteel`.
 
     It takes the options in `OPTIONS` as keywords. Each is an attribute too, which can be set
     between any two steps. A captured graph obeys such a change unless `capture_key` changes.
     """
 
-    class ObservableKind(SolverBase.ObservableKind):
+    class ObservableKind(SolverBase.ObservableKind):  # type: ignore[misc]
         BODY_AWAKE = "body_awake"
 
     @dataclass(eq=False)
-    class Observables(SolverBase.Observables):
+    class Observables(SolverBase.Observables):  # type: ignore[misc]
         body_awake: Any = SolverBase.Observables.field(  # noqa: RUF009
             dtype=wp.bool, frequency=newton.Model.AttributeFrequency.BODY
         )

@@ -69,7 +69,7 @@ class Step:
             self.each_world(reaction.subtract_rows, plan, given, work)
             self.each_tree(reaction.sum_reactions, plan, carry, work)
         self.each_tree(integrate.integrate, *buffers, None, out)
-        self.each_world(anchors.remember, plan, given, self.contacts, carry, work)
+        self.each_world(anchors.remember, plan, given, self.contacts, carry, work, out)
 
     def _read_contacts(self) -> None:
         threads = min(self.sizes.contacts + 1, _CUDA_CONTACT_THREADS) if self.device.is_cuda else 1

@@ -9,13 +9,14 @@ import warp as wp
 
 from steelviz_solver.contacts.touches import FOUND, ROOM, pose_of
 from steelviz_solver.data.carry import Anchor, Carry, Push
-from steelviz_solver.data.given import Contacts, Given
+from steelviz_solver.data.given import Contacts, Given, State
 from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.work import Touch, Work
-from steelviz_solver.solve.terms import patch_load, row_velocity
-from steelviz_solver.spatial import inlined, rotation_vector
+from steelviz_solver.solve.terms import patch_load
+from steelviz_solver.spatial import inlined, rotation_vector, velocity_at
 
-_ALIGNED = 0.995
+ALIGNED = 0.995  # cos 5.7°
+TOUCHING = 0.01  # of the size
 _SAME_PLANE = 0.05  # of the size
 _MOST_SLIP = 0.1  # of the size
 _SATURATED = 0.95  # of the disk's radius
@@ -47,6 +48,11 @@ def _travel(carry: Carry, work: Work, body: int, point: wp.vec3) -> wp.vec3:
     return shift + wp.cross(rotation_vector(turn), point - midway)
 
 
+@inlined
+def _relative_travel(carry: Carry, work: Work, touch: Touch, point: wp.vec3) -> wp.vec3:
+    return _travel(carry, work, touch.a, point) - _travel(carry, work, touch.b, point)
+
+
 @wp.func
 def _slip_at(point: wp.vec3, anchor: Anchor, partner: Anchor) -> wp.vec3:
     """Two anchors' slips are samples of one shift and twist in the plane. This is it at `point`."""
@@ -58,6 +64,22 @@ def _slip_at(point: wp.vec3, anchor: Anchor, partner: Anchor) -> wp.vec3:
 
 
 @inlined
+def _continues(
+    carry: Carry, work: Work, old: Anchor, touch: Touch, point: wp.vec3, size: float
+) -> bool:
+    """Whether a new anchor at `point` is the old one, a step on."""
+    pose = work.poses[touch.a]
+    old_point = wp.transform_point(pose, old.point)
+    opened = wp.dot(_relative_travel(carry, work, touch, old_point), touch.normal)
+    height = wp.dot(old_point - point, touch.normal) - 0.5 * opened  # midway between the bodies
+    aligned = wp.dot(wp.transform_vector(pose, old.normal), touch.normal) >= ALIGNED
+    in_plane = wp.abs(height) <= _SAME_PLANE * size and wp.abs(opened) <= 2.0 * _SAME_PLANE * size
+    # A contact that is aloft must not take the history of one that touches.
+    aloft = touch.gap > TOUCHING * size + wp.max(old.gap + opened, 0.0)
+    return aligned and in_plane and not aloft
+
+
+@inlined
 def recall(given: Given, carry: Carry, work: Work, world: int, contact: int) -> None:
     """Give a new anchor the history of the nearest old one in its plane."""
     touch = work.touches[contact]
@@ -65,26 +87,17 @@ def recall(given: Given, carry: Carry, work: Work, world: int, contact: int) -> 
     pose = work.poses[touch.a]
     point = work.grips[contact].point
     own_point = wp.transform_point(wp.transform_inverse(pose), point)
-    own_normal = wp.transform_vector(wp.transform_inverse(pose), touch.normal)
 
     found = int(-1)
     nearest = 2.0 * size
     index = carry.first_anchor[touch.a]
     while index >= 0:
         old = carry.anchors[world, index]
-        offset = old.point - own_point
-        same_plane = (
-            wp.dot(old.normal, own_normal) >= _ALIGNED
-            and wp.abs(wp.dot(offset, own_normal)) <= _SAME_PLANE * size
-        )
-        if (
-            old.other == touch.other
-            and same_plane
-            and not old.claimed
-            and wp.length(offset) < nearest
-        ):
+        distance = wp.length(old.point - own_point)
+        free = old.other == touch.other and not old.claimed
+        if free and distance < nearest and _continues(carry, work, old, touch, point, size):
             found = index
-            nearest = wp.length(offset)
+            nearest = distance
         index = old.next
     if found < 0:
         return
@@ -94,7 +107,7 @@ def recall(given: Given, carry: Carry, work: Work, world: int, contact: int) -> 
     if anchor.partner >= 0:
         slip = _slip_at(own_point, anchor, carry.anchors[world, anchor.partner])
     slip = wp.transform_vector(pose, slip)
-    slip += _travel(carry, work, touch.a, point) - _travel(carry, work, touch.b, point)
+    slip += _relative_travel(carry, work, touch, point)
     slip -= touch.normal * wp.dot(slip, touch.normal)
     if wp.length(slip) <= _MOST_SLIP * size:
         carry.anchors[world, found].claimed = True
@@ -105,20 +118,30 @@ def recall(given: Given, carry: Carry, work: Work, world: int, contact: int) -> 
 
 
 @inlined
-def _holds(given: Given, work: Work, world: int, touch: Touch) -> bool:
-    first = work.rows[world, touch.row + 1]
-    second = work.rows[world, touch.row + 2]
-    load = patch_load(work, world, touch.row)
-    impulse = wp.vec2(first.impulse, second.impulse)
-    radius = first.upper * load
+def _final_velocity(
+    plan: Plan, given: Given, work: Work, end: State, body: int, point: wp.vec3
+) -> wp.vec3:
+    """At the end of the step, of the body's matter that began it at `point`."""
+    if body < 0 or plan.body_slot[body] < 0:
+        return wp.vec3()
+    own_point = wp.transform_point(wp.transform_inverse(work.poses[body]), point)
+    lever = wp.transform_vector(end.body_q[body], own_point - given.cache.body_com[body])
+    return velocity_at(end.body_qd[body], lever)
+
+
+@inlined
+def _holds(
+    plan: Plan, given: Given, work: Work, end: State, world: int, contact: int, impulse: wp.vec3
+) -> bool:
+    touch = work.touches[contact]
+    radius = work.rows[world, touch.row + 1].upper * patch_load(work, world, touch.row)
     if radius <= 0.0:
         return False
     if wp.length(impulse) < _SATURATED * radius:
         return True
-    sliding = wp.vec2(
-        row_velocity(work, world, first) - work.sources[world, touch.row + 1].correction,
-        row_velocity(work, world, second) - work.sources[world, touch.row + 2].correction,
-    )
+    point = work.grips[contact].point
+    sliding = _final_velocity(plan, given, work, end, touch.a, point) - touch.belt
+    sliding -= _final_velocity(plan, given, work, end, touch.b, point)
     return -wp.dot(sliding, impulse) * given.h <= _SLIDING * size_of(given, touch) * radius
 
 
@@ -133,6 +156,7 @@ def _keep(
     anchor.other = touch.other
     anchor.next = carry.first_anchor[touch.a]
     anchor.partner = -1
+    anchor.gap = touch.gap
     anchor.point = wp.transform_point(to_body, grip.point)
     anchor.normal = wp.transform_vector(to_body, touch.normal)
     anchor.slip = wp.transform_vector(to_body, grip.slip - touch.belt * given.h)
@@ -146,7 +170,9 @@ def _keep(
 
 
 @wp.kernel
-def remember(plan: Plan, given: Given, contacts: Contacts, carry: Carry, work: Work) -> None:
+def remember(
+    plan: Plan, given: Given, contacts: Contacts, carry: Carry, work: Work, end: State
+) -> None:
     """Keep the anchors that held, each contact's push, and the poses, for the next step."""
     world = wp.tid()
     links = plan.worlds[world].links
@@ -180,7 +206,9 @@ def remember(plan: Plan, given: Given, contacts: Contacts, carry: Carry, work: W
             for k in range(1, 3):
                 direction = work.sources[world, touch.row + k].direction
                 push.friction = push.friction + direction * work.rows[world, touch.row + k].impulse
-            if given.tuning[0].friction_anchor_beta > 0.0 and _holds(given, work, world, touch):
+            if given.tuning[0].friction_anchor_beta > 0.0 and _holds(
+                plan, given, work, end, world, contact, push.friction
+            ):
                 _keep(given, carry, work, world, contact, push.friction, kept)
                 kept += 1
         carry.pushes[contact] = push

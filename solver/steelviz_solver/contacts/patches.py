@@ -6,16 +6,14 @@ Lengths are judged against the reach of the smaller body, so that no scale is sp
 
 import warp as wp
 
-from steelviz_solver.contacts.anchors import recall, size_of
+from steelviz_solver.contacts.anchors import ALIGNED, TOUCHING, recall, size_of
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.work import Grip, Touch, Work
 from steelviz_solver.spatial import inlined, perpendicular
 
-_ALIGNED = 0.995  # cos 5.7°
 _COPLANAR = 0.02  # of the size
-_TOUCHING = 0.01  # of the size: an anchor must not sit where nothing touches
 _END_BAND = 0.05  # of the patch's length
 _ROUND = 1e-4  # below this spread of its two moments, a patch has no axis
 
@@ -43,7 +41,7 @@ def _belongs(given: Given, work: Work, touch: Touch, seed: int) -> bool:
         return False
     size = size_of(given, touch)
     offset = _middle(touch) - _middle(first)
-    if wp.dot(first.normal, touch.normal) < _ALIGNED or wp.length(offset) > 2.0 * size:
+    if wp.dot(first.normal, touch.normal) < ALIGNED or wp.length(offset) > 2.0 * size:
         return False
     if wp.abs(wp.dot(offset, first.normal)) > _COPLANAR * size:
         return False
@@ -84,7 +82,7 @@ def _precedes(a: wp.vec3, b: wp.vec3) -> bool:
 
 @wp.struct
 class Footprint:
-    """The members of a patch that can bear an anchor."""
+    """The members of a patch that can bear an anchor, which must not sit where nothing touches."""
 
     seed: int
     widest_gap: float  # m
@@ -111,7 +109,7 @@ def _footprint(given: Given, work: Work, seed: int) -> Footprint:
     while member >= 0:
         nearest = wp.min(nearest, work.touches[member].gap)
         member = work.grips[member].next_member
-    touching = wp.max(nearest, 0.0) + _TOUCHING * size_of(given, work.touches[seed])
+    touching = wp.max(nearest, 0.0) + TOUCHING * size_of(given, work.touches[seed])
     return Footprint(seed, wp.min(touching, given.tuning[0].contact_friction_gap_max))
 
 

@@ -94,7 +94,7 @@ def _locate(given: Given, contacts: Contacts, work: Work, contact: int) -> Touch
     point_1 -= normal * contacts.rigid_contact_margin1[contact]
 
     # The same two bodies always come in the same order, so that their contacts find each other.
-    as_given = responds(given, body_0) and (body_0 > body_1 or not responds(given, body_1))
+    as_given = responds(given, body_0) and (body_0 < body_1 or not responds(given, body_1))
     touch = Touch()
     touch.sign = wp.where(as_given, 1.0, -1.0)
     touch.a = wp.where(as_given, body_0, body_1)

@@ -33,6 +33,7 @@ class Anchor:
     next: int  # in the body's list, or -1
     partner: int  # the patch's other anchor, or -1
     claimed: bool  # by an anchor of this step
+    gap: float  # m
     point: wp.vec3  # m
     normal: wp.vec3
     slip: wp.vec3  # m

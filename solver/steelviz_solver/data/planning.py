@@ -23,9 +23,8 @@ from steelviz_solver.data.plan import (
     Tree,
     World,
 )
+from steelviz_solver.data.records import Records, field_types, new_records
 from steelviz_solver.data.survey import SCALAR_JOINTS, Indices, Survey, expand, host, survey
-
-Records = NDArray[np.void]
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,9 @@ class Outline:
     def to_device(self, device: wp.Device) -> Plan:
         plan = Plan()
         for name, values in vars(self).items():
-            setattr(plan, name, wp.array(values, dtype=Plan.vars[name].type.dtype, device=device))
+            setattr(
+                plan, name, wp.array(values, dtype=field_types(Plan)[name].dtype, device=device)
+            )
         return plan
 
 
@@ -193,7 +194,7 @@ def _slots(links: Records, count: int) -> tuple[Records, Indices]:
     link, offset = expand(dofs)
     own = links[link]
     index = own["slots"][:, 0] + offset
-    slots = np.full(count, -1, dtype=Slot.numpy_dtype())
+    slots = new_records(Slot, count, parent=-1, dof=-1, coord=-1)
     slots[index] = _records(
         Slot,
         parent=np.where(offset > 0, index - 1, _of(body_slot, own["parent"], -1)),
@@ -234,7 +235,4 @@ def _blocks(slots: Indices) -> Indices:
 
 
 def _records(struct: Any, **columns: NDArray[Any]) -> Records:
-    records = np.zeros(len(next(iter(columns.values()))), dtype=struct.numpy_dtype())
-    for name, values in columns.items():
-        records[name] = values
-    return records
+    return new_records(struct, len(next(iter(columns.values()))), **columns)

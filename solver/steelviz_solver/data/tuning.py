@@ -3,10 +3,9 @@
 import math
 from collections.abc import Mapping
 
-import numpy as np
 import warp as wp
-from numpy.typing import NDArray
 
+from steelviz_solver.data.records import Records, field_types, new_records
 from steelviz_solver.option import Value
 from steelviz_solver.options import OPTIONS
 
@@ -70,10 +69,8 @@ def resolve(values: Mapping[str, Value], device: wp.Device) -> dict[str, Value]:
     return {name: meanings.get(name) if value is None else value for name, value in values.items()}
 
 
-def encode(values: Mapping[str, Value]) -> NDArray[np.void]:
+def encode(values: Mapping[str, Value]) -> Records:
     """The one record of a `wp.array[Tuning]`, from resolved options."""
-    record = np.zeros(1, dtype=Tuning.numpy_dtype())
-    for name in Tuning.vars:
-        value = values[name]
-        record[name] = choice(name, value) if isinstance(value, str) else value
-    return record
+    fields = {name: values[name] for name in field_types(Tuning)}
+    indices = {name: choice(name, v) for name, v in fields.items() if isinstance(v, str)}
+    return new_records(Tuning, 1, **(fields | indices))

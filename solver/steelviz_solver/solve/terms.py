@@ -1,5 +1,7 @@
 """Products of a row's terms with the velocity, and with another row's."""
 
+from typing import TypeAlias
+
 import warp as wp
 
 from steelviz_solver.data.work import Row, Span, Work
@@ -7,7 +9,7 @@ from steelviz_solver.spatial import inlined
 
 ARRIVED = 1e-6  # m: a gap that rounding alone can leave
 
-Terms = wp.array2d[wp.spatial_vector]
+Terms: TypeAlias = wp.array2d[wp.spatial_vector]
 
 
 @inlined
