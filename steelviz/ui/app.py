@@ -1,5 +1,6 @@
 """Opens the window, and runs it until it is closed."""
 
+import gc
 import os
 import signal
 import sys
@@ -30,6 +31,7 @@ def run_window(
 ) -> int:
     """Show a source, or else the first scene. Returns the exit status."""
     sys.setswitchinterval(_SWITCH_INTERVAL)
+    gc.freeze()  # or each full collection would stall the window to walk all that is imported
     QSurfaceFormat.setDefaultFormat(surface_format())
     app = QApplication(["steelviz"])
     apply_theme(app)

@@ -129,7 +129,8 @@ class Field(QLineEdit):
 class SearchField(Field):
     def __init__(self, placeholder: str, tooltip: str) -> None:
         super().__init__(placeholder, tooltip)
-        self.addAction(icon("magnify", "muted"), QLineEdit.ActionPosition.LeadingPosition)
+        lens = self.addAction(icon("magnify", "muted"), QLineEdit.ActionPosition.LeadingPosition)
+        lens.setToolTip(tooltip)
         clear = self.addAction(icon("close", "muted"), QLineEdit.ActionPosition.TrailingPosition)
         clear.setToolTip("Clear")
         clear.setVisible(False)

@@ -4,16 +4,18 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDockWidget, QFrame, QMainWindow, QTabWidget, QWidget
 
 from steelviz.ui.controls import Button, Text, padded, row
+from steelviz.ui.panel import Panel
 from steelviz.ui.theme import icon
 
 _Area = Qt.DockWidgetArea
 
 
 class Dock(QDockWidget):
-    def __init__(self, window: QMainWindow, title: str, panel: QWidget) -> None:
+    def __init__(self, window: QMainWindow, title: str, panel: Panel) -> None:
         super().__init__(title, window)
         self.setObjectName(title)
         self.setWidget(panel)
+        self.visibilityChanged.connect(panel.set_on_screen)
         features = QDockWidget.DockWidgetFeature
         self.setFeatures(features.DockWidgetMovable | features.DockWidgetClosable)
         close = Button(tooltip="Close this panel; the Panels menu brings it back")
@@ -31,9 +33,9 @@ class Docks:
     def __init__(
         self,
         window: QMainWindow,
-        left: dict[str, QWidget],
-        right: dict[str, QWidget],
-        bottom: dict[str, QWidget],
+        left: dict[str, Panel],
+        right: dict[str, Panel],
+        bottom: dict[str, Panel],
     ) -> None:
         self._window = window
         self._left, self._right, self._bottom = (

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import QPoint, QSignalBlocker, Qt
 from PySide6.QtGui import QFocusEvent, QMouseEvent, QStandardItemModel
 from PySide6.QtWidgets import QCheckBox, QWidget
 
@@ -31,7 +31,7 @@ from steelviz.workbench.snapshot import VariantState, show_value
 from steelviz.workbench.workbench import Workbench
 from steelviz_solver import Effect, Option, Value
 
-_WIDTH = 84  # of a number's field
+_WIDTH = 90  # of a number's field
 
 
 class SwitchInput(QCheckBox):
@@ -41,6 +41,9 @@ class SwitchInput(QCheckBox):
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.clicked.connect(change)
 
+    def hitButton(self, position: QPoint) -> bool:
+        return self.rect().contains(position)
+
     def show_value(self, value: Value) -> None:
         self.setChecked(bool(value))
 
@@ -49,9 +52,9 @@ class ChoiceInput(Choice):
     def __init__(self, option: Option, change: Callable[[Value], None]) -> None:
         super().__init__("")
         self._values: list[Value] = [None] if option.none_means else []
-        self._values += option.choices
+        self._values += option.choices or (False, True)
         self.addItems([show_value(value) for value in self._values])
-        self.setFixedWidth(_WIDTH + 28)
+        self.setFixedWidth(_WIDTH + 24)
         model = self.model()
         assert isinstance(model, QStandardItemModel)
         for value in option.unsupported:
@@ -129,7 +132,7 @@ class OptionEditor(QWidget):
             bench.set_option(option.name, value)
 
         self.input: SwitchInput | ChoiceInput | NumberInput
-        if option.choices:
+        if option.choices or (option.type is bool and option.none_means):
             self.input = ChoiceInput(option, change)
         elif option.type is bool:
             self.input = SwitchInput(change)

@@ -47,6 +47,9 @@ class OptionsPanel(Panel):
         )
         self.show_help = Button("help-circle-outline", "Show each option's help under it")
         self.scroller = Scroller()
+        self._page = padded(column(), down=0)
+        self._page.setSpacing(4)
+        self.scroller.show_page(self._page)
         self._nothing = Text("No option matches.", "muted")
 
         head = QFrame()
@@ -101,17 +104,20 @@ class OptionsPanel(Panel):
     def _build(self, options: dict[str, Option]) -> None:
         """The solver's editors are the same for every scene, and are kept."""
         kept = {n: e for n, e in self.editors.items() if options.get(n) == e.option}
-        self._options, self.editors, self.headings = options, {}, {}
-        page = padded(column(), down=0)
-        page.setSpacing(4)
+        for name in self.editors.keys() - kept.keys():
+            self.editors[name].setParent(None)
+        self._options, self.editors = options, {}
+        while self._page.takeAt(0):
+            pass
         for group, members in grouped_options(options.values()).items():
-            page.addWidget(self._add_heading(group, members[0].effect is not Effect.IGNORED))
+            unfolded = members[0].effect is not Effect.IGNORED
+            self._page.addWidget(self.headings.get(group) or self._add_heading(group, unfolded))
             for option in members:
                 editor = kept.get(option.name) or OptionEditor(self.bench, option)
                 self.editors[option.name] = editor
-                page.addWidget(editor)
-        page.addStretch(1)
-        self.scroller.show_page(page)
+                self._page.addWidget(editor)
+        self._page.addStretch(1)
+        self.scroller.verticalScrollBar().setValue(0)
 
     def _add_heading(self, group: str, unfolded: bool) -> Button:
         heading = self.headings[group] = Button(tooltip="Fold or unfold this group", role="group")

@@ -39,14 +39,17 @@ class Panel(QWidget):
     def __init__(self, bench: Workbench) -> None:
         super().__init__()
         self.bench = bench
+        self.on_screen = True
         self._pace = Pace(bench, self.INTERVAL)
         self._opening = 0
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
+        self.setFocusPolicy(
+            Qt.FocusPolicy.ClickFocus
+        )  # a click anywhere ends the typing in a field
 
-    @property
-    def on_screen(self) -> bool:
-        """A panel behind another's tab counts as visible to Qt, but none of it shows."""
-        return not self.visibleRegion().isEmpty()
+    def set_on_screen(self, on_screen: bool) -> None:
+        """Its dock tells it. To Qt, a panel behind another's tab still counts as visible."""
+        self.on_screen = on_screen
 
     def tick(self, now: float) -> None:
         if not (self.on_screen and self._pace.due(now)):

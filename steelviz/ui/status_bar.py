@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QSizePolicy, QStatusBar
 
 from steelviz.ui.controls import Button, Text, button_text, tip
-from steelviz.workbench.capacity import describe_overflow
+from steelviz.workbench.capacity import describe_overflow, sounds_alarm
 from steelviz.workbench.viewer import Viewer
 from steelviz.workbench.workbench import Workbench
 
@@ -37,7 +37,9 @@ class StatusBar(QStatusBar):
         self.hint.setText(self._viewer.hint())
         self.device.setText(bench.variant.frame.device)
         variants = bench.snapshot.variants
-        troubled = [i for i in (bench.focus, *range(len(variants))) if variants[i].frame.overflow]
+        troubled = [
+            i for i in (bench.focus, *range(len(variants))) if sounds_alarm(variants[i].frame)
+        ]
         self.alarm.setVisible(bool(troubled))
         if troubled:
             self._overflowing = troubled[0]

@@ -1,6 +1,6 @@
 """The 3D view. It draws what the viewer describes, and hands it the mouse."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QAction, QMouseEvent, QResizeEvent, QSurfaceFormat, QWheelEvent
 from PySide6.QtOpenGLWidgets import QOpenGLWidget
 
@@ -66,6 +66,7 @@ class Viewport(QOpenGLWidget):
         variant = self._bench.variant
         width, bottom = self.width(), self.height() - MARGIN
         self.legend.setVisible(variant is not None and Overlay.ROWS in self._viewer.overlays)
+        self.legend.name_dropped(any(len(frame.report.dropped) for frame in self._viewer.frames))
         self.legend.move(MARGIN, bottom - self.legend.height())
         self.hand_back.setVisible(bool(variant and variant.held))
         self.hand_back.move(
@@ -117,6 +118,10 @@ class Viewport(QOpenGLWidget):
             self._viewer.select_at(event.position().x(), event.position().y())
         else:
             self.mousePressEvent(event)
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._viewer.leave()
+        self.update()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self._viewer.zoom(event.angleDelta().y() / _NOTCH)

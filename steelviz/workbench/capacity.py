@@ -61,3 +61,7 @@ def describe_overflow(frame: Frame) -> str:
     if len(frame.report.dropped):
         return "Contacts that would join two worlds are dropped."
     return "An earlier step dropped rows or contacts. Reset clears this."
+
+
+def sounds_alarm(frame: Frame) -> bool:
+    return frame.overflow and bool(frame.settings["warn_constraint_overflow"])

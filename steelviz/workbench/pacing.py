@@ -4,7 +4,8 @@ from collections import deque
 
 TICK = 1 / 60  # s of the clock between two slices, where the machine keeps up
 _LONGEST_SLICE = 0.08  # s of the clock; commands wait for a slice to end
-_MOST_LAG = 0.25  # s of the clock; a longer stall is forgotten, and not made up in a rush
+_MOST_LAG = 0.15  # s of the clock; a longer stall is forgotten, and not made up in a rush
+_FIRST_SLICE = 1e-3  # s of simulated time, while the cost of a step is unknown
 _WINDOW = 1.5  # s of the clock over which the real-time factor is measured
 
 
@@ -15,14 +16,18 @@ class Pacer:
         self.speed = 1.0
         self._then = 0.0
         self._owed = 0.0  # s of simulated time
-        self._affordable = TICK  # s of simulated time that the longest slice can take
+        self._affordable = _FIRST_SLICE  # s of simulated time that the longest slice can take
         self._marks: deque[tuple[float, float]] = deque()  # (clock, simulated so far)
 
     def start(self, now: float) -> None:
         self._then = now
         self._owed = 0.0
-        self._affordable = TICK
         self._marks = deque([(now, 0.0)])
+        self.forget_cost()
+
+    def forget_cost(self) -> None:
+        """A step may now cost far more than it did."""
+        self._affordable = _FIRST_SLICE
 
     def wait(self, now: float) -> float:
         """The seconds until the next slice is due."""

@@ -1,10 +1,11 @@
 """What is open, and whether it plays. Only the worker's thread touches it."""
 
 import time
+from collections.abc import Sequence
 
 from steelviz.sim.errors import InputError
 from steelviz.workbench.pacing import Pacer
-from steelviz.workbench.session import Session
+from steelviz.workbench.session import Change, Session
 from steelviz.workbench.snapshot import Snapshot
 
 
@@ -41,6 +42,14 @@ class Player:
         self._require_a_run()
         self.playing = False
         self.session.step(variant, count)
+
+    def reset(self) -> None:
+        self.session.reset()
+        self.pacer.start(time.monotonic())
+
+    def edit(self, changes: Sequence[Change]) -> None:
+        self.session.set(changes)
+        self.pacer.forget_cost()
 
     def set_speed(self, speed: float) -> None:
         self.pacer.speed = speed

@@ -8,6 +8,8 @@ from steelviz.sim.run import Run
 from steelviz.workbench.snapshot import VariantState
 from steelviz_solver import Effect, Value
 
+Change = tuple[int, str, Value]  # a variant, a setting's name and its new value
+
 _ROUNDING = 1e-6  # of a step
 
 
@@ -50,8 +52,8 @@ class Session:
             run.reset()
         self._time = 0.0
 
-    def set(self, changes: Sequence[tuple[int, str, Value]]) -> None:
-        """Make each change (variant, name, value), or none if one is refused."""
+    def set(self, changes: Sequence[Change]) -> None:
+        """Make every change, or none if one is refused."""
         made: list[tuple[Run, str, Value]] = []
         try:
             for variant, name, value in changes:

@@ -163,11 +163,14 @@ class Viewer:
             self._bench.set_focus(tile.variant)
         self._button = self._grab = None
 
+    def leave(self) -> None:
+        self._hovered = None
+
     def zoom(self, notches: float) -> None:
         self.camera = self.camera.zoom(notches)
 
     def select_at(self, x: float, y: float) -> None:
-        """Select the row's mark or else the body at a pixel; where there is neither, nothing."""
+        """Select the row whose mark is at a pixel or, if none is or it is selected, the body."""
         if (tile := self._tile_at(x, y)) is None:
             return
         bench = self._bench
@@ -175,11 +178,16 @@ class Viewer:
         variant = bench.snapshot.variants[tile.variant]
         marks = Overlay.ROWS in self.overlays
         row = pick_row(variant.frame, self.camera, tile, x, y) if marks else None
-        if row is not None:
+        if row is not None and not self._is_selected_mark(variant.frame, row):
             bench.selection = Selection(row=int(variant.row_keys[row]))
         else:
             hit = self._body_at(tile, x, y)
             bench.select_body(hit.body if hit else None)
+
+    def _is_selected_mark(self, frame: Frame, row: int) -> bool:
+        """The rows of one contact or joint share a mark."""
+        selected, points = self.view().selected_row, frame.report.rows.point
+        return selected is not None and bool(np.allclose(points[selected], points[row]))
 
     def _grab_body(self, tile: Tile, x: float, y: float, turn: bool) -> Grab | None:
         """The body under the mouse, or else the selected one, by its centre of mass."""

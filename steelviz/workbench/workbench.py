@@ -11,6 +11,7 @@ from steelviz.sim.run import Run
 from steelviz.workbench.loading import Request, load
 from steelviz.workbench.player import Player
 from steelviz.workbench.selection import Selection
+from steelviz.workbench.session import Change
 from steelviz.workbench.snapshot import Activity, Notice, Severity, Snapshot, VariantState
 from steelviz.workbench.worker import Command, Worker
 from steelviz_solver import OPTIONS, Value
@@ -133,7 +134,7 @@ class Workbench:
 
     def reset(self) -> None:
         self.dismiss_notices()
-        self._send(lambda player: player.session.reset(), "Resetting")
+        self._send(Player.reset, "Resetting")
 
     def set_speed(self, speed: float) -> None:
         self._worker.send(lambda player: player.set_speed(speed))
@@ -232,9 +233,9 @@ class Workbench:
         """The variants that an edit goes to."""
         return [i for i in range(len(self.snapshot.variants)) if self.edit_all or i == self.focus]
 
-    def _edit(self, changes: list[tuple[int, str, Value]]) -> None:
+    def _edit(self, changes: list[Change]) -> None:
         self.dismiss_notices()
-        self._send(lambda player: player.session.set(changes), "Applying the change")
+        self._send(lambda player: player.edit(changes), "Applying the change")
         self._last_edit = self._worker.sent
 
     def _send(self, command: Command, what: str) -> None:

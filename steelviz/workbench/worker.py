@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from queue import Empty, SimpleQueue
 
@@ -44,9 +45,9 @@ class Worker:
         return self._snapshot
 
     def report_progress(self, what: str, done: int = 0, total: int = 0) -> None:
-        """For a command to tell how far it has come."""
+        """For a command to tell how far it has come. Once the worker is stopping, this ends it."""
         if self._stopping.is_set():
-            raise SystemExit  # ends only this thread, and without a word
+            raise CancelledError
         since = self.activity.since if self.activity else time.monotonic()
         self.activity = Activity(what, since, done, total)
 
@@ -93,6 +94,8 @@ class Worker:
         self.activity = Activity(what, time.monotonic())
         try:
             yield
+        except CancelledError:
+            pass
         except InputError as error:
             self._notify(Notice(str(error)))
         except Exception as error:

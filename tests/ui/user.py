@@ -1,0 +1,145 @@
+"""Works the window as a person does. Events enter at the native window, and Qt routes them."""
+
+import numpy as np
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QImage, QKeySequence
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QTabBar
+
+PATIENCE = 600_000  # ms; a cold compile on a busy machine fits
+LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
+PLAIN, CTRL = Qt.KeyboardModifier.NoModifier, Qt.KeyboardModifier.ControlModifier
+
+
+class User:
+    def __init__(self, qtbot, window):
+        self.qtbot, self.window, self.bench = qtbot, window, window.bench
+
+    @property
+    def frame(self):
+        return self.bench.variant.frame
+
+    def until(self, condition):
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE)
+
+    def settle(self):
+        """Wait until the worker has done all that was asked, and the panels show it."""
+        self.until(lambda: self.bench.settled)
+        self.window.tick()
+        for _ in range(3):  # a layout's change reaches its parent's one round later
+            QApplication.processEvents()
+
+    def activate(self, window=None):
+        """With no window manager, nothing else hands a window the keyboard."""
+        window = window or self.window
+        self.until(window.windowHandle().isExposed)
+        window.activateWindow()
+        self.until(window.isActiveWindow)
+
+    def play_for(self, seconds):
+        """Of simulated time."""
+        self.settle()
+        end = self.frame.time + seconds
+        self.until(lambda: self.frame.time >= end or not self.bench.snapshot.playing)
+        assert self.bench.snapshot.playing, self.bench.notices
+
+    def open(self, scene_id, paused=False):
+        tree, item = self.window.scenes.tree, self.window.scenes.items[scene_id]
+        tree.scrollToItem(item)
+        self.click(tree.viewport(), tree.visualItemRect(item).center())
+        self.settle()
+        if paused:
+            self.press("Space")
+            self.settle()
+
+    def press(self, keys):
+        QTest.keySequence(QApplication.activeWindow().windowHandle(), QKeySequence(keys))
+
+    def type(self, text):
+        for letter in text:
+            QTest.keyClick(QApplication.activeWindow().windowHandle(), letter)
+
+    def click(self, widget, at=None, double=False):
+        assert widget.isVisible()
+        click = QTest.mouseDClick if double else QTest.mouseClick
+        click(widget.window().windowHandle(), LEFT, PLAIN, self._place(widget, at))
+
+    def drag(self, path, button=LEFT, modifier=PLAIN, release=True):
+        """Through pixels of the viewport."""
+        handle = self.window.windowHandle()
+        points = [self._place(self.window.viewport, pixel) for pixel in path]
+        QTest.mouseMove(handle, points[0])
+        QTest.mousePress(handle, button, modifier, points[0])
+        for point in points[1:]:
+            QTest.mouseMove(handle, point)
+        if release:
+            QTest.mouseRelease(handle, button, modifier, points[-1])
+
+    def let_go(self, button=LEFT):
+        QTest.mouseRelease(self.window.windowHandle(), button, PLAIN, QPoint(600, 200))
+
+    def scroll(self, widget, notches):
+        place = QPointF(self._place(widget, None))
+        QTest.wheelEvent(self.window.windowHandle(), place, QPoint(0, 120 * notches))
+
+    def choose(self, box, index):
+        self.click(box)
+        view = box.view()
+        self.until(view.isVisible)
+        for _ in range(abs(index - box.currentIndex())):
+            QTest.keyClick(view, Qt.Key.Key_Down if index > box.currentIndex() else Qt.Key.Key_Up)
+        QTest.keyClick(view, Qt.Key.Key_Return)
+        self.settle()
+
+    def editor(self, name):
+        """An option's editor, scrolled into sight."""
+        editor = self.window.options.editors[name]
+        self.window.options.scroller.ensureWidgetVisible(editor)
+        return editor
+
+    def set_option(self, name, text):
+        self.click(self.editor(name).input)
+        self.press("Ctrl+A")
+        self.type(text)
+        self.press("Return")
+        self.settle()
+
+    def show_tab(self, title):
+        bar = next(bar for bar in self.window.findChildren(QTabBar) if bar.isVisible())
+        index = next(i for i in range(bar.count()) if bar.tabText(i) == title)
+        self.click(bar, bar.tabRect(index).center())
+        self.settle()
+
+    def click_cell(self, view, line, column=2):
+        self.click(view.viewport(), view.visualRect(view.model().index(line, column)).center())
+        self.settle()
+
+    def pixel_of(self, point):
+        viewer = self.window.viewer
+        return viewer.camera.project(viewer.focused_tile, point)
+
+    def picture(self):
+        """The focused tile's pixels, as OpenGL drew them."""
+        tile = self.window.viewer.focused_tile
+        image = self.window.viewport.grabFramebuffer()
+        return pixels(image.copy(tile.x, tile.y, tile.width, tile.height))
+
+    @staticmethod
+    def _place(widget, at):
+        if at is None:
+            at = widget.rect().center()
+        elif not isinstance(at, QPoint):
+            at = QPoint(round(at[0]), round(at[1]))
+        return widget.mapTo(widget.window(), at)
+
+
+def pixels(image):
+    image = image.convertToFormat(QImage.Format.Format_RGBA8888)
+    data = np.frombuffer(image.constBits(), np.uint8).reshape(image.height(), image.width(), 4)
+    return data[..., :3].astype(int)
+
+
+def count_red(rgb):
+    """Pixels of the residual scale's red, pure or tinting a dark ground."""
+    red, green, blue = np.moveaxis(rgb, -1, 0)
+    return int(((red > 90) & (red > 2.5 * green) & (red > 2.5 * blue)).sum())

@@ -1,0 +1,97 @@
+"""What the panels show: rows, capacities, details and curves."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from steelviz.workbench.capacity import CapacityTable, describe_overflow
+from steelviz.workbench.charts import chart_makers, convergence, recent
+from steelviz.workbench.details import describe
+from steelviz.workbench.row_table import Column, RowQuery, RowTable
+from steelviz.workbench.selection import Selection
+from steelviz_solver import RowKind
+from toys import G
+from workbench.bench_toys import with_many_rows
+
+
+@pytest.fixture
+def many(bench):
+    bench.open_paused("floating")
+    return with_many_rows(bench.variant, 10_000)
+
+
+@pytest.mark.parametrize(
+    ("query", "count"),
+    [
+        (RowQuery(), 10_000),
+        (RowQuery(kind=RowKind.CONTACT), 2_500),
+        (RowQuery(names="OTH"), 1_000),
+        (RowQuery(names="cube world"), 9_000),
+        (RowQuery(body=1, kind=RowKind.CONTACT), 500),
+        (RowQuery(at_least=9.0005e-3), 1_000),
+        (RowQuery(measure=Column.ERROR, at_least=5.5e-3), 1_428),
+        (RowQuery(names="nobody"), 0),
+    ],
+)
+def test_filters(many, query, count):
+    assert len(RowTable(many, query)) == count
+
+
+def test_sorting_puts_the_worst_first_and_a_nan_before_that(many):
+    query = RowQuery(sort=Column.RESIDUAL, descending=True)
+    assert RowTable(many, query).text(0, Column.RESIDUAL) == "0.01 m/s"
+    many.frame.report.rows.residual[77] = np.nan
+    assert RowTable(many, query).text(0, Column.ORDER) == "77"
+    by_name = RowTable(many, RowQuery(sort=Column.LABEL, descending=True))
+    assert by_name.text(0, Column.LABEL) == "other / cube"
+
+
+def test_a_selected_row_is_found_again_after_the_rows_have_moved(many):
+    selection = Selection(row=RowTable(many, RowQuery()).key(10))
+    rows = many.frame.report.rows
+    backwards = type(rows)(**{name: field[::-1] for name, field in vars(rows).items()})
+    report = replace(many.frame.report, rows=backwards)
+    moved = replace(many, frame=replace(many.frame, report=report))
+    assert selection.find_row(moved).index == 9_989
+
+
+def test_an_overflow_lists_its_dropped_rows_and_its_buffer_first(bench):
+    bench.open_paused("cramped")
+    bench.step()
+    bench.settle()
+    roomy, tight = bench.snapshot.variants
+    needed = len(roomy.frame.report.rows)
+    assert RowTable(tight, RowQuery()).text(0, Column.RESIDUAL) == "dropped"
+    fill = CapacityTable(tight.frame)[0]
+    assert (fill.option, fill.peak, fill.limit) == ("free_body_constraint_max", needed, 3)
+    assert "free_body_constraint_max is 3" in describe_overflow(tight.frame)
+    assert describe_overflow(roomy.frame) == ""
+
+
+def test_the_contacts_of_a_resting_cube_carry_its_weight(bench):
+    bench.open_paused("resting")
+    bench.step(60)
+    bench.settle()
+    table = RowTable(bench.variant, RowQuery(kind=RowKind.CONTACT))
+    facts = [describe(bench.variant, Selection(row=table.key(i)))[0][1] for i in range(len(table))]
+    forces = [float(dict(each)["force"].removesuffix(" N")) for each in facts]
+    assert sum(forces) == pytest.approx(G, abs=0.02)  # each is shown to three digits
+
+    worst, selected = convergence(bench.variant, Selection(row=table.key(0))).curves
+    assert list(worst.x) == list(range(1, 13))
+    assert (worst.y >= selected.y).all()
+
+
+def test_the_curves_of_a_falling_cube(bench):
+    bench.open_paused("falling")
+    bench.step(240)
+    bench.settle()
+    variants = bench.snapshot.variants
+    makers = chart_makers(variants)
+    height = makers["z"](variants, 1, Selection())
+    assert [curve.name for curve in height.curves] == ["few", "plain", "fine"]
+    assert recent(height, 0.51).curves[0].x[0] == pytest.approx(0.5)
+    assert not makers["Joint speed"](variants, 1, Selection()).curves
+    sinking = makers["Joint speed"](variants, 1, Selection("cube")).curves[2]
+    assert sinking.y == pytest.approx(-G * sinking.x, abs=1e-3)

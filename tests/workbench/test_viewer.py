@@ -1,0 +1,90 @@
+"""The mouse in the viewport, with no window."""
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from steelviz.render.layout import Layout
+from steelviz.workbench.selection import Selection
+from steelviz.workbench.viewer import Button, Viewer
+from steelviz_solver import RowKind
+
+
+def look(bench, source):
+    bench.open_paused(source)
+    viewer = Viewer(bench)
+    viewer.size = (900, 600)
+    viewer.follow_opening()
+    viewer.camera = viewer.camera.look_at(bench.variant.frame.poses[0, :3], 1.5)
+    return viewer
+
+
+def centre(tile):
+    return tile.x + tile.width / 2, tile.y + tile.height / 2
+
+
+def test_a_click_focuses_a_tile_and_a_drag_only_orbits(bench):
+    viewer = look(bench, "falling")
+    x, y = centre(viewer.tiles[2])
+    azimuth = viewer.camera.azimuth
+    viewer.press(x, y, Button.LEFT)
+    viewer.move(x + 50, y)
+    viewer.release(Button.LEFT)
+    assert bench.focus == 1
+    assert viewer.camera.azimuth < azimuth
+    viewer.press(x, y, Button.LEFT)
+    viewer.release(Button.LEFT)
+    assert bench.focus == 2
+
+
+def test_a_selected_body_stays_selected_in_the_next_variant(bench):
+    viewer = look(bench, "falling")
+    viewer.select_at(*centre(viewer.tiles[0]))
+    bench.cycle_focus(-1)
+    viewer.toggle_ghosts()
+    view = viewer.view()
+    assert (view.focus, view.selected_body, view.layout) == (2, 0, Layout.GHOSTS)
+    viewer.select_at(5, 5)
+    assert viewer.view().selected_body is None
+
+
+def test_a_pulled_point_arrives_under_the_mouse(bench):
+    viewer = look(bench, "floating")
+    x, y = centre(viewer.focused_tile)
+    viewer.press(x, y, Button.LEFT, ctrl=True)
+    viewer.move(x + 120, y - 60)
+    bench.step(720)
+    bench.settle()
+    pose, pull = bench.variant.frame.poses[0], viewer.view().pull
+    point = pose[:3] + Rotation.from_quat(pose[3:]).apply(pull.local_point)
+    assert viewer.camera.project(viewer.focused_tile, point) == pytest.approx(
+        (x + 120, y - 60), abs=2.0
+    )
+    viewer.release(Button.LEFT)
+    assert viewer.view().pull is None
+
+
+def test_a_right_drag_with_ctrl_turns_a_body_about_the_screens_up(bench):
+    viewer = look(bench, "floating")
+    x, y = centre(viewer.focused_tile)
+    viewer.press(x, y, Button.RIGHT, ctrl=True)
+    viewer.move(x + 100, y)
+    bench.step(720)
+    bench.settle()
+    turn = Rotation.from_quat(bench.variant.frame.poses[0, 3:]).as_rotvec()
+    assert turn == pytest.approx(viewer.camera.axes[1], abs=0.02)  # 1 rad
+    assert np.abs(bench.variant.frame.poses[0, :3]).max() < 1e-3
+
+
+def test_a_second_double_click_goes_through_a_rows_mark_to_the_body(bench):
+    viewer = look(bench, "resting")
+    bench.step(10)
+    bench.settle()
+    rows = bench.variant.frame.report.rows
+    corners = rows.point[rows.kind == RowKind.CONTACT]
+    nearest = corners[np.argmax(corners @ viewer.camera.axes[2])]
+    x, y = viewer.camera.project(viewer.focused_tile, nearest)
+    viewer.select_at(x, y - 4)
+    assert rows.point[viewer.view().selected_row] == pytest.approx(nearest, abs=1e-3)
+    viewer.select_at(x, y - 4)
+    assert bench.selection == Selection("cube")
