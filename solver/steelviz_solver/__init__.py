@@ -1,8 +1,9 @@
 """Steel for Newton: reduced coordinates, projected Gauss-Seidel, and every row on view."""
 
+from steelviz_solver.differences import newton_differences
 from steelviz_solver.option import Effect, Option, Value
 from steelviz_solver.options import OPTIONS
-from steelviz_solver.report import RowKind, Rows, StepReport, Usage
+from steelviz_solver.report import RowDetail, RowKind, Rows, StepReport, Usage
 from steelviz_solver.solver import SolverSteel
 from steelviz_solver.step import KERNEL_MODULES
 
@@ -11,10 +12,12 @@ __all__ = [
     "OPTIONS",
     "Effect",
     "Option",
+    "RowDetail",
     "RowKind",
     "Rows",
     "SolverSteel",
     "StepReport",
     "Usage",
     "Value",
+    "newton_differences",
 ]

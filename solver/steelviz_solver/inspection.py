@@ -6,16 +6,15 @@ from typing import Any
 
 import newton
 import numpy as np
-from newton import JointType, ShapeFrictionMode
+from newton import ShapeFrictionMode
 from numpy.typing import NDArray
 
 from steelviz_solver.data.plan import NO_JOINT
 from steelviz_solver.data.planning import Outline
-from steelviz_solver.data.survey import CLOSURE_ROWS, equalities, host
+from steelviz_solver.data.survey import equalities, host
 from steelviz_solver.option import Value
 from steelviz_solver.report import Usage
 
-_NEWTON_MOST_ELIMINATED = 8
 _FINITE = {
     "body": ("body_mass", "body_inertia", "body_com"),
     "shape": ("shape_material_mu", "shape_material_restitution"),
@@ -57,7 +56,7 @@ def warn_of_massless_links(model: newton.Model, outline: Outline) -> None:
     bodies = moving["body"][~carries[moving["body"]] & dynamic[moving["body"]] & bare]
     if len(bodies):
         warnings.warn(
-            f"no mass lies beyond the joint of {_names(model.body_label, bodies)}, "
+            f"no mass lies beyond the joint of {names(model.body_label, bodies)}, "
             "so unless that joint is driven or damped, it keeps the speed that it has",
             newton.NewtonWarning,
             stacklevel=3,
@@ -68,50 +67,23 @@ def warn_of_unused_friction(model: newton.Model, options: Mapping[str, Value]) -
     asking = np.flatnonzero(host(model.shape_material_friction_mode) > ShapeFrictionMode.SLIDING)
     if len(asking) and options["enable_angular_friction"] is None and not model.device.is_cuda:
         warnings.warn(
-            f"shape {_names(model.shape_label, asking)} asks for spin or rolling friction, which "
+            f"shape {names(model.shape_label, asking)} asks for spin or rolling friction, which "
             "Newton's solver leaves out on the CPU; set enable_angular_friction=True to have it",
             newton.NewtonWarning,
             stacklevel=3,
         )
 
 
-def _names(labels: Sequence[str], indices: NDArray[Any]) -> str:
+def names(labels: Sequence[str], indices: NDArray[Any]) -> str:
     more = f" and {len(indices) - 3} more" if len(indices) > 3 else ""
     return ", ".join(repr(labels[index]) for index in indices[:3]) + more
-
-
-def why_newton_would_not_eliminate(
-    model: newton.Model, outline: Outline, options: Mapping[str, Value]
-) -> str | None:
-    """Where Newton's solver turns pre-elimination off or refuses it, and ours keeps it."""
-    if not options["enable_bilateral_preelimination"] or not len(outline.loops):
-        return None
-    if options["velocity_iterations"]:
-        return "there are velocity iterations"
-    if options["enable_joint_friction"]:
-        return "joint friction is on"
-    closures = outline.closures
-    trees = outline.body_tree[closures["child"]]
-    outside = (closures["parent"] < 0) | (outline.body_tree[closures["parent"]] != trees)
-    if outside.any():
-        label = model.joint_label[closures["joint"][outside.argmax()]]
-        return f"the parent of closure {label!r} is outside its child's articulation"
-    rows = np.zeros(len(outline.trees), np.int64)
-    for kind, count in CLOSURE_ROWS.items():
-        np.add.at(rows, trees[closures["kind"] == JointType(kind)], count)
-    if options["bilateral_preelimination_include_mimics"]:
-        followers = outline.links["body"][outline.slots["link"][outline.mimics["follower"]]]
-        np.add.at(rows, outline.body_tree[followers], 1)
-    if rows.max() > _NEWTON_MOST_ELIMINATED:
-        return f"an articulation has {rows.max()} bilateral rows, more than eight"
-    return None
 
 
 def check_tree_is_enabled(model: newton.Model) -> None:
     disabled = (host(model.joint_enabled) == 0) & (host(model.joint_articulation) >= 0)
     if disabled.any():
         raise RuntimeError(
-            f"joint {_names(model.joint_label, np.flatnonzero(disabled))} is disabled and was "
+            f"joint {names(model.joint_label, np.flatnonzero(disabled))} is disabled and was "
             "solved all the same: only a joint that closes a loop can be disabled"
         )
 

@@ -12,7 +12,7 @@ from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.planning import Outline
 from steelviz_solver.data.records import Records, new_records
 from steelviz_solver.data.survey import expand
-from steelviz_solver.data.work import ARTICULATION, FREE_BODY, Form, Source, Work
+from steelviz_solver.data.work import ARTICULATION, FREE_BODY, Form, Reading, Source, Work
 from steelviz_solver.report import RowKind, Rows, StepReport, Usage
 
 _BUFFER_OPTIONS = {
@@ -35,22 +35,22 @@ def has_stepped(work: Work) -> bool:
 
 def read_report(outline: Outline, carry: Carry, work: Work, trace: wp.array | None) -> StepReport:
     tallies = work.tallies.numpy()
-    world, index = _in_sweep_order(tallies)
+    world, index = in_sweep_order(tallies)
     sources = work.sources.numpy()[world, index]
     impulse = work.rows.numpy()["impulse"][world, index]
     if work.pivots is not None and work.pivots.size:
         joint_row = index < tallies["clamps"][world, 0]
         impulse[joint_row] += work.pivots.numpy()["impulse"][world[joint_row], index[joint_row]]
     sweeps = int(tallies["traced_sweeps"][0]) if trace is not None else 0
-    traced = np.zeros((len(world), 0, 2), np.float32)
+    traced = new_records(Reading, 0).reshape(len(world), 0)
     if trace is not None and sweeps:
         traced = trace.numpy()[world, index, :sweeps]
     listed = replace(
         _describe(outline, sources, world),
         impulse=impulse,
         residual=work.residuals.numpy()[world, index],
-        impulses=traced[..., 0],
-        residuals=traced[..., 1],
+        impulses=traced["impulse"],
+        residuals=traced["residual"],
     )
     lost, lost_world = _dropped_contacts(outline, work)
     dropped = sources["dropped"]
@@ -92,7 +92,7 @@ def read_watermarks(carry: Carry) -> dict[str, int]:
     return watermarks
 
 
-def _in_sweep_order(tallies: Records) -> tuple[NDArray[Any], NDArray[Any]]:
+def in_sweep_order(tallies: Records) -> tuple[NDArray[Any], NDArray[Any]]:
     """Each row's world and index. Clamps are stored ahead of the contacts, and swept after."""
     world, index = expand(tallies["rows"].astype(np.int64))
     clamps = tallies["clamps"][world]

@@ -64,3 +64,22 @@ class StepReport:
     rows: Rows
     dropped: Rows  # the rows that did not fit, and contacts that would join two worlds
     usage: tuple[Usage, ...]  # articulation rows, free-body rows, contacts
+
+
+@dataclass(frozen=True)
+class RowDetail:
+    """One row in full. Within its bounds, the sweep drives J·v + bias + compliance·λ to zero."""
+
+    dofs: Ints  # the entries of `joint_qd` that the Jacobian touches
+    jacobian: Floats  # at those
+    bias: float  # m/s or rad/s, as in the last sweep
+    position_bias: float  # the part of it that corrects the error φ
+    compliance: float
+    effective_mass: float  # 1/d, in kg or kg·m²; zero for a row that takes no impulse
+    lower: float  # bounds on the impulse; for a velocity limit, on J·v
+    upper: float  # for a pair, these are -radius and radius, and hold for its length
+    partner: int  # the index of the pair's other row, or -1
+    impulses: Floats  # after each sweep; these four are empty unless the step was traced
+    residuals: Floats
+    unbiased_residuals: Floats  # were there no position bias
+    uppers: Floats  # a disk's radius follows its load

@@ -2,27 +2,29 @@
 
 import math
 import warnings
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import newton
-import numpy as np
 import warp as wp
 from newton import ModelFlags
 from newton.solvers import SolverBase
+from numpy.typing import NDArray
 
-from steelviz_solver import attributes, inspection, observe, readback
+from steelviz_solver import attributes, checkpoint, inspection, observe, readback
 from steelviz_solver.data import cache, given, tuning
-from steelviz_solver.data.allocation import grow_carry, new_carry, new_work
+from steelviz_solver.data.allocation import grow_carry, grown, new_carry, new_work
 from steelviz_solver.data.binding import bind
 from steelviz_solver.data.planning import outline
 from steelviz_solver.data.sizes import Census, Sizes
-from steelviz_solver.data.work import Work
+from steelviz_solver.data.work import Reading, Work
+from steelviz_solver.detail import read_detail
+from steelviz_solver.differences import why_newton_would_not_eliminate
 from steelviz_solver.forget import Memory, forget
 from steelviz_solver.option import Value, suggest
 from steelviz_solver.options import OPTIONS
-from steelviz_solver.report import StepReport
+from steelviz_solver.report import RowDetail, StepReport
 from steelviz_solver.step import Step
 
 _CHANGES_RESPONSE = (
@@ -165,9 +167,21 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
 
     def report(self) -> StepReport:
         """The rows and capacities of the last step. It reads the device, so don't capture it."""
-        if readback.has_stepped(self._work):
-            self._last_stepped = (self._work, self._trace)
-        return readback.read_report(self._outline, self._carry, *self._last_stepped)
+        return readback.read_report(self._outline, self._carry, *self._last_step())
+
+    def explain(self, row: int) -> RowDetail:
+        """All about one of `report().rows`, by its index there."""
+        return read_detail(self._outline, *self._last_step(), row)
+
+    def checkpoint(self) -> dict[str, NDArray[Any]]:
+        """All that the solver carries and caches, as plain arrays for `restore`."""
+        return checkpoint.save(self._carry, self._cache)
+
+    def restore(self, arrays: Mapping[str, NDArray[Any]]) -> None:
+        """Go back to a `checkpoint` of the same model. The same inputs then give the same bits."""
+        if checkpoint.load(self._carry, self._cache, arrays):
+            self._allocations += 1
+        self._last_contacts = None
 
     def observables(self, kinds: Iterable[str], **keywords: Any) -> SolverBase.Observables:
         allocated = super().observables(kinds, **keywords)
@@ -234,6 +248,12 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
     def _forget(self, memory: int, world_mask: wp.array | None = None) -> None:
         forget(self._plan, self._carry, memory, world_mask, self.device)
 
+    def _last_step(self) -> tuple[Work, wp.array | None]:
+        """The buffers of the last step, which outlive a resizing until the next one."""
+        if readback.has_stepped(self._work):
+            self._last_stepped = (self._work, self._trace)
+        return self._last_stepped
+
     def _allocate(self, sizes: Sizes) -> Work:
         grow_carry(self._carry, sizes)
         return new_work(self._plan, sizes, self.device)
@@ -247,15 +267,14 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
                     "set its options and call reserve_contacts() first"
                 )
             work = self._allocate(sizes)
-            if readback.has_stepped(self._work):
-                self._last_stepped = (self._work, self._trace)
+            self._last_step()
             self._work, self._sizes, self._trace = work, sizes, None
             self._allocations += 1
         self._options = options
         self._tuning.assign(tuning.encode(tuning.resolve(options, self.device)))
         self._fit_trace()
 
-        reason = inspection.why_newton_would_not_eliminate(self.model, self._outline, options)
+        reason = why_newton_would_not_eliminate(self.model, self._outline, options)
         if reason and reason != self._told:
             message = f"pre-elimination is on here, but Newton's solver would not use it: {reason}"
             warnings.warn(message, newton.NewtonWarning, stacklevel=3)
@@ -266,11 +285,9 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         sweeps *= 2 if self.row_schedule == "contact_then_internal" else 1
         old = self._trace
         if self._tracing and (old is None or old.shape[2] < sweeps):
-            shape = (len(self._plan.worlds), self._sizes.rows, sweeps)
-            trace = np.zeros((*shape, 2), np.float32)
-            if old is not None and old.size:  # the last step's trace stays readable
-                trace[:, :, : old.shape[2]] = old.numpy()
-            self._trace = wp.array(trace, dtype=wp.vec2, shape=shape, device=self.device)
+            self._trace = grown(
+                old, Reading, (len(self._plan.worlds), self._sizes.rows, sweeps), self.device
+            )
             self._trace_allocations += 1
 
     def _admit(self, contacts: newton.Contacts | None) -> None:
@@ -281,7 +298,8 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
                 'contact_warmstart needs a CollisionPipeline with contact_matching="latest"'
             )
         self.reserve_contacts(contacts.rigid_contact_max)
-        if contacts is not self._last_contacts and not self.device.is_capturing:
+        replaced = self._last_contacts not in (None, contacts)
+        if replaced and not self.device.is_capturing:
             self._forget(Memory.IMPULSES)  # they are filed under another buffer's indices
         self._last_contacts = contacts
 

@@ -1,12 +1,13 @@
 """Allocates `Work` and `Carry`."""
 
+import math
 from typing import Any
 
-import numpy as np
 import warp as wp
 
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.plan import BLOCK, Plan
+from steelviz_solver.data.records import new_records
 from steelviz_solver.data.sizes import Sizes
 from steelviz_solver.data.work import Work
 
@@ -81,7 +82,12 @@ def grow_carry(carry: Carry, sizes: Sizes) -> None:
     for name, length in (("anchors", sizes.rows // _ROWS_PER_ANCHOR), ("pushes", sizes.contacts)):
         old = getattr(carry, name)
         if length > old.shape[-1]:
-            values = np.zeros((*old.shape[:-1], length), dtype=old.dtype.numpy_dtype())
-            if old.size:
-                values[..., : old.shape[-1]] = old.numpy()
-            setattr(carry, name, wp.array(values, dtype=old.dtype, device=old.device))
+            setattr(carry, name, grown(old, old.dtype, (*old.shape[:-1], length), old.device))
+
+
+def grown(old: wp.array | None, struct: Any, shape: tuple[int, ...], device: wp.Device) -> wp.array:
+    """An array that is longer than `old` in its last dimension, and begins as that does."""
+    values = new_records(struct, math.prod(shape)).reshape(shape)
+    if old is not None and old.size:
+        values[..., : old.shape[-1]] = old.numpy()
+    return wp.array(values, dtype=struct, device=device)

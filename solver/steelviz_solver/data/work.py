@@ -105,7 +105,8 @@ class Source:
     direction: wp.vec3
     weights: wp.vec2
     error: float  # φ
-    correction: float  # the part of the bias that velocity iterations leave out
+    target: float  # b = target + correction
+    correction: float  # the part that velocity iterations leave out
     rebound: float  # m/s, the speed that an impact asks for
     cfm_weight: float
 
@@ -171,6 +172,16 @@ class Pivot:
     root: float  # its diagonal entry in the Cholesky factor of S + R; zero if it takes no part
     projected: float  # what the projections of v have pushed along its basis vector
     impulse: float  # what it carries besides the sweep's λ
+
+
+@wp.struct
+class Reading:
+    """A row after one sweep: an entry of the trace."""
+
+    impulse: float
+    residual: float
+    unbiased: float  # the residual, were there no position bias
+    bound: float  # on its impulse, from above; a disk's radius
 
 
 @wp.struct

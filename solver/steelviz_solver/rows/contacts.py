@@ -111,10 +111,10 @@ def _add_friction(given: Given, work: Work, world: int, contact: int, touch: Tou
     for part in range(2):
         blank = new_source(RowKind.FRICTION, contact, part, wp.dot(grip.slip, tangent))
         source = between(blank, Form.FORCE, touch.a, touch.b, point_a, point_b, tangent)
+        source.target = -wp.dot(touch.belt, tangent)
         source.correction = tuning.friction_anchor_beta * source.error / given.h
         row = new_row(wp.where(part == 0, Law.DISK, Law.RIM), 0.0, touch.mu[0] * grip.share)
         row.patch = touch.row
-        row.bias = -wp.dot(touch.belt, tangent)
         row.impulse = _warmth(given) * wp.dot(grip.impulse, tangent)
         append(work, world, source, row, True)
         tangent = wp.cross(touch.normal, tangent)

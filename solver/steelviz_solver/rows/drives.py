@@ -31,10 +31,10 @@ def add_drives(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -
         error = given.state.joint_q[slot.coord] - given.control.joint_target_q[slot.coord]
         stiff = given.model.joint_target_ke[slot.dof] > 0.0
         source = dof_source(plan, given, work, RowKind.DRIVE, at, 1.0, wp.where(stiff, error, 0.0))
+        source.target = -drive_pull(given, slot) / weight
         source.cfm_weight = 0.0
         most = given.h * effort_limit(given, slot)
         row = new_row(Law.DRIVE, -most, most)
-        row.bias = -drive_pull(given, slot) / weight
         row.compliance = 1.0 / (given.h * weight)
         fits = claim(carry, work, world, ARTICULATION, 1, dof_entry(plan, at))
         append(work, world, source, row, fits)

@@ -23,10 +23,10 @@ def add_bound(
 ) -> None:
     """Add the row that keeps `bound.error` from going below zero, with `allowance` in its bias."""
     source = wp.copy(bound)
-    row = new_row(Law.BOX, 0.0, wp.inf)
-    row.bias = allowance + wp.max(source.error, 0.0) / given.h
+    source.target = allowance + wp.max(source.error, 0.0) / given.h
     source.correction = given.tuning[0].baumgarte * wp.min(source.error, 0.0) / given.h
-    append(work, world, source, row, claim(carry, work, world, ARTICULATION, 1, entry))
+    fits = claim(carry, work, world, ARTICULATION, 1, entry)
+    append(work, world, source, new_row(Law.BOX, 0.0, wp.inf), fits)
 
 
 @inlined

@@ -83,8 +83,7 @@ def _walk(
 @inlined
 def _respond(plan: Plan, given: Given, carry: Carry, work: Work, world: int, index: int) -> None:
     source = work.sources[world, index]
-    row = work.rows[world, index]
-    span = row.span
+    span = work.rows[world, index].span
     for term in range(span.term, span.term + span.count_a + span.count_b):
         work.jacobian[world, term] = wp.spatial_vector()
     speed = float(0.0)
@@ -98,11 +97,12 @@ def _respond(plan: Plan, given: Given, carry: Carry, work: Work, world: int, ind
     # An impact aims at its rebound instead, if it touches or will within the step.
     gap_ahead = source.error + given.h * wp.min(speed, 0.0)
     if source.rebound > 0.0 and gap_ahead <= ARRIVED:
-        work.sources[world, index].correction = 0.0
-        work.rows[world, index].bias = speed - source.rebound
+        source.target = -source.rebound
+        source.correction = 0.0
+        work.sources[world, index] = source
     else:
         work.sources[world, index].rebound = 0.0
-        work.rows[world, index].bias = row.bias + speed + source.correction
+    work.rows[world, index].bias = source.target + speed + source.correction
 
 
 @wp.kernel

@@ -10,7 +10,7 @@ import warp as wp
 from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.tuning import Tuning, choice
-from steelviz_solver.data.work import Law, Row, Work
+from steelviz_solver.data.work import Law, Reading, Row, Work
 from steelviz_solver.report import RowKind
 from steelviz_solver.solve.bilateral import project
 from steelviz_solver.solve.disk import onto_disk, solve_disk
@@ -103,7 +103,7 @@ def _grip(tuning: Tuning, iterations_left: int) -> float:
 
 @inlined
 def _iterate(
-    given: Given, work: Work, world: int, refining: bool, trace: wp.array3d[wp.vec2], done: int
+    given: Given, work: Work, world: int, refining: bool, trace: wp.array3d[Reading], done: int
 ) -> int:
     """Run the position or the velocity iterations. Returns the sweeps done in all."""
     tuning = given.tuning[0]
@@ -133,7 +133,7 @@ def _iterate(
 
 
 @wp.kernel
-def solve(plan: Plan, given: Given, work: Work, trace: wp.array3d[wp.vec2]) -> None:
+def solve(plan: Plan, given: Given, work: Work, trace: wp.array3d[Reading]) -> None:
     world = wp.tid()
     blocks = plan.worlds[world].blocks
     for block in range(blocks[0], blocks[1]):

@@ -1,0 +1,56 @@
+"""Copies the carry and the cache to the host, and back."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from steelviz_solver.data.allocation import grown
+from steelviz_solver.data.carry import Carry
+from steelviz_solver.data.given import Cache
+from steelviz_solver.data.records import field_types
+
+_ROOMY = ("anchors", "pushes")  # used from the front, and as long as the capacities once were
+
+
+def _arrays(carry: Carry, cache: Cache) -> Iterator[tuple[Any, str, Any]]:
+    for owner, struct in ((carry, Carry), (cache, Cache)):
+        for name in field_types(struct):
+            if (array := getattr(owner, name)) is not None and (array.size or name in _ROOMY):
+                yield owner, name, array
+
+
+def save(carry: Carry, cache: Cache) -> dict[str, NDArray[Any]]:
+    saved = {name: array.numpy().copy() for _, name, array in _arrays(carry, cache)}
+    # A list of anchors runs from the newest to the oldest, so no head is below a live one.
+    used = int(saved["first_anchor"].max(initial=-1)) + 1 if "first_anchor" in saved else 0
+    saved["anchors"] = saved["anchors"][:, :used].copy()
+    pushes = saved["pushes"]
+    pushing = np.flatnonzero((pushes["normal"] != 0.0) | pushes["friction"].any(axis=1))
+    saved["pushes"] = pushes[: pushing.max(initial=-1) + 1].copy()
+    return saved
+
+
+def load(carry: Carry, cache: Cache, saved: Mapping[str, NDArray[Any]]) -> bool:
+    """Returns whether an array had to grow. A checkpoint that doesn't fit changes nothing."""
+    arrays = list(_arrays(carry, cache))
+    for _, name, array in arrays:
+        own, values = array.numpy(), saved.get(name)
+        fixed = slice(-1 if name in _ROOMY else None)
+        fits = values is not None and values.dtype == own.dtype and values.ndim == own.ndim
+        if values is None or not fits or values.shape[fixed] != own.shape[fixed]:
+            raise ValueError(f"the checkpoint's {name!r} is of another model or version")
+
+    has_grown = False
+    for owner, name, array in arrays:
+        values = saved[name]
+        if name in _ROOMY:
+            if values.shape[-1] > array.shape[-1]:
+                setattr(owner, name, grown(None, array.dtype, values.shape, array.device))
+                has_grown = True
+            values = np.zeros(getattr(owner, name).shape, dtype=values.dtype)
+            values[..., : saved[name].shape[-1]] = saved[name]
+        if values.size:
+            getattr(owner, name).assign(values)
+    return has_grown

@@ -1,0 +1,80 @@
+"""What our solver does with a model that Newton's would not."""
+
+from collections.abc import Mapping
+
+import newton
+import numpy as np
+from numpy.typing import NDArray
+
+from steelviz_solver.data.planning import Outline, outline
+from steelviz_solver.data.survey import CLOSURE_ROWS, host
+from steelviz_solver.inspection import names
+from steelviz_solver.option import Value
+from steelviz_solver.options import OPTIONS
+
+_NEWTON_MOST_ELIMINATED = 8
+_OURS = ("friction_combine", "restitution_combine")
+_NEED_CUDA = ("nesterov_momentum", "enable_joint_friction", "enable_angular_friction")
+
+
+def newton_differences(model: newton.Model, options: Mapping[str, Value]) -> list[str]:
+    """A sentence for each thing that would not carry over to `newton.solvers.SolverSteel`."""
+    values = {name: options.get(name, option.default) for name, option in OPTIONS.items()}
+    planned = outline(model)
+    found = [
+        f"Newton has no {name}: it takes the average, not the {values[name]}."
+        for name in _OURS
+        if values[name] != OPTIONS[name].default
+    ]
+    found += [
+        f"Newton does what {name} asks for only on CUDA." for name in _NEED_CUDA if values[name]
+    ]
+    if values["enable_angular_friction"] is False:
+        found.append("On CUDA, Newton gives spin and rolling rows to the shapes that ask for them.")
+    if values["enable_sleeping"] and (values["contact_warmstart"] or values["velocity_iterations"]):
+        found.append("Newton refuses sleeping together with a warm start or velocity iterations.")
+    if reason := why_newton_would_not_eliminate(model, planned, values):
+        found.append(f"Newton would not pre-eliminate: {reason}.")
+
+    steel = getattr(model, "steel", None)
+    for name, labels in (("adhesion", model.shape_label), ("disable_gravity", model.body_label)):
+        if hasattr(steel, name) and len(users := np.flatnonzero(getattr(steel, name).numpy())):
+            found.append(f"Newton has no steel:{name}, which is set on {names(labels, users)}.")
+    if len(joints := _closures_between_trees(model, planned)):
+        label = names(model.joint_label, joints)
+        found.append(f"Newton refuses a closure between two dynamic articulations: {label}.")
+    return found
+
+
+def _closures_between_trees(model: newton.Model, planned: Outline) -> NDArray[np.int32]:
+    closures = planned.closures[planned.closures["parent"] >= 0]
+    dynamic = (host(model.body_flags)[closures["parent"]] & int(newton.BodyFlags.KINEMATIC)) == 0
+    apart = planned.body_tree[closures["parent"]] != planned.body_tree[closures["child"]]
+    return closures["joint"][dynamic & apart]
+
+
+def why_newton_would_not_eliminate(
+    model: newton.Model, planned: Outline, options: Mapping[str, Value]
+) -> str | None:
+    """Where Newton's solver turns pre-elimination off or refuses it, and ours keeps it."""
+    if not options["enable_bilateral_preelimination"] or not len(planned.loops):
+        return None
+    if options["velocity_iterations"]:
+        return "there are velocity iterations"
+    if options["enable_joint_friction"]:
+        return "joint friction is on"
+    closures = planned.closures
+    trees = planned.body_tree[closures["child"]]
+    outside = (closures["parent"] < 0) | (planned.body_tree[closures["parent"]] != trees)
+    if outside.any():
+        label = model.joint_label[closures["joint"][outside.argmax()]]
+        return f"the parent of closure {label!r} is outside its child's articulation"
+    rows = np.zeros(len(planned.trees), np.int64)
+    for kind, count in CLOSURE_ROWS.items():
+        np.add.at(rows, trees[closures["kind"] == kind], count)
+    if options["bilateral_preelimination_include_mimics"]:
+        followers = planned.links["body"][planned.slots["link"][planned.mimics["follower"]]]
+        np.add.at(rows, planned.body_tree[followers], 1)
+    if rows.max() > _NEWTON_MOST_ELIMINATED:
+        return f"an articulation has {rows.max()} bilateral rows, more than eight"
+    return None
