@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu, QWidget
 
+from steelviz.render.layout import Layout
 from steelviz.render.view import Overlay
 from steelviz.ui.theme import icon
 from steelviz.workbench.viewer import Viewer
@@ -39,7 +40,7 @@ def make_action(
 
 class Actions:
     def __init__(self, owner: QWidget, bench: Workbench, viewer: Viewer) -> None:
-        self._bench = bench
+        self._bench, self._viewer = bench, viewer
         self._playing = False
         make = partial(make_action, owner)
         self.play = make("Play or pause", "Space", bench.toggle_play, "play")
@@ -95,6 +96,7 @@ class Actions:
             action.setEnabled(variant is not None)
         for action in (self.next_variant, self.previous_variant, self.ghosts):
             action.setEnabled(len(snapshot.variants) > 1)
+        self.ghosts.setChecked(self._viewer.layout is Layout.GHOSTS)
         self.hand_back.setEnabled(bool(variant and variant.held))
         self.revert.setEnabled(self._bench.can_revert)
 

@@ -8,7 +8,7 @@ from steelviz.render.layout import Layout
 from steelviz.ui.controls import Card, Text, breakable, column, padded, row, set_role, tip
 from steelviz.ui.theme import variant_dot
 from steelviz.workbench.snapshot import VariantState
-from steelviz.workbench.status import headline, trouble
+from steelviz.workbench.status import edit_note, headline, trouble
 from steelviz.workbench.viewer import Viewer
 from steelviz.workbench.workbench import Workbench
 
@@ -42,8 +42,7 @@ class Caption(Card):
             self._shape = shape
             self.label.setText(breakable(variant.frame.label))
             set_role(self.label, "muted" if variant.edits else "")
-            edits = f"now {variant.edit_summary}" if variant.edits else ""
-            self.edits.show_text(breakable(edits))
+            self.edits.show_text(breakable(edit_note(variant)))
             self.trouble.show_text(trouble(variant.frame))
             self.setToolTip(tip(variant.title, "Click to show and edit this variant."))
             self.fit(most_width)

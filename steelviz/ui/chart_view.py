@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 from superqt import QFlowLayout
 
-from steelviz.ui.controls import Text, column
+from steelviz.ui.controls import Text, column, tip
 from steelviz.ui.theme import COLORS
 from steelviz.workbench.charts import Chart
 from steelviz.workbench.quantities import number
@@ -41,6 +41,32 @@ class UnitAxis(pg.AxisItem):  # type: ignore[misc]
         return [f"{value:g} {self._unit}".strip() for value in values]
 
 
+class Key(QWidget):
+    """The names of the curves, each beside its colour."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._entries: list[tuple[str, str]] = []
+        self.setMinimumWidth(1)  # a long name must not widen the window
+        self._flow = QFlowLayout(self)
+        self._flow.setContentsMargins(0, 0, 0, 0)
+        self._flow.setHorizontalSpacing(14)
+        self._flow.setVerticalSpacing(2)
+
+    def show_charts(self, charts: Iterable[Chart]) -> None:
+        entries = list(dict.fromkeys((c.name, c.color) for chart in charts for c in chart.curves))
+        if entries == self._entries:
+            return
+        self._entries = entries
+        for old in self.findChildren(Text):
+            old.setParent(None)
+        for name, color in entries:
+            entry = Text(f"━ {name}")
+            entry.setStyleSheet(f"color: {color}; font-size: 11px;")
+            entry.setToolTip(tip(name))
+            self._flow.addWidget(entry)
+
+
 class ChartView(QWidget):
     def __init__(self, x_unit: str, symbols: bool = False) -> None:
         super().__init__()
@@ -51,7 +77,7 @@ class ChartView(QWidget):
         self.title.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.hint = Text(role="muted", wrap=True)
         self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        axes = {"left": ValueAxis("left"), "bottom": UnitAxis(x_unit)}
+        axes: dict[str, pg.AxisItem] = {"left": ValueAxis("left"), "bottom": UnitAxis(x_unit)}
         self.plot = pg.PlotWidget(background=COLORS["panel"], axisItems=axes)
         self.plot.setToolTip("Drag to pan and scroll to zoom; the A in the corner follows again")
         self.plot.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
@@ -63,8 +89,10 @@ class ChartView(QWidget):
             axis.setTextPen(COLORS["muted"])
             axis.setStyle(maxTickLevel=0)
         axes["left"].setTickDensity(1.4)
-        axes["left"].setWidth(52)
-        layout = column(self.title, self.plot, stretch=self.plot)
+        axes["left"].setWidth(56)
+        axes["bottom"].setTickDensity(0.6)
+        self.key = Key()
+        layout = column(self.title, self.plot, self.key, stretch=self.plot)
         layout.addWidget(self.hint, 1)
         layout.setSpacing(2)
         self.setLayout(layout)
@@ -74,6 +102,7 @@ class ChartView(QWidget):
         self.title.setText(f"{chart.title} ({chart.unit})" if chart.unit else chart.title)
         self.hint.show_text("" if chart.curves else chart.hint)
         self.plot.setVisible(bool(chart.curves))
+        self.key.show_charts([] if chart.compares_variants else [chart])
         look = (chart.title, chart.logarithmic, [curve.color for curve in chart.curves])
         if look != self._look:
             self._look = look
@@ -96,27 +125,3 @@ class ChartView(QWidget):
         else:
             line.setDownsampling(auto=True, method="peak")
         return line
-
-
-class Key(QWidget):
-    """The names of the curves, each beside its colour."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._entries: list[tuple[str, str]] = []
-        self._flow = QFlowLayout(self)
-        self._flow.setContentsMargins(0, 0, 0, 0)
-        self._flow.setHorizontalSpacing(14)
-        self._flow.setVerticalSpacing(2)
-
-    def show_charts(self, charts: Iterable[Chart]) -> None:
-        entries = list(dict.fromkeys((c.name, c.color) for chart in charts for c in chart.curves))
-        if entries == self._entries:
-            return
-        self._entries = entries
-        for old in self.findChildren(Text):
-            old.setParent(None)
-        for name, color in entries:
-            entry = Text(f"━ {name}")
-            entry.setStyleSheet(f"color: {color}; font-size: 11px;")
-            self._flow.addWidget(entry)

@@ -1,6 +1,6 @@
 """The residual after each iteration of the last step."""
 
-from steelviz.ui.chart_view import ChartView, Key
+from steelviz.ui.chart_view import ChartView
 from steelviz.ui.controls import column, padded
 from steelviz.ui.panel import Panel
 from steelviz.workbench.charts import convergence
@@ -14,16 +14,22 @@ class ConvergencePanel(Panel):
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
         self.chart = ChartView("", symbols=True)
-        self.key = Key()
-        self.setLayout(padded(column(self.chart, self.key, stretch=self.chart), down=6))
+        self.setLayout(padded(column(self.chart), down=6))
 
     def tick(self, now: float) -> None:
         self.bench.want_trace(self.on_screen)
         super().tick(now)
 
     def show_variant(self, variant: VariantState) -> None:
+        rows, sweeps = variant.frame.report.rows.residuals.shape
+        if (
+            rows
+            and not sweeps
+            and self.bench.snapshot.playing
+            and variant.frame.settings["iterations"]
+        ):
+            return  # the first traced step is on its way
         chart = convergence(variant, self.bench.selection)
-        stride = 1 + variant.frame.report.rows.residuals.shape[1] // (_MOST_TICKS + 1)
+        stride = 1 + sweeps // (_MOST_TICKS + 1)
         self.chart.plot.getAxis("bottom").setTickSpacing(levels=[(stride, 0)])
         self.chart.show_chart(chart)
-        self.key.show_charts([chart])

@@ -65,7 +65,7 @@ class PlotsPanel(Panel):
                 self._grid.setColumnStretch(index, int(index < len(charts)))
         for view, chart in zip(self.views, charts, strict=False):
             view.show_chart(recent(chart, span))
-        self.key.show_charts(charts)
+        self.key.show_charts(chart for chart in charts if chart.compares_variants)
         self._nothing.setVisible(not charts)
 
     def _follow(self) -> None:

@@ -1,10 +1,12 @@
-"""A hint about the mouse, the device, and the alarm for an overflow in any variant."""
+"""A hint about the mouse, the alarm for an overflow in any variant, the legend and the device."""
 
 from collections.abc import Callable
 
 from PySide6.QtWidgets import QSizePolicy, QStatusBar
+from superqt import QElidingLabel
 
 from steelviz.ui.controls import Button, Text, button_text, tip
+from steelviz.ui.legend import Legend
 from steelviz.workbench.capacity import describe_overflow, sounds_alarm
 from steelviz.workbench.viewer import Viewer
 from steelviz.workbench.workbench import Workbench
@@ -15,17 +17,20 @@ class StatusBar(QStatusBar):
         super().__init__()
         self._bench, self._viewer, self._show_capacity = bench, viewer, show_capacity
         self._overflowing = 0
-        self.hint = Text(role="muted")
-        self.hint.setIndent(8)
+        self.hint = QElidingLabel()
+        self.hint.setProperty("role", "muted")
+        self.hint.setContentsMargins(8, 0, 0, 0)
+        self.legend = Legend()
         self.hint.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.alarm = Button("alert", role="alert").with_text()
-        self.alarm.setMaximumWidth(640)
+        self.alarm.setMaximumWidth(560)
         self.alarm.clicked.connect(self._investigate)
         self.device = Text(role="muted")
         self.device.setContentsMargins(6, 3, 8, 3)
         self.device.setToolTip("The device that simulates")
         self.addWidget(self.hint, 1)
         self.addPermanentWidget(self.alarm)
+        self.addPermanentWidget(self.legend)
         self.addPermanentWidget(self.device)
         self.setSizeGripEnabled(False)
         self.alarm.hide()
@@ -34,9 +39,11 @@ class StatusBar(QStatusBar):
         bench = self._bench
         if bench.variant is None:
             return
-        self.hint.setText(self._viewer.hint())
+        if (hint := self._viewer.hint()) != self.hint.text():
+            self.hint.setText(hint)
         self.device.setText(bench.variant.frame.device)
         variants = bench.snapshot.variants
+        self.legend.dropped.setVisible(any(len(v.frame.report.dropped) for v in variants))
         troubled = [
             i for i in (bench.focus, *range(len(variants))) if sounds_alarm(variants[i].frame)
         ]

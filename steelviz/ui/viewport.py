@@ -5,11 +5,9 @@ from PySide6.QtGui import QAction, QMouseEvent, QResizeEvent, QSurfaceFormat, QW
 from PySide6.QtOpenGLWidgets import QOpenGLWidget
 
 from steelviz.render.renderer import Renderer
-from steelviz.render.view import Overlay
 from steelviz.ui.banners import NoticeBanner, ProgressBanner
 from steelviz.ui.captions import MARGIN, Captions
 from steelviz.ui.controls import Button as ToolButton
-from steelviz.ui.legend import ResidualLegend
 from steelviz.ui.panel import Pace, Panel
 from steelviz.workbench.viewer import Button, Viewer
 from steelviz.workbench.workbench import Workbench
@@ -45,7 +43,6 @@ class Viewport(QOpenGLWidget):
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
 
         self.captions = Captions(self, bench, viewer)
-        self.legend = ResidualLegend(self)
         self.hand_back = ToolButton.of(hand_back, "primary").with_text()
         self.hand_back.setParent(self)
         self.progress = ProgressBanner(self, bench)
@@ -65,9 +62,6 @@ class Viewport(QOpenGLWidget):
     def _place_cards(self, now: float) -> None:
         variant = self._bench.variant
         width, bottom = self.width(), self.height() - MARGIN
-        self.legend.setVisible(variant is not None and Overlay.ROWS in self._viewer.overlays)
-        self.legend.name_dropped(any(len(frame.report.dropped) for frame in self._viewer.frames))
-        self.legend.move(MARGIN, bottom - self.legend.height())
         self.hand_back.setVisible(bool(variant and variant.held))
         self.hand_back.move(
             width - MARGIN - self.hand_back.width(), bottom - self.hand_back.height()
@@ -75,8 +69,8 @@ class Viewport(QOpenGLWidget):
         self.progress.tick(now, width - 2 * MARGIN)
         self.progress.move(self.rect().center() - self.progress.rect().center())
         self.notices.tick(now, width - 2 * MARGIN)
-        above_legend = self.legend.y() - MARGIN - self.notices.height()
-        self.notices.move((width - self.notices.width()) // 2, max(above_legend, 0))
+        above_button = self.hand_back.y() - MARGIN - self.notices.height()
+        self.notices.move((width - self.notices.width()) // 2, max(above_button, 0))
 
     def initializeGL(self) -> None:
         self._renderer = Renderer()

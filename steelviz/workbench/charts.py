@@ -34,7 +34,8 @@ class Chart:
     unit: str
     curves: Sequence[Curve]
     logarithmic: bool = False
-    hint: str = ""  # why there are no curves
+    compares_variants: bool = False  # then its colours are theirs, and charts can share a key
+    hint: str = ""  # shown where there are no curves
 
 
 ChartMaker = Callable[[Sequence[VariantState], int, Selection], Chart]
@@ -78,6 +79,10 @@ def _metric(name: str, samples: Samples) -> Series | None:
     return samples.metrics.get(name)
 
 
+def _worst_residual(samples: Samples) -> Series:
+    return np.where(samples.time > 0.0, _floored(samples.residual), np.nan)  # none before a step
+
+
 def _floored(residuals: Series) -> Series:
     return np.maximum(residuals, _RESIDUAL_FLOOR)
 
@@ -96,7 +101,7 @@ def _compare(
         for index, variant in enumerate(variants)
         if (series := read(variant.frame.samples)) is not None
     ]
-    return Chart(title, unit, curves, logarithmic)
+    return Chart(title, unit, curves, logarithmic, compares_variants=True)
 
 
 def _joint_chart(
@@ -132,13 +137,13 @@ def _joint_chart(
         Curve(name, to_hex(variant_color(color)), variant.frame.samples.time, read(variant, part))
         for color, name, variant, part in named
     ]
-    return Chart(title, unit, curves, hint="" if curves else "This joint cannot move.")
+    return Chart(
+        title, unit, curves, compares_variants=len(units) == 1, hint="This joint cannot move."
+    )
 
 
 _BUILT_IN: dict[str, ChartMaker] = {
-    RESIDUAL: partial(
-        _compare, RESIDUAL, RESIDUAL_UNIT, lambda s: _floored(s.residual), logarithmic=True
-    ),
+    RESIDUAL: partial(_compare, RESIDUAL, RESIDUAL_UNIT, _worst_residual, logarithmic=True),
     "Joint position": partial(_joint_chart, False),
     "Joint speed": partial(_joint_chart, True),
     "Energy": partial(_compare, "Energy", "J", lambda s: s.energy),

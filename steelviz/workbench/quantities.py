@@ -9,7 +9,7 @@ def number(value: float) -> str:
 
 
 def quantity(value: float, unit: str) -> str:
-    return f"{number(value)} {unit}".strip()
+    return number(value) + (unit if unit in ("", "°") else f" {unit}")
 
 
 def vector(values: Iterable[float], unit: str) -> str:

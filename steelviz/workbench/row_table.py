@@ -97,7 +97,8 @@ class RowTable:
 
     def _magnitude(self, measure: Column) -> NDArray[Any]:
         """A value that is not a number counts as the largest."""
-        return np.nan_to_num(np.abs(self._field(measure.name.lower())), nan=np.inf, posinf=np.inf)
+        values = self._field(measure.name.lower())
+        return np.where(np.isnan(values), np.inf, np.abs(values))
 
     def _passes(self, query: RowQuery) -> NDArray[np.bool_]:
         passes: NDArray[np.bool_] = self._magnitude(query.measure) >= query.at_least
@@ -129,7 +130,8 @@ class RowTable:
         ranks = np.unique([*joints, *bodies, "world"], return_inverse=True)[1]
         pair, joint = ranks[len(joints) :][self._field("bodies")], self._field("joint")
         first = np.where(joint >= 0, ranks[joint], pair[:, 0])
-        return np.ravel_multi_index((first, pair[:, 1]), (len(ranks), len(ranks)))
+        combined: NDArray[Any] = first * len(ranks) + pair[:, 1]
+        return combined
 
 
 def _axis(rows: Rows, i: int) -> str:

@@ -25,9 +25,13 @@ class VariantState:
 
     @cached_property
     def row_keys(self) -> NDArray[np.int64]:
-        """The identities of the solved rows, then of the dropped ones."""
+        """The identities of the solved rows, then of the dropped ones.
+
+        The latter are made negative, or a body pair's first dropped row and its first solved row
+        would share one.
+        """
         report = self.frame.report
-        return np.concatenate([row_keys(report.rows), row_keys(report.dropped)])
+        return np.concatenate([row_keys(report.rows), ~row_keys(report.dropped)])
 
     @cached_property
     def edits(self) -> Mapping[str, Value]:

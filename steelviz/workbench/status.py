@@ -2,7 +2,9 @@
 
 from steelviz.sim.frame import Frame
 from steelviz.workbench.quantities import quantity
-from steelviz.workbench.snapshot import Snapshot
+from steelviz.workbench.snapshot import Snapshot, VariantState
+
+_MOST_EDITS = 3
 
 
 def headline(frame: Frame) -> str:
@@ -12,6 +14,13 @@ def headline(frame: Frame) -> str:
         if len(series):
             return f"{name}: {quantity(series[-1], samples.units[name])}"
     return ""
+
+
+def edit_note(variant: VariantState) -> str:
+    """What has been edited, in few enough words for a caption."""
+    if len(variant.edits) > _MOST_EDITS:
+        return f"{len(variant.edits)} options edited"
+    return f"now {variant.edit_summary}" if variant.edits else ""
 
 
 def trouble(frame: Frame) -> str:

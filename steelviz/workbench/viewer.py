@@ -101,6 +101,7 @@ class Viewer:
         if self._opening != self._bench.snapshot.opening:
             self._opening = self._bench.snapshot.opening
             self._button = self._grab = None
+            self.layout = Layout.SIDE_BY_SIDE
             self.reset_camera()
 
     def reset_camera(self) -> None:

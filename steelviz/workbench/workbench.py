@@ -76,7 +76,8 @@ class Workbench:
         else:
             self._report_stops(before)
         arrived = [self._inbox.get() for _ in range(self._inbox.qsize())]
-        self.notices = (*self.notices, *arrived)[-_MOST_NOTICES:]
+        distinct = {notice.text: notice for notice in (*self.notices, *arrived)}
+        self.notices = tuple(distinct.values())[-_MOST_NOTICES:]
         traced = (self.focus,) if self._wants_trace else ()
         if traced != self._traced:
             self._traced = traced

@@ -61,6 +61,9 @@ def test_a_picked_row_is_lit_and_stays_picked_during_play(user):
 
 def test_a_picked_body_shows_its_rows(user):
     user.open("kinematic-bodies", paused=True)
+    user.press("Backspace")
+    user.press("Right")
+    user.settle()
     rows = user.window.rows
     total, box = rows.model.rowCount(), user.frame.geometry.bodies.label.index("box 7")
     user.window.viewer.camera = user.window.viewer.camera.look_at(user.frame.poses[box, :3], 0.5)

@@ -9,9 +9,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QTextDocumentFragment
 from PySide6.QtWidgets import QAbstractButton, QComboBox, QLabel, QLineEdit, QSlider, QWidget
 
-from steelviz.render.view import Overlay
 from steelviz.ui.controls import Scroller, Text
 from steelviz.workbench import loading
+from steelviz_solver import OPTIONS
 from workbench.bench_toys import MARKUP
 
 TABS = ("Convergence", "Capacity", "Plots", "Rows")
@@ -59,11 +59,10 @@ def test_each_overlay_and_the_ghosts_have_a_key(user):
         user.press(action.shortcut().toString())
         assert viewer.overlays ^ before == {overlay}
         assert action.isChecked() == (overlay in viewer.overlays)
-    user.settle()
-    assert Overlay.ROWS not in viewer.overlays
-    assert user.window.viewport.legend.isHidden()
     user.press("G")
     assert len(viewer.tiles) == 1
+    user.open("falling")
+    assert (len(viewer.tiles), user.window.commands.ghosts.isChecked()) == (3, False)
     user.press("F1")
     user.until(user.window.keys.isVisible)
     assert "Backspace" in [label.text() for label in user.window.keys.findChildren(Text)]
@@ -130,7 +129,9 @@ def test_markup_in_names_stays_text(user):
 
 def test_all_fits_at_1280_by_720_and_every_control_has_a_tooltip(user):
     user.open("loop-closure")
-    user.set_option("iterations", "2")
+    for name, option in OPTIONS.items():  # makes a title far wider than the window
+        if option.type is float:
+            user.bench.set_option(name, 0.123456)
     user.bench.select_body(3)
     for tab in TABS:
         user.show_tab(tab)

@@ -63,6 +63,7 @@ def test_an_overflow_lists_its_dropped_rows_and_its_buffer_first(bench):
     roomy, tight = bench.snapshot.variants
     needed = len(roomy.frame.report.rows)
     assert RowTable(tight, RowQuery()).text(0, Column.RESIDUAL) == "dropped"
+    assert len(set(tight.row_keys)) == len(tight.row_keys) > 3
     fill = CapacityTable(tight.frame)[0]
     assert (fill.option, fill.peak, fill.limit) == ("free_body_constraint_max", needed, 3)
     assert "free_body_constraint_max is 3" in describe_overflow(tight.frame)
