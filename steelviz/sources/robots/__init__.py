@@ -1,0 +1,1 @@
+"""Opens URDF, MJCF and USD files as scenes."""

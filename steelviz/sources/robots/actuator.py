@@ -1,0 +1,56 @@
+"""One law for every motor, servo and drive, whichever format it came from.
+
+    L = Σ gear·q    force = clamp(gain·u + bias - kp·L - kv·L̇)    each DOF gets gear·force
+
+u is the control, or where the actuator has dynamics, a state that follows the control.
+"""
+
+import math
+from dataclasses import dataclass
+
+Range = tuple[float, float]
+UNBOUNDED: Range = (-math.inf, math.inf)
+
+
+@dataclass(frozen=True)
+class Thrust:
+    """What a unit of force does to a body, in the body's frame and about its centre of mass."""
+
+    body: int
+    force: tuple[float, ...]
+    torque: tuple[float, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Actuator:
+    name: str  # of its control; empty where it has none, as with a tendon's spring
+    dofs: tuple[int, ...] = ()
+    gears: tuple[float, ...] = (1.0,)
+    thrust: Thrust | None = None  # in place of `dofs`
+    gain: float = 1.0
+    bias: float = 0.0
+    kp: float = 0.0
+    kv: float = 0.0
+    force_range: Range = UNBOUNDED
+    control_range: Range = UNBOUNDED
+    start: float = 0.0  # the control, unless a keyframe or the user gives another
+    lag: float = 0.0  # s; if positive, u̇ = (control - u)/lag
+    integrates: bool = False  # u̇ = control
+    state_range: Range = UNBOUNDED  # of u, for those two
+    is_ours: bool = False  # it acts only while the pose is held, or once its control is set
+
+    @property
+    def has_state(self) -> bool:
+        return self.integrates or self.lag > 0.0
+
+    @property
+    def is_servo(self) -> bool:
+        return bool(self.kp or self.kv)
+
+    def next_state(self, state: float, control: float, dt: float) -> float:
+        change = control * dt if self.integrates else (state - control) * math.expm1(-dt / self.lag)
+        return clamp(state + change, self.state_range)
+
+
+def clamp(value: float, bounds: Range) -> float:
+    return min(max(value, bounds[0]), bounds[1])

@@ -1,0 +1,126 @@
+"""Applies a robot's controls to its run."""
+
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from newton import ModelFlags
+
+from steelviz.sources.robots.actuator import Actuator, clamp
+from steelviz.sources.robots.drives import Drives, Floats, combine
+from steelviz.sources.robots.setup import Setup
+from steelviz_scenes import Stage, Values
+
+
+@dataclass(frozen=True)
+class Controller:
+    """Does nothing on most steps: only when a control has changed, or an actuator needs it.
+
+    It edits only the entries of the model for which its own answer has changed, so that a user's
+    edits of gains and gaps stay.
+    """
+
+    setup_for: Callable[[Values], Setup]
+    actuator_names: Mapping[int, str]  # of the controls, by the actuator's index
+    position_names: Sequence[str]  # of the controls, for each of the setup's DOFs
+
+    def on_frame(self, stage: Stage) -> None:
+        digest = zlib.crc32(repr((stage.dt, *stage.values.values())).encode())
+        if stage.memory.get("digest") == digest:
+            return
+        stage.memory["digest"] = digest  # a checksum, since the memory holds only numbers
+        setup = self.setup_for(stage.values)
+        stage.memory["restless"] = float(any(map(_is_restless, setup.actuators)))
+        self._place_joints(stage, setup)
+        _follow_dt(stage, setup)
+        _retune(stage, setup, self._actuate(stage, setup))
+
+    def on_step(self, stage: Stage) -> None:
+        self.on_frame(stage)
+        if stage.memory["restless"]:
+            setup = self.setup_for(stage.values)
+            self._actuate(stage, setup)
+            for index, actuator, control in self._engaged(stage.values, setup):
+                if actuator.has_state:
+                    state = _state(stage, setup, index)
+                    stage.memory[f"state {index}"] = actuator.next_state(state, control, stage.dt)
+
+    def _engaged(self, values: Values, setup: Setup) -> list[tuple[int, Actuator, float]]:
+        engaged = []
+        for index, actuator in enumerate(setup.actuators):
+            control = values.get(self.actuator_names.get(index, ""))
+            if control is not None or values["hold_pose"] or not actuator.is_ours:
+                engaged.append((index, actuator, actuator.start if control is None else control))
+        return engaged
+
+    def _actuate(self, stage: Stage, setup: Setup) -> Drives:
+        inputs = [
+            (actuator, _state(stage, setup, index) if actuator.has_state else control)
+            for index, actuator, control in self._engaged(stage.values, setup)
+        ]
+        if setup.imported.buoyancy or any(actuator.thrust for actuator, _ in inputs):
+            stage.write("body_f", slice(None), _wrenches(stage, setup, inputs))
+        q, qd = np.zeros((2, setup.builder.joint_dof_count))
+        if not setup.dofs:
+            return combine([], {}, q, qd)
+        indices, coords = np.array([(dof.index, dof.coord) for dof in setup.dofs]).T
+        q[indices] = stage.read("joint_q")[coords]
+        drives = combine(inputs, setup.imported.force_ranges, q, stage.read("joint_qd"))
+        stiff = drives.ke[indices] > 0.0
+        stage.write("joint_target_q", coords[stiff], drives.target_q[indices[stiff]])
+        stage.write("joint_target_qd", slice(None), drives.target_qd)
+        stage.write("joint_f", slice(None), drives.force)
+        return drives
+
+    def _place_joints(self, stage: Stage, setup: Setup) -> None:
+        for dof, name in zip(setup.dofs, self.position_names, strict=True):
+            position = stage.values[name]
+            if position is None:
+                stage.memory.pop(name, None)
+            elif stage.memory.get(name) != position:
+                stage.memory[name] = position
+                stage.write("joint_q", dof.coord, position)
+                stage.write("joint_qd", dof.index, 0.0)
+
+
+def _is_restless(actuator: Actuator) -> bool:
+    """Whether what it asks of the solver changes from step to step."""
+    ties_joints = actuator.is_servo and len(actuator.dofs) > 1
+    return ties_joints or actuator.has_state or actuator.thrust is not None
+
+
+def _state(stage: Stage, setup: Setup, index: int) -> float:
+    return stage.memory.get(f"state {index}", setup.states.get(index, 0.0))
+
+
+def _follow_dt(stage: Stage, setup: Setup) -> None:
+    before = stage.memory.get("gap", setup.gap(setup.imported.dt))
+    stage.memory["gap"] = gap = setup.gap(stage.dt)
+    if gap != before and setup.builder.shape_count:
+        ours = stage.read("shape_gap") == np.float32(before)
+        stage.edit("shape_gap", ours, gap, ModelFlags.SHAPE_PROPERTIES)
+
+
+def _retune(stage: Stage, setup: Setup, drives: Drives) -> None:
+    for name, wanted in drives.of_the_model().items():
+        for dof in setup.dofs:
+            key, value = f"{name} {dof.index}", float(wanted[dof.index])
+            before = stage.memory.get(key, getattr(setup.builder, name)[dof.index])
+            if not np.isclose(value, before, atol=0.0):
+                stage.memory[key] = value
+                if stage.read(name)[dof.index] == np.float32(before):
+                    stage.edit(name, dof.index, value, ModelFlags.JOINT_DOF_PROPERTIES)
+
+
+def _wrenches(stage: Stage, setup: Setup, inputs: Sequence[tuple[Actuator, float]]) -> Floats:
+    builder = setup.builder
+    wrenches = np.zeros((builder.body_count, 2, 3))
+    for body, share in setup.imported.buoyancy.items():
+        wrenches[body, 0] = -share * builder.body_mass[body] * np.array(builder.gravity)
+    for actuator, u in inputs:
+        if thrust := actuator.thrust:
+            force = clamp(actuator.gain * u + actuator.bias, actuator.force_range)
+            turned = stage.direction(thrust.body, [thrust.force, thrust.torque])
+            wrenches[thrust.body] += force * turned
+    return wrenches.reshape(-1, 6)

@@ -1,0 +1,74 @@
+"""Turns actuators into what the solver has: one drive and one applied force for each DOF.
+
+All actuators of a DOF add up to clamp(pull - ke·q - kd·q̇, least, most). A drive's bound is
+symmetric, so the middle of the range is applied as a force, and the drive does the rest.
+
+A servo on several DOFs ties them together, which no drive can. Each gets the stiffness
+kp·Σgear², at least that of the whole, and a pull that makes its force exact in the present state.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from steelviz.sources.robots.actuator import Actuator, Range, clamp
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Drives:
+    """One entry for each DOF."""
+
+    ke: Floats
+    kd: Floats
+    target_q: Floats  # zero where ke is
+    target_qd: Floats
+    effort: Floats  # the drive's bound, above zero
+    force: Floats
+
+    def of_the_model(self) -> dict[str, Floats]:
+        return {
+            "joint_target_ke": self.ke,
+            "joint_target_kd": self.kd,
+            "joint_effort_limit": self.effort,
+        }
+
+
+def combine(
+    inputs: Sequence[tuple[Actuator, float]], ranges: Mapping[int, Range], q: Floats, qd: Floats
+) -> Drives:
+    """`inputs` pairs each actuator with its u. `ranges` bound all that acts on a DOF."""
+    ke, kd, pull, least, most = np.zeros((5, len(q)))
+    for actuator, u in inputs:
+        push, bounds = actuator.gain * u + actuator.bias, actuator.force_range
+        if not actuator.is_servo:
+            push = clamp(push, bounds)
+            bounds = (push, push)
+        terms = list(zip(actuator.dofs, actuator.gears, strict=False))
+        total = sum(gear * gear for _, gear in terms)
+        resisted = sum(gear * (actuator.kp * q[d] + actuator.kv * qd[d]) for d, gear in terms)
+        for dof, gear in terms:
+            ke[dof] += actuator.kp * total
+            kd[dof] += actuator.kv * total
+            pull[dof] += gear * push
+            if len(terms) > 1:
+                own = total * (actuator.kp * q[dof] + actuator.kv * qd[dof])
+                pull[dof] += own - gear * resisted
+            least[dof] += min(gear * bounds[0], gear * bounds[1])
+            most[dof] += max(gear * bounds[0], gear * bounds[1])
+    for dof, bounds in ranges.items():
+        least[dof], most[dof] = clamp(least[dof], bounds), clamp(most[dof], bounds)
+
+    bounded = np.isfinite(least) & np.isfinite(most)
+    force = np.add(least, most, out=np.zeros_like(pull), where=bounded) / 2.0
+    effort = np.where((ke > 0.0) | (kd > 0.0), np.maximum((most - least) / 2.0, 1e-12), np.inf)
+    for dof, bounds in ranges.items():
+        if np.isinf(effort[dof]):  # for a drive that the user adds
+            effort[dof] = max(map(abs, bounds))
+    pull -= force
+    target_q = np.divide(pull, ke, out=np.zeros_like(pull), where=ke > 0.0)
+    target_qd = np.divide(pull, kd, out=np.zeros_like(pull), where=(ke <= 0.0) & (kd > 0.0))
+    return Drives(ke, kd, target_q, target_qd, effort, force)

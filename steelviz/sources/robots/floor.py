@@ -1,0 +1,72 @@
+"""Puts a floor under a model that has none, where it is in the way of nothing that was meant."""
+
+import newton
+import numpy as np
+from newton import GeoType
+
+from steelviz.sources.robots.extent import Extent
+from steelviz.sources.robots.imported import Imported
+from steelviz.sources.robots.report import Kind, Notes
+from steelviz.sources.robots.skeleton import FLOATING, scalar_dofs, tree_joints, welded_to
+
+_NEAR = 0.05  # of the model's size
+_EVERY_GROUP = -1
+
+
+def needs_floor(builder: newton.ModelBuilder) -> bool:
+    has_ground = any(kind in (GeoType.PLANE, GeoType.HFIELD) for kind in builder.shape_type)
+    return not has_ground and np.argmin(builder.gravity) == 2 and builder.gravity[2] < 0.0
+
+
+def add_floor(
+    builder: newton.ModelBuilder, imported: Imported, extent: Extent, notes: Notes
+) -> None:
+    height = _height(builder, extent)
+    # Under either rule that readers ask for, each shape then meets the floor with its own friction.
+    mu = {"max": 0.0, "min": max(builder.shape_material_mu, default=1.0)}
+    material = newton.ModelBuilder.ShapeConfig(
+        mu=mu.get(str(imported.settings.get("friction_combine")), 1.0),
+        mu_torsional=0.0,
+        mu_rolling=0.0,
+        collision_group=_EVERY_GROUP,
+    )
+    floor = builder.add_ground_plane(height=height, cfg=material, label="floor")
+    for twin in imported.twins:
+        builder.add_shape_collision_filter_pair(twin, floor)
+    notes.add(Kind.GUESSED, f"A floor was added at z = {height:.3g} m. `floor` takes it away.")
+
+
+def _height(builder: newton.ModelBuilder, extent: Extent) -> float:
+    """Just under a model that stands or can fall; out of the reach of one that hangs."""
+    lowest = min(extent.bodies[:, 0, 2].min(), extent.shapes[:, 0, 2].min(initial=0.0))
+    is_fixed = welded_to(builder)[builder.shape_body] < 0
+    foot = extent.shapes[is_fixed, 0, 2].min(initial=np.inf)
+    stands = max(abs(foot), abs(lowest)) <= _NEAR * extent.size
+    falls = any(builder.joint_type[joint] in FLOATING for joint in tree_joints(builder))
+    if not (stands or falls):
+        lowest = min(lowest, _lowest_reach(builder, extent) - _NEAR * extent.size)
+    return round(float(lowest), 6) + 0.0
+
+
+def _lowest_reach(builder: newton.ModelBuilder, extent: Extent) -> float:
+    """As if every chain hung straight down, with each bounded slide at its end."""
+    travel = np.zeros(builder.joint_count)
+    for dof in scalar_dofs(builder):
+        ends = np.array(
+            [builder.joint_limit_lower[dof.index], builder.joint_limit_upper[dof.index]]
+        )
+        if dof.slides and np.isfinite(ends).all():
+            travel[dof.joint] += np.abs(ends - builder.joint_q[dof.coord]).max()
+    heads, lowest = welded_to(builder), 0.0
+    pivots, heights = np.zeros((builder.body_count, 3)), np.zeros(builder.body_count)
+    for joint in tree_joints(builder):
+        parent, child = builder.joint_parent[joint], builder.joint_child[joint]
+        pivots[child] = extent.poses[child].point(builder.joint_X_c[joint][:3])
+        heights[child] = pivots[child, 2]
+        if heads[parent] >= 0:
+            heights[child] = heights[parent] - np.linalg.norm(pivots[child] - pivots[parent])
+        heights[child] -= travel[joint]
+        if heads[child] >= 0:
+            radius = np.linalg.norm(np.abs(extent.bodies[child] - pivots[child]).max(axis=0))
+            lowest = min(lowest, heights[child] - radius)
+    return lowest

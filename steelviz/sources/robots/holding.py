@@ -1,0 +1,60 @@
+"""Servos of our own, for the joints that a file leaves without one."""
+
+import math
+
+import numpy as np
+
+from steelviz.sources.robots.actuator import UNBOUNDED, Actuator
+from steelviz.sources.robots.extent import Extent
+from steelviz.sources.robots.imported import Imported
+from steelviz.sources.robots.masses import inertia_of
+from steelviz.sources.robots.skeleton import FLOATING, scalar_dofs, subtrees, tree_joints
+
+_GRAVITY = 9.81  # m/s²; gains don't follow the file's, which may be zero
+_SAG = 0.005  # rad, or that share of the model's size, under the worst load of gravity
+_SETTLING = 0.05  # s, the least kd/kp: a servo at its force limit needs room to brake
+
+
+def holding_servos(imported: Imported, extent: Extent, with_controls: bool) -> list[Actuator]:
+    """Where the file has motors, only their joints are held: the others are meant to be passive."""
+    builder = imported.builder
+    named = [actuator for actuator in imported.actuators if actuator.name]
+    driven = {dof for actuator in named for dof in actuator.dofs}
+    served = {dof for actuator in named if actuator.is_servo for dof in actuator.dofs}
+    carried, mass = subtrees(builder), np.array(builder.body_mass)
+    moment = np.array([np.trace(inertia_of(builder, body)) / 2.0 for body in range(len(mass))])
+    afloat = np.zeros(len(mass))  # a leg bears the whole of a robot that is not bolted down
+    for joint in tree_joints(builder):
+        if builder.joint_type[joint] in FLOATING:
+            tree = carried[builder.joint_child[joint]]
+            afloat[tree] = mass[tree].sum()
+
+    servos = []
+    for dof in scalar_dofs(builder):
+        is_passive = bool(driven) and dof.index not in driven
+        if is_passive or dof.index in served or builder.joint_mimic_joint[dof.joint] >= 0:
+            continue
+        child = builder.joint_child[dof.joint]
+        beyond = carried[child]
+        weight = _GRAVITY * max(mass[beyond].sum(), afloat[child])
+        if dof.slides:
+            inertia, kp = mass[beyond].sum(), weight / (_SAG * (extent.size or 1.0))
+        else:
+            pivot = extent.poses[child].point(builder.joint_X_c[dof.joint][:3])
+            arms = np.square(extent.centres[beyond] - pivot).sum(axis=1)
+            inertia = mass[beyond] @ arms + moment[beyond].sum()
+            kp = weight * math.sqrt(inertia / (mass[beyond].sum() or 1.0)) / _SAG
+        limits = (builder.joint_limit_lower[dof.index], builder.joint_limit_upper[dof.index])
+        inertia += builder.joint_armature[dof.index]
+        servos.append(
+            Actuator(
+                name=dof.name if with_controls else "",
+                dofs=(dof.index,),
+                gain=kp,
+                kp=kp,
+                kv=max(2.0 * math.sqrt(kp * inertia), _SETTLING * kp),
+                control_range=limits if with_controls else UNBOUNDED,
+                is_ours=True,
+            )
+        )
+    return servos

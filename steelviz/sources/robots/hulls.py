@@ -1,0 +1,83 @@
+"""Swaps mesh colliders for their convex hulls, and finds the hollows that this fills."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import newton
+import numpy as np
+import trimesh
+from newton import GeoType, ShapeFlags
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+
+from steelviz.sources.robots.imported import Imported
+from steelviz.sources.robots.report import Kind, Notes
+from steelviz.sources.robots.skeleton import colliders, owner
+
+_SAMPLES = 3000
+_DEEP = 0.1  # of the mesh's diagonal: a hull this far from the surface has bridged an opening
+_EMPTY = 0.5  # of the hull's volume: a mesh with less has a cavity
+
+
+@dataclass(frozen=True, eq=False)
+class Hull:
+    source: newton.Mesh
+
+    @cached_property
+    def mesh(self) -> newton.Mesh:
+        return newton.Mesh(self._hull.vertices, self._hull.faces.ravel(), compute_inertia=False)
+
+    @cached_property
+    def fills_a_hollow(self) -> bool:
+        depth = KDTree(_scatter(self._surface)).query(_scatter(self._hull))[0].max()
+        if depth > _DEEP * self._surface.scale:
+            return True
+        return bool(
+            self._surface.is_watertight and abs(self._surface.volume) < _EMPTY * self._hull.volume
+        )
+
+    @cached_property
+    def _surface(self) -> trimesh.Trimesh:
+        return trimesh.Trimesh(self.source.vertices, np.reshape(self.source.indices, (-1, 3)))
+
+    @cached_property
+    def _hull(self) -> trimesh.Trimesh:
+        return self._surface.convex_hull
+
+
+def _scatter(mesh: trimesh.Trimesh) -> NDArray[np.float64]:
+    return np.asarray(trimesh.sample.sample_surface(mesh, _SAMPLES, seed=0)[0])
+
+
+def use_hulls(
+    builder: newton.ModelBuilder, imported: Imported, known: dict[int, Hull], notes: Notes
+) -> None:
+    """`known` keeps each hull by the hash of its mesh, for the next build."""
+    for shape in colliders(builder):
+        if builder.shape_type[shape] != GeoType.MESH or shape in imported.exact_meshes:
+            continue
+        source = builder.shape_source[shape]
+        hull = known.setdefault(hash(source), Hull(source))
+        if builder.shape_flags[shape] & ShapeFlags.VISIBLE:
+            _draw_apart(builder, shape)
+        builder.shape_type[shape], builder.shape_source[shape] = GeoType.CONVEX_MESH, hull.mesh
+        name = owner(builder, shape)
+        notes.add(Kind.CHANGED, "Mesh colliders became their convex hulls.", name)
+        if hull.fills_a_hollow:
+            text = "A convex hull fills a hollow of the mesh. `keep_meshes` keeps it open."
+            notes.add(Kind.QUESTIONED, text, name)
+
+
+def _draw_apart(builder: newton.ModelBuilder, shape: int) -> None:
+    builder.shape_flags[shape] &= ~int(ShapeFlags.VISIBLE)
+    builder.add_shape_mesh(
+        builder.shape_body[shape],
+        xform=builder.shape_transform[shape],
+        mesh=builder.shape_source[shape],
+        scale=builder.shape_scale[shape],
+        color=builder.shape_color[shape],
+        label=builder.shape_label[shape],
+        cfg=newton.ModelBuilder.ShapeConfig(
+            density=0.0, has_shape_collision=False, has_particle_collision=False
+        ),
+    )

@@ -1,0 +1,62 @@
+"""What the reader of each format hands on."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import newton
+
+from steelviz.sources.robots.actuator import Actuator, Range
+from steelviz.sources.robots.report import Notes
+from steelviz_scenes import new_builder
+from steelviz_solver import Value
+
+DEFAULT_STEP = 0.002  # s, for a file that names none
+
+
+@dataclass(frozen=True)
+class Keyframe:
+    name: str
+    joint_q: Sequence[float]
+    joint_qd: Sequence[float]
+    controls: Mapping[int, float] = field(default_factory=dict)  # by the actuator's index
+    states: Mapping[int, float] = field(default_factory=dict)
+
+
+@dataclass(kw_only=True)
+class Imported:
+    """A file as it is written, in SI units, with its own names as labels and its meshes whole."""
+
+    builder: newton.ModelBuilder
+    notes: Notes
+    title: str = ""
+    dt: float = DEFAULT_STEP
+    files: list[Path] = field(default_factory=list)  # all that was read
+    settings: dict[str, Value] = field(default_factory=dict)
+    actuators: list[Actuator] = field(default_factory=list)
+    keyframes: list[Keyframe] = field(default_factory=list)
+    force_ranges: dict[int, Range] = field(default_factory=dict)  # by DOF, for all its actuators
+    buoyancy: dict[int, float] = field(default_factory=dict)  # by body: the weight's share lifted
+    helpers: set[int] = field(default_factory=set)  # bodies that the file does not have
+    twins: set[int] = field(default_factory=set)  # shapes that repeat another's geometry
+    exact_meshes: set[int] = field(default_factory=set)  # shapes that must not become hulls
+    apart: list[tuple[int, int]] = field(default_factory=list)  # shapes, unless `self_collision`
+
+
+Reader = Callable[[bool], Imported]  # given whether the base is to be freed
+
+
+def empty_builder() -> newton.ModelBuilder:
+    """A builder that leaves inertias as they are: `masses` mends them, and says which."""
+    builder = new_builder()
+    builder.balance_inertia = False
+    builder.inertia_absolute_tolerance = 1e-24
+    builder.inertia_relative_tolerance = 1e-9
+    return builder
+
+
+def undamped_builder() -> newton.ModelBuilder:
+    """For the formats in which a free body spins on for ever, where Steel would slow it."""
+    builder = empty_builder()
+    builder.custom_attributes["steel:rigid_body_angular_damping"].default = 0.0
+    return builder

@@ -1,0 +1,85 @@
+"""Names what a compiled model has and Steel has not."""
+
+import numpy as np
+from mujoco import mjtEnableBit, mjtFricMix, mjtTrn
+
+from steelviz.sources.robots.mjcf.compiled import Compiled, names_of
+from steelviz.sources.robots.mjcf.pairs import restitution
+from steelviz.sources.robots.mjcf.tree import BALL, FREE
+from steelviz.sources.robots.report import Kind, Notes
+
+
+def note_losses(model: Compiled, notes: Notes) -> None:
+    first = model.jnt_dofadr
+    is_ball, is_free = model.jnt_type == BALL, model.jnt_type == FREE
+    resists = (model.dof_damping + model.dof_armature + model.dof_frictionloss)[first]
+    on_tendon = model.actuator_trntype == int(mjtTrn.mjTRN_TENDON)
+    curved = np.column_stack([model.jnt_stiffnesspoly, model.dof_dampingpoly[first]])
+    of_tendons = (
+        model.tendon_frictionloss,
+        model.tendon_armature,
+        model.tendon_actfrclimited,
+        model.tendon_stiffnesspoly,
+        model.tendon_dampingpoly,
+        model.tendon_springyield,
+    )
+    of_actuators = (
+        model.actuator_delay,
+        model.actuator_dampingpoly,
+        on_tendon * (model.actuator_damping + model.actuator_armature),
+    )
+    friction = model.pair_friction
+    for text, kind, chosen in (
+        ("The limits of ball joints.", "joint", is_ball * model.jnt_limited),
+        ("Springs in ball and free joints.", "joint", (is_ball | is_free) * model.jnt_stiffness),
+        ("Dry friction in ball joints.", "joint", is_ball * model.dof_frictionloss[first]),
+        ("The damping, armature and friction of free joints.", "joint", is_free * resists),
+        ("The higher terms of springs and dampers.", "joint", curved),
+        ("The yielding of springs.", "joint", model.jnt_springyield),
+        ("The margins of joint limits.", "joint", model.jnt_limited * model.jnt_margin),
+        ("Counting gravity compensation as actuator force.", "joint", model.jnt_actgravcomp),
+        (
+            "The friction, armature, force range and nonlinear terms of tendons.",
+            "tendon",
+            np.column_stack(of_tendons),
+        ),
+        (
+            "The delay and nonlinear damping of actuators, and what they add to a tendon.",
+            "actuator",
+            np.column_stack(of_actuators),
+        ),
+        ("The adhesion of geoms.", "geom", model.geom_adhesion),
+        ("The surface velocity of geoms.", "geom", model.geom_surfacevel),
+        ("Friction that depends on direction.", "pair", friction[:, 0] != friction[:, 1]),
+        ("Flexes.", "flex", np.ones(model.nflex)),
+        ("Skins.", "skin", np.ones(model.nskin)),
+        ("Plugins.", "plugin", np.ones(model.nplugin)),
+        ("Sensors.", "sensor", np.ones(model.nsensor)),
+    ):
+        notes.add_if_any(Kind.LOST, text, names_of(model, kind, chosen))
+
+    options = model.opt
+    for text, applies in (
+        ("The drag of a fluid: density, viscosity and wind.", options.density or options.viscosity),
+        ("The override of contacts.", options.enableflags & int(mjtEnableBit.mjENBL_OVERRIDE)),
+        (
+            "Mixing friction by any rule but the larger.",
+            options.fricmix != mjtFricMix.mjFRICMIX_MAX,
+        ),
+        (
+            "Textures, lights, cameras and the marks of sites.",
+            model.ntex + model.nlight + model.ncam + model.nsite,
+        ),
+    ):
+        if applies:
+            notes.add(Kind.LOST, text)
+    notes.add(
+        Kind.CHANGED,
+        "Contacts, limits and equalities are rigid, and Steel's own integrator steps them: "
+        "solref, solimp and MuJoCo's solver options do not apply.",
+    )
+    notes.add_if_any(
+        Kind.GUESSED,
+        "An underdamped solref became a coefficient of restitution.",
+        names_of(model, "geom", [restitution(solref) for solref in model.geom_solref]),
+    )

@@ -1,0 +1,52 @@
+"""Builds Newton's model from MuJoCo's compiled one.
+
+Newton's own MJCF importer reads the XML anew, and merges the joints of a body. The compiled
+arrays hold just what MuJoCo simulates, at full precision, so they are the source here.
+"""
+
+from functools import partial
+from pathlib import Path
+
+import mujoco
+
+from steelviz.sources.robots.imported import Imported, Reader, undamped_builder
+from steelviz.sources.robots.mjcf.actuators import add_actuators
+from steelviz.sources.robots.mjcf.compiled import Compiled, compile_file, dependencies, is_on
+from steelviz.sources.robots.mjcf.equalities import add_equalities
+from steelviz.sources.robots.mjcf.geoms import add_geoms
+from steelviz.sources.robots.mjcf.losses import note_losses
+from steelviz.sources.robots.mjcf.states import keyframes
+from steelviz.sources.robots.mjcf.tendons import add_tendons
+from steelviz.sources.robots.mjcf.tree import add_trees
+from steelviz.sources.robots.report import Notes
+
+_UNTITLED = "MuJoCo Model"
+
+
+def open_mjcf(path: Path) -> Reader:
+    notes = Notes()
+    model = compile_file(path, notes)
+    note_losses(model, notes)
+    return partial(_translate, model, dependencies(path), notes)
+
+
+def _translate(model: Compiled, files: list[Path], notes: Notes, free_base: bool) -> Imported:
+    title = model.names.partition(b"\0")[0].decode(errors="replace")
+    imported = Imported(
+        builder=undamped_builder(),
+        notes=notes.copy(),
+        title="" if title == _UNTITLED else title,
+        files=files,
+        dt=float(model.opt.timestep),
+        settings={"friction_combine": "max"},
+    )
+    imported.builder.gravity = tuple((model.opt.gravity * is_on(model, "gravity")).tolist())
+    rest = mujoco.MjData(model)
+    mujoco.mj_kinematics(model, rest)
+    places = add_trees(model, imported, free_base)
+    add_geoms(model, imported, places)
+    add_tendons(model, imported, places, rest)
+    add_equalities(model, imported, places)
+    actuators = add_actuators(model, imported, places)
+    imported.keyframes = keyframes(model, imported.builder, places, actuators)
+    return imported

@@ -1,0 +1,130 @@
+"""Bodies and joints. Each MuJoCo joint is one of Newton's, and its coordinate is its qpos.
+
+A body with several joints becomes a chain of massless links that ends in the body, in the order
+in which MuJoCo applies them, so each axis and anchor rides on the joints before it.
+"""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import newton
+import numpy as np
+import warp as wp
+from mujoco import mjtJoint, mjtTrn
+from scipy.spatial.transform import Rotation
+
+from steelviz.sim.bodies import Pose
+from steelviz.sources.robots.imported import Imported
+from steelviz.sources.robots.mjcf.compiled import Compiled, is_on, name_of, pose
+from steelviz.sources.robots.report import Kind
+from steelviz.sources.robots.skeleton import WORLD, transform
+
+FREE, BALL, SLIDE, HINGE = (int(mjtJoint(kind)) for kind in range(4))
+_ON_JOINTS = (int(mjtTrn.mjTRN_JOINT), int(mjtTrn.mjTRN_JOINTINPARENT))
+
+
+@dataclass
+class Places:
+    """Where MuJoCo's parts went in the builder."""
+
+    body: dict[int, int] = field(default_factory=lambda: {0: -1})
+    joint: dict[int, int] = field(default_factory=dict)
+    mocap: dict[int, int] = field(default_factory=dict)  # the free joint of each mocap id
+    beads: dict[int, int] = field(default_factory=dict)  # the site that each tether's joint follows
+
+
+def add_trees(model: Compiled, imported: Imported, free_base: bool) -> Places:
+    places = Places()
+    for root in np.unique(model.body_rootid[1:]):
+        first = imported.builder.joint_count
+        members = np.flatnonzero(model.body_rootid == root)
+        is_robot = model.body_jntnum[members].any() or not model.njnt
+        freed = free_base and is_robot and model.body_subtreemass[root] > 0.0
+        for body in members.tolist():
+            _add_body(model, imported, places, body, freed and body == root)
+        joints = list(range(first, imported.builder.joint_count))
+        imported.builder.add_articulation(joints, label=name_of(model, "body", root))
+    return places
+
+
+def _add_body(model: Compiled, imported: Imported, places: Places, body: int, freed: bool) -> None:
+    builder, name = imported.builder, name_of(model, "body", body)
+    parent = places.body[model.body_parentid[body]]
+    offset = pose(model.body_pos[body], model.body_quat[body])
+    joints = range(model.body_jntadr[body], model.body_jntadr[body] + model.body_jntnum[body])
+    for joint in joints[:-1]:
+        link = builder.add_link(label=f"{name}:{name_of(model, 'joint', joint)}")
+        imported.helpers.add(link)
+        places.joint[joint] = _add_joint(model, builder, joint, parent, link, offset)
+        parent, offset = link, WORLD
+        text = "A body with several joints hangs on massless links, and moves as in MuJoCo."
+        imported.notes.add(Kind.CHANGED, text, name)
+
+    axes = pose(model.body_ipos[body], model.body_iquat[body]).rotation.as_matrix()
+    mass, mocap = float(model.body_mass[body]), int(model.body_mocapid[body])
+    link = places.body[body] = builder.add_link(
+        xform=transform(offset),  # only a free joint reads it, and its parent is the world
+        mass=mass,
+        com=wp.vec3(*model.body_ipos[body]),
+        inertia=wp.mat33(axes * model.body_inertia[body] @ axes.T),
+        lock_inertia=True,
+        is_kinematic=mocap >= 0,
+        label=name,
+    )
+    if model.body_gravcomp[body]:
+        imported.buoyancy[link] = float(model.body_gravcomp[body])
+    if joints:
+        places.joint[joints[-1]] = _add_joint(model, builder, joints[-1], parent, link, offset)
+    elif mocap >= 0:
+        places.mocap[mocap] = builder.add_joint_free(link, label=f"{name}:mocap")
+    elif freed:
+        builder.add_joint_free(link, label=f"{name}:free")
+    else:
+        builder.add_joint_fixed(parent, link, parent_xform=transform(offset), label=f"{name}:fixed")
+
+
+def _add_joint(
+    model: Compiled, builder: newton.ModelBuilder, joint: int, parent: int, child: int, offset: Pose
+) -> int:
+    kind, label = model.jnt_type[joint], name_of(model, "joint", joint)
+    if kind == FREE:
+        return int(builder.add_joint_free(child, label=label))
+    anchor, coord = pose(model.jnt_pos[joint]), model.jnt_qposadr[joint]
+    common = {"label": label, "child_xform": transform(anchor), **_passive(model, joint)}
+    if kind == BALL:
+        outer = transform(offset * anchor)
+        return int(builder.add_joint_ball(parent, child, parent_xform=outer, **common))
+
+    # The body is drawn where qpos = ref, so the joint's zero lies that far back.
+    back = -model.qpos0[coord] * model.jnt_axis[joint]
+    zero = pose(back) if kind == SLIDE else Pose(np.zeros(3), Rotation.from_rotvec(back))
+    limited = model.jnt_limited[joint] and is_on(model, "limit", "constraint")
+    lower, upper = model.jnt_range[joint].tolist() if limited else (-math.inf, math.inf)
+    add = builder.add_joint_prismatic if kind == SLIDE else builder.add_joint_revolute
+    added: int = add(
+        parent,
+        child,
+        parent_xform=transform(offset * anchor * zero),
+        axis=wp.vec3(*model.jnt_axis[joint]),
+        limit_lower=lower,
+        limit_upper=upper,
+        stiffness=float(model.jnt_stiffness[joint] * is_on(model, "spring")),
+        rest_q=float(model.qpos_spring[coord]),
+        **common,
+    )
+    builder.joint_q[-1] = float(model.qpos0[coord])
+    return added
+
+
+def _passive(model: Compiled, joint: int) -> dict[str, Any]:
+    """A joint's own armature, damping and friction, and what its actuators reflect onto it."""
+    dof = model.jnt_dofadr[joint]
+    own = np.isin(model.actuator_trntype, _ON_JOINTS) & (model.actuator_trnid[:, 0] == joint)
+    squares = model.actuator_gear[model.actuator_outadr[own], 0] ** 2
+    damping = model.dof_damping[dof] + squares @ model.actuator_damping[own]
+    return {
+        "armature": float(model.dof_armature[dof] + squares @ model.actuator_armature[own]),
+        "damping": float(damping * is_on(model, "damper")),
+        "friction": float(model.dof_frictionloss[dof] * is_on(model, "frictionloss", "constraint")),
+    }

@@ -1,0 +1,133 @@
+"""A robot's file, read once, and the scene that it makes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from steelviz.sim.errors import InputError, one_line
+from steelviz.sim.settings import RUN_OPTIONS
+from steelviz.sources.robots import controls
+from steelviz.sources.robots.controller import Controller
+from steelviz.sources.robots.controls import Switches
+from steelviz.sources.robots.extent import measure
+from steelviz.sources.robots.formats import format_of, reader_of
+from steelviz.sources.robots.holding import holding_servos
+from steelviz.sources.robots.hulls import Hull
+from steelviz.sources.robots.imported import Imported
+from steelviz.sources.robots.masses import mend_masses
+from steelviz.sources.robots.metrics import metrics_of
+from steelviz.sources.robots.parts import Parts, describe
+from steelviz.sources.robots.report import Kind, Note
+from steelviz.sources.robots.setup import Setup, set_up
+from steelviz.sources.robots.skeleton import scalar_dofs
+from steelviz.sources.robots.text import fault
+from steelviz.sources.robots.tuning import settings_for
+from steelviz_scenes import Scene, Values, Variant
+from steelviz_solver import OPTIONS, Option
+
+_SECONDS = 5.0
+
+
+class Robot:
+    """`values` are a run's settings. Each model that they ask for is made once."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.format = format_of(path)
+        self._imported: dict[bool, Imported] = {}
+        self._setups: dict[Switches, Setup] = {}
+        self._hulls: dict[int, Hull] = {}
+        with self._blaming_the_file():
+            self._read = reader_of(path, self.format)
+            self.as_written = self._import(free_base=False)
+        self.files = tuple(dict.fromkeys([path.absolute(), *self.as_written.files]))
+        self.controls, self.controller = self._controls()
+
+    def report(self, values: Values) -> tuple[Note, ...]:
+        return self.setup(values).report
+
+    def parts(self, values: Values) -> Parts:
+        return describe(self.controller, values)
+
+    def setup(self, values: Values) -> Setup:
+        switches = Switches.of(values)
+        if switches not in self._setups:
+            with self._blaming_the_file():
+                imported = self._import(switches.free_base)
+                self._setups[switches] = set_up(imported, switches, self._hulls)
+        return self._setups[switches]
+
+    def _import(self, free_base: bool) -> Imported:
+        if free_base not in self._imported:
+            imported = self._read(free_base)
+            if not imported.builder.body_count:
+                raise fault(self.path, "it has no rigid body, so there is nothing to simulate")
+            mend_masses(imported.builder, imported.notes)
+            extent = measure(imported.builder)
+            imported.actuators += holding_servos(imported, extent, self.format != "MJCF")
+            self._imported[free_base] = imported
+        return self._imported[free_base]
+
+    def _controls(self) -> tuple[list[Option], Controller]:
+        imported = self.as_written
+        dofs = {dof.index: dof for dof in scalar_dofs(imported.builder)}
+        places = controls.settable((f"{dof.name}.position" for dof in dofs.values()), ())
+        of_joints = list(map(controls.position_control, places, dofs.values()))
+        taken = {*OPTIONS, *Switches.__dataclass_fields__, *places}
+        taken.update(option.name for option in RUN_OPTIONS)
+        named = {index: a for index, a in enumerate(imported.actuators) if a.name}
+        names = controls.settable((actuator.name for actuator in named.values()), taken)
+        of_actuators = []
+        for name, actuator in zip(names, named.values(), strict=True):
+            of_actuators.append(controls.actuator_control(name, actuator, dofs))
+            if name != actuator.name:
+                text = f"An actuator's control had to take another name, `{name}`."
+                imported.notes.add(Kind.CHANGED, text, actuator.name)
+        controller = Controller(self.setup, dict(zip(named, names, strict=True)), places)
+        return [*controls.switches(imported), *of_actuators, *of_joints], controller
+
+    @contextmanager
+    def _blaming_the_file(self) -> Iterator[None]:
+        """Importers raise errors of every type at what they can't read."""
+        try:
+            yield
+        except InputError:
+            raise
+        except Exception as error:
+            raise fault(self.path, f"it cannot be imported: {one_line(error)}") from error
+
+
+@dataclass(frozen=True, kw_only=True)
+class RobotScene(Scene):
+    robot: Robot
+
+
+def robot_scene(path: Path) -> RobotScene:
+    """Read a URDF, MJCF or USD file. A fault in it raises `InputError`."""
+    robot = Robot(path)
+    imported = robot.as_written
+    builder, title = imported.builder, imported.title or path.stem
+    return RobotScene(
+        id=str(path),
+        title=title,
+        group="Robots",
+        summary=(
+            f"{path.name}, read as {robot.format}: {builder.body_count - len(imported.helpers)} "
+            f"bodies and {sum(builder.body_mass):.5g} kg."
+        ),
+        look_at=["The import report names all that was changed, guessed or left out."],
+        try_this=[
+            "Switch on `hold_pose` to give the joints servos, and `free_base` to let go of a base.",
+            "Move an actuator's slider, or change a joint's gains and limits while it runs.",
+        ],
+        build=lambda values: robot.setup(values).builder,
+        variants=[Variant(title)],
+        metrics=metrics_of(builder),
+        seconds=_SECONDS,
+        controls=robot.controls,
+        settings=settings_for(imported),
+        on_frame=robot.controller.on_frame,
+        on_step=robot.controller.on_step,
+        robot=robot,
+    )

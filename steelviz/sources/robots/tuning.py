@@ -1,0 +1,35 @@
+"""The solver's settings that suit a model. They hold for every choice of switches."""
+
+import numpy as np
+from newton import ShapeFrictionMode
+
+from steelviz.sources.robots.imported import Imported
+from steelviz.sources.robots.skeleton import closures, colliders
+from steelviz_solver import Value
+
+_ROWS_PER_DOF = 6  # two limits, two velocity limits, a drive and friction
+_ROWS_PER_CONTACT = 3
+_CONTACTS = (256, 32)  # for any model, and for each collider
+
+
+def settings_for(imported: Imported) -> dict[str, Value]:
+    builder = imported.builder
+    couplings = sum(leader >= 0 for leader in builder.joint_mimic_joint)
+    couplings += len(builder.custom_attributes["mujoco:equality_constraint_type"].values or ())
+    contacts = _CONTACTS[0] + _CONTACTS[1] * len(colliders(builder))
+    joint_rows = _ROWS_PER_DOF * (builder.joint_dof_count + len(closures(builder))) + couplings
+    bounds = [*imported.force_ranges.values(), *(a.force_range for a in imported.actuators)]
+    turning = max(builder.shape_material_friction_mode, default=0) > ShapeFrictionMode.SLIDING
+    return {
+        "dt": imported.dt,
+        "enable_joint_limits": True,
+        "enable_joint_friction": any(builder.joint_friction),
+        "enable_angular_friction": True if turning else None,
+        "enable_bilateral_preelimination": bool(couplings or closures(builder)),
+        # Only a row holds the whole of a drive's force within its limit.
+        "drive_mode": "rows" if np.isfinite(bounds).any() else "augmented",
+        "rigid_contact_max": contacts,
+        "articulation_constraint_max": joint_rows + _ROWS_PER_CONTACT * contacts,
+        "free_body_constraint_max": _ROWS_PER_CONTACT * contacts,
+        **imported.settings,
+    }

@@ -1,0 +1,1 @@
+"""URDF: checked and made self-contained here, then imported by Newton."""

@@ -1,0 +1,98 @@
+"""Hands a checked URDF to Newton's importer, and settles what the format leaves open."""
+
+from functools import partial
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+import trimesh
+
+from steelviz.sim.errors import one_line
+from steelviz.sources.robots.bounds import take_bounds
+from steelviz.sources.robots.imported import DEFAULT_STEP, Imported, Reader, undamped_builder
+from steelviz.sources.robots.report import Kind, Notes
+from steelviz.sources.robots.urdf import links
+from steelviz.sources.robots.urdf.checks import check
+from steelviz.sources.robots.urdf.document import Document
+from steelviz.sources.robots.urdf.joints import mend_joints, start_within_limits
+from steelviz.sources.robots.urdf.meshes import localize_meshes
+
+_READ = ("link", "joint", "material")
+_PARTS = ("origin", "parent", "child", "axis", "limit", "dynamics", "mimic")
+_PARTS += ("inertial", "visual", "collision")
+
+
+def open_urdf(path: Path) -> Reader:
+    document, notes = Document(path), Notes()
+    check(document)
+    meshes = localize_meshes(document, notes)
+    mend_joints(document.root, notes)
+    notes.add(
+        Kind.GUESSED,
+        f"URDF has no gravity or time step: they are 9.81 m/s² along -z, and {DEFAULT_STEP} s.",
+    )
+    return partial(_import, document, _standard_part(document.root, notes), meshes, notes)
+
+
+def _standard_part(root: Element, notes: Notes) -> str:
+    """The text for the importer. The robot has no name there, or each label would start with it."""
+    standard = Element("robot")
+    for element in root:
+        name = element.get("name") or element.get("reference") or element.tag
+        if element.tag not in _READ:
+            but = ", but for their mu1" if element.tag == "gazebo" else ""
+            notes.add(Kind.LOST, f"<{element.tag}> elements{but}.", name)
+            continue
+        kept = ElementTree.SubElement(standard, element.tag, element.attrib)
+        for part in element:
+            if element.tag == "material" or part.tag in _PARTS:
+                kept.append(part)
+            else:
+                but = ", but for their lateral_friction" if part.tag == "contact" else ""
+                notes.add(Kind.LOST, f"<{part.tag}> elements{but}.", name)
+    for element in standard.iter():
+        element.attrib = {
+            key: value for key, value in element.items() if value and not _is_namespaced(key)
+        }
+    for capsule in standard.iter("capsule"):  # Bullet and Drake say length, and Newton height
+        capsule.set("height", capsule.get("length") or capsule.get("height", "0"))
+    return ElementTree.tostring(standard, encoding="unicode")
+
+
+def _is_namespaced(name: str) -> bool:
+    return ":" in name or name == "xmlns"
+
+
+def _import(
+    document: Document, text: str, meshes: dict[Path, Element], notes: Notes, free_base: bool
+) -> Imported:
+    root, builder = document.root, undamped_builder()
+    imported = Imported(
+        builder=builder, notes=notes.copy(), title=root.get("name", ""), files=list(meshes)
+    )
+    try:
+        with imported.notes.taking_warnings("Newton's importer"):
+            builder.add_urdf(text, floating=free_base)
+    except Exception:
+        _blame_a_mesh(document, meshes)
+        raise
+    take_bounds(imported)
+    start_within_limits(imported)
+    links.settle_masses(root, imported)
+    links.settle_friction(root, imported)
+    links.settle_contacts(imported)
+    if not free_base:
+        text = "The base is fixed to the world. `free_base` lets it go."
+        imported.notes.add(Kind.GUESSED, text, builder.body_label[0])
+    return imported
+
+
+def _blame_a_mesh(document: Document, meshes: dict[Path, Element]) -> None:
+    """The importer does not say which file it failed at."""
+    for file, element in meshes.items():
+        try:
+            cause = "" if len(trimesh.load_mesh(file).faces) else "it has no triangles"
+        except Exception as error:
+            cause = one_line(error)
+        if cause:
+            raise document.fault(element, f"the mesh {str(file)!r} cannot be read: {cause}")

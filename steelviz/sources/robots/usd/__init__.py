@@ -1,0 +1,1 @@
+"""USD: imported by Newton, then brought to SI units."""
