@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from steelviz_solver.data.plan import NO_JOINT
 from steelviz_solver.data.planning import Outline
-from steelviz_solver.data.survey import equalities, host
+from steelviz_solver.data.survey import SCALAR_JOINTS, equalities, host
 from steelviz_solver.option import Value
 from steelviz_solver.report import Usage
 
@@ -72,6 +72,23 @@ def warn_of_unused_friction(model: newton.Model, options: Mapping[str, Value]) -
             newton.NewtonWarning,
             stacklevel=3,
         )
+
+
+def warn_of_ignored_inputs(model: newton.Model) -> None:
+    dofs = np.diff(host(model.joint_qd_start))
+    scalar = np.isin(host(model.joint_type), SCALAR_JOINTS) & (host(model.joint_articulation) >= 0)
+    joint = np.repeat(np.arange(model.joint_count), dofs)
+    ignored = []
+    for name in ("joint_target_ke", "joint_target_kd", "joint_stiffness"):
+        if len(joint) and (lost := ~scalar[joint] & (getattr(model, name).numpy() != 0.0)).any():
+            ignored.append(f"{name} of {names(model.joint_label, np.unique(joint[lost]))}")
+    if ignored:
+        ignored[-1] += ", since only revolute, prismatic and D6 joints of a tree take them"
+    ignored += [
+        f"the model's {kind}s" for kind in ("particle", "tendon") if getattr(model, f"{kind}_count")
+    ]
+    if ignored:
+        warnings.warn(f"Steel ignores {'; '.join(ignored)}", newton.NewtonWarning, stacklevel=3)
 
 
 def names(labels: Sequence[str], indices: NDArray[Any]) -> str:

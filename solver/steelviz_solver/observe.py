@@ -42,10 +42,14 @@ def write_awake(plan: Plan, carry: Carry, out: wp.array[bool]) -> None:
 
 
 @wp.kernel
-def write_residuals(work: Work, has_global_trees: bool, out: wp.array[float]) -> None:
-    """The last entry is for world -1, which is solved with world 0."""
+def write_residuals(plan: Plan, work: Work, out: wp.array[float]) -> None:
+    """The last entry is for world -1, which is solved with world 0 if it has a body."""
     entry = wp.tid()
     if entry < work.tallies.shape[0]:
         out[entry] = work.tallies[entry].residual
-    else:
-        out[entry] = wp.where(has_global_trees, work.tallies[0].residual, 0.0)
+        return
+    out[entry] = 0.0
+    trees = plan.worlds[0].trees
+    for tree in range(trees[0], trees[1]):
+        if plan.trees[tree].entry == entry:
+            out[entry] = work.tallies[0].residual

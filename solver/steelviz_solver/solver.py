@@ -13,12 +13,11 @@ from newton.solvers import SolverBase
 from numpy.typing import NDArray
 
 from steelviz_solver import attributes, checkpoint, inspection, observe, readback
+from steelviz_solver.buffers import Buffers
 from steelviz_solver.data import cache, given, tuning
-from steelviz_solver.data.allocation import grow_carry, grown, new_carry, new_work
 from steelviz_solver.data.binding import bind
 from steelviz_solver.data.planning import outline
-from steelviz_solver.data.sizes import Census, Sizes
-from steelviz_solver.data.work import Reading, Work
+from steelviz_solver.data.sizes import Census
 from steelviz_solver.detail import read_detail
 from steelviz_solver.differences import why_newton_would_not_eliminate
 from steelviz_solver.forget import Memory, forget
@@ -69,24 +68,22 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         inspection.check_values(model)
         inspection.warn_of_massless_links(model, self._outline)
         inspection.warn_of_unused_friction(model, self._options)
+        inspection.warn_of_ignored_inputs(model)
 
         self._census = Census(model, self._outline)
         self._plan = self._outline.to_device(self.device)
         self._cache = cache.new_cache(model, self._plan)
-        self._carry = new_carry(self._plan, self.device)
         self._stand_ins = attributes.defaults(model)
         self._tuning = wp.zeros(1, dtype=tuning.Tuning, device=self.device)
         self._default_control = model.control(clone_variables=False)
-        self._sizes = self._census.sizes(self._options, model.rigid_contact_max or 0)
-        self._work = self._allocate(self._sizes)
+        sizes = self._census.sizes(self._options, model.rigid_contact_max or 0)
+        self._buffers = Buffers(self._plan, sizes, self.device)
+        self._carry = self._buffers.carry
         self._tracing = False
-        self._trace: wp.array | None = None
-        self._allocations = self._trace_allocations = 0
-        self._last_stepped = (self._work, self._trace)
         self._last_contacts: newton.Contacts | None = None
         self._snapshot: wp.array | None = None
         self._told: str | None = None
-        self._obey(self._options, self._sizes.contacts)
+        self._obey(self._options, self._buffers.sizes.contacts)
 
     @classmethod
     def register_custom_attributes(cls, builder: newton.ModelBuilder) -> None:
@@ -97,7 +94,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         if name not in OPTIONS:
             raise AttributeError(f"SolverSteel has no attribute {name!r}{suggest(name, OPTIONS)}")
         if name == "articulation_constraint_max":
-            return self._sizes.capacity[0]
+            return self._buffers.sizes.capacity[0]
         if name == "friction_anchor_beta":
             return tuning.resolve(self._options, self.device)[name]
         return self._options[name]
@@ -106,7 +103,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         if name not in OPTIONS:
             super().__setattr__(name, value)
         elif (checked := _checked(name, value)) != self._options[name]:
-            self._obey({**self._options, name: checked}, self._sizes.contacts)
+            self._obey({**self._options, name: checked}, self._buffers.sizes.contacts)
             if name == "drive_mode":
                 self._forget(Memory.FACTORS)
             if name == "enable_sleeping":
@@ -119,17 +116,18 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
 
     @tracing.setter
     def tracing(self, on: bool) -> None:
+        if on:
+            self._buffers.reserve_trace(_sweeps(self._options))
         self._tracing = bool(on)
-        self._fit_trace()
 
     @property
     def capture_key(self) -> Hashable:
         """A graph that captured `step` may be launched while this is what it was then."""
-        return self._allocations, self._trace_allocations if self._tracing else None
+        return self._buffers.key(self._tracing)
 
     def reserve_contacts(self, capacity: int) -> None:
         """Make room for a larger contact buffer. Outside a capture, `step` does so by itself."""
-        if capacity > self._sizes.contacts:
+        if capacity > self._buffers.sizes.contacts:
             self._obey(self._options, capacity)
 
     def step(
@@ -152,26 +150,28 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
             self._given(state_in, control or self._default_control, float(dt)),
             bind(given.Contacts, contacts),
             self._carry,
-            self._work,
-            self._sizes,
+            self._buffers.work,
+            self._buffers.sizes,
             self.device,
         )
         # A sleeping body reports the wrench that it had, so that must be at hand.
-        reactions = self._sizes.sleeps or getattr(observables, "body_parent_f", None) is not None
+        reactions = (
+            self._buffers.sizes.sleeps or getattr(observables, "body_parent_f", None) is not None
+        )
         step.advance(
-            bind(given.State, state_out), self._trace if self._tracing else None, reactions
+            bind(given.State, state_out), self._buffers.trace if self._tracing else None, reactions
         )
         if observables is not None:
-            self._observe(step, state_out, observables)
+            step.observe(state_out.body_qd, observables)
         return state_out
 
     def report(self) -> StepReport:
         """The rows and capacities of the last step. It reads the device, so don't capture it."""
-        return readback.read_report(self._outline, self._carry, *self._last_step())
+        return readback.read_report(self._outline, self._carry, *self._buffers.of_last_step())
 
     def explain(self, row: int) -> RowDetail:
         """All about one of `report().rows`, by its index there."""
-        return read_detail(self._outline, *self._last_step(), row)
+        return read_detail(self._outline, *self._buffers.of_last_step(), row)
 
     def checkpoint(self) -> dict[str, NDArray[Any]]:
         """All that the solver carries and caches, as plain arrays for `restore`."""
@@ -179,8 +179,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
 
     def restore(self, arrays: Mapping[str, NDArray[Any]]) -> None:
         """Go back to a `checkpoint` of the same model. The same inputs then give the same bits."""
-        if checkpoint.load(self._carry, self._cache, arrays):
-            self._allocations += 1
+        self._buffers.restore(self._cache, arrays)
         self._last_contacts = None
 
     def observables(self, kinds: Iterable[str], **keywords: Any) -> SolverBase.Observables:
@@ -233,7 +232,9 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         if flags is None:
             raise RuntimeError("there is no snapshot; call snapshot_constraint_status() first")
         inspection.check_tree_is_enabled(self.model)
-        inspection.check_capacity(flags.numpy(), readback.read_usage(self._carry, self._work))
+        inspection.check_capacity(
+            flags.numpy(), readback.read_usage(self._carry, self._buffers.work)
+        )
 
     def constraint_row_watermarks(self) -> dict[str, int]:
         """The most rows and contacts of any world and step, under Newton's names."""
@@ -248,47 +249,18 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
     def _forget(self, memory: int, world_mask: wp.array | None = None) -> None:
         forget(self._plan, self._carry, memory, world_mask, self.device)
 
-    def _last_step(self) -> tuple[Work, wp.array | None]:
-        """The buffers of the last step, which outlive a resizing until the next one."""
-        if readback.has_stepped(self._work):
-            self._last_stepped = (self._work, self._trace)
-        return self._last_stepped
-
-    def _allocate(self, sizes: Sizes) -> Work:
-        grow_carry(self._carry, sizes)
-        return new_work(self._plan, sizes, self.device)
-
     def _obey(self, options: dict[str, Value], contacts: int) -> None:
-        sizes = self._census.sizes(options, contacts)
-        if sizes != self._sizes:
-            if self.device.is_capturing:
-                raise RuntimeError(
-                    "the solver cannot resize its buffers while a graph is captured; "
-                    "set its options and call reserve_contacts() first"
-                )
-            work = self._allocate(sizes)
-            self._last_step()
-            self._work, self._sizes, self._trace = work, sizes, None
-            self._allocations += 1
+        self._buffers.resize(self._census.sizes(options, contacts))
+        if self._tracing:
+            self._buffers.reserve_trace(_sweeps(options))
         self._options = options
         self._tuning.assign(tuning.encode(tuning.resolve(options, self.device)))
-        self._fit_trace()
 
         reason = why_newton_would_not_eliminate(self.model, self._outline, options)
         if reason and reason != self._told:
             message = f"pre-elimination is on here, but Newton's solver would not use it: {reason}"
             warnings.warn(message, newton.NewtonWarning, stacklevel=3)
         self._told = reason
-
-    def _fit_trace(self) -> None:
-        sweeps = self.iterations + self.velocity_iterations
-        sweeps *= 2 if self.row_schedule == "contact_then_internal" else 1
-        old = self._trace
-        if self._tracing and (old is None or old.shape[2] < sweeps):
-            self._trace = grown(
-                old, Reading, (len(self._plan.worlds), self._sizes.rows, sweeps), self.device
-            )
-            self._trace_allocations += 1
 
     def _admit(self, contacts: newton.Contacts | None) -> None:
         if contacts is None:
@@ -315,22 +287,10 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         inputs.mujoco = bind(given.Equalities, getattr(self.model, "mujoco", None))
         return inputs
 
-    def _observe(self, step: Step, state: newton.State, out: SolverBase.Observables) -> None:
-        plan, carry, work, bodies = step.plan, step.carry, step.work, self.model.body_count
-        if out.contact_f is not None:
-            inputs = (step.given, carry, work, out.contact_f)
-            step.launch(observe.write_contact_forces, len(out.contact_f), *inputs)
-        if out.body_parent_f is not None:
-            wp.copy(out.body_parent_f, carry.reactions)
-        if out.body_qdd is not None:
-            twists = (state.body_qd, out.body_qdd)
-            step.launch(observe.write_accelerations, bodies, plan, step.given, work, *twists)
-        if out.body_awake is not None:
-            step.launch(observe.write_awake, bodies, plan, carry, out.body_awake)
-        if out.solver_residual is not None:
-            has_global = bool((self._outline.trees["entry"] == len(plan.worlds)).any())
-            entries = len(out.solver_residual)
-            step.launch(observe.write_residuals, entries, work, has_global, out.solver_residual)
+
+def _sweeps(options: Mapping[str, Any]) -> int:
+    passes = 2 if options["row_schedule"] == "contact_then_internal" else 1
+    return passes * (options["iterations"] + options["velocity_iterations"])
 
 
 def _checked(name: str, value: Any) -> Value:

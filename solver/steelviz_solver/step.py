@@ -71,6 +71,20 @@ class Step:
         self.each_tree(integrate.integrate, *buffers, None, out)
         self.each_world(anchors.remember, plan, given, self.contacts, carry, work, out)
 
+    def observe(self, final_twists: wp.array, out: Any) -> None:
+        """Fill the arrays that a `SolverSteel.Observables` has, after `advance`."""
+        plan, given, carry, work = self.plan, self.given, self.carry, self.work
+        if (forces := out.contact_f) is not None:
+            self.launch(observe.write_contact_forces, len(forces), given, carry, work, forces)
+        if out.body_parent_f is not None:
+            wp.copy(out.body_parent_f, carry.reactions)
+        if (qdd := out.body_qdd) is not None:
+            self.launch(observe.write_accelerations, len(qdd), plan, given, work, final_twists, qdd)
+        if (awake := out.body_awake) is not None:
+            self.launch(observe.write_awake, len(awake), plan, carry, awake)
+        if (residuals := out.solver_residual) is not None:
+            self.launch(observe.write_residuals, len(residuals), plan, work, residuals)
+
     def _read_contacts(self) -> None:
         threads = min(self.sizes.contacts + 1, _CUDA_CONTACT_THREADS) if self.device.is_cuda else 1
         inputs = (self.plan, self.given, self.contacts, threads, self.carry, self.work)

@@ -8,7 +8,7 @@ from steelviz_solver.data.given import Cache
 from steelviz_solver.data.plan import Plan
 
 _DOF = ModelFlags.JOINT_DOF_PROPERTIES
-_RENEWED_BY = {
+RENEWED_BY = {
     "body_com": ModelFlags.BODY_INERTIAL_PROPERTIES,
     "body_flags": ModelFlags.BODY_PROPERTIES,
     "joint_armature": _DOF | ModelFlags.JOINT_DOF_INERTIAL_PROPERTIES | ModelFlags.BODY_PROPERTIES,
@@ -25,7 +25,7 @@ _RENEWED_BY = {
 
 def new_cache(model: newton.Model, plan: Plan) -> Cache:
     cache = Cache()
-    for name in _RENEWED_BY:
+    for name in RENEWED_BY:
         if getattr(model, name) is not None:
             setattr(cache, name, wp.empty_like(getattr(model, name), requires_grad=False))
     cache.body_responds = wp.zeros(model.body_count, dtype=bool, device=model.device)
@@ -35,7 +35,7 @@ def new_cache(model: newton.Model, plan: Plan) -> Cache:
 
 
 def renew(cache: Cache, model: newton.Model, plan: Plan, flags: int) -> None:
-    for name, renewing in _RENEWED_BY.items():
+    for name, renewing in RENEWED_BY.items():
         if flags & renewing and getattr(model, name) is not None:
             wp.copy(getattr(cache, name), getattr(model, name))
     if flags & ModelFlags.BODY_PROPERTIES:

@@ -1,0 +1,60 @@
+"""Writes docs/options.md from the tables that the solver itself reads. A test keeps it current."""
+
+from itertools import groupby
+from pathlib import Path
+
+from steelviz_solver import OPTIONS, Effect, Option
+from steelviz_solver.attributes import ATTRIBUTES
+
+PAGE = Path(__file__).resolve().parents[1] / "docs" / "options.md"
+
+OPENING = """\
+# Options
+
+<!-- Written by scripts/write_options_doc.py. -->
+
+`SolverSteel` takes all 55 of Newton's options, with their defaults, and adds `friction_combine`,
+`restitution_combine` and `enable_angular_friction`. Each is a keyword, an attribute, a `--set`
+name and a field of the Options panel, and changes between any two steps.
+
+| status | meaning |
+|---|---|
+| live | Implemented. A captured graph obeys a change. |
+| resizes | Implemented. A change may alter `capture_key`; then capture the graph again. |
+| ignored | It only picks among Newton's code paths. |
+| refuses | The values named raise `NotImplementedError`. |
+"""
+
+STATUS = {Effect.LIVE: "live", Effect.RECAPTURE: "resizes", Effect.IGNORED: "ignored"}
+
+
+def describe(option: Option) -> str:
+    refused = ", ".join(f"`{value!r}`" for value in option.unsupported)
+    status = f"refuses {refused}" if refused else STATUS[option.effect]
+    default = f"`{option.default!r}`" + (f" ({option.none_means})" if option.none_means else "")
+    values = option.describe_values() + (f" ({option.unit})" if option.unit else "")
+    return f"| `{option.name}` | {status} | {default} | {values} | {option.help} |"
+
+
+def page() -> str:
+    lines = [OPENING]
+    for group, options in groupby(OPTIONS.values(), key=lambda option: option.group):
+        lines += [f"## {group}\n", "| option | status | default | values | meaning |"]
+        lines += ["|---|---|---|---|---|", *map(describe, options), ""]
+    lines += [
+        "## Attributes of the model\n",
+        "`SolverSteel.register_custom_attributes(builder)` adds these. All are implemented, and",
+        "read on every step.\n",
+        "| attribute | for each | default | meaning |",
+        "|---|---|---|---|",
+    ]
+    for attribute in ATTRIBUTES:
+        owner = attribute.frequency.name.lower().replace("_dof", " DOF")
+        lines.append(
+            f"| `steel:{attribute.name}` | {owner} | `{attribute.default}` | {attribute.help} |"
+        )
+    return "\n".join(lines) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
