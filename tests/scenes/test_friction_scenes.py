@@ -48,17 +48,11 @@ class TestConveyor:
     @pytest.mark.parametrize(("speed", "x"), [(0.0, -0.3), (0.1, -0.0005), (0.25, 0.4464)])
     def test_cubes_ride_their_belts(self, play, speed, x):
         played = play("conveyor")
-        frames = np.r_[2, 4:91] if speed == 0.25 else np.r_[2:91]  # for frame 3, see below
-        assert played[f"belt_{speed}"][frames] == approx(speed, abs=1e-3)
+        assert played[f"belt_{speed}"][2:] == approx(speed, abs=1e-3)
         assert played.path(f"middle cube on {speed}")[-1, 0] == approx(x, abs=2e-3)
 
-    @pytest.mark.xfail(
-        strict=True,
-        reason="Newton's collision pipeline finds a slanting contact on the edge between two "
-        "coplanar triangles. The cube dips to 0.2315 m/s, under Newton's solver too.",
-    )
-    def test_a_cube_keeps_its_speed_over_the_seam_of_the_mesh(self, play):
-        assert play("conveyor")["belt_0.25"][3] == approx(0.25, abs=1e-3)
+    def test_a_cube_stumbles_on_a_diagonal_seam(self, play):
+        assert play("conveyor", seconds=0.2, seams="diagonal")["belt_0.25"][3] < 0.24
 
     def test_belts_speed_up_in_mid_run_and_fallen_cubes_come_back(self, start):
         run = start("conveyor")

@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from itertools import pairwise
 
 import newton
 import numpy as np
@@ -12,7 +13,7 @@ from steelviz_scenes.parts.control import changed
 from steelviz_scenes.parts.shapes import Material, add_box, at, new_builder
 from steelviz_scenes.scene import Metric, Scene, Variant
 from steelviz_scenes.stage import Stage, Values, View
-from steelviz_solver import Option
+from steelviz_solver import Effect, Option
 
 BELTS = {0.0: -0.3, 0.1: 0.0, 0.25: 0.3}  # speed: y. Their shapes come first, in this order.
 PLACES = {"rear": -0.45, "middle": -0.3, "front": -0.15}  # x of each belt's cubes
@@ -25,14 +26,27 @@ def cube(speed: float, place: str) -> str:
     return f"{place} cube on {speed}"
 
 
-def build(_: Values) -> newton.ModelBuilder:
+def slab(seams: str) -> newton.Mesh:
+    """A closed box. A cube that slides towards a triangle meets its edge as if it were a wall,
+    so the top fans out from the rear: each cube starts on every triangle that it will touch.
+    """
+    corners = [(x, y, z) for x in (-0.6, 0.6) for y in (-0.1, 0.1) for z in (-0.02, 0.02)]
+    hub = len(corners) if seams == "fanned" else 1  # the middle of the top's rear edge, or its end
+    faces: list[tuple[int, ...]] = [(4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4)]
+    faces += [(hub, 1, 5, 7, 3), (hub, 3, 2, 0, 1)]  # the top and the rear
+    fans = [(face[0], b, c) for face in faces for b, c in pairwise(face[1:])]
+    triangles = [fan for fan in fans if len(set(fan)) == 3]
+    vertices = np.array([*corners, (-0.6, 0.0, 0.02)])
+    return newton.Mesh(vertices, np.ravel(triangles), enable_surface_velocity=True)
+
+
+def build(values: Values) -> newton.ModelBuilder:
     builder = new_builder()
-    slab = newton.Mesh.create_box(0.6, 0.1, 0.02, duplicate_vertices=False)
     for speed, y in BELTS.items():
         builder.add_shape_mesh(
             -1,
             xform=at(0.0, y, BELT_HEIGHT),
-            mesh=newton.Mesh(slab.vertices, slab.indices, enable_surface_velocity=True),
+            mesh=slab(values["seams"]),
             cfg=Material(mu=MU),
             color=palette.FIXTURE,
             label=f"belt {speed}",
@@ -81,18 +95,27 @@ SCENE = Scene(
         "`belt_0.1` and `belt_0.25`: the cubes reach their belts' speeds within two frames.",
         "The friction rows of a cube that is carried have almost no impulse. It takes no force to "
         "keep a speed.",
-        "The dip in `belt_0.25` at 0.1 s. A corner of the cube crosses the edge between the "
-        "belt's two top triangles, and for a few steps it has a contact with a slanting normal.",
     ],
     try_this=[
         "Set `belt_scale` to 0, and then to 4. The cubes skid, at no more than μg, to the new "
         "speed.",
         "Set `contact_friction_scale` to 0.02 and reset: the fast belt now needs about 2 s to "
         "bring its cubes near to its speed.",
+        "Set `seams` to diagonal. At 0.1 s `belt_0.25` dips: the cube runs into the edge of the "
+        "belt's second top triangle, and gets a contact whose normal lies flat.",
     ],
     build=build,
     variants=[Variant("belts at 0, 0.1 and 0.25 m/s")],
-    controls=[Option("belt_scale", 1.0, "Scales the speeds that name the metrics.", high=8)],
+    controls=[
+        Option("belt_scale", 1.0, "Scales the speeds that name the metrics.", high=8),
+        Option(
+            "seams",
+            "fanned",
+            "How the top of a belt is cut into triangles.",
+            choices=("fanned", "diagonal"),
+            effect=Effect.RESTART,
+        ),
+    ],
     metrics=[Metric(f"belt_{speed}", "m/s", partial(carried_speed, speed)) for speed in BELTS],
     seconds=3.0,
     on_frame=run_belts,
