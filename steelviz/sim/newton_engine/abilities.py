@@ -1,0 +1,104 @@
+"""What Newton's engine can do, what it cannot, and why."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from types import MappingProxyType
+from typing import Any
+
+import newton
+import numpy as np
+import warp as wp
+
+from steelviz_solver import OPTIONS, Effect, Option, Value
+from steelviz_solver.inspection import names
+
+_OURS = ("friction_combine", "restitution_combine", "enable_angular_friction")
+
+_UNREAD = "it belongs to Newton's propagation path, whose rows steelviz cannot read"
+_NEVER = {
+    "friction_combine": "Newton's solver always averages two shapes' friction",
+    "restitution_combine": "Newton's solver always averages two shapes' restitution",
+    "enable_angular_friction": "Newton's solver has spin and rolling on CUDA, and not on the CPU",
+    "contact_compliance": "steelviz cannot read the compliance of those rows",
+    "contact_torsion_device": "steelviz cannot read Newton's torsion rows",
+    "double_buffer": "it clears the rows before they can be read",
+    "reuse_kinematics": "steelviz steps a copy of the state, so nothing would be reused",
+    "solve_mode": _UNREAD,
+    "articulated_contact_response": _UNREAD,
+    **{name: _UNREAD for name in OPTIONS if name.startswith("propagation_")},
+}
+_NEED_CUDA = (
+    "enable_joint_friction",
+    "nesterov_momentum",
+    "friction_mode",
+    "parallel_tree",
+    "use_parallel_streams",
+)
+_HELP = {
+    "friction_mode": "'fixed_normal' solves friction on the disk of the current normal impulse. "
+    "The other modes solve both at once, with point friction.",
+    "row_watermark": "Have Newton keep its own watermarks. The capacities shown need none.",
+    "deterministic": "RUN_TO_RUN reserves rows in a fixed order, which history needs on a GPU.",
+}
+_IGNORED_ATTRIBUTES = {
+    "adhesion": ("shape", "Newton's solver has no adhesion"),
+    "disable_gravity": ("body", "Newton's solver cannot take gravity off one body"),
+}
+
+
+def _on_newton(option: Option) -> Option:
+    changed = replace(
+        option, help=_HELP.get(option.name, option.help), effect=Effect.RECAPTURE, unsupported=()
+    )
+    if option.name == "deterministic":
+        return replace(changed, none_means="RUN_TO_RUN on a GPU")
+    return changed
+
+
+NEWTON_OPTIONS: Mapping[str, Option] = MappingProxyType(
+    {name: _on_newton(option) for name, option in OPTIONS.items()}
+)
+
+
+def unavailable_options(device: wp.Device) -> Mapping[str, str]:
+    """The options that must stay at their defaults on this device, each with the reason."""
+    if device.is_cuda:
+        return _NEVER
+    return _NEVER | dict.fromkeys(_NEED_CUDA, "Newton's solver has it only on CUDA")
+
+
+def newton_keywords(options: Mapping[str, Value], device: wp.Device) -> dict[str, Any]:
+    """Our options as the keywords of Newton's constructor."""
+    for name, reason in unavailable_options(device).items():
+        value = options[name]
+        happens_anyway = name == "enable_angular_friction" and value is device.is_cuda
+        if value != OPTIONS[name].default and not happens_anyway:
+            raise NotImplementedError(f"{name}={value!r} is not for the newton engine: {reason}")
+    keywords: dict[str, Any] = {name: options[name] for name in options if name not in _OURS}
+    if mode := keywords["deterministic"] or ("RUN_TO_RUN" if device.is_cuda else None):
+        keywords["deterministic"] = wp.DeterministicMode[mode]
+    return keywords
+
+
+def check_model(model: newton.Model) -> None:
+    """Refuse what Newton would solve with rows that cannot be shown. It refuses the rest itself."""
+    if labels := _having(model, "shape", "min_torsional_patch_radius"):
+        raise NotImplementedError(
+            f"shape {labels} has a steel:min_torsional_patch_radius, which is not for the newton "
+            "engine: it needs CUDA there, and steelviz cannot read those rows"
+        )
+
+
+def ignored_attributes(model: newton.Model) -> list[str]:
+    """What the model asks for at present, and Newton's solver passes over in silence."""
+    return [
+        f"steel:{name} of {owner} {labels} does nothing: {reason}"
+        for name, (owner, reason) in _IGNORED_ATTRIBUTES.items()
+        if (labels := _having(model, owner, name))
+    ]
+
+
+def _having(model: newton.Model, owner: str, attribute: str) -> str:
+    array = getattr(getattr(model, "steel", None), attribute, None)
+    indices = np.flatnonzero([] if array is None else array.numpy())
+    return names(getattr(model, f"{owner}_label"), indices)
