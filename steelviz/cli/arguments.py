@@ -8,6 +8,11 @@ from typing import NoReturn
 
 from steelviz.sim.errors import InputError
 
+_ROBOT_SWITCHES = {
+    "free_base": "let a robot's fixed base move",
+    "hold_pose": "drive a robot's joints to stay as they start",
+}
+
 
 class Parser(argparse.ArgumentParser):
     def __init__(self, prog: str, description: str | None, epilog: str | None = None) -> None:
@@ -42,7 +47,7 @@ def add_source(parser: Parser, default_variants: str, optional: bool = False) ->
         "source",
         metavar="SOURCE",
         nargs="?" if optional else None,
-        help="a scene's id, from `steelviz list`",
+        help="a scene's id, from `steelviz list`, or a .urdf, .xml, .usd* or .steelviz file",
     )
     parser.add_argument(
         "--variant",
@@ -59,9 +64,17 @@ def add_source(parser: Parser, default_variants: str, optional: bool = False) ->
         type=_assignment,
         action="append",
         default=[],
-        help="a solver option, dt, rigid_contact_max, contact_matching or a control of the scene; "
-        "repeatable",
+        help="a solver option, dt, rigid_contact_max, contact_matching, a control of the scene, "
+        "or an edit of the model such as joint:knee:armature; repeatable",
     )
+    for control, text in _ROBOT_SWITCHES.items():
+        parser.add_argument(
+            f"--{control.replace('_', '-')}",
+            dest="settings",
+            action="append_const",
+            const=(control, "true"),
+            help=text,
+        )
     parser.add_argument("--device", help="a Warp device, such as cpu or cuda:0 (default: a GPU)")
 
 

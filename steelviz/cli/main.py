@@ -47,7 +47,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
         parser = Parser(prog=f"steelviz {argv[0]}", description=command.__doc__)
         argv = argv[1:]
     else:
-        if argv and (hint := nearest(argv[0], COMMANDS, cutoff=0.7)) and argv[0][0] != "-":
+        if argv and (hint := nearest(argv[0], COMMANDS, cutoff=0.7)) and argv[0].isalpha():
             raise InputError(f"there is no command {argv[0]!r}{hint}")
         command = window
         parser = Parser(prog="steelviz", description=window.__doc__, epilog=_overview())

@@ -24,6 +24,7 @@ def add_arguments(parser: Parser) -> None:
 
 def execute(arguments: argparse.Namespace, out: TextIO) -> int:
     from steelviz.cli import stepping
+    from steelviz.sources.robots.report import as_lines, as_records
 
     if arguments.record is not None:
         check_writable(arguments.record)
@@ -32,10 +33,13 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
     if arguments.record is not None:
         _record(arguments.record, runs)
     if arguments.json:
-        variants = [_summary(run) | {"stopped": stepping.stop_record(run)} for run in runs]
-        print_json(out, {"scene": runs[0].scene.id, "variants": variants})
+        variants = [_summary(run) for run in runs]
+        report = as_records(stepping.import_report(runs[0]))
+        print_json(out, {"scene": runs[0].scene.id, "variants": variants, "import_report": report})
     else:
         print(runs[0].scene.title, file=out)
+        for line in as_lines(stepping.import_report(runs[0])):
+            print(f"  {line}", file=out)
         for run in runs:
             _print_summary(out, run)
     return stepping.conclude(runs)
@@ -54,11 +58,13 @@ def _record(path: str, runs: list[Run]) -> None:
 
 
 def _summary(run: Run) -> dict[str, Any]:
+    from steelviz.cli import stepping
+
     metrics = {
         name: {key: finite_or_none(value) for key, value in asdict(extremes).items()}
         for name, extremes in run.extremes().items()
     }
-    frame = run.frame()
+    frame, helpers = run.frame(), stepping.helper_bodies(run)
     return {
         "label": frame.label,
         "steps": frame.step,
@@ -67,9 +73,11 @@ def _summary(run: Run) -> dict[str, Any]:
         "overflow": frame.overflow,
         "metrics": metrics,
         "bodies": {
-            label: [finite_or_none(number) for number in pose]
-            for label, pose in zip(frame.geometry.bodies.label, frame.poses, strict=True)
+            label: [finite_or_none(number) for number in frame.poses[body]]
+            for body, label in enumerate(frame.geometry.bodies.label)
+            if body not in helpers
         },
+        "stopped": stepping.stop_record(run),
     }
 
 

@@ -9,6 +9,8 @@ from tqdm import tqdm
 from steelviz.cli.output import Status, warn
 from steelviz.sim.run import Run
 from steelviz.sources.opening import open_source
+from steelviz.sources.robots.report import Note
+from steelviz.sources.robots.robot import RobotScene
 
 _STEPS_PER_UPDATE = 8
 
@@ -16,6 +18,17 @@ _STEPS_PER_UPDATE = 8
 def open_runs(arguments: argparse.Namespace, default_variants: Sequence[int] | None) -> list[Run]:
     variants = arguments.variants or default_variants
     return open_source(arguments.source, variants, dict(arguments.settings), arguments.device)
+
+
+def import_report(run: Run) -> tuple[Note, ...]:
+    scene = run.scene
+    return scene.robot.report(run.settings) if isinstance(scene, RobotScene) else ()
+
+
+def helper_bodies(run: Run) -> frozenset[int]:
+    """The links that an import added, and that the file does not have."""
+    scene = run.scene
+    return scene.robot.parts(run.settings).helpers if isinstance(scene, RobotScene) else frozenset()
 
 
 def advance(run: Run, steps: int, trace: bool = False) -> None:
