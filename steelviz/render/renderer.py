@@ -130,7 +130,8 @@ class Renderer:
         frame = frames[tile.variant]
         scenery, extents = self._sceneries[frame.geometry], extents_of(frame.geometry)
         focused = tile.variant == min(view.focus, len(frames) - 1)
-        others = [i for i in range(len(frames)) if i != tile.variant]
+        shown = range(len(frames)) if view.ghosts is None else view.ghosts
+        others = [i for i in shown if i != tile.variant]
         ghosts = others if view.layout is Layout.GHOSTS else []
 
         coverage = sun.cover(view.camera, extents.world_centres(frame.poses), extents.radius)

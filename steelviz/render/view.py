@@ -41,6 +41,7 @@ class View:
     camera: Camera = field(default_factory=Camera)
     layout: Layout = Layout.SIDE_BY_SIDE
     focus: int = 0  # an index in the frames that are drawn
+    ghosts: tuple[int, ...] | None = None  # those that the ghost layout draws; None for all
     overlays: frozenset[Overlay] = DEFAULT_OVERLAYS
     theme: Theme = DARK
     selected_body: int | None = None

@@ -76,7 +76,7 @@ class Actions:
             [self.play, self.step, self.stride, self.reset],
             [self.slower, self.faster],
             [self.next_variant, self.previous_variant],
-            [self.revert, self.hand_back],
+            [self.hand_back],
         )
 
     def fill_view_menu(self, menu: QMenu) -> None:

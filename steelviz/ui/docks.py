@@ -1,5 +1,7 @@
 """Where the panels go."""
 
+from functools import partial
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDockWidget, QFrame, QMainWindow, QTabWidget, QWidget
 
@@ -33,23 +35,30 @@ class Docks:
     def __init__(
         self,
         window: QMainWindow,
+        top_left: dict[str, Panel],
         left: dict[str, Panel],
         right: dict[str, Panel],
         bottom: dict[str, Panel],
     ) -> None:
         self._window = window
-        self._left, self._right, self._bottom = (
+        self._top_left, left_docks, self._right, self._bottom = (
             [Dock(window, title, panel) for title, panel in side.items()]
-            for side in (left, right, bottom)
+            for side in (top_left, left, right, bottom)
         )
-        self.all = [*self._left, *self._right, *self._bottom]
+        self._left = [self._top_left[0], *left_docks]
+        self.all = [*self._top_left, *left_docks, *self._right, *self._bottom]
+        sides = len(self.all) - len(self._bottom)
+        self.keys = [""] * sides + [f"Ctrl+{n + 1}" for n in range(len(self._bottom))]
+        for side in (top_left, left, right, bottom):
+            for panel in side.values():
+                panel.reveal_wanted.connect(partial(self.reveal, panel))
         window.setCorner(Qt.Corner.BottomLeftCorner, _Area.LeftDockWidgetArea)
         window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
         window.setTabPosition(_Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
         window.setDockOptions(QMainWindow.DockOption.AllowTabbedDocks)
-        for dock in (*self._left, *self._right):
+        for dock in (*self._top_left, *left_docks, *self._right):
             dock.setAllowedAreas(_Area.LeftDockWidgetArea | _Area.RightDockWidgetArea)
-        for dock in self._bottom:
+        for dock in (*self._top_left, *self._bottom):
             dock.titleBarWidget().deleteLater()
             dock.setTitleBarWidget(QWidget())  # height is short here, and a tab is title enough
 
@@ -65,9 +74,11 @@ class Docks:
                 window.removeDockWidget(dock)
                 window.addDockWidget(area, dock)
                 dock.show()
-        for dock in self._bottom[1:]:
-            window.tabifyDockWidget(self._bottom[0], dock)
-        self._bottom[0].raise_()
+        for first, *others in (self._top_left, self._bottom):
+            for dock in others:
+                window.tabifyDockWidget(first, dock)
+                dock.show()
+            first.raise_()
         width, height = window.width(), window.height()
         across, down = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
         sides = [min(round(0.2 * width), 340), min(round(0.235 * width), 400)]

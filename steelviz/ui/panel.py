@@ -1,6 +1,7 @@
 """What all panels share: they mirror the workbench, and no more often than is worth reading."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
 from steelviz.workbench.snapshot import Snapshot, VariantState
@@ -20,7 +21,7 @@ class Pace:
     def due(self, now: float) -> bool:
         bench, snapshot = self._bench, self._bench.snapshot
         context = (
-            *(snapshot.opening, snapshot.playing, snapshot.speed),
+            *(snapshot.lineup, snapshot.playing, snapshot.speed),
             *(bench.focus, bench.selection, bench.notices),
             *(bench.edit_all, bench.editing, bench.loading),
         )
@@ -36,12 +37,15 @@ class Pace:
 class Panel(QWidget):
     INTERVAL = 0.25  # s between refreshes during play
 
+    reveal_wanted = Signal()
+
     def __init__(self, bench: Workbench) -> None:
         super().__init__()
         self.bench = bench
         self.on_screen = True
         self._pace = Pace(bench, self.INTERVAL)
-        self._opening = 0
+        self._lineup = 0
+        self.menu_actions: dict[str, list[QAction]] = {}  # by the menu's title
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         self.setFocusPolicy(
             Qt.FocusPolicy.ClickFocus
@@ -51,17 +55,20 @@ class Panel(QWidget):
         """Its dock tells it. To Qt, a panel behind another's tab still counts as visible."""
         self.on_screen = on_screen
 
+    def poll(self, now: float) -> None:
+        """Called on every beat, whether or not the panel is in sight."""
+
     def tick(self, now: float) -> None:
         if not (self.on_screen and self._pace.due(now)):
             return
         snapshot = self.bench.snapshot
-        if self._opening != snapshot.opening:
-            self._opening = snapshot.opening
+        if self._lineup != snapshot.lineup:
+            self._lineup = snapshot.lineup
             self.rebuild(snapshot)
         self.refresh()
 
     def rebuild(self, snapshot: Snapshot) -> None:
-        """Another source has been opened."""
+        """Another source has been opened, or a run has come or gone."""
 
     def refresh(self) -> None:
         if variant := self.bench.variant:

@@ -10,12 +10,16 @@ from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QFileDialog, QLineEdit, QMainWindow, QMessageBox, QWidget
 
 from steelviz.ui.actions import Actions, add_groups, make_action
+from steelviz.ui.breakpoints_panel import BreakpointsPanel
 from steelviz.ui.capacity_panel import CapacityPanel
 from steelviz.ui.controls import column
 from steelviz.ui.convergence_panel import ConvergencePanel
 from steelviz.ui.docks import Docks
+from steelviz.ui.file_commands import FileCommands
+from steelviz.ui.findings_panel import FindingsPanel
 from steelviz.ui.keys_sheet import KeysSheet
 from steelviz.ui.lesson_panel import LessonPanel
+from steelviz.ui.model_panel import ModelPanel
 from steelviz.ui.options_panel import OptionsPanel
 from steelviz.ui.panel import Panel
 from steelviz.ui.plots_panel import PlotsPanel
@@ -23,6 +27,7 @@ from steelviz.ui.rows_panel import RowsPanel
 from steelviz.ui.scenes_panel import ScenesPanel
 from steelviz.ui.selection_panel import SelectionPanel
 from steelviz.ui.status_bar import StatusBar
+from steelviz.ui.sweep_panel import SweepPanel
 from steelviz.ui.transport import Transport
 from steelviz.ui.viewport import Viewport
 from steelviz.workbench.viewer import Viewer
@@ -30,6 +35,7 @@ from steelviz.workbench.workbench import Workbench
 from steelviz_scenes import SCENES
 
 _BEAT = 16  # ms
+_MENUS = ("File", "Edit", "Run", "View", "Panels", "Help")
 _ABOUT = (
     "steelviz {}\n\nA debugger and sandbox for Steel, a rigid-body solver for Newton and Warp.\n\n"
     "Steel's method and tutorials are the work of Skild AI."
@@ -42,7 +48,7 @@ class Window(QMainWindow):
         self.bench = bench
         self.viewer = Viewer(bench)
         self.commands = Actions(self, bench, self.viewer)
-        self._folder = Path.cwd()
+        self.folder = Path.cwd()
 
         self.viewport = Viewport(bench, self.viewer, self.commands.hand_back)
         self.transport = Transport(bench, self.commands)
@@ -50,6 +56,8 @@ class Window(QMainWindow):
         self.options, self.selection = OptionsPanel(bench), SelectionPanel(bench)
         self.rows, self.convergence = RowsPanel(bench), ConvergencePanel(bench)
         self.capacity, self.plots = CapacityPanel(bench), PlotsPanel(bench)
+        self.model, self.findings = ModelPanel(bench), FindingsPanel(bench)
+        self.sweep, self.breakpoints = SweepPanel(bench), BreakpointsPanel(bench)
 
         centre = QWidget()
         layout = column(self.viewport, self.transport, stretch=self.viewport)
@@ -58,19 +66,24 @@ class Window(QMainWindow):
         self.setCentralWidget(centre)
         self.docks = Docks(
             self,
-            left={"Scenes": self.scenes, "Lesson": self.lesson},
+            top_left={"Scenes": self.scenes, "Model": self.model},
+            left={"Lesson": self.lesson},
             right={"Options": self.options, "Selection": self.selection},
             bottom={
                 "Rows": self.rows,
                 "Convergence": self.convergence,
-                "Capacity": self.capacity,
                 "Plots": self.plots,
+                "Findings": self.findings,
+                "Sweep": self.sweep,
+                "Breakpoints": self.breakpoints,
+                "Capacity": self.capacity,
             },
         )
         self.status = StatusBar(bench, self.viewer, partial(self.docks.reveal, self.capacity))
         self.setStatusBar(self.status)
-        self._add_menus()
         self._panels = self.findChildren(Panel)
+        self.files = FileCommands(self)
+        self._add_menus()
         self.setWindowTitle("steelviz")
         self.viewport.setFocus()
 
@@ -86,10 +99,12 @@ class Window(QMainWindow):
     def tick(self) -> None:
         now = time.monotonic()
         self.bench.poll()
+        self.files.tick(now)
         self.commands.refresh()
         self.viewport.tick(now)
         self.status.refresh()
         for panel in self._panels:
+            panel.poll(now)
             panel.tick(now)
         scene = self.bench.snapshot.scene
         self.export.setEnabled(scene is not None)
@@ -102,34 +117,39 @@ class Window(QMainWindow):
 
     def _add_menus(self) -> None:
         make = partial(make_action, self)
-        menus = [self.menuBar().addMenu(t) for t in ("&File", "&Run", "&View", "&Panels", "&Help")]
-        file, run, view, panels, help_menu = menus
+        menus = {title: self.menuBar().addMenu(f"&{title}") for title in _MENUS}
+        file, edit, run, view, panels, help_menu = menus.values()
         self.export = make("Export replay…", "Ctrl+E", self._ask_where_to_export, "export-variant")
         add_groups(
             file,
+            self.files.actions,
             [
                 make(
                     "Find a scene", "Ctrl+K", partial(self._search, self.scenes, self.scenes.search)
                 )
             ],
             [self.export],
-            [make("Quit", "Ctrl+Q", self.close)],
         )
         self.commands.fill_run_menu(run)
         self.commands.fill_view_menu(view)
+        for panel in self._panels:
+            for title, actions in panel.menu_actions.items():
+                add_groups(menus[title], actions)
+        add_groups(edit, [self.commands.revert])
+        add_groups(file, [make("Quit", "Ctrl+Q", self.close)])
         find_option = partial(self._search, self.options, self.options.search)
         add_groups(
             panels,
             [
-                make(dock.windowTitle(), f"Ctrl+{n}", partial(self.docks.reveal, dock.widget()))
-                for n, dock in enumerate(self.docks.all, 1)
+                make(dock.windowTitle(), keys, partial(self.docks.reveal, dock.widget()))
+                for dock, keys in zip(self.docks.all, self.docks.keys, strict=True)
             ],
             [make("Find an option", "Ctrl+F", find_option)],
             [make("Reset the layout", "", self.docks.arrange)],
         )
         keys = make("Keys and mouse", "F1", self._show_keys, "keyboard-outline")
         add_groups(help_menu, [keys, make("About steelviz", "", self._about)])
-        self.keys = KeysSheet(self, menus)
+        self.keys = KeysSheet(self, menus.values())
 
     def _show_keys(self) -> None:
         self.keys.show()
@@ -143,7 +163,7 @@ class Window(QMainWindow):
     def _ask_where_to_export(self) -> None:
         if (scene := self.bench.snapshot.scene) is None:
             return
-        dialog = QFileDialog(self, "Export replay", str(self._folder), "Replay (*.json)")
+        dialog = QFileDialog(self, "Export replay", str(self.folder), "Replay (*.json)")
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix("json")
@@ -152,7 +172,7 @@ class Window(QMainWindow):
         dialog.open()
 
     def _export_to(self, name: str) -> None:
-        self._folder = Path(name).parent
+        self.folder = Path(name).parent
         self.bench.export_replay(Path(name))
 
     def _about(self) -> None:

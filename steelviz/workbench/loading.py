@@ -18,6 +18,7 @@ class Request:
     variants: Sequence[int] | None = None
     settings: Mapping[str, str] = field(default_factory=dict)
     device: str | None = None
+    engine: str = "steelviz"
 
 
 def load(request: Request, progress: Callable[[str, int, int], None]) -> Session:

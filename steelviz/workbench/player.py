@@ -13,14 +13,18 @@ class Player:
     def __init__(self) -> None:
         self.session = Session((), ())
         self.opening = 0
+        self.reopened = False
+        self.lineup = 0
         self.playing = False
         self.traced: tuple[int, ...] = ()  # the variants that trace while they play
         self.pacer = Pacer()
 
-    def open(self, session: Session) -> None:
-        self.session = session
+    def open(self, session: Session, again: bool) -> None:
+        self.session, self.reopened = session, again
         self.opening += 1
-        self.play()
+        self.lineup += 1
+        if self.playing or not again:
+            self.play()
 
     def play(self) -> None:
         self._require_a_run()
@@ -74,6 +78,8 @@ class Player:
         return Snapshot(
             scene=runs[0].scene if runs else None,
             opening=self.opening,
+            reopened=self.reopened,
+            lineup=self.lineup,
             variants=self.session.states(),
             playing=self.playing,
             speed=self.pacer.speed,

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
@@ -17,6 +18,7 @@ class Session:
     def __init__(self, runs: Sequence[Run], authored: Sequence[Mapping[str, Value]]) -> None:
         self.runs = tuple(runs)
         self._authored = tuple(authored)
+        self.watches: dict[Run, Any] = {}
         self._time = 0.0  # s; a run that can go on is less than one of its steps behind
 
     @property

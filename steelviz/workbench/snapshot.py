@@ -1,7 +1,7 @@
 """What the worker tells the window. None of it changes once it is published."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 
@@ -22,6 +22,11 @@ class VariantState:
     options: Mapping[str, Option]
     authored: Mapping[str, Value]  # the settings that the variant's label describes
     held: frozenset[int]  # the kinematic bodies that the user has taken from the scene
+    key: int = 0  # tells it from other runs, as indices shift
+    engine: str = "steelviz"
+    unavailable: Mapping[str, str] = field(default_factory=dict)  # why an option cannot be set
+    notes: tuple[str, ...] = ()
+    parent: int | None = None  # the variant that it was forked from
 
     @cached_property
     def row_keys(self) -> NDArray[np.int64]:
@@ -53,6 +58,8 @@ class VariantState:
 class Snapshot:
     scene: Scene | None = None
     opening: int = 0  # counts the sources opened, so it tells a new one from the same one
+    reopened: bool = False  # the last opening was of the source that was open
+    lineup: int = 0  # changes whenever a run comes or goes
     variants: tuple[VariantState, ...] = ()
     playing: bool = False
     speed: float = 1.0  # the real-time factor asked for

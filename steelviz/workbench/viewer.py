@@ -44,7 +44,7 @@ class Viewer:
 
     @property
     def frames(self) -> list[Frame]:
-        return [variant.frame for variant in self._bench.snapshot.variants]
+        return self._bench.pictures
 
     @property
     def tiles(self) -> list[Tile]:
@@ -77,6 +77,7 @@ class Viewer:
             camera=self.camera,
             layout=self.layout,
             focus=self._bench.focus,
+            ghosts=self._bench.ghosts,
             overlays=self.overlays,
             selected_body=self._selected_body(),
             selected_row=row.index if row and not row.dropped else None,

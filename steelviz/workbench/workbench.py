@@ -1,12 +1,14 @@
 """The state behind the window, and all that a user can do to it."""
 
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Mapping
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from queue import SimpleQueue
+from typing import TypeVar
 
 from steelviz.formats.replay import write_replay
+from steelviz.sim.frame import Frame
 from steelviz.sim.run import Run
 from steelviz.workbench.loading import Request, load
 from steelviz.workbench.player import Player
@@ -19,6 +21,8 @@ from steelviz_solver import OPTIONS, Value
 SPEEDS = (0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0)
 _MOST_NOTICES = 3
 
+T = TypeVar("T")
+
 
 class Workbench:
     """It lives on the window's thread. No method waits for the simulation, but `close`."""
@@ -30,10 +34,12 @@ class Workbench:
         self.selection = Selection()
         self.edit_all = False  # an edit goes to every variant, and not to the focused one alone
         self.notices: tuple[Notice, ...] = ()  # until dismissed, or the user tries again
+        self.request: Request | None = None  # what the open source came from
+        self.on_change: list[Callable[[list[Change]], None]] = []  # told before they are sent
         self._inbox: SimpleQueue[Notice] = SimpleQueue()
         self._worker = Worker(self._inbox.put)
         self._exporter = ThreadPoolExecutor(1, "steelviz export")
-        self._request: Request | None = None
+        self._wanted: Request | None = None
         self._last_open = self._last_edit = 0  # their numbers among the commands sent
         self._wants_trace = False
         self._traced: tuple[int, ...] = ()
@@ -44,6 +50,16 @@ class Workbench:
     def variant(self) -> VariantState | None:
         """The focused one."""
         return self.snapshot.variants[self.focus] if self.snapshot.variants else None
+
+    @property
+    def pictures(self) -> list[Frame]:
+        """What the viewport draws of each variant."""
+        return [variant.frame for variant in self.snapshot.variants]
+
+    @property
+    def ghosts(self) -> tuple[int, ...] | None:
+        """The variants that are drawn as ghosts of the focused one; None for all."""
+        return None
 
     @property
     def activity(self) -> Activity | None:
@@ -71,7 +87,8 @@ class Workbench:
         """Take the worker's newest snapshot."""
         before, self.snapshot = self.snapshot, self._worker.take()
         if self.snapshot.opening != before.opening:
-            self.focus, self.selection = _plainest(self.snapshot), Selection()
+            if not (self.snapshot.reopened and self.focus < len(self.snapshot.variants)):
+                self.focus, self.selection = _plainest(self.snapshot), Selection()
             self._report_stops(Snapshot())
         else:
             self._report_stops(before)
@@ -86,16 +103,46 @@ class Workbench:
     def dismiss_notices(self) -> None:
         self.notices = ()
 
+    def tell(self, text: str, severity: Severity = Severity.ERROR) -> None:
+        """Post a notice. Any thread may."""
+        self._inbox.put(Notice(text, severity))
+
+    # Work for the worker
+
+    def send(self, command: Command, what: str = "Working") -> None:
+        """A command is meant for what the user sees, and is dropped if that has been replaced."""
+        self._worker.send(self._for_what_is_shown(command), what)
+
+    def ask(self, question: Callable[[Run], T], what: str, variant: int | None = None) -> Future[T]:
+        """Put a question to a run, by default the focused one.
+
+        The future is cancelled if the question is dropped, cancelled or fails.
+        """
+        index = self.focus if variant is None else variant
+        asked = self._for_what_is_shown(lambda player: question(player.session.runs[index]))
+        return self._worker.ask(asked, what)
+
+    def progress(self, what: str, done: int = 0, total: int = 0) -> None:
+        """For a command to call. It raises once the command has been cancelled."""
+        self._worker.report_progress(what, done, total)
+
+    def cancel(self) -> None:
+        self._worker.cancel()
+
     # Opening and closing
 
-    def open(self, request: Request) -> None:
-        """What is open stays open unless the new source loads."""
+    def open(self, request: Request, again: bool = False) -> None:
+        """What is open stays open unless the new source loads.
+
+        A source that is opened `again` keeps the focus and the selection, and stays paused.
+        """
         self.dismiss_notices()
-        self._request = request
+        self._wanted = request
 
         def command(player: Player) -> None:
-            if request is self._request:  # else the user has picked another since
-                player.open(load(request, self._worker.report_progress))
+            if request is self._wanted:  # else the user has picked another since
+                player.open(load(request, self.progress), again)
+                self.request = request
 
         self._worker.send(command, f"Opening {request.source}")
         self._last_open = self._worker.sent
@@ -127,15 +174,31 @@ class Workbench:
     # Playback
 
     def toggle_play(self) -> None:
-        self._send(Player.toggle, "Stepping")
+        self.send(Player.toggle, "Stepping")
 
     def step(self, count: int = 1) -> None:
         focus = self.focus
-        self._send(lambda player: player.step(focus, count), "Stepping")
+        self.send(lambda player: player.step(focus, count), "Stepping")
 
     def reset(self) -> None:
         self.dismiss_notices()
-        self._send(Player.reset, "Resetting")
+        self.send(Player.reset, "Resetting")
+
+    def seek(self, step: int) -> None:
+        self.tell("Going back in time is not available yet.")
+
+    def go_to(
+        self, step: int, variant: int | None = None, body: int | None = None, row: int | None = None
+    ) -> None:
+        self.seek(step + 1)
+
+    def fork(
+        self,
+        settings: Mapping[str, Value] | None = None,
+        step: int | None = None,
+        engine: str | None = None,
+    ) -> None:
+        self.tell("Forks are not available yet.")
 
     def set_speed(self, speed: float) -> None:
         self._worker.send(lambda player: player.set_speed(speed))
@@ -186,7 +249,18 @@ class Workbench:
     # Options
 
     def set_option(self, name: str, value: Value) -> None:
-        self._edit([(index, name, value) for index in self._edited()])
+        self.edit({name: value})
+
+    def edit(self, settings: Mapping[str, Value]) -> None:
+        self.change([(i, name, value) for i in self._edited() for name, value in settings.items()])
+
+    def change(self, changes: list[Change]) -> None:
+        """Make all of the changes, or none."""
+        self.dismiss_notices()
+        for listener in self.on_change:
+            listener(changes)
+        self.send(lambda player: player.edit(changes), "Applying the change")
+        self._last_edit = self._worker.sent
 
     def type_option(self, name: str, text: str) -> None:
         """Set an option from what the user typed. A refused value gives a notice."""
@@ -203,11 +277,11 @@ class Workbench:
     def revert(self, name: str) -> None:
         """Take an option back to each variant's own value."""
         variants = self.snapshot.variants
-        self._edit([(index, name, variants[index].authored[name]) for index in self._edited()])
+        self.change([(index, name, variants[index].authored[name]) for index in self._edited()])
 
     def revert_all(self) -> None:
         variants = self.snapshot.variants
-        self._edit(
+        self.change(
             [
                 (i, name, variants[i].authored[name])
                 for i in self._edited()
@@ -217,9 +291,9 @@ class Workbench:
 
     # The user's hand
 
-    def act_on(self, variant: int, action: Callable[[Run], object]) -> None:
+    def act_on(self, variant: int, action: Callable[[Run], object], what: str = "Dragging") -> None:
         """Call `action` with the variant's run, on the worker's thread."""
-        self._send(lambda player: action(player.session.runs[variant]), "Dragging")
+        self.send(lambda player: action(player.session.runs[variant]), what)
 
     def hand_back(self) -> None:
         """Give every held body of the focused variant back to the scene."""
@@ -234,15 +308,15 @@ class Workbench:
         """The variants that an edit goes to."""
         return [i for i in range(len(self.snapshot.variants)) if self.edit_all or i == self.focus]
 
-    def _edit(self, changes: list[Change]) -> None:
-        self.dismiss_notices()
-        self._send(lambda player: player.edit(changes), "Applying the change")
-        self._last_edit = self._worker.sent
+    def _for_what_is_shown(self, command: Callable[[Player], T]) -> Callable[[Player], T]:
+        opening = self.snapshot.opening
 
-    def _send(self, command: Command, what: str) -> None:
-        """A command is meant for what the user sees, and is dropped if that has been replaced."""
-        if opening := self.snapshot.opening:
-            self._worker.send(lambda player: player.opening == opening and command(player), what)
+        def guarded(player: Player) -> T:
+            if not opening or player.opening != opening:
+                raise CancelledError
+            return command(player)
+
+        return guarded
 
     def _report_stops(self, before: Snapshot) -> None:
         for index, variant in enumerate(self.snapshot.variants):

@@ -4,15 +4,17 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, Future, InvalidStateError
 from contextlib import contextmanager, suppress
 from queue import Empty, SimpleQueue
+from typing import Any, TypeVar
 
 from steelviz.sim.errors import InputError
 from steelviz.workbench.player import Player
 from steelviz.workbench.snapshot import Activity, Notice, Snapshot
 
 Command = Callable[[Player], object]
+T = TypeVar("T")
 
 _log = logging.getLogger(__name__)
 
@@ -30,6 +32,8 @@ class Worker:
         self._snapshot = Snapshot()
         self._taken = threading.Event()
         self._stopping = threading.Event()
+        self._cancelled = threading.Event()
+        self._job: Future[Any] | None = None
         # A daemon, since nothing can interrupt it while Warp compiles.
         self._thread = threading.Thread(target=self._serve, name="steelviz worker", daemon=True)
         self._thread.start()
@@ -39,14 +43,37 @@ class Worker:
         self.sent += 1
         self._commands.put((what, command))
 
+    def ask(self, question: Callable[[Player], T], what: str) -> Future[T]:
+        """Queue a command that has an answer. If it gives none, its future is cancelled."""
+        future: Future[T] = Future()  # it is never marked as running, so it can be cancelled then
+
+        def command(player: Player) -> None:
+            self._job = future
+            try:
+                if not future.cancelled():
+                    answer = question(player)
+                    with suppress(InvalidStateError):
+                        future.set_result(answer)
+            finally:
+                self._job = None
+                future.cancel()
+
+        self.send(command, what)
+        return future
+
+    def cancel(self) -> None:
+        """End the present command when it next reports its progress."""
+        self._cancelled.set()
+
     def take(self) -> Snapshot:
         """The newest snapshot. While playing, the worker makes no other until this one is taken."""
         self._taken.set()
         return self._snapshot
 
     def report_progress(self, what: str, done: int = 0, total: int = 0) -> None:
-        """For a command to tell how far it has come. Once the worker is stopping, this ends it."""
-        if self._stopping.is_set():
+        """For a command to tell how far it has come. This ends one that is no longer wanted."""
+        unwanted = self._job is not None and self._job.cancelled()
+        if unwanted or self._cancelled.is_set() or self._stopping.is_set():
             raise CancelledError
         since = self.activity.since if self.activity else time.monotonic()
         self.activity = Activity(what, since, done, total)
@@ -91,6 +118,7 @@ class Worker:
     @contextmanager
     def _doing(self, what: str) -> Iterator[None]:
         """Whatever goes wrong inside becomes a notice, and the thread lives on."""
+        self._cancelled.clear()
         self.activity = Activity(what, time.monotonic())
         try:
             yield

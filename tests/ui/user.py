@@ -105,8 +105,8 @@ class User:
         self.settle()
 
     def show_tab(self, title):
-        bar = next(bar for bar in self.window.findChildren(QTabBar) if bar.isVisible())
-        index = next(i for i in range(bar.count()) if bar.tabText(i) == title)
+        bars = (bar for bar in self.window.findChildren(QTabBar) if bar.isVisible())
+        bar, index = next((b, i) for b in bars for i in range(b.count()) if b.tabText(i) == title)
         self.click(bar, bar.tabRect(index).center())
         self.settle()
 

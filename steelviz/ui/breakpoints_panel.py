@@ -1,0 +1,5 @@
+from steelviz.ui.panel import Panel
+
+
+class BreakpointsPanel(Panel):
+    pass

@@ -1,0 +1,5 @@
+from steelviz.ui.panel import Panel
+
+
+class FindingsPanel(Panel):
+    pass

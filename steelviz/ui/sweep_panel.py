@@ -1,0 +1,5 @@
+from steelviz.ui.panel import Panel
+
+
+class SweepPanel(Panel):
+    pass
