@@ -1,5 +1,21 @@
 """Counts a run's steps, seconds and frames."""
 
+from typing import NamedTuple
+
+INSTANT = 1e-9  # s; two times that are closer differ only by rounding
+
+
+class Reading(NamedTuple):
+    step: int
+    frame: int
+    dt: float
+    since_step: int
+    since_time: float
+
+    @property
+    def time(self) -> float:
+        return self.since_time + (self.step - self.since_step) * self.dt
+
 
 class Clock:
     """Time is counted from the last change of `dt`, so that rounding does not pile up."""
@@ -29,3 +45,9 @@ class Clock:
     def frame_is_due(self) -> bool:
         """A frame falls on the step nearest to its time, and on the earlier of two as near."""
         return (self.frame + 1) / self._fps <= self.time + 0.500001 * self._dt
+
+    def reading(self) -> Reading:
+        return Reading(self.step, self.frame, self._dt, self._since_step, self._since_time)
+
+    def set(self, reading: Reading) -> None:
+        self.step, self.frame, self._dt, self._since_step, self._since_time = reading

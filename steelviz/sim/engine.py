@@ -1,83 +1,130 @@
-"""The solver and the collision pipeline behind one small class, stepped as a captured graph."""
+"""A solver and the collision pipeline behind one small class, stepped as captured graphs."""
 
 import time
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import newton
 import numpy as np
+import steelviz_solver
 import warp as wp
 from numpy.typing import NDArray
+from steelviz_solver import OPTIONS, RowDetail, StepReport
 
+from steelviz.sim import packing
+from steelviz.sim.acts import Forget, Notify
+from steelviz.sim.collider import Collider
+from steelviz.sim.filters import contact_pairs, filters_in
+from steelviz.sim.geometry import Geometry
+from steelviz.sim.packing import Packed
 from steelviz.sim.settings import Settings, refusals
-from steelviz.sim.store import Store
-from steelviz_solver import OPTIONS, SolverSteel, StepReport
+from steelviz.sim.solvers import ENGINES, SolverKind
+from steelviz.sim.store import Arrays, Store
+
+__all__ = ["AWAKE", "ENGINES", "Carried", "Engine", "Outcome"]
 
 AWAKE = "body_awake"
 
+_RESIDUAL = "solver_residual"
 # The solver would print from the device to standard output. A run reports overflow itself.
 _WITHHELD = {"warn_constraint_overflow": False}
 _MOST_GRAPHS = 8
 
 
-@dataclass(frozen=True)
-class _Detection:
+class Outcome(NamedTuple):
+    """How well a step went."""
+
+    residual: float  # m/s or rad/s, of the worst row
+    penetration: float  # m, of the deepest contact
+    overflow: bool  # it dropped rows or contacts
+
+
+class Carried(NamedTuple):
+    """All that an engine takes from one step to the next."""
+
+    solver: Arrays
+    observables: Arrays
+    collider: Arrays  # empty where it is not known
+
+
+class _Detection(NamedTuple):
     """The settings that a collision pipeline is built with."""
 
     capacity: Any
     matching: Any
+    filters: tuple[tuple[str, bool], ...]
 
 
 class Engine:
     """Steps the state of a store in place."""
 
-    def __init__(self, store: Store, settings: Settings, observables: Sequence[str]) -> None:
+    def __init__(
+        self,
+        kind: SolverKind,
+        store: Store,
+        geometry: Geometry,
+        settings: Settings,
+        observables: Sequence[str],
+    ) -> None:
+        self.kind = kind
         self.step_time = 0.0  # s of the clock that the last step took
-        self._store = store
+        self.outcome = Outcome(0.0, 0.0, False)
+        self.can_explain = False  # the last step was traced, and the solver is as it left it
+        self._store, self._geometry = store, geometry
         self._observed = {*observables, AWAKE}
         self._graphs: dict[Hashable, wp.Graph] = {}
-        self._report: StepReport | None = None
-        self._overflowed = False
+        self._flagged = False  # the solver's own flag, which stays up until a reset
         self._options = _solver_options(settings)
         self._detection = self._detection_for(settings)
+        store.flush()
         with refusals():
-            self._solver = SolverSteel(store.model, **self._options)
-            self._detect_with(self._new_pipeline(self._detection))
+            self._solver = kind.new(store.model, **self._options)
+            self._observed |= {_RESIDUAL} & set(self._solver.SUPPORTED_OBSERVABLES)
+            self._detect_with(self._new_collider(settings))
+        self._no_rows: StepReport = self._solver.report()
+        self._report: StepReport | None = self._no_rows
 
     @property
-    def overflow(self) -> bool:
-        """Whether any step has dropped rows or contacts."""
-        self._note_overflow()
-        return self._overflowed
+    def remembers_contacts(self) -> bool:
+        return self._collider.remembers
 
     def change(self, settings: Settings) -> None:
-        """Take settings that differ from the last in one value. The state is kept."""
+        """Take other settings, all of them or none. The state is kept."""
         self._keep_last_step()
         options, detection = _solver_options(settings), self._detection_for(settings)
-        with refusals():  # all that can refuse comes ahead of all that is kept
-            pipeline = None if detection == self._detection else self._new_pipeline(detection)
-            for name, value in options.items():
-                if value != self._options[name]:
-                    setattr(self._solver, name, value)
-        self._options, self._detection = options, detection
-        if pipeline is not None:
-            self._detect_with(pipeline)
-
-    def step(self, dt: float, trace: bool) -> None:
-        """Collide, then step."""
-        if trace != self._solver.tracing:
-            with refusals():
-                self._solver.tracing = trace
+        changes = {name: value for name, value in options.items() if value != self._options[name]}
         self._store.flush()
-        graph = self._graph(dt)
+        with refusals():  # all that can refuse comes ahead of all that is kept
+            collider = None if detection == self._detection else self._new_collider(settings)
+            if changes:
+                self.kind.configure(self._solver, changes)
+        self._options, self._detection = options, detection
+        if collider is not None:
+            self._detect_with(collider)
+
+    def step(self, dt: float, trace: bool, record: bool) -> Packed:
+        """Collide, then solve. With `record`, the result has the contacts that went in."""
+        self._store.flush()
+        self._collider.ready()
+        graph = self._graph(dt, trace)
         start = time.perf_counter()
+        self._collider.collide()
         wp.capture_launch(graph)
-        found = int(self._contacts.rigid_contact_count.numpy()[0])  # waits for the device
+        flagged = self._read_flag()  # waits for the device
         self.step_time = time.perf_counter() - start
-        self._overflowed |= found > self._contacts.rigid_contact_max
-        self._report = None
-        self._store.stepped()
+        contacts = self._collider.packer.read(record)
+        self._solved(contacts, flagged, trace)
+        return contacts
+
+    def step_again(self, dt: float, trace: bool, contacts: Packed, collide: bool) -> None:
+        """Solve with recorded contacts. To `collide` as well readies the pipeline to go on."""
+        self._store.flush()
+        graph = self._graph(dt, trace)
+        if collide:
+            self._collider.collide()
+        self._collider.packer.unpack(contacts)
+        wp.capture_launch(graph)
+        self._solved(contacts, self._read_flag(), trace)
 
     def report(self) -> StepReport:
         """The rows and capacities of the last step."""
@@ -85,17 +132,30 @@ class Engine:
             self._report = self._solver.report()
         return self._report
 
+    def explain(self, index: int) -> RowDetail:
+        detail: RowDetail = self._solver.explain(index)
+        return detail
+
+    def notes(self) -> tuple[str, ...]:
+        return self.kind.notes(self._solver)
+
+    def newton_differences(self, settings: Settings) -> list[str]:
+        self._store.flush()
+        options = {name: settings[name] for name in OPTIONS}
+        return steelviz_solver.newton_differences(self._store.model, options)
+
     def observable(self, kind: str) -> NDArray[Any]:
         if kind not in self._observed:
             raise LookupError(f"{kind!r} is not among the scene's observables")
         values: NDArray[Any] = getattr(self._observables, kind).numpy().copy()
         return values
 
-    def notify(self, flags: newton.ModelFlags) -> None:
+    def notify(self, flags: int) -> None:
         """Tell the solver of an edit of the model."""
         self._keep_last_step()
         self._store.flush()
-        self._solver.notify_model_changed(flags)
+        self._solver.notify_model_changed(newton.ModelFlags(flags))
+        self._store.journal.append(Notify(int(flags)))
 
     def forget(self, worlds: NDArray[np.bool_]) -> None:
         """Clear what is remembered of these worlds. The mask's last entry is for world -1."""
@@ -103,44 +163,75 @@ class Engine:
         self._store.flush()
         mask = wp.array(worlds, dtype=wp.bool, device=self._store.model.device)
         self._solver.reset(self._store.state, world_mask=mask)
-        self._pipeline.reset_contact_matching(mask)
+        self._collider.forget(mask)
+        self._flagged = self._read_flag()
+        self._store.journal.append(Forget(worlds))
+
+    def checkpoint(self) -> Carried:
+        observables = {kind: self.observable(kind) for kind in self._observed}
+        return Carried(self._solver.checkpoint(), observables, self._collider.checkpoint())
+
+    def restore(self, settings: Settings, carried: Carried | None) -> None:
+        """Go back to a checkpoint that was taken under these settings; with none, start cold."""
+        self._report = self._no_rows
+        self.change(settings)
+        if carried is None:
+            self._solver.notify_model_changed(newton.ModelFlags.ALL)
+            self._solver.reset(self._store.state)
+        else:
+            self._solver.restore(carried.solver)
+            for kind, values in carried.observables.items():
+                getattr(self._observables, kind).assign(values)
+        if carried is None or not carried.collider:
+            self._collider.forget(None)
+        else:
+            self._collider.restore(carried.collider)
+        self._flagged = self._read_flag()
+        self.outcome = Outcome(0.0, 0.0, False)
+
+    def _solved(self, contacts: Packed, flagged: bool, traced: bool) -> None:
+        self._report, self.can_explain = None, traced
+        self._store.stepped()
+        if _RESIDUAL in self._observed:
+            residual = self._observables.solver_residual.numpy().max(initial=0.0)
+        else:
+            residual = self.report().rows.residual.max(initial=0.0)
+        overflow = packing.found(contacts) > self._collider.contacts.rigid_contact_max or (
+            flagged and (not self._flagged or _has_dropped(self.report()))
+        )
+        self._flagged = flagged
+        self.outcome = Outcome(float(residual), packing.deepest(contacts), overflow)
 
     def _keep_last_step(self) -> None:
         """Read what the solver tells of the last step, ahead of a call that may clear it."""
         self.report()
-        self._note_overflow()
+        self.can_explain = False
 
-    def _note_overflow(self) -> None:
-        self._overflowed |= bool(self._solver.constraint_overflow.numpy().any())
+    def _read_flag(self) -> bool:
+        return bool(self._solver.constraint_overflow.numpy().any())
 
     def _detection_for(self, settings: Settings) -> _Detection:
         matching = settings["contact_matching"]
         sleeping_forces = settings["enable_sleeping"] and "contact_f" in self._observed
         if matching == "disabled" and (settings["contact_warmstart"] or sleeping_forces):
             matching = "latest"
-        return _Detection(settings["rigid_contact_max"], matching)
+        return _Detection(settings["rigid_contact_max"], matching, filters_in(settings))
 
-    def _new_pipeline(self, detection: _Detection) -> newton.CollisionPipeline:
-        model = self._store.model
-        return newton.CollisionPipeline(
-            model,
-            rigid_contact_max=detection.capacity,
-            contact_matching=detection.matching,
-            # One thread finds contacts in an order that repeats; a GPU has to sort them.
-            deterministic=wp.DeterministicMode.RUN_TO_RUN if model.device.is_cuda else None,
-            include_static_kinematic_pairs=False,  # neither side responds, so they get no rows
-            verify_buffers=False,  # it prints to standard output on every step
-            publish_capacity=False,  # or None would mean the last capacity from then on
-        )
+    def _new_collider(self, settings: Settings) -> Collider:
+        capacity, matching, filters = self._detection_for(settings)
+        pairs = contact_pairs(self._store, self._geometry, settings) if filters else None
+        return Collider(self._store, capacity, matching, pairs)
 
-    def _detect_with(self, pipeline: newton.CollisionPipeline) -> None:
-        self._pipeline = pipeline
-        self._contacts = pipeline.contacts()
-        self._solver.reserve_contacts(self._contacts.rigid_contact_max)
-        self._observables = self._solver.observables(self._observed, contacts=self._contacts)
+    def _detect_with(self, collider: Collider) -> None:
+        self._collider = collider
+        self._solver.reserve_contacts(collider.contacts.rigid_contact_max)
+        self._observables = self._solver.observables(self._observed, contacts=collider.contacts)
         self._graphs.clear()
 
-    def _graph(self, dt: float) -> wp.Graph:
+    def _graph(self, dt: float, trace: bool) -> wp.Graph:
+        if trace != self._solver.tracing:
+            with refusals():
+                self._solver.tracing = trace
         key = (self._solver.capture_key, dt)
         if key not in self._graphs:
             if len(self._graphs) == _MOST_GRAPHS:
@@ -149,12 +240,15 @@ class Engine:
         return self._graphs[key]
 
     def _capture(self, dt: float) -> wp.Graph:
-        state, control, contacts = self._store.state, self._store.control, self._contacts
+        state, control, contacts = self._store.state, self._store.control, self._collider.contacts
         with wp.ScopedCapture(device=self._store.model.device) as capture:
-            self._pipeline.collide(state, contacts)
             self._solver.step(state, state, control, contacts, dt, observables=self._observables)
         return capture.graph
 
 
 def _solver_options(settings: Settings) -> dict[str, Any]:
     return {name: settings[name] for name in OPTIONS} | _WITHHELD
+
+
+def _has_dropped(report: StepReport) -> bool:
+    return len(report.dropped) > 0 or any((use.needed > use.limit).any() for use in report.usage)

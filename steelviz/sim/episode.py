@@ -1,30 +1,55 @@
-"""One model, from its step 0 on. This is the loop that scenes don't have."""
+"""One model and its engine, at one step. This is the loop that scenes don't have."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from types import MappingProxyType
+from typing import NamedTuple
 
-import newton
 import numpy as np
 import warp as wp
+from steelviz_scenes.scene import Metric, Scene, Variant
+from steelviz_scenes.stage import Stage, Values
+from steelviz_solver import RowKind
+from steelviz_solver.option import suggest
 
+from steelviz.sim.acts import Act, Configure, Edit, Forget, Notify, Write
+from steelviz.sim.building import build
 from steelviz.sim.clock import Clock
 from steelviz.sim.describe import describe
+from steelviz.sim.editor import Editor
 from steelviz.sim.engine import AWAKE, Engine
 from steelviz.sim.errors import InputError, one_line
 from steelviz.sim.frame import Stop
 from steelviz.sim.geometry import Geometry
 from steelviz.sim.hand import Hand
 from steelviz.sim.recorder import Extremes, Recorder
-from steelviz.sim.settings import Settings
+from steelviz.sim.records import Checkpoint, Moment, Step
+from steelviz.sim.settings import Settings, refusals
+from steelviz.sim.solvers import SolverKind
 from steelviz.sim.stage import RunStage
-from steelviz.sim.store import Store
-from steelviz_scenes.scene import Scene, Variant
-from steelviz_scenes.stage import Stage, Values
-from steelviz_solver import RowKind, SolverSteel
+from steelviz.sim.store import Arrays, Store
+from steelviz.sim.tape import TapedScene
 
 
 class _SceneError(Exception):
     """A scene's controller or metric has raised."""
+
+
+class Recipe(NamedTuple):
+    """What an episode is built from."""
+
+    settings: Settings
+    geometry: Geometry
+
+
+class Solve(NamedTuple):
+    """The last solve, as the host saw it."""
+
+    settings: Settings
+    dt: float
+    by_hand: bool
+    acts: tuple[Act, ...]  # since the solve before
+    given: Arrays  # those that are not as they were built
+    solved: Arrays
 
 
 class Episode:
@@ -39,62 +64,195 @@ class Episode:
         variant: Variant,
         settings: Settings,
         device: wp.Device,
-        before: "Episode | None" = None,
+        kind: SolverKind,
+        like: Recipe | None = None,
     ) -> None:
         self._scene = scene
+        self._tape = scene.tape if isinstance(scene, TapedScene) else None
         self._metrics = scene.metrics if variant.metrics is None else variant.metrics
-        self._built_from = _controls(scene, settings)
-        self.store = Store(_build(scene, variant, self._built_from, device))
+        values = _controls(scene, settings)
+        self.settings = settings
+        self.store = Store(build(scene, variant, values, device))
         # The same model keeps its geometry, and so whatever was made from that for drawing.
-        self.geometry: Geometry = (
-            before.geometry
-            if before is not None and before._built_from == self._built_from
-            else describe(self.store)
-        )
-        self.engine = Engine(self.store, settings, scene.observables)
+        is_alike = like is not None and _controls(scene, like.settings) == values
+        self.geometry = like.geometry if like is not None and is_alike else describe(self.store)
+        self.recipe = Recipe(settings, self.geometry)
+        self.editor = Editor(self.store, self.geometry)
+        self.editor.make(self.editor.plan({}, settings))
+        self.store.journal.clear()
+        self.store.initial = self.store.read_state()
+        self.engine = Engine(kind, self.store, self.geometry, settings, scene.observables)
         self.clock = Clock(_dt(settings), scene.fps)
         self.hand = Hand(self.store, self.geometry)
         self.recorder = Recorder(self.geometry, scene.fps, self._metrics)
+        self.stage = RunStage(self.store, self.engine, self.geometry, self.clock, values)
         self.stopped: Stop | None = None
-        self._stage = RunStage(self.store, self.engine, self.geometry, self.clock, self._built_from)
-        self._sampled_step = 0
-        self._busy = 0.0  # s of the clock that the steps since that one took
+        self.overflowed = False
+        self.can_go_on = True  # false while the pipeline remembers the contacts of another step
+        self.line: object = None  # the branch that it stands on
+        self._filed = 0  # how much of the journal the last step holds already
+        self._busy: list[float] = []  # s of the clock, for each step since the last sample
+        self._forget_solve()
         self._guarded(self._arrive)
 
-    def change(self, settings: Settings) -> None:
-        self.engine.change(settings)
-        self.clock.dt = _dt(settings)
-        self._stage.values = _controls(self._scene, settings)
+    def position(self, line: object) -> int:
+        """The step that it stands at, if that is on this branch, and else -1."""
+        return self.clock.step if line is self.line else -1
 
-    def step(self, trace: bool) -> None:
-        self._guarded(lambda: self._step(trace))
+    def configure(self, settings: Settings) -> None:
+        """Take other settings, all of them or none."""
+        edits = self.editor.plan(self.settings, settings)
+        self.engine.change(settings)
+        journal, self.store.journal = self.store.journal, []
+        try:
+            if flags := self.editor.make(edits):
+                with refusals():
+                    self.engine.notify(flags)
+        except InputError:
+            self.engine.notify(self.editor.make(self.editor.plan(settings, self.settings)))
+            self.engine.change(self.settings)
+            raise
+        finally:
+            self.store.journal = journal
+        journal.append(Configure(settings, int(flags)))
+        self._adopt(settings)
+
+    def step(self, trace: bool, record: bool) -> Step | None:
+        """None if the controller failed ahead of the solve."""
+        start, dt = self.clock.time, self.clock.dt
+        self._guarded(lambda: self._control("on_step", self._scene.on_step))
+        if self.stopped is not None:
+            return None
+        if self._tape is not None:
+            self._play(self._tape.before(start, start + dt))
+        self.hand.begin_step(dt)
+        acts, given = self._going_in()
+        before, by_hand = acts[self._filed :], self.hand.is_busy
+        contacts = self.engine.step(dt, trace, record)
+        self._coming_out(acts, given, by_hand)
+        self.hand.end_step()
+        self._busy.append(self.engine.step_time)
+        self.clock.step += 1
+        if self._tape is not None:
+            self._play(self._tape.after(self.clock.time))
+        self._guarded(self._arrive)
+        return Step(before, contacts, by_hand, self._file(), self._moment())
+
+    def amended(self, step: Step) -> Step:
+        """The last step, with all that was done since."""
+        return step._replace(after=self._file(), reached=self._moment())
+
+    def checkpoint(self) -> Checkpoint:
+        arrays = self.store.changed()
+        self.store.flush()
+        carried = self.engine.checkpoint()
+        return Checkpoint(self._moment(), self.settings, arrays, self._file(), carried)
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        self.store.restore(checkpoint.arrays)
+        self.engine.restore(checkpoint.settings, checkpoint.carried)
+        self._adopt(checkpoint.settings)
+        self.store.journal = list(checkpoint.acts)
+        self._return_to(checkpoint.moment)
+        self._forget_solve()
+
+    def solve_again(self, step: Step, trace: bool, collide: bool) -> None:
+        """The first half of a recorded step. It calls no controller."""
+        self._perform(step.before)
+        acts, given = self._going_in()
+        self.engine.step_again(self.clock.dt, trace, step.contacts, collide)
+        self._coming_out(acts, given, step.by_hand)
+        self.can_go_on = False
+
+    def arrive_again(self, step: Step) -> None:
+        """The second half. The state is the recorded one, whatever this solver made of the step."""
+        self._perform(step.after)
+        self.store.load(step.reached.state)
+        self._return_to(step.reached)
+
+    def metric(self, name: str) -> float:
+        metrics = {metric.name: metric for metric in self._metrics}
+        if name not in metrics:
+            raise InputError(f"there is no metric {name!r}{suggest(name, metrics)}")
+        try:
+            return self._measured(metrics[name])
+        except _SceneError as error:
+            raise InputError(str(error)) from error
 
     def extremes(self) -> Mapping[str, Extremes]:
-        """Of the samples, and of the present state where that lies between two frames."""
+        """Of the samples, and of the present state where that is later than the last of them."""
         extremes = dict(self.recorder.extremes)
 
         def include_the_present() -> None:
             for name, value in self._measure().items():
                 extremes[name] = extremes[name].including(value)
 
-        if self.stopped is None and self.clock.step != self._sampled_step:
+        is_later = (self.recorder.samples().time[-1:] < self.clock.time).all()
+        if self.stopped is None and self._tape is None and is_later:
             self._guarded(include_the_present)
         return extremes
+
+    def _adopt(self, settings: Settings) -> None:
+        self.settings = settings
+        self.clock.dt = _dt(settings)
+        self.stage.values = _controls(self._scene, settings)
+
+    def _moment(self) -> Moment:
+        return Moment(
+            self.clock.reading(),
+            self.store.read_state(),
+            dict(self.stage.memory),
+            self.hand.state(),
+            self.overflowed,
+            self.stopped,
+        )
+
+    def _return_to(self, moment: Moment) -> None:
+        self.clock.set(moment.clock)
+        self.stage.memory = dict(moment.memory)
+        self.hand.restore(moment.hand)
+        self.overflowed, self.stopped = moment.overflowed, moment.stopped
+        self._filed, self._busy = len(self.store.journal), []
+
+    def _file(self) -> tuple[Act, ...]:
+        self._filed = len(self.store.journal)
+        return tuple(self.store.journal)
+
+    def _going_in(self) -> tuple[tuple[Act, ...], Arrays]:
+        acts, self.store.journal = tuple(self.store.journal), []
+        return acts, self.store.changed()
+
+    def _coming_out(self, acts: tuple[Act, ...], given: Arrays, by_hand: bool) -> None:
+        solved = self.store.read_state()
+        self.solve = Solve(self.settings, self.clock.dt, by_hand, acts, given, solved)
+        self.overflowed |= self.engine.outcome.overflow
+
+    def _forget_solve(self) -> None:
+        arrays = self.store.changed()
+        self.solve = Solve(self.settings, self.clock.dt, False, (), arrays, arrays)
+
+    def _perform(self, acts: Iterable[Act]) -> None:
+        for act in acts:
+            match act:
+                case Write() | Edit():
+                    self.store.repeat(act)
+                case Notify(flags):
+                    self.engine.notify(flags)
+                case Forget(worlds):
+                    self.engine.forget(worlds)
+                case Configure(settings, _):
+                    self.configure(settings)
+
+    def _play(self, acts: Iterable[Act]) -> None:
+        """Settings are left out: they reach a fork as its parent's commands, if it wants them."""
+        self._perform(act for act in acts if not isinstance(act, Configure))
+        self.hand.reclaim()
 
     def _guarded(self, work: Callable[[], None]) -> None:
         try:
             work()
         except _SceneError as error:
             self.stopped = Stop(self.clock.step, str(error))
-
-    def _step(self, trace: bool) -> None:
-        self._control("on_step", self._scene.on_step)
-        self.hand.begin_step(self.clock.dt)
-        self.engine.step(self.clock.dt, trace)
-        self.hand.end_step()
-        self._busy += self.engine.step_time
-        self.clock.step += 1
-        self._arrive()
 
     def _arrive(self) -> None:
         self.stopped = self._non_finite(max(self.clock.step - 1, 0))
@@ -109,7 +267,7 @@ class Episode:
         if controller is None:
             return
         try:
-            controller(self._stage)
+            controller(self.stage)
         except Exception as error:
             raise _SceneError(f"the scene's {name} failed: {one_line(error)}") from error
         self.hand.reclaim()
@@ -124,18 +282,16 @@ class Episode:
         return None
 
     def _measure(self) -> dict[str, float]:
-        values = {}
-        for metric in self._metrics:
-            try:
-                values[metric.name] = float(metric.measure(self._stage))
-            except Exception as error:
-                raise _SceneError(
-                    f"the metric {metric.name!r} failed: {one_line(error)}"
-                ) from error
-        return values
+        return {metric.name: self._measured(metric) for metric in self._metrics}
+
+    def _measured(self, metric: Metric) -> float:
+        try:
+            return float(metric.measure(self.stage))
+        except Exception as error:
+            raise _SceneError(f"the metric {metric.name!r} failed: {one_line(error)}") from error
 
     def _sample(self) -> None:
-        rows, steps = self.engine.report().rows, self.clock.step - self._sampled_step
+        rows, busy = self.engine.report().rows, self._busy
         self.recorder.add(
             self._measure(),
             time=self.clock.time,
@@ -145,19 +301,10 @@ class Episode:
             awake=self.engine.observable(AWAKE) if self.clock.step else True,
             residual=rows.residual.max(initial=0.0),
             penetration=(-rows.error[rows.kind == RowKind.CONTACT]).max(initial=0.0),
-            energy=self._stage.energy(),
-            step_time=self._busy / steps if steps else self.engine.step_time,
+            energy=self.stage.energy(),
+            step_time=sum(busy) / len(busy) if busy else self.engine.step_time,
         )
-        self._sampled_step, self._busy = self.clock.step, 0.0
-
-
-def _build(scene: Scene, variant: Variant, values: Values, device: wp.Device) -> newton.Model:
-    try:
-        builder = (variant.build or scene.build)(values)
-        SolverSteel.register_custom_attributes(builder)
-        return builder.finalize(device=device)
-    except Exception as error:
-        raise InputError(f"the scene {scene.id!r} failed to build: {one_line(error)}") from error
+        self._busy = []
 
 
 def _controls(scene: Scene, settings: Settings) -> Values:

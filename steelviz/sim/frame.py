@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from steelviz_solver import StepReport, Value
 
 from steelviz.sim.geometry import Flags, Floats, Geometry
-from steelviz_solver import StepReport, Value
+from steelviz.sim.timeline import Timeline
 
 Series = NDArray[np.float64]
 
@@ -55,6 +56,7 @@ class Frame:
     joint_enabled: Flags
     report: StepReport  # no rows before the first step
     overflow: bool  # some step since the start has dropped rows or contacts
-    samples: Samples
+    samples: Samples  # of the whole branch, wherever on it the run stands
     stopped: Stop | None
     device: str = "cpu"  # the name of the hardware that steps it
+    timeline: Timeline | None = None  # a run always gives one

@@ -45,6 +45,7 @@ class Shapes:
     visible: Flags
     mesh: Ints  # index in `meshes`, or -1; heightfields and Gaussians have one too
     meshes: tuple[Mesh, ...]
+    label: tuple[str, ...] = ()  # unique, as the bodies' are
 
 
 @dataclass(frozen=True, eq=False)

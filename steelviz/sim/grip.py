@@ -5,6 +5,8 @@ old pose with the velocity that leads to the new one, and the new pose is writte
 Contacts then see the motion before it happens, and push other bodies out of its way.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -18,6 +20,15 @@ _SHORTEST_STRIDE = 5e-4  # m; or a sheet of foil in the scene would freeze the h
 _AT_REST = np.zeros(6)
 
 
+class GripState(NamedTuple):
+    """A grip between two steps."""
+
+    pose: Pose
+    velocity: Vector
+    wish: tuple[Pose, Vector] | None
+    target: Pose | None
+
+
 class Grip:
     """Carries one body to the user's target, or, once released, back to the scene's."""
 
@@ -29,6 +40,13 @@ class Grip:
         self._reach, self._stride = _reach_and_stride(store, geometry, body)
         self.target: Pose | None = self._pose  # None once released
         self.is_home = False  # the scene has it again
+
+    def state(self) -> GripState:
+        return GripState(self._pose, self._velocity, self._wish, self.target)
+
+    def restore(self, state: GripState) -> None:
+        self._pose, self._velocity, self._wish, self.target = state
+        self._next = self._pose
 
     def release(self) -> None:
         self.target = self._wish = None

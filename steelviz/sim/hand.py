@@ -1,5 +1,7 @@
 """What the user does to a run with the mouse: holds kinematic bodies, and pulls a dynamic one."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
@@ -7,10 +9,18 @@ from scipy.spatial.transform import Rotation
 from steelviz.sim.bodies import Pose, Vector, check_placeable
 from steelviz.sim.errors import InputError
 from steelviz.sim.geometry import Floats, Geometry
-from steelviz.sim.grip import Grip
+from steelviz.sim.grip import Grip, GripState
 from steelviz.sim.settings import refusals
 from steelviz.sim.spring import Pull, Turn
 from steelviz.sim.store import Store
+
+
+class HandState(NamedTuple):
+    grips: tuple[tuple[int, GripState], ...] = ()
+    spring: Pull | Turn | None = None
+
+
+IDLE = HandState()
 
 
 class Hand:
@@ -23,6 +33,27 @@ class Hand:
     @property
     def held(self) -> frozenset[int]:
         return frozenset(body for body, grip in self._grips.items() if grip.target is not None)
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._grips) or self._spring is not None
+
+    @property
+    def pulled(self) -> int | None:
+        """The body on the spring."""
+        return None if self._spring is None else self._spring.body
+
+    def state(self) -> HandState:
+        if not self.is_busy:
+            return IDLE
+        grips = tuple((body, grip.state()) for body, grip in self._grips.items())
+        return HandState(grips, self._spring)
+
+    def restore(self, state: HandState) -> None:
+        known, self._grips, self._spring = self._grips, {}, state.spring
+        for body, grip in state.grips:
+            self._grips[body] = known.get(body) or Grip(self._store, self._geometry, body)
+            self._grips[body].restore(grip)
 
     def hold(self, body: int, pose: ArrayLike) -> None:
         if not self._is_kinematic(body):

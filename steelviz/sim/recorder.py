@@ -2,20 +2,22 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from steelviz_scenes.scene import Metric
 
 from steelviz.sim.frame import Samples
 from steelviz.sim.geometry import Geometry
-from steelviz_scenes.scene import Metric
 
 BUDGET = 256 * 2**20  # bytes; over an hour of a scene with 20 bodies
 
 _FIRST_CAPACITY = 256
 _SERIES = ("time", "residual", "penetration", "energy", "step_time")
+_COLUMNS = (*_SERIES, "poses", "joint_q", "joint_qd", "awake")
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,11 @@ class Recorder:
         self._most = max(BUDGET // row.itemsize, 2)
         self._table: NDArray[Any] = np.empty(min(_FIRST_CAPACITY, self._most), dtype=row)
 
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return self._table.nbytes
+
     def add(self, metrics: Mapping[str, float], **columns: ArrayLike) -> None:
         """Append a sample. `columns` are the fields of `Samples`."""
         if self._count == len(self._table):
@@ -77,11 +84,40 @@ class Recorder:
             fps=self._fps,
             metrics={name: rows["metrics"][:, i] for i, name in enumerate(self.units)},
             units=self.units,
-            **{name: rows[name] for name in (*_SERIES, "poses", "joint_q", "joint_qd", "awake")},
+            **{name: rows[name] for name in _COLUMNS},
         )
+
+    def until(self, time: float) -> "Recorder":
+        """A recorder of its own, with the samples up to this time."""
+        twin = copy(self)
+        twin.extremes = dict(self.extremes)
+        twin._count = int(np.searchsorted(self._table["time"][: self._count], time, side="right"))
+        twin._table = self._table[: twin._count]  # full, so that it is copied before it grows
+        if twin._count < self._count:
+            twin._find_extremes()
+        return twin
+
+    def fill(self, samples: Samples) -> None:
+        """Take these samples in place of its own."""
+        self._count = len(samples.time)
+        self._most = max(self._most, self._count)
+        self._table = np.empty(self._count, dtype=self._table.dtype)
+        for name in _COLUMNS:
+            self._table[name] = getattr(samples, name)
+        for i, name in enumerate(self.units):
+            self._table["metrics"][:, i] = samples.metrics[name]
+        self._find_extremes()
+
+    def _find_extremes(self) -> None:
+        for name, values in self.samples().metrics.items():
+            known = values if len(values) else np.array([math.nan])
+            ends = (known[0], known[-1], np.fmin.reduce(known), np.fmax.reduce(known))
+            self.extremes[name] = Extremes(*map(float, ends))
 
     def _make_room(self) -> None:
         kept = self._table[self._count // 2 :] if self._count == self._most else self._table
-        self._table = np.empty(min(2 * self._count, self._most), dtype=kept.dtype)
+        self._table = np.empty(
+            min(max(2 * self._count, _FIRST_CAPACITY), self._most), dtype=kept.dtype
+        )
         self._count = len(kept)
         self._table[: self._count] = kept

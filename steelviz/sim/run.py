@@ -1,24 +1,46 @@
-"""A run: one variant of a scene, with its own model, solver and settings."""
+"""A run: one variant of a scene, with its own model, solver, settings and history."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from steelviz_scenes.scene import Scene, Variant
+from steelviz_solver import Effect, Option, RowDetail, Value
 
+from steelviz.sim import rewind
+from steelviz.sim.course import Course
 from steelviz.sim.device import find_device
+from steelviz.sim.editor import ArrayEdit
 from steelviz.sim.episode import Episode
 from steelviz.sim.errors import InputError
 from steelviz.sim.frame import Frame, Stop
 from steelviz.sim.geometry import Geometry
+from steelviz.sim.history import BUDGET
+from steelviz.sim.probe import Probe
 from steelviz.sim.recorder import Extremes
-from steelviz.sim.settings import Settings, changed, options_of
-from steelviz_scenes.scene import Scene, Variant
-from steelviz_solver import Effect, Value
+from steelviz.sim.rewind import RowSeries
+from steelviz.sim.rig import Rig
+from steelviz.sim.settings import Settings, changed, differences, find_option
+from steelviz.sim.timeline import Timeline
+
+Until = Callable[[Probe], str | None]
+
+_ROW_SPAN = 240  # steps
+
+
+class Origin(NamedTuple):
+    """Where a fork left its parent, and how it differs."""
+
+    step: int
+    changes: Settings
 
 
 class Run:
     """Steps on request, and hands out frames. One thread at a time may call it.
 
     `settings` override the variant's. Whatever is refused raises `InputError`, and changes nothing.
+    `budget` is history's, in bytes. With 0 the run records no steps, and so cannot go back.
     """
 
     def __init__(
@@ -27,28 +49,60 @@ class Run:
         variant: int = 0,
         settings: Settings | None = None,
         device: str | None = None,
+        engine: str = "steelviz",
+        *,
+        budget: int = BUDGET,
     ) -> None:
-        self.scene = scene
-        self.options = options_of(scene)
-        self._variant = variant_of(scene, variant)
-        defaults = {name: option.default for name, option in self.options.items()}
-        given = {**scene.settings, **self._variant.settings, **(settings or {})}
-        self._settings = self.initial_settings = changed(self.options, defaults, given)
-        self._device = find_device(device)
-        self._episode = Episode(scene, self._variant, self._settings, self._device)
+        chosen = variant_of(scene, variant)
+        rig = Rig.of(scene, chosen, find_device(device), engine)
+        rig, inherited = rig.fitted({**scene.settings, **chosen.settings}, settings or {})
+        self.initial_settings = changed(rig.options, inherited, settings or {})
+        self.origin: Origin | None = None
+        self.course = Course.begun(rig, self.initial_settings, budget)
+
+    @classmethod
+    def on(cls, course: Course, initial_settings: Settings, origin: Origin | None = None) -> "Run":
+        """A run around a course that is under way: a fork's, or a saved one."""
+        run = cls.__new__(cls)
+        run.course, run.initial_settings, run.origin = course, initial_settings, origin
+        return run
+
+    @property
+    def scene(self) -> Scene:
+        return self.course.rig.scene
 
     @property
     def label(self) -> str:
-        return self._variant.label
+        return self.course.rig.variant.label
 
     @property
     def seconds(self) -> float:
         """How long the scene means this variant to run."""
-        return self.scene.seconds if self._variant.seconds is None else self._variant.seconds
+        own = self.course.rig.variant.seconds
+        return self.scene.seconds if own is None else own
+
+    @property
+    def engine(self) -> str:
+        return self.course.rig.kind.name
+
+    @property
+    def options(self) -> Mapping[str, Option]:
+        """The solver's options, the run's own and the scene's controls. `option` has edits too."""
+        return self.course.rig.options
+
+    @property
+    def unavailable(self) -> Mapping[str, str]:
+        """The options that cannot be changed in this run, each with the reason."""
+        return self.course.rig.unavailable
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a user should know of this run, such as what its engine leaves out."""
+        return self.course.rig.notes + self._episode.engine.notes()
 
     @property
     def settings(self) -> Settings:
-        return self._settings
+        return self._episode.settings
 
     @property
     def geometry(self) -> Geometry:
@@ -72,34 +126,131 @@ class Run:
 
     @property
     def overflow(self) -> bool:
-        """Whether any step since the start has dropped rows or contacts."""
-        return self._episode.engine.overflow
+        """Whether any step so far has dropped rows or contacts."""
+        return self._episode.overflowed
 
     @property
     def held(self) -> frozenset[int]:
         return self._episode.hand.held
 
-    def set(self, name: str, value: Value) -> None:
-        """Change a setting and keep the state. A control that shapes the model starts over."""
-        settings = changed(self.options, self._settings, {name: value})
-        if settings == self._settings:
-            return
-        if self.options[name].effect is Effect.RESTART:
-            self._start(settings)
-        else:
-            self._episode.change(settings)
-        self._settings = settings
+    @property
+    def timeline(self) -> Timeline:
+        return self.course.history.timeline()
 
-    def advance(self, steps: int = 1, trace: bool = False) -> None:
-        """Take so many steps, or fewer if the run stops. With `trace`, the last one is traced."""
+    def set(self, name: str, value: Value) -> None:
+        """Change a setting and keep the state. One that shapes the model starts over."""
+        self.update({name: value})
+
+    def update(self, changes: Settings) -> None:
+        """Change several settings, all of them or none."""
+        settings = self.course.rig.changed(self.settings, changes)
+        if self._restarts(differences(self.settings, settings)):
+            self.course.restart(settings)
+        else:
+            self.course.obey("update", differences(self.settings, settings))
+
+    def option(self, name: str) -> Option:
+        """The description of any setting, an edit of the model included."""
+        option = find_option(self.options, name)
+        return option if name in self.options else self._episode.editor.option(name)
+
+    def value(self, name: str) -> Value:
+        """A setting's value. For an edit it is the model's, or None where its targets differ."""
+        self.option(name)
+        editor = self._episode.editor
+        return self.settings[name] if name in self.options else editor.value(name, self.settings)
+
+    def editable(self, kind: str, index: int) -> Mapping[str, Value]:
+        """The names and values of all edits of one "joint", "shape" or "body"."""
+        return self._episode.editor.editable(kind, index, self.settings)
+
+    def array_edits(self, name: str) -> list[ArrayEdit]:
+        """What an edit does, in Newton's terms. A collision filter has no such form."""
+        self.option(name)
+        return [] if name in self.options else self._episode.editor.meaning(name, self.settings)
+
+    def authored(self, name: str) -> NDArray[Any]:
+        """`body_mass` or `body_inertia` as the source gave it, before Newton mended it."""
+        return self._episode.store.read(f"authored_{name}")
+
+    def newton_differences(self, settings: Settings | None = None) -> list[str]:
+        """In words, what would not carry over to Newton's solver, with these options changed."""
+        return self._episode.engine.newton_differences(
+            changed(self.options, self.settings, settings or {})
+        )
+
+    def advance(
+        self, steps: int = 1, trace: bool = False, until: Until | None = None
+    ) -> Stop | None:
+        """Take so many steps, or fewer if the run stops. With `trace`, the last one is traced.
+
+        `until` is asked after each step. If it gives a reason, that step is the last, and is
+        returned. The run can go on from there.
+        """
         for left in reversed(range(steps)):
-            if self.stopped is not None:
-                return
-            self._episode.step(trace and left == 0)
+            if self.stopped is not None or not self.course.step(trace and left == 0):
+                break
+            reason = until(self.probe()) if until is not None else None
+            if reason:
+                return self.course.halt(reason, retrace=trace and left > 0)
+        return None
 
     def reset(self) -> None:
-        """Go back to step 0, with the present settings."""
-        self._start(self._settings)
+        """Go back to the start, with the present settings. What was run stays as a branch."""
+        self.course.restart(self.settings)
+
+    def seek(self, step: int) -> None:
+        """Stand where the run stood after so many steps, with the last of them traced."""
+        self.course.seek(step)
+
+    def switch(self, branch: int) -> None:
+        """Go to the end of another branch."""
+        self.course.switch(branch)
+
+    def replay(self, start: int, stop: int, trace: bool = False) -> Iterator[Probe]:
+        """Solve these past steps again. When that is done, the run is back where it stood."""
+        return self.course.replay(start, stop, trace)
+
+    def explain(self, index: int) -> RowDetail:
+        """Row `index` of the last step's report, in full and sweep by sweep."""
+        count = len(self._episode.engine.report().rows)
+        if not 0 <= index < count:
+            raise InputError(f"there is no row {index}; the step has {count}")
+        return self.course.explain(index)
+
+    def row_series(self, key: int, start: int | None = None, stop: int | None = None) -> RowSeries:
+        """The row with this key over past steps; by default, over those around the present one."""
+        first, last = self.course.history.branch.first, self.course.history.branch.last
+        if stop is None:
+            begin = max(self.step_count - _ROW_SPAN // 2, first) if start is None else start
+            stop = min(begin + _ROW_SPAN, last)
+        start = max(stop - _ROW_SPAN, first) if start is None else start
+        return rewind.row_series(self.replay(start, stop), key)
+
+    def fork(
+        self,
+        step: int | None = None,
+        settings: Settings | None = None,
+        engine: str | None = None,
+        *,
+        budget: int | None = None,
+    ) -> "Run":
+        """A new run that goes on from this one's past, with other settings or another engine.
+
+        It repeats the drags and the other changes of settings that this run got after that step.
+        A setting that shapes the model makes it begin at the start.
+        """
+        changes = dict(settings or {})
+        rig = self.course.rig.on(engine or self.engine)
+        if self._restarts(differences(self.settings, rig.changed(self.settings, changes))):
+            step = self.course.start
+        step = self.step_count if step is None else step
+        course = self.course.fork(step, changes, rig, budget)
+        _, initial = rig.fitted(self.initial_settings, {})
+        return Run.on(course, initial, Origin(step, changes))
+
+    def probe(self) -> Probe:
+        return Probe(self._episode)
 
     def frame(self) -> Frame:
         episode = self._episode
@@ -109,7 +260,7 @@ class Run:
             geometry=episode.geometry,
             step=self.step_count,
             time=self.time,
-            settings=self._settings,
+            settings=self.settings,
             poses=read("body_q"),
             velocities=read("body_qd"),
             mass=read("body_mass"),
@@ -121,34 +272,41 @@ class Run:
             overflow=self.overflow,
             samples=episode.recorder.samples(),
             stopped=self.stopped,
-            device=self._device.name,
+            device=self.course.rig.device.name,
+            timeline=self.timeline,
         )
 
     def extremes(self) -> Mapping[str, Extremes]:
-        """Each metric's first, last, least and greatest value, from t = 0 to now."""
+        """Each metric's first, last, least and greatest value, over the whole branch."""
         return self._episode.extremes()
 
     def hold(self, body: int, pose: ArrayLike) -> None:
         """Carry a kinematic body to (x, y, z, qx, qy, qz, qw), pushing what is in its way."""
-        self._episode.hand.hold(body, pose)
+        self.course.obey("hold", body, np.array(pose))
 
     def release(self, body: int) -> None:
         """Let a held body travel back to its controller, or rest if it has none."""
-        self._episode.hand.release(body)
+        if body in self.held:
+            self.course.obey("release", body)
 
     def pull(self, body: int, local_point: ArrayLike, target: ArrayLike) -> None:
         """Tie a point of a dynamic body to a point of the world with a spring, until `let_go`."""
-        self._episode.hand.pull(body, local_point, target)
+        self.course.obey("pull", body, np.array(local_point), np.array(target))
 
     def turn(self, body: int, target_quaternion: ArrayLike) -> None:
         """Turn a dynamic body towards (qx, qy, qz, qw) with a spring, until `let_go`."""
-        self._episode.hand.turn(body, target_quaternion)
+        self.course.obey("turn", body, np.array(target_quaternion))
 
     def let_go(self) -> None:
-        self._episode.hand.let_go()
+        if self._episode.hand.pulled is not None:
+            self.course.obey("let_go")
 
-    def _start(self, settings: Settings) -> None:
-        self._episode = Episode(self.scene, self._variant, settings, self._device, self._episode)
+    @property
+    def _episode(self) -> Episode:
+        return self.course.episode
+
+    def _restarts(self, changes: Settings) -> bool:
+        return any(find_option(self.options, name).effect is Effect.RESTART for name in changes)
 
 
 def variant_of(scene: Scene, index: int) -> Variant:

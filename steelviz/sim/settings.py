@@ -1,13 +1,15 @@
-"""All that `--set` can name: the solver's options, the run's own, and a scene's controls."""
+"""All that `--set` can name: the solver's options, the run's, a scene's controls, and edits."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from types import MappingProxyType
 
-from steelviz.sim.errors import InputError
 from steelviz_scenes.scene import Scene
 from steelviz_solver import OPTIONS, Effect, Option, Value
 from steelviz_solver.option import suggest
+
+from steelviz.sim.edits import edit_option, is_edit
+from steelviz.sim.errors import InputError
 
 Settings = Mapping[str, Value]
 
@@ -46,9 +48,9 @@ RUN_OPTIONS = (
 )
 
 
-def options_of(scene: Scene) -> Mapping[str, Option]:
+def options_of(scene: Scene, solver: Mapping[str, Option] = OPTIONS) -> Mapping[str, Option]:
     options: dict[str, Option] = {}
-    for option in (*scene.controls, *RUN_OPTIONS, *OPTIONS.values()):
+    for option in (*scene.controls, *RUN_OPTIONS, *solver.values()):
         if option.name in options:
             raise InputError(
                 f"the scene {scene.id!r} has a control with a taken name, {option.name!r}"
@@ -60,14 +62,20 @@ def options_of(scene: Scene) -> Mapping[str, Option]:
 def parse_settings(options: Mapping[str, Option], texts: Mapping[str, str]) -> Settings:
     """The values of settings as they were typed."""
     with refusals():
-        return {name: _find(options, name).parse(text) for name, text in texts.items()}
+        return {name: find_option(options, name).parse(text) for name, text in texts.items()}
 
 
 def changed(options: Mapping[str, Option], settings: Settings, changes: Settings) -> Settings:
     """`settings` with `changes` checked and made, as a new mapping that never changes."""
     with refusals():
-        checked = {name: _find(options, name).check(value) for name, value in changes.items()}
-    return MappingProxyType({**settings, **checked})
+        checked = {name: find_option(options, name).check(value) for name, value in changes.items()}
+    merged = {**settings, **checked}
+    return MappingProxyType({k: v for k, v in merged.items() if v is not None or k in options})
+
+
+def differences(old: Settings, new: Settings) -> dict[str, Value]:
+    """The changes that lead from one to the other."""
+    return {name: new.get(name) for name in {**old, **new} if new.get(name) != old.get(name)}
 
 
 @contextmanager
@@ -81,7 +89,9 @@ def refusals() -> Iterator[None]:
         raise InputError("out of memory: lower the capacities or the iterations") from error
 
 
-def _find(options: Mapping[str, Option], name: str) -> Option:
+def find_option(options: Mapping[str, Option], name: str) -> Option:
+    if name not in options and is_edit(name):
+        return edit_option(name)
     if name not in options:
         raise InputError(f"there is no setting {name!r}{suggest(name, options)}")
     return options[name]

@@ -6,6 +6,9 @@ from typing import Any
 import newton
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from steelviz_scenes.stage import Body, Joint, Values
+from steelviz_solver import StepReport
+from steelviz_solver.option import suggest
 
 from steelviz.sim import bodies
 from steelviz.sim.bodies import Vector, pose_of
@@ -13,9 +16,6 @@ from steelviz.sim.clock import Clock
 from steelviz.sim.engine import Engine
 from steelviz.sim.geometry import Geometry
 from steelviz.sim.store import Store
-from steelviz_scenes.stage import Body, Joint, Values
-from steelviz_solver import StepReport
-from steelviz_solver.option import suggest
 
 
 class RunStage:
@@ -115,7 +115,7 @@ class RunStage:
             ("joint_qd", np.repeat(of_joints, np.diff(joints.qd_start))),
         ):
             if part.any():
-                self._store.write(name, part, self._store.initial(name)[part])
+                self._store.write(name, part, self._store.initial[name][part])
         self._engine.forget(chosen)
 
 

@@ -1,65 +1,115 @@
 """A run's model, state and control, as the host sees them. Every write to them is made here."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from types import SimpleNamespace
 from typing import Any
 
 import newton
+import numpy as np
 import warp as wp
 from numpy.typing import ArrayLike, NDArray
-
 from steelviz_solver.option import suggest
+
+from steelviz.sim.acts import Act, Edit, Write
+
+Arrays = Mapping[str, NDArray[Any]]
 
 _JOINT_STATE = ("joint_q", "joint_qd")
 _BODY_STATE = ("body_q", "body_qd")
+STATE = _JOINT_STATE + _BODY_STATE
+_SURFACES = "shape_surface_velocity"
 
 
 class Store:
     """Reads each array from the device once, and sends writes back together before a step.
 
-    What `read` returns never changes: a write replaces the host's copy with a new one.
+    What `read` returns never changes: a write replaces the host's copy with a new one. So history
+    keeps such arrays as they are, and copies none.
     """
 
     def __init__(self, model: newton.Model) -> None:
         self.model = model
         self.state = model.state()
         self.control = model.control()
+        self.journal: list[Act] = []  # what was done since the last solve
+        # Meshes hold their surfaces' velocities. With this array they are edited as the model is.
+        self._ours = SimpleNamespace(
+            **{_SURFACES: wp.zeros(model.shape_count, dtype=wp.vec3, device=model.device)}
+        )
+        self._arrays: dict[str, wp.array] = {}
         self._copies: dict[str, NDArray[Any]] = {}
-        self._unsent: dict[str, wp.array] = {}
+        self._built: dict[str, NDArray[Any]] = {}
+        self._positions: dict[str, NDArray[np.int32]] = {}
+        self._changed = set(STATE)
+        self._unsent: set[str] = set()
         self._bodies_are_stale = True
         self._kinematics: wp.Graph | None = None
+        self.initial = self.read_state()  # where a reset world goes
 
     def read(self, name: str) -> NDArray[Any]:
         """An array of the state, else of the control, else of the model."""
         if self._bodies_are_stale and name in _BODY_STATE:
             self.flush()
         if name not in self._copies:
-            self._keep(name, _find(name, (self.state, self.control, self.model)).numpy().copy())
+            self._keep(name, self._array(name).numpy().copy())
+            self._built.setdefault(name, self._copies[name])
         return self._copies[name]
+
+    def read_state(self) -> Arrays:
+        return {name: self.read(name) for name in STATE}
+
+    def built(self, name: str) -> NDArray[Any]:
+        """An array as it was before anything changed it."""
+        self.read(name)
+        return self._built[name]
+
+    def changed(self) -> Arrays:
+        """The state, and every other array that may differ from the model as it was built."""
+        return {name: self.read(name) for name in self._changed}
 
     def write(self, name: str, index: Any, values: ArrayLike) -> None:
         """Set part of an array of the state or the control."""
-        self._change(name, _find(name, (self.state, self.control)), index, values)
-        self._bodies_are_stale |= name in _JOINT_STATE
+        _find(name, (self.state, self.control))
+        self.journal.append(Write(name, *self._change(name, index, values)))
 
     def edit(self, name: str, index: Any, values: ArrayLike) -> None:
         """Set part of an array of the model."""
         if _lookup(self.state, name) is not None or _lookup(self.control, name) is not None:
             raise ValueError(f"the model's {name} is only where a run starts: write it instead")
-        self._change(name, _find(name, (self.model,)), index, values)
+        self.journal.append(Edit(name, *self._change(name, index, values)))
 
     def edit_surface_velocity(self, shape: int, velocity: ArrayLike) -> None:
-        """Make the surface of a mesh shape move. The mesh holds that, and not the model."""
-        self.model.shape_source[shape].mesh.velocities.fill_(wp.vec3(velocity))
+        """Make the surface of a mesh shape move."""
+        if not _can_move(self.model.shape_source[shape]):
+            raise ValueError(f"shape {shape} is not a mesh with enable_surface_velocity")
+        self.edit(_SURFACES, shape, velocity)
 
-    def initial(self, name: str) -> NDArray[Any]:
-        """What an array of the state held when the run began."""
-        start: NDArray[Any] = _find(name, (self.model,)).numpy().copy()
-        return start
+    def repeat(self, act: Write | Edit) -> None:
+        copy = self.read(act.array).copy()
+        copy.reshape(-1)[act.where] = act.values
+        self._replace(act.array, copy)
+        self.journal.append(act)
+
+    def restore(self, arrays: Arrays) -> None:
+        """Go back to what `changed` once gave."""
+        self.load({name: self.built(name) for name in self._changed - arrays.keys()} | {**arrays})
+
+    def load(self, arrays: Arrays) -> None:
+        """Take these arrays whole. They include the state, with the bodies at their joints."""
+        self._bodies_are_stale = False
+        for name, array in arrays.items():
+            if name not in self._built:
+                self.read(name)
+            if self._copies.get(name) is not array:
+                self._replace(name, array)
+        self._bodies_are_stale = False
 
     def flush(self) -> None:
         """Bring the device up to date, and the bodies with their joints."""
-        for name, array in self._unsent.items():
-            array.assign(self._copies[name])
+        for name in self._unsent:
+            self._array(name).assign(self._copies[name])
+        if _SURFACES in self._unsent:
+            self._move_surfaces()
         self._unsent.clear()
         if self._bodies_are_stale:
             self._bodies_are_stale = False
@@ -67,13 +117,28 @@ class Store:
 
     def stepped(self) -> None:
         """Note that a step has moved the state."""
-        self._forget(_JOINT_STATE + _BODY_STATE)
+        self._forget(STATE)
 
-    def _change(self, name: str, array: wp.array, index: Any, values: ArrayLike) -> None:
+    def _array(self, name: str) -> wp.array:
+        if name not in self._arrays:
+            self._arrays[name] = _find(name, (self.state, self.control, self.model, self._ours))
+        return self._arrays[name]
+
+    def _change(
+        self, name: str, index: Any, values: ArrayLike
+    ) -> tuple[NDArray[np.int32], NDArray[Any]]:
         copy = self.read(name).copy()
         copy[index] = values
+        self._replace(name, copy)
+        if name not in self._positions:
+            self._positions[name] = np.arange(copy.size, dtype=np.int32).reshape(copy.shape)
+        return self._positions[name][index].flatten(), copy[index].flatten()
+
+    def _replace(self, name: str, copy: NDArray[Any]) -> None:
         self._keep(name, copy)
-        self._unsent[name] = array
+        self._changed.add(name)
+        self._unsent.add(name)
+        self._bodies_are_stale |= name in _JOINT_STATE
 
     def _keep(self, name: str, copy: NDArray[Any]) -> None:
         copy.flags.writeable = False
@@ -82,6 +147,11 @@ class Store:
     def _forget(self, names: Iterable[str]) -> None:
         for name in names:
             self._copies.pop(name, None)
+
+    def _move_surfaces(self) -> None:
+        for source, velocity in zip(self.model.shape_source, self._copies[_SURFACES], strict=True):
+            if _can_move(source):
+                source.mesh.velocities.fill_(wp.vec3(velocity))
 
     def _follow_joints(self) -> None:
         if not self.model.articulation_count:
@@ -92,6 +162,10 @@ class Store:
             self._kinematics = capture.graph
         wp.capture_launch(self._kinematics)
         self._forget(_BODY_STATE)
+
+
+def _can_move(source: Any) -> bool:
+    return isinstance(source, newton.Mesh) and source.enable_surface_velocity
 
 
 def _lookup(owner: Any, name: str) -> Any:

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
+import steelviz_solver
 import warp as wp
 
-import steelviz_solver
 from steelviz.sim.device import find_device
 
 

@@ -1,0 +1,46 @@
+"""All that can be done to a run between two solves, as plain data. History is made of these."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from steelviz.sim.settings import Settings
+
+
+class Write(NamedTuple):
+    """Sets part of an array of the state or the control."""
+
+    array: str
+    where: NDArray[np.int32]  # indices into the flattened array
+    values: NDArray[Any]
+
+
+class Edit(NamedTuple):
+    """Sets part of an array of the model."""
+
+    array: str
+    where: NDArray[np.int32]
+    values: NDArray[Any]
+
+
+class Notify(NamedTuple):
+    """Tells the solver of an edit."""
+
+    flags: int  # newton.ModelFlags
+
+
+class Forget(NamedTuple):
+    """Clears what is remembered of some worlds."""
+
+    worlds: NDArray[np.bool_]  # the last entry is for world -1
+
+
+class Configure(NamedTuple):
+    """Changes settings, with the edits and notifications that those stand for."""
+
+    settings: Settings  # all of them
+    flags: int  # that the solver was given
+
+
+Act = Write | Edit | Notify | Forget | Configure

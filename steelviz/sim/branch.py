@@ -1,0 +1,87 @@
+"""One line of history, from the oldest step that is kept to the newest."""
+
+from bisect import bisect_right
+from copy import copy
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from steelviz.sim.engine import Outcome
+from steelviz.sim.episode import Recipe
+from steelviz.sim.recorder import Recorder
+from steelviz.sim.records import Block, Command, Moment, Step
+from steelviz.sim.timeline import BranchInfo, Event
+
+SERIES = np.dtype(
+    [("time", "<f8"), ("residual", "<f4"), ("penetration", "<f4"), ("overflow", "?")], align=True
+)
+
+_AHEAD_OF_THEIR_STEP = ("setting", "drag")
+
+
+@dataclass(eq=False)
+class Branch:
+    recipe: Recipe  # what its model was built from
+    recorder: Recorder
+    blocks: list[Block] = field(default_factory=list)  # none where nothing is recorded
+    commands: list[Command] = field(default_factory=list)
+    marks: list[Event] = field(default_factory=list)
+    table: NDArray[Any] = field(default_factory=lambda: np.empty(0, SERIES))  # with room to grow
+    last: int = 0
+    id: int = 0
+    parent: int | None = None
+    start: int = 0
+
+    @property
+    def first(self) -> int:
+        return self.blocks[0].first if self.blocks else self.last
+
+    @property
+    def series(self) -> NDArray[Any]:
+        """The table only grows at its end, so this view never changes."""
+        rows = self.table[: self.last]
+        rows.flags.writeable = False
+        return rows
+
+    @property
+    def info(self) -> BranchInfo:
+        began = "from the start" if self.start == 0 else f"from step {self.start}"
+        label = f"Branch {self.id + 1}, {began}"
+        return BranchInfo(self.id, self.parent, self.start, self.first, self.last, label)
+
+    def note(self, time: float, outcome: Outcome) -> None:
+        if self.last == len(self.table):
+            self.table = np.concatenate([self.table, np.empty(max(self.last, 256), SERIES)])
+        self.table[self.last] = (time, *outcome)
+        self.last += 1
+
+    def block_index(self, step: int) -> int:
+        """Of the last block that begins at or before this step."""
+        return bisect_right(self.blocks, step, key=lambda block: block.first) - 1
+
+    def step(self, step: int) -> Step:
+        block = self.blocks[self.block_index(step)]
+        return block.steps[step - block.first]
+
+    def moment(self, step: int) -> Moment:
+        if step == self.first:
+            return self.blocks[0].checkpoint.moment
+        return self.step(step - 1).reached
+
+    def until(self, step: int) -> "Branch":
+        """A new branch that shares this one's past, and ends where this step is about to begin."""
+        index = self.block_index(max(step - 1, self.first))
+        block, time = self.blocks[index], self.moment(step).clock.time
+        cut = Block(block.age, block.checkpoint, block.steps[: step - block.first])
+        twin = copy(self)
+        twin.parent, twin.start, twin.last = self.id, step, step
+        twin.blocks = [*self.blocks[:index], cut]
+        twin.recorder = self.recorder.until(time)
+        twin.table = self.table[:step]  # full, so that it is copied before it grows
+        twin.commands = [command for command in self.commands if command.time <= time]
+        twin.marks = [
+            mark for mark in self.marks if mark.step < step + (mark.kind in _AHEAD_OF_THEIR_STEP)
+        ]
+        return twin

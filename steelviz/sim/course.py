@@ -1,0 +1,230 @@
+"""A run's way through time: where it stands on which branch, and how it goes on from there."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from steelviz_solver import RowDetail
+
+from steelviz.sim import rewind
+from steelviz.sim.branch import Branch
+from steelviz.sim.clock import INSTANT
+from steelviz.sim.episode import Episode
+from steelviz.sim.errors import InputError
+from steelviz.sim.frame import Stop
+from steelviz.sim.history import History
+from steelviz.sim.leader import Leader
+from steelviz.sim.probe import Probe
+from steelviz.sim.records import Checkpoint, Command
+from steelviz.sim.rig import Rig
+from steelviz.sim.settings import Settings, changed, differences
+from steelviz.sim.timeline import Event
+
+_DRAGS = {"hold": "held", "pull": "pulled", "turn": "turned"}
+
+
+class Opening(NamedTuple):
+    """Where a saved run's tape begins. Having no code, the run can start from nowhere else."""
+
+    branch: Branch
+    engine: str
+
+
+class Course:
+    """The episode stands on history's present branch. Whatever is done in the past branches off."""
+
+    def __init__(self, rig: Rig, budget: int, opening: Opening | None = None) -> None:
+        self.rig = rig
+        self.history = History(budget)
+        self.episode: Episode
+        self._opening = opening
+        self._leader: Leader | None = None
+
+    @classmethod
+    def begun(cls, rig: Rig, settings: Settings, budget: int) -> "Course":
+        course = cls(rig, budget)
+        course._begin(rig.episode(settings))
+        return course
+
+    @classmethod
+    def reopened(cls, rig: Rig, episode: Episode, branch: Branch, budget: int) -> "Course":
+        course = cls(rig, budget, Opening(branch.until(branch.first), rig.kind.name))
+        course._enter(episode, branch)
+        episode.line = None
+        return course
+
+    @property
+    def start(self) -> int:
+        """The step at which the run starts over."""
+        return 0 if self._opening is None else self._opening.branch.first
+
+    def step(self, trace: bool) -> bool:
+        """Returns whether the step was taken."""
+        episode, number = self.episode, self.episode.clock.step
+        self._resume()
+        self._branch_off()
+        if self._leader is not None:
+            self._follow(self._leader.due(episode.clock.time, lambda: episode.clock.dt))
+        self.history.step(episode, trace)
+        return episode.clock.step > number
+
+    def halt(self, reason: str, retrace: bool) -> Stop:
+        """Mark the last step as a breakpoint's."""
+        step = self.episode.clock.step - 1
+        self.history.branch.marks.append(Event(step, "breakpoint", reason))
+        if retrace and self.history.budget:
+            self.seek(step + 1)
+        return Stop(step, reason)
+
+    def obey(self, method: str, *arguments: Any) -> None:
+        """Do what the user asks, "update" or a method of the hand, and keep it for forks."""
+        if method == "update" and not arguments[0]:
+            return
+        self._resume()
+        episode, hand = self.episode, self.episode.hand
+        step, events = episode.clock.step, []
+        if method == "update":
+            episode.configure(changed(self.rig.options, episode.settings, arguments[0]))
+            events = [Event(step, "setting", f"{k} = {v}") for k, v in arguments[0].items()]
+        else:
+            was_in_hand = {*hand.held, hand.pulled}
+            getattr(hand, method)(*arguments)
+            if method in _DRAGS and arguments[0] not in was_in_hand:
+                label = episode.geometry.bodies.label[arguments[0]]
+                events = [Event(step, "drag", f"{_DRAGS[method]} {label!r}")]
+        self._branch_off(keep_spring=method in ("pull", "turn"))
+        self.history.branch.commands.append(Command(episode.clock.time, method, arguments))
+        self.history.branch.marks.extend(events)
+        self.history.amend(episode)
+
+    def restart(self, settings: Settings) -> None:
+        if self._opening is None:
+            self._begin(self.rig.episode(settings, self.episode.recipe))
+        else:
+            self._open(self._opening, settings)
+        self._leader = None
+
+    def seek(self, step: int) -> None:
+        self._check(step)
+        episode, branch = self.episode, self.history.branch
+        if episode.position(branch) != step or not episode.engine.can_explain:
+            rewind.seek(episode, branch, step)
+
+    def switch(self, identity: int) -> None:
+        branch, episode = self.history.find(identity), self.episode
+        if branch.recipe is not episode.recipe:
+            episode = self.rig.episode(branch.recipe.settings, branch.recipe)
+            episode.recipe = branch.recipe
+        self.episode, episode.recorder = episode, branch.recorder
+        self.history.switch(branch)
+        self.seek(branch.last)
+
+    def replay(self, start: int, stop: int, trace: bool) -> Iterator[Probe]:
+        self._check(start)
+        self._check(stop)
+        return self._replay(range(start, stop), trace)
+
+    def explain(self, index: int) -> RowDetail:
+        if self.episode.engine.can_explain or not self.history.budget:
+            return self.episode.engine.explain(index)
+        return rewind.explain(self.episode, self.history.branch, index)
+
+    def fork(self, step: int, changes: Settings, rig: Rig, budget: int | None) -> "Course":
+        branch = self.history.branch
+        fork = Course(rig, self.history.budget if budget is None else budget, self._opening)
+        leader = Leader(branch.commands, changes)
+        if step == self.start:
+            fork._start_like(branch, changes, self._opening)
+            fork._follow(leader.due(fork.episode.clock.time, lambda: 2.0 * INSTANT))
+        else:
+            self._check(step)
+            past = branch.until(step)
+            episode = self.rig.episode(past.recipe.settings, past.recipe)
+            episode.recipe = past.recipe
+            rewind.seek(episode, past, step, collide=True)
+            if rig.kind.name == self.rig.kind.name:
+                fork._enter(episode, past)
+            else:
+                fork._take_over(past, episode.checkpoint()._replace(carried=None), changes)
+            fork.history.branch.parent, fork.history.branch.start = None, 0
+            fork._become(rig.changed(fork.episode.settings, changes))
+        leader.skip(fork.episode.clock.time)
+        fork._leader = leader
+        return fork
+
+    def _begin(self, episode: Episode) -> None:
+        self._enter(episode, Branch(episode.recipe, episode.recorder))
+
+    def _enter(self, episode: Episode, branch: Branch) -> None:
+        self.episode, episode.line, episode.recorder = episode, branch, branch.recorder
+        self.history.begin(branch, episode)
+
+    def _start_like(self, branch: Branch, changes: Settings, opening: Opening | None) -> None:
+        first = branch.recipe if opening is None else opening.branch.blocks[0].checkpoint
+        self.rig, inherited = self.rig.fitted(first.settings, changes)
+        settings = self.rig.changed(inherited, changes)
+        if opening is None:
+            self._begin(self.rig.episode(settings, branch.recipe))
+        else:
+            self._open(opening, settings)
+
+    def _open(self, opening: Opening, settings: Settings) -> None:
+        checkpoint = opening.branch.blocks[0].checkpoint
+        if opening.engine != self.rig.kind.name:
+            checkpoint = checkpoint._replace(carried=None)
+        trial = Course(self.rig, 0)  # so that settings which are refused change nothing
+        trial._take_over(opening.branch.until(opening.branch.first), checkpoint, settings)
+        trial._become(settings)
+        self._enter(trial.episode, trial.history.branch)
+
+    def _take_over(self, past: Branch, checkpoint: Checkpoint, changes: Settings) -> None:
+        """Go on from a checkpoint in a new episode, with no past steps to go back to."""
+        self.rig, settings = self.rig.fitted(checkpoint.settings, changes)
+        if checkpoint.carried is None:  # the engine may refuse the old options without the new
+            of_solver = {name: changes[name] for name in changes.keys() & self.rig.kind.options}
+            settings = changed(self.rig.options, settings, of_solver)
+        controls = {c.name: past.recipe.settings[c.name] for c in self.rig.scene.controls}
+        episode = self.rig.episode({**settings, **controls}, past.recipe)
+        episode.restore(checkpoint._replace(settings=settings))
+        past.recipe, past.blocks, past.parent = episode.recipe, [], None
+        self._enter(episode, past)
+
+    def _become(self, settings: Settings) -> None:
+        self.obey("update", differences(self.episode.settings, settings))
+
+    def _follow(self, commands: Iterator[Command]) -> None:
+        for _, method, arguments in commands:
+            with suppress(InputError):  # an option that only the parent's engine has
+                if method == "update":
+                    self._become(self.rig.changed(self.episode.settings, arguments[0]))
+                else:
+                    self.obey(method, *arguments)
+
+    def _resume(self) -> None:
+        if not self.episode.can_go_on:
+            rewind.seek(self.episode, self.history.branch, self.episode.clock.step, collide=True)
+
+    def _branch_off(self, keep_spring: bool = False) -> None:
+        step = self.episode.clock.step
+        if step == self.history.branch.last:
+            return
+        self._enter(self.episode, self.history.branch.until(step))
+        # The mouse that pulled then is gone. A fork's leader will let go when its user did.
+        if self.episode.hand.pulled is not None and not keep_spring and self._leader is None:
+            self.obey("let_go")
+
+    def _replay(self, steps: range, trace: bool) -> Iterator[Probe]:
+        here = self.episode.clock.step
+        try:
+            yield from rewind.replay(self.episode, self.history.branch, steps, trace)
+        finally:
+            self.seek(here)
+
+    def _check(self, step: int) -> None:
+        branch = self.history.branch
+        if not branch.blocks:
+            raise InputError("this run keeps no history")
+        if not branch.first <= step <= branch.last:
+            raise InputError(
+                f"step {step} is not in history, which reaches from {branch.first} to {branch.last}"
+            )

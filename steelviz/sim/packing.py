@@ -1,0 +1,162 @@
+"""Packs the live contacts of a step into one table on the device, and unpacks them again.
+
+The table is of 32-bit words. Row 0 holds the buffer's counters and the deepest overlap, and each
+further row one contact, with all that a solver reads of it. Saved runs hold these tables.
+"""
+
+import newton
+import numpy as np
+import warp as wp
+from numpy.typing import NDArray
+
+Packed = NDArray[np.int32]  # (1 + contacts, WORDS)
+
+WORDS = 17
+# Row 0. From its first word on come Newton's counters, of which the first is the contacts found.
+_COUNTERS, _GENERATION, _MATCH_GENERATION, _DEEPEST = 8, 8, 9, 10
+# The other rows.
+_SHAPES, _MATCH, _MARGINS, _POINT_0, _POINT_1, _NORMAL, _SURFACE = 0, 2, 3, 5, 8, 11, 14
+
+
+@wp.struct
+class _Buffer:
+    contact_counters: wp.array[int]
+    contact_generation: wp.array[int]
+    rigid_contact_shape0: wp.array[int]
+    rigid_contact_shape1: wp.array[int]
+    rigid_contact_margin0: wp.array[float]
+    rigid_contact_margin1: wp.array[float]
+    rigid_contact_point0: wp.array[wp.vec3]
+    rigid_contact_point1: wp.array[wp.vec3]
+    rigid_contact_normal: wp.array[wp.vec3]
+    rigid_contact_surface_velocity: wp.array[wp.vec3]  # may be absent, as may the next two
+    rigid_contact_match_index: wp.array[int]
+    rigid_contact_match_generation: wp.array[int]
+
+
+class Packer:
+    def __init__(self, contacts: newton.Contacts) -> None:
+        self._capacity, self._device = contacts.rigid_contact_max, contacts.device
+        self._buffer = _Buffer()
+        for name in _Buffer.vars:
+            if getattr(contacts, name, None) is not None:
+                setattr(self._buffer, name, getattr(contacts, name))
+        self._table = wp.zeros((1 + self._capacity, WORDS), dtype=wp.int32, device=self._device)
+        self._head = self._table[:1]
+        self._views = [self._table, self._table.view(wp.float32)]
+
+    def pack(self, shape_body: wp.array, body_q: wp.array) -> None:
+        """It runs on the device, so it can be captured."""
+        self._head.zero_()
+        inputs = [self._buffer, shape_body, body_q, *self._views]
+        wp.launch(_pack, max(self._capacity, 1), inputs, device=self._device)
+
+    def read(self, whole: bool) -> Packed:
+        """The table; unless `whole`, only its row 0."""
+        head: Packed = self._head.numpy().copy()
+        live = min(found(head), self._capacity) if whole else 0
+        return self._table[: 1 + live].numpy().copy() if live else head
+
+    def unpack(self, packed: Packed) -> None:
+        self._table[: len(packed)].assign(packed)
+        inputs = [self._buffer, len(packed) - 1, *self._views]
+        wp.launch(_unpack, len(packed), inputs, device=self._device)
+
+
+def found(packed: Packed) -> int:
+    """How many contacts there were, whether they fitted or not."""
+    return int(packed[0, 0])
+
+
+def deepest(packed: Packed) -> float:
+    """The greatest overlap of any contact, in m."""
+    return float(packed[0].view(np.float32)[_DEEPEST])
+
+
+def shapes(packed: Packed) -> NDArray[np.int32]:
+    return packed[1:, _SHAPES : _SHAPES + 2]
+
+
+@wp.func
+def _put(floats: wp.array2d[float], row: int, word: int, vector: wp.vec3) -> None:
+    for axis in range(3):
+        floats[row, word + axis] = vector[axis]
+
+
+@wp.func
+def _get(floats: wp.array2d[float], row: int, word: int) -> wp.vec3:
+    return wp.vec3(floats[row, word], floats[row, word + 1], floats[row, word + 2])
+
+
+@wp.func
+def _in_world(body_q: wp.array[wp.transform], body: int, point: wp.vec3) -> wp.vec3:
+    if body < 0:
+        return point
+    return wp.transform_point(body_q[body], point)
+
+
+@wp.kernel(enable_backward=False)
+def _pack(
+    buffer: _Buffer,
+    shape_body: wp.array[int],
+    body_q: wp.array[wp.transform],
+    ints: wp.array2d[int],
+    floats: wp.array2d[float],
+) -> None:
+    i = wp.tid()
+    if i == 0:
+        for counter in range(wp.min(buffer.contact_counters.shape[0], _COUNTERS)):
+            ints[0, counter] = buffer.contact_counters[counter]
+        ints[0, _GENERATION] = buffer.contact_generation[0]
+        if buffer.rigid_contact_match_generation.shape[0] > 0:
+            ints[0, _MATCH_GENERATION] = buffer.rigid_contact_match_generation[0]
+    if i >= buffer.contact_counters[0] or i >= buffer.rigid_contact_shape0.shape[0]:
+        return
+
+    row = i + 1
+    shape_0, shape_1 = buffer.rigid_contact_shape0[i], buffer.rigid_contact_shape1[i]
+    point_0, point_1 = buffer.rigid_contact_point0[i], buffer.rigid_contact_point1[i]
+    margin_0, margin_1 = buffer.rigid_contact_margin0[i], buffer.rigid_contact_margin1[i]
+    ints[row, _SHAPES] = shape_0
+    ints[row, _SHAPES + 1] = shape_1
+    floats[row, _MARGINS] = margin_0
+    floats[row, _MARGINS + 1] = margin_1
+    _put(floats, row, _POINT_0, point_0)
+    _put(floats, row, _POINT_1, point_1)
+    _put(floats, row, _NORMAL, buffer.rigid_contact_normal[i])
+    if buffer.rigid_contact_surface_velocity.shape[0] > 0:
+        _put(floats, row, _SURFACE, buffer.rigid_contact_surface_velocity[i])
+    if buffer.rigid_contact_match_index.shape[0] > 0:
+        ints[row, _MATCH] = buffer.rigid_contact_match_index[i]
+
+    if shape_0 >= 0 and shape_1 >= 0:
+        first = _in_world(body_q, shape_body[shape_0], point_0)
+        second = _in_world(body_q, shape_body[shape_1], point_1)
+        gap = wp.dot(buffer.rigid_contact_normal[i], second - first) - margin_0 - margin_1
+        if gap < 0.0:
+            wp.atomic_max(floats, 0, _DEEPEST, -gap)
+
+
+@wp.kernel(enable_backward=False)
+def _unpack(buffer: _Buffer, live: int, ints: wp.array2d[int], floats: wp.array2d[float]) -> None:
+    i = wp.tid()
+    if i == live:
+        for counter in range(wp.min(buffer.contact_counters.shape[0], _COUNTERS)):
+            buffer.contact_counters[counter] = ints[0, counter]
+        buffer.contact_generation[0] = ints[0, _GENERATION]
+        if buffer.rigid_contact_match_generation.shape[0] > 0:
+            buffer.rigid_contact_match_generation[0] = ints[0, _MATCH_GENERATION]
+        return
+
+    row = i + 1
+    buffer.rigid_contact_shape0[i] = ints[row, _SHAPES]
+    buffer.rigid_contact_shape1[i] = ints[row, _SHAPES + 1]
+    buffer.rigid_contact_margin0[i] = floats[row, _MARGINS]
+    buffer.rigid_contact_margin1[i] = floats[row, _MARGINS + 1]
+    buffer.rigid_contact_point0[i] = _get(floats, row, _POINT_0)
+    buffer.rigid_contact_point1[i] = _get(floats, row, _POINT_1)
+    buffer.rigid_contact_normal[i] = _get(floats, row, _NORMAL)
+    if buffer.rigid_contact_surface_velocity.shape[0] > 0:
+        buffer.rigid_contact_surface_velocity[i] = _get(floats, row, _SURFACE)
+    if buffer.rigid_contact_match_index.shape[0] > 0:
+        buffer.rigid_contact_match_index[i] = ints[row, _MATCH]

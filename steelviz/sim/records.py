@@ -1,0 +1,100 @@
+"""What history holds. Nothing here ever changes, so branches and forks share it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from steelviz.sim.acts import Act, Configure, Edit, Write
+from steelviz.sim.clock import Reading
+from steelviz.sim.engine import Carried
+from steelviz.sim.frame import Stop
+from steelviz.sim.hand import HandState
+from steelviz.sim.packing import Packed
+from steelviz.sim.settings import Settings
+from steelviz.sim.store import Arrays
+
+# Bytes that Python itself takes, as tracemalloc counts them, and rounded up.
+_FOR_AN_ARRAY = 160
+_FOR_A_STEP = 900
+_FOR_A_GRIP = 2500
+_FOR_SETTINGS = 3000
+
+
+class Moment(NamedTuple):
+    """A run between two steps, but for its model and its engine."""
+
+    clock: Reading
+    state: Arrays
+    memory: Mapping[str, float]  # the controller's
+    hand: HandState
+    overflowed: bool  # in some step so far
+    stopped: Stop | None
+
+
+class Step(NamedTuple):
+    """All that went into one solve, and what followed until the next step began."""
+
+    before: tuple[Act, ...]  # by `on_step` and the hand
+    contacts: Packed
+    by_hand: bool
+    after: tuple[Act, ...]  # by the hand, `on_frame` and the user
+    reached: Moment
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        hand = self.reached.hand
+        arrays = (self.contacts, *self.reached.state.values())
+        held = _FOR_A_GRIP * (len(hand.grips) + (hand.spring is not None))
+        return _FOR_A_STEP + held + _size(arrays) + sum(map(_act_size, self.before + self.after))
+
+
+class Checkpoint(NamedTuple):
+    """A run between two steps, whole."""
+
+    moment: Moment
+    settings: Settings
+    arrays: Arrays  # those of the state, control and model that are not as they were built
+    acts: tuple[Act, ...]  # since the last solve; they have had their effect
+    carried: Carried | None  # None: it has to be worked out from the steps before
+
+    @property
+    def size(self) -> int:
+        groups = (self.arrays, *(self.carried or ()))
+        return _FOR_SETTINGS + sum(_size(arrays.values()) for arrays in groups)
+
+
+@dataclass(eq=False)
+class Block:
+    """A checkpoint, and the steps that follow it. Only a branch's last block grows."""
+
+    age: int  # lower is older
+    checkpoint: Checkpoint
+    steps: list[Step]
+
+    def __post_init__(self) -> None:
+        self.size = self.checkpoint.size + sum(step.size for step in self.steps)
+
+    @property
+    def first(self) -> int:
+        return self.checkpoint.moment.clock.step
+
+
+class Command(NamedTuple):
+    """A call that the user made of a run, for its forks to make at the same time."""
+
+    time: float  # s
+    method: str
+    arguments: tuple[Any, ...]
+
+
+def _size(arrays: Iterable[NDArray[Any]]) -> int:
+    return sum(_FOR_AN_ARRAY + array.nbytes for array in arrays)
+
+
+def _act_size(act: Act) -> int:
+    if isinstance(act, Write | Edit):
+        return _size((act.where, act.values))
+    return _FOR_SETTINGS if isinstance(act, Configure) else _FOR_AN_ARRAY

@@ -1,0 +1,53 @@
+"""The two solvers that a run can step, and the little in which a run must tell them apart."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import warp as wp
+from steelviz_solver import OPTIONS, Option, SolverSteel, Value
+from steelviz_solver.option import suggest
+
+from steelviz.sim.errors import InputError
+
+ENGINES = ("steelviz", "newton")
+
+
+@dataclass(frozen=True)
+class SolverKind:
+    name: str
+    new: Callable[..., Any]  # from a model and options
+    options: Mapping[str, Option]
+    unavailable: Mapping[str, str]  # why an option must keep its default
+    configure: Callable[[Any, Mapping[str, Value]], None]  # all of these options, or none
+    notes: Callable[[Any], tuple[str, ...]]
+
+
+def solver_kind(name: str, device: wp.Device) -> SolverKind:
+    if name == "steelviz":
+        return SolverKind(name, SolverSteel, OPTIONS, {}, _set_each, lambda _: ())
+    if name != "newton":
+        hint = suggest(name, ENGINES) or f"; there are {' and '.join(ENGINES)}"
+        raise InputError(f"there is no engine {name!r}{hint}")
+
+    from steelviz.sim import newton_engine  # Newton's solver takes seconds to import
+
+    return SolverKind(
+        name,
+        newton_engine.NewtonSteel,
+        newton_engine.NEWTON_OPTIONS,
+        newton_engine.unavailable_options(device),
+        lambda solver, changes: solver.configure(**changes),
+        newton_engine.NewtonSteel.notes,
+    )
+
+
+def _set_each(solver: SolverSteel, changes: Mapping[str, Value]) -> None:
+    before = {name: getattr(solver, name) for name in changes}
+    try:
+        for name, value in changes.items():
+            setattr(solver, name, value)
+    except Exception:
+        for name, value in before.items():
+            setattr(solver, name, value)
+        raise

@@ -1,0 +1,41 @@
+"""A scene whose controller is a recording: what a saved run has in place of code."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from steelviz_scenes.scene import Scene
+
+from steelviz.sim.acts import Act
+from steelviz.sim.clock import INSTANT
+from steelviz.sim.records import Step
+
+
+class Tape:
+    """Hands out the recorded acts by time, so that it serves a run with another `dt` too."""
+
+    def __init__(self, start: float, steps: Sequence[Step]) -> None:
+        self._times = [start, *(step.reached.clock.time for step in steps)]
+        self._before = [*(step.before for step in steps), ()]  # by the time at which they begin
+        self._after = [(), *(step.after for step in steps)]  # and these by that at which they end
+
+    def before(self, start: float, end: float) -> Iterator[Act]:
+        """What leads up to a step that lasts from `start` to `end`."""
+        for step in range(self._index(start), self._index(end)):
+            if self._times[step] > start + INSTANT:  # no step ended there, so `after` missed it
+                yield from self._after[step]
+            yield from self._before[step]
+
+    def after(self, end: float) -> Iterator[Act]:
+        """What followed the recorded step that ended at this time, if one did."""
+        for step in range(self._index(end), self._index(end + 2.0 * INSTANT)):
+            yield from self._after[step]
+
+    def _index(self, time: float) -> int:
+        return bisect_left(self._times, time - INSTANT)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TapedScene(Scene):
+    tape: Tape
+    notes: tuple[str, ...]  # what a user should know of it

@@ -1,0 +1,89 @@
+"""A run's history as a whole: how each step went, and what happened when.
+
+Step s is the solve that takes a run from s to s + 1, so `run.seek(s + 1)` shows its rows.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import maximum_filter1d
+
+from steelviz.sim.errors import InputError
+
+EventKind = Literal["overflow", "setting", "drag", "spike", "breakpoint", "stop", "reset"]
+Series = NDArray[np.floating]
+
+_APART = 25  # steps; what lies closer counts as one peak, or one spell of overflow
+_LEAST_SPIKE = 0.01  # m/s or rad/s
+_SPIKE_RATIO = 5.0  # over the worst of the steps just before
+_MOST_SPIKES = 200
+
+
+class Event(NamedTuple):
+    step: int
+    kind: EventKind
+    text: str
+
+
+class BranchInfo(NamedTuple):
+    id: int
+    parent: int | None
+    start: int  # the step at which it left its parent
+    first: int
+    last: int
+    label: str
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """The series have an entry for each step from 0, also for those that history has dropped."""
+
+    first: int  # `seek` takes these two and all between
+    last: int
+    time: Series  # s, at the step's end
+    residual: Series  # m/s or rad/s, of the worst row
+    penetration: Series  # m, of the deepest contact
+    overflow: NDArray[np.bool_]
+    marks: tuple[Event, ...]  # the events that don't follow from the series
+    branch: int
+    branches: tuple[BranchInfo, ...]
+    used: int  # bytes
+    budget: int
+
+    @cached_property
+    def events(self) -> tuple[Event, ...]:
+        onsets = np.flatnonzero(self.overflow > _just_before(self.overflow.astype(np.uint8)))
+        overflows = [Event(int(step), "overflow", "rows or contacts dropped") for step in onsets]
+        return tuple(sorted([*self.marks, *overflows, *self._spikes()], key=lambda e: e.step))
+
+    def worst(self, count: int = 10, by: str = "residual") -> list[int]:
+        """The steps with the highest peaks, worst first, of those that can still be sought."""
+        if by not in ("residual", "penetration"):
+            raise InputError(f"steps are worst by residual or penetration, not by {by!r}")
+        values = _ranked(getattr(self, by)[self.first :])
+        is_peak = (values > _just_before(values)) & (values >= _just_before(values[::-1])[::-1])
+        peaks = np.flatnonzero(is_peak)
+        highest = peaks[np.argsort(-values[peaks], kind="stable")[:count]]
+        return [self.first + int(step) for step in highest]
+
+    def _spikes(self) -> list[Event]:
+        values = _ranked(self.residual)
+        steps = np.flatnonzero(
+            (values >= _LEAST_SPIKE) & (values / _SPIKE_RATIO > _just_before(values))
+        )
+        highest = steps[np.argsort(-values[steps], kind="stable")[:_MOST_SPIKES]]
+        return [Event(int(s), "spike", f"residual {self.residual[s]:.3g} m/s") for s in highest]
+
+
+def _ranked(values: Series) -> Series:
+    return np.where(np.isnan(values), np.inf, values)
+
+
+def _just_before(values: NDArray[np.number]) -> Series:
+    """For each step, the greatest value of the `_APART` steps before it."""
+    delayed = np.concatenate([[0.0], values])
+    worst: Series = maximum_filter1d(delayed, _APART, mode="constant", origin=_APART // 2)
+    return worst[:-1]
