@@ -10,6 +10,7 @@ from typing import TypeVar
 from steelviz.formats.replay import write_replay
 from steelviz.sim.frame import Frame
 from steelviz.sim.run import Run
+from steelviz.workbench.jobs import Job
 from steelviz.workbench.loading import Request, load
 from steelviz.workbench.player import Player
 from steelviz.workbench.selection import Selection
@@ -121,6 +122,9 @@ class Workbench:
         index = self.focus if variant is None else variant
         asked = self._for_what_is_shown(lambda player: question(player.session.runs[index]))
         return self._worker.ask(asked, what)
+
+    def start_job(self, job: Job) -> None:
+        self._worker.start_job(job)
 
     def progress(self, what: str, done: int = 0, total: int = 0) -> None:
         """For a command to call. It raises once the command has been cancelled."""

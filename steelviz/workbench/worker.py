@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, InvalidStateError
 from contextlib import contextmanager, suppress
@@ -10,6 +11,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from steelviz.sim.errors import InputError
+from steelviz.workbench.jobs import Job
 from steelviz.workbench.player import Player
 from steelviz.workbench.snapshot import Activity, Notice, Snapshot
 
@@ -34,6 +36,7 @@ class Worker:
         self._stopping = threading.Event()
         self._cancelled = threading.Event()
         self._job: Future[Any] | None = None
+        self._background: deque[Job] = deque()
         # A daemon, since nothing can interrupt it while Warp compiles.
         self._thread = threading.Thread(target=self._serve, name="steelviz worker", daemon=True)
         self._thread.start()
@@ -60,6 +63,10 @@ class Worker:
 
         self.send(command, what)
         return future
+
+    def start_job(self, job: Job) -> None:
+        """It gets its first turn after the commands that have been sent so far."""
+        self.send(lambda _: self._background.append(job))
 
     def cancel(self) -> None:
         """End the present command when it next reports its progress."""
@@ -88,8 +95,12 @@ class Worker:
     def _serve(self) -> None:
         player = self._player
         while True:
-            self._carry_out_commands(player.wait())
+            self._give_turns()
+            self._carry_out_commands(0.0 if self._background else player.wait())
             if self._stopping.is_set():
+                for job in self._background:
+                    job.cancel()
+                    job.take_turn()
                 return
             if player.wait() == 0.0:
                 with self._doing("Stepping"):
@@ -109,6 +120,16 @@ class Worker:
                     with self._doing(what):
                         command(self._player)
                 self._handled += 1
+
+    def _give_turns(self) -> None:
+        """To the background jobs, until a command or play wants the thread."""
+        while self._background and self._commands.empty():
+            job = self._background.popleft()
+            job.take_turn()
+            if not job.finished:
+                self._background.append(job)
+            if self._player.playing:
+                return
 
     def _publish(self) -> None:
         with self._doing("Reading the rows"):
