@@ -74,7 +74,7 @@ def warn_of_unused_friction(model: newton.Model, options: Mapping[str, Value]) -
         )
 
 
-def warn_of_ignored_inputs(model: newton.Model) -> None:
+def warn_of_ignored_inputs(model: newton.Model, outline: Outline) -> None:
     dofs = np.diff(host(model.joint_qd_start))
     scalar = np.isin(host(model.joint_type), SCALAR_JOINTS) & (host(model.joint_articulation) >= 0)
     joint = np.repeat(np.arange(model.joint_count), dofs)
@@ -84,6 +84,11 @@ def warn_of_ignored_inputs(model: newton.Model) -> None:
             ignored.append(f"{name} of {names(model.joint_label, np.unique(joint[lost]))}")
     if ignored:
         ignored[-1] += ", since only revolute, prismatic and D6 joints of a tree take them"
+    stray = np.setdiff1d(
+        np.flatnonzero(host(model.joint_articulation) < 0), outline.closures["joint"]
+    )
+    if len(stray):
+        ignored.append(f"joint {names(model.joint_label, stray)}, which touches no articulation")
     ignored += [
         f"the model's {kind}s" for kind in ("particle", "tendon") if getattr(model, f"{kind}_count")
     ]

@@ -1,5 +1,6 @@
 """`SolverSteel`: Newton's interface around the stages of `step`."""
 
+import inspect
 import math
 import warnings
 from collections.abc import Hashable, Iterable, Mapping
@@ -60,6 +61,14 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         {"body_awake", "body_parent_f", "body_qdd", "contact_f", "solver_residual"}
     )
 
+    __signature__ = inspect.Signature(  # for help() and editors
+        [inspect.Parameter("model", inspect.Parameter.POSITIONAL_OR_KEYWORD)]
+        + [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=option.default)
+            for name, option in OPTIONS.items()
+        ]
+    )
+
     def __init__(self, model: newton.Model, **options: Any) -> None:
         super().__init__(model)
         self._options = {name: option.default for name, option in OPTIONS.items()}
@@ -68,8 +77,9 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         inspection.check_values(model)
         inspection.warn_of_massless_links(model, self._outline)
         inspection.warn_of_unused_friction(model, self._options)
-        inspection.warn_of_ignored_inputs(model)
+        inspection.warn_of_ignored_inputs(model, self._outline)
 
+        self._has_treeless_dofs = (self._outline.slots["dof"] >= 0).sum() < model.joint_dof_count
         self._census = Census(model, self._outline)
         self._plan = self._outline.to_device(self.device)
         self._cache = cache.new_cache(model, self._plan)
@@ -121,6 +131,12 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         self._tracing = bool(on)
 
     @property
+    def velocity_limits_fused(self) -> bool:
+        """Whether `fuse_joint_velocity_limits` has any effect under the other options."""
+        applies = self.drive_mode == "rows" and self.velocity_limit_activation_fraction < math.inf
+        return applies and self.enable_joint_velocity_limits and self.fuse_joint_velocity_limits
+
+    @property
     def capture_key(self) -> Hashable:
         """A graph that captured `step` may be launched while this is what it was then."""
         return self._buffers.key(self._tracing)
@@ -154,6 +170,9 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
             self._buffers.sizes,
             self.device,
         )
+        if self._has_treeless_dofs and state_out is not state_in:
+            wp.copy(state_out.joint_q, state_in.joint_q)
+            wp.copy(state_out.joint_qd, state_in.joint_qd)
         # A sleeping body reports the wrench that it had, so that must be at hand.
         reactions = (
             self._buffers.sizes.sleeps or getattr(observables, "body_parent_f", None) is not None

@@ -1,6 +1,7 @@
 """Newton's solver is the oracle: the same model and options give the same motion."""
 
 import inspect
+import itertools
 
 import newton
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 import warp as wp
 
 from rigs import Cfg, Rig, add_ball, add_box, add_slider, at, edit, new_builder, random_tree, turned
-from steelviz_solver import OPTIONS, RowKind, SolverSteel
+from steelviz_solver import RowKind, SolverSteel
 
 NewtonSteel = newton.solvers.SolverSteel
 LIMITS = {"enable_joint_limits": True}
@@ -47,6 +48,11 @@ CASES = {
     ),
     "contacts first": (LANDING, {"row_schedule": "contact_then_internal", **LIMITS}, RowKind.LIMIT),
     "phased": (LANDING, {"row_schedule": "phased", **LIMITS}, RowKind.LIMIT),
+    "fused clamps": (
+        {},
+        {"drive_mode": "rows", "cfm": 0.5, **SPEED_LIMITS},
+        RowKind.VELOCITY_LIMIT,
+    ),
     "old factors": ({"root": "revolute"}, {"update_mass_matrix_interval": 3}, None),
 }
 
@@ -59,6 +65,80 @@ def test_random_trees_end_within_a_millimetre(tree, options, kind):
         assert ours.positions == pytest.approx(theirs.positions, abs=1e-3), f"seed {seed}"
         kinds.update(ours.solver.report().rows.kind.tolist())
     assert kind is None or kind in kinds
+
+
+@pytest.mark.parametrize("eliminated", [False, True])
+def test_mimics_in_random_trees(eliminated):
+    for seed in (3, 5, 6, 8):
+        builder = random_tree(seed, root="revolute")
+        scalar = (newton.JointType.REVOLUTE, newton.JointType.PRISMATIC)
+        leader, *_, follower = [j for j, kind in enumerate(builder.joint_type) if kind in scalar]
+        builder.set_joint_mimic(follower, leader, coeffs=(0.05, -1.5))
+        options = {"iterations": 2, "enable_bilateral_preelimination": eliminated, **LIMITS}
+        ours, theirs = side_by_side(builder, **options)
+        assert len(ours.rows(RowKind.MIMIC, "impulse")) == 1
+        assert ours.positions == pytest.approx(theirs.positions, abs=1e-3)
+
+
+# A root that both travels and turns differs on purpose: see the next test.
+@pytest.mark.parametrize(
+    ("root", "still"), [("free", [0, 1, 2]), ("free", [3, 4, 5]), ("revolute", [])]
+)
+def test_a_tree_on_a_kinematic_root(root, still):
+    builder = random_tree(2, root=root)
+    for dof in still:
+        builder.joint_qd[dof] = 0.0
+    builder.body_flags[0] = int(newton.BodyFlags.KINEMATIC)
+    ours, theirs = side_by_side(builder)
+    assert ours.positions == pytest.approx(theirs.positions, abs=1e-3)
+
+
+def test_steady_travel_of_a_turning_kinematic_root_changes_nothing_in_its_tree():
+    builder = random_tree(2, root="free")
+    builder.body_flags[0] = int(newton.BodyFlags.KINEMATIC)
+    travelling = Rig(builder).run(60)
+    builder.joint_qd[:3] = [0.0, 0.0, 0.0]
+    assert travelling.q == pytest.approx(Rig(builder).run(60).q, abs=1e-5)
+
+
+def test_a_link_of_no_world_gets_room_for_the_shapes_of_every_world():
+    builder = new_builder()
+    add_slider(builder)
+    builder.add_shape_box(0, xform=at(z=0.039), hx=1.2, hy=0.2, hz=0.02)
+    for index in range(12):
+        builder.begin_world()
+        builder.add_shape_sphere(-1, xform=at(0.1 * index - 0.55), radius=0.02)
+        builder.end_world()
+    ours, theirs = side_by_side(builder, 2)
+    assert ours.solver.articulation_constraint_max == theirs.solver.articulation_constraint_max
+
+
+def test_every_pair_of_shapes():
+    cube = newton.Mesh.create_box(0.05, 0.05, 0.05)
+    sizes = {  # each reaches 5 cm up and down
+        "sphere": {"radius": 0.05},
+        "box": {"hx": 0.06, "hy": 0.04, "hz": 0.05},
+        "capsule": {"radius": 0.03, "half_height": 0.02},
+        "cylinder": {"radius": 0.05, "half_height": 0.05},
+        "cone": {"radius": 0.05, "half_height": 0.05},
+        "ellipsoid": {"rx": 0.07, "ry": 0.06, "rz": 0.05},
+        "convex_hull": {"mesh": cube},
+        "mesh": {"mesh": cube},
+    }
+    field = newton.Heightfield(np.zeros((3, 3)), 3, 3, 0.1, 0.1, min_z=0.05, max_z=0.05)
+    builder, cfg = new_builder(), Cfg(gap=0.005)
+    builder.add_ground_plane(height=-0.95, cfg=cfg)
+    for index, (lower, upper) in enumerate(itertools.product([*sizes, "plane", "field"], sizes)):
+        x, y = 0.5 * (index // 8), 0.5 * (index % 8)
+        if lower == "field":
+            builder.add_shape_heightfield(xform=at(x, y), heightfield=field, cfg=cfg)
+        elif lower != "plane":
+            getattr(builder, f"add_shape_{lower}")(-1, xform=at(x, y), cfg=cfg, **sizes[lower])
+        body = builder.add_body(xform=at(x + 0.002, y + 0.001, 0.101 - (lower == "plane")))
+        getattr(builder, f"add_shape_{upper}")(body, cfg=cfg, **sizes[upper])
+    ours, theirs = side_by_side(builder, 24, free_body_constraint_max=4096)
+    assert ours.positions == pytest.approx(theirs.positions, abs=1e-3)
+    assert (ours.positions[:, 2] % 1.0 > 0.095).all()  # in free fall, they would be at 0.05
 
 
 def thrown_bodies():
@@ -176,7 +256,8 @@ def test_every_option_of_newton_is_taken_with_its_default():
     parameters = inspect.signature(NewtonSteel).parameters
     defaults = {name: p.default for name, p in parameters.items() if name != "model"}
     assert len(defaults) == 55
-    assert defaults == {name: OPTIONS[name].default for name in defaults}
+    ours = inspect.signature(SolverSteel).parameters
+    assert defaults == {name: ours[name].default for name in defaults}
 
 
 @pytest.mark.parametrize("order", [(NewtonSteel, SolverSteel), (SolverSteel, NewtonSteel)])

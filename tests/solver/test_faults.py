@@ -127,6 +127,15 @@ def test_a_drive_that_steel_cannot_apply_is_named():
         Rig(builder)
 
 
+def test_a_joint_that_touches_no_articulation_is_named_and_keeps_its_coordinates():
+    builder = new_builder()
+    builder.add_joint_revolute(-1, add_bob(builder), label="forgotten")
+    with pytest.warns(newton.NewtonWarning, match="'forgotten', which touches no articulation"):
+        rig = Rig(builder)
+    edit(rig.state.joint_q, 0, 0.25)
+    assert rig.run(2).q.tolist() == [0.25]
+
+
 def test_a_disabled_tree_joint_is_named():
     builder = new_builder()
     add_slider(builder, label="rail")

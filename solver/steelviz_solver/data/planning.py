@@ -56,7 +56,7 @@ def outline(model: newton.Model) -> Outline:
     body_joint = np.full(model.body_count, -1)
     in_tree = np.flatnonzero(joints.articulation >= 0)
     body_joint[joints.child[in_tree]] = in_tree
-    closing = np.flatnonzero(joints.articulation < 0)
+    closing = joints.closing
     dof_body = np.append(np.repeat(joints.child, np.diff(joints.qd_start)), -1)
     mimic_bodies = dof_body[joints.mimics[:, :2]]
     closure_bodies = np.column_stack([joints.child[closing], joints.parent[closing]])

@@ -118,4 +118,6 @@ def _contact_rows(model: newton.Model, outline: Outline, articulated: NDArray[np
         return counts[1:] + counts[0]
 
     links, others = seen_by_world(on_link), seen_by_world(~on_link)
+    if (on_link & (world < 0)).any():  # a link of world -1 meets the shapes of every world
+        links, others = np.array([on_link.sum()]), np.array([(~on_link).sum()])
     return _ROWS_PER_PAIR * int((links * others + links * (links - 1) // 2).max())

@@ -35,7 +35,8 @@ class Survey:
     kind: Indices
     parent: Indices
     child: Indices
-    articulation: Indices  # -1 for a closure
+    articulation: Indices  # -1 for a joint of no tree
+    closing: Indices  # the joints of no tree that touch one
     q_start: Indices
     qd_start: Indices
     sliding: Indices
@@ -49,11 +50,12 @@ def survey(model: newton.Model) -> Survey:
     in_tree = articulation >= 0
     body_articulation = np.full(model.body_count + 1, -1)
     body_articulation[child[in_tree]] = articulation[in_tree]
+    closes = ~in_tree & (np.maximum(body_articulation[child], body_articulation[parent]) >= 0)
 
     _refuse(model, in_tree & ~np.isin(kind, _TREE_JOINTS), "is of a type that Steel does not have")
     _refuse(
         model,
-        ~in_tree & ~np.isin(kind, list(CLOSURE_ROWS)),
+        closes & ~np.isin(kind, list(CLOSURE_ROWS)),
         "is in no articulation, and only a ball, revolute or fixed joint can close a loop",
     )
     _refuse(
@@ -75,7 +77,8 @@ def survey(model: newton.Model) -> Survey:
     mimics = np.vstack([_joint_mimics(model, scalar, qd_start), equalities(model)])
     sliding = host(model.joint_dof_dim).reshape(-1, 2)[:, 0]
     q_start = host(model.joint_q_start)
-    return Survey(kind, parent, child, articulation, q_start, qd_start, sliding, mimics)
+    closing = np.flatnonzero(closes)
+    return Survey(kind, parent, child, articulation, closing, q_start, qd_start, sliding, mimics)
 
 
 def _refuse(model: newton.Model, faulty: NDArray[np.bool_], reason: str) -> None:

@@ -33,7 +33,7 @@ def _is_limit(limit: float) -> bool:
 
 @inlined
 def _is_fused(given: Given, slot: Slot) -> bool:
-    """Newton keeps such a limit in its drive's row, where it takes no room and has no gate."""
+    """Newton keeps such a limit in its drive's row, where it has no room, gate or `cfm`."""
     tuning = given.tuning[0]
     fuses = tuning.fuse_joint_velocity_limits and drives_are_rows(given)
     gated_out = not wp.isfinite(tuning.velocity_limit_activation_fraction)
@@ -76,6 +76,7 @@ def add_joint_clamps(plan: Plan, given: Given, carry: Carry, work: Work, world: 
         gate = given.tuning[0].velocity_limit_activation_fraction * limit
         if _is_limit(limit) and (fused or wp.abs(work.speed[at]) >= gate):
             source = dof_source(plan, given, work, RowKind.VELOCITY_LIMIT, at, 1.0, 0.0)
+            source.cfm_weight = wp.where(fused, 0.0, 1.0)
             count = wp.where(fused, 0, 2)
             fits = claim(carry, work, world, ARTICULATION, count, dof_entry(plan, at))
             append(work, world, source, new_row(Law.CLAMP, -limit, limit), fits)
