@@ -75,6 +75,10 @@ class Block:
     steps: list[Step]
 
     def __post_init__(self) -> None:
+        self.measure()
+
+    def measure(self) -> None:
+        """Count its bytes anew."""
         self.size = self.checkpoint.size + sum(step.size for step in self.steps)
 
     @property

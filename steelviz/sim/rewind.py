@@ -97,6 +97,7 @@ def _repeat(episode: Episode, branch: Branch, trace: bool, collide: bool) -> Non
         carried = episode.engine.checkpoint()
         known = carried if collide else carried._replace(collider={})
         block.checkpoint = block.checkpoint._replace(carried=known)
+        block.measure()
     step = block.steps[number - block.first]
     episode.solve_again(step, trace, collide)
     episode.arrive_again(step)

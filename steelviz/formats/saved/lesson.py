@@ -1,0 +1,67 @@
+"""What a saved run keeps of its scene: the words, and none of the code."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from steelviz.sim.blueprint import Blueprint, Rebuilder
+from steelviz.sim.run import Run
+from steelviz.sim.tape import Tape, TapedScene
+from steelviz_scenes.scene import Metric, Variant
+from steelviz_solver import Effect, Option
+
+_TEXTS = ("id", "title", "group", "summary")
+_LISTS = ("look_at", "try_this", "observables")
+_OF_A_CONTROL = ("name", "default", "help", "unit", "low", "high", "group", "none_means")
+_TYPES = {kind.__name__: kind for kind in (bool, int, float, str)}
+
+
+def lesson_of(run: Run) -> dict[str, Any]:
+    scene = run.scene
+    return {
+        **{name: getattr(scene, name) for name in _TEXTS},
+        **{name: list(getattr(scene, name)) for name in _LISTS},
+        "label": run.label,
+        "seconds": run.seconds,
+        "fps": scene.fps,
+        "metrics": dict(run.course.episode.recorder.units),
+        "controls": [
+            {name: getattr(control, name) for name in _OF_A_CONTROL}
+            | {"choices": control.choices, "type": control.type.__name__}
+            for control in scene.controls
+        ],
+    }
+
+
+def controls_of(lesson: Mapping[str, Any]) -> list[Option]:
+    return [
+        Option(
+            **{name: control[name] for name in _OF_A_CONTROL},
+            choices=tuple(control["choices"]),
+            value_type=_TYPES[control["type"]],
+            effect=Effect.RESTART,
+        )
+        for control in lesson["controls"]
+    ]
+
+
+def scene_of(
+    lesson: Mapping[str, Any], blueprint: Blueprint, tape: Tape, notes: tuple[str, ...]
+) -> TapedScene:
+    texts: dict[str, Any] = {name: str(lesson[name]) for name in _TEXTS}
+    texts |= {name: [str(text) for text in lesson[name]] for name in _LISTS}
+    return TapedScene(
+        **texts,
+        build=lambda _: Rebuilder(blueprint),
+        variants=[Variant(str(lesson["label"]))],
+        metrics=[Metric(name, str(unit), _unknown) for name, unit in lesson["metrics"].items()],
+        seconds=float(lesson["seconds"]),
+        controls=controls_of(lesson),
+        fps=int(lesson["fps"]),
+        tape=tape,
+        notes=notes,
+    )
+
+
+def _unknown(_: object) -> float:
+    return math.nan

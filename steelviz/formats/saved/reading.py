@@ -1,0 +1,131 @@
+"""Opens a saved run."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import fields, replace
+from typing import Any
+from zipfile import ZipFile
+
+import numpy as np
+
+from steelviz.formats.saved.lesson import scene_of
+from steelviz.formats.saved.parts import FORMAT, FORMAT_VERSION, read_part, versions
+from steelviz.formats.saved.steps import block_from_data, check_fit
+from steelviz.sim.branch import SERIES, Branch
+from steelviz.sim.course import Course
+from steelviz.sim.device import find_device
+from steelviz.sim.edits import is_edit
+from steelviz.sim.engine import Carried
+from steelviz.sim.episode import Episode
+from steelviz.sim.errors import InputError, one_line
+from steelviz.sim.frame import Samples
+from steelviz.sim.history import BUDGET
+from steelviz.sim.records import Block, Command
+from steelviz.sim.rig import Rig
+from steelviz.sim.run import Run
+from steelviz.sim.settings import Settings
+from steelviz.sim.tape import Tape
+from steelviz.sim.timeline import Event
+
+_REPLAYS = (
+    "This is a saved run. It replays recorded controls and drags, and holds the last of them from "
+    "there on. Its metrics are not measured on new steps."
+)
+_INEXACT = (
+    "Another version or device saved this run. Its poses are as saved, but its rows are solved "
+    "anew here, and may differ."
+)
+
+
+class _TooNewError(Exception):
+    """The file is sound, but of a later format."""
+
+
+def load_run(path: str | os.PathLike[str], device: str | None = None) -> Run:
+    """The run, standing where it stood. It needs no scene, and no other file."""
+    find_device(device)
+    try:
+        with ZipFile(path) as archive:
+            return _read(archive, device)
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise InputError(f"cannot read {str(path)!r}: {error.strerror}") from error
+    except _TooNewError as error:
+        raise InputError(f"{str(path)!r} needs a newer steelviz: {error}") from error
+    except Exception as error:  # any part can be cut off or garbled, and so fail in any way
+        cause = one_line(error)[:200]
+        raise InputError(f"{str(path)!r} is damaged, or not a saved run ({cause})") from error
+
+
+def _read(archive: ZipFile, device: str | None) -> Run:
+    head = read_part(archive, "run")
+    if head["format"] != FORMAT:
+        raise ValueError(f"its format is {head['format']!r}")
+    if head["format_version"] > FORMAT_VERSION:
+        raise _TooNewError(f"its format has version {head['format_version']}")
+
+    scene = scene_of(head["lesson"], read_part(archive, "model"), Tape(0.0, ()), (_REPLAYS,))
+    rig = Rig.of(scene, scene.variants[0], find_device(device), head["engine"])
+
+    def known(settings: Settings) -> Settings:
+        return {k: v for k, v in settings.items() if k in rig.options or is_edit(k)}
+
+    def completed(settings: Settings) -> Settings:
+        return rig.fitted(known(settings), {})[1]
+
+    blocks = [
+        block_from_data(read_part(archive, f"steps/{index}"), index, completed)
+        for index in range(head["blocks"])
+    ]
+    steps = [step for block in blocks for step in block.steps]
+    tape = Tape(blocks[0].checkpoint.moment.clock.time, steps)
+    rig = replace(rig, scene=replace(scene, tape=tape))
+    episode = rig.episode(completed(head["built_with"]))
+    for block in blocks:
+        check_fit(block, episode.store)
+
+    is_alike = head["versions"] == versions() and head["device"] == rig.device.name
+    if not (is_alike and _add_carried(archive, blocks, episode)):
+        notes = (_REPLAYS, _INEXACT)
+        rig = replace(rig, scene=replace(scene, tape=tape, notes=notes), notes=notes)
+
+    samples = read_part(archive, "samples")
+    episode.recorder.fill(Samples(**{field.name: samples[field.name] for field in fields(Samples)}))
+    branch = Branch(
+        episode.recipe,
+        episode.recorder,
+        blocks,
+        [Command(time, "update", (known(changes),)) for time, changes in head["updates"]],
+        [Event(*event) for event in head["events"]],
+        _table(read_part(archive, "series")),
+        last=blocks[0].first + len(steps),
+    )
+    if branch.last != len(branch.table):
+        raise ValueError("some of its steps are missing")
+    course = Course.reopened(rig, episode, branch, max(head["budget"], BUDGET))
+    course.seek(head["step"])
+    return Run.on(course, completed(head["initial_settings"]))
+
+
+def _add_carried(archive: ZipFile, blocks: list[Block], episode: Episode) -> bool:
+    """Give the blocks what the engine carried, if this engine can take it."""
+    names = set(archive.namelist())
+    carried = {
+        block: Carried(**read_part(archive, f"carried/{index}"))
+        for index, block in enumerate(blocks)
+        if f"carried/{index}.json" in names
+    }
+    try:
+        episode.restore(blocks[0].checkpoint._replace(carried=carried[blocks[0]]))
+    except (KeyError, ValueError):
+        return False
+    for block, arrays in carried.items():
+        block.checkpoint = block.checkpoint._replace(carried=arrays)
+        block.measure()
+    return True
+
+
+def _table(series: Mapping[str, Any]) -> Any:
+    table = np.empty(len(series["time"]), SERIES)
+    for name in SERIES.names or ():
+        table[name] = series[name]
+    return table
