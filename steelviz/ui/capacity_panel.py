@@ -4,11 +4,11 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
-from steelviz.ui.controls import Text, column, padded, set_role
+from steelviz.ui.controls import Button, Text, column, padded, row, set_role, tip
 from steelviz.ui.panel import Panel
 from steelviz.ui.table import Heading, Index, LiveModel, Role, Table
 from steelviz.ui.theme import COLORS
-from steelviz.workbench.capacity import CapacityTable, Fill, describe_overflow
+from steelviz.workbench.capacity import CapacityTable, Fill, can_repair, describe_overflow, repair
 from steelviz.workbench.snapshot import VariantState
 from steelviz.workbench.workbench import Workbench
 
@@ -66,6 +66,29 @@ class FillBar(QStyledItemDelegate):
         painter.restore()
 
 
+class RepairButton(Button):
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__(
+            "wrench",
+            tip(
+                "Go back to the first step that overflowed, size the buffer to half as much again "
+                "as it needed, and take the step again. What followed is kept as a branch."
+            ),
+            "primary",
+        )
+        self._bench = bench
+        self._variant = 0
+        self.with_text().setText("Repair")
+        self.clicked.connect(lambda: repair(bench, self._variant))
+        self.hide()
+
+    def show_for(self, variant: int | None) -> None:
+        """It shows only while that variant has an overflow that can be repaired."""
+        self._variant = variant or 0
+        variants = self._bench.snapshot.variants
+        self.setVisible(variant is not None and can_repair(variants[variant].frame))
+
+
 class CapacityPanel(Panel):
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
@@ -75,11 +98,14 @@ class CapacityPanel(Panel):
         self.view.setItemDelegateForColumn(_BAR, FillBar(self.model))
         self.verdict = Text(wrap=True)
         self.verdict.setIndent(4)
-        self.setLayout(padded(column(self.verdict, self.view), 6, 8))
+        self.repair = RepairButton(bench)
+        head = row(self.verdict, self.repair, stretch=self.verdict)
+        self.setLayout(padded(column(head, self.view), 6, 8))
 
     def show_variant(self, variant: VariantState) -> None:
         self.model.table = CapacityTable(variant.frame)
         self.model.show_lines(len(self.model.table))
+        self.repair.show_for(self.bench.focus)
         overflow = describe_overflow(variant.frame)
         self.verdict.setText(overflow or "Nothing has been dropped.")
         set_role(self.verdict, "alert" if overflow else "muted")

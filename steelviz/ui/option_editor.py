@@ -22,6 +22,7 @@ from steelviz.ui.theme import icon
 from steelviz.workbench.option_notes import (
     SLIDER_TICKS,
     explain,
+    explain_unavailable,
     has_slider,
     is_fixed,
     slider_tick,
@@ -140,33 +141,33 @@ class OptionEditor(QWidget):
             self.input = NumberInput(option, lambda text: bench.type_option(option.name, text))
         self.slider = SliderInput(option, change) if has_slider(option) else None
 
+        label = breakable(option.name).replace(":", ":\N{ZERO WIDTH SPACE}")
         unit = f"({option.unit})".replace(" ", "\N{NO-BREAK SPACE}") if option.unit else ""
-        self.name = Text(f"{breakable(option.name)} {unit}".strip(), wrap=True)
+        self.name = Text(f"{label} {unit}".strip(), wrap=True)
         self.revert = Button()
         self.revert.setIcon(icon("undo-variant", "edited"))
         self.revert.clicked.connect(lambda: bench.revert(option.name))
-        self.help = Text(breakable(" ".join(explain(option))), "note", wrap=True)
-
-        self.setToolTip(tip(option.name, *explain(option)))
-        self.input.setToolTip(self.toolTip())
-        self.input.setEnabled(not is_fixed(option))
-        self.name.setEnabled(not is_fixed(option))
+        self.help = Text(role="note", wrap=True)
+        self._unavailable = ""
+        self._describe()
 
         lines = column(row(self.name, self.revert, self.input, stretch=self.name), self.help)
         lines.setSpacing(2)
         if self.slider:
-            self.slider.setToolTip(self.toolTip())
             lines.insertWidget(1, self.slider)
         self.setLayout(lines)
         self.revert.hide()
 
     def show_help(self, wanted: bool) -> None:
         """The reason why a value cannot be chosen always shows."""
-        self.help.setVisible(wanted or is_fixed(self.option))
+        self.help.setVisible(wanted or not self._can_change)
 
     def show_variant(self, variant: VariantState) -> None:
         name = self.option.name
-        value, authored = variant.frame.settings[name], variant.authored[name]
+        value, authored = variant.frame.settings.get(name), variant.authored.get(name)
+        if (reason := variant.unavailable.get(name, "")) != self._unavailable:
+            self._unavailable = reason
+            self._describe()
         edited = name in variant.edits
         self.stands_out = edited or value != self.option.default
         self.input.show_value(value)
@@ -174,4 +175,18 @@ class OptionEditor(QWidget):
             self.slider.show_value(value)
         set_role(self.name, "edited" if edited else "authored" if self.stands_out else "")
         self.revert.setVisible(edited)
-        self.revert.setToolTip(tip(f"Back to {show_value(authored)}"))
+        own = self.option.none_means if authored is None else show_value(authored)
+        self.revert.setToolTip(tip(f"Revert: {own}"))
+
+    @property
+    def _can_change(self) -> bool:
+        return not (self._unavailable or is_fixed(self.option))
+
+    def _describe(self) -> None:
+        option, reason = self.option, self._unavailable
+        sentences = explain_unavailable(option, reason) if reason else explain(option)
+        self.help.setText(breakable(" ".join(sentences[:1] if reason else sentences)))
+        self.setToolTip(tip(option.name, *sentences))
+        for part in filter(None, (self.name, self.input, self.slider)):
+            part.setToolTip(self.toolTip())
+            part.setEnabled(self._can_change)

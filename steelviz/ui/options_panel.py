@@ -16,12 +16,14 @@ from steelviz.ui.controls import (
     tip,
 )
 from steelviz.ui.option_editor import OptionEditor
+from steelviz.ui.option_tools import CopyWarnings, OptionTools
 from steelviz.ui.panel import Panel
 from steelviz.ui.theme import icon, variant_dot
+from steelviz.workbench.option_notes import MODEL_EDITS, shown_options, starts_folded
 from steelviz.workbench.search import grouped_options, option_matches
 from steelviz.workbench.snapshot import Snapshot, VariantState
 from steelviz.workbench.workbench import Workbench
-from steelviz_solver import Effect, Option
+from steelviz_solver import Option
 
 
 class OptionsPanel(Panel):
@@ -31,6 +33,7 @@ class OptionsPanel(Panel):
         self.headings: dict[str, Button] = {}
         self._options: dict[str, Option] = {}
         self._shown: object = None
+        self._opening = 0
 
         self.target = Choice("The variant that the panels show and that edits go to ([ and ])")
         self.target.setSizeAdjustPolicy(
@@ -46,8 +49,12 @@ class OptionsPanel(Panel):
             "filter-variant", "Show only what you changed (amber) or the scene sets (blue)"
         )
         self.show_help = Button("help-circle-outline", "Show each option's help under it")
+        self.warnings = CopyWarnings()
+        self.tools = OptionTools(bench, self._show_warnings)
+        self.tools.save_preset.triggered.connect(self.reveal_wanted)
+        self.menu_actions = {"Edit": self.tools.menu_actions}
         self.scroller = Scroller()
-        self._page = padded(column(), down=0)
+        self._page = padded(column(self.warnings), down=0)
         self._page.setSpacing(4)
         self.scroller.show_page(self._page)
         self._nothing = Text("No option matches.", "muted")
@@ -55,7 +62,9 @@ class OptionsPanel(Panel):
         head = QFrame()
         head.setObjectName("edit_target")
         targets = row(Text("Editing"), self.target, stretch=self.target)
-        head.setLayout(padded(column(targets, row(self.edit_all, None, self.revert_all)), down=6))
+        lines = column(targets, row(self.edit_all, None, self.revert_all), self.tools)
+        lines.setSpacing(3)
+        head.setLayout(padded(lines, down=5))
         tools = padded(row(self.search, self.only_changed, self.show_help), down=0)
         self.setLayout(column(head, tools, padded(row(self._nothing), down=0), self.scroller))
         self._nothing.hide()
@@ -71,7 +80,14 @@ class OptionsPanel(Panel):
             switch.setCheckable(True)
             switch.toggled.connect(self._filter)
 
+    def poll(self, now: float) -> None:
+        self.tools.poll()
+
     def rebuild(self, snapshot: Snapshot) -> None:
+        if snapshot.opening != self._opening:
+            self._opening = snapshot.opening
+            self.warnings.hide()
+            self.scroller.verticalScrollBar().setValue(0)
         self.setEnabled(True)
         self.target.clear()
         for index, variant in enumerate(snapshot.variants):
@@ -90,8 +106,8 @@ class OptionsPanel(Panel):
         if state == self._shown:
             return
         self._shown = state
-        if variant.options != self._options:
-            self._build(dict(variant.options))
+        if (options := shown_options(variant)) != self._options:
+            self._build(options)
         for index, title in enumerate(titles):
             self.target.setItemText(index, title)
             self.target.setItemData(index, tip(title), Qt.ItemDataRole.ToolTipRole)
@@ -107,17 +123,18 @@ class OptionsPanel(Panel):
         for name in self.editors.keys() - kept.keys():
             self.editors[name].setParent(None)
         self._options, self.editors = options, {}
-        while self._page.takeAt(0):
+        while self._page.takeAt(1):
             pass
-        for group, members in grouped_options(options.values()).items():
-            unfolded = members[0].effect is not Effect.IGNORED
+        groups = grouped_options(options.values())
+        for group in sorted(groups, key=lambda name: name != MODEL_EDITS):
+            members = groups[group]
+            unfolded = not starts_folded(members[0])
             self._page.addWidget(self.headings.get(group) or self._add_heading(group, unfolded))
             for option in members:
                 editor = kept.get(option.name) or OptionEditor(self.bench, option)
                 self.editors[option.name] = editor
                 self._page.addWidget(editor)
         self._page.addStretch(1)
-        self.scroller.verticalScrollBar().setValue(0)
 
     def _add_heading(self, group: str, unfolded: bool) -> Button:
         heading = self.headings[group] = Button(tooltip="Fold or unfold this group", role="group")
@@ -126,6 +143,12 @@ class OptionsPanel(Panel):
         heading.setChecked(unfolded)
         heading.toggled.connect(self._filter)
         return heading
+
+    def _show_warnings(self, warnings: tuple[str, ...]) -> None:
+        self.warnings.show_warnings(warnings)
+        if warnings:
+            self.reveal_wanted.emit()
+            self.scroller.verticalScrollBar().setValue(0)
 
     def _set_edit_all(self, wanted: bool) -> None:
         self.bench.edit_all = wanted

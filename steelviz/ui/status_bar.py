@@ -5,6 +5,7 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QSizePolicy, QStatusBar
 from superqt import QElidingLabel
 
+from steelviz.ui.capacity_panel import RepairButton
 from steelviz.ui.controls import Button, Text, button_text, tip
 from steelviz.ui.legend import Legend
 from steelviz.workbench.capacity import describe_overflow, sounds_alarm
@@ -25,11 +26,13 @@ class StatusBar(QStatusBar):
         self.alarm = Button("alert", role="alert").with_text()
         self.alarm.setMaximumWidth(560)
         self.alarm.clicked.connect(self._investigate)
+        self.repair = RepairButton(bench)
         self.device = Text(role="muted")
         self.device.setContentsMargins(6, 3, 8, 3)
         self.device.setToolTip("The device that simulates")
         self.addWidget(self.hint, 1)
         self.addPermanentWidget(self.alarm)
+        self.addPermanentWidget(self.repair)
         self.addPermanentWidget(self.legend)
         self.addPermanentWidget(self.device)
         self.setSizeGripEnabled(False)
@@ -48,6 +51,7 @@ class StatusBar(QStatusBar):
             i for i in (bench.focus, *range(len(variants))) if sounds_alarm(variants[i].frame)
         ]
         self.alarm.setVisible(bool(troubled))
+        self.repair.show_for(troubled[0] if troubled else None)
         if troubled:
             self._overflowing = troubled[0]
             variant = variants[self._overflowing]

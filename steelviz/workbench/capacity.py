@@ -1,10 +1,14 @@
-"""How full each buffer is, in each world."""
+"""How full each buffer is, in each world, and the repair of an overflow."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from steelviz.analysis.repair import repair_overflow
 from steelviz.sim.frame import Frame
+from steelviz.workbench.player import Player
+from steelviz.workbench.snapshot import Severity
+from steelviz.workbench.workbench import Workbench
 
 _CONTACT_BUFFER = "rigid_contact_max"  # shared by all worlds
 
@@ -65,3 +69,27 @@ def describe_overflow(frame: Frame) -> str:
 
 def sounds_alarm(frame: Frame) -> bool:
     return frame.overflow and bool(frame.settings["warn_constraint_overflow"])
+
+
+def can_repair(frame: Frame) -> bool:
+    """Whether a step that history still has dropped something, for want of room."""
+    timeline = frame.timeline
+    has_room = all(usage.peak.max(initial=0) <= usage.limit for usage in frame.report.usage)
+    if has_room and len(frame.report.dropped):  # contacts between two worlds
+        return False
+    return frame.overflow and bool(timeline.overflow[timeline.first :].any())
+
+
+def repair(bench: Workbench, variant: int) -> None:
+    """Go back to the first step that overflowed, make room, and take it again."""
+
+    def command(player: Player) -> None:
+        run = player.session.runs[variant]
+        sizes = repair_overflow(run)
+        player.stand_at(variant)
+        raised = " and ".join(f"{name} to {size:,}" for name, size in sizes.items())
+        bench.tell(f"Raised {raised}, and took step {run.step_count - 1:,} again.", Severity.INFO)
+
+    bench.dismiss_notices()
+    bench.set_focus(variant)
+    bench.send(command, "Repairing the overflow")

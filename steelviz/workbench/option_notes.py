@@ -1,10 +1,14 @@
 """How an option is offered: its help, whether it can change, and its slider."""
 
 import math
+from dataclasses import replace
 
-from steelviz.workbench.snapshot import show_value
-from steelviz_solver import Effect, Option
+from steelviz.sim.edits import edit_option, is_edit
+from steelviz.sources.robots.controls import ACTUATORS, IMPORT, POSITIONS
+from steelviz.workbench.snapshot import VariantState, show_value
+from steelviz_solver import OPTIONS, Effect, Option
 
+MODEL_EDITS = "Model edits"  # their group
 SLIDER_TICKS = 200
 _WIDEST_LINEAR_RATIO = 100.0  # a positive range that is wider gets a logarithmic slider
 
@@ -31,6 +35,27 @@ def explain(option: Option) -> list[str]:
     if option.effect is Effect.RESTART:
         sentences.append("A change starts the run over.")
     return [*sentences, f"Default: {show_value(option.default)}."]
+
+
+def explain_unavailable(option: Option, reason: str) -> list[str]:
+    return [f"Not available here: {reason}.", option.help]
+
+
+def shown_options(variant: VariantState) -> dict[str, Option]:
+    """Edits of the model and joints' positions are made elsewhere, and listed only while set."""
+    settings, edits = variant.frame.settings, variant.edits
+    return {
+        name: variant.options.get(name) or replace(edit_option(name), group=MODEL_EDITS)
+        for name in {**variant.options, **settings, **edits}
+        if not (is_edit(name) or variant.options[name].group == POSITIONS)
+        or settings.get(name) is not None
+        or name in edits
+    }
+
+
+def starts_folded(option: Option) -> bool:
+    """Whether its group is one that few look for: a robot's has sliders of its own."""
+    return option.group in (IMPORT, ACTUATORS, OPTIONS["solve_mode"].group)
 
 
 def has_slider(option: Option) -> bool:

@@ -91,6 +91,18 @@ class User:
         QTest.keyClick(view, Qt.Key.Key_Return)
         self.settle()
 
+    def pick_from_menu(self, button, *texts):
+        """Click the button, and then an entry of its menu and of each submenu."""
+        menu = button.choices
+        self.click(button)
+        for text in texts:
+            self.until(menu.isVisible)
+            action = next(a for a in menu.actions() if a.text().replace("&&", "&") == text)
+            self.click(menu, menu.actionGeometry(action).center())
+            menu = action.menu()
+        self.activate()
+        self.settle()
+
     def editor(self, name):
         """An option's editor, scrolled into sight."""
         editor = self.window.options.editors[name]

@@ -1,0 +1,76 @@
+"""Error against cost, with one point for each trial of a sweep."""
+
+import math
+from typing import Any
+
+import pyqtgraph as pg
+from PySide6.QtCore import Qt, Signal
+
+from steelviz.analysis.sweep import Sweep, Trial
+from steelviz.ui.chart_view import ValueAxis
+from steelviz.ui.controls import tip
+from steelviz.ui.theme import COLORS
+
+_LEGEND = (
+    "A circle raises no warning, a cross raises one, and the star is the cheapest circle.",
+    "The line joins the trials that nothing cheaper beats. Click a point to pick it.",
+)
+_DECADES = 6  # below the greatest error; what is smaller is drawn there, and so is zero
+
+
+class SweepPlot(pg.PlotWidget):  # type: ignore[misc]
+    picked = Signal(int)
+
+    def __init__(self) -> None:
+        axes = {"left": ValueAxis("left"), "bottom": pg.AxisItem("bottom")}
+        super().__init__(background=COLORS["panel"], axisItems=axes)
+        self.setToolTip(tip(*_LEGEND))
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.setMenuEnabled(False)
+        self.setMouseEnabled(x=False, y=False)
+        self.hideButtons()
+        self.showGrid(x=True, y=True, alpha=0.35)
+        for axis in axes.values():
+            axis.enableAutoSIPrefix(False)
+            axis.setPen(COLORS["faint"])
+            axis.setTextPen(COLORS["muted"])
+            axis.setStyle(maxTickLevel=0)
+        axes["left"].setLogMode(True)
+        self._front = pg.PlotCurveItem(pen=pg.mkPen(COLORS["faint"]), antialias=True)
+        self.points = pg.ScatterPlotItem(antialias=True)
+        self.points.sigClicked.connect(self._pick)
+        self.addItem(self._front)
+        self.addItem(self.points)
+
+    def show_sweep(self, result: Sweep, chosen: int) -> None:
+        """Trials that stopped or were refused have no place here, and are in the table alone."""
+        drawn = {i: trial for i, trial in enumerate(result.trials) if math.isfinite(trial.error)}
+        most = max((trial.error for trial in drawn.values()), default=0.0) or 1.0
+
+        def height(trial: Trial) -> float:
+            return math.log10(max(trial.error, most * 10.0**-_DECADES))
+
+        self._front.setData([t.cost for t in result.front], [height(t) for t in result.front])
+        self.points.setData(
+            [
+                {
+                    "pos": (trial.cost, height(trial)),
+                    "data": index,
+                    "symbol": "star" if best else "o" if trial.clean else "x",
+                    "size": (15 if best else 9) + 3 * (index == chosen),
+                    "brush": COLORS["accent_ink" if trial.clean else "edited"],
+                    "pen": pg.mkPen(COLORS["ink"] if index == chosen else None),
+                }
+                for index, trial in drawn.items()
+                for best in [trial is result.cheapest_clean]
+            ]
+        )
+        heights = [height(trial) for trial in drawn.values()] or [0.0]
+        low = math.floor(min(heights))
+        self.setYRange(low, max(math.ceil(max(heights)), low + 1), padding=0.08)
+        self.setXRange(0.0, 1.08 * max((t.cost for t in drawn.values()), default=1.0), padding=0)
+        self.setLabel("left", "error")
+        self.setLabel("bottom", "cost (s per simulated s)")
+
+    def _pick(self, _item: object, points: Any, _event: object) -> None:
+        self.picked.emit(points[0].data())
