@@ -3,10 +3,13 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from steelviz.formats import saved
 from steelviz.sim.device import find_device
 from steelviz.sim.errors import InputError
+from steelviz.sim.history import BUDGET
 from steelviz.sim.run import Run, variant_of
-from steelviz.sim.settings import options_of, parse_settings
+from steelviz.sim.settings import Settings, options_of, parse_settings
+from steelviz.sim.solvers import ENGINES, solver_kind
 from steelviz.sources.robots.formats import format_of
 from steelviz.sources.robots.robot import robot_scene
 from steelviz_scenes import SCENES, Scene
@@ -18,34 +21,53 @@ def open_source(
     variants: Sequence[int] | None = None,
     settings: Mapping[str, str] | None = None,
     device: str | None = None,
+    engine: str | None = None,
+    *,
+    budget: int = BUDGET,
 ) -> list[Run]:
-    """One run for each of these variants of a scene, or for all. `settings` are texts as typed.
+    """One run for each of these variants of a source, or for all. `settings` are texts as typed.
 
-    `source` is a scene's id, or the path of a file, which is read anew on every call.
+    `source` is a scene's id, or the path of a robot or a saved run, which is read on every call.
+    With no `engine`, a saved run keeps its own, and all else runs on ours.
     """
     find_device(device)  # an importer may be the first to use Warp, which must start quietly
+    if _is_saved(source):
+        runs = _chosen(source, saved.load_runs(source, device), variants)
+        return [_changed(run, settings or {}, device, engine or run.engine) for run in runs]
     scene = robot_scene(Path(source)) if _is_path(source) else _find_scene(source)
-    values = parse_settings(options_of(scene), settings or {})
+    engine = engine or ENGINES[0]
+    values = _parse(scene, settings or {}, device, engine)
     chosen = range(len(scene.variants)) if variants is None else variants
-    return [Run(scene, variant, values, device) for variant in chosen]
+    return [Run(scene, variant, values, device, engine, budget=budget) for variant in chosen]
 
 
 def check_source(
-    source: str, variants: Sequence[int] | None, settings: Mapping[str, str], device: str | None
+    source: str,
+    variants: Sequence[int] | None,
+    settings: Mapping[str, str],
+    device: str | None,
+    engine: str | None = None,
 ) -> None:
     """Refuse what `open_source` would refuse on sight. Nothing is built, and no file imported."""
     find_device(device)
-    if _is_path(source):
+    if _is_saved(source):
+        if not Path(source).is_file():
+            raise InputError(f"{source}: there is no such file")
+    elif _is_path(source):
         format_of(Path(source))
-        return
-    scene = _find_scene(source)
-    parse_settings(options_of(scene), settings)
-    for variant in variants or ():
-        variant_of(scene, variant)
+    else:
+        scene = _find_scene(source)
+        _parse(scene, settings, device, engine or ENGINES[0])
+        for variant in variants or ():
+            variant_of(scene, variant)
 
 
 def _is_path(source: str) -> bool:
     return source not in SCENES and (Path(source).name != source or "." in source)
+
+
+def _is_saved(source: str) -> bool:
+    return source.lower().endswith(saved.SUFFIX)
 
 
 def _find_scene(source: str) -> Scene:
@@ -53,3 +75,23 @@ def _find_scene(source: str) -> Scene:
         hint = suggest(source, SCENES) or "; `steelviz list` names them"
         raise InputError(f"there is no scene {source!r}{hint}")
     return SCENES[source]
+
+
+def _parse(scene: Scene, texts: Mapping[str, str], device: str | None, engine: str) -> Settings:
+    solver = solver_kind(engine, find_device(device)).options
+    return parse_settings(options_of(scene, solver), texts)
+
+
+def _chosen(source: str, runs: list[Run], variants: Sequence[int] | None) -> list[Run]:
+    for index in variants or ():
+        if not 0 <= index < len(runs):
+            last = len(runs) - 1
+            raise InputError(f"{source!r} has no variant {index}; its variants are 0 to {last}")
+    return runs if variants is None else [runs[index] for index in variants]
+
+
+def _changed(run: Run, texts: Mapping[str, str], device: str | None, engine: str) -> Run:
+    """A saved run as it was, or else a fork of it from its first step."""
+    if not texts and engine == run.engine:
+        return run
+    return run.fork(run.timeline.first, _parse(run.scene, texts, device, engine), engine)

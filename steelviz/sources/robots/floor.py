@@ -7,7 +7,13 @@ from newton import GeoType
 from steelviz.sources.robots.extent import Extent
 from steelviz.sources.robots.imported import Imported
 from steelviz.sources.robots.report import Kind, Notes
-from steelviz.sources.robots.skeleton import FLOATING, scalar_dofs, tree_joints, welded_to
+from steelviz.sources.robots.skeleton import (
+    FLOATING,
+    colliders,
+    scalar_dofs,
+    tree_joints,
+    welded_to,
+)
 
 _NEAR = 0.05  # of the model's size
 _EVERY_GROUP = -1
@@ -23,7 +29,8 @@ def add_floor(
 ) -> None:
     height = _height(builder, extent)
     # Under either rule that readers ask for, each shape then meets the floor with its own friction.
-    mu = {"max": 0.0, "min": max(builder.shape_material_mu, default=1.0)}
+    own = [builder.shape_material_mu[shape] for shape in colliders(builder)] or [1.0]
+    mu = {"max": min(own), "min": max(own)}
     material = newton.ModelBuilder.ShapeConfig(
         mu=mu.get(str(imported.settings.get("friction_combine")), 1.0),
         mu_torsional=0.0,

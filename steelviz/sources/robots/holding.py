@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from steelviz.sources.robots.actuator import UNBOUNDED, Actuator
+from steelviz.sources.robots.actuator import UNBOUNDED, Actuator, clamp
 from steelviz.sources.robots.extent import Extent
 from steelviz.sources.robots.imported import Imported
 from steelviz.sources.robots.masses import inertia_of
@@ -12,7 +12,7 @@ from steelviz.sources.robots.skeleton import FLOATING, scalar_dofs, subtrees, tr
 
 _GRAVITY = 9.81  # m/s²; gains don't follow the file's, which may be zero
 _SAG = 0.005  # rad, or that share of the model's size, under the worst load of gravity
-_SETTLING = 0.05  # s, the least kd/kp: a servo at its force limit needs room to brake
+_LAGS = (0.05, 0.3)  # s, the range of kd/kp
 
 
 def holding_servos(imported: Imported, extent: Extent, with_controls: bool) -> list[Actuator]:
@@ -46,13 +46,16 @@ def holding_servos(imported: Imported, extent: Extent, with_controls: bool) -> l
             kp = weight * math.sqrt(inertia / (mass[beyond].sum() or 1.0)) / _SAG
         limits = (builder.joint_limit_lower[dof.index], builder.joint_limit_upper[dof.index])
         inertia += builder.joint_armature[dof.index]
+        # At its force limit a servo must start to brake early, or it overshoots again and again.
+        effort = max(map(abs, imported.force_ranges.get(dof.index, UNBOUNDED)))
+        braking = math.sqrt(inertia * (0.1 * extent.size if dof.slides else 1.0) / effort)
         servos.append(
             Actuator(
                 name=dof.name if with_controls else "",
                 dofs=(dof.index,),
                 gain=kp,
                 kp=kp,
-                kv=max(2.0 * math.sqrt(kp * inertia), _SETTLING * kp),
+                kv=max(2.0 * math.sqrt(kp * inertia), clamp(braking, _LAGS) * kp),
                 control_range=limits if with_controls else UNBOUNDED,
                 is_ours=True,
             )

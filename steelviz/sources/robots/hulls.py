@@ -42,7 +42,8 @@ class Hull:
 
     @cached_property
     def _hull(self) -> trimesh.Trimesh:
-        return self._surface.convex_hull
+        hull: trimesh.Trimesh = self._surface.convex_hull
+        return hull
 
 
 def _scatter(mesh: trimesh.Trimesh) -> NDArray[np.float64]:

@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from steelviz.sources.robots.report import Kind, Notes
 from steelviz.sources.robots.skeleton import subtrees, welded_to
 
+IMPOSSIBLE_INERTIA = "An inertia that no rigid body can have became the nearest that one can."
+
 _TOKEN_SHARE = 1e-5  # of the model's mass, so that the total hardly changes
 _TOKEN_RADIUS = 0.01  # m, of gyration
 _LEAST_MOMENT = 1e-6  # of the greatest
@@ -33,7 +35,7 @@ def mend_masses(builder: newton.ModelBuilder, notes: Notes) -> None:
         moves = heads[body] == body and not builder.body_flags[body] & newton.BodyFlags.KINEMATIC
         if mass > 0.0:
             inertia = _possible(inertia_of(builder, body), mass)
-            text = "An inertia that no rigid body can have became the nearest that one can."
+            text = IMPOSSIBLE_INERTIA
         elif moves and not any(builder.body_mass[other] for other in carried[body]):
             mass, inertia = token, np.eye(3) * token * _TOKEN_RADIUS**2
             text = f"A joint moves no mass at all, so its body was given {token:.3g} kg."

@@ -34,11 +34,11 @@ def _fastest_hinge(view: View) -> float:
 
 def _widest_loop_gap(view: View) -> float:
     closing = np.flatnonzero((view.read("joint_articulation") < 0) & view.read("joint_enabled"))
-    ends = [
+    outer, inner = [
         [view.position(body, at) if body >= 0 else at for body, at in zip(*side, strict=True)]
         for side in (
             (view.read("joint_parent")[closing], view.read("joint_X_p")[closing, :3]),
             (view.read("joint_child")[closing], view.read("joint_X_c")[closing, :3]),
         )
     ]
-    return 1000.0 * float(np.linalg.norm(np.subtract(*ends), axis=-1).max(initial=0.0))
+    return 1000.0 * float(np.linalg.norm(np.subtract(outer, inner), axis=-1).max(initial=0.0))

@@ -63,6 +63,10 @@ class Robot:
             imported = self._read(free_base)
             if not imported.builder.body_count:
                 raise fault(self.path, "it has no rigid body, so there is nothing to simulate")
+            if free_base and imported.builder.joint_type == self.as_written.builder.joint_type:
+                imported.notes.add(
+                    Kind.QUESTIONED, "No base is fixed, so `free_base` does nothing."
+                )
             mend_masses(imported.builder, imported.notes)
             extent = measure(imported.builder)
             imported.actuators += holding_servos(imported, extent, self.format != "MJCF")

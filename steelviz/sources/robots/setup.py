@@ -18,6 +18,7 @@ from steelviz.sources.robots.report import Kind, Note, Notes
 from steelviz.sources.robots.skeleton import (
     WORLD,
     Dof,
+    closures,
     scalar_dofs,
     subtrees,
     transform,
@@ -27,6 +28,7 @@ from steelviz.sources.robots.skeleton import (
 _LEAST_GAP = 0.001  # of the model's size
 _LEAST_SPEED = 2.0  # m/s, for what is driven or thrown, and does not fall
 _SPEED_MARGIN = 1.25
+_AMISS = 0.001  # m or rad
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +66,7 @@ def set_up(imported: Imported, switches: Switches, hulls: dict[int, Hull]) -> Se
     dofs = scalar_dofs(builder)
     actuators = _started(imported, keyframe, {dof.index: dof for dof in dofs})
     _note_drives(actuators, dofs, switches, notes)
+    _question_start(builder, extent, dofs, notes)
     speed = _top_speed(builder, extent)
     notes.add(
         Kind.GUESSED,
@@ -138,6 +141,23 @@ def _note_drives(
         notes.add_if_any(Kind.GUESSED, text, (dof.name for dof in dofs if dof.index in ours))
     elif ours and len(ours) == len(actuators):
         notes.add(Kind.GUESSED, "The joints have no drives. `hold_pose` gives them servos.")
+
+
+def _question_start(
+    builder: newton.ModelBuilder, extent: Extent, dofs: list[Dof], notes: Notes
+) -> None:
+    """Rigid rows mend at once what is amiss at the start, with a jolt."""
+    for dof in dofs:
+        start = builder.joint_q[dof.coord]
+        limits = builder.joint_limit_lower[dof.index], builder.joint_limit_upper[dof.index]
+        if abs(start - clamp(start, limits)) > _AMISS:
+            notes.add(Kind.QUESTIONED, "A joint starts outside its limits.", dof.name)
+    for joint in closures(builder):
+        outer = extent.poses[builder.joint_parent[joint]].point(builder.joint_X_p[joint][:3])
+        inner = extent.poses[builder.joint_child[joint]].point(builder.joint_X_c[joint][:3])
+        if builder.joint_enabled[joint] and (gap := math.dist(outer, inner)) > _AMISS:
+            text = f"A loop starts {1000.0 * gap:.2g} mm open."
+            notes.add(Kind.QUESTIONED, text, builder.joint_label[joint])
 
 
 def _top_speed(builder: newton.ModelBuilder, extent: Extent) -> float:

@@ -36,7 +36,7 @@ def add_actuators(model: Compiled, imported: Imported, places: Places) -> dict[i
             if model.actuator_trntype[index] == mjtTrn.mjTRN_TENDON:
                 text = "An actuator on a fixed tendon became drives on the tendon's joints."
                 notes.add(Kind.CHANGED, text, name)
-    for joint in np.flatnonzero(model.jnt_actfrclimited):
+    for joint in np.flatnonzero(model.jnt_actfrclimited).tolist():
         dof = imported.builder.joint_qd_start[places.joint[joint]]
         imported.force_ranges[dof] = _range(model.jnt_actfrcrange[joint], True)
     return ids

@@ -80,6 +80,7 @@ def note_losses(model: Compiled, notes: Notes) -> None:
     )
     notes.add_if_any(
         Kind.GUESSED,
-        "An underdamped solref became a coefficient of restitution.",
+        "An underdamped solref became a coefficient of restitution. Bodies that already touch "
+        "take a hit as one, and do not pass it along.",
         names_of(model, "geom", [restitution(solref) for solref in model.geom_solref]),
     )

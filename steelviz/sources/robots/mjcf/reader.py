@@ -21,6 +21,7 @@ from steelviz.sources.robots.mjcf.tree import add_trees
 from steelviz.sources.robots.report import Notes
 
 _UNTITLED = "MuJoCo Model"
+_SLOWEST_BOUNCE = 0.05  # m/s
 
 
 def open_mjcf(path: Path) -> Reader:
@@ -45,6 +46,8 @@ def _translate(model: Compiled, files: list[Path], notes: Notes, free_base: bool
     mujoco.mj_kinematics(model, rest)
     places = add_trees(model, imported, free_base)
     add_geoms(model, imported, places)
+    if any(imported.builder.shape_material_restitution):  # MuJoCo's springs bounce at any speed
+        imported.settings["restitution_velocity_threshold"] = _SLOWEST_BOUNCE
     add_tendons(model, imported, places, rest)
     add_equalities(model, imported, places)
     actuators = add_actuators(model, imported, places)

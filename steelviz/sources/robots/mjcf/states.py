@@ -9,6 +9,7 @@ from collections.abc import Mapping
 import mujoco
 import newton
 import numpy as np
+from numpy.typing import ArrayLike
 
 from steelviz.sources.robots.controls import NO_KEYFRAME, settable
 from steelviz.sources.robots.imported import Keyframe
@@ -41,7 +42,7 @@ def _coordinates(
 ) -> tuple[list[float], list[float]]:
     q, qd = np.array(builder.joint_q), np.array(builder.joint_qd)
 
-    def put(joint: int, position: object, velocity: object = ()) -> None:
+    def put(joint: int, position: ArrayLike, velocity: ArrayLike = ()) -> None:
         q[builder.joint_q_start[joint] :][: np.size(position)] = position
         qd[builder.joint_qd_start[joint] :][: np.size(velocity)] = velocity
 

@@ -14,6 +14,7 @@ from steelviz.sources.robots.skeleton import transform
 
 _BEAD_SHARE = 2e-4  # of the mass that hangs on it
 _BEAD_RADIUS = 0.01  # m, of gyration
+_AMISS = 0.001  # m
 
 
 def joints_of(model: Compiled, tendon: int) -> dict[int, float]:
@@ -85,13 +86,16 @@ def _add_tether(
         label=name,
     )
     builder.add_articulation([string], label=name)
-    builder.joint_q[-7:-4] = (rest.site_xpos[hook] - rest.site_xpos[post]).tolist()
+    span = rest.site_xpos[hook] - rest.site_xpos[post]
+    builder.joint_q[-7:-4] = span.tolist()
     pin = transform(pose(model.site_pos[hook]))
     builder.add_joint_ball(places.body[body], bead, parent_xform=pin, label=f"{name}:pin")
     imported.helpers.add(bead)
     places.beads[string] = int(hook)
     text = "A string from the world became a limit on the distance of a light bead at its end."
     imported.notes.add(Kind.CHANGED, text, name)
+    if not least - _AMISS <= np.linalg.norm(span) <= most + _AMISS:
+        imported.notes.add(Kind.QUESTIONED, "A string starts outside its range.", name)
     if model.tendon_stiffness[tendon] or model.tendon_damping[tendon]:
         imported.notes.add(Kind.LOST, "The springs and dampers of spatial tendons.", name)
     return True

@@ -3,10 +3,12 @@
 import math
 from xml.etree.ElementTree import Element
 
+from newton import JointType
+
 from steelviz.sources.robots.actuator import clamp
 from steelviz.sources.robots.imported import Imported
 from steelviz.sources.robots.report import Kind, Notes
-from steelviz.sources.robots.skeleton import scalar_dofs
+from steelviz.sources.robots.skeleton import WORLD, scalar_dofs
 from steelviz.sources.robots.urdf.checks import MOVABLE
 
 
@@ -48,6 +50,9 @@ def _has_speed_limit(joint: Element) -> bool:
 def start_within_limits(imported: Imported) -> None:
     """A URDF has no start pose. Zero is taken, unless a limit or a mimic forbids it."""
     builder = imported.builder
+    for kind, first in zip(builder.joint_type, builder.joint_q_start, strict=True):
+        if kind == JointType.FREE:  # the importer starts it where it cancels its <origin>
+            builder.joint_q[first : first + 7] = WORLD.numbers().tolist()
     dofs = scalar_dofs(builder)
     for dof in sorted(dofs, key=lambda dof: builder.joint_mimic_joint[dof.joint] >= 0):
         limits = builder.joint_limit_lower[dof.index], builder.joint_limit_upper[dof.index]

@@ -20,7 +20,7 @@ def settle_masses(root: Element, imported: Imported) -> None:
     }
     is_stated = np.array([label in stated for label in builder.body_label])
     heads, mass = welded_to(builder)[:-1], np.array(builder.body_mass)
-    for body in np.flatnonzero(~is_stated):
+    for body in np.flatnonzero(~is_stated).tolist():
         name = builder.body_label[body]
         if mass[body] and heads[body] >= 0 and not mass[is_stated & (heads == heads[body])].any():
             text = "A moving link with no <inertial> has the mass of its colliders, as water."

@@ -18,8 +18,8 @@ from steelviz.sources.robots.urdf.joints import mend_joints, start_within_limits
 from steelviz.sources.robots.urdf.meshes import localize_meshes
 
 _READ = ("link", "joint", "material")
-_PARTS = ("origin", "parent", "child", "axis", "limit", "dynamics", "mimic")
-_PARTS += ("inertial", "visual", "collision")
+_OF_JOINTS = ("origin", "parent", "child", "axis", "limit", "dynamics", "mimic")
+_PARTS = (*_OF_JOINTS, "inertial", "visual", "collision")
 
 
 def open_urdf(path: Path) -> Reader:

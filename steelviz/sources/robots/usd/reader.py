@@ -1,19 +1,22 @@
 """Hands a stage to Newton's importer, and takes its drives and names from the result."""
 
 from collections import Counter
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import newton
+import numpy as np
 from pxr import Usd, UsdGeom, UsdPhysics
 
 from steelviz.sources.robots.actuator import UNBOUNDED, Actuator
 from steelviz.sources.robots.bounds import take_bounds
 from steelviz.sources.robots.imported import DEFAULT_STEP, Imported, Reader, empty_builder
+from steelviz.sources.robots.masses import set_mass
 from steelviz.sources.robots.report import Kind, Notes
 from steelviz.sources.robots.skeleton import scalar_dofs
-from steelviz.sources.robots.usd.stage import files_of, open_stage
+from steelviz.sources.robots.usd.closures import Closure, add_closures, take_closures
+from steelviz.sources.robots.usd.stage import open_stage, quietly
+from steelviz.sources.robots.usd.trees import TAGS, arrange_trees
 from steelviz.sources.robots.usd.units import convert
 
 _RATES = ("newton:timeStepsPerSecond", "physxScene:timeStepsPerSecond")
@@ -21,16 +24,21 @@ _RATES = ("newton:timeStepsPerSecond", "physxScene:timeStepsPerSecond")
 
 def open_usd(path: Path) -> Reader:
     notes = Notes()
-    return partial(_import, open_stage(path, notes), notes)
+    stage, files = open_stage(path, notes)
+    can_be_freed = arrange_trees(stage, notes)
+    closures = take_closures(stage, notes)
+    return lambda free_base: _import(stage, closures, files, notes, free_base and can_be_freed)
 
 
-def _import(stage: Usd.Stage, notes: Notes, free_base: bool) -> Imported:
+def _import(
+    stage: Usd.Stage, closures: list[Closure], files: list[Path], notes: Notes, free_base: bool
+) -> Imported:
     builder = empty_builder()
-    imported = Imported(builder=builder, notes=notes.copy(), files=files_of(stage))
+    imported = Imported(builder=builder, notes=notes.copy(), files=files)
     metres, kilograms = _units(stage, imported.notes)
     builder.default_shape_cfg.density *= metres**3 / kilograms
     found = Notes()
-    with found.taking_warnings("Newton's importer"):
+    with found.taking_warnings("Newton's importer"), quietly() as warnings:
         result = builder.add_usd(
             stage,
             floating=free_base or None,
@@ -38,9 +46,13 @@ def _import(stage: Usd.Stage, notes: Notes, free_base: bool) -> Imported:
             load_cameras=False,
             schema_resolvers=[newton.usd.SchemaResolverNewton(), newton.usd.SchemaResolverPhysx()],
         )
+    for warning in warnings:
+        imported.notes.add(Kind.QUESTIONED, f"USD warns: {' '.join(warning.split())}")
     for note in found.report():
         if "non-unit" not in note.text:
             imported.notes.add(note.kind, note.text)
+    _empty_the_tags(imported)
+    add_closures(builder, closures, result["path_body_map"])
     if (metres, kilograms) != (1.0, 1.0):
         convert(builder, metres, kilograms)
     _take_scene(stage, result, imported, metres)
@@ -50,6 +62,13 @@ def _import(stage: Usd.Stage, notes: Notes, free_base: bool) -> Imported:
     _take_drives(imported)
     imported.exact_meshes = {shape for shape, body in enumerate(builder.shape_body) if body < 0}
     return imported
+
+
+def _empty_the_tags(imported: Imported) -> None:
+    for body, path in enumerate(imported.builder.body_label):
+        if path.startswith(TAGS):
+            imported.helpers.add(body)
+            set_mass(imported.builder, body, 0.0, np.zeros((3, 3)))
 
 
 def _units(stage: Usd.Stage, notes: Notes) -> tuple[float, float]:

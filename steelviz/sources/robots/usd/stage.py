@@ -1,37 +1,37 @@
 """Opens a USD stage from local files alone."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from pxr import Sdf, Tf, Usd, UsdUtils
+from pxr import Tf, Usd, UsdUtils
 
+from steelviz.sim.errors import InputError
 from steelviz.sources.robots.report import Kind, Notes
 from steelviz.sources.robots.text import fault
 
 _REMOTE = re.compile(r"\s*(?!file:)[a-z][a-z0-9+.-]+://", re.IGNORECASE)
-_CAUSE = re.compile(r"at line \d+ in file \S+ : '(.*?)'\s*(?:\n\s*Error in|\Z)", re.DOTALL)
 _LINE = re.compile(r"(?::| line )(\d+)\b")
 
 
-def open_stage(path: Path, notes: Notes) -> Usd.Stage:
-    diagnostics = UsdUtils.CoalescingDiagnosticDelegate()  # keeps USD's warnings off the terminal
-    try:
-        # A layer of its own: USD would hand back the one that it read before the last save.
-        layer = Sdf.Layer.FindOrOpen(str(path.absolute()))
-        if layer is None:
-            raise fault(path, "USD cannot read it")
-        stage = Usd.Stage.Open(layer)
-        stage.Reload()
-    except Tf.ErrorException as error:
-        found = _CAUSE.search(str(error))
-        cause = " ".join((found[1] if found else str(error)).split())
-        cause = cause.replace(str(path.absolute()), "")
-        line = _LINE.search(cause)
-        raise fault(path, re.sub(r"^[:\d\s]+", "", cause), line[1] if line else None) from error
-    finally:
-        diagnostics.TakeUncoalescedDiagnostics()
-    for error in stage.GetCompositionErrors():
-        raise fault(path, f"{' '.join(str(error).split())} Nothing is downloaded.")
+def open_stage(path: Path, notes: Notes) -> tuple[Usd.Stage, list[Path]]:
+    """A copy in memory, and the files that it came from.
+
+    USD shares a file's layer while anything holds it, and would not read the file again.
+    """
+    with quietly():
+        try:
+            stage = Usd.Stage.Open(str(path.absolute()))
+        except Tf.ErrorException as error:
+            raise _explained(path, error) from error
+        errors = [" ".join(str(error).split()) for error in stage.GetCompositionErrors()]
+        files = sorted(Path(layer.realPath) for layer in stage.GetUsedLayers() if layer.realPath)
+        flat = stage.Flatten()
+        del stage  # or an error's traceback would hold it
+    if errors:
+        hint = " Nothing is downloaded." if "://" in errors[0] else ""
+        raise fault(path, errors[0] + hint)
 
     def local(asset: str) -> str:
         if not _REMOTE.match(asset):
@@ -39,11 +39,22 @@ def open_stage(path: Path, notes: Notes) -> Usd.Stage:
         notes.add(Kind.LOST, "Assets that are not on this computer.", asset)
         return ""
 
-    for used in stage.GetUsedLayers():  # in memory only; the importer would fetch a texture
-        UsdUtils.ModifyAssetPaths(used, local)
-    return stage
+    UsdUtils.ModifyAssetPaths(flat, local)  # the importer would fetch a texture
+    return Usd.Stage.Open(flat), [file for file in files if file.is_file()]
 
 
-def files_of(stage: Usd.Stage) -> list[Path]:
-    paths = (Path(layer.realPath) for layer in stage.GetUsedLayers() if layer.realPath)
-    return sorted(path for path in paths if path.is_file())
+@contextmanager
+def quietly() -> Iterator[list[str]]:
+    """Keep USD's warnings off the terminal. The list has them afterwards."""
+    delegate, warnings = UsdUtils.CoalescingDiagnosticDelegate(), list[str]()
+    try:
+        yield warnings
+    finally:
+        warnings += (warning.commentary for warning in delegate.TakeUncoalescedDiagnostics())
+        del delegate
+
+
+def _explained(path: Path, error: Tf.ErrorException) -> InputError:
+    cause = " ".join(error.args[0].commentary.split()).replace(str(path.absolute()), "")
+    line = _LINE.search(cause)
+    return fault(path, re.sub(r"^[:\d\s]+", "", cause), line[1] if line else None)
