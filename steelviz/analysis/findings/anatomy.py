@@ -1,0 +1,125 @@
+"""What detectors need to know of a model's build: its trees, DOFs, sizes and names."""
+
+import math
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from steelviz.analysis.findings.finding import amount
+from steelviz.analysis.findings.solids import points_of
+from steelviz.analysis.findings.spatial import Array, to_world
+from steelviz.sim.geometry import Geometry, ShapeKind
+
+_COLLIDES = 2  # newton.ShapeFlags.COLLIDE_SHAPES
+_SHAPELESS = 0.1  # m, the size of a body that has no shape to measure
+_SCALAR_JOINTS = ("revolute", "prismatic", "d6")
+
+
+class Anatomy:
+    """Arrays of bodies have one more entry, so that index -1 is the world."""
+
+    def __init__(self, geometry: Geometry, shape_flags: Array) -> None:
+        self.geometry = geometry
+        self.bodies, self.joints = bodies, joints = geometry.bodies, geometry.joints
+        self.body_count = len(bodies.label)
+        self.collides = shape_flags & _COLLIDES != 0  # for each shape
+
+        dofs = np.diff(joints.qd_start)
+        self.dof_joint = np.repeat(np.arange(len(dofs)), dofs)
+        self.dof_body = joints.child[self.dof_joint]
+        self.dof_place = np.arange(len(self.dof_joint)) - joints.qd_start[self.dof_joint]
+        self.dof_turns = self.dof_place >= joints.linear_dofs[self.dof_joint]
+        self.dof_is_free = ~joints.closes_loop[self.dof_joint] & ~bodies.kinematic[self.dof_body]
+        scalar = np.isin(joints.kind, _SCALAR_JOINTS)[self.dof_joint]
+        # The DOFs that limits, springs and drives act on, and where each is in `joint_q`.
+        self.axes = np.flatnonzero(scalar & self.dof_is_free)
+        self.axis_coords = (joints.q_start[self.dof_joint] + self.dof_place)[self.axes]
+
+        self.parent = np.append(np.append(joints.parent, -1)[bodies.joint], -1)
+        self.tree = self._trees()
+        self.responds = self._inherited(self.dof_body[self.dof_is_free])  # an impulse moves it
+        self.responds[:-1] &= ~bodies.kinematic
+        root = np.append(np.isin(joints.kind, ("free", "distance")), False)[bodies.joint]
+        self.floats = self._inherited(np.flatnonzero(root & ~bodies.kinematic))  # its tree does
+        moving_parts = np.bincount(self.tree[np.unique(self.dof_body)], minlength=len(self.tree))
+        self.is_loose = self.floats & (moving_parts[self.tree] == 1)  # a free rigid object
+
+        extents = np.sort(self._extents(), axis=1)
+        # The middle extent is the thickness of a rod, and the width of a plate.
+        self.size = np.append(extents[:, 1], np.inf)
+        self.length = np.append(extents[:, 2], 0.0)
+
+    def body_name(self, body: int) -> str:
+        return "the world" if body < 0 else repr(self.bodies.label[body])
+
+    def pair_name(self, pair: Array) -> str:
+        return f"{self.body_name(pair.max())} and {self.body_name(pair.min())}"
+
+    def joint_name(self, joint: int) -> str:
+        return f"joint {self.joints.label[joint]!r}"
+
+    def dof_name(self, dof: int) -> str:
+        joint = self.dof_joint[dof]
+        if self.joints.kind[joint] == "free":
+            return f"the free joint of {self.body_name(self.dof_body[dof])}"
+        axis = f"axis {self.dof_place[dof]} of " if self._has_several_dofs(joint) else ""
+        return axis + self.joint_name(joint)
+
+    def dof_setting(self, dof: int, quantity: str) -> str:
+        """The name by which --set edits one DOF."""
+        joint = self.dof_joint[dof]
+        axis = f"[{self.dof_place[dof]}]" if self._has_several_dofs(joint) else ""
+        return f"joint:{self.joints.label[joint]}{axis}:{quantity}"
+
+    def dof_travel(self, dof: int, value: float) -> tuple[float, str]:
+        return (math.degrees(value), "°") if self.dof_turns[dof] else (1000.0 * value, "mm")
+
+    def dof_amount(self, dof: int, value: float, linear: str, angular: str) -> str:
+        return amount(value, angular if self.dof_turns[dof] else linear)
+
+    def dof_scale(self, dofs: Array) -> Array:
+        """One radian, or the length of the body that slides."""
+        return np.where(self.dof_turns[dofs], 1.0, self.length[self.dof_body[dofs]])
+
+    def pair_size(self, pairs: Array) -> Array:
+        """The size of the smaller of two bodies."""
+        sizes: Array = self.size[pairs].min(axis=-1)
+        return sizes
+
+    def mover(self, pairs: Array) -> Array:
+        """Of each two bodies, the one to select: the smaller of those that can respond."""
+        sizes = np.where(self.responds[pairs], self.size[pairs], np.inf)
+        return np.where(sizes[..., 0] <= sizes[..., 1], pairs[..., 0], pairs[..., 1])
+
+    def _has_several_dofs(self, joint: int) -> bool:
+        return bool(self.joints.qd_start[joint + 1] - self.joints.qd_start[joint] > 1)
+
+    def _trees(self) -> Array:
+        child = np.flatnonzero(self.parent >= 0)
+        links = (np.ones(len(child)), (child, self.parent[child]))
+        graph = sparse.coo_array(links, shape=(len(self.parent),) * 2)
+        trees: Array = connected_components(graph, directed=False)[1]
+        return trees
+
+    def _inherited(self, bodies: Array) -> Array:
+        """Marks these bodies, and all that hang from them."""
+        marked = np.zeros(len(self.parent), dtype=np.bool_)
+        marked[bodies] = True
+        while (newly := marked[self.parent] & ~marked).any():
+            marked |= newly
+        return marked
+
+    def _extents(self) -> Array:
+        """Of the box around each body's colliding shapes, or around all if none collides."""
+        shapes = self.geometry.shapes
+        has_collider = np.isin(shapes.body, shapes.body[self.collides])
+        counted = (shapes.body >= 0) & (self.collides | ~has_collider)
+        low = np.full((self.body_count, 3), np.inf)
+        high = -low
+        for shape in np.flatnonzero(counted & (shapes.kind != ShapeKind.PLANE)):
+            body, points = shapes.body[shape], points_of(shapes, shape)
+            points = to_world(shapes.pose[shape], points)
+            low[body] = np.minimum(low[body], points.min(axis=0, initial=np.inf))
+            high[body] = np.maximum(high[body], points.max(axis=0, initial=-np.inf))
+        return np.where(high > low, high - low, _SHAPELESS)

@@ -1,0 +1,74 @@
+"""Rows and contacts that did not fit in their buffers."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from steelviz.analysis.findings.finding import Figure, Severity
+from steelviz.analysis.findings.sighting import Sighting, place_of_row
+from steelviz.analysis.findings.stretch import Stretch
+from steelviz_solver import RowKind
+
+_CONTACT_BUFFER = "rigid_contact_max"
+_HEADROOM = (1.5, 6.0)  # a run that keeps its rows can come to need more than one that lost them
+
+
+class Capacity:
+    def __init__(self) -> None:
+        self._needed: dict[str, int] = {}  # the most so far, of each buffer that has overflowed
+
+    def __call__(self, stretch: Stretch) -> Iterator[Sighting]:
+        usages = [step.report.usage for step in stretch.steps]
+        excess = np.array([[u.needed.max(initial=0) - u.limit for u in step] for step in usages])
+        for at, buffer in np.argwhere(excess > 0):
+            option, needed = usages[at][buffer].option, int(usages[at][buffer].needed.max())
+            self._needed[option] = max(self._needed.get(option, 0), needed)
+        remedies = [
+            {option: math.ceil(room * needed) for option, needed in self._needed.items()}
+            for room in _HEADROOM
+        ]
+        for buffer in np.flatnonzero((excess > 0).any(axis=0)):
+            at = int(excess[:, buffer].argmax())
+            usage, lost = usages[at][buffer], int(excess[at, buffer])
+            what = "contacts" if usage.option == _CONTACT_BUFFER else "rows"
+            text = (
+                f"The buffer of {what} overflows: {usage.option} is {usage.limit} and "
+                f"{usage.limit + lost} are needed, so {lost} {what} are dropped and do nothing."
+            )
+            place = {"at": at}
+            if what == "rows" and len(rows := np.flatnonzero(stretch.dropped.at == at)):
+                row = int(rows[stretch.dropped.error[rows].argmin()])
+                place = place_of_row(stretch, stretch.dropped, row)
+                text += f" One is between {stretch.anatomy.pair_name(stretch.dropped.bodies[row])}."
+            yield Sighting(
+                code=f"{what}-dropped",
+                severity=Severity.WARNING,
+                score=lost,
+                figure=Figure(f"most {what} dropped in a step", lost),
+                text=text,
+                onset=int(np.argmax(excess[:, buffer] > 0)),
+                remedies=remedies,
+                **place,
+            )
+        yield from _across_worlds(stretch, fits=(excess <= 0).all(axis=1))
+
+
+def _across_worlds(stretch: Stretch, fits: np.ndarray) -> Iterator[Sighting]:
+    """What is dropped with room to spare is a contact that would join two worlds."""
+    dropped = stretch.dropped
+    rows = np.flatnonzero(fits[dropped.at] & (dropped.kind == RowKind.CONTACT))
+    if len(rows):
+        counts = np.bincount(dropped.at[rows])
+        row = int(rows[np.argmax(dropped.at[rows] == counts.argmax())])
+        yield Sighting(
+            code="rows-dropped",
+            severity=Severity.WARNING,
+            score=counts.max(),
+            figure=Figure("most rows dropped in a step", counts.max()),
+            text=f"The contact between {stretch.anatomy.pair_name(dropped.bodies[row])} is "
+            "dropped, because it would join two worlds. Only a static or kinematic body of "
+            "world -1 can touch every world.",
+            onset=int(dropped.at[rows[0]]),
+            **place_of_row(stretch, dropped, row),
+        )

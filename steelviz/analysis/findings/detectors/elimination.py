@@ -1,0 +1,38 @@
+"""Pre-elimination that was asked for, where Newton's solver turns it off."""
+
+from collections.abc import Iterator
+
+from steelviz.analysis.findings.finding import Figure, Severity
+from steelviz.analysis.findings.remedies import defaults_of
+from steelviz.analysis.findings.sighting import Sighting, place_of_row
+from steelviz.analysis.findings.stretch import Stretch
+from steelviz.sim.run import Run
+from steelviz_solver import RowKind
+
+_REFUSAL = "Newton would not pre-eliminate: "
+
+
+def refused_elimination(run: Run, stretch: Stretch) -> Iterator[Sighting]:
+    if not (stretch.is_new_model and stretch.settings["enable_bilateral_preelimination"]):
+        return
+    ties = stretch.rows.of_kind(RowKind.CLOSURE, RowKind.MIMIC)
+    if not len(ties):
+        return
+    on_newton = run.engine == "newton"
+    for sentence in run.newton_differences(stretch.settings):
+        if sentence.startswith(_REFUSAL):
+            outcome = "turns it off" if on_newton else "would turn it off, though ours keeps it"
+            yield Sighting(
+                code="preelimination-off",
+                severity=Severity.WARNING if on_newton else Severity.INFO,
+                score=0.0,
+                figure=Figure("rows that Newton leaves to the sweep", len(ties) // stretch.count),
+                text=f"Pre-elimination is asked for, and Newton's solver {outcome}: "
+                + sentence.removeprefix(_REFUSAL),
+                onset=0,
+                remedies=[
+                    *defaults_of(stretch, "velocity_iterations"),
+                    {"bilateral_preelimination_include_mimics": False},
+                ],
+                **place_of_row(stretch, stretch.rows, int(ties[0])),
+            )

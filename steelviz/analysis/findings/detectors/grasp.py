@@ -1,0 +1,101 @@
+"""An object that slips in a grasp, because friction can carry no more."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from steelviz.analysis.findings.finding import Figure, amount
+from steelviz.analysis.findings.remedies import better_solve, defaults_of, round_up
+from steelviz.analysis.findings.sighting import (
+    Sighting,
+    Streaks,
+    first_step,
+    peak,
+    place_of_row,
+    subjects,
+    warning_if,
+)
+from steelviz.analysis.findings.spatial import Array, dot, length, with_world
+from steelviz.analysis.findings.stretch import Stretch
+from steelviz_solver import RowKind
+
+_OPPOSED = 0.5  # the fingers' pushes cancel to less than this share of their sum
+_SETTLED = 0.05  # s; while the fingers close, they are meant to shift the object
+_SLIP = 0.05  # of the object's size
+_TWIST = 10.0  # degrees
+
+
+class Grasp:
+    """A grasp is a free object that links or kinematic bodies squeeze from opposite sides."""
+
+    def __init__(self) -> None:
+        self._streaks = Streaks()
+        self._slipped: Array | float = 0.0  # (bodies, 6): m and rad, since each grasp began
+
+    def __call__(self, stretch: Stretch) -> Iterator[Sighting]:
+        anatomy, touches = stretch.anatomy, stretch.touches
+        loose = anatomy.is_loose[touches.bodies]
+        finger = (touches.bodies >= 0) & ~loose
+        grips = np.flatnonzero((loose & finger[:, ::-1]).any(axis=1) & (touches.impulse > 0.0))
+        at, side = touches.at[grips], np.where(loose[grips, 0], 1.0, -1.0)[:, None]
+        held = np.where(loose[grips, 0], *touches.bodies[grips].T)
+        load, normal = touches.impulse[grips].astype(np.float64), touches.normal[grips]
+
+        def summed(values: Array) -> Array:
+            sums = np.zeros((stretch.count, anatomy.body_count, values.shape[1]))
+            np.add.at(sums, (at, held), load[:, None] * values)
+            return sums
+
+        squeeze = summed(np.ones_like(side))
+        pinched = length(summed(side * normal)) < _OPPOSED * squeeze[..., 0]
+        age = self._streaks(pinched) * stretch.dt
+        if not pinched.any():
+            self._slipped = 0.0
+            return
+
+        spins = with_world(stretch.solved["body_qd"], 0.0)[at[:, None], touches.bodies[grips], 3:]
+        twist = dot(spins[:, 0] - spins[:, 1], normal)[:, None] * normal
+        speed = summed(side * np.hstack([touches.slip[grips], twist])) / squeeze.clip(min=1e-30)
+        slipped = np.empty_like(speed)
+        for step in range(stretch.count):
+            sliding = self._slipped + stretch.dt * speed[step]
+            self._slipped = slipped[step] = sliding * (age[step, :, None] > _SETTLED)
+        slip, turn = length(slipped[..., :3]), np.degrees(length(slipped[..., 3:]))
+        excess = np.maximum(slip / (_SLIP * anatomy.size[:-1]), turn / _TWIST)
+        step, body = peak(np.where(pinched, excess, -1.0))
+
+        rows = stretch.rows
+        own = touches.row[grips[(at == step) & (held == body)]]
+        row = int(own[rows.impulse[own].argmax()])
+        fingers = np.setdiff1d(rows.bodies[own], [body])
+        force = squeeze[step, body, 0] / stretch.dt
+        figure = Figure("slip", 1000.0 * float(slip[step, body]), "mm")
+        scale = stretch.number("contact_friction_scale")
+        shapes = anatomy.geometry.shapes
+        rubbing = np.flatnonzero(np.isin(shapes.body, [body, *fingers]) & anatomy.collides)
+        mu = max(float(stretch.model["shape_material_mu"][rubbing].max()), 0.25)
+        yield Sighting(
+            code="grasp-slip",
+            severity=warning_if(excess[step, body] > 1.0),
+            score=float(excess[step, body]),
+            figure=figure,
+            text=f"The grasp of {anatomy.body_name(body)} by "
+            f"{' and '.join(map(anatomy.body_name, fingers))} is at its friction limit: it slips "
+            f"{figure} and turns {amount(turn[step, body], '°')}, under a squeeze of "
+            f"{amount(force, 'N')} in all.",
+            onset=first_step(excess > min(excess[step, body], 1.0) / 10.0),
+            bodies=subjects(excess > 1.0),
+            remedies=[
+                *defaults_of(stretch, "friction_anchor_beta"),
+                *([{"contact_friction_scale": 1.0}] if scale < 1.0 else []),
+                *(
+                    {
+                        f"shape:{shapes.label[each]}:friction": round_up(times * mu)
+                        for each in rubbing
+                    }
+                    for times in (2.0, 4.0)
+                ),
+                *better_solve(stretch, RowKind.FRICTION)[:3],
+            ],
+            **place_of_row(stretch, rows, row),
+        )

@@ -1,0 +1,152 @@
+"""Masses that the sweep cannot cope with, and inertias that no body can have."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from steelviz.analysis.findings.finding import Figure, Severity, amount
+from steelviz.analysis.findings.remedies import round_up
+from steelviz.analysis.findings.sighting import Sighting, Tally, first_step, place_of_row
+from steelviz.analysis.findings.spatial import Array, length
+from steelviz.analysis.findings.stretch import Stretch
+from steelviz.sim.run import Run
+from steelviz.sources.robots.masses import IMPOSSIBLE_INERTIA
+from steelviz.sources.robots.robot import RobotScene
+from steelviz_solver import RowKind
+
+_LARGE_RATIO = 10.0
+_HOPELESS_RATIO = 50.0
+_LOADED_FOR = 0.1  # s
+_ROUNDING = 1e-3  # of the greatest moment: files give inertias to a few digits
+_TRIFLE = 1e-3  # of its tree's mass
+
+
+class MassRatio:
+    """A light free body that passes on the load of a heavy one, through rows on both its sides.
+
+    One sweep gives the heavy body about m/M of the impulse that it still needs. Within a tree no
+    row is involved, so the masses of its links may differ freely.
+    """
+
+    def __init__(self) -> None:
+        self._tally = Tally()
+
+    def __call__(self, stretch: Stretch) -> Iterator[Sighting]:
+        anatomy, rows = stretch.anatomy, stretch.rows
+        masses = np.append(stretch.model["body_mass"], 0.0) * anatomy.responds
+        # A floating tree is carried whole. Of one that is bolted down, count the link alone.
+        felt = np.where(anatomy.floats, np.bincount(anatomy.tree, masses)[anatomy.tree], masses)
+        loaded = rows.of_kind(RowKind.CONTACT, RowKind.CLOSURE)
+        loaded = loaded[(rows.impulse[loaded] != 0.0) & ~rows.angular[loaded]]
+        row, pairs = np.tile(loaded, 2), rows.bodies[loaded]
+        light, heavy = np.vstack([pairs, pairs[:, ::-1]]).T
+        sign = np.repeat([1.0, -1.0], len(loaded))
+        push = (sign * rows.impulse[row])[:, None] * rows.direction[row]
+
+        net = np.zeros((stretch.count, len(felt), 3))
+        np.add.at(net, (rows.at[row], light), push)
+        ratio = felt[heavy] / np.where(
+            anatomy.is_loose[light] & (felt[light] > 0), felt[light], np.inf
+        )
+        # A body that is only pushed along takes up the whole push. One in between passes it on.
+        ratio *= length(net[rows.at[row], light]) < length(push)
+        table = stretch.greatest(rows.at[row], light, ratio, len(felt))
+        lasting = self._tally(table >= _LARGE_RATIO, stretch.dt) >= _LOADED_FOR
+        if not ratio.any():
+            return
+        worst = int(np.argmax(ratio * lasting[rows.at[row], light] if lasting.any() else ratio))
+        under, over = light[worst], heavy[worst]
+        link = "contact" if rows.kind[row[worst]] == RowKind.CONTACT else "closure"
+        severity = Severity.WARNING if ratio[worst] >= _HOPELESS_RATIO else Severity.INFO
+        lightest = np.flatnonzero(lasting.any(axis=0))
+        yield Sighting(
+            code="mass-ratio",
+            severity=severity if lasting.any() else None,
+            score=float(ratio[worst]),
+            figure=Figure("mass ratio", float(ratio[worst])),
+            text=f"{anatomy.body_name(over)} ({amount(felt[over], 'kg')}) bears on "
+            f"{anatomy.body_name(under)} ({amount(felt[under], 'kg')}), a mass ratio of "
+            f"{amount(ratio[worst])} to 1 across a {link}. A sweep builds up only about "
+            f"{amount(100.0 / (1.0 + ratio[worst]), '%')} of the impulse that is still needed.",
+            onset=first_step(lasting) - round(_LOADED_FOR / stretch.dt) + 1,
+            bodies=lightest,
+            remedies=[
+                {
+                    f"body:{anatomy.bodies.label[body]}:mass": round_up(felt[over] / kept)
+                    for body in lightest
+                }
+                for kept in (8.0, 3.0)
+            ],
+            **place_of_row(stretch, rows, int(row[worst])) | {"body": int(under)},
+        )
+
+
+def invalid_inertias(run: Run, stretch: Stretch) -> Iterator[Sighting]:
+    """As the source gave them, before they were mended, and as edits have left them."""
+    if not stretch.is_new_model:
+        return
+    faults = _faults(stretch.model["body_mass"], stretch.model["body_inertia"])
+    if stretch.before is None:
+        given = _faults(run.authored("body_mass"), run.authored("body_inertia"))
+        mended = {
+            body: f"{why}. Newton has put another in its place" for body, why in given.items()
+        }
+        mended |= dict.fromkeys(
+            _mended_on_import(run), "the import put the nearest valid one there"
+        )
+        faults |= {
+            body: why
+            for body, why in mended.items()
+            if _setting(stretch, body) not in stretch.settings
+        }
+    if not faults:
+        return
+    anatomy, mass = stretch.anatomy, np.abs(stretch.model["body_mass"])
+    tree = anatomy.tree[:-1]
+    share = anatomy.responds[:-1] * mass / np.bincount(tree, mass).clip(min=1e-30)[tree]
+    body = max(faults, key=lambda each: share[each])
+    yield Sighting(
+        code="invalid-inertia",
+        # Files often weld on a link of next to no mass, only to name a frame.
+        severity=Severity.WARNING if share[body] > _TRIFLE else Severity.INFO,
+        score=float(share[body]),
+        figure=Figure("bodies with an invalid inertia", len(faults)),
+        text=f"{anatomy.body_name(body)} is given an invalid inertia, which no real body can have: "
+        f"{faults[body]}.",
+        at=0,
+        onset=0,
+        body=body,
+        bodies=faults,
+        remedies=[  # that of a solid cube of its mass and size
+            {_setting(stretch, b): round_up(mass[b] * anatomy.size[b] ** 2 / 6.0) for b in faults}
+        ],
+    )
+
+
+def _setting(stretch: Stretch, body: int) -> str:
+    return f"body:{stretch.anatomy.bodies.label[body]}:inertia"
+
+
+def _faults(mass: Array, inertia: Array) -> dict[int, str]:
+    moments = np.linalg.eigvalsh(np.nan_to_num(inertia.astype(np.float64)).reshape(-1, 3, 3))
+    least, middle, greatest = moments.T
+    broken = {
+        "the greatest exceeds the sum of the others": greatest * (1.0 - _ROUNDING) > least + middle,
+        "they must all be positive": least <= 0.0,
+    }
+    faults = {
+        int(body): f"its principal moments are {', '.join(map(amount, moments[body]))} kg·m², "
+        f"and {rule}"
+        for rule, bodies in broken.items()
+        for body in np.flatnonzero(bodies & (mass > 0.0))
+    }
+    negative = np.flatnonzero(mass < 0.0)
+    return faults | {int(body): f"its mass is {amount(mass[body], 'kg')}" for body in negative}
+
+
+def _mended_on_import(run: Run) -> list[int]:
+    if not isinstance(run.scene, RobotScene):
+        return []
+    notes = run.scene.robot.report(run.settings)
+    names = {name for note in notes if note.text == IMPOSSIBLE_INERTIA for name in note.names}
+    return [body for body, label in enumerate(run.geometry.bodies.label) if label in names]

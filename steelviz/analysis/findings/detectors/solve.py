@@ -1,0 +1,117 @@
+"""Rows that the sweep leaves unsolved, and loops that stand open.
+
+A residual r that stays is made up for by position correction, at an error of r·h/β. So both
+faults are judged as lengths, against the size of the bodies.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from steelviz.analysis.findings.finding import Figure
+from steelviz.analysis.findings.remedies import better_solve
+from steelviz.analysis.findings.sighting import (
+    Sighting,
+    Tally,
+    first_step,
+    graded,
+    place_of_row,
+    subjects,
+    warning_if,
+)
+from steelviz.analysis.findings.spatial import Array
+from steelviz.analysis.findings.stretch import Stretch
+from steelviz.analysis.rows import KIND_NAMES
+from steelviz_solver import RowKind
+
+_BAUMGARTE = 0.2  # the default, so that a change of the option does not move the bound
+_UNSOLVED = 0.02  # of a body's size, or radians
+_UNSOLVED_FOR = 0.25  # s; an impact leaves a residual for a few steps under any settings
+_OPEN = 0.02  # of the longer body's length, or radians
+
+
+class Convergence:
+    def __init__(self) -> None:
+        self._tallies = Tally(), Tally()
+
+    def __call__(self, stretch: Stretch) -> Iterator[Sighting]:
+        rows, anatomy = stretch.rows, stretch.anatomy
+        drift = rows.residual * stretch.dt / _BAUMGARTE / _scale(stretch, slice(None))
+        body = np.where(rows.joint >= 0, rows.bodies[:, 0], anatomy.mover(rows.bodies))
+        table = stretch.greatest(rows.at, body, drift, anatomy.body_count + 1)
+        badly, slightly = (
+            tally(table > bound, stretch.dt) >= _UNSOLVED_FOR
+            for tally, bound in zip(self._tallies, (_UNSOLVED, _UNSOLVED / 2.0), strict=True)
+        )
+        if not len(drift):
+            return
+        lasting = badly if badly.any() else slightly
+        if lasting.any():
+            row = int(np.argmax(drift * lasting[rows.at, body]))
+        else:  # the worst step would tell of an impact, and the middling one tells of the solve
+            middling = np.sort(table, axis=0)[stretch.count // 2]
+            row = int(np.argmax(drift * (drift <= middling[body])))
+        figure = Figure("residual", rows.residual[row], "rad/s" if rows.angular[row] else "m/s")
+        where = f"between {anatomy.pair_name(rows.bodies[row])}"
+        if rows.joint[row] >= 0:
+            where = f"of {anatomy.joint_name(rows.joint[row])}"
+        yield Sighting(
+            code="not-converged",
+            severity=graded(badly.any(), slightly.any()),
+            score=float(drift[row]),
+            figure=figure,
+            text=f"The {KIND_NAMES[rows.kind[row]].replace('_', ' ')} rows {where} do not "
+            f"converge: step after step, {stretch.settings['iterations']} iterations leave a "
+            f"residual, of up to {figure}.",
+            onset=first_step(lasting) - round(_UNSOLVED_FOR / stretch.dt) + 1,
+            bodies=subjects(lasting),
+            remedies=better_solve(stretch, rows.kind[row]),
+            **place_of_row(stretch, rows, row),
+        )
+
+
+def open_loops(stretch: Stretch) -> Iterator[Sighting]:
+    rows, anatomy = stretch.rows, stretch.anatomy
+    ties = rows.of_kind(RowKind.CLOSURE, RowKind.MIMIC)
+    if not len(ties):
+        return
+    # The rows of one joint and step are the components of one gap, or of one angle.
+    keys = np.column_stack([rows.at, rows.joint, rows.kind, rows.angular])[ties]
+    group = np.ravel_multi_index(keys.T, keys.max(axis=0) + 1)
+    group = np.unique(group, return_inverse=True)[1]
+    error = rows.error[ties].astype(np.float64)
+    gap = np.sqrt(np.bincount(group, error**2))[group]
+    share = gap / _scale(stretch, ties)
+    for kind in np.unique(rows.kind[ties]):
+        own = np.where(rows.kind[ties] == kind, share, -1.0)
+        worst = int(np.lexsort((np.abs(error), own))[-1])
+        row, wide = int(ties[worst]), ties[own > _OPEN]
+        figure = Figure("gap", 1000.0 * gap[worst], "mm")
+        if rows.angular[row]:
+            figure = Figure("gap", np.degrees(gap[worst]), "°")
+        joint = anatomy.joint_name(rows.joint[row])
+        closure = (
+            f"The loop that {joint} closes stands open by {figure}, "
+            f"between {anatomy.pair_name(rows.bodies[row])}."
+        )
+        mimic = f"The mimic {joint} is {figure} from where its leader puts it."
+        yield Sighting(
+            code="loop-open" if kind == RowKind.CLOSURE else "mimic-apart",
+            severity=warning_if(len(wide)),
+            score=float(share[worst]),
+            figure=figure,
+            text=closure if kind == RowKind.CLOSURE else mimic,
+            onset=int(rows.at[wide].min(initial=rows.at[row])),
+            bodies=np.unique(rows.bodies[wide, 0]),
+            remedies=better_solve(stretch, kind),
+            **place_of_row(stretch, rows, row),
+        )
+
+
+def _scale(stretch: Stretch, which: Array | slice) -> Array:
+    """What a row's error is measured against, in m or rad."""
+    rows, anatomy = stretch.rows, stretch.anatomy
+    bodies = rows.bodies[which]
+    of_joint = anatomy.length[bodies].max(axis=1)
+    linear = np.where(rows.joint[which] >= 0, of_joint, anatomy.pair_size(bodies))
+    return np.where(rows.angular[which], 1.0, linear)

@@ -1,0 +1,138 @@
+"""Springs and gains that are too stiff for the inertia that they move, at this step.
+
+A spring's force is taken at the start of a step. Its mode then flips sign and grows once
+
+    h·√(k/m) > 2    with    m = H + armature + h·(damping + kd)/2 + h²·ke/4
+
+and for several springs, k/m is the greatest eigenvalue of m⁻¹K. The solver's own drives are
+implicit, and hold at any gain. A gain that a controller applies through `joint_f` is as explicit
+as a spring, and can be known only by what it does.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import linalg
+
+from steelviz.analysis.findings.finding import Figure, Severity, amount
+from steelviz.analysis.findings.mass_matrix import mass_matrix
+from steelviz.analysis.findings.remedies import round_up, shorter_step
+from steelviz.analysis.findings.sighting import (
+    Sighting,
+    Streaks,
+    first_step,
+    peak,
+    place_of_dof,
+    subjects,
+    warning_if,
+)
+from steelviz.analysis.findings.spatial import Array
+from steelviz.analysis.findings.stretch import Stretch
+
+_LIMIT = 2.0
+_SAFE = (1.6, 1.0, 0.5)  # values of h·√(k/m) to try; near 2 a spring rings, though it holds
+_FLIPS = 8  # steps on end
+_CHATTER = 0.05  # rad/s, or lengths of the body in a second
+
+
+class Springs:
+    def __init__(self) -> None:
+        self._near: list[int] = []  # the trees that a change of pose could take over the limit
+
+    def __call__(self, stretch: Stretch) -> Iterator[Sighting]:
+        anatomy = stretch.anatomy
+        stiffness = np.zeros(len(anatomy.dof_joint))
+        stiffness[anatomy.axes] = stretch.model["joint_stiffness"][anatomy.axes].clip(min=0.0)
+        trees = self._near
+        if stretch.is_new_model:
+            trees = np.unique(anatomy.tree[anatomy.dof_body[stiffness > 0.0]]).tolist()
+        seen = {tree: _stiffest_spring(stretch, tree, stiffness) for tree in trees}
+        self._near = [tree for tree in trees if seen[tree].score > _LIMIT / 2.0]
+        yield from seen.values()
+
+
+def _stiffest_spring(stretch: Stretch, tree: int, stiffness: Array) -> Sighting:
+    anatomy, model, h = stretch.anatomy, stretch.model, stretch.dt
+    dofs, inertia = mass_matrix(stretch, tree)
+    resistance = model["joint_damping"] + model["joint_target_kd"]
+    implicit = (h * resistance / 2.0 + h**2 * model["joint_target_ke"] / 4.0)[dofs].clip(min=0.0)
+    yielding = np.linalg.pinv(inertia + np.diag(implicit), hermitian=True)
+    root = np.sqrt(stiffness[dofs])
+    squares, modes = linalg.eigh(root[:, None] * yielding * root)
+    ratios = h * np.sqrt(squares.clip(min=0.0))
+    blamed = dofs[np.abs(modes).argmax(axis=0)]
+    dof, ratio = int(blamed[-1]), float(ratios[-1])
+    spring = anatomy.dof_amount(dof, stiffness[dof], "N/m", "N·m/rad")
+    mass = anatomy.dof_amount(dof, stiffness[dof] / squares[-1], "kg", "kg·m²")
+    unstable = np.unique(blamed[ratios > _LIMIT])
+    rotors = {
+        anatomy.dof_setting(each, "armature"): round_up(
+            float(model["joint_armature"][each] + h**2 * stiffness[each])
+        )
+        for each in unstable
+    }
+    return Sighting(
+        code="stiff-spring",
+        severity=warning_if(ratio > _LIMIT),
+        score=round(ratio, 1),  # so that the worst step is not an accident of the pose
+        figure=Figure("spring's h·√(k/m)", ratio),
+        text=f"The spring of {anatomy.dof_name(dof)} is too stiff for a step of "
+        f"{amount(1000.0 * h, 'ms')}: {spring} on {mass} gives h·√(k/m) = {amount(ratio)}, and a "
+        "spring is unstable above 2. Limits, loops and more iterations can only hide that.",
+        at=0,
+        onset=0,
+        bodies=anatomy.dof_body[unstable],
+        remedies=[*(shorter_step(stretch, safe / ratio) for safe in _SAFE), rotors],
+        **place_of_dof(stretch, dof),
+    )
+
+
+class Gains:
+    """A controller whose force answers each change of speed with a greater one the other way."""
+
+    def __init__(self) -> None:
+        self._streaks = Streaks()
+
+    def __call__(self, stretch: Stretch) -> Iterator[Sighting]:
+        anatomy, h = stretch.anatomy, stretch.dt
+        speed = stretch.given["joint_qd"].astype(np.float64)
+        gained, gains = speed - stretch.last_given("joint_qd"), stretch.solved["joint_qd"] - speed
+        answer = stretch.given["joint_f"].astype(np.float64) - stretch.last_given("joint_f")
+        swing = np.abs(gains) / anatomy.dof_scale(np.arange(speed.shape[1]))
+        flips = (gained * gains < 0.0) & (gained * answer < 0.0) & (swing > _CHATTER)
+        ringing = self._streaks(flips) >= _FLIPS
+        if not ringing.any():
+            return
+        at = first_step(ringing)  # before the motion has grown beyond what the gain explains
+        dof = int(np.argmax(swing[at] * ringing[at]))
+        dofs, inertia = mass_matrix(stretch, anatomy.tree[anatomy.dof_body[dof]], at)
+        mass = 1.0 / np.linalg.pinv(inertia, hermitian=True).diagonal()[dofs == dof].sum()
+        gain = -answer[at, dof] / gained[at, dof]
+        ratio = h * gain / mass
+        if ratio < _LIMIT / 2.0:  # something else shakes the joint, and the controller follows
+            return
+        armature = stretch.model["joint_armature"][dof]
+        units = "N·s/m", "N·m·s/rad"
+        yield Sighting(
+            code="stiff-gain",
+            severity=Severity.WARNING,
+            score=0.0,
+            figure=Figure("controller's h·gain/m", ratio),
+            text=f"The controller of {anatomy.dof_name(dof)} is too stiff for a step of "
+            f"{amount(1000.0 * h, 'ms')}: joint_f flips in every step, with a gain of "
+            f"{anatomy.dof_amount(dof, gain, *units)}, and an inertia of "
+            f"{anatomy.dof_amount(dof, mass, 'kg', 'kg·m²')} is unstable from "
+            f"{anatomy.dof_amount(dof, _LIMIT * mass / h, *units)}. The joint's own target_ke and "
+            "target_kd would hold at any gain.",
+            at=peak(swing * ringing)[0],
+            onset=at - _FLIPS,
+            bodies=anatomy.dof_body[subjects(ringing)],
+            remedies=[
+                *(shorter_step(stretch, safe / ratio) for safe in _SAFE),
+                *(
+                    {anatomy.dof_setting(dof, "armature"): round_up(armature + times * h * gain)}
+                    for times in (1.0, 10.0)
+                ),
+            ],
+            **place_of_dof(stretch, dof),
+        )

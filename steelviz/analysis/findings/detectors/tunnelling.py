@@ -1,0 +1,176 @@
+"""Shapes that pass through shapes that they should collide with.
+
+No row shows this, so it is read from the paths. A shape has gone through once its centre has
+entered another and the whole of it has got beyond that face, without coming out at the side.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, partial
+
+import numpy as np
+
+from steelviz.analysis.findings import solids
+from steelviz.analysis.findings.anatomy import Anatomy
+from steelviz.analysis.findings.finding import Figure, Severity, amount
+from steelviz.analysis.findings.remedies import defaults_of, round_up, shorter_step
+from steelviz.analysis.findings.sighting import Sighting
+from steelviz.analysis.findings.spatial import (
+    IDENTITY,
+    Array,
+    dot,
+    length,
+    to_local,
+    to_world,
+    with_world,
+)
+from steelviz.analysis.findings.stretch import Stretch
+from steelviz.sim.geometry import ShapeKind
+from steelviz.sim.settings import Settings
+
+_BOX = np.array([[(corner >> axis) & 1 for axis in range(3)] for corner in range(8)])
+_BATCH = 2**18  # pairs times steps that are looked at together
+_FAR_SIDE = -0.1  # the cosine between the faces of entry and exit, below which it went through
+
+
+@dataclass(frozen=True, eq=False)
+class _Entry:
+    """Where a centre went into a shape, in that shape's frame."""
+
+    step: int
+    point: Array
+    normal: Array
+    travel: float  # m in that step
+
+
+class Tunnelling:
+    def __init__(self, anatomy: Anatomy, pairs: Array) -> None:
+        self._shapes = shapes = anatomy.geometry.shapes
+        self._triangles = cache(partial(solids.triangles_of, shapes))
+        self._entries: dict[tuple[int, int], _Entry] = {}
+        self._bounds = np.zeros((len(shapes.kind), 2, 3))  # in each shape's frame
+        convex = np.zeros(len(shapes.kind), dtype=np.bool_)
+        for shape in np.unique(pairs):
+            points = solids.points_of(shapes, shape)
+            self._bounds[shape] = points.min(axis=0), points.max(axis=0)
+            convex[shape] = solids.is_convex(shapes, shape)
+        self._centre = to_world(shapes.pose, self._bounds.mean(axis=1))
+        corners = self._bounds[:, _BOX, range(3)]
+        self._corners = to_world(shapes.pose[:, None], corners)
+        self._half = np.diff(self._bounds, axis=1)[:, 0] / 2.0
+
+        mover, wall = np.vstack([pairs, pairs[:, ::-1]]).T
+        # The centre of a ring is not in it, and may pass a peg. It cannot pass a plane.
+        counts = convex[mover] | (shapes.kind[wall] == ShapeKind.PLANE)
+        counts &= shapes.kind[mover] != ShapeKind.PLANE
+        counts &= anatomy.responds[shapes.body[mover]] | anatomy.responds[shapes.body[wall]]
+        self._mover, self._wall = mover[counts], wall[counts]
+
+    def __call__(self, stretch: Stretch) -> Iterator[Sighting]:
+        # A kinematic body travels between steps, by a write. A dynamic one is only put somewhere.
+        starts = stretch.given["body_q"].copy()
+        kinematic = stretch.anatomy.bodies.kinematic
+        starts[:, kinematic] = stretch.last_solved("body_q")[:, kinematic]
+        poses = [with_world(each, IDENTITY) for each in (starts, stretch.solved["body_q"])]
+        for mover, wall in self._near(poses) | set(self._entries):
+            start, end = (self._seen_from(wall, mover, each) for each in poses)
+            yield from self._follow(stretch, mover, wall, start, end)
+
+    def _near(self, poses: list[Array]) -> set[tuple[int, int]]:
+        """The pairs in which one's centre comes within the box around the other."""
+        body, found = self._shapes.body, set()
+        path = np.concatenate([to_world(each[:, body], self._centre) for each in poses])
+        low, high = path.min(axis=0), path.max(axis=0)
+        placed = to_world(poses[0][0, body, None], self._corners)
+        reach = np.where(
+            body[:, None] < 0, np.ptp(placed, axis=1) / 2.0, length(self._half)[:, None]
+        )
+        mover, wall = self._mover, self._wall
+        meet = (low[mover] <= (high + reach)[wall]) & (high[mover] >= (low - reach)[wall])
+        candidates = np.flatnonzero(meet.all(axis=1))
+        for some in np.array_split(candidates, len(candidates) * len(path) // _BATCH + 1):
+            ends = [self._seen_from(wall[some], mover[some], each) for each in poses]
+            bounds = self._bounds[wall[some]]
+            meet = (np.minimum(*ends) <= bounds[:, 1]) & (np.maximum(*ends) >= bounds[:, 0])
+            close = some[meet.all(axis=2).any(axis=0)]
+            found.update(zip(mover[close].tolist(), wall[close].tolist(), strict=True))
+        return found
+
+    def _seen_from(self, wall: Array | int, mover: Array | int, poses: Array) -> Array:
+        body = self._shapes.body
+        centre = to_world(poses[:, body[mover]], self._centre[mover])
+        return to_local(self._shapes.pose[wall], to_local(poses[:, body[wall]], centre))
+
+    def _follow(
+        self, stretch: Stretch, mover: int, wall: int, start: Array, end: Array
+    ) -> Iterator[Sighting]:
+        triangles, path = self._triangles(wall), np.vstack([start, end])
+        meet = (triangles.min(axis=1) <= path.max(axis=0)) & (triangles.max(axis=1) >= path.min(0))
+        triangles = triangles[meet.all(axis=1)]
+        steps, faces = solids.crossings(start, end, triangles)
+        entry = self._entries.pop((mover, wall), None)
+        if entry is None and not len(steps):
+            return
+        normals = solids.normals_of(triangles[faces])
+        normals /= length(normals)[:, None]
+        placed = stretch.placed[:, self._shapes.body[[mover, wall]]].any(axis=1)
+        for at in range(stretch.count):
+            entry = None if placed[at] else entry
+            stride = end[at] - start[at]
+            crossed = np.flatnonzero(steps == at)
+            for i in crossed[np.argsort(normals[crossed] @ stride)]:  # the way in comes first
+                if normals[i] @ stride < 0.0:
+                    point, travel = triangles[faces[i], 0], float(length(stride))
+                    entry = entry or _Entry(stretch.first + at, point, normals[i], travel)
+                elif entry and normals[i] @ entry.normal > _FAR_SIDE:
+                    entry = None
+            if entry and dot(entry.point - end[at], entry.normal) > length(self._half[mover]):
+                yield self._sighting(stretch, mover, wall, entry)
+                entry = None
+        if entry:
+            self._entries[mover, wall] = entry
+
+    def _sighting(self, stretch: Stretch, mover: int, wall: int, entry: _Entry) -> Sighting:
+        anatomy, shapes, at = stretch.anatomy, self._shapes, entry.step - stretch.first
+        one, other = (
+            anatomy.body_name(shapes.body[shape])
+            if shapes.body[shape] >= 0
+            else f"the static shape {shapes.label[shape]!r}"
+            for shape in (mover, wall)
+        )
+        body = int(anatomy.mover(shapes.body[[mover, wall]]))
+        seen = float(stretch.model["shape_gap"][[mover, wall]].sum())
+        if stretch.settings["contact_gap_gate"] is not None:
+            seen = min(seen, stretch.number("contact_gap_gate"))
+        figure = Figure("travel in a step through a shape", 1000.0 * entry.travel, "mm")
+        safe = max(seen, self._half[mover].min())
+        outran = entry.travel > safe
+        text = f"{one} sinks right through the surface of {other}, and no contact stops it."
+        remedies: list[Settings] = []
+        if outran:
+            text = (
+                f"{one} tunnels through {other}: it travels {figure} in a step, and their "
+                f"contact is seen only {amount(1000.0 * seen, 'mm')} ahead."
+            )
+            names = (f"shape:{shapes.label[shape]}:gap" for shape in (mover, wall))
+            everywhere = {"shape:*:gap": round_up(entry.travel)}
+            ungated = defaults_of(stretch, "contact_gap_gate")
+            remedies = [
+                *ungated,
+                dict.fromkeys(names, round_up(0.6 * entry.travel)),
+                everywhere,
+                *({**each, **everywhere} for each in ungated),
+                shorter_step(stretch, safe / entry.travel),
+            ]
+        return Sighting(
+            code="tunnelling" if outran else "fall-through",
+            severity=Severity.WARNING,
+            score=0.0,
+            figure=figure,
+            text=text,
+            at=at,
+            onset=at,
+            body=body,
+            bodies=[body],
+            remedies=remedies,
+        )

@@ -1,0 +1,194 @@
+"""Mistakes in the use of Newton's API. They are found by comparing what goes into the steps."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from steelviz.analysis.findings.finding import Figure, Severity, amount
+from steelviz.analysis.findings.sighting import (
+    Sighting,
+    Streaks,
+    first_step,
+    peak,
+    place_of_dof,
+    subjects,
+)
+from steelviz.analysis.findings.spatial import Array, angle_between, length
+from steelviz.analysis.findings.stretch import Stretch
+from steelviz.sim.acts import Configure, Edit, Notify
+from steelviz_solver.data.cache import RENEWED_BY
+
+_MODEL_FLAGS = type(RENEWED_BY["body_com"])  # Newton's, which only `sim` may import
+_MOVED = 1e-3  # of a body's size; rounding is far less
+_JUMP = 20.0  # times what a step's velocity explains
+_TOLD = 0.5  # of the travel: a velocity that explains less is missing
+_MOVES = 3  # steps; fewer are a body being put in its place
+_STUCK = 10  # steps
+
+
+def unnotified_edits(stretch: Stretch) -> Iterator[Sighting]:
+    """The solver steps with its own copy of some arrays, until it is told of an edit."""
+    unheard: dict[str, list[Array]] = {}
+    for act in stretch.steps[0].acts:  # an edit that changes anything starts a stretch
+        if isinstance(act, Edit) and act.array in RENEWED_BY:
+            unheard.setdefault(act.array, []).append(act.where)
+        elif isinstance(act, Notify | Configure):
+            unheard = {name: at for name, at in unheard.items() if not act.flags & RENEWED_BY[name]}
+    for name, places in unheard.items():
+        array, where = stretch.model[name], np.concatenate(places)
+        if stretch.before is not None:
+            where = where[array.flat[where] != stretch.before.model[name].flat[where]]
+        if len(where):
+            yield _unheard(stretch, name, np.unique(np.unravel_index(where, array.shape)[0]))
+
+
+def _unheard(stretch: Stretch, name: str, entries: Array) -> Sighting:
+    anatomy, shapes, entry = stretch.anatomy, stretch.anatomy.geometry.shapes, int(entries[0])
+    place: dict[str, Any]
+    if name.startswith("body_"):
+        owner, place = anatomy.body_name(entry), {"body": entry, "bodies": entries}
+    elif name.startswith("shape_"):
+        body = int(shapes.body[entry])
+        owner, place = f"shape {shapes.label[entry]!r}", {"body": body if body >= 0 else None}
+    elif name.endswith("_q"):
+        joint = int(np.searchsorted(anatomy.joints.q_start, entry, side="right")) - 1
+        owner = anatomy.joint_name(joint)
+        place = {"joint": joint, "body": int(anatomy.joints.child[joint])}
+    else:
+        owner, place = anatomy.dof_name(entry), place_of_dof(stretch, entry)
+    flag = _MODEL_FLAGS(1 << RENEWED_BY[name].bit_length() - 1).name  # the narrowest that will do
+    return Sighting(
+        code="edit-not-notified",
+        severity=Severity.WARNING,
+        score=0.0,
+        figure=Figure("entries that the solver has not seen", len(entries)),
+        text=f"model.{name} is edited for {owner} with no notification, so the solver goes on "
+        f"with the old value. Call notify_model_changed(ModelFlags.{flag}) after the edit.",
+        at=0,
+        onset=0,
+        **place,
+    )
+
+
+class KinematicVelocity:
+    """Contacts take a kinematic body's velocity as written, and never work it out from poses."""
+
+    def __init__(self) -> None:
+        self._moves: Array | int = 0
+
+    def __call__(self, stretch: Stretch) -> Iterator[Sighting]:
+        anatomy = stretch.anatomy
+        bodies = np.flatnonzero(anatomy.bodies.kinematic)
+        if not len(bodies):
+            return
+        radius = anatomy.length[bodies] / 2.0
+        poses, twists = stretch.given["body_q"][:, bodies], stretch.given["body_qd"][:, bodies]
+        travel = _travel(stretch.last_given("body_q")[:, bodies], poses, radius)
+        told = stretch.dt * _speed(twists, radius)
+        # Sums, since a controller may write a pose only once a frame, with the right velocity.
+        untold = (told.sum(axis=0) < _TOLD * travel.sum(axis=0)) & (travel > 1e-6 * radius)
+        moves = self._moves + np.cumsum(untold, axis=0)
+        self._moves = moves[-1] * untold.any(axis=0)
+        faulty = untold & (moves >= _MOVES)
+        if not faulty.any():
+            return
+        touched = np.zeros((stretch.count, len(anatomy.parent)), dtype=np.bool_)
+        touched[stretch.rows.at[:, None], stretch.rows.bodies] = True
+        matters = faulty & touched[:, bodies]
+        at, i = peak(travel * (matters if matters.any() else faulty))
+        speed, written = (each[:, i].sum() / stretch.seconds for each in (travel, told))
+        yield Sighting(
+            code="kinematic-no-velocity",
+            severity=Severity.WARNING if matters.any() else Severity.INFO,
+            score=float(speed),
+            figure=Figure("speed that the solver is not told of", float(speed - written), "m/s"),
+            text=f"The kinematic body {anatomy.body_name(bodies[i])} is moved without its "
+            f"velocity: its pose travels at {amount(speed, 'm/s')}, and it is given "
+            f"{amount(written, 'm/s')}. Contacts read that velocity, so the body sinks into what "
+            "it should push, and drags nothing along. Write joint_qd with joint_q.",
+            at=at,
+            onset=first_step(untold),
+            body=int(bodies[i]),
+            bodies=bodies[subjects(faulty)],
+        )
+
+
+def pose_only_in_body_q(stretch: Stretch) -> Iterator[Sighting]:
+    """A pose that differs from the last step's while the joints above it are as they were."""
+    anatomy, joints = stretch.anatomy, stretch.anatomy.joints
+    radius = anatomy.length[:-1] / 2.0
+    written = _travel(stretch.last_solved("body_q"), stretch.given["body_q"], radius)
+    if stretch.before is None and not stretch.settings["velocity_iterations"]:
+        # With no step before it, such a pose shows as a jump that the velocity does not explain.
+        jump = _travel(stretch.given["body_q"][0], stretch.solved["body_q"][0], radius)
+        speed = _speed(stretch.solved["body_qd"][0], radius)
+        written[0] = jump * (jump > _JUMP * speed * stretch.dt + _JUMP * _MOVED * radius)
+    if not written.any():
+        return
+    coord_tree = np.repeat(anatomy.tree[joints.child], np.diff(joints.q_start))
+    at, coord = np.nonzero(stretch.given["joint_q"] != stretch.last_solved("joint_q"))
+    rewritten = np.zeros((stretch.count, len(anatomy.tree)), dtype=np.bool_)
+    rewritten[at, coord_tree[coord]] = True
+    lost = (written > _MOVED * anatomy.size[:-1]) & (anatomy.bodies.joint >= 0)
+    lost &= ~rewritten[:, anatomy.tree[:-1]]
+    if lost.any():
+        step, body = peak(written * lost)
+        figure = Figure("lost move", 1000.0 * float(written[step, body]), "mm")
+        yield Sighting(
+            code="pose-in-body-q",
+            severity=Severity.WARNING,
+            score=figure.value,
+            figure=figure,
+            text=f"The pose of {anatomy.body_name(body)} is written only to body_q, {figure} from "
+            "where its joint has it. The solver's state is joint_q, and the step overwrites "
+            "body_q. Write joint_q, and call eval_fk.",
+            at=step,
+            onset=first_step(lost),
+            body=body,
+            bodies=subjects(lost),
+        )
+
+
+class StuckState:
+    """Step after step starts from one state, though each of them leads away from it."""
+
+    def __init__(self) -> None:
+        self._streaks = Streaks()
+
+    def __call__(self, stretch: Stretch) -> Iterator[Sighting]:
+        anatomy = stretch.anatomy
+        coords = np.repeat(anatomy.responds[anatomy.joints.child], np.diff(anatomy.joints.q_start))
+        given, solved = stretch.given, stretch.solved
+        same = (given["joint_q"] == stretch.last_given("joint_q"))[:, coords].all(axis=1)
+        same &= (given["joint_qd"] == stretch.last_given("joint_qd"))[:, anatomy.dof_is_free].all(1)
+        radius = anatomy.length[:-1] / 2.0
+        moved = _travel(given["body_q"], solved["body_q"], radius) * anatomy.responds[:-1]
+        undone = (given["joint_q"] != stretch.last_solved("joint_q"))[:, coords].any(axis=1)
+        streak = self._streaks((same & undone)[:, None])[:, 0]
+        at = int(streak.argmax())
+        if streak[at] >= _STUCK:
+            yield Sighting(
+                code="state-stuck",
+                severity=Severity.WARNING,
+                score=int(streak[at]),
+                figure=Figure("steps taken from one state", int(streak[at]) + 1),
+                text=f"The state never advances: {streak[at] + 1} steps on end start from the same "
+                "joint_q and joint_qd, and their results are thrown away. Swap state_in and "
+                "state_out after each step.",
+                at=at,
+                onset=at - int(streak[at]),
+                body=int(moved[at].argmax()),
+            )
+
+
+def _travel(start: Array, end: Array, radius: Array) -> Array:
+    """How far the surface of each body moves between two poses, at the most."""
+    turn = angle_between(start[..., 3:], end[..., 3:])
+    travel: Array = length(end[..., :3] - start[..., :3]) + radius * turn
+    return travel
+
+
+def _speed(twists: Array, radius: Array) -> Array:
+    speed: Array = length(twists[..., :3]) + radius * length(twists[..., 3:])
+    return speed

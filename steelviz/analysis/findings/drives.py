@@ -1,0 +1,35 @@
+"""What each drive asks for in a step, and what it gives."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from steelviz.analysis.findings.spatial import Array
+from steelviz.analysis.findings.stretch import Stretch
+
+
+@dataclass(frozen=True, eq=False)
+class DriveForces:
+    """In N or N·m, for each step and each of `Anatomy.axes`."""
+
+    wanted: Array
+    applied: Array
+    limit: Array  # for each axis
+
+
+def drive_forces(stretch: Stretch) -> DriveForces:
+    model, given = stretch.model, stretch.given
+    axes, coords = stretch.anatomy.axes, stretch.anatomy.axis_coords
+    ke, kd = model["joint_target_ke"][axes], model["joint_target_kd"][axes]
+    weight = stretch.dt * ke + kd
+    limit = model["joint_effort_limit"][axes]
+    limit = np.where(limit > 0.0, limit, np.inf)
+    error = given["joint_target_q"][:, coords].astype(np.float64) - given["joint_q"][:, coords]
+    pull = (ke * error + kd * given["joint_target_qd"][:, axes]) * (weight > 0.0)
+    before, after = given["joint_qd"][:, axes], stretch.solved["joint_qd"][:, axes]
+    weight = weight.clip(min=0.0)
+    if stretch.settings["drive_mode"] == "rows":
+        wanted = pull - weight * after
+        return DriveForces(wanted, wanted.clip(-limit, limit), limit)
+    wanted = pull - weight * before  # the rest of the force comes through the mass matrix
+    return DriveForces(wanted, wanted.clip(-limit, limit) - weight * (after - before), limit)

@@ -1,0 +1,80 @@
+"""What a check hands back."""
+
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from steelviz.sim.settings import Settings
+
+
+class Severity(StrEnum):
+    INFO = "info"  # worth knowing, and harmless so far
+    WARNING = "warning"  # the run is not what its model describes
+    ERROR = "error"  # the run is lost
+
+
+@dataclass(frozen=True)
+class Figure:
+    """How bad a fault is. More is worse."""
+
+    name: str
+    value: float
+    unit: str = ""
+
+    def __str__(self) -> str:
+        return amount(self.value, self.unit)
+
+
+@dataclass(frozen=True)
+class Fix:
+    """Settings under which a trial of the whole run was rid of a finding, and no worse for it."""
+
+    settings: Settings  # by the names that --set takes
+    before: Figure
+    after: Figure
+
+    @property
+    def flags(self) -> str:
+        return " ".join(f"--set {shlex.quote(text)}" for text in assignments(self.settings))
+
+    @property
+    def effect(self) -> str:
+        return f"takes the {self.before.name} from {self.before} to {self.after}"
+
+    def __str__(self) -> str:
+        return f"{', '.join(assignments(self.settings))} {self.effect}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """One kind of fault, told at its worst. Steps count from 0."""
+
+    code: str
+    severity: Severity
+    title: str
+    message: str  # plain text, with users' labels in it
+    step: int  # where it first shows
+    time: float  # s, at the start of that step
+    worst_step: int
+    figure: Figure
+    body: int | None = None
+    joint: int | None = None
+    row: int | None = None  # a key among the rows, or the dropped rows, of `worst_step`
+    cause: str | None = None  # the code of an earlier finding that explains this one
+    fix: Fix | None = None
+    remedies: tuple[Settings, ...] = field(default=(), repr=False)  # untried; never shown
+
+
+def has_faults(findings: Iterable[Finding]) -> bool:
+    return any(finding.severity is not Severity.INFO for finding in findings)
+
+
+def assignments(settings: Settings) -> list[str]:
+    return [f"{name}={value}" for name, value in settings.items()]
+
+
+def amount(value: float, unit: str = "") -> str:
+    """Three significant figures, and no exponent below a million."""
+    number = f"{value:.0f}" if 100.0 <= abs(value) < 1e6 else f"{value + 0.0:.3g}"
+    return f"{number}{'' if unit in ('', '°', '%') else ' '}{unit}"

@@ -1,0 +1,127 @@
+"""Checks a run, and offers for each finding the first remedy that survives a trial.
+
+A trial is a fork from the run's first step to its end, since a fix must work as a `--set` does.
+It is given up as soon as the fault shows again, and taken up again if another finding needs it.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+
+from steelviz.analysis.findings.finding import Finding, Fix, Severity, assignments
+from steelviz.analysis.findings.inspection import Inspection, Observe, Progress
+from steelviz.sim.errors import InputError
+from steelviz.sim.run import Run
+from steelviz.sim.settings import Settings
+
+_WORSE = 1.1  # a figure may wander so far, as the run that follows any change is a different one
+_MOST_STEPS = 64  # times those of the run, for one trial
+
+
+def check_run(
+    run: Run,
+    steps: int | None = None,
+    *,
+    fixes: bool = True,
+    progress: Progress | None = None,
+    observe: Observe | None = None,
+) -> list[Finding]:
+    """Check all the steps that `run` has kept, and play it on until it has `steps`, if given.
+
+    Causes come before their effects. To cancel, raise from `progress`. `observe` is shown each step
+    that is checked, which saves a second pass.
+    """
+    with closing(Inspection(run, max(steps or 0, run.timeline.last), observe)) as inspection:
+        inspection.proceed("Checking", progress)
+    findings = inspection.ledger.findings()
+    if not fixes:
+        return findings
+    meant = None if steps is None else run.time + (steps - run.step_count) * run.dt
+    return try_fixes(run, findings, seconds=meant, progress=progress)
+
+
+def try_fixes(
+    run: Run,
+    findings: Sequence[Finding],
+    *,
+    seconds: float | None = None,
+    progress: Progress | None = None,
+) -> list[Finding]:
+    """The findings of `run`, each warning and error with a fix if one was found.
+
+    The trials last as long as the run, or for `seconds` if that is longer. If the run was lost,
+    they last by default as long as its scene meant it to, and at least twice as long as it did.
+    """
+    lasted = float(run.timeline.time[-1]) if run.timeline.last else 0.0
+    if seconds is None and any(finding.severity is Severity.ERROR for finding in findings):
+        seconds = max(run.seconds, 2.0 * lasted)
+    trials = _Trials(run, findings, max(seconds or 0.0, lasted), progress)
+    fixes: dict[str, Fix | None] = {}
+    for finding in findings:
+        if finding.severity is not Severity.INFO:
+            tried = (trials.fix(finding, each) for each in _candidates(finding, findings, fixes))
+            fixes[finding.code] = next(filter(None, tried), None)
+    return [replace(finding, fix=fixes.get(finding.code)) for finding in findings]
+
+
+def _candidates(
+    finding: Finding, findings: Sequence[Finding], fixes: dict[str, Fix | None]
+) -> Iterator[Settings]:
+    """What cured its cause, then the other fixes that are known, and then its own remedies."""
+    cure = fixes.get(finding.cause or "")
+    if cure:
+        yield cure.settings
+    yield from (fix.settings for fix in fixes.values() if fix and finding.cause)
+    for remedy in finding.remedies:
+        yield {**(cure.settings if cure else {}), **remedy}
+    # Two faults can guard each other: limits that are switched on throw a joint that is outside.
+    known = {name: value for fix in fixes.values() if fix for name, value in fix.settings.items()}
+    if known and finding.remedies:
+        yield {**known, **finding.remedies[0]}
+
+
+class _Trials:
+    def __init__(
+        self, run: Run, findings: Sequence[Finding], seconds: float, progress: Progress | None
+    ) -> None:
+        self._run, self._seconds, self._progress = run, seconds, progress
+        self._before = {f.code: f for f in findings if f.severity is not Severity.INFO}
+        self._lost = any(finding.severity is Severity.ERROR for finding in findings)
+        self._trials: dict[frozenset[object], Inspection | None] = {}
+
+    def fix(self, finding: Finding, settings: Settings) -> Fix | None:
+        key = frozenset[object](settings.items())
+        if key not in self._trials:
+            self._trials[key] = self._start(settings)
+        trial = self._trials[key]
+        if trial is None:
+            return None
+
+        def has_failed() -> bool:
+            return trial.ledger.has(finding.code) or any(
+                map(self._is_worse, trial.ledger.findings())
+            )
+
+        trial.proceed(f"Trying {', '.join(assignments(settings))}", self._progress, has_failed)
+        return None if has_failed() else Fix(settings, finding.figure, trial.ledger.figure(finding))
+
+    def _start(self, settings: Settings) -> Inspection | None:
+        run = self._run
+        try:
+            fork = run.fork(run.course.start, settings, budget=0)
+        except InputError:  # this engine or model has no such setting
+            return None
+        if fork.dt * _MOST_STEPS < run.dt:
+            return None
+        return Inspection(fork, fork.step_count + round((self._seconds - fork.time) / fork.dt))
+
+    def _is_worse(self, finding: Finding) -> bool:
+        if finding.severity is not Severity.WARNING:
+            return finding.severity is Severity.ERROR
+        if self._lost:  # any run that reaches its end is better than one that blew up
+            return False
+        before = self._before.get(finding.code)
+        if before is None:
+            return True
+        comparable = finding.figure.unit == before.figure.unit
+        return comparable and finding.figure.value > _WORSE * before.figure.value

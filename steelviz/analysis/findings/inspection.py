@@ -1,0 +1,153 @@
+"""One pass over a run's steps, old and new, that shows them to every detector."""
+
+from collections.abc import Callable, Generator
+from contextlib import closing
+from functools import partial
+
+import numpy as np
+
+from steelviz.analysis.findings.anatomy import Anatomy
+from steelviz.analysis.findings.detectors import (
+    capacity,
+    elimination,
+    energy,
+    grasp,
+    joints,
+    masses,
+    penetration,
+    rest,
+    solve,
+    stiffness,
+    tunnelling,
+    usage,
+)
+from steelviz.analysis.findings.detectors.divergence import Divergence, is_lost
+from steelviz.analysis.findings.ledger import Ledger
+from steelviz.analysis.findings.sighting import Detector
+from steelviz.analysis.findings.stretch import Step, Stretch
+from steelviz.sim.probe import Probe
+from steelviz.sim.run import Run
+
+Progress = Callable[[str, int, int], None]  # what is being done, the steps done, and all steps
+Observe = Callable[[Probe], None]
+
+_STRETCH = 0.5  # s
+_MOST_ROWS = 500_000  # and bodies, summed over a stretch's steps: about 100 MB of work
+_STEPS_PER_REPORT = 16
+
+
+class Cancelled(Exception):
+    """For a `Progress` to raise."""
+
+
+class Inspection:
+    """Checks the steps that `run` has kept, then plays it on to `steps`. It can be paused."""
+
+    def __init__(self, run: Run, steps: int, observe: Observe | None = None) -> None:
+        self._run, self._steps, self._observe = run, steps, observe
+        self._anatomy = Anatomy(run.geometry, run.probe().read("shape_flags"))
+        self.ledger = Ledger(self._anatomy)
+        self._detectors = _detectors(run, self._anatomy)
+        self._divergence = Divergence()
+        self._pending: list[Step] = []
+        self._pending_rows = 0
+        self._before: Step | None = None
+        self._lost: Stretch | None = None
+        self._work = self._pass()
+        self._done = False
+
+    def proceed(
+        self, what: str, progress: Progress | None, enough: Callable[[], bool] = lambda: False
+    ) -> None:
+        """Go on to the end, or until there is `enough` in the ledger."""
+        while not (self._done or enough()):
+            step = next(self._work, None)
+            self._done = step is None
+            if progress and step is not None:
+                progress(what, step, max(self._steps, step))
+
+    def close(self) -> None:
+        self._work.close()
+
+    def _pass(self) -> Generator[int, None, None]:
+        run, timeline = self._run, self._run.timeline
+        if timeline.last > timeline.first:
+            with closing(run.replay(timeline.first, timeline.last)) as probes:
+                for probe in probes:
+                    self._take(probe)
+                    if probe.step % _STEPS_PER_REPORT == 0:
+                        yield probe.step
+        if self._steps > timeline.last > run.step_count:
+            run.seek(timeline.last)
+        while timeline.last <= run.step_count < self._steps and run.stopped is None:
+            run.advance(min(_STEPS_PER_REPORT, self._steps - run.step_count), until=self._take)
+            yield run.step_count
+        self._examine()
+        self._conclude()
+
+    def _take(self, probe: Probe) -> None:
+        if self._observe is not None:
+            self._observe(probe)
+        if self._lost is not None:
+            return
+        step = Step.of(probe)
+        if self._pending and not step.follows(self._pending[-1]):
+            self._examine()
+        if is_lost(step):
+            self._examine()
+            self._lost = Stretch(self._anatomy, [step], self._before)
+            return
+        self._pending.append(step)
+        self._pending_rows += len(step.report.rows) + self._anatomy.body_count
+        if len(self._pending) * step.dt >= _STRETCH or self._pending_rows >= _MOST_ROWS:
+            self._examine()
+
+    def _examine(self) -> None:
+        if not self._pending:
+            return
+        stretch = Stretch(self._anatomy, self._pending, self._before)
+        self._before, self._pending, self._pending_rows = self._pending[-1], [], 0
+        self.ledger.enter(stretch, [self._divergence.watch(stretch)])
+        for detector in self._detectors:
+            self.ledger.enter(stretch, detector(stretch))
+
+    def _conclude(self) -> None:
+        stop = self._run.stopped
+        non_finite = stop if stop is not None and stop.body is not None else None
+        if self._lost is not None:
+            with np.errstate(all="ignore"):
+                verdict = self._divergence.verdict(self._lost, non_finite and non_finite.step)
+            self.ledger.enter(self._lost, [verdict])
+        elif stop is not None:
+            self.ledger.enter_stop(stop, self._run.time)
+
+
+def _detectors(run: Run, anatomy: Anatomy) -> list[Detector]:
+    return [
+        capacity.Capacity(),
+        solve.Convergence(),
+        solve.open_loops,
+        partial(elimination.refused_elimination, run),
+        stiffness.Springs(),
+        stiffness.Gains(),
+        energy.Energy(),
+        tunnelling.Tunnelling(anatomy, run.probe().read("shape_contact_pairs")),
+        penetration.Penetration(),
+        penetration.overlap_at_start,
+        rest.Jitter(),
+        rest.Creep(),
+        grasp.Grasp(),
+        joints.start_outside_limits,
+        joints.start_beyond_distance,
+        joints.ignored_limits,
+        joints.unsupported_limits,
+        joints.ignored_speed_limits,
+        joints.ignored_friction,
+        joints.Saturation(),
+        masses.MassRatio(),
+        partial(masses.invalid_inertias, run),
+        usage.unnotified_edits,
+        usage.KinematicVelocity(),
+        usage.pose_only_in_body_q,
+        usage.StuckState(),
+    ]

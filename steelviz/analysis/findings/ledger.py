@@ -1,0 +1,143 @@
+"""Gathers sightings into one finding for each kind of fault, and puts causes before effects."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from steelviz.analysis.findings.anatomy import Anatomy
+from steelviz.analysis.findings.catalogue import KINDS
+from steelviz.analysis.findings.finding import Figure, Finding, Severity, amount
+from steelviz.analysis.findings.sighting import Sighting
+from steelviz.analysis.findings.stretch import Stretch
+from steelviz.sim.frame import Stop
+
+_RANKS = (None, *Severity)
+_NAMED = 3  # other bodies in a message
+_SLACK = 0.5  # s by which a cause may be noticed later than its effect
+
+
+@dataclass
+class _Entry:
+    worst: Sighting
+    worst_step: int
+    onset: int
+    time: float
+    bodies: set[int] = field(default_factory=set)
+
+
+class Ledger:
+    def __init__(self, anatomy: Anatomy) -> None:
+        self._anatomy = anatomy
+        self._entries: dict[str, _Entry] = {}
+
+    def enter(self, stretch: Stretch, sightings: Iterable[Sighting]) -> None:
+        for seen in sightings:
+            onset = max(seen.onset, -stretch.first)
+            time = max(stretch.steps[0].time + onset * stretch.dt, 0.0)
+            self._merge(_Entry(seen, stretch.first + seen.at, stretch.first + onset, time))
+
+    def enter_stop(self, stop: Stop, time: float) -> None:
+        """A run that ended between two steps, by the doing of its scene."""
+        seen = Sighting(
+            code="scene-failed" if stop.body is None else "blow-up",
+            severity=Severity.ERROR,
+            score=0.0,
+            figure=Figure("stops", 1),
+            text=f"The run stops: {stop.reason}.",
+            at=0,
+            onset=0,
+            body=stop.body,
+        )
+        self._merge(_Entry(seen, max(stop.step - 1, 0), stop.step, time))
+
+    def has(self, code: str) -> bool:
+        return code in self._entries and self._entries[code].worst.severity is not None
+
+    def figure(self, like: Finding) -> Figure:
+        """The finding's figure in this run, which need not have the fault."""
+        entry = self._entries.get(like.code)
+        return entry.worst.figure if entry else replace(like.figure, value=0.0)
+
+    def findings(self) -> list[Finding]:
+        """Each fault that has no known cause, by onset, and after it all that it has led to."""
+        codes = [code for code in KINDS if self.has(code)]
+        found = {code: self._finding(code) for code in codes}
+        ordered: list[Finding] = []
+
+        def add(cause: str | None) -> None:
+            for finding in sorted(found.values(), key=lambda each: each.step):
+                if finding.cause == cause:
+                    ordered.append(finding)
+                    add(finding.code)
+
+        add(None)
+        causes = {each.cause for each in ordered if each.severity is not Severity.INFO}
+        return [
+            replace(each, severity=Severity.WARNING)  # it is harmless no longer
+            if each.code in causes and each.severity is Severity.INFO
+            else each
+            for each in ordered
+        ]
+
+    def _merge(self, new: _Entry) -> None:
+        seen = new.worst
+        entry = self._entries.setdefault(seen.code, new)
+        rise = _RANKS.index(seen.severity) - _RANKS.index(entry.worst.severity)
+        if rise > 0:
+            entry = self._entries[seen.code] = new
+        if rise < 0:
+            return
+        entry.bodies.update(map(int, seen.bodies))
+        if new.onset < entry.onset:
+            entry.onset, entry.time = new.onset, new.time
+        if seen.score > entry.worst.score:
+            entry.worst, entry.worst_step = seen, new.worst_step
+
+    def _finding(self, code: str) -> Finding:
+        entry, cause = self._entries[code], self._cause(code)
+        seen = entry.worst
+        assert seen.severity is not None
+        when = f"From step {entry.onset} ({amount(entry.time, 's')})"
+        if entry.worst_step > entry.onset:
+            when += f", and worst at step {entry.worst_step}"
+        sentences = [seen.text.strip(), f"{when}.", *self._others(entry)]
+        if cause is not None:
+            sentences.append(f"Likely cause: {self._blame(cause)}.")
+        return Finding(
+            code=code,
+            severity=seen.severity,
+            title=KINDS[code].title,
+            message=" ".join(sentence[0].upper() + sentence[1:] for sentence in sentences),
+            step=entry.onset,
+            time=entry.time,
+            worst_step=entry.worst_step,
+            figure=replace(seen.figure, value=float(seen.figure.value)),
+            body=seen.body,
+            joint=seen.joint,
+            row=seen.row,
+            cause=cause,
+            remedies=tuple(remedy for remedy in seen.remedies if remedy),
+        )
+
+    def _cause(self, code: str) -> str | None:
+        effect = self._entries[code]
+        for cause in filter(self.has, KINDS[code].causes):
+            entry = self._entries[cause]
+            harmless = entry.worst.severity is Severity.INFO and cause != "mass-ratio"
+            if not harmless and entry.time <= effect.time + _SLACK:
+                return cause
+        return None
+
+    def _blame(self, code: str) -> str:
+        seen, title = self._entries[code].worst, KINDS[code].title
+        where = ""
+        if seen.joint is not None:
+            where = f", at {self._anatomy.joint_name(seen.joint)}"
+        elif seen.body is not None:
+            where = f", at {self._anatomy.body_name(seen.body)}"
+        return f"{title[0].lower()}{title[1:]}{where}"
+
+    def _others(self, entry: _Entry) -> list[str]:
+        others = sorted(entry.bodies - {entry.worst.body, -1})
+        names = ", ".join(map(self._anatomy.body_name, others[:_NAMED]))
+        more = f" and {len(others) - _NAMED} more" if len(others) > _NAMED else ""
+        return [f"Also at {names}{more}."] if others else []

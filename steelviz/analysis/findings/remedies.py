@@ -1,0 +1,51 @@
+"""Settings that are worth a trial against more than one kind of fault."""
+
+import numpy as np
+
+from steelviz.analysis.findings.stretch import Stretch
+from steelviz.sim.settings import Settings
+from steelviz_solver import OPTIONS, RowKind
+
+_ROUND = [float(f"{lead}e{power}") for power in range(-9, 10) for lead in (1, 1.5, 2, 2.5, 4, 5, 8)]
+_SLACK = 1.0 + 1e-6  # a value that is round already stays as it is
+_SHAPES_OF_THE_SWEEP = ("relaxation", "cfm", "contact_regularization", "baumgarte")
+
+
+def round_down(value: float) -> float:
+    """To a number that is easy to type."""
+    return float(_ROUND[max(np.searchsorted(_ROUND, value * _SLACK, side="right") - 1, 0)])
+
+
+def round_up(value: float) -> float:
+    return float(_ROUND[min(np.searchsorted(_ROUND, value / _SLACK), len(_ROUND) - 1)])
+
+
+def shorter_step(stretch: Stretch, share: float) -> Settings:
+    return {"dt": round_down(stretch.dt * share)}
+
+
+def more_iterations(stretch: Stretch, times: int) -> Settings:
+    return {"iterations": max(int(stretch.number("iterations")), 3) * times}
+
+
+def defaults_of(stretch: Stretch, *names: str) -> list[Settings]:
+    """Those of these options that have been changed, back at their defaults."""
+    changed = [name for name in names if stretch.settings[name] != OPTIONS[name].default]
+    return [{name: OPTIONS[name].default for name in changed}] if changed else []
+
+
+def better_solve(stretch: Stretch, kind: int) -> list[Settings]:
+    """Ways to bring rows of one kind nearer to solved, by rising cost."""
+    eliminate = {"enable_bilateral_preelimination": True}
+    helps = kind in (RowKind.CLOSURE, RowKind.MIMIC)
+    helps &= not stretch.settings["enable_bilateral_preelimination"]
+    return [
+        *defaults_of(stretch, *_SHAPES_OF_THE_SWEEP),
+        *([eliminate] if helps else []),
+        more_iterations(stretch, 2),
+        more_iterations(stretch, 4),
+        shorter_step(stretch, 1 / 2),
+        *([{**eliminate, **shorter_step(stretch, 1 / 2)}] if helps else []),
+        shorter_step(stretch, 1 / 4),
+        {**more_iterations(stretch, 4), **shorter_step(stretch, 1 / 4)},
+    ]

@@ -1,0 +1,109 @@
+"""What a detector says of one stretch, and the tools that detectors share."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from steelviz.analysis.findings.finding import Figure, Severity
+from steelviz.analysis.findings.spatial import Array
+from steelviz.analysis.findings.stretch import RowTable, Stretch
+from steelviz.sim.settings import Settings
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sighting:
+    """A fault at its worst within one stretch. Its steps are counted from the stretch's first.
+
+    One with no severity is within bounds. It still gives the figure that a fix has brought about.
+    """
+
+    code: str
+    severity: Severity | None
+    score: float  # which of two sightings is the worse
+    figure: Figure
+    text: str  # what and where; the steps are added to it
+    at: int
+    onset: int  # negative where it began in an earlier stretch
+    body: int | None = None
+    joint: int | None = None
+    row: int | None = None
+    bodies: Iterable[int] = ()  # all that it was seen on
+    remedies: Sequence[Settings] = ()  # the cheapest and least drastic first
+
+
+class Detector(Protocol):
+    def __call__(self, stretch: Stretch, /) -> Iterator[Sighting]: ...
+
+
+class Streaks:
+    """For how many steps on end something has held for each subject, from stretch to stretch."""
+
+    def __init__(self) -> None:
+        self._carried: Array | int = 0
+
+    def __call__(self, holds: Array) -> Array:
+        """Both arrays are (steps, subjects)."""
+        number = np.arange(1, len(holds) + 1)[:, None]
+        last_broken = np.maximum.accumulate(np.where(holds, 0, number), axis=0)
+        streaks: Array = number - last_broken + np.where(last_broken == 0, self._carried, 0)
+        self._carried = streaks[-1]
+        return streaks
+
+
+class Tally:
+    """The time for which something has held of late, for each subject, from stretch to stretch.
+
+    It runs down at a quarter of the rate while that does not hold. So a fault that comes and goes
+    adds up, and impacts that are far apart don't.
+    """
+
+    def __init__(self) -> None:
+        self._carried: Array | float = 0.0
+
+    def __call__(self, holds: Array, dt: float) -> Array:
+        total = self._carried + np.cumsum(np.where(holds, dt, -dt / 4.0), axis=0)
+        tally: Array = total - np.minimum(np.minimum.accumulate(total, axis=0), 0.0)
+        self._carried = tally[-1]
+        return np.where(holds, tally, 0.0)
+
+
+def warning_if(condition: Any) -> Severity | None:
+    return Severity.WARNING if condition else None
+
+
+def graded(warning: Any, info: Any) -> Severity | None:
+    return Severity.WARNING if warning else Severity.INFO if info else None
+
+
+def peak(table: Array) -> tuple[int, int]:
+    """The step and the subject of a table's greatest entry."""
+    at, subject = np.unravel_index(np.argmax(table), table.shape)
+    return int(at), int(subject)
+
+
+def first_step(holds: Array) -> int:
+    """The first step at which a table holds for any subject, or 0."""
+    return int(np.argmax(holds.any(axis=1)))
+
+
+def subjects(holds: Array) -> Array:
+    return np.flatnonzero(holds.any(axis=0))
+
+
+def place_of_row(stretch: Stretch, table: RowTable, row: int) -> dict[str, Any]:
+    """The fields of a `Sighting` that say where a row is."""
+    joint = int(table.joint[row])
+    body = table.bodies[row, 0] if joint >= 0 else stretch.anatomy.mover(table.bodies[row])
+    return {
+        "at": int(table.at[row]),
+        "body": int(body),
+        "joint": joint if joint >= 0 else None,
+        "row": table.key(row),
+    }
+
+
+def place_of_dof(stretch: Stretch, dof: int) -> dict[str, Any]:
+    anatomy = stretch.anatomy
+    return {"body": int(anatomy.dof_body[dof]), "joint": int(anatomy.dof_joint[dof])}

@@ -1,0 +1,84 @@
+"""A shape's surface as triangles, by Newton's conventions for `shape_scale`."""
+
+import itertools
+
+import numpy as np
+from scipy.spatial import ConvexHull
+
+from steelviz.analysis.findings.spatial import Array, dot
+from steelviz.sim.geometry import ShapeKind, Shapes
+
+_ENDLESS = 1e4  # m, half the width that stands in for an endless plane
+_CUBE = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
+_BEARINGS = np.linspace(0.0, 2.0 * np.pi, 16, endpoint=False)
+_RING = np.column_stack([np.cos(_BEARINGS), np.sin(_BEARINGS), 0.0 * _BEARINGS])
+_UP = np.array([0.0, 0.0, 1.0])
+_BALL = np.vstack(
+    [_UP, -_UP, *(np.cos(a) * _RING + np.sin(a) * _UP for a in np.linspace(-1.2, 1.2, 7))]
+)
+
+
+def points_of(shapes: Shapes, shape: int) -> Array:
+    """Points of the surface, in the shape's frame. A primitive is very nearly their hull."""
+    scale = shapes.scale[shape].astype(np.float64)
+    radius, half_height = scale[0], scale[1] * _UP
+    points: Array
+    if shapes.mesh[shape] >= 0:
+        points = shapes.meshes[shapes.mesh[shape]].vertices * scale
+        return points
+    match shapes.kind[shape]:
+        case ShapeKind.PLANE:
+            half = np.where(scale > 0.0, scale / 2.0, _ENDLESS)
+            points = _CUBE[::2] * (half[0], half[1], 0.0)
+        case ShapeKind.SPHERE:
+            points = _BALL * radius
+        case ShapeKind.ELLIPSOID:
+            points = _BALL * scale
+        case ShapeKind.CAPSULE:
+            points = np.vstack([_BALL * radius + half_height, _BALL * radius - half_height])
+        case ShapeKind.CYLINDER:
+            points = np.vstack([_RING * radius + half_height, _RING * radius - half_height])
+        case ShapeKind.CONE:
+            points = np.vstack([half_height, _RING * radius - half_height])
+        case _:
+            points = _CUBE * scale
+    return points
+
+
+def is_convex(shapes: Shapes, shape: int) -> bool:
+    return bool(shapes.mesh[shape] < 0 or shapes.kind[shape] == ShapeKind.CONVEX_MESH)
+
+
+def triangles_of(shapes: Shapes, shape: int) -> Array:
+    """Corners (n, 3, 3) in the shape's frame, anticlockwise as seen from outside."""
+    points = points_of(shapes, shape)
+    if shapes.kind[shape] == ShapeKind.PLANE:
+        return points[[[0, 2, 3], [0, 3, 1]]]
+    if not is_convex(shapes, shape):
+        corners = points[shapes.meshes[shapes.mesh[shape]].triangles]
+        return corners if np.prod(shapes.scale[shape]) > 0.0 else corners[:, ::-1]
+    hull = ConvexHull(points, qhull_options="QJ")  # joggled, as a hull may be flat
+    corners = points[hull.simplices]
+    inward = dot(normals_of(corners), hull.equations[:, :3]) < 0.0
+    corners[inward] = corners[inward, ::-1]
+    return corners
+
+
+def normals_of(triangles: Array) -> Array:
+    """Each as long as twice its triangle's area."""
+    return np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
+
+
+def crossings(starts: Array, ends: Array, triangles: Array) -> tuple[Array, Array]:
+    """Which segments pass through which triangles, as two arrays of indices, by segment."""
+    normals = normals_of(triangles)
+    level = dot(normals, triangles[:, 0])
+    before, after = starts @ normals.T - level, ends @ normals.T - level
+    segment, triangle = np.nonzero((before > 0.0) != (after > 0.0))
+    share = before[segment, triangle] / (before - after)[segment, triangle]
+    point = starts[segment] + share[:, None] * (ends - starts)[segment]
+    spokes = triangles[triangle] - point[:, None]
+    sides = dot(np.cross(spokes, np.roll(spokes, -1, axis=1)), normals[triangle, None])
+    # A path along a face's diagonal must not slip between its two triangles by rounding.
+    inside = (sides >= -1e-9 * dot(normals, normals)[triangle, None]).all(axis=1)
+    return segment[inside], triangle[inside]

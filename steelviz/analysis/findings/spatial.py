@@ -1,0 +1,54 @@
+"""Vectors, quaternions (x, y, z, w) and poses, along the last axis of arrays of any shape."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+IDENTITY = np.array([0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0])
+_CONJUGATE = np.array([-1.0, -1.0, -1.0, 1.0])
+
+
+def dot(a: Array, b: Array) -> Array:
+    product: Array = np.einsum("...i,...i", a, b)
+    return product
+
+
+def length(vectors: Array) -> Array:
+    lengths: Array = np.sqrt(dot(vectors, vectors))
+    return lengths
+
+
+def rotate(quaternion: Array, vector: Array) -> Array:
+    axis, w = quaternion[..., :3], quaternion[..., 3:]
+    twice = 2.0 * np.cross(axis, vector)
+    turned: Array = vector + w * twice + np.cross(axis, twice)
+    return turned
+
+
+def unrotate(quaternion: Array, vector: Array) -> Array:
+    return rotate(quaternion * _CONJUGATE, vector)
+
+
+def to_world(pose: Array, point: Array) -> Array:
+    placed: Array = pose[..., :3] + rotate(pose[..., 3:], point)
+    return placed
+
+
+def to_local(pose: Array, point: Array) -> Array:
+    return unrotate(pose[..., 3:], point - pose[..., :3])
+
+
+def angle_between(a: Array, b: Array) -> Array:
+    """From the chord between two quaternions: an arc cosine would round a small angle away."""
+    chord = np.minimum(length(a - b), length(a + b))
+    angle: Array = 4.0 * np.arcsin(np.minimum(chord / 2.0, 1.0))
+    return angle
+
+
+def with_world(of_bodies: Array, world: Array | float) -> Array:
+    """(steps, bodies, n) with one more body, so that index -1 is the world."""
+    last = np.broadcast_to(world, (len(of_bodies), 1, of_bodies.shape[-1]))
+    return np.concatenate([of_bodies, last], axis=1)

@@ -1,0 +1,180 @@
+"""Consecutive steps under one model and one set of settings, as arrays with the step first.
+
+Detectors look at a stretch at a time, so that their cost in Python is not paid on every step.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from steelviz.analysis.findings.anatomy import Anatomy
+from steelviz.analysis.findings.spatial import Array, dot, length, to_world, with_world
+from steelviz.sim.acts import Act
+from steelviz.sim.probe import Probe
+from steelviz.sim.rows import row_keys
+from steelviz.sim.settings import Settings
+from steelviz_solver import RowKind, Rows, StepReport
+from steelviz_solver.data.cache import RENEWED_BY
+
+_STATE = ("joint_q", "joint_qd", "body_q", "body_qd")
+INPUTS = ("joint_f", "body_f", "joint_target_q", "joint_target_qd")
+_MODEL = (
+    *RENEWED_BY,
+    *("gravity", "body_mass", "body_inertia", "steel.disable_gravity", "shape_gap", "joint_axis"),
+    *("joint_target_ke", "joint_target_kd", "joint_effort_limit", "joint_velocity_limit"),
+    *("joint_limit_lower", "joint_limit_upper", "joint_friction", "joint_enabled"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    index: int
+    time: float  # s, at its start
+    dt: float
+    settings: Settings
+    by_hand: bool  # the user was dragging a body
+    acts: Sequence[Act]  # all that was done to the run since the step before
+    model: Mapping[str, Array]
+    given: Mapping[str, Array]  # the state and the control that went in
+    solved: Mapping[str, Array]  # the state that came out
+    report: StepReport
+
+    @classmethod
+    def of(cls, probe: Probe) -> "Step":
+        return cls(
+            index=probe.step,
+            time=probe.time - probe.dt,
+            dt=probe.dt,
+            settings=probe.settings,
+            by_hand=probe.by_hand,
+            acts=probe.acts,
+            model={name: probe.given(name) for name in _MODEL},
+            given={name: probe.given(name) for name in _STATE + INPUTS},
+            solved={name: probe.solved(name) for name in _STATE},
+            report=probe.report(),
+        )
+
+    def edits_since(self, earlier: "Step") -> list[str]:
+        """The model's arrays whose values differ."""
+        return [
+            name
+            for name, array in self.model.items()
+            if array is not earlier.model[name] and not np.array_equal(array, earlier.model[name])
+        ]
+
+    def follows(self, earlier: "Step") -> bool:
+        """Whether the two can share a stretch."""
+        alike = self.settings is earlier.settings or self.settings == earlier.settings
+        return alike and self.by_hand == earlier.by_hand and not self.edits_since(earlier)
+
+
+class RowTable:
+    """The rows of all the steps, end to end. `at` is each one's step, counted in the stretch."""
+
+    def __init__(self, steps: Sequence[Rows]) -> None:
+        self._steps = steps
+        self.at = np.repeat(np.arange(len(steps)), [len(rows) for rows in steps])
+        self.kind, self.bodies, self.joint, self.part = map(
+            self._joined, ("kind", "bodies", "joint", "part")
+        )
+        self.angular, self.point, self.direction = map(
+            self._joined, ("angular", "point", "direction")
+        )
+        self.error, self.impulse, self.residual = map(
+            self._joined, ("error", "impulse", "residual")
+        )
+
+    def of_kind(self, *kinds: RowKind) -> Array:
+        return np.flatnonzero(np.isin(self.kind, kinds))
+
+    def key(self, row: int) -> int:
+        step = self.at[row]
+        return int(row_keys(self._steps[step])[row - np.searchsorted(self.at, step)])
+
+    def _joined(self, field: str) -> Array:
+        return np.concatenate([getattr(rows, field) for rows in self._steps])
+
+
+@dataclass(frozen=True, eq=False)
+class Touches:
+    """The contacts that carry a load."""
+
+    row: Array
+    at: Array
+    bodies: Array  # (n, 2)
+    normal: Array  # (n, 3), pushing bodies[:, 0]
+    impulse: Array
+    slip: Array  # (n, 3) m/s of bodies[:, 0] over the other, along the surface
+
+
+class Stretch:
+    def __init__(self, anatomy: Anatomy, steps: Sequence[Step], before: Step | None) -> None:
+        self.anatomy, self.steps, self.before = anatomy, steps, before
+        first = steps[0]
+        self.first, self.count, self.dt = first.index, len(steps), first.dt
+        self.seconds = self.count * self.dt
+        self.settings, self.model, self.by_hand = first.settings, first.model, first.by_hand
+        self.given = {name: np.stack([s.given[name] for s in steps]) for name in first.given}
+        self.solved = {name: np.stack([s.solved[name] for s in steps]) for name in first.solved}
+        self.rows = RowTable([step.report.rows for step in steps])
+        self.dropped = RowTable([step.report.dropped for step in steps])
+
+    @cached_property
+    def is_new_model(self) -> bool:
+        """Whether the model or the settings differ from those of the stretch before."""
+        return self.before is None or not self.steps[0].follows(self.before)
+
+    def number(self, setting: str) -> float:
+        value = self.settings[setting]
+        assert isinstance(value, int | float)
+        return value
+
+    def last_given(self, name: str) -> Array:
+        """For each step, what went into the one before it."""
+        first = (self.before or self.steps[0]).given[name]
+        return np.concatenate([first[None], self.given[name][:-1]])
+
+    def last_solved(self, name: str) -> Array:
+        """For each step, what the one before it left: `given`, but for what was written."""
+        first = self.before.solved[name] if self.before else self.given[name][0]
+        return np.concatenate([first[None], self.solved[name][:-1]])
+
+    @cached_property
+    def placed(self) -> Array:
+        """(steps, bodies + 1): a dynamic body starts the run here, or was put here by a write."""
+        shift = length(self.given["body_q"][..., :3] - self.last_solved("body_q")[..., :3])
+        placed = np.zeros((self.count, self.anatomy.body_count + 1), dtype=np.bool_)
+        placed[:, :-1] = shift > 0.01 * self.anatomy.size[:-1]
+        placed[0] |= self.first == 0
+        placed[:, :-1] &= self.anatomy.responds[:-1]
+        return placed
+
+    @cached_property
+    def centres(self) -> Array:
+        """(steps, bodies, 3): the centres of mass, before each step."""
+        return to_world(self.given["body_q"], self.model["body_com"])
+
+    def relative_velocity(self, rows: Array) -> Array:
+        """Of each row's first body over its second, at its point, after the step."""
+        at, bodies = self.rows.at[rows, None], self.rows.bodies[rows]
+        twist = with_world(self.solved["body_qd"], 0.0)[at, bodies]
+        arm = self.rows.point[rows, None] - with_world(self.centres, 0.0)[at, bodies]
+        velocity = twist[..., :3] + np.cross(twist[..., 3:], arm)
+        relative: Array = velocity[:, 0] - velocity[:, 1]
+        return relative
+
+    @cached_property
+    def touches(self) -> Touches:
+        rows = self.rows
+        row = np.flatnonzero((rows.kind == RowKind.CONTACT) & (rows.impulse != 0.0))
+        normal, velocity = rows.direction[row], self.relative_velocity(row)
+        slip = velocity - dot(velocity, normal)[:, None] * normal
+        return Touches(row, rows.at[row], rows.bodies[row], normal, rows.impulse[row], slip)
+
+    def greatest(self, at: Array, subject: Array, values: Array, subjects: int) -> Array:
+        """(steps, subjects): the greatest of the values that fall on each, and at least 0."""
+        table = np.zeros((self.count, subjects))
+        np.fmax.at(table, (at, subject), values)
+        return table
