@@ -1,12 +1,13 @@
 """Sorts a geometry's shapes into batches that share a surface, each drawn in one call."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from steelviz.render import meshes
 from steelviz.render.extents import extents_of, half_sizes
+from steelviz.render.surfaces import prepared
 from steelviz.render.vectors import Array, Indices
 from steelviz.sim.geometry import Flags, Geometry, ShapeKind, Shapes
 
@@ -19,6 +20,7 @@ class Batch:
     surface: meshes.Surface
     instances: Array  # (n, 15), as INSTANCE_FIELDS
     two_sided: bool = False
+    coarser: dict[float, meshes.Surface] = field(default_factory=dict)  # by the detail lost, in m
 
 
 def solid_batches(geometry: Geometry) -> Iterator[Batch]:
@@ -49,7 +51,10 @@ def solid_batches(geometry: Geometry) -> Iterator[Batch]:
 
     for index, mesh in enumerate(shapes.meshes):
         if len(found := solids[shapes.mesh[solids] == index]) and len(mesh.triangles):
-            yield Batch(meshes.creased(mesh), table[found], two_sided=True)
+            ready, scale = prepared(mesh), shapes.scale[found]
+            coarser = {cell * np.abs(scale).max(): rough for cell, rough in ready.coarser.items()}
+            mirrored = bool((scale.prod(axis=1) < 0.0).any())
+            yield Batch(ready.surface, table[found], mirrored or not ready.closed, coarser)
 
 
 def plane_batch(bodies: Indices, poses: Array) -> Batch:

@@ -5,12 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse
 
 from steelviz.render.vectors import Array, unit
-from steelviz.sim.geometry import Mesh
-
-CREASE = math.cos(math.radians(35.0))  # faces that meet at a wider angle keep a sharp edge
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,24 +57,6 @@ def cone(segments: int) -> Surface:
     # Rings that crowd at the tip hide the facets that its many normals would show.
     side = [[radius, 1.0 - 2.0 * radius, 2.0, 1.0] for radius in (1.0, 0.5, 0.2, 0.05, 0.0)]
     return _revolve([_cap(1.0, -1.0), side], segments)
-
-
-def creased(mesh: Mesh) -> Surface:
-    """A user's mesh, shaded smoothly except across its sharp edges."""
-    corners = mesh.vertices[mesh.triangles].astype(np.float64)
-    areas = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-    faces = unit(areas)
-
-    # Files often repeat a vertex for each face, so neighbours are found by position.
-    _, welded = np.unique(mesh.vertices, axis=0, return_inverse=True)
-    vertex = welded.ravel()[mesh.triangles].ravel()
-    face = np.arange(len(vertex)) // 3
-    shape = len(mesh.vertices), len(faces)
-    faces_at = sparse.csr_array((np.ones(len(vertex)), (vertex, face)), shape=shape)
-    corner, neighbour = faces_at[vertex].nonzero()
-    smooth = np.einsum("ij,ij->i", faces[face[corner]], faces[neighbour]) > CREASE
-    normals = sparse.csr_array((smooth, (corner, neighbour)), (len(vertex), len(faces))) @ areas
-    return Surface(corners.reshape(-1, 3), unit(normals), np.arange(len(vertex)).reshape(-1, 3))
 
 
 def _cap(radius: float, z: float) -> list[list[float]]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from steelviz.render import palette
 from steelviz.render.extents import body_box, body_poses
+from steelviz.render.inertia import inertia_boxes
 from steelviz.render.marks import Style, join, marks
 from steelviz.render.palette import Theme
 from steelviz.render.vectors import Array, Indices, rotate, to_world, unit
@@ -23,12 +24,13 @@ LONGEST_ARROW = 220.0  # pixels
 GRAVITY = 9.81  # m/s², only to scale the arrows
 
 _ALWAYS_ACTIVE = np.isin(list(RowKind), (RowKind.CLOSURE, RowKind.MIMIC, RowKind.DRIVE))
+_EDGES = np.array([(i, i | bit) for i in range(8) for bit in (1, 2, 4) if not i & bit])  # of a box
 _LEVELS = np.linspace(0.0, 1.0, 256)
 _LEVEL_COLORS = palette.scale_colors(_LEVELS)
 
 
 def overlay_marks(frame: Frame, overlays: frozenset[Overlay], theme: Theme) -> Floats:
-    chosen = (draw for overlay, draw in _BACK_TO_FRONT.items() if overlay in overlays)
+    chosen = [_strings, *(draw for overlay, draw in _BACK_TO_FRONT.items() if overlay in overlays)]
     with np.errstate(all="ignore"):  # `join` leaves out what is not finite
         return join(table for draw in chosen for table in draw(frame, theme))
 
@@ -39,11 +41,16 @@ def focus_marks(frame: Frame, view: View) -> Marks:
     if (body := view.selected_body) is not None and body in bodies:
         yield _brackets(frame, body, view.theme)  # first: contacts often lie at its corners
     yield overlay_marks(frame, view.overlays, view.theme)
+    if (joint := view.selected_joint) is not None and joint in range(len(frame.joint_enabled)):
+        yield from _axes(frame, np.array([joint]), color)
     if (row := view.selected_row) is not None and row in range(len(rows)):
-        point = rows.point[row]
-        yield marks(Style.ARROW, point, 56.0 * rows.direction[row], size=1.5, color=color)
-        yield marks(Style.DOT, point, size=6.0, color=palette.residual_colors(rows.residual[row]))
-        yield marks(Style.RING, point, size=14.0, color=color)
+        yield from _pointer(rows, row, view.theme)
+        residual = palette.residual_colors(rows.residual[row])
+        yield marks(Style.DOT, rows.point[row], size=6.0, color=residual)
+    dropped = frame.report.dropped
+    if (row := view.selected_dropped) is not None and row in range(len(dropped)):
+        yield from _pointer(dropped, row, view.theme)
+        yield marks(Style.CROSS, dropped.point[row], size=8.0, color=palette.DROPPED)
     if (pull := view.pull) is not None and pull.body in bodies:
         grip = to_world(body_poses(frame.poses[[pull.body]])[0], pull.local_point)
         yield marks(Style.LINE, grip, pull.target, size=1.3, color=color)
@@ -54,6 +61,12 @@ def focus_marks(frame: Frame, view: View) -> Marks:
 def marked_rows(rows: Rows) -> Indices:
     """The rows that have a marker: not the open contacts, nor the limits that are far off."""
     return np.flatnonzero(_ALWAYS_ACTIVE[rows.kind] | _at_work(rows))
+
+
+def _pointer(rows: Rows, row: int, theme: Theme) -> Marks:
+    point, color = rows.point[row], theme.selection
+    yield marks(Style.ARROW, point, 56.0 * rows.direction[row], size=1.5, color=color)
+    yield marks(Style.RING, point, size=14.0, color=color)
 
 
 def _brackets(frame: Frame, body: int, theme: Theme) -> Floats:
@@ -125,12 +138,17 @@ def _towards_mover(frame: Frame) -> Array:
 def _joints(frame: Frame, _: Theme) -> Marks:
     joints = frame.geometry.joints
     shown = (np.array(joints.kind, dtype=str) != "free") & frame.joint_enabled
+    yield from _axes(frame, np.flatnonzero(shown), palette.JOINT)
+
+
+def _axes(frame: Frame, shown: Indices, color: palette.Color) -> Marks:
+    joints = frame.geometry.joints
     child, anchor = body_poses(frame.poses)[joints.child[shown]], joints.child_anchor[shown]
     points = to_world(child, anchor[:, :3])
     axes = 26.0 * rotate(child, rotate(anchor.astype(np.float64), joints.axis[shown]))
-    yield marks(Style.PIN, points, -axes, size=1.1, color=palette.JOINT)
-    yield marks(Style.ARROW, points, 1.4 * axes, size=1.1, color=palette.JOINT)
-    yield marks(Style.RING, points, size=6.0, color=palette.JOINT)
+    yield marks(Style.PIN, points, -axes, size=1.1, color=color)
+    yield marks(Style.ARROW, points, 1.4 * axes, size=1.1, color=color)
+    yield marks(Style.RING, points, size=6.0, color=color)
 
 
 def _centres_of_mass(frame: Frame, _: Theme) -> Marks:
@@ -138,16 +156,35 @@ def _centres_of_mass(frame: Frame, _: Theme) -> Marks:
     yield marks(Style.QUARTERED, points, size=6.0, color=(1.0, 1.0, 1.0))
 
 
+def _inertias(frame: Frame, _: Theme) -> Marks:
+    bodies, corners = inertia_boxes(frame)
+    edges = to_world(body_poses(frame.poses)[bodies, None], corners)[:, _EDGES].reshape(-1, 2, 3)
+    yield marks(Style.STROKE, *edges.swapaxes(0, 1), size=0.6, color=palette.INERTIA, opacity=0.85)
+
+
+def _strings(frame: Frame, theme: Theme) -> Marks:
+    """A distance joint has no shape, and what it carries would seem to float."""
+    kinds = frame.geometry.joints.kind
+    if "distance" in kinds:
+        ends = _anchors(frame, np.array(kinds) == "distance")
+        yield marks(Style.STROKE, *ends, size=0.6, color=theme.ink, opacity=0.6)
+
+
 def _gaps(frame: Frame, theme: Theme) -> Marks:
-    joints = frame.geometry.joints
-    shown = joints.closes_loop & frame.joint_enabled
-    if not shown.any():
-        return
-    poses = body_poses(frame.poses)
-    parent = to_world(poses[joints.parent[shown]], joints.parent_anchor[shown, :3])
-    child = to_world(poses[joints.child[shown]], joints.child_anchor[shown, :3])
-    yield marks(Style.DASHES, parent, child, size=1.4, color=theme.ink)
-    yield marks(Style.DOT, np.vstack([parent, child]), size=3.0, color=theme.ink)
+    if (closures := frame.geometry.joints.closes_loop).any():
+        ends = _anchors(frame, closures)
+        yield marks(Style.DASHES, *ends, size=1.4, color=theme.ink)
+        yield marks(Style.DOT, np.vstack(ends), size=3.0, color=theme.ink)
+
+
+def _anchors(frame: Frame, chosen: Flags) -> tuple[Array, Array]:
+    """Where those of these joints that are enabled hold their parents, and their children."""
+    joints, poses = frame.geometry.joints, body_poses(frame.poses)
+    shown = chosen & frame.joint_enabled
+    return (
+        to_world(poses[joints.parent[shown]], joints.parent_anchor[shown, :3]),
+        to_world(poses[joints.child[shown]], joints.child_anchor[shown, :3]),
+    )
 
 
 def _dropped(frame: Frame, _: Theme) -> Marks:
@@ -158,6 +195,7 @@ def _dropped(frame: Frame, _: Theme) -> Marks:
 
 
 _BACK_TO_FRONT: dict[Overlay, Callable[[Frame, Theme], Marks]] = {
+    Overlay.INERTIAS: _inertias,
     Overlay.JOINTS: _joints,
     Overlay.CENTRES_OF_MASS: _centres_of_mass,
     Overlay.CONTACTS: _contacts,

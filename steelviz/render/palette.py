@@ -63,6 +63,8 @@ AXIS_COLORS = tuple(map(_rgb, ("#f0603c", "#3ecf9a", "#4a90ff")))
 FORCE = _rgb("#ffb02e")
 JOINT = _rgb("#35d0c5")
 DROPPED = _rgb("#ff2bd1")
+INERTIA = _rgb("#c79bff")
+COLLIDERS = tuple(map(_rgb, ("#6fbf9a", "#c9b36a", "#6fa3c9", "#c98f6f", "#9fb86a")))
 
 
 def variant_color(index: int) -> Color:

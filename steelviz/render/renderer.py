@@ -20,6 +20,7 @@ from steelviz.sim.frame import Frame
 from steelviz.sim.geometry import Geometry
 
 SAMPLES = 4
+DRAFT_DETAIL = 3.0  # pixels; a draft's meshes may lose what is smaller, and their shadows more
 _SHADERS = {
     "caster": ("caster", "caster"),
     "solid": ("solid", "solid"),
@@ -40,6 +41,7 @@ class _Picture:
     height: int
     pixel_ratio: float
     framebuffer: int
+    rough: bool
 
 
 class Renderer:
@@ -73,13 +75,15 @@ class Renderer:
         """Fill the bound framebuffer: RGBA8 with depth, and not multisampled.
 
         Sizes are in logical pixels. Ask for a `draft` while the picture moves: with no graphics
-        card, it leaves the shapes' edges unsmoothed, which nearly halves the time.
+        card, it leaves the shapes' edges unsmoothed and draws coarser copies of heavy meshes.
         """
         self.draw_calls = 0
+        frames = view.dress(frames)
         self._keep_sceneries(frames)
         bound = target = _bound_framebuffer()
         size = max(round(width * pixel_ratio), 1), max(round(height * pixel_ratio), 1)
-        if not (draft and self._on_cpu):
+        rough = draft and self._on_cpu
+        if not rough:
             if self._canvas.size != size:
                 self._canvas.close()
                 self._canvas = Canvas(*size, SAMPLES)
@@ -92,7 +96,7 @@ class Renderer:
         GL.glClearColor(*view.theme.gutter, 1.0)
         _set_opaque(True)
         GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
-        picture = _Picture(frames, view, height, pixel_ratio, target)
+        picture = _Picture(frames, view, height, pixel_ratio, target, rough)
         for tile in view.tiles(max(len(frames), 1), width, height):
             if frames:
                 self._draw_variant(picture, tile)
@@ -127,31 +131,34 @@ class Renderer:
 
     def _draw_variant(self, picture: _Picture, tile: Tile) -> None:
         frames, view = picture.frames, picture.view
-        frame = frames[tile.variant]
+        haunted = view.layout is Layout.GHOSTS
+        solid = view.solid if haunted and view.solid is not None else tile.variant
+        frame = frames[solid]
         scenery, extents = self._sceneries[frame.geometry], extents_of(frame.geometry)
         focused = tile.variant == min(view.focus, len(frames) - 1)
         shown = range(len(frames)) if view.ghosts is None else view.ghosts
-        others = [i for i in shown if i != tile.variant]
-        ghosts = others if view.layout is Layout.GHOSTS else []
+        ghosts = [i for i in shown if haunted and i != solid]
 
+        detail = DRAFT_DETAIL * view.camera.pixel_size(tile, view.camera.target) * picture.rough
         coverage = sun.cover(view.camera, extents.world_centres(frame.poses), extents.radius)
         self._send_uniforms(picture, tile, coverage)
         self._poses.show(frame, view.selected_body if focused else None)
         _set_opaque(True)
         self._shadow_map.begin()
-        self._run("caster", scenery.solids)
+        self._run("caster", scenery.solids(2.0 * detail))
 
         _enter(picture, tile)
         # Among ghosts, the bodies' own colours would be taken for those of other variants.
-        self._run("solid", scenery.solids, tint=(*variant_color(tile.variant), bool(ghosts)))
+        tint = (*variant_color(solid), bool(ghosts))
+        self._run("solid", scenery.solids(detail), tint=tint)
         self._draw_surroundings(scenery)
         for ghost in ghosts:
             self._poses.show(frames[ghost])
-            solids = self._sceneries[frames[ghost].geometry].solids
+            solids = self._sceneries[frames[ghost].geometry].solids(detail)
             self._run("ghost", solids, tint=(*variant_color(ghost), 1.0), ghostly=[1.0])
 
         if focused:
-            tables = [*focus_marks(frame, view)]
+            tables = [*focus_marks(frames[tile.variant], view)]
             tables += view.gizmo.marks(view.camera, tile, view.theme) if view.gizmo else []
         else:
             tables = [overlay_marks(frame, view.overlays, view.theme)]

@@ -17,22 +17,28 @@ class Scenery:
     """With no frame, it is an empty world."""
 
     def __init__(self, frame: Frame | None) -> None:
-        self.solids: list[Instanced] = []
+        self._solids: list[dict[float, Instanced]] = []  # each by the detail lost, in m
         self.has_ground = False
         bodies, poses = np.array([-1]), IDENTITY[None]
         if frame is not None:
             shapes, planes = frame.geometry.shapes, extents_of(frame.geometry).planes
-            self.solids = [_send(batch) for batch in solid_batches(frame.geometry)]
+            self._solids = [_send(batch) for batch in solid_batches(frame.geometry)]
             self.has_ground = len(planes) > 0
             if self.has_ground:
                 bodies, poses = shapes.body[planes], shapes.pose[planes].astype(np.float64)
             else:
                 poses = _grid_pose(frame)[None]
-        self.planes = _send(plane_batch(bodies, poses))
+        self.planes = _send(plane_batch(bodies, poses))[0.0]
+
+    def solids(self, detail: float) -> list[Instanced]:
+        """The lightest batches that keep what is larger than so many metres."""
+        return [copies[max(lost for lost in copies if lost <= detail)] for copies in self._solids]
 
     def close(self) -> None:
-        for batch in (*self.solids, self.planes):
-            batch.close()
+        self.planes.close()
+        for copies in self._solids:
+            for batch in copies.values():
+                batch.close()
 
 
 class PoseTable:
@@ -59,8 +65,11 @@ class PoseTable:
         GL.glDeleteTextures(1, [self._texture])
 
 
-def _send(batch: Batch) -> Instanced:
-    return Instanced(batch.surface, INSTANCE_FIELDS, batch.instances, batch.two_sided)
+def _send(batch: Batch) -> dict[float, Instanced]:
+    return {
+        lost: Instanced(surface, INSTANCE_FIELDS, batch.instances, batch.two_sided)
+        for lost, surface in {**batch.coarser, 0.0: batch.surface}.items()
+    }
 
 
 def _grid_pose(frame: Frame) -> Array:

@@ -1,13 +1,16 @@
 """All that decides a picture, apart from the frames."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 
 from steelviz.render.camera import Camera
+from steelviz.render.colliders import with_colliders
 from steelviz.render.gizmo import Gizmo
 from steelviz.render.layout import Layout, Tile, arrange
 from steelviz.render.palette import DARK, Theme
 from steelviz.render.vectors import Array
+from steelviz.sim.frame import Frame
 
 
 class Overlay(Enum):
@@ -20,6 +23,8 @@ class Overlay(Enum):
     CENTRES_OF_MASS = "Centres of mass"
     GAPS = "Closure gaps"
     DROPPED = "Dropped contacts"
+    INERTIAS = "Inertia boxes"
+    COLLIDERS = "Collision shapes"  # in place of the visual ones
 
 
 DEFAULT_OVERLAYS = frozenset({Overlay.ROWS, Overlay.GAPS, Overlay.DROPPED})
@@ -42,12 +47,19 @@ class View:
     layout: Layout = Layout.SIDE_BY_SIDE
     focus: int = 0  # an index in the frames that are drawn
     ghosts: tuple[int, ...] | None = None  # those that the ghost layout draws; None for all
+    solid: int | None = None  # the one that is solid among them; None for the focused one
     overlays: frozenset[Overlay] = DEFAULT_OVERLAYS
     theme: Theme = DARK
     selected_body: int | None = None
+    selected_joint: int | None = None
     selected_row: int | None = None  # an index in the focused frame's `report.rows`
+    selected_dropped: int | None = None  # likewise, in `report.dropped`
     pull: Pull | None = None
     gizmo: Gizmo | None = None
+
+    def dress(self, frames: Sequence[Frame]) -> Sequence[Frame]:
+        """The frames, with those shapes visible that this view shows."""
+        return list(map(with_colliders, frames)) if Overlay.COLLIDERS in self.overlays else frames
 
     def tiles(self, count: int, width: int, height: int) -> list[Tile]:
         """Where `count` variants are drawn in a viewport of this size."""

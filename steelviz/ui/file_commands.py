@@ -1,10 +1,65 @@
-from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QMainWindow
+"""Opening files: from the File menu, by a drop, and again when they are saved."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtGui import QDropEvent
+from PySide6.QtWidgets import QFileDialog
+
+from steelviz.formats.saved import SUFFIX
+from steelviz.sources.robots.formats import SUFFIXES
+from steelviz.ui.actions import make_action
+from steelviz.workbench.loading import Request
+from steelviz.workbench.reloading import Reloader
+
+if TYPE_CHECKING:
+    from steelviz.ui.window import Window
+
+_PATTERNS = " ".join(f"*{suffix}" for suffix in (*SUFFIXES, SUFFIX))
 
 
-class FileCommands:
-    def __init__(self, window: QMainWindow) -> None:
-        self.actions: list[QAction] = []
+class FileCommands(QObject):
+    def __init__(self, window: "Window") -> None:
+        super().__init__(window)
+        self._window = window
+        self._reloader = Reloader(window.bench)
+        make = partial(make_action, window)
+        self.open = make("Open…", "Ctrl+O", self._ask_what_to_open, "folder-open-outline")
+        self.reload = make("Reload the file", "Ctrl+L; F5", self._reloader.reload, "reload")
+        self.actions = [self.open, self.reload]
+        window.setAcceptDrops(True)
+        window.installEventFilter(self)
 
     def tick(self, now: float) -> None:
-        pass
+        self._reloader.poll(now)
+        self.reload.setEnabled(self._reloader.can_reload)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """Any local file may be dropped. One that cannot be opened gets a line that says why."""
+        if not isinstance(event, QDropEvent):
+            return False
+        files = [url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()]
+        if files:
+            event.setDropAction(
+                Qt.DropAction.CopyAction
+            )  # after a move, its source would delete it
+            event.accept()
+            if event.type() == QEvent.Type.Drop:
+                self._open(files[0])
+        return bool(files)
+
+    def _ask_what_to_open(self) -> None:
+        kinds = f"Robots and saved runs ({_PATTERNS});;All files (*)"
+        dialog = QFileDialog(self._window, "Open", str(self._window.folder), kinds)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+        dialog.fileSelected.connect(self._open)
+        dialog.open()
+
+    def _open(self, name: str) -> None:
+        bench = self._window.bench
+        self._window.folder = Path(name).parent
+        engine = None if name.lower().endswith(SUFFIX) else bench.engine  # a run keeps its own
+        bench.open(Request(name, device=bench.device, engine=engine))

@@ -1,33 +1,37 @@
-"""What the open scene teaches, what to look at and what to try."""
-
-import html
-import re
+"""What the open scene teaches, what to look at and what to try. For a robot, its import report."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHBoxLayout
 
-from steelviz.ui.controls import Scroller, Text, breakable, column, padded, row
+from steelviz.sources.robots.robot import RobotScene
+from steelviz.ui.controls import Scroller, Text, column, padded, row
+from steelviz.ui.import_report import ImportReport
 from steelviz.ui.panel import Panel
-from steelviz.ui.theme import COLORS
-from steelviz.workbench.snapshot import Snapshot
+from steelviz.ui.prose import prose
+from steelviz.workbench.snapshot import Snapshot, VariantState
 from steelviz.workbench.workbench import Workbench
 
-_NAME = re.compile(r"`([^`]+)`")
+_WELCOME = "Pick a scene, or drop a URDF, MJCF or USD file on the window."
 
 
 class LessonPanel(Panel):
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
-        self._scroller = Scroller()
-        self._scroller.show_page(padded(column(Text("Pick a scene.", "muted"), None)))
-        self.setLayout(column(self._scroller))
+        self._scroller, self.report = Scroller(), ImportReport(bench)
+        self._scroller.show_page(padded(column(Text(_WELCOME, "muted", wrap=True), None)))
+        self.setLayout(column(self._scroller, self.report))
+        self.report.hide()
 
     def rebuild(self, snapshot: Snapshot) -> None:
         if (scene := snapshot.scene) is None:
             return
+        is_robot = isinstance(scene, RobotScene)
+        self.setWindowTitle("Import report" if is_robot else "Lesson")
+        self._scroller.setVisible(not is_robot)
+        self.report.setVisible(is_robot)
         page = column(
             Text(scene.title, "title", wrap=True),
-            _prose(scene.summary),
+            prose(scene.summary),
             Text("Look at", "heading"),
             *map(_bullet, scene.look_at),
             Text("Try", "heading"),
@@ -36,17 +40,12 @@ class LessonPanel(Panel):
         )
         self._scroller.show_page(padded(page))
 
-
-def _prose(text: str) -> Text:
-    """Names in backticks stand out. All else stays as it is written."""
-    color = COLORS["accent_ink"]
-    label = Text(wrap=True)
-    label.setTextFormat(Qt.TextFormat.RichText)
-    label.setText(_NAME.sub(rf'<font color="{color}">\1</font>', html.escape(breakable(text))))
-    return label
+    def show_variant(self, variant: VariantState) -> None:
+        if isinstance(scene := self.bench.snapshot.scene, RobotScene):
+            self.report.show_robot(scene, variant)
 
 
 def _bullet(sentence: str) -> QHBoxLayout:
-    mark, text = Text("•", "muted"), _prose(sentence)
+    mark, text = Text("•", "muted"), prose(sentence)
     mark.setAlignment(Qt.AlignmentFlag.AlignTop)
     return row(mark, text, stretch=text)

@@ -9,6 +9,7 @@ from steelviz.ui.banners import NoticeBanner, ProgressBanner
 from steelviz.ui.captions import MARGIN, Captions
 from steelviz.ui.controls import Button as ToolButton
 from steelviz.ui.panel import Pace, Panel
+from steelviz.workbench.time_travel import TimeTravel
 from steelviz.workbench.viewer import Button, Viewer
 from steelviz.workbench.workbench import Workbench
 
@@ -29,7 +30,9 @@ def surface_format() -> QSurfaceFormat:
 
 
 class Viewport(QOpenGLWidget):
-    def __init__(self, bench: Workbench, viewer: Viewer, hand_back: QAction) -> None:
+    def __init__(
+        self, bench: Workbench, viewer: Viewer, travel: TimeTravel, hand_back: QAction
+    ) -> None:
         super().__init__()
         self._bench, self._viewer = bench, viewer
         self._renderer: Renderer | None = None
@@ -42,7 +45,7 @@ class Viewport(QOpenGLWidget):
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
 
-        self.captions = Captions(self, bench, viewer)
+        self.captions = Captions(self, bench, viewer, travel)
         self.hand_back = ToolButton.of(hand_back, "primary").with_text()
         self.hand_back.setParent(self)
         self.progress = ProgressBanner(self, bench)
@@ -51,6 +54,8 @@ class Viewport(QOpenGLWidget):
     def tick(self, now: float) -> None:
         viewer = self._viewer
         viewer.follow_opening()
+        viewer.follow_forks()
+        viewer.track()
         look = (viewer.camera, viewer.layout, viewer.overlays, viewer.size)
         if self._picture_pace.due(now) or look != self._look:
             self.update()

@@ -25,7 +25,7 @@ def describe(variant: VariantState, selection: Selection) -> list[Section]:
     if (body := selection.find_body(variant)) is not None:
         sections.append(_body(variant, body))
     if (joint := selection.find_joint(variant)) is not None:
-        sections.append(_joint(frame, joint))
+        sections.insert(len(sections) - (selection.joint is not None), _joint(frame, joint))
     return sections
 
 

@@ -23,6 +23,7 @@ class Selection:
 
     body: str | None = None  # a label
     row: int | None = None  # a key
+    joint: str | None = None  # a label, where the user has picked one of the body's joints
 
     def find_body(self, variant: VariantState) -> int | None:
         labels = variant.frame.geometry.bodies.label
@@ -35,8 +36,10 @@ class Selection:
         return place_of(variant, int(found[0]))
 
     def find_joint(self, variant: VariantState) -> int | None:
-        """The selected row's joint if it is in a tree, else the joint that carries the body."""
+        """The picked joint, else the row's if it is in a tree, else the body's carrier."""
         geometry = variant.frame.geometry
+        if self.joint is not None and self.joint in geometry.joints.label:
+            return geometry.joints.label.index(self.joint)
         body = self.find_body(variant)
         if place := self.find_row(variant):
             joint = int(place.rows.joint[place.index])

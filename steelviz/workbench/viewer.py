@@ -5,10 +5,12 @@ from enum import Enum, auto
 import numpy as np
 
 from steelviz.render.camera import Camera
+from steelviz.render.extents import body_poses
 from steelviz.render.framing import first_view, frame_all, frame_body
 from steelviz.render.gizmo import Gizmo, Handle
 from steelviz.render.layout import Layout, Tile, arrange
 from steelviz.render.picking import Hit, pick_body, pick_row
+from steelviz.render.vectors import Array
 from steelviz.render.view import DEFAULT_OVERLAYS, Overlay, View
 from steelviz.sim.frame import Frame
 from steelviz.sim.run import Run
@@ -18,6 +20,7 @@ from steelviz.workbench.workbench import Workbench
 
 _CLICK_SLOP = 4.0  # pixels that the mouse may travel in a click
 _PIXELS_PER_NOTCH = 30.0  # of a drag that zooms
+_OF_AN_ITERATION = frozenset({Overlay.ROWS, Overlay.FORCES})
 
 
 class Button(Enum):
@@ -34,8 +37,11 @@ class Viewer:
         self.layout = Layout.SIDE_BY_SIDE
         self.overlays = DEFAULT_OVERLAYS
         self.size = (1, 1)
+        self.tracking = False  # the camera travels with the selected body, or else with them all
+        self._tracked: tuple[object, Array] | None = None  # what, and where it was
         self._bench = bench
         self._opening = 0
+        self._forks: set[int] = set()  # their keys
         self._button: Button | None = None
         self._grab: Grab | None = None
         self._hovered: Handle | None = None
@@ -78,9 +84,12 @@ class Viewer:
             layout=self.layout,
             focus=self._bench.focus,
             ghosts=self._bench.ghosts,
-            overlays=self.overlays,
+            solid=variant.parent if variant else None,
+            overlays=self.overlays | _OF_AN_ITERATION if self._bench.iteration else self.overlays,
             selected_body=self._selected_body(),
             selected_row=row.index if row and not row.dropped else None,
+            selected_dropped=row.index if row and row.dropped else None,
+            selected_joint=self._picked_joint(),
             pull=self._grab.pull if self._grab else None,
             gizmo=self.gizmo,
         )
@@ -98,12 +107,39 @@ class Viewer:
         return "Drag orbits  ·  right-drag pans  ·  double-click selects  ·  Ctrl+drag pulls"
 
     def follow_opening(self) -> None:
-        """Look at a source that has just been opened."""
+        """Look at a source that has just been opened. A file that is read again keeps the view."""
         if self._opening != self._bench.snapshot.opening:
             self._opening = self._bench.snapshot.opening
             self._button = self._grab = None
             self.layout = Layout.SIDE_BY_SIDE
-            self.reset_camera()
+            up_axis = self.frames[0].geometry.up_axis
+            if not self._bench.snapshot.reopened or up_axis != self.camera.up_axis:
+                self.reset_camera()
+
+    def toggle_tracking(self) -> None:
+        self.tracking, self._tracked = not self.tracking, None
+
+    def track(self) -> None:
+        """Move the camera by as much as what it follows has moved. It rests during a drag."""
+        before, self._tracked = self._tracked, None
+        if not self.tracking or self._grab or (variant := self._bench.variant) is None:
+            return
+        frame, body = variant.frame, self._selected_body()
+        weights = frame.mass if body is None else np.arange(len(frame.mass)) == body
+        if weights.any() and np.isfinite(places := body_poses(frame.poses)[:-1, :3]).all():
+            subject, place = (self._opening, variant.key, body), weights @ places / weights.sum()
+            self._tracked = subject, place
+            if before and before[0] == subject and (place != before[1]).any():
+                self.camera = self.camera.look_at(self.camera.target + place - before[1])
+
+    def follow_forks(self) -> None:
+        """A new fork appears as a ghost. When the last is closed, the tiles come back."""
+        forks = {variant.key for variant in self._bench.snapshot.variants if variant.fork}
+        if forks - self._forks:
+            self.layout = Layout.GHOSTS
+        elif self._forks and not forks:
+            self.layout = Layout.SIDE_BY_SIDE
+        self._forks = forks
 
     def reset_camera(self) -> None:
         if self.frames:
@@ -214,11 +250,15 @@ class Viewer:
         variant = self._bench.variant
         return self._bench.selection.find_body(variant) if variant else None
 
+    def _picked_joint(self) -> int | None:
+        variant, selection = self._bench.variant, self._bench.selection
+        return selection.find_joint(variant) if variant and selection.joint is not None else None
+
     def _tile_at(self, x: float, y: float) -> Tile | None:
         return next((tile for tile in self.tiles if tile.contains(x, y)), None)
 
     def _body_at(self, tile: Tile, x: float, y: float) -> Hit | None:
-        hit = pick_body(self.frames[tile.variant], self.camera.ray(tile, x, y))
+        hit = pick_body(self.view().dress(self.frames)[tile.variant], self.camera.ray(tile, x, y))
         return hit if hit and hit.body >= 0 else None
 
     def _handle_at(self, x: float, y: float) -> Handle | None:

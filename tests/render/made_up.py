@@ -35,6 +35,7 @@ class Shape:
     mesh: Mesh | None = None
     fixed: bool = False
     visible: bool = True
+    collides: bool = True
     awake: bool = True
 
 
@@ -90,6 +91,7 @@ def make_frame(*shapes, rows=(), dropped=(), closures=(), up_axis=2, label="vari
             visible=np.array([shape.visible for shape in shapes], dtype=bool),
             mesh=np.int32([meshes.index(shape.mesh) if shape.mesh else -1 for shape in shapes]),
             meshes=tuple(meshes),
+            collides=np.array([shape.collides for shape in shapes], dtype=bool),
         ),
         Bodies(
             label=tuple(f"body {i}" for i in range(count)),
@@ -132,6 +134,7 @@ def make_frame(*shapes, rows=(), dropped=(), closures=(), up_axis=2, label="vari
         overflow=bool(dropped),
         samples=Samples(30, zero, poses[None, moves], nothing, nothing, awake, {}, {}, *[zero] * 4),
         stopped=None,
+        inertia=np.tile(np.eye(3, dtype=np.float32) / 100, (count, 1, 1)),
     )
 
 

@@ -13,6 +13,7 @@ from steelviz.render.camera import Camera
 from steelviz.render.layout import Layout, Tile
 from steelviz.render.palette import DARK, LIGHT, variant_color
 from steelviz.render.sun import sun_axes
+from steelviz.render.surfaces import prepared
 from steelviz.render.view import View
 from steelviz.sim.geometry import Mesh
 from steelviz.sim.geometry import ShapeKind as Kind
@@ -64,7 +65,7 @@ def test_a_cube_mesh_is_lit_as_a_box_even_when_mirrored(draw, scale):
 def test_a_round_mesh_is_smooth_even_with_split_vertices():
     sphere = meshes.sphere(24)
     soup = sphere.vertices[sphere.triangles].reshape(-1, 3).round(4).astype(np.float32)
-    surface = meshes.creased(Mesh(soup, np.arange(len(soup), dtype=np.int32).reshape(-1, 3)))
+    surface = prepared(Mesh(soup, np.arange(len(soup), dtype=np.int32).reshape(-1, 3))).surface
     used = surface.normals.any(axis=1)  # a triangle with no area has no normal
     errors = np.arccos((surface.normals * surface.vertices).sum(axis=1)[used].clip(max=1))
     assert errors.mean() < math.radians(3)  # flat faces would be about 10° off

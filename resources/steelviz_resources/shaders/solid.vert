@@ -37,6 +37,6 @@ void main() {
 
     vec3 color = offset.w < 0.0 ? shape_color : mix(shape_color, tint.rgb, tint.a);
     if (at.state == ASLEEP) color = mix(color, vec3(0.3, 0.32, 0.36), 0.72);
-    albedo = color * color;
+    albedo = clamp(color * color, 0.04, 0.84);  // pure black and pure white would show no form
     glow = float(at.state == SELECTED);
 }

@@ -1,0 +1,23 @@
+"""A frame as the solver sees it: the shapes that collide, in place of those that are for show."""
+
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from steelviz.render.palette import COLLIDERS
+from steelviz.sim.frame import Frame
+from steelviz.sim.geometry import Geometry
+
+
+def with_colliders(frame: Frame) -> Frame:
+    return replace(frame, geometry=_colliders_of(frame.geometry))
+
+
+@lru_cache(maxsize=16)
+def _colliders_of(geometry: Geometry) -> Geometry:
+    """They take their colours by body, since a file seldom gives them one."""
+    shapes = geometry.shapes
+    by_body = np.array(COLLIDERS, dtype=np.float32)[shapes.body % len(COLLIDERS)]
+    color = np.where(shapes.body[:, None] < 0, shapes.color, by_body)
+    return replace(geometry, shapes=replace(shapes, visible=shapes.collides, color=color))

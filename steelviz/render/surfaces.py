@@ -1,0 +1,95 @@
+"""Users' meshes, made ready to draw: normals, shared vertices, and coarser copies."""
+
+import math
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from steelviz.render.meshes import Surface
+from steelviz.render.vectors import Array, Indices, unit
+from steelviz.sim.geometry import Mesh
+
+CREASE = math.cos(math.radians(35.0))  # faces that meet at a wider angle keep a sharp edge
+_CELLS = (96, 48, 24)  # along a mesh's diagonal, in each coarser copy
+_LIGHT = 400  # triangles; fewer are not worth a coarser copy
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    surface: Surface
+    coarser: dict[float, Surface]  # by the size of the detail that each has lost
+    closed: bool  # it encloses a volume, so no face is seen from behind
+
+
+_PREPARED: WeakKeyDictionary[Mesh, Prepared] = WeakKeyDictionary()
+
+
+def prepared(mesh: Mesh) -> Prepared:
+    """Kept while the mesh lives, so that another thread can do the work ahead of the window's."""
+    if mesh not in _PREPARED:
+        _PREPARED[mesh] = _prepare(mesh)
+    return _PREPARED[mesh]
+
+
+def _prepare(mesh: Mesh) -> Prepared:
+    # Files often repeat a vertex for each face, so neighbours are found by position.
+    first, welded = _distinct(mesh.vertices)
+    points, triangles = mesh.vertices[first].astype(np.float64), welded[mesh.triangles]
+    normals = _corner_normals(points, triangles)
+    diagonal = float(np.linalg.norm(np.ptp(points, axis=0))) if len(points) else 0.0
+    coarser, count = {}, len(triangles)
+    for cell in (diagonal / cells for cells in _CELLS if 0.0 < diagonal < math.inf):
+        if count <= _LIGHT:
+            break
+        rough = _clustered(points, triangles, normals, cell)
+        if len(rough.triangles) < 0.75 * count:
+            coarser[cell], count = rough, len(rough.triangles)
+    return Prepared(_shared(points, triangles, normals), coarser, _is_closed(points, triangles))
+
+
+def _corner_normals(points: Array, triangles: Indices) -> Array:
+    """(triangles, 3, 3): smooth, except across sharp edges."""
+    corners = points[triangles]
+    areas = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    faces, vertex = unit(areas), triangles.ravel()
+    face = np.arange(len(vertex)) // 3
+    faces_at = sparse.csr_array((np.ones(len(vertex)), (vertex, face)), (len(points), len(faces)))
+    corner, neighbour = faces_at[vertex].nonzero()
+    smooth = np.einsum("ij,ij->i", faces[face[corner]], faces[neighbour]) > CREASE
+    normals = sparse.csr_array((smooth, (corner, neighbour)), (len(vertex), len(faces))) @ areas
+    return unit(normals).reshape(-1, 3, 3)
+
+
+def _shared(points: Array, triangles: Indices, normals: Array, steps: int = 64) -> Surface:
+    """Corners at one point share a vertex, if their normals agree to one of so many steps."""
+    vertex, normals = triangles.ravel(), normals.reshape(-1, 3)
+    first, shared = _distinct(np.column_stack([vertex, np.rint(steps * normals)]))
+    return Surface(points[vertex[first]], normals[first], shared.reshape(-1, 3))
+
+
+def _clustered(points: Array, triangles: Indices, normals: Array, cell: float) -> Surface:
+    """The points in each cell of a grid become one, and the triangles that collapse go."""
+    _, cluster = _distinct(np.floor(points / cell))
+    sums = np.column_stack([np.bincount(cluster, along) for along in points.T])
+    corners = cluster[triangles]
+    kept = (corners != np.roll(corners, 1, axis=1)).all(axis=1)
+    return _shared(sums / np.bincount(cluster)[:, None], corners[kept], normals[kept], steps=3)
+
+
+def _is_closed(points: Array, triangles: Indices) -> bool:
+    """Whether each edge is walked as often in both directions, with the normals outwards."""
+    start, end = triangles.ravel(), np.roll(triangles, -1, axis=1).ravel()
+    there, back = np.sort(start * len(points) + end), np.sort(end * len(points) + start)
+    return bool(np.array_equal(there, back) and np.linalg.det(points[triangles]).sum() > 0.0)
+
+
+def _distinct(rows: NDArray[np.floating]) -> tuple[Indices, Indices]:
+    """The index and the inverse that `np.unique(rows, axis=0)` gives, several times sooner."""
+    order = np.lexsort(rows.T)
+    new = np.append(True, (rows[order[1:]] != rows[order[:-1]]).any(axis=1))[: len(rows)]
+    inverse = np.empty_like(order)
+    inverse[order] = np.cumsum(new) - 1
+    return order[new], inverse

@@ -1,0 +1,104 @@
+"""The tree of bodies and joints. It shares the workbench's selection."""
+
+from functools import cache
+
+from PySide6.QtCore import QSignalBlocker, QSize, Qt
+from PySide6.QtGui import QColor, QIcon
+from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
+
+from steelviz.ui.controls import tip
+from steelviz.ui.theme import COLORS, icon
+from steelviz.workbench.outline import Entry, found
+from steelviz.workbench.selection import Selection
+from steelviz.workbench.workbench import Workbench
+
+_ENTRY = Qt.ItemDataRole.UserRole
+_OPEN_UP_TO = 1000  # entries; a larger tree starts folded
+_ICONS = {
+    "body": "cube-outline",
+    "revolute": "rotate-right",
+    "prismatic": "arrow-left-right",
+    "ball": "rotate-orbit",
+    "fixed": "lock-outline",
+    "closure": "link-variant",
+    "distance": "ray-start-end",
+}
+
+
+class ModelTree(QTreeWidget):
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__()
+        self._bench = bench
+        self._entries: list[Entry] = []
+        self._query = ""
+        self._marked: Selection | None = None
+        self.items: dict[Selection, QTreeWidgetItem] = {}
+        self.setHeaderHidden(True)
+        self.setIndentation(10)
+        self.setIconSize(QSize(14, 14))
+        self.setUniformRowHeights(True)
+        self.setHorizontalScrollMode(QTreeWidget.ScrollMode.ScrollPerPixel)
+        self.header().setStretchLastSection(False)
+        self.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self.currentItemChanged.connect(self._select)
+
+    def show_entries(self, entries: list[Entry], query: str) -> None:
+        if entries != self._entries:
+            self._build(entries)
+        if query != self._query:
+            self._query = query
+            for item, shown in zip(self.items.values(), found(entries, query), strict=True):
+                item.setHidden(not shown)
+            if query:
+                self.expandAll()
+
+    def show_selection(self) -> None:
+        chosen = self._bench.selection
+        selection = Selection(chosen.body, joint=chosen.joint)
+        if selection != self._marked:
+            self._marked = selection
+            with QSignalBlocker(self):
+                if item := self._item_of(selection):
+                    self.setCurrentItem(item)
+                    self.scrollToItem(item)
+                    self._show_name(item)
+                else:
+                    self.selectionModel().clear()
+
+    def _build(self, entries: list[Entry]) -> None:
+        with QSignalBlocker(self):
+            self.clear()
+        self._entries, self._query, self._marked = entries, "", None
+        made: list[QTreeWidgetItem] = []
+        for index, entry in enumerate(entries):
+            above = self.invisibleRootItem() if entry.above is None else made[entry.above]
+            item = QTreeWidgetItem(above, [entry.label])
+            item.setData(0, _ENTRY, index)
+            item.setIcon(0, _icon(entry.kind))
+            is_body = entry.kind == "body"
+            item.setToolTip(0, tip(entry.label, "body" if is_body else f"{entry.kind} joint"))
+            if not is_body:
+                item.setForeground(0, QColor(COLORS["muted"]))
+            made.append(item)
+        self.items = {entry.selection: item for entry, item in zip(entries, made, strict=True)}
+        if len(entries) <= _OPEN_UP_TO:
+            self.expandAll()
+
+    def _item_of(self, selection: Selection) -> QTreeWidgetItem | None:
+        if selection.joint is None:
+            return self.items.get(selection)
+        return next((item for s, item in self.items.items() if s.joint == selection.joint), None)
+
+    def _show_name(self, item: QTreeWidgetItem) -> None:
+        """Deep in a chain, a name starts beyond the panel's edge."""
+        bar = self.horizontalScrollBar()
+        bar.setValue(bar.value() + self.visualItemRect(item).left() - self.width() // 3)
+
+    def _select(self, item: QTreeWidgetItem | None) -> None:
+        if item is not None:
+            self._bench.selection = self._marked = self._entries[item.data(0, _ENTRY)].selection
+
+
+@cache
+def _icon(kind: str) -> QIcon:
+    return icon(_ICONS.get(kind, "axis-arrow"), "muted" if kind == "body" else "accent_ink")

@@ -1,0 +1,109 @@
+"""Opens the open file again when it, or a file that it draws on, is saved.
+
+It compares what `stat` says. Unlike a subscription to changes, that outlives an editor which
+saves by renaming, and works on a network's file system.
+"""
+
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from steelviz.workbench.levers import robot_of
+from steelviz.workbench.loading import Request
+from steelviz.workbench.snapshot import Severity
+from steelviz.workbench.workbench import Workbench
+
+Stamps = dict[Path, tuple[int, int, int] | None]  # time of change, size and inode; None if gone
+
+_INTERVAL = 0.2  # s between looks. A save counts once two looks agree, so not while half written.
+
+
+class Reloader:
+    def __init__(self, bench: Workbench) -> None:
+        self._bench = bench
+        self._followed: Request | None = None
+        self._loaded: Stamps = {}
+        self._seen: Stamps = {}
+        self._next = 0.0
+
+    @property
+    def can_reload(self) -> bool:
+        return self._failed() is not None or robot_of(self._bench.snapshot) is not None
+
+    def reload(self) -> None:
+        """Read the file again, and keep the user's settings and engine."""
+        bench = self._bench
+        if (failed := self._failed()) and failed.carried is None:
+            bench.open(replace(failed, asked_at=time.time_ns()))
+        elif bench.request and robot_of(bench.snapshot):
+            opened, edits = bench.request, bench.snapshot.variants[0].edits
+            bench.open(Request(opened.source, device=opened.device, carried=edits), again=True)
+
+    def poll(self, now: float) -> None:
+        bench = self._bench
+        if bench.loading or (request := bench.wanted) is None:
+            return
+        if request is not self._followed:
+            self._follow(request)
+        elif now >= self._next:
+            self._next = now + _INTERVAL
+            before, self._seen = self._seen, _stamps(self._loaded)
+            if self._seen == before != self._loaded:
+                self._loaded = self._seen
+                self.reload()
+
+    def _follow(self, request: Request) -> None:
+        """The attempt to open this has just ended, one way or the other."""
+        robot = robot_of(self._bench.snapshot)
+        files = list(robot.files) if robot else []
+        if self._failed():
+            files += _suspects(Path(request.source), files)
+        elif request.carried is not None and request is self._bench.request:
+            self._announce(request)
+        self._followed, self._seen, now = request, _stamps(files), time.time_ns()
+        # What was saved while the file was being opened may not have been read.
+        self._loaded = {
+            path: None if stamp and request.asked_at < stamp[0] < now and path.is_file() else stamp
+            for path, stamp in self._seen.items()
+        }
+
+    def _failed(self) -> Request | None:
+        """The last request, if it failed and no other source is open."""
+        wanted, opened = self._bench.wanted, self._bench.request
+        if self._bench.loading or wanted is None or wanted is opened:
+            return None
+        return wanted if opened is None or opened.source == wanted.source else None
+
+    def _announce(self, request: Request) -> None:
+        settings = self._bench.snapshot.variants[0].frame.settings
+        lost = [name for name, v in (request.carried or {}).items() if settings.get(name) != v]
+        text = f"Reloaded {Path(request.source).name}."
+        if lost:
+            text += f" These settings no longer fit it, and are gone: {', '.join(lost)}."
+        self._bench.tell(text, Severity.INFO)
+
+
+def is_stale(bench: Workbench) -> bool:
+    """Whether the open model is an older one than its file, which does not load."""
+    wanted = bench.wanted
+    failed = not bench.loading and wanted is not bench.request
+    return failed and wanted is not None and wanted.carried is not None
+
+
+def _suspects(path: Path, known: Iterable[Path]) -> list[Path]:
+    """A file that fails does not say what it needs: the cure may be in a new include or mesh."""
+    folders = {file.absolute().parent for file in (path, *known)}
+    with suppress(OSError):
+        return [path, *folders, *path.parent.glob(f"*{path.suffix}")]
+    return [path]
+
+
+def _stamps(paths: Iterable[Path]) -> Stamps:
+    stamps: Stamps = dict.fromkeys(paths)
+    for path in stamps:
+        with suppress(OSError):
+            status = path.stat()
+            stamps[path] = status.st_mtime_ns, status.st_size, status.st_ino
+    return stamps
