@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 from steelviz.render.layout import Layout
 from steelviz.render.view import Overlay
 from steelviz.ui.theme import icon
+from steelviz.workbench.time_travel import TimeTravel
 from steelviz.workbench.viewer import Viewer
 from steelviz.workbench.workbench import Workbench
 
@@ -21,6 +22,8 @@ _OVERLAY_KEYS = {
     Overlay.CENTRES_OF_MASS: "M",
     Overlay.GAPS: "N",
     Overlay.DROPPED: "D",
+    Overlay.INERTIAS: "I",
+    Overlay.COLLIDERS: "K",
 }
 
 
@@ -39,7 +42,9 @@ def make_action(
 
 
 class Actions:
-    def __init__(self, owner: QWidget, bench: Workbench, viewer: Viewer) -> None:
+    def __init__(
+        self, owner: QWidget, bench: Workbench, viewer: Viewer, travel: TimeTravel
+    ) -> None:
         self._bench, self._viewer = bench, viewer
         self._playing = False
         make = partial(make_action, owner)
@@ -47,6 +52,22 @@ class Actions:
         self.play.setAutoRepeat(False)
         self.step = make("Step", "Right", bench.step, "step-forward")
         self.stride = make("Ten steps", "Shift+Right", lambda: bench.step(10))
+        self.playback = make("Play back, with no new branch", "Shift+Space", bench.toggle_playback)
+        self.playback.setAutoRepeat(False)
+        self.back = make("Step back", "Left", bench.step_back, "step-backward")
+        self.far_back = make("Ten steps back", "Shift+Left", lambda: bench.step_back(10))
+        self.end = make("Go to the end", "End", travel.to_end)
+        self.worst = make(
+            "Go to the worst step, or the next", "W", lambda: travel.cycle_worst(1), "fire"
+        )
+        self.worst.setIconText("Worst")
+        self.worse = make("Back up the worst steps", "Shift+W", lambda: travel.cycle_worst(-1))
+        self.earlier = make("Previous iteration", ",", lambda: bench.shift_iteration(-1))
+        self.later = make("Next iteration", ".", lambda: bench.shift_iteration(1))
+        self.fork = make("Fork at this step, as a ghost", "B", bench.fork, "source-fork")
+        self.fork.setIconText("Fork")
+        self.fork.setAutoRepeat(False)
+        self.close_fork = make("Close the fork", "Ctrl+W", travel.close_fork)
         self.reset = make("Reset", "Backspace", bench.reset, "skip-backward")
         self.slower = make("Slower", "-", lambda: bench.shift_speed(-1))
         self.faster = make("Faster", "+; =", lambda: bench.shift_speed(1))
@@ -59,9 +80,16 @@ class Actions:
             "Frame the selection", "Z", viewer.frame_selection, "image-filter-center-focus"
         )
         self.home = make("Reset the camera", "Home", viewer.reset_camera, "home-outline")
+        self.track = make("Follow the selection", "T", viewer.toggle_tracking)
+        self.track.setCheckable(True)
         self.ghosts = make("Variants as ghosts", "G", viewer.toggle_ghosts, "ghost-outline")
         self.ghosts.setCheckable(True)
         self.ghosts.setIconVisibleInMenu(False)
+        self._in_time = (
+            [self.back, self.far_back, self.playback, self.end],
+            [self.worst, self.worse],
+            [self.earlier, self.later],
+        )
         self.overlays: dict[Overlay, QAction] = {}
         for overlay in Overlay:
             toggle = partial(viewer.toggle_overlay, overlay)
@@ -79,12 +107,15 @@ class Actions:
             [self.hand_back],
         )
 
+    def fill_time_menu(self, menu: QMenu) -> None:
+        add_groups(menu, *self._in_time, [self.fork, self.close_fork])
+
     def fill_view_menu(self, menu: QMenu) -> None:
         add_groups(
             menu,
             list(self.overlays.values()),
             [self.ghosts],
-            [self.frame, self.home, self.deselect],
+            [self.frame, self.track, self.home, self.deselect],
         )
 
     def refresh(self) -> None:
@@ -94,6 +125,10 @@ class Actions:
             self.play.setIcon(icon("pause" if snapshot.playing else "play"))
         for action in (self.play, self.step, self.stride, self.reset, self.frame, self.home):
             action.setEnabled(variant is not None)
+        for group in (*self._in_time, [self.fork]):
+            for action in group:
+                action.setEnabled(variant is not None)
+        self.close_fork.setEnabled(bool(variant and variant.fork))
         for action in (self.next_variant, self.previous_variant, self.ghosts):
             action.setEnabled(len(snapshot.variants) > 1)
         self.ghosts.setChecked(self._viewer.layout is Layout.GHOSTS)

@@ -28,6 +28,7 @@ def run_window(
     variants: Sequence[int] | None = None,
     settings: Mapping[str, str] | None = None,
     device: str | None = None,
+    engine: str | None = None,
 ) -> int:
     """Show a source, or else the first scene. Returns the exit status."""
     sys.setswitchinterval(_SWITCH_INTERVAL)
@@ -39,7 +40,7 @@ def run_window(
     window = Window(bench)
     screen = app.primaryScreen().availableSize()
     window.start(min(screen.width(), _LARGEST[0]), min(screen.height(), _LARGEST[1]))
-    bench.open(Request(source or next(iter(SCENES)), variants, settings or {}, device))
+    bench.open(Request(source or next(iter(SCENES)), variants, settings or {}, device, engine))
     signal.signal(signal.SIGINT, lambda *_: app.quit())
     status = app.exec()
     if not bench.close(_WORKER_GRACE):

@@ -5,10 +5,11 @@ from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QFrame, QLabel, QWidget
 
 from steelviz.render.layout import Layout
-from steelviz.ui.controls import Card, Text, breakable, column, padded, row, set_role, tip
+from steelviz.ui.controls import Button, Card, Text, breakable, column, padded, row, set_role, tip
 from steelviz.ui.theme import variant_dot
 from steelviz.workbench.snapshot import VariantState
-from steelviz.workbench.status import edit_note, headline, trouble
+from steelviz.workbench.status import edit_note, headline, parting_note, trouble
+from steelviz.workbench.time_travel import TimeTravel
 from steelviz.workbench.viewer import Viewer
 from steelviz.workbench.workbench import Workbench
 
@@ -18,6 +19,7 @@ _GHOST_WIDTH = 260
 
 class Caption(Card):
     clicked = Signal()
+    parting_clicked = Signal()
 
     def __init__(self, parent: QWidget, index: int) -> None:
         super().__init__(parent)
@@ -26,7 +28,14 @@ class Caption(Card):
         dot.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.label, self.edits = Text(), Text(role="edited")
         self.reading, self.trouble = Text(role="muted"), Text(role="alert")
-        lines = column(self.label, self.edits, self.reading, self.trouble)
+        self.parting, self.iteration = Text(), Text(role="edited")
+        self.close_fork = Button("close", "Close this fork (Ctrl+W)")
+        self.close_fork.setIconSize(QSize(12, 12))
+        self.close_fork.setFixedSize(15, 15)
+        heading = row(self.label, self.close_fork, stretch=self.label)
+        lines = column(
+            heading, self.edits, self.reading, self.parting, self.iteration, self.trouble
+        )
         lines.setSpacing(1)
         layout = row(dot)
         layout.addLayout(lines, 1)
@@ -34,27 +43,48 @@ class Caption(Card):
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self._shape: object = None
 
-    def show_variant(self, variant: VariantState, focused: bool, most_width: int) -> None:
+    def show_variant(
+        self, variant: VariantState, focused: bool, iteration: str, most_width: int
+    ) -> None:
         set_role(self, "focused" if focused else "")
         self.reading.show_text(headline(variant.frame))
-        shape = (variant.title, trouble(variant.frame), most_width)
+        shape = (
+            variant.title,
+            trouble(variant.frame),
+            parting_note(variant),
+            iteration,
+            most_width,
+        )
         if shape != self._shape or self.reading.sizeHint().width() > self.reading.width():
             self._shape = shape
-            self.label.setText(breakable(variant.frame.label))
-            set_role(self.label, "muted" if variant.edits else "")
+            self.label.setText(breakable(variant.label))
+            set_role(self.label, "muted" if variant.edits and not variant.fork else "")
             self.edits.show_text(breakable(edit_note(variant)))
             self.trouble.show_text(trouble(variant.frame))
-            self.setToolTip(tip(variant.title, "Click to show and edit this variant."))
+            self.iteration.show_text(iteration)
+            self.close_fork.setVisible(variant.fork is not None)
+            parted = bool(variant.fork and variant.fork.parting)
+            self.parting.show_text(breakable(parting_note(variant)))
+            self.parting.setToolTip("Click to go to that step and row" if parted else "")
+            set_role(self.parting, "authored" if parted else "muted")
+            self.setToolTip(
+                tip(variant.title, *variant.notes, "Click to show and edit this variant.")
+            )
             self.fit(most_width)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.clicked.emit()
+        if self.childAt(event.position()) is self.parting:
+            self.parting_clicked.emit()
 
 
 class Captions:
-    def __init__(self, viewport: QWidget, bench: Workbench, viewer: Viewer) -> None:
+    def __init__(
+        self, viewport: QWidget, bench: Workbench, viewer: Viewer, travel: TimeTravel
+    ) -> None:
         self.cards: list[Caption] = []
         self._viewport, self._bench, self._viewer = viewport, bench, viewer
+        self._travel = travel
         self._ring = QFrame(viewport)
         self._ring.setObjectName("focus_ring")
         self._ring.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
@@ -65,17 +95,22 @@ class Captions:
         variants = bench.snapshot.variants
         while len(self.cards) < len(variants):
             self._add_card(len(self.cards))
+        ghostly = self._viewer.layout is Layout.GHOSTS
+        shown = bench.ghosts if ghostly else range(len(variants))
         for index, card in enumerate(self.cards):
-            card.setVisible(index < len(variants))
+            card.setVisible(index in shown)
         top = MARGIN
-        for index, (card, variant) in enumerate(zip(self.cards, variants, strict=False)):
+        for index in shown:
+            card, variant = self.cards[index], variants[index]
             focused = index == bench.focus and len(variants) > 1
-            if self._viewer.layout is Layout.GHOSTS:
-                card.show_variant(variant, focused, _GHOST_WIDTH)
+            within = bench.iteration if index == bench.focus else None
+            iteration = f"rows after iteration {within}" if within else ""
+            if ghostly:
+                card.show_variant(variant, focused, iteration, _GHOST_WIDTH)
                 card.move(MARGIN, top)
                 top += card.height() + MARGIN // 2
             else:
-                card.show_variant(variant, focused, tiles[index].width - 2 * MARGIN)
+                card.show_variant(variant, focused, iteration, tiles[index].width - 2 * MARGIN)
                 card.move(tiles[index].x + MARGIN, tiles[index].y + MARGIN)
         self._ring.setVisible(len(tiles) > 1)
         if tiles:
@@ -85,5 +120,7 @@ class Captions:
     def _add_card(self, index: int) -> None:
         card = Caption(self._viewport, index)
         card.clicked.connect(lambda: self._bench.set_focus(index))
+        card.parting_clicked.connect(lambda: self._travel.go_to_parting(index))
+        card.close_fork.clicked.connect(lambda: self._travel.close_fork(index))
         card.lower()
         self.cards.append(card)

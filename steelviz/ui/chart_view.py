@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 from superqt import QFlowLayout
 
@@ -13,6 +14,8 @@ from steelviz.ui.controls import Text, column, tip
 from steelviz.ui.theme import COLORS
 from steelviz.workbench.charts import Chart
 from steelviz.workbench.quantities import number
+
+_MOST_TICKS = 6
 
 
 class ValueAxis(pg.AxisItem):  # type: ignore[misc]
@@ -68,6 +71,10 @@ class Key(QWidget):
 
 
 class ChartView(QWidget):
+    """With `symbols`, it is drawn against whole numbers."""
+
+    picked = Signal(float)  # a click, at this x
+
     def __init__(self, x_unit: str, symbols: bool = False) -> None:
         super().__init__()
         self._symbols = symbols
@@ -91,6 +98,8 @@ class ChartView(QWidget):
         axes["left"].setTickDensity(1.4)
         axes["left"].setWidth(56)
         axes["bottom"].setTickDensity(0.6)
+        self.cursor_line = pg.InfiniteLine(pen=pg.mkPen(COLORS["ink"], style=Qt.PenStyle.DashLine))
+        self.plot.scene().sigMouseClicked.connect(self._pick)
         self.key = Key()
         layout = column(self.title, self.plot, self.key, stretch=self.plot)
         layout.addWidget(self.hint, 1)
@@ -98,7 +107,7 @@ class ChartView(QWidget):
         self.setLayout(layout)
         self.plot.hide()
 
-    def show_chart(self, chart: Chart) -> None:
+    def show_chart(self, chart: Chart, cursor: float | None = None) -> None:
         self.title.setText(f"{chart.title} ({chart.unit})" if chart.unit else chart.title)
         self.hint.show_text("" if chart.curves else chart.hint)
         self.plot.setVisible(bool(chart.curves))
@@ -107,6 +116,7 @@ class ChartView(QWidget):
         if look != self._look:
             self._look = look
             self.plot.clear()
+            self.plot.addItem(self.cursor_line, ignoreBounds=True)
             self.plot.setLogMode(y=chart.logarithmic)
             # A logarithmic axis needs a whole decade in sight, or it would have no tick.
             self.plot.setLimits(minYRange=2.0 if chart.logarithmic else None)
@@ -114,6 +124,16 @@ class ChartView(QWidget):
             self.lines = [self._add_line(curve.color) for curve in chart.curves]
         for line, curve in zip(self.lines, chart.curves, strict=True):
             line.setData(curve.x, np.where(np.isfinite(curve.y), curve.y, np.nan))
+        self.cursor_line.setVisible(cursor is not None)
+        self.cursor_line.setPos(cursor or 0.0)
+        if self._symbols and chart.curves:
+            stride = 1 + len(chart.curves[0].x) // (_MOST_TICKS + 1)
+            self.plot.getAxis("bottom").setTickSpacing(levels=[(stride, 0)])
+
+    def _pick(self, click: Any) -> None:
+        box = self.plot.getViewBox()
+        if not click.isAccepted() and box.sceneBoundingRect().contains(click.scenePos()):
+            self.picked.emit(box.mapSceneToView(click.scenePos()).x())
 
     def _add_line(self, color: str) -> pg.PlotDataItem:
         line = self.plot.plot(pen=pg.mkPen(color), connect="finite", antialias=True)
@@ -124,4 +144,5 @@ class ChartView(QWidget):
             line.setSymbolBrush(color)
         else:
             line.setDownsampling(auto=True, method="peak")
+            line.opts["autoDownsampleFactor"] = 1.0  # one pair of points for each pixel
         return line

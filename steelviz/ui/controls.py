@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Callable
 from typing import TypeVar
 
 from PySide6.QtCore import QEvent, QSize, Qt
@@ -14,6 +15,7 @@ from PySide6.QtWidgets import (
     QLabel,
     QLayout,
     QLineEdit,
+    QMenu,
     QScrollArea,
     QSlider,
     QStyle,
@@ -200,6 +202,19 @@ class Button(QToolButton):
     def with_text(self) -> "Button":
         self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         return self
+
+
+class MenuButton(Button):
+    """Its menu is filled afresh each time that it opens."""
+
+    def __init__(self, icon_name: str, tooltip: str, fill: Callable[[QMenu], None]) -> None:
+        super().__init__(icon_name, tooltip)
+        menu = QMenu(self)
+        menu.aboutToShow.connect(menu.clear)
+        menu.aboutToShow.connect(lambda: fill(menu))
+        self.setMenu(menu)
+        self.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        self.with_text()
 
 
 class Scroller(QScrollArea):

@@ -25,7 +25,9 @@ class Dock(QDockWidget):
         close.clicked.connect(self.close)
         bar = QFrame()
         bar.setObjectName("dock_title")
-        bar.setLayout(padded(row(Text(title), None, close), 10, 2))
+        heading = Text(title)
+        panel.windowTitleChanged.connect(heading.setText)
+        bar.setLayout(padded(row(heading, None, close), 10, 2))
         self.setTitleBarWidget(bar)
 
 

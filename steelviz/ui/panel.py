@@ -22,7 +22,7 @@ class Pace:
         bench, snapshot = self._bench, self._bench.snapshot
         context = (
             *(snapshot.lineup, snapshot.playing, snapshot.speed),
-            *(bench.focus, bench.selection, bench.notices),
+            *(bench.focus, bench.selection, bench.iteration, bench.notices),
             *(bench.edit_all, bench.editing, bench.loading),
         )
         waits = snapshot is self._snapshot or (snapshot.playing and now < self._next)

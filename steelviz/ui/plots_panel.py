@@ -8,11 +8,11 @@ from PySide6.QtWidgets import QGridLayout, QListWidget, QListWidgetItem
 from steelviz.ui.chart_view import ChartView, Key
 from steelviz.ui.controls import Choice, Text, column, padded, row, tip
 from steelviz.ui.panel import Panel
-from steelviz.workbench.charts import RESIDUAL, ChartMaker, chart_makers, recent
+from steelviz.workbench.charts import RESIDUAL, ChartMaker, around, chart_makers
 from steelviz.workbench.snapshot import Snapshot, VariantState
 from steelviz.workbench.workbench import Workbench
 
-_SPANS = {"Last 5 s": 5.0, "Last 30 s": 30.0, "Whole run": math.inf}
+_SPANS = {"5 s": 5.0, "30 s": 30.0, "Whole run": math.inf}
 _COLUMNS = 3
 
 
@@ -20,12 +20,13 @@ class PlotsPanel(Panel):
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
         self.views: list[ChartView] = []
+        self._opening = 0
         self._makers: dict[str, ChartMaker] = {}
         self.choices = QListWidget()
         self.choices.setFixedWidth(130)
         self.choices.setSelectionMode(QListWidget.SelectionMode.MultiSelection)
         self.choices.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.span = Choice("How much of the run the plots show")
+        self.span = Choice("How much of the run the plots show, about the step that is shown")
         self.span.addItems(list(_SPANS))
         self.key = Key()
         self._grid = QGridLayout()
@@ -42,6 +43,9 @@ class PlotsPanel(Panel):
         self.span.currentIndexChanged.connect(self._follow)
 
     def rebuild(self, snapshot: Snapshot) -> None:
+        if snapshot.opening == self._opening:
+            return  # a fork has its parent's metrics
+        self._opening = snapshot.opening
         self.choices.clear()
         self._makers = chart_makers(snapshot.variants)
         for index, name in enumerate(self._makers):
@@ -57,14 +61,18 @@ class PlotsPanel(Panel):
         charts = [make(bench.snapshot.variants, bench.focus, bench.selection) for make in makers]
         while len(self.views) < len(charts):
             view = ChartView("s")
+            view.picked.connect(bench.seek_time)
             self._grid.addWidget(view, *divmod(len(self.views), _COLUMNS))
             self.views.append(view)
         for index, view in enumerate(self.views):
             view.setVisible(index < len(charts))
             if index < _COLUMNS:
                 self._grid.setColumnStretch(index, int(index < len(charts)))
+        frame = variant.frame
+        at_the_edge = bench.snapshot.playing and frame.step >= variant.reach
+        cursor = None if at_the_edge else frame.time
         for view, chart in zip(self.views, charts, strict=False):
-            view.show_chart(recent(chart, span))
+            view.show_chart(around(chart, frame.time, span), cursor)
         self.key.show_charts(chart for chart in charts if chart.compares_variants)
         self._nothing.setVisible(not charts)
 

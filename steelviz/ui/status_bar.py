@@ -7,6 +7,7 @@ from superqt import QElidingLabel
 
 from steelviz.ui.capacity_panel import RepairButton
 from steelviz.ui.controls import Button, Text, button_text, tip
+from steelviz.ui.engine_switch import EngineSwitch
 from steelviz.ui.legend import Legend
 from steelviz.workbench.capacity import describe_overflow, sounds_alarm
 from steelviz.workbench.viewer import Viewer
@@ -27,6 +28,7 @@ class StatusBar(QStatusBar):
         self.alarm.setMaximumWidth(560)
         self.alarm.clicked.connect(self._investigate)
         self.repair = RepairButton(bench)
+        self.engine = EngineSwitch(bench)
         self.device = Text(role="muted")
         self.device.setContentsMargins(6, 3, 8, 3)
         self.device.setToolTip("The device that simulates")
@@ -34,12 +36,14 @@ class StatusBar(QStatusBar):
         self.addPermanentWidget(self.alarm)
         self.addPermanentWidget(self.repair)
         self.addPermanentWidget(self.legend)
+        self.addPermanentWidget(self.engine)
         self.addPermanentWidget(self.device)
         self.setSizeGripEnabled(False)
         self.alarm.hide()
 
     def refresh(self) -> None:
         bench = self._bench
+        self.engine.refresh()
         if bench.variant is None:
             return
         if (hint := self._viewer.hint()) != self.hint.text():

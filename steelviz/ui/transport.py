@@ -6,7 +6,7 @@ from steelviz.ui.actions import Actions
 from steelviz.ui.controls import Button, Choice, Text, padded, row, set_role
 from steelviz.ui.panel import Panel
 from steelviz.workbench.snapshot import VariantState
-from steelviz.workbench.status import tempo
+from steelviz.workbench.status import step_name, tempo
 from steelviz.workbench.workbench import SPEEDS, Workbench
 
 _BEHIND = 0.9  # of the speed asked for
@@ -20,7 +20,7 @@ class Transport(Panel):
         self.speed.addItems([f"{speed:g}×" for speed in SPEEDS])
         self.speed.setCurrentIndex(SPEEDS.index(bench.snapshot.speed))
         self.speed.activated.connect(lambda index: bench.set_speed(SPEEDS[index]))
-        self.step = _readout("step 000,000", "The steps that the focused variant has taken")
+        self.step = _readout("step 000,000", "The step whose rows are shown, counted from 0")
         self.time = _readout("000.000 s", "Simulated time")
         self.tempo = _readout("0.00× real time", "As measured; amber if the machine falls behind")
 
@@ -31,8 +31,13 @@ class Transport(Panel):
         overlays.menu().addActions(list(actions.overlays.values()))
 
         layout = row(
-            *(Button.of(actions.reset), self.play, Button.of(actions.step), self.speed),
-            *(self.step, self.time, self.tempo, None),
+            *(
+                Button.of(actions.reset),
+                Button.of(actions.back),
+                self.play,
+                Button.of(actions.step),
+            ),
+            *(self.speed, self.step, self.time, self.tempo, None),
             *(overlays, Button.of(actions.ghosts), Button.of(actions.frame)),
         )
         layout.setSpacing(4)
@@ -45,7 +50,7 @@ class Transport(Panel):
 
     def show_variant(self, variant: VariantState) -> None:
         snapshot = self.bench.snapshot
-        self.step.setText(f"step {variant.frame.step:,}")
+        self.step.setText(step_name(variant.frame))
         self.time.setText(f"{variant.frame.time:.3f} s")
         self.tempo.setText(tempo(snapshot))
         factor = snapshot.real_time_factor

@@ -1,6 +1,7 @@
 """The main window: the panels around the viewport, the menus, and the beat that refreshes them."""
 
 import time
+from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -9,6 +10,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QFileDialog, QLineEdit, QMainWindow, QMessageBox, QWidget
 
+from steelviz.formats.saved import SUFFIX
 from steelviz.ui.actions import Actions, add_groups, make_action
 from steelviz.ui.breakpoints_panel import BreakpointsPanel
 from steelviz.ui.capacity_panel import CapacityPanel
@@ -23,19 +25,22 @@ from steelviz.ui.model_panel import ModelPanel
 from steelviz.ui.options_panel import OptionsPanel
 from steelviz.ui.panel import Panel
 from steelviz.ui.plots_panel import PlotsPanel
+from steelviz.ui.row_panel import RowPanel
 from steelviz.ui.rows_panel import RowsPanel
 from steelviz.ui.scenes_panel import ScenesPanel
 from steelviz.ui.selection_panel import SelectionPanel
 from steelviz.ui.status_bar import StatusBar
 from steelviz.ui.sweep_panel import SweepPanel
+from steelviz.ui.timeline_panel import TimelinePanel
 from steelviz.ui.transport import Transport
 from steelviz.ui.viewport import Viewport
+from steelviz.workbench.time_travel import TimeTravel
 from steelviz.workbench.viewer import Viewer
 from steelviz.workbench.workbench import Workbench
 from steelviz_scenes import SCENES
 
 _BEAT = 16  # ms
-_MENUS = ("File", "Edit", "Run", "View", "Panels", "Help")
+_MENUS = ("File", "Edit", "Run", "Time", "View", "Panels", "Help")
 _ABOUT = (
     "steelviz {}\n\nA debugger and sandbox for Steel, a rigid-body solver for Newton and Warp.\n\n"
     "Steel's method and tutorials are the work of Skild AI."
@@ -47,10 +52,12 @@ class Window(QMainWindow):
         super().__init__()
         self.bench = bench
         self.viewer = Viewer(bench)
-        self.commands = Actions(self, bench, self.viewer)
+        self.travel = TimeTravel(bench)
+        self.commands = Actions(self, bench, self.viewer, self.travel)
         self.folder = Path.cwd()
 
-        self.viewport = Viewport(bench, self.viewer, self.commands.hand_back)
+        self.viewport = Viewport(bench, self.viewer, self.travel, self.commands.hand_back)
+        self.timeline, self.row = TimelinePanel(bench, self.travel, self.commands), RowPanel(bench)
         self.transport = Transport(bench, self.commands)
         self.scenes, self.lesson = ScenesPanel(bench, SCENES.values()), LessonPanel(bench)
         self.options, self.selection = OptionsPanel(bench), SelectionPanel(bench)
@@ -60,7 +67,7 @@ class Window(QMainWindow):
         self.sweep, self.breakpoints = SweepPanel(bench), BreakpointsPanel(bench)
 
         centre = QWidget()
-        layout = column(self.viewport, self.transport, stretch=self.viewport)
+        layout = column(self.viewport, self.transport, self.timeline, stretch=self.viewport)
         layout.setSpacing(0)
         centre.setLayout(layout)
         self.setCentralWidget(centre)
@@ -72,6 +79,7 @@ class Window(QMainWindow):
             bottom={
                 "Rows": self.rows,
                 "Convergence": self.convergence,
+                "Row": self.row,
                 "Plots": self.plots,
                 "Findings": self.findings,
                 "Sweep": self.sweep,
@@ -99,6 +107,7 @@ class Window(QMainWindow):
     def tick(self) -> None:
         now = time.monotonic()
         self.bench.poll()
+        self.travel.poll()
         self.files.tick(now)
         self.commands.refresh()
         self.viewport.tick(now)
@@ -107,7 +116,8 @@ class Window(QMainWindow):
             panel.poll(now)
             panel.tick(now)
         scene = self.bench.snapshot.scene
-        self.export.setEnabled(scene is not None)
+        for action in (self.save, self.export):
+            action.setEnabled(scene is not None)
         self.setWindowTitle(f"{scene.title} – steelviz" if scene else "steelviz")
 
     def closeEvent(self, event: QCloseEvent) -> None:
@@ -118,8 +128,11 @@ class Window(QMainWindow):
     def _add_menus(self) -> None:
         make = partial(make_action, self)
         menus = {title: self.menuBar().addMenu(f"&{title}") for title in _MENUS}
-        file, edit, run, view, panels, help_menu = menus.values()
-        self.export = make("Export replay…", "Ctrl+E", self._ask_where_to_export, "export-variant")
+        file, edit, run, time_menu, view, panels, help_menu = menus.values()
+        save = partial(self._ask_where, "Save run", SUFFIX, self.bench.save)
+        export = partial(self._ask_where, "Export replay", ".json", self.bench.export_replay)
+        self.save = make("Save run…", "Ctrl+S", save, "content-save-outline")
+        self.export = make("Export replay…", "Ctrl+E", export, "export-variant")
         add_groups(
             file,
             self.files.actions,
@@ -128,9 +141,11 @@ class Window(QMainWindow):
                     "Find a scene", "Ctrl+K", partial(self._search, self.scenes, self.scenes.search)
                 )
             ],
-            [self.export],
+            [self.save, self.export],
         )
         self.commands.fill_run_menu(run)
+        add_groups(run, self.status.engine.entries)
+        self.commands.fill_time_menu(time_menu)
         self.commands.fill_view_menu(view)
         for panel in self._panels:
             for title, actions in panel.menu_actions.items():
@@ -160,20 +175,21 @@ class Window(QMainWindow):
         field.setFocus()
         field.selectAll()
 
-    def _ask_where_to_export(self) -> None:
+    def _ask_where(self, title: str, suffix: str, write: Callable[[Path], None]) -> None:
         if (scene := self.bench.snapshot.scene) is None:
             return
-        dialog = QFileDialog(self, "Export replay", str(self.folder), "Replay (*.json)")
+
+        def chosen(name: str) -> None:
+            self.folder = Path(name).parent
+            write(Path(name))
+
+        dialog = QFileDialog(self, title, str(self.folder), f"*{suffix}")
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setDefaultSuffix("json")
-        dialog.selectFile(f"{scene.id}.json")
-        dialog.fileSelected.connect(self._export_to)
+        dialog.setDefaultSuffix(suffix)
+        dialog.selectFile(Path(scene.id).stem + suffix)
+        dialog.fileSelected.connect(chosen)
         dialog.open()
-
-    def _export_to(self, name: str) -> None:
-        self.folder = Path(name).parent
-        self.bench.export_replay(Path(name))
 
     def _about(self) -> None:
         QMessageBox.about(self, "About steelviz", _ABOUT.format(version("steelviz")))

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steelviz.render.palette import DARK, to_hex, variant_color
-from steelviz.sim.frame import Samples
+from steelviz.sim.frame import Frame
 from steelviz.workbench.details import position_units, speed_units
 from steelviz.workbench.selection import Selection
-from steelviz.workbench.snapshot import VariantState
+from steelviz.workbench.snapshot import VariantState, compared_with
 
 Series = NDArray[np.floating]
+Points = tuple[Series, Series]  # times, and the values at them
 
 RESIDUAL = "Residual"
 RESIDUAL_UNIT = "m/s or rad/s"
@@ -50,11 +51,12 @@ def chart_makers(variants: Sequence[VariantState]) -> dict[str, ChartMaker]:
     return makers | _BUILT_IN
 
 
-def recent(chart: Chart, seconds: float) -> Chart:
-    """The chart's last so many seconds."""
-    end = max((curve.x[-1] for curve in chart.curves if len(curve.x)), default=0.0)
-    starts = (np.searchsorted(curve.x, end - seconds) for curve in chart.curves)
-    curves = [replace(c, x=c.x[i:], y=c.y[i:]) for c, i in zip(chart.curves, starts, strict=True)]
+def around(chart: Chart, time: float, seconds: float) -> Chart:
+    """So many seconds of the chart: its last, or those about a time that lies further back."""
+    last = max((curve.x[-1] for curve in chart.curves if len(curve.x)), default=0.0)
+    end = min(last, max(time + seconds / 2, seconds))
+    parts = (slice(*np.searchsorted(c.x, [end - seconds, end], "right")) for c in chart.curves)
+    curves = [replace(c, x=c.x[i], y=c.y[i]) for c, i in zip(chart.curves, parts, strict=True)]
     return replace(chart, curves=curves)
 
 
@@ -67,39 +69,56 @@ def convergence(variant: VariantState, selection: Selection) -> Chart:
     if not residuals.shape[1]:
         return chart([], hint="This step has no traced iterations. Play, or take a step.")
     sweeps = np.arange(1.0, residuals.shape[1] + 1.0)
-    worst = _floored(residuals.max(axis=0))
+    worst = floored(residuals.max(axis=0))
     curves = [Curve("worst row", to_hex(DARK.ink), sweeps, worst)]
     if (place := selection.find_row(variant)) and not place.dropped:
-        selected = _floored(residuals[place.index])
+        selected = floored(residuals[place.index])
         curves.append(Curve("selected row", to_hex(DARK.selection), sweeps, selected))
     return chart(curves)
 
 
-def _metric(name: str, samples: Samples) -> Series | None:
-    return samples.metrics.get(name)
-
-
-def _worst_residual(samples: Samples) -> Series:
-    return np.where(samples.time > 0.0, _floored(samples.residual), np.nan)  # none before a step
-
-
-def _floored(residuals: Series) -> Series:
+def floored(residuals: Series) -> Series:
     return np.maximum(residuals, _RESIDUAL_FLOOR)
+
+
+def _metric(name: str, frame: Frame) -> Points | None:
+    samples = frame.samples
+    return (samples.time, samples.metrics[name]) if name in samples.metrics else None
+
+
+def _worst_residual(frame: Frame) -> Points:
+    return frame.timeline.time, floored(frame.timeline.residual)
+
+
+def _penetration(frame: Frame) -> Points:
+    return frame.timeline.time, 1000 * frame.timeline.penetration
+
+
+def _curve(index: int, variant: VariantState, points: Points) -> Curve:
+    """A fork's begins where it leaves its parent's, which it would otherwise hide."""
+    x, y = points
+    start, times = variant.fork.step if variant.fork else 0, variant.frame.timeline.time
+    first = (
+        max(np.searchsorted(x, times[start - 1], "right") - 1, 0) if 0 < start <= len(times) else 0
+    )
+    return Curve(variant.title, to_hex(variant_color(index)), x[first:], y[first:])
 
 
 def _compare(
     title: str,
     unit: str,
-    read: Callable[[Samples], Series | None],
+    read: Callable[[Frame], Points | None],
     variants: Sequence[VariantState],
-    *_: object,
+    focus: int,
+    _selection: Selection,
+    *,
     logarithmic: bool = False,
 ) -> Chart:
     """One curve for each variant that has the series."""
     curves = [
-        Curve(variant.title, to_hex(variant_color(index)), variant.frame.samples.time, series)
-        for index, variant in enumerate(variants)
-        if (series := read(variant.frame.samples)) is not None
+        _curve(index, variants[index], points)
+        for index in compared_with(variants, focus)
+        if (points := read(variants[index].frame)) is not None
     ]
     return Chart(title, unit, curves, logarithmic, compares_variants=True)
 
@@ -117,26 +136,26 @@ def _joint_chart(
     units = (speed_units if speed else position_units)(joints, joint)
     title, unit = f"{label} {noun}", ", ".join(dict.fromkeys(u or "quaternion" for u in units))
 
-    def read(variant: VariantState, part: int) -> Series:
+    def read(variant: VariantState, part: int) -> Points:
         joints, samples = variant.frame.geometry.joints, variant.frame.samples
         values, start = (
             (samples.joint_qd, joints.qd_start) if speed else (samples.joint_q, joints.q_start)
         )
-        return values[:, start[joints.label.index(label)] + part]
+        return samples.time, values[:, start[joints.label.index(label)] + part]
 
     def has_joint(variant: VariantState) -> bool:
         other = variant.frame.geometry.joints
         return label in other.label and other.kind[other.label.index(label)] == joints.kind[joint]
 
     if len(units) == 1:
-        named = [(i, v.title, v, 0) for i, v in enumerate(variants) if has_joint(v)]
+        shown = (i for i in compared_with(variants, focus) if has_joint(variants[i]))
+        curves = [_curve(i, variants[i], read(variants[i], 0)) for i in shown]
     else:
         symbol = "qd" if speed else "q"
-        named = [(part, f"{symbol}[{part}]", variants[focus], part) for part in range(len(units))]
-    curves = [
-        Curve(name, to_hex(variant_color(color)), variant.frame.samples.time, read(variant, part))
-        for color, name, variant, part in named
-    ]
+        curves = [
+            Curve(f"{symbol}[{part}]", to_hex(variant_color(part)), *read(variants[focus], part))
+            for part in range(len(units))
+        ]
     return Chart(
         title, unit, curves, compares_variants=len(units) == 1, hint="This joint cannot move."
     )
@@ -146,7 +165,9 @@ _BUILT_IN: dict[str, ChartMaker] = {
     RESIDUAL: partial(_compare, RESIDUAL, RESIDUAL_UNIT, _worst_residual, logarithmic=True),
     "Joint position": partial(_joint_chart, False),
     "Joint speed": partial(_joint_chart, True),
-    "Energy": partial(_compare, "Energy", "J", lambda s: s.energy),
-    "Penetration": partial(_compare, "Penetration", "mm", lambda s: 1000 * s.penetration),
-    "Step time": partial(_compare, "Step time", "ms", lambda s: 1000 * s.step_time),
+    "Energy": partial(_compare, "Energy", "J", lambda f: (f.samples.time, f.samples.energy)),
+    "Penetration": partial(_compare, "Penetration", "mm", _penetration),
+    "Step time": partial(
+        _compare, "Step time", "ms", lambda f: (f.samples.time, 1000 * f.samples.step_time)
+    ),
 }

@@ -1,46 +1,60 @@
 """What is open, and whether it plays. Only the worker's thread touches it."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from steelviz.sim.errors import InputError
 from steelviz.workbench.pacing import Pacer
-from steelviz.workbench.session import Change, Session
+from steelviz.workbench.session import Change, Progress, Session
 from steelviz.workbench.snapshot import Snapshot
+from steelviz_solver import Value
 
 
 class Player:
-    def __init__(self) -> None:
+    def __init__(self, progress: Progress) -> None:
         self.session = Session((), ())
         self.opening = 0
         self.reopened = False
         self.lineup = 0
+        self.numbering = 0  # changes when an index may have come to mean another run
         self.playing = False
         self.traced: tuple[int, ...] = ()  # the variants that trace while they play
         self.pacer = Pacer()
+        self._progress = progress
+        self._branching: Collection[int] = ()
+        self._goal: tuple[int, int] | None = None  # a variant, and the step count that it seeks
 
     def open(self, session: Session, again: bool) -> None:
         self.session, self.reopened = session, again
+        self._goal, self._branching = None, ()
         self.opening += 1
         self.lineup += 1
-        if self.playing or not again:
+        self.numbering += 1
+        # A saved run has a past, and was saved where it stands for that step to be looked at.
+        self.playing = (self.playing or not again) and not session.runs[0].timeline.last
+        if self.playing:
             self.play()
+        else:
+            session.trace_shown_steps()
 
-    def play(self) -> None:
+    # Playback
+
+    def play(self, branching: Collection[int] = ()) -> None:
+        """Variants in `branching` leave the future that they had; the others play theirs back."""
         self._require_a_run()
-        self.playing = True
+        self.playing, self._branching = True, branching
         self.pacer.start(time.monotonic())
 
     def pause(self) -> None:
         if self.playing:
             self.playing = False
-            self.session.finish_traced()
+            self.session.trace_shown_steps()
 
-    def toggle(self) -> None:
+    def toggle(self, branching: Collection[int] = ()) -> None:
         if self.playing:
             self.pause()
         else:
-            self.play()
+            self.play(branching)
 
     def step(self, variant: int, count: int) -> None:
         self._require_a_run()
@@ -67,11 +81,63 @@ class Player:
         return self.pacer.wait(time.monotonic()) if self.playing else None
 
     def play_slice(self) -> None:
-        stopped = self.session.stopped
+        session = self.session
+        stopped, hit = session.stopped, session.hit
         seconds = self.pacer.next_slice(time.monotonic())
-        self.session.advance(seconds, self.traced)
-        self.playing = self.session.stopped == stopped
+        session.advance(seconds, self.traced, self._branching)
         self.pacer.finish_slice(seconds, time.monotonic())
+        if session.stopped != stopped or session.hit is not hit:
+            self.pause()
+
+    # Seeking. A seek only notes its goal, so that a burst of them costs one.
+
+    def seek(self, variant: int, step_count: int) -> None:
+        self.playing, self._goal = False, (variant, step_count)
+
+    def step_back(self, variant: int, count: int) -> None:
+        if self._goal is None or self._goal[0] != variant:
+            self.arrive()
+        here = self._goal[1] if self._goal else self.session.runs[variant].step_count
+        self.seek(variant, here - count)
+
+    def arrive(self) -> None:
+        """Carry out the last seek."""
+        if self._goal:
+            goal, self._goal = self._goal, None
+            self.session.seek(*goal, self._progress)
+
+    def stand_at(self, variant: int) -> None:
+        """Pause, at the time of a run that has been moved."""
+        self.playing = False
+        self.session.stand_at(variant, self._progress)
+
+    def switch_branch(self, variant: int, branch: int) -> None:
+        """Stay at the same step if that branch has it, so that the two can be compared."""
+        run = self.session.runs[variant]
+        shown = run.step_count
+        run.switch(branch)
+        self.seek(variant, shown or run.step_count)
+
+    # Forks and engines
+
+    def fork(
+        self, variant: int, step: int | None, settings: Mapping[str, Value], engine: str | None
+    ) -> None:
+        self._branching = ()
+        self.lineup += 1
+        self.session.fork(variant, step, settings, engine)
+        self.pacer.start(time.monotonic())
+
+    def close_fork(self, variant: int) -> None:
+        self.session.close_fork(variant)
+        self._branching = ()
+        self.lineup += 1
+        self.numbering += 1
+
+    def switch_engine(self, engine: str) -> None:
+        self.lineup += 1
+        self.session.switch_engine(engine)
+        self.pacer.start(time.monotonic())
 
     def snapshot(self, handled: int) -> Snapshot:
         runs = self.session.runs
@@ -80,13 +146,15 @@ class Player:
             opening=self.opening,
             reopened=self.reopened,
             lineup=self.lineup,
+            numbering=self.numbering,
             variants=self.session.states(),
             playing=self.playing,
             speed=self.pacer.speed,
             real_time_factor=self.pacer.real_time_factor if self.playing else None,
+            hit=self.session.hit,
             handled=handled,
         )
 
     def _require_a_run(self) -> None:
         if not self.session.can_advance:
-            raise InputError("Every variant has stopped. Reset to run again.")
+            raise InputError("Every variant has stopped. Step back or reset to run again.")

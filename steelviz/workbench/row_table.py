@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steelviz.analysis.rows import KIND_NAMES, row_label, row_units
+from steelviz.sim.geometry import Geometry
 from steelviz.workbench.quantities import quantity
 from steelviz.workbench.search import matches
 from steelviz.workbench.selection import RowPlace, place_of
@@ -132,6 +133,10 @@ class RowTable:
         first = np.where(joint >= 0, ranks[joint], pair[:, 0])
         combined: NDArray[Any] = first * len(ranks) + pair[:, 1]
         return combined
+
+
+def row_name(geometry: Geometry, rows: Rows, i: int) -> str:
+    return f"#{i} {KIND_NAMES[int(rows.kind[i])]} · {row_label(geometry, rows, i)}{_axis(rows, i)}"
 
 
 def _axis(rows: Rows, i: int) -> str:

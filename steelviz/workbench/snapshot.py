@@ -1,6 +1,6 @@
 """What the worker tells the window. None of it changes once it is published."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
@@ -8,10 +8,24 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from steelviz.analysis.rows import row_keys
+from steelviz.analysis.breakpoints import Hit
+from steelviz.analysis.parting import Parting
 from steelviz.sim.frame import Frame
+from steelviz.sim.rows import row_keys
 from steelviz_scenes import Scene
 from steelviz_solver import Option, Value
+
+ENGINE_TITLES = {"steelviz": "steelviz", "newton": "Newton"}
+
+
+@dataclass(frozen=True)
+class ForkState:
+    parent: int  # the variant that it left
+    step: int  # the first that it took in its own way
+    parent_engine: str
+    parting: Parting | None
+    compared: int  # the steps before this one have been searched for the parting
+    comparing: bool  # whether there are more to search
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,13 +34,18 @@ class VariantState:
 
     frame: Frame
     options: Mapping[str, Option]
-    authored: Mapping[str, Value]  # the settings that the variant's label describes
+    authored: Mapping[str, Value]  # the settings that its label describes; a fork's parent's
     held: frozenset[int]  # the kinematic bodies that the user has taken from the scene
     key: int = 0  # tells it from other runs, as indices shift
     engine: str = "steelviz"
     unavailable: Mapping[str, str] = field(default_factory=dict)  # why an option cannot be set
     notes: tuple[str, ...] = ()
-    parent: int | None = None  # the variant that it was forked from
+    reach: int = 0  # the furthest step count to seek; a fork's is its parent's end
+    fork: ForkState | None = None
+
+    @property
+    def parent(self) -> int | None:
+        return self.fork.parent if self.fork else None
 
     @cached_property
     def row_keys(self) -> NDArray[np.int64]:
@@ -40,18 +59,26 @@ class VariantState:
 
     @cached_property
     def edits(self) -> Mapping[str, Value]:
-        settings = self.frame.settings
-        return {name: value for name, value in settings.items() if value != self.authored[name]}
+        """A model edit that has been taken back has the value None."""
+        now = dict.fromkeys(self.authored) | dict(self.frame.settings)
+        return {name: value for name, value in now.items() if value != self.authored.get(name)}
 
     @property
     def edit_summary(self) -> str:
         return ", ".join(f"{name}={show_value(value)}" for name, value in self.edits.items())
 
     @property
+    def label(self) -> str:
+        if self.fork is None:
+            return self.frame.label
+        elsewhere = self.engine != self.fork.parent_engine
+        return f"fork at step {self.fork.step:,}" + elsewhere * f", on {ENGINE_TITLES[self.engine]}"
+
+    @property
     def title(self) -> str:
         """What has been changed comes first, since the label may no longer be true."""
-        label = self.frame.label
-        return f"{self.edit_summary} (edited from: {label})" if self.edits else label
+        origin = self.label if self.fork else f"edited from: {self.label}"
+        return f"{self.edit_summary} ({origin})" if self.edits else self.label
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,10 +87,12 @@ class Snapshot:
     opening: int = 0  # counts the sources opened, so it tells a new one from the same one
     reopened: bool = False  # the last opening was of the source that was open
     lineup: int = 0  # changes whenever a run comes or goes
+    numbering: int = 0  # changes when an index may have come to mean another run
     variants: tuple[VariantState, ...] = ()
     playing: bool = False
     speed: float = 1.0  # the real-time factor asked for
     real_time_factor: float | None = None  # as measured, while playing
+    hit: tuple[int, Hit] | None = None  # the last breakpoint that fired, and in which variant
     handled: int = 0  # the commands carried out so far
 
 
@@ -88,6 +117,18 @@ class Notice:
 
     text: str
     severity: Severity = Severity.ERROR
+
+
+def compared_with(variants: Sequence[VariantState], focus: int) -> list[int]:
+    """The focused variant's family, eldest first, if it has forks or is one; else all variants."""
+
+    def eldest(index: int) -> int:
+        parent = variants[index].parent
+        return index if parent is None else eldest(parent)
+
+    everyone = list(range(len(variants)))
+    family = [index for index in everyone if eldest(index) == eldest(focus)]
+    return family if len(family) > 1 else everyone
 
 
 def show_value(value: Value) -> str:

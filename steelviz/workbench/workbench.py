@@ -2,20 +2,33 @@
 
 from collections.abc import Callable, Mapping
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from queue import SimpleQueue
 from typing import TypeVar
 
+from steelviz.analysis.breakpoints import Hit
 from steelviz.formats.replay import write_replay
+from steelviz.formats.saved import save_run
 from steelviz.sim.frame import Frame
 from steelviz.sim.run import Run
+from steelviz.sim.settings import find_option
+from steelviz.sim.solvers import ENGINES
+from steelviz.workbench.iterations import after_iteration, iteration_count
 from steelviz.workbench.jobs import Job
 from steelviz.workbench.loading import Request, load
 from steelviz.workbench.player import Player
 from steelviz.workbench.selection import Selection
 from steelviz.workbench.session import Change
-from steelviz.workbench.snapshot import Activity, Notice, Severity, Snapshot, VariantState
+from steelviz.workbench.snapshot import (
+    Activity,
+    Notice,
+    Severity,
+    Snapshot,
+    VariantState,
+    compared_with,
+)
 from steelviz.workbench.worker import Command, Worker
 from steelviz_solver import OPTIONS, Value
 
@@ -33,6 +46,7 @@ class Workbench:
         self.snapshot = Snapshot()
         self.focus = 0  # the variant that the panels show
         self.selection = Selection()
+        self.iteration: int | None = None  # the viewport shows the rows as this one left them
         self.edit_all = False  # an edit goes to every variant, and not to the focused one alone
         self.notices: tuple[Notice, ...] = ()  # until dismissed, or the user tries again
         self.request: Request | None = None  # what the open source came from
@@ -40,8 +54,10 @@ class Workbench:
         self._inbox: SimpleQueue[Notice] = SimpleQueue()
         self._worker = Worker(self._inbox.put)
         self._exporter = ThreadPoolExecutor(1, "steelviz export")
-        self._wanted: Request | None = None
+        self.wanted: Request | None = None  # the last one asked for, which may have failed
         self._last_open = self._last_edit = 0  # their numbers among the commands sent
+        self._saved: Future[None] | None = None
+        self._stops_told: set[tuple[int, int]] = set()  # by a variant's key and its branch
         self._wants_trace = False
         self._traced: tuple[int, ...] = ()
 
@@ -55,12 +71,20 @@ class Workbench:
     @property
     def pictures(self) -> list[Frame]:
         """What the viewport draws of each variant."""
-        return [variant.frame for variant in self.snapshot.variants]
+        frames = [variant.frame for variant in self.snapshot.variants]
+        if frames and self.iteration is not None:
+            frames[self.focus] = after_iteration(frames[self.focus], self.iteration)
+        return frames
 
     @property
-    def ghosts(self) -> tuple[int, ...] | None:
-        """The variants that are drawn as ghosts of the focused one; None for all."""
-        return None
+    def ghosts(self) -> tuple[int, ...]:
+        """The variants that are shown together, with a fork, or else as ghosts of one another."""
+        return tuple(compared_with(self.snapshot.variants, self.focus))
+
+    @property
+    def engine(self) -> str:
+        """That of the variants. A fork may have the other."""
+        return self.snapshot.variants[0].engine if self.snapshot.variants else ENGINES[0]
 
     @property
     def activity(self) -> Activity | None:
@@ -90,9 +114,13 @@ class Workbench:
         if self.snapshot.opening != before.opening:
             if not (self.snapshot.reopened and self.focus < len(self.snapshot.variants)):
                 self.focus, self.selection = _plainest(self.snapshot), Selection()
-            self._report_stops(Snapshot())
-        else:
-            self._report_stops(before)
+        elif self.snapshot.lineup != before.lineup:
+            self._follow_lineup(before)
+        if self.snapshot.playing and not before.playing:
+            self.iteration = None
+        if self.snapshot.hit and self.snapshot.hit is not before.hit:
+            self._report_hit(*self.snapshot.hit)
+        self._report_stops()
         arrived = [self._inbox.get() for _ in range(self._inbox.qsize())]
         distinct = {notice.text: notice for notice in (*self.notices, *arrived)}
         self.notices = tuple(distinct.values())[-_MOST_NOTICES:]
@@ -120,8 +148,10 @@ class Workbench:
         The future is cancelled if the question is dropped, cancelled or fails.
         """
         index = self.focus if variant is None else variant
-        asked = self._for_what_is_shown(lambda player: question(player.session.runs[index]))
-        return self._worker.ask(asked, what)
+        return self.consult(lambda player: question(player.session.runs[index]), what)
+
+    def consult(self, question: Callable[[Player], T], what: str) -> Future[T]:
+        return self._worker.ask(self._for_what_is_shown(question), what)
 
     def start_job(self, job: Job) -> None:
         self._worker.start_job(job)
@@ -141,18 +171,19 @@ class Workbench:
         A source that is opened `again` keeps the focus and the selection, and stays paused.
         """
         self.dismiss_notices()
-        self._wanted = request
+        self.wanted = request
+        to_load = replace(request, engine=self.engine) if again else request
 
         def command(player: Player) -> None:
-            if request is self._wanted:  # else the user has picked another since
-                player.open(load(request, self.progress), again)
+            if request is self.wanted:  # else the user has picked another since
+                player.open(load(to_load, self.progress), again)
                 self.request = request
 
         self._worker.send(command, f"Opening {request.source}")
         self._last_open = self._worker.sent
 
     def open_scene(self, scene_id: str) -> None:
-        self.open(Request(scene_id, device=self.device))
+        self.open(Request(scene_id, device=self.device, engine=self.engine))
 
     def export_replay(self, path: Path) -> None:
         """Write every variant from its start up to now, while play goes on."""
@@ -170,14 +201,34 @@ class Workbench:
 
         self._exporter.submit(write_replay, path, frames, scene).add_done_callback(tell)
 
+    def save(self, path: Path) -> None:
+        """Write the focused variant's model and history."""
+        self.dismiss_notices()
+
+        def write(run: Run) -> None:
+            save_run(path, run)
+            steps = run.timeline.last - run.timeline.first
+            self.tell(f"Saved {steps:,} steps to {path}", Severity.INFO)
+
+        self._saved = self.ask(write, "Saving")
+
     def close(self, timeout: float | None = None) -> bool:
-        """Finish the exports and end the worker. False if it is still busy after `timeout`."""
+        """Finish writing files, and end the worker. False if it is still busy after `timeout`."""
         self._exporter.shutdown()
+        if self._saved:
+            with suppress(CancelledError):
+                self._saved.result()
         return self._worker.stop(timeout)
 
     # Playback
 
     def toggle_play(self) -> None:
+        """In the past, the variants that an edit would go to play on as new branches."""
+        branching = self._edited()
+        self.send(lambda player: player.toggle(branching), "Stepping")
+
+    def toggle_playback(self) -> None:
+        """Play what has been recorded, with its drags and edits, and start no branch."""
         self.send(Player.toggle, "Stepping")
 
     def step(self, count: int = 1) -> None:
@@ -187,22 +238,6 @@ class Workbench:
     def reset(self) -> None:
         self.dismiss_notices()
         self.send(Player.reset, "Resetting")
-
-    def seek(self, step: int) -> None:
-        self.tell("Going back in time is not available yet.")
-
-    def go_to(
-        self, step: int, variant: int | None = None, body: int | None = None, row: int | None = None
-    ) -> None:
-        self.seek(step + 1)
-
-    def fork(
-        self,
-        settings: Mapping[str, Value] | None = None,
-        step: int | None = None,
-        engine: str | None = None,
-    ) -> None:
-        self.tell("Forks are not available yet.")
 
     def set_speed(self, speed: float) -> None:
         self._worker.send(lambda player: player.set_speed(speed))
@@ -219,6 +254,56 @@ class Workbench:
     def want_trace(self, wanted: bool) -> None:
         """Trace the focused variant while it plays. Paused and single steps are always traced."""
         self._wants_trace = wanted
+
+    def show_iteration(self, iteration: int) -> None:
+        """Pause, and show the rows as so many iterations left them."""
+        count = iteration_count(self.variant.frame) if self.variant else 0
+        self.iteration = min(max(iteration, 1), count) if count else None
+        if self.snapshot.playing:
+            self.send(Player.pause, "Pausing")
+
+    def shift_iteration(self, by: int) -> None:
+        if self.variant:
+            self.show_iteration((self.iteration or iteration_count(self.variant.frame)) + by)
+
+    # Time, forks and engines
+
+    def seek(self, step_count: int) -> None:
+        """Pause where the focused variant had taken so many steps."""
+        focus, self.iteration = self.focus, None
+        goal = self._for_what_is_shown(lambda player: player.seek(focus, step_count), seeks=True)
+        self._worker.send(goal, "Seeking")
+
+    def seek_time(self, time: float) -> None:
+        if self.variant:
+            self.seek(int(self.variant.frame.timeline.time.searchsorted(time)) + 1)
+
+    def step_back(self, count: int = 1) -> None:
+        focus = self.focus
+        goal = self._for_what_is_shown(lambda player: player.step_back(focus, count), seeks=True)
+        self._worker.send(goal, "Seeking")
+
+    def go_to(
+        self, step: int, variant: int | None = None, body: int | None = None, row: int | None = None
+    ) -> None:
+        """Show the rows of a step, and select a body or a row's key if one is given."""
+        self._point_at(self.focus if variant is None else variant, body, row)
+        self.seek(step + 1)
+
+    def fork(
+        self,
+        settings: Mapping[str, Value] | None = None,
+        step: int | None = None,
+        engine: str | None = None,
+    ) -> None:
+        """Fork the focused variant, to take `step` again; by default, the one that is shown."""
+        self.dismiss_notices()
+        focus, changes = self.focus, dict(settings or {})
+        self.send(lambda player: player.fork(focus, step, changes, engine), "Forking")
+
+    def switch_engine(self, engine: str) -> None:
+        self.dismiss_notices()
+        self.send(lambda player: player.switch_engine(engine), "Switching the engine")
 
     # Focus and selection
 
@@ -244,9 +329,11 @@ class Workbench:
         self.selection = replace(self.selection, row=key)
 
     def back_out(self) -> None:
-        """Dismiss the notices or, where there are none, clear the selection."""
+        """Dismiss the notices; or else leave the iteration; or else clear the selection."""
         if self.notices:
             self.dismiss_notices()
+        elif self.iteration is not None:
+            self.iteration = None
         else:
             self.selection = Selection()
 
@@ -272,7 +359,7 @@ class Workbench:
             return
         self.dismiss_notices()
         try:
-            value = self.variant.options[name].parse(text)
+            value = find_option(self.variant.options, name).parse(text)
         except (ValueError, NotImplementedError) as error:
             self._inbox.put(Notice(str(error)))
         else:
@@ -281,13 +368,13 @@ class Workbench:
     def revert(self, name: str) -> None:
         """Take an option back to each variant's own value."""
         variants = self.snapshot.variants
-        self.change([(index, name, variants[index].authored[name]) for index in self._edited()])
+        self.change([(index, name, variants[index].authored.get(name)) for index in self._edited()])
 
     def revert_all(self) -> None:
         variants = self.snapshot.variants
         self.change(
             [
-                (i, name, variants[i].authored[name])
+                (i, name, variants[i].authored.get(name))
                 for i in self._edited()
                 for name in variants[i].edits
             ]
@@ -312,25 +399,52 @@ class Workbench:
         """The variants that an edit goes to."""
         return [i for i in range(len(self.snapshot.variants)) if self.edit_all or i == self.focus]
 
-    def _for_what_is_shown(self, command: Callable[[Player], T]) -> Callable[[Player], T]:
-        opening = self.snapshot.opening
+    def _for_what_is_shown(
+        self, command: Callable[[Player], T], seeks: bool = False
+    ) -> Callable[[Player], T]:
+        numbering = self.snapshot.numbering
 
         def guarded(player: Player) -> T:
-            if not opening or player.opening != opening:
+            if not numbering or player.numbering != numbering:
                 raise CancelledError
+            if not seeks:
+                player.arrive()
             return command(player)
 
         return guarded
 
-    def _report_stops(self, before: Snapshot) -> None:
+    def _follow_lineup(self, before: Snapshot) -> None:
+        """A new fork takes the focus, and a closed one hands it to its parent."""
+        variants = self.snapshot.variants
+        places = {variant.key: index for index, variant in enumerate(variants)}
+        known = {variant.key for variant in before.variants}
+        if variants[-1].fork and variants[-1].key not in known:
+            self.focus, self.edit_all = len(variants) - 1, False
+            return
+        focus = self.focus
+        while (old := before.variants[focus]).fork and old.key not in places:
+            focus = old.fork.parent
+        self.focus = places.get(old.key, focus)
+
+    def _report_stops(self) -> None:
+        """Each is told once, however often the user comes back to it."""
         for index, variant in enumerate(self.snapshot.variants):
-            stop = variant.frame.stopped
-            if stop and not (before.variants and before.variants[index].frame.stopped == stop):
-                self._inbox.put(
-                    Notice(f"“{variant.title}” stopped at step {stop.step}: {stop.reason}")
-                )
+            stop, line = variant.frame.stopped, (variant.key, variant.frame.timeline.branch)
+            if stop and line not in self._stops_told:
+                self._stops_told.add(line)
+                self.tell(f"“{variant.title}” stopped at step {stop.step}: {stop.reason}")
                 self.focus = index
                 self.select_body(stop.body)
+
+    def _report_hit(self, variant: int, hit: Hit) -> None:
+        self.tell(f"Breakpoint at step {hit.step:,}: {hit.reason}", Severity.INFO)
+        self._point_at(variant, hit.body, hit.row)
+
+    def _point_at(self, variant: int, body: int | None, row: int | None) -> None:
+        self.set_focus(variant)
+        if body is not None or row is not None:
+            self.select_body(body if body is not None and body >= 0 else None)
+            self.select_row(row)
 
 
 def _plainest(snapshot: Snapshot) -> int:

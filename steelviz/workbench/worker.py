@@ -29,7 +29,7 @@ class Worker:
         self.sent = 0
         self._notify = notify
         self._commands: SimpleQueue[tuple[str, Command]] = SimpleQueue()
-        self._player = Player()
+        self._player = Player(self.report_progress)
         self._handled = 0
         self._snapshot = Snapshot()
         self._taken = threading.Event()
@@ -120,6 +120,8 @@ class Worker:
                     with self._doing(what):
                         command(self._player)
                 self._handled += 1
+            with self._doing("Seeking"):
+                self._player.arrive()
 
     def _give_turns(self) -> None:
         """To the background jobs, until a command or play wants the thread."""

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from steelviz.workbench.capacity import CapacityTable, describe_overflow
-from steelviz.workbench.charts import chart_makers, convergence, recent
+from steelviz.workbench.charts import around, chart_makers, convergence
 from steelviz.workbench.details import describe
 from steelviz.workbench.row_table import Column, RowQuery, RowTable
 from steelviz.workbench.selection import Selection
@@ -92,7 +92,7 @@ def test_the_curves_of_a_falling_cube(bench):
     makers = chart_makers(variants)
     height = makers["z"](variants, 1, Selection())
     assert [curve.name for curve in height.curves] == ["few", "plain", "fine"]
-    assert recent(height, 0.51).curves[0].x[0] == pytest.approx(0.5)
+    assert around(height, 1.0, 0.51).curves[0].x[0] == pytest.approx(0.5)
     assert not makers["Joint speed"](variants, 1, Selection()).curves
     sinking = makers["Joint speed"](variants, 1, Selection("cube")).curves[2]
     assert sinking.y == pytest.approx(-G * sinking.x, abs=1e-3)

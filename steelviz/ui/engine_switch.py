@@ -1,0 +1,53 @@
+"""Which solver steps the variants, and the other one as a ghost."""
+
+from functools import partial
+
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QMenu
+
+from steelviz.ui.actions import add_groups, make_action
+from steelviz.ui.controls import MenuButton, set_role, tip
+from steelviz.workbench.snapshot import ENGINE_TITLES
+from steelviz.workbench.workbench import Workbench
+
+_HELP = "The solver: steelviz's own, or newton.solvers.SolverSteel. It takes over at this step."
+
+
+class EngineSwitch(MenuButton):
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__("engine-outline", _HELP, self._fill)
+        self._bench = bench
+        self._shown: object = None
+        self.engines: dict[str, QAction] = {}
+        for engine, title in ENGINE_TITLES.items():
+            switch = partial(bench.switch_engine, engine)
+            self.engines[engine] = make_action(self, f"Run on {title}", "", switch)
+            self.engines[engine].setCheckable(True)
+        self.ghost = make_action(self, "The other engine as a ghost", "Ctrl+B", self._add_ghost)
+        self.entries = [*self.engines.values(), self.ghost]
+        self.setStyleSheet("padding: 1px 4px")  # or the status bar would grow
+
+    def refresh(self) -> None:
+        variant = self._bench.variant
+        for engine, action in self.engines.items():
+            action.setChecked(engine == self._bench.engine)
+        shown = variant and (self._bench.engine, variant.engine, variant.notes)
+        if variant and shown != self._shown:
+            self._shown = shown
+            notes = f" · {len(variant.notes)} note{'s' * (len(variant.notes) > 1)}"
+            self.setText(ENGINE_TITLES[self._bench.engine] + (notes if variant.notes else ""))
+            self.setToolTip(tip(_HELP, *variant.notes))
+            set_role(self, "chip" if variant.notes else "")
+            self.ghost.setText(f"Fork onto {ENGINE_TITLES[self._other()]}, as a ghost")
+        for part in (self, *self.entries):
+            part.setEnabled(variant is not None)
+
+    def _other(self) -> str:
+        variant = self._bench.variant
+        return next(name for name in ENGINE_TITLES if variant is None or name != variant.engine)
+
+    def _add_ghost(self) -> None:
+        self._bench.fork(engine=self._other())
+
+    def _fill(self, menu: QMenu) -> None:
+        add_groups(menu, list(self.engines.values()), [self.ghost])
