@@ -65,6 +65,16 @@ def test_steps_repeat_bit_for_bit_after_a_restore(case):
             np.testing.assert_array_equal(values, wanted)
 
 
+@pytest.mark.parametrize("case", CASES)
+def test_tracing_changes_no_bit_of_the_report(case):
+    plain, traced = rig_for(case), rig_for(case)
+    traced.solver.tracing = True
+    for _ in range(40):
+        for field in ("impulse", "residual"):
+            values = (getattr(rig.run(1).solver.report().rows, field) for rig in (plain, traced))
+            np.testing.assert_array_equal(*values)
+
+
 def test_a_checkpoint_of_another_model_is_refused():
     with pytest.raises(ValueError, match="another model"):
         rig_for("default").solver.restore(Rig(models.gears(), NewtonSteel).solver.checkpoint())
@@ -152,7 +162,7 @@ def test_what_newton_cannot_do_is_refused_and_changes_nothing(changes, reason):
 def test_a_closure_between_two_articulations_is_refused():
     builder = new_builder()
     add_parallelogram(builder)
-    with pytest.raises(NotImplementedError, match="connects articulations"):
+    with pytest.raises(NotImplementedError, match="joint 'pin' connects articulations"):
         Rig(builder, NewtonSteel)
 
 
@@ -162,6 +172,8 @@ def test_what_newton_ignores_is_told():
     assert rig.solver.notes() == ()
     rig.solver.velocity_iterations = 1
     edit(rig.model.steel.disable_gravity, 1, True)
+    rig.run(1).solver.report()
+    edit(rig.model.steel.disable_gravity, 1, False)
     warning, ignored = rig.solver.notes()
     assert "pre-elimination is disabled" in warning
     assert f"disable_gravity of body {rig.model.body_label[1]!r} does nothing" in ignored

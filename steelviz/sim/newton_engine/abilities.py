@@ -89,13 +89,13 @@ def check_model(model: newton.Model) -> None:
         )
 
 
-def ignored_attributes(model: newton.Model) -> list[str]:
+def ignored_attributes(model: newton.Model) -> dict[str, str]:
     """What the model asks for at present, and Newton's solver passes over in silence."""
-    return [
-        f"steel:{name} of {owner} {labels} does nothing: {reason}"
+    return {
+        name: f"steel:{name} of {owner} {labels} does nothing: {reason}"
         for name, (owner, reason) in _IGNORED_ATTRIBUTES.items()
         if (labels := _having(model, owner, name))
-    ]
+    }
 
 
 def _having(model: newton.Model, owner: str, attribute: str) -> str:

@@ -1,5 +1,6 @@
 """`NewtonSteel`: Newton's solver, with live options, rows, traces and checkpoints."""
 
+import re
 import warnings
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
@@ -73,6 +74,7 @@ class NewtonSteel:
         self._tracing = False
         self._changes = 0
         self._reading: Reading | None = None
+        self._ignored: dict[str, str] = {}  # in any step so far: a controller may take it back
         defaults = {name: option.default for name, option in NEWTON_OPTIONS.items()}
         self._build(defaults | _checked(options), model.rigid_contact_max)
 
@@ -125,7 +127,8 @@ class NewtonSteel:
 
     def notes(self) -> tuple[str, ...]:
         """Newton's own warnings about the model and the options, and what it ignores unasked."""
-        return (*self._warnings, *abilities.ignored_attributes(self.model))
+        ignored = self._ignored | abilities.ignored_attributes(self.model)
+        return (*self._warnings, *ignored.values())
 
     def reserve_contacts(self, capacity: int) -> None:
         """Size the solver for this contact buffer, as a pipeline that publishes its size would."""
@@ -201,6 +204,7 @@ class NewtonSteel:
         if self._log.stamp.numpy()["unread"][0]:
             self._reading = Reading(self._solver, self._log, self._sources)
             self._log.stamp.zero_()
+            self._ignored |= abilities.ignored_attributes(self.model)
 
     def _rebuild(self, options: dict[str, Value], contacts: int | None) -> None:
         if self.model.device.is_capturing:
@@ -219,6 +223,8 @@ class NewtonSteel:
         try:
             with warnings.catch_warnings(record=True, action="always") as caught:
                 solver = OpenSteel(model, **keywords)
+        except NotImplementedError as refusal:
+            raise NotImplementedError(_with_labels(str(refusal), model)) from refusal
         finally:
             model.rigid_contact_max = published
         solver.trace_sweeps(self._tracing)
@@ -242,3 +248,9 @@ def _told(caught: list[warnings.WarningMessage], before: tuple[str, ...]) -> tup
     texts = (" ".join(str(warning.message).split()) for warning in newtons)
     quoted = (f"Newton warns: {text.removeprefix('SolverSteel: ')}" for text in texts)
     return tuple(dict.fromkeys((*before, *quoted)))
+
+
+def _with_labels(message: str, model: newton.Model) -> str:
+    """Newton names a joint by its index, which a user never sees."""
+    told = re.sub(r"^SolverSteel: ", "the newton engine refuses this model: ", message)
+    return re.sub(r"\bjoint (\d+)", lambda m: f"joint {model.joint_label[int(m[1])]!r}", told)

@@ -184,17 +184,19 @@ class Terms:
 
         others = self.impulse[: self._split].copy()
         others[rows[used]] = 0.0
-        pushed = np.zeros((self.first.shape[1], jacobians.shape[1], others.shape[1]))
-        np.add.at(pushed, self.world[: self._split], jacobians[..., None] * others[:, None])
-        free_motion = np.einsum("bij,bij->bi", jacobian, read("free_velocity")[dofs[rows]])
-        unmet = free_motion[..., None] + self.bias[rows] + response @ pushed[world[:, 0]]
+        pushed = np.zeros((self.first.shape[1], others.shape[1], jacobians.shape[1]))
+        np.add.at(pushed, self.world[: self._split], jacobians[:, None] * others[..., None])
+        unmet = _sum_products(response[:, None], pushed[world[:, 0], :, None])  # (block, column, B)
+        unmet += _sum_products(jacobian, read("free_velocity")[dofs[rows]])[:, None]
+        unmet += self.bias[rows].transpose(0, 2, 1)
 
         coupling = jacobian @ response.transpose(0, 2, 1)
         diagonal = np.arange(_MOST_ELIMINATED)
         coupling[:, diagonal, diagonal] *= 1.0 + _ELIMINATION_SOFTNESS
         coupling[:, diagonal, diagonal] += max(self._solver.cfm, _ELIMINATION_FLOOR)
         if np.isfinite(coupling).all():
-            self.whole_impulse[rows[used]] -= np.linalg.solve(coupling, unmet)[used]
+            hidden = -_sum_products(np.linalg.inv(coupling)[:, None], unmet[:, :, None])
+            self.whole_impulse[rows[used]] += hidden.transpose(0, 2, 1)[used]
 
 
 def _spread(counts: Array) -> tuple[Array, Array]:
@@ -205,5 +207,10 @@ def _spread(counts: Array) -> tuple[Array, Array]:
 
 def _dot(dofs: Array, values: Array, velocity: Array) -> Array:
     """J·v for each column of v. A DOF that a row has no part in must not pass on its NaN."""
-    speeds = np.where((values != 0.0)[..., None], velocity[dofs], 0.0)
-    return np.asarray(np.einsum("rk,rkc->rc", values, speeds, dtype=np.float64))
+    speeds = np.where(values != 0.0, velocity.T[:, dofs], 0.0)
+    return _sum_products(values, speeds).T
+
+
+def _sum_products(a: Array, b: Array) -> Array:
+    """Over the last axis, in an order that the other axes don't change: a trace alters no bit."""
+    return np.asarray(np.multiply(a, b, dtype=np.float64, order="C").sum(axis=-1))
