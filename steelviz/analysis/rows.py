@@ -1,11 +1,10 @@
-"""Rows in a user's terms: their names, units and identities, and tables of them."""
+"""Rows in a user's terms: their names and units, and tables of them."""
 
 import csv
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TextIO
 
 import numpy as np
-from numpy.typing import NDArray
 
 from steelviz.formats.numbers import finite_or_none
 from steelviz.sim.geometry import Geometry
@@ -17,7 +16,6 @@ _LINEAR_UNITS = ("m", "N·s", "m/s")
 _ANGULAR_UNITS = ("rad", "N·m·s", "rad/s")
 _COLUMNS = ("kind", "world", "label", "impulse", "error", "residual")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_MIXER = np.uint64(0x9E3779B97F4A7C15)  # odd, so that multiplying by it loses nothing
 
 
 def row_label(geometry: Geometry, rows: Rows, i: int) -> str:
@@ -30,26 +28,6 @@ def row_label(geometry: Geometry, rows: Rows, i: int) -> str:
 def row_units(rows: Rows, i: int) -> tuple[str, str, str]:
     """The units of a row's error, impulse and residual."""
     return _ANGULAR_UNITS if rows.angular[i] else _LINEAR_UNITS
-
-
-def row_keys(rows: Rows) -> NDArray[np.int64]:
-    """A number for each row that lasts from step to step, while other rows come and go.
-
-    A contact's index in the buffer does not last. So a key is a hash of the row's kind, bodies,
-    joint and part, and of its rank among the rows that share those.
-    """
-    keys = np.zeros(len(rows), dtype=np.uint64)
-    for field in (rows.kind, rows.world, *rows.bodies.T, rows.joint, rows.part):
-        keys = _mixed(keys, field)
-    order = np.argsort(keys, kind="stable")
-    rank = np.empty(len(rows), dtype=np.int64)
-    rank[order] = np.arange(len(rows)) - np.searchsorted(keys[order], keys[order])
-    return (_mixed(keys, rank) >> np.uint64(1)).astype(np.int64)
-
-
-def _mixed(keys: NDArray[np.uint64], field: NDArray[Any]) -> NDArray[np.uint64]:
-    spread: NDArray[np.uint64] = (keys + field.astype(np.uint64) + np.uint64(2)) * _MIXER
-    return spread ^ (spread >> np.uint64(29))
 
 
 def row_records(geometry: Geometry, rows: Rows) -> Iterator[dict[str, Any]]:

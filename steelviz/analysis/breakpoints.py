@@ -1,0 +1,262 @@
+"""Breakpoints on physics. Their text is matched against a few forms, and never run as code."""
+
+import math
+import operator
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from steelviz.analysis.rows import KIND_NAMES, row_label
+from steelviz.analysis.units import size_of
+from steelviz.sim.errors import InputError
+from steelviz.sim.geometry import Geometry
+from steelviz.sim.probe import Probe
+from steelviz.sim.rows import row_keys
+from steelviz.sim.run import Run
+from steelviz.sim.tape import TapedScene
+from steelviz_solver import RowKind, Rows
+from steelviz_solver.option import suggest
+
+FORMS = (
+    "residual > 0.1",
+    "residual(closure) > 1 mm/s",
+    "overflow",
+    "penetration > 2 mm",
+    "speed(BODY) > 3 m/s",
+    "angular_speed(BODY) > 90 deg/s",
+    "contact(BODY, BODY)",
+    "METRIC < 0.5",
+)
+
+_COMPARISON = re.compile(r"(?P<left>.*)(?P<sign>[<>]=?)(?P<right>[^<>()]*)", re.DOTALL)
+_AMOUNT = re.compile(r"(?P<number>[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(?P<unit>\S*)")
+_CALL = re.compile(r"(?P<name>\w+)\s*\((?P<argument>.*)\)", re.DOTALL)
+_SIGNS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
+_SPEEDS = {"speed": (slice(0, 3), "m/s"), "angular_speed": (slice(3, 6), "rad/s")}
+_WORLD = -1
+
+
+@dataclass(frozen=True)
+class Hit:
+    text: str  # the breakpoint's
+    step: int  # from 0
+    reason: str  # one line
+    body: int | None = None
+    row: int | None = None  # a key among that step's rows, or its dropped rows
+
+
+@dataclass(frozen=True)
+class _Seen:
+    """What a step showed, and where."""
+
+    what: str = ""
+    body: int | None = None
+    row: int | None = None
+    angular: bool = False
+
+
+@dataclass(frozen=True)
+class Breakpoint:
+    text: str
+    _test: Callable[[Probe], _Seen | None]
+
+    def hit(self, probe: Probe) -> Hit | None:
+        if (seen := self._test(probe)) is None:
+            return None
+        return Hit(self.text, probe.step, f"{self.text}: {seen.what}", seen.body, seen.row)
+
+
+@dataclass(frozen=True)
+class _Quantity:
+    units: tuple[str, ...]  # a second is that of angular rows
+    measure: Callable[[Probe], float]
+    locate: Callable[[Probe], _Seen] = lambda _: _Seen()
+
+
+class Watch:
+    """Breakpoints on one run. Each fires as it becomes true, so a run can go on after a hit."""
+
+    def __init__(self, breakpoints: Iterable[Breakpoint]) -> None:
+        self.breakpoints = tuple(breakpoints)
+        self._holding: set[str] = set()
+
+    def rearm(self) -> None:
+        """Forget which were true, as the run has been moved in time."""
+        self._holding = set()
+
+    def check(self, probe: Probe) -> Hit | None:
+        """Call it after every step."""
+        hits = [hit for each in self.breakpoints if (hit := each.hit(probe))]
+        held, self._holding = self._holding, {hit.text for hit in hits}
+        return next((hit for hit in hits if hit.text not in held), None)
+
+    def advance(self, run: Run, steps: int = 1, trace: bool = False) -> Hit | None:
+        """As `run.advance`, but it ends with the very step on which a breakpoint fires."""
+        hit = None
+
+        def until(probe: Probe) -> str | None:
+            nonlocal hit
+            hit = self.check(probe)
+            return None if hit is None else hit.reason
+
+        run.advance(steps, trace, until if self.breakpoints else None)
+        return hit
+
+
+def parse_breakpoint(text: str, run: Run) -> Breakpoint:
+    """Read one of `FORMS`, with the names of this run's bodies and metrics."""
+    text = text.strip()
+    try:
+        return Breakpoint(text, _parse(text, run))
+    except InputError as error:
+        raise InputError(f"cannot break on {text!r}: {error}") from None
+
+
+def _parse(text: str, run: Run) -> Callable[[Probe], _Seen | None]:
+    if comparison := _COMPARISON.fullmatch(text):
+        left, sign, right = (part.strip() for part in comparison.groups())
+        return _comparison(left, _quantity(left, run), sign, right)
+    if text == "overflow":
+        return _overflow
+    if (call := _CALL.fullmatch(text)) and call["name"] == "contact":
+        return partial(_contact, _two_bodies(call["argument"], run.geometry))
+    hint = suggest(text.partition("(")[0], ("overflow", "contact"))
+    raise InputError(f"the forms are {'; '.join(FORMS)}{hint}")
+
+
+def _comparison(
+    name: str, quantity: _Quantity, sign: str, amount: str
+) -> Callable[[Probe], _Seen | None]:
+    parts = _AMOUNT.fullmatch(amount)
+    if parts is None or not math.isfinite(bound := float(parts["number"])):
+        raise InputError(f"a number must follow {sign}, not {amount!r}")
+    unit = parts["unit"] or quantity.units[0]
+    size = size_of(unit, quantity.units, name)
+
+    def test(probe: Probe) -> _Seen | None:
+        value = quantity.measure(probe) / size
+        if not _SIGNS[sign](value, bound):
+            return None
+        seen = quantity.locate(probe)
+        shown = parts["unit"] or quantity.units[-1 if seen.angular else 0]
+        return replace(seen, what=" ".join(filter(None, (f"it is {value:.4g}", shown, seen.what))))
+
+    return test
+
+
+def _quantity(text: str, run: Run) -> _Quantity:
+    if text == "residual":
+        return _of_rows(("m/s", "rad/s"), lambda rows: rows.residual)
+    if text == "penetration":
+        return _of_rows(("m",), lambda rows: -rows.error * (rows.kind == RowKind.CONTACT))
+    metrics = run.frame().samples.units
+    call = None if text in metrics else _CALL.fullmatch(text)
+    name, argument = (call["name"], _unquoted(call["argument"])) if call else ("metric", text)
+    if name == "residual":
+        kind = _index(argument, KIND_NAMES, "kind of row")
+        return _of_rows(("m/s", "rad/s"), lambda rows: rows.residual * (rows.kind == kind))
+    if name in _SPEEDS:
+        body, (part, unit) = _body(argument, run.geometry), _SPEEDS[name]
+        return _Quantity(
+            (unit,),
+            lambda probe: math.hypot(*probe.read("body_qd")[body, part]),
+            lambda _: _Seen(body=body),
+        )
+    if name == "metric" and argument in metrics:
+        if isinstance(run.scene, TapedScene):
+            raise InputError("a saved run holds no code to measure a metric with")
+        return _Quantity((metrics[argument],), lambda probe: probe.metric(argument))
+    known = ("residual", "penetration", *(f"{speed}(BODY)" for speed in _SPEEDS), *metrics)
+    hint = suggest(text, known) or f"; there are {', '.join(known)}"
+    raise InputError(f"there is no quantity {text!r}{hint}")
+
+
+def _of_rows(units: tuple[str, ...], values: Callable[[Rows], NDArray[Any]]) -> _Quantity:
+    """The greatest over a step's rows."""
+
+    def locate(probe: Probe) -> _Seen:
+        rows = probe.report().rows
+        if not values(rows).max(initial=0.0) > 0.0:
+            return _Seen()
+        return _at_row(probe.geometry, rows, int(values(rows).argmax()))
+
+    return _Quantity(units, lambda probe: float(values(probe.report().rows).max(initial=0)), locate)
+
+
+def _overflow(probe: Probe) -> _Seen | None:
+    if not probe.overflow:
+        return None
+    report = probe.report()
+    needs = [
+        f"{usage.option} is {usage.limit}, and {usage.needed.max()} were needed"
+        for usage in report.usage
+        if usage.needed.max() > usage.limit
+    ]
+    first = _at_row(probe.geometry, report.dropped, 0) if len(report.dropped) else _Seen()
+    return replace(first, what="; ".join(needs) or "rows or contacts were dropped")
+
+
+def _contact(pair: tuple[int, int], probe: Probe) -> _Seen | None:
+    """Bodies have rows while they are still apart. They touch once they overlap, or push."""
+    report = probe.report()
+    for rows in (report.rows, report.dropped):
+        between = (np.sort(rows.bodies, axis=1) == sorted(pair)).all(axis=1)
+        touching = (
+            between & (rows.kind == RowKind.CONTACT) & ((rows.error <= 0) | (rows.impulse > 0))
+        )
+        if touching.any():
+            row = int(np.where(touching, rows.impulse, -np.inf).argmax())
+            seen = _at_row(probe.geometry, rows, row)
+            return replace(seen, what=f"they touch, with {rows.impulse[touching].sum():.4g} N·s")
+    return None
+
+
+def _at_row(geometry: Geometry, rows: Rows, i: int) -> _Seen:
+    what = f"at the {KIND_NAMES[rows.kind[i]]} row {row_label(geometry, rows, i)!r}"
+    return _Seen(what, int(rows.bodies[i, 0]), int(row_keys(rows)[i]), bool(rows.angular[i]))
+
+
+def _two_bodies(text: str, geometry: Geometry) -> tuple[int, int]:
+    """A label may have commas of its own, so each comma is tried."""
+    error = InputError("contact takes two bodies, with a comma between them")
+    for comma in re.finditer(",", text):
+        names = (_unquoted(text[: comma.start()]), _unquoted(text[comma.end() :]))
+        try:
+            a, b = (_body(name, geometry, or_world=True) for name in names)
+        except InputError as unknown:
+            error = unknown
+            continue
+        if a == b:
+            raise InputError("a body does not touch itself")
+        return a, b
+    raise error
+
+
+def _body(name: str, geometry: Geometry, or_world: bool = False) -> int:
+    """By its label, or by the last part of a label that is a path."""
+    labels = geometry.bodies.label
+    if name not in labels:
+        if or_world and name == "world":
+            return _WORLD
+        ending = [body for body, label in enumerate(labels) if label.endswith(f"/{name}")]
+        if len(ending) == 1:
+            return ending[0]
+    return _index(name, labels, "body")
+
+
+def _index(name: str, known: tuple[str, ...], noun: str) -> int:
+    if name not in known:
+        some = ", ".join(map(repr, known[:10])) + (", ..." if len(known) > 10 else "")
+        hint = suggest(name, known) or f"; there are {some}"
+        raise InputError(f"there is no {noun} {name!r}{hint}")
+    return known.index(name)
+
+
+def _unquoted(text: str) -> str:
+    text = text.strip()
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text

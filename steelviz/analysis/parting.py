@@ -1,0 +1,160 @@
+"""Finds where a fork first parts from its parent."""
+
+from collections.abc import Callable, Generator
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from steelviz.analysis.rows import KIND_NAMES, row_label, row_units
+from steelviz.sim.geometry import Geometry
+from steelviz.sim.rows import row_keys
+from steelviz.sim.run import Run
+from steelviz_solver import RowKind, Rows
+
+# Two engines round differently, so a difference has to be larger than these to count.
+_SHARE_OF_THE_LARGEST_IMPULSE = 1e-3
+_LEAST_IMPULSE = 1e-7  # N·s
+_DISTANCE = 1e-4  # m
+_ANGLE = 1e-3  # rad
+_SAME_TIME = 1e-9  # s
+_STEPS_PER_UPDATE = 16
+
+
+@dataclass(frozen=True)
+class Parting:
+    step: int  # the fork's, from 0
+    time: float  # s, at the end of that step
+    message: str
+    body: int | None = None
+    row: int | None = None  # a key among the fork's rows of that step, or else the parent's
+
+
+@dataclass(frozen=True)
+class _Step:
+    number: int
+    start: float  # s
+    end: float
+    rows: Rows
+    poses: NDArray[Any]  # at its end
+
+
+def first_parting(
+    parent: Run,
+    fork: Run,
+    start: int | None = None,
+    stop: int | None = None,
+    *,
+    progress: Callable[[str, int, int], None] | None = None,
+) -> Parting | None:
+    """The first step that both have taken in which a row's impulse, or a body's pose, differs.
+
+    `start` and `stop` count the fork's steps, by default from where it left its parent. Steps of
+    different lengths have no rows to compare. Both runs are left where they stood.
+    """
+    if start is None:
+        start = fork.origin.step if fork.origin else 0
+    first = max(fork.timeline.first, start)
+    last = fork.timeline.last if stop is None else min(stop, fork.timeline.last)
+    if first >= last:
+        return None
+    since = max(_start_of(fork, first), _start_of(parent, parent.timeline.first))
+    if parent.geometry.bodies.label != fork.geometry.bodies.label:
+        return Parting(first, since, "They have different bodies.")
+    with (
+        closing(_steps(parent, _step_at(parent, since) - 1, parent.timeline.last)) as parents,
+        closing(_steps(fork, _step_at(fork, since), last)) as forks,
+    ):
+        earlier = theirs = next(parents, None)
+        for ours in forks:
+            if progress and (ours.number - first) % _STEPS_PER_UPDATE == 0:
+                progress("Comparing", ours.number - first, last - first)
+            while theirs is not None and theirs.end < ours.end - _SAME_TIME:
+                earlier, theirs = theirs, next(parents, None)
+            if theirs is None or earlier is None:
+                break
+            if parting := _compare(fork.geometry, earlier, theirs, ours):
+                return parting
+    return None
+
+
+def _start_of(run: Run, step: int) -> float:
+    return float(run.timeline.time[step - 1]) if step else 0.0
+
+
+def _step_at(run: Run, time: float) -> int:
+    return int(np.searchsorted(run.timeline.time, time + _SAME_TIME))
+
+
+def _steps(run: Run, first: int, last: int) -> Generator[_Step, None, None]:
+    timeline = run.timeline
+    first = min(max(first, timeline.first), last)
+    start = _start_of(run, first)
+    with closing(run.replay(first, last)) as probes:
+        for probe in probes:
+            end = float(timeline.time[probe.step])
+            yield _Step(probe.step, start, end, probe.report().rows, probe.read("body_q"))
+            start = end
+
+
+def _compare(geometry: Geometry, earlier: _Step, theirs: _Step, ours: _Step) -> Parting | None:
+    if abs(theirs.end - ours.end) <= _SAME_TIME:
+        alike = abs(theirs.start - ours.start) <= _SAME_TIME
+        by_row = _row_parting(geometry, theirs.rows, ours) if alike else None
+        return by_row or _body_parting(geometry, theirs.poses, ours)
+    if earlier is theirs:
+        return None  # within the parent's first step, whose start is not at hand
+    share = (ours.end - earlier.end) / (theirs.end - earlier.end)
+    return _body_parting(geometry, earlier.poses + share * (theirs.poses - earlier.poses), ours)
+
+
+def _row_parting(geometry: Geometry, theirs: Rows, ours: _Step) -> Parting | None:
+    sides = (theirs, ours.rows)
+    keys = [row_keys(rows) for rows in sides]
+    known = np.union1d(*keys)
+    pushes = np.zeros((2, len(known), 3))  # a row that one side lacks gives no impulse there
+    for push, rows, own in zip(pushes, sides, keys, strict=True):
+        push[np.searchsorted(known, own)] = _pushes(rows)
+    sizes, apart = np.linalg.norm(pushes, axis=2), np.linalg.norm(pushes[0] - pushes[1], axis=1)
+    if not apart.max(initial=0.0) > _LEAST_IMPULSE + _SHARE_OF_THE_LARGEST_IMPULSE * sizes.max(
+        initial=0.0
+    ):
+        return None
+    worst = int(apart.argmax())
+    side = int(known[worst] in keys[1])
+    rows, i = sides[side], int(np.flatnonzero(keys[side] == known[worst])[0])
+    unit = row_units(rows, i)[1]
+    message = (
+        f"The {KIND_NAMES[rows.kind[i]]} row {row_label(geometry, rows, i)!r} has an impulse of "
+        f"{sizes[1, worst]:.4g} {unit} in the fork and {sizes[0, worst]:.4g} {unit} in its parent, "
+        f"{apart[worst]:.3g} {unit} apart."
+    )
+    return Parting(ours.number, ours.end, message, int(rows.bodies[i, 0]), int(known[worst]))
+
+
+def _pushes(rows: Rows) -> NDArray[Any]:
+    """Impulses as vectors, which don't depend on the axes that an engine takes for a pair."""
+    vectors = rows.impulse[:, None] * rows.direction.astype(np.float64)
+    pairs = np.flatnonzero(np.isin(rows.kind, (RowKind.FRICTION, RowKind.ROLLING)))[::2]
+    vectors[pairs] += vectors[pairs + 1]
+    vectors[pairs + 1] = 0.0
+    vectors[rows.kind == RowKind.VELOCITY_LIMIT] = 0.0  # Newton keeps only the last sweep's
+    return vectors
+
+
+def _body_parting(geometry: Geometry, poses: NDArray[Any], ours: _Step) -> Parting | None:
+    distance = np.linalg.norm(poses[:, :3] - ours.poses[:, :3], axis=1)
+    # q and -q are one turn, and a small turn moves q by half its angle.
+    chords = (np.linalg.norm(poses[:, 3:] + s * ours.poses[:, 3:], axis=1) for s in (1.0, -1.0))
+    angle = 2.0 * np.minimum(*chords)
+    lost = np.isfinite(poses).all(axis=1) != np.isfinite(ours.poses).all(axis=1)
+    excess = np.where(lost, np.inf, np.nan_to_num(np.maximum(distance / _DISTANCE, angle / _ANGLE)))
+    if excess.max(initial=0.0) <= 1.0:
+        return None
+    body = int(excess.argmax())
+    how = f"{1e3 * distance[body]:.3g} mm and {np.degrees(angle[body]):.3g}° from its parent's"
+    how = "finite in only one of the two" if lost[body] else how
+    message = f"The pose of {geometry.bodies.label[body]!r} is {how}."
+    return Parting(ours.number, ours.end, message, body)

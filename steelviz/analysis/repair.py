@@ -1,0 +1,53 @@
+"""Repairs an overflow: more room, and the step once more."""
+
+import math
+
+import numpy as np
+
+from steelviz.sim.errors import InputError
+from steelviz.sim.run import Run
+from steelviz_solver import StepReport
+
+_HEADROOM = 1.5
+
+
+def capacities_needed(report: StepReport) -> dict[str, int]:
+    """For each buffer that this step overflowed, room for half as much again as it needed."""
+    return {
+        usage.option: math.ceil(_HEADROOM * int(usage.needed.max()))
+        for usage in report.usage
+        if usage.needed.max() > usage.limit
+    }
+
+
+def repair_overflow(run: Run, step: int | None = None) -> dict[str, int]:
+    """Take `step`, or else the first that overflowed, again with enough room, on a new branch.
+
+    Returns the settings that it changed. If it raises, the run stands where it stood.
+    """
+    stood, branch = run.step_count, run.timeline.branch
+    step = _first_overflow(run) if step is None else step
+    changed: dict[str, int] = {}
+    try:
+        run.seek(step + 1)
+        # Contacts that did not fit asked for no rows, so a second buffer may overflow next.
+        while sizes := capacities_needed(run.frame().report):
+            changed |= sizes
+            run.seek(step)
+            run.update(changed)
+            run.advance(trace=True)
+        if not changed:
+            raise InputError(f"step {step} had room for all its rows and contacts")
+    except InputError:
+        run.switch(branch)
+        run.seek(stood)
+        raise
+    return changed
+
+
+def _first_overflow(run: Run) -> int:
+    timeline = run.timeline
+    steps = np.flatnonzero(timeline.overflow[timeline.first :])
+    if not len(steps):
+        raise InputError("no step in the history has overflowed")
+    return timeline.first + int(steps[0])

@@ -1,0 +1,113 @@
+"""A run's settings as Python, for the user's own script."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from steelviz.sim.edits import exactness, is_edit
+from steelviz.sim.run import Run
+from steelviz.sources.robots.robot import RobotScene
+from steelviz_solver import OPTIONS
+
+_IMPORTS = {
+    "steelviz": "from steelviz_solver import SolverSteel",
+    "newton": "from newton.solvers import SolverSteel",
+}
+_OUR_KEYWORDS = ("friction_combine", "restitution_combine", "enable_angular_friction")
+_EDIT = """
+def edit(array, indices, values):
+    host = array.numpy().copy()
+    host[indices] = values
+    array.assign(host)
+
+"""
+
+
+@dataclass(frozen=True)
+class Snippet:
+    code: str  # it needs a finalized `model`, and makes `pipeline`, `solver` and `dt`
+    warnings: tuple[str, ...]  # what would not carry over; they are comments in the code too
+
+
+def as_python(run: Run) -> Snippet:
+    options = {
+        name: run.settings[name]
+        for name, option in OPTIONS.items()
+        if run.settings[name] != option.default and name not in run.unavailable
+    }
+    names = sorted(filter(is_edit, run.settings), key=exactness)
+    edits = [line for name in names for line in _edit_lines(run, name)]
+    warnings = tuple(_warnings(run, options, names))
+
+    imports = ["import newton", *["import warp as wp"] * ("deterministic" in options)]
+    blocks = [
+        [f"# {_one_line(warning)}" for warning in warnings],
+        [*imports, _IMPORTS[run.engine]],
+        [_EDIT, *edits] if edits else [],
+        [
+            f"dt = {_step_length(run.dt)}",
+            *_call("pipeline = newton.CollisionPipeline", _pipeline_keywords(run)),
+            *_call("solver = SolverSteel", options),
+        ],
+    ]
+    return Snippet("\n\n".join("\n".join(block) for block in blocks if block) + "\n", warnings)
+
+
+def _warnings(run: Run, options: dict[str, Any], edits: list[str]) -> Iterator[str]:
+    yield from run.newton_differences()
+    if ours := [name for name in _OUR_KEYWORDS if name in options]:
+        yield f"Newton's constructor refuses the keyword {', '.join(ours)}."
+    if edits and isinstance(run.scene, RobotScene):
+        yield "Edits are by index in steelviz's import of this file. Check them against your own."
+    for name in edits:
+        if not run.array_edits(name):
+            yield f"{name}={run.settings[name]} is not copied: filter that pair in the builder."
+
+
+def _pipeline_keywords(run: Run) -> dict[str, Any]:
+    settings = run.settings
+    matching = settings["contact_matching"]
+    if matching == "disabled":
+        matching = "latest" if settings["contact_warmstart"] else None
+    keywords = {"rigid_contact_max": settings["rigid_contact_max"], "contact_matching": matching}
+    given = {name: value for name, value in keywords.items() if value is not None}
+    return given | {"include_static_kinematic_pairs": False}
+
+
+def _edit_lines(run: Run, name: str) -> Iterator[str]:
+    """They come ahead of the solver and the state, so they need no notification."""
+    edits = run.array_edits(name)
+    if edits:
+        yield f"# {_one_line(name)}"
+    for edit in edits:
+        values = edit.values.astype("float32")
+        alike = (values == values[0]).all()
+        typed = (values[0] if alike else values).astype(str).astype(float).tolist()
+        yield f"edit(model.{edit.array}, {edit.indices.tolist()}, {_literal(typed)})"
+
+
+def _call(start: str, keywords: dict[str, Any]) -> list[str]:
+    texts = {name: _literal(value) for name, value in keywords.items()}
+    if "deterministic" in texts:
+        texts["deterministic"] = f"wp.DeterministicMode.{keywords['deterministic']}"
+    if len(texts) <= 1:
+        return [f"{start}({', '.join(['model', *map('='.join, texts.items())])})"]
+    return [f"{start}(", "    model,", *(f"    {n}={text}," for n, text in texts.items()), ")"]
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_literal, value))}]"
+    if isinstance(value, float) and not math.isfinite(value):
+        return f"float('{value}')"
+    return repr(value)
+
+
+def _step_length(dt: float) -> str:
+    return f"1 / {round(1.0 / dt)}" if 1 / round(1.0 / dt) == dt else repr(dt)
+
+
+def _one_line(text: str) -> str:
+    """A label must not be able to end a comment, and go on as code."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

@@ -1,0 +1,137 @@
+"""The outcome of a sweep, and what it says."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from steelviz.sim.settings import Settings
+from steelviz_solver import Value
+
+_EFFORT = ("iterations", "velocity_iterations", "dt")
+_TIE = 1.1  # errors within this ratio are called the same
+
+
+@dataclass(frozen=True)
+class Trial:
+    settings: Settings  # those that were varied
+    error: float = math.nan  # the worst of any step; inf if the run stopped
+    cost: float = math.nan  # s of the clock for one simulated second
+    steps: float = math.nan  # in a simulated second
+    sweeps: float = math.nan  # likewise
+    warnings: tuple[str, ...] = ()  # the codes of its findings that are warnings or errors
+    refused: str | None = None  # why it could not be run
+
+    @property
+    def label(self) -> str:
+        return label_of(self.settings)
+
+    @property
+    def clean(self) -> bool:
+        return math.isfinite(self.error) and not self.warnings
+
+
+@dataclass(frozen=True)
+class Sweep:
+    trials: tuple[Trial, ...]
+    error: str  # the name of what was taken as the error
+    unit: str
+
+    @cached_property
+    def cheapest_clean(self) -> Trial | None:
+        clean = (trial for trial in self.trials if trial.clean)
+        return min(clean, key=lambda trial: (trial.cost, trial.sweeps), default=None)
+
+    @cached_property
+    def front(self) -> tuple[Trial, ...]:
+        """The trials with less error than every cheaper one, the cheapest first."""
+        front: list[Trial] = []
+        finished = (trial for trial in self.trials if math.isfinite(trial.error))
+        for trial in sorted(finished, key=lambda trial: (trial.cost, trial.error)):
+            if not front or trial.error < front[-1].error:
+                front.append(trial)
+        return tuple(front)
+
+    @cached_property
+    def verdict(self) -> tuple[str, ...]:
+        best = self.cheapest_clean
+        if best is None:
+            return (*self._iterations_or_steps(), "Every trial raises a warning.")
+        return (*self._iterations_or_steps(), f"The cheapest with no warning is {best.label}.")
+
+    def _iterations_or_steps(self) -> list[str]:
+        """From the cheapest corner of the grid, follow its two edges to the same cost."""
+        ran = [trial for trial in self.trials if math.isfinite(trial.cost)]
+        if set(self.trials[0].settings) != {"iterations", "dt"} or not ran:
+            return []
+        corner = min(ran, key=lambda trial: (trial.steps, trial.sweeps))
+        ran.sort(key=lambda trial: trial.sweeps)
+        iterating = [trial for trial in ran if trial.settings["dt"] == corner.settings["dt"]]
+        stepping = [t for t in ran if t.settings["iterations"] == corner.settings["iterations"]]
+        if len(iterating) < 2 or len(stepping) < 2:
+            return []
+
+        cost = min(max(trial.cost for trial in edge) for edge in (iterating, stepping))
+        by_iterations, by_steps = (_error_at(edge, cost) for edge in (iterating, stepping))
+        winner = "Neither is ahead"
+        if by_iterations > _TIE * by_steps:
+            winner = "Smaller steps win"
+        elif by_steps > _TIE * by_iterations:
+            winner = "More iterations win"
+        sentences = [
+            f"{winner} at equal cost. For {cost:.3g} s of the clock in a simulated second, the "
+            f"{self.error} is about {self._amount(by_iterations)} with more iterations, and "
+            f"{self._amount(by_steps)} with smaller steps."
+        ]
+        alike = [
+            (a, b)
+            for a in iterating[1:]
+            for b in stepping[1:]
+            if math.isclose(a.sweeps, b.sweeps, rel_tol=0.02)
+        ]
+        for a, b in alike[-1:]:
+            sentences.append(
+                f"For the same number of sweeps, it is {self._amount(a.error)} with {a.label}, "
+                f"and {self._amount(b.error)} with {b.label}."
+            )
+        return sentences
+
+    def _amount(self, error: float) -> str:
+        return f"{error:.3g} {self.unit}".rstrip() if math.isfinite(error) else "unbounded"
+
+
+def label_of(settings: Settings) -> str:
+    return " ".join(
+        f"{name}={value:.6g}" if isinstance(value, float) else f"{name}={value}"
+        for name, value in settings.items()
+    )
+
+
+def steadied(trials: Sequence[Trial]) -> tuple[Trial, ...]:
+    """Other programs only add to a step's time, and so do more sweeps. So no step is taken to
+    cost more than that of a trial which is alike, with as many sweeps in a step or more."""
+
+    def kin(trial: Trial) -> tuple[Value, ...]:
+        return tuple(value for name, value in trial.settings.items() if name not in _EFFORT)
+
+    def effort(trial: Trial) -> float:
+        return round(trial.sweeps / trial.steps, 3)
+
+    def least_cost(trial: Trial) -> float:
+        alike = (t for t in trials if math.isfinite(t.error) and kin(t) == kin(trial))
+        bounds = (t.cost / t.steps * trial.steps for t in alike if effort(t) >= effort(trial))
+        return min(bounds, default=trial.cost)
+
+    return tuple(replace(trial, cost=least_cost(trial)) for trial in trials)
+
+
+def _error_at(edge: Sequence[Trial], cost: float) -> float:
+    """Between two trials, error is taken to follow a power of cost."""
+    costs = [trial.cost for trial in edge]
+    below = max(bisect_right(costs, cost) - 1, 0)
+    low, high = edge[below], edge[min(below + 1, len(edge) - 1)]
+    if low is high or cost <= costs[below] or math.isinf(low.error) or math.isinf(high.error):
+        return low.error
+    share = math.log(cost / costs[below]) / math.log(costs[below + 1] / costs[below])
+    return float(low.error ** (1.0 - share) * high.error**share)
