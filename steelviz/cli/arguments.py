@@ -75,6 +75,11 @@ def add_source(parser: Parser, default_variants: str, optional: bool = False) ->
             const=(control, "true"),
             help=text,
         )
+    parser.add_argument(
+        "--engine",
+        choices=("steelviz", "newton"),
+        help="whose solver takes the steps (default: steelviz)",
+    )
     parser.add_argument("--device", help="a Warp device, such as cpu or cuda:0 (default: a GPU)")
 
 

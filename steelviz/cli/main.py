@@ -9,12 +9,19 @@ from contextlib import redirect_stdout
 from importlib.metadata import version
 from typing import TextIO
 
-from steelviz.cli import listing, render, rows, run, window
+from steelviz.cli import check, listing, render, rows, run, sweep, window
 from steelviz.cli.arguments import Parser, nearest
 from steelviz.cli.output import Status, warn
 from steelviz.sim.errors import InputError
 
-COMMANDS = {"list": listing, "run": run, "rows": rows, "render": render}
+COMMANDS = {
+    "list": listing,
+    "run": run,
+    "rows": rows,
+    "check": check,
+    "sweep": sweep,
+    "render": render,
+}
 
 
 def main() -> int:

@@ -28,15 +28,15 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
     if Path(arguments.output).suffix.lower() != ".png":
         raise InputError(f"cannot write {arguments.output!r}: its name must end in .png")
     check_writable(arguments.output)
-    runs = stepping.open_runs(arguments, default_variants=[0])
-    stepping.advance_to_end(runs, arguments.seconds)
+    runs = stepping.open_runs(arguments, default_variants=[0], history=False)
+    stops = [stepping.advance(run, stepping.steps_in(run, arguments.seconds)) for run in runs]
     render_png([run.frame() for run in runs], arguments.output, arguments.width, arguments.height)
     if arguments.json:
         variants = [
-            {"label": run.label, "steps": run.step_count, "stopped": stepping.stop_record(run)}
-            for run in runs
+            {"label": run.label, "steps": run.step_count, "stopped": stepping.stop_record(stop)}
+            for run, stop in zip(runs, stops, strict=True)
         ]
         print_json(out, {"output": arguments.output, "variants": variants})
     else:
         print(f"wrote {arguments.output}", file=out)
-    return stepping.conclude(runs)
+    return stepping.conclude(runs, stops)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, TextIO
 
 from steelviz.cli.arguments import Parser, add_json, add_source, whole_number
 from steelviz.cli.output import figure, print_json, print_table
-from steelviz.sim.errors import InputError
 
 if TYPE_CHECKING:
     from steelviz.sim.frame import Frame
@@ -27,10 +26,8 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
     from steelviz.analysis.rows import row_records, write_csv
     from steelviz.cli import stepping
 
-    if len(arguments.variants or ()) > 1:
-        raise InputError("rows shows one variant at a time")
-    [run] = stepping.open_runs(arguments, default_variants=[0])
-    stepping.advance(run, arguments.step + 1, trace=True)
+    run = stepping.open_one(arguments, "rows")
+    stop = stepping.advance(run, arguments.step + 1, trace=True)
     frame = run.frame()
     rows, dropped = frame.report.rows, frame.report.dropped
     if arguments.json:
@@ -41,14 +38,14 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
                 {key: record[key] for key in ("kind", "world", "label")}
                 for record in row_records(frame.geometry, dropped)
             ],
-            "stopped": stepping.stop_record(run),
+            "stopped": stepping.stop_record(stop),
         }
         print_json(out, document)
     elif arguments.csv:
         write_csv(out, frame.geometry, rows, dropped)
     else:
         _print_rows(out, frame)
-    return stepping.conclude([run])
+    return stepping.conclude([run], [stop])
 
 
 def _print_rows(out: TextIO, frame: Frame) -> None:

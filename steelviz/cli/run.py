@@ -1,17 +1,21 @@
-"""Run a scene with no window, and print its metrics."""
+"""Run a source with no window, and print its metrics."""
 
 from __future__ import annotations
 
 import argparse
 from dataclasses import asdict, astuple
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 from steelviz.cli.arguments import Parser, add_json, add_seconds, add_source
 from steelviz.cli.output import figure, print_json, print_table, warn
 from steelviz.formats.files import check_writable
 from steelviz.formats.numbers import finite_or_none
+from steelviz.sim.errors import InputError
 
 if TYPE_CHECKING:
+    from steelviz.analysis.breakpoints import Breakpoint
+    from steelviz.sim.frame import Stop
     from steelviz.sim.run import Run
 
 
@@ -19,21 +23,44 @@ def add_arguments(parser: Parser) -> None:
     add_source(parser, default_variants="all")
     add_seconds(parser)
     parser.add_argument("--record", metavar="OUT.json", help="also write a replay")
+    parser.add_argument(
+        "--save", metavar="OUT.steelviz", help="also save the runs, with their models and history"
+    )
+    parser.add_argument(
+        "--break",
+        metavar="EXPR",
+        dest="breakpoints",
+        action="append",
+        default=[],
+        help="stop, with exit status 1, at the step on which this holds: 'residual > 0.1', "
+        "'overflow', 'penetration > 2 mm', 'speed(BODY) > 3', 'contact(BODY, BODY)' or "
+        "'METRIC < 0.5'; repeatable",
+    )
     add_json(parser)
 
 
 def execute(arguments: argparse.Namespace, out: TextIO) -> int:
     from steelviz.cli import stepping
+    from steelviz.formats.saved import SUFFIX, save_runs
     from steelviz.sources.robots.report import as_lines, as_records
 
-    if arguments.record is not None:
-        check_writable(arguments.record)
-    runs = stepping.open_runs(arguments, default_variants=None)
-    stepping.advance_to_end(runs, arguments.seconds)
+    saves = arguments.save is not None
+    if saves and Path(arguments.save).suffix.lower() != SUFFIX:
+        raise InputError(f"cannot write {arguments.save!r}: its name must end in {SUFFIX}")
+    for path in (arguments.record, arguments.save):
+        if path is not None:
+            check_writable(path)
+    runs = stepping.open_runs(arguments, default_variants=None, history=saves)
+    stops = [
+        stepping.advance(run, stepping.steps_in(run, arguments.seconds), breakpoints=breakpoints)
+        for run, breakpoints in zip(runs, _breakpoints(arguments.breakpoints, runs), strict=True)
+    ]
     if arguments.record is not None:
         _record(arguments.record, runs)
+    if saves:
+        save_runs(arguments.save, runs)
     if arguments.json:
-        variants = [_summary(run) for run in runs]
+        variants = [_summary(run, stop) for run, stop in zip(runs, stops, strict=True)]
         report = as_records(stepping.import_report(runs[0]))
         print_json(out, {"scene": runs[0].scene.id, "variants": variants, "import_report": report})
     else:
@@ -42,7 +69,26 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
             print(f"  {line}", file=out)
         for run in runs:
             _print_summary(out, run)
-    return stepping.conclude(runs)
+    return stepping.conclude(runs, stops)
+
+
+def _breakpoints(texts: list[str], runs: list[Run]) -> list[list[Breakpoint]]:
+    """For each run. Variants can differ in their bodies and metrics, so one may fit only some."""
+    from steelviz.analysis.breakpoints import parse_breakpoint
+
+    breakpoints: list[list[Breakpoint]] = [[] for _ in runs]
+    for text in texts:
+        refusals = []
+        for run, own in zip(runs, breakpoints, strict=True):
+            try:
+                own.append(parse_breakpoint(text, run))
+            except InputError as error:
+                refusals.append((run, error))
+        if len(refusals) == len(runs):
+            raise refusals[0][1]
+        for run, refusal in refusals:
+            warn(f"{run.label!r} {refusal}")
+    return breakpoints
 
 
 def _record(path: str, runs: list[Run]) -> None:
@@ -57,7 +103,7 @@ def _record(path: str, runs: list[Run]) -> None:
             )
 
 
-def _summary(run: Run) -> dict[str, Any]:
+def _summary(run: Run, stop: Stop | None) -> dict[str, Any]:
     from steelviz.cli import stepping
 
     metrics = {
@@ -67,6 +113,7 @@ def _summary(run: Run) -> dict[str, Any]:
     frame, helpers = run.frame(), stepping.helper_bodies(run)
     return {
         "label": frame.label,
+        "engine": run.engine,
         "steps": frame.step,
         "time": frame.time,
         "total_mass": finite_or_none(frame.mass.sum(dtype=float)),
@@ -77,7 +124,8 @@ def _summary(run: Run) -> dict[str, Any]:
             for body, label in enumerate(frame.geometry.bodies.label)
             if body not in helpers
         },
-        "stopped": stepping.stop_record(run),
+        "notes": list(run.notes),
+        "stopped": stepping.stop_record(stop),
     }
 
 

@@ -2,11 +2,17 @@
 
 import argparse
 from collections.abc import Sequence
+from contextlib import closing
 from typing import Any
 
+import numpy as np
 from tqdm import tqdm
 
+from steelviz.analysis.breakpoints import Breakpoint, Hit, Watch
 from steelviz.cli.output import Status, warn
+from steelviz.sim.errors import InputError
+from steelviz.sim.frame import Stop
+from steelviz.sim.history import BUDGET
 from steelviz.sim.run import Run
 from steelviz.sources.opening import open_source
 from steelviz.sources.robots.report import Note
@@ -15,9 +21,23 @@ from steelviz.sources.robots.robot import RobotScene
 _STEPS_PER_UPDATE = 8
 
 
-def open_runs(arguments: argparse.Namespace, default_variants: Sequence[int] | None) -> list[Run]:
-    variants = arguments.variants or default_variants
-    return open_source(arguments.source, variants, dict(arguments.settings), arguments.device)
+def open_runs(
+    arguments: argparse.Namespace, default_variants: Sequence[int] | None, history: bool = True
+) -> list[Run]:
+    return open_source(
+        arguments.source,
+        arguments.variants or default_variants,
+        dict(arguments.settings),
+        arguments.device,
+        arguments.engine,
+        budget=BUDGET if history else 0,
+    )
+
+
+def open_one(arguments: argparse.Namespace, command: str) -> Run:
+    if len(arguments.variants or ()) > 1:
+        raise InputError(f"{command} takes one variant at a time")
+    return open_runs(arguments, default_variants=[0], history=False)[0]
 
 
 def import_report(run: Run) -> tuple[Note, ...]:
@@ -31,37 +51,68 @@ def helper_bodies(run: Run) -> frozenset[int]:
     return scene.robot.parts(run.settings).helpers if isinstance(scene, RobotScene) else frozenset()
 
 
-def advance(run: Run, steps: int, trace: bool = False) -> None:
-    """Step, with a progress bar where standard error is a terminal."""
+def steps_in(run: Run, seconds: float | None) -> int:
+    """The steps from the start to that time. By default, a saved run ends where it was saved."""
+    ends = np.append(0.0, run.timeline.time)
+    if seconds is None:
+        if run.origin is None and len(ends) > 1:
+            return len(ends) - 1
+        seconds = run.seconds
+    if seconds <= ends[-1]:
+        return int(np.abs(ends - seconds).argmin())
+    return len(ends) - 1 + round((seconds - float(ends[-1])) / run.dt)
+
+
+def advance(
+    run: Run, steps: int, trace: bool = False, breakpoints: Sequence[Breakpoint] = ()
+) -> Stop | None:
+    """Bring a run to so many steps, with a progress bar where standard error is a terminal."""
+    watch = Watch(breakpoints)
+    hit = _revisit(run, min(steps, run.timeline.last), watch)
     with tqdm(
         desc=run.label,
         total=steps,
+        initial=run.step_count,
         unit="step",
         postfix="loading kernels",
         disable=None,
         leave=False,
     ) as bar:
-        while run.step_count < steps and run.stopped is None:
+        while run.step_count < steps and run.stopped is None and hit is None:
             left = steps - run.step_count
             batch = min(left, _STEPS_PER_UPDATE)
-            run.advance(batch, trace and batch == left)
+            hit = watch.advance(run, batch, trace and batch == left)
             bar.set_postfix_str("", refresh=False)
             bar.update(batch)
+    return run.stopped or (Stop(hit.step, hit.reason, hit.body) if hit else None)
 
 
-def advance_to_end(runs: Sequence[Run], seconds: float | None) -> None:
-    for run in runs:
-        advance(run, round((run.seconds if seconds is None else seconds) / run.dt))
+def _revisit(run: Run, steps: int, watch: Watch) -> Hit | None:
+    """Go through the steps that a saved run came with."""
+    first, hit = run.timeline.first, None
+    if run.timeline.last == first <= steps:
+        return None
+    if watch.breakpoints:
+        with closing(run.replay(first, steps)) as probes:
+            hit = next(filter(None, map(watch.check, probes)), None)
+    run.seek(steps if hit is None else hit.step + 1)
+    return hit
 
 
-def stop_record(run: Run) -> dict[str, Any] | None:
-    stop = run.stopped
+def stop_record(stop: Stop | None) -> dict[str, Any] | None:
     return None if stop is None else {"step": stop.step, "reason": stop.reason}
 
 
-def conclude(runs: Sequence[Run]) -> Status:
+def tell_notes(runs: Sequence[Run]) -> None:
+    """Say on standard error what an engine left out, once however many runs it concerns."""
+    for note in dict.fromkeys(note for run in runs for note in run.notes):
+        warn(note)
+
+
+def conclude(runs: Sequence[Run], stops: Sequence[Stop | None]) -> Status:
     """Say on standard error what went wrong in each run."""
-    for run in runs:
+    tell_notes(runs)
+    for run, stop in zip(runs, stops, strict=True):
         if run.overflow and run.settings["warn_constraint_overflow"]:
             needs = [
                 f"; {usage.option} is {usage.limit}, and {usage.peak.max()} were needed"
@@ -69,6 +120,6 @@ def conclude(runs: Sequence[Run]) -> Status:
                 if usage.peak.max(initial=0) > usage.limit
             ]
             warn(f"{run.label!r} dropped rows or contacts{''.join(needs)}")
-        if run.stopped:
-            warn(f"{run.label!r} stopped at step {run.stopped.step}: {run.stopped.reason}")
-    return Status.STOPPED if any(run.stopped for run in runs) else Status.OK
+        if stop:
+            warn(f"{run.label!r} stopped at step {stop.step}: {stop.reason}")
+    return Status.STOPPED if any(stops) else Status.OK

@@ -11,12 +11,12 @@ def add_arguments(parser: Parser) -> None:
 
 
 def execute(arguments: argparse.Namespace, out: TextIO) -> int:
-    settings = dict(arguments.settings)
+    choices = (arguments.variants, dict(arguments.settings), arguments.device, arguments.engine)
     if arguments.source is not None:  # a slip of the keys gets its line here, and not a window
         from steelviz.sources.opening import check_source
 
-        check_source(arguments.source, arguments.variants, settings, arguments.device)
+        check_source(arguments.source, *choices)
 
     from steelviz.ui.app import run_window
 
-    return run_window(arguments.source, arguments.variants, settings, arguments.device)
+    return run_window(arguments.source, *choices)

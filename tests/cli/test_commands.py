@@ -15,8 +15,8 @@ from PIL import Image
 
 from steelviz.cli.main import execute
 from steelviz.sources import opening
-from steelviz_scenes import SCENES
-from toys import falling, toy
+from steelviz_scenes import SCENES, Variant
+from toys import G, falling, toy
 
 
 @dataclass
@@ -216,3 +216,131 @@ def test_the_manuals_examples_run(steelviz):
     names = {}
     exec(script, names)
     assert names["run"].step_count == 480
+
+
+PENDULUM = """<robot name="pendulum">
+  <link name="base"><inertial><mass value="1"/>{inertia}</inertial></link>
+  <link name="bob"><inertial><origin xyz="0.5 0 0"/><mass value="1"/>{inertia}</inertial></link>
+  <joint name="pivot" type="continuous">
+    <parent link="base"/><child link="bob"/><origin xyz="0 0 1"/><axis xyz="0 1 0"/>
+  </joint>
+</robot>""".format(inertia='<inertia ixx="0.01" iyy="0.01" izz="0.01" ixy="0" ixz="0" iyz="0"/>')
+
+
+@pytest.fixture
+def dropping(monkeypatch):
+    variants = [Variant("measured"), Variant("unmeasured", metrics=[])]
+    monkeypatch.setattr(opening, "SCENES", {"toy": toy(falling, variants=variants, seconds=0.5)})
+
+
+def test_a_robot_has_its_switches_and_its_report(steelviz):
+    Path("rob.urdf").write_text(PENDULUM)
+
+    def run(flags):
+        document = steelviz(f"run rob.urdf --seconds 0.2 --set floor=off --json {flags}").document
+        return document["variants"][0]["bodies"], document["import_report"]
+
+    (hanging, _), (held, report), (free, _) = run(""), run("--hold-pose"), run("--free-base")
+    assert abs(held["bob"][4]) < 0.1 * abs(hanging["bob"][4])
+    assert any("pivot" in note["names"] for note in report)
+    assert free["base"][2] - hanging["base"][2] == pytest.approx(-0.5 * G * 0.2**2, rel=0.03)
+
+
+def test_newtons_engine_gives_the_published_gap_too(steelviz):
+    outcome = steelviz("run loop-closure --variant 0 --engine newton --json")
+    variants = outcome.document["variants"]
+    assert (outcome.status, outcome.err, variants[0]["engine"]) == (0, "", "newton")
+    assert variants[0]["metrics"]["gap_mm"]["max"] == pytest.approx(165.4, rel=0.01)
+
+
+def test_both_engines_show_the_same_rows(steelviz):
+    ours, theirs = (
+        steelviz(f"rows loop-closure --step 3 --json --engine {engine}").document["rows"]
+        for engine in ("steelviz", "newton")
+    )
+    assert [row["label"] for row in theirs] == [row["label"] for row in ours]
+    residuals = ([row["residuals"] for row in rows] for rows in (theirs, ours))
+    np.testing.assert_allclose(*residuals, atol=1e-3)
+
+
+def test_what_newtons_engine_lacks_is_told_or_refused(steelviz):
+    told = steelviz("run adhesion --engine newton --seconds 0.1")
+    assert told.status == 0 and told.err.count("has no adhesion") == 1
+    refused = steelviz("run adhesion --engine newton --set friction_combine=max")
+    assert (refused.status, refused.out) == (2, "") and "always averages" in refused.err
+
+
+def test_a_breakpoint_stops_on_its_step_with_status_1(steelviz, dropping):
+    outcome = steelviz("run toy --json --break overflow --break speed(cube)>1")
+    assert outcome.status == 1 and "stopped at step 24: speed(cube)>1" in outcome.err
+    for variant in outcome.document["variants"]:
+        assert variant["steps"] == variant["stopped"]["step"] + 1 == math.ceil(240 / G)
+    assert steelviz("run toy --break overflow --break speed(cube)>100").status == 0
+
+
+def test_a_breakpoint_may_fit_only_some_variants(steelviz, dropping):
+    outcome = steelviz("run toy --json --break z<0.9")
+    assert [bool(variant["stopped"]) for variant in outcome.document["variants"]] == [True, False]
+    assert "'unmeasured' cannot break on 'z<0.9'" in outcome.err
+
+
+def test_a_saved_run_gives_the_same_rows_and_stops(steelviz):
+    first = steelviz("run loop-closure --seconds 0.2 --save a.steelviz --json").document
+    again = steelviz("run a.steelviz --json").document
+    for key in ("steps", "bodies", "metrics"):
+        assert [v[key] for v in again["variants"]] == [v[key] for v in first["variants"]]
+
+    def both(command):
+        sources = ("loop-closure", "a.steelviz")
+        return [steelviz(f"{command} {source} --json").document for source in sources]
+
+    live, saved = both("rows --variant 1 --step 30")
+    assert saved == live
+    live, saved = (
+        [variant["stopped"] for variant in document["variants"]]
+        for document in both("run --break residual>3 --seconds 0.2")
+    )
+    assert saved == live and live[0]["step"] > 0
+    assert "no code to measure" in steelviz("run a.steelviz --break gap_mm>3").err
+    assert steelviz("rows a.steelviz --step 30 --engine newton --json").document["step"] == 30
+
+
+def test_sweep_weighs_a_grid(steelviz):
+    flags = "--vary iterations=2,12 --vary enable_bilateral_preelimination=off,ON --seconds 0.5"
+    document = steelviz(f"sweep loop-closure {flags} --json").document
+    trials = document["trials"]
+    assert [tuple(trial["settings"].values()) for trial in trials] == [
+        (2, False),
+        (2, True),
+        (12, False),
+        (12, True),
+    ]
+    assert trials[0]["warnings"] and trials[0]["error"] > 10 * trials[1]["error"]
+    assert document["cheapest_clean"] in [t["settings"] for t in trials if not t["warnings"]]
+
+
+def test_with_no_values_sweep_weighs_iterations_against_steps(steelviz):
+    outcome = steelviz("sweep loop-closure --seconds 0.1")
+    assert outcome.status == 0 and "at equal cost" in outcome.out
+    assert "iterations=8 dt=0.00104167" in outcome.out
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("run loop-closure --engine mujoco", "newton"),
+        ("run loop-closure --break residul>1", "did you mean 'residual'"),
+        ("run loop-closure --save a.json", "must end in .steelviz"),
+        ("run loop-closure --save nowhere/a.steelviz", "folder is missing"),
+        ("run loop-closure --free-base", "free_base"),
+        ("sweep loop-closure --vary iterations=2,x", "whole number"),
+        ("sweep loop-closure --vary dt=0.01 --vary dt=0.02", "one --vary"),
+        ("sweep loop-closure --variant 0 --variant 1", "one variant"),
+        ("sweep loop-closure --error gap", "did you mean 'gap_mm'"),
+        ("run.urdf", "run.urdf"),
+    ],
+)
+def test_a_bad_what_if_gets_one_line(steelviz, line, cause):
+    outcome = steelviz(line)
+    assert (outcome.status, outcome.out, outcome.err.count("\n")) == (2, "", 1)
+    assert cause in outcome.err and "no command" not in outcome.err

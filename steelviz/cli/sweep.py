@@ -1,0 +1,105 @@
+"""Try several settings, and weigh each one's error against its cost."""
+
+from __future__ import annotations
+
+import argparse
+from typing import TYPE_CHECKING, Any, TextIO
+
+from steelviz.cli.arguments import Parser, add_json, add_seconds, add_source
+from steelviz.cli.output import Status, print_json, print_table
+from steelviz.formats.numbers import finite_or_none
+from steelviz.sim.errors import InputError
+
+if TYPE_CHECKING:
+    from steelviz.analysis.sweep import Sweep, Trial
+
+
+def add_arguments(parser: Parser) -> None:
+    add_source(parser, default_variants="the first")
+    add_seconds(parser)
+    parser.add_argument(
+        "--vary",
+        metavar="NAME=V1,V2...",
+        action="append",
+        default=[],
+        help="values for anything that --set takes; repeat it for a grid "
+        "(default: up to 4 times the iterations, against up to 4 times the steps)",
+    )
+    parser.add_argument(
+        "--error",
+        metavar="NAME",
+        default="drift",
+        help="drift, penetration, residual or a metric of the scene (default: drift)",
+    )
+    add_json(parser)
+
+
+def execute(arguments: argparse.Namespace, out: TextIO) -> int:
+    from tqdm import tqdm
+
+    from steelviz.analysis.sweep import iterations_or_steps, parse_vary, sweep
+    from steelviz.cli import stepping
+
+    run = stepping.open_one(arguments, "sweep")
+    varied = [parse_vary(run, text) for text in arguments.vary]
+    if len(dict(varied)) < len(varied):
+        raise InputError("give all the values of a setting in one --vary, with commas between")
+    bar_format = "{l_bar}{bar}| {elapsed}<{remaining}"
+    with tqdm(desc="Loading kernels", bar_format=bar_format, disable=None, leave=False) as bar:
+
+        def show(what: str, done: int, total: int) -> None:
+            bar.desc, bar.total = what, total
+            bar.update(done - bar.n)
+
+        vary = dict(varied) or iterations_or_steps(run)
+        result = sweep(run, vary, seconds=arguments.seconds, error=arguments.error, progress=show)
+    if arguments.json:
+        print_json(out, {"scene": run.scene.id, "label": run.label} | _document(result))
+    else:
+        print(f"{run.scene.title}: {run.label}\n", file=out)
+        _print_sweep(out, result)
+    stepping.tell_notes([run])
+    return Status.OK
+
+
+def _document(result: Sweep) -> dict[str, Any]:
+    best = result.cheapest_clean
+    return {
+        "error": result.error,
+        "unit": result.unit,
+        "trials": [
+            {
+                "settings": _settings(trial),
+                **{
+                    name: finite_or_none(getattr(trial, name))
+                    for name in ("error", "cost", "steps", "sweeps")
+                },
+                "warnings": list(trial.warnings),
+                "refused": trial.refused,
+            }
+            for trial in result.trials
+        ],
+        "cheapest_clean": None if best is None else _settings(best),
+        "verdict": list(result.verdict),
+    }
+
+
+def _settings(trial: Trial) -> dict[str, Any]:
+    """An infinite value is given as --set takes it, since null would stand for None."""
+    return {
+        name: str(value) if isinstance(value, float) and finite_or_none(value) is None else value
+        for name, value in trial.settings.items()
+    }
+
+
+def _print_sweep(out: TextIO, result: Sweep) -> None:
+    error = f"{result.error}, {result.unit}" if result.unit else result.error
+    lines = [("settings", error, "clock, s/s", "sweeps/s", "warnings")]
+    for trial in result.trials:
+        if trial.refused:
+            lines.append((trial.label, "", "", "", f"refused: {trial.refused}"))
+        else:
+            figures = (f"{trial.error:.4g}", f"{trial.cost:.3g}", f"{trial.sweeps:.0f}")
+            lines.append((trial.label, *figures, ", ".join(trial.warnings) or "none"))
+    print_table(out, lines, "<>>><")
+    print("", *result.verdict, sep="\n", file=out)
