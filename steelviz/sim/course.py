@@ -1,10 +1,8 @@
 """A run's way through time: where it stands on which branch, and how it goes on from there."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
-
-from steelviz_solver import RowDetail
 
 from steelviz.sim import rewind
 from steelviz.sim.branch import Branch
@@ -17,10 +15,13 @@ from steelviz.sim.leader import Leader
 from steelviz.sim.probe import Probe
 from steelviz.sim.records import Checkpoint, Command
 from steelviz.sim.rig import Rig
+from steelviz.sim.rows import RowSeries
 from steelviz.sim.settings import Settings, changed, differences
 from steelviz.sim.timeline import Event
+from steelviz_solver import RowDetail
 
 _DRAGS = {"hold": "held", "pull": "pulled", "turn": "turned"}
+_PAUSE = 0.5  # s; after this long, a joint's slider has been let go
 
 
 class Opening(NamedTuple):
@@ -81,20 +82,16 @@ class Course:
         if method == "update" and not arguments[0]:
             return
         self._resume()
-        episode, hand = self.episode, self.episode.hand
-        step, events = episode.clock.step, []
+        episode = self.episode
+        was_in_hand = {*episode.hand.held, episode.hand.pulled}
         if method == "update":
             episode.configure(changed(self.rig.options, episode.settings, arguments[0]))
-            events = [Event(step, "setting", f"{k} = {v}") for k, v in arguments[0].items()]
         else:
-            was_in_hand = {*hand.held, hand.pulled}
-            getattr(hand, method)(*arguments)
-            if method in _DRAGS and arguments[0] not in was_in_hand:
-                label = episode.geometry.bodies.label[arguments[0]]
-                events = [Event(step, "drag", f"{_DRAGS[method]} {label!r}")]
+            getattr(episode.hand, method)(*arguments)
         self._branch_off(keep_spring=method in ("pull", "turn"))
-        self.history.branch.commands.append(Command(episode.clock.time, method, arguments))
-        self.history.branch.marks.extend(events)
+        command = Command(episode.clock.time, method, arguments)
+        self.history.branch.marks.extend(self._events(command, was_in_hand))
+        self.history.branch.commands.append(command)
         self.history.amend(episode)
 
     def restart(self, settings: Settings) -> None:
@@ -119,10 +116,16 @@ class Course:
         self.history.switch(branch)
         self.seek(branch.last)
 
-    def replay(self, start: int, stop: int, trace: bool) -> Iterator[Probe]:
+    def replay(self, start: int, stop: int, trace: bool) -> Generator[Probe, None, None]:
         self._check(start)
         self._check(stop)
         return self._replay(range(start, stop), trace)
+
+    def row_series(self, key: int, start: int, stop: int) -> RowSeries:
+        self._check(start)
+        self._check(stop)
+        with self._and_back():
+            return rewind.row_series(self.episode, self.history.branch, range(start, stop), key)
 
     def explain(self, index: int) -> RowDetail:
         if self.episode.engine.can_explain or not self.history.budget:
@@ -151,6 +154,25 @@ class Course:
         leader.skip(fork.episode.clock.time)
         fork._leader = leader
         return fork
+
+    def _events(self, command: Command, was_in_hand: set[int | None]) -> list[Event]:
+        """A drag is many commands, and one event."""
+        step, geometry = self.episode.clock.step, self.episode.geometry
+        time, method, arguments = command
+        if method == "update":
+            return [Event(step, "setting", f"{k} = {v}") for k, v in arguments[0].items()]
+        if method in _DRAGS and arguments[0] not in was_in_hand:
+            return [
+                Event(step, "drag", f"{_DRAGS[method]} {geometry.bodies.label[arguments[0]]!r}")
+            ]
+        goes_on = any(
+            (last.method, last.arguments[:1]) == (method, arguments[:1])
+            and time < last.time + _PAUSE
+            for last in self.history.branch.commands[-1:]
+        )
+        if method == "place" and not goes_on:
+            return [Event(step, "drag", f"placed {geometry.joints.label[arguments[0]]!r}")]
+        return []
 
     def _begin(self, episode: Episode) -> None:
         self._enter(episode, Branch(episode.recipe, episode.recorder))
@@ -213,10 +235,15 @@ class Course:
         if self.episode.hand.pulled is not None and not keep_spring and self._leader is None:
             self.obey("let_go")
 
-    def _replay(self, steps: range, trace: bool) -> Iterator[Probe]:
+    def _replay(self, steps: range, trace: bool) -> Generator[Probe, None, None]:
+        with self._and_back():
+            yield from rewind.replay(self.episode, self.history.branch, steps, trace)
+
+    @contextmanager
+    def _and_back(self) -> Iterator[None]:
         here = self.episode.clock.step
         try:
-            yield from rewind.replay(self.episode, self.history.branch, steps, trace)
+            yield
         finally:
             self.seek(here)
 

@@ -37,6 +37,7 @@ def _shapes(store: Store) -> Shapes:
         mesh=np.array([index.get(id(source), -1) for source in sources], dtype=np.int32),
         meshes=tuple(_mesh(source) for source in distinct.values()),
         label=_unique(store.model.shape_label),
+        collides=store.read("shape_flags") & int(newton.ShapeFlags.COLLIDE_SHAPES) != 0,
     )
 
 

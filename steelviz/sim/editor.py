@@ -8,8 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from newton import ModelFlags
 from numpy.typing import NDArray
-from steelviz_solver import Option, Value
-from steelviz_solver.option import suggest
 
 from steelviz.sim import filters
 from steelviz.sim.edits import FIELDS, edit_option, exactness, is_edit, matching, parts
@@ -17,6 +15,8 @@ from steelviz.sim.errors import InputError
 from steelviz.sim.geometry import Geometry
 from steelviz.sim.settings import Settings, differences
 from steelviz.sim.store import Store
+from steelviz_solver import Option, Value
+from steelviz_solver.option import suggest
 
 Indices = NDArray[np.intp]
 
@@ -156,7 +156,7 @@ class Editor:
         if key.startswith("start_"):
             carriers = self._geometry.bodies.joint[chosen]
             carriers = carriers[np.append(is_free, False)[carriers]]
-            return joints.q_start[carriers].astype(np.intp) + "xyz".index(key[-1])
+            return np.asarray(joints.q_start[carriers] + "xyz".index(key[-1]), dtype=np.intp)
         if kind == "body":
             chosen &= self._store.built("body_mass") > 0.0
         return np.flatnonzero(chosen)

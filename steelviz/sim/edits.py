@@ -13,10 +13,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from newton import ModelFlags
 from numpy.typing import NDArray
-from steelviz_solver import Effect, Option
-from steelviz_solver.option import suggest
 
 from steelviz.sim.errors import InputError
+from steelviz_solver import Effect, Option
+from steelviz_solver.option import suggest
 
 COLLIDE = "collide"
 

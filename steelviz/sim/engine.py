@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 
 import newton
 import numpy as np
-import steelviz_solver
 import warp as wp
 from numpy.typing import NDArray
-from steelviz_solver import OPTIONS, RowDetail, StepReport
 
+import steelviz_solver
 from steelviz.sim import packing
 from steelviz.sim.acts import Forget, Notify
 from steelviz.sim.collider import Collider
@@ -20,6 +19,7 @@ from steelviz.sim.packing import Packed
 from steelviz.sim.settings import Settings, refusals
 from steelviz.sim.solvers import ENGINES, SolverKind
 from steelviz.sim.store import Arrays, Store
+from steelviz_solver import OPTIONS, RowDetail, StepReport
 
 __all__ = ["AWAKE", "ENGINES", "Carried", "Engine", "Outcome"]
 

@@ -6,10 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 import warp as wp
-from steelviz_scenes.scene import Metric, Scene, Variant
-from steelviz_scenes.stage import Stage, Values
-from steelviz_solver import RowKind
-from steelviz_solver.option import suggest
 
 from steelviz.sim.acts import Act, Configure, Edit, Forget, Notify, Write
 from steelviz.sim.building import build
@@ -28,6 +24,9 @@ from steelviz.sim.solvers import SolverKind
 from steelviz.sim.stage import RunStage
 from steelviz.sim.store import Arrays, Store
 from steelviz.sim.tape import TapedScene
+from steelviz_scenes.scene import Metric, Scene, Variant
+from steelviz_scenes.stage import Stage, Values
+from steelviz_solver.option import suggest
 
 
 class _SceneError(Exception):
@@ -291,7 +290,7 @@ class Episode:
             raise _SceneError(f"the metric {metric.name!r} failed: {one_line(error)}") from error
 
     def _sample(self) -> None:
-        rows, busy = self.engine.report().rows, self._busy
+        outcome, busy = self.engine.outcome, self._busy
         self.recorder.add(
             self._measure(),
             time=self.clock.time,
@@ -299,8 +298,8 @@ class Episode:
             joint_q=self.store.read("joint_q"),
             joint_qd=self.store.read("joint_qd"),
             awake=self.engine.observable(AWAKE) if self.clock.step else True,
-            residual=rows.residual.max(initial=0.0),
-            penetration=(-rows.error[rows.kind == RowKind.CONTACT]).max(initial=0.0),
+            residual=outcome.residual,
+            penetration=outcome.penetration,
             energy=self.stage.energy(),
             step_time=sum(busy) / len(busy) if busy else self.engine.step_time,
         )

@@ -3,13 +3,13 @@
 import newton
 import numpy as np
 from numpy.typing import NDArray
-from steelviz_solver.option import suggest
 
 from steelviz.sim.edits import COLLIDE, exactness, matching
 from steelviz.sim.errors import InputError
 from steelviz.sim.geometry import Flags, Geometry
 from steelviz.sim.settings import Settings
 from steelviz.sim.store import Store
+from steelviz_solver.option import suggest
 
 Pairs = NDArray[np.int32]  # (n, 2) shapes
 
@@ -55,8 +55,7 @@ def bodies_of(geometry: Geometry, name: str) -> tuple[Flags, Flags]:
 
 
 def _between(pairs: Pairs, first: Flags, second: Flags) -> Flags:
-    between: Flags = (first[pairs] & second[pairs[:, ::-1]]).any(axis=1)
-    return between
+    return np.asarray((first[pairs] & second[pairs[:, ::-1]]).any(axis=1))
 
 
 def _all_between(store: Store, first: Flags, second: Flags) -> Pairs:

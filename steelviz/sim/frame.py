@@ -1,14 +1,14 @@
 """A run at one step. A frame never changes, so any thread may keep it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
-from steelviz_solver import StepReport, Value
 
 from steelviz.sim.geometry import Flags, Floats, Geometry
 from steelviz.sim.timeline import Timeline
+from steelviz_solver import StepReport, Value
 
 Series = NDArray[np.float64]
 
@@ -60,3 +60,5 @@ class Frame:
     stopped: Stop | None
     device: str = "cpu"  # the name of the hardware that steps it
     timeline: Timeline | None = None  # a run always gives one
+    inertia: Floats = field(default_factory=lambda: np.zeros((0, 3, 3), np.float32))  # of each body
+    joint_limits: Floats = field(default_factory=lambda: np.zeros((0, 2), np.float32))  # by DOF

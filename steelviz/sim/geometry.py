@@ -1,6 +1,6 @@
 """What never changes in a run, as plain data, so that nothing above `sim` sees a `Model`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 
 import numpy as np
@@ -46,6 +46,7 @@ class Shapes:
     mesh: Ints  # index in `meshes`, or -1; heightfields and Gaussians have one too
     meshes: tuple[Mesh, ...]
     label: tuple[str, ...] = ()  # unique, as the bodies' are
+    collides: Flags = field(default_factory=lambda: np.zeros(0, np.bool_))
 
 
 @dataclass(frozen=True, eq=False)

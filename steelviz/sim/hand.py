@@ -78,6 +78,18 @@ class Hand:
             rotation = Rotation.from_quat(_finite(target, 4, "a quaternion"))
         self._spring = Turn(body, self._tree_mass(body), rotation)
 
+    def place(self, joint: int, dof: int, position: float) -> None:
+        joints = self._geometry.joints
+        if not 0 <= joint < len(joints.label):
+            raise InputError(f"there is no joint {joint}")
+        dofs = joints.qd_start[joint + 1] - joints.qd_start[joint]
+        if not 0 <= dof < dofs or joints.q_start[joint + 1] - joints.q_start[joint] != dofs:
+            raise InputError(f"{joints.label[joint]!r} has no slide or hinge {dof}")
+        if not abs(position) < np.finfo(np.float32).max:
+            raise InputError(f"a joint's position is a finite number, not {position}")
+        self._store.write("joint_q", joints.q_start[joint] + dof, position)
+        self._store.write("joint_qd", joints.qd_start[joint] + dof, 0.0)
+
     def let_go(self) -> None:
         self._spring = None
 

@@ -4,6 +4,9 @@ The table is of 32-bit words. Row 0 holds the buffer's counters and the deepest 
 further row one contact, with all that a solver reads of it. Saved runs hold these tables.
 """
 
+# To mypy, Warp's decorators are Any.
+# mypy: disallow-untyped-decorators=false
+
 import newton
 import numpy as np
 import warp as wp
@@ -38,7 +41,7 @@ class Packer:
     def __init__(self, contacts: newton.Contacts) -> None:
         self._capacity, self._device = contacts.rigid_contact_max, contacts.device
         self._buffer = _Buffer()
-        for name in _Buffer.vars:
+        for name in _Buffer.vars:  # type: ignore[attr-defined]
             if getattr(contacts, name, None) is not None:
                 setattr(self._buffer, name, getattr(contacts, name))
         self._table = wp.zeros((1 + self._capacity, WORDS), dtype=wp.int32, device=self._device)

@@ -3,12 +3,12 @@
 from typing import Any
 
 from numpy.typing import NDArray
-from steelviz_solver import StepReport
 
 from steelviz.sim.acts import Act, Configure, Notify
 from steelviz.sim.episode import Episode
 from steelviz.sim.geometry import Geometry
 from steelviz.sim.settings import Settings
+from steelviz_solver import StepReport
 
 
 class Probe:

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from steelviz_scenes.scene import Metric
 
 from steelviz.sim.frame import Samples
 from steelviz.sim.geometry import Geometry
+from steelviz_scenes.scene import Metric
 
 BUDGET = 256 * 2**20  # bytes; over an hour of a scene with 20 bodies
 

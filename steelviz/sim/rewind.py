@@ -1,27 +1,17 @@
 """Brings an episode to a past step: back to a checkpoint, then on through the recorded steps."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from contextlib import contextmanager
 
 import numpy as np
-from numpy.typing import NDArray
-from steelviz_solver import RowDetail
 
 from steelviz.sim.branch import Branch
 from steelviz.sim.episode import Episode
 from steelviz.sim.probe import Probe
-from steelviz.sim.rows import row_keys
-from steelviz.sim.timeline import Series
+from steelviz.sim.rows import RowSeries, row_keys
+from steelviz_solver import RowDetail
 
-
-class RowSeries(NamedTuple):
-    """One row over time. It is NaN in the steps that lack it."""
-
-    step: NDArray[np.int64]
-    time: Series  # s, at the step's end
-    impulse: Series
-    residual: Series
-    error: Series
+_RESTORE_COST = 16  # steps
 
 
 def seek(episode: Episode, branch: Branch, step: int, *, collide: bool = False) -> None:
@@ -39,14 +29,8 @@ def seek(episode: Episode, branch: Branch, step: int, *, collide: bool = False) 
 
 def explain(episode: Episode, branch: Branch, index: int) -> RowDetail:
     """A row of the last step, from a solve that no later change has disturbed."""
-    number = episode.clock.step - 1
-    _reach(episode, branch, number, collide=False)
-    step = branch.step(number)
-    episode.solve_again(step, trace=True, collide=False)
-    try:
+    with _solved_again(episode, branch, episode.clock.step - 1):
         return episode.engine.explain(index)
-    finally:
-        episode.arrive_again(step)
 
 
 def replay(episode: Episode, branch: Branch, steps: range, trace: bool) -> Iterator[Probe]:
@@ -56,23 +40,37 @@ def replay(episode: Episode, branch: Branch, steps: range, trace: bool) -> Itera
         yield Probe(episode)
 
 
-def row_series(probes: Iterator[Probe], key: int) -> RowSeries:
-    lines = []
-    for probe in probes:
-        rows = probe.report().rows
-        there = np.flatnonzero(row_keys(rows) == key)
-        columns = (rows.impulse, rows.residual, rows.error)
-        figures = [column[there[0]] if len(there) else np.nan for column in columns]
-        lines.append((probe.step, probe.time, *figures))
-    steps, *series = np.array(lines, dtype=np.float64).reshape(-1, 5).T
-    return RowSeries(steps.astype(np.int64), *series)
+def row_series(episode: Episode, branch: Branch, steps: range, key: int) -> RowSeries:
+    table = np.full((4, len(steps)), np.nan)
+    for column, number in zip(table.T, steps, strict=True):
+        with _solved_again(episode, branch, number):
+            rows = episode.engine.report().rows
+            for index in np.flatnonzero(row_keys(rows) == key).tolist():
+                column[:3] = rows.impulse[index], rows.residual[index], rows.error[index]
+                sweeps = episode.engine.explain(index).unbiased_residuals
+                column[3] = sweeps[-1] if len(sweeps) else np.nan
+    numbers = np.array(steps, dtype=np.int64)
+    return RowSeries(numbers, branch.series["time"][numbers], *table)
+
+
+@contextmanager
+def _solved_again(episode: Episode, branch: Branch, number: int) -> Iterator[None]:
+    """Pause just after a traced solve, ahead of whatever followed it."""
+    _reach(episode, branch, number, collide=False)
+    step = branch.step(number)
+    episode.solve_again(step, trace=True, collide=False)
+    try:
+        yield
+    finally:
+        episode.arrive_again(step)
 
 
 def _reach(episode: Episode, branch: Branch, step: int, collide: bool) -> None:
     index = branch.block_index(step)
     while index > 0 and not _is_whole(branch, index, collide):
         index -= 1
-    if collide or not branch.blocks[index].first <= episode.position(branch) <= step:
+    near = max(branch.blocks[index].first - _RESTORE_COST, branch.first)
+    if collide or not near <= episode.position(branch) <= step:
         _restore(episode, branch, index)
     while episode.clock.step < step:
         _repeat(episode, branch, trace=False, collide=collide)

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import warp as wp
-from steelviz_scenes.scene import Scene, Variant
-from steelviz_solver import Option
 
 from steelviz.sim.episode import Episode, Recipe
 from steelviz.sim.errors import InputError
 from steelviz.sim.settings import Settings, changed, differences, options_of
 from steelviz.sim.solvers import SolverKind, solver_kind
 from steelviz.sim.tape import TapedScene
+from steelviz_scenes.scene import Scene, Variant
+from steelviz_solver import Option
 
 _NO_CONTROLLER = "a saved run replays recorded controls, and has no code that would read this"
 

@@ -1,12 +1,25 @@
-"""The identity of a row, which lasts from step to step."""
+"""A row from step to step: its lasting identity, and its figures over time."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from steelviz.sim.timeline import Series
 from steelviz_solver import Rows
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # odd, so that multiplying by it loses nothing
+
+
+class RowSeries(NamedTuple):
+    """One row over time. It is NaN in the steps that lack it."""
+
+    step: NDArray[np.int64]
+    time: Series  # s, at the step's end
+    impulse: Series
+    residual: Series
+    error: Series
+    unbiased: Series  # the residual, without the position bias
 
 
 def row_keys(rows: Rows) -> NDArray[np.int64]:

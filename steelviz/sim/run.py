@@ -1,14 +1,11 @@
 """A run: one variant of a scene, with its own model, solver, settings and history."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from steelviz_scenes.scene import Scene, Variant
-from steelviz_solver import Effect, Option, RowDetail, Value
 
-from steelviz.sim import rewind
 from steelviz.sim.course import Course
 from steelviz.sim.device import find_device
 from steelviz.sim.editor import ArrayEdit
@@ -19,10 +16,12 @@ from steelviz.sim.geometry import Geometry
 from steelviz.sim.history import BUDGET
 from steelviz.sim.probe import Probe
 from steelviz.sim.recorder import Extremes
-from steelviz.sim.rewind import RowSeries
 from steelviz.sim.rig import Rig
+from steelviz.sim.rows import RowSeries
 from steelviz.sim.settings import Settings, changed, differences, find_option
 from steelviz.sim.timeline import Timeline
+from steelviz_scenes.scene import Scene, Variant
+from steelviz_solver import Effect, Option, RowDetail, Value
 
 Until = Callable[[Probe], str | None]
 
@@ -207,7 +206,7 @@ class Run:
         """Go to the end of another branch."""
         self.course.switch(branch)
 
-    def replay(self, start: int, stop: int, trace: bool = False) -> Iterator[Probe]:
+    def replay(self, start: int, stop: int, trace: bool = False) -> Generator[Probe, None, None]:
         """Solve these past steps again. When that is done, the run is back where it stood."""
         return self.course.replay(start, stop, trace)
 
@@ -225,7 +224,7 @@ class Run:
             begin = max(self.step_count - _ROW_SPAN // 2, first) if start is None else start
             stop = min(begin + _ROW_SPAN, last)
         start = max(stop - _ROW_SPAN, first) if start is None else start
-        return rewind.row_series(self.replay(start, stop), key)
+        return self.course.row_series(key, start, stop)
 
     def fork(
         self,
@@ -274,6 +273,8 @@ class Run:
             stopped=self.stopped,
             device=self.course.rig.device.name,
             timeline=self.timeline,
+            inertia=read("body_inertia"),
+            joint_limits=np.stack([read("joint_limit_lower"), read("joint_limit_upper")], axis=1),
         )
 
     def extremes(self) -> Mapping[str, Extremes]:
@@ -296,6 +297,10 @@ class Run:
     def turn(self, body: int, target_quaternion: ArrayLike) -> None:
         """Turn a dynamic body towards (qx, qy, qz, qw) with a spring, until `let_go`."""
         self.course.obey("turn", body, np.array(target_quaternion))
+
+    def place(self, joint: int, dof: int, position: float) -> None:
+        """Put one slide or hinge of a joint at a position, at rest. No step is needed to see it."""
+        self.course.obey("place", joint, dof, position)
 
     def let_go(self) -> None:
         if self._episode.hand.pulled is not None:

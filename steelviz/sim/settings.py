@@ -4,12 +4,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from types import MappingProxyType
 
+from steelviz.sim.edits import edit_option, is_edit
+from steelviz.sim.errors import InputError
 from steelviz_scenes.scene import Scene
 from steelviz_solver import OPTIONS, Effect, Option, Value
 from steelviz_solver.option import suggest
-
-from steelviz.sim.edits import edit_option, is_edit
-from steelviz.sim.errors import InputError
 
 Settings = Mapping[str, Value]
 

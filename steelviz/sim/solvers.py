@@ -1,14 +1,17 @@
 """The two solvers that a run can step, and the little in which a run must tell them apart."""
 
-from collections.abc import Callable, Mapping
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import newton
 import warp as wp
-from steelviz_solver import OPTIONS, Option, SolverSteel, Value
-from steelviz_solver.option import suggest
 
 from steelviz.sim.errors import InputError
+from steelviz_solver import OPTIONS, Option, SolverSteel, Value
+from steelviz_solver.option import suggest
 
 ENGINES = ("steelviz", "newton")
 
@@ -25,7 +28,7 @@ class SolverKind:
 
 def solver_kind(name: str, device: wp.Device) -> SolverKind:
     if name == "steelviz":
-        return SolverKind(name, SolverSteel, OPTIONS, {}, _set_each, lambda _: ())
+        return SolverKind(name, _new_steel, OPTIONS, {}, _set_each, lambda _: ())
     if name != "newton":
         hint = suggest(name, ENGINES) or f"; there are {' and '.join(ENGINES)}"
         raise InputError(f"there is no engine {name!r}{hint}")
@@ -42,6 +45,20 @@ def solver_kind(name: str, device: wp.Device) -> SolverKind:
     )
 
 
+@contextmanager
+def _no_word_of_newton() -> Iterator[None]:
+    """A run tells of that in `newton_differences`, and not on standard error."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "pre-elimination is on here")
+        yield
+
+
+@_no_word_of_newton()
+def _new_steel(model: newton.Model, **options: Value) -> SolverSteel:
+    return SolverSteel(model, **options)
+
+
+@_no_word_of_newton()
 def _set_each(solver: SolverSteel, changes: Mapping[str, Value]) -> None:
     before = {name: getattr(solver, name) for name in changes}
     try:

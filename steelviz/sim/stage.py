@@ -6,9 +6,6 @@ from typing import Any
 import newton
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from steelviz_scenes.stage import Body, Joint, Values
-from steelviz_solver import StepReport
-from steelviz_solver.option import suggest
 
 from steelviz.sim import bodies
 from steelviz.sim.bodies import Vector, pose_of
@@ -16,6 +13,9 @@ from steelviz.sim.clock import Clock
 from steelviz.sim.engine import Engine
 from steelviz.sim.geometry import Geometry
 from steelviz.sim.store import Store
+from steelviz_scenes.stage import Body, Joint, Values
+from steelviz_solver import StepReport
+from steelviz_solver.option import suggest
 
 
 class RunStage:

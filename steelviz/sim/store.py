@@ -8,9 +8,9 @@ import newton
 import numpy as np
 import warp as wp
 from numpy.typing import ArrayLike, NDArray
-from steelviz_solver.option import suggest
 
 from steelviz.sim.acts import Act, Edit, Write
+from steelviz_solver.option import suggest
 
 Arrays = Mapping[str, NDArray[Any]]
 

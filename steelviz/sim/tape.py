@@ -4,11 +4,10 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from steelviz_scenes.scene import Scene
-
 from steelviz.sim.acts import Act
 from steelviz.sim.clock import INSTANT
 from steelviz.sim.records import Step
+from steelviz_scenes.scene import Scene
 
 
 class Tape:

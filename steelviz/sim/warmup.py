@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 
-import steelviz_solver
 import warp as wp
 
+import steelviz_solver
+from steelviz.sim import packing
 from steelviz.sim.device import find_device
 
 
@@ -14,7 +15,7 @@ def prepare(progress: Callable[[str, int, int], None], device: str | None = None
     Warp keeps what it compiles, so this is slow only once for each machine and version.
     """
     target = find_device(device)
-    modules = steelviz_solver.KERNEL_MODULES
+    modules = (*steelviz_solver.KERNEL_MODULES, packing.__name__)
     for done, module in enumerate(modules):
         progress(module.removeprefix("steelviz_solver."), done, len(modules))
         wp.load_module(module, device=target)

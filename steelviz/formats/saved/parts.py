@@ -26,34 +26,45 @@ def versions() -> dict[str, str]:
     return {name: version(name) for name in ("steelviz", "newton", "warp-lang")}
 
 
-def write_part(archive: ZipFile, name: str, document: Any) -> None:
-    numbers = bytearray()
+class Folder:
+    """The parts whose names begin alike."""
 
-    def plain(value: Any) -> Any:
-        if isinstance(value, np.generic):
-            return value.item()
-        if not isinstance(value, np.ndarray):
-            return dict(value)
-        numbers.extend(bytes(-len(numbers) % _ALIGNMENT))
-        place = {_ARRAY: [dtype_to_descr(value.dtype), value.shape, len(numbers)]}
-        numbers.extend(value.tobytes())
-        return place
+    def __init__(self, archive: ZipFile, prefix: str = "") -> None:
+        self._archive, self._prefix = archive, prefix
+        self._names = set(archive.namelist())
 
-    archive.writestr(f"{name}.json", json.dumps(document, default=plain, separators=(",", ":")))
-    archive.writestr(f"{name}.bin", numbers)
+    def __contains__(self, name: str) -> bool:
+        return f"{self._prefix}{name}.json" in self._names
 
+    def write(self, name: str, document: Any) -> None:
+        numbers = bytearray()
 
-def read_part(archive: ZipFile, name: str) -> Any:
-    """Its arrays are read-only."""
-    numbers = archive.read(f"{name}.bin")
+        def plain(value: Any) -> Any:
+            if isinstance(value, np.generic):
+                return value.item()
+            if not isinstance(value, np.ndarray):
+                return dict(value)
+            numbers.extend(bytes(-len(numbers) % _ALIGNMENT))
+            place = {_ARRAY: [dtype_to_descr(value.dtype), value.shape, len(numbers)]}
+            numbers.extend(value.tobytes())
+            return place
 
-    def revived(entry: dict[str, Any]) -> Any:
-        if not isinstance(entry.get(_ARRAY), list):
-            return entry
-        descr, shape, offset = entry[_ARRAY]
-        return np.ndarray(shape, _checked(descr_to_dtype(_tuples(descr))), numbers, offset)
+        self._archive.writestr(
+            f"{self._prefix}{name}.json", json.dumps(document, default=plain, separators=(",", ":"))
+        )
+        self._archive.writestr(f"{self._prefix}{name}.bin", numbers)
 
-    return json.loads(archive.read(f"{name}.json"), object_hook=revived)
+    def read(self, name: str) -> Any:
+        """Its arrays are read-only."""
+        numbers = self._archive.read(f"{self._prefix}{name}.bin")
+
+        def revived(entry: dict[str, Any]) -> Any:
+            if not isinstance(entry.get(_ARRAY), list):
+                return entry
+            descr, shape, offset = entry[_ARRAY]
+            return np.ndarray(shape, _checked(descr_to_dtype(_tuples(descr))), numbers, offset)
+
+        return json.loads(self._archive.read(f"{self._prefix}{name}.json"), object_hook=revived)
 
 
 def _tuples(descr: Any) -> Any:

@@ -9,7 +9,7 @@ from zipfile import ZipFile
 import numpy as np
 
 from steelviz.formats.saved.lesson import scene_of
-from steelviz.formats.saved.parts import FORMAT, FORMAT_VERSION, read_part, versions
+from steelviz.formats.saved.parts import FORMAT, FORMAT_VERSION, Folder, versions
 from steelviz.formats.saved.steps import block_from_data, check_fit
 from steelviz.sim.branch import SERIES, Branch
 from steelviz.sim.course import Course
@@ -42,11 +42,16 @@ class _TooNewError(Exception):
 
 
 def load_run(path: str | os.PathLike[str], device: str | None = None) -> Run:
-    """The run, standing where it stood. It needs no scene, and no other file."""
+    """The file's first run."""
+    return load_runs(path, device)[0]
+
+
+def load_runs(path: str | os.PathLike[str], device: str | None = None) -> list[Run]:
+    """The runs, each standing where it stood. They need no scene, and no other file."""
     find_device(device)
     try:
         with ZipFile(path) as archive:
-            return _read(archive, device)
+            return [_read(Folder(archive, f"{i}/"), device) for i in range(_count(archive))]
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise InputError(f"cannot read {str(path)!r}: {error.strerror}") from error
     except _TooNewError as error:
@@ -56,14 +61,20 @@ def load_run(path: str | os.PathLike[str], device: str | None = None) -> Run:
         raise InputError(f"{str(path)!r} is damaged, or not a saved run ({cause})") from error
 
 
-def _read(archive: ZipFile, device: str | None) -> Run:
-    head = read_part(archive, "run")
-    if head["format"] != FORMAT:
-        raise ValueError(f"its format is {head['format']!r}")
-    if head["format_version"] > FORMAT_VERSION:
-        raise _TooNewError(f"its format has version {head['format_version']}")
+def _count(archive: ZipFile) -> int:
+    cover = Folder(archive).read("file")
+    if cover["format"] != FORMAT:
+        raise ValueError(f"its format is {cover['format']!r}")
+    if cover["format_version"] > FORMAT_VERSION:
+        raise _TooNewError(f"its format has version {cover['format_version']}")
+    if cover["runs"] < 1:
+        raise ValueError("it holds no run")
+    return int(cover["runs"])
 
-    scene = scene_of(head["lesson"], read_part(archive, "model"), Tape(0.0, ()), (_REPLAYS,))
+
+def _read(folder: Folder, device: str | None) -> Run:
+    head = folder.read("run")
+    scene = scene_of(head["lesson"], folder.read("model"), Tape(0.0, ()), (_REPLAYS,))
     rig = Rig.of(scene, scene.variants[0], find_device(device), head["engine"])
 
     def known(settings: Settings) -> Settings:
@@ -73,7 +84,7 @@ def _read(archive: ZipFile, device: str | None) -> Run:
         return rig.fitted(known(settings), {})[1]
 
     blocks = [
-        block_from_data(read_part(archive, f"steps/{index}"), index, completed)
+        block_from_data(folder.read(f"steps/{index}"), index, completed)
         for index in range(head["blocks"])
     ]
     steps = [step for block in blocks for step in block.steps]
@@ -84,11 +95,11 @@ def _read(archive: ZipFile, device: str | None) -> Run:
         check_fit(block, episode.store)
 
     is_alike = head["versions"] == versions() and head["device"] == rig.device.name
-    if not (is_alike and _add_carried(archive, blocks, episode)):
+    if not (is_alike and _add_carried(folder, blocks, episode)):
         notes = (_REPLAYS, _INEXACT)
         rig = replace(rig, scene=replace(scene, tape=tape, notes=notes), notes=notes)
 
-    samples = read_part(archive, "samples")
+    samples = folder.read("samples")
     episode.recorder.fill(Samples(**{field.name: samples[field.name] for field in fields(Samples)}))
     branch = Branch(
         episode.recipe,
@@ -96,7 +107,7 @@ def _read(archive: ZipFile, device: str | None) -> Run:
         blocks,
         [Command(time, "update", (known(changes),)) for time, changes in head["updates"]],
         [Event(*event) for event in head["events"]],
-        _table(read_part(archive, "series")),
+        _table(folder.read("series")),
         last=blocks[0].first + len(steps),
     )
     if branch.last != len(branch.table):
@@ -106,13 +117,12 @@ def _read(archive: ZipFile, device: str | None) -> Run:
     return Run.on(course, completed(head["initial_settings"]))
 
 
-def _add_carried(archive: ZipFile, blocks: list[Block], episode: Episode) -> bool:
+def _add_carried(folder: Folder, blocks: list[Block], episode: Episode) -> bool:
     """Give the blocks what the engine carried, if this engine can take it."""
-    names = set(archive.namelist())
     carried = {
-        block: Carried(**read_part(archive, f"carried/{index}"))
+        block: Carried(**folder.read(f"carried/{index}"))
         for index, block in enumerate(blocks)
-        if f"carried/{index}.json" in names
+        if f"carried/{index}" in folder
     }
     try:
         episode.restore(blocks[0].checkpoint._replace(carried=carried[blocks[0]]))
