@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steelviz.sim.geometry import Flags, Floats, Geometry
-from steelviz.sim.timeline import Timeline
+from steelviz.sim.timeline import NO_STEPS, Timeline
 from steelviz_solver import StepReport, Value
 
 Series = NDArray[np.float64]
@@ -59,6 +59,6 @@ class Frame:
     samples: Samples  # of the whole branch, wherever on it the run stands
     stopped: Stop | None
     device: str = "cpu"  # the name of the hardware that steps it
-    timeline: Timeline | None = None  # a run always gives one
+    timeline: Timeline = NO_STEPS
     inertia: Floats = field(default_factory=lambda: np.zeros((0, 3, 3), np.float32))  # of each body
     joint_limits: Floats = field(default_factory=lambda: np.zeros((0, 2), np.float32))  # by DOF

@@ -78,6 +78,10 @@ class Timeline:
         return [Event(int(s), "spike", f"residual {self.residual[s]:.3g} m/s") for s in highest]
 
 
+_NONE = np.zeros(0)
+NO_STEPS = Timeline(0, 0, _NONE, _NONE, _NONE, _NONE > 0.0, (), 0, (), 0, 0)
+
+
 def _ranked(values: Series) -> Series:
     return np.where(np.isnan(values), np.inf, values)
 
