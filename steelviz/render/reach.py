@@ -26,10 +26,12 @@ def reachable_points(frame: Frame) -> Array:
     loose = ~still & ~np.isin(groups, groups[carried])
     pivots = np.isin(kind[supports], ("revolute", "ball", "distance"))
     swings = _swings(frame, groups, supports[pivots], carried[pivots])
-    falls = body_poses(frame.poses)[loose, :3]
+    extents = extents_of(frame.geometry)
+    outlines = extents.world_corners(frame.poses)[loose[extents.body]].reshape(-1, 3)
+    falls = np.vstack([body_poses(frame.poses)[loose, :3], outlines])
 
     up = ground_axes(frame.geometry.up_axis)[2]
-    planes = frame.geometry.shapes.pose[extents_of(frame.geometry).planes].astype(np.float64)
+    planes = frame.geometry.shapes.pose[extents.planes].astype(np.float64)
     floors = planes[rotate(planes, (0.0, 0.0, 1.0)) @ up > 0.99, :3] @ up
     if len(floors) == 0:
         return swings

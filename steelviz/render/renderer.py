@@ -15,7 +15,7 @@ from steelviz.render.palette import variant_color
 from steelviz.render.scenery import PoseTable, Scenery
 from steelviz.render.targets import Canvas, ShadowMap
 from steelviz.render.uniforms import tile_block
-from steelviz.render.view import View
+from steelviz.render.view import Overlay, View
 from steelviz.sim.frame import Frame
 from steelviz.sim.geometry import Geometry
 
@@ -159,6 +159,8 @@ class Renderer:
 
         if focused:
             tables = [*focus_marks(frames[tile.variant], view)]
+            if solid != tile.variant:  # its rows would be taken for those of the focused one
+                tables.insert(0, overlay_marks(frame, view.overlays & {Overlay.GAPS}, view.theme))
             tables += view.gizmo.marks(view.camera, tile, view.theme) if view.gizmo else []
         else:
             tables = [overlay_marks(frame, view.overlays, view.theme)]

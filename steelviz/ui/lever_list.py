@@ -72,7 +72,8 @@ class Bar(QWidget):
             zero = self.pixel_of(0.0)
             filled = QRectF(min(x, zero), 1, abs(x - zero), _HEIGHT - 2)
             painter.fillRect(filled, QColor(COLORS["chosen"]))
-            painter.fillRect(QRectF(x - 1, 1, 2, _HEIGHT - 2), QColor(COLORS["accent"]))
+            for top in (1, _HEIGHT - 5):  # a whole line would cut through the name
+                painter.fillRect(QRectF(x - 1.5, top, 3, 4), QColor(COLORS["accent_ink"]))
 
             inside, metrics = self.rect().adjusted(_MARGIN, 0, -_MARGIN, 0), self.fontMetrics()
             middle = Qt.AlignmentFlag.AlignVCenter
@@ -92,7 +93,7 @@ class LeverLine(QWidget):
         self.bar = Bar(option.name, option.unit)
         self.bar.moved.connect(lambda value: lever.move(bench, value))
         self.field = NumberInput(option, lambda text: type_value(bench, lever, text))
-        self.field.setFixedSize(56, _HEIGHT)
+        self.field.setFixedSize(63, _HEIGHT)
         self.revert = Button(tooltip=tip(f"Let go: {option.none_means}"))
         self.revert.setIcon(icon("undo-variant", "edited"))
         self.revert.clicked.connect(lambda: bench.set_option(option.name, None))
@@ -108,14 +109,16 @@ class LeverLine(QWidget):
     def show_variant(self, variant: VariantState) -> None:
         lever, option = self.lever, self.lever.option
         value, (low, high) = lever.value(variant), lever.span(variant)
+        is_off = isinstance(lever, ActuatorLever) and lever.is_off(variant)
         if isinstance(lever, JointLever):
             ink = "accent_ink" if lever.selection.joint == self._bench.selection.joint else "ink"
         else:
             is_set = variant.frame.settings[option.name] is not None
-            ink = "edited" if is_set else "ink"
+            ink = "edited" if is_set else "muted" if is_off else "ink"
             self.revert.setVisible(is_set)
         self.bar.show_value(value, (low, high), ink)
-        self.field.show_value(float(f"{round(value, 4 if abs(value) < 0.1 else 3):.4g}") + 0.0)
+        rounded = float(f"{round(value, 4 if abs(value) < 0.1 else 3):.4g}") + 0.0
+        self.field.show_value("off" if is_off else rounded)
         span = f"From {number(low)} to {quantity(high, option.unit)}."
         self.setToolTip(tip(option.name, option.help, span))
         self.field.setToolTip(self.toolTip())

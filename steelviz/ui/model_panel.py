@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QButtonGroup, QStackedWidget, QWidget
 
-from steelviz.ui.controls import Button, Choice, SearchField, Text, column, padded, row
+from steelviz.ui.controls import Button, Choice, Field, Text, column, padded, row
 from steelviz.ui.lever_list import LeverList
 from steelviz.ui.model_tree import ModelTree
 from steelviz.ui.panel import Panel
@@ -40,7 +40,7 @@ class ModelPanel(Panel):
         self.tree = ModelTree(bench)
         self.joints = LeverList(bench, "This model has no hinge or slide.")
         self.actuators = LeverList(bench, "No actuators. A scene's controls are under Options.")
-        self.search = SearchField("Find", "Find bodies, joints and actuators by name")
+        self.search = Field("Find", "Find bodies, joints and actuators by name (Esc clears it)")
         self.keyframes = Choice("Start over from one of the file's keyframes, with its controls")
         self._keyframe_line = QWidget()
         self._keyframe_line.setLayout(
@@ -94,11 +94,10 @@ class ModelPanel(Panel):
 
     def _describe(self, variant: VariantState) -> None:
         frame, robot = variant.frame, robot_of(self.bench.snapshot)
-        parts = robot.parts(frame.settings) if robot else None
-        helpers = parts.helpers if parts else frozenset()
+        helpers = robot.parts(frame.settings).helpers if robot else frozenset()
         self._entries = outline(frame.geometry, helpers)
         self._joints = joint_levers(frame, helpers)
-        self._actuators = actuator_levers(variant, parts) if parts else []
+        self._actuators = actuator_levers(variant, robot) if robot else []
         keyframes = variant.options.get(KEYFRAME) if robot else None
         self.keyframes.clear()
         self.keyframes.addItems(keyframes.choices if keyframes else ())

@@ -3,7 +3,7 @@
 from functools import cache
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
-from PySide6.QtGui import QColor, QIcon
+from PySide6.QtGui import QColor, QIcon, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from steelviz.ui.controls import tip
@@ -16,10 +16,10 @@ _ENTRY = Qt.ItemDataRole.UserRole
 _OPEN_UP_TO = 1000  # entries; a larger tree starts folded
 _ICONS = {
     "body": "cube-outline",
+    "fixed body": "lock-outline",
     "revolute": "rotate-right",
     "prismatic": "arrow-left-right",
     "ball": "rotate-orbit",
-    "fixed": "lock-outline",
     "closure": "link-variant",
     "distance": "ray-start-end",
 }
@@ -65,6 +65,10 @@ class ModelTree(QTreeWidget):
                 else:
                     self.selectionModel().clear()
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self.header().setMinimumSectionSize(self.viewport().width())
+
     def _build(self, entries: list[Entry]) -> None:
         with QSignalBlocker(self):
             self.clear()
@@ -74,9 +78,9 @@ class ModelTree(QTreeWidget):
             above = self.invisibleRootItem() if entry.above is None else made[entry.above]
             item = QTreeWidgetItem(above, [entry.label])
             item.setData(0, _ENTRY, index)
-            item.setIcon(0, _icon(entry.kind))
-            is_body = entry.kind == "body"
-            item.setToolTip(0, tip(entry.label, "body" if is_body else f"{entry.kind} joint"))
+            is_body = entry.selection.joint is None
+            item.setIcon(0, _icon(entry.kind, "muted" if is_body else "accent_ink"))
+            item.setToolTip(0, tip(entry.label, entry.kind if is_body else f"{entry.kind} joint"))
             if not is_body:
                 item.setForeground(0, QColor(COLORS["muted"]))
             made.append(item)
@@ -85,9 +89,9 @@ class ModelTree(QTreeWidget):
             self.expandAll()
 
     def _item_of(self, selection: Selection) -> QTreeWidgetItem | None:
-        if selection.joint is None:
-            return self.items.get(selection)
-        return next((item for s, item in self.items.items() if s.joint == selection.joint), None)
+        """The joint's, if it has one; else the body's."""
+        joints = (item for s, item in self.items.items() if s.joint and s.joint == selection.joint)
+        return next(joints, self.items.get(Selection(selection.body)))
 
     def _show_name(self, item: QTreeWidgetItem) -> None:
         """Deep in a chain, a name starts beyond the panel's edge."""
@@ -100,5 +104,5 @@ class ModelTree(QTreeWidget):
 
 
 @cache
-def _icon(kind: str) -> QIcon:
-    return icon(_ICONS.get(kind, "axis-arrow"), "muted" if kind == "body" else "accent_ink")
+def _icon(kind: str, color: str) -> QIcon:
+    return icon(_ICONS.get(kind, "axis-arrow"), color)

@@ -7,7 +7,6 @@ from typing import cast
 
 from steelviz.sim.frame import Frame
 from steelviz.sources.robots.controls import ACTUATORS, POSITIONS
-from steelviz.sources.robots.parts import Parts
 from steelviz.sources.robots.robot import Robot, RobotScene
 from steelviz.workbench.outline import joint_owners
 from steelviz.workbench.selection import Selection
@@ -54,6 +53,11 @@ class ActuatorLever:
     option: Option
     bounds: tuple[float, float]
     start: float
+    added: bool  # by the import, to a joint that the file does not drive
+
+    def is_off(self, variant: VariantState) -> bool:
+        settings = variant.frame.settings
+        return self.added and settings[self.option.name] is None and not settings["hold_pose"]
 
     def span(self, variant: VariantState) -> tuple[float, float]:
         return self.bounds
@@ -92,8 +96,13 @@ def joint_levers(frame: Frame, helpers: Collection[int] = ()) -> list[JointLever
     return levers
 
 
-def actuator_levers(variant: VariantState, parts: Parts) -> list[ActuatorLever]:
-    return [ActuatorLever(variant.options[s.control], s.span, s.start) for s in parts.actuators]
+def actuator_levers(variant: VariantState, robot: Robot) -> list[ActuatorLever]:
+    actuators, names = robot.as_written.actuators, robot.controller.actuator_names
+    added = {name for index, name in names.items() if actuators[index].is_ours}
+    return [
+        ActuatorLever(variant.options[s.control], s.span, s.start, s.control in added)
+        for s in robot.parts(variant.frame.settings).actuators
+    ]
 
 
 def type_value(bench: Workbench, lever: Lever, text: str) -> None:

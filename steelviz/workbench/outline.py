@@ -12,13 +12,13 @@ from steelviz.workbench.selection import Selection
 @dataclass(frozen=True)
 class Entry:
     label: str
-    kind: str  # "body", "closure" or a joint's kind
+    kind: str  # "body", "fixed body", "closure" or a joint's kind
     above: int | None  # the index of the entry that it hangs under, which comes earlier
     selection: Selection
 
 
 def outline(geometry: Geometry, helpers: Collection[int] = ()) -> list[Entry]:
-    """Each body, then its joints, then the bodies that it carries.
+    """Each body, then its joints, then the bodies that it carries. A weld only marks its body.
 
     `helpers` are left out, and their joints go to the next body that is shown.
     """
@@ -40,8 +40,9 @@ def outline(geometry: Geometry, helpers: Collection[int] = ()) -> list[Entry]:
     while waiting:
         body, above = waiting.pop()
         here, label = len(entries), bodies.label[body]
-        entries.append(Entry(label, "body", above, Selection(label)))
-        for joint in own[body]:
+        weld = [j for j in own[body] if j == bodies.joint[body] and joints.kind[j] == "fixed"]
+        entries.append(Entry(label, "fixed body" if weld else "body", above, Selection(label)))
+        for joint in (joint for joint in own[body] if joint not in weld):
             name = joints.label[joint]
             kind = "closure" if joints.closes_loop[joint] else joints.kind[joint]
             entries.append(Entry(name, kind, here, Selection(label, joint=name)))

@@ -81,8 +81,22 @@ def test_a_joints_slider_poses_the_robot_without_a_step(bench, path):
     assert reach.value(bench.variant) == pytest.approx(0.1)
 
 
+def test_a_urdf_joints_servo_is_off_until_it_is_moved(bench, tmp_path):
+    post = URDF.format('<sphere radius="0.1"/>')
+    link = post[post.index("<link") : post.index("</robot>")].replace("base", "top")
+    joint = '<joint name="turn" type="continuous"><parent link="base"/><child link="top"/></joint>'
+    (tmp_path / "post.urdf").write_text(post.replace("</robot>", f"{link}{joint}</robot>"))
+    bench.open_paused(str(tmp_path / "post.urdf"))
+    (turn,) = actuator_levers(bench.variant, robot_of(bench.snapshot))
+    for text, is_off in (("0.5", False), ("None", True)):
+        type_value(bench, turn, text)
+        bench.settle()
+        assert turn.is_off(bench.variant) == is_off
+
+
 def test_an_actuator_drives_its_joint_until_a_keyframe_takes_over(bench, path):
-    (lift,) = actuator_levers(bench.variant, parts(bench))
+    (lift,) = actuator_levers(bench.variant, robot_of(bench.snapshot))
+    assert not lift.is_off(bench.variant)
     lift.move(bench, 0.7)
     bench.step(250)
     bench.settle()
