@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from steelviz.sim.newton_engine import abilities
 from steelviz.sim.newton_engine.abilities import NEWTON_OPTIONS
 from steelviz.sim.newton_engine.log import Log
+from steelviz.sim.newton_engine.places import Layout
 from steelviz.sim.newton_engine.private import OpenSteel
 from steelviz.sim.newton_engine.reading import Reading
-from steelviz.sim.newton_engine.sources import Sources
 from steelviz_solver import RowDetail, StepReport, Value
 from steelviz_solver.option import suggest
 
@@ -202,7 +202,7 @@ class NewtonSteel:
     def _keep_last_step(self) -> None:
         """Copy the last step to the host, if that has not been done."""
         if self._log.stamp.numpy()["unread"][0]:
-            self._reading = Reading(self._solver, self._log, self._sources)
+            self._reading = Reading(self._solver, self._log, self._layout)
             self._log.stamp.zero_()
             self._ignored |= abilities.ignored_attributes(self.model)
 
@@ -230,7 +230,7 @@ class NewtonSteel:
         solver.trace_sweeps(self._tracing)
         self._solver, self._options, self._contact_room = solver, options, contacts
         self._warnings = _told(caught or [], ())
-        self._sources = Sources(solver, self._log) if model.articulation_count else None
+        self._layout = Layout(solver, self._log) if model.articulation_count else None
         self._log.reserve(contacts or 0)
         self._changes += 1
         for observables in self._observers:

@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from steelviz.sim.newton_engine.log import Log
+from steelviz.sim.newton_engine.places import SOURCE, Layout, find_rows
 from steelviz.sim.newton_engine.private import OpenSteel
-from steelviz.sim.newton_engine.sources import SOURCE, Sources
 from steelviz.sim.newton_engine.terms import ARTICULATION, Array, Terms
 from steelviz_solver import RowDetail, RowKind, Rows, StepReport, Usage
 
@@ -14,19 +14,19 @@ _BUFFER_OPTIONS = ("articulation_constraint_max", "free_body_constraint_max")
 
 
 class Reading:
-    """Made with no `sources`, it is of no step, and has no rows."""
+    """Made with no `layout`, it is of no step, and has no rows."""
 
-    def __init__(self, solver: OpenSteel, log: Log, sources: Sources | None) -> None:
+    def __init__(self, solver: OpenSteel, log: Log, layout: Layout | None) -> None:
         stamp = log.stamp.numpy()[0]
-        usage = _usage(solver, log, stepped=sources is not None)
+        usage = _usage(solver, log, stepped=layout is not None)
         self._kept = np.zeros(0, SOURCE)
-        if sources is None:
+        if layout is None:
             self.report = StepReport(_unsolved(self._kept), _unsolved(self._kept), usage)
             return
         with np.errstate(all="ignore"):  # a step that blew up is worth reading too
             self._terms = terms = Terms(solver, float(stamp["h"]), bool(stamp["traced"]))
             overflowed = usage[ARTICULATION].needed.max() > usage[ARTICULATION].limit
-            found = sources.find(terms, min(stamp["contacts"], stamp["room"]), overflowed)
+            found = find_rows(layout, terms, min(stamp["contacts"], stamp["room"]), overflowed)
             clamps = found["kind"] == RowKind.VELOCITY_LIMIT  # stored early, and swept last
             found = found[np.lexsort((found["row"], clamps, found["world"]))]
             self._kept = kept = found[found["row"] >= 0]
