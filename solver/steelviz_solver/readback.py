@@ -54,13 +54,19 @@ def read_report(outline: Outline, carry: Carry, work: Work, trace: wp.array | No
     )
     lost, lost_world = _dropped_contacts(outline, work)
     dropped = sources["dropped"]
+    if not len(lost) and not dropped.any():  # the usual step
+        return StepReport(listed, _take(listed, slice(0)), read_usage(carry, work))
     return StepReport(
-        rows=Rows(*(getattr(listed, field.name)[~dropped] for field in fields(Rows))),
+        rows=_take(listed, ~dropped),
         dropped=_describe(
             outline, np.append(sources[dropped], lost), np.append(world[dropped], lost_world)
         ),
         usage=read_usage(carry, work),
     )
+
+
+def _take(rows: Rows, chosen: slice | NDArray[np.bool_]) -> Rows:
+    return Rows(*(getattr(rows, field.name)[chosen] for field in fields(Rows)))
 
 
 def read_usage(carry: Carry, work: Work) -> tuple[Usage, ...]:

@@ -29,7 +29,7 @@ for _name in KERNEL_MODULES:
     _options = {"enable_backward": False, "deterministic": wp.DeterministicMode.NOT_GUARANTEED}
     wp.get_module(_name).options.update(_options)
 
-_CUDA_CONTACT_THREADS = 2**16
+_CONTACTS_PER_THREAD = 16  # of the buffer's room, most of which is empty
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Step:
             self.launch(observe.write_residuals, len(residuals), plan, work, residuals)
 
     def _read_contacts(self) -> None:
-        threads = min(self.sizes.contacts + 1, _CUDA_CONTACT_THREADS) if self.device.is_cuda else 1
+        threads = 1 if self.work.lanes == 1 else self.sizes.contacts // _CONTACTS_PER_THREAD + 1
         inputs = (self.plan, self.given, self.contacts, threads, self.carry, self.work)
         self.launch(touches.read_contacts, threads, *inputs)
         self.each_world(touches.gather, self.work)

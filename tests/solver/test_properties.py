@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from rigs import Rig, add_box, at, new_builder, random_tree, turned
 from steelviz_solver import RowKind
+from steelviz_solver.data import allocation
 
 pytestmark = pytest.mark.filterwarnings("ignore::newton.NewtonWarning")
 
@@ -138,6 +139,21 @@ def test_a_checkpoint_restores_a_fresh_solver_exactly(seed, chosen):
         fresh.step(rig.state, out, rig.control, rig.contacts, 1 / 240)
         rig.solver.step(rig.state, rig.state, rig.control, rig.contacts, 1 / 240)
         assert out.joint_qd.numpy().tobytes() == rig.state.joint_qd.numpy().tobytes()
+
+
+def test_the_layout_and_threads_of_a_gpu_give_the_same_bits(monkeypatch):
+    """Transposed buffers, rows shared among lanes, and contacts gathered out of order."""
+    builder = new_builder()
+    for seed in range(3):
+        builder.add_world(busy_world(seed))
+    chosen = {"enable_bilateral_preelimination": True, "nesterov_momentum": True}
+    pipeline = {"rigid_contact_max": 160}
+    plain = Rig(builder, pipeline=pipeline, **chosen)
+    monkeypatch.setattr(allocation, "lanes_of", lambda device: 4)
+    wide = Rig(builder, pipeline=pipeline, **chosen)
+    assert bits(plain.run(70)) == bits(wide.run(70))
+    assert wide.contacts.rigid_contact_count.numpy()[0] > 22  # three for some of its 11 threads
+    assert (plain.solver.report().rows.impulse == wide.solver.report().rows.impulse).all()
 
 
 @few

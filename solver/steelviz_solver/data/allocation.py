@@ -15,11 +15,16 @@ _CUDA_LANES = 32
 _ROWS_PER_ANCHOR = 3
 
 
+def lanes_of(device: wp.Device) -> int:
+    """The threads that share a world's rows. A CPU launch has only one."""
+    return _CUDA_LANES if device.is_cuda else 1
+
+
 def _zeros(struct: Any, device: wp.Device, shapes: dict[str, int | tuple[int, int]]) -> Any:
     instance = struct()
     for name, shape in shapes.items():
         dtype = struct.vars[name].type.dtype
-        if isinstance(shape, tuple) and device.is_cuda and struct is Work:
+        if isinstance(shape, tuple) and lanes_of(device) > 1 and struct is Work:
             # Neighbouring threads take neighbouring worlds, so those lie side by side.
             array = wp.zeros(shape[::-1], dtype=dtype, device=device).transpose()
         else:
@@ -55,7 +60,7 @@ def new_work(plan: Plan, sizes: Sizes, device: wp.Device) -> Work:
     work.newest_touch.fill_(-1)
     work.counts = wp.array([-1, sizes.contacts, 0], dtype=int, device=device)
     work.capacity = wp.vec2i(*sizes.capacity)
-    work.lanes = _CUDA_LANES if device.is_cuda else 1
+    work.lanes = lanes_of(device)
     return work
 
 
