@@ -276,6 +276,16 @@ def test_a_ball_on_a_string_swings_as_a_pendulum(tmp_path):
     assert place(run, "ball")[0] == pytest.approx(-0.028 * kept, abs=2e-5)
 
 
+def test_a_body_on_a_slack_string_tumbles_as_if_it_had_none(tmp_path):
+    world = """<site name="top" pos="0 0 1"/><body name="a"><freejoint/>
+        <geom type="box" size=".1 .2 .05"/><site name="hook" pos=".1 .2 .05"/></body>"""
+    rest = """<tendon><spatial range="0 9"><site site="top"/><site site="hook"/></spatial></tendon>
+        <keyframe><key qvel="1 0 2 1 2 3"/></keyframe>"""
+    path = write(tmp_path, "a.xml", mjcf(world, NO_CONTACT + rest))
+    assert opened(path).frame().mass.sum() == pytest.approx(8.0)
+    assert beside_mujoco(path, 0.3) == pytest.approx((0, 0), abs=1e-3)
+
+
 def test_an_underdamped_contact_bounces(tmp_path):
     world = """<geom type="plane" size="1 1 1" solref=".02 .2"/>
         <body name="a" pos="0 0 .102"><freejoint/><geom size=".1" solref=".02 .2"/></body>"""

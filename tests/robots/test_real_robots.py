@@ -43,8 +43,9 @@ def test_the_users_cases_give_their_answers(shared):
 
 def test_the_robotiq_holds_a_cube_against_gravity(shared, tmp_path):
     folder = shared / "robots/robotiq_2f85"
-    world = """<body name="cube" pos="0 0 .15"><freejoint/><geom type="box" size=".015 .015 .015"
-        mass=".2"/></body><body name="shelf" mocap="true" pos="0 0 .133">
+    world = """<body name="cube" pos="0 0 .15"><freejoint/>
+        <geom type="box" size=".015 .015 .015"/></body>
+        <body name="shelf" mocap="true" pos="0 0 .133">
         <geom type="box" size=".005 .04 .002"/></body>"""
     rest = f'<include file="{folder}/2f85.xml"/><compiler meshdir="{folder}/assets"/>'
     run = opened(write(tmp_path, "grasp.xml", mjcf(world, rest)), 1.0, fingers_actuator=255)
@@ -54,6 +55,15 @@ def test_the_robotiq_holds_a_cube_against_gravity(shared, tmp_path):
     assert place(played(run, 2.0), "cube") == pytest.approx(gripped, abs=1e-4)
     run.set("fingers_actuator", 0)
     assert place(played(run, 1.0), "cube")[2] < gripped[2] - 0.02  # it drops onto the palm
+
+
+def test_the_robotiq_catches_the_cube_on_its_string(shared):
+    run = opened(shared / "robots/robotiq_2f85/scene.xml", 1.0)
+    run.set("fingers_actuator", 255)
+    frame = played(run, 2.0).frame()
+    assert 0.3 < angle(run, "left_driver_joint") < 0.6  # an empty gripper closes to 0.77
+    assert place(run, "object") == pytest.approx([0, 0, 0.155], abs=0.012)
+    assert frame.samples.metrics["loop_gap_mm"].max() < 1.0
 
 
 def test_the_quadruped_stands(shared):

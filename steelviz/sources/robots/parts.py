@@ -45,7 +45,7 @@ def describe(controller: Controller, values: Values) -> Parts:
     for dof, name in zip(setup.dofs, controller.position_names, strict=True):
         limits = builder.joint_limit_lower[dof.index], builder.joint_limit_upper[dof.index]
         start = builder.joint_q[dof.coord]
-        span = _finite(limits, start, (setup.size or 1.0) if dof.slides else math.pi)
+        span = _finite(limits, float(start), (setup.size or 1.0) if dof.slides else math.pi)
         joints[dof.index] = JointPart(dof, Slider(name, span, start))
     sliders = tuple(
         Slider(name, _span(setup.actuators[index], joints), setup.actuators[index].start)

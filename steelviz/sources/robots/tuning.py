@@ -1,14 +1,15 @@
 """The solver's settings that suit a model. They hold for every choice of switches."""
 
 import numpy as np
-from newton import ShapeFrictionMode
+from newton import BodyFlags, JointType, ShapeFrictionMode
 
 from steelviz.sources.robots.imported import Imported
-from steelviz.sources.robots.skeleton import closures, colliders
+from steelviz.sources.robots.skeleton import closures, colliders, tree_joints
 from steelviz_solver import Value
 
 _ROWS_PER_DOF = 6  # two limits, two velocity limits, a drive and friction
 _ROWS_PER_CONTACT = 3
+_ITERATIONS_TO_GRASP = 60  # a light thing between strong fingers takes many sweeps, or sinks in
 _CONTACTS = (256, 32)  # for any model, and for each collider
 
 
@@ -31,5 +32,20 @@ def settings_for(imported: Imported) -> dict[str, Value]:
         "rigid_contact_max": contacts,
         "articulation_constraint_max": joint_rows + _ROWS_PER_CONTACT * contacts,
         "free_body_constraint_max": _ROWS_PER_CONTACT * contacts,
+        **({"iterations": _ITERATIONS_TO_GRASP} if _may_grasp(imported) else {}),
         **imported.settings,
     }
+
+
+def _may_grasp(imported: Imported) -> bool:
+    """Whether the model has actuators, and a loose thing that has none."""
+    builder = imported.builder
+    dofs = np.bincount(
+        np.add(builder.joint_articulation, 1), np.sum(builder.joint_dof_dim, axis=1)
+    )[1:]
+    return any(actuator.dofs for actuator in imported.actuators) and any(
+        builder.joint_type[joint] == JointType.FREE
+        and not builder.body_flags[builder.joint_child[joint]] & BodyFlags.KINEMATIC
+        and (builder.joint_parent[joint] >= 0 or dofs[builder.joint_articulation[joint]] == 6)
+        for joint in tree_joints(builder)
+    )

@@ -86,7 +86,8 @@ def _transmission(
     elif kind == mjtTrn.mjTRN_SITE and reference < 0:
         body = model.site_bodyid[target]
         if body > 0 and model.actuator_biastype[index] == mjtBias.mjBIAS_NONE:
-            site = pose(model.site_pos[target] - model.body_ipos[body], model.site_quat[target])
+            com = np.array(imported.builder.body_com[places.body[body]])
+            site = pose(model.site_pos[target] - com, model.site_quat[target])
             force, torque = site.direction(gear.reshape(2, 3))
             torque += np.cross(site.position, force)
             return {"thrust": Thrust(places.body[body], tuple(force), tuple(torque))}

@@ -16,6 +16,7 @@ from steelviz.sources.robots.text import fault, read_text
 Compiled: TypeAlias = mujoco.MjModel
 
 _LINE = re.compile(r"[,(]?\s*\bline(?: number=| )(\d+)\)?", re.IGNORECASE)
+_PARSER_CODES = re.compile(r"XML parse error.*?XML_(?:ERROR_)?([A-Z_]+) ErrorID=\d+ \(\w+\)")
 
 
 def compile_file(path: Path, notes: Notes) -> Compiled:
@@ -33,6 +34,9 @@ def compile_file(path: Path, notes: Notes) -> Compiled:
         message = re.sub(r"^(XML )?Error:\s*", "", str(error).strip())
         line = _LINE.search(message)
         cause = "; ".join(filter(None, map(str.strip, _LINE.sub("", message, 1).splitlines())))
+        cause = _PARSER_CODES.sub(
+            lambda code: f"broken XML: {code[1].lower().replace('_', ' ')}", cause
+        )
         raise fault(path, cause, line[1] if line else None) from error
     finally:
         mujoco.set_mju_user_warning(handler)

@@ -24,7 +24,8 @@ def keyframes(
     data, frames = mujoco.MjData(model), []
     for key, name in enumerate(names):
         mujoco.mj_resetDataKeyframe(model, data, key)
-        mujoco.mj_kinematics(model, data)
+        for stage in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_comVel):
+            stage(model, data)
         controls = {
             i: float(data.ctrl[model.actuator_ctrladr[own]]) for i, own in actuators.items()
         }
@@ -51,7 +52,7 @@ def _coordinates(
         if model.jnt_type[own] == FREE:
             body = pose(qpos[:3], qpos[3:7])
             spin = body.direction(qvel[3:6])
-            arm = body.direction(model.body_ipos[model.jnt_bodyid[own]])
+            arm = body.direction(np.array(builder.body_com[builder.joint_child[joint]]))
             put(joint, body.numbers(), [*qvel[:3] + np.cross(spin, arm), *spin])
         elif model.jnt_type[own] == BALL:
             turn = pose(np.zeros(3), qpos[:4])
@@ -61,5 +62,7 @@ def _coordinates(
     for mocap, joint in places.mocap.items():
         put(joint, pose(data.mocap_pos[mocap], data.mocap_quat[mocap]).numbers())
     for joint, site in places.beads.items():
-        put(joint, data.site_xpos[site] - np.array(builder.joint_X_p[joint])[:3])
+        twist = np.zeros(6)  # (ω, v)
+        mujoco.mj_objectVelocity(model, data, mujoco.mjtObj.mjOBJ_SITE, site, twist, 0)
+        put(joint, data.site_xpos[site] - np.array(builder.joint_X_p[joint])[:3], twist[3:])
     return q.tolist(), qd.tolist()

@@ -1,18 +1,22 @@
 """Tendons. A fixed one is a sum of joints, and a straight string from the world is a tether."""
 
 import mujoco
+import newton
 import numpy as np
 import warp as wp
 from mujoco import mjtWrap
+from numpy.typing import NDArray
 
 from steelviz.sources.robots.actuator import Actuator
 from steelviz.sources.robots.imported import Imported
+from steelviz.sources.robots.masses import inertia_of, set_mass
 from steelviz.sources.robots.mjcf.compiled import Compiled, is_on, name_of, pose
 from steelviz.sources.robots.mjcf.tree import Places
 from steelviz.sources.robots.report import Kind
 from steelviz.sources.robots.skeleton import transform
 
-_BEAD_SHARE = 2e-4  # of the mass that hangs on it
+_BEAD_SHARE = 0.04  # of the body's mass; pre-elimination leaves a much lighter bead's pin soft
+_MOST_OF_MOMENT = 0.2
 _BEAD_RADIUS = 0.01  # m, of gyration
 _AMISS = 0.001  # m
 
@@ -67,9 +71,9 @@ def _add_tether(
         return False
     post, hook = sites[np.argsort(model.site_bodyid[sites])]
     body = model.site_bodyid[hook]
-    if model.site_bodyid[post] != 0 or body == 0:
+    if model.site_bodyid[post] != 0 or body == 0 or not model.body_mass[body]:
         return False
-    mass = _BEAD_SHARE * float(model.body_subtreemass[model.body_weldid[body]])
+    mass = _take_point_mass(builder, places.body[body], model.site_pos[hook])
     bead = builder.add_link(
         xform=transform(pose(rest.site_xpos[hook])),
         mass=mass,
@@ -91,11 +95,29 @@ def _add_tether(
     pin = transform(pose(model.site_pos[hook]))
     builder.add_joint_ball(places.body[body], bead, parent_xform=pin, label=f"{name}:pin")
     imported.helpers.add(bead)
+    if places.body[body] in imported.buoyancy:
+        imported.buoyancy[bead] = imported.buoyancy[places.body[body]]
     places.beads[string] = int(hook)
-    text = "A string from the world became a limit on the distance of a light bead at its end."
+    text = "A string from the world became a limit on the distance of a bead, cut from its body."
     imported.notes.add(Kind.CHANGED, text, name)
     if not least - _AMISS <= np.linalg.norm(span) <= most + _AMISS:
         imported.notes.add(Kind.QUESTIONED, "A string starts outside its range.", name)
     if model.tendon_stiffness[tendon] or model.tendon_damping[tendon]:
         imported.notes.add(Kind.LOST, "The springs and dampers of spatial tendons.", name)
     return True
+
+
+def _take_point_mass(builder: newton.ModelBuilder, body: int, point: NDArray[np.float64]) -> float:
+    """Take a bead out of a body, so that the two together have the body's mass and inertia."""
+    mass, inertia = builder.body_mass[body], inertia_of(builder, body)
+    com = np.array(builder.body_com[body])
+    arm = point - com
+    spread = np.trace(inertia) / 2.0 * np.eye(3) - inertia  # Σ m·r·rᵀ, which must stay positive
+    room = _MOST_OF_MOMENT / max(arm @ np.linalg.pinv(spread) @ arm, 1e-12)
+    bead = float(min(_BEAD_SHARE * mass, room))
+    reduced = bead * mass / (mass - bead)
+    builder.body_com[body] = wp.vec3(*(com - arm * bead / (mass - bead)))
+    set_mass(
+        builder, body, mass - bead, inertia - reduced * (arm @ arm * np.eye(3) - np.outer(arm, arm))
+    )
+    return bead

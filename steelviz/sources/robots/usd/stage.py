@@ -55,6 +55,8 @@ def quietly() -> Iterator[list[str]]:
 
 
 def _explained(path: Path, error: Tf.ErrorException) -> InputError:
-    cause = " ".join(error.args[0].commentary.split()).replace(str(path.absolute()), "")
+    cause = " ".join(error.args[0].commentary.split())
+    cause = cause.replace(f"<{path.absolute()}>", "it").replace(str(path.absolute()), "")
+    cause = re.sub(r"matching \S+ | in </>$", "", cause)  # the grammar's own names
     line = _LINE.search(cause)
     return fault(path, re.sub(r"^[:\d\s]+", "", cause), line[1] if line else None)
