@@ -1,7 +1,5 @@
 """Conditions on the physics that stop play."""
 
-from functools import partial
-
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QWidget
 
@@ -36,7 +34,7 @@ class BreakpointLine(QWidget):
         self.switch = QCheckBox()
         self.switch.setToolTip("Switch this breakpoint on or off")
         self.switch.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.switch.clicked.connect(partial(breakpoints.enable, text))
+        self.switch.clicked.connect(lambda: breakpoints.enable(text, self.switch.isChecked()))
         self.text, self.note = Text(breakable(text), wrap=True), Text(wrap=True)
         self.remove = Button("close", "Remove this breakpoint")
         self.remove.clicked.connect(lambda: breakpoints.remove(text))

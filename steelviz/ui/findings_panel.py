@@ -1,11 +1,11 @@
 """What is wrong with a run, where and when, and what cures it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QWidget
 
-from steelviz.analysis.findings import Finding, Fix, Severity
+from steelviz.analysis.findings import Finding, Severity
 from steelviz.ui.actions import make_action
 from steelviz.ui.buttons import TextButton
 from steelviz.ui.controls import Scroller, Text, breakable, column, padded, row, set_role
@@ -127,8 +127,8 @@ class FindingsPanel(Panel):
         self.check.clicked.connect(self._start)
         self.view.selectionModel().currentRowChanged.connect(self._pick)
         self.view.clicked.connect(self._pick)
-        self.detail.apply.clicked.connect(lambda: self._use_fix(self.checkup.apply))
-        self.detail.ghost.clicked.connect(lambda: self._use_fix(self.checkup.try_as_ghost))
+        self.detail.apply.clicked.connect(lambda: self.checkup.apply(self._finding))
+        self.detail.ghost.clicked.connect(lambda: self.checkup.try_as_ghost(self._finding))
 
     def poll(self, now: float) -> None:
         checkup = self.checkup
@@ -172,8 +172,8 @@ class FindingsPanel(Panel):
     def _pick(self, index: Index) -> None:
         if 0 <= index.row() < len(self.model.findings):
             self._line, self._shown = index.row(), None
-            self.checkup.go_to(self.model.findings[self._line])
+            self.checkup.go_to(self._finding)
 
-    def _use_fix(self, use: Callable[[Fix], None]) -> None:
-        if fix := self.model.findings[self._line].fix:
-            use(fix)
+    @property
+    def _finding(self) -> Finding:
+        return self.model.findings[self._line]

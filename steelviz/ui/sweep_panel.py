@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QButtonGroup, QStackedLayout, QWidget
 
 from steelviz.analysis.sweep import Sweep, Trial, error_names
 from steelviz.ui.buttons import TextButton
@@ -34,9 +34,9 @@ from steelviz.workbench.workbench import Workbench
 
 _HEADINGS = (
     Heading("Settings", "What this trial changed"),
-    Heading("Error", "The worst of any step", 84, numeric=True),
-    Heading("Cost", "Seconds of the clock for one simulated second", 72, numeric=True),
-    Heading("Warnings", "What a check of this trial finds", 110),
+    Heading("Error", "The worst of any step", 96, numeric=True),
+    Heading("Cost", "Seconds of the clock for one simulated second", 70, numeric=True),
+    Heading("  Warnings", "What a check of this trial finds", 116),
 )
 _READY_MADE, _TYPED = "More iterations, or smaller steps?", "As typed"
 _INVITATION = (
@@ -63,7 +63,7 @@ class TrialsModel(LiveModel):
         unit = result.unit.partition(" or ")[0]
         error = quantity(trial.error, unit) if math.isfinite(trial.error) else "–"
         cost = quantity(trial.cost, "s/s") if math.isfinite(trial.cost) else "–"
-        return (trial.label, error, cost, remark(result, trial))[column]
+        return (trial.label, error, cost, f"  {remark(result, trial)}")[column]
 
 
 class SweepPanel(Panel):
@@ -75,8 +75,8 @@ class SweepPanel(Panel):
 
         self.question = Choice("What to vary")
         self.values = Field(
-            "or type: iterations=4,12 baumgarte=0.1,0.4",
-            tip("Any settings, edits of the model included, each as NAME=V1,V2... Enter sweeps."),
+            "or type NAME=V1,V2…",
+            tip("Any settings or model edits: iterations=4,12 baumgarte=0.1,0.4", "Enter sweeps."),
         )
         self.error = Choice(tip("What counts as the error. Drift is how far any row is violated."))
         for choice, width in ((self.question, 232), (self.error, 104)):
@@ -90,6 +90,8 @@ class SweepPanel(Panel):
         self.view = Table(self.model)
         self.view.setAutoScroll(True)
         self.verdict = Text(wrap=True)
+        self.show_verdict = TextButton("Verdict", "", "What the sweep says", "")
+        self.show_trials = TextButton("Trials", "", "The figures of every trial", "")
         self.apply = TextButton("Apply", "check", "Give the variant the picked trial's settings")
         self.ghost = TextButton(
             "Try as ghost", "ghost-outline", "Fork the variant here with the picked settings"
@@ -109,6 +111,7 @@ class SweepPanel(Panel):
         self.start.clicked.connect(self._start)
         self.view.selectionModel().currentRowChanged.connect(lambda index: self._pick(index.row()))
         self.plot.picked.connect(self._pick)
+        self.plot.picked.connect(lambda: self.show_trials.setChecked(True))
         self.apply.clicked.connect(lambda: self._use_trial(self.sweeper.apply))
         self.ghost.clicked.connect(lambda: self._use_trial(self.sweeper.try_as_ghost))
 
@@ -133,13 +136,18 @@ class SweepPanel(Panel):
             self._show_result()
 
     def _lay_out_results(self) -> QWidget:
+        """The panel is low, so the verdict and the table take turns beside the plot."""
         words = Scroller()
         words.show_page(column(self.verdict, None))
-        words.setMinimumHeight(1)
-        words.setMaximumHeight(self.verdict.fontMetrics().lineSpacing() * 4)
-        buttons = column(self.apply, self.ghost, None)
-        side = column(self.view, stretch=self.view)
-        side.addLayout(row(words, buttons, stretch=words))
+        pages, switches = QStackedLayout(), QButtonGroup(self)
+        for switch, page in ((self.show_verdict, words), (self.show_trials, self.view)):
+            switch.setCheckable(True)
+            switches.addButton(switch, pages.addWidget(page))
+        switches.idToggled.connect(lambda page, on: on and pages.setCurrentIndex(page))
+        pages.currentChanged.connect(lambda _: self.view.scrollTo(self.view.currentIndex()))
+        side = column()
+        side.addLayout(pages, 1)
+        side.addLayout(row(self.show_verdict, self.show_trials, None, self.apply, self.ghost))
         layout = row()
         layout.addWidget(self.plot, 3)
         layout.addLayout(side, 7)
@@ -175,8 +183,7 @@ class SweepPanel(Panel):
         self.hint.show_text(breakable(self.sweeper.failure) or ("" if result else _INVITATION))
         set_role(self.hint, "alert" if self.sweeper.failure else "muted")
         if result:
-            self.verdict.setText(breakable(" ".join(result.verdict)))
-            self.verdict.setToolTip(tip(f"Of “{self.sweeper.title}”:", *result.verdict))
+            self.show_verdict.setChecked(True)
             best = result.cheapest_clean or next(reversed(result.front), result.trials[0])
             self._pick(result.trials.index(best))
 
@@ -188,6 +195,8 @@ class SweepPanel(Panel):
         self.view.scrollTo(self.view.currentIndex())
         self.view.viewport().update()
         self.plot.show_sweep(result, line)
+        picked = f"Picked for “{self.sweeper.title}”: {result.trials[line].label}"
+        self.verdict.setText(breakable("\n".join((*result.verdict, picked))))
         for button in (self.apply, self.ghost):
             button.setEnabled(not result.trials[line].refused)
 

@@ -1,5 +1,6 @@
 """Error against cost, with one point for each trial of a sweep."""
 
+import html
 import math
 from typing import Any
 
@@ -22,7 +23,7 @@ class SweepPlot(pg.PlotWidget):  # type: ignore[misc]
     picked = Signal(int)
 
     def __init__(self) -> None:
-        axes = {"left": ValueAxis("left"), "bottom": pg.AxisItem("bottom")}
+        axes = {side: ValueAxis(side) for side in ("left", "bottom")}
         super().__init__(background=COLORS["panel"], axisItems=axes)
         self.setToolTip(tip(*_LEGEND))
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
@@ -35,7 +36,7 @@ class SweepPlot(pg.PlotWidget):  # type: ignore[misc]
             axis.setPen(COLORS["faint"])
             axis.setTextPen(COLORS["muted"])
             axis.setStyle(maxTickLevel=0)
-        axes["left"].setLogMode(True)
+            axis.setLogMode(True)
         self._front = pg.PlotCurveItem(pen=pg.mkPen(COLORS["faint"]), antialias=True)
         self.points = pg.ScatterPlotItem(antialias=True)
         self.points.sigClicked.connect(self._pick)
@@ -50,11 +51,12 @@ class SweepPlot(pg.PlotWidget):  # type: ignore[misc]
         def height(trial: Trial) -> float:
             return math.log10(max(trial.error, most * 10.0**-_DECADES))
 
-        self._front.setData([t.cost for t in result.front], [height(t) for t in result.front])
+        front = result.front
+        self._front.setData([math.log10(t.cost) for t in front], [height(t) for t in front])
         self.points.setData(
             [
                 {
-                    "pos": (trial.cost, height(trial)),
+                    "pos": (math.log10(trial.cost), height(trial)),
                     "data": index,
                     "symbol": "star" if best else "o" if trial.clean else "x",
                     "size": (15 if best else 9) + 3 * (index == chosen),
@@ -65,12 +67,20 @@ class SweepPlot(pg.PlotWidget):  # type: ignore[misc]
                 for best in [trial is result.cheapest_clean]
             ]
         )
-        heights = [height(trial) for trial in drawn.values()] or [0.0]
-        low = math.floor(min(heights))
-        self.setYRange(low, max(math.ceil(max(heights)), low + 1), padding=0.08)
-        self.setXRange(0.0, 1.08 * max((t.cost for t in drawn.values()), default=1.0), padding=0)
-        self.setLabel("left", "error")
+        self.setRange(
+            xRange=_decades([math.log10(trial.cost) for trial in drawn.values()]),
+            yRange=_decades([height(trial) for trial in drawn.values()]),
+            padding=0.1,
+        )
+        unit = result.unit.partition(" or ")[0]
+        self.setLabel("left", html.escape(f"{result.error} ({unit})" if unit else result.error))
         self.setLabel("bottom", "cost (s per simulated s)")
 
     def _pick(self, _item: object, points: Any, _event: object) -> None:
         self.picked.emit(points[0].data())
+
+
+def _decades(logarithms: list[float]) -> tuple[int, int]:
+    """Whole ones, since only they have ticks."""
+    low = math.floor(min(logarithms, default=0.0))
+    return low, max(math.ceil(max(logarithms, default=0.0)), low + 1)

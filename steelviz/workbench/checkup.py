@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
-from steelviz.analysis.findings import Finding, Fix, check_run, has_faults, try_fixes
+from steelviz.analysis.findings import Finding, check_run, has_faults, try_fixes
 from steelviz.sim.run import Run
 from steelviz.workbench.jobs import Progress
 from steelviz.workbench.player import Player
@@ -57,38 +58,41 @@ class Checkup(Study):
 
     def go_to(self, finding: Finding) -> None:
         """Stand on its worst step, with its row or body selected."""
-        if (index := self.index) is None:
-            return
+        if (index := self.index) is not None:
+            self.bench.send(partial(self._reach, index, finding), "Seeking")
+            body = finding.body if finding.row is None else None
+            self.bench.go_to(finding.worst_step, index, body, finding.row)
 
-        def reach(player: Player) -> None:
-            run, wanted = player.session.runs[index], finding.worst_step + 1
-            if run.timeline.last < wanted:
-                player.pause()
-                run.seek(run.timeline.last)
-                try:
-                    while (left := wanted - run.step_count) > 0 and not run.stopped:
-                        self.bench.progress("Playing up to that step", run.step_count, wanted)
-                        run.advance(min(left, _STRIDE))
-                finally:
-                    player.stand_at(index)
-
-        self.bench.send(reach, "Playing up to that step")
-        self.bench.go_to(finding.worst_step, index, finding.body, finding.row)
-
-    def apply(self, fix: Fix) -> None:
+    def apply(self, finding: Finding) -> None:
         """A fix is proven from the start, so the run starts over with it, and is checked again."""
-        if (index := self.index) is None:
+        if (index := self.index) is None or finding.fix is None:
             return
         self.bench.set_focus(index)
-        self.bench.change([(index, name, value) for name, value in fix.settings.items()])
+        self.bench.change([(index, name, value) for name, value in finding.fix.settings.items()])
         self.bench.reset()
         self.start()
 
-    def try_as_ghost(self, fix: Fix) -> None:
-        if (index := self.index) is not None:
-            self.bench.set_focus(index)
-            first = self.bench.snapshot.variants[index].frame.timeline.first
-            self.bench.fork(fix.settings, first)
+    def try_as_ghost(self, finding: Finding) -> None:
+        """Fork from the start with the fix, and show both runs where the fault is at its worst."""
+        if (index := self.index) is None or finding.fix is None:
+            return
+        self.bench.set_focus(index)
+        first = self.bench.snapshot.variants[index].frame.timeline.first
+        self.bench.fork(finding.fix.settings, first)
+        self.go_to(finding)
+
+    def _reach(self, index: int, finding: Finding, player: Player) -> None:
+        """The check looked ahead, so the run itself may not have come so far."""
+        run, wanted = player.session.runs[index], finding.worst_step + 1
+        if run.timeline.last < wanted:
+            player.pause()
+            run.seek(run.timeline.last)
+            try:
+                while (left := wanted - run.step_count) > 0 and not run.stopped:
+                    self.bench.progress("Playing up to that step", run.step_count, wanted)
+                    run.advance(min(left, _STRIDE))
+            finally:
+                player.stand_at(index)
 
     def _check(self, run: Run, progress: Progress) -> None:
         steps = run.step_count + max(round((run.seconds - run.time) / run.dt), 0)

@@ -62,6 +62,7 @@ def test_a_finding_leads_to_its_step_and_its_fix_cures_it(user):
     user.click(panel.detail.ghost)
     user.settle()
     assert (user.bench.variant.parent, panel.model.findings[line]) == (0, finding)
+    assert user.frame.time == pytest.approx((finding.worst_step + 1) * DT)
     assert user.frame.samples.metrics["gap_mm"].max() < 10.0
 
     user.click(panel.detail.apply)
@@ -119,8 +120,9 @@ def test_iterations_or_steps_and_applying_a_point(user):
     spot = max(panel.plot.points.points(), key=lambda spot: spot.pos().x())
     place = panel.plot.mapFromScene(panel.plot.points.mapToScene(QPointF(spot.pos())))
     user.click(panel.plot.viewport(), place)
+    assert panel.view.isVisible()
     picked = trials[panel.view.currentIndex().row()]
-    assert picked.cost == pytest.approx(spot.pos().x(), rel=0.1)  # or a point that covers it
+    assert picked.cost == pytest.approx(10 ** spot.pos().x(), rel=0.5)  # or a point that covers it
     user.click(panel.apply)
     user.settle()
     assert picked.settings.items() <= user.frame.settings.items()

@@ -106,7 +106,7 @@ def test_a_spoilt_presets_file_is_named_and_kept(user, presets_file):
 def test_the_options_of_a_fork_with_pre_elimination_run_as_python(user):
     user.open("loop-closure", paused=True)
     user.click(user.window.viewport.captions.cards[0])
-    user.press("Ctrl+B")
+    user.press("B")
     user.settle()
     assert user.bench.variant.parent == 0
     user.click(user.editor("enable_bilateral_preelimination").input)
@@ -121,7 +121,11 @@ def test_the_options_of_a_fork_with_pre_elimination_run_as_python(user):
     state, contacts = model.state(), pipeline.contacts()
     pipeline.collide(state, contacts)
     solver.step(state, state, model.control(), contacts, script["dt"])
-    assert solver.report().rows.residual.max() < 1e-3
+    user.press("Backspace")
+    user.press("Right")
+    user.settle()
+    assert user.frame.report.rows.impulse.any()
+    assert solver.report().rows.impulse == pytest.approx(user.frame.report.rows.impulse)
     assert not user.window.options.warnings.isVisible()
 
 
