@@ -124,6 +124,8 @@ class ChartView(QWidget):
             self.lines = [self._add_line(curve.color) for curve in chart.curves]
         for line, curve in zip(self.lines, chart.curves, strict=True):
             line.setData(curve.x, np.where(np.isfinite(curve.y), curve.y, np.nan))
+            if not self._symbols:
+                line.setSymbol("o" if len(curve.x) == 1 else None)  # or it would not show
         self.cursor_line.setVisible(cursor is not None)
         self.cursor_line.setPos(cursor or 0.0)
         if self._symbols and chart.curves:
@@ -137,11 +139,11 @@ class ChartView(QWidget):
 
     def _add_line(self, color: str) -> pg.PlotDataItem:
         line = self.plot.plot(pen=pg.mkPen(color), connect="finite", antialias=True)
+        line.setSymbolSize(5)
+        line.setSymbolPen(None)
+        line.setSymbolBrush(color)
         if self._symbols:
             line.setSymbol("o")
-            line.setSymbolSize(5)
-            line.setSymbolPen(None)
-            line.setSymbolBrush(color)
         else:
             line.setDownsampling(auto=True, method="peak")
             line.opts["autoDownsampleFactor"] = 1.0  # one pair of points for each pixel

@@ -214,7 +214,6 @@ class MenuButton(Button):
         menu.aboutToShow.connect(lambda: fill(menu))
         self.setMenu(menu)
         self.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-        self.with_text()
 
 
 class Scroller(QScrollArea):

@@ -46,7 +46,7 @@ class DiskView(QWidget):
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for top, text in (
-                (0, "On its disk"),
+                (0, "Disk"),
                 (self.height() - _LINE, disk.verdict(self._sweep)),
             ):
                 box = QRectF(0, top, self.width(), _LINE)

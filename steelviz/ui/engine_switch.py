@@ -10,12 +10,16 @@ from steelviz.ui.controls import MenuButton, set_role, tip
 from steelviz.workbench.snapshot import ENGINE_TITLES
 from steelviz.workbench.workbench import Workbench
 
-_HELP = "The solver: steelviz's own, or newton.solvers.SolverSteel. It takes over at this step."
+_HELP = (
+    "The solver: steelviz's own, or newton.solvers.SolverSteel. "
+    "The other takes over at the step that is shown, and history starts afresh there."
+)
 
 
 class EngineSwitch(MenuButton):
     def __init__(self, bench: Workbench) -> None:
         super().__init__("engine-outline", _HELP, self._fill)
+        self.with_text()
         self._bench = bench
         self._shown: object = None
         self.engines: dict[str, QAction] = {}
@@ -25,7 +29,7 @@ class EngineSwitch(MenuButton):
             self.engines[engine].setCheckable(True)
         self.ghost = make_action(self, "The other engine as a ghost", "Ctrl+B", self._add_ghost)
         self.entries = [*self.engines.values(), self.ghost]
-        self.setStyleSheet("padding: 1px 4px")  # or the status bar would grow
+        self.setStyleSheet("QToolButton { padding: 1px 4px; }")  # or the status bar would grow
 
     def refresh(self) -> None:
         variant = self._bench.variant
@@ -39,8 +43,9 @@ class EngineSwitch(MenuButton):
             self.setToolTip(tip(_HELP, *variant.notes))
             set_role(self, "chip" if variant.notes else "")
             self.ghost.setText(f"Fork onto {ENGINE_TITLES[self._other()]}, as a ghost")
-        for part in (self, *self.entries):
-            part.setEnabled(variant is not None)
+        self.setEnabled(variant is not None)
+        for action in self.entries:
+            action.setEnabled(variant is not None)
 
     def _other(self) -> str:
         variant = self._bench.variant

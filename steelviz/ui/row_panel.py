@@ -32,7 +32,7 @@ class RowPanel(Panel):
         self.against = Choice("What the two plots are drawn against")
         self.against.addItems(["By iteration", "Over time"])
         self.facts = Scroller()
-        self.facts.setFixedWidth(205)
+        self.facts.setFixedWidth(222)
         self.by_iteration = [ChartView("", symbols=True) for _ in range(2)]
         self.over_time = [ChartView("s") for _ in range(2)]
         self.disk = DiskView()
@@ -118,7 +118,7 @@ class RowPanel(Panel):
             if heading:
                 grid.addWidget(Text(heading, "heading"), grid.rowCount(), 0, 1, 2)
             for fact in facts:
-                line, name = grid.rowCount(), Text(breakable(fact.name), "muted", wrap=True)
+                line, name = grid.rowCount(), Text(breakable(fact.name), "muted", bool(heading))
                 value = self.values[fact.name] = Text()
                 self._cells.append(value)
                 for place, label in enumerate((name, value)):

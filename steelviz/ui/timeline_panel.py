@@ -28,6 +28,7 @@ class TimelinePanel(Panel):
             "Branches. Playing or editing in the past starts one, and keeps the old future.",
             self._list_branches,
         )
+        self.branches.with_text()
         self.worst = Button.of(actions.worst).with_text()
         self.worst_list = MenuButton("chevron-down", "List the worst steps", self._list_worst)
         self.fork = Button.of(actions.fork).with_text()

@@ -24,6 +24,7 @@ _ICONS = {
     "reset": ("restore", "muted"),
     "spike": ("flash", "muted"),
 }
+_PARENT_OPACITY = 0.22
 _SIDE = 7  # pixels; room for half a mark
 _BARS_TOP, _BARS_HEIGHT = MARK_WIDTH + 2, 20
 _LANES_TOP, _LANE_HEIGHT = _BARS_TOP + _BARS_HEIGHT + 1, 5
@@ -124,9 +125,12 @@ class TimelineStrip(QWidget):
         timeline, ground = track.timeline, QColor(COLORS["field"])
         painter.fillRect(band(0, track.span), QColor(COLORS["stripe"]))
         painter.fillRect(band(0, timeline.last), ground)
-        if len(residuals := track.residuals):
-            filled = np.arange(_BARS_HEIGHT)[::-1, None] < _BARS_HEIGHT * bar_heights(residuals)
-            bars = to_image(residual_colors(residuals)[None], filled)
+        layers = ((track.parent_residuals, _PARENT_OPACITY), (track.residuals, 1.0))
+        heights = bar_heights(np.concatenate([residuals for residuals, _ in layers]))
+        filled = np.arange(_BARS_HEIGHT)[::-1, None] < _BARS_HEIGHT * heights
+        parts = np.hsplit(filled, [len(track.parent_residuals)])
+        for (residuals, opacity), part in zip(layers, parts, strict=True):
+            bars = to_image(residual_colors(residuals)[None], opacity * part)
             painter.drawImage(0, _BARS_TOP, bars)
         if timeline.first:
             gone = band(0, timeline.first)

@@ -73,9 +73,8 @@ class Window(QMainWindow):
         self.setCentralWidget(centre)
         self.docks = Docks(
             self,
-            top_left={"Scenes": self.scenes, "Model": self.model},
-            left={"Lesson": self.lesson},
-            right={"Options": self.options, "Selection": self.selection},
+            left=[{"Scenes": self.scenes, "Model": self.model}, {"Lesson": self.lesson}],
+            right=[{"Options": self.options}, {"Selection": self.selection}],
             bottom={
                 "Rows": self.rows,
                 "Convergence": self.convergence,

@@ -7,7 +7,7 @@ import numpy as np
 from steelviz.analysis.rows import row_units
 from steelviz.render.palette import DARK, to_hex, variant_color
 from steelviz.sim.geometry import Joints
-from steelviz.sim.rewind import RowSeries
+from steelviz.sim.rows import RowSeries
 from steelviz.workbench.charts import Chart, Curve, Series, floored
 from steelviz.workbench.quantities import number, quantity
 from steelviz.workbench.row_study import Explanation
@@ -38,8 +38,8 @@ class Disk:
         if not radius > 0.0:
             return "no load"
         if length >= _SLIDING * radius:
-            return "on the edge: it slips"
-        return f"holds, at {length / radius:.0%}"
+            return "on its edge"
+        return f"at {length / radius:.0%} of its edge"
 
 
 def law_of(explanation: Explanation) -> list[Fact]:

@@ -7,8 +7,7 @@ from functools import partial
 import numpy as np
 
 from steelviz.sim.frame import Frame
-from steelviz.sim.rewind import RowSeries
-from steelviz.sim.rows import row_keys
+from steelviz.sim.rows import RowSeries, row_keys
 from steelviz.sim.run import Run
 from steelviz.workbench.workbench import Workbench
 from steelviz_solver import RowDetail

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
+from concurrent.futures import CancelledError
 
 from steelviz.analysis.breakpoints import Hit, Watch
 from steelviz.sim.errors import InputError
@@ -181,8 +182,12 @@ class Session:
                 continue
             total = self._steps_due(run)
             while steps := self._steps_due(run):
-                progress("Catching up", total - steps, total)
-                run.advance(min(steps, _STRETCH), trace=steps <= _STRETCH)
+                try:
+                    progress("Catching up", total - steps, total)
+                except CancelledError:  # then all stand where this one has come to
+                    self.stand_at(self.runs.index(run))
+                    raise
+                run.advance(min(steps, _STRETCH), trace=True)
 
     def _recall(self, run: Run) -> bool:
         """Go as near to the session's time as the run has recorded. Whether more lies ahead."""

@@ -29,6 +29,11 @@ def parting_note(variant: VariantState) -> str:
     """How a fork compares with its parent."""
     if (fork := variant.fork) is None:
         return ""
+    if fork.parting and 0 < fork.step == fork.parting.step and variant.engine != fork.parent_engine:
+        return (
+            f"Parts at once. {fork.parting.message} Friction anchors and warm starts do not "
+            "pass between engines: reset, to compare them from the start."
+        )
     if fork.parting:
         return f"Parts at step {fork.parting.step:,}. {fork.parting.message}"
     if not variant.edits and variant.engine == fork.parent_engine:

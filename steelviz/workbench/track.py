@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from steelviz.sim.timeline import BranchInfo, Event
+from steelviz.sim.timeline import BranchInfo
 from steelviz.workbench.quantities import quantity
 from steelviz.workbench.snapshot import VariantState
 
@@ -18,6 +19,14 @@ _MOST_TOLD = 6
 _MOST_LANES = 2
 _MIB = 2**20
 _QUIET = 0.1  # m/s or rad/s; a run that stays below this does not fill the strip
+
+
+class Event(NamedTuple):
+    """One of the run's own, or of its forks'."""
+
+    step: int
+    kind: str
+    text: str
 
 
 @dataclass(frozen=True)
@@ -53,6 +62,7 @@ class Track:
         self.width = max(width, 1)
         self.lanes = list(self._lanes())[-_MOST_LANES:]
         self.span = max(self.variant.reach, *(lane.branch.last for lane in self.lanes), 1)
+        self._first_steps = np.arange(self.width) * self.span // self.width  # of each pixel
 
     def x_of(self, steps: float) -> float:
         return steps * self.width / self.span
@@ -68,15 +78,24 @@ class Track:
     @cached_property
     def residuals(self) -> NDArray[np.floating]:
         """The worst of each pixel's steps, for as many pixels as the branch covers."""
-        firsts = np.arange(self.width) * self.span // self.width
-        residual = np.nan_to_num(self.timeline.residual, nan=np.inf)
-        return np.maximum.reduceat(residual, firsts[firsts < len(residual)])
+        return _pooled(self.timeline.residual, self._first_steps)
+
+    @cached_property
+    def parent_residuals(self) -> NDArray[np.floating]:
+        """Likewise, of a fork's parent at the same times."""
+        if self.variant.parent is None:
+            return np.zeros(0)
+        parent = self._variants[self.variant.parent].frame.timeline
+        own = np.minimum(self._first_steps, self.timeline.last)
+        dt = cast(float, self.variant.frame.settings["dt"])
+        times = np.append(0.0, self.timeline.time)[own] + (self._first_steps - own + 0.5) * dt
+        return _pooled(parent.residual, parent.time.searchsorted(times))
 
     @cached_property
     def marks(self) -> list[Mark]:
         groups: list[list[Event]] = []
         edge = -1.0
-        for event in sorted([*self.timeline.events, *self._fork_events()], key=lambda e: e.step):
+        for event in sorted([*map(Event._make, self.timeline.events), *self._fork_events()]):
             if (x := self.middle_of(event.step)) > edge:
                 groups.append([])
                 edge = x + MARK_WIDTH
@@ -130,6 +149,11 @@ class Track:
                 yield Event(fork.step, "fork", variant.title)
                 if fork.parting and index == self._focus:
                     yield Event(fork.parting.step, "parting", fork.parting.message)
+
+
+def _pooled(residuals: NDArray[np.floating], firsts: NDArray[np.integer]) -> NDArray[np.floating]:
+    graded = np.where(np.isnan(residuals), np.inf, residuals)
+    return np.maximum.reduceat(graded, firsts[firsts < len(graded)])
 
 
 def bar_heights(residuals: NDArray[np.floating]) -> NDArray[np.floating]:

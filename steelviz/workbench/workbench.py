@@ -15,6 +15,7 @@ from steelviz.sim.frame import Frame
 from steelviz.sim.run import Run
 from steelviz.sim.settings import find_option
 from steelviz.sim.solvers import ENGINES
+from steelviz.workbench.focus import carried_over, plainest
 from steelviz.workbench.iterations import after_iteration, iteration_count
 from steelviz.workbench.jobs import Job
 from steelviz.workbench.loading import Request, load
@@ -30,7 +31,7 @@ from steelviz.workbench.snapshot import (
     compared_with,
 )
 from steelviz.workbench.worker import Command, Worker
-from steelviz_solver import OPTIONS, Value
+from steelviz_solver import Value
 
 SPEEDS = (0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0)
 _MOST_NOTICES = 3
@@ -113,9 +114,10 @@ class Workbench:
         before, self.snapshot = self.snapshot, self._worker.take()
         if self.snapshot.opening != before.opening:
             if not (self.snapshot.reopened and self.focus < len(self.snapshot.variants)):
-                self.focus, self.selection = _plainest(self.snapshot), Selection()
+                self.focus, self.selection = plainest(self.snapshot), Selection()
         elif self.snapshot.lineup != before.lineup:
-            self._follow_lineup(before)
+            self.focus = carried_over(self.focus, before.variants, self.snapshot.variants)
+            self.edit_all &= self.snapshot.variants[self.focus].fork is None
         if self.snapshot.playing and not before.playing:
             self.iteration = None
         if self.snapshot.hit and self.snapshot.hit is not before.hit:
@@ -186,7 +188,7 @@ class Workbench:
         self.open(Request(scene_id, device=self.device, engine=self.engine))
 
     def export_replay(self, path: Path) -> None:
-        """Write every variant from its start up to now, while play goes on."""
+        """Write every variant from its start to the end of its branch, while play goes on."""
         if (scene := self.snapshot.scene) is None:
             return
         self.dismiss_notices()
@@ -196,7 +198,7 @@ class Workbench:
             if error := written.exception():
                 self._inbox.put(Notice(f"The replay was not exported: {error}"))
             else:
-                seconds = max(frame.time for frame in frames)
+                seconds = max(frame.samples.time[-1] for frame in frames)
                 self._inbox.put(Notice(f"Exported {seconds:.1f} s to {path}", Severity.INFO))
 
         self._exporter.submit(write_replay, path, frames, scene).add_done_callback(tell)
@@ -413,19 +415,6 @@ class Workbench:
 
         return guarded
 
-    def _follow_lineup(self, before: Snapshot) -> None:
-        """A new fork takes the focus, and a closed one hands it to its parent."""
-        variants = self.snapshot.variants
-        places = {variant.key: index for index, variant in enumerate(variants)}
-        known = {variant.key for variant in before.variants}
-        if variants[-1].fork and variants[-1].key not in known:
-            self.focus, self.edit_all = len(variants) - 1, False
-            return
-        focus = self.focus
-        while (old := before.variants[focus]).fork and old.key not in places:
-            focus = old.fork.parent
-        self.focus = places.get(old.key, focus)
-
     def _report_stops(self) -> None:
         """Each is told once, however often the user comes back to it."""
         for index, variant in enumerate(self.snapshot.variants):
@@ -445,12 +434,3 @@ class Workbench:
         if body is not None or row is not None:
             self.select_body(body if body is not None and body >= 0 else None)
             self.select_row(row)
-
-
-def _plainest(snapshot: Snapshot) -> int:
-    """The first variant that leaves the solver's options as the scene has them, else the first."""
-    common = snapshot.scene.settings if snapshot.scene else {}
-    for index, variant in enumerate(snapshot.variants):
-        if all(variant.authored[n] == common.get(n, o.default) for n, o in OPTIONS.items()):
-            return index
-    return 0

@@ -1,10 +1,10 @@
 """Works the window as a person does. Events enter at the native window, and Qt routes them."""
 
 import numpy as np
-from PySide6.QtCore import QPoint, QPointF, Qt
-from PySide6.QtGui import QImage, QKeySequence
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, QTimer
+from PySide6.QtGui import QHelpEvent, QImage, QKeySequence
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QTabBar
+from PySide6.QtWidgets import QApplication, QTabBar, QToolTip
 
 PATIENCE = 600_000  # ms; a cold compile on a busy machine fits
 LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
@@ -64,10 +64,10 @@ class User:
         click = QTest.mouseDClick if double else QTest.mouseClick
         click(widget.window().windowHandle(), LEFT, PLAIN, self._place(widget, at))
 
-    def drag(self, path, button=LEFT, modifier=PLAIN, release=True):
-        """Through pixels of the viewport."""
+    def drag(self, path, button=LEFT, modifier=PLAIN, release=True, over=None):
+        """Through pixels of a widget, by default the viewport."""
         handle = self.window.windowHandle()
-        points = [self._place(self.window.viewport, pixel) for pixel in path]
+        points = [self._place(over or self.window.viewport, pixel) for pixel in path]
         QTest.mouseMove(handle, points[0])
         QTest.mousePress(handle, button, modifier, points[0])
         for point in points[1:]:
@@ -102,6 +102,31 @@ class User:
             menu = action.menu()
         self.activate()
         self.settle()
+
+    def pick(self, button, text):
+        """From a button's menu, which keeps the click from returning until it has closed."""
+        menu = button.menu()
+
+        def choose():
+            entry = next((a for a in menu.actions() if a.text().startswith(text)), None)
+            if entry is None:
+                menu.close()
+            assert entry, [action.text() for action in menu.actions()]
+            QTest.mouseClick(menu, LEFT, PLAIN, menu.actionGeometry(entry).center())
+
+        once = Qt.ConnectionType.SingleShotConnection
+        menu.aboutToShow.connect(lambda: QTimer.singleShot(0, choose), once)
+        self.click(button)
+        self.activate()
+        self.settle()
+
+    def tooltip(self, widget, at):
+        place = QPoint(round(at[0]), round(at[1]))
+        event = QHelpEvent(QEvent.Type.ToolTip, place, widget.mapToGlobal(place))
+        QApplication.sendEvent(widget, event)
+        text = QToolTip.text()
+        QToolTip.hideText()
+        return text
 
     def editor(self, name):
         """An option's editor, scrolled into sight."""

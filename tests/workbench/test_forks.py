@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from steelviz.sim.run import Run
 from steelviz.workbench.charts import RESIDUAL, around, chart_makers
 from steelviz.workbench.loading import Request
 from steelviz.workbench.status import parting_note
@@ -85,6 +86,18 @@ def test_a_fork_that_must_start_over_leaves_its_parent_its_future(bench):
     fork, parent = compared(bench), bench.snapshot.variants[0]
     assert (fork.fork.step, fork.fork.parting.step, fork.frame.step) == (0, 0, 1)
     assert (parent.frame.step, parent.frame.timeline.last) == (1, 10)
+
+
+def test_a_catch_up_that_is_cancelled_leaves_all_at_one_time(bench, monkeypatch):
+    bench.open_paused("falling")
+    bench.step(200)
+    bench.fork(step=9)
+    bench.settle()
+    advance = Run.advance
+    monkeypatch.setattr(Run, "advance", lambda *a, **k: (advance(*a, **k), bench.cancel()))
+    bench.seek(200)
+    bench.settle()
+    assert [variant.frame.step for variant in bench.snapshot.variants] == [74, 74, 296, 74]
 
 
 def test_closing_a_fork_closes_its_own_and_drops_what_was_meant_for_it(bench):

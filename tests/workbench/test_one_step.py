@@ -70,10 +70,10 @@ def test_a_contact_in_full_has_names_and_units_and_ends_where_its_course_over_ti
     assert over_time[0].curves[0].x[-1] == pytest.approx(frame.time)
 
 
-def test_a_disk_says_whether_its_pair_holds():
+def test_a_disk_says_how_near_its_edge_the_pair_is():
     disk = row_facts.Disk(np.array([[0.0, 0.0], [3.0, 4.0], [0.6, 0.8]]), np.array([0, 5, 4]), "")
     assert list(map(disk.verdict, range(3))) == [
         "no load",
-        "on the edge: it slips",
-        "holds, at 25%",
+        "on its edge",
+        "at 25% of its edge",
     ]
