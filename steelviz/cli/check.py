@@ -34,7 +34,10 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
     from steelviz.sources.robots.report import as_lines, as_records
 
     runs = stepping.open_runs(arguments, default_variants=[0], history=False)
-    checked = [(run, _check(run, arguments.seconds, arguments.fixes)) for run in runs]
+    checked = [
+        (run, _check(run, stepping.steps_in(run, arguments.seconds), arguments.fixes))
+        for run in runs
+    ]
     notes = stepping.import_report(runs[0])
     if arguments.json:
         records = [_record(run, finding) for run, findings in checked for finding in findings]
@@ -46,15 +49,15 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
             print(f"  {line}", file=out)
         for run, findings in checked:
             _print_findings(out, run, findings)
+    stepping.tell_notes(runs)
     return Status.STOPPED if any(has_faults(findings) for _, findings in checked) else Status.OK
 
 
-def _check(run: Run, seconds: float | None, fixes: bool) -> list[Finding]:
+def _check(run: Run, steps: int, fixes: bool) -> list[Finding]:
     from tqdm import tqdm
 
     from steelviz.analysis.findings import check_run
 
-    steps = round((run.seconds if seconds is None else seconds) / run.dt)
     with tqdm(desc="Loading kernels", total=steps, unit="step", disable=None, leave=False) as bar:
 
         def show(what: str, done: int, total: int) -> None:

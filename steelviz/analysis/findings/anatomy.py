@@ -117,7 +117,7 @@ class Anatomy:
         counted = (shapes.body >= 0) & (self.collides | ~has_collider)
         low = np.full((self.body_count, 3), np.inf)
         high = -low
-        for shape in np.flatnonzero(counted & (shapes.kind != ShapeKind.PLANE)):
+        for shape in np.flatnonzero(counted & (shapes.kind != ShapeKind.PLANE)).tolist():
             body, points = shapes.body[shape], points_of(shapes, shape)
             points = to_world(shapes.pose[shape], points)
             low[body] = np.minimum(low[body], points.min(axis=0, initial=np.inf))

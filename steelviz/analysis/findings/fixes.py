@@ -75,9 +75,10 @@ def _candidates(
     for remedy in finding.remedies:
         yield {**(cure.settings if cure else {}), **remedy}
     # Two faults can guard each other: limits that are switched on throw a joint that is outside.
-    known = {name: value for fix in fixes.values() if fix for name, value in fix.settings.items()}
-    if known and finding.remedies:
-        yield {**known, **finding.remedies[0]}
+    if finding.remedies:
+        roots = [f for f in findings if f.severity is not Severity.INFO and f.cause is None]
+        together = {name: v for f in roots for first in f.remedies[:1] for name, v in first.items()}
+        yield {**together, **finding.remedies[0]}
 
 
 class _Trials:

@@ -25,6 +25,7 @@ from steelviz.analysis.findings.detectors.divergence import Divergence, is_lost
 from steelviz.analysis.findings.ledger import Ledger
 from steelviz.analysis.findings.sighting import Detector
 from steelviz.analysis.findings.stretch import Step, Stretch
+from steelviz.sim.frame import Stop
 from steelviz.sim.probe import Probe
 from steelviz.sim.run import Run
 
@@ -47,12 +48,13 @@ class Inspection:
         self._run, self._steps, self._observe = run, steps, observe
         self._anatomy = Anatomy(run.geometry, run.probe().read("shape_flags"))
         self.ledger = Ledger(self._anatomy)
-        self._detectors = _detectors(run, self._anatomy)
         self._divergence = Divergence()
+        self._detectors = [self._divergence, *_detectors(run, self._anatomy)]
         self._pending: list[Step] = []
         self._pending_rows = 0
         self._before: Step | None = None
         self._lost: Stretch | None = None
+        self._non_finite_at: int | None = None
         self._work = self._pass()
         self._done = False
 
@@ -88,15 +90,15 @@ class Inspection:
     def _take(self, probe: Probe) -> None:
         if self._observe is not None:
             self._observe(probe)
-        if self._lost is not None:
-            return
         step = Step.of(probe)
+        if self._lost is not None or is_lost(step):
+            self._examine()
+            self._lost = self._lost or Stretch(self._anatomy, [step], self._before)
+            if not all(np.isfinite(array).all() for array in step.solved.values()):
+                self._non_finite_at = step.index
+            return
         if self._pending and not step.follows(self._pending[-1]):
             self._examine()
-        if is_lost(step):
-            self._examine()
-            self._lost = Stretch(self._anatomy, [step], self._before)
-            return
         self._pending.append(step)
         self._pending_rows += len(step.report.rows) + self._anatomy.body_count
         if len(self._pending) * step.dt >= _STRETCH or self._pending_rows >= _MOST_ROWS:
@@ -107,19 +109,20 @@ class Inspection:
             return
         stretch = Stretch(self._anatomy, self._pending, self._before)
         self._before, self._pending, self._pending_rows = self._pending[-1], [], 0
-        self.ledger.enter(stretch, [self._divergence.watch(stretch)])
         for detector in self._detectors:
             self.ledger.enter(stretch, detector(stretch))
 
     def _conclude(self) -> None:
-        stop = self._run.stopped
-        non_finite = stop if stop is not None and stop.body is not None else None
         if self._lost is not None:
             with np.errstate(all="ignore"):
-                verdict = self._divergence.verdict(self._lost, non_finite and non_finite.step)
+                verdict = self._divergence.verdict(self._lost, self._non_finite_at)
             self.ledger.enter(self._lost, [verdict])
-        elif stop is not None:
-            self.ledger.enter_stop(stop, self._run.time)
+            return
+        timeline = self._run.timeline  # as the run may stand in its past, and not be stopped there
+        for event in timeline.events:
+            if event.kind == "stop":
+                stop = self._run.stopped or Stop(event.step, event.text)
+                self.ledger.enter_stop(stop, timeline.time[-1] if timeline.last else 0.0)
 
 
 def _detectors(run: Run, anatomy: Anatomy) -> list[Detector]:

@@ -58,25 +58,26 @@ class Ledger:
         return entry.worst.figure if entry else replace(like.figure, value=0.0)
 
     def findings(self) -> list[Finding]:
-        """Each fault that has no known cause, by onset, and after it all that it has led to."""
+        """Each fault with no known cause, then all that it led to. Notes follow warnings."""
         codes = [code for code in KINDS if self.has(code)]
         found = {code: self._finding(code) for code in codes}
+        for finding in reversed(list(found.values())):
+            if finding.cause and finding.severity is not Severity.INFO:
+                cause = found[finding.cause]
+                if cause.severity is Severity.INFO:  # it is harmless no longer
+                    found[cause.code] = replace(cause, severity=Severity.WARNING)
         ordered: list[Finding] = []
 
         def add(cause: str | None) -> None:
-            for finding in sorted(found.values(), key=lambda each: each.step):
+            for finding in sorted(
+                found.values(), key=lambda f: (f.severity is Severity.INFO, f.step)
+            ):
                 if finding.cause == cause:
                     ordered.append(finding)
                     add(finding.code)
 
         add(None)
-        causes = {each.cause for each in ordered if each.severity is not Severity.INFO}
-        return [
-            replace(each, severity=Severity.WARNING)  # it is harmless no longer
-            if each.code in causes and each.severity is Severity.INFO
-            else each
-            for each in ordered
-        ]
+        return ordered
 
     def _merge(self, new: _Entry) -> None:
         seen = new.worst

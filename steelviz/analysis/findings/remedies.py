@@ -1,7 +1,5 @@
 """Settings that are worth a trial against more than one kind of fault."""
 
-import numpy as np
-
 from steelviz.analysis.findings.stretch import Stretch
 from steelviz.sim.settings import Settings
 from steelviz_solver import OPTIONS, RowKind
@@ -13,11 +11,11 @@ _SHAPES_OF_THE_SWEEP = ("relaxation", "cfm", "contact_regularization", "baumgart
 
 def round_down(value: float) -> float:
     """To a number that is easy to type."""
-    return float(_ROUND[max(np.searchsorted(_ROUND, value * _SLACK, side="right") - 1, 0)])
+    return max((number for number in _ROUND if number <= value * _SLACK), default=_ROUND[0])
 
 
 def round_up(value: float) -> float:
-    return float(_ROUND[min(np.searchsorted(_ROUND, value / _SLACK), len(_ROUND) - 1)])
+    return min((number for number in _ROUND if number * _SLACK >= value), default=_ROUND[-1])
 
 
 def shorter_step(stretch: Stretch, share: float) -> Settings:

@@ -23,10 +23,9 @@ def points_of(shapes: Shapes, shape: int) -> Array:
     scale = shapes.scale[shape].astype(np.float64)
     radius, half_height = scale[0], scale[1] * _UP
     points: Array
-    if shapes.mesh[shape] >= 0:
-        points = shapes.meshes[shapes.mesh[shape]].vertices * scale
-        return points
     match shapes.kind[shape]:
+        case _ if shapes.mesh[shape] >= 0:
+            points = shapes.meshes[shapes.mesh[shape]].vertices * scale
         case ShapeKind.PLANE:
             half = np.where(scale > 0.0, scale / 2.0, _ENDLESS)
             points = _CUBE[::2] * (half[0], half[1], 0.0)
@@ -53,12 +52,12 @@ def triangles_of(shapes: Shapes, shape: int) -> Array:
     """Corners (n, 3, 3) in the shape's frame, anticlockwise as seen from outside."""
     points = points_of(shapes, shape)
     if shapes.kind[shape] == ShapeKind.PLANE:
-        return points[[[0, 2, 3], [0, 3, 1]]]
+        return np.take(points, [[0, 2, 3], [0, 3, 1]], axis=0)
     if not is_convex(shapes, shape):
-        corners = points[shapes.meshes[shapes.mesh[shape]].triangles]
+        corners = np.take(points, shapes.meshes[shapes.mesh[shape]].triangles, axis=0)
         return corners if np.prod(shapes.scale[shape]) > 0.0 else corners[:, ::-1]
     hull = ConvexHull(points, qhull_options="QJ")  # joggled, as a hull may be flat
-    corners = points[hull.simplices]
+    corners = np.take(points, hull.simplices, axis=0)
     inward = dot(normals_of(corners), hull.equations[:, :3]) < 0.0
     corners[inward] = corners[inward, ::-1]
     return corners

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from steelviz.analysis.findings.finding import Figure, Severity
 from steelviz.analysis.findings.sighting import Sighting, place_of_row
+from steelviz.analysis.findings.spatial import Array
 from steelviz.analysis.findings.stretch import Stretch
 from steelviz_solver import RowKind
 
@@ -36,7 +38,7 @@ class Capacity:
                 f"The buffer of {what} overflows: {usage.option} is {usage.limit} and "
                 f"{usage.limit + lost} are needed, so {lost} {what} are dropped and do nothing."
             )
-            place = {"at": at}
+            place: dict[str, Any] = {"at": at}
             if what == "rows" and len(rows := np.flatnonzero(stretch.dropped.at == at)):
                 row = int(rows[stretch.dropped.error[rows].argmin()])
                 place = place_of_row(stretch, stretch.dropped, row)
@@ -51,10 +53,10 @@ class Capacity:
                 remedies=remedies,
                 **place,
             )
-        yield from _across_worlds(stretch, fits=(excess <= 0).all(axis=1))
+        yield from _across_worlds(stretch, fits=excess.max(axis=1) <= 0)
 
 
-def _across_worlds(stretch: Stretch, fits: np.ndarray) -> Iterator[Sighting]:
+def _across_worlds(stretch: Stretch, fits: Array) -> Iterator[Sighting]:
     """What is dropped with room to spare is a contact that would join two worlds."""
     dropped = stretch.dropped
     rows = np.flatnonzero(fits[dropped.at] & (dropped.kind == RowKind.CONTACT))

@@ -1,6 +1,7 @@
 """A run that blows up, with the joint that went first and what was acting on it."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from steelviz.analysis.findings.anatomy import Anatomy
 from steelviz.analysis.findings.finding import Figure, Severity, amount
 from steelviz.analysis.findings.remedies import more_iterations, shorter_step
 from steelviz.analysis.findings.sighting import Sighting, place_of_dof
-from steelviz.analysis.findings.spatial import Array
+from steelviz.analysis.findings.spatial import Array, length
 from steelviz.analysis.findings.stretch import Step, Stretch
 
 _RUNAWAY = 1e5  # m/s or rad/s; no mechanism gets near it
@@ -36,10 +37,9 @@ class Divergence:
     def __init__(self) -> None:
         self._onset: _Onset | None = None
         self._last_wild = 0.0  # s
-        self._top_speed = 0.0
 
-    def watch(self, stretch: Stretch) -> Sighting:
-        """Note who goes wild first. The sighting gives the figure of a run that holds."""
+    def __call__(self, stretch: Stretch) -> Iterator[Sighting]:
+        """Note which joint goes wild first. What is yielded is the figure of a run that holds."""
         jolts = _jolts(stretch)
         wild = np.flatnonzero((jolts > _WILD).any(axis=1))
         start = stretch.steps[0].time
@@ -48,53 +48,38 @@ class Divergence:
         if len(wild):
             self._last_wild = start + wild[-1] * stretch.dt
             self._onset = self._onset or _first_wild(stretch, int(wild[0]), jolts)
-        speeds = np.abs(stretch.solved["joint_qd"])
-        self._top_speed = float(speeds[np.isfinite(speeds)].max(initial=self._top_speed))
-        figure = Figure("top speed of a joint", self._top_speed, "m/s or rad/s")
-        return Sighting(
-            code="blow-up",
-            severity=None,
-            score=self._top_speed,
-            figure=figure,
-            text="",
-            at=0,
-            onset=0,
+        top = float(length(stretch.solved["body_qd"][..., :3]).max(initial=0.0))
+        figure = Figure("top speed", top, "m/s")
+        yield Sighting(
+            code="blow-up", severity=None, score=top, figure=figure, text="", at=0, onset=0
         )
 
     def verdict(self, lost: Stretch, non_finite_at: int | None) -> Sighting:
         """`lost` is the first lost step alone."""
-        self.watch(lost)
+        (seen,) = self(lost)
         end = f"Speeds run away, past {amount(_RUNAWAY)} m/s or rad/s, at step {lost.first}."
         if non_finite_at is not None:
             end = f"The state blows up, and is non-finite (NaN or inf) at step {non_finite_at}."
-        onset = self._onset
-        if onset is None:
-            unsound = ~np.isfinite(lost.solved["body_q"][0]).all(axis=1)
-            body = int(np.argmax(unsound | ~(np.abs(lost.solved["body_qd"][0]) < _RUNAWAY).all(1)))
-            first, place = (
-                f"{lost.anatomy.body_name(body)}, whose state was written so",
-                {"body": body},
-            )
-        else:
+            seen = replace(seen, figure=replace(seen.figure, value=np.inf))
+        if onset := self._onset:
             first = f"{lost.anatomy.dof_name(onset.dof)}, at step {onset.step}: {onset.why}"
-            place = place_of_dof(lost, onset.dof)
-        at = onset.step - lost.first if onset else 0
-        top_speed = np.inf if non_finite_at is not None else self._top_speed
-        return Sighting(
-            code="blow-up",
+            at = onset.step - lost.first
+            seen = replace(seen, at=at, onset=at, **place_of_dof(lost, onset.dof))
+        else:
+            state = np.hstack([lost.solved["body_q"][0], lost.solved["body_qd"][0]])
+            body = int(np.abs(np.nan_to_num(state, nan=np.inf)).max(axis=1).argmax())
+            first = f"{lost.anatomy.body_name(body)}, which is in that state as the step begins"
+            seen = replace(seen, body=body)
+        return replace(
+            seen,
             severity=Severity.ERROR,
-            score=np.inf,
-            figure=Figure("top speed of a joint", top_speed, "m/s or rad/s"),
             text=f"{end} The first to diverge is {first}.",
-            at=at,
-            onset=at,
             remedies=[
                 shorter_step(lost, 1 / 2),
                 shorter_step(lost, 1 / 4),
                 more_iterations(lost, 4),
                 shorter_step(lost, 1 / 16),
             ],
-            **place,
         )
 
 
@@ -102,7 +87,7 @@ def _jolts(stretch: Stretch) -> Array:
     """(steps, DOFs): how far each step's travel differs from the last one's; NaN counts as inf."""
     change = stretch.solved["joint_qd"].astype(np.float64) - stretch.given["joint_qd"]
     scale = stretch.anatomy.dof_scale(np.arange(change.shape[1]))
-    return np.nan_to_num(np.abs(change) * stretch.dt / scale, nan=np.inf, posinf=np.inf)
+    return np.where(np.isnan(change), np.inf, np.abs(change) * stretch.dt / scale)
 
 
 def _first_wild(stretch: Stretch, at: int, jolts: Array) -> _Onset:

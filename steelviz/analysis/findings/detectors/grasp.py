@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from steelviz.analysis.findings.finding import Figure, amount
-from steelviz.analysis.findings.remedies import better_solve, defaults_of, round_up
+from steelviz.analysis.findings.remedies import defaults_of, more_iterations, round_up
 from steelviz.analysis.findings.sighting import (
     Sighting,
     Streaks,
@@ -17,7 +17,6 @@ from steelviz.analysis.findings.sighting import (
 )
 from steelviz.analysis.findings.spatial import Array, dot, length, with_world
 from steelviz.analysis.findings.stretch import Stretch
-from steelviz_solver import RowKind
 
 _OPPOSED = 0.5  # the fingers' pushes cancel to less than this share of their sum
 _SETTLED = 0.05  # s; while the fingers close, they are meant to shift the object
@@ -38,7 +37,7 @@ class Grasp:
         finger = (touches.bodies >= 0) & ~loose
         grips = np.flatnonzero((loose & finger[:, ::-1]).any(axis=1) & (touches.impulse > 0.0))
         at, side = touches.at[grips], np.where(loose[grips, 0], 1.0, -1.0)[:, None]
-        held = np.where(loose[grips, 0], *touches.bodies[grips].T)
+        held = touches.bodies[grips, loose[grips].argmax(axis=1)]
         load, normal = touches.impulse[grips].astype(np.float64), touches.normal[grips]
 
         def summed(values: Array) -> Array:
@@ -81,7 +80,7 @@ class Grasp:
             figure=figure,
             text=f"The grasp of {anatomy.body_name(body)} by "
             f"{' and '.join(map(anatomy.body_name, fingers))} is at its friction limit: it slips "
-            f"{figure} and turns {amount(turn[step, body], '°')}, under a squeeze of "
+            f"{figure} and turns {amount(round(turn[step, body], 1), '°')}, under a squeeze of "
             f"{amount(force, 'N')} in all.",
             onset=first_step(excess > min(excess[step, body], 1.0) / 10.0),
             bodies=subjects(excess > 1.0),
@@ -95,7 +94,8 @@ class Grasp:
                     }
                     for times in (2.0, 4.0)
                 ),
-                *better_solve(stretch, RowKind.FRICTION)[:3],
+                *({"contact_friction_scale": times * scale} for times in (2.0, 4.0)),
+                more_iterations(stretch, 4),
             ],
-            **place_of_row(stretch, rows, row),
+            **place_of_row(stretch, rows, row) | {"body": body},
         )

@@ -63,7 +63,7 @@ def start_beyond_distance(stretch: Stretch) -> Iterator[Sighting]:
     anatomy, rows = stretch.anatomy, stretch.rows
     if stretch.first or "distance" not in anatomy.joints.kind:
         return
-    for row in np.flatnonzero((rows.at == 0) & (rows.kind == RowKind.LIMIT)):
+    for row in np.flatnonzero((rows.at == 0) & (rows.kind == RowKind.LIMIT)).tolist():
         share = -rows.error[row] / anatomy.length[rows.bodies[row]].max()
         if anatomy.joints.kind[rows.joint[row]] == "distance" and share > _OUTSIDE:
             figure = Figure("excess", -1000.0 * rows.error[row], "mm")

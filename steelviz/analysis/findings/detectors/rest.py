@@ -17,6 +17,7 @@ from steelviz.analysis.findings.spatial import (
     with_world,
 )
 from steelviz.analysis.findings.stretch import Stretch
+from steelviz.sim.settings import Settings
 from steelviz_solver import RowKind
 
 _WINDOW = 0.25  # s; a shorter stretch cannot tell rest from motion
@@ -48,8 +49,9 @@ class Jitter:
         mean = speed.mean(axis=0)
         supported = np.zeros((stretch.count, len(anatomy.tree)), dtype=np.bool_)
         supported[touches.at[:, None], anatomy.tree[touches.bodies]] = True
-        resting = (supported.mean(axis=0) > 0.25)[anatomy.tree[:-1]] & anatomy.responds[:-1]
-        resting &= (room < _IN_PLACE * size) & ~stretch.placed.any(axis=0)[:-1]
+        touching = supported.sum(axis=0)[anatomy.tree[:-1]] >= _FREQUENCY * stretch.seconds
+        resting = touching & anatomy.responds[:-1]
+        resting &= (room < _IN_PLACE * size) & _has_settled(stretch)
 
         warm = bool(stretch.settings["contact_warmstart"])
         shown = speed.max(axis=0) if warm else mean
@@ -71,7 +73,10 @@ class Jitter:
             "applies the last step's position correction again."
         )
         decay = stretch.number("contact_warmstart_decay")
-        cooler = [{"contact_warmstart_decay": round(decay * share, 3)} for share in (0.9, 0.7)]
+        cooler: list[Settings] = [
+            *({"contact_warmstart_decay": round(decay * share, 3)} for share in (0.9, 0.7)),
+            {"contact_warmstart": False},
+        ]
         yield Sighting(
             code="warm-start-bursts" if warm else "jitter",
             severity=graded((kept > 1.0).any(), lasting.any()),
@@ -84,7 +89,7 @@ class Jitter:
             body=body,
             bodies=np.flatnonzero(lasting),
             remedies=[
-                *([*cooler, {"contact_warmstart": False}] if warm else []),
+                *(cooler if warm else []),
                 *defaults_of(stretch, "restitution_velocity_threshold", "nesterov_momentum"),
                 *better_solve(stretch, RowKind.CONTACT),
             ],
@@ -113,7 +118,7 @@ class Creep:
         residual = stretch.greatest(rows.at[rubs], rubbed, rows.residual[rubs], len(size))
         slow = (speed < _CREEP[1] * size) & (residual.mean(axis=0) > speed / 10.0)
         slow &= length(_surface_velocities(stretch)).mean(axis=0) < 2.0 * _CREEP[1] * size
-        creeps = slow & (speed > _CREEP[0] * size)
+        creeps = slow & _has_settled(stretch) & (speed > _CREEP[0] * size)
         self._last = velocity * creeps[:, None]
         lasting = creeps & (dot(velocity, last) > _STEADY * dot(last, last))
         self._since = np.where(lasting, self._since, stretch.first)
@@ -146,6 +151,11 @@ class Creep:
         )
 
 
+def _has_settled(stretch: Stretch) -> Array:
+    """A body is given the window in which it is put somewhere to settle in."""
+    return np.logical_not(stretch.placed[:, :-1].any(axis=0))
+
+
 def _surface_velocities(stretch: Stretch) -> Array:
     """(steps, bodies, 6) in m/s: of the centre of mass, and of the surface about it."""
     motion = stretch.solved["body_qd"].astype(np.float64)
@@ -161,7 +171,7 @@ def _slip_velocities(stretch: Stretch) -> Array:
     anatomy, touches = stretch.anatomy, stretch.touches
     code = np.ravel_multi_index(touches.bodies.T + 1, (anatomy.body_count + 1,) * 2)
     _, first, pair = np.unique(code, return_index=True, return_inverse=True)
-    held = stretch.greatest(touches.at, pair, np.abs(touches.impulse), len(first)).all(axis=0)
+    held = stretch.greatest(touches.at, pair, np.abs(touches.impulse), len(first)).min(axis=0) > 0
     at_start = np.flatnonzero((touches.at == 0) & held[pair])
     bodies, normal = touches.bodies[at_start], touches.normal[at_start]
     ends = np.stack([stretch.given["body_q"][0], stretch.solved["body_q"][-1]])

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from steelviz.analysis.findings.finding import Figure
+from steelviz.analysis.findings.finding import Figure, amount
 from steelviz.analysis.findings.remedies import better_solve
 from steelviz.analysis.findings.sighting import (
     Sighting,
@@ -46,23 +46,25 @@ class Convergence:
         if not len(drift):
             return
         lasting = badly if badly.any() else slightly
-        if lasting.any():
-            row = int(np.argmax(drift * lasting[rows.at, body]))
-        else:  # the worst step would tell of an impact, and the middling one tells of the solve
-            middling = np.sort(table, axis=0)[stretch.count // 2]
-            row = int(np.argmax(drift * (drift <= middling[body])))
-        figure = Figure("residual", rows.residual[row], "rad/s" if rows.angular[row] else "m/s")
+        # The worst step tells of an impact. What a fifth of the steps exceed tells of the solve.
+        level = np.quantile(table, 0.8, axis=0)
+        judged = lasting.any(axis=0) if lasting.any() else table.any(axis=0)
+        subject = int(np.argmax(np.where(judged, level, -1.0)))
+        row = int(np.argmax(drift * (body == subject)))
+        unit = "rad/s" if rows.angular[row] else "m/s"
+        scale = _scale(stretch, slice(row, row + 1))[0]
+        figure = Figure("lasting residual", level[subject] * scale * _BAUMGARTE / stretch.dt, unit)
         where = f"between {anatomy.pair_name(rows.bodies[row])}"
         if rows.joint[row] >= 0:
             where = f"of {anatomy.joint_name(rows.joint[row])}"
         yield Sighting(
             code="not-converged",
             severity=graded(badly.any(), slightly.any()),
-            score=float(drift[row]),
+            score=float(level[subject]),
             figure=figure,
             text=f"The {KIND_NAMES[rows.kind[row]].replace('_', ' ')} rows {where} do not "
-            f"converge: step after step, {stretch.settings['iterations']} iterations leave a "
-            f"residual, of up to {figure}.",
+            f"converge: {stretch.settings['iterations']} iterations leave a lasting residual of "
+            f"{figure}, and {amount(rows.residual[row], unit)} at the worst.",
             onset=first_step(lasting) - round(_UNSOLVED_FOR / stretch.dt) + 1,
             bodies=subjects(lasting),
             remedies=better_solve(stretch, rows.kind[row]),

@@ -47,7 +47,7 @@ class Springs:
         if stretch.is_new_model:
             trees = np.unique(anatomy.tree[anatomy.dof_body[stiffness > 0.0]]).tolist()
         seen = {tree: _stiffest_spring(stretch, tree, stiffness) for tree in trees}
-        self._near = [tree for tree in trees if seen[tree].score > _LIMIT / 2.0]
+        self._near = [tree for tree in trees if _LIMIT / 2.0 < seen[tree].score <= _LIMIT]
         yield from seen.values()
 
 
@@ -74,7 +74,7 @@ def _stiffest_spring(stretch: Stretch, tree: int, stiffness: Array) -> Sighting:
     return Sighting(
         code="stiff-spring",
         severity=warning_if(ratio > _LIMIT),
-        score=round(ratio, 1),  # so that the worst step is not an accident of the pose
+        score=ratio,
         figure=Figure("spring's h·√(k/m)", ratio),
         text=f"The spring of {anatomy.dof_name(dof)} is too stiff for a step of "
         f"{amount(1000.0 * h, 'ms')}: {spring} on {mass} gives h·√(k/m) = {amount(ratio)}, and a "
@@ -117,7 +117,11 @@ class Gains:
             code="stiff-gain",
             severity=Severity.WARNING,
             score=0.0,
-            figure=Figure("controller's h·gain/m", ratio),
+            figure=Figure(
+                "speed of the joint's chatter",
+                abs(gains[at, dof]) / 2.0,
+                "rad/s" if anatomy.dof_turns[dof] else "m/s",
+            ),
             text=f"The controller of {anatomy.dof_name(dof)} is too stiff for a step of "
             f"{amount(1000.0 * h, 'ms')}: joint_f flips in every step, with a gain of "
             f"{anatomy.dof_amount(dof, gain, *units)}, and an inertia of "

@@ -78,7 +78,8 @@ class Tunnelling:
 
     def _near(self, poses: list[Array]) -> set[tuple[int, int]]:
         """The pairs in which one's centre comes within the box around the other."""
-        body, found = self._shapes.body, set()
+        body = self._shapes.body
+        found: set[tuple[int, int]] = set()
         path = np.concatenate([to_world(each[:, body], self._centre) for each in poses])
         low, high = path.min(axis=0), path.max(axis=0)
         placed = to_world(poses[0][0, body, None], self._corners)
@@ -113,7 +114,7 @@ class Tunnelling:
             return
         normals = solids.normals_of(triangles[faces])
         normals /= length(normals)[:, None]
-        placed = stretch.placed[:, self._shapes.body[[mover, wall]]].any(axis=1)
+        placed = stretch.placed[:, self._shapes.body[[mover, wall]]].max(axis=1)
         for at in range(stretch.count):
             entry = None if placed[at] else entry
             stride = end[at] - start[at]
@@ -132,24 +133,27 @@ class Tunnelling:
 
     def _sighting(self, stretch: Stretch, mover: int, wall: int, entry: _Entry) -> Sighting:
         anatomy, shapes, at = stretch.anatomy, self._shapes, entry.step - stretch.first
+        speeds = np.append(length(stretch.given["body_qd"][max(at, 0), :, :3]), -1.0)
+        faster, slower = sorted((mover, wall), key=lambda shape: -speeds[shapes.body[shape]])
         one, other = (
             anatomy.body_name(shapes.body[shape])
             if shapes.body[shape] >= 0
             else f"the static shape {shapes.label[shape]!r}"
-            for shape in (mover, wall)
+            for shape in (faster, slower)
         )
-        body = int(anatomy.mover(shapes.body[[mover, wall]]))
+        body = int(shapes.body[faster])
         seen = float(stretch.model["shape_gap"][[mover, wall]].sum())
         if stretch.settings["contact_gap_gate"] is not None:
             seen = min(seen, stretch.number("contact_gap_gate"))
-        figure = Figure("travel in a step through a shape", 1000.0 * entry.travel, "mm")
+        figure = Figure("speed through a surface", entry.travel / stretch.dt, "m/s")
         safe = max(seen, self._half[mover].min())
         outran = entry.travel > safe
         text = f"{one} sinks right through the surface of {other}, and no contact stops it."
         remedies: list[Settings] = []
         if outran:
             text = (
-                f"{one} tunnels through {other}: it travels {figure} in a step, and their "
+                f"{one} tunnels through {other}: at {figure} it travels "
+                f"{amount(1000.0 * entry.travel, 'mm')} in a step, and their "
                 f"contact is seen only {amount(1000.0 * seen, 'mm')} ahead."
             )
             names = (f"shape:{shapes.label[shape]}:gap" for shape in (mover, wall))

@@ -63,8 +63,8 @@ def _unheard(stretch: Stretch, name: str, entries: Array) -> Sighting:
         severity=Severity.WARNING,
         score=0.0,
         figure=Figure("entries that the solver has not seen", len(entries)),
-        text=f"model.{name} is edited for {owner} with no notification, so the solver goes on "
-        f"with the old value. Call notify_model_changed(ModelFlags.{flag}) after the edit.",
+        text=f"The model's {name} is edited for {owner} with no notification, so the solver goes "
+        f"on with the old value. Call notify_model_changed(ModelFlags.{flag}) after the edit.",
         at=0,
         onset=0,
         **place,
