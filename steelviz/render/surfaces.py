@@ -50,10 +50,14 @@ def _prepare(mesh: Mesh) -> Prepared:
     return Prepared(_shared(points, triangles, normals), coarser, _is_closed(points, triangles))
 
 
+def _areas(points: Array, triangles: Indices) -> Array:
+    corners = points[triangles]
+    return np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+
+
 def _corner_normals(points: Array, triangles: Indices) -> Array:
     """(triangles, 3, 3): smooth, except across sharp edges."""
-    corners = points[triangles]
-    areas = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    areas = _areas(points, triangles)
     faces, vertex = unit(areas), triangles.ravel()
     face = np.arange(len(vertex)) // 3
     faces_at = sparse.csr_array((np.ones(len(vertex)), (vertex, face)), (len(points), len(faces)))
@@ -76,7 +80,11 @@ def _clustered(points: Array, triangles: Indices, normals: Array, cell: float) -
     sums = np.column_stack([np.bincount(cluster, along) for along in points.T])
     corners = cluster[triangles]
     kept = (corners != np.roll(corners, 1, axis=1)).all(axis=1)
-    return _shared(sums / np.bincount(cluster)[:, None], corners[kept], normals[kept], steps=3)
+    centres, corners, normals = sums / np.bincount(cluster)[:, None], corners[kept], normals[kept]
+    # A sliver of a groove or a rim may have grown and turned. Its old normals would make a speck.
+    faces = unit(_areas(centres, corners))[:, None]
+    astray = (faces * normals).sum(axis=2, keepdims=True) < CREASE
+    return _shared(centres, corners, np.where(astray, faces, normals), steps=3)
 
 
 def _is_closed(points: Array, triangles: Indices) -> bool:

@@ -88,3 +88,13 @@ def test_a_second_double_click_goes_through_a_rows_mark_to_the_body(bench):
     assert rows.point[viewer.view().selected_row] == pytest.approx(nearest, abs=1e-3)
     viewer.select_at(x, y - 4)
     assert bench.selection == Selection("cube")
+
+
+def test_a_picked_dropped_row_is_marked_in_the_view(bench):
+    bench.open_paused("cramped")
+    bench.step()
+    bench.settle()
+    bench.set_focus(1)
+    bench.select_row(int(bench.variant.row_keys[-1]))
+    view, dropped = Viewer(bench).view(), bench.variant.frame.report.dropped
+    assert (view.selected_row, view.selected_dropped) == (None, len(dropped) - 1)
