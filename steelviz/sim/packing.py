@@ -39,26 +39,30 @@ class _Buffer:
 
 class Packer:
     def __init__(self, contacts: newton.Contacts) -> None:
-        self._capacity, self._device = contacts.rigid_contact_max, contacts.device
+        self._capacity, self._device = int(contacts.rigid_contact_max), contacts.device
         self._buffer = _Buffer()
         for name in _Buffer.vars:  # type: ignore[attr-defined]
             if getattr(contacts, name, None) is not None:
                 setattr(self._buffer, name, getattr(contacts, name))
         self._table = wp.zeros((1 + self._capacity, WORDS), dtype=wp.int32, device=self._device)
-        self._head = self._table[:1]
+        # Slicing a Warp array is slow, and reading all of a GPU's is too. These double in length.
+        lengths = (
+            min(2**power, len(self._table)) for power in range(self._capacity.bit_length() + 1)
+        )
+        self._fronts = [self._table[:length] for length in lengths]
         self._views = [self._table, self._table.view(wp.float32)]
 
     def pack(self, shape_body: wp.array, body_q: wp.array) -> None:
         """It runs on the device, so it can be captured."""
-        self._head.zero_()
+        self._fronts[0].zero_()
         inputs = [self._buffer, shape_body, body_q, *self._views]
         wp.launch(_pack, max(self._capacity, 1), inputs, device=self._device)
 
     def read(self, whole: bool) -> Packed:
         """The table; unless `whole`, only its row 0."""
-        head: Packed = self._head.numpy().copy()
+        head: Packed = self._fronts[0].numpy().copy()
         live = min(found(head), self._capacity) if whole else 0
-        return self._table[: 1 + live].numpy().copy() if live else head
+        return self._fronts[live.bit_length()].numpy()[: 1 + live].copy() if live else head
 
     def unpack(self, packed: Packed) -> None:
         self._table[: len(packed)].assign(packed)
