@@ -123,7 +123,9 @@ class ChartView(QWidget):
             self.plot.enableAutoRange()
             self.lines = [self._add_line(curve.color) for curve in chart.curves]
         for line, curve in zip(self.lines, chart.curves, strict=True):
-            line.setData(curve.x, np.where(np.isfinite(curve.y), curve.y, np.nan))
+            finite = np.isfinite(curve.y)
+            kept = slice(None if finite.any() else 0)  # pyqtgraph warns of a curve that is all NaN
+            line.setData(curve.x[kept], np.where(finite, curve.y, np.nan)[kept])
             if not self._symbols:
                 line.setSymbol("o" if len(curve.x) == 1 else None)  # or it would not show
         self.cursor_line.setVisible(cursor is not None)

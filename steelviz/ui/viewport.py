@@ -3,6 +3,7 @@
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QAction, QMouseEvent, QResizeEvent, QSurfaceFormat, QWheelEvent
 from PySide6.QtOpenGLWidgets import QOpenGLWidget
+from PySide6.QtWidgets import QApplication
 
 from steelviz.render.renderer import Renderer
 from steelviz.ui.banners import NoticeBanner, ProgressBanner
@@ -27,6 +28,11 @@ def surface_format() -> QSurfaceFormat:
     wanted.setProfile(QSurfaceFormat.OpenGLContextProfile.CoreProfile)
     wanted.setDepthBufferSize(24)
     return wanted
+
+
+def _button_is_down() -> bool:
+    """Anywhere in the window: the timeline and the sliders move the picture too."""
+    return QApplication.mouseButtons() != Qt.MouseButton.NoButton
 
 
 class Viewport(QOpenGLWidget):
@@ -56,7 +62,7 @@ class Viewport(QOpenGLWidget):
         viewer.follow_opening()
         viewer.follow_forks()
         viewer.track()
-        look = (viewer.camera, viewer.layout, viewer.overlays, viewer.size)
+        look = (viewer.camera, viewer.layout, viewer.overlays, viewer.size, _button_is_down())
         if self._picture_pace.due(now) or look != self._look:
             self.update()
         if self._caption_pace.due(now) or look != self._look:
@@ -83,7 +89,7 @@ class Viewport(QOpenGLWidget):
     def paintGL(self) -> None:
         if self._renderer:
             viewer = self._viewer
-            moving = self._bench.snapshot.playing or viewer.dragging
+            moving = self._bench.snapshot.playing or viewer.dragging or _button_is_down()
             ratio = self.devicePixelRatio()
             self._renderer.draw(viewer.frames, viewer.view(), *viewer.size, ratio, draft=moving)
 

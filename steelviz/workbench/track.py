@@ -18,7 +18,7 @@ MARK_WIDTH = 12  # pixels
 _MOST_TOLD = 6
 _MOST_LANES = 2
 _MIB = 2**20
-_QUIET = 0.1  # m/s or rad/s; a run that stays below this does not fill the strip
+_TOP_DECADES = (-1, 1)  # a quiet run must not fill the strip, nor a blow-up flatten the rest
 
 
 class Event(NamedTuple):
@@ -160,7 +160,7 @@ def bar_heights(residuals: NDArray[np.floating]) -> NDArray[np.floating]:
     """As shares of the strip's height. The worst fills it, and each decade is a quarter of it."""
     with np.errstate(divide="ignore"):
         decades = np.log10(residuals, dtype=np.float64)
-    top = decades[np.isfinite(decades)].max(initial=np.log10(_QUIET))
+    top = np.clip(decades.max(initial=-np.inf), *_TOP_DECADES)
     heights: NDArray[np.floating] = np.clip(1.0 + (decades - top) / 4.0, 0.05, 1.0)
     return heights
 

@@ -14,7 +14,7 @@ from steelviz.workbench import loading
 from steelviz_solver import OPTIONS
 from workbench.bench_toys import MARKUP
 
-TABS = ("Convergence", "Capacity", "Plots", "Rows")
+TABS = ("Convergence", "Row", "Capacity", "Plots", "Rows")
 
 
 def test_transport_keys_work_wherever_the_focus_is(user):
@@ -140,7 +140,8 @@ def test_all_fits_at_1280_by_720_and_every_control_has_a_tooltip(user):
     assert window.viewport.width() >= 640
     assert window.viewport.height() >= 340
     for scroller in window.findChildren(Scroller):
-        assert scroller.widget().width() <= scroller.viewport().width()
+        if page := scroller.widget():  # some have none until there is something to list
+            assert page.width() <= scroller.viewport().width()
     for kind in (QAbstractButton, QComboBox, QLineEdit, QSlider):
         for control in window.findChildren(kind):
             assert control.toolTip() or not control.isVisible(), control

@@ -140,6 +140,7 @@ def test_the_track_keeps_a_lone_spike_and_knows_what_was_dropped(bench):
     track = Track([variant], 0, 400)
     assert np.flatnonzero(track.residuals == 2.0).tolist() == [7_777 * 400 // 10_000]
     assert bar_heights(np.array([2.0, 0.2, 0.0])) == pytest.approx([1.0, 0.75, 0.05])
+    assert bar_heights(np.array([np.inf, 1e9, 1.0])) == pytest.approx([1.0, 1.0, 0.75])
     assert [track.step_at(x) for x in (-5, 50, 200, 999)] == [2_499, 2_499, 5_000, 9_999]
     assert "before 2,500" in track.describe(50)[0]
     assert [mark.events[0].kind for mark in track.marks] == ["breakpoint", "spike"]
