@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 import newton
 import numpy as np
@@ -103,9 +103,10 @@ def meddle(run, dice):
         return [value + dice.uniform(-0.05, 0.05) for value in (x, y, z)]
 
     def change():
-        name = dice.choice(list(CHOICES))
-        with suppress(InputError):  # Newton refuses some pairs, and that must leave no trace
-            run.set(name, dice.choice(CHOICES[name]))
+        names = dice.sample(list(CHOICES), dice.choice([1, 1, 3]))
+        # Newton refuses some pairs of options, and that must leave no trace.
+        with suppress(InputError) if run.engine == "newton" else nullcontext():
+            run.update({name: dice.choice(CHOICES[name]) for name in names})
 
     deeds = [
         *[change] * 6,

@@ -49,9 +49,9 @@ class Editor:
         names = filter(_edits_an_array, differences(old, new))
         return [edit for name in names for edit in self.meaning(name, new)]
 
-    def make(self, edits: list[ArrayEdit]) -> ModelFlags:
-        """Returns what the solver is to be told."""
-        flags = ModelFlags.NONE
+    def make(self, edits: list[ArrayEdit]) -> int:
+        """Returns the `ModelFlags` that the solver is to be given."""
+        flags = 0
         for edit in edits:
             change = self._store.write if edit.array == "joint_q" else self._store.edit
             change(edit.array, edit.indices, edit.values)

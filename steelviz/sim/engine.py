@@ -154,7 +154,7 @@ class Engine:
         """Tell the solver of an edit of the model."""
         self._keep_last_step()
         self._store.flush()
-        self._solver.notify_model_changed(newton.ModelFlags(flags))
+        self._solver.notify_model_changed(int(flags))
         self._store.journal.append(Notify(int(flags)))
 
     def forget(self, worlds: NDArray[np.bool_]) -> None:

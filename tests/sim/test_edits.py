@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import warp as wp
+from newton import ModelFlags
 
 from playground import HINGE, PLAYGROUND, assert_same_state
 from steelviz.sim.engine import ENGINES
@@ -83,6 +84,15 @@ def test_friction_brakes_by_mu_g(engine):
     run.set("shape:*:friction", 0.1)
     run.advance(15 + 48)
     assert run.frame().velocities[0, 0] == pytest.approx(1.0 - 0.1 * G * 48 * DT, abs=2e-3)
+
+
+@on_both
+def test_edits_of_several_kinds_are_all_notified_at_once(engine):
+    run = Run(PLAYGROUND, engine=engine)
+    run.update({"shape:*:friction": 0.3, "body:top:mass": 0.1, "joint:hinge:armature": 0.2})
+    run.advance()
+    wanted = ModelFlags.SHAPE_PROPERTIES | ModelFlags.BODY_INERTIAL_PROPERTIES
+    assert run.probe().notified == wanted | ModelFlags.JOINT_DOF_PROPERTIES
 
 
 def test_the_gap_decides_how_early_contacts_begin():
