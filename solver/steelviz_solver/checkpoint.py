@@ -25,11 +25,22 @@ def save(carry: Carry, cache: Cache) -> dict[str, NDArray[Any]]:
     saved = {name: array.numpy().copy() for _, name, array in _arrays(carry, cache)}
     # A list of anchors runs from the newest to the oldest, so no head is below a live one.
     used = int(saved["first_anchor"].max(initial=-1)) + 1 if "first_anchor" in saved else 0
-    saved["anchors"] = saved["anchors"][:, :used].copy()
+    anchors = saved["anchors"] = saved["anchors"][:, :used].copy()
+    # A world that has fewer anchors leaves old or empty ones behind them.
+    anchors["next"] = np.minimum(anchors["next"], np.arange(used) - 1)
+    anchors["partner"] = np.minimum(anchors["partner"], used - 1)
     pushes = saved["pushes"]
     pushing = np.flatnonzero((pushes["normal"] != 0.0) | pushes["friction"].any(axis=1))
     saved["pushes"] = pushes[: pushing.max(initial=-1) + 1].copy()
     return saved
+
+
+def _anchors_are_linked(saved: Mapping[str, NDArray[Any]]) -> bool:
+    """Kernels follow these indices unchecked, and a checkpoint may come from a file."""
+    anchors, heads = saved["anchors"], saved.get("first_anchor", np.zeros(0))
+    index = np.arange(anchors.shape[1])
+    descends = (anchors["next"] < index).all()
+    return bool(descends and (anchors["partner"] < len(index)).all() and (heads < len(index)).all())
 
 
 def load(carry: Carry, cache: Cache, saved: Mapping[str, NDArray[Any]]) -> bool:
@@ -41,6 +52,9 @@ def load(carry: Carry, cache: Cache, saved: Mapping[str, NDArray[Any]]) -> bool:
         fits = values is not None and values.dtype == own.dtype and values.ndim == own.ndim
         if values is None or not fits or values.shape[fixed] != own.shape[fixed]:
             raise ValueError(f"the checkpoint's {name!r} is of another model or version")
+
+    if not _anchors_are_linked(saved):
+        raise ValueError("the checkpoint's anchors are damaged")
 
     has_grown = False
     for owner, name, array in arrays:

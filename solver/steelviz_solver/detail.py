@@ -5,7 +5,7 @@ import warp as wp
 from numpy.typing import NDArray
 
 from steelviz_solver.data.planning import Outline
-from steelviz_solver.data.records import Records, new_records
+from steelviz_solver.data.records import Records, new_records, read_records
 from steelviz_solver.data.work import Form, Law, Reading, Work
 from steelviz_solver.readback import in_sweep_order
 from steelviz_solver.report import RowDetail, RowKind
@@ -15,20 +15,20 @@ _FOLLOWS_LOAD = (Law.DISK, Law.RIM, Law.SPIN, Law.TORSION)
 
 
 def read_detail(outline: Outline, work: Work, trace: wp.array | None, shown: int) -> RowDetail:
-    tallies, all_sources = work.tallies.numpy(), work.sources.numpy()
+    tallies, all_sources = read_records(work.tallies), read_records(work.sources)
     worlds, indices = in_sweep_order(tallies)
     kept = np.flatnonzero(~all_sources["dropped"][worlds, indices])
     if not 0 <= shown < len(kept):
         raise IndexError(f"the last step has {len(kept)} rows, so no row {shown}")
     world, index = worlds[kept[shown]], indices[kept[shown]]
     count = tallies["rows"][world]
-    sources, rows = all_sources[world, :count], work.rows.numpy()[world, :count]
+    sources, rows = all_sources[world, :count], read_records(work.rows)[world, :count]
     source, row = sources[index], rows[index]
     law = Law(row["law"])
 
     readings = new_records(Reading, 0)
     if trace is not None:
-        readings = trace.numpy()[world, index, : tallies["traced_sweeps"][world]].copy()
+        readings = read_records(trace)[world, index, : tallies["traced_sweeps"][world]].copy()
     lower, upper = float(row["lower"]), float(row["upper"])
     if law in _FOLLOWS_LOAD:
         upper = _load_bound(sources, rows, row)
@@ -68,7 +68,7 @@ def _load_bound(sources: Records, rows: Records, row: np.void) -> float:
 
 def _jacobian(outline: Outline, work: Work, source: np.void) -> NDArray[np.float64]:
     """By slot."""
-    axes = work.axes.numpy()
+    axes = read_records(work.axes)
     entries = np.zeros(len(axes))
     for side, (end, point) in enumerate((("a", "point_a"), ("b", "point_b"))):
         if source[end] < 0:

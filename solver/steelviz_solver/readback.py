@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from steelviz_solver.contacts.touches import FOUND, ROOM
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.planning import Outline
-from steelviz_solver.data.records import Records, new_records
+from steelviz_solver.data.records import Records, new_records, read_records
 from steelviz_solver.data.survey import expand
 from steelviz_solver.data.work import ARTICULATION, FREE_BODY, Form, Reading, Source, Work
 from steelviz_solver.report import RowKind, Rows, StepReport, Usage
@@ -34,17 +34,19 @@ def has_stepped(work: Work) -> bool:
 
 
 def read_report(outline: Outline, carry: Carry, work: Work, trace: wp.array | None) -> StepReport:
-    tallies = work.tallies.numpy()
+    tallies = read_records(work.tallies)
     world, index = in_sweep_order(tallies)
-    sources = work.sources.numpy()[world, index]
-    impulse = work.rows.numpy()["impulse"][world, index]
+    sources = read_records(work.sources)[world, index]
+    impulse = read_records(work.rows)["impulse"][world, index]
     if work.pivots is not None and work.pivots.size:
         joint_row = index < tallies["clamps"][world, 0]
-        impulse[joint_row] += work.pivots.numpy()["impulse"][world[joint_row], index[joint_row]]
+        impulse[joint_row] += read_records(work.pivots)["impulse"][
+            world[joint_row], index[joint_row]
+        ]
     sweeps = int(tallies["traced_sweeps"][0]) if trace is not None else 0
     traced = new_records(Reading, 0).reshape(len(world), 0)
     if trace is not None and sweeps:
-        traced = trace.numpy()[world, index, :sweeps]
+        traced = read_records(trace)[world, index, :sweeps]
     listed = replace(
         _describe(outline, sources, world),
         impulse=impulse,
@@ -70,7 +72,7 @@ def _take(rows: Rows, chosen: slice | NDArray[np.bool_]) -> Rows:
 
 
 def read_usage(carry: Carry, work: Work) -> tuple[Usage, ...]:
-    needed, peak = work.tallies.numpy()["needed"], carry.marks.numpy()["needed"]
+    needed, peak = read_records(work.tallies)["needed"], read_records(carry.marks)["needed"]
     counts = work.counts.numpy()
     rows = (
         Usage(option, work.capacity[buffer], needed[:, buffer].copy(), peak[:, buffer].copy())
@@ -82,7 +84,7 @@ def read_usage(carry: Carry, work: Work) -> tuple[Usage, ...]:
 
 
 def read_watermarks(carry: Carry) -> dict[str, int]:
-    marks = carry.marks.numpy()
+    marks = read_records(carry.marks)
     columns = {
         "high_water": marks["kept"].max(axis=0),
         "raw_high_water": marks["needed"].max(axis=0),
@@ -138,7 +140,7 @@ def _describe(outline: Outline, sources: Records, world: NDArray[Any]) -> Rows:
 def _dropped_contacts(outline: Outline, work: Work) -> tuple[Records, NDArray[Any]]:
     """The rows that contacts wanted and did not get, with their worlds."""
     counts = work.counts.numpy()
-    touches = work.touches.numpy()[: max(min(counts[FOUND], counts[ROOM]), 0)]
+    touches = read_records(work.touches)[: max(min(counts[FOUND], counts[ROOM]), 0)]
     wanted = np.where(touches["crosses_worlds"], 1 << RowKind.CONTACT, touches["dropped"])
     kinds, parts = np.array(_CONTACT_ROWS).T
     contact, which = np.nonzero(wanted[:, None] & (1 << kinds))

@@ -207,6 +207,19 @@ def test_a_full_contact_buffer_is_flagged():
         rig.solver.check_constraint_capacity()
 
 
+@pytest.mark.parametrize(
+    ("name", "field"), [("first_anchor", None), ("anchors", "next"), ("anchors", "partner")]
+)
+def test_a_damaged_checkpoint_is_refused(name, field):
+    solver = Rig(stacks()).run(5).solver
+    saved = solver.checkpoint()
+    (saved[name][field] if field else saved[name]).flat[0] = 10**6
+    with pytest.raises(ValueError, match="damaged"):
+        solver.restore(saved)
+    with pytest.raises(ValueError, match="of another model"):
+        solver.restore(Rig(stacks(height=2)).solver.checkpoint())
+
+
 def test_a_friction_row_is_explained_with_its_disk():
     rig = Rig(stacks(height=1), iterations=30)
     rig.solver.tracing = True

@@ -4,6 +4,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+import warp as wp
 from numpy.typing import NDArray
 
 Records = NDArray[np.void]
@@ -15,6 +16,16 @@ def new_records(struct: Any, count: int, **columns: Any) -> Records:
     for name, values in columns.items():
         records[name] = values
     return records
+
+
+def read_records(array: wp.array) -> Records:
+    """As `array.numpy()`, without the 0.1 ms that it takes to parse a struct's layout."""
+    layout = _layout(array.dtype)
+    if not array.size:
+        return new_records(array.dtype, 0).reshape(array.shape)
+    shape, strides = (*array.shape, layout.itemsize), (*array.strides, 1)
+    raw = wp.array(ptr=array.ptr, dtype=wp.uint8, shape=shape, strides=strides, device=array.device)
+    return raw.numpy().view(layout)[..., 0]
 
 
 @cache
