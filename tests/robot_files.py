@@ -15,8 +15,9 @@ def write(folder, name, text):
     return path
 
 
-def opened(path, seconds=0.0, **settings):
-    (run,) = open_source(str(path), settings={name: str(value) for name, value in settings.items()})
+def opened(path, seconds=0.0, engine=None, **settings):
+    texts = {name: str(value) for name, value in settings.items()}
+    (run,) = open_source(str(path), settings=texts, engine=engine)
     return played(run, seconds)
 
 

@@ -181,6 +181,10 @@ def test_a_margin_keeps_shapes_as_far_apart_as_in_mujoco(tmp_path):
     assert beside_mujoco(write(tmp_path, "a.xml", mjcf(world)), 0.6)[0] < 5e-4
 
 
+def test_an_unlimited_joint_has_no_rows(tmp_path):
+    assert not len(opened(write(tmp_path, "a.xml", mjcf(slider())), 0.002).frame().report.rows)
+
+
 def test_dry_friction_takes_its_share_of_a_load(tmp_path):
     run = opened(write(tmp_path, "a.xml", mjcf(slider(more='frictionloss="12"'))), 0.5)
     assert run.frame().joint_qd[0] == pytest.approx(-(G - 6.0) * 0.5, abs=1e-3)
@@ -224,13 +228,14 @@ def test_a_heavy_block_rests_on_a_light_one(tmp_path):
     assert place(run, "top") == pytest.approx([0, 0, 0.15], abs=0.005)
 
 
-def test_a_connect_closes_a_loop_between_two_trees(tmp_path):
+@pytest.mark.parametrize("engine", ["steelviz", "newton"])
+def test_a_connect_closes_a_loop_between_two_trees(tmp_path, engine):
     arm = '<joint axis="0 1 0" damping=".25"/>'
     arm += '<geom type="capsule" size=".01" fromto="0 0 0 .3 0 -.4"/>'
     world = f"""<body pos="0 0 1">{arm}<body name="bar" pos=".3 0 -.4"><joint axis="0 1 0"/>
         <geom size=".03" pos=".2 0 0"/></body></body><body name="far" pos=".4 0 1">{arm}</body>"""
     pin = '<equality><connect body1="bar" body2="far" anchor=".4 0 0"/></equality>'
-    run = opened(write(tmp_path, "a.xml", mjcf(world, pin)), 4.0)
+    run = opened(write(tmp_path, "a.xml", mjcf(world, pin)), 4.0, engine)
     assert place(run, "bar") == pytest.approx([0, 0, 0.5], abs=1e-3)
     assert run.extremes()["loop_gap_mm"].max < 0.1
 
@@ -272,8 +277,7 @@ def test_a_ball_on_a_string_swings_as_a_pendulum(tmp_path):
         '<tendon><spatial range="0 .8"><site site="top"/><site site="hook"/></spatial></tendon>'
     )
     run = opened(write(tmp_path, "a.xml", mjcf(world, string)), math.pi * math.sqrt(0.8 / G))
-    kept = math.exp(-G / 0.8 * run.dt * run.time / 2)  # a taut string is implicit, and so damps
-    assert place(run, "ball")[0] == pytest.approx(-0.028 * kept, abs=2e-5)
+    assert place(run, "ball")[0] == pytest.approx(-0.028, abs=2e-5)
 
 
 def test_a_body_on_a_slack_string_tumbles_as_if_it_had_none(tmp_path):

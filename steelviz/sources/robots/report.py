@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+_MOST_NAMES = 8
+
 
 class Kind(StrEnum):
     """In the order of a report, the most pressing first."""
@@ -59,10 +61,13 @@ class Notes:
 
 
 def as_lines(notes: Iterable[Note]) -> list[str]:
-    return [
-        f"{note.kind}: {note.text}" + (f" [{', '.join(note.names)}]" if note.names else "")
-        for note in notes
-    ]
+    """For a terminal. A long list of names is cut, and `as_records` has all of it."""
+    lines = []
+    for note in notes:
+        more = len(note.names) - _MOST_NAMES
+        names = ", ".join(note.names[:_MOST_NAMES]) + (f" and {more} more" if more > 0 else "")
+        lines.append(f"{note.kind}: {note.text}" + (f" [{names}]" if names else ""))
+    return lines
 
 
 def as_records(notes: Iterable[Note]) -> list[dict[str, object]]:

@@ -15,6 +15,7 @@ from steelviz.sources.robots.formats import format_of, reader_of
 from steelviz.sources.robots.holding import holding_servos
 from steelviz.sources.robots.hulls import Hull
 from steelviz.sources.robots.imported import Imported
+from steelviz.sources.robots.loops import merge_tied_trees
 from steelviz.sources.robots.masses import mend_masses
 from steelviz.sources.robots.metrics import metrics_of
 from steelviz.sources.robots.parts import Parts, describe
@@ -67,6 +68,7 @@ class Robot:
                 imported.notes.add(
                     Kind.QUESTIONED, "No base is fixed, so `free_base` does nothing."
                 )
+            merge_tied_trees(imported.builder)
             mend_masses(imported.builder, imported.notes)
             extent = measure(imported.builder)
             imported.actuators += holding_servos(imported, extent, self.format != "MJCF")

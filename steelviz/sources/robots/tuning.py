@@ -4,7 +4,7 @@ import numpy as np
 from newton import BodyFlags, JointType, ShapeFrictionMode
 
 from steelviz.sources.robots.imported import Imported
-from steelviz.sources.robots.skeleton import closures, colliders, tree_joints
+from steelviz.sources.robots.skeleton import closures, colliders, subtrees, tree_joints, welded_to
 from steelviz_solver import Value
 
 _ROWS_PER_DOF = 6  # two limits, two velocity limits, a drive and friction
@@ -40,12 +40,10 @@ def settings_for(imported: Imported) -> dict[str, Value]:
 def _may_grasp(imported: Imported) -> bool:
     """Whether the model has actuators, and a loose thing that has none."""
     builder = imported.builder
-    dofs = np.bincount(
-        np.add(builder.joint_articulation, 1), np.sum(builder.joint_dof_dim, axis=1)
-    )[1:]
+    heads, carried = welded_to(builder), subtrees(builder)
     return any(actuator.dofs for actuator in imported.actuators) and any(
         builder.joint_type[joint] == JointType.FREE
         and not builder.body_flags[builder.joint_child[joint]] & BodyFlags.KINEMATIC
-        and (builder.joint_parent[joint] >= 0 or dofs[builder.joint_articulation[joint]] == 6)
+        and len(set(heads[carried[builder.joint_child[joint]]])) == 1
         for joint in tree_joints(builder)
     )

@@ -16,8 +16,9 @@ from steelviz.sources.robots.mjcf.equalities import add_equalities
 from steelviz.sources.robots.mjcf.geoms import add_geoms
 from steelviz.sources.robots.mjcf.losses import note_losses
 from steelviz.sources.robots.mjcf.states import keyframes
+from steelviz.sources.robots.mjcf.strings import add_bead, pin_beads, strings_of
 from steelviz.sources.robots.mjcf.tendons import add_tendons
-from steelviz.sources.robots.mjcf.tree import add_trees
+from steelviz.sources.robots.mjcf.tree import Places, add_tree
 from steelviz.sources.robots.report import Notes
 
 _UNTITLED = "MuJoCo Model"
@@ -44,11 +45,17 @@ def _translate(model: Compiled, files: list[Path], notes: Notes, free_base: bool
     imported.builder.gravity = tuple((model.opt.gravity * is_on(model, "gravity")).tolist())
     rest = mujoco.MjData(model)
     mujoco.mj_kinematics(model, rest)
-    places = add_trees(model, imported, free_base)
+    places, strings = Places(), strings_of(model)
+    for root in sorted(set(model.body_rootid[1:].tolist())):
+        add_tree(model, imported, places, root, free_base)
+        for string in strings:  # each next to its tree, to make one articulation with it
+            if model.body_rootid[model.site_bodyid[string.hook]] == root:
+                add_bead(model, imported, places, string, rest)
+    pin_beads(model, imported.builder, places)
     add_geoms(model, imported, places)
     if any(imported.builder.shape_material_restitution):  # MuJoCo's springs bounce at any speed
         imported.settings["restitution_velocity_threshold"] = _SLOWEST_BOUNCE
-    add_tendons(model, imported, places, rest)
+    add_tendons(model, imported, places)
     add_equalities(model, imported, places)
     actuators = add_actuators(model, imported, places)
     imported.keyframes = keyframes(model, imported.builder, places, actuators)

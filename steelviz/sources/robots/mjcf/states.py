@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from steelviz.sources.robots.controls import NO_KEYFRAME, settable
 from steelviz.sources.robots.imported import Keyframe
 from steelviz.sources.robots.mjcf.compiled import Compiled, name_of, pose
+from steelviz.sources.robots.mjcf.strings import polar
 from steelviz.sources.robots.mjcf.tree import BALL, FREE, Places
 
 
@@ -64,5 +65,9 @@ def _coordinates(
     for joint, site in places.beads.items():
         twist = np.zeros(6)  # (ω, v)
         mujoco.mj_objectVelocity(model, data, mujoco.mjtObj.mjOBJ_SITE, site, twist, 0)
-        put(joint, data.site_xpos[site] - np.array(builder.joint_X_p[joint])[:3], twist[3:])
+        swivel = joint - 1
+        put(
+            swivel,
+            *polar(data.site_xpos[site] - np.array(builder.joint_X_p[swivel])[:3], twist[3:]),
+        )
     return q.tolist(), qd.tolist()

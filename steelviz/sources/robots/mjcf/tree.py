@@ -31,21 +31,20 @@ class Places:
     body: dict[int, int] = field(default_factory=lambda: {0: -1})
     joint: dict[int, int] = field(default_factory=dict)
     mocap: dict[int, int] = field(default_factory=dict)  # the free joint of each mocap id
-    beads: dict[int, int] = field(default_factory=dict)  # the site that each tether's joint follows
+    beads: dict[int, int] = field(default_factory=dict)  # the site that each string's slide follows
 
 
-def add_trees(model: Compiled, imported: Imported, free_base: bool) -> Places:
-    places = Places()
-    for root in np.unique(model.body_rootid[1:]):
-        first = imported.builder.joint_count
-        members = np.flatnonzero(model.body_rootid == root)
-        is_robot = model.body_jntnum[members].any() or not model.njnt
-        freed = free_base and is_robot and model.body_subtreemass[root] > 0.0
-        for body in members.tolist():
-            _add_body(model, imported, places, body, freed and body == root)
-        joints = list(range(first, imported.builder.joint_count))
-        imported.builder.add_articulation(joints, label=name_of(model, "body", root))
-    return places
+def add_tree(
+    model: Compiled, imported: Imported, places: Places, root: int, free_base: bool
+) -> None:
+    first = imported.builder.joint_count
+    members = np.flatnonzero(model.body_rootid == root)
+    is_robot = model.body_jntnum[members].any() or not model.njnt
+    freed = free_base and is_robot and model.body_subtreemass[root] > 0.0
+    for body in members.tolist():
+        _add_body(model, imported, places, body, freed and body == root)
+    joints = list(range(first, imported.builder.joint_count))
+    imported.builder.add_articulation(joints, label=name_of(model, "body", root))
 
 
 def _add_body(model: Compiled, imported: Imported, places: Places, body: int, freed: bool) -> None:
@@ -107,12 +106,12 @@ def _add_joint(
         child,
         parent_xform=transform(offset * anchor * zero),
         axis=wp.vec3(*model.jnt_axis[joint]),
-        limit_lower=lower,
-        limit_upper=upper,
         stiffness=float(model.jnt_stiffness[joint] * is_on(model, "spring")),
         rest_q=float(model.qpos_spring[coord]),
         **common,
     )
+    # Not as arguments, where Newton would make a large number of an infinite one.
+    builder.joint_limit_lower[-1], builder.joint_limit_upper[-1] = lower, upper
     builder.joint_q[-1] = float(model.qpos0[coord])
     return added
 
