@@ -4,7 +4,8 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
-from steelviz.ui.controls import Button, Text, column, padded, row, set_role, tip
+from steelviz.ui.buttons import TextButton
+from steelviz.ui.controls import Text, column, padded, row, set_role
 from steelviz.ui.panel import Panel
 from steelviz.ui.table import Heading, Index, LiveModel, Role, Table
 from steelviz.ui.theme import COLORS
@@ -66,19 +67,17 @@ class FillBar(QStyledItemDelegate):
         painter.restore()
 
 
-class RepairButton(Button):
-    def __init__(self, bench: Workbench) -> None:
+class RepairButton(TextButton):
+    def __init__(self, bench: Workbench, role: str = "primary") -> None:
         super().__init__(
+            "Repair",
             "wrench",
-            tip(
-                "Go back to the first step that overflowed, size the buffer to half as much again "
-                "as it needed, and take the step again. What followed is kept as a branch."
-            ),
-            "primary",
+            "Go back to the first step that overflowed, size the buffer to half as much again as "
+            "it needed, and take the step again. What followed is kept as a branch.",
+            role,
         )
         self._bench = bench
         self._variant = 0
-        self.with_text().setText("Repair")
         self.clicked.connect(lambda: repair(bench, self._variant))
         self.hide()
 

@@ -5,6 +5,7 @@ from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QFrame, QLabel, QWidget
 
 from steelviz.render.layout import Layout
+from steelviz.ui.capacity_panel import RepairButton
 from steelviz.ui.controls import Button, Card, Text, breakable, column, padded, row, set_role, tip
 from steelviz.ui.theme import variant_dot
 from steelviz.workbench.snapshot import VariantState
@@ -21,7 +22,7 @@ class Caption(Card):
     clicked = Signal()
     parting_clicked = Signal()
 
-    def __init__(self, parent: QWidget, index: int) -> None:
+    def __init__(self, parent: QWidget, bench: Workbench, index: int) -> None:
         super().__init__(parent)
         dot = QLabel()
         dot.setPixmap(variant_dot(index).pixmap(QSize(11, 15), self.devicePixelRatio()))
@@ -33,9 +34,9 @@ class Caption(Card):
         self.close_fork.setIconSize(QSize(12, 12))
         self.close_fork.setFixedSize(15, 15)
         heading = row(self.label, self.close_fork, stretch=self.label)
-        lines = column(
-            heading, self.edits, self.reading, self.parting, self.iteration, self.trouble
-        )
+        self.repair = RepairButton(bench, role="chip")
+        alarm = row(self.trouble, self.repair, stretch=self.trouble)
+        lines = column(heading, self.edits, self.reading, self.parting, self.iteration, alarm)
         lines.setSpacing(1)
         layout = row(dot)
         layout.addLayout(lines, 1)
@@ -51,6 +52,7 @@ class Caption(Card):
         shape = (
             variant.title,
             trouble(variant.frame),
+            self.repair.isHidden(),
             parting_note(variant),
             iteration,
             most_width,
@@ -102,6 +104,7 @@ class Captions:
         top = MARGIN
         for index in shown:
             card, variant = self.cards[index], variants[index]
+            card.repair.show_for(index)
             focused = index == bench.focus and len(variants) > 1
             within = bench.iteration if index == bench.focus else None
             iteration = f"rows after iteration {within}" if within else ""
@@ -118,7 +121,7 @@ class Captions:
             self._ring.setGeometry(tile.x, tile.y, tile.width, tile.height)
 
     def _add_card(self, index: int) -> None:
-        card = Caption(self._viewport, index)
+        card = Caption(self._viewport, self._bench, index)
         card.clicked.connect(lambda: self._bench.set_focus(index))
         card.parting_clicked.connect(lambda: self._travel.go_to_parting(index))
         card.close_fork.clicked.connect(lambda: self._travel.close_fork(index))

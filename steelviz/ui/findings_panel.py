@@ -20,8 +20,8 @@ from steelviz.workbench.workbench import Workbench
 
 _HEADINGS = (
     Heading("Finding", "Causes come first, and what follows from one is indented"),
-    Heading("From", "When it first shows", 58, numeric=True),
-    Heading("", "Whether a fix has been found", 26),
+    Heading("From", "When it first shows", 54, numeric=True),
+    Heading("", "Whether a fix has been found", 24),
 )
 _LOOKS = {
     Severity.ERROR: ("alert-octagon", "alert"),
@@ -78,7 +78,7 @@ class FindingDetail(QWidget):
         cause = outcome.cause_of(finding)
         because = f" It follows from “{cause.title}”." if cause else ""
         self.heading.setText(
-            f"{finding.severity.capitalize()}, worst on step {finding.worst_step:,}.{because}"
+            f"{finding.title} ({finding.severity}), worst on step {finding.worst_step:,}.{because}"
         )
         set_role(self.heading, _LOOKS[finding.severity][1].replace("accent_ink", "muted"))
         self.message.setText(breakable(finding.message))
@@ -103,22 +103,23 @@ class FindingsPanel(Panel):
         self._line = 0
         self._shown: object = None
 
-        self._check = make_action(self, "Check the run", "F5", self._start, "stethoscope")
+        self._check = make_action(self, "Check the run", "F7", self._start, "stethoscope")
         self.menu_actions = {"Run": [self._check]}
-        self.check = TextButton("Check", "stethoscope", "Check the focused variant (F5)", "primary")
+        self.check = TextButton("Check", "stethoscope", "Check the focused variant (F7)", "primary")
         self.bar = StudyBar(self.checkup)
         self.model = FindingsModel()
         self.view = Table(self.model)
         self.view.setIconSize(self.check.iconSize())
         self.view.setAutoScroll(True)
         self.view.setToolTip("Click a finding to go to its worst step")
+        self.view.horizontalHeader().setMinimumSectionSize(1)
         self.detail = FindingDetail()
         self.hint = Text(role="muted", wrap=True)
         self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
 
         body = row()
         body.setSpacing(12)
-        for part, share in ((self.view, 3), (self.detail, 5), (self.hint, 1)):
+        for part, share in ((self.view, 3), (self.detail, 4), (self.hint, 1)):
             body.addWidget(part, share)
         layout = padded(column(row(self.check, self.bar, stretch=self.bar)), 6, 6)
         layout.addLayout(body, 1)

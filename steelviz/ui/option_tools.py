@@ -30,7 +30,7 @@ class CopyWarnings(QWidget):
         self.hide()
 
     def show_warnings(self, warnings: tuple[str, ...]) -> None:
-        lines = ["Not all that was copied carries over to Newton's solver:"]
+        lines = ["Copied. This would not carry over to Newton's solver:"]
         self.text.setText(breakable("\n".join(lines + [f"• {text}" for text in warnings])))
         self.setVisible(bool(warnings))
 

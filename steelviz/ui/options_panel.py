@@ -1,7 +1,7 @@
 """Every option of the focused variant, by group."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QFrame
+from PySide6.QtWidgets import QCheckBox, QFrame, QWidget
 
 from steelviz.ui.controls import (
     Button,
@@ -54,7 +54,7 @@ class OptionsPanel(Panel):
         self.tools.save_preset.triggered.connect(self.reveal_wanted)
         self.menu_actions = {"Edit": self.tools.menu_actions}
         self.scroller = Scroller()
-        self._page = padded(column(self.warnings), down=0)
+        self._page = padded(column(self.warnings, None), down=0)
         self._page.setSpacing(4)
         self.scroller.show_page(self._page)
         self._nothing = Text("No option matches.", "muted")
@@ -123,18 +123,20 @@ class OptionsPanel(Panel):
         for name in self.editors.keys() - kept.keys():
             self.editors[name].setParent(None)
         self._options, self.editors = options, {}
-        while self._page.takeAt(1):
-            pass
+        for widget in (*kept.values(), *self.headings.values()):
+            self._page.removeWidget(widget)  # after takeAt, Qt would keep its old height
         groups = grouped_options(options.values())
         for group in sorted(groups, key=lambda name: name != MODEL_EDITS):
             members = groups[group]
             unfolded = not starts_folded(members[0])
-            self._page.addWidget(self.headings.get(group) or self._add_heading(group, unfolded))
+            self._append(self.headings.get(group) or self._add_heading(group, unfolded))
             for option in members:
                 editor = kept.get(option.name) or OptionEditor(self.bench, option)
                 self.editors[option.name] = editor
-                self._page.addWidget(editor)
-        self._page.addStretch(1)
+                self._append(editor)
+
+    def _append(self, widget: QWidget) -> None:
+        self._page.insertWidget(self._page.count() - 1, widget)  # before the gap at the end
 
     def _add_heading(self, group: str, unfolded: bool) -> Button:
         heading = self.headings[group] = Button(tooltip="Fold or unfold this group", role="group")

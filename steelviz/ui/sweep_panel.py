@@ -105,8 +105,7 @@ class SweepPanel(Panel):
         self.setLayout(layout)
 
         self.question.activated.connect(self._suggest)
-        self.values.textEdited.connect(self._name_question)
-        self.values.textChanged.connect(lambda text: text or self._name_question(text))
+        self.values.textChanged.connect(self._name_question)
         self.values.returnPressed.connect(self._start)
         self.start.clicked.connect(self._start)
         self.view.selectionModel().currentRowChanged.connect(lambda index: self._pick(index.row()))
@@ -143,7 +142,7 @@ class SweepPanel(Panel):
         for switch, page in ((self.show_verdict, words), (self.show_trials, self.view)):
             switch.setCheckable(True)
             switches.addButton(switch, pages.addWidget(page))
-        switches.idToggled.connect(lambda page, on: on and pages.setCurrentIndex(page))
+        switches.idToggled.connect(lambda *_: pages.setCurrentIndex(switches.checkedId()))
         pages.currentChanged.connect(lambda _: self.view.scrollTo(self.view.currentIndex()))
         side = column()
         side.addLayout(pages, 1)
@@ -167,6 +166,7 @@ class SweepPanel(Panel):
             self.values.clear()
         elif variant and name in variant.options:
             self.values.setText(suggest_axis(variant.options[name], variant.frame.settings[name]))
+            self.question.setCurrentIndex(index)
         else:
             self.values.setFocus()
 

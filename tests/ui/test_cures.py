@@ -24,7 +24,7 @@ def finish(user, study):
 
 
 def check(user):
-    user.press("F5")
+    user.press("F7")
     finish(user, user.window.findings.checkup)
     assert not user.window.findings.checkup.failure
     return user.window.findings.model.findings
@@ -195,11 +195,13 @@ def test_a_breakpoint_can_watch_all_variants(user):
     assert (user.bench.focus, user.frame.step) == (1, 1)
 
 
-@pytest.mark.parametrize("where", ["capacity", "status"])
+@pytest.mark.parametrize("where", ["capacity", "status", "caption"])
 def test_one_click_repairs_an_overflow(user, where):
     at_the_start(user, "cramped", 1)
     user.show_tab("Capacity")
-    button = getattr(user.window, where).repair
+    window = user.window
+    owner = window.viewport.captions.cards[1] if where == "caption" else getattr(window, where)
+    button = owner.repair
     assert not button.isVisible()
     user.press("Right")
     user.settle()

@@ -2,6 +2,7 @@
 
 import pytest
 from PySide6.QtCore import QPoint
+from PySide6.QtGui import QAction
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
@@ -113,19 +114,24 @@ def test_the_options_of_a_fork_with_pre_elimination_run_as_python(user):
     user.click(user.window.options.tools.copy)
     user.until(lambda: "Copied as Python" in notice(user))
 
-    script = {"model": SCENES["loop-closure"].build(user.frame.settings).finalize("cpu")}
-    exec(QApplication.clipboard().text(), script)
-    solver, model, pipeline = (script[name] for name in ("solver", "model", "pipeline"))
-    assert (solver.iterations, solver.enable_bilateral_preelimination) == (2, True)
-    assert script["dt"] == user.frame.settings["dt"]
-    state, contacts = model.state(), pipeline.contacts()
-    pipeline.collide(state, contacts)
-    solver.step(state, state, model.control(), contacts, script["dt"])
+    code = QApplication.clipboard().text()
+
+    def paste(run):
+        script = {"model": SCENES["loop-closure"].build(run.settings).finalize("cpu")}
+        exec(code, script)
+        solver, model, pipeline = (script[name] for name in ("solver", "model", "pipeline"))
+        state, contacts = model.state(), pipeline.contacts()
+        pipeline.collide(state, contacts)
+        solver.step(state, state, model.control(), contacts, script["dt"])
+        return solver.iterations, solver.enable_bilateral_preelimination, solver.report().rows
+
+    *options, rows = user.bench.ask(paste, "Pasting").result()  # Warp takes one caller at a time
+    assert options == [2, True]
     user.press("Backspace")
     user.press("Right")
     user.settle()
     assert user.frame.report.rows.impulse.any()
-    assert solver.report().rows.impulse == pytest.approx(user.frame.report.rows.impulse)
+    assert rows.impulse == pytest.approx(user.frame.report.rows.impulse)
     assert not user.window.options.warnings.isVisible()
 
 
@@ -143,7 +149,7 @@ def test_copying_warns_of_what_newton_lacks(user):
 
 
 def test_each_engine_greys_out_what_it_cannot_do(user):
-    for engine in ("newton", "steelviz"):
+    for engine in ("steelviz", "newton"):
         user.bench.open(Request("floating", device="cpu", engine=engine))
         user.settle()
         editors = user.window.options.editors
@@ -151,6 +157,8 @@ def test_each_engine_greys_out_what_it_cannot_do(user):
         on_newton = engine == "newton"
         assert (ours.input.isEnabled(), theirs.input.isEnabled()) == (not on_newton, on_newton)
         assert ours.help.isVisible() == ("always averages" in ours.help.text()) == on_newton
+    reason = editors["nesterov_momentum"].help
+    assert reason.height() >= reason.heightForWidth(reason.width()) > 0
 
 
 def test_model_edits_and_actuators_are_found_marked_and_reverted(user, tmp_path):
@@ -182,3 +190,9 @@ def test_model_edits_and_actuators_are_found_marked_and_reverted(user, tmp_path)
     assert after(user, "Ctrl+Z") == {"lift": 1.5, "joint:knee:armature": 0.25}
     user.click(panel.revert_all)
     assert edits(user) == {}
+
+
+def test_no_two_actions_share_a_key(user):
+    actions = user.window.findChildren(QAction)
+    keys = [key.toString() for action in actions for key in action.shortcuts()]
+    assert sorted(keys) == sorted(set(keys))
