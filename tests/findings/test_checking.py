@@ -71,7 +71,8 @@ def test_the_users_hand_and_edits_are_no_faults():
     run.pull(box, (0.0, 0.0, 0.0), (-0.5, 0.6, 0.3))
     run.advance(80)
     run.let_go()
-    run.update({"shape:*:friction": 0.3, "body:box 1:mass": 0.1, "dt": 0.002})
+    run.set("shape:*:friction", 0.3)
+    run.update({"body:box 1:mass": 0.1, "dt": 0.002})
     run.advance(80)
     assert check_run(run) == []
 

@@ -1,6 +1,7 @@
 """The figures that findings give, and the look-alikes that they must leave alone."""
 
 import math
+from itertools import product
 
 import newton
 import numpy as np
@@ -189,7 +190,7 @@ ON_PURPOSE = {
     ("joint-friction", 0): "friction-ignored",
     ("mimic-gripper", 2): "grasp-slip",
 }
-SLOW_TO_SHOW = {("patch-friction", 0), ("contact-warmstart", 1), ("armature", 1), ("armature", 2)}
+SLOW_TO_SHOW = {("patch-friction", 0), *product(("contact-warmstart", "armature"), (1, 2))}
 
 
 @pytest.mark.parametrize("scene", SCENES)

@@ -61,12 +61,20 @@ class Tally:
 
     def __init__(self) -> None:
         self._carried: Array | float = 0.0
+        self._streaks = Streaks()
+        self._age = np.zeros((0, 0), dtype=int)  # the steps since each tally stood at zero
 
     def __call__(self, holds: Array, dt: float) -> Array:
         total = self._carried + np.cumsum(np.where(holds, dt, -dt / 4.0), axis=0)
         tally: Array = total - np.minimum(np.minimum.accumulate(total, axis=0), 0.0)
         self._carried = tally[-1]
+        self._age = self._streaks(tally > 0.0)
         return np.where(holds, tally, 0.0)
+
+    def onset(self, lasting: Array) -> int:
+        """The step from which the first of these tallies has run, counted in the last stretch."""
+        at = first_step(lasting)
+        return at + 1 - int(self._age[at].max(initial=1, where=lasting[at]))
 
 
 def warning_if(condition: Any) -> Severity | None:

@@ -222,7 +222,7 @@ class Saturation:
             f"of {anatomy.dof_amount(dof, forces.limit[axis], 'N', 'N·m')} and asks for "
             f"{anatomy.dof_amount(dof, abs(forces.wanted[at, axis]), 'N', 'N·m')}, {outcome}.",
             at=at,
-            onset=first_step(lasting) - round(_SATURATED_FOR / stretch.dt) + 1,
+            onset=self._tally.onset(lasting),
             bodies=anatomy.dof_body[weak],
             remedies=[
                 {anatomy.dof_setting(d, "effort_limit"): round_up(times * limits[d]) for d in weak}

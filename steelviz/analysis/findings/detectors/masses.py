@@ -6,7 +6,7 @@ import numpy as np
 
 from steelviz.analysis.findings.finding import Figure, Severity, amount
 from steelviz.analysis.findings.remedies import round_up
-from steelviz.analysis.findings.sighting import Sighting, Tally, first_step, place_of_row
+from steelviz.analysis.findings.sighting import Sighting, Tally, place_of_row
 from steelviz.analysis.findings.spatial import Array, length
 from steelviz.analysis.findings.stretch import Stretch
 from steelviz.sim.run import Run
@@ -19,6 +19,10 @@ _HOPELESS_RATIO = 50.0
 _LOADED_FOR = 0.1  # s
 _ROUNDING = 1e-3  # of the greatest moment: files give inertias to a few digits
 _TRIFLE = 1e-3  # of its tree's mass
+_ON_IMPORT = (
+    "a moment is not positive, or exceeds the sum of the others. "
+    "The import has put the nearest valid inertia in its place"
+)
 
 
 class MassRatio:
@@ -68,7 +72,7 @@ class MassRatio:
             f"{anatomy.body_name(under)} ({amount(felt[under], 'kg')}), a mass ratio of "
             f"{amount(ratio[worst])} to 1 across a {link}. A sweep builds up only about "
             f"{amount(100.0 / (1.0 + ratio[worst]), '%')} of the impulse that is still needed.",
-            onset=first_step(lasting) - round(_LOADED_FOR / stretch.dt) + 1,
+            onset=self._tally.onset(lasting),
             bodies=lightest,
             remedies=[
                 {
@@ -91,9 +95,7 @@ def invalid_inertias(run: Run, stretch: Stretch) -> Iterator[Sighting]:
         mended = {
             body: f"{why}. Newton has put another in its place" for body, why in given.items()
         }
-        mended |= dict.fromkeys(
-            _mended_on_import(run), "the import put the nearest valid one there"
-        )
+        mended |= dict.fromkeys(_mended_on_import(run), _ON_IMPORT)
         faults |= {
             body: why
             for body, why in mended.items()

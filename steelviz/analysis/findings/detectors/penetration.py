@@ -9,7 +9,6 @@ from steelviz.analysis.findings.remedies import better_solve, defaults_of, round
 from steelviz.analysis.findings.sighting import (
     Sighting,
     Tally,
-    first_step,
     place_of_row,
     subjects,
     warning_if,
@@ -40,9 +39,6 @@ class Penetration:
         )
         lasting = self._tally(shares > _DEEP, stretch.dt) >= _DEEP_FOR
         deep = lasting | (shares > _FAR_TOO_DEEP)
-        onset = first_step(deep)
-        if lasting[onset].any():
-            onset -= round(_DEEP_FOR / stretch.dt) - 1
         for rows, body, share in tables:
             counts = deep[rows.at, body] & (share > _DEEP)
             if not share.any():
@@ -56,7 +52,7 @@ class Penetration:
                 figure=figure,
                 text=f"{anatomy.pair_name(rows.bodies[row])} sink {figure} into each other, a "
                 f"penetration of {amount(100.0 * share[row], '%')} of the smaller one's size.",
-                onset=onset,
+                onset=self._tally.onset(deep),
                 bodies=subjects(deep),
                 remedies=[
                     *defaults_of(stretch, "contact_gap_gate"),

@@ -28,6 +28,8 @@ _FAINT = 0.25  # of either, from which it is worth a word
 _FREQUENCY = 8.0  # Hz; a mechanism's own sway is slower
 _CREEP = (5e-4, 0.1)  # of its size in a second: the least that counts, and the most
 _CREPT = 0.005  # of its size, in all
+_ONLY_SLIPS = 3.0  # times its slip: a body that moves faster is doing something else
+_GIVE = 20.0  # times r·h: under a residual r an anchor yields by r·h/0.2, this way and that
 _STEADY = 0.5  # what keeps this much from one window to the next is not dying down
 
 
@@ -54,12 +56,11 @@ class Jitter:
         resting &= (room < _IN_PLACE * size) & _has_settled(stretch)
 
         warm = bool(stretch.settings["contact_warmstart"])
+        # Bursts have calm between them, so they are judged by their peak, and may come less often.
         shown = speed.max(axis=0) if warm else mean
-        trembles = mean > 2.0 * _FREQUENCY * room
-        unrest = np.where(trembles, mean / _JITTER, 0.0)
-        if warm:
-            unrest = np.maximum(unrest, shown / _BURST * (mean > _FREQUENCY / 2.0 * room))
-        self._last = unrest = resting * unrest / size
+        bound, frequency = (_BURST, _FREQUENCY / 4.0) if warm else (_JITTER, _FREQUENCY)
+        trembles = mean > 2.0 * frequency * room
+        self._last = unrest = resting * trembles * shown / (bound * size)
         kept = np.minimum(unrest, last) * (unrest > _STEADY * last)
         lasting = kept > (1.0 if (kept > 1.0).any() else _FAINT)
         if not resting.any():
@@ -117,12 +118,14 @@ class Creep:
         speed, rubbed = length(velocity), anatomy.mover(rows.bodies[rubs])
         residual = stretch.greatest(rows.at[rubs], rubbed, rows.residual[rubs], len(size))
         slow = (speed < _CREEP[1] * size) & (residual.mean(axis=0) > speed / 10.0)
-        slow &= length(_surface_velocities(stretch)).mean(axis=0) < 2.0 * _CREEP[1] * size
-        creeps = slow & _has_settled(stretch) & (speed > _CREEP[0] * size)
+        # A body that rocks or rolls also parts from the points that it touched.
+        still = length(_surface_velocities(stretch)).mean(axis=0) < _ONLY_SLIPS * speed
+        creeps = slow & still & _has_settled(stretch) & (speed > _CREEP[0] * size)
         self._last = velocity * creeps[:, None]
         lasting = creeps & (dot(velocity, last) > _STEADY * dot(last, last))
         self._since = np.where(lasting, self._since, stretch.first)
         self._crept = np.where(lasting, self._crept, 0.0) + speed * stretch.seconds
+        lasting &= self._crept > _GIVE * stretch.dt * residual.mean(axis=0)
         if not slow.any():
             return
 

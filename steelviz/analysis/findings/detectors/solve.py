@@ -13,7 +13,6 @@ from steelviz.analysis.findings.remedies import better_solve
 from steelviz.analysis.findings.sighting import (
     Sighting,
     Tally,
-    first_step,
     graded,
     place_of_row,
     subjects,
@@ -65,7 +64,7 @@ class Convergence:
             text=f"The {KIND_NAMES[rows.kind[row]].replace('_', ' ')} rows {where} do not "
             f"converge: {stretch.settings['iterations']} iterations leave a lasting residual of "
             f"{figure}, and {amount(rows.residual[row], unit)} at the worst.",
-            onset=first_step(lasting) - round(_UNSOLVED_FOR / stretch.dt) + 1,
+            onset=self._tallies[1].onset(lasting),
             bodies=subjects(lasting),
             remedies=better_solve(stretch, rows.kind[row]),
             **place_of_row(stretch, rows, row),
