@@ -29,15 +29,17 @@ class Buffers:
         """It changes whenever an array that such a step uses is replaced."""
         return self._allocations, self._trace_allocations if tracing else None
 
-    def resize(self, sizes: Sizes) -> None:
+    def resize(self, sizes: Sizes) -> bool:
+        """Returns whether there was anything to do."""
         if sizes == self.sizes:
-            return
+            return False
         self._refuse_in_capture()
         work = new_work(self._plan, sizes, self._device)
         grow_carry(self.carry, sizes)
         self.of_last_step()
         self.sizes, self.work, self.trace = sizes, work, None
         self._allocations += 1
+        return True
 
     def reserve_trace(self, sweeps: int) -> None:
         if self.trace is None or self.trace.shape[2] < sweeps:

@@ -15,6 +15,7 @@ from steelviz_solver.data.survey import SCALAR_JOINTS, equalities, host
 from steelviz_solver.option import Value
 from steelviz_solver.report import Usage
 
+_NOT_NEGATIVE = ("body_mass", "joint_friction")
 _FINITE = {
     "body": ("body_mass", "body_inertia", "body_com"),
     "shape": ("shape_material_mu", "shape_material_restitution"),
@@ -29,7 +30,9 @@ def check_values(model: newton.Model) -> None:
             array = getattr(model, name)
             if array is None or not array.size:
                 continue
-            faulty = ~np.isfinite(array.numpy()).reshape(len(array), -1).all(axis=1)
+            values = array.numpy().reshape(len(array), -1)
+            least = 0.0 if name in _NOT_NEGATIVE else -np.inf
+            faulty = ~(np.isfinite(values) & (values >= least)).all(axis=1)
             if faulty.any():
                 index = int(faulty.argmax())
                 label = (
@@ -37,7 +40,7 @@ def check_values(model: newton.Model) -> None:
                     if owner == "dof"
                     else f"{owner} {getattr(model, f'{owner}_label')[index]!r}"
                 )
-                raise ValueError(f"{name} of {label} is not finite")
+                raise ValueError(f"{name} of {label} cannot be {values[index].squeeze().tolist()}")
     equalities(model)
 
 

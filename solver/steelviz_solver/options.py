@@ -261,6 +261,25 @@ _CAPACITY = (
         high=_MOST_ROWS,
         effect=Effect.RECAPTURE,
     ),
+    _capacity(
+        "articulated_contact_response",
+        "immediate",
+        "Picks how Newton passes an impulse through a tree, and with that its buffers. Here, "
+        "'propagation' only adds propagation_constraint_max to both capacities.",
+        choices=("immediate", "propagation", "propagation_colored"),
+        effect=Effect.RECAPTURE,
+    ),
+    _capacity(
+        "propagation_constraint_max",
+        None,
+        "More room for contacts, where articulated_contact_response is 'propagation'.",
+        unit="rows",
+        low=1,
+        high=_MOST_ROWS,
+        effect=Effect.RECAPTURE,
+        none_means="the sum of the other two",
+        value_type=int,
+    ),
     _capacity("warn_constraint_overflow", True, "Print a line when rows are first dropped."),
 )
 
@@ -291,21 +310,6 @@ _IGNORED = (
         "serial",
         "Picks Newton's parallel sweep of the same rows. steelviz always sweeps in order.",
         choices=("serial", "colored", "matrix_free", "split"),
-    ),
-    _ignored(
-        "articulated_contact_response",
-        "immediate",
-        "Picks how Newton passes an impulse through a tree. steelviz always does so at once.",
-        choices=("immediate", "propagation", "propagation_colored"),
-    ),
-    _ignored(
-        "propagation_constraint_max",
-        None,
-        _PROPAGATION,
-        unit="rows",
-        low=1,
-        none_means="the sum of the other two",
-        value_type=int,
     ),
     _ignored("propagation_same_articulation_rows", False, _PROPAGATION),
     _ignored("propagation_cached_response", True, _PROPAGATION),

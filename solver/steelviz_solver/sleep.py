@@ -90,8 +90,11 @@ def _join_islands(plan: Plan, given: Given, carry: Carry, work: Work, index: int
         tree = plan.trees[at]
         island = Island()
         island.parent = at
-        root = plan.links[tree.links[0]]
-        island.supported = not is_floating(root.kind) or not responds(given, root.body)
+        island.supported = True
+        for root in range(tree.links[0], tree.links[1]):
+            link = plan.links[root]
+            if link.parent < 0 and is_floating(link.kind) and responds(given, link.body):
+                island.supported = False
         work.islands[at] = island
 
     touches = work.tallies[index].touches

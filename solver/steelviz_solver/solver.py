@@ -85,13 +85,13 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         self._cache = cache.new_cache(model, self._plan)
         self._stand_ins = attributes.defaults(model)
         self._tuning = wp.zeros(1, dtype=tuning.Tuning, device=self.device)
-        self._default_control = model.control(clone_variables=False)
-        sizes = self._census.sizes(self._options, model.rigid_contact_max or 0)
+        sizes = self._census.sizes(self._options, _contact_capacity(model))
         self._buffers = Buffers(self._plan, sizes, self.device)
         self._carry = self._buffers.carry
         self._tracing = False
         self._last_contacts: newton.Contacts | None = None
         self._snapshot: wp.array | None = None
+        self._snapshot_is_checked = False
         self._told: str | None = None
         self._obey(self._options, self._buffers.sizes.contacts)
 
@@ -103,7 +103,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
     def __getattr__(self, name: str) -> Any:
         if name not in OPTIONS:
             raise AttributeError(f"SolverSteel has no attribute {name!r}{suggest(name, OPTIONS)}")
-        if name == "articulation_constraint_max":
+        if name == "articulation_constraint_max" and self._options[name] is None:
             return self._buffers.sizes.capacity[0]
         if name == "friction_anchor_beta":
             return tuning.resolve(self._options, self.device)[name]
@@ -163,7 +163,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         self._admit(contacts)
         step = Step(
             self._plan,
-            self._given(state_in, control or self._default_control, float(dt)),
+            self._given(state_in, control, float(dt)),
             bind(given.Contacts, contacts),
             self._carry,
             self._buffers.work,
@@ -200,6 +200,8 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         """Go back to a `checkpoint` of the same model. The same inputs then give the same bits."""
         self._buffers.restore(self._cache, arrays)
         self._last_contacts = None
+        if not self.enable_sleeping:
+            self._forget(Memory.SLEEP)
 
     def observables(self, kinds: Iterable[str], **keywords: Any) -> SolverBase.Observables:
         allocated = super().observables(kinds, **keywords)
@@ -235,6 +237,8 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
     ) -> None:
         """Clear all that the solver carries for the chosen worlds. The state is left as it is."""
         self._forget(Memory.ALL, self._normalize_reset_world_mask(world_mask))
+        if self._snapshot_is_checked and not self.device.is_capturing:
+            self.snapshot_constraint_status()
 
     @property
     def constraint_overflow(self) -> wp.array:
@@ -243,13 +247,14 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
 
     def snapshot_constraint_status(self) -> None:
         """Copy the flags on the device, for `check_constraint_capacity(snapshot=True)`."""
-        self._snapshot = wp.clone(self._carry.overflow)
+        self._snapshot, self._snapshot_is_checked = wp.clone(self._carry.overflow), False
 
     def check_constraint_capacity(self, *, snapshot: bool = False) -> None:
         """Raise RuntimeError if a world has lost rows or contacts since its `reset`."""
         flags = self._snapshot if snapshot else self._carry.overflow
         if flags is None:
             raise RuntimeError("there is no snapshot; call snapshot_constraint_status() first")
+        self._snapshot_is_checked |= snapshot
         inspection.check_tree_is_enabled(self.model)
         inspection.check_capacity(
             flags.numpy(), readback.read_usage(self._carry, self._buffers.work)
@@ -269,7 +274,9 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         forget(self._plan, self._carry, memory, world_mask, self.device)
 
     def _obey(self, options: dict[str, Value], contacts: int) -> None:
-        self._buffers.resize(self._census.sizes(options, contacts))
+        if self._buffers.resize(self._census.sizes(options, contacts)):
+            # A graph from before keeps the old options, since the new ones overrun its buffers.
+            self._tuning = wp.zeros_like(self._tuning)
         if self._tracing:
             self._buffers.reserve_trace(_sweeps(options))
         self._options = options
@@ -294,17 +301,25 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
             self._forget(Memory.IMPULSES)  # they are filed under another buffer's indices
         self._last_contacts = contacts
 
-    def _given(self, state: newton.State, control: newton.Control, dt: float) -> given.Given:
+    def _given(self, state: newton.State, control: newton.Control | None, dt: float) -> given.Given:
         inputs = given.Given()
         inputs.h = dt
         inputs.tuning = self._tuning
         inputs.state = bind(given.State, state)
-        inputs.control = bind(given.Control, control)
+        inputs.control = bind(given.Control, control or self.model)
         inputs.model = bind(given.Live, self.model)
         inputs.cache = self._cache
         inputs.steel = bind(given.Attributes, getattr(self.model, "steel", None), self._stand_ins)
         inputs.mujoco = bind(given.Equalities, getattr(self.model, "mujoco", None))
         return inputs
+
+
+def _contact_capacity(model: newton.Model) -> int:
+    """That of the model's pipeline or, before there is one, of the one that it would get."""
+    if model.rigid_contact_max is not None:
+        return model.rigid_contact_max
+    keywords = {"publish_capacity": False, "include_static_kinematic_pairs": True}
+    return newton.CollisionPipeline(model, **keywords).rigid_contact_max
 
 
 def _sweeps(options: Mapping[str, Any]) -> int:

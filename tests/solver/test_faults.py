@@ -136,6 +136,27 @@ def test_a_joint_that_touches_no_articulation_is_named_and_keeps_its_coordinates
     assert rig.run(2).q.tolist() == [0.25]
 
 
+def test_a_contact_that_can_move_nothing_takes_no_impulse_without_cfm():
+    builder = new_builder(ground=True)
+    box = builder.add_link()
+    builder.add_shape_box(box, hx=0.05, hy=0.05, hz=0.05)
+    hinge = builder.add_joint_revolute(
+        -1, box, axis=(0, 0, 1), parent_xform=at(z=0.049), collision_filter_parent=False
+    )
+    builder.add_articulation([hinge])
+    builder.joint_qd[0] = 1.0
+    rig = Rig(builder, cfm=0.0).run(24)
+    assert rig.rows(RowKind.CONTACT, "impulse").tolist() == [0.0] * 4
+    assert rig.q == pytest.approx([0.1])
+
+
+def test_negative_joint_friction_is_named():
+    builder = new_builder()
+    add_slider(builder, friction=-1.0, label="rail")
+    with pytest.raises(ValueError, match="joint_friction of joint 'rail' cannot be -1"):
+        Rig(builder)
+
+
 def test_a_disabled_tree_joint_is_named():
     builder = new_builder()
     add_slider(builder, label="rail")

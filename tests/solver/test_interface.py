@@ -89,6 +89,45 @@ def test_a_misspelt_option_gets_the_nearest_name():
         Rig(stacks(), iteration=3)
 
 
+def test_a_solver_built_before_its_pipeline_can_be_captured_at_once():
+    model = stacks().finalize()
+    solver = SolverSteel(model)
+    pipeline, state = newton.CollisionPipeline(model), model.state()
+    contacts = pipeline.contacts()
+    with wp.ScopedCapture() as capture:
+        pipeline.collide(state, contacts)
+        solver.step(state, state, None, contacts, 1 / 240)
+    wp.capture_launch(capture.graph)
+    assert solver.report().rows.impulse.max() > 0.0
+
+
+def test_a_graph_from_before_a_resize_keeps_to_the_options_that_fit_it():
+    builder = new_builder()
+    for _ in range(50):
+        add_slider(builder, limit_lower=0.0)
+    rig = Rig(builder, articulation_constraint_max=1)
+    with wp.ScopedCapture() as capture:
+        rig.step()
+    rig.solver.enable_joint_limits = True
+    wp.capture_launch(capture.graph)
+    assert rig.qd == pytest.approx([-G / 240] * 50)
+
+
+def test_with_no_control_the_models_own_arrays_are_read_even_when_replaced():
+    builder = new_builder(gravity=0.0)
+    add_slider(builder)
+    rig = Rig(builder)
+    rig.model.joint_f = wp.array([3.0], dtype=float)
+    rig.solver.step(rig.state, rig.state, None, None, 1.0)
+    assert rig.qd == pytest.approx([3.0])
+
+
+def test_newtons_propagation_buffer_gives_contacts_room():
+    options = {"articulated_contact_response": "propagation", "propagation_constraint_max": 64}
+    rig = Rig(stacks(), free_body_constraint_max=1, **options).run(1)
+    assert len(rig.solver.report().dropped) == 0
+
+
 def test_warm_starting_asks_for_contact_matching():
     with pytest.raises(ValueError, match="contact_matching"):
         Rig(stacks(), contact_warmstart=True).step()
@@ -191,6 +230,8 @@ def test_overflow_is_flagged_by_world_listed_and_kept_until_reset():
     rig.solver.check_constraint_capacity()
     with pytest.raises(RuntimeError, match="world 2"):
         rig.solver.check_constraint_capacity(snapshot=True)
+    rig.solver.reset(rig.state)
+    rig.solver.check_constraint_capacity(snapshot=True)
 
 
 def test_a_closure_that_does_not_fit_is_dropped_whole():

@@ -94,3 +94,10 @@ def test_what_is_driven_or_unsupported_stays_awake():
     add_slider(builder)
     rig = Rig(builder, observe={"body_awake"}, enable_sleeping=True).run(240)
     assert rig.read("body_awake").tolist() == [1, 1, 0]
+
+
+def test_a_sleeper_restored_into_a_solver_without_sleeping_wakes():
+    sleeping = asleep()
+    rig = Rig(sleeping.model, observe={"body_awake"})
+    rig.solver.restore(sleeping.solver.checkpoint())
+    assert rig.run(1).read("body_awake").all()

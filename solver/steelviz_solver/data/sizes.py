@@ -80,6 +80,11 @@ class Census:
             articulation = max(min(joint_rows + self._contact_rows, most), joint_rows, least)
         free_body = options["free_body_constraint_max"]
         assert isinstance(free_body, int)
+        if options["articulated_contact_response"] != "immediate":
+            # Newton then keeps all contacts in a third buffer, so each of ours gets its room.
+            extra = options["propagation_constraint_max"]
+            extra = extra if isinstance(extra, int) else articulation + free_body
+            articulation, free_body = articulation + extra, free_body + extra
 
         eliminates = bool(options["enable_bilateral_preelimination"]) and self._loop_blocks > 0
         loop_blocks = self._loop_blocks if eliminates else 0

@@ -123,6 +123,9 @@ def _weigh(given: Given, work: Work, world: int, index: int) -> None:
     diagonal += given.tuning[0].cfm * source.cfm_weight
     if source.kind == RowKind.CONTACT and source.error <= 0.0 and source.rebound == 0.0:
         row.compliance = given.tuning[0].contact_regularization * diagonal
+    if row.law == Law.BOX and diagonal < _LEAST_DIAGONAL:  # or its impulse would be boundless
+        work.rows[world, index].law = Law.IDLE
+        work.rows[world, index].impulse = 0.0
     work.rows[world, index].compliance = row.compliance
     work.rows[world, index].diagonal = wp.max(diagonal + row.compliance, _LEAST_DIAGONAL)
 
