@@ -2,8 +2,9 @@
 
 from functools import partial
 
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QMenu
+from PySide6.QtWidgets import QMenu, QMessageBox
 
 from steelviz.ui.actions import add_groups, make_action
 from steelviz.ui.controls import MenuButton, set_role, tip
@@ -13,6 +14,10 @@ from steelviz.workbench.workbench import Workbench
 _HELP = (
     "The solver: steelviz's own, or newton.solvers.SolverSteel. "
     "The other takes over at the step that is shown, and history starts afresh there."
+)
+_LOSS = (
+    "It takes over at the step that is shown. All other steps and branches are lost, unless you "
+    "save the run first. A ghost on that engine loses nothing."
 )
 
 
@@ -24,7 +29,7 @@ class EngineSwitch(MenuButton):
         self._shown: object = None
         self.engines: dict[str, QAction] = {}
         for engine, title in ENGINE_TITLES.items():
-            switch = partial(bench.switch_engine, engine)
+            switch = partial(self._switch, engine)
             self.engines[engine] = make_action(self, f"Run on {title}", "", switch)
             self.engines[engine].setCheckable(True)
         self.ghost = make_action(self, "The other engine as a ghost", "Ctrl+B", self._add_ghost)
@@ -50,6 +55,26 @@ class EngineSwitch(MenuButton):
     def _other(self) -> str:
         variant = self._bench.variant
         return next(name for name in ENGINE_TITLES if variant is None or name != variant.engine)
+
+    def _switch(self, engine: str) -> None:
+        """Ask first, if there is any history to lose."""
+        bench = self._bench
+        if engine == bench.engine:
+            return
+        if not any(variant.reach for variant in bench.snapshot.variants):
+            bench.switch_engine(engine)
+            return
+        box, role = QMessageBox(self.window()), QMessageBox.ButtonRole
+        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        box.setWindowTitle("Switch the engine")
+        box.setText(f"Run on {ENGINE_TITLES[engine]}, and lose the history?")
+        box.setInformativeText(_LOSS)
+        switch = box.addButton("Switch", role.DestructiveRole)
+        switch.clicked.connect(lambda: bench.switch_engine(engine))
+        ghost = box.addButton("Add a ghost", role.AcceptRole)
+        ghost.clicked.connect(lambda: bench.fork(engine=engine))
+        box.setDefaultButton(box.addButton("Cancel", role.RejectRole))
+        box.open()
 
     def _add_ghost(self) -> None:
         self._bench.fork(engine=self._other())

@@ -173,7 +173,14 @@ def test_newton_comes_as_a_ghost_and_then_takes_over(user):
     assert [variant.engine for variant in bench.snapshot.variants] == ["steelviz", "newton"]
     assert user.window.viewport.captions.cards[1].label.text() == "fork at step 9, on Newton"
     user.press("Ctrl+W")
-    user.pick(switch, "Run on Newton")
+    user.settle()
+    user.pick(switch, "Run on Newton", answer="Cancel")
+    assert (bench.engine, user.frame.timeline.first) == ("steelviz", 0)
+    user.pick(switch, "Run on Newton", answer="Add a ghost")
+    assert [variant.engine for variant in bench.snapshot.variants] == ["steelviz", "newton"]
+    user.press("Ctrl+W")
+    user.settle()
+    user.pick(switch, "Run on Newton", answer="Switch")
     assert (switch.text(), user.frame.step, len(bench.snapshot.variants)) == ("Newton", 10, 1)
     assert "before 9" in user.tooltip(user.window.timeline.strip, bar(user, 2))
     user.open("resting")

@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, QTimer
 from PySide6.QtGui import QHelpEvent, QImage, QKeySequence
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QTabBar, QToolTip
+from PySide6.QtWidgets import QApplication, QMessageBox, QTabBar, QToolTip
 
 PATIENCE = 600_000  # ms; a cold compile on a busy machine fits
 LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
@@ -103,7 +103,7 @@ class User:
         self.activate()
         self.settle()
 
-    def pick(self, button, text):
+    def pick(self, button, text, answer=None):
         """From a button's menu, which keeps the click from returning until it has closed."""
         menu = button.menu()
 
@@ -117,6 +117,10 @@ class User:
         once = Qt.ConnectionType.SingleShotConnection
         menu.aboutToShow.connect(lambda: QTimer.singleShot(0, choose), once)
         self.click(button)
+        if answer:
+            box = next(box for box in self.window.findChildren(QMessageBox) if box.isVisible())
+            self.activate(box)
+            self.click(next(choice for choice in box.buttons() if choice.text() == answer))
         self.activate()
         self.settle()
 
