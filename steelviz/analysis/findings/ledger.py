@@ -124,6 +124,7 @@ class Ledger:
         for cause in filter(self.has, KINDS[code].causes):
             entry = self._entries[cause]
             harmless = entry.worst.severity is Severity.INFO and cause != "mass-ratio"
+            harmless |= cause == "start-outside-limits" and self.has("limits-ignored")  # no row
             if not harmless and entry.time <= effect.time + _SLACK:
                 return cause
         return None

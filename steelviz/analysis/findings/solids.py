@@ -54,10 +54,11 @@ def triangles_of(shapes: Shapes, shape: int) -> Array:
     if shapes.kind[shape] == ShapeKind.PLANE:
         return np.take(points, [[0, 2, 3], [0, 3, 1]], axis=0)
     if not is_convex(shapes, shape):
-        corners: Array = np.take(points, shapes.meshes[shapes.mesh[shape]].triangles, axis=0)
-        return corners if np.prod(shapes.scale[shape]) > 0.0 else corners[:, ::-1]
+        faces = shapes.meshes[shapes.mesh[shape]].triangles
+        mirrored = np.prod(shapes.scale[shape]) < 0.0
+        return np.take(points, faces[:, ::-1] if mirrored else faces, axis=0)
     hull = ConvexHull(points, qhull_options="QJ")  # joggled, as a hull may be flat
-    corners = np.take(points, hull.simplices, axis=0)
+    corners: Array = points[hull.simplices]
     inward = dot(normals_of(corners), hull.equations[:, :3]) < 0.0
     corners[inward] = corners[inward, ::-1]
     return corners
