@@ -56,7 +56,7 @@ def triangles_of(shapes: Shapes, shape: int) -> Array:
     if not is_convex(shapes, shape):
         faces = shapes.meshes[shapes.mesh[shape]].triangles
         mirrored = np.prod(shapes.scale[shape]) < 0.0
-        return np.take(points, faces[:, ::-1] if mirrored else faces, axis=0)
+        return np.asarray(points[faces[:, ::-1] if mirrored else faces])
     hull = ConvexHull(points, qhull_options="QJ")  # joggled, as a hull may be flat
     corners: Array = points[hull.simplices]
     inward = dot(normals_of(corners), hull.equations[:, :3]) < 0.0
