@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from steelviz.analysis.rows import KIND_NAMES, row_label, row_units
+from steelviz.analysis.rows import row_units
 from steelviz.sim.frame import Frame
 from steelviz.sim.geometry import Joints
 from steelviz.workbench.quantities import quantity, vector
+from steelviz.workbench.row_table import kind_name, label_with_axis
 from steelviz.workbench.selection import RowPlace, Selection
 from steelviz.workbench.snapshot import VariantState
 
@@ -44,7 +45,7 @@ def speed_units(joints: Joints, joint: int) -> list[str]:
 def _row(frame: Frame, place: RowPlace) -> Section:
     rows, i = place.rows, place.index
     error_unit, impulse_unit, residual_unit = row_units(rows, i)
-    facts = [("kind", KIND_NAMES[int(rows.kind[i])])]
+    facts = [("kind", kind_name(frame.geometry, rows, i))]
     if place.dropped:
         facts += [("state", "dropped"), ("error", quantity(rows.error[i], error_unit))]
     else:
@@ -61,7 +62,7 @@ def _row(frame: Frame, place: RowPlace) -> Section:
         ("point", vector(rows.point[i], "m")),
         ("direction", vector(rows.direction[i], "")),
     ]
-    return f"Row: {row_label(frame.geometry, rows, i)}", facts
+    return f"Row: {label_with_axis(frame.geometry, rows, i)}", facts
 
 
 def _body(variant: VariantState, body: int) -> Section:
@@ -75,7 +76,7 @@ def _body(variant: VariantState, body: int) -> Section:
         ("velocity", vector(frame.velocities[body, :3], "m/s")),
         ("spin", vector(frame.velocities[body, 3:], "rad/s")),
         ("local COM", vector(frame.centre_of_mass[body], "m")),
-        ("world", str(bodies.world[body])),
+        ("world", str(bodies.world[body]) if bodies.world[body] >= 0 else "global (−1)"),
     ]
     return f"Body: {bodies.label[body]}", facts
 

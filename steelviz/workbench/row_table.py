@@ -81,9 +81,9 @@ class RowTable:
             case Column.ORDER:
                 return "" if place.dropped else str(i)
             case Column.KIND:
-                return KIND_NAMES[int(rows.kind[i])]
+                return kind_name(self._geometry, rows, i)
             case Column.LABEL:
-                return row_label(self._geometry, rows, i) + _axis(rows, i)
+                return label_with_axis(self._geometry, rows, i)
             case Column.WORLD:
                 return str(rows.world[i])
             case Column.IMPULSE | Column.RESIDUAL if place.dropped:
@@ -136,15 +136,23 @@ class RowTable:
 
 
 def row_name(geometry: Geometry, rows: Rows, i: int) -> str:
-    return f"#{i} {KIND_NAMES[int(rows.kind[i])]} · {row_label(geometry, rows, i)}{_axis(rows, i)}"
+    return f"#{i} {kind_name(geometry, rows, i)} · {label_with_axis(geometry, rows, i)}"
 
 
-def _axis(rows: Rows, i: int) -> str:
+def kind_name(geometry: Geometry, rows: Rows, i: int) -> str:
+    """Tells apart the two limits of a hinge or a slide."""
+    kind = int(rows.kind[i])
+    if kind == RowKind.LIMIT and geometry.joints.kind[rows.joint[i]] in ("revolute", "prismatic"):
+        return "upper limit" if rows.part[i] % 2 else "lower limit"
+    return KIND_NAMES[kind]
+
+
+def label_with_axis(geometry: Geometry, rows: Rows, i: int) -> str:
     """Tells apart the rows of one closure, where they lie along the world's axes."""
-    direction = np.abs(rows.direction[i])
+    label, direction = row_label(geometry, rows, i), np.abs(rows.direction[i])
     if rows.kind[i] != RowKind.CLOSURE or not direction.max() > 0.99:
-        return ""
-    return f" ({'xyz'[direction.argmax()]})"
+        return label
+    return f"{label} ({'xyz'[direction.argmax()]})"
 
 
 def _having(word: str, names: tuple[str, ...]) -> NDArray[np.bool_]:
