@@ -98,6 +98,8 @@ class Viewer:
         """What the mouse can do just now."""
         if self._grab and not self._bench.snapshot.playing:
             return "Paused: the body moves when you play or step"
+        if not self.dragging and self._out_of_sight():
+            return "Out of sight?  Z frames  ·  T follows  ·  Home resets the camera"
         if gizmo := self.gizmo:
             if gizmo.active:
                 return f"Drag to {gizmo.active.value}"
@@ -117,7 +119,10 @@ class Viewer:
                 self.reset_camera()
 
     def toggle_tracking(self) -> None:
+        """What has already left the picture is fetched back first."""
         self.tracking, self._tracked = not self.tracking, None
+        if self.tracking and self._out_of_sight():
+            self.frame_selection()
 
     def track(self) -> None:
         """Move the camera by as much as what it follows has moved. It rests during a drag."""
@@ -221,6 +226,15 @@ class Viewer:
         else:
             hit = self._body_at(tile, x, y)
             bench.select_body(hit.body if hit else None)
+
+    def _out_of_sight(self) -> bool:
+        """Whether the focused tile lacks the selected body's origin or, with none, every body's."""
+        if (variant := self._bench.variant) is None or variant.frame.stopped:
+            return False
+        tile, body = self.focused_tile, self._selected_body()
+        poses = variant.frame.poses if body is None else variant.frame.poses[[body]]
+        pixels = self.camera.project(tile, poses[:, :3])
+        return not any(tile.contains(x, y) for x, y in pixels)
 
     def _is_selected_mark(self, frame: Frame, row: int) -> bool:
         """The rows of one contact or joint share a mark."""

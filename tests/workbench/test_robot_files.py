@@ -16,8 +16,10 @@ from steelviz.workbench.levers import (
 from steelviz.workbench.loading import Request
 from steelviz.workbench.outline import found, outline
 from steelviz.workbench.reloading import Reloader, is_stale
+from steelviz.workbench.row_table import Column, RowQuery, RowTable
 from steelviz.workbench.snapshot import Severity
 from steelviz.workbench.viewer import Viewer
+from steelviz_solver import RowKind
 from workbench.arm_files import HAND, INCLUDE, MJCF, URDF, save_by_rename, write_arm
 
 
@@ -198,6 +200,33 @@ def test_a_bad_file_gets_one_line_and_what_was_open_stays(bench, tmp_path, name,
     assert cause in notice.text
     assert "\n" not in notice.text
     assert bench.snapshot.scene.id == "floating"
+
+
+def test_the_camera_fetches_what_it_is_to_follow_and_else_stays(bench, path):
+    viewer = Viewer(bench)
+    viewer.size = (700, 400)
+    viewer.reset_camera()
+    camera = viewer.camera
+    viewer.toggle_tracking()
+    viewer.toggle_tracking()
+    assert viewer.camera is camera
+    assert "Out of sight" not in viewer.hint()
+    viewer.camera = camera.look_at((50.0, 0.0, 0.0))
+    assert "Out of sight" in viewer.hint()
+    viewer.toggle_tracking()
+    for pixel in viewer.camera.project(viewer.focused_tile, bench.variant.frame.poses[:, :3]):
+        assert viewer.focused_tile.contains(*pixel)
+
+
+@pytest.mark.parametrize("engine", ["steelviz", "newton"])
+def test_a_limit_row_says_which_end_it_guards(bench, path, engine):
+    bench.switch_engine(engine)
+    bench.settle()
+    bench.step()
+    bench.settle()
+    table = RowTable(bench.variant, RowQuery(kind=RowKind.LIMIT, names="shoulder"))
+    room = {table.text(i, Column.KIND): table.text(i, Column.ERROR) for i in range(len(table))}
+    assert room == {"lower limit": "1 rad", "upper limit": "2 rad"}  # at 0, in a range of -1 to 2
 
 
 def test_the_camera_can_travel_with_the_selected_body(bench, path):
