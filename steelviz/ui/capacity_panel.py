@@ -106,5 +106,5 @@ class CapacityPanel(Panel):
         self.model.show_lines(len(self.model.table))
         self.repair.show_for(self.bench.focus)
         overflow = describe_overflow(variant.frame)
-        self.verdict.setText(overflow or "Nothing has been dropped.")
+        self.verdict.setText(overflow or "This variant has dropped nothing.")
         set_role(self.verdict, "alert" if overflow else "muted")

@@ -41,12 +41,12 @@ class ScenesPanel(Panel):
 
     def refresh(self) -> None:
         """Mark the scene that is open, which after a failure is not the one that was clicked."""
-        scene = self.bench.snapshot.scene
+        request = self.bench.request
         state = (self.bench.snapshot.opening, self.bench.loading, self.bench.notices)
         if state != self._marked and not self.bench.loading:
             self.tree.clearSelection()
-            if scene and scene.id in self.items:
-                self.tree.setCurrentItem(self.items[scene.id])
+            if request and request.source in self.items:  # a saved run of it is not the scene
+                self.tree.setCurrentItem(self.items[request.source])
         self._marked = state
 
     def _add_group(self, name: str, scenes: list[Scene]) -> QTreeWidgetItem:

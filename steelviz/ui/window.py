@@ -117,7 +117,9 @@ class Window(QMainWindow):
         scene = self.bench.snapshot.scene
         for action in (self.save, self.export):
             action.setEnabled(scene is not None)
-        self.setWindowTitle(f"{scene.title} – steelviz" if scene else "steelviz")
+        if scene and (request := self.bench.request):
+            name = scene.title if request.source in SCENES else Path(request.source).name
+            self.setWindowTitle(f"{name} – steelviz")
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self._beat.stop()

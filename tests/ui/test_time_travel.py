@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QFileDialog
 from steelviz.formats.saved import load_run
 from steelviz.render.layout import Layout
 from steelviz.render.palette import variant_color
+from steelviz.workbench.loading import Request
 from steelviz_solver import RowKind
 from ui.user import count_red, pixels
 
@@ -128,6 +129,12 @@ def test_the_timeline_is_scrubbed_tells_its_events_and_keeps_a_branch(user, tmp_
     user.press("Return")
     user.until(lambda: user.bench.notices)
     assert load_run(tmp_path / "bug.steelviz", "cpu").timeline.last == 60
+
+    assert window.scenes.tree.selectedItems()
+    user.bench.open(Request(str(tmp_path / "bug.steelviz"), device="cpu"))
+    user.settle()
+    assert window.windowTitle() == "bug.steelviz – steelviz"
+    assert not window.scenes.tree.selectedItems()
 
 
 def test_a_row_is_picked_in_the_heat_map_stepped_through_and_shown_in_full(user):
