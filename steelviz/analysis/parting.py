@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from steelviz.analysis.rows import KIND_NAMES, row_label, row_units
+from steelviz.analysis.rows import KIND_NAMES, label_with_axis, row_units
 from steelviz.sim.geometry import Geometry
 from steelviz.sim.rows import row_keys
 from steelviz.sim.run import Run
@@ -127,9 +127,9 @@ def _row_parting(geometry: Geometry, theirs: Rows, ours: _Step) -> Parting | Non
     rows, i = sides[side], int(np.flatnonzero(keys[side] == known[worst])[0])
     unit = row_units(rows, i)[1]
     message = (
-        f"The {KIND_NAMES[rows.kind[i]]} row {row_label(geometry, rows, i)!r} has an impulse of "
-        f"{sizes[1, worst]:.4g} {unit} in the fork and {sizes[0, worst]:.4g} {unit} in its parent, "
-        f"{apart[worst]:.3g} {unit} apart."
+        f"The {KIND_NAMES[rows.kind[i]]} row {label_with_axis(geometry, rows, i)!r} has an "
+        f"impulse of {sizes[1, worst]:.4g} {unit} in the fork and {sizes[0, worst]:.4g} {unit} in "
+        f"its parent, {apart[worst]:.3g} {unit} apart."
     )
     return Parting(ours.number, ours.end, message, int(rows.bodies[i, 0]), int(known[worst]))
 

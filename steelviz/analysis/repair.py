@@ -12,11 +12,11 @@ _HEADROOM = 1.5
 
 
 def capacities_needed(report: StepReport) -> dict[str, int]:
-    """For each buffer that this step overflowed, room for half as much again as it needed."""
+    """For each buffer that is too small for its peak so far, room for half as much again."""
     return {
-        usage.option: math.ceil(_HEADROOM * int(usage.needed.max()))
+        usage.option: math.ceil(_HEADROOM * int(usage.peak.max()))
         for usage in report.usage
-        if usage.needed.max() > usage.limit
+        if usage.peak.max() > usage.limit
     }
 
 
@@ -30,6 +30,9 @@ def repair_overflow(run: Run, step: int | None = None) -> dict[str, int]:
     changed: dict[str, int] = {}
     try:
         run.seek(step + 1)
+        if not run.timeline.overflow[step]:
+            raise InputError(f"step {step} had room for all its rows and contacts")
+        run.seek(run.timeline.last)  # later steps may have needed still more
         # Contacts that did not fit asked for no rows, so a second buffer may overflow next.
         while sizes := capacities_needed(run.frame().report):
             changed |= sizes
@@ -37,7 +40,7 @@ def repair_overflow(run: Run, step: int | None = None) -> dict[str, int]:
             run.update(changed)
             run.advance(trace=True)
         if not changed:
-            raise InputError(f"step {step} had room for all its rows and contacts")
+            raise InputError("the buffers are large enough for what every step has needed")
     except InputError:
         run.switch(branch)
         run.seek(stood)

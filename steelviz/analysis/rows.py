@@ -25,6 +25,14 @@ def row_label(geometry: Geometry, rows: Rows, i: int) -> str:
     return pair if rows.joint[i] < 0 else f"{geometry.joints.label[rows.joint[i]]}: {pair}"
 
 
+def label_with_axis(geometry: Geometry, rows: Rows, i: int) -> str:
+    """Tells apart the rows of one closure, where they lie along the world's axes."""
+    label, direction = row_label(geometry, rows, i), np.abs(rows.direction[i])
+    if rows.kind[i] != RowKind.CLOSURE or not direction.max() > 0.99:
+        return label
+    return f"{label} ({'xyz'[direction.argmax()]})"
+
+
 def row_units(rows: Rows, i: int) -> tuple[str, str, str]:
     """The units of a row's error, impulse and residual."""
     return _ANGULAR_UNITS if rows.angular[i] else _LINEAR_UNITS

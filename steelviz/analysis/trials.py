@@ -84,6 +84,11 @@ class Sweep:
             f"{self.error} is about {self._amount(by_iterations)} with more iterations, and "
             f"{self._amount(by_steps)} with smaller steps."
         ]
+        if cost < (first := stepping[1]).cost:
+            sentences[0] += (
+                f" That is less than any smaller step that was tried: {first.label} costs "
+                f"{first.cost:.3g} s, and gives {self._amount(first.error)}."
+            )
         alike = [
             (a, b)
             for a in iterating[1:]

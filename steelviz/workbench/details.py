@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from steelviz.analysis.rows import row_units
+from steelviz.analysis.rows import label_with_axis, row_units
 from steelviz.sim.frame import Frame
 from steelviz.sim.geometry import Joints
 from steelviz.workbench.quantities import quantity, vector
-from steelviz.workbench.row_table import kind_name, label_with_axis
+from steelviz.workbench.row_table import kind_name
 from steelviz.workbench.selection import RowPlace, Selection
 from steelviz.workbench.snapshot import VariantState
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from steelviz.analysis.rows import KIND_NAMES, row_label, row_units
+from steelviz.analysis.rows import KIND_NAMES, label_with_axis, row_units
 from steelviz.sim.geometry import Geometry
 from steelviz.workbench.quantities import quantity
 from steelviz.workbench.search import matches
@@ -145,14 +145,6 @@ def kind_name(geometry: Geometry, rows: Rows, i: int) -> str:
     if kind == RowKind.LIMIT and geometry.joints.kind[rows.joint[i]] in ("revolute", "prismatic"):
         return "upper limit" if rows.part[i] % 2 else "lower limit"
     return KIND_NAMES[kind]
-
-
-def label_with_axis(geometry: Geometry, rows: Rows, i: int) -> str:
-    """Tells apart the rows of one closure, where they lie along the world's axes."""
-    label, direction = row_label(geometry, rows, i), np.abs(rows.direction[i])
-    if rows.kind[i] != RowKind.CLOSURE or not direction.max() > 0.99:
-        return label
-    return f"{label} ({'xyz'[direction.argmax()]})"
 
 
 def _having(word: str, names: tuple[str, ...]) -> NDArray[np.bool_]:

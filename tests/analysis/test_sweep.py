@@ -103,6 +103,7 @@ def test_iterations_win_where_a_step_is_dear():
     """16 iterations cost 112/100 of 4, which buys a step of 100/112 and so an error of 0.199."""
     verdict = made_up(96.0, lambda n, h: h * h / n).verdict[0]
     assert verdict.startswith("More iterations win") and "0.199 mm with smaller steps" in verdict
+    assert "less than any smaller step that was tried" in verdict
 
 
 def test_a_noisy_clock_does_not_make_more_work_the_cheapest():

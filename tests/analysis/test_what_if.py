@@ -105,6 +105,14 @@ def test_a_repair_follows_an_overflow_from_one_buffer_to_the_next(engine):
     assert run.step_count == 1 and not run.overflow
 
 
+def test_one_repair_gives_room_for_the_whole_run():
+    cramped, roomy = (played(Run(SCENES["row-capacity"], variant), 240) for variant in (2, 0))
+    repair_overflow(cramped)
+    cramped.advance(240 - cramped.step_count)
+    assert not cramped.overflow
+    assert (cramped.frame().poses == roomy.frame().poses).all()
+
+
 @pytest.mark.parametrize(("step", "cause"), [(None, "no step"), (2, "had room"), (99, "step")])
 def test_with_nothing_to_repair_the_run_stays(step, cause):
     run = played(Run(toy(resting)), 10)
