@@ -74,7 +74,9 @@ class Actions:
         self.next_variant = make("Next variant", "]", lambda: bench.cycle_focus(1))
         self.previous_variant = make("Previous variant", "[", lambda: bench.cycle_focus(-1))
         self.hand_back = make("Hand back to the scene", "H", bench.hand_back, "hand-back-right")
-        self.revert = make("Revert edited options", "Ctrl+R", bench.revert_all, "undo-variant")
+        self.revert = make(
+            "Revert edited options", "Ctrl+R", bench.editor.revert_all, "undo-variant"
+        )
         self.deselect = make("Dismiss or deselect", "Esc", bench.back_out)
         self.frame = make(
             "Frame the selection", "Z", viewer.frame_selection, "image-filter-center-focus"
@@ -133,7 +135,7 @@ class Actions:
             action.setEnabled(len(snapshot.variants) > 1)
         self.ghosts.setChecked(self._viewer.layout is Layout.GHOSTS)
         self.hand_back.setEnabled(bool(variant and variant.held))
-        self.revert.setEnabled(self._bench.can_revert)
+        self.revert.setEnabled(self._bench.editor.can_revert)
 
 
 def add_groups(menu: QMenu, *groups: list[QAction]) -> None:

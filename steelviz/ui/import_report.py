@@ -45,7 +45,7 @@ class ImportReport(QWidget):
         for index, (name, words) in enumerate(_SWITCHES.items()):
             switch = self.switches[name] = QCheckBox(words)
             switch.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-            switch.clicked.connect(lambda on, name=name: bench.set_option(name, on))
+            switch.clicked.connect(lambda on, name=name: bench.editor.set_option(name, on))
             grid.addWidget(switch, *divmod(index, 2))
         self._scroller = Scroller()
         page = column(padded(column(self.stale, grid)), self._scroller, stretch=self._scroller)
@@ -56,7 +56,7 @@ class ImportReport(QWidget):
         self.stale.show_text(_STALE if is_stale(self._bench) else "")
         for name, switch in self.switches.items():
             switch.setVisible(name in variant.options)
-            if (option := variant.options.get(name)) and not self._bench.editing:
+            if (option := variant.options.get(name)) and not self._bench.editor.editing:
                 switch.setChecked(bool(variant.frame.settings[name]))
                 switch.setToolTip(tip(name, option.help, "A change starts the run over."))
         notes = scene.robot.report(variant.frame.settings)

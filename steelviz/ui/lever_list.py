@@ -96,7 +96,7 @@ class LeverLine(QWidget):
         self.field.setFixedSize(63, _HEIGHT)
         self.revert = Button(tooltip=tip(f"Let go: {option.none_means}"))
         self.revert.setIcon(icon("undo-variant", "edited"))
-        self.revert.clicked.connect(lambda: bench.set_option(option.name, None))
+        self.revert.clicked.connect(lambda: bench.editor.set_option(option.name, None))
         line = row(self.bar, self.field, self.revert, stretch=self.bar)
         line.setSpacing(3)
         self.setLayout(line)

@@ -130,7 +130,7 @@ class OptionEditor(QWidget):
         self.stands_out = False  # edited, or set by the scene
 
         def change(value: Value) -> None:
-            bench.set_option(option.name, value)
+            bench.editor.set_option(option.name, value)
 
         self.input: SwitchInput | ChoiceInput | NumberInput
         if option.choices or (option.type is bool and option.none_means):
@@ -138,7 +138,9 @@ class OptionEditor(QWidget):
         elif option.type is bool:
             self.input = SwitchInput(change)
         else:
-            self.input = NumberInput(option, lambda text: bench.type_option(option.name, text))
+            self.input = NumberInput(
+                option, lambda text: bench.editor.type_option(option.name, text)
+            )
         self.slider = SliderInput(option, change) if has_slider(option) else None
 
         label = breakable(option.name).replace(":", ":\N{ZERO WIDTH SPACE}")
@@ -146,7 +148,7 @@ class OptionEditor(QWidget):
         self.name = Text(f"{label} {unit}".strip(), wrap=True)
         self.revert = Button()
         self.revert.setIcon(icon("undo-variant", "edited"))
-        self.revert.clicked.connect(lambda: bench.revert(option.name))
+        self.revert.clicked.connect(lambda: bench.editor.revert(option.name))
         self.help = Text(role="note", wrap=True)
         self._unavailable = ""
         self._describe()

@@ -74,7 +74,7 @@ class OptionsPanel(Panel):
 
         self.target.activated.connect(bench.set_focus)
         self.edit_all.toggled.connect(self._set_edit_all)
-        self.revert_all.clicked.connect(bench.revert_all)
+        self.revert_all.clicked.connect(bench.editor.revert_all)
         self.search.textChanged.connect(self._filter)
         for switch in (self.only_changed, self.show_help):
             switch.setCheckable(True)
@@ -98,11 +98,11 @@ class OptionsPanel(Panel):
 
     def show_variant(self, variant: VariantState) -> None:
         bench = self.bench
-        if bench.editing:  # the editors are ahead of the snapshot
+        if bench.editor.editing:  # the editors are ahead of the snapshot
             self._shown = None
             return
         titles = [other.title for other in bench.snapshot.variants]
-        state = (bench.focus, titles, bench.notices, bench.edit_all, variant.frame.settings)
+        state = (bench.focus, titles, bench.notices, bench.editor.edit_all, variant.frame.settings)
         if state == self._shown:
             return
         self._shown = state
@@ -112,7 +112,7 @@ class OptionsPanel(Panel):
             self.target.setItemText(index, title)
             self.target.setItemData(index, tip(title), Qt.ItemDataRole.ToolTipRole)
         self.target.setCurrentIndex(bench.focus)
-        self.revert_all.setVisible(bench.can_revert)
+        self.revert_all.setVisible(bench.editor.can_revert)
         for editor in self.editors.values():
             editor.show_variant(variant)
         self._filter()
@@ -153,7 +153,7 @@ class OptionsPanel(Panel):
             self.scroller.verticalScrollBar().setValue(0)
 
     def _set_edit_all(self, wanted: bool) -> None:
-        self.bench.edit_all = wanted
+        self.bench.editor.edit_all = wanted
 
     def _filter(self) -> None:
         """A search looks into folded groups too."""

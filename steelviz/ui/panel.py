@@ -23,7 +23,7 @@ class Pace:
         context = (
             *(snapshot.lineup, snapshot.playing, snapshot.speed),
             *(bench.focus, bench.selection, bench.iteration, bench.notices),
-            *(bench.edit_all, bench.editing, bench.loading),
+            *(bench.editor.edit_all, bench.editor.editing, bench.loading),
         )
         waits = snapshot is self._snapshot or (snapshot.playing and now < self._next)
         if waits and context == self._context:

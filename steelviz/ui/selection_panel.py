@@ -34,11 +34,11 @@ class PropertyEditor(QWidget):
         super().__init__()
         option = shown.option
         self.name = Text(f"{shown.title} ({option.unit})", wrap=True)
-        self.input = NumberInput(option, lambda text: bench.type_option(option.name, text))
+        self.input = NumberInput(option, lambda text: bench.editor.type_option(option.name, text))
         self.input.setFixedHeight(22)
         self.revert = Button(tooltip="Back to the model's own value")
         self.revert.setIcon(icon("undo-variant", "edited"))
-        self.revert.clicked.connect(lambda: bench.set_option(option.name, None))
+        self.revert.clicked.connect(lambda: bench.editor.set_option(option.name, None))
         restarts = "A change starts the run over." if option.effect is Effect.RESTART else ""
         self.setToolTip(tip(option.name, option.help, restarts))
         self.input.setToolTip(self.toolTip())

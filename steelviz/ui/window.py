@@ -130,8 +130,8 @@ class Window(QMainWindow):
         make = partial(make_action, self)
         menus = {title: self.menuBar().addMenu(f"&{title}") for title in _MENUS}
         file, edit, run, time_menu, view, panels, help_menu = menus.values()
-        save = partial(self._ask_where, "Save run", SUFFIX, self.bench.save)
-        export = partial(self._ask_where, "Export replay", ".json", self.bench.export_replay)
+        save = partial(self._ask_where, "Save run", SUFFIX, self.bench.writer.save)
+        export = partial(self._ask_where, "Export replay", ".json", self.bench.writer.export_replay)
         self.save = make("Save run…", "Ctrl+S", save, "content-save-outline")
         self.export = make("Export replay…", "Ctrl+E", export, "export-variant")
         add_groups(

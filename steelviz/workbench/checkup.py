@@ -34,7 +34,7 @@ class Checkup(Study):
         self.outcome: Outcome | None = None
         self._branch: int | None = None
         self._edited = False
-        bench.on_change.append(self._note)
+        bench.editor.on_change.append(self._note)
 
     @property
     def stale(self) -> bool:
@@ -68,7 +68,9 @@ class Checkup(Study):
         if (index := self.index) is None or finding.fix is None:
             return
         self.bench.set_focus(index)
-        self.bench.change([(index, name, value) for name, value in finding.fix.settings.items()])
+        self.bench.editor.change(
+            [(index, name, value) for name, value in finding.fix.settings.items()]
+        )
         self.bench.reset()
         self.start()
 

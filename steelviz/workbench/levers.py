@@ -67,7 +67,7 @@ class ActuatorLever:
         return self.start if value is None else cast(float, value)
 
     def move(self, bench: Workbench, value: float) -> None:
-        bench.set_option(self.option.name, value)
+        bench.editor.set_option(self.option.name, value)
 
 
 Lever = JointLever | ActuatorLever
@@ -114,7 +114,7 @@ def type_value(bench: Workbench, lever: Lever, text: str) -> None:
         bench.tell(str(error))
         return
     if value is None:
-        bench.set_option(lever.option.name, None)
+        bench.editor.set_option(lever.option.name, None)
     else:
         lever.move(bench, cast(float, value))
 
@@ -124,6 +124,6 @@ def load_keyframe(bench: Workbench, name: str) -> None:
     if (variant := bench.variant) is None:
         return
     moved = (o.name for o in variant.options.values() if o.group in (ACTUATORS, POSITIONS))
-    bench.edit({KEYFRAME: name, **dict.fromkeys(moved)})
+    bench.editor.edit({KEYFRAME: name, **dict.fromkeys(moved)})
     if variant.frame.settings[KEYFRAME] == name:  # only a change restarts by itself
         bench.reset()

@@ -35,13 +35,13 @@ class PresetShelf:
     def apply(self, name: str) -> None:
         """To the variants that an edit goes to, as one edit."""
         bench = self._bench
-        indices = range(len(bench.snapshot.variants)) if bench.edit_all else [bench.focus]
+        indices = range(len(bench.snapshot.variants)) if bench.editor.edit_all else [bench.focus]
         changes: list[Change] = []
 
         def gather(index: int, settings: Mapping[str, Value]) -> None:
             changes.extend((index, setting, value) for setting, value in settings.items())
             if index == indices[-1]:
-                bench.change(changes)
+                bench.editor.change(changes)
 
         with self._telling():
             needed = partial(preset_changes, preset=self._file.load(name))

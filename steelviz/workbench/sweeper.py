@@ -33,7 +33,9 @@ class Sweeper(Study):
     def apply(self, trial: Trial) -> None:
         if (index := self.index) is not None:
             self.bench.set_focus(index)
-            self.bench.change([(index, name, value) for name, value in trial.settings.items()])
+            self.bench.editor.change(
+                [(index, name, value) for name, value in trial.settings.items()]
+            )
 
     def try_as_ghost(self, trial: Trial) -> None:
         if (index := self.index) is not None:

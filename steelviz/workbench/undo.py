@@ -28,7 +28,7 @@ class UndoStack:
         self._restoring: dict[_Place, Value] = {}  # by an undo or a redo that is on its way
         self._requests: deque[bool] = deque()  # True for an undo
         self._sending = False
-        bench.on_change.append(self._note)
+        bench.editor.on_change.append(self._note)
 
     @property
     def can_undo(self) -> bool:
@@ -54,7 +54,7 @@ class UndoStack:
 
     def poll(self, dragging: bool = False) -> None:
         """All that is changed while the user is `dragging`, as a slider, makes one entry."""
-        if self._bench.editing or dragging:
+        if self._bench.editor.editing or dragging:
             return
         self._restoring = {}
         self._record()
@@ -95,7 +95,7 @@ class UndoStack:
         indices = self._indices()
         changes = [(indices[k], n, v) for (k, n), v in self._restoring.items() if k in indices]
         self._sending = True
-        self._bench.change(changes)
+        self._bench.editor.change(changes)
         self._sending = False
         if all(index != self._bench.focus for index, _, _ in changes):
             self._bench.set_focus(changes[0][0])  # or the change would be out of sight

@@ -1,27 +1,22 @@
-"""The state behind the window, and all that a user can do to it."""
+"""The state behind the window: what is open, where it stands, and what has the focus."""
 
 from collections.abc import Callable, Mapping
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextlib import suppress
+from concurrent.futures import CancelledError, Future
 from dataclasses import replace
-from pathlib import Path
 from queue import SimpleQueue
 from typing import TypeVar
 
 from steelviz.analysis.breakpoints import Hit
-from steelviz.formats.replay import write_replay
-from steelviz.formats.saved import save_run
 from steelviz.sim.frame import Frame
 from steelviz.sim.run import Run
-from steelviz.sim.settings import find_option
 from steelviz.sim.solvers import ENGINES
+from steelviz.workbench.editor import Editor
 from steelviz.workbench.focus import carried_over, plainest
 from steelviz.workbench.iterations import after_iteration, iteration_count
 from steelviz.workbench.jobs import Job
 from steelviz.workbench.loading import Request, load
 from steelviz.workbench.player import Player
 from steelviz.workbench.selection import Selection
-from steelviz.workbench.session import Change
 from steelviz.workbench.snapshot import (
     Activity,
     Notice,
@@ -31,6 +26,7 @@ from steelviz.workbench.snapshot import (
     compared_with,
 )
 from steelviz.workbench.worker import Command, Worker
+from steelviz.workbench.writer import Writer
 from steelviz_solver import Value
 
 SPEEDS = (0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0)
@@ -48,16 +44,13 @@ class Workbench:
         self.focus = 0  # the variant that the panels show
         self.selection = Selection()
         self.iteration: int | None = None  # the viewport shows the rows as this one left them
-        self.edit_all = False  # an edit goes to every variant, and not to the focused one alone
         self.notices: tuple[Notice, ...] = ()  # until dismissed, or the user tries again
         self.request: Request | None = None  # what the open source came from
-        self.on_change: list[Callable[[list[Change]], None]] = []  # told before they are sent
         self._inbox: SimpleQueue[Notice] = SimpleQueue()
         self._worker = Worker(self._inbox.put)
-        self._exporter = ThreadPoolExecutor(1, "steelviz export")
+        self.editor, self.writer = Editor(self), Writer(self)
         self.wanted: Request | None = None  # the last one asked for, which may have failed
-        self._last_open = self._last_edit = 0  # their numbers among the commands sent
-        self._saved: Future[None] | None = None
+        self._last_open = 0  # its number among the commands sent
         self._stops_told: set[tuple[int, int]] = set()  # by a variant's key and its branch
         self._wants_trace = False
         self._traced: tuple[int, ...] = ()
@@ -96,18 +89,9 @@ class Workbench:
         return self.snapshot.handled < self._last_open
 
     @property
-    def editing(self) -> bool:
-        """Whether an edit is still on its way, so that the snapshot does not show it yet."""
-        return self.snapshot.handled < self._last_edit
-
-    @property
     def settled(self) -> bool:
         """Whether the snapshot shows the effect of every command so far."""
         return self.snapshot.handled == self._worker.sent
-
-    @property
-    def can_revert(self) -> bool:
-        return any(self.snapshot.variants[index].edits for index in self._edited())
 
     def poll(self) -> None:
         """Take the worker's newest snapshot."""
@@ -117,7 +101,7 @@ class Workbench:
                 self.focus, self.selection = plainest(self.snapshot), Selection()
         elif self.snapshot.lineup != before.lineup:
             self.focus = carried_over(self.focus, before.variants, self.snapshot.variants)
-            self.edit_all &= self.snapshot.variants[self.focus].fork is None
+            self.editor.edit_all &= self.snapshot.variants[self.focus].fork is None
         if self.snapshot.playing and not before.playing:
             self.iteration = None
         if self.snapshot.hit and self.snapshot.hit is not before.hit:
@@ -140,9 +124,13 @@ class Workbench:
 
     # Work for the worker
 
-    def send(self, command: Command, what: str = "Working") -> None:
-        """A command is meant for what the user sees, and is dropped if that has been replaced."""
+    def send(self, command: Command, what: str = "Working") -> int:
+        """A command is meant for what the user sees, and is dropped if that has been replaced.
+
+        Returns its number, which `snapshot.handled` reaches once it is done.
+        """
         self._worker.send(self._for_what_is_shown(command), what)
+        return self._worker.sent
 
     def ask(self, question: Callable[[Run], T], what: str, variant: int | None = None) -> Future[T]:
         """Put a question to a run, by default the focused one.
@@ -187,46 +175,16 @@ class Workbench:
     def open_scene(self, scene_id: str) -> None:
         self.open(Request(scene_id, device=self.device, engine=self.engine))
 
-    def export_replay(self, path: Path) -> None:
-        """Write every variant from its start to the end of its branch, while play goes on."""
-        if (scene := self.snapshot.scene) is None:
-            return
-        self.dismiss_notices()
-        frames = [replace(v.frame, label=v.title) for v in self.snapshot.variants]
-
-        def tell(written: Future[None]) -> None:
-            if error := written.exception():
-                self._inbox.put(Notice(f"The replay was not exported: {error}"))
-            else:
-                seconds = max(frame.samples.time[-1] for frame in frames)
-                self._inbox.put(Notice(f"Exported {seconds:.1f} s to {path}", Severity.INFO))
-
-        self._exporter.submit(write_replay, path, frames, scene).add_done_callback(tell)
-
-    def save(self, path: Path) -> None:
-        """Write the focused variant's model and history."""
-        self.dismiss_notices()
-
-        def write(run: Run) -> None:
-            save_run(path, run)
-            steps = run.timeline.last - run.timeline.first
-            self.tell(f"Saved {steps:,} steps to {path}", Severity.INFO)
-
-        self._saved = self.ask(write, "Saving")
-
     def close(self, timeout: float | None = None) -> bool:
         """Finish writing files, and end the worker. False if it is still busy after `timeout`."""
-        self._exporter.shutdown()
-        if self._saved:
-            with suppress(CancelledError):
-                self._saved.result()
+        self.writer.finish()
         return self._worker.stop(timeout)
 
     # Playback
 
     def toggle_play(self) -> None:
         """In the past, the variants that an edit would go to play on as new branches."""
-        branching = self._edited()
+        branching = self.editor.targets
         self.send(lambda player: player.toggle(branching), "Stepping")
 
     def toggle_playback(self) -> None:
@@ -339,49 +297,6 @@ class Workbench:
         else:
             self.selection = Selection()
 
-    # Options
-
-    def set_option(self, name: str, value: Value) -> None:
-        self.edit({name: value})
-
-    def edit(self, settings: Mapping[str, Value]) -> None:
-        self.change([(i, name, value) for i in self._edited() for name, value in settings.items()])
-
-    def change(self, changes: list[Change]) -> None:
-        """Make all of the changes, or none."""
-        self.dismiss_notices()
-        for listener in self.on_change:
-            listener(changes)
-        self.send(lambda player: player.edit(changes), "Applying the change")
-        self._last_edit = self._worker.sent
-
-    def type_option(self, name: str, text: str) -> None:
-        """Set an option from what the user typed. A refused value gives a notice."""
-        if self.variant is None:
-            return
-        self.dismiss_notices()
-        try:
-            value = find_option(self.variant.options, name).parse(text)
-        except (ValueError, NotImplementedError) as error:
-            self._inbox.put(Notice(str(error)))
-        else:
-            self.set_option(name, value)
-
-    def revert(self, name: str) -> None:
-        """Take an option back to each variant's own value."""
-        variants = self.snapshot.variants
-        self.change([(index, name, variants[index].authored.get(name)) for index in self._edited()])
-
-    def revert_all(self) -> None:
-        variants = self.snapshot.variants
-        self.change(
-            [
-                (i, name, variants[i].authored.get(name))
-                for i in self._edited()
-                for name in variants[i].edits
-            ]
-        )
-
     # The user's hand
 
     def act_on(self, variant: int, action: Callable[[Run], object], what: str = "Dragging") -> None:
@@ -396,10 +311,6 @@ class Workbench:
                 run.release(body)
 
         self.act_on(self.focus, release)
-
-    def _edited(self) -> list[int]:
-        """The variants that an edit goes to."""
-        return [i for i in range(len(self.snapshot.variants)) if self.edit_all or i == self.focus]
 
     def _for_what_is_shown(
         self, command: Callable[[Player], T], seeks: bool = False

@@ -131,7 +131,7 @@ def test_all_fits_at_1280_by_720_and_every_control_has_a_tooltip(user):
     user.open("loop-closure")
     for name, option in OPTIONS.items():  # makes a title far wider than the window
         if option.type is float:
-            user.bench.set_option(name, 0.123456)
+            user.bench.editor.set_option(name, 0.123456)
     user.bench.select_body(3)
     for tab in TABS:
         user.show_tab(tab)

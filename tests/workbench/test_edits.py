@@ -18,7 +18,7 @@ def values_of(bench, name):
 def test_an_edit_goes_to_the_focused_variant_and_keeps_its_state(bench):
     bench.open_paused("falling")
     bench.step(4)
-    bench.type_option("iterations", "7")
+    bench.editor.type_option("iterations", "7")
     assert values_of(bench, "iterations") == [2, 7, 12]
     assert bench.variant.frame.step == 4
     assert bench.variant.title == "iterations=7 (edited from: plain)"
@@ -26,22 +26,22 @@ def test_an_edit_goes_to_the_focused_variant_and_keeps_its_state(bench):
 
 def test_an_edit_to_all_reverts_to_each_variants_own_value(bench):
     bench.open_paused("falling")
-    bench.edit_all = True
-    bench.set_option("iterations", 7)
-    bench.set_option("baumgarte", 0.5)
+    bench.editor.edit_all = True
+    bench.editor.set_option("iterations", 7)
+    bench.editor.set_option("baumgarte", 0.5)
     assert values_of(bench, "iterations") == [7, 7, 7]
-    bench.revert("iterations")
+    bench.editor.revert("iterations")
     assert values_of(bench, "iterations") == [2, 12, 12]
-    bench.revert_all()
+    bench.editor.revert_all()
     assert values_of(bench, "baumgarte") == [0.2] * 3
-    assert not bench.can_revert
+    assert not bench.editor.can_revert
 
 
 def test_a_setting_from_the_command_line_shows_as_an_edit(bench):
     bench.open(Request("falling", [0], {"iterations": "9"}))
     bench.settle()
     assert bench.variant.title == "iterations=9 (edited from: few)"
-    bench.revert_all()
+    bench.editor.revert_all()
     assert values_of(bench, "iterations") == [2]
 
 
@@ -55,15 +55,15 @@ def test_a_setting_from_the_command_line_shows_as_an_edit(bench):
 )
 def test_unusual_values_can_be_typed(bench, name, text, value):
     bench.open_paused("resting")
-    bench.type_option(name, "0.5")
-    bench.type_option(name, text)
+    bench.editor.type_option(name, "0.5")
+    bench.editor.type_option(name, text)
     assert values_of(bench, name) == [value]
 
 
 @pytest.mark.parametrize("text", ["-1", "2.5", "many", "", "nan"])
 def test_a_bad_value_is_refused_by_name(bench, text):
     bench.open_paused("resting")
-    bench.type_option("iterations", text)
+    bench.editor.type_option("iterations", text)
     assert values_of(bench, "iterations") == [12]
     assert "iterations must be a whole number" in bench.notices[0].text
 
@@ -71,12 +71,12 @@ def test_a_bad_value_is_refused_by_name(bench, text):
 def test_a_rebuild_starts_every_variant_over_and_a_failed_one_changes_nothing(bench):
     bench.open_paused("rebuilt")
     bench.step(5)
-    bench.set_option("height", 9.0)
+    bench.editor.set_option("height", 9.0)
     assert values_of(bench, "height") == [1.0, 1.0]
     assert "too high" in bench.notices[0].text
     assert bench.variant.frame.step == 5
 
-    bench.set_option("height", 2.0)
+    bench.editor.set_option("height", 2.0)
     assert values_of(bench, "height") == [2.0, 1.0]
     assert [v.frame.step for v in bench.snapshot.variants] == [0, 0]
     assert [v.frame.poses[2, 2] for v in bench.snapshot.variants] == [2.0, 1.0]

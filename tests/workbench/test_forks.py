@@ -23,7 +23,7 @@ def compared(bench):
 def test_a_fork_with_no_edits_repeats_its_parent_and_catches_up_when_it_is_scrubbed(bench):
     bench.open_paused("resting")
     bench.step(30)
-    bench.set_option("iterations", 3)
+    bench.editor.set_option("iterations", 3)
     bench.step(130)
     bench.seek(20)
     bench.fork()
@@ -43,7 +43,7 @@ def test_an_edit_on_a_forks_first_step_takes_that_step_again_and_leaves_the_pare
     bench.settle()
     mass = float(bench.variant.frame.mass[0])
     name = f"body:{bench.variant.frame.geometry.bodies.label[0]}:mass"
-    bench.type_option(name, str(2 * mass))
+    bench.editor.type_option(name, str(2 * mass))
     fork, parent = compared(bench), bench.snapshot.variants[0]
     assert (fork.frame.step, parent.frame.step) == (30, 30)
     assert (fork.edits, parent.edits) == ({name: 2 * mass}, {})
@@ -55,11 +55,11 @@ def test_an_edit_on_a_forks_first_step_takes_that_step_again_and_leaves_the_pare
     assert [n.sum() * 240 / 9.81 for n in normal] == pytest.approx([mass, 2 * mass], rel=0.02)
     assert parting_note(fork).startswith("Parts at step 29.")
 
-    bench.set_option("iterations", -1)
+    bench.editor.set_option("iterations", -1)
     bench.settle()
     assert "iterations" in bench.notices[0].text
     assert (bench.variant.frame.step, bench.variant.edits) == (30, {name: 2 * mass})
-    bench.revert_all()
+    bench.editor.revert_all()
     assert (compared(bench).edits, bench.variant.fork.parting) == ({}, None)
 
 
@@ -110,7 +110,7 @@ def test_closing_a_fork_closes_its_own_and_drops_what_was_meant_for_it(bench):
     assert [variant.parent for variant in bench.snapshot.variants[3:]] == [2, 3, 0]
     bench.set_focus(4)
     TimeTravel(bench).close_fork(3)
-    bench.set_option("iterations", 5)
+    bench.editor.set_option("iterations", 5)
     bench.settle()
     assert [variant.parent for variant in bench.snapshot.variants] == [None, None, None, 0]
     assert (bench.focus, bench.notices) == (2, ())

@@ -85,7 +85,7 @@ def test_commands_for_a_scene_that_has_been_replaced_are_dropped(bench):
     bench.open_paused("falling")
     bench.set_focus(2)
     bench.open_scene("resting")
-    bench.set_option("iterations", 3)
+    bench.editor.set_option("iterations", 3)
     bench.settle()
     assert not bench.notices
     assert not bench.variant.edits
@@ -109,10 +109,10 @@ def test_progress_shows_and_a_close_does_not_wait_for_a_compile(bench, monkeypat
 
 def test_an_export_has_every_variant_under_a_true_label(bench, tmp_path):
     bench.open_paused("falling")
-    bench.set_option("iterations", 5)
+    bench.editor.set_option("iterations", 5)
     bench.step(16)
     bench.settle()
-    bench.export_replay(tmp_path / "out.json")
+    bench.writer.export_replay(tmp_path / "out.json")
     bench.until(lambda: bench.notices)
     assert bench.notices[0].severity is Severity.INFO
     variants = json.loads((tmp_path / "out.json").read_text())["variants"]
@@ -122,7 +122,7 @@ def test_an_export_has_every_variant_under_a_true_label(bench, tmp_path):
 
 def test_an_export_that_fails_says_so(bench, tmp_path):
     bench.open_paused("falling")
-    bench.export_replay(tmp_path / "missing" / "out.json")
+    bench.writer.export_replay(tmp_path / "missing" / "out.json")
     bench.until(lambda: bench.notices)
     assert bench.notices[0].severity is Severity.ERROR
     assert "out.json" in bench.notices[0].text

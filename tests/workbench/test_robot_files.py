@@ -120,7 +120,7 @@ def test_a_save_reloads_and_keeps_the_camera_the_selection_and_the_settings(
     viewer.follow_opening()
     viewer.camera = camera = viewer.camera.orbit(50, 20)
     bench.select_body(0)
-    bench.edit({"iterations": 3, "joint:shoulder:damping": 0.25, "lift": 0.5})
+    bench.editor.edit({"iterations": 3, "joint:shoulder:damping": 0.25, "lift": 0.5})
     look()
     assert bench.snapshot.opening == 1
 
@@ -138,7 +138,7 @@ def test_a_save_reloads_and_keeps_the_camera_the_selection_and_the_settings(
 
 
 def test_a_setting_that_no_longer_fits_is_named_and_the_rest_stay(bench, path, look):
-    bench.edit({"joint:wrist:damping": 0.25, "lift": 0.5, "iterations": 3})
+    bench.editor.edit({"joint:wrist:damping": 0.25, "lift": 0.5, "iterations": 3})
     look()
     path.write_text(MJCF.replace("wrist", "roll").replace('"lift"', '"hoist"'))
     look()

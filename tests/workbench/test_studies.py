@@ -25,7 +25,7 @@ def test_a_sweep_starts_with_the_settings_as_they_are_now(bench):
     bench.open_paused("cramped")
     bench.set_focus(1)
     bench.step(10)
-    bench.set_option("free_body_constraint_max", 64)
+    bench.editor.set_option("free_body_constraint_max", 64)
     sweeper = Sweeper(bench)
     sweeper.start("iterations=12", "penetration")
     bench.until(lambda: sweeper.activity is None)

@@ -62,7 +62,7 @@ def test_a_burst_of_seeks_costs_one(bench, monkeypatch):
 def test_stepping_and_playing_back_repeat_the_past_and_playing_on_branches_off(bench):
     bench.open_paused("resting")
     bench.step(20)
-    bench.set_option("iterations", 3)
+    bench.editor.set_option("iterations", 3)
     bench.step(20)
     bench.seek(15)
     bench.step(10)
@@ -153,7 +153,7 @@ def test_a_saved_run_opens_paused_where_it_stood(bench, tmp_path):
     bench.open_paused("resting")
     bench.step(30)
     bench.seek(20)
-    bench.save(path)
+    bench.writer.save(path)
     bench.until(lambda: bench.settled and bench.notices)
     assert "30 steps" in bench.notices[0].text
     rows = bench.variant.frame.report.rows
