@@ -1,9 +1,15 @@
 """A debugger for the Steel rigid-body solver. With no command, it opens the window."""
 
 import argparse
+import os
+import sys
 from typing import TextIO
 
 from steelviz.cli.arguments import Parser, add_source
+from steelviz.sim.errors import InputError
+
+# With none of these, Qt aborts the process.
+_DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
 
 
 def add_arguments(parser: Parser) -> None:
@@ -16,6 +22,9 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
         from steelviz.sources.opening import check_source
 
         check_source(arguments.source, *choices)
+
+    if sys.platform == "linux" and not any(map(os.environ.get, _DISPLAY_VARIABLES)):
+        raise InputError("there is no display for the window; the other commands need none")
 
     from steelviz.ui.app import run_window
 

@@ -23,6 +23,15 @@ _WORKER_GRACE = 1.0  # s
 _SWITCH_INTERVAL = 2e-4  # s
 
 
+def start_application() -> QApplication:
+    sys.setswitchinterval(_SWITCH_INTERVAL)
+    gc.freeze()  # or each full collection would stall the window to walk all that is imported
+    QSurfaceFormat.setDefaultFormat(surface_format())
+    app = QApplication(["steelviz"])
+    apply_theme(app)
+    return app
+
+
 def run_window(
     source: str | None = None,
     variants: Sequence[int] | None = None,
@@ -31,11 +40,7 @@ def run_window(
     engine: str | None = None,
 ) -> int:
     """Show a source, or else the first scene. Returns the exit status."""
-    sys.setswitchinterval(_SWITCH_INTERVAL)
-    gc.freeze()  # or each full collection would stall the window to walk all that is imported
-    QSurfaceFormat.setDefaultFormat(surface_format())
-    app = QApplication(["steelviz"])
-    apply_theme(app)
+    app = start_application()
     bench = Workbench(device)
     window = Window(bench)
     screen = app.primaryScreen().availableSize()

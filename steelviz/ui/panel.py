@@ -23,7 +23,7 @@ class Pace:
         context = (
             *(snapshot.lineup, snapshot.playing, snapshot.speed),
             *(bench.focus, bench.selection, bench.iteration, bench.notices),
-            *(bench.editor.edit_all, bench.editor.editing, bench.loading),
+            *(bench.editor.edit_all, bench.editor.editing, bench.editor.last_sent, bench.loading),
         )
         waits = snapshot is self._snapshot or (snapshot.playing and now < self._next)
         if waits and context == self._context:
@@ -47,9 +47,8 @@ class Panel(QWidget):
         self._lineup = 0
         self.menu_actions: dict[str, list[QAction]] = {}  # by the menu's title
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
-        self.setFocusPolicy(
-            Qt.FocusPolicy.ClickFocus
-        )  # a click anywhere ends the typing in a field
+        # A click anywhere ends the typing in a field.
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
 
     def set_on_screen(self, on_screen: bool) -> None:
         """Its dock tells it. To Qt, a panel behind another's tab still counts as visible."""

@@ -15,8 +15,8 @@ class Editor:
     def __init__(self, bench: "Workbench") -> None:
         self.edit_all = False  # an edit goes to every variant, and not to the focused one alone
         self.on_change: list[Callable[[list[Change]], None]] = []  # told before they are sent
+        self.last_sent = 0  # the number of the newest edit's command
         self._bench = bench
-        self._last_sent = 0
 
     @property
     def targets(self) -> list[int]:
@@ -27,7 +27,7 @@ class Editor:
     @property
     def editing(self) -> bool:
         """Whether an edit is still on its way, so that the snapshot does not show it yet."""
-        return self._bench.snapshot.handled < self._last_sent
+        return self._bench.snapshot.handled < self.last_sent
 
     @property
     def can_revert(self) -> bool:
@@ -45,7 +45,7 @@ class Editor:
         bench.dismiss_notices()
         for listener in self.on_change:
             listener(changes)
-        self._last_sent = bench.send(lambda player: player.edit(changes), "Applying the change")
+        self.last_sent = bench.send(lambda player: player.edit(changes), "Applying the change")
 
     def type_option(self, name: str, text: str) -> None:
         """Set an option from what the user typed. A refused value gives a notice."""

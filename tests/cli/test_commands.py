@@ -344,3 +344,11 @@ def test_a_bad_what_if_gets_one_line(steelviz, line, cause):
     outcome = steelviz(line)
     assert (outcome.status, outcome.out, outcome.err.count("\n")) == (2, "", 1)
     assert cause in outcome.err and "no command" not in outcome.err
+
+
+def test_with_no_display_the_window_says_so(steelviz, monkeypatch):
+    for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"):
+        monkeypatch.delenv(name, raising=False)
+    outcome = steelviz("loop-closure")
+    assert (outcome.status, outcome.err.count("\n")) == (2, 1)
+    assert "no display" in outcome.err

@@ -206,8 +206,10 @@ def test_one_click_repairs_an_overflow(user, where):
     user.press("Right")
     user.settle()
     needed = len(user.frame.report.rows) + len(user.frame.report.dropped)
-    user.press("Shift+Right")
-    user.settle()
+    for _ in range(10):
+        user.press("Right")
+        user.settle()
+        needed = max(needed, len(user.frame.report.rows) + len(user.frame.report.dropped))
     user.click(button)
     user.settle()
     assert user.bench.variant.edits == {"free_body_constraint_max": math.ceil(1.5 * needed)}

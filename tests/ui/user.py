@@ -1,10 +1,14 @@
 """Works the window as a person does. Events enter at the native window, and Qt routes them."""
 
+import time
+
 import numpy as np
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, QTimer
 from PySide6.QtGui import QHelpEvent, QImage, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QMessageBox, QTabBar, QToolTip
+
+from steelviz.ui.panel import Panel
 
 PATIENCE = 600_000  # ms; a cold compile on a busy machine fits
 LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
@@ -26,6 +30,9 @@ class User:
         """Wait until the worker has done all that was asked, and the panels show it."""
         self.until(lambda: self.bench.settled)
         self.window.tick()
+        for panel in self.window.findChildren(Panel):  # in play, it might wait for its turn
+            panel._pace._next = 0.0
+            panel.tick(time.monotonic())
         for _ in range(3):  # a layout's change reaches its parent's one round later
             QApplication.processEvents()
 
