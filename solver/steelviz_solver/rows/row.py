@@ -2,10 +2,12 @@
 
 import warp as wp
 
+from steelviz_solver.contacts.touches import responds
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import Plan, body_of
 from steelviz_solver.data.work import Form, Law, Row, Source, Work
+from steelviz_solver.dynamics.predict import is_skipped
 from steelviz_solver.spatial import inlined
 
 
@@ -63,12 +65,7 @@ def new_row(law: int, lower: float, upper: float) -> Row:
 @inlined
 def is_active(plan: Plan, given: Given, carry: Carry, body: int) -> bool:
     """Whether a row may move this body in this step."""
-    if body < 0:
-        return False
-    asleep = carry.clocks[plan.body_tree[body]].asleep
-    return given.cache.body_responds[body] and not (
-        asleep and given.tuning[0].sleep_skip_constraints
-    )
+    return responds(given, body) and not is_skipped(given, carry, plan.body_tree[body])
 
 
 @inlined
