@@ -19,6 +19,7 @@ from robot_files import (
     urdf,
     write,
 )
+from steelviz.render.inertia import inertia_boxes
 from steelviz.sim.geometry import ShapeKind
 
 BALL, BOX = '<sphere radius="0.05"/>', '<box size="0.2 0.2 0.1"/>'
@@ -180,9 +181,9 @@ def test_missing_and_impossible_masses_are_mended_by_name(tmp_path):
 def test_the_inertia_box_of_a_box_is_that_box(tmp_path):
     moments = [(0.2**2 + 0.1**2) / 3, (0.3**2 + 0.1**2) / 3, (0.3**2 + 0.2**2) / 3]
     run = opened(write(tmp_path, "a.urdf", urdf(link("a", inertia=moments, at="1 2 3"))))
-    parts = run.scene.robot.parts(run.settings)
-    assert parts.inertia_boxes[0] == pytest.approx([0.3, 0.2, 0.1], rel=1e-5)
-    assert parts.inertia_poses[0, :3] == pytest.approx([1, 2, 3])
+    _, (corners,) = inertia_boxes(run.frame())
+    assert np.ptp(corners, axis=0) / 2 == pytest.approx([0.3, 0.2, 0.1], rel=1e-5)
+    assert corners.mean(axis=0) == pytest.approx([1, 2, 3])
 
 
 @pytest.mark.parametrize(

@@ -4,15 +4,9 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import NDArray
-from scipy.spatial.transform import Rotation
-
 from steelviz.sources.robots.actuator import Actuator, Range
 from steelviz.sources.robots.controller import Controller
-from steelviz.sources.robots.masses import inertia_of
-from steelviz.sources.robots.setup import Setup
-from steelviz.sources.robots.skeleton import Dof, colliders
+from steelviz.sources.robots.skeleton import Dof
 from steelviz_scenes import Values
 
 
@@ -34,9 +28,6 @@ class Parts:
     actuators: tuple[Slider, ...]
     joints: tuple[JointPart, ...]  # one for each slide and hinge
     helpers: frozenset[int]  # bodies that the file does not have
-    collides: NDArray[np.bool_]  # for each shape
-    inertia_poses: NDArray[np.float64]  # (bodies, 7): centre of mass and principal axes
-    inertia_boxes: NDArray[np.float64]  # (bodies, 3): half sides of the even box of that inertia
 
 
 def describe(controller: Controller, values: Values) -> Parts:
@@ -51,10 +42,8 @@ def describe(controller: Controller, values: Values) -> Parts:
         Slider(name, _span(setup.actuators[index], joints), setup.actuators[index].start)
         for index, name in controller.actuator_names.items()
     )
-    collides = np.zeros(builder.shape_count, dtype=np.bool_)
-    collides[list(set(colliders(builder)) - setup.imported.twins)] = True
     helpers = frozenset(setup.imported.helpers)
-    return Parts(sliders, tuple(joints.values()), helpers, collides, *_inertia_boxes(setup))
+    return Parts(sliders, tuple(joints.values()), helpers)
 
 
 def _finite(bounds: Range, middle: float, reach: float) -> Range:
@@ -78,13 +67,3 @@ def _span(actuator: Actuator, joints: Mapping[int, JointPart]) -> Range:
     elif actuator.gain and math.isfinite(actuator.force_range[1]):
         reach = max(map(abs, actuator.force_range)) / abs(actuator.gain)
     return _finite(actuator.control_range, actuator.start, reach)
-
-
-def _inertia_boxes(setup: Setup) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    builder = setup.builder
-    moments, axes = np.linalg.eigh([inertia_of(builder, b) for b in range(builder.body_count)])
-    axes[..., 2] *= np.linalg.det(axes)[:, None]
-    mass = np.maximum(builder.body_mass, 1e-30)[:, None]
-    squares = 1.5 * (moments.sum(axis=1, keepdims=True) - 2.0 * moments) / mass
-    poses = np.hstack([np.array(builder.body_com), Rotation.from_matrix(axes).as_quat()])
-    return poses, np.sqrt(np.maximum(squares, 0.0))
