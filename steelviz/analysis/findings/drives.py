@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steelviz.analysis.findings.spatial import Array
 from steelviz.analysis.findings.stretch import Stretch
+from steelviz.sim.spatial import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,9 +7,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from steelviz.analysis.findings.finding import Figure, Severity
-from steelviz.analysis.findings.spatial import Array
 from steelviz.analysis.findings.stretch import RowTable, Stretch
 from steelviz.sim.settings import Settings
+from steelviz.sim.spatial import Array
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,11 +10,11 @@ from functools import cached_property
 import numpy as np
 
 from steelviz.analysis.findings.anatomy import Anatomy
-from steelviz.analysis.findings.spatial import Array, dot, length, to_world, with_world
 from steelviz.sim.acts import Act
 from steelviz.sim.probe import Probe
 from steelviz.sim.rows import row_keys
 from steelviz.sim.settings import Settings
+from steelviz.sim.spatial import Array, dot, length, to_world, with_world
 from steelviz_solver import RowKind, Rows, StepReport
 from steelviz_solver.data.cache import RENEWED_BY
 

@@ -18,8 +18,8 @@ from steelviz.analysis.findings.sighting import (
     subjects,
     warning_if,
 )
-from steelviz.analysis.findings.spatial import Array
 from steelviz.analysis.findings.stretch import Stretch
+from steelviz.sim.spatial import Array
 from steelviz_solver import RowKind
 
 _NO_LIMIT = 1e9  # Newton writes 1e10 for none

@@ -7,9 +7,9 @@ import numpy as np
 from steelviz.analysis.findings.finding import Figure, Severity, amount
 from steelviz.analysis.findings.remedies import round_up
 from steelviz.analysis.findings.sighting import Sighting, Tally, place_of_row
-from steelviz.analysis.findings.spatial import Array, length
 from steelviz.analysis.findings.stretch import Stretch
 from steelviz.sim.run import Run
+from steelviz.sim.spatial import Array, length
 from steelviz.sources.robots.masses import IMPOSSIBLE_INERTIA
 from steelviz.sources.robots.robot import RobotScene
 from steelviz_solver import RowKind

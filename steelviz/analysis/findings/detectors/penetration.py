@@ -13,9 +13,9 @@ from steelviz.analysis.findings.sighting import (
     subjects,
     warning_if,
 )
-from steelviz.analysis.findings.spatial import Array
 from steelviz.analysis.findings.stretch import RowTable, Stretch
 from steelviz.sim.settings import Settings
+from steelviz.sim.spatial import Array
 from steelviz_solver import RowKind
 
 _DEEP = 0.05  # of the smaller body's size

@@ -7,7 +7,9 @@ import numpy as np
 from steelviz.analysis.findings.finding import Figure, amount
 from steelviz.analysis.findings.remedies import better_solve, defaults_of
 from steelviz.analysis.findings.sighting import Sighting, graded, place_of_row
-from steelviz.analysis.findings.spatial import (
+from steelviz.analysis.findings.stretch import Stretch
+from steelviz.sim.settings import Settings
+from steelviz.sim.spatial import (
     IDENTITY,
     Array,
     dot,
@@ -16,8 +18,6 @@ from steelviz.analysis.findings.spatial import (
     to_world,
     with_world,
 )
-from steelviz.analysis.findings.stretch import Stretch
-from steelviz.sim.settings import Settings
 from steelviz_solver import RowKind
 
 _WINDOW = 0.25  # s; a shorter stretch cannot tell rest from motion

@@ -18,9 +18,9 @@ from steelviz.analysis.findings.sighting import (
     subjects,
     warning_if,
 )
-from steelviz.analysis.findings.spatial import Array
 from steelviz.analysis.findings.stretch import Stretch
 from steelviz.analysis.rows import KIND_NAMES
+from steelviz.sim.spatial import Array
 from steelviz_solver import RowKind
 
 _BAUMGARTE = 0.2  # the default, so that a change of the option does not move the bound

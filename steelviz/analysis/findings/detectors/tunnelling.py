@@ -15,7 +15,10 @@ from steelviz.analysis.findings.anatomy import Anatomy
 from steelviz.analysis.findings.finding import Figure, Severity, amount
 from steelviz.analysis.findings.remedies import defaults_of, round_up, shorter_step
 from steelviz.analysis.findings.sighting import Sighting
-from steelviz.analysis.findings.spatial import (
+from steelviz.analysis.findings.stretch import Stretch
+from steelviz.sim.geometry import ShapeKind
+from steelviz.sim.settings import Settings
+from steelviz.sim.spatial import (
     IDENTITY,
     Array,
     dot,
@@ -24,9 +27,6 @@ from steelviz.analysis.findings.spatial import (
     to_world,
     with_world,
 )
-from steelviz.analysis.findings.stretch import Stretch
-from steelviz.sim.geometry import ShapeKind
-from steelviz.sim.settings import Settings
 
 _BOX = np.array([[(corner >> axis) & 1 for axis in range(3)] for corner in range(8)])
 _BATCH = 2**18  # pairs times steps that are looked at together

@@ -3,8 +3,9 @@
 import numpy as np
 
 from steelviz.sim.newton_engine.places.layout import Layout, records
-from steelviz.sim.newton_engine.places.vectors import AXES, cross, rotate, unit
+from steelviz.sim.newton_engine.places.vectors import AXES, unit
 from steelviz.sim.newton_engine.terms import ARTICULATION, Array, Terms
+from steelviz.sim.spatial import cross, rotate
 from steelviz_solver import RowKind
 
 

@@ -4,8 +4,9 @@ import newton
 import numpy as np
 
 from steelviz.sim.newton_engine.places.layout import Layout, records
-from steelviz.sim.newton_engine.places.vectors import AXES, cross, unit
+from steelviz.sim.newton_engine.places.vectors import AXES, unit
 from steelviz.sim.newton_engine.terms import Array, Terms
+from steelviz.sim.spatial import cross
 from steelviz_solver import RowKind
 
 _CONTACT_KINDS = np.array([RowKind.CONTACT, *[RowKind.FRICTION] * 2, *[RowKind.ROLLING] * 2])

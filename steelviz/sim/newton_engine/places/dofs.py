@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from steelviz.sim.newton_engine.places.layout import Layout, records
-from steelviz.sim.newton_engine.places.vectors import AXES, SENSES, rotate
+from steelviz.sim.newton_engine.places.vectors import AXES, SENSES
 from steelviz.sim.newton_engine.terms import ARTICULATION, FREE_BODY, Array, Terms
+from steelviz.sim.spatial import rotate
 from steelviz_solver import RowKind
 
 

@@ -6,9 +6,9 @@ import numpy as np
 from newton import JointType
 
 from steelviz.sim.newton_engine.log import Log
-from steelviz.sim.newton_engine.places.vectors import rotate
 from steelviz.sim.newton_engine.private import OpenSteel
 from steelviz.sim.newton_engine.terms import Array
+from steelviz.sim.spatial import rotate
 
 SOURCE = np.dtype(
     [

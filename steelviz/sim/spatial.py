@@ -21,10 +21,18 @@ def length(vectors: Array) -> Array:
     return lengths
 
 
+def cross(a: Array, b: Array) -> Array:
+    """`np.cross` takes several times as long on a few vectors."""
+    ahead, behind = (1, 2, 0), (2, 0, 1)
+    return np.asarray(
+        a.take(ahead, -1) * b.take(behind, -1) - a.take(behind, -1) * b.take(ahead, -1)
+    )
+
+
 def rotate(quaternion: Array, vector: Array) -> Array:
     axis, w = quaternion[..., :3], quaternion[..., 3:]
-    twice = 2.0 * np.cross(axis, vector)
-    turned: Array = vector + w * twice + np.cross(axis, twice)
+    twice = 2.0 * cross(axis, vector)
+    turned: Array = vector + w * twice + cross(axis, twice)
     return turned
 
 
