@@ -1,37 +1,78 @@
-"""Writes a file whole, or not at all."""
+"""Reads a file whole, and writes one whole or not at all."""
 
 import os
+import secrets
+import shutil
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from steelviz.sim import limits
 from steelviz.sim.errors import InputError
 
+AnyPath = str | os.PathLike[str]
 
-def check_writable(path: str | os.PathLike[str]) -> None:
+
+def check_readable(path: AnyPath, most: int = limits.FILE_BYTES) -> None:
+    """Refuse what `read_whole` would, for a library that opens the file itself."""
+    with _explained("read", path):
+        facts = Path(path).stat()
+        if stat.S_ISDIR(facts.st_mode):
+            raise OSError(0, "it is a folder")
+        if not stat.S_ISREG(facts.st_mode):  # it may never end
+            raise OSError(0, "it is a pipe or a device, not a file")
+        if facts.st_size == 0:
+            raise OSError(0, "it is empty")
+        if facts.st_size > most:
+            raise OSError(0, f"its {facts.st_size:,} bytes are past the limit of {most:,}")
+        Path(path).open("rb").close()
+
+
+def read_whole(path: AnyPath, most: int = limits.FILE_BYTES) -> bytes:
+    check_readable(path, most)
+    with _explained("read", path):
+        return Path(path).read_bytes()
+
+
+def check_writable(path: AnyPath) -> None:
     """Refuse a path that cannot be written, ahead of long work whose result would be lost."""
     target = Path(path)
-    with _explained(path):
+    with _explained("write", path):
         if target.is_dir():
             raise OSError(0, "it is a folder")
         if not (_is_special(target) or os.access(target.parent, os.W_OK | os.X_OK)):
             raise OSError(0, "its folder is missing or read-only")
 
 
-def write_whole(path: str | os.PathLike[str], content: bytes) -> None:
-    """Write beside `path`, then rename, so that a failure leaves the old file as it was."""
+@contextmanager
+def replacing(path: AnyPath) -> Iterator[Path]:
+    """Yield an empty draft beside `path`, which takes its place if the block ends well.
+
+    Otherwise the old file stays as it was, and an `OSError` becomes an `InputError`.
+    """
     check_writable(path)
-    with _explained(path):
+    with _explained("write", path):
         if _is_special(Path(path)):  # a rename would replace it
-            Path(path).write_bytes(content)
+            yield Path(path)
             return
-        target = Path(path).resolve()  # through a link, to keep the link
-        draft = target.with_name(f".steelviz-{os.getpid()}.part")
+        target = Path(os.path.realpath(path))  # through a link, to keep the link
+        draft = target.with_name(f".steelviz-{secrets.token_hex(8)}.part")
+        draft.touch(exist_ok=False)
         try:
-            draft.write_bytes(content)
+            yield draft
+            with draft.open("rb+") as written:
+                os.fsync(written.fileno())  # or a power cut could leave the name on no data
+            with suppress(OSError):  # there may be no old file, or no modes on this disk
+                shutil.copymode(target, draft)
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def write_whole(path: AnyPath, content: bytes) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(content)
 
 
 def _is_special(path: Path) -> bool:
@@ -40,8 +81,8 @@ def _is_special(path: Path) -> bool:
 
 
 @contextmanager
-def _explained(path: str | os.PathLike[str]) -> Iterator[None]:
+def _explained(verb: str, path: AnyPath) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(f"cannot write {str(path)!r}: {error.strerror}") from error
+        raise InputError(f"cannot {verb} {str(path)!r}: {error.strerror or error}") from error
