@@ -1,6 +1,6 @@
 """Colours, as sRGB from 0 to 1. Readers with red-green colour blindness can tell them apart."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -53,6 +53,18 @@ LIGHT = Theme(
     paper=_rgb("#ffffff"),
     selection=_rgb("#f0a000"),
 )
+_COUNTERPARTS = dict(zip(map(to_hex, astuple(DARK)), astuple(LIGHT), strict=True))
+_LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
+_GAMMA = 2.2
+_BRIGHTEST = 0.26  # luminance; this has a contrast of 3 to 1 with an off-white
+
+
+def on_light(code: str) -> str:
+    """What a colour that was chosen for a dark ground becomes on a light one."""
+    color = np.array(_COUNTERPARTS.get(code) or _rgb(code))
+    luminance = max(float(_LUMINANCE @ color**_GAMMA), _BRIGHTEST)
+    return to_hex(color * (_BRIGHTEST / luminance) ** (1 / _GAMMA))
+
 
 # Okabe and Ito's palette, less the black, which a dark theme would hide.
 _VARIANTS = tuple(

@@ -1,8 +1,8 @@
 """The name and state of each variant, over its tile."""
 
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QMouseEvent
-from PySide6.QtWidgets import QFrame, QLabel, QWidget
+from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QFrame, QWidget
 
 from steelviz.render.layout import Layout
 from steelviz.ui.capacity_panel import RepairButton
@@ -18,15 +18,23 @@ MARGIN = 8  # pixels between a card and the edge of its tile
 _GHOST_WIDTH = 260
 
 
+class Dot(QWidget):
+    def __init__(self, variant: int) -> None:
+        super().__init__()
+        self._icon = variant_dot(variant)
+        self.setFixedSize(11, 15)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            self._icon.paint(painter, self.rect().adjusted(0, 2, 0, -2))
+
+
 class Caption(Card):
     clicked = Signal()
     parting_clicked = Signal()
 
     def __init__(self, parent: QWidget, bench: Workbench, index: int) -> None:
         super().__init__(parent)
-        dot = QLabel()
-        dot.setPixmap(variant_dot(index).pixmap(QSize(11, 15), self.devicePixelRatio()))
-        dot.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.label, self.edits = Text(), Text(role="edited")
         self.reading, self.trouble = Text(role="muted"), Text(role="alert")
         self.parting, self.iteration = Text(), Text(role="edited")
@@ -38,7 +46,7 @@ class Caption(Card):
         alarm = row(self.trouble, self.repair, stretch=self.trouble)
         lines = column(heading, self.edits, self.reading, self.parting, self.iteration, alarm)
         lines.setSpacing(1)
-        layout = row(dot)
+        layout = row(column(Dot(index), None))
         layout.addLayout(lines, 1)
         self.setLayout(padded(layout, 6, 4))
         self.setCursor(Qt.CursorShape.PointingHandCursor)

@@ -10,8 +10,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 from superqt import QFlowLayout
 
-from steelviz.ui.controls import Text, column, tip
-from steelviz.ui.theme import COLORS
+from steelviz.ui.controls import Text, Tinted, column, tip
+from steelviz.ui.theme import COLORS, follow_scheme, legible
 from steelviz.workbench.charts import Chart
 from steelviz.workbench.quantities import number
 
@@ -44,6 +44,14 @@ class UnitAxis(pg.AxisItem):  # type: ignore[misc]
         return [f"{value:g} {self._unit}".strip() for value in values]
 
 
+def color_frame(plot: pg.PlotWidget) -> None:
+    """Give a plot's ground and axes the present colours."""
+    plot.setBackground(COLORS["panel"])
+    for axis in map(plot.getAxis, ("left", "bottom")):
+        axis.setPen(COLORS["faint"])
+        axis.setTextPen(COLORS["muted"])
+
+
 class Key(QWidget):
     """The names of the curves, each beside its colour."""
 
@@ -64,8 +72,7 @@ class Key(QWidget):
         for old in self.findChildren(Text):
             old.setParent(None)
         for name, color in entries:
-            entry = Text(f"━ {name}")
-            entry.setStyleSheet(f"color: {color}; font-size: 11px;")
+            entry = Tinted(f"━ {name}", color)
             entry.setToolTip(tip(name))
             self._flow.addWidget(entry)
 
@@ -80,25 +87,24 @@ class ChartView(QWidget):
         self._symbols = symbols
         self._look: object = None
         self.lines: list[pg.PlotDataItem] = []
+        self._colors: list[str] = []
         self.title = Text(wrap=True)
         self.title.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.hint = Text(role="muted", wrap=True)
         self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         axes: dict[str, pg.AxisItem] = {"left": ValueAxis("left"), "bottom": UnitAxis(x_unit)}
-        self.plot = pg.PlotWidget(background=COLORS["panel"], axisItems=axes)
+        self.plot = pg.PlotWidget(axisItems=axes)
         self.plot.setToolTip("Drag to pan and scroll to zoom; the A in the corner follows again")
         self.plot.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.plot.setMenuEnabled(False)
         self.plot.showGrid(x=True, y=True, alpha=0.35)
         for axis in axes.values():
             axis.enableAutoSIPrefix(False)
-            axis.setPen(COLORS["faint"])
-            axis.setTextPen(COLORS["muted"])
             axis.setStyle(maxTickLevel=0)
         axes["left"].setTickDensity(1.4)
         axes["left"].setWidth(56)
         axes["bottom"].setTickDensity(0.6)
-        self.cursor_line = pg.InfiniteLine(pen=pg.mkPen(COLORS["ink"], style=Qt.PenStyle.DashLine))
+        self.cursor_line = pg.InfiniteLine()
         self.plot.scene().sigMouseClicked.connect(self._pick)
         self.key = Key()
         layout = column(self.title, self.plot, self.key, stretch=self.plot)
@@ -106,6 +112,7 @@ class ChartView(QWidget):
         layout.setSpacing(2)
         self.setLayout(layout)
         self.plot.hide()
+        follow_scheme(self._recolor)
 
     def show_chart(self, chart: Chart, cursor: float | None = None) -> None:
         self.title.setText(f"{chart.title} ({chart.unit})" if chart.unit else chart.title)
@@ -121,7 +128,9 @@ class ChartView(QWidget):
             # A logarithmic axis needs a whole decade in sight, or it would have no tick.
             self.plot.setLimits(minYRange=2.0 if chart.logarithmic else None)
             self.plot.enableAutoRange()
-            self.lines = [self._add_line(curve.color) for curve in chart.curves]
+            self._colors = [curve.color for curve in chart.curves]
+            self.lines = [self._add_line() for _ in chart.curves]
+            self._recolor()
         for line, curve in zip(self.lines, chart.curves, strict=True):
             finite = np.isfinite(curve.y)
             kept = slice(None if finite.any() else 0)  # pyqtgraph warns of a curve that is all NaN
@@ -139,11 +148,17 @@ class ChartView(QWidget):
         if not click.isAccepted() and box.sceneBoundingRect().contains(click.scenePos()):
             self.picked.emit(box.mapSceneToView(click.scenePos()).x())
 
-    def _add_line(self, color: str) -> pg.PlotDataItem:
-        line = self.plot.plot(pen=pg.mkPen(color), connect="finite", antialias=True)
+    def _recolor(self) -> None:
+        color_frame(self.plot)
+        self.cursor_line.setPen(COLORS["ink"], style=Qt.PenStyle.DashLine)
+        for line, color in zip(self.lines, map(legible, self._colors), strict=True):
+            line.setPen(color)
+            line.setSymbolBrush(color)
+
+    def _add_line(self) -> pg.PlotDataItem:
+        line = self.plot.plot(connect="finite", antialias=True)
         line.setSymbolSize(5)
         line.setSymbolPen(None)
-        line.setSymbolBrush(color)
         if self._symbols:
             line.setSymbol("o")
         else:

@@ -27,7 +27,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from steelviz.ui.theme import icon
+from steelviz.ui.theme import follow_scheme, icon, legible
 
 Box = TypeVar("Box", bound=QBoxLayout)
 
@@ -100,6 +100,18 @@ class Text(QLabel):
         """Take no room while there is nothing to say."""
         self.setText(text)
         self.setVisible(bool(text))
+
+
+class Tinted(Text):
+    """A small label in the colour of the curve or the mark that it names."""
+
+    def __init__(self, text: str, color: str) -> None:
+        super().__init__(text)
+        self._color = color
+        follow_scheme(self._recolor)
+
+    def _recolor(self) -> None:
+        self.setStyleSheet(f"Tinted {{ color: {legible(self._color)}; font-size: 11px; }}")
 
 
 class Field(QLineEdit):
@@ -210,6 +222,7 @@ class MenuButton(Button):
     def __init__(self, icon_name: str, tooltip: str, fill: Callable[[QMenu], None]) -> None:
         super().__init__(icon_name, tooltip)
         menu = QMenu(self)
+        menu.setToolTipsVisible(True)
         menu.aboutToShow.connect(menu.clear)
         menu.aboutToShow.connect(lambda: fill(menu))
         self.setMenu(menu)

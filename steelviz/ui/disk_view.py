@@ -5,7 +5,6 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from steelviz.render.palette import DARK, to_hex
 from steelviz.ui.controls import tip
 from steelviz.ui.theme import COLORS
 from steelviz.workbench.quantities import quantity
@@ -59,7 +58,7 @@ class DiskView(QWidget):
             painter.drawLine(QPointF(-half, 0), QPointF(half, 0))
             painter.drawLine(QPointF(0, -half), QPointF(0, half))
             points = [QPointF(scale * x, -scale * y) for x, y in np.nan_to_num(path).tolist()]
-            color = QColor(to_hex(DARK.selection))
+            color = QColor(COLORS["selection"])
             painter.setPen(QPen(color, 1))
             painter.setBrush(color)
             painter.drawPolyline(points)

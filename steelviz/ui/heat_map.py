@@ -5,7 +5,7 @@ from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from steelviz.analysis.rows import row_units
-from steelviz.render.palette import DARK, residual_colors, to_hex
+from steelviz.render.palette import residual_colors
 from steelviz.ui.controls import tip
 from steelviz.ui.images import to_image
 from steelviz.ui.theme import COLORS
@@ -68,7 +68,7 @@ class HeatMapView(QWidget):
             self._paint_numbers(painter, area, sweeps)
             if heat.selected is not None:
                 line = self.cell(heat.selected, 0).united(self.cell(heat.selected, sweeps - 1))
-                painter.setPen(QPen(QColor(to_hex(DARK.selection)), 2))
+                painter.setPen(QPen(QColor(COLORS["selection"]), 2))
                 painter.drawRect(line)
             if (iteration := self._bench.iteration) is not None and iteration <= sweeps:
                 painter.setPen(QPen(QColor(COLORS["ink"]), 2))

@@ -6,7 +6,7 @@ from PySide6.QtGui import QColor, QLinearGradient, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from steelviz.render.palette import DROPPED, RESIDUAL_TICKS, RESIDUAL_TITLE, scale_colors, to_hex
-from steelviz.ui.controls import Text, row, tip
+from steelviz.ui.controls import Text, Tinted, row, tip
 from steelviz.ui.theme import COLORS
 
 _WIDTH, _HEIGHT, _INSET = 230, 22, 18
@@ -37,8 +37,7 @@ class ResidualScale(QWidget):
 class Legend(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.dropped = Text("× dropped")
-        self.dropped.setStyleSheet(f"color: {to_hex(DROPPED)}; font-size: 11px;")
+        self.dropped = Tinted("× dropped", to_hex(DROPPED))
         self.setLayout(row(self.dropped, Text(RESIDUAL_TITLE, "note"), ResidualScale()))
         self.setToolTip(tip("Each mark is a row. Blue ones are solved; red ones did not converge."))
         self.dropped.hide()

@@ -6,14 +6,21 @@ import re
 from PySide6.QtCore import Qt
 
 from steelviz.ui.controls import Text, breakable
-from steelviz.ui.theme import COLORS
+from steelviz.ui.theme import COLORS, follow_scheme
 
 _NAME = re.compile(r"`([^`]+)`")
 
 
+class _Prose(Text):
+    def __init__(self, text: str) -> None:
+        super().__init__(wrap=True)
+        self._escaped = html.escape(breakable(text))
+        self.setTextFormat(Qt.TextFormat.RichText)
+        follow_scheme(self._recolor)
+
+    def _recolor(self) -> None:
+        self.setText(_NAME.sub(rf'<font color="{COLORS["accent_ink"]}">\1</font>', self._escaped))
+
+
 def prose(text: str) -> Text:
-    color = COLORS["accent_ink"]
-    label = Text(wrap=True)
-    label.setTextFormat(Qt.TextFormat.RichText)
-    label.setText(_NAME.sub(rf'<font color="{color}">\1</font>', html.escape(breakable(text))))
-    return label
+    return _Prose(text)

@@ -8,9 +8,9 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt, Signal
 
 from steelviz.analysis.sweep import Sweep, Trial
-from steelviz.ui.chart_view import ValueAxis
+from steelviz.ui.chart_view import ValueAxis, color_frame
 from steelviz.ui.controls import tip
-from steelviz.ui.theme import COLORS
+from steelviz.ui.theme import COLORS, follow_scheme
 
 _LEGEND = (
     "A circle raises no warning, a cross raises one, and the star is the cheapest circle.",
@@ -24,7 +24,7 @@ class SweepPlot(pg.PlotWidget):  # type: ignore[misc]
 
     def __init__(self) -> None:
         axes = {side: ValueAxis(side) for side in ("left", "bottom")}
-        super().__init__(background=COLORS["panel"], axisItems=axes)
+        super().__init__(axisItems=axes)
         self.setToolTip(tip(*_LEGEND))
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.setMenuEnabled(False)
@@ -33,18 +33,19 @@ class SweepPlot(pg.PlotWidget):  # type: ignore[misc]
         self.showGrid(x=True, y=True, alpha=0.35)
         for axis in axes.values():
             axis.enableAutoSIPrefix(False)
-            axis.setPen(COLORS["faint"])
-            axis.setTextPen(COLORS["muted"])
             axis.setStyle(maxTickLevel=0)
             axis.setLogMode(True)
-        self._front = pg.PlotCurveItem(pen=pg.mkPen(COLORS["faint"]), antialias=True)
+        self._front = pg.PlotCurveItem(antialias=True)
         self.points = pg.ScatterPlotItem(antialias=True)
         self.points.sigClicked.connect(self._pick)
         self.addItem(self._front)
         self.addItem(self.points)
+        self._shown: tuple[Sweep, int] | None = None
+        follow_scheme(self._recolor)
 
     def show_sweep(self, result: Sweep, chosen: int) -> None:
         """Trials that stopped or were refused have no place here, and are in the table alone."""
+        self._shown = result, chosen
         drawn = {i: trial for i, trial in enumerate(result.trials) if math.isfinite(trial.error)}
         most = max((trial.error for trial in drawn.values()), default=0.0) or 1.0
 
@@ -75,6 +76,12 @@ class SweepPlot(pg.PlotWidget):  # type: ignore[misc]
         unit = result.unit.partition(" or ")[0]
         self.setLabel("left", html.escape(f"{result.error} ({unit})" if unit else result.error))
         self.setLabel("bottom", "cost (s per simulated s)")
+
+    def _recolor(self) -> None:
+        color_frame(self)
+        self._front.setPen(COLORS["faint"])
+        if self._shown:
+            self.show_sweep(*self._shown)
 
     def _pick(self, _item: object, points: Any, _event: object) -> None:
         self.picked.emit(points[0].data())
