@@ -7,8 +7,8 @@ from typing import TextIO
 
 from steelviz.cli.arguments import Parser, add_source
 from steelviz.sim.errors import InputError
+from steelviz.ui.needs import no_display, no_library
 
-# With none of these, Qt aborts the process.
 _DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
 
 
@@ -24,8 +24,12 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
         check_source(arguments.source, *choices)
 
     if sys.platform == "linux" and not any(map(os.environ.get, _DISPLAY_VARIABLES)):
-        raise InputError("there is no display for the window; the other commands need none")
-
-    from steelviz.ui.app import run_window
+        raise InputError(no_display("DISPLAY is not set"))
+    try:
+        from steelviz.ui.app import run_window
+    except ImportError as error:
+        if error.path is None:  # not the loader's, of a compiled module
+            raise
+        raise InputError(no_library(str(error))) from error
 
     return run_window(arguments.source, *choices)

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from PySide6.QtGui import QSurfaceFormat
 from PySide6.QtWidgets import QApplication
 
+from steelviz.ui.display import connect_to_display
 from steelviz.ui.theme import apply_theme
 from steelviz.ui.viewport import surface_format
 from steelviz.ui.window import Window
@@ -27,7 +28,7 @@ def start_application() -> QApplication:
     sys.setswitchinterval(_SWITCH_INTERVAL)
     gc.freeze()  # or each full collection would stall the window to walk all that is imported
     QSurfaceFormat.setDefaultFormat(surface_format())
-    app = QApplication(["steelviz"])
+    app = connect_to_display()
     apply_theme(app)
     return app
 

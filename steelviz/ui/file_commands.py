@@ -1,6 +1,7 @@
 """Opening files: from the File menu, by a drop, and again when they are saved."""
 
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,7 +18,16 @@ from steelviz.workbench.reloading import Reloader
 if TYPE_CHECKING:
     from steelviz.ui.window import Window
 
-_PATTERNS = " ".join(f"*{suffix}" for suffix in (*SUFFIXES, SUFFIX))
+_KINDS = {
+    "Robots": SUFFIXES,
+    "Scripts and scenes": (".py",),
+    "Saved runs": (SUFFIX,),
+    "Replays": (".json",),
+}
+_FILTERS = [
+    f"{title} ({' '.join(f'*{suffix}' for suffix in suffixes)})"
+    for title, suffixes in {"All sources": chain(*_KINDS.values()), **_KINDS}.items()
+]
 
 
 class FileCommands(QObject):
@@ -42,16 +52,15 @@ class FileCommands(QObject):
             return False
         files = [url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()]
         if files:
-            event.setDropAction(
-                Qt.DropAction.CopyAction
-            )  # after a move, its source would delete it
+            # After a move, its source would delete it.
+            event.setDropAction(Qt.DropAction.CopyAction)
             event.accept()
             if event.type() == QEvent.Type.Drop:
                 self._open(files[0])
         return bool(files)
 
     def _ask_what_to_open(self) -> None:
-        kinds = f"Robots and saved runs ({_PATTERNS});;All files (*)"
+        kinds = ";;".join([*_FILTERS, "All files (*)"])
         dialog = QFileDialog(self._window, "Open", str(self._window.folder), kinds)
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.setFileMode(QFileDialog.FileMode.ExistingFile)

@@ -1,0 +1,71 @@
+"""What the window remembers from one start to the next. Nothing here is worth an error message."""
+
+import json
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from steelviz.formats.files import read_whole, write_whole
+from steelviz.sim.errors import InputError
+
+VERSION = 1
+_MOST_RECENT = 10
+_MOST_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Remembered:
+    scheme: str = ""
+    geometry: str = ""
+    layout: str = ""
+    recent: tuple[str, ...] = ()  # absolute paths, the newest first
+
+
+class Preferences:
+    """With no path, they last as long as the window."""
+
+    def __init__(self, path: Path | None = None) -> None:
+        self.now = _read(path) if path else Remembered()
+        self._path = path
+        self._writer = ThreadPoolExecutor(1, "steelviz preferences")
+
+    def change(self, how: Callable[[Remembered], Remembered]) -> None:
+        self.now = how(self.now)
+        if self._path:
+            self._writer.submit(_rewrite, self._path, how)
+
+    def add_recent(self, file: Path) -> None:
+        def moved_up(old: Remembered) -> Remembered:
+            return replace(old, recent=tuple(dict.fromkeys((name, *old.recent)))[:_MOST_RECENT])
+
+        name = str(file.absolute())
+        self.change(moved_up)
+
+    def finish(self) -> None:
+        """Wait until the file has every change so far."""
+        self._writer.submit(lambda: None).result()
+
+
+def _read(path: Path) -> Remembered:
+    """An entry that is damaged has its default."""
+    try:
+        stored = json.loads(read_whole(path, _MOST_BYTES))
+    except (InputError, ValueError, RecursionError):
+        return Remembered()
+    if not isinstance(stored, dict) or stored.get("version") != VERSION:
+        return Remembered()
+    texts = [stored.get(name) for name in ("scheme", "geometry", "layout")]
+    scheme, geometry, layout = (text if isinstance(text, str) else "" for text in texts)
+    listed = stored["recent"] if isinstance(stored.get("recent"), list) else []
+    recent = [name for name in listed if isinstance(name, str) and Path(name).is_absolute()]
+    return Remembered(scheme, geometry, layout, tuple(recent[:_MOST_RECENT]))
+
+
+def _rewrite(path: Path, how: Callable[[Remembered], Remembered]) -> None:
+    """The file is read afresh, since another window may have changed it."""
+    with suppress(OSError, InputError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        stored = {"version": VERSION, **asdict(how(_read(path)))}
+        write_whole(path, json.dumps(stored, indent=2).encode())
