@@ -1,4 +1,4 @@
-"""What all tests share: a quiet Warp, repeatable property tests, and the shared folder."""
+"""What all tests share: a quiet Warp, repeatable property tests, their own home, the shared folder."""
 
 from pathlib import Path
 
@@ -12,6 +12,27 @@ start_warp()
 # No deadline: the first example of a test may have to wait for a kernel to compile.
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=25)
 settings.load_profile("seeded")
+
+
+def _move_home(patch, folder):
+    """All but the cache, which holds the compiled kernels."""
+    for kind in ("config", "data", "state"):
+        patch.setenv(f"XDG_{kind.upper()}_HOME", str(folder / kind))
+    return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def session_home(tmp_path_factory):
+    """For the fixtures that outlive a test."""
+    with pytest.MonkeyPatch.context() as patch:
+        yield _move_home(patch, tmp_path_factory.mktemp("home"))
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory):
+    """No test reads or writes the settings, presets or autosaves of the user, or another test's."""
+    with pytest.MonkeyPatch.context() as patch:
+        yield _move_home(patch, tmp_path_factory.mktemp("home"))
 
 
 @pytest.fixture(scope="session")

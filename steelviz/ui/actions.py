@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 
 from steelviz.render.layout import Layout
 from steelviz.render.view import Overlay
+from steelviz.ui.controls import tip
 from steelviz.ui.theme import icon
 from steelviz.workbench.time_travel import TimeTravel
 from steelviz.workbench.viewer import Viewer
@@ -34,7 +35,8 @@ def make_action(
     action = QAction(text, owner)
     action.setShortcuts(QKeySequence.listFromString(keys) if keys else [])
     shortcut = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
-    action.setToolTip(f"{text.rstrip('…')} ({shortcut})" if shortcut else text)
+    words = text.replace("&&", "&").rstrip("…")
+    action.setToolTip(tip(f"{words} ({shortcut})" if shortcut else words))
     if icon_name:
         action.setIcon(icon(icon_name))
     action.triggered.connect(lambda _checked=False: slot())

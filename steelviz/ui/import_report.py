@@ -10,7 +10,7 @@ from steelviz.sources.robots.report import Kind, Note
 from steelviz.sources.robots.robot import RobotScene
 from steelviz.ui.controls import Scroller, Text, breakable, column, padded, tip
 from steelviz.ui.prose import prose
-from steelviz.ui.theme import COLORS
+from steelviz.ui.theme import COLORS, follow_scheme
 from steelviz.workbench.outline import named
 from steelviz.workbench.reloading import is_stale
 from steelviz.workbench.snapshot import VariantState
@@ -90,21 +90,23 @@ class NoteCard(QFrame):
         lines = column(prose(note.text), self.names)
         lines.setSpacing(2)
         self.setLayout(padded(lines, 6, 3))
-        self._list(_FEW if len(note.names) > _FEW + 1 else len(note.names))
+        self._count = _FEW if len(note.names) > _FEW + 1 else len(note.names)
+        follow_scheme(self._list)
 
-    def _list(self, count: int) -> None:
+    def _list(self) -> None:
         link = '<a href="{}" style="color: {}; text-decoration: none">{}</a>'.format
-        texts = [html.escape(breakable(name)) for name in self.note.names[:count]]
+        texts = [html.escape(breakable(name)) for name in self.note.names[: self._count]]
         shown = [
             link(index, COLORS["ink"], text) if self._selections[index] else text
             for index, text in enumerate(texts)
         ]
-        if more := len(self.note.names) - count:
+        if more := len(self.note.names) - self._count:
             shown.append(link("all", COLORS["accent_ink"], f"and&nbsp;{more}&nbsp;more"))
         self.names.show_text(", ".join(shown))
 
     def _follow(self, target: str) -> None:
         if target == "all":
-            self._list(len(self.note.names))
+            self._count = len(self.note.names)
+            self._list()
         elif selection := self._selections[int(target)]:
             self._bench.selection = selection

@@ -3,12 +3,11 @@
 from collections.abc import Iterable
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 
 from steelviz.ui.controls import SearchField, Text, column, padded, tip
 from steelviz.ui.panel import Panel
-from steelviz.ui.theme import COLORS
+from steelviz.ui.theme import mute
 from steelviz.workbench.search import grouped_scenes, scene_matches
 from steelviz.workbench.workbench import Workbench
 from steelviz_scenes import Scene
@@ -54,7 +53,7 @@ class ScenesPanel(Panel):
         font = group.font(0)
         font.setBold(True)
         group.setFont(0, font)
-        group.setForeground(0, QColor(COLORS["muted"]))
+        mute(group)
         group.setFlags(Qt.ItemFlag.ItemIsEnabled)
         for scene in scenes:
             item = self.items[scene.id] = QTreeWidgetItem(group, [f"  {scene.title}"])

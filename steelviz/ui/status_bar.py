@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSizePolicy, QStatusBar
 from superqt import QElidingLabel
 
@@ -20,6 +21,7 @@ class StatusBar(QStatusBar):
         self._bench, self._viewer, self._show_capacity = bench, viewer, show_capacity
         self._overflowing = 0
         self.hint = QElidingLabel()
+        self.hint.setTextFormat(Qt.TextFormat.PlainText)
         self.hint.setProperty("role", "muted")
         self.hint.setContentsMargins(8, 0, 0, 0)
         self.legend = Legend()

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QFileDialog, QLineEdit, QMainWindow, QMessageBox, 
 
 from steelviz.formats.saved import SUFFIX
 from steelviz.ui.actions import Actions, add_groups, make_action
+from steelviz.ui.appearance import Appearance
 from steelviz.ui.breakpoints_panel import BreakpointsPanel
 from steelviz.ui.capacity_panel import CapacityPanel
 from steelviz.ui.controls import column
@@ -34,6 +35,8 @@ from steelviz.ui.sweep_panel import SweepPanel
 from steelviz.ui.timeline_panel import TimelinePanel
 from steelviz.ui.transport import Transport
 from steelviz.ui.viewport import Viewport
+from steelviz.workbench.faults import contained
+from steelviz.workbench.preferences import Preferences
 from steelviz.workbench.time_travel import TimeTravel
 from steelviz.workbench.viewer import Viewer
 from steelviz.workbench.workbench import Workbench
@@ -48,11 +51,12 @@ _ABOUT = (
 
 
 class Window(QMainWindow):
-    def __init__(self, bench: Workbench) -> None:
+    def __init__(self, bench: Workbench, preferences: Preferences | None = None) -> None:
         super().__init__()
-        self.bench = bench
+        self.bench, self.preferences = bench, preferences or Preferences()
         self.viewer = Viewer(bench)
         self.travel = TimeTravel(bench)
+        self.appearance = Appearance(self, self.viewer, self.preferences)
         self.commands = Actions(self, bench, self.viewer, self.travel)
         self.folder = Path.cwd()
 
@@ -100,35 +104,43 @@ class Window(QMainWindow):
     def start(self, width: int, height: int) -> None:
         self.resize(width, height)
         self.docks.arrange()
+        self.appearance.restore_layout()
         self.show()
         self._beat.start()
 
     def tick(self) -> None:
         now = time.monotonic()
-        self.bench.poll()
-        self.travel.poll()
-        self.files.tick(now)
-        self.commands.refresh()
-        self.viewport.tick(now)
-        self.status.refresh()
-        for panel in self._panels:
-            panel.poll(now)
-            panel.tick(now)
+        steps: list[Callable[[], None]] = [
+            self.bench.poll,
+            self.travel.poll,
+            partial(self.files.tick, now),
+            self.commands.refresh,
+            partial(self.viewport.tick, now),
+            self.status.refresh,
+            *(partial(step, now) for panel in self._panels for step in (panel.poll, panel.tick)),
+        ]
+        for step in steps:
+            with contained():  # one part's fault must not freeze the others
+                step()
         scene = self.bench.snapshot.scene
         for action in (self.save, self.export):
             action.setEnabled(scene is not None)
         if scene and (request := self.bench.request):
             name = scene.title if request.source in SCENES else Path(request.source).name
-            self.setWindowTitle(f"{name} – steelviz")
+            self.setWindowTitle(f"{name} – steelviz".replace("[*]", "[*][*]"))  # Qt's placeholder
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self._beat.stop()
+        self.appearance.store_layout()
+        self.preferences.finish()
         self.viewport.release_graphics()
         super().closeEvent(event)
 
     def _add_menus(self) -> None:
         make = partial(make_action, self)
         menus = {title: self.menuBar().addMenu(f"&{title}") for title in _MENUS}
+        for menu in menus.values():
+            menu.setToolTipsVisible(True)
         file, edit, run, time_menu, view, panels, help_menu = menus.values()
         save = partial(self._ask_where, "Save run", SUFFIX, self.bench.writer.save)
         export = partial(self._ask_where, "Export replay", ".json", self.bench.writer.export_replay)
@@ -151,6 +163,7 @@ class Window(QMainWindow):
         for panel in self._panels:
             for title, actions in panel.menu_actions.items():
                 add_groups(menus[title], actions)
+        add_groups(view, [self.appearance.menu.menuAction()])
         add_groups(edit, [self.commands.revert])
         add_groups(file, [make("Quit", "Ctrl+Q", self.close)])
         find_option = partial(self._search, self.options, self.options.search)
