@@ -1,8 +1,7 @@
-"""Breakpoints on physics. Their text is matched against a few forms, and never run as code."""
+"""Breakpoints on physics: what each form measures in a run, and when it fires."""
 
 import math
 import operator
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from steelviz.analysis.breakpoint_forms import FORMS, Form, body_pairs, read_form, split_call
 from steelviz.analysis.rows import KIND_NAMES, row_label
 from steelviz.analysis.units import size_of
 from steelviz.sim.errors import InputError
@@ -22,20 +22,8 @@ from steelviz.sim.tape import TapedScene
 from steelviz_solver import RowKind, Rows
 from steelviz_solver.option import suggest
 
-FORMS = (
-    "residual > 0.1",
-    "residual(closure) > 1 mm/s",
-    "overflow",
-    "penetration > 2 mm",
-    "speed(BODY) > 3 m/s",
-    "angular_speed(BODY) > 90 deg/s",
-    "contact(BODY, BODY)",
-    "METRIC < 0.5",
-)
+__all__ = ["FORMS", "Breakpoint", "Hit", "Watch", "parse_breakpoint"]
 
-_COMPARISON = re.compile(r"(?P<left>.*)(?P<sign>[<>]=?)(?P<right>[^<>()]*)", re.DOTALL)
-_AMOUNT = re.compile(r"(?P<number>[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(?P<unit>\S*)")
-_CALL = re.compile(r"(?P<name>\w+)\s*\((?P<argument>.*)\)", re.DOTALL)
 _SIGNS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 _SPEEDS = {"speed": (slice(0, 3), "m/s"), "angular_speed": (slice(3, 6), "rad/s")}
 _WORLD = -1
@@ -118,32 +106,23 @@ def parse_breakpoint(text: str, run: Run) -> Breakpoint:
 
 
 def _parse(text: str, run: Run) -> Callable[[Probe], _Seen | None]:
-    if comparison := _COMPARISON.fullmatch(text):
-        left, sign, right = (part.strip() for part in comparison.groups())
-        return _comparison(left, _quantity(left, run), sign, right)
-    if text == "overflow":
+    form = read_form(text)
+    if form.sign:
+        return _comparison(form, _quantity(form.subject, run))
+    if form.subject == "overflow":
         return _overflow
-    if (call := _CALL.fullmatch(text)) and call["name"] == "contact":
-        return partial(_contact, _two_bodies(call["argument"], run.geometry))
-    hint = suggest(text.partition("(")[0], ("overflow", "contact"))
-    raise InputError(f"the forms are {'; '.join(FORMS)}{hint}")
+    return partial(_contact, _two_bodies(form.subject, run.geometry))
 
 
-def _comparison(
-    name: str, quantity: _Quantity, sign: str, amount: str
-) -> Callable[[Probe], _Seen | None]:
-    parts = _AMOUNT.fullmatch(amount)
-    if parts is None or not math.isfinite(bound := float(parts["number"])):
-        raise InputError(f"a number must follow {sign}, not {amount!r}")
-    unit = parts["unit"] or quantity.units[0]
-    size = size_of(unit, quantity.units, name)
+def _comparison(form: Form, quantity: _Quantity) -> Callable[[Probe], _Seen | None]:
+    size = size_of(form.unit or quantity.units[0], quantity.units, form.subject)
 
     def test(probe: Probe) -> _Seen | None:
         value = quantity.measure(probe) / size
-        if not _SIGNS[sign](value, bound):
+        if not _SIGNS[form.sign](value, form.number):
             return None
         seen = quantity.locate(probe)
-        shown = parts["unit"] or quantity.units[-1 if seen.angular else 0]
+        shown = form.unit or quantity.units[-1 if seen.angular else 0]
         return replace(seen, what=" ".join(filter(None, (f"it is {value:.4g}", shown, seen.what))))
 
     return test
@@ -155,8 +134,7 @@ def _quantity(text: str, run: Run) -> _Quantity:
     if text == "penetration":
         return _of_rows(("m",), lambda rows: -rows.error * (rows.kind == RowKind.CONTACT))
     metrics = run.frame().samples.units
-    call = None if text in metrics else _CALL.fullmatch(text)
-    name, argument = (call["name"], _unquoted(call["argument"])) if call else ("metric", text)
+    name, argument = ("metric", text) if text in metrics else split_call(text)
     if name == "residual":
         kind = _index(argument, KIND_NAMES, "kind of row")
         return _of_rows(("m/s", "rad/s"), lambda rows: rows.residual * (rows.kind == kind))
@@ -172,7 +150,8 @@ def _quantity(text: str, run: Run) -> _Quantity:
             raise InputError("a saved run holds no code to measure a metric with")
         return _Quantity((metrics[argument],), lambda probe: probe.metric(argument))
     known = ("residual", "penetration", *(f"{speed}(BODY)" for speed in _SPEEDS), *metrics)
-    hint = suggest(text, known) or f"; there are {', '.join(known)}"
+    hint = suggest(argument if name == "metric" else name, (*_SPEEDS, *known))
+    hint = hint or f"; there are {', '.join(known)}"
     raise InputError(f"there is no quantity {text!r}{hint}")
 
 
@@ -221,11 +200,9 @@ def _at_row(geometry: Geometry, rows: Rows, i: int) -> _Seen:
     return _Seen(what, int(rows.bodies[i, 0]), int(row_keys(rows)[i]), bool(rows.angular[i]))
 
 
-def _two_bodies(text: str, geometry: Geometry) -> tuple[int, int]:
-    """A label may have commas of its own, so each comma is tried."""
+def _two_bodies(subject: str, geometry: Geometry) -> tuple[int, int]:
     error = InputError("contact takes two bodies, with a comma between them")
-    for comma in re.finditer(",", text):
-        names = (_unquoted(text[: comma.start()]), _unquoted(text[comma.end() :]))
+    for names in body_pairs(subject):
         try:
             a, b = (_body(name, geometry, or_world=True) for name in names)
         except InputError as unknown:
@@ -246,7 +223,7 @@ def _body(name: str, geometry: Geometry, or_world: bool = False) -> int:
         ending = [body for body, label in enumerate(labels) if label.endswith(f"/{name}")]
         if len(ending) == 1:
             return ending[0]
-    return _index(name, labels, "body")
+    return _index(name, (*labels, *["world"] * or_world), "body")
 
 
 def _index(name: str, known: tuple[str, ...], noun: str) -> int:
@@ -255,8 +232,3 @@ def _index(name: str, known: tuple[str, ...], noun: str) -> int:
         hint = suggest(name, known) or f"; there are {some}"
         raise InputError(f"there is no {noun} {name!r}{hint}")
     return known.index(name)
-
-
-def _unquoted(text: str) -> str:
-    text = text.strip()
-    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text

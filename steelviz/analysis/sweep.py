@@ -9,10 +9,11 @@ import numpy as np
 
 from steelviz.analysis.findings import Progress, Severity, check_run
 from steelviz.analysis.trials import Sweep, Trial, label_of, steadied
+from steelviz.sim import limits
 from steelviz.sim.errors import InputError
 from steelviz.sim.probe import Probe
 from steelviz.sim.run import Run
-from steelviz.sim.settings import Settings, refusals
+from steelviz.sim.settings import Settings, refusals, steps_of
 from steelviz.sim.tape import TapedScene
 from steelviz_solver import RowKind, Value
 from steelviz_solver.option import suggest
@@ -21,7 +22,6 @@ __all__ = ["Sweep", "Trial", "error_names", "iterations_or_steps", "parse_vary",
 
 Vary = Mapping[str, Sequence[Value]]
 
-_MOST_TRIALS = 1000
 _REFINEMENTS = (1, 2, 4)
 
 
@@ -82,18 +82,20 @@ def sweep(
         hint = suggest(error, known) or f"; there are {', '.join(known)}"
         raise InputError(f"there is no error {error!r}{hint}")
     count = math.prod(map(len, vary.values()))
-    if not vary or not 0 < count <= _MOST_TRIALS:
-        raise InputError(f"a sweep has 1 to {_MOST_TRIALS} trials, not {count if vary else 0}")
+    if not vary or not 0 < count <= limits.TRIALS:
+        raise InputError(f"a sweep has 1 to {limits.TRIALS} trials, not {count if vary else 0}")
     for name, values in vary.items():
         with refusals():
             for value in values:
                 run.option(name).check(value)
+    seconds = run.seconds if seconds is None else seconds
+    steps_of(seconds, np.array(vary.get("dt", run.dt)).min())
 
     trials = []
     for done, values in enumerate(itertools.product(*vary.values())):
         settings = dict(zip(vary, values, strict=True))
         told = _within(progress, f"Trying {label_of(settings)}", done, count)
-        trials.append(_try(run, settings, run.seconds if seconds is None else seconds, error, told))
+        trials.append(_try(run, settings, seconds, error, told))
     if all(trial.refused for trial in trials):
         raise InputError(str(trials[0].refused))
     unit = _ERRORS[error][0] if error in _ERRORS else run.frame().samples.units[error]

@@ -1,5 +1,6 @@
 """Reads a file whole, and writes one whole or not at all."""
 
+import json
 import os
 import secrets
 import shutil
@@ -7,6 +8,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from steelviz.sim import limits
 from steelviz.sim.errors import InputError
@@ -33,6 +35,17 @@ def read_whole(path: AnyPath, most: int = limits.FILE_BYTES) -> bytes:
     check_readable(path, most)
     with _explained("read", path):
         return Path(path).read_bytes()
+
+
+def read_json(path: AnyPath, most: int = limits.FILE_BYTES, **hooks: Any) -> Any:
+    """`hooks` are those of `json.loads`."""
+    content = read_whole(path, most)
+    try:
+        return json.loads(content, **hooks)
+    except RecursionError as error:
+        raise InputError(f"cannot read {str(path)!r}: it is nested too deeply") from error
+    except ValueError as error:
+        raise InputError(f"cannot read {str(path)!r}: broken JSON: {error}") from error
 
 
 def check_writable(path: AnyPath) -> None:

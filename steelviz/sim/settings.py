@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from types import MappingProxyType
 
+from steelviz.sim import limits
 from steelviz.sim.edits import edit_option, is_edit
 from steelviz.sim.errors import InputError
 from steelviz_scenes.scene import Scene
@@ -11,6 +12,9 @@ from steelviz_solver import OPTIONS, Effect, Option, Value
 from steelviz_solver.option import suggest
 
 Settings = Mapping[str, Value]
+
+_CAPACITIES = [name for name, option in OPTIONS.items() if option.unit == "rows"]
+_NO_MEMORY = "out of memory: lower the capacities or the iterations"
 
 RUN_OPTIONS = (
     Option(
@@ -77,6 +81,21 @@ def differences(old: Settings, new: Settings) -> dict[str, Value]:
     return {name: new.get(name) for name in {**old, **new} if new.get(name) != old.get(name)}
 
 
+def steps_of(seconds: float, dt: float) -> int:
+    """How many steps that time takes, unless they are more than a run may have."""
+    steps = round(seconds / dt)
+    limits.check_count(f"steps, for --seconds {seconds:g} at dt={dt:g},", steps, limits.STEPS)
+    return steps
+
+
+def check_capacities(settings: Settings, worlds: int, on_cpu: bool) -> None:
+    """A GPU refuses memory that it lacks. A host promises it, and kills the process later."""
+    for name in _CAPACITIES:
+        if on_cpu and isinstance(rows := settings[name], int):
+            what = f"rows, for {name}={rows} in {worlds:,} worlds,"
+            limits.check_count(what, rows * worlds, limits.CPU_ROWS)
+
+
 @contextmanager
 def refusals() -> Iterator[None]:
     """Report a value that an option or the solver refuses as bad input."""
@@ -85,7 +104,11 @@ def refusals() -> Iterator[None]:
     except (ValueError, NotImplementedError) as error:
         raise InputError(" ".join(str(error).split())) from error
     except MemoryError as error:
-        raise InputError("out of memory: lower the capacities or the iterations") from error
+        raise InputError(_NO_MEMORY) from error
+    except RuntimeError as error:
+        if "Failed to allocate" in str(error):  # Warp has no type for it
+            raise InputError(_NO_MEMORY) from error
+        raise
 
 
 def find_option(options: Mapping[str, Option], name: str) -> Option:
