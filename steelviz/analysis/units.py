@@ -3,6 +3,7 @@
 import math
 
 from steelviz.sim.errors import InputError
+from steelviz_solver.option import suggest
 
 _DEGREE = math.radians(1.0)
 _FAMILIES = (
@@ -25,5 +26,7 @@ def size_of(unit: str, bases: tuple[str, ...], subject: str) -> float:
                 sizes |= {name: size / family[base] for name, size in family.items()}
     if unit not in sizes:
         known = ", ".join(filter(None, sizes))
-        raise InputError(f"{subject} takes {known or 'no unit'}, not {unit!r}")
+        raise InputError(
+            f"{subject} takes {known or 'no unit'}, not {unit!r}{suggest(unit, sizes)}"
+        )
     return sizes[unit]

@@ -2,9 +2,10 @@
 
 import argparse
 import difflib
+import itertools
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from steelviz.sim.errors import InputError
 
@@ -28,11 +29,24 @@ class Parser(argparse.ArgumentParser):
         raise InputError(" ".join(message.split()))
 
     def read(self, argv: Sequence[str]) -> argparse.Namespace:
-        arguments, unknown = self.parse_known_args(argv)
+        try:
+            arguments, unknown = self.parse_known_args(argv)
+        except InputError:  # a required flag is missing where it is misspelt
+            words = itertools.takewhile("--".__ne__, argv)
+            flags = (word.partition("=")[0] for word in words if word.startswith("--"))
+            if not (unknown := [f for f in flags if f not in self._option_string_actions]):
+                raise
         if unknown:
             hint = nearest(unknown[0].partition("=")[0], self._option_string_actions, cutoff=0.75)
             self.error(f"{unknown[0]!r} is not expected here{hint or f'; see {self.prog} --help'}")
         return arguments
+
+    def _check_value(self, action: argparse.Action, value: Any) -> None:
+        try:
+            super()._check_value(action, value)
+        except argparse.ArgumentError as error:
+            hint = nearest(str(value).lower(), map(str, action.choices or ()), cutoff=0.6)
+            self.error(f"{error}{hint}")
 
 
 def nearest(word: str, known: Iterable[str], cutoff: float) -> str:

@@ -7,11 +7,11 @@ import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from importlib.metadata import version
-from typing import TextIO
+from typing import TextIO, cast
 
 from steelviz.cli import check, listing, render, rows, run, sweep, window
 from steelviz.cli.arguments import Parser, nearest
-from steelviz.cli.output import Status, warn
+from steelviz.cli.output import PlainText, Status, warn
 from steelviz.sim.errors import InputError
 
 COMMANDS = {
@@ -40,7 +40,7 @@ def execute(argv: Sequence[str], out: TextIO) -> int:
         with redirect_stdout(out):  # for --help and --version
             arguments = _parse(argv)
         with redirect_stdout(sys.stderr):
-            return int(arguments.execute(arguments, out))
+            return int(arguments.execute(arguments, cast(TextIO, PlainText(out))))
     except InputError as error:
         warn(str(error))
         return Status.BAD_INPUT

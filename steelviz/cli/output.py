@@ -1,10 +1,16 @@
 """How commands speak: tables for people, JSON for programs, and an exit status."""
 
+import io
 import json
+import re
 import sys
 from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any, TextIO
+
+from steelviz.sim.errors import printable
+
+_LINE = re.compile(r"(?:(?!\r\n).)+")
 
 
 class Status(IntEnum):
@@ -14,8 +20,19 @@ class Status(IntEnum):
     INTERRUPTED = 130  # as a shell reports Ctrl-C
 
 
+class PlainText(io.TextIOBase):
+    """Passes lines on, with escapes for the control characters that a user's names may hold."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        self._stream.write(_LINE.sub(lambda line: printable(line[0]), text))
+        return len(text)
+
+
 def warn(message: str) -> None:
-    print(f"steelviz: {message}", file=sys.stderr)
+    print(f"steelviz: {printable(message)}", file=sys.stderr)
 
 
 def print_json(out: TextIO, document: Any) -> None:
@@ -24,6 +41,7 @@ def print_json(out: TextIO, document: Any) -> None:
 
 def print_table(out: TextIO, lines: Sequence[Sequence[str]], align: str) -> None:
     """Print indented columns. `align` has a "<" or a ">" for each."""
+    lines = [list(map(printable, line)) for line in lines]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         cells = (f"{c:{a}{w}}" for c, a, w in zip(line, align, widths, strict=True))

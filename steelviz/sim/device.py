@@ -7,6 +7,7 @@ from pathlib import Path
 import warp as wp
 
 from steelviz.sim.errors import InputError
+from steelviz_solver.option import suggest
 
 _STDERR = 2
 
@@ -32,5 +33,6 @@ def find_device(name: str | None) -> wp.Device:
     try:
         return wp.get_device(name)
     except (ValueError, RuntimeError):
-        present = ", ".join(device.alias for device in wp.get_devices())
-        raise InputError(f"there is no device {name!r}; this machine has {present}") from None
+        present = [device.alias for device in wp.get_devices()]
+        hint = f"; this machine has {', '.join(present)}{suggest(str(name), present)}"
+        raise InputError(f"there is no device {name!r}{hint}") from None
