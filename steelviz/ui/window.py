@@ -23,6 +23,7 @@ from steelviz.ui.findings_panel import FindingsPanel
 from steelviz.ui.keys_sheet import KeysSheet
 from steelviz.ui.lesson_panel import LessonPanel
 from steelviz.ui.model_panel import ModelPanel
+from steelviz.ui.offer_bar import OfferBar
 from steelviz.ui.options_panel import OptionsPanel
 from steelviz.ui.panel import Panel
 from steelviz.ui.plots_panel import PlotsPanel
@@ -37,6 +38,7 @@ from steelviz.ui.transport import Transport
 from steelviz.ui.viewport import Viewport
 from steelviz.workbench.faults import contained
 from steelviz.workbench.preferences import Preferences
+from steelviz.workbench.recovery import Recovery
 from steelviz.workbench.time_travel import TimeTravel
 from steelviz.workbench.viewer import Viewer
 from steelviz.workbench.workbench import Workbench
@@ -51,9 +53,15 @@ _ABOUT = (
 
 
 class Window(QMainWindow):
-    def __init__(self, bench: Workbench, preferences: Preferences | None = None) -> None:
+    def __init__(
+        self,
+        bench: Workbench,
+        preferences: Preferences | None = None,
+        recovery: Recovery | None = None,
+    ) -> None:
         super().__init__()
         self.bench, self.preferences = bench, preferences or Preferences()
+        self.recovery = recovery or Recovery(bench)
         self.viewer = Viewer(bench)
         self.travel = TimeTravel(bench)
         self.appearance = Appearance(self, self.viewer, self.preferences)
@@ -70,8 +78,10 @@ class Window(QMainWindow):
         self.model, self.findings = ModelPanel(bench), FindingsPanel(bench)
         self.sweep, self.breakpoints = SweepPanel(bench), BreakpointsPanel(bench)
 
+        self.offer = OfferBar(self.recovery)
         centre = QWidget()
-        layout = column(self.viewport, self.transport, self.timeline, stretch=self.viewport)
+        stack = self.offer, self.viewport, self.transport, self.timeline
+        layout = column(*stack, stretch=self.viewport)
         layout.setSpacing(0)
         centre.setLayout(layout)
         self.setCentralWidget(centre)
@@ -114,6 +124,8 @@ class Window(QMainWindow):
             self.bench.poll,
             self.travel.poll,
             partial(self.files.tick, now),
+            partial(self.recovery.poll, now),
+            self.offer.refresh,
             self.commands.refresh,
             partial(self.viewport.tick, now),
             self.status.refresh,
@@ -133,6 +145,7 @@ class Window(QMainWindow):
         self._beat.stop()
         self.appearance.store_layout()
         self.preferences.finish()
+        self.recovery.close()
         self.viewport.release_graphics()
         super().closeEvent(event)
 
@@ -148,7 +161,7 @@ class Window(QMainWindow):
         self.export = make("Export replay…", "Ctrl+E", export, "export-variant")
         add_groups(
             file,
-            self.files.actions,
+            [*self.files.actions, self.offer.menu.menuAction()],
             [
                 make(
                     "Find a scene", "Ctrl+K", partial(self._search, self.scenes, self.scenes.search)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from steelviz.formats.saved import Leftover
 from steelviz.render.surfaces import prepared
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
@@ -25,15 +26,17 @@ class Request:
     device: str | None = None
     engine: str | None = None
     carried: Mapping[str, Value] | None = None  # on a reload, the user's settings until then
+    recovered: Leftover | None = None  # opened in place of the source, which is then its title
     asked_at: int = field(default_factory=time.time_ns)
 
 
 def load(request: Request, progress: Callable[[str, int, int], None]) -> Session:
     arguments = (request.source, request.variants, request.settings, request.device, request.engine)
-    check_source(*arguments)  # before a compile that could take a minute
+    if request.recovered is None:
+        check_source(*arguments)  # before a compile that could take a minute
     prepare(lambda what, *count: progress(f"Loading the solver: {what}", *count), request.device)
     progress(f"Building {Path(request.source).name}", 0, 0)
-    runs = open_source(*arguments)
+    runs = request.recovered.load(request.device) if request.recovered else open_source(*arguments)
     authored = [_authored(run, request) for run in runs]
     for run in runs:
         _carry(run, request.carried or {})
