@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Mapping, Sequence
 
+from platformdirs import user_config_path, user_state_path
 from PySide6.QtGui import QSurfaceFormat
 from PySide6.QtWidgets import QApplication
 
@@ -13,7 +14,10 @@ from steelviz.ui.display import connect_to_display
 from steelviz.ui.theme import apply_theme
 from steelviz.ui.viewport import surface_format
 from steelviz.ui.window import Window
+from steelviz.workbench.faults import report_faults
 from steelviz.workbench.loading import Request
+from steelviz.workbench.preferences import Preferences
+from steelviz.workbench.recovery import Recovery
 from steelviz.workbench.workbench import Workbench
 from steelviz_scenes import SCENES
 
@@ -33,6 +37,12 @@ def start_application() -> QApplication:
     return app
 
 
+def personal_window(bench: Workbench) -> Window:
+    """One that keeps its preferences and its autosave in the user's folders."""
+    preferences = Preferences(user_config_path("steelviz") / "window.json")
+    return Window(bench, preferences, Recovery(bench, user_state_path("steelviz") / "autosave"))
+
+
 def run_window(
     source: str | None = None,
     variants: Sequence[int] | None = None,
@@ -43,7 +53,8 @@ def run_window(
     """Show a source, or else the first scene. Returns the exit status."""
     app = start_application()
     bench = Workbench(device)
-    window = Window(bench)
+    report_faults(bench.tell)
+    window = personal_window(bench)
     screen = app.primaryScreen().availableSize()
     window.start(min(screen.width(), _LARGEST[0]), min(screen.height(), _LARGEST[1]))
     bench.open(Request(source or next(iter(SCENES)), variants, settings or {}, device, engine))

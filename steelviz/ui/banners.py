@@ -1,5 +1,6 @@
 """Messages and progress. They float over the viewport, and block nothing."""
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from steelviz.ui.controls import Button, Card, Text, breakable, column, padded, row, set_role
@@ -11,6 +12,8 @@ _COMPILING_AFTER = 3.0  # s; only a compile takes longer
 _COMPILING = "Warp compiles each kernel at its first use, which can take a minute, and keeps it."
 _INFO_LIFE = 8.0  # s; an error stays until it is dismissed
 _WIDEST = 560
+_MOST_LINES = 40
+_TALLEST = 0.85  # of the viewport
 
 
 class NoticeBanner(Card):
@@ -20,6 +23,8 @@ class NoticeBanner(Card):
         self._shown: tuple[Notice, ...] = ()
         self._since = 0.0
         self.text = Text()
+        self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.text.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.dismiss = Button("close", "Dismiss (Esc)")
         self.dismiss.clicked.connect(bench.dismiss_notices)
         self.setLayout(padded(row(self.text, self.dismiss, stretch=self.text), down=6))
@@ -30,12 +35,24 @@ class NoticeBanner(Card):
         failed = any(notice.severity is Severity.ERROR for notice in notices)
         if notices != self._shown or self.width() > room:
             self._shown, self._since = notices, now
-            self.text.setText(breakable("\n".join(notice.text for notice in notices)))
+            is_code = any("\n" in notice.text for notice in notices)  # a script's traceback
+            set_role(self.text, "code" if is_code else "")
             set_role(self, "alert" if failed else "busy")
             self.setVisible(bool(notices))
-            self.fit(min(room, _WIDEST))
+            lines = [line for notice in notices for line in notice.text.splitlines()]
+            self._show_the_end_of(lines[-_MOST_LINES:], room if is_code else min(room, _WIDEST))
         elif notices and not failed and now > self._since + _INFO_LIFE:
             self._bench.dismiss_notices()
+
+    def _show_the_end_of(self, lines: list[str], width: int) -> None:
+        """As many lines as the viewport has room for."""
+        viewport = self.parentWidget()
+        assert viewport is not None
+        for first in range(len(lines)):
+            self.text.setText(breakable("\n".join(["…"] * bool(first) + lines[first:])))
+            self.fit(width)
+            if self.height() <= _TALLEST * viewport.height():
+                return
 
 
 class ProgressBanner(Card):

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QFileDialog
 from steelviz.formats.saved import SUFFIX
 from steelviz.sources.robots.formats import SUFFIXES
 from steelviz.ui.actions import make_action
+from steelviz.ui.recent_files import RecentFiles
 from steelviz.workbench.loading import Request
 from steelviz.workbench.reloading import Reloader
 
@@ -38,13 +39,22 @@ class FileCommands(QObject):
         make = partial(make_action, window)
         self.open = make("Open…", "Ctrl+O", self._ask_what_to_open, "folder-open-outline")
         self.reload = make("Reload the file", "Ctrl+L; F5", self._reloader.reload, "reload")
-        self.actions = [self.open, self.reload]
+        self.recent = RecentFiles(window, window.preferences, self._open)
+        self.actions = [self.open, self.recent.menuAction(), self.reload]
+        self._listed: Request | None = None
+        if recent := window.preferences.now.recent:
+            window.folder = Path(recent[0]).parent
         window.setAcceptDrops(True)
         window.installEventFilter(self)
 
     def tick(self, now: float) -> None:
         self._reloader.poll(now)
         self.reload.setEnabled(self._reloader.can_reload)
+        self.recent.menuAction().setEnabled(bool(self._window.preferences.now.recent))
+        if (request := self._window.bench.request) and request is not self._listed:
+            self._listed = request
+            if Path(request.source).suffix and not request.recovered:  # a scene's id has none
+                self._window.preferences.add_recent(Path(request.source))
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         """Any local file may be dropped. One that cannot be opened gets a line that says why."""

@@ -4,6 +4,7 @@ import pytest
 
 from steelviz.sources import opening
 from steelviz.ui import window as window_module
+from steelviz.ui.app import personal_window
 from steelviz.ui.theme import apply_theme
 from steelviz.workbench.workbench import Workbench
 from steelviz_scenes import SCENES
@@ -21,16 +22,33 @@ def themed_app(request):
 
 
 @pytest.fixture
-def user(themed_app, qtbot, monkeypatch):
-    """Someone at a new window of the smallest supported size."""
+def seat_user(themed_app, qtbot, monkeypatch):
+    """Seats someone at a new window of the smallest supported size."""
     for module in (opening, window_module):
         monkeypatch.setattr(module, "SCENES", {**SCENES, **TOYS})
-    bench = Workbench("cpu")
-    window = window_module.Window(bench)
-    qtbot.addWidget(window)
-    window.start(1280, 720)
-    user = User(qtbot, window)
-    user.activate()
-    yield user
-    window.close()
-    assert bench.close()
+    windows = []
+
+    def seat(make_window):
+        window = make_window(Workbench("cpu"))
+        windows.append(window)
+        qtbot.addWidget(window)
+        window.start(1280, 720)
+        user = User(qtbot, window)
+        user.activate()
+        return user
+
+    yield seat
+    for window in windows:
+        window.close()
+        assert window.bench.close()
+
+
+@pytest.fixture
+def user(seat_user):
+    return seat_user(window_module.Window)
+
+
+@pytest.fixture
+def returning_user(seat_user):
+    """Each call starts the program anew, with what it keeps in the test's home."""
+    return lambda: seat_user(personal_window)
