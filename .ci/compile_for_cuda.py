@@ -7,6 +7,7 @@ import tempfile
 
 import warp as wp
 
+import steelviz.flight
 import steelviz.sim
 import steelviz_scenes
 import steelviz_solver
@@ -16,7 +17,7 @@ from steelviz.sim.device import start_warp
 def kernel_modules() -> set[wp.Module]:
     """Found by search, so that a kernel that `KERNEL_MODULES` forgets is compiled too."""
     found = {wp.get_module(name) for name in steelviz_solver.KERNEL_MODULES}
-    for package in (steelviz_solver, steelviz_scenes, steelviz.sim):
+    for package in (steelviz_solver, steelviz_scenes, steelviz.sim, steelviz.flight):
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             members = vars(importlib.import_module(module.name)).values()
             found |= {member.module for member in members if isinstance(member, wp.Kernel)}
