@@ -190,7 +190,7 @@ def test_the_sample_of_version_1_opens_whole():
     ("damage", "words"),
     [
         (lambda path: path.unlink(), "cannot read"),
-        (lambda path: path.write_bytes(b""), "is damaged"),
+        (lambda path: path.write_bytes(b""), "is empty"),
         (lambda path: path.write_bytes(path.read_bytes()[:-200]), "is damaged"),
         (lambda path: rewrite(path, lambda n, c: None if "steps/1" in n else c), "is damaged"),
         (lambda path: rewrite(path, lambda n, c: c[:9] if "model.bin" in n else c), "is damaged"),

@@ -1,8 +1,23 @@
 """`.steelviz`: a run with its model, lesson and history, as data only."""
 
+from steelviz.formats.saved.autosave import Autosave
+from steelviz.formats.saved.leftovers import Leftover, abandoned
 from steelviz.formats.saved.reading import load_run, load_runs
-from steelviz.formats.saved.writing import save_run, save_runs
+from steelviz.formats.saved.snapshots import Snapshot, snapshot
+from steelviz.formats.saved.writing import save_run, save_runs, save_snapshots
 
 SUFFIX = ".steelviz"
 
-__all__ = ["SUFFIX", "load_run", "load_runs", "save_run", "save_runs"]
+__all__ = [
+    "SUFFIX",
+    "Autosave",
+    "Leftover",
+    "Snapshot",
+    "abandoned",
+    "load_run",
+    "load_runs",
+    "save_run",
+    "save_runs",
+    "save_snapshots",
+    "snapshot",
+]

@@ -5,19 +5,45 @@ in a .npy file. It is read as a view of those bytes, so no code runs.
 """
 
 import json
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import version
-from typing import Any
-from zipfile import ZipFile
+from pathlib import Path
+from typing import Any, NamedTuple
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 import numpy as np
 from numpy.lib.format import descr_to_dtype, dtype_to_descr
+
+from steelviz.formats.files import AnyPath
+from steelviz.sim import limits
+from steelviz.sim.limits import check_count
 
 FORMAT = "steelviz run"
 FORMAT_VERSION = 1
 
 _ARRAY = "$array"
 _ALIGNMENT = 8
+_MOST_INFLATION = 1032  # deflate can do no better
+_SIP = 2**24  # bytes; so that no one call takes long
+
+_descr = cache(dtype_to_descr)
+
+
+class DamageError(ValueError):
+    """A file is not what it claims to be. The message says how, in a few words."""
+
+
+class Encoded(NamedTuple):
+    text: str
+    numbers: bytes
+
+
+def require(holds: object, otherwise: str) -> None:
+    if not holds:
+        raise DamageError(otherwise)
 
 
 @cache
@@ -26,45 +52,119 @@ def versions() -> dict[str, str]:
     return {name: version(name) for name in ("steelviz", "newton", "warp-lang")}
 
 
-class Folder:
-    """The parts whose names begin alike."""
+def encode(document: Any) -> Encoded:
+    pieces: list[Any] = []
+    end = 0
 
-    def __init__(self, archive: ZipFile, prefix: str = "") -> None:
-        self._archive, self._prefix = archive, prefix
-        self._names = set(archive.namelist())
+    def plain(value: Any) -> Any:
+        nonlocal end
+        if not isinstance(value, np.ndarray):
+            return value.item() if isinstance(value, np.generic) else dict(value)
+        gap = -end % _ALIGNMENT
+        pieces.extend((bytes(gap), value.tobytes()))
+        end += gap + value.nbytes
+        return {_ARRAY: (_descr(value.dtype), value.shape, end - value.nbytes)}
 
-    def __contains__(self, name: str) -> bool:
-        return f"{self._prefix}{name}.json" in self._names
+    text = json.dumps(document, default=plain, separators=(",", ":"), check_circular=False)
+    return Encoded(text, b"".join(pieces))
 
-    def write(self, name: str, document: Any) -> None:
-        numbers = bytearray()
 
-        def plain(value: Any) -> Any:
-            if isinstance(value, np.generic):
-                return value.item()
-            if not isinstance(value, np.ndarray):
-                return dict(value)
-            numbers.extend(bytes(-len(numbers) % _ALIGNMENT))
-            place = {_ARRAY: [dtype_to_descr(value.dtype), value.shape, len(numbers)]}
-            numbers.extend(value.tobytes())
-            return place
+def add_part(archive: ZipFile, name: str, part: Encoded) -> None:
+    archive.writestr(f"{name}.json", part.text)
+    archive.writestr(f"{name}.bin", part.numbers)
 
-        self._archive.writestr(
-            f"{self._prefix}{name}.json", json.dumps(document, default=plain, separators=(",", ":"))
-        )
-        self._archive.writestr(f"{self._prefix}{name}.bin", numbers)
 
-    def read(self, name: str) -> Any:
-        """Its arrays are read-only."""
-        numbers = self._archive.read(f"{self._prefix}{name}.bin")
+@contextmanager
+def open_parts(path: AnyPath) -> Iterator["Parts"]:
+    """All sizes are checked against the limits, and against the file, before any is trusted."""
+    try:
+        archive = ZipFile(path)
+    except BadZipFile:
+        raise DamageError("it is cut short, or is no zip archive") from None
+    with archive:
+        entries = archive.infolist()
+        check_count("entries", len(entries), 1_000_000)
+        check_count("unpacked bytes", sum(e.file_size for e in entries), limits.UNPACKED_BYTES)
+        packed = sum(entry.compress_size for entry in entries)
+        require(packed <= Path(path).stat().st_size, "its entries claim more bytes than it has")
+        for entry in entries:
+            _check_entry(entry)
+        yield Parts(archive)
+
+
+class Parts(Mapping[str, Any]):
+    """An archive's documents by name, read as they are asked for. Their arrays are read-only."""
+
+    def __init__(self, archive: ZipFile) -> None:
+        self._archive = archive
+        self._entries = {entry.filename: entry for entry in archive.infolist()}
+
+    def __contains__(self, name: object) -> bool:
+        return f"{name}.json" in self._entries
+
+    def __iter__(self) -> Iterator[str]:
+        return (name.removesuffix(".json") for name in self._entries if name.endswith(".json"))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __getitem__(self, name: str) -> Any:
+        for suffix in (".json", ".bin"):
+            require(name + suffix in self._entries, f"{name}{suffix} is missing")
+        text, numbers = self._entries[f"{name}.json"], self._entries[f"{name}.bin"]
+        check_count(f"bytes of {text.filename}", text.file_size, 2**28)
+        room = np.empty(numbers.file_size, np.uint8)  # it takes no memory until it is filled
+        frozen = memoryview(room).toreadonly()
+        end = 0
 
         def revived(entry: dict[str, Any]) -> Any:
+            nonlocal end
             if not isinstance(entry.get(_ARRAY), list):
                 return entry
             descr, shape, offset = entry[_ARRAY]
-            return np.ndarray(shape, _checked(descr_to_dtype(_tuples(descr))), numbers, offset)
+            dtype = _simple_dtype(descr) if isinstance(descr, str) else _dtype(descr)
+            # In order and apart, so that a few bytes cannot stand for many arrays.
+            fits = offset == end + -end % _ALIGNMENT and all(0 <= n < 2**31 for n in shape)
+            end = offset + math.prod(shape) * dtype.itemsize
+            if not fits or end > len(room):
+                raise DamageError(f"an array of shape {shape} does not fit {numbers.filename}")
+            return np.ndarray(shape, dtype, frozen, offset)
 
-        return json.loads(self._archive.read(f"{self._prefix}{name}.json"), object_hook=revived)
+        content = bytearray(text.file_size)
+        self._unpack(text, memoryview(content))
+        try:
+            document = json.loads(content, object_hook=revived)
+        except RecursionError:
+            raise DamageError(f"{text.filename} is nested too deep") from None
+        except (json.JSONDecodeError, UnicodeDecodeError) as error:
+            raise DamageError(f"{text.filename} is not JSON: {error}") from None
+        require(end == len(room), f"{numbers.filename} holds more than its arrays")
+        self._unpack(numbers, memoryview(room))
+        return document
+
+    def _unpack(self, entry: ZipInfo, room: memoryview) -> None:
+        with self._archive.open(entry) as stream:
+            for start in range(0, len(room), _SIP):
+                sip = room[start : start + _SIP]
+                is_whole = stream.readinto(sip) == len(sip)  # type: ignore[attr-defined]
+                require(is_whole, f"{entry.filename} is shorter than its header says")
+
+
+def _check_entry(entry: ZipInfo) -> None:
+    is_plain = entry.compress_type in (ZIP_STORED, ZIP_DEFLATED)
+    require(is_plain, f"{entry.filename!r} is neither stored nor deflated")
+    most = entry.compress_size * (_MOST_INFLATION if entry.compress_type else 1)
+    require(entry.file_size <= most, f"{entry.filename!r} is shorter than its header says")
+
+
+def _dtype(descr: Any) -> np.dtype[Any]:
+    dtype = descr_to_dtype(_tuples(descr))
+    require(not dtype.hasobject, "an array holds objects")
+    require(dtype.itemsize and dtype.kind in "biufV", f"an array holds {dtype}, and no numbers")
+    return dtype
+
+
+_simple_dtype = cache(_dtype)
 
 
 def _tuples(descr: Any) -> Any:
@@ -72,9 +172,3 @@ def _tuples(descr: Any) -> Any:
     if isinstance(descr, str):
         return descr
     return [(name, _tuples(kind), *map(tuple, shape)) for name, kind, *shape in descr]
-
-
-def _checked(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    if dtype.hasobject:
-        raise ValueError("an array holds objects")
-    return dtype

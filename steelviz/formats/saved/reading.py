@@ -1,16 +1,25 @@
 """Opens a saved run."""
 
-import os
-from collections.abc import Mapping
+import textwrap
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import fields, replace
 from typing import Any
-from zipfile import ZipFile
 
 import numpy as np
 
+from steelviz.formats.files import AnyPath, check_readable
 from steelviz.formats.saved.lesson import scene_of
-from steelviz.formats.saved.parts import FORMAT, FORMAT_VERSION, Folder, versions
+from steelviz.formats.saved.parts import (
+    FORMAT,
+    FORMAT_VERSION,
+    DamageError,
+    open_parts,
+    require,
+    versions,
+)
 from steelviz.formats.saved.steps import block_from_data, check_fit
+from steelviz.sim import limits
 from steelviz.sim.branch import SERIES, Branch
 from steelviz.sim.course import Course
 from steelviz.sim.device import find_device
@@ -41,41 +50,55 @@ class _TooNewError(Exception):
     """The file is sound, but of a later format."""
 
 
-def load_run(path: str | os.PathLike[str], device: str | None = None) -> Run:
+def load_run(path: AnyPath, device: str | None = None) -> Run:
     """The file's first run."""
     return load_runs(path, device)[0]
 
 
-def load_runs(path: str | os.PathLike[str], device: str | None = None) -> list[Run]:
+def load_runs(path: AnyPath, device: str | None = None) -> list[Run]:
     """The runs, each standing where it stood. They need no scene, and no other file."""
-    find_device(device)
+    chosen = find_device(device)
+    check_readable(path, limits.UNPACKED_BYTES)
+    with refusing(path), open_parts(path) as parts:
+        return [read_run(parts, number, chosen) for number in range(count_runs(parts, FORMAT))]
+
+
+@contextmanager
+def refusing(path: AnyPath) -> Iterator[None]:
+    """Whatever goes wrong in reading becomes one line, which names the file."""
     try:
-        with ZipFile(path) as archive:
-            return [_read(Folder(archive, f"{i}/"), device) for i in range(_count(archive))]
-    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
-        raise InputError(f"cannot read {str(path)!r}: {error.strerror}") from error
+        yield
     except _TooNewError as error:
         raise InputError(f"{str(path)!r} needs a newer steelviz: {error}") from error
+    except InputError as error:
+        raise InputError(f"cannot open {str(path)!r}: {_cause(error)}") from error
     except Exception as error:  # any part can be cut off or garbled, and so fail in any way
-        cause = one_line(error)[:200]
+        cause = _cause(error)
         raise InputError(f"{str(path)!r} is damaged, or not a saved run ({cause})") from error
 
 
-def _count(archive: ZipFile) -> int:
-    cover = Folder(archive).read("file")
-    if cover["format"] != FORMAT:
-        raise ValueError(f"its format is {cover['format']!r}")
+def _cause(error: Exception) -> str:
+    if isinstance(error, KeyError):
+        words = f"it lacks {error}"
+    else:
+        words = str(error) if isinstance(error, DamageError | InputError) else one_line(error)
+    return textwrap.shorten(words, 300, placeholder="…")
+
+
+def count_runs(parts: Mapping[str, Any], expected_format: str) -> int:
+    cover = parts["file"]
+    require(cover["format"] == expected_format, f"its format is {cover['format']!r}")
     if cover["format_version"] > FORMAT_VERSION:
         raise _TooNewError(f"its format has version {cover['format_version']}")
-    if cover["runs"] < 1:
-        raise ValueError("it holds no run")
+    require(cover["runs"] >= 1, "it holds no run")
+    limits.check_count("runs", cover["runs"], 1024)
     return int(cover["runs"])
 
 
-def _read(folder: Folder, device: str | None) -> Run:
-    head = folder.read("run")
-    scene = scene_of(head["lesson"], folder.read("model"), Tape(0.0, ()), (_REPLAYS,))
-    rig = Rig.of(scene, scene.variants[0], find_device(device), head["engine"])
+def read_run(parts: Mapping[str, Any], number: int, device: Any) -> Run:
+    head = parts[f"{number}/run"]
+    scene = scene_of(head["lesson"], parts[f"{number}/model"], Tape(0.0, ()), (_REPLAYS,))
+    rig = Rig.of(scene, scene.variants[0], device, head["engine"])
 
     def known(settings: Settings) -> Settings:
         return {k: v for k, v in settings.items() if k in rig.options or is_edit(k)}
@@ -84,7 +107,7 @@ def _read(folder: Folder, device: str | None) -> Run:
         return rig.fitted(known(settings), {})[1]
 
     blocks = [
-        block_from_data(folder.read(f"steps/{index}"), index, completed)
+        block_from_data(parts[f"{number}/steps/{index}"], index, completed)
         for index in range(head["blocks"])
     ]
     steps = [step for block in blocks for step in block.steps]
@@ -95,11 +118,11 @@ def _read(folder: Folder, device: str | None) -> Run:
         check_fit(block, episode.store)
 
     is_alike = head["versions"] == versions() and head["device"] == rig.device.name
-    if not (is_alike and _add_carried(folder, blocks, episode)):
+    if not (is_alike and _add_carried(parts, number, blocks, episode)):
         notes = (_REPLAYS, _INEXACT)
         rig = replace(rig, scene=replace(scene, tape=tape, notes=notes), notes=notes)
 
-    samples = folder.read("samples")
+    samples = parts[f"{number}/samples"]
     episode.recorder.fill(Samples(**{field.name: samples[field.name] for field in fields(Samples)}))
     branch = Branch(
         episode.recipe,
@@ -107,7 +130,7 @@ def _read(folder: Folder, device: str | None) -> Run:
         blocks,
         [Command(time, "update", (known(changes),)) for time, changes in head["updates"]],
         [Event(*event) for event in head["events"]],
-        _table(folder.read("series")),
+        _table(parts[f"{number}/series"]),
         last=blocks[0].first + len(steps),
     )
     if branch.last != len(branch.table):
@@ -117,12 +140,14 @@ def _read(folder: Folder, device: str | None) -> Run:
     return Run.on(course, completed(head["initial_settings"]))
 
 
-def _add_carried(folder: Folder, blocks: list[Block], episode: Episode) -> bool:
+def _add_carried(
+    parts: Mapping[str, Any], number: int, blocks: list[Block], episode: Episode
+) -> bool:
     """Give the blocks what the engine carried, if this engine can take it."""
     carried = {
-        block: Carried(**folder.read(f"carried/{index}"))
+        block: Carried(**parts[f"{number}/carried/{index}"])
         for index, block in enumerate(blocks)
-        if f"carried/{index}" in folder
+        if f"{number}/carried/{index}" in parts
     }
     try:
         episode.restore(blocks[0].checkpoint._replace(carried=carried[blocks[0]]))

@@ -1,4 +1,4 @@
-"""A block of history as a part of the file. Nothing in it depends on what a solver carries."""
+"""A block of history as parts of the file. Its steps don't depend on what a solver carries."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple
@@ -21,7 +21,12 @@ _ACTS = {"write": Write, "edit": Edit, "notify": Notify, "forget": Forget, "conf
 _NAMES = {kind: name for name, kind in _ACTS.items()}
 
 
-def block_as_data(block: Block) -> dict[str, Any]:
+def parts_of_block(block: Block) -> dict[str, Any]:
+    parts, carried = {"steps": _block_as_data(block)}, block.checkpoint.carried
+    return parts if carried is None else parts | {"carried": carried._asdict()}
+
+
+def _block_as_data(block: Block) -> dict[str, Any]:
     """The hand and the controller's memory are left out, since what they did is in the acts."""
     start, steps = block.checkpoint, block.steps
     moments = [start.moment, *(step.reached for step in steps)]
@@ -30,7 +35,7 @@ def block_as_data(block: Block) -> dict[str, Any]:
         "settings": start.settings,
         "arrays": {name: array for name, array in start.arrays.items() if name not in STATE},
         "acts": _acts_as_data(start.acts),
-        "state": {name: np.stack([moment.state[name] for moment in moments]) for name in STATE},
+        "state": {name: np.array([moment.state[name] for moment in moments]) for name in STATE},
         "clock": [moment.clock for moment in moments],
         "overflowed": [moment.overflowed for moment in moments],
         "stopped": [moment.stopped and astuple(moment.stopped) for moment in moments],

@@ -1,61 +1,64 @@
-"""Saves a run."""
+"""Saves runs."""
 
-import io
-import os
-from collections.abc import Sequence
-from dataclasses import fields
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from steelviz.formats.files import check_writable, write_whole
-from steelviz.formats.saved.lesson import lesson_of
-from steelviz.formats.saved.parts import FORMAT, FORMAT_VERSION, Folder, versions
-from steelviz.formats.saved.steps import block_as_data
-from steelviz.sim.blueprint import blueprint_of
-from steelviz.sim.branch import SERIES
+from steelviz.formats.files import AnyPath, replacing
+from steelviz.formats.saved.parts import FORMAT, FORMAT_VERSION, add_part, encode
+from steelviz.formats.saved.snapshots import Snapshot, snapshot
+from steelviz.formats.saved.steps import parts_of_block
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 
-
-def save_run(path: str | os.PathLike[str], run: Run) -> None:
-    """Write the run's present branch, whole or not at all. Raises `InputError` if it cannot."""
-    save_runs(path, [run])
+Progress = Callable[[int, int], object]  # blocks done, and in all
 
 
-def save_runs(path: str | os.PathLike[str], runs: Sequence[Run]) -> None:
+def save_run(path: AnyPath, run: Run, progress: Progress | None = None) -> None:
+    """Write the run's present branch, whole or not at all. Raises `InputError` if it cannot.
+
+    `progress` is called after each block of steps. To cancel, raise from it.
+    """
+    save_runs(path, [run], progress)
+
+
+def save_runs(path: AnyPath, runs: Sequence[Run], progress: Progress | None = None) -> None:
     """As `save_run`, for several runs in one file."""
-    check_writable(path)
-    if not runs or not all(run.timeline.budget for run in runs):
-        raise InputError("only a run that keeps its history can be saved")
-    content = io.BytesIO()
-    with ZipFile(content, "w", ZIP_DEFLATED, compresslevel=1) as archive:
-        cover = {"format": FORMAT, "format_version": FORMAT_VERSION, "runs": len(runs)}
-        Folder(archive).write("file", cover)
-        for index, run in enumerate(runs):
-            _write(Folder(archive, f"{index}/"), run)
-    write_whole(path, content.getvalue())
+    save_snapshots(path, [snapshot(run) for run in runs], progress)
 
 
-def _write(folder: Folder, run: Run) -> None:
-    course = run.course
-    branch, samples = course.history.branch, course.episode.recorder.samples()
-    head = {
-        "versions": versions(),
-        "device": course.rig.device.name,
-        "engine": run.engine,
-        "step": run.step_count,
-        "budget": course.history.budget,
-        "blocks": len(branch.blocks),
-        "lesson": lesson_of(run),
-        "initial_settings": run.initial_settings,
-        "built_with": branch.recipe.settings,
-        "updates": [(c.time, c.arguments[0]) for c in branch.commands if c.method == "update"],
-        "events": branch.marks,
-    }
-    folder.write("run", head)
-    folder.write("model", blueprint_of(course.episode.store))
-    folder.write("series", {name: branch.series[name] for name in SERIES.names or ()})
-    folder.write("samples", {f.name: getattr(samples, f.name) for f in fields(samples)})
-    for index, block in enumerate(branch.blocks):
-        folder.write(f"steps/{index}", block_as_data(block))
-        if block.checkpoint.carried is not None:
-            folder.write(f"carried/{index}", block.checkpoint.carried._asdict())
+def save_snapshots(
+    path: AnyPath, snapshots: Sequence[Snapshot], progress: Progress | None = None
+) -> None:
+    """As `save_runs`, on any thread, while the runs go on."""
+    if not snapshots:
+        raise InputError("there is no run to save")
+    with (
+        replacing(path) as draft,
+        ZipFile(draft, "w", ZIP_DEFLATED, compresslevel=1) as archive,
+        ThreadPoolExecutor(1) as deflater,
+    ):
+        # Deflating lets go of the GIL, so the next part is encoded meanwhile.
+        pending: Future[None] = deflater.submit(lambda: None)
+        for name, document in _parts(snapshots, progress):
+            part = encode(document)
+            pending.result()
+            pending = deflater.submit(add_part, archive, name, part)
+        pending.result()
+
+
+def _parts(snapshots: Sequence[Snapshot], progress: Progress | None) -> Iterator[tuple[str, Any]]:
+    yield "file", {"format": FORMAT, "format_version": FORMAT_VERSION, "runs": len(snapshots)}
+    done, total = 0, sum(len(shot.blocks) for shot in snapshots)
+    for number, shot in enumerate(snapshots):
+        yield f"{number}/run", shot.head
+        yield f"{number}/model", shot.model
+        yield f"{number}/series", shot.series
+        yield f"{number}/samples", shot.samples
+        for index, block in enumerate(shot.blocks):
+            for kind, document in parts_of_block(block).items():
+                yield f"{number}/{kind}/{index}", document
+            done += 1
+            if progress is not None:
+                progress(done, total)

@@ -1,0 +1,58 @@
+"""All that is saved of a run, taken at once, so that another thread can write it at leisure."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from steelviz.formats.saved.lesson import lesson_of
+from steelviz.formats.saved.parts import versions
+from steelviz.sim.blueprint import Blueprint, blueprint_of
+from steelviz.sim.branch import SERIES
+from steelviz.sim.errors import InputError
+from steelviz.sim.records import Block
+from steelviz.sim.run import Run
+from steelviz.sim.store import Store
+
+_blueprints: WeakKeyDictionary[Store, Blueprint] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """It shares the run's arrays, which never change, and holds nothing of Warp."""
+
+    head: dict[str, Any]
+    model: Blueprint
+    series: dict[str, Any]
+    samples: dict[str, Any]
+    blocks: tuple[Block, ...]  # the last is a copy, since the run's own may grow
+
+
+def snapshot(run: Run) -> Snapshot:
+    """Of the run's present branch. Call it on the thread that steps the run."""
+    course = run.course
+    if not course.history.budget:
+        raise InputError("only a run that keeps its history can be saved")
+    branch, samples = course.history.branch, course.episode.recorder.samples()
+    head = {
+        "versions": versions(),
+        "device": course.rig.device.name,
+        "engine": run.engine,
+        "step": run.step_count,
+        "budget": course.history.budget,
+        "blocks": len(branch.blocks),
+        "lesson": lesson_of(run),
+        "initial_settings": run.initial_settings,
+        "built_with": branch.recipe.settings,
+        "updates": [(c.time, c.arguments[0]) for c in branch.commands if c.method == "update"],
+        "events": list(branch.marks),
+    }
+    store, (*settled, last) = course.episode.store, branch.blocks
+    if store not in _blueprints:
+        _blueprints[store] = blueprint_of(store)
+    return Snapshot(
+        head,
+        _blueprints[store],
+        {name: branch.series[name] for name in SERIES.names or ()},
+        {field.name: getattr(samples, field.name) for field in fields(samples)},
+        (*settled, Block(last.age, last.checkpoint, list(last.steps))),
+    )
