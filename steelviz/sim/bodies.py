@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from newton import BodyFlags
 from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.transform import Rotation
 
-from steelviz.sim.geometry import Geometry
+from steelviz.sim.geometry import Flags, Geometry, Joints
 from steelviz.sim.store import Store
 
 Vector = NDArray[np.float64]
@@ -67,21 +68,36 @@ def place(
             store.write("body_qd", body, velocity)
         return
 
-    outer, inner = joints.parent_anchor[joint].tolist(), joints.child_anchor[joint].tolist()
-    if outer != _IDENTITY or inner != _IDENTITY:  # rare, and a controller places on every step
-        to_joint = Pose.of(outer).inverse()
-        pose = (to_joint * Pose.of(pose) * Pose.of(inner)).numbers()
-        if velocity is not None:
-            velocity = to_joint.direction(np.reshape(velocity, (2, 3))).ravel()
     q, qd = joints.q_start[joint], joints.qd_start[joint]
-    store.write("joint_q", slice(q, q + 7), pose)
+    store.write("joint_q", slice(q, q + 7), free_coordinates(joints, joint, pose))
     if velocity is not None:
+        if (outer := joints.parent_anchor[joint].tolist()) != _IDENTITY:
+            velocity = Pose.of(outer).inverse().direction(np.reshape(velocity, (2, 3))).ravel()
         store.write("joint_qd", slice(qd, qd + 6), velocity)
+
+
+def free_coordinates(joints: Joints, joint: int, pose: ArrayLike) -> ArrayLike:
+    """Those of a free joint whose child has this pose."""
+    outer, inner = joints.parent_anchor[joint].tolist(), joints.child_anchor[joint].tolist()
+    if outer == inner == _IDENTITY:  # usual, and a controller places on every step
+        return pose
+    return (Pose.of(outer).inverse() * Pose.of(pose) * Pose.of(inner)).numbers()
+
+
+def move_anchors(store: Store, joints: ArrayLike, anchors: ArrayLike) -> None:
+    """Fix these joints to the world elsewhere."""
+    store.edit("joint_X_p", joints, anchors)
+    store.write("joint_q", slice(0), 0.0)  # any write to it makes the bodies follow their joints
+
+
+def kinematic(store: Store) -> Flags:
+    """Which bodies are so now."""
+    return np.asarray(store.read("body_flags") & int(BodyFlags.KINEMATIC) != 0)
 
 
 def energy(store: Store, geometry: Geometry) -> float:
     """Σ ½mv² + ½ω·Iω − m·g·x over the dynamic bodies, and ½·armature·q̇² over their DOFs."""
-    dynamic = ~geometry.bodies.kinematic
+    dynamic = ~kinematic(store)
     if not dynamic.any():
         return 0.0
 

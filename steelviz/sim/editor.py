@@ -1,32 +1,27 @@
 """Makes the edits that settings name in a run's model."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from newton import ModelFlags
+from newton import BodyFlags, ModelFlags
 from numpy.typing import NDArray
 
 from steelviz.sim import filters
-from steelviz.sim.edits import FIELDS, edit_option, exactness, is_edit, matching, parts
+from steelviz.sim.bodies import Pose, free_coordinates, move_anchors
+from steelviz.sim.edits import FIELDS, RANDOM, edit_option, exactness, field_of, is_edit, parts
 from steelviz.sim.errors import InputError
-from steelviz.sim.geometry import Geometry
+from steelviz.sim.geometry import Flags, Geometry
+from steelviz.sim.notations import Draw, pose_numbers
 from steelviz.sim.settings import Settings, differences
-from steelviz.sim.store import Store
+from steelviz.sim.store import STATE, Store
+from steelviz.sim.targets import Indices, Targets
 from steelviz_solver import Option, Value
-from steelviz_solver.option import suggest
 
-Indices = NDArray[np.intp]
-
-_ONE_DOF = re.compile(r"(.*)\[(\d{1,2})\]", re.DOTALL)
-_UNFIT = {
-    "joint": "has no such DOF",
-    "start": "has no position that is one number",
-    "mass": "has no mass to scale",
-    "inertia": "has no mass",
-    **dict.fromkeys(("start_x", "start_y", "start_z"), "is not on a free joint"),
+_SWITCHED = {  # what an array holds where its switch is off, and where it is on
+    "gravity": (True, False),
+    "kinematic": (int(BodyFlags.DYNAMIC), int(BodyFlags.KINEMATIC)),
 }
 
 
@@ -40,32 +35,39 @@ class ArrayEdit(NamedTuple):
 
 
 class Editor:
-    def __init__(self, store: Store, geometry: Geometry) -> None:
-        self._store, self._geometry = store, geometry
-        self._known_targets: dict[str, Indices] = {}
+    def __init__(self, store: Store, geometry: Geometry, engine: str = "steelviz") -> None:
+        self._store, self._geometry, self._engine = store, geometry, engine
+        self._targets = Targets(store, geometry)
 
     def plan(self, old: Settings, new: Settings) -> list[ArrayEdit]:
         """What leads from one set of settings to another. It raises, or `make` will succeed."""
         names = filter(_edits_an_array, differences(old, new))
-        return [edit for name in names for edit in self.meaning(name, new)]
+        poses_first = sorted(names, key=lambda name: parts(name)[2] != "pose")
+        return [edit for name in poses_first for edit in self.meaning(name, new)]
 
     def make(self, edits: list[ArrayEdit]) -> int:
         """Returns the `ModelFlags` that the solver is to be given."""
         flags = 0
-        for edit in edits:
-            change = self._store.write if edit.array == "joint_q" else self._store.edit
-            change(edit.array, edit.indices, edit.values)
-            flags |= edit.notify
+        for array, indices, values, notify in edits:
+            if array == "joint_X_p":
+                move_anchors(self._store, indices, values)
+            else:
+                (self._store.write if array in STATE else self._store.edit)(array, indices, values)
+            flags |= notify
         return flags
 
     def meaning(self, name: str, settings: Settings) -> list[ArrayEdit]:
         """What the targets of one edit hold under these settings. A filter has no such form."""
         if not _edits_an_array(name):
             return []
-        kind, _, key = parts(name)
-        field, indices = FIELDS[kind][key], self._targets(name)
+        field, key, indices = field_of(name), parts(name)[2], self._targets[name]
+        if key == "pose":
+            return self._placing(indices, settings)
         arrays = {field.array: self._wanted(field.array, settings)[indices]}
-        if field.notify == ModelFlags.BODY_INERTIAL_PROPERTIES:
+        asks = name in settings and arrays[field.array].any()
+        if asks and field.not_on_newton and self._engine == "newton":
+            raise InputError(f"{name} is not for the newton engine: {field.not_on_newton}")
+        if key in ("mass", "inertia"):
             arrays["body_inertia"] = self._wanted("body_inertia", settings)[indices]
             arrays["body_inv_inertia"] = np.linalg.pinv(arrays["body_inertia"].astype(np.float64))
         if key == "mass":
@@ -74,7 +76,17 @@ class Editor:
             low, high = (self._wanted(f"joint_limit_{end}", settings) for end in ("lower", "upper"))
             if (low[indices] > high[indices]).any():
                 raise InputError(f"{name}: the lower limit would lie above the upper one")
-        return [ArrayEdit(array, indices, values, field.notify) for array, values in arrays.items()]
+        edits = [ArrayEdit(array, indices, new, field.notify) for array, new in arrays.items()]
+        # A kinematic body that kept its speed would stand still, and yet drag what touches it.
+        return edits + (self._halting(indices) if key == "kinematic" and settings.get(name) else [])
+
+    def fits(self, name: str) -> bool:
+        """Whether the model has what an edit names."""
+        try:
+            self.option(name)
+        except InputError:
+            return False
+        return True
 
     def option(self, name: str) -> Option:
         """As `edit_option`, in the unit of the DOFs that the name stands for."""
@@ -83,7 +95,7 @@ class Editor:
             filters.bodies_of(self._geometry, name)
             return option
         kind, _, key = parts(name)
-        targets, joints = self._targets(name), self._geometry.joints
+        targets, joints = self._targets[name], self._geometry.joints
         if kind != "joint":
             return option
         starts = joints.q_start if key == "start" else joints.qd_start
@@ -95,23 +107,31 @@ class Editor:
         """What the model holds now; None where the name's targets differ."""
         if not _edits_an_array(name):
             return filters.collide(self._store, self._geometry, settings, name)
-        kind, _, key = parts(name)
-        array = FIELDS[kind][key].array
-        held = self._wanted(array, settings) if array == "joint_q" else self._store.read(array)
-        values = held[self._targets(name)]
+        field, key = field_of(name), parts(name)[2]
+        if key == "pose" or name.startswith(RANDOM):
+            return settings.get(name)
+        is_start = field.array == "joint_q"
+        held = self._wanted(field.array, settings) if is_start else self._store.read(field.array)
+        values = held[_entries(name, self._targets[name])]
         if key == "inertia":
             values = np.linalg.eigvalsh(values).ravel()
-        return float(str(values[0])) if (values == values[0]).all() else None
+        if not (values == values[0]).all():
+            return None
+        return bool(values[0] == _SWITCHED[key][1]) if field.type is bool else float(str(values[0]))
 
     def editable(self, kind: str, index: int, settings: Settings) -> Mapping[str, Value]:
-        if kind not in FIELDS or not 0 <= index < len(self._labels(kind)):
+        if kind not in FIELDS or not 0 <= index < len(self._targets.labels(kind)):
             raise InputError(f"there is no {kind} {index}")
-        labels = [self._labels(kind)[index]]
+        labels = [self._targets.labels(kind)[index]]
         dofs = np.diff(self._geometry.joints.qd_start)[index] if kind == "joint" else 1
         if dofs > 1:
             labels = [f"{labels[0]}[{dof}]" for dof in range(dofs)]
         names = [f"{kind}:{label}:{key}" for label in labels for key in FIELDS[kind]]
-        return {name: self.value(name, settings) for name in names if len(self._find(name))}
+        return {name: self.value(name, settings) for name in names if len(self._targets.find(name))}
+
+    def partners(self, body: int, settings: Settings) -> Flags:
+        """The bodies that one may touch. The last entry is for the world."""
+        return filters.partners(self._store, self._geometry, settings, body)
 
     def _wanted(self, array: str, settings: Settings) -> NDArray[Any]:
         """An array as it was built, with all the edits in `settings`."""
@@ -121,62 +141,58 @@ class Editor:
             mass = built("body_mass")
             ratio = np.divide(self._wanted("body_mass", settings), np.where(mass > 0.0, mass, 1.0))
             wanted *= np.where(mass > 0.0, ratio, 1.0)[:, None, None]
-        for name in sorted(filter(_edits_an_array, settings), key=exactness):
-            kind, _, key = parts(name)
-            if FIELDS[kind][key].array == array:
-                shape = np.eye(3) if key == "inertia" else 1.0
-                wanted[self._targets(name)] = np.multiply(np.array(settings[name]), shape)
+        for name in self._edits_of(array, settings):
+            wanted[_entries(name, self._targets[name])] = self._numbers(name, settings[name])
         return wanted
 
-    def _targets(self, name: str) -> Indices:
-        if name not in self._known_targets:
-            targets = self._find(name)
-            if not len(targets):
-                kind, label, key = parts(name)
-                reason = _UNFIT.get(key, _UNFIT["joint"])
-                whom = f"each {kind} like {label!r}" if "*" in label else repr(label)
-                raise InputError(f"{name}: {whom} {reason}")
-            self._known_targets[name] = targets
-        return self._known_targets[name]
+    def _numbers(self, name: str, value: Value) -> NDArray[Any]:
+        """An edit's value, as its array holds it."""
+        key = parts(name)[2]
+        if field_of(name).type is bool:
+            return np.array(_SWITCHED[key][bool(value)])
+        numbers = np.array(value)
+        if name.startswith(RANDOM):
+            drawn = Draw.of(value).values(name, self._geometry.world_count)
+            numbers = drawn[self._targets.worlds(name)]
+        return np.multiply.outer(numbers, np.eye(3)) if key == "inertia" else numbers
 
-    def _find(self, name: str) -> Indices:
-        """The entries of its array that an edit sets."""
-        kind, label, key = parts(name)
-        labels, dof = self._labels(kind), None
-        if kind == "joint" and label not in labels and (one := _ONE_DOF.fullmatch(label)):
-            label, dof = one[1], int(one[2])
-        chosen = matching(labels, label)
-        if not chosen.any():
-            raise InputError(f"{name}: there is no {kind} {label!r}{suggest(label, labels)}")
+    def _placing(self, bodies: Indices, settings: Settings) -> list[ArrayEdit]:
+        """A free body gets the pose. Another is moved by its joint's anchor, which gets it."""
+        joints, carriers = self._geometry.joints, self._geometry.bodies.joint
+        q, anchors = self._store.built("joint_q").copy(), self._store.built("joint_X_p").copy()
+        for name in self._edits_of("body_q", settings):
+            pose = Pose.of(pose_numbers(settings[name])).numbers()
+            for joint in carriers[self._targets[name]].tolist():
+                if joints.kind[joint] == "free":
+                    q[joints.q_start[joint] :][:7] = free_coordinates(joints, joint, pose)
+                else:
+                    anchors[joint] = pose
+        is_free = np.array([joints.kind[joint] == "free" for joint in carriers[bodies]])
+        coordinates = (joints.q_start[carriers[bodies[is_free]], None] + np.arange(7)).ravel()
+        held, notify = carriers[bodies[~is_free]].astype(np.intp), FIELDS["body"]["pose"].notify
+        edits = [
+            ArrayEdit("joint_q", coordinates, q[coordinates], notify),
+            ArrayEdit("joint_X_p", held, anchors[held], notify),
+        ]
+        return [edit for edit in edits if len(edit.indices)] + self._halting(bodies[is_free])
+
+    def _halting(self, bodies: Indices) -> list[ArrayEdit]:
         joints = self._geometry.joints
-        is_free = np.array([joint == "free" for joint in joints.kind], dtype=np.bool_)
-        if kind == "joint":
-            # A gain or an armature for every joint is not meant for what floats.
-            return self._dofs(chosen if label in labels else chosen & ~is_free, dof, key)
-        if key.startswith("start_"):
-            carriers = self._geometry.bodies.joint[chosen]
-            carriers = carriers[np.append(is_free, False)[carriers]]
-            return np.asarray(joints.q_start[carriers] + "xyz".index(key[-1]), dtype=np.intp)
-        if kind == "body":
-            chosen &= self._store.built("body_mass") > 0.0
-        return np.flatnonzero(chosen)
+        carries = np.isin(np.arange(len(joints.kind)), self._geometry.bodies.joint[bodies])
+        dofs = np.flatnonzero(np.repeat(carries, np.diff(joints.qd_start)))
+        return [ArrayEdit("joint_qd", dofs, np.zeros(len(dofs)), ModelFlags.NONE)][: len(dofs)]
 
-    def _dofs(self, chosen: NDArray[np.bool_], dof: int | None, key: str) -> Indices:
-        joints = self._geometry.joints
-        starts = joints.q_start if key == "start" else joints.qd_start
-        counts = np.diff(starts)
-        wanted = np.repeat(chosen & (counts == np.diff(joints.qd_start)), counts)
-        if dof is not None:
-            wanted &= np.arange(starts[-1]) - np.repeat(starts[:-1], counts) == dof
-        return np.flatnonzero(wanted)
+    @staticmethod
+    def _edits_of(array: str, settings: Settings) -> list[str]:
+        names = (
+            name for name in filter(_edits_an_array, settings) if field_of(name).array == array
+        )
+        return sorted(names, key=exactness)
 
-    def _labels(self, kind: str) -> tuple[str, ...]:
-        geometry = self._geometry
-        return {
-            "joint": geometry.joints.label,
-            "shape": geometry.shapes.label,
-            "body": geometry.bodies.label,
-        }[kind]
+
+def _entries(name: str, targets: Indices) -> Any:
+    axis = field_of(name).axis
+    return targets if axis is None else (targets, axis)
 
 
 def _edits_an_array(name: str) -> bool:

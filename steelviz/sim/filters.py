@@ -4,7 +4,7 @@ import newton
 import numpy as np
 from numpy.typing import NDArray
 
-from steelviz.sim.edits import COLLIDE, exactness, matching
+from steelviz.sim.edits import COLLIDE, WORLD, exactness, matching
 from steelviz.sim.errors import InputError
 from steelviz.sim.geometry import Flags, Geometry
 from steelviz.sim.settings import Settings
@@ -40,9 +40,17 @@ def collide(store: Store, geometry: Geometry, settings: Settings, name: str) -> 
     return bool(_between(contact_pairs(store, geometry, settings), first, second).any())
 
 
+def partners(store: Store, geometry: Geometry, settings: Settings, body: int) -> Flags:
+    """The bodies that one may touch. The last entry is for the world."""
+    pairs = geometry.shapes.body[contact_pairs(store, geometry, settings)]
+    touched = np.zeros(len(geometry.bodies.label) + 1, dtype=np.bool_)
+    touched[pairs[:, ::-1][pairs == body]] = True
+    return touched
+
+
 def bodies_of(geometry: Geometry, name: str) -> tuple[Flags, Flags]:
     """The bodies on each side of a filter. The last entry is for the world."""
-    labels, text = (*geometry.bodies.label, "world"), name.removeprefix(f"{COLLIDE}:")
+    labels, text = (*geometry.bodies.label, WORLD), name.removeprefix(f"{COLLIDE}:")
     fault = "a filter is collide:BODY:BODY"
     for colon in (i for i, letter in enumerate(text) if letter == ":"):  # a label may hold one
         patterns = text[:colon], text[colon + 1 :]
@@ -60,9 +68,13 @@ def _between(pairs: Pairs, first: Flags, second: Flags) -> Flags:
 
 def _all_between(store: Store, first: Flags, second: Flags) -> Pairs:
     solid = store.read("shape_flags") & int(newton.ShapeFlags.COLLIDE_SHAPES) != 0
-    grid = np.meshgrid(np.flatnonzero(first & solid), np.flatnonzero(second & solid))
-    pairs = np.unique(np.sort(np.stack(grid, axis=-1).reshape(-1, 2), axis=1), axis=0)
-    body, world = store.read("shape_body")[pairs], store.read("shape_world")[pairs]
-    meet = (world[:, 0] == world[:, 1]) | (world < 0).any(axis=1)
-    chosen: Pairs = pairs[meet & (body[:, 0] != body[:, 1])].astype(np.int32)
+    ones, others = np.flatnonzero(first & solid), np.flatnonzero(second & solid)
+    worlds, found = store.read("shape_world"), [np.empty((0, 2), np.intp)]
+    for world in np.unique(worlds[ones]):
+        meets = np.isin(worlds[others], (world, -1)) | (world < 0)
+        grid = np.meshgrid(ones[worlds[ones] == world], others[meets])
+        found.append(np.stack(grid, axis=-1).reshape(-1, 2))
+    pairs = np.unique(np.sort(np.concatenate(found), axis=1), axis=0)
+    body = store.read("shape_body")[pairs]
+    chosen: Pairs = pairs[body[:, 0] != body[:, 1]].astype(np.int32)
     return chosen

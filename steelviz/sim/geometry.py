@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -83,3 +84,26 @@ class Geometry:
     joints: Joints
     world_count: int
     up_axis: int  # 0, 1 or 2
+
+    @cached_property
+    def roots(self) -> Flags:
+        """The bodies that hang on the world by a joint of a tree."""
+        return np.asarray(np.append(self.joints.parent < 0, False)[self.bodies.joint])
+
+    @cached_property
+    def trees(self) -> Ints:
+        """For each body, the first body of its tree."""
+        above = np.append(self.joints.parent, -1)[self.bodies.joint]
+        first = np.where(above < 0, np.arange(len(above)), above).astype(np.int32)
+        while ((higher := first[first]) != first).any():
+            first = higher
+        return first
+
+    @cached_property
+    def movable(self) -> Flags:
+        """The roots that can be put anywhere: on a free joint, or with no loop to the outside."""
+        joints, trees = self.joints, np.append(self.trees, -1)
+        ends = trees[np.stack([joints.parent, joints.child])]
+        tied = np.isin(self.trees, ends[:, joints.closes_loop & (ends[0] != ends[1])])
+        is_free = np.array([*(kind == "free" for kind in joints.kind), False])[self.bodies.joint]
+        return np.asarray(self.roots & (is_free | ~tied))

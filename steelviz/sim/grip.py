@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from steelviz.sim.bodies import Pose, Vector, place, pose_of
+from steelviz.sim.bodies import Pose, Vector, kinematic, place, pose_of
 from steelviz.sim.geometry import Geometry, ShapeKind
 from steelviz.sim.store import Store
 
@@ -114,7 +114,7 @@ def _reach_and_stride(store: Store, geometry: Geometry, body: int) -> tuple[floa
     """
     shapes = geometry.shapes
     own = shapes.body == body
-    others = np.isin(shapes.body, np.flatnonzero(~geometry.bodies.kinematic))
+    others = np.isin(shapes.body, np.flatnonzero(~kinematic(store)))
     radius = store.read("shape_collision_radius")
     extent = np.linalg.norm(shapes.pose[:, :3], axis=1) + radius
     reach = extent[own & (shapes.kind != ShapeKind.PLANE)].max(initial=0.1)

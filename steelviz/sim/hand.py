@@ -1,4 +1,4 @@
-"""What the user does to a run with the mouse: holds kinematic bodies, and pulls a dynamic one."""
+"""What the user does to a run with the mouse: holds kinematic bodies, and pulls or puts others."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
-from steelviz.sim.bodies import Pose, Vector, check_placeable
+from steelviz.sim.bodies import (
+    Pose,
+    Vector,
+    check_placeable,
+    kinematic,
+    move_anchors,
+    place,
+    pose_of,
+)
 from steelviz.sim.errors import InputError
 from steelviz.sim.geometry import Floats, Geometry
 from steelviz.sim.grip import Grip, GripState
@@ -15,9 +23,16 @@ from steelviz.sim.spring import Pull, Turn
 from steelviz.sim.store import Store
 
 
+class Pin(NamedTuple):
+    """A body that stays at a pose, whatever acts on it."""
+
+    body: int
+    pose: Vector
+
+
 class HandState(NamedTuple):
     grips: tuple[tuple[int, GripState], ...] = ()
-    spring: Pull | Turn | None = None
+    spring: Pull | Turn | Pin | None = None
 
 
 IDLE = HandState()
@@ -27,7 +42,7 @@ class Hand:
     def __init__(self, store: Store, geometry: Geometry) -> None:
         self._store, self._geometry = store, geometry
         self._grips: dict[int, Grip] = {}
-        self._spring: Pull | Turn | None = None
+        self._spring: Pull | Turn | Pin | None = None
         self._scene_force: tuple[int, Floats] | None = None  # put back after the step
 
     @property
@@ -90,6 +105,20 @@ class Hand:
         self._store.write("joint_q", joints.q_start[joint] + dof, position)
         self._store.write("joint_qd", joints.qd_start[joint] + dof, 0.0)
 
+    def put(self, body: int, pose: ArrayLike) -> None:
+        """Set a tree's first body down at once, at rest, and keep it there until `let_go`."""
+        geometry, store = self._geometry, self._store
+        with refusals():
+            target = Pose.of(_finite(pose, 7, "a pose"))
+        joint = geometry.bodies.joint[body]
+        if joint >= 0 and geometry.joints.kind[joint] != "free":
+            anchor = Pose.of(store.read("joint_X_p")[joint])
+            move_anchors(store, joint, (target * pose_of(store, body).inverse() * anchor).numbers())
+            return
+        self._grips.pop(body, None)
+        self._spring = Pin(body, target.numbers())
+        self._hold_pinned()
+
     def let_go(self) -> None:
         self._spring = None
 
@@ -97,13 +126,15 @@ class Hand:
         """Take the gripped bodies back from a controller that has just run."""
         for grip in self._grips.values():
             grip.reclaim()
+        self._hold_pinned()
 
     def begin_step(self, dt: float) -> None:
         for body, grip in list(self._grips.items()):
-            grip.begin_step(dt)
-            if grip.is_home:
+            if self._is_kinematic(body):  # an edit may have made it dynamic
+                grip.begin_step(dt)
+            if grip.is_home or not self._is_kinematic(body):
                 del self._grips[body]
-        if self._spring is not None:
+        if isinstance(self._spring, Pull | Turn):
             body = self._spring.body
             force = self._store.read("body_f")[body]
             self._scene_force = (body, force)
@@ -115,6 +146,11 @@ class Hand:
         if self._scene_force is not None:
             self._store.write("body_f", *self._scene_force)
             self._scene_force = None
+        self._hold_pinned()
+
+    def _hold_pinned(self) -> None:
+        if isinstance(pin := self._spring, Pin):
+            place(self._store, self._geometry, pin.body, pin.pose, np.zeros(6))
 
     def _tree_mass(self, body: int) -> float:
         """The mass of the articulation that a spring on this body has to move."""
@@ -122,12 +158,13 @@ class Hand:
         if self._is_kinematic(body) or bodies.joint[body] < 0 or mass[body] <= 0.0:
             raise InputError(f"{self._label(body)} does not answer to forces")
         tree = self._store.read("joint_articulation")[bodies.joint]
-        return float(mass[(tree == tree[body]) & (bodies.joint >= 0) & ~bodies.kinematic].sum())
+        moved = (tree == tree[body]) & (bodies.joint >= 0) & ~kinematic(self._store)
+        return float(mass[moved].sum())
 
     def _is_kinematic(self, body: int) -> bool:
         if not 0 <= body < len(self._geometry.bodies.label):
             raise InputError(f"there is no body {body}")
-        return bool(self._geometry.bodies.kinematic[body])
+        return bool(kinematic(self._store)[body])
 
     def _label(self, body: int) -> str:
         return repr(self._geometry.bodies.label[body])

@@ -3,11 +3,11 @@
 from functools import cache
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
-from PySide6.QtGui import QColor, QIcon, QResizeEvent
+from PySide6.QtGui import QIcon, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from steelviz.ui.controls import tip
-from steelviz.ui.theme import COLORS, icon
+from steelviz.ui.theme import icon, mute
 from steelviz.workbench.outline import Entry, found
 from steelviz.workbench.selection import Selection
 from steelviz.workbench.workbench import Workbench
@@ -82,7 +82,7 @@ class ModelTree(QTreeWidget):
             item.setIcon(0, _icon(entry.kind, "muted" if is_body else "accent_ink"))
             item.setToolTip(0, tip(entry.label, entry.kind if is_body else f"{entry.kind} joint"))
             if not is_body:
-                item.setForeground(0, QColor(COLORS["muted"]))
+                mute(item)
             made.append(item)
         self.items = {entry.selection: item for entry, item in zip(entries, made, strict=True)}
         if len(entries) <= _OPEN_UP_TO:

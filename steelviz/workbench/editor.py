@@ -3,7 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
+from steelviz.sim.edits import is_edit
 from steelviz.sim.settings import find_option
+from steelviz.workbench.player import Player
 from steelviz.workbench.session import Change
 from steelviz_solver import Value
 
@@ -16,7 +18,19 @@ class Editor:
         self.edit_all = False  # an edit goes to every variant, and not to the focused one alone
         self.on_change: list[Callable[[list[Change]], None]] = []  # told before they are sent
         self.last_sent = 0  # the number of the newest edit's command
+        self.revision = 0  # counts the changes of a model that the worker has made
         self._bench = bench
+        self._saved = 0  # the newest revision that is in a file
+        self._changed_in = 0  # the opening to which the newest revision belongs
+
+    @property
+    def unsaved(self) -> bool:
+        """Whether what is open has sandbox work that no file holds."""
+        return self.revision > self._saved and self._changed_in == self._bench.snapshot.opening
+
+    def mark_saved(self, revision: int) -> None:
+        """A file has been written with the runs as they were at this revision. Any thread may."""
+        self._saved = max(self._saved, revision)
 
     @property
     def targets(self) -> list[int]:
@@ -45,7 +59,18 @@ class Editor:
         bench.dismiss_notices()
         for listener in self.on_change:
             listener(changes)
-        self.last_sent = bench.send(lambda player: player.edit(changes), "Applying the change")
+        of_the_model = any(is_edit(name) for _, name, _ in changes)
+        self.send(lambda player: player.edit(changes), "Applying the change", of_the_model)
+
+    def send(self, command: Callable[[Player], object], what: str, is_work: bool = True) -> None:
+        """Send an edit of any kind. One that `is_work` is unsaved, unless it is refused."""
+
+        def counted(player: Player) -> None:
+            command(player)
+            if is_work:
+                self._changed_in, self.revision = player.opening, self.revision + 1
+
+        self.last_sent = self._bench.send(counted, what)
 
     def type_option(self, name: str, text: str) -> None:
         """Set an option from what the user typed. A refused value gives a notice."""

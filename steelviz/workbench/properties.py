@@ -9,6 +9,8 @@ from steelviz.sim.run import Run
 from steelviz.workbench.workbench import Workbench
 from steelviz_solver import Option, Value
 
+_OF_A_BODY = ("mass", "start_x", "start_y", "start_z")  # the Sandbox panel has the rest
+
 Part = tuple[str, int]  # "joint" or "body", and its index
 
 
@@ -64,6 +66,6 @@ def _read(parts: list[Part], run: Run) -> list[Property]:
         labels = run.geometry.joints.label if kind == "joint" else run.geometry.bodies.label
         for name, value in run.editable(kind, index).items():
             dof, _, field = name.removeprefix(f"{kind}:{labels[index]}").partition(":")
-            if field != "inertia":  # one number would make a sphere of it
+            if kind == "joint" or field in _OF_A_BODY:
                 found.append(Property(kind, field + dof, run.option(name), value))
     return found

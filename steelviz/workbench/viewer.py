@@ -9,6 +9,7 @@ from steelviz.render.extents import body_poses
 from steelviz.render.framing import first_view, frame_all, frame_body
 from steelviz.render.gizmo import Gizmo, Handle
 from steelviz.render.layout import Layout, Tile, arrange
+from steelviz.render.palette import DARK, Theme
 from steelviz.render.picking import Hit, pick_body, pick_row
 from steelviz.render.vectors import Array
 from steelviz.render.view import DEFAULT_OVERLAYS, Overlay, View
@@ -36,6 +37,7 @@ class Viewer:
         self.camera = Camera()
         self.layout = Layout.SIDE_BY_SIDE
         self.overlays = DEFAULT_OVERLAYS
+        self.theme: Theme = DARK
         self.size = (1, 1)
         self.tracking = False  # the camera travels with the selected body, or else with them all
         self._tracked: tuple[object, Array] | None = None  # what, and where it was
@@ -82,6 +84,7 @@ class Viewer:
         return View(
             camera=self.camera,
             layout=self.layout,
+            theme=self.theme,
             focus=self._bench.focus,
             ghosts=self._bench.ghosts,
             solid=variant.parent if variant else None,

@@ -1,0 +1,28 @@
+"""The labels of a scene that is copied into many worlds: the box of world 7 is `box@7`."""
+
+import re
+
+from steelviz.sim.geometry import Geometry
+
+SUFFIX = r"@\d+"
+
+_AT_THE_END = re.compile(rf"{SUFFIX}\Z")
+
+
+def copy_label(label: str, world: int, copies: int) -> str:
+    return label if copies == 1 else f"{label}@{world}"
+
+
+def original(label: str, copies: int) -> str:
+    """The label that stands for this part in every world."""
+    return label if copies == 1 else _AT_THE_END.sub("", label)
+
+
+def copies_of(geometry: Geometry) -> int:
+    """How many copies of one scene the model holds. Each has an equal share of every array."""
+    labels, worlds = geometry.shapes.label or geometry.bodies.label, geometry.world_count
+    if not labels or len(labels) % worlds:
+        return 1
+    firsts = labels[:: len(labels) // worlds]
+    stem = original(labels[0], worlds)
+    return worlds if all(firsts[w] == f"{stem}@{w}" for w in (0, worlds - 1)) else 1

@@ -1,0 +1,77 @@
+"""Settings whose value is several numbers in one text: a pose, and a range to draw from."""
+
+import zlib
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from steelviz_solver import Option, Value
+
+FARTHEST = 1e4  # m; beyond this, float32 cannot tell a millimetre
+
+
+class Draw(NamedTuple):
+    """One number for each world, uniform between two ends."""
+
+    low: float
+    high: float
+    seed: int = 0
+
+    @classmethod
+    def of(cls, text: Value) -> "Draw":
+        span, _, seed = str(text).partition(":")
+        low, high = span.split("..")
+        return cls(float(low), float(high), int(seed or 0))
+
+    def __str__(self) -> str:
+        return f"{self.low:.9g}..{self.high:.9g}:{self.seed}"
+
+    def values(self, name: str, worlds: int) -> NDArray[np.float64]:
+        """The name joins the seed, so that two properties do not vary in step."""
+        generator = np.random.default_rng([self.seed, zlib.crc32(name.encode())])
+        return generator.uniform(self.low, self.high, worlds)
+
+
+def pose_text(pose: ArrayLike) -> str:
+    return " ".join(f"{number:.7g}" for number in np.ravel(pose))
+
+
+def pose_numbers(text: Value) -> NDArray[np.float64]:
+    x, y, z, qx, qy, qz, qw = map(float, str(text).split())
+    return np.array([x, y, z, qx, qy, qz, qw])
+
+
+@dataclass(frozen=True)
+class _TextOption(Option):
+    def check(self, value: Any) -> Value:
+        if value is None:
+            return None
+        try:
+            if self._is_sound(value):
+                return str(value)
+        except ValueError:
+            pass
+        raise ValueError(f"{self.name} must be {self.describe_values()}, not {str(value)!r}")
+
+    def _is_sound(self, value: Value) -> bool:
+        raise NotImplementedError
+
+
+class PoseOption(_TextOption):
+    def describe_values(self) -> str:
+        return f"'x y z qx qy qz qw', within {FARTHEST:g} m and with a quaternion that is not zero"
+
+    def _is_sound(self, value: Value) -> bool:
+        pose = pose_numbers(value)
+        return bool((np.abs(pose) <= FARTHEST).all() and np.linalg.norm(pose[3:]) > 1e-6)
+
+
+class DrawOption(_TextOption):
+    def describe_values(self) -> str:
+        return f"LOW..HIGH or LOW..HIGH:SEED, with {self.low:.10g} ≤ LOW ≤ HIGH ≤ {self.high:.10g}"
+
+    def _is_sound(self, value: Value) -> bool:
+        low, high, seed = Draw.of(value)
+        return self.low <= low <= high <= self.high and np.isfinite(high) and seed >= 0
