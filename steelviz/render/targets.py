@@ -1,5 +1,7 @@
 """Framebuffers off the screen. Each is left bound when it is made."""
 
+import numpy as np
+from numpy.typing import NDArray
 from OpenGL import GL
 
 from steelviz.render.gl import SHADOW_UNIT
@@ -13,7 +15,7 @@ class Canvas:
         self.size = width, height
         self.id = int(GL.glGenFramebuffers(1))
         self._buffers = GL.glGenRenderbuffers(2)
-        GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, self.id)
+        self.bind()
         parts = {
             GL.GL_COLOR_ATTACHMENT0: GL.GL_RGBA8,
             GL.GL_DEPTH_ATTACHMENT: GL.GL_DEPTH_COMPONENT24,
@@ -22,6 +24,16 @@ class Canvas:
             GL.glBindRenderbuffer(GL.GL_RENDERBUFFER, buffer)
             GL.glRenderbufferStorageMultisample(GL.GL_RENDERBUFFER, samples, storage, width, height)
             GL.glFramebufferRenderbuffer(GL.GL_FRAMEBUFFER, attachment, GL.GL_RENDERBUFFER, buffer)
+
+    def bind(self) -> None:
+        GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, self.id)
+
+    def read(self) -> NDArray[np.uint32]:
+        """(height, width) pixels as 0xAARRGGBB, the top row first. It must not be multisampled."""
+        pixels = np.empty(self.size[::-1], np.uint32)
+        self.bind()
+        GL.glReadPixels(0, 0, *self.size, GL.GL_BGRA, GL.GL_UNSIGNED_INT_8_8_8_8_REV, pixels)
+        return pixels[::-1]
 
     def close(self) -> None:
         GL.glDeleteFramebuffers(1, [self.id])

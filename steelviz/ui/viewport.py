@@ -1,18 +1,31 @@
-"""The 3D view. It draws what the viewer describes, and hands it the mouse."""
+"""The 3D view. It shows the newest picture of what the viewer describes, and hands it the mouse."""
 
-from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QAction, QMouseEvent, QResizeEvent, QSurfaceFormat, QWheelEvent
-from PySide6.QtOpenGLWidgets import QOpenGLWidget
-from PySide6.QtWidgets import QApplication
+from concurrent.futures import Future
+from dataclasses import replace
 
-from steelviz.render.renderer import Renderer
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import (
+    QAction,
+    QColor,
+    QImage,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+    QWheelEvent,
+)
+from PySide6.QtWidgets import QApplication, QWidget
+
 from steelviz.ui.banners import NoticeBanner, ProgressBanner
 from steelviz.ui.captions import MARGIN, Captions
 from steelviz.ui.controls import Button as ToolButton
+from steelviz.ui.easel import Easel, Subject, surface_format
 from steelviz.ui.panel import Pace, Panel
 from steelviz.workbench.time_travel import TimeTravel
 from steelviz.workbench.viewer import Button, Viewer
 from steelviz.workbench.workbench import Workbench
+
+__all__ = ["Viewport", "surface_format"]
 
 _BUTTONS = {
     Qt.MouseButton.LeftButton: Button.LEFT,
@@ -22,30 +35,30 @@ _BUTTONS = {
 _NOTCH = 120  # Qt's units for one notch of the wheel
 
 
-def surface_format() -> QSurfaceFormat:
-    wanted = QSurfaceFormat()
-    wanted.setVersion(3, 3)
-    wanted.setProfile(QSurfaceFormat.OpenGLContextProfile.CoreProfile)
-    wanted.setDepthBufferSize(24)
-    return wanted
-
-
 def _button_is_down() -> bool:
     """Anywhere in the window: the timeline and the sliders move the picture too."""
     return QApplication.mouseButtons() != Qt.MouseButton.NoButton
 
 
-class Viewport(QOpenGLWidget):
+class Viewport(QWidget):
+    frameSwapped = Signal()
+    _drawn = Signal()
+
     def __init__(
         self, bench: Workbench, viewer: Viewer, travel: TimeTravel, hand_back: QAction
     ) -> None:
         super().__init__()
         self._bench, self._viewer = bench, viewer
-        self._renderer: Renderer | None = None
+        self.easel = Easel()
+        self._image: QImage | None = None
+        self._coming: Future[QImage] | None = None
+        self._outdated = True  # something has changed since the last picture was asked for
+        self._released = False
+        self._drawn.connect(self._show_drawn, Qt.ConnectionType.QueuedConnection)
         self._picture_pace = Pace(bench, 1 / 120)
         self._caption_pace = Pace(bench, Panel.INTERVAL)
         self._look: object = None
-        self.setFormat(surface_format())
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setMinimumSize(320, 200)
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
@@ -57,14 +70,21 @@ class Viewport(QOpenGLWidget):
         self.progress = ProgressBanner(self, bench)
         self.notices = NoticeBanner(self, bench)
 
+    @property
+    def is_current(self) -> bool:
+        """Whether the picture in sight shows the last change."""
+        return not self._outdated and self._coming is None
+
     def tick(self, now: float) -> None:
         viewer = self._viewer
         viewer.follow_opening()
         viewer.follow_forks()
         viewer.track()
-        look = (viewer.camera, viewer.layout, viewer.overlays, viewer.size, _button_is_down())
+        # The pull and the gizmo are made anew each time, and follow the mouse and the frames.
+        view = replace(viewer.view(), pull=None, gizmo=None)
+        look = (view, viewer.size, self.devicePixelRatio(), _button_is_down())
         if self._picture_pace.due(now) or look != self._look:
-            self.update()
+            self.redraw()
         if self._caption_pace.due(now) or look != self._look:
             self.captions.refresh()
         self._look = look
@@ -83,22 +103,43 @@ class Viewport(QOpenGLWidget):
         above_button = self.hand_back.y() - MARGIN - self.notices.height()
         self.notices.move((width - self.notices.width()) // 2, max(above_button, 0))
 
-    def initializeGL(self) -> None:
-        self._renderer = Renderer()
+    def redraw(self) -> None:
+        """One picture is drawn at a time, so a slow card skips frames and never falls behind."""
+        self._outdated = True
+        if self._coming is None and not self._released:
+            moving = self._bench.snapshot.playing or self._viewer.dragging or _button_is_down()
+            self._coming, self._outdated = self.picture(draft=moving), False
+            self._coming.add_done_callback(lambda _: self._drawn.emit())
 
-    def paintGL(self) -> None:
-        if self._renderer:
-            viewer = self._viewer
-            moving = self._bench.snapshot.playing or viewer.dragging or _button_is_down()
-            ratio = self.devicePixelRatio()
-            self._renderer.draw(viewer.frames, viewer.view(), *viewer.size, ratio, draft=moving)
+    def picture(self, draft: bool = False) -> Future[QImage]:
+        """Of the present state, in device pixels, without the cards that float over it."""
+        viewer, ratio = self._viewer, self.devicePixelRatio()
+        return self.easel.draw(Subject(viewer.frames, viewer.view(), viewer.size, ratio, draft))
+
+    def grabFramebuffer(self) -> QImage:
+        """As `picture`, but it waits."""
+        return self.picture().result()
 
     def release_graphics(self) -> None:
-        if self._renderer:
-            self.makeCurrent()
-            self._renderer.close()
-            self._renderer = None
-            self.doneCurrent()
+        if not self._released:
+            self._released = True
+            self.easel.close()
+
+    def _show_drawn(self) -> None:
+        drawn, self._coming = self._coming, None
+        if self._outdated:
+            self.redraw()
+        assert drawn is not None
+        self._image = drawn.result()
+        self.update()
+        self.frameSwapped.emit()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            if self._image is None:
+                painter.fillRect(self.rect(), QColor.fromRgbF(*self._viewer.view().theme.horizon))
+            else:  # stretched, until one of a new size has been drawn
+                painter.drawImage(self.rect(), self._image)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._viewer.size = (self.width(), self.height())
@@ -111,12 +152,12 @@ class Viewport(QOpenGLWidget):
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self._viewer.move(event.position().x(), event.position().y()):
-            self.update()
+            self.redraw()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if button := _BUTTONS.get(event.button()):
             self._viewer.release(button)
-            self.update()
+            self.redraw()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         if event.button() is Qt.MouseButton.LeftButton and not event.modifiers():
@@ -126,7 +167,7 @@ class Viewport(QOpenGLWidget):
 
     def leaveEvent(self, event: QEvent) -> None:
         self._viewer.leave()
-        self.update()
+        self.redraw()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self._viewer.zoom(event.angleDelta().y() / _NOTCH)
