@@ -35,6 +35,10 @@ class User:
             panel.tick(time.monotonic())
         for _ in range(3):  # a layout's change reaches its parent's one round later
             QApplication.processEvents()
+        viewport = self.window.viewport
+        for _ in range(2):  # the picture that is under way, and then one of the present
+            if not (viewport.is_current or self.bench.snapshot.playing):
+                self.qtbot.waitSignal(viewport.frameSwapped, timeout=PATIENCE).wait()
 
     def activate(self, window=None):
         """With no window manager, nothing else hands a window the keyboard."""
