@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 from steelviz.cli.arguments import Parser, add_json, add_seconds, add_source
 from steelviz.cli.output import Status, print_json
 from steelviz.formats.numbers import finite_or_none
+from steelviz.sim.errors import printable
 
 if TYPE_CHECKING:
     from steelviz.analysis.findings import Figure, Finding
@@ -61,8 +62,8 @@ def _check(run: Run, steps: int, fixes: bool) -> list[Finding]:
     with tqdm(desc="Loading kernels", total=steps, unit="step", disable=None, leave=False) as bar:
 
         def show(what: str, done: int, total: int) -> None:
-            if what != bar.desc:
-                bar.set_description_str(what, refresh=False)
+            if printable(what) != bar.desc:
+                bar.set_description_str(printable(what), refresh=False)
                 bar.reset(total)
             bar.update(done - bar.n)
 

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, TextIO
 
 from steelviz.cli.arguments import Parser, add_json, add_source, whole_number
 from steelviz.cli.output import figure, print_json, print_table
+from steelviz.sim import limits
+from steelviz.sim.errors import InputError
 
 if TYPE_CHECKING:
     from steelviz.sim.frame import Frame
@@ -15,7 +17,10 @@ if TYPE_CHECKING:
 def add_arguments(parser: Parser) -> None:
     add_source(parser, default_variants="the first")
     parser.add_argument(
-        "--step", metavar="N", type=whole_number(0), required=True, help="counted from 0"
+        "--step",
+        metavar="N",
+        type=whole_number(0, limits.STEPS - 1),
+        help="counted from 0 (default, for a saved run only: the step that it stands after)",
     )
     formats = parser.add_mutually_exclusive_group()
     formats.add_argument("--csv", action="store_true", help="print CSV")
@@ -25,9 +30,16 @@ def add_arguments(parser: Parser) -> None:
 def execute(arguments: argparse.Namespace, out: TextIO) -> int:
     from steelviz.analysis.rows import row_records, write_csv
     from steelviz.cli import stepping
+    from steelviz.formats.saved import SUFFIX
+    from steelviz.sim.score import ScoredScene
 
+    if arguments.step is None and not arguments.source.lower().endswith(SUFFIX):
+        raise InputError("--step is needed, to say whose rows to print")
     run = stepping.open_one(arguments, "rows")
-    stop = stepping.advance(run, arguments.step + 1, trace=True)
+    steps = max(run.step_count, 1) if arguments.step is None else arguments.step + 1
+    if isinstance(run.scene, ScoredScene) and steps > run.timeline.last and not run.stopped:
+        raise InputError(f"{run.scene.id} has no step {steps - 1}: it took {run.timeline.last}")
+    stop = stepping.advance(run, steps, trace=True)
     frame = run.frame()
     rows, dropped = frame.report.rows, frame.report.dropped
     if arguments.json:

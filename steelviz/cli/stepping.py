@@ -10,13 +10,17 @@ from tqdm import tqdm
 
 from steelviz.analysis.breakpoints import Breakpoint, Hit, Watch
 from steelviz.cli.output import Status, warn
-from steelviz.sim.errors import InputError
+from steelviz.cli.scripting import play_script
+from steelviz.sim.errors import InputError, printable
 from steelviz.sim.frame import Stop
 from steelviz.sim.history import BUDGET
 from steelviz.sim.run import Run
+from steelviz.sim.score import ScoredScene
+from steelviz.sim.settings import steps_of
 from steelviz.sources.opening import open_source
 from steelviz.sources.robots.report import Note
 from steelviz.sources.robots.robot import RobotScene
+from steelviz.sources.scripts import is_script
 
 _STEPS_PER_UPDATE = 8
 
@@ -24,9 +28,13 @@ _STEPS_PER_UPDATE = 8
 def open_runs(
     arguments: argparse.Namespace, default_variants: Sequence[int] | None, history: bool = True
 ) -> list[Run]:
+    """A script is run at once, as far as the command needs it, and its runs come with a past."""
+    variants = arguments.variants or default_variants
+    if is_script(arguments.source):
+        return play_script(arguments, variants)
     return open_source(
         arguments.source,
-        arguments.variants or default_variants,
+        variants,
         dict(arguments.settings),
         arguments.device,
         arguments.engine,
@@ -58,9 +66,9 @@ def steps_in(run: Run, seconds: float | None) -> int:
         if run.origin is None and len(ends) > 1:
             return len(ends) - 1
         seconds = run.seconds
-    if seconds <= ends[-1]:
+    if seconds <= ends[-1] or isinstance(run.scene, ScoredScene):  # where a script has ended
         return int(np.abs(ends - seconds).argmin())
-    return len(ends) - 1 + round((seconds - float(ends[-1])) / run.dt)
+    return len(ends) - 1 + steps_of(seconds - float(ends[-1]), run.dt)
 
 
 def advance(
@@ -70,7 +78,7 @@ def advance(
     watch = Watch(breakpoints)
     hit = _revisit(run, min(steps, run.timeline.last), watch)
     with tqdm(
-        desc=run.label,
+        desc=printable(run.label),
         total=steps,
         initial=run.step_count,
         unit="step",

@@ -28,6 +28,7 @@ class Notify(NamedTuple):
     """Tells the solver of an edit."""
 
     flags: int  # newton.ModelFlags
+    worlds: NDArray[np.bool_] | None = None  # those concerned, if not all; the last is world -1
 
 
 class Forget(NamedTuple):

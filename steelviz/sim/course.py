@@ -48,6 +48,13 @@ class Course:
         return course
 
     @classmethod
+    def entered(cls, rig: Rig, episode: Episode, branch: Branch, budget: int) -> "Course":
+        """From an episode that stands at the end of this branch."""
+        course = cls(rig, budget)
+        course._enter(episode, branch)
+        return course
+
+    @classmethod
     def reopened(cls, rig: Rig, episode: Episode, branch: Branch, budget: int) -> "Course":
         course = cls(rig, budget, Opening(branch.until(branch.first), rig.kind.name))
         course._enter(episode, branch)
@@ -66,7 +73,9 @@ class Course:
         self._branch_off()
         if self._leader is not None:
             self._follow(self._leader.due(episode.clock.time, lambda: episode.clock.dt))
+        episode.engine.watch.begin_step("history")
         self.history.step(episode, trace)
+        episode.engine.watch.end_step()
         return episode.clock.step > number
 
     def halt(self, reason: str, retrace: bool) -> Stop:
@@ -94,7 +103,21 @@ class Course:
         self.history.branch.commands.append(command)
         self.history.amend(episode)
 
+    def fail(self, reason: str) -> None:
+        """Stop for good at the end of the branch, for a cause outside the run."""
+        here, branch = self.episode.clock.step, self.history.branch
+        if here != branch.last:
+            self.seek(branch.last)
+        self.episode.stopped = Stop(branch.last, reason)
+        branch.marks.append(Event(branch.last, "stop", reason))
+        self.history.amend(self.episode)
+        if here != branch.last:
+            self.seek(here)
+
     def restart(self, settings: Settings) -> None:
+        if (score := self.episode.score) is not None:  # the script's changes will come again
+            now = score.settings_at(self.episode.clock.time)
+            settings = self.rig.changed(settings, score.changes(settings, now, score.settings))
         if self._opening is None:
             self._begin(self.rig.episode(settings, self.episode.recipe))
         else:
@@ -175,6 +198,8 @@ class Course:
         return []
 
     def _begin(self, episode: Episode) -> None:
+        if episode.score is not None:
+            episode.score.check_start()
         self._enter(episode, Branch(episode.recipe, episode.recorder))
 
     def _enter(self, episode: Episode, branch: Branch) -> None:

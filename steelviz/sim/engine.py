@@ -1,7 +1,7 @@
 """A solver and the collision pipeline behind one small class, stepped as captured graphs."""
 
 import time
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import newton
@@ -16,8 +16,9 @@ from steelviz.sim.collider import Collider
 from steelviz.sim.filters import contact_pairs, filters_in
 from steelviz.sim.geometry import Geometry
 from steelviz.sim.packing import Packed
-from steelviz.sim.settings import Settings, refusals
+from steelviz.sim.settings import Settings, check_capacities, refusals
 from steelviz.sim.solvers import ENGINES, SolverKind
+from steelviz.sim.stopwatch import Stopwatch
 from steelviz.sim.store import Arrays, Store
 from steelviz_solver import OPTIONS, RowDetail, StepReport
 
@@ -70,6 +71,7 @@ class Engine:
         self.step_time = 0.0  # s of the clock that the last step took
         self.outcome = Outcome(0.0, 0.0, False)
         self.can_explain = False  # the last step was traced, and the solver is as it left it
+        self.watch = Stopwatch(store.model.device)
         self._store, self._geometry = store, geometry
         self._observed = {*observables, AWAKE}
         self._graphs: dict[Hashable, wp.Graph] = {}
@@ -78,11 +80,21 @@ class Engine:
         self._detection = self._detection_for(settings)
         store.flush()
         with refusals():
+            self._check_capacities(settings)
             self._solver = kind.new(store.model, **self._options)
             self._observed |= {_RESIDUAL} & set(self._solver.SUPPORTED_OBSERVABLES)
             self._detect_with(self._new_collider(settings))
         self._no_rows: StepReport = self._solver.report()
         self._report: StepReport | None = self._no_rows
+
+    @property
+    def solver(self) -> Any:
+        """For reading only: history would not know of a change."""
+        return self._solver
+
+    @property
+    def last_contacts(self) -> Packed:
+        return self._collider.packer.read(whole=True)
 
     @property
     def remembers_contacts(self) -> bool:
@@ -95,6 +107,7 @@ class Engine:
         changes = {name: value for name, value in options.items() if value != self._options[name]}
         self._store.flush()
         with refusals():  # all that can refuse comes ahead of all that is kept
+            self._check_capacities(settings)
             collider = None if detection == self._detection else self._new_collider(settings)
             if changes:
                 self.kind.configure(self._solver, changes)
@@ -102,17 +115,34 @@ class Engine:
         if collider is not None:
             self._detect_with(collider)
 
-    def step(self, dt: float, trace: bool, record: bool) -> Packed:
-        """Collide, then solve. With `record`, the result has the contacts that went in."""
+    def detects_as(self, settings: Settings) -> bool:
+        """Whether its pipeline is of the kind that these settings ask for."""
+        return self._detection_for(settings) == self._detection
+
+    def observe(self, kinds: Iterable[str]) -> None:
+        """Fill these observables too, from the next step on."""
+        if not self._observed.issuperset(kinds):
+            self._observed.update(kinds)
+            self._detect_with(self._collider)
+
+    def step(self, dt: float, trace: bool, record: bool, given: Packed | None = None) -> Packed:
+        """Collide, unless contacts are `given`, and solve. With `record`, return the contacts."""
         self._store.flush()
-        self._collider.ready()
+        if given is None:
+            self._collider.ready()
         graph = self._graph(dt, trace)
         start = time.perf_counter()
-        self._collider.collide()
+        self.watch.enter("collision")
+        if given is None:
+            self._collider.collide()
+        else:
+            self._collider.packer.unpack(given)
+        self.watch.enter("solver")
         wp.capture_launch(graph)
         flagged = self._read_flag()  # waits for the device
+        self.watch.enter("history")
         self.step_time = time.perf_counter() - start
-        contacts = self._collider.packer.read(record)
+        contacts = self._collider.packer.read(record) if given is None else given
         self._solved(contacts, flagged, trace)
         return contacts
 
@@ -150,18 +180,19 @@ class Engine:
         values: NDArray[Any] = getattr(self._observables, kind).numpy().copy()
         return values
 
-    def notify(self, flags: int) -> None:
-        """Tell the solver of an edit of the model."""
+    def notify(self, flags: int, worlds: NDArray[np.bool_] | None = None) -> None:
+        """Tell the solver of an edit of the model, in all worlds or in these."""
         self._keep_last_step()
         self._store.flush()
-        self._solver.notify_model_changed(int(flags))
-        self._store.journal.append(Notify(int(flags)))
+        mask = None if worlds is None else self._on_device(worlds)
+        self._solver.notify_model_changed(int(flags), world_mask=mask)
+        self._store.journal.append(Notify(int(flags), worlds))
 
     def forget(self, worlds: NDArray[np.bool_]) -> None:
         """Clear what is remembered of these worlds. The mask's last entry is for world -1."""
         self._keep_last_step()
         self._store.flush()
-        mask = wp.array(worlds, dtype=wp.bool, device=self._store.model.device)
+        mask = self._on_device(worlds)
         self._solver.reset(self._store.state, world_mask=mask)
         self._collider.forget(mask)
         self._flagged = self._read_flag()
@@ -206,6 +237,13 @@ class Engine:
         """Read what the solver tells of the last step, ahead of a call that may clear it."""
         self.report()
         self.can_explain = False
+
+    def _check_capacities(self, settings: Settings) -> None:
+        model = self._store.model
+        check_capacities(settings, model.world_count, model.device.is_cpu)
+
+    def _on_device(self, worlds: NDArray[np.bool_]) -> wp.array:
+        return wp.array(worlds, dtype=wp.bool, device=self._store.model.device)
 
     def _read_flag(self) -> bool:
         return bool(self._solver.constraint_overflow.numpy().any())

@@ -1,6 +1,7 @@
 """One model and its engine, at one step. This is the loop that scenes don't have."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -17,8 +18,10 @@ from steelviz.sim.errors import InputError, one_line
 from steelviz.sim.frame import Stop
 from steelviz.sim.geometry import Geometry
 from steelviz.sim.hand import Hand
+from steelviz.sim.packing import WORDS, Packed
 from steelviz.sim.recorder import Extremes, Recorder
 from steelviz.sim.records import Checkpoint, Moment, Step
+from steelviz.sim.score import Cue, Score, ScoredScene
 from steelviz.sim.settings import Settings, refusals
 from steelviz.sim.solvers import SolverKind
 from steelviz.sim.stage import RunStage
@@ -27,6 +30,8 @@ from steelviz.sim.tape import TapedScene
 from steelviz_scenes.scene import Metric, Scene, Variant
 from steelviz_scenes.stage import Stage, Values
 from steelviz_solver.option import suggest
+
+_NO_CONTACTS: Packed = np.zeros((1, WORDS), dtype=np.int32)
 
 
 class _SceneError(Exception):
@@ -69,14 +74,19 @@ class Episode:
         self._scene = scene
         self._tape = scene.tape if isinstance(scene, TapedScene) else None
         self._metrics = scene.metrics if variant.metrics is None else variant.metrics
+        self.score = scene.score if isinstance(scene, ScoredScene) else None
         values = _controls(scene, settings)
         self.settings = settings
-        self.store = Store(build(scene, variant, values, device))
+        if isinstance(scene, ScoredScene):
+            self.store = Store(scene.model())
+            self.store.load(scene.score.state)
+        else:
+            self.store = Store(build(scene, variant, values, device))
         # The same model keeps its geometry, and so whatever was made from that for drawing.
         is_alike = like is not None and _controls(scene, like.settings) == values
         self.geometry = like.geometry if like is not None and is_alike else describe(self.store)
         self.recipe = Recipe(settings, self.geometry)
-        self.editor = Editor(self.store, self.geometry)
+        self.editor = Editor(self.store, self.geometry, kind.name)
         self.editor.make(self.editor.plan({}, settings))
         self.store.journal.clear()
         self.store.initial = self.store.read_state()
@@ -118,23 +128,29 @@ class Episode:
 
     def step(self, trace: bool, record: bool) -> Step | None:
         """None if the controller failed ahead of the solve."""
-        start, dt = self.clock.time, self.clock.dt
+        start, dt, watch = self.clock.time, self.clock.dt, self.engine.watch
+        watch.enter("controller")
         self._guarded(lambda: self._control("on_step", self._scene.on_step))
         if self.stopped is not None:
             return None
         if self._tape is not None:
             self._play(self._tape.before(start, start + dt))
+        cues = [] if self.score is None else self._take_cues(self.score)
+        dt = self.clock.dt
         self.hand.begin_step(dt)
+        watch.enter("history")
         acts, given = self._going_in()
         before, by_hand = acts[self._filed :], self.hand.is_busy
-        contacts = self.engine.step(dt, trace, record)
+        contacts = self.engine.step(dt, trace, record, self._contacts_of(cues))
         self._coming_out(acts, given, by_hand)
+        watch.enter("controller")
         self.hand.end_step()
         self._busy.append(self.engine.step_time)
         self.clock.step += 1
         if self._tape is not None:
             self._play(self._tape.after(self.clock.time))
         self._guarded(self._arrive)
+        watch.enter("history")
         return Step(before, contacts, by_hand, self._file(), self._moment())
 
     def amended(self, step: Step) -> Step:
@@ -235,8 +251,8 @@ class Episode:
             match act:
                 case Write() | Edit():
                     self.store.repeat(act)
-                case Notify(flags):
-                    self.engine.notify(flags)
+                case Notify(flags, worlds):
+                    self.engine.notify(flags, worlds)
                 case Forget(worlds):
                     self.engine.forget(worlds)
                 case Configure(settings, _):
@@ -246,6 +262,36 @@ class Episode:
         """Settings are left out: they reach a fork as its parent's commands, if it wants them."""
         self._perform(act for act in acts if not isinstance(act, Configure))
         self.hand.reclaim()
+
+    def _take_cues(self, score: Score) -> list[Cue]:
+        """A run that has gone another way than the script's takes only its deliberate moves."""
+        self.engine.observe(self._scene.observables)
+        cues = []
+        for cue in score.due(self.clock.time, lambda: self.clock.dt):
+            cues.append(cue)
+            if changes := score.changes(self.settings, cue.earlier, cue.settings):
+                with suppress(InputError):  # an option that only the other engine has
+                    self.configure(MappingProxyType({**self.settings, **changes}))
+            is_on_track = self.store.holds(cue.handed)
+            self._perform(cue.acts + cue.moves)
+            if is_on_track and cue.state is not cue.handed:
+                self.store.match(cue.state)
+            self.hand.reclaim()
+        return cues
+
+    def _contacts_of(self, cues: Sequence[Cue]) -> Packed | None:
+        """The script's own, where they hold for this run. With None, the run collides."""
+        if self.score is None:
+            return None
+        cue = cues[-1] if cues else self.score.last(self.clock.time)
+        if cue is not None and cue.contacts is None:
+            return _NO_CONTACTS
+        if cue is None or not cues or not self.engine.detects_as(cue.settings):
+            return None
+        is_reshaped = any(name.endswith(":gap") for name in self.settings)
+        if not is_reshaped and self.store.holds(cue.state, ["body_q"]):
+            return cue.contacts
+        return None if any(cue.collided for cue in cues) else self.engine.last_contacts
 
     def _guarded(self, work: Callable[[], None]) -> None:
         try:
@@ -290,6 +336,7 @@ class Episode:
             raise _SceneError(f"the metric {metric.name!r} failed: {one_line(error)}") from error
 
     def _sample(self) -> None:
+        self.engine.watch.enter("metrics")
         outcome, busy = self.engine.outcome, self._busy
         self.recorder.add(
             self._measure(),

@@ -48,7 +48,7 @@ class Step(NamedTuple):
         hand = self.reached.hand
         arrays = (self.contacts, *self.reached.state.values())
         held = _FOR_A_GRIP * (len(hand.grips) + (hand.spring is not None))
-        return _FOR_A_STEP + held + _size(arrays) + sum(map(_act_size, self.before + self.after))
+        return _FOR_A_STEP + held + arrays_size(arrays) + acts_size(self.before + self.after)
 
 
 class Checkpoint(NamedTuple):
@@ -63,7 +63,7 @@ class Checkpoint(NamedTuple):
     @property
     def size(self) -> int:
         groups = (self.arrays, *(self.carried or ()))
-        return _FOR_SETTINGS + sum(_size(arrays.values()) for arrays in groups)
+        return _FOR_SETTINGS + sum(arrays_size(arrays.values()) for arrays in groups)
 
 
 @dataclass(eq=False)
@@ -94,11 +94,15 @@ class Command(NamedTuple):
     arguments: tuple[Any, ...]
 
 
-def _size(arrays: Iterable[NDArray[Any]]) -> int:
+def arrays_size(arrays: Iterable[NDArray[Any]]) -> int:
     return sum(_FOR_AN_ARRAY + array.nbytes for array in arrays)
+
+
+def acts_size(acts: Iterable[Act]) -> int:
+    return sum(map(_act_size, acts))
 
 
 def _act_size(act: Act) -> int:
     if isinstance(act, Write | Edit):
-        return _size((act.where, act.values))
+        return arrays_size((act.where, act.values))
     return _FOR_SETTINGS if isinstance(act, Configure) else _FOR_AN_ARRAY

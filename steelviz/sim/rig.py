@@ -11,7 +11,7 @@ from steelviz.sim.settings import Settings, changed, differences, options_of
 from steelviz.sim.solvers import SolverKind, solver_kind
 from steelviz.sim.tape import TapedScene
 from steelviz_scenes.scene import Scene, Variant
-from steelviz_solver import Option
+from steelviz_solver import Effect, Option
 
 _NO_CONTROLLER = "a saved run replays recorded controls, and has no code that would read this"
 
@@ -32,7 +32,9 @@ class Rig:
         options, unavailable, notes = options_of(scene, kind.options), dict(kind.unavailable), ()
         if not isinstance(scene, TapedScene):
             return cls(scene, variant, device, kind, options, unavailable, notes)
-        unavailable |= {control.name: _NO_CONTROLLER for control in scene.controls}
+        unavailable |= {
+            c.name: _NO_CONTROLLER for c in scene.controls if c.effect is Effect.RESTART
+        }
         return cls(scene, variant, device, kind, options, unavailable, scene.notes)
 
     def on(self, engine: str) -> "Rig":

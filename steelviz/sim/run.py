@@ -26,6 +26,7 @@ from steelviz_solver import Effect, Option, RowDetail, Value
 Until = Callable[[Probe], str | None]
 
 _ROW_SPAN = 240  # steps
+_OPEN_LOOP = "This fork replays the controls that the script gave. The script does not see it."
 
 
 class Origin(NamedTuple):
@@ -41,6 +42,8 @@ class Run:
     `settings` override the variant's. Whatever is refused raises `InputError`, and changes nothing.
     `budget` is history's, in bytes. With 0 the run records no steps, and so cannot go back.
     """
+
+    parent: "Run | None" = None  # the run with other bodies that it took over from at its start
 
     def __init__(
         self,
@@ -76,7 +79,9 @@ class Run:
 
     @property
     def seconds(self) -> float:
-        """How long the scene means this variant to run."""
+        """How long the scene means this variant to run, or a script has run it so far."""
+        if (score := self._episode.score) is not None:
+            return score.end
         own = self.course.rig.variant.seconds
         return self.scene.seconds if own is None else own
 
@@ -97,7 +102,8 @@ class Run:
     @property
     def notes(self) -> tuple[str, ...]:
         """What a user should know of this run, such as what its engine leaves out."""
-        return self.course.rig.notes + self._episode.engine.notes()
+        is_open_loop = self.origin is not None and self._episode.score is not None
+        return (_OPEN_LOOP,) * is_open_loop + self.course.rig.notes + self._episode.engine.notes()
 
     @property
     def settings(self) -> Settings:

@@ -24,11 +24,13 @@ class SolverKind:
     unavailable: Mapping[str, str]  # why an option must keep its default
     configure: Callable[[Any, Mapping[str, Value]], None]  # all of these options, or none
     notes: Callable[[Any], tuple[str, ...]]
+    observables: frozenset[str]
 
 
 def solver_kind(name: str, device: wp.Device) -> SolverKind:
     if name == "steelviz":
-        return SolverKind(name, _new_steel, OPTIONS, {}, _set_each, lambda _: ())
+        observables = SolverSteel.SUPPORTED_OBSERVABLES
+        return SolverKind(name, _new_steel, OPTIONS, {}, _set_each, lambda _: (), observables)
     if name != "newton":
         hint = suggest(name, ENGINES) or f"; there are {' and '.join(ENGINES)}"
         raise InputError(f"there is no engine {name!r}{hint}")
@@ -42,6 +44,7 @@ def solver_kind(name: str, device: wp.Device) -> SolverKind:
         newton_engine.unavailable_options(device),
         lambda solver, changes: solver.configure(**changes),
         newton_engine.NewtonSteel.notes,
+        newton_engine.NewtonSteel.SUPPORTED_OBSERVABLES,
     )
 
 

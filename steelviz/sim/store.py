@@ -90,6 +90,18 @@ class Store:
         self._replace(act.array, copy)
         self.journal.append(act)
 
+    def match(self, state: Arrays) -> None:
+        """Write what it takes to have this very state, even one with its bodies off its joints."""
+        if not self.holds(state, _BODY_STATE):
+            self.write("joint_q", slice(0), ())  # the bodies then follow, which mostly is enough
+        for name in STATE:
+            if len(where := differing(self.read(name), state[name])):
+                self.repeat(Write(name, where, state[name].reshape(-1)[where]))
+
+    def holds(self, arrays: Arrays, names: Iterable[str] = STATE) -> bool:
+        """Whether it has these arrays, bit for bit."""
+        return all(is_same(self.read(name), arrays[name]) for name in names)
+
     def restore(self, arrays: Arrays) -> None:
         """Go back to what `changed` once gave."""
         self.load({name: self.built(name) for name in self._changed - arrays.keys()} | {**arrays})
@@ -162,6 +174,16 @@ class Store:
             self._kinematics = capture.graph
         wp.capture_launch(self._kinematics)
         self._forget(_BODY_STATE)
+
+
+def is_same(first: NDArray[Any], second: NDArray[Any]) -> bool:
+    return first is second or first.tobytes() == second.tobytes()
+
+
+def differing(old: NDArray[Any], new: NDArray[Any]) -> NDArray[np.int32]:
+    """The indices, in the flattened arrays, at which their bits differ."""
+    bits = f"u{old.itemsize}"
+    return np.flatnonzero(old.view(bits) != new.view(bits)).astype(np.int32)
 
 
 def _can_move(source: Any) -> bool:

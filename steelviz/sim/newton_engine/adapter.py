@@ -125,6 +125,13 @@ class NewtonSteel:
     def constraint_overflow(self) -> wp.array:
         return self._solver.constraint_overflow
 
+    def check_constraint_capacity(self) -> None:
+        self._solver.check_constraint_capacity()
+
+    def constraint_row_watermarks(self) -> dict[str, int]:
+        watermarks: dict[str, int] = self._solver.constraint_row_watermarks()
+        return watermarks
+
     def notes(self) -> tuple[str, ...]:
         """Newton's own warnings about the model and the options, and what it ignores unasked."""
         ignored = self._ignored | abilities.ignored_attributes(self.model)

@@ -7,6 +7,7 @@ from typing import Any
 import newton
 import numpy as np
 import warp as wp
+from newton._src.solvers import SolverSteel  # while a script runs, the public name is a stand-in
 from numpy.typing import NDArray
 
 from steelviz_solver import RowKind
@@ -118,12 +119,12 @@ _SLEEPERS_SNAPSHOTS = "_sleeping.property_arrays"  # on the host, and replaced a
 _JOINT_PHASE = 2  # the second half of `contact_then_internal`
 
 
-class OpenSteel(newton.solvers.SolverSteel):  # type: ignore[misc]
+class OpenSteel(SolverSteel):  # type: ignore[misc]
     """Newton's solver, made to leave its rows where they can be read. It solves as it did."""
 
     def __init__(self, model: newton.Model, **keywords: Any) -> None:
         for hook in _HOOKS:
-            _find(newton.solvers.SolverSteel, hook)
+            _find(SolverSteel, hook)
         super().__init__(model, **keywords)
         self._own = dict(_walk(self, "", _addresses(model)))
         self.tracing = False

@@ -1,0 +1,110 @@
+"""A script's models: what its builders gain, a run's own copy, and the search for edits."""
+
+import copy
+from collections.abc import Callable, Iterator
+from functools import wraps
+from typing import Any
+
+import newton
+import numpy as np
+import warp as wp
+from numpy.typing import NDArray
+
+from steelviz.sim.acts import Edit, Write
+from steelviz.sim.building import AUTHORED
+from steelviz.sim.store import STATE, differing
+from steelviz.sources.scripts.surroundings import Slots
+from steelviz_solver import SolverSteel
+
+CONTROL = ("joint_f", "joint_act", "joint_target_q", "joint_target_qd")
+
+_PHYSICAL = ("body_", "joint_", "shape_", "gravity", "steel.", "mujoco.equality_constraint_")
+
+
+def builder_slots() -> Slots:
+    builder = newton.ModelBuilder
+    return {
+        (builder, "add_body"): _with_gravity_switch(builder.add_body),
+        (builder, "add_link"): _with_gravity_switch(builder.add_link),
+        (builder, "finalize"): _with_attributes(builder.finalize),
+    }
+
+
+def _with_gravity_switch(add: Callable[..., int]) -> Callable[..., int]:
+    @wraps(add)
+    def adding(builder: Any, *arguments: Any, disable_gravity: bool = False, **rest: Any) -> int:
+        if disable_gravity:
+            SolverSteel.register_custom_attributes(builder)
+            given = rest.get("custom_attributes") or {}
+            rest["custom_attributes"] = {**given, "steel:disable_gravity": True}
+        return add(builder, *arguments, **rest)
+
+    return adding
+
+
+def _with_attributes(finalize: Callable[..., newton.Model]) -> Callable[..., newton.Model]:
+    """The model gets all that a scene's has."""
+
+    @wraps(finalize)
+    def finalizing(builder: Any, *arguments: Any, **keywords: Any) -> newton.Model:
+        SolverSteel.register_custom_attributes(builder)
+        authored = {name: list(map(np.ravel, getattr(builder, name))) for name in AUTHORED}
+        model = finalize(builder, *arguments, **keywords)
+        for name, dtype in AUTHORED.items():
+            values = np.array(authored[name], dtype=np.float32)
+            array = wp.array(values, dtype, (model.body_count,), device=model.device)
+            setattr(model, f"authored_{name}", array)
+        return model
+
+    return finalizing
+
+
+def copy_of(model: newton.Model) -> newton.Model:
+    """A `Model` cannot be deep-copied. The copy shares its meshes, and all that is not physical."""
+    twin = copy.copy(model)
+    for space in ("steel", "mujoco"):
+        setattr(twin, space, copy.copy(getattr(model, space)))
+    for _, owner, key in _physical(twin):
+        setattr(owner, key, wp.clone(getattr(owner, key)))
+    return twin
+
+
+class ModelWatch:
+    """Finds edits by comparison, since a script makes them behind the solver's back."""
+
+    def __init__(self, model: newton.Model) -> None:
+        self._arrays = [
+            (name, owner, key)
+            for name, owner, key in _physical(model)
+            if name not in STATE + CONTROL and name != "shape_source_ptr"
+        ]
+        self._known = {
+            name: getattr(owner, key).numpy().copy() for name, owner, key in self._arrays
+        }
+
+    def edits(self) -> Iterator[Edit]:
+        """Those since it was last asked."""
+        for name, owner, key in self._arrays:
+            if change := changed_part(self._known, name, getattr(owner, key)):
+                yield Edit(*change)
+
+
+def changed_part(known: dict[str, NDArray[Any]], name: str, array: wp.array) -> Write | None:
+    """What differs from the known array of that name, which is then brought up to date."""
+    old, new = known[name], array.numpy()
+    if new.tobytes() == old.tobytes():
+        return None
+    if (new.shape, new.dtype) != (old.shape, old.dtype):
+        raise ValueError(f"{name} must keep its shape and type, {old.shape} of {old.dtype}")
+    known[name], where = new.copy(), differing(old, new)
+    return Write(name, where, known[name].reshape(-1)[where])
+
+
+def _physical(model: newton.Model) -> list[tuple[str, Any, str]]:
+    """The arrays that a step or a collision pass can read: their names, owners and attributes."""
+    return [
+        (prefix + key, owner, key)
+        for prefix, owner in (("", model), ("steel.", model.steel), ("mujoco.", model.mujoco))
+        for key, held in vars(owner).items()
+        if isinstance(held, wp.array) and held.size and (prefix + key).startswith(_PHYSICAL)
+    ]

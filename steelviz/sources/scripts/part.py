@@ -1,0 +1,138 @@
+"""One solver's part in a script. It notes what the script does, and makes a cue of each step."""
+
+from collections.abc import Collection, Mapping
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any
+
+import newton
+import numpy as np
+import warp as wp
+
+from steelviz.sim.acts import Act
+from steelviz.sim.clock import Clock
+from steelviz.sim.history import BUDGET
+from steelviz.sim.packing import Packed, Packer
+from steelviz.sim.run import Run
+from steelviz.sim.score import Cue, Score
+from steelviz.sim.settings import RUN_OPTIONS, Settings
+from steelviz.sim.solvers import SolverKind
+from steelviz.sim.store import STATE, Arrays, is_same
+from steelviz.sources.scripts.models import CONTROL, ModelWatch, changed_part, copy_of
+from steelviz.sources.scripts.moves import Moves
+from steelviz_solver import Value
+
+
+class Part:
+    score: Score  # from its first step on, as is the next
+    _handed: Arrays
+
+    def __init__(self, model: newton.Model, options: Mapping[str, Value], kind: SolverKind) -> None:
+        self.model = copy_of(model)  # as a solver would cache it now
+        self.stated = options
+        self.observed: list[str] = []  # the kinds of observable that the script has asked for
+        self.run: Run | None = None
+        self.settings: Settings = MappingProxyType(
+            {option.name: option.default for option in (*RUN_OPTIONS, *kind.options.values())}
+            | dict(options)
+        )
+        self._kind, self._watch, self._moves = kind, ModelWatch(model), Moves(model)
+        self._scripts_model = model
+        self._acts: list[Act] = []
+        self._earlier = self.settings
+        self._clock = Clock(0.0, fps=1)
+        self._inputs = {name: getattr(model, name).numpy().copy() for name in CONTROL}
+        self._inputs["body_f"] = np.zeros((model.body_count, 6), dtype=np.float32)
+        self._buffer: tuple[newton.Contacts, Packer] | None = None
+        self._generation: int | None = None
+
+    @property
+    def solver(self) -> Any:
+        """The real one, for the script's questions."""
+        return self._unstepped if self.run is None else self.run.course.episode.engine.solver
+
+    def set(self, **changes: Value) -> None:
+        if any(self.settings[name] != value for name, value in changes.items()):
+            self.settings = MappingProxyType({**self.settings, **changes})
+
+    def note(self, act: Act) -> None:
+        """The edits so far come ahead of it, for a notification tells only of those."""
+        self._acts += [*self._watch.edits(), act]
+
+    def cue(
+        self,
+        state: newton.State,
+        control: newton.Control | None,
+        contacts: newton.Contacts | None,
+        dt: float,
+        pinned: Collection[str],
+    ) -> None:
+        self.set(dt=dt)
+        packed, collided = (None, False) if contacts is None else self._pack(contacts, state)
+        given: Arrays = {name: _frozen(getattr(state, name)) for name in STATE}
+        if not self._clock.step:
+            self.score = Score(given, self.settings, pinned, BUDGET)
+            self._handed, self._earlier = given, self.settings
+        handed = self._handed
+        is_untouched = all(is_same(handed[name], given[name]) for name in STATE)
+        moves = () if is_untouched else self._moves.between(handed, given)
+
+        acts, self._acts = [*self._acts, *self._watch.edits()], []
+        for name in self._inputs:
+            array = getattr(state if name == "body_f" else control or self._scripts_model, name)
+            if array is not None and (write := changed_part(self._inputs, name, array)):
+                acts.append(write)
+
+        self._clock.dt, start = dt, self._clock.time
+        self._clock.step += 1
+        cue = Cue(
+            time=start,
+            earlier=self._earlier,
+            settings=self.settings,
+            acts=tuple(acts),
+            handed=handed,
+            state=handed if is_untouched else given,
+            moves=moves,
+            contacts=packed,
+            collided=collided,
+        )
+        self.score.add(cue, self._clock.time)
+        self._earlier = self.settings
+
+    def answer(self, state: newton.State, observables: Any, overflow: wp.array) -> None:
+        """Hand the script the run as it stands now, with whatever the user has done to it."""
+        assert self.run is not None
+        episode = self.run.course.episode
+        self._handed = episode.store.read_state()
+        for name in STATE:
+            getattr(state, name).assign(self._handed[name])
+        wp.copy(overflow, self.solver.constraint_overflow)
+        for kind in () if observables is None else observables.kinds:
+            # The run's buffer of contacts is another size if the user has set one.
+            array, values = getattr(observables, kind), episode.engine.observable(kind)
+            if count := min(len(array), len(values)):
+                array[:count].assign(values[:count])
+
+    @cached_property
+    def _unstepped(self) -> Any:
+        options = {name: self.settings[name] for name in self._kind.options}
+        return self._kind.new(copy_of(self.model), **options)
+
+    def _pack(self, contacts: newton.Contacts, state: newton.State) -> tuple[Packed, bool]:
+        """The live contacts, and whether they are new."""
+        if self._buffer is None or self._buffer[0] is not contacts:
+            self._buffer, self._generation = (contacts, Packer(contacts)), None
+        self.set(
+            rigid_contact_max=max(int(contacts.rigid_contact_max), 1),
+            contact_matching=contacts.contact_matching_mode,
+        )
+        packer = self._buffer[1]
+        packer.pack(self.model.shape_body, state.body_q)
+        before, self._generation = self._generation, int(contacts.contact_generation.numpy()[0])
+        return packer.read(whole=True), before != self._generation
+
+
+def _frozen(array: wp.array) -> Any:
+    values = array.numpy().copy()
+    values.flags.writeable = False
+    return values

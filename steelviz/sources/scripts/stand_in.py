@@ -1,0 +1,180 @@
+"""What a script gets when it asks for `SolverSteel`: each step is taken by a run."""
+
+from collections.abc import Collection, Iterable
+from typing import Any, ClassVar, Protocol
+
+import newton
+import numpy as np
+import warp as wp
+from newton.solvers import SolverBase
+from numpy.typing import NDArray
+
+from steelviz.sim.acts import Forget, Notify
+from steelviz.sim.settings import RUN_OPTIONS
+from steelviz.sim.solvers import SolverKind
+from steelviz.sources.scripts.part import Part
+from steelviz.sources.scripts.program import RefusalError
+from steelviz_solver import OPTIONS, Value
+from steelviz_solver import SolverSteel as OurSteel
+from steelviz_solver.option import suggest
+
+_DT = next(option for option in RUN_OPTIONS if option.name == "dt")
+_QUESTIONS = ("constraint_row_watermarks", "explain", "report", "velocity_limits_fused")
+_CAPTURED = (
+    "the solver is captured in a graph, whose launches steelviz cannot follow. Run the script "
+    "without the capture, or keep it and use the flight recorder (steelviz.flight.FlightRecorder, "
+    "see docs/flight-recorder.md)"
+)
+
+
+class Host(Protocol):
+    @property
+    def kind(self) -> SolverKind: ...
+    @property
+    def pinned(self) -> Collection[str]: ...
+
+    def wait_for(self, part: Part) -> None:
+        """Return once the part's run has taken its last cue."""
+
+
+class SolverSteel(SolverBase):  # type: ignore[misc]
+    """It has the interface that Newton's solver and ours share."""
+
+    ObservableKind, Observables = OurSteel.ObservableKind, OurSteel.Observables
+    SUPPORTED_OBSERVABLES = OurSteel.SUPPORTED_OBSERVABLES
+
+    present_host: ClassVar[Host | None] = None  # that of the script whose turn it is
+
+    def __new__(cls, *arguments: Any, **options: Any) -> Any:
+        if cls.present_host is None:  # a library has kept the class that a script once gave it
+            return OurSteel(*arguments, **options)
+        return super().__new__(cls)
+
+    def __init__(self, model: newton.Model, **options: Any) -> None:
+        super().__init__(model)
+        assert self.present_host is not None
+        if not model.joint_count:
+            raise RefusalError("the solver's model has no joints, and so nothing that could move")
+        self._host = self.present_host
+        checked = {name: _checked(name, value) for name, value in options.items()}
+        self._part = Part(model, checked, self._host.kind)
+        self._flags = wp.zeros(max(model.world_count, 1) + 1, dtype=wp.bool, device=model.device)
+        self._flags_then: NDArray[np.bool_] | None = None
+
+    @classmethod
+    def register_custom_attributes(cls, builder: newton.ModelBuilder) -> None:
+        OurSteel.register_custom_attributes(builder)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in OPTIONS and (value := self._part.settings[name]) is not None:
+            return value
+        if name in OPTIONS or name in _QUESTIONS:  # for None, the solver tells what it chose
+            return getattr(self._part.solver, name)
+        hint = suggest(name, OPTIONS)
+        raise AttributeError(f"under steelviz, SolverSteel has no attribute {name!r}{hint}")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in OPTIONS and "_part" in vars(self):
+            self._part.set(**{name: self._host.kind.options[name].check(_plain(value))})
+        else:
+            super().__setattr__(name, value)
+
+    def step(
+        self,
+        state_in: newton.State,
+        state_out: newton.State,
+        control: newton.Control | None,
+        contacts: newton.Contacts | None,
+        dt: float,
+        *,
+        observables: SolverBase.Observables | None = None,
+    ) -> newton.State:
+        self._refuse_capture()
+        self.validate_observables(observables, contacts)
+        is_unmatched = contacts is not None and contacts.rigid_contact_match_index is None
+        if is_unmatched and self._part.settings["contact_warmstart"]:
+            raise ValueError("contact_warmstart needs a pipeline that matches its contacts")
+        _DT.check(dt)
+        self._part.cue(state_in, control, contacts, float(dt), self._host.pinned)
+        self._host.wait_for(self._part)
+        self._part.answer(state_out, observables, self._flags)
+        return state_out
+
+    @property
+    def supported_observables(self) -> frozenset[str]:
+        return self._host.kind.observables
+
+    def observables(self, kinds: Iterable[str], **keywords: Any) -> SolverBase.Observables:
+        allocated = super().observables(kinds, **keywords)
+        self._part.observed += sorted(set(map(str, allocated.kinds)) - set(self._part.observed))
+        if allocated.body_awake is not None:
+            allocated.body_awake.fill_(True)
+        return allocated
+
+    def notify_model_changed(
+        self, flags: newton.ModelFlags | int, *, world_mask: wp.array | None = None
+    ) -> None:
+        self._refuse_capture()
+        self._part.note(Notify(int(flags), None if world_mask is None else self._mask(world_mask)))
+
+    def notify_state_changed(
+        self, state: newton.State, *, world_mask: wp.array | None = None
+    ) -> None:
+        """The state is compared at every step anyway."""
+        self._normalize_reset_world_mask(world_mask)
+
+    def reset(
+        self,
+        state: newton.State,
+        world_mask: wp.array | None = None,
+        flags: newton.StateFlags | int | None = None,
+    ) -> None:
+        self._refuse_capture()
+        worlds = self._mask(world_mask)
+        self._part.note(Forget(worlds))
+        self._flags.assign(self._flags.numpy() & ~worlds)
+
+    def reserve_contacts(self, capacity: int) -> None:
+        """The run makes room as each step needs it."""
+
+    @property
+    def constraint_overflow(self) -> wp.array:
+        return self._flags
+
+    def snapshot_constraint_status(self) -> None:
+        self._flags_then = self._flags.numpy().copy()
+
+    def check_constraint_capacity(self, *, snapshot: bool = False) -> None:
+        flags = self._flags_then if snapshot else self._flags.numpy()
+        if flags is None:
+            raise RuntimeError("snapshot_constraint_status() has not been called")
+        if flags.any():
+            self._part.solver.check_constraint_capacity()  # it can say which capacity
+            raise RuntimeError(f"worlds {np.flatnonzero(flags).tolist()} lost rows or contacts")
+
+    def _non_graphable_model_flags(self) -> int:
+        return 0
+
+    def _observable_shape(self, kind: str, rows: int) -> tuple[int, ...]:
+        return (len(self._flags) if kind == "solver_residual" else rows,)
+
+    def _mask(self, world_mask: wp.array | None) -> NDArray[np.bool_]:
+        if self._normalize_reset_world_mask(world_mask) is None or world_mask is None:
+            return np.ones(self.model.world_count + 1, dtype=np.bool_)
+        return np.array(world_mask.numpy())
+
+    def _refuse_capture(self) -> None:
+        if self.device.is_capturing:
+            raise RefusalError(_CAPTURED)
+
+
+def _checked(name: str, value: Any) -> Value:
+    """A value that only the other engine has is let through, and the run says it is left out."""
+    if name not in OPTIONS:
+        raise TypeError(f"SolverSteel has no option {name!r}{suggest(name, OPTIONS)}")
+    plain: Value = _plain(value)
+    return plain if plain in OPTIONS[name].unsupported else OPTIONS[name].check(plain)
+
+
+def _plain(value: Any) -> Any:
+    return value.name if isinstance(value, wp.DeterministicMode) else value
