@@ -29,11 +29,15 @@ class Parser(argparse.ArgumentParser):
         raise InputError(" ".join(message.split()))
 
     def read(self, argv: Sequence[str]) -> argparse.Namespace:
+        """What follows "--" is a script's own, where one has been named ahead of it."""
+        own = list(itertools.takewhile("--".__ne__, argv))
+        names_script = any(word.lower().endswith(".py") for word in own)
+        argv, rest = (own, list(argv[len(own) + 1 :])) if names_script else (argv, [])
+        self.set_defaults(script_arguments=rest)
         try:
             arguments, unknown = self.parse_known_args(argv)
         except InputError:  # a required flag is missing where it is misspelt
-            words = itertools.takewhile("--".__ne__, argv)
-            flags = (word.partition("=")[0] for word in words if word.startswith("--"))
+            flags = (word.partition("=")[0] for word in own if word.startswith("--"))
             if not (unknown := [f for f in flags if f not in self._option_string_actions]):
                 raise
         if unknown:
@@ -61,7 +65,8 @@ def add_source(parser: Parser, default_variants: str, optional: bool = False) ->
         "source",
         metavar="SOURCE",
         nargs="?" if optional else None,
-        help="a scene's id, from `steelviz list`, or a .urdf, .xml, .usd* or .steelviz file",
+        help="a scene's id, from `steelviz list`, or a .py, .urdf, .xml, .usd*, .json or .steelviz "
+        "file; a script's own arguments follow --",
     )
     parser.add_argument(
         "--variant",

@@ -42,6 +42,8 @@ def execute(argv: Sequence[str], out: TextIO) -> int:
         with redirect_stdout(sys.stderr):
             return int(arguments.execute(arguments, cast(TextIO, PlainText(out))))
     except InputError as error:
+        for note in getattr(error, "__notes__", ()):  # the traceback of a user's own code
+            print(note, file=PlainText(sys.stderr))
         warn(str(error))
         return Status.BAD_INPUT
     except KeyboardInterrupt:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from steelviz.formats import saved
+from steelviz.formats.files import check_readable
 from steelviz.sim.device import find_device
 from steelviz.sim.errors import InputError
 from steelviz.sim.history import BUDGET
@@ -12,6 +13,7 @@ from steelviz.sim.settings import Settings, options_of, parse_settings
 from steelviz.sim.solvers import ENGINES, solver_kind
 from steelviz.sources.robots.formats import format_of
 from steelviz.sources.robots.robot import robot_scene
+from steelviz.sources.scripts import Script, file_scene, is_python, is_script
 from steelviz_scenes import SCENES, Scene
 from steelviz_solver.option import suggest
 
@@ -27,14 +29,17 @@ def open_source(
 ) -> list[Run]:
     """One run for each of these variants of a source, or for all. `settings` are texts as typed.
 
-    `source` is a scene's id, or the path of a robot or a saved run, which is read on every call.
+    `source` is a scene's id, or the path of a robot, a saved run or a Python file, which is read on
+    every call. A script is run to its end, and its runs come with their past.
     With no `engine`, a saved run keeps its own, and all else runs on ours.
     """
     find_device(device)  # an importer may be the first to use Warp, which must start quietly
     if _is_saved(source):
         runs = _chosen(source, saved.load_runs(source, device), variants)
         return [_changed(run, settings or {}, device, engine or run.engine) for run in runs]
-    scene = robot_scene(Path(source)) if _is_path(source) else _find_scene(source)
+    if is_script(source):
+        return Script(Path(source), (), variants, settings, device, engine).play()
+    scene = _scene_of(source, device)
     engine = engine or ENGINES[0]
     values = _parse(scene, settings or {}, device, engine)
     chosen = range(len(scene.variants)) if variants is None else variants
@@ -53,6 +58,8 @@ def check_source(
     if _is_saved(source):
         if not Path(source).is_file():
             raise InputError(f"{source}: there is no such file")
+    elif is_python(source):
+        check_readable(source)
     elif _is_path(source):
         format_of(Path(source))
     else:
@@ -60,6 +67,12 @@ def check_source(
         _parse(scene, settings, device, engine or ENGINES[0])
         for variant in variants or ():
             variant_of(scene, variant)
+
+
+def _scene_of(source: str, device: str | None) -> Scene:
+    if is_python(source):
+        return file_scene(Path(source), device)
+    return robot_scene(Path(source)) if _is_path(source) else _find_scene(source)
 
 
 def _is_path(source: str) -> bool:

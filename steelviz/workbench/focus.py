@@ -16,8 +16,9 @@ def plainest(snapshot: Snapshot) -> int:
 
 
 def carried_over(focus: int, before: Sequence[VariantState], now: Sequence[VariantState]) -> int:
-    """A new fork takes the focus, and a closed one hands it to its parent."""
-    if now[-1].fork and all(now[-1].key != variant.key for variant in before):
+    """A run that is added takes the focus, and a closed fork hands it to its parent."""
+    is_added = now[-1].fork or len(now) > len(before)
+    if is_added and all(now[-1].key != variant.key for variant in before):
         return len(now) - 1
     places = {variant.key: index for index, variant in enumerate(now)}
     while (old := before[focus]).fork and old.key not in places:

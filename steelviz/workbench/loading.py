@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from steelviz.formats.saved import Leftover
@@ -12,8 +14,13 @@ from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 from steelviz.sim.warmup import prepare
 from steelviz.sources.opening import check_source, open_source
+from steelviz.sources.scripts import Script, is_script
+from steelviz.workbench.script_session import ScriptSession
 from steelviz.workbench.session import Session
+from steelviz.workbench.snapshot import Severity
 from steelviz_solver import Value
+
+_PATIENCE = 2.0  # s for which a script may keep the next source waiting
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,23 +34,45 @@ class Request:
     engine: str | None = None
     carried: Mapping[str, Value] | None = None  # on a reload, the user's settings until then
     recovered: Leftover | None = None  # opened in place of the source, which is then its title
+    arguments: Sequence[str] = ()  # a script's own
     asked_at: int = field(default_factory=time.time_ns)
 
 
-def load(request: Request, progress: Callable[[str, int, int], None]) -> Session:
+def load(
+    request: Request,
+    progress: Callable[[str, int, int], None],
+    tell: Callable[[str, Severity], None],
+    is_overtaken: Callable[[], bool],
+) -> Session:
+    """The last two are for a script, which runs on: the user may wait to open something else."""
     arguments = (request.source, request.variants, request.settings, request.device, request.engine)
     if request.recovered is None:
         check_source(*arguments)  # before a compile that could take a minute
     prepare(lambda what, *count: progress(f"Loading the solver: {what}", *count), request.device)
     progress(f"Building {Path(request.source).name}", 0, 0)
+    if request.recovered is None and is_script(request.source):
+        path = Path(request.source)
+
+        def patience(waited: float) -> None:
+            if waited > _PATIENCE and is_overtaken():
+                raise CancelledError
+            progress(f"Waiting for {path.name} to take a step", 0, 1)
+
+        script = Script(path, request.arguments, *arguments[1:])
+        script.patience = patience
+        return ScriptSession(script, partial(_welcome, request), tell)
     runs = request.recovered.load(request.device) if request.recovered else open_source(*arguments)
-    authored = [_authored(run, request) for run in runs]
-    for run in runs:
-        _carry(run, request.carried or {})
-        shapes = run.geometry.shapes
-        for mesh in set(shapes.mesh[shapes.visible].tolist()) - {-1}:
-            prepared(shapes.meshes[mesh])  # here, or the window would stall as it first draws
-    return Session(runs, authored)
+    return Session(runs, [_welcome(request, run) for run in runs])
+
+
+def _welcome(request: Request, run: Run) -> Mapping[str, Value]:
+    """Ready a run to be shown, and return its authored settings."""
+    authored = _authored(run, request)
+    _carry(run, request.carried or {})
+    shapes = run.geometry.shapes
+    for mesh in set(shapes.mesh[shapes.visible].tolist()) - {-1}:
+        prepared(shapes.meshes[mesh])  # here, or the window would stall as it first draws
+    return authored
 
 
 def _authored(run: Run, request: Request) -> Mapping[str, Value]:

@@ -21,10 +21,12 @@ class Player:
         self.traced: tuple[int, ...] = ()  # the variants that trace while they play
         self.pacer = Pacer()
         self._progress = progress
+        self._run_count = 0
         self._branching: Collection[int] = ()
         self._goal: tuple[int, int] | None = None  # a variant, and the step count that it seeks
 
     def open(self, session: Session, again: bool) -> None:
+        self.session.close()
         self.session, self.reopened = session, again
         self._goal, self._branching = None, ()
         self.opening += 1
@@ -84,9 +86,12 @@ class Player:
         session = self.session
         stopped, hit = session.stopped, session.hit
         seconds = self.pacer.next_slice(time.monotonic())
+        count = len(session.members)
         session.advance(seconds, self.traced, self._branching)
+        if len(session.members) > count:  # the others go back, to play beside a script's new one
+            self._branching = ()
         self.pacer.finish_slice(seconds, time.monotonic())
-        if session.stopped != stopped or session.hit is not hit:
+        if session.stopped != stopped or session.hit is not hit or not session.can_advance:
             self.pause()
 
     # Seeking. A seek only notes its goal, so that a burst of them costs one.
@@ -141,6 +146,8 @@ class Player:
 
     def snapshot(self, handled: int) -> Snapshot:
         runs = self.session.runs
+        self.lineup += len(runs) != self._run_count  # a script adds its own
+        self._run_count = len(runs)
         return Snapshot(
             scene=runs[0].scene if runs else None,
             opening=self.opening,

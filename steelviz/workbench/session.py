@@ -42,6 +42,9 @@ class Session:
     def states(self) -> tuple[VariantState, ...]:
         return tuple(member.state(self.members) for member in self.members)
 
+    def close(self) -> None:
+        """End whatever drives its runs."""
+
     # Forwards
 
     def advance(

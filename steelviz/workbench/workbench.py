@@ -164,9 +164,12 @@ class Workbench:
         self.wanted = request
         to_load = replace(request, engine=self.engine) if again else request
 
+        def is_overtaken() -> bool:
+            return self.loading and request is not self.wanted
+
         def command(player: Player) -> None:
             if request is self.wanted:  # else the user has picked another since
-                player.open(load(to_load, self.progress), again)
+                player.open(load(to_load, self.progress, self.tell, is_overtaken), again)
                 self.request = request
 
         self._worker.send(command, f"Opening {request.source}")

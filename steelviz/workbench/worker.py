@@ -101,6 +101,7 @@ class Worker:
                 for job in self._background:
                     job.cancel()
                     job.take_turn()
+                player.session.close()
                 return
             if player.wait() == 0.0:
                 with self._doing("Stepping"):
@@ -148,7 +149,8 @@ class Worker:
         except CancelledError:
             pass
         except InputError as error:
-            self._notify(Notice(str(error)))
+            # A note is the traceback of a user's own code, whose last line is the message.
+            self._notify(Notice("\n".join(getattr(error, "__notes__", [str(error)]))))
         except Exception as error:
             self._player.playing = False  # or the same fault would come again at each slice
             _log.exception("%s failed", what)
