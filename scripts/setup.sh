@@ -3,11 +3,11 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=$root/.venv
 
-# What Qt and OpenGL need, under Debian's names.
+# What Qt, OpenGL and videos need, under Debian's names.
 window_packages=(
     fonts-dejavu-core libdbus-1-3 libegl1 libfontconfig1 libgl1 libgl1-mesa-dri libglx-mesa0
     libxcb-cursor0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-render-util0 libxcb-shape0
-    libxcb-xinerama0 libxkbcommon-x11-0 libglib2.0-0
+    libxcb-xinerama0 libxkbcommon-x11-0 libglib2.0-0 ffmpeg
 )
 test_packages=(xauth xdotool xvfb)
 

@@ -6,8 +6,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from steelviz.render import palette
-from steelviz.render.layout import Tile
 from steelviz.render.palette import Theme, to_hex
+from steelviz.render.view import View
 from steelviz.sim.frame import Frame
 
 Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
@@ -23,21 +23,27 @@ class Captions:
         self._font, self._small_font = _font(self._em), _font(0.85 * self._em)
         self._ink, self._paper = to_hex(theme.ink), to_hex(theme.paper) + "cc"
 
-    def label_tiles(self, frames: Sequence[Frame], tiles: Sequence[Tile]) -> None:
+    def label_tiles(self, frames: Sequence[Frame], view: View, width: int, height: int) -> None:
+        """The solid variant and its step, then a line for each ghost. Sizes are logical."""
         em = self._em
-        for tile in tiles:
-            frame = frames[tile.variant]
+        for tile in view.tiles(len(frames), width, height):
+            solid, ghosts = view.cast(frames, tile)
             left, top = tile.x * self._ratio + 0.8 * em, tile.y * self._ratio + 0.8 * em
             room = tile.width * self._ratio - 4.2 * em
-            label = self._shortened(frame.label, self._font, room)
-            status = self._shortened(_status(frame), self._small_font, room)
-            width = max(self._font.getlength(label), self._small_font.getlength(status))
-            self._panel(left, top, width + 2.6 * em, 3.3 * em)
-            dot = left + em, top + 1.05 * em
-            self._pen.circle(dot, 0.35 * em, to_hex(palette.variant_color(tile.variant)))
-            self._pen.text((left + 1.8 * em, dot[1]), label, self._ink, self._font, "lm")
-            below = left + 1.8 * em, top + 2.35 * em
-            self._pen.text(below, status, self._ink, self._small_font, "lm")
+            lines = [
+                (frames[solid].label, self._font, solid),
+                (_status(frames[solid]), self._small_font, None),
+                *((ghost.label, self._small_font, color) for color, ghost in ghosts.items()),
+            ]
+            lines = [(self._shortened(text, font, room), font, dot) for text, font, dot in lines]
+            widest = max(font.getlength(text) for text, font, _ in lines)
+            self._panel(left, top, widest + 2.6 * em, (0.7 + 1.3 * len(lines)) * em)
+            for index, (text, font, dot) in enumerate(lines):
+                middle = top + (1.05 + 1.3 * index) * em
+                self._pen.text((left + 1.8 * em, middle), text, self._ink, font, "lm")
+                if dot is not None:
+                    color = to_hex(palette.variant_color(dot))
+                    self._pen.circle((left + em, middle), 0.35 * em, color)
 
     def add_legend(self) -> None:
         """At the bottom left, where the picture has room for it."""

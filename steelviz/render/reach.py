@@ -4,16 +4,21 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from steelviz.formats.replay.recording import ReplayFrame
 from steelviz.render.extents import body_poses, extents_of
 from steelviz.render.vectors import Array, Indices, ground_axes, rotate, to_world, unit
 from steelviz.sim.frame import Frame
 from steelviz.sim.geometry import Flags
 
 LEVEL = 0.7  # an axis whose cosine with up is less than this lets gravity swing its bodies
+_ROAMING = 2.0  # times the size of a replay's first frame
+_MOST_MOMENTS, _MOST_CORNERS = 24, 50_000  # of a replay, to look at
 
 
 def reachable_points(frame: Frame) -> Array:
     """Points (n, 3): a loose body falls to the ground, and one on a pivot swings about it."""
+    if isinstance(frame, ReplayFrame):
+        return _visited(frame)
     joints = frame.geometry.joints
     kind = np.array(joints.kind, dtype=str)
     welds = _groups(frame, frame.joint_enabled & (kind == "fixed"))
@@ -40,6 +45,22 @@ def reachable_points(frame: Frame) -> Array:
     height[len(falls) :] = np.minimum(height[len(falls) :], 0.0)
     points -= np.outer(height, up)
     return points
+
+
+def _visited(frame: Frame) -> Array:
+    """A replay needs no guess. What flies off or falls for ever is let out of sight."""
+    extents, poses = extents_of(frame.geometry), frame.samples.poses
+    start = extents.world_corners(frame.poses)[extents.body >= 0].reshape(-1, 3)
+    start = start[np.isfinite(start).all(axis=1)]
+    if len(start) == 0:
+        return start
+    moments = min(len(poses), max(_MOST_CORNERS // len(start), 1), _MOST_MOMENTS)
+    chosen = np.linspace(0, len(poses) - 1, moments).astype(int)
+    points = np.vstack([extents.world_corners(poses[i])[extents.body >= 0] for i in chosen])
+    middle = start.mean(axis=0)
+    farthest = _ROAMING * max(np.linalg.norm(np.ptp(start, axis=0)), np.linalg.norm(middle))
+    near: Array = points[np.linalg.norm(points - middle, axis=-1) < farthest]
+    return near
 
 
 def _swings(frame: Frame, groups: Indices, pivots: Indices, carried: Indices) -> Array:

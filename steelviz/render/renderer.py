@@ -8,7 +8,7 @@ from OpenGL import GL
 from steelviz.render import meshes, sun
 from steelviz.render.extents import extents_of
 from steelviz.render.gl import Instanced, Program, upload
-from steelviz.render.layout import Layout, Tile
+from steelviz.render.layout import Tile
 from steelviz.render.marks import MARK_FIELDS, join
 from steelviz.render.overlays import focus_marks, overlay_marks
 from steelviz.render.palette import variant_color
@@ -131,13 +131,10 @@ class Renderer:
 
     def _draw_variant(self, picture: _Picture, tile: Tile) -> None:
         frames, view = picture.frames, picture.view
-        haunted = view.layout is Layout.GHOSTS
-        solid = view.solid if haunted and view.solid is not None else tile.variant
+        solid, ghosts = view.cast(frames, tile)
         frame = frames[solid]
         scenery, extents = self._sceneries[frame.geometry], extents_of(frame.geometry)
         focused = tile.variant == min(view.focus, len(frames) - 1)
-        shown = range(len(frames)) if view.ghosts is None else view.ghosts
-        ghosts = [i for i in shown if haunted and i != solid]
 
         detail = DRAFT_DETAIL * view.camera.pixel_size(tile, view.camera.target) * picture.rough
         coverage = sun.cover(view.camera, extents.world_centres(frame.poses), extents.radius)
@@ -152,10 +149,10 @@ class Renderer:
         tint = (*variant_color(solid), bool(ghosts))
         self._run("solid", scenery.solids(detail), tint=tint)
         self._draw_surroundings(scenery)
-        for ghost in ghosts:
-            self._poses.show(frames[ghost])
-            solids = self._sceneries[frames[ghost].geometry].solids(detail)
-            self._run("ghost", solids, tint=(*variant_color(ghost), 1.0), ghostly=[1.0])
+        for color, ghost in ghosts.items():
+            self._poses.show(ghost)
+            solids = self._sceneries[ghost.geometry].solids(detail)
+            self._run("ghost", solids, tint=(*variant_color(color), 1.0), ghostly=[1.0])
 
         if focused:
             tables = [*focus_marks(frames[tile.variant], view)]
@@ -194,7 +191,7 @@ class Renderer:
         GL.glBindBufferBase(GL.GL_UNIFORM_BUFFER, 0, self._uniforms)
 
     def _keep_sceneries(self, frames: Sequence[Frame]) -> None:
-        wanted = {frame.geometry: frame for frame in frames}
+        wanted = {drawn.geometry: drawn for frame in frames for drawn in (frame, *frame.ghosts)}
         for geometry in self._sceneries.keys() - wanted.keys():
             self._sceneries.pop(geometry).close()
         for geometry in wanted.keys() - self._sceneries.keys():

@@ -8,6 +8,7 @@ from steelviz.render.batches import INSTANCE_FIELDS, Batch, plane_batch, solid_b
 from steelviz.render.extents import body_poses, extents_of
 from steelviz.render.gl import POSE_UNIT, Instanced, upload
 from steelviz.render.vectors import IDENTITY, Array, ground_axes
+from steelviz.sim.clock import INSTANT
 from steelviz.sim.frame import Frame
 
 AWAKE, ASLEEP, SELECTED, LOST = range(4)  # as in common.glsl
@@ -51,7 +52,8 @@ class PoseTable:
         poses = IDENTITY[None] if frame is None else body_poses(frame.poses)
         state = np.full((len(poses), 1), AWAKE)
         if frame is not None and len(frame.samples.awake):
-            state[:-1][~frame.samples.awake[-1] & ~frame.geometry.bodies.kinematic] = ASLEEP
+            sample = max(frame.samples.time.searchsorted(frame.time + INSTANT) - 1, 0)
+            state[:-1][~frame.samples.awake[sample] & ~frame.geometry.bodies.kinematic] = ASLEEP
         if selected is not None and 0 <= selected < len(poses) - 1:
             state[selected] = SELECTED
         state[np.isnan(poses[:, 0])] = LOST

@@ -64,3 +64,18 @@ class View:
     def tiles(self, count: int, width: int, height: int) -> list[Tile]:
         """Where `count` variants are drawn in a viewport of this size."""
         return arrange(self.layout, count, self.focus, width, height)
+
+    def cast(self, frames: Sequence[Frame], tile: Tile) -> tuple[int, dict[int, Frame]]:
+        """The variant that is solid in a tile, and the ghosts there, by the index of their colour.
+
+        The replays that are laid over the frames take the colours after the variants'.
+        """
+        solid, shown = tile.variant, [tile.variant]
+        if self.layout is Layout.GHOSTS:
+            solid = tile.variant if self.solid is None else self.solid
+            shown = list(range(len(frames)) if self.ghosts is None else self.ghosts)
+        laid = ((index, ghost) for index, frame in enumerate(frames) for ghost in frame.ghosts)
+        ghosts = {index: frames[index] for index in shown if index != solid}
+        return solid, ghosts | {
+            color: ghost for color, (under, ghost) in enumerate(laid, len(frames)) if under in shown
+        }

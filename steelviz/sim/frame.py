@@ -62,3 +62,4 @@ class Frame:
     timeline: Timeline = NO_STEPS
     inertia: Floats = field(default_factory=lambda: np.zeros((0, 3, 3), np.float32))  # of each body
     joint_limits: Floats = field(default_factory=lambda: np.zeros((0, 2), np.float32))  # by DOF
+    ghosts: tuple["Frame", ...] = ()  # of the replays that are laid over it, at its time

@@ -11,6 +11,7 @@ from steelviz.sim.history import BUDGET
 from steelviz.sim.run import Run, variant_of
 from steelviz.sim.settings import Settings, options_of, parse_settings
 from steelviz.sim.solvers import ENGINES, solver_kind
+from steelviz.sources.replays import is_replay, open_replay, refuse_replay
 from steelviz.sources.robots.formats import format_of
 from steelviz.sources.robots.robot import robot_scene
 from steelviz.sources.scripts import Script, file_scene, is_python, is_script
@@ -29,11 +30,14 @@ def open_source(
 ) -> list[Run]:
     """One run for each of these variants of a source, or for all. `settings` are texts as typed.
 
-    `source` is a scene's id, or the path of a robot, a saved run or a Python file, which is read on
-    every call. A script is run to its end, and its runs come with their past.
+    `source` is a scene's id, or the path of a robot, replay, saved run or Python file, which is
+    read on every call. A script is run to its end, and its runs come with their past.
     With no `engine`, a saved run keeps its own, and all else runs on ours.
     """
     find_device(device)  # an importer may be the first to use Warp, which must start quietly
+    if is_replay(source):
+        check_source(source, variants, settings or {}, device)
+        return open_replay(source, variants)
     if _is_saved(source):
         runs = _chosen(source, saved.load_runs(source, device), variants)
         return [_changed(run, settings or {}, device, engine or run.engine) for run in runs]
@@ -55,7 +59,11 @@ def check_source(
 ) -> None:
     """Refuse what `open_source` would refuse on sight. Nothing is built, and no file imported."""
     find_device(device)
-    if _is_saved(source):
+    if is_replay(source):
+        check_readable(source)
+        if settings:
+            refuse_replay(source, f"setting {next(iter(settings))}")
+    elif _is_saved(source):
         if not Path(source).is_file():
             raise InputError(f"{source}: there is no such file")
     elif is_python(source):

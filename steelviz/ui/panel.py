@@ -22,7 +22,7 @@ class Pace:
         bench, snapshot = self._bench, self._bench.snapshot
         context = (
             *(snapshot.lineup, snapshot.playing, snapshot.speed),
-            *(bench.focus, bench.selection, bench.iteration, bench.notices),
+            *(bench.focus, bench.selection, bench.iteration, bench.notices, bench.ghosting.laid),
             *(bench.editor.edit_all, bench.editor.editing, bench.editor.last_sent, bench.loading),
         )
         waits = snapshot is self._snapshot or (snapshot.playing and now < self._next)
@@ -43,6 +43,7 @@ class Panel(QWidget):
         super().__init__()
         self.bench = bench
         self.on_screen = True
+        self.covered = False  # it has nothing to show of what is open
         self._pace = Pace(bench, self.INTERVAL)
         self._lineup = 0
         self.menu_actions: dict[str, list[QAction]] = {}  # by the menu's title
@@ -58,7 +59,7 @@ class Panel(QWidget):
         """Called on every beat, whether or not the panel is in sight."""
 
     def tick(self, now: float) -> None:
-        if not (self.on_screen and self._pace.due(now)):
+        if self.covered or not (self.on_screen and self._pace.due(now)):
             return
         snapshot = self.bench.snapshot
         if self._lineup != snapshot.lineup:

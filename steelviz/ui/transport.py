@@ -29,6 +29,7 @@ class Transport(Panel):
         overlays.setPopupMode(Button.ToolButtonPopupMode.InstantPopup)
         overlays.setMenu(QMenu(overlays))
         overlays.menu().addActions(list(actions.overlays.values()))
+        self.overlays = overlays
 
         layout = row(
             *(

@@ -8,9 +8,8 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QCloseEvent
-from PySide6.QtWidgets import QFileDialog, QLineEdit, QMainWindow, QMessageBox, QWidget
+from PySide6.QtWidgets import QLineEdit, QMainWindow, QMessageBox, QWidget
 
-from steelviz.formats.saved import SUFFIX
 from steelviz.ui.actions import Actions, add_groups, make_action
 from steelviz.ui.appearance import Appearance
 from steelviz.ui.breakpoints_panel import BreakpointsPanel
@@ -18,6 +17,7 @@ from steelviz.ui.capacity_panel import CapacityPanel
 from steelviz.ui.controls import column
 from steelviz.ui.convergence_panel import ConvergencePanel
 from steelviz.ui.docks import Docks
+from steelviz.ui.export_commands import ExportCommands
 from steelviz.ui.file_commands import FileCommands
 from steelviz.ui.findings_panel import FindingsPanel
 from steelviz.ui.keys_sheet import KeysSheet
@@ -27,6 +27,8 @@ from steelviz.ui.offer_bar import OfferBar
 from steelviz.ui.options_panel import OptionsPanel
 from steelviz.ui.panel import Panel
 from steelviz.ui.plots_panel import PlotsPanel
+from steelviz.ui.replay_ghosts import ReplayGhosts
+from steelviz.ui.replay_mode import ReplayMode
 from steelviz.ui.row_panel import RowPanel
 from steelviz.ui.rows_panel import RowsPanel
 from steelviz.ui.scenes_panel import ScenesPanel
@@ -104,6 +106,8 @@ class Window(QMainWindow):
         self.setStatusBar(self.status)
         self._panels = self.findChildren(Panel)
         self.files = FileCommands(self)
+        self.exports, self.replay_ghosts = ExportCommands(self), ReplayGhosts(self)
+        self.replay_mode = ReplayMode(self)
         self._add_menus()
         self.setWindowTitle("steelviz")
         self.viewport.setFocus()
@@ -129,14 +133,15 @@ class Window(QMainWindow):
             self.commands.refresh,
             partial(self.viewport.tick, now),
             self.status.refresh,
+            partial(self.exports.tick, now),
+            self.replay_ghosts.tick,
+            self.replay_mode.tick,
             *(partial(step, now) for panel in self._panels for step in (panel.poll, panel.tick)),
         ]
         for step in steps:
             with contained():  # one part's fault must not freeze the others
                 step()
         scene = self.bench.snapshot.scene
-        for action in (self.save, self.export):
-            action.setEnabled(scene is not None)
         if scene and (request := self.bench.request):
             name = scene.title if request.source in SCENES else Path(request.source).name
             self.setWindowTitle(f"{name} – steelviz".replace("[*]", "[*][*]"))  # Qt's placeholder
@@ -155,10 +160,6 @@ class Window(QMainWindow):
         for menu in menus.values():
             menu.setToolTipsVisible(True)
         file, edit, run, time_menu, view, panels, help_menu = menus.values()
-        save = partial(self._ask_where, "Save run", SUFFIX, self.bench.writer.save)
-        export = partial(self._ask_where, "Export replay", ".json", self.bench.writer.export_replay)
-        self.save = make("Save run…", "Ctrl+S", save, "content-save-outline")
-        self.export = make("Export replay…", "Ctrl+E", export, "export-variant")
         add_groups(
             file,
             [*self.files.actions, self.offer.menu.menuAction()],
@@ -167,7 +168,8 @@ class Window(QMainWindow):
                     "Find a scene", "Ctrl+K", partial(self._search, self.scenes, self.scenes.search)
                 )
             ],
-            [self.save, self.export],
+            self.replay_ghosts.actions,
+            [self.exports.save, self.exports.menu.menuAction()],
         )
         self.commands.fill_run_menu(run)
         add_groups(run, self.status.engine.entries)
@@ -201,22 +203,6 @@ class Window(QMainWindow):
         self.docks.reveal(panel)
         field.setFocus()
         field.selectAll()
-
-    def _ask_where(self, title: str, suffix: str, write: Callable[[Path], None]) -> None:
-        if (scene := self.bench.snapshot.scene) is None:
-            return
-
-        def chosen(name: str) -> None:
-            self.folder = Path(name).parent
-            write(Path(name))
-
-        dialog = QFileDialog(self, title, str(self.folder), f"*{suffix}")
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setDefaultSuffix(suffix)
-        dialog.selectFile(Path(scene.id).stem + suffix)
-        dialog.fileSelected.connect(chosen)
-        dialog.open()
 
     def _about(self) -> None:
         QMessageBox.about(self, "About steelviz", _ABOUT.format(version("steelviz")))

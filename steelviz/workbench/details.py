@@ -3,6 +3,7 @@
 import numpy as np
 
 from steelviz.analysis.rows import label_with_axis, row_units
+from steelviz.formats.replay.recording import ReplayFrame
 from steelviz.sim.frame import Frame
 from steelviz.sim.geometry import Joints
 from steelviz.workbench.quantities import quantity, vector
@@ -68,6 +69,9 @@ def _row(frame: Frame, place: RowPlace) -> Section:
 def _body(variant: VariantState, body: int) -> Section:
     frame = variant.frame
     bodies = frame.geometry.bodies
+    if isinstance(frame, ReplayFrame):
+        position, rotation = vector(frame.poses[body, :3], "m"), vector(frame.poses[body, 3:], "")
+        return f"Body: {bodies.label[body]}", [("position", position), ("quaternion", rotation)]
     motion = "kinematic" if bodies.kinematic[body] else "dynamic"
     facts = [
         ("motion", f"{motion}, held by you" if body in variant.held else motion),

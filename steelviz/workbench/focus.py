@@ -10,7 +10,7 @@ def plainest(snapshot: Snapshot) -> int:
     """The first variant that leaves the solver's options as the scene has them, else the first."""
     common = snapshot.scene.settings if snapshot.scene else {}
     for index, variant in enumerate(snapshot.variants):
-        if all(variant.authored[n] == common.get(n, o.default) for n, o in OPTIONS.items()):
+        if all(variant.authored.get(n) == common.get(n, o.default) for n, o in OPTIONS.items()):
             return index
     return 0
 

@@ -11,9 +11,11 @@ from pathlib import Path
 from steelviz.formats.saved import Leftover
 from steelviz.render.surfaces import prepared
 from steelviz.sim.errors import InputError
+from steelviz.sim.geometry import Geometry
 from steelviz.sim.run import Run
 from steelviz.sim.warmup import prepare
 from steelviz.sources.opening import check_source, open_source
+from steelviz.sources.replays import is_replay, with_tiles
 from steelviz.sources.scripts import Script, is_script
 from steelviz.workbench.script_session import ScriptSession
 from steelviz.workbench.session import Session
@@ -48,6 +50,12 @@ def load(
     arguments = (request.source, request.variants, request.settings, request.device, request.engine)
     if request.recovered is None:
         check_source(*arguments)  # before a compile that could take a minute
+    if request.recovered is None and is_replay(request.source):  # it needs no kernel
+        progress(f"Reading {Path(request.source).name}", 0, 0)
+        runs, ghosts = with_tiles(open_source(*arguments))
+        for geometry in (*(run.geometry for run in runs), *(g.reel.geometry for g in ghosts)):
+            prepare_meshes(geometry)
+        return Session(runs, [run.settings for run in runs])
     prepare(lambda what, *count: progress(f"Loading the solver: {what}", *count), request.device)
     progress(f"Building {Path(request.source).name}", 0, 0)
     if request.recovered is None and is_script(request.source):
@@ -69,10 +77,15 @@ def _welcome(request: Request, run: Run) -> Mapping[str, Value]:
     """Ready a run to be shown, and return its authored settings."""
     authored = _authored(run, request)
     _carry(run, request.carried or {})
-    shapes = run.geometry.shapes
-    for mesh in set(shapes.mesh[shapes.visible].tolist()) - {-1}:
-        prepared(shapes.meshes[mesh])  # here, or the window would stall as it first draws
+    prepare_meshes(run.geometry)
     return authored
+
+
+def prepare_meshes(geometry: Geometry) -> None:
+    """On the worker, or the window would stall as it first draws them."""
+    shapes = geometry.shapes
+    for mesh in set(shapes.mesh[shapes.visible].tolist()) - {-1}:
+        prepared(shapes.meshes[mesh])
 
 
 def _authored(run: Run, request: Request) -> Mapping[str, Value]:

@@ -33,7 +33,8 @@ class Player:
         self.lineup += 1
         self.numbering += 1
         # A saved run has a past, and was saved where it stands for that step to be looked at.
-        self.playing = (self.playing or not again) and not session.runs[0].timeline.last
+        is_saved = session.runs[0].timeline.last and not session.is_replay
+        self.playing = (self.playing or not again) and not is_saved
         if self.playing:
             self.play()
         else:
@@ -44,7 +45,9 @@ class Player:
     def play(self, branching: Collection[int] = ()) -> None:
         """Variants in `branching` leave the future that they had; the others play theirs back."""
         self._require_a_run()
-        self.playing, self._branching = True, branching
+        if self.session.played_out:
+            self.session.reset()
+        self.playing, self._branching = True, () if self.session.is_replay else branching
         self.pacer.start(time.monotonic())
 
     def pause(self) -> None:
@@ -91,7 +94,8 @@ class Player:
         if len(session.members) > count:  # the others go back, to play beside a script's new one
             self._branching = ()
         self.pacer.finish_slice(seconds, time.monotonic())
-        if session.stopped != stopped or session.hit is not hit or not session.can_advance:
+        is_over = session.played_out or not session.can_advance
+        if session.stopped != stopped or session.hit is not hit or is_over:
             self.pause()
 
     # Seeking. A seek only notes its goal, so that a burst of them costs one.

@@ -7,6 +7,7 @@ from concurrent.futures import CancelledError
 from steelviz.analysis.breakpoints import Hit, Watch
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
+from steelviz.sources.replays import ReplayRun
 from steelviz.workbench.member import ROUNDING, Fork, Member, steps_by
 from steelviz.workbench.snapshot import VariantState
 from steelviz_solver import Effect, Value
@@ -38,6 +39,15 @@ class Session:
     @property
     def can_advance(self) -> bool:
         return len(self.stopped) < len(self.members)
+
+    @property
+    def is_replay(self) -> bool:
+        """Then its runs only play back, and end with their last frames."""
+        return any(isinstance(run, ReplayRun) for run in self.runs)
+
+    @property
+    def played_out(self) -> bool:
+        return self.is_replay and all(run.step_count == run.timeline.last for run in self.runs)
 
     def states(self) -> tuple[VariantState, ...]:
         return tuple(member.state(self.members) for member in self.members)
@@ -207,7 +217,7 @@ class Session:
 
     def _steps_due(self, run: Run) -> int:
         steps = math.floor((self._time - run.time) / run.dt + ROUNDING)
-        return 0 if run.stopped else max(steps, 0)
+        return 0 if run.stopped or isinstance(run, ReplayRun) else max(steps, 0)
 
 
 def _shown_step(run: Run) -> int:

@@ -12,6 +12,7 @@ from steelviz.analysis.breakpoints import Hit
 from steelviz.analysis.parting import Parting
 from steelviz.sim.frame import Frame
 from steelviz.sim.rows import row_keys
+from steelviz.sources.replays import ReplayScene
 from steelviz_scenes import Scene
 from steelviz_solver import Option, Value
 
@@ -94,6 +95,11 @@ class Snapshot:
     real_time_factor: float | None = None  # as measured, while playing
     hit: tuple[int, Hit] | None = None  # the last breakpoint that fired, and in which variant
     handled: int = 0  # the commands carried out so far
+
+    @property
+    def is_replay(self) -> bool:
+        """Then there are poses and metrics, and no model, rows or options."""
+        return isinstance(self.scene, ReplayScene)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from steelviz.formats.replay.recording import ReplayFrame
 from steelviz.sim.timeline import BranchInfo
 from steelviz.workbench.quantities import quantity
 from steelviz.workbench.snapshot import VariantState
@@ -124,8 +125,11 @@ class Track:
             return ["The start"]
         if step >= timeline.last:
             return [f"Step {step:,}: the fork has not come this far. Click, and it catches up."]
+        when = f"Step {step:,}, to {timeline.time[step]:.3f} s"
+        if isinstance(self.variant.frame, ReplayFrame):
+            return [when, "A replay's step leads from one frame to the next."]
         return [
-            f"Step {step:,}, to {timeline.time[step]:.3f} s",
+            when,
             f"worst residual {quantity(timeline.residual[step], 'm/s or rad/s')}",
             f"deepest penetration {quantity(1000 * timeline.penetration[step], 'mm')}",
         ]

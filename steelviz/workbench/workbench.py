@@ -12,6 +12,7 @@ from steelviz.sim.run import Run
 from steelviz.sim.solvers import ENGINES
 from steelviz.workbench.editor import Editor
 from steelviz.workbench.focus import carried_over, plainest
+from steelviz.workbench.ghosting import Ghosting
 from steelviz.workbench.iterations import after_iteration, iteration_count
 from steelviz.workbench.jobs import Job
 from steelviz.workbench.loading import Request, load
@@ -49,6 +50,7 @@ class Workbench:
         self._inbox: SimpleQueue[Notice] = SimpleQueue()
         self._worker = Worker(self._inbox.put)
         self.editor, self.writer = Editor(self), Writer(self)
+        self.ghosting = Ghosting(self)
         self.wanted: Request | None = None  # the last one asked for, which may have failed
         self._last_open = 0  # its number among the commands sent
         self._stops_told: set[tuple[int, int]] = set()  # by a variant's key and its branch
@@ -68,7 +70,7 @@ class Workbench:
         frames = [variant.frame for variant in self.snapshot.variants]
         if frames and self.iteration is not None:
             frames[self.focus] = after_iteration(frames[self.focus], self.iteration)
-        return frames
+        return self.ghosting.over(frames)
 
     @property
     def ghosts(self) -> tuple[int, ...]:
@@ -106,6 +108,7 @@ class Workbench:
             self.iteration = None
         if self.snapshot.hit and self.snapshot.hit is not before.hit:
             self._report_hit(*self.snapshot.hit)
+        self.ghosting.poll()
         self._report_stops()
         arrived = [self._inbox.get() for _ in range(self._inbox.qsize())]
         distinct = {notice.text: notice for notice in (*self.notices, *arrived)}
