@@ -84,7 +84,7 @@ class OptionTools(QWidget):
         )
         self.menu = self.presets.choices
         self.menu.aboutToShow.connect(self._list_presets)
-        self._deleting = QMenu("Delete", self)
+        self._deleting = QMenu("Delete", self, toolTipsVisible=True)
         self.namer = PresetNamer(self._shelf)
         self.save_preset = make("Save these options as…", "", self.namer.begin)
         self.menu_actions = [self._undo, self._redo, self._copy, self.menu.menuAction()]

@@ -27,7 +27,7 @@ class Transport(Panel):
         overlays = Button("layers-outline", "Choose what is drawn over the bodies").with_text()
         overlays.setText("Overlays")
         overlays.setPopupMode(Button.ToolButtonPopupMode.InstantPopup)
-        overlays.setMenu(QMenu(overlays))
+        overlays.setMenu(QMenu(overlays, toolTipsVisible=True))
         overlays.menu().addActions(list(actions.overlays.values()))
         self.overlays = overlays
 

@@ -21,6 +21,7 @@ from steelviz.ui.export_commands import ExportCommands
 from steelviz.ui.file_commands import FileCommands
 from steelviz.ui.findings_panel import FindingsPanel
 from steelviz.ui.keys_sheet import KeysSheet
+from steelviz.ui.leaving import Leaving
 from steelviz.ui.lesson_panel import LessonPanel
 from steelviz.ui.model_panel import ModelPanel
 from steelviz.ui.offer_bar import OfferBar
@@ -108,6 +109,7 @@ class Window(QMainWindow):
         self.files = FileCommands(self)
         self.exports, self.replay_ghosts = ExportCommands(self), ReplayGhosts(self)
         self.replay_mode = ReplayMode(self)
+        self.leaving, self._may_close = Leaving(self), False
         self._add_menus()
         self.setWindowTitle("steelviz")
         self.viewport.setFocus()
@@ -145,8 +147,17 @@ class Window(QMainWindow):
         if scene and (request := self.bench.request):
             name = scene.title if request.source in SCENES else Path(request.source).name
             self.setWindowTitle(f"{name} – steelviz".replace("[*]", "[*][*]"))  # Qt's placeholder
+        self.leaving.tick()  # last, since it may close the window
+
+    def close_without_asking(self) -> None:
+        self._may_close = True
+        self.close()
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        if self.bench.editor.unsaved and not self._may_close:
+            event.ignore()
+            self.leaving.ask(self.close_without_asking)
+            return
         self._beat.stop()
         self.appearance.store_layout()
         self.preferences.finish()

@@ -47,6 +47,8 @@ class Workbench:
         self.iteration: int | None = None  # the viewport shows the rows as this one left them
         self.notices: tuple[Notice, ...] = ()  # until dismissed, or the user tries again
         self.request: Request | None = None  # what the open source came from
+        # It is handed the opening of another source. The window first asks about unsaved work.
+        self.before_leaving: Callable[[Callable[[], None]], None] = lambda leave: leave()
         self._inbox: SimpleQueue[Notice] = SimpleQueue()
         self._worker = Worker(self._inbox.put)
         self.editor, self.writer = Editor(self), Writer(self)
@@ -163,6 +165,9 @@ class Workbench:
 
         A source that is opened `again` keeps the focus and the selection, and stays paused.
         """
+        self.before_leaving(lambda: self._open(request, again))
+
+    def _open(self, request: Request, again: bool) -> None:
         self.dismiss_notices()
         self.wanted = request
         to_load = replace(request, engine=self.engine) if again else request
