@@ -33,6 +33,8 @@ class User:
         for panel in self.window.findChildren(Panel):  # in play, it might wait for its turn
             panel._pace._next = 0.0
             panel.tick(time.monotonic())
+            while panel.unfinished:
+                panel.tick(time.monotonic())
         for _ in range(3):  # a layout's change reaches its parent's one round later
             QApplication.processEvents()
         viewport = self.window.viewport
