@@ -76,3 +76,5 @@ class ScenesPanel(Panel):
     def _open(self, item: QTreeWidgetItem) -> None:
         if scene_id := item.data(0, _ID):
             self.bench.open_scene(scene_id)
+            self._marked = None  # the user may yet choose to stay with unsaved work
+            self.refresh()
