@@ -1,12 +1,12 @@
 """Rows in a user's terms: their names and units, and tables of them."""
 
-import csv
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TextIO
 
 import numpy as np
 
 from steelviz.formats.numbers import finite_or_none
+from steelviz.formats.tables import write_table
 from steelviz.sim.geometry import Geometry
 from steelviz_solver import RowKind, Rows
 
@@ -15,7 +15,6 @@ KIND_NAMES = tuple(kind.name.lower() for kind in RowKind)  # indexed by RowKind
 _LINEAR_UNITS = ("m", "N·s", "m/s")
 _ANGULAR_UNITS = ("rad", "N·m·s", "rad/s")
 _COLUMNS = ("kind", "world", "label", "impulse", "error", "residual")
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def row_label(geometry: Geometry, rows: Rows, i: int) -> str:
@@ -56,23 +55,16 @@ def row_records(geometry: Geometry, rows: Rows) -> Iterator[dict[str, Any]]:
 def write_csv(stream: TextIO, geometry: Geometry, rows: Rows, dropped: Rows) -> None:
     """One line for each row, the dropped ones last, with a column for each sweep's residual."""
     sweeps = rows.residuals.shape[1]
-    writer = csv.writer(stream, lineterminator="\n")
     traced = (f"residual_{sweep + 1}" for sweep in range(sweeps))
-    writer.writerow([*_COLUMNS, "angular", "dropped", *traced])
-    writer.writerows(_lines(row_records(geometry, rows), sweeps, dropped=False))
-    writer.writerows(_lines(row_records(geometry, dropped), sweeps, dropped=True))
+    write_table(stream, [[*_COLUMNS, "angular", "dropped", *traced]])
+    write_table(stream, _lines(row_records(geometry, rows), sweeps, dropped=False))
+    write_table(stream, _lines(row_records(geometry, dropped), sweeps, dropped=True))
 
 
 def _lines(records: Iterable[Mapping[str, Any]], sweeps: int, dropped: bool) -> Iterator[list[Any]]:
     for record in records:
-        cells = {**record, "label": _as_text(record["label"])}
         trace = [None] * sweeps if dropped else record["residuals"]
-        yield [*(cells[name] for name in _COLUMNS), int(record["angular"]), int(dropped), *trace]
-
-
-def _as_text(label: str) -> str:
-    """A spreadsheet would run "=1+1". A leading apostrophe makes it keep the text."""
-    return f"'{label}" if label.lstrip(" ").startswith(_FORMULA_STARTS) else label
+        yield [*(record[name] for name in _COLUMNS), int(record["angular"]), int(dropped), *trace]
 
 
 def _number(value: np.float32) -> float | None:

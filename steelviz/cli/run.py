@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import argparse
-from dataclasses import asdict, astuple
+from dataclasses import asdict, astuple, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 from steelviz.cli.arguments import Parser, add_json, add_seconds, add_source
+from steelviz.cli.exporting import add_steps, refuse_for_replay, steps_by
 from steelviz.cli.output import figure, print_json, print_table, warn
 from steelviz.formats.files import check_writable
 from steelviz.formats.numbers import finite_or_none
@@ -15,7 +16,7 @@ from steelviz.sim.errors import InputError
 
 if TYPE_CHECKING:
     from steelviz.analysis.breakpoints import Breakpoint
-    from steelviz.sim.frame import Stop
+    from steelviz.sim.frame import Frame, Stop
     from steelviz.sim.run import Run
 
 
@@ -23,6 +24,7 @@ def add_arguments(parser: Parser) -> None:
     add_source(parser, default_variants="all")
     add_seconds(parser)
     parser.add_argument("--record", metavar="OUT.json", help="also write a replay")
+    add_steps(parser, of="the replay or the CSV")
     parser.add_argument(
         "--save", metavar="OUT.steelviz", help="also save the runs, with their models and history"
     )
@@ -36,33 +38,34 @@ def add_arguments(parser: Parser) -> None:
         "'overflow', 'penetration > 2 mm', 'speed(BODY) > 3', 'contact(BODY, BODY)' or "
         "'METRIC < 0.5'; repeatable",
     )
-    add_json(parser)
+    formats = parser.add_mutually_exclusive_group()
+    formats.add_argument("--csv", action="store_true", help="print each sample of the metrics")
+    add_json(formats)
 
 
 def execute(arguments: argparse.Namespace, out: TextIO) -> int:
+    from steelviz.analysis.tables import write_metrics_csv
     from steelviz.cli import stepping
-    from steelviz.formats.saved import SUFFIX, save_runs
+    from steelviz.formats.replay import write_replay
+    from steelviz.formats.saved import save_runs
     from steelviz.sources.robots.report import as_lines, as_records
 
-    saves = arguments.save is not None
-    if saves and Path(arguments.save).suffix.lower() != SUFFIX:
-        raise InputError(f"cannot write {arguments.save!r}: its name must end in {SUFFIX}")
-    for path in (arguments.record, arguments.save):
-        if path is not None:
-            check_writable(path)
-    runs = stepping.open_runs(arguments, default_variants=None, history=saves)
+    _check(arguments)
+    runs = stepping.open_runs(arguments, default_variants=None, history=arguments.save is not None)
     stops = [
-        stepping.advance(run, stepping.steps_in(run, arguments.seconds), breakpoints=breakpoints)
+        stepping.advance(run, steps_by(run, arguments.seconds), breakpoints=breakpoints)
         for run, breakpoints in zip(runs, _breakpoints(arguments.breakpoints, runs), strict=True)
     ]
-    if arguments.record is not None:
-        _record(arguments.record, runs)
-    if saves:
+    if arguments.save is not None:
         save_runs(arguments.save, runs)
+    if arguments.record is not None:
+        write_replay(arguments.record, _frames(runs), runs[0].scene, steps=arguments.steps)
     if arguments.json:
         variants = [_summary(run, stop) for run, stop in zip(runs, stops, strict=True)]
         report = as_records(stepping.import_report(runs[0]))
         print_json(out, {"scene": runs[0].scene.id, "variants": variants, "import_report": report})
+    elif arguments.csv:
+        write_metrics_csv(out, _frames(runs), arguments.steps)
     else:
         print(runs[0].scene.title, file=out)
         for line in as_lines(stepping.import_report(runs[0])):
@@ -70,6 +73,23 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
         for run in runs:
             _print_summary(out, run)
     return stepping.conclude(runs, stops)
+
+
+def _check(arguments: argparse.Namespace) -> None:
+    """Refuse what can be, ahead of the run."""
+    from steelviz.formats.saved import SUFFIX
+
+    if arguments.save is not None and Path(arguments.save).suffix.lower() != SUFFIX:
+        raise InputError(f"cannot write {arguments.save!r}: its name must end in {SUFFIX}")
+    if arguments.steps and arguments.record is None and not arguments.csv:
+        raise InputError("--steps picks what --record or --csv holds; --seconds shortens the run")
+    for path in (arguments.record, arguments.save):
+        if path is not None:
+            check_writable(path)
+    refuse_for_replay(
+        arguments.source,
+        {"--save": arguments.save, "--break": arguments.breakpoints, "--engine": arguments.engine},
+    )
 
 
 def _breakpoints(texts: list[str], runs: list[Run]) -> list[list[Breakpoint]]:
@@ -91,37 +111,44 @@ def _breakpoints(texts: list[str], runs: list[Run]) -> list[list[Breakpoint]]:
     return breakpoints
 
 
-def _record(path: str, runs: list[Run]) -> None:
-    from steelviz.formats.replay import write_replay
+def _frames(runs: list[Run]) -> list[Frame]:
+    """The runs' frames, for their samples. A replay's end where --seconds has put it."""
+    from steelviz.formats.replay.recording import ReplayFrame
 
     frames = [run.frame() for run in runs]
-    write_replay(path, frames, runs[0].scene)
-    for frame in frames:
-        if start := next(iter(frame.samples.time), 0.0):
+    for index, frame in enumerate(frames):
+        if isinstance(frame, ReplayFrame):
+            frames[index] = replace(frame, recording=frame.recording.between(0.0, frame.time))
+        elif start := next(iter(frame.samples.time), 0.0):
             warn(
                 f"{frame.label!r} outgrew the memory for samples: its replay starts at {start:g} s"
             )
+    return frames
 
 
 def _summary(run: Run, stop: Stop | None) -> dict[str, Any]:
     from steelviz.cli import stepping
+    from steelviz.sources.replays import ReplayRun
 
     metrics = {
         name: {key: finite_or_none(value) for key, value in asdict(extremes).items()}
         for name, extremes in run.extremes().items()
     }
     frame, helpers = run.frame(), stepping.helper_bodies(run)
+    labels, is_replay = frame.geometry.bodies.label, isinstance(run, ReplayRun)
+    if isinstance(run, ReplayRun):
+        labels = run.reel.recording.body_labels  # without its particles
     return {
         "label": frame.label,
-        "engine": run.engine,
+        "engine": None if is_replay else run.engine,
         "steps": frame.step,
         "time": frame.time,
-        "total_mass": finite_or_none(frame.mass.sum(dtype=float)),
+        "total_mass": None if is_replay else finite_or_none(frame.mass.sum(dtype=float)),
         "overflow": frame.overflow,
         "metrics": metrics,
         "bodies": {
             label: [finite_or_none(number) for number in frame.poses[body]]
-            for body, label in enumerate(frame.geometry.bodies.label)
+            for body, label in enumerate(labels)
             if body not in helpers
         },
         "notes": list(run.notes),

@@ -31,13 +31,16 @@ def add_arguments(parser: Parser) -> None:
         default="drift",
         help="drift, penetration, residual or a metric of the scene (default: drift)",
     )
-    add_json(parser)
+    formats = parser.add_mutually_exclusive_group()
+    formats.add_argument("--csv", action="store_true", help="print CSV")
+    add_json(formats)
 
 
 def execute(arguments: argparse.Namespace, out: TextIO) -> int:
     from tqdm import tqdm
 
     from steelviz.analysis.sweep import iterations_or_steps, parse_vary, sweep
+    from steelviz.analysis.tables import write_sweep_csv
     from steelviz.cli import stepping
 
     run = stepping.open_one(arguments, "sweep")
@@ -55,6 +58,8 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
         result = sweep(run, vary, seconds=arguments.seconds, error=arguments.error, progress=show)
     if arguments.json:
         print_json(out, {"scene": run.scene.id, "label": run.label} | _document(result))
+    elif arguments.csv:
+        write_sweep_csv(out, result)
     else:
         print(f"{run.scene.title}: {run.label}\n", file=out)
         _print_sweep(out, result)

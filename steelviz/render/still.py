@@ -1,41 +1,59 @@
 """Pictures of frames, drawn with no display."""
 
-import io
-from collections.abc import Sequence
+from collections.abc import Generator, Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
-from steelviz.formats.files import check_writable, write_whole
+from PIL import Image
+
+from steelviz.formats.files import AnyPath, replacing
+from steelviz.formats.replay.recording import ReplayFrame
 from steelviz.render.captions import Captions
 from steelviz.render.framing import first_view
 from steelviz.render.headless import Headless
-from steelviz.render.view import View
+from steelviz.render.view import Overlay, View
 from steelviz.sim.errors import InputError
 from steelviz.sim.frame import Frame
 
 SIDES = range(16, 8192 + 1)  # pixels
 PLAIN_SIZE = 1280, 720  # in a larger picture, text and marks grow too
 
+Shot = tuple[Sequence[Frame], View | None]  # the variants at one moment, and how they are seen
 
-def render_png(frames: Sequence[Frame], path: str | Path, width: int, height: int) -> None:
-    """Write the variants side by side, with their labels and the residual's legend."""
+
+def render_png(
+    frames: Sequence[Frame], path: AnyPath, width: int, height: int, *, view: View | None = None
+) -> None:
+    """Write the variants with their labels. With no `view`, they are side by side."""
+    check_size(width, height)
+    with replacing(path) as draft:
+        [image] = pictures([(frames, view)], width, height)
+        image.save(draft, "PNG")
+
+
+def check_size(width: int, height: int) -> None:
     if width not in SIDES or height not in SIDES:
         raise InputError(
             f"a picture's sides must be from {SIDES[0]} to {SIDES[-1]} pixels, not {width}×{height}"
         )
-    check_writable(path)
+
+
+def pictures(shots: Iterable[Shot], width: int, height: int) -> Generator[Image.Image, None, None]:
+    """A shot with no view keeps that of the one before; the first gets one that shows it all."""
     ratio = max(min(width // PLAIN_SIZE[0], height // PLAIN_SIZE[1]), 1)
     size = -(-width // ratio), -(-height // ratio)
-    view = View()
-    tiles = view.tiles(len(frames), *size)
-    if tiles:
-        view = replace(view, camera=first_view(frames, tiles[0].aspect))
+    view = None
     with Headless() as headless:
-        image = headless.draw(frames, view, *size, ratio).crop((0, 0, width, height))
+        for frames, own in shots:
+            view = own or view or _overview(frames, *size)
+            image = headless.draw(frames, view, *size, ratio).crop((0, 0, width, height))
+            captions = Captions(image, view.theme, ratio)
+            captions.label_tiles(frames, view, *size)
+            if Overlay.ROWS in view.overlays and not any(type(f) is ReplayFrame for f in frames):
+                captions.add_legend()
+            yield image
 
-    captions = Captions(image, view.theme, ratio)
-    captions.label_tiles(frames, tiles)
-    captions.add_legend()
-    encoded = io.BytesIO()
-    image.save(encoded, "PNG")
-    write_whole(path, encoded.getvalue())
+
+def _overview(frames: Sequence[Frame], width: int, height: int) -> View:
+    view = View()
+    tiles = view.tiles(len(frames), width, height)
+    return replace(view, camera=first_view(frames, tiles[0].aspect)) if tiles else view

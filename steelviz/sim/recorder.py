@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from steelviz.sim.frame import Samples
+from steelviz.sim.frame import Samples, Series
 from steelviz.sim.geometry import Geometry
 from steelviz_scenes.scene import Metric
 
@@ -28,6 +28,11 @@ class Extremes:
     last: float
     min: float
     max: float
+
+    @classmethod
+    def of(cls, values: Series) -> "Extremes":
+        known = values if len(values) else np.array([math.nan])
+        return cls(*map(float, (known[0], known[-1], np.fmin.reduce(known), np.fmax.reduce(known))))
 
     def including(self, value: float) -> "Extremes":
         low, high = float(np.fmin(self.min, value)), float(np.fmax(self.max, value))
@@ -110,9 +115,7 @@ class Recorder:
 
     def _find_extremes(self) -> None:
         for name, values in self.samples().metrics.items():
-            known = values if len(values) else np.array([math.nan])
-            ends = (known[0], known[-1], np.fmin.reduce(known), np.fmax.reduce(known))
-            self.extremes[name] = Extremes(*map(float, ends))
+            self.extremes[name] = Extremes.of(values)
 
     def _make_room(self) -> None:
         kept = self._table[self._count // 2 :] if self._count == self._most else self._table

@@ -2,9 +2,10 @@
 
 import math
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QGridLayout, QListWidget, QListWidgetItem
 
+from steelviz.sources.replays import Ghost
 from steelviz.ui.chart_view import ChartView, Key
 from steelviz.ui.controls import Choice, Text, column, padded, row, tip
 from steelviz.ui.panel import Panel
@@ -21,8 +22,10 @@ class PlotsPanel(Panel):
         super().__init__(bench)
         self.views: list[ChartView] = []
         self._opening = 0
+        self._ghosts: tuple[Ghost, ...] = ()
         self._makers: dict[str, ChartMaker] = {}
         self.choices = QListWidget()
+        self.choices.setToolTip("Click to show or hide a plot")
         self.choices.setFixedWidth(130)
         self.choices.setSelectionMode(QListWidget.SelectionMode.MultiSelection)
         self.choices.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -30,7 +33,7 @@ class PlotsPanel(Panel):
         self.span.addItems(list(_SPANS))
         self.key = Key()
         self._grid = QGridLayout()
-        self._nothing = Text("Pick what to plot.", "muted")
+        self._nothing = Text(role="muted")
         self._nothing.setAlignment(Qt.AlignmentFlag.AlignCenter)
         charts = column(self._nothing)
         charts.addLayout(self._grid, 1)
@@ -42,17 +45,17 @@ class PlotsPanel(Panel):
         self.choices.itemSelectionChanged.connect(self.refresh)
         self.span.currentIndexChanged.connect(self._follow)
 
+    def poll(self, now: float) -> None:
+        if (
+            self._ghosts != self.bench.ghosting.laid
+            and self._opening == self.bench.snapshot.opening
+        ):
+            self._list_charts({item.text() for item in self.choices.selectedItems()})
+
     def rebuild(self, snapshot: Snapshot) -> None:
-        if snapshot.opening == self._opening:
-            return  # a fork has its parent's metrics
-        self._opening = snapshot.opening
-        self.choices.clear()
-        self._makers = chart_makers(snapshot.variants)
-        for index, name in enumerate(self._makers):
-            item = QListWidgetItem(name, self.choices)
-            item.setToolTip(tip(f"Show or hide {name}"))
-            item.setSelected(index == 0 or name == RESIDUAL)
-        self._follow()
+        if snapshot.opening != self._opening:  # a fork has its parent's metrics
+            self._opening = snapshot.opening
+            self._list_charts(set())
 
     def show_variant(self, variant: VariantState) -> None:
         bench, span = self.bench, _SPANS[self.span.currentText()]
@@ -75,6 +78,24 @@ class PlotsPanel(Panel):
             view.show_chart(around(chart, frame.time, span), cursor)
         self.key.show_charts(chart for chart in charts if chart.compares_variants)
         self._nothing.setVisible(not charts)
+
+    def _list_charts(self, picked: set[str]) -> None:
+        """If none of the `picked` ones is left, it picks the first few."""
+        snapshot, self._ghosts = self.bench.snapshot, self.bench.ghosting.laid
+        self._makers = chart_makers(snapshot.variants, self._ghosts)
+        first = list(self._makers)[: 2 if snapshot.is_replay else 1]
+        picked = picked & self._makers.keys() or {*first, RESIDUAL}
+        with QSignalBlocker(self.choices):
+            self.choices.clear()
+            for name in self._makers:
+                item = QListWidgetItem(name, self.choices)
+                item.setToolTip(tip(f"Show or hide {name}"))
+                item.setSelected(name in picked)
+        self._nothing.setText(
+            "Pick what to plot." if self._makers else "This replay has no metrics."
+        )
+        self.span.setEnabled(bool(self._makers))
+        self._follow()
 
     def _follow(self) -> None:
         for view in self.views:

@@ -7,8 +7,10 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from steelviz.formats.replay.recording import ReplayFrame
 from steelviz.render.palette import DARK, to_hex, variant_color
 from steelviz.sim.frame import Frame
+from steelviz.sources.replays import Ghost
 from steelviz.workbench.details import position_units, speed_units
 from steelviz.workbench.selection import Selection
 from steelviz.workbench.snapshot import VariantState, compared_with
@@ -27,6 +29,7 @@ class Curve:
     color: str
     x: Series
     y: Series
+    dashed: bool = False  # a ghost's, which would often hide the curve under it
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +45,21 @@ class Chart:
 ChartMaker = Callable[[Sequence[VariantState], int, Selection], Chart]
 
 
-def chart_makers(variants: Sequence[VariantState]) -> dict[str, ChartMaker]:
+def chart_makers(
+    variants: Sequence[VariantState], ghosts: Sequence[Ghost] = ()
+) -> dict[str, ChartMaker]:
     """All that can be plotted against time, by title: the scene's metrics first."""
+    frames = [*(variant.frame for variant in variants), *(ghost.reel.first for ghost in ghosts)]
+    groups = {_group(frame) for frame in frames[: len(variants)]}
     makers: dict[str, ChartMaker] = {}
-    for variant in variants:
-        for name, unit in variant.frame.samples.units.items():
-            makers[name] = partial(_compare, name, unit, partial(_metric, name))
-    return makers | _BUILT_IN
+    for frame in frames:
+        group = _group(frame) if len(groups) > 1 else None
+        for name, unit in frame.samples.units.items():
+            title = name if group is None else f"{group}: {name}"
+            read = partial(_metric, name, group)
+            makers.setdefault(title, partial(_compare, title, unit, read, ghosts=ghosts))
+    is_replay = all(isinstance(frame, ReplayFrame) for frame in frames)
+    return makers if is_replay else makers | _BUILT_IN
 
 
 def around(chart: Chart, time: float, seconds: float) -> Chart:
@@ -81,9 +92,15 @@ def floored(residuals: Series) -> Series:
     return np.maximum(residuals, _RESIDUAL_FLOOR)
 
 
-def _metric(name: str, frame: Frame) -> Points | None:
+def _group(frame: Frame) -> str | None:
+    """A replay can sort its variants into groups, each with plots of its own."""
+    return frame.recording.group if isinstance(frame, ReplayFrame) else None
+
+
+def _metric(name: str, group: str | None, frame: Frame) -> Points | None:
     samples = frame.samples
-    return (samples.time, samples.metrics[name]) if name in samples.metrics else None
+    has_it = name in samples.metrics and group in (None, _group(frame))
+    return (samples.time, samples.metrics[name]) if has_it else None
 
 
 def _worst_residual(frame: Frame) -> Points:
@@ -113,12 +130,19 @@ def _compare(
     _selection: Selection,
     *,
     logarithmic: bool = False,
+    ghosts: Sequence[Ghost] = (),
 ) -> Chart:
-    """One curve for each variant that has the series."""
+    """One curve for each variant that has the series, and for each such ghost over them."""
+    shown = compared_with(variants, focus)
     curves = [
         _curve(index, variants[index], points)
-        for index in compared_with(variants, focus)
+        for index in shown
         if (points := read(variants[index].frame)) is not None
+    ]
+    curves += [
+        Curve(ghost.reel.recording.label, to_hex(variant_color(index)), *points, dashed=True)
+        for index, ghost in enumerate(ghosts, start=len(variants))
+        if ghost.over in shown and (points := read(ghost.reel.first)) is not None
     ]
     return Chart(title, unit, curves, logarithmic, compares_variants=True)
 

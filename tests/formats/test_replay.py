@@ -54,7 +54,7 @@ def test_a_replay_has_all_keys_of_a_published_one_and_the_same_start(tmp_path, s
     ours = recorded(tmp_path / "ours.json", SCENES["loop-closure"])
     assert ours.keys() >= published.keys()
     mine, theirs = ours["variants"][0], published["variants"][0]
-    assert mine.keys() == theirs.keys() | {"scene", "particles"}
+    assert mine.keys() == theirs.keys() | {"scene", "particles", "steelviz"}
     assert mine["metric"][0].keys() == theirs["metric"][0].keys()
     assert poses_of(mine)[:2] == pytest.approx(poses_of(theirs)[:2], abs=1e-4)
 

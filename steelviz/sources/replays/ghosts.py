@@ -1,0 +1,75 @@
+"""Recordings laid over runs. A ghost follows the time of the run under it, and is no run itself."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from steelviz.formats.files import AnyPath
+from steelviz.formats.replay import read_replay
+from steelviz.sim.frame import Frame
+from steelviz.sim.run import Run
+from steelviz.sources.replays.reel import Reel
+from steelviz.sources.replays.run import ReplayScene
+
+
+@dataclass(frozen=True, eq=False)
+class Ghost:
+    reel: Reel
+    over: int  # the index of a run
+
+
+def haunted(frames: Sequence[Frame], ghosts: Sequence[Ghost]) -> list[Frame]:
+    """The frames, each with the ghosts that lie over it, at its time."""
+    pictures = list(frames)
+    for ghost in ghosts:
+        under = pictures[ghost.over]
+        pictures[ghost.over] = replace(under, ghosts=(*under.ghosts, ghost.reel.at(under.time)))
+    return pictures
+
+
+def lay_over(path: AnyPath, labels: Sequence[str], focus: int = 0) -> list[Ghost]:
+    """A replay's variants, as ghosts of the runs that have these labels.
+
+    Each goes over the run of its label or, if there are as many of both, the run in its place.
+    Where that pairs none, all go over the run `focus`.
+    """
+    recordings = [recording for recording in read_replay(path) if len(recording.time)]
+    places = {}
+    for index, recording in enumerate(recordings):
+        if len(recordings) == len(labels) and labels[index] == recording.label:
+            places[recording] = index  # labels may repeat
+        elif recording.label in labels:
+            places[recording] = labels.index(recording.label)
+        elif len(recordings) == len(labels):
+            places[recording] = index
+    return [
+        Ghost(Reel(replace(recording, label=f"{Path(path).name}: {recording.label}")), over)
+        for recording, over in (places or dict.fromkeys(recordings, focus)).items()
+    ]
+
+
+def own_ghosts(reels: Sequence[Reel]) -> tuple[list[int], list[Ghost]]:
+    """Which variants of a replay get a tile, and the ghosts that the file lays over those.
+
+    A variant that names no slot has that of its place. A ghost with nothing under it gets a tile.
+    """
+    solids = [index for index, reel in enumerate(reels) if not reel.recording.ghost]
+    owners = {}
+    for place, index in reversed(list(enumerate(solids))):
+        slot = reels[index].recording.slot
+        owners[place if slot is None else slot] = index
+    under = {
+        index: owners[slot]
+        for index, reel in enumerate(reels)
+        if reel.recording.ghost and (slot := reel.recording.slot or 0) in owners
+    }
+    tiles = [index for index in range(len(reels)) if index not in under]
+    return tiles, [Ghost(reels[index], tiles.index(solid)) for index, solid in under.items()]
+
+
+def with_tiles(runs: Sequence[Run]) -> tuple[list[Run], list[Ghost]]:
+    """The runs of any source that get a tile, and the ghosts that their file lays over them."""
+    if not (runs and isinstance(scene := runs[0].scene, ReplayScene)):
+        return list(runs), []
+    tiles, ghosts = own_ghosts(scene.reels)
+    return [runs[index] for index in tiles], ghosts

@@ -1,0 +1,62 @@
+"""Opens a replay's file as runs."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from steelviz.formats.replay import SUFFIX, read_replay
+from steelviz.sim.errors import InputError
+from steelviz.sim.run import Run
+from steelviz.sources.replays.reel import Reel
+from steelviz.sources.replays.run import ReplayRun, ReplayScene, refusal
+from steelviz_scenes import Variant
+
+_SUMMARY = (
+    "A replay: the poses and metrics of {}, over {:.4g} s. It holds no model, so it has no rows, "
+    "options or findings."
+)
+
+
+def is_replay(source: str) -> bool:
+    return source.lower().endswith(SUFFIX)
+
+
+def refuse_replay(source: str, need: str) -> None:
+    """For what needs a solver. A file that is no replay at all is told so first."""
+    if is_replay(source):
+        read_replay(source)
+        raise refusal(source, need)
+
+
+def open_replay(source: str, variants: Sequence[int] | None = None) -> list[Run]:
+    """One run for each of these variants of the file, or for all."""
+    recordings = read_replay(source)
+    chosen = range(len(recordings)) if variants is None else variants
+    for index in chosen:
+        if not 0 <= index < len(recordings):
+            last = len(recordings) - 1
+            raise InputError(f"{source!r} has no variant {index}; its variants are 0 to {last}")
+    reels = tuple(Reel(recordings[index]) for index in chosen)
+    seconds = max((reel.frame(reel.first.timeline.last).time for reel in reels), default=0.0)
+
+    def build(_: object) -> NoReturn:
+        raise refusal(source, "building a model")
+
+    scene = ReplayScene(
+        id=source,
+        title=Path(source).name,
+        group="Replays",
+        summary=_SUMMARY.format("one run" if len(reels) == 1 else f"{len(reels)} runs", seconds),
+        look_at=["The metrics, under Plots. A click in a plot goes to that moment."],
+        try_this=[
+            "Drag along the timeline, or step from frame to frame with ← and →.",
+            "Open the scene that it came from, and lay this file over it as a ghost (Ctrl+G).",
+        ],
+        build=build,
+        variants=[Variant(reel.recording.label) for reel in reels],
+        metrics=(),
+        seconds=seconds,
+        fps=max((reel.first.samples.fps for reel in reels), default=1),
+        reels=reels,
+    )
+    return [ReplayRun(scene, reel) for reel in reels]

@@ -1,0 +1,152 @@
+"""A run that plays a recording. It builds no model, and launches no kernel."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NoReturn
+
+from steelviz.sim.errors import InputError
+from steelviz.sim.frame import Frame, Stop
+from steelviz.sim.geometry import Geometry
+from steelviz.sim.recorder import Extremes
+from steelviz.sim.run import Run, Until
+from steelviz.sim.settings import Settings
+from steelviz.sim.solvers import ENGINES
+from steelviz.sim.timeline import Timeline
+from steelviz.sources.replays.reel import Reel
+from steelviz_scenes import Scene
+from steelviz_solver import Option, Value
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReplayScene(Scene):
+    """Its `id` is the file's path."""
+
+    reels: tuple[Reel, ...]  # those that were opened, ghosts included
+
+
+def refusal(source: str, need: str) -> InputError:
+    return InputError(
+        f"{source!r} is a replay, with poses and metrics only; {need} needs a scene, "
+        "a robot, a script or a saved run"
+    )
+
+
+class ReplayRun(Run):
+    """A step leads from one frame to the next. Whatever needs a model raises `InputError`."""
+
+    def __init__(self, scene: ReplayScene, reel: Reel) -> None:
+        self.reel = reel
+        self.initial_settings, self.origin = reel.first.settings, None
+        self._scene = scene
+        self._frame = reel.first
+
+    @property
+    def course(self) -> NoReturn:  # type: ignore[override]
+        """All of `Run` that is not overridden here goes through it."""
+        raise refusal(self._scene.id, "this")
+
+    @property
+    def scene(self) -> Scene:
+        return self._scene
+
+    @property
+    def label(self) -> str:
+        return self._frame.label
+
+    @property
+    def seconds(self) -> float:
+        return self.reel.frame(self.timeline.last).time
+
+    @property
+    def engine(self) -> str:
+        """The file does not say. This is the one that the next source opens on."""
+        return ENGINES[0]
+
+    @property
+    def options(self) -> Mapping[str, Option]:
+        return {}
+
+    @property
+    def unavailable(self) -> Mapping[str, str]:
+        return {}
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        notes = [f"in {self.label!r}, {mark.text}" for mark in self.timeline.marks]
+        if not len(self.reel.recording.time):
+            notes.append(f"{self.label!r} has no frames")
+        if self.overflow:
+            notes.append(f"{self.label!r} dropped rows or contacts when it was recorded")
+        return tuple(notes)
+
+    @property
+    def settings(self) -> Settings:
+        return self._frame.settings
+
+    @property
+    def geometry(self) -> Geometry:
+        return self.reel.geometry
+
+    @property
+    def step_count(self) -> int:
+        return self._frame.step
+
+    @property
+    def time(self) -> float:
+        return self._frame.time
+
+    @property
+    def dt(self) -> float:
+        return 1.0 / self.reel.recording.fps
+
+    @property
+    def stopped(self) -> Stop | None:
+        return None
+
+    @property
+    def overflow(self) -> bool:
+        return self._frame.overflow
+
+    @property
+    def held(self) -> frozenset[int]:
+        return frozenset()
+
+    @property
+    def timeline(self) -> Timeline:
+        return self._frame.timeline
+
+    def steps_by(self, time: float) -> int:
+        """The steps to the frame that is nearest to a time."""
+        steps = round((time - self.reel.first.time) / self.dt)
+        return min(max(steps, 0), self.timeline.last)
+
+    def editable(self, kind: str, index: int) -> Mapping[str, Value]:
+        return {}
+
+    def advance(
+        self, steps: int = 1, trace: bool = False, until: Until | None = None
+    ) -> Stop | None:
+        """Go on by so many frames, or to the last."""
+        if until is not None:
+            raise refusal(self._scene.id, "a breakpoint")
+        self.seek(min(self.step_count + steps, self.timeline.last))
+        return None
+
+    def reset(self) -> None:
+        self.seek(0)
+
+    def seek(self, step: int) -> None:
+        if not 0 <= step <= (last := self.timeline.last):
+            raise InputError(f"step {step} is not in the replay, which reaches from 0 to {last}")
+        self._frame = self.reel.frame(step)
+
+    def frame(self) -> Frame:
+        return self._frame
+
+    def extremes(self) -> Mapping[str, Extremes]:
+        """Over the frames up to the present one."""
+        metrics = self._frame.samples.metrics.items()
+        return {name: Extremes.of(series[: self.step_count + 1]) for name, series in metrics}
+
+    def let_go(self) -> None:
+        """Nothing is ever held."""
