@@ -15,16 +15,19 @@ import warp as wp
 
 from steelviz.sim.store import Arrays, Store
 
-_OWNERS = ("body", "joint", "shape", "articulation")
-_EQUALITIES = "mujoco.equality_constraint_"
-_KEPT = (*(f"{owner}_" for owner in _OWNERS), "gravity", "authored_", "steel.", _EQUALITIES)
+OWNERS = ("body", "joint", "shape", "articulation")
+EQUALITIES = "mujoco.equality_constraint_"
+_KEPT = (*(f"{owner}_" for owner in OWNERS), "gravity", "authored_", "steel.", EQUALITIES)
 # Of the arrays of integers, the builder makes all but these.
-_CHOICES = ("body_flags", "shape_flags", "shape_material_friction_mode", "joint_target_mode")
+_CHOICES = (
+    *("body_flags", "joint_target_mode"),
+    *("shape_flags", "shape_collision_group", "shape_material_friction_mode"),
+)
 # And these hold indices that no builder has checked.
 _INDICES = {
     "joint_mimic_joint": "joint",
     "shape_contact_pairs": "shape",
-    **{f"{_EQUALITIES}{to}{side}": to for to in ("body", "joint") for side in "12"},
+    **{f"{EQUALITIES}{to}{side}": to for to in ("body", "joint") for side in "12"},
 }
 _HEIGHTFIELD = ("data", "nrow", "ncol", "hx", "hy", "min_z", "max_z")
 
@@ -41,23 +44,40 @@ class Blueprint(TypedDict):
 def blueprint_of(store: Store) -> Blueprint:
     """Of the model as it was built, before any edit."""
     model = store.model
-    names = ["shape_contact_pairs"]
-    for prefix, owner in (("", model), ("steel.", model.steel), ("mujoco.", model.mujoco)):
-        names += [prefix + name for name, held in vars(owner).items() if isinstance(held, wp.array)]
-    distinct = {id(source): source for source in model.shape_source if source is not None}
-    index = {identity: i for i, identity in enumerate(distinct)}
+    sources, shape_source = described_sources(model.shape_source)
     return Blueprint(
         up_axis=int(model.up_axis),
         world_count=int(model.world_count),
-        labels={owner: list(getattr(model, f"{owner}_label")) for owner in _OWNERS},
-        arrays={
-            name: store.built(name)
-            for name in names
-            if name.startswith(_KEPT) and name != "shape_source_ptr"
-        },
-        sources=[_described(source) for source in distinct.values()],
-        shape_source=[index.get(id(source), -1) for source in model.shape_source],
+        labels={owner: list(getattr(model, f"{owner}_label")) for owner in OWNERS},
+        arrays={name: store.built(name) for name in kept_arrays(model)},
+        sources=sources,
+        shape_source=shape_source,
     )
+
+
+def kept_arrays(model: newton.Model) -> dict[str, wp.array]:
+    """Those of the model's arrays that a blueprint holds, by its names for them."""
+    arrays = {"shape_contact_pairs": model.shape_contact_pairs, **vars(model)}
+    for space in ("steel", "mujoco"):
+        held = getattr(getattr(model, space, None), "__dict__", {})
+        arrays |= {f"{space}.{name}": array for name, array in held.items()}
+    return {
+        name: array
+        for name, array in arrays.items()
+        if isinstance(array, wp.array) and name.startswith(_KEPT) and name != "shape_source_ptr"
+    }
+
+
+def described_sources(sources: Sequence[Any]) -> tuple[list[dict[str, Any]], list[int]]:
+    """A blueprint's `sources` and `shape_source`, from each shape's mesh, heightfield or None."""
+    distinct = {id(source): source for source in sources if source is not None}
+    index = {identity: i for i, identity in enumerate(distinct)}
+    return [*map(_described, distinct.values())], [index.get(id(source), -1) for source in sources]
+
+
+def is_value(name: str, dtype: np.dtype[Any]) -> bool:
+    """Whether an array may hold anything, as no kernel takes its entries for indices or sizes."""
+    return dtype.kind in "fb" or name in _CHOICES
 
 
 class Rebuilder(newton.ModelBuilder):  # type: ignore[misc]
@@ -71,9 +91,9 @@ class Rebuilder(newton.ModelBuilder):  # type: ignore[misc]
                 self.add_link(xform=wp.transform(*pose), mass=1.0, inertia=np.eye(3), label=label)
             self._add_joints()
             self._add_shapes([*map(_source, blueprint["sources"]), None], blueprint["shape_source"])
-        for owner in _OWNERS:
+        for owner in OWNERS:
             getattr(self, f"{owner}_world")[:] = self._saved[f"{owner}_world"].tolist()
-        if any((self._saved[f"{owner}_world"] >= 0).any() for owner in _OWNERS):
+        if any((self._saved[f"{owner}_world"] >= 0).any() for owner in OWNERS):
             self.world_count = blueprint["world_count"]
             self.world_gravity[:] = [wp.vec3()] * self.world_count
 
@@ -85,9 +105,9 @@ class Rebuilder(newton.ModelBuilder):  # type: ignore[misc]
                 count = getattr(model, f"{_INDICES[name]}_count")
                 if not -1 <= values.min() <= values.max() < count:
                     raise ValueError(f"{name} names what the model lacks")
-            if values.dtype.kind in "fb" or name in (*_CHOICES, *_INDICES) or "." in name:
+            if is_value(name, values.dtype) or name in _INDICES or "." in name:
                 _overwrite(model, name, values)
-        count = len(self._saved[f"{_EQUALITIES}type"])
+        count = len(self._saved.get(f"{EQUALITIES}type", ()))
         model.mujoco.equality_constraint_count = count
         model.mujoco.equality_constraint_label = [f"equality {i}" for i in range(count)]
         return model
@@ -158,7 +178,7 @@ def _overwrite(model: newton.Model, name: str, values: Any) -> None:
     like = getattr(owner, key.removeprefix("authored_"), None)
     if not isinstance(like, wp.array):
         return
-    is_free_in_length = name.startswith(_EQUALITIES) or name == "shape_contact_pairs"
+    is_free_in_length = name.startswith(EQUALITIES) or name == "shape_contact_pairs"
     if not is_free_in_length and values.shape != like.numpy().shape:
         raise ValueError(f"{name} does not fit the model")
     if values.size or like.size:

@@ -5,12 +5,14 @@ further row one contact, with all that a solver reads of it. Saved runs hold the
 """
 
 # To mypy, Warp's decorators are Any.
-# mypy: disallow-untyped-decorators=false
+# mypy: disallow-untyped-decorators=false, warn-return-any=false
 
 import newton
 import numpy as np
 import warp as wp
 from numpy.typing import NDArray
+
+from steelviz.sim.errors import InputError
 
 Packed = NDArray[np.int32]  # (1 + contacts, WORDS)
 
@@ -22,7 +24,7 @@ _SHAPES, _MATCH, _MARGINS, _POINT_0, _POINT_1, _NORMAL, _SURFACE = 0, 2, 3, 5, 8
 
 
 @wp.struct
-class _Buffer:
+class Buffer:
     contact_counters: wp.array[int]
     contact_generation: wp.array[int]
     rigid_contact_shape0: wp.array[int]
@@ -37,13 +39,21 @@ class _Buffer:
     rigid_contact_match_generation: wp.array[int]
 
 
+Row = wp.types.vector(WORDS, wp.int32)
+
+
+def buffer_of(contacts: newton.Contacts | None) -> Buffer:
+    buffer = Buffer()
+    for name in Buffer.vars:  # type: ignore[attr-defined]
+        if getattr(contacts, name, None) is not None:
+            setattr(buffer, name, getattr(contacts, name))
+    return buffer
+
+
 class Packer:
     def __init__(self, contacts: newton.Contacts) -> None:
         self._capacity, self._device = int(contacts.rigid_contact_max), contacts.device
-        self._buffer = _Buffer()
-        for name in _Buffer.vars:  # type: ignore[attr-defined]
-            if getattr(contacts, name, None) is not None:
-                setattr(self._buffer, name, getattr(contacts, name))
+        self._buffer = buffer_of(contacts)
         self._table = wp.zeros((1 + self._capacity, WORDS), dtype=wp.int32, device=self._device)
         # Slicing a Warp array is slow, and reading all of a GPU's is too. These double in length.
         lengths = (
@@ -65,6 +75,10 @@ class Packer:
         return self._fronts[live.bit_length()].numpy()[: 1 + live].copy() if live else head
 
     def unpack(self, packed: Packed) -> None:
+        if len(packed) > len(self._table):
+            raise InputError(
+                f"a step has more contacts than the {self._capacity} there is room for"
+            )
         self._table[: len(packed)].assign(packed)
         inputs = [self._buffer, len(packed) - 1, *self._views]
         wp.launch(_unpack, len(packed), inputs, device=self._device)
@@ -84,10 +98,48 @@ def shapes(packed: Packed) -> NDArray[np.int32]:
     return packed[1:, _SHAPES : _SHAPES + 2]
 
 
+def matches(packed: Packed) -> NDArray[np.int32]:
+    """Each contact's index among those of the collision pass before, or a negative number."""
+    return packed[1:, _MATCH]
+
+
+def generation(packed: Packed) -> int:
+    """It changes with each collision pass."""
+    return int(packed[0, _GENERATION])
+
+
+def table_of(rows: NDArray[np.int32], generations: tuple[int, int], overlap: float) -> Packed:
+    """`generations` are those of the contacts, and of the ones that they were matched with."""
+    head = np.zeros((1, WORDS), np.int32)
+    head[0, [0, _GENERATION, _MATCH_GENERATION]] = len(rows), *generations
+    head.view(np.float32)[0, _DEEPEST] = overlap
+    return np.concatenate([head, rows])
+
+
+def with_rows(packed: Packed, chosen: NDArray[np.bool_]) -> Packed:
+    table = packed[np.append(True, chosen)]
+    table[0, 0] = len(table) - 1
+    return table
+
+
 @wp.func
-def _put(floats: wp.array2d[float], row: int, word: int, vector: wp.vec3) -> None:
+def row_of(buffer: Buffer, i: int) -> Row:
+    row = Row()
+    row[_SHAPES] = buffer.rigid_contact_shape0[i]
+    row[_SHAPES + 1] = buffer.rigid_contact_shape1[i]
+    row[_MARGINS] = wp.cast(buffer.rigid_contact_margin0[i], wp.int32)
+    row[_MARGINS + 1] = wp.cast(buffer.rigid_contact_margin1[i], wp.int32)
+    surface = wp.vec3()
+    if buffer.rigid_contact_surface_velocity.shape[0] > 0:
+        surface = buffer.rigid_contact_surface_velocity[i]
+    if buffer.rigid_contact_match_index.shape[0] > 0:
+        row[_MATCH] = buffer.rigid_contact_match_index[i]
     for axis in range(3):
-        floats[row, word + axis] = vector[axis]
+        row[_POINT_0 + axis] = wp.cast(buffer.rigid_contact_point0[i][axis], wp.int32)
+        row[_POINT_1 + axis] = wp.cast(buffer.rigid_contact_point1[i][axis], wp.int32)
+        row[_NORMAL + axis] = wp.cast(buffer.rigid_contact_normal[i][axis], wp.int32)
+        row[_SURFACE + axis] = wp.cast(surface[axis], wp.int32)
+    return row
 
 
 @wp.func
@@ -102,9 +154,18 @@ def _in_world(body_q: wp.array[wp.transform], body: int, point: wp.vec3) -> wp.v
     return wp.transform_point(body_q[body], point)
 
 
+@wp.func
+def gap_of(buffer: Buffer, i: int, bodies: wp.vec2i, body_q: wp.array[wp.transform]) -> float:
+    """In m; negative where the two overlap."""
+    first = _in_world(body_q, bodies[0], buffer.rigid_contact_point0[i])
+    second = _in_world(body_q, bodies[1], buffer.rigid_contact_point1[i])
+    apart = wp.dot(buffer.rigid_contact_normal[i], second - first)
+    return apart - buffer.rigid_contact_margin0[i] - buffer.rigid_contact_margin1[i]
+
+
 @wp.kernel(enable_backward=False)
 def _pack(
-    buffer: _Buffer,
+    buffer: Buffer,
     shape_body: wp.array[int],
     body_q: wp.array[wp.transform],
     ints: wp.array2d[int],
@@ -120,32 +181,18 @@ def _pack(
     if i >= buffer.contact_counters[0] or i >= buffer.rigid_contact_shape0.shape[0]:
         return
 
-    row = i + 1
-    shape_0, shape_1 = buffer.rigid_contact_shape0[i], buffer.rigid_contact_shape1[i]
-    point_0, point_1 = buffer.rigid_contact_point0[i], buffer.rigid_contact_point1[i]
-    margin_0, margin_1 = buffer.rigid_contact_margin0[i], buffer.rigid_contact_margin1[i]
-    ints[row, _SHAPES] = shape_0
-    ints[row, _SHAPES + 1] = shape_1
-    floats[row, _MARGINS] = margin_0
-    floats[row, _MARGINS + 1] = margin_1
-    _put(floats, row, _POINT_0, point_0)
-    _put(floats, row, _POINT_1, point_1)
-    _put(floats, row, _NORMAL, buffer.rigid_contact_normal[i])
-    if buffer.rigid_contact_surface_velocity.shape[0] > 0:
-        _put(floats, row, _SURFACE, buffer.rigid_contact_surface_velocity[i])
-    if buffer.rigid_contact_match_index.shape[0] > 0:
-        ints[row, _MATCH] = buffer.rigid_contact_match_index[i]
-
+    row = row_of(buffer, i)
+    for word in range(WORDS):
+        ints[i + 1, word] = row[word]
+    shape_0, shape_1 = row[_SHAPES], row[_SHAPES + 1]
     if shape_0 >= 0 and shape_1 >= 0:
-        first = _in_world(body_q, shape_body[shape_0], point_0)
-        second = _in_world(body_q, shape_body[shape_1], point_1)
-        gap = wp.dot(buffer.rigid_contact_normal[i], second - first) - margin_0 - margin_1
+        gap = gap_of(buffer, i, wp.vec2i(shape_body[shape_0], shape_body[shape_1]), body_q)
         if gap < 0.0:
             wp.atomic_max(floats, 0, _DEEPEST, -gap)
 
 
 @wp.kernel(enable_backward=False)
-def _unpack(buffer: _Buffer, live: int, ints: wp.array2d[int], floats: wp.array2d[float]) -> None:
+def _unpack(buffer: Buffer, live: int, ints: wp.array2d[int], floats: wp.array2d[float]) -> None:
     i = wp.tid()
     if i == live:
         for counter in range(wp.min(buffer.contact_counters.shape[0], _COUNTERS)):
@@ -166,4 +213,6 @@ def _unpack(buffer: _Buffer, live: int, ints: wp.array2d[int], floats: wp.array2
     if buffer.rigid_contact_surface_velocity.shape[0] > 0:
         buffer.rigid_contact_surface_velocity[i] = _get(floats, row, _SURFACE)
     if buffer.rigid_contact_match_index.shape[0] > 0:
-        buffer.rigid_contact_match_index[i] = ints[row, _MATCH]
+        match = ints[row, _MATCH]  # one that is past the buffer can only come from a damaged file
+        is_within = match < buffer.rigid_contact_match_index.shape[0]
+        buffer.rigid_contact_match_index[i] = wp.where(is_within, match, -1)

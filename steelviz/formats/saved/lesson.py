@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from steelviz.formats.saved.parts import require
+from steelviz.sim import limits
 from steelviz.sim.blueprint import Blueprint, Rebuilder
 from steelviz.sim.run import Run
 from steelviz.sim.tape import Tape, TapedScene
@@ -15,12 +17,23 @@ _LISTS = ("look_at", "try_this", "observables")
 _OF_A_CONTROL = ("name", "default", "help", "unit", "low", "high", "group", "none_means")
 _TYPES = {kind.__name__: kind for kind in (bool, int, float, str)}
 
+REPLAYS = (
+    "This is a saved run. It replays recorded controls and drags, and holds the last of them from "
+    "there on. Its metrics are not measured on new steps."
+)
+INEXACT = (
+    "Another version or device saved this run. Its poses are as saved, but its rows are solved "
+    "anew here, and may differ."
+)
+
 
 def lesson_of(run: Run) -> dict[str, Any]:
     scene = run.scene
+    notes = scene.notes if isinstance(scene, TapedScene) else ()
     return {
         **{name: getattr(scene, name) for name in _TEXTS},
         **{name: list(getattr(scene, name)) for name in _LISTS},
+        "notes": [note for note in notes if note not in (REPLAYS, INEXACT)],
         "label": run.label,
         "seconds": run.seconds,
         "fps": scene.fps,
@@ -45,9 +58,10 @@ def controls_of(lesson: Mapping[str, Any]) -> list[Option]:
     ]
 
 
-def scene_of(
-    lesson: Mapping[str, Any], blueprint: Blueprint, tape: Tape, notes: tuple[str, ...]
-) -> TapedScene:
+def scene_of(lesson: Mapping[str, Any], blueprint: Blueprint) -> TapedScene:
+    """Its tape is still empty."""
+    require(1 <= lesson["fps"] <= limits.FPS, f"its frame rate is {lesson['fps']}")
+    require(0.0 <= lesson["seconds"] < math.inf, f"it lasts {lesson['seconds']} s")
     texts: dict[str, Any] = {name: str(lesson[name]) for name in _TEXTS}
     texts |= {name: [str(text) for text in lesson[name]] for name in _LISTS}
     return TapedScene(
@@ -58,8 +72,8 @@ def scene_of(
         seconds=float(lesson["seconds"]),
         controls=controls_of(lesson),
         fps=int(lesson["fps"]),
-        tape=tape,
-        notes=notes,
+        tape=Tape(0.0, ()),
+        notes=(*map(str, lesson.get("notes", ())), REPLAYS),
     )
 
 

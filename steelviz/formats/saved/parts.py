@@ -83,7 +83,7 @@ def open_parts(path: AnyPath) -> Iterator["Parts"]:
         raise DamageError("it is cut short, or is no zip archive") from None
     with archive:
         entries = archive.infolist()
-        check_count("entries", len(entries), 1_000_000)
+        check_count("entries", len(entries), limits.ENTRIES)
         check_count("unpacked bytes", sum(e.file_size for e in entries), limits.UNPACKED_BYTES)
         packed = sum(entry.compress_size for entry in entries)
         require(packed <= Path(path).stat().st_size, "its entries claim more bytes than it has")
@@ -112,7 +112,7 @@ class Parts(Mapping[str, Any]):
         for suffix in (".json", ".bin"):
             require(name + suffix in self._entries, f"{name}{suffix} is missing")
         text, numbers = self._entries[f"{name}.json"], self._entries[f"{name}.bin"]
-        check_count(f"bytes of {text.filename}", text.file_size, 2**28)
+        check_count(f"bytes of {text.filename}", text.file_size, limits.JSON_BYTES)
         room = np.empty(numbers.file_size, np.uint8)  # it takes no memory until it is filled
         frozen = memoryview(room).toreadonly()
         end = 0

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from steelviz.formats.files import AnyPath, check_readable
-from steelviz.formats.saved.lesson import scene_of
+from steelviz.formats.saved.lesson import INEXACT, scene_of
 from steelviz.formats.saved.parts import (
     FORMAT,
     FORMAT_VERSION,
@@ -35,15 +35,6 @@ from steelviz.sim.run import Run
 from steelviz.sim.settings import Settings
 from steelviz.sim.tape import Tape
 from steelviz.sim.timeline import Event
-
-_REPLAYS = (
-    "This is a saved run. It replays recorded controls and drags, and holds the last of them from "
-    "there on. Its metrics are not measured on new steps."
-)
-_INEXACT = (
-    "Another version or device saved this run. Its poses are as saved, but its rows are solved "
-    "anew here, and may differ."
-)
 
 
 class _TooNewError(Exception):
@@ -91,13 +82,13 @@ def count_runs(parts: Mapping[str, Any], expected_format: str) -> int:
     if cover["format_version"] > FORMAT_VERSION:
         raise _TooNewError(f"its format has version {cover['format_version']}")
     require(cover["runs"] >= 1, "it holds no run")
-    limits.check_count("runs", cover["runs"], 1024)
+    limits.check_count("runs", cover["runs"], limits.RUNS)
     return int(cover["runs"])
 
 
 def read_run(parts: Mapping[str, Any], number: int, device: Any) -> Run:
     head = parts[f"{number}/run"]
-    scene = scene_of(head["lesson"], parts[f"{number}/model"], Tape(0.0, ()), (_REPLAYS,))
+    scene = scene_of(head["lesson"], parts[f"{number}/model"])
     rig = Rig.of(scene, scene.variants[0], device, head["engine"])
 
     def known(settings: Settings) -> Settings:
@@ -119,7 +110,7 @@ def read_run(parts: Mapping[str, Any], number: int, device: Any) -> Run:
 
     is_alike = head["versions"] == versions() and head["device"] == rig.device.name
     if not (is_alike and _add_carried(parts, number, blocks, episode)):
-        notes = (_REPLAYS, _INEXACT)
+        notes = (*scene.notes, INEXACT)
         rig = replace(rig, scene=replace(scene, tape=tape, notes=notes), notes=notes)
 
     samples = parts[f"{number}/samples"]

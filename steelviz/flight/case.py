@@ -1,0 +1,146 @@
+"""Makes the file of one world's trouble: its run, where that opens, and what is said of it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from steelviz.flight.layout import Layout
+from steelviz.flight.options import OptionLog
+from steelviz.flight.replay import Fidelity, Replay
+from steelviz.flight.rings import Ring
+from steelviz.flight.triggers import NAN, OVERFLOW, Trigger
+from steelviz.flight.unwinding import Taken, unwind
+from steelviz.formats.saved import Snapshot, snapshot
+from steelviz.sim import packing
+from steelviz.sim.acts import Edit, Forget, Write
+from steelviz.sim.errors import InputError
+from steelviz.sim.timeline import Event
+
+REQUEST = "request"
+
+_LOOK_AT = [
+    "The run stands at the step in question. Rows has that step's rows.",
+    "Step back, and watch the residual and the overlap grow. Findings names likely causes.",
+]
+_TRY_THIS = ["Fork some steps earlier with more iterations, a smaller dt or more armature."]
+_COLD = (
+    "What the solver carried into the first step is not recorded: friction anchors, warm starts "
+    "and sleep. Poses and contacts are the recorded ones, but rows are solved anew."
+)
+_STALE_CONTACTS = "The training did not collide before every step, as a fork does."
+_UNSURE = "An option changed between two drains. It is taken to have done so just after the first."
+
+
+class Case(NamedTuple):
+    cause: str
+    world: int
+    step: int
+    reason: str
+    snapshot: Snapshot
+
+
+class Investigator:
+    """Holds what all cases of one recorder have in common."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        engine: str,
+        triggers: Sequence[Trigger],
+        options: OptionLog,
+        seconds: float,
+    ) -> None:
+        self._layout, self._engine, self._triggers = layout, engine, triggers
+        self._options, self._seconds = options, seconds
+
+    def case(self, ring: Ring) -> Case:
+        """With no cause in the ring, it is of the last step."""
+        status, trigger = ring.status, self._triggers[ring.status["cause"]]
+        steps = unwind(ring, self._layout)
+        if not steps:
+            raise InputError(f"the ring of world {ring.world} holds no whole step")
+        is_nan = status["nan_step"] == steps[-1].number
+        number = int(status["cause_step"]) if status["cause"] and not is_nan else steps[-1].number
+        number = max(number, steps[0].number)
+        kept = _last_seconds(steps, number, self._seconds)
+        first = kept[0].number
+        options = [self._options.at(step.number) for step in kept]
+        replay = Replay(self._layout, ring.world, self._engine, kept, options)
+
+        cause, reason, events = REQUEST, "it was saved on request", []
+        if status["cause"]:
+            cause, reason = trigger.text, trigger.describe(float(status["value"]))
+            events.append(Event(max(int(status["cause_step"]) - first, 0), "breakpoint", reason))
+        if is_nan:
+            cause, reason = NAN.text, _why_not_finite(replay, kept[-1])
+            events.append(Event(number - first, "stop", reason))
+        events += [
+            Event(step.number - first, "reset", "the training reset this world")
+            for step in kept[1:]
+            if any(isinstance(act, Forget) for act in step.acts)
+        ]
+
+        summary = (
+            f"World {ring.world} at step {number:,} of the training, which is step "
+            f"{number - first:,} here: {reason}."
+        )
+        notes = [summary, *_fidelity(replay.fidelity, len(kept), cause, number - first)]
+        notes += [_COLD] * (first > 0 and replay.fidelity.exact < len(kept))
+        notes += self._caveats(ring, kept, is_cut_short=kept[0] is steps[0] and first > 0)
+        title = f"{'NaN' if is_nan else cause} in world {ring.world}"
+        run = replay.run(
+            events, notes, title=title, summary=summary, look_at=_LOOK_AT, try_this=_TRY_THIS
+        )
+        shot = snapshot(run)
+        opened = replace(shot, head=shot.head | {"step": number - first + 1})
+        return Case(cause, ring.world, number, reason, opened)
+
+    def _caveats(self, ring: Ring, steps: Sequence[Taken], is_cut_short: bool) -> list[str]:
+        notes = []
+        if is_cut_short and ring.has_wrapped:
+            held = sum(step.dt for step in steps)
+            notes.append(f"The ring held {held:.3g} s. With more memory, it holds more.")
+        if (later := int(ring.status["nan_step"]) - steps[-1].number) > 0:
+            notes.append(f"The world went to NaN {later:,} steps after the last one here.")
+        generations = [packing.generation(s.contacts) for s in steps if len(s.contacts) > 1]
+        notes += [_STALE_CONTACTS] * (len(set(generations)) < len(generations))
+        sure = self._options.are_sure(range(steps[0].number, steps[-1].number + 1))
+        return notes + [_UNSURE] * (not sure)
+
+
+def _last_seconds(steps: Sequence[Taken], number: int, seconds: float) -> Sequence[Taken]:
+    """Those that end with the step of this number, and all that follow it."""
+    end = number - steps[0].number + 1
+    spans = accumulate(step.dt for step in reversed(steps[:end]))
+    count = sum(span < seconds or math.isclose(span, seconds) for span in spans)
+    return steps[end - max(count, 1) :]
+
+
+def _why_not_finite(replay: Replay, step: Taken) -> str:
+    what = "the state is not finite" if replay.stop is None else replay.stop.reason
+    given = (act for act in step.acts if isinstance(act, Write | Edit))
+    names = dict.fromkeys(act.array for act in given if not np.isfinite(act.values).all())
+    return f"{what}; it was given a {' and a '.join(names)} that was not" if names else what
+
+
+def _fidelity(fidelity: Fidelity, count: int, cause: str, step: int) -> list[str]:
+    """What the recorder found when it solved the steps again, where it ran."""
+    found = (
+        f"Solved again by the recorder, {fidelity.exact:,} of {count:,} steps gave the same bits"
+    )
+    if fidelity.exact < count:
+        found += (
+            f", and no finite joint velocity was off by more than {fidelity.worst:.2g} m/s or rad/s"
+        )
+    notes = [f"{found}."]
+    seen = {NAN.text: fidelity.nan_steps, OVERFLOW.text: fidelity.overflow_steps}
+    if cause in seen:
+        what = "NaN" if cause == NAN.text else cause
+        notes[0] += f" The {what} {'came' if step in seen[cause] else 'did not come'} again."
+    if fidelity.refusal:
+        notes.append(f"A notification is left out, as the solver refuses it: {fidelity.refusal}.")
+    return notes

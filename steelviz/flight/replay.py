@@ -1,0 +1,185 @@
+"""Solves a world's recorded steps again in a model of its own, which makes a run of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from steelviz.flight.layout import Layout
+from steelviz.flight.one_world import one_world
+from steelviz.flight.unwinding import Taken, change
+from steelviz.sim import history
+from steelviz.sim.acts import Act, Configure, Edit, Notify, Write
+from steelviz.sim.blueprint import Rebuilder
+from steelviz.sim.branch import Branch
+from steelviz.sim.course import Course
+from steelviz.sim.frame import Stop
+from steelviz.sim.geometry import Geometry
+from steelviz.sim.records import Block, Command, Step
+from steelviz.sim.rig import Rig
+from steelviz.sim.run import Run
+from steelviz.sim.settings import Settings, differences
+from steelviz.sim.store import STATE, Arrays, is_same
+from steelviz.sim.tape import Tape, TapedScene
+from steelviz.sim.timeline import Event
+from steelviz_scenes.scene import Variant
+
+_BODY_STATE = ("body_q", "body_qd")
+_NOT_NEGATIVE = ("body_mass", "joint_friction")
+_MOST_FPS = 240
+_CONTACT_ROOM = 1000  # at least, so that a fork that goes another way has some to spare
+
+
+@dataclass
+class Fidelity:
+    """How the replay compares with the recording."""
+
+    exact: int = 0  # steps with the same bits
+    worst: float = 0.0  # m/s or rad/s, the most that a joint's velocity differs
+    nan_steps: list[int] = field(default_factory=list)  # in the replay
+    overflow_steps: list[int] = field(default_factory=list)
+    refusal: str = ""  # the first notification that the solver would not take
+
+    def compare(self, step: int, replayed: Arrays, recorded: Arrays) -> None:
+        if not all(np.isfinite(array).all() for array in replayed.values()):
+            self.nan_steps.append(step)
+        if all(np.array_equal(replayed[n], recorded[n], equal_nan=True) for n in STATE):
+            self.exact += 1
+            return
+        with np.errstate(all="ignore"):
+            apart = np.abs(replayed["joint_qd"] - recorded["joint_qd"])
+        self.worst = max(self.worst, float(apart[np.isfinite(apart)].max(initial=0.0)))
+
+
+class Replay:
+    """Each step starts from the recorded state, so the run is the one that took place."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        world: int,
+        engine: str,
+        steps: Sequence[Taken],
+        options: Sequence[Settings],
+    ) -> None:
+        self.fidelity = Fidelity()
+        start = {name: _buildable(name, values) for name, values in steps[0].given.items()}
+        blueprint = one_world(layout, world, start)
+        scene = TapedScene(
+            id="flight",
+            title=f"World {world}",
+            group="Flight recorder",
+            summary="",
+            look_at=[],
+            try_this=[],
+            build=lambda _: Rebuilder(blueprint),
+            variants=[Variant(f"world {world}")],
+            metrics=[],
+            seconds=sum(step.dt for step in steps),
+            fps=min(max(round(1.0 / steps[0].dt), 1), _MOST_FPS),
+            tape=Tape(0.0, ()),
+            notes=(),
+        )
+        most = max(len(step.contacts) for step in steps)
+        of_the_run = {"rigid_contact_max": max(2 * most, _CONTACT_ROOM)}
+        wanted = [{**o, **of_the_run, "dt": s.dt} for o, s in zip(options, steps, strict=True)]
+        rig = Rig.of(scene, scene.variants[0], layout.model.device, engine)
+        self._rig, self._initial = rig.fitted(wanted[0], {})
+        self._episode = episode = self._rig.episode(self._initial)
+        episode.store.load({name: start[name] for name in (*STATE, "body_f")})
+        self._branch = Branch(episode.recipe, episode.recorder)
+        self._loose = np.flatnonzero(episode.geometry.bodies.joint < 0)
+
+        opening = [change(name, start[name], values) for name, values in steps[0].given.items()]
+        for i, taken in enumerate(steps):
+            acts = self._deliberate(taken.acts if i else opening)
+            if i and wanted[i] != wanted[i - 1]:
+                acts = (self._configuring(rig.fitted(wanted[i], {})[1]), *acts)
+            self._take(taken, acts, steps[i + 1] if i + 1 < len(steps) else None)
+
+    @property
+    def geometry(self) -> Geometry:
+        return self._episode.geometry
+
+    @property
+    def stop(self) -> Stop | None:
+        return self._episode.stopped
+
+    def run(self, events: Sequence[Event], notes: Sequence[str], **lesson: Any) -> Run:
+        """It stands after its last step. `lesson` has fields of its scene."""
+        self._branch.marks.extend(events)
+        notes = (*notes, *self._rig.notes)
+        scene = replace(self._rig.scene, notes=notes, **lesson)  # type: ignore[call-arg]
+        rig = replace(self._rig, scene=scene, notes=notes)
+        budget = max(history.BUDGET, 2 * sum(block.size for block in self._branch.blocks))
+        return Run.on(Course.reopened(rig, self._episode, self._branch, budget), self._initial)
+
+    def _take(self, taken: Taken, acts: tuple[Act, ...], following: Taken | None) -> None:
+        episode, branch, number = self._episode, self._branch, self._episode.clock.step
+        if number % history.BLOCK_STEPS == 0:
+            checkpoint = episode.checkpoint()
+            if number and checkpoint.carried is not None:  # its pipeline has not collided
+                checkpoint = checkpoint._replace(carried=checkpoint.carried._replace(collider={}))
+            branch.blocks.append(Block(len(branch.blocks), checkpoint, []))
+
+        step = self._solve(Step(acts, taken.contacts, False, (), branch.moment(number)))
+        outcome = episode.engine.outcome
+        self.fidelity.compare(number, episode.solve.solved, taken.solved)
+        self.fidelity.overflow_steps += [number] * outcome.overflow
+
+        step = step._replace(reached=episode.arrive_at(_handed_on(taken, following)))
+        branch.note(episode.clock.time, outcome)
+        branch.blocks[-1].steps.append(step)
+        branch.blocks[-1].size += step.size
+
+    def _solve(self, step: Step) -> Step:
+        """Inside a graph, a solver cannot check the values that it is told of. Here it does."""
+        try:
+            self._episode.solve_again(step, trace=False, collide=False)
+        except ValueError as refusal:
+            if not any(isinstance(act, Notify) for act in step.before):
+                raise
+            self.fidelity.refusal = self.fidelity.refusal or str(refusal)
+            untold = tuple(act for act in step.before if not isinstance(act, Notify))
+            return self._solve(step._replace(before=untold))
+        return step
+
+    def _deliberate(self, acts: Sequence[Act]) -> tuple[Act, ...]:
+        """Bodies follow their joints. A fork must not be handed the poses of the recording."""
+        kept: list[Act] = []
+        for act in acts:
+            if isinstance(act, Write) and act.array in _BODY_STATE:
+                width = self._episode.store.built(act.array).shape[1]
+                counts = np.isin(act.where // width, self._loose) | ~np.isfinite(act.values)
+                kept.append(Write(act.array, act.where[counts], act.values[counts]))
+            else:
+                kept.append(act)
+        return tuple(act for act in kept if not isinstance(act, Write | Edit) or len(act.where))
+
+    def _configuring(self, settings: Settings) -> Configure:
+        changes = differences(self._episode.settings, settings)
+        self._branch.commands.append(Command(self._episode.clock.time, "update", (changes,)))
+        self._branch.marks += [
+            Event(self._episode.clock.step, "setting", f"{name} = {value}")
+            for name, value in changes.items()
+        ]
+        return Configure(settings, 0)
+
+
+def _buildable(name: str, values: Any) -> Any:
+    """A solver refuses to be built with some values. The first step's edits bring those back."""
+    if values.dtype.kind != "f":
+        return values
+    is_bound = "limit" in name or "max" in name
+    is_bad = np.isnan(values) if is_bound else ~np.isfinite(values)
+    return np.where(is_bad | (values < 0.0) & (name in _NOT_NEGATIVE), values.dtype.type(1), values)
+
+
+def _handed_on(taken: Taken, following: Taken | None) -> Arrays:
+    """The state after a step, with the bodies as the next one got them, if no joint was moved."""
+    if following is None:
+        return taken.solved
+    given = {name: following.given[name] for name in STATE}
+    is_still = all(is_same(given[name], taken.solved[name]) for name in ("joint_q", "joint_qd"))
+    return given if is_still and np.isfinite(given["body_q"]).all() else taken.solved

@@ -1,0 +1,255 @@
+"""The recorder's memory on the device, and the launches that fill it. All can be captured."""
+
+import math
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import newton
+import numpy as np
+import warp as wp
+from numpy.typing import NDArray
+
+from steelviz.flight import kernels
+from steelviz.flight.layout import CONTROL, INPUTS, Layout
+from steelviz.flight.triggers import Trigger
+from steelviz.sim.errors import InputError
+from steelviz.sim.packing import buffer_of
+from steelviz.sim.store import STATE
+
+_CONTACTS_OF_A_SHAPE = 6  # as a guess; with more, a ring holds fewer steps
+_AFTERMATH = 1.25  # the kernels spend a fifth of a ring on what follows a breakpoint
+_FEWEST_STEPS = 4
+_REACH = 1e-4  # m; a contact that has pushed ends its step closer than this
+_THREADS_OF_A_SLOT = 32  # for its contacts, on a GPU
+_MIB = 2**20
+
+
+class Tally(NamedTuple):
+    fired: list[int]  # for each trigger
+    tickets: int  # given out, for all triggers together
+    steps: int
+
+
+class Ring(NamedTuple):
+    """One slot, on the host."""
+
+    world: int
+    status: Any  # a `kernels.Status`
+    words: NDArray[np.int32]  # the oldest first
+    has_wrapped: bool
+    spans: dict[int, tuple[str, slice]]  # each one's place in the world's part of its array
+    copies: dict[str, NDArray[np.int32]]  # the world's part of each array, flat
+
+
+class Rings:
+    def __init__(
+        self,
+        layout: Layout,
+        worlds: Sequence[int],
+        triggers: Sequence[Trigger],
+        steps: int,
+        memory: int,
+        tickets: int,
+    ) -> None:
+        self._layout, self._device = layout, layout.model.device
+        self._worlds, self._tickets = worlds, tickets
+        self._spans = _spans(layout, worlds)
+        self._state_spans, self._input_spans = np.searchsorted(
+            self._spans["array"], [len(STATE), len(INPUTS)]
+        ).tolist()
+        copies = int(self._spans["count"].sum())
+        fixed = 4 * copies + self._spans.nbytes + len(worlds) * (128 + 8 * len(triggers))
+        a_step = self._words_of_a_step()
+        # A step can log everything twice, as the first one does.
+        least = _FEWEST_STEPS * a_step + 2 * math.ceil((copies + len(self._spans)) / len(worlds))
+        room = (memory - fixed) // 4 // len(worlds)
+        if room < least:
+            raise InputError(
+                f"{len(worlds):,} worlds need {(fixed + 4 * least * len(worlds)) / _MIB:,.1f} MiB "
+                f"or more, and memory is {memory / _MIB:,.1f} MiB; raise it, or record fewer"
+            )
+        words = min(least + math.ceil(steps * a_step * _AFTERMATH), room, 2**29 - 1)
+        self.memory = fixed + 4 * words * len(worlds)
+        self.steps = min(steps, words // a_step)  # about as many as a ring holds
+
+        with wp.ScopedDevice(self._device):
+            self._log = _struct(
+                kernels.Log,
+                words=wp.empty((len(worlds), words), dtype=int),
+                heads=wp.zeros(len(worlds), dtype=wp.int64),
+                frozen=wp.zeros(len(worlds), dtype=int),
+                copies=wp.zeros(copies, dtype=int),
+            )
+            self._senses = _senses(triggers, worlds)
+            self._shapes = _struct(
+                kernels.Shapes,
+                body=layout.model.shape_body,
+                world=layout.model.shape_world,
+                slot_of_world=wp.array(layout.slots(worlds), dtype=int),
+            )
+            statuses = np.zeros(len(worlds), kernels.Status.numpy_dtype())  # type: ignore[attr-defined]
+            statuses["nan_step"] = -1
+            self._statuses = wp.array(statuses, dtype=kernels.Status)
+            self._span_table = wp.array(self._spans, dtype=kernels.Span)
+            self._world_table = wp.array(np.array(worlds), dtype=int)
+            self._tally = wp.zeros((3, len(triggers)), dtype=wp.int64)
+            self._addresses = wp.zeros(len(layout.watched), dtype=wp.uint64)
+        self._feels_touch = any(trigger.kind == kernels.TOUCH for trigger in triggers)
+        self._of_the_model = attrgetter(*layout.watched[len(INPUTS) :])
+        self._bound: list[wp.array | None] = [None] * (len(layout.watched) - len(INPUTS))
+        self._follow_the_model()
+
+    def before_step(
+        self, state: newton.State, control: newton.Control | None, contacts: newton.Contacts | None
+    ) -> None:
+        self._follow_the_model()
+        owners = [(control or self._layout.model) if name in CONTROL else state for name in INPUTS]
+        self._watch(kernels.BEFORE, 0, len(self._spans), list(map(getattr, owners, INPUTS)))
+        self._take_contacts(contacts, state, is_before=True)
+
+    def after_step(
+        self, state: newton.State, contacts: newton.Contacts | None, dt: float, overflow: wp.array
+    ) -> None:
+        self._watch(kernels.AFTER, 0, self._state_spans, [getattr(state, name) for name in STATE])
+        if self._feels_touch:
+            self._take_contacts(contacts, state, is_before=False)
+        self._launch(
+            kernels.close_step,
+            len(self._worlds),
+            *(self._log, self._statuses, self._senses, self._world_table, buffer_of(contacts)),
+            *(state.body_qd, overflow, wp.vec2i(*np.array([dt], np.float64).view(np.int32))),
+            *(self._tickets, self._tally),
+        )
+
+    def note_reset(self, mask: wp.array | None) -> None:
+        self._mark(mask, kernels.RESET, 0)
+
+    def note_notification(self, flags: int, mask: wp.array | None) -> None:
+        """The edits so far come first, since the solver has them now, and no later ones."""
+        self._follow_the_model()
+        self._watch(kernels.BEFORE, self._input_spans, len(self._spans), [])
+        self._mark(mask, kernels.NOTIFY, flags)
+
+    def tally(self) -> Tally:
+        """It waits for the device."""
+        fired, asked, (steps, *_) = self._tally.numpy().tolist()
+        return Tally(fired, sum(min(count, self._tickets) for count in asked), steps)
+
+    def in_trouble(self) -> list[int]:
+        """The slots that hold a ticket."""
+        statuses = self._statuses.numpy()
+        return np.flatnonzero(statuses["has_nan_ticket"] | statuses["cause"]).tolist()
+
+    def read(self, slot: int) -> Ring:
+        head = int(self._log.heads.numpy()[slot])
+        words = self._log.words[slot].numpy()
+        spans, copies = {}, {name: np.zeros(0, np.int32) for name in self._layout.watched}
+        everything = self._log.copies.numpy()
+        for index in np.flatnonzero(self._spans["slot"] == slot).tolist():
+            _, array, _, count, copy, _ = self._spans[index].tolist()
+            name = self._layout.watched[array]
+            spans[index] = name, slice(len(copies[name]), len(copies[name]) + count)
+            copies[name] = np.append(copies[name], everything[copy : copy + count])
+        ordered = np.roll(words, -(head % len(words)))[max(len(words) - head, 0) :]
+        status = self._statuses.numpy()[slot].copy()
+        return Ring(self._worlds[slot], status, ordered, head > len(words), spans, copies)
+
+    def thaw(self, slot: int) -> None:
+        self._launch(kernels.thaw, 1, self._log, self._statuses, slot)
+
+    def _words_of_a_step(self) -> int:
+        """Of the largest world, if all its state and control change on every step."""
+        spans, model = self._spans[: self._input_spans], self._layout.model
+        inputs = np.bincount(spans["slot"], spans["count"] + 1).max()
+        can_collide = model.shape_flags.numpy() & int(newton.ShapeFlags.COLLIDE_SHAPES) != 0
+        moving = self._layout.worlds["shape"][can_collide & (model.shape_body.numpy() >= 0)]
+        shapes = np.bincount(np.maximum(moving, 0), minlength=self._layout.world_count)
+        contacts = _CONTACTS_OF_A_SHAPE * shapes[list(self._worlds)].max()
+        return int(inputs + contacts * (kernels.CONTACT_WORDS + 1) + kernels.STEP_WORDS + 1)
+
+    def _follow_the_model(self) -> None:
+        """A user may replace an array, and not only write to it."""
+        for i, array in enumerate(self._of_the_model(self._layout.model)):
+            old = self._bound[i]
+            if array is not old and (old is None or array.capacity == old.capacity):
+                self._bound[i] = array
+                self._launch(kernels.point, 1, self._addresses, len(INPUTS) + i, array.ptr or 0)
+
+    def _watch(self, kind: int, first: int, end: int, inputs: Sequence[wp.array | None]) -> None:
+        addresses = kernels.Addresses()
+        for i, (name, array) in enumerate(zip(INPUTS, inputs, strict=False)):
+            count = len(self._layout.worlds[self._layout.columns[name].owner])
+            if count and (array is None or len(array) != count or not array.is_contiguous):
+                raise InputError(f"{name} is not a contiguous array of this solver's model")
+            addresses[i] = array.ptr if array is not None and count else 0
+        self._launch(
+            kernels.watch,
+            end - first,
+            *(self._log, self._span_table, first, addresses, self._addresses, kind),
+            self._senses.not_finite,
+        )
+
+    def _take_contacts(
+        self, contacts: newton.Contacts | None, state: newton.State, is_before: bool
+    ) -> None:
+        if contacts is None:
+            return
+        threads = _THREADS_OF_A_SLOT * self._layout.world_count if self._device.is_cuda else 1
+        self._launch(
+            kernels.take_contacts,
+            threads,
+            *(self._log, self._senses, self._shapes, buffer_of(contacts), state.body_q),
+            *(threads, is_before, 0.0 if is_before else _REACH),
+        )
+
+    def _mark(self, mask: wp.array | None, kind: int, flags: int) -> None:
+        tables = (self._log, self._statuses, self._world_table)
+        self._launch(kernels.mark, len(self._worlds), *tables, mask, kind, flags)
+
+    def _launch(self, kernel: wp.Kernel, threads: int, *inputs: Any) -> None:
+        wp.launch(kernel, threads, inputs, device=self._device, record_tape=False)
+
+
+def _spans(layout: Layout, worlds: Sequence[int]) -> NDArray[Any]:
+    """By array and then by slot, so that neighbouring threads read neighbouring memory."""
+    runs = {owner: layout.runs(owner, worlds) for owner in layout.worlds}
+    tables = []
+    for array, name in enumerate(layout.watched):
+        column = layout.columns[name]
+        slots, starts, lengths = runs[column.owner]
+        table = np.zeros(len(slots), kernels.Span.numpy_dtype())  # type: ignore[attr-defined]
+        table["slot"], table["array"], table["is_flags"] = slots, array, column.dtype.kind == "b"
+        width = column.width * max(column.dtype.itemsize // 4, 1)
+        table["start"], table["count"] = starts * width, lengths * width
+        tables.append(table)
+    spans = np.concatenate(tables)
+    if spans["count"].sum(dtype=np.int64) >= 2**29:
+        raise InputError(f"{len(worlds):,} worlds of this model are too many; record fewer")
+    spans["copy"] = np.cumsum(spans["count"]) - spans["count"]
+    return spans
+
+
+def _senses(triggers: Sequence[Trigger], worlds: Sequence[int]) -> Any:
+    tests = np.zeros(len(triggers), kernels.Test.numpy_dtype())  # type: ignore[attr-defined]
+    bodies = np.full((len(worlds), len(triggers), 2), kernels.NO_BODY, np.int32)
+    for i, (_, kind, form, size, named, gauge) in enumerate(triggers):
+        sign, is_strict = 1.0 if ">" in form.sign else -1.0, "=" not in form.sign
+        tests[i] = kind, sign, form.number * size, is_strict, 0 if gauge is None else gauge.ptr
+        if named is not None:
+            bodies[:, i] = named[list(worlds)]
+    return _struct(
+        kernels.Senses,
+        not_finite=wp.zeros(len(worlds), dtype=int),
+        overlap=wp.zeros(len(worlds), dtype=float),
+        touching=wp.zeros(len(worlds), dtype=int),
+        tests=wp.array(tests, dtype=kernels.Test),
+        bodies=wp.array(bodies, dtype=wp.vec2i),
+    )
+
+
+def _struct(kind: Any, **fields: wp.array) -> Any:
+    struct = kind()
+    for name, array in fields.items():
+        setattr(struct, name, array)
+    return struct

@@ -1,0 +1,153 @@
+"""Reads a ring backwards, and gives its steps in the order in which they were taken."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from steelviz.flight import kernels
+from steelviz.flight.layout import INPUTS, Layout, places
+from steelviz.flight.rings import Ring
+from steelviz.sim import packing
+from steelviz.sim.acts import Act, Edit, Forget, Notify, Write
+from steelviz.sim.store import STATE, Arrays, differing
+
+Words = NDArray[np.int32]
+
+_LENGTHS = {
+    kernels.CONTACT: kernels.CONTACT_WORDS,
+    kernels.RESET: 0,
+    kernels.NOTIFY: 1,
+    kernels.STEP: kernels.STEP_WORDS,
+}
+
+
+class _Record(NamedTuple):
+    kind: int
+    span: int
+    words: Words
+
+
+@dataclass
+class Taken:
+    """One step of one world. Arrays and indices are of that world's part alone."""
+
+    number: int
+    dt: float
+    solved: Arrays  # the state that came out
+    given: Arrays = field(default_factory=dict)  # all that is watched, as it went in
+    acts: list[Act] = field(default_factory=list)  # since the step before
+    contacts: packing.Packed = field(default_factory=lambda: np.zeros((0, 0), np.int32))
+    indices: Words = field(default_factory=lambda: np.zeros(0, np.int32))  # in the whole buffer
+
+
+def unwind(ring: Ring, layout: Layout) -> list[Taken]:
+    """The whole steps that the ring holds."""
+    reader = _Reader(ring, layout)
+    steps = []
+    number = int(ring.status["recorded"])
+    for end, records in _by_step(ring):
+        if end is None:  # what came after the last step
+            for record in records:
+                reader.undo(record)
+        else:
+            number -= 1
+            steps.append(reader.step(number, end, records))
+    steps.reverse()
+    _renumber_contacts(steps, layout.members("shape", ring.world))
+    return steps
+
+
+def _backwards(ring: Ring) -> Iterator[_Record]:
+    end = len(ring.words)
+    while end > 0:
+        span, kind = divmod(int(ring.words[end - 1]), kernels.KINDS)
+        place = None if kind in _LENGTHS else ring.spans[span][1]
+        start = end - 1 - (_LENGTHS[kind] if place is None else place.stop - place.start)
+        if start < 0:
+            return
+        yield _Record(kind, span, ring.words[start : end - 1])
+        end = start
+
+
+def _by_step(ring: Ring) -> Iterator[tuple[Words | None, list[_Record]]]:
+    """The words that closed a step, and its records, the newest first in both."""
+    end, records = None, list[_Record]()
+    for record in _backwards(ring):
+        if record.kind == kernels.STEP:
+            yield end, records
+            end, records = record.words, []
+        else:
+            records.append(record)
+    if not ring.has_wrapped:
+        yield end, records
+
+
+class _Reader:
+    """Stands at some point of a ring, with the arrays as they were there."""
+
+    def __init__(self, ring: Ring, layout: Layout) -> None:
+        self._spans, self._columns = ring.spans, layout.columns
+        self._words = dict(ring.copies)
+        self._arrays = {name: self._typed(name) for name in ring.copies}
+
+    def step(self, number: int, end: Words, records: list[_Record]) -> Taken:
+        solved = {name: self._arrays[name] for name in STATE}
+        taken = Taken(number, float(end[:2].copy().view(np.float64)[0]), solved)
+        for record in records:
+            if record.kind == kernels.AFTER:
+                self.undo(record)
+        taken.given = dict(self._arrays)
+        acts = (self.undo(record) for record in records if record.kind != kernels.AFTER)
+        taken.acts = [act for act in acts if act is not None][::-1]
+
+        found = [record.words for record in records if record.kind == kernels.CONTACT]
+        rows = np.array(found, np.int32).reshape(-1, kernels.CONTACT_WORDS)
+        rows = rows[rows[:, -1].argsort()]  # a GPU logs them in any order
+        overlap = float(end[4:].view(np.float32)[0])
+        taken.contacts = packing.table_of(rows[:, :-1], (end[2], end[3]), overlap)
+        taken.indices = rows[:, -1]
+        return taken
+
+    def undo(self, record: _Record) -> Act | None:
+        """Go back past a record. Returns what would do it again."""
+        if record.kind == kernels.CONTACT:
+            return None
+        if record.kind == kernels.RESET:
+            return Forget(np.ones(2, np.bool_))
+        if record.kind == kernels.NOTIFY:
+            return Notify(int(record.words[0]))
+        name, place = self._spans[record.span]
+        later = self._arrays[name]
+        self._words[name] = self._words[name].copy()
+        self._words[name][place] = record.words
+        self._arrays[name] = self._typed(name)
+        return change(name, self._arrays[name], later)
+
+    def _typed(self, name: str) -> NDArray[Any]:
+        words, column = self._words[name], self._columns[name]
+        values = words != 0 if column.dtype.kind == "b" else words.view(column.dtype)
+        return values.reshape(-1, *column.entry)
+
+
+def change(name: str, old: NDArray[Any], new: NDArray[Any]) -> Write | Edit:
+    where = differing(old, new)
+    return (Write if name in INPUTS else Edit)(name, where, new.reshape(-1)[where])
+
+
+def _renumber_contacts(steps: list[Taken], shapes: NDArray[np.intp]) -> None:
+    """Their shapes, and the contacts that they were matched with, by the world's own numbers."""
+    matched = latest = np.zeros(0, np.int32)
+    generation = None
+    for step in steps:
+        table = step.contacts
+        packing.shapes(table)[:] = places(packing.shapes(table), shapes)
+        is_kept = (packing.shapes(table) >= 0).all(axis=1)  # or it joins two worlds
+        table = step.contacts = packing.with_rows(table, is_kept)
+        if packing.generation(table) != generation:
+            matched, generation = latest, packing.generation(table)
+        latest = step.indices[is_kept]
+        matches = packing.matches(table)
+        matches[:] = np.where(matches < 0, matches, places(matches, matched))
