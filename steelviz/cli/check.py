@@ -32,8 +32,10 @@ def add_arguments(parser: Parser) -> None:
 def execute(arguments: argparse.Namespace, out: TextIO) -> int:
     from steelviz.analysis.findings import has_faults
     from steelviz.cli import stepping
+    from steelviz.sources.replays import refuse_replay
     from steelviz.sources.robots.report import as_lines, as_records
 
+    refuse_replay(arguments.source, "check")
     runs = stepping.open_runs(arguments, default_variants=[0], history=False)
     checked = [
         (run, _check(run, stepping.steps_in(run, arguments.seconds), arguments.fixes))

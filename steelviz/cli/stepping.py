@@ -18,6 +18,7 @@ from steelviz.sim.run import Run
 from steelviz.sim.score import ScoredScene
 from steelviz.sim.settings import steps_of
 from steelviz.sources.opening import open_source
+from steelviz.sources.replays import refuse_replay
 from steelviz.sources.robots.report import Note
 from steelviz.sources.robots.robot import RobotScene
 from steelviz.sources.scripts import is_script
@@ -45,6 +46,7 @@ def open_runs(
 def open_one(arguments: argparse.Namespace, command: str) -> Run:
     if len(arguments.variants or ()) > 1:
         raise InputError(f"{command} takes one variant at a time")
+    refuse_replay(arguments.source, command)
     return open_runs(arguments, default_variants=[0], history=False)[0]
 
 

@@ -6,8 +6,9 @@ it a fork or a branch in the past, takes the same cues, and the script sees noth
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import newton
@@ -116,5 +117,6 @@ class Score:
 
 @dataclass(frozen=True, kw_only=True)
 class ScoredScene(Scene):
+    files: Sequence[Path]  # the script's, and those of the modules beside it that it imports
     score: Score
     model: Callable[[], newton.Model]  # a new copy of the script's, as its solver first saw it

@@ -1,5 +1,7 @@
 """Opens the open file again when it, or a file that it draws on, is saved.
 
+A script is run again only on request, since it has effects of its own.
+
 It compares what `stat` says. Unlike a subscription to changes, that outlives an editor which
 saves by renaming, and works on a network's file system.
 """
@@ -10,6 +12,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from steelviz.sim.score import ScoredScene
+from steelviz.sources.scripts import FileScene, is_python
 from steelviz.workbench.levers import robot_of
 from steelviz.workbench.loading import Request
 from steelviz.workbench.snapshot import Severity
@@ -30,16 +34,17 @@ class Reloader:
 
     @property
     def can_reload(self) -> bool:
-        return self._failed() is not None or robot_of(self._bench.snapshot) is not None
+        return self._failed() is not None or bool(self._files())
 
     def reload(self) -> None:
         """Read the file again, and keep the user's settings and engine."""
         bench = self._bench
         if (failed := self._failed()) and failed.carried is None:
             bench.open(replace(failed, asked_at=time.time_ns()))
-        elif bench.request and robot_of(bench.snapshot):
-            opened, edits = bench.request, bench.snapshot.variants[0].edits
-            bench.open(Request(opened.source, device=opened.device, carried=edits), again=True)
+        elif (opened := bench.request) and self._files():
+            edits, now = bench.snapshot.variants[0].edits, time.time_ns()
+            request = replace(opened, settings={}, engine=bench.engine, carried=edits, asked_at=now)
+            bench.open(request, again=not self._is_script)
 
     def poll(self, now: float) -> None:
         bench = self._bench
@@ -52,12 +57,37 @@ class Reloader:
             before, self._seen = self._seen, _stamps(self._loaded)
             if self._seen == before != self._loaded:
                 self._loaded = self._seen
-                self.reload()
+                self._answer_save(request)
+
+    @property
+    def _is_script(self) -> bool:
+        return isinstance(self._bench.snapshot.scene, ScoredScene)
+
+    def _files(self) -> list[Path]:
+        """Those that the open source was read from, if it can be read again."""
+        snapshot = self._bench.snapshot
+        if robot := robot_of(snapshot):
+            return list(robot.files)
+        return (
+            list(snapshot.scene.files)
+            if isinstance(snapshot.scene, FileScene | ScoredScene)
+            else []
+        )
+
+    def _answer_save(self, request: Request) -> None:
+        name = Path(request.source).name
+        if self._bench.editor.unsaved:
+            self._bench.tell(
+                f"{name} has changed. F5 reloads it, without your work.", Severity.INFO
+            )
+        elif self._is_script and request is self._bench.request:
+            self._bench.tell(f"{name} has changed. F5 runs it again.", Severity.INFO)
+        else:
+            self.reload()
 
     def _follow(self, request: Request) -> None:
         """The attempt to open this has just ended, one way or the other."""
-        robot = robot_of(self._bench.snapshot)
-        files = list(robot.files) if robot else []
+        files = self._files()
         if self._failed():
             files += _suspects(Path(request.source), files)
         elif request.carried is not None and request is self._bench.request:
@@ -94,7 +124,8 @@ def is_stale(bench: Workbench) -> bool:
 
 def _suspects(path: Path, known: Iterable[Path]) -> list[Path]:
     """A file that fails does not say what it needs: the cure may be in a new include or mesh."""
-    folders = {file.absolute().parent for file in (path, *known)}
+    # For Python, any file that a program wrote beside it would count as a save.
+    folders = set() if is_python(str(path)) else {f.absolute().parent for f in (path, *known)}
     with suppress(OSError):
         return [path, *folders, *path.parent.glob(f"*{path.suffix}")]
     return [path]

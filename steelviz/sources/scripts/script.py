@@ -169,6 +169,7 @@ class Script:
             metrics=(),
             seconds=0.0,
             observables=part.observed,
+            files=self.program.surroundings.files,
             score=part.score,
             model=partial(copy_of, part.model),
         )

@@ -1,0 +1,81 @@
+"""Newton scripts as users write them, and a scene file."""
+
+import textwrap
+
+G, DT = 9.81, 1.0 / 240.0
+
+PRELUDE = """\
+import sys
+import newton
+import numpy as np
+import warp as wp
+from newton.solvers import SolverSteel
+
+DT = 1.0 / 240.0
+
+
+def box(height=1.0, worlds=1):
+    one = newton.ModelBuilder()
+    body = one.add_body(xform=wp.transform((0.0, 0.0, height), wp.quat_identity()), label="box")
+    one.add_shape_box(body, hx=0.05, hy=0.05, hz=0.05)  # 1 kg
+    builder = newton.ModelBuilder()
+    builder.replicate(one, worlds)
+    builder.add_ground_plane()
+    return builder.finalize()
+
+
+class Sim:
+    def __init__(self, model, **options):
+        self.model, self.solver = model, SolverSteel(model, **options)
+        self.pipeline = newton.CollisionPipeline(model)
+        self.contacts, self.control = self.pipeline.contacts(), model.control()
+        self.state, self.next = model.state(), model.state()
+
+    def step(self, count=1, dt=DT):
+        for _ in range(count):
+            self.pipeline.collide(self.state, self.contacts)
+            self.solver.step(self.state, self.next, self.control, self.contacts, dt)
+            self.state, self.next = self.next, self.state
+
+
+"""
+
+SCENE = """\
+import newton
+import warp as wp
+from steelviz_scenes import Metric, Scene, Variant
+
+from sizes import HEIGHT
+
+
+def build(values):
+    builder = newton.ModelBuilder()
+    body = builder.add_body(xform=wp.transform((0.0, 0.0, HEIGHT), wp.quat_identity()), label="box")
+    builder.add_shape_box(body, hx=0.05, hy=0.05, hz=0.05)
+    builder.add_ground_plane()
+    return builder
+
+
+SCENE = Scene(
+    id="mine", title="My box", group="Mine", summary="It falls.", look_at=[], try_this=[],
+    build=build, variants=[Variant("plain")], seconds=0.1,
+    metrics=[Metric("height", "m", lambda view: view.position("box")[2])],
+)
+"""
+
+
+def write_script(folder, body, name="script.py"):
+    path = folder / name
+    path.write_text(PRELUDE + textwrap.dedent(body).lstrip("\n"))
+    return path
+
+
+def write_scene(folder, height):
+    (folder / "sizes.py").write_text(f"HEIGHT = {height}\n")
+    (folder / "mine.py").write_text(SCENE)
+    return folder / "mine.py"
+
+
+def fallen(steps, dt=DT):
+    """How far semi-implicit Euler lets a body fall from rest."""
+    return G * dt**2 * steps * (steps + 1) / 2.0

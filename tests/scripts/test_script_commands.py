@@ -1,0 +1,321 @@
+"""Users' scripts from the command line. The oracle is the same script, run alone."""
+
+import io
+import json
+import re
+import runpy
+import sys
+import threading
+from types import SimpleNamespace
+
+import newton
+import numpy as np
+import pytest
+
+import steelviz_solver
+from script_files import DT, PRELUDE, G, fallen, write_scene, write_script
+from steelviz.cli.main import execute
+from steelviz.formats.saved import load_runs
+
+BUSY = """
+@wp.kernel
+def push(force: float, body_f: wp.array[wp.spatial_vector]):
+    body_f[wp.tid()] = wp.spatial_vector(force, 0.0, 0.0, 0.0, 0.0, 0.0)
+
+
+class Counting(SolverSteel):
+    def __init__(self, model):
+        self.steps = 0
+        super().__init__(model, iterations=6)
+
+    def step(self, *arguments, **keywords):
+        self.steps += 1
+        return super().step(*arguments, **keywords)
+
+
+def main():
+    model = box(0.06, worlds=3)
+    pipeline = newton.CollisionPipeline(model, rigid_contact_max=64)
+    solver, contacts = Counting(model), pipeline.contacts()
+    assert isinstance(solver, newton.solvers.SolverSteel) and solver.iterations == 6
+    seen = solver.observables({"contact_f"}, contacts=contacts)
+    state, other, control = model.state(), model.state(), model.control()
+    second = wp.array([False, True, False, False], dtype=wp.bool)
+    log = []
+    for i in range(60):
+        state.clear_forces()
+        wp.launch(push, 3, [8.0 - 20.0 * float(state.body_qd.numpy()[0, 0]), state.body_f])
+        if i == 10:
+            model.shape_material_mu.fill_(0.1)  # which the solver is told of only later
+        if i == 20:
+            solver.notify_model_changed(newton.ModelFlags.SHAPE_PROPERTIES, world_mask=second)
+            model.set_gravity((0.0, 1.0, -5.0))
+            solver.notify_model_changed(newton.ModelFlags.MODEL_PROPERTIES)
+        if i == 30:
+            q = state.joint_q.numpy()
+            q[7:14] = (0.0, 0.0, 0.055, 0.0, 0.0, 0.0, 1.0)
+            state.joint_q.assign(q)
+            newton.eval_fk(model, state.joint_q, state.joint_qd, state)
+            solver.reset(state, world_mask=second)
+        if i == 40:
+            solver.baumgarte = 0.05
+            control.joint_f.fill_(0.01)
+        if i % 2 == 0:
+            pipeline.collide(state, contacts)
+        dt = DT if i < 45 else DT / 2
+        if i == 50:
+            solver.step(state, other, None, None, dt)
+        else:
+            solver.step(state, other, control, contacts, dt, observables=seen)
+        state, other = other, state
+        newton.eval_ik(model, state, state.joint_q, state.joint_qd)
+        live = seen.contact_f.numpy()[: contacts.rigid_contact_count.numpy()[0]]
+        log.append([*state.body_q.numpy().ravel(), *state.joint_qd.numpy(), live.sum()])
+    solver.check_constraint_capacity()
+    assert solver.steps == 60
+    np.save(sys.argv[1], log)
+
+
+if __name__ == "__main__":
+    main()
+"""
+
+
+@pytest.fixture
+def steelviz(capfd, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def call(line, *more):
+        out = io.StringIO()
+        status = execute([*line.split(), *map(str, more)], out)
+        stray, err = capfd.readouterr()
+        assert stray == ""
+        document = json.loads(out.getvalue()) if "--json" in line and status != 2 else None
+        return SimpleNamespace(status=status, out=out.getvalue(), err=err, document=document)
+
+    return call
+
+
+def run_alone(monkeypatch, engine, path, *arguments):
+    with monkeypatch.context() as patch:
+        if engine == "steelviz":
+            patch.setattr(newton.solvers, "SolverSteel", steelviz_solver.SolverSteel)
+        patch.setattr(sys, "argv", [str(path), *arguments])
+        patch.syspath_prepend(path.parent)
+        patch.setattr(sys, "dont_write_bytecode", True)
+        runpy.run_path(str(path), run_name="__main__")
+
+
+def heights(outcome):
+    return [variant["bodies"]["box"][2] for variant in outcome.document["variants"]]
+
+
+@pytest.mark.parametrize("engine", ["steelviz", "newton"])
+def test_a_script_sees_the_bits_that_it_sees_alone(steelviz, tmp_path, monkeypatch, engine):
+    path = write_script(tmp_path, BUSY)
+    run_alone(monkeypatch, engine, path, "alone.npy")
+    outcome = steelviz(f"run script.py --engine {engine} --json --save s.steelviz -- hosted.npy")
+    assert outcome.status == 0, outcome.err
+    alone = np.load("alone.npy")
+    np.testing.assert_array_equal(np.load("hosted.npy"), alone)
+    (variant,) = outcome.document["variants"]
+    assert (variant["steps"], variant["engine"]) == (60, engine)
+    assert variant["time"] == pytest.approx(52.5 * DT)
+
+    (run,) = load_runs("s.steelviz")
+    solved = [probe.solved("body_q").ravel() for probe in run.replay(0, 60)]
+    np.testing.assert_array_equal(solved, alone[:, :21])
+
+
+@pytest.mark.parametrize("name", ["43_loop_closure", "dr_com", "21_adhesion"])
+def test_a_tutorial_prints_what_it_prints_alone(steelviz, shared, monkeypatch, capfd, name):
+    def figures(text):
+        return re.findall(r"^(.*\}) [\d.]+ s$", text, re.MULTILINE)
+
+    path = shared / "steel-tutorials" / f"{name}.py"
+    outcome = steelviz("run --json", path)
+    assert "replay" not in sys.modules
+    run_alone(monkeypatch, "steelviz", path)
+    for module in ("replay", "source_hash"):
+        del sys.modules[module]
+    alone = figures(capfd.readouterr().out)
+    assert figures(outcome.err) == alone
+    assert len(outcome.document["variants"]) == len(alone) >= 2
+
+
+def test_the_kinematic_tutorial_gets_its_weightless_body(steelviz, shared):
+    outcome = steelviz("run --json", shared / "steel-tutorials" / "10_kinematic_bodies.py")
+    figures = json.loads(re.search(r"\{.*\}", outcome.err)[0])
+    assert figures["floater_z"] == pytest.approx(0.4, abs=1e-5)
+    assert figures["mean_box_radius"] > 0.32  # where they start; the paddle sweeps them out
+
+
+def test_each_solver_is_a_variant_and_prints_stay_out_of_the_json(steelviz, tmp_path):
+    write_script(
+        tmp_path,
+        """
+        import steelviz_solver
+        Sim(box()).step(10)
+        a, b = Sim(box(2.0), iterations=3), Sim(box(3.0))
+        b.solver = steelviz_solver.SolverSteel(b.model)
+        for _ in range(20):
+            a.step(), b.step(2, DT / 2)
+        print("done")
+        """,
+    )
+    outcome = steelviz("run script.py --json --record replay.json")
+    variants = outcome.document["variants"]
+    assert [v["label"] for v in variants] == ["solver 0", "solver 1: iterations=3", "solver 2"]
+    expected = [1.0 - fallen(10), 2.0 - fallen(20), 3.0 - fallen(40, DT / 2)]
+    assert heights(outcome) == pytest.approx(expected, abs=1e-5)
+    assert (outcome.status, outcome.err) == (0, "done\n")
+    assert len(json.loads((tmp_path / "replay.json").read_text())["variants"]) == 3
+
+    assert heights(steelviz("run script.py --json --variant 1")) == pytest.approx(expected[1:2])
+    missing = steelviz("run script.py --variant 3")
+    assert missing.status == 2
+    assert "no variant 3; its variants are 0 to 2" in missing.err
+
+
+def test_an_endless_script_ends_with_the_command(steelviz, tmp_path):
+    write_script(
+        tmp_path,
+        """
+        import os, signal
+        signal.signal(signal.SIGINT, print)
+        os.chdir("..")
+        sys.path.append("elsewhere")
+        sim = Sim(box())
+        try:
+            while True:
+                sim.step()
+        finally:
+            print("cleaned up")
+        """,
+    )
+
+    def process():
+        classes = newton.solvers.SolverSteel, steelviz_solver.SolverSteel
+        methods = dict(vars(newton.ModelBuilder))
+        return [*sys.argv], [*sys.path], sys.modules["__main__"], classes, methods
+
+    before = process()
+    timed = steelviz("run script.py --seconds 0.1 --json")
+    assert heights(timed) == pytest.approx([1.0 - fallen(24)], abs=1e-5)
+    assert "cleaned up" in timed.err
+    assert process() == before
+    assert "script.py" not in [thread.name for thread in threading.enumerate()]
+
+    broken = steelviz("run script.py --json --break speed(box)>1")
+    assert broken.status == 1
+    assert broken.document["variants"][0]["stopped"]["step"] == int(1.0 / (G * DT))
+
+    rows = steelviz("rows script.py --step 200 --json").document["rows"]
+    carried = sum(row["impulse"] for row in rows if row["kind"] == "contact")
+    assert carried == pytest.approx(G * DT, rel=0.01)  # the weight of 1 kg
+
+
+@pytest.mark.parametrize(("dt", "steps"), [(DT / 2, 48), (DT * 2, 12)])
+def test_set_overrides_the_script_and_keeps_its_time(steelviz, tmp_path, dt, steps):
+    write_script(
+        tmp_path,
+        """
+        sim = Sim(box(), iterations=2)
+        sim.step(12)
+        sim.solver.iterations = 5
+        sim.step(12)
+        print(sim.state.body_q.numpy()[0, 2])
+        """,
+    )
+    outcome = steelviz(f"run script.py --set dt={dt} --set iterations=2 --save s.steelviz")
+    assert float(outcome.err) == pytest.approx(1.0 - fallen(steps, dt), abs=1e-5)
+    (run,) = load_runs("s.steelviz")
+    assert (run.step_count, run.settings["iterations"]) == (steps, 2)
+
+
+def test_check_finds_a_scripts_mistakes_and_a_fix_that_works(steelviz, tmp_path):
+    write_script(
+        tmp_path,
+        """
+        sim = Sim(box(0.05), free_body_constraint_max=2)
+        sim.step(30)
+        sim.model.shape_material_mu.fill_(0.2)
+        sim.step(30)
+        """,
+    )
+    outcome = steelviz("check script.py --json")
+    findings = {finding["code"]: finding for finding in outcome.document["findings"]}
+    assert outcome.status == 1
+    assert findings["edit-not-notified"]["step"] == 30
+    fix = findings["rows-dropped"]["fix"]
+    flags = " ".join(f"--set {name}={value}" for name, value in fix.items())
+    assert steelviz("run script.py --json").document["variants"][0]["overflow"]
+    assert not steelviz(f"run script.py --json {flags}").document["variants"][0]["overflow"]
+
+    trials = steelviz("sweep script.py --json --vary free_body_constraint_max=2,64").document
+    assert trials["trials"][1]["error"] < trials["trials"][0]["error"]
+
+
+def test_an_exception_shows_its_own_traceback_and_the_history_stays(steelviz, tmp_path):
+    write_script(tmp_path, "Sim(box()).step(10)\n{}['gain']\n")
+    outcome = steelviz("run script.py --json --save s.steelviz")
+    assert outcome.status == 1
+    assert re.findall(r'File ".*/(.*)", line (\d+)', outcome.err) == [
+        ("script.py", str(PRELUDE.count("\n") + 2))
+    ]
+    stopped = outcome.document["variants"][0]["stopped"]
+    assert stopped == {"step": 10, "reason": "script.py raised KeyError: 'gain'"}
+    assert load_runs("s.steelviz")[0].timeline.last == 10
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "told"),
+    [
+        ("box()", 2, "script.py has ended, and never stepped a SolverSteel"),
+        ("sys.exit()", 2, "script.py exited with status 0, and never stepped a SolverSteel"),
+        ("sys.exit('no robot')", 2, "script.py exited: no robot"),
+        ("Sim(box()).step(3); sys.exit(4)", 1, "step 3: script.py exited with status 4"),
+        ("Sim(box()).step(3); sys.exit()", 0, "script.py exited with status 0"),
+        ("s = Sim(box())\nwith wp.ScopedCapture(): s.step()", 2, "flight.FlightRecorder"),
+        ("s = Sim(box()); wp.capture_begin(); s.step()", 2, "flight.FlightRecorder"),
+    ],
+)
+def test_an_early_end_gets_one_line(steelviz, tmp_path, body, status, told):
+    write_script(tmp_path, body)
+    outcome = steelviz("run script.py")
+    assert outcome.status == status
+    assert told in outcome.err
+    assert outcome.err.count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("body", "told"),
+    [("def broken(:", "SyntaxError"), ("Sim(box(), iteration=2)", "did you mean 'iterations'")],
+)
+def test_a_failure_ahead_of_any_step_names_the_line(steelviz, tmp_path, body, told):
+    write_script(tmp_path, body)
+    outcome = steelviz("run script.py")
+    assert outcome.status == 2
+    assert told in outcome.err
+    assert f"line {PRELUDE.count(chr(10)) + 1}" in outcome.err
+    assert "stand_in" not in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("encoding", "head"), [("utf-8-sig", ""), ("latin-1", "# -*- coding: latin-1 -*-\n")]
+)
+def test_a_file_reads_as_python_reads_it(steelviz, tmp_path, encoding, head):
+    path = tmp_path / "my résumé" / "Bras $1.PY"
+    path.parent.mkdir()
+    text = f"{head}{PRELUDE}SCENE = 'é.xml'\nSim(box()).step()\nprint(SCENE, sys.argv[1:])\n"
+    path.write_bytes(text.replace("\n", "\r\n").encode(encoding))
+    outcome = steelviz("run", path, "--", "--json", "--", "a b")
+    assert (outcome.status, outcome.err) == (0, "é.xml ['--json', '--', 'a b']\n")
+
+
+def test_a_scene_file_and_its_siblings_are_read_anew(steelviz, tmp_path):
+    for height in (1.0, 2.0):  # within a second and of one length, which bytecode would miss
+        write_scene(tmp_path, height)
+        (variant,) = steelviz("run mine.py --json --set iterations=3").document["variants"]
+        assert variant["metrics"]["height"]["last"] == pytest.approx(height - fallen(24), abs=1e-5)
+    assert "sizes" not in sys.modules

@@ -1,0 +1,135 @@
+"""A script behind the window's state: it waits, rewinds, forks and ends as it is told to."""
+
+import threading
+
+import numpy as np
+import pytest
+
+from script_files import DT, G, fallen, write_script
+from steelviz.sources.opening import open_source
+from steelviz.workbench.loading import Request
+from workbench.conftest import PATIENCE, PatientBench
+
+HOVER = """
+sim = Sim(box())
+while True:
+    z, speed = sim.state.joint_q.numpy()[2], sim.state.joint_qd.numpy()[2]
+    sim.state.body_f.assign([[0.0, 0.0, 9.81 + 400.0 * (1.0 - z) - 40.0 * speed, 0.0, 0.0, 0.0]])
+    sim.step()
+"""
+
+
+@pytest.fixture
+def bench():
+    bench = PatientBench("cpu")
+    yield bench
+    assert bench.close(PATIENCE)
+    assert not is_running("script.py")
+
+
+def is_running(name):
+    return name in [thread.name for thread in threading.enumerate()]
+
+
+def open_paused(bench, path, **choices):
+    bench.open(Request(str(path), device="cpu", **choices))
+    bench.settle()
+    bench.step()
+    bench.settle()
+
+
+def step_to(bench, count):
+    bench.step(count - bench.variant.frame.step)
+    bench.settle()
+    assert bench.variant.frame.step == count
+
+
+def test_the_script_answers_an_edit_and_a_fork_only_replays(bench, tmp_path):
+    open_paused(bench, write_script(tmp_path, HOVER))
+    start = bench.variant.frame.step
+    bench.fork({"body:box:mass": 2.0})
+    bench.settle()
+    assert "replays the controls" in bench.variant.notes[0]
+    bench.set_focus(0)
+    step_to(bench, start + 60)
+    own, fork = (variant.frame for variant in bench.snapshot.variants)
+    assert own.poses[0, 2] == pytest.approx(1.0, abs=1e-4)
+    # The recorded force carries half of the fork's weight.
+    assert fork.poses[0, 2] == pytest.approx(1.0 - fallen(61) / 2.0, abs=1e-4)
+
+    bench.editor.change([(0, "body:box:mass", 2.0)])
+    step_to(bench, start + 400)
+    assert bench.variant.frame.poses[0, 2] == pytest.approx(1.0 - G / 400.0, abs=1e-4)
+
+
+def test_after_a_change_in_the_past_or_of_engine_the_script_takes_over_again(bench, tmp_path):
+    open_paused(bench, write_script(tmp_path, HOVER))
+    start = bench.variant.frame.step
+    step_to(bench, start + 40)
+    bench.seek(start + 10)
+    bench.editor.change([(0, "body:box:mass", 2.0)])
+    bench.settle()
+    step_to(bench, start + 40)
+    assert bench.variant.frame.poses[0, 2] == pytest.approx(1.0 - fallen(30) / 2.0, abs=1e-4)
+    bench.switch_engine("newton")
+    bench.settle()
+    step_to(bench, start + 400)
+    assert (bench.variant.engine, bench.variant.notes) == ("newton", ())
+    assert bench.variant.frame.poses[0, 2] == pytest.approx(1.0 - G / 400.0, abs=1e-4)
+
+
+def test_variants_appear_as_the_script_reaches_them(bench, tmp_path):
+    body = """
+    first = Sim(box())
+    first.step(10)
+    first.solver.iterations = 3
+    first.step(10, DT / 2)
+    a, b = Sim(box(2.0)), Sim(box(3.0))
+    for _ in range(30):
+        a.step(), b.step()
+    """
+    bench.open(Request(str(write_script(tmp_path, body)), device="cpu"))
+    bench.until(lambda: bench.notices and not bench.snapshot.playing and bench.settled)
+    assert "script.py has ended" in bench.notices[0].text
+    variants = bench.snapshot.variants
+    assert [variant.frame.step for variant in variants] == [20, 30, 30]
+    assert (variants[0].frame.settings["iterations"], variants[0].edits) == (3, {})
+    assert bench.focus == 2
+
+    ends = [variant.frame.poses for variant in variants]
+    bench.reset()
+    bench.toggle_play()
+    bench.settle()
+    bench.until(lambda: not bench.snapshot.playing)
+    np.testing.assert_array_equal([v.frame.poses for v in bench.snapshot.variants], ends)
+
+
+def test_a_script_that_never_steps_gives_way_to_the_next_source(bench, tmp_path):
+    bench.open(Request(str(write_script(tmp_path, "while True: pass")), device="cpu"))
+    bench.until(lambda: bench.activity and "Waiting for script.py" in bench.activity.what)
+    open_paused(bench, write_script(tmp_path, HOVER, "hover.py"))
+    assert not is_running("script.py")
+    bench.open_scene("hello-steel")
+    bench.settle()
+    assert not is_running("hover.py")
+
+
+def test_a_fork_repeats_a_scripts_moves_but_not_its_rounding(tmp_path):
+    body = """
+    sim = Sim(box())
+    sim.state.joint_qd.assign([0.0, 0.0, 0.0, 1.0, 2.0, 3.0])
+    for i in range(40):
+        if i == 20:
+            sim.state.joint_q.assign(sim.model.joint_q)
+            sim.state.joint_qd.zero_()
+        newton.eval_fk(sim.model, sim.state.joint_q, sim.state.joint_qd, sim.state)
+        sim.state.body_f.assign([[0.0, 0.0, 9.81, 0.0, 0.0, 0.0]])
+        sim.step()
+        newton.eval_ik(sim.model, sim.state, sim.state.joint_q, sim.state.joint_qd)
+    """
+    (run,) = open_source(str(write_script(tmp_path, body)))
+    assert run.seconds == pytest.approx(40 * DT)
+    fork = run.fork(0, {"body:box:mass": 2.0})
+    for _ in range(2):
+        fork.advance(20)
+        assert fork.frame().poses[0, 2] == pytest.approx(1.0 - fallen(20) / 2.0, abs=1e-5)

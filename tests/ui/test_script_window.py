@@ -1,0 +1,81 @@
+"""A user's script and scene file in the window, with real mouse and key events."""
+
+import pytest
+
+from script_files import fallen, write_scene, write_script
+from steelviz.workbench.loading import Request
+
+LOGGING = """
+sim = Sim(box(100.0))
+with open(sys.argv[1], "w", buffering=1) as log:
+    while True:
+        sim.step()
+        print(sim.state.body_q.numpy()[0, 2], file=log)
+"""
+
+
+def open_file(user, path, *arguments):
+    user.bench.open(Request(str(path), device="cpu", arguments=arguments))
+    user.settle()
+
+
+def shown_notice(user):
+    banner = user.window.viewport.notices
+    return banner.text.text().replace("\u200b", "") if banner.isVisible() else ""
+
+
+def test_a_script_is_paused_rewound_and_tuned(user, tmp_path):
+    log = tmp_path / "log.txt"
+    open_file(user, write_script(tmp_path, LOGGING), str(log))
+    user.play_for(0.05)
+    user.press("Space")
+    user.settle()
+    step = user.frame.step
+    assert len(log.read_text().split()) == step
+
+    user.press("Left")
+    user.press("Left")
+    user.settle()
+    assert user.frame.poses[0, 2] == pytest.approx(100.0 - fallen(step - 2), abs=1e-3)
+    for _ in range(3):
+        user.press("Right")
+    user.settle()
+    assert len(log.read_text().split()) == user.frame.step == step + 1
+
+    user.set_option("iterations", "3")
+    user.press("Right")
+    user.settle()
+    assert user.frame.report.rows.residuals.shape[1] == 3
+    assert float(log.read_text().split()[-1]) == pytest.approx(user.frame.poses[0, 2])
+
+
+def test_a_traceback_shows_and_f5_runs_the_mended_script(user, tmp_path):
+    path = write_script(tmp_path, "Sim(box()).step(20)\nprint(1 / 0)\n")
+    open_file(user, path)
+    user.until(lambda: "ZeroDivisionError" in shown_notice(user))
+    user.until(lambda: not user.bench.snapshot.playing)
+    assert "print(1 / 0)" in shown_notice(user)
+    user.press("Left")
+    user.settle()
+    assert user.frame.poses[0, 2] == pytest.approx(1.0 - fallen(19), abs=1e-5)
+
+    write_script(tmp_path, "Sim(box()).step(30)\n")
+    user.until(lambda: "F5 runs it again" in shown_notice(user))
+    assert user.frame.timeline.last == 20
+    user.press("F5")
+    user.until(lambda: user.frame.step == 30)
+
+
+def test_a_scene_file_reloads_when_it_is_saved(user, tmp_path):
+    path = write_scene(tmp_path, 1.0)
+    open_file(user, path)
+    user.press("Space")
+    user.set_option("iterations", "3")
+
+    (tmp_path / "sizes.py").write_text("HEIGHT = undefined\n")
+    user.until(lambda: "NameError" in shown_notice(user))
+    assert user.frame.samples.poses[0, 0, 2] == 1.0
+
+    (tmp_path / "sizes.py").write_text("HEIGHT = 2.0\n")
+    user.until(lambda: user.frame.samples.poses[0, 0, 2] == 2.0)
+    assert user.frame.settings["iterations"] == 3
