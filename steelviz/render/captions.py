@@ -74,7 +74,7 @@ class Captions:
 
 
 def _status(frame: Frame) -> str:
-    notes = [f"step {frame.step}", f"{frame.time:.3f} s"]
+    notes = [f"step {frame.step - 1:,}" if frame.step else "start", f"{frame.time:.3f} s"]
     notes += ["overflow"] if frame.overflow else []
     notes += [frame.stopped.reason] if frame.stopped else []
     return " · ".join(notes)

@@ -11,7 +11,7 @@ from steelviz.sim.frame import Frame
 from steelviz.sim.geometry import Flags
 
 LEVEL = 0.7  # an axis whose cosine with up is less than this lets gravity swing its bodies
-_ROAMING = 2.0  # times the size of a replay's first frame
+_ROAMING = 6.0  # times the size of a replay's first frame
 _MOST_MOMENTS, _MOST_CORNERS = 24, 50_000  # of a replay, to look at
 
 
@@ -56,10 +56,11 @@ def _visited(frame: Frame) -> Array:
         return start
     moments = min(len(poses), max(_MOST_CORNERS // len(start), 1), _MOST_MOMENTS)
     chosen = np.linspace(0, len(poses) - 1, moments).astype(int)
-    points = np.vstack([extents.world_corners(poses[i])[extents.body >= 0] for i in chosen])
+    points = np.stack([extents.world_corners(poses[i])[extents.body >= 0] for i in chosen])
     middle = start.mean(axis=0)
     farthest = _ROAMING * max(np.linalg.norm(np.ptp(start, axis=0)), np.linalg.norm(middle))
-    near: Array = points[np.linalg.norm(points - middle, axis=-1) < farthest]
+    stays = (np.linalg.norm(points - middle, axis=-1) < farthest).all(axis=(0, 2))
+    near: Array = points[:, stays].reshape(-1, 3)
     return near
 
 
