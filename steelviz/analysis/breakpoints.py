@@ -138,7 +138,7 @@ def _quantity(text: str, run: Run) -> _Quantity:
     if name == "residual":
         kind = _index(argument, KIND_NAMES, "kind of row")
         return _of_rows(("m/s", "rad/s"), lambda rows: rows.residual * (rows.kind == kind))
-    if name in _SPEEDS:
+    if name in _SPEEDS and argument:
         body, (part, unit) = _body(argument, run.geometry), _SPEEDS[name]
         return _Quantity(
             (unit,),
@@ -150,7 +150,8 @@ def _quantity(text: str, run: Run) -> _Quantity:
             raise InputError("a saved run holds no code to measure a metric with")
         return _Quantity((metrics[argument],), lambda probe: probe.metric(argument))
     known = ("residual", "penetration", *(f"{speed}(BODY)" for speed in _SPEEDS), *metrics)
-    hint = suggest(argument if name == "metric" else name, (*_SPEEDS, *known))
+    words = (*_SPEEDS, *known) if argument else known
+    hint = suggest(argument if name == "metric" else name, words)
     hint = hint or f"; there are {', '.join(known)}"
     raise InputError(f"there is no quantity {text!r}{hint}")
 

@@ -1,14 +1,17 @@
 """Which of a run's settings a preset holds: those that mean the same in any scene."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
-from steelviz.sim.settings import RUN_OPTIONS
+from steelviz.sim.settings import RUN_OPTIONS, changed
 from steelviz_solver import OPTIONS, Value
 from steelviz_solver.option import suggest
 
-_DEFAULTS = {option.name: option.default for option in (*RUN_OPTIONS, *OPTIONS.values())}
+# What is unsupported depends on the engine, so that is for the run to refuse.
+_OPTIONS = {o.name: replace(o, unsupported=()) for o in (*RUN_OPTIONS, *OPTIONS.values())}
+_DEFAULTS = {name: option.default for name, option in _OPTIONS.items()}
 
 
 def preset_of(run: Run) -> dict[str, Value]:
@@ -16,11 +19,17 @@ def preset_of(run: Run) -> dict[str, Value]:
     return _differences(run.settings, _DEFAULTS)
 
 
+def checked_preset(preset: Mapping[str, Value]) -> dict[str, Value]:
+    """All that a preset can hold, with the defaults for what this one leaves out."""
+    for name in preset:
+        if name not in _OPTIONS:
+            raise InputError(f"a preset cannot set {name!r}{suggest(name, _OPTIONS)}")
+    return dict(changed(_OPTIONS, _DEFAULTS, preset))
+
+
 def preset_changes(run: Run, preset: Mapping[str, Value]) -> dict[str, Value]:
     """What gives `run` that preset. A setting that it leaves out goes back to its default."""
-    for name in preset.keys() - _DEFAULTS.keys():
-        raise InputError(f"a preset cannot set {name!r}{suggest(name, _DEFAULTS)}")
-    return _differences(_DEFAULTS | dict(preset), run.settings)
+    return _differences(checked_preset(preset), run.settings)
 
 
 def _differences(wanted: Mapping[str, Value], base: Mapping[str, Value]) -> dict[str, Value]:

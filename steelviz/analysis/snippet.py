@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from steelviz.sim.copies import copies_of
 from steelviz.sim.edits import exactness, is_edit
+from steelviz.sim.errors import printable
 from steelviz.sim.run import Run
 from steelviz.sources.robots.robot import RobotScene
 from steelviz_solver import OPTIONS
@@ -42,8 +44,9 @@ def as_python(run: Run) -> Snippet:
 
     imports = ["import newton", *["import warp as wp"] * ("deterministic" in options)]
     blocks = [
-        [f"# {_one_line(warning)}" for warning in warnings],
+        # Ahead of the comments: in a file's first two lines, a label could name its encoding.
         [*imports, _IMPORTS[run.engine]],
+        [f"# {printable(warning)}" for warning in warnings],
         [_EDIT, *edits] if edits else [],
         [
             f"dt = {_step_length(run.dt)}",
@@ -60,6 +63,10 @@ def _warnings(run: Run, options: dict[str, Any], edits: list[str]) -> Iterator[s
         yield f"Newton's constructor refuses the keyword {', '.join(ours)}."
     if edits and isinstance(run.scene, RobotScene):
         yield "Edits are by index in steelviz's import of this file. Check them against your own."
+    if edits and (copies := copies_of(run.geometry)) > 1:
+        yield f"Edits are by index in a model that holds {copies} copies of the scene."
+    if any(edit.array.startswith("steel.") for name in edits for edit in run.array_edits(name)):
+        yield "Call SolverSteel.register_custom_attributes(builder) ahead of finalize()."
     for name in edits:
         if not run.array_edits(name):
             yield f"{name}={run.settings[name]} is not copied: filter that pair in the builder."
@@ -79,12 +86,12 @@ def _edit_lines(run: Run, name: str) -> Iterator[str]:
     """They come ahead of the solver and the state, so they need no notification."""
     edits = run.array_edits(name)
     if edits:
-        yield f"# {_one_line(name)}"
+        yield f"# {printable(name)}"
     for edit in edits:
-        values = edit.values.astype("float32")
-        alike = (values == values[0]).all()
-        typed = (values[0] if alike else values).astype(str).astype(float).tolist()
-        yield f"edit(model.{edit.array}, {edit.indices.tolist()}, {_literal(typed)})"
+        values = edit.values[0] if (edit.values == edit.values[0]).all() else edit.values
+        if values.dtype.kind == "f":  # with no more digits than the model holds
+            values = values.astype("float32").astype(str).astype(float)
+        yield f"edit(model.{edit.array}, {edit.indices.tolist()}, {_literal(values.tolist())})"
 
 
 def _call(start: str, keywords: dict[str, Any]) -> list[str]:
@@ -106,8 +113,3 @@ def _literal(value: Any) -> str:
 
 def _step_length(dt: float) -> str:
     return f"1 / {round(1.0 / dt)}" if 1 / round(1.0 / dt) == dt else repr(dt)
-
-
-def _one_line(text: str) -> str:
-    """A label must not be able to end a comment, and go on as code."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

@@ -1,7 +1,6 @@
 """Named sets of settings, in one JSON file in the user's configuration folder."""
 
 import json
-import math
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,14 +8,16 @@ from typing import Any
 
 from platformdirs import user_config_path
 
-from steelviz.formats.files import write_whole
+from steelviz.formats.files import read_json, write_whole
+from steelviz.sim import limits
 from steelviz.sim.errors import InputError
 from steelviz_solver.option import Value, suggest
 
 FORMAT_VERSION = 1
 
 _LONGEST_NAME = 80
-_INFINITIES = {"inf": math.inf, "-inf": -math.inf}  # JSON has no number for them
+# JSON has no number for them. The short words are written, and Python's own are read as well.
+_INFINITIES = {word: float(word) for word in ("inf", "-inf", "Infinity", "-Infinity")}
 
 
 class Presets:
@@ -42,11 +43,7 @@ class Presets:
         name = name.strip()
         if not (0 < len(name) <= _LONGEST_NAME and name.isprintable()):
             raise InputError(f"a preset's name is one line of 1 to {_LONGEST_NAME} characters")
-        values = {
-            setting: str(value) if value in _INFINITIES.values() else value
-            for setting, value in settings.items()
-        }
-        self._write(self._read() | {name: values})
+        self._write(self._read() | {name: settings})
 
     def delete(self, name: str) -> None:
         presets = self._read()
@@ -55,20 +52,24 @@ class Presets:
         self._write(presets)
 
     def _read(self) -> dict[str, dict[str, Any]]:
-        try:
-            return _presets_in(json.loads(self.path.read_bytes(), parse_constant=str))
-        except FileNotFoundError:
+        if not os.path.lexists(self.path):
             return {}
-        except (OSError, ValueError, RecursionError) as error:
-            cause = error.strerror if isinstance(error, OSError) else error
-            raise InputError(f"cannot read the presets in {str(self.path)!r}: {cause}") from error
+        document = read_json(self.path, limits.PRESET_BYTES, parse_constant=str)
+        try:
+            return _presets_in(document)
+        except ValueError as error:
+            raise InputError(f"cannot read the presets in {str(self.path)!r}: {error}") from error
 
     def _write(self, presets: Mapping[str, Mapping[str, Any]]) -> None:
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"cannot write {str(self.path)!r}: {error.strerror}") from error
-        document = {"format_version": FORMAT_VERSION, "presets": presets}
+        written = {
+            name: {key: str(v) if v in _INFINITIES.values() else v for key, v in settings.items()}
+            for name, settings in presets.items()
+        }
+        document = {"format_version": FORMAT_VERSION, "presets": written}
         write_whole(self.path, (json.dumps(document, indent=2, allow_nan=False) + "\n").encode())
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 
-from steelviz.analysis.presetting import preset_changes, preset_of
+from steelviz.analysis.presetting import checked_preset, preset_changes, preset_of
 from steelviz.formats.presets import Presets
 from steelviz.sim.errors import InputError
 from steelviz.workbench.answers import Answers
@@ -44,7 +44,7 @@ class PresetShelf:
                 bench.editor.change(changes)
 
         with self._telling():
-            needed = partial(preset_changes, preset=self._file.load(name))
+            needed = partial(preset_changes, preset=self._checked(name))
             for index in indices:
                 answer = bench.ask(needed, "Reading the options", index)
                 self._answers.expect(answer, partial(gather, index))
@@ -57,6 +57,13 @@ class PresetShelf:
 
     def poll(self) -> None:
         self._answers.poll()
+
+    def _checked(self, name: str) -> Mapping[str, Value]:
+        preset = self._file.load(name)
+        try:
+            return checked_preset(preset)
+        except InputError as error:
+            raise InputError(f"the preset “{name}” in {self._file.path}: {error}") from None
 
     def _write(self, name: str, settings: Mapping[str, Value]) -> None:
         with self._telling():

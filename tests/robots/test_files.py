@@ -46,7 +46,7 @@ FAULTS = [
     ("a.urdf", urdf(link("a", shape=MESH.format("package://p/x.stl"))), r"line 2: .*x\.stl.* miss"),
     ("a.urdf", urdf(link("a", shape=MESH.format("junk.stl"))), r"line 2: .*junk\.stl.* be read"),
     ("a.urdf", urdf(link("a", shape=MESH.format("https://example.invalid/x.stl"))), "not local"),
-    ("a.urdf", "", "no XML element"),
+    ("a.urdf", " ", "no XML element"),
     ("a.xml", mjcf("<body>"), r"line 3: broken XML: mismatched element"),
     ("a.xml", mjcf('<geom size="1" colour="red"/>'), r"line 3: .*colour"),
     ("a.xml", mjcf('<geom type="mesh" mesh="m"/>', '<asset><mesh file="m.stl"/></asset>'), "m.stl"),

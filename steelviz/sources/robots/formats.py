@@ -1,35 +1,43 @@
 """Tells a robot file's format, and finds its reader. A format's libraries load only then."""
 
+import os
 import re
 from pathlib import Path
 
+from steelviz.formats.files import check_readable
+from steelviz.sim import limits
 from steelviz.sources.robots.imported import Reader
-from steelviz.sources.robots.text import fault, read_text
+from steelviz.sources.robots.text import fault, is_file, nearest_file, read_text
+from steelviz_solver.option import suggest
 
 _XML = (".urdf", ".xml", ".mjcf")
 _USD = (".usd", ".usda", ".usdc", ".usdz")
 SUFFIXES = (*_XML, *_USD)
 
-_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _TAG = re.compile(r"<([^\s<>/?!]+)")
 
 
 def format_of(path: Path) -> str:
     """ "MJCF", "URDF" or "USD". XML is told by its root element, whatever its name ends in."""
     suffix = path.suffix.lower()
-    if not path.is_file():
-        raise fault(path, "it is a folder" if path.is_dir() else "there is no such file")
+    if not is_file(path):
+        absent = f"there is no such file{nearest_file(path)}"
+        raise fault(path, "it is a folder" if os.path.isdir(path) else absent)  # noqa: PTH112
+    check_readable(path, limits.UNPACKED_BYTES)
     if suffix == ".xacro":
         raise fault(path, "it is a xacro template; expand it into a URDF with `xacro` first")
     if suffix not in SUFFIXES:
-        raise fault(path, f"unknown format; a robot's file ends in {', '.join(SUFFIXES)}")
+        hint = suggest(suffix, SUFFIXES)
+        raise fault(path, f"unknown format; a robot's file ends in {', '.join(SUFFIXES)}{hint}")
     if suffix in _USD:
         return "USD"
     root = _TAG.search(_COMMENT.sub("", read_text(path)))
     if root is None:
         raise fault(path, "it holds no XML element")
     if root[1] not in ("mujoco", "robot"):
-        raise fault(path, f"unknown format: it opens with <{root[1]}>, not <mujoco> or <robot>")
+        cause = f"unknown format: it opens with <{root[1]}>, not <mujoco> or <robot>"
+        raise fault(path, cause + suggest(root[1], ("mujoco", "robot")))
     return "MJCF" if root[1] == "mujoco" else "URDF"
 
 

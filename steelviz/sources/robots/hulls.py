@@ -1,18 +1,23 @@
 """Swaps mesh colliders for their convex hulls, and finds the hollows that this fills."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import newton
 import numpy as np
-import trimesh
 from newton import GeoType, ShapeFlags
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
+from scipy.spatial import KDTree, QhullError
 
 from steelviz.sources.robots.imported import Imported
 from steelviz.sources.robots.report import Kind, Notes
 from steelviz.sources.robots.skeleton import colliders, owner
+
+if TYPE_CHECKING:
+    import trimesh
 
 _SAMPLES = 3000
 _DEEP = 0.1  # of the mesh's diagonal: a hull this far from the surface has bridged an opening
@@ -38,6 +43,8 @@ class Hull:
 
     @cached_property
     def _surface(self) -> trimesh.Trimesh:
+        import trimesh  # slow to import, and few scenes need it
+
         return trimesh.Trimesh(self.source.vertices, np.reshape(self.source.indices, (-1, 3)))
 
     @cached_property
@@ -47,7 +54,9 @@ class Hull:
 
 
 def _scatter(mesh: trimesh.Trimesh) -> NDArray[np.float64]:
-    return np.asarray(trimesh.sample.sample_surface(mesh, _SAMPLES, seed=0)[0])
+    from trimesh.sample import sample_surface
+
+    return np.asarray(sample_surface(mesh, _SAMPLES, seed=0)[0])
 
 
 def use_hulls(
@@ -61,8 +70,11 @@ def use_hulls(
         hull = known.setdefault(hash(source), Hull(source))
         if builder.shape_flags[shape] & ShapeFlags.VISIBLE:
             _draw_apart(builder, shape)
-        builder.shape_type[shape], builder.shape_source[shape] = GeoType.CONVEX_MESH, hull.mesh
         name = owner(builder, shape)
+        try:
+            builder.shape_type[shape], builder.shape_source[shape] = GeoType.CONVEX_MESH, hull.mesh
+        except QhullError:
+            raise ValueError(f"a mesh of {name!r} has too few sound vertices for a hull") from None
         notes.add(Kind.CHANGED, "Mesh colliders became their convex hulls.", name)
         if hull.fills_a_hollow:
             text = "A convex hull fills a hollow of the mesh. `keep_meshes` keeps it open."

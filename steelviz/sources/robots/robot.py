@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from steelviz.sim.errors import InputError, one_line
 from steelviz.sim.settings import RUN_OPTIONS
 from steelviz.sources.robots import controls
@@ -20,6 +22,7 @@ from steelviz.sources.robots.masses import mend_masses
 from steelviz.sources.robots.metrics import metrics_of
 from steelviz.sources.robots.parts import Parts, describe
 from steelviz.sources.robots.report import Kind, Note
+from steelviz.sources.robots.sanity import check_model
 from steelviz.sources.robots.setup import Setup, set_up
 from steelviz.sources.robots.skeleton import scalar_dofs
 from steelviz.sources.robots.text import fault
@@ -62,8 +65,7 @@ class Robot:
     def _import(self, free_base: bool) -> Imported:
         if free_base not in self._imported:
             imported = self._read(free_base)
-            if not imported.builder.body_count:
-                raise fault(self.path, "it has no rigid body, so there is nothing to simulate")
+            check_model(self.path, imported)
             if free_base and imported.builder.joint_type == self.as_written.builder.joint_type:
                 imported.notes.add(
                     Kind.QUESTIONED, "No base is fixed, so `free_base` does nothing."
@@ -97,7 +99,8 @@ class Robot:
     def _blaming_the_file(self) -> Iterator[None]:
         """Importers raise errors of every type at what they can't read."""
         try:
-            yield
+            with np.errstate(all="ignore"):  # `check_model` tells of what is not finite
+                yield
         except InputError:
             raise
         except Exception as error:

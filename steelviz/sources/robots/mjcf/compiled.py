@@ -1,7 +1,8 @@
 """Has MuJoCo compile a file, which settles its includes, defaults, units, meshes and masses."""
 
-import re
-from collections.abc import Iterable
+import locale
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -10,36 +11,39 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from steelviz.sim.bodies import Pose
+from steelviz.sources.robots.mjcf.messages import explained
+from steelviz.sources.robots.mjcf.survey import Survey
 from steelviz.sources.robots.report import Kind, Notes
-from steelviz.sources.robots.text import fault, read_text
 
 Compiled: TypeAlias = mujoco.MjModel
 
-_LINE = re.compile(r"[,(]?\s*\bline(?: number=| )(\d+)\)?", re.IGNORECASE)
-_PARSER_CODES = re.compile(r"XML parse error.*?XML_(?:ERROR_)?([A-Z_]+) ErrorID=\d+ \(\w+\)")
 
-
-def compile_file(path: Path, notes: Notes) -> Compiled:
-    name = str(path.absolute())
+def compile_file(path: Path, survey: Survey, notes: Notes) -> Compiled:
     handler = mujoco.get_mju_user_warning()
     # Or MuJoCo would print its warnings, and write a log into the working folder.
     mujoco.set_mju_user_warning(
         lambda text: notes.add(Kind.QUESTIONED, f"MuJoCo warns: {' '.join(text.split())}")
     )
     try:
-        with mujoco.MjVfs() as files, notes.taking_warnings("MuJoCo"):
-            files[name] = read_text(path).encode()  # MuJoCo reads only UTF-8
-            return mujoco.MjModel.from_xml_path(name, vfs=files)
+        with mujoco.MjVfs() as files, notes.taking_warnings("MuJoCo"), _decimal_points():
+            for place, content in survey.stand_ins.items():
+                files[str(place)] = content
+            return mujoco.MjModel.from_xml_path(str(path.absolute()), vfs=files)
     except (ValueError, mujoco.FatalError) as error:
-        message = re.sub(r"^(XML )?Error:\s*", "", str(error).strip())
-        line = _LINE.search(message)
-        cause = "; ".join(filter(None, map(str.strip, _LINE.sub("", message, 1).splitlines())))
-        cause = _PARSER_CODES.sub(
-            lambda code: f"broken XML: {code[1].lower().replace('_', ' ')}", cause
-        )
-        raise fault(path, cause, line[1] if line else None) from error
+        raise explained(path, str(error), survey) from error
     finally:
         mujoco.set_mju_user_warning(handler)
+
+
+@contextmanager
+def _decimal_points() -> Iterator[None]:
+    """Qt sets the user's locale. Where that has a decimal comma, MuJoCo reads an OBJ's 1.5 as 1."""
+    before = locale.setlocale(locale.LC_NUMERIC)
+    locale.setlocale(locale.LC_NUMERIC, "C")
+    try:
+        yield
+    finally:
+        locale.setlocale(locale.LC_NUMERIC, before)
 
 
 def name_of(model: Compiled, kind: str, index: Any) -> str:
@@ -63,12 +67,3 @@ def is_on(model: Compiled, *features: str) -> bool:
 
 def pose(position: ArrayLike, wxyz: ArrayLike = (1.0, 0.0, 0.0, 0.0)) -> Pose:
     return Pose.of([*np.asarray(position), *np.roll(wxyz, -1)])
-
-
-def dependencies(path: Path) -> list[Path]:
-    """The files that an MJCF includes, and its assets."""
-    try:
-        names = mujoco.mju_getXMLDependencies(str(path.absolute()))
-    except mujoco.FatalError:  # it takes no text from us, so it can't read UTF-16
-        return []
-    return [file for file in map(Path, sorted(names)) if file.is_file()]

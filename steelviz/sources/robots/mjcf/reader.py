@@ -11,12 +11,13 @@ import mujoco
 
 from steelviz.sources.robots.imported import Imported, Reader, undamped_builder
 from steelviz.sources.robots.mjcf.actuators import add_actuators
-from steelviz.sources.robots.mjcf.compiled import Compiled, compile_file, dependencies, is_on
+from steelviz.sources.robots.mjcf.compiled import Compiled, compile_file, is_on
 from steelviz.sources.robots.mjcf.equalities import add_equalities
 from steelviz.sources.robots.mjcf.geoms import add_geoms
 from steelviz.sources.robots.mjcf.losses import note_losses
 from steelviz.sources.robots.mjcf.states import keyframes
 from steelviz.sources.robots.mjcf.strings import add_bead, pin_beads, strings_of
+from steelviz.sources.robots.mjcf.survey import Survey
 from steelviz.sources.robots.mjcf.tendons import add_tendons
 from steelviz.sources.robots.mjcf.tree import Places, add_tree
 from steelviz.sources.robots.report import Notes
@@ -26,10 +27,10 @@ _SLOWEST_BOUNCE = 0.05  # m/s
 
 
 def open_mjcf(path: Path) -> Reader:
-    notes = Notes()
-    model = compile_file(path, notes)
+    survey, notes = Survey(path), Notes()
+    model = compile_file(path, survey, notes)
     note_losses(model, notes)
-    return partial(_translate, model, dependencies(path), notes)
+    return partial(_translate, model, survey.files, notes)
 
 
 def _translate(model: Compiled, files: list[Path], notes: Notes, free_base: bool) -> Imported:

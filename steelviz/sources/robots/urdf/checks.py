@@ -2,7 +2,10 @@
 
 from xml.etree.ElementTree import Element
 
+from steelviz.sim import limits
+from steelviz.sources.robots.text import check_count
 from steelviz.sources.robots.urdf.document import Document
+from steelviz_solver.option import suggest
 
 MOVABLE = ("revolute", "continuous", "prismatic")
 _TYPES = (*MOVABLE, "fixed", "floating", "planar")
@@ -33,6 +36,7 @@ def check(document: Document) -> None:
     links, joints = _by_name(document, "link"), _by_name(document, "joint")
     if not links:
         raise document.fault(document.root, "<robot> has no <link>")
+    check_count(document.path, "links", len(links), limits.ROBOT_BODIES)
     for part in (*links.values(), *joints.values()):
         for element in part.iter():
             _check_numbers(document, element)
@@ -57,7 +61,8 @@ def _check_numbers(document: Document, element: Element) -> None:
         raise document.fault(element, "a mass can't be negative")
     for shape in element[:1] if element.tag == "geometry" else ():  # ROS reads only the first
         if shape.tag not in _SHAPES:
-            raise document.fault(shape, f"<{shape.tag}> is none of {', '.join(_SHAPES)}")
+            hint = suggest(shape.tag, _SHAPES)
+            raise document.fault(shape, f"<{shape.tag}> is none of {', '.join(_SHAPES)}{hint}")
         for attribute, count in _SHAPES[shape.tag].items():
             if min(document.numbers(shape, attribute, count)) < 0.0:
                 raise document.fault(shape, f"{attribute} of <{shape.tag}> can't be negative")
@@ -66,7 +71,8 @@ def _check_numbers(document: Document, element: Element) -> None:
 def _check_joint(document: Document, joint: Element, joints: dict[str, Element]) -> None:
     kind, axis, mimic = document.text(joint, "type"), joint.find("axis"), joint.find("mimic")
     if kind not in _TYPES:
-        raise document.fault(joint, f"the joint type {kind!r} is none of {', '.join(_TYPES)}")
+        cause = f"the joint type {kind!r} is none of {', '.join(_TYPES)}{suggest(kind, _TYPES)}"
+        raise document.fault(joint, cause)
     if kind not in (*MOVABLE, "planar"):
         return
     if axis is not None and axis.get("xyz") and not any(document.numbers(axis, "xyz", 3)):
@@ -74,7 +80,8 @@ def _check_joint(document: Document, joint: Element, joints: dict[str, Element])
     if mimic is not None:
         leader = joints.get(name := document.text(mimic, "joint"))
         if leader is None or leader.get("type") not in MOVABLE:
-            raise document.fault(mimic, f"there is no movable joint {name!r} to mimic")
+            hint = suggest(name, joints.keys() - {name, joint.attrib["name"]})
+            raise document.fault(mimic, f"there is no movable joint {name!r} to mimic{hint}")
 
 
 def _check_tree(document: Document, links: dict[str, Element], joints: dict[str, Element]) -> None:
@@ -83,7 +90,7 @@ def _check_tree(document: Document, links: dict[str, Element], joints: dict[str,
         ends = [document.child(joint, tag) for tag in ("parent", "child")]
         for end in ends:
             if (name := document.text(end, "link")) not in links:
-                raise document.fault(end, f"there is no link {name!r}")
+                raise document.fault(end, f"there is no link {name!r}{suggest(name, links)}")
         parent, child = (end.attrib["link"] for end in ends)
         above = parent
         while above != child and above in parents:

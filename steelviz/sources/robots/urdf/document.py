@@ -1,12 +1,15 @@
-"""A URDF's elements, each of which knows its line."""
+"""The elements of a URDF or of its COLLADA mesh, each of which knows its line."""
 
 import math
+from collections.abc import Iterable
 from pathlib import Path
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
+from steelviz.sim import limits
 from steelviz.sim.errors import InputError
-from steelviz.sources.robots.text import fault, read_bytes
+from steelviz.sources.robots.text import check_count, fault, read_text
+from steelviz_solver.option import suggest
 
 
 class Document:
@@ -16,16 +19,24 @@ class Document:
         self.path = path
         self._lines: dict[Element, int] = {}
         parser, tree = expat.ParserCreate(), TreeBuilder()
+        unclosed: list[str] = []
 
         def start(tag: str, attributes: dict[str, str]) -> None:
-            self._lines[tree.start(tag, attributes)] = parser.CurrentLineNumber + skipped
+            line = self._lines[tree.start(tag, attributes)] = parser.CurrentLineNumber + skipped
+            unclosed.append(tag)
+            check_count(path, "levels of nesting", len(unclosed), limits.NESTING, line)
+
+        def refuse_entity(name: str | None, *_: str | None) -> int:
+            cause = f"the XML entity {name!r} lies outside the file, and is not read"
+            raise fault(path, cause, parser.CurrentLineNumber + skipped)
 
         parser.StartElementHandler = start
-        parser.EndElementHandler = tree.end
+        parser.EndElementHandler = lambda _: tree.end(unclosed.pop())
+        parser.ExternalEntityRefHandler = refuse_entity  # expat itself bounds their expansion
         parser.CharacterDataHandler = tree.data
-        data = read_bytes(path)
-        text = data.lstrip()  # ROS takes blank lines ahead of the declaration
-        skipped = data[: len(data) - len(text)].count(b"\n")
+        whole = read_text(path)
+        text = whole.lstrip()  # ROS takes blank lines ahead of the declaration
+        skipped = whole[: len(whole) - len(text)].count("\n")
         try:
             parser.Parse(text, True)
         except expat.ExpatError as error:
@@ -38,12 +49,14 @@ class Document:
 
     def text(self, element: Element, attribute: str) -> str:
         if not (text := element.get(attribute)):
-            raise self.fault(element, f"<{element.tag}> needs the attribute {attribute!r}")
+            hint = _misspelt(attribute, element.attrib)
+            raise self.fault(element, f"<{element.tag}> needs the attribute {attribute!r}{hint}")
         return text
 
     def child(self, element: Element, tag: str) -> Element:
         if (child := element.find(tag)) is None:
-            raise self.fault(element, f"<{element.tag}> needs a <{tag}>")
+            hint = _misspelt(tag, (other.tag for other in element))
+            raise self.fault(element, f"<{element.tag}> needs a <{tag}>{hint}")
         return child
 
     def numbers(self, element: Element, attribute: str, count: int) -> list[float]:
@@ -59,3 +72,8 @@ class Document:
             cause = f"{attribute} of <{element.tag}> must be {wanted}, not {text!r}{hint}"
             raise self.fault(element, cause)
         return numbers
+
+
+def _misspelt(wanted: str, written: Iterable[str]) -> str:
+    near = (word for word in written if word != wanted and suggest(word, [wanted]))
+    return next((f", which {word!r} may be meant for" for word in near), "")

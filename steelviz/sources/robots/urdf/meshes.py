@@ -3,13 +3,16 @@
 import os
 import re
 from collections.abc import Iterator
+from functools import cache, partial
 from pathlib import Path
 from urllib.parse import unquote
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from steelviz.sources.robots.report import Kind, Notes
+from steelviz.sources.robots.text import in_any_case, is_file, nearest_file
 from steelviz.sources.robots.urdf.document import Document
+from steelviz.sources.robots.urdf.mesh_files import checked_unit
 
 _URI = re.compile(r"(?:(\w{2,})://)?(.*)", re.DOTALL)
 _FIND = re.compile(r"^(?:file://)?\$\(find ([^)]+)\)")
@@ -24,12 +27,13 @@ _SEARCH_PATHS = {
 def localize_meshes(document: Document, notes: Notes) -> dict[Path, Element]:
     """Returns each file, with the first element that names it."""
     files: dict[Path, Element] = {}
+    unit_of = cache(checked_unit)
     for link in document.root.findall("link"):
         for mesh in link.findall("*/geometry/mesh"):
             file = _locate(document, mesh)
             files.setdefault(file, mesh)
             mesh.set("filename", str(file))
-            if (unit := _unit(document, mesh, file)) != 1.0:
+            if (unit := unit_of(file)) != 1.0:
                 scale = [unit * float(word) for word in (mesh.get("scale") or "1 1 1").split()]
                 mesh.set("scale", " ".join(map(repr, scale)))
     for material in document.root.iter("material"):
@@ -47,12 +51,19 @@ def _locate(document: Document, mesh: Element) -> Path:
     if scheme not in ("file", "package", "model") or rest.startswith("//"):
         raise document.fault(mesh, f"the mesh {written!r} is not local, and none is downloaded")
     folder = document.path.resolve().parent
+    places = partial(_beside if scheme == "file" else _in_packages, folder)
     for name in (rest, unquote(rest)):
-        candidates = _beside(folder, name) if scheme == "file" else _in_packages(folder, name)
-        if found := next((file for file in candidates if file.is_file()), None):
-            return Path(os.path.normpath(found)) if not found.is_symlink() else found
+        if found := next(filter(is_file, places(name)), None):
+            return _tidy(found)
+    if found := next(filter(None, map(in_any_case, places(rest))), None):
+        return _tidy(found)
     hint = "" if scheme == "file" else "; put its package above the file, or in ROS_PACKAGE_PATH"
+    hint = next(filter(None, map(nearest_file, places(rest))), hint)
     raise document.fault(mesh, f"the mesh {written!r} is missing{hint}")
+
+
+def _tidy(file: Path) -> Path:
+    return file if file.is_symlink() else Path(os.path.normpath(file))
 
 
 def _beside(folder: Path, name: str) -> Iterator[Path]:
@@ -89,16 +100,5 @@ def _in_workspace(root: Path, package: str, inside: str) -> Iterator[Path]:
 def _package_name(folder: Path) -> str:
     try:
         return ElementTree.parse(folder / "package.xml").findtext("name", "").strip()
-    except (OSError, ElementTree.ParseError):
+    except (OSError, ValueError, LookupError, ElementTree.ParseError):
         return ""
-
-
-def _unit(document: Document, mesh: Element, file: Path) -> float:
-    """A COLLADA file states its unit, which ROS obeys and the importer does not."""
-    if file.suffix.lower() != ".dae":
-        return 1.0
-    try:
-        unit = ElementTree.parse(file).find("{*}asset/{*}unit")
-        return 1.0 if unit is None else float(unit.get("meter", 1.0))
-    except (OSError, ValueError, ElementTree.ParseError) as error:
-        raise document.fault(mesh, f"the mesh {str(file)!r} is broken: {error}") from error

@@ -1,5 +1,6 @@
 """Hands a stage to Newton's importer, and takes its drives and names from the result."""
 
+import math
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -77,6 +78,8 @@ def _units(stage: Usd.Stage, notes: Notes) -> tuple[float, float]:
         metres = UsdGeom.GetStageMetersPerUnit(stage)
     else:
         notes.add(Kind.GUESSED, "The stage has no metersPerUnit, so its lengths count as metres.")
+    if not (0.0 < metres < math.inf and 0.0 < kilograms < math.inf):
+        raise ValueError("metersPerUnit and kilogramsPerUnit must be above zero")
     if (metres, kilograms) != (1.0, 1.0):
         notes.add(Kind.CHANGED, f"Units of {metres:g} m and {kilograms:g} kg became SI units.")
     if UsdGeom.GetStageUpAxis(stage) != UsdGeom.Tokens.z:

@@ -2,17 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
-from pxr import Tf, Usd, UsdUtils
+from pxr import Usd, UsdUtils
 
-from steelviz.sim.errors import InputError
 from steelviz.sources.robots.report import Kind, Notes
-from steelviz.sources.robots.text import fault
+from steelviz.sources.robots.text import fault, is_file
+from steelviz.sources.robots.usd.layers import Layers
 
 _REMOTE = re.compile(r"\s*(?!file:)[a-z][a-z0-9+.-]+://", re.IGNORECASE)
-_LINE = re.compile(r"(?::| line )(\d+)\b")
 
 
 def open_stage(path: Path, notes: Notes) -> tuple[Usd.Stage, list[Path]]:
@@ -20,18 +19,15 @@ def open_stage(path: Path, notes: Notes) -> tuple[Usd.Stage, list[Path]]:
 
     USD shares a file's layer while anything holds it, and would not read the file again.
     """
-    with quietly():
-        try:
-            stage = Usd.Stage.Open(str(path.absolute()))
-        except Tf.ErrorException as error:
-            raise _explained(path, error) from error
+    with quietly(), closing(Layers(path)) as layers:
+        stage = Usd.Stage.Open(layers.open())
         errors = [" ".join(str(error).split()) for error in stage.GetCompositionErrors()]
-        files = sorted(Path(layer.realPath) for layer in stage.GetUsedLayers() if layer.realPath)
+        files = sorted(Path(layer.identifier) for layer in stage.GetUsedLayers())
         flat = stage.Flatten()
         del stage  # or an error's traceback would hold it
     if errors:
-        hint = " Nothing is downloaded." if "://" in errors[0] else ""
-        raise fault(path, errors[0] + hint)
+        hint = " Nothing is downloaded." if re.search(r"@\w{2,}:/", errors[0]) else ""
+        raise fault(path, re.sub(r",@anon:\S*?@", "", errors[0]) + hint)
 
     def local(asset: str) -> str:
         if not _REMOTE.match(asset):
@@ -40,7 +36,7 @@ def open_stage(path: Path, notes: Notes) -> tuple[Usd.Stage, list[Path]]:
         return ""
 
     UsdUtils.ModifyAssetPaths(flat, local)  # the importer would fetch a texture
-    return Usd.Stage.Open(flat), [file for file in files if file.is_file()]
+    return Usd.Stage.Open(flat), [file for file in files if is_file(file)]
 
 
 @contextmanager
@@ -52,11 +48,3 @@ def quietly() -> Iterator[list[str]]:
     finally:
         warnings += (warning.commentary for warning in delegate.TakeUncoalescedDiagnostics())
         del delegate
-
-
-def _explained(path: Path, error: Tf.ErrorException) -> InputError:
-    cause = " ".join(error.args[0].commentary.split())
-    cause = cause.replace(f"<{path.absolute()}>", "it").replace(str(path.absolute()), "")
-    cause = re.sub(r"matching \S+ | in </>$", "", cause)  # the grammar's own names
-    line = _LINE.search(cause)
-    return fault(path, re.sub(r"^[:\d\s]+", "", cause), line[1] if line else None)

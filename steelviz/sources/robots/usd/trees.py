@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pxr import Gf, Usd, UsdPhysics
 
 from steelviz.sources.robots.report import Kind, Notes
+from steelviz_solver.option import suggest
 
 TAGS = "/steelviz_tags/"  # where the bodies are that `_tag` adds
 
@@ -21,6 +22,7 @@ class _Edge:
 def arrange_trees(stage: Usd.Stage, notes: Notes) -> bool:
     """Returns whether all that holds a tree to the world is a fixed joint, which can be let go."""
     joints = [UsdPhysics.Joint(prim) for prim in stage.Traverse() if prim.IsA(UsdPhysics.Joint)]
+    _question_lost_bodies(stage, joints, notes)
     edges = [
         _Edge(joint, (body_of(stage, joint.GetBody0Rel()), body_of(stage, joint.GetBody1Rel())))
         for joint in joints
@@ -47,6 +49,15 @@ def arrange_trees(stage: Usd.Stage, notes: Notes) -> bool:
                 text = "Jointed bodies with no articulation root became an articulation."
                 notes.add(Kind.CHANGED, text, *(prim.GetName() for prim in prims))
     return is_bolted
+
+
+def _question_lost_bodies(stage: Usd.Stage, joints: list[UsdPhysics.Joint], notes: Notes) -> None:
+    for joint in joints:
+        for target in (*joint.GetBody0Rel().GetTargets(), *joint.GetBody1Rel().GetTargets()):
+            if not stage.GetPrimAtPath(target):
+                hint = suggest(str(target), (str(prim.GetPath()) for prim in stage.Traverse()))
+                text = f"A joint names {target}, which is not there, so it holds to the world"
+                notes.add(Kind.QUESTIONED, text + (hint or "."), joint.GetPrim().GetName())
 
 
 def _grow(edges: list[_Edge], reached: set[str]) -> list[_Edge]:
