@@ -2,15 +2,12 @@
 
 import io
 import json
-import re
 import sys
 from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any, TextIO
 
 from steelviz.sim.errors import printable
-
-_LINE = re.compile(r"(?:(?!\r\n).)+")
 
 
 class Status(IntEnum):
@@ -27,7 +24,7 @@ class PlainText(io.TextIOBase):
         self._stream = stream
 
     def write(self, text: str) -> int:
-        self._stream.write(_LINE.sub(lambda line: printable(line[0]), text))
+        self._stream.write("\n".join(map(printable, text.split("\n"))))
         return len(text)
 
 
