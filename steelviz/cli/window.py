@@ -8,6 +8,7 @@ from typing import TextIO
 from steelviz.cli.arguments import Parser, add_source
 from steelviz.sim.errors import InputError
 from steelviz.ui.needs import no_display, no_library
+from steelviz.workbench.garbage import collections_paused
 
 _DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
 
@@ -18,18 +19,19 @@ def add_arguments(parser: Parser) -> None:
 
 def execute(arguments: argparse.Namespace, out: TextIO) -> int:
     choices = (arguments.variants, dict(arguments.settings), arguments.device, arguments.engine)
-    if arguments.source is not None:  # a slip of the keys gets its line here, and not a window
-        from steelviz.sources.opening import check_source
+    with collections_paused():
+        if arguments.source is not None:  # a slip of the keys gets its line here, and not a window
+            from steelviz.sources.opening import check_source
 
-        check_source(arguments.source, *choices)
+            check_source(arguments.source, *choices)
 
-    if sys.platform == "linux" and not any(map(os.environ.get, _DISPLAY_VARIABLES)):
-        raise InputError(no_display("DISPLAY is not set"))
-    try:
-        from steelviz.ui.app import run_window
-    except ImportError as error:
-        if error.path is None:  # not the loader's, of a compiled module
-            raise
-        raise InputError(no_library(str(error))) from error
+        if sys.platform == "linux" and not any(map(os.environ.get, _DISPLAY_VARIABLES)):
+            raise InputError(no_display("DISPLAY is not set"))
+        try:
+            from steelviz.ui.app import run_window
+        except ImportError as error:
+            if error.path is None:  # not the loader's, of a compiled module
+                raise
+            raise InputError(no_library(str(error))) from error
 
-    return run_window(arguments.source, *choices)
+    return run_window(arguments.source, *choices, arguments.script_arguments)

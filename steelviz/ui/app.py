@@ -1,6 +1,5 @@
 """Opens the window, and runs it until it is closed."""
 
-import gc
 import os
 import signal
 import sys
@@ -11,10 +10,11 @@ from PySide6.QtGui import QSurfaceFormat
 from PySide6.QtWidgets import QApplication
 
 from steelviz.ui.display import connect_to_display
+from steelviz.ui.easel import surface_format
 from steelviz.ui.theme import apply_theme
-from steelviz.ui.viewport import surface_format
 from steelviz.ui.window import Window
 from steelviz.workbench.faults import report_faults
+from steelviz.workbench.garbage import keep_collections_short
 from steelviz.workbench.loading import Request
 from steelviz.workbench.preferences import Preferences
 from steelviz.workbench.recovery import Recovery
@@ -30,7 +30,7 @@ _SWITCH_INTERVAL = 2e-4  # s
 
 def start_application() -> QApplication:
     sys.setswitchinterval(_SWITCH_INTERVAL)
-    gc.freeze()  # or each full collection would stall the window to walk all that is imported
+    keep_collections_short()
     QSurfaceFormat.setDefaultFormat(surface_format())
     app = connect_to_display()
     apply_theme(app)
@@ -49,15 +49,17 @@ def run_window(
     settings: Mapping[str, str] | None = None,
     device: str | None = None,
     engine: str | None = None,
+    arguments: Sequence[str] = (),
 ) -> int:
-    """Show a source, or else the first scene. Returns the exit status."""
+    """Show a source, or else the first scene. `arguments` are a script's. Returns the status."""
     app = start_application()
     bench = Workbench(device)
     report_faults(bench.tell)
     window = personal_window(bench)
     screen = app.primaryScreen().availableSize()
     window.start(min(screen.width(), _LARGEST[0]), min(screen.height(), _LARGEST[1]))
-    bench.open(Request(source or next(iter(SCENES)), variants, settings or {}, device, engine))
+    source = source or next(iter(SCENES))
+    bench.open(Request(source, variants, settings or {}, device, engine, arguments=arguments))
     signal.signal(signal.SIGINT, lambda *_: app.quit())
     status = app.exec()
     if not bench.close(_WORKER_GRACE):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtWidgets import QWidget
 from superqt import QFlowLayout
 
@@ -57,7 +57,7 @@ class Key(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._entries: list[tuple[str, str]] = []
+        self._entries: list[tuple[str, str, bool]] = []
         self.setMinimumWidth(1)  # a long name must not widen the window
         self._flow = QFlowLayout(self)
         self._flow.setContentsMargins(0, 0, 0, 0)
@@ -65,14 +65,15 @@ class Key(QWidget):
         self._flow.setVerticalSpacing(2)
 
     def show_charts(self, charts: Iterable[Chart]) -> None:
-        entries = list(dict.fromkeys((c.name, c.color) for chart in charts for c in chart.curves))
+        curves = (curve for chart in charts for curve in chart.curves)
+        entries = list(dict.fromkeys((c.name, c.color, c.dashed) for c in curves))
         if entries == self._entries:
             return
         self._entries = entries
         for old in self.findChildren(Text):
             old.setParent(None)
-        for name, color in entries:
-            entry = Tinted(f"━ {name}", color)
+        for name, color, dashed in entries:
+            entry = Tinted(f"{'┅' if dashed else '━'} {name}", color)
             entry.setToolTip(tip(name))
             self._flow.addWidget(entry)
 
@@ -87,7 +88,7 @@ class ChartView(QWidget):
         self._symbols = symbols
         self._look: object = None
         self.lines: list[pg.PlotDataItem] = []
-        self._colors: list[str] = []
+        self._pens: list[tuple[str, bool]] = []  # each line's colour, and whether it is dashed
         self.title = Text(wrap=True)
         self.title.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.hint = Text(role="muted", wrap=True)
@@ -119,7 +120,8 @@ class ChartView(QWidget):
         self.hint.show_text("" if chart.curves else chart.hint)
         self.plot.setVisible(bool(chart.curves))
         self.key.show_charts([] if chart.compares_variants else [chart])
-        look = (chart.title, chart.logarithmic, [curve.color for curve in chart.curves])
+        self._pens = [(curve.color, curve.dashed) for curve in chart.curves]
+        look = (chart.title, chart.logarithmic, self._pens)
         if look != self._look:
             self._look = look
             self.plot.clear()
@@ -128,7 +130,6 @@ class ChartView(QWidget):
             # A logarithmic axis needs a whole decade in sight, or it would have no tick.
             self.plot.setLimits(minYRange=2.0 if chart.logarithmic else None)
             self.plot.enableAutoRange()
-            self._colors = [curve.color for curve in chart.curves]
             self.lines = [self._add_line() for _ in chart.curves]
             self._recolor()
         for line, curve in zip(self.lines, chart.curves, strict=True):
@@ -143,6 +144,11 @@ class ChartView(QWidget):
             stride = 1 + len(chart.curves[0].x) // (_MOST_TICKS + 1)
             self.plot.getAxis("bottom").setTickSpacing(levels=[(stride, 0)])
 
+    def event(self, event: QEvent) -> bool:
+        if event.type() is QEvent.Type.DevicePixelRatioChange:
+            self._recolor()
+        return super().event(event)
+
     def _pick(self, click: Any) -> None:
         box = self.plot.getViewBox()
         if not click.isAccepted() and box.sceneBoundingRect().contains(click.scenePos()):
@@ -150,13 +156,15 @@ class ChartView(QWidget):
 
     def _recolor(self) -> None:
         color_frame(self.plot)
-        self.cursor_line.setPen(COLORS["ink"], style=Qt.PenStyle.DashLine)
-        for line, color in zip(self.lines, map(legible, self._colors), strict=True):
-            line.setPen(color)
-            line.setSymbolBrush(color)
+        width = self.devicePixelRatio()  # pyqtgraph's pens count the screen's own pixels
+        self.cursor_line.setPen(COLORS["ink"], width=width, style=Qt.PenStyle.DashLine)
+        for line, (color, dashed) in zip(self.lines, self._pens, strict=True):
+            line.opts["antialias"] = width == 1.0  # Qt is slow to smooth a wider line
+            line.setPen(legible(color), width=width, dash=[5, 4] if dashed else None)
+            line.setSymbolBrush(legible(color))
 
     def _add_line(self) -> pg.PlotDataItem:
-        line = self.plot.plot(connect="finite", antialias=True)
+        line = self.plot.plot(connect="finite")
         line.setSymbolSize(5)
         line.setSymbolPen(None)
         if self._symbols:

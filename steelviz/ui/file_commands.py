@@ -1,5 +1,6 @@
 """Opening files: from the File menu, by a drop, and again when they are saved."""
 
+from concurrent.futures import Future
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -42,6 +43,7 @@ class FileCommands(QObject):
         self.recent = RecentFiles(window, window.preferences, self._open)
         self.actions = [self.open, self.recent.menuAction(), self.reload]
         self._listed: Request | None = None
+        self._saving: list[tuple[Path, Future[bool]]] = []
         if recent := window.preferences.now.recent:
             window.folder = Path(recent[0]).parent
         window.setAcceptDrops(True)
@@ -50,11 +52,12 @@ class FileCommands(QObject):
     def tick(self, now: float) -> None:
         self._reloader.poll(now)
         self.reload.setEnabled(self._reloader.can_reload)
-        self.recent.menuAction().setEnabled(bool(self._window.preferences.now.recent))
-        if (request := self._window.bench.request) and request is not self._listed:
-            self._listed = request
-            if Path(request.source).suffix and not request.recovered:  # a scene's id has none
-                self._window.preferences.add_recent(Path(request.source))
+        self._list_recent()
+
+    def save(self, path: Path) -> Future[bool]:
+        """As `Writer.save`, and the file joins the recent ones."""
+        self._saving.append((path, written := self._window.bench.writer.save(path)))
+        return written
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         """Any local file may be dropped. One that cannot be opened gets a line that says why."""
@@ -68,6 +71,18 @@ class FileCommands(QObject):
             if event.type() == QEvent.Type.Drop:
                 self._open(files[0])
         return bool(files)
+
+    def _list_recent(self) -> None:
+        preferences = self._window.preferences
+        while self._saving and self._saving[0][1].done():
+            path, written = self._saving.pop(0)
+            if written.result():
+                preferences.add_recent(path)
+        if (request := self._window.bench.request) and request is not self._listed:
+            self._listed = request
+            if Path(request.source).suffix and not request.recovered:  # a scene's id has none
+                preferences.add_recent(Path(request.source))
+        self.recent.menuAction().setEnabled(bool(preferences.now.recent))
 
     def _ask_what_to_open(self) -> None:
         kinds = ";;".join([*_FILTERS, "All files (*)"])

@@ -1,8 +1,8 @@
 """The sheet of the keys. It reads them from the menus, so it cannot fall out of date."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from PySide6.QtGui import QKeySequence
+from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QDialog, QGridLayout, QMenu, QVBoxLayout, QWidget
 
 from steelviz.ui.controls import Text, column, padded, row
@@ -19,7 +19,7 @@ _MOUSE = (
     ("Ctrl+right-drag", "Turn a body"),
     ("Drag the gizmo", "Move a kinematic body"),
 )
-_COLUMNS = 3
+_COLUMNS = 4
 
 
 class KeysSheet(QDialog):
@@ -27,6 +27,7 @@ class KeysSheet(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Keys and mouse")
         groups: list[Group] = [("Mouse", _MOUSE), *map(_keys_of, menus)]
+        groups = [group for group in groups if group[1]]
         groups.sort(key=lambda group: -len(group[1]))
         columns: list[list[Group]] = [[] for _ in range(_COLUMNS)]
         for group in groups:
@@ -38,9 +39,15 @@ class KeysSheet(QDialog):
 
 def _keys_of(menu: QMenu) -> Group:
     native = QKeySequence.SequenceFormat.NativeText
-    bound = (action for action in menu.actions() if not action.shortcut().isEmpty())
+    bound = (action for action in _entries(menu) if not action.shortcut().isEmpty())
     keys = [(action.shortcut().toString(native), action.text().rstrip("…")) for action in bound]
     return menu.title().replace("&", ""), keys
+
+
+def _entries(menu: QWidget) -> Iterator[QAction]:
+    for action in menu.actions():
+        submenu = action.menu()
+        yield from _entries(submenu) if isinstance(submenu, QMenu) else [action]
 
 
 def _list(groups: Iterable[Group]) -> QVBoxLayout:

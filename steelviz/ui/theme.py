@@ -134,6 +134,7 @@ def _recolor(scheme: Qt.ColorScheme) -> None:
     palette = QPalette(QColor(COLORS["raised"]), QColor(COLORS["panel"]))
     for role, name in _PALETTE.items():
         palette.setColor(role, QColor(COLORS[name]))
+    app.setStyleSheet("")  # from one sheet straight to another, Qt takes twice as long
     app.setPalette(palette)
     sheet = (files("steelviz_resources") / "window.qss").read_text(encoding="utf-8")
     app.setStyleSheet(Template(sheet).substitute(COLORS))

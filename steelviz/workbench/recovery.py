@@ -11,7 +11,7 @@ from steelviz.workbench.loading import Request
 from steelviz.workbench.player import Player
 from steelviz.workbench.workbench import Workbench
 
-INTERVAL = 2.0  # s
+_INTERVAL = 2.0  # s
 
 
 class Recovery:
@@ -27,24 +27,34 @@ class Recovery:
         self._disk = ThreadPoolExecutor(1, "steelviz autosave")
         self._writing: Future[None] | None = None
         self._asked = 0  # the number of the last command that took snapshots
-        self._next = time.monotonic() + INTERVAL
+        self._next = time.monotonic() + _INTERVAL
+        self._restored: Request | None = None
         self._failing = self._closed = False
 
     def poll(self, now: float) -> None:
-        bench = self._bench
+        bench, request = self._bench, self._bench.request
+        if request and request.recovered and not bench.loading and request is not self._restored:
+            self._restored = request
+            bench.editor.send(lambda _: None, "Restoring")  # it is work that no file holds
         if self._root is None or now < self._next or bench.variant is None or self.busy:
             return
         if self._writing:
             written, self._writing = self._writing, None
             written.result()  # an unexpected exception belongs on this thread
         if bench.snapshot.playing or bench.snapshot.handled > self._asked or self._failing:
-            self._next = now + INTERVAL
+            self._next = now + _INTERVAL
             self._asked = bench.send(self._take_snapshots, "Keeping the run")
 
     @property
     def busy(self) -> bool:
         taking = self._bench.snapshot.handled < self._asked
         return taking or not (self._writing is None or self._writing.done())
+
+    @property
+    def opened(self) -> Leftover | None:
+        """The offer that is open, or is being opened."""
+        request = self._bench.wanted if self._bench.loading else self._bench.request
+        return request.recovered if request else None
 
     def restore(self, offer: Leftover) -> None:
         self._bench.open(Request(offer.title, device=self._bench.device, recovered=offer))
@@ -76,7 +86,9 @@ class Recovery:
             self._failing = True
             return
         self._failing = False
-        if request.recovered and request.recovered in self.offers:  # only now is there a second copy of it
+        if (
+            request.recovered and request.recovered in self.offers
+        ):  # only now is there a second copy of it
             self._withdraw(request.recovered)
             request.recovered.discard()
 

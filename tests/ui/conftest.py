@@ -31,7 +31,7 @@ def seat_user(themed_app, qtbot, monkeypatch):
     def seat(make_window):
         window = make_window(Workbench("cpu"))
         windows.append(window)
-        qtbot.addWidget(window)
+        qtbot.addWidget(window, before_close_func=window_module.Window.close_without_asking)
         window.start(1280, 720)
         user = User(qtbot, window)
         user.activate()
@@ -39,7 +39,6 @@ def seat_user(themed_app, qtbot, monkeypatch):
 
     yield seat
     for window in windows:
-        window.close()
         assert window.bench.close()
 
 

@@ -1,0 +1,104 @@
+"""Whether the real window's memory levels off, in a long run and over many scenes. Linux only.
+
+xvfb-run python benchmarks/memory.py [--minutes 60] [--openings 200] [--scene ID]
+
+The exit status is 1 if either still grows.
+"""
+
+import argparse
+import itertools
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from PySide6.QtCore import QEventLoop, QTimer
+
+from steelviz.ui.app import personal_window, start_application
+from steelviz.ui.window import Window
+from steelviz.workbench.loading import Request
+from steelviz.workbench.workbench import Workbench
+from steelviz_scenes import SCENES
+
+READINGS = 10
+LEVEL = 0.05  # the most that memory may grow in the second half, as a part of itself
+FLAT_OUT = 1000.0  # times real time
+
+
+def resident_mib() -> float:
+    pages = int(Path("/proc/self/statm").read_text().split()[1])
+    return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
+
+
+def wait_for(bench: Workbench, condition: Callable[[], bool]) -> None:
+    """Until then the window plays and draws, and autosaves."""
+    while not (bench.settled and condition()):
+        if bench.notices and not (bench.snapshot.playing or bench.loading):
+            sys.exit(bench.notices[-1].text)
+        loop = QEventLoop()
+        QTimer.singleShot(50, loop.quit)
+        loop.exec()
+
+
+def play(window: Window, scene: str, minutes: float) -> Iterator[str]:
+    bench = window.bench
+    bench.open(Request(scene, variants=[0]))
+    bench.set_speed(FLAT_OUT)
+    window.docks.reveal(window.plots)
+    for part in range(1, READINGS + 1):
+        end = 60 * minutes * part / READINGS
+        wait_for(bench, lambda end=end: bench.variant.frame.time >= end)
+        yield f"{end / 60:g} min"
+    bench.set_speed(1.0)
+
+
+def open_in_turn(window: Window, count: int) -> Iterator[str]:
+    """Each plays for a moment, under another panel than the last."""
+    bench = window.bench
+    turns = zip(range(1, count + 1), itertools.cycle(SCENES), itertools.cycle(window.docks.all))
+    for number, scene, dock in turns:
+        bench.open_scene(scene)
+        window.docks.reveal(dock.widget())
+        wait_for(bench, lambda: bench.variant.frame.time >= 0.1)
+        if number % max(count // READINGS, 1) == 0:
+            yield f"{number} scenes"
+
+
+def levels_off(stages: Iterator[str]) -> bool:
+    print("\n| after | resident MiB | seconds |\n|---|---|---|")
+    start, readings = time.monotonic(), []
+    for stage in stages:
+        readings.append(resident_mib())
+        print(f"| {stage} | {readings[-1]:.0f} | {time.monotonic() - start:.0f} |", flush=True)
+    half = len(readings) // 2
+    growth = max(readings[half:]) / max(readings[:half]) - 1
+    verdict = "it levels off" if growth <= LEVEL else "it STILL GROWS"
+    print(f"\nThe second half's peak against the first's: {growth:+.1%}; {verdict}.")
+    return growth <= LEVEL
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--minutes", type=float, default=60.0, help="of simulated time")
+    parser.add_argument("--openings", type=int, default=200)
+    parser.add_argument("--scene", default="kinematic-bodies", help="the one for the long run")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as home:
+        os.environ.update(XDG_CONFIG_HOME=home, XDG_STATE_HOME=home)
+        _app = start_application()
+        window = personal_window(Workbench())
+        window.start(1280, 720)
+        level = True
+        if arguments.openings:  # first, or what the long run frees would hide a leak
+            level &= levels_off(open_in_turn(window, arguments.openings))
+        if arguments.minutes:
+            level &= levels_off(play(window, arguments.scene, arguments.minutes))
+        window.close()
+        window.bench.close()
+    return 0 if level else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

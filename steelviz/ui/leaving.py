@@ -1,0 +1,65 @@
+"""Asks what is to become of unsaved work, before the window closes or opens something else."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QMessageBox
+
+from steelviz.formats.saved import SUFFIX
+
+if TYPE_CHECKING:
+    from steelviz.ui.window import Window
+
+Leave = Callable[[], object]
+
+_Button = QMessageBox.StandardButton
+_TOOLTIPS = {
+    _Button.Save: "Write the focused variant to a file, and then go on",
+    _Button.Discard: "Go on, and lose the changes",
+    _Button.Cancel: "Stay",
+}
+
+
+class Leaving:
+    def __init__(self, window: "Window") -> None:
+        self._window, self._bench = window, window.bench
+        self._box: QMessageBox | None = None
+        self._saving: tuple[Future[bool], Leave] | None = None
+        self._bench.before_leaving = self.ask
+
+    def ask(self, leave: Leave) -> None:
+        """Call `leave` once nothing would be lost that the user wants, which may be never."""
+        if not self._bench.editor.unsaved:
+            leave()
+        elif self._box is None:
+            box = self._box = QMessageBox(self._window)
+            box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            box.setWindowTitle("Unsaved work")
+            box.setText("Save this run first?")
+            box.setInformativeText("It has changes that are in no file.")
+            for button, tooltip in _TOOLTIPS.items():
+                box.addButton(button).setToolTip(tooltip)
+            box.button(_Button.Discard).setText("Discard")  # some desktops say "Close without…"
+            box.setDefaultButton(_Button.Save)
+            box.finished.connect(lambda answer: self._answered(answer, leave))
+            box.open()
+
+    def tick(self) -> None:
+        """A save that fails or is cancelled has said so, and the run stays."""
+        if self._saving and self._saving[0].done():
+            (written, leave), self._saving = self._saving, None
+            if written.result():
+                self.ask(leave)  # there may have been an edit meanwhile
+
+    def _answered(self, answer: int, leave: Leave) -> None:
+        def save(path: Path) -> None:
+            self._saving = self._window.files.save(path), leave
+
+        self._box = None
+        if answer == _Button.Discard:
+            leave()
+        elif answer == _Button.Save:
+            self._window.exports.ask_where("Save run", SUFFIX, save)

@@ -1,0 +1,59 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from steelviz.workbench.preferences import Preferences, Remembered
+
+ANY_JSON = st.recursive(
+    st.none() | st.booleans() | st.floats() | st.sampled_from(["", "a", "/a", "/\0"]),
+    lambda inner: st.lists(inner) | st.dictionaries(st.just("a"), inner),
+    max_leaves=6,
+)
+
+
+def test_two_windows_keep_each_others_changes(tmp_path):
+    path = tmp_path / "new" / "window.json"
+    first, second = Preferences(path), Preferences(path)
+    for number in range(12):
+        first.add_recent(Path(f"/{number % 11}.urdf"))
+    first.finish()
+    second.change(lambda old: replace(old, scheme="light"))
+    second.finish()
+    expected = tuple(f"/{number}.urdf" for number in (0, *range(10, 1, -1)))
+    assert Preferences(path).now == Remembered(scheme="light", recent=expected)
+
+
+def test_the_first_version_of_the_file_opens():
+    sample = Path(__file__).parents[1] / "formats" / "samples" / "window-1.json"
+    assert Preferences(sample).now == Remembered(scheme="dark", recent=("/robots/bras é.urdf",))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [b"", b"\xff\x00\xfe", b'{"version": 1, "sch', b"[" * 10**5, b"[]", b'{"version": 9}'],
+    ids=["empty", "binary", "cut", "nested", "list", "later"],
+)
+def test_a_damaged_file_gives_the_defaults_and_is_replaced(tmp_path, content):
+    path = tmp_path / "window.json"
+    path.write_bytes(content)
+    preferences = Preferences(path)
+    assert preferences.now == Remembered()
+    preferences.add_recent(Path("/arm.xml"))
+    preferences.finish()
+    assert Preferences(path).now.recent == ("/arm.xml",)
+
+
+@given(ANY_JSON, ANY_JSON)
+def test_a_damaged_entry_spoils_no_other(tmp_path_factory, recent, layout):
+    path = tmp_path_factory.getbasetemp() / "window.json"
+    path.write_text(
+        json.dumps({"version": 1, "scheme": "dark", "recent": recent, "layout": layout})
+    )
+    now = Preferences(path).now
+    assert now.scheme == "dark"
+    assert isinstance(now.layout, str)
+    assert all(Path(name).is_absolute() for name in now.recent)
