@@ -124,8 +124,8 @@ class SliderInput(Slider):
 
 
 class OptionEditor(QWidget):
-    def __init__(self, bench: Workbench, option: Option) -> None:
-        super().__init__()
+    def __init__(self, bench: Workbench, option: Option, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
         self.option = option
         self.stands_out = False  # edited, or set by the scene
 

@@ -1,5 +1,7 @@
 """Every option of the focused variant, by group."""
 
+import time
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QFrame, QWidget
 
@@ -32,6 +34,7 @@ class OptionsPanel(Panel):
         self.editors: dict[str, OptionEditor] = {}
         self.headings: dict[str, Button] = {}
         self._options: dict[str, Option] = {}
+        self._coming: dict[str, OptionEditor] = {}  # made, and not yet on the page
         self._shown: object = None
         self._opening = 0
 
@@ -105,9 +108,13 @@ class OptionsPanel(Panel):
         state = (bench.focus, titles, bench.notices, bench.editor.edit_all, variant.frame.settings)
         if state == self._shown:
             return
-        self._shown = state
         if (options := shown_options(variant)) != self._options:
-            self._build(options)
+            self.unfinished = not self._make_editors(options, variant)
+            if self.unfinished:
+                self._shown = None
+                return
+            self._arrange(options)
+        self._shown = state
         for index, title in enumerate(titles):
             self.target.setItemText(index, title)
             self.target.setItemData(index, tip(title), Qt.ItemDataRole.ToolTipRole)
@@ -117,23 +124,40 @@ class OptionsPanel(Panel):
             editor.show_variant(variant)
         self._filter()
 
-    def _build(self, options: dict[str, Option]) -> None:
-        """The solver's editors are the same for every scene, and are kept."""
-        kept = {n: e for n, e in self.editors.items() if options.get(n) == e.option}
-        for name in self.editors.keys() - kept.keys():
-            self.editors[name].setParent(None)
-        self._options, self.editors = options, {}
-        for widget in (*kept.values(), *self.headings.values()):
+    def _make_editors(self, options: dict[str, Option], variant: VariantState) -> bool:
+        """As many as fit in a beat; whether all are there. The solver's serve every scene."""
+        end = time.monotonic() + self.SHARE
+        for name, option in options.items():
+            known = self._coming.get(name) or self.editors.get(name)
+            if known and known.option == option:
+                continue
+            if time.monotonic() > end:
+                return False
+            if name in self._coming:
+                self._coming[name].setParent(None)
+            editor = self._coming[name] = OptionEditor(self.bench, option, self.scroller.widget())
+            editor.hide()
+            editor.show_variant(variant)
+            editor.ensurePolished()
+            editor.sizeHint()  # lays its text out now
+        return True
+
+    def _arrange(self, options: dict[str, Option]) -> None:
+        before, made = [*self.editors.values(), *self._coming.values()], self.editors | self._coming
+        for widget in (*self.editors.values(), *self.headings.values()):
             self._page.removeWidget(widget)  # after takeAt, Qt would keep its old height
+        self._options, self.editors, self._coming = options, {}, {}
         groups = grouped_options(options.values())
         for group in sorted(groups, key=lambda name: name != MODEL_EDITS):
             members = groups[group]
             unfolded = not starts_folded(members[0])
             self._append(self.headings.get(group) or self._add_heading(group, unfolded))
             for option in members:
-                editor = kept.get(option.name) or OptionEditor(self.bench, option)
-                self.editors[option.name] = editor
-                self._append(editor)
+                self.editors[option.name] = made[option.name]
+                self._append(made[option.name])
+        for editor in before:
+            if self.editors.get(editor.option.name) is not editor:
+                editor.setParent(None)
 
     def _append(self, widget: QWidget) -> None:
         self._page.insertWidget(self._page.count() - 1, widget)  # before the gap at the end
@@ -160,6 +184,7 @@ class OptionsPanel(Panel):
         query, only_changed = self.search.text(), self.only_changed.isChecked()
         searching = bool(query.strip()) or only_changed
         groups = set()
+        self._page.setEnabled(False)  # or each editor that appears would lay out all the others
         for editor in self.editors.values():
             option = editor.option
             found = option_matches(query, option) and (editor.stands_out or not only_changed)
@@ -171,4 +196,6 @@ class OptionsPanel(Panel):
             unfolded = searching or heading.isChecked()
             heading.setIcon(icon("chevron-down" if unfolded else "chevron-right", "muted"))
             heading.setVisible(group in groups)
+        self._page.setEnabled(True)
+        self._page.invalidate()
         self._nothing.setVisible(not groups)

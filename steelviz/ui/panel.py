@@ -1,5 +1,7 @@
 """What all panels share: they mirror the workbench, and no more often than is worth reading."""
 
+import time
+
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
@@ -36,6 +38,7 @@ class Pace:
 
 class Panel(QWidget):
     INTERVAL = 0.25  # s between refreshes during play
+    SHARE = 0.015  # s of one beat; what is left to do by then waits for the next
 
     reveal_wanted = Signal()
 
@@ -45,7 +48,9 @@ class Panel(QWidget):
         self.on_screen = True
         self.covered = False  # it has nothing to show of what is open
         self._pace = Pace(bench, self.INTERVAL)
+        self.unfinished = False  # its last refresh left work for the next beat
         self._lineup = 0
+        self._last_turn = 0.0
         self.menu_actions: dict[str, list[QAction]] = {}  # by the menu's title
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         # A click anywhere ends the typing in a field.
@@ -59,7 +64,12 @@ class Panel(QWidget):
         """Called on every beat, whether or not the panel is in sight."""
 
     def tick(self, now: float) -> None:
-        if self.covered or not (self.on_screen and self._pace.due(now)):
+        """`now` is when the beat began. In a long one it gives way, though not for ever."""
+        if time.monotonic() > now + self.SHARE and now < self._last_turn + self.INTERVAL:
+            return
+        self._last_turn = now
+        resumes, self.unfinished = self.unfinished, False
+        if self.covered or not (self.on_screen and (self._pace.due(now) or resumes)):
             return
         snapshot = self.bench.snapshot
         if self._lineup != snapshot.lineup:

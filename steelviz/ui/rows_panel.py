@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 
 from steelviz.analysis.rows import KIND_NAMES
-from steelviz.render.palette import DROPPED, residual_colors, residual_position, to_hex
+from steelviz.render.palette import DROPPED, residual_position, scale_colors, to_hex
 from steelviz.ui.controls import (
     Button,
     Choice,
@@ -21,7 +21,7 @@ from steelviz.ui.controls import (
 from steelviz.ui.panel import Panel
 from steelviz.ui.table import Heading, LiveModel, Role, Table
 from steelviz.workbench.row_table import MEASURES, Column, RowQuery, RowTable
-from steelviz.workbench.selection import Selection
+from steelviz.workbench.selection import RowPlace, Selection
 from steelviz.workbench.snapshot import Snapshot, VariantState
 from steelviz.workbench.workbench import Workbench
 from steelviz_solver import RowKind
@@ -44,9 +44,10 @@ class RowsModel(LiveModel):
     def __init__(self) -> None:
         super().__init__(_HEADINGS)
         self.table: RowTable | None = None
+        self._colors: dict[int, tuple[QColor, QColor]] = {}  # of the lines that have been seen
 
     def show_table(self, table: RowTable) -> None:
-        self.table = table
+        self.table, self._colors = table, {}
         self.show_lines(len(table))
 
     def cell(self, line: int, column: int, role: int) -> object:
@@ -55,14 +56,20 @@ class RowsModel(LiveModel):
         if role == Role.DisplayRole:
             return self.table.text(line, Column(column))
         if role == Role.BackgroundRole or (role == Role.DecorationRole and column == Column.KIND):
-            place = self.table.place(line)
-            residual = place.rows.residual[place.index]
-            color = QColor(to_hex(DROPPED if place.dropped else residual_colors(residual)))
-            if role == Role.BackgroundRole:
-                position = 1.0 if place.dropped else float(residual_position(residual))
-                color.setAlpha(round(_TINT * max(position - _TINTED_FROM, 0) / (1 - _TINTED_FROM)))
-            return color
+            if line not in self._colors:
+                self._colors[line] = _colors_of(self.table.place(line))
+            swatch, tint = self._colors[line]
+            return tint if role == Role.BackgroundRole else swatch
         return None
+
+
+def _colors_of(place: RowPlace) -> tuple[QColor, QColor]:
+    """A line's swatch, and the tint behind it."""
+    position = 1.0 if place.dropped else float(residual_position(place.rows.residual[place.index]))
+    swatch = QColor(to_hex(DROPPED if place.dropped else scale_colors(position)))
+    tint = QColor(swatch)
+    tint.setAlpha(round(_TINT * max(position - _TINTED_FROM, 0) / (1 - _TINTED_FROM)))
+    return swatch, tint
 
 
 class RowsPanel(Panel):

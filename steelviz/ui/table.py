@@ -67,12 +67,11 @@ class LiveModel(QAbstractTableModel):
         if orientation is Qt.Orientation.Vertical:
             return None
         heading = self.headings[section]
-        answers: dict[int, object] = {
-            Role.DisplayRole: heading.title,
-            Role.ToolTipRole: tip(heading.help),
-            Role.TextAlignmentRole: self._alignment(section),
-        }
-        return answers.get(role)
+        if role == Role.DisplayRole:
+            return heading.title
+        if role == Role.ToolTipRole:
+            return tip(heading.help)
+        return self._alignment(section) if role == Role.TextAlignmentRole else None
 
     def _alignment(self, column: int) -> Qt.AlignmentFlag:
         return _RIGHT if self.headings[column].numeric else _LEFT
