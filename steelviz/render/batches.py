@@ -1,5 +1,6 @@
 """Sorts a geometry's shapes into batches that share a surface, each drawn in one call."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from steelviz.render import meshes
 from steelviz.render.extents import extents_of, half_sizes
-from steelviz.render.surfaces import prepared
+from steelviz.render.surfaces import Prepared, prepared
 from steelviz.render.vectors import Array, Indices
 from steelviz.sim.geometry import Flags, Geometry, ShapeKind, Shapes
 
@@ -49,12 +50,16 @@ def solid_batches(geometry: Geometry) -> Iterator[Batch]:
         found = barrels[(proportions == proportion).all(axis=1)]
         yield Batch(meshes.barrel(_segments(len(found)), *proportion.tolist()), table[found])
 
-    for index, mesh in enumerate(shapes.meshes):
-        if len(found := solids[shapes.mesh[solids] == index]) and len(mesh.triangles):
-            ready, scale = prepared(mesh), shapes.scale[found]
-            coarser = {cell * np.abs(scale).max(): rough for cell, rough in ready.coarser.items()}
-            mirrored = bool((scale.prod(axis=1) < 0.0).any())
-            yield Batch(ready.surface, table[found], mirrored or not ready.closed, coarser)
+    copies: defaultdict[Prepared, list[int]] = defaultdict(list)
+    for index in np.unique(shapes.mesh[solids]).tolist():
+        if index >= 0 and len(shapes.meshes[index].triangles):
+            copies[prepared(shapes.meshes[index])].append(index)
+    for ready, indices in copies.items():
+        found = solids[np.isin(shapes.mesh[solids], indices)]
+        scale = shapes.scale[found]
+        coarser = {cell * np.abs(scale).max(): rough for cell, rough in ready.coarser.items()}
+        mirrored = bool((scale.prod(axis=1) < 0.0).any())
+        yield Batch(ready.surface, table[found], mirrored or not ready.closed, coarser)
 
 
 def plane_batch(bodies: Indices, poses: Array) -> Batch:

@@ -1,8 +1,9 @@
 """Users' meshes, made ready to draw: normals, shared vertices, and coarser copies."""
 
+import hashlib
 import math
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,12 +26,15 @@ class Prepared:
 
 
 _PREPARED: WeakKeyDictionary[Mesh, Prepared] = WeakKeyDictionary()
+_BY_CONTENT: WeakValueDictionary[tuple[bytes, ...], Prepared] = WeakValueDictionary()
 
 
 def prepared(mesh: Mesh) -> Prepared:
-    """Kept while the mesh lives, so that another thread can do the work ahead of the window's."""
+    """Kept while the mesh lives. Meshes that are alike, such as each world's copy, share one."""
     if mesh not in _PREPARED:
-        _PREPARED[mesh] = _prepare(mesh)
+        arrays = map(np.ascontiguousarray, (mesh.vertices, mesh.triangles))
+        content = tuple(hashlib.sha256(array.data).digest() for array in arrays)
+        _PREPARED[mesh] = _BY_CONTENT[content] = _BY_CONTENT.get(content) or _prepare(mesh)
     return _PREPARED[mesh]
 
 
