@@ -1,12 +1,13 @@
 """Keeps Python's collections of garbage short. Each stops every thread, the window's too."""
 
 import gc
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 _OLDEST = 2
 _THRESHOLDS = (700, 10, 3)  # a full collection comes after 30,000 new objects, and not 85,000
-_MOST_SURVIVORS = 25_000  # about 10 ms of walking
+_LONG = 0.015  # s
 
 
 @contextmanager
@@ -28,11 +29,20 @@ def keep_collections_short() -> None:
     """
     gc.freeze()
     gc.set_threshold(*_THRESHOLDS)
-    if _set_aside not in gc.callbacks:
-        gc.callbacks.append(_set_aside)
+    if not any(isinstance(callback, _SetAside) for callback in gc.callbacks):
+        gc.callbacks.append(_SetAside())
 
 
-def _set_aside(phase: str, collection: Mapping[str, int]) -> None:
-    is_full = phase == "stop" and collection["generation"] == _OLDEST
-    if is_full and len(gc.get_objects()) > _MOST_SURVIVORS:
-        gc.freeze()
+class _SetAside:
+    """Freezes the survivors of a full collection that took long."""
+
+    def __init__(self) -> None:
+        self._start = 0.0
+
+    def __call__(self, phase: str, collection: Mapping[str, int]) -> None:
+        if collection["generation"] != _OLDEST:
+            return
+        if phase == "start":
+            self._start = time.thread_time()
+        elif time.thread_time() > self._start + _LONG:
+            gc.freeze()
