@@ -1,8 +1,7 @@
 """Adds up the time of each stage of a run's steps, while someone wants to know."""
 
 import time
-from collections import defaultdict
-from typing import Literal
+from typing import Literal, get_args
 
 import warp as wp
 
@@ -14,32 +13,34 @@ class Stopwatch:
 
     def __init__(self, device: wp.Device) -> None:
         self.on = False
+        # On the CPU it is the thread's own time, which leaves out its waits for the window's.
+        self.clock = time.thread_time if device.is_cpu else time.perf_counter
         self._device = device
         self._stage: Stage | None = None  # None between steps
         self._since = 0.0
-        self._step: defaultdict[Stage, float] = defaultdict(float)
-        self._steps: list[dict[Stage, float]] = []
+        self._steps, self._seconds = 0, dict.fromkeys(get_args(Stage), 0.0)
 
     def begin_step(self, stage: Stage) -> None:
+        self._stage = stage if self.on else None
         if self.on:
-            self._stage, self._step = stage, defaultdict(float)
-            self._since = time.perf_counter()
+            self._since = self.clock()
 
     def enter(self, stage: Stage) -> None:
         """What follows counts for this stage."""
         if self._stage is not None:
             wp.synchronize_device(self._device)  # or a GPU's work would count for who waits next
-            now = time.perf_counter()
-            self._step[self._stage] += now - self._since
+            now = self.clock()
+            self._seconds[self._stage] += now - self._since
             self._stage, self._since = stage, now
 
     def end_step(self) -> None:
         if self._stage is not None:
             self.enter(self._stage)
             self._stage = None
-            self._steps.append(self._step)
+            self._steps += 1
 
-    def take(self) -> list[dict[Stage, float]]:
-        """The seconds of each step since the last call."""
-        steps, self._steps = self._steps, []
-        return steps
+    def take(self) -> tuple[int, dict[str, float]]:
+        """How many steps it has timed since the last call, and each stage's seconds in them all."""
+        taken = self._steps, self._seconds
+        self._steps, self._seconds = 0, dict.fromkeys(self._seconds, 0.0)
+        return taken
