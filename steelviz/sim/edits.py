@@ -165,7 +165,8 @@ def parts(name: str) -> tuple[str, str, str]:
     label, colon, key = rest.rpartition(":")
     if kind not in FIELDS or not colon:
         forms = f"{', '.join(f'{known}:LABEL:FIELD' for known in FIELDS)} or collide:BODY:BODY"
-        raise InputError(f"there is no setting {name!r}; an edit of the model is {forms}")
+        hint = "" if kind in FIELDS else suggest(kind, (*FIELDS, COLLIDE, RANDOM[:-1]))
+        raise InputError(f"there is no setting {name!r}; an edit of the model is {forms}{hint}")
     if key not in FIELDS[kind]:
         hint = suggest(key, FIELDS[kind]) or f"; it has {', '.join(FIELDS[kind])}"
         raise InputError(f"{name}: a {kind} has no field {key!r}{hint}")

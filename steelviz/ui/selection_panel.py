@@ -65,7 +65,7 @@ class SelectionPanel(Panel):
         self._properties.poll()
 
     def show_variant(self, variant: VariantState) -> None:
-        self._properties.follow()
+        self._properties.refresh()
         sections, properties = describe(variant, self.bench.selection), self._properties.shown
         facts = [(heading, [name for name, _ in facts]) for heading, facts in sections]
         if (outline := (facts, [shown.option.name for shown in properties])) != self._outline:

@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING
 
 from steelviz.sim.edits import is_edit
 from steelviz.sim.settings import find_option
+from steelviz.workbench.deeds import Act, Deed
 from steelviz.workbench.player import Player
 from steelviz.workbench.session import Change
+from steelviz.workbench.worker import Command
 from steelviz_solver import Value
 
 if TYPE_CHECKING:
@@ -17,16 +19,24 @@ class Editor:
     def __init__(self, bench: "Workbench") -> None:
         self.edit_all = False  # an edit goes to every variant, and not to the focused one alone
         self.on_change: list[Callable[[list[Change]], None]] = []  # told before they are sent
+        self.on_deed: list[Callable[[Deed], None]] = []  # likewise
         self.last_sent = 0  # the number of the newest edit's command
         self.revision = 0  # counts the changes of a model that the worker has made
         self._bench = bench
         self._saved = 0  # the newest revision that is in a file
         self._changed_in = 0  # the opening to which the newest revision belongs
+        self._worked_on: frozenset[int] = frozenset()  # the keys of variants
 
     @property
     def unsaved(self) -> bool:
         """Whether what is open has sandbox work that no file holds."""
         return self.revision > self._saved and self._changed_in == self._bench.snapshot.opening
+
+    @property
+    def worked_on(self) -> list[int]:
+        """The variants that have sandbox work, saved or not."""
+        variants = self._bench.snapshot.variants
+        return [index for index, variant in enumerate(variants) if variant.key in self._worked_on]
 
     def mark_saved(self, revision: int) -> None:
         """A file has been written with the runs as they were at this revision. Any thread may."""
@@ -55,22 +65,25 @@ class Editor:
 
     def change(self, changes: list[Change]) -> None:
         """Make all of the changes, or none."""
-        bench = self._bench
-        bench.dismiss_notices()
+        self.send(lambda player: player.edit(changes), "Applying the change", changes)
+
+    def send(self, command: Command, what: str, changes: list[Change]) -> None:
+        """Send a command that may change these settings, so that it can be undone."""
         for listener in self.on_change:
             listener(changes)
-        of_the_model = any(is_edit(name) for _, name, _ in changes)
-        self.send(lambda player: player.edit(changes), "Applying the change", of_the_model)
+        self._send(command, what, {index for index, name, _ in changes if is_edit(name)})
 
-    def send(self, command: Callable[[Player], object], what: str, is_work: bool = True) -> None:
-        """Send an edit of any kind. One that `is_work` is unsaved, unless it is refused."""
+    def do(self, text: str, act: Act) -> None:
+        """Do a deed of the sandbox in the focused variant."""
+        if variant := self._bench.variant:
+            deed = Deed(text, variant.key, act)
+            for listener in self.on_deed:
+                listener(deed)
+            self.turn(deed, self._bench.focus)
 
-        def counted(player: Player) -> None:
-            command(player)
-            if is_work:
-                self._changed_in, self.revision = player.opening, self.revision + 1
-
-        self.last_sent = self._bench.send(counted, what)
+    def turn(self, deed: Deed, variant: int) -> None:
+        what = deed.text[0].upper() + deed.text[1:]
+        self._send(lambda player: player.build(variant, deed.turn), what, {variant})
 
     def type_option(self, name: str, text: str) -> None:
         """Set an option from what the user typed. A refused value gives a notice."""
@@ -91,6 +104,16 @@ class Editor:
     def revert_all(self) -> None:
         variants = self._bench.snapshot.variants
         self.change([self._undone(i, name) for i in self.targets for name in variants[i].edits])
+
+    def _send(self, command: Command, what: str, worked_on: set[int]) -> None:
+        def counted(player: Player) -> None:
+            command(player)
+            if worked_on:
+                self._worked_on |= {player.session.members[index].key for index in worked_on}
+                self._changed_in, self.revision = player.opening, self.revision + 1
+
+        self._bench.dismiss_notices()
+        self.last_sent = self._bench.send(counted, what)
 
     def _undone(self, index: int, name: str) -> Change:
         return index, name, self._bench.snapshot.variants[index].authored.get(name)

@@ -1,6 +1,7 @@
 """The user's hand on a body, from the press of a button to its release.
 
 A dynamic body follows on a spring. A kinematic one follows exactly, and stays where it is put.
+In the sandbox, the gizmo carries any tree.
 """
 
 from abc import ABC, abstractmethod
@@ -16,6 +17,7 @@ from steelviz.render.layout import Tile
 from steelviz.render.vectors import Array, to_world
 from steelviz.render.view import Pull
 from steelviz.sim.run import Run
+from steelviz.workbench.deeds import set_down
 
 _TURN_RATE = 0.01  # rad for each pixel
 
@@ -31,8 +33,13 @@ class Press:
     x: float
     y: float
     body: int
+    label: str
     pose: Array
     kinematic: bool
+    offset: Array  # from where its world is simulated to where it is drawn
+
+    def in_its_world(self, pose: Array) -> Array:
+        return np.concatenate([pose[:3] - self.offset, pose[3:]])
 
 
 class Grab(ABC):
@@ -47,7 +54,7 @@ class Grab(ABC):
 
     def _hold(self, pose: Array, handle: Handle | None = None) -> Action:
         self.gizmo = Gizmo(pose, handle)
-        return lambda run: run.hold(self.press.body, pose)
+        return lambda run: run.hold(self.press.body, self.press.in_its_world(pose))
 
 
 class HandleGrab(Grab):
@@ -61,6 +68,21 @@ class HandleGrab(Grab):
 
     def follow(self, x: float, y: float) -> Action:
         return self._hold(self._drag.pose_at(x, y), self._handle)
+
+
+class CarryGrab(HandleGrab):
+    """The sandbox's drag of a handle. It needs no step, and its end is a deed."""
+
+    def __init__(self, press: Press, handle: Handle, pushes: Callable[[], bool]) -> None:
+        super().__init__(press, handle)
+        self.end: Array | None = None  # in the body's world; None until the mouse has moved
+        self._pushes = pushes  # whether it is to travel there, as a kinematic body in play does
+
+    def follow(self, x: float, y: float) -> Action:
+        travel = super().follow(x, y)
+        assert self.gizmo is not None
+        end = self.end = self.press.in_its_world(self.gizmo.pose)
+        return travel if self._pushes() else lambda run: set_down(run, self.press.body, end)
 
 
 class PullGrab(Grab):
@@ -77,7 +99,7 @@ class PullGrab(Grab):
         if press.kinematic:
             return self._hold(np.concatenate([press.pose[:3] + shift, press.pose[3:]]))
         pull = self.pull = Pull(press.body, self._local_point, self._anchor + shift)
-        return lambda run: run.pull(pull.body, pull.local_point, pull.target)
+        return lambda run: run.pull(pull.body, pull.local_point, pull.target - press.offset)
 
     def _under(self, x: float, y: float) -> Array:
         return self.press.camera.point_under(self.press.tile, x, y, self._anchor)

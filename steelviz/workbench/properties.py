@@ -1,11 +1,11 @@
 """The numbers of the selected joint and body that can be edited, as the model holds them now."""
 
 from collections.abc import Callable
-from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
 
 from steelviz.sim.run import Run
+from steelviz.workbench.query import Query
 from steelviz.workbench.workbench import Workbench
 from steelviz_solver import Option, Value
 
@@ -22,17 +22,15 @@ class Property:
     value: Value
 
 
-class Properties:
-    """Only the worker can read a model, so they arrive a moment after the selection."""
-
+class Properties(Query[list[Property]]):
     def __init__(self, bench: Workbench, changed: Callable[[], object]) -> None:
-        self.shown: list[Property] = []
-        self._bench, self._changed = bench, changed
-        self._asked_of: tuple[object, ...] = ()
-        self._answer: Future[list[Property]] | None = None
+        super().__init__(bench, "Reading the model", changed)
 
-    def follow(self) -> None:
-        """Ask again if they may have changed: in play each second, for a controller's edits."""
+    @property
+    def shown(self) -> list[Property]:
+        return self.answer or []
+
+    def refresh(self) -> None:
         if (variant := self._bench.variant) is None:
             return
         frame, selection = variant.frame, self._bench.selection
@@ -42,22 +40,14 @@ class Properties:
             parts.append(("joint", joint))
         if body is not None:
             parts.append(("body", body))
-        subject = variant.key, frame.geometry, parts
-        if not self._asked_of or subject != self._asked_of[0]:
-            self.shown, self._answer = [], None
-        moment = int(frame.time) if self._bench.snapshot.playing else frame.time
-        state = subject, moment, frame.settings
-        if state != self._asked_of and self._answer is None:
-            self._asked_of = state
-            if parts:
-                self._answer = self._bench.ask(partial(_read, parts), "Reading the model")
+        question = partial(_read, parts) if parts else None
+        self.follow((variant.key, frame.geometry, parts), model_state(self._bench), question)
 
-    def poll(self) -> None:
-        if self._answer and self._answer.done():
-            answer, self._answer = self._answer, None
-            if not answer.cancelled():
-                self.shown = answer.result()
-                self._changed()
+
+def model_state(bench: Workbench) -> object:
+    """It changes when the model may have: in play each second, for a controller's edits."""
+    frame = bench.variant.frame if bench.variant else None
+    return frame and (int(frame.time) if bench.snapshot.playing else frame.time, frame.settings)
 
 
 def _read(parts: list[Part], run: Run) -> list[Property]:

@@ -1,8 +1,9 @@
-"""Undo and redo for settings: options, a scene's controls and edits of the model."""
+"""Undo and redo: one history for settings of all kinds, and for the deeds of the sandbox."""
 
 from collections import deque
 from dataclasses import dataclass
 
+from steelviz.workbench.deeds import Deed
 from steelviz.workbench.session import Change
 from steelviz.workbench.snapshot import show_value
 from steelviz.workbench.workbench import Workbench
@@ -22,17 +23,19 @@ class UndoStack:
 
     def __init__(self, bench: Workbench) -> None:
         self._bench = bench
-        self._done: list[_Edit] = []
-        self._undone: list[_Edit] = []
-        self._touched: dict[_Place, Value] = {}  # by the edit under way, with their old values
+        self._done: list[_Edit | Deed] = []
+        self._undone: list[_Edit | Deed] = []
+        # What is under way: deeds, and between them the settings touched, with their old values.
+        self._pending: list[dict[_Place, Value] | Deed] = []
         self._restoring: dict[_Place, Value] = {}  # by an undo or a redo that is on its way
         self._requests: deque[bool] = deque()  # True for an undo
         self._sending = False
         bench.editor.on_change.append(self._note)
+        bench.editor.on_deed.append(self._pending.append)
 
     @property
     def can_undo(self) -> bool:
-        return bool(self._done or self._touched)
+        return bool(self._done or self._pending)
 
     @property
     def can_redo(self) -> bool:
@@ -40,11 +43,12 @@ class UndoStack:
 
     @property
     def undo_text(self) -> str:
-        return _describe(self._done[-1].before) if self._done else ""
+        """What an undo would do, as a sentence."""
+        return _describe(self._done[-1], backwards=True) if self._done else ""
 
     @property
     def redo_text(self) -> str:
-        return _describe(self._undone[-1].after) if self._undone else ""
+        return _describe(self._undone[-1], backwards=False) if self._undone else ""
 
     def undo(self) -> None:
         self._requests.append(True)
@@ -57,10 +61,11 @@ class UndoStack:
         if self._bench.editor.editing or dragging:
             return
         self._restoring = {}
-        self._record()
+        while self._pending:
+            self._record(self._pending.pop(0))
         keys = self._indices()
         for stack in (self._done, self._undone):  # a closed variant's edits go with it
-            while stack and not any(key in keys for key, _ in stack[-1].before):
+            while stack and keys.keys().isdisjoint(_variants(stack[-1])):
                 stack.pop()
         if self._requests:
             self._restore(self._requests.popleft())
@@ -68,31 +73,42 @@ class UndoStack:
     def _note(self, changes: list[Change]) -> None:
         if self._sending:
             return
+        if not self._pending or isinstance(self._pending[-1], Deed):
+            self._pending.append({})
+        touched = self._pending[-1]
+        assert isinstance(touched, dict)
         for index, name, _ in changes:
             variant = self._bench.snapshot.variants[index]
             place = (variant.key, name)
             before = self._restoring.get(place, variant.frame.settings.get(name))
-            self._touched.setdefault(place, before)
+            touched.setdefault(place, before)
 
-    def _record(self) -> None:
-        touched, self._touched = self._touched, {}
+    def _record(self, sent: dict[_Place, Value] | Deed) -> None:
+        entry = (sent if sent.is_done else None) if isinstance(sent, Deed) else self._outcome(sent)
+        if entry:
+            self._done.append(entry)
+            self._undone.clear()
+
+    def _outcome(self, touched: dict[_Place, Value]) -> _Edit | None:
         settings = {v.key: v.frame.settings for v in self._bench.snapshot.variants}
         after = {
             (key, name): settings[key].get(name)
             for (key, name), before in touched.items()
             if key in settings and settings[key].get(name) != before
         }
-        if after:
-            self._done.append(_Edit({place: touched[place] for place in after}, after))
-            self._undone.clear()
+        return _Edit({place: touched[place] for place in after}, after) if after else None
 
     def _restore(self, backwards: bool) -> None:
         source, target = (self._done, self._undone) if backwards else (self._undone, self._done)
         if not source:
             return
         target.append(edit := source.pop())
-        self._restoring = edit.before if backwards else edit.after
         indices = self._indices()
+        if isinstance(edit, Deed):
+            self._bench.set_focus(indices[edit.variant])
+            self._bench.editor.turn(edit, indices[edit.variant])
+            return
+        self._restoring = edit.before if backwards else edit.after
         changes = [(indices[k], n, v) for (k, n), v in self._restoring.items() if k in indices]
         self._sending = True
         self._bench.editor.change(changes)
@@ -104,5 +120,13 @@ class UndoStack:
         return {variant.key: index for index, variant in enumerate(self._bench.snapshot.variants)}
 
 
-def _describe(values: dict[_Place, Value]) -> str:
-    return ", ".join(dict.fromkeys(f"{name}={show_value(v)}" for (_, name), v in values.items()))
+def _variants(entry: _Edit | Deed) -> set[int]:
+    return {entry.variant} if isinstance(entry, Deed) else {key for key, _ in entry.before}
+
+
+def _describe(entry: _Edit | Deed, backwards: bool) -> str:
+    if isinstance(entry, Deed):
+        return f"{'Takes back' if backwards else 'Repeats'} {entry.text}"
+    values = entry.before if backwards else entry.after
+    texts = dict.fromkeys(f"{name}={show_value(v)}" for (_, name), v in values.items())
+    return f"Sets {', '.join(texts)}"

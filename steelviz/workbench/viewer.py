@@ -13,9 +13,12 @@ from steelviz.render.palette import DARK, Theme
 from steelviz.render.picking import Hit, pick_body, pick_row
 from steelviz.render.vectors import Array
 from steelviz.render.view import DEFAULT_OVERLAYS, Overlay, View
+from steelviz.render.worlds import frame_world, offset_of, spaced
+from steelviz.sim.edits import kinematic_under
 from steelviz.sim.frame import Frame
 from steelviz.sim.run import Run
-from steelviz.workbench.gestures import Grab, HandleGrab, Press, PullGrab, TurnGrab
+from steelviz.workbench.deeds import moving
+from steelviz.workbench.gestures import CarryGrab, Grab, HandleGrab, Press, PullGrab, TurnGrab
 from steelviz.workbench.selection import Selection
 from steelviz.workbench.workbench import Workbench
 
@@ -40,6 +43,7 @@ class Viewer:
         self.theme: Theme = DARK
         self.size = (1, 1)
         self.tracking = False  # the camera travels with the selected body, or else with them all
+        self.building = False  # the gizmo moves any tree, and not only what is kinematic
         self._tracked: tuple[object, Array] | None = None  # what, and where it was
         self._bench = bench
         self._opening = 0
@@ -52,7 +56,12 @@ class Viewer:
 
     @property
     def frames(self) -> list[Frame]:
-        return self._bench.pictures
+        return [spaced(frame) for frame in self._bench.pictures]
+
+    @property
+    def frame(self) -> Frame:
+        """The focused variant's."""
+        return self.frames[self._bench.focus]
 
     @property
     def tiles(self) -> list[Tile]:
@@ -68,15 +77,12 @@ class Viewer:
 
     @property
     def gizmo(self) -> Gizmo | None:
-        """The selected body's, if it is kinematic. During a drag it is at the target."""
+        """On the selected body, or its tree's root. During a drag it is at the target."""
         if self._grab and self._grab.gizmo:
             return self._grab.gizmo
-        if (body := self._selected_body()) is None:
+        if (body := self._handled_body()) is None:
             return None
-        frame = self.frames[self._bench.focus]
-        if not frame.geometry.bodies.kinematic[body]:
-            return None
-        return Gizmo(frame.poses[body].astype(np.float64), self._hovered)
+        return Gizmo(self.frame.poses[body].astype(np.float64), self._hovered)
 
     def view(self) -> View:
         variant = self._bench.variant
@@ -99,7 +105,7 @@ class Viewer:
 
     def hint(self) -> str:
         """What the mouse can do just now."""
-        if self._grab and not self._bench.snapshot.playing:
+        if self._grab and not (self._bench.snapshot.playing or isinstance(self._grab, CarryGrab)):
             return "Paused: the body moves when you play or step"
         if not self.dragging and self._out_of_sight():
             return "Out of sight?  Z frames  ·  T follows  ·  Home resets the camera"
@@ -107,6 +113,8 @@ class Viewer:
             if gizmo.active:
                 return f"Drag to {gizmo.active.value}"
             return "Drag an arrow or a ring to move or turn the body  ·  Esc deselects"
+        if self._bench.snapshot.is_replay:
+            return "Drag orbits  ·  right-drag pans  ·  double-click selects  ·  Z frames"
         if self._selected_body() is not None:
             return "Ctrl+drag pulls  ·  Ctrl+right-drag turns  ·  Z frames  ·  Esc deselects"
         return "Drag orbits  ·  right-drag pans  ·  double-click selects  ·  Ctrl+drag pulls"
@@ -132,7 +140,7 @@ class Viewer:
         before, self._tracked = self._tracked, None
         if not self.tracking or self._grab or (variant := self._bench.variant) is None:
             return
-        frame, body = variant.frame, self._selected_body()
+        frame, body = self.frame, self._selected_body()
         weights = frame.mass if body is None else np.arange(len(frame.mass)) == body
         if weights.any() and np.isfinite(places := body_poses(frame.poses)[:-1, :3]).all():
             subject, place = (self._opening, variant.key, body), weights @ places / weights.sum()
@@ -163,7 +171,15 @@ class Viewer:
         if body is None or body < 0:
             self.camera = frame_all(self.camera, self.frames, aspect)
         else:
-            self.camera = frame_body(self.camera, variant.frame, body, aspect)
+            self.camera = frame_body(self.camera, self.frame, body, aspect)
+
+    def frame_world(self, world: int) -> None:
+        self.camera = frame_world(self.camera, self.frame, world, self.focused_tile.aspect)
+
+    def bring_into_sight(self) -> None:
+        """Frame the selected body's world, if the body is not in the picture."""
+        if (body := self._selected_body()) is not None and self._out_of_sight():
+            self.frame_world(self.frame.geometry.bodies.world[body])
 
     def toggle_overlay(self, overlay: Overlay) -> None:
         self.overlays ^= {overlay}
@@ -179,8 +195,8 @@ class Viewer:
             self._bench.set_focus(tile.variant)
             self._grab = self._grab_body(tile, x, y, turn=button is Button.RIGHT)
         elif button is Button.LEFT and (handle := self._handle_at(x, y)):
-            press = self._press_on(self._selected_body(), tile, x, y)
-            self._grab = HandleGrab(press, handle) if press else None
+            press = self._press_on(self._handled_body(), tile, x, y)
+            self._grab = self._grab_handle(press, handle) if press else None
 
     def move(self, x: float, y: float) -> bool:
         """Whether the picture changes."""
@@ -203,8 +219,13 @@ class Viewer:
     def release(self, button: Button) -> None:
         if button is not self._button:
             return
-        if self._grab:
-            self._bench.act_on(self._grab.press.tile.variant, Run.let_go)
+        if isinstance(grab := self._grab, CarryGrab) and grab.end is not None:
+            start = grab.press.in_its_world(grab.press.pose)
+            self._bench.editor.do(
+                f"moving {grab.press.label}", moving(grab.press.label, start, grab.end)
+            )
+        elif grab:
+            self._bench.act_on(grab.press.tile.variant, Run.let_go)
         elif self._travel <= _CLICK_SLOP and (tile := self._tile_at(*self._mouse)):
             self._bench.set_focus(tile.variant)
         self._button = self._grab = None
@@ -223,8 +244,9 @@ class Viewer:
         bench.set_focus(tile.variant)
         variant = bench.snapshot.variants[tile.variant]
         marks = Overlay.ROWS in self.overlays
-        row = pick_row(variant.frame, self.camera, tile, x, y) if marks else None
-        if row is not None and not self._is_selected_mark(variant.frame, row):
+        frame = self.frames[tile.variant]
+        row = pick_row(frame, self.camera, tile, x, y) if marks else None
+        if row is not None and not self._is_selected_mark(frame, row):
             bench.selection = Selection(row=int(variant.row_keys[row]))
         else:
             hit = self._body_at(tile, x, y)
@@ -235,9 +257,9 @@ class Viewer:
         if (variant := self._bench.variant) is None or variant.frame.stopped:
             return False
         tile, body = self.focused_tile, self._selected_body()
-        poses = variant.frame.poses if body is None else variant.frame.poses[[body]]
+        poses = self.frame.poses if body is None else self.frame.poses[[body]]
         pixels = self.camera.project(tile, poses[:, :3])
-        return not any(tile.contains(x, y) for x, y in pixels)
+        return len(poses) > 0 and not any(tile.contains(x, y) for x, y in pixels)
 
     def _is_selected_mark(self, frame: Frame, row: int) -> bool:
         """The rows of one contact or joint share a mark."""
@@ -258,10 +280,30 @@ class Viewer:
 
     def _press_on(self, body: int | None, tile: Tile, x: float, y: float) -> Press | None:
         frame = self.frames[tile.variant]
-        if body is None or frame.stopped:
+        if body is None or frame.stopped or self._bench.snapshot.is_replay:
             return None
-        kinematic = bool(frame.geometry.bodies.kinematic[body])
-        return Press(self.camera, tile, x, y, body, frame.poses[body].astype(np.float64), kinematic)
+        kinematic = bool(kinematic_under(frame.geometry, frame.settings)[body])
+        offset = offset_of(self._bench.snapshot.variants[tile.variant].frame, body)
+        label, pose = frame.geometry.bodies.label[body], frame.poses[body].astype(np.float64)
+        return Press(self.camera, tile, x, y, body, label, pose, kinematic, offset)
+
+    def _grab_handle(self, press: Press, handle: Handle) -> Grab:
+        geometry = self.frame.geometry
+        if not (self.building and geometry.movable[press.body]):
+            return HandleGrab(press, handle)
+        travels = (
+            press.kinematic and geometry.joints.kind[geometry.bodies.joint[press.body]] == "free"
+        )
+        return CarryGrab(press, handle, lambda: travels and self._bench.snapshot.playing)
+
+    def _handled_body(self) -> int | None:
+        """The one that the gizmo is on."""
+        if (body := self._selected_body()) is None or self._bench.snapshot.is_replay:
+            return None
+        frame = self.frame
+        if self.building and frame.geometry.movable[root := int(frame.geometry.trees[body])]:
+            return root
+        return body if kinematic_under(frame.geometry, frame.settings)[body] else None
 
     def _selected_body(self) -> int | None:
         variant = self._bench.variant

@@ -1,0 +1,101 @@
+"""Lays the copies of a scene out on a grid. In the simulation they all stand at one place."""
+
+import math
+from dataclasses import replace
+from functools import lru_cache
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from steelviz.render.camera import Camera
+from steelviz.render.extents import extents_of
+from steelviz.render.framing import frame_all
+from steelviz.render.vectors import Array, Indices, ground_axes, rotation_matrices
+from steelviz.sim.copies import copies_of
+from steelviz.sim.frame import Frame
+from steelviz.sim.geometry import Floats, Geometry, ShapeKind
+from steelviz_solver import Rows
+
+_PITCH = 1.5  # of a copy's width
+_LEAST_WIDTH = 0.3  # m
+
+_grids: WeakKeyDictionary[Geometry, tuple[Array, Geometry]] = WeakKeyDictionary()
+
+
+def spaced(frame: Frame) -> Frame:
+    """The frame as it is drawn. One that holds no copies stays as it is."""
+    return frame if copies_of(frame.geometry) == 1 else _spaced(frame)
+
+
+def offset_of(frame: Frame, body: int) -> Array:
+    """From where a body is in the simulation to where it is drawn."""
+    if copies_of(frame.geometry) == 1:
+        return np.zeros(3)
+    offset: Array = _grid(frame)[0][frame.geometry.bodies.world[body]]
+    return offset
+
+
+def frame_world(camera: Camera, frame: Frame, world: int, aspect: float) -> Camera:
+    """Keep the direction, and fit the bodies of one world of a frame as it is drawn."""
+    shapes = frame.geometry.shapes
+    is_in_it = np.append(frame.geometry.bodies.world == world, False)
+    alone = replace(frame.geometry, shapes=replace(shapes, visible=is_in_it[shapes.body]))
+    poses = np.where(is_in_it[:-1, None], frame.poses, np.float32("nan"))
+    return frame_all(camera, [replace(frame, geometry=alone, poses=poses)], aspect)
+
+
+@lru_cache(maxsize=4)
+def _spaced(frame: Frame) -> Frame:
+    offsets, geometry = _grid(frame)
+
+    def moved(rows: Rows) -> Rows:
+        return replace(rows, point=_shifted(rows.point, offsets[rows.world]))
+
+    report = replace(
+        frame.report, rows=moved(frame.report.rows), dropped=moved(frame.report.dropped)
+    )
+    poses = _shifted(frame.poses, offsets[geometry.bodies.world])
+    return replace(frame, geometry=geometry, poses=poses, report=report)
+
+
+def _grid(frame: Frame) -> tuple[Array, Geometry]:
+    """Each world's offset, and the geometry with what is fixed to the world moved by those."""
+    geometry = frame.geometry
+    if geometry not in _grids:
+        shapes, joints, copies = geometry.shapes, geometry.joints, geometry.world_count
+        offsets = _offsets(frame)
+        is_ground = np.isin(np.arange(len(shapes.body)), _infinite_planes(geometry))
+        by_shape = offsets.repeat(len(shapes.body) // copies, axis=0)
+        by_joint = offsets.repeat(len(joints.parent) // copies, axis=0)
+        pose = _shifted(shapes.pose, by_shape * ((shapes.body < 0) & ~is_ground)[:, None])
+        anchors = _shifted(joints.parent_anchor, by_joint * (joints.parent < 0)[:, None])
+        shapes, joints = replace(shapes, pose=pose), replace(joints, parent_anchor=anchors)
+        _grids[geometry] = offsets, replace(geometry, shapes=shapes, joints=joints)
+    return _grids[geometry]
+
+
+def _offsets(frame: Frame) -> Array:
+    """Along the ground, which all copies share in the picture, and which may be a slope."""
+    geometry, extents = frame.geometry, extents_of(frame.geometry)
+    axes, copies = ground_axes(geometry.up_axis)[:2], geometry.world_count
+    for plane in _infinite_planes(geometry)[:1]:
+        axes = rotation_matrices(geometry.shapes.pose[plane].astype(np.float64)).T[:2]
+    corners = extents.world_corners(frame.poses)[: len(extents.solids) // copies].reshape(-1, 3)
+    across = corners[np.isfinite(corners).all(axis=1)] @ axes.T
+    width = np.maximum(np.ptp(across, axis=0) if len(across) else 0.0, _LEAST_WIDTH)
+    pitch = width + (_PITCH - 1.0) * width.max()
+    row, column = np.divmod(np.arange(copies), math.ceil(math.sqrt(copies)))
+    offsets: Array = (np.column_stack([column, row]) * pitch) @ axes
+    return offsets
+
+
+def _infinite_planes(geometry: Geometry) -> Indices:
+    shapes = geometry.shapes
+    is_infinite = (shapes.kind == ShapeKind.PLANE) & (shapes.scale[:, :2] <= 0.0).any(axis=1)
+    return np.flatnonzero(is_infinite & (shapes.body < 0))
+
+
+def _shifted(table: Floats, offsets: Array) -> Floats:
+    shifted = table.copy()
+    shifted[:, :3] += offsets
+    return shifted

@@ -1,0 +1,144 @@
+"""Pieces, less what has been deleted, in so many copies; and the one scene that they make."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import newton
+
+from steelviz.sim.blueprint import Rebuilder
+from steelviz.sim.copies import copies_of
+from steelviz.sim.geometry import Geometry
+from steelviz.sim.run import Run
+from steelviz.sim.stage import RunStage
+from steelviz.sim.tape import TapedScene
+from steelviz.sources.sandbox import spread
+from steelviz.sources.sandbox.pieces import Piece
+from steelviz.sources.sandbox.splicing import Sheet, joined
+from steelviz.sources.sandbox.taped import CopiedTape
+from steelviz.sources.sandbox.troupe import Troupe
+from steelviz_scenes import Metric, Scene, Stage, Values, Variant, View
+from steelviz_solver import Effect
+
+
+@dataclass(frozen=True)
+class Arrangement:
+    pieces: tuple[Piece, ...]  # the first is the scene that was opened
+    deleted: frozenset[str]  # labels of bodies
+    copies: int
+    opened_copies: int  # a saved run may bring its own
+
+    @classmethod
+    def of(cls, run: Run) -> "Arrangement":
+        rig = run.course.rig
+        if isinstance(rig.variant, Arranged):
+            return rig.variant.arrangement
+        copies = copies_of(run.geometry)
+        return cls((Piece(rig.scene, rig.variant, rig.device),), frozenset(), copies, copies)
+
+    @property
+    def is_as_opened(self) -> bool:
+        return len(self.pieces) == 1 and not self.deleted and self.copies == self.opened_copies
+
+    def sheet(self, values: Values) -> Sheet:
+        """Of one copy."""
+        return joined([piece.sheet(values, self.deleted) for piece in self.pieces])
+
+    def scene(self) -> tuple[Scene, Variant]:
+        """It keeps the type of the first piece's, so that a robot or a saved run stays one."""
+        scene, variant = self.pieces[0].scene, self.pieces[0].variant
+        if self.is_as_opened:
+            return scene, variant
+        director = Director(self)
+        metrics = [replace(m, measure=partial(director.measure, m)) for m in director.metrics]
+        arranged = Arranged(
+            variant.label,
+            variant.settings,
+            director.build,
+            metrics,
+            variant.seconds,
+            arrangement=self,
+        )
+        steps = any(piece.scene.on_step for piece in self.pieces)
+        scene = replace(
+            scene,
+            controls=[control for piece in self.pieces for control in piece.controls],
+            variants=[arranged],
+            on_frame=director.on_frame,
+            on_step=director.on_step if steps else None,
+        )
+        if isinstance(scene, TapedScene):
+            scene = replace(
+                scene, tape=CopiedTape(scene.tape, director.first_troupe, self.opened_copies)
+            )
+        return scene, arranged
+
+
+@dataclass(frozen=True, kw_only=True)
+class Arranged(Variant):
+    arrangement: Arrangement
+
+
+class Cast:
+    """The troupes of an arrangement, in one model that was built from it."""
+
+    def __init__(self, arrangement: Arrangement, whole: Geometry, values: Values) -> None:
+        self._arrangement, self._whole, self._values = arrangement, whole, values
+        self.acting = {
+            piece: Troupe(piece, piece.built(values), whole)
+            for piece in arrangement.pieces
+            if piece.scene.on_frame or piece.scene.on_step or piece.pose is None
+        }
+
+    @cached_property
+    def measuring(self) -> Troupe:
+        """The first piece without what was deleted, since a metric may go over all its bodies."""
+        first = self._arrangement.pieces[0]
+        labels = self.acting[first].built.geometry.bodies.label
+        if self._arrangement.deleted.isdisjoint(labels):
+            return self.acting[first]
+        rest = first.rebuilt(first.sheet(self._values, self._arrangement.deleted))
+        return Troupe(first, rest, self._whole, labels)
+
+
+class Director:
+    """Builds an arrangement's model, and calls the pieces' controllers and metrics."""
+
+    def __init__(self, arrangement: Arrangement) -> None:
+        self._arrangement = arrangement
+        self._casts: dict[tuple[object, ...], Cast] = {}  # by the controls that shape the model
+        controls = (control for piece in arrangement.pieces for control in piece.controls)
+        self._shaping = [c.name for c in controls if c.effect is Effect.RESTART]
+        first = arrangement.pieces[0]
+        own = first.variant.metrics
+        self.metrics = first.scene.metrics if own is None else own
+
+    def build(self, values: Values) -> newton.ModelBuilder:
+        return Rebuilder(self._arrangement.sheet(values).blueprint(self._arrangement.copies))
+
+    def on_frame(self, stage: Stage) -> None:
+        cast, copies = self._cast(stage), self._arrangement.copies
+        for piece, troupe in cast.acting.items():
+            if piece.scene.on_frame:
+                troupe.control(piece.scene.on_frame, stage)
+        if copies > 1:
+            spread.note(stage, [cast.measuring.measure(m, stage, copies) for m in self.metrics])
+
+    def on_step(self, stage: Stage) -> None:
+        for piece, troupe in self._cast(stage).acting.items():
+            if piece.scene.on_step:
+                troupe.control(piece.scene.on_step, stage)
+
+    def measure(self, metric: Metric, view: View) -> float:
+        """In the first copy."""
+        return float(self._cast(view).measuring.measure(metric, view, 1)[0])
+
+    def first_troupe(self) -> Troupe:
+        """An episode's first frame has made it."""
+        return next(iter(self._casts.values())).acting[self._arrangement.pieces[0]]
+
+    def _cast(self, view: View) -> Cast:
+        form = tuple(view.values[name] for name in self._shaping)
+        if form not in self._casts:
+            assert isinstance(view, RunStage)
+            self._casts = {form: Cast(self._arrangement, view.geometry, view.values)}
+        return self._casts[form]

@@ -1,0 +1,159 @@
+"""Starts a child run: another model, which goes on from where its parent stands."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from steelviz.sim.branch import Branch
+from steelviz.sim.copies import copies_of
+from steelviz.sim.course import Course
+from steelviz.sim.edits import field_of, is_edit
+from steelviz.sim.episode import Episode
+from steelviz.sim.filters import is_filter
+from steelviz.sim.frame import Samples
+from steelviz.sim.geometry import Geometry
+from steelviz.sim.rig import Rig
+from steelviz.sim.run import Run
+from steelviz.sim.settings import Settings
+from steelviz.sim.store import STATE, Arrays
+from steelviz.sim.tape import TapedScene
+from steelviz.sim.timeline import Event
+from steelviz.sources.sandbox import spread
+from steelviz.sources.sandbox.arrangement import Arrangement
+from steelviz.sources.sandbox.entries import locate, owner_of
+from steelviz.sources.sandbox.troupe import memory_key
+from steelviz_solver import Effect
+
+_SAMPLES = 64 * 2**20  # bytes of its parent's that a child takes along
+_MOVES_BODIES = ("joint_q", "body_q", "body_flags")  # edits of these are not to be made twice
+
+
+@dataclass(frozen=True, eq=False)
+class Mark:
+    """A sandbox at one moment: all that it takes to bring back what is deleted afterwards."""
+
+    arrangement: Arrangement
+    settings: Settings
+    geometry: Geometry
+    arrays: Arrays  # those that are not as they were built
+    memory: Mapping[str, Any]  # as a director keeps it
+
+    @classmethod
+    def of(cls, run: Run) -> "Mark":
+        arrangement, episode = Arrangement.of(run), run.course.episode
+        memory: dict[str, Any] = dict(episode.stage.memory)
+        if arrangement.is_as_opened:
+            table = {spread.TABLE: memory.pop(spread.TABLE)} if spread.TABLE in memory else {}
+            memory = {memory_key(arrangement.pieces[0]): (memory,), **table}
+        return cls(arrangement, run.settings, run.geometry, episode.store.changed(), memory)
+
+
+def child_of(
+    run: Run, arrangement: Arrangement, settings: Settings, what: str, earlier: Sequence[Mark] = ()
+) -> Run:
+    """What `run` lacks is taken from the `earlier` marks, and else is as it was built."""
+    old = run.course
+    rig = Rig.of(*arrangement.scene(), old.rig.device, run.engine)
+    rig, options = rig.fitted({n: v for n, v in settings.items() if n in rig.options}, {})
+    # A control that the controller follows may have gone into the model as it was at the start.
+    at_first = old.episode.recipe.settings
+    live = (c.name for c in rig.scene.controls if c.effect is not Effect.RESTART)
+    built_with = {name: at_first[name] for name in live if name in at_first}
+    episode = rig.episode({**options, **built_with})
+    edits = {n: v for n, v in settings.items() if n not in options and is_edit(n)}
+    edits = {name: value for name, value in edits.items() if episode.editor.fits(name)}
+    episode.configure(rig.changed(options, edits))
+    episode.recipe = episode.recipe._replace(settings={**options, **built_with, **edits})
+    episode.store.initial = episode.store.read_state()
+    _take_state(episode, run, [*earlier, Mark.of(run)], arrangement)
+    _edit_again(episode, edits)
+
+    step, past = run.step_count, old.history.branch
+    episode.recorder.fill(_samples(run, episode))
+    marks = [*(mark for mark in past.marks if mark.step < step), Event(step, "setting", what)]
+    branch = Branch(
+        episode.recipe, episode.recorder, marks=marks, table=past.table[:step], last=step
+    )
+    course = Course.entered(rig, episode, branch, old.history.budget)
+    if isinstance(rig.scene, TapedScene) and old.history.budget:  # no code can start it anew
+        course = Course.reopened(rig, episode, branch, old.history.budget)
+    # What the new model has brought about is no edit of the user's.
+    brought = {name: v for name, v in options.items() if v != run.settings.get(name, ...)}
+    initial = {
+        n: v for n, v in run.initial_settings.items() if n in options or n in edits
+    } | brought
+    return Run.on(course, initial)
+
+
+def _take_state(episode: Episode, run: Run, marks: list[Mark], arrangement: Arrangement) -> None:
+    store, start = episode.store, episode.checkpoint()
+    arrays: dict[str, NDArray[Any]] = dict(start.arrays)
+    memory: dict[str, Any] = dict(start.moment.memory)
+    for mark in marks:
+        entries = locate(episode.geometry, mark.geometry)
+        for name in {*arrays, *mark.arrays}:
+            if owner := owner_of(store.model, name):
+                source, now = _sources(entries[owner], arrangement.copies), store.read(name)
+                taken = mark.arrays[name][source[source >= 0]] if name in mark.arrays else None
+                arrays[name] = arrays.get(name, now).copy()
+                arrays[name][source >= 0] = (
+                    store.built(name)[source >= 0] if taken is None else taken
+                )
+        memory |= mark.memory
+    table = memory.pop(spread.TABLE, None)
+    kept = {key: memory[key] for key in map(memory_key, arrangement.pieces) if key in memory}
+    if arrangement.is_as_opened:
+        kept = dict(kept[memory_key(arrangement.pieces[0])][0])
+    if table is not None and copies_of(run.geometry) == arrangement.copies:
+        kept[spread.TABLE] = table
+    moment = start.moment._replace(
+        clock=run.course.episode.clock.reading(),
+        state={name: arrays[name] for name in STATE},
+        memory=cast(dict[str, float], kept),
+        overflowed=run.overflow,
+    )
+    dt = episode.clock.dt
+    episode.restore(start._replace(moment=moment, arrays=arrays, acts=(), carried=None))
+    episode.clock.dt = dt
+
+
+def _edit_again(episode: Episode, edits: Settings) -> None:
+    """New copies have taken the first one's numbers, where each may have to have its own."""
+    names = (n for n in edits if not is_filter(n) and field_of(n).array not in _MOVES_BODIES)
+    editor = episode.editor
+    episode.engine.notify(editor.make(editor.plan({}, {name: edits[name] for name in names})))
+    episode.store.journal.clear()
+
+
+def _sources(entries: NDArray[np.intp], copies: int) -> NDArray[np.intp]:
+    """For each entry of the child, its parent's. New copies take after the first."""
+    wanted = np.arange(copies)
+    return entries[np.where(wanted < len(entries), wanted, 0)].ravel()
+
+
+def _samples(run: Run, episode: Episode) -> Samples:
+    """The parent's so far, so that plots go on. What is new stands still in them."""
+    old, entries = run.frame().samples, locate(episode.geometry, run.geometry)
+    read, copies = episode.store.read, copies_of(episode.geometry)
+    count = int(old.time.searchsorted(run.time, "right"))
+    room = _SAMPLES // max(3 * read("body_q").nbytes, 1)
+    span = slice(max(count - max(room, 1), 0), count)
+
+    def column(values: NDArray[Any], owner: str, new: NDArray[Any]) -> NDArray[Any]:
+        source, table = _sources(entries[owner], copies), np.repeat([new], len(values), axis=0)
+        table[:, source >= 0] = values[:, source[source >= 0]]
+        return table
+
+    series = ("time", "residual", "penetration", "energy", "step_time")
+    return replace(
+        old,
+        poses=column(old.poses[span], "body", read("body_q")),
+        awake=column(old.awake[span], "body", np.ones(len(read("body_q")), np.bool_)),
+        joint_q=column(old.joint_q[span], "coordinate", read("joint_q")),
+        joint_qd=column(old.joint_qd[span], "dof", read("joint_qd")),
+        metrics={name: values[span] for name, values in old.metrics.items()},
+        **{name: getattr(old, name)[span] for name in series},
+    )

@@ -1,0 +1,56 @@
+"""The settings that a changed model needs: room for its contacts, and what a robot asks for."""
+
+import math
+
+import newton
+import numpy as np
+
+from steelviz.sim.copies import copies_of
+from steelviz.sim.run import Run
+from steelviz.sim.settings import Settings
+from steelviz.sources.sandbox.splicing import Sheet
+from steelviz_solver import Value
+
+_CONTACTS = "rigid_contact_max"  # of all worlds together; the rows are for each
+_MANY = 16  # copies; from here on, spare room in each costs real memory
+_AMPLE = 512  # contacts or rows in a world
+
+
+def capacities(run: Run, sheet: Sheet, copies: int) -> dict[str, Value]:
+    """For a child of this run, with so many copies of the sheet. None sizes itself, and stays."""
+    solid = np.count_nonzero(sheet.arrays["shape_flags"] & int(newton.ShapeFlags.COLLIDE_SHAPES))
+    contacts = 32 + (16 if copies <= _MANY else 4) * int(solid)
+    needs = {
+        _CONTACTS: contacts,
+        "free_body_constraint_max": 3 * contacts,
+        "articulation_constraint_max": 3 * contacts + 6 * len(sheet.arrays["joint_qd"]),
+    }
+    before, geometry = copies_of(run.geometry), run.geometry
+    grows = solid * geometry.world_count > geometry.shapes.collides.sum() or copies < before
+    peaks = {usage.option: int(usage.peak.max()) for usage in run.frame().report.usage}
+    sizes: dict[str, Value] = {}
+    for name, need in needs.items():
+        if isinstance(size := run.settings[name], int):
+            sharers, peak = (before if name == _CONTACTS else 1), peaks.get(name, 0)
+            each = math.ceil(size / sharers)
+            if grows:
+                each = max(each, need)
+            if copies > max(before, _MANY) and each > _AMPLE:
+                each = min(each, max(need, 2 * peak // sharers))
+            total = each * copies if name == _CONTACTS else each
+            sizes[name] = int(min(total, run.option(name).high))
+    return sizes
+
+
+def suiting(settings: Settings, robot: Settings) -> dict[str, Value]:
+    """What a robot's own scene switches on, and its step and iterations where they are finer."""
+    wanted: dict[str, Value] = {
+        name: True for name, on in robot.items() if name.startswith("enable_") and on is True
+    }
+    if robot.get("drive_mode") == "rows":
+        wanted["drive_mode"] = "rows"
+    for name, finer in (("dt", min), ("iterations", max)):
+        ours, theirs = settings[name], robot.get(name)
+        if isinstance(ours, int | float) and isinstance(theirs, int | float):
+            wanted[name] = finer(ours, theirs)
+    return wanted

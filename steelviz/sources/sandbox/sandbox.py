@@ -1,0 +1,165 @@
+"""All that changes which bodies a run has, and how many worlds."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from steelviz.sim import limits
+from steelviz.sim.bodies import Pose, pose_of
+from steelviz.sim.copies import copies_of, original
+from steelviz.sim.edits import RANDOM, matching
+from steelviz.sim.errors import InputError
+from steelviz.sim.notations import Draw, pose_numbers, pose_text
+from steelviz.sim.run import Run
+from steelviz.sim.score import ScoredScene
+from steelviz.sim.settings import Settings, changed, refusals
+from steelviz.sources.sandbox import additions, room
+from steelviz.sources.sandbox.arrangement import Arrangement
+from steelviz.sources.sandbox.entries import labels_of
+from steelviz.sources.sandbox.handover import Mark, child_of
+from steelviz.sources.sandbox.lineage import Lineage, adopt
+from steelviz.sources.sandbox.pieces import Piece
+from steelviz.sources.sandbox.spread import Spread, spread_of
+from steelviz_scenes import Scene
+from steelviz_solver import Option
+from steelviz_solver.option import suggest
+
+COPIES = Option("worlds", 1, "How many copies of the scene run.", low=1, high=limits.WORLDS)
+
+_MOST_MERGED = 64  # of a scene's own worlds, which become one
+
+
+def why_fixed(scene: Scene) -> str:
+    """Why a scene's bodies cannot be changed; empty if they can."""
+    if isinstance(scene, ScoredScene):
+        return "a script builds its own model: save the run and open that file, to build on it"
+    return ""
+
+
+class Sandbox:
+    """`run` is the present run. Adding, deleting and copying put a child of it in its place.
+
+    Whatever is refused raises `InputError`, and changes nothing.
+    """
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self._lineage = Lineage()
+
+    def add(self, kind: str, position: ArrayLike, size: float = 0.2) -> str:
+        """Add a "box", "sphere" or "capsule", `size` metres high, and return its label."""
+        pose = additions.upright_at(position, self.run.geometry.up_axis)
+        piece = additions.solid(kind, pose, size, self._taken(), self.run.course.rig.device)
+        self._add(piece, piece.variant.label, {})
+        return piece.variant.label
+
+    def add_robot(self, path: str | os.PathLike[str], position: ArrayLike = (0, 0, 0)) -> str:
+        """Returns the label of its first body. Its labels and controls begin with `NAME/`."""
+        pose = additions.upright_at(position, self.run.geometry.up_axis)
+        piece = additions.robot(Path(path), pose, self._taken(), self.run.course.rig.device)
+        wanted = room.suiting(self.run.settings, piece.scene.settings)
+        defaults = {control.name: control.default for control in piece.controls}
+        self._add(piece, piece.prefix[:-1], wanted | defaults)
+        return piece.prefix + piece.built(self.run.settings).geometry.bodies.label[0]
+
+    def delete(self, label: str) -> None:
+        """Delete a body and the rest of its tree, in every world, with the joints that hold it."""
+        geometry, arrangement = self.run.geometry, self._arrangement()
+        labels, copies = labels_of(geometry)["body"], copies_of(geometry)
+        tree = np.flatnonzero(geometry.trees == geometry.trees[self._body(label)])
+        gone = {original(geometry.bodies.label[body], copies) for body in tree}
+        first, *added = arrangement.pieces
+        left, deleted = set(labels) - gone, set(arrangement.deleted | gone)
+        for piece in list(added):
+            bodies = piece.built(self.run.settings).geometry.bodies.label
+            if left.isdisjoint(own := {piece.prefix + name for name in bodies}):
+                added.remove(piece)
+                deleted -= own
+        arrangement = replace(arrangement, pieces=(first, *added), deleted=frozenset(deleted))
+        self._become(arrangement, self.run.settings, f"deleted {original(label, copies)!r}")
+
+    def move(self, label: str, pose: ArrayLike) -> None:
+        """Put a tree's first body at (x, y, z, qx, qy, qz, qw), at rest: now, and on a reset."""
+        run, body, name = self.run, self._body(label), f"body:{label}:pose"
+        run.option(name)
+        with refusals():
+            text = changed({}, {}, {name: pose_text(np.array(pose, dtype=np.float64))})[name]
+        target, joint = Pose.of(pose_numbers(text)), run.geometry.bodies.joint[body]
+        if run.geometry.joints.kind[joint] != "free":
+            store = run.course.episode.store
+            anchor = Pose.of(store.read("joint_X_p")[joint])
+            text = pose_text((target * pose_of(store, body).inverse() * anchor).numbers())
+        if run.settings.get(name) == text:  # only a change acts
+            run.set(name, None)
+        run.set(name, text)
+
+    def copy(self, worlds: int) -> None:
+        """Have so many copies. New ones go on from the state of the first."""
+        with refusals():
+            COPIES.check(worlds)
+        if worlds != (arrangement := self._arrangement()).copies:
+            self._grow(replace(arrangement, copies=worlds), {}, f"{worlds:,} worlds")
+
+    def randomize(self, name: str, low: float, high: float, seed: int = 0) -> None:
+        """Give each world its own value of an edit, such as "body:box 1:friction"."""
+        self.run.set(RANDOM + name, str(Draw(low, high, seed)))
+
+    def spread(self, quantity: str) -> Spread:
+        """Of a metric, of "residual", or of a body's quantity, such as "box 1:speed"."""
+        return spread_of(self.run, quantity)
+
+    def seek(self, step: int) -> None:
+        """As `Run.seek`, and across adds and deletes too."""
+        run = self._lineage.holder(self.run, step)
+        run.seek(step)
+        self.run = run
+
+    def mark(self) -> Mark:
+        """What `restore` takes."""
+        return Mark.of(self.run)
+
+    def restore(self, mark: Mark) -> None:
+        """Have the bodies, worlds and settings of that moment again. Time goes on."""
+        self._become(mark.arrangement, mark.settings, "brought back an arrangement", [mark])
+
+    def _arrangement(self) -> Arrangement:
+        if reason := why_fixed(self.run.scene):
+            raise InputError(reason)
+        arrangement = Arrangement.of(self.run)
+        if arrangement.copies == 1 and (worlds := self.run.geometry.world_count) > _MOST_MERGED:
+            raise InputError(
+                f"the scene's {worlds:,} worlds would become one, and the limit is {_MOST_MERGED}"
+            )
+        return arrangement
+
+    def _taken(self) -> set[str]:
+        labels = (label for own in labels_of(self.run.geometry).values() for label in own)
+        return {*labels, *self._arrangement().deleted, *self.run.options}
+
+    def _body(self, label: str) -> int:
+        labels = self.run.geometry.bodies.label
+        if ("*" in label and label not in labels) or not (found := matching(labels, label)).any():
+            raise InputError(f"there is no body {label!r}{suggest(label, labels)}")
+        return int(found.argmax())
+
+    def _add(self, piece: Piece, name: str, settings: Settings) -> None:
+        arrangement = self._arrangement()
+        pieces = (*arrangement.pieces, piece)
+        self._grow(replace(arrangement, pieces=pieces), settings, f"added {name!r}")
+
+    def _grow(self, arrangement: Arrangement, changes: Settings, what: str) -> None:
+        settings = {**self.run.settings, **changes}
+        sheet, copies = arrangement.sheet(settings), arrangement.copies
+        limits.check_count("bodies", copies * len(sheet.labels["body"]), limits.BODIES)
+        self._become(arrangement, settings | room.capacities(self.run, sheet, copies), what)
+
+    def _become(
+        self, arrangement: Arrangement, settings: Settings, what: str, earlier: Sequence[Mark] = ()
+    ) -> None:
+        child = child_of(self.run, arrangement, settings, what, earlier)
+        adopt(self.run, child)
+        self.run = child

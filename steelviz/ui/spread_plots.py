@@ -1,0 +1,108 @@
+"""A quantity across the worlds: its band over time, and each world's value against its draw."""
+
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QColor
+
+from steelviz.sources.sandbox import Spread
+from steelviz.ui.chart_view import UnitAxis, ValueAxis
+from steelviz.ui.controls import tip
+from steelviz.ui.theme import COLORS, follow_scheme
+
+_MOST_TIMES = 200  # in the band; a longer run is thinned
+
+
+class _Plot(pg.PlotWidget):  # type: ignore[misc]
+    def __init__(self, bottom: pg.AxisItem, *legend: str) -> None:
+        self._axes = {"left": ValueAxis("left"), "bottom": bottom}
+        super().__init__(axisItems=self._axes)
+        self.setToolTip(tip(*legend))
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.setMenuEnabled(False)
+        self.setMouseEnabled(x=False, y=False)
+        self.hideButtons()
+        self.showGrid(x=True, y=True, alpha=0.35)
+        for axis in self._axes.values():
+            axis.enableAutoSIPrefix(False)
+            axis.setStyle(maxTickLevel=0)
+        self._axes["left"].setWidth(48)
+        self._axes["left"].setTickDensity(1.4)
+        self._axes["bottom"].setTickDensity(0.6)
+
+    def recolor(self) -> None:
+        self.setBackground(COLORS["panel"])
+        for axis in self._axes.values():
+            axis.setPen(COLORS["faint"])
+            axis.setTextPen(COLORS["muted"])
+
+
+class BandPlot(_Plot):
+    def __init__(self) -> None:
+        super().__init__(
+            UnitAxis("s"),
+            "The band reaches from the lowest world to the highest, and its line is the median.",
+            "The amber line is the worst world.",
+        )
+        self.low, self.median, self.high, self.worst = (
+            pg.PlotCurveItem(connect="finite", antialias=True) for _ in range(4)
+        )
+        self._band = pg.FillBetweenItem(self.low, self.high)
+        for item in (self._band, self.median, self.worst):
+            self.addItem(item)
+        follow_scheme(self.recolor)
+
+    def recolor(self) -> None:
+        super().recolor()
+        tint = QColor(COLORS["accent_ink"])
+        tint.setAlphaF(0.25)
+        self._band.setBrush(tint)
+        self.median.setPen(COLORS["accent_ink"])
+        self.worst.setPen(COLORS["edited"])
+
+    def show_spread(self, spread: Spread, worst: int) -> None:
+        known = np.flatnonzero(np.isfinite(spread.values).any(axis=1))
+        shown = known[:: -(1 + len(known) // _MOST_TIMES)][::-1]
+        values = np.ma.masked_invalid(spread.values[shown])
+        lines = (
+            values.min(axis=1),
+            np.ma.median(values, axis=1),
+            values.max(axis=1),
+            values[:, worst],
+        )
+        for curve, line in zip((self.low, self.median, self.high, self.worst), lines, strict=True):
+            curve.setData(spread.time[shown], np.ma.filled(line, np.nan))
+
+
+class DrawPlot(_Plot):
+    picked = Signal(int)  # a world
+
+    def __init__(self) -> None:
+        super().__init__(
+            ValueAxis("bottom"),
+            "Each point is one world at this moment, and the amber one is the worst.",
+            "Click a point to go to its world.",
+        )
+        self.points = pg.ScatterPlotItem(size=6, pen=None, antialias=True)
+        self.worst = pg.ScatterPlotItem(size=10, pen=None, antialias=True)
+        for item in (self.points, self.worst):
+            self.addItem(item)
+            item.sigClicked.connect(self._pick)
+        follow_scheme(self.recolor)
+
+    def recolor(self) -> None:
+        super().recolor()
+        self.points.setBrush(COLORS["accent_ink"])
+        self.worst.setBrush(COLORS["edited"])
+
+    def show_spread(self, spread: Spread, against: str, worst: int) -> None:
+        """`against` is a randomized edit. Any other name stands for the worlds' numbers."""
+        x = spread.drawn[against][1] if against in spread.drawn else np.arange(len(spread.now))
+        finite = np.flatnonzero(np.isfinite(spread.now))
+        for item, worlds in ((self.points, finite), (self.worst, finite[finite == worst])):
+            item.setData(x=x[worlds], y=spread.now[worlds], data=worlds)
+
+    def _pick(self, _item: object, points: Any, _event: object) -> None:
+        self.picked.emit(int(points[0].data()))
