@@ -14,6 +14,7 @@ from steelviz.sim.solvers import ENGINES, solver_kind
 from steelviz.sources.replays import is_replay, open_replay, refuse_replay
 from steelviz.sources.robots.formats import format_of
 from steelviz.sources.robots.robot import robot_scene
+from steelviz.sources.sandbox.empty import EMPTY
 from steelviz.sources.scripts import Script, file_scene, is_python, is_script
 from steelviz_scenes import SCENES, Scene
 from steelviz_solver.option import suggest
@@ -92,8 +93,10 @@ def _is_saved(source: str) -> bool:
 
 
 def _find_scene(source: str) -> Scene:
+    if source == EMPTY.id:
+        return EMPTY
     if source not in SCENES:
-        hint = suggest(source, SCENES) or "; `steelviz list` names them"
+        hint = suggest(source, [*SCENES, EMPTY.id]) or "; `steelviz list` names them"
         raise InputError(f"there is no scene {source!r}{hint}")
     return SCENES[source]
 

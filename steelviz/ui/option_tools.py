@@ -87,7 +87,8 @@ class OptionTools(QWidget):
         self._deleting = QMenu("Delete", self, toolTipsVisible=True)
         self.namer = PresetNamer(self._shelf)
         self.save_preset = make("Save these options as…", "", self.namer.begin)
-        self.menu_actions = [self._undo, self._redo, self._copy, self.menu.menuAction()]
+        self.history = [self._undo, self._redo]
+        self.menu_actions = [*self.history, self._copy, self.menu.menuAction()]
 
         self.undo, self.redo = Button("undo"), Button("redo")
         self.copy = TextButton(
@@ -144,5 +145,5 @@ class OptionTools(QWidget):
 def _offer(action: QAction, button: Button, possible: bool, title: str, outcome: str) -> None:
     action.setEnabled(possible)
     button.setEnabled(possible)
-    if (text := tip(title, outcome and f"Sets {outcome}")) != button.toolTip():
+    if (text := tip(title, outcome)) != button.toolTip():
         button.setToolTip(text)

@@ -10,6 +10,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QLineEdit, QMainWindow, QMessageBox, QWidget
 
+from steelviz.sources.sandbox.empty import EMPTY
 from steelviz.ui.actions import Actions, add_groups, make_action
 from steelviz.ui.appearance import Appearance
 from steelviz.ui.breakpoints_panel import BreakpointsPanel
@@ -32,6 +33,7 @@ from steelviz.ui.replay_ghosts import ReplayGhosts
 from steelviz.ui.replay_mode import ReplayMode
 from steelviz.ui.row_panel import RowPanel
 from steelviz.ui.rows_panel import RowsPanel
+from steelviz.ui.sandbox_panel import SandboxPanel
 from steelviz.ui.scenes_panel import ScenesPanel
 from steelviz.ui.selection_panel import SelectionPanel
 from steelviz.ui.status_bar import StatusBar
@@ -39,6 +41,7 @@ from steelviz.ui.sweep_panel import SweepPanel
 from steelviz.ui.timeline_panel import TimelinePanel
 from steelviz.ui.transport import Transport
 from steelviz.ui.viewport import Viewport
+from steelviz.ui.worlds_panel import WorldsPanel
 from steelviz.workbench.faults import contained
 from steelviz.workbench.preferences import Preferences
 from steelviz.workbench.recovery import Recovery
@@ -48,7 +51,7 @@ from steelviz.workbench.workbench import Workbench
 from steelviz_scenes import SCENES
 
 _BEAT = 16  # ms
-_MENUS = ("File", "Edit", "Run", "Time", "View", "Panels", "Help")
+_MENUS = ("File", "Edit", "Run", "Time", "Sandbox", "View", "Panels", "Help")
 _ABOUT = (
     "steelviz {}\n\nA debugger and sandbox for Steel, a rigid-body solver for Newton and Warp.\n\n"
     "Steel's method and tutorials are the work of Skild AI."
@@ -80,6 +83,9 @@ class Window(QMainWindow):
         self.capacity, self.plots = CapacityPanel(bench), PlotsPanel(bench)
         self.model, self.findings = ModelPanel(bench), FindingsPanel(bench)
         self.sweep, self.breakpoints = SweepPanel(bench), BreakpointsPanel(bench)
+        history = self.options.tools.history
+        self.sandbox = SandboxPanel(bench, self.viewer, history, lambda: self.folder)
+        self.worlds = WorldsPanel(bench, self.sandbox.sandboxing)
 
         self.offer = OfferBar(self.recovery)
         centre = QWidget()
@@ -91,7 +97,10 @@ class Window(QMainWindow):
         self.docks = Docks(
             self,
             left=[{"Scenes": self.scenes, "Model": self.model}, {"Lesson": self.lesson}],
-            right=[{"Options": self.options}, {"Selection": self.selection}],
+            right=[
+                {"Options": self.options, "Sandbox": self.sandbox},
+                {"Selection": self.selection},
+            ],
             bottom={
                 "Rows": self.rows,
                 "Convergence": self.convergence,
@@ -101,6 +110,7 @@ class Window(QMainWindow):
                 "Sweep": self.sweep,
                 "Breakpoints": self.breakpoints,
                 "Capacity": self.capacity,
+                "Worlds": self.worlds,
             },
         )
         self.status = StatusBar(bench, self.viewer, partial(self.docks.reveal, self.capacity))
@@ -145,7 +155,9 @@ class Window(QMainWindow):
                 step()
         scene = self.bench.snapshot.scene
         if scene and (request := self.bench.request):
-            name = scene.title if request.source in SCENES else Path(request.source).name
+            name = (
+                scene.title if request.source in (*SCENES, EMPTY.id) else Path(request.source).name
+            )
             self.setWindowTitle(f"{name} – steelviz".replace("[*]", "[*][*]"))  # Qt's placeholder
         self.leaving.tick()  # last, since it may close the window
 
@@ -170,10 +182,10 @@ class Window(QMainWindow):
         menus = {title: self.menuBar().addMenu(f"&{title}") for title in _MENUS}
         for menu in menus.values():
             menu.setToolTipsVisible(True)
-        file, edit, run, time_menu, view, panels, help_menu = menus.values()
+        file, edit, run, time_menu, _, view, panels, help_menu = menus.values()
         add_groups(
             file,
-            [*self.files.actions, self.offer.menu.menuAction()],
+            [self.sandbox.new, *self.files.actions, self.offer.menu.menuAction()],
             [
                 make(
                     "Find a scene", "Ctrl+K", partial(self._search, self.scenes, self.scenes.search)

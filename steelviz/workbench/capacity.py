@@ -90,6 +90,8 @@ def repair(bench: Workbench, variant: int) -> None:
         raised = " and ".join(f"{name} to {size:,}" for name, size in sizes.items())
         bench.tell(f"Raised {raised}, and took step {run.step_count - 1:,} again.", Severity.INFO)
 
-    bench.dismiss_notices()
     bench.set_focus(variant)
-    bench.send(command, "Repairing the overflow")
+    buffers = bench.snapshot.variants[variant].frame.report.usage
+    bench.editor.send(
+        command, "Repairing the overflow", [(variant, b.option, None) for b in buffers]
+    )

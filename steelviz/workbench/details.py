@@ -4,6 +4,7 @@ import numpy as np
 
 from steelviz.analysis.rows import label_with_axis, row_units
 from steelviz.formats.replay.recording import ReplayFrame
+from steelviz.sim.edits import kinematic_under
 from steelviz.sim.frame import Frame
 from steelviz.sim.geometry import Joints
 from steelviz.workbench.quantities import quantity, vector
@@ -72,7 +73,7 @@ def _body(variant: VariantState, body: int) -> Section:
     if isinstance(frame, ReplayFrame):
         position, rotation = vector(frame.poses[body, :3], "m"), vector(frame.poses[body, 3:], "")
         return f"Body: {bodies.label[body]}", [("position", position), ("quaternion", rotation)]
-    motion = "kinematic" if bodies.kinematic[body] else "dynamic"
+    motion = "kinematic" if kinematic_under(frame.geometry, frame.settings)[body] else "dynamic"
     facts = [
         ("motion", f"{motion}, held by you" if body in variant.held else motion),
         ("mass", quantity(frame.mass[body], "kg")),

@@ -8,6 +8,7 @@ from itertools import count
 from steelviz.analysis.parting import Parting, first_parting
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
+from steelviz.sources.sandbox.lineage import Lineage
 from steelviz.workbench.snapshot import ForkState, VariantState
 from steelviz_solver import Value
 
@@ -21,11 +22,12 @@ class Member:
     run: Run
     authored: Mapping[str, Value]  # what its edits are measured from
     key: int = field(default_factory=_KEYS.__next__)
+    lineage: Lineage = field(default_factory=Lineage)  # its runs before and after adds and deletes
 
     @property
     def reach(self) -> int:
         """The furthest step count that can be sought."""
-        return self.run.timeline.last
+        return self.lineage.newest(self.run).timeline.last
 
     def descends_from(self, other: "Member") -> bool:
         return self is other
@@ -36,13 +38,25 @@ class Member:
     def hand_over(self, run: Run) -> None:
         self.run, self.key = run, next(_KEYS)
 
+    def go_on_in(self, run: Run) -> None:
+        """Take a run with other bodies. The room and controls that those need are no edits."""
+        if run is not self.run:
+            old, new = self.run.initial_settings, run.initial_settings
+            kept = {n: v for n, v in self.authored.items() if n in new or n not in self.run.options}
+            self.authored = kept | {n: v for n, v in new.items() if n not in old or old[n] != v}
+            self.run = run
+
+    def turn_to(self, step_count: float) -> None:
+        """Take the run of its line that has this step."""
+        self.go_on_in(self.lineage.holder(self.run, step_count))
+
     def edit(self, settings: Mapping[str, Value]) -> None:
         self.run.update(settings)
 
     def state(self, members: list["Member"]) -> VariantState:
         run = self.run
         return VariantState(
-            frame=run.frame(),
+            frame=self.lineage.frame(run),
             options=run.options,
             authored=self.authored,
             held=run.held,
@@ -68,7 +82,7 @@ class Fork(Member):
     @property
     def reach(self) -> int:
         """It catches up with its parent when it is asked to."""
-        run = self.run
+        run = self.lineage.newest(self.run)
         ahead = _end_time(self.parent.run) - _end_time(run)
         return run.timeline.last + max(math.floor(ahead / run.dt + ROUNDING), 0)
 
@@ -116,7 +130,8 @@ class Fork(Member):
         if pasts != self._pasts:
             self._pasts, self._parting = pasts, None
             self._compared = self._start
-        return self._parting is None and self._compared < self._shared()
+        has_the_same_bodies = self.run.scene is self.parent.run.scene
+        return has_the_same_bodies and self._parting is None and self._compared < self._shared()
 
     def _shared(self) -> int:
         return steps_by(self.run, _end_time(self.parent.run))

@@ -1,9 +1,11 @@
 """What is open, and whether it plays. Only the worker's thread touches it."""
 
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from steelviz.sim.errors import InputError
+from steelviz.sim.run import Run
+from steelviz.workbench.member import Member
 from steelviz.workbench.pacing import Pacer
 from steelviz.workbench.session import Change, Progress, Session
 from steelviz.workbench.snapshot import Snapshot
@@ -21,7 +23,7 @@ class Player:
         self.traced: tuple[int, ...] = ()  # the variants that trace while they play
         self.pacer = Pacer()
         self._progress = progress
-        self._run_count = 0
+        self._runs: tuple[Run, ...] = ()
         self._branching: Collection[int] = ()
         self._goal: tuple[int, int] | None = None  # a variant, and the step count that it seeks
 
@@ -73,6 +75,13 @@ class Player:
     def edit(self, changes: Sequence[Change]) -> None:
         self.session.set(changes)
         self.pacer.forget_cost()
+
+    def build(self, variant: int, deed: Callable[[Member], None]) -> None:
+        session = self.session
+        deed(session.members[variant])
+        session.watches = {run: w for run, w in session.watches.items() if run in session.runs}
+        self.pacer.forget_cost()
+        self.pacer.start(time.monotonic())
 
     def set_speed(self, speed: float) -> None:
         self.pacer.speed = speed
@@ -150,8 +159,8 @@ class Player:
 
     def snapshot(self, handled: int) -> Snapshot:
         runs = self.session.runs
-        self.lineup += len(runs) != self._run_count  # a script adds its own
-        self._run_count = len(runs)
+        if runs != self._runs:  # a script adds its own, and a child run takes its parent's place
+            self.lineup, self._runs = self.lineup + 1, runs
         return Snapshot(
             scene=runs[0].scene if runs else None,
             opening=self.opening,

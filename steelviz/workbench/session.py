@@ -65,6 +65,7 @@ class Session:
         A variant in its past plays back what it recorded, unless it is in `branching`.
         """
         self._time += seconds
+        self._turn_to_the_time(branching)
         for index, run in enumerate(self.runs):
             if index not in branching and self._recall(run):
                 continue
@@ -96,6 +97,7 @@ class Session:
     def seek(self, variant: int, step_count: int, progress: Progress) -> None:
         """Go as near to that step count of one variant as its history allows."""
         member = self.members[variant]
+        member.turn_to(step_count)
         run, timeline = member.run, member.run.timeline
         wanted = min(max(step_count, timeline.first), member.reach)
         self._move(run, min(wanted, timeline.last))
@@ -108,8 +110,9 @@ class Session:
         self._gather(progress)
 
     def reset(self) -> None:
-        for run in self.runs:
-            run.reset()
+        for member in self.members:
+            member.turn_to(math.inf)
+            member.run.reset()
         self._started_over()
 
     # Edits
@@ -190,6 +193,7 @@ class Session:
 
     def _gather(self, progress: Progress) -> None:
         """Bring every run to the session's time. One that has not been there yet catches up."""
+        self._turn_to_the_time()
         for run in self.runs:
             if self._recall(run):
                 continue
@@ -201,6 +205,13 @@ class Session:
                     self.stand_at(self.runs.index(run))
                     raise
                 run.advance(min(steps, _STRETCH), trace=True)
+
+    def _turn_to_the_time(self, branching: Collection[int] = ()) -> None:
+        """Where bodies were added or deleted, another run may hold the session's time."""
+        for index, member in enumerate(self.members):
+            newest = member.lineage.newest(member.run)
+            if newest.parent and index not in branching:
+                member.turn_to(steps_by(newest, self._time))
 
     def _recall(self, run: Run) -> bool:
         """Go as near to the session's time as the run has recorded. Whether more lies ahead."""

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from steelviz.analysis.breakpoints import Hit
 from steelviz.analysis.parting import Parting
+from steelviz.sim.edits import parts
 from steelviz.sim.frame import Frame
 from steelviz.sim.rows import row_keys
 from steelviz.sources.replays import ReplayScene
@@ -17,6 +18,8 @@ from steelviz_scenes import Scene
 from steelviz_solver import Option, Value
 
 ENGINE_TITLES = {"steelviz": "steelviz", "newton": "Newton"}
+
+_MOST_NAMED = 4  # edits, in a variant's title
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,16 @@ class VariantState:
 
     @property
     def edit_summary(self) -> str:
-        return ", ".join(f"{name}={show_value(value)}" for name, value in self.edits.items())
+        """In a sandbox there are many, which Options lists."""
+        texts = [
+            f"{parts(name)[1]} moved"
+            if name.startswith("body:") and name.endswith(":pose")
+            else f"{name}={show_value(value)}"
+            for name, value in self.edits.items()
+        ]
+        if len(texts) > _MOST_NAMED:
+            texts[_MOST_NAMED - 1 :] = [f"and {len(texts) - _MOST_NAMED + 1} more"]
+        return ", ".join(texts)
 
     @property
     def label(self) -> str:
