@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 from steelviz.cli.arguments import Parser, add_json, add_seconds, add_source
 from steelviz.cli.output import Status, print_json, print_table
 from steelviz.formats.numbers import finite_or_none
-from steelviz.sim.errors import InputError
+from steelviz.sim.errors import InputError, printable
 
 if TYPE_CHECKING:
     from steelviz.analysis.sweep import Sweep, Trial
@@ -51,7 +51,7 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
     with tqdm(desc="Loading kernels", bar_format=bar_format, disable=None, leave=False) as bar:
 
         def show(what: str, done: int, total: int) -> None:
-            bar.desc, bar.total = what, total
+            bar.desc, bar.total = printable(what), total
             bar.update(done - bar.n)
 
         vary = dict(varied) or iterations_or_steps(run)

@@ -70,7 +70,6 @@ class ReplayGhosts:
         for card in self.cards:
             card.take_off.clicked.connect(partial(self._ghosting.take_off, card.ghost))
             card.lower()
-        self._window.viewport.update()
 
     def _place_cards(self) -> None:
         """Up from the bottom of the tile that each is drawn in."""

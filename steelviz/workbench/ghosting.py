@@ -21,6 +21,8 @@ class Ghosting:
         self._bench = bench
         self._answers = Answers()
         self._opening = 0
+        self._subject: object = None
+        self._pictures: list[Frame] = []
 
     def lay(self, path: Path) -> None:
         """The worker reads the file. One that it refuses gives a notice."""
@@ -48,7 +50,9 @@ class Ghosting:
 
     def over(self, frames: Sequence[Frame]) -> list[Frame]:
         """The variants' frames, with their ghosts."""
-        return haunted(frames, self.laid)
+        if (subject := (*frames, *self.laid)) != self._subject:  # it is asked often in a beat
+            self._subject, self._pictures = subject, haunted(frames, self.laid)
+        return list(self._pictures)
 
     def poll(self) -> None:
         self._answers.poll()

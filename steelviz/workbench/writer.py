@@ -1,6 +1,7 @@
 """Writes what is open to files, while the window goes on."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
 
 Work = Callable[[Progress], str]  # writes a file, and says what it has done
 
+_PATIENCE = 5.0  # s for a video to notice that it is cancelled; the worker may be compiling
+
 _log = logging.getLogger(__name__)
 
 
@@ -49,7 +52,7 @@ class Export:
     def __init__(self, bench: "Workbench", path: Path, work: Work) -> None:
         self.path = path
         self.activity = Activity("Writing", time.monotonic())
-        self.finished = False
+        self.finished = threading.Event()
         self._bench, self._work = bench, work
         self._cancelled = False
 
@@ -78,7 +81,7 @@ class Export:
             _log.exception("writing %s failed", self.path)
             self._bench.tell(f"{self.path} was not written: {one_line(error)}")
         finally:
-            self.finished = True
+            self.finished.set()
         return False
 
 
@@ -93,7 +96,7 @@ class Writer:
     @property
     def under_way(self) -> list[Export]:
         """The oldest first."""
-        return [export for export in self._exports if not export.finished]
+        return [export for export in self._exports if not export.finished.is_set()]
 
     def save(self, path: Path) -> Future[bool]:
         """Write the focused variant's model and history. The future says whether that worked."""
@@ -169,8 +172,13 @@ class Writer:
         bench.start_job(Job("Filming", self._add(path, work).carry_out))
 
     def finish(self) -> None:
-        """Wait for the files that are being written. A video is given up when the worker ends."""
+        """Wait for the files that are being written. A video is given up, and its draft removed."""
         self._thread.shutdown()
+        videos, deadline = self.under_way, time.monotonic() + _PATIENCE
+        for video in videos:
+            video.cancel()
+        for video in videos:
+            video.finished.wait(deadline - time.monotonic())
 
     def _chosen(self, part: Part) -> list[int]:
         everyone = range(len(self._bench.snapshot.variants))

@@ -168,6 +168,11 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, encoding):
     assert run.label == "Größe 力" and run.frame().samples.metrics["x"][-1] == 1.0
 
 
+def test_a_whole_number_may_have_a_point(path):
+    path.write_text(json.dumps(json.loads(json.dumps(replay(*odd_ones())), parse_int=float)))
+    assert read_replay(path)[2].shapes.meshes[0].triangles.tolist() == [[0, 1, 2]]
+
+
 def with_shape(**keys):
     return replay(gliding(shapes=[BOX, TRIANGLE | keys]))
 
@@ -202,6 +207,7 @@ BAD = {
     "shapes[1].b must be from -1 to 0, not 1": with_shape(b=1),
     "shapes[1].t must be from 1 to 11": with_shape(t=40),
     "shapes[1].i must hold indices below 3, not 3": with_shape(i=[0, 1, 3]),
+    "shapes[1].i must hold whole numbers": with_shape(i=[0, 1, 1.5]),
     "shapes[1].v is missing": with_shape(v=None),
     "shapes[1].s must hold finite numbers, not NaN": with_shape(s=[1, 1, math.nan]),
     "shapes[1].x must hold its numbers in sets of 7": with_shape(x=[0, 0, 0]),

@@ -4,7 +4,7 @@ import base64
 import json
 import math
 from collections.abc import Iterator
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,10 +50,14 @@ class Fields:
                         self.refuse(name, f"is not a key{hint}")
                 self.refuse(key, "is missing")
             return default
-        value: T = self.values[key]
+        value: Any = self.values[key]
+        if (
+            kind is int and type(value) is float and value.is_integer()
+        ):  # JSON has one kind of number
+            value = int(value)
         if type(value) not in ((int, float) if kind is float else (kind,)):
             self.refuse(key, f"must be {_KINDS[kind]}, not {shown(value)}")
-        return value
+        return cast(T, value)
 
     def text(self, key: str, default: str | None = None) -> str:
         return encodable(self.get(key, str, default))
@@ -84,14 +88,17 @@ class Fields:
 
     def floats(self, key: str, columns: int, rows: int | None = None) -> Floats:
         """A flat list of finite numbers, as a table."""
-        numbers = self._table(key, (int, float), -_LARGEST, _LARGEST, "finite numbers", columns)
+        numbers = self._table(key, -_LARGEST, _LARGEST, "finite numbers", columns)
         if rows is not None and len(numbers) != rows:
             self.refuse(key, f"must hold {rows * columns:,} numbers, not {numbers.size:,}")
         return numbers.astype(np.float32)
 
     def triangles(self, key: str, corners: int) -> Ints:
         wanted = f"indices below {corners:,}"
-        return self._table(key, (int,), 0, corners - 1, wanted, 3).astype(np.int32)
+        indices = self._table(key, 0, corners - 1, wanted, 3)
+        if (indices % 1.0).any():
+            self.refuse(key, "must hold whole numbers")
+        return indices.astype(np.int32)
 
     def frames(self, key: str, shape: tuple[int, int, int], of: str) -> Floats:
         """Base64 of float32. Its length is checked before anything is allocated."""
@@ -107,11 +114,11 @@ class Fields:
             self.refuse(key, "is not base64")
 
     def _table(
-        self, key: str, kinds: tuple[type, ...], low: float, high: float, wanted: str, columns: int
+        self, key: str, low: float, high: float, wanted: str, columns: int
     ) -> NDArray[np.float64]:
         items = self.get(key, list)
         for item in items:
-            if type(item) not in kinds or not low <= item <= high:
+            if type(item) not in (int, float) or not low <= item <= high:
                 self.refuse(key, f"must hold {wanted}, not {shown(item)}")
         if len(items) % columns:
             self.refuse(key, f"must hold its numbers in sets of {columns}, and has {len(items):,}")

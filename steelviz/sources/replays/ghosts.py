@@ -59,9 +59,9 @@ def own_ghosts(reels: Sequence[Reel]) -> tuple[list[int], list[Ghost]]:
         slot = reels[index].recording.slot
         owners[place if slot is None else slot] = index
     under = {
-        index: owners[slot]
+        index: owners[reel.recording.slot or 0]
         for index, reel in enumerate(reels)
-        if reel.recording.ghost and (slot := reel.recording.slot or 0) in owners
+        if reel.recording.ghost and (reel.recording.slot or 0) in owners
     }
     tiles = [index for index in range(len(reels)) if index not in under]
     return tiles, [Ghost(reels[index], tiles.index(solid)) for index, solid in under.items()]

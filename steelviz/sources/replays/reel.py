@@ -1,6 +1,7 @@
 """A recording as frames, which the viewport, the timeline and the plots take like any others."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -133,7 +134,7 @@ def _with_balls(shapes: Shapes, first_body: int, names: tuple[str, ...], radius:
         "mesh": -1,
         "collides": True,
     }
-    columns = {}
+    columns: dict[str, Any] = {}
     for name, value in balls.items():
         old = getattr(shapes, name)
         columns[name] = np.concatenate(
