@@ -8,7 +8,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, TextIO
 
 from steelviz.cli.arguments import Parser, add_json, add_seconds, add_source
-from steelviz.cli.output import Status, print_json
+from steelviz.cli.output import Status, print_json, warn
 from steelviz.formats.numbers import finite_or_none
 from steelviz.sim.errors import printable
 
@@ -32,6 +32,7 @@ def add_arguments(parser: Parser) -> None:
 def execute(arguments: argparse.Namespace, out: TextIO) -> int:
     from steelviz.analysis.findings import has_faults
     from steelviz.cli import stepping
+    from steelviz.sim.score import ScoredScene
     from steelviz.sources.replays import refuse_replay
     from steelviz.sources.robots.report import as_lines, as_records
 
@@ -53,6 +54,9 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
         for run, findings in checked:
             _print_findings(out, run, findings)
     stepping.tell_notes(runs)
+    has_fixes = any(finding.fix for _, findings in checked for finding in findings)
+    if has_fixes and isinstance(runs[0].scene, ScoredScene):
+        warn("fixes were tried with the controls that the script gave: run it with them to confirm")
     return Status.STOPPED if any(has_faults(findings) for _, findings in checked) else Status.OK
 
 

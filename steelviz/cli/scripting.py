@@ -35,7 +35,7 @@ def play_script(arguments: argparse.Namespace, variants: Sequence[int] | None) -
         arguments.device,
         arguments.engine,
     )
-    runs = script.play(step)
+    runs = script.play(None if seconds is last_step is None and not texts else step)
     if script.ending and script.ending.traceback:
         print(script.ending.traceback, file=PlainText(sys.stderr))
     elif script.ending and script.ending.is_early and not script.ending.failed:

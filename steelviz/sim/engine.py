@@ -20,6 +20,7 @@ from steelviz.sim.settings import Settings, check_capacities, refusals
 from steelviz.sim.solvers import ENGINES, SolverKind
 from steelviz.sim.stopwatch import Stopwatch
 from steelviz.sim.store import Arrays, Store
+from steelviz.sim.transfer import glance
 from steelviz_solver import OPTIONS, RowDetail, StepReport
 
 __all__ = ["AWAKE", "ENGINES", "Carried", "Engine", "Outcome"]
@@ -166,6 +167,13 @@ class Engine:
         detail: RowDetail = self._solver.explain(index)
         return detail
 
+    def solver_stages(self, dt: float) -> dict[str, float]:
+        """The seconds of each stage of a step from here, which is not kept. Newton's tells none."""
+        if not hasattr(self._solver, "profile"):
+            return {}
+        store = self._store
+        return dict(self._solver.profile(store.state, store.control, self._collider.contacts, dt))
+
     def notes(self) -> tuple[str, ...]:
         return self.kind.notes(self._solver)
 
@@ -177,8 +185,7 @@ class Engine:
     def observable(self, kind: str) -> NDArray[Any]:
         if kind not in self._observed:
             raise LookupError(f"{kind!r} is not among the scene's observables")
-        values: NDArray[Any] = getattr(self._observables, kind).numpy().copy()
-        return values
+        return glance(getattr(self._observables, kind)).copy()
 
     def notify(self, flags: int, worlds: NDArray[np.bool_] | None = None) -> None:
         """Tell the solver of an edit of the model, in all worlds or in these."""
@@ -224,7 +231,7 @@ class Engine:
         self._report, self.can_explain = None, traced
         self._store.stepped()
         if _RESIDUAL in self._observed:
-            residual = self._observables.solver_residual.numpy().max(initial=0.0)
+            residual = glance(self._observables.solver_residual).max(initial=0.0)
         else:
             residual = self.report().rows.residual.max(initial=0.0)
         overflow = packing.found(contacts) > self._collider.contacts.rigid_contact_max or (
@@ -246,7 +253,7 @@ class Engine:
         return wp.array(worlds, dtype=wp.bool, device=self._store.model.device)
 
     def _read_flag(self) -> bool:
-        return bool(self._solver.constraint_overflow.numpy().any())
+        return bool(np.count_nonzero(glance(self._solver.constraint_overflow)))
 
     def _detection_for(self, settings: Settings) -> _Detection:
         matching = settings["contact_matching"]

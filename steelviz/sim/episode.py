@@ -1,6 +1,6 @@
 """One model and its engine, at one step. This is the loop that scenes don't have."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from types import MappingProxyType
 from typing import NamedTuple
@@ -130,12 +130,15 @@ class Episode:
         """None if the controller failed ahead of the solve."""
         start, dt, watch = self.clock.time, self.clock.dt, self.engine.watch
         watch.enter("controller")
-        self._guarded(lambda: self._control("on_step", self._scene.on_step))
+        if (controller := self._scene.on_step) is not None:
+            self._guarded(lambda: self._control("on_step", controller))
+        cues: list[Cue] = []
+        if (score := self.score) is not None:
+            self._guarded(lambda: cues.extend(self._take_cues(score)))
         if self.stopped is not None:
             return None
         if self._tape is not None:
             self._play(self._tape.before(start, start + dt))
-        cues = [] if self.score is None else self._take_cues(self.score)
         dt = self.clock.dt
         self.hand.begin_step(dt)
         watch.enter("history")
@@ -184,6 +187,14 @@ class Episode:
         self._perform(step.after)
         self.store.load(step.reached.state)
         self._return_to(step.reached)
+
+    def arrive_at(self, state: Arrays) -> Moment:
+        """The second half of a step that another process took, and that ended in this state."""
+        self.store.load(state)
+        self.clock.step += 1
+        self._filed = 0
+        self._guarded(self._arrive)
+        return self._moment()
 
     def metric(self, name: str) -> float:
         metrics = {metric.name: metric for metric in self._metrics}
@@ -263,21 +274,22 @@ class Episode:
         self._perform(act for act in acts if not isinstance(act, Configure))
         self.hand.reclaim()
 
-    def _take_cues(self, score: Score) -> list[Cue]:
+    def _take_cues(self, score: Score) -> Iterator[Cue]:
         """A run that has gone another way than the script's takes only its deliberate moves."""
         self.engine.observe(self._scene.observables)
-        cues = []
         for cue in score.due(self.clock.time, lambda: self.clock.dt):
-            cues.append(cue)
             if changes := score.changes(self.settings, cue.earlier, cue.settings):
                 with suppress(InputError):  # an option that only the other engine has
                     self.configure(MappingProxyType({**self.settings, **changes}))
             is_on_track = self.store.holds(cue.handed)
-            self._perform(cue.acts + cue.moves)
+            try:
+                self._perform(cue.acts + cue.moves)
+            except (ValueError, NotImplementedError) as error:
+                raise _SceneError(f"the solver refuses an edit: {one_line(error)}") from error
             if is_on_track and cue.state is not cue.handed:
                 self.store.match(cue.state)
             self.hand.reclaim()
-        return cues
+            yield cue
 
     def _contacts_of(self, cues: Sequence[Cue]) -> Packed | None:
         """The script's own, where they hold for this run. With None, the run collides."""
@@ -320,7 +332,7 @@ class Episode:
     def _non_finite(self, step: int) -> Stop | None:
         for name, what in (("body_qd", "velocity"), ("body_q", "pose")):
             finite = np.isfinite(self.store.read(name))
-            if not finite.all():
+            if np.count_nonzero(finite) < finite.size:  # `all` takes four times as long
                 body = int(np.argmin(finite.all(axis=1)))
                 label = self.geometry.bodies.label[body]
                 return Stop(step, f"the {what} of body {label!r} is not finite", body)

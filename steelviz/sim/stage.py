@@ -26,7 +26,7 @@ class RunStage:
     ) -> None:
         self.values = values
         self.memory: dict[str, float] = {}
-        self._store, self._engine, self._geometry, self._clock = store, engine, geometry, clock
+        self._store, self._engine, self.geometry, self._clock = store, engine, geometry, clock
         self._bodies = {label: i for i, label in enumerate(geometry.bodies.label)}
         self._joints = {label: i for i, label in enumerate(geometry.joints.label)}
 
@@ -71,14 +71,14 @@ class RunStage:
         return float(np.linalg.norm(self.velocity(body)))
 
     def joint_position(self, joint: Joint) -> float:
-        return float(self._store.read("joint_q")[self._geometry.joints.q_start[self.joint(joint)]])
+        return float(self._store.read("joint_q")[self.geometry.joints.q_start[self.joint(joint)]])
 
     def joint_velocity(self, joint: Joint) -> float:
-        dof = self._geometry.joints.qd_start[self.joint(joint)]
+        dof = self.geometry.joints.qd_start[self.joint(joint)]
         return float(self._store.read("joint_qd")[dof])
 
     def energy(self) -> float:
-        return bodies.energy(self._store, self._geometry)
+        return bodies.energy(self._store, self.geometry)
 
     def observable(self, kind: str) -> NDArray[Any]:
         return self._engine.observable(kind)
@@ -90,7 +90,7 @@ class RunStage:
         self._store.write(name, index, values)
 
     def place(self, body: Body, pose: ArrayLike, velocity: ArrayLike | None) -> None:
-        bodies.place(self._store, self._geometry, self.body(body), pose, velocity)
+        bodies.place(self._store, self.geometry, self.body(body), pose, velocity)
 
     def edit(
         self, name: str, index: Any, values: ArrayLike, notify: newton.ModelFlags | None = None
@@ -105,8 +105,8 @@ class RunStage:
     def reset_worlds(self, worlds: Sequence[int]) -> None:
         chosen = np.zeros(self._store.model.world_count + 1, dtype=np.bool_)  # the last is -1
         chosen[list(worlds)] = True
-        joints = self._geometry.joints
-        of_bodies = chosen[self._geometry.bodies.world]
+        joints = self.geometry.joints
+        of_bodies = chosen[self.geometry.bodies.world]
         of_joints = of_bodies[joints.child]
         for name, part in (
             ("body_q", of_bodies),

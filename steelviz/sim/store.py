@@ -10,6 +10,7 @@ import warp as wp
 from numpy.typing import ArrayLike, NDArray
 
 from steelviz.sim.acts import Act, Edit, Write
+from steelviz.sim.transfer import fetch, send
 from steelviz_solver.option import suggest
 
 Arrays = Mapping[str, NDArray[Any]]
@@ -50,10 +51,11 @@ class Store:
         """An array of the state, else of the control, else of the model."""
         if self._bodies_are_stale and name in _BODY_STATE:
             self.flush()
-        if name not in self._copies:
-            self._keep(name, self._array(name).numpy().copy())
-            self._built.setdefault(name, self._copies[name])
-        return self._copies[name]
+        copy = self._copies.get(name)
+        if copy is None:
+            copy = self._copies[name] = fetch(self._array(name))
+            self._built.setdefault(name, copy)
+        return copy
 
     def read_state(self) -> Arrays:
         return {name: self.read(name) for name in STATE}
@@ -119,7 +121,7 @@ class Store:
     def flush(self) -> None:
         """Bring the device up to date, and the bodies with their joints."""
         for name in self._unsent:
-            self._array(name).assign(self._copies[name])
+            send(self._array(name), self._copies[name])
         if _SURFACES in self._unsent:
             self._move_surfaces()
         self._unsent.clear()
@@ -147,14 +149,11 @@ class Store:
         return self._positions[name][index].flatten(), copy[index].flatten()
 
     def _replace(self, name: str, copy: NDArray[Any]) -> None:
-        self._keep(name, copy)
+        copy.flags.writeable = False
+        self._copies[name] = copy
         self._changed.add(name)
         self._unsent.add(name)
         self._bodies_are_stale |= name in _JOINT_STATE
-
-    def _keep(self, name: str, copy: NDArray[Any]) -> None:
-        copy.flags.writeable = False
-        self._copies[name] = copy
 
     def _forget(self, names: Iterable[str]) -> None:
         for name in names:

@@ -256,6 +256,69 @@ def test_check_finds_a_scripts_mistakes_and_a_fix_that_works(steelviz, tmp_path)
     assert trials["trials"][1]["error"] < trials["trials"][0]["error"]
 
 
+def test_a_script_goes_on_past_a_blow_up_as_it_would_alone(steelviz, tmp_path):
+    write_script(
+        tmp_path,
+        """
+        sim = Sim(box(worlds=2))
+        sim.step(5)
+        sim.state.body_f.assign([[np.nan] * 6, [0.0] * 6])
+        sim.step(15)
+        print(sim.state.body_q.numpy()[1, 2])
+        Sim(box()).step(10)
+        """,
+    )
+    outcome = steelviz("run script.py --json")
+    lost, sound = outcome.document["variants"]
+    assert (outcome.status, lost["stopped"]["step"], sound["steps"]) == (1, 5, 10)
+    assert float(outcome.err.split()[0]) == pytest.approx(1.0 - fallen(20), abs=1e-5)
+
+
+def test_an_edit_that_the_solver_refuses_stops_the_run(steelviz, tmp_path):
+    write_script(
+        tmp_path,
+        """
+        sim = Sim(box())
+        sim.step(5)
+        sim.model.body_mass.fill_(np.nan)
+        sim.solver.notify_model_changed(newton.ModelFlags.BODY_INERTIAL_PROPERTIES)
+        sim.step(5)
+        """,
+    )
+    stopped = steelviz("run script.py --json").document["variants"][0]["stopped"]
+    assert stopped["step"] == 5
+    assert "body_mass" in stopped["reason"]
+
+
+def test_newtons_example_style_runs_with_a_null_viewer(steelviz, tmp_path):
+    write_script(
+        tmp_path,
+        """
+        import newton.examples
+
+        class Example:
+            def __init__(self, viewer, args):
+                self.viewer, self.sim, self.sim_time = viewer, Sim(box()), 0.0
+                viewer.set_model(self.sim.model)
+
+            def step(self):
+                self.viewer.apply_forces(self.sim.state)
+                self.sim.step(4)
+                self.sim_time += 4 * DT
+
+            def render(self):
+                self.viewer.begin_frame(self.sim_time)
+                self.viewer.log_state(self.sim.state)
+                self.viewer.end_frame()
+
+        viewer, args = newton.examples.init()
+        newton.examples.run(Example(viewer, args), args)
+        """,
+    )
+    outcome = steelviz("run script.py --json -- --viewer null --num-frames 5")
+    assert heights(outcome) == pytest.approx([1.0 - fallen(20)], abs=1e-5), outcome.err
+
+
 def test_an_exception_shows_its_own_traceback_and_the_history_stays(steelviz, tmp_path):
     write_script(tmp_path, "Sim(box()).step(10)\n{}['gain']\n")
     outcome = steelviz("run script.py --json --save s.steelviz")

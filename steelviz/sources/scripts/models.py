@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from steelviz.sim.acts import Edit, Write
 from steelviz.sim.building import AUTHORED
 from steelviz.sim.store import STATE, differing
+from steelviz.sim.transfer import fetch, glance
 from steelviz.sources.scripts.surroundings import Slots
 from steelviz_solver import SolverSteel
 
@@ -78,9 +79,7 @@ class ModelWatch:
             for name, owner, key in _physical(model)
             if name not in STATE + CONTROL and name != "shape_source_ptr"
         ]
-        self._known = {
-            name: getattr(owner, key).numpy().copy() for name, owner, key in self._arrays
-        }
+        self._known = {name: fetch(getattr(owner, key)) for name, owner, key in self._arrays}
 
     def edits(self) -> Iterator[Edit]:
         """Those since it was last asked."""
@@ -91,7 +90,7 @@ class ModelWatch:
 
 def changed_part(known: dict[str, NDArray[Any]], name: str, array: wp.array) -> Write | None:
     """What differs from the known array of that name, which is then brought up to date."""
-    old, new = known[name], array.numpy()
+    old, new = known[name], glance(array)
     if new.tobytes() == old.tobytes():
         return None
     if (new.shape, new.dtype) != (old.shape, old.dtype):

@@ -18,6 +18,7 @@ from steelviz.sim.score import Cue, Score
 from steelviz.sim.settings import RUN_OPTIONS, Settings
 from steelviz.sim.solvers import SolverKind
 from steelviz.sim.store import STATE, Arrays, is_same
+from steelviz.sim.transfer import fetch, glance, send
 from steelviz.sources.scripts.models import CONTROL, ModelWatch, changed_part, copy_of
 from steelviz.sources.scripts.moves import Moves
 from steelviz_solver import Value
@@ -41,7 +42,7 @@ class Part:
         self._acts: list[Act] = []
         self._earlier = self.settings
         self._clock = Clock(0.0, fps=1)
-        self._inputs = {name: getattr(model, name).numpy().copy() for name in CONTROL}
+        self._inputs = {name: fetch(getattr(model, name)) for name in CONTROL}
         self._inputs["body_f"] = np.zeros((model.body_count, 6), dtype=np.float32)
         self._buffer: tuple[newton.Contacts, Packer] | None = None
         self._generation: int | None = None
@@ -50,6 +51,11 @@ class Part:
     def solver(self) -> Any:
         """The real one, for the script's questions."""
         return self._unstepped if self.run is None else self.run.course.episode.engine.solver
+
+    def value(self, name: str) -> Value:
+        """An option as the script has just set it, or else as the run has it."""
+        is_taken = self.settings[name] == self._earlier[name]
+        return (self.run.settings if self.run and is_taken else self.settings)[name]
 
     def set(self, **changes: Value) -> None:
         if any(self.settings[name] != value for name, value in changes.items()):
@@ -69,7 +75,7 @@ class Part:
     ) -> None:
         self.set(dt=dt)
         packed, collided = (None, False) if contacts is None else self._pack(contacts, state)
-        given: Arrays = {name: _frozen(getattr(state, name)) for name in STATE}
+        given: Arrays = {name: fetch(getattr(state, name)) for name in STATE}
         if not self._clock.step:
             self.score = Score(given, self.settings, pinned, BUDGET)
             self._handed, self._earlier = given, self.settings
@@ -105,13 +111,18 @@ class Part:
         episode = self.run.course.episode
         self._handed = episode.store.read_state()
         for name in STATE:
-            getattr(state, name).assign(self._handed[name])
-        wp.copy(overflow, self.solver.constraint_overflow)
+            send(getattr(state, name), self._handed[name])
+        send(overflow, glance(self.solver.constraint_overflow))
         for kind in () if observables is None else observables.kinds:
             # The run's buffer of contacts is another size if the user has set one.
             array, values = getattr(observables, kind), episode.engine.observable(kind)
             if count := min(len(array), len(values)):
                 array[:count].assign(values[:count])
+
+    def retire(self) -> None:
+        """What the script has left behind may live on, and is not to keep a history alive."""
+        self.run = None
+        vars(self).pop("score", None)
 
     @cached_property
     def _unstepped(self) -> Any:
@@ -128,11 +139,5 @@ class Part:
         )
         packer = self._buffer[1]
         packer.pack(self.model.shape_body, state.body_q)
-        before, self._generation = self._generation, int(contacts.contact_generation.numpy()[0])
+        before, self._generation = self._generation, int(glance(contacts.contact_generation)[0])
         return packer.read(whole=True), before != self._generation
-
-
-def _frozen(array: wp.array) -> Any:
-    values = array.numpy().copy()
-    values.flags.writeable = False
-    return values

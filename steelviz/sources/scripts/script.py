@@ -1,5 +1,7 @@
 """A user's Newton script, with a run for each solver that it steps."""
 
+import math
+import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -21,6 +23,8 @@ from steelviz.sources.scripts.part import Part
 from steelviz.sources.scripts.program import Ending, Patience, Program
 from steelviz.sources.scripts.stand_in import SolverSteel
 from steelviz_scenes import Variant
+
+_AFTER_A_BLOW_UP = 20.0  # s of simulated time in which a script may come to its next solver
 
 _SUMMARY = (
     "This script keeps its own loop, and waits whenever you pause. Each solver that it steps is a "
@@ -58,9 +62,10 @@ class Script:
         self.pinned = parse_settings(options, settings or {})
         self.patience: Patience = lambda _: None
         self._parts: list[Part] = []
-        self._shown: list[Part] = []
+        self.runs: list[Run] = []  # of the variants that it has reached
         self._waiting: Part | None = None
-        self._last: Part | None = None  # of those shown, the last to wait
+        self._latest: Run | None = None  # the last of `runs` that it waited for
+        self._deadlines: dict[Run, float] = {}  # s
         slots = {
             (newton.solvers, "SolverSteel"): SolverSteel,
             (steelviz_solver, "SolverSteel"): SolverSteel,
@@ -68,11 +73,6 @@ class Script:
             **builder_slots(),
         }
         self.program = Program(path, arguments, "__main__", slots, self._device)
-
-    @property
-    def runs(self) -> list[Run]:
-        """Those of the variants that it has reached."""
-        return [part.run for part in self._shown if part.run is not None]
 
     @property
     def due(self) -> Run | None:
@@ -83,79 +83,105 @@ class Script:
     def ending(self) -> Ending | None:
         return self.program.ending
 
-    @property
-    def lacks_variants(self) -> bool:
-        """Whether it has yet to reach a variant that was asked for."""
-        return max(self._variants or [0]) >= len(self._parts)
-
     def start(self) -> None:
         """Run it up to the first step of the first variant, or say why there is none."""
         self.proceed()
-        if not self._shown:
+        if not self.runs:
             self._refuse()
 
     def proceed(self) -> None:
         """Answer the step that it waits in, and let it run up to the next that a variant takes."""
+        began = time.monotonic()
         try:
-            while (part := self._resume()) is not None and part not in self._shown:
-                assert part.run is not None
-                part.run.advance(steps_left(part.run))
+            while (run := self._resume()) is not None and run not in self.runs:
+                self.patience(time.monotonic() - began)
+                _step_unseen(run)
+                if run.time > self._deadlines.get(run, math.inf):
+                    self._end()
+                    return
         except BaseException:
-            self.close()
+            self._end()
             raise
-        self._last = part or self._last
-        if self.ending and self.ending.failed and self._last and self._last.run:
-            self._last.run.course.fail(self.ending.reason)
+        self._latest = run or self._latest
+        if self.ending and self.ending.failed and self._latest and not self._latest.stopped:
+            self._latest.course.fail(self.ending.reason)
 
-    def play(self, step: Callable[[Run], bool] = lambda run: not run.advance()) -> list[Run]:
-        """Run it to its end, or until a run stops or `step`, which takes one step, returns False.
+    def play(self, step: Callable[[Run], bool] | None = None) -> list[Run]:
+        """Run it to its end, or until `step`, which takes one step of a run, returns False.
 
-        A run that is done with in that way is stepped on if a later variant is still wanted.
+        A run that is done with in that way, or has stopped, goes on out of sight if a later
+        variant is wanted.
         """
         try:
             self.start()
             while (run := self.due) is not None:
-                goes_on = run.stopped is None and (not steps_left(run) or step(run))
-                if not goes_on and not self.lacks_variants:
-                    break
-                if not goes_on:
-                    run.advance(steps_left(run))
-                if run.stopped or not steps_left(run):
+                if run.stopped is None and not steps_left(run):
                     self.proceed()
-            if self.lacks_variants:
+                elif run.stopped is None and step is None:
+                    run.advance()
+                elif run.stopped is not None or (step and not step(run)):
+                    wants_all = step is None and self._variants is None
+                    is_lost = run.stopped is not None and run.stopped.body is not None
+                    if not (self._lacks_variants or (wants_all and is_lost)):
+                        break
+                    self._go_on_without(run)
+            if self._lacks_variants:
                 self._refuse()
+            return self.runs
         finally:
             self.close()
-        return self.runs
 
     def hand_over(self, old: Run, new: Run) -> None:
         """Let a fork on another engine take the place of a variant. Later ones get that engine."""
-        for part in self._shown:
-            if part.run is old:
-                part.run, new.origin = new, None
-                self.kind = new.course.rig.kind
+        self._replace(old, new)
+        self.runs = [new if run is old else run for run in self.runs]
+        self._latest = new if self._latest is old else self._latest
+        self.kind, new.origin = new.course.rig.kind, None
 
     def close(self) -> None:
-        self._waiting = None
-        self.program.close()
+        """End the script, and let go of its runs."""
+        self._end()
+        for part in self._parts:
+            part.retire()
+        self.runs, self._latest, self._deadlines = [], None, {}
 
     def wait_for(self, part: Part) -> None:
         self._waiting = part
         self.program.pause()
 
-    def _resume(self) -> Part | None:
+    @property
+    def _lacks_variants(self) -> bool:
+        return max(self._variants or [0]) >= len(self._parts)
+
+    def _end(self) -> None:
+        self.program.close()
+        self._waiting = None
+
+    def _resume(self) -> Run | None:
         self._waiting = None
         self.program.resume(self.patience)
         part: Part | None = self._waiting
         if part is not None and part.run is None:
             self._cast(part)
-        return part
+        return self.due
+
+    def _replace(self, old: Run, new: Run) -> None:
+        for part in self._parts:
+            part.run = new if part.run is old else part.run
+
+    def _go_on_without(self, run: Run) -> None:
+        understudy = run.fork(budget=0)
+        self._replace(run, understudy)
+        if not self._lacks_variants:  # there may be no other solver, and no end
+            self._deadlines[understudy] = run.time + _AFTER_A_BLOW_UP
+        _step_unseen(understudy)
+        self.proceed()
 
     def _cast(self, part: Part) -> None:
         """Give a solver that takes its first step a run."""
         index, path = len(self._parts), self.program.path
         is_shown = self._variants is None or index in self._variants
-        limits.check_count(f"solvers of {path.name}", len(self._shown) + is_shown, limits.RUNS)
+        limits.check_count(f"solvers of {path.name}", len(self.runs) + is_shown, limits.RUNS)
         stated = ", ".join(f"{name}={value}" for name, value in part.stated.items())
         scene = ScoredScene(
             id=path.name,
@@ -176,7 +202,7 @@ class Script:
         settings, budget = (self.pinned, BUDGET) if is_shown else ({}, 0)
         part.run = Run(scene, 0, settings, part.model.device.alias, self.kind.name, budget=budget)
         self._parts.append(part)
-        self._shown += [part] * is_shown
+        self.runs += [part.run] * is_shown
 
     def _refuse(self) -> NoReturn:
         assert self.ending is not None
@@ -194,6 +220,17 @@ def steps_left(run: Run) -> int:
     score = run.course.episode.score
     assert score is not None
     return score.steps_left(run.time, run.dt)
+
+
+def _step_unseen(run: Run) -> None:
+    """Past a state that is not finite too, as the script would go alone."""
+    while steps_left(run):
+        if run.stopped is not None and run.stopped.body is None:
+            raise InputError(
+                f"{run.label!r} stopped at step {run.stopped.step}: {run.stopped.reason}"
+            )
+        run.course.episode.stopped = None
+        run.advance()
 
 
 def _no_builder(_: object) -> NoReturn:

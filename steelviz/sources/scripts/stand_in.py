@@ -66,7 +66,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         OurSteel.register_custom_attributes(builder)
 
     def __getattr__(self, name: str) -> Any:
-        if name in OPTIONS and (value := self._part.settings[name]) is not None:
+        if name in OPTIONS and (value := self._part.value(name)) is not None:
             return value
         if name in OPTIONS or name in _QUESTIONS:  # for None, the solver tells what it chose
             return getattr(self._part.solver, name)
@@ -94,7 +94,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         is_unmatched = contacts is not None and contacts.rigid_contact_match_index is None
         if is_unmatched and self._part.settings["contact_warmstart"]:
             raise ValueError("contact_warmstart needs a pipeline that matches its contacts")
-        _DT.check(dt)
+        _DT.check(float(dt))
         self._part.cue(state_in, control, contacts, float(dt), self._host.pinned)
         self._host.wait_for(self._part)
         self._part.answer(state_out, observables, self._flags)
