@@ -29,6 +29,7 @@ from steelviz.ui.offer_bar import OfferBar
 from steelviz.ui.options_panel import OptionsPanel
 from steelviz.ui.panel import Panel
 from steelviz.ui.plots_panel import PlotsPanel
+from steelviz.ui.profiler_panel import ProfilerPanel
 from steelviz.ui.replay_ghosts import ReplayGhosts
 from steelviz.ui.replay_mode import ReplayMode
 from steelviz.ui.row_panel import RowPanel
@@ -86,6 +87,7 @@ class Window(QMainWindow):
         history = self.options.tools.history
         self.sandbox = SandboxPanel(bench, self.viewer, history, lambda: self.folder)
         self.worlds = WorldsPanel(bench, self.sandbox.sandboxing)
+        self.profiler = ProfilerPanel(bench, self.viewport.easel)
 
         self.offer = OfferBar(self.recovery)
         centre = QWidget()
@@ -111,6 +113,7 @@ class Window(QMainWindow):
                 "Breakpoints": self.breakpoints,
                 "Capacity": self.capacity,
                 "Worlds": self.worlds,
+                "Profiler": self.profiler,
             },
         )
         self.status = StatusBar(bench, self.viewer, partial(self.docks.reveal, self.capacity))
