@@ -58,7 +58,7 @@ def build(values):
 
 SCENE = Scene(
     id="mine", title="My box", group="Mine", summary="It falls.", look_at=[], try_this=[],
-    build=build, variants=[Variant("plain")], seconds=0.1,
+    build=build, variants=[Variant("a"), Variant("b")], seconds=0.1,
     metrics=[Metric("height", "m", lambda view: view.position("box")[2])],
 )
 """

@@ -199,7 +199,7 @@ class Course:
 
     def _begin(self, episode: Episode) -> None:
         if episode.score is not None:
-            episode.score.check_start()
+            episode.score.check(0.0)
         self._enter(episode, Branch(episode.recipe, episode.recorder))
 
     def _enter(self, episode: Episode, branch: Branch) -> None:

@@ -276,6 +276,10 @@ class Episode:
 
     def _take_cues(self, score: Score) -> Iterator[Cue]:
         """A run that has gone another way than the script's takes only its deliberate moves."""
+        try:
+            score.check(self.clock.time)
+        except InputError as error:
+            raise _SceneError(str(error)) from error
         self.engine.observe(self._scene.observables)
         for cue in score.due(self.clock.time, lambda: self.clock.dt):
             if changes := score.changes(self.settings, cue.earlier, cue.settings):

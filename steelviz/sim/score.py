@@ -54,12 +54,11 @@ class Score:
     A setting follows the script for as long as it has the script's value, unless it is `pinned`.
     """
 
-    def __init__(
-        self, state: Arrays, settings: Settings, pinned: Collection[str], budget: int
-    ) -> None:
+    def __init__(self, state: Arrays, settings: Settings, pinned: Collection[str]) -> None:
         self.state, self.settings = state, settings  # at the start
         self.end = 0.0  # s
-        self._pinned, self._budget = pinned, budget
+        self.budget = 0  # bytes
+        self._pinned = pinned
         self._cues: list[Cue] = []
         self._size = 0
 
@@ -68,11 +67,12 @@ class Score:
         self._size += cue.size
         self.end = end
         # A run with a longer dt than the script's takes several cues in a step.
-        while self._size > self._budget and self._cues[0].time < cue.time - 1.0:
+        while self._size > self.budget and self._cues[0].time < cue.time - 1.0:
             self._size -= self._cues.pop(0).size
 
-    def check_start(self) -> None:
-        if self._cues and (first := self._cues[0].time) > 0.0:
+    def check(self, time: float) -> None:
+        """Whether a run can go on from this time."""
+        if self._cues and (first := self._cues[0].time) > time + INSTANT:
             raise InputError(
                 f"what the script did before {first:.4g} s is no longer kept: run it again instead"
             )

@@ -42,8 +42,14 @@ class Reloader:
         if (failed := self._failed()) and failed.carried is None:
             bench.open(replace(failed, asked_at=time.time_ns()))
         elif (opened := bench.request) and self._files():
-            edits, now = bench.snapshot.variants[0].edits, time.time_ns()
-            request = replace(opened, settings={}, engine=bench.engine, carried=edits, asked_at=now)
+            request = replace(
+                opened,
+                # The edits hold these too, but only for the variants that a script has reached.
+                settings=opened.settings if self._is_script else {},
+                engine=bench.engine,
+                carried=[v.edits for v in bench.snapshot.variants if v.fork is None],
+                asked_at=time.time_ns(),
+            )
             bench.open(request, again=not self._is_script)
 
     def poll(self, now: float) -> None:
@@ -68,18 +74,13 @@ class Reloader:
         snapshot = self._bench.snapshot
         if robot := robot_of(snapshot):
             return list(robot.files)
-        return (
-            list(snapshot.scene.files)
-            if isinstance(snapshot.scene, FileScene | ScoredScene)
-            else []
-        )
+        scene = snapshot.scene
+        return list(scene.files) if isinstance(scene, FileScene | ScoredScene) else []
 
     def _answer_save(self, request: Request) -> None:
         name = Path(request.source).name
         if self._bench.editor.unsaved:
-            self._bench.tell(
-                f"{name} has changed. F5 reloads it, without your work.", Severity.INFO
-            )
+            self._bench.tell(f"{name} has changed. F5 reloads it.", Severity.INFO)
         elif self._is_script and request is self._bench.request:
             self._bench.tell(f"{name} has changed. F5 runs it again.", Severity.INFO)
         else:
@@ -107,8 +108,14 @@ class Reloader:
         return wanted if opened is None or opened.source == wanted.source else None
 
     def _announce(self, request: Request) -> None:
-        settings = self._bench.snapshot.variants[0].frame.settings
-        lost = [name for name, v in (request.carried or {}).items() if settings.get(name) != v]
+        lost = dict.fromkeys(
+            name
+            for variant, edits in zip(
+                self._bench.snapshot.variants, request.carried or (), strict=False
+            )
+            for name, value in edits.items()
+            if variant.frame.settings.get(name) != value
+        )
         text = f"Reloaded {Path(request.source).name}."
         if lost:
             text += f" These settings no longer fit it, and are gone: {', '.join(lost)}."

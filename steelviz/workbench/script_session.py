@@ -1,5 +1,6 @@
 """The runs of a script, which goes on as the session's time does."""
 
+import sys
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
@@ -31,13 +32,13 @@ class _Solver(Member):
 class ScriptSession(Session):
     """Each variant counts its time from 0, so the earlier ones play back beside a new one.
 
-    `welcome` readies a new run to be shown, and returns its authored settings.
+    `welcome` readies the run of a variant to be shown, and returns its authored settings.
     """
 
     def __init__(
         self,
         script: Script,
-        welcome: Callable[[Run], Mapping[str, Value]],
+        welcome: Callable[[int, Run], Mapping[str, Value]],
         tell: Callable[[str, Severity], None],
     ) -> None:
         super().__init__((), ())
@@ -79,6 +80,8 @@ class ScriptSession(Session):
             self._script.proceed()
         finally:
             if (ending := self._script.ending) is not None:
+                if ending.traceback:  # where it outlasts the notice
+                    print(ending.traceback, file=sys.stderr)
                 text = ending.traceback or f"{ending.reason}. F5 runs it again."
                 self._tell(text, Severity.ERROR if ending.failed else Severity.INFO)
         return self._admit()
@@ -87,7 +90,9 @@ class ScriptSession(Session):
         run = self._script.due
         if run is None or run in self.runs:
             return False
-        self.members.append(_Solver(self._script, run, self._welcome(run)))
+        self.members.append(
+            _Solver(self._script, run, self._welcome(self._script.runs.index(run), run))
+        )
         self.stand_at(len(self.members) - 1)
         return True
 

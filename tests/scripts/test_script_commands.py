@@ -319,6 +319,22 @@ def test_newtons_example_style_runs_with_a_null_viewer(steelviz, tmp_path):
     assert heights(outcome) == pytest.approx([1.0 - fallen(20)], abs=1e-5), outcome.err
 
 
+def test_a_script_keeps_its_flight_recorder(steelviz, tmp_path):
+    write_script(
+        tmp_path,
+        """
+        from steelviz.flight import FlightRecorder
+        sim = Sim(box())
+        with FlightRecorder(sim.solver, "flights", dt=DT, breakpoints=["speed(box) > 0.2"]):
+            sim.step(10)
+        """,
+    )
+    outcome = steelviz("run script.py --json")
+    assert heights(outcome) == pytest.approx([1.0 - fallen(10)], abs=1e-5), outcome.err
+    (run,) = load_runs(min((tmp_path / "flights").iterdir()))
+    assert run.engine == "steelviz"
+
+
 def test_an_exception_shows_its_own_traceback_and_the_history_stays(steelviz, tmp_path):
     write_script(tmp_path, "Sim(box()).step(10)\n{}['gain']\n")
     outcome = steelviz("run script.py --json --save s.steelviz")
@@ -379,6 +395,6 @@ def test_a_file_reads_as_python_reads_it(steelviz, tmp_path, encoding, head):
 def test_a_scene_file_and_its_siblings_are_read_anew(steelviz, tmp_path):
     for height in (1.0, 2.0):  # within a second and of one length, which bytecode would miss
         write_scene(tmp_path, height)
-        (variant,) = steelviz("run mine.py --json --set iterations=3").document["variants"]
+        (variant,) = steelviz("run mine.py --json --variant 1").document["variants"]
         assert variant["metrics"]["height"]["last"] == pytest.approx(height - fallen(24), abs=1e-5)
     assert "sizes" not in sys.modules

@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 from script_files import DT, G, fallen, write_script
+from steelviz.sim.errors import InputError
 from steelviz.sources.opening import open_source
+from steelviz.sources.scripts import script
 from steelviz.workbench.loading import Request
 from workbench.conftest import PATIENCE, PatientBench
 
@@ -112,6 +114,24 @@ def test_a_script_that_never_steps_gives_way_to_the_next_source(bench, tmp_path)
     bench.open_scene("hello-steel")
     bench.settle()
     assert not is_running("hover.py")
+
+
+def test_a_script_sees_a_body_that_the_user_pulls(bench, tmp_path):
+    open_paused(bench, write_script(tmp_path, HOVER))
+    bench.act_on(0, lambda run: run.pull(0, (0.0, 0.0, 0.0), (0.0, 0.0, 1.5)))
+    step_to(bench, bench.variant.frame.step + 120)
+    assert 1.01 < bench.variant.frame.poses[0, 2] < 1.49  # the script pulls back
+    bench.act_on(0, lambda run: run.let_go())
+    step_to(bench, bench.variant.frame.step + 240)
+    assert bench.variant.frame.poses[0, 2] == pytest.approx(1.0, abs=1e-4)
+
+
+def test_a_fork_is_refused_once_the_scripts_start_is_dropped(tmp_path, monkeypatch):
+    monkeypatch.setattr(script, "BUDGET", 100_000)
+    (run,) = open_source(str(write_script(tmp_path, "Sim(box()).step(150, 0.01)")))
+    with pytest.raises(InputError, match="no longer kept"):
+        run.fork(0)
+    assert run.fork(149).step_count == 149
 
 
 def test_a_fork_repeats_a_scripts_moves_but_not_its_rounding(tmp_path):

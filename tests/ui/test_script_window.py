@@ -70,6 +70,8 @@ def test_a_scene_file_reloads_when_it_is_saved(user, tmp_path):
     path = write_scene(tmp_path, 1.0)
     open_file(user, path)
     user.press("Space")
+    user.bench.set_focus(1)
+    user.settle()
     user.set_option("iterations", "3")
 
     (tmp_path / "sizes.py").write_text("HEIGHT = undefined\n")
@@ -78,4 +80,4 @@ def test_a_scene_file_reloads_when_it_is_saved(user, tmp_path):
 
     (tmp_path / "sizes.py").write_text("HEIGHT = 2.0\n")
     user.until(lambda: user.frame.samples.poses[0, 0, 2] == 2.0)
-    assert user.frame.settings["iterations"] == 3
+    assert [v.edits for v in user.bench.snapshot.variants] == [{}, {"iterations": 3}]

@@ -11,7 +11,6 @@ import warp as wp
 
 from steelviz.sim.acts import Act
 from steelviz.sim.clock import Clock
-from steelviz.sim.history import BUDGET
 from steelviz.sim.packing import Packed, Packer
 from steelviz.sim.run import Run
 from steelviz.sim.score import Cue, Score
@@ -77,7 +76,7 @@ class Part:
         packed, collided = (None, False) if contacts is None else self._pack(contacts, state)
         given: Arrays = {name: fetch(getattr(state, name)) for name in STATE}
         if not self._clock.step:
-            self.score = Score(given, self.settings, pinned, BUDGET)
+            self.score = Score(given, self.settings, pinned)
             self._handed, self._earlier = given, self.settings
         handed = self._handed
         is_untouched = all(is_same(handed[name], given[name]) for name in STATE)
@@ -122,7 +121,7 @@ class Part:
     def retire(self) -> None:
         """What the script has left behind may live on, and is not to keep a history alive."""
         self.run = None
-        vars(self).pop("score", None)
+        del self.score
 
     @cached_property
     def _unstepped(self) -> Any:

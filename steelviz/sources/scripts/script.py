@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NoReturn
+from weakref import WeakSet
 
 import newton
 
@@ -61,7 +62,8 @@ class Script:
         options = {option.name: option for option in RUN_OPTIONS} | dict(self.kind.options)
         self.pinned = parse_settings(options, settings or {})
         self.patience: Patience = lambda _: None
-        self._parts: list[Part] = []
+        self._parts: WeakSet[Part] = WeakSet()  # each lasts as long as the script keeps its solver
+        self._count = 0  # of the solvers that have taken a step
         self.runs: list[Run] = []  # of the variants that it has reached
         self._waiting: Part | None = None
         self._latest: Run | None = None  # the last of `runs` that it waited for
@@ -143,6 +145,7 @@ class Script:
         self._end()
         for part in self._parts:
             part.retire()
+        self._parts.clear()
         self.runs, self._latest, self._deadlines = [], None, {}
 
     def wait_for(self, part: Part) -> None:
@@ -151,7 +154,7 @@ class Script:
 
     @property
     def _lacks_variants(self) -> bool:
-        return max(self._variants or [0]) >= len(self._parts)
+        return max(self._variants or [0]) >= self._count
 
     def _end(self) -> None:
         self.program.close()
@@ -179,7 +182,7 @@ class Script:
 
     def _cast(self, part: Part) -> None:
         """Give a solver that takes its first step a run."""
-        index, path = len(self._parts), self.program.path
+        index, path = self._count, self.program.path
         is_shown = self._variants is None or index in self._variants
         limits.check_count(f"solvers of {path.name}", len(self.runs) + is_shown, limits.RUNS)
         stated = ", ".join(f"{name}={value}" for name, value in part.stated.items())
@@ -201,12 +204,14 @@ class Script:
         )
         settings, budget = (self.pinned, BUDGET) if is_shown else ({}, 0)
         part.run = Run(scene, 0, settings, part.model.device.alias, self.kind.name, budget=budget)
-        self._parts.append(part)
+        part.score.budget = budget
+        self._parts.add(part)
+        self._count += 1
         self.runs += [part.run] * is_shown
 
     def _refuse(self) -> NoReturn:
         assert self.ending is not None
-        name, count = self.program.path.name, len(self._parts)
+        name, count = self.program.path.name, self._count
         if self.ending.failed:
             raise self.ending.as_error()
         if count:
