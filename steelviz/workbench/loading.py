@@ -34,7 +34,7 @@ class Request:
     settings: Mapping[str, str] = field(default_factory=dict)
     device: str | None = None
     engine: str | None = None
-    carried: Mapping[str, Value] | None = None  # on a reload, the user's settings until then
+    carried: Sequence[Mapping[str, Value]] | None = None  # on a reload, each variant's edits
     recovered: Leftover | None = None  # opened in place of the source, which is then its title
     arguments: Sequence[str] = ()  # a script's own
     asked_at: int = field(default_factory=time.time_ns)
@@ -70,13 +70,14 @@ def load(
         script.patience = patience
         return ScriptSession(script, partial(_welcome, request), tell)
     runs = request.recovered.load(request.device) if request.recovered else open_source(*arguments)
-    return Session(runs, [_welcome(request, run) for run in runs])
+    return Session(runs, [_welcome(request, *each) for each in enumerate(runs)])
 
 
-def _welcome(request: Request, run: Run) -> Mapping[str, Value]:
+def _welcome(request: Request, index: int, run: Run) -> Mapping[str, Value]:
     """Ready a run to be shown, and return its authored settings."""
     authored = _authored(run, request)
-    _carry(run, request.carried or {})
+    for edits in (request.carried or ())[index : index + 1]:
+        _carry(run, edits)
     prepare_meshes(run.geometry)
     return authored
 
