@@ -129,14 +129,10 @@ def _why_not_finite(replay: Replay, step: Taken) -> str:
 
 def _fidelity(fidelity: Fidelity, count: int, cause: str, step: int) -> list[str]:
     """What the recorder found when it solved the steps again, where it ran."""
-    found = (
-        f"Solved again by the recorder, {fidelity.exact:,} of {count:,} steps gave the same bits"
-    )
+    found = f"{fidelity.exact:,} of {count:,} steps gave the same bits"
     if fidelity.exact < count:
-        found += (
-            f", and no finite joint velocity was off by more than {fidelity.worst:.2g} m/s or rad/s"
-        )
-    notes = [f"{found}."]
+        found += f", and finite velocities were off by up to {fidelity.worst:.2g} m/s or rad/s"
+    notes = [f"Solved again by the recorder, {found}."]
     seen = {NAN.text: fidelity.nan_steps, OVERFLOW.text: fidelity.overflow_steps}
     if cause in seen:
         what = "NaN" if cause == NAN.text else cause

@@ -18,10 +18,7 @@ INPUTS = (*STATE, "body_f", *CONTROL)
 
 _LOOKS = ("shape_color", "shape_opacity")
 _OWNER_OF_FREQUENCY = {
-    **{owner.upper(): owner for owner in OWNERS},
-    "JOINT_COORD": "coordinate",
-    "JOINT_DOF": "dof",
-    "WORLD": "world",
+    **{owner.upper(): owner for owner in (*OWNERS, "joint_coord", "joint_dof", "world")},
     "mujoco:equality_constraint": "equality",
 }
 
@@ -47,8 +44,8 @@ class Layout:
         arrays = kept_arrays(model)
         worlds = {owner: _host(arrays.get(f"{owner}_world")) for owner in OWNERS}
         self.worlds: dict[str, Ints] = worlds | {
-            "coordinate": np.repeat(worlds["joint"], np.diff(_host(model.joint_q_start))),
-            "dof": np.repeat(worlds["joint"], np.diff(_host(model.joint_qd_start))),
+            "joint_coord": np.repeat(worlds["joint"], np.diff(_host(model.joint_q_start))),
+            "joint_dof": np.repeat(worlds["joint"], np.diff(_host(model.joint_qd_start))),
             "equality": _host(arrays.get(f"{EQUALITIES}world")),
             "world": np.append(np.arange(len(model.gravity) - 1), -1).astype(np.int32),
         }

@@ -3,18 +3,16 @@
 import numpy as np
 
 from steelviz.flight.layout import Layout, places
-from steelviz.sim.blueprint import EQUALITIES, OWNERS, Blueprint, described_sources, kept_arrays
+from steelviz.sim.blueprint import (
+    EQUALITIES,
+    INDICES,
+    OWNERS,
+    Blueprint,
+    described_sources,
+    kept_arrays,
+)
 from steelviz.sim.building import AUTHORED
 from steelviz.sim.store import Arrays
-
-_INDICES = {
-    "shape_body": "body",
-    "joint_parent": "body",
-    "joint_child": "body",
-    "joint_articulation": "articulation",
-    "joint_mimic_joint": "joint",
-    **{f"{EQUALITIES}{to}{side}": to for to in ("body", "joint") for side in "12"},
-}
 
 
 def one_world(layout: Layout, world: int, values: Arrays) -> Blueprint:
@@ -27,8 +25,8 @@ def one_world(layout: Layout, world: int, values: Arrays) -> Blueprint:
         if name in layout.columns
     }
     for name, array in arrays.items():
-        if name in _INDICES:
-            arrays[name] = places(array, members[_INDICES[name]])
+        if name in INDICES:
+            arrays[name] = places(array, members[INDICES[name]])
         elif name.endswith("_world"):
             arrays[name] = np.minimum(array, 0)
     pairs = places(model.shape_contact_pairs.numpy().reshape(-1, 2), members["shape"])

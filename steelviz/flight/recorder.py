@@ -23,7 +23,6 @@ from steelviz.flight.triggers import NAN, OVERFLOW, Trigger, read_trigger
 from steelviz.formats.files import AnyPath, check_writable
 from steelviz.formats.saved import SUFFIX, save_snapshots
 from steelviz.sim.errors import InputError, one_line
-from steelviz_solver import SolverSteel
 
 _log = logging.getLogger("steelviz.flight")
 
@@ -248,12 +247,11 @@ class FlightRecorder:
             raise InputError(f"{what} outside the capture of a graph")
 
 
-def _engine_of(solver: object) -> str:
-    if isinstance(solver, SolverSteel):
-        return "steelviz"
-    if any(kind.__name__ == "SolverSteel" for kind in type(solver).__mro__):
-        return "newton"
-    raise InputError(f"the flight recorder takes a SolverSteel, not a {type(solver).__name__}")
+def _engine_of(solver: newton.solvers.SolverBase) -> str:
+    """By name, since both classes are replaced while steelviz runs a script."""
+    if not any(kind.__name__ == "SolverSteel" for kind in type(solver).__mro__):
+        raise InputError(f"the flight recorder takes a SolverSteel, not a {type(solver).__name__}")
+    return "steelviz" if _RESIDUAL in solver.supported_observables else "newton"
 
 
 def _chosen(worlds: Iterable[int] | None, count: int) -> Sequence[int]:

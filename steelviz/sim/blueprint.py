@@ -23,13 +23,35 @@ _CHOICES = (
     *("body_flags", "joint_target_mode"),
     *("shape_flags", "shape_collision_group", "shape_material_friction_mode"),
 )
-# And these hold indices that no builder has checked.
-_INDICES = {
+# And these, whose indices no builder has checked.
+_LINKS = {
     "joint_mimic_joint": "joint",
     "shape_contact_pairs": "shape",
     **{f"{EQUALITIES}{to}{side}": to for to in ("body", "joint") for side in "12"},
+    **{f"{EQUALITIES}joint{side}_dof": "joint_dof" for side in "12"},
+}
+# The arrays of indices, and what each one counts in. -1 stands for none, or the world.
+INDICES = _LINKS | {
+    "shape_body": "body",
+    "joint_parent": "body",
+    "joint_child": "body",
+    "joint_articulation": "articulation",
 }
 _HEIGHTFIELD = ("data", "nrow", "ncol", "hx", "hy", "min_z", "max_z")
+_DOFS = {  # that slide, and that turn
+    newton.JointType.PRISMATIC: (1, 0),
+    newton.JointType.REVOLUTE: (0, 1),
+    newton.JointType.BALL: (0, 3),
+    newton.JointType.FIXED: (0, 0),
+    newton.JointType.FREE: (3, 3),
+    newton.JointType.DISTANCE: (3, 3),
+}
+_SOURCES = {
+    newton.GeoType.MESH: "mesh",
+    newton.GeoType.CONVEX_MESH: "mesh",
+    newton.GeoType.GAUSSIAN: "mesh",
+    newton.GeoType.HFIELD: "heightfield",
+}
 
 
 class Blueprint(TypedDict):
@@ -80,6 +102,19 @@ def is_value(name: str, dtype: np.dtype[Any]) -> bool:
     return dtype.kind in "fb" or name in _CHOICES
 
 
+def joints_have_their_dofs(arrays: Arrays) -> bool:
+    """Kernels go by a joint's type, and take it that its coordinates are there."""
+    kinds, dofs = arrays["joint_type"], arrays["joint_dof_dim"].reshape(-1, 2)
+    if len(dofs) != len(kinds) or not ((dofs >= 0) & (dofs <= 3)).all():
+        return False
+    return all((dofs[kinds == kind] == counts).all() for kind, counts in _DOFS.items())
+
+
+def source_kinds(arrays: Arrays) -> list[str | None]:
+    """What each shape needs beside its numbers: a "mesh", a "heightfield", or None."""
+    return [_SOURCES.get(kind) for kind in arrays["shape_type"].tolist()]
+
+
 class Rebuilder(newton.ModelBuilder):  # type: ignore[misc]
     """A builder whose `finalize` gives the model of a blueprint."""
 
@@ -101,11 +136,7 @@ class Rebuilder(newton.ModelBuilder):  # type: ignore[misc]
         with warnings.catch_warnings(action="ignore"):
             model = super().finalize(device=device, skip_validation_joints=True)
         for name, values in self._saved.items():
-            if name in _INDICES and values.size:
-                count = getattr(model, f"{_INDICES[name]}_count")
-                if not -1 <= values.min() <= values.max() < count:
-                    raise ValueError(f"{name} names what the model lacks")
-            if is_value(name, values.dtype) or name in _INDICES or "." in name:
+            if is_value(name, values.dtype) or name in _LINKS or "." in name:
                 _overwrite(model, name, values)
         count = len(self._saved.get(f"{EQUALITIES}type", ()))
         model.mujoco.equality_constraint_count = count
@@ -176,10 +207,11 @@ def _overwrite(model: newton.Model, name: str, values: Any) -> None:
     space, _, key = name.rpartition(".")
     owner = getattr(model, space) if space else model
     like = getattr(owner, key.removeprefix("authored_"), None)
-    if not isinstance(like, wp.array):
+    if not isinstance(like, wp.array) or not name.startswith(_KEPT):
         return
+    own = like.numpy()
     is_free_in_length = name.startswith(EQUALITIES) or name == "shape_contact_pairs"
-    if not is_free_in_length and values.shape != like.numpy().shape:
+    if values.dtype != own.dtype or not (is_free_in_length or values.shape == own.shape):
         raise ValueError(f"{name} does not fit the model")
     if values.size or like.size:
         setattr(owner, key, wp.array(np.array(values), dtype=like.dtype, device=model.device))

@@ -13,6 +13,7 @@ import warp as wp
 from numpy.typing import NDArray
 
 from steelviz.sim.errors import InputError
+from steelviz.sim.transfer import glance, send
 
 Packed = NDArray[np.int32]  # (1 + contacts, WORDS)
 
@@ -70,16 +71,17 @@ class Packer:
 
     def read(self, whole: bool) -> Packed:
         """The table; unless `whole`, only its row 0."""
-        head: Packed = self._fronts[0].numpy().copy()
+        head: Packed = glance(self._fronts[0]).copy()
         live = min(found(head), self._capacity) if whole else 0
-        return self._fronts[live.bit_length()].numpy()[: 1 + live].copy() if live else head
+        return glance(self._fronts[live.bit_length()])[: 1 + live].copy() if live else head
 
     def unpack(self, packed: Packed) -> None:
         if len(packed) > len(self._table):
             raise InputError(
                 f"a step has more contacts than the {self._capacity} there is room for"
             )
-        self._table[: len(packed)].assign(packed)
+        front = self._fronts[(len(packed) - 1).bit_length()]
+        send(front, np.resize(packed, front.shape))  # the rows past its own are never read
         inputs = [self._buffer, len(packed) - 1, *self._views]
         wp.launch(_unpack, len(packed), inputs, device=self._device)
 

@@ -10,8 +10,16 @@ import numpy as np
 import pytest
 
 from playground import PLAYGROUND, assert_same_bits, assert_same_frame, assert_same_state, play
-from steelviz.formats.saved import load_run, load_runs, save_run, save_runs
+from steelviz.formats.saved import (
+    load_run,
+    load_runs,
+    save_run,
+    save_runs,
+    save_snapshots,
+    snapshot,
+)
 from steelviz.sim import history
+from steelviz.sim.acts import Notify
 from steelviz.sim.engine import ENGINES
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
@@ -190,7 +198,7 @@ def test_the_sample_of_version_1_opens_whole():
     ("damage", "words"),
     [
         (lambda path: path.unlink(), "cannot read"),
-        (lambda path: path.write_bytes(b""), "is empty"),
+        (lambda path: path.write_bytes(b""), "is damaged"),
         (lambda path: path.write_bytes(path.read_bytes()[:-200]), "is damaged"),
         (lambda path: rewrite(path, lambda n, c: None if "steps/1" in n else c), "is damaged"),
         (lambda path: rewrite(path, lambda n, c: c[:9] if "model.bin" in n else c), "is damaged"),
@@ -229,3 +237,33 @@ def test_a_save_that_fails_leaves_the_old_file(path):
     with pytest.raises(InputError, match="keeps its history"):
         save_run(path, Run(toy(falling), budget=0))
     assert path.read_text() == "old"
+
+
+def test_a_save_tells_its_progress_and_a_cancelled_one_leaves_the_old_file(path):
+    run, told = Run(toy(falling)), []
+    run.advance(20)
+    save_run(path, run, lambda done, total: told.append((done, total)))
+    assert told == [(1, 3), (2, 3), (3, 3)]
+    run.advance(20)
+    with pytest.raises(ZeroDivisionError):
+        save_run(path, run, lambda done, _: 1 / (done - 2))
+    assert (list(path.parent.iterdir()), load_run(path).step_count) == ([path], 20)
+
+
+def test_a_snapshot_is_written_as_it_was_taken_while_its_run_goes_on(path):
+    run = Run(PLAYGROUND)
+    run.advance(10, trace=True)
+    shot, frame = snapshot(run), run.frame()
+    run.set("iterations", 1)
+    run.advance(10)
+    save_snapshots(path, [shot])
+    assert_same_frame(load_run(path).frame(), frame)
+
+
+def test_a_notification_keeps_its_worlds(path):
+    run = Run(PLAYGROUND)
+    run.advance(2)
+    run.course.episode.engine.notify(newton.ModelFlags.ALL, np.array([False, True, False]))
+    run.advance(1)
+    [act, *_] = (act for act in reopened(run, path).probe().acts if isinstance(act, Notify))
+    assert act.worlds.tolist() == [False, True, False]

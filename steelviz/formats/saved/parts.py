@@ -52,6 +52,11 @@ def versions() -> dict[str, str]:
     return {name: version(name) for name in ("steelviz", "newton", "warp-lang")}
 
 
+def folder_of(run: int, generation: int) -> str:
+    """Where a run's parts are, or those of its parent, of that one's parent, and so on."""
+    return f"{run}/parents/{generation - 1}" if generation else str(run)
+
+
 def encode(document: Any) -> Encoded:
     pieces: list[Any] = []
     end = 0
@@ -77,6 +82,8 @@ def add_part(archive: ZipFile, name: str, part: Encoded) -> None:
 @contextmanager
 def open_parts(path: AnyPath) -> Iterator["Parts"]:
     """All sizes are checked against the limits, and against the file, before any is trusted."""
+    size = Path(path).stat().st_size
+    require(size, "it is empty")
     try:
         archive = ZipFile(path)
     except BadZipFile:
@@ -86,7 +93,7 @@ def open_parts(path: AnyPath) -> Iterator["Parts"]:
         check_count("entries", len(entries), limits.ENTRIES)
         check_count("unpacked bytes", sum(e.file_size for e in entries), limits.UNPACKED_BYTES)
         packed = sum(entry.compress_size for entry in entries)
-        require(packed <= Path(path).stat().st_size, "its entries claim more bytes than it has")
+        require(packed <= size, "its entries claim more bytes than it has")
         for entry in entries:
             _check_entry(entry)
         yield Parts(archive)

@@ -4,32 +4,37 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields, replace
+from itertools import count, pairwise, takewhile
+from operator import index
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from steelviz.formats.files import AnyPath, check_readable
+from steelviz.formats.saved.carried import add_carried
 from steelviz.formats.saved.lesson import INEXACT, scene_of
+from steelviz.formats.saved.model_checks import check_blueprint
 from steelviz.formats.saved.parts import (
     FORMAT,
     FORMAT_VERSION,
     DamageError,
+    folder_of,
     open_parts,
     require,
     versions,
 )
-from steelviz.formats.saved.steps import block_from_data, check_fit
+from steelviz.formats.saved.step_checks import check_blocks, check_samples, checked_event
+from steelviz.formats.saved.steps import block_from_data
 from steelviz.sim import limits
 from steelviz.sim.branch import SERIES, Branch
 from steelviz.sim.course import Course
 from steelviz.sim.device import find_device
 from steelviz.sim.edits import is_edit
-from steelviz.sim.engine import Carried
-from steelviz.sim.episode import Episode
 from steelviz.sim.errors import InputError, one_line
 from steelviz.sim.frame import Samples
 from steelviz.sim.history import BUDGET
-from steelviz.sim.records import Block, Command
+from steelviz.sim.records import Command
 from steelviz.sim.rig import Rig
 from steelviz.sim.run import Run
 from steelviz.sim.settings import Settings
@@ -49,7 +54,8 @@ def load_run(path: AnyPath, device: str | None = None) -> Run:
 def load_runs(path: AnyPath, device: str | None = None) -> list[Run]:
     """The runs, each standing where it stood. They need no scene, and no other file."""
     chosen = find_device(device)
-    check_readable(path, limits.UNPACKED_BYTES)
+    if not Path(path).is_file() or Path(path).stat().st_size:  # an empty one counts as damaged
+        check_readable(path, limits.UNPACKED_BYTES)
     with refusing(path), open_parts(path) as parts:
         return [read_run(parts, number, chosen) for number in range(count_runs(parts, FORMAT))]
 
@@ -87,8 +93,22 @@ def count_runs(parts: Mapping[str, Any], expected_format: str) -> int:
 
 
 def read_run(parts: Mapping[str, Any], number: int, device: Any) -> Run:
-    head = parts[f"{number}/run"]
-    scene = scene_of(head["lesson"], parts[f"{number}/model"])
+    """With the runs that it took over from."""
+    folders = (folder_of(number, generation) for generation in count(1))
+    ancestors = list(takewhile(lambda folder: f"{folder}/run" in parts, folders))
+    limits.check_count("runs", len(ancestors), limits.RUNS)
+    line = [_read(parts, folder, device) for folder in (folder_of(number, 0), *ancestors)]
+    for child, parent in pairwise(line):
+        child.parent = parent
+    return line[0]
+
+
+def _read(parts: Mapping[str, Any], folder: str, device: Any) -> Run:
+    head, blueprint = parts[f"{folder}/run"], parts[f"{folder}/model"]
+    series, samples = parts[f"{folder}/series"], parts[f"{folder}/samples"]
+    limits.check_count("steps", len(series["time"]), limits.STEPS)
+    check_blueprint(blueprint)
+    scene = scene_of(head["lesson"], blueprint)
     rig = Rig.of(scene, scene.variants[0], device, head["engine"])
 
     def known(settings: Settings) -> Settings:
@@ -97,61 +117,46 @@ def read_run(parts: Mapping[str, Any], number: int, device: Any) -> Run:
     def completed(settings: Settings) -> Settings:
         return rig.fitted(known(settings), {})[1]
 
+    require(head["blocks"] >= 1, "it holds no block of steps")
     blocks = [
-        block_from_data(parts[f"{number}/steps/{index}"], index, completed)
-        for index in range(head["blocks"])
+        block_from_data(parts[f"{folder}/steps/{i}"], i, completed, head.get("memory", {}))
+        for i in range(head["blocks"])
     ]
     steps = [step for block in blocks for step in block.steps]
-    tape = Tape(blocks[0].checkpoint.moment.clock.time, steps)
-    rig = replace(rig, scene=replace(scene, tape=tape))
+    last = blocks[0].first + len(steps)
+    require(last == len(series["time"]), "some of its steps are missing")
+    scene = replace(scene, tape=Tape(blocks[0].checkpoint.moment.clock.time, steps))
+    rig = replace(rig, scene=scene)
     episode = rig.episode(completed(head["built_with"]))
-    for block in blocks:
-        check_fit(block, episode.store)
+    check_blocks(blocks, episode.store, scene.fps)
+    check_samples(samples, episode.recorder.samples())
 
+    names = {block: f"{folder}/carried/{i}" for i, block in enumerate(blocks)}
     is_alike = head["versions"] == versions() and head["device"] == rig.device.name
-    if not (is_alike and _add_carried(parts, number, blocks, episode)):
+    carried = {block: parts[name] for block, name in names.items() if is_alike and name in parts}
+    if not add_carried(blocks, carried, episode):
         notes = (*scene.notes, INEXACT)
-        rig = replace(rig, scene=replace(scene, tape=tape, notes=notes), notes=notes)
+        rig = replace(rig, scene=replace(scene, notes=notes), notes=notes)
 
-    samples = parts[f"{number}/samples"]
     episode.recorder.fill(Samples(**{field.name: samples[field.name] for field in fields(Samples)}))
     branch = Branch(
         episode.recipe,
         episode.recorder,
         blocks,
-        [Command(time, "update", (known(changes),)) for time, changes in head["updates"]],
-        [Event(*event) for event in head["events"]],
-        _table(parts[f"{number}/series"]),
-        last=blocks[0].first + len(steps),
+        [Command(float(time), "update", (known(changes),)) for time, changes in head["updates"]],
+        [checked_event(Event(*event), last) for event in head["events"]],
+        _table(series),
+        last=last,
     )
-    if branch.last != len(branch.table):
-        raise ValueError("some of its steps are missing")
-    course = Course.reopened(rig, episode, branch, max(head["budget"], BUDGET))
-    course.seek(head["step"])
+    course = Course.reopened(rig, episode, branch, max(index(head["budget"]), BUDGET))
+    course.seek(index(head["step"]))
     return Run.on(course, completed(head["initial_settings"]))
 
 
-def _add_carried(
-    parts: Mapping[str, Any], number: int, blocks: list[Block], episode: Episode
-) -> bool:
-    """Give the blocks what the engine carried, if this engine can take it."""
-    carried = {
-        block: Carried(**parts[f"{number}/carried/{index}"])
-        for index, block in enumerate(blocks)
-        if f"{number}/carried/{index}" in parts
-    }
-    try:
-        episode.restore(blocks[0].checkpoint._replace(carried=carried[blocks[0]]))
-    except (KeyError, ValueError):
-        return False
-    for block, arrays in carried.items():
-        block.checkpoint = block.checkpoint._replace(carried=arrays)
-        block.measure()
-    return True
-
-
 def _table(series: Mapping[str, Any]) -> Any:
-    table = np.empty(len(series["time"]), SERIES)
+    steps = len(series["time"])
+    require(all(each.shape == (steps,) for each in series.values()), "its series differ in length")
+    table = np.empty(steps, SERIES)
     for name in SERIES.names or ():
         table[name] = series[name]
     return table

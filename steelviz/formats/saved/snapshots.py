@@ -1,8 +1,11 @@
 """All that is saved of a run, taken at once, so that another thread can write it at leisure."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
 from typing import Any
 from weakref import WeakKeyDictionary
+
+import numpy as np
 
 from steelviz.formats.saved.lesson import lesson_of
 from steelviz.formats.saved.parts import versions
@@ -25,14 +28,23 @@ class Snapshot:
     series: dict[str, Any]
     samples: dict[str, Any]
     blocks: tuple[Block, ...]  # the last is a copy, since the run's own may grow
+    ancestors: tuple["Snapshot", ...] = ()  # its parent, that one's parent, and so on
 
 
 def snapshot(run: Run) -> Snapshot:
     """Of the run's present branch. Call it on the thread that steps the run."""
+    line = [run]
+    while (parent := line[-1].parent) and parent.timeline.first < line[-1].timeline.first:
+        line.append(parent)
+    return replace(_alone(run), ancestors=tuple(map(_alone, line[1:])))
+
+
+def _alone(run: Run) -> Snapshot:
     course = run.course
     if not course.history.budget:
         raise InputError("only a run that keeps its history can be saved")
     branch, samples = course.history.branch, course.episode.recorder.samples()
+    memory: Mapping[str, Any] = branch.moment(branch.last).memory
     head = {
         "versions": versions(),
         "device": course.rig.device.name,
@@ -45,6 +57,7 @@ def snapshot(run: Run) -> Snapshot:
         "built_with": branch.recipe.settings,
         "updates": [(c.time, c.arguments[0]) for c in branch.commands if c.method == "update"],
         "events": list(branch.marks),
+        "memory": {name: kept for name, kept in memory.items() if isinstance(kept, np.ndarray)},
     }
     store, (*settled, last) = course.episode.store, branch.blocks
     if store not in _blueprints:

@@ -1,11 +1,12 @@
 """A block of history as parts of the file. Its steps don't depend on what a solver carries."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import astuple
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from steelviz.formats.saved.parts import require
 from steelviz.sim import packing
 from steelviz.sim.acts import Act, Configure, Edit, Forget, Notify, Write
 from steelviz.sim.clock import Reading
@@ -13,7 +14,7 @@ from steelviz.sim.frame import Stop
 from steelviz.sim.hand import IDLE
 from steelviz.sim.records import Block, Checkpoint, Moment, Step
 from steelviz.sim.settings import Settings
-from steelviz.sim.store import STATE, Store
+from steelviz.sim.store import STATE
 
 Completed = Callable[[Settings], Settings]  # saved settings, as those of this version
 
@@ -44,54 +45,62 @@ def _block_as_data(block: Block) -> dict[str, Any]:
         "by_hand": [step.by_hand for step in steps],
         "contacts": np.concatenate([np.empty((0, packing.WORDS), np.int32), *tables]),
         "contact_rows": [len(table) for table in tables],
+        "notified_worlds": [act.worlds for act in acts_of(block) if isinstance(act, Notify)],
     }
 
 
-def block_from_data(data: Mapping[str, Any], age: int, completed: Completed) -> Block:
-    def acts(entries: Sequence[Any]) -> tuple[Act, ...]:
-        return tuple(_act(completed, *entry) for entry in entries)
+def block_from_data(
+    data: Mapping[str, Any], age: int, completed: Completed, memory: Mapping[str, Any]
+) -> Block:
+    masks = iter(data.get("notified_worlds", ()))
 
-    columns = zip(data["clock"], data["overflowed"], data["stopped"], strict=True)
+    def act(name: str, *fields: Any) -> Act:
+        match made := _ACTS[name](*fields):
+            case Configure(settings, flags):
+                return Configure(completed(settings), flags)
+            case Notify(flags):
+                return Notify(flags, next(masks, None))
+        return cast(Act, made)
+
+    def acts(entries: Sequence[Any]) -> tuple[Act, ...]:
+        return tuple(act(*entry) for entry in entries)
+
+    contacts, rows = data["contacts"], data["contact_rows"]
+    is_table = contacts.dtype == np.int32 and contacts.shape == (sum(rows), packing.WORDS)
+    require(is_table and min(rows, default=1) >= 1, "its contacts are not as many as it says")
+    lengths = {len(data[name]) for name in ("before", "after", "by_hand", "contact_rows")}
+    lengths |= {len(column) - 1 for column in (data["clock"], *data["state"].values())}
+    require(len(lengths) == 1, "the columns of a block differ in length")
+
+    moments = zip(data["clock"], data["overflowed"], data["stopped"], strict=True)
     start, *reached = (
         Moment(
             Reading(*clock),
             {name: data["state"][name][i] for name in STATE},
-            {},
+            memory,
             IDLE,
             bool(overflowed),
             None if stopped is None else Stop(*stopped),
         )
-        for i, (clock, overflowed, stopped) in enumerate(columns)
+        for i, (clock, overflowed, stopped) in enumerate(moments)
     )
-    tables = np.split(data["contacts"], np.cumsum(data["contact_rows"], dtype=np.intp))[:-1]
-    before, after = map(acts, data["before"]), map(acts, data["after"])
-    steps = zip(before, tables, data["by_hand"], after, reached, strict=True)
     arrays = {**data["arrays"], **start.state}
     checkpoint = Checkpoint(start, completed(data["settings"]), arrays, acts(data["acts"]), None)
-    return Block(age, checkpoint, [Step(*step) for step in steps])
+    tables = np.split(contacts, np.cumsum(rows, dtype=np.intp))[:-1]
+    columns = zip(data["before"], tables, data["by_hand"], data["after"], reached, strict=True)
+    steps = [
+        Step(acts(before), table, bool(by_hand), acts(after), moment)
+        for before, table, by_hand, after, moment in columns
+    ]
+    return Block(age, checkpoint, steps)
 
 
-def check_fit(block: Block, store: Store) -> None:
-    """Raise now, and not in a kernel on some later seek, if the block is not of this model."""
-    for name, array in block.checkpoint.arrays.items():
-        if (array.shape, array.dtype) != (store.built(name).shape, store.built(name).dtype):
-            raise ValueError(f"its {name} does not fit its model")
-    for number, step in enumerate(block.steps, block.first + 1):
-        shapes = packing.shapes(step.contacts)
-        fits = step.reached.clock.step == number and step.contacts.shape[1] == packing.WORDS
-        fits &= len(shapes) <= packing.found(step.contacts)
-        fits &= bool(((shapes >= -1) & (shapes < store.model.shape_count)).all())
-        for act in step.before + step.after:
-            if isinstance(act, Write | Edit):
-                fits &= store.built(act.array).take(act.where).shape == act.values.shape
-        if not fits:
-            raise ValueError(f"its step {number - 1} does not fit its model")
+def acts_of(block: Block) -> Iterator[Act]:
+    yield from block.checkpoint.acts
+    for step in block.steps:
+        yield from step.before + step.after
 
 
 def _acts_as_data(acts: Sequence[Act]) -> list[tuple[Any, ...]]:
-    return [(_NAMES[type(act)], *act) for act in acts]
-
-
-def _act(completed: Completed, name: str, *fields: Any) -> Act:
-    act: Act = _ACTS[name](*fields)
-    return Configure(completed(act.settings), act.flags) if isinstance(act, Configure) else act
+    """A notification's worlds stand apart, where a reader that knows of none passes them over."""
+    return [(_NAMES[type(act)], *(act[:1] if isinstance(act, Notify) else act)) for act in acts]

@@ -6,7 +6,7 @@ from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from steelviz.formats.files import AnyPath, replacing
-from steelviz.formats.saved.parts import FORMAT, FORMAT_VERSION, add_part, encode
+from steelviz.formats.saved.parts import FORMAT, FORMAT_VERSION, add_part, encode, folder_of
 from steelviz.formats.saved.snapshots import Snapshot, snapshot
 from steelviz.formats.saved.steps import parts_of_block
 from steelviz.sim.errors import InputError
@@ -50,15 +50,20 @@ def save_snapshots(
 
 def _parts(snapshots: Sequence[Snapshot], progress: Progress | None) -> Iterator[tuple[str, Any]]:
     yield "file", {"format": FORMAT, "format_version": FORMAT_VERSION, "runs": len(snapshots)}
-    done, total = 0, sum(len(shot.blocks) for shot in snapshots)
-    for number, shot in enumerate(snapshots):
-        yield f"{number}/run", shot.head
-        yield f"{number}/model", shot.model
-        yield f"{number}/series", shot.series
-        yield f"{number}/samples", shot.samples
+    folders = {
+        folder_of(number, generation): each
+        for number, shot in enumerate(snapshots)
+        for generation, each in enumerate((shot, *shot.ancestors))
+    }
+    done, total = 0, sum(len(shot.blocks) for shot in folders.values())
+    for folder, shot in folders.items():
+        yield f"{folder}/run", shot.head
+        yield f"{folder}/model", shot.model
+        yield f"{folder}/series", shot.series
+        yield f"{folder}/samples", shot.samples
         for index, block in enumerate(shot.blocks):
             for kind, document in parts_of_block(block).items():
-                yield f"{number}/{kind}/{index}", document
+                yield f"{folder}/{kind}/{index}", document
             done += 1
             if progress is not None:
                 progress(done, total)

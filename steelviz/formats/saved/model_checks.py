@@ -1,0 +1,110 @@
+"""Checks a file's model ahead of any builder or kernel, which take its indices on trust."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from steelviz.formats.saved.parts import require
+from steelviz.sim import limits
+from steelviz.sim.blueprint import (
+    EQUALITIES,
+    INDICES,
+    OWNERS,
+    Blueprint,
+    joints_have_their_dofs,
+    source_kinds,
+)
+from steelviz.sim.store import Arrays
+
+_NEVER_NONE = ("joint_child", "shape_contact_pairs")
+_OF_EACH = (
+    *(f"{owner}_world" for owner in OWNERS),
+    *("joint_type", "joint_parent", "joint_child", "joint_articulation"),
+    *("shape_type", "shape_body", "shape_flags"),
+)
+_POLYNOMIAL = 5  # coefficients
+
+
+def check_blueprint(blueprint: Blueprint) -> None:
+    arrays, worlds = blueprint["arrays"], blueprint["world_count"]
+    limits.check_count("worlds", worlds, limits.WORLDS)
+    counts = {owner: len(blueprint["labels"][owner]) for owner in OWNERS}
+    for owner, count in counts.items():
+        limits.check_count(f"{owner} labels", count, limits.BODIES)
+        is_text = all(isinstance(label, str) for label in blueprint["labels"][owner])
+        require(is_text, f"a {owner}'s label is no text")
+    for name in _OF_EACH:
+        count = counts[name.partition("_")[0]]
+        is_column = (arrays[name].shape, arrays[name].dtype) == ((count,), np.int32)
+        require(is_column, f"{name} is not {count:,} whole numbers")
+
+    require(joints_have_their_dofs(arrays), "a joint has more or fewer DOFs than its type")
+    counts["joint_dof"] = int(arrays["joint_dof_dim"].sum())
+    for name, values in arrays.items():
+        if name in INDICES:
+            check_indices(name, values, counts[INDICES[name]])
+        elif name.endswith("_world"):
+            check_indices(name, values, max(worlds, 1))
+    require(not _has_cycle(arrays, counts["body"]), "a body is its own ancestor")
+    require(arrays["shape_contact_pairs"].shape[1:] == (2,), "shape_contact_pairs holds no pairs")
+    require(np.isfinite(arrays["shape_scale"]).all(), "a shape's size is not finite")
+    _check_equalities(arrays)
+    _check_sources(blueprint)
+
+
+def check_indices(name: str, values: NDArray[Any], count: int) -> None:
+    least = 0 if name in _NEVER_NONE else -1
+    are_within = values.dtype.kind in "iu" and ((values >= least) & (values < count)).all()
+    require(are_within, f"{name} names what the model lacks")
+
+
+def _has_cycle(arrays: Arrays, bodies: int) -> bool:
+    """Each body's parent is that of the first joint of an articulation that reaches it."""
+    joints = np.flatnonzero(arrays["joint_articulation"] >= 0)
+    children, first = np.unique(arrays["joint_child"][joints], return_index=True)
+    above = np.full(bodies + 1, -1)
+    above[children] = arrays["joint_parent"][joints[first]]
+    for _ in range(bodies.bit_length()):
+        above = above[above]  # twice as far up
+    return bool((above >= 0).any())
+
+
+def _check_equalities(arrays: Arrays) -> None:
+    count = len(arrays.get(f"{EQUALITIES}type", ()))
+    for name, values in arrays.items():
+        if name == f"{EQUALITIES}world_start":
+            check_indices(name, values, count + 1)
+        elif name.startswith(EQUALITIES):
+            require(len(values) == count, f"{name} is not of {count} equalities")
+    for name in ("enabled", "joint1", "joint2", "joint1_dof", "joint2_dof") * (count > 0):
+        require(arrays[EQUALITIES + name].ndim == 1, f"an equality's {name} is not one number")
+    has_coefficients = not count or arrays[f"{EQUALITIES}polycoef"].shape == (count, _POLYNOMIAL)
+    require(has_coefficients, "an equality lacks some of its coefficients")
+
+
+def _check_sources(blueprint: Blueprint) -> None:
+    kinds = [*map(_checked_kind, blueprint["sources"]), None]
+    chosen = np.array(blueprint["shape_source"], np.int64)
+    check_indices("shape_source", chosen, len(kinds) - 1)
+    needed = source_kinds(blueprint["arrays"])
+    are_there = all(need in (None, kinds[i]) for need, i in zip(needed, chosen, strict=True))
+    require(are_there, "a shape lacks its mesh or heightfield")
+
+
+def _checked_kind(source: Mapping[str, Any]) -> str:
+    if "data" in source:
+        rows, columns = source["nrow"], source["ncol"]
+        is_grid = source["data"].shape == (rows, columns) and min(rows, columns) >= 2
+        require(is_grid, "a heightfield is not of the size that it says")
+        numbers = [source[name] for name in ("hx", "hy", "min_z", "max_z")]
+        is_finite = np.isfinite(source["data"]).all() and np.isfinite(numbers).all()
+        require(is_finite, "a heightfield is not finite")
+        return "heightfield"
+    vertices, indices = source["vertices"], source["indices"]
+    require(vertices.shape[1:] == (3,) and np.isfinite(vertices).all(), "a mesh is not finite")
+    are_triangles = indices.dtype.kind in "iu" and indices.size and indices.size % 3 == 0
+    are_within = are_triangles and 0 <= indices.min() <= indices.max() < len(vertices)
+    require(are_within, "a mesh's triangles name vertices that it lacks")
+    return "mesh"

@@ -1,0 +1,105 @@
+"""Checks a file's history against its model now, so that no kernel meets it on some later seek."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from typing import Any, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from steelviz.formats.saved.model_checks import check_indices
+from steelviz.formats.saved.parts import DamageError, require
+from steelviz.formats.saved.steps import acts_of
+from steelviz.sim import packing
+from steelviz.sim.acts import Act, Edit, Forget, Notify, Write
+from steelviz.sim.blueprint import INDICES, is_value
+from steelviz.sim.frame import Samples
+from steelviz.sim.records import Block, Moment
+from steelviz.sim.settings import RUN_OPTIONS
+from steelviz.sim.store import Store
+from steelviz.sim.timeline import Event, EventKind
+
+_DT = next(option for option in RUN_OPTIONS if option.name == "dt")
+_FIXED = ("joint_parent", "joint_child", "joint_articulation")  # the solver's plan rests on them
+
+
+def check_blocks(blocks: Sequence[Block], store: Store, fps: int) -> None:
+    number = blocks[0].first
+    require(number >= 0, "its first step is below 0")
+    for block in blocks:
+        try:
+            _check_moment(block.checkpoint.moment, number, store, fps)
+            for name, array in block.checkpoint.arrays.items():
+                require(array.shape == store.built(name).shape, f"{name} is of another size")
+                _check_values(name, array, store.built(name), store)
+            for act in acts_of(block):
+                _check_act(act, store)
+            for step in block.steps:
+                number += 1
+                _check_moment(step.reached, number, store, fps)
+                _check_contacts(step.contacts, store)
+        except DamageError as error:
+            raise DamageError(f"from step {block.first} on, {error}") from None
+
+
+def check_samples(samples: Mapping[str, Any], like: Samples) -> None:
+    """`like` are samples of the model."""
+    pairs = [(field.name, samples[field.name], getattr(like, field.name)) for field in fields(like)]
+    pairs += [(name, samples["metrics"][name], own) for name, own in like.metrics.items()]
+    for name, saved, own in pairs:
+        if isinstance(own, np.ndarray):
+            fits = saved.shape == (len(samples["time"]), *own.shape[1:])
+            require(fits, f"its samples of {name} do not fit its model")
+
+
+def checked_event(event: Event, last: int) -> Event:
+    is_sound = isinstance(event.step, int) and 0 <= event.step <= last
+    is_sound = is_sound and event.kind in get_args(EventKind) and isinstance(event.text, str)
+    require(is_sound, f"it has an event that cannot be: {tuple(event)}")
+    return event
+
+
+def _check_moment(moment: Moment, number: int, store: Store, fps: int) -> None:
+    clock, stop = moment.clock, moment.stopped
+    counts = (clock.step, clock.frame, clock.since_step)
+    is_sound = all(isinstance(count, int) for count in counts) and clock.step == number
+    is_sound = is_sound and _DT.low <= clock.dt <= _DT.high and 0 <= clock.since_step <= number
+    # A run samples every frame that is due, however many those are.
+    is_sound = is_sound and clock.since_time >= 0.0 and abs(clock.time - clock.frame / fps) < 3.0
+    require(is_sound, "the clock contradicts itself")
+    if stop is not None:
+        is_sound = isinstance(stop.step, int) and 0 <= stop.step <= number
+        is_known = stop.body is None or stop.body in range(store.model.body_count)
+        require(is_sound and is_known and isinstance(stop.reason, str), "a stop cannot be")
+
+
+def _check_contacts(contacts: packing.Packed, store: Store) -> None:
+    shapes = packing.shapes(contacts)
+    require(len(shapes) <= packing.found(contacts), "it holds more contacts than it counts")
+    check_indices("a contact", shapes, store.model.shape_count)
+
+
+def _check_act(act: Act, store: Store) -> None:
+    if isinstance(act, Write | Edit):
+        built, where = store.built(act.array), act.where
+        is_within = where.dtype.kind == "i" and where.shape == act.values.shape == (where.size,)
+        is_within = is_within and where.min(initial=0) >= 0 and where.max(initial=-1) < built.size
+        require(is_within, f"a change of {act.array} lies outside it")
+        _check_values(act.array, act.values, None, store)
+    if isinstance(act, Notify):
+        require(isinstance(act.flags, int) and 0 <= act.flags < 2**31, "a flag is no flag")
+    if isinstance(act, Forget) or (isinstance(act, Notify) and act.worlds is not None):
+        mask: Any = act.worlds
+        is_mask = (mask.shape, mask.dtype) == ((store.model.world_count + 1,), np.bool_)
+        require(is_mask, "a mask is not of the model's worlds")
+
+
+def _check_values(
+    name: str, values: NDArray[Any], built: NDArray[Any] | None, store: Store
+) -> None:
+    """With `built`, the values are the whole array, which may be left as it was."""
+    require(values.dtype == store.built(name).dtype, f"{name} is of another type")
+    if is_value(name, values.dtype) or (built is not None and np.array_equal(values, built)):
+        return
+    require(name in INDICES and name not in _FIXED, f"it changes {name}, which cannot change")
+    check_indices(name, values, getattr(store.model, f"{INDICES[name]}_count"))
