@@ -85,6 +85,24 @@ def test_a_mesh_may_come_from_windows(tmp_path, robot, named, saved, content, ma
     assert masses(tmp_path, robot(named) | {saved: content})["b"] == pytest.approx(mass, rel=1e-5)
 
 
+def test_a_file_from_windows_does_not_stand_in_for_its_namesake(tmp_path):
+    bodies = (f'<body name="{n}"><geom type="mesh" mesh="{n}"/></body>' for n in "ab")
+    meshes = (f'<mesh name="{n}" file="{n}/m.obj"/>' for n in "ab")
+    files = xml("".join(bodies), f"<asset>{''.join(meshes)}</asset>")
+    files |= {"a/m.obj": OBJ.encode("utf-16"), "b/m.obj": OBJ.replace("1.5", "3")}
+    assert masses(tmp_path, files) == pytest.approx({"a": 250, "b": 500})
+    del files["b/m.obj"]
+    with pytest.raises(InputError):
+        masses(tmp_path / "without", files)
+
+
+def test_files_from_windows_are_found_from_an_include_in_another_folder(tmp_path):
+    part = mjcf_of("m.obj")["a.xml"].replace('<compiler meshdir="."/>', "")
+    files = {"scene/a.xml": mjcf("", '<include file="../arm/a.xml"/>')}
+    files |= {"arm/a.xml": part.encode("utf-16"), "arm/m.obj": OBJ.encode("utf-16")}
+    assert masses(tmp_path, files) == pytest.approx({"b": 250})
+
+
 def test_what_only_mujoco_takes_for_xml_is_read(tmp_path):
     text = "\n<!-- a -- b & c --->" + mjcf(BALL.replace('" mass', '"mass'))
     assert masses(tmp_path, {"a.xml": text}) == {"épaule": 2.5}

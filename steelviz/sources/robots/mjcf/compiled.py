@@ -26,8 +26,8 @@ def compile_file(path: Path, survey: Survey, notes: Notes) -> Compiled:
     )
     try:
         with mujoco.MjVfs() as files, notes.taking_warnings("MuJoCo"), _decimal_points():
-            for place, content in survey.stand_ins.items():
-                files[str(place)] = content
+            for place, content in survey.stand_ins().items():
+                files[place] = content
             return mujoco.MjModel.from_xml_path(str(path.absolute()), vfs=files)
     except (ValueError, mujoco.FatalError) as error:
         raise explained(path, str(error), survey) from error

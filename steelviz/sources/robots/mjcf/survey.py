@@ -1,6 +1,7 @@
 """Looks through an MJCF and all that it names, ahead of MuJoCo, which would build any size."""
 
 import math
+import os
 import re
 from collections import Counter
 from html.parser import HTMLParser
@@ -14,6 +15,7 @@ from steelviz.sources.robots.text import (
     check_count,
     fault,
     in_any_case,
+    is_file,
     read_text,
 )
 
@@ -37,6 +39,9 @@ class _Element(NamedTuple):
         """What is no count is left for MuJoCo to refuse."""
         return [*map(int, _WHOLE.findall(self.attributes.get(attribute, "")))] or [1]
 
+    def number(self, attribute: str) -> int:
+        return self.counts(attribute)[0]
+
     def check(self, what: str, count: int, most: int) -> None:
         check_count(self.file, what, count, most, self.line)
 
@@ -53,7 +58,7 @@ class _Elements(HTMLParser):
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         attributes = {name: value or "" for name, value in attrs}
         element = _Element(tag, attributes, self._file, self.getpos()[0], self._copies[-1])
-        copies = element.copies * (element.counts("count")[0] if tag == "replicate" else 1)
+        copies = element.copies * (element.number("count") if tag == "replicate" else 1)
         element.check("copies", copies, limits.ROBOT_ELEMENTS)
         element.check("levels of nesting", len(self._copies), limits.ROBOT_NESTING)
         self._copies.append(copies)
@@ -72,12 +77,25 @@ class Survey:
 
     def __init__(self, path: Path) -> None:
         self.files: list[Path] = []
-        self.stand_ins: dict[Path, bytes] = {}  # for what MuJoCo could not read, or not find
+        self._stand_ins: dict[Path, bytes] = {}
         self.missing: list[Path] = []  # MuJoCo can do without some, such as discarded visuals
         self._seen: list[_Element] = []
         self._included_at: dict[int, Path] = {}  # by the line of its <include>
         self._models: dict[Path, Counter[str]] = {}
         self._model(path, ())
+
+    def stand_ins(self) -> dict[str, bytes]:
+        """For what MuJoCo could not read, or not find, and for all files of the same names.
+
+        Where no path matches, MuJoCo takes any stand-in of that name, ahead of the disk.
+        """
+        names = {place.name.lower() for place in self._stand_ins}
+        contents = {
+            file.absolute(): file.read_bytes() if is_file(file) else b""
+            for file in (*self.missing, *self.files)
+            if file.name.lower() in names
+        }
+        return {os.path.normpath(file): data for file, data in (contents | self._stand_ins).items()}
 
     def names(self) -> set[str]:
         return {element.attributes.get("name", "") for element in self._seen}
@@ -136,7 +154,7 @@ class Survey:
             elif element.tag == "flexcomp":
                 made["body"] += math.prod(element.counts("count")[:3])
             elif element.tag == "size":
-                made["key"] += element.counts("nkey")[0]
+                made["key"] += element.number("nkey")
             total.update({tag: count * element.copies for tag, count in made.items()})
             element.check("bodies", total["body"], limits.ROBOT_BODIES)
             element.check("elements", total.total(), limits.ROBOT_ELEMENTS)
@@ -181,7 +199,7 @@ class Survey:
         self.files.append(file.absolute())
         plain = as_plain_utf8(file) if is_text else None
         if plain is not None or place != file:
-            self.stand_ins[place.absolute()] = plain or file.read_bytes()
+            self._stand_ins[place.absolute()] = plain or file.read_bytes()
 
 
 def _as_path(written: str | None) -> Path:
@@ -198,7 +216,7 @@ def _check_obj(file: Path) -> None:
 
 def _check_sizes(element: _Element) -> None:
     """Of what is made from a few numbers, and not read from a file."""
-    count, numbers = lambda name: element.counts(name)[0], 0
+    count, numbers = element.number, 0
     if element.tag == "hfield":
         numbers = count("nrow") * count("ncol")
     elif element.tag == "texture" and "builtin" in element.attributes:
