@@ -1,0 +1,240 @@
+"""The sandbox, with the mouse and the keys."""
+
+import numpy as np
+import pytest
+from PySide6.QtWidgets import QFileDialog, QLineEdit
+
+from steelviz.render.gizmo import Handle
+from steelviz.workbench.loading import Request
+from workbench.arm_files import write_arm
+
+
+def settle(user):
+    """The panels ask the worker for what they show, and undo waits for its turn."""
+    for _ in range(4):
+        user.settle()
+
+
+def new_world(user, *solids):
+    user.press("Ctrl+N")
+    user.settle()
+    user.press("Space")
+    settle(user)
+    for kind in solids:
+        add(user, kind)
+    return user.window.sandbox
+
+
+def add(user, kind):
+    user.click(user.window.sandbox.add[kind])
+    settle(user)
+
+
+def press(user, keys, times=1):
+    for _ in range(times):
+        user.press(keys)
+        settle(user)
+
+
+def bodies(user):
+    return user.frame.geometry.bodies.label
+
+
+def line(user, name):
+    panel = user.window.sandbox
+    panel.scroller.ensureWidgetVisible(panel.rows[name], 0, 0)
+    return panel.rows[name]
+
+
+def enter(user, dial, text):
+    user.click(dial.input)
+    user.press("Ctrl+A")
+    user.type(text)
+    press(user, "Return")
+
+
+def drag_handle(user, handle, by, release=True):
+    viewer = user.window.viewer
+    start = np.array(viewer.gizmo.grip(viewer.camera, viewer.focused_tile, handle))
+    user.drag([start, start + np.multiply(by, 0.5), start + by], release=release)
+    settle(user)
+
+
+def choose(user, box, data):
+    user.choose(box, box.findData(data))
+    user.activate()
+    settle(user)
+
+
+def give_file(user, path):
+    dialog = next(d for d in user.window.findChildren(QFileDialog) if d.isVisible())
+    user.activate(dialog)
+    dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
+    user.press("Return")
+    user.activate()
+    settle(user)
+
+
+def test_solids_are_stacked_deleted_and_brought_back_in_one_history_with_options(user):
+    panel = new_world(user, "box", "sphere", "capsule")
+    assert bodies(user) == ("box 1", "sphere 1", "capsule 1")
+    assert (np.diff(user.frame.poses[:, 2]) > 0.2).all()
+    assert user.bench.editor.unsaved
+    enter(user, line(user, "body:capsule 1:mass").dial, "2.5")
+    user.click(panel.delete)
+    settle(user)
+    user.show_tab("Options")
+    user.set_option("iterations", "5")
+    assert (bodies(user), user.frame.settings["iterations"]) == (("box 1", "sphere 1"), 5)
+
+    press(user, "Ctrl+Z", 2)
+    assert user.frame.settings["iterations"] != 5
+    assert user.frame.mass[2] == 2.5
+    press(user, "Ctrl+Z", 4)
+    assert bodies(user) == ()
+    press(user, "Ctrl+Shift+Z", 6)
+    assert (bodies(user), user.frame.settings["iterations"]) == (("box 1", "sphere 1"), 5)
+
+
+def test_the_gizmo_moves_and_turns_a_body_while_paused_and_carries_it_in_play(user):
+    new_world(user, "box")
+    start, step = user.frame.poses[0], user.frame.step
+    drag_handle(user, Handle.MOVE_Z, (0, -40))
+    raised = user.frame.poses[0]
+    assert raised[2] > start[2] + 0.1
+    assert (raised[:2] == pytest.approx(start[:2])) and user.frame.step == step
+    drag_handle(user, Handle.TURN_Z, (30, 5))
+    assert abs(user.frame.poses[0, 5]) > 0.05
+    press(user, "Ctrl+Z")
+    assert user.frame.poses[0] == pytest.approx(raised, abs=1e-5)
+    press(user, "Ctrl+Z")
+    assert user.frame.poses[0] == pytest.approx(start, abs=1e-5)
+    press(user, "Ctrl+Y")
+    press(user, "Backspace")
+    assert user.frame.poses[0] == pytest.approx(raised, abs=1e-5)
+
+    user.press("Space")
+    user.until(lambda: user.frame.time > 1.0)
+    drag_handle(user, Handle.MOVE_Z, (0, -40), release=False)
+    user.play_for(0.3)
+    assert user.frame.poses[0, 2] == pytest.approx(user.window.viewer.gizmo.pose[2], abs=1e-5)
+    assert user.frame.poses[0, 2] > 0.2
+    user.let_go()
+    user.until(lambda: user.frame.poses[0, 2] < 0.101)
+
+
+def test_properties_are_dragged_typed_and_ticked_and_a_bad_one_is_refused(user):
+    panel = new_world(user, "box", "sphere")
+    for name in ("mass", "friction", "restitution", "adhesion", "gap", "com_x"):
+        slider = line(user, f"body:sphere 1:{name}").dial.slider
+        user.click(slider, (slider.width() - 2, slider.height() / 2))
+        settle(user)
+        assert user.frame.settings[f"body:sphere 1:{name}"] > 0.0
+    enter(user, line(user, "world:*:gravity_z").dial, "-1.62")
+    for name, value in (("gravity", False), ("kinematic", True)):
+        user.click(line(user, f"body:sphere 1:{name}"), (8, 8))
+        settle(user)
+        assert user.frame.settings[f"body:sphere 1:{name}"] is value
+    panel.scroller.ensureWidgetVisible(panel.partners)
+    user.pick_from_menu(panel.partners, "box 1")
+    assert user.frame.settings["collide:box 1:sphere 1"] is False
+
+    before = user.frame.settings
+    enter(user, line(user, "body:sphere 1:mass").dial, "-3")
+    assert "mass must be a number from" in user.bench.notices[-1].text
+    assert user.frame.settings == before
+    press(user, "Right")
+    assert user.frame.velocities[:, 2] == pytest.approx([-1.62 / 240, 0.0], abs=1e-6)
+
+
+def test_the_timeline_leads_back_across_an_add_and_a_delete(user):
+    user.open("hello-steel", paused=True)
+    user.show_tab("Sandbox")
+    own = bodies(user)
+    press(user, "Shift+Right")
+    add(user, "box")
+    press(user, "Shift+Right", 2)
+    press(user, "Del")
+    press(user, "Shift+Right")
+    end = user.frame.step
+    for back, expected in ((2, (*own, "box 1")), (2, own)):
+        press(user, "Shift+Left", back)
+        assert bodies(user) == expected
+    assert (user.frame.step, user.frame.timeline.last) == (end - 40, end)
+    press(user, "Shift+Right", 2)
+    assert "box 1" in bodies(user)
+    press(user, "End")
+    assert (user.frame.step, bodies(user)) == (end, own)
+
+
+def test_a_robot_is_added_from_its_file_and_moved_by_its_base(user, tmp_path):
+    new_world(user)
+    user.click(user.window.sandbox.add["robot"])
+    give_file(user, write_arm(tmp_path))
+    assert user.bench.selection.body == "arm/upper"
+    start = user.frame.poses
+    drag_handle(user, Handle.MOVE_Z, (0, -30))
+    rise = user.frame.poses[:, 2] - start[:, 2]
+    assert user.pixel_of(user.frame.poses[0, :3])[1] < user.pixel_of(start[0, :3])[1] - 20
+    assert rise == pytest.approx(rise[0], abs=1e-5)
+    press(user, "Ctrl+Z")
+    assert user.frame.poses == pytest.approx(start, abs=1e-6)
+    user.show_tab("Options")
+    user.set_option("arm/lift", "-0.5")
+    user.press("Space")
+    user.until(lambda: user.frame.joint_q[0] < -0.3)
+
+
+def test_worlds_are_copied_randomized_plotted_visited_and_saved(user, tmp_path):
+    new_world(user, "box")
+    worlds = user.window.worlds
+    user.show_tab("Worlds")
+    choose(user, worlds.count, 16)
+    user.click(line(user, "world:*:gravity_z").die)
+    settle(user)
+    enter(user, line(user, "world:*:gravity_z").ends[1], "-1")
+    first = user.frame.settings["random:world:*:gravity_z"]
+    user.click(worlds.reseed)
+    settle(user)
+    assert (first, user.frame.settings["random:world:*:gravity_z"]) == (
+        "-11.8..-1:0",
+        "-11.8..-1:1",
+    )
+    press(user, "Shift+Right")
+    choose(user, worlds.quantity, "box 1:z")
+    choose(user, worlds.by, "highest")
+    gravity, height = worlds.draws.points.getData()
+    assert np.corrcoef(gravity, height)[0, 1] > 0.99
+    assert worlds.band.high.getData()[1][-1] == height.max()
+
+    user.click(worlds.worst)
+    settle(user)
+    worst, viewer = int(gravity.argmax()), user.window.viewer
+    assert user.bench.selection.body == f"box 1@{worst}"
+    assert viewer.camera.target == pytest.approx(viewer.frame.poses[worst, :3], abs=0.02)
+    assert len(np.unique(viewer.frame.poses[:, :2].round(2), axis=0)) == 16
+
+    poses = user.frame.poses
+    user.press("Ctrl+S")
+    give_file(user, tmp_path / "worlds.steelviz")
+    user.until(lambda: not user.bench.editor.unsaved)
+    press(user, "Ctrl+Z", 4)
+    assert (bodies(user), user.bench.editor.unsaved) == (("box 1",), True)
+    user.bench.editor.mark_saved(user.bench.editor.revision)
+    user.bench.open(Request(str(tmp_path / "worlds.steelviz"), device="cpu"))
+    settle(user)
+    assert np.array_equal(user.frame.poses, poses)
+    assert np.array_equal(worlds.draws.points.getData()[1], height)
+
+
+def test_a_repair_is_undone(user):
+    user.open("cramped", paused=True)
+    user.bench.set_focus(1)
+    press(user, "Shift+Right")
+    user.show_tab("Capacity")
+    before = user.frame.settings
+    user.click(user.window.capacity.repair)
+    settle(user)
+    assert user.frame.settings != before
+    press(user, "Ctrl+Z")
+    assert user.frame.settings == before
