@@ -1,9 +1,9 @@
 """Every option of the focused variant, by group."""
 
-import time
+from collections.abc import Iterator
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QFrame, QWidget
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtWidgets import QApplication, QCheckBox, QFrame, QWidget
 
 from steelviz.ui.controls import (
     Button,
@@ -109,8 +109,7 @@ class OptionsPanel(Panel):
         if state == self._shown:
             return
         if (options := shown_options(variant)) != self._options:
-            self.unfinished = not self._make_editors(options, variant)
-            if self.unfinished:
+            if not self.work_through(self._make_editors(options, variant)):
                 self._shown = None
                 return
             self._arrange(options)
@@ -124,23 +123,20 @@ class OptionsPanel(Panel):
             editor.show_variant(variant)
         self._filter()
 
-    def _make_editors(self, options: dict[str, Option], variant: VariantState) -> bool:
-        """As many as fit in a beat; whether all are there. The solver's serve every scene."""
-        end = time.monotonic() + self.SHARE
+    def _make_editors(self, options: dict[str, Option], variant: VariantState) -> Iterator[None]:
+        """Those that it lacks, one at a time. The solver's are the same for every scene."""
         for name, option in options.items():
             known = self._coming.get(name) or self.editors.get(name)
             if known and known.option == option:
                 continue
-            if time.monotonic() > end:
-                return False
             if name in self._coming:
-                self._coming[name].setParent(None)
+                self._coming[name].deleteLater()
             editor = self._coming[name] = OptionEditor(self.bench, option, self.scroller.widget())
             editor.hide()
             editor.show_variant(variant)
             editor.ensurePolished()
             editor.sizeHint()  # lays its text out now
-        return True
+            yield
 
     def _arrange(self, options: dict[str, Option]) -> None:
         before, made = [*self.editors.values(), *self._coming.values()], self.editors | self._coming
@@ -157,7 +153,8 @@ class OptionsPanel(Panel):
                 self._append(made[option.name])
         for editor in before:
             if self.editors.get(editor.option.name) is not editor:
-                editor.setParent(None)
+                editor.hide()
+                editor.deleteLater()
 
     def _append(self, widget: QWidget) -> None:
         self._page.insertWidget(self._page.count() - 1, widget)  # before the gap at the end
@@ -198,4 +195,6 @@ class OptionsPanel(Panel):
             heading.setVisible(group in groups)
         self._page.setEnabled(True)
         self._page.invalidate()
+        # Now, or the page would be painted once with all its lines squeezed into its old height.
+        QApplication.sendEvent(self.scroller, QEvent(QEvent.Type.LayoutRequest))
         self._nothing.setVisible(not groups)

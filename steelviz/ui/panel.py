@@ -1,6 +1,7 @@
 """What all panels share: they mirror the workbench, and no more often than is worth reading."""
 
 import time
+from collections.abc import Iterator
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction
@@ -48,13 +49,18 @@ class Panel(QWidget):
         self.on_screen = True
         self.covered = False  # it has nothing to show of what is open
         self._pace = Pace(bench, self.INTERVAL)
-        self.unfinished = False  # its last refresh left work for the next beat
+        self.behind = False  # it owes a refresh, or the rest of one
         self._lineup = 0
-        self._last_turn = 0.0
+        self._last_turn = 0.0  # when it last refreshed, or had no need to
         self.menu_actions: dict[str, list[QAction]] = {}  # by the menu's title
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         # A click anywhere ends the typing in a field.
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+
+    @property
+    def unfinished(self) -> bool:
+        """Whether it has work for the next beat."""
+        return self.behind and self.on_screen and not self.covered
 
     def set_on_screen(self, on_screen: bool) -> None:
         """Its dock tells it. To Qt, a panel behind another's tab still counts as visible."""
@@ -65,17 +71,24 @@ class Panel(QWidget):
 
     def tick(self, now: float) -> None:
         """`now` is when the beat began. In a long one it gives way, though not for ever."""
+        self.behind |= self._pace.due(now)
+        if not self.unfinished:
+            self._last_turn = now
+            return
         if time.monotonic() > now + self.SHARE and now < self._last_turn + self.INTERVAL:
             return
-        self._last_turn = now
-        resumes, self.unfinished = self.unfinished, False
-        if self.covered or not (self.on_screen and (self._pace.due(now) or resumes)):
-            return
+        self.behind, self._last_turn = False, now
         snapshot = self.bench.snapshot
         if self._lineup != snapshot.lineup:
             self._lineup = snapshot.lineup
             self.rebuild(snapshot)
         self.refresh()
+
+    def work_through(self, work: Iterator[object]) -> bool:
+        """Go on with a long job for one share of a beat. Returns whether it is done."""
+        end = time.monotonic() + self.SHARE
+        self.behind = any(time.monotonic() > end for _ in work)
+        return not self.behind
 
     def rebuild(self, snapshot: Snapshot) -> None:
         """Another source has been opened, or a run has come or gone."""

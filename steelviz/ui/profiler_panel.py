@@ -97,7 +97,7 @@ class ProfilerPanel(Panel):
     def poll(self, now: float) -> None:
         before = self.profiler.profile
         self.profiler.poll(now, self.on_screen and self.isVisible())
-        self.unfinished |= self.profiler.profile is not before
+        self.behind |= self.profiler.profile is not before
 
     def refresh(self) -> None:
         profile = self.profiler.profile
