@@ -72,23 +72,34 @@ def _swings(frame: Frame, groups: Indices, pivots: Indices, carried: Indices) ->
     centres = to_world(parent, anchor[:, :3])
     axes = rotate(parent, rotate(anchor, joints.axis[pivots]))
     across, _, up = ground_axes(frame.geometry.up_axis)
-    corners = extents.world_corners(frame.poses)
 
-    def reach(pivot: int, shapes: Flags) -> float:
-        return float(np.linalg.norm(corners[shapes] - centres[pivot], axis=-1).max(initial=0.0))
+    # A lone pivot swings all of its group. In a linkage, only the shortest crank goes right round.
+    group, count = groups[carried], len(groups)
+    lone = np.bincount(group, minlength=count)[group] == 1
+    pivot, shape = _pairs(
+        np.where(lone, group, count + carried),
+        np.concatenate([groups[extents.body], count + extents.body % count]),
+    )
+    corners = extents.world_corners(frame.poses)[shape % max(len(extents.body), 1)]
+    radii = np.zeros(len(pivots))
+    np.fmax.at(radii, pivot, np.linalg.norm(corners - centres[pivot, None], axis=-1).max(axis=1))
+    order = np.lexsort((radii, group))
+    cranks = order[np.unique(group[order], return_index=True)[1]]
+    cranks = cranks[np.abs(axes[cranks] @ up) < LEVEL]
 
-    points = []
-    for group in np.unique(groups[carried]):
-        own = np.flatnonzero(groups[carried] == group).tolist()
-        if len(own) == 1:
-            radius, pivot = reach(own[0], groups[extents.body] == group), own[0]
-        else:  # in a linkage, only the shortest crank goes right round
-            radius, pivot = min((reach(i, extents.body == carried[i]), i) for i in own)
-        if abs(axes[pivot] @ up) < LEVEL:
-            is_hinge = joints.kind[pivots[pivot]] == "revolute"
-            side = unit(np.cross(axes[pivot], up)) if is_hinge else across
-            points += [centres[pivot] + radius * way for way in (side, -side, -up)]
-    return np.reshape(points, (-1, 3))
+    is_hinge = np.array(joints.kind, dtype=str)[pivots[cranks], None] == "revolute"
+    side = np.where(is_hinge, unit(np.cross(axes[cranks], up)), across)
+    ways = np.stack(np.broadcast_arrays(side, -side, -up), axis=1)
+    points: Array = centres[cranks, None] + radii[cranks, None, None] * ways
+    return points.reshape(-1, 3)
+
+
+def _pairs(left: Indices, right: Indices) -> tuple[Indices, Indices]:
+    """Every (i, j) for which left[i] equals right[j]."""
+    width = max(left.max(initial=0), right.max(initial=0)) + 1
+    one_hot = sparse.eye_array(width, format="csr")
+    i, j = (one_hot[left] @ one_hot[right].T).nonzero()
+    return i, j
 
 
 def _groups(frame: Frame, chosen: Flags) -> Indices:

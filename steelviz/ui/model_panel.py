@@ -1,5 +1,7 @@
 """The open model: its tree, sliders for its joints and actuators, and its keyframes."""
 
+from collections.abc import Iterator
+
 from PySide6.QtWidgets import QButtonGroup, QStackedWidget, QWidget
 
 from steelviz.ui.controls import Button, Choice, Field, Text, column, padded, row
@@ -15,7 +17,7 @@ from steelviz.workbench.levers import (
     load_keyframe,
     robot_of,
 )
-from steelviz.workbench.outline import Entry, outline
+from steelviz.workbench.outline import outline
 from steelviz.workbench.snapshot import VariantState
 from steelviz.workbench.workbench import Workbench
 
@@ -33,7 +35,7 @@ class ModelPanel(Panel):
         super().__init__(bench)
         self._opening = 0
         self._model: object = None
-        self._entries: list[Entry] = []
+        self._describing: Iterator[None] = iter(())
         self._joints: list[JointLever] = []
         self._actuators: list[ActuatorLever] = []
 
@@ -80,8 +82,9 @@ class ModelPanel(Panel):
     def show_variant(self, variant: VariantState) -> None:
         keyframe = variant.frame.settings.get(KEYFRAME)
         if (model := (variant.frame.geometry, keyframe)) != self._model:
-            self._model = model
-            self._describe(variant)
+            self._model, self._describing = model, self._describe(variant)
+        if not self.work_through(self._describing):
+            return
         if not self.keyframes.view().isVisible():
             self.keyframes.setCurrentText(str(keyframe))
         page, query = self._pages.currentWidget(), self.search.text()
@@ -89,16 +92,16 @@ class ModelPanel(Panel):
             page.show_levers(self._joints if page is self.joints else self._actuators, query)
             page.show_variant(variant)
         else:
-            self.tree.show_entries(self._entries, query)
+            self.tree.show_matches(query)
             self.tree.show_selection()
 
-    def _describe(self, variant: VariantState) -> None:
+    def _describe(self, variant: VariantState) -> Iterator[None]:
         frame, robot = variant.frame, robot_of(self.bench.snapshot)
         helpers = robot.parts(frame.settings).helpers if robot else frozenset()
-        self._entries = outline(frame.geometry, helpers)
         self._joints = joint_levers(frame, helpers)
         self._actuators = actuator_levers(variant, robot) if robot else []
         keyframes = variant.options.get(KEYFRAME) if robot else None
         self.keyframes.clear()
         self.keyframes.addItems(keyframes.choices if keyframes else ())
         self._keyframe_line.setVisible(self.keyframes.count() > 0)
+        yield from self.tree.take(outline(frame.geometry, helpers))

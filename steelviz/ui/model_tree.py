@@ -1,5 +1,6 @@
 """The tree of bodies and joints. It shares the workbench's selection."""
 
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
@@ -42,9 +43,17 @@ class ModelTree(QTreeWidget):
         self.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.currentItemChanged.connect(self._select)
 
-    def show_entries(self, entries: list[Entry], query: str) -> None:
-        if entries != self._entries:
-            self._build(entries)
+    def take(self, outline: Iterable[Entry]) -> Iterator[None]:
+        """Show these entries, a little at a time: a thousand worlds have too many for one beat."""
+        entries = []
+        for entry in outline:
+            entries.append(entry)
+            yield
+        if entries != self._entries or len(self.items) < len(entries):
+            yield from self._build(entries)
+
+    def show_matches(self, query: str) -> None:
+        entries = self._entries
         if query != self._query:
             self._query = query
             for item, shown in zip(self.items.values(), found(entries, query), strict=True):
@@ -69,13 +78,15 @@ class ModelTree(QTreeWidget):
         super().resizeEvent(event)
         self.header().setMinimumSectionSize(self.viewport().width())
 
-    def _build(self, entries: list[Entry]) -> None:
+    def _build(self, entries: list[Entry]) -> Iterator[None]:
         with QSignalBlocker(self):
             self.clear()
         self._entries, self._query, self._marked = entries, "", None
+        self.items = {}
         made: list[QTreeWidgetItem] = []
+        top = QTreeWidgetItem()  # outside the view, which would lay all out again at each beat
         for index, entry in enumerate(entries):
-            above = self.invisibleRootItem() if entry.above is None else made[entry.above]
+            above = top if entry.above is None else made[entry.above]
             item = QTreeWidgetItem(above, [entry.label])
             item.setData(0, _ENTRY, index)
             is_body = entry.selection.joint is None
@@ -84,6 +95,8 @@ class ModelTree(QTreeWidget):
             if not is_body:
                 mute(item)
             made.append(item)
+            yield
+        self.addTopLevelItems(top.takeChildren())
         self.items = {entry.selection: item for entry, item in zip(entries, made, strict=True)}
         if len(entries) <= _OPEN_UP_TO:
             self.expandAll()

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from steelviz.formats.saved import Leftover
+from steelviz.render.extents import extents_of
 from steelviz.render.surfaces import prepared
 from steelviz.sim.errors import InputError
 from steelviz.sim.geometry import Geometry
@@ -83,7 +84,8 @@ def _welcome(request: Request, index: int, run: Run) -> Mapping[str, Value]:
 
 
 def prepare_meshes(geometry: Geometry) -> None:
-    """On the worker, or the window would stall as it first draws them."""
+    """On the worker, so that the window need not measure them, nor play before it can draw them."""
+    extents_of(geometry)
     shapes = geometry.shapes
     for mesh in set(shapes.mesh[shapes.visible].tolist()) - {-1}:
         prepared(shapes.meshes[mesh])

@@ -1,7 +1,7 @@
 """A model's bodies and joints as a tree, in the order in which a file nests them."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from steelviz.sim.geometry import Geometry
@@ -17,7 +17,7 @@ class Entry:
     selection: Selection
 
 
-def outline(geometry: Geometry, helpers: Collection[int] = ()) -> list[Entry]:
+def outline(geometry: Geometry, helpers: Collection[int] = ()) -> Iterator[Entry]:
     """Each body, then its joints, then the bodies that it carries. A weld only marks its body.
 
     `helpers` are left out, and their joints go to the next body that is shown.
@@ -35,19 +35,20 @@ def outline(geometry: Geometry, helpers: Collection[int] = ()) -> list[Entry]:
                 parent = _parent(geometry, parent)
             carried[parent].append(body)
 
-    entries: list[Entry] = []
+    count = 0
     waiting: list[tuple[int, int | None]] = [(body, None) for body in reversed(carried[-1])]
     while waiting:
         body, above = waiting.pop()
-        here, label = len(entries), bodies.label[body]
+        here, label = count, bodies.label[body]
         weld = [j for j in own[body] if j == bodies.joint[body] and joints.kind[j] == "fixed"]
-        entries.append(Entry(label, "fixed body" if weld else "body", above, Selection(label)))
-        for joint in (joint for joint in own[body] if joint not in weld):
+        moving = [joint for joint in own[body] if joint not in weld]
+        count += 1 + len(moving)
+        yield Entry(label, "fixed body" if weld else "body", above, Selection(label))
+        for joint in moving:
             name = joints.label[joint]
             kind = "closure" if joints.closes_loop[joint] else joints.kind[joint]
-            entries.append(Entry(name, kind, here, Selection(label, joint=name)))
+            yield Entry(name, kind, here, Selection(label, joint=name))
         waiting += [(child, here) for child in reversed(carried[body])]
-    return entries
 
 
 def joint_owners(geometry: Geometry, helpers: Collection[int]) -> list[int]:

@@ -54,7 +54,7 @@ def position_of(bench, body):
 
 
 def test_the_tree_nests_as_the_file_does_and_hides_the_importers_links(bench, path):
-    entries = outline(bench.variant.frame.geometry, parts(bench).helpers)
+    entries = list(outline(bench.variant.frame.geometry, parts(bench).helpers))
     assert [(entry.label, entry.kind, entry.above) for entry in entries] == [
         ("upper", "body", None),
         ("shoulder", "revolute", 0),
