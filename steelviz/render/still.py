@@ -11,6 +11,7 @@ from steelviz.render.captions import Captions
 from steelviz.render.framing import first_view
 from steelviz.render.headless import Headless
 from steelviz.render.view import Overlay, View
+from steelviz.render.worlds import spaced
 from steelviz.sim.errors import InputError
 from steelviz.sim.frame import Frame
 
@@ -43,7 +44,8 @@ def pictures(shots: Iterable[Shot], width: int, height: int) -> Generator[Image.
     size = -(-width // ratio), -(-height // ratio)
     view = None
     with Headless() as headless:
-        for frames, own in shots:
+        for simulated, own in shots:
+            frames = [spaced(frame) for frame in simulated]
             view = own or view or _overview(frames, *size)
             image = headless.draw(frames, view, *size, ratio).crop((0, 0, width, height))
             captions = Captions(image, view.theme, ratio)

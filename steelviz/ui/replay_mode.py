@@ -12,8 +12,9 @@ from steelviz.ui.panel import Panel
 if TYPE_CHECKING:
     from steelviz.ui.window import Window
 
-_USABLE = ("Scenes", "Lesson", "Model", "Selection", "Plots")  # by their docks' titles
+_USABLE = ("Scenes", "Lesson", "Selection", "Plots")  # by their docks' titles
 _LACKS = {
+    "Model": "model",
     "Options": "options",
     "Rows": "rows",
     "Row": "rows",

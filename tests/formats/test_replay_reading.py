@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from replay_files import BOX, TRIANGLE, gliding, odd_ones, packed, replay, written
 from steelviz.formats.replay import FORMAT_VERSION, read_replay, write_replay
+from steelviz.render.worlds import spaced
 from steelviz.sim import limits
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
@@ -153,6 +154,14 @@ def test_ghosts_are_exported_over_the_runs_that_they_lay_over(path):
     assert [run.label for run in tiles] == ["a", "b"] and ghost.over == 1
 
 
+def test_copies_of_a_scene_are_still_drawn_apart_after_an_export(path):
+    one_place = packed([[0, 0, 0.1, 0, 0, 0, 1]] * 2)
+    twins = gliding(frames=1, bodies=2, poses=one_place, shapes=[BOX, BOX | {"b": 1}])
+    [run] = exported(path, open_source(written(path, twins | {"steelviz": {"copies": 2}})))
+    first, second = spaced(run.frame()).poses[:, :3]
+    assert np.linalg.norm(second - first) > 0.2  # a box's width
+
+
 def test_what_needs_a_model_is_refused(path):
     [run] = open_source(written(path))
     for act in (run.fork, run.probe, lambda: run.set("iterations", 2), lambda: run.explain(0)):
@@ -213,6 +222,7 @@ BAD = {
     "shapes[1].x must hold its numbers in sets of 7": with_shape(x=[0, 0, 0]),
     "11 frames of 2 particles": replay(gliding(particles={"count": 2, "frames": ""})),
     "a different text for each body": replay(gliding(steelviz={"body_labels": [1]})),
+    "copies is 2, and they cannot": replay(gliding(steelviz={"copies": 2})),
     "frames must be from 0 to 10,000,000": replay(gliding() | {"frames": 10**12}),
     "bodies and particles are past": replay(*[gliding(bodies=limits.BODIES)] * 2),
     "variants are past": replay(*[gliding(frames=1)] * (limits.REPLAY_VARIANTS + 1)),

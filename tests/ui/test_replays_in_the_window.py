@@ -101,17 +101,16 @@ def test_what_a_replay_lacks_is_put_away_and_comes_back(user, tmp_path):
         assert cover.isVisible() and cover.size() == panel.size() and lack in cover.text.text()
 
     user.bench.select_body(0)
-    asks_or_ends = ("…", "Quit", "About", "Keys")
     for focus in range(len(user.bench.snapshot.variants)):
         user.bench.set_focus(focus)
         user.settle()
     user.bench.set_focus(0)
     for menu in window.menuBar().findChildren(QMenu):
-        for action in menu.actions():
-            if action.isEnabled() and not any(word in action.text() for word in asks_or_ends):
+        for action in menu.actions() if menu.title() in ("&Edit", "&Run", "&Time", "&View") else ():
+            if action.isEnabled():
                 action.trigger()
                 user.until(lambda: user.bench.settled)
-                assert not user.bench.notices, action.text()
+                assert user.bench.snapshot.is_replay and not user.bench.notices, action.text()
     user.settle()
 
     user.bench.open_scene("falling")

@@ -10,6 +10,7 @@ from steelviz.formats.files import AnyPath, read_json
 from steelviz.formats.replay.fields import Fields, encodable, shown
 from steelviz.formats.replay.recording import FORMAT_VERSION, Particles, Recording
 from steelviz.sim import limits
+from steelviz.sim.copies import copy_label
 from steelviz.sim.errors import InputError
 from steelviz.sim.frame import Series
 from steelviz.sim.geometry import Flags, Floats, Mesh, ShapeKind, Shapes
@@ -83,6 +84,7 @@ def _recording(variant: Fields, label: str, common_fps: float | None) -> Recordi
     poses = variant.frames("poses", (frames, bodies, 7), "bodies")
     fps, ours = variant.number("fps", *_FPS, common_fps), variant.child("steelviz")
     metrics, units = _metrics(variant, frames), ours.child("units")
+    copies = _copies(variant)
     return Recording(
         label=variant.text("label", label),
         fps=fps,
@@ -91,16 +93,26 @@ def _recording(variant: Fields, label: str, common_fps: float | None) -> Recordi
         awake=_awake(variant, frames, bodies) if variant.get("awake", list, []) else None,
         metrics={encodable(name): series for name, series in metrics.items()},
         units={encodable(name): units.text(name, "") for name in metrics},
-        shapes=_shapes(variant, bodies),
+        shapes=_shapes(variant, bodies, copies),
         body_labels=_body_labels(ours, bodies),
         up_axis=ours.whole("up_axis", 0, 2, 2),
         overflow=variant.get("overflow", bool, False),
         wall_seconds=variant.number("wall_s", 0.0, _LONGEST, 0.0),
+        copies=copies,
         particles=_particles(variant.child("particles"), frames),
         ghost=variant.get("ghost", bool, False),
         slot=variant.whole("slot", 0, limits.REPLAY_VARIANTS - 1) if "slot" in variant else None,
         group=variant.text("scene") if "scene" in variant else None,
     )
+
+
+def _copies(variant: Fields) -> int:
+    ours, bodies = variant.child("steelviz"), variant.get("bodies", int)
+    copies = ours.whole("copies", 1, limits.WORLDS, 1)
+    uneven = bodies % copies or len(variant.get("shapes", list)) % copies
+    if copies > 1 and (uneven or not bodies or "particles" in variant):
+        ours.refuse("copies", f"is {copies:,}, and they cannot have equal shares of what there is")
+    return copies
 
 
 def _metric_names(variant: Fields) -> list[str]:
@@ -158,7 +170,7 @@ def _particles(particles: Fields, frames: int) -> Particles | None:
     )
 
 
-def _shapes(variant: Fields, bodies: int) -> Shapes:
+def _shapes(variant: Fields, bodies: int, copies: int) -> Shapes:
     entries = list(variant.children("shapes"))
     limits.check_count("shapes", len(entries), limits.BODIES)
     body = np.array([entry.whole("b", -1, bodies - 1) for entry in entries], np.int32)
@@ -188,6 +200,10 @@ def _shapes(variant: Fields, bodies: int) -> Shapes:
         visible=everywhere,
         mesh=np.array(mesh, np.int32),
         meshes=tuple(found for _, found in meshes.values()),
-        label=tuple(f"shape_{i}" for i in range(len(entries))),
+        label=tuple(
+            copy_label(f"shape_{i}", world, copies)
+            for world in range(copies)
+            for i in range(len(entries) // copies)
+        ),
         collides=everywhere,
     )

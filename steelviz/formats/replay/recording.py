@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from steelviz.sim.clock import INSTANT
+from steelviz.sim.copies import copies_of
 from steelviz.sim.errors import InputError
 from steelviz.sim.frame import Frame, Series
 from steelviz.sim.geometry import Flags, Floats, Ints, Shapes
@@ -35,6 +36,7 @@ class Recording:
     up_axis: int
     overflow: bool
     wall_seconds: float
+    copies: int = 1  # of one scene, at one place; each has an equal share of the bodies and shapes
     particles: Particles | None = None
     ghost: bool = False  # it is drawn over another variant, and has no tile of its own
     slot: int | None = None  # its tile, or for a ghost the tile that it is drawn in
@@ -79,6 +81,7 @@ def recording_of(frame: Frame) -> Recording:
         shapes=geometry.shapes,
         body_labels=geometry.bodies.label,
         up_axis=geometry.up_axis,
+        copies=copies_of(geometry),
         overflow=frame.overflow,
         wall_seconds=frame.step * float(step_times.mean()) if len(step_times) else 0.0,
     )

@@ -92,6 +92,7 @@ def _variant(recording: Recording) -> Pieces:
     ours = {
         "start": float(recording.time[0]) if count else 0.0,
         "up_axis": recording.up_axis,
+        **({"copies": recording.copies} if recording.copies > 1 else {}),
         "body_labels": _list(recording.body_labels),
         "units": dict(recording.units),
         "colors": _numbers(shapes.color[shown], 3),

@@ -116,11 +116,10 @@ def _geometry(recording: Recording) -> Geometry:
         names = tuple(f"particle {i}" for i in range(particles.positions.shape[1]))
         shapes = _with_balls(shapes, len(labels), names, max(particles.radius, _LEAST_RADIUS))
         labels += names
-    count = len(labels)
-    bodies = Bodies(
-        labels, np.zeros(count, np.int32), np.zeros(count, np.bool_), np.full(count, -1, np.int32)
-    )
-    return Geometry(shapes, bodies, _NO_JOINTS, world_count=1, up_axis=recording.up_axis)
+    count, copies = len(labels), recording.copies
+    worlds = np.arange(copies, dtype=np.int32).repeat(count // copies)
+    bodies = Bodies(labels, worlds, np.zeros(count, np.bool_), np.full(count, -1, np.int32))
+    return Geometry(shapes, bodies, _NO_JOINTS, world_count=copies, up_axis=recording.up_axis)
 
 
 def _with_balls(shapes: Shapes, first_body: int, names: tuple[str, ...], radius: float) -> Shapes:
