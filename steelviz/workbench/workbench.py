@@ -160,12 +160,16 @@ class Workbench:
 
     # Opening and closing
 
-    def open(self, request: Request, again: bool = False) -> None:
+    def open(self, request: Request, again: bool = False, ask: bool = True) -> None:
         """What is open stays open unless the new source loads.
 
         A source that is opened `again` keeps the focus and the selection, and stays paused.
+        There is no need to `ask` where the request carries all of the user's work.
         """
-        self.before_leaving(lambda: self._open(request, again))
+        if ask:
+            self.before_leaving(lambda: self._open(request, again))
+        else:
+            self._open(request, again)
 
     def _open(self, request: Request, again: bool) -> None:
         self.dismiss_notices()
