@@ -31,6 +31,8 @@ class Reloader:
         self._loaded: Stamps = {}
         self._seen: Stamps = {}
         self._next = 0.0
+        self._built_in: int | None = None  # the opening in which the sandbox was last used
+        bench.editor.on_deed.append(self._note_deed)
 
     @property
     def can_reload(self) -> bool:
@@ -50,7 +52,7 @@ class Reloader:
                 carried=[v.edits for v in bench.snapshot.variants if v.fork is None],
                 asked_at=time.time_ns(),
             )
-            bench.open(request, again=not self._is_script)
+            bench.open(request, again=not self._is_script, ask=self._would_lose_work)
 
     def poll(self, now: float) -> None:
         bench = self._bench
@@ -69,6 +71,14 @@ class Reloader:
     def _is_script(self) -> bool:
         return isinstance(self._bench.snapshot.scene, ScoredScene)
 
+    @property
+    def _would_lose_work(self) -> bool:
+        """Settings and edits are carried over, but not what was added, moved or deleted."""
+        return self._bench.editor.unsaved and self._built_in == self._bench.snapshot.opening
+
+    def _note_deed(self, _: object) -> None:
+        self._built_in = self._bench.snapshot.opening
+
     def _files(self) -> list[Path]:
         """Those that the open source was read from, if it can be read again."""
         snapshot = self._bench.snapshot
@@ -79,7 +89,7 @@ class Reloader:
 
     def _answer_save(self, request: Request) -> None:
         name = Path(request.source).name
-        if self._bench.editor.unsaved:
+        if self._would_lose_work:
             self._bench.tell(f"{name} has changed. F5 reloads it.", Severity.INFO)
         elif self._is_script and request is self._bench.request:
             self._bench.tell(f"{name} has changed. F5 runs it again.", Severity.INFO)

@@ -1,4 +1,4 @@
-"""All that steelviz knows of the private parts of Newton's solver. No other file names one."""
+"""All that steelviz knows of the private parts of Newton's solver, but for `vetting`'s bounds."""
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property

@@ -11,6 +11,7 @@ import warp as wp
 from numpy.typing import NDArray
 
 from steelviz.sim.acts import Edit, Write
+from steelviz.sim.blueprint import is_value
 from steelviz.sim.building import AUTHORED
 from steelviz.sim.store import STATE, differing
 from steelviz.sim.transfer import fetch, glance
@@ -71,13 +72,16 @@ def copy_of(model: newton.Model) -> newton.Model:
 
 
 class ModelWatch:
-    """Finds edits by comparison, since a script makes them behind the solver's back."""
+    """Finds edits by comparison, since a script makes them behind the solver's back.
+
+    What a model is made of, such as its joints' types, cannot change in a run.
+    """
 
     def __init__(self, model: newton.Model) -> None:
         self._arrays = [
             (name, owner, key)
             for name, owner, key in _physical(model)
-            if name not in STATE + CONTROL and name != "shape_source_ptr"
+            if name not in STATE + CONTROL and is_value(name, glance(getattr(owner, key)).dtype)
         ]
         self._known = {name: fetch(getattr(owner, key)) for name, owner, key in self._arrays}
 

@@ -22,6 +22,8 @@ from steelviz.sources.scripts.models import CONTROL, ModelWatch, changed_part, c
 from steelviz.sources.scripts.moves import Moves
 from steelviz_solver import Value
 
+_ROOM = next(option for option in RUN_OPTIONS if option.name == "rigid_contact_max")
+
 
 class Part:
     score: Score  # from its first step on, as is the next
@@ -133,7 +135,7 @@ class Part:
         if self._buffer is None or self._buffer[0] is not contacts:
             self._buffer, self._generation = (contacts, Packer(contacts)), None
         self.set(
-            rigid_contact_max=max(int(contacts.rigid_contact_max), 1),
+            rigid_contact_max=int(np.clip(contacts.rigid_contact_max, _ROOM.low, _ROOM.high)),
             contact_matching=contacts.contact_matching_mode,
         )
         packer = self._buffer[1]
