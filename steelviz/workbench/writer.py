@@ -16,13 +16,14 @@ from steelviz.analysis.tables import write_metrics_csv, write_sweep_csv
 from steelviz.analysis.trials import Sweep
 from steelviz.formats.files import replacing
 from steelviz.formats.replay import write_replay
-from steelviz.formats.saved import save_snapshots, snapshot
+from steelviz.formats.saved import Snapshot, save_snapshots, snapshot
 from steelviz.render.still import render_png
 from steelviz.render.video import render_mp4
 from steelviz.sim.errors import InputError, one_line
 from steelviz.sim.frame import Frame
 from steelviz.workbench.filming import Shooting, moments, stand_in
 from steelviz.workbench.jobs import Job, Progress
+from steelviz.workbench.player import Player
 from steelviz.workbench.snapshot import Activity, Severity
 
 if TYPE_CHECKING:
@@ -99,17 +100,26 @@ class Writer:
         return [export for export in self._exports if not export.finished.is_set()]
 
     def save(self, path: Path) -> Future[bool]:
-        """Write the focused variant's model and history. The future says whether that worked."""
+        """Write the models and histories of the focused variant, and of all with sandbox work.
+
+        The future says whether that worked.
+        """
         editor = self._bench.editor
-        asked = self._bench.ask(
-            lambda run: (snapshot(run), run.timeline, editor.revision), "Saving"
-        )
+        chosen = sorted({self._bench.focus, *editor.worked_on})
+
+        def note(player: Player) -> tuple[list[Snapshot], int, int]:
+            runs = [player.session.runs[index] for index in chosen]
+            steps = sum(run.timeline.last - run.timeline.first for run in runs)
+            return [snapshot(run) for run in runs], steps, editor.revision
+
+        noted = self._bench.consult(note, "Saving")
 
         def work(progress: Progress) -> str:
-            shot, timeline, revision = asked.result()
-            save_snapshots(path, [shot], partial(progress, "Saving"))
+            shots, steps, revision = noted.result()
+            save_snapshots(path, shots, partial(progress, "Saving"))
             editor.mark_saved(revision)
-            return f"Saved {timeline.last - timeline.first:,} steps to {path}"
+            several = f" of {len(shots)} variants" if len(shots) > 1 else ""
+            return f"Saved {steps:,} steps{several} to {path}"
 
         return self._start(path, work)
 
