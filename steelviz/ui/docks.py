@@ -48,7 +48,7 @@ class Docks:
         }
         self.all = [dock for places in self._areas.values() for tabs in places for dock in tabs]
         self.keys = [f"Alt+{n + 1}" for n in range(len(self.all) - len(bottom))]
-        self.keys += [f"Ctrl+{n + 1}" for n in range(len(bottom))]
+        self.keys += [f"Ctrl+{(n + 1) % 10}" for n in range(len(bottom))]
         window.setCorner(Qt.Corner.BottomLeftCorner, _LEFT)
         window.setCorner(Qt.Corner.BottomRightCorner, _RIGHT)
         window.setTabPosition(_Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)

@@ -17,7 +17,7 @@ _MOUSE = (
     ("Double-click", "Select a body or a row"),
     ("Ctrl+drag", "Pull a body"),
     ("Ctrl+right-drag", "Turn a body"),
-    ("Drag the gizmo", "Move a kinematic body"),
+    ("Drag the gizmo", "Move or turn the selection"),
 )
 _COLUMNS = 4
 

@@ -165,7 +165,7 @@ def test_a_fault_in_a_panel_is_told_once_and_the_rest_goes_on(user, monkeypatch,
     assert len(caplog.records) == 1
 
     user.bench.send(lambda player: {}["worker"])
-    threading.Thread(target=lambda: [][0]).start()
+    threading.Thread(target=lambda: int("thread")).start()
     user.until(lambda: len(user.bench.notices) == 2)
     step = user.frame.step
     user.press("Right")
