@@ -16,6 +16,7 @@ from steelviz.sim.score import ScoredScene
 from steelviz.sources.scripts import FileScene, is_python
 from steelviz.workbench.levers import robot_of
 from steelviz.workbench.loading import Request
+from steelviz.workbench.player import Player
 from steelviz.workbench.snapshot import Severity
 from steelviz.workbench.workbench import Workbench
 
@@ -52,7 +53,7 @@ class Reloader:
                 carried=[v.edits for v in bench.snapshot.variants if v.fork is None],
                 asked_at=time.time_ns(),
             )
-            bench.open(request, again=not self._is_script, ask=self._would_lose_work)
+            bench.open(request, again=True, ask=self._would_lose_work)
 
     def poll(self, now: float) -> None:
         bench = self._bench
@@ -103,6 +104,8 @@ class Reloader:
             files += _suspects(Path(request.source), files)
         elif request.carried is not None and request is self._bench.request:
             self._announce(request)
+            if self._is_script:
+                self._bench.send(Player.play, "Stepping")
         self._followed, self._seen, now = request, _stamps(files), time.time_ns()
         # What was saved while the file was being opened may not have been read.
         self._loaded = {

@@ -81,6 +81,33 @@ if __name__ == "__main__":
 """
 
 
+ARM = """
+builder = newton.ModelBuilder()
+link = builder.add_link()
+builder.add_shape_capsule(link, xform=wp.transform((0.2, 0.0, 0.0)), radius=0.03, half_height=0.05)
+hinge = builder.add_joint_revolute(
+    -1, link, axis=newton.Axis.Y, parent_xform=wp.transform((0.0, 0.0, 0.15)), target_kd=0.5
+)
+builder.add_articulation([hinge])
+builder.add_ground_plane()
+model = builder.finalize()
+solver = newton.solvers.SolverSteel(model, iterations=2, contact_warmstart=True)
+model.joint_target_ke.fill_(20.0)
+solver.notify_model_changed(newton.ModelFlags.JOINT_DOF_PROPERTIES)
+pipeline = newton.CollisionPipeline(model, broad_phase="sap", contact_matching="sticky")
+contacts, state, control, log = pipeline.contacts(), model.state(), model.control(), []
+newton.eval_fk(model, model.joint_q, model.joint_qd, state)
+for i in range(50):
+    control.joint_target_q = wp.full(1, 0.05 * i)
+    pipeline.collide(state, contacts)
+    before, state = state, model.state()
+    solver.step(before, state, control, contacts, DT)
+    log.append([*state.body_q.numpy().ravel(), contacts.rigid_contact_count.numpy()[0]])
+assert log[-1][-1] > 0
+np.save(sys.argv[1], log)
+"""
+
+
 @pytest.fixture
 def steelviz(capfd, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -125,6 +152,15 @@ def test_a_script_sees_the_bits_that_it_sees_alone(steelviz, tmp_path, monkeypat
     (run,) = load_runs("s.steelviz")
     solved = [probe.solved("body_q").ravel() for probe in run.replay(0, 60)]
     np.testing.assert_array_equal(solved, alone[:, :21])
+
+
+@pytest.mark.parametrize("engine", ["steelviz", "newton"])
+def test_new_arrays_and_a_pipeline_of_its_own_change_nothing(
+    steelviz, tmp_path, monkeypatch, engine
+):
+    run_alone(monkeypatch, engine, write_script(tmp_path, ARM), "alone.npy")
+    assert steelviz(f"run script.py --engine {engine} -- hosted.npy").status == 0
+    np.testing.assert_array_equal(np.load("hosted.npy"), np.load("alone.npy"))
 
 
 @pytest.mark.parametrize("name", ["43_loop_closure", "dr_com", "21_adhesion"])

@@ -9,6 +9,8 @@ from script_files import DT, G, fallen, write_script
 from steelviz.sim.errors import InputError
 from steelviz.sources.opening import open_source
 from steelviz.sources.scripts import script
+from steelviz.workbench.breakpoints import Breakpoints
+from steelviz.workbench.checkup import Checkup
 from steelviz.workbench.loading import Request
 from workbench.conftest import PATIENCE, PatientBench
 
@@ -124,6 +126,29 @@ def test_a_script_sees_a_body_that_the_user_pulls(bench, tmp_path):
     bench.act_on(0, lambda run: run.let_go())
     step_to(bench, bench.variant.frame.step + 240)
     assert bench.variant.frame.poses[0, 2] == pytest.approx(1.0, abs=1e-4)
+
+
+def test_a_breakpoint_halts_the_script_and_a_check_leaves_it_waiting(bench, tmp_path):
+    body = """
+    sim = Sim(box(1000.0))
+    while True:
+        sim.model.body_com.fill_(0.01)
+        sim.step()
+    """
+    open_paused(bench, write_script(tmp_path, body))
+    goal = bench.variant.frame.step + 20
+    breakpoints, checkup = Breakpoints(bench), Checkup(bench)
+    breakpoints.add(f"speed(box) > {(goal - 0.5) * G * DT}")
+    bench.settle()
+    breakpoints.poll()
+    bench.toggle_play()
+    bench.until(lambda: bench.snapshot.hit and not bench.snapshot.playing)
+    assert bench.variant.frame.timeline.last == goal
+
+    checkup.start()
+    bench.until(lambda: checkup.outcome and checkup.outcome.tried)
+    assert "edit-not-notified" in [finding.code for finding in checkup.outcome.findings]
+    step_to(bench, goal + 1)
 
 
 def test_a_fork_is_refused_once_the_scripts_start_is_dropped(tmp_path, monkeypatch):

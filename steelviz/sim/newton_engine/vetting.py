@@ -17,7 +17,7 @@ _PATCHES = "_friction_patches.previous."
 _HARMLESS = re.compile(
     r"_mass_update_|_fk_id_|_ws_history_|_ws_prev_(mf_)?row_type|_row_dropped_|_overflow_causes"
     r"|.*_warning_emitted$|_cross_world_contacts|row_peaks|contact_peak"
-    r"|_friction_patches\.(_seen_|_changed_|previous\.(keys|flipped|valid|used|eligible)$)"
+    r"|_friction_patches\.(_changed_|previous\.(keys|flipped|valid|used|eligible)$)"
     r"|_sleeping\.(?!body_nodes$|(wake_)?parent$|previous_root$|.*_world$|[a-z_]*_art$)"
 )
 

@@ -41,7 +41,7 @@ class Part:
         self._kind, self._watch, self._moves = kind, ModelWatch(model), Moves(model)
         self._scripts_model = model
         self._acts: list[Act] = []
-        self._earlier = self.settings
+        self._earlier: Settings = self.settings
         self._clock = Clock(0.0, fps=1)
         self._inputs = {name: fetch(getattr(model, name)) for name in CONTROL}
         self._inputs["body_f"] = np.zeros((model.body_count, 6), dtype=np.float32)
