@@ -8,14 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from steelviz.sim import bodies
-from steelviz.sim.bodies import Vector, pose_of
+from steelviz.sim.bodies import Vector
 from steelviz.sim.clock import Clock
 from steelviz.sim.engine import Engine
 from steelviz.sim.geometry import Geometry
+from steelviz.sim.spatial import rotate
 from steelviz.sim.store import Store
 from steelviz_scenes.stage import Body, Joint, Values
 from steelviz_solver import StepReport
 from steelviz_solver.option import suggest
+
+_ORIGIN = (0.0, 0.0, 0.0)
 
 
 class RunStage:
@@ -55,11 +58,13 @@ class RunStage:
     def read(self, name: str) -> NDArray[Any]:
         return self._store.read(name).copy()
 
-    def position(self, body: Body, local: ArrayLike = (0.0, 0.0, 0.0)) -> Vector:
-        return pose_of(self._store, self.body(body)).point(local)
+    def position(self, body: Body, local: ArrayLike = _ORIGIN) -> Vector:
+        origin: Vector = self._store.read("body_q")[self.body(body), :3].astype(np.float64)
+        return origin if local is _ORIGIN else origin + self.direction(body, local)
 
     def direction(self, body: Body, local: ArrayLike) -> Vector:
-        return pose_of(self._store, self.body(body)).direction(local)
+        turn = self._store.read("body_q")[self.body(body), 3:].astype(np.float64)
+        return rotate(turn / np.sqrt(turn @ turn), np.asarray(local, dtype=np.float64))
 
     def velocity(self, body: Body) -> Vector:
         return self._store.read("body_qd")[self.body(body), :3].astype(np.float64)
