@@ -17,6 +17,7 @@ from steelviz.sim.geometry import Floats, Geometry, ShapeKind
 from steelviz_solver import Rows
 
 _PITCH = 1.5  # of a copy's width
+_ELBOW_ROOM = 1.8  # times the distance at which a world fills the picture
 _LEAST_WIDTH = 0.3  # m
 
 _grids: WeakKeyDictionary[Geometry, tuple[Array, Geometry]] = WeakKeyDictionary()
@@ -41,13 +42,24 @@ def frame_world(camera: Camera, frame: Frame, world: int, aspect: float) -> Came
     is_in_it = np.append(frame.geometry.bodies.world == world, False)
     alone = replace(frame.geometry, shapes=replace(shapes, visible=is_in_it[shapes.body]))
     poses = np.where(is_in_it[:-1, None], frame.poses, np.float32("nan"))
-    return frame_all(camera, [replace(frame, geometry=alone, poses=poses)], aspect)
+    tight = frame_all(camera, [replace(frame, geometry=alone, poses=poses)], aspect)
+    return tight.look_at(tight.target, _ELBOW_ROOM * tight.distance)
 
 
 @lru_cache(maxsize=4)
 def _spaced(frame: Frame) -> Frame:
+    """A ghost with as many copies stands on the same grid."""
     offsets, geometry = _grid(frame)
+    ghosts = tuple(
+        _on_grid(ghost, *_grid(ghost, offsets))
+        if copies_of(ghost.geometry) == len(offsets)
+        else spaced(ghost)
+        for ghost in frame.ghosts
+    )
+    return replace(_on_grid(frame, offsets, geometry), ghosts=ghosts)
 
+
+def _on_grid(frame: Frame, offsets: Array, geometry: Geometry) -> Frame:
     def moved(rows: Rows) -> Rows:
         return replace(rows, point=_shifted(rows.point, offsets[rows.world]))
 
@@ -58,12 +70,12 @@ def _spaced(frame: Frame) -> Frame:
     return replace(frame, geometry=geometry, poses=poses, report=report)
 
 
-def _grid(frame: Frame) -> tuple[Array, Geometry]:
+def _grid(frame: Frame, given: Array | None = None) -> tuple[Array, Geometry]:
     """Each world's offset, and the geometry with what is fixed to the world moved by those."""
     geometry = frame.geometry
-    if geometry not in _grids:
+    if geometry not in _grids or not (given is None or given is _grids[geometry][0]):
         shapes, joints, copies = geometry.shapes, geometry.joints, geometry.world_count
-        offsets = _offsets(frame)
+        offsets = _offsets(frame) if given is None else given
         is_ground = np.isin(np.arange(len(shapes.body)), _infinite_planes(geometry))
         by_shape = offsets.repeat(len(shapes.body) // copies, axis=0)
         by_joint = offsets.repeat(len(joints.parent) // copies, axis=0)

@@ -1,8 +1,12 @@
 """The labels of a scene that is copied into many worlds: the box of world 7 is `box@7`."""
 
 import re
+from dataclasses import replace
+from typing import TypeVar
 
-from steelviz.sim.geometry import Geometry
+from steelviz.sim.geometry import Bodies, Geometry, Joints
+
+Table = TypeVar("Table", Bodies, Joints)
 
 SUFFIX = r"@\d+"
 
@@ -26,3 +30,18 @@ def copies_of(geometry: Geometry) -> int:
     firsts = labels[:: len(labels) // worlds]
     stem = original(labels[0], worlds)
     return worlds if all(firsts[w] == f"{stem}@{w}" for w in (0, worlds - 1)) else 1
+
+
+def one_copy(geometry: Geometry, world: int = 0) -> Geometry:
+    """The bodies and joints of the first copy, under the labels that they have in this world."""
+    if (copies := copies_of(geometry)) == 1:
+        return geometry
+
+    def cut(table: Table) -> Table:
+        count = len(table.label) // copies
+        columns = {
+            name: column[: count + name.endswith("_start")] for name, column in vars(table).items()
+        }
+        return replace(table, **columns | {"label": table.label[world * count :][:count]})
+
+    return replace(geometry, bodies=cut(geometry.bodies), joints=cut(geometry.joints))

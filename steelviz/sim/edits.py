@@ -10,6 +10,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 from newton import ModelFlags
@@ -192,9 +193,14 @@ def exactness(name: str) -> tuple[int, int, bool, str]:
 
 def kinematic_under(geometry: Geometry, settings: Mapping[str, Value]) -> Flags:
     """Which bodies are kinematic. The geometry knows only how they were built."""
-    kinematic = geometry.bodies.kinematic.copy()
     names = (name for name in settings if name.startswith("body:") and name.endswith(":kinematic"))
-    for name in sorted(names, key=exactness):
-        named = matching(geometry.bodies.label, parts(name)[1])
-        kinematic[named & geometry.roots] = settings[name]
+    switches = tuple((parts(n)[1], bool(settings[n])) for n in sorted(names, key=exactness))
+    return _switched(geometry, switches) if switches else geometry.bodies.kinematic
+
+
+@lru_cache(maxsize=4)
+def _switched(geometry: Geometry, switches: tuple[tuple[str, bool], ...]) -> Flags:
+    kinematic = geometry.bodies.kinematic.copy()
+    for label, on in switches:
+        kinematic[matching(geometry.bodies.label, label) & geometry.roots] = on
     return kinematic

@@ -1,9 +1,11 @@
 """The open model: its tree, sliders for its joints and actuators, and its keyframes."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from PySide6.QtWidgets import QButtonGroup, QStackedWidget, QWidget
 
+from steelviz.sim.copies import copies_of, one_copy
 from steelviz.ui.controls import Button, Choice, Field, Text, column, padded, row
 from steelviz.ui.lever_list import LeverList
 from steelviz.ui.model_tree import ModelTree
@@ -17,7 +19,7 @@ from steelviz.workbench.levers import (
     load_keyframe,
     robot_of,
 )
-from steelviz.workbench.outline import outline
+from steelviz.workbench.outline import helpers_in, outline
 from steelviz.workbench.snapshot import VariantState
 from steelviz.workbench.workbench import Workbench
 
@@ -81,8 +83,10 @@ class ModelPanel(Panel):
 
     def show_variant(self, variant: VariantState) -> None:
         keyframe = variant.frame.settings.get(KEYFRAME)
-        if (model := (variant.frame.geometry, keyframe)) != self._model:
-            self._model, self._describing = model, self._describe(variant)
+        geometry, body = variant.frame.geometry, self.bench.selection.find_body(variant)
+        world = 0 if body is None or copies_of(geometry) == 1 else int(geometry.bodies.world[body])
+        if (model := (geometry, keyframe, world)) != self._model:
+            self._model, self._describing = model, self._describe(variant, world)
         if not self.work_through(self._describing):
             return
         if not self.keyframes.view().isVisible():
@@ -95,13 +99,14 @@ class ModelPanel(Panel):
             self.tree.show_matches(query)
             self.tree.show_selection()
 
-    def _describe(self, variant: VariantState) -> Iterator[None]:
+    def _describe(self, variant: VariantState, world: int) -> Iterator[None]:
+        """Of copies, the tree shows the selected body's world, and the sliders pose the first."""
         frame, robot = variant.frame, robot_of(self.bench.snapshot)
-        helpers = robot.parts(frame.settings).helpers if robot else frozenset()
-        self._joints = joint_levers(frame, helpers)
+        helpers = helpers_in(frame, robot) if robot else frozenset()
+        self._joints = joint_levers(replace(frame, geometry=one_copy(frame.geometry)), helpers)
         self._actuators = actuator_levers(variant, robot) if robot else []
         keyframes = variant.options.get(KEYFRAME) if robot else None
         self.keyframes.clear()
         self.keyframes.addItems(keyframes.choices if keyframes else ())
         self._keyframe_line.setVisible(self.keyframes.count() > 0)
-        yield from self.tree.take(outline(frame.geometry, helpers))
+        yield from self.tree.take(outline(one_copy(frame.geometry, world), helpers))

@@ -1,6 +1,6 @@
 """Builds an experiment: adds and deletes bodies, and edits the selected one and the world."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
@@ -53,6 +53,7 @@ class SandboxPanel(Panel):
         self._viewer, self._folder = viewer, folder
         self._traits: Query[Traits] = Query(bench, "Reading the model", self.refresh)
         self._outline: object = None
+        self._building: Iterator[None] = iter(())
         self._opening = 0
 
         make = partial(make_action, self)
@@ -124,26 +125,29 @@ class SandboxPanel(Panel):
         if (
             outline := ([t.option.name for t in answer.traits], bool(answer.partners))
         ) != self._outline:
-            self._outline = outline
-            self._build(answer)
+            self._outline, self._building = outline, self._build(answer)
+        if not self.work_through(self._building):
+            return
         for trait in answer.traits:
             self.rows[trait.option.name].show_trait(trait, frame.settings)
 
-    def _build(self, answer: Traits) -> None:
+    def _build(self, answer: Traits) -> Iterator[None]:
+        rows: dict[str, NumberRow | SwitchRow] = {}
+        for trait in answer.traits:
+            if trait.option.type is bool:
+                rows[trait.option.name] = SwitchRow(self.bench, trait)
+            else:
+                rows[trait.option.name] = NumberRow(self.bench, self.sandboxing, trait)
+            yield
         self.partners.setParent(self)  # or it would go with the old page
-        self.rows, page = {}, padded(column(), down=2)
+        self.rows, page = rows, padded(column(), down=2)
         page.setSpacing(3)
         for heading, traits in groupby(answer.traits, lambda trait: trait.heading):
             if heading:
                 page.addWidget(Text(heading, "heading"))
             switches = row()
             for trait in traits:
-                if trait.option.type is bool:
-                    self.rows[trait.option.name] = SwitchRow(self.bench, trait)
-                    switches.addWidget(self.rows[trait.option.name])
-                else:
-                    self.rows[trait.option.name] = NumberRow(self.bench, self.sandboxing, trait)
-                    page.addWidget(self.rows[trait.option.name])
+                (switches if trait.option.type is bool else page).addWidget(rows[trait.option.name])
             if not heading:
                 page.addLayout(switches)
                 page.addLayout(row(self.partners, None))

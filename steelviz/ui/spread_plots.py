@@ -28,7 +28,7 @@ class _Plot(pg.PlotWidget):  # type: ignore[misc]
         for axis in self._axes.values():
             axis.enableAutoSIPrefix(False)
             axis.setStyle(maxTickLevel=0)
-        self._axes["left"].setWidth(48)
+        self._axes["left"].setWidth(62)
         self._axes["left"].setTickDensity(1.4)
         self._axes["bottom"].setTickDensity(0.6)
 

@@ -18,7 +18,7 @@ from steelviz.sim.settings import refusals
 from steelviz.sources.robots.extent import measure
 from steelviz.sources.robots.robot import robot_scene
 from steelviz.sources.sandbox.empty import EMPTY
-from steelviz.sources.sandbox.pieces import Piece
+from steelviz.sources.sandbox.pieces import FLOOR, Piece
 from steelviz_scenes import Values, Variant, new_builder
 from steelviz_scenes.parts import palette
 from steelviz_solver import Option
@@ -27,7 +27,7 @@ from steelviz_solver.option import suggest
 SOLIDS = ("box", "sphere", "capsule")
 SIZE = Option("size", 0.2, "The height of the next solid.", "m", low=0.001, high=100.0)
 
-_AS_ADDED = {"floor": False, "hold_pose": True}  # a robot's switches
+_AS_ADDED = {FLOOR: False, "hold_pose": True}  # a robot's switches
 _UPRIGHT = (  # turns z to each axis that may be up
     Rotation.from_euler("y", 90.0, degrees=True),
     Rotation.from_euler("x", -90.0, degrees=True),

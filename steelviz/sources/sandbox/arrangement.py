@@ -5,7 +5,6 @@ from functools import cached_property, partial
 
 import newton
 
-from steelviz.sim.blueprint import Rebuilder
 from steelviz.sim.copies import copies_of
 from steelviz.sim.geometry import Geometry
 from steelviz.sim.run import Run
@@ -13,7 +12,7 @@ from steelviz.sim.stage import RunStage
 from steelviz.sim.tape import TapedScene
 from steelviz.sources.sandbox import spread
 from steelviz.sources.sandbox.pieces import Piece
-from steelviz.sources.sandbox.splicing import Sheet, joined
+from steelviz.sources.sandbox.splicing import Replicator, Sheet, joined
 from steelviz.sources.sandbox.taped import CopiedTape
 from steelviz.sources.sandbox.troupe import Troupe
 from steelviz_scenes import Metric, Scene, Stage, Values, Variant, View
@@ -113,7 +112,7 @@ class Director:
         self.metrics = first.scene.metrics if own is None else own
 
     def build(self, values: Values) -> newton.ModelBuilder:
-        return Rebuilder(self._arrangement.sheet(values).blueprint(self._arrangement.copies))
+        return Replicator(self._arrangement.sheet(values), self._arrangement.copies)
 
     def on_frame(self, stage: Stage) -> None:
         cast, copies = self._cast(stage), self._arrangement.copies

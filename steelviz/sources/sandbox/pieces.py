@@ -20,6 +20,8 @@ from steelviz.sources.sandbox.splicing import Sheet
 from steelviz_scenes import Scene, Values, Variant
 from steelviz_solver import Option
 
+FLOOR = "floor"  # a robot's switch, which stays off in one that is added
+
 
 class Built:
     """A piece's own model. It is only read, and never stepped."""
@@ -49,10 +51,11 @@ class Piece:
         return [
             replace(c, name=self.prefix + c.name, group=f"{self.prefix[:-1]}: {c.group.lower()}")
             for c in self.scene.controls
+            if c.name != FLOOR
         ]
 
     def values(self, of_all: Values) -> Values:
-        return {c.name: of_all[self.prefix + c.name] for c in self.scene.controls}
+        return {c.name: of_all.get(self.prefix + c.name, c.default) for c in self.scene.controls}
 
     def built(self, of_all: Values) -> Built:
         """Of a saved run that holds copies, only the first."""

@@ -8,7 +8,7 @@ import newton
 import numpy as np
 from numpy.typing import NDArray
 
-from steelviz.sim.blueprint import Blueprint, blueprint_of
+from steelviz.sim.blueprint import Blueprint, Rebuilder, blueprint_of
 from steelviz.sim.bodies import Pose
 from steelviz.sim.copies import copy_label
 from steelviz.sim.geometry import Flags, Geometry
@@ -116,6 +116,20 @@ class Sheet:
             sources=list(distinct.values()),
             shape_source=[index.get(id(source), -1) for source in whole.sources],
         )
+
+
+class Replicator(Rebuilder):
+    """Builds copies of a sheet. Newton repeats a world far faster than it adds its parts."""
+
+    def __init__(self, sheet: Sheet, copies: int) -> None:
+        super().__init__(first := sheet.blueprint())
+        if copies > 1:
+            twin, whole = Rebuilder(first), sheet.blueprint(copies)
+            twin.shape_source[:] = self.shape_source
+            self.replicate(twin, copies - 1)
+            self._saved = whole["arrays"]
+            for owner, labels in whole["labels"].items():
+                getattr(self, f"{owner}_label")[:] = labels
 
 
 def joined(sheets: Sequence[Sheet]) -> Sheet:

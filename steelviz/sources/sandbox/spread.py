@@ -1,6 +1,6 @@
 """How a quantity differs among the copies of a scene, over time."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -64,12 +64,14 @@ def spread_of(run: Run, quantity: str) -> Spread:
     if quantity not in (units := quantities(frame)):
         raise InputError(f"there is no quantity {quantity!r}{suggest(quantity, units)}")
     channels = [RESIDUAL, *frame.samples.units]
+    table = _table(run.course.episode.stage.memory, len(channels), copies)
+    table = table[: table["time"].searchsorted(run.time, "right")]
     if quantity in channels:
-        table = cast(Any, run.course.episode.stage.memory).get(TABLE, _empty(len(channels), copies))
-        table = table[: table["time"].searchsorted(run.time, "right")]
         time, values = table["time"], table["values"][:, channels.index(quantity)]
     else:
         time, values = _of_a_body(frame, copies, *quantity.rsplit(":", 1))
+        first = max(time.searchsorted(table["time"][0] if len(table) else run.time) - 1, 0)
+        time, values = time[first:], values[first:]  # from when the scene was copied
     drawn = {
         name.removeprefix(RANDOM): (edit_option(name).unit, Draw.of(text).values(name, copies))
         for name, text in run.settings.items()
@@ -81,7 +83,7 @@ def spread_of(run: Run, quantity: str) -> Spread:
 def note(stage: Stage, metrics: Sequence[Floats]) -> None:
     """Add a frame to the table in the controller's memory, which so is rewound and saved."""
     memory, residuals = cast(Any, stage.memory), _residuals(stage)
-    table = memory.get(TABLE, _empty(1 + len(metrics), len(residuals)))
+    table = _table(memory, 1 + len(metrics), len(residuals))
     # Every past moment holds a view of the table's front, so only an unused row is written.
     room, used = table.base, len(table)
     is_ours = isinstance(room, np.ndarray) and room.dtype == table.dtype and room.flags.writeable
@@ -93,8 +95,11 @@ def note(stage: Stage, metrics: Sequence[Floats]) -> None:
     memory[TABLE] = room[: used + 1]
 
 
-def _empty(channels: int, copies: int) -> NDArray[Any]:
-    return np.zeros(0, [("time", "<f8"), ("values", "<f4", (channels, copies))])
+def _table(memory: Mapping[str, Any], channels: int, copies: int) -> NDArray[Any]:
+    """An empty one where the memory has none that fits, as that of a file may not."""
+    empty = np.zeros(0, [("time", "<f8"), ("values", "<f4", (channels, copies))])
+    table: NDArray[Any] = memory.get(TABLE, empty)
+    return table if (table.dtype, table.ndim) == (empty.dtype, 1) else empty
 
 
 def _residuals(stage: Stage) -> Floats:
