@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -25,6 +26,7 @@ from steelviz.analysis.findings.detectors.divergence import Divergence, is_lost
 from steelviz.analysis.findings.ledger import Ledger
 from steelviz.analysis.findings.sighting import Detector
 from steelviz.analysis.findings.stretch import Step, Stretch
+from steelviz.sim.edits import kinematic_under
 from steelviz.sim.frame import Stop
 from steelviz.sim.probe import Probe
 from steelviz.sim.run import Run
@@ -46,7 +48,10 @@ class Inspection:
 
     def __init__(self, run: Run, steps: int, observe: Observe | None = None) -> None:
         self._run, self._steps, self._observe = run, steps, observe
-        self._anatomy = Anatomy(run.geometry, run.probe().read("shape_flags"))
+        bodies = replace(run.geometry.bodies, kinematic=kinematic_under(run.geometry, run.settings))
+        self._anatomy = Anatomy(
+            replace(run.geometry, bodies=bodies), run.probe().read("shape_flags")
+        )
         self.ledger = Ledger(self._anatomy)
         self._divergence = Divergence()
         self._detectors = [self._divergence, *_detectors(run, self._anatomy)]
