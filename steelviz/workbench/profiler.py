@@ -17,7 +17,7 @@ _HELP = {
     "collision": "Newton's collision pipeline, which finds the contacts",
     "solver": "The solver's step",
     "metrics": "Sampling the metrics, the energy and the poses for the plots",
-    "history": "Keeping the step's inputs, contacts and state, and now and then a checkpoint",
+    "history": "Sending the step's inputs, reading its contacts and state back, and keeping them",
     "kinematics": "The links' poses and velocities, from the joints'",
     "contacts": "Reading the contacts that collision found",
     "sleep": "Choosing which bodies sleep",
@@ -99,7 +99,9 @@ def _read(key: int | None, player: Player) -> dict[int, Profile]:
 def summary(profile: Profile) -> str:
     steps = "One step" if profile.steps == 1 else f"The mean of {profile.steps:,} steps"
     pace = number(share(profile.dt, profile.step))
-    return f"{steps} of {duration(profile.dt)}. By itself it would run at {pace}× real time."
+    return (
+        f"{steps}. With dt = {duration(profile.dt)}, this variant alone can do {pace}× real time."
+    )
 
 
 def groups(profile: Profile, drawing: float) -> list[tuple[str, list[Line]]]:

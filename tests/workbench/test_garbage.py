@@ -1,0 +1,33 @@
+"""Collections of garbage stay short."""
+
+import gc
+
+import pytest
+
+from steelviz.workbench import garbage
+
+
+@pytest.fixture
+def own_collector():
+    thresholds, callbacks = gc.get_threshold(), list(gc.callbacks)
+    yield
+    gc.set_threshold(*thresholds)
+    gc.callbacks[:] = callbacks
+    gc.unfreeze()
+
+
+@pytest.mark.parametrize(("long", "walked_again"), [(-1.0, False), (1e9, True)])
+def test_only_a_long_collection_sets_its_survivors_aside(
+    own_collector, monkeypatch, long, walked_again
+):
+    monkeypatch.setattr(garbage, "_LONG", long)
+    garbage.keep_collections_short()
+    lasting = [[]]
+    gc.collect()
+    assert any(each is lasting for each in gc.get_objects()) == walked_again
+
+
+def test_collections_go_on_after_an_import_that_fails():
+    with pytest.raises(ImportError), garbage.collections_paused():
+        raise ImportError
+    assert gc.isenabled()
