@@ -114,11 +114,12 @@ def new_window() -> Iterator[Window]:
 
 
 def start(sources: Sequence[str]) -> None:
-    """In turns, after a round that warms every cache."""
+    """In turns, after a round that warms every cache, that of Python's bytecode included."""
+    warm = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
 
     def seconds(*arguments: str) -> float:
-        began = time.perf_counter()
-        subprocess.run([sys.executable, "-c", *arguments], check=True, capture_output=True)
+        command, began = [sys.executable, "-c", *arguments], time.perf_counter()
+        subprocess.run(command, env=warm, check=True, capture_output=True)
         return time.perf_counter() - began
 
     table("start to the first frame", "ours (s)", "bare (s)", "ratio", "target", "")

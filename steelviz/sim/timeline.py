@@ -9,7 +9,6 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import maximum_filter1d
 
 from steelviz.sim.errors import InputError
 
@@ -88,6 +87,8 @@ def _ranked(values: Series) -> Series:
 
 def _just_before(values: NDArray[np.number]) -> Series:
     """For each step, the greatest value of the `_APART` steps before it."""
-    delayed = np.concatenate([[0.0], values])
-    worst: Series = maximum_filter1d(delayed, _APART, mode="constant", origin=_APART // 2)
-    return worst[:-1]
+    worst: Series = np.concatenate([np.zeros(_APART), values])[:-1]
+    span = 1  # steps that each entry covers; it doubles, as far as `_APART`
+    while shift := min(span, _APART - span):
+        worst, span = np.maximum(worst[:-shift], worst[shift:]), span + shift
+    return worst
