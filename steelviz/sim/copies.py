@@ -42,6 +42,6 @@ def one_copy(geometry: Geometry, world: int = 0) -> Geometry:
         columns = {
             name: column[: count + name.endswith("_start")] for name, column in vars(table).items()
         }
-        return replace(table, **columns | {"label": table.label[world * count :][:count]})
+        return replace(replace(table, **columns), label=table.label[world * count :][:count])
 
     return replace(geometry, bodies=cut(geometry.bodies), joints=cut(geometry.joints))

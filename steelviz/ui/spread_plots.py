@@ -65,15 +65,11 @@ class BandPlot(_Plot):
     def show_spread(self, spread: Spread, worst: int) -> None:
         known = np.flatnonzero(np.isfinite(spread.values).any(axis=1))
         shown = known[:: -(1 + len(known) // _MOST_TIMES)][::-1]
-        values = np.ma.masked_invalid(spread.values[shown])
-        lines = (
-            values.min(axis=1),
-            np.ma.median(values, axis=1),
-            values.max(axis=1),
-            values[:, worst],
-        )
-        for curve, line in zip((self.low, self.median, self.high, self.worst), lines, strict=True):
-            curve.setData(spread.time[shown], np.ma.filled(line, np.nan))
+        values = np.where(np.isfinite(spread.values[shown]), spread.values[shown], np.nan)
+        band = np.nanquantile(values, (0.0, 0.5, 1.0), axis=1) if len(shown) else np.zeros((3, 0))
+        curves = self.low, self.median, self.high, self.worst
+        for curve, line in zip(curves, (*band, values[:, worst]), strict=True):
+            curve.setData(spread.time[shown], line)
 
 
 class DrawPlot(_Plot):

@@ -25,6 +25,7 @@ from steelviz.workbench.workbench import Workbench
 
 _COUNTS = (1, 2, 4, 16, 64, 256, 1024, 4096)
 _WORST = {"farthest": "most unusual", "highest": "highest", "lowest": "lowest"}
+_PLAY_INTERVAL = 0.2  # simulated s between two readings of the worlds
 _BY_NUMBER = "the world's number"
 _HINT = (
     "Choose how many worlds to copy the scene into. Then click the die beside a property in the "
@@ -97,7 +98,8 @@ class WorldsPanel(Panel):
         texts = {name: ": ".join(name.rsplit(":", 1)) for name in names}
         self._offer(self.quantity, texts, wanted if wanted in names else first)
         name = self.quantity.currentData()
-        state = frame.timeline.branch, frame.step, frame.settings
+        moment = frame.time // _PLAY_INTERVAL if self.bench.snapshot.playing else frame.time
+        state = frame.timeline.branch, moment, frame.settings
         question = partial(spread_of, quantity=name) if copies > 1 else None
         self._spread.follow((variant.key, frame.geometry, name), state, question)
         if copies == 1:
@@ -142,10 +144,10 @@ class WorldsPanel(Panel):
         for place, plot in enumerate((self.band, self.draws)):
             plots.addWidget(plot, 1, place)
             plots.setColumnStretch(place, 1)
-        line = row(side, self._plots, stretch=self._plots)
-        line.addWidget(self.hint, 1)
-        line.setSpacing(12)
-        self.setLayout(padded(line, down=6))
+        whole = row(side, self._plots, stretch=self._plots)
+        whole.addWidget(self.hint, 1)
+        whole.setSpacing(12)
+        self.setLayout(padded(whole, down=6))
         self._plots.hide()
 
     @staticmethod

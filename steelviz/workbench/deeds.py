@@ -91,4 +91,4 @@ def _pose_setting(run: Run, label: str) -> str:
 
 
 def _is_free(run: Run, body: int) -> bool:
-    return run.geometry.joints.kind[run.geometry.bodies.joint[body]] == "free"
+    return run.geometry.joints.kind[int(run.geometry.bodies.joint[body])] == "free"

@@ -58,7 +58,8 @@ def read_traits(body: int | None, run: Run) -> Traits:
     """`body` is the selected one."""
     geometry, copies = run.geometry, copies_of(run.geometry)
     world = 0 if body is None else max(int(geometry.bodies.world[body]), 0)
-    traits, partners = [], []
+    traits: list[Trait] = []
+    partners: list[Partner] = []
     if body is not None:
         label = geometry.bodies.label[body]
         traits += _traits(run, "", f"body:{original(label, copies)}", f"body:{label}", _OFFERS)

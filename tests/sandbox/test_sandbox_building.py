@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from steelviz.analysis.findings import check_run, has_faults
 from steelviz.formats.saved import load_run, save_run
 from steelviz.sources.opening import open_source
 from steelviz.sources.sandbox import Sandbox
@@ -76,11 +77,26 @@ def test_a_controller_keeps_its_memory_across_an_add():
     alone, sandbox = opened("kinematic-bodies").run, opened("kinematic-bodies")
     alone.advance(100)
     sandbox.run.advance(50)
-    sandbox.add("box", FAR)
+    box = sandbox.add("box", FAR)
     sandbox.run.advance(50)
     driven = np.flatnonzero(alone.geometry.bodies.kinematic)
     assert sandbox.run.frame().poses[driven] == pytest.approx(alone.frame().poses[driven], abs=1e-6)
     assert len(sandbox.run.frame().samples.time) == len(alone.frame().samples.time)
+    sandbox.run.reset()
+    sandbox.delete(box)
+    sandbox.run.advance(100)
+    assert sandbox.run.scene is alone.scene
+    assert sandbox.run.frame().poses == pytest.approx(alone.frame().poses, abs=1e-5)
+
+
+def test_a_child_is_checked_and_its_kinematic_body_is_no_fault():
+    sandbox = opened("empty")
+    sandbox.run.advance(10)
+    sandbox.add("box", (0.0, 0.0, 1.0))
+    sandbox.add("sphere", (0.0, 0.0, 1.2))
+    sandbox.run.set("body:box 1:kinematic", True)
+    sandbox.run.advance(120)
+    assert not has_faults(check_run(sandbox.run))
 
 
 def test_a_scenes_own_body_is_deleted_and_the_others_keep_their_controller_and_metrics():
@@ -138,14 +154,14 @@ def test_a_moved_body_starts_there_and_a_fork_repeats_the_move():
 def test_a_saved_sandbox_reopens_whole_and_can_be_built_on(tmp_path):
     sandbox = opened("kinematic-bodies")
     sandbox.run.advance(20)
-    sandbox.add("box", FAR)
+    box = sandbox.add("box", FAR)
     sandbox.copy(3)
-    sandbox.randomize("body:box 1:mass", 1.0, 2.0)
+    sandbox.randomize(f"body:{box}:mass", 1.0, 2.0)
     sandbox.run.advance(60)
     save_run(tmp_path / "built.steelviz", sandbox.run)
     again, frame = Sandbox(load_run(tmp_path / "built.steelviz")), sandbox.run.frame()
     assert np.array_equal(again.run.frame().poses, frame.poses)
-    for name in ("residual", "box 1:z", *frame.samples.metrics):
+    for name in ("residual", f"{box}:z", *frame.samples.metrics):
         assert np.array_equal(again.spread(name).values, sandbox.spread(name).values)
     again.seek(10)
     assert again.run.geometry.world_count == 1

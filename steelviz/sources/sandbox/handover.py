@@ -106,7 +106,7 @@ def _take_state(episode: Episode, run: Run, marks: list[Mark], arrangement: Arra
     table = memory.pop(spread.TABLE, None)
     kept = {key: memory[key] for key in map(memory_key, arrangement.pieces) if key in memory}
     if arrangement.is_as_opened:
-        kept = dict(kept[memory_key(arrangement.pieces[0])][0])
+        kept = dict(kept.get(memory_key(arrangement.pieces[0]), ({},))[0])
     if table is not None and copies_of(run.geometry) == arrangement.copies:
         kept[spread.TABLE] = table
     moment = start.moment._replace(

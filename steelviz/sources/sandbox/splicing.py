@@ -167,4 +167,4 @@ def _owner(model: newton.Model, array: str) -> str | None:
 
 
 def _chosen(items: Sequence[Any], kept: Flags) -> list[Any]:
-    return [items[index] for index in np.flatnonzero(kept)]
+    return [items[index] for index in np.flatnonzero(kept).tolist()]

@@ -33,7 +33,7 @@ class Spread:
     unit: str
     time: Floats  # (n,) s, up to where the run stands
     values: Floats  # (n, worlds)
-    drawn: dict[str, tuple[str, Floats]]  # by randomized edit: its unit, and each world's value
+    drawn: Mapping[str, tuple[str, Floats]]  # by randomized edit: its unit, and each world's value
 
     @property
     def now(self) -> Floats:
@@ -85,7 +85,7 @@ def note(stage: Stage, metrics: Sequence[Floats]) -> None:
     memory, residuals = cast(Any, stage.memory), _residuals(stage)
     table = _table(memory, 1 + len(metrics), len(residuals))
     # Every past moment holds a view of the table's front, so only an unused row is written.
-    room, used = table.base, len(table)
+    room, used = cast(Any, table.base), len(table)
     is_ours = isinstance(room, np.ndarray) and room.dtype == table.dtype and room.flags.writeable
     if not (is_ours and len(room) > used and np.isnan(room["time"][used])):
         table = table[used // 2 :] if 2 * table.nbytes > _BUDGET else table

@@ -29,7 +29,7 @@ class CopiedTape(Tape):
             if isinstance(act, Notify):
                 yield Notify(act.flags)
             elif isinstance(act, Forget):
-                chosen = act.worlds if self._recorded > 1 else act.worlds.any(keepdims=True)
+                chosen = act.worlds if self._recorded > 1 else np.array([act.worlds.any()])
                 yield Forget(np.append(chosen[sources], False))
             elif isinstance(act, Write | Edit) and (owner := troupe.owner(act.array)):
                 own = troupe.built.store.read(act.array)

@@ -57,7 +57,7 @@ class Troupe:
         stage, memory = self._stage(share, whole), cast(Memory, whole.memory)
         before, after = memory.get(key, ({},)), []
         for share.copy in range(self.copies):
-            stage.memory = dict(before[share.copy % len(before)])
+            stage.memory = dict(_of_copy(before, share.copy))
             controller(stage)
             after.append(stage.memory)
             if len(before) == 1 and share.is_alike:
@@ -73,7 +73,7 @@ class Troupe:
         stage = self._stage(share, whole)
         memories = cast(Memory, cast(Stage, whole).memory).get(memory_key(self._piece), ({},))
         for share.copy in range(copies):
-            stage.memory = memories[share.copy % len(memories)]
+            stage.memory = _of_copy(memories, share.copy)
             # A metric of what has been deleted has no value.
             with suppress(*(LookupError, ValueError) if self._numbers else ()):
                 values[share.copy] = metric.measure(stage)
@@ -84,6 +84,11 @@ class Troupe:
         stage = _PieceStage(share, share, self.built.geometry, clock, values)
         stage.numbers = self._numbers
         return stage
+
+
+def _of_copy(memories: Sequence[Memory], copy: int) -> Memory:
+    """One that has none of its own takes after the first."""
+    return memories[copy if copy < len(memories) else 0]
 
 
 class _PieceStage(RunStage):
