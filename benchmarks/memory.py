@@ -24,7 +24,7 @@ from steelviz_scenes import SCENES
 
 READINGS = 10
 LEVEL = 0.05  # the most that memory may grow in the second half, as a part of itself
-FLAT_OUT = 1000.0  # times real time
+STRIDE = 1000  # steps at one go; play would be held to four times real time
 
 
 def resident_mib() -> float:
@@ -32,26 +32,29 @@ def resident_mib() -> float:
     return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
 
 
-def wait_for(bench: Workbench, condition: Callable[[], bool]) -> None:
+def wait_for(bench: Workbench, condition: Callable[[], bool] = lambda: True) -> None:
     """Until then the window plays and draws, and autosaves."""
     while not (bench.settled and condition()):
         if bench.notices and not (bench.snapshot.playing or bench.loading):
             sys.exit(bench.notices[-1].text)
         loop = QEventLoop()
-        QTimer.singleShot(50, loop.quit)
+        QTimer.singleShot(10, loop.quit)
         loop.exec()
+    if bench.variant.frame.stopped:
+        sys.exit(bench.variant.frame.stopped.reason)
 
 
-def play(window: Window, scene: str, minutes: float) -> Iterator[str]:
+def run_long(window: Window, scene: str, minutes: float) -> Iterator[str]:
     bench = window.bench
     bench.open(Request(scene, variants=[0]))
-    bench.set_speed(FLAT_OUT)
     window.docks.reveal(window.plots)
+    wait_for(bench)
     for part in range(1, READINGS + 1):
         end = 60 * minutes * part / READINGS
-        wait_for(bench, lambda end=end: bench.variant.frame.time >= end)
+        while bench.variant.frame.time < end:
+            bench.step(STRIDE)
+            wait_for(bench)
         yield f"{end / 60:g} min"
-    bench.set_speed(1.0)
 
 
 def open_in_turn(window: Window, count: int) -> Iterator[str]:
@@ -94,7 +97,7 @@ def main() -> int:
         if arguments.openings:  # first, or what the long run frees would hide a leak
             level &= levels_off(open_in_turn(window, arguments.openings))
         if arguments.minutes:
-            level &= levels_off(play(window, arguments.scene, arguments.minutes))
+            level &= levels_off(run_long(window, arguments.scene, arguments.minutes))
         window.close()
         window.bench.close()
     return 0 if level else 1

@@ -17,7 +17,7 @@ Leave = Callable[[], object]
 
 _Button = QMessageBox.StandardButton
 _TOOLTIPS = {
-    _Button.Save: "Write the focused variant to a file, and then go on",
+    _Button.Save: "Write the run to a file, and then go on",
     _Button.Discard: "Go on, and lose the changes",
     _Button.Cancel: "Stay",
 }
