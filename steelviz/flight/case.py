@@ -103,7 +103,7 @@ class Investigator:
         notes = []
         if is_cut_short and ring.has_wrapped:
             held = sum(step.dt for step in steps)
-            notes.append(f"The ring held {held:.3g} s. With more memory, it holds more.")
+            notes.append(f"The ring held {held:.3g} s. With more memory or seconds, it holds more.")
         if (later := int(ring.status["nan_step"]) - steps[-1].number) > 0:
             notes.append(f"The world went to NaN {later:,} steps after the last one here.")
         generations = [packing.generation(s.contacts) for s in steps if len(s.contacts) > 1]

@@ -109,6 +109,11 @@ def _put(words: wp.array2d[int], slot: int, at: int, word: int) -> int:
     return wp.where(at + 1 == words.shape[1], 0, at + 1)
 
 
+@wp.func
+def _past(address: wp.uint64, words: int) -> wp.uint64:
+    return address + wp.uint64(4) * wp.uint64(words)
+
+
 @wp.kernel
 def point(addresses: wp.array[wp.uint64], index: int, address: wp.uint64) -> None:
     addresses[index] = address
@@ -129,13 +134,15 @@ def watch(
     address = addresses[span.array]
     if span.array < INPUTS:
         address = inputs[span.array]
-    words = wp.array(ptr=address, shape=(span.start + span.count,), dtype=wp.int32)
-    flags = wp.array(ptr=address, shape=(span.start + span.count,), dtype=wp.uint8)
+    # The compiler knows the strides of these views, and so can vectorize the loops.
+    words = wp.array(ptr=_past(address, span.start), shape=(span.count,), dtype=wp.int32)
+    copy = wp.array(ptr=_past(log.copies.ptr, span.copy), shape=(span.count,), dtype=wp.int32)
+    flags = wp.array(ptr=address + wp.uint64(span.start), shape=(span.count,), dtype=wp.uint8)
 
     if kind == AFTER:
         lost = int(0)
         for i in range(span.count):
-            lost |= int((words[span.start + i] & _EXPONENT) == _EXPONENT)
+            lost |= int((words[i] & _EXPONENT) == _EXPONENT)
         if lost != 0:
             not_finite[span.slot] = 1
     if log.frozen[span.slot] != 0:
@@ -144,20 +151,20 @@ def watch(
     changes = int(0)
     if span.is_flags != 0:
         for i in range(span.count):
-            changes |= int(flags[span.start + i]) ^ log.copies[span.copy + i]
+            changes |= int(flags[i]) ^ copy[i]
     else:
         for i in range(span.count):
-            changes |= words[span.start + i] ^ log.copies[span.copy + i]
+            changes |= words[i] ^ copy[i]
     if changes == 0:
         return
 
     at = _reserve(log.heads, span.slot, span.count + 1, log.words.shape[1])
     for i in range(span.count):
-        at = _put(log.words, span.slot, at, log.copies[span.copy + i])
+        at = _put(log.words, span.slot, at, copy[i])
         if span.is_flags != 0:
-            log.copies[span.copy + i] = int(flags[span.start + i])
+            copy[i] = int(flags[i])
         else:
-            log.copies[span.copy + i] = words[span.start + i]
+            copy[i] = words[i]
     _put(log.words, span.slot, at, kind + KINDS * index)
 
 

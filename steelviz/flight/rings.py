@@ -17,7 +17,7 @@ from steelviz.sim.errors import InputError
 from steelviz.sim.packing import buffer_of
 from steelviz.sim.store import STATE
 
-_CONTACTS_OF_A_SHAPE = 6  # as a guess; with more, a ring holds fewer steps
+_CONTACTS_OF_A_SHAPE, _CONTACTS_OF_A_MESH = 6, 30  # guesses; with more, a ring holds fewer steps
 _AFTERMATH = 1.25  # the kernels spend a fifth of a ring on what follows a breakpoint
 _FEWEST_STEPS = 4
 _REACH = 1e-4  # m; a contact that has pushed ends its step closer than this
@@ -76,7 +76,7 @@ class Rings:
         with wp.ScopedDevice(self._device):
             self._log = _struct(
                 kernels.Log,
-                words=wp.empty((len(worlds), words), dtype=int),
+                words=wp.zeros((len(worlds), words), dtype=int),  # a host maps it now, not later
                 heads=wp.zeros(len(worlds), dtype=wp.int64),
                 frozen=wp.zeros(len(worlds), dtype=int),
                 copies=wp.zeros(copies, dtype=int),
@@ -163,9 +163,11 @@ class Rings:
         spans, model = self._spans[: self._input_spans], self._layout.model
         inputs = np.bincount(spans["slot"], spans["count"] + 1).max()
         can_collide = model.shape_flags.numpy() & int(newton.ShapeFlags.COLLIDE_SHAPES) != 0
-        moving = self._layout.worlds["shape"][can_collide & (model.shape_body.numpy() >= 0)]
-        shapes = np.bincount(np.maximum(moving, 0), minlength=self._layout.world_count)
-        contacts = _CONTACTS_OF_A_SHAPE * shapes[list(self._worlds)].max()
+        is_mesh = model.shape_type.numpy() == int(newton.GeoType.MESH)
+        guesses = np.where(is_mesh, _CONTACTS_OF_A_MESH, _CONTACTS_OF_A_SHAPE)
+        guesses *= can_collide & (model.shape_body.numpy() >= 0)
+        worlds = np.maximum(self._layout.worlds["shape"], 0)
+        contacts = np.bincount(worlds, guesses, self._layout.world_count)[list(self._worlds)].max()
         return int(inputs + contacts * (kernels.CONTACT_WORDS + 1) + kernels.STEP_WORDS + 1)
 
     def _follow_the_model(self) -> None:

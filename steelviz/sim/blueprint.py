@@ -123,7 +123,7 @@ class Rebuilder(newton.ModelBuilder):  # type: ignore[misc]
         self._saved, self._labels = blueprint["arrays"], blueprint["labels"]
         with warnings.catch_warnings(action="ignore"):  # its author has had them
             for pose, label in zip(self._saved["body_q"], self._labels["body"], strict=True):
-                self.add_link(xform=wp.transform(*pose), mass=1.0, inertia=np.eye(3), label=label)
+                self.add_link(xform=wp.transform(*pose), label=label)
             self._add_joints()
             self._add_shapes([*map(_source, blueprint["sources"]), None], blueprint["shape_source"])
         for owner in OWNERS:
@@ -144,15 +144,15 @@ class Rebuilder(newton.ModelBuilder):  # type: ignore[misc]
         return model
 
     def _add_joints(self) -> None:
-        saved = self._saved
+        saved, axis = self._saved, self.JointDofConfig()
         for joint, label in enumerate(self._labels["joint"]):
             linear, angular = saved["joint_dof_dim"][joint]
             self.add_joint(
                 newton.JointType(saved["joint_type"][joint]),
                 int(saved["joint_parent"][joint]),
                 int(saved["joint_child"][joint]),
-                linear_axes=[self.JointDofConfig() for _ in range(linear)],
-                angular_axes=[self.JointDofConfig() for _ in range(angular)],
+                linear_axes=[axis] * linear,
+                angular_axes=[axis] * angular,
                 label=label,
             )
         for articulation, label in enumerate(self._labels["articulation"]):
