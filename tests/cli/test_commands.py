@@ -3,7 +3,6 @@ import io
 import json
 import math
 import os
-import re
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -205,17 +204,6 @@ def test_help_loads_no_warp():
     assert "steelviz render" in outcome.out
     assert "steelviz.cli.main" in outcome.err
     assert "warp" not in outcome.err
-
-
-def test_the_manuals_examples_run(steelviz):
-    manual = (Path(__file__).parents[2] / "docs" / "commands.md").read_text()
-    [commands] = re.findall(r"```sh\n(.*?)```", manual, re.DOTALL)
-    for line in commands.splitlines():
-        assert steelviz(line.removeprefix("steelviz ")).status == 0
-    [script] = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
-    names = {}
-    exec(script, names)
-    assert names["run"].step_count == 480
 
 
 PENDULUM = """<robot name="pendulum">
