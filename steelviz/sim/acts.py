@@ -16,12 +16,6 @@ class Write(NamedTuple):
     values: NDArray[Any]
 
 
-class Rounding(Write):
-    """A write that only a run on this very path needs, such as what `eval_ik` does to the state."""
-
-    __slots__ = ()
-
-
 class Edit(NamedTuple):
     """Sets part of an array of the model."""
 
