@@ -17,7 +17,7 @@ from steelviz.sim.geometry import Floats, Geometry, ShapeKind
 from steelviz_solver import Rows
 
 _PITCH = 1.5  # of a copy's width
-_ELBOW_ROOM = 1.8  # times the distance at which a world fills the picture
+_ELBOW_ROOM = 1.4  # times the distance at which a world fills the picture
 _LEAST_WIDTH = 0.3  # m
 
 _grids: WeakKeyDictionary[Geometry, tuple[Array, Geometry]] = WeakKeyDictionary()
