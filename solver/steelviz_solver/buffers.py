@@ -7,7 +7,7 @@ import warp as wp
 from numpy.typing import NDArray
 
 from steelviz_solver import checkpoint
-from steelviz_solver.data.allocation import grow_carry, grown, new_carry, new_work
+from steelviz_solver.data.allocation import check_room, grow_carry, grown, new_carry, new_work
 from steelviz_solver.data.given import Cache
 from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.sizes import Sizes
@@ -18,8 +18,9 @@ from steelviz_solver.readback import has_stepped
 class Buffers:
     def __init__(self, plan: Plan, sizes: Sizes, device: wp.Device) -> None:
         self._plan, self._device = plan, device
+        check_room(plan, sizes, 0, device)
         self.carry = new_carry(plan, device)
-        grow_carry(self.carry, sizes)
+        grow_carry(plan, self.carry, sizes)
         self.sizes, self.work = sizes, new_work(plan, sizes, device)
         self.trace: wp.array | None = None
         self._last_stepped = (self.work, self.trace)
@@ -29,24 +30,24 @@ class Buffers:
         """It changes whenever an array that such a step uses is replaced."""
         return self._allocations, self._trace_allocations if tracing else None
 
-    def resize(self, sizes: Sizes) -> bool:
-        """Returns whether there was anything to do."""
-        if sizes == self.sizes:
-            return False
-        self._refuse_in_capture()
-        work = new_work(self._plan, sizes, self._device)
-        grow_carry(self.carry, sizes)
-        self.of_last_step()
-        self.sizes, self.work, self.trace = sizes, work, None
-        self._allocations += 1
-        return True
-
-    def reserve_trace(self, sweeps: int) -> None:
-        if self.trace is None or self.trace.shape[2] < sweeps:
+    def resize(self, sizes: Sizes, traced_sweeps: int) -> bool:
+        """Returns whether `work` is new. What is refused changes nothing."""
+        renews = sizes != self.sizes
+        room = 0 if renews or self.trace is None else self.trace.shape[2]
+        if renews or traced_sweeps > room:
             self._refuse_in_capture()
-            shape = (len(self._plan.worlds), self.sizes.rows, sweeps)
+            check_room(self._plan, sizes, traced_sweeps, self._device)
+        if renews:
+            work = new_work(self._plan, sizes, self._device)
+            grow_carry(self._plan, self.carry, sizes)
+            self.of_last_step()
+            self.sizes, self.work, self.trace = sizes, work, None
+            self._allocations += 1
+        if traced_sweeps > room:
+            shape = (len(self._plan.worlds), sizes.rows, traced_sweeps)
             self.trace = grown(self.trace, Reading, shape, self._device)
             self._trace_allocations += 1
+        return renews
 
     def of_last_step(self) -> tuple[Work, wp.array | None]:
         """These outlive a resizing until the next step, so that its rows can still be read."""

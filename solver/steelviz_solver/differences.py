@@ -57,7 +57,9 @@ def why_newton_would_not_eliminate(
     model: newton.Model, planned: Outline, options: Mapping[str, Value]
 ) -> str | None:
     """Where Newton's solver turns pre-elimination off or refuses it, and ours keeps it."""
-    if not options["enable_bilateral_preelimination"] or not len(planned.loops):
+    if not options["enable_bilateral_preelimination"] or not (
+        len(planned.closures) or len(planned.mimics)
+    ):
         return None
     if options["velocity_iterations"]:
         return "there are velocity iterations"

@@ -4,7 +4,8 @@ from enum import IntFlag
 
 import warp as wp
 
-from steelviz_solver.data.carry import Carry
+from steelviz_solver.compiling import inlined
+from steelviz_solver.data.carry import Carry, Clock, Factor, Push
 from steelviz_solver.data.plan import Plan
 
 
@@ -14,7 +15,8 @@ class Memory(IntFlag):
     IMPULSES = 4
     ANCHORS = 8
     OVERFLOW = 16
-    ALL = 31
+    TRACES = 32  # of the last step: its poses, wrenches and factors, which may not be finite
+    ALL = 63
 
 
 def forget(
@@ -22,7 +24,7 @@ def forget(
 ) -> None:
     """`world_mask` has an entry for each world and a last one for world -1; None means all."""
     threads = max(len(plan.trees), len(carry.overflow))
-    wp.launch(_forget, threads, [plan, carry, int(memory), world_mask], device=device)
+    wp.launch(_forget, threads, [plan, carry, int(memory), world_mask, threads], device=device)
 
 
 @wp.func
@@ -32,14 +34,40 @@ def _is_chosen(mask: wp.array[bool], entry: int) -> bool:
     return mask[entry]
 
 
+@inlined
+def _wipe_tree(plan: Plan, carry: Carry, index: int) -> None:
+    tree = plan.trees[index]
+    carry.clocks[index] = Clock()
+    for slot in range(tree.slots[0], tree.slots[1]):
+        carry.factors[slot] = Factor()
+    for link in range(tree.links[0], tree.links[1]):
+        carry.poses[plan.links[link].body] = wp.transform(wp.vec3(), wp.quat())
+        carry.reactions[plan.links[link].body] = wp.spatial_vector()
+
+
+@inlined
+def _wipe_pushes(carry: Carry, first: int, stride: int) -> None:
+    """A push does not know its world. `pushed` voids them all; this is so that no NaN is saved."""
+    for contact in range(first, wp.min(carry.contact_mark[0], len(carry.pushes)), stride):
+        push = carry.pushes[contact]
+        if not wp.isfinite(push.normal) or not wp.isfinite(push.friction):
+            carry.pushes[contact] = Push()
+
+
 @wp.kernel
-def _forget(plan: Plan, carry: Carry, memory: int, mask: wp.array[bool]) -> None:
+def _forget(plan: Plan, carry: Carry, memory: int, mask: wp.array[bool], threads: int) -> None:
     index = wp.tid()
     is_entry = index < carry.overflow.shape[0]
     if (memory & Memory.OVERFLOW) != 0 and is_entry and _is_chosen(mask, index):
         carry.overflow[index] = False
+        if index < len(carry.marks):
+            carry.marks[index].overflowing = False
+    if (memory & Memory.TRACES) != 0:
+        _wipe_pushes(carry, index, threads)
     if index >= plan.trees.shape[0] or not _is_chosen(mask, plan.trees[index].entry):
         return
+    if (memory & Memory.TRACES) != 0:
+        _wipe_tree(plan, carry, index)
     if (memory & Memory.FACTORS) != 0:
         carry.clocks[index].factor_h = 0.0
     if (memory & Memory.SLEEP) != 0:

@@ -19,7 +19,9 @@ def write_contact_forces(
     if contact < wp.min(work.counts[FOUND], work.counts[ROOM]):
         touch = work.touches[contact]
         push = carry.pushes[contact]
-        force = (touch.normal * push.normal + push.friction) * (touch.sign / given.h)
+        force = (touch.normal * push.normal + push.friction) * (
+            wp.where(touch.is_turned, -1.0, 1.0) / given.h
+        )
     out[contact] = wp.spatial_vector(force, wp.vec3())
 
 

@@ -48,7 +48,9 @@ class Option:
         if value is None and self.none_means:
             return None
         if not self._accepts(value):
-            raise ValueError(f"{self.name} must be {self.describe_values()}, not {value!r}")
+            words = ("true", "false") if self.type is bool else self.choices
+            hint = suggest(value, words) if isinstance(value, str) else ""
+            raise ValueError(f"{self.name} must be {self.describe_values()}, not {value!r}{hint}")
         if value in self.unsupported:
             raise NotImplementedError(f"{self.name}={value!r} is not implemented in steelviz")
         checked: Value = self.type(value)
@@ -85,7 +87,12 @@ class Option:
         if self.type is bool:
             return is_bool or (isinstance(value, numbers.Integral) and value in (0, 1))
         kind = numbers.Integral if self.type is int else numbers.Real
-        return not is_bool and isinstance(value, kind) and self.low <= float(value) <= self.high
+        if is_bool or not isinstance(value, kind):
+            return False
+        try:
+            return self.low <= float(value) <= self.high
+        except OverflowError:
+            return False
 
 
 _BOOLEANS = {
@@ -96,5 +103,6 @@ _BOOLEANS = {
 
 def suggest(name: str, known: Iterable[str]) -> str:
     """The end of an error message that offers the nearest known name, if one is near."""
-    nearest = difflib.get_close_matches(name, list(known), n=1)
-    return f"; did you mean {nearest[0]!r}?" if nearest else ""
+    by_lower_case = {word.casefold(): word for word in known}
+    nearest = difflib.get_close_matches(name.casefold(), by_lower_case, n=1)
+    return f"; did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""

@@ -11,15 +11,16 @@ from steelviz_solver.contacts.touches import FOUND, ROOM
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.planning import Outline
 from steelviz_solver.data.records import Records, new_records, read_records
-from steelviz_solver.data.survey import expand
+from steelviz_solver.data.survey import Indices, expand
 from steelviz_solver.data.work import ARTICULATION, FREE_BODY, Form, Reading, Source, Work
 from steelviz_solver.report import RowKind, Rows, StepReport, Usage
+from steelviz_solver.rows.listing import read_rows
 
 _BUFFER_OPTIONS = {
     ARTICULATION: "articulation_constraint_max",
     FREE_BODY: "free_body_constraint_max",
 }
-_CONTACT_ROWS = (  # kind and part, in the order of the sweep
+_CONTACT_ROWS = (  # the kind and part of each `Part`
     (RowKind.CONTACT, 0),
     (RowKind.FRICTION, 0),
     (RowKind.FRICTION, 1),
@@ -35,22 +36,15 @@ def has_stepped(work: Work) -> bool:
 
 def read_report(outline: Outline, carry: Carry, work: Work, trace: wp.array | None) -> StepReport:
     tallies = read_records(work.tallies)
-    world, index = in_sweep_order(tallies)
-    sources = read_records(work.sources)[world, index]
-    impulse = read_records(work.rows)["impulse"][world, index]
-    if work.pivots is not None and work.pivots.size:
-        joint_row = index < tallies["clamps"][world, 0]
-        impulse[joint_row] += read_records(work.pivots)["impulse"][
-            world[joint_row], index[joint_row]
-        ]
+    world, index, sources, outcomes = in_sweep_order(work, tallies)
     sweeps = int(tallies["traced_sweeps"][0]) if trace is not None else 0
-    traced = new_records(Reading, 0).reshape(len(world), 0)
-    if trace is not None and sweeps:
-        traced = read_records(trace)[world, index, :sweeps]
+    traced = new_records(Reading, len(world) * sweeps).reshape(len(world), sweeps)
+    if trace is not None and traced.size:
+        traced = read_records(trace[:, : int(index.max()) + 1])[world, index, :sweeps]
     listed = replace(
         _describe(outline, sources, world),
-        impulse=impulse,
-        residual=work.residuals.numpy()[world, index],
+        impulse=outcomes["impulse"],
+        residual=outcomes["residual"],
         impulses=traced["impulse"],
         residuals=traced["residual"],
     )
@@ -100,12 +94,13 @@ def read_watermarks(carry: Carry) -> dict[str, int]:
     return watermarks
 
 
-def in_sweep_order(tallies: Records) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Each row's world and index. Clamps are stored ahead of the contacts, and swept after."""
+def in_sweep_order(work: Work, tallies: Records) -> tuple[Indices, Indices, Records, Records]:
+    """Each row's world, index, source and outcome. Clamps are swept last, and stored earlier."""
     world, index = expand(tallies["rows"].astype(np.int64))
     clamps = tallies["clamps"][world]
     order = np.lexsort((index, (clamps[:, 0] <= index) & (index < clamps[:, 1]), world))
-    return world[order], index[order]
+    sources, outcomes = read_rows(work, tallies["rows"])
+    return world[order], index[order], sources[order], outcomes[order]
 
 
 def _describe(outline: Outline, sources: Records, world: NDArray[Any]) -> Rows:
@@ -140,10 +135,10 @@ def _describe(outline: Outline, sources: Records, world: NDArray[Any]) -> Rows:
 def _dropped_contacts(outline: Outline, work: Work) -> tuple[Records, NDArray[Any]]:
     """The rows that contacts wanted and did not get, with their worlds."""
     counts = work.counts.numpy()
-    touches = read_records(work.touches)[: max(min(counts[FOUND], counts[ROOM]), 0)]
-    wanted = np.where(touches["crosses_worlds"], 1 << RowKind.CONTACT, touches["dropped"])
+    touches = read_records(work.touches, max(min(counts[FOUND], counts[ROOM]), 0))
+    wanted = np.where(touches["row"] < 0, touches["parts"] | touches["crosses_worlds"], 0)
     kinds, parts = np.array(_CONTACT_ROWS).T
-    contact, which = np.nonzero(wanted[:, None] & (1 << kinds))
+    contact, which = np.nonzero(wanted[:, None] & (1 << np.arange(len(kinds))))
     lost = touches[contact]
     sources = new_records(Source, len(lost))
     for name in ("a", "b", "point_a", "point_b"):

@@ -6,14 +6,14 @@ not respond supports it. It wakes as soon as one of its trees is disturbed.
 
 import warp as wp
 
-from steelviz_solver.contacts.touches import responds
+from steelviz_solver.compiling import inlined
+from steelviz_solver.contacts.touches import belt_of, responds
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import Plan, Tree, body_of
 from steelviz_solver.data.work import Island, Work
 from steelviz_solver.dynamics.forces import drive_weight
 from steelviz_solver.dynamics.kinematics import gravity_of, is_floating
-from steelviz_solver.spatial import inlined
 
 _SUPPORTING_GAP = 1e-3  # m
 
@@ -101,7 +101,7 @@ def _join_islands(plan: Plan, given: Given, carry: Carry, work: Work, index: int
     for at in range(touches[0], touches[1]):
         touch = work.touches[work.order[at]]
         _tie(plan, given, carry, work, touch.a, touch.b, touch.gap <= _SUPPORTING_GAP)
-        if wp.length_sq(touch.belt) > 0.0:
+        if wp.length_sq(belt_of(given, touch, work.order[at])) > 0.0:
             work.islands[plan.body_tree[touch.a]].restless = True
     for at in range(world.closures[0], world.closures[1]):
         closure = plan.closures[at]

@@ -10,14 +10,16 @@ from typing import Any
 import newton
 import warp as wp
 from newton import ModelFlags
+from newton._src.sim.collide import _estimate_rigid_contact_max
 from newton.solvers import SolverBase
 from numpy.typing import NDArray
 
 from steelviz_solver import attributes, checkpoint, inspection, observe, readback
 from steelviz_solver.buffers import Buffers
 from steelviz_solver.data import cache, given, tuning
-from steelviz_solver.data.binding import bind
+from steelviz_solver.data.binding import arrays_of, bind
 from steelviz_solver.data.planning import outline
+from steelviz_solver.data.records import field_types
 from steelviz_solver.data.sizes import Census
 from steelviz_solver.detail import read_detail
 from steelviz_solver.differences import why_newton_would_not_eliminate
@@ -26,6 +28,7 @@ from steelviz_solver.option import Value, suggest
 from steelviz_solver.options import OPTIONS
 from steelviz_solver.report import RowDetail, StepReport
 from steelviz_solver.step import Step
+from steelviz_solver.stopwatch import Stopwatch
 
 _CHANGES_RESPONSE = (
     ModelFlags.BODY_PROPERTIES
@@ -39,6 +42,7 @@ _CHANGES_MASS_MATRIX = (
     | ModelFlags.JOINT_PROPERTIES
     | ModelFlags.JOINT_DOF_FORCE_PROPERTIES
 )
+_KEPT_STEPS = 8  # a loop swaps between a few states
 
 
 class SolverSteel(SolverBase):  # type: ignore[misc]
@@ -89,6 +93,8 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         self._buffers = Buffers(self._plan, sizes, self.device)
         self._carry = self._buffers.carry
         self._tracing = False
+        self._steps: dict[Hashable, Step] = {}
+        self._stopwatch: Stopwatch | None = None
         self._last_contacts: newton.Contacts | None = None
         self._snapshot: wp.array | None = None
         self._snapshot_is_checked = False
@@ -127,7 +133,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
     @tracing.setter
     def tracing(self, on: bool) -> None:
         if on:
-            self._buffers.reserve_trace(_sweeps(self._options))
+            self._buffers.resize(self._buffers.sizes, _sweeps(self._options))
         self._tracing = bool(on)
 
     @property
@@ -157,32 +163,35 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         observables: SolverBase.Observables | None = None,
     ) -> newton.State:
         """Advance by `dt` seconds. The two states may be the same object."""
-        if not 0.0 < dt < math.inf:
-            raise ValueError(f"dt must be a positive number of seconds, not {dt!r}")
         self.validate_observables(observables, contacts)
-        self._admit(contacts)
-        step = Step(
-            self._plan,
-            self._given(state_in, control, float(dt)),
-            bind(given.Contacts, contacts),
-            self._carry,
-            self._buffers.work,
-            self._buffers.sizes,
-            self.device,
-        )
+        self._admit(contacts, dt)
+        reactions = getattr(observables, "body_parent_f", None) is not None
+        step = self._bound(state_in, state_out, control, contacts, dt, self._tracing, reactions)
         if self._has_treeless_dofs and state_out is not state_in:
             wp.copy(state_out.joint_q, state_in.joint_q)
             wp.copy(state_out.joint_qd, state_in.joint_qd)
-        # A sleeping body reports the wrench that it had, so that must be at hand.
-        reactions = (
-            self._buffers.sizes.sleeps or getattr(observables, "body_parent_f", None) is not None
-        )
-        step.advance(
-            bind(given.State, state_out), self._buffers.trace if self._tracing else None, reactions
-        )
+        replaced = contacts is not None and self._last_contacts not in (None, contacts)
+        if replaced and not self.device.is_capturing:
+            self._forget(Memory.IMPULSES)  # they are filed under another buffer's indices
+        self._last_contacts = contacts or self._last_contacts
+        step.advance()
         if observables is not None:
-            step.observe(state_out.body_qd, observables)
+            step.observe(observables)
         return state_out
+
+    def profile(
+        self,
+        state: newton.State,
+        control: newton.Control | None,
+        contacts: newton.Contacts | None,
+        dt: float,
+    ) -> dict[str, float]:
+        """The seconds that each stage of a plain step from `state` takes. It changes nothing."""
+        self._admit(contacts, dt)
+        step = self._bound(state, state, control, contacts, dt, tracing=False, reactions=False)
+        if self._stopwatch is None or self._stopwatch.step is not step:
+            self._stopwatch = Stopwatch(step)
+        return self._stopwatch.read()
 
     def report(self) -> StepReport:
         """The rows and capacities of the last step. It reads the device, so don't capture it."""
@@ -274,11 +283,11 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         forget(self._plan, self._carry, memory, world_mask, self.device)
 
     def _obey(self, options: dict[str, Value], contacts: int) -> None:
-        if self._buffers.resize(self._census.sizes(options, contacts)):
+        sizes = self._census.sizes(options, contacts)
+        if self._buffers.resize(sizes, _sweeps(options) if self._tracing else 0):
             # A graph from before keeps the old options, since the new ones overrun its buffers.
             self._tuning = wp.zeros_like(self._tuning)
-        if self._tracing:
-            self._buffers.reserve_trace(_sweeps(options))
+            self._steps, self._stopwatch = {}, None
         self._options = options
         self._tuning.assign(tuning.encode(tuning.resolve(options, self.device)))
 
@@ -288,7 +297,9 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
             warnings.warn(message, newton.NewtonWarning, stacklevel=3)
         self._told = reason
 
-    def _admit(self, contacts: newton.Contacts | None) -> None:
+    def _admit(self, contacts: newton.Contacts | None, dt: float) -> None:
+        if not 0.0 < dt < math.inf:
+            raise ValueError(f"dt must be a positive number of seconds, not {dt!r}")
         if contacts is None:
             return
         if self.contact_warmstart and contacts.rigid_contact_match_index is None:
@@ -296,30 +307,57 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
                 'contact_warmstart needs a CollisionPipeline with contact_matching="latest"'
             )
         self.reserve_contacts(contacts.rigid_contact_max)
-        replaced = self._last_contacts not in (None, contacts)
-        if replaced and not self.device.is_capturing:
-            self._forget(Memory.IMPULSES)  # they are filed under another buffer's indices
-        self._last_contacts = contacts
 
-    def _given(self, state: newton.State, control: newton.Control | None, dt: float) -> given.Given:
-        inputs = given.Given()
-        inputs.h = dt
-        inputs.tuning = self._tuning
-        inputs.state = bind(given.State, state)
-        inputs.control = bind(given.Control, control or self.model)
-        inputs.model = bind(given.Live, self.model)
-        inputs.cache = self._cache
-        inputs.steel = bind(given.Attributes, getattr(self.model, "steel", None), self._stand_ins)
-        inputs.mujoco = bind(given.Equalities, getattr(self.model, "mujoco", None))
-        return inputs
+    def _bound(
+        self,
+        state: newton.State,
+        out: newton.State,
+        control: newton.Control | None,
+        contacts: newton.Contacts | None,
+        dt: float,
+        tracing: bool,
+        reactions: bool,
+    ) -> Step:
+        """Binding takes longer than a small model's step, so it is kept while the arrays stay."""
+        model, buffers = self.model, self._buffers
+        arrays = {
+            "state": arrays_of(given.State, state),
+            "control": arrays_of(given.Control, control or model),
+            "contacts": arrays_of(given.Contacts, contacts),
+            "model": arrays_of(given.Live, model),
+            "steel": arrays_of(given.Attributes, getattr(model, "steel", None), self._stand_ins),
+            "mujoco": arrays_of(given.Equalities, getattr(model, "mujoco", None)),
+        }
+        out_arrays = arrays_of(given.State, out)
+        key = (*arrays.values(), out_arrays, float(dt), buffers.key(tracing), reactions)
+        step = self._steps.pop(key, None)
+        if step is None:
+            inputs = given.Given()
+            inputs.h, inputs.tuning, inputs.cache = float(dt), self._tuning, self._cache
+            for name, own in arrays.items():
+                setattr(inputs, name, bind(field_types(given.Given)[name], own))
+            step = Step(
+                self._plan,
+                inputs,
+                self._carry,
+                buffers.work,
+                bind(given.State, out_arrays),
+                buffers.trace if tracing else None,
+                buffers.sizes,
+                reactions or buffers.sizes.sleeps,  # a sleeper reports the wrench that it had
+                self.device,
+            )
+        self._steps[key] = step
+        if len(self._steps) > _KEPT_STEPS:
+            del self._steps[next(iter(self._steps))]
+        return step
 
 
 def _contact_capacity(model: newton.Model) -> int:
     """That of the model's pipeline or, before there is one, of the one that it would get."""
     if model.rigid_contact_max is not None:
         return model.rigid_contact_max
-    keywords = {"publish_capacity": False, "include_static_kinematic_pairs": True}
-    return newton.CollisionPipeline(model, **keywords).rigid_contact_max
+    return _estimate_rigid_contact_max(model)  # as Newton's solvers do; it has no public name
 
 
 def _sweeps(options: Mapping[str, Any]) -> int:

@@ -2,9 +2,6 @@
 
 import warp as wp
 
-# Warp passes a struct by value, so a function that takes the step's buffers must be inlined.
-inlined = wp.func(inline=True)
-
 
 @wp.func
 def velocity_at(twist: wp.spatial_vector, lever: wp.vec3) -> wp.vec3:

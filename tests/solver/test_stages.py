@@ -182,6 +182,7 @@ def test_a_row_in_a_branched_tree_has_terms_only_on_its_way_to_the_root():
         joints.append(builder.add_joint_revolute(root, leaf, limit_lower=0.0, limit_upper=np.inf))
     builder.add_articulation(joints)
     rig = Rig(builder, enable_joint_limits=True, joint_limit_activation_gap=1.0).run(1, H)
-    terms = rig.solver._buffers.work.jacobian.numpy()
+    used = rig.solver._buffers.work.batches.rows.numpy()["span"]["count"][0, :30].sum()
+    terms = rig.solver._buffers.work.batches.jacobian.numpy()[0, :used]
     assert len(rig.solver.report().rows) == 30
     assert np.count_nonzero(terms) == 2 * 30  # a dense factor would give a row up to 31

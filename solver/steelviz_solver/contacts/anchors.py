@@ -7,13 +7,13 @@ carries no load, or slides at the edge of its disk.
 
 import warp as wp
 
-from steelviz_solver.contacts.touches import FOUND, ROOM, pose_of
+from steelviz_solver.compiling import inlined
+from steelviz_solver.contacts.touches import FOUND, ROOM, belt_of, other_of, pose_of
 from steelviz_solver.data.carry import Anchor, Carry, Push
-from steelviz_solver.data.given import Contacts, Given, State
+from steelviz_solver.data.given import Given, State
 from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.work import Touch, Work
-from steelviz_solver.solve.terms import patch_load
-from steelviz_solver.spatial import inlined, rotation_vector, velocity_at
+from steelviz_solver.spatial import perpendicular, rotation_vector, velocity_at
 
 ALIGNED = 0.995  # cos 5.7°
 TOUCHING = 0.01  # of the size
@@ -94,7 +94,7 @@ def recall(given: Given, carry: Carry, work: Work, world: int, contact: int) -> 
     while index >= 0:
         old = carry.anchors[world, index]
         distance = wp.length(old.point - own_point)
-        free = old.other == touch.other and not old.claimed
+        free = old.other == other_of(touch) and not old.claimed
         if free and distance < nearest and _continues(carry, work, old, touch, point, size):
             found = index
             nearest = distance
@@ -134,13 +134,15 @@ def _holds(
     plan: Plan, given: Given, work: Work, end: State, world: int, contact: int, impulse: wp.vec3
 ) -> bool:
     touch = work.touches[contact]
-    radius = work.rows[world, touch.row + 1].upper * patch_load(work, world, touch.row)
+    radius = work.outcomes[world, touch.row + 1].upper
     if radius <= 0.0:
         return False
     if wp.length(impulse) < _SATURATED * radius:
         return True
     point = work.grips[contact].point
-    sliding = _final_velocity(plan, given, work, end, touch.a, point) - touch.belt
+    sliding = _final_velocity(plan, given, work, end, touch.a, point) - belt_of(
+        given, touch, contact
+    )
     sliding -= _final_velocity(plan, given, work, end, touch.b, point)
     return -wp.dot(sliding, impulse) * given.h <= _SLIDING * size_of(given, touch) * radius
 
@@ -153,13 +155,13 @@ def _keep(
     grip = work.grips[contact]
     to_body = wp.transform_inverse(work.poses[touch.a])
     anchor = Anchor()
-    anchor.other = touch.other
+    anchor.other = other_of(touch)
     anchor.next = carry.first_anchor[touch.a]
     anchor.partner = -1
     anchor.gap = touch.gap
     anchor.point = wp.transform_point(to_body, grip.point)
     anchor.normal = wp.transform_vector(to_body, touch.normal)
-    anchor.slip = wp.transform_vector(to_body, grip.slip - touch.belt * given.h)
+    anchor.slip = wp.transform_vector(to_body, grip.slip - belt_of(given, touch, contact) * given.h)
     anchor.impulse = wp.transform_vector(to_body, impulse)
     if grip.partner >= 0 and work.grips[grip.partner].stored >= 0:
         anchor.partner = work.grips[grip.partner].stored
@@ -170,9 +172,7 @@ def _keep(
 
 
 @wp.kernel
-def remember(
-    plan: Plan, given: Given, contacts: Contacts, carry: Carry, work: Work, end: State
-) -> None:
+def remember(plan: Plan, given: Given, carry: Carry, work: Work, end: State) -> None:
     """Keep the anchors that held, each contact's push, and the poses, for the next step."""
     world = wp.tid()
     links = plan.worlds[world].links
@@ -184,8 +184,8 @@ def remember(
     if world == 0:
         carry.pushes_h[0] = given.h
         carry.pushes_generation[0] = -1
-        if contacts.contact_generation:
-            carry.pushes_generation[0] = contacts.contact_generation[0]
+        if given.contacts.contact_generation:
+            carry.pushes_generation[0] = given.contacts.contact_generation[0]
     for contact in range(
         world, wp.min(work.counts[FOUND], work.counts[ROOM]), plan.worlds.shape[0]
     ):
@@ -199,13 +199,15 @@ def remember(
         touch = work.touches[contact]
         push = Push()
         if touch.row >= 0:
-            push.normal = work.rows[world, touch.row].impulse
-        elif touch.dropped == 0:
+            push.normal = work.outcomes[world, touch.row].impulse
+        elif touch.parts == 0:
             push = touch.last  # it sleeps, and bears what it bore
         if touch.row >= 0 and work.grips[contact].share > 0.0:
-            for k in range(1, 3):
-                direction = work.sources[world, touch.row + k].direction
-                push.friction = push.friction + direction * work.rows[world, touch.row + k].impulse
+            tangent = perpendicular(touch.normal)
+            push.friction = (
+                tangent * work.outcomes[world, touch.row + 1].impulse
+                + wp.cross(touch.normal, tangent) * work.outcomes[world, touch.row + 2].impulse
+            )
             if given.tuning[0].friction_anchor_beta > 0.0 and _holds(
                 plan, given, work, end, world, contact, push.friction
             ):

@@ -6,21 +6,18 @@ Lengths are judged against the reach of the smaller body, so that no scale is sp
 
 import warp as wp
 
+from steelviz_solver.compiling import inlined
 from steelviz_solver.contacts.anchors import ALIGNED, TOUCHING, recall, size_of
+from steelviz_solver.contacts.touches import middle, other_of
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.work import Grip, Touch, Work
-from steelviz_solver.spatial import inlined, perpendicular
+from steelviz_solver.spatial import perpendicular
 
 _COPLANAR = 0.02  # of the size
 _END_BAND = 0.05  # of the patch's length
 _ROUND = 1e-4  # below this spread of its two moments, a patch has no axis
-
-
-@wp.func
-def _middle(touch: Touch) -> wp.vec3:
-    return 0.5 * (touch.point_a + touch.point_b)
 
 
 @inlined
@@ -36,11 +33,11 @@ def _adjoin(given: Given, a: int, b: int) -> bool:
 @inlined
 def _belongs(given: Given, work: Work, touch: Touch, seed: int) -> bool:
     first = work.touches[seed]
-    alike = first.other == touch.other and first.mu == touch.mu
+    alike = other_of(first) == other_of(touch) and first.mu == touch.mu
     if not alike:
         return False
     size = size_of(given, touch)
-    offset = _middle(touch) - _middle(first)
+    offset = middle(touch) - middle(first)
     if wp.dot(first.normal, touch.normal) < ALIGNED or wp.length(offset) > 2.0 * size:
         return False
     if wp.abs(wp.dot(offset, first.normal)) > _COPLANAR * size:
@@ -124,7 +121,7 @@ def _principal_axis(work: Work, footprint: Footprint, origin: wp.vec3) -> wp.vec
     squares = wp.mat22()
     member = _bearer_from(work, footprint, footprint.seed)
     while member >= 0:
-        offset = _middle(work.touches[member]) - origin
+        offset = middle(work.touches[member]) - origin
         flat = wp.vec2(wp.dot(offset, east), wp.dot(offset, north))
         count += 1.0
         total += flat
@@ -146,7 +143,7 @@ def _farthest_along(work: Work, footprint: Footprint, axis: wp.vec3) -> int:
     best = _bearer_from(work, footprint, footprint.seed)
     member = _next_bearer(work, footprint, best)
     while member >= 0:
-        if wp.dot(_middle(work.touches[member]) - _middle(work.touches[best]), axis) > 0.0:
+        if wp.dot(middle(work.touches[member]) - middle(work.touches[best]), axis) > 0.0:
             best = member
         member = _next_bearer(work, footprint, member)
     return best
@@ -162,7 +159,7 @@ def _end_point(work: Work, footprint: Footprint, tip: wp.vec3, back: wp.vec3) ->
     total = wp.vec3()
     member = _bearer_from(work, footprint, footprint.seed)
     while member >= 0:
-        offset = _middle(work.touches[member]) - tip
+        offset = middle(work.touches[member]) - tip
         if wp.dot(offset, back) <= _END_BAND * wp.length_sq(back):
             count += 1.0
             total += offset
@@ -180,16 +177,16 @@ def _place_anchors(given: Given, work: Work, seed: int) -> wp.vec2i:
         return wp.vec2i(-1, -1)
     member = int(first)
     while member >= 0:
-        if _precedes(_middle(work.touches[member]), _middle(work.touches[first])):
+        if _precedes(middle(work.touches[member]), middle(work.touches[first])):
             first = member
         member = _next_bearer(work, footprint, member)
-    start = _middle(work.touches[first])
+    start = middle(work.touches[first])
 
     second = int(-1)
     longest = 1e-4 * size_of(given, work.touches[seed])
     member = _bearer_from(work, footprint, seed)
     while member >= 0:
-        distance = wp.length(_middle(work.touches[member]) - start)
+        distance = wp.length(middle(work.touches[member]) - start)
         if distance > longest:
             longest = distance
             second = member
@@ -199,14 +196,14 @@ def _place_anchors(given: Given, work: Work, seed: int) -> wp.vec2i:
         work.grips[first].share = 1.0
         return wp.vec2i(first, -1)
 
-    end = _middle(work.touches[second])
+    end = middle(work.touches[second])
     axis = _principal_axis(work, footprint, start)
     if wp.length_sq(axis) > 0.0:
         first = _farthest_along(work, footprint, -axis)
         second = _farthest_along(work, footprint, axis)
-        span = axis * wp.dot(_middle(work.touches[second]) - _middle(work.touches[first]), axis)
-        start = _end_point(work, footprint, _middle(work.touches[first]), span)
-        end = _end_point(work, footprint, _middle(work.touches[second]), -span)
+        span = axis * wp.dot(middle(work.touches[second]) - middle(work.touches[first]), axis)
+        start = _end_point(work, footprint, middle(work.touches[first]), span)
+        end = _end_point(work, footprint, middle(work.touches[second]), -span)
     work.grips[first].point = start
     work.grips[second].point = end
     work.grips[first].share = 0.5
@@ -235,8 +232,10 @@ def form_patches(plan: Plan, given: Given, carry: Carry, work: Work) -> None:
         grip.first_row = -1
         grip.partner = -1
         grip.stored = -1
+        grip.has_point = anchored or tuning.contact_friction_shared_anchor
         if not anchored and work.touches[contact].gap <= tuning.contact_friction_gap_max:
             grip.share = 1.0
+            grip.point = middle(work.touches[contact])
             grip.impulse = work.touches[contact].last.friction
         work.grips[contact] = grip
         if anchored:

@@ -3,12 +3,12 @@
 import warp as wp
 from newton import ShapeFrictionMode
 
+from steelviz_solver.compiling import inlined
 from steelviz_solver.data.carry import Carry, Push
-from steelviz_solver.data.given import Contacts, Given
+from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.tuning import choice
-from steelviz_solver.data.work import ARTICULATION, FREE_BODY, Touch, Work
-from steelviz_solver.spatial import inlined
+from steelviz_solver.data.work import Touch, Work
 
 FOUND, ROOM, _GATHERED = 0, 1, 2  # the entries of `Work.counts`
 _REDUCTION_OVERFLOW = 2  # in Newton's `contact_counters`
@@ -60,9 +60,30 @@ def responds(given: Given, body: int) -> bool:
     return given.cache.body_responds[body]
 
 
+@wp.func
+def middle(touch: Touch) -> wp.vec3:
+    return 0.5 * (touch.point_a + touch.point_b)
+
+
+@wp.func
+def other_of(touch: Touch) -> int:
+    """Body b, or -1 - shape_b for a shape of the world."""
+    return wp.where(touch.b >= 0, touch.b, -1 - touch.shape_b)
+
+
 @inlined
-def _last_push(given: Given, contacts: Contacts, carry: Carry, contact: int) -> Push:
+def belt_of(given: Given, touch: Touch, contact: int) -> wp.vec3:
+    """The velocity of b's surface against a's, in m/s."""
+    if not given.contacts.rigid_contact_surface_velocity:
+        return wp.vec3()
+    velocity = given.contacts.rigid_contact_surface_velocity[contact]
+    return wp.where(touch.is_turned, -velocity, velocity)
+
+
+@inlined
+def _last_push(given: Given, carry: Carry, contact: int) -> Push:
     """Contacts are the same until the next collision pass, and matched across one."""
+    contacts = given.contacts
     solved = carry.pushes_generation[0]
     last = int(-1)
     if contacts.contact_generation[0] == solved:
@@ -78,7 +99,8 @@ def _last_push(given: Given, contacts: Contacts, carry: Carry, contact: int) -> 
 
 
 @inlined
-def _locate(given: Given, contacts: Contacts, work: Work, contact: int) -> Touch:
+def _locate(given: Given, work: Work, contact: int) -> Touch:
+    contacts = given.contacts
     shape_0 = contacts.rigid_contact_shape0[contact]
     shape_1 = contacts.rigid_contact_shape1[contact]
     body_0 = given.model.shape_body[shape_0]
@@ -96,18 +118,16 @@ def _locate(given: Given, contacts: Contacts, work: Work, contact: int) -> Touch
     # The same two bodies always come in the same order, so that their contacts find each other.
     as_given = responds(given, body_0) and (body_0 < body_1 or not responds(given, body_1))
     touch = Touch()
-    touch.sign = wp.where(as_given, 1.0, -1.0)
+    touch.is_turned = not as_given
     touch.a = wp.where(as_given, body_0, body_1)
     touch.b = wp.where(as_given, body_1, body_0)
     touch.shape_a = wp.where(as_given, shape_0, shape_1)
     touch.shape_b = wp.where(as_given, shape_1, shape_0)
-    touch.other = wp.where(touch.b >= 0, touch.b, -1 - touch.shape_b)
     touch.point_a = wp.where(as_given, point_0, point_1)
     touch.point_b = wp.where(as_given, point_1, point_0)
-    touch.normal = normal * -touch.sign
+    touch.normal = wp.where(as_given, -normal, normal)
     touch.gap = wp.dot(normal, point_1 - point_0)
-    if contacts.rigid_contact_surface_velocity:
-        touch.belt = contacts.rigid_contact_surface_velocity[contact] * touch.sign
+    touch.acts_midway = given.tuning[0].contact_shared_anchor
     return touch
 
 
@@ -116,11 +136,11 @@ def _assign_world(plan: Plan, given: Given, carry: Carry, located: Touch) -> Tou
     touch = wp.copy(located)
     own = plan.trees[plan.body_tree[touch.a]]
     touch.world = own.world
-    touch.buffer = wp.where(own.is_free_body != 0, FREE_BODY, ARTICULATION)
+    touch.is_articulated = own.is_free_body == 0
     if responds(given, touch.b):
         other = plan.trees[plan.body_tree[touch.b]]
         if other.is_free_body == 0:
-            touch.buffer = ARTICULATION
+            touch.is_articulated = True
         if other.world != own.world:
             touch.crosses_worlds = True
             touch.world = -1
@@ -130,9 +150,8 @@ def _assign_world(plan: Plan, given: Given, carry: Carry, located: Touch) -> Tou
 
 
 @wp.kernel
-def read_contacts(
-    plan: Plan, given: Given, contacts: Contacts, threads: int, carry: Carry, work: Work
-) -> None:
+def read_contacts(plan: Plan, given: Given, carry: Carry, work: Work, threads: int) -> None:
+    contacts = given.contacts
     thread = wp.tid()
     room = contacts.rigid_contact_normal.shape[0]
     found = int(0)
@@ -155,7 +174,7 @@ def read_contacts(
         ):
             touch.a = -1
         else:
-            touch = _locate(given, contacts, work, contact)
+            touch = _locate(given, work, contact)
         touch.world = -1
         touch.row = -1
         if responds(given, touch.a) and touch.gap <= given.tuning[0].contact_gap_gate:
@@ -163,7 +182,7 @@ def read_contacts(
         if touch.world >= 0:
             touch.mu = _friction(given, touch.shape_a, touch.shape_b)
             if carry.pushed[touch.a]:
-                touch.last = _last_push(given, contacts, carry, contact)
+                touch.last = _last_push(given, carry, contact)
             touch.next = wp.atomic_exch(work.newest_touch, touch.world, contact)
         work.touches[contact] = touch
 

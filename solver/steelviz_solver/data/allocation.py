@@ -1,62 +1,129 @@
-"""Allocates `Work` and `Carry`."""
+"""Allocates `Work` and `Carry`, and refuses sizes that cannot be held."""
 
 import math
+import os
+from collections.abc import Mapping
 from typing import Any
 
 import warp as wp
 
+from steelviz_solver.data.batch import ENOUGH_ROWS, SEATS, Batches
 from steelviz_solver.data.carry import Carry
-from steelviz_solver.data.plan import BLOCK, Plan
-from steelviz_solver.data.records import new_records
+from steelviz_solver.data.plan import Plan
+from steelviz_solver.data.records import field_types
 from steelviz_solver.data.sizes import Sizes
-from steelviz_solver.data.work import Work
+from steelviz_solver.data.work import Reading, Work
 
 _CUDA_LANES = 32
 _ROWS_PER_ANCHOR = 3
+_MOST_STRIDE = 2**31 - 1  # bytes: Warp holds an array's strides in 32 bits
+_GIB = 2**30
+
+Shapes = Mapping[str, tuple[int, ...]]
 
 
 def lanes_of(device: wp.Device) -> int:
-    """The threads that share a world's rows. A CPU launch has only one."""
+    """The threads that run side by side. A CPU launch has only one."""
     return _CUDA_LANES if device.is_cuda else 1
 
 
-def _zeros(struct: Any, device: wp.Device, shapes: dict[str, int | tuple[int, int]]) -> Any:
+def _work_shapes(plan: Plan, sizes: Sizes) -> Shapes:
+    worlds, bodies, slots = len(plan.worlds), len(plan.links), len(plan.slots)
+    return {
+        **dict.fromkeys(("poses", "motions", "inertias", "body_sum", "first_seed"), (bodies,)),
+        **dict.fromkeys(("slot_sum", "axes", "speed", "predicted", "solved"), (slots,)),
+        **dict.fromkeys(("u", "u_position"), (slots,)),
+        **dict.fromkeys(("touches", "grips", "order"), (sizes.contacts,)),
+        **dict.fromkeys(("tallies", "newest_touch"), (worlds,)),
+        **dict.fromkeys(("sources", "joint_rows"), (worlds, sizes.joint_rows + sizes.clamps)),
+        "outcomes": (worlds, sizes.rows),
+        "islands": (len(plan.trees) * sizes.sleeps,),
+    }
+
+
+def _batch_shapes(plan: Plan, sizes: Sizes, device: wp.Device) -> Shapes:
+    """A GPU has a thread for each world. A CPU has one, with room for several worlds."""
+    threads, seats, more_rows = len(plan.worlds), 1, 0
+    if lanes_of(device) == 1 and threads > 1:
+        threads, seats, more_rows = 1, SEATS, ENOUGH_ROWS
+    rows, terms = sizes.rows + more_rows, sizes.terms + more_rows * sizes.row_terms
+    joint_rows = (sizes.joint_rows + more_rows) * sizes.eliminates
+    lengths = {
+        **dict.fromkeys(("u", "levels"), seats * sizes.blocks),
+        **dict.fromkeys(("rows", "aims", "visits", "widths"), rows),
+        "seats": seats,
+        "maps": sizes.maps,
+        "jacobian": terms,
+        "response": terms * sizes.eliminates,
+        "basis": joint_rows * sizes.row_terms,
+        "pivots": joint_rows,
+        "momentum": rows * sizes.has_momentum,
+    }
+    return {name: (threads, length) for name, length in lengths.items()}
+
+
+def _growing_shapes(plan: Plan, sizes: Sizes) -> Shapes:
+    anchors = (len(plan.worlds), sizes.rows // _ROWS_PER_ANCHOR)
+    return {"anchors": anchors, "pushes": (sizes.contacts,)}
+
+
+def check_room(plan: Plan, sizes: Sizes, traced_sweeps: int, device: wp.Device) -> None:
+    """Raise ValueError if the buffers of these sizes could not be indexed or held."""
+    arrays = [(Reading, (len(plan.worlds), sizes.rows, traced_sweeps))]
+    for struct, shapes in (
+        (Work, _work_shapes(plan, sizes)),
+        (Batches, _batch_shapes(plan, sizes, device)),
+        (Carry, _growing_shapes(plan, sizes)),
+    ):
+        arrays += [(field_types(struct)[name].dtype, shape) for name, shape in shapes.items()]
+    items = [(wp.types.type_size_in_bytes(dtype), shape) for dtype, shape in arrays]
+    needed, memory = sum(size * math.prod(shape) for size, shape in items), _memory(device)
+    stride = max(size * math.prod(shape[1:]) for size, shape in items)
+    if needed > memory:
+        reason = f"need {needed / _GIB:,.1f} GiB, and {device} has {memory / _GIB:,.1f}"
+    elif stride > _MOST_STRIDE:
+        reason = f"need an array of {stride / _GIB:,.1f} GiB for one world, and Warp can index 2"
+    else:
+        return
+    traced = f" over {traced_sweeps:,} traced iterations" if traced_sweeps else ""
+    raise ValueError(
+        f"{len(plan.worlds):,} worlds with articulation_constraint_max={sizes.capacity[0]}, "
+        f"free_body_constraint_max={sizes.capacity[1]} and rigid_contact_max={sizes.contacts}"
+        f"{traced} {reason}"
+    )
+
+
+def _memory(device: wp.Device) -> float:
+    if device.is_cuda:
+        return device.total_memory
+    if hasattr(os, "sysconf"):
+        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return math.inf  # Windows refuses an allocation that it cannot back
+
+
+def _filled(struct: Any, shapes: Shapes, device: wp.Device, is_scratch: bool) -> Any:
+    """Scratch is not cleared, so on a CPU the room that no step uses is never paged in."""
     instance = struct()
     for name, shape in shapes.items():
-        dtype = struct.vars[name].type.dtype
-        if isinstance(shape, tuple) and lanes_of(device) > 1 and struct is Work:
-            # Neighbouring threads take neighbouring worlds, so those lie side by side.
-            array = wp.zeros(shape[::-1], dtype=dtype, device=device).transpose()
-        else:
+        dtype = field_types(struct)[name].dtype
+        if not is_scratch:
             array = wp.zeros(shape, dtype=dtype, device=device)
+        elif len(shape) == 2 and lanes_of(device) > 1:
+            # Neighbouring threads take neighbouring worlds, so those lie side by side.
+            array = wp.empty(shape[::-1], dtype=dtype, device=device).transpose()
+        else:
+            array = wp.empty(shape, dtype=dtype, device=device)
         setattr(instance, name, array)
     return instance
 
 
 def new_work(plan: Plan, sizes: Sizes, device: wp.Device) -> Work:
-    worlds, slots = len(plan.worlds), len(plan.slots)
-    shapes: dict[str, int | tuple[int, int]] = {
-        **dict.fromkeys(
-            ("poses", "motions", "inertias", "body_sum", "first_seed"), len(plan.links)
-        ),
-        **dict.fromkeys(("slot_sum", "axes", "speed", "predicted", "solved"), slots),
-        **dict.fromkeys(("u", "u_position"), slots // BLOCK),
-        **dict.fromkeys(("touches", "grips", "order"), sizes.contacts),
-        **dict.fromkeys(("sources", "rows", "residuals"), (worlds, sizes.rows)),
-        **dict.fromkeys(("tallies", "newest_touch"), worlds),
-        "jacobian": (worlds, sizes.terms),
-    }
-    if sizes.eliminates:
-        shapes["response"] = (worlds, sizes.terms)
-        shapes["basis"] = (worlds, sizes.joint_terms)
-        shapes["pivots"] = (worlds, sizes.joint_rows)
-    if sizes.has_momentum:
-        shapes["momentum"] = (worlds, sizes.rows)
-    if sizes.sleeps:
-        shapes["islands"] = len(plan.trees)
-    work = _zeros(Work, device, shapes)
+    work = _filled(Work, _work_shapes(plan, sizes), device, is_scratch=True)
+    batches = _filled(Batches, _batch_shapes(plan, sizes, device), device, is_scratch=True)
     if not sizes.eliminates:
-        work.response = work.jacobian
+        batches.response = batches.jacobian
+    work.batches = batches
+    work.tallies.zero_()
     work.newest_touch.fill_(-1)
     work.counts = wp.array([-1, sizes.contacts, 0], dtype=int, device=device)
     work.capacity = wp.vec2i(*sizes.capacity)
@@ -67,32 +134,32 @@ def new_work(plan: Plan, sizes: Sizes, device: wp.Device) -> Work:
 def new_carry(plan: Plan, device: wp.Device) -> Carry:
     """A carry with no room yet for anchors and pushes; `grow_carry` makes it."""
     worlds = len(plan.worlds)
-    shapes: dict[str, int | tuple[int, int]] = {
-        **dict.fromkeys(("poses", "reactions", "first_anchor", "pushed"), len(plan.links)),
-        **dict.fromkeys(("pushes_generation", "pushes_h", "contact_mark", "warned"), 1),
-        "factors": len(plan.slots),
-        "clocks": len(plan.trees),
+    shapes: Shapes = {
+        **dict.fromkeys(("poses", "reactions", "first_anchor", "pushed"), (len(plan.links),)),
+        **dict.fromkeys(("pushes_generation", "pushes_h", "contact_mark", "warned"), (1,)),
+        "factors": (len(plan.slots),),
+        "clocks": (len(plan.trees),),
         "anchors": (worlds, 0),
-        "pushes": 0,
-        "overflow": worlds + 1,
-        "marks": worlds,
+        "pushes": (0,),
+        "overflow": (worlds + 1,),
+        "marks": (worlds,),
     }
-    carry = _zeros(Carry, device, shapes)
+    carry = _filled(Carry, shapes, device, is_scratch=False)
     carry.first_anchor.fill_(-1)
     return carry
 
 
-def grow_carry(carry: Carry, sizes: Sizes) -> None:
+def grow_carry(plan: Plan, carry: Carry, sizes: Sizes) -> None:
     """Make room for what these sizes can leave behind. Nothing shrinks, so nothing is lost."""
-    for name, length in (("anchors", sizes.rows // _ROWS_PER_ANCHOR), ("pushes", sizes.contacts)):
+    for name, shape in _growing_shapes(plan, sizes).items():
         old = getattr(carry, name)
-        if length > old.shape[-1]:
-            setattr(carry, name, grown(old, old.dtype, (*old.shape[:-1], length), old.device))
+        if shape[-1] > old.shape[-1]:
+            setattr(carry, name, grown(old, old.dtype, shape, old.device))
 
 
 def grown(old: wp.array | None, struct: Any, shape: tuple[int, ...], device: wp.Device) -> wp.array:
     """An array that is longer than `old` in its last dimension, and begins as that does."""
-    values = new_records(struct, math.prod(shape)).reshape(shape)
+    array = wp.zeros(shape, dtype=struct, device=device)
     if old is not None and old.size:
-        values[..., : old.shape[-1]] = old.numpy()
-    return wp.array(values, dtype=struct, device=device)
+        wp.copy(array[tuple(map(slice, old.shape))], old)
+    return array

@@ -112,6 +112,7 @@ class Given:
     tuning: wp.array[Tuning]  # (1,)
     state: State
     control: Control
+    contacts: Contacts
     model: Live
     cache: Cache
     steel: Attributes

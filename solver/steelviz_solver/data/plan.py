@@ -1,15 +1,16 @@
 """The structure of a model, in the order in which a step walks it. It never changes.
 
-Trees are sorted by world, and links parent first. Each DOF has a slot, and a tree's slots fill
-whole blocks of six, so that a row is a few six-vectors whether it touches a box or a humanoid.
+Trees are sorted by world, and links parent first. Each DOF has a slot. In a row, a tree's DOFs fill
+blocks of eight, so that it is a few short vectors whether it touches a box or a humanoid.
 Every `wp.vec2i` here is a range: (first, one past the last).
 """
 
 import warp as wp
 
-from steelviz_solver.spatial import inlined
+from steelviz_solver.compiling import inlined
 
-BLOCK = 6  # slots
+BLOCK = 8  # DOFs: one register of a CPU
+FREE_DOFS = 6  # of a free joint. A tree's slots are padded to a multiple, as checkpoints have them.
 NO_JOINT = -1  # the `Link.kind` of a body on no joint
 
 
@@ -32,9 +33,18 @@ class Slot:
     """A DOF. A joint with several is a chain of them, with no mass in between."""
 
     parent: int  # slot; -1 at a root
-    dof: int  # -1 in the padding of a block
+    dof: int  # -1 in the padding
     coord: int  # -1 where it has no coordinate of its own: ball, free and distance joints
     link: int
+
+
+@wp.struct
+class Reach:
+    """What an impulse at a slot changes. Blocks and maps count from the first of their world."""
+
+    blocks: wp.vec2i  # from its tree's first to its own
+    loop_blocks: wp.vec2i  # with pre-elimination: those of all the trees that are tied to it
+    map: int  # the first of its maps, of which it has one for each of `blocks`
 
 
 @wp.struct
@@ -45,16 +55,7 @@ class Tree:
     slots: wp.vec2i
     world: int  # that solves it
     entry: int  # in masks and flags: its world, or the last entry for world -1
-    loop: int  # the loop that it belongs to, or -1
     is_free_body: int  # one body on a free joint
-
-
-@wp.struct
-class Loop:
-    """The trees that closures and mimics join. Their blocks are neighbours."""
-
-    world: int
-    blocks: wp.vec2i
 
 
 @wp.struct
@@ -77,10 +78,11 @@ class Closure:
 class World:
     trees: wp.vec2i
     links: wp.vec2i
-    blocks: wp.vec2i
+    slots: wp.vec2i
     mimics: wp.vec2i
     closures: wp.vec2i
-    loops: wp.vec2i
+    blocks: int
+    maps: int
 
 
 @wp.struct
@@ -89,9 +91,10 @@ class Plan:
     trees: wp.array[Tree]
     links: wp.array[Link]
     slots: wp.array[Slot]
-    loops: wp.array[Loop]
+    reaches: wp.array[Reach]  # (slots,)
     mimics: wp.array[Mimic]
     closures: wp.array[Closure]
+    tree_order: wp.array[int]  # (trees,) in which threads take them
     body_tree: wp.array[int]  # (bodies,)
     body_slot: wp.array[int]  # (bodies,) the last slot between it and the world, or -1
 

@@ -8,23 +8,24 @@ import numpy as np
 import warp as wp
 from newton import JointType
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from steelviz_solver.data.plan import (
     BLOCK,
+    FREE_DOFS,
     NO_JOINT,
     Closure,
     Link,
-    Loop,
     Mimic,
     Plan,
+    Reach,
     Slot,
     Tree,
     World,
 )
 from steelviz_solver.data.records import Records, field_types, new_records
 from steelviz_solver.data.survey import SCALAR_JOINTS, Indices, Survey, expand, host, survey
+
+_GROUPED_WORLDS = 32  # a warp of CUDA threads; few enough to stay in a CPU's cache
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,10 @@ class Outline:
     trees: Records
     links: Records
     slots: Records
-    loops: Records
+    reaches: Records
     mimics: Records
     closures: Records
+    tree_order: Indices
     body_tree: Indices
     body_slot: Indices
 
@@ -62,10 +64,12 @@ def outline(model: newton.Model) -> Outline:
     closure_bodies = np.column_stack([joints.child[closing], joints.parent[closing]])
 
     ties = np.vstack([mimic_bodies, closure_bodies])
-    body_tree, tree_entry, tree_loop = _sort_trees(model, joints, body_joint, ties)
+    body_tree, tree_entry, tree_group = _sort_trees(model, joints, body_joint, ties)
     tree_world = tree_entry % world_count
     links, tree_links, tree_slots = _links(joints, body_joint, body_tree)
-    slots, body_slot = _slots(links, int(_blocks(tree_slots).max(initial=0)) * BLOCK)
+    dofs = np.diff(tree_slots)[:, 0]
+    slot_tree, _ = expand(dofs + -dofs % FREE_DOFS)
+    slots, body_slot = _slots(links, len(slot_tree))
     root = links[tree_links[:, 0]]
     trees = _records(
         Tree,
@@ -73,17 +77,11 @@ def outline(model: newton.Model) -> Outline:
         slots=tree_slots,
         world=tree_world,
         entry=tree_entry,
-        loop=tree_loop,
         is_free_body=(np.diff(tree_links)[:, 0] == 1) & (root["kind"] == JointType.FREE),
     )
 
-    in_loop = np.flatnonzero(tree_loop >= 0)
-    loop_trees = _ranges(tree_loop[in_loop], tree_loop.max(initial=-1) + 1)
-    first, last = in_loop[loop_trees[:, 0]], in_loop[loop_trees[:, 1] - 1]
-    blocks = _blocks(tree_slots)
-    loops = _records(
-        Loop, world=tree_world[first], blocks=np.column_stack([blocks[first, 0], blocks[last, 1]])
-    )
+    reaches = _reaches(trees, tree_group, slot_tree)
+    tree_order = np.lexsort((np.diff(tree_links)[:, 0], dofs, tree_world // _GROUPED_WORLDS))
 
     dof_slot = np.full(model.joint_dof_count + 1, -1)
     used = np.flatnonzero(slots["dof"] >= 0)
@@ -107,20 +105,23 @@ def outline(model: newton.Model) -> Outline:
         World,
         trees=_ranges(tree_world, world_count),
         links=_ranges(body_world, world_count),
-        blocks=_ranges(np.repeat(tree_world, np.diff(blocks)[:, 0]), world_count),
+        slots=_ranges(tree_world[slot_tree], world_count),
         mimics=_ranges(mimic_world, world_count),
         closures=_ranges(closure_world, world_count),
-        loops=_ranges(loops["world"], world_count),
+        blocks=np.bincount(tree_world, _blocks(dofs), world_count),
+        maps=np.bincount(tree_world[slot_tree], np.diff(reaches["blocks"])[:, 0], world_count),
     )
     mimics = mimics[np.argsort(mimic_world, kind="stable")]
     closures = closures[np.argsort(closure_world, kind="stable")]
-    return Outline(worlds, trees, links, slots, loops, mimics, closures, body_tree, body_slot)
+    return Outline(
+        worlds, trees, links, slots, reaches, mimics, closures, tree_order, body_tree, body_slot
+    )
 
 
 def _sort_trees(
     model: newton.Model, joints: Survey, body_joint: Indices, ties: Indices
 ) -> tuple[Indices, Indices, Indices]:
-    """Number the trees by world, tied ones together: each body's tree, their entries and loops."""
+    """Number the trees by world, tied ones together: each body's tree, their entries and groups."""
     loose = model.articulation_count + np.arange(model.body_count)
     _, a_body, body_tree = np.unique(
         np.where(body_joint >= 0, _of(joints.articulation, body_joint, 0), loose),
@@ -131,15 +132,20 @@ def _sort_trees(
     world = np.maximum(model_world, 0)
     pairs = body_tree[ties[(ties >= 0).all(axis=1)]]
     pairs = pairs[world[pairs[:, 0]] == world[pairs[:, 1]]]
-    graph = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(world), len(world)))
-    _, group = connected_components(graph, directed=False)
+    group = _groups(len(world), pairs)
     order = np.lexsort((group, world))
-
-    tied = np.isin(group[order], group[body_tree[ties[ties >= 0]]])
-    opens_group = np.diff(group[order], prepend=-1) != 0
-    loop = np.where(tied, np.cumsum(tied & opens_group) - 1, -1)
     entry = np.where(model_world < 0, max(model.world_count, 1), model_world)
-    return np.argsort(order)[body_tree], entry[order], loop
+    return np.argsort(order)[body_tree], entry[order], group[order]
+
+
+def _groups(count: int, pairs: Indices) -> Indices:
+    """For each item, the least one that a chain of pairs ties it to."""
+    group = np.arange(count)
+    while (np.diff(ends := group[pairs]) != 0).any():
+        np.minimum.at(group, ends.max(axis=1), ends.min(axis=1))
+        while (group[group] != group).any():
+            group = group[group]
+    return group
 
 
 def _links(
@@ -156,7 +162,7 @@ def _links(
     tree_count = tree.max(initial=-1) + 1
     dofs = _of(np.diff(joints.qd_start), joint, 0)
     tree_dofs = np.bincount(tree, dofs, tree_count).astype(np.int64)
-    padding = -tree_dofs % BLOCK
+    padding = -tree_dofs % FREE_DOFS
     tree_slot = np.cumsum(tree_dofs + padding) - tree_dofs - padding
     slot = np.cumsum(dofs) - dofs + (np.cumsum(padding) - padding)[tree]
     links = _records(
@@ -205,6 +211,24 @@ def _slots(links: Records, count: int) -> tuple[Records, Indices]:
     return slots, body_slot
 
 
+def _reaches(trees: Records, tree_group: Indices, slot_tree: Indices) -> Records:
+    blocks = _blocks(np.diff(trees["slots"])[:, 0])
+    first = _starts(blocks, trees["world"])
+    group = np.cumsum(np.diff(tree_group, prepend=-1) != 0) - 1
+    loop_first = first - _starts(blocks, group)
+    loop_end = loop_first + np.bincount(group, blocks)[group]
+
+    column = np.arange(len(slot_tree)) - trees["slots"][slot_tree, 0]
+    is_padding = np.arange(len(slot_tree)) >= trees["slots"][slot_tree, 1]
+    count = np.where(is_padding, 0, _blocks(column + 1))
+    return _records(
+        Reach,
+        blocks=np.column_stack([first[slot_tree], first[slot_tree] + count]),
+        loop_blocks=np.column_stack([loop_first, loop_end])[slot_tree],
+        map=_starts(count, trees["world"][slot_tree]),
+    )
+
+
 def _tie_worlds(
     model: newton.Model, bodies: Indices, body_world: Indices, body_slot: Indices
 ) -> Indices:
@@ -230,8 +254,14 @@ def _ranges(group: Indices, count: int) -> Indices:
     return np.column_stack([np.cumsum(sizes) - sizes, np.cumsum(sizes)])
 
 
-def _blocks(slots: Indices) -> Indices:
-    return -(-slots // BLOCK)
+def _starts(lengths: Indices, group: Indices) -> Indices:
+    """Where each item begins within its group, once the items are sorted by group."""
+    starts = np.cumsum(lengths) - lengths
+    return starts - starts[np.searchsorted(group, group)]
+
+
+def _blocks(dofs: Indices) -> Indices:
+    return -(-dofs // BLOCK)
 
 
 def _records(struct: Any, **columns: NDArray[Any]) -> Records:

@@ -13,17 +13,19 @@ Records = NDArray[np.void]
 def new_records(struct: Any, count: int, **columns: Any) -> Records:
     """`count` structs as a NumPy array; the fields that `columns` leaves out are zero."""
     records: Records = np.zeros(count, dtype=_layout(struct))
-    for name, values in columns.items():
-        records[name] = values
+    with np.errstate(over="ignore"):  # what single precision can't hold is rightly infinite
+        for name, values in columns.items():
+            records[name] = values
     return records
 
 
-def read_records(array: wp.array) -> Records:
-    """As `array.numpy()`, without the 0.1 ms that it takes to parse a struct's layout."""
+def read_records(array: wp.array, count: int | None = None) -> Records:
+    """As `array[:count].numpy()`, without the 0.1 ms that it takes to parse a struct's layout."""
     layout = _layout(array.dtype)
-    if not array.size:
-        return new_records(array.dtype, 0).reshape(array.shape)
-    shape, strides = (*array.shape, layout.itemsize), (*array.strides, 1)
+    shape = (len(array) if count is None else int(count), *array.shape[1:])
+    if not all(shape):
+        return new_records(array.dtype, 0).reshape(shape)
+    shape, strides = (*shape, layout.itemsize), (*array.strides, 1)
     raw = wp.array(ptr=array.ptr, dtype=wp.uint8, shape=shape, strides=strides, device=array.device)
     return raw.numpy().view(layout)[..., 0]
 

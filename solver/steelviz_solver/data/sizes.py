@@ -8,7 +8,7 @@ import numpy as np
 from newton import JointType
 from numpy.typing import NDArray
 
-from steelviz_solver.data.plan import BLOCK
+from steelviz_solver.data.plan import FREE_DOFS
 from steelviz_solver.data.planning import Outline
 from steelviz_solver.data.survey import CLOSURE_ROWS, Indices, host
 from steelviz_solver.option import Value
@@ -25,9 +25,12 @@ class Sizes:
 
     capacity: tuple[int, int]  # articulation rows, free-body rows
     joint_rows: int  # all get a place, dropped or not, so that a report can list them
+    clamps: int  # of free bodies; likewise
     rows: int
-    joint_terms: int
+    row_terms: int  # the most that one row has
     terms: int
+    blocks: int
+    maps: int
     contacts: int  # for all worlds together
     eliminates: bool
     has_momentum: bool
@@ -55,9 +58,10 @@ class Census:
         self._tethers = by_world(link_world, links["kind"] == JointType.DISTANCE)
         self._free_bodies = int(by_world(trees["world"], free).max())
         self._contact_rows = _contact_rows(model, outline, articulated)
-        self._world_blocks = int(_lengths(worlds["blocks"]).max())
-        self._tree_blocks = -(-int(dofs.max(initial=0)) // BLOCK)
-        self._loop_blocks = int(_lengths(outline.loops["blocks"]).max(initial=0))
+        self._world_blocks = int(worlds["blocks"].max())
+        self._maps = int(worlds["maps"].max())
+        self._tree_blocks = int(_lengths(outline.reaches["blocks"]).max(initial=0))
+        self._loop_blocks = int(_lengths(outline.reaches["loop_blocks"]).max(initial=0))
         self._has_load_attribute = hasattr(
             getattr(model, "steel", None), "joint_friction_load_coefficient"
         )
@@ -86,18 +90,22 @@ class Census:
             extra = extra if isinstance(extra, int) else articulation + free_body
             articulation, free_body = articulation + extra, free_body + extra
 
-        eliminates = bool(options["enable_bilateral_preelimination"]) and self._loop_blocks > 0
+        eliminates = bool(options["enable_bilateral_preelimination"] and self._bilateral.any())
         loop_blocks = self._loop_blocks if eliminates else 0
         row_terms = min(2 * max(self._tree_blocks, loop_blocks), self._world_blocks)
         free_terms = min(2 * max(1, loop_blocks), self._world_blocks)
         articulation_rows = joint_rows + (articulation if self._dofs.any() else 0)
-        free_rows = free_body + BLOCK * self._free_bodies if self._free_bodies else 0
+        clamps = FREE_DOFS * self._free_bodies
+        free_rows = free_body + clamps if self._free_bodies else 0
         return Sizes(
             capacity=(articulation, free_body),
             joint_rows=joint_rows,
+            clamps=clamps,
             rows=articulation_rows + free_rows,
-            joint_terms=joint_rows * row_terms,
+            row_terms=row_terms,
             terms=articulation_rows * row_terms + free_rows * free_terms,
+            blocks=self._world_blocks,
+            maps=self._maps,
             contacts=contacts,
             eliminates=eliminates,
             has_momentum=bool(options["nesterov_momentum"]),

@@ -4,6 +4,7 @@ from enum import IntEnum
 
 import warp as wp
 
+from steelviz_solver.data.batch import Batches, Row
 from steelviz_solver.data.carry import Push
 
 # The two row buffers, as indices.
@@ -39,29 +40,37 @@ class Inertia:
     angular: wp.mat33
 
 
+class Part(IntEnum):
+    """The rows that a contact can have, in the order of the sweep."""
+
+    NORMAL = 0
+    FRICTION = 1  # and 2
+    ROLLING = 3  # and 4
+    SPIN = 5
+
+
 @wp.struct
 class Touch:
     """A contact in the world's frame, turned so that body a is one that responds."""
 
     world: int  # that solves it; -1 where none does
     next: int  # scratch for gathering by world
-    buffer: int  # ARTICULATION or FREE_BODY
-    crosses_worlds: bool
     a: int
     b: int  # -1 for the world
-    other: int  # b, or -1 - shape_b for a shape of the world
     shape_a: int
     shape_b: int
-    sign: float  # +1 where a holds Newton's shape 0, else -1
     point_a: wp.vec3  # m
     point_b: wp.vec3
     normal: wp.vec3  # from b to a
     gap: float  # m
     mu: wp.vec3  # sliding, spin (m), rolling (m)
-    belt: wp.vec3  # m/s, of b's surface against a's
     last: Push  # of the same contact one step ago, scaled to this step
-    row: int  # its normal row, or -1
-    dropped: int  # a bit for each RowKind that it wanted, where it did not fit
+    parts: int  # a bit for each Part that it wants
+    row: int  # its normal row; -1 where it wants none, or they did not fit
+    is_turned: bool  # a holds Newton's shape 1
+    is_articulated: bool  # its rows count in that buffer
+    acts_midway: bool  # and not at each body's own point
+    crosses_worlds: bool
 
 
 @wp.struct
@@ -71,14 +80,15 @@ class Grip:
     seed: int
     next_member: int  # or -1
     next_seed: int  # of a seed: the next patch of the same body, or -1
-    first_row: int  # of a seed: a normal row of the patch, or -1
-    has_spun: bool  # of a seed: the patch has its spin and rolling rows
+    first_row: int  # of a seed: the patch's first normal row, or -1
     share: float  # of the patch's load, where this contact bears an anchor; else zero
     partner: int  # the contact that bears the other anchor, or -1
     stored: int  # where the anchor is kept for the next step, or -1
     point: wp.vec3  # m, of the anchor
     slip: wp.vec3  # m
     impulse: wp.vec3  # N·s, of the anchor one step ago
+    has_point: bool  # friction acts at `point`, and not at each body's own
+    has_spun: bool  # of a seed: the patch has its spin and rolling rows
 
 
 class Form(IntEnum):
@@ -111,46 +121,6 @@ class Source:
     cfm_weight: float
 
 
-class Law(IntEnum):
-    """How the sweep treats a row."""
-
-    IDLE = 0  # it takes no impulse
-    BOX = 1  # lower ≤ λ ≤ upper
-    DRIVE = 2  # likewise, with no relaxation
-    DISK = 3  # with the next row, within a disk of radius upper·load
-    RIM = 4  # the second row of a disk
-    SPIN = 5  # |λ| ≤ upper·load
-    TORSION = 6  # |λ| ≤ upper·load - lower·(the patch's sliding impulse)
-    CLAMP = 7  # lower ≤ J·v ≤ upper
-
-
-@wp.struct
-class Span:
-    """Where a row's terms are, and which blocks they multiply: one run for each side."""
-
-    term: int
-    block_a: int
-    count_a: int
-    block_b: int
-    count_b: int
-
-
-@wp.struct
-class Row:
-    """What the sweep reads of a row."""
-
-    law: int
-    span: Span
-    patch: int  # the next normal row of its patch, which form a ring
-    bias: float  # b + J·v̂
-    diagonal: float  # d
-    coupling: float  # of a disk: J₁·Y₂
-    compliance: float  # γ
-    lower: float
-    upper: float
-    impulse: float  # λ
-
-
 @wp.struct
 class Tally:
     """A world's rows: joint rows, then clamps, then contact rows."""
@@ -166,12 +136,17 @@ class Tally:
 
 
 @wp.struct
-class Pivot:
-    """A bilateral row's part in pre-elimination."""
+class Outcome:
+    """A row as the sweep left it."""
 
-    root: float  # its diagonal entry in the Cholesky factor of S + R; zero if it takes no part
-    projected: float  # what the projections of v have pushed along its basis vector
-    impulse: float  # what it carries besides the sweep's λ
+    impulse: float  # λ, with what pre-elimination adds
+    residual: float
+    bias: float  # b
+    correction: float  # the part of b that corrects an error
+    compliance: float  # γ
+    diagonal: float  # d; zero for an idle row
+    lower: float
+    upper: float  # a disk's radius
 
 
 @wp.struct
@@ -197,7 +172,7 @@ class Work:
     """Velocities are whitened: u = √D·L·(v - v̂), so J·v = J·v̂ + Z·u with Z = (√D·L)⁻ᵀ·Jᵀ."""
 
     capacity: wp.vec2i  # rows in each buffer
-    lanes: int  # threads that share a world's rows
+    lanes: int  # threads that run side by side: one on a CPU
     poses: wp.array[wp.transform]  # (bodies,)
     motions: wp.array[Motion]  # (bodies,)
     inertias: wp.array[Inertia]  # (bodies,)
@@ -208,8 +183,8 @@ class Work:
     speed: wp.array[float]  # (slots,) v at the start
     predicted: wp.array[float]  # (slots,) v̂
     solved: wp.array[float]  # (slots,) v at the end
-    u: wp.array[wp.spatial_vector]  # (blocks,)
-    u_position: wp.array[wp.spatial_vector]  # (blocks,) before the velocity iterations
+    u: wp.array[float]  # (slots,)
+    u_position: wp.array[float]  # (slots,) before the velocity iterations
     islands: wp.array[Island]  # (trees,)
     touches: wp.array[Touch]  # (contacts,)
     grips: wp.array[Grip]  # (contacts,)
@@ -217,11 +192,7 @@ class Work:
     counts: wp.array[int]  # contacts found (-1 before any step), room for them, gathered so far
     newest_touch: wp.array[int]  # (worlds,) scratch for gathering; -1 between steps
     tallies: wp.array[Tally]  # (worlds,)
-    sources: wp.array2d[Source]  # (worlds, rows)
-    rows: wp.array2d[Row]  # (worlds, rows)
-    residuals: wp.array2d[float]  # (worlds, rows)
-    jacobian: wp.array2d[wp.spatial_vector]  # (worlds, terms) Z
-    response: wp.array2d[wp.spatial_vector]  # the same array, unless pre-elimination corrects it
-    basis: wp.array2d[wp.spatial_vector]  # (worlds, terms of joint rows); for pre-elimination
-    pivots: wp.array2d[Pivot]  # (worlds, joint rows); for pre-elimination
-    momentum: wp.array2d[wp.vec2]  # (worlds, rows) λ before and after extrapolation; for Nesterov
+    sources: wp.array2d[Source]  # (worlds, joint rows and clamps); a contact's are made when needed
+    joint_rows: wp.array2d[Row]  # likewise
+    outcomes: wp.array2d[Outcome]  # (worlds, rows)
+    batches: Batches

@@ -11,13 +11,14 @@ along the tree that carries one six-vector.
 
 import warp as wp
 
+from steelviz_solver.compiling import inlined
 from steelviz_solver.data.cache import is_kinematic
 from steelviz_solver.data.carry import Carry, Factor
 from steelviz_solver.data.given import Given
-from steelviz_solver.data.plan import BLOCK, Plan, Tree
+from steelviz_solver.data.plan import Plan, Tree
 from steelviz_solver.data.work import Inertia, Work
 from steelviz_solver.dynamics.forces import added_inertia
-from steelviz_solver.spatial import inlined, twist_at, wrench_from
+from steelviz_solver.spatial import twist_at, wrench_from
 
 # Below this share of the inertia that it came from, D is rounding error.
 _SINGULAR = 2e-7
@@ -96,16 +97,14 @@ def pass_up(factor: Factor, load: float, wrench: wp.spatial_vector) -> wp.spatia
 
 
 @inlined
-def whiten(
-    plan: Plan, carry: Carry, work: Work, tree: Tree, u: wp.array[wp.spatial_vector]
-) -> None:
+def whiten(plan: Plan, carry: Carry, work: Work, tree: Tree, u: wp.array[float]) -> None:
     """u ← (√D·L)⁻ᵀ·u, over a whole tree."""
     for slot in range(tree.slots[0], tree.slots[1]):
         work.slot_sum[slot] = wp.spatial_vector()
     for slot in range(tree.slots[1] - 1, tree.slots[0] - 1, -1):
         factor = carry.factors[slot]
-        load = u[slot // BLOCK][slot % BLOCK] - wp.dot(factor.motion, work.slot_sum[slot])
-        u[slot // BLOCK][slot % BLOCK] = load * factor.root
+        load = u[slot] - wp.dot(factor.motion, work.slot_sum[slot])
+        u[slot] = load * factor.root
         parent = plan.slots[slot].parent
         if parent >= 0:
             passed = pass_up(factor, load, work.slot_sum[slot])
@@ -119,7 +118,7 @@ def add_velocity(
     work: Work,
     tree: Tree,
     start: wp.array[float],
-    u: wp.array[wp.spatial_vector],
+    u: wp.array[float],
     out: wp.array[float],
 ) -> None:
     """out ← start + (√D·L)⁻¹·u, over a whole tree."""
@@ -129,6 +128,6 @@ def add_velocity(
         twist = wp.spatial_vector()
         if parent >= 0:
             twist = twist_at(work.slot_sum[parent], factor.lever)
-        change = factor.root * u[slot // BLOCK][slot % BLOCK] - wp.dot(factor.gain, twist)
+        change = factor.root * u[slot] - wp.dot(factor.gain, twist)
         work.slot_sum[slot] = twist + factor.motion * change
         out[slot] = start[slot] + change

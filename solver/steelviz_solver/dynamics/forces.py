@@ -9,10 +9,10 @@ Drives and damping are implicit, through the diagonal; springs are explicit.
 import warp as wp
 from newton import JointType
 
+from steelviz_solver.compiling import inlined
 from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import Slot
 from steelviz_solver.data.tuning import choice
-from steelviz_solver.spatial import inlined
 
 _AS_ROWS = choice("drive_mode", "rows")
 

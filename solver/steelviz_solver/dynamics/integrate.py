@@ -3,6 +3,7 @@
 import warp as wp
 from newton import JointType
 
+from steelviz_solver.compiling import inlined
 from steelviz_solver.data.cache import is_kinematic
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given, State
@@ -11,7 +12,7 @@ from steelviz_solver.data.work import Axis, Work
 from steelviz_solver.dynamics.factor import add_velocity
 from steelviz_solver.dynamics.kinematics import has_quaternion, is_floating, place
 from steelviz_solver.rows.tethers import pull_within_bounds
-from steelviz_solver.spatial import inlined, read_quat, read_vec3, twist_at
+from steelviz_solver.spatial import read_quat, read_vec3, twist_at
 
 
 @wp.func
@@ -86,7 +87,7 @@ def _publish(
 def integrate(
     plan: Plan, given: Given, carry: Carry, work: Work, no_axes: wp.array[Axis], out: State
 ) -> None:
-    index = wp.tid()
+    index = plan.tree_order[wp.tid()]
     tree = plan.trees[index]
     asleep = carry.clocks[index].asleep
     refined = given.tuning[0].velocity_iterations > 0

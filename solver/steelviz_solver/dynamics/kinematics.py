@@ -11,12 +11,13 @@ motion as the parent sees it:
 import warp as wp
 from newton import JointType
 
+from steelviz_solver.compiling import inlined
 from steelviz_solver.data.cache import is_kinematic
 from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import NO_JOINT, Link, Plan, Tree
 from steelviz_solver.data.work import Axis, Motion, Work
 from steelviz_solver.rows.speed_limits import slow_down
-from steelviz_solver.spatial import inlined, read_quat, read_vec3, twist_at, world_axis
+from steelviz_solver.spatial import read_quat, read_vec3, twist_at, world_axis
 
 
 @wp.func
@@ -137,7 +138,7 @@ def _bias(given: Given, tree: Tree, body: int, motion: Motion) -> wp.spatial_vec
 
 @wp.kernel
 def move_links(plan: Plan, given: Given, work: Work) -> None:
-    tree = plan.trees[wp.tid()]
+    tree = plan.trees[plan.tree_order[wp.tid()]]
     for slot in range(tree.slots[0], tree.slots[1]):
         work.speed[slot] = given.state.joint_qd[plan.slots[slot].dof]
     slow_down(plan, given, work, tree)

@@ -5,15 +5,16 @@ v̂ = v + h·H̃⁻¹·(joint forces - C), where C is the bodies' bias wrenches 
 
 import warp as wp
 
+from steelviz_solver.compiling import inlined
 from steelviz_solver.data.cache import is_kinematic
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given
-from steelviz_solver.data.plan import BLOCK, Link, Plan, Tree
+from steelviz_solver.data.plan import Link, Plan, Tree
 from steelviz_solver.data.work import Work
 from steelviz_solver.dynamics.factor import add_velocity, factorize, whiten
 from steelviz_solver.dynamics.forces import joint_force
 from steelviz_solver.dynamics.gyroscope import tumble
-from steelviz_solver.spatial import inlined, read_vec3, wrench_from
+from steelviz_solver.spatial import read_vec3, wrench_from
 
 
 @inlined
@@ -45,7 +46,7 @@ def _free_impulses(plan: Plan, given: Given, work: Work, tree: Tree) -> None:
         link = plan.links[slot.link]
         force = joint_force(given, slot, link.kind, work.speed[at])
         bias = wp.dot(work.axes[at].motion, work.body_sum[link.body])
-        work.u[at // BLOCK][at % BLOCK] = given.h * (force - bias)
+        work.u[at] = given.h * (force - bias)
 
 
 @inlined
@@ -61,7 +62,7 @@ def _tumble_free_body(given: Given, work: Work, link: Link) -> None:
 
 @wp.kernel
 def predict(plan: Plan, given: Given, carry: Carry, work: Work) -> None:
-    index = wp.tid()
+    index = plan.tree_order[wp.tid()]
     tree = plan.trees[index]
     clock = carry.clocks[index]
     if is_skipped(given, carry, index):

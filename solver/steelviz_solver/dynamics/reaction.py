@@ -6,15 +6,16 @@ It is what the bodies beyond the joint needed for their accelerations, less what
 
 import warp as wp
 
+from steelviz_solver.compiling import inlined
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import NO_JOINT, Plan, Tree
-from steelviz_solver.data.work import Form, Work
+from steelviz_solver.data.work import Form, Source, Work
 from steelviz_solver.dynamics.factor import add_velocity
 from steelviz_solver.dynamics.predict import is_skipped, sum_subtrees
-from steelviz_solver.rows.respond import wrench_about
-from steelviz_solver.solve.bilateral import whole_impulse
-from steelviz_solver.spatial import inlined, twist_at
+from steelviz_solver.rows.contacts import contact_source, kept_rows
+from steelviz_solver.rows.row import wrench_about
+from steelviz_solver.spatial import twist_at
 
 
 @inlined
@@ -43,40 +44,51 @@ def _needed_wrenches(plan: Plan, given: Given, work: Work, tree: Tree, v: wp.arr
 @wp.kernel
 def find_free_loads(plan: Plan, given: Given, carry: Carry, work: Work) -> None:
     """body_sum ← the joints' wrenches in free motion, on which their friction grows."""
-    if not is_skipped(given, carry, wp.tid()):
-        tree = plan.trees[wp.tid()]
+    index = plan.tree_order[wp.tid()]
+    if not is_skipped(given, carry, index):
+        tree = plan.trees[index]
         _needed_wrenches(plan, given, work, tree, work.predicted)
         sum_subtrees(plan, work, tree)
 
 
 @wp.kernel
 def find_needs(plan: Plan, given: Given, carry: Carry, work: Work) -> None:
-    if not carry.clocks[wp.tid()].asleep:
-        tree = plan.trees[wp.tid()]
+    own = plan.tree_order[wp.tid()]
+    if not carry.clocks[own].asleep:
+        tree = plan.trees[own]
         add_velocity(plan, carry, work, tree, work.predicted, work.u, work.solved)
         _needed_wrenches(plan, given, work, tree, work.solved)
 
 
+@inlined
+def _subtract(work: Work, source: Source, force: float) -> None:
+    for side in range(wp.where(source.form == Form.DOF, 0, 2)):
+        body = wp.where(side == 0, source.a, source.b)
+        if body >= 0:
+            wrench = wrench_about(source, side, work.motions[body].centre)
+            wp.atomic_sub(work.body_sum, body, wrench * force)  # worlds share global bodies
+
+
 @wp.kernel
-def subtract_rows(plan: Plan, given: Given, work: Work) -> None:
+def subtract_rows(given: Given, work: Work) -> None:
     world = wp.tid()
-    for row in range(work.tallies[world].rows):
-        source = work.sources[world, row]
-        if source.form == Form.DOF:
-            continue
-        force = whole_impulse(work, world, row) / given.h
-        for side in range(2):
-            body = wp.where(side == 0, source.a, source.b)
-            if body >= 0:
-                wrench = wrench_about(source, side, work.motions[body].centre)
-                wp.atomic_sub(work.body_sum, body, wrench * force)  # worlds share global bodies
+    tally = work.tallies[world]
+    for row in range(tally.clamps[1]):
+        _subtract(work, work.sources[world, row], work.outcomes[world, row].impulse / given.h)
+    for index in range(tally.touches[0], tally.touches[1]):
+        contact = work.order[index]
+        touch = work.touches[contact]
+        for offset in range(kept_rows(touch)):
+            force = work.outcomes[world, touch.row + offset].impulse / given.h
+            _subtract(work, contact_source(work, contact, offset), force)
 
 
 @wp.kernel
 def sum_reactions(plan: Plan, carry: Carry, work: Work) -> None:
     """A sleeping tree keeps the wrenches that it had."""
-    if not carry.clocks[wp.tid()].asleep:
-        tree = plan.trees[wp.tid()]
+    own = plan.tree_order[wp.tid()]
+    if not carry.clocks[own].asleep:
+        tree = plan.trees[own]
         sum_subtrees(plan, work, tree)
         for index in range(tree.links[0], tree.links[1]):
             link = plan.links[index]

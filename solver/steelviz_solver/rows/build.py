@@ -4,40 +4,16 @@ import warp as wp
 
 from steelviz_solver.data.carry import Carry, Marks
 from steelviz_solver.data.given import Given
-from steelviz_solver.data.plan import BLOCK, Plan, body_of
-from steelviz_solver.data.work import Law, Source, Span, Tally, Work
+from steelviz_solver.data.plan import Plan
+from steelviz_solver.data.work import Tally, Work
 from steelviz_solver.rows.closures import add_closures
 from steelviz_solver.rows.contacts import add_contacts
 from steelviz_solver.rows.drives import add_drives
 from steelviz_solver.rows.joint_friction import add_joint_friction
 from steelviz_solver.rows.limits import add_limits
 from steelviz_solver.rows.mimics import add_mimics
-from steelviz_solver.rows.respond import moved_slot
 from steelviz_solver.rows.speed_limits import add_body_clamps, add_joint_clamps
 from steelviz_solver.rows.tethers import add_tethers
-from steelviz_solver.spatial import inlined
-
-
-@inlined
-def _blocks(plan: Plan, work: Work, slot: int) -> wp.vec2i:
-    """The blocks that an impulse at this slot changes: up to the root, or its whole loop."""
-    if slot < 0:
-        return wp.vec2i()
-    tree = plan.trees[plan.body_tree[body_of(plan, slot)]]
-    if tree.loop >= 0 and work.pivots:
-        return plan.loops[tree.loop].blocks
-    return wp.vec2i(tree.slots[0] // BLOCK, slot // BLOCK + 1)
-
-
-@inlined
-def _span(plan: Plan, given: Given, work: Work, world: int, source: Source, term: int) -> Span:
-    a = _blocks(plan, work, moved_slot(plan, given, world, source, 0))
-    b = _blocks(plan, work, moved_slot(plan, given, world, source, 1))
-    if a[1] == a[0]:
-        return Span(term, b[0], b[1] - b[0], 0, 0)
-    if b[1] > b[0] and a[0] == b[0]:
-        return Span(term, a[0], wp.max(a[1], b[1]) - a[0], 0, 0)
-    return Span(term, a[0], a[1] - a[0], b[0], b[1] - b[0])
 
 
 @wp.func
@@ -72,15 +48,7 @@ def list_rows(plan: Plan, given: Given, carry: Carry, work: Work) -> None:
     work.tallies[world].clamps = wp.vec2i(first_clamp, work.tallies[world].rows)
     add_contacts(plan, given, carry, work, world)
 
-    tally = work.tallies[world]
-    term = int(0)
-    for row in range(tally.rows):
-        if work.rows[world, row].law != Law.IDLE:
-            span = _span(plan, given, work, world, work.sources[world, row], term)
-            work.rows[world, row].span = span
-            term += span.count_a + span.count_b
-
-    marks = _raised(carry.marks[world], tally, work.capacity)
+    marks = _raised(carry.marks[world], work.tallies[world], work.capacity)
     carry.marks[world] = marks
     overflows = marks.overflowing and given.tuning[0].warn_constraint_overflow
     if overflows and wp.atomic_exch(carry.warned, 0, 1) == 0:

@@ -11,13 +11,14 @@ and the row keeps its units. A row that the tree already holds (‖J‖² ≤ 1e
 import warp as wp
 from newton import JointType
 
+from steelviz_solver.compiling import inlined
 from steelviz_solver.contacts.touches import pose_of
+from steelviz_solver.data.batch import Law
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import Plan
-from steelviz_solver.data.work import ARTICULATION, Form, Law, Source, Work
+from steelviz_solver.data.work import ARTICULATION, Form, Source, Work
 from steelviz_solver.report import RowKind
-from steelviz_solver.rows.respond import wrench_about
 from steelviz_solver.rows.row import (
     append,
     between,
@@ -26,8 +27,9 @@ from steelviz_solver.rows.row import (
     is_active,
     new_row,
     new_source,
+    wrench_about,
 )
-from steelviz_solver.spatial import inlined, perpendicular, rotation_vector, world_axis
+from steelviz_solver.spatial import perpendicular, rotation_vector, world_axis
 
 _HELD_BY_THE_TREE = 1e-8
 

@@ -11,22 +11,114 @@ torsional patch radius r has |λ| ≤ r·(μ·load - its sliding impulse) for it
 
 import warp as wp
 
-from steelviz_solver.contacts.touches import combine
+from steelviz_solver.compiling import inlined
+from steelviz_solver.contacts.touches import belt_of, combine, middle
+from steelviz_solver.data.batch import Law, Row
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import Plan
-from steelviz_solver.data.work import ARTICULATION, Form, Law, Touch, Work
+from steelviz_solver.data.work import ARTICULATION, FREE_BODY, Form, Part, Source, Touch, Work
 from steelviz_solver.report import RowKind
-from steelviz_solver.rows.row import (
-    append,
-    between,
-    claim,
-    entry_of,
-    is_active,
-    new_row,
-    new_source,
-)
-from steelviz_solver.spatial import inlined, perpendicular, velocity_at
+from steelviz_solver.rows.row import between, claim, entry_of, is_active, new_row, new_source
+from steelviz_solver.spatial import perpendicular, velocity_at
+
+_PAIR = 0b11
+
+
+@wp.func
+def has_part(touch: Touch, part: int) -> int:
+    return (touch.parts >> part) & 1
+
+
+@wp.func
+def _wanted_rows(touch: Touch) -> int:
+    pairs = has_part(touch, Part.FRICTION) + has_part(touch, Part.ROLLING)
+    return 1 + 2 * pairs + has_part(touch, Part.SPIN)
+
+
+@wp.func
+def kept_rows(touch: Touch) -> int:
+    return wp.where(touch.row >= 0, _wanted_rows(touch), 0)
+
+
+@inlined
+def _torsional_radius(given: Given, touch: Touch) -> float:
+    radii = given.steel.min_torsional_patch_radius
+    return wp.where(touch.is_articulated, wp.max(radii[touch.shape_a], radii[touch.shape_b]), 0.0)
+
+
+@inlined
+def _add_contact(
+    plan: Plan, given: Given, carry: Carry, work: Work, world: int, contact: int, buffer: int
+) -> None:
+    touch = work.touches[contact]
+    seed = work.grips[contact].seed
+    touch.parts = 1 << int(Part.NORMAL)
+    if work.grips[contact].share > 0.0:
+        touch.parts |= _PAIR << int(Part.FRICTION)
+        if not work.grips[seed].has_spun:  # a patch resists turning once
+            work.grips[seed].has_spun = True
+            touch.parts |= wp.where(touch.mu[2] > 0.0, _PAIR << int(Part.ROLLING), 0)
+            spins = wp.max(touch.mu[1], _torsional_radius(given, touch)) > 0.0
+            touch.parts |= int(spins) << int(Part.SPIN)
+    work.touches[contact].parts = touch.parts
+
+    count = _wanted_rows(touch)
+    if not claim(carry, work, world, buffer, count, entry_of(plan, touch.a)):
+        lost = work.tallies[world].dropped_contact_rows[buffer] + count
+        work.tallies[world].dropped_contact_rows[buffer] = lost
+        return
+    row = work.tallies[world].rows
+    work.tallies[world].rows = row + count
+    work.touches[contact].row = row
+    if work.grips[seed].first_row < 0:
+        work.grips[seed].first_row = row
+
+
+@inlined
+def add_contacts(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> None:
+    """Gives each contact its place: those on articulations first, then those of free bodies."""
+    touches = work.tallies[world].touches
+    for buffer in range(len(work.capacity)):
+        for index in range(touches[0], touches[1]):
+            contact = work.order[index]
+            own = wp.where(work.touches[contact].is_articulated, ARTICULATION, FREE_BODY)
+            if own == buffer and is_active(plan, given, carry, work.touches[contact].a):
+                _add_contact(plan, given, carry, work, world, contact, buffer)
+
+
+@inlined
+def contact_source(work: Work, contact: int, offset: int) -> Source:
+    """Where and along what the row acts that comes `offset` after the contact's normal."""
+    touch = work.touches[contact]
+    blank = new_source(RowKind.CONTACT, contact, 0, touch.gap)
+    source = between(
+        blank, Form.FORCE, touch.a, touch.b, touch.point_a, touch.point_b, touch.normal
+    )
+    if touch.acts_midway:
+        source.point_a = middle(touch)
+        source.point_b = source.point_a
+    if offset == Part.NORMAL:
+        return source
+
+    source.part = (offset - 1) % 2
+    tangent = perpendicular(touch.normal)
+    source.direction = wp.where(source.part == 0, tangent, wp.cross(touch.normal, tangent))
+    if offset < Part.ROLLING:
+        source.kind = RowKind.FRICTION
+        source.error = wp.dot(work.grips[contact].slip, source.direction)
+        if work.grips[contact].has_point:
+            source.point_a = work.grips[contact].point
+            source.point_b = source.point_a
+        return source
+
+    source.kind = RowKind.ROLLING
+    source.form = Form.TORQUE
+    source.error = 0.0
+    if offset == Part.SPIN or has_part(touch, Part.ROLLING) == 0:
+        source.kind = RowKind.SPIN
+        source.direction = touch.normal
+    return source
 
 
 @inlined
@@ -64,125 +156,32 @@ def _warmth(given: Given) -> float:
 
 
 @inlined
-def _add_normal(given: Given, work: Work, world: int, contact: int, touch: Touch) -> int:
+def contact_row(given: Given, work: Work, source: wp.ref[Source]) -> Row:
+    """The law and bounds of a `contact_source`, which gets its bias."""
     tuning = given.tuning[0]
-    blank = new_source(RowKind.CONTACT, contact, 0, touch.gap)
-    source = between(
-        blank, Form.FORCE, touch.a, touch.b, touch.point_a, touch.point_b, touch.normal
-    )
-    if tuning.contact_shared_anchor:
-        source.point_a = 0.5 * (touch.point_a + touch.point_b)
-        source.point_b = source.point_a
-    source.rebound = _rebound(given, work, touch)
-    source.correction = tuning.contact_speculative_scale * touch.gap / given.h
-    if touch.gap <= 0.0:
-        most = wp.min(_most_push(given, touch.a), _most_push(given, touch.b))
-        source.correction = wp.max(tuning.baumgarte * touch.gap / given.h, -most)
-
-    adhesion = given.steel.adhesion[touch.shape_a] + given.steel.adhesion[touch.shape_b]
-    row = new_row(Law.BOX, -wp.max(adhesion, 0.0) * given.h, wp.inf)
-    row.impulse = wp.max(_warmth(given) * touch.last.normal, row.lower)
-    index = append(work, world, source, row, True)
-
-    seed = work.grips[contact].seed
-    ring = work.grips[seed].first_row
-    if ring < 0:
-        work.grips[seed].first_row = index
-        work.rows[world, index].patch = index
-    else:
-        work.rows[world, index].patch = work.rows[world, ring].patch
-        work.rows[world, ring].patch = index
-    return index
-
-
-@inlined
-def _add_friction(given: Given, work: Work, world: int, contact: int, touch: Touch) -> None:
-    tuning = given.tuning[0]
-    grip = work.grips[contact]
-    point_a = touch.point_a
-    point_b = touch.point_b
-    if tuning.friction_anchor_beta > 0.0:
-        point_a = grip.point
-        point_b = grip.point
-    elif tuning.contact_shared_anchor or tuning.contact_friction_shared_anchor:
-        point_a = 0.5 * (touch.point_a + touch.point_b)
-        point_b = wp.vec3(point_a)
-    tangent = perpendicular(touch.normal)
-    for part in range(2):
-        blank = new_source(RowKind.FRICTION, contact, part, wp.dot(grip.slip, tangent))
-        source = between(blank, Form.FORCE, touch.a, touch.b, point_a, point_b, tangent)
-        source.target = -wp.dot(touch.belt, tangent)
-        source.correction = tuning.friction_anchor_beta * source.error / given.h
-        row = new_row(wp.where(part == 0, Law.DISK, Law.RIM), 0.0, touch.mu[0] * grip.share)
-        row.patch = touch.row
-        row.impulse = _warmth(given) * wp.dot(grip.impulse, tangent)
-        append(work, world, source, row, True)
-        tangent = wp.cross(touch.normal, tangent)
-
-
-@inlined
-def _add_turning(
-    work: Work, world: int, contact: int, touch: Touch, rolls: bool, spins: bool, radius: float
-) -> None:
-    across = perpendicular(touch.normal)
-    for part in range(wp.where(rolls, 0, 2), wp.where(spins, 3, 2)):
-        blank = new_source(RowKind.ROLLING, contact, part, 0.0)
-        axis = wp.where(part == 0, across, wp.cross(touch.normal, across))
-        row = new_row(wp.where(part == 0, Law.DISK, Law.RIM), 0.0, touch.mu[2])
-        if part == 2:
-            blank = new_source(RowKind.SPIN, contact, 0, 0.0)
-            axis = touch.normal
-            row = new_row(Law.SPIN, 0.0, touch.mu[1])
-            if radius > 0.0:
-                row = new_row(Law.TORSION, radius, radius * touch.mu[0])
-        row.patch = touch.row
-        source = between(blank, Form.TORQUE, touch.a, touch.b, touch.point_a, touch.point_b, axis)
-        append(work, world, source, row, True)
-
-
-@inlined
-def _add_contact(
-    plan: Plan, given: Given, carry: Carry, work: Work, world: int, contact: int
-) -> None:
+    contact = source.element
     touch = work.touches[contact]
-    seed = work.grips[contact].seed
-    rubs = work.grips[contact].share > 0.0
-    turns = rubs and not work.grips[seed].has_spun  # a patch resists turning once
-    radii = given.steel.min_torsional_patch_radius
-    radius = wp.max(radii[touch.shape_a], radii[touch.shape_b])
-    radius = wp.where(touch.buffer == ARTICULATION, radius, 0.0)
-    rolls = turns and touch.mu[2] > 0.0
-    spins = turns and wp.max(touch.mu[1], radius) > 0.0
-    if turns:
-        work.grips[seed].has_spun = True
+    if source.kind == RowKind.CONTACT:
+        source.rebound = _rebound(given, work, touch)
+        source.correction = tuning.contact_speculative_scale * touch.gap / given.h
+        if touch.gap <= 0.0:
+            most = wp.min(_most_push(given, touch.a), _most_push(given, touch.b))
+            source.correction = wp.max(tuning.baumgarte * touch.gap / given.h, -most)
+        adhesion = given.steel.adhesion[touch.shape_a] + given.steel.adhesion[touch.shape_b]
+        normal = new_row(Law.BOX, -wp.max(adhesion, 0.0) * given.h, wp.inf)
+        normal.impulse = wp.max(_warmth(given) * touch.last.normal, normal.lower)
+        return normal
 
-    count = 1 + 2 * int(rubs) + 2 * int(rolls) + int(spins)
-    if not claim(carry, work, world, touch.buffer, count, entry_of(plan, touch.a)):
-        work.touches[contact].dropped = (
-            (1 << int(RowKind.CONTACT))
-            | (int(rubs) << int(RowKind.FRICTION))
-            | (int(rolls) << int(RowKind.ROLLING))
-            | (int(spins) << int(RowKind.SPIN))
-        )
-        lost = work.tallies[world].dropped_contact_rows
-        lost[touch.buffer] = lost[touch.buffer] + count
-        work.tallies[world].dropped_contact_rows = lost
-        return
-    touch.row = _add_normal(given, work, world, contact, touch)
-    work.touches[contact].row = touch.row
-    if rubs:
-        _add_friction(given, work, world, contact, touch)
-    if rolls or spins:
-        _add_turning(work, world, contact, touch, rolls, spins, radius)
-
-
-@inlined
-def add_contacts(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> None:
-    """Those on articulations first, then those between free bodies."""
-    touches = work.tallies[world].touches
-    for buffer in range(len(work.capacity)):
-        for index in range(touches[0], touches[1]):
-            contact = work.order[index]
-            touch = work.touches[contact]
-            if touch.buffer == buffer and is_active(plan, given, carry, touch.a):
-                _add_contact(plan, given, carry, work, world, contact)
+    law = wp.where(source.part == 0, Law.DISK, Law.RIM)
+    if source.kind == RowKind.FRICTION:
+        source.target = -wp.dot(belt_of(given, touch, contact), source.direction)
+        source.correction = tuning.friction_anchor_beta * source.error / given.h
+        friction = new_row(law, 0.0, touch.mu[0] * work.grips[contact].share)
+        friction.impulse = _warmth(given) * wp.dot(work.grips[contact].impulse, source.direction)
+        return friction
+    if source.kind == RowKind.ROLLING:
+        return new_row(law, 0.0, touch.mu[2])
+    radius = _torsional_radius(given, touch)
+    if radius > 0.0:
+        return new_row(Law.TORSION, radius, radius * touch.mu[0])
+    return new_row(Law.SPIN, 0.0, touch.mu[1])

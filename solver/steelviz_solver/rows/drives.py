@@ -8,22 +8,23 @@ Solved, the row is the implicit drive, and its bound holds the whole of the forc
 
 import warp as wp
 
+from steelviz_solver.compiling import inlined
+from steelviz_solver.data.batch import Law
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given
-from steelviz_solver.data.plan import BLOCK, Plan
-from steelviz_solver.data.work import ARTICULATION, Law, Work
+from steelviz_solver.data.plan import Plan
+from steelviz_solver.data.work import ARTICULATION, Work
 from steelviz_solver.dynamics.forces import drive_pull, drive_weight, drives_are_rows, effort_limit
 from steelviz_solver.report import RowKind
 from steelviz_solver.rows.row import append, claim, dof_entry, dof_source, is_active_dof, new_row
-from steelviz_solver.spatial import inlined
 
 
 @inlined
 def add_drives(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> None:
     if not drives_are_rows(given):
         return
-    blocks = plan.worlds[world].blocks
-    for at in range(blocks[0] * BLOCK, blocks[1] * BLOCK):
+    slots = plan.worlds[world].slots
+    for at in range(slots[0], slots[1]):
         slot = plan.slots[at]
         weight = drive_weight(given, slot)
         if weight <= 0.0 or not is_active_dof(plan, given, carry, at):

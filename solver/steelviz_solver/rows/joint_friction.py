@@ -9,21 +9,22 @@ F and T are the force and torque through the joint in free motion, and c is
 import warp as wp
 from newton import JointType
 
+from steelviz_solver.compiling import inlined
+from steelviz_solver.data.batch import Law
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given
-from steelviz_solver.data.plan import BLOCK, Plan
-from steelviz_solver.data.work import ARTICULATION, Law, Work
+from steelviz_solver.data.plan import Plan
+from steelviz_solver.data.work import ARTICULATION, Work
 from steelviz_solver.report import RowKind
 from steelviz_solver.rows.row import append, claim, dof_entry, dof_source, is_active_dof, new_row
-from steelviz_solver.spatial import inlined
 
 
 @inlined
 def add_joint_friction(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> None:
     if not given.tuning[0].enable_joint_friction:
         return
-    blocks = plan.worlds[world].blocks
-    for at in range(blocks[0] * BLOCK, blocks[1] * BLOCK):
+    slots = plan.worlds[world].slots
+    for at in range(slots[0], slots[1]):
         if not is_active_dof(plan, given, carry, at):
             continue
         slot = plan.slots[at]

@@ -8,13 +8,14 @@ With b = φ/h the DOF can arrive at its bound within the step, and go no farther
 
 import warp as wp
 
+from steelviz_solver.compiling import inlined
+from steelviz_solver.data.batch import Law
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given
-from steelviz_solver.data.plan import BLOCK, Plan
-from steelviz_solver.data.work import ARTICULATION, Law, Source, Work
+from steelviz_solver.data.plan import Plan
+from steelviz_solver.data.work import ARTICULATION, Source, Work
 from steelviz_solver.report import RowKind
 from steelviz_solver.rows.row import append, claim, dof_entry, dof_source, is_active_dof, new_row
-from steelviz_solver.spatial import inlined
 
 
 @inlined
@@ -33,8 +34,8 @@ def add_bound(
 def add_limits(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> None:
     if not given.tuning[0].enable_joint_limits:
         return
-    blocks = plan.worlds[world].blocks
-    for candidate in range(2 * blocks[0] * BLOCK, 2 * blocks[1] * BLOCK):
+    slots = plan.worlds[world].slots
+    for candidate in range(2 * slots[0], 2 * slots[1]):
         at = candidate // 2
         slot = plan.slots[at]
         if slot.coord < 0 or not is_active_dof(plan, given, carry, at):

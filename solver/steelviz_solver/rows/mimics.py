@@ -7,13 +7,14 @@ p is a line for a mimic, and MuJoCo's polynomial for an equality.
 
 import warp as wp
 
+from steelviz_solver.compiling import inlined
+from steelviz_solver.data.batch import Law
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import Mimic, Plan
-from steelviz_solver.data.work import ARTICULATION, Law, Work
+from steelviz_solver.data.work import ARTICULATION, Work
 from steelviz_solver.report import RowKind
 from steelviz_solver.rows.row import append, claim, dof_entry, dof_source, is_active_dof, new_row
-from steelviz_solver.spatial import inlined
 
 
 @inlined

@@ -1,145 +1,213 @@
-"""Each row's whitened Jacobian Z = (√D·L)⁻ᵀ·Jᵀ, its denominator d, and J·v̂.
+"""Seats a world in the batch: each row's whitened Jacobian Z = (√D·L)⁻ᵀ·Jᵀ, its d, and J·v̂.
 
 Z is the row's response too, since J·H̃⁻¹·Jᵀ = Z·Z. It is as sparse as J: only the DOFs between the
-row's bodies and their roots have an entry, and one walk up each side finds them.
+row's bodies and their roots have an entry.
 """
 
 import warp as wp
 
+from steelviz_solver.compiling import inlined
+from steelviz_solver.data.batch import Aim, Batch, Block, Law, Row, Seat, Span
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given
-from steelviz_solver.data.plan import BLOCK, Plan, body_of
-from steelviz_solver.data.work import Form, Law, Source, Span, Work
-from steelviz_solver.dynamics.factor import pass_up
+from steelviz_solver.data.plan import Plan, body_of
+from steelviz_solver.data.work import Form, Source, Work
+from steelviz_solver.dynamics.maps import along, map_tree
+from steelviz_solver.dynamics.predict import is_skipped
 from steelviz_solver.report import RowKind
-from steelviz_solver.solve.bilateral import correct_response
+from steelviz_solver.rows.contacts import contact_row, contact_source, kept_rows
+from steelviz_solver.rows.row import wrench_about
+from steelviz_solver.solve.bilateral import eliminate
 from steelviz_solver.solve.terms import ARRIVED, product
-from steelviz_solver.spatial import inlined
 
 _LEAST_DIAGONAL = 1e-12  # for a row that moves nothing, with `cfm` at zero
 
 
 @inlined
-def wrench_about(source: Source, side: int, centre: wp.vec3) -> wp.spatial_vector:
-    """What a unit impulse gives to body a (side 0) or body b (side 1)."""
-    direction = wp.where(side == 0, source.direction, -source.direction)
-    if source.form == Form.TORQUE:
-        return wp.spatial_vector(wp.vec3(), direction)
-    lever = wp.where(side == 0, source.point_a, source.point_b) - centre
-    return wp.spatial_vector(direction, wp.cross(lever, direction))
-
-
-@inlined
-def moved_slot(plan: Plan, given: Given, world: int, source: Source, side: int) -> int:
+def _moved_slot(plan: Plan, given: Given, world: int, form: int, end: int) -> int:
     """The slot at which one side enters its tree, or -1 where that side can't respond."""
-    end = wp.where(side == 0, source.a, source.b)
     if end < 0:
         return -1
     body = int(end)
-    if source.form == Form.DOF:
+    if form == Form.DOF:
         body = body_of(plan, end)
     if not given.cache.body_responds[body] or plan.trees[plan.body_tree[body]].world != world:
         return -1
-    return wp.where(source.form == Form.DOF, end, plan.body_slot[body])
+    return wp.where(form == Form.DOF, end, plan.body_slot[body])
+
+
+@inlined
+def _moved_slots(plan: Plan, given: Given, world: int, form: int, a: int, b: int) -> wp.vec2i:
+    return wp.vec2i(
+        _moved_slot(plan, given, world, form, a), _moved_slot(plan, given, world, form, b)
+    )
+
+
+@inlined
+def _blocks(plan: Plan, batch: Batch, slot: int) -> wp.vec2i:
+    if slot < 0:
+        return wp.vec2i()
+    reach = plan.reaches[slot]
+    blocks = reach.blocks
+    if batch.pivots:
+        blocks = reach.loop_blocks
+    return blocks + wp.vec2i(batch.blocks)
+
+
+@inlined
+def _span(plan: Plan, batch: Batch, slots: wp.vec2i) -> Span:
+    """Two sides in one tree share one run."""
+    a = _blocks(plan, batch, slots[0])
+    b = _blocks(plan, batch, slots[1])
+    if slots[0] < 0:
+        return Span(0, b[1] - b[0], b[1] - b[0], b[0], b[0])
+    if slots[1] < 0 or a[0] == b[0]:
+        count = wp.max(a[1], b[1]) - a[0]
+        return Span(0, count, count, a[0], a[0])
+    return Span(0, a[1] - a[0] + b[1] - b[0], a[1] - a[0], a[0], b[0])
 
 
 @inlined
 def _prescribed_speed(work: Work, source: Source, side: int) -> float:
     end = wp.where(side == 0, source.a, source.b)
-    if end < 0:
-        return 0.0
     if source.form == Form.DOF:
         return source.weights[side] * work.speed[end]
     return wp.dot(wrench_about(source, side, work.motions[end].centre), work.motions[end].twist)
 
 
 @inlined
-def _walk(
-    plan: Plan, carry: Carry, work: Work, world: int, source: Source, span: Span, side: int, at: int
+def _add_side(
+    plan: Plan, work: Work, batch: Batch, source: Source, span: Span, side: int, slot: int
 ) -> float:
-    """Add one side to Z, from slot `at` up to the root, and return its part of J·v̂."""
-    offset = span.term - span.block_a
-    if at // BLOCK < span.block_a or at // BLOCK >= span.block_a + span.count_a:
-        offset = span.term + span.count_a - span.block_b
-    speed = float(0.0)
-    passed = wp.spatial_vector()
-    slot = int(at)
-    while slot >= 0:
-        entry = wp.where(slot == at, source.weights[side], 0.0)
-        if source.form != Form.DOF:
-            axis = work.axes[slot]
-            entry = wp.dot(axis.motion, wrench_about(source, side, axis.centre))
-        speed += entry * work.predicted[slot]
-        factor = carry.factors[slot]
-        load = entry - wp.dot(factor.motion, passed)
-        term = offset + slot // BLOCK
-        before = work.jacobian[world, term][slot % BLOCK]
-        work.jacobian[world, term][slot % BLOCK] = before + load * factor.root
-        passed = pass_up(factor, load, passed)
-        slot = plan.slots[slot].parent
-    return speed
+    """Add one side to Z, and return its part of J·v̂."""
+    reach = plan.reaches[slot]
+    count = reach.blocks[1] - reach.blocks[0]
+    term = span.term + batch.blocks + reach.blocks[0] - span.block_a
+    if term < span.term or term >= span.term + span.count_a:
+        term += span.count_a + span.block_a - span.block_b
+
+    if source.form == Form.DOF:
+        weight = wp.where(side == 0, source.weights[0], source.weights[1])
+        for k in range(count):
+            added = batch.maps[reach.map + k].speed * weight
+            batch.jacobian[term + k] = batch.jacobian[term + k] + added
+        return weight * work.predicted[slot]
+    wrench = wrench_about(source, side, work.axes[slot].centre)
+    for k in range(count):
+        added = along(wrench, batch.maps[reach.map + k].twist)
+        batch.jacobian[term + k] = batch.jacobian[term + k] + added
+    return wp.dot(wrench, work.slot_sum[slot])
 
 
 @inlined
-def _respond(plan: Plan, given: Given, carry: Carry, work: Work, world: int, index: int) -> None:
-    source = work.sources[world, index]
-    span = work.rows[world, index].span
-    for term in range(span.term, span.term + span.count_a + span.count_b):
-        work.jacobian[world, term] = wp.spatial_vector()
+def _respond(
+    plan: Plan,
+    given: Given,
+    work: Work,
+    batch: Batch,
+    index: int,
+    source: Source,
+    blank: Row,
+    slots: wp.vec2i,
+    span: Span,
+) -> None:
+    row = wp.copy(blank)
+    row.span = Span(batch.terms, span.count, span.count_a, span.block_a, span.block_b)
+    batch.terms += span.count
+    for term in range(row.span.term, batch.terms):
+        batch.jacobian[term] = Block()
     speed = float(0.0)
     for side in range(wp.where(source.b < 0, 1, 2)):
-        slot = moved_slot(plan, given, world, source, side)
+        slot = wp.where(side == 0, slots[0], slots[1])
         if slot >= 0:
-            speed += _walk(plan, carry, work, world, source, span, side, slot)
+            speed += _add_side(plan, work, batch, source, row.span, side, slot)
         else:
             speed += _prescribed_speed(work, source, side)
 
+    aim = Aim(source.kind, source.error, source.target, source.correction, 0.0, source.cfm_weight)
     # An impact aims at its rebound instead, if it touches or will within the step.
-    gap_ahead = source.error + given.h * wp.min(speed, 0.0)
-    if source.rebound > 0.0 and gap_ahead <= ARRIVED:
-        source.target = -source.rebound
-        source.correction = 0.0
-        work.sources[world, index] = source
-    else:
-        work.sources[world, index].rebound = 0.0
-    work.rows[world, index].bias = source.target + speed + source.correction
-
-
-@wp.kernel
-def whiten_rows(plan: Plan, given: Given, carry: Carry, work: Work) -> None:
-    lane, world = wp.tid()
-    for index in range(lane, work.tallies[world].rows, work.lanes):
-        if work.rows[world, index].law != Law.IDLE:
-            _respond(plan, given, carry, work, world, index)
+    if source.rebound > 0.0 and source.error + given.h * wp.min(speed, 0.0) <= ARRIVED:
+        aim.rebound = source.rebound
+        aim.target = -source.rebound
+        aim.correction = 0.0
+    row.bias = aim.target + speed + aim.correction
+    batch.rows[index] = row
+    batch.aims[index] = aim
 
 
 @inlined
-def _weigh(given: Given, work: Work, world: int, index: int) -> None:
-    row = work.rows[world, index]
-    source = work.sources[world, index]
-    if work.pivots:
-        correct_response(work, world, index)
-    diagonal = product(work.jacobian, work.response, world, row.span, row.span.term)
-    diagonal += given.tuning[0].cfm * source.cfm_weight
-    if source.kind == RowKind.CONTACT and source.error <= 0.0 and source.rebound == 0.0:
-        row.compliance = given.tuning[0].contact_regularization * diagonal
-    if row.law == Law.BOX and diagonal < _LEAST_DIAGONAL:  # or its impulse would be boundless
-        work.rows[world, index].law = Law.IDLE
-        work.rows[world, index].impulse = 0.0
-    work.rows[world, index].compliance = row.compliance
-    work.rows[world, index].diagonal = wp.max(diagonal + row.compliance, _LEAST_DIAGONAL)
-
-
-@wp.kernel
-def weigh_rows(given: Given, work: Work) -> None:
-    lane, world = wp.tid()
-    for index in range(lane, work.tallies[world].rows, work.lanes):
-        row = work.rows[world, index]
-        if row.law == Law.IDLE or row.law == Law.RIM:
+def _seat_joint_rows(plan: Plan, given: Given, work: Work, batch: Batch, seat: Seat) -> None:
+    for index in range(seat.first, seat.clamps[1]):
+        source = work.sources[seat.world, index - seat.first]
+        row = work.joint_rows[seat.world, index - seat.first]
+        if row.law == Law.IDLE:
+            batch.rows[index] = row
+            batch.aims[index] = Aim(source.kind, source.error, 0.0, 0.0, 0.0, 0.0)
             continue
-        for part in range(wp.where(row.law == Law.DISK, 2, 1)):
-            _weigh(given, work, world, index + part)
-        if row.law == Law.DISK:
-            rim = work.rows[world, index + 1].span.term
-            coupling = product(work.jacobian, work.response, world, row.span, rim)
-            work.rows[world, index].coupling = coupling
+        slots = _moved_slots(plan, given, seat.world, source.form, source.a, source.b)
+        _respond(plan, given, work, batch, index, source, row, slots, _span(plan, batch, slots))
+
+
+@inlined
+def _seat_contact(
+    plan: Plan, given: Given, work: Work, batch: Batch, seat: Seat, contact: int
+) -> None:
+    touch = work.touches[contact]
+    normal = seat.first + touch.row
+    slots = _moved_slots(plan, given, seat.world, Form.FORCE, touch.a, touch.b)
+    span = _span(plan, batch, slots)
+    for offset in range(kept_rows(touch)):
+        source = contact_source(work, contact, offset)
+        row = contact_row(given, work, source)
+        row.patch = normal
+        _respond(plan, given, work, batch, normal + offset, source, row, slots, span)
+
+    ring = seat.first + work.grips[work.grips[contact].seed].first_row
+    batch.rows[normal].patch = batch.rows[ring].patch
+    batch.rows[ring].patch = normal
+
+
+@inlined
+def _weigh(given: Given, batch: Batch, index: int) -> None:
+    row = batch.rows[index]
+    aim = batch.aims[index]
+    diagonal = product(batch.jacobian, batch.response, row.span, row.span.term)
+    diagonal += given.tuning[0].cfm * aim.cfm_weight
+    if aim.kind == RowKind.CONTACT and aim.error <= 0.0 and aim.rebound == 0.0:
+        row.compliance = given.tuning[0].contact_regularization * diagonal
+        batch.rows[index].compliance = row.compliance
+    if row.law == Law.BOX and diagonal < _LEAST_DIAGONAL:  # or its impulse would be boundless
+        batch.rows[index].law = Law.IDLE
+        batch.rows[index].impulse = 0.0
+    if row.law == Law.DISK:
+        rim = row.span.term + row.span.count
+        batch.rows[index].coupling = product(batch.jacobian, batch.response, row.span, rim)
+    batch.rows[index].diagonal = wp.max(diagonal + row.compliance, _LEAST_DIAGONAL)
+
+
+@inlined
+def seat_world(
+    plan: Plan, given: Given, carry: Carry, work: Work, batch: Batch, world: int
+) -> None:
+    tally = work.tallies[world]
+    first = batch.row_count
+    seat = Seat(world, batch.blocks, first, tally.clamps + wp.vec2i(first), first + tally.rows, 1)
+    trees = plan.worlds[world].trees
+    for tree in range(trees[0], trees[1]):
+        if tally.rows > 0 and not is_skipped(given, carry, tree):
+            map_tree(plan, carry, work, tree, batch.maps)
+
+    _seat_joint_rows(plan, given, work, batch, seat)
+    for index in range(tally.touches[0], tally.touches[1]):
+        if work.touches[work.order[index]].row >= 0:
+            _seat_contact(plan, given, work, batch, seat, work.order[index])
+    if batch.pivots:
+        eliminate(given, batch, seat)
+    for index in range(seat.first, seat.end):
+        if batch.rows[index].law != Law.IDLE:
+            _weigh(given, batch, index)
+
+    batch.seats[batch.worlds] = seat
+    batch.worlds += 1
+    batch.blocks += plan.worlds[world].blocks
+    batch.row_count = seat.end

@@ -2,13 +2,14 @@
 
 import warp as wp
 
+from steelviz_solver.compiling import inlined
 from steelviz_solver.contacts.touches import responds
+from steelviz_solver.data.batch import Law, Row
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import Plan, body_of
-from steelviz_solver.data.work import Form, Law, Row, Source, Work
+from steelviz_solver.data.work import Form, Source, Work
 from steelviz_solver.dynamics.predict import is_skipped
-from steelviz_solver.spatial import inlined
 
 
 @wp.func
@@ -34,6 +35,16 @@ def between(
     source.point_b = point_b
     source.direction = direction
     return source
+
+
+@wp.func
+def wrench_about(source: Source, side: int, centre: wp.vec3) -> wp.spatial_vector:
+    """What a unit impulse gives to body a (side 0) or body b (side 1)."""
+    direction = wp.where(side == 0, source.direction, -source.direction)
+    if source.form == Form.TORQUE:
+        return wp.spatial_vector(wp.vec3(), direction)
+    lever = wp.where(side == 0, source.point_a, source.point_b) - centre
+    return wp.spatial_vector(direction, wp.cross(lever, direction))
 
 
 @inlined
@@ -78,17 +89,13 @@ def is_active_dof(plan: Plan, given: Given, carry: Carry, slot: int) -> bool:
 @inlined
 def claim(carry: Carry, work: Work, world: int, buffer: int, count: int, entry: int) -> bool:
     """Ask a buffer for `count` rows, all or none. After the first refusal, it refuses all."""
-    tally = work.tallies[world]
-    needed = tally.needed
-    needed[buffer] = needed[buffer] + count
-    work.tallies[world].needed = needed
-    if count > 0 and needed[buffer] > work.capacity[buffer]:
+    needed = work.tallies[world].needed[buffer] + count
+    work.tallies[world].needed[buffer] = needed
+    if count > 0 and needed > work.capacity[buffer]:
         carry.overflow[world] = True
         carry.overflow[entry] = True
         return False
-    kept = tally.kept
-    kept[buffer] = kept[buffer] + count
-    work.tallies[world].kept = kept
+    work.tallies[world].kept[buffer] = work.tallies[world].kept[buffer] + count
     return True
 
 
@@ -103,13 +110,12 @@ def dof_entry(plan: Plan, slot: int) -> int:
 
 
 @inlined
-def append(work: Work, world: int, source: Source, row: Row, fits: bool) -> int:
+def append(work: Work, world: int, source: Source, row: Row, fits: bool) -> None:
     """A row that does not fit is listed, and takes no impulse."""
     index = work.tallies[world].rows
     work.tallies[world].rows = index + 1
     work.sources[world, index] = source
-    work.rows[world, index] = row
+    work.joint_rows[world, index] = row
     if not fits:
         work.sources[world, index].dropped = True
-        work.rows[world, index].law = Law.IDLE
-    return index
+        work.joint_rows[world, index].law = Law.IDLE

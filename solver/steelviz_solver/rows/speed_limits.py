@@ -6,10 +6,12 @@ impulse. It counts as two rows of the capacity, as in Newton, which has one for 
 
 import warp as wp
 
+from steelviz_solver.compiling import inlined
+from steelviz_solver.data.batch import Law
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given
-from steelviz_solver.data.plan import BLOCK, Plan, Slot, Tree
-from steelviz_solver.data.work import ARTICULATION, FREE_BODY, Form, Law, Work
+from steelviz_solver.data.plan import Plan, Slot, Tree
+from steelviz_solver.data.work import ARTICULATION, FREE_BODY, Form, Work
 from steelviz_solver.dynamics.forces import drive_weight, drives_are_rows
 from steelviz_solver.report import RowKind
 from steelviz_solver.rows.row import (
@@ -23,7 +25,7 @@ from steelviz_solver.rows.row import (
     new_row,
     new_source,
 )
-from steelviz_solver.spatial import inlined, world_axis
+from steelviz_solver.spatial import world_axis
 
 
 @wp.func
@@ -66,8 +68,8 @@ def slow_down(plan: Plan, given: Given, work: Work, tree: Tree) -> None:
 def add_joint_clamps(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> None:
     if not given.tuning[0].enable_joint_velocity_limits:
         return
-    blocks = plan.worlds[world].blocks
-    for at in range(blocks[0] * BLOCK, blocks[1] * BLOCK):
+    slots = plan.worlds[world].slots
+    for at in range(slots[0], slots[1]):
         slot = plan.slots[at]
         if slot.coord < 0 or not is_active_dof(plan, given, carry, at):
             continue

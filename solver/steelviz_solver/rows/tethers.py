@@ -8,6 +8,7 @@ A greatest distance of zero has no direction, so it bounds each axis from both s
 import warp as wp
 from newton import JointType
 
+from steelviz_solver.compiling import inlined
 from steelviz_solver.contacts.touches import pose_of, responds
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given
@@ -16,7 +17,7 @@ from steelviz_solver.data.work import Form, Work
 from steelviz_solver.report import RowKind
 from steelviz_solver.rows.limits import add_bound
 from steelviz_solver.rows.row import between, entry_of, is_active, new_source
-from steelviz_solver.spatial import inlined, read_vec3, world_axis
+from steelviz_solver.spatial import read_vec3, world_axis
 
 
 @inlined

@@ -26,10 +26,10 @@ def _solve(block: wp.vec3, shift: float, vector: wp.vec2) -> wp.vec2:
 
 @wp.func
 def onto_disk(impulse: wp.vec2, radius: float) -> wp.vec2:
-    length = wp.length(impulse)
-    if length <= radius:
+    squared = wp.length_sq(impulse)
+    if squared <= radius * radius:
         return impulse
-    return impulse * (radius / length)
+    return impulse * (radius / wp.sqrt(squared))
 
 
 @wp.func

@@ -6,29 +6,29 @@ Accelerated Gradient Schemes, 2015).
 
 import warp as wp
 
-from steelviz_solver.data.work import Law, Work
+from steelviz_solver.compiling import inlined
+from steelviz_solver.data.batch import Batch, Law, Seat
 from steelviz_solver.solve.terms import set_impulse
-from steelviz_solver.spatial import inlined
 
 
 @inlined
-def extrapolate(work: Work, world: int, sweep: int) -> None:
-    weight = float(sweep - 1) / float(sweep + 2)
-    for index in range(work.tallies[world].rows):
-        row = work.rows[world, index]
+def extrapolate(batch: Batch, seat: Seat) -> None:
+    weight = float(seat.streak - 1) / float(seat.streak + 2)
+    for index in range(seat.first, seat.end):
+        row = batch.rows[index]
         start = row.impulse
-        if sweep > 1 and row.law != Law.IDLE and row.law != Law.CLAMP:
-            start += weight * (row.impulse - work.momentum[world, index][0])
+        if seat.streak > 1 and row.law != Law.IDLE and row.law != Law.CLAMP:
+            start += weight * (row.impulse - batch.momentum[index][0])
             if row.law == Law.BOX or row.law == Law.DRIVE:
                 start = wp.clamp(start, row.lower, row.upper)
-            set_impulse(work, world, index, row, start)
-        work.momentum[world, index] = wp.vec2(row.impulse, start)
+            set_impulse(batch, index, row, start)
+        batch.momentum[index] = wp.vec2(row.impulse, start)
 
 
 @inlined
-def overshot(work: Work, world: int) -> bool:
+def overshot(batch: Batch, seat: Seat) -> bool:
     agreement = float(0.0)
-    for index in range(work.tallies[world].rows):
-        before = work.momentum[world, index]
-        agreement += (work.rows[world, index].impulse - before[1]) * (before[1] - before[0])
+    for index in range(seat.first, seat.end):
+        before = batch.momentum[index]
+        agreement += (batch.rows[index].impulse - before[1]) * (before[1] - before[0])
     return agreement < 0.0

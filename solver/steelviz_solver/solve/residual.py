@@ -8,34 +8,34 @@ A pair shares one, with the larger of its two d.
 
 import warp as wp
 
-from steelviz_solver.data.work import Law, Reading, Row, Work
+from steelviz_solver.compiling import inlined
+from steelviz_solver.data.batch import Aim, Batch, Law, Row, Seat
+from steelviz_solver.data.work import Outcome, Reading, Tally
 from steelviz_solver.report import RowKind
 from steelviz_solver.solve.bilateral import find_hidden_impulses, whole_impulse
 from steelviz_solver.solve.disk import onto_disk
-from steelviz_solver.solve.terms import patch_load, row_velocity
-from steelviz_solver.spatial import inlined
+from steelviz_solver.solve.terms import pair_velocity, patch_load, row_velocity
 
 
 @inlined
-def _sliding_impulse(work: Work, world: int, member: int) -> float:
+def _sliding_impulse(batch: Batch, member: int) -> float:
     total = float(0.0)
     index = int(member)
     while True:
         first = index + 1
-        if first < work.tallies[world].rows and work.sources[world, first].kind == RowKind.FRICTION:
-            pair = wp.vec2(work.rows[world, first].impulse, work.rows[world, first + 1].impulse)
-            total += wp.length(pair)
-        index = work.rows[world, index].patch
+        if first < batch.row_count and batch.aims[first].kind == RowKind.FRICTION:
+            total += wp.length(wp.vec2(batch.rows[first].impulse, batch.rows[first + 1].impulse))
+        index = batch.rows[index].patch
         if index == member:
             break
     return total
 
 
 @inlined
-def spin_limit(work: Work, world: int, row: Row) -> float:
-    limit = row.upper * patch_load(work, world, row.patch)
+def spin_limit(batch: Batch, row: Row) -> float:
+    limit = row.upper * patch_load(batch, row.patch)
     if row.law == Law.TORSION:
-        limit = wp.max(limit - row.lower * _sliding_impulse(work, world, row.patch), 0.0)
+        limit = wp.max(limit - row.lower * _sliding_impulse(batch, row.patch), 0.0)
     return limit
 
 
@@ -54,55 +54,85 @@ def _disk_residual(row: Row, rim: Row, w: wp.vec2, radius: float) -> float:
     return d * wp.length(impulse - onto_disk(impulse - w / d, radius))
 
 
+@wp.func
+def _position_bias(aim: Aim) -> float:
+    """A contact's gap is no error to correct."""
+    return wp.where(aim.kind == RowKind.CONTACT and aim.error > 0.0, 0.0, aim.correction)
+
+
 @inlined
-def _read(work: Work, world: int, index: int, tracing: bool) -> Reading:
-    row = work.rows[world, index]
+def _read(batch: Batch, index: int, row: Row, tracing: bool) -> Reading:
     reading = Reading()
-    if row.law == Law.IDLE:
-        return reading
-    w = row_velocity(work, world, row)
     reading.bound = row.upper
+    if row.law == Law.DISK:
+        rim = batch.rows[index + 1]
+        pair = pair_velocity(batch, row, rim)
+        reading.bound = row.upper * patch_load(batch, row.patch)
+        reading.residual = _disk_residual(row, rim, pair, reading.bound)
+        if tracing:
+            pair -= wp.vec2(batch.aims[index].correction, batch.aims[index + 1].correction)
+            reading.unbiased = _disk_residual(row, rim, pair, reading.bound)
+        return reading
+
+    w = row_velocity(batch, row)
     if row.law == Law.CLAMP:
         reading.residual = wp.abs(w - wp.clamp(w, row.lower, row.upper))
         reading.unbiased = reading.residual
-    elif row.law == Law.DISK:
-        rim = work.rows[world, index + 1]
-        pair = wp.vec2(w, row_velocity(work, world, rim))
-        reading.bound = row.upper * patch_load(work, world, row.patch)
-        reading.residual = _disk_residual(row, rim, pair, reading.bound)
-        if tracing:
-            first = work.sources[world, index].correction
-            pair -= wp.vec2(first, work.sources[world, index + 1].correction)
-            reading.unbiased = _disk_residual(row, rim, pair, reading.bound)
-    else:
-        bounds = wp.vec2(row.lower, row.upper)
-        if row.law == Law.SPIN or row.law == Law.TORSION:
-            reading.bound = spin_limit(work, world, row)
-            bounds = wp.vec2(-reading.bound, reading.bound)
-        reading.residual = _box_residual(row, w, bounds)
-        if tracing:
-            source = work.sources[world, index]
-            is_open = source.kind == RowKind.CONTACT and source.error > 0.0
-            unbiased = wp.where(is_open, w, w - source.correction)  # a gap is no error to correct
-            reading.unbiased = _box_residual(row, unbiased, bounds)
+        return reading
+    bounds = wp.vec2(row.lower, row.upper)
+    if row.law == Law.SPIN or row.law == Law.TORSION:
+        reading.bound = spin_limit(batch, row)
+        bounds = wp.vec2(-reading.bound, reading.bound)
+    reading.residual = _box_residual(row, w, bounds)
+    if tracing:
+        reading.unbiased = _box_residual(row, w - _position_bias(batch.aims[index]), bounds)
     return reading
 
 
-@inlined
-def measure(work: Work, world: int, trace: wp.array3d[Reading], column: int) -> None:
-    """Find every row's residual. Unless `column` is -1, that column of the trace gets them too."""
-    if work.pivots:
-        find_hidden_impulses(work, world)
+@wp.func
+def _outcome(row: Row, aim: Aim, reading: Reading) -> Outcome:
+    if row.law == Law.IDLE:
+        return Outcome(0.0, 0.0, 0.0, 0.0, row.compliance, 0.0, row.lower, row.upper)
+    follows_load = row.law >= Law.DISK and row.law <= Law.TORSION
+    return Outcome(
+        reading.impulse,
+        reading.residual,
+        aim.target + aim.correction,
+        _position_bias(aim),
+        row.compliance,
+        row.diagonal,
+        wp.where(follows_load, -reading.bound, row.lower),
+        reading.bound,
+    )
+
+
+@wp.func(inline=False)  # one copy, so that a trace ends on the very bits of the outcome
+def measure(
+    batch: Batch,
+    outcomes: wp.array2d[Outcome],
+    tallies: wp.array[Tally],
+    trace: wp.array3d[Reading],
+    column: int,
+) -> None:
+    """Find every row's residual: for a column of the trace or, if that is -1, for its outcome."""
     tracing = column >= 0 and column < trace.shape[2]
-    worst = float(0.0)
-    reading = Reading()
-    for index in range(work.tallies[world].rows):
-        if work.rows[world, index].law != Law.RIM:
-            reading = _read(work, world, index, tracing)
-        work.residuals[world, index] = reading.residual
-        if reading.residual > worst or wp.isnan(reading.residual):
-            worst = reading.residual
-        if tracing:
-            reading.impulse = whole_impulse(work, world, index)
-            trace[world, index, column] = reading
-    work.tallies[world].residual = worst
+    for at in range(batch.worlds):
+        seat = batch.seats[at]
+        if batch.pivots:
+            find_hidden_impulses(batch, seat)
+        worst = float(0.0)
+        reading = Reading()
+        for index in range(seat.first, seat.end):
+            row = batch.rows[index]
+            if row.law == Law.IDLE:
+                reading = Reading()
+            elif row.law != Law.RIM:
+                reading = _read(batch, index, row, tracing)
+            reading.impulse = whole_impulse(batch, seat, index)
+            if tracing:
+                trace[seat.world, index - seat.first, column] = reading
+            elif column < 0:
+                outcomes[seat.world, index - seat.first] = _outcome(row, batch.aims[index], reading)
+                if reading.residual > worst or wp.isnan(reading.residual):
+                    worst = reading.residual
+        tallies[seat.world].residual = worst

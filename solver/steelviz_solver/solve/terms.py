@@ -4,65 +4,89 @@ from typing import TypeAlias
 
 import warp as wp
 
-from steelviz_solver.data.work import Row, Span, Work
-from steelviz_solver.spatial import inlined
+from steelviz_solver.compiling import inlined
+from steelviz_solver.data.batch import Batch, Block, Row, Span
 
 ARRIVED = 1e-6  # m: a gap that rounding alone can leave
 
-Terms: TypeAlias = wp.array2d[wp.spatial_vector]
+Terms: TypeAlias = wp.array[Block]
+
+
+@wp.func
+def _total(block: Block) -> float:
+    return wp.dot(block, Block(1.0))
+
+
+@wp.func
+def block_of(span: Span, k: int) -> int:
+    """The block that a row's k-th term multiplies."""
+    return k + wp.where(k < span.count_a, span.block_a, span.block_b - span.count_a)
 
 
 @inlined
-def dot_velocity(terms: Terms, u: wp.array[wp.spatial_vector], world: int, span: Span) -> float:
-    total = wp.spatial_vector()
-    for k in range(span.count_a):
-        total += wp.cw_mul(terms[world, span.term + k], u[span.block_a + k])
-    for k in range(span.count_b):
-        total += wp.cw_mul(terms[world, span.term + span.count_a + k], u[span.block_b + k])
-    return (total[0] + total[1]) + (total[2] + total[3]) + (total[4] + total[5])
+def add_to_velocity(terms: Terms, u: Terms, span: Span, amount: float) -> None:
+    for k in range(span.count):
+        block = block_of(span, k)
+        u[block] = u[block] + terms[span.term + k] * amount
 
 
 @inlined
-def add_to_velocity(
-    terms: Terms, u: wp.array[wp.spatial_vector], world: int, span: Span, amount: float
-) -> None:
-    for k in range(span.count_a):
-        block = span.block_a + k
-        u[block] = u[block] + terms[world, span.term + k] * amount
-    for k in range(span.count_b):
-        block = span.block_b + k
-        u[block] = u[block] + terms[world, span.term + span.count_a + k] * amount
-
-
-@inlined
-def product(left: Terms, right: Terms, world: int, span: Span, right_term: int) -> float:
+def product(left: Terms, right: Terms, span: Span, right_term: int) -> float:
     """Of two rows over the same blocks."""
-    total = float(0.0)
-    for k in range(span.count_a + span.count_b):
-        total += wp.dot(left[world, span.term + k], right[world, right_term + k])
-    return total
+    total = Block()
+    for k in range(span.count):
+        total += wp.cw_mul(left[span.term + k], right[right_term + k])
+    return _total(total)
 
 
 @inlined
-def row_velocity(work: Work, world: int, row: Row) -> float:
+def row_velocity(batch: Batch, row: Row) -> float:
     """w = J·v + b + γ·λ, which a solved row that is off its bounds has at zero."""
-    speed = dot_velocity(work.jacobian, work.u, world, row.span)
-    return speed + (row.bias + row.compliance * row.impulse)
+    total = Block()
+    for k in range(row.span.count):
+        total += wp.cw_mul(batch.jacobian[row.span.term + k], batch.u[block_of(row.span, k)])
+    return _total(total) + (row.bias + row.compliance * row.impulse)
 
 
 @inlined
-def set_impulse(work: Work, world: int, index: int, row: Row, impulse: float) -> None:
+def pair_velocity(batch: Batch, row: Row, rim: Row) -> wp.vec2:
+    """The same for a disk's two rows, whose terms follow one another."""
+    span = row.span
+    first = Block()
+    second = Block()
+    for k in range(span.count):
+        u = batch.u[block_of(span, k)]
+        first += wp.cw_mul(batch.jacobian[span.term + k], u)
+        second += wp.cw_mul(batch.jacobian[span.term + span.count + k], u)
+    return wp.vec2(_total(first) + row.bias, _total(second) + rim.bias)
+
+
+@inlined
+def set_impulse(batch: Batch, index: int, row: Row, impulse: float) -> None:
     if impulse != row.impulse:
-        work.rows[world, index].impulse = impulse
-        add_to_velocity(work.response, work.u, world, row.span, impulse - row.impulse)
+        batch.rows[index].impulse = impulse
+        add_to_velocity(batch.response, batch.u, row.span, impulse - row.impulse)
 
 
 @inlined
-def patch_load(work: Work, world: int, member: int) -> float:
+def set_pair_impulse(batch: Batch, index: int, span: Span, old: wp.vec2, new: wp.vec2) -> None:
+    if new[0] != old[0] or new[1] != old[1]:
+        batch.rows[index].impulse = new[0]
+        batch.rows[index + 1].impulse = new[1]
+        change = new - old
+        for k in range(span.count):
+            block = block_of(span, k)
+            first = batch.response[span.term + k] * change[0]
+            second = batch.response[span.term + span.count + k] * change[1]
+            batch.u[block] = batch.u[block] + first + second
+
+
+@inlined
+def patch_load(batch: Batch, member: int) -> float:
     """The sum of λ + A·h round the ring of a patch's normal rows."""
-    load = work.rows[world, member].impulse - work.rows[world, member].lower
-    index = work.rows[world, member].patch
+    load = batch.rows[member].impulse - batch.rows[member].lower
+    index = batch.rows[member].patch
     while index != member:
-        load += work.rows[world, index].impulse - work.rows[world, index].lower
-        index = work.rows[world, index].patch
+        load += batch.rows[index].impulse - batch.rows[index].lower
+        index = batch.rows[index].patch
     return wp.max(load, 0.0)

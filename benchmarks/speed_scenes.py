@@ -1,0 +1,159 @@
+"""The scenes of `speed.py`. Each is one MJCF text, which MuJoCo and Newton both read."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import mujoco
+import newton
+import numpy as np
+
+DT = 1 / 240  # s
+ITERATIONS = 12
+GAP = 0.01  # m
+
+Error = Callable[[mujoco.MjData], float]  # of a state, which MuJoCo holds whoever reached it
+
+
+@dataclass(frozen=True)
+class Scene:
+    name: str
+    bodies: str
+    errors: Mapping[str, Error]
+    rest: str = ""  # the sections after <worldbody>
+    options: Mapping[str, Any] = field(default_factory=dict)  # of both Steel solvers
+    pipeline: Mapping[str, Any] = field(default_factory=dict)
+
+    def _mjcf(self, floor: str = "") -> str:
+        return (
+            f'<mujoco><option timestep="{DT}" iterations="{ITERATIONS}" integrator="implicitfast"/>'
+            f"<worldbody>{floor}{self.bodies}</worldbody>{self.rest}</mujoco>"
+        )
+
+    def for_mujoco(self) -> mujoco.MjModel:
+        return mujoco.MjModel.from_xml_string(self._mjcf('<geom type="plane" size="0 0 1"/>'))
+
+    def for_newton(self, worlds: int, device: Any) -> newton.Model:
+        world, builder = newton.ModelBuilder(), newton.ModelBuilder()
+        world.add_mjcf(self._mjcf(), ctrl_direct=False)
+        builder.add_ground_plane()
+        builder.replicate(world, worlds)
+        builder.shape_gap[:] = [GAP] * builder.shape_count
+        return builder.finalize(device=device)
+
+
+def _penetration(data: mujoco.MjData) -> float:
+    return -1000.0 * float(data.contact.dist.min(initial=0.0))
+
+
+def _box(position: tuple[float, ...], yaw: float = 0.0) -> str:
+    x, y, z = position
+    return (
+        f'<body pos="{x} {y} {z}" euler="0 0 {yaw}"><freejoint/>'
+        '<geom type="box" size="0.05 0.05 0.05"/></body>'
+    )
+
+
+def chain() -> Scene:
+    """An arm whose drives hold it straight against gravity, beside four boxes at rest."""
+    arm = ""
+    for link in reversed(range(6)):
+        arm = (
+            f'<body pos="{"0.2 0 0" if link else "0 0 1"}">'
+            f'<joint name="j{link}" axis="{"0 1 0" if link % 2 else "0 0 1"}" armature="0.01"/>'
+            f'<geom type="capsule" fromto="0 0 0 0.2 0 0" size="0.03" conaffinity="0"/>{arm}</body>'
+        )
+    drives = "".join(f'<position joint="j{link}" kp="500" kv="20"/>' for link in range(6))
+    return Scene(
+        "chain",
+        arm + "".join(_box((0.3 * index, 0.5, 0.05)) for index in range(4)),
+        {
+            "penetration (mm)": _penetration,
+            "drive error (mrad)": lambda data: 1000.0 * float(np.abs(data.qpos[:6]).max()),
+        },
+        f"<actuator>{drives}</actuator>",
+    )
+
+
+def pile(boxes: int = 200) -> Scene:
+    """Five layers, each shifted by half a box, so that they all lean on one another."""
+    rng = np.random.default_rng(0)
+    side = math.ceil(math.sqrt(boxes / 5))
+    places = [(index % side, index // side % side, index // side**2) for index in range(boxes)]
+    bodies = "".join(
+        _box(
+            (0.125 * (x + z % 2 / 2), 0.125 * (y + z % 2 / 2), 0.051 + 0.102 * z),
+            rng.uniform(-10.0, 10.0),
+        )
+        for x, y, z in places
+    )
+    return Scene(
+        "pile",
+        bodies,
+        {"penetration (mm)": _penetration},
+        options={"free_body_constraint_max": 64 * boxes},
+        pipeline={"broad_phase": "sap"},
+    )
+
+
+def _limb(position: str, joints: Mapping[str, str], end: str, radius: float, *beyond: str) -> str:
+    """A capsule on hinges, each given as its axis and its range in degrees."""
+    hinges = "".join(
+        f'<joint axis="{axis}" range="{span}" armature="0.01" damping="0.5"/>'
+        for axis, span in joints.items()
+    )
+    return (
+        f'<body pos="{position}">{hinges}'
+        f'<geom type="capsule" fromto="0 0 0 {end}" size="{radius}"/>{"".join(beyond)}</body>'
+    )
+
+
+def humanoid() -> Scene:
+    """27 DOFs with joint limits and self-collision, let down on its back."""
+    x, y, z = "1 0 0", "0 1 0", "0 0 1"
+
+    def leg(side: int) -> str:
+        foot = _limb("0 0 -0.42", {y: "-45 45", x: "-30 30"}, "0.16 0 0", 0.035)
+        shin = _limb("0 0 -0.42", {y: "-2 150"}, "0 0 -0.34", 0.045, foot)
+        hip = {x: "-30 30", z: "-45 45", y: "-120 20"}
+        return _limb(f"0 {0.1 * side} -0.14", hip, "0 0 -0.35", 0.06, shin)
+
+    def arm(side: int) -> str:
+        forearm = _limb(f"0 {0.1 * side} -0.27", {y: "-140 2"}, f"0 {0.05 * side} -0.28", 0.035)
+        shoulder = {x: "-80 80", y: "-150 50"}
+        return _limb(f"0 {0.2 * side} 0.16", shoulder, f"0 {0.08 * side} -0.21", 0.04, forearm)
+
+    pelvis = _limb("0 0 -0.17", {x: "-30 30"}, "0 0 -0.04", 0.085, leg(1), leg(-1))
+    waist = _limb("0 0 -0.16", {z: "-40 40", y: "-25 60"}, "0 0 -0.04", 0.075, pelvis)
+    return Scene(
+        "humanoid",
+        '<body pos="0 0 0.15" euler="0 -90 0"><freejoint/>'
+        '<geom type="capsule" fromto="0 0 0 0 0 0.12" size="0.11"/>'
+        f'<geom pos="0 0 0.33" size="0.09"/>{waist}{arm(1)}{arm(-1)}</body>',
+        {"penetration (mm)": _penetration, "past a limit (mrad)": _past_a_limit},
+        options={"enable_joint_limits": True},
+    )
+
+
+def _past_a_limit(data: mujoco.MjData) -> float:
+    lower, upper = data.model.jnt_range[1:].T
+    return 1000.0 * float(np.maximum(lower - data.qpos[7:], data.qpos[7:] - upper).max(initial=0))
+
+
+def four_bar() -> Scene:
+    """A crank and rocker, let go with the crank upright. A joint outside the tree closes it."""
+
+    def bar(name: str, position: str, end: str, beyond: str = "") -> str:
+        return (
+            f'<body name="{name}" pos="{position}"><joint axis="0 1 0"/><geom type="capsule" '
+            f'fromto="0 0 0 {end}" size="0.01" contype="0" conaffinity="0"/>{beyond}</body>'
+        )
+
+    rocker = bar("rocker", "0.38 0 0.18", "-0.02 0 -0.3")
+    return Scene(
+        "four-bar",
+        bar("crank", "0 0 0.6", "0 0 0.12", bar("coupler", "0 0 0.12", "0.38 0 0.18", rocker)),
+        {"loop gap (mm)": lambda data: 1000.0 * float(np.linalg.norm(data.efc_pos[:3]))},
+        '<equality><connect body1="rocker" anchor="-0.02 0 -0.3"/></equality>',
+    )

@@ -1,0 +1,41 @@
+"""How Warp compiles the solver."""
+
+import platform
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import warp as wp
+
+# A row's loops run a few times each, so vectorizing or unrolling them would only add tests.
+_CPU_FLAGS = (
+    "-march=native -ffp-contract=fast -fno-vectorize"
+    " -mllvm=-unroll-runtime=false -mllvm=-inline-threshold=9000"
+)
+if platform.machine().lower() in ("x86_64", "amd64"):  # as Warp does: no denormals in spare lanes
+    _CPU_FLAGS += " -mllvm=-undef-reg-clearance=4294967295"
+
+MODULE_OPTIONS = {
+    "enable_backward": False,
+    "deterministic": wp.DeterministicMode.NOT_GUARANTEED,  # the kernels keep their own order
+    "cpu_compiler_flags": _CPU_FLAGS,
+    "extra_build_options": wp.ModuleBuildOptions(
+        extra_cpu_preamble=Path(__file__).with_name("cpu.h").read_text(encoding="utf-8")
+    ),
+}
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """`wp.func` for a function that takes structs of arrays. It gets those by reference.
+
+    By value, each call would copy kilobytes, which the compiler takes seconds to undo.
+    """
+    annotations = function.__annotations__
+    for name, kind in annotations.items():
+        if name != "return" and any(hasattr(field.type, "ndim") for field in _fields(kind)):
+            annotations[name] = wp.ref[kind]
+    return wp.func(function, inline=True)
+
+
+def _fields(kind: Any) -> Any:
+    return kind.vars.values() if hasattr(kind, "numpy_dtype") else ()

@@ -1,0 +1,162 @@
+"""The scratch of the sweep. A thread solves a few worlds at once: a batch.
+
+Their rows are packed one world after another, and only their `Outcome` outlasts the batch. So a CPU
+needs one such scratch however many worlds there are, and it stays in the cache.
+"""
+
+from enum import IntEnum
+from typing import Any
+
+import warp as wp
+
+from steelviz_solver.compiling import inlined
+from steelviz_solver.data.plan import BLOCK
+
+Block: Any = wp.types.vector(BLOCK, float)
+Twists: Any = wp.types.matrix((6, BLOCK), float)
+
+SEATS = 4  # the most worlds in a batch
+ENOUGH_ROWS = 256  # with so many, a batch takes no further world
+
+
+class Law(IntEnum):
+    """How the sweep treats a row."""
+
+    IDLE = 0  # it takes no impulse
+    BOX = 1  # lower ≤ λ ≤ upper
+    DRIVE = 2  # likewise, with no relaxation
+    DISK = 3  # with the next row, within a disk of radius upper·load
+    RIM = 4  # the second row of a disk
+    SPIN = 5  # |λ| ≤ upper·load
+    TORSION = 6  # |λ| ≤ upper·load - lower·(the patch's sliding impulse)
+    CLAMP = 7  # lower ≤ J·v ≤ upper
+
+
+@wp.struct
+class Span:
+    """Where a row's terms are, and which blocks they multiply: one run for each side."""
+
+    term: int
+    count: int
+    count_a: int
+    block_a: int
+    block_b: int
+
+
+@wp.struct
+class Row:
+    """What the sweep reads of a row."""
+
+    law: int
+    span: Span
+    patch: int  # the next normal row of its patch, which form a ring
+    bias: float  # b + J·v̂
+    diagonal: float  # d
+    coupling: float  # of a disk: J₁·Y₂
+    compliance: float  # γ
+    lower: float
+    upper: float
+    impulse: float  # λ
+    level: int  # in the order of the visits
+
+
+@wp.struct
+class Aim:
+    """The rest of a row: these fields of its `Source`."""
+
+    kind: int
+    error: float
+    target: float
+    correction: float
+    rebound: float
+    cfm_weight: float
+
+
+@wp.struct
+class Map:
+    """How one block of u moves a slot."""
+
+    speed: Block  # its DOF
+    twist: Twists  # its body, at the centre of mass
+
+
+@wp.struct
+class Pivot:
+    """A bilateral row's part in pre-elimination."""
+
+    root: float  # its diagonal entry in the Cholesky factor of S + R; zero if it takes no part
+    projected: float  # what the projections of v have pushed along its basis vector
+    impulse: float  # what it carries besides the sweep's λ
+
+
+@wp.struct
+class Seat:
+    """A world's place in the batch. Its rows are joint rows, then clamps, then contact rows."""
+
+    world: int
+    block: int  # its first
+    first: int  # row
+    clamps: wp.vec2i
+    end: int
+    streak: int  # sweeps since Nesterov's momentum last started over
+
+
+@wp.struct
+class Batch:
+    """One thread's scratch."""
+
+    worlds: int  # these four count what it holds so far
+    blocks: int
+    row_count: int
+    terms: int
+    seats: wp.array[Seat]  # (worlds,)
+    maps: wp.array[Map]  # of the last world alone
+    u: wp.array[Block]  # (blocks,)
+    levels: wp.array[int]  # (blocks,) for ordering the visits
+    rows: wp.array[Row]  # (rows,)
+    aims: wp.array[Aim]  # (rows,)
+    visits: wp.array[int]  # (rows,) in the order of a sweep
+    widths: wp.array[int]  # (rows,) for ordering them
+    jacobian: wp.array[Block]  # (terms,) Z
+    response: wp.array[Block]  # the same array, unless pre-elimination corrects it
+    basis: wp.array[Block]  # (terms,) for pre-elimination, up to the last joint row's
+    pivots: wp.array[Pivot]  # (rows,) likewise
+    momentum: wp.array[wp.vec2]  # (rows,) λ before and after extrapolation; for Nesterov
+
+
+@wp.struct
+class Batches:
+    """The arrays of `Batch`, with a row for each thread."""
+
+    seats: wp.array2d[Seat]
+    maps: wp.array2d[Map]
+    u: wp.array2d[Block]
+    levels: wp.array2d[int]
+    rows: wp.array2d[Row]
+    aims: wp.array2d[Aim]
+    visits: wp.array2d[int]
+    widths: wp.array2d[int]
+    jacobian: wp.array2d[Block]
+    response: wp.array2d[Block]
+    basis: wp.array2d[Block]
+    pivots: wp.array2d[Pivot]
+    momentum: wp.array2d[wp.vec2]
+
+
+@inlined
+def empty_batch(batches: Batches, thread: int) -> Batch:
+    batch = Batch()
+    batch.seats = batches.seats[thread]
+    batch.maps = batches.maps[thread]
+    batch.u = batches.u[thread]
+    batch.levels = batches.levels[thread]
+    batch.rows = batches.rows[thread]
+    batch.aims = batches.aims[thread]
+    batch.visits = batches.visits[thread]
+    batch.widths = batches.widths[thread]
+    batch.jacobian = batches.jacobian[thread]
+    batch.response = batches.response[thread]
+    batch.basis = batches.basis[thread]
+    batch.pivots = batches.pivots[thread]
+    batch.momentum = batches.momentum[thread]
+    return batch

@@ -1,0 +1,58 @@
+"""The order in which a sweep visits the rows of a batch.
+
+A visit waits for the last one that changed the same tree, and a CPU idles meanwhile. Rows that
+share no tree commute exactly. So each row gets a level, above those of the earlier rows on its
+trees, and a sweep goes level by level: no bit changes, and neighbouring visits overlap in time.
+"""
+
+import warp as wp
+
+from steelviz_solver.compiling import inlined
+from steelviz_solver.data.batch import Batch, Law, Seat
+
+_WIDTH = 4  # about so many of a world's visits share a level; more would only scatter the reads
+
+
+@wp.func
+def _in_sweep_order(seat: Seat, place: int) -> int:
+    """Clamps are stored ahead of the contact rows, and visited after them."""
+    index = wp.where(place < seat.clamps[0], place, place + seat.clamps[1] - seat.clamps[0])
+    return wp.where(index < seat.end, index, index - seat.end + seat.clamps[0])
+
+
+@inlined
+def order_visits(batch: Batch, joints: bool, contacts: bool) -> int:
+    """List the chosen rows in `batch.visits`, a disk as one, and return their number."""
+    for block in range(batch.blocks):
+        batch.levels[block] = 0
+    for level in range(batch.row_count):
+        batch.widths[level] = 0
+
+    depth = int(0)
+    for at in range(batch.worlds):
+        seat = batch.seats[at]
+        for place in range(seat.first, seat.end):
+            index = _in_sweep_order(seat, place)
+            row = batch.rows[index]
+            level = int(-1)
+            is_chosen = wp.where(index < seat.clamps[1], joints, contacts)
+            if is_chosen and row.law != Law.IDLE and row.law != Law.RIM:
+                level = wp.max(batch.levels[row.span.block_a], batch.levels[row.span.block_b])
+                level = wp.max(level, (place - seat.first) // _WIDTH)
+                batch.levels[row.span.block_a] = level + 1
+                batch.levels[row.span.block_b] = level + 1
+                batch.widths[level] = batch.widths[level] + 1
+                depth = wp.max(depth, level + 1)
+            batch.rows[index].level = level
+
+    count = int(0)
+    for level in range(depth):  # a counting sort: each width becomes its level's start
+        width = batch.widths[level]
+        batch.widths[level] = count
+        count += width
+    for index in range(batch.row_count):
+        level = batch.rows[index].level
+        if level >= 0:
+            batch.visits[batch.widths[level]] = index
+            batch.widths[level] = batch.widths[level] + 1
+    return count
