@@ -42,6 +42,10 @@ class Editor:
         """A file has been written with the runs as they were at this revision. Any thread may."""
         self._saved = max(self._saved, revision)
 
+    def mark_unsaved(self) -> None:
+        """No file holds any variant as it is now, as after a crash."""
+        self._send(lambda _: None, "Restoring", set(range(len(self._bench.snapshot.variants))))
+
     @property
     def targets(self) -> list[int]:
         """The variants that an edit goes to."""
