@@ -86,7 +86,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=60.0, help="of simulated time")
     parser.add_argument("--openings", type=int, default=200)
-    parser.add_argument("--scene", default="kinematic-bodies", help="the one for the long run")
+    parser.add_argument("--scene", default="hello-steel", help="the one for the long run")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as home:
         os.environ.update(XDG_CONFIG_HOME=home, XDG_STATE_HOME=home)

@@ -94,10 +94,9 @@ class ChartView(QWidget):
         self.hint = Text(role="muted", wrap=True)
         self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         axes: dict[str, pg.AxisItem] = {"left": ValueAxis("left"), "bottom": UnitAxis(x_unit)}
-        self.plot = pg.PlotWidget(axisItems=axes)
+        self.plot = pg.PlotWidget(axisItems=axes, enableMenu=False)
         self.plot.setToolTip("Drag to pan and scroll to zoom; the A in the corner follows again")
         self.plot.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        self.plot.setMenuEnabled(False)
         self.plot.showGrid(x=True, y=True, alpha=0.35)
         for axis in axes.values():
             axis.enableAutoSIPrefix(False)

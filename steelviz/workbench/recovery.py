@@ -35,7 +35,7 @@ class Recovery:
         bench, request = self._bench, self._bench.request
         if request and request.recovered and not bench.loading and request is not self._restored:
             self._restored = request
-            bench.editor.send(lambda _: None, "Restoring")  # it is work that no file holds
+            bench.editor.mark_unsaved()
         if self._root is None or now < self._next or bench.variant is None or self.busy:
             return
         if self._writing:

@@ -69,6 +69,7 @@ def test_a_restored_run_is_on_the_disk_at_every_moment(bench, recovery, tmp_path
         np.testing.assert_array_equal(variant.frame.poses, frame.poses)
     assert len(abandoned(tmp_path)) == 1
     autosave(bench, later)
+    assert bench.editor.unsaved
     assert not later.offers and not abandoned(tmp_path)
     die(later)
     assert [left.labels for left in abandoned(tmp_path)] == [("few", "plain", "fine")]
