@@ -124,7 +124,7 @@ def _why_not_finite(replay: Replay, step: Taken) -> str:
     what = "the state is not finite" if replay.stop is None else replay.stop.reason
     given = (act for act in step.acts if isinstance(act, Write | Edit))
     names = dict.fromkeys(act.array for act in given if not np.isfinite(act.values).all())
-    return f"{what}; it was given a {' and a '.join(names)} that was not" if names else what
+    return f"{what}, nor was what went in as {' and '.join(names)}" if names else what
 
 
 def _fidelity(fidelity: Fidelity, count: int, cause: str, step: int) -> list[str]:

@@ -10,6 +10,8 @@ A record ends in its tag, which tells its length. A step leaves them in this ord
     BEFORE…, RESET and NOTIFY, as they came    CONTACT…    AFTER…    STEP
 """
 
+from typing import TypeAlias
+
 import warp as wp
 
 from steelviz.sim.packing import WORDS, Buffer, gap_of, row_of
@@ -31,7 +33,7 @@ NAN, OVERFLOW, PENETRATION, SPEED, ANGULAR_SPEED, TOUCH, GAUGE = range(7)
 NO_BODY = -2  # -1 stands for the static shapes
 
 INPUTS = 8  # arrays of the state and control, which may be others on each call
-Addresses = wp.types.vector(INPUTS, wp.uint64)
+Addresses: TypeAlias = wp.types.vector(INPUTS, wp.uint64)  # type: ignore[valid-type]
 
 _EXPONENT = 0x7F800000
 

@@ -88,7 +88,7 @@ class Rings:
                 world=layout.model.shape_world,
                 slot_of_world=wp.array(layout.slots(worlds), dtype=int),
             )
-            statuses = np.zeros(len(worlds), kernels.Status.numpy_dtype())  # type: ignore[attr-defined]
+            statuses = _records(kernels.Status, len(worlds))
             statuses["nan_step"] = -1
             self._statuses = wp.array(statuses, dtype=kernels.Status)
             self._span_table = wp.array(self._spans, dtype=kernels.Span)
@@ -220,7 +220,7 @@ def _spans(layout: Layout, worlds: Sequence[int]) -> NDArray[Any]:
     for array, name in enumerate(layout.watched):
         column = layout.columns[name]
         slots, starts, lengths = runs[column.owner]
-        table = np.zeros(len(slots), kernels.Span.numpy_dtype())  # type: ignore[attr-defined]
+        table = _records(kernels.Span, len(slots))
         table["slot"], table["array"], table["is_flags"] = slots, array, column.dtype.kind == "b"
         width = column.width * max(column.dtype.itemsize // 4, 1)
         table["start"], table["count"] = starts * width, lengths * width
@@ -233,7 +233,7 @@ def _spans(layout: Layout, worlds: Sequence[int]) -> NDArray[Any]:
 
 
 def _senses(triggers: Sequence[Trigger], worlds: Sequence[int]) -> Any:
-    tests = np.zeros(len(triggers), kernels.Test.numpy_dtype())  # type: ignore[attr-defined]
+    tests = _records(kernels.Test, len(triggers))
     bodies = np.full((len(worlds), len(triggers), 2), kernels.NO_BODY, np.int32)
     for i, (_, kind, form, size, named, gauge) in enumerate(triggers):
         sign, is_strict = 1.0 if ">" in form.sign else -1.0, "=" not in form.sign
@@ -248,6 +248,10 @@ def _senses(triggers: Sequence[Trigger], worlds: Sequence[int]) -> Any:
         tests=wp.array(tests, dtype=kernels.Test),
         bodies=wp.array(bodies, dtype=wp.vec2i),
     )
+
+
+def _records(struct: Any, count: int) -> NDArray[Any]:
+    return np.zeros(count, struct.numpy_dtype())
 
 
 def _struct(kind: Any, **fields: wp.array) -> Any:

@@ -144,7 +144,7 @@ def _renumber_contacts(steps: list[Taken], shapes: NDArray[np.intp]) -> None:
     for step in steps:
         table = step.contacts
         packing.shapes(table)[:] = places(packing.shapes(table), shapes)
-        is_kept = (packing.shapes(table) >= 0).all(axis=1)  # or it joins two worlds
+        is_kept = packing.shapes(table).min(axis=1) >= 0  # or it joins two worlds
         table = step.contacts = packing.with_rows(table, is_kept)
         if packing.generation(table) != generation:
             matched, generation = latest, packing.generation(table)

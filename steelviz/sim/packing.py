@@ -7,6 +7,8 @@ further row one contact, with all that a solver reads of it. Saved runs hold the
 # To mypy, Warp's decorators are Any.
 # mypy: disallow-untyped-decorators=false, warn-return-any=false
 
+from typing import TypeAlias
+
 import newton
 import numpy as np
 import warp as wp
@@ -40,7 +42,7 @@ class Buffer:
     rigid_contact_match_generation: wp.array[int]
 
 
-Row = wp.types.vector(WORDS, wp.int32)
+Row: TypeAlias = wp.types.vector(WORDS, wp.int32)  # type: ignore[valid-type]
 
 
 def buffer_of(contacts: newton.Contacts | None) -> Buffer:

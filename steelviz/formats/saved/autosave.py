@@ -121,7 +121,7 @@ class Autosave:
 
     def _block_pieces(self, lines: Sequence[Sequence[Block]]) -> dict[Block, tuple[str, str]]:
         """Of all blocks but each run's last. Forks share theirs, and so their pieces."""
-        places = {}
+        places: dict[Block, tuple[str, str]] = {}
         for line in lines:
             places |= {block: self._blocks[block] for block in line[:-1] if block in self._blocks}
             new = [block for block in line[:-1] if block not in places]

@@ -52,5 +52,5 @@ class _Vetter:
             episode.restore(checkpoint._replace(carried=None))
             self._fresh = key, episode.engine.checkpoint()
         usage = episode.engine.solver.report().usage[-1]
-        room = checkpoint.settings[usage.option] or usage.limit
+        room = int(checkpoint.settings[usage.option] or usage.limit)
         return vetted(carried.solver, self._fresh[1].solver, episode.store.model, room)

@@ -37,7 +37,7 @@ def check_blueprint(blueprint: Blueprint) -> None:
         require(is_text, f"a {owner}'s label is no text")
     for name in _OF_EACH:
         count = counts[name.partition("_")[0]]
-        is_column = (arrays[name].shape, arrays[name].dtype) == ((count,), np.int32)
+        is_column = arrays[name].shape == (count,) and arrays[name].dtype == np.int32
         require(is_column, f"{name} is not {count:,} whole numbers")
 
     require(joints_have_their_dofs(arrays), "a joint has more or fewer DOFs than its type")

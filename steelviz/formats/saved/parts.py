@@ -121,7 +121,7 @@ class Parts(Mapping[str, Any]):
         text, numbers = self._entries[f"{name}.json"], self._entries[f"{name}.bin"]
         check_count(f"bytes of {text.filename}", text.file_size, limits.JSON_BYTES)
         room = np.empty(numbers.file_size, np.uint8)  # it takes no memory until it is filled
-        frozen = memoryview(room).toreadonly()
+        frozen = room.data.toreadonly()
         end = 0
 
         def revived(entry: dict[str, Any]) -> Any:
@@ -146,7 +146,7 @@ class Parts(Mapping[str, Any]):
         except (json.JSONDecodeError, UnicodeDecodeError) as error:
             raise DamageError(f"{text.filename} is not JSON: {error}") from None
         require(end == len(room), f"{numbers.filename} holds more than its arrays")
-        self._unpack(numbers, memoryview(room))
+        self._unpack(numbers, room.data)
         return document
 
     def _unpack(self, entry: ZipInfo, room: memoryview) -> None:
