@@ -16,6 +16,12 @@ class Write(NamedTuple):
     values: NDArray[Any]
 
 
+class Rounding(Write):
+    """What `eval_ik` or `eval_fk` made of the state. Only a run in that very state repeats it."""
+
+    __slots__ = ()
+
+
 class Edit(NamedTuple):
     """Sets part of an array of the model."""
 

@@ -1,29 +1,38 @@
 """A scene whose controller is a recording: what a saved run has in place of code."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from steelviz.sim.acts import Act
+from steelviz.sim.acts import Act, Rounding
 from steelviz.sim.clock import INSTANT
 from steelviz.sim.records import Step
+from steelviz.sim.store import Arrays
 from steelviz_scenes.scene import Scene
+
+Holds = Callable[[Arrays], bool]  # whether a run is in this very state
 
 
 class Tape:
     """Hands out the recorded acts by time, so that it serves a run with another `dt` too."""
 
-    def __init__(self, start: float, steps: Sequence[Step]) -> None:
+    def __init__(self, start: float, steps: Sequence[Step], state: Arrays | None = None) -> None:
+        self._states = [state, *(step.reached.state for step in steps)]
         self._times = [start, *(step.reached.clock.time for step in steps)]
         self._before = [*(step.before for step in steps), ()]  # by the time at which they begin
         self._after = [(), *(step.after for step in steps)]  # and these by that at which they end
 
-    def before(self, start: float, end: float) -> Iterator[Act]:
-        """What leads up to a step that lasts from `start` to `end`."""
+    def before(self, start: float, end: float, holds: Holds | None = None) -> Iterator[Act]:
+        """What leads up to a step that lasts from `start` to `end`.
+
+        Rounding would put a run that has gone another way back on the recorded path.
+        """
         for step in range(self._index(start), self._index(end)):
             if self._times[step] > start + INSTANT:  # no step ended there, so `after` missed it
                 yield from self._after[step]
-            yield from self._before[step]
+            acts, state = self._before[step], self._states[step]
+            is_on_track = state is not None and holds is not None and holds(state)
+            yield from (act for act in acts if is_on_track or not isinstance(act, Rounding))
 
     def after(self, end: float) -> Iterator[Act]:
         """What followed the recorded step that ended at this time, if one did."""

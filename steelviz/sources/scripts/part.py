@@ -11,6 +11,7 @@ import warp as wp
 
 from steelviz.sim.acts import Act
 from steelviz.sim.clock import Clock
+from steelviz.sim.moves import Moves
 from steelviz.sim.packing import Packed, Packer
 from steelviz.sim.run import Run
 from steelviz.sim.score import Cue, Score
@@ -19,7 +20,6 @@ from steelviz.sim.solvers import SolverKind
 from steelviz.sim.store import STATE, Arrays, is_same
 from steelviz.sim.transfer import fetch, glance, send
 from steelviz.sources.scripts.models import CONTROL, ModelWatch, changed_part, copy_of
-from steelviz.sources.scripts.moves import Moves
 from steelviz_solver import Value
 
 _ROOM = next(option for option in RUN_OPTIONS if option.name == "rigid_contact_max")
