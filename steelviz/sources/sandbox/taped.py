@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 
 from steelviz.sim.acts import Act, Edit, Forget, Notify, Write
-from steelviz.sim.tape import Tape
+from steelviz.sim.tape import Holds, Tape
 from steelviz.sources.sandbox.troupe import Troupe
 
 
@@ -15,7 +15,8 @@ class CopiedTape(Tape):
     def __init__(self, tape: Tape, troupe: Callable[[], Troupe], recorded: int) -> None:
         self._tape, self._troupe, self._recorded = tape, troupe, recorded
 
-    def before(self, start: float, end: float) -> Iterator[Act]:
+    def before(self, start: float, end: float, holds: Holds | None = None) -> Iterator[Act]:
+        """With other bodies, a run is never in a recorded state."""
         return self._translated(self._tape.before(start, end))
 
     def after(self, end: float) -> Iterator[Act]:
