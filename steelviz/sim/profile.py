@@ -8,7 +8,7 @@ from steelviz.sim.run import Run
 
 __all__ = ["Profile", "profile"]
 
-LAUNCH = "launch"  # what is left of the solver's time: starting it, observables and a trace
+OTHER = "other"  # what is left of the solver's time
 
 
 @dataclass(frozen=True)
@@ -76,4 +76,4 @@ def _fitted(parts: Mapping[str, float], whole: float) -> dict[str, float]:
         return {}
     total = sum(parts.values())
     scale = min(share(whole, total), 1.0)
-    return {name: scale * part for name, part in parts.items()} | {LAUNCH: max(whole - total, 0.0)}
+    return {name: scale * part for name, part in parts.items()} | {OTHER: max(whole - total, 0.0)}

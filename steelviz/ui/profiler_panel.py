@@ -29,6 +29,7 @@ class Bars(QWidget):
         super().__init__()
         self.lines: Sequence[Line] = ()
         self._columns = columns
+        self.setStyleSheet("Bars { font-size: 11px; }")
 
     def show_lines(self, lines: Sequence[Line]) -> None:
         self.lines = lines

@@ -5,7 +5,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
 
-from steelviz.sim.profile import LAUNCH, Profile, share, since_last
+from steelviz.sim.profile import OTHER, Profile, share, since_last
 from steelviz.workbench.player import Player
 from steelviz.workbench.quantities import number, quantity
 from steelviz.workbench.workbench import Workbench
@@ -29,7 +29,7 @@ _HELP = {
     "reactions": "The forces that the joints carry",
     "integration": "The new positions",
     "anchors": "Remembering friction anchors and impulses for the next step",
-    LAUNCH: "The rest of the solver's time: starting it, its observables, and a trace if it is on",
+    OTHER: "The rest of the solver's time: its launch, cold caches, observables, and any trace",
     _READING: "Copying this variant's rows from the solver, for the table and the viewport",
     _DRAWING: "OpenGL, for all variants, on a thread of its own",
 }
