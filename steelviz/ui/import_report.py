@@ -1,6 +1,7 @@
 """A robot's import report, under the switches that answer it."""
 
 import html
+from collections.abc import Iterator
 from itertools import groupby
 
 from PySide6.QtCore import Qt
@@ -38,6 +39,7 @@ class ImportReport(QWidget):
         super().__init__()
         self._bench = bench
         self._shown: object = None
+        self.building: Iterator[None] = iter(())  # the cards that are still to be made
         self.stale = Text(role="alert", wrap=True)
         self.switches: dict[str, QCheckBox] = {}
         grid = QGridLayout()
@@ -62,18 +64,25 @@ class ImportReport(QWidget):
         notes = scene.robot.report(variant.frame.settings)
         if (scene.summary, notes) != self._shown:
             self._shown = scene.summary, notes
-            self._build(scene.summary, notes, variant)
+            self.building = self._build(scene.summary, notes, variant)
 
-    def _build(self, summary: str, notes: tuple[Note, ...], variant: VariantState) -> None:
-        page = column(Text(breakable(summary), "muted", wrap=True))
+    def _build(
+        self, summary: str, notes: tuple[Note, ...], variant: VariantState
+    ) -> Iterator[None]:
+        page = column(Text(breakable(summary), "muted", wrap=True), None)
+        self._scroller.show_page(padded(page, down=2))
+
+        def append(widget: QWidget) -> None:
+            page.insertWidget(page.count() - 1, widget)  # before the gap at the end
+            widget.show()
+
         for kind, group in groupby(notes, key=lambda note: note.kind):
             members = list(group)
             role = "question" if kind is Kind.QUESTIONED else "heading"
-            page.addWidget(Text(f"{_HEADINGS[kind]} ({len(members)})", role))
+            append(Text(f"{_HEADINGS[kind]} ({len(members)})", role))
             for note in members:
-                page.addWidget(NoteCard(self._bench, variant, note))
-        page.addStretch(1)
-        self._scroller.show_page(padded(page, down=2))
+                append(NoteCard(self._bench, variant, note))
+                yield
 
 
 class NoteCard(QFrame):

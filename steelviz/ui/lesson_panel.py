@@ -29,6 +29,8 @@ class LessonPanel(Panel):
         self.setWindowTitle("Import report" if is_robot else "Lesson")
         self._scroller.setVisible(not is_robot)
         self.report.setVisible(is_robot)
+        if is_robot:
+            return
         page = column(
             Text(scene.title, "title", wrap=True),
             prose(scene.summary),
@@ -43,6 +45,7 @@ class LessonPanel(Panel):
     def show_variant(self, variant: VariantState) -> None:
         if isinstance(scene := self.bench.snapshot.scene, RobotScene):
             self.report.show_robot(scene, variant)
+            self.work_through(self.report.building)
 
 
 def _bullet(sentence: str) -> QHBoxLayout:
