@@ -5,21 +5,22 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from steelviz.analysis.breakpoints import Watch, parse_breakpoint
+from steelviz.analysis.breakpoints import Breakpoint, Watch, parse_breakpoint
 from steelviz.cli.output import PlainText, warn
+from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 from steelviz.sources.scripts import Script
 
 
 def play_script(arguments: argparse.Namespace, variants: Sequence[int] | None) -> list[Run]:
-    """To its end, or to the command's `--seconds`, `--step` or `--break`, for it may have none."""
+    """Each variant goes to its end, or to the command's `--seconds`, `--step` or `--break`."""
     seconds, last_step, texts = map(vars(arguments).get, ("seconds", "step", "breakpoints"))
     watches: dict[Run, Watch] = {}
     done: set[Run] = set()
 
     def step(run: Run) -> bool:
         if run not in watches:
-            watches[run] = Watch([parse_breakpoint(text, run) for text in texts or ()])
+            watches[run] = Watch(_breakpoints(texts or (), run, is_first=not watches))
         is_late = seconds is not None and run.time + run.dt / 2.0 >= seconds
         if run in done or is_late or (last_step is not None and run.step_count > last_step):
             return False
@@ -36,8 +37,21 @@ def play_script(arguments: argparse.Namespace, variants: Sequence[int] | None) -
         arguments.engine,
     )
     runs = script.play(None if seconds is last_step is None and not texts else step)
-    if script.ending and script.ending.traceback:
-        print(script.ending.traceback, file=PlainText(sys.stderr))
-    elif script.ending and script.ending.is_early and not script.ending.failed:
-        warn(script.ending.reason)
+    ending, stops = script.ending, [run.stopped.reason for run in runs if run.stopped]
+    if ending and ending.traceback:
+        print(ending.traceback, file=PlainText(sys.stderr))
+    elif ending and ending.is_early and ending.reason not in stops:
+        warn(ending.reason)
     return runs
+
+
+def _breakpoints(texts: Sequence[str], run: Run, is_first: bool) -> list[Breakpoint]:
+    """A later variant may lack a body. The first may not, or a typo would never end a script."""
+    breakpoints = []
+    for text in texts:
+        try:
+            breakpoints.append(parse_breakpoint(text, run))
+        except InputError:
+            if is_first:
+                raise
+    return breakpoints

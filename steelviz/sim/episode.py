@@ -138,7 +138,7 @@ class Episode:
         if self.stopped is not None:
             return None
         if self._tape is not None:
-            self._play(self._tape.before(start, start + dt))
+            self._play(self._tape.before(start, start + dt, self.store.holds))
         dt = self.clock.dt
         self.hand.begin_step(dt)
         watch.enter("history")

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 import runpy
 import sys
@@ -13,9 +14,11 @@ import numpy as np
 import pytest
 
 import steelviz_solver
+from like_a_gpu import copy_as_on_a_gpu
 from script_files import DT, PRELUDE, G, fallen, write_scene, write_script
 from steelviz.cli.main import execute
 from steelviz.formats.saved import load_runs
+from steelviz.sources.scripts import script
 
 BUSY = """
 @wp.kernel
@@ -141,6 +144,8 @@ def heights(outcome):
 def test_a_script_sees_the_bits_that_it_sees_alone(steelviz, tmp_path, monkeypatch, engine):
     path = write_script(tmp_path, BUSY)
     run_alone(monkeypatch, engine, path, "alone.npy")
+    if engine == "steelviz":
+        copy_as_on_a_gpu(monkeypatch)
     outcome = steelviz(f"run script.py --engine {engine} --json --save s.steelviz -- hosted.npy")
     assert outcome.status == 0, outcome.err
     alone = np.load("alone.npy")
@@ -221,12 +226,15 @@ def test_each_solver_is_a_variant_and_prints_stay_out_of_the_json(steelviz, tmp_
     assert "no variant 3; its variants are 0 to 2" in missing.err
 
 
-def test_an_endless_script_ends_with_the_command(steelviz, tmp_path):
+def test_an_endless_script_ends_with_the_command(steelviz, tmp_path, monkeypatch):
+    monkeypatch.setattr(script, "_GRACE_SIMULATED", 0.1)
+    monkeypatch.delenv("MPLBACKEND", raising=False)
     write_script(
         tmp_path,
         """
         import os, signal
         signal.signal(signal.SIGINT, print)
+        assert os.environ["MPLBACKEND"] == "agg"
         os.chdir("..")
         sys.path.append("elsewhere")
         sim = Sim(box())
@@ -241,12 +249,13 @@ def test_an_endless_script_ends_with_the_command(steelviz, tmp_path):
     def process():
         classes = newton.solvers.SolverSteel, steelviz_solver.SolverSteel
         methods = dict(vars(newton.ModelBuilder))
-        return [*sys.argv], [*sys.path], sys.modules["__main__"], classes, methods
+        return [*sys.argv], [*sys.path], sys.modules["__main__"], classes, methods, {**os.environ}
 
     before = process()
     timed = steelviz("run script.py --seconds 0.1 --json")
     assert heights(timed) == pytest.approx([1.0 - fallen(24)], abs=1e-5)
-    assert "cleaned up" in timed.err
+    assert timed.err.startswith("cleaned up\nsteelviz: script.py was stopped at 0.2")
+    assert (timed.status, timed.err.count("\n")) == (0, 2)
     assert process() == before
     assert "script.py" not in [thread.name for thread in threading.enumerate()]
 
@@ -257,6 +266,61 @@ def test_an_endless_script_ends_with_the_command(steelviz, tmp_path):
     rows = steelviz("rows script.py --step 200 --json").document["rows"]
     carried = sum(row["impulse"] for row in rows if row["kind"] == "contact")
     assert carried == pytest.approx(G * DT, rel=0.01)  # the weight of 1 kg
+
+
+def test_seconds_and_break_cut_every_variant_and_what_follows_is_no_part_of_them(
+    steelviz, tmp_path
+):
+    write_script(
+        tmp_path,
+        """
+        Sim(box()).step(30)
+        a, b = Sim(box(2.0)), Sim(box(3.0))
+        for _ in range(30):
+            a.step(), b.step()
+        sys.exit(4)
+        """,
+    )
+    timed = steelviz("run script.py --json --seconds 0.05")
+    assert heights(timed) == pytest.approx([z - fallen(12) for z in (1, 2, 3)], abs=1e-5)
+    assert (timed.status, timed.err) == (0, "steelviz: script.py exited with status 4\n")
+    chosen = steelviz("run script.py --json --seconds 0.05 --variant 1 --variant 2")
+    assert heights(chosen) == heights(timed)[1:]
+    broken = steelviz("run script.py --json --break speed(box)>1").document["variants"]
+    assert [variant["stopped"]["step"] for variant in broken] == [int(1.0 / (G * DT))] * 3
+
+
+def test_a_breakpoint_passes_over_a_later_variant_that_lacks_its_body(steelviz, tmp_path):
+    body = "for label in 'ab':\n    m = box(); m.body_label[0] = label; Sim(m).step(30)"
+    write_script(tmp_path, body)
+    first, second = steelviz("run script.py --json --break speed(a)>1").document["variants"]
+    assert (first["stopped"]["step"], second["stopped"]) == (int(1.0 / (G * DT)), None)
+
+
+@pytest.mark.parametrize(
+    ("body", "bound", "value", "variants"),
+    [
+        ("Sim(box()).step(9)\nwhile True: pass", "_GRACE_CLOCK", 0.2, 1),
+        ("while True: Sim(box()).step(9)", "_GRACES", 2, 2),
+    ],
+)
+def test_a_script_with_no_end_is_ended_with_one_line(
+    steelviz, tmp_path, monkeypatch, body, bound, value, variants
+):
+    monkeypatch.setattr(script, bound, value)
+    write_script(tmp_path, body)
+    outcome = steelviz("run script.py --json --seconds 0.025")
+    assert heights(outcome) == pytest.approx([1.0 - fallen(6)] * variants, abs=1e-5)
+    assert (outcome.status, outcome.err.count("\n")) == (0, 1)
+    assert "script.py was stopped" in outcome.err
+
+
+def test_a_script_keeps_its_variants_at_their_limit(steelviz, tmp_path, monkeypatch):
+    monkeypatch.setattr(script.limits, "RUNS", 2)
+    write_script(tmp_path, "while True: Sim(box()).step(3)")
+    outcome = steelviz("run script.py --json")
+    assert heights(outcome) == pytest.approx([1.0 - fallen(3)] * 2, abs=1e-5)
+    assert outcome.err == "steelviz: script.py was stopped at solver 2: the limit is 2 variants\n"
 
 
 @pytest.mark.parametrize(("dt", "steps"), [(DT / 2, 48), (DT * 2, 12)])

@@ -2,8 +2,8 @@ import math
 
 import numpy as np
 import pytest
-import warp as wp
 
+from like_a_gpu import copy_as_on_a_gpu
 from steelviz.sim import recorder
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
@@ -211,8 +211,7 @@ def test_scenes_run_alike_where_numpy_copies_as_on_a_gpu(scene, monkeypatch):
         return run.frame()
 
     viewed = last_frame()
-    view = wp.array.numpy
-    monkeypatch.setattr(wp.array, "numpy", lambda array, **flags: view(array, **flags).copy())
+    copy_as_on_a_gpu(monkeypatch)
     copied = last_frame()
     assert copied.stopped == viewed.stopped
     np.testing.assert_array_equal(copied.samples.poses, viewed.samples.poses)

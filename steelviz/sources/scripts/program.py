@@ -2,7 +2,6 @@
 
 import ctypes
 import importlib
-import os
 import signal
 import threading
 import time
@@ -18,7 +17,7 @@ import warp as wp
 
 from steelviz.formats.files import read_whole
 from steelviz.sim.errors import InputError, one_line
-from steelviz.sources.scripts.surroundings import Slots, Surroundings
+from steelviz.sources.scripts.surroundings import Slots, Surroundings, plots_in_files
 
 Patience = Callable[[float], None]  # is told the seconds that the host has waited, and may raise
 
@@ -66,7 +65,6 @@ class Program:
         self._closed = False
         self._thread = threading.Thread(target=self._run, name=path.name, daemon=True)
         importlib.invalidate_caches()
-        os.environ.setdefault("MPLBACKEND", "agg")  # a plot's window needs the main thread
 
     def resume(self, patience: Patience) -> None:
         """Let it run until it pauses or ends. If the wait is interrupted, the program is ended."""
@@ -131,7 +129,7 @@ class Program:
         self.ending = self._stopped
 
     def _run(self) -> None:
-        with suppress(_Closed):
+        with suppress(_Closed), plots_in_files(self):
             ending = self._execute()
             for device in wp.get_devices():
                 if device.is_capturing:  # or it would swallow the host's launches

@@ -1,11 +1,10 @@
 """A user's Newton script, with a run for each solver that it steps."""
 
-import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 from weakref import WeakSet
 
 import newton
@@ -25,7 +24,10 @@ from steelviz.sources.scripts.program import Ending, Patience, Program
 from steelviz.sources.scripts.stand_in import SolverSteel
 from steelviz_scenes import Variant
 
-_AFTER_A_BLOW_UP = 20.0  # s of simulated time in which a script may come to its next solver
+# Once a variant is over, its script has this long to come to another solver. It may have none.
+_GRACE_SIMULATED = 20.0  # s
+_GRACE_CLOCK = 10.0  # s
+_GRACES = 16  # or it may build solvers for ever
 
 _SUMMARY = (
     "This script keeps its own loop, and waits whenever you pause. Each solver that it steps is a "
@@ -40,6 +42,15 @@ _TRY = (
     "the script takes over where it had come to.",
     "Press F5 to run the script again from its top, with your settings.",
 )
+
+
+class _Grace(NamedTuple):
+    understudy: Run  # which takes the steps of the variant that is over
+    since: float  # s
+
+
+class _EnoughError(Exception):
+    """The script is to be ended, and its runs kept. The message says when, and why."""
 
 
 class Script:
@@ -67,7 +78,7 @@ class Script:
         self.runs: list[Run] = []  # of the variants that it has reached
         self._waiting: Part | None = None
         self._latest: Run | None = None  # the last of `runs` that it waited for
-        self._deadlines: dict[Run, float] = {}  # s
+        self._grace: _Grace | None = None
         slots = {
             (newton.solvers, "SolverSteel"): SolverSteel,
             (steelviz_solver, "SolverSteel"): SolverSteel,
@@ -93,14 +104,15 @@ class Script:
 
     def proceed(self) -> None:
         """Answer the step that it waits in, and let it run up to the next that a variant takes."""
-        began = time.monotonic()
+        patience = partial(self._check_patience, time.monotonic())
         try:
-            while (run := self._resume()) is not None and run not in self.runs:
-                self.patience(time.monotonic() - began)
+            while (run := self._resume(patience)) is not None and run not in self.runs:
                 _step_unseen(run)
-                if run.time > self._deadlines.get(run, math.inf):
-                    self._end()
-                    return
+                patience(0.0)
+        except _EnoughError as enough:
+            self._end()
+            self.program.ending = Ending(f"{self.program.path.name} was stopped {enough}")
+            return
         except BaseException:
             self._end()
             raise
@@ -111,9 +123,10 @@ class Script:
     def play(self, step: Callable[[Run], bool] | None = None) -> list[Run]:
         """Run it to its end, or until `step`, which takes one step of a run, returns False.
 
-        A run that is done with in that way, or has stopped, goes on out of sight if a later
-        variant is wanted.
+        A variant that is over in that way, or is not finite, goes on out of sight for the sake
+        of the others.
         """
+        over: set[Run] = set()
         try:
             self.start()
             while (run := self.due) is not None:
@@ -122,9 +135,10 @@ class Script:
                 elif run.stopped is None and step is None:
                     run.advance()
                 elif run.stopped is not None or (step and not step(run)):
-                    wants_all = step is None and self._variants is None
-                    is_lost = run.stopped is not None and run.stopped.body is not None
-                    if not (self._lacks_variants or (wants_all and is_lost)):
+                    over.add(run)
+                    has_all = len(over) == (len(set(self._variants or ())) or _GRACES)
+                    is_refused = run.stopped is not None and run.stopped.body is None
+                    if has_all or (is_refused and not self._lacks_variants):
                         break
                     self._go_on_without(run)
             if self._lacks_variants:
@@ -146,7 +160,7 @@ class Script:
         for part in self._parts:
             part.retire()
         self._parts.clear()
-        self.runs, self._latest, self._deadlines = [], None, {}
+        self.runs, self._latest, self._grace = [], None, None
 
     def wait_for(self, part: Part) -> None:
         self._waiting = part
@@ -160,9 +174,21 @@ class Script:
         self.program.close()
         self._waiting = None
 
-    def _resume(self) -> Run | None:
+    def _check_patience(self, began: float, _: float) -> None:
+        waited = time.monotonic() - began
+        self.patience(waited)
+        if self._grace is None:
+            return
+        run, since = self._grace
+        if run.time - since > _GRACE_SIMULATED or waited > _GRACE_CLOCK:
+            raise _EnoughError(
+                f"at {run.time:.4g} s of {run.label!r}, with no further solver in sight. "
+                f"If it has one, --variant {self._count} waits for it"
+            )
+
+    def _resume(self, patience: Patience) -> Run | None:
         self._waiting = None
-        self.program.resume(self.patience)
+        self.program.resume(patience)
         part: Part | None = self._waiting
         if part is not None and part.run is None:
             self._cast(part)
@@ -175,8 +201,8 @@ class Script:
     def _go_on_without(self, run: Run) -> None:
         understudy = run.fork(budget=0)
         self._replace(run, understudy)
-        if not self._lacks_variants:  # there may be no other solver, and no end
-            self._deadlines[understudy] = run.time + _AFTER_A_BLOW_UP
+        self._latest = None  # what becomes of the script from here on is no part of this run
+        self._grace = None if self._lacks_variants else _Grace(understudy, run.time)
         _step_unseen(understudy)
         self.proceed()
 
@@ -184,7 +210,8 @@ class Script:
         """Give a solver that takes its first step a run."""
         index, path = self._count, self.program.path
         is_shown = self._variants is None or index in self._variants
-        limits.check_count(f"solvers of {path.name}", len(self.runs) + is_shown, limits.RUNS)
+        if len(self.runs) + is_shown > limits.RUNS:
+            raise _EnoughError(f"at solver {index}: the limit is {limits.RUNS} variants")
         stated = ", ".join(f"{name}={value}" for name, value in part.stated.items())
         scene = ScoredScene(
             id=path.name,
@@ -206,7 +233,7 @@ class Script:
         part.run = Run(scene, 0, settings, part.model.device.alias, self.kind.name, budget=budget)
         part.score.budget = budget
         self._parts.add(part)
-        self._count += 1
+        self._count, self._grace = index + 1, None
         self.runs += [part.run] * is_shown
 
     def _refuse(self) -> NoReturn:

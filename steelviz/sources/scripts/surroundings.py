@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -12,6 +13,22 @@ import warp as wp
 Slots = Mapping[tuple[object, str], Any]  # by an attribute's owner and name
 
 _ABSENT = object()
+_BACKEND = "MPLBACKEND"
+_plotters: set[object] = set()  # the programs for which it is set
+
+
+@contextmanager
+def plots_in_files(program: object) -> Iterator[None]:
+    """A plot's window needs the main thread. Programs can overlap, so the last one clears up."""
+    if _plotters or _BACKEND not in os.environ:
+        _plotters.add(program)
+        os.environ.setdefault(_BACKEND, "agg")
+    try:
+        yield
+    finally:
+        if _plotters == {program}:
+            os.environ.pop(_BACKEND, None)
+        _plotters.discard(program)
 
 
 class Surroundings:
