@@ -1,6 +1,7 @@
 """Every option of the focused variant, by group."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QApplication, QCheckBox, QFrame, QWidget
@@ -121,7 +122,9 @@ class OptionsPanel(Panel):
         self.revert_all.setVisible(bench.editor.can_revert)
         for editor in self.editors.values():
             editor.show_variant(variant)
-        self._filter()
+        with self._one_layout():
+            if not self.work_through(self._show_matches()):
+                self._shown = None
 
     def _make_editors(self, options: dict[str, Option], variant: VariantState) -> Iterator[None]:
         """Those that it lacks, one at a time. The solver's are the same for every scene."""
@@ -177,24 +180,38 @@ class OptionsPanel(Panel):
         self.bench.editor.edit_all = wanted
 
     def _filter(self) -> None:
-        """A search looks into folded groups too."""
-        query, only_changed = self.search.text(), self.only_changed.isChecked()
-        searching = bool(query.strip()) or only_changed
-        groups = set()
+        with self._one_layout():
+            list(self._show_matches())
+
+    @contextmanager
+    def _one_layout(self) -> Iterator[None]:
         self._page.setEnabled(False)  # or each editor that appears would lay out all the others
-        for editor in self.editors.values():
-            option = editor.option
-            found = option_matches(query, option) and (editor.stands_out or not only_changed)
-            if found:
-                groups.add(option.group)
-            editor.setVisible(found and (searching or self.headings[option.group].isChecked()))
-            editor.show_help(self.show_help.isChecked())
-        for group, heading in self.headings.items():
-            unfolded = searching or heading.isChecked()
-            heading.setIcon(icon("chevron-down" if unfolded else "chevron-right", "muted"))
-            heading.setVisible(group in groups)
+        yield
         self._page.setEnabled(True)
         self._page.invalidate()
         # Now, or the page would be painted once with all its lines squeezed into its old height.
         QApplication.sendEvent(self.scroller, QEvent(QEvent.Type.LayoutRequest))
+
+    def _show_matches(self) -> Iterator[None]:
+        """A search looks into folded groups too. Only an editor's appearing takes long."""
+        query, only_changed = self.search.text(), self.only_changed.isChecked()
+        searching = bool(query.strip()) or only_changed
+        found = [
+            editor
+            for editor in self.editors.values()
+            if option_matches(query, editor.option) and (editor.stands_out or not only_changed)
+        ]
+        groups = {editor.option.group for editor in found}
+        unfolded = {name for name, head in self.headings.items() if searching or head.isChecked()}
+        for group, heading in self.headings.items():
+            heading.setIcon(icon("chevron-down" if group in unfolded else "chevron-right", "muted"))
+            heading.setVisible(group in groups)
         self._nothing.setVisible(not groups)
+        shown = [editor for editor in found if editor.option.group in unfolded]
+        for editor in set(self.editors.values()).difference(shown):
+            editor.hide()
+        for editor in shown:
+            editor.show_help(self.show_help.isChecked())
+            if editor.isHidden():
+                editor.show()
+                yield

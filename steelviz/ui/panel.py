@@ -87,8 +87,9 @@ class Panel(QWidget):
     def work_through(self, work: Iterator[object]) -> bool:
         """Go on with a long job for one share of a beat. Returns whether it is done."""
         end = time.monotonic() + self.SHARE
-        self.behind = any(time.monotonic() > end for _ in work)
-        return not self.behind
+        is_cut_short = any(time.monotonic() > end for _ in work)
+        self.behind |= is_cut_short
+        return not is_cut_short
 
     def rebuild(self, snapshot: Snapshot) -> None:
         """Another source has been opened, or a run has come or gone."""
