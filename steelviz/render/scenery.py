@@ -52,7 +52,7 @@ class PoseTable:
         poses = IDENTITY[None] if frame is None else body_poses(frame.poses)
         state = np.full((len(poses), 1), AWAKE)
         if frame is not None and len(frame.samples.awake):
-            sample = max(frame.samples.time.searchsorted(frame.time + INSTANT) - 1, 0)
+            sample = max(int(frame.samples.time.searchsorted(frame.time + INSTANT)) - 1, 0)
             state[:-1][~frame.samples.awake[sample] & ~frame.geometry.bodies.kinematic] = ASLEEP
         if selected is not None and 0 <= selected < len(poses) - 1:
             state[selected] = SELECTED

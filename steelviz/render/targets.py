@@ -1,5 +1,7 @@
 """Framebuffers off the screen. Each is left bound when it is made."""
 
+from typing import Any, cast
+
 import numpy as np
 from numpy.typing import NDArray
 from OpenGL import GL
@@ -32,7 +34,8 @@ class Canvas:
         """(height, width) pixels as 0xAARRGGBB, the top row first. It must not be multisampled."""
         pixels = np.empty(self.size[::-1], np.uint32)
         self.bind()
-        GL.glReadPixels(0, 0, *self.size, GL.GL_BGRA, GL.GL_UNSIGNED_INT_8_8_8_8_REV, pixels)
+        layout = GL.GL_BGRA, GL.GL_UNSIGNED_INT_8_8_8_8_REV
+        GL.glReadPixels(0, 0, *self.size, *layout, cast(Any, pixels))  # the stubs lack arrays
         return pixels[::-1]
 
     def close(self) -> None:

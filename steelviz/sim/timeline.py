@@ -87,7 +87,7 @@ def _ranked(values: Series) -> Series:
 
 def _just_before(values: NDArray[np.number]) -> Series:
     """For each step, the greatest value of the `_APART` steps before it."""
-    worst: Series = np.concatenate([np.zeros(_APART), values])[:-1]
+    worst: Series = np.concatenate([np.zeros(_APART), values], dtype=np.float64)[:-1]
     span = 1  # steps that each entry covers; it doubles, as far as `_APART`
     while shift := min(span, _APART - span):
         worst, span = np.maximum(worst[:-shift], worst[shift:]), span + shift

@@ -19,13 +19,11 @@ from PySide6.QtWidgets import QApplication, QWidget
 from steelviz.ui.banners import NoticeBanner, ProgressBanner
 from steelviz.ui.captions import MARGIN, Captions
 from steelviz.ui.controls import Button as ToolButton
-from steelviz.ui.easel import Easel, Subject, surface_format
+from steelviz.ui.easel import Easel, Subject
 from steelviz.ui.panel import Pace, Panel
 from steelviz.workbench.time_travel import TimeTravel
 from steelviz.workbench.viewer import Button, Viewer
 from steelviz.workbench.workbench import Workbench
-
-__all__ = ["Viewport", "surface_format"]
 
 _BUTTONS = {
     Qt.MouseButton.LeftButton: Button.LEFT,
