@@ -17,6 +17,7 @@ from steelviz.sim.history import BUDGET
 from steelviz.sim.run import Run
 from steelviz.sim.score import ScoredScene
 from steelviz.sim.settings import steps_of
+from steelviz.sim.tape import TapedScene
 from steelviz.sources.opening import open_source
 from steelviz.sources.replays import refuse_replay
 from steelviz.sources.robots.report import Note
@@ -67,7 +68,7 @@ def steps_in(run: Run, seconds: float | None) -> int:
     if seconds is None:
         if run.origin is None and len(ends) > 1:
             return len(ends) - 1
-        seconds = run.seconds
+        seconds = run.scene.tape.end if isinstance(run.scene, TapedScene) else run.seconds
     if seconds <= ends[-1] or isinstance(run.scene, ScoredScene):  # where a script has ended
         return int(np.abs(ends - seconds).argmin())
     return len(ends) - 1 + steps_of(seconds - float(ends[-1]), run.dt)

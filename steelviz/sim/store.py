@@ -9,7 +9,7 @@ import numpy as np
 import warp as wp
 from numpy.typing import ArrayLike, NDArray
 
-from steelviz.sim.acts import Act, Edit, Write
+from steelviz.sim.acts import Act, Edit, Rounding, Write
 from steelviz.sim.transfer import fetch, send
 from steelviz_solver.option import suggest
 
@@ -93,12 +93,12 @@ class Store:
         self.journal.append(act)
 
     def match(self, state: Arrays) -> None:
-        """Write what it takes to have this very state, even one with its bodies off its joints."""
+        """Round to this very state, even one with its bodies off its joints."""
         if not self.holds(state, _BODY_STATE):
             self.write("joint_q", slice(0), ())  # the bodies then follow, which mostly is enough
         for name in STATE:
             if len(where := differing(self.read(name), state[name])):
-                self.repeat(Write(name, where, state[name].reshape(-1)[where]))
+                self.repeat(Rounding(name, where, state[name].reshape(-1)[where]))
 
     def holds(self, arrays: Arrays, names: Iterable[str] = STATE) -> bool:
         """Whether it has these arrays, bit for bit."""

@@ -22,6 +22,10 @@ class Tape:
         self._before = [*(step.before for step in steps), ()]  # by the time at which they begin
         self._after = [(), *(step.after for step in steps)]  # and these by that at which they end
 
+    @property
+    def end(self) -> float:
+        return self._times[-1]
+
     def before(self, start: float, end: float, holds: Holds | None = None) -> Iterator[Act]:
         """What leads up to a step that lasts from `start` to `end`.
 

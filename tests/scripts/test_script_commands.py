@@ -170,10 +170,11 @@ def test_new_arrays_and_a_pipeline_of_its_own_change_nothing(
 
 @pytest.mark.filterwarnings("ignore:CollisionPipeline generates")
 @pytest.mark.parametrize(
-    "name", ["43_loop_closure", "dr_com", "21_adhesion", "10_kinematic_bodies"]
+    ("name", "frames"),  # cut short, once each has done all that it does
+    [("43_loop_closure", 4), ("dr_com", 34), ("21_adhesion", 27), ("10_kinematic_bodies", 20)],
 )
 def test_a_tutorial_prints_what_it_prints_alone(
-    steelviz, shared, tmp_path, monkeypatch, capfd, name
+    steelviz, shared, tmp_path, monkeypatch, capfd, name, frames
 ):
     def figures(text):
         return re.findall(r"^(.*\}) [\d.]+ s$", text, re.MULTILINE)
@@ -184,8 +185,9 @@ def test_a_tutorial_prints_what_it_prints_alone(
         keywords["custom_attributes"] = {"steel:disable_gravity": disable_gravity}
         return newtons(builder, **keywords)
 
-    for file in (shared / "steel-tutorials").glob("*.py"):  # cut to 1.3 s, to save time
-        (tmp_path / file.name).write_text(file.read_text().replace("(seconds *", "(1.3 *"))
+    for file in (shared / "steel-tutorials").glob("*.py"):
+        text = file.read_text().replace("(seconds *", f"({(frames - 1) / 30} *")
+        (tmp_path / file.name).write_text(text)
     outcome = steelviz(f"run {name}.py --json")
     assert "replay" not in sys.modules
 
@@ -196,7 +198,9 @@ def test_a_tutorial_prints_what_it_prints_alone(
         del sys.modules[module]
     alone = figures(capfd.readouterr().out)
     assert figures(outcome.err) == alone
-    assert [variant["steps"] for variant in outcome.document["variants"]] == [320] * len(alone)
+    assert [variant["steps"] for variant in outcome.document["variants"]] == [8 * frames] * len(
+        alone
+    )
 
 
 def test_each_solver_is_a_variant_and_prints_stay_out_of_the_json(steelviz, tmp_path):
@@ -339,6 +343,12 @@ def test_set_overrides_the_script_and_keeps_its_time(steelviz, tmp_path, dt, ste
     assert float(outcome.err) == pytest.approx(1.0 - fallen(steps, dt), abs=1e-5)
     (run,) = load_runs("s.steelviz")
     assert (run.step_count, run.settings["iterations"]) == (steps, 2)
+
+
+def test_a_saved_run_with_another_setting_lasts_as_long_as_it_did(steelviz):
+    steelviz("run hello-steel --variant 0 --seconds 0.05 --save s.steelviz")
+    (variant,) = steelviz("run s.steelviz --json --set iterations=4").document["variants"]
+    assert variant["time"] == pytest.approx(0.05)
 
 
 def test_check_finds_a_scripts_mistakes_and_a_fix_that_works(steelviz, tmp_path):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from script_files import DT, G, fallen, write_script
+from steelviz.formats.saved import load_run, save_run
 from steelviz.sim.errors import InputError
 from steelviz.sources.opening import open_source
 from steelviz.sources.scripts import script
@@ -128,6 +129,28 @@ def test_a_script_sees_a_body_that_the_user_pulls(bench, tmp_path):
     assert bench.variant.frame.poses[0, 2] == pytest.approx(1.0, abs=1e-4)
 
 
+def test_a_kinematic_body_is_taken_from_the_script_and_given_back(bench, tmp_path):
+    body = """
+    builder = newton.ModelBuilder()
+    builder.add_shape_box(builder.add_body(is_kinematic=True))
+    sim, x = Sim(builder.finalize()), 0.0
+    while True:
+        x += DT
+        sim.state.joint_q.assign([x, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0])
+        sim.state.joint_qd.assign([1.0, 0.0, 0.0, 0.0, 0.0, 0.0])
+        newton.eval_fk(sim.model, sim.state.joint_q, sim.state.joint_qd, sim.state)
+        sim.step()
+    """
+    open_paused(bench, write_script(tmp_path, body))
+    bench.act_on(0, lambda run: run.hold(0, (0.0, 0.1, 0.0, 0.0, 0.0, 0.0, 1.0)))
+    step_to(bench, bench.variant.frame.step + 100)
+    assert bench.variant.frame.poses[0, :3] == pytest.approx([0.0, 0.1, 0.0], abs=1e-4)
+    bench.act_on(0, lambda run: run.release(0))
+    step_to(bench, bench.variant.frame.step + 200)
+    frame = bench.variant.frame
+    assert frame.poses[0, :3] == pytest.approx([frame.time, 0.0, 0.0], abs=1e-4)
+
+
 def test_a_breakpoint_halts_the_script_and_a_check_leaves_it_waiting(bench, tmp_path):
     body = """
     sim = Sim(box(1000.0))
@@ -159,22 +182,52 @@ def test_a_fork_is_refused_once_the_scripts_start_is_dropped(tmp_path, monkeypat
     assert run.fork(149).step_count == 149
 
 
-def test_a_fork_repeats_a_scripts_moves_but_not_its_rounding(tmp_path):
+@pytest.mark.parametrize("is_saved", [False, True])
+def test_a_fork_repeats_a_scripts_moves_but_not_its_rounding(tmp_path, is_saved):
     body = """
     sim = Sim(box())
     sim.state.joint_qd.assign([0.0, 0.0, 0.0, 1.0, 2.0, 3.0])
     for i in range(40):
         if i == 20:
             sim.state.joint_q.assign(sim.model.joint_q)
-            sim.state.joint_qd.zero_()
+            sim.state.joint_qd.assign([0.0, 0.0, 0.0, 3.0, 2.0, 1.0])
         newton.eval_fk(sim.model, sim.state.joint_q, sim.state.joint_qd, sim.state)
-        sim.state.body_f.assign([[0.0, 0.0, 9.81, 0.0, 0.0, 0.0]])
+        sim.state.body_f.assign([[0.0, 0.0, 4.905, 0.0, 0.0, 0.0]])
+        sim.step()
+        newton.eval_ik(sim.model, sim.state, sim.state.joint_q, sim.state.joint_qd)
+        sim.state.joint_qd.assign(sim.state.joint_qd.numpy() * np.float32(1.0 + 1e-7))
+    """
+    run = opened(write_script(tmp_path, body), is_saved)
+    assert run.seconds == pytest.approx(40 * DT)
+    same, fork = run.fork(0), run.fork(0, {"body:box:mass": 2.0})
+    same.advance(40)
+    np.testing.assert_array_equal(same.frame().velocities, run.frame().velocities)
+    for _ in range(2):
+        fork.advance(20)
+        assert fork.frame().poses[0, 2] == pytest.approx(1.0 - 0.75 * fallen(20), abs=1e-5)
+
+
+def test_a_fork_is_not_moved_when_eval_ik_takes_whole_turns_off_an_angle(tmp_path):
+    body = """
+    builder = newton.ModelBuilder()
+    rotor = builder.add_link(mass=1.0, inertia=wp.mat33(np.eye(3)))
+    builder.add_articulation([builder.add_joint_revolute(-1, rotor, axis=newton.Axis.Z)])
+    builder.joint_qd[0] = 50.0
+    sim = Sim(builder.finalize())
+    for _ in range(40):
         sim.step()
         newton.eval_ik(sim.model, sim.state, sim.state.joint_q, sim.state.joint_qd)
     """
-    (run,) = open_source(str(write_script(tmp_path, body)))
-    assert run.seconds == pytest.approx(40 * DT)
-    fork = run.fork(0, {"body:box:mass": 2.0})
-    for _ in range(2):
-        fork.advance(20)
-        assert fork.frame().poses[0, 2] == pytest.approx(1.0 - fallen(20) / 2.0, abs=1e-5)
+    run = opened(write_script(tmp_path, body))
+    assert run.frame().joint_q[0] == pytest.approx(50.0 * 40 * DT - 4.0 * np.pi, abs=1e-3)
+    fork = run.fork(0)
+    fork.place(0, 0, 1.0)
+    fork.advance(40)
+    assert (fork.frame().joint_q[0], fork.frame().joint_qd[0]) == (1.0, 0.0)
+
+
+def opened(path, is_saved=False):
+    (run,) = open_source(str(path))
+    if is_saved:
+        save_run(path.with_suffix(".steelviz"), run)
+    return load_run(path.with_suffix(".steelviz")) if is_saved else run

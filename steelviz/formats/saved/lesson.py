@@ -8,6 +8,7 @@ from steelviz.formats.saved.parts import require
 from steelviz.sim import limits
 from steelviz.sim.blueprint import Blueprint, Rebuilder
 from steelviz.sim.run import Run
+from steelviz.sim.score import ScoredScene
 from steelviz.sim.tape import Tape, TapedScene
 from steelviz_scenes.scene import Metric, Variant
 from steelviz_solver import Effect, Option
@@ -30,12 +31,13 @@ INEXACT = (
 def lesson_of(run: Run) -> dict[str, Any]:
     scene = run.scene
     notes = scene.notes if isinstance(scene, TapedScene) else ()
+    is_scripted = isinstance(scene, ScoredScene)  # its script may have gone on without it
     return {
         **{name: getattr(scene, name) for name in _TEXTS},
         **{name: list(getattr(scene, name)) for name in _LISTS},
         "notes": [note for note in notes if note not in (REPLAYS, INEXACT)],
         "label": run.label,
-        "seconds": run.seconds,
+        "seconds": float(run.timeline.time[-1:].sum()) if is_scripted else run.seconds,
         "fps": scene.fps,
         "metrics": dict(run.course.episode.recorder.units),
         "controls": [

@@ -125,7 +125,8 @@ def _read(parts: Mapping[str, Any], folder: str, device: Any) -> Run:
     steps = [step for block in blocks for step in block.steps]
     last = blocks[0].first + len(steps)
     require(last == len(series["time"]), "some of its steps are missing")
-    scene = replace(scene, tape=Tape(blocks[0].checkpoint.moment.clock.time, steps))
+    start = blocks[0].checkpoint.moment
+    scene = replace(scene, tape=Tape(start.clock.time, steps, start.state))
     rig = replace(rig, scene=scene)
     episode = rig.episode(completed(head["built_with"]))
     check_blocks(blocks, episode.store, scene.fps)

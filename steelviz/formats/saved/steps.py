@@ -8,7 +8,7 @@ import numpy as np
 
 from steelviz.formats.saved.parts import require
 from steelviz.sim import packing
-from steelviz.sim.acts import Act, Configure, Edit, Forget, Notify, Write
+from steelviz.sim.acts import Act, Configure, Edit, Forget, Notify, Rounding, Write
 from steelviz.sim.clock import Reading
 from steelviz.sim.frame import Stop
 from steelviz.sim.hand import IDLE
@@ -19,7 +19,7 @@ from steelviz.sim.store import STATE
 Completed = Callable[[Settings], Settings]  # saved settings, as those of this version
 
 _ACTS = {"write": Write, "edit": Edit, "notify": Notify, "forget": Forget, "configure": Configure}
-_NAMES = {kind: name for name, kind in _ACTS.items()}
+_NAMES = {kind: name for name, kind in _ACTS.items()} | {Rounding: "write"}
 
 
 def parts_of_block(block: Block) -> dict[str, Any]:
@@ -32,6 +32,7 @@ def _block_as_data(block: Block) -> dict[str, Any]:
     start, steps = block.checkpoint, block.steps
     moments = [start.moment, *(step.reached for step in steps)]
     tables = [step.contacts for step in steps]
+    writes = (act for act in acts_of(block) if isinstance(act, Write))
     return {
         "settings": start.settings,
         "arrays": {name: array for name, array in start.arrays.items() if name not in STATE},
@@ -46,13 +47,14 @@ def _block_as_data(block: Block) -> dict[str, Any]:
         "contacts": np.concatenate([np.empty((0, packing.WORDS), np.int32), *tables]),
         "contact_rows": [len(table) for table in tables],
         "notified_worlds": [act.worlds for act in acts_of(block) if isinstance(act, Notify)],
+        "is_rounding": np.array([isinstance(write, Rounding) for write in writes], np.bool_),
     }
 
 
 def block_from_data(
     data: Mapping[str, Any], age: int, completed: Completed, memory: Mapping[str, Any]
 ) -> Block:
-    masks = iter(data.get("notified_worlds", ()))
+    masks, is_rounding = iter(data.get("notified_worlds", ())), iter(data.get("is_rounding", ()))
 
     def act(name: str, *fields: Any) -> Act:
         match made := _ACTS[name](*fields):
@@ -60,6 +62,8 @@ def block_from_data(
                 return Configure(completed(settings), flags)
             case Notify(flags):
                 return Notify(flags, next(masks, None))
+            case Write() if next(is_rounding, False):
+                return Rounding(*fields)
         return cast(Act, made)
 
     def acts(entries: Sequence[Any]) -> tuple[Act, ...]:
@@ -102,5 +106,5 @@ def acts_of(block: Block) -> Iterator[Act]:
 
 
 def _acts_as_data(acts: Sequence[Act]) -> list[tuple[Any, ...]]:
-    """A notification's worlds stand apart, where a reader that knows of none passes them over."""
+    """Worlds and rounding are noted apart, where a reader that knows of neither passes them by."""
     return [(_NAMES[type(act)], *(act[:1] if isinstance(act, Notify) else act)) for act in acts]
