@@ -38,14 +38,23 @@ def read_whole(path: AnyPath, most: int = limits.FILE_BYTES) -> bytes:
 
 
 def read_json(path: AnyPath, most: int = limits.FILE_BYTES, **hooks: Any) -> Any:
-    """`hooks` are those of `json.loads`."""
     content = read_whole(path, most)
     try:
-        return json.loads(content, **hooks)
+        return parse_json(content, **hooks)
+    except InputError as error:
+        raise InputError(f"cannot read {str(path)!r}: {error}") from error
+
+
+def parse_json(content: bytes, **hooks: Any) -> Any:
+    """`hooks` are those of `json.loads`. An `InputError` gives only the cause."""
+    try:
+        document = json.loads(content, **hooks)
     except RecursionError as error:
-        raise InputError(f"cannot read {str(path)!r}: it is nested too deeply") from error
+        raise InputError("it is nested too deeply") from error
     except ValueError as error:
-        raise InputError(f"cannot read {str(path)!r}: broken JSON: {error}") from error
+        raise InputError(f"broken JSON: {error}") from error
+    limits.check_nesting(document)
+    return document
 
 
 def check_writable(path: AnyPath) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from platformdirs import user_config_path
 
-from steelviz.formats.files import read_json, write_whole
+from steelviz.formats.files import parse_json, read_whole, write_whole
 from steelviz.sim import limits
 from steelviz.sim.errors import InputError
 from steelviz_solver.option import Value, suggest
@@ -54,9 +54,9 @@ class Presets:
     def _read(self) -> dict[str, dict[str, Any]]:
         if not os.path.lexists(self.path):
             return {}
-        document = read_json(self.path, limits.PRESET_BYTES, parse_constant=str)
+        content = read_whole(self.path, limits.PRESET_BYTES)
         try:
-            return _presets_in(document)
+            return _presets_in(parse_json(content, parse_constant=str))
         except ValueError as error:
             raise InputError(f"cannot read the presets in {str(self.path)!r}: {error}") from error
 

@@ -1,5 +1,7 @@
 """The most that steelviz takes in. Each is above what users bring, and is checked on sight."""
 
+from typing import Any
+
 from steelviz.sim.errors import InputError
 
 FILE_BYTES = 2**30  # of a file that is read whole
@@ -35,3 +37,14 @@ REPLAY_VALUES = 100_000_000  # frames times metrics, of all variants
 def check_count(what: str, count: int, most: int) -> None:
     if count > most:
         raise InputError(f"{count:,} {what} are past the limit of {most:,}")
+
+
+def check_nesting(document: Any) -> None:
+    """Of the lists and objects in parsed JSON."""
+    level = [document]
+    for _ in range(NESTING + 1):
+        holders = [item for item in level if isinstance(item, list | dict)]
+        if not holders:
+            return
+        level = [x for item in holders for x in (item.values() if type(item) is dict else item)]
+    raise InputError(f"it is nested past the limit of {NESTING} levels")

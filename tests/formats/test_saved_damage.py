@@ -223,6 +223,7 @@ def array(shape):
         ((array([8]), 2**25, 8), "CRC"),
         (("{}", b"", None, zipfile.ZIP_BZIP2), "neither stored nor deflated"),
         (("[" * 100_000,), "nested too deep"),
+        (("[" * (limits.NESTING + 1) + "]" * (limits.NESTING + 1),), "nested past the limit"),
         (('{"format": ',), "is not JSON"),
     ],
 )

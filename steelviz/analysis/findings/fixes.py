@@ -9,8 +9,9 @@ from contextlib import closing
 from dataclasses import replace
 
 from steelviz.analysis.findings.finding import Finding, Fix, Severity, assignments
-from steelviz.analysis.findings.inspection import Inspection, Observe, Progress
+from steelviz.analysis.findings.inspection import Inspection, Observe
 from steelviz.sim.errors import InputError
+from steelviz.sim.progress import Progress
 from steelviz.sim.run import Run
 from steelviz.sim.settings import Settings
 

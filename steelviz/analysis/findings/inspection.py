@@ -29,9 +29,9 @@ from steelviz.analysis.findings.stretch import Step, Stretch
 from steelviz.sim.edits import kinematic_under
 from steelviz.sim.frame import Stop
 from steelviz.sim.probe import Probe
+from steelviz.sim.progress import Progress
 from steelviz.sim.run import Run
 
-Progress = Callable[[str, int, int], None]  # what is being done, the steps done, and all steps
 Observe = Callable[[Probe], None]
 
 _STRETCH = 0.5  # s

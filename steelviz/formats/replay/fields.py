@@ -51,10 +51,8 @@ class Fields:
                 self.refuse(key, "is missing")
             return default
         value: Any = self.values[key]
-        if (
-            kind is int and type(value) is float and value.is_integer()
-        ):  # JSON has one kind of number
-            value = int(value)
+        if kind is int and type(value) is float and value.is_integer():
+            value = int(value)  # JSON has one kind of number
         if type(value) not in ((int, float) if kind is float else (kind,)):
             self.refuse(key, f"must be {_KINDS[kind]}, not {shown(value)}")
         return cast(T, value)

@@ -30,20 +30,9 @@ def read_replay(path: AnyPath) -> list[Recording]:
     # A hook in Python lets other threads run between two objects.
     document = read_json(path, object_hook=lambda fields: fields)
     try:
-        _check_nesting(document)
         return _recordings(document)
     except InputError as error:
         raise InputError(f"cannot read {str(path)!r}: {error}") from None
-
-
-def _check_nesting(document: Any) -> None:
-    level = [document]
-    for _ in range(limits.NESTING + 1):
-        holders = [item for item in level if isinstance(item, list | dict)]
-        if not holders:
-            return
-        level = [x for item in holders for x in (item.values() if type(item) is dict else item)]
-    raise InputError(f"it is nested past the limit of {limits.NESTING} levels")
 
 
 def _recordings(document: Any) -> list[Recording]:

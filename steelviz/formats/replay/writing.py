@@ -9,7 +9,7 @@ import hashlib
 import io
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -22,10 +22,10 @@ from steelviz.formats.numbers import finite_or_none
 from steelviz.formats.replay.recording import FORMAT_VERSION, Particles, Recording, recordings_of
 from steelviz.sim.frame import Frame
 from steelviz.sim.geometry import Floats, ShapeKind, Shapes
+from steelviz.sim.progress import Progress
 from steelviz_scenes.scene import Scene
 
 Pieces = Iterator[bytes]
-Progress = Callable[[str, int, int], object]
 
 _NUMBERS_IN_A_PIECE = 8192
 _METRIC_BYTES, _VERTEX_BYTES = 32, 60  # about; they only scale the progress

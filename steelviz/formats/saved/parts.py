@@ -145,6 +145,7 @@ class Parts(Mapping[str, Any]):
             raise DamageError(f"{text.filename} is nested too deep") from None
         except (json.JSONDecodeError, UnicodeDecodeError) as error:
             raise DamageError(f"{text.filename} is not JSON: {error}") from None
+        limits.check_nesting(document)
         require(end == len(room), f"{numbers.filename} holds more than its arrays")
         self._unpack(numbers, room.data)
         return document
