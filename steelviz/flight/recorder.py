@@ -76,9 +76,11 @@ class FlightRecorder:
         self.memory = self._rings.memory  # bytes on the device
         self.seconds = min(seconds, self._rings.steps * dt)  # about as much as that holds
         if self.seconds < seconds:
+            needed = self._rings.memory_needed
             _log.warning(
-                "the flight recorder's memory holds about %.2g s of each world, and not %g s",
-                *(self.seconds, seconds),
+                f"the flight recorder holds about {self.seconds:.2g} s of each world, and not "
+                f"{seconds:g} s. For that, give it memory={math.ceil(needed / 2**20)} * 2**20, or "
+                f"worlds=range({max(int(len(self.worlds) * memory / needed), 1)})"
             )
         self.incidents: list[Incident] = []
         self._options = OptionLog(solver, most=4 * steps)

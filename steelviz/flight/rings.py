@@ -23,6 +23,7 @@ _FEWEST_STEPS = 4
 _REACH = 1e-4  # m; a contact that has pushed ends its step closer than this
 _THREADS_OF_A_SLOT = 32  # for its contacts, on a GPU
 _MIB = 2**20
+_SPARE, _SPARE_BYTES = 4, 256 * _MIB  # so many times the room, while all rings stay that small
 
 
 class Tally(NamedTuple):
@@ -69,7 +70,10 @@ class Rings:
                 f"{len(worlds):,} worlds need {(fixed + 4 * least * len(worlds)) / _MIB:,.1f} MiB "
                 f"or more, and memory is {memory / _MIB:,.1f} MiB; raise it, or record fewer"
             )
-        words = min(least + math.ceil(steps * a_step * _AFTERMATH), room, 2**29 - 1)
+        needed = least + math.ceil(steps * a_step * _AFTERMATH)
+        ample = min(_SPARE * needed, _SPARE_BYTES // 4 // len(worlds))
+        words = min(max(needed, ample), room, 2**29 - 1)
+        self.memory_needed = fixed + 4 * needed * len(worlds)  # for all the steps
         self.memory = fixed + 4 * words * len(worlds)
         self.steps = min(steps, words // a_step)  # about as many as a ring holds
 

@@ -5,6 +5,7 @@ import io
 import json
 import logging
 import os
+import re
 
 import newton
 import numpy as np
@@ -17,7 +18,7 @@ from steelviz.formats.saved import load_run, save_run
 from steelviz.sim.engine import ENGINES
 from steelviz.sim.errors import InputError
 from steelviz_solver import RowKind
-from toys import G
+from toys import G, at
 from training import DT, Training, one_world, put
 
 
@@ -228,6 +229,29 @@ def test_a_flood_of_nans_gets_few_files_and_a_world_records_on_after_its_own(tmp
     assert "With more memory" in " ".join(first.notes)
     assert first.time >= recorder.seconds
     assert second.step_count == 11
+
+
+def test_too_little_memory_gets_a_warning_with_two_remedies_that_work(tmp_path, caplog):
+    training, tight = Training(worlds=64), {"memory": 2**23, "seconds": 2.0}
+    recorded(training, tmp_path, **tight).close()
+    [warning] = caplog.messages
+    mebibytes, worlds = map(int, re.search(r"memory=(\d+) \* .*range\((\d+)", warning).groups())
+    for remedy in ({"memory": mebibytes * 2**20}, {"worlds": range(worlds)}):
+        with recorded(training, tmp_path, **tight | remedy) as recorder:
+            assert recorder.seconds == 2.0
+    assert caplog.messages == [warning]
+
+
+def test_chosen_worlds_keep_their_seconds_with_far_more_contacts_than_usual(tmp_path):
+    crowd = newton.ModelBuilder()
+    crowd.default_shape_cfg.gap = 1.0
+    for i in range(32):
+        crowd.add_shape_sphere(crowd.add_body(xform=at(0.03 * i, 0.0, 0.01)), radius=0.01)
+    training = Training(worlds=2, world=crowd, free_body_constraint_max=2048)
+    recorder = recorded(training, tmp_path, worlds=[1], seconds=0.1)
+    training.launch(30)
+    assert training.contacts.rigid_contact_count.numpy()[0] > 2 * 32 * 16
+    assert load_run(recorder.save(1).path).time == pytest.approx(0.1)
 
 
 def test_a_full_disk_costs_neither_the_training_nor_the_file(tmp_path, monkeypatch, caplog):
