@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -10,12 +10,13 @@ from steelviz.flight.layout import Layout
 from steelviz.flight.one_world import one_world
 from steelviz.flight.unwinding import Taken, change
 from steelviz.sim import history
-from steelviz.sim.acts import Act, Configure, Edit, Notify, Write
+from steelviz.sim.acts import Act, Configure, Edit, Notify, Rounding, Write
 from steelviz.sim.blueprint import Rebuilder
 from steelviz.sim.branch import Branch
 from steelviz.sim.course import Course
 from steelviz.sim.frame import Stop
 from steelviz.sim.geometry import Geometry
+from steelviz.sim.moves import Moves
 from steelviz.sim.records import Block, Command, Step
 from steelviz.sim.rig import Rig
 from steelviz.sim.run import Run
@@ -25,6 +26,7 @@ from steelviz.sim.tape import Tape, TapedScene
 from steelviz.sim.timeline import Event
 from steelviz_scenes.scene import Variant
 
+_JOINT_STATE = ("joint_q", "joint_qd")
 _BODY_STATE = ("body_q", "body_qd")
 _NOT_NEGATIVE = ("body_mass", "joint_friction")
 _MOST_FPS = 240
@@ -90,10 +92,11 @@ class Replay:
         episode.store.load({name: start[name] for name in (*STATE, "body_f")})
         self._branch = Branch(episode.recipe, episode.recorder)
         self._loose = np.flatnonzero(episode.geometry.bodies.joint < 0)
+        self._moves = Moves(episode.store.model)
 
         opening = [change(name, start[name], values) for name, values in steps[0].given.items()]
         for i, taken in enumerate(steps):
-            acts = self._deliberate(taken.acts if i else opening)
+            acts = self._deliberate(self._sorted(steps[i - 1].solved, taken) if i else opening)
             if i and wanted[i] != wanted[i - 1]:
                 acts = (self._configuring(rig.fitted(wanted[i], {})[1]), *acts)
             self._take(taken, acts, steps[i + 1] if i + 1 < len(steps) else None)
@@ -145,6 +148,13 @@ class Replay:
             return self._solve(step._replace(before=untold))
         return step
 
+    def _sorted(self, handed: Arrays, taken: Taken) -> Sequence[Act]:
+        """Its acts, with the writes to joints as moves that forks repeat, and as rounding."""
+        acts = [Rounding(*act) if _is_to_joints(act) else act for act in taken.acts]
+        if not any(map(_is_to_joints, acts)):
+            return acts
+        return [*filter(_is_to_joints, self._moves.between(handed, taken.given)), *acts]
+
     def _deliberate(self, acts: Sequence[Act]) -> tuple[Act, ...]:
         """Bodies follow their joints. A fork must not be handed the poses of the recording."""
         kept: list[Act] = []
@@ -167,6 +177,10 @@ class Replay:
         return Configure(settings, 0)
 
 
+def _is_to_joints(act: Act) -> TypeGuard[Write]:
+    return isinstance(act, Write) and act.array in _JOINT_STATE
+
+
 def _buildable(name: str, values: Any) -> Any:
     """A solver refuses to be built with some values. The first step's edits bring those back."""
     if values.dtype.kind != "f":
@@ -181,5 +195,5 @@ def _handed_on(taken: Taken, following: Taken | None) -> Arrays:
     if following is None:
         return taken.solved
     given = {name: following.given[name] for name in STATE}
-    is_still = all(is_same(given[name], taken.solved[name]) for name in ("joint_q", "joint_qd"))
+    is_still = all(is_same(given[name], taken.solved[name]) for name in _JOINT_STATE)
     return given if is_still and np.isfinite(given["body_q"]).all() else taken.solved

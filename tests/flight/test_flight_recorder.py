@@ -108,6 +108,29 @@ def test_edits_resets_and_options_replay_bit_for_bit_from_the_first_step(engine,
     assert np.array_equal(fork.frame().poses, training.state.body_q.numpy()[2:4])
 
 
+def test_a_fork_repeats_a_reset_but_not_the_rounding_of_eval_ik(tmp_path):
+    training = Training(worlds=1)
+    recorder = recorded(training, tmp_path)
+    for i in range(40):
+        if i in (0, 20):  # the cube is thrown up, spinning
+            training.reset(0)
+            put(training.state.joint_q, 3, 1.0)
+            put(training.state.joint_qd, slice(1, 7), (0.3, 0.2, 1.1, 1.0, 2.0, 3.0))
+        training.step()
+        state = training.state
+        newton.eval_ik(training.model, state, state.joint_q, state.joint_qd)
+
+    run = load_run(recorder.save(0).path)
+    assert "40 of 40 steps gave the same bits" in " ".join(run.notes)
+    same, weightless = run.fork(0), run.fork(0, {"world:*:gravity_z": 0.0})
+    same.advance(40)
+    assert np.array_equal(same.frame().poses, run.frame().poses)
+    for _ in range(2):
+        weightless.advance(20)
+        assert weightless.frame().poses[1, 2] == pytest.approx(1.0 + 1.1 * 20 * DT, abs=1e-5)
+        assert weightless.frame().joint_q[0] == 0.0  # the arm
+
+
 def test_recording_changes_no_bit_of_the_training_and_close_unwraps_the_solver(tmp_path):
     bare, watched = Training(), Training()
     with recorded(watched, tmp_path, breakpoints=["residual > 1e3"]) as recorder:
