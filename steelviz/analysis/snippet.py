@@ -10,6 +10,7 @@ from steelviz.sim.edits import exactness, is_edit
 from steelviz.sim.errors import printable
 from steelviz.sim.run import Run
 from steelviz.sources.robots.robot import RobotScene
+from steelviz.sources.sandbox.arrangement import Arranged
 from steelviz_solver import OPTIONS
 
 _IMPORTS = {
@@ -61,6 +62,8 @@ def _warnings(run: Run, options: dict[str, Any], edits: list[str]) -> Iterator[s
     yield from run.newton_differences()
     if ours := [name for name in _OUR_KEYWORDS if name in options]:
         yield f"Newton's constructor refuses the keyword {', '.join(ours)}."
+    if isinstance(run.course.rig.variant, Arranged):
+        yield "Bodies were added, deleted or copied in the sandbox. Do the same in your builder."
     if edits and isinstance(run.scene, RobotScene):
         yield "Edits are by index in steelviz's import of this file. Check them against your own."
     if edits and (copies := copies_of(run.geometry)) > 1:
