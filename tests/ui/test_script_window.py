@@ -1,8 +1,10 @@
 """A user's script and scene file in the window, with real mouse and key events."""
 
+import numpy as np
 import pytest
 
 from script_files import fallen, write_scene, write_script
+from steelviz.render.gizmo import Handle
 from steelviz.workbench.loading import Request
 
 LOGGING = """
@@ -47,6 +49,43 @@ def test_a_script_is_paused_rewound_and_tuned(user, tmp_path):
     user.settle()
     assert user.frame.report.rows.residuals.shape[1] == 3
     assert float(log.read_text().split()[-1]) == pytest.approx(user.frame.poses[0, 2])
+
+
+def test_a_script_sees_a_move_by_the_gizmo_and_an_edit_and_their_undoing(user, tmp_path):
+    def settle():
+        for _ in range(4):  # the panels ask the worker, and undo waits for its turn
+            user.settle()
+
+    def height_after_a_step():
+        user.press("Right")
+        settle()
+        return float(log.read_text().split()[-1])
+
+    log = tmp_path / "log.txt"
+    body = LOGGING.replace("box(100.0)", "box(0.05)")
+    open_file(user, write_script(tmp_path, body), str(log))
+    user.press("Space")
+    user.show_tab("Sandbox")
+    settle()
+    user.click(user.window.viewport, user.pixel_of((0.0, 0.0, 0.05)), double=True)
+    settle()
+    viewer = user.window.viewer
+    start = np.array(viewer.gizmo.grip(viewer.camera, viewer.focused_tile, Handle.MOVE_Z))
+    user.drag([start, start - (0, 30), start - (0, 60)])
+    settle()
+    raised = user.frame.poses[0, 2]
+    assert raised > 0.07
+    assert height_after_a_step() == pytest.approx(raised - fallen(1), abs=1e-5)
+
+    panel = user.window.sandbox
+    panel.scroller.ensureWidgetVisible(panel.rows["body:box:gravity"], 0, 0)
+    user.click(panel.rows["body:box:gravity"], (8, 8))
+    settle()
+    assert height_after_a_step() == pytest.approx(raised - 2.0 * fallen(1), abs=1e-5)
+    for _ in range(2):
+        user.press("Ctrl+Z")
+        settle()
+    assert height_after_a_step() == pytest.approx(0.05, abs=1e-3)
 
 
 def test_a_traceback_shows_and_f5_runs_the_mended_script(user, tmp_path):
