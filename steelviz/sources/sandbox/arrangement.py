@@ -66,9 +66,8 @@ class Arrangement:
             on_step=director.on_step if steps else None,
         )
         if isinstance(scene, TapedScene):
-            scene = replace(
-                scene, tape=CopiedTape(scene.tape, director.first_troupe, self.opened_copies)
-            )
+            tape = CopiedTape(scene.tape, director.first_troupe, self.opened_copies)
+            scene = replace(scene, tape=tape, collides=True)
         return scene, arranged
 
 
