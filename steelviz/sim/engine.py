@@ -76,6 +76,7 @@ class Engine:
         self._store, self._geometry = store, geometry
         self._observed = {*observables, AWAKE}
         self._graphs: dict[Hashable, wp.Graph] = {}
+        self._rooms: dict[_Detection, int] = {}
         self._flagged = False  # the solver's own flag, which stays up until a reset
         self._options = _solver_options(settings)
         self._detection = self._detection_for(settings)
@@ -119,6 +120,14 @@ class Engine:
     def detects_as(self, settings: Settings) -> bool:
         """Whether its pipeline is of the kind that these settings ask for."""
         return self._detection_for(settings) == self._detection
+
+    def contact_room(self, settings: Settings) -> int:
+        """How many contacts a step can have under these settings."""
+        detection = self._detection_for(settings)
+        if detection not in self._rooms:
+            collider = self._collider if self.detects_as(settings) else self._new_collider(settings)
+            self._rooms[detection] = int(collider.contacts.rigid_contact_max)
+        return self._rooms[detection]
 
     def observe(self, kinds: Iterable[str]) -> None:
         """Fill these observables too, from the next step on."""

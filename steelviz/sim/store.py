@@ -30,7 +30,7 @@ class Store:
 
     def __init__(self, model: newton.Model) -> None:
         self.model = model
-        self.state = model.state()
+        self.state = whole_state(model)
         self.control = model.control()
         self.journal: list[Act] = []  # what was done since the last solve
         # Meshes hold their surfaces' velocities. With this array they are edited as the model is.
@@ -183,6 +183,15 @@ def differing(old: NDArray[Any], new: NDArray[Any]) -> NDArray[np.int32]:
     """The indices, in the flattened arrays, at which their bits differ."""
     bits = f"u{old.itemsize}"
     return np.flatnonzero(old.view(bits) != new.view(bits)).astype(np.int32)
+
+
+def whole_state(model: newton.Model) -> newton.State:
+    """With empty arrays where Newton has None, as it does for a model with no body or no joint."""
+    state = model.state()
+    for name, like in {**{name: name for name in STATE}, "body_f": "body_qd"}.items():
+        if getattr(state, name) is None:
+            setattr(state, name, wp.zeros_like(getattr(model, like)))
+    return state
 
 
 def _can_move(source: Any) -> bool:

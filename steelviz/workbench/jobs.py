@@ -12,9 +12,8 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError
 
 from steelviz.sim.errors import InputError
+from steelviz.sim.progress import Progress
 from steelviz.workbench.snapshot import Activity
-
-Progress = Callable[[str, int, int], None]
 
 _TURN = 0.05  # s of the clock; a command waits for a turn to end
 

@@ -4,10 +4,11 @@ import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 from steelviz.sim.errors import InputError
+from steelviz.sim.progress import Progress
 from steelviz.sim.run import Run
 from steelviz.workbench.member import Member
 from steelviz.workbench.pacing import Pacer
-from steelviz.workbench.session import Change, Progress, Session
+from steelviz.workbench.session import Change, Session
 from steelviz.workbench.snapshot import Snapshot
 from steelviz_solver import Value
 

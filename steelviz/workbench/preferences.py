@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from steelviz.formats.files import read_whole, write_whole
+from steelviz.formats.files import read_json, write_whole
 from steelviz.sim.errors import InputError
 
 VERSION = 1
@@ -51,8 +51,8 @@ class Preferences:
 def _read(path: Path) -> Remembered:
     """An entry that is damaged has its default."""
     try:
-        stored = json.loads(read_whole(path, _MOST_BYTES))
-    except (InputError, ValueError, RecursionError):
+        stored = read_json(path, _MOST_BYTES)
+    except InputError:
         return Remembered()
     if not isinstance(stored, dict) or stored.get("version") != VERSION:
         return Remembered()

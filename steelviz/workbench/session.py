@@ -1,11 +1,12 @@
 """The runs of one source, kept in step by time. Only the worker's thread touches them."""
 
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import CancelledError
 
 from steelviz.analysis.breakpoints import Hit, Watch
 from steelviz.sim.errors import InputError
+from steelviz.sim.progress import Progress
 from steelviz.sim.run import Run
 from steelviz.sources.replays import ReplayRun
 from steelviz.workbench.member import ROUNDING, Fork, Member, steps_by
@@ -13,7 +14,6 @@ from steelviz.workbench.snapshot import VariantState
 from steelviz_solver import Effect, Value
 
 Change = tuple[int, str, Value]  # a variant, a setting's name and its new value
-Progress = Callable[[str, int, int], None]
 
 _STRETCH = 64  # steps between two reports of progress
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
+from steelviz.sim.progress import Progress
 from steelviz.sim.run import Run
-from steelviz.workbench.jobs import Job, Progress
+from steelviz.workbench.jobs import Job
 from steelviz.workbench.snapshot import Activity, VariantState
 from steelviz.workbench.workbench import Workbench
 

@@ -6,8 +6,8 @@ from functools import partial
 
 from steelviz.analysis.sweep import Sweep, Trial, iterations_or_steps, parse_vary, sweep
 from steelviz.sim.errors import InputError
+from steelviz.sim.progress import Progress
 from steelviz.sim.run import Run
-from steelviz.workbench.jobs import Progress
 from steelviz.workbench.option_notes import is_fixed
 from steelviz.workbench.player import Player
 from steelviz.workbench.snapshot import VariantState, show_value

@@ -21,8 +21,9 @@ from steelviz.render.still import render_png
 from steelviz.render.video import render_mp4
 from steelviz.sim.errors import InputError, one_line
 from steelviz.sim.frame import Frame
+from steelviz.sim.progress import Progress
 from steelviz.workbench.filming import Shooting, moments, stand_in
-from steelviz.workbench.jobs import Job, Progress
+from steelviz.workbench.jobs import Job
 from steelviz.workbench.player import Player
 from steelviz.workbench.snapshot import Activity, Severity
 
@@ -102,21 +103,23 @@ class Writer:
     def save(self, path: Path) -> Future[bool]:
         """Write the models and histories of the focused variant, and of all with sandbox work.
 
+        A variant that stands before an add or a delete is saved with what came after.
         The future says whether that worked.
         """
         editor = self._bench.editor
         chosen = sorted({self._bench.focus, *editor.worked_on})
 
         def note(player: Player) -> tuple[list[Snapshot], int, int]:
-            runs = [player.session.runs[index] for index in chosen]
-            steps = sum(run.timeline.last - run.timeline.first for run in runs)
-            return [snapshot(run) for run in runs], steps, editor.revision
+            members = [player.session.members[index] for index in chosen]
+            timelines = [member.lineage.frame(member.run).timeline for member in members]
+            shots = [snapshot(member.lineage.newest(member.run)) for member in members]
+            return shots, sum(line.last - line.first for line in timelines), editor.revision
 
         noted = self._bench.consult(note, "Saving")
 
         def work(progress: Progress) -> str:
             shots, steps, revision = noted.result()
-            save_snapshots(path, shots, partial(progress, "Saving"))
+            save_snapshots(path, shots, progress)
             editor.mark_saved(revision)
             several = f" of {len(shots)} variants" if len(shots) > 1 else ""
             return f"Saved {steps:,} steps{several} to {path}"

@@ -242,11 +242,11 @@ def test_a_save_that_fails_leaves_the_old_file(path):
 def test_a_save_tells_its_progress_and_a_cancelled_one_leaves_the_old_file(path):
     run, told = Run(toy(falling)), []
     run.advance(20)
-    save_run(path, run, lambda done, total: told.append((done, total)))
+    save_run(path, run, lambda _, done, total: told.append((done, total)))
     assert told == [(1, 3), (2, 3), (3, 3)]
     run.advance(20)
     with pytest.raises(ZeroDivisionError):
-        save_run(path, run, lambda done, _: 1 / (done - 2))
+        save_run(path, run, lambda _, done, __: 1 / (done - 2))
     assert (list(path.parent.iterdir()), load_run(path).step_count) == ([path], 20)
 
 

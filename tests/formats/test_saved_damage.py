@@ -160,6 +160,7 @@ MODEL, STEPS = ("0/model", "arrays"), "0/steps/1"
         (("0/run", "events"), lambda _: [[3, "party", ""]], "event that cannot be"),
         (("0/samples", "poses"), lambda a: a[:, :1], "samples of poses"),
         ((STEPS, "contacts"), with_entry((1, 0), 6), "a contact names what"),
+        ((STEPS, "settings", "rigid_contact_max"), lambda _: 1, r"run\.steelviz.*room for 1\b"),
         ((STEPS, "contact_rows", 0), lambda n: n + 1, "not as many as it says"),
         ((STEPS, "clock", 2, 1), lambda _: -(10**12), "clock contradicts"),
         ((STEPS, "before", 0), edit("body_mass", [5], np.ones(1, "f4")), "lies outside"),

@@ -1,16 +1,28 @@
 """Adding, deleting, moving and copying, from Python."""
 
+import io
+
 import numpy as np
 import pytest
 
 from steelviz.analysis.findings import check_run, has_faults
+from steelviz.cli.main import execute
 from steelviz.formats.saved import load_run, save_run
+from steelviz.sim.engine import ENGINES
+from steelviz.sim.run import Run
 from steelviz.sources.opening import open_source
 from steelviz.sources.sandbox import Sandbox
-from steelviz_scenes import SCENES
+from steelviz_scenes import SCENES, new_builder
+from toys import toy
 from workbench.arm_files import write_arm
 
 G, FAR = 9.81, (30.0, 30.0, 5.0)
+# Newton makes one joint of the two hinges of a body, so the equality has to name a DOF.
+GEARED = """<mujoco><worldbody>
+  <body name="a"><joint name="yaw"/><joint name="pitch" axis="0 1 0"/><geom size="0.1"/></body>
+  <body name="b" pos="1 0 0"><joint name="arm" axis="0 1 0"/><geom size="0.1" pos="0.3 0 0"/></body>
+</worldbody><equality><joint joint1="pitch" joint2="arm" polycoef="0 0.5 0 0 0"/></equality>
+</mujoco>"""
 
 
 def opened(source, **keywords):
@@ -30,6 +42,38 @@ def test_the_empty_world_is_a_source_and_no_lesson():
     run = opened("empty").run
     run.advance(3)
     assert (run.step_count, run.geometry.bodies.label, "empty" in SCENES) == (3, (), False)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_every_command_takes_a_world_with_no_body(engine, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    lines = [
+        f"run empty --engine {engine} --seconds 0.1 --save a.steelviz --record a.json",
+        "run a.json --csv",
+        *(
+            f"{command} {source}"
+            for source in (f"empty --engine {engine}", "a.steelviz")
+            for command in (
+                *("run --seconds 0.2 --json", "rows --step 3", "rows --step 3 --csv"),
+                *("check --seconds 0.6", "sweep --seconds 0.1 --vary iterations=2,4"),
+            )
+        ),
+    ]
+    assert [line for line in lines if execute(line.split(), io.StringIO())] == []
+
+
+def test_copies_couple_their_own_dofs():
+    def build(_values):
+        builder = new_builder()
+        builder.add_mjcf(GEARED)
+        return builder
+
+    sandbox = Sandbox(Run(toy(build, metrics=[])))
+    sandbox.copy(3)
+    sandbox.run.advance(48)
+    angles = sandbox.run.frame().joint_q.reshape(3, 3)
+    assert np.abs(angles[:, 2]).min() > 0.01
+    assert angles[:, 1] == pytest.approx(0.5 * angles[:, 2], abs=1e-3)
 
 
 def test_solids_have_their_volumes_and_rest_on_the_ground():

@@ -51,6 +51,5 @@ class _Vetter:
         if self._fresh is None or self._fresh[0] != key:
             episode.restore(checkpoint._replace(carried=None))
             self._fresh = key, episode.engine.checkpoint()
-        usage = episode.engine.solver.report().usage[-1]
-        room = int(checkpoint.settings[usage.option] or usage.limit)
+        room = episode.engine.contact_room(checkpoint.settings)
         return vetted(carried.solver, self._fresh[1].solver, episode.store.model, room)

@@ -26,7 +26,7 @@ from steelviz.formats.saved.parts import (
 )
 from steelviz.formats.saved.step_checks import check_blocks, check_samples, checked_event
 from steelviz.formats.saved.steps import block_from_data
-from steelviz.sim import limits
+from steelviz.sim import limits, packing
 from steelviz.sim.branch import SERIES, Branch
 from steelviz.sim.course import Course
 from steelviz.sim.device import find_device
@@ -126,10 +126,11 @@ def _read(parts: Mapping[str, Any], folder: str, device: Any) -> Run:
     last = blocks[0].first + len(steps)
     require(last == len(series["time"]), "some of its steps are missing")
     start = blocks[0].checkpoint.moment
-    scene = replace(scene, tape=Tape(start.clock.time, steps, start.state))
+    collides = not steps or any(packing.generation(step.contacts) for step in steps)
+    scene = replace(scene, tape=Tape(start.clock.time, steps, start.state), collides=collides)
     rig = replace(rig, scene=scene)
     episode = rig.episode(completed(head["built_with"]))
-    check_blocks(blocks, episode.store, scene.fps)
+    check_blocks(blocks, episode, scene.fps)
     check_samples(samples, episode.recorder.samples())
 
     names = {block: f"{folder}/carried/{i}" for i, block in enumerate(blocks)}

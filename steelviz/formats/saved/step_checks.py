@@ -11,11 +11,12 @@ from steelviz.formats.saved.model_checks import check_indices
 from steelviz.formats.saved.parts import DamageError, require
 from steelviz.formats.saved.steps import acts_of
 from steelviz.sim import packing
-from steelviz.sim.acts import Act, Edit, Forget, Notify, Write
+from steelviz.sim.acts import Act, Configure, Edit, Forget, Notify, Write
 from steelviz.sim.blueprint import INDICES, is_value
+from steelviz.sim.episode import Episode
 from steelviz.sim.frame import Samples
 from steelviz.sim.records import Block, Moment
-from steelviz.sim.settings import RUN_OPTIONS
+from steelviz.sim.settings import RUN_OPTIONS, Settings
 from steelviz.sim.store import Store
 from steelviz.sim.timeline import Event, EventKind
 
@@ -23,8 +24,8 @@ _DT = next(option for option in RUN_OPTIONS if option.name == "dt")
 _FIXED = ("joint_parent", "joint_child", "joint_articulation")  # the solver's plan rests on them
 
 
-def check_blocks(blocks: Sequence[Block], store: Store, fps: int) -> None:
-    number = blocks[0].first
+def check_blocks(blocks: Sequence[Block], episode: Episode, fps: int) -> None:
+    store, number = episode.store, blocks[0].first
     require(number >= 0, "its first step is below 0")
     for block in blocks:
         try:
@@ -34,10 +35,13 @@ def check_blocks(blocks: Sequence[Block], store: Store, fps: int) -> None:
                 _check_values(name, array, store.built(name), store)
             for act in acts_of(block):
                 _check_act(act, store)
+            settings = block.checkpoint.settings
             for step in block.steps:
                 number += 1
                 _check_moment(step.reached, number, store, fps)
-                _check_contacts(step.contacts, store)
+                settings = _after(step.before, settings)
+                _check_contacts(step.contacts, episode.engine.contact_room(settings), store)
+                settings = _after(step.after, settings)
         except DamageError as error:
             raise DamageError(f"from step {block.first} on, {error}") from None
 
@@ -73,8 +77,13 @@ def _check_moment(moment: Moment, number: int, store: Store, fps: int) -> None:
         require(is_sound and is_known and isinstance(stop.reason, str), "a stop cannot be")
 
 
-def _check_contacts(contacts: packing.Packed, store: Store) -> None:
+def _after(acts: Sequence[Act], settings: Settings) -> Settings:
+    return next((act.settings for act in reversed(acts) if isinstance(act, Configure)), settings)
+
+
+def _check_contacts(contacts: packing.Packed, room: int, store: Store) -> None:
     shapes = packing.shapes(contacts)
+    require(len(shapes) <= room, f"a step has {len(shapes):,} contacts, and room for {room:,}")
     require(len(shapes) <= packing.found(contacts), "it holds more contacts than it counts")
     check_indices("a contact", shapes, store.model.shape_count)
 

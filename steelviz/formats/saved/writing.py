@@ -1,6 +1,6 @@
 """Saves runs."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -10,9 +10,8 @@ from steelviz.formats.saved.parts import FORMAT, FORMAT_VERSION, add_part, encod
 from steelviz.formats.saved.snapshots import Snapshot, snapshot
 from steelviz.formats.saved.steps import parts_of_block
 from steelviz.sim.errors import InputError
+from steelviz.sim.progress import Progress
 from steelviz.sim.run import Run
-
-Progress = Callable[[int, int], object]  # blocks done, and in all
 
 
 def save_run(path: AnyPath, run: Run, progress: Progress | None = None) -> None:
@@ -66,4 +65,4 @@ def _parts(snapshots: Sequence[Snapshot], progress: Progress | None) -> Iterator
                 yield f"{folder}/{kind}/{index}", document
             done += 1
             if progress is not None:
-                progress(done, total)
+                progress("Saving", done, total)

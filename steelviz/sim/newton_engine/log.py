@@ -4,6 +4,7 @@ import newton
 import warp as wp
 
 from steelviz.sim.newton_engine.private import OpenSteel
+from steelviz.sim.store import whole_state
 
 
 @wp.struct
@@ -80,7 +81,7 @@ class Log:
 
     def __init__(self, model: newton.Model) -> None:
         self._model = model
-        self.before = model.state()  # what the step started from
+        self.before = whole_state(model)  # what the step started from
         self.stamp = wp.zeros(1, dtype=Stamp, device=model.device)
         self.touches = wp.zeros(0, dtype=Touch, device=model.device)
         self.row_peaks = wp.zeros((2, max(model.world_count, 1)), dtype=int, device=model.device)

@@ -8,7 +8,7 @@ import newton
 import numpy as np
 from numpy.typing import NDArray
 
-from steelviz.sim.blueprint import Blueprint, Rebuilder, blueprint_of
+from steelviz.sim.blueprint import EQUALITIES, INDICES, Blueprint, Rebuilder, blueprint_of
 from steelviz.sim.bodies import Pose
 from steelviz.sim.copies import copy_label
 from steelviz.sim.geometry import Flags, Geometry
@@ -16,16 +16,7 @@ from steelviz.sim.store import Arrays, Store
 from steelviz.sources.sandbox.entries import owner_of
 
 _PAIRS = "shape_contact_pairs"
-_EQUALITY = "mujoco.equality_constraint_"
-_REFERS_TO = {
-    _PAIRS: "shape",
-    "shape_body": "body",
-    "joint_parent": "body",
-    "joint_child": "body",
-    "joint_articulation": "articulation",
-    "joint_mimic_joint": "joint",
-    **{f"{_EQUALITY}{to}{side}": to for to in ("body", "joint") for side in "12"},
-}
+_REFERS_TO = {name: owner.replace("joint_dof", "dof") for name, owner in INDICES.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +49,9 @@ class Sheet:
             blueprint["up_axis"],
         )
 
+    def count(self, owner: str) -> int:
+        return len(self.arrays["joint_qd"] if owner == "dof" else self.labels[owner])
+
     def cut(self, geometry: Geometry, bodies: Flags, shapes: Flags) -> "Sheet":
         """With these bodies, and of these shapes, and the joints that hold no other body."""
         joints, stays = geometry.joints, np.append(bodies, True)
@@ -68,7 +62,7 @@ class Sheet:
         trees = self.arrays["joint_articulation"][kept["joint"]]
         kept["articulation"] = np.isin(np.arange(len(self.labels["articulation"])), trees)
         kept["pair"] = kept["shape"][self.arrays[_PAIRS].reshape(-1, 2)].all(axis=1)
-        ends = (name for name in _REFERS_TO if name.startswith(_EQUALITY))
+        ends = (name for name in _REFERS_TO if name.startswith(EQUALITIES))
         kept["equality"] = np.all(
             [np.append(kept[_REFERS_TO[name]], True)[self.arrays[name]] for name in ends], axis=0
         )
@@ -104,7 +98,7 @@ class Sheet:
             for owner, own in self.labels.items()
         }
         counts = {f"{owner}_world": len(own) for owner, own in self.labels.items()}
-        counts[f"{_EQUALITY}world"] = len(self.arrays[f"{_EQUALITY}type"])
+        counts[f"{EQUALITIES}world"] = len(self.arrays[f"{EQUALITIES}type"])
         worlds = {n: np.arange(copies, dtype=np.int32).repeat(count) for n, count in counts.items()}
         distinct = {id(source): source for source in self.sources if source is not None}
         index = {identity: i for i, identity in enumerate(distinct)}
@@ -151,7 +145,7 @@ def _stacked(sheets: Sequence[Sheet]) -> Sheet:
     for name in set(first.arrays).intersection(*(sheet.arrays for sheet in set(sheets))):
         parts = [sheet.arrays[name] for sheet in sheets]
         if owner := _REFERS_TO.get(name):
-            starts = np.cumsum([0, *(len(sheet.labels[owner]) for sheet in sheets[:-1])]).tolist()
+            starts = np.cumsum([0, *(sheet.count(owner) for sheet in sheets[:-1])]).tolist()
             parts = [np.where(p < 0, p, p + start) for p, start in zip(parts, starts, strict=True)]
         filled = [part for part in parts if len(part)]  # an empty array may lack a dimension
         arrays[name] = np.concatenate(filled or parts[:1])
@@ -161,7 +155,7 @@ def _stacked(sheets: Sequence[Sheet]) -> Sheet:
 
 
 def _owner(model: newton.Model, array: str) -> str | None:
-    if array.startswith(_EQUALITY) and not array.endswith("_start"):
+    if array.startswith(EQUALITIES) and not array.endswith("_start"):
         return "equality"
     return "pair" if array == _PAIRS else owner_of(model, array)
 

@@ -6,13 +6,12 @@ from functools import wraps
 from typing import Any
 
 import newton
-import numpy as np
 import warp as wp
 from numpy.typing import NDArray
 
 from steelviz.sim.acts import Edit, Write
 from steelviz.sim.blueprint import is_value
-from steelviz.sim.building import AUTHORED
+from steelviz.sim.building import finalized
 from steelviz.sim.store import STATE, differing
 from steelviz.sim.transfer import fetch, glance
 from steelviz.sources.scripts.surroundings import Slots
@@ -49,14 +48,7 @@ def _with_attributes(finalize: Callable[..., newton.Model]) -> Callable[..., new
 
     @wraps(finalize)
     def finalizing(builder: Any, *arguments: Any, **keywords: Any) -> newton.Model:
-        SolverSteel.register_custom_attributes(builder)
-        authored = {name: list(map(np.ravel, getattr(builder, name))) for name in AUTHORED}
-        model = finalize(builder, *arguments, **keywords)
-        for name, dtype in AUTHORED.items():
-            values = np.array(authored[name], dtype=np.float32)
-            array = wp.array(values, dtype, (model.body_count,), device=model.device)
-            setattr(model, f"authored_{name}", array)
-        return model
+        return finalized(builder, lambda: finalize(builder, *arguments, **keywords))
 
     return finalizing
 
