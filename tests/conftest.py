@@ -42,3 +42,11 @@ def shared():
     if not folder.is_dir():
         pytest.skip("needs the reference material in ../shared, which is absent")
     return folder
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests share a process for their fixtures, and the window's for the one keyboard."""
+    for item in items:
+        group = "window" if item.path.parent.name == "ui" else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(group))
