@@ -297,6 +297,8 @@ class Episode:
 
     def _contacts_of(self, cues: Sequence[Cue]) -> Packed | None:
         """The script's own, where they hold for this run. With None, the run collides."""
+        if isinstance(self._scene, TapedScene) and not self._scene.collides:
+            return _NO_CONTACTS
         if self.score is None:
             return None
         cue = cues[-1] if cues else self.score.last(self.clock.time)

@@ -51,3 +51,4 @@ class Tape:
 class TapedScene(Scene):
     tape: Tape
     notes: tuple[str, ...]  # what a user should know of it
+    collides: bool = True  # false where the solver was never given contacts

@@ -207,6 +207,18 @@ def test_a_fork_repeats_a_scripts_moves_but_not_its_rounding(tmp_path, is_saved)
         assert fork.frame().poses[0, 2] == pytest.approx(1.0 - 0.75 * fallen(20), abs=1e-5)
 
 
+@pytest.mark.parametrize("is_saved", [False, True])
+def test_a_fork_does_not_collide_where_the_script_gave_no_contacts(tmp_path, is_saved):
+    body = """
+    sim = Sim(box(0.05))
+    for _ in range(20):
+        sim.solver.step(sim.state, sim.state, None, None, DT)
+    """
+    fork = opened(write_script(tmp_path, body), is_saved).fork(0, {"iterations": 3})
+    fork.advance(20)
+    assert fork.frame().poses[0, 2] == pytest.approx(0.05 - fallen(20), abs=1e-5)
+
+
 def test_a_fork_is_not_moved_when_eval_ik_takes_whole_turns_off_an_angle(tmp_path):
     body = """
     builder = newton.ModelBuilder()
