@@ -1,4 +1,4 @@
-"""What all tests share: a quiet Warp, repeatable property tests, their own home, the shared folder."""
+"""What all tests share: a quiet Warp, seeded property tests, their own home, the shared folder."""
 
 from pathlib import Path
 
