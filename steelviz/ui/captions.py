@@ -1,12 +1,12 @@
 """The name and state of each variant, over its tile."""
 
-from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
 from steelviz.render.layout import Layout
 from steelviz.ui.capacity_panel import RepairButton
-from steelviz.ui.controls import Button, Card, Text, breakable, column, padded, row, set_role, tip
+from steelviz.ui.controls import Card, Cross, Text, breakable, column, padded, row, set_role, tip
 from steelviz.ui.theme import variant_dot
 from steelviz.workbench.snapshot import VariantState
 from steelviz.workbench.status import edit_note, headline, parting_note, trouble
@@ -38,9 +38,7 @@ class Caption(Card):
         self.label, self.edits = Text(), Text(role="edited")
         self.reading, self.trouble = Text(role="muted"), Text(role="alert")
         self.parting, self.iteration = Text(), Text(role="edited")
-        self.close_fork = Button("close", "Close this fork (Ctrl+W)")
-        self.close_fork.setIconSize(QSize(12, 12))
-        self.close_fork.setFixedSize(15, 15)
+        self.close_fork = Cross("Close this fork (Ctrl+W)")
         heading = row(self.label, self.close_fork, stretch=self.label)
         self.repair = RepairButton(bench, role="chip")
         alarm = row(self.trouble, self.repair, stretch=self.trouble)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import QFontMetricsF
 from PySide6.QtWidgets import QWidget
 from superqt import QFlowLayout
 
@@ -16,6 +17,7 @@ from steelviz.workbench.charts import Chart
 from steelviz.workbench.quantities import number
 
 _MOST_TICKS = 6
+_LABEL_GAP = 6  # px
 
 
 class ValueAxis(pg.AxisItem):  # type: ignore[misc]
@@ -39,6 +41,16 @@ class UnitAxis(pg.AxisItem):  # type: ignore[misc]
     def __init__(self, unit: str) -> None:
         super().__init__("bottom")
         self._unit = unit
+
+    def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
+        """Every second or third tick, where the labels would run into each other."""
+        spacing, values = next(iter(super().tickValues(low, high, size)), (1.0, []))
+        if len(values) < 2:
+            return [(spacing, values)]
+        metrics = QFontMetricsF(self.font())
+        widest = max(map(metrics.horizontalAdvance, self.tickStrings(values, 1.0, spacing)))
+        stride = math.ceil((widest + _LABEL_GAP) * abs(high - low) / (spacing * max(size, 1.0)))
+        return [(spacing, [value for value in values if round(value / spacing) % stride == 0])]
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         return [f"{value:g} {self._unit}".strip() for value in values]

@@ -216,6 +216,14 @@ class Button(QToolButton):
         return self
 
 
+class Cross(Button):
+    """A small button that closes something, and is no higher than a line of text."""
+
+    def __init__(self, tooltip: str) -> None:
+        super().__init__("close", tooltip, role="cross")
+        self.setFixedSize(16, 16)
+
+
 class MenuButton(Button):
     """Its menu is filled afresh each time that it opens."""
 

@@ -13,7 +13,7 @@ from steelviz.formats import replay, saved
 from steelviz.render.video import find_ffmpeg
 from steelviz.sim.errors import InputError
 from steelviz.ui.actions import add_groups, make_action
-from steelviz.ui.controls import Button, row, tip
+from steelviz.ui.controls import Cross, row, tip
 from steelviz.ui.export_dialog import Asks, ExportDialog
 from steelviz.workbench.filming import Shooting
 from steelviz.workbench.player import Player
@@ -143,8 +143,7 @@ class ExportProgress(QWidget):
         self.what.setFixedWidth(200)
         self.bar = QProgressBar(textVisible=False)
         self.bar.setFixedWidth(110)
-        self.cancel = Button("close", "Cancel this export. No file is written.")
-        self.cancel.setFixedSize(18, 18)
+        self.cancel = Cross("Cancel this export. No file is written.")
         self.cancel.clicked.connect(self._cancel)
         self.setLayout(row(self.what, self.bar, self.cancel))
 

@@ -9,10 +9,11 @@ from PySide6.QtWidgets import QFileDialog, QLabel, QWidget
 
 from steelviz.formats.replay import SUFFIX
 from steelviz.render.layout import Layout
+from steelviz.sim.frame import Frame
 from steelviz.sources.replays import Ghost
 from steelviz.ui.actions import make_action
 from steelviz.ui.captions import MARGIN
-from steelviz.ui.controls import Button, Card, Text, breakable, padded, row, tip
+from steelviz.ui.controls import Card, Cross, Text, breakable, padded, row, tip
 from steelviz.ui.theme import variant_dot
 
 if TYPE_CHECKING:
@@ -27,21 +28,20 @@ class GhostCard(Card):
         self.ghost = ghost
         self._shape: object = None
         self.dot, self.label = QLabel(), Text()
-        self.take_off = Button("close", "Take this ghost off")
-        self.take_off.setIconSize(QSize(12, 12))
-        self.take_off.setFixedSize(15, 15)
+        self.take_off = Cross("Take this ghost off")
         self.setLayout(padded(row(self.dot, self.label, self.take_off, stretch=self.label), 6, 3))
         self.setToolTip(tip(ghost.reel.recording.label, "A replay, laid over this variant."))
 
-    def show_ghost(self, color: int, time: float, most_width: int) -> None:
-        recording, note = self.ghost.reel.recording, ""
+    def show_ghost(self, color: int, under: Frame, most_width: int) -> None:
+        recording, time, note = self.ghost.reel.recording, under.time, ""
         for start, end in zip(recording.time[:1], recording.time[-1:], strict=True):
             if abs(time - min(max(time, start), end)) > 0.5 / recording.fps:
                 note = f" (begins at {start:.3g} s)" if time < start else f" (ended at {end:.3g} s)"
         if (shape := (color, note, most_width)) != self._shape:
             self._shape = shape
             self.dot.setPixmap(variant_dot(color).pixmap(QSize(11, 15), self.devicePixelRatio()))
-            self.label.setText(breakable(recording.label[:200]) + note)
+            name = recording.label.removesuffix(f": {under.label}")  # the caption has that
+            self.label.setText(breakable(name[:200]) + note)
             self.fit(most_width)
 
 
@@ -83,7 +83,7 @@ class ReplayGhosts:
             if card.isVisible():
                 tile = tiles[0 if one_tile else over]
                 width = min(tile.width - 2 * MARGIN, _WIDEST)
-                card.show_ghost(len(variants) + index, variants[over].frame.time, width)
+                card.show_ghost(len(variants) + index, variants[over].frame, width)
                 card.move(tile.x + MARGIN, bottoms[tile] - card.height())
                 bottoms[tile] = card.y() - MARGIN // 2
 

@@ -119,14 +119,17 @@ class SandboxPanel(Panel):
         self.note.show_text(
             f"No bodies can be added: {reason}." if reason else "" if label else _HINT
         )
-        self.scroller.setEnabled(self._traits.answer is not None)
-        if (answer := self._traits.answer) is None or self.bench.editor.editing:
+        if (answer := self._traits.answer) is None:
+            self.scroller.setEnabled(False)
+        if answer is None or self.bench.editor.editing:
             return  # the rows stay, and do not flicker
         if (
             outline := ([t.option.name for t in answer.traits], bool(answer.partners))
         ) != self._outline:
             self._outline, self._building = outline, self._build(answer)
-        if not self.work_through(self._building):
+        built = self.work_through(self._building)
+        self.scroller.setEnabled(built)  # until then, its rows are another body's
+        if not built:
             return
         for trait in answer.traits:
             self.rows[trait.option.name].show_trait(trait, frame.settings)

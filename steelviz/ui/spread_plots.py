@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QColor
 
 from steelviz.sources.sandbox import Spread
-from steelviz.ui.chart_view import UnitAxis, ValueAxis
+from steelviz.ui.chart_view import UnitAxis, ValueAxis, color_frame
 from steelviz.ui.controls import tip
 from steelviz.ui.theme import COLORS, follow_scheme
 
@@ -33,10 +33,7 @@ class _Plot(pg.PlotWidget):  # type: ignore[misc]
         self._axes["bottom"].setTickDensity(0.6)
 
     def recolor(self) -> None:
-        self.setBackground(COLORS["panel"])
-        for axis in self._axes.values():
-            axis.setPen(COLORS["faint"])
-            axis.setTextPen(COLORS["muted"])
+        color_frame(self)
 
 
 class BandPlot(_Plot):

@@ -16,7 +16,7 @@ from steelviz.workbench.traits import Trait
 from steelviz.workbench.workbench import Workbench
 from steelviz_solver import Option, Value
 
-_NAME_WIDTH, _FIELD_WIDTH, _HEIGHT = 92, 58, 22
+_NAME_WIDTH, _FIELD_WIDTH, _HEIGHT = 88, 68, 22
 
 
 class Dial(QWidget):
@@ -47,7 +47,7 @@ class Dial(QWidget):
 
     def show_value(self, value: Value) -> None:
         self.slider.show_value(value)
-        self.input.show_value(float(f"{value:.4g}") if isinstance(value, float) else value)
+        self.input.show_value(float(f"{value + 0.0:.4g}") if isinstance(value, float) else value)
 
     def _typed(self, text: str) -> None:
         try:

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QGridLayout, QWidget
 
 from steelviz.sim.edits import parts
 from steelviz.sources.sandbox import Spread
+from steelviz.sources.sandbox.entries import labels_of
 from steelviz.sources.sandbox.sandbox import COPIES
 from steelviz.sources.sandbox.spread import RESIDUAL, quantities, spread_of
 from steelviz.ui.actions import make_action
@@ -43,7 +44,7 @@ class WorldsPanel(Panel):
 
         self.count = Choice(f"{COPIES.help} New ones go on from the state of the first.")
         self.quantity = Choice(
-            "What to plot: a metric, the residual, or the selected body's motion"
+            "What to plot: a metric, the residual, or the motion of the selected or first body"
         )
         self.against = Choice("The randomized property to plot it against")
         self.by = Choice("Which value makes a world the worst")
@@ -93,8 +94,9 @@ class WorldsPanel(Panel):
         self.earlier.setEnabled(copies > 1 and sandboxing.seed > 0)
         self.seed.setText(str(sandboxing.seed))
         wanted = str(self._wanted.get(self.quantity, ""))
-        names = quantities(frame, [selected or "", wanted.rpartition(":")[0]])
-        first = next(iter(frame.samples.units), f"{selected}:z" if selected else RESIDUAL)
+        body = selected or next(iter(labels_of(frame.geometry)["body"]), "")
+        names = quantities(frame, [body, wanted.rpartition(":")[0]])
+        first = next(iter(frame.samples.units), f"{body}:z" if body else RESIDUAL)
         texts = {name: ": ".join(name.rsplit(":", 1)) for name in names}
         self._offer(self.quantity, texts, wanted if wanted in names else first)
         name = self.quantity.currentData()

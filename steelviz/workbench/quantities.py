@@ -13,5 +13,11 @@ def quantity(value: float, unit: str) -> str:
 
 
 def vector(values: Iterable[float], unit: str) -> str:
-    parts = ", ".join(f"{round(float(value), 3) + 0.0:.3f}" for value in values)
-    return f"{parts.replace('-', '−')} {unit}".strip()
+    return f"{', '.join(_component(float(value)) for value in values)} {unit}".strip()
+
+
+def _component(value: float) -> str:
+    """Three decimals hold still in play. A large value has no room for them."""
+    if abs(value) < 999.5:
+        return f"{round(value, 3) + 0.0:.3f}".replace("-", "−")
+    return number(value)

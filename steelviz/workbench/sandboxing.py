@@ -6,12 +6,10 @@ from queue import SimpleQueue
 
 import numpy as np
 
-from steelviz.render.extents import extents_of
-from steelviz.render.vectors import Array, ground_axes, rotation_matrices
+from steelviz.render.vectors import Array
 from steelviz.render.worlds import offset_of
 from steelviz.sim.copies import copies_of, copy_label, original
 from steelviz.sim.edits import RANDOM
-from steelviz.sim.frame import Frame
 from steelviz.sim.notations import Draw
 from steelviz.sources.sandbox import Sandbox, Spread
 from steelviz.sources.sandbox.additions import SIZE
@@ -19,12 +17,10 @@ from steelviz.sources.sandbox.empty import EMPTY
 from steelviz.sources.sandbox.entries import labels_of
 from steelviz.sources.sandbox.sandbox import why_fixed
 from steelviz.workbench.deeds import rearranging
+from steelviz.workbench.placing import place_for_robot, place_for_solid
 from steelviz.workbench.selection import Selection
 from steelviz.workbench.viewer import Viewer
 from steelviz.workbench.workbench import Workbench
-
-_CLEARANCE = 0.1  # of its size, under a new solid
-_BESIDE = 0.7  # m from the scene's edge to a new robot
 
 
 class Sandboxing:
@@ -68,18 +64,19 @@ class Sandboxing:
         self._bench.open_scene(EMPTY.id)
 
     def add(self, kind: str) -> None:
-        """In the middle of the view, on top of what is there."""
         size, aim = self.size, self._aim()
         self._add(
             f"adding a {kind}",
-            lambda sandbox: sandbox.add(kind, _on_top(sandbox.run.frame(), aim, size), size),
+            lambda sandbox: sandbox.add(
+                kind, place_for_solid(sandbox.run.frame(), aim, size), size
+            ),
         )
 
     def add_robot(self, path: Path) -> None:
-        """On the ground, beside what is there."""
+        aim = self._aim()
         self._add(
             f"adding {path.name}",
-            lambda sandbox: sandbox.add_robot(path, _beside(sandbox.run.frame())),
+            lambda sandbox: sandbox.add_robot(path, place_for_robot(sandbox.run.frame(), aim)),
         )
 
     def delete(self) -> None:
@@ -157,39 +154,3 @@ class Sandboxing:
             return target
         first_body = self._world_in_view() * len(variant.frame.poses) // self.copies
         return np.asarray(target - offset_of(variant.frame, first_body))
-
-
-def _on_top(frame: Frame, aim: Array, size: float) -> Array:
-    axes = ground_axes(frame.geometry.up_axis)
-    low, high = _boxes(frame)
-    place = axes @ aim
-    is_under = ((low[:, :2] < place[:2] + size / 2) & (high[:, :2] > place[:2] - size / 2)).all(1)
-    place[2] = high[is_under, 2].max(initial=_ground(frame, aim)) + (0.5 + _CLEARANCE) * size
-    return np.asarray(place @ axes)
-
-
-def _beside(frame: Frame) -> Array:
-    axes, (_, high) = ground_axes(frame.geometry.up_axis), _boxes(frame, moving_only=True)
-    place = axes[0] * (high[:, 0].max() + _BESIDE if len(high) else 0.0)
-    return np.asarray(place + axes[2] * _ground(frame, place))
-
-
-def _boxes(frame: Frame, moving_only: bool = False) -> tuple[Array, Array]:
-    """The least and the greatest corner of each shape, along the ground and up."""
-    extents = extents_of(frame.geometry)
-    corners = extents.world_corners(frame.poses) @ ground_axes(frame.geometry.up_axis).T
-    corners = corners[
-        np.isfinite(corners).all(axis=(1, 2)) & ((extents.body >= 0) | (not moving_only))
-    ]
-    return corners.min(axis=1), corners.max(axis=1)
-
-
-def _ground(frame: Frame, over: Array) -> float:
-    """The height of the highest plane that faces up; with none, zero."""
-    geometry, heights = frame.geometry, []
-    up = ground_axes(geometry.up_axis)[2]
-    for pose in geometry.shapes.pose[extents_of(geometry).planes].astype(np.float64):
-        normal = rotation_matrices(pose)[:, 2]
-        if normal @ up > 0.1:
-            heights.append(over @ up + (pose[:3] - over) @ normal / (normal @ up))
-    return float(max(heights, default=0.0))

@@ -25,7 +25,7 @@ _OFFERS = {
     "restitution": _Offer("Restitution", scatter=0.8),
     "adhesion": _Offer("Adhesion", (0.0, 100.0), 20.0),
     "gap": _Offer("Gap", (0.0, 0.2), 0.05),
-    **{f"com_{axis}": _Offer(f"Centre {axis}", (-0.25, 0.25), 0.05) for axis in "xyz"},
+    **{f"com_{axis}": _Offer(f"COM {axis}", (-0.25, 0.25), 0.05) for axis in "xyz"},
     "gravity": _Offer("Feels gravity"),
     "kinematic": _Offer("Kinematic"),
 }

@@ -237,7 +237,10 @@ class Viewer:
         self.camera = self.camera.zoom(notches)
 
     def select_at(self, x: float, y: float) -> None:
-        """Select the row whose mark is at a pixel or, if none is or it is selected, the body."""
+        """Select the row whose mark is at a pixel or, if none is or it is selected, the body.
+
+        While building, a body comes before the marks on it, which can hide a small one.
+        """
         if (tile := self._tile_at(x, y)) is None:
             return
         bench = self._bench
@@ -246,10 +249,10 @@ class Viewer:
         marks = Overlay.ROWS in self.overlays
         frame = self.frames[tile.variant]
         row = pick_row(frame, self.camera, tile, x, y) if marks else None
-        if row is not None and not self._is_selected_mark(frame, row):
+        hit = self._body_at(tile, x, y)
+        if row is not None and not (self._is_selected_mark(frame, row) or (hit and self.building)):
             bench.selection = Selection(row=int(variant.row_keys[row]))
         else:
-            hit = self._body_at(tile, x, y)
             bench.select_body(hit.body if hit else None)
 
     def _out_of_sight(self) -> bool:

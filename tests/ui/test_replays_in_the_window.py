@@ -136,7 +136,7 @@ def test_a_ghost_is_laid_over_another_replay_and_taken_off(user, tmp_path):
     user.press("Ctrl+G")
     name_file(user, written(tmp_path / "<b>half.json", gliding(speed=0.5, frames=8)))
     [card] = user.window.replay_ghosts.cards
-    assert card.label.text() == "<b>half.json: glide (ended at 0.7 s)" and orange(user) > 200
+    assert card.label.text() == "<b>half.json (ended at 0.7 s)" and orange(user) > 200
     assert [line.yData[-1] for line in user.window.plots.views[0].lines] == [1.0, 0.35]
     user.click(card.take_off)
     user.settle()

@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+from PySide6.QtGui import QFontMetricsF
 from PySide6.QtWidgets import QFileDialog, QLineEdit
 
 from steelviz.render.gizmo import Handle
+from steelviz.ui.chart_view import UnitAxis
 from steelviz.workbench.loading import Request
 from workbench.arm_files import write_arm
 
@@ -78,7 +80,9 @@ def give_file(user, path):
 def test_solids_are_stacked_deleted_and_brought_back_in_one_history_with_options(user):
     panel = new_world(user, "box", "sphere", "capsule")
     assert bodies(user) == ("box 1", "sphere 1", "capsule 1")
-    assert (np.diff(user.frame.poses[:, 2]) > 0.2).all()
+    box, sphere, capsule = user.frame.poses[:, :3]
+    assert sphere[2] > box[2] + 0.2 and sphere[:2] == pytest.approx(box[:2])
+    assert capsule[2] == pytest.approx(box[2]) and capsule[0] > sphere[0] + 0.2  # it would roll off
     assert user.bench.editor.unsaved
     enter(user, line(user, "body:capsule 1:mass").dial, "2.5")
     user.click(panel.delete)
@@ -225,6 +229,33 @@ def test_worlds_are_copied_randomized_plotted_visited_and_saved(user, tmp_path):
     settle(user)
     assert np.array_equal(user.frame.poses, poses)
     assert np.array_equal(worlds.draws.points.getData()[1], height)
+
+
+def test_while_building_a_double_click_takes_the_body_under_a_mark(user):
+    new_world(user, "sphere")
+    press(user, "Shift+Right")
+    press(user, "Esc")
+    mark = user.pixel_of(user.frame.report.rows.point[0])
+    user.click(user.window.viewport, np.add(mark, (0, -2)), double=True)
+    settle(user)
+    assert user.bench.selection.body == "sphere 1"
+
+
+def test_with_no_selection_the_worlds_plot_the_first_body(user):
+    new_world(user, "box")
+    press(user, "Esc")
+    user.show_tab("Worlds")
+    choose(user, user.window.worlds.count, 2)
+    assert user.window.worlds.quantity.currentData() == "box 1:z"
+
+
+@pytest.mark.parametrize("start", [0.0, 67.9, 3599.9])
+def test_the_labels_of_a_narrow_time_axis_stay_apart(user, start):
+    axis, width = UnitAxis("s"), 130
+    [(spacing, ticks)] = axis.tickValues(start, start + 1.1, width)
+    labels = axis.tickStrings(ticks, 1.0, spacing)
+    widest = max(map(QFontMetricsF(axis.font()).horizontalAdvance, labels))
+    assert np.diff(ticks).min() * width / 1.1 > widest
 
 
 def test_a_repair_is_undone(user):
