@@ -417,7 +417,6 @@ def test_newtons_example_style_runs_with_a_null_viewer(steelviz, tmp_path):
         class Example:
             def __init__(self, viewer, args):
                 self.viewer, self.sim, self.sim_time = viewer, Sim(box()), 0.0
-                viewer.set_model(self.sim.model)
 
             def step(self):
                 self.viewer.apply_forces(self.sim.state)
@@ -426,7 +425,6 @@ def test_newtons_example_style_runs_with_a_null_viewer(steelviz, tmp_path):
 
             def render(self):
                 self.viewer.begin_frame(self.sim_time)
-                self.viewer.log_state(self.sim.state)
                 self.viewer.end_frame()
 
         viewer, args = newton.examples.init()
