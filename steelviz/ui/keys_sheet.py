@@ -1,8 +1,9 @@
 """The sheet of the keys. It reads them from the menus, so it cannot fall out of date."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
-from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QDialog, QGridLayout, QMenu, QVBoxLayout, QWidget
 
 from steelviz.ui.controls import Text, column, padded, row
@@ -26,7 +27,7 @@ class KeysSheet(QDialog):
     def __init__(self, parent: QWidget, menus: Iterable[QMenu]) -> None:
         super().__init__(parent)
         self.setWindowTitle("Keys and mouse")
-        groups: list[Group] = [("Mouse", _MOUSE), *map(_keys_of, menus)]
+        groups: list[Group] = [("Mouse", _MOUSE), *chain(*map(_groups_of, menus))]
         groups = [group for group in groups if group[1]]
         groups.sort(key=lambda group: -len(group[1]))
         columns: list[list[Group]] = [[] for _ in range(_COLUMNS)]
@@ -37,17 +38,15 @@ class KeysSheet(QDialog):
         self.setLayout(padded(layout, 22, 16))
 
 
-def _keys_of(menu: QMenu) -> Group:
+def _groups_of(menu: QMenu) -> Iterator[Group]:
+    """A submenu is a group of its own, since its entries lean on its title."""
     native = QKeySequence.SequenceFormat.NativeText
-    bound = (action for action in _entries(menu) if not action.shortcut().isEmpty())
+    bound = (action for action in menu.actions() if not action.shortcut().isEmpty())
     keys = [(action.shortcut().toString(native), action.text().rstrip("…")) for action in bound]
-    return menu.title().replace("&", ""), keys
-
-
-def _entries(menu: QWidget) -> Iterator[QAction]:
+    yield menu.title().replace("&", ""), keys
     for action in menu.actions():
-        submenu = action.menu()
-        yield from _entries(submenu) if isinstance(submenu, QMenu) else [action]
+        if isinstance(submenu := action.menu(), QMenu):
+            yield from _groups_of(submenu)
 
 
 def _list(groups: Iterable[Group]) -> QVBoxLayout:
