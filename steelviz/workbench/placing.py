@@ -42,8 +42,8 @@ def _beside(low: Array, high: Array, start: Array, reach: float) -> Array:
 
 def _within(low: Array, high: Array, place: Array, reach: float) -> Flags:
     """Which boxes are that near, seen from above."""
-    near: Flags = ((low[:, :2] - reach < place[:2]) & (place[:2] < high[:, :2] + reach)).all(axis=1)
-    return near
+    near = (low[:, :2] - reach < place[:2]) & (place[:2] < high[:, :2] + reach)
+    return np.asarray(near.all(axis=1))
 
 
 def _boxes(frame: Frame) -> tuple[Array, Array]:
