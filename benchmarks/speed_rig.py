@@ -51,6 +51,10 @@ class WarpRig:
         before, after = self.states[turn % 2], self.states[1 - turn % 2]
         self.solver.step(before, after, self.control, self.contacts, DT)
 
+    def step_in_place(self, _turn: int = 0) -> None:
+        """The same step over and over, from the contacts of the last collision pass."""
+        self.solver.step(*self.states, self.control, self.contacts, DT)
+
     def captured(self, work: Callable[[int], None], steps: int) -> Task:
         """A graph of so many steps; an even number, so that it ends in the state it began in."""
         work(0)

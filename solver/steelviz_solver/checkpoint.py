@@ -4,12 +4,13 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
+import warp as wp
 from numpy.typing import NDArray
 
 from steelviz_solver.data.allocation import grown
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Cache
-from steelviz_solver.data.records import field_types
+from steelviz_solver.data.records import field_types, read_records
 
 _ROOMY = ("anchors", "pushes")  # used from the front, and as long as the capacities once were
 
@@ -22,10 +23,11 @@ def _arrays(carry: Carry, cache: Cache) -> Iterator[tuple[Any, str, Any]]:
 
 
 def save(carry: Carry, cache: Cache) -> dict[str, NDArray[Any]]:
-    saved = {name: array.numpy().copy() for _, name, array in _arrays(carry, cache)}
+    arrays = {name: array for _, name, array in _arrays(carry, cache) if name != "anchors"}
+    saved = {name: array.numpy().copy() for name, array in arrays.items()}
     # A list of anchors runs from the newest to the oldest, so no head is below a live one.
     used = int(saved["first_anchor"].max(initial=-1)) + 1 if "first_anchor" in saved else 0
-    anchors = saved["anchors"] = saved["anchors"][:, :used].copy()
+    anchors = saved["anchors"] = read_records(carry.anchors.transpose(), used).T.copy()
     # A world that has fewer anchors leaves old or empty ones behind them.
     anchors["next"] = np.minimum(anchors["next"], np.arange(used) - 1)
     anchors["partner"] = np.minimum(anchors["partner"], used - 1)
@@ -66,5 +68,6 @@ def load(carry: Carry, cache: Cache, saved: Mapping[str, NDArray[Any]]) -> bool:
             values = np.zeros(getattr(owner, name).shape, dtype=values.dtype)
             values[..., : saved[name].shape[-1]] = saved[name]
         if values.size:
-            getattr(owner, name).assign(values)
+            target = getattr(owner, name)
+            wp.copy(target, wp.array(values, dtype=target.dtype, device=target.device))
     return has_grown

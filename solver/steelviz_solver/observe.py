@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from steelviz_solver.contacts.touches import FOUND, ROOM
+from steelviz_solver.contacts.touches import contacts_read
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import NO_JOINT, Plan
@@ -16,12 +16,12 @@ def write_contact_forces(
     """On the body of shape 0. As in Newton, the torque is left at zero."""
     contact = wp.tid()
     force = wp.vec3()
-    if contact < wp.min(work.counts[FOUND], work.counts[ROOM]):
-        touch = work.touches[contact]
+    if contact < contacts_read(work) and work.places[contact] >= 0:
+        touch = work.touches[work.places[contact]]
         push = carry.pushes[contact]
-        force = (touch.normal * push.normal + push.friction) * (
-            wp.where(touch.is_turned, -1.0, 1.0) / given.h
-        )
+        if not touch.crosses_worlds:
+            force = (touch.normal * push.normal + push.friction) / given.h
+            force = wp.where(touch.is_turned, -force, force)
     out[contact] = wp.spatial_vector(force, wp.vec3())
 
 

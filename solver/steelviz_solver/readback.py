@@ -7,14 +7,23 @@ import numpy as np
 import warp as wp
 from numpy.typing import NDArray
 
-from steelviz_solver.contacts.touches import FOUND, ROOM
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.planning import Outline
 from steelviz_solver.data.records import Records, new_records, read_records
 from steelviz_solver.data.survey import Indices, expand
-from steelviz_solver.data.work import ARTICULATION, FREE_BODY, Form, Reading, Source, Work
+from steelviz_solver.data.work import (
+    ARTICULATION,
+    FOUND,
+    FREE_BODY,
+    ROOM,
+    TOUCHES,
+    Form,
+    Reading,
+    Source,
+    Work,
+)
 from steelviz_solver.report import RowKind, Rows, StepReport, Usage
-from steelviz_solver.rows.listing import read_rows
+from steelviz_solver.rows.listing import read_sources
 
 _BUFFER_OPTIONS = {
     ARTICULATION: "articulation_constraint_max",
@@ -99,8 +108,9 @@ def in_sweep_order(work: Work, tallies: Records) -> tuple[Indices, Indices, Reco
     world, index = expand(tallies["rows"].astype(np.int64))
     clamps = tallies["clamps"][world]
     order = np.lexsort((index, (clamps[:, 0] <= index) & (index < clamps[:, 1]), world))
-    sources, outcomes = read_rows(work, tallies["rows"])
-    return world[order], index[order], sources[order], outcomes[order]
+    world, index = world[order], index[order]
+    place, count = tallies["first_outcome"][world] + index, len(order)
+    return world, index, read_sources(work, count)[place], read_records(work.outcomes, count)[place]
 
 
 def _describe(outline: Outline, sources: Records, world: NDArray[Any]) -> Rows:
@@ -134,16 +144,18 @@ def _describe(outline: Outline, sources: Records, world: NDArray[Any]) -> Rows:
 
 def _dropped_contacts(outline: Outline, work: Work) -> tuple[Records, NDArray[Any]]:
     """The rows that contacts wanted and did not get, with their worlds."""
-    counts = work.counts.numpy()
-    touches = read_records(work.touches, max(min(counts[FOUND], counts[ROOM]), 0))
-    wanted = np.where(touches["row"] < 0, touches["parts"] | touches["crosses_worlds"], 0)
+    touches = read_records(work.touches, work.counts.numpy()[TOUCHES])
+    touches = touches[(touches["row"] < 0) & ((touches["parts"] != 0) | touches["crosses_worlds"])]
+    touches = touches[np.argsort(touches["contact"])]
+    wanted = touches["parts"] | touches["crosses_worlds"]
     kinds, parts = np.array(_CONTACT_ROWS).T
     contact, which = np.nonzero(wanted[:, None] & (1 << np.arange(len(kinds))))
     lost = touches[contact]
     sources = new_records(Source, len(lost))
     for name in ("a", "b", "point_a", "point_b"):
         sources[name] = lost[name]
-    sources["kind"], sources["part"], sources["element"] = kinds[which], parts[which], contact
+    sources["kind"], sources["part"] = kinds[which], parts[which]
+    sources["element"] = lost["contact"]
     sources["form"] = np.where(kinds[which] > RowKind.FRICTION, Form.TORQUE, Form.FORCE)
     sources["direction"] = lost["normal"]
     sources["error"] = np.where(kinds[which] == RowKind.CONTACT, lost["gap"], 0.0)

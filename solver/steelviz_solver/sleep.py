@@ -99,9 +99,9 @@ def _join_islands(plan: Plan, given: Given, carry: Carry, work: Work, index: int
 
     touches = work.tallies[index].touches
     for at in range(touches[0], touches[1]):
-        touch = work.touches[work.order[at]]
+        touch = work.touches[at]
         _tie(plan, given, carry, work, touch.a, touch.b, touch.gap <= _SUPPORTING_GAP)
-        if wp.length_sq(belt_of(given, touch, work.order[at])) > 0.0:
+        if wp.length_sq(belt_of(given, touch)) > 0.0:
             work.islands[plan.body_tree[touch.a]].restless = True
     for at in range(world.closures[0], world.closures[1]):
         closure = plan.closures[at]

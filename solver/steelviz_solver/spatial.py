@@ -32,17 +32,37 @@ def rotation_vector(rotation: wp.quat) -> wp.vec3:
 
 
 @wp.func
+def rotation_matrix(rotation: wp.quat) -> wp.mat33:
+    """`wp.quat_to_matrix`, which turns three vectors, in a third of the operations."""
+    v = wp.vec3(rotation[0], rotation[1], rotation[2])
+    p = 2.0 * v
+    s = p * rotation[3]
+    c = 2.0 * rotation[3] * rotation[3] - 1.0
+    return wp.matrix_from_rows(
+        wp.vec3(p[0] * v[0] + c, p[0] * v[1] - s[2], p[0] * v[2] + s[1]),
+        wp.vec3(p[0] * v[1] + s[2], p[1] * v[1] + c, p[1] * v[2] - s[0]),
+        wp.vec3(p[0] * v[2] - s[1], p[1] * v[2] + s[0], p[2] * v[2] + c),
+    )
+
+
+@wp.func
+def into_frame(pose: wp.transform, point: wp.vec3) -> wp.vec3:
+    offset = point - wp.transform_get_translation(pose)
+    return wp.quat_rotate_inv(wp.transform_get_rotation(pose), offset)
+
+
+@wp.func
 def perpendicular(unit: wp.vec3) -> wp.vec3:
     """A unit vector at right angles to `unit`."""
-    other = wp.where(wp.abs(unit[2]) > 0.9, wp.vec3(1.0, 0.0, 0.0), wp.vec3(0.0, 0.0, 1.0))
-    return wp.normalize(wp.cross(unit, other))
+    across = wp.vec3(unit[1], -unit[0], 0.0)  # unit × z
+    if wp.abs(unit[2]) > 0.9:
+        across = wp.vec3(0.0, unit[2], -unit[1])  # unit × x
+    return wp.normalize(across)
 
 
 @wp.func
 def world_axis(index: int) -> wp.vec3:
-    axis = wp.vec3()
-    axis[index] = 1.0
-    return axis
+    return wp.vec3(float(index == 0), float(index == 1), float(index == 2))
 
 
 @wp.func

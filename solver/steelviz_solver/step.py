@@ -52,8 +52,9 @@ class Step:
         readers = 1 if work.lanes == 1 else self.sizes.contacts // _CONTACTS_PER_THREAD + 1
 
         yield "kinematics", self._each_tree(kinematics.move_links, plan, given, work)
+        yield "contacts", self._launch(touches.link_contacts, readers, *buffers, readers)
+        yield "contacts", self._launch(touches.gather, len(work.newest_contact), work)
         yield "contacts", self._launch(touches.read_contacts, readers, *buffers, readers)
-        yield "contacts", self._each_world(touches.gather, work)
         if self.sizes.sleeps:
             yield "sleep", self._each_world(sleep.choose_sleepers, *buffers)
         yield "free motion", self._each_tree(predict.predict, *buffers)  # H̃ = LᵀDL, then v̂

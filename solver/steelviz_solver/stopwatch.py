@@ -11,6 +11,7 @@ from steelviz_solver.data.allocation import new_work
 from steelviz_solver.data.binding import arrays_of
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import State
+from steelviz_solver.data.records import field_types
 from steelviz_solver.step import Step
 
 
@@ -41,7 +42,7 @@ class Stopwatch:
         return {name: max(value, 0.0) for name, value in seconds.items()}
 
     def _time_stages(self) -> dict[str, float]:
-        for name in Carry.vars:
+        for name in field_types(Carry):
             if name != "warned" and (array := getattr(self.step.carry, name)).size:
                 wp.copy(getattr(self._spare.carry, name), array)
         overhead = min(self._time(self._empty) for _ in range(3))

@@ -8,12 +8,19 @@ carries no load, or slides at the edge of its disk.
 import warp as wp
 
 from steelviz_solver.compiling import inlined
-from steelviz_solver.contacts.touches import FOUND, ROOM, belt_of, other_of, pose_of
+from steelviz_solver.contacts.touches import belt_of, contacts_read, other_of
 from steelviz_solver.data.carry import Anchor, Carry, Push
 from steelviz_solver.data.given import Given, State
 from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.work import Touch, Work
-from steelviz_solver.spatial import perpendicular, rotation_vector, velocity_at
+from steelviz_solver.spatial import (
+    into_frame,
+    perpendicular,
+    rotation_matrix,
+    rotation_vector,
+    twist_at,
+    velocity_at,
+)
 
 ALIGNED = 0.995  # cos 5.7°
 TOUCHING = 0.01  # of the size
@@ -33,24 +40,21 @@ def size_of(given: Given, touch: Touch) -> float:
 
 
 @inlined
-def _travel(carry: Carry, work: Work, body: int, point: wp.vec3) -> wp.vec3:
-    """How far the body's matter at `point` moved in the last step.
+def _travel(carry: Carry, work: Work, body: int, point: wp.vec3) -> wp.spatial_vector:
+    """How far the body's matter at `point` moved in the last step, and how far it turned.
 
     Taken along the screw between the poses and not its chord, so that rolling is no slip.
     """
-    now = pose_of(work.poses, body)
-    then = pose_of(carry.poses, body)
+    if body < 0:
+        return wp.spatial_vector()
+    now = work.poses[body]
+    then = carry.poses[body]
     if now == then:
-        return wp.vec3()
+        return wp.spatial_vector()
     turn = wp.transform_get_rotation(now) * wp.quat_inverse(wp.transform_get_rotation(then))
     shift = wp.transform_get_translation(now) - wp.transform_get_translation(then)
     midway = wp.transform_get_translation(now) - 0.5 * shift
-    return shift + wp.cross(rotation_vector(turn), point - midway)
-
-
-@inlined
-def _relative_travel(carry: Carry, work: Work, touch: Touch, point: wp.vec3) -> wp.vec3:
-    return _travel(carry, work, touch.a, point) - _travel(carry, work, touch.b, point)
+    return twist_at(wp.spatial_vector(shift, rotation_vector(turn)), point - midway)
 
 
 @wp.func
@@ -63,41 +67,54 @@ def _slip_at(point: wp.vec3, anchor: Anchor, partner: Anchor) -> wp.vec3:
     return 0.5 * (anchor.slip + partner.slip) + twist * wp.cross(anchor.normal, lever)
 
 
+@wp.struct
+class Pair:
+    """The two bodies of a patch."""
+
+    origin: wp.vec3  # m, of body a
+    turn: wp.mat33  # from its frame to the world's
+    travel: wp.spatial_vector  # of a against b in the last step, told at `origin`
+    size: float  # m
+
+
 @inlined
-def _continues(
-    carry: Carry, work: Work, old: Anchor, touch: Touch, point: wp.vec3, size: float
-) -> bool:
-    """Whether a new anchor at `point` is the old one, a step on."""
-    pose = work.poses[touch.a]
-    old_point = wp.transform_point(pose, old.point)
-    opened = wp.dot(_relative_travel(carry, work, touch, old_point), touch.normal)
-    height = wp.dot(old_point - point, touch.normal) - 0.5 * opened  # midway between the bodies
-    aligned = wp.dot(wp.transform_vector(pose, old.normal), touch.normal) >= ALIGNED
-    in_plane = wp.abs(height) <= _SAME_PLANE * size and wp.abs(opened) <= 2.0 * _SAME_PLANE * size
+def pair_of(given: Given, carry: Carry, work: Work, touch: Touch) -> Pair:
+    origin = wp.transform_get_translation(work.poses[touch.a])
+    turn = rotation_matrix(wp.transform_get_rotation(work.poses[touch.a]))
+    travel = _travel(carry, work, touch.a, origin) - _travel(carry, work, touch.b, origin)
+    return Pair(origin, turn, travel, size_of(given, touch))
+
+
+@wp.func
+def _continues(old: Anchor, pair: Pair, touch: Touch, lever: wp.vec3) -> bool:
+    """Whether a new anchor, at `lever` from the origin, is the old one a step on."""
+    old_lever = pair.turn * old.point
+    opened = wp.dot(velocity_at(pair.travel, old_lever), touch.normal)
+    height = wp.dot(old_lever - lever, touch.normal) - 0.5 * opened  # midway between the bodies
+    aligned = wp.dot(pair.turn * old.normal, touch.normal) >= ALIGNED
+    in_plane = wp.abs(height) <= _SAME_PLANE * pair.size
     # A contact that is aloft must not take the history of one that touches.
-    aloft = touch.gap > TOUCHING * size + wp.max(old.gap + opened, 0.0)
-    return aligned and in_plane and not aloft
+    aloft = touch.gap > TOUCHING * pair.size + wp.max(old.gap + opened, 0.0)
+    return aligned and in_plane and wp.abs(opened) <= 2.0 * _SAME_PLANE * pair.size and not aloft
 
 
 @inlined
-def recall(given: Given, carry: Carry, work: Work, world: int, contact: int) -> None:
+def recall(given: Given, carry: Carry, work: Work, world: int, contact: int, pair: Pair) -> None:
     """Give a new anchor the history of the nearest old one in its plane."""
     touch = work.touches[contact]
-    size = size_of(given, touch)
-    pose = work.poses[touch.a]
-    point = work.grips[contact].point
-    own_point = wp.transform_point(wp.transform_inverse(pose), point)
+    lever = work.grips[contact].point - pair.origin
+    own_point = lever * pair.turn
 
     found = int(-1)
-    nearest = 2.0 * size
+    nearest = 4.0 * pair.size * pair.size
     index = carry.first_anchor[touch.a]
     while index >= 0:
         old = carry.anchors[world, index]
-        distance = wp.length(old.point - own_point)
-        free = old.other == other_of(touch) and not old.claimed
-        if free and distance < nearest and _continues(carry, work, old, touch, point, size):
-            found = index
-            nearest = distance
+        if old.other == other_of(touch) and not old.claimed:
+            squared = wp.length_sq(old.point - own_point)
+            if squared < nearest and _continues(old, pair, touch, lever):
+                found = index
+                nearest = squared
         index = old.next
     if found < 0:
         return
@@ -106,15 +123,13 @@ def recall(given: Given, carry: Carry, work: Work, world: int, contact: int) -> 
     slip = anchor.slip
     if anchor.partner >= 0:
         slip = _slip_at(own_point, anchor, carry.anchors[world, anchor.partner])
-    slip = wp.transform_vector(pose, slip)
-    slip += _relative_travel(carry, work, touch, point)
+    slip = pair.turn * slip + velocity_at(pair.travel, lever)
     slip -= touch.normal * wp.dot(slip, touch.normal)
-    if wp.length(slip) <= _MOST_SLIP * size:
+    if wp.length(slip) <= _MOST_SLIP * pair.size:
         carry.anchors[world, found].claimed = True
         work.grips[contact].slip = slip
         if carry.pushed[touch.a] and carry.pushes_h[0] > 0.0:
-            impulse = wp.transform_vector(pose, anchor.impulse)
-            work.grips[contact].impulse = impulse * (given.h / carry.pushes_h[0])
+            work.grips[contact].impulse = pair.turn * anchor.impulse * (given.h / carry.pushes_h[0])
 
 
 @inlined
@@ -124,7 +139,7 @@ def _final_velocity(
     """At the end of the step, of the body's matter that began it at `point`."""
     if body < 0 or plan.body_slot[body] < 0:
         return wp.vec3()
-    own_point = wp.transform_point(wp.transform_inverse(work.poses[body]), point)
+    own_point = into_frame(work.poses[body], point)
     lever = wp.transform_vector(end.body_q[body], own_point - given.cache.body_com[body])
     return velocity_at(end.body_qd[body], lever)
 
@@ -134,15 +149,13 @@ def _holds(
     plan: Plan, given: Given, work: Work, end: State, world: int, contact: int, impulse: wp.vec3
 ) -> bool:
     touch = work.touches[contact]
-    radius = work.outcomes[world, touch.row + 1].upper
+    radius = work.outcomes[work.tallies[world].first_outcome + touch.row + 1].upper
     if radius <= 0.0:
         return False
     if wp.length(impulse) < _SATURATED * radius:
         return True
     point = work.grips[contact].point
-    sliding = _final_velocity(plan, given, work, end, touch.a, point) - belt_of(
-        given, touch, contact
-    )
+    sliding = _final_velocity(plan, given, work, end, touch.a, point) - belt_of(given, touch)
     sliding -= _final_velocity(plan, given, work, end, touch.b, point)
     return -wp.dot(sliding, impulse) * given.h <= _SLIDING * size_of(given, touch) * radius
 
@@ -153,16 +166,17 @@ def _keep(
 ) -> None:
     touch = work.touches[contact]
     grip = work.grips[contact]
-    to_body = wp.transform_inverse(work.poses[touch.a])
+    pose = work.poses[touch.a]
+    to_body = wp.transpose(rotation_matrix(wp.transform_get_rotation(pose)))
     anchor = Anchor()
     anchor.other = other_of(touch)
     anchor.next = carry.first_anchor[touch.a]
     anchor.partner = -1
     anchor.gap = touch.gap
-    anchor.point = wp.transform_point(to_body, grip.point)
-    anchor.normal = wp.transform_vector(to_body, touch.normal)
-    anchor.slip = wp.transform_vector(to_body, grip.slip - belt_of(given, touch, contact) * given.h)
-    anchor.impulse = wp.transform_vector(to_body, impulse)
+    anchor.point = to_body * (grip.point - wp.transform_get_translation(pose))
+    anchor.normal = to_body * touch.normal
+    anchor.slip = to_body * (grip.slip - belt_of(given, touch) * given.h)
+    anchor.impulse = to_body * impulse
     if grip.partner >= 0 and work.grips[grip.partner].stored >= 0:
         anchor.partner = work.grips[grip.partner].stored
         carry.anchors[world, anchor.partner].partner = index
@@ -186,31 +200,30 @@ def remember(plan: Plan, given: Given, carry: Carry, work: Work, end: State) -> 
         carry.pushes_generation[0] = -1
         if given.contacts.contact_generation:
             carry.pushes_generation[0] = given.contacts.contact_generation[0]
-    for contact in range(
-        world, wp.min(work.counts[FOUND], work.counts[ROOM]), plan.worlds.shape[0]
-    ):
-        if work.touches[contact].world < 0:
+    share = contacts_read(work) // len(plan.worlds) + 1
+    for contact in range(world * share, wp.min((world + 1) * share, contacts_read(work))):
+        if work.places[contact] < 0:
             carry.pushes[contact] = Push()
 
     kept = int(0)
-    touches = work.tallies[world].touches
-    for index in range(touches[0], touches[1]):
-        contact = work.order[index]
+    tally = work.tallies[world]
+    for contact in range(tally.touches[0], tally.touches[1]):
         touch = work.touches[contact]
+        normal = tally.first_outcome + touch.row
         push = Push()
         if touch.row >= 0:
-            push.normal = work.outcomes[world, touch.row].impulse
+            push.normal = work.outcomes[normal].impulse
         elif touch.parts == 0:
             push = touch.last  # it sleeps, and bears what it bore
         if touch.row >= 0 and work.grips[contact].share > 0.0:
             tangent = perpendicular(touch.normal)
             push.friction = (
-                tangent * work.outcomes[world, touch.row + 1].impulse
-                + wp.cross(touch.normal, tangent) * work.outcomes[world, touch.row + 2].impulse
+                tangent * work.outcomes[normal + 1].impulse
+                + wp.cross(touch.normal, tangent) * work.outcomes[normal + 2].impulse
             )
             if given.tuning[0].friction_anchor_beta > 0.0 and _holds(
                 plan, given, work, end, world, contact, push.friction
             ):
                 _keep(given, carry, work, world, contact, push.friction, kept)
                 kept += 1
-        carry.pushes[contact] = push
+        carry.pushes[touch.contact] = push

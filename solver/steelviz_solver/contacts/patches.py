@@ -7,7 +7,7 @@ Lengths are judged against the reach of the smaller body, so that no scale is sp
 import warp as wp
 
 from steelviz_solver.compiling import inlined
-from steelviz_solver.contacts.anchors import ALIGNED, TOUCHING, recall, size_of
+from steelviz_solver.contacts.anchors import ALIGNED, TOUCHING, pair_of, recall, size_of
 from steelviz_solver.contacts.touches import middle, other_of
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given
@@ -38,7 +38,7 @@ def _belongs(given: Given, work: Work, touch: Touch, seed: int) -> bool:
         return False
     size = size_of(given, touch)
     offset = middle(touch) - middle(first)
-    if wp.dot(first.normal, touch.normal) < ALIGNED or wp.length(offset) > 2.0 * size:
+    if wp.dot(first.normal, touch.normal) < ALIGNED or wp.length_sq(offset) > 4.0 * size * size:
         return False
     if wp.abs(wp.dot(offset, first.normal)) > _COPLANAR * size:
         return False
@@ -224,8 +224,7 @@ def form_patches(plan: Plan, given: Given, carry: Carry, work: Work) -> None:
     for link in range(links[0], links[1]):
         work.first_seed[plan.links[link].body] = -1
 
-    for index in range(touches[0], touches[1]):
-        contact = work.order[index]
+    for contact in range(touches[0], touches[1]):
         grip = Grip()
         grip.seed = contact
         grip.next_member = -1
@@ -241,11 +240,9 @@ def form_patches(plan: Plan, given: Given, carry: Carry, work: Work) -> None:
         if anchored:
             _join_patch(given, work, contact)
 
-    for index in range(touches[0], touches[1]):
-        seed = work.order[index]
+    for seed in range(touches[0], touches[1]):
         if anchored and work.grips[seed].seed == seed:
             bearers = _place_anchors(given, work, seed)
-            which = int(0)
-            while which < 2 and bearers[which] >= 0:
-                recall(given, carry, work, world, bearers[which])
-                which += 1
+            pair = pair_of(given, carry, work, work.touches[seed])
+            for which in range(int(bearers[0] >= 0) + int(bearers[1] >= 0)):
+                recall(given, carry, work, world, bearers[which], pair)

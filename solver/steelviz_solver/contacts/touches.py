@@ -1,4 +1,8 @@
-"""Reads Newton's contacts, and gathers them by the world that solves them."""
+"""Reads Newton's contacts, and gathers them by the world that solves them.
+
+A world's contacts are scattered over Newton's buffer. So each is first linked into its world's
+list, each list then gets a range of places, and only then is a contact read, into its place.
+"""
 
 import warp as wp
 from newton import ShapeFrictionMode
@@ -8,9 +12,8 @@ from steelviz_solver.data.carry import Carry, Push
 from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.tuning import choice
-from steelviz_solver.data.work import Touch, Work
+from steelviz_solver.data.work import FOUND, OUTCOMES, ROOM, TOUCHES, Touch, Work
 
-FOUND, ROOM, _GATHERED = 0, 1, 2  # the entries of `Work.counts`
 _REDUCTION_OVERFLOW = 2  # in Newton's `contact_counters`
 _SPINS = int(ShapeFrictionMode.SLIDING_TORSIONAL) & ~int(ShapeFrictionMode.SLIDING)
 _ROLLS = int(ShapeFrictionMode.SLIDING_ROLLING) & ~int(ShapeFrictionMode.SLIDING)
@@ -72,11 +75,11 @@ def other_of(touch: Touch) -> int:
 
 
 @inlined
-def belt_of(given: Given, touch: Touch, contact: int) -> wp.vec3:
+def belt_of(given: Given, touch: Touch) -> wp.vec3:
     """The velocity of b's surface against a's, in m/s."""
     if not given.contacts.rigid_contact_surface_velocity:
         return wp.vec3()
-    velocity = given.contacts.rigid_contact_surface_velocity[contact]
+    velocity = given.contacts.rigid_contact_surface_velocity[touch.contact]
     return wp.where(touch.is_turned, -velocity, velocity)
 
 
@@ -118,6 +121,8 @@ def _locate(given: Given, work: Work, contact: int) -> Touch:
     # The same two bodies always come in the same order, so that their contacts find each other.
     as_given = responds(given, body_0) and (body_0 < body_1 or not responds(given, body_1))
     touch = Touch()
+    touch.contact = contact
+    touch.row = -1
     touch.is_turned = not as_given
     touch.a = wp.where(as_given, body_0, body_1)
     touch.b = wp.where(as_given, body_1, body_0)
@@ -132,25 +137,33 @@ def _locate(given: Given, work: Work, contact: int) -> Touch:
 
 
 @inlined
-def _assign_world(plan: Plan, given: Given, carry: Carry, located: Touch) -> Touch:
-    touch = wp.copy(located)
-    own = plan.trees[plan.body_tree[touch.a]]
-    touch.world = own.world
-    touch.is_articulated = own.is_free_body == 0
-    if responds(given, touch.b):
-        other = plan.trees[plan.body_tree[touch.b]]
-        if other.is_free_body == 0:
-            touch.is_articulated = True
-        if other.world != own.world:
-            touch.crosses_worlds = True
-            touch.world = -1
-            carry.overflow[own.entry] = True
-            carry.overflow[other.entry] = True
-    return touch
+def _solving_world(plan: Plan, given: Given, carry: Carry, work: Work, contact: int) -> int:
+    """-1 where none solves it, and one past the last where it would join two."""
+    shape_0 = given.contacts.rigid_contact_shape0[contact]
+    shape_1 = given.contacts.rigid_contact_shape1[contact]
+    if wp.min(shape_0, shape_1) < 0:
+        return -1
+    gate = given.tuning[0].contact_gap_gate
+    if gate < wp.inf and not _locate(given, work, contact).gap <= gate:
+        return -1
+    body_0 = given.model.shape_body[shape_0]
+    body_1 = given.model.shape_body[shape_1]
+    a = wp.where(responds(given, body_0), body_0, body_1)
+    b = wp.where(responds(given, body_1), body_1, body_0)
+    if not responds(given, a):
+        return -1
+    own = plan.trees[plan.body_tree[a]]
+    other = plan.trees[plan.body_tree[b]]
+    if own.world == other.world:
+        return own.world
+    carry.overflow[own.entry] = True
+    carry.overflow[other.entry] = True
+    return len(plan.worlds)
 
 
 @wp.kernel
-def read_contacts(plan: Plan, given: Given, carry: Carry, work: Work, threads: int) -> None:
+def link_contacts(plan: Plan, given: Given, carry: Carry, work: Work, threads: int) -> None:
+    """Until `gather`, a contact's entry in `places` is the next contact of its world."""
     contacts = given.contacts
     thread = wp.tid()
     room = contacts.rigid_contact_normal.shape[0]
@@ -160,31 +173,18 @@ def read_contacts(plan: Plan, given: Given, carry: Carry, work: Work, threads: i
     if thread == 0:
         work.counts[FOUND] = found
         work.counts[ROOM] = room
-        work.counts[_GATHERED] = 0
+        work.counts[TOUCHES] = 0
+        work.counts[OUTCOMES] = 0
         carry.contact_mark[0] = wp.max(carry.contact_mark[0], found)
     if room > 0 and (found > room or contacts.contact_counters[_REDUCTION_OVERFLOW] != 0):
         for entry in range(thread, carry.overflow.shape[0], threads):
             carry.overflow[entry] = True  # the lost contacts could be any world's
 
     for contact in range(thread, wp.min(found, room), threads):
-        touch = Touch()
-        if (
-            wp.min(contacts.rigid_contact_shape0[contact], contacts.rigid_contact_shape1[contact])
-            < 0
-        ):
-            touch.a = -1
-        else:
-            touch = _locate(given, work, contact)
-        touch.world = -1
-        touch.row = -1
-        if responds(given, touch.a) and touch.gap <= given.tuning[0].contact_gap_gate:
-            touch = _assign_world(plan, given, carry, touch)
-        if touch.world >= 0:
-            touch.mu = _friction(given, touch.shape_a, touch.shape_b)
-            if carry.pushed[touch.a]:
-                touch.last = _last_push(given, carry, contact)
-            touch.next = wp.atomic_exch(work.newest_touch, touch.world, contact)
-        work.touches[contact] = touch
+        world = _solving_world(plan, given, carry, work, contact)
+        work.places[contact] = -1
+        if world >= 0:
+            work.places[contact] = wp.atomic_exch(work.newest_contact, world, contact)
 
 
 @wp.func
@@ -206,19 +206,47 @@ def _sort(values: wp.array[int], first: int, end: int) -> None:
 
 @wp.kernel
 def gather(work: Work) -> None:
-    """List each world's contacts in the order of Newton's buffer, whichever thread came first."""
+    """Place each world's contacts in the order of Newton's buffer, whichever thread came first."""
     world = wp.tid()
     count = int(0)
-    contact = work.newest_touch[world]
+    contact = work.newest_contact[world]
     while contact >= 0:
         count += 1
-        contact = work.touches[contact].next
+        contact = work.places[contact]
 
-    first = wp.atomic_add(work.counts, _GATHERED, count)
-    contact = work.newest_touch[world]
-    for index in range(first + count - 1, first - 1, -1):
-        work.order[index] = contact
-        contact = work.touches[contact].next
+    first = wp.atomic_add(work.counts, TOUCHES, count)
+    contact = work.newest_contact[world]
+    for place in range(first + count - 1, first - 1, -1):
+        work.order[place] = contact
+        contact = work.places[contact]
     _sort(work.order, first, first + count)
-    work.newest_touch[world] = -1
-    work.tallies[world].touches = wp.vec2i(first, first + count)
+    for place in range(first, first + count):
+        work.places[work.order[place]] = place
+    work.newest_contact[world] = -1
+    if world < len(work.tallies):
+        work.tallies[world].touches = wp.vec2i(first, first + count)
+
+
+@inlined
+def contacts_read(work: Work) -> int:
+    return wp.min(work.counts[FOUND], work.counts[ROOM])
+
+
+@wp.kernel
+def read_contacts(plan: Plan, given: Given, carry: Carry, work: Work, threads: int) -> None:
+    for contact in range(wp.tid(), contacts_read(work), threads):
+        if work.places[contact] < 0:
+            continue
+        touch = _locate(given, work, contact)
+        own = plan.body_tree[touch.a]
+        other = int(own)
+        if responds(given, touch.b):
+            other = plan.body_tree[touch.b]
+        work.is_touched[own] = True
+        work.is_touched[other] = True
+        touch.is_articulated = (plan.trees[own].is_free_body & plan.trees[other].is_free_body) == 0
+        touch.crosses_worlds = plan.trees[own].world != plan.trees[other].world
+        touch.mu = _friction(given, touch.shape_a, touch.shape_b)
+        if carry.pushed[touch.a]:
+            touch.last = _last_push(given, carry, contact)
+        work.touches[work.places[contact]] = touch

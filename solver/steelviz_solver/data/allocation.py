@@ -5,18 +5,20 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import warp as wp
 
 from steelviz_solver.data.batch import ENOUGH_ROWS, SEATS, Batches
-from steelviz_solver.data.carry import Carry
+from steelviz_solver.data.carry import Anchor, Carry
 from steelviz_solver.data.plan import Plan
-from steelviz_solver.data.records import field_types
+from steelviz_solver.data.records import field_types, read_records
 from steelviz_solver.data.sizes import Sizes
+from steelviz_solver.data.survey import Indices
 from steelviz_solver.data.work import Reading, Work
 
 _CUDA_LANES = 32
 _ROWS_PER_ANCHOR = 3
-_MOST_STRIDE = 2**31 - 1  # bytes: Warp holds an array's strides in 32 bits
+_MOST_INDEX = 2**31 - 1  # Warp holds an array's lengths, and its strides in bytes, in 32 bits
 _GIB = 2**30
 
 Shapes = Mapping[str, tuple[int, ...]]
@@ -33,10 +35,12 @@ def _work_shapes(plan: Plan, sizes: Sizes) -> Shapes:
         **dict.fromkeys(("poses", "motions", "inertias", "body_sum", "first_seed"), (bodies,)),
         **dict.fromkeys(("slot_sum", "axes", "speed", "predicted", "solved"), (slots,)),
         **dict.fromkeys(("u", "u_position"), (slots,)),
-        **dict.fromkeys(("touches", "grips", "order"), (sizes.contacts,)),
-        **dict.fromkeys(("tallies", "newest_touch"), (worlds,)),
+        **dict.fromkeys(("places", "touches", "grips", "order"), (sizes.contacts,)),
         **dict.fromkeys(("sources", "joint_rows"), (worlds, sizes.joint_rows + sizes.clamps)),
-        "outcomes": (worlds, sizes.rows),
+        "tallies": (worlds,),
+        "newest_contact": (worlds + 1,),
+        "outcomes": (worlds * sizes.rows,),
+        "is_touched": (len(plan.trees),),
         "islands": (len(plan.trees) * sizes.sleeps,),
     }
 
@@ -69,7 +73,8 @@ def _growing_shapes(plan: Plan, sizes: Sizes) -> Shapes:
 
 def check_room(plan: Plan, sizes: Sizes, traced_sweeps: int, device: wp.Device) -> None:
     """Raise ValueError if the buffers of these sizes could not be indexed or held."""
-    arrays = [(Reading, (len(plan.worlds), sizes.rows, traced_sweeps))]
+    trace = (len(plan.worlds), sizes.rows, traced_sweeps)
+    arrays: list[tuple[Any, tuple[int, ...]]] = [(Reading, trace)]
     for struct, shapes in (
         (Work, _work_shapes(plan, sizes)),
         (Batches, _batch_shapes(plan, sizes, device)),
@@ -78,18 +83,19 @@ def check_room(plan: Plan, sizes: Sizes, traced_sweeps: int, device: wp.Device) 
         arrays += [(field_types(struct)[name].dtype, shape) for name, shape in shapes.items()]
     items = [(wp.types.type_size_in_bytes(dtype), shape) for dtype, shape in arrays]
     needed, memory = sum(size * math.prod(shape) for size, shape in items), _memory(device)
-    stride = max(size * math.prod(shape[1:]) for size, shape in items)
+    widest = max(max(shape[0], size * math.prod(shape[1:])) for size, shape in items)
     if needed > memory:
         reason = f"need {needed / _GIB:,.1f} GiB, and {device} has {memory / _GIB:,.1f}"
-    elif stride > _MOST_STRIDE:
-        reason = f"need an array of {stride / _GIB:,.1f} GiB for one world, and Warp can index 2"
+    elif widest > _MOST_INDEX:
+        reason = "need a larger array than Warp can index"
     else:
         return
     traced = f" over {traced_sweeps:,} traced iterations" if traced_sweeps else ""
+    worlds = f" in each of {len(plan.worlds):,} worlds" if len(plan.worlds) > 1 else ""
     raise ValueError(
-        f"{len(plan.worlds):,} worlds with articulation_constraint_max={sizes.capacity[0]}, "
-        f"free_body_constraint_max={sizes.capacity[1]} and rigid_contact_max={sizes.contacts}"
-        f"{traced} {reason}"
+        f"articulation_constraint_max={sizes.capacity[0]} and "
+        f"free_body_constraint_max={sizes.capacity[1]}{worlds}{traced}, "
+        f"with rigid_contact_max={sizes.contacts}, {reason}"
     )
 
 
@@ -101,6 +107,15 @@ def _memory(device: wp.Device) -> float:
     return math.inf  # Windows refuses an allocation that it cannot back
 
 
+def _side_by_side(new: Any, dtype: Any, shape: tuple[int, ...], device: wp.Device) -> wp.array:
+    """A (worlds, n) array in which neighbouring worlds lie together, as threads take them."""
+    worlds, length = shape
+    if not length:  # transposed, its rows would not be null, which is how a kernel tells
+        return new(shape, dtype=dtype, device=device)
+    # An odd stride, or with 1,024 worlds all of a world's entries would share one set of a cache.
+    return new((length, worlds | 1), dtype=dtype, device=device)[:, :worlds].transpose()
+
+
 def _filled(struct: Any, shapes: Shapes, device: wp.Device, is_scratch: bool) -> Any:
     """Scratch is not cleared, so on a CPU the room that no step uses is never paged in."""
     instance = struct()
@@ -109,8 +124,7 @@ def _filled(struct: Any, shapes: Shapes, device: wp.Device, is_scratch: bool) ->
         if not is_scratch:
             array = wp.zeros(shape, dtype=dtype, device=device)
         elif len(shape) == 2 and lanes_of(device) > 1:
-            # Neighbouring threads take neighbouring worlds, so those lie side by side.
-            array = wp.empty(shape[::-1], dtype=dtype, device=device).transpose()
+            array = _side_by_side(wp.empty, dtype, shape, device)
         else:
             array = wp.empty(shape, dtype=dtype, device=device)
         setattr(instance, name, array)
@@ -124,11 +138,20 @@ def new_work(plan: Plan, sizes: Sizes, device: wp.Device) -> Work:
         batches.response = batches.jacobian
     work.batches = batches
     work.tallies.zero_()
-    work.newest_touch.fill_(-1)
-    work.counts = wp.array([-1, sizes.contacts, 0], dtype=int, device=device)
+    work.newest_contact.fill_(-1)
+    work.counts = wp.array([-1, sizes.contacts, 0, 0], dtype=int, device=device)
     work.capacity = wp.vec2i(*sizes.capacity)
     work.lanes = lanes_of(device)
+    work.tree_order = wp.array(_tree_order(plan, work.lanes), dtype=int, device=device)
     return work
+
+
+def _tree_order(plan: Plan, lanes: int) -> Indices:
+    """Threads that run side by side wait for the slowest, so they take trees of one size."""
+    trees = read_records(plan.trees)
+    if lanes == 1:
+        return np.arange(len(trees))
+    return np.lexsort([np.diff(trees[name])[:, 0] for name in ("links", "slots")])
 
 
 def new_carry(plan: Plan, device: wp.Device) -> Carry:
@@ -159,7 +182,10 @@ def grow_carry(plan: Plan, carry: Carry, sizes: Sizes) -> None:
 
 def grown(old: wp.array | None, struct: Any, shape: tuple[int, ...], device: wp.Device) -> wp.array:
     """An array that is longer than `old` in its last dimension, and begins as that does."""
-    array = wp.zeros(shape, dtype=struct, device=device)
+    if struct is Anchor:  # a world uses few of its room, so this way a CPU reads them in one stream
+        array = _side_by_side(wp.zeros, struct, shape, device)
+    else:
+        array = wp.zeros(shape, dtype=struct, device=device)
     if old is not None and old.size:
         wp.copy(array[tuple(map(slice, old.shape))], old)
     return array

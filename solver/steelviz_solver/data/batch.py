@@ -15,7 +15,7 @@ from steelviz_solver.data.plan import BLOCK
 Block: Any = wp.types.vector(BLOCK, float)
 Twists: Any = wp.types.matrix((6, BLOCK), float)
 
-SEATS = 4  # the most worlds in a batch
+SEATS = 8  # the most worlds in a batch
 ENOUGH_ROWS = 256  # with so many, a batch takes no further world
 
 
@@ -77,7 +77,7 @@ class Map:
     """How one block of u moves a slot."""
 
     speed: Block  # its DOF
-    twist: Twists  # its body, at the centre of mass
+    twist: Twists  # its body, at the centre of mass; only at a link's last slot
 
 
 @wp.struct

@@ -94,7 +94,6 @@ class Plan:
     reaches: wp.array[Reach]  # (slots,)
     mimics: wp.array[Mimic]
     closures: wp.array[Closure]
-    tree_order: wp.array[int]  # (trees,) in which threads take them
     body_tree: wp.array[int]  # (bodies,)
     body_slot: wp.array[int]  # (bodies,) the last slot between it and the world, or -1
 

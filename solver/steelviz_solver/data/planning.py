@@ -25,8 +25,6 @@ from steelviz_solver.data.plan import (
 from steelviz_solver.data.records import Records, field_types, new_records
 from steelviz_solver.data.survey import SCALAR_JOINTS, Indices, Survey, expand, host, survey
 
-_GROUPED_WORLDS = 32  # a warp of CUDA threads; few enough to stay in a CPU's cache
-
 
 @dataclass(frozen=True)
 class Outline:
@@ -39,7 +37,6 @@ class Outline:
     reaches: Records
     mimics: Records
     closures: Records
-    tree_order: Indices
     body_tree: Indices
     body_slot: Indices
 
@@ -81,7 +78,6 @@ def outline(model: newton.Model) -> Outline:
     )
 
     reaches = _reaches(trees, tree_group, slot_tree)
-    tree_order = np.lexsort((np.diff(tree_links)[:, 0], dofs, tree_world // _GROUPED_WORLDS))
 
     dof_slot = np.full(model.joint_dof_count + 1, -1)
     used = np.flatnonzero(slots["dof"] >= 0)
@@ -113,9 +109,7 @@ def outline(model: newton.Model) -> Outline:
     )
     mimics = mimics[np.argsort(mimic_world, kind="stable")]
     closures = closures[np.argsort(closure_world, kind="stable")]
-    return Outline(
-        worlds, trees, links, slots, reaches, mimics, closures, tree_order, body_tree, body_slot
-    )
+    return Outline(worlds, trees, links, slots, reaches, mimics, closures, body_tree, body_slot)
 
 
 def _sort_trees(

@@ -11,6 +11,10 @@ from steelviz_solver.data.carry import Push
 ARTICULATION = 0
 FREE_BODY = 1
 
+# The entries of `Work.counts`: contacts found (-1 before any step), the room for them, and the
+# touches and outcomes that have been given a place.
+FOUND, ROOM, TOUCHES, OUTCOMES = range(4)
+
 
 @wp.struct
 class Motion:
@@ -53,8 +57,7 @@ class Part(IntEnum):
 class Touch:
     """A contact in the world's frame, turned so that body a is one that responds."""
 
-    world: int  # that solves it; -1 where none does
-    next: int  # scratch for gathering by world
+    contact: int  # in Newton's buffer
     a: int
     b: int  # -1 for the world
     shape_a: int
@@ -130,7 +133,8 @@ class Tally:
     needed: wp.vec2i  # in each buffer, dropped rows included
     kept: wp.vec2i
     dropped_contact_rows: wp.vec2i
-    touches: wp.vec2i  # its range in `Work.order`
+    touches: wp.vec2i  # its range in `Work.touches`
+    first_outcome: int
     traced_sweeps: int
     residual: float  # the worst
 
@@ -173,6 +177,7 @@ class Work:
 
     capacity: wp.vec2i  # rows in each buffer
     lanes: int  # threads that run side by side: one on a CPU
+    tree_order: wp.array[int]  # (trees,) in which threads take them
     poses: wp.array[wp.transform]  # (bodies,)
     motions: wp.array[Motion]  # (bodies,)
     inertias: wp.array[Inertia]  # (bodies,)
@@ -185,14 +190,16 @@ class Work:
     solved: wp.array[float]  # (slots,) v at the end
     u: wp.array[float]  # (slots,)
     u_position: wp.array[float]  # (slots,) before the velocity iterations
+    is_touched: wp.array[bool]  # (trees,) by a contact
     islands: wp.array[Island]  # (trees,)
-    touches: wp.array[Touch]  # (contacts,)
-    grips: wp.array[Grip]  # (contacts,)
-    order: wp.array[int]  # (contacts,) by world
-    counts: wp.array[int]  # contacts found (-1 before any step), room for them, gathered so far
-    newest_touch: wp.array[int]  # (worlds,) scratch for gathering; -1 between steps
+    places: wp.array[int]  # (contacts,) of each in `touches`; -1 where it is not solved
+    touches: wp.array[Touch]  # (contacts,) world after world
+    grips: wp.array[Grip]  # likewise
+    counts: wp.array[int]  # (4,)
+    order: wp.array[int]  # (contacts,) scratch for gathering
+    newest_contact: wp.array[int]  # (worlds + 1,) likewise; -1 between steps
     tallies: wp.array[Tally]  # (worlds,)
     sources: wp.array2d[Source]  # (worlds, joint rows and clamps); a contact's are made when needed
     joint_rows: wp.array2d[Row]  # likewise
-    outcomes: wp.array2d[Outcome]  # (worlds, rows)
+    outcomes: wp.array[Outcome]  # (worlds × rows,) world after world
     batches: Batches

@@ -15,7 +15,7 @@ from steelviz_solver.compiling import inlined
 from steelviz_solver.data.cache import is_kinematic
 from steelviz_solver.data.carry import Carry, Factor
 from steelviz_solver.data.given import Given
-from steelviz_solver.data.plan import Plan, Tree
+from steelviz_solver.data.plan import Link, Plan, Tree
 from steelviz_solver.data.work import Inertia, Work
 from steelviz_solver.dynamics.forces import added_inertia
 from steelviz_solver.spatial import twist_at, wrench_from
@@ -60,7 +60,39 @@ def _magnitude(inertia: Inertia, twist: wp.spatial_vector) -> float:
 
 
 @inlined
+def _factorize_free_body(plan: Plan, given: Given, carry: Carry, work: Work, link: Link) -> None:
+    """The same recursion. Its slides couple with nothing, and its turns only with one another."""
+    mass = given.model.body_mass[link.body]
+    inertia = work.motions[link.body].inertia
+    least = _SINGULAR * wp.trace(inertia)
+    responds = not is_kinematic(given.cache.body_flags[link.body])
+    for k in range(2, -1, -1):
+        at = link.slots[0] + k
+        slide = Factor()
+        slide.motion = work.axes[at].motion
+        pivot = mass + added_inertia(given, plan.slots[at], link.kind)
+        if responds and not pivot <= 0.0:
+            slide.gain = slide.motion * (mass / pivot)
+            slide.root = 1.0 / wp.sqrt(pivot)
+        carry.factors[at] = slide
+
+        turn = Factor()
+        turn.motion = work.axes[at + 3].motion
+        axis = wp.spatial_bottom(turn.motion)
+        momentum = inertia * axis
+        pivot = wp.dot(axis, momentum) + added_inertia(given, plan.slots[at + 3], link.kind)
+        if responds and not pivot <= least:
+            turn.gain = wp.spatial_vector(wp.vec3(), momentum / pivot)
+            turn.root = 1.0 / wp.sqrt(pivot)
+            inertia -= wp.outer(momentum, momentum / pivot)
+        carry.factors[at + 3] = turn
+
+
+@inlined
 def factorize(plan: Plan, given: Given, carry: Carry, work: Work, tree: Tree) -> None:
+    if tree.is_free_body != 0:
+        _factorize_free_body(plan, given, carry, work, plan.links[tree.links[0]])
+        return
     for index in range(tree.links[0], tree.links[1]):
         body = plan.links[index].body
         mass = wp.diag(wp.vec3(given.model.body_mass[body]))
@@ -90,24 +122,24 @@ def factorize(plan: Plan, given: Given, carry: Carry, work: Work, tree: Tree) ->
             work.inertias[link.parent] = _with_child(work.inertias[link.parent], inertia, lever)
 
 
-@wp.func
-def pass_up(factor: Factor, load: float, wrench: wp.spatial_vector) -> wp.spatial_vector:
-    """The wrench that reaches the parent slot, where `load` is what is left over at this one."""
-    return wrench_from(wrench + factor.gain * load, factor.lever)
-
-
 @inlined
 def whiten(plan: Plan, carry: Carry, work: Work, tree: Tree, u: wp.array[float]) -> None:
     """u ← (√D·L)⁻ᵀ·u, over a whole tree."""
     for slot in range(tree.slots[0], tree.slots[1]):
         work.slot_sum[slot] = wp.spatial_vector()
-    for slot in range(tree.slots[1] - 1, tree.slots[0] - 1, -1):
-        factor = carry.factors[slot]
-        load = u[slot] - wp.dot(factor.motion, work.slot_sum[slot])
-        u[slot] = load * factor.root
-        parent = plan.slots[slot].parent
+    for index in range(tree.links[1] - 1, tree.links[0] - 1, -1):
+        slots = plan.links[index].slots
+        if slots[0] == slots[1]:
+            continue
+        wrench = work.slot_sum[slots[1] - 1]
+        for slot in range(slots[1] - 1, slots[0] - 1, -1):
+            factor = carry.factors[slot]
+            load = u[slot] - wp.dot(factor.motion, wrench)
+            u[slot] = load * factor.root
+            wrench += factor.gain * load
+        parent = plan.slots[slots[0]].parent
         if parent >= 0:
-            passed = pass_up(factor, load, work.slot_sum[slot])
+            passed = wrench_from(wrench, carry.factors[slots[0]].lever)
             work.slot_sum[parent] = work.slot_sum[parent] + passed
 
 
@@ -122,12 +154,17 @@ def add_velocity(
     out: wp.array[float],
 ) -> None:
     """out ← start + (√D·L)⁻¹·u, over a whole tree."""
-    for slot in range(tree.slots[0], tree.slots[1]):
-        factor = carry.factors[slot]
-        parent = plan.slots[slot].parent
+    for index in range(tree.links[0], tree.links[1]):
+        slots = plan.links[index].slots
+        if slots[0] == slots[1]:
+            continue
+        parent = plan.slots[slots[0]].parent
         twist = wp.spatial_vector()
         if parent >= 0:
-            twist = twist_at(work.slot_sum[parent], factor.lever)
-        change = factor.root * u[slot] - wp.dot(factor.gain, twist)
-        work.slot_sum[slot] = twist + factor.motion * change
-        out[slot] = start[slot] + change
+            twist = twist_at(work.slot_sum[parent], carry.factors[slots[0]].lever)
+        for slot in range(slots[0], slots[1]):
+            factor = carry.factors[slot]
+            change = factor.root * u[slot] - wp.dot(factor.gain, twist)
+            twist += factor.motion * change
+            out[slot] = start[slot] + change
+        work.slot_sum[slots[1] - 1] = twist

@@ -18,11 +18,11 @@ def tumble(inertia: wp.mat33, armature: wp.vec3, spin: wp.vec3, h: float) -> wp.
     scale = wp.trace(inertia)
     if scale <= 0.0:
         return spin
-    rigid = inertia / scale  # near 1, so that determinants don't underflow
-    resisting = rigid + wp.diag(armature / scale)
-    if h * wp.length(wp.cross(rigid * spin, spin)) <= 1e-8 * wp.length(spin):
+    rigid = inertia * (1.0 / scale)  # near 1, so that determinants don't underflow
+    if wp.length_sq(h * wp.cross(rigid * spin, spin)) <= 1e-16 * wp.length_sq(spin):
         return spin
 
+    resisting = rigid + wp.diag(armature / scale)
     pieces = wp.clamp(wp.ceil(_PIECES_PER_RADIAN * h * wp.length(spin)), 1.0, _MOST_PIECES)
     half = 0.5 * h / pieces
     now = wp.vec3(spin)

@@ -12,7 +12,7 @@ from steelviz_solver.data.work import Axis, Work
 from steelviz_solver.dynamics.factor import add_velocity
 from steelviz_solver.dynamics.kinematics import has_quaternion, is_floating, place
 from steelviz_solver.rows.tethers import pull_within_bounds
-from steelviz_solver.spatial import read_quat, read_vec3, twist_at
+from steelviz_solver.spatial import into_frame, read_quat, read_vec3, twist_at
 
 
 @wp.func
@@ -35,8 +35,7 @@ def _advance(given: Given, link: Link, v: wp.array[float], out: wp.array[float])
         out[link.coord + link.sliding + k] = after[k]
     if is_floating(link.kind):
         # The centre of mass moves in a straight line, and the anchor swings about it.
-        to_anchor = wp.transform_inverse(given.model.joint_X_c[link.joint])
-        arm = wp.transform_point(to_anchor, given.cache.body_com[link.body])
+        arm = into_frame(given.model.joint_X_c[link.joint], given.cache.body_com[link.body])
         swing = wp.quat_rotate(before, arm) - wp.quat_rotate(after, arm)
         position = read_vec3(q, link.coord) + (given.h * read_vec3(v, slot) + swing)
         for k in range(3):
@@ -87,7 +86,7 @@ def _publish(
 def integrate(
     plan: Plan, given: Given, carry: Carry, work: Work, no_axes: wp.array[Axis], out: State
 ) -> None:
-    index = plan.tree_order[wp.tid()]
+    index = work.tree_order[wp.tid()]
     tree = plan.trees[index]
     asleep = carry.clocks[index].asleep
     refined = given.tuning[0].velocity_iterations > 0

@@ -17,7 +17,7 @@ from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import NO_JOINT, Link, Plan, Tree
 from steelviz_solver.data.work import Axis, Motion, Work
 from steelviz_solver.rows.speed_limits import slow_down
-from steelviz_solver.spatial import read_quat, read_vec3, twist_at, world_axis
+from steelviz_solver.spatial import read_quat, read_vec3, rotation_matrix, twist_at, world_axis
 
 
 @wp.func
@@ -58,6 +58,21 @@ class Placement:
 
 
 @inlined
+def _place_floating(
+    link: Link, frame: wp.quat, centre: wp.vec3, speed: wp.array[float], axes: wp.array[Axis]
+) -> wp.spatial_vector:
+    """Its DOFs move the centre of mass along the frame's axes, and turn the body about it."""
+    turn = rotation_matrix(frame)
+    first = link.slots[0]
+    if axes.shape[0] > 0:
+        directions = wp.transpose(turn)
+        for k in range(3):
+            axes[first + k] = Axis(wp.spatial_vector(directions[k], wp.vec3()), centre)
+            axes[first + 3 + k] = Axis(wp.spatial_vector(wp.vec3(), directions[k]), centre)
+    return wp.spatial_vector(turn * read_vec3(speed, first), turn * read_vec3(speed, first + 3))
+
+
+@inlined
 def place(
     given: Given,
     link: Link,
@@ -67,23 +82,30 @@ def place(
     axes: wp.array[Axis],
 ) -> Placement:
     """Put a link on its parent. Its DOFs' axes go to `axes`, unless that is empty."""
-    base = parent_pose * given.model.joint_X_p[link.joint]
+    base = given.model.joint_X_p[link.joint]
+    if link.parent >= 0:
+        base = parent_pose * base
     anchor = base * joint_offset(link, q, given.model.joint_axis)
+    child = given.model.joint_X_c[link.joint]
+    rotation = wp.transform_get_rotation(anchor) * wp.quat_inverse(wp.transform_get_rotation(child))
+    pivot = wp.transform_get_translation(anchor)
+    origin = pivot - wp.quat_rotate(rotation, wp.transform_get_translation(child))
     placed = Placement()
-    placed.pose = anchor * wp.transform_inverse(given.model.joint_X_c[link.joint])
+    placed.pose = wp.transform(origin, rotation)
     placed.centre = wp.transform_point(placed.pose, given.cache.body_com[link.body])
-    arm = placed.centre - wp.transform_get_translation(anchor)
-    if is_floating(link.kind):
-        arm = wp.vec3()  # its velocity is that of the centre of mass
-
     frame = wp.transform_get_rotation(base)
+    if is_floating(link.kind):
+        placed.twist = _place_floating(link, frame, placed.centre, speed, axes)
+        return placed
+
+    arm = placed.centre - pivot
     spin = wp.vec3()
     swirl = wp.vec3()  # α′: in a D6 joint, each turn carries the later axes round
     count = link.slots[1] - link.slots[0]
     for k in range(count):
         slot = link.slots[0] + k
-        local = world_axis(k % 3)
-        if not has_quaternion(link.kind):
+        local = world_axis(k)
+        if link.kind != JointType.BALL:
             local = given.model.joint_axis[link.dof + k]
         direction = wp.quat_rotate(frame, local)
         axis = Axis(wp.spatial_vector(direction, wp.vec3()), placed.centre)
@@ -91,7 +113,8 @@ def place(
             axis.motion = wp.spatial_vector(wp.cross(direction, arm), direction)
             if link.kind == JointType.D6:
                 swirl += wp.cross(spin, direction * speed[slot])
-                frame = frame * wp.quat_from_axis_angle(local, q[link.coord + k])
+                if k + 1 < count:
+                    frame = frame * wp.quat_from_axis_angle(local, q[link.coord + k])
             spin += direction * speed[slot]
         placed.twist = placed.twist + axis.motion * speed[slot]
         if axes.shape[0] > 0:
@@ -138,7 +161,9 @@ def _bias(given: Given, tree: Tree, body: int, motion: Motion) -> wp.spatial_vec
 
 @wp.kernel
 def move_links(plan: Plan, given: Given, work: Work) -> None:
-    tree = plan.trees[plan.tree_order[wp.tid()]]
+    own = work.tree_order[wp.tid()]
+    tree = plan.trees[own]
+    work.is_touched[own] = False
     for slot in range(tree.slots[0], tree.slots[1]):
         work.speed[slot] = given.state.joint_qd[plan.slots[slot].dof]
     slow_down(plan, given, work, tree)
@@ -158,7 +183,7 @@ def move_links(plan: Plan, given: Given, work: Work) -> None:
                 parent_pose = work.poses[link.parent]
             placed = place(given, link, parent_pose, given.state.joint_q, work.speed, work.axes)
             work.poses[body] = placed.pose
-            turn = wp.quat_to_matrix(wp.transform_get_rotation(placed.pose))
+            turn = rotation_matrix(wp.transform_get_rotation(placed.pose))
             motion = _ride(parent, placed)
             motion.inertia = turn * given.model.body_inertia[body] * wp.transpose(turn)
             motion.bias = _bias(given, tree, body, motion)

@@ -12,7 +12,7 @@ import warp as wp
 from steelviz_solver.compiling import inlined
 from steelviz_solver.data.batch import Block, Map, Twists
 from steelviz_solver.data.carry import Carry
-from steelviz_solver.data.plan import BLOCK, Plan, Reach, Tree
+from steelviz_solver.data.plan import BLOCK, Link, Plan, Reach
 from steelviz_solver.data.work import Work
 from steelviz_solver.spatial import twist_at
 
@@ -57,45 +57,59 @@ def _unit(index: int) -> Block:
 
 
 @inlined
-def _parent_reach(plan: Plan, slot: int) -> Reach:
-    parent = plan.slots[slot].parent
-    if parent < 0:
-        return Reach()
-    return plan.reaches[parent]
+def _map_link(
+    plan: Plan, carry: Carry, link: Link, parent: Reach, column: int, maps: wp.array[Map]
+) -> None:
+    """`column` is that of the link's first DOF in its tree."""
+    last = plan.reaches[link.slots[1] - 1]
+    for block in range(last.blocks[1] - last.blocks[0]):
+        twists = _carried(maps, parent, block, carry.factors[link.slots[0]].lever)
+        for slot in range(link.slots[0], link.slots[1]):
+            lane = column + slot - link.slots[0] - block * BLOCK
+            if lane >= 0:
+                factor = carry.factors[slot]
+                speed = _unit(lane) * factor.root - along(factor.gain, twists)
+                twists = _moved(twists, factor.motion, speed)
+                maps[plan.reaches[slot].map + block].speed = speed
+        maps[last.map + block].twist = twists
 
 
 @inlined
-def _lever(plan: Plan, work: Work, slot: int) -> wp.vec3:
-    return work.axes[slot].centre - work.axes[wp.max(plan.slots[slot].parent, 0)].centre
-
-
-@inlined
-def _follow_the_axes(plan: Plan, work: Work, tree: Tree, maps: wp.array[Map]) -> None:
-    """Old factors give R, but the bodies move along the axes of this step."""
-    for slot in range(tree.slots[0], tree.slots[1]):
-        reach = plan.reaches[slot]
-        for block in range(reach.blocks[1] - reach.blocks[0]):
-            twists = _carried(maps, _parent_reach(plan, slot), block, _lever(plan, work, slot))
-            speed = maps[reach.map + block].speed
-            maps[reach.map + block].twist = _moved(twists, work.axes[slot].motion, speed)
+def _follow_the_axes(
+    plan: Plan, work: Work, link: Link, parent: Reach, lever: wp.vec3, maps: wp.array[Map]
+) -> None:
+    last = plan.reaches[link.slots[1] - 1]
+    for block in range(last.blocks[1] - last.blocks[0]):
+        twists = _carried(maps, parent, block, lever)
+        for slot in range(link.slots[0], link.slots[1]):
+            reach = plan.reaches[slot]
+            if block < reach.blocks[1] - reach.blocks[0]:
+                twists = _moved(twists, work.axes[slot].motion, maps[reach.map + block].speed)
+        maps[last.map + block].twist = twists
 
 
 @inlined
 def map_tree(plan: Plan, carry: Carry, work: Work, index: int, maps: wp.array[Map]) -> None:
-    """Fills the tree's maps, and `slot_sum` with V̂."""
+    """Fills the tree's maps, and `slot_sum` with V̂. Twists are kept at each link's last slot."""
     tree = plan.trees[index]
-    for slot in range(tree.slots[0], tree.slots[1]):
-        factor = carry.factors[slot]
-        parent = _parent_reach(plan, slot)
-        column = slot - tree.slots[0]
-        for block in range(column // BLOCK + 1):
-            twists = _carried(maps, parent, block, factor.lever)
-            speed = _unit(column - block * BLOCK) * factor.root - along(factor.gain, twists)
-            maps[plan.reaches[slot].map + block] = Map(speed, _moved(twists, factor.motion, speed))
-
-        twist = work.axes[slot].motion * work.predicted[slot]
-        if plan.slots[slot].parent >= 0:
-            twist += twist_at(work.slot_sum[plan.slots[slot].parent], _lever(plan, work, slot))
-        work.slot_sum[slot] = twist
-    if carry.clocks[index].factor_age > 1:
-        _follow_the_axes(plan, work, tree, maps)
+    # Old factors give R, but the bodies move along the axes of this step: that is a second pass.
+    for again in range(wp.where(carry.clocks[index].factor_age > 1, 2, 1)):
+        for at in range(tree.links[0], tree.links[1]):
+            link = plan.links[at]
+            if link.slots[0] == link.slots[1]:
+                continue
+            above = plan.slots[link.slots[0]].parent
+            parent = Reach()
+            lever = wp.vec3()
+            twist = wp.spatial_vector()
+            if above >= 0:
+                parent = plan.reaches[above]
+                lever = work.axes[link.slots[0]].centre - work.axes[above].centre
+                twist = twist_at(work.slot_sum[above], lever)
+            if again != 0:
+                _follow_the_axes(plan, work, link, parent, lever, maps)
+                continue
+            _map_link(plan, carry, link, parent, link.slots[0] - tree.slots[0], maps)
+            for slot in range(link.slots[0], link.slots[1]):
+                twist += work.axes[slot].motion * work.predicted[slot]
+            work.slot_sum[link.slots[1] - 1] = twist

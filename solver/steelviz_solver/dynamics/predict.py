@@ -14,7 +14,7 @@ from steelviz_solver.data.work import Work
 from steelviz_solver.dynamics.factor import add_velocity, factorize, whiten
 from steelviz_solver.dynamics.forces import joint_force
 from steelviz_solver.dynamics.gyroscope import tumble
-from steelviz_solver.spatial import read_vec3, wrench_from
+from steelviz_solver.spatial import read_vec3, rotation_matrix, wrench_from
 
 
 @inlined
@@ -41,17 +41,17 @@ def _free_impulses(plan: Plan, given: Given, work: Work, tree: Tree) -> None:
         body = plan.links[index].body
         work.body_sum[body] = work.motions[body].bias
     sum_subtrees(plan, work, tree)
-    for at in range(tree.slots[0], tree.slots[1]):
-        slot = plan.slots[at]
-        link = plan.links[slot.link]
-        force = joint_force(given, slot, link.kind, work.speed[at])
-        bias = wp.dot(work.axes[at].motion, work.body_sum[link.body])
-        work.u[at] = given.h * (force - bias)
+    for index in range(tree.links[0], tree.links[1]):
+        link = plan.links[index]
+        wrench = work.body_sum[link.body]
+        for at in range(link.slots[0], link.slots[1]):
+            force = joint_force(given, plan.slots[at], link.kind, work.speed[at])
+            work.u[at] = given.h * (force - wp.dot(work.axes[at].motion, wrench))
 
 
 @inlined
 def _tumble_free_body(given: Given, work: Work, link: Link) -> None:
-    base = wp.quat_to_matrix(wp.transform_get_rotation(given.model.joint_X_p[link.joint]))
+    base = rotation_matrix(wp.transform_get_rotation(given.model.joint_X_p[link.joint]))
     inertia = wp.transpose(base) * work.motions[link.body].inertia * base
     armature = read_vec3(given.cache.joint_armature, link.dof + 3)
     first = link.slots[0] + 3
@@ -62,7 +62,7 @@ def _tumble_free_body(given: Given, work: Work, link: Link) -> None:
 
 @wp.kernel
 def predict(plan: Plan, given: Given, carry: Carry, work: Work) -> None:
-    index = plan.tree_order[wp.tid()]
+    index = work.tree_order[wp.tid()]
     tree = plan.trees[index]
     clock = carry.clocks[index]
     if is_skipped(given, carry, index):

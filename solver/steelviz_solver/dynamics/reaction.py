@@ -44,7 +44,7 @@ def _needed_wrenches(plan: Plan, given: Given, work: Work, tree: Tree, v: wp.arr
 @wp.kernel
 def find_free_loads(plan: Plan, given: Given, carry: Carry, work: Work) -> None:
     """body_sum ← the joints' wrenches in free motion, on which their friction grows."""
-    index = plan.tree_order[wp.tid()]
+    index = work.tree_order[wp.tid()]
     if not is_skipped(given, carry, index):
         tree = plan.trees[index]
         _needed_wrenches(plan, given, work, tree, work.predicted)
@@ -53,7 +53,7 @@ def find_free_loads(plan: Plan, given: Given, carry: Carry, work: Work) -> None:
 
 @wp.kernel
 def find_needs(plan: Plan, given: Given, carry: Carry, work: Work) -> None:
-    own = plan.tree_order[wp.tid()]
+    own = work.tree_order[wp.tid()]
     if not carry.clocks[own].asleep:
         tree = plan.trees[own]
         add_velocity(plan, carry, work, tree, work.predicted, work.u, work.solved)
@@ -74,19 +74,19 @@ def subtract_rows(given: Given, work: Work) -> None:
     world = wp.tid()
     tally = work.tallies[world]
     for row in range(tally.clamps[1]):
-        _subtract(work, work.sources[world, row], work.outcomes[world, row].impulse / given.h)
-    for index in range(tally.touches[0], tally.touches[1]):
-        contact = work.order[index]
+        force = work.outcomes[tally.first_outcome + row].impulse / given.h
+        _subtract(work, work.sources[world, row], force)
+    for contact in range(tally.touches[0], tally.touches[1]):
         touch = work.touches[contact]
         for offset in range(kept_rows(touch)):
-            force = work.outcomes[world, touch.row + offset].impulse / given.h
-            _subtract(work, contact_source(work, contact, offset), force)
+            force = work.outcomes[tally.first_outcome + touch.row + offset].impulse / given.h
+            _subtract(work, contact_source(work, contact, touch, offset), force)
 
 
 @wp.kernel
 def sum_reactions(plan: Plan, carry: Carry, work: Work) -> None:
     """A sleeping tree keeps the wrenches that it had."""
-    own = plan.tree_order[wp.tid()]
+    own = work.tree_order[wp.tid()]
     if not carry.clocks[own].asleep:
         tree = plan.trees[own]
         sum_subtrees(plan, work, tree)

@@ -5,7 +5,7 @@ import warp as wp
 from steelviz_solver.data.carry import Carry, Marks
 from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import Plan
-from steelviz_solver.data.work import Tally, Work
+from steelviz_solver.data.work import OUTCOMES, Tally, Work
 from steelviz_solver.rows.closures import add_closures
 from steelviz_solver.rows.contacts import add_contacts
 from steelviz_solver.rows.drives import add_drives
@@ -47,6 +47,8 @@ def list_rows(plan: Plan, given: Given, carry: Carry, work: Work) -> None:
     add_body_clamps(plan, given, carry, work, world)
     work.tallies[world].clamps = wp.vec2i(first_clamp, work.tallies[world].rows)
     add_contacts(plan, given, carry, work, world)
+    rows = work.tallies[world].rows
+    work.tallies[world].first_outcome = wp.atomic_add(work.counts, OUTCOMES, rows)
 
     marks = _raised(carry.marks[world], work.tallies[world], work.capacity)
     carry.marks[world] = marks

@@ -80,18 +80,16 @@ def add_contacts(plan: Plan, given: Given, carry: Carry, work: Work, world: int)
     """Gives each contact its place: those on articulations first, then those of free bodies."""
     touches = work.tallies[world].touches
     for buffer in range(len(work.capacity)):
-        for index in range(touches[0], touches[1]):
-            contact = work.order[index]
+        for contact in range(touches[0], touches[1]):
             own = wp.where(work.touches[contact].is_articulated, ARTICULATION, FREE_BODY)
             if own == buffer and is_active(plan, given, carry, work.touches[contact].a):
                 _add_contact(plan, given, carry, work, world, contact, buffer)
 
 
 @inlined
-def contact_source(work: Work, contact: int, offset: int) -> Source:
+def contact_source(work: Work, contact: int, touch: Touch, offset: int) -> Source:
     """Where and along what the row acts that comes `offset` after the contact's normal."""
-    touch = work.touches[contact]
-    blank = new_source(RowKind.CONTACT, contact, 0, touch.gap)
+    blank = new_source(RowKind.CONTACT, touch.contact, 0, touch.gap)
     source = between(
         blank, Form.FORCE, touch.a, touch.b, touch.point_a, touch.point_b, touch.normal
     )
@@ -156,11 +154,11 @@ def _warmth(given: Given) -> float:
 
 
 @inlined
-def contact_row(given: Given, work: Work, source: wp.ref[Source]) -> Row:
+def contact_row(
+    given: Given, work: Work, contact: int, touch: Touch, source: wp.ref[Source]
+) -> Row:
     """The law and bounds of a `contact_source`, which gets its bias."""
     tuning = given.tuning[0]
-    contact = source.element
-    touch = work.touches[contact]
     if source.kind == RowKind.CONTACT:
         source.rebound = _rebound(given, work, touch)
         source.correction = tuning.contact_speculative_scale * touch.gap / given.h
@@ -174,7 +172,7 @@ def contact_row(given: Given, work: Work, source: wp.ref[Source]) -> Row:
 
     law = wp.where(source.part == 0, Law.DISK, Law.RIM)
     if source.kind == RowKind.FRICTION:
-        source.target = -wp.dot(belt_of(given, touch, contact), source.direction)
+        source.target = -wp.dot(belt_of(given, touch), source.direction)
         source.correction = tuning.friction_anchor_beta * source.error / given.h
         friction = new_row(law, 0.0, touch.mu[0] * work.grips[contact].share)
         friction.impulse = _warmth(given) * wp.dot(work.grips[contact].impulse, source.direction)

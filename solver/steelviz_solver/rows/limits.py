@@ -44,6 +44,6 @@ def add_limits(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -
         lower = given.model.joint_limit_lower[slot.dof]
         bound = wp.where(sign > 0.0, lower, given.model.joint_limit_upper[slot.dof])
         error = sign * (given.state.joint_q[slot.coord] - bound)
-        if wp.isfinite(bound) and error <= given.tuning[0].joint_limit_activation_gap:
+        if wp.abs(bound) < wp.inf and error <= given.tuning[0].joint_limit_activation_gap:
             source = dof_source(plan, given, work, RowKind.LIMIT, at, sign, error)
             add_bound(given, carry, work, world, source, 0.0, dof_entry(plan, at))

@@ -7,6 +7,7 @@ row's bodies and their roots have an entry.
 import warp as wp
 
 from steelviz_solver.compiling import inlined
+from steelviz_solver.contacts.touches import responds
 from steelviz_solver.data.batch import Aim, Batch, Block, Law, Row, Seat, Span
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given
@@ -37,13 +38,6 @@ def _moved_slot(plan: Plan, given: Given, world: int, form: int, end: int) -> in
 
 
 @inlined
-def _moved_slots(plan: Plan, given: Given, world: int, form: int, a: int, b: int) -> wp.vec2i:
-    return wp.vec2i(
-        _moved_slot(plan, given, world, form, a), _moved_slot(plan, given, world, form, b)
-    )
-
-
-@inlined
 def _blocks(plan: Plan, batch: Batch, slot: int) -> wp.vec2i:
     if slot < 0:
         return wp.vec2i()
@@ -56,7 +50,9 @@ def _blocks(plan: Plan, batch: Batch, slot: int) -> wp.vec2i:
 
 @inlined
 def _span(plan: Plan, batch: Batch, slots: wp.vec2i) -> Span:
-    """Two sides in one tree share one run."""
+    """Two sides in one tree share one run. A row that moves nothing gets one term, of zeros."""
+    if wp.max(slots) < 0:
+        return Span(0, 1, 1, batch.blocks, batch.blocks)
     a = _blocks(plan, batch, slots[0])
     b = _blocks(plan, batch, slots[1])
     if slots[0] < 0:
@@ -144,7 +140,10 @@ def _seat_joint_rows(plan: Plan, given: Given, work: Work, batch: Batch, seat: S
             batch.rows[index] = row
             batch.aims[index] = Aim(source.kind, source.error, 0.0, 0.0, 0.0, 0.0)
             continue
-        slots = _moved_slots(plan, given, seat.world, source.form, source.a, source.b)
+        slots = wp.vec2i(
+            _moved_slot(plan, given, seat.world, source.form, source.a),
+            _moved_slot(plan, given, seat.world, source.form, source.b),
+        )
         _respond(plan, given, work, batch, index, source, row, slots, _span(plan, batch, slots))
 
 
@@ -154,11 +153,13 @@ def _seat_contact(
 ) -> None:
     touch = work.touches[contact]
     normal = seat.first + touch.row
-    slots = _moved_slots(plan, given, seat.world, Form.FORCE, touch.a, touch.b)
+    slots = wp.vec2i(plan.body_slot[touch.a], -1)
+    if responds(given, touch.b):
+        slots[1] = plan.body_slot[touch.b]
     span = _span(plan, batch, slots)
     for offset in range(kept_rows(touch)):
-        source = contact_source(work, contact, offset)
-        row = contact_row(given, work, source)
+        source = contact_source(work, contact, touch, offset)
+        row = contact_row(given, work, contact, touch, source)
         row.patch = normal
         _respond(plan, given, work, batch, normal + offset, source, row, slots, span)
 
@@ -194,13 +195,13 @@ def seat_world(
     seat = Seat(world, batch.blocks, first, tally.clamps + wp.vec2i(first), first + tally.rows, 1)
     trees = plan.worlds[world].trees
     for tree in range(trees[0], trees[1]):
-        if tally.rows > 0 and not is_skipped(given, carry, tree):
+        if (tally.clamps[1] > 0 or work.is_touched[tree]) and not is_skipped(given, carry, tree):
             map_tree(plan, carry, work, tree, batch.maps)
 
     _seat_joint_rows(plan, given, work, batch, seat)
-    for index in range(tally.touches[0], tally.touches[1]):
-        if work.touches[work.order[index]].row >= 0:
-            _seat_contact(plan, given, work, batch, seat, work.order[index])
+    for contact in range(tally.touches[0], tally.touches[1]):
+        if work.touches[contact].row >= 0:
+            _seat_contact(plan, given, work, batch, seat, contact)
     if batch.pivots:
         eliminate(given, batch, seat)
     for index in range(seat.first, seat.end):

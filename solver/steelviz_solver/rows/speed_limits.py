@@ -30,7 +30,7 @@ from steelviz_solver.spatial import world_axis
 
 @wp.func
 def _is_limit(limit: float) -> bool:
-    return limit > 0.0 and wp.isfinite(limit)
+    return limit > 0.0 and limit < wp.inf
 
 
 @inlined

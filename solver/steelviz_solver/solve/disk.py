@@ -18,7 +18,8 @@ def _solve(block: wp.vec3, shift: float, vector: wp.vec2) -> wp.vec2:
     a = block[0] + shift
     d = block[1] + shift
     # A link with one DOF has a singular block; rounding must not flip its sign.
-    determinant = wp.max(a * d - block[2] * block[2], 1e-7 * a * d)
+    determinant = a * d - block[2] * block[2]
+    determinant = wp.where(determinant > 1e-7 * a * d, determinant, 1e-7 * a * d)
     x = d * vector[0] - block[2] * vector[1]
     y = a * vector[1] - block[2] * vector[0]
     return wp.vec2(x, y) / determinant

@@ -9,7 +9,7 @@ A pair shares one, with the larger of its two d.
 import warp as wp
 
 from steelviz_solver.compiling import inlined
-from steelviz_solver.data.batch import Aim, Batch, Law, Row, Seat
+from steelviz_solver.data.batch import Aim, Batch, Law, Row
 from steelviz_solver.data.work import Outcome, Reading, Tally
 from steelviz_solver.report import RowKind
 from steelviz_solver.solve.bilateral import find_hidden_impulses, whole_impulse
@@ -44,7 +44,7 @@ def _box_residual(row: Row, w: float, bounds: wp.vec2) -> float:
     """The formula above, rearranged so that a large λ does not round a small w away."""
     least = row.diagonal * (row.impulse - bounds[1])
     most = row.diagonal * (row.impulse - bounds[0])
-    return wp.where(wp.isnan(w), w, wp.abs(wp.clamp(w, least, most)))
+    return wp.abs(wp.where(w < least, least, wp.where(w > most, most, w)))  # a NaN stays
 
 
 @wp.func
@@ -109,7 +109,7 @@ def _outcome(row: Row, aim: Aim, reading: Reading) -> Outcome:
 @wp.func(inline=False)  # one copy, so that a trace ends on the very bits of the outcome
 def measure(
     batch: Batch,
-    outcomes: wp.array2d[Outcome],
+    outcomes: wp.array[Outcome],
     tallies: wp.array[Tally],
     trace: wp.array3d[Reading],
     column: int,
@@ -120,6 +120,7 @@ def measure(
         seat = batch.seats[at]
         if batch.pivots:
             find_hidden_impulses(batch, seat)
+        first = tallies[seat.world].first_outcome - seat.first
         worst = float(0.0)
         reading = Reading()
         for index in range(seat.first, seat.end):
@@ -132,7 +133,7 @@ def measure(
             if tracing:
                 trace[seat.world, index - seat.first, column] = reading
             elif column < 0:
-                outcomes[seat.world, index - seat.first] = _outcome(row, batch.aims[index], reading)
-                if reading.residual > worst or wp.isnan(reading.residual):
+                outcomes[first + index] = _outcome(row, batch.aims[index], reading)
+                if not reading.residual <= worst and worst >= 0.0:  # a NaN is the worst
                     worst = reading.residual
         tallies[seat.world].residual = worst

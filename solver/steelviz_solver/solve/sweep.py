@@ -45,6 +45,8 @@ def _visit_pair(batch: Batch, index: int, row: Row, relaxation: float, grip: flo
         block = wp.vec3(row.diagonal, rim.diagonal, row.coupling)
         best = solve_disk(block, impulse, pair_velocity(batch, row, rim), radius)
         best = onto_disk(impulse + relaxation * (best - impulse), radius)
+    elif row.impulse == 0.0 and rim.impulse == 0.0:
+        return
     set_pair_impulse(batch, index, row.span, impulse, best)
 
 

@@ -1,4 +1,7 @@
-"""Products of a row's terms with the velocity, and with another row's."""
+"""Products of a row's terms with the velocity, and with another row's.
+
+A row has at least one term, and a body on the ground has no more. So that is outside each loop.
+"""
 
 from typing import TypeAlias
 
@@ -25,7 +28,8 @@ def block_of(span: Span, k: int) -> int:
 
 @inlined
 def add_to_velocity(terms: Terms, u: Terms, span: Span, amount: float) -> None:
-    for k in range(span.count):
+    u[span.block_a] = u[span.block_a] + terms[span.term] * amount
+    for k in range(1, span.count):
         block = block_of(span, k)
         u[block] = u[block] + terms[span.term + k] * amount
 
@@ -33,8 +37,8 @@ def add_to_velocity(terms: Terms, u: Terms, span: Span, amount: float) -> None:
 @inlined
 def product(left: Terms, right: Terms, span: Span, right_term: int) -> float:
     """Of two rows over the same blocks."""
-    total = Block()
-    for k in range(span.count):
+    total = wp.cw_mul(left[span.term], right[right_term])
+    for k in range(1, span.count):
         total += wp.cw_mul(left[span.term + k], right[right_term + k])
     return _total(total)
 
@@ -42,8 +46,8 @@ def product(left: Terms, right: Terms, span: Span, right_term: int) -> float:
 @inlined
 def row_velocity(batch: Batch, row: Row) -> float:
     """w = J·v + b + γ·λ, which a solved row that is off its bounds has at zero."""
-    total = Block()
-    for k in range(row.span.count):
+    total = wp.cw_mul(batch.jacobian[row.span.term], batch.u[row.span.block_a])
+    for k in range(1, row.span.count):
         total += wp.cw_mul(batch.jacobian[row.span.term + k], batch.u[block_of(row.span, k)])
     return _total(total) + (row.bias + row.compliance * row.impulse)
 
@@ -52,9 +56,9 @@ def row_velocity(batch: Batch, row: Row) -> float:
 def pair_velocity(batch: Batch, row: Row, rim: Row) -> wp.vec2:
     """The same for a disk's two rows, whose terms follow one another."""
     span = row.span
-    first = Block()
-    second = Block()
-    for k in range(span.count):
+    first = wp.cw_mul(batch.jacobian[span.term], batch.u[span.block_a])
+    second = wp.cw_mul(batch.jacobian[span.term + span.count], batch.u[span.block_a])
+    for k in range(1, span.count):
         u = batch.u[block_of(span, k)]
         first += wp.cw_mul(batch.jacobian[span.term + k], u)
         second += wp.cw_mul(batch.jacobian[span.term + span.count + k], u)
@@ -63,22 +67,25 @@ def pair_velocity(batch: Batch, row: Row, rim: Row) -> wp.vec2:
 
 @inlined
 def set_impulse(batch: Batch, index: int, row: Row, impulse: float) -> None:
-    if impulse != row.impulse:
+    if impulse != 0.0 or row.impulse != 0.0:  # easier to predict than whether it has changed
         batch.rows[index].impulse = impulse
         add_to_velocity(batch.response, batch.u, row.span, impulse - row.impulse)
 
 
 @inlined
+def _push_pair(batch: Batch, span: Span, k: int, block: int, change: wp.vec2) -> None:
+    first = batch.response[span.term + k] * change[0]
+    second = batch.response[span.term + span.count + k] * change[1]
+    batch.u[block] = batch.u[block] + first + second
+
+
+@inlined
 def set_pair_impulse(batch: Batch, index: int, span: Span, old: wp.vec2, new: wp.vec2) -> None:
-    if new[0] != old[0] or new[1] != old[1]:
-        batch.rows[index].impulse = new[0]
-        batch.rows[index + 1].impulse = new[1]
-        change = new - old
-        for k in range(span.count):
-            block = block_of(span, k)
-            first = batch.response[span.term + k] * change[0]
-            second = batch.response[span.term + span.count + k] * change[1]
-            batch.u[block] = batch.u[block] + first + second
+    batch.rows[index].impulse = new[0]
+    batch.rows[index + 1].impulse = new[1]
+    _push_pair(batch, span, 0, span.block_a, new - old)
+    for k in range(1, span.count):
+        _push_pair(batch, span, k, block_of(span, k), new - old)
 
 
 @inlined

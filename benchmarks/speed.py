@@ -1,0 +1,251 @@
+"""Our solver beside Newton's Steel and MuJoCo, against the targets.
+
+    python benchmarks/speed.py [PART...] [--device DEVICE] [--plot FILE]
+
+The parts are steps, scaling, trace and compile. All engines get the same model, dt and iterations.
+The Warp solvers replay graphs, with a contact gap of 0.01 m, and all take turns within one run.
+Times are medians, in µs for each world and step. A solver's step is its graph's time less that of
+the collision pass in it.
+"""
+
+import argparse
+import gc
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Callable, Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import newton
+import speed_scenes as scenes
+import warp as wp
+from speed_rig import SOLVERS, Course, MujocoRig, WarpRig, microseconds, seconds
+from speed_scenes import DT, Scene
+
+from steelviz.sim.device import find_device
+from steelviz_solver import KERNEL_MODULES
+
+WORLDS = (1, 64, 1024)
+SCALING_WORLDS = (1, 8, 64, 256, 1024, 10240)
+SCALING_BOXES = (50, 200, 500, 1000, 2000)
+ROUNDS = 15
+TIMES_NEWTON = {"chain": 5.0, "humanoid": 4.0}  # at least; 3 for the others
+OF_MUJOCO = {"chain": (1.25, 1.0), "pile": (0.6,), "humanoid": (5.0, 2.0)}  # at most
+PUBLISHED_MS = 1.12  # 1,024 worlds of a chain and four boxes, on an RTX PRO 6000
+
+
+def print_table(header: str, rows: Iterable[Iterable[Any]]) -> None:
+    print(f"| {header} |\n|{'---|' * (header.count('|') + 1)}")
+    for row in rows:
+        cells = (
+            f"{cell:,.{_decimals(cell)}f}" if isinstance(cell, float) else cell for cell in row
+        )
+        print(f"| {' | '.join(map(str, cells))} |", flush=True)
+    print()
+
+
+def _decimals(value: float) -> int:
+    return 0 if value >= 100.0 else 1 if value >= 10.0 else 2 if value >= 0.1 else 4
+
+
+def verdict(value: float, sign: str, *targets: float) -> str:
+    return "; ".join(
+        f"{sign} {target:g} {'met' if (value <= target) == (sign == '≤') else 'MISSED'}"
+        for target in targets
+    )
+
+
+def steps_for(bodies: int) -> int:
+    """Enough steps in one graph to hide its launch; an even number."""
+    return 2 * max(1, 320 // bodies)
+
+
+@cache
+def course_of(name: str, device: str) -> Course:
+    scene = SCENES[name]
+    return WarpRig(scene, scene.for_newton(1, device), "ours").course()
+
+
+def warmed(scene: Scene, worlds: int, solver: str, device: wp.Device) -> WarpRig:
+    rig = WarpRig(scene, scene.for_newton(worlds, device), solver)
+    return rig.start_from(course_of(scene.name, device.alias))
+
+
+def compare(scene: Scene, worlds: int, mujoco: MujocoRig, device: wp.Device) -> list[Any]:
+    rigs = {solver: warmed(scene, worlds, solver, device) for solver in SOLVERS}
+    steps = steps_for(rigs["ours"].model.body_count)
+    tasks = {solver: rig.captured(rig.advance, steps) for solver, rig in rigs.items()}
+    tasks["collide"] = rigs["ours"].captured(rigs["ours"].collide, steps)
+    tasks["mujoco"] = mujoco.stepping(steps * worlds)
+    times = microseconds(tasks, device, ROUNDS)
+    ours, theirs = (times[solver] - times["collide"] for solver in SOLVERS)
+    lead, share = theirs / ours, times["ours"] / times["mujoco"]
+    is_judged = worlds >= 64 or scene.name == "pile"
+    return [
+        *(scene.name, f"{worlds:,}", times["collide"], ours, theirs, times["mujoco"]),
+        *(lead, verdict(lead, "≥", TIMES_NEWTON.get(scene.name, 3.0))),
+        *(share, verdict(share, "≤", *OF_MUJOCO.get(scene.name, ()) * is_judged)),
+    ]
+
+
+def run_steps(device: wp.Device, _plot: Path | None) -> None:
+    errors, times = [], []
+    for scene in SCENES.values():
+        mujoco = MujocoRig(scene)
+        theirs = WarpRig(scene, scene.for_newton(1, device), "Newton").course()
+        courses = [mujoco.from_newton(q) for q, _ in (course_of(scene.name, device.alias), theirs)]
+        worst = [mujoco.worst_errors(course) for course in (*courses, mujoco.course())]
+        errors += [(scene.name, *row) for row in zip(scene.errors, *worst, strict=True)]
+        for worlds in WORLDS[:1] if scene.name == "pile" else WORLDS:
+            times.append(compare(scene, worlds, mujoco, device))
+    print_table(
+        "scene | worlds | collide | our step | Newton's step | `mj_step` | Newton's / ours | target"
+        " | collide and ours / `mj_step` | target",
+        times,
+    )
+    print_table("scene | worst in the second second | ours | Newton's | MuJoCo", errors)
+    if device.is_cuda:
+        _, _, collide, ours, *_ = next(row for row in times if row[:2] == ["chain", "1,024"])
+        row = (device.name, 1.024 * (collide + ours), PUBLISHED_MS)
+        print_table("GPU | 1,024 chains (ms) | published, on an RTX PRO 6000 (ms)", [row])
+
+
+def allocated() -> int:
+    """The bytes of all Warp arrays that own their memory, whether or not a step touches them."""
+    gc.collect()
+    arrays = (item for item in gc.get_objects() if type(item) is wp.array)
+    return sum(array.capacity for array in arrays if getattr(array, "deleter", None))
+
+
+def build_cost(rig: WarpRig, solver: str) -> tuple[float, float]:
+    """The seconds to build a solver, and its KiB for each world once it has stepped."""
+    before, built = allocated(), []
+    took = seconds(lambda: built.append(SOLVERS[solver](rig.model)), rig.model.device)
+    built[0].step(*rig.states, rig.control, rig.contacts, DT)
+    return took, (allocated() - before) / 1024 / rig.model.world_count
+
+
+def step_times(rigs: dict[int, WarpRig], device: wp.Device) -> dict[int, float]:
+    tasks = {}
+    for size, rig in rigs.items():
+        steps = steps_for(rig.model.body_count)
+        rig.collide()
+        tasks[str(size)] = rig.captured(rig.step_in_place, steps)
+    return {int(size): value for size, value in microseconds(tasks, device, ROUNDS).items()}
+
+
+def settled_pile(boxes: int, device: wp.Device) -> WarpRig:
+    scene = scenes.pile(boxes)
+    rig = WarpRig(scene, scene.for_newton(1, device), "ours")
+    rig.captured(rig.advance, 60)()
+    rig.solver.check_constraint_capacity()
+    return rig
+
+
+def run_scaling(device: wp.Device, plot: Path | None) -> None:
+    rigs = {worlds: warmed(SCENES["chain"], worlds, "ours", device) for worlds in SCALING_WORLDS}
+    by_worlds = step_times(rigs, device)
+    _, memory = build_cost(rigs[1024], "ours")
+    _, their_memory = build_cost(rigs[1024], "Newton")
+    largest = rigs[10240]
+    rigs.clear()
+    build, large_memory = build_cost(largest, "ours")
+    their_build, _ = build_cost(largest, "Newton")
+
+    piles = {boxes: settled_pile(boxes, device) for boxes in SCALING_BOXES}
+    by_boxes = {
+        boxes: 1000.0 * value / len(piles[boxes].solver.report().rows)
+        for boxes, value in step_times(piles, device).items()
+    }
+    rows = [
+        ("memory for each world of the chain (KiB); Newton's", memory, their_memory, False, 100.0),
+        ("building for 10,240 worlds (s); Newton's", build, their_build, True, 0.25),
+        ("µs for each world: 10,240; 1,024", by_worlds[10240], by_worlds[1024], True, 1.25),
+        ("KiB for each world: 10,240; 1,024", large_memory, memory, True, 1.25),
+        ("ns for each row: 2,000 boxes; 200", by_boxes[2000], by_boxes[200], True, 1.5),
+    ]
+    print_table(
+        "what | ours | against | ratio | target",
+        (
+            (what, a, b, a / b, verdict(a / b if is_ratio else a, "≤", most))
+            for what, a, b, is_ratio, most in rows
+        ),
+    )
+    if plot:
+        from speed_plot import draw  # it starts Qt
+
+        draw(plot, by_worlds, by_boxes)
+
+
+def run_trace(device: wp.Device, _plot: Path | None) -> None:
+    rows = []
+    for scene in SCENES.values():
+        plain, traced = (warmed(scene, 1, "ours", device) for _ in range(2))
+        traced.solver.tracing = True
+        times = step_times({0: plain, 1: traced}, device)
+        ratio = times[1] / times[0]
+        rows.append((scene.name, times[1], times[0], ratio, verdict(ratio, "≤", 2.0)))
+    print_table("scene | traced step | plain step | ratio | target", rows)
+
+
+def compile_seconds(solver: str, device: wp.Device) -> float:
+    """The processor's time to a first step, in a new process with an empty cache of kernels."""
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, __file__, "--device", device.alias, "--cold", solver, folder]
+        return float(subprocess.check_output(command, text=True).split()[-1])
+
+
+def print_cold_start(solver: str, folder: str, device_name: str) -> None:
+    """Ours compiles all its kernels, as the window does. Newton's compiles what this step needs."""
+    wp.config.kernel_cache_dir = folder
+    device = find_device(device_name)
+    model = SCENES["chain"].for_newton(1, device)
+    contacts = newton.CollisionPipeline(model).contacts()
+    start = time.process_time()
+    SOLVERS[solver](model).step(model.state(), model.state(), model.control(), contacts, DT)
+    for module in KERNEL_MODULES if solver == "ours" else ():
+        wp.load_module(module, device=device)
+    print(time.process_time() - start)
+
+
+def run_compile(device: wp.Device, _plot: Path | None) -> None:
+    ours, theirs = (compile_seconds(solver, device) for solver in SOLVERS)
+    row = ("first compile (s)", ours, theirs, ours / theirs, verdict(ours / theirs, "≤", 0.5))
+    print_table("what | ours | Newton's | ratio | target", [row])
+
+
+SCENES = {
+    scene.name: scene
+    for scene in (scenes.chain(), scenes.pile(), scenes.humanoid(), scenes.four_bar())
+}
+PARTS: dict[str, Callable[[wp.Device, Path | None], None]] = {
+    "steps": run_steps,
+    "scaling": run_scaling,
+    "trace": run_trace,
+    "compile": run_compile,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--plot", type=Path, metavar="FILE", help="a PNG of the scaling")
+    parser.add_argument("--cold", nargs=2, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"there is no part {unknown.pop()!r}; choose from {', '.join(PARTS)}")
+    warnings.simplefilter("ignore", newton.NewtonWarning)
+    if arguments.cold:
+        print_cold_start(*arguments.cold, arguments.device)
+        return
+    for part in arguments.parts or PARTS:
+        PARTS[part](find_device(arguments.device), arguments.plot)
+
+
+if __name__ == "__main__":
+    main()
