@@ -25,10 +25,10 @@ CROWD = str(Path(__file__).with_name("crowd.py"))
 
 
 def seconds(work: Callable[..., object], *arguments: object) -> float:
-    """Of this thread, so that other load on the machine counts for little."""
-    start = time.thread_time()
+    """Of this process, so that other load on the machine counts for little."""
+    start = time.process_time()
     work(*arguments)
-    return time.thread_time() - start
+    return time.process_time() - start
 
 
 def compare(source: str) -> Run:
