@@ -176,6 +176,6 @@ def test_the_selection_follows_play_and_a_closed_panel_comes_back(user):
     user.click(dock.titleBarWidget().findChild(Button))
     assert not user.window.selection.on_screen
     user.press("Esc")
-    user.press("Alt+5")
+    user.press("Alt+6")
     user.settle()
     assert "Double-click" in texts(user.window.selection)
