@@ -36,7 +36,7 @@ class View(Protocol):
         """An array of the state, else of the control, else of the model ("steel.adhesion")."""
 
     def position(self, body: Body, local: ArrayLike = (0.0, 0.0, 0.0)) -> Floats:
-        """Where a point of the body is."""
+        """Where a point of the body is, or each of several."""
 
     def direction(self, body: Body, local: ArrayLike) -> Floats:
         """Where a direction of the body points."""

@@ -26,7 +26,7 @@ from steelviz_solver.differences import why_newton_would_not_eliminate
 from steelviz_solver.forget import Memory, forget
 from steelviz_solver.option import Value, suggest
 from steelviz_solver.options import OPTIONS
-from steelviz_solver.report import RowDetail, StepReport
+from steelviz_solver.report import RowDetail, StepReport, Usage
 from steelviz_solver.step import Step
 from steelviz_solver.stopwatch import Stopwatch
 
@@ -196,6 +196,11 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
     def report(self) -> StepReport:
         """The rows and capacities of the last step. It reads the device, so don't capture it."""
         return readback.read_report(self._outline, self._carry, *self._buffers.of_last_step())
+
+    def usage(self) -> tuple[Usage, ...]:
+        """`report().usage`, without reading the rows."""
+        work, _ = self._buffers.of_last_step()
+        return readback.read_usage(self._carry, work)
 
     def explain(self, row: int) -> RowDetail:
         """All about one of `report().rows`, by its index there."""

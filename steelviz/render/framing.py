@@ -18,8 +18,15 @@ SMALLEST = 0.01  # m; half the view of something with no size
 
 def first_view(frames: Sequence[Frame], aspect: float) -> Camera:
     """A good camera for a scene that has just been opened, in tiles of this aspect ratio."""
-    up_axis = frames[0].geometry.up_axis if frames else 2
-    points = _finite(np.vstack([_scene_points(frames), *map(reachable_points, frames)]))
+    return view_of(first_points(frames), frames[0].geometry.up_axis if frames else 2, aspect)
+
+
+def first_points(frames: Sequence[Frame]) -> Array:
+    """What the first view must hold: the scene, and where its bodies will go."""
+    return _finite(np.vstack([_scene_points(frames), *map(reachable_points, frames)]))
+
+
+def view_of(points: Array, up_axis: int, aspect: float) -> Camera:
     if len(points) == 0:
         return Camera(up_axis=up_axis)
     across, along, height = np.ptp(points @ ground_axes(up_axis).T, axis=0)

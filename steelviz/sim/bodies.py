@@ -7,6 +7,7 @@ from newton import BodyFlags
 from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.transform import Rotation
 
+from steelviz.sim import spatial
 from steelviz.sim.geometry import Flags, Geometry, Joints
 from steelviz.sim.store import Store
 
@@ -105,8 +106,8 @@ def energy(store: Store, geometry: Geometry) -> float:
         return store.read(name)[dynamic].astype(np.float64)
 
     poses, twists, mass = of_bodies("body_q"), of_bodies("body_qd"), of_bodies("body_mass")
-    rotation = Rotation.from_quat(poses[:, 3:])
-    spin = rotation.apply(twists[:, 3:], inverse=True)
+    poses[:, 3:] /= spatial.length(poses[:, 3:])[:, None]
+    spin = spatial.unrotate(poses[:, 3:], twists[:, 3:])
     moving = np.einsum("b,bi,bi", mass, twists[:, :3], twists[:, :3])
     turning = np.einsum("bi,bij,bj", spin, of_bodies("body_inertia"), spin)
 
@@ -115,7 +116,7 @@ def energy(store: Store, geometry: Geometry) -> float:
     speeds = store.read("joint_qd")[counted].astype(np.float64)
     rotors = store.read("joint_armature")[counted] @ speeds**2
 
-    centres = poses[:, :3] + rotation.apply(of_bodies("body_com"))
+    centres = spatial.to_world(poses, of_bodies("body_com"))
     gravity = store.read("gravity")[geometry.bodies.world[dynamic]]
     weighed = mass * (of_bodies("steel.disable_gravity") == 0)
     return float(

@@ -244,10 +244,17 @@ class Engine:
         else:
             residual = self.report().rows.residual.max(initial=0.0)
         overflow = packing.found(contacts) > self._collider.contacts.rigid_contact_max or (
-            flagged and (not self._flagged or _has_dropped(self.report()))
+            flagged and (not self._flagged or self._has_dropped())
         )
         self._flagged = flagged
         self.outcome = Outcome(float(residual), packing.deepest(contacts), overflow)
+
+    def _has_dropped(self) -> bool:
+        """Full buffers are far cheaper to read than the rows."""
+        usage = self._solver.usage() if self._report is None else self._report.usage
+        return (
+            any((use.needed > use.limit).any() for use in usage) or len(self.report().dropped) > 0
+        )
 
     def _keep_last_step(self) -> None:
         """Read what the solver tells of the last step, ahead of a call that may clear it."""
@@ -302,7 +309,3 @@ class Engine:
 
 def _solver_options(settings: Settings) -> dict[str, Any]:
     return {name: settings[name] for name in OPTIONS} | _WITHHELD
-
-
-def _has_dropped(report: StepReport) -> bool:
-    return len(report.dropped) > 0 or any((use.needed > use.limit).any() for use in report.usage)

@@ -5,6 +5,7 @@ from collections import deque
 TICK = 1 / 60  # s of the clock between two slices, where the machine keeps up
 _LONGEST_SLICE = 0.08  # s of the clock; commands wait for a slice to end
 _MOST_LAG = 0.15  # s of the clock; a longer stall is forgotten, and not made up in a rush
+_FELT_LAG = 0.04  # s of the clock
 _FIRST_SLICE = 1e-3  # s of simulated time, while the cost of a step is unknown
 _WINDOW = 1.5  # s of the clock over which the real-time factor is measured
 
@@ -32,6 +33,9 @@ class Pacer:
     def wait(self, now: float) -> float:
         """The seconds until the next slice is due."""
         return 0.0 if self._owed > 0.0 else max(self._then + TICK - now, 0.0)
+
+    def is_behind(self, now: float) -> bool:
+        return self._owed / self.speed + now - self._then > _FELT_LAG
 
     def next_slice(self, now: float) -> float:
         """The simulated seconds to take now."""

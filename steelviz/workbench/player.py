@@ -3,6 +3,8 @@
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 
+from steelviz.render.framing import first_points
+from steelviz.render.worlds import spaced
 from steelviz.sim.errors import InputError
 from steelviz.sim.progress import Progress
 from steelviz.sim.run import Run
@@ -24,11 +26,13 @@ class Player:
         self.traced: tuple[int, ...] = ()  # the variants that trace while they play
         self.pacer = Pacer()
         self._progress = progress
+        self._first_points = first_points([])
         self._runs: tuple[Run, ...] = ()
         self._branching: Collection[int] = ()
         self._goal: tuple[int, int] | None = None  # a variant, and the step count that it seeks
 
     def open(self, session: Session, again: bool) -> None:
+        self._first_points = first_points([spaced(run.frame()) for run in session.runs])
         self.session.close()
         self.session, self.reopened = session, again
         self._goal, self._branching = None, ()
@@ -166,6 +170,7 @@ class Player:
             scene=runs[0].scene if runs else None,
             opening=self.opening,
             reopened=self.reopened,
+            first_points=self._first_points,
             lineup=self.lineup,
             numbering=self.numbering,
             variants=self.session.states(),

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from steelviz.analysis.breakpoints import Hit
 from steelviz.analysis.parting import Parting
+from steelviz.render.vectors import Array
 from steelviz.sim.edits import parts
 from steelviz.sim.frame import Frame
 from steelviz.sim.rows import row_keys
@@ -99,6 +100,7 @@ class Snapshot:
     scene: Scene | None = None
     opening: int = 0  # counts the sources opened, so it tells a new one from the same one
     reopened: bool = False  # the last opening was of the source that was open
+    first_points: Array = field(default_factory=lambda: np.empty((0, 3)))  # for the first view
     lineup: int = 0  # changes whenever a run comes or goes
     numbering: int = 0  # changes when an index may have come to mean another run
     variants: tuple[VariantState, ...] = ()

@@ -6,7 +6,7 @@ import numpy as np
 
 from steelviz.render.camera import Camera
 from steelviz.render.extents import body_poses
-from steelviz.render.framing import first_view, frame_all, frame_body
+from steelviz.render.framing import first_view, frame_all, frame_body, view_of
 from steelviz.render.gizmo import Gizmo, Handle
 from steelviz.render.layout import Layout, Tile, arrange
 from steelviz.render.palette import DARK, Theme
@@ -125,9 +125,10 @@ class Viewer:
             self._opening = self._bench.snapshot.opening
             self._button = self._grab = None
             self.layout = Layout.SIDE_BY_SIDE
-            up_axis = self.frames[0].geometry.up_axis
-            if not self._bench.snapshot.reopened or up_axis != self.camera.up_axis:
-                self.reset_camera()
+            snapshot = self._bench.snapshot
+            up_axis = snapshot.variants[0].frame.geometry.up_axis
+            if not snapshot.reopened or up_axis != self.camera.up_axis:
+                self.camera = view_of(snapshot.first_points, up_axis, self.focused_tile.aspect)
 
     def toggle_tracking(self) -> None:
         """What has already left the picture is fetched back first."""

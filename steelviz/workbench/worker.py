@@ -18,6 +18,8 @@ from steelviz.workbench.snapshot import Activity, Notice, Snapshot
 Command = Callable[[Player], object]
 T = TypeVar("T")
 
+_LONGEST_SILENCE = 0.18  # s between two snapshots of play, beyond one slice
+
 _log = logging.getLogger(__name__)
 
 
@@ -32,6 +34,7 @@ class Worker:
         self._player = Player(self.report_progress)
         self._handled = 0
         self._snapshot = Snapshot()
+        self._published_at = 0.0
         self._taken = threading.Event()
         self._stopping = threading.Event()
         self._cancelled = threading.Event()
@@ -108,8 +111,14 @@ class Worker:
                     player.play_slice()
             elif player.playing:
                 continue  # what the commands did shows after the next slice
-            if self._taken.is_set() or not player.playing:
+            if not player.playing or (self._taken.is_set() and not self._must_catch_up()):
                 self._publish()
+
+    def _must_catch_up(self) -> bool:
+        """Play that is behind shows less, as each picture takes the processor from its steps."""
+        now, is_answered = time.monotonic(), self._snapshot.handled == self._handled
+        is_fresh = now < self._published_at + _LONGEST_SILENCE
+        return is_answered and is_fresh and self._player.pacer.is_behind(now)
 
     def _carry_out_commands(self, timeout: float | None) -> None:
         """Wait so long for a first command, then take those that had queued behind it."""
@@ -137,6 +146,7 @@ class Worker:
     def _publish(self) -> None:
         with self._doing("Reading the rows"):
             self._taken.clear()
+            self._published_at = time.monotonic()
             self._snapshot = self._player.snapshot(self._handled)
 
     @contextmanager

@@ -42,3 +42,13 @@ def test_a_long_stall_is_not_made_up():
     pacer.start(0.0)
     simulated, _ = play(pacer, 60.0, 62.0, cost=0.1)
     assert simulated < 2.3
+
+
+def test_it_is_behind_until_it_has_made_up_a_delay():
+    pacer = Pacer()
+    pacer.start(0.0)
+    play(pacer, 0.0, 1.0, cost=0.1)
+    assert not pacer.is_behind(1.02)
+    assert pacer.is_behind(1.12)
+    play(pacer, 1.12, 1.3, cost=0.1)
+    assert not pacer.is_behind(1.3)

@@ -39,7 +39,7 @@ def leg_force(leg: int, view: View) -> float:
     rows = view.report().rows
     on_ground = (np.sort(rows.bodies, axis=1) == (-1, view.body("table"))).all(axis=1)
     chosen = on_ground & (rows.kind == RowKind.CONTACT)
-    feet = np.array([view.position("table", (x, y, -LEG_LENGTH)) for x, y in LEGS])
+    feet = view.position("table", [(x, y, -LEG_LENGTH) for x, y in LEGS])
     nearest = np.linalg.norm(rows.point[chosen, None] - feet, axis=2).argmin(axis=1)
     forces = view.observable("contact_f")[rows.contact[chosen][nearest == leg]]
     return float(np.abs(forces[:, 2]).sum())  # the sign only tells which shape came first
