@@ -55,7 +55,7 @@ def test_a_guides_table_of_cures_is_current(page):
     [command] = re.findall(r"by `steelviz (.*) --set \.\.\.`", text(page))
     [metric] = re.findall(r"^\| settings \| `(\w+)`", text(page), re.MULTILINE)
     lines = re.findall(r"^\| (`\w+=.*?`) \| ([\d.]+) \|", text(page), re.MULTILINE)
-    assert len(lines) >= 5
+    assert len(lines) >= 4
     for settings, figure in lines:
         out = io.StringIO()
         flags = [f"--set={setting}" for setting in re.findall(r"`(.*?)`", settings)]

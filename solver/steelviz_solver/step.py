@@ -8,7 +8,7 @@ from typing import Any
 import warp as wp
 
 from steelviz_solver import forget, observe, sleep
-from steelviz_solver.compiling import MODULE_OPTIONS
+from steelviz_solver.compiling import GEOMETRY_OPTIONS, MODULE_OPTIONS
 from steelviz_solver.contacts import anchors, patches, touches
 from steelviz_solver.data import cache
 from steelviz_solver.data.carry import Carry
@@ -29,6 +29,8 @@ KERNEL_MODULES = tuple(
 )
 for _name in KERNEL_MODULES:
     wp.get_module(_name).options.update(MODULE_OPTIONS)
+for _module in (kinematics, touches, patches, build, integrate):
+    wp.get_module(_module.__name__).options.update(GEOMETRY_OPTIONS)
 
 _CONTACTS_PER_THREAD = 16  # of the buffer's room, most of which is empty
 

@@ -86,19 +86,15 @@ def place(
     if link.parent >= 0:
         base = parent_pose * base
     anchor = base * joint_offset(link, q, given.model.joint_axis)
-    child = given.model.joint_X_c[link.joint]
-    rotation = wp.transform_get_rotation(anchor) * wp.quat_inverse(wp.transform_get_rotation(child))
-    pivot = wp.transform_get_translation(anchor)
-    origin = pivot - wp.quat_rotate(rotation, wp.transform_get_translation(child))
     placed = Placement()
-    placed.pose = wp.transform(origin, rotation)
+    placed.pose = anchor * wp.transform_inverse(given.model.joint_X_c[link.joint])
     placed.centre = wp.transform_point(placed.pose, given.cache.body_com[link.body])
     frame = wp.transform_get_rotation(base)
     if is_floating(link.kind):
         placed.twist = _place_floating(link, frame, placed.centre, speed, axes)
         return placed
 
-    arm = placed.centre - pivot
+    arm = placed.centre - wp.transform_get_translation(anchor)
     spin = wp.vec3()
     swirl = wp.vec3()  # α′: in a D6 joint, each turn carries the later axes round
     count = link.slots[1] - link.slots[0]
