@@ -17,7 +17,7 @@ from steelviz_solver.spatial import perpendicular
 
 _COPLANAR = 0.02  # of the size
 _END_BAND = 0.05  # of the patch's length
-_ROUND = 1e-4  # below this spread of its two moments, a patch has no axis
+_ROUND = 1e-6  # below this spread of its two moments, a patch has no axis; as in Newton
 
 
 @inlined
@@ -116,19 +116,19 @@ def _principal_axis(work: Work, footprint: Footprint, origin: wp.vec3) -> wp.vec
     normal = work.touches[footprint.seed].normal
     east = perpendicular(normal)
     north = wp.cross(normal, east)
-    count = float(0.0)
-    total = wp.vec2()
-    squares = wp.mat22()
+    count = wp.float64(0.0)  # in single precision, rounding alone could give a square an axis
+    total = wp.vec2d()
+    squares = wp.mat22d()
     member = _bearer_from(work, footprint, footprint.seed)
     while member >= 0:
         offset = middle(work.touches[member]) - origin
-        flat = wp.vec2(wp.dot(offset, east), wp.dot(offset, north))
-        count += 1.0
+        flat = wp.vec2d(wp.vec2(wp.dot(offset, east), wp.dot(offset, north)))
+        count += wp.float64(1.0)
         total += flat
         squares += wp.outer(flat, flat)
         member = _next_bearer(work, footprint, member)
 
-    moments = squares - wp.outer(total, total) / count
+    moments = wp.mat22(squares - wp.outer(total, total) / count)
     doubled = wp.vec2(moments[0, 0] - moments[1, 1], 2.0 * moments[0, 1])  # at twice the angle
     spread = wp.length(doubled)
     if spread <= _ROUND * wp.trace(moments):
