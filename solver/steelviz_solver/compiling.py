@@ -23,7 +23,7 @@ MODULE_OPTIONS = {
     ),
 }
 # The last bit of a pose picks the corners of a square patch that bear its anchors, and is all the
-# error of a closed loop. So the stages of geometry round as Newton's do, and fuse no more than those.
+# error of a closed loop. So the stages of geometry round as Newton's do, and fuse no more.
 GEOMETRY_OPTIONS = MODULE_OPTIONS | {"cpu_compiler_flags": _CPU_FLAGS}
 
 
