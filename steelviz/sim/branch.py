@@ -12,13 +12,18 @@ from steelviz.sim.engine import Outcome
 from steelviz.sim.episode import Recipe
 from steelviz.sim.recorder import Recorder
 from steelviz.sim.records import Block, Command, Moment, Step
-from steelviz.sim.timeline import BranchInfo, Event
+from steelviz.sim.tables import new_table
+from steelviz.sim.timeline import BranchInfo, Event, forgotten
 
 SERIES = np.dtype(
     [("time", "<f8"), ("residual", "<f4"), ("penetration", "<f4"), ("overflow", "?")], align=True
 )
 
 _AHEAD_OF_THEIR_STEP = ("setting", "drag")
+_LEAST_GROWTH = 256  # steps
+# Bytes that Python itself takes, rounded up.
+_FOR_A_MARK = 200
+_FOR_A_COMMAND = 500
 
 
 @dataclass(eq=False)
@@ -33,6 +38,7 @@ class Branch:
     id: int = 0
     parent: int | None = None
     start: int = 0
+    series_room: int = 2**25  # bytes; then the older half is forgotten
 
     @property
     def first(self) -> int:
@@ -51,9 +57,16 @@ class Branch:
         label = f"Branch {self.id + 1}, {began}"
         return BranchInfo(self.id, self.parent, self.start, self.first, self.last, label)
 
+    @property
+    def overhead(self) -> int:
+        """The bytes of all that it keeps besides its blocks."""
+        series = (self.last - forgotten(self.series["time"])) * SERIES.itemsize
+        lists = _FOR_A_MARK * len(self.marks) + _FOR_A_COMMAND * len(self.commands)
+        return self.recorder.size + series + lists
+
     def note(self, time: float, outcome: Outcome) -> None:
         if self.last == len(self.table):
-            self.table = np.concatenate([self.table, np.empty(max(self.last, 256), SERIES)])
+            self._make_room()
         self.table[self.last] = (time, *outcome)
         self.last += 1
 
@@ -85,3 +98,15 @@ class Branch:
             mark for mark in self.marks if mark.step < step + (mark.kind in _AHEAD_OF_THEIR_STEP)
         ]
         return twin
+
+    def _make_room(self) -> None:
+        """A forgotten step keeps its index, as a row of zeros that takes no memory."""
+        last, most = self.last, self.series_room // SERIES.itemsize
+        since = forgotten(self.series["time"])
+        if last - since >= most:
+            since = max(since, min(last - most // 2, self.first))
+            self.marks[:] = [mark for mark in self.marks if mark.step >= since]
+        kept = self.table[since:last]
+        growth = max(min(len(kept), most - len(kept)), _LEAST_GROWTH)
+        self.table = new_table(last + growth, SERIES)
+        self.table[since:last] = kept

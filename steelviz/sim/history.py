@@ -9,10 +9,16 @@ from steelviz.sim.timeline import Event, Timeline
 
 BUDGET = 2**30  # bytes
 BLOCK_STEPS = 64  # a checkpoint costs about as much as a few steps, and a seek up to this many
+# The parts of the budget that a branch's samples and series may take from its steps.
+_SAMPLES_SHARE = 1 / 4
+_SERIES_SHARE = 1 / 32
 
 
 class History:
-    """With a budget of 0 it keeps only the present branch's series, samples and events."""
+    """With a budget of 0 it keeps only the present branch's series, samples and events.
+
+    Those are then held to their shares of the default budget.
+    """
 
     def __init__(self, budget: int) -> None:
         if budget < 0:
@@ -27,6 +33,8 @@ class History:
         """Make this the present branch. The episode stands at its end."""
         branch.id, self._ids = self._ids, self._ids + 1
         self._ages = max([self._ages, *(block.age + 1 for block in branch.blocks[-1:])])
+        branch.recorder.keep_within(round(_SAMPLES_SHARE * (self.budget or BUDGET)))
+        branch.series_room = round(_SERIES_SHARE * (self.budget or BUDGET))
         if not self.budget:
             branch.blocks.clear()
         elif not branch.blocks:
@@ -116,9 +124,9 @@ class History:
         branches = self._branches.values()
         blocks = {block for branch in branches for block in branch.blocks}
         blocks.difference_update(self.branch.blocks[-1:])
-        # The present branch's samples have a budget of their own.
-        tables = sum(b.recorder.size + b.table.nbytes for b in branches if b is not self.branch)
-        return tables + sum(block.size for block in blocks)
+        return sum(branch.overhead for branch in branches if branch.blocks) + sum(
+            block.size for block in blocks
+        )
 
     def _remove(self, branch: Branch) -> None:
         del self._branches[branch.id]

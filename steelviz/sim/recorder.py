@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from steelviz.sim.frame import Samples, Series
 from steelviz.sim.geometry import Geometry
+from steelviz.sim.tables import new_table
 from steelviz_scenes.scene import Metric
 
 BUDGET = 256 * 2**20  # bytes; over an hour of a scene with 20 bodies
@@ -18,6 +19,7 @@ BUDGET = 256 * 2**20  # bytes; over an hour of a scene with 20 bodies
 _FIRST_CAPACITY = 256
 _SERIES = ("time", "residual", "penetration", "energy", "step_time")
 _COLUMNS = (*_SERIES, "poses", "joint_q", "joint_qd", "awake")
+_FIELDS = (*_SERIES, "metrics", *_COLUMNS[len(_SERIES) :])  # of a row, in their order
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,8 @@ class Extremes:
         return cls(*map(float, (known[0], known[-1], np.fmin.reduce(known), np.fmax.reduce(known))))
 
     def including(self, value: float) -> "Extremes":
-        low, high = float(np.fmin(self.min, value)), float(np.fmax(self.max, value))
+        low = value if value < self.min or math.isnan(self.min) else self.min
+        high = value if value > self.max or math.isnan(self.max) else self.max
         return Extremes(self.first, value, low, high)
 
 
@@ -64,19 +67,23 @@ class Recorder:
             align=True,
         )
         self._most = max(BUDGET // row.itemsize, 2)
-        self._table: NDArray[Any] = np.empty(min(_FIRST_CAPACITY, self._most), dtype=row)
+        self._table: NDArray[Any] = new_table(0, row)
 
     @property
     def size(self) -> int:
         """In bytes."""
-        return self._table.nbytes
+        return self._count * self._table.itemsize
+
+    def keep_within(self, size: int) -> None:
+        """Grow to so many bytes at most, and never past `BUDGET`."""
+        self._most = max(min(size, BUDGET) // self._table.itemsize, self._count, 2)
 
     def add(self, metrics: Mapping[str, float], **columns: ArrayLike) -> None:
         """Append a sample. `columns` are the fields of `Samples`."""
-        if self._count == len(self._table):
+        if self._count in (len(self._table), self._most):
             self._make_room()
-        for name, value in {**columns, "metrics": list(metrics.values())}.items():
-            self._table[name][self._count] = value
+        columns["metrics"] = list(metrics.values())
+        self._table[self._count] = tuple(map(columns.__getitem__, _FIELDS))
         for name, number in metrics.items():
             known = self.extremes[name] if self._count else Extremes(*[number] * 4)
             self.extremes[name] = known.including(number)
@@ -106,7 +113,7 @@ class Recorder:
         """Take these samples in place of its own."""
         self._count = len(samples.time)
         self._most = max(self._most, self._count)
-        self._table = np.empty(self._count, dtype=self._table.dtype)
+        self._table = new_table(self._count, self._table.dtype)
         for name in _COLUMNS:
             self._table[name] = getattr(samples, name)
         for i, name in enumerate(self.units):
@@ -118,9 +125,7 @@ class Recorder:
             self.extremes[name] = Extremes.of(values)
 
     def _make_room(self) -> None:
-        kept = self._table[self._count // 2 :] if self._count == self._most else self._table
-        self._table = np.empty(
-            min(max(2 * self._count, _FIRST_CAPACITY), self._most), dtype=kept.dtype
-        )
+        kept = self._table[self._count // 2 if self._count == self._most else 0 : self._count]
+        self._table = new_table(min(max(2 * self._count, _FIRST_CAPACITY), self._most), kept.dtype)
         self._count = len(kept)
         self._table[: self._count] = kept

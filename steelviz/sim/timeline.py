@@ -38,7 +38,10 @@ class BranchInfo(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
-    """The series have an entry for each step from 0, also for those that history has dropped."""
+    """The series have an entry for each step from 0, also for those that history has dropped.
+
+    In a very long run the oldest entries are forgotten too: those before `since` are zero.
+    """
 
     first: int  # `seek` takes these two and all between
     last: int
@@ -52,9 +55,14 @@ class Timeline:
     used: int  # bytes
     budget: int
 
+    @property
+    def since(self) -> int:
+        return min(forgotten(self.time), self.first)
+
     @cached_property
     def events(self) -> tuple[Event, ...]:
-        onsets = np.flatnonzero(self.overflow > _just_before(self.overflow.astype(np.uint8)))
+        steps = self.since + np.flatnonzero(self.overflow[self.since :])
+        onsets = steps[np.diff(steps, prepend=-_APART - 1) > _APART]
         overflows = [Event(int(step), "overflow", "rows or contacts dropped") for step in onsets]
         return tuple(sorted([*self.marks, *overflows, *self._spikes()], key=lambda e: e.step))
 
@@ -69,11 +77,11 @@ class Timeline:
         return [self.first + int(step) for step in highest]
 
     def _spikes(self) -> list[Event]:
-        values = _ranked(self.residual)
+        values = _ranked(self.residual[self.since :])
         steps = np.flatnonzero(
             (values >= _LEAST_SPIKE) & (values / _SPIKE_RATIO > _just_before(values))
         )
-        highest = steps[np.argsort(-values[steps], kind="stable")[:_MOST_SPIKES]]
+        highest = self.since + steps[np.argsort(-values[steps], kind="stable")[:_MOST_SPIKES]]
         return [Event(int(s), "spike", f"residual {self.residual[s]:.3g} m/s") for s in highest]
 
 
@@ -81,13 +89,18 @@ _NONE = np.zeros(0)
 NO_STEPS = Timeline(0, 0, _NONE, _NONE, _NONE, _NONE > 0.0, (), 0, (), 0, 0)
 
 
+def forgotten(times: Series) -> int:
+    """How many steps have lost their entries. No step ends at time zero."""
+    return int(times.searchsorted(0.0, side="right"))
+
+
 def _ranked(values: Series) -> Series:
     return np.where(np.isnan(values), np.inf, values)
 
 
-def _just_before(values: NDArray[np.number]) -> Series:
+def _just_before(values: Series) -> Series:
     """For each step, the greatest value of the `_APART` steps before it."""
-    worst: Series = np.concatenate([np.zeros(_APART), values], dtype=np.float64)[:-1]
+    worst: Series = np.concatenate([np.zeros(_APART, values.dtype), values])[:-1]
     span = 1  # steps that each entry covers; it doubles, as far as `_APART`
     while shift := min(span, _APART - span):
         worst, span = np.maximum(worst[:-shift], worst[shift:]), span + shift

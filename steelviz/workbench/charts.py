@@ -104,11 +104,13 @@ def _metric(name: str, group: str | None, frame: Frame) -> Points | None:
 
 
 def _worst_residual(frame: Frame) -> Points:
-    return frame.timeline.time, floored(frame.timeline.residual)
+    kept = slice(frame.timeline.since, None)
+    return frame.timeline.time[kept], floored(frame.timeline.residual[kept])
 
 
 def _penetration(frame: Frame) -> Points:
-    return frame.timeline.time, 1000 * frame.timeline.penetration
+    kept = slice(frame.timeline.since, None)
+    return frame.timeline.time[kept], 1000 * frame.timeline.penetration[kept]
 
 
 def _curve(index: int, variant: VariantState, points: Points) -> Curve:

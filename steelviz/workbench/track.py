@@ -89,7 +89,8 @@ class Track:
         parent = self._variants[self.variant.parent].frame.timeline
         own = np.minimum(self._first_steps, self.timeline.last)
         dt = cast(float, self.variant.frame.settings["dt"])
-        times = np.append(0.0, self.timeline.time)[own] + (self._first_steps - own + 0.5) * dt
+        times = (self._first_steps - own + 0.5) * dt
+        times[own > 0] += self.timeline.time[own[own > 0] - 1]
         return _pooled(parent.residual, parent.time.searchsorted(times))
 
     @cached_property
@@ -156,8 +157,8 @@ class Track:
 
 
 def _pooled(residuals: NDArray[np.floating], firsts: NDArray[np.integer]) -> NDArray[np.floating]:
-    graded = np.where(np.isnan(residuals), np.inf, residuals)
-    return np.maximum.reduceat(graded, firsts[firsts < len(graded)])
+    worst = np.maximum.reduceat(residuals, firsts[firsts < len(residuals)])
+    return np.where(np.isnan(worst), np.inf, worst)
 
 
 def bar_heights(residuals: NDArray[np.floating]) -> NDArray[np.floating]:

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from playground import CUBE, HINGE, PADDLE, PLAYGROUND, assert_same_frame, assert_same_state
+from steelviz.formats.replay.recording import span_of
+from steelviz.formats.saved import load_run, save_run
 from steelviz.sim.collider import Collider
 from steelviz.sim.errors import InputError
 from steelviz.sim.history import BUDGET
@@ -130,6 +132,31 @@ def test_the_oldest_steps_go_at_the_budget():
     run.seek(timeline.first)
     run.advance(450 - timeline.first, trace=True)
     assert_same_frame(run.frame(), last)
+
+
+def test_all_that_a_long_run_keeps_stays_within_its_budget(tmp_path):
+    def reset(stage):
+        stage.reset_worlds([0])
+
+    run = Run(toy(falling, on_frame=reset), settings={"dt": 1 / 60}, budget=400_000)
+    run.set("rigid_contact_max", 8)
+    early = run.timeline
+    for _ in range(6):
+        run.advance(500)
+        frame, timeline = run.frame(), run.timeline
+        assert timeline.used <= timeline.budget
+        assert (timeline.last - timeline.since) * 24 < 1.5 * timeline.budget / 32
+        assert len(frame.samples.time) * (5 * 8 + 20 * 4) <= timeline.budget / 4
+    assert 0 == early.since < timeline.since <= timeline.first < timeline.last == 3000
+    assert not timeline.time[: timeline.since].any()
+    steps = np.arange(timeline.since, 3000)
+    assert timeline.time[steps] == pytest.approx((steps + 1) / 60)
+    assert min(event.step for event in timeline.events) >= timeline.since
+    assert frame.samples.time[-1] == pytest.approx(50.0)
+    with pytest.raises(InputError, match="no longer"):
+        span_of(frame, range(100))
+    save_run(tmp_path / "long.steelviz", run)
+    assert load_run(tmp_path / "long.steelviz").timeline.since == timeline.since
 
 
 def test_the_budget_holds_five_minutes_of_the_paddle_and_counts_true_bytes():

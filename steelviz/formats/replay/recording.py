@@ -94,6 +94,8 @@ def span_of(frame: Frame, steps: range) -> tuple[float, float]:
         raise InputError(f"steps must count up by one from 0 or later, which {steps} does not")
     if steps.start >= len(ends):
         raise InputError(f"{frame.label!r} has {len(ends):,} steps, so no step {steps.start:,}")
+    if steps.stop <= (since := frame.timeline.since):
+        raise InputError(f"{frame.label!r} no longer has the times of its steps before {since:,}")
     start = ends[steps.start - 1] if steps.start else 0.0
     return float(start), float(ends[min(steps.stop, len(ends)) - 1])
 
