@@ -1,7 +1,8 @@
 """Copies the rows and capacities of the last step to the host."""
 
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import warp as wp
@@ -37,6 +38,20 @@ _CONTACT_ROWS = (  # the kind and part of each `Part`
     (RowKind.ROLLING, 1),
     (RowKind.SPIN, 0),
 )
+_ROW_FIELDS = tuple(field.name for field in fields(Rows))
+_VIEWS: WeakKeyDictionary[wp.array, Records] = WeakKeyDictionary()
+
+
+def glance(array: wp.array, count: int | None = None) -> Records:
+    """As `read_records`, to be read at once. The CPU's view is kept, as it is slow to make."""
+    view = _VIEWS.get(array)
+    if view is None:
+        if not array.device.is_cpu:
+            return read_records(array, count)
+        view = read_records(array)
+        if view.ctypes.data == array.ptr:
+            _VIEWS[array] = view
+    return view[:count]
 
 
 def has_stepped(work: Work) -> bool:
@@ -44,38 +59,33 @@ def has_stepped(work: Work) -> bool:
 
 
 def read_report(outline: Outline, carry: Carry, work: Work, trace: wp.array | None) -> StepReport:
-    tallies = read_records(work.tallies)
+    tallies = glance(work.tallies)
     world, index, sources, outcomes = in_sweep_order(work, tallies)
     sweeps = int(tallies["traced_sweeps"][0]) if trace is not None else 0
-    traced = new_records(Reading, len(world) * sweeps).reshape(len(world), sweeps)
-    if trace is not None and traced.size:
+    if trace is not None and sweeps and len(world):
         traced = read_records(trace[:, : int(index.max()) + 1])[world, index, :sweeps]
-    listed = replace(
-        _describe(outline, sources, world),
-        impulse=outcomes["impulse"],
-        residual=outcomes["residual"],
-        impulses=traced["impulse"],
-        residuals=traced["residual"],
-    )
-    lost, lost_world = _dropped_contacts(outline, work)
-    dropped = sources["dropped"]
-    if not len(lost) and not dropped.any():  # the usual step
+    else:
+        traced = np.zeros((len(world), sweeps), outcomes.dtype)
+    listed = _describe(outline, sources, world, outcomes, traced)
+    unserved, dropped = _unserved_touches(work), sources["dropped"]
+    if not len(unserved) and not np.count_nonzero(dropped):  # the usual step
         return StepReport(listed, _take(listed, slice(0)), read_usage(carry, work))
+    lost, lost_world = _wanted_rows(outline, unserved)
+    lost, lost_world = np.append(sources[dropped], lost), np.append(world[dropped], lost_world)
+    no_impulse = new_records(Reading, len(lost))
     return StepReport(
         rows=_take(listed, ~dropped),
-        dropped=_describe(
-            outline, np.append(sources[dropped], lost), np.append(world[dropped], lost_world)
-        ),
+        dropped=_describe(outline, lost, lost_world, no_impulse, no_impulse[:, None][:, :0]),
         usage=read_usage(carry, work),
     )
 
 
 def _take(rows: Rows, chosen: slice | NDArray[np.bool_]) -> Rows:
-    return Rows(*(getattr(rows, field.name)[chosen] for field in fields(Rows)))
+    return Rows(*[getattr(rows, name)[chosen] for name in _ROW_FIELDS])
 
 
 def read_usage(carry: Carry, work: Work) -> tuple[Usage, ...]:
-    needed, peak = read_records(work.tallies)["needed"], read_records(carry.marks)["needed"]
+    needed, peak = glance(work.tallies)["needed"], glance(carry.marks)["needed"]
     counts = work.counts.numpy()
     rows = (
         Usage(option, work.capacity[buffer], needed[:, buffer].copy(), peak[:, buffer].copy())
@@ -107,23 +117,30 @@ def in_sweep_order(work: Work, tallies: Records) -> tuple[Indices, Indices, Reco
     """Each row's world, index, source and outcome. Clamps are swept last, and stored earlier."""
     world, index = expand(tallies["rows"].astype(np.int64))
     clamps = tallies["clamps"][world]
-    order = np.lexsort((index, (clamps[:, 0] <= index) & (index < clamps[:, 1]), world))
-    world, index = world[order], index[order]
-    place, count = tallies["first_outcome"][world] + index, len(order)
-    return world, index, read_sources(work, count)[place], read_records(work.outcomes, count)[place]
+    is_clamp = (clamps[:, 0] <= index) & (index < clamps[:, 1])
+    if np.count_nonzero(is_clamp):
+        order = np.lexsort((index, is_clamp, world))
+        world, index = world[order], index[order]
+    place, count = tallies["first_outcome"][world] + index, len(world)
+    # `take` copies whole records, where an index goes field by field.
+    sources, outcomes = read_sources(work, count), glance(work.outcomes, count)
+    return world, index, sources.take(place), outcomes.take(place)
 
 
-def _describe(outline: Outline, sources: Records, world: NDArray[Any]) -> Rows:
-    """Rows that carry no impulse yet."""
-    bodies = np.column_stack([sources["a"], sources["b"]])
-    angular = sources["form"] == Form.TORQUE
-    on_dof = sources["form"] == Form.DOF
-    slot = sources["a"][on_dof]
-    link = outline.links[outline.slots["link"][slot]]
-    bodies[on_dof] = np.column_stack([link["body"], link["parent"]])
-    angular[on_dof] = slot - link["slots"][:, 0] >= link["sliding"]
-    of_contact = sources["kind"] >= RowKind.CONTACT
-    count = len(sources)
+def _describe(
+    outline: Outline, sources: Records, world: NDArray[Any], outcomes: Records, traced: Records
+) -> Rows:
+    bodies = np.empty((len(sources), 2), np.int32)
+    bodies[:, 0], bodies[:, 1] = sources["a"], sources["b"]
+    # NumPy compares with an enum several times slower than with its value.
+    angular = sources["form"] == int(Form.TORQUE)
+    (on_dof,) = (sources["form"] == int(Form.DOF)).nonzero()
+    if len(on_dof):
+        slot = sources["a"][on_dof]
+        link = outline.links.take(outline.slots["link"][slot])
+        bodies[on_dof, 0], bodies[on_dof, 1] = link["body"], link["parent"]
+        angular[on_dof] = slot - link["slots"][:, 0] >= link["sliding"]
+    of_contact = sources["kind"] >= int(RowKind.CONTACT)
     return Rows(
         kind=sources["kind"],
         world=world.astype(np.int32),
@@ -135,17 +152,22 @@ def _describe(outline: Outline, sources: Records, world: NDArray[Any]) -> Rows:
         point=0.5 * (sources["point_a"] + sources["point_b"]),
         direction=sources["direction"],
         error=sources["error"],
-        impulse=np.zeros(count, np.float32),
-        residual=np.zeros(count, np.float32),
-        impulses=np.zeros((count, 0), np.float32),
-        residuals=np.zeros((count, 0), np.float32),
+        impulse=outcomes["impulse"],
+        residual=outcomes["residual"],
+        impulses=traced["impulse"],
+        residuals=traced["residual"],
     )
 
 
-def _dropped_contacts(outline: Outline, work: Work) -> tuple[Records, NDArray[Any]]:
-    """The rows that contacts wanted and did not get, with their worlds."""
-    touches = read_records(work.touches, work.counts.numpy()[TOUCHES])
-    touches = touches[(touches["row"] < 0) & ((touches["parts"] != 0) | touches["crosses_worlds"])]
+def _unserved_touches(work: Work) -> Records:
+    """Those that wanted rows, and got none."""
+    touches = glance(work.touches, work.counts.numpy()[TOUCHES])
+    wants = (touches["parts"] != 0) | touches["crosses_worlds"]
+    return touches.take(np.flatnonzero(wants & (touches["row"] < 0)))
+
+
+def _wanted_rows(outline: Outline, touches: Records) -> tuple[Records, NDArray[Any]]:
+    """The rows that these touches wanted, with their worlds."""
     touches = touches[np.argsort(touches["contact"])]
     wanted = touches["parts"] | touches["crosses_worlds"]
     kinds, parts = np.array(_CONTACT_ROWS).T

@@ -1,4 +1,4 @@
-"""The mechanics of single bodies: where they are, how to move them, and their energy."""
+"""The mechanics of single bodies: where they are, and how to move them."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,6 @@ from newton import BodyFlags
 from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.transform import Rotation
 
-from steelviz.sim import spatial
 from steelviz.sim.geometry import Flags, Geometry, Joints
 from steelviz.sim.store import Store
 
@@ -94,31 +93,3 @@ def move_anchors(store: Store, joints: ArrayLike, anchors: ArrayLike) -> None:
 def kinematic(store: Store) -> Flags:
     """Which bodies are so now."""
     return np.asarray(store.read("body_flags") & int(BodyFlags.KINEMATIC) != 0)
-
-
-def energy(store: Store, geometry: Geometry) -> float:
-    """Σ ½mv² + ½ω·Iω − m·g·x over the dynamic bodies, and ½·armature·q̇² over their DOFs."""
-    dynamic = ~kinematic(store)
-    if not dynamic.any():
-        return 0.0
-
-    def of_bodies(name: str) -> Vector:
-        return store.read(name)[dynamic].astype(np.float64)
-
-    poses, twists, mass = of_bodies("body_q"), of_bodies("body_qd"), of_bodies("body_mass")
-    poses[:, 3:] /= spatial.length(poses[:, 3:])[:, None]
-    spin = spatial.unrotate(poses[:, 3:], twists[:, 3:])
-    moving = np.einsum("b,bi,bi", mass, twists[:, :3], twists[:, :3])
-    turning = np.einsum("bi,bij,bj", spin, of_bodies("body_inertia"), spin)
-
-    joints = geometry.joints
-    counted = np.repeat(dynamic[joints.child] & ~joints.closes_loop, np.diff(joints.qd_start))
-    speeds = store.read("joint_qd")[counted].astype(np.float64)
-    rotors = store.read("joint_armature")[counted] @ speeds**2
-
-    centres = spatial.to_world(poses, of_bodies("body_com"))
-    gravity = store.read("gravity")[geometry.bodies.world[dynamic]]
-    weighed = mass * (of_bodies("steel.disable_gravity") == 0)
-    return float(
-        0.5 * (moving + turning + rotors) - np.einsum("b,bi,bi", weighed, gravity, centres)
-    )

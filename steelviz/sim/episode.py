@@ -321,14 +321,13 @@ class Episode:
         self.stopped = self._non_finite(max(self.clock.step - 1, 0))
         while self.stopped is None and self.clock.frame_is_due:
             self.clock.frame += 1
-            self._control("on_frame", self._scene.on_frame)
-            self.stopped = self._non_finite(self.clock.step)
+            if (controller := self._scene.on_frame) is not None:
+                self._control("on_frame", controller)
+                self.stopped = self._non_finite(self.clock.step)
             if self.stopped is None:
                 self._sample()
 
-    def _control(self, name: str, controller: Callable[[Stage], None] | None) -> None:
-        if controller is None:
-            return
+    def _control(self, name: str, controller: Callable[[Stage], None]) -> None:
         try:
             controller(self.stage)
         except Exception as error:

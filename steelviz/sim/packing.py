@@ -73,9 +73,9 @@ class Packer:
 
     def read(self, whole: bool) -> Packed:
         """The table; unless `whole`, only its row 0."""
-        head: Packed = glance(self._fronts[0]).copy()
+        head: Packed = glance(self._fronts[0])
         live = min(found(head), self._capacity) if whole else 0
-        return glance(self._fronts[live.bit_length()])[: 1 + live].copy() if live else head
+        return (glance(self._fronts[live.bit_length()])[: 1 + live] if live else head).copy()
 
     def unpack(self, packed: Packed) -> None:
         if len(packed) > len(self._table):

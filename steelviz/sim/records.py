@@ -45,10 +45,10 @@ class Step(NamedTuple):
     @property
     def size(self) -> int:
         """In bytes."""
-        hand = self.reached.hand
-        arrays = (self.contacts, *self.reached.state.values())
-        held = _FOR_A_GRIP * (len(hand.grips) + (hand.spring is not None))
-        return _FOR_A_STEP + held + arrays_size(arrays) + acts_size(self.before + self.after)
+        before, contacts, _, after, (_, state, _, (grips, spring), _, _) = self
+        size = _FOR_A_STEP + _FOR_A_GRIP * (len(grips) + (spring is not None))
+        size += arrays_size((contacts, *state.values()))
+        return size + acts_size(before + after) if before or after else size
 
 
 class Checkpoint(NamedTuple):
@@ -95,7 +95,10 @@ class Command(NamedTuple):
 
 
 def arrays_size(arrays: Iterable[NDArray[Any]]) -> int:
-    return sum(_FOR_AN_ARRAY + array.nbytes for array in arrays)
+    size = 0
+    for array in arrays:  # every step counts its own, and `sum` takes twice as long
+        size += _FOR_AN_ARRAY + array.nbytes
+    return size
 
 
 def acts_size(acts: Iterable[Act]) -> int:

@@ -9,6 +9,7 @@ Array = NDArray[Any]
 
 IDENTITY = np.array([0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0])
 _CONJUGATE = np.array([-1.0, -1.0, -1.0, 1.0])
+_AHEAD, _BEHIND = np.array([1, 2, 0]), np.array([2, 0, 1])
 
 
 def dot(a: Array, b: Array) -> Array:
@@ -23,9 +24,8 @@ def length(vectors: Array) -> Array:
 
 def cross(a: Array, b: Array) -> Array:
     """`np.cross` takes several times as long on a few vectors."""
-    ahead, behind = (1, 2, 0), (2, 0, 1)
     return np.asarray(
-        a.take(ahead, -1) * b.take(behind, -1) - a.take(behind, -1) * b.take(ahead, -1)
+        a.take(_AHEAD, -1) * b.take(_BEHIND, -1) - a.take(_BEHIND, -1) * b.take(_AHEAD, -1)
     )
 
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from steelviz.sim import bodies
 from steelviz.sim.bodies import Vector
 from steelviz.sim.clock import Clock
+from steelviz.sim.energy import EnergyMeter
 from steelviz.sim.engine import Engine
 from steelviz.sim.geometry import Geometry
 from steelviz.sim.spatial import rotate
@@ -30,6 +31,7 @@ class RunStage:
         self.values = values
         self.memory: dict[str, float] = {}
         self._store, self._engine, self.geometry, self._clock = store, engine, geometry, clock
+        self._energy = EnergyMeter(store, geometry)
         self._bodies = {label: i for i, label in enumerate(geometry.bodies.label)}
         self._joints = {label: i for i, label in enumerate(geometry.joints.label)}
 
@@ -83,7 +85,7 @@ class RunStage:
         return float(self._store.read("joint_qd")[dof])
 
     def energy(self) -> float:
-        return bodies.energy(self._store, self.geometry)
+        return self._energy.read()
 
     def observable(self, kind: str) -> NDArray[Any]:
         return self._engine.observable(kind)

@@ -44,6 +44,7 @@ class Store:
         self._changed = set(STATE)
         self._unsent: set[str] = set()
         self._bodies_are_stale = True
+        self._state: Arrays | None = None  # what `read_state` gave, until any of it changes
         self._kinematics: wp.Graph | None = None
         self.initial = self.read_state()  # where a reset world goes
 
@@ -58,7 +59,9 @@ class Store:
         return copy
 
     def read_state(self) -> Arrays:
-        return {name: self.read(name) for name in STATE}
+        if self._state is None:
+            self._state = {name: self.read(name) for name in STATE}
+        return self._state
 
     def built(self, name: str) -> NDArray[Any]:
         """An array as it was before anything changed it."""
@@ -67,6 +70,8 @@ class Store:
 
     def changed(self) -> Arrays:
         """The state, and every other array that may differ from the model as it was built."""
+        if len(self._changed) == len(STATE):
+            return self.read_state()
         return {name: self.read(name) for name in self._changed}
 
     def write(self, name: str, index: Any, values: ArrayLike) -> None:
@@ -131,7 +136,8 @@ class Store:
 
     def stepped(self) -> None:
         """Note that a step has moved the state."""
-        self._forget(STATE)
+        self._state = {name: fetch(self._arrays[name]) for name in STATE}
+        self._copies.update(self._state)
 
     def _array(self, name: str) -> wp.array:
         if name not in self._arrays:
@@ -154,10 +160,8 @@ class Store:
         self._changed.add(name)
         self._unsent.add(name)
         self._bodies_are_stale |= name in _JOINT_STATE
-
-    def _forget(self, names: Iterable[str]) -> None:
-        for name in names:
-            self._copies.pop(name, None)
+        if name in STATE:
+            self._state = None
 
     def _move_surfaces(self) -> None:
         for source, velocity in zip(self.model.shape_source, self._copies[_SURFACES], strict=True):
@@ -172,7 +176,8 @@ class Store:
                 newton.eval_fk(self.model, self.state.joint_q, self.state.joint_qd, self.state)
             self._kinematics = capture.graph
         wp.capture_launch(self._kinematics)
-        self._forget(_BODY_STATE)
+        for name in _BODY_STATE:
+            self._copies.pop(name, None)
 
 
 def is_same(first: NDArray[Any], second: NDArray[Any]) -> bool:
