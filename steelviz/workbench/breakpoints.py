@@ -66,8 +66,8 @@ class Breakpoints:
             self._opening, self.refusal = snapshot.opening, ""
             self.entries = self.entries if snapshot.reopened else ()
         self._answers.poll()
-        if snapshot.hit and snapshot.hit is not self._hit:
-            self._hit, hit = snapshot.hit, snapshot.hit[1]
+        if snapshot.hit and snapshot.hit[1] is not self._hit:
+            self._hit = hit = snapshot.hit[1]
             self.entries = tuple(
                 replace(entry, hit=hit) if entry.text == hit.text else entry
                 for entry in self.entries

@@ -1,7 +1,8 @@
 """What is open, and whether it plays. Only the worker's thread touches it."""
 
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from steelviz.render.framing import first_points
 from steelviz.render.worlds import spaced
@@ -9,6 +10,7 @@ from steelviz.sim.errors import InputError
 from steelviz.sim.progress import Progress
 from steelviz.sim.run import Run
 from steelviz.workbench.member import Member
+from steelviz.workbench.numbering import Numbering
 from steelviz.workbench.pacing import Pacer
 from steelviz.workbench.session import Change, Session
 from steelviz.workbench.snapshot import Snapshot
@@ -21,7 +23,7 @@ class Player:
         self.opening = 0
         self.reopened = False
         self.lineup = 0
-        self.numbering = 0  # changes when an index may have come to mean another run
+        self.numbering = Numbering()
         self.playing = False
         self.traced: tuple[int, ...] = ()  # the variants that trace while they play
         self.pacer = Pacer()
@@ -32,13 +34,15 @@ class Player:
         self._goal: tuple[int, int] | None = None  # a variant, and the step count that it seeks
 
     def open(self, session: Session, again: bool) -> None:
-        self._first_points = first_points([spaced(run.frame()) for run in session.runs])
+        up_axes = {each.runs[0].geometry.up_axis for each in (self.session, session) if each.runs}
+        if not (again and self.session.runs and len(up_axes) == 1):  # else the view stays
+            self._first_points = first_points([spaced(run.frame()) for run in session.runs])
         self.session.close()
         self.session, self.reopened = session, again
         self._goal, self._branching = None, ()
         self.opening += 1
         self.lineup += 1
-        self.numbering += 1
+        self.numbering.start_over()
         # A saved run has a past, and was saved where it stands for that step to be looked at.
         is_saved = session.runs[0].timeline.last and not session.is_replay
         self.playing = (self.playing or not again) and not is_saved
@@ -155,7 +159,30 @@ class Player:
         self.session.close_fork(variant)
         self._branching = ()
         self.lineup += 1
-        self.numbering += 1
+        self.numbering.shift()
+
+    @contextmanager
+    def numbered_as(self, number: int) -> Iterator[None]:
+        """Within it, indices mean what they did under that number: closed forks are back."""
+        shown, session = self.numbering.members(number), self.session
+        if number == self.numbering.present:
+            yield
+            return
+        self.arrive()
+        closed = [member for member in shown if member not in session.members]
+        self._line_up([*shown, *(member for member in session.members if member not in shown)])
+        try:
+            yield
+            self.arrive()
+        finally:
+            self._line_up([m for m in session.members if not any(map(m.descends_from, closed))])
+
+    def _line_up(self, members: list[Member]) -> None:
+        before = self.session.members
+        self._branching = [
+            members.index(before[i]) for i in self._branching if before[i] in members
+        ]
+        self.session.line_up(members)
 
     def switch_engine(self, engine: str) -> None:
         self.lineup += 1
@@ -166,13 +193,14 @@ class Player:
         runs = self.session.runs
         if runs != self._runs:  # a script adds its own, and a child run takes its parent's place
             self.lineup, self._runs = self.lineup + 1, runs
+        self.numbering.show(self.session.members)
         return Snapshot(
             scene=runs[0].scene if runs else None,
             opening=self.opening,
             reopened=self.reopened,
             first_points=self._first_points,
             lineup=self.lineup,
-            numbering=self.numbering,
+            numbering=self.numbering.present,
             variants=self.session.states(),
             playing=self.playing,
             speed=self.pacer.speed,

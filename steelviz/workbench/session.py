@@ -155,8 +155,16 @@ class Session:
     def close_fork(self, variant: int) -> None:
         """Its own forks go with it."""
         if isinstance(fork := self.members[variant], Fork):
-            self.members = [member for member in self.members if not member.descends_from(fork)]
-            self.watches = {run: watch for run, watch in self.watches.items() if run in self.runs}
+            self.line_up([member for member in self.members if not member.descends_from(fork)])
+
+    def line_up(self, members: list[Member]) -> None:
+        """Go on with these. What belongs to a variant follows it, or goes with it."""
+        if self.hit:
+            index, hit = self.hit
+            owner = self.members[index]
+            self.hit = (members.index(owner), hit) if owner in members else None
+        self.members = members
+        self.watches = {run: watch for run, watch in self.watches.items() if run in self.runs}
 
     def compare_forks(self) -> None:
         for member in self.members:

@@ -1,7 +1,7 @@
 """The state behind the window: what is open, where it stands, and what has the focus."""
 
 from collections.abc import Callable, Mapping
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import Future
 from dataclasses import replace
 from queue import SimpleQueue
 from typing import TypeVar
@@ -106,9 +106,11 @@ class Workbench:
         elif self.snapshot.lineup != before.lineup:
             self.focus = carried_over(self.focus, before.variants, self.snapshot.variants)
             self.editor.edit_all &= self.snapshot.variants[self.focus].fork is None
+        if (numbering := self.snapshot.numbering) != before.numbering and before.variants:
+            self._worker.send(lambda player: player.numbering.forget_before(numbering))
         if self.snapshot.playing and not before.playing:
             self.iteration = None
-        if self.snapshot.hit and self.snapshot.hit is not before.hit:
+        if self.snapshot.hit and not (before.hit and before.hit[1] is self.snapshot.hit[1]):
             self._report_hit(*self.snapshot.hit)
         self.ghosting.poll()
         self._report_stops()
@@ -333,11 +335,10 @@ class Workbench:
         numbering = self.snapshot.numbering
 
         def guarded(player: Player) -> T:
-            if not numbering or player.numbering != numbering:
-                raise CancelledError
-            if not seeks:
-                player.arrive()
-            return command(player)
+            with player.numbered_as(numbering):
+                if not seeks:
+                    player.arrive()
+                return command(player)
 
         return guarded
 

@@ -117,6 +117,25 @@ def test_closing_a_fork_closes_its_own_and_drops_what_was_meant_for_it(bench):
     assert not any(variant.edits for variant in bench.snapshot.variants)
 
 
+def test_commands_sent_while_a_fork_is_being_closed_reach_their_variants(bench):
+    bench.open_paused("falling")
+    bench.step(5)
+    for focus in (0, 1, 0):
+        bench.set_focus(focus)
+        bench.fork()
+        bench.settle()
+    bench.set_focus(5)
+    key = bench.variant.key
+    TimeTravel(bench).close_fork(3)
+    bench.editor.set_option("iterations", 5)
+    TimeTravel(bench).close_fork(4)
+    bench.step(10)
+    bench.seek(12)
+    bench.settle()
+    assert [bool(variant.edits) for variant in bench.snapshot.variants] == [False] * 3 + [True]
+    assert (bench.variant.key, bench.variant.frame.step, bench.notices) == (key, 12, ())
+
+
 def test_the_engine_is_switched_in_mid_flight_and_either_is_a_ghost_of_the_other(bench):
     bench.open(Request("falling", [1], device="cpu", engine="newton"))
     bench.settle()
