@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from steelviz.formats.lookup import nearest_file
 from steelviz.sim import limits
 from steelviz.sim.errors import InputError
 
@@ -107,4 +108,6 @@ def _explained(verb: str, path: AnyPath) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(f"cannot {verb} {str(path)!r}: {error.strerror or error}") from error
+        is_missing = verb == "read" and isinstance(error, FileNotFoundError)
+        cause = f"{error.strerror or error}{nearest_file(Path(path)) if is_missing else ''}"
+        raise InputError(f"cannot {verb} {str(path)!r}: {cause}") from error

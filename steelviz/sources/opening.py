@@ -5,6 +5,7 @@ from pathlib import Path
 
 from steelviz.formats import saved
 from steelviz.formats.files import check_readable
+from steelviz.formats.lookup import is_file, nearest_file
 from steelviz.sim.device import find_device
 from steelviz.sim.errors import InputError
 from steelviz.sim.history import BUDGET
@@ -65,8 +66,8 @@ def check_source(
         if settings:
             refuse_replay(source, f"setting {next(iter(settings))}")
     elif _is_saved(source):
-        if not Path(source).is_file():
-            raise InputError(f"{source}: there is no such file")
+        if not is_file(path := Path(source)):
+            raise InputError(f"{source}: there is no such file{nearest_file(path)}")
     elif is_python(source):
         check_readable(source)
     elif _is_path(source):

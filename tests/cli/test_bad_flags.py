@@ -56,6 +56,7 @@ REFUSED = {
     "--step: must be": ["rows", "loop-closure", "--step", "2000000000"],
     "not 1000000": [*SWEEP, *(f"--vary={name}={HUNDRED}" for name in GRID)],
     "there is no such file": ["run", f"{'a' * 5000}.urdf"],
+    "not the .urdf file": [*RUN, "--record", "robot.URDF"],
     r"joint:a \x1b[2J": [*RUN, "--set", "joint:a\n\x1b[2J:b=1"],
 }
 
@@ -72,6 +73,21 @@ def test_a_slip_gets_one_short_line(capfd, cause):
     [line] = capfd.readouterr().err.splitlines()
     assert cause in line and line.isprintable() and len(line) < 1100
     assert out.getvalue() == ""
+
+
+@pytest.mark.parametrize("command", [["run"], []])
+@pytest.mark.parametrize("suffix", [".json", ".py", ".steelviz", ".urdf"])
+def test_a_misspelt_file_gets_the_nearest_one(tmp_path, capfd, command, suffix):
+    write(tmp_path, f"walker{suffix}", "x")
+    assert execute([*command, str(tmp_path / f"wlaker{suffix}")], io.StringIO()) == 2
+    assert capfd.readouterr().err.endswith(f"; did you mean 'walker{suffix}'?\n")
+
+
+def test_a_script_in_utf16_is_told_how_to_be_saved(tmp_path, capfd):
+    path = write(tmp_path, "a.py", "import newton".encode("utf-16"))
+    assert execute(["run", str(path)], io.StringIO()) == 2
+    [line] = capfd.readouterr().err.splitlines()
+    assert "a.py" in line and "UTF-8" in line
 
 
 def test_rows_are_counted_over_all_worlds(run):

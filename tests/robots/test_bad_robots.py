@@ -2,20 +2,25 @@
 
 import io
 import locale
+import os
+import resource
 import shutil
 import socket
 import struct
 import subprocess
 import zipfile
+from contextlib import closing
 
 import pytest
 import trimesh
 from hypothesis import given
 from hypothesis import strategies as st
+from pxr import Sdf
 
 from robot_files import TETRAHEDRON, joint, link, mjcf, urdf, write
 from steelviz.sim.errors import InputError
 from steelviz.sources.robots.robot import robot_scene
+from steelviz.sources.robots.usd import taster
 
 CUBE = trimesh.creation.box((1, 1, 1))
 STL = CUBE.export(file_type="stl")
@@ -157,6 +162,39 @@ def usdz(compression):
     with zipfile.ZipFile(content, "w", compression) as archive:
         archive.writestr("a.usda", USDA)
     return content.getvalue()
+
+
+@pytest.fixture
+def usdc(tmp_path):
+    """With an array of three numbers, whose count stands ahead of them."""
+    layer = Sdf.Layer.CreateAnonymous(".usda")
+    layer.ImportFromString(USDA.replace("2.5", "2.5\n    double[] marks = [0.1, 0.2, 0.3]"))
+    layer.Export(str(tmp_path / "whole.usdc"))
+    return (tmp_path / "whole.usdc").read_bytes()
+
+
+def packed(layer):
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr("a.usdc", layer)
+    return content.getvalue()
+
+
+@pytest.mark.parametrize(("name", "pack"), [("a.usd", bytes), ("a.usdz", packed)])
+def test_a_binary_usd_that_lies_about_a_count_is_refused(tmp_path, capfd, usdc, name, pack):
+    assert masses(tmp_path, {name: pack(usdc)}) == {"épaule": 2.5}
+    lying = usdc.replace(struct.pack("<Qd", 3, 0.1), struct.pack("<Qd", 2**28, 0.1))
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    with pytest.raises(InputError, match=rf"{name}: it is damaged"):
+        masses(tmp_path, {name: pack(lying)})
+    assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < before + 2**19  # KiB
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_binary_usd_that_is_read_without_end_is_given_up(tmp_path, monkeypatch):
+    monkeypatch.setattr(taster, "_SECONDS", 0.05)
+    os.mkfifo(tmp_path / "never.usdc")
+    with closing(taster.Taster()) as child:
+        assert "without end" in child.complaint(str(tmp_path / "never.usdc"), 0)
 
 
 def xml(world=BALL, rest=""):

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from steelviz.formats.files import AnyPath, check_readable
+from steelviz.formats.lookup import is_file
 from steelviz.formats.saved.carried import add_carried
 from steelviz.formats.saved.lesson import INEXACT, scene_of
 from steelviz.formats.saved.model_checks import check_blueprint
@@ -54,7 +55,7 @@ def load_run(path: AnyPath, device: str | None = None) -> Run:
 def load_runs(path: AnyPath, device: str | None = None) -> list[Run]:
     """The runs, each standing where it stood. They need no scene, and no other file."""
     chosen = find_device(device)
-    if not Path(path).is_file() or Path(path).stat().st_size:  # an empty one counts as damaged
+    if not is_file(Path(path)) or Path(path).stat().st_size:  # an empty one counts as damaged
         check_readable(path, limits.UNPACKED_BYTES)
     with refusing(path), open_parts(path) as parts:
         return [read_run(parts, number, chosen) for number in range(count_runs(parts, FORMAT))]

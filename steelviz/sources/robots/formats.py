@@ -5,21 +5,23 @@ import re
 from pathlib import Path
 
 from steelviz.formats.files import check_readable
+from steelviz.formats.lookup import is_file, nearest_file
 from steelviz.sim import limits
 from steelviz.sources.robots.imported import Reader
-from steelviz.sources.robots.text import fault, is_file, nearest_file, read_text
+from steelviz.sources.robots.text import fault, read_text
 from steelviz_solver.option import suggest
 
 _XML = (".urdf", ".xml", ".mjcf")
 _USD = (".usd", ".usda", ".usdc", ".usdz")
 SUFFIXES = (*_XML, *_USD)
+_OF_OTHER_SOURCES = (".py", ".json", ".steelviz")
 
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _TAG = re.compile(r"<([^\s<>/?!]+)")
 
 
 def format_of(path: Path) -> str:
-    """ "MJCF", "URDF" or "USD". XML is told by its root element, whatever its name ends in."""
+    """One of MJCF, URDF and USD. XML is told by its root element, whatever its name ends in."""
     suffix = path.suffix.lower()
     if not is_file(path):
         absent = f"there is no such file{nearest_file(path)}"
@@ -28,8 +30,9 @@ def format_of(path: Path) -> str:
     if suffix == ".xacro":
         raise fault(path, "it is a xacro template; expand it into a URDF with `xacro` first")
     if suffix not in SUFFIXES:
-        hint = suggest(suffix, SUFFIXES)
-        raise fault(path, f"unknown format; a robot's file ends in {', '.join(SUFFIXES)}{hint}")
+        hint = suggest(suffix, (*SUFFIXES, *_OF_OTHER_SOURCES))
+        robots, others = ", ".join(SUFFIXES), ", ".join(_OF_OTHER_SOURCES)
+        raise fault(path, f"unknown format; robots end in {robots}, and all else in {others}{hint}")
     if suffix in _USD:
         return "USD"
     root = _TAG.search(_COMMENT.sub("", read_text(path)))

@@ -55,6 +55,8 @@ class Program:
         self, path: Path, arguments: Sequence[str], name: str, slots: Slots, device: wp.Device
     ) -> None:
         self.path, self._source = path, read_whole(path)
+        if b"\0" in self._source:  # Python's own words are "source code cannot contain null bytes"
+            raise InputError(f"{path}: Python cannot read it; if it is UTF-16, save it as UTF-8")
         self.ending: Ending | None = None
         self.module = ModuleType(name)
         self.module.__file__ = str(path.absolute())

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import mujoco
 
+from steelviz.formats.lookup import nearest_file
 from steelviz.sim.errors import InputError
 from steelviz.sources.robots.mjcf.survey import Survey
-from steelviz.sources.robots.text import fault, nearest_file
+from steelviz.sources.robots.text import fault
 from steelviz_solver.option import suggest
 
 _LINE = re.compile(r"[,(]?\s*\bline(?: number=| )(\d+)\)?", re.IGNORECASE)

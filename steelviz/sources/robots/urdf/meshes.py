@@ -9,8 +9,8 @@ from urllib.parse import unquote
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
+from steelviz.formats.lookup import in_any_case, is_file, nearest_file
 from steelviz.sources.robots.report import Kind, Notes
-from steelviz.sources.robots.text import in_any_case, is_file, nearest_file
 from steelviz.sources.robots.urdf.document import Document
 from steelviz.sources.robots.urdf.mesh_files import checked_unit
 

@@ -10,11 +10,15 @@ import numpy as np
 from pxr import Sdf, Tf
 
 from steelviz.formats.files import check_readable
+from steelviz.formats.lookup import is_file
 from steelviz.sim import limits
 from steelviz.sim.errors import InputError
-from steelviz.sources.robots.text import as_plain_utf8, check_count, fault, is_file, read_text
+from steelviz.sources.robots.text import as_plain_utf8, check_count, fault, read_text
+from steelviz.sources.robots.usd.taster import Taster
 
+_BINARY = b"PXR-USDC"
 _LINE = re.compile(r"(?::| line )(\d+)\b")
+_GRAMMAR_NAMES = re.compile(r"matching \S+ |pxrInternal.*> (?=at )| in </>$")
 _DEPTH_CHANGE = np.zeros(256, np.int8)
 _DEPTH_CHANGE[list(b"([{")], _DEPTH_CHANGE[list(b")]}")] = 1, -1
 
@@ -26,6 +30,7 @@ class Layers:
         self._path = path
         self._open: dict[str, Sdf.Layer] = {}
         self._prims: dict[tuple[str, Sdf.Path], int] = {}
+        self._taster = Taster()
 
     def open(self) -> Sdf.Layer:
         name = os.path.normpath(self._path.absolute())
@@ -34,6 +39,7 @@ class Layers:
 
     def close(self) -> None:
         self._open.clear()
+        self._taster.close()
 
     def _count(self, name: str, top: Sdf.Path) -> int:
         """The prims at and under `top`, with those of their references. USD reports cycles.
@@ -41,7 +47,7 @@ class Layers:
         No local holds a layer: a traceback would keep it open, and hide the mended file.
         """
         if name not in self._open:
-            self._open[name] = _opened(Path(name))
+            self._open[name] = _opened(Path(name), self._taster)
         if (name, top) not in self._prims:
             self._prims[name, top] = 0
             total = sum(self._count_in(name, sub, top) for sub in self._open[name].subLayerPaths)
@@ -67,14 +73,19 @@ def _targets(prim: Sdf.PrimSpec) -> Iterator[tuple[str, Sdf.Path]]:
         yield from ((arc.assetPath, arc.primPath) for arc in arcs.GetAddedOrExplicitItems())
 
 
-def _opened(path: Path) -> Sdf.Layer:
+def _opened(path: Path, taster: Taster) -> Sdf.Layer:
     check_readable(path, limits.UNPACKED_BYTES)
-    suffix, plain = path.suffix.lower(), None
+    suffix, plain, binaries = path.suffix.lower(), None, []
     if suffix == ".usdz":
-        _check_archive(path)
-    elif suffix in (".usd", ".usda") and not _is_binary(path):
+        binaries = [f"{path}[{name}]" for name in _binaries_in_archive(path)]
+    elif _is_binary(path):
+        binaries = [str(path)]
+    elif suffix in (".usd", ".usda"):
         _check_nesting(path)
         plain = as_plain_utf8(path)
+    for binary in binaries:
+        if complaint := taster.complaint(binary, path.stat().st_size):
+            raise fault(path, complaint)
     try:
         if plain is None:
             layer = Sdf.Layer.FindOrOpen(str(path))
@@ -83,25 +94,24 @@ def _opened(path: Path) -> Sdf.Layer:
             layer.ImportFromString(plain.decode())
     except Tf.ErrorException as error:
         layer = None
-        raise _explained(path, error) from error
+        raise explained(path, error) from error
     if not layer:
         raise fault(path, "it holds no layer that USD can read")
     return layer
 
 
-def _explained(path: Path, error: Tf.ErrorException) -> InputError:
+def explained(path: Path, error: Tf.ErrorException) -> InputError:
+    """The first of USD's complaints, without the names of its own code."""
     cause = " ".join(error.args[0].commentary.split())
     cause = cause.replace(f"<{path.absolute()}>", "it").replace(str(path.absolute()), "")
-    cause = re.sub(
-        r"matching \S+ |pxrInternal.*> (?=at )| in </>$", "", cause
-    )  # the grammar's own names
+    cause = _GRAMMAR_NAMES.sub("", cause).replace("Failed verification", "it is damaged")
     line = _LINE.search(cause)
     return fault(path, re.sub(r"^[:\d\s]+", "", cause), line[1] if line else None)
 
 
 def _is_binary(path: Path) -> bool:
     with path.open("rb") as file:
-        return file.read(8) == b"PXR-USDC"
+        return file.read(len(_BINARY)) == _BINARY
 
 
 def _check_nesting(path: Path) -> None:
@@ -111,8 +121,8 @@ def _check_nesting(path: Path) -> None:
     check_count(path, "levels of nesting", depth, limits.ROBOT_NESTING)
 
 
-def _check_archive(path: Path) -> None:
-    """A USDZ is read in place, so it can hold no more than its own size."""
+def _binaries_in_archive(path: Path) -> list[str]:
+    """The layers that may be binary. A USDZ is read in place, so none is larger than the file."""
     try:
         with zipfile.ZipFile(path) as archive:
             entries = archive.infolist()
@@ -124,3 +134,4 @@ def _check_archive(path: Path) -> None:
         raise fault(path, "it is compressed, which USDZ forbids; pack it with `usdzip`")
     if max(entry.compress_size for entry in entries) > path.stat().st_size:
         raise fault(path, "its header claims more bytes than the file has")
+    return [e.filename for e in entries if e.filename.lower().endswith((".usd", ".usdc"))]

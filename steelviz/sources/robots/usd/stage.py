@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from pxr import Usd, UsdUtils
+from pxr import Tf, Usd, UsdUtils
 
+from steelviz.formats.lookup import is_file
 from steelviz.sources.robots.report import Kind, Notes
-from steelviz.sources.robots.text import fault, is_file
-from steelviz.sources.robots.usd.layers import Layers
+from steelviz.sources.robots.text import fault
+from steelviz.sources.robots.usd.layers import Layers, explained
 
 _REMOTE = re.compile(r"\s*(?!file:)[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 
@@ -20,11 +21,15 @@ def open_stage(path: Path, notes: Notes) -> tuple[Usd.Stage, list[Path]]:
     USD shares a file's layer while anything holds it, and would not read the file again.
     """
     with quietly(), closing(Layers(path)) as layers:
-        stage = Usd.Stage.Open(layers.open())
-        errors = [" ".join(str(error).split()) for error in stage.GetCompositionErrors()]
-        files = sorted(Path(layer.identifier) for layer in stage.GetUsedLayers())
-        flat = stage.Flatten()
-        del stage  # or an error's traceback would hold it
+        try:
+            stage = Usd.Stage.Open(layers.open())
+            errors = [" ".join(str(error).split()) for error in stage.GetCompositionErrors()]
+            files = sorted(Path(layer.identifier) for layer in stage.GetUsedLayers())
+            flat = stage.Flatten()
+        except Tf.ErrorException as error:
+            raise explained(path, error) from error
+        finally:
+            stage = None  # or an error's traceback would hold it
     if errors:
         hint = " Nothing is downloaded." if re.search(r"@\w{2,}:/", errors[0]) else ""
         raise fault(path, re.sub(r",@anon:\S*?@", "", errors[0]) + hint)
