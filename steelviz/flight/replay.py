@@ -82,6 +82,7 @@ class Replay:
             fps=min(max(round(1.0 / steps[0].dt), 1), _MOST_FPS),
             tape=Tape(0.0, ()),
             notes=(),
+            begins_midway=steps[0].number > 0,
         )
         most = max(len(step.contacts) for step in steps)
         of_the_run = {"rigid_contact_max": max(2 * most, _CONTACT_ROOM)}

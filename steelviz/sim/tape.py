@@ -52,3 +52,4 @@ class TapedScene(Scene):
     tape: Tape
     notes: tuple[str, ...]  # what a user should know of it
     collides: bool = True  # false where the solver was never given contacts
+    begins_midway: bool = False  # its step 0 is a later one of what was recorded

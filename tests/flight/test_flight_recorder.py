@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 import warp as wp
 
+from steelviz.analysis.findings import check_run
 from steelviz.cli.main import execute
 from steelviz.flight import FlightRecorder
 from steelviz.formats.saved import load_run, save_run
@@ -314,6 +315,18 @@ def test_the_commands_read_an_explosion(tmp_path):
     status, document = ask("check", "--no-fixes")
     assert status == 1
     assert any(finding["severity"] == "error" for finding in document["findings"])
+
+
+@pytest.mark.parametrize(("seconds", "is_start"), [(1.0, True), (8 * DT, False)])
+def test_only_the_start_of_the_training_is_judged_as_a_start(tmp_path, seconds, is_start):
+    world = one_world()
+    world.joint_limit_lower[0], world.joint_limit_upper[0] = 2.0, 3.0
+    training = Training(worlds=1, world=world, enable_joint_limits=True)
+    recorder = recorded(training, tmp_path, seconds=seconds)
+    training.step(12)
+    run = load_run(recorder.save(0).path)
+    codes = [finding.code for finding in check_run(run, run.step_count, fixes=False)]
+    assert ("start-outside-limits" in codes) == is_start
 
 
 def test_a_model_with_no_worlds_is_one_world(tmp_path):

@@ -13,6 +13,7 @@ from steelviz.formats.saved import Autosave, abandoned, autosave, snapshot
 from steelviz.sim import history
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
+from steelviz.sources.sandbox import Sandbox
 from toys import falling, resting, toy
 
 
@@ -68,6 +69,29 @@ def test_runs_come_back_through_rewinds_branches_and_forks(auto):
     [recovered] = after_a_kill(auto)[0].load()
     assert (recovered.step_count, recovered.timeline.last) == (12, 68)
     assert_same_run(recovered, run)
+
+
+def test_the_steps_before_an_add_come_back_and_are_written_once(auto):
+    sandbox = Sandbox(Run(toy(falling)))
+    for x in (5.0, 10.0):
+        sandbox.run.advance(20)
+        sandbox.add("box", (x, 0.0, 1.0))
+    sandbox.run.advance(3)
+    auto.save([snapshot(sandbox.run)])
+    written = pieces(auto)
+    auto.save([snapshot(sandbox.run)])
+    assert pieces(auto) == written
+    recovered = Sandbox(after_a_kill(auto)[0].load()[0])
+    for step in (30, 10):
+        sandbox.seek(step)
+        recovered.seek(step)
+        assert np.array_equal(recovered.run.frame().poses, sandbox.run.frame().poses)
+
+    sandbox.seek(43)
+    small = Autosave(auto.folder.parent, budget=1)
+    small.save([snapshot(sandbox.run)])
+    assert after_a_kill(small)[0].load()[0].parent is None
+    small.close()
 
 
 def test_a_call_writes_only_what_is_new(auto):

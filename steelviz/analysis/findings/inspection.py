@@ -31,6 +31,7 @@ from steelviz.sim.frame import Stop
 from steelviz.sim.probe import Probe
 from steelviz.sim.progress import Progress
 from steelviz.sim.run import Run
+from steelviz.sim.tape import TapedScene
 
 Observe = Callable[[Probe], None]
 
@@ -52,6 +53,7 @@ class Inspection:
         self._anatomy = Anatomy(
             replace(run.geometry, bodies=bodies), run.probe().read("shape_flags")
         )
+        self._midway = isinstance(run.scene, TapedScene) and run.scene.begins_midway
         self.ledger = Ledger(self._anatomy)
         self._divergence = Divergence()
         self._detectors = [self._divergence, *_detectors(run, self._anatomy)]
@@ -98,7 +100,7 @@ class Inspection:
         step = Step.of(probe)
         if self._lost is not None or is_lost(step):
             self._examine()
-            self._lost = self._lost or Stretch(self._anatomy, [step], self._before)
+            self._lost = self._lost or Stretch(self._anatomy, [step], self._before, self._midway)
             if not all(np.isfinite(array).all() for array in step.solved.values()):
                 self._non_finite_at = step.index
             return
@@ -112,7 +114,7 @@ class Inspection:
     def _examine(self) -> None:
         if not self._pending:
             return
-        stretch = Stretch(self._anatomy, self._pending, self._before)
+        stretch = Stretch(self._anatomy, self._pending, self._before, self._midway)
         self._before, self._pending, self._pending_rows = self._pending[-1], [], 0
         for detector in self._detectors:
             self.ledger.enter(stretch, detector(stretch))

@@ -110,10 +110,14 @@ class Touches:
 
 
 class Stretch:
-    def __init__(self, anatomy: Anatomy, steps: Sequence[Step], before: Step | None) -> None:
+    def __init__(
+        self, anatomy: Anatomy, steps: Sequence[Step], before: Step | None, midway: bool = False
+    ) -> None:
+        """`midway`: the run is cut from a longer one, so its step 0 is not a start."""
         self.anatomy, self.steps, self.before = anatomy, steps, before
         first = steps[0]
         self.first, self.count, self.dt = first.index, len(steps), first.dt
+        self.is_start = self.first == 0 and not midway
         self.seconds = self.count * self.dt
         self.settings, self.model, self.by_hand = first.settings, first.model, first.by_hand
         self.given = {name: np.stack([s.given[name] for s in steps]) for name in first.given}
@@ -147,7 +151,7 @@ class Stretch:
         shift = length(self.given["body_q"][..., :3] - self.last_solved("body_q")[..., :3])
         placed = np.zeros((self.count, self.anatomy.body_count + 1), dtype=np.bool_)
         placed[:, :-1] = shift > 0.01 * self.anatomy.size[:-1]
-        placed[0] |= self.first == 0
+        placed[0] |= self.is_start
         placed[:, :-1] &= self.anatomy.responds[:-1]
         return placed
 

@@ -44,6 +44,14 @@ class _Kept:
     ends: Mapping[str, int]
 
 
+@dataclass(frozen=True)
+class _Ancestor:
+    """A run that another took over from, and the piece that holds all of it."""
+
+    end: object  # its last step, which tells it from other branches and lengths of that run
+    piece: str
+
+
 class Autosave:
     """A folder of its own under `root`, locked for as long as this process lives.
 
@@ -65,6 +73,7 @@ class Autosave:
         self._models: list[tuple[Blueprint, str]] = []
         self._blocks: dict[Block, tuple[str, str]] = {}  # the piece, and the block's name in it
         self._tables: dict[tuple[int, str], _Kept] = {}
+        self._ancestors: list[_Ancestor] = []
 
     def save(self, snapshots: Sequence[Snapshot], source: str = "") -> None:
         """Write what is new. If that raises `InputError`, the last state stays whole."""
@@ -84,7 +93,9 @@ class Autosave:
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def _save(self, snapshots: Sequence[Snapshot], source: str) -> None:
-        lines = [_newest(shot.blocks, self._budget // len(snapshots)) for shot in snapshots]
+        share = self._budget // max(len(snapshots), 1)
+        lines = [_newest(shot.blocks, share) for shot in snapshots]
+        ancestors = [list(map(self._ancestor, _fitting(shot, share))) for shot in snapshots]
         models = [(shot.model, self._model_piece(shot.model)) for shot in snapshots]
         blocks = self._block_pieces(lines)
         kept = {
@@ -102,6 +113,7 @@ class Autosave:
             index[f"{number}/pieces"] = {
                 "model": models[number][1],
                 "blocks": [blocks[block] for block in line[:-1]],
+                "parents": [ancestor.piece for ancestor in ancestors[number]],
                 **{name: list(kept[number, name].ends) for name in TABLES},
             }
             for name in TABLES:
@@ -114,6 +126,14 @@ class Autosave:
         self._models, self._blocks, self._tables = models, blocks, kept
         self._named = {name for _, name in models} | {name for name, _ in blocks.values()}
         self._named.update(*(each.ends for each in kept.values()))
+        self._ancestors = [ancestor for line in ancestors for ancestor in line]
+        self._named.update(ancestor.piece for ancestor in self._ancestors)
+
+    def _ancestor(self, shot: Snapshot) -> _Ancestor:
+        last = shot.blocks[-1]
+        end = last.steps[-1] if last.steps else last.checkpoint
+        known = (ancestor for ancestor in self._ancestors if ancestor.end is end)
+        return next(known, None) or _Ancestor(end, self._piece(shot.parts()))
 
     def _model_piece(self, model: Blueprint) -> str:
         known = (name for other, name in self._models if other is model)
@@ -173,6 +193,13 @@ def _newest(blocks: Sequence[Block], budget: int) -> Sequence[Block]:
     """As many as fit, and at least two, since the last may hold no step yet."""
     fitting = sum(size <= budget for size in accumulate(block.size for block in reversed(blocks)))
     return blocks[-max(fitting, 2) :]
+
+
+def _fitting(shot: Snapshot, budget: int) -> Sequence[Snapshot]:
+    """The ancestors that fit whole into what its own steps leave of the budget."""
+    sizes = (sum(block.size for block in each.blocks) for each in (shot, *shot.ancestors))
+    fitting = sum(size <= budget for size in accumulate(sizes))
+    return shot.ancestors[: max(fitting - 1, 0)]
 
 
 def _batches(blocks: Sequence[Block], most: int) -> Iterator[list[Block]]:

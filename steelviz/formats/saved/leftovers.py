@@ -14,7 +14,7 @@ from filelock import FileLock
 from steelviz.formats.files import AnyPath
 from steelviz.formats.saved import tables
 from steelviz.formats.saved.autosave import FORMAT, INDEX, LOCK, PREFIX, TABLES
-from steelviz.formats.saved.parts import open_parts, require
+from steelviz.formats.saved.parts import folder_of, open_parts, require
 from steelviz.formats.saved.reading import count_runs, read_run, refusing
 from steelviz.sim.device import find_device
 from steelviz.sim.errors import InputError
@@ -59,6 +59,9 @@ class Leftover:
                 for kind in ("steps", "carried"):
                     if f"{kind}/{there}" in pieces[name]:
                         parts[f"{run}/{kind}/{block}"] = pieces[name][f"{kind}/{there}"]
+            for generation, name in enumerate(named.get("parents", ()), 1):
+                folder = folder_of(run, generation)
+                parts |= {f"{folder}/{part}": held for part, held in self._read(name).items()}
         return parts
 
     def _read(self, name: str) -> dict[str, Any]:

@@ -36,6 +36,7 @@ def lesson_of(run: Run) -> dict[str, Any]:
         **{name: getattr(scene, name) for name in _TEXTS},
         **{name: list(getattr(scene, name)) for name in _LISTS},
         "notes": [note for note in notes if note not in (REPLAYS, INEXACT)],
+        "begins_midway": isinstance(scene, TapedScene) and scene.begins_midway,
         "label": run.label,
         "seconds": float(run.timeline.time[-1:].sum()) if is_scripted else run.seconds,
         "fps": scene.fps,
@@ -76,6 +77,7 @@ def scene_of(lesson: Mapping[str, Any], blueprint: Blueprint) -> TapedScene:
         fps=int(lesson["fps"]),
         tape=Tape(0.0, ()),
         notes=(*map(str, lesson.get("notes", ())), REPLAYS),
+        begins_midway=bool(lesson.get("begins_midway")),
     )
 
 

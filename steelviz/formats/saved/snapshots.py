@@ -1,6 +1,6 @@
 """All that is saved of a run, taken at once, so that another thread can write it at leisure."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -9,6 +9,7 @@ import numpy as np
 
 from steelviz.formats.saved.lesson import lesson_of
 from steelviz.formats.saved.parts import versions
+from steelviz.formats.saved.steps import parts_of_block
 from steelviz.sim.blueprint import Blueprint, blueprint_of
 from steelviz.sim.branch import SERIES
 from steelviz.sim.errors import InputError
@@ -29,6 +30,16 @@ class Snapshot:
     samples: dict[str, Any]
     blocks: tuple[Block, ...]  # the last is a copy, since the run's own may grow
     ancestors: tuple["Snapshot", ...] = ()  # its parent, that one's parent, and so on
+
+    def parts(self) -> Iterator[tuple[str, Any]]:
+        """By their names in its folder of a file. Its ancestors have folders of their own."""
+        yield "run", self.head
+        yield "model", self.model
+        yield "series", self.series
+        yield "samples", self.samples
+        for index, block in enumerate(self.blocks):
+            for kind, document in parts_of_block(block).items():
+                yield f"{kind}/{index}", document
 
 
 def snapshot(run: Run) -> Snapshot:

@@ -8,7 +8,6 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from steelviz.formats.files import AnyPath, replacing
 from steelviz.formats.saved.parts import FORMAT, FORMAT_VERSION, add_part, encode, folder_of
 from steelviz.formats.saved.snapshots import Snapshot, snapshot
-from steelviz.formats.saved.steps import parts_of_block
 from steelviz.sim.errors import InputError
 from steelviz.sim.progress import Progress
 from steelviz.sim.run import Run
@@ -56,13 +55,7 @@ def _parts(snapshots: Sequence[Snapshot], progress: Progress | None) -> Iterator
     }
     done, total = 0, sum(len(shot.blocks) for shot in folders.values())
     for folder, shot in folders.items():
-        yield f"{folder}/run", shot.head
-        yield f"{folder}/model", shot.model
-        yield f"{folder}/series", shot.series
-        yield f"{folder}/samples", shot.samples
-        for index, block in enumerate(shot.blocks):
-            for kind, document in parts_of_block(block).items():
-                yield f"{folder}/{kind}/{index}", document
-            done += 1
-            if progress is not None:
-                progress("Saving", done, total)
+        for name, document in shot.parts():
+            yield f"{folder}/{name}", document
+            if progress is not None and name.startswith("steps/"):
+                progress("Saving", done := done + 1, total)

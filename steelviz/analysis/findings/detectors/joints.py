@@ -30,7 +30,7 @@ _SATURATED_FOR = 0.1  # s
 
 def start_outside_limits(stretch: Stretch) -> Iterator[Sighting]:
     anatomy = stretch.anatomy
-    if stretch.first or not len(anatomy.axes):
+    if not stretch.is_start or not len(anatomy.axes):
         return
     start = stretch.given["joint_q"][:1]
     nearest, share = _beyond_limits(stretch, start)
@@ -61,7 +61,7 @@ def start_outside_limits(stretch: Stretch) -> Iterator[Sighting]:
 def start_beyond_distance(stretch: Stretch) -> Iterator[Sighting]:
     """A distance joint's limits are on no coordinate, and show only in its rows."""
     anatomy, rows = stretch.anatomy, stretch.rows
-    if stretch.first or "distance" not in anatomy.joints.kind:
+    if not stretch.is_start or "distance" not in anatomy.joints.kind:
         return
     for row in np.flatnonzero((rows.at == 0) & (rows.kind == RowKind.LIMIT)).tolist():
         share = -rows.error[row] / anatomy.length[rows.bodies[row]].max()

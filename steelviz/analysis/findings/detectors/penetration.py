@@ -74,7 +74,7 @@ def overlap_at_start(stretch: Stretch) -> Iterator[Sighting]:
         return
     row, deep = int(share.argmax()), np.flatnonzero(share > _DEEP)
     figure = Figure("overlap", -1000.0 * float(rows.error[row]), "mm")
-    when = "at the start" if stretch.first + rows.at[row] == 0 else "where a write has put them"
+    when = "at the start" if stretch.is_start and not rows.at[row] else "where a write has put them"
     push = -stretch.number("baumgarte") * rows.error[row] / stretch.dt
     yield Sighting(
         code="start-overlap",
@@ -118,7 +118,7 @@ def _filters(stretch: Stretch, deep: Array) -> list[Settings]:
 def _lifts(stretch: Stretch) -> list[Settings]:
     """Start each floating tree clear of what it overlaps. The lower of two stays where it is."""
     rows, anatomy = stretch.rows, stretch.anatomy
-    if stretch.first:
+    if not stretch.is_start:
         return []
     contacts = np.flatnonzero((rows.at == 0) & (rows.kind == RowKind.CONTACT))
     pairs, normal = rows.bodies[contacts], rows.direction[contacts].astype(np.float64)
