@@ -28,6 +28,7 @@ _ARRAY = "$array"
 _ALIGNMENT = 8
 _MOST_INFLATION = 1032  # deflate can do no better
 _SIP = 2**24  # bytes; so that no one call takes long
+_COPY = 2**20  # bytes; `tobytes` holds the GIL, where `join` gives it up
 
 _descr = cache(dtype_to_descr)
 
@@ -66,7 +67,9 @@ def encode(document: Any) -> Encoded:
         if not isinstance(value, np.ndarray):
             return value.item() if isinstance(value, np.generic) else dict(value)
         gap = -end % _ALIGNMENT
-        pieces.extend((bytes(gap), value.tobytes()))
+        pieces.append(bytes(gap))
+        flat, count = value.reshape(-1), _COPY // max(value.itemsize, 1)
+        pieces.extend(flat[i : i + count].tobytes() for i in range(0, len(flat), count))
         end += gap + value.nbytes
         return {_ARRAY: (_descr(value.dtype), value.shape, end - value.nbytes)}
 
