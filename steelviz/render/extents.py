@@ -6,8 +6,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from steelviz.render.vectors import IDENTITY, Array, Indices, rotation_matrices, to_world
+from steelviz.render.vectors import IDENTITY, Array, Indices, to_world
 from steelviz.sim.geometry import Floats, Geometry, ShapeKind, Shapes
+from steelviz.sim.spatial import rotation_matrices
 
 CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
 FARTHEST = 1e6  # m; a body beyond this has blown up, and is treated as lost

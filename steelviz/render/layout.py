@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from enum import Enum
+from functools import lru_cache
 
 GUTTER = 2  # pixels between tiles
 IDEAL_ASPECT = 1.2  # scenes are a little wider than they are tall
@@ -37,7 +38,11 @@ def arrange(layout: Layout, count: int, focus: int, width: int, height: int) -> 
         return []
     if layout is Layout.GHOSTS:
         return [Tile(min(focus, count - 1), 0, 0, max(width, 1), max(height, 1))]
+    return list(_grid(count, width, height))
 
+
+@lru_cache(maxsize=4)
+def _grid(count: int, width: int, height: int) -> tuple[Tile, ...]:
     def picture_height(columns: int) -> float:
         return min(width / columns / IDEAL_ASPECT, height / math.ceil(count / columns))
 
@@ -49,4 +54,4 @@ def arrange(layout: Layout, count: int, focus: int, width: int, height: int) -> 
     rows = math.ceil(count / columns)
     across, down = (width + GUTTER) // columns, (height + GUTTER) // rows
     size = max(across - GUTTER, 1), max(down - GUTTER, 1)
-    return [Tile(i, i % columns * across, i // columns * down, *size) for i in range(count)]
+    return tuple(Tile(i, i % columns * across, i // columns * down, *size) for i in range(count))

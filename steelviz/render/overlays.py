@@ -80,7 +80,7 @@ def _brackets(frame: Frame, body: int, theme: Theme) -> Floats:
 
 
 def _at_work(rows: Rows) -> Flags:
-    touching = (rows.kind == RowKind.CONTACT) & (rows.error < TOUCHING)
+    touching = (rows.kind == int(RowKind.CONTACT)) & (rows.error < TOUCHING)
     at_work: Flags = touching | (rows.impulse != 0.0) | (rows.residual != 0.0)
     return at_work
 
@@ -93,7 +93,7 @@ def _rows(frame: Frame, _: Theme) -> Marks:
     order = np.argsort(level, kind="stable")
     shown, level = shown[order], level[order]
     of_joint = rows.joint[shown] >= 0
-    crowding = np.clip((300.0 / max(len(shown), 1)) ** 0.25, 0.45, 1.0)
+    crowding = min(max((300.0 / max(len(shown), 1)) ** 0.25, 0.45), 1.0)
     size = (np.where(of_joint, 5.5, 3.2) + 3.0 * _LEVELS[level] ** 2) * crowding
     # In a crowd the solved rows fade too, or they would bury the bodies.
     opacity = np.maximum(crowding**2, _LEVELS[level])
@@ -189,6 +189,8 @@ def _anchors(frame: Frame, chosen: Flags) -> tuple[Array, Array]:
 
 def _dropped(frame: Frame, _: Theme) -> Marks:
     dropped = frame.report.dropped
+    if not len(dropped):
+        return
     # Friction rows go with their contact, which is marked already.
     points = dropped.point[dropped.kind <= RowKind.CONTACT]
     yield marks(Style.CROSS, points, size=8.0, color=palette.DROPPED)

@@ -66,9 +66,9 @@ def on_light(code: str) -> str:
     return to_hex(color * (_BRIGHTEST / luminance) ** (1 / _GAMMA))
 
 
-# Okabe and Ito's palette, less the black, which a dark theme would hide.
+# Okabe and Ito's palette, with no black and a lighter blue, for the dark theme's sake.
 _VARIANTS = tuple(
-    map(_rgb, ("#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#0072b2", "#d55e00", "#f0e442"))
+    map(_rgb, ("#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#8585f5", "#d55e00", "#f0e442"))
 )
 
 AXIS_COLORS = tuple(map(_rgb, ("#f0603c", "#3ecf9a", "#4a90ff")))
@@ -94,8 +94,8 @@ _RESIDUAL_COLORS = np.array(
 def residual_position(residuals: ArrayLike) -> Array:
     """Where residuals lie on the logarithmic scale, from 0 to 1. A NaN is the worst."""
     low, high = RESIDUAL_TICKS[0][0], RESIDUAL_TICKS[-1][0]
-    clipped = np.clip(np.asarray(residuals, dtype=np.float64), low, high)
-    position: Array = np.nan_to_num(np.log(clipped / low) / np.log(high / low), nan=1.0)
+    clipped = np.maximum(np.fmin(np.asarray(residuals, dtype=np.float64), high), low)
+    position: Array = np.log(clipped / low) / np.log(high / low)
     return position
 
 

@@ -1,35 +1,16 @@
 """Rigid transforms on NumPy arrays. A pose is (x, y, z, qx, qy, qz, qw); leading axes broadcast."""
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from steelviz.sim.spatial import rotation_matrices
 
 Array = NDArray[np.float64]
 Indices = NDArray[np.integer]
 
 IDENTITY = np.array([0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0])
-
-
-def _quadratic_form() -> Array:
-    """The (16, 9) matrix that takes q⊗q to R = (w² - v·v)I + 2vvᵀ + 2w[v]×."""
-    form = np.zeros((4, 4, 3, 3))
-    axes = np.eye(3)
-    form[3, 3] = axes
-    for i in range(3):
-        form[i, i] -= axes
-        form[3, i] += 2.0 * np.cross(axes[i], axes).T
-        for j in range(3):
-            form[i, j, i, j] += 2.0
-    return form.reshape(16, 9)
-
-
-_QUADRATIC_FORM = _quadratic_form()
-
-
-def rotation_matrices(poses: Array) -> Array:
-    """(..., 3, 3). Unlike SciPy's, it lets a non-finite pose through, as a debugger must."""
-    q = poses[..., 3:]
-    products = (q[..., :, None] * q[..., None, :]).reshape(*q.shape[:-1], 16)
-    return (products @ _QUADRATIC_FORM).reshape(*q.shape[:-1], 3, 3)
 
 
 def rotate(poses: Array, vectors: ArrayLike) -> Array:
@@ -49,6 +30,9 @@ def unit(vectors: Array) -> Array:
     return vectors / np.maximum(lengths, 1e-30)
 
 
+@cache
 def ground_axes(up_axis: int) -> Array:
     """The rows are two level directions and up, right-handed."""
-    return np.roll(np.eye(3), 2 - up_axis, axis=0)
+    axes = np.roll(np.eye(3), 2 - up_axis, axis=0)
+    axes.flags.writeable = False
+    return axes

@@ -11,27 +11,13 @@ from numpy.typing import NDArray
 
 from steelviz.sim.bodies import kinematic
 from steelviz.sim.geometry import Geometry
+from steelviz.sim.spatial import rotation_matrices
 from steelviz.sim.store import Store
 
 _OF_THE_MODEL = (
     *("body_flags", "body_mass", "body_inertia", "body_com"),
     *("joint_armature", "gravity", "steel.disable_gravity"),
 )
-
-
-def _rotation_terms() -> NDArray[np.float64]:
-    """(16, 9): takes the products qᵢqⱼ to |q|²R = (w² − v·v)·1 + 2vvᵀ + 2w[v]×."""
-    terms, one = np.zeros((4, 4, 3, 3)), np.eye(3)
-    terms[3, 3] = one
-    for i in range(3):
-        terms[i, i] -= one
-        terms[3, i] = 2.0 * np.cross(one, one[i])
-        for j in range(3):
-            terms[i, j, i, j] += 2.0
-    return terms.reshape(16, 9)
-
-
-_ROTATION = _rotation_terms()
 
 
 class EnergyMeter:
@@ -52,9 +38,7 @@ class EnergyMeter:
         poses = read("body_q")[self._bodies].astype(np.float64)
         twists = read("body_qd")[self._bodies].astype(np.float64)
         speeds = read("joint_qd")[self._dofs].astype(np.float64)
-        row, column = poses[:, None, 3:], poses[:, 3:, None]
-        products = (column * row / (row @ column)).reshape(-1, 1, 16)
-        rotations = (products @ _ROTATION).reshape(-1, 3, 3)
+        rotations = rotation_matrices(poses) / (poses[:, None, 3:] @ poses[:, 3:, None])
         spins = twists[:, None, 3:] @ rotations  # in the bodies' frames
         centres = poses[:, :3] + (rotations @ self._centres)[..., 0]
         by_axis = (

@@ -29,6 +29,30 @@ def cross(a: Array, b: Array) -> Array:
     )
 
 
+def _quadratic_form() -> Array:
+    """The (16, 9) matrix that takes q⊗q to R = (w² - v·v)I + 2vvᵀ + 2w[v]×."""
+    form = np.zeros((4, 4, 3, 3))
+    axes = np.eye(3)
+    form[3, 3] = axes
+    for i in range(3):
+        form[i, i] -= axes
+        form[3, i] += 2.0 * np.cross(axes[i], axes).T
+        for j in range(3):
+            form[i, j, i, j] += 2.0
+    return form.reshape(16, 9)
+
+
+_QUADRATIC_FORM = _quadratic_form()
+
+
+def rotation_matrices(poses: Array) -> Array:
+    """(..., 3, 3). Unlike SciPy's, it lets a non-finite pose through, as a debugger must."""
+    q = poses[..., 3:]
+    products = (q[..., :, None] * q[..., None, :]).reshape(*q.shape[:-1], 16)
+    matrices: Array = (products @ _QUADRATIC_FORM).reshape(*q.shape[:-1], 3, 3)
+    return matrices
+
+
 def rotate(quaternion: Array, vector: Array) -> Array:
     axis, w = quaternion[..., :3], quaternion[..., 3:]
     twice = 2.0 * cross(axis, vector)

@@ -1,13 +1,14 @@
 """The name and state of each variant, over its tile."""
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
 from steelviz.render.layout import Layout
+from steelviz.render.palette import to_hex, variant_color
 from steelviz.ui.capacity_panel import RepairButton
 from steelviz.ui.controls import Card, Cross, Text, breakable, column, padded, row, set_role, tip
-from steelviz.ui.theme import variant_dot
+from steelviz.ui.theme import follow_scheme, legible
 from steelviz.workbench.snapshot import VariantState
 from steelviz.workbench.status import edit_note, headline, parting_note, trouble
 from steelviz.workbench.time_travel import TimeTravel
@@ -18,15 +19,18 @@ MARGIN = 8  # pixels between a card and the edge of its tile
 _GHOST_WIDTH = 260
 
 
-class Dot(QWidget):
+class Dot(QFrame):
+    """It is painted again with every picture, so Qt does that alone. An icon would call Python."""
+
     def __init__(self, variant: int) -> None:
         super().__init__()
-        self._icon = variant_dot(variant)
+        self._color = to_hex(variant_color(variant))
         self.setFixedSize(11, 15)
+        follow_scheme(self._recolor)
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            self._icon.paint(painter, self.rect().adjusted(0, 2, 0, -2))
+    def _recolor(self) -> None:
+        shape = "margin: 4px 2px 3px 1px; border-radius: 4px"
+        self.setStyleSheet(f"Dot {{ background: {legible(self._color)}; {shape} }}")
 
 
 class Caption(Card):
