@@ -14,6 +14,8 @@ from steelviz.sim.frame import Frame
 FLAT = 0.25  # a scene thinner than this part of its size is seen nearly face on
 FURNITURE = 1.5  # m; scenery of a smaller radius is always framed
 SMALLEST = 0.01  # m; half the view of something with no size
+_FIRST_FILL = 0.78
+_FEW = 1000  # points
 
 
 def first_view(frames: Sequence[Frame], aspect: float) -> Camera:
@@ -24,6 +26,18 @@ def first_view(frames: Sequence[Frame], aspect: float) -> Camera:
 def first_points(frames: Sequence[Frame]) -> Array:
     """What the first view must hold: the scene, and where its bodies will go."""
     return _finite(np.vstack([_scene_points(frames), *map(reachable_points, frames)]))
+
+
+def outermost(points: Array, up_axis: int) -> Array:
+    """The few that decide `view_of` in a tile of any shape, so that it takes no time."""
+    if len(points) <= _FEW:
+        return points
+    right, up, back = axes = view_of(points, up_axis, 1.0).axes
+    slopes = _FIRST_FILL * HALF_VIEW * np.geomspace(1.0, 8.0, 16)
+    normals = [side / slope + back for side in (right, -right, up, -up) for slope in slopes]
+    straight = np.vstack([axes, ground_axes(up_axis)])
+    ways = (*straight, *-straight, *normals)
+    return points[np.unique([(points @ way).argmax() for way in ways])]
 
 
 def view_of(points: Array, up_axis: int, aspect: float) -> Camera:
@@ -41,7 +55,7 @@ def view_of(points: Array, up_axis: int, aspect: float) -> Camera:
     camera = Camera(
         azimuth=math.radians(azimuth), elevation=math.radians(elevation), up_axis=up_axis
     )
-    return _fit(camera, points, aspect, fill=0.78)
+    return _fit(camera, points, aspect, fill=_FIRST_FILL)
 
 
 def frame_all(camera: Camera, frames: Sequence[Frame], aspect: float) -> Camera:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from steelviz.render.framing import first_points
+from steelviz.render.framing import first_points, outermost
 from steelviz.render.worlds import spaced
 from steelviz.sim.errors import InputError
 from steelviz.sim.progress import Progress
@@ -36,7 +36,8 @@ class Player:
     def open(self, session: Session, again: bool) -> None:
         up_axes = {each.runs[0].geometry.up_axis for each in (self.session, session) if each.runs}
         if not (again and self.session.runs and len(up_axes) == 1):  # else the view stays
-            self._first_points = first_points([spaced(run.frame()) for run in session.runs])
+            points = first_points([spaced(run.frame()) for run in session.runs])
+            self._first_points = outermost(points, session.runs[0].geometry.up_axis)
         self.session.close()
         self.session, self.reopened = session, again
         self._goal, self._branching = None, ()

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from render.made_up import GROUND, Shape, ball, make_frame
 from steelviz.render.camera import Camera
 from steelviz.render.extents import extents_of
-from steelviz.render.framing import first_view, frame_all, frame_body
+from steelviz.render.framing import first_view, frame_all, frame_body, outermost, view_of
 from steelviz.render.layout import Layout, Tile, arrange
 from steelviz.render.vectors import rotation_matrices
 from steelviz.sim.geometry import ShapeKind
@@ -139,3 +139,13 @@ def test_framing_a_body_centres_it():
 def test_an_empty_scene_has_a_view():
     assert first_view([make_frame(up_axis=1)], 1.0) == Camera(up_axis=1)
     assert first_view([], 1.0) == Camera()
+
+
+@pytest.mark.parametrize("aspect", [0.4, 1.0, 1.37, 3.0])
+@pytest.mark.parametrize("spread", [(9.0, 7.0, 1.0), (1.0, 1.0, 5.0), (4.0, 0.1, 2.0)])
+def test_the_outermost_points_of_a_crowd_give_its_first_view(aspect, spread):
+    points = np.random.default_rng(0).normal(2.0, spread, (20_000, 3))
+    few = outermost(points, 2)
+    whole, quick = view_of(points, 2, aspect), view_of(few, 2, aspect)
+    assert len(few) < 100
+    assert quick.eye == pytest.approx(whole.eye, abs=0.01 * whole.distance)
