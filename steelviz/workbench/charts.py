@@ -154,7 +154,7 @@ def _joint_chart(
 ) -> Chart:
     """A joint with one coordinate is compared among the variants; a larger one shows its parts."""
     noun = "speed" if speed else "position"
-    joint = selection.find_joint(variants[focus])
+    joint = selection.find_joint(variants[focus], in_tree=True)
     if joint is None:
         return Chart(f"Joint {noun}", "", [], hint="Double-click a body to plot its joint.")
     joints = variants[focus].frame.geometry.joints

@@ -91,6 +91,9 @@ def _joint(frame: Frame, joint: int) -> Section:
     q = frame.joint_q[joints.q_start[joint] : joints.q_start[joint + 1]]
     qd = frame.joint_qd[joints.qd_start[joint] : joints.qd_start[joint + 1]]
     facts = [("kind", joints.kind[joint]), ("parent", _body_name(frame, joints.parent[joint]))]
+    if joints.closes_loop[joint]:  # its coordinates are not solved
+        facts += [("child", _body_name(frame, joints.child[joint])), ("role", "closes a loop")]
+        return f"Joint: {joints.label[joint]}", facts
     for name, values, units in (
         ("position", q, position_units(joints, joint)),
         ("speed", qd, speed_units(joints, joint)),

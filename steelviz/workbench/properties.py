@@ -36,7 +36,8 @@ class Properties(Query[list[Property]]):
         frame, selection = variant.frame, self._bench.selection
         parts: list[Part] = []
         joint, body = selection.find_joint(variant), selection.find_body(variant)
-        if joint is not None and frame.geometry.joints.kind[joint] != "free":
+        joints = frame.geometry.joints
+        if joint is not None and joints.kind[joint] != "free" and not joints.closes_loop[joint]:
             parts.append(("joint", joint))
         if body is not None:
             parts.append(("body", body))

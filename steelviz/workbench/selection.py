@@ -35,15 +35,18 @@ class Selection:
             return None
         return place_of(variant, int(found[0]))
 
-    def find_joint(self, variant: VariantState) -> int | None:
-        """The picked joint, else the row's if it is in a tree, else the body's carrier."""
+    def find_joint(self, variant: VariantState, in_tree: bool = False) -> int | None:
+        """The picked joint, else the row's, else the body's carrier.
+
+        `in_tree` passes over a row's joint that closes a loop, whose coordinates are not solved.
+        """
         geometry = variant.frame.geometry
         if self.joint is not None and self.joint in geometry.joints.label:
             return geometry.joints.label.index(self.joint)
         body = self.find_body(variant)
         if place := self.find_row(variant):
             joint = int(place.rows.joint[place.index])
-            if joint >= 0 and not geometry.joints.closes_loop[joint]:
+            if joint >= 0 and not (in_tree and geometry.joints.closes_loop[joint]):
                 return joint
             if body is None:
                 body = int(place.rows.bodies[place.index, 0])

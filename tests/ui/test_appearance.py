@@ -56,6 +56,13 @@ def test_text_and_curves_stand_out_from_their_grounds(scheme):
         assert contrast(legible(to_hex(color)), COLORS["panel"]) >= 3.0, color
 
 
+@pytest.mark.usefixtures("themed_app")
+def test_a_dark_legend_can_name_every_variant_in_its_colour():
+    choose_scheme(Scheme.DARK)
+    for color in map(variant_color, range(7)):
+        assert contrast(to_hex(color), COLORS["panel"]) >= 4.0, color
+
+
 def test_every_part_follows_the_system_until_the_user_chooses(user):
     user.open("falling")
     user.play_for(0.2)

@@ -84,6 +84,16 @@ def test_the_contacts_of_a_resting_cube_carry_its_weight(bench):
     assert (worst.y >= selected.y).all()
 
 
+def test_a_closure_row_is_shown_with_the_joint_that_closes_the_loop(bench):
+    bench.open_paused("loop-closure")
+    bench.step(1)
+    bench.settle()
+    table = RowTable(bench.variant, RowQuery(kind=RowKind.CLOSURE))
+    _, (heading, facts) = describe(bench.variant, Selection(row=table.key(0)))
+    assert heading == "Joint: rocker pivot"
+    assert "position" not in dict(facts)
+
+
 def test_the_curves_of_a_falling_cube(bench):
     bench.open_paused("falling")
     bench.step(240)
