@@ -1,6 +1,8 @@
-"""Buttons with words on them."""
+"""Buttons with words on them, or with a menu."""
 
-from PySide6.QtWidgets import QMenu
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QMenu, QToolButton
 
 from steelviz.ui.controls import Button, tip
 
@@ -21,3 +23,16 @@ class MenuButton(TextButton):
         self.choices = QMenu(text, self)
         self.choices.setToolTipsVisible(True)
         self.clicked.connect(lambda: self.choices.popup(self.mapToGlobal(self.rect().bottomLeft())))
+
+
+class ListButton(Button):
+    """An icon whose menu is filled afresh each time that it opens."""
+
+    def __init__(self, icon_name: str, tooltip: str, fill: Callable[[QMenu], None]) -> None:
+        super().__init__(icon_name, tooltip)
+        menu = QMenu(self)
+        menu.setToolTipsVisible(True)
+        menu.aboutToShow.connect(menu.clear)
+        menu.aboutToShow.connect(lambda: fill(menu))
+        self.setMenu(menu)
+        self.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)

@@ -2,7 +2,6 @@
 
 import html
 import re
-from collections.abc import Callable
 from typing import TypeVar
 
 from PySide6.QtCore import QEvent, QSize, Qt
@@ -15,7 +14,6 @@ from PySide6.QtWidgets import (
     QLabel,
     QLayout,
     QLineEdit,
-    QMenu,
     QScrollArea,
     QSlider,
     QStyle,
@@ -222,19 +220,6 @@ class Cross(Button):
     def __init__(self, tooltip: str) -> None:
         super().__init__("close", tooltip, role="cross")
         self.setFixedSize(16, 16)
-
-
-class MenuButton(Button):
-    """Its menu is filled afresh each time that it opens."""
-
-    def __init__(self, icon_name: str, tooltip: str, fill: Callable[[QMenu], None]) -> None:
-        super().__init__(icon_name, tooltip)
-        menu = QMenu(self)
-        menu.setToolTipsVisible(True)
-        menu.aboutToShow.connect(menu.clear)
-        menu.aboutToShow.connect(lambda: fill(menu))
-        self.setMenu(menu)
-        self.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
 
 
 class Scroller(QScrollArea):

@@ -7,7 +7,8 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QMessageBox
 
 from steelviz.ui.actions import add_groups, make_action
-from steelviz.ui.controls import MenuButton, set_role, tip
+from steelviz.ui.buttons import ListButton
+from steelviz.ui.controls import set_role, tip
 from steelviz.workbench.snapshot import ENGINE_TITLES
 from steelviz.workbench.workbench import Workbench
 
@@ -21,7 +22,7 @@ _LOSS = (
 )
 
 
-class EngineSwitch(MenuButton):
+class EngineSwitch(ListButton):
     def __init__(self, bench: Workbench) -> None:
         super().__init__("engine-outline", _HELP, self._fill)
         self.with_text()

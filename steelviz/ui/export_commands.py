@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QMenu, QProgressBar, QWidget
+from PySide6.QtWidgets import QMenu, QProgressBar, QWidget
 from superqt import QElidingLabel
 
 from steelviz.formats import replay, saved
@@ -15,6 +15,7 @@ from steelviz.sim.errors import InputError
 from steelviz.ui.actions import add_groups, make_action
 from steelviz.ui.controls import Cross, row, tip
 from steelviz.ui.export_dialog import Asks, ExportDialog
+from steelviz.ui.file_dialogs import ask_to_save
 from steelviz.workbench.filming import Shooting
 from steelviz.workbench.player import Player
 from steelviz.workbench.writer import Part, Writer
@@ -79,13 +80,7 @@ class ExportCommands:
             else:
                 self._bench.tell(f"{name} was not written: what it was to hold has been closed")
 
-        dialog = QFileDialog(window, title, str(window.folder), f"*{suffix}")
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setDefaultSuffix(suffix)
-        dialog.selectFile(Path(asked.scene.id).stem + suffix)
-        dialog.fileSelected.connect(chosen)
-        dialog.open()
+        ask_to_save(window, title, window.folder / (Path(asked.scene.id).stem + suffix), chosen)
 
     def _export_part(self) -> None:
         export = self._bench.writer.export_replay
@@ -117,10 +112,8 @@ class ExportCommands:
         """Pause, so that what is exported is what the dialog describes."""
         bench, window = self._bench, self._window
         bench.send(Player.pause, "Pausing")
-        dialog, numbering = (
-            ExportDialog(window, title, asks, bench, window.viewer),
-            bench.snapshot.numbering,
-        )
+        dialog = ExportDialog(window, title, asks, bench, window.viewer)
+        numbering = bench.snapshot.numbering
 
         def accepted() -> None:
             shooting, part = dialog.shooting, dialog.part

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QDropEvent
-from PySide6.QtWidgets import QFileDialog
 
 from steelviz.formats.saved import SUFFIX
 from steelviz.sources.robots.formats import SUFFIXES
 from steelviz.ui.actions import make_action
+from steelviz.ui.file_dialogs import ask_to_open
 from steelviz.ui.recent_files import RecentFiles
 from steelviz.workbench.loading import Request
 from steelviz.workbench.reloading import Reloader
@@ -26,10 +26,6 @@ _KINDS = {
     "Saved runs": (SUFFIX,),
     "Replays": (".json",),
 }
-_FILTERS = [
-    f"{title} ({' '.join(f'*{suffix}' for suffix in suffixes)})"
-    for title, suffixes in {"All sources": chain(*_KINDS.values()), **_KINDS}.items()
-]
 
 
 class FileCommands(QObject):
@@ -39,7 +35,7 @@ class FileCommands(QObject):
         self._reloader = Reloader(window.bench)
         make = partial(make_action, window)
         self.open = make("Open…", "Ctrl+O", self._ask_what_to_open, "folder-open-outline")
-        self.reload = make("Reload the file", "Ctrl+L; F5", self._reloader.reload, "reload")
+        self.reload = make("Reload the file", "F5; Ctrl+L", self._reloader.reload, "reload")
         self.recent = RecentFiles(window, window.preferences, self._open)
         self.actions = [self.open, self.recent.menuAction(), self.reload]
         self._listed: Request | None = None
@@ -52,7 +48,7 @@ class FileCommands(QObject):
     def tick(self, now: float) -> None:
         self._reloader.poll(now)
         self.reload.setEnabled(self._reloader.can_reload)
-        self._list_recent()
+        self.list_recent()
 
     def save(self, path: Path) -> Future[bool]:
         """As `Writer.save`, and the file joins the recent ones."""
@@ -72,7 +68,7 @@ class FileCommands(QObject):
                 self._open(files[0])
         return bool(files)
 
-    def _list_recent(self) -> None:
+    def list_recent(self) -> None:
         preferences = self._window.preferences
         while self._saving and self._saving[0][1].done():
             path, written = self._saving.pop(0)
@@ -85,12 +81,8 @@ class FileCommands(QObject):
         self.recent.menuAction().setEnabled(bool(preferences.now.recent))
 
     def _ask_what_to_open(self) -> None:
-        kinds = ";;".join([*_FILTERS, "All files (*)"])
-        dialog = QFileDialog(self._window, "Open", str(self._window.folder), kinds)
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-        dialog.fileSelected.connect(self._open)
-        dialog.open()
+        kinds = {"All sources": chain(*_KINDS.values()), **_KINDS}
+        ask_to_open(self._window, "Open", self._window.folder, kinds, self._open)
 
     def _open(self, name: str) -> None:
         bench = self._window.bench

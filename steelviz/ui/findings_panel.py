@@ -20,7 +20,7 @@ from steelviz.workbench.workbench import Workbench
 
 _HEADINGS = (
     Heading("Finding", "Causes come first, and what follows from one is indented"),
-    Heading("From", "When it first shows", 54, numeric=True),
+    Heading("From", "When it first shows", 80, numeric=True),
     Heading("", "Whether a fix has been found", 24),
 )
 _LOOKS = {

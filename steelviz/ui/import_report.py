@@ -30,7 +30,7 @@ _HEADINGS = {
     Kind.CHANGED: "Changed",
     Kind.GUESSED: "Guessed",
 }
-_STALE = "The file as saved does not load. This is the last model that did. Ctrl+L shows why."
+_STALE = "The file as saved does not load. This is the last model that did. F5 shows why."
 _FEW = 3  # names that show until the user asks for all
 
 

@@ -52,6 +52,7 @@ class Leaving:
         if self._saving and self._saving[0].done():
             (written, leave), self._saving = self._saving, None
             if written.result():
+                self._window.files.list_recent()  # the window may not tick again
                 self.ask(leave)  # there may have been an edit meanwhile
 
     def _answered(self, answer: int, leave: Leave) -> None:

@@ -4,8 +4,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtWidgets import QFileDialog, QLabel, QWidget
+from PySide6.QtCore import QSize
+from PySide6.QtWidgets import QLabel, QWidget
 
 from steelviz.formats.replay import SUFFIX
 from steelviz.render.layout import Layout
@@ -14,6 +14,7 @@ from steelviz.sources.replays import Ghost
 from steelviz.ui.actions import make_action
 from steelviz.ui.captions import MARGIN
 from steelviz.ui.controls import Card, Cross, Text, breakable, padded, row, tip
+from steelviz.ui.file_dialogs import ask_to_open
 from steelviz.ui.theme import variant_dot
 
 if TYPE_CHECKING:
@@ -94,9 +95,4 @@ class ReplayGhosts:
             window.folder = Path(name).parent
             self._ghosting.lay(Path(name))
 
-        kinds = f"Replays (*{SUFFIX});;All files (*)"
-        dialog = QFileDialog(window, "Lay a replay over this", str(window.folder), kinds)
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-        dialog.fileSelected.connect(chosen)
-        dialog.open()
+        ask_to_open(window, "Lay a replay over this", window.folder, {"Replays": [SUFFIX]}, chosen)

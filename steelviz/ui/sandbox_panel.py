@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QFileDialog, QFrame, QSizePolicy
+from PySide6.QtWidgets import QFrame, QSizePolicy
 
 from steelviz.sim.edits import WORLD
 from steelviz.sources.robots.formats import SUFFIXES
@@ -17,6 +17,7 @@ from steelviz.sources.sandbox.empty import EMPTY
 from steelviz.ui.actions import make_action
 from steelviz.ui.buttons import MenuButton
 from steelviz.ui.controls import Button, Scroller, Text, button_text, column, padded, row, tip
+from steelviz.ui.file_dialogs import ask_to_open
 from steelviz.ui.panel import Panel
 from steelviz.ui.trait_rows import Dial, NumberRow, SwitchRow
 from steelviz.workbench.properties import model_state
@@ -173,12 +174,10 @@ class SandboxPanel(Panel):
         self.size_dial.show_value(size)
 
     def _ask_for_robot(self) -> None:
-        kinds = f"Robots ({' '.join(f'*{suffix}' for suffix in SUFFIXES)});;All files (*)"
-        dialog = QFileDialog(self.window(), "Add a robot", str(self._folder()), kinds)
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-        dialog.fileSelected.connect(lambda name: self.sandboxing.add_robot(Path(name)))
-        dialog.open()
+        def add(name: str) -> None:
+            self.sandboxing.add_robot(Path(name))
+
+        ask_to_open(self.window(), "Add a robot", self._folder(), {"Robots": SUFFIXES}, add)
 
 
 def _tool(kind: str, action: QAction) -> Button:

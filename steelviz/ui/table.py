@@ -84,6 +84,7 @@ class Table(QTableView):
         self.setIconSize(QSize(10, 10))
         self.setShowGrid(False)
         self.setWordWrap(False)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)  # names often differ only at their end
         self.setAutoScroll(False)
         self.setTabKeyNavigation(False)
         self.setAlternatingRowColors(True)

@@ -5,7 +5,8 @@ from functools import partial
 from PySide6.QtWidgets import QMenu
 
 from steelviz.ui.actions import Actions, make_action
-from steelviz.ui.controls import Button, MenuButton, button_text, padded, row
+from steelviz.ui.buttons import ListButton
+from steelviz.ui.controls import Button, button_text, padded, row
 from steelviz.ui.panel import Panel
 from steelviz.ui.timeline_strip import TimelineStrip
 from steelviz.workbench.snapshot import VariantState
@@ -23,14 +24,14 @@ class TimelinePanel(Panel):
         super().__init__(bench)
         self._travel = travel
         self.strip = TimelineStrip(bench, travel)
-        self.branches = MenuButton(
+        self.branches = ListButton(
             "source-branch",
             "Branches. Playing or editing in the past starts one, and keeps the old future.",
             self._list_branches,
         )
         self.branches.with_text()
         self.worst = Button.of(actions.worst).with_text()
-        self.worst_list = MenuButton("chevron-down", "List the worst steps", self._list_worst)
+        self.worst_list = ListButton("chevron-down", "List the worst steps", self._list_worst)
         self.fork = Button.of(actions.fork).with_text()
         layout = row(
             self.strip, self.branches, self.worst, self.worst_list, self.fork, stretch=self.strip

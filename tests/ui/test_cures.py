@@ -51,6 +51,7 @@ def test_a_finding_leads_to_its_step_and_its_fix_cures_it(user):
     line, finding = next((i, f) for i, f in enumerate(check(user)) if f.code == "loop-open")
     assert panel.view.isVisible()
     assert user.frame.step == 0  # the check ran ahead on a copy
+    assert panel.view.sizeHintForColumn(1) <= panel.view.columnWidth(1)  # no time is cut short
 
     user.click_cell(panel.view, line, 0)
     assert user.frame.step == finding.worst_step + 1
