@@ -1,4 +1,4 @@
-"""Plays the tour in the real window, and writes it as the README's animation.
+"""Plays the tour in the real window, and writes its animation and its picture.
 
 xvfb-run --server-args="-screen 0 1280x720x24" python scripts/record_tour.py
 """
@@ -18,6 +18,7 @@ from steelviz.workbench.workbench import Workbench
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
 FRAME = 80  # ms
+TURN = 0.42  # s
 CURE = "enable_bilateral_preelimination"
 
 
@@ -71,6 +72,14 @@ class Film:
         first.save(path, save_all=True, append_images=rest, duration=self.durations, loop=0)
 
 
+def last_wide_gap(bench: Workbench) -> float:
+    """The time at which the first variant was most open, in the last turn of its crank."""
+    frame = bench.snapshot.variants[0].frame
+    times, gaps = frame.samples.time, frame.samples.metrics["gap_mm"]
+    in_last_turn = (frame.time - TURN < times) & (times <= frame.time)
+    return float(times[(gaps * in_last_turn).argmax()])
+
+
 def main() -> None:
     _app = start_application()
     window = Window(Workbench("cpu"))
@@ -96,8 +105,11 @@ def main() -> None:
     film.hold(1200)
     film.press("Space")
     film.roll(4.0)
-    film.press("W")
-    film.hold(1500)
+    film.press("Space")
+    window.bench.seek_time(last_wide_gap(window.bench))
+    film.settle()
+    film.hold(2500)
+    film.frames[-1].save(IMAGES / "window.png", optimize=True)
     film.write(IMAGES / "tour.gif")
     window.close_without_asking()
     window.bench.close()
