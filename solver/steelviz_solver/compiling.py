@@ -7,24 +7,28 @@ from typing import Any
 
 import warp as wp
 
-# A row's loops run a few times each, so vectorizing or unrolling them would only add tests.
+PLAIN_OPTIONS = {
+    "enable_backward": False,
+    "deterministic": wp.DeterministicMode.NOT_GUARANTEED,  # the kernels keep their own order
+}
+
+# Geometry keeps Warp's flags, and so rounds as Newton's does. The last bit of a pose picks the
+# corners of a square patch that bear its anchors, and is all the error of a closed loop.
+GEOMETRY_OPTIONS = PLAIN_OPTIONS | {
+    "extra_build_options": wp.ModuleBuildOptions(
+        extra_cpu_preamble=Path(__file__).with_name("cpu.h").read_text(encoding="utf-8")
+    )
+}
+
+# Each further set of flags would cost a precompiled header. A row's loops run a few times each, so
+# vectorizing or unrolling them would only add tests.
 _CPU_FLAGS = (
-    "-march=native -fno-vectorize -mllvm=-unroll-runtime=false -mllvm=-inline-threshold=9000"
+    "-march=native -ffp-contract=fast -fno-vectorize"
+    " -mllvm=-unroll-runtime=false -mllvm=-inline-threshold=9000"
 )
 if platform.machine().lower() in ("x86_64", "amd64"):  # as Warp does: no denormals in spare lanes
     _CPU_FLAGS += " -mllvm=-undef-reg-clearance=4294967295"
-
-MODULE_OPTIONS = {
-    "enable_backward": False,
-    "deterministic": wp.DeterministicMode.NOT_GUARANTEED,  # the kernels keep their own order
-    "cpu_compiler_flags": f"{_CPU_FLAGS} -ffp-contract=fast",
-    "extra_build_options": wp.ModuleBuildOptions(
-        extra_cpu_preamble=Path(__file__).with_name("cpu.h").read_text(encoding="utf-8")
-    ),
-}
-# The last bit of a pose picks the corners of a square patch that bear its anchors, and is all the
-# error of a closed loop. So the stages of geometry round as Newton's do, and fuse no more.
-GEOMETRY_OPTIONS = MODULE_OPTIONS | {"cpu_compiler_flags": _CPU_FLAGS}
+DYNAMICS_OPTIONS = GEOMETRY_OPTIONS | {"cpu_compiler_flags": _CPU_FLAGS}
 
 
 def inlined(function: Callable[..., Any]) -> Any:

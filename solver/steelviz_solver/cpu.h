@@ -1,5 +1,6 @@
-// Leaner forms of a few of Warp's built-ins, for the solver's kernels on a CPU. The kernels mean the
-// same without this file, as they do on CUDA, provided that they use no negative index.
+// Leaner forms of a few of Warp's built-ins, for the stages of a step on a CPU. The kernels mean the
+// same without this file, as they do on CUDA, provided that they use no negative index, and that no
+// array of one dimension has gaps.
 
 namespace wp {
 
@@ -17,11 +18,8 @@ inline int iter_next(counter& c) { return (c.next += c.step) - c.step; }
 #define range_t counter
 #define range(...) counter(__VA_ARGS__)
 
-// Indexing that does not count negative indices from the end, which takes longer than the access.
-template <typename T> inline T* address(const array_t<T>& a, int i)
-{
-    return data_at_byte_offset(a, byte_offset(a, i));
-}
+// Indexing with no stride, and no counting from the end: either takes longer than the access.
+template <typename T> inline T* address(const array_t<T>& a, int i) { return a.data + i; }
 template <typename T> inline T* address(const array_t<T>& a, int i, int j)
 {
     return data_at_byte_offset(a, byte_offset(a, i, j));

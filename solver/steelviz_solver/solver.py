@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from steelviz_solver import attributes, checkpoint, inspection, observe, readback
 from steelviz_solver.buffers import Buffers
 from steelviz_solver.data import cache, given, tuning
-from steelviz_solver.data.binding import arrays_of, bind
+from steelviz_solver.data.binding import Binder, arrays_of
 from steelviz_solver.data.planning import outline
 from steelviz_solver.data.records import field_types
 from steelviz_solver.data.sizes import Census
@@ -337,16 +337,17 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         key = (*arrays.values(), out_arrays, float(dt), buffers.key(tracing), reactions)
         step = self._steps.pop(key, None)
         if step is None:
-            inputs = given.Given()
+            binder, inputs = Binder(), given.Given()
             inputs.h, inputs.tuning, inputs.cache = float(dt), self._tuning, self._cache
             for name, own in arrays.items():
-                setattr(inputs, name, bind(field_types(given.Given)[name], own))
+                setattr(inputs, name, binder.bind(field_types(given.Given)[name], own))
             step = Step(
                 self._plan,
                 inputs,
                 self._carry,
                 buffers.work,
-                bind(given.State, out_arrays),
+                binder.bind(given.State, out_arrays, is_written=True),
+                binder,
                 buffers.trace if tracing else None,
                 buffers.sizes,
                 reactions or buffers.sizes.sleeps,  # a sleeper reports the wrench that it had

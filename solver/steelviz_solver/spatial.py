@@ -61,6 +61,11 @@ def perpendicular(unit: wp.vec3) -> wp.vec3:
 
 
 @wp.func
+def is_within(vector: wp.vec3, radius: float) -> bool:
+    return wp.length_sq(vector) <= radius * radius
+
+
+@wp.func
 def world_axis(index: int) -> wp.vec3:
     return wp.vec3(float(index == 0), float(index == 1), float(index == 2))
 

@@ -8,9 +8,10 @@ from typing import Any
 import warp as wp
 
 from steelviz_solver import forget, observe, sleep
-from steelviz_solver.compiling import GEOMETRY_OPTIONS, MODULE_OPTIONS
+from steelviz_solver.compiling import DYNAMICS_OPTIONS, GEOMETRY_OPTIONS, PLAIN_OPTIONS
 from steelviz_solver.contacts import anchors, patches, touches
 from steelviz_solver.data import cache
+from steelviz_solver.data.binding import Binder
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given, State
 from steelviz_solver.data.plan import Plan
@@ -20,17 +21,14 @@ from steelviz_solver.dynamics import integrate, kinematics, predict, reaction
 from steelviz_solver.rows import build, listing
 from steelviz_solver.solve import sweep
 
-KERNEL_MODULES = tuple(
-    module.__name__
-    for module in (
-        *(cache, forget, kinematics, touches, sleep, patches, predict, build),
-        *(sweep, reaction, integrate, anchors, observe, listing),
-    )
-)
-for _name in KERNEL_MODULES:
-    wp.get_module(_name).options.update(MODULE_OPTIONS)
-for _module in (kinematics, touches, patches, build, integrate):
-    wp.get_module(_module.__name__).options.update(GEOMETRY_OPTIONS)
+_OPTIONS = {
+    **dict.fromkeys((cache, forget, observe, listing), PLAIN_OPTIONS),  # arrays may be strided
+    **dict.fromkeys((kinematics, touches, patches, build, integrate), GEOMETRY_OPTIONS),
+    **dict.fromkeys((sleep, predict, sweep, reaction, anchors), DYNAMICS_OPTIONS),
+}
+for _module, _options in _OPTIONS.items():
+    wp.get_module(_module.__name__).options.update(_options)
+KERNEL_MODULES = tuple(module.__name__ for module in _OPTIONS)
 
 _CONTACTS_PER_THREAD = 16  # of the buffer's room, most of which is empty
 
@@ -44,6 +42,7 @@ class Step:
     carry: Carry
     work: Work
     out: State
+    binder: Binder
     trace: wp.array | None
     sizes: Sizes
     finds_reactions: bool
@@ -79,8 +78,10 @@ class Step:
         return self._launch(sweep.solve, len(self.work.batches.seats), *inputs)
 
     def advance(self) -> None:
+        self.binder.copy_in()
         for launch in self._launches:
             launch.launch()
+        self.binder.copy_out()
 
     def observe(self, out: Any) -> None:
         """Fill the arrays that a `SolverSteel.Observables` has, after `advance`."""

@@ -36,6 +36,7 @@ class Stopwatch:
 
     def read(self) -> dict[str, float]:
         """The lesser of two times: the first fills the cache, and either may be interrupted."""
+        self.step.binder.copy_in()
         first, second = self._time_stages(), self._time_stages()
         seconds = {name: min(first[name], second[name]) for name in first}
         seconds["sweep"] -= seconds["responses"]

@@ -161,7 +161,8 @@ def thrown_bodies():
         {"contact_warmstart": True, "contact_warmstart_decay": 0.8, "friction_anchor_beta": 0.0},
         {"contact_friction_scale": 0.3},
         {"contact_friction_position_iterations": 2},
-        {"contact_friction_gap_max": 0.0},
+        {"contact_friction_gap_max": 0.0},  # a resting gap's sign is rounding, worth about 1 mm
+        {"contact_friction_gap_max": 1e-4},
         {"contact_shared_anchor": True, "friction_anchor_beta": 0.0},
         {"contact_friction_shared_anchor": True, "friction_anchor_beta": 0.0},
         {"contact_speculative_scale": 0.5, "contact_gap_gate": 0.01},

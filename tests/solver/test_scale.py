@@ -1,12 +1,17 @@
 """Many worlds: how they are laid out, what they take, and what is refused. And the stopwatch."""
 
+import subprocess
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+
 import numpy as np
 import pytest
 import warp as wp
 
 from rigs import H, Rig, add_bob, add_box, add_parallelogram, at, new_builder, random_tree
 from steelviz_solver import RowKind, SolverSteel
-from steelviz_solver.data import allocation
+from steelviz_solver.data import allocation, given
 from steelviz_solver.data.batch import ENOUGH_ROWS, Batches
 
 pytestmark = pytest.mark.filterwarnings("ignore::newton.NewtonWarning")
@@ -51,6 +56,56 @@ def test_worlds_swept_together_give_the_bits_of_a_thread_for_each(monkeypatch, o
     assert np.bincount(ours.world).max() > ENOUGH_ROWS
     assert (ours.impulses == theirs.impulses).all()
     assert (ours.residuals == theirs.residuals).all()
+
+
+WITH_WARPS_OWN_INDEXING = """
+import pytest, test_scale, warp
+warp.get_module("steelviz_solver.solve.sweep").options["extra_build_options"] = None
+options = {"enable_bilateral_preelimination": True, "nesterov_momentum": True}
+test_scale.test_worlds_swept_together_give_the_bits_of_a_thread_for_each(
+    pytest.MonkeyPatch(), options
+)
+"""
+
+
+def test_the_sweep_follows_the_strides_of_a_gpu_where_it_is_compiled_as_for_one():
+    """`cpu.h` skips strides, so only a sweep without it spreads a batch as a GPU does."""
+    here = Path(__file__).parent
+    setup = f"import sys; sys.path[:0] = {[str(here), str(here.parent)]!r}"
+    subprocess.run([sys.executable, "-c", setup + WITH_WARPS_OWN_INDEXING], check=True)
+
+
+def spread_out(owner, names):
+    """Replace each array by a view of every other entry of a longer one."""
+    for name in names:
+        array = getattr(owner, name, None)
+        if array is not None and array.ndim == 1:
+            view = wp.zeros(2 * len(array), dtype=array.dtype, device=array.device)[::2]
+            wp.copy(view, array)
+            setattr(owner, name, view)
+
+
+@pytest.mark.parametrize("captured", [False, True])
+def test_strided_views_step_to_the_bits_of_plain_arrays(captured):
+    seen = {"body_qdd", "contact_f"}
+    plain, viewed = (Rig(yards(2, 1), observe=seen) for _ in range(2))
+    spread_out(viewed.model, given.Live.vars)
+    spread_out(viewed.control, given.Control.vars)
+    spread_out(viewed.seen, seen)
+    spread_out(viewed.state, given.State.vars)
+    assert not viewed.state.joint_q.is_contiguous
+    for rig in (plain, viewed):
+        for push in (0.0, 0.3):
+            wp.copy(rig.control.joint_f, wp.full(rig.model.joint_dof_count, push))
+            rig.pipeline.collide(rig.state, rig.contacts)
+            inputs = (rig.state, rig.state, rig.control, rig.contacts, H)
+            with wp.ScopedCapture() if captured else nullcontext() as capture:
+                for _ in range(3):
+                    rig.solver.step(*inputs, observables=rig.seen)
+            if captured:
+                wp.capture_launch(capture.graph)
+    for name in ("joint_q", "joint_qd", "body_q", "body_qd", *seen):
+        assert (plain.read(name) == viewed.read(name)).all(), name
 
 
 def test_on_a_gpu_the_rows_of_neighbouring_worlds_lie_side_by_side(monkeypatch):

@@ -15,7 +15,7 @@ from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.work import Touch, Work
 from steelviz_solver.spatial import (
     into_frame,
-    perpendicular,
+    is_within,
     rotation_matrix,
     rotation_vector,
     twist_at,
@@ -125,7 +125,7 @@ def recall(given: Given, carry: Carry, work: Work, world: int, contact: int, pai
         slip = _slip_at(own_point, anchor, carry.anchors[world, anchor.partner])
     slip = pair.turn * slip + velocity_at(pair.travel, lever)
     slip -= touch.normal * wp.dot(slip, touch.normal)
-    if wp.length(slip) <= _MOST_SLIP * pair.size:
+    if is_within(slip, _MOST_SLIP * pair.size):
         carry.anchors[world, found].claimed = True
         work.grips[contact].slip = slip
         if carry.pushed[touch.a] and carry.pushes_h[0] > 0.0:
@@ -152,7 +152,7 @@ def _holds(
     radius = work.outcomes[work.tallies[world].first_outcome + touch.row + 1].upper
     if radius <= 0.0:
         return False
-    if wp.length(impulse) < _SATURATED * radius:
+    if is_within(impulse, _SATURATED * radius):
         return True
     point = work.grips[contact].point
     sliding = _final_velocity(plan, given, work, end, touch.a, point) - belt_of(given, touch)
@@ -216,7 +216,7 @@ def remember(plan: Plan, given: Given, carry: Carry, work: Work, end: State) -> 
         elif touch.parts == 0:
             push = touch.last  # it sleeps, and bears what it bore
         if touch.row >= 0 and work.grips[contact].share > 0.0:
-            tangent = perpendicular(touch.normal)
+            tangent = work.grips[contact].tangent
             push.friction = (
                 tangent * work.outcomes[normal + 1].impulse
                 + wp.cross(touch.normal, tangent) * work.outcomes[normal + 2].impulse

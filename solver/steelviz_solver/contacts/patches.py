@@ -114,7 +114,7 @@ def _footprint(given: Given, work: Work, seed: int) -> Footprint:
 def _principal_axis(work: Work, footprint: Footprint, origin: wp.vec3) -> wp.vec3:
     """Zero where the footprint is as wide as it is long."""
     normal = work.touches[footprint.seed].normal
-    east = perpendicular(normal)
+    east = work.grips[footprint.seed].tangent
     north = wp.cross(normal, east)
     count = wp.float64(0.0)  # in single precision, rounding alone could give a square an axis
     total = wp.vec2d()
@@ -231,6 +231,7 @@ def form_patches(plan: Plan, given: Given, carry: Carry, work: Work) -> None:
         grip.first_row = -1
         grip.partner = -1
         grip.stored = -1
+        grip.tangent = perpendicular(work.touches[contact].normal)
         grip.has_point = anchored or tuning.contact_friction_shared_anchor
         if not anchored and work.touches[contact].gap <= tuning.contact_friction_gap_max:
             grip.share = 1.0

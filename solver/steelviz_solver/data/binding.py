@@ -2,10 +2,16 @@
 
 from collections.abc import Mapping
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import warp as wp
 
+from steelviz_solver.data.records import bytes_of
+
 Arrays = tuple[wp.array | None, ...]
+
+# A copy lives as long as its view, since a captured graph may outlast the step that bound it.
+_COPIES: WeakKeyDictionary[wp.array, wp.array] = WeakKeyDictionary()
 
 
 def arrays_of(
@@ -17,9 +23,46 @@ def arrays_of(
     return tuple([getattr(owner, name, None) for name in struct.vars])
 
 
-def bind(struct: Any, arrays: Arrays) -> Any:
-    instance = struct()
-    for name, array in zip(struct.vars, arrays, strict=True):
-        if array is not None and array.size:
-            setattr(instance, name, array)
-    return instance
+@wp.kernel(enable_backward=False)
+def _copy_bytes(target: wp.array2d[wp.uint8], source: wp.array2d[wp.uint8]) -> None:
+    entry, byte = wp.tid()
+    target[entry, byte] = source[entry, byte]
+
+
+def _copy(target: wp.array, source: wp.array) -> None:
+    """`wp.copy` of a view cannot be captured on a CPU."""
+    inputs = [bytes_of(array, array.shape) for array in (target, source)]
+    wp.launch(_copy_bytes, inputs[0].shape, inputs, device=source.device)
+
+
+class Binder:
+    """The stages take an array to have no gaps, so a strided view is bound through a copy."""
+
+    def __init__(self) -> None:
+        self._views: list[wp.array] = []
+        self._written: list[wp.array] = []
+
+    def bind(self, struct: Any, arrays: Arrays, is_written: bool = False) -> Any:
+        instance = struct()
+        for name, array in zip(struct.vars, arrays, strict=True):
+            if array is not None and array.size:
+                setattr(instance, name, self._packed(array, is_written))
+        return instance
+
+    def copy_in(self) -> None:
+        for view in self._views:
+            _copy(_COPIES[view], view)
+
+    def copy_out(self) -> None:
+        for view in self._written:
+            _copy(view, _COPIES[view])
+
+    def _packed(self, array: wp.array, is_written: bool) -> wp.array:
+        if array.is_contiguous or array.ndim > 1:
+            return array
+        self._views.append(array)
+        if is_written:
+            self._written.append(array)
+        if array not in _COPIES:
+            _COPIES[array] = wp.empty_like(array)
+        return _COPIES[array]

@@ -25,9 +25,19 @@ def read_records(array: wp.array, count: int | None = None) -> Records:
     shape = (len(array) if count is None else int(count), *array.shape[1:])
     if not all(shape):
         return new_records(array.dtype, 0).reshape(shape)
-    shape, strides = (*shape, layout.itemsize), (*array.strides, 1)
-    raw = wp.array(ptr=array.ptr, dtype=wp.uint8, shape=shape, strides=strides, device=array.device)
-    return raw.numpy().view(layout)[..., 0]
+    return bytes_of(array, shape).numpy().view(layout)[..., 0]
+
+
+def bytes_of(array: wp.array, shape: tuple[int, ...]) -> wp.array:
+    """The same memory up to `shape`, with a last dimension for the bytes of each entry."""
+    size = wp.types.type_size_in_bytes(array.dtype)
+    return wp.array(
+        ptr=array.ptr,
+        dtype=wp.uint8,
+        shape=(*shape, size),
+        strides=(*array.strides, 1),
+        device=array.device,
+    )
 
 
 @cache

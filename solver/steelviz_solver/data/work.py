@@ -88,6 +88,7 @@ class Grip:
     partner: int  # the contact that bears the other anchor, or -1
     stored: int  # where the anchor is kept for the next step, or -1
     point: wp.vec3  # m, of the anchor
+    tangent: wp.vec3  # of an anchor's first friction row
     slip: wp.vec3  # m
     impulse: wp.vec3  # N·s, of the anchor one step ago
     has_point: bool  # friction acts at `point`, and not at each body's own

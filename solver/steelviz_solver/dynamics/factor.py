@@ -123,8 +123,22 @@ def factorize(plan: Plan, given: Given, carry: Carry, work: Work, tree: Tree) ->
 
 
 @inlined
+def _whiten_free_body(carry: Carry, first: int, u: wp.array[float]) -> None:
+    torque = wp.vec3()
+    for k in range(2, -1, -1):
+        u[first + k] = u[first + k] * carry.factors[first + k].root
+        turn = carry.factors[first + 3 + k]
+        load = u[first + 3 + k] - wp.dot(wp.spatial_bottom(turn.motion), torque)
+        u[first + 3 + k] = load * turn.root
+        torque += wp.spatial_bottom(turn.gain) * load
+
+
+@inlined
 def whiten(plan: Plan, carry: Carry, work: Work, tree: Tree, u: wp.array[float]) -> None:
     """u ← (√D·L)⁻ᵀ·u, over a whole tree."""
+    if tree.is_free_body != 0:
+        _whiten_free_body(carry, tree.slots[0], u)
+        return
     for slot in range(tree.slots[0], tree.slots[1]):
         work.slot_sum[slot] = wp.spatial_vector()
     for index in range(tree.links[1] - 1, tree.links[0] - 1, -1):
@@ -144,6 +158,19 @@ def whiten(plan: Plan, carry: Carry, work: Work, tree: Tree, u: wp.array[float])
 
 
 @inlined
+def _add_to_free_body(
+    carry: Carry, first: int, start: wp.array[float], u: wp.array[float], out: wp.array[float]
+) -> None:
+    spin = wp.vec3()
+    for k in range(3):
+        out[first + k] = start[first + k] + carry.factors[first + k].root * u[first + k]
+        turn = carry.factors[first + 3 + k]
+        change = turn.root * u[first + 3 + k] - wp.dot(wp.spatial_bottom(turn.gain), spin)
+        spin += wp.spatial_bottom(turn.motion) * change
+        out[first + 3 + k] = start[first + 3 + k] + change
+
+
+@inlined
 def add_velocity(
     plan: Plan,
     carry: Carry,
@@ -154,6 +181,9 @@ def add_velocity(
     out: wp.array[float],
 ) -> None:
     """out ← start + (√D·L)⁻¹·u, over a whole tree."""
+    if tree.is_free_body != 0:
+        _add_to_free_body(carry, tree.slots[0], start, u, out)
+        return
     for index in range(tree.links[0], tree.links[1]):
         slots = plan.links[index].slots
         if slots[0] == slots[1]:

@@ -47,6 +47,12 @@ def joint_offset(link: Link, q: wp.array[float], axes: wp.array[wp.vec3]) -> wp.
     return wp.transform(position, rotation)
 
 
+@wp.func
+def _is_identity(frame: wp.transform) -> bool:
+    """Most joints' frames are, and asking takes less than composing with one."""
+    return frame == wp.transform_identity()
+
+
 @wp.struct
 class Placement:
     """A link, and its motion as its parent sees it, in the world's axes."""
@@ -85,9 +91,13 @@ def place(
     base = given.model.joint_X_p[link.joint]
     if link.parent >= 0:
         base = parent_pose * base
-    anchor = base * joint_offset(link, q, given.model.joint_axis)
+    anchor = joint_offset(link, q, given.model.joint_axis)
+    if not _is_identity(base):
+        anchor = base * anchor
     placed = Placement()
-    placed.pose = anchor * wp.transform_inverse(given.model.joint_X_c[link.joint])
+    placed.pose = anchor
+    if not _is_identity(given.model.joint_X_c[link.joint]):
+        placed.pose = anchor * wp.transform_inverse(given.model.joint_X_c[link.joint])
     placed.centre = wp.transform_point(placed.pose, given.cache.body_com[link.body])
     frame = wp.transform_get_rotation(base)
     if is_floating(link.kind):

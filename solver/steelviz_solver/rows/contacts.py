@@ -20,7 +20,7 @@ from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.work import ARTICULATION, FREE_BODY, Form, Part, Source, Touch, Work
 from steelviz_solver.report import RowKind
 from steelviz_solver.rows.row import between, claim, entry_of, is_active, new_row, new_source
-from steelviz_solver.spatial import perpendicular, velocity_at
+from steelviz_solver.spatial import velocity_at
 
 _PAIR = 0b11
 
@@ -100,7 +100,7 @@ def contact_source(work: Work, contact: int, touch: Touch, offset: int) -> Sourc
         return source
 
     source.part = (offset - 1) % 2
-    tangent = perpendicular(touch.normal)
+    tangent = work.grips[contact].tangent
     source.direction = wp.where(source.part == 0, tangent, wp.cross(touch.normal, tangent))
     if offset < Part.ROLLING:
         source.kind = RowKind.FRICTION

@@ -10,6 +10,13 @@ import warp as wp
 
 _NEWTON_STEPS = 10
 _ON_THE_EDGE = 1.000001
+_TINY = 1e-36
+
+
+@wp.func
+def _times(block: wp.vec3, vector: wp.vec2) -> wp.vec2:
+    x, y = vector[0], vector[1]
+    return wp.vec2(block[0] * x + block[2] * y, block[2] * x + block[1] * y)
 
 
 @wp.func
@@ -40,10 +47,10 @@ def solve_disk(block: wp.vec3, impulse: wp.vec2, velocity: wp.vec2, radius: floa
     if wp.length_sq(best) <= radius * radius:
         return best
 
-    pushed = wp.vec2(
-        block[0] * impulse[0] + block[2] * impulse[1], block[2] * impulse[0] + block[1] * impulse[1]
-    )
-    shift = wp.max(wp.length(pushed - velocity) / radius - (block[0] + block[1]), 0.0)
+    # By Jensen's inequality ‖λ(α)‖ ≥ ‖b‖/(α + bᵀ·A·b/‖b‖²), which is exact for an isotropic A.
+    b = _times(block, impulse) - velocity
+    stiffness = wp.dot(b, _times(block, b)) / wp.max(wp.length_sq(b), _TINY)
+    shift = wp.max(wp.length(b) / radius - stiffness, 0.0)
     steps = int(0)
     while steps < _NEWTON_STEPS:
         best = impulse - _solve(block, shift, velocity + shift * impulse)

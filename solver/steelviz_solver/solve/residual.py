@@ -108,7 +108,7 @@ def _outcome(row: Row, aim: Aim, reading: Reading) -> Outcome:
 
 @wp.func(inline=False)  # one copy, so that a trace ends on the very bits of the outcome
 def measure(
-    batch: Batch,
+    batch: wp.ref[Batch],
     outcomes: wp.array[Outcome],
     tallies: wp.array[Tally],
     trace: wp.array3d[Reading],

@@ -73,7 +73,7 @@ def _visit(batch: Batch, index: int, relaxation: float, grip: float) -> None:
 
 
 @wp.func(inline=False)  # so that this loop has the registers to itself
-def _visit_all(batch: Batch, visits: int, relaxation: float, grip: float) -> None:
+def _visit_all(batch: wp.ref[Batch], visits: int, relaxation: float, grip: float) -> None:
     for visit in range(visits):
         _visit(batch, batch.visits[visit], relaxation, grip)
 

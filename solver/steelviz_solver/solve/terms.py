@@ -11,6 +11,7 @@ from steelviz_solver.compiling import inlined
 from steelviz_solver.data.batch import Batch, Block, Row, Span
 
 ARRIVED = 1e-6  # m: a gap that rounding alone can leave
+_SHORT = 2  # terms
 
 Terms: TypeAlias = wp.array[Block]
 
@@ -67,7 +68,8 @@ def pair_velocity(batch: Batch, row: Row, rim: Row) -> wp.vec2:
 
 @inlined
 def set_impulse(batch: Batch, index: int, row: Row, impulse: float) -> None:
-    if impulse != 0.0 or row.impulse != 0.0:  # easier to predict than whether it has changed
+    """Applying a short row is quicker than asking if it rests, which a CPU often misguesses."""
+    if row.span.count <= _SHORT or impulse != 0.0 or row.impulse != 0.0:
         batch.rows[index].impulse = impulse
         add_to_velocity(batch.response, batch.u, row.span, impulse - row.impulse)
 
