@@ -435,6 +435,38 @@ def test_newtons_example_style_runs_with_a_null_viewer(steelviz, tmp_path):
     assert heights(outcome) == pytest.approx([1.0 - fallen(20)], abs=1e-5), outcome.err
 
 
+def test_newtons_own_window_stays_shut_and_hides_no_exception(steelviz, tmp_path, monkeypatch):
+    monkeypatch.setattr(script, "_UNATTENDED_FRAMES", 6)
+    write_script(
+        tmp_path,
+        """
+        import newton.examples
+
+        class Example:
+            def __init__(self, viewer):
+                self.viewer, self.sim, self.frames = viewer, Sim(box()), iter(range(8))
+                viewer.register_ui_callback(print)
+                if isinstance(viewer, newton.viewer.ViewerGL):
+                    viewer.renderer.draw_sky = False
+
+            def step(self):
+                next(self.frames)
+                self.sim.step()
+
+            def render(self):
+                self.viewer.end_frame()
+
+        viewer, args = newton.examples.init()
+        newton.examples.run(Example(viewer), args)
+        """,
+    )
+    outcome = steelviz("run script.py --json")
+    assert outcome.status == 0 and 0 < outcome.document["variants"][0]["steps"] <= 6
+    outcome = steelviz("run script.py --json --seconds 1")
+    assert (outcome.status, outcome.document["variants"][0]["steps"]) == (1, 8)
+    assert "StopIteration" in outcome.err
+
+
 def test_a_script_keeps_its_flight_recorder(steelviz, tmp_path):
     write_script(
         tmp_path,

@@ -22,12 +22,14 @@ from steelviz.sources.scripts.models import builder_slots, copy_of
 from steelviz.sources.scripts.part import Part
 from steelviz.sources.scripts.program import Ending, Patience, Program
 from steelviz.sources.scripts.stand_in import SolverSteel
+from steelviz.sources.scripts.viewers import Viewers
 from steelviz_scenes import Variant
 
 # Once a variant is over, its script has this long to come to another solver. It may have none.
 _GRACE_SIMULATED = 20.0  # s
 _GRACE_CLOCK = 10.0  # s
 _GRACES = 16  # or it may build solvers for ever
+_UNATTENDED_FRAMES = 1000  # of a viewer that nobody can close; as Newton's null viewer has
 
 _SUMMARY = (
     "This script keeps its own loop, and waits whenever you pause. Each solver that it steps is a "
@@ -79,11 +81,13 @@ class Script:
         self._waiting: Part | None = None
         self._latest: Run | None = None  # the last of `runs` that it waited for
         self._grace: _Grace | None = None
+        self._viewers = Viewers()
         slots = {
             (newton.solvers, "SolverSteel"): SolverSteel,
             (steelviz_solver, "SolverSteel"): SolverSteel,
             (SolverSteel, "present_host"): self,
             **builder_slots(),
+            **self._viewers.slots(),
         }
         self.program = Program(path, arguments, "__main__", slots, self._device)
 
@@ -127,6 +131,8 @@ class Script:
         of the others.
         """
         over: set[Run] = set()
+        if step is None:
+            self._viewers.frames = _UNATTENDED_FRAMES
         try:
             self.start()
             while (run := self.due) is not None:
