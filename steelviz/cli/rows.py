@@ -13,6 +13,8 @@ from steelviz.sim.errors import InputError
 if TYPE_CHECKING:
     from steelviz.sim.frame import Frame
 
+_MEASURES = ("error", "impulse", "residual")
+
 
 def add_arguments(parser: Parser) -> None:
     add_source(parser, default_variants="the first")
@@ -61,7 +63,7 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
 
 
 def _print_rows(out: TextIO, frame: Frame) -> None:
-    from steelviz.analysis.rows import row_records, row_units
+    from steelviz.analysis.rows import label_with_axis, row_records, row_units
 
     report = frame.report
     counts = f"{len(report.rows)} rows, {len(report.dropped)} dropped"
@@ -69,10 +71,8 @@ def _print_rows(out: TextIO, frame: Frame) -> None:
     lines = [["kind", "world", "label", "error", "", "impulse", "", "residual", ""]]
     for rows in (report.rows, report.dropped):
         for i, record in enumerate(row_records(frame.geometry, rows)):
-            cells = [record["kind"], str(record["world"]), record["label"]]
-            for name, unit in zip(
-                ("error", "impulse", "residual"), row_units(rows, i), strict=True
-            ):
+            cells = [record["kind"], str(record["world"]), label_with_axis(frame.geometry, rows, i)]
+            for name, unit in zip(_MEASURES, row_units(rows, i), strict=True):
                 solved = rows is report.rows or name == "error"
                 cells += [figure(record[name]), unit] if solved else ["dropped", ""]
             lines.append(cells)

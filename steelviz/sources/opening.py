@@ -17,6 +17,7 @@ from steelviz.sources.robots.formats import format_of
 from steelviz.sources.robots.robot import robot_scene
 from steelviz.sources.sandbox.empty import EMPTY
 from steelviz.sources.scripts import Script, file_scene, is_python, is_script
+from steelviz.sources.variants import chosen
 from steelviz_scenes import SCENES, Scene
 from steelviz_solver.option import suggest
 
@@ -41,15 +42,15 @@ def open_source(
         check_source(source, variants, settings or {}, device)
         return open_replay(source, variants)
     if _is_saved(source):
-        runs = _chosen(source, saved.load_runs(source, device), variants)
+        runs = chosen(source, saved.load_runs(source, device), variants)
         return [_changed(run, settings or {}, device, engine or run.engine) for run in runs]
     if is_script(source):
         return Script(Path(source), (), variants, settings, device, engine).play()
     scene = _scene_of(source, device)
     engine = engine or ENGINES[0]
     values = _parse(scene, settings or {}, device, engine)
-    chosen = range(len(scene.variants)) if variants is None else variants
-    return [Run(scene, variant, values, device, engine, budget=budget) for variant in chosen]
+    indices = range(len(scene.variants)) if variants is None else variants
+    return [Run(scene, variant, values, device, engine, budget=budget) for variant in indices]
 
 
 def check_source(
@@ -105,14 +106,6 @@ def _find_scene(source: str) -> Scene:
 def _parse(scene: Scene, texts: Mapping[str, str], device: str | None, engine: str) -> Settings:
     solver = solver_kind(engine, find_device(device)).options
     return parse_settings(options_of(scene, solver), texts)
-
-
-def _chosen(source: str, runs: list[Run], variants: Sequence[int] | None) -> list[Run]:
-    for index in variants or ():
-        if not 0 <= index < len(runs):
-            last = len(runs) - 1
-            raise InputError(f"{source!r} has no variant {index}; its variants are 0 to {last}")
-    return runs if variants is None else [runs[index] for index in variants]
 
 
 def _changed(run: Run, texts: Mapping[str, str], device: str | None, engine: str) -> Run:

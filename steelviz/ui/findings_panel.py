@@ -20,7 +20,7 @@ from steelviz.workbench.workbench import Workbench
 
 _HEADINGS = (
     Heading("Finding", "Causes come first, and what follows from one is indented"),
-    Heading("From", "When it first shows", 80, numeric=True),
+    Heading("From", "When it first shows", 62, numeric=True),
     Heading("", "Whether a fix has been found", 24),
 )
 _LOOKS = {
@@ -48,7 +48,7 @@ class FindingsModel(LiveModel):
         if role == Role.DecorationRole:
             return (self._icons[finding.severity], None, finding.fix and self._cured)[column]
         title = f"  ↳ {finding.title}" if finding.cause else finding.title
-        texts = (title, quantity(finding.time, "s"), "")
+        texts = (title, quantity(round(finding.time, 3), "s"), "")
         return texts[column] if role == Role.DisplayRole else None
 
 
@@ -111,6 +111,7 @@ class FindingsPanel(Panel):
         self.view = Table(self.model)
         self.view.setIconSize(self.check.iconSize())
         self.view.setAutoScroll(True)
+        self.view.setTextElideMode(Qt.TextElideMode.ElideRight)
         self.view.setToolTip("Click a finding to go to its worst step")
         self.view.horizontalHeader().setMinimumSectionSize(1)
         self.detail = FindingDetail()
@@ -119,7 +120,7 @@ class FindingsPanel(Panel):
 
         body = row()
         body.setSpacing(12)
-        for part, share in ((self.view, 3), (self.detail, 4), (self.hint, 1)):
+        for part, share in ((self.view, 5), (self.detail, 6), (self.hint, 1)):
             body.addWidget(part, share)
         layout = padded(column(row(self.check, self.bar, stretch=self.bar)), 6, 6)
         layout.addLayout(body, 1)

@@ -117,8 +117,7 @@ class LeverLine(QWidget):
             ink = "edited" if is_set else "muted" if is_off else "ink"
             self.revert.setVisible(is_set)
         self.bar.show_value(value, (low, high), ink)
-        rounded = float(f"{round(value, 4 if abs(value) < 0.1 else 3):.4g}") + 0.0
-        self.field.show_value("off" if is_off else rounded)
+        self.field.show_rounded("off" if is_off else round(value, 4 if abs(value) < 0.1 else 3))
         span = f"From {number(low)} to {quantity(high, option.unit)}."
         self.setToolTip(tip(option.name, option.help, span))
         self.field.setToolTip(self.toolTip())

@@ -33,6 +33,7 @@ from steelviz.workbench.workbench import Workbench
 from steelviz_solver import Effect, Option, Value
 
 _WIDTH = 90  # of a number's field
+_PADDING = 16  # pixels of that which its frame and margins take
 
 
 class SwitchInput(QCheckBox):
@@ -85,6 +86,14 @@ class NumberInput(Field):
         self._shown = "" if value is None else show_value(value)
         if not self.isModified() and self.text() != self._shown:
             self.abandon()
+
+    def show_rounded(self, value: Value) -> None:
+        """To four digits, or to as many as there is room for."""
+        if isinstance(value, float):
+            room, measure = self.width() - _PADDING, self.fontMetrics().horizontalAdvance
+            roundings = [float(f"{value + 0.0:.{digits}g}") for digits in (4, 3, 2, 1)]
+            value = next((r for r in roundings if measure(show_value(r)) <= room), roundings[0])
+        self.show_value(value)
 
     def abandon(self) -> None:
         self.setText(self._shown)

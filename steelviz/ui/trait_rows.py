@@ -47,7 +47,7 @@ class Dial(QWidget):
 
     def show_value(self, value: Value) -> None:
         self.slider.show_value(value)
-        self.input.show_value(float(f"{value + 0.0:.4g}") if isinstance(value, float) else value)
+        self.input.show_rounded(value)
 
     def _typed(self, text: str) -> None:
         try:

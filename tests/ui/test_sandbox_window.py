@@ -151,6 +151,14 @@ def test_properties_are_dragged_typed_and_ticked_and_a_bad_one_is_refused(user):
     assert user.frame.velocities[:, 2] == pytest.approx([-1.62 / 240, 0.0], abs=1e-6)
 
 
+def test_a_long_number_is_rounded_to_fit_its_field(user):
+    new_world(user, "box")
+    dial = line(user, "body:box 1:mass").dial
+    enter(user, dial, "0.00032764")
+    assert float(dial.input.text()) == pytest.approx(0.00032764, rel=0.1)
+    assert dial.input.fontMetrics().horizontalAdvance(dial.input.text()) <= dial.input.width() - 16
+
+
 def test_the_timeline_leads_back_across_an_add_and_a_delete(user):
     user.open("hello-steel", paused=True)
     user.show_tab("Sandbox")

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import NoReturn
 
 from steelviz.formats.replay import SUFFIX, read_replay
-from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 from steelviz.sources.replays.reel import Reel
 from steelviz.sources.replays.run import ReplayRun, ReplayScene, refusal
+from steelviz.sources.variants import chosen
 from steelviz_scenes import Variant
 
 _SUMMARY = (
@@ -30,13 +30,7 @@ def refuse_replay(source: str, need: str) -> None:
 
 def open_replay(source: str, variants: Sequence[int] | None = None) -> list[Run]:
     """One run for each of these variants of the file, or for all."""
-    recordings = read_replay(source)
-    chosen = range(len(recordings)) if variants is None else variants
-    for index in chosen:
-        if not 0 <= index < len(recordings):
-            last = len(recordings) - 1
-            raise InputError(f"{source!r} has no variant {index}; its variants are 0 to {last}")
-    reels = tuple(Reel(recordings[index]) for index in chosen)
+    reels = tuple(map(Reel, chosen(source, read_replay(source), variants)))
     seconds = max((reel.frame(reel.first.timeline.last).time for reel in reels), default=0.0)
 
     def build(_: object) -> NoReturn:

@@ -51,6 +51,6 @@ def mesh_fault(file: Path) -> str:
         return "it has no triangles, is cut short, or has a header that miscounts them"
     if not np.isfinite(mesh.vertices).all():
         return "a vertex is not a finite number"
-    return (
-        "a face names a vertex that is not there" if mesh.faces.max() >= len(mesh.vertices) else ""
-    )
+    if mesh.faces.max() >= len(mesh.vertices):
+        return "a face names a vertex that is not there"
+    return ""
