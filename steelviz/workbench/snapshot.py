@@ -143,8 +143,10 @@ def compared_with(variants: Sequence[VariantState], focus: int) -> list[int]:
     """The focused variant's family, eldest first, if it has forks or is one; else all variants."""
 
     def eldest(index: int) -> int:
-        parent = variants[index].parent
-        return index if parent is None else eldest(parent)
+        # A closure that called itself would be a cycle, and keep these frames and their samples.
+        while (parent := variants[index].parent) is not None:
+            index = parent
+        return index
 
     everyone = list(range(len(variants)))
     family = [index for index in everyone if eldest(index) == eldest(focus)]

@@ -1,10 +1,12 @@
 """Collections of garbage stay short."""
 
 import gc
+import weakref
 
 import pytest
 
 from steelviz.workbench import garbage
+from steelviz.workbench.viewer import Viewer
 
 
 @pytest.fixture
@@ -25,6 +27,19 @@ def test_only_a_long_collection_sets_its_survivors_aside(
     lasting = [[]]
     gc.collect()
     assert any(each is lasting for each in gc.get_objects()) == walked_again
+
+
+def test_a_frame_that_was_shown_is_freed_with_no_collection(bench):
+    bench.open_paused("falling")
+    gc.disable()
+    try:
+        Viewer(bench).view()
+        shown = weakref.ref(bench.variant)
+        bench.step()
+        bench.settle()
+        assert shown() is None
+    finally:
+        gc.enable()
 
 
 def test_collections_go_on_after_an_import_that_fails():
