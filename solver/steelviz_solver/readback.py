@@ -1,6 +1,7 @@
 """Copies the rows and capacities of the last step to the host."""
 
 from dataclasses import fields
+from types import SimpleNamespace
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -39,23 +40,26 @@ _CONTACT_ROWS = (  # the kind and part of each `Part`
     (RowKind.SPIN, 0),
 )
 _ROW_FIELDS = tuple(field.name for field in fields(Rows))
-_VIEWS: WeakKeyDictionary[wp.array, Records] = WeakKeyDictionary()
+_VIEWS: WeakKeyDictionary[wp.array, NDArray[Any]] = WeakKeyDictionary()
 
 
-def glance(array: wp.array, count: int | None = None) -> Records:
-    """As `read_records`, to be read at once. The CPU's view is kept, as it is slow to make."""
+def glance(array: wp.array, count: int | None = None) -> NDArray[Any]:
+    """Its first entries, to be read at once. The CPU's view is kept, as it is slow to make."""
     view = _VIEWS.get(array)
     if view is None:
+        has_structs = hasattr(array.dtype, "numpy_dtype")
         if not array.device.is_cpu:
-            return read_records(array, count)
-        view = read_records(array)
-        if view.ctypes.data == array.ptr:
-            _VIEWS[array] = view
+            return read_records(array, count) if has_structs else array.numpy()[:count]
+        view = read_records(array) if has_structs else array.numpy()
+        if view.size and view.ctypes.data == array.ptr:
+            # Made anew from the address alone, or it would keep its own key alive.
+            memory = SimpleNamespace(__array_interface__=view.__array_interface__)
+            _VIEWS[array] = view if has_structs else np.asarray(memory)
     return view[:count]
 
 
 def has_stepped(work: Work) -> bool:
-    return bool(work.counts.numpy()[FOUND] >= 0)
+    return bool(glance(work.counts)[FOUND] >= 0)
 
 
 def read_report(outline: Outline, carry: Carry, work: Work, trace: wp.array | None) -> StepReport:
@@ -86,13 +90,13 @@ def _take(rows: Rows, chosen: slice | NDArray[np.bool_]) -> Rows:
 
 def read_usage(carry: Carry, work: Work) -> tuple[Usage, ...]:
     needed, peak = glance(work.tallies)["needed"], glance(carry.marks)["needed"]
-    counts = work.counts.numpy()
+    counts = glance(work.counts)
     rows = (
         Usage(option, work.capacity[buffer], needed[:, buffer].copy(), peak[:, buffer].copy())
         for buffer, option in _BUFFER_OPTIONS.items()
     )
     found = np.maximum(counts[[FOUND]], 0)
-    most = carry.contact_mark.numpy().copy()
+    most = glance(carry.contact_mark).copy()
     return (*rows, Usage("rigid_contact_max", int(counts[ROOM]), found, most))
 
 
@@ -105,7 +109,7 @@ def read_watermarks(carry: Carry) -> dict[str, int]:
         "overflow_excess_high_water": marks["excess"].max(axis=0),
         "overflow_world_steps": marks["overflowing_steps"].sum(axis=0),
     }
-    watermarks = {"contact_high_water": int(carry.contact_mark.numpy()[0])}
+    watermarks = {"contact_high_water": int(glance(carry.contact_mark)[0])}
     for name, values in columns.items():
         watermarks[f"articulation_{name}"] = int(values[ARTICULATION])
         watermarks[f"free_body_{name}"] = int(values[FREE_BODY])
@@ -161,7 +165,7 @@ def _describe(
 
 def _unserved_touches(work: Work) -> Records:
     """Those that wanted rows, and got none."""
-    touches = glance(work.touches, work.counts.numpy()[TOUCHES])
+    touches = glance(work.touches, glance(work.counts)[TOUCHES])
     wants = (touches["parts"] != 0) | touches["crosses_worlds"]
     return touches.take(np.flatnonzero(wants & (touches["row"] < 0)))
 

@@ -37,7 +37,8 @@ def outermost(points: Array, up_axis: int) -> Array:
     normals = [side / slope + back for side in (right, -right, up, -up) for slope in slopes]
     straight = np.vstack([axes, ground_axes(up_axis)])
     ways = (*straight, *-straight, *normals)
-    return points[np.unique([(points @ way).argmax() for way in ways])]
+    few: Array = points[np.unique([(points @ way).argmax() for way in ways])]
+    return few
 
 
 def view_of(points: Array, up_axis: int, aspect: float) -> Camera:
