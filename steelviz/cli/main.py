@@ -30,7 +30,8 @@ def main() -> int:
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # end quietly under `| head`
     out = os.dup(sys.stdout.fileno())
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    with os.fdopen(out, "w", encoding=sys.stdout.encoding, errors="backslashreplace") as stream:
+    encoding = sys.stdout.encoding if os.isatty(out) else "utf-8"  # CSV is that in every locale
+    with os.fdopen(out, "w", encoding=encoding, errors="backslashreplace") as stream:
         return execute(sys.argv[1:], stream)
 
 

@@ -82,9 +82,7 @@ def _check(arguments: argparse.Namespace) -> None:
 
     # A slip such as `--record robot.urdf` must not cost the user their source.
     if (suffix := Path(arguments.record or "").suffix.lower()) in (*SUFFIXES, ".py", SUFFIX):
-        raise InputError(
-            f"--record writes replay JSON, and not the {suffix} file that it names"
-        )
+        raise InputError(f"--record writes replay JSON, and not the {suffix} file that it names")
     if arguments.save is not None and Path(arguments.save).suffix.lower() != SUFFIX:
         raise InputError(f"cannot write {arguments.save!r}: its name must end in {SUFFIX}")
     if arguments.steps and arguments.record is None and not arguments.csv:

@@ -4,6 +4,7 @@ import json
 import shutil
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -208,3 +209,13 @@ def test_a_video_that_is_interrupted_leaves_nothing(steelviz):
     with pytest.raises(KeyboardInterrupt):
         render_mp4(moments(), "out.mp4", 64, 64)
     assert names() == ["glide.json"]
+
+
+def test_csv_is_utf8_in_a_locale_that_is_not(tmp_path, monkeypatch):
+    root = Path(__file__).parents[2]
+    replay = json.loads((root / "tests/formats/samples/replay-2.json").read_bytes())
+    replay["variants"][0]["label"] = "épaule"
+    (tmp_path / "a.json").write_text(json.dumps(replay))
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    command = [sys.executable, root / "main.py", "run", tmp_path / "a.json", "--csv"]
+    assert "épaule".encode() in subprocess.run(command, capture_output=True, check=True).stdout
