@@ -111,6 +111,47 @@ np.save(sys.argv[1], log)
 """
 
 
+CAPTURED = """
+@wp.kernel
+def tick(count: wp.array[int], body_f: wp.array[wp.spatial_vector], mu: wp.array[float]):
+    count[0] += 1
+    body_f[0] = wp.spatial_vector(0.5 * float(count[0]), 0.0, 0.0, 0.0, 0.0, 0.0)
+    mu[0] = 1.0 / float(count[0])
+
+
+class Counting(SolverSteel):
+    calls = 0
+
+    def step(self, *arguments):
+        Counting.calls += 1
+        return super().step(*arguments)
+
+
+SolverSteel = Counting
+sim, count, log = Sim(box(0.06, worlds=2)), wp.zeros(1, dtype=int), []
+second = wp.array([False, True, False], dtype=wp.bool)
+sim.step(2)  # Newton's solver allocates in its first step
+with wp.ScopedCapture() as frame:
+    for _ in range(4):
+        wp.launch(tick, 1, [count, sim.state.body_f, sim.model.shape_material_mu])
+        sim.step()
+    sim.solver.notify_model_changed(newton.ModelFlags.SHAPE_PROPERTIES)
+with wp.ScopedCapture() as restart:
+    sim.solver.reset(sim.state, second)
+with wp.ScopedCapture() as no_solver:
+    count.zero_()
+kept, sim.control.joint_f = sim.control.joint_f, wp.full(12, 50.0)  # which no graph reads
+for i in range(12):
+    wp.capture_launch(frame.graph)
+    if i == 6:
+        wp.capture_launch(restart.graph)
+        wp.capture_launch(no_solver.graph)
+    log.append([*sim.state.body_q.numpy().ravel(), count.numpy()[0]])
+assert Counting.calls == 6 and log[-1][0] > 0.001
+np.save(sys.argv[1], log)
+"""
+
+
 @pytest.fixture
 def steelviz(capfd, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -157,6 +198,18 @@ def test_a_script_sees_the_bits_that_it_sees_alone(steelviz, tmp_path, monkeypat
     (run,) = load_runs("s.steelviz")
     solved = [probe.solved("body_q").ravel() for probe in run.replay(0, 60)]
     np.testing.assert_array_equal(solved, alone[:, :21])
+
+
+@pytest.mark.parametrize("engine", ["steelviz", "newton"])
+def test_a_captured_script_sees_the_bits_that_it_sees_alone(
+    steelviz, tmp_path, monkeypatch, engine
+):
+    path = write_script(tmp_path, CAPTURED)
+    run_alone(monkeypatch, engine, path, "alone.npy")
+    outcome = steelviz(f"run script.py --engine {engine} --json -- hosted.npy")
+    assert outcome.status == 0, outcome.err
+    np.testing.assert_array_equal(np.load("hosted.npy"), np.load("alone.npy"))
+    assert outcome.document["variants"][0]["steps"] == 2 + 12 * 4
 
 
 @pytest.mark.parametrize("engine", ["steelviz", "newton"])
@@ -503,8 +556,13 @@ def test_an_exception_shows_its_own_traceback_and_the_history_stays(steelviz, tm
         ("sys.exit('no robot')", 2, "script.py exited: no robot"),
         ("Sim(box()).step(3); sys.exit(4)", 1, "step 3: script.py exited with status 4"),
         ("Sim(box()).step(3); sys.exit()", 0, "script.py exited with status 0"),
-        ("s = Sim(box())\nwith wp.ScopedCapture(): s.step()", 2, "flight.FlightRecorder"),
-        ("s = Sim(box()); wp.capture_begin(); s.step()", 2, "flight.FlightRecorder"),
+        ("s = Sim(box())\nwith wp.ScopedCapture(): s.step()", 2, "never stepped a SolverSteel"),
+        ("s = Sim(box()); wp.capture_begin(); s.step()", 2, "never stepped a SolverSteel"),
+        (
+            "s = Sim(box()); wp.capture_begin(); wp.capture_if(wp.ones(1, dtype=int), s.step)",
+            2,
+            "flight.FlightRecorder",
+        ),
     ],
 )
 def test_an_early_end_gets_one_line(steelviz, tmp_path, body, status, told):

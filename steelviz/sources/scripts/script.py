@@ -18,6 +18,7 @@ from steelviz.sim.run import Run
 from steelviz.sim.score import ScoredScene
 from steelviz.sim.settings import RUN_OPTIONS, parse_settings
 from steelviz.sim.solvers import ENGINES, solver_kind
+from steelviz.sources.scripts.graphs import Graphs
 from steelviz.sources.scripts.models import builder_slots, copy_of
 from steelviz.sources.scripts.part import Part
 from steelviz.sources.scripts.program import Ending, Patience, Program
@@ -81,13 +82,14 @@ class Script:
         self._waiting: Part | None = None
         self._latest: Run | None = None  # the last of `runs` that it waited for
         self._grace: _Grace | None = None
-        self._viewers = Viewers()
+        self._viewers, self.graphs = Viewers(), Graphs()
         slots = {
             (newton.solvers, "SolverSteel"): SolverSteel,
             (steelviz_solver, "SolverSteel"): SolverSteel,
             (SolverSteel, "present_host"): self,
             **builder_slots(),
             **self._viewers.slots(),
+            **self.graphs.slots(),
         }
         self.program = Program(path, arguments, "__main__", slots, self._device)
 

@@ -1,6 +1,8 @@
 """What a script gets when it asks for `SolverSteel`: each step is taken by a run."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from copy import copy
+from functools import partial
 from typing import Any, ClassVar, Protocol
 
 import newton
@@ -12,6 +14,7 @@ from numpy.typing import NDArray
 from steelviz.sim.acts import Forget, Notify
 from steelviz.sim.settings import RUN_OPTIONS
 from steelviz.sim.solvers import SolverKind
+from steelviz.sources.scripts.graphs import Graphs
 from steelviz.sources.scripts.part import Part
 from steelviz.sources.scripts.program import RefusalError
 from steelviz_solver import OPTIONS, Value
@@ -20,11 +23,6 @@ from steelviz_solver.option import suggest
 
 _DT = next(option for option in RUN_OPTIONS if option.name == "dt")
 _QUESTIONS = ("constraint_row_watermarks", "explain", "report", "velocity_limits_fused")
-_CAPTURED = (
-    "the solver is captured in a graph, whose launches steelviz cannot follow. Run the script "
-    "without the capture, or keep it and use the flight recorder (steelviz.flight.FlightRecorder, "
-    "see docs/flight-recorder.md)"
-)
 
 
 class Host(Protocol):
@@ -32,6 +30,8 @@ class Host(Protocol):
     def kind(self) -> SolverKind: ...
     @property
     def pinned(self) -> Collection[str]: ...
+    @property
+    def graphs(self) -> Graphs: ...
 
     def wait_for(self, part: Part) -> None:
         """Return once the part's run has taken its last cue."""
@@ -89,12 +89,15 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         *,
         observables: SolverBase.Observables | None = None,
     ) -> newton.State:
-        self._refuse_capture()
         self.validate_observables(observables, contacts)
         is_unmatched = contacts is not None and contacts.rigid_contact_match_index is None
         if is_unmatched and self._part.settings["contact_warmstart"]:
             raise ValueError("contact_warmstart needs a pipeline that matches its contacts")
         _DT.check(float(dt))
+        if self.device.is_capturing:  # a graph keeps the arrays that they have now
+            inputs = (copy(state_in), copy(state_out), copy(control), contacts, dt)
+            self._defer(SolverSteel.step, *inputs, observables=observables)
+            return state_out
         self._part.cue(state_in, control, contacts, float(dt), self._host.pinned)
         self._host.wait_for(self._part)
         self._part.answer(state_out, observables, self._flags)
@@ -114,7 +117,9 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
     def notify_model_changed(
         self, flags: newton.ModelFlags | int, *, world_mask: wp.array | None = None
     ) -> None:
-        self._refuse_capture()
+        if self.device.is_capturing:
+            self._defer(SolverSteel.notify_model_changed, flags, world_mask=world_mask)
+            return
         self._part.note(Notify(int(flags), None if world_mask is None else self._mask(world_mask)))
 
     def notify_state_changed(
@@ -129,7 +134,9 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         world_mask: wp.array | None = None,
         flags: newton.StateFlags | int | None = None,
     ) -> None:
-        self._refuse_capture()
+        if self.device.is_capturing:
+            self._defer(SolverSteel.reset, state, world_mask)
+            return
         worlds = self._mask(world_mask)
         self._part.note(Forget(worlds))
         self._flags.assign(self._flags.numpy() & ~worlds)
@@ -163,9 +170,9 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
             return np.ones(self.model.world_count + 1, dtype=np.bool_)
         return np.array(world_mask.numpy())
 
-    def _refuse_capture(self) -> None:
-        if self.device.is_capturing:
-            raise RefusalError(_CAPTURED)
+    def _defer(self, method: Callable[..., object], *arguments: Any, **keywords: Any) -> None:
+        """What a subclass adds to the method has been captured already."""
+        self._host.graphs.defer(partial(method, self, *arguments, **keywords), self.device)
 
 
 def _checked(name: str, value: Any) -> Value:

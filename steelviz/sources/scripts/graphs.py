@@ -1,0 +1,91 @@
+"""A graph runs no Python, so a script's capture is cut in two at each call of its solver.
+
+A launch then takes the pieces and the calls in turn. The script's other Python runs once, during
+the capture, as it does alone.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import warp as wp
+from warp import capture_begin, capture_end, capture_if, capture_launch, capture_while
+
+from steelviz.sources.scripts.program import RefusalError
+from steelviz.sources.scripts.surroundings import Slots
+
+Call = Callable[[], object]
+
+_CANNOT_CUT = (
+    "the solver is captured in a branch or a loop of a graph, or in another library's graph, and "
+    "steelviz cannot follow it there. Take it out, or use the flight recorder "
+    "(steelviz.flight.FlightRecorder, see docs/flight-recorder.md)"
+)
+
+
+@dataclass(frozen=True)
+class CutGraph:
+    """It is no `wp.Graph`, so that any use but a launch fails, rather than leave steps out."""
+
+    pieces: tuple[wp.Graph, ...]
+    calls: tuple[Call, ...]  # one between each two pieces
+
+    @property
+    def device(self) -> wp.Device:
+        return self.pieces[0].device
+
+
+class Graphs:
+    def __init__(self) -> None:
+        self._begin_again: Call | None = None  # where the present capture can be cut
+        self._pieces: list[wp.Graph] = []
+        self._calls: list[Call] = []
+
+    def slots(self) -> Slots:
+        return {
+            (wp, "capture_begin"): self._begin,
+            (wp, "capture_end"): self._end,
+            (wp, "capture_launch"): _launch,
+            (wp, "capture_if"): self._uncut()(capture_if),
+            (wp, "capture_while"): self._uncut()(capture_while),
+        }
+
+    def defer(self, call: Call, device: wp.Device) -> None:
+        """Make the call at this place of each launch of what is being captured."""
+        if self._begin_again is None:
+            raise RefusalError(_CANNOT_CUT)
+        self._pieces.append(capture_end(device))
+        self._calls.append(call)
+        self._begin_again()
+
+    def _begin(self, *arguments: Any, **keywords: Any) -> None:
+        begin = partial(capture_begin, *arguments, **keywords)
+        begin()
+        self._begin_again = None if keywords.get("external") else begin
+        self._pieces, self._calls = [], []
+
+    def _end(self, *arguments: Any, **keywords: Any) -> wp.Graph | CutGraph:
+        pieces, calls = self._pieces, self._calls
+        self._begin_again, self._pieces, self._calls = None, [], []
+        last = capture_end(*arguments, **keywords)
+        return CutGraph((*pieces, last), tuple(calls)) if calls else last
+
+    @contextmanager
+    def _uncut(self) -> Iterator[None]:
+        begin, self._begin_again = self._begin_again, None
+        try:
+            yield
+        finally:
+            self._begin_again = begin
+
+
+def _launch(graph: wp.Graph | CutGraph, stream: wp.Stream | None = None) -> None:
+    if not isinstance(graph, CutGraph):
+        capture_launch(graph, stream)
+        return
+    for piece, call in zip(graph.pieces, graph.calls, strict=False):
+        capture_launch(piece, stream)
+        call()
+    capture_launch(graph.pieces[-1], stream)
