@@ -1,4 +1,4 @@
-"""Lays the copies of a scene out on a grid. In the simulation they all stand at one place."""
+"""Places bodies for drawing. Copies go on a grid; in the simulation they all stand at one place."""
 
 import math
 from dataclasses import replace
@@ -25,7 +25,9 @@ _grids: WeakKeyDictionary[Geometry, tuple[Array, Geometry]] = WeakKeyDictionary(
 
 
 def spaced(frame: Frame) -> Frame:
-    """The frame as it is drawn. One that holds no copies stays as it is."""
+    """The frame as it is drawn. One that is finite and holds no copies stays as it is."""
+    if frame.poses_before is not None:
+        frame = _with_lost_bodies(frame)
     return frame if copies_of(frame.geometry) == 1 else _spaced(frame)
 
 
@@ -45,6 +47,14 @@ def frame_world(camera: Camera, frame: Frame, world: int, aspect: float) -> Came
     poses = np.where(is_in_it[:-1, None], frame.poses, np.float32("nan"))
     tight = frame_all(camera, [replace(frame, geometry=alone, poses=poses)], aspect)
     return tight.look_at(tight.target, _ELBOW_ROOM * tight.distance)
+
+
+@lru_cache(maxsize=4)
+def _with_lost_bodies(frame: Frame) -> Frame:
+    """A body whose state is not finite stands where it last was."""
+    assert frame.poses_before is not None
+    is_finite = np.isfinite(np.hstack([frame.poses, frame.velocities])).all(axis=1, keepdims=True)
+    return replace(frame, poses=np.where(is_finite, frame.poses, frame.poses_before))
 
 
 @lru_cache(maxsize=4)

@@ -63,3 +63,4 @@ class Frame:
     inertia: Floats = field(default_factory=lambda: np.zeros((0, 3, 3), np.float32))  # of each body
     joint_limits: Floats = field(default_factory=lambda: np.zeros((0, 2), np.float32))  # by DOF
     ghosts: tuple["Frame", ...] = ()  # of the replays that are laid over it, at its time
+    poses_before: Floats | None = None  # those that went into the step that stopped the run

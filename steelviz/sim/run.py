@@ -281,6 +281,7 @@ class Run:
             timeline=self.timeline,
             inertia=read("body_inertia"),
             joint_limits=np.stack([read("joint_limit_lower"), read("joint_limit_upper")], axis=1),
+            poses_before=None if self.stopped is None else episode.solve.given["body_q"],
         )
 
     def extremes(self) -> Mapping[str, Extremes]:
