@@ -135,6 +135,12 @@ class Engine:
             self._observed.update(kinds)
             self._detect_with(self._collider)
 
+    def ready(self, dt: float) -> None:
+        """Capture now what the first step would."""
+        self._store.flush()
+        self._collider.ready()
+        self._graph(dt, trace=False)
+
     def step(self, dt: float, trace: bool, record: bool, given: Packed | None = None) -> Packed:
         """Collide, unless contacts are `given`, and solve. With `record`, return the contacts."""
         self._store.flush()

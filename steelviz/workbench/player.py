@@ -80,6 +80,9 @@ class Player:
 
     def reset(self) -> None:
         self.session.reset()
+        if self.playing and not self.session.is_replay:  # before the clock, or play starts behind
+            for run in self.session.runs:
+                run.course.episode.engine.ready(run.dt)
         self.pacer.start(time.monotonic())
 
     def edit(self, changes: Sequence[Change]) -> None:
