@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QSize, Qt
+from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QHeaderView, QTableView
 
 from steelviz.ui.controls import tip
@@ -100,3 +101,7 @@ class Table(QTableView):
                 header.resizeSection(column, heading.width)
             else:
                 header.setSectionResizeMode(column, QHeaderView.ResizeMode.Stretch)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """Called from Python it keeps the GIL. Else it would queue for it at each cell and role."""
+        super().paintEvent(event)
