@@ -6,11 +6,12 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, InvalidStateError
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from steelviz.sim.errors import InputError
+from steelviz.workbench.fairness import giving_way
 from steelviz.workbench.jobs import Job
 from steelviz.workbench.player import Player
 from steelviz.workbench.snapshot import Activity, Notice, Snapshot
@@ -107,7 +108,10 @@ class Worker:
                 player.session.close()
                 return
             if player.wait() == 0.0:
-                with self._doing("Stepping"):
+                with (
+                    self._doing("Stepping"),
+                    giving_way() if player.pacer.is_laboured else nullcontext(),
+                ):
                     player.play_slice()
             elif player.playing:
                 continue  # what the commands did shows after the next slice
@@ -127,17 +131,18 @@ class Worker:
             batch += [self._commands.get() for _ in range(self._commands.qsize())]
             for what, command in batch:
                 if not self._stopping.is_set():
-                    with self._doing(what):
+                    with self._doing(what), giving_way():
                         command(self._player)
                 self._handled += 1
-            with self._doing("Seeking"):
+            with self._doing("Seeking"), giving_way():
                 self._player.arrive()
 
     def _give_turns(self) -> None:
         """To the background jobs, until a command or play wants the thread."""
         while self._background and self._commands.empty():
             job = self._background.popleft()
-            job.take_turn()
+            with giving_way():
+                job.take_turn()
             if not job.finished:
                 self._background.append(job)
             if self._player.playing:

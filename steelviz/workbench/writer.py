@@ -22,6 +22,7 @@ from steelviz.render.video import render_mp4
 from steelviz.sim.errors import InputError, one_line
 from steelviz.sim.frame import Frame
 from steelviz.sim.progress import Progress
+from steelviz.workbench.fairness import giving_way
 from steelviz.workbench.filming import Shooting, moments, stand_in
 from steelviz.workbench.jobs import Job
 from steelviz.workbench.player import Player
@@ -207,7 +208,7 @@ class Writer:
         return self._exports[-1]
 
     def _start(self, path: Path, work: Work) -> Future[bool]:
-        return self._thread.submit(self._add(path, work).carry_out)
+        return self._thread.submit(giving_way()(self._add(path, work).carry_out))
 
     def _start_table(self, path: Path, what: str, write: Callable[[TextIO], None]) -> None:
         def work(progress: Progress) -> str:
