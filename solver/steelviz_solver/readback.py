@@ -75,10 +75,12 @@ def read_report(outline: Outline, carry: Carry, work: Work, trace: wp.array | No
     if not len(unserved) and not np.count_nonzero(dropped):  # the usual step
         return StepReport(listed, _take(listed, slice(0)), read_usage(carry, work))
     lost, lost_world = _wanted_rows(outline, unserved)
-    lost, lost_world = np.append(sources[dropped], lost), np.append(world[dropped], lost_world)
+    if np.count_nonzero(dropped):
+        lost, lost_world = np.append(sources[dropped], lost), np.append(world[dropped], lost_world)
+        listed = _take(listed, ~dropped)
     no_impulse = new_records(Reading, len(lost))
     return StepReport(
-        rows=_take(listed, ~dropped),
+        rows=listed,
         dropped=_describe(outline, lost, lost_world, no_impulse, no_impulse[:, None][:, :0]),
         usage=read_usage(carry, work),
     )
@@ -172,11 +174,11 @@ def _unserved_touches(work: Work) -> Records:
 
 def _wanted_rows(outline: Outline, touches: Records) -> tuple[Records, NDArray[Any]]:
     """The rows that these touches wanted, with their worlds."""
-    touches = touches[np.argsort(touches["contact"])]
+    touches = touches.take(np.argsort(touches["contact"]))
     wanted = touches["parts"] | touches["crosses_worlds"]
     kinds, parts = np.array(_CONTACT_ROWS).T
     contact, which = np.nonzero(wanted[:, None] & (1 << np.arange(len(kinds))))
-    lost = touches[contact]
+    lost = touches.take(contact)
     sources = new_records(Source, len(lost))
     for name in ("a", "b", "point_a", "point_b"):
         sources[name] = lost[name]
