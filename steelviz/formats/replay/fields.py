@@ -100,10 +100,8 @@ class Fields:
 
     def frames(self, key: str, shape: tuple[int, int, int], of: str) -> Floats:
         """Base64 of float32. Its length is checked before anything is allocated."""
-        text, size = self.values.get(key), 4 * math.prod(shape)
-        if not isinstance(text, memoryview):  # as a long one comes
-            text = self.get(key, str).encode("ascii", "replace")
-        if (held := len(text) * 3 // 4 - bytes(text[-2:]).count(b"=")) != size:
+        text, size = self.get(key, str), 4 * math.prod(shape)
+        if (held := len(text) * 3 // 4 - text[-2:].count("=")) != size:
             needs = f"{shape[0]:,} frames of {shape[1]:,} {of} need {size:,}"
             self.refuse(key, f"holds {max(held, 0):,} bytes, and {needs}")
         starts = range(0, len(text), _LETTERS_AT_ONCE)
@@ -133,8 +131,6 @@ def shown(value: object) -> str:
     """A value as the file has it, on one short line."""
     if isinstance(value, list | dict):
         return _KINDS[type(value)]
-    if isinstance(value, memoryview):
-        value = str(value[:40], "ascii")
     text = json.dumps(value[:40] if isinstance(value, str) else value)
     return text if len(text) <= 40 else f"{text[:39]}…"
 

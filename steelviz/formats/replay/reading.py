@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from steelviz.formats.files import AnyPath, read_whole
+from steelviz.formats.files import AnyPath, read_json
 from steelviz.formats.replay.fields import Fields, encodable, shown
-from steelviz.formats.replay.parsing import parse_in_turns
 from steelviz.formats.replay.recording import FORMAT_VERSION, Particles, Recording
 from steelviz.sim import limits
 from steelviz.sim.copies import copy_label
@@ -28,9 +27,10 @@ _COLORS = np.array(
 
 def read_replay(path: AnyPath) -> list[Recording]:
     """Its variants, in order. Raises `InputError`, with the file's name and the cause."""
-    content = read_whole(path)
+    # A hook in Python lets other threads run between two objects.
+    document = read_json(path, object_hook=lambda fields: fields)
     try:
-        return _recordings(parse_in_turns(content))
+        return _recordings(document)
     except InputError as error:
         raise InputError(f"cannot read {str(path)!r}: {error}") from None
 
