@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from steelviz_solver.data.allocation import grown
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Cache
-from steelviz_solver.data.records import field_types, read_records
+from steelviz_solver.data.records import field_types
+from steelviz_solver.readback import glance
 
 _ROOMY = ("anchors", "pushes")  # used from the front, and as long as the capacities once were
 
@@ -22,18 +23,29 @@ def _arrays(carry: Carry, cache: Cache) -> Iterator[tuple[Any, str, Any]]:
                 yield owner, name, array
 
 
+def _copy(view: NDArray[Any]) -> NDArray[Any]:
+    """`take` copies whole records, where `copy` goes field by field."""
+    return view.take(np.arange(len(view)), axis=0) if view.dtype.names else view.copy()
+
+
+def _first_anchors(carry: Carry, count: int) -> NDArray[Any]:
+    if carry.anchors.device.is_cpu:
+        return glance(carry.anchors)[:, :count]
+    return glance(carry.anchors.transpose(), count).T
+
+
 def save(carry: Carry, cache: Cache) -> dict[str, NDArray[Any]]:
     arrays = {name: array for _, name, array in _arrays(carry, cache) if name != "anchors"}
-    saved = {name: array.numpy().copy() for name, array in arrays.items()}
+    saved = {name: _copy(glance(array)) for name, array in arrays.items()}
     # A list of anchors runs from the newest to the oldest, so no head is below a live one.
     used = int(saved["first_anchor"].max(initial=-1)) + 1 if "first_anchor" in saved else 0
-    anchors = saved["anchors"] = read_records(carry.anchors.transpose(), used).T.copy()
+    anchors = saved["anchors"] = _copy(_first_anchors(carry, used))
     # A world that has fewer anchors leaves old or empty ones behind them.
     anchors["next"] = np.minimum(anchors["next"], np.arange(used) - 1)
     anchors["partner"] = np.minimum(anchors["partner"], used - 1)
     pushes = saved["pushes"]
     pushing = np.flatnonzero((pushes["normal"] != 0.0) | pushes["friction"].any(axis=1))
-    saved["pushes"] = pushes[: pushing.max(initial=-1) + 1].copy()
+    saved["pushes"] = _copy(pushes[: pushing.max(initial=-1) + 1])
     return saved
 
 
