@@ -77,12 +77,12 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
 
 def _check(arguments: argparse.Namespace) -> None:
     """Refuse what can be, ahead of the run."""
+    from steelviz.formats.lookup import is_file
     from steelviz.formats.saved import SUFFIX
-    from steelviz.sources.robots.formats import SUFFIXES
 
-    # A slip such as `--record robot.urdf` must not cost the user their source.
-    if (suffix := Path(arguments.record or "").suffix.lower()) in (*SUFFIXES, ".py", SUFFIX):
-        raise InputError(f"--record writes replay JSON, and not the {suffix} file that it names")
+    record, source = Path(arguments.record or ""), Path(arguments.source)
+    if is_file(record) and is_file(source) and record.samefile(source):
+        raise InputError(f"--record would write replay JSON over its own source, {str(source)!r}")
     if arguments.save is not None and Path(arguments.save).suffix.lower() != SUFFIX:
         raise InputError(f"cannot write {arguments.save!r}: its name must end in {SUFFIX}")
     if arguments.steps and arguments.record is None and not arguments.csv:

@@ -9,16 +9,12 @@ from steelviz.sim.timeline import Event, Timeline
 
 BUDGET = 2**30  # bytes
 BLOCK_STEPS = 64  # a checkpoint costs about as much as a few steps, and a seek up to this many
-# The parts of the budget that a branch's samples and series may take from its steps.
-_SAMPLES_SHARE = 1 / 4
-_SERIES_SHARE = 1 / 32
+_SERIES_SHARE = 1 / 32  # of the budget, or of the default one if that is larger
+_TABLES_SHARE = 1 / 3  # the most that the present branch's samples and series take from its steps
 
 
 class History:
-    """With a budget of 0 it keeps only the present branch's series, samples and events.
-
-    Those are then held to their shares of the default budget.
-    """
+    """With a budget of 0 it keeps only the present branch's series, samples and events."""
 
     def __init__(self, budget: int) -> None:
         if budget < 0:
@@ -33,8 +29,7 @@ class History:
         """Make this the present branch. The episode stands at its end."""
         branch.id, self._ids = self._ids, self._ids + 1
         self._ages = max([self._ages, *(block.age + 1 for block in branch.blocks[-1:])])
-        branch.recorder.keep_within(round(_SAMPLES_SHARE * (self.budget or BUDGET)))
-        branch.series_room = round(_SERIES_SHARE * (self.budget or BUDGET))
+        branch.series_room = round(_SERIES_SHARE * max(self.budget, BUDGET))
         if not self.budget:
             branch.blocks.clear()
         elif not branch.blocks:
@@ -124,9 +119,9 @@ class History:
         branches = self._branches.values()
         blocks = {block for branch in branches for block in branch.blocks}
         blocks.difference_update(self.branch.blocks[-1:])
-        return sum(branch.overhead for branch in branches if branch.blocks) + sum(
-            block.size for block in blocks
-        )
+        own = min(self.branch.overhead, round(_TABLES_SHARE * self.budget))
+        others = sum(branch.overhead for branch in branches if branch is not self.branch)
+        return own + others + sum(block.size for block in blocks)
 
     def _remove(self, branch: Branch) -> None:
         del self._branches[branch.id]

@@ -56,7 +56,6 @@ REFUSED = {
     "--step: must be": ["rows", "loop-closure", "--step", "2000000000"],
     "not 1000000": [*SWEEP, *(f"--vary={name}={HUNDRED}" for name in GRID)],
     "there is no such file": ["run", f"{'a' * 5000}.urdf"],
-    "not the .urdf file": [*RUN, "--record", "robot.URDF"],
     r"joint:a \x1b[2J": [*RUN, "--set", "joint:a\n\x1b[2J:b=1"],
 }
 
@@ -81,6 +80,13 @@ def test_a_misspelt_file_gets_the_nearest_one(tmp_path, capfd, command, suffix):
     write(tmp_path, f"walker{suffix}", "x")
     assert execute([*command, str(tmp_path / f"wlaker{suffix}")], io.StringIO()) == 2
     assert capfd.readouterr().err.endswith(f"; did you mean 'walker{suffix}'?\n")
+
+
+def test_a_replay_is_not_written_over_its_source(tmp_path, capfd):
+    path = write(tmp_path, "robot.urdf", "<robot/>")
+    assert execute(["run", str(path), "--record", f"{tmp_path}/./robot.urdf"], io.StringIO()) == 2
+    assert "over its own source" in capfd.readouterr().err
+    assert path.read_text() == "<robot/>"
 
 
 def test_a_script_in_utf16_is_told_how_to_be_saved(tmp_path, capfd):
