@@ -199,19 +199,24 @@ def first(sources: Sequence[str]) -> None:
 
 
 def playing(window: Window, request: Request) -> tuple[float, float]:
-    """Times real time, and pictures a second, from its start, with the kernels loaded."""
+    """Times real time, and pictures a second, from its start, with the kernels loaded.
+
+    Each frame is timed at its first picture. The last one is otherwise up to a picture old.
+    """
     bench, drawn = window.bench, []
     bench.open(request)
     finish(bench)
     wait(0.5)
     bench.reset()
     finish(bench)
-    connection = window.viewport.frameSwapped.connect(lambda: drawn.append(None))
-    began, simulated = time.monotonic(), bench.variant.frame.time
+    connection = window.viewport.frameSwapped.connect(
+        lambda: drawn.append((bench.variant.frame.time, time.monotonic()))
+    )
     wait(PLAY_SECONDS)
-    took = time.monotonic() - began
     window.viewport.frameSwapped.disconnect(connection)
-    return (bench.variant.frame.time - simulated) / took, len(drawn) / took
+    shown = sorted(dict(reversed(drawn)).items())
+    (first, began), (last, ended) = shown[0], shown[-1]
+    return (last - first) / (ended - began), len(drawn) / PLAY_SECONDS
 
 
 def play(sources: Sequence[str]) -> None:
