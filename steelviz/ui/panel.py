@@ -33,7 +33,8 @@ class Pace:
             return False
         self._snapshot, self._context = snapshot, context
         # On a shared beat, so that the panels repaint together.
-        self._next = (now // self._interval + 1) * self._interval
+        interval = self._interval * (2 if snapshot.lags else 1)
+        self._next = (now // interval + 1) * interval
         return True
 
 

@@ -52,6 +52,7 @@ from steelviz.workbench.workbench import Workbench
 from steelviz_scenes import SCENES
 
 _BEAT = 16  # ms
+_SLOW_BEAT = 48  # ms, while play lags; each beat takes the interpreter from the steps
 _MENUS = ("File", "Edit", "Run", "Time", "Sandbox", "View", "Panels", "Help")
 _ABOUT = (
     "steelviz {}\n\nA debugger and sandbox for Steel, a rigid-body solver for Newton and Warp.\n\n"
@@ -156,6 +157,9 @@ class Window(QMainWindow):
         for step in steps:
             with contained():  # one part's fault must not freeze the others
                 step()
+        beat = _SLOW_BEAT if self.bench.snapshot.lags and not self.viewer.dragging else _BEAT
+        if beat != self._beat.interval():
+            self._beat.setInterval(beat)
         scene = self.bench.snapshot.scene
         if scene and (request := self.bench.request):
             name = (

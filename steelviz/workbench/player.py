@@ -207,6 +207,7 @@ class Player:
             numbering=self.numbering.present,
             variants=self.session.states(),
             playing=self.playing,
+            lags=self.playing and self.pacer.is_behind(time.monotonic()),
             speed=self.pacer.speed,
             real_time_factor=self.pacer.real_time_factor if self.playing else None,
             hit=self.session.hit,

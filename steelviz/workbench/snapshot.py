@@ -105,6 +105,7 @@ class Snapshot:
     numbering: int = 0  # changes when an index may have come to mean another run
     variants: tuple[VariantState, ...] = ()
     playing: bool = False
+    lags: bool = False  # play is behind the clock
     speed: float = 1.0  # the real-time factor asked for
     real_time_factor: float | None = None  # as measured, while playing
     hit: tuple[int, Hit] | None = None  # the last breakpoint that fired, and in which variant
