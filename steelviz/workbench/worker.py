@@ -19,6 +19,7 @@ from steelviz.workbench.snapshot import Activity, Notice, Snapshot
 Command = Callable[[Player], object]
 T = TypeVar("T")
 
+_HEAD_START = 0.15  # s, in which the window builds a new source's widgets with the GIL to itself
 _LONGEST_SILENCE = 0.18  # s between two snapshots of play, beyond one slice
 
 _log = logging.getLogger(__name__)
@@ -116,7 +117,10 @@ class Worker:
             elif player.playing:
                 continue  # what the commands did shows after the next slice
             if not player.playing or (self._taken.is_set() and not self._must_catch_up()):
+                is_new = self._snapshot.opening != player.opening
                 self._publish()
+                if is_new and player.playing:
+                    self._stopping.wait(_HEAD_START)
 
     def _must_catch_up(self) -> bool:
         """Play that is behind shows less, as each picture takes the processor from its steps."""
