@@ -11,7 +11,7 @@ import steelviz.flight
 import steelviz.sim
 import steelviz_scenes
 import steelviz_solver
-from steelviz.sim.device import start_warp
+from steelviz.sim.engines.device import start_warp
 
 
 def kernel_modules() -> set[wp.Module]:

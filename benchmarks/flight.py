@@ -19,8 +19,8 @@ import numpy as np
 import warp as wp
 
 from steelviz.flight import FlightRecorder
-from steelviz.sim.device import find_device
-from steelviz.sim.engine import ENGINES
+from steelviz.sim.engines.device import find_device
+from steelviz.sim.engines.stepper import ENGINES
 from steelviz_scenes.parts.shapes import at
 from steelviz_solver import SolverSteel
 

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from steelviz.formats.saved import load_run, save_run
-from steelviz.sim.history import BLOCK_STEPS
+from steelviz.sim.history.budget import BLOCK_STEPS
 from steelviz.sim.run import Run
 from steelviz.sources.opening import open_source
 from steelviz_scenes import SCENES

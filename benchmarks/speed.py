@@ -26,7 +26,7 @@ import warp as wp
 from speed_rig import SOLVERS, Course, MujocoRig, WarpRig, microseconds, seconds
 from speed_scenes import DT, Scene
 
-from steelviz.sim.device import find_device
+from steelviz.sim.engines.device import find_device
 from steelviz_solver import KERNEL_MODULES
 
 WORLDS = (1, 64, 1024)

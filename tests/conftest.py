@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from steelviz.sim.device import start_warp
+from steelviz.sim.engines.device import start_warp
 
 start_warp()
 

@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from steelviz.sim import transfer
+from steelviz.sim.state import transfer
 
 
 def copy_as_on_a_gpu(monkeypatch):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from steelviz.sim import limits
+from steelviz.sim.data import limits
 from steelviz.sim.errors import InputError
 from steelviz_solver.option import suggest
 

@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from steelviz.analysis.breakpoint_forms import FORMS, Form, body_pairs, read_form, split_call
 from steelviz.analysis.rows import KIND_NAMES, row_label
 from steelviz.analysis.units import size_of
+from steelviz.sim.data.geometry import Geometry
+from steelviz.sim.data.row_keys import row_keys
 from steelviz.sim.errors import InputError
-from steelviz.sim.geometry import Geometry
-from steelviz.sim.probe import Probe
-from steelviz.sim.rows import row_keys
+from steelviz.sim.inputs.recorded import TapedScene
 from steelviz.sim.run import Run
-from steelviz.sim.tape import TapedScene
+from steelviz.sim.stepping.probe import Probe
 from steelviz_solver import RowKind, Rows
 from steelviz_solver.option import suggest
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steelviz.analysis.rows import KIND_NAMES, label_with_axis, row_units
-from steelviz.sim.geometry import Geometry
-from steelviz.sim.rows import row_keys
+from steelviz.sim.data.geometry import Geometry
+from steelviz.sim.data.row_keys import row_keys
 from steelviz.sim.run import Run
 from steelviz_solver import RowKind, Rows
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
-from steelviz.sim.settings import RUN_OPTIONS, changed
+from steelviz.sim.settings.options import RUN_OPTIONS, changed
 from steelviz_solver import OPTIONS, Value
 from steelviz_solver.option import suggest
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from steelviz.formats.numbers import finite_or_none
 from steelviz.formats.tables import write_table
-from steelviz.sim.geometry import Geometry
+from steelviz.sim.data.geometry import Geometry
 from steelviz_solver import RowKind, Rows
 
 KIND_NAMES = tuple(kind.name.lower() for kind in RowKind)  # indexed by RowKind

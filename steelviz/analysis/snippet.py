@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from steelviz.sim.copies import copies_of
-from steelviz.sim.edits import exactness, is_edit
+from steelviz.sim.data.world_labels import copies_of
 from steelviz.sim.errors import printable
 from steelviz.sim.run import Run
+from steelviz.sim.settings.overrides import exactness, is_edit
 from steelviz.sources.robots.robot import RobotScene
 from steelviz.sources.sandbox.arrangement import Arranged
 from steelviz_solver import OPTIONS

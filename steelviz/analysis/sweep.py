@@ -9,12 +9,12 @@ import numpy as np
 
 from steelviz.analysis.findings import Progress, Severity, check_run
 from steelviz.analysis.trials import Sweep, Trial, label_of, steadied
-from steelviz.sim import limits
+from steelviz.sim.data import limits
 from steelviz.sim.errors import InputError
-from steelviz.sim.probe import Probe
+from steelviz.sim.inputs.recorded import TapedScene
 from steelviz.sim.run import Run
-from steelviz.sim.settings import Settings, refusals, steps_of
-from steelviz.sim.tape import TapedScene
+from steelviz.sim.settings.options import Settings, refusals, steps_of
+from steelviz.sim.stepping.probe import Probe
 from steelviz_solver import RowKind, Value
 from steelviz_solver.option import suggest
 

@@ -6,7 +6,7 @@ from typing import TextIO
 from steelviz.analysis.trials import Sweep
 from steelviz.formats.replay.recording import recordings_of
 from steelviz.formats.tables import write_table
-from steelviz.sim.frame import Frame
+from steelviz.sim.data.frame import Frame
 from steelviz_solver import Value
 
 

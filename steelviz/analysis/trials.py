@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from steelviz.sim.settings import Settings
+from steelviz.sim.settings.options import Settings
 from steelviz_solver import Value
 
 _EFFORT = ("iterations", "velocity_iterations", "dt")

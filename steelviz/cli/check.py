@@ -32,7 +32,7 @@ def add_arguments(parser: Parser) -> None:
 def execute(arguments: argparse.Namespace, out: TextIO) -> int:
     from steelviz.analysis.findings import has_faults
     from steelviz.cli import stepping
-    from steelviz.sim.score import ScoredScene
+    from steelviz.sim.inputs.scripted import ScoredScene
     from steelviz.sources.replays import refuse_replay
     from steelviz.sources.robots.report import as_lines, as_records
 

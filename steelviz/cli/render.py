@@ -14,7 +14,7 @@ from steelviz.formats.files import check_writable
 from steelviz.sim.errors import InputError
 
 if TYPE_CHECKING:
-    from steelviz.sim.frame import Frame
+    from steelviz.sim.data.frame import Frame
     from steelviz.sim.run import Run
 
 _PIXELS = whole_number(16, 8192)

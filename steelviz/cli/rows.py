@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, TextIO
 
 from steelviz.cli.arguments import Parser, add_json, add_source, whole_number
 from steelviz.cli.output import figure, print_json, print_table
-from steelviz.sim import limits
+from steelviz.sim.data import limits
 from steelviz.sim.errors import InputError
 
 if TYPE_CHECKING:
-    from steelviz.sim.frame import Frame
+    from steelviz.sim.data.frame import Frame
 
 _MEASURES = ("error", "impulse", "residual")
 
@@ -33,7 +33,7 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
     from steelviz.analysis.rows import row_records, write_csv
     from steelviz.cli import stepping
     from steelviz.formats.saved import SUFFIX
-    from steelviz.sim.score import ScoredScene
+    from steelviz.sim.inputs.scripted import ScoredScene
 
     if arguments.step is None and not arguments.source.lower().endswith(SUFFIX):
         raise InputError("--step is needed, to say whose rows to print")

@@ -16,7 +16,7 @@ from steelviz.sim.errors import InputError
 
 if TYPE_CHECKING:
     from steelviz.analysis.breakpoints import Breakpoint
-    from steelviz.sim.frame import Frame, Stop
+    from steelviz.sim.data.frame import Frame, Stop
     from steelviz.sim.run import Run
 
 

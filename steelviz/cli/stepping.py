@@ -11,13 +11,13 @@ from tqdm import tqdm
 from steelviz.analysis.breakpoints import Breakpoint, Hit, Watch
 from steelviz.cli.output import Status, warn
 from steelviz.cli.scripting import play_script
+from steelviz.sim.data.frame import Stop
 from steelviz.sim.errors import InputError, printable
-from steelviz.sim.frame import Stop
-from steelviz.sim.history import BUDGET
+from steelviz.sim.history.budget import BUDGET
+from steelviz.sim.inputs.recorded import TapedScene
+from steelviz.sim.inputs.scripted import ScoredScene
 from steelviz.sim.run import Run
-from steelviz.sim.score import ScoredScene
-from steelviz.sim.settings import steps_of
-from steelviz.sim.tape import TapedScene
+from steelviz.sim.settings.options import steps_of
 from steelviz.sources.opening import open_source
 from steelviz.sources.replays import refuse_replay
 from steelviz.sources.robots.report import Note

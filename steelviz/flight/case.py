@@ -15,10 +15,10 @@ from steelviz.flight.rings import Ring
 from steelviz.flight.triggers import NAN, OVERFLOW, Trigger
 from steelviz.flight.unwinding import Taken, unwind
 from steelviz.formats.saved import Snapshot, snapshot
-from steelviz.sim import packing
-from steelviz.sim.acts import Edit, Forget, Write
+from steelviz.sim.data.timeline import Event
 from steelviz.sim.errors import InputError
-from steelviz.sim.timeline import Event
+from steelviz.sim.state import contact_table as packing
+from steelviz.sim.state.mutations import Edit, Forget, Write
 
 REQUEST = "request"
 

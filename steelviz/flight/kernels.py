@@ -14,7 +14,7 @@ from typing import TypeAlias
 
 import warp as wp
 
-from steelviz.sim.packing import WORDS, Buffer, gap_of, row_of
+from steelviz.sim.state.contact_table import WORDS, Buffer, gap_of, row_of
 
 wp.set_module_options({"enable_backward": False})
 

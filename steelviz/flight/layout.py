@@ -8,8 +8,8 @@ import numpy as np
 import warp as wp
 from numpy.typing import NDArray
 
-from steelviz.sim.blueprint import EQUALITIES, OWNERS, is_value, kept_arrays
-from steelviz.sim.store import STATE
+from steelviz.sim.model.serialized import EQUALITIES, OWNERS, is_value, kept_arrays
+from steelviz.sim.state.host_mirror import STATE
 
 Ints = NDArray[np.int32]
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from steelviz.flight.layout import Layout, places
-from steelviz.sim.blueprint import (
+from steelviz.sim.model.build import AUTHORED
+from steelviz.sim.model.serialized import (
     EQUALITIES,
     INDICES,
     OWNERS,
@@ -11,8 +12,7 @@ from steelviz.sim.blueprint import (
     described_sources,
     kept_arrays,
 )
-from steelviz.sim.building import AUTHORED
-from steelviz.sim.store import Arrays
+from steelviz.sim.state.host_mirror import Arrays
 
 
 def one_world(layout: Layout, world: int, values: Arrays) -> Blueprint:

@@ -4,7 +4,7 @@ from collections import deque
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from steelviz.sim.settings import Settings
+from steelviz.sim.settings.options import Settings
 from steelviz_solver import OPTIONS, Effect
 
 

@@ -9,21 +9,21 @@ import numpy as np
 from steelviz.flight.layout import Layout
 from steelviz.flight.one_world import one_world
 from steelviz.flight.unwinding import Taken, change
-from steelviz.sim import history
-from steelviz.sim.acts import Act, Configure, Edit, Notify, Rounding, Write
-from steelviz.sim.blueprint import Rebuilder
-from steelviz.sim.branch import Branch
-from steelviz.sim.course import Course
-from steelviz.sim.frame import Stop
-from steelviz.sim.geometry import Geometry
-from steelviz.sim.moves import Moves
-from steelviz.sim.records import Block, Command, Step
-from steelviz.sim.rig import Rig
+from steelviz.sim.data.frame import Stop
+from steelviz.sim.data.geometry import Geometry
+from steelviz.sim.data.timeline import Event
+from steelviz.sim.history import budget as history
+from steelviz.sim.history.branch import Branch
+from steelviz.sim.history.cursor import Course
+from steelviz.sim.inputs.recorded import Tape, TapedScene
+from steelviz.sim.inputs.records import Block, Command, Step
+from steelviz.sim.model.serialized import Rebuilder
 from steelviz.sim.run import Run
-from steelviz.sim.settings import Settings, differences
-from steelviz.sim.store import STATE, Arrays, is_same
-from steelviz.sim.tape import Tape, TapedScene
-from steelviz.sim.timeline import Event
+from steelviz.sim.settings.options import Settings, differences
+from steelviz.sim.state.host_mirror import STATE, Arrays, is_same
+from steelviz.sim.state.mutations import Act, Configure, Edit, Notify, Rounding, Write
+from steelviz.sim.state.state_diff import Moves
+from steelviz.sim.stepping.spec import Rig
 from steelviz_scenes.scene import Variant
 
 _JOINT_STATE = ("joint_q", "joint_qd")

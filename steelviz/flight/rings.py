@@ -14,8 +14,8 @@ from steelviz.flight import kernels
 from steelviz.flight.layout import CONTROL, INPUTS, Layout
 from steelviz.flight.triggers import Trigger
 from steelviz.sim.errors import InputError
-from steelviz.sim.packing import buffer_of
-from steelviz.sim.store import STATE
+from steelviz.sim.state.contact_table import buffer_of
+from steelviz.sim.state.host_mirror import STATE
 
 _CONTACTS_OF_A_SHAPE, _CONTACTS_OF_A_MESH = 6, 30  # guesses; with more, a ring holds fewer steps
 _AFTERMATH = 1.25  # the kernels spend a fifth of a ring on what follows a breakpoint

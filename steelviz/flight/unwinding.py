@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from steelviz.flight import kernels
 from steelviz.flight.layout import INPUTS, Layout, places
 from steelviz.flight.rings import Ring
-from steelviz.sim import packing
-from steelviz.sim.acts import Act, Edit, Forget, Notify, Write
-from steelviz.sim.store import STATE, Arrays, differing
+from steelviz.sim.state import contact_table as packing
+from steelviz.sim.state.host_mirror import STATE, Arrays, differing
+from steelviz.sim.state.mutations import Act, Edit, Forget, Notify, Write
 
 Words = NDArray[np.int32]
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from steelviz.formats.lookup import nearest_file
-from steelviz.sim import limits
+from steelviz.sim.data import limits
 from steelviz.sim.errors import InputError
 
 AnyPath = str | os.PathLike[str]

@@ -9,7 +9,7 @@ from typing import Any
 from platformdirs import user_config_path
 
 from steelviz.formats.files import parse_json, read_whole, write_whole
-from steelviz.sim import limits
+from steelviz.sim.data import limits
 from steelviz.sim.errors import InputError
 from steelviz_solver.option import Value, suggest
 

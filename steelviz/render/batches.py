@@ -10,7 +10,7 @@ from steelviz.render import meshes
 from steelviz.render.extents import extents_of, half_sizes
 from steelviz.render.surfaces import Prepared, prepared
 from steelviz.render.vectors import Array, Indices
-from steelviz.sim.geometry import Flags, Geometry, ShapeKind, Shapes
+from steelviz.sim.data.geometry import Flags, Geometry, ShapeKind, Shapes
 
 # In floats: position and body, rotation, scale and stretch, colour.
 INSTANCE_FIELDS = (4, 4, 4, 3)

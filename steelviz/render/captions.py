@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 from steelviz.render import palette
 from steelviz.render.palette import Theme, to_hex
 from steelviz.render.view import View
-from steelviz.sim.frame import Frame
+from steelviz.sim.data.frame import Frame
 
 Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 

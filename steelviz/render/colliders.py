@@ -6,8 +6,8 @@ from functools import lru_cache
 import numpy as np
 
 from steelviz.render.palette import COLLIDERS
-from steelviz.sim.frame import Frame
-from steelviz.sim.geometry import Geometry
+from steelviz.sim.data.frame import Frame
+from steelviz.sim.data.geometry import Geometry
 
 
 def with_colliders(frame: Frame) -> Frame:

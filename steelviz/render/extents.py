@@ -7,8 +7,8 @@ from functools import lru_cache
 import numpy as np
 
 from steelviz.render.vectors import IDENTITY, Array, Indices, to_world
-from steelviz.sim.geometry import Floats, Geometry, ShapeKind, Shapes
-from steelviz.sim.spatial import rotation_matrices
+from steelviz.sim.data.geometry import Floats, Geometry, ShapeKind, Shapes
+from steelviz.sim.data.transforms import rotation_matrices
 
 CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
 FARTHEST = 1e6  # m; a body beyond this has blown up, and is treated as lost

@@ -9,7 +9,7 @@ from steelviz.render.camera import HALF_VIEW, Camera
 from steelviz.render.extents import body_box, body_poses, extents_of
 from steelviz.render.reach import reachable_points
 from steelviz.render.vectors import Array, ground_axes, to_world
-from steelviz.sim.frame import Frame
+from steelviz.sim.data.frame import Frame
 
 FLAT = 0.25  # a scene thinner than this part of its size is seen nearly face on
 FURNITURE = 1.5  # m; scenery of a smaller radius is always framed

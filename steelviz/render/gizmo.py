@@ -13,7 +13,7 @@ from steelviz.render.layout import Tile
 from steelviz.render.marks import Style, marks
 from steelviz.render.palette import AXIS_COLORS, Theme
 from steelviz.render.vectors import Array, ground_axes, unit
-from steelviz.sim.geometry import Floats
+from steelviz.sim.data.geometry import Floats
 
 # In pixels.
 PATCH = 15.0  # half the side of the level square

@@ -8,8 +8,8 @@ from typing import Self
 from PIL import Image
 
 from steelviz.render.view import View
+from steelviz.sim.data.frame import Frame
 from steelviz.sim.errors import InputError
-from steelviz.sim.frame import Frame
 
 SURFACELESS = 0x31DD  # EGL_PLATFORM_SURFACELESS_MESA, which PyOpenGL has no name for
 NO_OPENGL = (

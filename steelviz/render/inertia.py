@@ -7,7 +7,7 @@ import numpy as np
 
 from steelviz.render.extents import CORNERS
 from steelviz.render.vectors import Array, Indices
-from steelviz.sim.frame import Frame
+from steelviz.sim.data.frame import Frame
 
 
 def inertia_boxes(frame: Frame) -> tuple[Indices, Array]:

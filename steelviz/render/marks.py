@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from steelviz.render.extents import FARTHEST
-from steelviz.sim.geometry import Floats
+from steelviz.sim.data.geometry import Floats
 
 # In floats: start and size, end and style, colour and opacity.
 MARK_FIELDS = (4, 4, 4)

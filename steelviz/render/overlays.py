@@ -12,8 +12,8 @@ from steelviz.render.marks import Style, join, marks
 from steelviz.render.palette import Theme
 from steelviz.render.vectors import Array, Indices, rotate, to_world, unit
 from steelviz.render.view import Overlay, View
-from steelviz.sim.frame import Frame
-from steelviz.sim.geometry import Flags, Floats
+from steelviz.sim.data.frame import Frame
+from steelviz.sim.data.geometry import Flags, Floats
 from steelviz_solver.report import RowKind, Rows
 
 Marks = Iterator[Floats]

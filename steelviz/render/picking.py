@@ -12,8 +12,8 @@ from steelviz.render.overlays import marked_rows
 from steelviz.render.palette import residual_position
 from steelviz.render.rays import first_crossing
 from steelviz.render.vectors import Array
-from steelviz.sim.frame import Frame
-from steelviz.sim.spatial import rotation_matrices
+from steelviz.sim.data.frame import Frame
+from steelviz.sim.data.transforms import rotation_matrices
 
 MARKER_REACH = 9.0  # pixels from a marker's centre
 SAME_MARKER = 1.5  # pixels; rows this close are drawn as one

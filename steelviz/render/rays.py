@@ -9,7 +9,7 @@ import numpy as np
 from numpy.polynomial import Polynomial
 
 from steelviz.render.vectors import Array
-from steelviz.sim.geometry import Mesh, ShapeKind
+from steelviz.sim.data.geometry import Mesh, ShapeKind
 
 
 def first_crossing(kind: int, scale: Array, mesh: Mesh | None, o: Array, d: Array) -> float:

@@ -7,8 +7,8 @@ from scipy.sparse.csgraph import connected_components
 from steelviz.formats.replay.recording import ReplayFrame
 from steelviz.render.extents import body_poses, extents_of
 from steelviz.render.vectors import Array, Indices, ground_axes, rotate, to_world, unit
-from steelviz.sim.frame import Frame
-from steelviz.sim.geometry import Flags
+from steelviz.sim.data.frame import Frame
+from steelviz.sim.data.geometry import Flags
 
 LEVEL = 0.7  # an axis whose cosine with up is less than this lets gravity swing its bodies
 _ROAMING = 6.0  # times the size of a replay's first frame

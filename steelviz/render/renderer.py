@@ -16,8 +16,8 @@ from steelviz.render.scenery import PoseTable, Scenery
 from steelviz.render.targets import Canvas, ShadowMap
 from steelviz.render.uniforms import tile_block
 from steelviz.render.view import Overlay, View
-from steelviz.sim.frame import Frame
-from steelviz.sim.geometry import Geometry
+from steelviz.sim.data.frame import Frame
+from steelviz.sim.data.geometry import Geometry
 
 SAMPLES = 4
 DRAFT_DETAIL = 3.0  # pixels; a draft's meshes may lose what is smaller, and their shadows more

@@ -8,8 +8,8 @@ from steelviz.render.batches import INSTANCE_FIELDS, Batch, plane_batch, solid_b
 from steelviz.render.extents import body_poses, extents_of
 from steelviz.render.gl import POSE_UNIT, Instanced, upload
 from steelviz.render.vectors import IDENTITY, Array, ground_axes
-from steelviz.sim.clock import INSTANT
-from steelviz.sim.frame import Frame
+from steelviz.sim.data.clock import INSTANT
+from steelviz.sim.data.frame import Frame
 
 AWAKE, ASLEEP, SELECTED, LOST = range(4)  # as in common.glsl
 

@@ -12,8 +12,8 @@ from steelviz.render.framing import first_view
 from steelviz.render.headless import Headless
 from steelviz.render.view import Overlay, View
 from steelviz.render.worlds import spaced
+from steelviz.sim.data.frame import Frame
 from steelviz.sim.errors import InputError
-from steelviz.sim.frame import Frame
 
 SIDES = range(16, 8192 + 1)  # pixels
 PLAIN_SIZE = 1280, 720  # in a larger picture, text and marks grow too

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from steelviz.render.meshes import Surface
 from steelviz.render.vectors import Array, Indices, unit
-from steelviz.sim.geometry import Mesh
+from steelviz.sim.data.geometry import Mesh
 
 CREASE = math.cos(math.radians(35.0))  # faces that meet at a wider angle keep a sharp edge
 _CELLS = (96, 48, 24)  # along a mesh's diagonal, in each coarser copy

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from steelviz.sim.spatial import rotation_matrices
+from steelviz.sim.data.transforms import rotation_matrices
 
 Array = NDArray[np.float64]
 Indices = NDArray[np.integer]

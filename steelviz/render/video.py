@@ -16,9 +16,9 @@ from PIL import Image
 from steelviz.formats.files import AnyPath, replacing
 from steelviz.render.still import check_size, pictures
 from steelviz.render.view import View
+from steelviz.sim.data.frame import Frame, Series
+from steelviz.sim.data.limits import check_count
 from steelviz.sim.errors import InputError
-from steelviz.sim.frame import Frame, Series
-from steelviz.sim.limits import check_count
 
 RATES = range(1, 240 + 1)  # frames in a second
 MOST_FRAMES = 10_000_000

@@ -10,7 +10,7 @@ from steelviz.render.gizmo import Gizmo
 from steelviz.render.layout import Layout, Tile, arrange
 from steelviz.render.palette import DARK, Theme
 from steelviz.render.vectors import Array
-from steelviz.sim.frame import Frame
+from steelviz.sim.data.frame import Frame
 
 
 class Overlay(Enum):

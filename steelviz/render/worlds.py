@@ -11,10 +11,10 @@ from steelviz.render.camera import Camera
 from steelviz.render.extents import extents_of
 from steelviz.render.framing import frame_all
 from steelviz.render.vectors import Array, Indices, ground_axes
-from steelviz.sim.copies import copies_of
-from steelviz.sim.frame import Frame
-from steelviz.sim.geometry import Floats, Geometry, ShapeKind
-from steelviz.sim.spatial import rotation_matrices
+from steelviz.sim.data.frame import Frame
+from steelviz.sim.data.geometry import Floats, Geometry, ShapeKind
+from steelviz.sim.data.transforms import rotation_matrices
+from steelviz.sim.data.world_labels import copies_of
 from steelviz_solver import Rows
 
 _PITCH = 1.5  # of a copy's width

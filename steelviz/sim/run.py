@@ -6,20 +6,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from steelviz.sim.course import Course
-from steelviz.sim.device import find_device
-from steelviz.sim.editor import ArrayEdit
-from steelviz.sim.episode import Episode
+from steelviz.sim.data.frame import Frame, Stop
+from steelviz.sim.data.geometry import Geometry
+from steelviz.sim.data.row_keys import RowSeries
+from steelviz.sim.data.timeline import Timeline
+from steelviz.sim.engines.device import find_device
 from steelviz.sim.errors import InputError
-from steelviz.sim.frame import Frame, Stop
-from steelviz.sim.geometry import Geometry
-from steelviz.sim.history import BUDGET
-from steelviz.sim.probe import Probe
-from steelviz.sim.recorder import Extremes
-from steelviz.sim.rig import Rig
-from steelviz.sim.rows import RowSeries
-from steelviz.sim.settings import Settings, changed, differences, find_option
-from steelviz.sim.timeline import Timeline
+from steelviz.sim.history.budget import BUDGET
+from steelviz.sim.history.cursor import Course
+from steelviz.sim.model.apply_overrides import ArrayEdit
+from steelviz.sim.settings.options import Settings, changed, differences, find_option
+from steelviz.sim.stepping.probe import Probe
+from steelviz.sim.stepping.samples import Extremes
+from steelviz.sim.stepping.simulation import Episode
+from steelviz.sim.stepping.spec import Rig
 from steelviz_scenes.scene import Scene, Variant
 from steelviz_solver import Effect, Option, RowDetail, Value
 

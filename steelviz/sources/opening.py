@@ -6,12 +6,12 @@ from pathlib import Path
 from steelviz.formats import saved
 from steelviz.formats.files import check_readable
 from steelviz.formats.lookup import is_file, nearest_file
-from steelviz.sim.device import find_device
+from steelviz.sim.engines.device import find_device
+from steelviz.sim.engines.registry import ENGINES, solver_kind
 from steelviz.sim.errors import InputError
-from steelviz.sim.history import BUDGET
+from steelviz.sim.history.budget import BUDGET
 from steelviz.sim.run import Run, variant_of
-from steelviz.sim.settings import Settings, options_of, parse_settings
-from steelviz.sim.solvers import ENGINES, solver_kind
+from steelviz.sim.settings.options import Settings, options_of, parse_settings
 from steelviz.sources.replays import is_replay, open_replay, refuse_replay
 from steelviz.sources.robots.formats import format_of
 from steelviz.sources.robots.robot import robot_scene

@@ -12,8 +12,8 @@ from PySide6.QtGui import QImage, QOffscreenSurface, QOpenGLContext, QSurfaceFor
 from steelviz.render.renderer import Renderer
 from steelviz.render.targets import Canvas
 from steelviz.render.view import View
+from steelviz.sim.data.frame import Frame
 from steelviz.sim.errors import InputError
-from steelviz.sim.frame import Frame
 from steelviz.ui.needs import no_opengl
 
 _TIMES_KEPT = 30

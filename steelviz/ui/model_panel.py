@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QButtonGroup, QStackedWidget, QWidget
 
-from steelviz.sim.copies import copies_of, one_copy
+from steelviz.sim.data.world_labels import copies_of, one_copy
 from steelviz.ui.controls import Button, Choice, Field, Text, column, padded, row
 from steelviz.ui.lever_list import LeverList
 from steelviz.ui.model_tree import ModelTree

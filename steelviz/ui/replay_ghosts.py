@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QLabel, QWidget
 
 from steelviz.formats.replay import SUFFIX
 from steelviz.render.layout import Layout
-from steelviz.sim.frame import Frame
+from steelviz.sim.data.frame import Frame
 from steelviz.sources.replays import Ghost
 from steelviz.ui.actions import make_action
 from steelviz.ui.captions import MARGIN

@@ -10,7 +10,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QSizePolicy
 
-from steelviz.sim.edits import WORLD
+from steelviz.sim.settings.overrides import WORLD
 from steelviz.sources.robots.formats import SUFFIXES
 from steelviz.sources.sandbox.additions import SIZE
 from steelviz.sources.sandbox.empty import EMPTY

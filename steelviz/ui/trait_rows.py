@@ -6,9 +6,9 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from steelviz.sim.edits import RANDOM
-from steelviz.sim.notations import Draw
-from steelviz.sim.settings import Settings
+from steelviz.sim.settings.notations import Draw
+from steelviz.sim.settings.options import Settings
+from steelviz.sim.settings.overrides import RANDOM
 from steelviz.ui.controls import Button, Text, column, row, set_role, tip
 from steelviz.ui.option_editor import NumberInput, SliderInput
 from steelviz.workbench.sandboxing import Sandboxing

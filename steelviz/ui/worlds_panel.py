@@ -7,9 +7,9 @@ from typing import Any
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QWidget
 
-from steelviz.sim.edits import parts
+from steelviz.sim.model.index_map import labels_of
+from steelviz.sim.settings.overrides import parts
 from steelviz.sources.sandbox import Spread
-from steelviz.sources.sandbox.entries import labels_of
 from steelviz.sources.sandbox.sandbox import COPIES
 from steelviz.sources.sandbox.spread import RESIDUAL, quantities, spread_of
 from steelviz.ui.actions import make_action

@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 
 from steelviz.analysis.breakpoints import FORMS, Hit, Watch, parse_breakpoint
+from steelviz.sim.data.frame import Series
 from steelviz.sim.errors import InputError
-from steelviz.sim.frame import Series
 from steelviz.sim.run import Run
 from steelviz.workbench.answers import Answers
 from steelviz.workbench.player import Player

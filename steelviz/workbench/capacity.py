@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from steelviz.analysis.repair import repair_overflow
-from steelviz.sim.frame import Frame
+from steelviz.sim.data.frame import Frame
 from steelviz.workbench.player import Player
 from steelviz.workbench.snapshot import Severity
 from steelviz.workbench.workbench import Workbench

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from steelviz.formats.replay.recording import ReplayFrame
 from steelviz.render.palette import DARK, to_hex, variant_color
-from steelviz.sim.frame import Frame
+from steelviz.sim.data.frame import Frame
 from steelviz.sources.replays import Ghost
 from steelviz.workbench.details import position_units, speed_units
 from steelviz.workbench.selection import Selection

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from steelviz.analysis.findings import Finding, check_run, has_faults, try_fixes
-from steelviz.sim.progress import Progress
+from steelviz.sim.data.progress import Progress
 from steelviz.sim.run import Run
 from steelviz.workbench.player import Player
 from steelviz.workbench.quantities import quantity

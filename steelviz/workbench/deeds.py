@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from steelviz.sim.bodies import kinematic
-from steelviz.sim.copies import copies_of, original
+from steelviz.sim.data.world_labels import copies_of, original
 from steelviz.sim.run import Run
+from steelviz.sim.state.placement import kinematic
 from steelviz.sources.sandbox import Sandbox
 from steelviz.sources.sandbox.handover import Mark
 from steelviz.workbench.member import Member

@@ -4,9 +4,9 @@ import numpy as np
 
 from steelviz.analysis.rows import label_with_axis, row_units
 from steelviz.formats.replay.recording import ReplayFrame
-from steelviz.sim.edits import kinematic_under
-from steelviz.sim.frame import Frame
-from steelviz.sim.geometry import Joints
+from steelviz.sim.data.frame import Frame
+from steelviz.sim.data.geometry import Joints
+from steelviz.sim.settings.overrides import kinematic_under
 from steelviz.workbench.quantities import quantity, vector
 from steelviz.workbench.row_table import kind_name
 from steelviz.workbench.selection import RowPlace, Selection

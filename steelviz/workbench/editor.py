@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
-from steelviz.sim.edits import is_edit
-from steelviz.sim.settings import find_option
+from steelviz.sim.settings.options import find_option
+from steelviz.sim.settings.overrides import is_edit
 from steelviz.workbench.deeds import Act, Deed
 from steelviz.workbench.player import Player
 from steelviz.workbench.session import Change

@@ -9,8 +9,8 @@ import numpy as np
 from steelviz.formats.replay.recording import span_of
 from steelviz.render.video import frame_times
 from steelviz.render.view import View
-from steelviz.sim.frame import Frame
-from steelviz.sim.progress import Progress
+from steelviz.sim.data.frame import Frame
+from steelviz.sim.data.progress import Progress
 from steelviz.sim.run import Run
 from steelviz.sources.replays import Ghost, ReplayRun, haunted
 from steelviz.workbench.member import steps_by

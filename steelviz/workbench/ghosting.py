@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from steelviz.sim.frame import Frame
+from steelviz.sim.data.frame import Frame
 from steelviz.sources.replays import Ghost, ReplayScene, haunted, lay_over, own_ghosts
 from steelviz.workbench.answers import Answers
 from steelviz.workbench.loading import prepare_meshes

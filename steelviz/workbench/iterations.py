@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from steelviz.sim.frame import Frame
+from steelviz.sim.data.frame import Frame
 from steelviz_solver import Rows
 
 

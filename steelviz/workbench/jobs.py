@@ -11,8 +11,8 @@ import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 
+from steelviz.sim.data.progress import Progress
 from steelviz.sim.errors import InputError
-from steelviz.sim.progress import Progress
 from steelviz.workbench.snapshot import Activity
 
 _TURN = 0.05  # s of the clock; a command waits for a turn to end

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import cast
 
-from steelviz.sim.frame import Frame
+from steelviz.sim.data.frame import Frame
 from steelviz.sources.robots.controls import ACTUATORS, POSITIONS
 from steelviz.sources.robots.robot import Robot, RobotScene
 from steelviz.workbench.outline import joint_owners

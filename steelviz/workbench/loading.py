@@ -11,10 +11,10 @@ from pathlib import Path
 from steelviz.formats.saved import Leftover
 from steelviz.render.extents import extents_of
 from steelviz.render.surfaces import prepared
+from steelviz.sim.data.geometry import Geometry
+from steelviz.sim.engines.warmup import prepare
 from steelviz.sim.errors import InputError
-from steelviz.sim.geometry import Geometry
 from steelviz.sim.run import Run
-from steelviz.sim.warmup import prepare
 from steelviz.sources.opening import check_source, open_source
 from steelviz.sources.replays import is_replay, with_tiles
 from steelviz.sources.scripts import Script, is_script

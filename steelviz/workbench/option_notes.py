@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from steelviz.sim.edits import edit_option, is_edit
+from steelviz.sim.settings.overrides import edit_option, is_edit
 from steelviz.sources.robots.controls import ACTUATORS, IMPORT, POSITIONS
 from steelviz.workbench.snapshot import VariantState, show_value
 from steelviz_solver import OPTIONS, Effect, Option

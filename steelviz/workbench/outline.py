@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from steelviz.sim.frame import Frame
-from steelviz.sim.geometry import Geometry
+from steelviz.sim.data.frame import Frame
+from steelviz.sim.data.geometry import Geometry
+from steelviz.sim.model.index_map import labels_of
 from steelviz.sources.robots.robot import Robot
-from steelviz.sources.sandbox.entries import labels_of
 from steelviz.workbench.search import matches
 from steelviz.workbench.selection import Selection
 

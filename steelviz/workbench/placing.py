@@ -4,9 +4,9 @@ import numpy as np
 
 from steelviz.render.extents import extents_of
 from steelviz.render.vectors import Array, ground_axes
-from steelviz.sim.frame import Frame
-from steelviz.sim.geometry import Flags, ShapeKind
-from steelviz.sim.spatial import rotation_matrices
+from steelviz.sim.data.frame import Frame
+from steelviz.sim.data.geometry import Flags, ShapeKind
+from steelviz.sim.data.transforms import rotation_matrices
 
 _CLEARANCE = 0.1  # of its size, around a new solid
 _ELBOW_ROOM = 0.7  # m about a new robot's base

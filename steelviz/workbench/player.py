@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 from steelviz.render.framing import first_points, outermost
 from steelviz.render.worlds import spaced
+from steelviz.sim.data.progress import Progress
 from steelviz.sim.errors import InputError
-from steelviz.sim.progress import Progress
 from steelviz.sim.run import Run
 from steelviz.workbench.member import Member
 from steelviz.workbench.numbering import Numbering

@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from steelviz.sim.score import ScoredScene
+from steelviz.sim.inputs.scripted import ScoredScene
 from steelviz.sources.scripts import FileScene, is_python
 from steelviz.workbench.levers import robot_of
 from steelviz.workbench.loading import Request

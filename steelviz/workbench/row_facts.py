@@ -6,8 +6,8 @@ import numpy as np
 
 from steelviz.analysis.rows import row_units
 from steelviz.render.palette import DARK, to_hex, variant_color
-from steelviz.sim.geometry import Joints
-from steelviz.sim.rows import RowSeries
+from steelviz.sim.data.geometry import Joints
+from steelviz.sim.data.row_keys import RowSeries
 from steelviz.workbench.charts import Chart, Curve, Series, floored
 from steelviz.workbench.quantities import number, quantity
 from steelviz.workbench.row_study import Explanation

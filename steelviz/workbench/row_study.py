@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from steelviz.sim.frame import Frame
-from steelviz.sim.rows import RowSeries, row_keys
+from steelviz.sim.data.frame import Frame
+from steelviz.sim.data.row_keys import RowSeries, row_keys
 from steelviz.sim.run import Run
 from steelviz.workbench.workbench import Workbench
 from steelviz_solver import RowDetail

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steelviz.analysis.rows import KIND_NAMES, label_with_axis, row_units
-from steelviz.sim.geometry import Geometry
+from steelviz.sim.data.geometry import Geometry
 from steelviz.workbench.quantities import quantity
 from steelviz.workbench.search import matches
 from steelviz.workbench.selection import RowPlace, place_of

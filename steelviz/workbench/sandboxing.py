@@ -8,13 +8,13 @@ import numpy as np
 
 from steelviz.render.vectors import Array
 from steelviz.render.worlds import offset_of
-from steelviz.sim.copies import copies_of, copy_label, original
-from steelviz.sim.edits import RANDOM
-from steelviz.sim.notations import Draw
+from steelviz.sim.data.world_labels import copies_of, copy_label, original
+from steelviz.sim.model.index_map import labels_of
+from steelviz.sim.settings.notations import Draw
+from steelviz.sim.settings.overrides import RANDOM
 from steelviz.sources.sandbox import Sandbox, Spread
 from steelviz.sources.sandbox.additions import SIZE
 from steelviz.sources.sandbox.empty import EMPTY
-from steelviz.sources.sandbox.entries import labels_of
 from steelviz.sources.sandbox.sandbox import why_fixed
 from steelviz.workbench.deeds import rearranging
 from steelviz.workbench.placing import place_for_robot, place_for_solid

@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import CancelledError
 
 from steelviz.analysis.breakpoints import Hit, Watch
+from steelviz.sim.data.progress import Progress
 from steelviz.sim.errors import InputError
-from steelviz.sim.progress import Progress
 from steelviz.sim.run import Run
 from steelviz.sources.replays import ReplayRun
 from steelviz.workbench.member import ROUNDING, Fork, Member, steps_by

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from steelviz.analysis.breakpoints import Hit
 from steelviz.analysis.parting import Parting
 from steelviz.render.vectors import Array
-from steelviz.sim.edits import parts
-from steelviz.sim.frame import Frame
-from steelviz.sim.rows import row_keys
+from steelviz.sim.data.frame import Frame
+from steelviz.sim.data.row_keys import row_keys
+from steelviz.sim.settings.overrides import parts
 from steelviz.sources.replays import ReplayScene
 from steelviz_scenes import Scene
 from steelviz_solver import Option, Value

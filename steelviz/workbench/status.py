@@ -1,7 +1,7 @@
 """The short lines that say how the runs are doing."""
 
-from steelviz.sim.clock import INSTANT
-from steelviz.sim.frame import Frame
+from steelviz.sim.data.clock import INSTANT
+from steelviz.sim.data.frame import Frame
 from steelviz.workbench.quantities import quantity
 from steelviz.workbench.snapshot import Snapshot, VariantState
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from steelviz.sim.progress import Progress
+from steelviz.sim.data.progress import Progress
 from steelviz.sim.run import Run
 from steelviz.workbench.jobs import Job
 from steelviz.workbench.snapshot import Activity, VariantState

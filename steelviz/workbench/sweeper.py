@@ -5,8 +5,8 @@ import re
 from functools import partial
 
 from steelviz.analysis.sweep import Sweep, Trial, iterations_or_steps, parse_vary, sweep
+from steelviz.sim.data.progress import Progress
 from steelviz.sim.errors import InputError
-from steelviz.sim.progress import Progress
 from steelviz.sim.run import Run
 from steelviz.workbench.option_notes import is_fixed
 from steelviz.workbench.player import Player

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steelviz.sim.rows import row_keys
+from steelviz.sim.data.row_keys import row_keys
 from steelviz.sim.run import Run
 from steelviz.workbench.answers import Answers
 from steelviz.workbench.quantities import quantity

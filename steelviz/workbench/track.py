@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steelviz.formats.replay.recording import ReplayFrame
-from steelviz.sim.timeline import BranchInfo
+from steelviz.sim.data.timeline import BranchInfo
 from steelviz.workbench.quantities import quantity
 from steelviz.workbench.snapshot import VariantState
 

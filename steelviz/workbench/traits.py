@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from steelviz.sim.copies import copies_of, original
-from steelviz.sim.edits import SURFACE, WORLD
+from steelviz.sim.data.world_labels import copies_of, original
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
+from steelviz.sim.settings.overrides import SURFACE, WORLD
 from steelviz_solver import Option, Value
 
 Span = tuple[float, float]

@@ -14,9 +14,9 @@ from steelviz.render.picking import Hit, pick_body, pick_row
 from steelviz.render.vectors import Array
 from steelviz.render.view import DEFAULT_OVERLAYS, Overlay, View
 from steelviz.render.worlds import frame_world, offset_of, spaced
-from steelviz.sim.edits import kinematic_under
-from steelviz.sim.frame import Frame
+from steelviz.sim.data.frame import Frame
 from steelviz.sim.run import Run
+from steelviz.sim.settings.overrides import kinematic_under
 from steelviz.workbench.deeds import moving
 from steelviz.workbench.gestures import CarryGrab, Grab, HandleGrab, Press, PullGrab, TurnGrab
 from steelviz.workbench.selection import Selection

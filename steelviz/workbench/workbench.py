@@ -7,9 +7,9 @@ from queue import SimpleQueue
 from typing import TypeVar
 
 from steelviz.analysis.breakpoints import Hit
-from steelviz.sim.frame import Frame
+from steelviz.sim.data.frame import Frame
+from steelviz.sim.engines.registry import ENGINES
 from steelviz.sim.run import Run
-from steelviz.sim.solvers import ENGINES
 from steelviz.workbench.editor import Editor
 from steelviz.workbench.focus import carried_over, plainest
 from steelviz.workbench.ghosting import Ghosting

@@ -19,9 +19,9 @@ from steelviz.formats.replay import write_replay
 from steelviz.formats.saved import Snapshot, save_snapshots, snapshot
 from steelviz.render.still import render_png
 from steelviz.render.video import render_mp4
+from steelviz.sim.data.frame import Frame
+from steelviz.sim.data.progress import Progress
 from steelviz.sim.errors import InputError, one_line
-from steelviz.sim.frame import Frame
-from steelviz.sim.progress import Progress
 from steelviz.workbench.fairness import giving_way
 from steelviz.workbench.filming import Shooting, moments, stand_in
 from steelviz.workbench.jobs import Job

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from steelviz.analysis.breakpoints import FORMS, Watch, parse_breakpoint
+from steelviz.sim.data.row_keys import row_keys
 from steelviz.sim.errors import InputError
-from steelviz.sim.rows import row_keys
 from steelviz.sim.run import Run
 from steelviz_scenes import new_builder
 from steelviz_solver import RowKind

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from steelviz.analysis.rows import KIND_NAMES, row_label, row_units, write_csv
-from steelviz.sim.rows import row_keys
+from steelviz.sim.data.row_keys import row_keys
 from steelviz.sim.run import Run
 from steelviz_scenes import SCENES, new_builder
 from toys import add_cube, at, toy

@@ -10,8 +10,8 @@ from steelviz.analysis.parting import first_parting
 from steelviz.analysis.presetting import preset_changes, preset_of
 from steelviz.analysis.repair import capacities_needed, repair_overflow
 from steelviz.analysis.snippet import as_python
+from steelviz.sim.data.row_keys import row_keys
 from steelviz.sim.errors import InputError
-from steelviz.sim.rows import row_keys
 from steelviz.sim.run import Run
 from steelviz_scenes import SCENES, new_builder
 from steelviz_solver import RowKind

@@ -18,10 +18,10 @@ from steelviz.analysis.snippet import as_python
 from steelviz.analysis.sweep import parse_vary
 from steelviz.cli.main import execute
 from steelviz.formats.presets import Presets
-from steelviz.sim import limits
+from steelviz.sim.data import limits
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
-from steelviz.sim.settings import RUN_OPTIONS, check_capacities, parse_settings
+from steelviz.sim.settings.options import RUN_OPTIONS, check_capacities, parse_settings
 from steelviz_scenes import SCENES
 from steelviz_solver import OPTIONS, SolverSteel
 from toys import resting, toy

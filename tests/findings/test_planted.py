@@ -8,7 +8,7 @@ import pytest
 from planted import PLANTED
 from steelviz.analysis.findings import Severity, check_run, has_faults, try_fixes
 from steelviz.analysis.findings.catalogue import KINDS
-from steelviz.sim.rows import row_keys
+from steelviz.sim.data.row_keys import row_keys
 
 # Those that read rows, capacities or the engine's name. The rest read only states and the model.
 ON_NEWTON = [

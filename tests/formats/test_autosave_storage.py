@@ -10,8 +10,8 @@ import pytest
 
 from playground import PLAYGROUND, assert_same_frame
 from steelviz.formats.saved import Autosave, abandoned, autosave, snapshot
-from steelviz.sim import history
 from steelviz.sim.errors import InputError
+from steelviz.sim.history import budget as history
 from steelviz.sim.run import Run
 from steelviz.sources.sandbox import Sandbox
 from toys import falling, resting, toy

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from replay_files import BOX, TRIANGLE, gliding, odd_ones, packed, replay, written
 from steelviz.formats.replay import FORMAT_VERSION, read_replay, write_replay
 from steelviz.render.worlds import spaced
-from steelviz.sim import limits
+from steelviz.sim.data import limits
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 from steelviz.sources.opening import open_source

@@ -18,11 +18,11 @@ from steelviz.formats.saved import (
     save_snapshots,
     snapshot,
 )
-from steelviz.sim import history
-from steelviz.sim.acts import Notify
-from steelviz.sim.engine import ENGINES
+from steelviz.sim.engines.stepper import ENGINES
 from steelviz.sim.errors import InputError
+from steelviz.sim.history import budget as history
 from steelviz.sim.run import Run
+from steelviz.sim.state.mutations import Notify
 from steelviz_scenes import SCENES, new_builder
 from steelviz_solver import RowKind
 from toys import G, add_cube, at, euler_drop, falling, resting, toy

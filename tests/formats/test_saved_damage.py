@@ -15,9 +15,10 @@ from hypothesis import strategies as st
 from playground import PLAYGROUND, assert_same_frame
 from steelviz.formats.saved import load_run, save_run
 from steelviz.formats.saved.parts import add_part, encode, open_parts
-from steelviz.sim import history, limits
-from steelviz.sim.engine import ENGINES
+from steelviz.sim.data import limits
+from steelviz.sim.engines.stepper import ENGINES
 from steelviz.sim.errors import InputError
+from steelviz.sim.history import budget as history
 from steelviz.sim.run import Run
 from steelviz_scenes import new_builder
 from toys import add_cube, at, toy

@@ -9,7 +9,7 @@ import warp as wp
 
 import newton_models as models
 from rigs import G, H, Rig, add_parallelogram, edit, new_builder
-from steelviz.sim.newton_engine import NEWTON_OPTIONS, NewtonSteel, private, unavailable_options
+from steelviz.sim.engines.newton import NEWTON_OPTIONS, NewtonSteel, private, unavailable_options
 from steelviz_solver import RowKind
 
 pytestmark = pytest.mark.filterwarnings("ignore::newton.NewtonWarning")

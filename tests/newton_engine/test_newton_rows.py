@@ -6,7 +6,7 @@ import pytest
 
 import newton_models as models
 from rigs import G, H, Rig, add_bob, add_box, add_slider, at, edit, new_builder, random_tree
-from steelviz.sim.newton_engine import NewtonSteel
+from steelviz.sim.engines.newton import NewtonSteel
 from steelviz_solver import RowKind, SolverSteel
 
 pytestmark = pytest.mark.filterwarnings("ignore::newton.NewtonWarning")

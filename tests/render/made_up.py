@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steelviz.sim.frame import Frame, Samples
-from steelviz.sim.geometry import Bodies, Geometry, Joints, Mesh, ShapeKind, Shapes
+from steelviz.sim.data.frame import Frame, Samples
+from steelviz.sim.data.geometry import Bodies, Geometry, Joints, Mesh, ShapeKind, Shapes
 from steelviz_solver import RowKind, Rows, StepReport
 
 UPRIGHT = (0.0, 0.0, 0.0, 1.0)

@@ -12,7 +12,7 @@ from steelviz.render.extents import extents_of
 from steelviz.render.framing import first_view, frame_all, frame_body, outermost, view_of
 from steelviz.render.layout import Layout, Tile, arrange
 from steelviz.render.vectors import rotation_matrices
-from steelviz.sim.geometry import ShapeKind
+from steelviz.sim.data.geometry import ShapeKind
 
 TILE = Tile(0, 40, 30, 400, 300)
 cameras = st.builds(

@@ -6,7 +6,7 @@ import numpy as np
 
 from render.made_up import CUBE, GROUND, Shape, ball, green, make_frame
 from steelviz.render.view import View
-from steelviz.sim.geometry import Mesh, ShapeKind
+from steelviz.sim.data.geometry import Mesh, ShapeKind
 
 PRIMITIVES = (ShapeKind.BOX, ShapeKind.CAPSULE, ShapeKind.CYLINDER, ShapeKind.CONE)
 

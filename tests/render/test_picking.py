@@ -8,7 +8,7 @@ from render.made_up import CUBE, GROUND, Shape, ball, make_frame
 from steelviz.render.camera import Camera, Ray
 from steelviz.render.layout import Tile
 from steelviz.render.picking import pick_body, pick_row
-from steelviz.sim.geometry import ShapeKind as Kind
+from steelviz.sim.data.geometry import ShapeKind as Kind
 from steelviz_solver import RowKind
 
 TILE = Tile(0, 0, 0, 400, 400)

@@ -16,7 +16,7 @@ from steelviz.render.palette import DARK, DROPPED
 from steelviz.render.picking import pick_body
 from steelviz.render.surfaces import prepared
 from steelviz.render.view import Overlay, View
-from steelviz.sim.geometry import Mesh, ShapeKind
+from steelviz.sim.data.geometry import Mesh, ShapeKind
 
 TILE = Tile(0, 0, 0, 200, 200)
 FRONT = Camera(azimuth=0.0, elevation=0.0, distance=3.0)

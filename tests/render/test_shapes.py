@@ -15,8 +15,8 @@ from steelviz.render.palette import DARK, LIGHT, variant_color
 from steelviz.render.sun import sun_axes
 from steelviz.render.surfaces import prepared
 from steelviz.render.view import View
-from steelviz.sim.geometry import Mesh
-from steelviz.sim.geometry import ShapeKind as Kind
+from steelviz.sim.data.geometry import Mesh
+from steelviz.sim.data.geometry import ShapeKind as Kind
 
 TILE = Tile(0, 0, 0, 200, 200)
 FRONT = Camera(azimuth=0.0, elevation=0.0, distance=3.0)

@@ -20,7 +20,7 @@ from robot_files import (
     write,
 )
 from steelviz.render.inertia import inertia_boxes
-from steelviz.sim.geometry import ShapeKind
+from steelviz.sim.data.geometry import ShapeKind
 
 BALL, BOX = '<sphere radius="0.05"/>', '<box size="0.2 0.2 0.1"/>'
 

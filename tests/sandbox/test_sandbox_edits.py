@@ -7,7 +7,7 @@ import pytest
 from newton import ModelFlags
 
 from steelviz.sim.errors import InputError
-from steelviz.sim.notations import Draw
+from steelviz.sim.settings.notations import Draw
 from steelviz.sources.opening import open_source
 from steelviz.sources.sandbox import Sandbox
 

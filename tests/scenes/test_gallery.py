@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from steelviz.sim.run import Run
-from steelviz.sim.settings import options_of
+from steelviz.sim.settings.options import options_of
 from steelviz_scenes import SCENES, gallery, groups
 from steelviz_scenes.scan import find_scenes
 

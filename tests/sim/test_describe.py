@@ -2,9 +2,9 @@ import newton
 import numpy as np
 import pytest
 
-from steelviz.sim.describe import describe
-from steelviz.sim.geometry import ShapeKind
-from steelviz.sim.store import Store
+from steelviz.sim.data.geometry import ShapeKind
+from steelviz.sim.model.to_geometry import describe
+from steelviz.sim.state.host_mirror import Store
 from steelviz_scenes import SCENES, new_builder
 from toys import add_cube, at
 

@@ -6,10 +6,10 @@ import warp as wp
 from newton import ModelFlags
 
 from playground import HINGE, PLAYGROUND, assert_same_state
-from steelviz.sim.engine import ENGINES
+from steelviz.sim.engines.stepper import ENGINES
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
-from steelviz.sim.settings import options_of, parse_settings
+from steelviz.sim.settings.options import options_of, parse_settings
 from steelviz_scenes import new_builder
 from steelviz_solver import RowKind
 from toys import G, add_cube, at, euler_drop, falling, resting, toy

@@ -12,8 +12,8 @@ from playground import (
     meddle,
     play,
 )
-from steelviz.sim import history
-from steelviz.sim.engine import ENGINES
+from steelviz.sim.engines.stepper import ENGINES
+from steelviz.sim.history import budget as history
 from steelviz.sim.run import Run
 
 

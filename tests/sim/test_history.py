@@ -9,10 +9,10 @@ import pytest
 from playground import CUBE, HINGE, PADDLE, PLAYGROUND, assert_same_frame, assert_same_state
 from steelviz.formats.replay.recording import span_of
 from steelviz.formats.saved import load_run, save_run
-from steelviz.sim.collider import Collider
+from steelviz.sim.data.row_keys import row_keys
+from steelviz.sim.engines.collider import Collider
 from steelviz.sim.errors import InputError
-from steelviz.sim.history import BUDGET
-from steelviz.sim.rows import row_keys
+from steelviz.sim.history.budget import BUDGET
 from steelviz.sim.run import Run
 from steelviz_scenes import SCENES
 from steelviz_solver import Effect, Option, RowKind
@@ -143,8 +143,8 @@ def test_a_small_budget_drops_steps_but_no_sample_or_series():
 
 
 def test_all_that_a_long_run_keeps_stays_within_its_budget(tmp_path, monkeypatch):
-    monkeypatch.setattr("steelviz.sim.history.BUDGET", 400_000)
-    monkeypatch.setattr("steelviz.sim.recorder.BUDGET", 100_000)
+    monkeypatch.setattr("steelviz.sim.history.budget.BUDGET", 400_000)
+    monkeypatch.setattr("steelviz.sim.stepping.samples.BUDGET", 100_000)
 
     def reset(stage):
         stage.reset_worlds([0])

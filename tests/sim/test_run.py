@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from like_a_gpu import copy_as_on_a_gpu
-from steelviz.sim import recorder
+from steelviz.sim.engines.warmup import prepare
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
-from steelviz.sim.warmup import prepare
+from steelviz.sim.stepping import samples as recorder
 from steelviz_scenes import SCENES, Metric, Variant, new_builder
 from steelviz_solver import KERNEL_MODULES, RowKind
 from toys import G, at, euler_drop, falling, floating, resting, toy

@@ -6,7 +6,7 @@ import pytest
 
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
-from steelviz.sim.settings import RUN_OPTIONS
+from steelviz.sim.settings.options import RUN_OPTIONS
 from steelviz_scenes import SCENES, Metric, new_builder
 from steelviz_solver import OPTIONS, Effect, Option, RowKind
 from toys import G, add_cube, at, falling, resting, toy

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from steelviz.formats.saved import load_run
+from steelviz.sim.data.timeline import Event
 from steelviz.sim.run import Run
-from steelviz.sim.timeline import Event
 from steelviz.workbench.loading import Request
 from steelviz.workbench.status import step_name
 from steelviz.workbench.time_travel import TimeTravel

@@ -7,7 +7,7 @@ puts what they saw in order, and `fixes` tries their remedies on forks.
 from steelviz.analysis.findings.finding import Figure, Finding, Fix, Severity, has_faults
 from steelviz.analysis.findings.fixes import check_run, try_fixes
 from steelviz.analysis.findings.inspection import Cancelled
-from steelviz.sim.progress import Progress
+from steelviz.sim.data.progress import Progress
 
 __all__ = [
     "Cancelled",

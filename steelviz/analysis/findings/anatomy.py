@@ -8,8 +8,8 @@ from scipy.sparse.csgraph import connected_components
 
 from steelviz.analysis.findings.finding import amount
 from steelviz.analysis.findings.solids import points_of
-from steelviz.sim.geometry import Geometry, ShapeKind
-from steelviz.sim.spatial import Array, to_world
+from steelviz.sim.data.geometry import Geometry, ShapeKind
+from steelviz.sim.data.transforms import Array, to_world
 
 _COLLIDES = 2  # newton.ShapeFlags.COLLIDE_SHAPES
 _SHAPELESS = 0.1  # m, the size of a body that has no shape to measure

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from steelviz.analysis.findings.stretch import Stretch
-from steelviz.sim.spatial import Array
+from steelviz.sim.data.transforms import Array
 
 
 @dataclass(frozen=True, eq=False)

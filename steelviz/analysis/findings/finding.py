@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from steelviz.sim.settings import Settings
+from steelviz.sim.settings.options import Settings
 
 
 class Severity(StrEnum):

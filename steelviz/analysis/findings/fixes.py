@@ -10,10 +10,10 @@ from dataclasses import replace
 
 from steelviz.analysis.findings.finding import Finding, Fix, Severity, assignments
 from steelviz.analysis.findings.inspection import Inspection, Observe
+from steelviz.sim.data.progress import Progress
 from steelviz.sim.errors import InputError
-from steelviz.sim.progress import Progress
 from steelviz.sim.run import Run
-from steelviz.sim.settings import Settings
+from steelviz.sim.settings.options import Settings
 
 _WORSE = 1.1  # a figure may wander so far, as the run that follows any change is a different one
 _MOST_STEPS = 64  # times those of the run, for one trial

@@ -26,12 +26,12 @@ from steelviz.analysis.findings.detectors.divergence import Divergence, is_lost
 from steelviz.analysis.findings.ledger import Ledger
 from steelviz.analysis.findings.sighting import Detector
 from steelviz.analysis.findings.stretch import Step, Stretch
-from steelviz.sim.edits import kinematic_under
-from steelviz.sim.frame import Stop
-from steelviz.sim.probe import Probe
-from steelviz.sim.progress import Progress
+from steelviz.sim.data.frame import Stop
+from steelviz.sim.data.progress import Progress
+from steelviz.sim.inputs.recorded import TapedScene
 from steelviz.sim.run import Run
-from steelviz.sim.tape import TapedScene
+from steelviz.sim.settings.overrides import kinematic_under
+from steelviz.sim.stepping.probe import Probe
 
 Observe = Callable[[Probe], None]
 

@@ -8,7 +8,7 @@ from steelviz.analysis.findings.catalogue import KINDS
 from steelviz.analysis.findings.finding import Figure, Finding, Severity, amount
 from steelviz.analysis.findings.sighting import Sighting
 from steelviz.analysis.findings.stretch import Stretch
-from steelviz.sim.frame import Stop
+from steelviz.sim.data.frame import Stop
 
 _RANKS = (None, *Severity)
 _NAMED = 3  # other bodies in a message

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from steelviz.analysis.findings.stretch import Stretch
-from steelviz.sim.spatial import IDENTITY, Array, rotate, to_world
+from steelviz.sim.data.transforms import IDENTITY, Array, rotate, to_world
 
 _LEAST = 1e-12  # kg or kg·m², so that a DOF with no mass beyond it does not make H singular
 

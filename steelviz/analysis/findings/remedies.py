@@ -1,7 +1,7 @@
 """Settings that are worth a trial against more than one kind of fault."""
 
 from steelviz.analysis.findings.stretch import Stretch
-from steelviz.sim.settings import Settings
+from steelviz.sim.settings.options import Settings
 from steelviz_solver import OPTIONS, RowKind
 
 _ROUND = [float(f"{lead}e{power}") for power in range(-9, 10) for lead in (1, 1.5, 2, 2.5, 4, 5, 8)]

@@ -8,8 +8,8 @@ import numpy as np
 
 from steelviz.analysis.findings.finding import Figure, Severity
 from steelviz.analysis.findings.stretch import RowTable, Stretch
-from steelviz.sim.settings import Settings
-from steelviz.sim.spatial import Array
+from steelviz.sim.data.transforms import Array
+from steelviz.sim.settings.options import Settings
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,8 +5,8 @@ import itertools
 import numpy as np
 from scipy.spatial import ConvexHull
 
-from steelviz.sim.geometry import ShapeKind, Shapes
-from steelviz.sim.spatial import Array, dot
+from steelviz.sim.data.geometry import ShapeKind, Shapes
+from steelviz.sim.data.transforms import Array, dot
 
 _ENDLESS = 1e4  # m, half the width that stands in for an endless plane
 _CUBE = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))

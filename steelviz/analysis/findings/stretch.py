@@ -10,11 +10,11 @@ from functools import cached_property
 import numpy as np
 
 from steelviz.analysis.findings.anatomy import Anatomy
-from steelviz.sim.acts import Act
-from steelviz.sim.probe import Probe
-from steelviz.sim.rows import row_keys
-from steelviz.sim.settings import Settings
-from steelviz.sim.spatial import Array, dot, length, to_world, with_world
+from steelviz.sim.data.row_keys import row_keys
+from steelviz.sim.data.transforms import Array, dot, length, to_world, with_world
+from steelviz.sim.settings.options import Settings
+from steelviz.sim.state.mutations import Act
+from steelviz.sim.stepping.probe import Probe
 from steelviz_solver import RowKind, Rows, StepReport
 from steelviz_solver.data.cache import RENEWED_BY
 

@@ -9,8 +9,8 @@ from typing import Any, NoReturn, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from steelviz.sim.data.geometry import Floats, Ints
 from steelviz.sim.errors import InputError
-from steelviz.sim.geometry import Floats, Ints
 from steelviz_solver.option import suggest
 
 T = TypeVar("T")

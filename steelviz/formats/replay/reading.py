@@ -9,11 +9,11 @@ import numpy as np
 from steelviz.formats.files import AnyPath, read_json
 from steelviz.formats.replay.fields import Fields, encodable, shown
 from steelviz.formats.replay.recording import FORMAT_VERSION, Particles, Recording
-from steelviz.sim import limits
-from steelviz.sim.copies import copy_label
+from steelviz.sim.data import limits
+from steelviz.sim.data.frame import Series
+from steelviz.sim.data.geometry import Flags, Floats, Mesh, ShapeKind, Shapes
+from steelviz.sim.data.world_labels import copy_label
 from steelviz.sim.errors import InputError
-from steelviz.sim.frame import Series
-from steelviz.sim.geometry import Flags, Floats, Mesh, ShapeKind, Shapes
 
 _FPS = 1e-3, limits.FPS
 _LONGEST = 1e9  # s

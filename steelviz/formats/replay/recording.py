@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from steelviz.sim.clock import INSTANT
-from steelviz.sim.copies import copies_of
+from steelviz.sim.data.clock import INSTANT
+from steelviz.sim.data.frame import Frame, Series
+from steelviz.sim.data.geometry import Flags, Floats, Ints, Shapes
+from steelviz.sim.data.world_labels import copies_of
 from steelviz.sim.errors import InputError
-from steelviz.sim.frame import Frame, Series
-from steelviz.sim.geometry import Flags, Floats, Ints, Shapes
 
 FORMAT_VERSION = 2
 SUFFIX = ".json"

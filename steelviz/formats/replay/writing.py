@@ -20,9 +20,9 @@ from numpy.typing import NDArray
 from steelviz.formats.files import AnyPath, check_writable, write_whole
 from steelviz.formats.numbers import finite_or_none
 from steelviz.formats.replay.recording import FORMAT_VERSION, Particles, Recording, recordings_of
-from steelviz.sim.frame import Frame
-from steelviz.sim.geometry import Floats, ShapeKind, Shapes
-from steelviz.sim.progress import Progress
+from steelviz.sim.data.frame import Frame
+from steelviz.sim.data.geometry import Floats, ShapeKind, Shapes
+from steelviz.sim.data.progress import Progress
 from steelviz_scenes.scene import Scene
 
 Pieces = Iterator[bytes]

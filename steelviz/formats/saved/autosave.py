@@ -23,9 +23,9 @@ from steelviz.formats.saved.parts import FORMAT_VERSION, add_part, encode
 from steelviz.formats.saved.snapshots import Snapshot
 from steelviz.formats.saved.steps import parts_of_block
 from steelviz.formats.saved.tables import Table
-from steelviz.sim.blueprint import Blueprint
 from steelviz.sim.errors import InputError
-from steelviz.sim.records import Block
+from steelviz.sim.inputs.records import Block
+from steelviz.sim.model.serialized import Blueprint
 
 FORMAT = "steelviz autosave"
 PREFIX, INDEX, LOCK = "run-", "index", "lock"

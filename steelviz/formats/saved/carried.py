@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from steelviz.sim.engine import Carried
-from steelviz.sim.episode import Episode
-from steelviz.sim.records import Block, Checkpoint
+from steelviz.sim.engines.stepper import Carried
+from steelviz.sim.inputs.records import Block, Checkpoint
+from steelviz.sim.stepping.simulation import Episode
 
 
 def add_carried(blocks: Sequence[Block], saved: Mapping[Block, Any], episode: Episode) -> bool:
@@ -43,7 +43,7 @@ class _Vetter:
         return checkpoint
 
     def _for_newton(self, checkpoint: Checkpoint, carried: Carried) -> Mapping[str, Any]:
-        from steelviz.sim.newton_engine.vetting import vetted  # Newton's solver is slow to import
+        from steelviz.sim.engines.newton.vetting import vetted  # Newton's solver is slow to import
 
         episode = self._episode
         choices = {n: a.tobytes() for n, a in checkpoint.arrays.items() if a.dtype.kind != "f"}

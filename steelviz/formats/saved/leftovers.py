@@ -16,7 +16,7 @@ from steelviz.formats.saved import tables
 from steelviz.formats.saved.autosave import FORMAT, INDEX, LOCK, PREFIX, TABLES
 from steelviz.formats.saved.parts import folder_of, open_parts, require
 from steelviz.formats.saved.reading import count_runs, read_run, refusing
-from steelviz.sim.device import find_device
+from steelviz.sim.engines.device import find_device
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 

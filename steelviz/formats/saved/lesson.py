@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from steelviz.formats.saved.parts import require
-from steelviz.sim import limits
-from steelviz.sim.blueprint import Blueprint, Rebuilder
+from steelviz.sim.data import limits
+from steelviz.sim.inputs.recorded import Tape, TapedScene
+from steelviz.sim.inputs.scripted import ScoredScene
+from steelviz.sim.model.serialized import Blueprint, Rebuilder
 from steelviz.sim.run import Run
-from steelviz.sim.score import ScoredScene
-from steelviz.sim.tape import Tape, TapedScene
 from steelviz_scenes.scene import Metric, Variant
 from steelviz_solver import Effect, Option
 

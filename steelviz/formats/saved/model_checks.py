@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steelviz.formats.saved.parts import require
-from steelviz.sim import limits
-from steelviz.sim.blueprint import (
+from steelviz.sim.data import limits
+from steelviz.sim.model.serialized import (
     EQUALITIES,
     INDICES,
     OWNERS,
@@ -16,7 +16,7 @@ from steelviz.sim.blueprint import (
     joints_have_their_dofs,
     source_kinds,
 )
-from steelviz.sim.store import Arrays
+from steelviz.sim.state.host_mirror import Arrays
 
 _NEVER_NONE = ("joint_child", "shape_contact_pairs")
 _OF_EACH = (

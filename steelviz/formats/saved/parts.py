@@ -18,8 +18,8 @@ import numpy as np
 from numpy.lib.format import descr_to_dtype, dtype_to_descr
 
 from steelviz.formats.files import AnyPath
-from steelviz.sim import limits
-from steelviz.sim.limits import check_count
+from steelviz.sim.data import limits
+from steelviz.sim.data.limits import check_count
 
 FORMAT = "steelviz run"
 FORMAT_VERSION = 1

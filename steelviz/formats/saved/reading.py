@@ -27,20 +27,21 @@ from steelviz.formats.saved.parts import (
 )
 from steelviz.formats.saved.step_checks import check_blocks, check_samples, checked_event
 from steelviz.formats.saved.steps import block_from_data
-from steelviz.sim import limits, packing
-from steelviz.sim.branch import SERIES, Branch
-from steelviz.sim.course import Course
-from steelviz.sim.device import find_device
-from steelviz.sim.edits import is_edit
+from steelviz.sim.data import limits
+from steelviz.sim.data.frame import Samples
+from steelviz.sim.data.timeline import Event
+from steelviz.sim.engines.device import find_device
 from steelviz.sim.errors import InputError, one_line
-from steelviz.sim.frame import Samples
-from steelviz.sim.history import BUDGET
-from steelviz.sim.records import Command
-from steelviz.sim.rig import Rig
+from steelviz.sim.history.branch import SERIES, Branch
+from steelviz.sim.history.budget import BUDGET
+from steelviz.sim.history.cursor import Course
+from steelviz.sim.inputs.recorded import Tape
+from steelviz.sim.inputs.records import Command
 from steelviz.sim.run import Run
-from steelviz.sim.settings import Settings
-from steelviz.sim.tape import Tape
-from steelviz.sim.timeline import Event
+from steelviz.sim.settings.options import Settings
+from steelviz.sim.settings.overrides import is_edit
+from steelviz.sim.state import contact_table as packing
+from steelviz.sim.stepping.spec import Rig
 
 
 class _TooNewError(Exception):

@@ -10,12 +10,12 @@ import numpy as np
 from steelviz.formats.saved.lesson import lesson_of
 from steelviz.formats.saved.parts import versions
 from steelviz.formats.saved.steps import parts_of_block
-from steelviz.sim.blueprint import Blueprint, blueprint_of
-from steelviz.sim.branch import SERIES
 from steelviz.sim.errors import InputError
-from steelviz.sim.records import Block
+from steelviz.sim.history.branch import SERIES
+from steelviz.sim.inputs.records import Block
+from steelviz.sim.model.serialized import Blueprint, blueprint_of
 from steelviz.sim.run import Run
-from steelviz.sim.store import Store
+from steelviz.sim.state.host_mirror import Store
 
 _blueprints: WeakKeyDictionary[Store, Blueprint] = WeakKeyDictionary()
 

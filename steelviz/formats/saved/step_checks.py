@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 from steelviz.formats.saved.model_checks import check_indices
 from steelviz.formats.saved.parts import DamageError, require
 from steelviz.formats.saved.steps import acts_of
-from steelviz.sim import packing
-from steelviz.sim.acts import Act, Configure, Edit, Forget, Notify, Write
-from steelviz.sim.blueprint import INDICES, is_value
-from steelviz.sim.episode import Episode
-from steelviz.sim.frame import Samples
-from steelviz.sim.records import Block, Moment
-from steelviz.sim.settings import RUN_OPTIONS, Settings
-from steelviz.sim.store import Store
-from steelviz.sim.timeline import Event, EventKind
+from steelviz.sim.data.frame import Samples
+from steelviz.sim.data.timeline import Event, EventKind
+from steelviz.sim.inputs.records import Block, Moment
+from steelviz.sim.model.serialized import INDICES, is_value
+from steelviz.sim.settings.options import RUN_OPTIONS, Settings
+from steelviz.sim.state import contact_table as packing
+from steelviz.sim.state.host_mirror import Store
+from steelviz.sim.state.mutations import Act, Configure, Edit, Forget, Notify, Write
+from steelviz.sim.stepping.simulation import Episode
 
 _DT = next(option for option in RUN_OPTIONS if option.name == "dt")
 _FIXED = ("joint_parent", "joint_child", "joint_articulation")  # the solver's plan rests on them

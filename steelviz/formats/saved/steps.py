@@ -7,14 +7,14 @@ from typing import Any, cast
 import numpy as np
 
 from steelviz.formats.saved.parts import require
-from steelviz.sim import packing
-from steelviz.sim.acts import Act, Configure, Edit, Forget, Notify, Rounding, Write
-from steelviz.sim.clock import Reading
-from steelviz.sim.frame import Stop
-from steelviz.sim.hand import IDLE
-from steelviz.sim.records import Block, Checkpoint, Moment, Step
-from steelviz.sim.settings import Settings
-from steelviz.sim.store import STATE
+from steelviz.sim.data.clock import Reading
+from steelviz.sim.data.frame import Stop
+from steelviz.sim.drag.dragger import IDLE
+from steelviz.sim.inputs.records import Block, Checkpoint, Moment, Step
+from steelviz.sim.settings.options import Settings
+from steelviz.sim.state import contact_table as packing
+from steelviz.sim.state.host_mirror import STATE
+from steelviz.sim.state.mutations import Act, Configure, Edit, Forget, Notify, Rounding, Write
 
 Completed = Callable[[Settings], Settings]  # saved settings, as those of this version
 

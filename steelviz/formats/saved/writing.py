@@ -8,8 +8,8 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from steelviz.formats.files import AnyPath, replacing
 from steelviz.formats.saved.parts import FORMAT, FORMAT_VERSION, add_part, encode, folder_of
 from steelviz.formats.saved.snapshots import Snapshot, snapshot
+from steelviz.sim.data.progress import Progress
 from steelviz.sim.errors import InputError
-from steelviz.sim.progress import Progress
 from steelviz.sim.run import Run
 
 

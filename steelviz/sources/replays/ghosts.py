@@ -6,7 +6,7 @@ from pathlib import Path
 
 from steelviz.formats.files import AnyPath
 from steelviz.formats.replay import read_replay
-from steelviz.sim.frame import Frame
+from steelviz.sim.data.frame import Frame
 from steelviz.sim.run import Run
 from steelviz.sources.replays.reel import Reel
 from steelviz.sources.replays.run import ReplayScene

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from steelviz.formats.replay.recording import Recording, ReplayFrame
-from steelviz.sim.frame import Samples
-from steelviz.sim.geometry import Bodies, Floats, Geometry, Joints, ShapeKind, Shapes
-from steelviz.sim.timeline import BranchInfo, Event, Timeline
+from steelviz.sim.data.frame import Samples
+from steelviz.sim.data.geometry import Bodies, Floats, Geometry, Joints, ShapeKind, Shapes
+from steelviz.sim.data.timeline import BranchInfo, Event, Timeline
 from steelviz_solver import Rows, StepReport
 
 _IDENTITY = np.array([0, 0, 0, 0, 0, 0, 1], np.float32)

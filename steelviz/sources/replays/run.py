@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NoReturn
 
+from steelviz.sim.data.frame import Frame, Stop
+from steelviz.sim.data.geometry import Geometry
+from steelviz.sim.data.timeline import Timeline
+from steelviz.sim.engines.registry import ENGINES
 from steelviz.sim.errors import InputError
-from steelviz.sim.frame import Frame, Stop
-from steelviz.sim.geometry import Geometry
-from steelviz.sim.recorder import Extremes
 from steelviz.sim.run import Run, Until
-from steelviz.sim.settings import Settings
-from steelviz.sim.solvers import ENGINES
-from steelviz.sim.timeline import Timeline
+from steelviz.sim.settings.options import Settings
+from steelviz.sim.stepping.samples import Extremes
 from steelviz.sources.replays.reel import Reel
 from steelviz_scenes import Scene
 from steelviz_solver import Option, Value

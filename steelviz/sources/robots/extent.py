@@ -6,7 +6,7 @@ import newton
 import numpy as np
 from numpy.typing import NDArray
 
-from steelviz.sim.bodies import Pose
+from steelviz.sim.state.placement import Pose
 from steelviz.sources.robots.report import Kind, Notes
 from steelviz.sources.robots.skeleton import owner, shape_bounds, start_poses
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from steelviz.formats.files import check_readable
 from steelviz.formats.lookup import is_file, nearest_file
-from steelviz.sim import limits
+from steelviz.sim.data import limits
 from steelviz.sources.robots.imported import Reader
 from steelviz.sources.robots.text import fault, read_text
 from steelviz_solver.option import suggest

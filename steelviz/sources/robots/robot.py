@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from steelviz.sim.errors import InputError, one_line
-from steelviz.sim.settings import RUN_OPTIONS
+from steelviz.sim.settings.options import RUN_OPTIONS
 from steelviz.sources.robots import controls
 from steelviz.sources.robots.controller import Controller
 from steelviz.sources.robots.controls import Switches

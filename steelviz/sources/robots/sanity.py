@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from steelviz.sim import limits
-from steelviz.sim.settings import RUN_OPTIONS
+from steelviz.sim.data import limits
+from steelviz.sim.settings.options import RUN_OPTIONS
 from steelviz.sources.robots.imported import Imported
 from steelviz.sources.robots.text import check_count, fault
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import newton
 import numpy as np
 
-from steelviz.sim.bodies import Pose
+from steelviz.sim.state.placement import Pose
 from steelviz.sources.robots.actuator import Actuator, clamp
 from steelviz.sources.robots.controls import Switches
 from steelviz.sources.robots.drives import combine

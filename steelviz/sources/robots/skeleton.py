@@ -11,7 +11,7 @@ from newton import GeoType, JointType
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
-from steelviz.sim.bodies import Pose
+from steelviz.sim.state.placement import Pose
 
 FLOATING = (JointType.FREE, JointType.DISTANCE)
 _SCALAR = (JointType.PRISMATIC, JointType.REVOLUTE, JointType.D6)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from steelviz.formats.files import read_whole
-from steelviz.sim import limits
+from steelviz.sim.data import limits
 from steelviz.sim.errors import InputError
 
 

@@ -11,10 +11,10 @@ import warp as wp
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
-from steelviz.sim.bodies import Pose
 from steelviz.sim.errors import InputError
-from steelviz.sim.notations import FARTHEST
-from steelviz.sim.settings import refusals
+from steelviz.sim.settings.notations import FARTHEST
+from steelviz.sim.settings.options import refusals
+from steelviz.sim.state.placement import Pose
 from steelviz.sources.robots.extent import measure
 from steelviz.sources.robots.robot import robot_scene
 from steelviz.sources.sandbox.empty import EMPTY

@@ -5,14 +5,14 @@ from functools import cached_property, partial
 
 import newton
 
-from steelviz.sim.copies import copies_of
-from steelviz.sim.geometry import Geometry
+from steelviz.sim.data.geometry import Geometry
+from steelviz.sim.data.world_labels import copies_of
+from steelviz.sim.inputs.recorded import TapedScene
+from steelviz.sim.model.subset import Replicator, Sheet, joined
 from steelviz.sim.run import Run
-from steelviz.sim.stage import RunStage
-from steelviz.sim.tape import TapedScene
+from steelviz.sim.stepping.scene_api import RunStage
 from steelviz.sources.sandbox import spread
 from steelviz.sources.sandbox.pieces import Piece
-from steelviz.sources.sandbox.splicing import Replicator, Sheet, joined
 from steelviz.sources.sandbox.taped import CopiedTape
 from steelviz.sources.sandbox.troupe import Troupe
 from steelviz_scenes import Metric, Scene, Stage, Values, Variant, View

@@ -7,23 +7,23 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from steelviz.sim.branch import Branch
-from steelviz.sim.copies import copies_of
-from steelviz.sim.course import Course
-from steelviz.sim.edits import field_of, is_edit
-from steelviz.sim.episode import Episode
-from steelviz.sim.filters import is_filter
-from steelviz.sim.frame import Samples
-from steelviz.sim.geometry import Geometry
-from steelviz.sim.rig import Rig
+from steelviz.sim.data.frame import Samples
+from steelviz.sim.data.geometry import Geometry
+from steelviz.sim.data.timeline import Event
+from steelviz.sim.data.world_labels import copies_of
+from steelviz.sim.history.branch import Branch
+from steelviz.sim.history.cursor import Course
+from steelviz.sim.inputs.recorded import TapedScene
+from steelviz.sim.model.collision_filters import is_filter
+from steelviz.sim.model.index_map import locate, owner_of
 from steelviz.sim.run import Run
-from steelviz.sim.settings import Settings
-from steelviz.sim.store import STATE, Arrays
-from steelviz.sim.tape import TapedScene
-from steelviz.sim.timeline import Event
+from steelviz.sim.settings.options import Settings
+from steelviz.sim.settings.overrides import field_of, is_edit
+from steelviz.sim.state.host_mirror import STATE, Arrays
+from steelviz.sim.stepping.simulation import Episode
+from steelviz.sim.stepping.spec import Rig
 from steelviz.sources.sandbox import spread
 from steelviz.sources.sandbox.arrangement import Arrangement
-from steelviz.sources.sandbox.entries import locate, owner_of
 from steelviz.sources.sandbox.troupe import memory_key
 from steelviz_solver import Effect
 

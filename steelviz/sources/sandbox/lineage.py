@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from steelviz.sim.frame import Frame
+from steelviz.sim.data.frame import Frame
 from steelviz.sim.run import Run
 
 

@@ -8,15 +8,15 @@ import newton
 import numpy as np
 import warp as wp
 
-from steelviz.sim.blueprint import Rebuilder
-from steelviz.sim.bodies import Pose
-from steelviz.sim.building import build
-from steelviz.sim.copies import copies_of
-from steelviz.sim.describe import describe
-from steelviz.sim.geometry import ShapeKind
-from steelviz.sim.store import Store
-from steelviz.sources.sandbox.entries import labels_of
-from steelviz.sources.sandbox.splicing import Sheet
+from steelviz.sim.data.geometry import ShapeKind
+from steelviz.sim.data.world_labels import copies_of
+from steelviz.sim.model.build import build
+from steelviz.sim.model.index_map import labels_of
+from steelviz.sim.model.serialized import Rebuilder
+from steelviz.sim.model.subset import Sheet
+from steelviz.sim.model.to_geometry import describe
+from steelviz.sim.state.host_mirror import Store
+from steelviz.sim.state.placement import Pose
 from steelviz_scenes import Scene, Values, Variant
 from steelviz_solver import Option
 

@@ -5,10 +5,10 @@ import math
 import newton
 import numpy as np
 
-from steelviz.sim.copies import copies_of
+from steelviz.sim.data.world_labels import copies_of
+from steelviz.sim.model.subset import Sheet
 from steelviz.sim.run import Run
-from steelviz.sim.settings import Settings
-from steelviz.sources.sandbox.splicing import Sheet
+from steelviz.sim.settings.options import Settings
 from steelviz_solver import Value
 
 _CONTACTS = "rigid_contact_max"  # of all worlds together; the rows are for each

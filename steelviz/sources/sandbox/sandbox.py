@@ -8,18 +8,18 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from steelviz.sim import limits
-from steelviz.sim.bodies import Pose, pose_of
-from steelviz.sim.copies import copies_of, original
-from steelviz.sim.edits import RANDOM, matching
+from steelviz.sim.data import limits
+from steelviz.sim.data.world_labels import copies_of, original
 from steelviz.sim.errors import InputError
-from steelviz.sim.notations import Draw, pose_numbers, pose_text
+from steelviz.sim.inputs.scripted import ScoredScene
+from steelviz.sim.model.index_map import labels_of
 from steelviz.sim.run import Run
-from steelviz.sim.score import ScoredScene
-from steelviz.sim.settings import Settings, changed, refusals
+from steelviz.sim.settings.notations import Draw, pose_numbers, pose_text
+from steelviz.sim.settings.options import Settings, changed, refusals
+from steelviz.sim.settings.overrides import RANDOM, matching
+from steelviz.sim.state.placement import Pose, pose_of
 from steelviz.sources.sandbox import additions, room
 from steelviz.sources.sandbox.arrangement import Arrangement
-from steelviz.sources.sandbox.entries import labels_of
 from steelviz.sources.sandbox.handover import Mark, child_of
 from steelviz.sources.sandbox.lineage import Lineage, adopt
 from steelviz.sources.sandbox.pieces import Piece

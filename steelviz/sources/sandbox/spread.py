@@ -7,13 +7,13 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from steelviz.sim.copies import copies_of
-from steelviz.sim.edits import RANDOM, edit_option
+from steelviz.sim.data.frame import Frame
+from steelviz.sim.data.world_labels import copies_of
 from steelviz.sim.errors import InputError
-from steelviz.sim.frame import Frame
-from steelviz.sim.notations import Draw
+from steelviz.sim.model.index_map import labels_of
 from steelviz.sim.run import Run
-from steelviz.sources.sandbox.entries import labels_of
+from steelviz.sim.settings.notations import Draw
+from steelviz.sim.settings.overrides import RANDOM, edit_option
 from steelviz_scenes import Stage
 from steelviz_solver.option import suggest
 

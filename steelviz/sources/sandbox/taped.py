@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from steelviz.sim.acts import Act, Edit, Forget, Notify, Write
-from steelviz.sim.tape import Holds, Tape
+from steelviz.sim.inputs.recorded import Holds, Tape
+from steelviz.sim.state.mutations import Act, Edit, Forget, Notify, Write
 from steelviz.sources.sandbox.troupe import Troupe
 
 

@@ -13,9 +13,9 @@ import newton
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from steelviz.sim.geometry import Geometry
-from steelviz.sim.stage import RunStage
-from steelviz.sources.sandbox.entries import locate, owner_of
+from steelviz.sim.data.geometry import Geometry
+from steelviz.sim.model.index_map import locate, owner_of
+from steelviz.sim.stepping.scene_api import RunStage
 from steelviz.sources.sandbox.pieces import Built, Piece
 from steelviz_scenes import Metric, Stage, View
 from steelviz_solver import Rows, StepReport

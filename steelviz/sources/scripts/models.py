@@ -9,11 +9,11 @@ import newton
 import warp as wp
 from numpy.typing import NDArray
 
-from steelviz.sim.acts import Edit, Write
-from steelviz.sim.blueprint import is_value
-from steelviz.sim.building import finalized
-from steelviz.sim.store import STATE, differing
-from steelviz.sim.transfer import fetch, glance
+from steelviz.sim.model.build import finalized
+from steelviz.sim.model.serialized import is_value
+from steelviz.sim.state.host_mirror import STATE, differing
+from steelviz.sim.state.mutations import Edit, Write
+from steelviz.sim.state.transfer import fetch, glance
 from steelviz.sources.scripts.surroundings import Slots
 from steelviz_solver import SolverSteel
 

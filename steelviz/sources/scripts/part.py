@@ -9,16 +9,16 @@ import newton
 import numpy as np
 import warp as wp
 
-from steelviz.sim.acts import Act
-from steelviz.sim.clock import Clock
-from steelviz.sim.moves import Moves
-from steelviz.sim.packing import Packed, Packer
+from steelviz.sim.data.clock import Clock
+from steelviz.sim.engines.registry import SolverKind
+from steelviz.sim.inputs.scripted import Cue, Score
 from steelviz.sim.run import Run
-from steelviz.sim.score import Cue, Score
-from steelviz.sim.settings import RUN_OPTIONS, Settings
-from steelviz.sim.solvers import SolverKind
-from steelviz.sim.store import STATE, Arrays, is_same
-from steelviz.sim.transfer import fetch, glance, send
+from steelviz.sim.settings.options import RUN_OPTIONS, Settings
+from steelviz.sim.state.contact_table import Packed, Packer
+from steelviz.sim.state.host_mirror import STATE, Arrays, is_same
+from steelviz.sim.state.mutations import Act
+from steelviz.sim.state.state_diff import Moves
+from steelviz.sim.state.transfer import fetch, glance, send
 from steelviz.sources.scripts.models import CONTROL, ModelWatch, changed_part, copy_of
 from steelviz_solver import Value
 

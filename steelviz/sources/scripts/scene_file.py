@@ -4,8 +4,8 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 
 from steelviz.formats.files import read_whole
-from steelviz.sim import limits
-from steelviz.sim.device import find_device
+from steelviz.sim.data import limits
+from steelviz.sim.engines.device import find_device
 from steelviz.sim.errors import InputError
 from steelviz.sources.scripts.program import Program
 from steelviz_scenes import Scene

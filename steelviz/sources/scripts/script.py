@@ -10,14 +10,14 @@ from weakref import WeakSet
 import newton
 
 import steelviz_solver
-from steelviz.sim import limits
-from steelviz.sim.device import find_device
+from steelviz.sim.data import limits
+from steelviz.sim.engines.device import find_device
+from steelviz.sim.engines.registry import ENGINES, solver_kind
 from steelviz.sim.errors import InputError
-from steelviz.sim.history import BUDGET
+from steelviz.sim.history.budget import BUDGET
+from steelviz.sim.inputs.scripted import ScoredScene
 from steelviz.sim.run import Run
-from steelviz.sim.score import ScoredScene
-from steelviz.sim.settings import RUN_OPTIONS, parse_settings
-from steelviz.sim.solvers import ENGINES, solver_kind
+from steelviz.sim.settings.options import RUN_OPTIONS, parse_settings
 from steelviz.sources.scripts.graphs import Graphs
 from steelviz.sources.scripts.models import builder_slots, copy_of
 from steelviz.sources.scripts.part import Part

@@ -11,9 +11,9 @@ import warp as wp
 from newton.solvers import SolverBase
 from numpy.typing import NDArray
 
-from steelviz.sim.acts import Forget, Notify
-from steelviz.sim.settings import RUN_OPTIONS
-from steelviz.sim.solvers import SolverKind
+from steelviz.sim.engines.registry import SolverKind
+from steelviz.sim.settings.options import RUN_OPTIONS
+from steelviz.sim.state.mutations import Forget, Notify
 from steelviz.sources.scripts.graphs import Graphs
 from steelviz.sources.scripts.part import Part
 from steelviz.sources.scripts.program import RefusalError

@@ -9,7 +9,7 @@ import numpy as np
 from steelviz.analysis.findings.finding import Figure, Severity
 from steelviz.analysis.findings.sighting import Sighting, place_of_row
 from steelviz.analysis.findings.stretch import Stretch
-from steelviz.sim.spatial import Array
+from steelviz.sim.data.transforms import Array
 from steelviz_solver import RowKind
 
 _CONTACT_BUFFER = "rigid_contact_max"

@@ -10,7 +10,7 @@ from steelviz.analysis.findings.finding import Figure, Severity, amount
 from steelviz.analysis.findings.remedies import more_iterations, shorter_step
 from steelviz.analysis.findings.sighting import Sighting, place_of_dof
 from steelviz.analysis.findings.stretch import Step, Stretch
-from steelviz.sim.spatial import Array, length
+from steelviz.sim.data.transforms import Array, length
 
 _RUNAWAY = 1e5  # m/s or rad/s; no mechanism gets near it
 _WILD = 1.0  # rad, or lengths of the body, by which a step's travel differs from the last one's

@@ -15,7 +15,7 @@ from steelviz.analysis.findings.finding import Figure, amount
 from steelviz.analysis.findings.remedies import defaults_of, round_up, shorter_step
 from steelviz.analysis.findings.sighting import Sighting, first_step, peak, warning_if
 from steelviz.analysis.findings.stretch import Stretch
-from steelviz.sim.spatial import Array, dot, to_world, unrotate
+from steelviz.sim.data.transforms import Array, dot, to_world, unrotate
 from steelviz_solver import RowKind
 
 _SHARE = 0.25  # of the most kinetic energy that the world has had

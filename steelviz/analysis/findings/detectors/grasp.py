@@ -16,7 +16,7 @@ from steelviz.analysis.findings.sighting import (
     warning_if,
 )
 from steelviz.analysis.findings.stretch import Stretch
-from steelviz.sim.spatial import Array, dot, length, with_world
+from steelviz.sim.data.transforms import Array, dot, length, with_world
 
 _OPPOSED = 0.5  # the fingers' pushes cancel to less than this share of their sum
 _SETTLED = 0.05  # s; while the fingers close, they are meant to shift the object

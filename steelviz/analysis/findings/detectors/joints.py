@@ -19,7 +19,7 @@ from steelviz.analysis.findings.sighting import (
     warning_if,
 )
 from steelviz.analysis.findings.stretch import Stretch
-from steelviz.sim.spatial import Array
+from steelviz.sim.data.transforms import Array
 from steelviz_solver import RowKind
 
 _NO_LIMIT = 1e9  # Newton writes 1e10 for none

@@ -8,8 +8,8 @@ from steelviz.analysis.findings.finding import Figure, Severity, amount
 from steelviz.analysis.findings.remedies import round_up
 from steelviz.analysis.findings.sighting import Sighting, Tally, place_of_row
 from steelviz.analysis.findings.stretch import Stretch
+from steelviz.sim.data.transforms import Array, length
 from steelviz.sim.run import Run
-from steelviz.sim.spatial import Array, length
 from steelviz.sources.robots.masses import IMPOSSIBLE_INERTIA
 from steelviz.sources.robots.robot import RobotScene
 from steelviz_solver import RowKind

@@ -14,8 +14,8 @@ from steelviz.analysis.findings.sighting import (
     warning_if,
 )
 from steelviz.analysis.findings.stretch import RowTable, Stretch
-from steelviz.sim.settings import Settings
-from steelviz.sim.spatial import Array
+from steelviz.sim.data.transforms import Array
+from steelviz.sim.settings.options import Settings
 from steelviz_solver import RowKind
 
 _DEEP = 0.05  # of the smaller body's size

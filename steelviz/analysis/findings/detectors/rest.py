@@ -8,8 +8,7 @@ from steelviz.analysis.findings.finding import Figure, amount
 from steelviz.analysis.findings.remedies import better_solve, defaults_of
 from steelviz.analysis.findings.sighting import Sighting, graded, place_of_row
 from steelviz.analysis.findings.stretch import Stretch
-from steelviz.sim.settings import Settings
-from steelviz.sim.spatial import (
+from steelviz.sim.data.transforms import (
     IDENTITY,
     Array,
     dot,
@@ -18,6 +17,7 @@ from steelviz.sim.spatial import (
     to_world,
     with_world,
 )
+from steelviz.sim.settings.options import Settings
 from steelviz_solver import RowKind
 
 _WINDOW = 0.25  # s; a shorter stretch cannot tell rest from motion

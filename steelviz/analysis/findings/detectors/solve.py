@@ -20,7 +20,7 @@ from steelviz.analysis.findings.sighting import (
 )
 from steelviz.analysis.findings.stretch import Stretch
 from steelviz.analysis.rows import KIND_NAMES
-from steelviz.sim.spatial import Array
+from steelviz.sim.data.transforms import Array
 from steelviz_solver import RowKind
 
 _BAUMGARTE = 0.2  # the default, so that a change of the option does not move the bound

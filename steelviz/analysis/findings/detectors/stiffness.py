@@ -27,7 +27,7 @@ from steelviz.analysis.findings.sighting import (
     warning_if,
 )
 from steelviz.analysis.findings.stretch import Stretch
-from steelviz.sim.spatial import Array
+from steelviz.sim.data.transforms import Array
 
 _LIMIT = 2.0
 _SAFE = (1.6, 1.0, 0.5)  # values of h·√(k/m) to try; near 2 a spring rings, though it holds

@@ -16,9 +16,8 @@ from steelviz.analysis.findings.finding import Figure, Severity, amount
 from steelviz.analysis.findings.remedies import defaults_of, round_up, shorter_step
 from steelviz.analysis.findings.sighting import Sighting
 from steelviz.analysis.findings.stretch import Stretch
-from steelviz.sim.geometry import ShapeKind
-from steelviz.sim.settings import Settings
-from steelviz.sim.spatial import (
+from steelviz.sim.data.geometry import ShapeKind
+from steelviz.sim.data.transforms import (
     IDENTITY,
     Array,
     dot,
@@ -27,6 +26,7 @@ from steelviz.sim.spatial import (
     to_world,
     with_world,
 )
+from steelviz.sim.settings.options import Settings
 
 _BOX = np.array([[(corner >> axis) & 1 for axis in range(3)] for corner in range(8)])
 _BATCH = 2**18  # pairs times steps that are looked at together

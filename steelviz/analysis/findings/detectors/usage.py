@@ -15,8 +15,8 @@ from steelviz.analysis.findings.sighting import (
     subjects,
 )
 from steelviz.analysis.findings.stretch import Stretch
-from steelviz.sim.acts import Configure, Edit, Notify
-from steelviz.sim.spatial import Array, angle_between, length
+from steelviz.sim.data.transforms import Array, angle_between, length
+from steelviz.sim.state.mutations import Configure, Edit, Notify
 from steelviz_solver.data.cache import RENEWED_BY
 
 _MODEL_FLAGS = type(RENEWED_BY["body_com"])  # Newton's, which only `sim` may import

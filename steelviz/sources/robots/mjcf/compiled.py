@@ -10,7 +10,7 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
-from steelviz.sim.bodies import Pose
+from steelviz.sim.state.placement import Pose
 from steelviz.sources.robots.mjcf.messages import explained
 from steelviz.sources.robots.mjcf.survey import Survey
 from steelviz.sources.robots.report import Kind, Notes

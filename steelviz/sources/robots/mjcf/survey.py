@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from steelviz.formats.files import check_readable
 from steelviz.formats.lookup import in_any_case, is_file
-from steelviz.sim import limits
+from steelviz.sim.data import limits
 from steelviz.sources.robots.text import as_plain_utf8, check_count, fault, read_text
 
 _ASSET_FOLDERS = {"texture": "texturedir"} | dict.fromkeys(

@@ -14,7 +14,7 @@ import warp as wp
 from mujoco import mjtJoint, mjtTrn
 from scipy.spatial.transform import Rotation
 
-from steelviz.sim.bodies import Pose
+from steelviz.sim.state.placement import Pose
 from steelviz.sources.robots.imported import Imported
 from steelviz.sources.robots.mjcf.compiled import Compiled, is_on, name_of, pose
 from steelviz.sources.robots.report import Kind

@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element
 
-from steelviz.sim import limits
+from steelviz.sim.data import limits
 from steelviz.sources.robots.text import check_count
 from steelviz.sources.robots.urdf.document import Document
 from steelviz_solver.option import suggest

@@ -12,7 +12,7 @@ import numpy as np
 from pxr import Gf, Usd, UsdGeom, UsdPhysics
 from scipy.spatial.transform import Rotation
 
-from steelviz.sim.bodies import Pose
+from steelviz.sim.state.placement import Pose
 from steelviz.sources.robots.report import Kind, Notes
 from steelviz.sources.robots.skeleton import WORLD, transform
 from steelviz.sources.robots.usd.trees import body_of

@@ -11,7 +11,7 @@ from pxr import Sdf, Tf
 
 from steelviz.formats.files import check_readable
 from steelviz.formats.lookup import is_file
-from steelviz.sim import limits
+from steelviz.sim.data import limits
 from steelviz.sim.errors import InputError
 from steelviz.sources.robots.text import as_plain_utf8, check_count, fault, read_text
 from steelviz.sources.robots.usd.taster import Taster

@@ -1,0 +1,1 @@
+"""Frames, geometry, the timeline and transforms, as plain arrays with no Warp."""

@@ -1,0 +1,66 @@
+"""A run at one step. A frame never changes, so any thread may keep it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from steelviz.sim.data.geometry import Flags, Floats, Geometry
+from steelviz.sim.data.timeline import NO_STEPS, Timeline
+from steelviz_solver import StepReport, Value
+
+Series = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Stop:
+    """Why a run cannot go on."""
+
+    step: int
+    reason: str  # one line; it names the body, where there is one
+    body: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """What a run has recorded: one entry for each tick of the scene's frame rate, from t = 0."""
+
+    fps: int
+    time: Series  # s
+    poses: Floats  # (n, bodies, 7)
+    joint_q: Floats  # (n, coordinates)
+    joint_qd: Floats  # (n, DOFs)
+    awake: Flags  # (n, bodies)
+    metrics: Mapping[str, Series]
+    units: Mapping[str, str]  # of the metrics
+    residual: Series  # m/s or rad/s, the worst of any row in the last step
+    penetration: Series  # m, the deepest
+    energy: Series  # J
+    step_time: Series  # s of the clock for one collision pass and step
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    label: str
+    geometry: Geometry  # the same object until the run's model is built again
+    step: int  # the steps taken so far; `report` is of step - 1
+    time: float  # s
+    settings: Mapping[str, Value]  # the value of every option, run setting and control
+    poses: Floats  # (bodies, 7): x, y, z, qx, qy, qz, qw
+    velocities: Floats  # (bodies, 6): v of the centre of mass, ω
+    mass: Floats  # (bodies,) kg
+    centre_of_mass: Floats  # (bodies, 3) in the body's frame
+    joint_q: Floats
+    joint_qd: Floats
+    joint_enabled: Flags
+    report: StepReport  # no rows before the first step
+    overflow: bool  # some step since the start has dropped rows or contacts
+    samples: Samples  # of the whole branch, wherever on it the run stands
+    stopped: Stop | None
+    device: str = "cpu"  # the name of the hardware that steps it
+    timeline: Timeline = NO_STEPS
+    inertia: Floats = field(default_factory=lambda: np.zeros((0, 3, 3), np.float32))  # of each body
+    joint_limits: Floats = field(default_factory=lambda: np.zeros((0, 2), np.float32))  # by DOF
+    ghosts: tuple["Frame", ...] = ()  # of the replays that are laid over it, at its time
+    poses_before: Floats | None = None  # those that went into the step that stopped the run

@@ -1,0 +1,47 @@
+"""The labels of a scene that is copied into many worlds: the box of world 7 is `box@7`."""
+
+import re
+from dataclasses import replace
+from typing import TypeVar
+
+from steelviz.sim.data.geometry import Bodies, Geometry, Joints
+
+Table = TypeVar("Table", Bodies, Joints)
+
+SUFFIX = r"@\d+"
+
+_AT_THE_END = re.compile(rf"{SUFFIX}\Z")
+
+
+def copy_label(label: str, world: int, copies: int) -> str:
+    return label if copies == 1 else f"{label}@{world}"
+
+
+def original(label: str, copies: int) -> str:
+    """The label that stands for this part in every world."""
+    return label if copies == 1 else _AT_THE_END.sub("", label)
+
+
+def copies_of(geometry: Geometry) -> int:
+    """How many copies of one scene the model holds. Each has an equal share of every array."""
+    labels, worlds = geometry.shapes.label or geometry.bodies.label, geometry.world_count
+    if not labels or len(labels) % worlds:
+        return 1
+    firsts = labels[:: len(labels) // worlds]
+    stem = original(labels[0], worlds)
+    return worlds if all(firsts[w] == f"{stem}@{w}" for w in (0, worlds - 1)) else 1
+
+
+def one_copy(geometry: Geometry, world: int = 0) -> Geometry:
+    """The bodies and joints of the first copy, under the labels that they have in this world."""
+    if (copies := copies_of(geometry)) == 1:
+        return geometry
+
+    def cut(table: Table) -> Table:
+        count = len(table.label) // copies
+        columns = {
+            name: column[: count + name.endswith("_start")] for name, column in vars(table).items()
+        }
+        return replace(replace(table, **columns), label=table.label[world * count :][:count])
+
+    return replace(geometry, bodies=cut(geometry.bodies), joints=cut(geometry.joints))

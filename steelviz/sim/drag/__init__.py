@@ -1,0 +1,1 @@
+"""Dragging a body with the mouse."""

@@ -1,0 +1,177 @@
+"""What the user does to a run with the mouse: holds kinematic bodies, and pulls or puts others."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
+
+from steelviz.sim.data.geometry import Floats, Geometry
+from steelviz.sim.drag.kinematic import Grip, GripState
+from steelviz.sim.drag.spring import Pull, Turn
+from steelviz.sim.errors import InputError
+from steelviz.sim.settings.options import refusals
+from steelviz.sim.state.host_mirror import Store
+from steelviz.sim.state.placement import (
+    Pose,
+    Vector,
+    check_placeable,
+    kinematic,
+    move_anchors,
+    place,
+    pose_of,
+)
+
+
+class Pin(NamedTuple):
+    """A body that stays at a pose, whatever acts on it."""
+
+    body: int
+    pose: Vector
+
+
+class HandState(NamedTuple):
+    grips: tuple[tuple[int, GripState], ...] = ()
+    spring: Pull | Turn | Pin | None = None
+
+
+IDLE = HandState()
+
+
+class Hand:
+    def __init__(self, store: Store, geometry: Geometry) -> None:
+        self._store, self._geometry = store, geometry
+        self._grips: dict[int, Grip] = {}
+        self._spring: Pull | Turn | Pin | None = None
+        self._scene_force: tuple[int, Floats] | None = None  # put back after the step
+
+    @property
+    def held(self) -> frozenset[int]:
+        return frozenset(body for body, grip in self._grips.items() if grip.target is not None)
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._grips) or self._spring is not None
+
+    @property
+    def pulled(self) -> int | None:
+        """The body on the spring."""
+        return None if self._spring is None else self._spring.body
+
+    def state(self) -> HandState:
+        if not self.is_busy:
+            return IDLE
+        grips = tuple((body, grip.state()) for body, grip in self._grips.items())
+        return HandState(grips, self._spring)
+
+    def restore(self, state: HandState) -> None:
+        known, self._grips, self._spring = self._grips, {}, state.spring
+        for body, grip in state.grips:
+            self._grips[body] = known.get(body) or Grip(self._store, self._geometry, body)
+            self._grips[body].restore(grip)
+
+    def hold(self, body: int, pose: ArrayLike) -> None:
+        if not self._is_kinematic(body):
+            raise InputError(f"{self._label(body)} is not kinematic: pull it instead")
+        with refusals():
+            check_placeable(self._geometry, body)
+            target = Pose.of(_finite(pose, 7, "a pose"))
+        if body not in self._grips:
+            self._grips[body] = Grip(self._store, self._geometry, body)
+        self._grips[body].target = target
+
+    def release(self, body: int) -> None:
+        if body in self.held:
+            self._grips[body].release()
+
+    def pull(self, body: int, local_point: ArrayLike, target: ArrayLike) -> None:
+        point, goal = _finite(local_point, 3, "a point"), _finite(target, 3, "a target")
+        self._spring = Pull(body, self._tree_mass(body), point, goal)
+
+    def turn(self, body: int, target: ArrayLike) -> None:
+        with refusals():
+            rotation = Rotation.from_quat(_finite(target, 4, "a quaternion"))
+        self._spring = Turn(body, self._tree_mass(body), rotation)
+
+    def place(self, joint: int, dof: int, position: float) -> None:
+        joints = self._geometry.joints
+        if not 0 <= joint < len(joints.label):
+            raise InputError(f"there is no joint {joint}")
+        dofs = joints.qd_start[joint + 1] - joints.qd_start[joint]
+        if not 0 <= dof < dofs or joints.q_start[joint + 1] - joints.q_start[joint] != dofs:
+            raise InputError(f"{joints.label[joint]!r} has no slide or hinge {dof}")
+        if not abs(position) < np.finfo(np.float32).max:
+            raise InputError(f"a joint's position is a finite number, not {position}")
+        self._store.write("joint_q", joints.q_start[joint] + dof, position)
+        self._store.write("joint_qd", joints.qd_start[joint] + dof, 0.0)
+
+    def put(self, body: int, pose: ArrayLike) -> None:
+        """Set a tree's first body down at once, at rest, and keep it there until `let_go`."""
+        geometry, store = self._geometry, self._store
+        with refusals():
+            target = Pose.of(_finite(pose, 7, "a pose"))
+        joint = geometry.bodies.joint[body]
+        if joint >= 0 and geometry.joints.kind[joint] != "free":
+            anchor = Pose.of(store.read("joint_X_p")[joint])
+            move_anchors(store, joint, (target * pose_of(store, body).inverse() * anchor).numbers())
+            return
+        self._grips.pop(body, None)
+        self._spring = Pin(body, target.numbers())
+        self._hold_pinned()
+
+    def let_go(self) -> None:
+        self._spring = None
+
+    def reclaim(self) -> None:
+        """Take the gripped bodies back from a controller that has just run."""
+        for grip in self._grips.values():
+            grip.reclaim()
+        self._hold_pinned()
+
+    def begin_step(self, dt: float) -> None:
+        for body, grip in list(self._grips.items()):
+            if self._is_kinematic(body):  # an edit may have made it dynamic
+                grip.begin_step(dt)
+            if grip.is_home or not self._is_kinematic(body):
+                del self._grips[body]
+        if isinstance(self._spring, Pull | Turn):
+            body = self._spring.body
+            force = self._store.read("body_f")[body]
+            self._scene_force = (body, force)
+            self._store.write("body_f", body, force + self._spring.wrench(self._store, dt))
+
+    def end_step(self) -> None:
+        for grip in self._grips.values():
+            grip.end_step()
+        if self._scene_force is not None:
+            self._store.write("body_f", *self._scene_force)
+            self._scene_force = None
+        self._hold_pinned()
+
+    def _hold_pinned(self) -> None:
+        if isinstance(pin := self._spring, Pin):
+            place(self._store, self._geometry, pin.body, pin.pose, np.zeros(6))
+
+    def _tree_mass(self, body: int) -> float:
+        """The mass of the articulation that a spring on this body has to move."""
+        bodies, mass = self._geometry.bodies, self._store.read("body_mass")
+        if self._is_kinematic(body) or bodies.joint[body] < 0 or mass[body] <= 0.0:
+            raise InputError(f"{self._label(body)} does not answer to forces")
+        tree = self._store.read("joint_articulation")[bodies.joint]
+        moved = (tree == tree[body]) & (bodies.joint >= 0) & ~kinematic(self._store)
+        return float(mass[moved].sum())
+
+    def _is_kinematic(self, body: int) -> bool:
+        if not 0 <= body < len(self._geometry.bodies.label):
+            raise InputError(f"there is no body {body}")
+        return bool(kinematic(self._store)[body])
+
+    def _label(self, body: int) -> str:
+        return repr(self._geometry.bodies.label[body])
+
+
+def _finite(numbers: ArrayLike, count: int, what: str) -> Vector:
+    vector = np.array(numbers, dtype=np.float64)
+    if vector.shape != (count,) or not np.isfinite(vector).all():
+        raise InputError(f"{what} takes {count} finite numbers, not {vector.tolist()}")
+    return vector

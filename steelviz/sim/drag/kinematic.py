@@ -1,0 +1,131 @@
+"""A kinematic body in the user's hand.
+
+The solver does not move a kinematic body; it only reads its velocity. So a step starts at the
+old pose with the velocity that leads to the new one, and the new pose is written after it.
+Contacts then see the motion before it happens, and push other bodies out of its way.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from steelviz.sim.data.geometry import Geometry, ShapeKind
+from steelviz.sim.state.host_mirror import Store
+from steelviz.sim.state.placement import Pose, Vector, kinematic, place, pose_of
+
+_LAG = 0.03  # s; it smooths the mouse's jumps, each of which would be a kick
+_NEAR = 1e-5  # m; poses that differ by less are one
+_SHORTEST_STRIDE = 5e-4  # m; or a sheet of foil in the scene would freeze the hand
+_AT_REST = np.zeros(6)
+
+
+class GripState(NamedTuple):
+    """A grip between two steps."""
+
+    pose: Pose
+    velocity: Vector
+    wish: tuple[Pose, Vector] | None
+    target: Pose | None
+
+
+class Grip:
+    """Carries one body to the user's target, or, once released, back to the scene's."""
+
+    def __init__(self, store: Store, geometry: Geometry, body: int) -> None:
+        self._store, self._geometry, self._body = store, geometry, body
+        self._pose = self._next = pose_of(store, body)
+        self._velocity = _AT_REST
+        self._wish: tuple[Pose, Vector] | None = None  # the pose and velocity that the scene wrote
+        self._reach, self._stride = _reach_and_stride(store, geometry, body)
+        self.target: Pose | None = self._pose  # None once released
+        self.is_home = False  # the scene has it again
+
+    def state(self) -> GripState:
+        return GripState(self._pose, self._velocity, self._wish, self.target)
+
+    def restore(self, state: GripState) -> None:
+        self._pose, self._velocity, self._wish, self.target = state
+        self._next = self._pose
+
+    def release(self) -> None:
+        self.target = self._wish = None
+        self._put(self._pose, _AT_REST)
+
+    def reclaim(self) -> None:
+        """Undo what a controller has just done to the body, and remember where it wanted it."""
+        written = pose_of(self._store, self._body)
+        if self._distance(written) > _NEAR:
+            self._wish = (written, self._store.read("body_qd")[self._body].astype(np.float64))
+            self._put(self._pose, self._velocity)
+
+    def begin_step(self, dt: float) -> None:
+        if self.target is not None:
+            self._head_for(self.target, dt / (dt + _LAG), self._stride, dt)
+        elif self._wish is not None:
+            pose, velocity = self._wish
+            stride = self._stride + dt * self._travel(velocity[:3], velocity[3:])  # to catch up
+            self.is_home = self._distance(pose) <= stride
+            if self.is_home:
+                self._put(pose, velocity)
+            else:
+                self._head_for(pose, 1.0, stride, dt)
+
+    def end_step(self) -> None:
+        if self._next is not self._pose:
+            self._put(self._next, self._velocity)
+
+    def _head_for(self, goal: Pose, share: float, stride: float, dt: float) -> None:
+        shift, turn = self._offset(goal)
+        distance = self._travel(shift, turn)
+        share = 1.0 if distance <= _NEAR else min(share, stride / distance)
+        pose = self._pose
+        ahead = Pose(
+            pose.position + share * shift, Rotation.from_rotvec(share * turn) * pose.rotation
+        )
+        centre = self._store.read("body_com")[self._body]
+        self._put(
+            pose, np.concatenate([ahead.point(centre) - pose.point(centre), share * turn]) / dt
+        )
+        self._next = ahead
+
+    def _put(self, pose: Pose, velocity: Vector) -> None:
+        self._pose = self._next = pose
+        self._velocity = velocity
+        place(self._store, self._geometry, self._body, pose.numbers(), velocity)
+
+    def _offset(self, goal: Pose) -> tuple[Vector, Vector]:
+        turn = (goal.rotation * self._pose.rotation.inv()).as_rotvec()
+        return goal.position - self._pose.position, turn
+
+    def _distance(self, goal: Pose) -> float:
+        return self._travel(*self._offset(goal))
+
+    def _travel(self, shift: Vector, turn: Vector) -> float:
+        """The most that any point of the body moves."""
+        return float(np.linalg.norm(shift) + self._reach * np.linalg.norm(turn))
+
+
+def _reach_and_stride(store: Store, geometry: Geometry, body: int) -> tuple[float, float]:
+    """How far the body extends from its origin, and how far a point of it may go in a step.
+
+    A contact turns inside out once two shapes overlap by the sum of their half thicknesses,
+    so a stride is a quarter of the least such sum.
+    """
+    shapes = geometry.shapes
+    own = shapes.body == body
+    others = np.isin(shapes.body, np.flatnonzero(~kinematic(store)))
+    radius = store.read("shape_collision_radius")
+    extent = np.linalg.norm(shapes.pose[:, :3], axis=1) + radius
+    reach = extent[own & (shapes.kind != ShapeKind.PLANE)].max(initial=0.1)
+
+    # The scale of a primitive holds its half extents, with zeros for those that it lacks.
+    half = np.where(shapes.scale > 0.0, shapes.scale, np.inf).min(axis=1)
+    thinnest = np.array(
+        [np.ptp(mesh.vertices, axis=0).min() / 2.0 for mesh in geometry.shapes.meshes]
+    )
+    meshed = shapes.mesh >= 0
+    half[meshed] = np.abs(shapes.scale[meshed]).min(axis=1) * thinnest[shapes.mesh[meshed]]
+    half[shapes.kind == ShapeKind.PLANE] = 0.0
+    stride = (half[own].min(initial=reach) + half[others].min(initial=reach)) / 4.0
+    return float(reach), max(float(stride), _SHORTEST_STRIDE)

@@ -1,0 +1,1 @@
+"""What takes a step: the engines, the collider and the device."""

@@ -1,0 +1,80 @@
+"""Newton's collision pipeline, with the buffer that it fills and what it remembers."""
+
+import newton
+import numpy as np
+import warp as wp
+
+from steelviz.sim.model.collision_filters import Pairs
+from steelviz.sim.state.contact_table import Packer
+from steelviz.sim.state.host_mirror import Arrays, Store
+
+# Newton has no public way to the last step's contacts, against which it matches the next.
+_MATCHER = "_contact_matcher"
+_MEMORY = ("_prev_", "_reset_world_mask")
+
+
+class Collider:
+    def __init__(
+        self, store: Store, capacity: int | None, matching: str, pairs: Pairs | None
+    ) -> None:
+        self._store, model = store, store.model
+        self._pipeline = newton.CollisionPipeline(
+            model,
+            rigid_contact_max=capacity,
+            contact_matching=matching,
+            shape_pairs_filtered=(
+                None if pairs is None else wp.array(pairs, dtype=wp.vec2i, device=model.device)
+            ),
+            # One thread finds contacts in an order that repeats; a GPU has to sort them.
+            deterministic=wp.DeterministicMode.RUN_TO_RUN if model.device.is_cuda else None,
+            include_static_kinematic_pairs=False,  # neither side responds, so they get no rows
+            verify_buffers=False,  # it prints to standard output on every step
+            publish_capacity=False,  # or None would mean the last capacity from then on
+        )
+        self.contacts = self._pipeline.contacts()
+        self.packer = Packer(self.contacts)
+        self.remembers = matching != "disabled"
+        self._graph: wp.Graph | None = None
+
+    def ready(self) -> None:
+        """Capture the graph, so that `collide` takes only its own time."""
+        if self._graph is None:
+            model, state = self._store.model, self._store.state
+            with wp.ScopedCapture(device=model.device) as capture:
+                self._pipeline.collide(state, self.contacts)
+                self.packer.pack(model.shape_body, state.body_q)
+            self._graph = capture.graph
+
+    def collide(self) -> None:
+        self.ready()
+        wp.capture_launch(self._graph)
+
+    def forget(self, world_mask: wp.array | None) -> None:
+        self._pipeline.reset_contact_matching(world_mask)
+
+    def checkpoint(self) -> Arrays:
+        """Of an array with an entry for each contact, only the live ones."""
+        arrays = {name: array.numpy() for name, array in self._memory().items()}
+        live, room = int(arrays.get("_prev_count", [0])[0]), self.contacts.rigid_contact_max
+        return {
+            name: np.array(array[:live] if len(array) == room > _few(self._store) else array)
+            for name, array in arrays.items()
+        }
+
+    def restore(self, arrays: Arrays) -> None:
+        for name, array in self._memory().items():
+            if len(arrays[name]):
+                array[: len(arrays[name])].assign(arrays[name])
+
+    def _memory(self) -> dict[str, wp.array]:
+        held = vars(getattr(self._pipeline, _MATCHER)) if self.remembers else {}
+        return {"generation": self.contacts.contact_generation} | {
+            name: array
+            for name, array in held.items()
+            if name.startswith(_MEMORY) and isinstance(array, wp.array)
+        }
+
+
+def _few(store: Store) -> int:
+    """The length of the longest array that the matcher keeps for anything but contacts."""
+    return max(int(store.model.world_count) + 1, 2)

@@ -1,0 +1,22 @@
+"""Compiles the solver ahead of its first step, so that the wait can be shown."""
+
+from collections.abc import Callable
+
+import warp as wp
+
+import steelviz_solver
+from steelviz.sim.engines.device import find_device
+from steelviz.sim.state import contact_table as packing
+
+
+def prepare(progress: Callable[[str, int, int], None], device: str | None = None) -> None:
+    """Load the solver's kernels, and call `progress(what, done, total)` before each module.
+
+    Warp keeps what it compiles, so this is slow only once for each machine and version.
+    """
+    target = find_device(device)
+    modules = (*steelviz_solver.KERNEL_MODULES, packing.__name__)
+    for done, module in enumerate(modules):
+        progress(module.removeprefix("steelviz_solver."), done, len(modules))
+        wp.load_module(module, device=target)
+    progress("ready", len(modules), len(modules))

@@ -1,0 +1,130 @@
+"""Keeps a run's branches within a budget of memory."""
+
+from steelviz.sim.data.timeline import Event, Timeline
+from steelviz.sim.errors import InputError
+from steelviz.sim.history.branch import Branch
+from steelviz.sim.inputs.records import Block
+from steelviz.sim.state.mutations import Forget
+from steelviz.sim.stepping.simulation import Episode
+
+BUDGET = 2**30  # bytes
+BLOCK_STEPS = 64  # a checkpoint costs about as much as a few steps, and a seek up to this many
+_SERIES_SHARE = 1 / 32  # of the budget, or of the default one if that is larger
+_TABLES_SHARE = 1 / 3  # the most that the present branch's samples and series take from its steps
+
+
+class History:
+    """With a budget of 0 it keeps only the present branch's series, samples and events."""
+
+    def __init__(self, budget: int) -> None:
+        if budget < 0:
+            raise InputError(f"history's budget is a number of bytes, not {budget}")
+        self.budget = budget
+        self._branches: dict[int, Branch] = {}
+        self._ids = self._ages = 0
+        self._settled = 0  # bytes, in all but the present block
+        self.branch: Branch
+
+    def begin(self, branch: Branch, episode: Episode) -> None:
+        """Make this the present branch. The episode stands at its end."""
+        branch.id, self._ids = self._ids, self._ids + 1
+        self._ages = max([self._ages, *(block.age + 1 for block in branch.blocks[-1:])])
+        branch.series_room = round(_SERIES_SHARE * max(self.budget, BUDGET))
+        if not self.budget:
+            branch.blocks.clear()
+        elif not branch.blocks:
+            branch.blocks.append(self._new_block(episode))
+        self._branches[branch.id] = branch
+        self.switch(branch)
+
+    def find(self, identity: int) -> Branch:
+        if identity not in self._branches:
+            raise InputError(f"there is no branch {identity}; its steps may have been dropped")
+        return self._branches[identity]
+
+    def switch(self, branch: Branch) -> None:
+        self.branch = branch
+        for other in list(self._branches.values()):
+            if other is not branch and (other.last == other.start or not other.blocks):
+                self._remove(other)  # it holds no step of its own
+        self._keep_within_budget()
+
+    def step(self, episode: Episode, trace: bool) -> None:
+        """Take a new step at the end of the present branch."""
+        branch, number = self.branch, episode.clock.step
+        is_full = self.budget > 0 and len(branch.blocks[-1].steps) >= BLOCK_STEPS
+        block = self._new_block(episode) if is_full else None
+        step = episode.step(trace, record=self.budget > 0)
+        if step is None:
+            self.amend(episode)
+        else:
+            branch.note(episode.clock.time, episode.engine.outcome)
+            if block is not None:
+                branch.blocks.append(block)
+                self._keep_within_budget()
+            if self.budget:
+                branch.blocks[-1].steps.append(step)
+                branch.blocks[-1].size += step.size
+            if any(isinstance(act, Forget) for act in step.before + step.after):
+                branch.marks.append(Event(number, "reset", "the scene reset some worlds"))
+        if episode.stopped is not None:
+            branch.marks.append(Event(episode.stopped.step, "stop", episode.stopped.reason))
+
+    def amend(self, episode: Episode) -> None:
+        """Take in what was done to the run since its last step."""
+        if not self.budget:
+            return
+        block = self.branch.blocks[-1]
+        if block.steps:
+            old = block.steps[-1]
+            block.steps[-1] = episode.amended(old)
+            block.size += block.steps[-1].size - old.size
+        else:
+            self.branch.blocks[-1] = Block(block.age, episode.checkpoint(), [])
+
+    def timeline(self) -> Timeline:
+        branch, series = self.branch, self.branch.series
+        return Timeline(
+            first=branch.first,
+            last=branch.last,
+            **{name: series[name] for name in ("time", "residual", "penetration", "overflow")},
+            marks=tuple(branch.marks),
+            branch=branch.id,
+            branches=tuple(other.info for other in self._branches.values()),
+            used=self._settled + sum(block.size for block in branch.blocks[-1:]),
+            budget=self.budget,
+        )
+
+    def _new_block(self, episode: Episode) -> Block:
+        self._ages += 1
+        return Block(self._ages, episode.checkpoint(), [])
+
+    def _keep_within_budget(self) -> None:
+        """Drop the oldest blocks, until the present one has room to grow as the last one did."""
+        present = self.branch.blocks
+        room = max((block.size for block in present[-2:]), default=0)
+        while (settled := self._count()) + room > self.budget:
+            holders = [b for b in self._branches.values() if b.blocks[:1] != present[-1:]]
+            if not holders:
+                break
+            oldest = min(branch.blocks[0].age for branch in holders)
+            for branch in holders:
+                if branch.blocks[0].age == oldest:
+                    del branch.blocks[0]
+                if not branch.blocks:
+                    self._remove(branch)
+        self._settled = settled
+
+    def _count(self) -> int:
+        branches = self._branches.values()
+        blocks = {block for branch in branches for block in branch.blocks}
+        blocks.difference_update(self.branch.blocks[-1:])
+        own = min(self.branch.overhead, round(_TABLES_SHARE * self.budget))
+        others = sum(branch.overhead for branch in branches if branch is not self.branch)
+        return own + others + sum(block.size for block in blocks)
+
+    def _remove(self, branch: Branch) -> None:
+        del self._branches[branch.id]
+        for other in self._branches.values():
+            if other.parent == branch.id:
+                other.parent, other.start = branch.parent, min(other.start, branch.start)

@@ -1,0 +1,1 @@
+"""What drives a run, and the records that are kept of it."""

@@ -1,0 +1,35 @@
+"""What makes a fork repeat the drags and the changes of settings that its parent got."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Collection, Iterator
+
+from steelviz.sim.data.clock import INSTANT
+from steelviz.sim.inputs.records import Command
+
+
+class Leader:
+    """It reads the parent's own list, so a fork that keeps pace follows later commands too."""
+
+    def __init__(self, commands: list[Command], kept: Collection[str]) -> None:
+        self._commands = commands
+        self._kept = kept  # the settings in which the fork differs
+        self._done = 0
+
+    def skip(self, time: float) -> None:
+        """Pass over the commands up to this time, which the fork has had."""
+        self._done = bisect_right(self._commands, time + INSTANT, key=_time)
+
+    def due(self, time: float, dt: Callable[[], float]) -> Iterator[Command]:
+        """The commands within the step that begins now. One of them may change its length."""
+        index = bisect_left(self._commands, time - INSTANT, self._done, key=_time)
+        while index < len(self._commands) and self._commands[index].time < time + dt() - INSTANT:
+            command, index = self._commands[index], index + 1
+            if command.method != "update":
+                yield command
+                continue
+            changes = {k: v for k, v in command.arguments[0].items() if k not in self._kept}
+            yield command._replace(arguments=(changes,))
+
+
+def _time(command: Command) -> float:
+    return command.time

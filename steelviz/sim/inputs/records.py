@@ -1,0 +1,111 @@
+"""What history holds. Nothing here ever changes, so branches and forks share it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from steelviz.sim.data.clock import Reading
+from steelviz.sim.data.frame import Stop
+from steelviz.sim.drag.dragger import HandState
+from steelviz.sim.engines.stepper import Carried
+from steelviz.sim.settings.options import Settings
+from steelviz.sim.state.contact_table import Packed
+from steelviz.sim.state.host_mirror import Arrays
+from steelviz.sim.state.mutations import Act, Configure, Edit, Write
+
+# Bytes that Python itself takes, as tracemalloc counts them, and rounded up.
+_FOR_AN_ARRAY = 160
+_FOR_A_STEP = 900
+_FOR_A_GRIP = 2500
+_FOR_SETTINGS = 3000
+
+
+class Moment(NamedTuple):
+    """A run between two steps, but for its model and its engine."""
+
+    clock: Reading
+    state: Arrays
+    memory: Mapping[str, float]  # the controller's
+    hand: HandState
+    overflowed: bool  # in some step so far
+    stopped: Stop | None
+
+
+class Step(NamedTuple):
+    """All that went into one solve, and what followed until the next step began."""
+
+    before: tuple[Act, ...]  # by `on_step` and the hand
+    contacts: Packed
+    by_hand: bool
+    after: tuple[Act, ...]  # by the hand, `on_frame` and the user
+    reached: Moment
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        before, contacts, _, after, (_, state, _, (grips, spring), _, _) = self
+        size = _FOR_A_STEP + _FOR_A_GRIP * (len(grips) + (spring is not None))
+        size += arrays_size((contacts, *state.values()))
+        return size + acts_size(before + after) if before or after else size
+
+
+class Checkpoint(NamedTuple):
+    """A run between two steps, whole."""
+
+    moment: Moment
+    settings: Settings
+    arrays: Arrays  # those of the state, control and model that are not as they were built
+    acts: tuple[Act, ...]  # since the last solve; they have had their effect
+    carried: Carried | None  # None: it has to be worked out from the steps before
+
+    @property
+    def size(self) -> int:
+        groups = (self.arrays, *(self.carried or ()))
+        return _FOR_SETTINGS + sum(arrays_size(arrays.values()) for arrays in groups)
+
+
+@dataclass(eq=False)
+class Block:
+    """A checkpoint, and the steps that follow it. Only a branch's last block grows."""
+
+    age: int  # lower is older
+    checkpoint: Checkpoint
+    steps: list[Step]
+
+    def __post_init__(self) -> None:
+        self.measure()
+
+    def measure(self) -> None:
+        """Count its bytes anew."""
+        self.size = self.checkpoint.size + sum(step.size for step in self.steps)
+
+    @property
+    def first(self) -> int:
+        return self.checkpoint.moment.clock.step
+
+
+class Command(NamedTuple):
+    """A call that the user made of a run, for its forks to make at the same time."""
+
+    time: float  # s
+    method: str
+    arguments: tuple[Any, ...]
+
+
+def arrays_size(arrays: Iterable[NDArray[Any]]) -> int:
+    size = 0
+    for array in arrays:  # every step counts its own, and `sum` takes twice as long
+        size += _FOR_AN_ARRAY + array.nbytes
+    return size
+
+
+def acts_size(acts: Iterable[Act]) -> int:
+    return sum(map(_act_size, acts))
+
+
+def _act_size(act: Act) -> int:
+    if isinstance(act, Write | Edit):
+        return arrays_size((act.where, act.values))
+    return _FOR_SETTINGS if isinstance(act, Configure) else _FOR_AN_ARRAY

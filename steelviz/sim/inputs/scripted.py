@@ -1,0 +1,122 @@
+"""A scene whose controller is a user's script: all that the script did ahead of each step.
+
+The script's own run takes each cue as it comes, and the script sees the outcome. Any other run, be
+it a fork or a branch in the past, takes the same cues, and the script sees nothing of it.
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import newton
+
+from steelviz.sim.data.clock import INSTANT
+from steelviz.sim.errors import InputError
+from steelviz.sim.inputs.records import acts_size, arrays_size
+from steelviz.sim.settings.options import Settings
+from steelviz.sim.state.contact_table import Packed
+from steelviz.sim.state.host_mirror import Arrays
+from steelviz.sim.state.mutations import Act, Write
+from steelviz_scenes.scene import Scene
+from steelviz_solver import Value
+
+_FOR_A_CUE = 400  # bytes
+
+
+class Cue(NamedTuple):
+    """One call of `step`, and what led up to it."""
+
+    time: float  # s, at which the step begins
+    earlier: Settings  # the script's options, dt and kind of pipeline in the step before
+    settings: Settings  # and in this one
+    acts: tuple[Act, ...]  # on the model, the control, the forces and the solver
+    handed: Arrays  # the state that the script got from the step before
+    state: Arrays  # and the one that it gave back, which is the same object if it is unchanged
+    moves: tuple[Write, ...]  # from the one to the other, but for rounding
+    contacts: Packed | None
+    collided: bool  # the contacts are not those of the step before
+
+    @property
+    def size(self) -> int:
+        """In bytes. History holds most of them too."""
+        own = () if self.state is self.handed else self.state.values()
+        contacts = () if self.contacts is None else (self.contacts,)
+        arrays = arrays_size((*self.handed.values(), *own, *contacts))
+        return _FOR_A_CUE + arrays + acts_size(self.acts + self.moves)
+
+
+class Score:
+    """It grows at its end, and drops its oldest cues at its budget.
+
+    A setting follows the script for as long as it has the script's value, unless it is `pinned`.
+    """
+
+    def __init__(self, state: Arrays, settings: Settings, pinned: Collection[str]) -> None:
+        self.state, self.settings = state, settings  # at the start
+        self.end = 0.0  # s
+        self.budget = 0  # bytes
+        self._pinned = pinned
+        self._cues: list[Cue] = []
+        self._size = 0
+
+    def add(self, cue: Cue, end: float) -> None:
+        self._cues.append(cue)
+        self._size += cue.size
+        self.end = end
+        # A run with a longer dt than the script's takes several cues in a step.
+        while self._size > self.budget and self._cues[0].time < cue.time - 1.0:
+            self._size -= self._cues.pop(0).size
+
+    def check(self, time: float) -> None:
+        """Whether a run can go on from this time."""
+        if self._cues and (first := self._cues[0].time) > time + INSTANT:
+            raise InputError(
+                f"what the script did before {first:.4g} s is no longer kept: run it again instead"
+            )
+
+    def due(self, time: float, dt: Callable[[], float]) -> Iterator[Cue]:
+        """The cues within the step that begins now. One of them may change its length."""
+        index = self._index(time)
+        while index < len(self._cues) and self._cues[index].time < time + dt() - INSTANT:
+            yield self._cues[index]
+            index += 1
+
+    def steps_left(self, time: float, dt: float) -> int:
+        """How many more steps it covers, for a run that stands at this time."""
+        index = self._index(time)
+        follows = index < len(self._cues) and self._cues[index].earlier["dt"] == dt
+        if follows and "dt" not in self._pinned:
+            return len(self._cues) - index
+        return max(math.floor((self.end - time + INSTANT) / dt), 0)
+
+    def last(self, time: float) -> Cue | None:
+        """The latest cue ahead of this time."""
+        index = self._index(time)
+        return self._cues[index - 1] if index else None
+
+    def settings_at(self, time: float) -> Settings:
+        cue = self.last(time)
+        return self.settings if cue is None else cue.settings
+
+    def changes(self, settings: Settings, old: Settings, new: Settings) -> Mapping[str, Value]:
+        """How `settings` change as the script's go from `old` to `new`."""
+        if new is old:
+            return {}
+        return {
+            name: value
+            for name, value in new.items()
+            if value != old[name] == settings[name] and name not in self._pinned
+        }
+
+    def _index(self, time: float) -> int:
+        return bisect_left(self._cues, time - INSTANT, key=lambda cue: cue.time)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoredScene(Scene):
+    files: Sequence[Path]  # the script's, and those of the modules beside it that it imports
+    score: Score
+    model: Callable[[], newton.Model]  # a new copy of the script's, as its solver first saw it

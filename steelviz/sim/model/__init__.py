@@ -1,0 +1,1 @@
+"""Newton's model: how it is built, overridden, cut up and serialized."""

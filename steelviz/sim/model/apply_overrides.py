@@ -1,0 +1,207 @@
+"""Makes the edits that settings name in a run's model."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from newton import BodyFlags, ModelFlags
+from numpy.typing import NDArray
+
+from steelviz.sim.data.geometry import Flags, Geometry
+from steelviz.sim.errors import InputError
+from steelviz.sim.model import collision_filters as filters
+from steelviz.sim.model.override_targets import Indices, Targets
+from steelviz.sim.settings.notations import Draw, pose_numbers
+from steelviz.sim.settings.options import Settings, differences
+from steelviz.sim.settings.overrides import (
+    FIELDS,
+    RANDOM,
+    edit_option,
+    exactness,
+    field_of,
+    is_edit,
+    parts,
+)
+from steelviz.sim.state.host_mirror import STATE, Store
+from steelviz.sim.state.placement import Pose, free_coordinates, move_anchors
+from steelviz_solver import Option, Value
+
+_SWITCHED = {  # what an array holds where its switch is off, and where it is on
+    "gravity": (True, False),
+    "kinematic": (int(BodyFlags.DYNAMIC), int(BodyFlags.KINEMATIC)),
+}
+
+
+class ArrayEdit(NamedTuple):
+    """An edit in Newton's terms: `array[indices] = values`, and then a notification."""
+
+    array: str
+    indices: Indices
+    values: NDArray[Any]
+    notify: ModelFlags
+
+
+class Editor:
+    def __init__(self, store: Store, geometry: Geometry, engine: str = "steelviz") -> None:
+        self._store, self._geometry, self._engine = store, geometry, engine
+        self._targets = Targets(store, geometry)
+
+    def plan(self, old: Settings, new: Settings) -> list[ArrayEdit]:
+        """What leads from one set of settings to another. It raises, or `make` will succeed."""
+        names = filter(_edits_an_array, differences(old, new))
+        poses_first = sorted(names, key=lambda name: parts(name)[2] != "pose")
+        return [edit for name in poses_first for edit in self.meaning(name, new)]
+
+    def make(self, edits: list[ArrayEdit]) -> int:
+        """Returns the `ModelFlags` that the solver is to be given."""
+        flags = 0
+        for array, indices, values, notify in edits:
+            if array == "joint_X_p":
+                move_anchors(self._store, indices, values)
+            else:
+                (self._store.write if array in STATE else self._store.edit)(array, indices, values)
+            flags |= notify
+        return flags
+
+    def meaning(self, name: str, settings: Settings) -> list[ArrayEdit]:
+        """What the targets of one edit hold under these settings. A filter has no such form."""
+        if not _edits_an_array(name):
+            return []
+        field, key, indices = field_of(name), parts(name)[2], self._targets[name]
+        if key == "pose":
+            return self._placing(indices, settings)
+        arrays = {field.array: self._wanted(field.array, settings)[indices]}
+        asks = name in settings and arrays[field.array].any()
+        if asks and field.not_on_newton and self._engine == "newton":
+            raise InputError(f"{name} is not for the newton engine: {field.not_on_newton}")
+        if key in ("mass", "inertia"):
+            arrays["body_inertia"] = self._wanted("body_inertia", settings)[indices]
+            arrays["body_inv_inertia"] = np.linalg.pinv(arrays["body_inertia"].astype(np.float64))
+        if key == "mass":
+            arrays["body_inv_mass"] = 1.0 / arrays["body_mass"]
+        if key.startswith("limit_"):
+            low, high = (self._wanted(f"joint_limit_{end}", settings) for end in ("lower", "upper"))
+            if (low[indices] > high[indices]).any():
+                raise InputError(f"{name}: the lower limit would lie above the upper one")
+        edits = [ArrayEdit(array, indices, new, field.notify) for array, new in arrays.items()]
+        # A kinematic body that kept its speed would stand still, and yet drag what touches it.
+        return edits + (self._halting(indices) if key == "kinematic" and settings.get(name) else [])
+
+    def fits(self, name: str) -> bool:
+        """Whether the model has what an edit names."""
+        try:
+            self.option(name)
+        except InputError:
+            return False
+        return True
+
+    def option(self, name: str) -> Option:
+        """As `edit_option`, in the unit of the DOFs that the name stands for."""
+        option = edit_option(name)
+        if not _edits_an_array(name):
+            filters.bodies_of(self._geometry, name)
+            return option
+        kind, _, key = parts(name)
+        targets, joints = self._targets[name], self._geometry.joints
+        if kind != "joint":
+            return option
+        starts = joints.q_start if key == "start" else joints.qd_start
+        joint = np.searchsorted(starts, targets, side="right") - 1
+        slides = targets - starts[joint] < joints.linear_dofs[joint]
+        return replace(option, unit=FIELDS[kind][key].linear_unit) if slides.all() else option
+
+    def value(self, name: str, settings: Settings) -> Value:
+        """What the model holds now; None where the name's targets differ."""
+        if not _edits_an_array(name):
+            return filters.collide(self._store, self._geometry, settings, name)
+        field, key = field_of(name), parts(name)[2]
+        if key == "pose" or name.startswith(RANDOM):
+            return settings.get(name)
+        is_start = field.array == "joint_q"
+        held = self._wanted(field.array, settings) if is_start else self._store.read(field.array)
+        values = held[_entries(name, self._targets[name])]
+        if key == "inertia":
+            values = np.linalg.eigvalsh(values).ravel()
+        if not (values == values[0]).all():
+            return None
+        return bool(values[0] == _SWITCHED[key][1]) if field.type is bool else float(str(values[0]))
+
+    def editable(self, kind: str, index: int, settings: Settings) -> Mapping[str, Value]:
+        if kind not in FIELDS or not 0 <= index < len(self._targets.labels(kind)):
+            raise InputError(f"there is no {kind} {index}")
+        labels = [self._targets.labels(kind)[index]]
+        dofs = np.diff(self._geometry.joints.qd_start)[index] if kind == "joint" else 1
+        if dofs > 1:
+            labels = [f"{labels[0]}[{dof}]" for dof in range(dofs)]
+        names = [f"{kind}:{label}:{key}" for label in labels for key in FIELDS[kind]]
+        return {name: self.value(name, settings) for name in names if len(self._targets.find(name))}
+
+    def partners(self, body: int, settings: Settings) -> Flags:
+        """The bodies that one may touch. The last entry is for the world."""
+        return filters.partners(self._store, self._geometry, settings, body)
+
+    def _wanted(self, array: str, settings: Settings) -> NDArray[Any]:
+        """An array as it was built, with all the edits in `settings`."""
+        built = self._store.built
+        wanted = built(array).copy()
+        if array == "body_inertia":
+            mass = built("body_mass")
+            ratio = np.divide(self._wanted("body_mass", settings), np.where(mass > 0.0, mass, 1.0))
+            wanted *= np.where(mass > 0.0, ratio, 1.0)[:, None, None]
+        for name in self._edits_of(array, settings):
+            wanted[_entries(name, self._targets[name])] = self._numbers(name, settings[name])
+        return wanted
+
+    def _numbers(self, name: str, value: Value) -> NDArray[Any]:
+        """An edit's value, as its array holds it."""
+        key = parts(name)[2]
+        if field_of(name).type is bool:
+            return np.array(_SWITCHED[key][bool(value)])
+        numbers = np.array(value)
+        if name.startswith(RANDOM):
+            drawn = Draw.of(value).values(name, self._geometry.world_count)
+            numbers = drawn[self._targets.worlds(name)]
+        return np.multiply.outer(numbers, np.eye(3)) if key == "inertia" else numbers
+
+    def _placing(self, bodies: Indices, settings: Settings) -> list[ArrayEdit]:
+        """A free body gets the pose. Another is moved by its joint's anchor, which gets it."""
+        joints, carriers = self._geometry.joints, self._geometry.bodies.joint
+        q, anchors = self._store.built("joint_q").copy(), self._store.built("joint_X_p").copy()
+        for name in self._edits_of("body_q", settings):
+            pose = Pose.of(pose_numbers(settings[name])).numbers()
+            for joint in carriers[self._targets[name]].tolist():
+                if joints.kind[joint] == "free":
+                    q[joints.q_start[joint] :][:7] = free_coordinates(joints, joint, pose)
+                else:
+                    anchors[joint] = pose
+        is_free = np.array([joints.kind[joint] == "free" for joint in carriers[bodies]])
+        coordinates = (joints.q_start[carriers[bodies[is_free]], None] + np.arange(7)).ravel()
+        held, notify = carriers[bodies[~is_free]].astype(np.intp), FIELDS["body"]["pose"].notify
+        edits = [
+            ArrayEdit("joint_q", coordinates, q[coordinates], notify),
+            ArrayEdit("joint_X_p", held, anchors[held], notify),
+        ]
+        return [edit for edit in edits if len(edit.indices)] + self._halting(bodies[is_free])
+
+    def _halting(self, bodies: Indices) -> list[ArrayEdit]:
+        joints = self._geometry.joints
+        carries = np.isin(np.arange(len(joints.kind)), self._geometry.bodies.joint[bodies])
+        dofs = np.flatnonzero(np.repeat(carries, np.diff(joints.qd_start)))
+        return [ArrayEdit("joint_qd", dofs, np.zeros(len(dofs)), ModelFlags.NONE)][: len(dofs)]
+
+    @staticmethod
+    def _edits_of(array: str, settings: Settings) -> list[str]:
+        names = (
+            name for name in filter(_edits_an_array, settings) if field_of(name).array == array
+        )
+        return sorted(names, key=exactness)
+
+
+def _entries(name: str, targets: Indices) -> Any:
+    axis = field_of(name).axis
+    return targets if axis is None else (targets, axis)
+
+
+def _edits_an_array(name: str) -> bool:
+    return is_edit(name) and not filters.is_filter(name)

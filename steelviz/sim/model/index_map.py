@@ -1,0 +1,65 @@
+"""Finds the same body, joint or shape in the arrays of two models."""
+
+from collections.abc import Mapping
+
+import newton
+import numpy as np
+
+from steelviz.sim.data.geometry import Geometry
+from steelviz.sim.data.world_labels import copies_of, original
+from steelviz.sim.model.override_targets import Indices
+
+Entries = Mapping[str, Indices]  # by owner: (copies, n), and -1 for what a model lacks
+
+_PER = newton.Model.AttributeFrequency
+_OWNERS = {
+    _PER.BODY: "body",
+    _PER.SHAPE: "shape",
+    _PER.JOINT: "joint",
+    _PER.JOINT_DOF: "dof",
+    _PER.JOINT_COORD: "coordinate",
+}
+_UNKNOWN_TO_NEWTON = {
+    "authored_body_mass": "body",
+    "authored_body_inertia": "body",
+    "shape_surface_velocity": "shape",
+}
+
+
+def owner_of(model: newton.Model, array: str) -> str | None:
+    """What an array has one entry for."""
+    if array.endswith(("_start", "_end")):
+        return None
+    try:
+        return _OWNERS.get(model.get_attribute_frequency(array.replace(".", ":")))
+    except (AttributeError, KeyError):
+        return _UNKNOWN_TO_NEWTON.get(array)
+
+
+def labels_of(geometry: Geometry) -> dict[str, list[str]]:
+    """Those of one copy, without the number of its world."""
+    copies = copies_of(geometry)
+    every = geometry.bodies.label, geometry.joints.label, geometry.shapes.label
+    return {
+        owner: [original(label, copies) for label in labels[: len(labels) // copies]]
+        for owner, labels in zip(("body", "joint", "shape"), every, strict=True)
+    }
+
+
+def locate(part: Geometry, whole: Geometry, prefix: str = "") -> Entries:
+    """Where each entry of one copy of `part` is, in each copy of `whole`."""
+    wanted, held, copies = labels_of(part), labels_of(whole), copies_of(whole)
+    first, counts = {}, {owner: len(labels) for owner, labels in held.items()}
+    for owner, labels in held.items():
+        places = {label: index for index, label in enumerate(labels)}
+        first[owner] = np.array([places.get(prefix + name, -1) for name in wanted[owner]], np.intp)
+    for owner, own, other in (
+        ("dof", part.joints.qd_start, whole.joints.qd_start),
+        ("coordinate", part.joints.q_start, whole.joints.q_start),
+    ):
+        joint = np.repeat(np.arange(len(first["joint"])), np.diff(own)[: len(first["joint"])])
+        there = first["joint"][joint]
+        first[owner] = np.where(there < 0, -1, other[there] + np.arange(len(joint)) - own[joint])
+        counts[owner] = other[-1] // copies
+    shifts = np.arange(copies)[:, None]
+    return {owner: np.where(at < 0, -1, at + counts[owner] * shifts) for owner, at in first.items()}

@@ -1,0 +1,114 @@
+"""Which entries of its array an edit sets."""
+
+import re
+
+import numpy as np
+from numpy.typing import NDArray
+
+from steelviz.sim.data.geometry import Flags, Geometry
+from steelviz.sim.errors import InputError
+from steelviz.sim.settings.overrides import SURFACE, WORLD, matching, parts
+from steelviz.sim.state.host_mirror import Store
+from steelviz_solver.option import suggest
+
+Indices = NDArray[np.intp]
+
+_ONE_DOF = re.compile(r"(.*)\[(\d{1,2})\]", re.DOTALL)
+_UNFIT = {
+    "start": "has no position that is one number",
+    "mass": "has no mass to scale",
+    "kinematic": "has no mass, or hangs on another body",
+    "pose": "is not the first body of a tree, or a loop ties its tree to the world",
+    **dict.fromkeys(SURFACE, "has no shape that collides"),
+    **dict.fromkeys(("start_x", "start_y", "start_z"), "is not on a free joint"),
+}
+
+
+class Targets:
+    def __init__(self, store: Store, geometry: Geometry) -> None:
+        self._store, self._geometry = store, geometry
+        self._known: dict[str, Indices] = {}
+        self._is_free = np.array([kind == "free" for kind in geometry.joints.kind], dtype=np.bool_)
+
+    def __getitem__(self, name: str) -> Indices:
+        """As `find`, but a name that sets nothing is refused."""
+        if not len(targets := self.find(name)):
+            kind, label, key = parts(name)
+            reason = _UNFIT.get(key, "has no mass")
+            if kind == "joint" and key != "start":
+                reason = "has no such DOF"
+            whom = f"each {kind} like {label!r}" if "*" in label else repr(label)
+            raise InputError(f"{name}: {whom} {reason}")
+        return targets
+
+    def find(self, name: str) -> Indices:
+        if name not in self._known:
+            self._known[name] = self._search(name)
+        return self._known[name]
+
+    def labels(self, kind: str) -> tuple[str, ...]:
+        geometry = self._geometry
+        if kind == "world":
+            return tuple(map(str, range(geometry.world_count)))
+        return {
+            "joint": geometry.joints.label,
+            "shape": geometry.shapes.label,
+            "body": geometry.bodies.label,
+        }[kind]
+
+    def worlds(self, name: str) -> Indices:
+        """The world of each target. What is in no world counts with the first."""
+        kind, _, key = parts(name)
+        geometry, targets, joints = self._geometry, self[name], self._geometry.joints
+        if kind == "world":
+            return targets % geometry.world_count
+        if kind == "joint" or key.startswith("start"):
+            starts = joints.q_start if key.startswith("start") else joints.qd_start
+            worlds = np.repeat(geometry.bodies.world[joints.child], np.diff(starts))
+        else:
+            worlds = self._store.read("shape_world" if key in SURFACE else "body_world")
+        return np.maximum(worlds[targets], 0, dtype=np.intp)
+
+    def _search(self, name: str) -> Indices:
+        kind, label, key = parts(name)
+        labels, dof = self.labels(kind), None
+        if (kind, label) == ("body", WORLD) and key in SURFACE and label not in labels:
+            return self._colliders(self._geometry.shapes.body < 0)
+        if kind == "joint" and label not in labels and (one := _ONE_DOF.fullmatch(label)):
+            label, dof = one[1], int(one[2])
+        chosen = matching(labels, label)
+        if not chosen.any():
+            raise InputError(f"{name}: there is no {kind} {label!r}{suggest(label, labels)}")
+        if kind == "joint":
+            # A gain or an armature for every joint is not meant for what floats.
+            is_pattern = "*" in label and label not in labels
+            return self._dofs(chosen & ~self._is_free if is_pattern else chosen, dof, key)
+        if kind == "world":  # a last entry, where there is one, is for the bodies of no world
+            return np.flatnonzero(np.resize(chosen, len(self._store.built("gravity"))))
+        return np.flatnonzero(chosen) if kind == "shape" else self._of_bodies(chosen, key)
+
+    def _of_bodies(self, chosen: Flags, key: str) -> Indices:
+        geometry = self._geometry
+        if key in SURFACE:
+            return self._colliders(np.append(chosen, False)[geometry.shapes.body])
+        if key == "pose":
+            return np.flatnonzero(chosen & geometry.movable)
+        if key.startswith("start_"):
+            carriers = geometry.bodies.joint[chosen]
+            carriers = carriers[np.append(self._is_free, False)[carriers]]
+            return np.asarray(geometry.joints.q_start[carriers] + "xyz".index(key[-1]), np.intp)
+        if key == "kinematic":
+            chosen &= geometry.roots
+        return np.flatnonzero(chosen & (self._store.built("body_mass") > 0.0))
+
+    def _colliders(self, shapes: Flags) -> Indices:
+        return np.flatnonzero(shapes & self._geometry.shapes.collides)
+
+    def _dofs(self, chosen: Flags, dof: int | None, key: str) -> Indices:
+        joints = self._geometry.joints
+        starts = joints.q_start if key == "start" else joints.qd_start
+        counts = np.diff(starts)
+        wanted = np.repeat(chosen & (counts == np.diff(joints.qd_start)), counts)
+        if dof is not None:
+            wanted &= np.arange(starts[-1]) - np.repeat(starts[:-1], counts) == dof
+        return np.flatnonzero(wanted)

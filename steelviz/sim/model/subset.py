@@ -1,0 +1,164 @@
+"""Cuts, joins and copies blueprints. Newton's builder can add to a model, but not take from it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import newton
+import numpy as np
+from numpy.typing import NDArray
+
+from steelviz.sim.data.geometry import Flags, Geometry
+from steelviz.sim.data.world_labels import copy_label
+from steelviz.sim.model.index_map import owner_of
+from steelviz.sim.model.serialized import EQUALITIES, INDICES, Blueprint, Rebuilder, blueprint_of
+from steelviz.sim.state.host_mirror import Arrays, Store
+from steelviz.sim.state.placement import Pose
+
+_PAIRS = "shape_contact_pairs"
+_REFERS_TO = {name: owner.replace("joint_dof", "dof") for name, owner in INDICES.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """The arrays of a blueprint that have one entry for each part, and what those parts are."""
+
+    arrays: Arrays
+    owners: Mapping[str, str]  # by array
+    labels: Mapping[str, Sequence[str]]  # by owner
+    sources: Sequence[Any]  # for each shape its mesh or heightfield, or None
+    gravity: NDArray[np.float32]
+    up_axis: int
+
+    @classmethod
+    def of(cls, store: Store, geometry: Geometry) -> "Sheet":
+        blueprint = blueprint_of(store)
+        owners = {n: owner for n in blueprint["arrays"] if (owner := _owner(store.model, n))}
+        sources = [*blueprint["sources"], None]
+        return cls(
+            {name: blueprint["arrays"][name] for name in owners},
+            owners,
+            {
+                "body": geometry.bodies.label,
+                "joint": geometry.joints.label,
+                "shape": geometry.shapes.label,
+                "articulation": blueprint["labels"]["articulation"],
+            },
+            [sources[index] for index in blueprint["shape_source"]],
+            blueprint["arrays"]["gravity"][0],
+            blueprint["up_axis"],
+        )
+
+    def count(self, owner: str) -> int:
+        return len(self.arrays["joint_qd"] if owner == "dof" else self.labels[owner])
+
+    def cut(self, geometry: Geometry, bodies: Flags, shapes: Flags) -> "Sheet":
+        """With these bodies, and of these shapes, and the joints that hold no other body."""
+        joints, stays = geometry.joints, np.append(bodies, True)
+        kept = {"body": bodies, "joint": stays[joints.parent] & stays[joints.child]}
+        kept["shape"] = shapes & stays[geometry.shapes.body]
+        kept["dof"] = np.repeat(kept["joint"], np.diff(joints.qd_start))
+        kept["coordinate"] = np.repeat(kept["joint"], np.diff(joints.q_start))
+        trees = self.arrays["joint_articulation"][kept["joint"]]
+        kept["articulation"] = np.isin(np.arange(len(self.labels["articulation"])), trees)
+        kept["pair"] = kept["shape"][self.arrays[_PAIRS].reshape(-1, 2)].all(axis=1)
+        ends = (name for name in _REFERS_TO if name.startswith(EQUALITIES))
+        kept["equality"] = np.all(
+            [np.append(kept[_REFERS_TO[name]], True)[self.arrays[name]] for name in ends], axis=0
+        )
+        arrays = {name: array[kept[self.owners[name]]] for name, array in self.arrays.items()}
+        for name, owner in _REFERS_TO.items():
+            numbers = np.where(kept[owner], np.cumsum(kept[owner]) - 1, -1)
+            arrays[name] = np.append(numbers, -1).astype(np.int32)[arrays[name]]
+        labels = {owner: _chosen(labels, kept[owner]) for owner, labels in self.labels.items()}
+        sources = _chosen(self.sources, kept["shape"])
+        return replace(self, arrays=arrays, labels=labels, sources=sources)
+
+    def relabelled(self, labels: Mapping[str, Sequence[str]]) -> "Sheet":
+        return replace(self, labels={**self.labels, **labels})
+
+    def moved(self, pose: Pose) -> "Sheet":
+        """All that hangs on the world is carried along."""
+        arrays = dict(self.arrays)
+        for name, holder in (
+            ("joint_X_p", "joint_parent"),
+            ("joint_X_c", "joint_child"),
+            ("shape_transform", "shape_body"),
+        ):
+            arrays[name] = arrays[name].copy()
+            for entry in np.flatnonzero(arrays[holder] < 0):
+                arrays[name][entry] = (pose * Pose.of(arrays[name][entry])).numbers()
+        return replace(self, arrays=arrays)
+
+    def blueprint(self, copies: int = 1) -> Blueprint:
+        """With each copy in a world of its own."""
+        whole = _stacked([self] * copies)
+        labels = {
+            owner: [copy_label(label, world, copies) for world in range(copies) for label in own]
+            for owner, own in self.labels.items()
+        }
+        counts = {f"{owner}_world": len(own) for owner, own in self.labels.items()}
+        counts[f"{EQUALITIES}world"] = len(self.arrays[f"{EQUALITIES}type"])
+        worlds = {n: np.arange(copies, dtype=np.int32).repeat(count) for n, count in counts.items()}
+        distinct = {id(source): source for source in self.sources if source is not None}
+        index = {identity: i for i, identity in enumerate(distinct)}
+        return Blueprint(
+            up_axis=self.up_axis,
+            world_count=copies,
+            labels=labels,
+            arrays={**whole.arrays, **worlds, "gravity": np.tile(self.gravity, (copies + 1, 1))},
+            sources=list(distinct.values()),
+            shape_source=[index.get(id(source), -1) for source in whole.sources],
+        )
+
+
+class Replicator(Rebuilder):
+    """Builds copies of a sheet. Newton repeats a world far faster than it adds its parts."""
+
+    def __init__(self, sheet: Sheet, copies: int) -> None:
+        super().__init__(first := sheet.blueprint())
+        if copies > 1:
+            twin, whole = Rebuilder(first), sheet.blueprint(copies)
+            twin.shape_source[:] = self.shape_source
+            self.replicate(twin, copies - 1)
+            self._saved = whole["arrays"]
+            for owner, labels in whole["labels"].items():
+                getattr(self, f"{owner}_label")[:] = labels
+
+
+def joined(sheets: Sequence[Sheet]) -> Sheet:
+    """One model, in which each sheet's shapes may touch those of the others."""
+    whole = _stacked(sheets)
+    sheet = np.repeat(np.arange(len(sheets)), [len(part.sources) for part in sheets])
+    solid = np.flatnonzero(whole.arrays["shape_flags"] & int(newton.ShapeFlags.COLLIDE_SHAPES))
+    pairs = [whole.arrays[_PAIRS].reshape(-1, 2)]
+    for later in range(1, len(sheets)):
+        grid = np.meshgrid(solid[sheet[solid] < later], solid[sheet[solid] == later])
+        across = np.stack(grid, axis=-1).reshape(-1, 2)
+        pairs.append(across[(whole.arrays["shape_body"][across] >= 0).any(axis=1)])
+    return replace(whole, arrays={**whole.arrays, _PAIRS: np.concatenate(pairs).astype(np.int32)})
+
+
+def _stacked(sheets: Sequence[Sheet]) -> Sheet:
+    """One after the other. The first decides gravity."""
+    first, arrays = sheets[0], {}
+    for name in set(first.arrays).intersection(*(sheet.arrays for sheet in set(sheets))):
+        parts = [sheet.arrays[name] for sheet in sheets]
+        if owner := _REFERS_TO.get(name):
+            starts = np.cumsum([0, *(sheet.count(owner) for sheet in sheets[:-1])]).tolist()
+            parts = [np.where(p < 0, p, p + start) for p, start in zip(parts, starts, strict=True)]
+        filled = [part for part in parts if len(part)]  # an empty array may lack a dimension
+        arrays[name] = np.concatenate(filled or parts[:1])
+    labels = {o: [label for sheet in sheets for label in sheet.labels[o]] for o in first.labels}
+    sources = [source for sheet in sheets for source in sheet.sources]
+    return replace(first, arrays=arrays, labels=labels, sources=sources)
+
+
+def _owner(model: newton.Model, array: str) -> str | None:
+    if array.startswith(EQUALITIES) and not array.endswith("_start"):
+        return "equality"
+    return "pair" if array == _PAIRS else owner_of(model, array)
+
+
+def _chosen(items: Sequence[Any], kept: Flags) -> list[Any]:
+    return [items[index] for index in np.flatnonzero(kept).tolist()]

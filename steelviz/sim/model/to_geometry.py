@@ -1,0 +1,107 @@
+"""Turns a Newton model into plain geometry."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import newton
+import numpy as np
+from numpy.typing import NDArray
+
+from steelviz.sim.data.geometry import Bodies, Geometry, Ints, Joints, Mesh, Shapes
+from steelviz.sim.state.host_mirror import Store
+
+
+def describe(store: Store) -> Geometry:
+    joints = _joints(store)
+    return Geometry(
+        shapes=_shapes(store),
+        bodies=_bodies(store, joints),
+        joints=joints,
+        world_count=max(store.model.world_count, 1),
+        up_axis=int(store.model.up_axis),
+    )
+
+
+def _shapes(store: Store) -> Shapes:
+    sources = store.model.shape_source
+    distinct = {id(source): source for source in sources if source is not None}
+    index = {identity: i for i, identity in enumerate(distinct)}
+    return Shapes(
+        kind=store.read("shape_type"),
+        body=store.read("shape_body"),
+        pose=store.read("shape_transform"),
+        scale=store.read("shape_scale"),
+        color=store.read("shape_color"),
+        visible=store.read("shape_flags") & int(newton.ShapeFlags.VISIBLE) != 0,
+        mesh=np.array([index.get(id(source), -1) for source in sources], dtype=np.int32),
+        meshes=tuple(_mesh(source) for source in distinct.values()),
+        label=_unique(store.model.shape_label),
+        collides=store.read("shape_flags") & int(newton.ShapeFlags.COLLIDE_SHAPES) != 0,
+    )
+
+
+def _mesh(source: Any) -> Mesh:
+    if isinstance(source, newton.Heightfield):
+        heights = source.min_z + source.data * (source.max_z - source.min_z)
+        source = newton.Mesh.create_heightfield(
+            heights.T,  # a heightfield's rows run along y, and a mesh grid's along x
+            extent_x=2.0 * source.hx,
+            extent_y=2.0 * source.hy,
+            ground_z=source.min_z,
+            compute_inertia=False,
+        )
+    elif isinstance(source, newton.Gaussian):
+        source = source.compute_points_mesh()
+    return Mesh(
+        vertices=np.array(source.vertices, dtype=np.float32).reshape(-1, 3),
+        triangles=np.array(source.indices, dtype=np.int32).reshape(-1, 3),
+    )
+
+
+def _bodies(store: Store, joints: Joints) -> Bodies:
+    carrier = np.full(store.model.body_count, -1, dtype=np.int32)
+    in_tree = np.flatnonzero(~joints.closes_loop)
+    carrier[joints.child[in_tree]] = in_tree
+    return Bodies(
+        label=_unique(store.model.body_label),
+        world=store.read("body_world"),
+        kinematic=store.read("body_flags") & int(newton.BodyFlags.KINEMATIC) != 0,
+        joint=carrier,
+    )
+
+
+def _joints(store: Store) -> Joints:
+    qd_start = store.read("joint_qd_start")
+    has_dofs = np.diff(qd_start) > 0
+    axis = np.zeros((len(has_dofs), 3), dtype=np.float32)
+    axis[has_dofs] = store.read("joint_axis")[qd_start[:-1][has_dofs]]
+    child = store.read("joint_child")
+    return Joints(
+        label=_unique(store.model.joint_label),
+        kind=tuple(newton.JointType(kind).name.lower() for kind in store.read("joint_type")),
+        parent=store.read("joint_parent"),
+        child=child,
+        closes_loop=_closes_loop(child, store.read("joint_articulation")),
+        parent_anchor=store.read("joint_X_p"),
+        child_anchor=store.read("joint_X_c"),
+        axis=axis,
+        linear_dofs=store.read("joint_dof_dim").reshape(-1, 2)[:, 0],
+        q_start=store.read("joint_q_start"),
+        qd_start=qd_start,
+    )
+
+
+def _closes_loop(child: Ints, articulation: Ints) -> NDArray[np.bool_]:
+    """All joints but the first one of an articulation that reaches each body."""
+    articulated = np.flatnonzero(articulation >= 0)
+    _, first = np.unique(child[articulated], return_index=True)
+    closes = np.ones(len(child), dtype=np.bool_)
+    closes[articulated[first]] = False
+    return closes
+
+
+def _unique(labels: Sequence[str]) -> tuple[str, ...]:
+    uses = Counter(labels)
+    numbered = tuple(name if uses[name] == 1 else f"{name}#{i}" for i, name in enumerate(labels))
+    return numbered if len(uses) == len(labels) else _unique(numbered)  # "a#2" may be taken

@@ -1,0 +1,119 @@
+"""All that `--set` can name: the solver's options, the run's, a scene's controls, and edits."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from types import MappingProxyType
+
+from steelviz.sim.data import limits
+from steelviz.sim.errors import InputError
+from steelviz.sim.settings.overrides import edit_option, is_edit
+from steelviz_scenes.scene import Scene
+from steelviz_solver import OPTIONS, Effect, Option, Value
+from steelviz_solver.option import suggest
+
+Settings = Mapping[str, Value]
+
+_CAPACITIES = [name for name, option in OPTIONS.items() if option.unit == "rows"]
+_NO_MEMORY = "out of memory: lower the capacities or the iterations"
+
+RUN_OPTIONS = (
+    Option(
+        "dt",
+        1.0 / 240.0,
+        "The length of one step. Smaller steps converge better, and cost more.",
+        unit="s",
+        low=1e-6,
+        high=1.0,
+        group="Run",
+        effect=Effect.RECAPTURE,
+    ),
+    Option(
+        "rigid_contact_max",
+        None,
+        "Room for the contacts of all worlds together. What doesn't fit is dropped.",
+        unit="contacts",
+        low=1,
+        high=2**22,
+        group="Run",
+        effect=Effect.RECAPTURE,
+        none_means="sized from the model",
+        value_type=int,
+    ),
+    Option(
+        "contact_matching",
+        "disabled",
+        "How contacts are followed from step to step. Where the solver needs that, as for a warm "
+        "start, 'disabled' counts as 'latest'.",
+        choices=("disabled", "latest", "sticky"),
+        group="Run",
+        effect=Effect.RECAPTURE,
+    ),
+)
+
+
+def options_of(scene: Scene, solver: Mapping[str, Option] = OPTIONS) -> Mapping[str, Option]:
+    options: dict[str, Option] = {}
+    for option in (*scene.controls, *RUN_OPTIONS, *solver.values()):
+        if option.name in options:
+            raise InputError(
+                f"the scene {scene.id!r} has a control with a taken name, {option.name!r}"
+            )
+        options[option.name] = option
+    return MappingProxyType(options)
+
+
+def parse_settings(options: Mapping[str, Option], texts: Mapping[str, str]) -> Settings:
+    """The values of settings as they were typed."""
+    with refusals():
+        return {name: find_option(options, name).parse(text) for name, text in texts.items()}
+
+
+def changed(options: Mapping[str, Option], settings: Settings, changes: Settings) -> Settings:
+    """`settings` with `changes` checked and made, as a new mapping that never changes."""
+    with refusals():
+        checked = {name: find_option(options, name).check(value) for name, value in changes.items()}
+    merged = {**settings, **checked}
+    return MappingProxyType({k: v for k, v in merged.items() if v is not None or k in options})
+
+
+def differences(old: Settings, new: Settings) -> dict[str, Value]:
+    """The changes that lead from one to the other."""
+    return {name: new.get(name) for name in {**old, **new} if new.get(name) != old.get(name)}
+
+
+def steps_of(seconds: float, dt: float) -> int:
+    """How many steps that time takes, unless they are more than a run may have."""
+    steps = round(seconds / dt)
+    limits.check_count(f"steps, for --seconds {seconds:g} at dt={dt:g},", steps, limits.STEPS)
+    return steps
+
+
+def check_capacities(settings: Settings, worlds: int, on_cpu: bool) -> None:
+    """A GPU refuses memory that it lacks. A host promises it, and kills the process later."""
+    for name in _CAPACITIES:
+        if on_cpu and isinstance(rows := settings[name], int):
+            what = f"rows, for {name}={rows} in {worlds:,} worlds,"
+            limits.check_count(what, rows * worlds, limits.CPU_ROWS)
+
+
+@contextmanager
+def refusals() -> Iterator[None]:
+    """Report a value that an option or the solver refuses as bad input."""
+    try:
+        yield
+    except (ValueError, NotImplementedError) as error:
+        raise InputError(" ".join(str(error).split())) from error
+    except MemoryError as error:
+        raise InputError(_NO_MEMORY) from error
+    except RuntimeError as error:
+        if "Failed to allocate" in str(error):  # Warp has no type for it
+            raise InputError(_NO_MEMORY) from error
+        raise
+
+
+def find_option(options: Mapping[str, Option], name: str) -> Option:
+    if name not in options and is_edit(name):
+        return edit_option(name)
+    if name not in options:
+        raise InputError(f"there is no setting {name!r}{suggest(name, options)}")
+    return options[name]

@@ -1,0 +1,206 @@
+"""Edits of the model, as settings: their names, and what each of them stands for.
+
+    joint:knee:armature    joint:hip[1]:damping    shape:*:gap    collide:hand:table
+    body:box:friction      world:*:gravity_z       random:body:box:mass
+
+An edit is None while the model's own value holds.
+"""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+from newton import ModelFlags
+from numpy.typing import NDArray
+
+from steelviz.sim.data import world_labels as copies
+from steelviz.sim.data.geometry import Flags, Geometry
+from steelviz.sim.errors import InputError
+from steelviz.sim.settings.notations import DrawOption, PoseOption
+from steelviz_solver import Effect, Option, Value
+from steelviz_solver.option import suggest
+
+COLLIDE = "collide"
+RANDOM = "random:"
+WORLD = "world"  # as a body's label, it stands for the static shapes
+
+_HUGE = 1e10  # what Newton writes for "no limit"
+_DOF = ModelFlags.JOINT_DOF_PROPERTIES
+_SHAPE = ModelFlags.SHAPE_PROPERTIES
+_INERTIAL = ModelFlags.BODY_INERTIAL_PROPERTIES
+_START = ModelFlags.NONE
+
+
+@dataclass(frozen=True)
+class Field:
+    array: str  # Newton's name
+    notify: ModelFlags
+    help: str
+    unit: str
+    linear_unit: str = ""  # where the DOF slides
+    low: float = 0.0
+    high: float = _HUGE
+    axis: int | None = None  # where an entry of the array is a vector
+    type: type = float
+    not_on_newton: str = ""  # why not
+
+
+SURFACE: Mapping[str, Field] = {
+    "gap": Field("shape_gap", _SHAPE, "How far ahead of touching its contacts begin.", "m"),
+    "friction": Field("shape_material_mu", _SHAPE, "The coefficient of friction.", ""),
+    "restitution": Field(
+        "shape_material_restitution", _SHAPE, "The share of speed that rebounds.", "", high=1.0
+    ),
+    "adhesion": Field(
+        "steel.adhesion",
+        _SHAPE,
+        "The pull of each contact point. The two shapes' values add.",
+        "N",
+        not_on_newton="Newton's solver has no adhesion",
+    ),
+}
+
+
+def _vector(stem: str, field: Field) -> dict[str, Field]:
+    return {
+        f"{stem}_{name}": replace(field, help=field.help.format(name), low=-_HUGE, axis=axis)
+        for axis, name in enumerate("xyz")
+    }
+
+
+FIELDS: Mapping[str, Mapping[str, Field]] = {
+    "joint": {
+        "target_ke": Field("joint_target_ke", _DOF, "The drive's stiffness.", "N·m/rad", "N/m"),
+        "target_kd": Field("joint_target_kd", _DOF, "The drive's damping.", "N·m·s/rad", "N·s/m"),
+        "effort_limit": Field(
+            "joint_effort_limit", _DOF, "The most that it drives with.", "N·m", "N", high=math.inf
+        ),
+        "armature": Field("joint_armature", _DOF, "The rotor's reflected inertia.", "kg·m²", "kg"),
+        "stiffness": Field("joint_stiffness", _DOF, "The passive spring.", "N·m/rad", "N/m"),
+        "damping": Field("joint_damping", _DOF, "The passive damper.", "N·m·s/rad", "N·s/m"),
+        "friction": Field("joint_friction", _DOF, "The joint's dry friction.", "N·m", "N"),
+        "limit_lower": Field("joint_limit_lower", _DOF, "The lower limit.", "rad", "m", -_HUGE),
+        "limit_upper": Field("joint_limit_upper", _DOF, "The upper limit.", "rad", "m", -_HUGE),
+        "velocity_limit": Field(
+            "joint_velocity_limit", _DOF, "The top speed.", "rad/s", "m/s", high=math.inf
+        ),
+        "start": Field("joint_q", _START, "The position at step 0.", "rad", "m", -_HUGE),
+    },
+    "shape": SURFACE,
+    "body": {
+        "mass": Field("body_mass", _INERTIAL, "The inertia scales with it.", "kg", low=1e-9),
+        "inertia": Field(
+            "body_inertia", _INERTIAL, "One moment for all three axes.", "kg·m²", low=1e-15
+        ),
+        **{
+            f"start_{axis}": Field(
+                "joint_q", _START, f"A free body's {axis} at step 0.", "m", low=-_HUGE
+            )
+            for axis in "xyz"
+        },
+        **_vector("com", Field("body_com", _INERTIAL, "The centre of mass, along its {}.", "m")),
+        **SURFACE,  # for all its shapes
+        "gravity": Field(
+            "steel.disable_gravity",
+            ModelFlags.BODY_PROPERTIES,
+            "Whether gravity pulls this body.",
+            "",
+            type=bool,
+            not_on_newton="Newton's solver cannot take gravity off one body",
+        ),
+        "kinematic": Field(
+            "body_flags",
+            ModelFlags.BODY_PROPERTIES,
+            "Whether it stays where it is put, whatever pushes it.",
+            "",
+            type=bool,
+        ),
+        "pose": Field(
+            "body_q",
+            ModelFlags.JOINT_PROPERTIES,
+            "Puts it here now, at rest, and whenever the run starts over.",
+            "",
+            type=str,
+        ),
+    },
+    "world": _vector(
+        "gravity", Field("gravity", ModelFlags.MODEL_PROPERTIES, "Gravity along {}.", "m/s²")
+    ),
+}
+
+_EDIT = Option("", None, "", group="Model", none_means="as the model has it", value_type=float)
+
+
+def is_edit(name: str) -> bool:
+    return ":" in name
+
+
+def edit_option(name: str) -> Option:
+    """The type and range of an edit. Only a run can tell whether its label names anything."""
+    if name.startswith(f"{COLLIDE}:"):
+        words = "Whether these two bodies collide."
+        return replace(_EDIT, name=name, help=words, value_type=bool, effect=Effect.RECAPTURE)
+    field = field_of(name)
+    effect = Effect.RESTART if field.array == "joint_q" else Effect.LIVE
+    option = replace(_EDIT, name=name, help=field.help, unit=field.unit, effect=effect)
+    option = replace(option, low=field.low, high=field.high, value_type=field.type)
+    if not name.startswith(RANDOM):
+        return PoseOption(**vars(option)) if field.type is str else option
+    if field.type is not float:
+        raise InputError(f"{name}: only a number can be drawn at random")
+    words = f"{field.help} Each world draws its own value from this range."
+    return replace(DrawOption(**vars(option)), help=words, value_type=str)
+
+
+def field_of(name: str) -> Field:
+    kind, _, key = parts(name)
+    return FIELDS[kind][key]
+
+
+def parts(name: str) -> tuple[str, str, str]:
+    """The kind, label and field in a name. The label may hold colons itself."""
+    kind, _, rest = name.removeprefix(RANDOM).partition(":")
+    label, colon, key = rest.rpartition(":")
+    if kind not in FIELDS or not colon:
+        forms = f"{', '.join(f'{known}:LABEL:FIELD' for known in FIELDS)} or collide:BODY:BODY"
+        hint = "" if kind in FIELDS else suggest(kind, (*FIELDS, COLLIDE, RANDOM[:-1]))
+        raise InputError(f"there is no setting {name!r}; an edit of the model is {forms}{hint}")
+    if key not in FIELDS[kind]:
+        hint = suggest(key, FIELDS[kind]) or f"; it has {', '.join(FIELDS[kind])}"
+        raise InputError(f"{name}: a {kind} has no field {key!r}{hint}")
+    return kind, label, key
+
+
+def matching(labels: Sequence[str], pattern: str) -> NDArray[np.bool_]:
+    """Which labels a pattern names. Only `*` is special, and not in a label that is there.
+
+    A part's label names its copy in every world.
+    """
+    if pattern in labels:
+        return np.array([label == pattern for label in labels], dtype=np.bool_)
+    stem = ".*".join(map(re.escape, re.split(r"\*+", pattern)))
+    expression = re.compile(f"{stem}({copies.SUFFIX})?", re.DOTALL)
+    return np.array([expression.fullmatch(label) is not None for label in labels], dtype=np.bool_)
+
+
+def exactness(name: str) -> tuple[int, int, bool, str]:
+    """Sorts edits so that the more exact one comes later, and so wins."""
+    return -name.count("*"), len(name.removeprefix(RANDOM)), name.startswith(RANDOM), name
+
+
+def kinematic_under(geometry: Geometry, settings: Mapping[str, Value]) -> Flags:
+    """Which bodies are kinematic. The geometry knows only how they were built."""
+    names = (name for name in settings if name.startswith("body:") and name.endswith(":kinematic"))
+    switches = tuple((parts(n)[1], bool(settings[n])) for n in sorted(names, key=exactness))
+    return _switched(geometry, switches) if switches else geometry.bodies.kinematic
+
+
+@lru_cache(maxsize=4)
+def _switched(geometry: Geometry, switches: tuple[tuple[str, bool], ...]) -> Flags:
+    kinematic = geometry.bodies.kinematic.copy()
+    for label, on in switches:
+        kinematic[matching(geometry.bodies.label, label) & geometry.roots] = on
+    return kinematic

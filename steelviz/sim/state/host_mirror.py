@@ -1,0 +1,218 @@
+"""A run's model, state and control, as the host sees them. Every write to them is made here."""
+
+from collections.abc import Iterable, Mapping
+from types import SimpleNamespace
+from typing import Any
+
+import newton
+import numpy as np
+import warp as wp
+from numpy.typing import ArrayLike, NDArray
+
+from steelviz.sim.state.mutations import Act, Edit, Rounding, Write
+from steelviz.sim.state.transfer import fetch, send
+from steelviz_solver.option import suggest
+
+Arrays = Mapping[str, NDArray[Any]]
+
+_JOINT_STATE = ("joint_q", "joint_qd")
+_BODY_STATE = ("body_q", "body_qd")
+STATE = _JOINT_STATE + _BODY_STATE
+_SURFACES = "shape_surface_velocity"
+
+
+class Store:
+    """Reads each array from the device once, and sends writes back together before a step.
+
+    What `read` returns never changes: a write replaces the host's copy with a new one. So history
+    keeps such arrays as they are, and copies none.
+    """
+
+    def __init__(self, model: newton.Model) -> None:
+        self.model = model
+        self.state = whole_state(model)
+        self.control = model.control()
+        self.journal: list[Act] = []  # what was done since the last solve
+        # Meshes hold their surfaces' velocities. With this array they are edited as the model is.
+        self._ours = SimpleNamespace(
+            **{_SURFACES: wp.zeros(model.shape_count, dtype=wp.vec3, device=model.device)}
+        )
+        self._arrays: dict[str, wp.array] = {}
+        self._copies: dict[str, NDArray[Any]] = {}
+        self._built: dict[str, NDArray[Any]] = {}
+        self._positions: dict[str, NDArray[np.int32]] = {}
+        self._changed = set(STATE)
+        self._unsent: set[str] = set()
+        self._bodies_are_stale = True
+        self._state: Arrays | None = None  # what `read_state` gave, until any of it changes
+        self._kinematics: wp.Graph | None = None
+        self.initial = self.read_state()  # where a reset world goes
+
+    def read(self, name: str) -> NDArray[Any]:
+        """An array of the state, else of the control, else of the model."""
+        if self._bodies_are_stale and name in _BODY_STATE:
+            self.flush()
+        copy = self._copies.get(name)
+        if copy is None:
+            copy = self._copies[name] = fetch(self._array(name))
+            self._built.setdefault(name, copy)
+        return copy
+
+    def read_state(self) -> Arrays:
+        if self._state is None:
+            self._state = {name: self.read(name) for name in STATE}
+        return self._state
+
+    def built(self, name: str) -> NDArray[Any]:
+        """An array as it was before anything changed it."""
+        self.read(name)
+        return self._built[name]
+
+    def changed(self) -> Arrays:
+        """The state, and every other array that may differ from the model as it was built."""
+        if len(self._changed) == len(STATE):
+            return self.read_state()
+        return {name: self.read(name) for name in self._changed}
+
+    def write(self, name: str, index: Any, values: ArrayLike) -> None:
+        """Set part of an array of the state or the control."""
+        _find(name, (self.state, self.control))
+        self.journal.append(Write(name, *self._change(name, index, values)))
+
+    def edit(self, name: str, index: Any, values: ArrayLike) -> None:
+        """Set part of an array of the model."""
+        if _lookup(self.state, name) is not None or _lookup(self.control, name) is not None:
+            raise ValueError(f"the model's {name} is only where a run starts: write it instead")
+        self.journal.append(Edit(name, *self._change(name, index, values)))
+
+    def edit_surface_velocity(self, shape: int, velocity: ArrayLike) -> None:
+        """Make the surface of a mesh shape move."""
+        if not _can_move(self.model.shape_source[shape]):
+            raise ValueError(f"shape {shape} is not a mesh with enable_surface_velocity")
+        self.edit(_SURFACES, shape, velocity)
+
+    def repeat(self, act: Write | Edit) -> None:
+        copy = self.read(act.array).copy()
+        copy.reshape(-1)[act.where] = act.values
+        self._replace(act.array, copy)
+        self.journal.append(act)
+
+    def match(self, state: Arrays) -> None:
+        """Round to this very state, even one with its bodies off its joints."""
+        if not self.holds(state, _BODY_STATE):
+            self.write("joint_q", slice(0), ())  # the bodies then follow, which mostly is enough
+        for name in STATE:
+            if len(where := differing(self.read(name), state[name])):
+                self.repeat(Rounding(name, where, state[name].reshape(-1)[where]))
+
+    def holds(self, arrays: Arrays, names: Iterable[str] = STATE) -> bool:
+        """Whether it has these arrays, bit for bit."""
+        return all(is_same(self.read(name), arrays[name]) for name in names)
+
+    def restore(self, arrays: Arrays) -> None:
+        """Go back to what `changed` once gave."""
+        self.load({name: self.built(name) for name in self._changed - arrays.keys()} | {**arrays})
+
+    def load(self, arrays: Arrays) -> None:
+        """Take these arrays whole. They include the state, with the bodies at their joints."""
+        self._bodies_are_stale = False
+        for name, array in arrays.items():
+            if name not in self._built:
+                self.read(name)
+            if self._copies.get(name) is not array:
+                self._replace(name, array)
+        self._bodies_are_stale = False
+
+    def flush(self) -> None:
+        """Bring the device up to date, and the bodies with their joints."""
+        for name in self._unsent:
+            send(self._array(name), self._copies[name])
+        if _SURFACES in self._unsent:
+            self._move_surfaces()
+        self._unsent.clear()
+        if self._bodies_are_stale:
+            self._bodies_are_stale = False
+            self._follow_joints()
+
+    def stepped(self) -> None:
+        """Note that a step has moved the state."""
+        self._state = {name: fetch(self._arrays[name]) for name in STATE}
+        self._copies.update(self._state)
+
+    def _array(self, name: str) -> wp.array:
+        if name not in self._arrays:
+            self._arrays[name] = _find(name, (self.state, self.control, self.model, self._ours))
+        return self._arrays[name]
+
+    def _change(
+        self, name: str, index: Any, values: ArrayLike
+    ) -> tuple[NDArray[np.int32], NDArray[Any]]:
+        copy = self.read(name).copy()
+        copy[index] = values
+        self._replace(name, copy)
+        if name not in self._positions:
+            self._positions[name] = np.arange(copy.size, dtype=np.int32).reshape(copy.shape)
+        return self._positions[name][index].flatten(), copy[index].flatten()
+
+    def _replace(self, name: str, copy: NDArray[Any]) -> None:
+        copy.flags.writeable = False
+        self._copies[name] = copy
+        self._changed.add(name)
+        self._unsent.add(name)
+        self._bodies_are_stale |= name in _JOINT_STATE
+        if name in STATE:
+            self._state = None
+
+    def _move_surfaces(self) -> None:
+        for source, velocity in zip(self.model.shape_source, self._copies[_SURFACES], strict=True):
+            if _can_move(source):
+                source.mesh.velocities.fill_(wp.vec3(velocity))
+
+    def _follow_joints(self) -> None:
+        if not self.model.articulation_count:
+            return
+        if self._kinematics is None:
+            with wp.ScopedCapture(device=self.model.device) as capture:
+                newton.eval_fk(self.model, self.state.joint_q, self.state.joint_qd, self.state)
+            self._kinematics = capture.graph
+        wp.capture_launch(self._kinematics)
+        for name in _BODY_STATE:
+            self._copies.pop(name, None)
+
+
+def is_same(first: NDArray[Any], second: NDArray[Any]) -> bool:
+    return first is second or first.tobytes() == second.tobytes()
+
+
+def differing(old: NDArray[Any], new: NDArray[Any]) -> NDArray[np.int32]:
+    """The indices, in the flattened arrays, at which their bits differ."""
+    bits = f"u{old.itemsize}"
+    return np.flatnonzero(old.view(bits) != new.view(bits)).astype(np.int32)
+
+
+def whole_state(model: newton.Model) -> newton.State:
+    """With empty arrays where Newton has None, as it does for a model with no body or no joint."""
+    state = model.state()
+    for name, like in {**{name: name for name in STATE}, "body_f": "body_qd"}.items():
+        if getattr(state, name) is None:
+            setattr(state, name, wp.zeros_like(getattr(model, like)))
+    return state
+
+
+def _can_move(source: Any) -> bool:
+    return isinstance(source, newton.Mesh) and source.enable_surface_velocity
+
+
+def _lookup(owner: Any, name: str) -> Any:
+    for part in name.split("."):
+        owner = getattr(owner, part, None)
+    return owner
+
+
+def _find(name: str, owners: tuple[Any, ...]) -> wp.array:
+    for owner in owners:
+        array = _lookup(owner, name)
+        if isinstance(array, wp.array):
+            return array
+    known = (key for owner in owners for key in vars(owner))
+    raise LookupError(f"there is no array {name!r}{suggest(name, known)}")

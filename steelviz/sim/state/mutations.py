@@ -1,0 +1,53 @@
+"""All that can be done to a run between two solves, as plain data. History is made of these."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from steelviz.sim.settings.options import Settings
+
+
+class Write(NamedTuple):
+    """Sets part of an array of the state or the control."""
+
+    array: str
+    where: NDArray[np.int32]  # indices into the flattened array
+    values: NDArray[Any]
+
+
+class Rounding(Write):
+    """What `eval_ik` or `eval_fk` made of the state. Only a run in that very state repeats it."""
+
+    __slots__ = ()
+
+
+class Edit(NamedTuple):
+    """Sets part of an array of the model."""
+
+    array: str
+    where: NDArray[np.int32]
+    values: NDArray[Any]
+
+
+class Notify(NamedTuple):
+    """Tells the solver of an edit."""
+
+    flags: int  # newton.ModelFlags
+    worlds: NDArray[np.bool_] | None = None  # those concerned, if not all; the last is world -1
+
+
+class Forget(NamedTuple):
+    """Clears what is remembered of some worlds."""
+
+    worlds: NDArray[np.bool_]  # the last entry is for world -1
+
+
+class Configure(NamedTuple):
+    """Changes settings, with the edits and notifications that those stand for."""
+
+    settings: Settings  # all of them
+    flags: int  # that the solver was given
+
+
+Act = Write | Edit | Notify | Forget | Configure

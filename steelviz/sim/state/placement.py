@@ -1,0 +1,95 @@
+"""The mechanics of single bodies: where they are, and how to move them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from newton import BodyFlags
+from numpy.typing import ArrayLike, NDArray
+from scipy.spatial.transform import Rotation
+
+from steelviz.sim.data.geometry import Flags, Geometry, Joints
+from steelviz.sim.state.host_mirror import Store
+
+Vector = NDArray[np.float64]
+
+_IDENTITY = [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0]
+
+
+@dataclass(frozen=True)
+class Pose:
+    position: Vector
+    rotation: Rotation
+
+    @classmethod
+    def of(cls, numbers: ArrayLike) -> "Pose":
+        """From (x, y, z, qx, qy, qz, qw)."""
+        pose = np.array(numbers, dtype=np.float64)
+        return cls(pose[:3], Rotation.from_quat(pose[3:]))
+
+    def numbers(self) -> Vector:
+        return np.concatenate([self.position, self.rotation.as_quat()])
+
+    def point(self, local: ArrayLike) -> Vector:
+        return self.position + self.direction(local)
+
+    def direction(self, local: ArrayLike) -> Vector:
+        turned: Vector = self.rotation.apply(np.array(local, dtype=np.float64))
+        return turned
+
+    def inverse(self) -> "Pose":
+        back = self.rotation.inv()
+        return Pose(-back.apply(self.position), back)
+
+    def __mul__(self, other: "Pose") -> "Pose":
+        return Pose(self.point(other.position), self.rotation * other.rotation)
+
+
+def pose_of(store: Store, body: int) -> Pose:
+    return Pose.of(store.read("body_q")[body])
+
+
+def check_placeable(geometry: Geometry, body: int) -> None:
+    """Refuse a body that cannot take any pose."""
+    joint = geometry.bodies.joint[body]
+    if joint >= 0 and geometry.joints.kind[joint] != "free":
+        label, kind = geometry.bodies.label[body], geometry.joints.kind[joint]
+        raise ValueError(f"{label!r} is on a {kind} joint, so it cannot be moved freely")
+
+
+def place(
+    store: Store, geometry: Geometry, body: int, pose: ArrayLike, velocity: ArrayLike | None
+) -> None:
+    """Write a body's pose, and its (v, ω) if given, where the solver takes them from."""
+    check_placeable(geometry, body)
+    joints, joint = geometry.joints, geometry.bodies.joint[body]
+    if joint < 0:
+        store.write("body_q", body, pose)
+        if velocity is not None:
+            store.write("body_qd", body, velocity)
+        return
+
+    q, qd = joints.q_start[joint], joints.qd_start[joint]
+    store.write("joint_q", slice(q, q + 7), free_coordinates(joints, joint, pose))
+    if velocity is not None:
+        if (outer := joints.parent_anchor[joint].tolist()) != _IDENTITY:
+            velocity = Pose.of(outer).inverse().direction(np.reshape(velocity, (2, 3))).ravel()
+        store.write("joint_qd", slice(qd, qd + 6), velocity)
+
+
+def free_coordinates(joints: Joints, joint: int, pose: ArrayLike) -> ArrayLike:
+    """Those of a free joint whose child has this pose."""
+    outer, inner = joints.parent_anchor[joint].tolist(), joints.child_anchor[joint].tolist()
+    if outer == inner == _IDENTITY:  # usual, and a controller places on every step
+        return pose
+    return (Pose.of(outer).inverse() * Pose.of(pose) * Pose.of(inner)).numbers()
+
+
+def move_anchors(store: Store, joints: ArrayLike, anchors: ArrayLike) -> None:
+    """Fix these joints to the world elsewhere."""
+    store.edit("joint_X_p", joints, anchors)
+    store.write("joint_q", slice(0), 0.0)  # any write to it makes the bodies follow their joints
+
+
+def kinematic(store: Store) -> Flags:
+    """Which bodies are so now."""
+    return np.asarray(store.read("body_flags") & int(BodyFlags.KINEMATIC) != 0)

@@ -1,0 +1,127 @@
+"""Keeps a run's samples, and hands them out without copying them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from steelviz.sim.data.frame import Samples, Series
+from steelviz.sim.data.geometry import Geometry
+from steelviz.sim.data.growing_table import new_table
+from steelviz_scenes.scene import Metric
+
+BUDGET = 256 * 2**20  # bytes; over an hour of a scene with 20 bodies
+
+_FIRST_CAPACITY = 256
+_SERIES = ("time", "residual", "penetration", "energy", "step_time")
+_COLUMNS = (*_SERIES, "poses", "joint_q", "joint_qd", "awake")
+_FIELDS = (*_SERIES, "metrics", *_COLUMNS[len(_SERIES) :])  # of a row, in their order
+
+
+@dataclass(frozen=True)
+class Extremes:
+    """One metric over a whole run. `min` and `max` pass over values that are NaN."""
+
+    first: float
+    last: float
+    min: float
+    max: float
+
+    @classmethod
+    def of(cls, values: Series) -> "Extremes":
+        known = values if len(values) else np.array([math.nan])
+        return cls(*map(float, (known[0], known[-1], np.fmin.reduce(known), np.fmax.reduce(known))))
+
+    def including(self, value: float) -> "Extremes":
+        low = value if value < self.min or math.isnan(self.min) else self.min
+        high = value if value > self.max or math.isnan(self.max) else self.max
+        return Extremes(self.first, value, low, high)
+
+
+class Recorder:
+    """A table that only grows at its end, so that a view of it never changes.
+
+    When the table is full its rows move to a new one: twice as long, or, at the budget, as long
+    and without the older half.
+    """
+
+    def __init__(self, geometry: Geometry, fps: int, metrics: Sequence[Metric]) -> None:
+        self.units = {metric.name: metric.unit for metric in metrics}
+        self.extremes = dict.fromkeys(self.units, Extremes(*[math.nan] * 4))
+        self._fps = fps
+        self._count = 0
+        bodies, joints = len(geometry.bodies.label), geometry.joints
+        row = np.dtype(
+            [
+                *((name, np.float64) for name in _SERIES),
+                ("metrics", np.float64, (len(self.units),)),
+                ("poses", np.float32, (bodies, 7)),
+                ("joint_q", np.float32, (joints.q_start[-1],)),
+                ("joint_qd", np.float32, (joints.qd_start[-1],)),
+                ("awake", np.bool_, (bodies,)),
+            ],
+            align=True,
+        )
+        self._most = max(BUDGET // row.itemsize, 2)
+        self._table: NDArray[Any] = new_table(0, row)
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return self._count * self._table.itemsize
+
+    def add(self, metrics: Mapping[str, float], **columns: ArrayLike) -> None:
+        """Append a sample. `columns` are the fields of `Samples`."""
+        if self._count == len(self._table):
+            self._make_room()
+        columns["metrics"] = list(metrics.values())
+        self._table[self._count] = tuple(map(columns.__getitem__, _FIELDS))
+        for name, number in metrics.items():
+            known = self.extremes[name] if self._count else Extremes(*[number] * 4)
+            self.extremes[name] = known.including(number)
+        self._count += 1
+
+    def samples(self) -> Samples:
+        rows = self._table[: self._count]
+        rows.flags.writeable = False
+        return Samples(
+            fps=self._fps,
+            metrics={name: rows["metrics"][:, i] for i, name in enumerate(self.units)},
+            units=self.units,
+            **{name: rows[name] for name in _COLUMNS},
+        )
+
+    def until(self, time: float) -> "Recorder":
+        """A recorder of its own, with the samples up to this time."""
+        twin = copy(self)
+        twin.extremes = dict(self.extremes)
+        twin._count = int(np.searchsorted(self._table["time"][: self._count], time, side="right"))
+        twin._table = self._table[: twin._count]  # full, so that it is copied before it grows
+        if twin._count < self._count:
+            twin._find_extremes()
+        return twin
+
+    def fill(self, samples: Samples) -> None:
+        """Take these samples in place of its own."""
+        self._count = len(samples.time)
+        self._most = max(self._most, self._count)
+        self._table = new_table(self._count, self._table.dtype)
+        for name in _COLUMNS:
+            self._table[name] = getattr(samples, name)
+        for i, name in enumerate(self.units):
+            self._table["metrics"][:, i] = samples.metrics[name]
+        self._find_extremes()
+
+    def _find_extremes(self) -> None:
+        for name, values in self.samples().metrics.items():
+            self.extremes[name] = Extremes.of(values)
+
+    def _make_room(self) -> None:
+        kept = self._table[self._count // 2 if self._count == self._most else 0 : self._count]
+        self._table = new_table(min(max(2 * self._count, _FIRST_CAPACITY), self._most), kept.dtype)
+        self._count = len(kept)
+        self._table[: self._count] = kept

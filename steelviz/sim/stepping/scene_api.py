@@ -1,0 +1,134 @@
+"""A run as its scene sees it: the `Stage` that controllers and metrics are handed."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import newton
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from steelviz.sim.data.clock import Clock
+from steelviz.sim.data.geometry import Geometry
+from steelviz.sim.data.transforms import rotate
+from steelviz.sim.engines.stepper import Engine
+from steelviz.sim.state import placement as bodies
+from steelviz.sim.state.energy import EnergyMeter
+from steelviz.sim.state.host_mirror import Store
+from steelviz.sim.state.placement import Vector
+from steelviz_scenes.stage import Body, Joint, Values
+from steelviz_solver import StepReport
+from steelviz_solver.option import suggest
+
+_ORIGIN = (0.0, 0.0, 0.0)
+
+
+class RunStage:
+    """`steelviz_scenes.Stage` documents the methods."""
+
+    def __init__(
+        self, store: Store, engine: Engine, geometry: Geometry, clock: Clock, values: Values
+    ) -> None:
+        self.values = values
+        self.memory: dict[str, float] = {}
+        self._store, self._engine, self.geometry, self._clock = store, engine, geometry, clock
+        self._energy = EnergyMeter(store, geometry)
+        self._bodies = {label: i for i, label in enumerate(geometry.bodies.label)}
+        self._joints = {label: i for i, label in enumerate(geometry.joints.label)}
+
+    @property
+    def step(self) -> int:
+        return self._clock.step
+
+    @property
+    def frame(self) -> int:
+        return self._clock.frame
+
+    @property
+    def time(self) -> float:
+        return self._clock.time
+
+    @property
+    def dt(self) -> float:
+        return self._clock.dt
+
+    def body(self, body: Body) -> int:
+        return _index("body", self._bodies, body)
+
+    def joint(self, joint: Joint) -> int:
+        return _index("joint", self._joints, joint)
+
+    def read(self, name: str) -> NDArray[Any]:
+        return self._store.read(name).copy()
+
+    def position(self, body: Body, local: ArrayLike = _ORIGIN) -> Vector:
+        origin: Vector = self._store.read("body_q")[self.body(body), :3].astype(np.float64)
+        return origin if local is _ORIGIN else origin + self.direction(body, local)
+
+    def direction(self, body: Body, local: ArrayLike) -> Vector:
+        turn = self._store.read("body_q")[self.body(body), 3:].astype(np.float64)
+        return rotate(turn / np.sqrt(turn @ turn), np.asarray(local, dtype=np.float64))
+
+    def velocity(self, body: Body) -> Vector:
+        return self._store.read("body_qd")[self.body(body), :3].astype(np.float64)
+
+    def angular_velocity(self, body: Body) -> Vector:
+        return self._store.read("body_qd")[self.body(body), 3:].astype(np.float64)
+
+    def speed(self, body: Body) -> float:
+        return float(np.linalg.norm(self.velocity(body)))
+
+    def joint_position(self, joint: Joint) -> float:
+        return float(self._store.read("joint_q")[self.geometry.joints.q_start[self.joint(joint)]])
+
+    def joint_velocity(self, joint: Joint) -> float:
+        dof = self.geometry.joints.qd_start[self.joint(joint)]
+        return float(self._store.read("joint_qd")[dof])
+
+    def energy(self) -> float:
+        return self._energy.read()
+
+    def observable(self, kind: str) -> NDArray[Any]:
+        return self._engine.observable(kind)
+
+    def report(self) -> StepReport:
+        return self._engine.report()
+
+    def write(self, name: str, index: Any, values: ArrayLike) -> None:
+        self._store.write(name, index, values)
+
+    def place(self, body: Body, pose: ArrayLike, velocity: ArrayLike | None) -> None:
+        bodies.place(self._store, self.geometry, self.body(body), pose, velocity)
+
+    def edit(
+        self, name: str, index: Any, values: ArrayLike, notify: newton.ModelFlags | None = None
+    ) -> None:
+        self._store.edit(name, index, values)
+        if notify is not None:
+            self._engine.notify(notify)
+
+    def set_surface_velocity(self, shape: int, velocity: ArrayLike) -> None:
+        self._store.edit_surface_velocity(shape, velocity)
+
+    def reset_worlds(self, worlds: Sequence[int]) -> None:
+        chosen = np.zeros(self._store.model.world_count + 1, dtype=np.bool_)  # the last is -1
+        chosen[list(worlds)] = True
+        joints = self.geometry.joints
+        of_bodies = chosen[self.geometry.bodies.world]
+        of_joints = of_bodies[joints.child]
+        for name, part in (
+            ("body_q", of_bodies),
+            ("body_qd", of_bodies),
+            ("joint_q", np.repeat(of_joints, np.diff(joints.q_start))),
+            ("joint_qd", np.repeat(of_joints, np.diff(joints.qd_start))),
+        ):
+            if part.any():
+                self._store.write(name, part, self._store.initial[name][part])
+        self._engine.forget(chosen)
+
+
+def _index(noun: str, indices: Mapping[str, int], wanted: int | str) -> int:
+    if not isinstance(wanted, str):
+        return int(wanted)
+    if wanted not in indices:
+        raise LookupError(f"there is no {noun} {wanted!r}{suggest(wanted, indices)}")
+    return indices[wanted]

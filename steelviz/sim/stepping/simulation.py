@@ -1,0 +1,380 @@
+"""One model and its engine, at one step. This is the loop that scenes don't have."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from types import MappingProxyType
+from typing import NamedTuple
+
+import numpy as np
+import warp as wp
+
+from steelviz.sim.data.clock import Clock
+from steelviz.sim.data.frame import Stop
+from steelviz.sim.data.geometry import Geometry
+from steelviz.sim.drag.dragger import Hand
+from steelviz.sim.engines.registry import SolverKind
+from steelviz.sim.engines.stepper import AWAKE, Engine
+from steelviz.sim.errors import InputError, one_line
+from steelviz.sim.inputs.recorded import TapedScene
+from steelviz.sim.inputs.records import Checkpoint, Moment, Step
+from steelviz.sim.inputs.scripted import Cue, Score, ScoredScene
+from steelviz.sim.model.apply_overrides import Editor
+from steelviz.sim.model.build import build
+from steelviz.sim.model.to_geometry import describe
+from steelviz.sim.settings.options import Settings, refusals
+from steelviz.sim.state.contact_table import WORDS, Packed
+from steelviz.sim.state.host_mirror import Arrays, Store
+from steelviz.sim.state.mutations import Act, Configure, Edit, Forget, Notify, Write
+from steelviz.sim.stepping.samples import Extremes, Recorder
+from steelviz.sim.stepping.scene_api import RunStage
+from steelviz_scenes.scene import Metric, Scene, Variant
+from steelviz_scenes.stage import Stage, Values
+from steelviz_solver.option import suggest
+
+_NO_CONTACTS: Packed = np.zeros((1, WORDS), dtype=np.int32)
+
+
+class _SceneError(Exception):
+    """A scene's controller or metric has raised."""
+
+
+class Recipe(NamedTuple):
+    """What an episode is built from."""
+
+    settings: Settings
+    geometry: Geometry
+
+
+class Solve(NamedTuple):
+    """The last solve, as the host saw it."""
+
+    settings: Settings
+    dt: float
+    by_hand: bool
+    acts: tuple[Act, ...]  # since the solve before
+    given: Arrays  # those that are not as they were built
+    solved: Arrays
+
+
+class Episode:
+    """Step n is: `on_frame` and a sample if a frame falls there, `on_step`, collide, solve.
+
+    The first two run as soon as step n - 1 is done, so that a run's last frame is sampled too.
+    """
+
+    def __init__(
+        self,
+        scene: Scene,
+        variant: Variant,
+        settings: Settings,
+        device: wp.Device,
+        kind: SolverKind,
+        like: Recipe | None = None,
+    ) -> None:
+        self._scene = scene
+        self._tape = scene.tape if isinstance(scene, TapedScene) else None
+        self._metrics = scene.metrics if variant.metrics is None else variant.metrics
+        self.score = scene.score if isinstance(scene, ScoredScene) else None
+        values = _controls(scene, settings)
+        self.settings = settings
+        if isinstance(scene, ScoredScene):
+            self.store = Store(scene.model())
+            self.store.load(scene.score.state)
+        else:
+            self.store = Store(build(scene, variant, values, device))
+        # The same model keeps its geometry, and so whatever was made from that for drawing.
+        is_alike = like is not None and _controls(scene, like.settings) == values
+        self.geometry = like.geometry if like is not None and is_alike else describe(self.store)
+        self.recipe = Recipe(settings, self.geometry)
+        self.editor = Editor(self.store, self.geometry, kind.name)
+        self.editor.make(self.editor.plan({}, settings))
+        self.store.journal.clear()
+        self.store.initial = self.store.read_state()
+        self.engine = Engine(kind, self.store, self.geometry, settings, scene.observables)
+        self.clock = Clock(_dt(settings), scene.fps)
+        self.hand = Hand(self.store, self.geometry)
+        self.recorder = Recorder(self.geometry, scene.fps, self._metrics)
+        self.stage = RunStage(self.store, self.engine, self.geometry, self.clock, values)
+        self.stopped: Stop | None = None
+        self.overflowed = False
+        self.can_go_on = True  # false while the pipeline remembers the contacts of another step
+        self.line: object = None  # the branch that it stands on
+        self._filed = 0  # how much of the journal the last step holds already
+        self._busy: list[float] = []  # s of the clock, for each step since the last sample
+        self._forget_solve()
+        self._guarded(self._arrive)
+
+    def position(self, line: object) -> int:
+        """The step that it stands at, if that is on this branch, and else -1."""
+        return self.clock.step if line is self.line else -1
+
+    def configure(self, settings: Settings) -> None:
+        """Take other settings, all of them or none."""
+        edits = self.editor.plan(self.settings, settings)
+        self.engine.change(settings)
+        journal, self.store.journal = self.store.journal, []
+        try:
+            if flags := self.editor.make(edits):
+                with refusals():
+                    self.engine.notify(flags)
+        except InputError:
+            self.engine.notify(self.editor.make(self.editor.plan(settings, self.settings)))
+            self.engine.change(self.settings)
+            raise
+        finally:
+            self.store.journal = journal
+        journal.append(Configure(settings, int(flags)))
+        self._adopt(settings)
+
+    def step(self, trace: bool, record: bool) -> Step | None:
+        """None if the controller failed ahead of the solve."""
+        start, dt, watch = self.clock.time, self.clock.dt, self.engine.watch
+        watch.enter("controller")
+        if (controller := self._scene.on_step) is not None:
+            self._guarded(lambda: self._control("on_step", controller))
+        cues: list[Cue] = []
+        if (score := self.score) is not None:
+            self._guarded(lambda: cues.extend(self._take_cues(score)))
+        if self.stopped is not None:
+            return None
+        if self._tape is not None:
+            self._play(self._tape.before(start, start + dt, self.store.holds))
+        dt = self.clock.dt
+        self.hand.begin_step(dt)
+        watch.enter("history")
+        acts, given = self._going_in()
+        before, by_hand = acts[self._filed :], self.hand.is_busy
+        contacts = self.engine.step(dt, trace, record, self._contacts_of(cues))
+        self._coming_out(acts, given, by_hand)
+        watch.enter("controller")
+        self.hand.end_step()
+        self._busy.append(self.engine.step_time)
+        self.clock.step += 1
+        if self._tape is not None:
+            self._play(self._tape.after(self.clock.time))
+        self._guarded(self._arrive)
+        watch.enter("history")
+        return Step(before, contacts, by_hand, self._file(), self._moment())
+
+    def amended(self, step: Step) -> Step:
+        """The last step, with all that was done since."""
+        return step._replace(after=self._file(), reached=self._moment())
+
+    def checkpoint(self) -> Checkpoint:
+        arrays = self.store.changed()
+        self.store.flush()
+        carried = self.engine.checkpoint()
+        return Checkpoint(self._moment(), self.settings, arrays, self._file(), carried)
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        self.store.restore(checkpoint.arrays)
+        self.engine.restore(checkpoint.settings, checkpoint.carried)
+        self._adopt(checkpoint.settings)
+        self.store.journal = list(checkpoint.acts)
+        self._return_to(checkpoint.moment)
+        self._forget_solve()
+
+    def solve_again(self, step: Step, trace: bool, collide: bool) -> None:
+        """The first half of a recorded step. It calls no controller."""
+        self._perform(step.before)
+        acts, given = self._going_in()
+        self.engine.step_again(self.clock.dt, trace, step.contacts, collide)
+        self._coming_out(acts, given, step.by_hand)
+        self.can_go_on = False
+
+    def arrive_again(self, step: Step) -> None:
+        """The second half. The state is the recorded one, whatever this solver made of the step."""
+        self._perform(step.after)
+        self.store.load(step.reached.state)
+        self._return_to(step.reached)
+
+    def arrive_at(self, state: Arrays) -> Moment:
+        """The second half of a step that another process took, and that ended in this state."""
+        self.store.load(state)
+        self.clock.step += 1
+        self._filed = 0
+        self._guarded(self._arrive)
+        return self._moment()
+
+    def metric(self, name: str) -> float:
+        metrics = {metric.name: metric for metric in self._metrics}
+        if name not in metrics:
+            raise InputError(f"there is no metric {name!r}{suggest(name, metrics)}")
+        try:
+            return self._measured(metrics[name])
+        except _SceneError as error:
+            raise InputError(str(error)) from error
+
+    def extremes(self) -> Mapping[str, Extremes]:
+        """Of the samples, and of the present state where that is later than the last of them."""
+        extremes = dict(self.recorder.extremes)
+
+        def include_the_present() -> None:
+            for name, value in self._measure().items():
+                extremes[name] = extremes[name].including(value)
+
+        is_later = (self.recorder.samples().time[-1:] < self.clock.time).all()
+        if self.stopped is None and self._tape is None and is_later:
+            self._guarded(include_the_present)
+        return extremes
+
+    def _adopt(self, settings: Settings) -> None:
+        self.settings = settings
+        self.clock.dt = _dt(settings)
+        self.stage.values = _controls(self._scene, settings)
+
+    def _moment(self) -> Moment:
+        return Moment(
+            self.clock.reading(),
+            self.store.read_state(),
+            dict(self.stage.memory),
+            self.hand.state(),
+            self.overflowed,
+            self.stopped,
+        )
+
+    def _return_to(self, moment: Moment) -> None:
+        self.clock.set(moment.clock)
+        self.stage.memory = dict(moment.memory)
+        self.hand.restore(moment.hand)
+        self.overflowed, self.stopped = moment.overflowed, moment.stopped
+        self._filed, self._busy = len(self.store.journal), []
+
+    def _file(self) -> tuple[Act, ...]:
+        self._filed = len(self.store.journal)
+        return tuple(self.store.journal)
+
+    def _going_in(self) -> tuple[tuple[Act, ...], Arrays]:
+        acts, self.store.journal = tuple(self.store.journal), []
+        return acts, self.store.changed()
+
+    def _coming_out(self, acts: tuple[Act, ...], given: Arrays, by_hand: bool) -> None:
+        solved = self.store.read_state()
+        self.solve = Solve(self.settings, self.clock.dt, by_hand, acts, given, solved)
+        self.overflowed |= self.engine.outcome.overflow
+
+    def _forget_solve(self) -> None:
+        arrays = self.store.changed()
+        self.solve = Solve(self.settings, self.clock.dt, False, (), arrays, arrays)
+
+    def _perform(self, acts: Iterable[Act]) -> None:
+        for act in acts:
+            match act:
+                case Write() | Edit():
+                    self.store.repeat(act)
+                case Notify(flags, worlds):
+                    self.engine.notify(flags, worlds)
+                case Forget(worlds):
+                    self.engine.forget(worlds)
+                case Configure(settings, _):
+                    self.configure(settings)
+
+    def _play(self, acts: Iterable[Act]) -> None:
+        """Settings are left out: they reach a fork as its parent's commands, if it wants them."""
+        self._perform(act for act in acts if not isinstance(act, Configure))
+        self.hand.reclaim()
+
+    def _take_cues(self, score: Score) -> Iterator[Cue]:
+        """A run that has gone another way than the script's takes only its deliberate moves."""
+        try:
+            score.check(self.clock.time)
+        except InputError as error:
+            raise _SceneError(str(error)) from error
+        self.engine.observe(self._scene.observables)
+        for cue in score.due(self.clock.time, lambda: self.clock.dt):
+            if changes := score.changes(self.settings, cue.earlier, cue.settings):
+                with suppress(InputError):  # an option that only the other engine has
+                    self.configure(MappingProxyType({**self.settings, **changes}))
+            is_on_track = self.store.holds(cue.handed)
+            try:
+                self._perform(cue.acts + cue.moves)
+            except (ValueError, NotImplementedError) as error:
+                raise _SceneError(f"the solver refuses an edit: {one_line(error)}") from error
+            if is_on_track and cue.state is not cue.handed:
+                self.store.match(cue.state)
+            self.hand.reclaim()
+            yield cue
+
+    def _contacts_of(self, cues: Sequence[Cue]) -> Packed | None:
+        """The script's own, where they hold for this run. With None, the run collides."""
+        if isinstance(self._scene, TapedScene) and not self._scene.collides:
+            return _NO_CONTACTS
+        if self.score is None:
+            return None
+        cue = cues[-1] if cues else self.score.last(self.clock.time)
+        if cue is not None and cue.contacts is None:
+            return _NO_CONTACTS
+        if cue is None or not cues or not self.engine.detects_as(cue.settings):
+            return None
+        is_reshaped = any(name.endswith(":gap") for name in self.settings)
+        if not is_reshaped and self.store.holds(cue.state, ["body_q"]):
+            return cue.contacts
+        return None if any(cue.collided for cue in cues) else self.engine.last_contacts
+
+    def _guarded(self, work: Callable[[], None]) -> None:
+        try:
+            work()
+        except _SceneError as error:
+            self.stopped = Stop(self.clock.step, str(error))
+
+    def _arrive(self) -> None:
+        self.stopped = self._non_finite(max(self.clock.step - 1, 0))
+        while self.stopped is None and self.clock.frame_is_due:
+            self.clock.frame += 1
+            if (controller := self._scene.on_frame) is not None:
+                self._control("on_frame", controller)
+                self.stopped = self._non_finite(self.clock.step)
+            if self.stopped is None:
+                self._sample()
+
+    def _control(self, name: str, controller: Callable[[Stage], None]) -> None:
+        try:
+            controller(self.stage)
+        except Exception as error:
+            raise _SceneError(f"the scene's {name} failed: {one_line(error)}") from error
+        self.hand.reclaim()
+
+    def _non_finite(self, step: int) -> Stop | None:
+        for name, what in (("body_qd", "velocity"), ("body_q", "pose")):
+            finite = np.isfinite(self.store.read(name))
+            if np.count_nonzero(finite) < finite.size:  # `all` takes four times as long
+                body = int(np.argmin(finite.all(axis=1)))
+                label = self.geometry.bodies.label[body]
+                return Stop(step, f"the {what} of body {label!r} is not finite", body)
+        return None
+
+    def _measure(self) -> dict[str, float]:
+        return {metric.name: self._measured(metric) for metric in self._metrics}
+
+    def _measured(self, metric: Metric) -> float:
+        try:
+            return float(metric.measure(self.stage))
+        except Exception as error:
+            raise _SceneError(f"the metric {metric.name!r} failed: {one_line(error)}") from error
+
+    def _sample(self) -> None:
+        self.engine.watch.enter("metrics")
+        outcome, busy = self.engine.outcome, self._busy
+        self.recorder.add(
+            self._measure(),
+            time=self.clock.time,
+            poses=self.store.read("body_q"),
+            joint_q=self.store.read("joint_q"),
+            joint_qd=self.store.read("joint_qd"),
+            awake=self.engine.observable(AWAKE) if self.clock.step else True,
+            residual=outcome.residual,
+            penetration=outcome.penetration,
+            energy=self.stage.energy(),
+            step_time=sum(busy) / len(busy) if busy else self.engine.step_time,
+        )
+        self._busy = []
+
+
+def _controls(scene: Scene, settings: Settings) -> Values:
+    return MappingProxyType({control.name: settings[control.name] for control in scene.controls})
+
+
+def _dt(settings: Settings) -> float:
+    dt = settings["dt"]
+    assert isinstance(dt, float)
+    return dt

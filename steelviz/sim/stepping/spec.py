@@ -1,0 +1,73 @@
+"""What stays the same for as long as a run lasts: its scene, variant, device and engine."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import warp as wp
+
+from steelviz.sim.engines.registry import SolverKind, solver_kind
+from steelviz.sim.errors import InputError
+from steelviz.sim.inputs.recorded import TapedScene
+from steelviz.sim.settings.options import Settings, changed, differences, options_of
+from steelviz.sim.stepping.simulation import Episode, Recipe
+from steelviz_scenes.scene import Scene, Variant
+from steelviz_solver import Effect, Option
+
+_NO_CONTROLLER = "a saved run replays recorded controls, and has no code that would read this"
+
+
+@dataclass(frozen=True)
+class Rig:
+    scene: Scene
+    variant: Variant
+    device: wp.Device
+    kind: SolverKind
+    options: Mapping[str, Option]
+    unavailable: Mapping[str, str]
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, scene: Scene, variant: Variant, device: wp.Device, engine: str) -> "Rig":
+        kind = solver_kind(engine, device)
+        options, unavailable, notes = options_of(scene, kind.options), dict(kind.unavailable), ()
+        if not isinstance(scene, TapedScene):
+            return cls(scene, variant, device, kind, options, unavailable, notes)
+        unavailable |= {
+            c.name: _NO_CONTROLLER for c in scene.controls if c.effect is Effect.RESTART
+        }
+        return cls(scene, variant, device, kind, options, unavailable, scene.notes)
+
+    def on(self, engine: str) -> "Rig":
+        if engine == self.kind.name:
+            return self
+        return Rig.of(self.scene, self.variant, self.device, engine)
+
+    def fitted(self, inherited: Settings, own: Settings) -> tuple["Rig", Settings]:
+        """All settings, from those of a scene or of a run on another engine.
+
+        What this engine cannot do keeps its default and gets a note, unless `own` overrides it.
+        """
+        kept, notes = dict(inherited), list(self.notes)
+        for name, value in inherited.items():
+            option = self.kind.options.get(name)
+            if option is None or value == option.default:
+                continue
+            reason = self.kind.unavailable.get(name)
+            if reason is None and value in option.unsupported:
+                reason = f"the engine {self.kind.name!r} lacks it"
+            if reason is not None:
+                del kept[name]
+                notes += [] if name in own else [f"{name}={value!r} is left out: {reason}"]
+        defaults = {name: option.default for name, option in self.options.items()}
+        return replace(self, notes=tuple(notes)), changed(self.options, defaults, kept)
+
+    def changed(self, settings: Settings, changes: Settings) -> Settings:
+        """`settings` with a user's changes, checked."""
+        result = changed(self.options, settings, changes)
+        for name in differences(settings, result):
+            if self.unavailable.get(name) == _NO_CONTROLLER:
+                raise InputError(f"{name} cannot be changed: {_NO_CONTROLLER}")
+        return result
+
+    def episode(self, settings: Settings, like: Recipe | None = None) -> Episode:
+        return Episode(self.scene, self.variant, settings, self.device, self.kind, like)
