@@ -20,11 +20,11 @@ from pathlib import Path
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 
 from steelviz.render.headless import Headless
+from steelviz.session.loading import Request
+from steelviz.session.state import Severity
+from steelviz.session.video_frames import Shooting
 from steelviz.ui.app import personal_window, start_application
 from steelviz.ui.window import Window
-from steelviz.workbench.filming import Shooting
-from steelviz.workbench.loading import Request
-from steelviz.workbench.snapshot import Severity
 from steelviz.workbench.workbench import Workbench
 from steelviz_scenes import SCENES
 

@@ -6,9 +6,9 @@ import sys
 from typing import TextIO
 
 from steelviz.cli.arguments import Parser, add_source
+from steelviz.session.garbage import collections_paused
 from steelviz.sim.errors import InputError
 from steelviz.ui.needs import no_display, no_library
-from steelviz.workbench.garbage import collections_paused
 
 _DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
 

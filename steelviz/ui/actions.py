@@ -10,8 +10,8 @@ from steelviz.render.layout import Layout
 from steelviz.render.view import Overlay
 from steelviz.ui.controls import tip
 from steelviz.ui.theme import icon
-from steelviz.workbench.time_travel import TimeTravel
-from steelviz.workbench.viewer import Viewer
+from steelviz.workbench.panels.timeline.panel import TimeTravel
+from steelviz.workbench.viewport.controller import Viewer
 from steelviz.workbench.workbench import Workbench
 
 # MuJoCo's keys, where its viewer draws the same thing.

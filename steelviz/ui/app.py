@@ -9,15 +9,15 @@ from platformdirs import user_config_path, user_state_path
 from PySide6.QtGui import QSurfaceFormat
 from PySide6.QtWidgets import QApplication
 
+from steelviz.session.garbage import keep_collections_short
+from steelviz.session.loading import Request
 from steelviz.ui.display import connect_to_display
 from steelviz.ui.easel import surface_format
 from steelviz.ui.theme import apply_theme
 from steelviz.ui.window import Window
-from steelviz.workbench.faults import report_faults
-from steelviz.workbench.garbage import keep_collections_short
-from steelviz.workbench.loading import Request
-from steelviz.workbench.preferences import Preferences
-from steelviz.workbench.recovery import Recovery
+from steelviz.workbench.excepthook import report_faults
+from steelviz.workbench.files.preferences import Preferences
+from steelviz.workbench.files.recovery import Recovery
 from steelviz.workbench.workbench import Workbench
 from steelviz_scenes import SCENES
 

@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QDockWidget, QMainWindow, QMenu
 
 from steelviz.ui.actions import make_action
 from steelviz.ui.theme import Scheme, choose_scheme, follow_scheme, scene_theme
-from steelviz.workbench.preferences import Preferences
-from steelviz.workbench.viewer import Viewer
+from steelviz.workbench.files.preferences import Preferences
+from steelviz.workbench.viewport.controller import Viewer
 
 _TOOLTIPS = {
     Scheme.SYSTEM: "Light or dark, as the system is",

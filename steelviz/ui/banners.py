@@ -3,8 +3,8 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QProgressBar, QWidget
 
+from steelviz.session.state import Notice, Severity
 from steelviz.ui.controls import Button, Card, Text, breakable, column, padded, row, set_role
-from steelviz.workbench.snapshot import Notice, Severity
 from steelviz.workbench.workbench import Workbench
 
 _PATIENCE = 0.5  # s of work that pass without a word

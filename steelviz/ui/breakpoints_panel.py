@@ -18,7 +18,7 @@ from steelviz.ui.controls import (
     set_role,
 )
 from steelviz.ui.panel import Panel
-from steelviz.workbench.breakpoints import Breakpoints, Entry, examples
+from steelviz.workbench.panels.breakpoints import Breakpoints, Entry, examples
 from steelviz.workbench.workbench import Workbench
 
 _INVITATION = (

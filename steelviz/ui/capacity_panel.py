@@ -4,13 +4,19 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
+from steelviz.session.state import VariantState
 from steelviz.ui.buttons import TextButton
 from steelviz.ui.controls import Text, column, padded, row, set_role
 from steelviz.ui.panel import Panel
 from steelviz.ui.table import Heading, Index, LiveModel, Role, Table
 from steelviz.ui.theme import COLORS
-from steelviz.workbench.capacity import CapacityTable, Fill, can_repair, describe_overflow, repair
-from steelviz.workbench.snapshot import VariantState
+from steelviz.workbench.panels.capacity import (
+    CapacityTable,
+    Fill,
+    can_repair,
+    describe_overflow,
+    repair,
+)
 from steelviz.workbench.workbench import Workbench
 
 _HEADINGS = (

@@ -6,13 +6,13 @@ from PySide6.QtWidgets import QFrame, QWidget
 
 from steelviz.render.layout import Layout
 from steelviz.render.palette import to_hex, variant_color
+from steelviz.session.state import VariantState
 from steelviz.ui.capacity_panel import RepairButton
 from steelviz.ui.controls import Card, Cross, Text, breakable, column, padded, row, set_role, tip
 from steelviz.ui.theme import follow_scheme, legible
-from steelviz.workbench.snapshot import VariantState
-from steelviz.workbench.status import edit_note, headline, parting_note, trouble
-from steelviz.workbench.time_travel import TimeTravel
-from steelviz.workbench.viewer import Viewer
+from steelviz.workbench.panels.timeline.panel import TimeTravel
+from steelviz.workbench.text.status import edit_note, headline, parting_note, trouble
+from steelviz.workbench.viewport.controller import Viewer
 from steelviz.workbench.workbench import Workbench
 
 MARGIN = 8  # pixels between a card and the edge of its tile

@@ -13,8 +13,8 @@ from superqt import QFlowLayout
 
 from steelviz.ui.controls import Text, Tinted, column, tip
 from steelviz.ui.theme import COLORS, follow_scheme, legible
-from steelviz.workbench.charts import Chart
-from steelviz.workbench.quantities import number
+from steelviz.workbench.panels.plots import Chart
+from steelviz.workbench.text.quantities import number
 
 _MOST_TICKS = 6
 _LABEL_GAP = 6  # px

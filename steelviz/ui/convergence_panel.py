@@ -2,13 +2,13 @@
 
 from PySide6.QtCore import QSignalBlocker
 
+from steelviz.session.state import VariantState
 from steelviz.ui.chart_view import ChartView
 from steelviz.ui.controls import Choice, Slider, Text, column, padded, row, set_role
 from steelviz.ui.heat_map import HeatMapView
 from steelviz.ui.panel import Panel
-from steelviz.workbench.charts import convergence
-from steelviz.workbench.iterations import iteration_count
-from steelviz.workbench.snapshot import VariantState
+from steelviz.workbench.panels.plots import convergence
+from steelviz.workbench.panels.rows.heat_map import iteration_count
 from steelviz.workbench.workbench import Workbench
 
 

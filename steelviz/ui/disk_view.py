@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QWidget
 
 from steelviz.ui.controls import tip
 from steelviz.ui.theme import COLORS
-from steelviz.workbench.quantities import quantity
-from steelviz.workbench.row_facts import Disk
+from steelviz.workbench.panels.rows.facts import Disk
+from steelviz.workbench.text.quantities import quantity
 
 _LINE = 17  # pixels
 

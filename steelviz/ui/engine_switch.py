@@ -6,10 +6,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QMessageBox
 
+from steelviz.session.state import ENGINE_TITLES
 from steelviz.ui.actions import add_groups, make_action
 from steelviz.ui.buttons import ListButton
 from steelviz.ui.controls import set_role, tip
-from steelviz.workbench.snapshot import ENGINE_TITLES
 from steelviz.workbench.workbench import Workbench
 
 _HELP = (

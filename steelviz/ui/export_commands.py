@@ -11,14 +11,14 @@ from superqt import QElidingLabel
 
 from steelviz.formats import replay, saved
 from steelviz.render.video import find_ffmpeg
+from steelviz.session.playback import Player
+from steelviz.session.video_frames import Shooting
 from steelviz.sim.errors import InputError
 from steelviz.ui.actions import add_groups, make_action
 from steelviz.ui.controls import Cross, row, tip
 from steelviz.ui.export_dialog import Asks, ExportDialog
 from steelviz.ui.file_dialogs import ask_to_save
-from steelviz.workbench.filming import Shooting
-from steelviz.workbench.player import Player
-from steelviz.workbench.writer import Part, Writer
+from steelviz.workbench.files.export import Part, Writer
 
 if TYPE_CHECKING:
     from steelviz.ui.window import Window

@@ -15,12 +15,12 @@ from PySide6.QtWidgets import (
 
 from steelviz.render.still import SIDES
 from steelviz.render.video import RATES
+from steelviz.session.video_frames import Shooting
 from steelviz.ui.controls import Choice, Text, column, padded, row, set_role, tip
 from steelviz.ui.theme import variant_dot
-from steelviz.workbench.filming import Shooting
-from steelviz.workbench.viewer import Viewer
+from steelviz.workbench.files.export import Part
+from steelviz.workbench.viewport.controller import Viewer
 from steelviz.workbench.workbench import SPEEDS, Workbench
-from steelviz.workbench.writer import Part
 
 _MOST_LINES = 6  # of the list of variants, before it scrolls
 

@@ -10,12 +10,12 @@ from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QDropEvent
 
 from steelviz.formats.saved import SUFFIX
+from steelviz.session.loading import Request
 from steelviz.sources.robots.formats import SUFFIXES
 from steelviz.ui.actions import make_action
 from steelviz.ui.file_dialogs import ask_to_open
 from steelviz.ui.recent_files import RecentFiles
-from steelviz.workbench.loading import Request
-from steelviz.workbench.reloading import Reloader
+from steelviz.workbench.files.file_watcher import Reloader
 
 if TYPE_CHECKING:
     from steelviz.ui.window import Window

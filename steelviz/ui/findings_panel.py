@@ -6,6 +6,7 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QWidget
 
 from steelviz.analysis.findings import Finding, Severity
+from steelviz.session.state import show_value
 from steelviz.ui.actions import make_action
 from steelviz.ui.buttons import TextButton
 from steelviz.ui.controls import Scroller, Text, breakable, column, padded, row, set_role
@@ -13,9 +14,8 @@ from steelviz.ui.panel import Panel
 from steelviz.ui.study_bar import StudyBar
 from steelviz.ui.table import Heading, Index, LiveModel, Role, Table
 from steelviz.ui.theme import icon
-from steelviz.workbench.checkup import Checkup, Outcome
-from steelviz.workbench.quantities import quantity
-from steelviz.workbench.snapshot import show_value
+from steelviz.workbench.panels.findings import Checkup, Outcome
+from steelviz.workbench.text.quantities import quantity
 from steelviz.workbench.workbench import Workbench
 
 _HEADINGS = (

@@ -9,9 +9,9 @@ from steelviz.render.palette import residual_colors
 from steelviz.ui.controls import tip
 from steelviz.ui.images import to_image
 from steelviz.ui.theme import COLORS
-from steelviz.workbench.iterations import HeatMap, iteration_count
-from steelviz.workbench.quantities import quantity
-from steelviz.workbench.row_table import row_name
+from steelviz.workbench.panels.rows.heat_map import HeatMap, iteration_count
+from steelviz.workbench.panels.rows.table import row_name
+from steelviz.workbench.text.quantities import quantity
 from steelviz.workbench.workbench import Workbench
 
 _LINE = 16  # pixels of a line that has a name

@@ -7,14 +7,14 @@ from itertools import groupby
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QFrame, QGridLayout, QWidget
 
+from steelviz.session.state import VariantState
 from steelviz.sources.robots.report import Kind, Note
 from steelviz.sources.robots.robot import RobotScene
 from steelviz.ui.controls import Scroller, Text, breakable, column, padded, tip
 from steelviz.ui.prose import prose
 from steelviz.ui.theme import COLORS, follow_scheme
-from steelviz.workbench.outline import named
-from steelviz.workbench.reloading import is_stale
-from steelviz.workbench.snapshot import VariantState
+from steelviz.workbench.files.file_watcher import is_stale
+from steelviz.workbench.panels.model.tree import named
 from steelviz.workbench.workbench import Workbench
 
 _SWITCHES = {

@@ -3,12 +3,12 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHBoxLayout
 
+from steelviz.session.state import Snapshot, VariantState
 from steelviz.sources.robots.robot import RobotScene
 from steelviz.ui.controls import Scroller, Text, column, padded, row
 from steelviz.ui.import_report import ImportReport
 from steelviz.ui.panel import Panel
 from steelviz.ui.prose import prose
-from steelviz.workbench.snapshot import Snapshot, VariantState
 from steelviz.workbench.workbench import Workbench
 
 _WELCOME = "Pick a scene, or drop a URDF, MJCF or USD file on the window."

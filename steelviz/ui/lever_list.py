@@ -7,13 +7,13 @@ from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
+from steelviz.session.state import VariantState
 from steelviz.ui.controls import Button, Scroller, Text, column, row, tip
 from steelviz.ui.option_editor import NumberInput
 from steelviz.ui.theme import COLORS, icon
-from steelviz.workbench.levers import ActuatorLever, JointLever, Lever, type_value
-from steelviz.workbench.quantities import number, quantity
-from steelviz.workbench.search import matches
-from steelviz.workbench.snapshot import VariantState
+from steelviz.workbench.panels.model.sliders import ActuatorLever, JointLever, Lever, type_value
+from steelviz.workbench.text.quantities import number, quantity
+from steelviz.workbench.text.search import matches
 from steelviz.workbench.workbench import Workbench
 
 _MOST = 100  # lines; a search finds the rest

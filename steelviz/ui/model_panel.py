@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QButtonGroup, QStackedWidget, QWidget
 
+from steelviz.session.state import VariantState
 from steelviz.sim.data.world_labels import copies_of, one_copy
 from steelviz.ui.controls import Button, Choice, Field, Text, column, padded, row
 from steelviz.ui.lever_list import LeverList
 from steelviz.ui.model_tree import ModelTree
 from steelviz.ui.panel import Panel
-from steelviz.workbench.levers import (
+from steelviz.workbench.panels.model.sliders import (
     KEYFRAME,
     ActuatorLever,
     JointLever,
@@ -19,8 +20,7 @@ from steelviz.workbench.levers import (
     load_keyframe,
     robot_of,
 )
-from steelviz.workbench.outline import helpers_in, outline
-from steelviz.workbench.snapshot import VariantState
+from steelviz.workbench.panels.model.tree import helpers_in, outline
 from steelviz.workbench.workbench import Workbench
 
 _PAGES = {

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from steelviz.ui.controls import tip
 from steelviz.ui.theme import icon, mute
-from steelviz.workbench.outline import Entry, found
+from steelviz.workbench.panels.model.tree import Entry, found
 from steelviz.workbench.selection import Selection
 from steelviz.workbench.workbench import Workbench
 

@@ -8,7 +8,7 @@ from steelviz.formats.saved import Leftover
 from steelviz.ui.actions import make_action
 from steelviz.ui.buttons import TextButton
 from steelviz.ui.controls import Button, Text, breakable, button_text, padded, row, tip
-from steelviz.workbench.recovery import Recovery
+from steelviz.workbench.files.recovery import Recovery
 
 
 class OfferBar(QFrame):

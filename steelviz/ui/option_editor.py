@@ -6,6 +6,7 @@ from PySide6.QtCore import QPoint, QSignalBlocker, Qt
 from PySide6.QtGui import QFocusEvent, QMouseEvent, QStandardItemModel
 from PySide6.QtWidgets import QCheckBox, QWidget
 
+from steelviz.session.state import VariantState, show_value
 from steelviz.ui.controls import (
     Button,
     Choice,
@@ -19,7 +20,7 @@ from steelviz.ui.controls import (
     tip,
 )
 from steelviz.ui.theme import icon
-from steelviz.workbench.option_notes import (
+from steelviz.workbench.panels.options import (
     SLIDER_TICKS,
     explain,
     explain_unavailable,
@@ -28,7 +29,6 @@ from steelviz.workbench.option_notes import (
     slider_tick,
     slider_value,
 )
-from steelviz.workbench.snapshot import VariantState, show_value
 from steelviz.workbench.workbench import Workbench
 from steelviz_solver import Effect, Option, Value
 

@@ -8,12 +8,12 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
 from steelviz.analysis.snippet import Snippet, as_python
+from steelviz.session.state import Severity
 from steelviz.ui.actions import make_action
 from steelviz.ui.buttons import MenuButton, TextButton
 from steelviz.ui.controls import Button, Field, Text, breakable, button_text, column, row, tip
 from steelviz.workbench.answers import Answers
-from steelviz.workbench.preset_shelf import PresetShelf
-from steelviz.workbench.snapshot import Severity
+from steelviz.workbench.files.presets import PresetShelf
 from steelviz.workbench.undo import UndoStack
 from steelviz.workbench.workbench import Workbench
 

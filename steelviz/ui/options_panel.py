@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QApplication, QCheckBox, QFrame, QWidget
 
+from steelviz.session.state import Snapshot, VariantState
 from steelviz.ui.controls import (
     Button,
     Choice,
@@ -22,9 +23,8 @@ from steelviz.ui.option_editor import OptionEditor
 from steelviz.ui.option_tools import CopyWarnings, OptionTools
 from steelviz.ui.panel import Panel
 from steelviz.ui.theme import icon, variant_dot
-from steelviz.workbench.option_notes import MODEL_EDITS, shown_options, starts_folded
-from steelviz.workbench.search import grouped_options, option_matches
-from steelviz.workbench.snapshot import Snapshot, VariantState
+from steelviz.workbench.panels.options import MODEL_EDITS, shown_options, starts_folded
+from steelviz.workbench.text.search import grouped_options, option_matches
 from steelviz.workbench.workbench import Workbench
 from steelviz_solver import Option
 

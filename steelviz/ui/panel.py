@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
-from steelviz.workbench.snapshot import Snapshot, VariantState
+from steelviz.session.state import Snapshot, VariantState
 from steelviz.workbench.workbench import Workbench
 
 

@@ -5,12 +5,12 @@ import math
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QGridLayout, QListWidget, QListWidgetItem
 
+from steelviz.session.state import Snapshot, VariantState
 from steelviz.sources.replays import Ghost
 from steelviz.ui.chart_view import ChartView, Key
 from steelviz.ui.controls import Choice, Text, column, padded, row, tip
 from steelviz.ui.panel import Panel
-from steelviz.workbench.charts import RESIDUAL, ChartMaker, around, chart_makers
-from steelviz.workbench.snapshot import Snapshot, VariantState
+from steelviz.workbench.panels.plots import RESIDUAL, ChartMaker, around, chart_makers
 from steelviz.workbench.workbench import Workbench
 
 _SPANS = {"5 s": 5.0, "30 s": 30.0, "Whole run": math.inf}

@@ -12,7 +12,7 @@ from steelviz.ui.controls import Text, column, padded, row, tip
 from steelviz.ui.easel import Easel
 from steelviz.ui.panel import Panel
 from steelviz.ui.theme import COLORS
-from steelviz.workbench.profiler import Line, Profiler, groups, summary
+from steelviz.workbench.panels.profiler import Line, Profiler, groups, summary
 from steelviz.workbench.workbench import Workbench
 
 _WAITING = "Play or step to time this variant. Steps that are only played back are not timed."

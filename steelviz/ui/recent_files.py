@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 
 from steelviz.ui.actions import make_action
 from steelviz.ui.controls import button_text, tip
-from steelviz.workbench.preferences import Preferences
+from steelviz.workbench.files.preferences import Preferences
 
 
 class RecentFiles(QMenu):

@@ -4,15 +4,15 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from steelviz.analysis.rows import row_units
+from steelviz.session.state import VariantState
 from steelviz.ui.chart_view import ChartView
 from steelviz.ui.controls import Choice, Scroller, Text, breakable, column, padded, row, tip
 from steelviz.ui.disk_view import DiskView
 from steelviz.ui.panel import Panel
-from steelviz.workbench import row_facts
-from steelviz.workbench.charts import Chart
-from steelviz.workbench.row_study import Explanation, RowStudy
-from steelviz.workbench.row_table import row_name
-from steelviz.workbench.snapshot import VariantState
+from steelviz.workbench.panels.plots import Chart
+from steelviz.workbench.panels.rows import facts as row_facts
+from steelviz.workbench.panels.rows.inspector import Explanation, RowStudy
+from steelviz.workbench.panels.rows.table import row_name
 from steelviz.workbench.workbench import Workbench
 
 _PICK = (

@@ -5,6 +5,7 @@ from PySide6.QtGui import QColor
 
 from steelviz.analysis.rows import KIND_NAMES
 from steelviz.render.palette import DROPPED, residual_position, scale_colors, to_hex
+from steelviz.session.state import Snapshot, VariantState
 from steelviz.ui.controls import (
     Button,
     Choice,
@@ -20,9 +21,8 @@ from steelviz.ui.controls import (
 )
 from steelviz.ui.panel import Panel
 from steelviz.ui.table import Heading, LiveModel, Role, Table
-from steelviz.workbench.row_table import MEASURES, Column, RowQuery, RowTable
+from steelviz.workbench.panels.rows.table import MEASURES, Column, RowQuery, RowTable
 from steelviz.workbench.selection import RowPlace, Selection
-from steelviz.workbench.snapshot import Snapshot, VariantState
 from steelviz.workbench.workbench import Workbench
 from steelviz_solver import RowKind
 

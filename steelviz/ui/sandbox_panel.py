@@ -10,6 +10,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QSizePolicy
 
+from steelviz.session.state import VariantState
 from steelviz.sim.settings.overrides import WORLD
 from steelviz.sources.robots.formats import SUFFIXES
 from steelviz.sources.sandbox.additions import SIZE
@@ -20,12 +21,11 @@ from steelviz.ui.controls import Button, Scroller, Text, button_text, column, pa
 from steelviz.ui.file_dialogs import ask_to_open
 from steelviz.ui.panel import Panel
 from steelviz.ui.trait_rows import Dial, NumberRow, SwitchRow
-from steelviz.workbench.properties import model_state
-from steelviz.workbench.query import Query
-from steelviz.workbench.sandboxing import Sandboxing
-from steelviz.workbench.snapshot import VariantState
-from steelviz.workbench.traits import Traits, read_traits
-from steelviz.workbench.viewer import Viewer
+from steelviz.workbench.panels.sandbox.panel import Sandboxing
+from steelviz.workbench.panels.sandbox.properties import Traits, read_traits
+from steelviz.workbench.panels.selection_properties import model_state
+from steelviz.workbench.requests import Query
+from steelviz.workbench.viewport.controller import Viewer
 from steelviz.workbench.workbench import Workbench
 from steelviz_solver import Value
 

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 from steelviz.ui.controls import SearchField, Text, column, padded, tip
 from steelviz.ui.panel import Panel
 from steelviz.ui.theme import mute
-from steelviz.workbench.search import grouped_scenes, scene_matches
+from steelviz.workbench.text.search import grouped_scenes, scene_matches
 from steelviz.workbench.workbench import Workbench
 from steelviz_scenes import Scene
 

@@ -3,6 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QWidget
 
+from steelviz.session.state import VariantState
 from steelviz.ui.controls import (
     Button,
     Scroller,
@@ -17,9 +18,8 @@ from steelviz.ui.controls import (
 from steelviz.ui.option_editor import NumberInput
 from steelviz.ui.panel import Panel
 from steelviz.ui.theme import icon
-from steelviz.workbench.details import Section, describe
-from steelviz.workbench.properties import Properties, Property
-from steelviz.workbench.snapshot import VariantState
+from steelviz.workbench.panels.selection import Section, describe
+from steelviz.workbench.panels.selection_properties import Properties, Property
 from steelviz.workbench.workbench import Workbench
 from steelviz_solver import Effect
 

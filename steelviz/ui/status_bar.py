@@ -10,8 +10,8 @@ from steelviz.ui.capacity_panel import RepairButton
 from steelviz.ui.controls import Button, Text, button_text, tip
 from steelviz.ui.engine_switch import EngineSwitch
 from steelviz.ui.legend import Legend
-from steelviz.workbench.capacity import describe_overflow, sounds_alarm
-from steelviz.workbench.viewer import Viewer
+from steelviz.workbench.panels.capacity import describe_overflow, sounds_alarm
+from steelviz.workbench.viewport.controller import Viewer
 from steelviz.workbench.workbench import Workbench
 
 

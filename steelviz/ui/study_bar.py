@@ -6,7 +6,7 @@ from superqt import QElidingLabel
 
 from steelviz.ui.buttons import TextButton
 from steelviz.ui.controls import row, set_role, tip
-from steelviz.workbench.study import Study
+from steelviz.workbench.panels.background_task import Study
 
 
 class StudyBar(QWidget):

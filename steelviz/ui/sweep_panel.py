@@ -8,6 +8,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QButtonGroup, QStackedLayout, QWidget
 
 from steelviz.analysis.sweep import Sweep, Trial, error_names
+from steelviz.session.state import Snapshot
 from steelviz.ui.buttons import TextButton
 from steelviz.ui.controls import (
     Choice,
@@ -27,9 +28,8 @@ from steelviz.ui.sweep_plot import SweepPlot
 from steelviz.ui.table import Heading, LiveModel, Role, Table
 from steelviz.ui.theme import COLORS
 from steelviz.workbench.answers import Answers
-from steelviz.workbench.quantities import quantity
-from steelviz.workbench.snapshot import Snapshot
-from steelviz.workbench.sweeper import Sweeper, remark, suggest_axis, variable
+from steelviz.workbench.panels.sweep import Sweeper, remark, suggest_axis, variable
+from steelviz.workbench.text.quantities import quantity
 from steelviz.workbench.workbench import Workbench
 
 _HEADINGS = (

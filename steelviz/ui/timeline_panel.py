@@ -4,14 +4,14 @@ from functools import partial
 
 from PySide6.QtWidgets import QMenu
 
+from steelviz.session.state import VariantState
 from steelviz.ui.actions import Actions, make_action
 from steelviz.ui.buttons import ListButton
 from steelviz.ui.controls import Button, button_text, padded, row
 from steelviz.ui.panel import Panel
 from steelviz.ui.timeline_strip import TimelineStrip
-from steelviz.workbench.snapshot import VariantState
-from steelviz.workbench.time_travel import MEASURES, TimeTravel
-from steelviz.workbench.track import describe_branch
+from steelviz.workbench.panels.timeline.panel import MEASURES, TimeTravel
+from steelviz.workbench.panels.timeline.strip import describe_branch
 from steelviz.workbench.workbench import Workbench
 
 _MOST_BRANCHES = 24  # the newest; more would not fit the screen

@@ -9,8 +9,15 @@ from steelviz.render.palette import residual_colors
 from steelviz.ui.controls import tip
 from steelviz.ui.images import to_image
 from steelviz.ui.theme import COLORS, icon
-from steelviz.workbench.time_travel import TimeTravel
-from steelviz.workbench.track import MARK_WIDTH, Lane, Mark, Track, bar_heights, describe_branch
+from steelviz.workbench.panels.timeline.panel import TimeTravel
+from steelviz.workbench.panels.timeline.strip import (
+    MARK_WIDTH,
+    Lane,
+    Mark,
+    Track,
+    bar_heights,
+    describe_branch,
+)
 from steelviz.workbench.workbench import Workbench
 
 _ICONS = {

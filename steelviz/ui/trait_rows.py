@@ -11,8 +11,8 @@ from steelviz.sim.settings.options import Settings
 from steelviz.sim.settings.overrides import RANDOM
 from steelviz.ui.controls import Button, Text, column, row, set_role, tip
 from steelviz.ui.option_editor import NumberInput, SliderInput
-from steelviz.workbench.sandboxing import Sandboxing
-from steelviz.workbench.traits import Trait
+from steelviz.workbench.panels.sandbox.panel import Sandboxing
+from steelviz.workbench.panels.sandbox.properties import Trait
 from steelviz.workbench.workbench import Workbench
 from steelviz_solver import Option, Value
 

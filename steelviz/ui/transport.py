@@ -2,11 +2,11 @@
 
 from PySide6.QtWidgets import QMenu
 
+from steelviz.session.state import VariantState
 from steelviz.ui.actions import Actions
 from steelviz.ui.controls import Button, Choice, Text, padded, row, set_role
 from steelviz.ui.panel import Panel
-from steelviz.workbench.snapshot import VariantState
-from steelviz.workbench.status import step_name, tempo
+from steelviz.workbench.text.status import step_name, tempo
 from steelviz.workbench.workbench import SPEEDS, Workbench
 
 _BEHIND = 0.9  # of the speed asked for

@@ -21,8 +21,8 @@ from steelviz.ui.captions import MARGIN, Captions
 from steelviz.ui.controls import Button as ToolButton
 from steelviz.ui.easel import Easel, Subject
 from steelviz.ui.panel import Pace, Panel
-from steelviz.workbench.time_travel import TimeTravel
-from steelviz.workbench.viewer import Button, Viewer
+from steelviz.workbench.panels.timeline.panel import TimeTravel
+from steelviz.workbench.viewport.controller import Button, Viewer
 from steelviz.workbench.workbench import Workbench
 
 _BUTTONS = {

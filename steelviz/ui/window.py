@@ -43,11 +43,11 @@ from steelviz.ui.timeline_panel import TimelinePanel
 from steelviz.ui.transport import Transport
 from steelviz.ui.viewport import Viewport
 from steelviz.ui.worlds_panel import WorldsPanel
-from steelviz.workbench.faults import contained
-from steelviz.workbench.preferences import Preferences
-from steelviz.workbench.recovery import Recovery
-from steelviz.workbench.time_travel import TimeTravel
-from steelviz.workbench.viewer import Viewer
+from steelviz.workbench.excepthook import contained
+from steelviz.workbench.files.preferences import Preferences
+from steelviz.workbench.files.recovery import Recovery
+from steelviz.workbench.panels.timeline.panel import TimeTravel
+from steelviz.workbench.viewport.controller import Viewer
 from steelviz.workbench.workbench import Workbench
 from steelviz_scenes import SCENES
 

@@ -7,6 +7,7 @@ from typing import Any
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QWidget
 
+from steelviz.session.state import VariantState
 from steelviz.sim.model.index_map import labels_of
 from steelviz.sim.settings.overrides import parts
 from steelviz.sources.sandbox import Spread
@@ -18,10 +19,9 @@ from steelviz.ui.controls import Button, Choice, Text, column, padded, row
 from steelviz.ui.panel import Panel
 from steelviz.ui.spread_plots import BandPlot, DrawPlot
 from steelviz.workbench.answers import Answers
-from steelviz.workbench.quantities import quantity
-from steelviz.workbench.query import Query
-from steelviz.workbench.sandboxing import Sandboxing
-from steelviz.workbench.snapshot import VariantState
+from steelviz.workbench.panels.sandbox.panel import Sandboxing
+from steelviz.workbench.requests import Query
+from steelviz.workbench.text.quantities import quantity
 from steelviz.workbench.workbench import Workbench
 
 _COUNTS = (1, 2, 4, 16, 64, 256, 1024, 4096)

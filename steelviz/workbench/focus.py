@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from steelviz.workbench.snapshot import Snapshot, VariantState
+from steelviz.session.state import Snapshot, VariantState
 from steelviz_solver import OPTIONS
 
 

@@ -3,9 +3,9 @@
 from collections import deque
 from dataclasses import dataclass
 
-from steelviz.workbench.deeds import Deed
-from steelviz.workbench.session import Change
-from steelviz.workbench.snapshot import show_value
+from steelviz.session.sandbox_commands import Deed
+from steelviz.session.session import Change
+from steelviz.session.state import show_value
 from steelviz.workbench.workbench import Workbench
 from steelviz_solver import Value
 

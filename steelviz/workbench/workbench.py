@@ -7,18 +7,10 @@ from queue import SimpleQueue
 from typing import TypeVar
 
 from steelviz.analysis.breakpoints import Hit
-from steelviz.sim.data.frame import Frame
-from steelviz.sim.engines.registry import ENGINES
-from steelviz.sim.run import Run
-from steelviz.workbench.editor import Editor
-from steelviz.workbench.focus import carried_over, plainest
-from steelviz.workbench.ghosting import Ghosting
-from steelviz.workbench.iterations import after_iteration, iteration_count
-from steelviz.workbench.jobs import Job
-from steelviz.workbench.loading import Request, load
-from steelviz.workbench.player import Player
-from steelviz.workbench.selection import Selection
-from steelviz.workbench.snapshot import (
+from steelviz.session.jobs import Job
+from steelviz.session.loading import Request, load
+from steelviz.session.playback import Player
+from steelviz.session.state import (
     Activity,
     Notice,
     Severity,
@@ -26,8 +18,16 @@ from steelviz.workbench.snapshot import (
     VariantState,
     compared_with,
 )
-from steelviz.workbench.worker import Command, Worker
-from steelviz.workbench.writer import Writer
+from steelviz.session.worker import Command, Worker
+from steelviz.sim.data.frame import Frame
+from steelviz.sim.engines.registry import ENGINES
+from steelviz.sim.run import Run
+from steelviz.workbench.edit_commands import Editor
+from steelviz.workbench.files.export import Writer
+from steelviz.workbench.files.replay_overlays import Ghosting
+from steelviz.workbench.focus import carried_over, plainest
+from steelviz.workbench.panels.rows.heat_map import after_iteration, iteration_count
+from steelviz.workbench.selection import Selection
 from steelviz_solver import Value
 
 SPEEDS = (0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0)

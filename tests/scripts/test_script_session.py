@@ -7,12 +7,12 @@ import pytest
 
 from script_files import DT, G, fallen, write_script
 from steelviz.formats.saved import load_run, save_run
+from steelviz.session.loading import Request
 from steelviz.sim.errors import InputError
 from steelviz.sources.opening import open_source
 from steelviz.sources.scripts import script
-from steelviz.workbench.breakpoints import Breakpoints
-from steelviz.workbench.checkup import Checkup
-from steelviz.workbench.loading import Request
+from steelviz.workbench.panels.breakpoints import Breakpoints
+from steelviz.workbench.panels.findings import Checkup
 from workbench.conftest import PATIENCE, PatientBench
 
 HOVER = """

@@ -3,7 +3,7 @@
 import numpy as np
 
 from steelviz.flight import FlightRecorder
-from steelviz.workbench.loading import Request
+from steelviz.session.loading import Request
 from training import DT, Training, put
 
 

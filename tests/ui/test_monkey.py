@@ -8,7 +8,7 @@ import os
 
 import pytest
 
-from steelviz.workbench.loading import Request
+from steelviz.session.loading import Request
 from ui.monkey import Monkey
 from workbench.arm_files import write_arm
 

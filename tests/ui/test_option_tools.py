@@ -7,7 +7,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from robot_files import mjcf, write
-from steelviz.workbench.loading import Request
+from steelviz.session.loading import Request
 from steelviz_scenes import SCENES
 from ui.user import LEFT, PLAIN
 

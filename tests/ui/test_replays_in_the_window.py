@@ -13,9 +13,10 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QMenu
 from replay_files import gliding, odd_ones, written
 from steelviz.formats.replay import read_replay
 from steelviz.render.view import Overlay
+from steelviz.session import loading
+from steelviz.session import video_frames as filming
+from steelviz.session.loading import Request
 from steelviz.ui.export_dialog import ExportDialog
-from steelviz.workbench import filming, loading
-from steelviz.workbench.loading import Request
 
 needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs the program ffmpeg")
 

@@ -6,8 +6,8 @@ from PySide6.QtGui import QFontMetricsF
 from PySide6.QtWidgets import QFileDialog, QLineEdit
 
 from steelviz.render.gizmo import Handle
+from steelviz.session.loading import Request
 from steelviz.ui.chart_view import UnitAxis
-from steelviz.workbench.loading import Request
 from workbench.arm_files import write_arm
 
 

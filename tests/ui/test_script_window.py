@@ -5,7 +5,7 @@ import pytest
 
 from script_files import fallen, write_scene, write_script
 from steelviz.render.gizmo import Handle
-from steelviz.workbench.loading import Request
+from steelviz.session.loading import Request
 
 LOGGING = """
 sim = Sim(box(100.0))

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFileDialog
 from steelviz.formats.saved import load_run
 from steelviz.render.layout import Layout
 from steelviz.render.palette import variant_color
-from steelviz.workbench.loading import Request
+from steelviz.session.loading import Request
 from steelviz_solver import RowKind
 from ui.user import count_red, pixels
 

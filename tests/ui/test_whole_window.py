@@ -20,8 +20,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from steelviz.workbench.faults import report_faults
-from steelviz.workbench.loading import Request
+from steelviz.session.loading import Request
+from steelviz.workbench.excepthook import report_faults
 from ui.monkey import menu_entries
 
 NAME = "<b>R&D<i>"
@@ -154,7 +154,7 @@ def test_a_fault_in_a_panel_is_told_once_and_the_rest_goes_on(user, monkeypatch,
     report_faults(user.bench.tell)
     with monkeypatch.context() as patch:
         patch.setattr(user.window.scenes, "poll", lambda now: 1 / 0)
-        patch.setattr("steelviz.workbench.faults._QUIET", 1e9)
+        patch.setattr("steelviz.workbench.excepthook._QUIET", 1e9)
         user.until(lambda: "ZeroDivisionError" in user.window.viewport.notices.text.text())
         user.press("Esc")
         user.play_for(0.1)

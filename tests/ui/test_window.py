@@ -9,8 +9,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QTextDocumentFragment
 from PySide6.QtWidgets import QAbstractButton, QComboBox, QLabel, QLineEdit, QSlider, QWidget
 
+from steelviz.session import loading
 from steelviz.ui.controls import Scroller, Text
-from steelviz.workbench import loading
 from steelviz_solver import OPTIONS
 from workbench.bench_toys import MARKUP
 
@@ -151,7 +151,7 @@ SCRIPT = """
 import sys, time
 from PySide6.QtCore import QTimer
 from steelviz.ui import app, window
-from steelviz.workbench import loading
+from steelviz.session import loading
 
 if sys.argv[1] == "compiling":
     loading.prepare = lambda *_: time.sleep(1e6)

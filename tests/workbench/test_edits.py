@@ -4,9 +4,9 @@ import math
 
 import pytest
 
-from steelviz.workbench.loading import Request
-from steelviz.workbench.option_notes import SLIDER_TICKS, is_fixed, slider_tick, slider_value
-from steelviz.workbench.search import grouped_options, option_matches
+from steelviz.session.loading import Request
+from steelviz.workbench.panels.options import SLIDER_TICKS, is_fixed, slider_tick, slider_value
+from steelviz.workbench.text.search import grouped_options, option_matches
 from steelviz_solver import OPTIONS, Option
 
 

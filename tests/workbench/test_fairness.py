@@ -2,7 +2,7 @@
 
 import sys
 
-from steelviz.workbench.fairness import giving_way
+from steelviz.session.fairness import giving_way
 
 
 def test_the_interval_is_short_until_the_last_work_ends():

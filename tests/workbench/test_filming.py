@@ -6,10 +6,10 @@ import pytest
 from replay_files import gliding, written
 from steelviz.render.layout import Layout
 from steelviz.render.view import View
+from steelviz.session.loading import Request
+from steelviz.session.video_frames import Shooting, moments, stand_in
 from steelviz.sim.run import Run
 from steelviz.sources.opening import open_source
-from steelviz.workbench.filming import Shooting, moments, stand_in
-from steelviz.workbench.loading import Request
 from toys import euler_drop, falling, toy
 
 

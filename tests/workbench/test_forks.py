@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
+from steelviz.session.loading import Request
 from steelviz.sim.run import Run
-from steelviz.workbench.charts import RESIDUAL, around, chart_makers
-from steelviz.workbench.loading import Request
-from steelviz.workbench.status import parting_note
-from steelviz.workbench.time_travel import TimeTravel
+from steelviz.workbench.panels.plots import RESIDUAL, around, chart_makers
+from steelviz.workbench.panels.timeline.panel import TimeTravel
+from steelviz.workbench.text.status import parting_note
 from steelviz_solver import RowKind
 from toys import euler_drop
 

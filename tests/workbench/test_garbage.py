@@ -5,8 +5,8 @@ import weakref
 
 import pytest
 
-from steelviz.workbench import garbage
-from steelviz.workbench.viewer import Viewer
+from steelviz.session import garbage
+from steelviz.workbench.viewport.controller import Viewer
 
 
 @pytest.fixture

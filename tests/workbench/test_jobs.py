@@ -4,10 +4,10 @@ import threading
 
 import pytest
 
+from steelviz.session.jobs import Job
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
-from steelviz.workbench.jobs import Job
-from steelviz.workbench.sweeper import parse_grid, suggest_axis
+from steelviz.workbench.panels.sweep import parse_grid, suggest_axis
 from steelviz.workbench.workbench import Workbench
 from toys import falling, toy
 

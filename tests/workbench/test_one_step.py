@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from steelviz.workbench import row_facts
-from steelviz.workbench.iterations import HeatMap
-from steelviz.workbench.row_study import RowStudy
+from steelviz.workbench.panels.rows import facts as row_facts
+from steelviz.workbench.panels.rows.heat_map import HeatMap
+from steelviz.workbench.panels.rows.inspector import RowStudy
 from steelviz_solver import RowKind
 from workbench.bench_toys import with_many_rows
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from steelviz.workbench.pacing import Pacer
+from steelviz.session.pacer import Pacer
 
 
 def play(pacer, start, end, cost):

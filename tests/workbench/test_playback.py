@@ -7,14 +7,14 @@ import threading
 
 import pytest
 
-from steelviz.workbench import loading
-from steelviz.workbench.loading import Request
-from steelviz.workbench.snapshot import Severity
+from steelviz.session import loading
+from steelviz.session.loading import Request
+from steelviz.session.state import Severity
 from toys import euler_drop
 
 
 def test_the_workbench_needs_no_qt():
-    code = "import sys, steelviz.workbench.viewer; sys.exit('PySide6' in sys.modules)"
+    code = "import sys, steelviz.workbench.viewport.controller; sys.exit('PySide6' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from steelviz.workbench.preferences import Preferences, Remembered
+from steelviz.workbench.files.preferences import Preferences, Remembered
 
 ANY_JSON = st.recursive(
     st.none() | st.booleans() | st.floats() | st.sampled_from(["", "a", "/a", "/\0"]),

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from steelviz.formats.saved import abandoned
-from steelviz.workbench.recovery import Recovery
+from steelviz.workbench.files.recovery import Recovery
 
 
 def autosave(bench, recovery):

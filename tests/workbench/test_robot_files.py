@@ -6,19 +6,19 @@ import math
 import numpy as np
 import pytest
 
-from steelviz.workbench.levers import (
+from steelviz.session.loading import Request
+from steelviz.session.state import Severity
+from steelviz.workbench.files.file_watcher import Reloader, is_stale
+from steelviz.workbench.panels.model.sliders import (
     actuator_levers,
     joint_levers,
     load_keyframe,
     robot_of,
     type_value,
 )
-from steelviz.workbench.loading import Request
-from steelviz.workbench.outline import found, outline
-from steelviz.workbench.reloading import Reloader, is_stale
-from steelviz.workbench.row_table import Column, RowQuery, RowTable
-from steelviz.workbench.snapshot import Severity
-from steelviz.workbench.viewer import Viewer
+from steelviz.workbench.panels.model.tree import found, outline
+from steelviz.workbench.panels.rows.table import Column, RowQuery, RowTable
+from steelviz.workbench.viewport.controller import Viewer
 from steelviz_solver import RowKind
 from workbench.arm_files import HAND, INCLUDE, MJCF, URDF, save_by_rename, write_arm
 

@@ -7,12 +7,12 @@ import pytest
 
 from steelviz.analysis.snippet import as_python
 from steelviz.formats.saved import abandoned, load_run
+from steelviz.session.sandbox_commands import rearranging
 from steelviz.sources.opening import open_source
 from steelviz.sources.sandbox import Sandbox
-from steelviz.workbench.deeds import rearranging
-from steelviz.workbench.placing import place_for_robot, place_for_solid
-from steelviz.workbench.quantities import vector
-from steelviz.workbench.recovery import Recovery
+from steelviz.workbench.files.recovery import Recovery
+from steelviz.workbench.panels.sandbox.spawn_point import place_for_robot, place_for_solid
+from steelviz.workbench.text.quantities import vector
 
 
 @pytest.fixture

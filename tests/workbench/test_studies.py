@@ -1,7 +1,7 @@
 """What a check and a sweep take from the variant that they study."""
 
-from steelviz.workbench.checkup import Checkup
-from steelviz.workbench.sweeper import Sweeper
+from steelviz.workbench.panels.findings import Checkup
+from steelviz.workbench.panels.sweep import Sweeper
 
 
 def test_a_check_sees_the_blow_up_that_stopped_the_run(bench):

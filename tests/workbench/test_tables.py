@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from steelviz.workbench.capacity import CapacityTable, describe_overflow
-from steelviz.workbench.charts import around, chart_makers, convergence
-from steelviz.workbench.details import describe
-from steelviz.workbench.row_table import Column, RowQuery, RowTable
+from steelviz.workbench.panels.capacity import CapacityTable, describe_overflow
+from steelviz.workbench.panels.plots import around, chart_makers, convergence
+from steelviz.workbench.panels.rows.table import Column, RowQuery, RowTable
+from steelviz.workbench.panels.selection import describe
 from steelviz.workbench.selection import Selection
 from steelviz_solver import RowKind
 from toys import G

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from steelviz.formats.saved import load_run
+from steelviz.session.loading import Request
 from steelviz.sim.data.timeline import Event
 from steelviz.sim.run import Run
-from steelviz.workbench.loading import Request
-from steelviz.workbench.status import step_name
-from steelviz.workbench.time_travel import TimeTravel
-from steelviz.workbench.track import Track, bar_heights
+from steelviz.workbench.panels.timeline.panel import TimeTravel
+from steelviz.workbench.panels.timeline.strip import Track, bar_heights
+from steelviz.workbench.text.status import step_name
 from toys import euler_drop
 
 

@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 
 from steelviz.render.layout import Layout
 from steelviz.workbench.selection import Selection
-from steelviz.workbench.viewer import Button, Viewer
+from steelviz.workbench.viewport.controller import Button, Viewer
 from steelviz_solver import RowKind
 
 

@@ -1,0 +1,1 @@
+"""All that runs beside the simulation: commands, playback and the state that the window gets."""

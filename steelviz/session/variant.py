@@ -1,0 +1,147 @@
+"""One run of a session, with what the window knows of it besides."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from itertools import count
+
+from steelviz.analysis.parting import Parting, first_parting
+from steelviz.session.state import ForkState, VariantState
+from steelviz.sim.errors import InputError
+from steelviz.sim.run import Run
+from steelviz.sources.sandbox.lineage import Lineage
+from steelviz_solver import Value
+
+ROUNDING = 1e-6  # of a step
+_STRETCH = 64  # steps compared at one go, so that commands do not wait
+_KEYS = count(1)
+
+
+@dataclass(eq=False)
+class Member:
+    run: Run
+    authored: Mapping[str, Value]  # what its edits are measured from
+    key: int = field(default_factory=_KEYS.__next__)
+    lineage: Lineage = field(default_factory=Lineage)  # its runs before and after adds and deletes
+
+    @property
+    def reach(self) -> int:
+        """The furthest step count that can be sought."""
+        return self.lineage.newest(self.run).timeline.last
+
+    def descends_from(self, other: "Member") -> bool:
+        return self is other
+
+    def started_over(self) -> None:
+        """Its run has been reset, or built again."""
+
+    def hand_over(self, run: Run) -> None:
+        self.run, self.key = run, next(_KEYS)
+
+    def go_on_in(self, run: Run) -> None:
+        """Take a run with other bodies. The room and controls that those need are no edits."""
+        if run is not self.run:
+            old, new = self.run.initial_settings, run.initial_settings
+            kept = {n: v for n, v in self.authored.items() if n in new or n not in self.run.options}
+            self.authored = kept | {n: v for n, v in new.items() if n not in old or old[n] != v}
+            self.run = run
+
+    def turn_to(self, step_count: float) -> None:
+        """Take the run of its line that has this step."""
+        self.go_on_in(self.lineage.holder(self.run, step_count))
+
+    def edit(self, settings: Mapping[str, Value]) -> None:
+        self.run.update(settings)
+
+    def state(self, members: list["Member"]) -> VariantState:
+        run = self.run
+        return VariantState(
+            frame=self.lineage.frame(run),
+            options=run.options,
+            authored=self.authored,
+            held=run.held,
+            key=self.key,
+            engine=run.engine,
+            unavailable=run.unavailable,
+            notes=run.notes,
+            reach=self.reach,
+        )
+
+
+class Fork(Member):
+    """A run that left another at some step, and is compared with it."""
+
+    def __init__(self, run: Run, parent: Member) -> None:
+        super().__init__(run, {})
+        self.parent = parent
+        self._start = run.step_count
+        self._pasts: object = None  # the two branches that were compared
+        self._compared = 0  # the steps before this one are the same in both
+        self._parting: Parting | None = None
+
+    @property
+    def reach(self) -> int:
+        """It catches up with its parent when it is asked to."""
+        run = self.lineage.newest(self.run)
+        ahead = _end_time(self.parent.run) - _end_time(run)
+        return run.timeline.last + max(math.floor(ahead / run.dt + ROUNDING), 0)
+
+    def descends_from(self, other: Member) -> bool:
+        return self is other or self.parent.descends_from(other)
+
+    def edit(self, settings: Mapping[str, Value]) -> None:
+        """An edit made on the fork's first step takes that step again."""
+        run, shown = self.run, self.run.step_count
+        if shown != self._start + 1 or self._start < run.timeline.first:
+            run.update(settings)
+            return
+        run.seek(self._start)
+        try:
+            run.update(settings)
+        except InputError:
+            run.seek(shown)
+            raise
+        run.advance(1, trace=True)
+
+    def started_over(self) -> None:
+        self._start = self.run.timeline.first
+
+    def compare(self) -> None:
+        """Look for the parting in the next stretch of the steps that both have."""
+        if self._can_compare():
+            stop = min(self._compared + _STRETCH, self._shared())
+            start, self._compared = self._compared, stop
+            self._parting = first_parting(self.parent.run, self.run, start=start, stop=stop)
+
+    def state(self, members: list[Member]) -> VariantState:
+        comparing = self._can_compare()
+        fork = ForkState(
+            parent=members.index(self.parent),
+            step=self._start,
+            parent_engine=self.parent.run.engine,
+            parting=self._parting,
+            compared=self._compared,
+            comparing=comparing,
+        )
+        return replace(super().state(members), authored=self.parent.run.settings, fork=fork)
+
+    def _can_compare(self) -> bool:
+        pasts = (self.parent.key, self.parent.run.timeline.branch, self.run.timeline.branch)
+        if pasts != self._pasts:
+            self._pasts, self._parting = pasts, None
+            self._compared = self._start
+        has_the_same_bodies = self.run.scene is self.parent.run.scene
+        return has_the_same_bodies and self._parting is None and self._compared < self._shared()
+
+    def _shared(self) -> int:
+        return steps_by(self.run, _end_time(self.parent.run))
+
+
+def steps_by(run: Run, time: float) -> int:
+    """How many of a run's recorded steps have ended by then."""
+    return int(run.timeline.time.searchsorted(time + ROUNDING * run.dt, side="right"))
+
+
+def _end_time(run: Run) -> float:
+    times = run.timeline.time
+    return float(times[-1]) if len(times) else 0.0

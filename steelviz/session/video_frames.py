@@ -1,0 +1,92 @@
+"""A video of the viewport. It is taken on copies of the runs, so the user can go on."""
+
+from collections.abc import Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from steelviz.formats.replay.recording import span_of
+from steelviz.render.video import frame_times
+from steelviz.render.view import View
+from steelviz.session.variant import steps_by
+from steelviz.sim.data.frame import Frame
+from steelviz.sim.data.progress import Progress
+from steelviz.sim.run import Run
+from steelviz.sources.replays import Ghost, ReplayRun, haunted
+
+
+@dataclass(frozen=True)
+class Shooting:
+    """How the viewport is drawn into a file."""
+
+    view: View
+    width: int
+    height: int
+    fps: int = 30
+    speed: float = 1.0  # simulated seconds in a second of video
+    follows: bool = False  # the camera travels with the selected body, or else with them all
+
+    def of(self, variants: Sequence[int]) -> "Shooting":
+        """For these variants alone, and without the mouse's gizmo and pull."""
+        view, place = self.view, {variant: index for index, variant in enumerate(variants)}
+        if view.focus not in place:  # the selection is of the focused variant
+            view = View(camera=view.camera, layout=view.layout, overlays=view.overlays)
+        ghosts = self.view.ghosts
+        view = replace(
+            view,
+            theme=self.view.theme,
+            focus=place.get(self.view.focus, 0),
+            ghosts=ghosts and tuple(place[ghost] for ghost in ghosts if ghost in place),
+            solid=None if view.solid is None else place.get(view.solid),
+            pull=None,
+            gizmo=None,
+        )
+        return replace(self, view=view)
+
+    def view_at(self, shown: Sequence[Frame], frames: Sequence[Frame]) -> View:
+        """The view of `frames`, given that `self.view` is of the frames that were `shown`."""
+        # A row's index is of one step only.
+        view = replace(self.view, selected_row=None, selected_dropped=None)
+        then, now = shown[view.focus], frames[view.focus]
+        body = view.selected_body
+        weights = now.mass if body is None else np.arange(len(now.mass)) == body
+        if not (self.follows and weights.any()):
+            return view
+        way = weights @ (now.poses - then.poses)[:, :3] / weights.sum()
+        return replace(view, camera=view.camera.look_at(view.camera.target + np.nan_to_num(way)))
+
+
+def stand_in(run: Run) -> Run:
+    """A run with the same past, in which to seek."""
+    return copy(run) if isinstance(run, ReplayRun) else run.fork(run.timeline.last)
+
+
+def moments(
+    runs: Sequence[Run],
+    titles: Sequence[str],
+    ghosts: Sequence[Ghost],
+    steps: range | None,
+    shooting: Shooting,
+    progress: Progress,
+) -> Iterator[list[Frame]]:
+    """The runs at the time of each picture, over these steps of the first or all that they keep."""
+    if steps is None:
+        start = min(_time_at(run, run.timeline.first) for run in runs)
+        stop = max(_time_at(run, run.timeline.last) for run in runs)
+    else:
+        start, stop = span_of(runs[0].frame(), steps)
+        start = max(start, _time_at(runs[0], runs[0].timeline.first))
+    times = frame_times(start, stop, shooting.fps, shooting.speed)
+    for done, time in enumerate(times):
+        progress("Filming", done, len(times))
+        for run in runs:
+            nearest = steps_by(run, time + run.dt / 2)
+            run.seek(min(max(nearest, run.timeline.first), run.timeline.last))
+        frames = [replace(run.frame(), label=t) for run, t in zip(runs, titles, strict=True)]
+        yield haunted(frames, ghosts)
+
+
+def _time_at(run: Run, step_count: int) -> float:
+    run.seek(step_count)
+    return run.time

@@ -1,0 +1,123 @@
+"""Sends the user's edits of settings to the variants that they are meant for."""
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
+
+from steelviz.session.playback import Player
+from steelviz.session.sandbox_commands import Act, Deed
+from steelviz.session.session import Change
+from steelviz.session.worker import Command
+from steelviz.sim.settings.options import find_option
+from steelviz.sim.settings.overrides import is_edit
+from steelviz_solver import Value
+
+if TYPE_CHECKING:
+    from steelviz.workbench.workbench import Workbench
+
+
+class Editor:
+    def __init__(self, bench: "Workbench") -> None:
+        self.edit_all = False  # an edit goes to every variant, and not to the focused one alone
+        self.on_change: list[Callable[[list[Change]], None]] = []  # told before they are sent
+        self.on_deed: list[Callable[[Deed], None]] = []  # likewise
+        self.last_sent = 0  # the number of the newest edit's command
+        self.revision = 0  # counts the changes of a model that the worker has made
+        self._bench = bench
+        self._saved = 0  # the newest revision that is in a file
+        self._changed_in = 0  # the opening to which the newest revision belongs
+        self._worked_on: frozenset[int] = frozenset()  # the keys of variants
+
+    @property
+    def unsaved(self) -> bool:
+        """Whether what is open has sandbox work that no file holds."""
+        return self.revision > self._saved and self._changed_in == self._bench.snapshot.opening
+
+    @property
+    def worked_on(self) -> list[int]:
+        """The variants that have sandbox work, saved or not."""
+        variants = self._bench.snapshot.variants
+        return [index for index, variant in enumerate(variants) if variant.key in self._worked_on]
+
+    def mark_saved(self, revision: int) -> None:
+        """A file has been written with the runs as they were at this revision. Any thread may."""
+        self._saved = max(self._saved, revision)
+
+    def mark_unsaved(self) -> None:
+        """No file holds any variant as it is now, as after a crash."""
+        self._send(lambda _: None, "Restoring", set(range(len(self._bench.snapshot.variants))))
+
+    @property
+    def targets(self) -> list[int]:
+        """The variants that an edit goes to."""
+        count = len(self._bench.snapshot.variants)
+        return [i for i in range(count) if self.edit_all or i == self._bench.focus]
+
+    @property
+    def editing(self) -> bool:
+        """Whether an edit is still on its way, so that the snapshot does not show it yet."""
+        return self._bench.snapshot.handled < self.last_sent
+
+    @property
+    def can_revert(self) -> bool:
+        return any(self._bench.snapshot.variants[index].edits for index in self.targets)
+
+    def set_option(self, name: str, value: Value) -> None:
+        self.edit({name: value})
+
+    def edit(self, settings: Mapping[str, Value]) -> None:
+        self.change([(i, name, value) for i in self.targets for name, value in settings.items()])
+
+    def change(self, changes: list[Change]) -> None:
+        """Make all of the changes, or none."""
+        self.send(lambda player: player.edit(changes), "Applying the change", changes)
+
+    def send(self, command: Command, what: str, changes: list[Change]) -> None:
+        """Send a command that may change these settings, so that it can be undone."""
+        for listener in self.on_change:
+            listener(changes)
+        self._send(command, what, {index for index, name, _ in changes if is_edit(name)})
+
+    def do(self, text: str, act: Act) -> None:
+        """Do a deed of the sandbox in the focused variant."""
+        if variant := self._bench.variant:
+            deed = Deed(text, variant.key, act)
+            for listener in self.on_deed:
+                listener(deed)
+            self.turn(deed, self._bench.focus)
+
+    def turn(self, deed: Deed, variant: int) -> None:
+        what = deed.text[0].upper() + deed.text[1:]
+        self._send(lambda player: player.build(variant, deed.turn), what, {variant})
+
+    def type_option(self, name: str, text: str) -> None:
+        """Set an option from what the user typed. A refused value gives a notice."""
+        if (variant := self._bench.variant) is None:
+            return
+        self._bench.dismiss_notices()
+        try:
+            value = find_option(variant.options, name).parse(text)
+        except (ValueError, NotImplementedError) as error:
+            self._bench.tell(str(error))
+        else:
+            self.set_option(name, value)
+
+    def revert(self, name: str) -> None:
+        """Take an option back to each variant's own value."""
+        self.change([self._undone(index, name) for index in self.targets])
+
+    def revert_all(self) -> None:
+        variants = self._bench.snapshot.variants
+        self.change([self._undone(i, name) for i in self.targets for name in variants[i].edits])
+
+    def _send(self, command: Command, what: str, worked_on: set[int]) -> None:
+        def counted(player: Player) -> None:
+            command(player)
+            if worked_on:
+                self._worked_on |= {player.session.members[index].key for index in worked_on}
+                self._changed_in, self.revision = player.opening, self.revision + 1
+
+        self._bench.dismiss_notices()
+        self.last_sent = self._bench.send(counted, what)
+
+    def _undone(self, index: int, name: str) -> Change:
+        return index, name, self._bench.snapshot.variants[index].authored.get(name)

@@ -1,0 +1,1 @@
+"""Preferences, presets, reloading, recovery and exports."""

@@ -1,0 +1,1 @@
+"""One model for each panel. Its widget has the same file name in `ui/panels`."""

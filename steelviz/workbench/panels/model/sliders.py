@@ -1,0 +1,129 @@
+"""What a model's sliders move: the positions of its joints, and its actuators' controls."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import cast
+
+from steelviz.session.state import Snapshot, VariantState
+from steelviz.sim.data.frame import Frame
+from steelviz.sources.robots.controls import ACTUATORS, POSITIONS
+from steelviz.sources.robots.robot import Robot, RobotScene
+from steelviz.workbench.panels.model.tree import joint_owners
+from steelviz.workbench.selection import Selection
+from steelviz.workbench.workbench import Workbench
+from steelviz_solver import Option
+
+KEYFRAME = "keyframe"
+
+_SCALAR = ("revolute", "prismatic", "d6")  # each of their coordinates is one DOF
+_NO_LIMIT = 1e6
+_REACH = {"m": 1.0, "rad": math.pi}  # of a slider, where its joint has no limit
+
+
+@dataclass(frozen=True)
+class JointLever:
+    """It puts one DOF at a position, at rest, whether or not the run plays."""
+
+    option: Option
+    joint: int
+    dof: int  # within the joint
+    selection: Selection
+
+    def span(self, variant: VariantState) -> tuple[float, float]:
+        frame, reach = variant.frame, _REACH[self.option.unit]
+        index = frame.geometry.joints.qd_start[self.joint] + self.dof
+        low, high = frame.joint_limits[index].tolist()
+        return (
+            low if low > -_NO_LIMIT else min(high, 0.0) - reach,
+            high if high < _NO_LIMIT else max(low, 0.0) + reach,
+        )
+
+    def value(self, variant: VariantState) -> float:
+        frame = variant.frame
+        return float(frame.joint_q[frame.geometry.joints.q_start[self.joint] + self.dof])
+
+    def move(self, bench: Workbench, value: float) -> None:
+        bench.selection = self.selection
+        bench.act_on(bench.focus, lambda run: run.place(self.joint, self.dof, value), "Posing")
+
+
+@dataclass(frozen=True)
+class ActuatorLever:
+    option: Option
+    bounds: tuple[float, float]
+    start: float
+    added: bool  # by the import, to a joint that the file does not drive
+
+    def is_off(self, variant: VariantState) -> bool:
+        settings = variant.frame.settings
+        return self.added and settings[self.option.name] is None and not settings["hold_pose"]
+
+    def span(self, variant: VariantState) -> tuple[float, float]:
+        return self.bounds
+
+    def value(self, variant: VariantState) -> float:
+        value = variant.frame.settings[self.option.name]
+        return self.start if value is None else cast(float, value)
+
+    def move(self, bench: Workbench, value: float) -> None:
+        bench.editor.set_option(self.option.name, value)
+
+
+Lever = JointLever | ActuatorLever
+
+
+def robot_of(snapshot: Snapshot) -> Robot | None:
+    return snapshot.scene.robot if isinstance(snapshot.scene, RobotScene) else None
+
+
+def joint_levers(frame: Frame, helpers: Collection[int] = ()) -> list[JointLever]:
+    joints, bodies = frame.geometry.joints, frame.geometry.bodies
+    words = "Drag to pose this joint. It stays there while paused; in play it moves as it will."
+    position = Option("", 0.0, words, low=-_NO_LIMIT, high=_NO_LIMIT)
+    levers = []
+    for joint, owner in enumerate(joint_owners(frame.geometry, helpers)):
+        if joints.kind[joint] not in _SCALAR or joints.closes_loop[joint]:
+            continue
+        label, count = joints.label[joint], joints.qd_start[joint + 1] - joints.qd_start[joint]
+        for dof in range(count):
+            name = f"{label}[{dof}]" if count > 1 else label
+            unit = "m" if dof < joints.linear_dofs[joint] else "rad"
+            selection = Selection(bodies.label[owner], joint=label)
+            levers.append(
+                JointLever(replace(position, name=name, unit=unit), joint, dof, selection)
+            )
+    return levers
+
+
+def actuator_levers(variant: VariantState, robot: Robot) -> list[ActuatorLever]:
+    actuators, names = robot.as_written.actuators, robot.controller.actuator_names
+    added = {name for index, name in names.items() if actuators[index].is_ours}
+    return [
+        ActuatorLever(variant.options[s.control], s.span, s.start, s.control in added)
+        for s in robot.parts(variant.frame.settings).actuators
+    ]
+
+
+def type_value(bench: Workbench, lever: Lever, text: str) -> None:
+    """Move a lever to what the user typed. A refused value gives a notice."""
+    bench.dismiss_notices()
+    try:
+        value = lever.option.parse(text)
+    except ValueError as error:
+        bench.tell(str(error))
+        return
+    if value is None:
+        bench.editor.set_option(lever.option.name, None)
+    else:
+        lever.move(bench, cast(float, value))
+
+
+def load_keyframe(bench: Workbench, name: str) -> None:
+    """Start over from a keyframe, with its controls in place of the sliders'."""
+    if (variant := bench.variant) is None:
+        return
+    moved = (o.name for o in variant.options.values() if o.group in (ACTUATORS, POSITIONS))
+    bench.editor.edit({KEYFRAME: name, **dict.fromkeys(moved)})
+    if variant.frame.settings[KEYFRAME] == name:  # only a change restarts by itself
+        bench.reset()

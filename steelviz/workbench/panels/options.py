@@ -1,0 +1,83 @@
+"""How an option is offered: its help, whether it can change, and its slider."""
+
+import math
+from dataclasses import replace
+
+from steelviz.session.state import VariantState, show_value
+from steelviz.sim.settings.overrides import edit_option, is_edit
+from steelviz.sources.robots.controls import ACTUATORS, IMPORT, POSITIONS
+from steelviz_solver import OPTIONS, Effect, Option
+
+MODEL_EDITS = "Model edits"  # their group
+SLIDER_TICKS = 200
+_WIDEST_LINEAR_RATIO = 100.0  # a positive range that is wider gets a logarithmic slider
+
+
+def is_fixed(option: Option) -> bool:
+    """Whether there is nothing to choose: it has no effect, or only one value that works."""
+    values = 2 if option.type is bool else len(option.choices) or math.inf
+    return option.effect is Effect.IGNORED or values - len(option.unsupported) < 2
+
+
+def explain(option: Option) -> list[str]:
+    """The sentences of an option's help."""
+    if option.effect is Effect.IGNORED:
+        return ["No effect here.", option.help]
+    if is_fixed(option):
+        refused = ", ".join(map(show_value, option.unsupported))
+        return [option.help, f"Not implemented: {refused}."]
+    sentences = [option.help]
+    if option.type in (int, float):
+        values = option.describe_values()
+        sentences.append(f"{values[0].upper()}{values[1:]}.")
+    if option.none_means:
+        sentences.append(f"None means {option.none_means}.")
+    if option.effect is Effect.RESTART:
+        sentences.append("A change starts the run over.")
+    return [*sentences, f"Default: {show_value(option.default)}."]
+
+
+def explain_unavailable(option: Option, reason: str) -> list[str]:
+    return [f"Not available here: {reason}.", option.help]
+
+
+def shown_options(variant: VariantState) -> dict[str, Option]:
+    """Edits of the model and joints' positions are made elsewhere, and listed only while set."""
+    settings, edits = variant.frame.settings, variant.edits
+    return {
+        name: variant.options.get(name) or replace(edit_option(name), group=MODEL_EDITS)
+        for name in {**variant.options, **settings, **edits}
+        if not (is_edit(name) or variant.options[name].group == POSITIONS)
+        or settings.get(name) is not None
+        or name in edits
+    }
+
+
+def starts_folded(option: Option) -> bool:
+    """Whether its group is one that few look for: a robot's has sliders of its own."""
+    return option.group in (IMPORT, ACTUATORS, OPTIONS["solve_mode"].group)
+
+
+def has_slider(option: Option) -> bool:
+    """Only a scene's ranges are chosen for playing with; the solver's are limits of validity."""
+    bounded = math.isfinite(option.high - option.low) and option.high > option.low
+    return option.group == "Scene" and option.type in (int, float) and bounded
+
+
+def slider_value(option: Option, tick: int) -> int | float:
+    share, low, high = tick / SLIDER_TICKS, option.low, option.high
+    value: float = low * (high / low) ** share if _is_wide(option) else low + share * (high - low)
+    if option.type is int:
+        return round(value)
+    return float(min(max(float(f"{value:.3g}"), low), high))
+
+
+def slider_tick(option: Option, value: float) -> int:
+    low, high = option.low, option.high
+    if _is_wide(option):
+        return round(SLIDER_TICKS * math.log(value / low) / math.log(high / low))
+    return round(SLIDER_TICKS * (value - low) / (high - low))
+
+
+def _is_wide(option: Option) -> bool:
+    return option.low > 0.0 and option.high / option.low > _WIDEST_LINEAR_RATIO

@@ -1,0 +1,151 @@
+"""One step's rows, filtered and sorted in NumPy. Text is made only for the cells that are shown."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from steelviz.analysis.rows import KIND_NAMES, label_with_axis, row_units
+from steelviz.session.state import VariantState
+from steelviz.sim.data.geometry import Geometry
+from steelviz.workbench.selection import RowPlace, place_of
+from steelviz.workbench.text.quantities import quantity
+from steelviz.workbench.text.search import matches
+from steelviz_solver import RowKind, Rows
+
+
+class Column(IntEnum):
+    ORDER = 0
+    KIND = 1
+    LABEL = 2
+    WORLD = 3
+    ERROR = 4
+    IMPULSE = 5
+    RESIDUAL = 6
+
+
+MEASURES = (Column.ERROR, Column.IMPULSE, Column.RESIDUAL)  # in the order of `row_units`
+
+
+@dataclass(frozen=True)
+class RowQuery:
+    kind: RowKind | None = None
+    names: str = ""  # words to find in the names of a row's bodies and joint
+    body: int | None = None
+    measure: Column = Column.RESIDUAL
+    at_least: float = 0.0  # the measure's magnitude
+    sort: Column = Column.ORDER
+    descending: bool = False
+
+
+class RowTable:
+    """Dropped rows are listed too; in the order of the sweep they come first, to be seen."""
+
+    def __init__(self, variant: VariantState, query: RowQuery) -> None:
+        self._variant = variant
+        self._report = variant.frame.report
+        self._geometry = variant.frame.geometry
+        self.dropped = len(self._report.dropped)
+        self.total = len(self._report.rows) + self.dropped
+        kept = np.flatnonzero(self._passes(query))
+        key = self._sort_key(query.sort)[kept]
+        self._entries = kept[np.argsort(-key if query.descending else key, kind="stable")]
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    @property
+    def summary(self) -> str:
+        shown = f"{len(self):,} of " if len(self) < self.total else ""
+        dropped = f", {self.dropped:,} dropped" if self.dropped else ""
+        return f"{shown}{self.total:,} {'row' if self.total == 1 else 'rows'}{dropped}"
+
+    def place(self, line: int) -> RowPlace:
+        return place_of(self._variant, int(self._entries[line]))
+
+    def key(self, line: int) -> int:
+        return int(self._variant.row_keys[self._entries[line]])
+
+    def line_of(self, key: int | None) -> int | None:
+        if key is None:
+            return None
+        found = np.flatnonzero(self._variant.row_keys[self._entries] == key)
+        return int(found[0]) if len(found) else None
+
+    def text(self, line: int, column: Column) -> str:
+        place = self.place(line)
+        rows, i = place.rows, place.index
+        match column:
+            case Column.ORDER:
+                return "" if place.dropped else str(i)
+            case Column.KIND:
+                return kind_name(self._geometry, rows, i)
+            case Column.LABEL:
+                return label_with_axis(self._geometry, rows, i)
+            case Column.WORLD:
+                return str(rows.world[i])
+            case Column.IMPULSE | Column.RESIDUAL if place.dropped:
+                return "dropped"
+        unit = row_units(rows, i)[MEASURES.index(column)]
+        return quantity(float(getattr(rows, column.name.lower())[i]), unit)
+
+    def _field(self, name: str) -> NDArray[Any]:
+        report = self._report
+        both: list[NDArray[Any]] = [getattr(report.rows, name), getattr(report.dropped, name)]
+        return np.concatenate(both)
+
+    def _magnitude(self, measure: Column) -> NDArray[Any]:
+        """A value that is not a number counts as the largest."""
+        values = self._field(measure.name.lower())
+        return np.where(np.isnan(values), np.inf, np.abs(values))
+
+    def _passes(self, query: RowQuery) -> NDArray[np.bool_]:
+        passes: NDArray[np.bool_] = self._magnitude(query.measure) >= query.at_least
+        bodies, joints = self._field("bodies"), self._field("joint")
+        if query.kind is not None:
+            passes &= self._field("kind") == query.kind
+        if query.body is not None:
+            passes &= (bodies == query.body).any(axis=1)
+        for word in query.names.split():
+            # The last entry of each answers for index -1.
+            body_named = _having(word, (*self._geometry.bodies.label, "world"))
+            joint_named = _having(word, (*self._geometry.joints.label, ""))
+            passes &= body_named[bodies].any(axis=1) | joint_named[joints]
+        return passes
+
+    def _sort_key(self, column: Column) -> NDArray[Any]:
+        match column:
+            case Column.ORDER:
+                return (np.arange(self.total) + self.dropped) % max(self.total, 1)
+            case Column.KIND | Column.WORLD:
+                return self._field(column.name.lower())
+            case Column.LABEL:
+                return self._name_ranks()
+        return self._magnitude(column)
+
+    def _name_ranks(self) -> NDArray[Any]:
+        """A joint's row is named by the joint, and a contact's by its two bodies."""
+        bodies, joints = self._geometry.bodies.label, self._geometry.joints.label
+        ranks = np.unique([*joints, *bodies, "world"], return_inverse=True)[1]
+        pair, joint = ranks[len(joints) :][self._field("bodies")], self._field("joint")
+        first = np.where(joint >= 0, ranks[joint], pair[:, 0])
+        combined: NDArray[Any] = first * len(ranks) + pair[:, 1]
+        return combined
+
+
+def row_name(geometry: Geometry, rows: Rows, i: int) -> str:
+    return f"#{i} {kind_name(geometry, rows, i)} · {label_with_axis(geometry, rows, i)}"
+
+
+def kind_name(geometry: Geometry, rows: Rows, i: int) -> str:
+    """Tells apart the two limits of a hinge or a slide."""
+    kind = int(rows.kind[i])
+    if kind == RowKind.LIMIT and geometry.joints.kind[rows.joint[i]] in ("revolute", "prismatic"):
+        return "upper limit" if rows.part[i] % 2 else "lower limit"
+    return KIND_NAMES[kind]
+
+
+def _having(word: str, names: tuple[str, ...]) -> NDArray[np.bool_]:
+    return np.array([matches(word, name) for name in names])

@@ -1,0 +1,156 @@
+"""The sandbox's commands. They act on the focused variant, and each can be undone."""
+
+from collections.abc import Callable
+from pathlib import Path
+from queue import SimpleQueue
+
+import numpy as np
+
+from steelviz.render.vectors import Array
+from steelviz.render.worlds import offset_of
+from steelviz.session.sandbox_commands import rearranging
+from steelviz.sim.data.world_labels import copies_of, copy_label, original
+from steelviz.sim.model.index_map import labels_of
+from steelviz.sim.settings.notations import Draw
+from steelviz.sim.settings.overrides import RANDOM
+from steelviz.sources.sandbox import Sandbox, Spread
+from steelviz.sources.sandbox.additions import SIZE
+from steelviz.sources.sandbox.empty import EMPTY
+from steelviz.sources.sandbox.sandbox import why_fixed
+from steelviz.workbench.panels.sandbox.spawn_point import place_for_robot, place_for_solid
+from steelviz.workbench.selection import Selection
+from steelviz.workbench.viewport.controller import Viewer
+from steelviz.workbench.workbench import Workbench
+
+
+class Sandboxing:
+    def __init__(self, bench: Workbench, viewer: Viewer) -> None:
+        self.size = float(SIZE.default or 0.0)  # m, of the next solid
+        self._bench, self._viewer = bench, viewer
+        self._seed = 0
+        self._arrivals: SimpleQueue[Callable[[], None]] = SimpleQueue()
+
+    @property
+    def why_not(self) -> str:
+        """Why bodies cannot be added, deleted or copied just now; empty if they can."""
+        snapshot = self._bench.snapshot
+        if snapshot.scene is None:
+            return "nothing is open"
+        return "a replay has no model" if snapshot.is_replay else why_fixed(snapshot.scene)
+
+    @property
+    def copies(self) -> int:
+        variant = self._bench.variant
+        return copies_of(variant.frame.geometry) if variant else 1
+
+    @property
+    def selected(self) -> str | None:
+        """The label that stands for the selected body in every world."""
+        variant, selection = self._bench.variant, self._bench.selection
+        if variant is None or selection.body is None or selection.find_body(variant) is None:
+            return None
+        return original(selection.body, self.copies)
+
+    @property
+    def seed(self) -> int:
+        return next((draw.seed for draw in self._draws().values()), self._seed)
+
+    def poll(self) -> None:
+        """Look at what a command has brought, once the snapshot has it."""
+        while not self._bench.editor.editing and not self._arrivals.empty():
+            self._arrivals.get()()
+
+    def open_empty_world(self) -> None:
+        self._bench.open_scene(EMPTY.id)
+
+    def add(self, kind: str) -> None:
+        size, aim = self.size, self._aim()
+        self._add(
+            f"adding a {kind}",
+            lambda sandbox: sandbox.add(
+                kind, place_for_solid(sandbox.run.frame(), aim, size), size
+            ),
+        )
+
+    def add_robot(self, path: Path) -> None:
+        aim = self._aim()
+        self._add(
+            f"adding {path.name}",
+            lambda sandbox: sandbox.add_robot(path, place_for_robot(sandbox.run.frame(), aim)),
+        )
+
+    def delete(self) -> None:
+        if (label := self.selected) is not None:
+            self._change(f"deleting {label}", lambda sandbox: sandbox.delete(label))
+
+    def copy(self, worlds: int) -> None:
+        selected = self.selected
+
+        def show_all() -> None:
+            self._bench.selection = Selection()
+            self._viewer.frame_selection()
+            if selected is not None:
+                self._bench.selection = Selection(copy_label(selected, 0, worlds))
+
+        def change(sandbox: Sandbox) -> None:
+            sandbox.copy(worlds)
+            self._arrivals.put(show_all)
+
+        if worlds != self.copies:
+            self._change(f"copying into {worlds:,} worlds", change)
+
+    def randomize(self, name: str, span: tuple[float, float] | None) -> None:
+        """With None, every world has the same value again."""
+        draw = span and str(Draw(*span, self.seed))
+        self._bench.editor.set_option(RANDOM + name, draw or None)
+
+    def reseed(self, seed: int) -> None:
+        self._seed = seed
+        draws = {name: str(draw._replace(seed=seed)) for name, draw in self._draws().items()}
+        if draws:
+            self._bench.editor.edit(draws)
+
+    def go_to_world(self, world: int, spread: Spread) -> None:
+        """Select the body that is plotted, else the selected one's copy, and look at it."""
+        if (variant := self._bench.variant) is None:
+            return
+        labels = labels_of(variant.frame.geometry)["body"]
+        wanted = (spread.quantity.rpartition(":")[0], self.selected, *labels[:1])
+        if label := next((name for name in wanted if name in labels), None):
+            self._bench.selection = Selection(copy_label(label, world, self.copies))
+            self._viewer.frame_world(world)
+
+    def _add(self, text: str, add: Callable[[Sandbox], str]) -> None:
+        world = self._world_in_view()
+
+        def select(label: str) -> None:
+            self._bench.selection = Selection(copy_label(label, world, self.copies))
+            self._viewer.bring_into_sight()
+
+        def change(sandbox: Sandbox) -> None:
+            label = add(sandbox)
+            self._arrivals.put(lambda: select(label))
+
+        self._change(text, change)
+
+    def _change(self, text: str, change: Callable[[Sandbox], object]) -> None:
+        self._bench.editor.do(text, rearranging(change))
+
+    def _draws(self) -> dict[str, Draw]:
+        settings = self._bench.variant.frame.settings if self._bench.variant else {}
+        return {name: Draw.of(text) for name, text in settings.items() if name.startswith(RANDOM)}
+
+    def _world_in_view(self) -> int:
+        """That of the body which is nearest to the middle of the view."""
+        if self.copies == 1 or not len((frame := self._viewer.frame).poses):
+            return 0
+        distances = np.linalg.norm(frame.poses[:, :3] - self._viewer.camera.target, axis=1)
+        return int(frame.geometry.bodies.world[np.nan_to_num(distances, nan=np.inf).argmin()])
+
+    def _aim(self) -> Array:
+        """The middle of the view, in the world that is there."""
+        target, variant = np.array(self._viewer.camera.target), self._bench.variant
+        if variant is None or self.copies == 1 or not len(variant.frame.poses):
+            return target
+        first_body = self._world_in_view() * len(variant.frame.poses) // self.copies
+        return np.asarray(target - offset_of(variant.frame, first_body))

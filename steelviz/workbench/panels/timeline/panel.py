@@ -1,0 +1,115 @@
+"""Going back, to the worst steps and to other branches; and what is done with a fork."""
+
+from concurrent.futures import Future
+from dataclasses import dataclass
+
+import numpy as np
+
+from steelviz.session.state import Severity
+from steelviz.sim.data.row_keys import row_keys
+from steelviz.sim.run import Run
+from steelviz.workbench.answers import Answers
+from steelviz.workbench.selection import Selection
+from steelviz.workbench.text.quantities import quantity
+from steelviz.workbench.workbench import Workbench
+from steelviz_solver import RowKind
+
+MEASURES = ("residual", "penetration")
+_MOST_WORST = 8
+_COMPARED_IN_PLAY = 64  # steps; a comparison solves both runs again, so the rest awaits a pause
+
+
+@dataclass(frozen=True)
+class WorstStep:
+    step: int
+    by: str  # one of `MEASURES`
+    text: str
+
+
+class TimeTravel:
+    """It acts on the focused variant."""
+
+    def __init__(self, bench: Workbench) -> None:
+        self._bench = bench
+        self._answers = Answers()
+        self._comparison: Future[None] | None = None
+
+    def poll(self) -> None:
+        self._answers.poll()
+        if self._forks_to_compare() and (self._comparison is None or self._comparison.done()):
+            self._comparison = self._bench.consult(
+                lambda player: player.session.compare_forks(), "Comparing the fork"
+            )
+
+    def to_end(self) -> None:
+        if variant := self._bench.variant:
+            self._bench.seek(variant.reach)
+
+    def switch_branch(self, branch: int) -> None:
+        focus = self._bench.focus
+        self._bench.send(lambda player: player.switch_branch(focus, branch), "Switching branches")
+
+    # The worst steps
+
+    def worst_steps(self, by: str = "residual") -> list[WorstStep]:
+        if (variant := self._bench.variant) is None:
+            return []
+        timeline = variant.frame.timeline
+        values, unit = (
+            (timeline.residual, "m/s or rad/s")
+            if by == "residual"
+            else (1000 * timeline.penetration, "mm")
+        )
+        return [
+            WorstStep(s, by, f"Step {s:,} ({timeline.time[s]:.2f} s): {quantity(values[s], unit)}")
+            for s in timeline.worst(_MOST_WORST, by)
+            if values[s] != 0.0
+        ]
+
+    def go_to_worst(self, worst: WorstStep) -> None:
+        """Show the step, and select the row that made it so."""
+        self._bench.go_to(worst.step)
+        culprit = self._bench.ask(lambda run: _culprit(run, worst.by), "Seeking")
+        self._answers.expect(culprit, self._select)
+
+    def cycle_worst(self, by: int) -> None:
+        """Go to the worst step or, from one of the worst, so many places down their list."""
+        if (variant := self._bench.variant) is None:
+            return
+        if not (worst := self.worst_steps()):
+            self._bench.tell("No step so far has left a residual.", Severity.INFO)
+            return
+        steps, shown = [entry.step for entry in worst], variant.frame.step - 1
+        self.go_to_worst(worst[(steps.index(shown) + by) % len(steps) if shown in steps else 0])
+
+    # Forks
+
+    def go_to_parting(self, variant: int) -> None:
+        fork = self._bench.snapshot.variants[variant].fork
+        if fork and (parting := fork.parting):
+            body = parting.body if parting.row is None else None
+            self._bench.go_to(parting.step, variant, body, parting.row)
+
+    def close_fork(self, variant: int | None = None) -> None:
+        index = self._bench.focus if variant is None else variant
+        self._bench.send(lambda player: player.close_fork(index), "Closing the fork")
+
+    def _select(self, row: int | None) -> None:
+        self._bench.selection = Selection(row=row)
+
+    def _forks_to_compare(self) -> bool:
+        snapshot = self._bench.snapshot
+        return any(
+            fork.comparing
+            and not (snapshot.playing and fork.compared > fork.step + _COMPARED_IN_PLAY)
+            for variant in snapshot.variants
+            if (fork := variant.fork)
+        )
+
+
+def _culprit(run: Run, by: str) -> int | None:
+    rows = run.frame().report.rows
+    if not len(rows):
+        return None
+    depth = np.where(rows.kind == RowKind.CONTACT, -rows.error, -np.inf)
+    return int(row_keys(rows)[np.argmax(rows.residual if by == "residual" else depth)])

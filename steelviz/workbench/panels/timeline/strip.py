@@ -1,0 +1,174 @@
+"""The timeline as a strip of pixels: what lies where, and what a pixel stands for."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from steelviz.formats.replay.recording import ReplayFrame
+from steelviz.session.state import VariantState
+from steelviz.sim.data.timeline import BranchInfo
+from steelviz.workbench.text.quantities import quantity
+
+# The kinds of event, the gravest first. Of those that fall together, the gravest is drawn.
+KINDS = ("stop", "overflow", "breakpoint", "parting", "fork", "setting", "drag", "reset", "spike")
+MARK_WIDTH = 12  # pixels
+_MOST_TOLD = 6
+_MOST_LANES = 2
+_MIB = 2**20
+_TOP_DECADES = (-1, 1)  # a quiet run must not fill the strip, nor a blow-up flatten the rest
+
+
+class Event(NamedTuple):
+    """One of the run's own, or of its forks'."""
+
+    step: int
+    kind: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Mark:
+    """Events that lie too near to one another to be drawn apart, the gravest first."""
+
+    x: float
+    events: tuple[Event, ...]
+
+    @property
+    def lines(self) -> list[str]:
+        told = sorted(self.events[:_MOST_TOLD], key=lambda event: event.step)
+        lines = [f"Step {event.step:,}: {event.text}" for event in told]
+        rest = len(self.events) - len(told)
+        return [*lines, f"and {rest:,} more"] if rest else lines
+
+
+@dataclass(frozen=True)
+class Lane:
+    """Another branch, from where it leaves the one that is shown."""
+
+    branch: BranchInfo
+    start: int
+
+
+class Track:
+    """Step s fills the strip from s to s + 1, where the whole of it is `span` steps long."""
+
+    def __init__(self, variants: Sequence[VariantState], focus: int, width: int) -> None:
+        self._variants, self._focus = variants, focus
+        self.variant = variants[focus]
+        self.timeline = self.variant.frame.timeline
+        self.width = max(width, 1)
+        self.lanes = list(self._lanes())[-_MOST_LANES:]
+        self.span = max(self.variant.reach, *(lane.branch.last for lane in self.lanes), 1)
+        self._first_steps = np.arange(self.width) * self.span // self.width  # of each pixel
+
+    def x_of(self, steps: float) -> float:
+        return steps * self.width / self.span
+
+    def middle_of(self, step: int) -> float:
+        return min(max(self.x_of(step + 0.5), 0.0), self.width)
+
+    def step_at(self, x: float) -> int:
+        """The step under a pixel, as far as it can be sought; -1, the start, left of the strip."""
+        step = int(np.floor(x * self.span / self.width))
+        return min(max(step, self.timeline.first - 1), self.variant.reach - 1)
+
+    @cached_property
+    def residuals(self) -> NDArray[np.floating]:
+        """The worst of each pixel's steps, for as many pixels as the branch covers."""
+        return _pooled(self.timeline.residual, self._first_steps)
+
+    @cached_property
+    def parent_residuals(self) -> NDArray[np.floating]:
+        """Likewise, of a fork's parent at the same times."""
+        if self.variant.parent is None:
+            return np.zeros(0)
+        parent = self._variants[self.variant.parent].frame.timeline
+        own = np.minimum(self._first_steps, self.timeline.last)
+        dt = cast(float, self.variant.frame.settings["dt"])
+        times = (self._first_steps - own + 0.5) * dt
+        times[own > 0] += self.timeline.time[own[own > 0] - 1]
+        return _pooled(parent.residual, parent.time.searchsorted(times))
+
+    @cached_property
+    def marks(self) -> list[Mark]:
+        groups: list[list[Event]] = []
+        edge = -1.0
+        for event in sorted([*map(Event._make, self.timeline.events), *self._fork_events()]):
+            if (x := self.middle_of(event.step)) > edge:
+                groups.append([])
+                edge = x + MARK_WIDTH
+            groups[-1].append(event)
+        ranked = (sorted(group, key=lambda event: KINDS.index(event.kind)) for group in groups)
+        return [Mark(self.middle_of(events[0].step), tuple(events)) for events in ranked]
+
+    def mark_at(self, x: float) -> Mark | None:
+        nearest = min(self.marks, key=lambda mark: abs(mark.x - x), default=None)
+        return nearest if nearest and abs(nearest.x - x) <= MARK_WIDTH / 2 else None
+
+    def lane_at(self, x: float, line: int) -> Lane | None:
+        lane = self.lanes[line] if 0 <= line < len(self.lanes) else None
+        return lane if lane and self.x_of(lane.start) <= x <= self.x_of(lane.branch.last) else None
+
+    def describe(self, x: float) -> list[str]:
+        timeline = self.timeline
+        if x < self.x_of(timeline.first):
+            return [
+                f"The steps before {timeline.first:,} can no longer be shown.",
+                f"History keeps the newest {timeline.budget / _MIB:,.0f} MiB, "
+                "and only what this engine has stepped.",
+            ]
+        step = self.step_at(x)
+        if step < 0:
+            return ["The start"]
+        if step >= timeline.last:
+            return [f"Step {step:,}: the fork has not come this far. Click, and it catches up."]
+        when = f"Step {step:,}, to {timeline.time[step]:.3f} s"
+        if isinstance(self.variant.frame, ReplayFrame):
+            return [when, "A replay's step leads from one frame to the next."]
+        return [
+            when,
+            f"worst residual {quantity(timeline.residual[step], 'm/s or rad/s')}",
+            f"deepest penetration {quantity(1000 * timeline.penetration[step], 'mm')}",
+        ]
+
+    def _lanes(self) -> Iterator[Lane]:
+        branches = self.timeline.branches
+        shown = next(branch for branch in branches if branch.id == self.timeline.branch)
+        for branch in branches:
+            if branch.parent == shown.id:
+                start = branch.start
+            elif branch is not shown and shown.parent in (branch.id, branch.parent):
+                start = shown.start if branch.id == shown.parent else min(shown.start, branch.start)
+            else:
+                continue
+            if 0 < start < branch.last:
+                yield Lane(branch, start)
+
+    def _fork_events(self) -> Iterator[Event]:
+        for index, variant in enumerate(self._variants):
+            if (fork := variant.fork) and self._focus in (index, fork.parent):
+                yield Event(fork.step, "fork", variant.title)
+                if fork.parting and index == self._focus:
+                    yield Event(fork.parting.step, "parting", fork.parting.message)
+
+
+def _pooled(residuals: NDArray[np.floating], firsts: NDArray[np.integer]) -> NDArray[np.floating]:
+    worst = np.maximum.reduceat(residuals, firsts[firsts < len(residuals)])
+    return np.where(np.isnan(worst), np.inf, worst)
+
+
+def bar_heights(residuals: NDArray[np.floating]) -> NDArray[np.floating]:
+    """As shares of the strip's height. The worst fills it, and each decade is a quarter of it."""
+    with np.errstate(divide="ignore"):
+        decades = np.log10(residuals, dtype=np.float64)
+    top = np.clip(decades.max(initial=-np.inf), *_TOP_DECADES)
+    heights: NDArray[np.floating] = np.clip(1.0 + (decades - top) / 4.0, 0.05, 1.0)
+    return heights
+
+
+def describe_branch(branch: BranchInfo) -> str:
+    return f"{branch.label}, to step {branch.last - 1:,}" if branch.last else branch.label

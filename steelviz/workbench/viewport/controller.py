@@ -1,0 +1,337 @@
+"""The camera, the overlays, and what the mouse does in the viewport."""
+
+from enum import Enum, auto
+
+import numpy as np
+
+from steelviz.render.camera import Camera
+from steelviz.render.extents import body_poses
+from steelviz.render.framing import first_view, frame_all, frame_body, view_of
+from steelviz.render.gizmo import Gizmo, Handle
+from steelviz.render.layout import Layout, Tile, arrange
+from steelviz.render.palette import DARK, Theme
+from steelviz.render.picking import Hit, pick_body, pick_row
+from steelviz.render.vectors import Array
+from steelviz.render.view import DEFAULT_OVERLAYS, Overlay, View
+from steelviz.render.worlds import frame_world, offset_of, spaced
+from steelviz.session.sandbox_commands import moving
+from steelviz.sim.data.frame import Frame
+from steelviz.sim.run import Run
+from steelviz.sim.settings.overrides import kinematic_under
+from steelviz.workbench.selection import Selection
+from steelviz.workbench.viewport.gestures import (
+    CarryGrab,
+    Grab,
+    HandleGrab,
+    Press,
+    PullGrab,
+    TurnGrab,
+)
+from steelviz.workbench.workbench import Workbench
+
+_CLICK_SLOP = 4.0  # pixels that the mouse may travel in a click
+_PIXELS_PER_NOTCH = 30.0  # of a drag that zooms
+_OF_AN_ITERATION = frozenset({Overlay.ROWS, Overlay.FORCES})
+
+
+class Button(Enum):
+    LEFT = auto()
+    RIGHT = auto()
+    MIDDLE = auto()
+
+
+class Viewer:
+    """Pixels are logical ones, from the viewport's top left."""
+
+    def __init__(self, bench: Workbench) -> None:
+        self.camera = Camera()
+        self.layout = Layout.SIDE_BY_SIDE
+        self.overlays = DEFAULT_OVERLAYS
+        self.theme: Theme = DARK
+        self.size = (1, 1)
+        self.tracking = False  # the camera travels with the selected body, or else with them all
+        self.building = False  # the gizmo moves any tree, and not only what is kinematic
+        self._tracked: tuple[object, Array] | None = None  # what, and where it was
+        self._bench = bench
+        self._opening = 0
+        self._forks: set[int] = set()  # their keys
+        self._button: Button | None = None
+        self._grab: Grab | None = None
+        self._hovered: Handle | None = None
+        self._mouse = (0.0, 0.0)
+        self._travel = 0.0
+
+    @property
+    def frames(self) -> list[Frame]:
+        return [spaced(frame) for frame in self._bench.pictures]
+
+    @property
+    def frame(self) -> Frame:
+        """The focused variant's."""
+        return self.frames[self._bench.focus]
+
+    @property
+    def tiles(self) -> list[Tile]:
+        return arrange(self.layout, len(self.frames), self._bench.focus, *self.size)
+
+    @property
+    def focused_tile(self) -> Tile:
+        return next(tile for tile in self.tiles if tile.variant == self._bench.focus)
+
+    @property
+    def dragging(self) -> bool:
+        return self._button is not None
+
+    @property
+    def gizmo(self) -> Gizmo | None:
+        """On the selected body, or its tree's root. During a drag it is at the target."""
+        if self._grab and self._grab.gizmo:
+            return self._grab.gizmo
+        if (body := self._handled_body()) is None:
+            return None
+        return Gizmo(self.frame.poses[body].astype(np.float64), self._hovered)
+
+    def view(self) -> View:
+        variant = self._bench.variant
+        row = self._bench.selection.find_row(variant) if variant else None
+        return View(
+            camera=self.camera,
+            layout=self.layout,
+            theme=self.theme,
+            focus=self._bench.focus,
+            ghosts=self._bench.ghosts,
+            solid=variant.parent if variant else None,
+            overlays=self.overlays | _OF_AN_ITERATION if self._bench.iteration else self.overlays,
+            selected_body=self._selected_body(),
+            selected_row=row.index if row and not row.dropped else None,
+            selected_dropped=row.index if row and row.dropped else None,
+            selected_joint=self._picked_joint(),
+            pull=self._grab.pull if self._grab else None,
+            gizmo=self.gizmo,
+        )
+
+    def hint(self) -> str:
+        """What the mouse can do just now."""
+        if self._grab and not (self._bench.snapshot.playing or isinstance(self._grab, CarryGrab)):
+            return "Paused: the body moves when you play or step"
+        if not self.dragging and self._out_of_sight():
+            return "Out of sight?  Z frames  ·  T follows  ·  Home resets the camera"
+        if gizmo := self.gizmo:
+            if gizmo.active:
+                return f"Drag to {gizmo.active.value}"
+            return "Drag an arrow or a ring to move or turn the body  ·  Esc deselects"
+        if self._bench.snapshot.is_replay:
+            return "Drag orbits  ·  right-drag pans  ·  double-click selects  ·  Z frames"
+        if self._selected_body() is not None:
+            return "Ctrl+drag pulls  ·  Ctrl+right-drag turns  ·  Z frames  ·  Esc deselects"
+        return "Drag orbits  ·  right-drag pans  ·  double-click selects  ·  Ctrl+drag pulls"
+
+    def follow_opening(self) -> None:
+        """Look at a source that has just been opened. A file that is read again keeps the view."""
+        if self._opening != self._bench.snapshot.opening:
+            self._opening = self._bench.snapshot.opening
+            self._button = self._grab = None
+            self.layout = Layout.SIDE_BY_SIDE
+            snapshot = self._bench.snapshot
+            up_axis = snapshot.variants[0].frame.geometry.up_axis
+            if not snapshot.reopened or up_axis != self.camera.up_axis:
+                self.camera = view_of(snapshot.first_points, up_axis, self.focused_tile.aspect)
+
+    def toggle_tracking(self) -> None:
+        """What has already left the picture is fetched back first."""
+        self.tracking, self._tracked = not self.tracking, None
+        if self.tracking and self._out_of_sight():
+            self.frame_selection()
+
+    def track(self) -> None:
+        """Move the camera by as much as what it follows has moved. It rests during a drag."""
+        before, self._tracked = self._tracked, None
+        if not self.tracking or self._grab or (variant := self._bench.variant) is None:
+            return
+        frame, body = self.frame, self._selected_body()
+        weights = frame.mass if body is None else np.arange(len(frame.mass)) == body
+        if weights.any() and np.isfinite(places := body_poses(frame.poses)[:-1, :3]).all():
+            subject, place = (self._opening, variant.key, body), weights @ places / weights.sum()
+            self._tracked = subject, place
+            if before and before[0] == subject and (place != before[1]).any():
+                self.camera = self.camera.look_at(self.camera.target + place - before[1])
+
+    def follow_forks(self) -> None:
+        """A new fork appears as a ghost. When the last is closed, the tiles come back."""
+        forks = {variant.key for variant in self._bench.snapshot.variants if variant.fork}
+        if forks - self._forks:
+            self.layout = Layout.GHOSTS
+        elif self._forks and not forks:
+            self.layout = Layout.SIDE_BY_SIDE
+        self._forks = forks
+
+    def reset_camera(self) -> None:
+        if self.frames:
+            self.camera = first_view(self.frames, self.focused_tile.aspect)
+
+    def frame_selection(self) -> None:
+        """With nothing selected, frame all."""
+        if (variant := self._bench.variant) is None:
+            return
+        body, aspect = self._selected_body(), self.focused_tile.aspect
+        if body is None and (row := self._bench.selection.find_row(variant)):
+            body = int(row.rows.bodies[row.index].max())
+        if body is None or body < 0:
+            self.camera = frame_all(self.camera, self.frames, aspect)
+        else:
+            self.camera = frame_body(self.camera, self.frame, body, aspect)
+
+    def frame_world(self, world: int) -> None:
+        self.camera = frame_world(self.camera, self.frame, world, self.focused_tile.aspect)
+
+    def bring_into_sight(self) -> None:
+        """Frame the selected body's world, if the body is not in the picture."""
+        if (body := self._selected_body()) is not None and self._out_of_sight():
+            self.frame_world(self.frame.geometry.bodies.world[body])
+
+    def toggle_overlay(self, overlay: Overlay) -> None:
+        self.overlays ^= {overlay}
+
+    def toggle_ghosts(self) -> None:
+        self.layout = Layout.SIDE_BY_SIDE if self.layout is Layout.GHOSTS else Layout.GHOSTS
+
+    def press(self, x: float, y: float, button: Button, ctrl: bool = False) -> None:
+        if self._button or (tile := self._tile_at(x, y)) is None:
+            return
+        self._button, self._mouse, self._travel = button, (x, y), 0.0
+        if ctrl and button is not Button.MIDDLE:
+            self._bench.set_focus(tile.variant)
+            self._grab = self._grab_body(tile, x, y, turn=button is Button.RIGHT)
+        elif button is Button.LEFT and (handle := self._handle_at(x, y)):
+            press = self._press_on(self._handled_body(), tile, x, y)
+            self._grab = self._grab_handle(press, handle) if press else None
+
+    def move(self, x: float, y: float) -> bool:
+        """Whether the picture changes."""
+        hovered = self._hovered
+        dx, dy = x - self._mouse[0], y - self._mouse[1]
+        self._mouse = (x, y)
+        self._travel += abs(dx) + abs(dy)
+        if self._grab:
+            self._bench.act_on(self._grab.press.tile.variant, self._grab.follow(x, y))
+        elif self._button is Button.LEFT:
+            self.camera = self.camera.orbit(dx, dy)
+        elif self._button is Button.RIGHT:
+            self.camera = self.camera.pan(self.focused_tile, dx, dy)
+        elif self._button is Button.MIDDLE:
+            self.zoom(-dy / _PIXELS_PER_NOTCH)
+        else:
+            self._hovered = self._handle_at(x, y)
+        return self.dragging or self._hovered is not hovered
+
+    def release(self, button: Button) -> None:
+        if button is not self._button:
+            return
+        if isinstance(grab := self._grab, CarryGrab) and grab.end is not None:
+            start = grab.press.in_its_world(grab.press.pose)
+            self._bench.editor.do(
+                f"moving {grab.press.label}", moving(grab.press.label, start, grab.end)
+            )
+        elif grab:
+            self._bench.act_on(grab.press.tile.variant, Run.let_go)
+        elif self._travel <= _CLICK_SLOP and (tile := self._tile_at(*self._mouse)):
+            self._bench.set_focus(tile.variant)
+        self._button = self._grab = None
+
+    def leave(self) -> None:
+        self._hovered = None
+
+    def zoom(self, notches: float) -> None:
+        self.camera = self.camera.zoom(notches)
+
+    def select_at(self, x: float, y: float) -> None:
+        """Select the row whose mark is at a pixel or, if none is or it is selected, the body.
+
+        While building, a body comes before the marks on it, which can hide a small one.
+        """
+        if (tile := self._tile_at(x, y)) is None:
+            return
+        bench = self._bench
+        bench.set_focus(tile.variant)
+        variant = bench.snapshot.variants[tile.variant]
+        marks = Overlay.ROWS in self.overlays
+        frame = self.frames[tile.variant]
+        row = pick_row(frame, self.camera, tile, x, y) if marks else None
+        hit = self._body_at(tile, x, y)
+        if row is not None and not (self._is_selected_mark(frame, row) or (hit and self.building)):
+            bench.selection = Selection(row=int(variant.row_keys[row]))
+        else:
+            bench.select_body(hit.body if hit else None)
+
+    def _out_of_sight(self) -> bool:
+        """Whether the focused tile lacks the selected body's origin or, with none, every body's."""
+        if (variant := self._bench.variant) is None or variant.frame.stopped:
+            return False
+        tile, body = self.focused_tile, self._selected_body()
+        poses = self.frame.poses if body is None else self.frame.poses[[body]]
+        pixels = self.camera.project(tile, poses[:, :3])
+        return len(poses) > 0 and not any(tile.contains(x, y) for x, y in pixels)
+
+    def _is_selected_mark(self, frame: Frame, row: int) -> bool:
+        """The rows of one contact or joint share a mark."""
+        selected, points = self.view().selected_row, frame.report.rows.point
+        return selected is not None and bool(np.allclose(points[selected], points[row]))
+
+    def _grab_body(self, tile: Tile, x: float, y: float, turn: bool) -> Grab | None:
+        """The body under the mouse, or else the selected one, by its centre of mass."""
+        hit = self._body_at(tile, x, y)
+        if hit and hit.body != self._selected_body():
+            self._bench.select_body(hit.body)
+        if (press := self._press_on(self._selected_body(), tile, x, y)) is None:
+            return None
+        if turn:
+            return TurnGrab(press)
+        centre = self.frames[tile.variant].centre_of_mass[press.body].astype(np.float64)
+        return PullGrab(press, hit.local_point if hit else centre)
+
+    def _press_on(self, body: int | None, tile: Tile, x: float, y: float) -> Press | None:
+        frame = self.frames[tile.variant]
+        if body is None or frame.stopped or self._bench.snapshot.is_replay:
+            return None
+        kinematic = bool(kinematic_under(frame.geometry, frame.settings)[body])
+        offset = offset_of(self._bench.snapshot.variants[tile.variant].frame, body)
+        label, pose = frame.geometry.bodies.label[body], frame.poses[body].astype(np.float64)
+        return Press(self.camera, tile, x, y, body, label, pose, kinematic, offset)
+
+    def _grab_handle(self, press: Press, handle: Handle) -> Grab:
+        geometry = self.frame.geometry
+        if not (self.building and geometry.movable[press.body]):
+            return HandleGrab(press, handle)
+        travels = (
+            press.kinematic and geometry.joints.kind[geometry.bodies.joint[press.body]] == "free"
+        )
+        return CarryGrab(press, handle, lambda: travels and self._bench.snapshot.playing)
+
+    def _handled_body(self) -> int | None:
+        """The one that the gizmo is on."""
+        if (body := self._selected_body()) is None or self._bench.snapshot.is_replay:
+            return None
+        frame = self.frame
+        if self.building and frame.geometry.movable[root := int(frame.geometry.trees[body])]:
+            return root
+        return body if kinematic_under(frame.geometry, frame.settings)[body] else None
+
+    def _selected_body(self) -> int | None:
+        variant = self._bench.variant
+        return self._bench.selection.find_body(variant) if variant else None
+
+    def _picked_joint(self) -> int | None:
+        variant, selection = self._bench.variant, self._bench.selection
+        return selection.find_joint(variant) if variant and selection.joint is not None else None
+
+    def _tile_at(self, x: float, y: float) -> Tile | None:
+        return next((tile for tile in self.tiles if tile.contains(x, y)), None)
+
+    def _body_at(self, tile: Tile, x: float, y: float) -> Hit | None:
+        hit = pick_body(self.view().dress(self.frames)[tile.variant], self.camera.ray(tile, x, y))
+        return hit if hit and hit.body >= 0 else None
+
+    def _handle_at(self, x: float, y: float) -> Handle | None:
+        if (gizmo := self.gizmo) is None or not self.focused_tile.contains(x, y):
+            return None
+        return gizmo.handle_at(self.camera, self.focused_tile, x, y)
