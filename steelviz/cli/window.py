@@ -8,7 +8,7 @@ from typing import TextIO
 from steelviz.cli.arguments import Parser, add_source
 from steelviz.session.garbage import collections_paused
 from steelviz.sim.errors import InputError
-from steelviz.ui.needs import no_display, no_library
+from steelviz.ui.widgets.system_needs import no_display, no_library
 
 _DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
 

@@ -11,9 +11,9 @@ from PySide6.QtWidgets import QApplication
 
 from steelviz.session.garbage import keep_collections_short
 from steelviz.session.loading import Request
-from steelviz.ui.display import connect_to_display
-from steelviz.ui.easel import surface_format
-from steelviz.ui.theme import apply_theme
+from steelviz.ui.startup import connect_to_display
+from steelviz.ui.viewport.render_thread import surface_format
+from steelviz.ui.widgets.theme import apply_theme
 from steelviz.ui.window import Window
 from steelviz.workbench.excepthook import report_faults
 from steelviz.workbench.files.preferences import Preferences

@@ -5,7 +5,7 @@ import pytest
 from steelviz.sources import opening
 from steelviz.ui import window as window_module
 from steelviz.ui.app import personal_window
-from steelviz.ui.theme import apply_theme
+from steelviz.ui.widgets.theme import apply_theme
 from steelviz.workbench.workbench import Workbench
 from steelviz_scenes import SCENES
 from ui.user import User

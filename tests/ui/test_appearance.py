@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QListView
 
 from steelviz.render.palette import DARK, DROPPED, to_hex, variant_color
 from steelviz.session.loading import Request
-from steelviz.ui.theme import COLORS, Scheme, choose_scheme, icon, legible
+from steelviz.ui.widgets.theme import COLORS, Scheme, choose_scheme, icon, legible
 from ui.user import pixels
 from workbench.arm_files import MJCF, write_arm
 

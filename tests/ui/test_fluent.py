@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QTabBar
 
 from steelviz.render.headless import Headless
 from steelviz.render.renderer import Renderer
-from steelviz.ui.easel import Subject
+from steelviz.ui.viewport.render_thread import Subject
 from ui.user import pixels
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from PySide6.QtCore import QPoint
 
-from steelviz.ui.controls import Button, Text
+from steelviz.ui.widgets.basic import Button, Text
 from steelviz.workbench.panels.rows.table import Column, RowTable
 from steelviz_solver import RowKind
 from workbench.bench_toys import with_many_rows

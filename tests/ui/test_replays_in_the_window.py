@@ -16,7 +16,7 @@ from steelviz.render.view import Overlay
 from steelviz.session import loading
 from steelviz.session import video_frames as filming
 from steelviz.session.loading import Request
-from steelviz.ui.export_dialog import ExportDialog
+from steelviz.ui.files.export_dialog import ExportDialog
 
 needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs the program ffmpeg")
 

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog
 
 from steelviz.formats.saved import save_run
 from steelviz.sources.opening import open_source
-from steelviz.ui.import_report import NoteCard
+from steelviz.ui.panels.import_report import NoteCard
 from steelviz.workbench.selection import Selection
 from ui.user import LEFT, PLAIN
 from workbench.arm_files import HAND, MJCF, URDF, save_by_rename, write_arm

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFileDialog, QLineEdit
 
 from steelviz.render.gizmo import Handle
 from steelviz.session.loading import Request
-from steelviz.ui.chart_view import UnitAxis
+from steelviz.ui.widgets.chart_view import UnitAxis
 from workbench.arm_files import write_arm
 
 

@@ -17,7 +17,7 @@ CONNECT = """
 import sys
 from PySide6.QtGui import QSurfaceFormat
 from steelviz.sim.errors import InputError
-from steelviz.ui.display import connect_to_display
+from steelviz.ui.startup import connect_to_display
 
 wanted = QSurfaceFormat()
 wanted.setVersion(3, 3)

@@ -10,7 +10,7 @@ from PySide6.QtGui import QTextDocumentFragment
 from PySide6.QtWidgets import QAbstractButton, QComboBox, QLabel, QLineEdit, QSlider, QWidget
 
 from steelviz.session import loading
-from steelviz.ui.controls import Scroller, Text
+from steelviz.ui.widgets.basic import Scroller, Text
 from steelviz_solver import OPTIONS
 from workbench.bench_toys import MARKUP
 

@@ -8,7 +8,7 @@ from PySide6.QtGui import QHelpEvent, QImage, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QMessageBox, QTabBar, QToolTip
 
-from steelviz.ui.panel import Panel
+from steelviz.ui.widgets.panel import Panel
 
 PATIENCE = 600_000  # ms; a cold compile on a busy machine fits
 LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton

@@ -1,0 +1,157 @@
+"""Saving and exporting: the File menu's entries, their dialogs, and their progress."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QMenu, QProgressBar, QWidget
+from superqt import QElidingLabel
+
+from steelviz.formats import replay, saved
+from steelviz.render.video import find_ffmpeg
+from steelviz.session.playback import Player
+from steelviz.session.video_frames import Shooting
+from steelviz.sim.errors import InputError
+from steelviz.ui.files.export_dialog import Asks, ExportDialog
+from steelviz.ui.widgets.actions import add_groups, make_action
+from steelviz.ui.widgets.basic import Cross, row, tip
+from steelviz.ui.widgets.file_dialogs import ask_to_save
+from steelviz.workbench.files.export import Part, Writer
+
+if TYPE_CHECKING:
+    from steelviz.ui.window import Window
+
+_PATIENCE = 0.3  # s of writing that pass without a word
+
+
+class ExportCommands:
+    def __init__(self, window: "Window") -> None:
+        self._window, self._bench = window, window.bench
+        writer, make = window.bench.writer, partial(make_action, window)
+        self.progress = ExportProgress(writer)
+        window.statusBar().insertPermanentWidget(1, self.progress)
+        self.progress.hide()
+
+        def at_once(title: str, suffix: str, write: Callable[[Path], object]) -> Callable[[], None]:
+            return partial(self.ask_where, title, suffix, write)
+
+        save = at_once("Save run", saved.SUFFIX, window.files.save)
+        whole = at_once("Export replay", replay.SUFFIX, writer.export_replay)
+        self.save = make("Save run…", "Ctrl+S", save, "content-save-outline")
+        self.replay = make("Replay…", "Ctrl+E", whole, "export-variant")
+        self.part = make("Part of the replay…", "Ctrl+Shift+E", self._export_part)
+        self.picture = make("Picture of the viewport…", "Ctrl+P", self._export_picture)
+        self.video = make("Video of the viewport…", "Ctrl+M", self._export_video)
+        self.metrics = make("Metrics as CSV…", "", self._export_metrics)
+        self.rows = make(
+            "Rows of this step as CSV…", "", at_once("Export rows", ".csv", writer.export_rows)
+        )
+        self.sweep = make("Sweep as CSV…", "", self._export_sweep)
+        self.menu = QMenu("Export", window, toolTipsVisible=True)
+        add_groups(
+            self.menu,
+            [self.replay, self.part],
+            [self.picture, self.video],
+            [self.metrics, self.rows, self.sweep],
+        )
+
+    def tick(self, now: float) -> None:
+        snapshot, variant = self._bench.snapshot, self._bench.variant
+        for action in (self.replay, self.part, self.picture, self.video):
+            action.setEnabled(variant is not None)
+        self.save.setEnabled(variant is not None and not snapshot.is_replay)
+        self.metrics.setEnabled(any(v.frame.samples.metrics for v in snapshot.variants))
+        self.rows.setEnabled(bool(variant and variant.frame.step and not snapshot.is_replay))
+        self.sweep.setEnabled(self._window.sweep.sweeper.result is not None)
+        self.progress.tick(now)
+
+    def ask_where(self, title: str, suffix: str, write: Callable[[Path], object]) -> None:
+        """`write` is not called if the variants have changed by the time that a file is chosen."""
+        window, asked = self._window, self._bench.snapshot
+        if asked.scene is None:
+            return
+
+        def chosen(name: str) -> None:
+            window.folder = Path(name).parent
+            if self._bench.snapshot.numbering == asked.numbering:
+                write(Path(name))
+            else:
+                self._bench.tell(f"{name} was not written: what it was to hold has been closed")
+
+        ask_to_save(window, title, window.folder / (Path(asked.scene.id).stem + suffix), chosen)
+
+    def _export_part(self) -> None:
+        export = self._bench.writer.export_replay
+        self._ask("Export replay", replay.SUFFIX, Asks.STEPS, lambda to, _, part: export(to, part))
+
+    def _export_metrics(self) -> None:
+        export = self._bench.writer.export_metrics
+        self._ask("Export metrics", ".csv", Asks.STEPS, lambda to, _, part: export(to, part))
+
+    def _export_picture(self) -> None:
+        self._ask("Export picture", ".png", Asks.SIZE, self._bench.writer.export_picture)
+
+    def _export_video(self) -> None:
+        try:
+            find_ffmpeg()
+        except InputError as error:
+            self._bench.tell(str(error))
+        else:
+            self._ask("Export video", ".mp4", Asks.VIDEO, self._bench.writer.export_video)
+
+    def _export_sweep(self) -> None:
+        if sweep := self._window.sweep.sweeper.result:
+            export = partial(self._bench.writer.export_sweep, sweep=sweep)
+            self.ask_where("Export sweep", ".csv", export)
+
+    def _ask(
+        self, title: str, suffix: str, asks: Asks, write: Callable[[Path, Shooting, Part], None]
+    ) -> None:
+        """Pause, so that what is exported is what the dialog describes."""
+        bench, window = self._bench, self._window
+        bench.send(Player.pause, "Pausing")
+        dialog = ExportDialog(window, title, asks, bench, window.viewer)
+        numbering = bench.snapshot.numbering
+
+        def accepted() -> None:
+            shooting, part = dialog.shooting, dialog.part
+            if bench.snapshot.numbering == numbering:
+                self.ask_where(title, suffix, lambda path: write(path, shooting, part))
+
+        dialog.accepted.connect(accepted)
+        dialog.open()
+
+
+class ExportProgress(QWidget):
+    """The oldest export that is under way."""
+
+    def __init__(self, writer: Writer) -> None:
+        super().__init__()
+        self._writer = writer
+        self.what = QElidingLabel()
+        self.what.setTextFormat(Qt.TextFormat.PlainText)
+        self.what.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.what.setFixedWidth(200)
+        self.bar = QProgressBar(textVisible=False)
+        self.bar.setFixedWidth(110)
+        self.cancel = Cross("Cancel this export. No file is written.")
+        self.cancel.clicked.connect(self._cancel)
+        self.setLayout(row(self.what, self.bar, self.cancel))
+
+    def tick(self, now: float) -> None:
+        exports = self._writer.under_way
+        self.setVisible(bool(exports) and now > exports[0].activity.since + _PATIENCE)
+        if self.isVisible():
+            activity, others = exports[0].activity, len(exports) - 1
+            text = f"{activity.what} {exports[0].path.name}" + f" (+{others})" * bool(others)
+            if text != self.what.text():
+                self.what.setText(text)
+                self.what.setToolTip(tip(*(str(export.path) for export in exports)))
+            self.bar.setMaximum(activity.total)
+            self.bar.setValue(activity.done)
+
+    def _cancel(self) -> None:
+        for export in self._writer.under_way[:1]:
+            export.cancel()

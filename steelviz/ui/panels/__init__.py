@@ -1,0 +1,1 @@
+"""One widget for each panel. Its model has the same file name in `workbench/panels`."""

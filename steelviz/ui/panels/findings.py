@@ -1,0 +1,181 @@
+"""What is wrong with a run, where and when, and what cures it."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import QWidget
+
+from steelviz.analysis.findings import Finding, Severity
+from steelviz.session.state import show_value
+from steelviz.ui.widgets.actions import make_action
+from steelviz.ui.widgets.basic import Scroller, Text, breakable, column, padded, row, set_role
+from steelviz.ui.widgets.buttons import TextButton
+from steelviz.ui.widgets.panel import Panel
+from steelviz.ui.widgets.table import Heading, Index, LiveModel, Role, Table
+from steelviz.ui.widgets.task_bar import StudyBar
+from steelviz.ui.widgets.theme import icon
+from steelviz.workbench.panels.findings import Checkup, Outcome
+from steelviz.workbench.text.quantities import quantity
+from steelviz.workbench.workbench import Workbench
+
+_HEADINGS = (
+    Heading("Finding", "Causes come first, and what follows from one is indented"),
+    Heading("From", "When it first shows", 62, numeric=True),
+    Heading("", "Whether a fix has been found", 24),
+)
+_LOOKS = {
+    Severity.ERROR: ("alert-octagon", "alert"),
+    Severity.WARNING: ("alert", "edited"),
+    Severity.INFO: ("information-outline", "accent_ink"),
+}
+_INVITATION = (
+    "A check says what is wrong with the focused variant, where and when. It looks at all of its "
+    "history, and ahead to the end of the scene. Then it tries cures, and offers those that work."
+)
+
+
+class FindingsModel(LiveModel):
+    def __init__(self) -> None:
+        super().__init__(_HEADINGS)
+        self.findings: Sequence[Finding] = ()
+        self._icons = {severity: icon(*look) for severity, look in _LOOKS.items()}
+        self._cured = icon("wrench", "muted")
+
+    def cell(self, line: int, column: int, role: int) -> object:
+        if line >= len(self.findings):
+            return None
+        finding = self.findings[line]
+        if role == Role.DecorationRole:
+            return (self._icons[finding.severity], None, finding.fix and self._cured)[column]
+        title = f"  ↳ {finding.title}" if finding.cause else finding.title
+        texts = (title, quantity(round(finding.time, 3), "s"), "")
+        return texts[column] if role == Role.DisplayRole else None
+
+
+class FindingDetail(QWidget):
+    """One finding in words. Its fix stays in sight however long they are."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.heading, self.message = Text(wrap=True), Text(wrap=True)
+        self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.fix = Text(wrap=True)
+        self.apply = TextButton(
+            "Apply", "check", "Start the variant over with these settings, and check it again"
+        )
+        self.ghost = TextButton(
+            "Try as ghost", "ghost-outline", "Fork the variant at its start with these settings"
+        )
+        words = Scroller()
+        page = column(self.heading, self.message, None)
+        page.setSpacing(2)
+        words.show_page(page)
+        words.setMinimumHeight(1)
+        cure = row(self.fix, self.apply, self.ghost, stretch=self.fix)
+        self.setLayout(column(words, cure, stretch=words))
+
+    def show_finding(self, finding: Finding, outcome: Outcome, searching: bool) -> None:
+        cause = outcome.cause_of(finding)
+        because = f" It follows from “{cause.title}”." if cause else ""
+        self.heading.setText(
+            f"{finding.title} ({finding.severity}), worst on step {finding.worst_step:,}.{because}"
+        )
+        set_role(self.heading, _LOOKS[finding.severity][1].replace("accent_ink", "muted"))
+        self.message.setText(breakable(finding.message))
+        if fix := finding.fix:
+            settings = ", ".join(f"{n}={show_value(v)}" for n, v in fix.settings.items())
+            self.fix.show_text(breakable(f"Fix: {settings} {fix.effect}."))
+        elif finding.severity is Severity.INFO:
+            self.fix.show_text("")
+        elif outcome.tried:
+            self.fix.show_text("No fix was found that holds to the end of the run.")
+        else:
+            self.fix.show_text("Trying fixes…" if searching else "The search for fixes was ended.")
+        set_role(self.fix, "authored" if fix else "muted")
+        for button in (self.apply, self.ghost):
+            button.setVisible(fix is not None)
+
+
+class FindingsPanel(Panel):
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__(bench)
+        self.checkup = Checkup(bench)
+        self._line = 0
+        self._shown: object = None
+
+        self._check = make_action(self, "Check the run", "F7", self._start, "stethoscope")
+        self.menu_actions = {"Run": [self._check]}
+        self.check = TextButton("Check", "stethoscope", "Check the focused variant (F7)", "primary")
+        self.bar = StudyBar(self.checkup)
+        self.model = FindingsModel()
+        self.view = Table(self.model)
+        self.view.setIconSize(self.check.iconSize())
+        self.view.setAutoScroll(True)
+        self.view.setTextElideMode(Qt.TextElideMode.ElideRight)
+        self.view.setToolTip("Click a finding to go to its worst step")
+        self.view.horizontalHeader().setMinimumSectionSize(1)
+        self.detail = FindingDetail()
+        self.hint = Text(role="muted", wrap=True)
+        self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
+
+        body = row()
+        body.setSpacing(12)
+        for part, share in ((self.view, 5), (self.detail, 6), (self.hint, 1)):
+            body.addWidget(part, share)
+        layout = padded(column(row(self.check, self.bar, stretch=self.bar)), 6, 6)
+        layout.addLayout(body, 1)
+        self.setLayout(layout)
+
+        self.check.clicked.connect(self._start)
+        self.view.selectionModel().currentRowChanged.connect(self._pick)
+        self.view.clicked.connect(self._pick)
+        self.detail.apply.clicked.connect(lambda: self.checkup.apply(self._finding))
+        self.detail.ghost.clicked.connect(lambda: self.checkup.try_as_ghost(self._finding))
+
+    def poll(self, now: float) -> None:
+        checkup = self.checkup
+        checkup.poll()
+        for control in (self._check, self.check):
+            control.setEnabled(self.bench.variant is not None)
+        if not self.on_screen:
+            return
+        if checkup.stale:
+            self.bar.show_state(
+                f"The run has changed since this check. {checkup.summary}", "edited"
+            )
+        else:
+            self.bar.show_state(checkup.summary)
+        state = (checkup.outcome, checkup.activity is None, checkup.failure, checkup.cancelled)
+        if state != self._shown:
+            self._shown = state
+            self._show_outcome()
+
+    def _show_outcome(self) -> None:
+        checkup = self.checkup
+        outcome = checkup.outcome
+        findings = self.model.findings = outcome.findings if outcome else ()
+        with QSignalBlocker(self.view.selectionModel()):  # showing must not move the run
+            self.model.show_lines(len(findings))
+            self._line = min(self._line, max(len(findings) - 1, 0))
+            self.view.setCurrentIndex(self.model.index(self._line, 0))
+        self.view.viewport().update()
+        self.view.setVisible(bool(findings))
+        self.detail.setVisible(bool(findings))
+        if outcome and findings:
+            self.detail.show_finding(findings[self._line], outcome, checkup.activity is not None)
+        quiet = "No fault was found." if outcome else _INVITATION
+        self.hint.show_text(checkup.failure or ("" if findings else quiet))
+        set_role(self.hint, "alert" if checkup.failure else "muted")
+
+    def _start(self) -> None:
+        self.reveal_wanted.emit()
+        self.checkup.start()
+
+    def _pick(self, index: Index) -> None:
+        if 0 <= index.row() < len(self.model.findings):
+            self._line, self._shown = index.row(), None
+            self.checkup.go_to(self._finding)
+
+    @property
+    def _finding(self) -> Finding:
+        return self.model.findings[self._line]

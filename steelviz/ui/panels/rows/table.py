@@ -1,0 +1,177 @@
+"""The focused variant's rows, to sort, filter and pick."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
+
+from steelviz.analysis.rows import KIND_NAMES
+from steelviz.render.palette import DROPPED, residual_position, scale_colors, to_hex
+from steelviz.session.state import Snapshot, VariantState
+from steelviz.ui.widgets.basic import (
+    Button,
+    Choice,
+    Field,
+    SearchField,
+    Text,
+    button_text,
+    column,
+    padded,
+    row,
+    set_role,
+    tip,
+)
+from steelviz.ui.widgets.panel import Panel
+from steelviz.ui.widgets.table import Heading, LiveModel, Role, Table
+from steelviz.workbench.panels.rows.table import MEASURES, Column, RowQuery, RowTable
+from steelviz.workbench.selection import RowPlace, Selection
+from steelviz.workbench.workbench import Workbench
+from steelviz_solver import RowKind
+
+_HEADINGS = (
+    Heading("#", "The row's place in the sweep. Dropped rows have none.", 42, numeric=True),
+    Heading("Kind", "What the row enforces", 108),
+    Heading("Row", "Its joint or its bodies"),
+    Heading("World", "The world that solves it", 58, numeric=True),
+    Heading("Error", "The position error before the step; a contact's gap", 104, numeric=True),
+    Heading("Impulse", "What the row applied in the step", 120, numeric=True),
+    Heading("Residual", "How far from solved the last iteration left it", 112, numeric=True),
+)
+_THRESHOLD_UNITS = ("m or rad", "N·s or N·m·s", "m/s or rad/s")
+_TINTED_FROM = 0.75  # on the residual's colour scale: where it turns from yellow to red
+_TINT = 110  # of 255, at the scale's end
+
+
+class RowsModel(LiveModel):
+    def __init__(self) -> None:
+        super().__init__(_HEADINGS)
+        self.table: RowTable | None = None
+        self._colors: dict[int, tuple[QColor, QColor]] = {}  # of the lines that have been seen
+
+    def show_table(self, table: RowTable) -> None:
+        self.table, self._colors = table, {}
+        self.show_lines(len(table))
+
+    def cell(self, line: int, column: int, role: int) -> object:
+        if self.table is None or line >= len(self.table):
+            return None
+        if role == Role.DisplayRole:
+            return self.table.text(line, Column(column))
+        if role == Role.BackgroundRole or (role == Role.DecorationRole and column == Column.KIND):
+            if line not in self._colors:
+                self._colors[line] = _colors_of(self.table.place(line))
+            swatch, tint = self._colors[line]
+            return tint if role == Role.BackgroundRole else swatch
+        return None
+
+
+def _colors_of(place: RowPlace) -> tuple[QColor, QColor]:
+    """A line's swatch, and the tint behind it."""
+    position = 1.0 if place.dropped else float(residual_position(place.rows.residual[place.index]))
+    swatch = QColor(to_hex(DROPPED if place.dropped else scale_colors(position)))
+    tint = QColor(swatch)
+    tint.setAlpha(round(_TINT * max(position - _TINTED_FROM, 0) / (1 - _TINTED_FROM)))
+    return swatch, tint
+
+
+class RowsPanel(Panel):
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__(bench)
+        self.model = RowsModel()
+        self.view = Table(self.model)
+        self.view.sortByColumn(Column.ORDER, Qt.SortOrder.AscendingOrder)
+        self.view.horizontalHeader().setSortIndicatorShown(True)
+        self._mirroring = False
+        self._revealed: int | None = None
+
+        self.kind = Choice("Show only rows of one kind")
+        self.kind.addItem("All kinds")
+        self.kind.addItems([KIND_NAMES[kind] for kind in RowKind])
+        self.names = SearchField("Body or joint", "Show only rows with each of these names")
+        self.measure = Choice("The column that the threshold applies to")
+        self.measure.addItems([f"|{measure.name.lower()}| ≥" for measure in MEASURES])
+        self.measure.setCurrentIndex(MEASURES.index(Column.RESIDUAL))
+        self.threshold = Field("", "Hide rows whose value is smaller than this, such as 1e-3")
+        self.threshold.setFixedWidth(100)
+        self.body = Button("close", role="chip").with_text()
+        self.body.setMaximumWidth(140)
+        self.count = Text(role="muted")
+        tools = row(
+            *(self.kind, self.names, self.body, self.measure, self.threshold, self.count),
+            stretch=self.names,
+        )
+        self.setLayout(padded(column(tools, self.view), 6, 6))
+        self.body.hide()
+
+        for changed in (
+            self.kind.currentIndexChanged,
+            self.names.textChanged,
+            self.measure.currentIndexChanged,
+            self.threshold.textChanged,
+        ):
+            changed.connect(self.refresh)
+        self.view.horizontalHeader().sortIndicatorChanged.connect(self._sort)
+        self.view.selectionModel().selectionChanged.connect(self._pick)
+        self.body.clicked.connect(self._show_all_bodies)
+        self._sorted_by = int(Column.ORDER)
+
+    def rebuild(self, snapshot: Snapshot) -> None:
+        """One scene's filters would hide another's rows."""
+        self.kind.setCurrentIndex(0)
+        self.names.clear()
+        self.threshold.clear()
+
+    def show_variant(self, variant: VariantState) -> None:
+        selection = self.bench.selection
+        table = RowTable(variant, self._query(variant))
+        line = table.line_of(selection.row)
+        self._mirroring = True
+        self.model.show_table(table)
+        if line is None:
+            self.view.clearSelection()
+        else:
+            self.view.setCurrentIndex(self.model.index(line, 0))
+            if selection.row != self._revealed:
+                self.view.scrollTo(self.model.index(line, 0))
+        self._mirroring = False
+        self._revealed = selection.row
+
+        self.view.setColumnHidden(Column.WORLD, variant.frame.geometry.world_count < 2)
+        self.threshold.setPlaceholderText(_THRESHOLD_UNITS[self.measure.currentIndex()])
+        self.body.setVisible(selection.find_body(variant) is not None)
+        self.body.setText(button_text(selection.body or ""))
+        self.body.setToolTip(tip(f"Only the rows of {selection.body}. Click to show all."))
+        self.count.setText(table.summary)
+        set_role(self.count, "alert" if table.dropped else "muted")
+
+    def _query(self, variant: VariantState) -> RowQuery:
+        try:
+            at_least = float(self.threshold.text() or 0.0)
+            set_role(self.threshold, "")
+        except ValueError:
+            at_least = 0.0
+            set_role(self.threshold, "invalid")
+        header, kind = self.view.horizontalHeader(), self.kind.currentIndex()
+        return RowQuery(
+            kind=RowKind(kind - 1) if kind else None,
+            names=self.names.text(),
+            body=self.bench.selection.find_body(variant),
+            measure=MEASURES[self.measure.currentIndex()],
+            at_least=at_least,
+            sort=Column(header.sortIndicatorSection()),
+            descending=header.sortIndicatorOrder() is Qt.SortOrder.DescendingOrder,
+        )
+
+    def _sort(self, column: int) -> None:
+        """The first click on a measure puts the largest first."""
+        before, self._sorted_by = self._sorted_by, column
+        if column != before and column in MEASURES:
+            self.view.horizontalHeader().setSortIndicator(column, Qt.SortOrder.DescendingOrder)
+        self.refresh()
+
+    def _pick(self) -> None:
+        if self._mirroring or self.model.table is None:
+            return
+        lines = self.view.selectionModel().selectedRows()
+        self.bench.select_row(self.model.table.key(lines[0].row()) if lines else None)
+
+    def _show_all_bodies(self) -> None:
+        self.bench.selection = Selection(row=self.bench.selection.row)

@@ -1,0 +1,194 @@
+"""Builds an experiment: adds and deletes bodies, and edits the selected one and the world."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QFrame, QSizePolicy
+
+from steelviz.session.state import VariantState
+from steelviz.sim.settings.overrides import WORLD
+from steelviz.sources.robots.formats import SUFFIXES
+from steelviz.sources.sandbox.additions import SIZE
+from steelviz.sources.sandbox.empty import EMPTY
+from steelviz.ui.panels.sandbox.properties import Dial, NumberRow, SwitchRow
+from steelviz.ui.widgets.actions import make_action
+from steelviz.ui.widgets.basic import Button, Scroller, Text, button_text, column, padded, row, tip
+from steelviz.ui.widgets.buttons import MenuButton
+from steelviz.ui.widgets.file_dialogs import ask_to_open
+from steelviz.ui.widgets.panel import Panel
+from steelviz.workbench.panels.sandbox.panel import Sandboxing
+from steelviz.workbench.panels.sandbox.properties import Traits, read_traits
+from steelviz.workbench.panels.selection_properties import model_state
+from steelviz.workbench.requests import Query
+from steelviz.workbench.viewport.controller import Viewer
+from steelviz.workbench.workbench import Workbench
+from steelviz_solver import Value
+
+_SOLIDS = {
+    "box": ("cube-outline", "Shift+B"),
+    "sphere": ("sphere", "Shift+S"),
+    "capsule": ("pill", "Shift+C"),
+}
+_HINT = "Add a body, or double-click one in the viewport, to move and edit it."
+_NOTHING = Traits([], [])
+
+
+class SandboxPanel(Panel):
+    """While it is in sight, the gizmo moves any body. `history` has the undo and redo actions."""
+
+    def __init__(
+        self,
+        bench: Workbench,
+        viewer: Viewer,
+        history: Sequence[QAction],
+        folder: Callable[[], Path],
+    ) -> None:
+        super().__init__(bench)
+        self.sandboxing = sandboxing = Sandboxing(bench, viewer)
+        self.rows: dict[str, NumberRow | SwitchRow] = {}  # by the setting's name
+        self._viewer, self._folder = viewer, folder
+        self._traits: Query[Traits] = Query(bench, "Reading the model", self.refresh)
+        self._outline: object = None
+        self._building: Iterator[None] = iter(())
+        self._opening = 0
+
+        make = partial(make_action, self)
+        self.new = make("New empty world", "Ctrl+N", sandboxing.open_empty_world, "file-outline")
+        adds = {
+            kind: make(f"Add a {kind}", keys, partial(sandboxing.add, kind), picture)
+            for kind, (picture, keys) in _SOLIDS.items()
+        }
+        adds["robot"] = make("Add a robot…", "Shift+R", self._ask_for_robot, "robot-industrial")
+        self._adds = list(adds.values())
+        self._delete = make("Delete the selected body", "Del", sandboxing.delete, "delete-outline")
+        self.menu_actions = {"Sandbox": [*self._adds, self._delete]}
+        self.add = {kind: _tool(kind, action) for kind, action in adds.items()}
+        for action in self._adds:
+            action.triggered.connect(self.reveal_wanted)
+
+        sliding = replace(SIZE, low=0.02, high=2.0)
+        self.size_dial = Dial(bench, "Next size (m)", SIZE, sliding, self._resize)
+        self.size_dial.show_value(sandboxing.size)
+        self.undo, self.redo, self.delete = map(_small, (*history, self._delete))
+        self.heading = Text(role="heading")
+        self.heading.setMinimumWidth(1)
+        self.note = Text(role="muted", wrap=True)
+        self.partners = MenuButton(
+            "Collides with", "chevron-down", "Choose the bodies that this one can touch"
+        )
+        self.partners.choices.aboutToShow.connect(self._list_partners)
+        self.scroller = Scroller()
+
+        head = QFrame()
+        head.setObjectName("edit_target")
+        tools = row(*self.add.values())
+        tools.setSpacing(2)
+        head.setLayout(padded(column(tools, self.size_dial), down=5))
+        title = row(self.heading, self.delete, self.undo, self.redo, stretch=self.heading)
+        lines = column(head, padded(title, down=0), padded(row(self.note), down=0), self.scroller)
+        lines.setSpacing(2)
+        self.setLayout(lines)
+        self.partners.setParent(self)
+        self.partners.hide()
+
+    def poll(self, now: float) -> None:
+        snapshot, sandboxing = self.bench.snapshot, self.sandboxing
+        self._viewer.building = self.on_screen and self.isVisible()
+        sandboxing.poll()
+        self._traits.poll()
+        for action in self._adds:
+            action.setEnabled(not sandboxing.why_not)
+        self._delete.setEnabled(not sandboxing.why_not and sandboxing.selected is not None)
+        if snapshot.opening != self._opening:
+            self._opening = snapshot.opening
+            if snapshot.scene is EMPTY:
+                self.reveal_wanted.emit()
+
+    def show_variant(self, variant: VariantState) -> None:
+        frame, body = variant.frame, self.bench.selection.find_body(variant)
+        label, reason = self.sandboxing.selected, self.sandboxing.why_not
+        subject = variant.key, frame.geometry, body
+        self._traits.follow(subject, model_state(self.bench), partial(read_traits, body))
+        everywhere = ", in every world" if self.sandboxing.copies > 1 else ""
+        self.heading.setText("World" if label is None else label + everywhere)
+        self.heading.setToolTip(tip(self.heading.text()))
+        self.note.show_text(
+            f"No bodies can be added: {reason}." if reason else "" if label else _HINT
+        )
+        if (answer := self._traits.answer) is None:
+            self.scroller.setEnabled(False)
+        if answer is None or self.bench.editor.editing:
+            return  # the rows stay, and do not flicker
+        if (
+            outline := ([t.option.name for t in answer.traits], bool(answer.partners))
+        ) != self._outline:
+            self._outline, self._building = outline, self._build(answer)
+        built = self.work_through(self._building)
+        self.scroller.setEnabled(built)  # until then, its rows are another body's
+        if not built:
+            return
+        for trait in answer.traits:
+            self.rows[trait.option.name].show_trait(trait, frame.settings)
+
+    def _build(self, answer: Traits) -> Iterator[None]:
+        rows: dict[str, NumberRow | SwitchRow] = {}
+        for trait in answer.traits:
+            if trait.option.type is bool:
+                rows[trait.option.name] = SwitchRow(self.bench, trait)
+            else:
+                rows[trait.option.name] = NumberRow(self.bench, self.sandboxing, trait)
+            yield
+        self.partners.setParent(self)  # or it would go with the old page
+        self.rows, page = rows, padded(column(), down=2)
+        page.setSpacing(3)
+        for heading, traits in groupby(answer.traits, lambda trait: trait.heading):
+            if heading:
+                page.addWidget(Text(heading, "heading"))
+            switches = row()
+            for trait in traits:
+                (switches if trait.option.type is bool else page).addWidget(rows[trait.option.name])
+            if not heading:
+                page.addLayout(switches)
+                page.addLayout(row(self.partners, None))
+        page.addStretch(1)
+        self.scroller.show_page(page)
+        self.partners.setVisible(bool(answer.partners))
+
+    def _list_partners(self) -> None:
+        menu = self.partners.choices
+        menu.clear()
+        for label, setting, collides in (self._traits.answer or _NOTHING).partners:
+            action = menu.addAction("Ground and fixtures" if label == WORLD else button_text(label))
+            action.setToolTip(tip(setting))
+            action.setCheckable(True)
+            action.setChecked(collides)
+            action.toggled.connect(partial(self.bench.editor.set_option, setting))
+
+    def _resize(self, size: Value) -> None:
+        self.sandboxing.size = float(size or 0.0)
+        self.size_dial.show_value(size)
+
+    def _ask_for_robot(self) -> None:
+        def add(name: str) -> None:
+            self.sandboxing.add_robot(Path(name))
+
+        ask_to_open(self.window(), "Add a robot", self._folder(), {"Robots": SUFFIXES}, add)
+
+
+def _tool(kind: str, action: QAction) -> Button:
+    action.setIconText(kind.capitalize())
+    button = Button.of(action)
+    button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
+    button.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+    return button
+
+
+def _small(action: QAction) -> Button:
+    button = Button.of(action)
+    button.setIconSize(QSize(16, 16))
+    return button

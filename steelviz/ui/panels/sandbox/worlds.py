@@ -1,0 +1,197 @@
+"""Copies the scene into many worlds, plots how they differ, and goes to the worst."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QGridLayout, QWidget
+
+from steelviz.session.state import VariantState
+from steelviz.sim.model.index_map import labels_of
+from steelviz.sim.settings.overrides import parts
+from steelviz.sources.sandbox import Spread
+from steelviz.sources.sandbox.sandbox import COPIES
+from steelviz.sources.sandbox.spread import RESIDUAL, quantities, spread_of
+from steelviz.ui.panels.sandbox.world_plots import BandPlot, DrawPlot
+from steelviz.ui.widgets.actions import make_action
+from steelviz.ui.widgets.basic import Button, Choice, Text, column, padded, row
+from steelviz.ui.widgets.buttons import TextButton
+from steelviz.ui.widgets.panel import Panel
+from steelviz.workbench.answers import Answers
+from steelviz.workbench.panels.sandbox.panel import Sandboxing
+from steelviz.workbench.requests import Query
+from steelviz.workbench.text.quantities import quantity
+from steelviz.workbench.workbench import Workbench
+
+_COUNTS = (1, 2, 4, 16, 64, 256, 1024, 4096)
+_WORST = {"farthest": "most unusual", "highest": "highest", "lowest": "lowest"}
+_PLAY_INTERVAL = 0.2  # simulated s between two readings of the worlds
+_BY_NUMBER = "the world's number"
+_HINT = (
+    "Choose how many worlds to copy the scene into. Then click the die beside a property in the "
+    "Sandbox panel, and each world draws its own value."
+)
+
+
+class WorldsPanel(Panel):
+    def __init__(self, bench: Workbench, sandboxing: Sandboxing) -> None:
+        super().__init__(bench)
+        self._sandboxing = sandboxing
+        self._spread: Query[Spread] = Query(bench, "Reading the worlds", self.refresh)
+        self._answers = Answers()
+        self._wanted: dict[Choice, object] = {}  # what the user last chose in each
+
+        self.count = Choice(f"{COPIES.help} New ones go on from the state of the first.")
+        self.quantity = Choice(
+            "What to plot: a metric, the residual, or the motion of the selected or first body"
+        )
+        self.against = Choice("The randomized property to plot it against")
+        self.by = Choice("Which value makes a world the worst")
+        for key, words in _WORST.items():
+            self.by.addItem(words, key)
+        self.seed = Text()
+        self.seed.setToolTip("The same seed draws the same values")
+        self.earlier = Button("chevron-left", "Draw with the seed before")
+        self.reseed = Button("dice-multiple-outline", "Draw anew, with the next seed")
+        self.worst = TextButton("", "crosshairs-gps", "Select the worst world, and look at it")
+        self.hint = Text(_HINT, "muted", wrap=True)
+        self.band, self.draws, self._title = BandPlot(), DrawPlot(), Text(role="muted")
+        self._title.setMinimumWidth(1)
+
+        make = partial(make_action, self)
+        self._show = make("Copy into many worlds…", "", self._offer_counts, "view-grid-outline")
+        self._go = make(
+            "Go to the worst world", "Ctrl+Shift+W", self._go_to_worst, "crosshairs-gps"
+        )
+        self.menu_actions = {"Sandbox": [self._show, self._go]}
+        self._lay_out()
+
+        self.count.activated.connect(lambda _: sandboxing.copy(self.count.currentData()))
+        for choice in (self.quantity, self.against, self.by):
+            choice.activated.connect(lambda _, choice=choice: self._choose(choice))
+        self.earlier.clicked.connect(lambda: self._shift_seed(-1))
+        self.reseed.clicked.connect(lambda: self._shift_seed(1))
+        self.worst.clicked.connect(self._go_to_worst)
+        self.draws.picked.connect(self._go_to)
+
+    def poll(self, now: float) -> None:
+        self._spread.poll()
+        self._answers.poll()
+        self._show.setEnabled(not self._sandboxing.why_not)
+        self._go.setEnabled(self._sandboxing.copies > 1)
+
+    def show_variant(self, variant: VariantState) -> None:
+        sandboxing, frame = self._sandboxing, variant.frame
+        copies, selected = sandboxing.copies, sandboxing.selected
+        if not self.bench.editor.editing:
+            self._offer(self.count, {n: f"{n:,}" for n in sorted({*_COUNTS, copies})}, copies)
+        self.count.setEnabled(not sandboxing.why_not)
+        self.hint.show_text(_HINT if copies == 1 else "")
+        self._plots.setVisible(copies > 1)
+        for control in (self.quantity, self.by, self.worst, self.earlier, self.reseed):
+            control.setEnabled(copies > 1)
+        self.earlier.setEnabled(copies > 1 and sandboxing.seed > 0)
+        self.seed.setText(str(sandboxing.seed))
+        wanted = str(self._wanted.get(self.quantity, ""))
+        body = selected or next(iter(labels_of(frame.geometry)["body"]), "")
+        names = quantities(frame, [body, wanted.rpartition(":")[0]])
+        first = next(iter(frame.samples.units), f"{body}:z" if body else RESIDUAL)
+        texts = {name: ": ".join(name.rsplit(":", 1)) for name in names}
+        self._offer(self.quantity, texts, wanted if wanted in names else first)
+        name = self.quantity.currentData()
+        moment = frame.time // _PLAY_INTERVAL if self.bench.snapshot.playing else frame.time
+        state = frame.timeline.branch, moment, frame.settings
+        question = partial(spread_of, quantity=name) if copies > 1 else None
+        self._spread.follow((variant.key, frame.geometry, name), state, question)
+        if copies == 1:
+            self.worst.setText("Go to the worst")
+        elif spread := self._spread.answer:
+            self._show_spread(spread)
+
+    def _show_spread(self, spread: Spread) -> None:
+        texts = {name: _titled(name, unit) for name, (unit, _) in spread.drawn.items()}
+        self._offer(self.against, {**texts, "": _BY_NUMBER}, self._wanted.get(self.against))
+        worst = spread.worst(self.by.currentData())
+        self._title.setText(self.quantity.currentText() + f" ({spread.unit})" * bool(spread.unit))
+        unit = spread.unit.partition(" or ")[0]
+        self.worst.setText(f"World {worst:,}: {quantity(spread.now[worst], unit)}")
+        self.band.show_spread(spread, worst)
+        self.draws.show_spread(spread, self.against.currentData(), worst)
+
+    def _lay_out(self) -> None:
+        grid = QGridLayout()
+        grid.setSpacing(4)
+        grid.setColumnStretch(1, 1)
+        seed = QWidget()
+        seed.setLayout(row(self.earlier, self.seed, self.reseed, None))
+        controls = {"Worlds": self.count, "Seed": seed, "Plot": self.quantity, "Worst is": self.by}
+        for line, (title, control) in enumerate(controls.items()):
+            grid.addWidget(Text(title, "muted"), line, 0)
+            grid.addWidget(control, line, 1)
+        for choice in (self.quantity, self.against):
+            choice.setSizeAdjustPolicy(
+                Choice.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+            )
+        grid.addWidget(self.worst, len(controls), 0, 1, 2)
+        side = QWidget()
+        side.setFixedWidth(190)
+        side.setLayout(column(grid, None))
+        self._plots = QWidget()
+        plots = QGridLayout(self._plots)
+        plots.setContentsMargins(0, 0, 0, 0)
+        plots.setSpacing(2)
+        plots.addWidget(self._title, 0, 0, Qt.AlignmentFlag.AlignCenter)
+        plots.addLayout(row(Text("against", "muted"), self.against, stretch=self.against), 0, 1)
+        for place, plot in enumerate((self.band, self.draws)):
+            plots.addWidget(plot, 1, place)
+            plots.setColumnStretch(place, 1)
+        whole = row(side, self._plots, stretch=self._plots)
+        whole.addWidget(self.hint, 1)
+        whole.setSpacing(12)
+        self.setLayout(padded(whole, down=6))
+        self._plots.hide()
+
+    @staticmethod
+    def _offer(choice: Choice, texts: Mapping[Any, str], chosen: object) -> None:
+        if choice.view().isVisible():
+            return
+        if list(texts) != [choice.itemData(index) for index in range(choice.count())]:
+            choice.clear()
+            for key, text in texts.items():
+                choice.addItem(text, key)
+        choice.setCurrentIndex(list(texts).index(chosen) if chosen in texts else 0)
+
+    def _choose(self, choice: Choice) -> None:
+        self._wanted[choice] = choice.currentData()
+        self.refresh()
+
+    def _shift_seed(self, by: int) -> None:
+        self._sandboxing.reseed(self._sandboxing.seed + by)
+        self.refresh()
+
+    def _offer_counts(self) -> None:
+        self.reveal_wanted.emit()
+        self.refresh()
+        self.count.setFocus()
+
+    def _go_to_worst(self) -> None:
+        """It asks anew, since the panel may have been out of sight."""
+        self.reveal_wanted.emit()
+        self.refresh()
+        question = partial(spread_of, quantity=self.quantity.currentData())
+        self._answers.expect(
+            self.bench.ask(question, "Reading the worlds"),
+            lambda spread: self._sandboxing.go_to_world(
+                spread.worst(self.by.currentData()), spread
+            ),
+        )
+
+    def _go_to(self, world: int) -> None:
+        if spread := self._spread.answer:
+            self._sandboxing.go_to_world(world, spread)
+
+
+def _titled(name: str, unit: str) -> str:
+    _, label, field = parts(name)
+    return (field if label == "*" else f"{label}: {field}") + f" ({unit})" * bool(unit)

@@ -1,0 +1,80 @@
+"""The gallery, by group, with a search."""
+
+from collections.abc import Iterable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
+
+from steelviz.ui.widgets.basic import SearchField, Text, column, padded, tip
+from steelviz.ui.widgets.panel import Panel
+from steelviz.ui.widgets.theme import mute
+from steelviz.workbench.text.search import grouped_scenes, scene_matches
+from steelviz.workbench.workbench import Workbench
+from steelviz_scenes import Scene
+
+_ID = Qt.ItemDataRole.UserRole
+
+
+class ScenesPanel(Panel):
+    def __init__(self, bench: Workbench, scenes: Iterable[Scene]) -> None:
+        super().__init__(bench)
+        self.search = SearchField("Search scenes", "Find scenes by name or topic (Ctrl+K)")
+        self.tree = QTreeWidget()
+        self.tree.setHeaderHidden(True)
+        self.tree.setRootIsDecorated(False)
+        self.tree.setItemsExpandable(False)
+        self.tree.setIndentation(0)
+        self.tree.setVerticalScrollMode(QTreeWidget.ScrollMode.ScrollPerPixel)
+        self.items: dict[str, QTreeWidgetItem] = {}
+        self._groups = {self._add_group(n, s): s for n, s in grouped_scenes(scenes).items()}
+        self._nothing = Text("No scene matches.", "muted")
+        self._marked: object = None
+        self.tree.expandAll()
+        self.setLayout(padded(column(self.search, self._nothing, self.tree), 6, 6))
+        self._filter("")
+
+        self.search.textChanged.connect(self._filter)
+        self.search.returnPressed.connect(self._open_first)
+        self.tree.itemClicked.connect(self._open)
+        self.tree.itemActivated.connect(self._open)
+
+    def refresh(self) -> None:
+        """Mark the scene that is open, which after a failure is not the one that was clicked."""
+        request = self.bench.request
+        state = (self.bench.snapshot.opening, self.bench.loading, self.bench.notices)
+        if state != self._marked and not self.bench.loading:
+            self.tree.clearSelection()
+            if request and request.source in self.items:  # a saved run of it is not the scene
+                self.tree.setCurrentItem(self.items[request.source])
+        self._marked = state
+
+    def _add_group(self, name: str, scenes: list[Scene]) -> QTreeWidgetItem:
+        group = QTreeWidgetItem(self.tree, [name])
+        font = group.font(0)
+        font.setBold(True)
+        group.setFont(0, font)
+        mute(group)
+        group.setFlags(Qt.ItemFlag.ItemIsEnabled)
+        for scene in scenes:
+            item = self.items[scene.id] = QTreeWidgetItem(group, [f"  {scene.title}"])
+            item.setData(0, _ID, scene.id)
+            item.setToolTip(0, tip(f"{scene.title} ({scene.id})", scene.summary))
+        return group
+
+    def _filter(self, query: str) -> None:
+        for group, scenes in self._groups.items():
+            for scene in scenes:
+                self.items[scene.id].setHidden(not scene_matches(query, scene))
+            group.setHidden(all(self.items[scene.id].isHidden() for scene in scenes))
+        self._nothing.setVisible(all(group.isHidden() for group in self._groups))
+
+    def _open_first(self) -> None:
+        if first := next((item for item in self.items.values() if not item.isHidden()), None):
+            self.tree.setCurrentItem(first)
+            self._open(first)
+
+    def _open(self, item: QTreeWidgetItem) -> None:
+        if scene_id := item.data(0, _ID):
+            self.bench.open_scene(scene_id)
+            self._marked = None  # the user may yet choose to stay with unsaved work
+            self.refresh()

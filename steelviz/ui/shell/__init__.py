@@ -1,0 +1,1 @@
+"""The frame round the panels: docks, the transport bar and the status bar."""

@@ -1,0 +1,91 @@
+"""Where the panels go."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDockWidget, QFrame, QMainWindow, QTabWidget, QWidget
+
+from steelviz.ui.widgets.basic import Button, Text, padded, row
+from steelviz.ui.widgets.panel import Panel
+from steelviz.ui.widgets.theme import icon
+
+Place = dict[str, Panel]  # by title
+
+_Area = Qt.DockWidgetArea
+_LEFT, _RIGHT = _Area.LeftDockWidgetArea, _Area.RightDockWidgetArea
+_BOTTOM = _Area.BottomDockWidgetArea
+
+
+class Dock(QDockWidget):
+    def __init__(self, window: QMainWindow, title: str, panel: Panel) -> None:
+        super().__init__(title, window)
+        self.setObjectName(title)
+        self.setWidget(panel)
+        self.visibilityChanged.connect(panel.set_on_screen)
+        panel.reveal_wanted.connect(self.show)
+        panel.reveal_wanted.connect(self.raise_)
+        features = QDockWidget.DockWidgetFeature
+        self.setFeatures(features.DockWidgetMovable | features.DockWidgetClosable)
+        close = Button(tooltip="Close this panel; the Panels menu brings it back")
+        close.setIcon(icon("close", "faint"))
+        close.clicked.connect(self.close)
+        bar = QFrame()
+        bar.setObjectName("dock_title")
+        heading = Text(title)
+        panel.windowTitleChanged.connect(heading.setText)
+        bar.setLayout(padded(row(heading, None, close), 10, 2))
+        self.setTitleBarWidget(bar)
+
+
+class Docks:
+    """Two columns beside the viewport, and a place under it. Panels that share a place are tabs."""
+
+    def __init__(
+        self, window: QMainWindow, left: list[Place], right: list[Place], bottom: Place
+    ) -> None:
+        self._window = window
+        self._areas = {
+            area: [[Dock(window, *entry) for entry in place.items()] for place in places]
+            for area, places in ((_LEFT, left), (_RIGHT, right), (_BOTTOM, [bottom]))
+        }
+        self.all = [dock for places in self._areas.values() for tabs in places for dock in tabs]
+        self.keys = [f"Alt+{n + 1}" for n in range(len(self.all) - len(bottom))]
+        self.keys += [f"Ctrl+{(n + 1) % 10}" for n in range(len(bottom))]
+        window.setCorner(Qt.Corner.BottomLeftCorner, _LEFT)
+        window.setCorner(Qt.Corner.BottomRightCorner, _RIGHT)
+        window.setTabPosition(_Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
+        window.setDockOptions(QMainWindow.DockOption.AllowTabbedDocks)
+        for area, places in self._areas.items():
+            for tabs in places:
+                for dock in tabs:
+                    if area != _BOTTOM:
+                        dock.setAllowedAreas(_LEFT | _RIGHT)
+                    if len(tabs) > 1:  # a tab is title enough
+                        dock.titleBarWidget().deleteLater()
+                        dock.setTitleBarWidget(QWidget())
+
+    def arrange(self) -> None:
+        """Put every panel in its first place, at a size that suits the window's."""
+        window = self._window
+        for dock in self.all:
+            window.removeDockWidget(dock)
+        for area, places in self._areas.items():
+            for first, *others in places:
+                window.addDockWidget(area, first)
+                for dock in others:
+                    window.tabifyDockWidget(first, dock)
+        for dock in self.all:  # only now, or the window would widen to hold them side by side
+            dock.show()
+        left, right, bottom = ([tabs[0] for tabs in places] for places in self._areas.values())
+        for dock in (*left, *right, *bottom):
+            dock.raise_()
+        width, height = window.width(), window.height()
+        across, down = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
+        sides = [min(round(0.2 * width), 340), min(round(0.235 * width), 400)]
+        window.resizeDocks([left[0], right[0]], sides, across)
+        window.resizeDocks(left, [round(0.42 * height), round(0.58 * height)], down)
+        window.resizeDocks(right, [round(0.68 * height), round(0.32 * height)], down)
+        window.resizeDocks(bottom, [round(0.3 * height)], down)
+
+    def reveal(self, panel: QWidget | None) -> None:
+        dock = next(dock for dock in self.all if dock.widget() is panel)
+        dock.show()
+        dock.raise_()

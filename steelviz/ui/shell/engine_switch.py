@@ -1,0 +1,84 @@
+"""Which solver steps the variants, and the other one as a ghost."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QMenu, QMessageBox
+
+from steelviz.session.state import ENGINE_TITLES
+from steelviz.ui.widgets.actions import add_groups, make_action
+from steelviz.ui.widgets.basic import set_role, tip
+from steelviz.ui.widgets.buttons import ListButton
+from steelviz.workbench.workbench import Workbench
+
+_HELP = (
+    "The solver: steelviz's own, or newton.solvers.SolverSteel. "
+    "The other takes over at the step that is shown, and history starts afresh there."
+)
+_LOSS = (
+    "It takes over at the step that is shown. All other steps and branches are lost, unless you "
+    "save the run first. A ghost on that engine loses nothing."
+)
+
+
+class EngineSwitch(ListButton):
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__("engine-outline", _HELP, self._fill)
+        self.with_text()
+        self._bench = bench
+        self._shown: object = None
+        self.engines: dict[str, QAction] = {}
+        for engine, title in ENGINE_TITLES.items():
+            switch = partial(self._switch, engine)
+            self.engines[engine] = make_action(self, f"Run on {title}", "", switch)
+            self.engines[engine].setCheckable(True)
+        self.ghost = make_action(self, "The other engine as a ghost", "Ctrl+B", self._add_ghost)
+        self.entries = [*self.engines.values(), self.ghost]
+        self.setStyleSheet("QToolButton { padding: 1px 4px; }")  # or the status bar would grow
+
+    def refresh(self) -> None:
+        variant = self._bench.variant
+        for engine, action in self.engines.items():
+            action.setChecked(engine == self._bench.engine)
+        shown = variant and (self._bench.engine, variant.engine, variant.notes)
+        if variant and shown != self._shown:
+            self._shown = shown
+            notes = f" · {len(variant.notes)} note{'s' * (len(variant.notes) > 1)}"
+            self.setText(ENGINE_TITLES[self._bench.engine] + (notes if variant.notes else ""))
+            self.setToolTip(tip(_HELP, *variant.notes))
+            set_role(self, "chip" if variant.notes else "")
+            self.ghost.setText(f"Fork onto {ENGINE_TITLES[self._other()]}, as a ghost")
+        self.setEnabled(variant is not None)
+        for action in self.entries:
+            action.setEnabled(variant is not None)
+
+    def _other(self) -> str:
+        variant = self._bench.variant
+        return next(name for name in ENGINE_TITLES if variant is None or name != variant.engine)
+
+    def _switch(self, engine: str) -> None:
+        """Ask first, if there is any history to lose."""
+        bench = self._bench
+        if engine == bench.engine:
+            return
+        if not any(variant.reach for variant in bench.snapshot.variants):
+            bench.switch_engine(engine)
+            return
+        box, role = QMessageBox(self.window()), QMessageBox.ButtonRole
+        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        box.setWindowTitle("Switch the engine")
+        box.setText(f"Run on {ENGINE_TITLES[engine]}, and lose the history?")
+        box.setInformativeText(_LOSS)
+        switch = box.addButton("Switch", role.DestructiveRole)
+        switch.clicked.connect(lambda: bench.switch_engine(engine))
+        ghost = box.addButton("Add a ghost", role.AcceptRole)
+        ghost.clicked.connect(lambda: bench.fork(engine=engine))
+        box.setDefaultButton(box.addButton("Cancel", role.RejectRole))
+        box.open()
+
+    def _add_ghost(self) -> None:
+        self._bench.fork(engine=self._other())
+
+    def _fill(self, menu: QMenu) -> None:
+        add_groups(menu, list(self.engines.values()), [self.ghost])

@@ -1,0 +1,84 @@
+"""What the window puts away while a replay is open, since a replay has no solver behind it."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QActionGroup
+from PySide6.QtWidgets import QWidget
+
+from steelviz.ui.widgets.basic import Text, column, padded
+from steelviz.ui.widgets.panel import Panel
+
+if TYPE_CHECKING:
+    from steelviz.ui.window import Window
+
+_USABLE = ("Scenes", "Lesson", "Selection", "Plots")  # by their docks' titles
+_LACKS = {
+    "Model": "model",
+    "Options": "options",
+    "Rows": "rows",
+    "Row": "rows",
+    "Convergence": "iterations",
+    "Findings": "model to check",
+    "Sweep": "options to sweep",
+    "Breakpoints": "steps to break on",
+    "Capacity": "buffers",
+}
+
+
+class Cover(QWidget):
+    """Hides all of a panel."""
+
+    def __init__(self, panel: QWidget, lack: str) -> None:
+        super().__init__(panel)
+        self.setObjectName("page")
+        self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
+        words = f"A replay has no {lack}.\nIt holds only poses and metrics: see Plots."
+        self.text = Text(words, "muted", wrap=True)
+        self.text.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.setLayout(padded(column(self.text)))
+        self.hide()
+
+
+class ReplayMode:
+    def __init__(self, window: "Window") -> None:
+        self._window = window
+        self._active = False
+        self.covers = {
+            panel: Cover(panel, _LACKS.get(dock.objectName(), "model or solver"))
+            for dock in window.docks.all
+            if dock.objectName() not in _USABLE and isinstance(panel := dock.widget(), Panel)
+        }
+        # While a group is disabled, so are its actions, whatever their owners make of them.
+        self._needing_a_solver = QActionGroup(window)
+        self._needing_a_solver.setExclusionPolicy(QActionGroup.ExclusionPolicy.None_)
+        commands = window.commands
+        for action in (
+            *(commands.playback, commands.worst, commands.worse, commands.fork),
+            *(commands.earlier, commands.later, *commands.overlays.values()),
+            *window.status.engine.entries,
+            *(a for panel in self.covers for group in panel.menu_actions.values() for a in group),
+        ):
+            self._needing_a_solver.addAction(action)
+        self._hidden = (
+            *(window.timeline.worst, window.timeline.worst_list, window.timeline.fork),
+            *(window.transport.overlays, window.status.legend, window.status.engine),
+        )
+
+    def tick(self) -> None:
+        window = self._window
+        if self._active != window.bench.snapshot.is_replay:
+            self._active = active = not self._active
+            self._needing_a_solver.setEnabled(not active)
+            for widget in self._hidden:
+                widget.setVisible(not active)
+            for panel, cover in self.covers.items():
+                panel.covered = active
+                panel.setEnabled(not active)
+                cover.setVisible(active)
+                cover.raise_()
+            if active:
+                window.docks.reveal(window.plots)
+        if self._active:
+            for panel, cover in self.covers.items():
+                cover.setGeometry(panel.rect())

@@ -1,0 +1,171 @@
+"""The 3D view. It shows the newest picture of what the viewer describes, and hands it the mouse."""
+
+from concurrent.futures import Future
+from dataclasses import replace
+
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import (
+    QAction,
+    QColor,
+    QImage,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+    QWheelEvent,
+)
+from PySide6.QtWidgets import QApplication, QWidget
+
+from steelviz.ui.viewport.banners import NoticeBanner, ProgressBanner
+from steelviz.ui.viewport.captions import MARGIN, Captions
+from steelviz.ui.viewport.render_thread import Easel, Subject
+from steelviz.ui.widgets.basic import Button as ToolButton
+from steelviz.ui.widgets.panel import Pace, Panel
+from steelviz.workbench.panels.timeline.panel import TimeTravel
+from steelviz.workbench.viewport.controller import Button, Viewer
+from steelviz.workbench.workbench import Workbench
+
+_BUTTONS = {
+    Qt.MouseButton.LeftButton: Button.LEFT,
+    Qt.MouseButton.RightButton: Button.RIGHT,
+    Qt.MouseButton.MiddleButton: Button.MIDDLE,
+}
+_NOTCH = 120  # Qt's units for one notch of the wheel
+
+
+def _button_is_down() -> bool:
+    """Anywhere in the window: the timeline and the sliders move the picture too."""
+    return QApplication.mouseButtons() != Qt.MouseButton.NoButton
+
+
+class Viewport(QWidget):
+    frameSwapped = Signal()
+    _drawn = Signal()
+
+    def __init__(
+        self, bench: Workbench, viewer: Viewer, travel: TimeTravel, hand_back: QAction
+    ) -> None:
+        super().__init__()
+        self._bench, self._viewer = bench, viewer
+        self.easel = Easel()
+        self._image: QImage | None = None
+        self._coming: Future[QImage] | None = None
+        self._outdated = True  # something has changed since the last picture was asked for
+        self._released = False
+        self._drawn.connect(self._show_drawn, Qt.ConnectionType.QueuedConnection)
+        self._picture_pace = Pace(bench, 1 / 120)
+        self._caption_pace = Pace(bench, Panel.INTERVAL)
+        self._look: object = None
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.setMinimumSize(320, 200)
+        self.setMouseTracking(True)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
+
+        self.captions = Captions(self, bench, viewer, travel)
+        self.hand_back = ToolButton.of(hand_back, "primary").with_text()
+        self.hand_back.setParent(self)
+        self.progress = ProgressBanner(self, bench)
+        self.notices = NoticeBanner(self, bench)
+
+    @property
+    def is_current(self) -> bool:
+        """Whether the picture in sight shows the last change."""
+        return not self._outdated and self._coming is None
+
+    def tick(self, now: float) -> None:
+        viewer = self._viewer
+        viewer.follow_opening()
+        viewer.follow_forks()
+        viewer.track()
+        # The pull and the gizmo are made anew each time, and follow the mouse and the frames.
+        view = replace(viewer.view(), pull=None, gizmo=None)
+        look = (view, viewer.size, self.devicePixelRatio(), _button_is_down())
+        if self._picture_pace.due(now) or look != self._look:
+            self.redraw()
+        if self._caption_pace.due(now) or look != self._look:
+            self.captions.refresh()
+        self._look = look
+        self._place_cards(now)
+
+    def _place_cards(self, now: float) -> None:
+        variant = self._bench.variant
+        width, bottom = self.width(), self.height() - MARGIN
+        self.hand_back.setVisible(bool(variant and variant.held))
+        self.hand_back.move(
+            width - MARGIN - self.hand_back.width(), bottom - self.hand_back.height()
+        )
+        self.progress.tick(now, width - 2 * MARGIN)
+        self.progress.move(self.rect().center() - self.progress.rect().center())
+        self.notices.tick(now, width - 2 * MARGIN)
+        above_button = self.hand_back.y() - MARGIN - self.notices.height()
+        self.notices.move((width - self.notices.width()) // 2, max(above_button, 0))
+
+    def redraw(self) -> None:
+        """One picture is drawn at a time, so a slow card skips frames and never falls behind."""
+        self._outdated = True
+        if self._coming is None and not self._released:
+            moving = self._bench.snapshot.playing or self._viewer.dragging or _button_is_down()
+            self._coming, self._outdated = self.picture(draft=moving), False
+            self._coming.add_done_callback(lambda _: self._drawn.emit())
+
+    def picture(self, draft: bool = False) -> Future[QImage]:
+        """Of the present state, in device pixels, without the cards that float over it."""
+        viewer, ratio = self._viewer, self.devicePixelRatio()
+        return self.easel.draw(Subject(viewer.frames, viewer.view(), viewer.size, ratio, draft))
+
+    def grabFramebuffer(self) -> QImage:
+        """As `picture`, but it waits."""
+        return self.picture().result()
+
+    def release_graphics(self) -> None:
+        if not self._released:
+            self._released = True
+            self.easel.close()
+
+    def _show_drawn(self) -> None:
+        drawn, self._coming = self._coming, None
+        if self._outdated:
+            self.redraw()
+        assert drawn is not None
+        self._image = drawn.result()
+        self.update()
+        self.frameSwapped.emit()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            if self._image is None:
+                painter.fillRect(self.rect(), QColor.fromRgbF(*self._viewer.view().theme.horizon))
+            else:  # stretched, until one of a new size has been drawn
+                painter.drawImage(self.rect(), self._image)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._viewer.size = (self.width(), self.height())
+        super().resizeEvent(event)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if button := _BUTTONS.get(event.button()):
+            ctrl = bool(event.modifiers() & Qt.KeyboardModifier.ControlModifier)
+            self._viewer.press(event.position().x(), event.position().y(), button, ctrl)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self._viewer.move(event.position().x(), event.position().y()):
+            self.redraw()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if button := _BUTTONS.get(event.button()):
+            self._viewer.release(button)
+            self.redraw()
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if event.button() is Qt.MouseButton.LeftButton and not event.modifiers():
+            self._viewer.select_at(event.position().x(), event.position().y())
+        else:
+            self.mousePressEvent(event)
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._viewer.leave()
+        self.redraw()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        self._viewer.zoom(event.angleDelta().y() / _NOTCH)

@@ -1,0 +1,146 @@
+"""Everything that a menu, a button or a key can do, each defined once."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QMenu, QWidget
+
+from steelviz.render.layout import Layout
+from steelviz.render.view import Overlay
+from steelviz.ui.widgets.basic import tip
+from steelviz.ui.widgets.theme import icon
+from steelviz.workbench.panels.timeline.panel import TimeTravel
+from steelviz.workbench.viewport.controller import Viewer
+from steelviz.workbench.workbench import Workbench
+
+# MuJoCo's keys, where its viewer draws the same thing.
+_OVERLAY_KEYS = {
+    Overlay.ROWS: "R",
+    Overlay.CONTACTS: "C",
+    Overlay.FORCES: "F",
+    Overlay.JOINTS: "J",
+    Overlay.CENTRES_OF_MASS: "M",
+    Overlay.GAPS: "N",
+    Overlay.DROPPED: "D",
+    Overlay.INERTIAS: "I",
+    Overlay.COLLIDERS: "K",
+}
+
+
+def make_action(
+    owner: QWidget, text: str, keys: str, slot: Callable[[], object], icon_name: str = ""
+) -> QAction:
+    """`keys` are separated by "; ". A field that is being typed in keeps its keys to itself."""
+    action = QAction(text, owner)
+    action.setShortcuts(QKeySequence.listFromString(keys) if keys else [])
+    shortcut = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+    words = text.replace("&&", "&").rstrip("…")
+    action.setToolTip(tip(f"{words} ({shortcut})" if shortcut else words))
+    if icon_name:
+        action.setIcon(icon(icon_name))
+    action.triggered.connect(lambda _checked=False: slot())
+    return action
+
+
+class Actions:
+    def __init__(
+        self, owner: QWidget, bench: Workbench, viewer: Viewer, travel: TimeTravel
+    ) -> None:
+        self._bench, self._viewer = bench, viewer
+        self._playing = False
+        make = partial(make_action, owner)
+        self.play = make("Play or pause", "Space", bench.toggle_play, "play")
+        self.play.setAutoRepeat(False)
+        self.step = make("Step", "Right", bench.step, "step-forward")
+        self.stride = make("Ten steps", "Shift+Right", lambda: bench.step(10))
+        self.playback = make("Play back, with no new branch", "Shift+Space", bench.toggle_playback)
+        self.playback.setAutoRepeat(False)
+        self.back = make("Step back", "Left", bench.step_back, "step-backward")
+        self.far_back = make("Ten steps back", "Shift+Left", lambda: bench.step_back(10))
+        self.end = make("Go to the end", "End", travel.to_end)
+        self.worst = make(
+            "Go to the worst step, or the next", "W", lambda: travel.cycle_worst(1), "fire"
+        )
+        self.worst.setIconText("Worst")
+        self.worse = make("Back up the worst steps", "Shift+W", lambda: travel.cycle_worst(-1))
+        self.earlier = make("Previous iteration", ",", lambda: bench.shift_iteration(-1))
+        self.later = make("Next iteration", ".", lambda: bench.shift_iteration(1))
+        self.fork = make("Fork at this step, as a ghost", "B", bench.fork, "source-fork")
+        self.fork.setIconText("Fork")
+        self.fork.setAutoRepeat(False)
+        self.close_fork = make("Close the fork", "Ctrl+W", travel.close_fork)
+        self.reset = make("Reset", "Backspace", bench.reset, "skip-backward")
+        self.slower = make("Slower", "-", lambda: bench.shift_speed(-1))
+        self.faster = make("Faster", "+; =", lambda: bench.shift_speed(1))
+        self.next_variant = make("Next variant", "]", lambda: bench.cycle_focus(1))
+        self.previous_variant = make("Previous variant", "[", lambda: bench.cycle_focus(-1))
+        self.hand_back = make("Hand back to the scene", "H", bench.hand_back, "hand-back-right")
+        self.revert = make(
+            "Revert edited options", "Ctrl+R", bench.editor.revert_all, "undo-variant"
+        )
+        self.deselect = make("Dismiss or deselect", "Esc", bench.back_out)
+        self.frame = make(
+            "Frame the selection", "Z", viewer.frame_selection, "image-filter-center-focus"
+        )
+        self.home = make("Reset the camera", "Home", viewer.reset_camera, "home-outline")
+        self.track = make("Follow the selection", "T", viewer.toggle_tracking)
+        self.track.setCheckable(True)
+        self.ghosts = make("Variants as ghosts", "G", viewer.toggle_ghosts, "ghost-outline")
+        self.ghosts.setCheckable(True)
+        self.ghosts.setIconVisibleInMenu(False)
+        self._in_time = (
+            [self.back, self.far_back, self.playback, self.end],
+            [self.worst, self.worse],
+            [self.earlier, self.later],
+        )
+        self.overlays: dict[Overlay, QAction] = {}
+        for overlay in Overlay:
+            toggle = partial(viewer.toggle_overlay, overlay)
+            action = make(overlay.value, _OVERLAY_KEYS.get(overlay, ""), toggle)
+            action.setCheckable(True)
+            action.setChecked(overlay in viewer.overlays)
+            self.overlays[overlay] = action
+
+    def fill_run_menu(self, menu: QMenu) -> None:
+        add_groups(
+            menu,
+            [self.play, self.step, self.stride, self.reset],
+            [self.slower, self.faster],
+            [self.next_variant, self.previous_variant],
+            [self.hand_back],
+        )
+
+    def fill_time_menu(self, menu: QMenu) -> None:
+        add_groups(menu, *self._in_time, [self.fork, self.close_fork])
+
+    def fill_view_menu(self, menu: QMenu) -> None:
+        add_groups(
+            menu,
+            list(self.overlays.values()),
+            [self.ghosts],
+            [self.frame, self.track, self.home, self.deselect],
+        )
+
+    def refresh(self) -> None:
+        snapshot, variant = self._bench.snapshot, self._bench.variant
+        if snapshot.playing != self._playing:
+            self._playing = snapshot.playing
+            self.play.setIcon(icon("pause" if snapshot.playing else "play"))
+        for action in (self.play, self.step, self.stride, self.reset, self.frame, self.home):
+            action.setEnabled(variant is not None)
+        for group in (*self._in_time, [self.fork]):
+            for action in group:
+                action.setEnabled(variant is not None)
+        self.close_fork.setEnabled(bool(variant and variant.fork))
+        for action in (self.next_variant, self.previous_variant, self.ghosts):
+            action.setEnabled(len(snapshot.variants) > 1)
+        self.ghosts.setChecked(self._viewer.layout is Layout.GHOSTS)
+        self.hand_back.setEnabled(bool(variant and variant.held))
+        self.revert.setEnabled(self._bench.editor.can_revert)
+
+
+def add_groups(menu: QMenu, *groups: list[QAction]) -> None:
+    for group in groups:
+        menu.addSeparator()
+        menu.addActions(group)

@@ -1,0 +1,186 @@
+"""One chart, drawn by pyqtgraph."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import QFontMetricsF
+from PySide6.QtWidgets import QWidget
+from superqt import QFlowLayout
+
+from steelviz.ui.widgets.basic import Text, Tinted, column, tip
+from steelviz.ui.widgets.theme import COLORS, follow_scheme, legible
+from steelviz.workbench.panels.plots import Chart
+from steelviz.workbench.text.quantities import number
+
+_MOST_TICKS = 6
+_LABEL_GAP = 6  # px
+
+
+class ValueAxis(pg.AxisItem):  # type: ignore[misc]
+    """Ticks are labelled in full, with no factor or prefix that a reader could miss."""
+
+    def logTickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        return [number(10.0**value) for value in values]
+
+    def logTickValues(
+        self, low: float, high: float, size: float, _: object
+    ) -> list[tuple[float, list[float]]]:
+        """Whole decades only, as many as fit."""
+        stride = max(math.ceil((high - low) * 22 / max(size, 1.0)), 1)
+        first = math.ceil(low / stride) * stride
+        return [(stride, list(range(first, math.floor(high) + 1, stride)))]
+
+
+class UnitAxis(pg.AxisItem):  # type: ignore[misc]
+    """Each tick carries the unit, which saves the height of a label."""
+
+    def __init__(self, unit: str) -> None:
+        super().__init__("bottom")
+        self._unit = unit
+
+    def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
+        """Every second or third tick, where the labels would run into each other."""
+        spacing, values = next(iter(super().tickValues(low, high, size)), (1.0, []))
+        if len(values) < 2:
+            return [(spacing, values)]
+        metrics = QFontMetricsF(self.font())
+        widest = max(map(metrics.horizontalAdvance, self.tickStrings(values, 1.0, spacing)))
+        stride = math.ceil((widest + _LABEL_GAP) * abs(high - low) / (spacing * max(size, 1.0)))
+        return [(spacing, [value for value in values if round(value / spacing) % stride == 0])]
+
+    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        return [f"{value:g} {self._unit}".strip() for value in values]
+
+
+def color_frame(plot: pg.PlotWidget) -> None:
+    """Give a plot's ground and axes the present colours."""
+    plot.setBackground(COLORS["panel"])
+    for axis in map(plot.getAxis, ("left", "bottom")):
+        axis.setPen(COLORS["faint"])
+        axis.setTextPen(COLORS["muted"])
+
+
+class Key(QWidget):
+    """The names of the curves, each beside its colour."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._entries: list[tuple[str, str, bool]] = []
+        self.setMinimumWidth(1)  # a long name must not widen the window
+        self._flow = QFlowLayout(self)
+        self._flow.setContentsMargins(0, 0, 0, 0)
+        self._flow.setHorizontalSpacing(14)
+        self._flow.setVerticalSpacing(2)
+
+    def show_charts(self, charts: Iterable[Chart]) -> None:
+        curves = (curve for chart in charts for curve in chart.curves)
+        entries = list(dict.fromkeys((c.name, c.color, c.dashed) for c in curves))
+        if entries == self._entries:
+            return
+        self._entries = entries
+        for old in self.findChildren(Text):
+            old.setParent(None)
+        for name, color, dashed in entries:
+            entry = Tinted(f"{'┅' if dashed else '━'} {name}", color)
+            entry.setToolTip(tip(name))
+            self._flow.addWidget(entry)
+
+
+class ChartView(QWidget):
+    """With `symbols`, it is drawn against whole numbers."""
+
+    picked = Signal(float)  # a click, at this x
+
+    def __init__(self, x_unit: str, symbols: bool = False) -> None:
+        super().__init__()
+        self._symbols = symbols
+        self._look: object = None
+        self.lines: list[pg.PlotDataItem] = []
+        self._pens: list[tuple[str, bool]] = []  # each line's colour, and whether it is dashed
+        self.title = Text(wrap=True)
+        self.title.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.hint = Text(role="muted", wrap=True)
+        self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        axes: dict[str, pg.AxisItem] = {"left": ValueAxis("left"), "bottom": UnitAxis(x_unit)}
+        self.plot = pg.PlotWidget(axisItems=axes, enableMenu=False)
+        self.plot.setToolTip("Drag to pan and scroll to zoom; the A in the corner follows again")
+        self.plot.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.plot.showGrid(x=True, y=True, alpha=0.35)
+        for axis in axes.values():
+            axis.enableAutoSIPrefix(False)
+            axis.setStyle(maxTickLevel=0)
+        axes["left"].setTickDensity(1.4)
+        axes["left"].setWidth(56)
+        axes["bottom"].setTickDensity(0.6)
+        self.cursor_line = pg.InfiniteLine()
+        self.plot.scene().sigMouseClicked.connect(self._pick)
+        self.key = Key()
+        layout = column(self.title, self.plot, self.key, stretch=self.plot)
+        layout.addWidget(self.hint, 1)
+        layout.setSpacing(2)
+        self.setLayout(layout)
+        self.plot.hide()
+        follow_scheme(self._recolor)
+
+    def show_chart(self, chart: Chart, cursor: float | None = None) -> None:
+        self.title.setText(f"{chart.title} ({chart.unit})" if chart.unit else chart.title)
+        self.hint.show_text("" if chart.curves else chart.hint)
+        self.plot.setVisible(bool(chart.curves))
+        self.key.show_charts([] if chart.compares_variants else [chart])
+        self._pens = [(curve.color, curve.dashed) for curve in chart.curves]
+        look = (chart.title, chart.logarithmic, self._pens)
+        if look != self._look:
+            self._look = look
+            self.plot.clear()
+            self.plot.addItem(self.cursor_line, ignoreBounds=True)
+            self.plot.setLogMode(y=chart.logarithmic)
+            # A logarithmic axis needs a whole decade in sight, or it would have no tick.
+            self.plot.setLimits(minYRange=2.0 if chart.logarithmic else None)
+            self.plot.enableAutoRange()
+            self.lines = [self._add_line() for _ in chart.curves]
+            self._recolor()
+        for line, curve in zip(self.lines, chart.curves, strict=True):
+            finite = np.isfinite(curve.y)
+            kept = slice(None if finite.any() else 0)  # pyqtgraph warns of a curve that is all NaN
+            line.setData(curve.x[kept], np.where(finite, curve.y, np.nan)[kept])
+            if not self._symbols:
+                line.setSymbol("o" if len(curve.x) == 1 else None)  # or it would not show
+        self.cursor_line.setVisible(cursor is not None)
+        self.cursor_line.setPos(cursor or 0.0)
+        if self._symbols and chart.curves:
+            stride = 1 + len(chart.curves[0].x) // (_MOST_TICKS + 1)
+            self.plot.getAxis("bottom").setTickSpacing(levels=[(stride, 0)])
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() is QEvent.Type.DevicePixelRatioChange:
+            self._recolor()
+        return super().event(event)
+
+    def _pick(self, click: Any) -> None:
+        box = self.plot.getViewBox()
+        if not click.isAccepted() and box.sceneBoundingRect().contains(click.scenePos()):
+            self.picked.emit(box.mapSceneToView(click.scenePos()).x())
+
+    def _recolor(self) -> None:
+        color_frame(self.plot)
+        width = self.devicePixelRatio()  # pyqtgraph's pens count the screen's own pixels
+        self.cursor_line.setPen(COLORS["ink"], width=width, style=Qt.PenStyle.DashLine)
+        for line, (color, dashed) in zip(self.lines, self._pens, strict=True):
+            line.opts["antialias"] = width == 1.0  # Qt is slow to smooth a wider line
+            line.setPen(legible(color), width=width, dash=[5, 4] if dashed else None)
+            line.setSymbolBrush(legible(color))
+
+    def _add_line(self) -> pg.PlotDataItem:
+        line = self.plot.plot(connect="finite")
+        line.setSymbolSize(5)
+        line.setSymbolPen(None)
+        if self._symbols:
+            line.setSymbol("o")
+        else:
+            line.setDownsampling(auto=True, method="peak")
+            line.opts["autoDownsampleFactor"] = 1.0  # one pair of points for each pixel
+        return line
