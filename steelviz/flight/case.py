@@ -17,7 +17,7 @@ from steelviz.flight.unwinding import Taken, unwind
 from steelviz.formats.saved import Snapshot, snapshot
 from steelviz.sim.data.timeline import Event
 from steelviz.sim.errors import InputError
-from steelviz.sim.state import contact_table as packing
+from steelviz.sim.state import contact_table
 from steelviz.sim.state.mutations import Edit, Forget, Write
 
 REQUEST = "request"
@@ -106,7 +106,7 @@ class Investigator:
             notes.append(f"The ring held {held:.3g} s. With more memory or seconds, it holds more.")
         if (later := int(ring.status["nan_step"]) - steps[-1].number) > 0:
             notes.append(f"The world went to NaN {later:,} steps after the last one here.")
-        generations = [packing.generation(s.contacts) for s in steps if len(s.contacts) > 1]
+        generations = [contact_table.generation(s.contacts) for s in steps if len(s.contacts) > 1]
         notes += [_STALE_CONTACTS] * (len(set(generations)) < len(generations))
         sure = self._options.are_sure(range(steps[0].number, steps[-1].number + 1))
         return notes + [_UNSURE] * (not sure)

@@ -12,7 +12,7 @@ from steelviz.flight.unwinding import Taken, change
 from steelviz.sim.data.frame import Stop
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.timeline import Event
-from steelviz.sim.history import budget as history
+from steelviz.sim.history import budget
 from steelviz.sim.history.branch import Branch
 from steelviz.sim.history.cursor import Course
 from steelviz.sim.inputs.recorded import Tape, TapedScene
@@ -116,12 +116,12 @@ class Replay:
         notes = (*notes, *self._rig.notes)
         scene = replace(self._rig.scene, notes=notes, **lesson)  # type: ignore[call-arg]
         rig = replace(self._rig, scene=scene, notes=notes)
-        budget = max(history.BUDGET, 2 * sum(block.size for block in self._branch.blocks))
-        return Run.on(Course.reopened(rig, self._episode, self._branch, budget), self._initial)
+        room = max(budget.BUDGET, 2 * sum(block.size for block in self._branch.blocks))
+        return Run.on(Course.reopened(rig, self._episode, self._branch, room), self._initial)
 
     def _take(self, taken: Taken, acts: tuple[Act, ...], following: Taken | None) -> None:
         episode, branch, number = self._episode, self._branch, self._episode.clock.step
-        if number % history.BLOCK_STEPS == 0:
+        if number % budget.BLOCK_STEPS == 0:
             checkpoint = episode.checkpoint()
             if number and checkpoint.carried is not None:  # its pipeline has not collided
                 checkpoint = checkpoint._replace(carried=checkpoint.carried._replace(collider={}))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from steelviz.flight import kernels
 from steelviz.flight.layout import INPUTS, Layout, places
 from steelviz.flight.rings import Ring
-from steelviz.sim.state import contact_table as packing
+from steelviz.sim.state import contact_table
 from steelviz.sim.state.host_mirror import STATE, Arrays, differing
 from steelviz.sim.state.mutations import Act, Edit, Forget, Notify, Write
 
@@ -39,7 +39,7 @@ class Taken:
     solved: Arrays  # the state that came out
     given: Arrays = field(default_factory=dict)  # all that is watched, as it went in
     acts: list[Act] = field(default_factory=list)  # since the step before
-    contacts: packing.Packed = field(default_factory=lambda: np.zeros((0, 0), np.int32))
+    contacts: contact_table.Packed = field(default_factory=lambda: np.zeros((0, 0), np.int32))
     indices: Words = field(default_factory=lambda: np.zeros(0, np.int32))  # in the whole buffer
 
 
@@ -107,7 +107,7 @@ class _Reader:
         rows = np.array(found, np.int32).reshape(-1, kernels.CONTACT_WORDS)
         rows = rows[rows[:, -1].argsort()]  # a GPU logs them in any order
         overlap = float(end[4:].view(np.float32)[0])
-        taken.contacts = packing.table_of(rows[:, :-1], (end[2], end[3]), overlap)
+        taken.contacts = contact_table.table_of(rows[:, :-1], (end[2], end[3]), overlap)
         taken.indices = rows[:, -1]
         return taken
 
@@ -143,11 +143,11 @@ def _renumber_contacts(steps: list[Taken], shapes: NDArray[np.intp]) -> None:
     generation = None
     for step in steps:
         table = step.contacts
-        packing.shapes(table)[:] = places(packing.shapes(table), shapes)
-        is_kept = packing.shapes(table).min(axis=1) >= 0  # or it joins two worlds
-        table = step.contacts = packing.with_rows(table, is_kept)
-        if packing.generation(table) != generation:
-            matched, generation = latest, packing.generation(table)
+        contact_table.shapes(table)[:] = places(contact_table.shapes(table), shapes)
+        is_kept = contact_table.shapes(table).min(axis=1) >= 0  # or it joins two worlds
+        table = step.contacts = contact_table.with_rows(table, is_kept)
+        if contact_table.generation(table) != generation:
+            matched, generation = latest, contact_table.generation(table)
         latest = step.indices[is_kept]
-        matches = packing.matches(table)
+        matches = contact_table.matches(table)
         matches[:] = np.where(matches < 0, matches, places(matches, matched))

@@ -11,7 +11,7 @@ import pytest
 from playground import PLAYGROUND, assert_same_frame
 from steelviz.formats.saved import Autosave, abandoned, autosave, snapshot
 from steelviz.sim.errors import InputError
-from steelviz.sim.history import budget as history
+from steelviz.sim.history import budget
 from steelviz.sim.run import Run
 from steelviz.sources.sandbox import Sandbox
 from toys import falling, resting, toy
@@ -19,7 +19,7 @@ from toys import falling, resting, toy
 
 @pytest.fixture
 def auto(tmp_path, monkeypatch):
-    monkeypatch.setattr(history, "BLOCK_STEPS", 7)
+    monkeypatch.setattr(budget, "BLOCK_STEPS", 7)
     monkeypatch.setattr(autosave, "_LOOSE_ROWS", 300)
     auto = Autosave(tmp_path / "living")
     yield auto

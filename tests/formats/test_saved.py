@@ -20,7 +20,7 @@ from steelviz.formats.saved import (
 )
 from steelviz.sim.engines.stepper import ENGINES
 from steelviz.sim.errors import InputError
-from steelviz.sim.history import budget as history
+from steelviz.sim.history import budget
 from steelviz.sim.run import Run
 from steelviz.sim.state.mutations import Notify
 from steelviz_scenes import SCENES, new_builder
@@ -33,7 +33,7 @@ DT = 1 / 240
 
 @pytest.fixture
 def path(tmp_path, monkeypatch):
-    monkeypatch.setattr(history, "BLOCK_STEPS", 7)
+    monkeypatch.setattr(budget, "BLOCK_STEPS", 7)
     return tmp_path / "run.steelviz"
 
 

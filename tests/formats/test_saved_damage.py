@@ -18,7 +18,7 @@ from steelviz.formats.saved.parts import add_part, encode, open_parts
 from steelviz.sim.data import limits
 from steelviz.sim.engines.stepper import ENGINES
 from steelviz.sim.errors import InputError
-from steelviz.sim.history import budget as history
+from steelviz.sim.history import budget
 from steelviz.sim.run import Run
 from steelviz_scenes import new_builder
 from toys import add_cube, at, toy
@@ -102,7 +102,7 @@ def sound(folder):
     """For each engine, a run with contacts, a warm start, edits and resets."""
     documents = {}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(history, "BLOCK_STEPS", 7)
+        patch.setattr(budget, "BLOCK_STEPS", 7)
         for engine in ENGINES:
             run = Run(PLAYGROUND, engine=engine, settings={"contact_warmstart": True})
             run.advance(16)

@@ -13,13 +13,13 @@ from playground import (
     play,
 )
 from steelviz.sim.engines.stepper import ENGINES
-from steelviz.sim.history import budget as history
+from steelviz.sim.history import budget
 from steelviz.sim.run import Run
 
 
 @pytest.fixture(autouse=True)
 def short_blocks(monkeypatch):
-    monkeypatch.setattr(history, "BLOCK_STEPS", 7)
+    monkeypatch.setattr(budget, "BLOCK_STEPS", 7)
 
 
 SEEDS = [("steelviz", seed) for seed in range(4)] + [("newton", seed) for seed in range(2)]

@@ -13,8 +13,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QMenu
 from replay_files import gliding, odd_ones, written
 from steelviz.formats.replay import read_replay
 from steelviz.render.view import Overlay
-from steelviz.session import loading
-from steelviz.session import video_frames as filming
+from steelviz.session import loading, video_frames
 from steelviz.session.loading import Request
 from steelviz.ui.files.export_dialog import ExportDialog
 
@@ -251,12 +250,12 @@ def test_a_video_is_of_the_past_and_can_be_cancelled(user, tmp_path, monkeypatch
     [video] = json.loads(subprocess.run(probe, capture_output=True, check=True).stdout)["streams"]
     assert (video["nb_frames"], video["width"], user.frame.step) == ("4", 96, 5)
 
-    go_on, haunted = threading.Event(), filming.haunted
+    go_on, haunted = threading.Event(), video_frames.haunted
 
     def held_up(frames, ghosts):
         return haunted(frames, ghosts) if frames[0].time < 0.07 or go_on.wait() else None
 
-    monkeypatch.setattr(filming, "haunted", held_up)
+    monkeypatch.setattr(video_frames, "haunted", held_up)
     progress = user.window.exports.progress
     try:
         film("never")

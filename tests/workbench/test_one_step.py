@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from steelviz.workbench.panels.rows import facts as row_facts
+from steelviz.workbench.panels.rows import facts
 from steelviz.workbench.panels.rows.heat_map import HeatMap
 from steelviz.workbench.panels.rows.inspector import RowStudy
 from steelviz_solver import RowKind
@@ -55,23 +55,23 @@ def test_a_contact_in_full_has_names_and_units_and_ends_where_its_course_over_ti
     bench.settle()
     study, frame = studied(bench, RowKind.CONTACT), bench.variant.frame
     body = frame.geometry.bodies.label[0]
-    jacobian = {fact.name: fact.value for fact in row_facts.jacobian_of(study.explanation)}
+    jacobian = {fact.name: fact.value for fact in facts.jacobian_of(study.explanation)}
     assert jacobian[f"{body} vz"].lstrip("−") == "1"
     assert jacobian[f"{body} ωx"].endswith(" m/rad")
-    assert {fact.name: fact.value for fact in row_facts.law_of(study.explanation)}[
+    assert {fact.name: fact.value for fact in facts.law_of(study.explanation)}[
         "bounds"
     ] == "0 to ∞ N·s"
-    assert row_facts.disk_of(study.explanation) is None
+    assert facts.disk_of(study.explanation) is None
 
-    by_iteration = row_facts.by_iteration(study.explanation)
-    over_time = row_facts.over_time(study.series, ("m", "N·s", "m/s"))
+    by_iteration = facts.by_iteration(study.explanation)
+    over_time = facts.over_time(study.series, ("m", "N·s", "m/s"))
     for within, across in zip(by_iteration, over_time, strict=True):
         assert [c.y[-1] for c in within.curves] == pytest.approx([c.y[-1] for c in across.curves])
     assert over_time[0].curves[0].x[-1] == pytest.approx(frame.time)
 
 
 def test_a_disk_says_how_near_its_edge_the_pair_is():
-    disk = row_facts.Disk(np.array([[0.0, 0.0], [3.0, 4.0], [0.6, 0.8]]), np.array([0, 5, 4]), "")
+    disk = facts.Disk(np.array([[0.0, 0.0], [3.0, 4.0], [0.6, 0.8]]), np.array([0, 5, 4]), "")
     assert list(map(disk.verdict, range(3))) == [
         "no load",
         "on its edge",

@@ -40,7 +40,7 @@ from steelviz.sim.inputs.records import Command
 from steelviz.sim.run import Run
 from steelviz.sim.settings.options import Settings
 from steelviz.sim.settings.overrides import is_edit
-from steelviz.sim.state import contact_table as packing
+from steelviz.sim.state import contact_table
 from steelviz.sim.stepping.spec import Rig
 
 
@@ -128,7 +128,7 @@ def _read(parts: Mapping[str, Any], folder: str, device: Any) -> Run:
     last = blocks[0].first + len(steps)
     require(last == len(series["time"]), "some of its steps are missing")
     start = blocks[0].checkpoint.moment
-    collides = not steps or any(packing.generation(step.contacts) for step in steps)
+    collides = not steps or any(contact_table.generation(step.contacts) for step in steps)
     scene = replace(scene, tape=Tape(start.clock.time, steps, start.state), collides=collides)
     rig = replace(rig, scene=scene)
     episode = rig.episode(completed(head["built_with"]))

@@ -15,7 +15,7 @@ from steelviz.sim.data.timeline import Event, EventKind
 from steelviz.sim.inputs.records import Block, Moment
 from steelviz.sim.model.serialized import INDICES, is_value
 from steelviz.sim.settings.options import RUN_OPTIONS, Settings
-from steelviz.sim.state import contact_table as packing
+from steelviz.sim.state import contact_table
 from steelviz.sim.state.host_mirror import Store
 from steelviz.sim.state.mutations import Act, Configure, Edit, Forget, Notify, Write
 from steelviz.sim.stepping.simulation import Episode
@@ -81,10 +81,10 @@ def _after(acts: Sequence[Act], settings: Settings) -> Settings:
     return next((act.settings for act in reversed(acts) if isinstance(act, Configure)), settings)
 
 
-def _check_contacts(contacts: packing.Packed, room: int, store: Store) -> None:
-    shapes = packing.shapes(contacts)
+def _check_contacts(contacts: contact_table.Packed, room: int, store: Store) -> None:
+    shapes = contact_table.shapes(contacts)
     require(len(shapes) <= room, f"a step has {len(shapes):,} contacts, and room for {room:,}")
-    require(len(shapes) <= packing.found(contacts), "it holds more contacts than it counts")
+    require(len(shapes) <= contact_table.found(contacts), "it holds more contacts than it counts")
     check_indices("a contact", shapes, store.model.shape_count)
 
 

@@ -12,7 +12,7 @@ from steelviz.sim.data.frame import Stop
 from steelviz.sim.drag.dragger import IDLE
 from steelviz.sim.inputs.records import Block, Checkpoint, Moment, Step
 from steelviz.sim.settings.options import Settings
-from steelviz.sim.state import contact_table as packing
+from steelviz.sim.state import contact_table
 from steelviz.sim.state.host_mirror import STATE
 from steelviz.sim.state.mutations import Act, Configure, Edit, Forget, Notify, Rounding, Write
 
@@ -44,7 +44,7 @@ def _block_as_data(block: Block) -> dict[str, Any]:
         "before": [_acts_as_data(step.before) for step in steps],
         "after": [_acts_as_data(step.after) for step in steps],
         "by_hand": [step.by_hand for step in steps],
-        "contacts": np.concatenate([np.empty((0, packing.WORDS), np.int32), *tables]),
+        "contacts": np.concatenate([np.empty((0, contact_table.WORDS), np.int32), *tables]),
         "contact_rows": [len(table) for table in tables],
         "notified_worlds": [act.worlds for act in acts_of(block) if isinstance(act, Notify)],
         "is_rounding": np.array([isinstance(write, Rounding) for write in writes], np.bool_),
@@ -70,7 +70,7 @@ def block_from_data(
         return tuple(act(*entry) for entry in entries)
 
     contacts, rows = data["contacts"], data["contact_rows"]
-    is_table = contacts.dtype == np.int32 and contacts.shape == (sum(rows), packing.WORDS)
+    is_table = contacts.dtype == np.int32 and contacts.shape == (sum(rows), contact_table.WORDS)
     require(is_table and min(rows, default=1) >= 1, "its contacts are not as many as it says")
     lengths = {len(data[name]) for name in ("before", "after", "by_hand", "contact_rows")}
     lengths |= {len(column) - 1 for column in (data["clock"], *data["state"].values())}

@@ -35,7 +35,9 @@ def solver_kind(name: str, device: wp.Device) -> SolverKind:
         hint = suggest(name, ENGINES) or f"; there are {' and '.join(ENGINES)}"
         raise InputError(f"there is no engine {name!r}{hint}")
 
-    from steelviz.sim import newton_engine  # Newton's solver takes seconds to import
+    from steelviz.sim.engines import (
+        newton as newton_engine,  # Newton's solver takes seconds to import
+    )
 
     return SolverKind(
         name,

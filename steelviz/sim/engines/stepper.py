@@ -16,7 +16,7 @@ from steelviz.sim.engines.phase_timer import Stopwatch
 from steelviz.sim.engines.registry import ENGINES, SolverKind
 from steelviz.sim.model.collision_filters import contact_pairs, filters_in
 from steelviz.sim.settings.options import Settings, check_capacities, refusals
-from steelviz.sim.state import contact_table as packing
+from steelviz.sim.state import contact_table
 from steelviz.sim.state.contact_table import Packed
 from steelviz.sim.state.host_mirror import Arrays, Store
 from steelviz.sim.state.mutations import Forget, Notify
@@ -249,11 +249,11 @@ class Engine:
             residual = glance(self._observables.solver_residual).max(initial=0.0)
         else:
             residual = self.report().rows.residual.max(initial=0.0)
-        overflow = packing.found(contacts) > self._collider.contacts.rigid_contact_max or (
+        overflow = contact_table.found(contacts) > self._collider.contacts.rigid_contact_max or (
             flagged and (not self._flagged or self._has_dropped())
         )
         self._flagged = flagged
-        self.outcome = Outcome(float(residual), packing.deepest(contacts), overflow)
+        self.outcome = Outcome(float(residual), contact_table.deepest(contacts), overflow)
 
     def _has_dropped(self) -> bool:
         """Full buffers are far cheaper to read than the rows."""

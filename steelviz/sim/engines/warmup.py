@@ -6,7 +6,7 @@ import warp as wp
 
 import steelviz_solver
 from steelviz.sim.engines.device import find_device
-from steelviz.sim.state import contact_table as packing
+from steelviz.sim.state import contact_table
 
 
 def prepare(progress: Callable[[str, int, int], None], device: str | None = None) -> None:
@@ -15,7 +15,7 @@ def prepare(progress: Callable[[str, int, int], None], device: str | None = None
     Warp keeps what it compiles, so this is slow only once for each machine and version.
     """
     target = find_device(device)
-    modules = (*steelviz_solver.KERNEL_MODULES, packing.__name__)
+    modules = (*steelviz_solver.KERNEL_MODULES, contact_table.__name__)
     for done, module in enumerate(modules):
         progress(module.removeprefix("steelviz_solver."), done, len(modules))
         wp.load_module(module, device=target)

@@ -9,7 +9,7 @@ from steelviz.sim.data.frame import Stop
 from steelviz.sim.data.row_keys import RowSeries
 from steelviz.sim.data.timeline import Event
 from steelviz.sim.errors import InputError
-from steelviz.sim.history import seek as rewind
+from steelviz.sim.history import seek
 from steelviz.sim.history.branch import Branch
 from steelviz.sim.history.budget import History
 from steelviz.sim.inputs.inherited import Leader
@@ -128,7 +128,7 @@ class Course:
         self._check(step)
         episode, branch = self.episode, self.history.branch
         if episode.position(branch) != step or not episode.engine.can_explain:
-            rewind.seek(episode, branch, step)
+            seek.seek(episode, branch, step)
 
     def switch(self, identity: int) -> None:
         branch, episode = self.history.find(identity), self.episode
@@ -148,12 +148,12 @@ class Course:
         self._check(start)
         self._check(stop)
         with self._and_back():
-            return rewind.row_series(self.episode, self.history.branch, range(start, stop), key)
+            return seek.row_series(self.episode, self.history.branch, range(start, stop), key)
 
     def explain(self, index: int) -> RowDetail:
         if self.episode.engine.can_explain or not self.history.budget:
             return self.episode.engine.explain(index)
-        return rewind.explain(self.episode, self.history.branch, index)
+        return seek.explain(self.episode, self.history.branch, index)
 
     def fork(self, step: int, changes: Settings, rig: Rig, budget: int | None) -> "Course":
         branch = self.history.branch
@@ -167,7 +167,7 @@ class Course:
             past = branch.until(step)
             episode = self.rig.episode(past.recipe.settings, past.recipe)
             episode.recipe = past.recipe
-            rewind.seek(episode, past, step, collide=True)
+            seek.seek(episode, past, step, collide=True)
             if rig.kind.name == self.rig.kind.name:
                 fork._enter(episode, past)
             else:
@@ -249,7 +249,7 @@ class Course:
 
     def _resume(self) -> None:
         if not self.episode.can_go_on:
-            rewind.seek(self.episode, self.history.branch, self.episode.clock.step, collide=True)
+            seek.seek(self.episode, self.history.branch, self.episode.clock.step, collide=True)
 
     def _branch_off(self, keep_spring: bool = False) -> None:
         step = self.episode.clock.step
@@ -262,7 +262,7 @@ class Course:
 
     def _replay(self, steps: range, trace: bool) -> Generator[Probe, None, None]:
         with self._and_back():
-            yield from rewind.replay(self.episode, self.history.branch, steps, trace)
+            yield from seek.replay(self.episode, self.history.branch, steps, trace)
 
     @contextmanager
     def _and_back(self) -> Iterator[None]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from steelviz.sim.data.geometry import Flags, Geometry
 from steelviz.sim.errors import InputError
-from steelviz.sim.model import collision_filters as filters
+from steelviz.sim.model import collision_filters
 from steelviz.sim.model.override_targets import Indices, Targets
 from steelviz.sim.settings.notations import Draw, pose_numbers
 from steelviz.sim.settings.options import Settings, differences
@@ -100,7 +100,7 @@ class Editor:
         """As `edit_option`, in the unit of the DOFs that the name stands for."""
         option = edit_option(name)
         if not _edits_an_array(name):
-            filters.bodies_of(self._geometry, name)
+            collision_filters.bodies_of(self._geometry, name)
             return option
         kind, _, key = parts(name)
         targets, joints = self._targets[name], self._geometry.joints
@@ -114,7 +114,7 @@ class Editor:
     def value(self, name: str, settings: Settings) -> Value:
         """What the model holds now; None where the name's targets differ."""
         if not _edits_an_array(name):
-            return filters.collide(self._store, self._geometry, settings, name)
+            return collision_filters.collide(self._store, self._geometry, settings, name)
         field, key = field_of(name), parts(name)[2]
         if key == "pose" or name.startswith(RANDOM):
             return settings.get(name)
@@ -139,7 +139,7 @@ class Editor:
 
     def partners(self, body: int, settings: Settings) -> Flags:
         """The bodies that one may touch. The last entry is for the world."""
-        return filters.partners(self._store, self._geometry, settings, body)
+        return collision_filters.partners(self._store, self._geometry, settings, body)
 
     def _wanted(self, array: str, settings: Settings) -> NDArray[Any]:
         """An array as it was built, with all the edits in `settings`."""
@@ -204,4 +204,4 @@ def _entries(name: str, targets: Indices) -> Any:
 
 
 def _edits_an_array(name: str) -> bool:
-    return is_edit(name) and not filters.is_filter(name)
+    return is_edit(name) and not collision_filters.is_filter(name)

@@ -16,7 +16,7 @@ import numpy as np
 from newton import ModelFlags
 from numpy.typing import NDArray
 
-from steelviz.sim.data import world_labels as copies
+from steelviz.sim.data import world_labels
 from steelviz.sim.data.geometry import Flags, Geometry
 from steelviz.sim.errors import InputError
 from steelviz.sim.settings.notations import DrawOption, PoseOption
@@ -182,7 +182,7 @@ def matching(labels: Sequence[str], pattern: str) -> NDArray[np.bool_]:
     if pattern in labels:
         return np.array([label == pattern for label in labels], dtype=np.bool_)
     stem = ".*".join(map(re.escape, re.split(r"\*+", pattern)))
-    expression = re.compile(f"{stem}({copies.SUFFIX})?", re.DOTALL)
+    expression = re.compile(f"{stem}({world_labels.SUFFIX})?", re.DOTALL)
     return np.array([expression.fullmatch(label) is not None for label in labels], dtype=np.bool_)
 
 

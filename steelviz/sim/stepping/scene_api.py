@@ -11,7 +11,7 @@ from steelviz.sim.data.clock import Clock
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.transforms import rotate
 from steelviz.sim.engines.stepper import Engine
-from steelviz.sim.state import placement as bodies
+from steelviz.sim.state import placement
 from steelviz.sim.state.energy import EnergyMeter
 from steelviz.sim.state.host_mirror import Store
 from steelviz.sim.state.placement import Vector
@@ -97,7 +97,7 @@ class RunStage:
         self._store.write(name, index, values)
 
     def place(self, body: Body, pose: ArrayLike, velocity: ArrayLike | None) -> None:
-        bodies.place(self._store, self.geometry, self.body(body), pose, velocity)
+        placement.place(self._store, self.geometry, self.body(body), pose, velocity)
 
     def edit(
         self, name: str, index: Any, values: ArrayLike, notify: newton.ModelFlags | None = None

@@ -10,7 +10,7 @@ from steelviz.ui.widgets.basic import Choice, Scroller, Text, breakable, column,
 from steelviz.ui.widgets.chart_view import ChartView
 from steelviz.ui.widgets.panel import Panel
 from steelviz.workbench.panels.plots import Chart
-from steelviz.workbench.panels.rows import facts as row_facts
+from steelviz.workbench.panels.rows import facts
 from steelviz.workbench.panels.rows.inspector import Explanation, RowStudy
 from steelviz.workbench.panels.rows.table import row_name
 from steelviz.workbench.workbench import Workbench
@@ -72,23 +72,23 @@ class RowPanel(Panel):
             return
         frame, index = explanation.frame, explanation.index
         self.name.setText(breakable(row_name(frame.geometry, frame.report.rows, index)))
-        self._show_facts([row_facts.law_of(explanation), row_facts.jacobian_of(explanation)])
-        self.disk.show_disk(row_facts.disk_of(explanation), self.bench.iteration)
+        self._show_facts([facts.law_of(explanation), facts.jacobian_of(explanation)])
+        self.disk.show_disk(facts.disk_of(explanation), self.bench.iteration)
         over_time = bool(self.against.currentIndex())
         for view in (*self.by_iteration, *self.over_time):
             view.setVisible(over_time == (view in self.over_time))
         if over_time:
-            views, charts, cursor = self.over_time, self._course(explanation), frame.time
+            views, charts, cursor = self.over_time, self._over_time(explanation), frame.time
         else:
-            views, charts = self.by_iteration, row_facts.by_iteration(explanation)
+            views, charts = self.by_iteration, facts.by_iteration(explanation)
             cursor = self.bench.iteration or 0.0
         for view, chart in zip(views, charts, strict=True):
             view.show_chart(chart, cursor or None)
 
-    def _course(self, explanation: Explanation) -> tuple[Chart, Chart]:
+    def _over_time(self, explanation: Explanation) -> tuple[Chart, Chart]:
         units = row_units(explanation.frame.report.rows, explanation.index)
         if self.study.series is not None:
-            return row_facts.over_time(self.study.series, units)
+            return facts.over_time(self.study.series, units)
         hint = "Pause to see it." if self.bench.snapshot.playing else "Solving those steps again…"
         return Chart("Impulse", units[1], [], hint=hint), Chart("Residual", units[2], [], hint=hint)
 
@@ -100,7 +100,7 @@ class RowPanel(Panel):
             return "The selected row is not in this step."
         return "The selected row was dropped, and so never solved." if place.dropped else "…"
 
-    def _show_facts(self, sections: list[list[row_facts.Fact]]) -> None:
+    def _show_facts(self, sections: list[list[facts.Fact]]) -> None:
         names = [[fact.name for fact in section] for section in sections]
         if names != self._names:
             self._names = names
@@ -109,15 +109,15 @@ class RowPanel(Panel):
         for cell, fact in zip(self._cells, facts, strict=True):
             cell.setText(fact.value)
 
-    def _build(self, sections: list[list[row_facts.Fact]]) -> None:
+    def _build(self, sections: list[list[facts.Fact]]) -> None:
         grid = QGridLayout()
         grid.setColumnStretch(0, 1)
         grid.setVerticalSpacing(2)
         self._cells, self.values = [], {}
-        for heading, facts in zip(("", "Jacobian"), sections, strict=True):
+        for heading, section in zip(("", "Jacobian"), sections, strict=True):
             if heading:
                 grid.addWidget(Text(heading, "heading"), grid.rowCount(), 0, 1, 2)
-            for fact in facts:
+            for fact in section:
                 line, name = grid.rowCount(), Text(breakable(fact.name), "muted", bool(heading))
                 value = self.values[fact.name] = Text()
                 self._cells.append(value)

@@ -53,7 +53,7 @@ class RowStudy:
         return False
 
     def follow(self, over_time: bool) -> None:
-        """Ask for what is missing of the selected row. Its course over time waits for a pause."""
+        """Ask for what is missing of the selected row. Its history waits for a pause."""
         bench, variant, key = self._bench, self._bench.variant, self._bench.selection.row
         if variant is None or self.waiting:
             return
