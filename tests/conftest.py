@@ -48,5 +48,6 @@ def shared():
 def pytest_collection_modifyitems(items):
     """A file's tests share a process for their fixtures, and the window's for the one keyboard."""
     for item in items:
-        group = "window" if item.path.parent.name == "ui" else item.path.stem
+        file = item.path.relative_to(Path(__file__).parent)
+        group = "window" if file.parts[0] == "ui" else str(file)
         item.add_marker(pytest.mark.xdist_group(group))

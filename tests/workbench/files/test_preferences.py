@@ -28,7 +28,7 @@ def test_two_windows_keep_each_others_changes(tmp_path):
 
 
 def test_the_first_version_of_the_file_opens():
-    sample = Path(__file__).parents[1] / "formats" / "samples" / "window-1.json"
+    sample = Path(__file__).parents[2] / "formats" / "samples" / "window-1.json"
     assert Preferences(sample).now == Remembered(scheme="dark", recent=("/robots/bras é.urdf",))
 
 
