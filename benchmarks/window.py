@@ -21,8 +21,8 @@ from PySide6.QtCore import QEventLoop, Qt, QTimer
 
 from steelviz.render.headless import Headless
 from steelviz.session.loading import Request
-from steelviz.session.state import Severity
-from steelviz.session.video_frames import Shooting
+from steelviz.session.state import NoticeLevel
+from steelviz.session.video_frames import VideoSettings
 from steelviz.ui.app import personal_window, start_application
 from steelviz.ui.window import Window
 from steelviz.workbench.workbench import Workbench
@@ -97,7 +97,7 @@ def finish(bench: Workbench) -> None:
         wait(0.02)
     wait(0.05)
     for notice in bench.notices:
-        if notice.severity is Severity.ERROR:
+        if notice.severity is NoticeLevel.ERROR:
             sys.exit(notice.text)
 
 
@@ -157,7 +157,7 @@ def stalls_of(window: Window, source: str, folder: Path) -> tuple[float, ...]:
     last = bench.variant.frame.step
     seeks = (lambda part=part: bench.seek(round(part * last)) for part in (0.1, 0.9, 0.5, 0.0, 1.0))
     seek = longest_stall(bench, *seeks)
-    shooting = Shooting(window.viewer.view(), 1280, 720)
+    shooting = VideoSettings(window.viewer.view(), 1280, 720)
     export = longest_stall(
         bench,
         lambda: writer.export_replay(folder / "replay.json"),
@@ -235,7 +235,7 @@ def worlds(_: Sequence[str]) -> None:
         calls = []
         for count in WORLDS:
             playing(window, Request(CROWD, settings={"worlds": str(count)}))
-            seconds = statistics.median(window.viewport.easel.seconds)
+            seconds = statistics.median(window.viewport.render_thread.seconds)
             headless.draw(window.viewer.frames, window.viewer.view(), *window.viewer.size)
             calls.append(headless.draw_calls)
             shapes = window.bench.variant.frame.geometry.shapes

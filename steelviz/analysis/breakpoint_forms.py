@@ -27,7 +27,7 @@ _AMOUNT = re.compile(
 _CALL = re.compile(r"(?P<name>\w+)\s*\((?P<argument>.*)\)", re.DOTALL)
 
 
-class Form(NamedTuple):
+class BreakpointForm(NamedTuple):
     """Its names and its unit are still as they were typed."""
 
     subject: str  # such as "speed(a)", "overflow" or "contact(a, b)"
@@ -36,7 +36,7 @@ class Form(NamedTuple):
     unit: str = ""
 
 
-def read_form(text: str) -> Form:
+def read_form(text: str) -> BreakpointForm:
     limits.check_count("characters", len(text), limits.BREAKPOINT_CHARACTERS)
     text = text.strip()
     if comparison := _COMPARISON.fullmatch(text):
@@ -44,9 +44,9 @@ def read_form(text: str) -> Form:
         amount = _AMOUNT.fullmatch(right)
         if amount is None or not math.isfinite(number := float(amount["number"])):
             raise InputError(f"a number must follow {sign}, not {right!r}")
-        return Form(left, sign, number, amount["unit"])
+        return BreakpointForm(left, sign, number, amount["unit"])
     if text == "overflow" or ((call := _CALL.fullmatch(text)) and call["name"] == "contact"):
-        return Form(text)
+        return BreakpointForm(text)
     hint = suggest(text.partition("(")[0], ("overflow", "contact"))
     raise InputError(f"the forms are {'; '.join(FORMS)}{hint}")
 

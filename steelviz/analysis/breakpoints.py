@@ -10,7 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from steelviz.analysis.breakpoint_forms import FORMS, Form, body_pairs, read_form, split_call
+from steelviz.analysis.breakpoint_forms import (
+    FORMS,
+    BreakpointForm,
+    body_pairs,
+    read_form,
+    split_call,
+)
 from steelviz.analysis.rows import KIND_NAMES, row_label
 from steelviz.analysis.units import size_of
 from steelviz.sim.data.geometry import Geometry
@@ -114,7 +120,7 @@ def _parse(text: str, run: Run) -> Callable[[Probe], _Seen | None]:
     return partial(_contact, _two_bodies(form.subject, run.geometry))
 
 
-def _comparison(form: Form, quantity: _Quantity) -> Callable[[Probe], _Seen | None]:
+def _comparison(form: BreakpointForm, quantity: _Quantity) -> Callable[[Probe], _Seen | None]:
     size = size_of(form.unit or quantity.units[0], quantity.units, form.subject)
 
     def test(probe: Probe) -> _Seen | None:

@@ -62,7 +62,7 @@ def _warnings(run: Run, options: dict[str, Any], edits: list[str]) -> Iterator[s
     yield from run.newton_differences()
     if ours := [name for name in _OUR_KEYWORDS if name in options]:
         yield f"Newton's constructor refuses the keyword {', '.join(ours)}."
-    if isinstance(run.course.rig.variant, Arranged):
+    if isinstance(run.cursor.spec.variant, Arranged):
         yield "Bodies were added, deleted or copied in the sandbox. Do the same in your builder."
     if edits and isinstance(run.scene, RobotScene):
         yield "Edits are by index in steelviz's import of this file. Check them against your own."

@@ -115,7 +115,7 @@ def _within(progress: Progress | None, what: str, done: int, count: int) -> Prog
 def _try(run: Run, settings: Settings, seconds: float, error: str, progress: Progress) -> Trial:
     progress("", 0, 1)
     try:
-        fork = run.fork(run.course.start, settings, budget=0)
+        fork = run.fork(run.cursor.start, settings, budget=0)
     except InputError as refusal:
         return Trial(settings, refused=str(refusal))
     start, first = fork.time, fork.step_count

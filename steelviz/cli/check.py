@@ -8,7 +8,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, TextIO
 
 from steelviz.cli.arguments import Parser, add_json, add_seconds, add_source
-from steelviz.cli.output import Status, print_json, warn
+from steelviz.cli.output import ExitStatus, print_json, warn
 from steelviz.formats.numbers import finite_or_none
 from steelviz.sim.errors import printable
 
@@ -57,7 +57,11 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
     has_fixes = any(finding.fix for _, findings in checked for finding in findings)
     if has_fixes and isinstance(runs[0].scene, ScoredScene):
         warn("fixes were tried with the controls that the script gave: run it with them to confirm")
-    return Status.STOPPED if any(has_faults(findings) for _, findings in checked) else Status.OK
+    return (
+        ExitStatus.STOPPED
+        if any(has_faults(findings) for _, findings in checked)
+        else ExitStatus.OK
+    )
 
 
 def _check(run: Run, steps: int, fixes: bool) -> list[Finding]:

@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import TextIO
 
 from steelviz.cli.arguments import Parser, add_json
-from steelviz.cli.output import Status, print_json, print_table
+from steelviz.cli.output import ExitStatus, print_json, print_table
 
 
 def add_arguments(parser: Parser) -> None:
@@ -27,10 +27,10 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
             for scene in SCENES.values()
         ]
         print_json(out, entries)
-        return Status.OK
+        return ExitStatus.OK
 
     width = max(map(len, SCENES))
     for i, (group, scenes) in enumerate(groupby(SCENES.values(), lambda scene: scene.group)):
         print(f"\n{group}" if i else group, file=out)
         print_table(out, [(scene.id.ljust(width), scene.title) for scene in scenes], "<<")
-    return Status.OK
+    return ExitStatus.OK

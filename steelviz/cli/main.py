@@ -11,7 +11,7 @@ from typing import TextIO, cast
 
 from steelviz.cli import check, listing, render, rows, run, sweep, window
 from steelviz.cli.arguments import Parser, nearest
-from steelviz.cli.output import PlainText, Status, warn
+from steelviz.cli.output import ExitStatus, PlainText, warn
 from steelviz.sim.errors import InputError
 
 COMMANDS = {
@@ -46,9 +46,9 @@ def execute(argv: Sequence[str], out: TextIO) -> int:
         for note in getattr(error, "__notes__", ()):  # the traceback of a user's own code
             print(note, file=PlainText(sys.stderr))
         warn(str(error))
-        return Status.BAD_INPUT
+        return ExitStatus.BAD_INPUT
     except KeyboardInterrupt:
-        return Status.INTERRUPTED
+        return ExitStatus.INTERRUPTED
 
 
 def _parse(argv: Sequence[str]) -> argparse.Namespace:

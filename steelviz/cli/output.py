@@ -10,7 +10,7 @@ from typing import Any, TextIO
 from steelviz.sim.errors import printable
 
 
-class Status(IntEnum):
+class ExitStatus(IntEnum):
     OK = 0
     STOPPED = 1
     BAD_INPUT = 2

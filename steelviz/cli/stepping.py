@@ -9,7 +9,7 @@ import numpy as np
 from tqdm import tqdm
 
 from steelviz.analysis.breakpoints import Breakpoint, Hit, Watch
-from steelviz.cli.output import Status, warn
+from steelviz.cli.output import ExitStatus, warn
 from steelviz.cli.scripting import play_script
 from steelviz.sim.data.frame import Stop
 from steelviz.sim.errors import InputError, printable
@@ -120,7 +120,7 @@ def tell_notes(runs: Sequence[Run]) -> None:
         warn(note)
 
 
-def conclude(runs: Sequence[Run], stops: Sequence[Stop | None]) -> Status:
+def conclude(runs: Sequence[Run], stops: Sequence[Stop | None]) -> ExitStatus:
     """Say on standard error what went wrong in each run."""
     tell_notes(runs)
     for run, stop in zip(runs, stops, strict=True):
@@ -133,4 +133,4 @@ def conclude(runs: Sequence[Run], stops: Sequence[Stop | None]) -> Status:
             warn(f"{run.label!r} dropped rows or contacts{''.join(needs)}")
         if stop:
             warn(f"{run.label!r} stopped at step {stop.step}: {stop.reason}")
-    return Status.STOPPED if any(stops) else Status.OK
+    return ExitStatus.STOPPED if any(stops) else ExitStatus.OK

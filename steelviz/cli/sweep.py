@@ -6,7 +6,7 @@ import argparse
 from typing import TYPE_CHECKING, Any, TextIO
 
 from steelviz.cli.arguments import Parser, add_json, add_seconds, add_source
-from steelviz.cli.output import Status, print_json, print_table
+from steelviz.cli.output import ExitStatus, print_json, print_table
 from steelviz.formats.numbers import finite_or_none
 from steelviz.sim.errors import InputError, printable
 
@@ -64,7 +64,7 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
         print(f"{run.scene.title}: {run.label}\n", file=out)
         _print_sweep(out, result)
     stepping.tell_notes([run])
-    return Status.OK
+    return ExitStatus.OK
 
 
 def _document(result: Sweep) -> dict[str, Any]:

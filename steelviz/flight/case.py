@@ -8,17 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steelviz.flight.layout import Layout
+from steelviz.flight.layout import WorldLayout
 from steelviz.flight.options import OptionLog
 from steelviz.flight.replay import Fidelity, Replay
 from steelviz.flight.rings import Ring
 from steelviz.flight.triggers import NAN, OVERFLOW, Trigger
-from steelviz.flight.unwinding import Taken, unwind
-from steelviz.formats.saved import Snapshot, snapshot
+from steelviz.flight.unwinding import WorldStep, unwind
+from steelviz.formats.saved import SavedRun, snapshot
 from steelviz.sim.data.timeline import Event
 from steelviz.sim.errors import InputError
 from steelviz.sim.state import contact_table
-from steelviz.sim.state.mutations import Edit, Forget, Write
+from steelviz.sim.state.mutations import Edit, ResetWorlds, Write
 
 REQUEST = "request"
 
@@ -40,15 +40,15 @@ class Case(NamedTuple):
     world: int
     step: int
     reason: str
-    snapshot: Snapshot
+    snapshot: SavedRun
 
 
-class Investigator:
+class CaseWriter:
     """Holds what all cases of one recorder have in common."""
 
     def __init__(
         self,
-        layout: Layout,
+        layout: WorldLayout,
         engine: str,
         triggers: Sequence[Trigger],
         options: OptionLog,
@@ -81,7 +81,7 @@ class Investigator:
         events += [
             Event(step.number - first, "reset", "the training reset this world")
             for step in kept[1:]
-            if any(isinstance(act, Forget) for act in step.acts)
+            if any(isinstance(act, ResetWorlds) for act in step.acts)
         ]
 
         summary = (
@@ -99,7 +99,7 @@ class Investigator:
         opened = replace(shot, head=shot.head | {"step": number - first + 1})
         return Case(cause, ring.world, number, reason, opened)
 
-    def _caveats(self, ring: Ring, steps: Sequence[Taken], is_cut_short: bool) -> list[str]:
+    def _caveats(self, ring: Ring, steps: Sequence[WorldStep], is_cut_short: bool) -> list[str]:
         notes = []
         if is_cut_short and ring.has_wrapped:
             held = sum(step.dt for step in steps)
@@ -112,7 +112,7 @@ class Investigator:
         return notes + [_UNSURE] * (not sure)
 
 
-def _last_seconds(steps: Sequence[Taken], number: int, seconds: float) -> Sequence[Taken]:
+def _last_seconds(steps: Sequence[WorldStep], number: int, seconds: float) -> Sequence[WorldStep]:
     """Those that end with the step of this number, and all that follow it."""
     end = number - steps[0].number + 1
     spans = accumulate(step.dt for step in reversed(steps[:end]))
@@ -120,7 +120,7 @@ def _last_seconds(steps: Sequence[Taken], number: int, seconds: float) -> Sequen
     return steps[end - max(count, 1) :]
 
 
-def _why_not_finite(replay: Replay, step: Taken) -> str:
+def _why_not_finite(replay: Replay, step: WorldStep) -> str:
     what = "the state is not finite" if replay.stop is None else replay.stop.reason
     given = (act for act in step.acts if isinstance(act, Write | Edit))
     names = dict.fromkeys(act.array for act in given if not np.isfinite(act.values).all())

@@ -14,7 +14,7 @@ from typing import TypeAlias
 
 import warp as wp
 
-from steelviz.sim.state.contact_table import WORDS, Buffer, gap_of, row_of
+from steelviz.sim.state.contact_table import WORDS, ContactBuffer, gap_of, row_of
 
 wp.set_module_options({"enable_backward": False})
 
@@ -39,7 +39,7 @@ _EXPONENT = 0x7F800000
 
 
 @wp.struct
-class Span:
+class SlotSpan:
     """One slot's part of one array."""
 
     slot: int
@@ -51,7 +51,7 @@ class Span:
 
 
 @wp.struct
-class Test:
+class TriggerTest:
     kind: int
     sign: float  # +1 for > and ≥, -1 for < and ≤
     bound: float
@@ -60,7 +60,7 @@ class Test:
 
 
 @wp.struct
-class Status:
+class RingStatus:
     steps: wp.int64  # since the start, recorded or not
     recorded: wp.int64  # the step after the last one in the ring
     nan_step: wp.int64  # or -1
@@ -74,7 +74,7 @@ class Status:
 
 
 @wp.struct
-class Log:
+class RingLog:
     words: wp.array2d[int]  # (slots, ring)
     heads: wp.array[wp.int64]  # (slots,) words ever written
     frozen: wp.array[int]  # (slots,)
@@ -82,18 +82,18 @@ class Log:
 
 
 @wp.struct
-class Senses:
+class StepExtremes:
     """What a step has shown so far, for each slot."""
 
     not_finite: wp.array[int]
     overlap: wp.array[float]  # m, the deepest
     touching: wp.array[int]  # a bit for each test
-    tests: wp.array[Test]
+    tests: wp.array[TriggerTest]
     bodies: wp.array2d[wp.vec2i]  # (slots, tests) those that a test names
 
 
 @wp.struct
-class Shapes:
+class ShapeArrays:
     body: wp.array[int]
     world: wp.array[int]
     slot_of_world: wp.array[int]  # or -1
@@ -123,8 +123,8 @@ def point(addresses: wp.array[wp.uint64], index: int, address: wp.uint64) -> Non
 
 @wp.kernel
 def watch(
-    log: Log,
-    spans: wp.array[Span],
+    log: RingLog,
+    spans: wp.array[SlotSpan],
     first: int,
     inputs: Addresses,
     addresses: wp.array[wp.uint64],
@@ -172,10 +172,10 @@ def watch(
 
 @wp.kernel
 def take_contacts(
-    log: Log,
-    senses: Senses,
-    shapes: Shapes,
-    buffer: Buffer,
+    log: RingLog,
+    senses: StepExtremes,
+    shapes: ShapeArrays,
+    buffer: ContactBuffer,
     body_q: wp.array[wp.transform],
     threads: int,
     is_before: bool,
@@ -215,8 +215,8 @@ def take_contacts(
 
 @wp.kernel
 def mark(
-    log: Log,
-    statuses: wp.array[Status],
+    log: RingLog,
+    statuses: wp.array[RingStatus],
     worlds: wp.array[int],
     mask: wp.array[bool],
     kind: int,
@@ -238,18 +238,18 @@ def mark(
 
 
 @wp.func
-def _is_met(test: Test, value: float) -> bool:
+def _is_met(test: TriggerTest, value: float) -> bool:
     excess = test.sign * (value - test.bound)
     return excess > 0.0 or (excess == 0.0 and test.is_strict == 0)
 
 
 @wp.kernel
 def close_step(
-    log: Log,
-    statuses: wp.array[Status],
-    senses: Senses,
+    log: RingLog,
+    statuses: wp.array[RingStatus],
+    senses: StepExtremes,
     worlds: wp.array[int],
-    buffer: Buffer,
+    buffer: ContactBuffer,
     body_qd: wp.array[wp.spatial_vector],
     overflow: wp.array[bool],
     dt: wp.vec2i,
@@ -336,7 +336,7 @@ def close_step(
 
 
 @wp.kernel
-def thaw(log: Log, statuses: wp.array[Status], slot: int) -> None:
+def thaw(log: RingLog, statuses: wp.array[RingStatus], slot: int) -> None:
     status = statuses[slot]
     if status.has_gap != 0:
         log.heads[slot] = wp.int64(0)

@@ -23,7 +23,7 @@ _OWNER_OF_FREQUENCY = {
 }
 
 
-class Column(NamedTuple):
+class WorldArray(NamedTuple):
     """An array with one entry for each body, joint, DOF or the like."""
 
     owner: str
@@ -35,7 +35,7 @@ class Column(NamedTuple):
         return int(np.prod(self.entry))
 
 
-class Layout:
+class WorldLayout:
     """A world's part is its own entries, and those that belong to no world, such as the ground."""
 
     def __init__(self, model: newton.Model) -> None:
@@ -85,7 +85,7 @@ class Layout:
         slots[list(worlds)] = np.arange(len(worlds))
         return slots
 
-    def _column(self, name: str, array: wp.array) -> Column | None:
+    def _column(self, name: str, array: wp.array) -> WorldArray | None:
         try:
             frequency = self.model.get_attribute_frequency(name.replace(".", ":"))
         except (KeyError, AttributeError):
@@ -94,7 +94,7 @@ class Layout:
         if owner is None or name.endswith("_start") or len(array) != len(self.worlds[owner]):
             return None
         sample = (array[:1] if len(array) else array).numpy()
-        return Column(owner, sample.dtype, sample.shape[1:])
+        return WorldArray(owner, sample.dtype, sample.shape[1:])
 
 
 def places(indices: NDArray[Any], among: NDArray[Any]) -> NDArray[np.int32]:

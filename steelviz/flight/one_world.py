@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from steelviz.flight.layout import Layout, places
+from steelviz.flight.layout import WorldLayout, places
 from steelviz.sim.model.build import AUTHORED
 from steelviz.sim.model.serialized import (
     EQUALITIES,
     INDICES,
     OWNERS,
-    Blueprint,
+    SerializedModel,
     described_sources,
     kept_arrays,
 )
 from steelviz.sim.state.host_mirror import Arrays
 
 
-def one_world(layout: Layout, world: int, values: Arrays) -> Blueprint:
+def one_world(layout: WorldLayout, world: int, values: Arrays) -> SerializedModel:
     """It becomes world 0. `values` are of that world alone, and replace the model's own."""
     model = layout.model
     members = {owner: layout.members(owner, world) for owner in layout.worlds}
@@ -38,7 +38,7 @@ def one_world(layout: Layout, world: int, values: Arrays) -> Blueprint:
 
     sources, shape_source = described_sources([model.shape_source[i] for i in members["shape"]])
     labels = {owner: getattr(model, f"{owner}_label") for owner in OWNERS}
-    return Blueprint(
+    return SerializedModel(
         up_axis=int(model.up_axis),
         world_count=1,
         labels={owner: [labels[owner][i] for i in members[owner]] for owner in OWNERS},

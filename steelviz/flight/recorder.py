@@ -14,9 +14,9 @@ from typing import Any, Self
 import newton
 import warp as wp
 
-from steelviz.flight.case import Case, Investigator
+from steelviz.flight.case import Case, CaseWriter
 from steelviz.flight.incident import Incident
-from steelviz.flight.layout import Layout
+from steelviz.flight.layout import WorldLayout
 from steelviz.flight.options import OptionLog
 from steelviz.flight.rings import Rings
 from steelviz.flight.triggers import NAN, OVERFLOW, Trigger, read_trigger
@@ -66,7 +66,7 @@ class FlightRecorder:
             raise InputError("this solver's step is wrapped already; close its other recorder")
         self._solver, self._device = solver, solver.model.device
         self._check_not_capturing("make the recorder")
-        layout = Layout(solver.model)
+        layout = WorldLayout(solver.model)
         self.worlds = _chosen(worlds, layout.world_count)
         self._observables: Any = None
         self._triggers = self._read_triggers(layout, breakpoints, metrics or {}, overflow)
@@ -84,7 +84,7 @@ class FlightRecorder:
             )
         self.incidents: list[Incident] = []
         self._options = OptionLog(solver, most=4 * steps)
-        self._investigator = Investigator(layout, engine, self._triggers, self._options, seconds)
+        self._investigator = CaseWriter(layout, engine, self._triggers, self._options, seconds)
         self._tally = self._rings.tally()
         self._was_captured = False
         self._unwritten: list[Case] = []
@@ -135,7 +135,11 @@ class FlightRecorder:
                     delattr(self._solver, name)
 
     def _read_triggers(
-        self, layout: Layout, texts: Sequence[str], metrics: Mapping[str, wp.array], overflow: bool
+        self,
+        layout: WorldLayout,
+        texts: Sequence[str],
+        metrics: Mapping[str, wp.array],
+        overflow: bool,
     ) -> list[Trigger]:
         for name, array in metrics.items():
             is_array = isinstance(array, wp.array) and array.is_contiguous

@@ -6,24 +6,24 @@ from typing import Any, TypeGuard
 
 import numpy as np
 
-from steelviz.flight.layout import Layout
+from steelviz.flight.layout import WorldLayout
 from steelviz.flight.one_world import one_world
-from steelviz.flight.unwinding import Taken, change
+from steelviz.flight.unwinding import WorldStep, change
 from steelviz.sim.data.frame import Stop
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.timeline import Event
 from steelviz.sim.history import budget
 from steelviz.sim.history.branch import Branch
-from steelviz.sim.history.cursor import Course
-from steelviz.sim.inputs.recorded import Tape, TapedScene
-from steelviz.sim.inputs.records import Block, Command, Step
-from steelviz.sim.model.serialized import Rebuilder
+from steelviz.sim.history.cursor import HistoryCursor
+from steelviz.sim.inputs.recorded import RecordedInputs, TapedScene
+from steelviz.sim.inputs.records import Block, Command, StepRecord
+from steelviz.sim.model.serialized import SerializedBuilder
 from steelviz.sim.run import Run
 from steelviz.sim.settings.options import Settings, differences
 from steelviz.sim.state.host_mirror import STATE, Arrays, is_same
-from steelviz.sim.state.mutations import Act, Configure, Edit, Notify, Rounding, Write
-from steelviz.sim.state.state_diff import Moves
-from steelviz.sim.stepping.spec import Rig
+from steelviz.sim.state.mutations import Configure, Edit, Mutation, Notify, Rounding, Write
+from steelviz.sim.state.state_diff import StateDiff
+from steelviz.sim.stepping.spec import RunSpec
 from steelviz_scenes.scene import Variant
 
 _JOINT_STATE = ("joint_q", "joint_qd")
@@ -59,10 +59,10 @@ class Replay:
 
     def __init__(
         self,
-        layout: Layout,
+        layout: WorldLayout,
         world: int,
         engine: str,
-        steps: Sequence[Taken],
+        steps: Sequence[WorldStep],
         options: Sequence[Settings],
     ) -> None:
         self.fidelity = Fidelity()
@@ -75,72 +75,76 @@ class Replay:
             summary="",
             look_at=[],
             try_this=[],
-            build=lambda _: Rebuilder(blueprint),
+            build=lambda _: SerializedBuilder(blueprint),
             variants=[Variant(f"world {world}")],
             metrics=[],
             seconds=sum(step.dt for step in steps),
             fps=min(max(round(1.0 / steps[0].dt), 1), _MOST_FPS),
-            tape=Tape(0.0, ()),
+            tape=RecordedInputs(0.0, ()),
             notes=(),
             begins_midway=steps[0].number > 0,
         )
         most = max(len(step.contacts) for step in steps)
         of_the_run = {"rigid_contact_max": max(2 * most, _CONTACT_ROOM)}
         wanted = [{**o, **of_the_run, "dt": s.dt} for o, s in zip(options, steps, strict=True)]
-        rig = Rig.of(scene, scene.variants[0], layout.model.device, engine)
-        self._rig, self._initial = rig.fitted(wanted[0], {})
-        self._episode = episode = self._rig.episode(self._initial)
-        episode.store.load({name: start[name] for name in (*STATE, "body_f")})
-        self._branch = Branch(episode.recipe, episode.recorder)
-        self._loose = np.flatnonzero(episode.geometry.bodies.joint < 0)
-        self._moves = Moves(episode.store.model)
+        spec = RunSpec.of(scene, scene.variants[0], layout.model.device, engine)
+        self._spec, self._initial = spec.fitted(wanted[0], {})
+        self._simulation = simulation = self._spec.simulation(self._initial)
+        simulation.store.load({name: start[name] for name in (*STATE, "body_f")})
+        self._branch = Branch(simulation.recipe, simulation.recorder)
+        self._loose = np.flatnonzero(simulation.geometry.bodies.joint < 0)
+        self._moves = StateDiff(simulation.store.model)
 
         opening = [change(name, start[name], values) for name, values in steps[0].given.items()]
         for i, taken in enumerate(steps):
             acts = self._deliberate(self._sorted(steps[i - 1].solved, taken) if i else opening)
             if i and wanted[i] != wanted[i - 1]:
-                acts = (self._configuring(rig.fitted(wanted[i], {})[1]), *acts)
+                acts = (self._configuring(spec.fitted(wanted[i], {})[1]), *acts)
             self._take(taken, acts, steps[i + 1] if i + 1 < len(steps) else None)
 
     @property
     def geometry(self) -> Geometry:
-        return self._episode.geometry
+        return self._simulation.geometry
 
     @property
     def stop(self) -> Stop | None:
-        return self._episode.stopped
+        return self._simulation.stopped
 
     def run(self, events: Sequence[Event], notes: Sequence[str], **lesson: Any) -> Run:
         """It stands after its last step. `lesson` has fields of its scene."""
         self._branch.marks.extend(events)
-        notes = (*notes, *self._rig.notes)
-        scene = replace(self._rig.scene, notes=notes, **lesson)  # type: ignore[call-arg]
-        rig = replace(self._rig, scene=scene, notes=notes)
+        notes = (*notes, *self._spec.notes)
+        scene = replace(self._spec.scene, notes=notes, **lesson)  # type: ignore[call-arg]
+        spec = replace(self._spec, scene=scene, notes=notes)
         room = max(budget.BUDGET, 2 * sum(block.size for block in self._branch.blocks))
-        return Run.on(Course.reopened(rig, self._episode, self._branch, room), self._initial)
+        return Run.on(
+            HistoryCursor.reopened(spec, self._simulation, self._branch, room), self._initial
+        )
 
-    def _take(self, taken: Taken, acts: tuple[Act, ...], following: Taken | None) -> None:
-        episode, branch, number = self._episode, self._branch, self._episode.clock.step
+    def _take(
+        self, taken: WorldStep, acts: tuple[Mutation, ...], following: WorldStep | None
+    ) -> None:
+        simulation, branch, number = self._simulation, self._branch, self._simulation.clock.step
         if number % budget.BLOCK_STEPS == 0:
-            checkpoint = episode.checkpoint()
+            checkpoint = simulation.checkpoint()
             if number and checkpoint.carried is not None:  # its pipeline has not collided
                 checkpoint = checkpoint._replace(carried=checkpoint.carried._replace(collider={}))
             branch.blocks.append(Block(len(branch.blocks), checkpoint, []))
 
-        step = self._solve(Step(acts, taken.contacts, False, (), branch.moment(number)))
-        outcome = episode.engine.outcome
-        self.fidelity.compare(number, episode.solve.solved, taken.solved)
+        step = self._solve(StepRecord(acts, taken.contacts, False, (), branch.moment(number)))
+        outcome = simulation.engine.outcome
+        self.fidelity.compare(number, simulation.solve.solved, taken.solved)
         self.fidelity.overflow_steps += [number] * outcome.overflow
 
-        step = step._replace(reached=episode.arrive_at(_handed_on(taken, following)))
-        branch.note(episode.clock.time, outcome)
+        step = step._replace(reached=simulation.arrive_at(_handed_on(taken, following)))
+        branch.note(simulation.clock.time, outcome)
         branch.blocks[-1].steps.append(step)
         branch.blocks[-1].size += step.size
 
-    def _solve(self, step: Step) -> Step:
+    def _solve(self, step: StepRecord) -> StepRecord:
         """Inside a graph, a solver cannot check the values that it is told of. Here it does."""
         try:
-            self._episode.solve_again(step, trace=False, collide=False)
+            self._simulation.solve_again(step, trace=False, collide=False)
         except ValueError as refusal:
             if not any(isinstance(act, Notify) for act in step.before):
                 raise
@@ -149,19 +153,19 @@ class Replay:
             return self._solve(step._replace(before=untold))
         return step
 
-    def _sorted(self, handed: Arrays, taken: Taken) -> Sequence[Act]:
+    def _sorted(self, handed: Arrays, taken: WorldStep) -> Sequence[Mutation]:
         """Its acts, with the writes to joints as moves that forks repeat, and as rounding."""
         acts = [Rounding(*act) if _is_to_joints(act) else act for act in taken.acts]
         if not any(map(_is_to_joints, acts)):
             return acts
         return [*filter(_is_to_joints, self._moves.between(handed, taken.given)), *acts]
 
-    def _deliberate(self, acts: Sequence[Act]) -> tuple[Act, ...]:
+    def _deliberate(self, acts: Sequence[Mutation]) -> tuple[Mutation, ...]:
         """Bodies follow their joints. A fork must not be handed the poses of the recording."""
-        kept: list[Act] = []
+        kept: list[Mutation] = []
         for act in acts:
             if isinstance(act, Write) and act.array in _BODY_STATE:
-                width = self._episode.store.built(act.array).shape[1]
+                width = self._simulation.store.built(act.array).shape[1]
                 counts = np.isin(act.where // width, self._loose) | ~np.isfinite(act.values)
                 kept.append(Write(act.array, act.where[counts], act.values[counts]))
             else:
@@ -169,16 +173,16 @@ class Replay:
         return tuple(act for act in kept if not isinstance(act, Write | Edit) or len(act.where))
 
     def _configuring(self, settings: Settings) -> Configure:
-        changes = differences(self._episode.settings, settings)
-        self._branch.commands.append(Command(self._episode.clock.time, "update", (changes,)))
+        changes = differences(self._simulation.settings, settings)
+        self._branch.commands.append(Command(self._simulation.clock.time, "update", (changes,)))
         self._branch.marks += [
-            Event(self._episode.clock.step, "setting", f"{name} = {value}")
+            Event(self._simulation.clock.step, "setting", f"{name} = {value}")
             for name, value in changes.items()
         ]
         return Configure(settings, 0)
 
 
-def _is_to_joints(act: Act) -> TypeGuard[Write]:
+def _is_to_joints(act: Mutation) -> TypeGuard[Write]:
     return isinstance(act, Write) and act.array in _JOINT_STATE
 
 
@@ -191,7 +195,7 @@ def _buildable(name: str, values: Any) -> Any:
     return np.where(is_bad | (values < 0.0) & (name in _NOT_NEGATIVE), values.dtype.type(1), values)
 
 
-def _handed_on(taken: Taken, following: Taken | None) -> Arrays:
+def _handed_on(taken: WorldStep, following: WorldStep | None) -> Arrays:
     """The state after a step, with the bodies as the next one got them, if no joint was moved."""
     if following is None:
         return taken.solved

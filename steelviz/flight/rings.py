@@ -11,7 +11,7 @@ import warp as wp
 from numpy.typing import NDArray
 
 from steelviz.flight import kernels
-from steelviz.flight.layout import CONTROL, INPUTS, Layout
+from steelviz.flight.layout import CONTROL, INPUTS, WorldLayout
 from steelviz.flight.triggers import Trigger
 from steelviz.sim.errors import InputError
 from steelviz.sim.state.contact_table import buffer_of
@@ -26,7 +26,7 @@ _MIB = 2**20
 _SPARE, _SPARE_BYTES = 4, 256 * _MIB  # so many times the room, while all rings stay that small
 
 
-class Tally(NamedTuple):
+class RingCounts(NamedTuple):
     fired: list[int]  # for each trigger
     tickets: int  # given out, for all triggers together
     steps: int
@@ -36,7 +36,7 @@ class Ring(NamedTuple):
     """One slot, on the host."""
 
     world: int
-    status: Any  # a `kernels.Status`
+    status: Any  # a `kernels.RingStatus`
     words: NDArray[np.int32]  # the oldest first
     has_wrapped: bool
     spans: dict[int, tuple[str, slice]]  # each one's place in the world's part of its array
@@ -46,7 +46,7 @@ class Ring(NamedTuple):
 class Rings:
     def __init__(
         self,
-        layout: Layout,
+        layout: WorldLayout,
         worlds: Sequence[int],
         triggers: Sequence[Trigger],
         steps: int,
@@ -79,7 +79,7 @@ class Rings:
 
         with wp.ScopedDevice(self._device):
             self._log = _struct(
-                kernels.Log,
+                kernels.RingLog,
                 words=wp.zeros((len(worlds), words), dtype=int),  # a host maps it now, not later
                 heads=wp.zeros(len(worlds), dtype=wp.int64),
                 frozen=wp.zeros(len(worlds), dtype=int),
@@ -87,15 +87,15 @@ class Rings:
             )
             self._senses = _senses(triggers, worlds)
             self._shapes = _struct(
-                kernels.Shapes,
+                kernels.ShapeArrays,
                 body=layout.model.shape_body,
                 world=layout.model.shape_world,
                 slot_of_world=wp.array(layout.slots(worlds), dtype=int),
             )
-            statuses = _records(kernels.Status, len(worlds))
+            statuses = _records(kernels.RingStatus, len(worlds))
             statuses["nan_step"] = -1
-            self._statuses = wp.array(statuses, dtype=kernels.Status)
-            self._span_table = wp.array(self._spans, dtype=kernels.Span)
+            self._statuses = wp.array(statuses, dtype=kernels.RingStatus)
+            self._span_table = wp.array(self._spans, dtype=kernels.SlotSpan)
             self._world_table = wp.array(np.array(worlds), dtype=int)
             self._tally = wp.zeros((3, len(triggers)), dtype=wp.int64)
             self._addresses = wp.zeros(len(layout.watched), dtype=wp.uint64)
@@ -135,10 +135,10 @@ class Rings:
         self._watch(kernels.BEFORE, self._input_spans, len(self._spans), [])
         self._mark(mask, kernels.NOTIFY, flags)
 
-    def tally(self) -> Tally:
+    def tally(self) -> RingCounts:
         """It waits for the device."""
         fired, asked, (steps, *_) = self._tally.numpy().tolist()
-        return Tally(fired, sum(min(count, self._tickets) for count in asked), steps)
+        return RingCounts(fired, sum(min(count, self._tickets) for count in asked), steps)
 
     def in_trouble(self) -> list[int]:
         """The slots that hold a ticket."""
@@ -217,14 +217,14 @@ class Rings:
         wp.launch(kernel, threads, inputs, device=self._device, record_tape=False)
 
 
-def _spans(layout: Layout, worlds: Sequence[int]) -> NDArray[Any]:
+def _spans(layout: WorldLayout, worlds: Sequence[int]) -> NDArray[Any]:
     """By array and then by slot, so that neighbouring threads read neighbouring memory."""
     runs = {owner: layout.runs(owner, worlds) for owner in layout.worlds}
     tables = []
     for array, name in enumerate(layout.watched):
         column = layout.columns[name]
         slots, starts, lengths = runs[column.owner]
-        table = _records(kernels.Span, len(slots))
+        table = _records(kernels.SlotSpan, len(slots))
         table["slot"], table["array"], table["is_flags"] = slots, array, column.dtype.kind == "b"
         width = column.width * max(column.dtype.itemsize // 4, 1)
         table["start"], table["count"] = starts * width, lengths * width
@@ -237,7 +237,7 @@ def _spans(layout: Layout, worlds: Sequence[int]) -> NDArray[Any]:
 
 
 def _senses(triggers: Sequence[Trigger], worlds: Sequence[int]) -> Any:
-    tests = _records(kernels.Test, len(triggers))
+    tests = _records(kernels.TriggerTest, len(triggers))
     bodies = np.full((len(worlds), len(triggers), 2), kernels.NO_BODY, np.int32)
     for i, (_, kind, form, size, named, gauge) in enumerate(triggers):
         sign, is_strict = 1.0 if ">" in form.sign else -1.0, "=" not in form.sign
@@ -245,11 +245,11 @@ def _senses(triggers: Sequence[Trigger], worlds: Sequence[int]) -> Any:
         if named is not None:
             bodies[:, i] = named[list(worlds)]
     return _struct(
-        kernels.Senses,
+        kernels.StepExtremes,
         not_finite=wp.zeros(len(worlds), dtype=int),
         overlap=wp.zeros(len(worlds), dtype=float),
         touching=wp.zeros(len(worlds), dtype=int),
-        tests=wp.array(tests, dtype=kernels.Test),
+        tests=wp.array(tests, dtype=kernels.TriggerTest),
         bodies=wp.array(bodies, dtype=wp.vec2i),
     )
 

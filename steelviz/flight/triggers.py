@@ -7,10 +7,10 @@ import numpy as np
 import warp as wp
 from numpy.typing import NDArray
 
-from steelviz.analysis.breakpoint_forms import Form, body_pairs, read_form, split_call
+from steelviz.analysis.breakpoint_forms import BreakpointForm, body_pairs, read_form, split_call
 from steelviz.analysis.units import size_of
 from steelviz.flight import kernels
-from steelviz.flight.layout import Layout
+from steelviz.flight.layout import WorldLayout
 from steelviz.sim.errors import InputError
 from steelviz_solver.option import suggest
 
@@ -22,7 +22,7 @@ _STATIC = -1
 class Trigger(NamedTuple):
     text: str
     kind: int  # one of those in `kernels`
-    form: Form = Form("", ">", 0.0)
+    form: BreakpointForm = BreakpointForm("", ">", 0.0)
     size: float = 1.0  # of the form's unit, in SI units
     bodies: NDArray[np.int32] | None = None  # (worlds, 2), the lower first
     gauge: wp.array | None = None  # (worlds,)
@@ -42,7 +42,7 @@ NAN = Trigger("nan", kernels.NAN)
 OVERFLOW = Trigger("overflow", kernels.OVERFLOW)
 
 
-def read_trigger(text: str, layout: Layout, gauges: Mapping[str, wp.array]) -> Trigger:
+def read_trigger(text: str, layout: WorldLayout, gauges: Mapping[str, wp.array]) -> Trigger:
     """`gauges` have a number for each world: the user's metrics, and the solver's residual."""
     text = text.strip()
     try:
@@ -51,7 +51,9 @@ def read_trigger(text: str, layout: Layout, gauges: Mapping[str, wp.array]) -> T
         raise InputError(f"cannot break on {text!r}: {error}") from None
 
 
-def _read(text: str, form: Form, layout: Layout, gauges: Mapping[str, wp.array]) -> Trigger:
+def _read(
+    text: str, form: BreakpointForm, layout: WorldLayout, gauges: Mapping[str, wp.array]
+) -> Trigger:
     def comparing(kind: int, *units: str) -> Trigger:
         unit = form.unit or units[0]
         return Trigger(text, kind, form._replace(unit=unit), size_of(unit, units, form.subject))
@@ -80,7 +82,7 @@ def _read(text: str, form: Form, layout: Layout, gauges: Mapping[str, wp.array])
     raise InputError(f"there is no quantity {form.subject!r}{hint}")
 
 
-def _pairs(subject: str, layout: Layout) -> NDArray[np.int32]:
+def _pairs(subject: str, layout: WorldLayout) -> NDArray[np.int32]:
     error = InputError("contact takes two bodies, with a comma between them")
     for names in body_pairs(subject):
         if names[0] == names[1]:
@@ -92,7 +94,7 @@ def _pairs(subject: str, layout: Layout) -> NDArray[np.int32]:
     raise error
 
 
-def _bodies(name: str, layout: Layout, or_static: bool = False) -> NDArray[np.int32]:
+def _bodies(name: str, layout: WorldLayout, or_static: bool = False) -> NDArray[np.int32]:
     """In each world, the body with this label, or with a path that ends in it."""
     labels: Sequence[str] = layout.model.body_label
     named = [i for i, label in enumerate(labels) if label == name or label.endswith(f"/{name}")]

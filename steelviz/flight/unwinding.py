@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steelviz.flight import kernels
-from steelviz.flight.layout import INPUTS, Layout, places
+from steelviz.flight.layout import INPUTS, WorldLayout, places
 from steelviz.flight.rings import Ring
 from steelviz.sim.state import contact_table
 from steelviz.sim.state.host_mirror import STATE, Arrays, differing
-from steelviz.sim.state.mutations import Act, Edit, Forget, Notify, Write
+from steelviz.sim.state.mutations import Edit, Mutation, Notify, ResetWorlds, Write
 
 Words = NDArray[np.int32]
 
@@ -31,19 +31,19 @@ class _Record(NamedTuple):
 
 
 @dataclass
-class Taken:
+class WorldStep:
     """One step of one world. Arrays and indices are of that world's part alone."""
 
     number: int
     dt: float
     solved: Arrays  # the state that came out
     given: Arrays = field(default_factory=dict)  # all that is watched, as it went in
-    acts: list[Act] = field(default_factory=list)  # since the step before
+    acts: list[Mutation] = field(default_factory=list)  # since the step before
     contacts: contact_table.Packed = field(default_factory=lambda: np.zeros((0, 0), np.int32))
     indices: Words = field(default_factory=lambda: np.zeros(0, np.int32))  # in the whole buffer
 
 
-def unwind(ring: Ring, layout: Layout) -> list[Taken]:
+def unwind(ring: Ring, layout: WorldLayout) -> list[WorldStep]:
     """The whole steps that the ring holds."""
     reader = _Reader(ring, layout)
     steps = []
@@ -88,14 +88,14 @@ def _by_step(ring: Ring) -> Iterator[tuple[Words | None, list[_Record]]]:
 class _Reader:
     """Stands at some point of a ring, with the arrays as they were there."""
 
-    def __init__(self, ring: Ring, layout: Layout) -> None:
+    def __init__(self, ring: Ring, layout: WorldLayout) -> None:
         self._spans, self._columns = ring.spans, layout.columns
         self._words = dict(ring.copies)
         self._arrays = {name: self._typed(name) for name in ring.copies}
 
-    def step(self, number: int, end: Words, records: list[_Record]) -> Taken:
+    def step(self, number: int, end: Words, records: list[_Record]) -> WorldStep:
         solved = {name: self._arrays[name] for name in STATE}
-        taken = Taken(number, float(end[:2].copy().view(np.float64)[0]), solved)
+        taken = WorldStep(number, float(end[:2].copy().view(np.float64)[0]), solved)
         for record in records:
             if record.kind == kernels.AFTER:
                 self.undo(record)
@@ -111,12 +111,12 @@ class _Reader:
         taken.indices = rows[:, -1]
         return taken
 
-    def undo(self, record: _Record) -> Act | None:
+    def undo(self, record: _Record) -> Mutation | None:
         """Go back past a record. Returns what would do it again."""
         if record.kind == kernels.CONTACT:
             return None
         if record.kind == kernels.RESET:
-            return Forget(np.ones(2, np.bool_))
+            return ResetWorlds(np.ones(2, np.bool_))
         if record.kind == kernels.NOTIFY:
             return Notify(int(record.words[0]))
         name, place = self._spans[record.span]
@@ -137,7 +137,7 @@ def change(name: str, old: NDArray[Any], new: NDArray[Any]) -> Write | Edit:
     return (Write if name in INPUTS else Edit)(name, where, new.reshape(-1)[where])
 
 
-def _renumber_contacts(steps: list[Taken], shapes: NDArray[np.intp]) -> None:
+def _renumber_contacts(steps: list[WorldStep], shapes: NDArray[np.intp]) -> None:
     """Their shapes, and the contacts that they were matched with, by the world's own numbers."""
     matched = latest = np.zeros(0, np.int32)
     generation = None

@@ -17,14 +17,16 @@ INSTANCE_FIELDS = (4, 4, 4, 3)
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
-    surface: meshes.Surface
+class DrawBatch:
+    surface: meshes.TriangleSurface
     instances: Array  # (n, 15), as INSTANCE_FIELDS
     two_sided: bool = False
-    coarser: dict[float, meshes.Surface] = field(default_factory=dict)  # by the detail lost, in m
+    coarser: dict[float, meshes.TriangleSurface] = field(
+        default_factory=dict
+    )  # by the detail lost, in m
 
 
-def solid_batches(geometry: Geometry) -> Iterator[Batch]:
+def solid_batches(geometry: Geometry) -> Iterator[DrawBatch]:
     shapes, solids = geometry.shapes, extents_of(geometry).solids
     table = _instances(shapes)
 
@@ -32,23 +34,23 @@ def solid_batches(geometry: Geometry) -> Iterator[Batch]:
         return solids[np.isin(shapes.kind[solids], kinds)]
 
     if len(found := of(ShapeKind.BOX)):
-        yield Batch(meshes.box(), table[found])
+        yield DrawBatch(meshes.box(), table[found])
     if len(found := of(ShapeKind.PLANE)):
-        yield Batch(meshes.square(), table[found], two_sided=True)
+        yield DrawBatch(meshes.square(), table[found], two_sided=True)
     if len(found := of(ShapeKind.SPHERE, ShapeKind.ELLIPSOID, ShapeKind.CAPSULE)):
-        yield Batch(meshes.sphere(_segments(len(found))), table[found])
+        yield DrawBatch(meshes.sphere(_segments(len(found))), table[found])
     if len(found := of(ShapeKind.CONE)):
-        yield Batch(meshes.cone(_segments(len(found))), table[found])
+        yield DrawBatch(meshes.cone(_segments(len(found))), table[found])
 
     cylinders = of(ShapeKind.CYLINDER)
     bulging = _is_barrel(shapes)[cylinders]
     if len(found := cylinders[~bulging]):
-        yield Batch(meshes.cylinder(_segments(len(found))), table[found])
+        yield DrawBatch(meshes.cylinder(_segments(len(found))), table[found])
     barrels = cylinders[bulging]
     proportions = (shapes.scale[barrels][:, (0, 2)] / shapes.scale[barrels, 1:2]).round(4)
     for proportion in np.unique(proportions, axis=0):
         found = barrels[(proportions == proportion).all(axis=1)]
-        yield Batch(meshes.barrel(_segments(len(found)), *proportion.tolist()), table[found])
+        yield DrawBatch(meshes.barrel(_segments(len(found)), *proportion.tolist()), table[found])
 
     copies: defaultdict[Prepared, list[int]] = defaultdict(list)
     for index in np.unique(shapes.mesh[solids]).tolist():
@@ -59,13 +61,13 @@ def solid_batches(geometry: Geometry) -> Iterator[Batch]:
         scale = shapes.scale[found]
         coarser = {cell * np.abs(scale).max(): rough for cell, rough in ready.coarser.items()}
         mirrored = bool((scale.prod(axis=1) < 0.0).any())
-        yield Batch(ready.surface, table[found], mirrored or not ready.closed, coarser)
+        yield DrawBatch(ready.surface, table[found], mirrored or not ready.closed, coarser)
 
 
-def plane_batch(bodies: Indices, poses: Array) -> Batch:
+def plane_batch(bodies: Indices, poses: Array) -> DrawBatch:
     """Infinite planes. They take their size from the camera, and their colour from the theme."""
     unused = np.zeros((len(bodies), 7))
-    return Batch(meshes.square(), np.column_stack([poses[:, :3], bodies, poses[:, 3:], unused]))
+    return DrawBatch(meshes.square(), np.column_stack([poses[:, :3], bodies, poses[:, 3:], unused]))
 
 
 def _instances(shapes: Shapes) -> Array:

@@ -13,7 +13,7 @@ from steelviz.sim.data.frame import Frame
 Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 
 
-class Captions:
+class ImageCaptions:
     """Draws on an image. Lengths are in ems, so that the text grows with the picture."""
 
     def __init__(self, image: Image.Image, theme: Theme, pixel_ratio: float) -> None:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from OpenGL import GL
 from OpenGL.GL import shaders
 
-from steelviz.render.meshes import Surface
+from steelviz.render.meshes import TriangleSurface
 
 POSE_UNIT, SHADOW_UNIT = range(2)
 _SAMPLERS = {"poses": POSE_UNIT, "shadow_map": SHADOW_UNIT}
@@ -22,7 +22,7 @@ def upload(target: int, buffer: int, values: ArrayLike, usage: int = GL.GL_STREA
     GL.glBufferData(target, data.nbytes, data, usage)
 
 
-class Program:
+class ShaderProgram:
     """Two shaders, each with `common.glsl` before it."""
 
     def __init__(self, vertex: str, fragment: str) -> None:
@@ -57,7 +57,7 @@ class Instanced:
     """A surface, at attributes 0 and 1, and its instances, at the attributes from 2 on."""
 
     def __init__(
-        self, surface: Surface, fields: Sequence[int], instances: ArrayLike, two_sided: bool
+        self, surface: TriangleSurface, fields: Sequence[int], instances: ArrayLike, two_sided: bool
     ) -> None:
         self._set_culling = GL.glDisable if two_sided else GL.glEnable
         self._array = GL.glGenVertexArrays(1)

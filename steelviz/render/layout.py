@@ -9,7 +9,7 @@ GUTTER = 2  # pixels between tiles
 IDEAL_ASPECT = 1.2  # scenes are a little wider than they are tall
 
 
-class Layout(Enum):
+class TileLayout(Enum):
     SIDE_BY_SIDE = "side by side"
     GHOSTS = "ghosts"
 
@@ -32,11 +32,11 @@ class Tile:
         return self.x <= x < self.x + self.width and self.y <= y < self.y + self.height
 
 
-def arrange(layout: Layout, count: int, focus: int, width: int, height: int) -> list[Tile]:
+def arrange(layout: TileLayout, count: int, focus: int, width: int, height: int) -> list[Tile]:
     """One tile for each variant, all of one size, or one for the focused variant and its ghosts."""
     if count == 0:
         return []
-    if layout is Layout.GHOSTS:
+    if layout is TileLayout.GHOSTS:
         return [Tile(min(focus, count - 1), 0, 0, max(width, 1), max(height, 1))]
     return list(_grid(count, width, height))
 

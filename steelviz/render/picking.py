@@ -20,7 +20,7 @@ SAME_MARKER = 1.5  # pixels; rows this close are drawn as one
 
 
 @dataclass(frozen=True, eq=False)
-class Hit:
+class PickHit:
     body: int  # -1 for a shape of the world
     shape: int
     distance: float  # m along the ray
@@ -28,7 +28,7 @@ class Hit:
     local_point: Array  # in the body's frame
 
 
-def pick_body(frame: Frame, ray: Ray) -> Hit | None:
+def pick_body(frame: Frame, ray: Ray) -> PickHit | None:
     """The first visible shape on a ray."""
     shapes, extents = frame.geometry.shapes, extents_of(frame.geometry)
     poses = body_poses(frame.poses)
@@ -56,7 +56,7 @@ def pick_body(frame: Frame, ray: Ray) -> Hit | None:
             in_shape.direction,
         )
         if distance < nearest:
-            best = Hit(body, shape, distance, ray.at(distance), in_body.at(distance))
+            best = PickHit(body, shape, distance, ray.at(distance), in_body.at(distance))
             nearest = distance
     return best
 

@@ -7,7 +7,7 @@ from OpenGL import GL
 
 from steelviz.render import meshes, sun
 from steelviz.render.extents import extents_of
-from steelviz.render.gl import Instanced, Program, upload
+from steelviz.render.gl import Instanced, ShaderProgram, upload
 from steelviz.render.layout import Tile
 from steelviz.render.marks import MARK_FIELDS, join
 from steelviz.render.overlays import focus_marks, overlay_marks
@@ -50,7 +50,7 @@ class Renderer:
     def __init__(self) -> None:
         self.draw_calls = 0  # of the last `draw`
         self._on_cpu = b"llvmpipe" in GL.glGetString(GL.GL_RENDERER)
-        self._programs = {name: Program(*stages) for name, stages in _SHADERS.items()}
+        self._programs = {name: ShaderProgram(*stages) for name, stages in _SHADERS.items()}
         self._screen = Instanced(meshes.square(), (1,), [[0.0]], two_sided=True)
         self._marks = Instanced(meshes.square(), MARK_FIELDS, [], two_sided=True)
         self._uniforms = GL.glGenBuffers(1)

@@ -4,7 +4,7 @@ import numpy as np
 from OpenGL import GL
 from scipy.spatial.transform import Rotation
 
-from steelviz.render.batches import INSTANCE_FIELDS, Batch, plane_batch, solid_batches
+from steelviz.render.batches import INSTANCE_FIELDS, DrawBatch, plane_batch, solid_batches
 from steelviz.render.extents import body_poses, extents_of
 from steelviz.render.gl import POSE_UNIT, Instanced, upload
 from steelviz.render.vectors import IDENTITY, Array, ground_axes
@@ -67,7 +67,7 @@ class PoseTable:
         GL.glDeleteTextures(1, [self._texture])
 
 
-def _send(batch: Batch) -> dict[float, Instanced]:
+def _send(batch: DrawBatch) -> dict[float, Instanced]:
     return {
         lost: Instanced(surface, INSTANCE_FIELDS, batch.instances, batch.two_sided)
         for lost, surface in {**batch.coarser, 0.0: batch.surface}.items()

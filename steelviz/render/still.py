@@ -7,7 +7,7 @@ from PIL import Image
 
 from steelviz.formats.files import AnyPath, replacing
 from steelviz.formats.replay.recording import ReplayFrame
-from steelviz.render.captions import Captions
+from steelviz.render.captions import ImageCaptions
 from steelviz.render.framing import first_view
 from steelviz.render.headless import Headless
 from steelviz.render.view import Overlay, View
@@ -48,7 +48,7 @@ def pictures(shots: Iterable[Shot], width: int, height: int) -> Generator[Image.
             frames = [spaced(frame) for frame in simulated]
             view = own or view or _overview(frames, *size)
             image = headless.draw(frames, view, *size, ratio).crop((0, 0, width, height))
-            captions = Captions(image, view.theme, ratio)
+            captions = ImageCaptions(image, view.theme, ratio)
             captions.label_tiles(frames, view, *size)
             if Overlay.ROWS in view.overlays and not any(type(f) is ReplayFrame for f in frames):
                 captions.add_legend()

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from steelviz.render.meshes import Surface
+from steelviz.render.meshes import TriangleSurface
 from steelviz.render.vectors import Array, Indices, unit
 from steelviz.sim.data.geometry import Mesh
 
@@ -20,8 +20,8 @@ _LIGHT = 400  # triangles; fewer are not worth a coarser copy
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
-    surface: Surface
-    coarser: dict[float, Surface]  # by the size of the detail that each has lost
+    surface: TriangleSurface
+    coarser: dict[float, TriangleSurface]  # by the size of the detail that each has lost
     closed: bool  # it encloses a volume, so no face is seen from behind
 
 
@@ -71,14 +71,14 @@ def _corner_normals(points: Array, triangles: Indices) -> Array:
     return unit(normals).reshape(-1, 3, 3)
 
 
-def _shared(points: Array, triangles: Indices, normals: Array, steps: int = 64) -> Surface:
+def _shared(points: Array, triangles: Indices, normals: Array, steps: int = 64) -> TriangleSurface:
     """Corners at one point share a vertex, if their normals agree to one of so many steps."""
     vertex, normals = triangles.ravel(), normals.reshape(-1, 3)
     first, shared = _distinct(np.column_stack([vertex, np.rint(steps * normals)]))
-    return Surface(points[vertex[first]], normals[first], shared.reshape(-1, 3))
+    return TriangleSurface(points[vertex[first]], normals[first], shared.reshape(-1, 3))
 
 
-def _clustered(points: Array, triangles: Indices, normals: Array, cell: float) -> Surface:
+def _clustered(points: Array, triangles: Indices, normals: Array, cell: float) -> TriangleSurface:
     """The points in each cell of a grid become one, and the triangles that collapse go."""
     _, cluster = _distinct(np.floor(points / cell))
     sums = np.column_stack([np.bincount(cluster, along) for along in points.T])

@@ -7,7 +7,7 @@ from enum import Enum
 from steelviz.render.camera import Camera
 from steelviz.render.colliders import with_colliders
 from steelviz.render.gizmo import Gizmo
-from steelviz.render.layout import Layout, Tile, arrange
+from steelviz.render.layout import Tile, TileLayout, arrange
 from steelviz.render.palette import DARK, Theme
 from steelviz.render.vectors import Array
 from steelviz.sim.data.frame import Frame
@@ -31,7 +31,7 @@ DEFAULT_OVERLAYS = frozenset({Overlay.ROWS, Overlay.GAPS, Overlay.DROPPED})
 
 
 @dataclass(frozen=True, eq=False)
-class Pull:
+class PullLine:
     """The line from a point of a body to where the user pulls it."""
 
     body: int
@@ -44,7 +44,7 @@ class View:
     """The selection, the pull and the gizmo belong to the focused variant."""
 
     camera: Camera = field(default_factory=Camera)
-    layout: Layout = Layout.SIDE_BY_SIDE
+    layout: TileLayout = TileLayout.SIDE_BY_SIDE
     focus: int = 0  # an index in the frames that are drawn
     ghosts: tuple[int, ...] | None = None  # those that the ghost layout draws; None for all
     solid: int | None = None  # the one that is solid among them; None for the focused one
@@ -54,7 +54,7 @@ class View:
     selected_joint: int | None = None
     selected_row: int | None = None  # an index in the focused frame's `report.rows`
     selected_dropped: int | None = None  # likewise, in `report.dropped`
-    pull: Pull | None = None
+    pull: PullLine | None = None
     gizmo: Gizmo | None = None
 
     def dress(self, frames: Sequence[Frame]) -> Sequence[Frame]:
@@ -71,7 +71,7 @@ class View:
         The replays that are laid over the frames take the colours after the variants'.
         """
         solid, shown = tile.variant, [tile.variant]
-        if self.layout is Layout.GHOSTS:
+        if self.layout is TileLayout.GHOSTS:
             solid = tile.variant if self.solid is None else self.solid
             shown = list(range(len(frames)) if self.ghosts is None else self.ghosts)
         laid = ((index, ghost) for index, frame in enumerate(frames) for ghost in frame.ghosts)

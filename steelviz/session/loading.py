@@ -13,7 +13,7 @@ from steelviz.render.extents import extents_of
 from steelviz.render.surfaces import prepared
 from steelviz.session.script_session import ScriptSession
 from steelviz.session.session import Session
-from steelviz.session.state import Severity
+from steelviz.session.state import NoticeLevel
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.engines.warmup import prepare
 from steelviz.sim.errors import InputError
@@ -44,7 +44,7 @@ class Request:
 def load(
     request: Request,
     progress: Callable[[str, int, int], None],
-    tell: Callable[[str, Severity], None],
+    tell: Callable[[str, NoticeLevel], None],
     is_overtaken: Callable[[], bool],
 ) -> Session:
     """The last two are for a script, which runs on: the user may wait to open something else."""
@@ -93,7 +93,7 @@ def prepare_meshes(geometry: Geometry) -> None:
 
 def _authored(run: Run, request: Request) -> Mapping[str, Value]:
     """The settings without the command line's, which the label knows nothing of."""
-    stated = {**run.scene.settings, **run.course.rig.variant.settings}
+    stated = {**run.scene.settings, **run.cursor.spec.variant.settings}
     authored = {n: v for n, v in run.initial_settings.items() if n not in request.settings}
     for name in request.settings:
         if name in stated or name in run.options:

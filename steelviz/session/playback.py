@@ -9,8 +9,8 @@ from steelviz.render.worlds import spaced
 from steelviz.session.numbering import Numbering
 from steelviz.session.pacer import Pacer
 from steelviz.session.session import Change, Session
-from steelviz.session.state import Snapshot
-from steelviz.session.variant import Member
+from steelviz.session.state import SessionState
+from steelviz.session.variant import VariantRun
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
@@ -82,14 +82,14 @@ class Player:
         self.session.reset()
         if self.playing and not self.session.is_replay:  # before the clock, or play starts behind
             for run in self.session.runs:
-                run.course.episode.engine.ready(run.dt)
+                run.cursor.simulation.engine.ready(run.dt)
         self.pacer.start(time.monotonic())
 
     def edit(self, changes: Sequence[Change]) -> None:
         self.session.set(changes)
         self.pacer.forget_cost()
 
-    def build(self, variant: int, deed: Callable[[Member], None]) -> None:
+    def build(self, variant: int, deed: Callable[[VariantRun], None]) -> None:
         session = self.session
         deed(session.members[variant])
         session.watches = {run: w for run, w in session.watches.items() if run in session.runs}
@@ -181,7 +181,7 @@ class Player:
         finally:
             self._line_up([m for m in session.members if not any(map(m.descends_from, closed))])
 
-    def _line_up(self, members: list[Member]) -> None:
+    def _line_up(self, members: list[VariantRun]) -> None:
         before = self.session.members
         self._branching = [
             members.index(before[i]) for i in self._branching if before[i] in members
@@ -193,12 +193,12 @@ class Player:
         self.session.switch_engine(engine)
         self.pacer.start(time.monotonic())
 
-    def snapshot(self, handled: int) -> Snapshot:
+    def snapshot(self, handled: int) -> SessionState:
         runs = self.session.runs
         if runs != self._runs:  # a script adds its own, and a child run takes its parent's place
             self.lineup, self._runs = self.lineup + 1, runs
         self.numbering.show(self.session.members)
-        return Snapshot(
+        return SessionState(
             scene=runs[0].scene if runs else None,
             opening=self.opening,
             reopened=self.reopened,

@@ -7,19 +7,19 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from steelviz.session.variant import Member
+from steelviz.session.variant import VariantRun
 from steelviz.sim.data.world_labels import copies_of, original
 from steelviz.sim.run import Run
 from steelviz.sim.state.placement import kinematic
 from steelviz.sources.sandbox import Sandbox
-from steelviz.sources.sandbox.handover import Mark
+from steelviz.sources.sandbox.handover import SandboxState
 from steelviz_solver import Value
 
-Act = Callable[[Member], "Act"]  # it returns the act that takes it back
+Act = Callable[[VariantRun], "Act"]  # it returns the act that takes it back
 
 
 @dataclass(eq=False)
-class Deed:
+class UndoCommand:
     """Each turn does it or undoes it. Only the worker turns it."""
 
     text: str
@@ -27,12 +27,12 @@ class Deed:
     act: Act
     is_done: bool = False  # for the first time; a deed that was refused never is
 
-    def turn(self, member: Member) -> None:
+    def turn(self, member: VariantRun) -> None:
         self.act, self.is_done = self.act(member), True
 
 
 def rearranging(change: Callable[[Sandbox], object]) -> Act:
-    def act(member: Member) -> Act:
+    def act(member: VariantRun) -> Act:
         sandbox = Sandbox(member.run)
         mark = sandbox.mark()
         change(sandbox)
@@ -45,7 +45,7 @@ def rearranging(change: Callable[[Sandbox], object]) -> Act:
 def moving(label: str, start: ArrayLike, end: ArrayLike) -> Act:
     """The end of a drag of one body from `start`. Its copies in other worlds follow."""
 
-    def act(member: Member) -> Act:
+    def act(member: VariantRun) -> Act:
         run = member.run
         everywhere = original(label, copies_of(run.geometry))
         back = _posing(label, run.settings.get(_pose_setting(run, label)), start)
@@ -58,8 +58,8 @@ def moving(label: str, start: ArrayLike, end: ArrayLike) -> Act:
 
 def set_down(run: Run, body: int, pose: ArrayLike) -> None:
     """At once, with no step. A kinematic body is then held, or its controller would fetch it."""
-    run.course.obey("put", body, np.array(pose))
-    if _is_free(run, body) and kinematic(run.course.episode.store)[body]:
+    run.cursor.apply_command("put", body, np.array(pose))
+    if _is_free(run, body) and kinematic(run.cursor.simulation.store)[body]:
         run.let_go()
         run.hold(body, pose)
 
@@ -67,7 +67,7 @@ def set_down(run: Run, body: int, pose: ArrayLike) -> None:
 def _posing(label: str, setting: Value, pose: ArrayLike) -> Act:
     """The setting says where the body starts, and `pose` where it had got to."""
 
-    def act(member: Member) -> Act:
+    def act(member: VariantRun) -> Act:
         run, name = member.run, _pose_setting(member.run, label)
         run.option(name)  # it refuses a body that is not there, as before it was added
         labels = run.geometry.bodies.label
@@ -75,14 +75,14 @@ def _posing(label: str, setting: Value, pose: ArrayLike) -> Act:
         back = _posing(label, run.settings.get(name), run.frame().poses[body])
         run.set(name, setting)
         if _is_free(run, body):
-            run.course.obey("put", body, np.array(pose))
+            run.cursor.apply_command("put", body, np.array(pose))
             run.let_go()
         return back
 
     return act
 
 
-def _restore(mark: Mark, sandbox: Sandbox) -> None:
+def _restore(mark: SandboxState, sandbox: Sandbox) -> None:
     sandbox.restore(mark)
 
 

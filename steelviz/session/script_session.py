@@ -5,14 +5,14 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
 from steelviz.session.session import Session
-from steelviz.session.state import Severity, VariantState
-from steelviz.session.variant import Member
+from steelviz.session.state import NoticeLevel, VariantState
+from steelviz.session.variant import VariantRun
 from steelviz.sim.run import Run
 from steelviz.sources.scripts import Script, steps_left
 from steelviz_solver import Value
 
 
-class _Solver(Member):
+class _Solver(VariantRun):
     def __init__(self, script: Script, run: Run, authored: Mapping[str, Value]) -> None:
         super().__init__(run, authored)
         self._script = script
@@ -21,9 +21,9 @@ class _Solver(Member):
         self._script.hand_over(self.run, run)
         super().hand_over(run)
 
-    def state(self, members: list[Member]) -> VariantState:
+    def state(self, members: list[VariantRun]) -> VariantState:
         """What the script has changed since the start is no edit of the user's."""
-        score = self.run.course.episode.score
+        score = self.run.cursor.simulation.score
         assert score is not None
         changes = score.changes(self.authored, score.settings, score.settings_at(self.run.time))
         return replace(super().state(members), authored={**self.authored, **changes})
@@ -39,7 +39,7 @@ class ScriptSession(Session):
         self,
         script: Script,
         welcome: Callable[[int, Run], Mapping[str, Value]],
-        tell: Callable[[str, Severity], None],
+        tell: Callable[[str, NoticeLevel], None],
     ) -> None:
         super().__init__((), ())
         self._script, self._welcome, self._tell = script, welcome, tell
@@ -83,7 +83,7 @@ class ScriptSession(Session):
                 if ending.traceback:  # where it outlasts the notice
                     print(ending.traceback, file=sys.stderr)
                 text = ending.traceback or f"{ending.reason}. F5 runs it again."
-                self._tell(text, Severity.ERROR if ending.failed else Severity.INFO)
+                self._tell(text, NoticeLevel.ERROR if ending.failed else NoticeLevel.INFO)
         return self._admit()
 
     def _admit(self) -> bool:
@@ -102,5 +102,5 @@ class ScriptSession(Session):
 
 def _has_future(run: Run) -> bool:
     """Whether it can move on without another word from the script."""
-    is_in_its_past = run.step_count < run.course.history.branch.last
+    is_in_its_past = run.step_count < run.cursor.history.branch.last
     return is_in_its_past or (run.stopped is None and steps_left(run) > 0)

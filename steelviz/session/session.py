@@ -6,7 +6,7 @@ from concurrent.futures import CancelledError
 
 from steelviz.analysis.breakpoints import Hit, Watch
 from steelviz.session.state import VariantState
-from steelviz.session.variant import ROUNDING, Fork, Member, steps_by
+from steelviz.session.variant import ROUNDING, Fork, VariantRun, steps_by
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
@@ -22,7 +22,7 @@ class Session:
     """A fork comes after its parent, so that it is stepped after the run whose drags it repeats."""
 
     def __init__(self, runs: Sequence[Run], authored: Sequence[Mapping[str, Value]]) -> None:
-        self.members = [Member(*pair) for pair in zip(runs, authored, strict=True)]
+        self.members = [VariantRun(*pair) for pair in zip(runs, authored, strict=True)]
         self.watches: dict[Run, Watch] = {}
         self.hit: tuple[int, Hit] | None = None  # the last breakpoint that fired, and in which run
         # s; a run that can go on is less than one of its steps behind
@@ -119,7 +119,7 @@ class Session:
 
     def set(self, changes: Sequence[Change]) -> None:
         """Make every change, or none if one is refused."""
-        made: list[tuple[Member, dict[str, Value]]] = []
+        made: list[tuple[VariantRun, dict[str, Value]]] = []
         try:
             for index, member in enumerate(self.members):
                 now = member.run.settings
@@ -157,7 +157,7 @@ class Session:
         if isinstance(fork := self.members[variant], Fork):
             self.line_up([member for member in self.members if not member.descends_from(fork)])
 
-    def line_up(self, members: list[Member]) -> None:
+    def line_up(self, members: list[VariantRun]) -> None:
         """Go on with these. What belongs to a variant follows it, or goes with it."""
         if self.hit:
             index, hit = self.hit
@@ -180,11 +180,11 @@ class Session:
             member.hand_over(run)
         self.advance(0.0, traced=range(len(self.members)))
 
-    def _follow_restarts(self, restarted: list[Member]) -> None:
+    def _follow_restarts(self, restarted: list[VariantRun]) -> None:
         """All share one time. For a fork's sake, the others only go back, and keep their future."""
         if any(not isinstance(member, Fork) for member in restarted):
             for run in self.runs:
-                if run.step_count > run.course.start:
+                if run.step_count > run.cursor.start:
                     run.reset()
             self._started_over()
         elif restarted:

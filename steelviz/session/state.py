@@ -96,7 +96,7 @@ class VariantState:
 
 
 @dataclass(frozen=True, eq=False)
-class Snapshot:
+class SessionState:
     scene: Scene | None = None
     opening: int = 0  # counts the sources opened, so it tells a new one from the same one
     reopened: bool = False  # the last opening was of the source that was open
@@ -127,7 +127,7 @@ class Activity:
     total: int = 0  # zero where the length is unknown
 
 
-class Severity(Enum):
+class NoticeLevel(Enum):
     INFO = auto()
     ERROR = auto()
 
@@ -137,7 +137,7 @@ class Notice:
     """One message for the user."""
 
     text: str
-    severity: Severity = Severity.ERROR
+    severity: NoticeLevel = NoticeLevel.ERROR
 
 
 def compared_with(variants: Sequence[VariantState], focus: int) -> list[int]:

@@ -18,7 +18,7 @@ _KEYS = count(1)
 
 
 @dataclass(eq=False)
-class Member:
+class VariantRun:
     run: Run
     authored: Mapping[str, Value]  # what its edits are measured from
     key: int = field(default_factory=_KEYS.__next__)
@@ -29,7 +29,7 @@ class Member:
         """The furthest step count that can be sought."""
         return self.lineage.newest(self.run).timeline.last
 
-    def descends_from(self, other: "Member") -> bool:
+    def descends_from(self, other: "VariantRun") -> bool:
         return self is other
 
     def started_over(self) -> None:
@@ -53,7 +53,7 @@ class Member:
     def edit(self, settings: Mapping[str, Value]) -> None:
         self.run.update(settings)
 
-    def state(self, members: list["Member"]) -> VariantState:
+    def state(self, members: list["VariantRun"]) -> VariantState:
         run = self.run
         return VariantState(
             frame=self.lineage.frame(run),
@@ -68,10 +68,10 @@ class Member:
         )
 
 
-class Fork(Member):
+class Fork(VariantRun):
     """A run that left another at some step, and is compared with it."""
 
-    def __init__(self, run: Run, parent: Member) -> None:
+    def __init__(self, run: Run, parent: VariantRun) -> None:
         super().__init__(run, {})
         self.parent = parent
         self._start = run.step_count
@@ -86,7 +86,7 @@ class Fork(Member):
         ahead = _end_time(self.parent.run) - _end_time(run)
         return run.timeline.last + max(math.floor(ahead / run.dt + ROUNDING), 0)
 
-    def descends_from(self, other: Member) -> bool:
+    def descends_from(self, other: VariantRun) -> bool:
         return self is other or self.parent.descends_from(other)
 
     def edit(self, settings: Mapping[str, Value]) -> None:
@@ -113,7 +113,7 @@ class Fork(Member):
             start, self._compared = self._compared, stop
             self._parting = first_parting(self.parent.run, self.run, start=start, stop=stop)
 
-    def state(self, members: list[Member]) -> VariantState:
+    def state(self, members: list[VariantRun]) -> VariantState:
         comparing = self._can_compare()
         fork = ForkState(
             parent=members.index(self.parent),

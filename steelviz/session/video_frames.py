@@ -17,7 +17,7 @@ from steelviz.sources.replays import Ghost, ReplayRun, haunted
 
 
 @dataclass(frozen=True)
-class Shooting:
+class VideoSettings:
     """How the viewport is drawn into a file."""
 
     view: View
@@ -27,7 +27,7 @@ class Shooting:
     speed: float = 1.0  # simulated seconds in a second of video
     follows: bool = False  # the camera travels with the selected body, or else with them all
 
-    def of(self, variants: Sequence[int]) -> "Shooting":
+    def of(self, variants: Sequence[int]) -> "VideoSettings":
         """For these variants alone, and without the mouse's gizmo and pull."""
         view, place = self.view, {variant: index for index, variant in enumerate(variants)}
         if view.focus not in place:  # the selection is of the focused variant
@@ -67,7 +67,7 @@ def moments(
     titles: Sequence[str],
     ghosts: Sequence[Ghost],
     steps: range | None,
-    shooting: Shooting,
+    shooting: VideoSettings,
     progress: Progress,
 ) -> Iterator[list[Frame]]:
     """The runs at the time of each picture, over these steps of the first or all that they keep."""

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from steelviz.session.fairness import giving_way
 from steelviz.session.jobs import Job
 from steelviz.session.playback import Player
-from steelviz.session.state import Activity, Notice, Snapshot
+from steelviz.session.state import Activity, Notice, SessionState
 from steelviz.sim.errors import InputError
 
 Command = Callable[[Player], object]
@@ -35,7 +35,7 @@ class Worker:
         self._commands: SimpleQueue[tuple[str, Command]] = SimpleQueue()
         self._player = Player(self.report_progress)
         self._handled = 0
-        self._snapshot = Snapshot()
+        self._snapshot = SessionState()
         self._published_at = 0.0
         self._taken = threading.Event()
         self._stopping = threading.Event()
@@ -77,7 +77,7 @@ class Worker:
         """End the present command when it next reports its progress."""
         self._cancelled.set()
 
-    def take(self) -> Snapshot:
+    def take(self) -> SessionState:
         """The newest snapshot. While playing, the worker makes no other until this one is taken."""
         self._taken.set()
         return self._snapshot

@@ -38,7 +38,7 @@ class Profile:
 def profile(run: Run, steps: int = 240) -> Profile:
     """Advance the run by so many steps, after one that loads its kernels, and time their stages."""
     run.advance(1)
-    watch = run.course.episode.engine.watch
+    watch = run.cursor.simulation.engine.watch
     watch.take()
     watch.on = True
     try:
@@ -54,7 +54,7 @@ def profile(run: Run, steps: int = 240) -> Profile:
 
 def since_last(run: Run) -> Profile | None:
     """Of the steps that the run's stopwatch has timed since it was last read, if there are any."""
-    engine = run.course.episode.engine
+    engine = run.cursor.simulation.engine
     steps, seconds = engine.watch.take()
     if not steps:
         return None

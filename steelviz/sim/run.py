@@ -13,13 +13,13 @@ from steelviz.sim.data.timeline import Timeline
 from steelviz.sim.engines.device import find_device
 from steelviz.sim.errors import InputError
 from steelviz.sim.history.budget import BUDGET
-from steelviz.sim.history.cursor import Course
+from steelviz.sim.history.cursor import HistoryCursor
 from steelviz.sim.model.apply_overrides import ArrayEdit
 from steelviz.sim.settings.options import Settings, changed, differences, find_option
 from steelviz.sim.stepping.probe import Probe
 from steelviz.sim.stepping.samples import Extremes
-from steelviz.sim.stepping.simulation import Episode
-from steelviz.sim.stepping.spec import Rig
+from steelviz.sim.stepping.simulation import Simulation
+from steelviz.sim.stepping.spec import RunSpec
 from steelviz_scenes.scene import Scene, Variant
 from steelviz_solver import Effect, Option, RowDetail, Value
 
@@ -56,91 +56,95 @@ class Run:
         budget: int = BUDGET,
     ) -> None:
         chosen = variant_of(scene, variant)
-        rig = Rig.of(scene, chosen, find_device(device), engine)
-        rig, inherited = rig.fitted({**scene.settings, **chosen.settings}, settings or {})
-        self.initial_settings = changed(rig.options, inherited, settings or {})
+        spec = RunSpec.of(scene, chosen, find_device(device), engine)
+        spec, inherited = spec.fitted({**scene.settings, **chosen.settings}, settings or {})
+        self.initial_settings = changed(spec.options, inherited, settings or {})
         self.origin: Origin | None = None
-        self.course = Course.begun(rig, self.initial_settings, budget)
+        self.cursor = HistoryCursor.begun(spec, self.initial_settings, budget)
 
     @classmethod
-    def on(cls, course: Course, initial_settings: Settings, origin: Origin | None = None) -> "Run":
-        """A run around a course that is under way: a fork's, or a saved one."""
+    def on(
+        cls, cursor: HistoryCursor, initial_settings: Settings, origin: Origin | None = None
+    ) -> "Run":
+        """A run around a cursor that is under way: a fork's, or a saved one."""
         run = cls.__new__(cls)
-        run.course, run.initial_settings, run.origin = course, initial_settings, origin
+        run.cursor, run.initial_settings, run.origin = cursor, initial_settings, origin
         return run
 
     @property
     def scene(self) -> Scene:
-        return self.course.rig.scene
+        return self.cursor.spec.scene
 
     @property
     def label(self) -> str:
-        return self.course.rig.variant.label
+        return self.cursor.spec.variant.label
 
     @property
     def seconds(self) -> float:
         """How long the scene means this variant to run, or a script has run it so far."""
-        if (score := self._episode.score) is not None:
+        if (score := self._simulation.score) is not None:
             return score.end
-        own = self.course.rig.variant.seconds
+        own = self.cursor.spec.variant.seconds
         return self.scene.seconds if own is None else own
 
     @property
     def engine(self) -> str:
-        return self.course.rig.kind.name
+        return self.cursor.spec.kind.name
 
     @property
     def options(self) -> Mapping[str, Option]:
         """The solver's options, the run's own and the scene's controls. `option` has edits too."""
-        return self.course.rig.options
+        return self.cursor.spec.options
 
     @property
     def unavailable(self) -> Mapping[str, str]:
         """The options that cannot be changed in this run, each with the reason."""
-        return self.course.rig.unavailable
+        return self.cursor.spec.unavailable
 
     @property
     def notes(self) -> tuple[str, ...]:
         """What a user should know of this run, such as what its engine leaves out."""
-        is_open_loop = self.origin is not None and self._episode.score is not None
-        return (_OPEN_LOOP,) * is_open_loop + self.course.rig.notes + self._episode.engine.notes()
+        is_open_loop = self.origin is not None and self._simulation.score is not None
+        return (
+            (_OPEN_LOOP,) * is_open_loop + self.cursor.spec.notes + self._simulation.engine.notes()
+        )
 
     @property
     def settings(self) -> Settings:
-        return self._episode.settings
+        return self._simulation.settings
 
     @property
     def geometry(self) -> Geometry:
-        return self._episode.geometry
+        return self._simulation.geometry
 
     @property
     def step_count(self) -> int:
-        return self._episode.clock.step
+        return self._simulation.clock.step
 
     @property
     def time(self) -> float:
-        return self._episode.clock.time
+        return self._simulation.clock.time
 
     @property
     def dt(self) -> float:
-        return self._episode.clock.dt
+        return self._simulation.clock.dt
 
     @property
     def stopped(self) -> Stop | None:
-        return self._episode.stopped
+        return self._simulation.stopped
 
     @property
     def overflow(self) -> bool:
         """Whether any step so far has dropped rows or contacts."""
-        return self._episode.overflowed
+        return self._simulation.overflowed
 
     @property
     def held(self) -> frozenset[int]:
-        return self._episode.hand.held
+        return self._simulation.hand.held
 
     @property
     def timeline(self) -> Timeline:
-        return self.course.history.timeline()
+        return self.cursor.history.timeline()
 
     def set(self, name: str, value: Value) -> None:
         """Change a setting and keep the state. One that shapes the model starts over."""
@@ -148,39 +152,39 @@ class Run:
 
     def update(self, changes: Settings) -> None:
         """Change several settings, all of them or none."""
-        settings = self.course.rig.changed(self.settings, changes)
+        settings = self.cursor.spec.changed(self.settings, changes)
         if self._restarts(differences(self.settings, settings)):
-            self.course.restart(settings)
+            self.cursor.restart(settings)
         else:
-            self.course.obey("update", differences(self.settings, settings))
+            self.cursor.apply_command("update", differences(self.settings, settings))
 
     def option(self, name: str) -> Option:
         """The description of any setting, an edit of the model included."""
         option = find_option(self.options, name)
-        return option if name in self.options else self._episode.editor.option(name)
+        return option if name in self.options else self._simulation.editor.option(name)
 
     def value(self, name: str) -> Value:
         """A setting's value. For an edit it is the model's, or None where its targets differ."""
         self.option(name)
-        editor = self._episode.editor
+        editor = self._simulation.editor
         return self.settings[name] if name in self.options else editor.value(name, self.settings)
 
     def editable(self, kind: str, index: int) -> Mapping[str, Value]:
         """The names and values of all edits of one "joint", "shape" or "body"."""
-        return self._episode.editor.editable(kind, index, self.settings)
+        return self._simulation.editor.editable(kind, index, self.settings)
 
     def array_edits(self, name: str) -> list[ArrayEdit]:
         """What an edit does, in Newton's terms. A collision filter has no such form."""
         self.option(name)
-        return [] if name in self.options else self._episode.editor.meaning(name, self.settings)
+        return [] if name in self.options else self._simulation.editor.meaning(name, self.settings)
 
     def authored(self, name: str) -> NDArray[Any]:
         """`body_mass` or `body_inertia` as the source gave it, before Newton mended it."""
-        return self._episode.store.read(f"authored_{name}")
+        return self._simulation.store.read(f"authored_{name}")
 
     def newton_differences(self, settings: Settings | None = None) -> list[str]:
         """In words, what would not carry over to Newton's solver, with these options changed."""
-        return self._episode.engine.newton_differences(
+        return self._simulation.engine.newton_differences(
             changed(self.options, self.settings, settings or {})
         )
 
@@ -193,44 +197,44 @@ class Run:
         returned. The run can go on from there.
         """
         for left in reversed(range(steps)):
-            if self.stopped is not None or not self.course.step(trace and left == 0):
+            if self.stopped is not None or not self.cursor.step(trace and left == 0):
                 break
             reason = until(self.probe()) if until is not None else None
             if reason:
-                return self.course.halt(reason, retrace=trace and left > 0)
+                return self.cursor.halt(reason, retrace=trace and left > 0)
         return None
 
     def reset(self) -> None:
         """Go back to the start, with the present settings. What was run stays as a branch."""
-        self.course.restart(self.settings)
+        self.cursor.restart(self.settings)
 
     def seek(self, step: int) -> None:
         """Stand where the run stood after so many steps, with the last of them traced."""
-        self.course.seek(step)
+        self.cursor.seek(step)
 
     def switch(self, branch: int) -> None:
         """Go to the end of another branch."""
-        self.course.switch(branch)
+        self.cursor.switch(branch)
 
     def replay(self, start: int, stop: int, trace: bool = False) -> Generator[Probe, None, None]:
         """Solve these past steps again. When that is done, the run is back where it stood."""
-        return self.course.replay(start, stop, trace)
+        return self.cursor.replay(start, stop, trace)
 
     def explain(self, index: int) -> RowDetail:
         """Row `index` of the last step's report, in full and sweep by sweep."""
-        count = len(self._episode.engine.report().rows)
+        count = len(self._simulation.engine.report().rows)
         if not 0 <= index < count:
             raise InputError(f"there is no row {index}; the step has {count}")
-        return self.course.explain(index)
+        return self.cursor.explain(index)
 
     def row_series(self, key: int, start: int | None = None, stop: int | None = None) -> RowSeries:
         """The row with this key over past steps; by default, over those around the present one."""
-        first, last = self.course.history.branch.first, self.course.history.branch.last
+        first, last = self.cursor.history.branch.first, self.cursor.history.branch.last
         if stop is None:
             begin = max(self.step_count - _ROW_SPAN // 2, first) if start is None else start
             stop = min(begin + _ROW_SPAN, last)
         start = max(stop - _ROW_SPAN, first) if start is None else start
-        return self.course.row_series(key, start, stop)
+        return self.cursor.row_series(key, start, stop)
 
     def fork(
         self,
@@ -246,23 +250,23 @@ class Run:
         A setting that shapes the model makes it begin at the start.
         """
         changes = dict(settings or {})
-        rig = self.course.rig.on(engine or self.engine)
-        if self._restarts(differences(self.settings, rig.changed(self.settings, changes))):
-            step = self.course.start
+        spec = self.cursor.spec.on(engine or self.engine)
+        if self._restarts(differences(self.settings, spec.changed(self.settings, changes))):
+            step = self.cursor.start
         step = self.step_count if step is None else step
-        course = self.course.fork(step, changes, rig, budget)
-        _, initial = rig.fitted(self.initial_settings, {})
-        return Run.on(course, initial, Origin(step, changes))
+        cursor = self.cursor.fork(step, changes, spec, budget)
+        _, initial = spec.fitted(self.initial_settings, {})
+        return Run.on(cursor, initial, Origin(step, changes))
 
     def probe(self) -> Probe:
-        return Probe(self._episode)
+        return Probe(self._simulation)
 
     def frame(self) -> Frame:
-        episode = self._episode
-        read = episode.store.read
+        simulation = self._simulation
+        read = simulation.store.read
         return Frame(
             label=self.label,
-            geometry=episode.geometry,
+            geometry=simulation.geometry,
             step=self.step_count,
             time=self.time,
             settings=self.settings,
@@ -273,49 +277,49 @@ class Run:
             joint_q=read("joint_q"),
             joint_qd=read("joint_qd"),
             joint_enabled=read("joint_enabled"),
-            report=episode.engine.report(),
+            report=simulation.engine.report(),
             overflow=self.overflow,
-            samples=episode.recorder.samples(),
+            samples=simulation.recorder.samples(),
             stopped=self.stopped,
-            device=self.course.rig.device.name,
+            device=self.cursor.spec.device.name,
             timeline=self.timeline,
             inertia=read("body_inertia"),
             joint_limits=np.stack([read("joint_limit_lower"), read("joint_limit_upper")], axis=1),
-            poses_before=None if self.stopped is None else episode.solve.given["body_q"],
+            poses_before=None if self.stopped is None else simulation.solve.given["body_q"],
         )
 
     def extremes(self) -> Mapping[str, Extremes]:
         """Each metric's first, last, least and greatest value, over the whole branch."""
-        return self._episode.extremes()
+        return self._simulation.extremes()
 
     def hold(self, body: int, pose: ArrayLike) -> None:
         """Carry a kinematic body to (x, y, z, qx, qy, qz, qw), pushing what is in its way."""
-        self.course.obey("hold", body, np.array(pose))
+        self.cursor.apply_command("hold", body, np.array(pose))
 
     def release(self, body: int) -> None:
         """Let a held body travel back to its controller, or rest if it has none."""
         if body in self.held:
-            self.course.obey("release", body)
+            self.cursor.apply_command("release", body)
 
     def pull(self, body: int, local_point: ArrayLike, target: ArrayLike) -> None:
         """Tie a point of a dynamic body to a point of the world with a spring, until `let_go`."""
-        self.course.obey("pull", body, np.array(local_point), np.array(target))
+        self.cursor.apply_command("pull", body, np.array(local_point), np.array(target))
 
     def turn(self, body: int, target_quaternion: ArrayLike) -> None:
         """Turn a dynamic body towards (qx, qy, qz, qw) with a spring, until `let_go`."""
-        self.course.obey("turn", body, np.array(target_quaternion))
+        self.cursor.apply_command("turn", body, np.array(target_quaternion))
 
     def place(self, joint: int, dof: int, position: float) -> None:
         """Put one slide or hinge of a joint at a position, at rest. No step is needed to see it."""
-        self.course.obey("place", joint, dof, position)
+        self.cursor.apply_command("place", joint, dof, position)
 
     def let_go(self) -> None:
-        if self._episode.hand.pulled is not None:
-            self.course.obey("let_go")
+        if self._simulation.hand.pulled is not None:
+            self.cursor.apply_command("let_go")
 
     @property
-    def _episode(self) -> Episode:
-        return self.course.episode
+    def _simulation(self) -> Simulation:
+        return self.cursor.simulation
 
     def _restarts(self, changes: Settings) -> bool:
         return any(find_option(self.options, name).effect is Effect.RESTART for name in changes)

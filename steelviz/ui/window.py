@@ -13,9 +13,9 @@ from PySide6.QtWidgets import QLineEdit, QMainWindow, QMessageBox, QWidget
 from steelviz.sources.sandbox.empty import EMPTY
 from steelviz.ui.files.export import ExportCommands
 from steelviz.ui.files.open import FileCommands
-from steelviz.ui.files.recovery_bar import OfferBar
+from steelviz.ui.files.recovery_bar import RecoveryBar
 from steelviz.ui.files.replay_overlays import ReplayGhosts
-from steelviz.ui.files.unsaved_prompt import Leaving
+from steelviz.ui.files.unsaved_prompt import UnsavedPrompt
 from steelviz.ui.panels.breakpoints import BreakpointsPanel
 from steelviz.ui.panels.capacity import CapacityPanel
 from steelviz.ui.panels.findings import FindingsPanel
@@ -36,7 +36,7 @@ from steelviz.ui.panels.timeline.panel import TimelinePanel
 from steelviz.ui.shell.appearance import Appearance
 from steelviz.ui.shell.docks import Docks
 from steelviz.ui.shell.replay_mode import ReplayMode
-from steelviz.ui.shell.shortcuts_dialog import KeysSheet
+from steelviz.ui.shell.shortcuts_dialog import ShortcutsDialog
 from steelviz.ui.shell.status_bar import StatusBar
 from steelviz.ui.shell.transport import Transport
 from steelviz.ui.viewport.viewport import Viewport
@@ -46,8 +46,8 @@ from steelviz.ui.widgets.panel import Panel
 from steelviz.workbench.excepthook import contained
 from steelviz.workbench.files.preferences import Preferences
 from steelviz.workbench.files.recovery import Recovery
-from steelviz.workbench.panels.timeline.panel import TimeTravel
-from steelviz.workbench.viewport.controller import Viewer
+from steelviz.workbench.panels.timeline.panel import TimelineModel
+from steelviz.workbench.viewport.controller import ViewportController
 from steelviz.workbench.workbench import Workbench
 from steelviz_scenes import SCENES
 
@@ -70,8 +70,8 @@ class Window(QMainWindow):
         super().__init__()
         self.bench, self.preferences = bench, preferences or Preferences()
         self.recovery = recovery or Recovery(bench)
-        self.viewer = Viewer(bench)
-        self.travel = TimeTravel(bench)
+        self.viewer = ViewportController(bench)
+        self.travel = TimelineModel(bench)
         self.appearance = Appearance(self, self.viewer, self.preferences)
         self.commands = Actions(self, bench, self.viewer, self.travel)
         self.folder = Path.cwd()
@@ -88,9 +88,9 @@ class Window(QMainWindow):
         history = self.options.tools.history
         self.sandbox = SandboxPanel(bench, self.viewer, history, lambda: self.folder)
         self.worlds = WorldsPanel(bench, self.sandbox.sandboxing)
-        self.profiler = ProfilerPanel(bench, self.viewport.easel)
+        self.profiler = ProfilerPanel(bench, self.viewport.render_thread)
 
-        self.offer = OfferBar(self.recovery)
+        self.offer = RecoveryBar(self.recovery)
         centre = QWidget()
         stack = self.offer, self.viewport, self.transport, self.timeline
         layout = column(*stack, stretch=self.viewport)
@@ -123,7 +123,7 @@ class Window(QMainWindow):
         self.files = FileCommands(self)
         self.exports, self.replay_ghosts = ExportCommands(self), ReplayGhosts(self)
         self.replay_mode = ReplayMode(self)
-        self.leaving, self._may_close = Leaving(self), False
+        self.leaving, self._may_close = UnsavedPrompt(self), False
         self._add_menus()
         self.setWindowTitle("steelviz")
         self.viewport.setFocus()
@@ -223,7 +223,7 @@ class Window(QMainWindow):
         )
         keys = make("Keys and mouse", "F1", self._show_keys, "keyboard-outline")
         add_groups(help_menu, [keys, make("About steelviz", "", self._about)])
-        self.keys = KeysSheet(self, menus.values())
+        self.keys = ShortcutsDialog(self, menus.values())
 
     def _show_keys(self) -> None:
         self.keys.show()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 from steelviz.session.playback import Player
-from steelviz.session.sandbox_commands import Act, Deed
+from steelviz.session.sandbox_commands import Act, UndoCommand
 from steelviz.session.session import Change
 from steelviz.session.worker import Command
 from steelviz.sim.settings.options import find_option
@@ -15,11 +15,11 @@ if TYPE_CHECKING:
     from steelviz.workbench.workbench import Workbench
 
 
-class Editor:
+class SettingsEditor:
     def __init__(self, bench: "Workbench") -> None:
         self.edit_all = False  # an edit goes to every variant, and not to the focused one alone
         self.on_change: list[Callable[[list[Change]], None]] = []  # told before they are sent
-        self.on_deed: list[Callable[[Deed], None]] = []  # likewise
+        self.on_deed: list[Callable[[UndoCommand], None]] = []  # likewise
         self.last_sent = 0  # the number of the newest edit's command
         self.revision = 0  # counts the changes of a model that the worker has made
         self._bench = bench
@@ -80,12 +80,12 @@ class Editor:
     def do(self, text: str, act: Act) -> None:
         """Do a deed of the sandbox in the focused variant."""
         if variant := self._bench.variant:
-            deed = Deed(text, variant.key, act)
+            deed = UndoCommand(text, variant.key, act)
             for listener in self.on_deed:
                 listener(deed)
             self.turn(deed, self._bench.focus)
 
-    def turn(self, deed: Deed, variant: int) -> None:
+    def turn(self, deed: UndoCommand, variant: int) -> None:
         what = deed.text[0].upper() + deed.text[1:]
         self._send(lambda player: player.build(variant, deed.turn), what, {variant})
 

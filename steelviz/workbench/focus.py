@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from steelviz.session.state import Snapshot, VariantState
+from steelviz.session.state import SessionState, VariantState
 from steelviz_solver import OPTIONS
 
 
-def plainest(snapshot: Snapshot) -> int:
+def plainest(snapshot: SessionState) -> int:
     """The first variant that leaves the solver's options as the scene has them, else the first."""
     common = snapshot.scene.settings if snapshot.scene else {}
     for index, variant in enumerate(snapshot.variants):

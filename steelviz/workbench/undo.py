@@ -3,7 +3,7 @@
 from collections import deque
 from dataclasses import dataclass
 
-from steelviz.session.sandbox_commands import Deed
+from steelviz.session.sandbox_commands import UndoCommand
 from steelviz.session.session import Change
 from steelviz.session.state import show_value
 from steelviz.workbench.workbench import Workbench
@@ -23,10 +23,10 @@ class UndoStack:
 
     def __init__(self, bench: Workbench) -> None:
         self._bench = bench
-        self._done: list[_Edit | Deed] = []
-        self._undone: list[_Edit | Deed] = []
+        self._done: list[_Edit | UndoCommand] = []
+        self._undone: list[_Edit | UndoCommand] = []
         # What is under way: deeds, and between them the settings touched, with their old values.
-        self._pending: list[dict[_Place, Value] | Deed] = []
+        self._pending: list[dict[_Place, Value] | UndoCommand] = []
         self._restoring: dict[_Place, Value] = {}  # by an undo or a redo that is on its way
         self._requests: deque[bool] = deque()  # True for an undo
         self._sending = False
@@ -73,7 +73,7 @@ class UndoStack:
     def _note(self, changes: list[Change]) -> None:
         if self._sending:
             return
-        if not self._pending or isinstance(self._pending[-1], Deed):
+        if not self._pending or isinstance(self._pending[-1], UndoCommand):
             self._pending.append({})
         touched = self._pending[-1]
         assert isinstance(touched, dict)
@@ -83,8 +83,12 @@ class UndoStack:
             before = self._restoring.get(place, variant.frame.settings.get(name))
             touched.setdefault(place, before)
 
-    def _record(self, sent: dict[_Place, Value] | Deed) -> None:
-        entry = (sent if sent.is_done else None) if isinstance(sent, Deed) else self._outcome(sent)
+    def _record(self, sent: dict[_Place, Value] | UndoCommand) -> None:
+        entry = (
+            (sent if sent.is_done else None)
+            if isinstance(sent, UndoCommand)
+            else self._outcome(sent)
+        )
         if entry:
             self._done.append(entry)
             self._undone.clear()
@@ -104,7 +108,7 @@ class UndoStack:
             return
         target.append(edit := source.pop())
         indices = self._indices()
-        if isinstance(edit, Deed):
+        if isinstance(edit, UndoCommand):
             self._bench.set_focus(indices[edit.variant])
             self._bench.editor.turn(edit, indices[edit.variant])
             return
@@ -120,12 +124,12 @@ class UndoStack:
         return {variant.key: index for index, variant in enumerate(self._bench.snapshot.variants)}
 
 
-def _variants(entry: _Edit | Deed) -> set[int]:
-    return {entry.variant} if isinstance(entry, Deed) else {key for key, _ in entry.before}
+def _variants(entry: _Edit | UndoCommand) -> set[int]:
+    return {entry.variant} if isinstance(entry, UndoCommand) else {key for key, _ in entry.before}
 
 
-def _describe(entry: _Edit | Deed, backwards: bool) -> str:
-    if isinstance(entry, Deed):
+def _describe(entry: _Edit | UndoCommand, backwards: bool) -> str:
+    if isinstance(entry, UndoCommand):
         return f"{'Takes back' if backwards else 'Repeats'} {entry.text}"
     values = entry.before if backwards else entry.after
     texts = dict.fromkeys(f"{name}={show_value(v)}" for (_, name), v in values.items())

@@ -13,8 +13,8 @@ from steelviz.session.playback import Player
 from steelviz.session.state import (
     Activity,
     Notice,
-    Severity,
-    Snapshot,
+    NoticeLevel,
+    SessionState,
     VariantState,
     compared_with,
 )
@@ -22,9 +22,9 @@ from steelviz.session.worker import Command, Worker
 from steelviz.sim.data.frame import Frame
 from steelviz.sim.engines.registry import ENGINES
 from steelviz.sim.run import Run
-from steelviz.workbench.edit_commands import Editor
-from steelviz.workbench.files.export import Writer
-from steelviz.workbench.files.replay_overlays import Ghosting
+from steelviz.workbench.edit_commands import SettingsEditor
+from steelviz.workbench.files.export import ExportWriter
+from steelviz.workbench.files.replay_overlays import ReplayOverlays
 from steelviz.workbench.focus import carried_over, plainest
 from steelviz.workbench.panels.rows.heat_map import after_iteration, iteration_count
 from steelviz.workbench.selection import Selection
@@ -41,7 +41,7 @@ class Workbench:
 
     def __init__(self, device: str | None = None) -> None:
         self.device = device
-        self.snapshot = Snapshot()
+        self.snapshot = SessionState()
         self.focus = 0  # the variant that the panels show
         self.selection = Selection()
         self.iteration: int | None = None  # the viewport shows the rows as this one left them
@@ -51,8 +51,8 @@ class Workbench:
         self.before_leaving: Callable[[Callable[[], None]], None] = lambda leave: leave()
         self._inbox: SimpleQueue[Notice] = SimpleQueue()
         self._worker = Worker(self._inbox.put)
-        self.editor, self.writer = Editor(self), Writer(self)
-        self.ghosting = Ghosting(self)
+        self.editor, self.writer = SettingsEditor(self), ExportWriter(self)
+        self.ghosting = ReplayOverlays(self)
         self.wanted: Request | None = None  # the last one asked for, which may have failed
         self._last_open = 0  # its number among the commands sent
         self._stops_told: set[tuple[int, int]] = set()  # by a variant's key and its branch
@@ -125,7 +125,7 @@ class Workbench:
     def dismiss_notices(self) -> None:
         self.notices = ()
 
-    def tell(self, text: str, severity: Severity = Severity.ERROR) -> None:
+    def tell(self, text: str, severity: NoticeLevel = NoticeLevel.ERROR) -> None:
         """Post a notice. Any thread may."""
         self._inbox.put(Notice(text, severity))
 
@@ -353,7 +353,7 @@ class Workbench:
                 self.select_body(stop.body)
 
     def _report_hit(self, variant: int, hit: Hit) -> None:
-        self.tell(f"Breakpoint at step {hit.step:,}: {hit.reason}", Severity.INFO)
+        self.tell(f"Breakpoint at step {hit.step:,}: {hit.reason}", NoticeLevel.INFO)
         self._point_at(variant, hit.body, hit.row)
 
     def _point_at(self, variant: int, body: int | None, row: int | None) -> None:

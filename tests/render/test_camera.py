@@ -10,7 +10,7 @@ from render.made_up import GROUND, Shape, ball, make_frame
 from steelviz.render.camera import Camera
 from steelviz.render.extents import extents_of
 from steelviz.render.framing import first_view, frame_all, frame_body, outermost, view_of
-from steelviz.render.layout import Layout, Tile, arrange
+from steelviz.render.layout import Tile, TileLayout, arrange
 from steelviz.render.vectors import rotation_matrices
 from steelviz.sim.data.geometry import ShapeKind
 
@@ -80,7 +80,7 @@ def test_a_pull_keeps_its_distance_from_the_screen():
     [(3, (1200, 500), 3), (3, (400, 900), 1), (4, (900, 700), 2), (2, (900, 600), 2)],
 )
 def test_tiles_suit_the_viewport_and_do_not_overlap(count, size, columns):
-    tiles = arrange(Layout.SIDE_BY_SIDE, count, 0, *size)
+    tiles = arrange(TileLayout.SIDE_BY_SIDE, count, 0, *size)
     assert len({tile.x for tile in tiles}) == columns
     covered = np.zeros(size, dtype=int)
     for tile in tiles:
@@ -89,7 +89,7 @@ def test_tiles_suit_the_viewport_and_do_not_overlap(count, size, columns):
 
 
 def test_ghosts_share_the_tile_of_the_focus():
-    assert arrange(Layout.GHOSTS, 3, 2, 640, 480) == [Tile(2, 0, 0, 640, 480)]
+    assert arrange(TileLayout.GHOSTS, 3, 2, 640, 480) == [Tile(2, 0, 0, 640, 480)]
 
 
 @pytest.mark.parametrize("size", [0.02, 1.0, 200.0])

@@ -13,7 +13,7 @@ from steelviz.render.layout import Tile
 from steelviz.render.marks import Style
 from steelviz.render.overlays import WEIGHT_LENGTH, overlay_marks
 from steelviz.render.palette import DARK, residual_colors
-from steelviz.render.view import Overlay, Pull, View
+from steelviz.render.view import Overlay, PullLine, View
 from steelviz_solver import RowKind
 
 TILE = Tile(0, 0, 0, 200, 200)
@@ -129,7 +129,7 @@ def test_each_overlay_has_its_own_switch_and_survives_nonsense(draw, overlay):
 
 @pytest.mark.parametrize(
     "selection",
-    [{"selected_body": 0}, {"selected_row": 0}, {"pull": Pull(0, np.zeros(3), np.ones(3) / 2)}],
+    [{"selected_body": 0}, {"selected_row": 0}, {"pull": PullLine(0, np.zeros(3), np.ones(3) / 2)}],
 )
 def test_the_selection_is_lit_in_the_focused_tile_only(draw, selection):
     frames = [make_frame(ball(0.3), rows=[{}])] * 2
@@ -138,6 +138,6 @@ def test_the_selection_is_lit_in_the_focused_tile_only(draw, selection):
 
 
 def test_a_stale_selection_is_passed_over(draw):
-    frames, stale = [make_frame(ball())], Pull(7, np.zeros(3), np.ones(3))
+    frames, stale = [make_frame(ball())], PullLine(7, np.zeros(3), np.ones(3))
     view = showing(selected_body=1, selected_row=0, pull=stale, focus=4)
     assert (draw(frames, view) == draw(frames, showing())).all()

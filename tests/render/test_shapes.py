@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from render.made_up import CUBE, GROUND, Shape, at, ball, green, make_frame, near
 from steelviz.render import meshes
 from steelviz.render.camera import Camera
-from steelviz.render.layout import Layout, Tile
+from steelviz.render.layout import Tile, TileLayout
 from steelviz.render.palette import DARK, LIGHT, variant_color
 from steelviz.render.sun import sun_axes
 from steelviz.render.surfaces import prepared
@@ -130,7 +130,7 @@ def test_each_variant_is_drawn_in_its_own_tile(draw):
 
 
 def test_a_ghost_is_translucent_in_its_variants_colour(draw):
-    view = View(camera=FRONT, layout=Layout.GHOSTS)
+    view = View(camera=FRONT, layout=TileLayout.GHOSTS)
     solid, ghost = make_frame(ball(0.2, (-0.4, 0, 0.3))), make_frame(ball(0.2, (0.4, 0, 0.3)))
     pixel = FRONT.project(TILE, (0.4, 0, 0.3))
     behind, seen = at(draw([solid], view), pixel), at(draw([solid, ghost], view), pixel)
@@ -141,7 +141,7 @@ def test_a_ghost_is_translucent_in_its_variants_colour(draw):
 
 def test_a_ghost_that_agrees_with_the_solid_does_not_speckle_it(draw):
     view, frame = (
-        View(layout=Layout.GHOSTS),
+        View(layout=TileLayout.GHOSTS),
         make_frame(ball(0.3), Shape(Kind.BOX, (0.5, 0.1, 0.1))),
     )
     assert near(draw([frame, frame], view), draw([frame, make_frame()], view)).all()

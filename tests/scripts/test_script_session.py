@@ -12,7 +12,7 @@ from steelviz.sim.errors import InputError
 from steelviz.sources.opening import open_source
 from steelviz.sources.scripts import script
 from steelviz.workbench.panels.breakpoints import Breakpoints
-from steelviz.workbench.panels.findings import Checkup
+from steelviz.workbench.panels.findings import CheckTask
 from workbench.conftest import PATIENCE, PatientBench
 
 HOVER = """
@@ -160,7 +160,7 @@ def test_a_breakpoint_halts_the_script_and_a_check_leaves_it_waiting(bench, tmp_
     """
     open_paused(bench, write_script(tmp_path, body))
     goal = bench.variant.frame.step + 20
-    breakpoints, checkup = Breakpoints(bench), Checkup(bench)
+    breakpoints, checkup = Breakpoints(bench), CheckTask(bench)
     breakpoints.add(f"speed(box) > {(goal - 0.5) * G * DT}")
     bench.settle()
     breakpoints.poll()

@@ -6,7 +6,7 @@ import weakref
 import pytest
 
 from steelviz.session import garbage
-from steelviz.workbench.viewport.controller import Viewer
+from steelviz.workbench.viewport.controller import ViewportController
 
 
 @pytest.fixture
@@ -33,7 +33,7 @@ def test_a_frame_that_was_shown_is_freed_with_no_collection(bench):
     bench.open_paused("falling")
     gc.disable()
     try:
-        Viewer(bench).view()
+        ViewportController(bench).view()
         shown = weakref.ref(bench.variant)
         bench.step()
         bench.settle()

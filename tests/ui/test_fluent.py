@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QTabBar
 
 from steelviz.render.headless import Headless
 from steelviz.render.renderer import Renderer
-from steelviz.ui.viewport.render_thread import Subject
+from steelviz.ui.viewport.render_thread import DrawArguments
 from ui.user import pixels
 
 
@@ -42,8 +42,8 @@ def test_the_window_goes_on_while_a_picture_is_drawn(user, monkeypatch):
 def test_a_picture_is_upright_true_in_colour_and_in_device_pixels(user):
     user.open("resting", paused=True)
     viewer = user.window.viewer
-    subject = Subject(viewer.frames, viewer.view(), (301, 200), 1.5, draft=False)
-    drawn = pixels(user.window.viewport.easel.draw(subject).result())
+    subject = DrawArguments(viewer.frames, viewer.view(), (301, 200), 1.5, draft=False)
+    drawn = pixels(user.window.viewport.render_thread.draw(subject).result())
     with Headless() as headless:
         expected = np.asarray(headless.draw(viewer.frames, viewer.view(), 301, 200, 1.5))
     assert drawn.shape == (300, 452, 3)
@@ -67,7 +67,7 @@ def test_a_panel_gives_way_in_a_long_beat_but_not_for_ever(user, monkeypatch):
 
 def timed_variants(user):
     def watches(player):
-        return [run.course.episode.engine.watch.on for run in player.session.runs]
+        return [run.cursor.simulation.engine.watch.on for run in player.session.runs]
 
     answer = user.bench.consult(watches, "Looking")
     user.until(answer.done)

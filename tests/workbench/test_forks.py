@@ -6,7 +6,7 @@ import pytest
 from steelviz.session.loading import Request
 from steelviz.sim.run import Run
 from steelviz.workbench.panels.plots import RESIDUAL, around, chart_makers
-from steelviz.workbench.panels.timeline.panel import TimeTravel
+from steelviz.workbench.panels.timeline.panel import TimelineModel
 from steelviz.workbench.text.status import parting_note
 from steelviz_solver import RowKind
 from toys import euler_drop
@@ -14,7 +14,7 @@ from toys import euler_drop
 
 def compared(bench):
     """The focused fork, once all of its steps have been compared with its parent's."""
-    travel = TimeTravel(bench)
+    travel = TimelineModel(bench)
     bench.until(lambda: travel.poll() or (bench.settled and not bench.variant.fork.comparing))
     assert not bench.notices
     return bench.variant
@@ -109,7 +109,7 @@ def test_closing_a_fork_closes_its_own_and_drops_what_was_meant_for_it(bench):
         bench.settle()
     assert [variant.parent for variant in bench.snapshot.variants[3:]] == [2, 3, 0]
     bench.set_focus(4)
-    TimeTravel(bench).close_fork(3)
+    TimelineModel(bench).close_fork(3)
     bench.editor.set_option("iterations", 5)
     bench.settle()
     assert [variant.parent for variant in bench.snapshot.variants] == [None, None, None, 0]
@@ -126,9 +126,9 @@ def test_commands_sent_while_a_fork_is_being_closed_reach_their_variants(bench):
         bench.settle()
     bench.set_focus(5)
     key = bench.variant.key
-    TimeTravel(bench).close_fork(3)
+    TimelineModel(bench).close_fork(3)
     bench.editor.set_option("iterations", 5)
-    TimeTravel(bench).close_fork(4)
+    TimelineModel(bench).close_fork(4)
     bench.step(10)
     bench.seek(12)
     bench.settle()

@@ -9,7 +9,7 @@ import pytest
 
 from steelviz.session import loading
 from steelviz.session.loading import Request
-from steelviz.session.state import Severity
+from steelviz.session.state import NoticeLevel
 from toys import euler_drop
 
 
@@ -114,7 +114,7 @@ def test_an_export_has_every_variant_under_a_true_label(bench, tmp_path):
     bench.settle()
     bench.writer.export_replay(tmp_path / "out.json")
     bench.until(lambda: bench.notices)
-    assert bench.notices[0].severity is Severity.INFO
+    assert bench.notices[0].severity is NoticeLevel.INFO
     variants = json.loads((tmp_path / "out.json").read_text())["variants"]
     assert [v["label"] for v in variants] == ["few", "iterations=5 (edited from: plain)", "fine"]
     assert [v["frames"] for v in variants] == [3, 3, 3]
@@ -124,5 +124,5 @@ def test_an_export_that_fails_says_so(bench, tmp_path):
     bench.open_paused("falling")
     bench.writer.export_replay(tmp_path / "missing" / "out.json")
     bench.until(lambda: bench.notices)
-    assert bench.notices[0].severity is Severity.ERROR
+    assert bench.notices[0].severity is NoticeLevel.ERROR
     assert "out.json" in bench.notices[0].text

@@ -16,7 +16,7 @@ _SHAPELESS = 0.1  # m, the size of a body that has no shape to measure
 _SCALAR_JOINTS = ("revolute", "prismatic", "d6")
 
 
-class Anatomy:
+class ModelFacts:
     """Arrays of bodies have one more entry, so that index -1 is the world."""
 
     def __init__(self, geometry: Geometry, shape_flags: Array) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Kind:
+class FindingKind:
     title: str
     causes: tuple[str, ...] = ()  # the likeliest first
 
@@ -15,38 +15,40 @@ _UNSTABLE = ("stiff-spring", "stiff-gain")
 _THROWN = ("start-overlap", "start-outside-limits")
 _BAD_SOLVE = (*_UNSTABLE, *_DROPPED, "mass-ratio", "warm-start-bursts", "not-converged")
 
-KINDS: Mapping[str, Kind] = {
-    "edit-not-notified": Kind("Model edited with no notification"),
-    "state-stuck": Kind("The state never advances"),
-    "pose-in-body-q": Kind("Pose written only to body_q"),
-    "kinematic-no-velocity": Kind("Kinematic body moved without its velocity"),
-    "invalid-inertia": Kind("Invalid inertia"),
-    "stiff-spring": Kind("Spring too stiff for the step"),
-    "stiff-gain": Kind("Gain too stiff for the step"),
-    "start-overlap": Kind("Overlap at the start"),
-    "start-outside-limits": Kind("Joint starts outside its limits"),
-    "limits-ignored": Kind("Joint limits ignored"),
-    "limits-unsupported": Kind("Limits that the solver cannot hold"),
-    "friction-ignored": Kind("Joint friction ignored"),
-    "preelimination-off": Kind("Newton turns pre-elimination off"),
-    "contacts-dropped": Kind("Contacts dropped"),
-    "rows-dropped": Kind("Rows dropped"),
-    "mass-ratio": Kind("Large mass ratio"),
-    "warm-start-bursts": Kind("Bursts from the warm start"),
-    "not-converged": Kind("Rows do not converge", (*_UNSTABLE, "mass-ratio", "preelimination-off")),
-    "energy-gain": Kind("Energy gain", (*_THROWN, *_BAD_SOLVE)),
-    "blow-up": Kind("Blow-up", (*_UNSTABLE, "energy-gain", *_THROWN, "not-converged")),
-    "scene-failed": Kind("The scene's code failed", ("blow-up",)),
-    "speed-limits-ignored": Kind("Velocity limits ignored", (*_UNSTABLE, "energy-gain")),
-    "drive-saturated": Kind("Drive at its effort limit", _UNSTABLE),
-    "loop-open": Kind("Loop stands open", (*_BAD_SOLVE, "preelimination-off")),
-    "mimic-apart": Kind("Mimic joint out of step", _BAD_SOLVE),
-    "penetration": Kind(
+KINDS: Mapping[str, FindingKind] = {
+    "edit-not-notified": FindingKind("Model edited with no notification"),
+    "state-stuck": FindingKind("The state never advances"),
+    "pose-in-body-q": FindingKind("Pose written only to body_q"),
+    "kinematic-no-velocity": FindingKind("Kinematic body moved without its velocity"),
+    "invalid-inertia": FindingKind("Invalid inertia"),
+    "stiff-spring": FindingKind("Spring too stiff for the step"),
+    "stiff-gain": FindingKind("Gain too stiff for the step"),
+    "start-overlap": FindingKind("Overlap at the start"),
+    "start-outside-limits": FindingKind("Joint starts outside its limits"),
+    "limits-ignored": FindingKind("Joint limits ignored"),
+    "limits-unsupported": FindingKind("Limits that the solver cannot hold"),
+    "friction-ignored": FindingKind("Joint friction ignored"),
+    "preelimination-off": FindingKind("Newton turns pre-elimination off"),
+    "contacts-dropped": FindingKind("Contacts dropped"),
+    "rows-dropped": FindingKind("Rows dropped"),
+    "mass-ratio": FindingKind("Large mass ratio"),
+    "warm-start-bursts": FindingKind("Bursts from the warm start"),
+    "not-converged": FindingKind(
+        "Rows do not converge", (*_UNSTABLE, "mass-ratio", "preelimination-off")
+    ),
+    "energy-gain": FindingKind("Energy gain", (*_THROWN, *_BAD_SOLVE)),
+    "blow-up": FindingKind("Blow-up", (*_UNSTABLE, "energy-gain", *_THROWN, "not-converged")),
+    "scene-failed": FindingKind("The scene's code failed", ("blow-up",)),
+    "speed-limits-ignored": FindingKind("Velocity limits ignored", (*_UNSTABLE, "energy-gain")),
+    "drive-saturated": FindingKind("Drive at its effort limit", _UNSTABLE),
+    "loop-open": FindingKind("Loop stands open", (*_BAD_SOLVE, "preelimination-off")),
+    "mimic-apart": FindingKind("Mimic joint out of step", _BAD_SOLVE),
+    "penetration": FindingKind(
         "Deep penetration", (*_DROPPED, "start-overlap", "kinematic-no-velocity", *_BAD_SOLVE)
     ),
-    "tunnelling": Kind("Tunnelling", (*_DROPPED, *_UNSTABLE)),
-    "fall-through": Kind("Body falls through a surface", (*_BAD_SOLVE, "penetration")),
-    "jitter": Kind("Jitter at rest", _BAD_SOLVE),
-    "creep": Kind("Creep at rest", _BAD_SOLVE),
-    "grasp-slip": Kind("Grasp slips", _BAD_SOLVE),
+    "tunnelling": FindingKind("Tunnelling", (*_DROPPED, *_UNSTABLE)),
+    "fall-through": FindingKind("Body falls through a surface", (*_BAD_SOLVE, "penetration")),
+    "jitter": FindingKind("Jitter at rest", _BAD_SOLVE),
+    "creep": FindingKind("Creep at rest", _BAD_SOLVE),
+    "grasp-slip": FindingKind("Grasp slips", _BAD_SOLVE),
 }

@@ -4,20 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steelviz.analysis.findings.stretch import Stretch
+from steelviz.analysis.findings.stretch import Segment
 from steelviz.sim.data.transforms import Array
 
 
 @dataclass(frozen=True, eq=False)
 class DriveForces:
-    """In N or N·m, for each step and each of `Anatomy.axes`."""
+    """In N or N·m, for each step and each of `ModelFacts.axes`."""
 
     wanted: Array
     applied: Array
     limit: Array  # for each axis
 
 
-def drive_forces(stretch: Stretch) -> DriveForces:
+def drive_forces(stretch: Segment) -> DriveForces:
     model, given = stretch.model, stretch.given
     axes, coords = stretch.anatomy.axes, stretch.anatomy.axis_coords
     ke, kd = model["joint_target_ke"][axes], model["joint_target_kd"][axes]

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from steelviz.analysis.findings.anatomy import Anatomy
+from steelviz.analysis.findings.anatomy import ModelFacts
 from steelviz.analysis.findings.detectors import (
     capacity,
     elimination,
@@ -23,9 +23,9 @@ from steelviz.analysis.findings.detectors import (
     usage,
 )
 from steelviz.analysis.findings.detectors.divergence import Divergence, is_lost
-from steelviz.analysis.findings.ledger import Ledger
+from steelviz.analysis.findings.ledger import FindingCollector
 from steelviz.analysis.findings.sighting import Detector
-from steelviz.analysis.findings.stretch import Step, Stretch
+from steelviz.analysis.findings.stretch import InspectedStep, Segment
 from steelviz.sim.data.frame import Stop
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.inputs.recorded import TapedScene
@@ -50,17 +50,17 @@ class Inspection:
     def __init__(self, run: Run, steps: int, observe: Observe | None = None) -> None:
         self._run, self._steps, self._observe = run, steps, observe
         bodies = replace(run.geometry.bodies, kinematic=kinematic_under(run.geometry, run.settings))
-        self._anatomy = Anatomy(
+        self._anatomy = ModelFacts(
             replace(run.geometry, bodies=bodies), run.probe().read("shape_flags")
         )
         self._midway = isinstance(run.scene, TapedScene) and run.scene.begins_midway
-        self.ledger = Ledger(self._anatomy)
+        self.ledger = FindingCollector(self._anatomy)
         self._divergence = Divergence()
         self._detectors = [self._divergence, *_detectors(run, self._anatomy)]
-        self._pending: list[Step] = []
+        self._pending: list[InspectedStep] = []
         self._pending_rows = 0
-        self._before: Step | None = None
-        self._lost: Stretch | None = None
+        self._before: InspectedStep | None = None
+        self._lost: Segment | None = None
         self._non_finite_at: int | None = None
         self._work = self._pass()
         self._done = False
@@ -97,10 +97,10 @@ class Inspection:
     def _take(self, probe: Probe) -> None:
         if self._observe is not None:
             self._observe(probe)
-        step = Step.of(probe)
+        step = InspectedStep.of(probe)
         if self._lost is not None or is_lost(step):
             self._examine()
-            self._lost = self._lost or Stretch(self._anatomy, [step], self._before, self._midway)
+            self._lost = self._lost or Segment(self._anatomy, [step], self._before, self._midway)
             if not all(np.isfinite(array).all() for array in step.solved.values()):
                 self._non_finite_at = step.index
             return
@@ -114,7 +114,7 @@ class Inspection:
     def _examine(self) -> None:
         if not self._pending:
             return
-        stretch = Stretch(self._anatomy, self._pending, self._before, self._midway)
+        stretch = Segment(self._anatomy, self._pending, self._before, self._midway)
         self._before, self._pending, self._pending_rows = self._pending[-1], [], 0
         for detector in self._detectors:
             self.ledger.enter(stretch, detector(stretch))
@@ -132,7 +132,7 @@ class Inspection:
                 self.ledger.enter_stop(stop, timeline.time[-1] if timeline.last else 0.0)
 
 
-def _detectors(run: Run, anatomy: Anatomy) -> list[Detector]:
+def _detectors(run: Run, anatomy: ModelFacts) -> list[Detector]:
     return [
         capacity.Capacity(),
         solve.Convergence(),

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from steelviz.analysis.findings.anatomy import Anatomy
+from steelviz.analysis.findings.anatomy import ModelFacts
 from steelviz.analysis.findings.catalogue import KINDS
 from steelviz.analysis.findings.finding import Figure, Finding, Severity, amount
-from steelviz.analysis.findings.sighting import Sighting
-from steelviz.analysis.findings.stretch import Stretch
+from steelviz.analysis.findings.sighting import Detection
+from steelviz.analysis.findings.stretch import Segment
 from steelviz.sim.data.frame import Stop
 
 _RANKS = (None, *Severity)
@@ -16,28 +16,28 @@ _SLACK = 0.5  # s by which a cause may be noticed later than its effect
 
 
 @dataclass
-class _Entry:
-    worst: Sighting
+class _Collected:
+    worst: Detection
     worst_step: int
     onset: int
     time: float
     bodies: set[int] = field(default_factory=set)
 
 
-class Ledger:
-    def __init__(self, anatomy: Anatomy) -> None:
+class FindingCollector:
+    def __init__(self, anatomy: ModelFacts) -> None:
         self._anatomy = anatomy
-        self._entries: dict[str, _Entry] = {}
+        self._entries: dict[str, _Collected] = {}
 
-    def enter(self, stretch: Stretch, sightings: Iterable[Sighting]) -> None:
+    def enter(self, stretch: Segment, sightings: Iterable[Detection]) -> None:
         for seen in sightings:
             onset = max(seen.onset, -stretch.first)
             time = max(stretch.steps[0].time + onset * stretch.dt, 0.0)
-            self._merge(_Entry(seen, stretch.first + seen.at, stretch.first + onset, time))
+            self._merge(_Collected(seen, stretch.first + seen.at, stretch.first + onset, time))
 
     def enter_stop(self, stop: Stop, time: float) -> None:
         """A run that ended between two steps, by the doing of its scene."""
-        seen = Sighting(
+        seen = Detection(
             code="scene-failed" if stop.body is None else "blow-up",
             severity=Severity.ERROR,
             score=0.0,
@@ -47,7 +47,7 @@ class Ledger:
             onset=0,
             body=stop.body,
         )
-        self._merge(_Entry(seen, max(stop.step - 1, 0), stop.step, time))
+        self._merge(_Collected(seen, max(stop.step - 1, 0), stop.step, time))
 
     def has(self, code: str) -> bool:
         return code in self._entries and self._entries[code].worst.severity is not None
@@ -79,7 +79,7 @@ class Ledger:
         add(None)
         return ordered
 
-    def _merge(self, new: _Entry) -> None:
+    def _merge(self, new: _Collected) -> None:
         seen = new.worst
         entry = self._entries.setdefault(seen.code, new)
         rise = _RANKS.index(seen.severity) - _RANKS.index(entry.worst.severity)
@@ -138,7 +138,7 @@ class Ledger:
             where = f", at {self._anatomy.body_name(seen.body)}"
         return f"{title[0].lower()}{title[1:]}{where}"
 
-    def _others(self, entry: _Entry) -> list[str]:
+    def _others(self, entry: _Collected) -> list[str]:
         others = sorted(entry.bodies - {entry.worst.body, -1})
         names = ", ".join(map(self._anatomy.body_name, others[:_NAMED]))
         more = f" and {len(others) - _NAMED} more" if len(others) > _NAMED else ""

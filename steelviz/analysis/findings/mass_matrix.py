@@ -3,13 +3,13 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from steelviz.analysis.findings.stretch import Stretch
+from steelviz.analysis.findings.stretch import Segment
 from steelviz.sim.data.transforms import IDENTITY, Array, rotate, to_world
 
 _LEAST = 1e-12  # kg or kg·m², so that a DOF with no mass beyond it does not make H singular
 
 
-def mass_matrix(stretch: Stretch, tree: int, at: int = 0) -> tuple[Array, Array]:
+def mass_matrix(stretch: Segment, tree: int, at: int = 0) -> tuple[Array, Array]:
     """The tree's DOFs that respond, and H over them, as the step `at` begins."""
     anatomy, model = stretch.anatomy, stretch.model
     dofs = np.flatnonzero((anatomy.tree[anatomy.dof_body] == tree) & anatomy.dof_is_free)
@@ -31,7 +31,7 @@ def mass_matrix(stretch: Stretch, tree: int, at: int = 0) -> tuple[Array, Array]
     return dofs, matrix + np.diag(model["joint_armature"][dofs] + _LEAST)
 
 
-def _screws(stretch: Stretch, dofs: Array, poses: Array, joint_q: Array) -> tuple[Array, Array]:
+def _screws(stretch: Segment, dofs: Array, poses: Array, joint_q: Array) -> tuple[Array, Array]:
     """Each DOF's axis and a point on it, in the world."""
     anatomy, joints = stretch.anatomy, stretch.anatomy.joints
     joint, place = anatomy.dof_joint[dofs], anatomy.dof_place[dofs]

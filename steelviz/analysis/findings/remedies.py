@@ -1,6 +1,6 @@
 """Settings that are worth a trial against more than one kind of fault."""
 
-from steelviz.analysis.findings.stretch import Stretch
+from steelviz.analysis.findings.stretch import Segment
 from steelviz.sim.settings.options import Settings
 from steelviz_solver import OPTIONS, RowKind
 
@@ -18,21 +18,21 @@ def round_up(value: float) -> float:
     return min((number for number in _ROUND if number * _SLACK >= value), default=_ROUND[-1])
 
 
-def shorter_step(stretch: Stretch, share: float) -> Settings:
+def shorter_step(stretch: Segment, share: float) -> Settings:
     return {"dt": round_down(stretch.dt * share)}
 
 
-def more_iterations(stretch: Stretch, times: int) -> Settings:
+def more_iterations(stretch: Segment, times: int) -> Settings:
     return {"iterations": max(int(stretch.number("iterations")), 3) * times}
 
 
-def defaults_of(stretch: Stretch, *names: str) -> list[Settings]:
+def defaults_of(stretch: Segment, *names: str) -> list[Settings]:
     """Those of these options that have been changed, back at their defaults."""
     changed = [name for name in names if stretch.settings[name] != OPTIONS[name].default]
     return [{name: OPTIONS[name].default for name in changed}] if changed else []
 
 
-def better_solve(stretch: Stretch, kind: int) -> list[Settings]:
+def better_solve(stretch: Segment, kind: int) -> list[Settings]:
     """Ways to bring rows of one kind nearer to solved, by rising cost."""
     eliminate = {"enable_bilateral_preelimination": True}
     helps = kind in (RowKind.CLOSURE, RowKind.MIMIC)

@@ -7,13 +7,13 @@ from typing import Any, Protocol
 import numpy as np
 
 from steelviz.analysis.findings.finding import Figure, Severity
-from steelviz.analysis.findings.stretch import RowTable, Stretch
+from steelviz.analysis.findings.stretch import Segment, SegmentRows
 from steelviz.sim.data.transforms import Array
 from steelviz.sim.settings.options import Settings
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sighting:
+class Detection:
     """A fault at its worst within one stretch. Its steps are counted from the stretch's first.
 
     One with no severity is within bounds. It still gives the figure that a fix has brought about.
@@ -34,7 +34,7 @@ class Sighting:
 
 
 class Detector(Protocol):
-    def __call__(self, stretch: Stretch, /) -> Iterator[Sighting]: ...
+    def __call__(self, stretch: Segment, /) -> Iterator[Detection]: ...
 
 
 class Streaks:
@@ -52,7 +52,7 @@ class Streaks:
         return streaks
 
 
-class Tally:
+class RecentTime:
     """The time for which something has held of late, for each subject, from stretch to stretch.
 
     It runs down at a quarter of the rate while that does not hold. So a fault that comes and goes
@@ -100,8 +100,8 @@ def subjects(holds: Array) -> Array:
     return np.flatnonzero(holds.any(axis=0))
 
 
-def place_of_row(stretch: Stretch, table: RowTable, row: int) -> dict[str, Any]:
-    """The fields of a `Sighting` that say where a row is."""
+def place_of_row(stretch: Segment, table: SegmentRows, row: int) -> dict[str, Any]:
+    """The fields of a `Detection` that say where a row is."""
     joint = int(table.joint[row])
     body = table.bodies[row, 0] if joint >= 0 else stretch.anatomy.mover(table.bodies[row])
     return {
@@ -112,6 +112,6 @@ def place_of_row(stretch: Stretch, table: RowTable, row: int) -> dict[str, Any]:
     }
 
 
-def place_of_dof(stretch: Stretch, dof: int) -> dict[str, Any]:
+def place_of_dof(stretch: Segment, dof: int) -> dict[str, Any]:
     anatomy = stretch.anatomy
     return {"body": int(anatomy.dof_body[dof]), "joint": int(anatomy.dof_joint[dof])}

@@ -9,11 +9,11 @@ from functools import cached_property
 
 import numpy as np
 
-from steelviz.analysis.findings.anatomy import Anatomy
+from steelviz.analysis.findings.anatomy import ModelFacts
 from steelviz.sim.data.row_keys import row_keys
 from steelviz.sim.data.transforms import Array, dot, length, to_world, with_world
 from steelviz.sim.settings.options import Settings
-from steelviz.sim.state.mutations import Act
+from steelviz.sim.state.mutations import Mutation
 from steelviz.sim.stepping.probe import Probe
 from steelviz_solver import RowKind, Rows, StepReport
 from steelviz_solver.data.cache import RENEWED_BY
@@ -29,20 +29,20 @@ _MODEL = (
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class InspectedStep:
     index: int
     time: float  # s, at its start
     dt: float
     settings: Settings
     by_hand: bool  # the user was dragging a body
-    acts: Sequence[Act]  # all that was done to the run since the step before
+    acts: Sequence[Mutation]  # all that was done to the run since the step before
     model: Mapping[str, Array]
     given: Mapping[str, Array]  # the state and the control that went in
     solved: Mapping[str, Array]  # the state that came out
     report: StepReport
 
     @classmethod
-    def of(cls, probe: Probe) -> "Step":
+    def of(cls, probe: Probe) -> "InspectedStep":
         return cls(
             index=probe.step,
             time=probe.time - probe.dt,
@@ -56,7 +56,7 @@ class Step:
             report=probe.report(),
         )
 
-    def edits_since(self, earlier: "Step") -> list[str]:
+    def edits_since(self, earlier: "InspectedStep") -> list[str]:
         """The model's arrays whose values differ."""
         return [
             name
@@ -64,13 +64,13 @@ class Step:
             if array is not earlier.model[name] and not np.array_equal(array, earlier.model[name])
         ]
 
-    def follows(self, earlier: "Step") -> bool:
+    def follows(self, earlier: "InspectedStep") -> bool:
         """Whether the two can share a stretch."""
         alike = self.settings is earlier.settings or self.settings == earlier.settings
         return alike and self.by_hand == earlier.by_hand and not self.edits_since(earlier)
 
 
-class RowTable:
+class SegmentRows:
     """The rows of all the steps, end to end. `at` is each one's step, counted in the stretch."""
 
     def __init__(self, steps: Sequence[Rows]) -> None:
@@ -98,7 +98,7 @@ class RowTable:
 
 
 @dataclass(frozen=True, eq=False)
-class Touches:
+class LoadedContacts:
     """The contacts that carry a load."""
 
     row: Array
@@ -109,9 +109,13 @@ class Touches:
     slip: Array  # (n, 3) m/s of bodies[:, 0] over the other, along the surface
 
 
-class Stretch:
+class Segment:
     def __init__(
-        self, anatomy: Anatomy, steps: Sequence[Step], before: Step | None, midway: bool = False
+        self,
+        anatomy: ModelFacts,
+        steps: Sequence[InspectedStep],
+        before: InspectedStep | None,
+        midway: bool = False,
     ) -> None:
         """`midway`: the run is cut from a longer one, so its step 0 is not a start."""
         self.anatomy, self.steps, self.before = anatomy, steps, before
@@ -122,8 +126,8 @@ class Stretch:
         self.settings, self.model, self.by_hand = first.settings, first.model, first.by_hand
         self.given = {name: np.stack([s.given[name] for s in steps]) for name in first.given}
         self.solved = {name: np.stack([s.solved[name] for s in steps]) for name in first.solved}
-        self.rows = RowTable([step.report.rows for step in steps])
-        self.dropped = RowTable([step.report.dropped for step in steps])
+        self.rows = SegmentRows([step.report.rows for step in steps])
+        self.dropped = SegmentRows([step.report.dropped for step in steps])
 
     @cached_property
     def is_new_model(self) -> bool:
@@ -170,12 +174,12 @@ class Stretch:
         return relative
 
     @cached_property
-    def touches(self) -> Touches:
+    def touches(self) -> LoadedContacts:
         rows = self.rows
         row = np.flatnonzero((rows.kind == RowKind.CONTACT) & (rows.impulse != 0.0))
         normal, velocity = rows.direction[row], self.relative_velocity(row)
         slip = velocity - dot(velocity, normal)[:, None] * normal
-        return Touches(row, rows.at[row], rows.bodies[row], normal, rows.impulse[row], slip)
+        return LoadedContacts(row, rows.at[row], rows.bodies[row], normal, rows.impulse[row], slip)
 
     def greatest(self, at: Array, subject: Array, values: Array, subjects: int) -> Array:
         """(steps, subjects): the greatest of the values that fall on each, and at least 0."""

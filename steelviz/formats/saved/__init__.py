@@ -3,7 +3,7 @@
 from steelviz.formats.saved.autosave import Autosave
 from steelviz.formats.saved.leftovers import Leftover, abandoned
 from steelviz.formats.saved.reading import load_run, load_runs
-from steelviz.formats.saved.snapshots import Snapshot, snapshot
+from steelviz.formats.saved.snapshots import SavedRun, snapshot
 from steelviz.formats.saved.writing import save_run, save_runs, save_snapshots
 
 SUFFIX = ".steelviz"
@@ -12,7 +12,7 @@ __all__ = [
     "SUFFIX",
     "Autosave",
     "Leftover",
-    "Snapshot",
+    "SavedRun",
     "abandoned",
     "load_run",
     "load_runs",

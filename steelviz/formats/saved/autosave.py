@@ -20,12 +20,12 @@ from filelock import FileLock
 from steelviz.formats.files import AnyPath, replacing
 from steelviz.formats.saved import tables
 from steelviz.formats.saved.parts import FORMAT_VERSION, add_part, encode
-from steelviz.formats.saved.snapshots import Snapshot
+from steelviz.formats.saved.snapshots import SavedRun
 from steelviz.formats.saved.steps import parts_of_block
 from steelviz.formats.saved.tables import Table
 from steelviz.sim.errors import InputError
 from steelviz.sim.inputs.records import Block
-from steelviz.sim.model.serialized import Blueprint
+from steelviz.sim.model.serialized import SerializedModel
 
 FORMAT = "steelviz autosave"
 PREFIX, INDEX, LOCK = "run-", "index", "lock"
@@ -70,12 +70,12 @@ class Autosave:
         self._numbers = count()
         self._written: set[str] = set()
         self._named: set[str] = set()  # by the index on disk
-        self._models: list[tuple[Blueprint, str]] = []
+        self._models: list[tuple[SerializedModel, str]] = []
         self._blocks: dict[Block, tuple[str, str]] = {}  # the piece, and the block's name in it
         self._tables: dict[tuple[int, str], _Kept] = {}
         self._ancestors: list[_Ancestor] = []
 
-    def save(self, snapshots: Sequence[Snapshot], source: str = "") -> None:
+    def save(self, snapshots: Sequence[SavedRun], source: str = "") -> None:
         """Write what is new. If that raises `InputError`, the last state stays whole."""
         try:
             self._save(snapshots, source)
@@ -92,7 +92,7 @@ class Autosave:
         self._lock.release()
         shutil.rmtree(self.folder, ignore_errors=True)
 
-    def _save(self, snapshots: Sequence[Snapshot], source: str) -> None:
+    def _save(self, snapshots: Sequence[SavedRun], source: str) -> None:
         share = self._budget // max(len(snapshots), 1)
         lines = [_newest(shot.blocks, share) for shot in snapshots]
         ancestors = [list(map(self._ancestor, _fitting(shot, share))) for shot in snapshots]
@@ -129,13 +129,13 @@ class Autosave:
         self._ancestors = [ancestor for line in ancestors for ancestor in line]
         self._named.update(ancestor.piece for ancestor in self._ancestors)
 
-    def _ancestor(self, shot: Snapshot) -> _Ancestor:
+    def _ancestor(self, shot: SavedRun) -> _Ancestor:
         last = shot.blocks[-1]
         end = last.steps[-1] if last.steps else last.checkpoint
         known = (ancestor for ancestor in self._ancestors if ancestor.end is end)
         return next(known, None) or _Ancestor(end, self._piece(shot.parts()))
 
-    def _model_piece(self, model: Blueprint) -> str:
+    def _model_piece(self, model: SerializedModel) -> str:
         known = (name for other, name in self._models if other is model)
         return next(known, None) or self._piece([("model", model)])
 
@@ -176,7 +176,7 @@ class Autosave:
                 add_part(archive, part, encode(document))
 
 
-def _cover(snapshots: Sequence[Snapshot], source: str) -> dict[str, Any]:
+def _cover(snapshots: Sequence[SavedRun], source: str) -> dict[str, Any]:
     lessons = [shot.head["lesson"] for shot in snapshots]
     return {
         "format": FORMAT,
@@ -195,7 +195,7 @@ def _newest(blocks: Sequence[Block], budget: int) -> Sequence[Block]:
     return blocks[-max(fitting, 2) :]
 
 
-def _fitting(shot: Snapshot, budget: int) -> Sequence[Snapshot]:
+def _fitting(shot: SavedRun, budget: int) -> Sequence[SavedRun]:
     """The ancestors that fit whole into what its own steps leave of the budget."""
     sizes = (sum(block.size for block in each.blocks) for each in (shot, *shot.ancestors))
     fitting = sum(size <= budget for size in accumulate(sizes))

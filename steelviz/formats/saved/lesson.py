@@ -6,9 +6,9 @@ from typing import Any
 
 from steelviz.formats.saved.parts import require
 from steelviz.sim.data import limits
-from steelviz.sim.inputs.recorded import Tape, TapedScene
+from steelviz.sim.inputs.recorded import RecordedInputs, TapedScene
 from steelviz.sim.inputs.scripted import ScoredScene
-from steelviz.sim.model.serialized import Blueprint, Rebuilder
+from steelviz.sim.model.serialized import SerializedBuilder, SerializedModel
 from steelviz.sim.run import Run
 from steelviz_scenes.scene import Metric, Variant
 from steelviz_solver import Effect, Option
@@ -40,7 +40,7 @@ def lesson_of(run: Run) -> dict[str, Any]:
         "label": run.label,
         "seconds": float(run.timeline.time[-1:].sum()) if is_scripted else run.seconds,
         "fps": scene.fps,
-        "metrics": dict(run.course.episode.recorder.units),
+        "metrics": dict(run.cursor.simulation.recorder.units),
         "controls": [
             {name: getattr(control, name) for name in _OF_A_CONTROL}
             | {"choices": control.choices, "type": control.type.__name__}
@@ -61,7 +61,7 @@ def controls_of(lesson: Mapping[str, Any]) -> list[Option]:
     ]
 
 
-def scene_of(lesson: Mapping[str, Any], blueprint: Blueprint) -> TapedScene:
+def scene_of(lesson: Mapping[str, Any], blueprint: SerializedModel) -> TapedScene:
     """Its tape is still empty."""
     require(1 <= lesson["fps"] <= limits.FPS, f"its frame rate is {lesson['fps']}")
     require(0.0 <= lesson["seconds"] < math.inf, f"it lasts {lesson['seconds']} s")
@@ -69,13 +69,13 @@ def scene_of(lesson: Mapping[str, Any], blueprint: Blueprint) -> TapedScene:
     texts |= {name: [str(text) for text in lesson[name]] for name in _LISTS}
     return TapedScene(
         **texts,
-        build=lambda _: Rebuilder(blueprint),
+        build=lambda _: SerializedBuilder(blueprint),
         variants=[Variant(str(lesson["label"]))],
         metrics=[Metric(name, str(unit), _unknown) for name, unit in lesson["metrics"].items()],
         seconds=float(lesson["seconds"]),
         controls=controls_of(lesson),
         fps=int(lesson["fps"]),
-        tape=Tape(0.0, ()),
+        tape=RecordedInputs(0.0, ()),
         notes=(*map(str, lesson.get("notes", ())), REPLAYS),
         begins_midway=bool(lesson.get("begins_midway")),
     )

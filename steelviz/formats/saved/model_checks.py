@@ -12,7 +12,7 @@ from steelviz.sim.model.serialized import (
     EQUALITIES,
     INDICES,
     OWNERS,
-    Blueprint,
+    SerializedModel,
     joints_have_their_dofs,
     source_kinds,
 )
@@ -27,7 +27,7 @@ _OF_EACH = (
 _POLYNOMIAL = 5  # coefficients
 
 
-def check_blueprint(blueprint: Blueprint) -> None:
+def check_blueprint(blueprint: SerializedModel) -> None:
     arrays, worlds = blueprint["arrays"], blueprint["world_count"]
     limits.check_count("worlds", worlds, limits.WORLDS)
     counts = {owner: len(blueprint["labels"][owner]) for owner in OWNERS}
@@ -84,7 +84,7 @@ def _check_equalities(arrays: Arrays) -> None:
     require(has_coefficients, "an equality lacks some of its coefficients")
 
 
-def _check_sources(blueprint: Blueprint) -> None:
+def _check_sources(blueprint: SerializedModel) -> None:
     kinds = [*map(_checked_kind, blueprint["sources"]), None]
     chosen = np.array(blueprint["shape_source"], np.int64)
     check_indices("shape_source", chosen, len(kinds) - 1)

@@ -83,7 +83,7 @@ def add_part(archive: ZipFile, name: str, part: Encoded) -> None:
 
 
 @contextmanager
-def open_parts(path: AnyPath) -> Iterator["Parts"]:
+def open_parts(path: AnyPath) -> Iterator["ArchiveParts"]:
     """All sizes are checked against the limits, and against the file, before any is trusted."""
     size = Path(path).stat().st_size
     require(size, "it is empty")
@@ -99,10 +99,10 @@ def open_parts(path: AnyPath) -> Iterator["Parts"]:
         require(packed <= size, "its entries claim more bytes than it has")
         for entry in entries:
             _check_entry(entry)
-        yield Parts(archive)
+        yield ArchiveParts(archive)
 
 
-class Parts(Mapping[str, Any]):
+class ArchiveParts(Mapping[str, Any]):
     """An archive's documents by name, read as they are asked for. Their arrays are read-only."""
 
     def __init__(self, archive: ZipFile) -> None:

@@ -34,14 +34,14 @@ from steelviz.sim.engines.device import find_device
 from steelviz.sim.errors import InputError, one_line
 from steelviz.sim.history.branch import SERIES, Branch
 from steelviz.sim.history.budget import BUDGET
-from steelviz.sim.history.cursor import Course
-from steelviz.sim.inputs.recorded import Tape
+from steelviz.sim.history.cursor import HistoryCursor
+from steelviz.sim.inputs.recorded import RecordedInputs
 from steelviz.sim.inputs.records import Command
 from steelviz.sim.run import Run
 from steelviz.sim.settings.options import Settings
 from steelviz.sim.settings.overrides import is_edit
 from steelviz.sim.state import contact_table
-from steelviz.sim.stepping.spec import Rig
+from steelviz.sim.stepping.spec import RunSpec
 
 
 class _TooNewError(Exception):
@@ -111,13 +111,13 @@ def _read(parts: Mapping[str, Any], folder: str, device: Any) -> Run:
     limits.check_count("steps", len(series["time"]), limits.STEPS)
     check_blueprint(blueprint)
     scene = scene_of(head["lesson"], blueprint)
-    rig = Rig.of(scene, scene.variants[0], device, head["engine"])
+    spec = RunSpec.of(scene, scene.variants[0], device, head["engine"])
 
     def known(settings: Settings) -> Settings:
-        return {k: v for k, v in settings.items() if k in rig.options or is_edit(k)}
+        return {k: v for k, v in settings.items() if k in spec.options or is_edit(k)}
 
     def completed(settings: Settings) -> Settings:
-        return rig.fitted(known(settings), {})[1]
+        return spec.fitted(known(settings), {})[1]
 
     require(head["blocks"] >= 1, "it holds no block of steps")
     blocks = [
@@ -129,32 +129,36 @@ def _read(parts: Mapping[str, Any], folder: str, device: Any) -> Run:
     require(last == len(series["time"]), "some of its steps are missing")
     start = blocks[0].checkpoint.moment
     collides = not steps or any(contact_table.generation(step.contacts) for step in steps)
-    scene = replace(scene, tape=Tape(start.clock.time, steps, start.state), collides=collides)
-    rig = replace(rig, scene=scene)
-    episode = rig.episode(completed(head["built_with"]))
-    check_blocks(blocks, episode, scene.fps)
-    check_samples(samples, episode.recorder.samples())
+    scene = replace(
+        scene, tape=RecordedInputs(start.clock.time, steps, start.state), collides=collides
+    )
+    spec = replace(spec, scene=scene)
+    simulation = spec.simulation(completed(head["built_with"]))
+    check_blocks(blocks, simulation, scene.fps)
+    check_samples(samples, simulation.recorder.samples())
 
     names = {block: f"{folder}/carried/{i}" for i, block in enumerate(blocks)}
-    is_alike = head["versions"] == versions() and head["device"] == rig.device.name
+    is_alike = head["versions"] == versions() and head["device"] == spec.device.name
     carried = {block: parts[name] for block, name in names.items() if is_alike and name in parts}
-    if not add_carried(blocks, carried, episode):
+    if not add_carried(blocks, carried, simulation):
         notes = (*scene.notes, INEXACT)
-        rig = replace(rig, scene=replace(scene, notes=notes), notes=notes)
+        spec = replace(spec, scene=replace(scene, notes=notes), notes=notes)
 
-    episode.recorder.fill(Samples(**{field.name: samples[field.name] for field in fields(Samples)}))
+    simulation.recorder.fill(
+        Samples(**{field.name: samples[field.name] for field in fields(Samples)})
+    )
     branch = Branch(
-        episode.recipe,
-        episode.recorder,
+        simulation.recipe,
+        simulation.recorder,
         blocks,
         [Command(float(time), "update", (known(changes),)) for time, changes in head["updates"]],
         [checked_event(Event(*event), last) for event in head["events"]],
         _table(series),
         last=last,
     )
-    course = Course.reopened(rig, episode, branch, max(index(head["budget"]), BUDGET))
-    course.seek(index(head["step"]))
-    return Run.on(course, completed(head["initial_settings"]))
+    cursor = HistoryCursor.reopened(spec, simulation, branch, max(index(head["budget"]), BUDGET))
+    cursor.seek(index(head["step"]))
+    return Run.on(cursor, completed(head["initial_settings"]))
 
 
 def _table(series: Mapping[str, Any]) -> Any:

@@ -13,23 +13,23 @@ from steelviz.formats.saved.steps import parts_of_block
 from steelviz.sim.errors import InputError
 from steelviz.sim.history.branch import SERIES
 from steelviz.sim.inputs.records import Block
-from steelviz.sim.model.serialized import Blueprint, blueprint_of
+from steelviz.sim.model.serialized import SerializedModel, blueprint_of
 from steelviz.sim.run import Run
-from steelviz.sim.state.host_mirror import Store
+from steelviz.sim.state.host_mirror import HostMirror
 
-_blueprints: WeakKeyDictionary[Store, Blueprint] = WeakKeyDictionary()
+_blueprints: WeakKeyDictionary[HostMirror, SerializedModel] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
-class Snapshot:
+class SavedRun:
     """It shares the run's arrays, which never change, and holds nothing of Warp."""
 
     head: dict[str, Any]
-    model: Blueprint
+    model: SerializedModel
     series: dict[str, Any]
     samples: dict[str, Any]
     blocks: tuple[Block, ...]  # the last is a copy, since the run's own may grow
-    ancestors: tuple["Snapshot", ...] = ()  # its parent, that one's parent, and so on
+    ancestors: tuple["SavedRun", ...] = ()  # its parent, that one's parent, and so on
 
     def parts(self) -> Iterator[tuple[str, Any]]:
         """By their names in its folder of a file. Its ancestors have folders of their own."""
@@ -42,7 +42,7 @@ class Snapshot:
                 yield f"{kind}/{index}", document
 
 
-def snapshot(run: Run) -> Snapshot:
+def snapshot(run: Run) -> SavedRun:
     """Of the run's present branch. Call it on the thread that steps the run."""
     line = [run]
     while (parent := line[-1].parent) and parent.timeline.first < line[-1].timeline.first:
@@ -50,18 +50,18 @@ def snapshot(run: Run) -> Snapshot:
     return replace(_alone(run), ancestors=tuple(map(_alone, line[1:])))
 
 
-def _alone(run: Run) -> Snapshot:
-    course = run.course
-    if not course.history.budget:
+def _alone(run: Run) -> SavedRun:
+    cursor = run.cursor
+    if not cursor.history.budget:
         raise InputError("only a run that keeps its history can be saved")
-    branch, samples = course.history.branch, course.episode.recorder.samples()
+    branch, samples = cursor.history.branch, cursor.simulation.recorder.samples()
     memory: Mapping[str, Any] = branch.moment(branch.last).memory
     head = {
         "versions": versions(),
-        "device": course.rig.device.name,
+        "device": cursor.spec.device.name,
         "engine": run.engine,
         "step": run.step_count,
-        "budget": course.history.budget,
+        "budget": cursor.history.budget,
         "blocks": len(branch.blocks),
         "lesson": lesson_of(run),
         "initial_settings": run.initial_settings,
@@ -70,10 +70,10 @@ def _alone(run: Run) -> Snapshot:
         "events": list(branch.marks),
         "memory": {name: kept for name, kept in memory.items() if isinstance(kept, np.ndarray)},
     }
-    store, (*settled, last) = course.episode.store, branch.blocks
+    store, (*settled, last) = cursor.simulation.store, branch.blocks
     if store not in _blueprints:
         _blueprints[store] = blueprint_of(store)
-    return Snapshot(
+    return SavedRun(
         head,
         _blueprints[store],
         {name: branch.series[name] for name in SERIES.names or ()},

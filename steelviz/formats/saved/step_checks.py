@@ -12,20 +12,20 @@ from steelviz.formats.saved.parts import DamageError, require
 from steelviz.formats.saved.steps import acts_of
 from steelviz.sim.data.frame import Samples
 from steelviz.sim.data.timeline import Event, EventKind
-from steelviz.sim.inputs.records import Block, Moment
+from steelviz.sim.inputs.records import Block, RunState
 from steelviz.sim.model.serialized import INDICES, is_value
 from steelviz.sim.settings.options import RUN_OPTIONS, Settings
 from steelviz.sim.state import contact_table
-from steelviz.sim.state.host_mirror import Store
-from steelviz.sim.state.mutations import Act, Configure, Edit, Forget, Notify, Write
-from steelviz.sim.stepping.simulation import Episode
+from steelviz.sim.state.host_mirror import HostMirror
+from steelviz.sim.state.mutations import Configure, Edit, Mutation, Notify, ResetWorlds, Write
+from steelviz.sim.stepping.simulation import Simulation
 
 _DT = next(option for option in RUN_OPTIONS if option.name == "dt")
 _FIXED = ("joint_parent", "joint_child", "joint_articulation")  # the solver's plan rests on them
 
 
-def check_blocks(blocks: Sequence[Block], episode: Episode, fps: int) -> None:
-    store, number = episode.store, blocks[0].first
+def check_blocks(blocks: Sequence[Block], simulation: Simulation, fps: int) -> None:
+    store, number = simulation.store, blocks[0].first
     require(number >= 0, "its first step is below 0")
     for block in blocks:
         try:
@@ -40,7 +40,7 @@ def check_blocks(blocks: Sequence[Block], episode: Episode, fps: int) -> None:
                 number += 1
                 _check_moment(step.reached, number, store, fps)
                 settings = _after(step.before, settings)
-                _check_contacts(step.contacts, episode.engine.contact_room(settings), store)
+                _check_contacts(step.contacts, simulation.engine.contact_room(settings), store)
                 settings = _after(step.after, settings)
         except DamageError as error:
             raise DamageError(f"from step {block.first} on, {error}") from None
@@ -63,7 +63,7 @@ def checked_event(event: Event, last: int) -> Event:
     return event
 
 
-def _check_moment(moment: Moment, number: int, store: Store, fps: int) -> None:
+def _check_moment(moment: RunState, number: int, store: HostMirror, fps: int) -> None:
     clock, stop = moment.clock, moment.stopped
     counts = (clock.step, clock.frame, clock.since_step)
     is_sound = all(isinstance(count, int) for count in counts) and clock.step == number
@@ -77,18 +77,18 @@ def _check_moment(moment: Moment, number: int, store: Store, fps: int) -> None:
         require(is_sound and is_known and isinstance(stop.reason, str), "a stop cannot be")
 
 
-def _after(acts: Sequence[Act], settings: Settings) -> Settings:
+def _after(acts: Sequence[Mutation], settings: Settings) -> Settings:
     return next((act.settings for act in reversed(acts) if isinstance(act, Configure)), settings)
 
 
-def _check_contacts(contacts: contact_table.Packed, room: int, store: Store) -> None:
+def _check_contacts(contacts: contact_table.Packed, room: int, store: HostMirror) -> None:
     shapes = contact_table.shapes(contacts)
     require(len(shapes) <= room, f"a step has {len(shapes):,} contacts, and room for {room:,}")
     require(len(shapes) <= contact_table.found(contacts), "it holds more contacts than it counts")
     check_indices("a contact", shapes, store.model.shape_count)
 
 
-def _check_act(act: Act, store: Store) -> None:
+def _check_act(act: Mutation, store: HostMirror) -> None:
     if isinstance(act, Write | Edit):
         built, where = store.built(act.array), act.where
         is_within = where.dtype.kind == "i" and where.shape == act.values.shape == (where.size,)
@@ -97,14 +97,14 @@ def _check_act(act: Act, store: Store) -> None:
         _check_values(act.array, act.values, None, store)
     if isinstance(act, Notify):
         require(isinstance(act.flags, int) and 0 <= act.flags < 2**31, "a flag is no flag")
-    if isinstance(act, Forget) or (isinstance(act, Notify) and act.worlds is not None):
+    if isinstance(act, ResetWorlds) or (isinstance(act, Notify) and act.worlds is not None):
         mask: Any = act.worlds
         is_mask = (mask.shape, mask.dtype) == ((store.model.world_count + 1,), np.bool_)
         require(is_mask, "a mask is not of the model's worlds")
 
 
 def _check_values(
-    name: str, values: NDArray[Any], built: NDArray[Any] | None, store: Store
+    name: str, values: NDArray[Any], built: NDArray[Any] | None, store: HostMirror
 ) -> None:
     """With `built`, the values are the whole array, which may be left as it was."""
     require(values.dtype == store.built(name).dtype, f"{name} is of another type")

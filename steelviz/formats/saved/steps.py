@@ -7,18 +7,32 @@ from typing import Any, cast
 import numpy as np
 
 from steelviz.formats.saved.parts import require
-from steelviz.sim.data.clock import Reading
+from steelviz.sim.data.clock import ClockReading
 from steelviz.sim.data.frame import Stop
 from steelviz.sim.drag.dragger import IDLE
-from steelviz.sim.inputs.records import Block, Checkpoint, Moment, Step
+from steelviz.sim.inputs.records import Block, Checkpoint, RunState, StepRecord
 from steelviz.sim.settings.options import Settings
 from steelviz.sim.state import contact_table
 from steelviz.sim.state.host_mirror import STATE
-from steelviz.sim.state.mutations import Act, Configure, Edit, Forget, Notify, Rounding, Write
+from steelviz.sim.state.mutations import (
+    Configure,
+    Edit,
+    Mutation,
+    Notify,
+    ResetWorlds,
+    Rounding,
+    Write,
+)
 
 Completed = Callable[[Settings], Settings]  # saved settings, as those of this version
 
-_ACTS = {"write": Write, "edit": Edit, "notify": Notify, "forget": Forget, "configure": Configure}
+_ACTS = {
+    "write": Write,
+    "edit": Edit,
+    "notify": Notify,
+    "forget": ResetWorlds,
+    "configure": Configure,
+}
 _NAMES = {kind: name for name, kind in _ACTS.items()} | {Rounding: "write"}
 
 
@@ -56,7 +70,7 @@ def block_from_data(
 ) -> Block:
     masks, is_rounding = iter(data.get("notified_worlds", ())), iter(data.get("is_rounding", ()))
 
-    def act(name: str, *fields: Any) -> Act:
+    def act(name: str, *fields: Any) -> Mutation:
         match made := _ACTS[name](*fields):
             case Configure(settings, flags):
                 return Configure(completed(settings), flags)
@@ -64,9 +78,9 @@ def block_from_data(
                 return Notify(flags, next(masks, None))
             case Write() if next(is_rounding, False):
                 return Rounding(*fields)
-        return cast(Act, made)
+        return cast(Mutation, made)
 
-    def acts(entries: Sequence[Any]) -> tuple[Act, ...]:
+    def acts(entries: Sequence[Any]) -> tuple[Mutation, ...]:
         return tuple(act(*entry) for entry in entries)
 
     contacts, rows = data["contacts"], data["contact_rows"]
@@ -78,8 +92,8 @@ def block_from_data(
 
     moments = zip(data["clock"], data["overflowed"], data["stopped"], strict=True)
     start, *reached = (
-        Moment(
-            Reading(*clock),
+        RunState(
+            ClockReading(*clock),
             {name: data["state"][name][i] for name in STATE},
             memory,
             IDLE,
@@ -93,18 +107,18 @@ def block_from_data(
     tables = np.split(contacts, np.cumsum(rows, dtype=np.intp))[:-1]
     columns = zip(data["before"], tables, data["by_hand"], data["after"], reached, strict=True)
     steps = [
-        Step(acts(before), table, bool(by_hand), acts(after), moment)
+        StepRecord(acts(before), table, bool(by_hand), acts(after), moment)
         for before, table, by_hand, after, moment in columns
     ]
     return Block(age, checkpoint, steps)
 
 
-def acts_of(block: Block) -> Iterator[Act]:
+def acts_of(block: Block) -> Iterator[Mutation]:
     yield from block.checkpoint.acts
     for step in block.steps:
         yield from step.before + step.after
 
 
-def _acts_as_data(acts: Sequence[Act]) -> list[tuple[Any, ...]]:
+def _acts_as_data(acts: Sequence[Mutation]) -> list[tuple[Any, ...]]:
     """Worlds and rounding are noted apart, where a reader that knows of neither passes them by."""
     return [(_NAMES[type(act)], *(act[:1] if isinstance(act, Notify) else act)) for act in acts]

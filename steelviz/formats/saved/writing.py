@@ -7,7 +7,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from steelviz.formats.files import AnyPath, replacing
 from steelviz.formats.saved.parts import FORMAT, FORMAT_VERSION, add_part, encode, folder_of
-from steelviz.formats.saved.snapshots import Snapshot, snapshot
+from steelviz.formats.saved.snapshots import SavedRun, snapshot
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
@@ -27,7 +27,7 @@ def save_runs(path: AnyPath, runs: Sequence[Run], progress: Progress | None = No
 
 
 def save_snapshots(
-    path: AnyPath, snapshots: Sequence[Snapshot], progress: Progress | None = None
+    path: AnyPath, snapshots: Sequence[SavedRun], progress: Progress | None = None
 ) -> None:
     """As `save_runs`, on any thread, while the runs go on."""
     if not snapshots:
@@ -46,7 +46,7 @@ def save_snapshots(
         pending.result()
 
 
-def _parts(snapshots: Sequence[Snapshot], progress: Progress | None) -> Iterator[tuple[str, Any]]:
+def _parts(snapshots: Sequence[SavedRun], progress: Progress | None) -> Iterator[tuple[str, Any]]:
     yield "file", {"format": FORMAT, "format_version": FORMAT_VERSION, "runs": len(snapshots)}
     folders = {
         folder_of(number, generation): each

@@ -5,7 +5,7 @@ from typing import NamedTuple
 INSTANT = 1e-9  # s; two times that are closer differ only by rounding
 
 
-class Reading(NamedTuple):
+class ClockReading(NamedTuple):
     step: int
     frame: int
     dt: float
@@ -17,7 +17,7 @@ class Reading(NamedTuple):
         return self.since_time + (self.step - self.since_step) * self.dt
 
 
-class Clock:
+class StepClock:
     """Time is counted from the last change of `dt`, so that rounding does not pile up."""
 
     def __init__(self, dt: float, fps: int) -> None:
@@ -46,8 +46,8 @@ class Clock:
         """A frame falls on the step nearest to its time, and on the earlier of two as near."""
         return (self.frame + 1) / self._fps <= self.time + 0.500001 * self._dt
 
-    def reading(self) -> Reading:
-        return Reading(self.step, self.frame, self._dt, self._since_step, self._since_time)
+    def reading(self) -> ClockReading:
+        return ClockReading(self.step, self.frame, self._dt, self._since_step, self._since_time)
 
-    def set(self, reading: Reading) -> None:
+    def set(self, reading: ClockReading) -> None:
         self.step, self.frame, self._dt, self._since_step, self._since_time = reading

@@ -7,11 +7,11 @@ from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 from steelviz.sim.data.geometry import Floats, Geometry
-from steelviz.sim.drag.kinematic import Grip, GripState
+from steelviz.sim.drag.kinematic import KinematicDrag, KinematicDragState
 from steelviz.sim.drag.spring import Pull, Turn
 from steelviz.sim.errors import InputError
 from steelviz.sim.settings.options import refusals
-from steelviz.sim.state.host_mirror import Store
+from steelviz.sim.state.host_mirror import HostMirror
 from steelviz.sim.state.placement import (
     Pose,
     Vector,
@@ -30,18 +30,18 @@ class Pin(NamedTuple):
     pose: Vector
 
 
-class HandState(NamedTuple):
-    grips: tuple[tuple[int, GripState], ...] = ()
+class DraggerState(NamedTuple):
+    grips: tuple[tuple[int, KinematicDragState], ...] = ()
     spring: Pull | Turn | Pin | None = None
 
 
-IDLE = HandState()
+IDLE = DraggerState()
 
 
-class Hand:
-    def __init__(self, store: Store, geometry: Geometry) -> None:
+class Dragger:
+    def __init__(self, store: HostMirror, geometry: Geometry) -> None:
         self._store, self._geometry = store, geometry
-        self._grips: dict[int, Grip] = {}
+        self._grips: dict[int, KinematicDrag] = {}
         self._spring: Pull | Turn | Pin | None = None
         self._scene_force: tuple[int, Floats] | None = None  # put back after the step
 
@@ -58,16 +58,16 @@ class Hand:
         """The body on the spring."""
         return None if self._spring is None else self._spring.body
 
-    def state(self) -> HandState:
+    def state(self) -> DraggerState:
         if not self.is_busy:
             return IDLE
         grips = tuple((body, grip.state()) for body, grip in self._grips.items())
-        return HandState(grips, self._spring)
+        return DraggerState(grips, self._spring)
 
-    def restore(self, state: HandState) -> None:
+    def restore(self, state: DraggerState) -> None:
         known, self._grips, self._spring = self._grips, {}, state.spring
         for body, grip in state.grips:
-            self._grips[body] = known.get(body) or Grip(self._store, self._geometry, body)
+            self._grips[body] = known.get(body) or KinematicDrag(self._store, self._geometry, body)
             self._grips[body].restore(grip)
 
     def hold(self, body: int, pose: ArrayLike) -> None:
@@ -77,7 +77,7 @@ class Hand:
             check_placeable(self._geometry, body)
             target = Pose.of(_finite(pose, 7, "a pose"))
         if body not in self._grips:
-            self._grips[body] = Grip(self._store, self._geometry, body)
+            self._grips[body] = KinematicDrag(self._store, self._geometry, body)
         self._grips[body].target = target
 
     def release(self, body: int) -> None:

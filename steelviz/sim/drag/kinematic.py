@@ -11,7 +11,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from steelviz.sim.data.geometry import Geometry, ShapeKind
-from steelviz.sim.state.host_mirror import Store
+from steelviz.sim.state.host_mirror import HostMirror
 from steelviz.sim.state.placement import Pose, Vector, kinematic, place, pose_of
 
 _LAG = 0.03  # s; it smooths the mouse's jumps, each of which would be a kick
@@ -20,7 +20,7 @@ _SHORTEST_STRIDE = 5e-4  # m; or a sheet of foil in the scene would freeze the h
 _AT_REST = np.zeros(6)
 
 
-class GripState(NamedTuple):
+class KinematicDragState(NamedTuple):
     """A grip between two steps."""
 
     pose: Pose
@@ -29,10 +29,10 @@ class GripState(NamedTuple):
     target: Pose | None
 
 
-class Grip:
+class KinematicDrag:
     """Carries one body to the user's target, or, once released, back to the scene's."""
 
-    def __init__(self, store: Store, geometry: Geometry, body: int) -> None:
+    def __init__(self, store: HostMirror, geometry: Geometry, body: int) -> None:
         self._store, self._geometry, self._body = store, geometry, body
         self._pose = self._next = pose_of(store, body)
         self._velocity = _AT_REST
@@ -41,10 +41,10 @@ class Grip:
         self.target: Pose | None = self._pose  # None once released
         self.is_home = False  # the scene has it again
 
-    def state(self) -> GripState:
-        return GripState(self._pose, self._velocity, self._wish, self.target)
+    def state(self) -> KinematicDragState:
+        return KinematicDragState(self._pose, self._velocity, self._wish, self.target)
 
-    def restore(self, state: GripState) -> None:
+    def restore(self, state: KinematicDragState) -> None:
         self._pose, self._velocity, self._wish, self.target = state
         self._next = self._pose
 
@@ -106,7 +106,7 @@ class Grip:
         return float(np.linalg.norm(shift) + self._reach * np.linalg.norm(turn))
 
 
-def _reach_and_stride(store: Store, geometry: Geometry, body: int) -> tuple[float, float]:
+def _reach_and_stride(store: HostMirror, geometry: Geometry, body: int) -> tuple[float, float]:
     """How far the body extends from its origin, and how far a point of it may go in a step.
 
     A contact turns inside out once two shapes overlap by the sum of their half thicknesses,

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
-from steelviz.sim.state.host_mirror import Store
+from steelviz.sim.state.host_mirror import HostMirror
 from steelviz.sim.state.placement import Vector, pose_of
 
 Matrix = NDArray[np.floating]
@@ -32,7 +32,7 @@ class Pull:
     local_point: Vector
     target: Vector
 
-    def wrench(self, store: Store, dt: float) -> Vector:
+    def wrench(self, store: HostMirror, dt: float) -> Vector:
         """Force, and torque about the centre of mass."""
         pose, twist = pose_of(store, self.body), store.read("body_qd")[self.body]
         arm = pose.direction(self.local_point - store.read("body_com")[self.body])
@@ -55,7 +55,7 @@ class Turn:
     tree_mass: float
     target: Rotation
 
-    def wrench(self, store: Store, dt: float) -> Vector:
+    def wrench(self, store: HostMirror, dt: float) -> Vector:
         rotation = pose_of(store, self.body).rotation
         inertia = _inertia(store, self.body, rotation)
         scale = np.trace(inertia) / 3.0 * self.tree_mass / store.read("body_mass")[self.body]
@@ -73,7 +73,7 @@ def _spring(stretch: Vector, velocity: Vector, mass: float, mobility: Matrix, dt
     return np.linalg.solve(softening, stiffness * stretch - damping * velocity).astype(np.float64)
 
 
-def _inertia(store: Store, body: int, rotation: Rotation) -> Matrix:
+def _inertia(store: HostMirror, body: int, rotation: Rotation) -> Matrix:
     """About the centre of mass, in the world's frame."""
     axes = rotation.as_matrix()
     inertia: Matrix = axes @ store.read("body_inertia")[body] @ axes.T

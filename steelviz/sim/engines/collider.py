@@ -5,8 +5,8 @@ import numpy as np
 import warp as wp
 
 from steelviz.sim.model.collision_filters import Pairs
-from steelviz.sim.state.contact_table import Packer
-from steelviz.sim.state.host_mirror import Arrays, Store
+from steelviz.sim.state.contact_table import ContactPacker
+from steelviz.sim.state.host_mirror import Arrays, HostMirror
 
 # Newton has no public way to the last step's contacts, against which it matches the next.
 _MATCHER = "_contact_matcher"
@@ -15,7 +15,7 @@ _MEMORY = ("_prev_", "_reset_world_mask")
 
 class Collider:
     def __init__(
-        self, store: Store, capacity: int | None, matching: str, pairs: Pairs | None
+        self, store: HostMirror, capacity: int | None, matching: str, pairs: Pairs | None
     ) -> None:
         self._store, model = store, store.model
         self._pipeline = newton.CollisionPipeline(
@@ -32,7 +32,7 @@ class Collider:
             publish_capacity=False,  # or None would mean the last capacity from then on
         )
         self.contacts = self._pipeline.contacts()
-        self.packer = Packer(self.contacts)
+        self.packer = ContactPacker(self.contacts)
         self.remembers = matching != "disabled"
         self._graph: wp.Graph | None = None
 
@@ -75,6 +75,6 @@ class Collider:
         }
 
 
-def _few(store: Store) -> int:
+def _few(store: HostMirror) -> int:
     """The length of the longest array that the matcher keeps for anything but contacts."""
     return max(int(store.model.world_count) + 1, 2)

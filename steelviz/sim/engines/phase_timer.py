@@ -8,7 +8,7 @@ import warp as wp
 Stage = Literal["controller", "collision", "solver", "metrics", "history"]
 
 
-class Stopwatch:
+class PhaseTimer:
     """Each moment of a step counts for one stage. While it is not `on`, it reads no clock."""
 
     def __init__(self, device: wp.Device) -> None:

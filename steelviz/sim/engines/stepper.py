@@ -12,18 +12,18 @@ from numpy.typing import NDArray
 import steelviz_solver
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.engines.collider import Collider
-from steelviz.sim.engines.phase_timer import Stopwatch
+from steelviz.sim.engines.phase_timer import PhaseTimer
 from steelviz.sim.engines.registry import ENGINES, SolverKind
 from steelviz.sim.model.collision_filters import contact_pairs, filters_in
 from steelviz.sim.settings.options import Settings, check_capacities, refusals
 from steelviz.sim.state import contact_table
 from steelviz.sim.state.contact_table import Packed
-from steelviz.sim.state.host_mirror import Arrays, Store
-from steelviz.sim.state.mutations import Forget, Notify
-from steelviz.sim.state.transfer import glance
+from steelviz.sim.state.host_mirror import Arrays, HostMirror
+from steelviz.sim.state.mutations import Notify, ResetWorlds
+from steelviz.sim.state.transfer import host_view
 from steelviz_solver import OPTIONS, RowDetail, StepReport
 
-__all__ = ["AWAKE", "ENGINES", "Carried", "Engine", "Outcome"]
+__all__ = ["AWAKE", "ENGINES", "Engine", "EngineCheckpoint", "StepOutcome"]
 
 AWAKE = "body_awake"
 
@@ -33,7 +33,7 @@ _WITHHELD = {"warn_constraint_overflow": False}
 _MOST_GRAPHS = 8
 
 
-class Outcome(NamedTuple):
+class StepOutcome(NamedTuple):
     """How well a step went."""
 
     residual: float  # m/s or rad/s, of the worst row
@@ -41,7 +41,7 @@ class Outcome(NamedTuple):
     overflow: bool  # it dropped rows or contacts
 
 
-class Carried(NamedTuple):
+class EngineCheckpoint(NamedTuple):
     """All that an engine takes from one step to the next."""
 
     solver: Arrays
@@ -63,16 +63,16 @@ class Engine:
     def __init__(
         self,
         kind: SolverKind,
-        store: Store,
+        store: HostMirror,
         geometry: Geometry,
         settings: Settings,
         observables: Sequence[str],
     ) -> None:
         self.kind = kind
         self.step_time = 0.0  # s of the clock that the last step took
-        self.outcome = Outcome(0.0, 0.0, False)
+        self.outcome = StepOutcome(0.0, 0.0, False)
         self.can_explain = False  # the last step was traced, and the solver is as it left it
-        self.watch = Stopwatch(store.model.device)
+        self.watch = PhaseTimer(store.model.device)
         self._store, self._geometry = store, geometry
         self._observed = {*observables, AWAKE}
         self._graphs: dict[Hashable, wp.Graph] = {}
@@ -200,7 +200,7 @@ class Engine:
     def observable(self, kind: str) -> NDArray[Any]:
         if kind not in self._observed:
             raise LookupError(f"{kind!r} is not among the scene's observables")
-        return glance(getattr(self._observables, kind)).copy()
+        return host_view(getattr(self._observables, kind)).copy()
 
     def notify(self, flags: int, worlds: NDArray[np.bool_] | None = None) -> None:
         """Tell the solver of an edit of the model, in all worlds or in these."""
@@ -218,13 +218,13 @@ class Engine:
         self._solver.reset(self._store.state, world_mask=mask)
         self._collider.forget(mask)
         self._flagged = self._read_flag()
-        self._store.journal.append(Forget(worlds))
+        self._store.journal.append(ResetWorlds(worlds))
 
-    def checkpoint(self) -> Carried:
+    def checkpoint(self) -> EngineCheckpoint:
         observables = {kind: self.observable(kind) for kind in self._observed}
-        return Carried(self._solver.checkpoint(), observables, self._collider.checkpoint())
+        return EngineCheckpoint(self._solver.checkpoint(), observables, self._collider.checkpoint())
 
-    def restore(self, settings: Settings, carried: Carried | None) -> None:
+    def restore(self, settings: Settings, carried: EngineCheckpoint | None) -> None:
         """Go back to a checkpoint that was taken under these settings; with none, start cold."""
         self._report = self._no_rows
         self.change(settings)
@@ -240,20 +240,20 @@ class Engine:
         else:
             self._collider.restore(carried.collider)
         self._flagged = self._read_flag()
-        self.outcome = Outcome(0.0, 0.0, False)
+        self.outcome = StepOutcome(0.0, 0.0, False)
 
     def _solved(self, contacts: Packed, flagged: bool, traced: bool) -> None:
         self._report, self.can_explain = None, traced
         self._store.stepped()
         if _RESIDUAL in self._observed:
-            residual = glance(self._observables.solver_residual).max(initial=0.0)
+            residual = host_view(self._observables.solver_residual).max(initial=0.0)
         else:
             residual = self.report().rows.residual.max(initial=0.0)
         overflow = contact_table.found(contacts) > self._collider.contacts.rigid_contact_max or (
             flagged and (not self._flagged or self._has_dropped())
         )
         self._flagged = flagged
-        self.outcome = Outcome(float(residual), contact_table.deepest(contacts), overflow)
+        self.outcome = StepOutcome(float(residual), contact_table.deepest(contacts), overflow)
 
     def _has_dropped(self) -> bool:
         """Full buffers are far cheaper to read than the rows."""
@@ -275,7 +275,7 @@ class Engine:
         return wp.array(worlds, dtype=wp.bool, device=self._store.model.device)
 
     def _read_flag(self) -> bool:
-        return bool(np.count_nonzero(glance(self._solver.constraint_overflow)))
+        return bool(np.count_nonzero(host_view(self._solver.constraint_overflow)))
 
     def _detection_for(self, settings: Settings) -> _Detection:
         matching = settings["contact_matching"]

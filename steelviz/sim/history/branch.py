@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from steelviz.sim.data.growing_table import new_table
 from steelviz.sim.data.timeline import BranchInfo, Event, forgotten
-from steelviz.sim.engines.stepper import Outcome
-from steelviz.sim.inputs.records import Block, Command, Moment, Step
-from steelviz.sim.stepping.samples import Recorder
-from steelviz.sim.stepping.simulation import Recipe
+from steelviz.sim.engines.stepper import StepOutcome
+from steelviz.sim.inputs.records import Block, Command, RunState, StepRecord
+from steelviz.sim.stepping.samples import SampleRecorder
+from steelviz.sim.stepping.simulation import SimulationSpec
 
 SERIES = np.dtype(
     [("time", "<f8"), ("residual", "<f4"), ("penetration", "<f4"), ("overflow", "?")], align=True
@@ -28,8 +28,8 @@ _FOR_A_COMMAND = 500
 
 @dataclass(eq=False)
 class Branch:
-    recipe: Recipe  # what its model was built from
-    recorder: Recorder
+    recipe: SimulationSpec  # what its model was built from
+    recorder: SampleRecorder
     blocks: list[Block] = field(default_factory=list)  # none where nothing is recorded
     commands: list[Command] = field(default_factory=list)
     marks: list[Event] = field(default_factory=list)
@@ -64,7 +64,7 @@ class Branch:
         lists = _FOR_A_MARK * len(self.marks) + _FOR_A_COMMAND * len(self.commands)
         return self.recorder.size + series + lists
 
-    def note(self, time: float, outcome: Outcome) -> None:
+    def note(self, time: float, outcome: StepOutcome) -> None:
         if self.last == len(self.table):
             self._make_room()
         self.table[self.last] = (time, *outcome)
@@ -74,11 +74,11 @@ class Branch:
         """Of the last block that begins at or before this step."""
         return bisect_right(self.blocks, step, key=lambda block: block.first) - 1
 
-    def step(self, step: int) -> Step:
+    def step(self, step: int) -> StepRecord:
         block = self.blocks[self.block_index(step)]
         return block.steps[step - block.first]
 
-    def moment(self, step: int) -> Moment:
+    def moment(self, step: int) -> RunState:
         if step == self.first:
             return self.blocks[0].checkpoint.moment
         return self.step(step - 1).reached

@@ -4,8 +4,8 @@ from steelviz.sim.data.timeline import Event, Timeline
 from steelviz.sim.errors import InputError
 from steelviz.sim.history.branch import Branch
 from steelviz.sim.inputs.records import Block
-from steelviz.sim.state.mutations import Forget
-from steelviz.sim.stepping.simulation import Episode
+from steelviz.sim.state.mutations import ResetWorlds
+from steelviz.sim.stepping.simulation import Simulation
 
 BUDGET = 2**30  # bytes
 BLOCK_STEPS = 64  # a checkpoint costs about as much as a few steps, and a seek up to this many
@@ -25,15 +25,15 @@ class History:
         self._settled = 0  # bytes, in all but the present block
         self.branch: Branch
 
-    def begin(self, branch: Branch, episode: Episode) -> None:
-        """Make this the present branch. The episode stands at its end."""
+    def begin(self, branch: Branch, simulation: Simulation) -> None:
+        """Make this the present branch. The simulation stands at its end."""
         branch.id, self._ids = self._ids, self._ids + 1
         self._ages = max([self._ages, *(block.age + 1 for block in branch.blocks[-1:])])
         branch.series_room = round(_SERIES_SHARE * max(self.budget, BUDGET))
         if not self.budget:
             branch.blocks.clear()
         elif not branch.blocks:
-            branch.blocks.append(self._new_block(episode))
+            branch.blocks.append(self._new_block(simulation))
         self._branches[branch.id] = branch
         self.switch(branch)
 
@@ -49,38 +49,38 @@ class History:
                 self._remove(other)  # it holds no step of its own
         self._keep_within_budget()
 
-    def step(self, episode: Episode, trace: bool) -> None:
+    def step(self, simulation: Simulation, trace: bool) -> None:
         """Take a new step at the end of the present branch."""
-        branch, number = self.branch, episode.clock.step
+        branch, number = self.branch, simulation.clock.step
         is_full = self.budget > 0 and len(branch.blocks[-1].steps) >= BLOCK_STEPS
-        block = self._new_block(episode) if is_full else None
-        step = episode.step(trace, record=self.budget > 0)
+        block = self._new_block(simulation) if is_full else None
+        step = simulation.step(trace, record=self.budget > 0)
         if step is None:
-            self.amend(episode)
+            self.amend(simulation)
         else:
-            branch.note(episode.clock.time, episode.engine.outcome)
+            branch.note(simulation.clock.time, simulation.engine.outcome)
             if block is not None:
                 branch.blocks.append(block)
                 self._keep_within_budget()
             if self.budget:
                 branch.blocks[-1].steps.append(step)
                 branch.blocks[-1].size += step.size
-            if any(isinstance(act, Forget) for act in step.before + step.after):
+            if any(isinstance(act, ResetWorlds) for act in step.before + step.after):
                 branch.marks.append(Event(number, "reset", "the scene reset some worlds"))
-        if episode.stopped is not None:
-            branch.marks.append(Event(episode.stopped.step, "stop", episode.stopped.reason))
+        if simulation.stopped is not None:
+            branch.marks.append(Event(simulation.stopped.step, "stop", simulation.stopped.reason))
 
-    def amend(self, episode: Episode) -> None:
+    def amend(self, simulation: Simulation) -> None:
         """Take in what was done to the run since its last step."""
         if not self.budget:
             return
         block = self.branch.blocks[-1]
         if block.steps:
             old = block.steps[-1]
-            block.steps[-1] = episode.amended(old)
+            block.steps[-1] = simulation.amended(old)
             block.size += block.steps[-1].size - old.size
         else:
-            self.branch.blocks[-1] = Block(block.age, episode.checkpoint(), [])
+            self.branch.blocks[-1] = Block(block.age, simulation.checkpoint(), [])
 
     def timeline(self) -> Timeline:
         branch, series = self.branch, self.branch.series
@@ -95,9 +95,9 @@ class History:
             budget=self.budget,
         )
 
-    def _new_block(self, episode: Episode) -> Block:
+    def _new_block(self, simulation: Simulation) -> Block:
         self._ages += 1
-        return Block(self._ages, episode.checkpoint(), [])
+        return Block(self._ages, simulation.checkpoint(), [])
 
     def _keep_within_budget(self) -> None:
         """Drop the oldest blocks, until the present one has room to grow as the last one did."""

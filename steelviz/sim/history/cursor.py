@@ -12,54 +12,58 @@ from steelviz.sim.errors import InputError
 from steelviz.sim.history import seek
 from steelviz.sim.history.branch import Branch
 from steelviz.sim.history.budget import History
-from steelviz.sim.inputs.inherited import Leader
+from steelviz.sim.inputs.inherited import InheritedCommands
 from steelviz.sim.inputs.records import Checkpoint, Command
 from steelviz.sim.settings.options import Settings, changed, differences
 from steelviz.sim.stepping.probe import Probe
-from steelviz.sim.stepping.simulation import Episode
-from steelviz.sim.stepping.spec import Rig
+from steelviz.sim.stepping.simulation import Simulation
+from steelviz.sim.stepping.spec import RunSpec
 from steelviz_solver import RowDetail
 
 _DRAGS = {"hold": "held", "pull": "pulled", "turn": "turned"}
 _PAUSE = 0.5  # s; after this long, a joint's slider has been let go
 
 
-class Opening(NamedTuple):
+class RecordedStart(NamedTuple):
     """Where a saved run's tape begins. Having no code, the run can start from nowhere else."""
 
     branch: Branch
     engine: str
 
 
-class Course:
-    """The episode stands on history's present branch. Whatever is done in the past branches off."""
+class HistoryCursor:
+    """Keeps a simulation at one step of its history. What is done in the past starts a branch."""
 
-    def __init__(self, rig: Rig, budget: int, opening: Opening | None = None) -> None:
-        self.rig = rig
+    def __init__(self, spec: RunSpec, budget: int, opening: RecordedStart | None = None) -> None:
+        self.spec = spec
         self.history = History(budget)
-        self.episode: Episode
+        self.simulation: Simulation
         self._opening = opening
-        self._leader: Leader | None = None
+        self._leader: InheritedCommands | None = None
 
     @classmethod
-    def begun(cls, rig: Rig, settings: Settings, budget: int) -> "Course":
-        course = cls(rig, budget)
-        course._begin(rig.episode(settings))
-        return course
+    def begun(cls, spec: RunSpec, settings: Settings, budget: int) -> "HistoryCursor":
+        cursor = cls(spec, budget)
+        cursor._begin(spec.simulation(settings))
+        return cursor
 
     @classmethod
-    def entered(cls, rig: Rig, episode: Episode, branch: Branch, budget: int) -> "Course":
-        """From an episode that stands at the end of this branch."""
-        course = cls(rig, budget)
-        course._enter(episode, branch)
-        return course
+    def entered(
+        cls, spec: RunSpec, simulation: Simulation, branch: Branch, budget: int
+    ) -> "HistoryCursor":
+        """From a simulation that stands at the end of this branch."""
+        cursor = cls(spec, budget)
+        cursor._enter(simulation, branch)
+        return cursor
 
     @classmethod
-    def reopened(cls, rig: Rig, episode: Episode, branch: Branch, budget: int) -> "Course":
-        course = cls(rig, budget, Opening(branch.until(branch.first), rig.kind.name))
-        course._enter(episode, branch)
-        episode.line = None
-        return course
+    def reopened(
+        cls, spec: RunSpec, simulation: Simulation, branch: Branch, budget: int
+    ) -> "HistoryCursor":
+        cursor = cls(spec, budget, RecordedStart(branch.until(branch.first), spec.kind.name))
+        cursor._enter(simulation, branch)
+        simulation.line = None
+        return cursor
 
     @property
     def start(self) -> int:
@@ -68,74 +72,74 @@ class Course:
 
     def step(self, trace: bool) -> bool:
         """Returns whether the step was taken."""
-        episode, number = self.episode, self.episode.clock.step
+        simulation, number = self.simulation, self.simulation.clock.step
         self._resume()
         self._branch_off()
         if self._leader is not None:
-            self._follow(self._leader.due(episode.clock.time, lambda: episode.clock.dt))
-        episode.engine.watch.begin_step("history")
-        self.history.step(episode, trace)
-        episode.engine.watch.end_step()
-        return episode.clock.step > number
+            self._follow(self._leader.due(simulation.clock.time, lambda: simulation.clock.dt))
+        simulation.engine.watch.begin_step("history")
+        self.history.step(simulation, trace)
+        simulation.engine.watch.end_step()
+        return simulation.clock.step > number
 
     def halt(self, reason: str, retrace: bool) -> Stop:
         """Mark the last step as a breakpoint's."""
-        step = self.episode.clock.step - 1
+        step = self.simulation.clock.step - 1
         self.history.branch.marks.append(Event(step, "breakpoint", reason))
         if retrace and self.history.budget:
             self.seek(step + 1)
         return Stop(step, reason)
 
-    def obey(self, method: str, *arguments: Any) -> None:
+    def apply_command(self, method: str, *arguments: Any) -> None:
         """Do what the user asks, "update" or a method of the hand, and keep it for forks."""
         if method == "update" and not arguments[0]:
             return
         self._resume()
-        episode = self.episode
-        was_in_hand = {*episode.hand.held, episode.hand.pulled}
+        simulation = self.simulation
+        was_in_hand = {*simulation.hand.held, simulation.hand.pulled}
         if method == "update":
-            episode.configure(changed(self.rig.options, episode.settings, arguments[0]))
+            simulation.configure(changed(self.spec.options, simulation.settings, arguments[0]))
         else:
-            getattr(episode.hand, method)(*arguments)
+            getattr(simulation.hand, method)(*arguments)
         self._branch_off(keep_spring=method in ("pull", "turn"))
-        command = Command(episode.clock.time, method, arguments)
+        command = Command(simulation.clock.time, method, arguments)
         self.history.branch.marks.extend(self._events(command, was_in_hand))
         self.history.branch.commands.append(command)
-        self.history.amend(episode)
+        self.history.amend(simulation)
 
     def fail(self, reason: str) -> None:
         """Stop for good at the end of the branch, for a cause outside the run."""
-        here, branch = self.episode.clock.step, self.history.branch
+        here, branch = self.simulation.clock.step, self.history.branch
         if here != branch.last:
             self.seek(branch.last)
-        self.episode.stopped = Stop(branch.last, reason)
+        self.simulation.stopped = Stop(branch.last, reason)
         branch.marks.append(Event(branch.last, "stop", reason))
-        self.history.amend(self.episode)
+        self.history.amend(self.simulation)
         if here != branch.last:
             self.seek(here)
 
     def restart(self, settings: Settings) -> None:
-        if (score := self.episode.score) is not None:  # the script's changes will come again
-            now = score.settings_at(self.episode.clock.time)
-            settings = self.rig.changed(settings, score.changes(settings, now, score.settings))
+        if (score := self.simulation.score) is not None:  # the script's changes will come again
+            now = score.settings_at(self.simulation.clock.time)
+            settings = self.spec.changed(settings, score.changes(settings, now, score.settings))
         if self._opening is None:
-            self._begin(self.rig.episode(settings, self.episode.recipe))
+            self._begin(self.spec.simulation(settings, self.simulation.recipe))
         else:
             self._open(self._opening, settings)
         self._leader = None
 
     def seek(self, step: int) -> None:
         self._check(step)
-        episode, branch = self.episode, self.history.branch
-        if episode.position(branch) != step or not episode.engine.can_explain:
-            seek.seek(episode, branch, step)
+        simulation, branch = self.simulation, self.history.branch
+        if simulation.position(branch) != step or not simulation.engine.can_explain:
+            seek.seek(simulation, branch, step)
 
     def switch(self, identity: int) -> None:
-        branch, episode = self.history.find(identity), self.episode
-        if branch.recipe is not episode.recipe:
-            episode = self.rig.episode(branch.recipe.settings, branch.recipe)
-            episode.recipe = branch.recipe
-        self.episode, episode.recorder = episode, branch.recorder
+        branch, simulation = self.history.find(identity), self.simulation
+        if branch.recipe is not simulation.recipe:
+            simulation = self.spec.simulation(branch.recipe.settings, branch.recipe)
+            simulation.recipe = branch.recipe
+        self.simulation, simulation.recorder = simulation, branch.recorder
         self.history.switch(branch)
         self.seek(branch.last)
 
@@ -148,39 +152,41 @@ class Course:
         self._check(start)
         self._check(stop)
         with self._and_back():
-            return seek.row_series(self.episode, self.history.branch, range(start, stop), key)
+            return seek.row_series(self.simulation, self.history.branch, range(start, stop), key)
 
     def explain(self, index: int) -> RowDetail:
-        if self.episode.engine.can_explain or not self.history.budget:
-            return self.episode.engine.explain(index)
-        return seek.explain(self.episode, self.history.branch, index)
+        if self.simulation.engine.can_explain or not self.history.budget:
+            return self.simulation.engine.explain(index)
+        return seek.explain(self.simulation, self.history.branch, index)
 
-    def fork(self, step: int, changes: Settings, rig: Rig, budget: int | None) -> "Course":
+    def fork(
+        self, step: int, changes: Settings, spec: RunSpec, budget: int | None
+    ) -> "HistoryCursor":
         branch = self.history.branch
-        fork = Course(rig, self.history.budget if budget is None else budget, self._opening)
-        leader = Leader(branch.commands, changes)
+        fork = HistoryCursor(spec, self.history.budget if budget is None else budget, self._opening)
+        leader = InheritedCommands(branch.commands, changes)
         if step == self.start:
             fork._start_like(branch, changes, self._opening)
-            fork._follow(leader.due(fork.episode.clock.time, lambda: 2.0 * INSTANT))
+            fork._follow(leader.due(fork.simulation.clock.time, lambda: 2.0 * INSTANT))
         else:
             self._check(step)
             past = branch.until(step)
-            episode = self.rig.episode(past.recipe.settings, past.recipe)
-            episode.recipe = past.recipe
-            seek.seek(episode, past, step, collide=True)
-            if rig.kind.name == self.rig.kind.name:
-                fork._enter(episode, past)
+            simulation = self.spec.simulation(past.recipe.settings, past.recipe)
+            simulation.recipe = past.recipe
+            seek.seek(simulation, past, step, collide=True)
+            if spec.kind.name == self.spec.kind.name:
+                fork._enter(simulation, past)
             else:
-                fork._take_over(past, episode.checkpoint()._replace(carried=None), changes)
+                fork._take_over(past, simulation.checkpoint()._replace(carried=None), changes)
             fork.history.branch.parent, fork.history.branch.start = None, 0
-            fork._become(rig.changed(fork.episode.settings, changes))
-        leader.skip(fork.episode.clock.time)
+            fork._apply_settings(spec.changed(fork.simulation.settings, changes))
+        leader.skip(fork.simulation.clock.time)
         fork._leader = leader
         return fork
 
     def _events(self, command: Command, was_in_hand: set[int | None]) -> list[Event]:
         """A drag is many commands, and one event."""
-        step, geometry = self.episode.clock.step, self.episode.geometry
+        step, geometry = self.simulation.clock.step, self.simulation.geometry
         time, method, arguments = command
         if method == "update":
             return [Event(step, "setting", f"{k} = {v}") for k, v in arguments[0].items()]
@@ -197,76 +203,78 @@ class Course:
             return [Event(step, "drag", f"placed {geometry.joints.label[arguments[0]]!r}")]
         return []
 
-    def _begin(self, episode: Episode) -> None:
-        if episode.score is not None:
-            episode.score.check(0.0)
-        self._enter(episode, Branch(episode.recipe, episode.recorder))
+    def _begin(self, simulation: Simulation) -> None:
+        if simulation.score is not None:
+            simulation.score.check(0.0)
+        self._enter(simulation, Branch(simulation.recipe, simulation.recorder))
 
-    def _enter(self, episode: Episode, branch: Branch) -> None:
-        self.episode, episode.line, episode.recorder = episode, branch, branch.recorder
-        self.history.begin(branch, episode)
+    def _enter(self, simulation: Simulation, branch: Branch) -> None:
+        self.simulation, simulation.line, simulation.recorder = simulation, branch, branch.recorder
+        self.history.begin(branch, simulation)
 
-    def _start_like(self, branch: Branch, changes: Settings, opening: Opening | None) -> None:
+    def _start_like(self, branch: Branch, changes: Settings, opening: RecordedStart | None) -> None:
         first = branch.recipe if opening is None else opening.branch.blocks[0].checkpoint
-        self.rig, inherited = self.rig.fitted(first.settings, changes)
-        settings = self.rig.changed(inherited, changes)
+        self.spec, inherited = self.spec.fitted(first.settings, changes)
+        settings = self.spec.changed(inherited, changes)
         if opening is None:
-            self._begin(self.rig.episode(settings, branch.recipe))
+            self._begin(self.spec.simulation(settings, branch.recipe))
         else:
             self._open(opening, settings)
 
-    def _open(self, opening: Opening, settings: Settings) -> None:
+    def _open(self, opening: RecordedStart, settings: Settings) -> None:
         checkpoint = opening.branch.blocks[0].checkpoint
-        if opening.engine != self.rig.kind.name:
+        if opening.engine != self.spec.kind.name:
             checkpoint = checkpoint._replace(carried=None)
-        trial = Course(self.rig, 0)  # so that settings which are refused change nothing
+        trial = HistoryCursor(self.spec, 0)  # so that settings which are refused change nothing
         trial._take_over(opening.branch.until(opening.branch.first), checkpoint, settings)
-        trial._become(settings)
-        self._enter(trial.episode, trial.history.branch)
+        trial._apply_settings(settings)
+        self._enter(trial.simulation, trial.history.branch)
 
     def _take_over(self, past: Branch, checkpoint: Checkpoint, changes: Settings) -> None:
-        """Go on from a checkpoint in a new episode, with no past steps to go back to."""
-        self.rig, settings = self.rig.fitted(checkpoint.settings, changes)
+        """Go on from a checkpoint in a new simulation, with no past steps to go back to."""
+        self.spec, settings = self.spec.fitted(checkpoint.settings, changes)
         if checkpoint.carried is None:  # the engine may refuse the old options without the new
-            of_solver = {name: changes[name] for name in changes.keys() & self.rig.kind.options}
-            settings = changed(self.rig.options, settings, of_solver)
-        controls = {c.name: past.recipe.settings[c.name] for c in self.rig.scene.controls}
-        episode = self.rig.episode({**settings, **controls}, past.recipe)
-        episode.restore(checkpoint._replace(settings=settings))
-        past.recipe, past.blocks, past.parent = episode.recipe, [], None
-        self._enter(episode, past)
+            of_solver = {name: changes[name] for name in changes.keys() & self.spec.kind.options}
+            settings = changed(self.spec.options, settings, of_solver)
+        controls = {c.name: past.recipe.settings[c.name] for c in self.spec.scene.controls}
+        simulation = self.spec.simulation({**settings, **controls}, past.recipe)
+        simulation.restore(checkpoint._replace(settings=settings))
+        past.recipe, past.blocks, past.parent = simulation.recipe, [], None
+        self._enter(simulation, past)
 
-    def _become(self, settings: Settings) -> None:
-        self.obey("update", differences(self.episode.settings, settings))
+    def _apply_settings(self, settings: Settings) -> None:
+        self.apply_command("update", differences(self.simulation.settings, settings))
 
     def _follow(self, commands: Iterator[Command]) -> None:
         for _, method, arguments in commands:
             with suppress(InputError):  # an option that only the parent's engine has
                 if method == "update":
-                    self._become(self.rig.changed(self.episode.settings, arguments[0]))
+                    self._apply_settings(self.spec.changed(self.simulation.settings, arguments[0]))
                 else:
-                    self.obey(method, *arguments)
+                    self.apply_command(method, *arguments)
 
     def _resume(self) -> None:
-        if not self.episode.can_go_on:
-            seek.seek(self.episode, self.history.branch, self.episode.clock.step, collide=True)
+        if not self.simulation.can_go_on:
+            seek.seek(
+                self.simulation, self.history.branch, self.simulation.clock.step, collide=True
+            )
 
     def _branch_off(self, keep_spring: bool = False) -> None:
-        step = self.episode.clock.step
+        step = self.simulation.clock.step
         if step == self.history.branch.last:
             return
-        self._enter(self.episode, self.history.branch.until(step))
+        self._enter(self.simulation, self.history.branch.until(step))
         # The mouse that pulled then is gone. A fork's leader will let go when its user did.
-        if self.episode.hand.pulled is not None and not keep_spring and self._leader is None:
-            self.obey("let_go")
+        if self.simulation.hand.pulled is not None and not keep_spring and self._leader is None:
+            self.apply_command("let_go")
 
     def _replay(self, steps: range, trace: bool) -> Generator[Probe, None, None]:
         with self._and_back():
-            yield from seek.replay(self.episode, self.history.branch, steps, trace)
+            yield from seek.replay(self.simulation, self.history.branch, steps, trace)
 
     @contextmanager
     def _and_back(self) -> Iterator[None]:
-        here = self.episode.clock.step
+        here = self.simulation.clock.step
         try:
             yield
         finally:

@@ -1,4 +1,4 @@
-"""Brings an episode to a past step: back to a checkpoint, then on through the recorded steps."""
+"""Brings a simulation to a past step: back to a checkpoint, then on through the recorded steps."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,72 +8,74 @@ import numpy as np
 from steelviz.sim.data.row_keys import RowSeries, row_keys
 from steelviz.sim.history.branch import Branch
 from steelviz.sim.stepping.probe import Probe
-from steelviz.sim.stepping.simulation import Episode
+from steelviz.sim.stepping.simulation import Simulation
 from steelviz_solver import RowDetail
 
 _RESTORE_COST = 16  # steps
 
 
-def seek(episode: Episode, branch: Branch, step: int, *, collide: bool = False) -> None:
+def seek(simulation: Simulation, branch: Branch, step: int, *, collide: bool = False) -> None:
     """Stand before this step, with the one before it traced.
 
     With `collide`, the pipeline also learns the contacts that it needs to go on from there.
     """
     if step == branch.first:
-        _restore(episode, branch, 0)
+        _restore(simulation, branch, 0)
     else:
-        _reach(episode, branch, step - 1, collide)
-        _repeat(episode, branch, trace=True, collide=collide)
-    episode.can_go_on = collide or step == branch.first or not episode.engine.remembers_contacts
+        _reach(simulation, branch, step - 1, collide)
+        _repeat(simulation, branch, trace=True, collide=collide)
+    simulation.can_go_on = (
+        collide or step == branch.first or not simulation.engine.remembers_contacts
+    )
 
 
-def explain(episode: Episode, branch: Branch, index: int) -> RowDetail:
+def explain(simulation: Simulation, branch: Branch, index: int) -> RowDetail:
     """A row of the last step, from a solve that no later change has disturbed."""
-    with _solved_again(episode, branch, episode.clock.step - 1):
-        return episode.engine.explain(index)
+    with _solved_again(simulation, branch, simulation.clock.step - 1):
+        return simulation.engine.explain(index)
 
 
-def replay(episode: Episode, branch: Branch, steps: range, trace: bool) -> Iterator[Probe]:
+def replay(simulation: Simulation, branch: Branch, steps: range, trace: bool) -> Iterator[Probe]:
     for number in steps:
-        _reach(episode, branch, number, collide=False)
-        _repeat(episode, branch, trace, collide=False)
-        yield Probe(episode)
+        _reach(simulation, branch, number, collide=False)
+        _repeat(simulation, branch, trace, collide=False)
+        yield Probe(simulation)
 
 
-def row_series(episode: Episode, branch: Branch, steps: range, key: int) -> RowSeries:
+def row_series(simulation: Simulation, branch: Branch, steps: range, key: int) -> RowSeries:
     table = np.full((4, len(steps)), np.nan)
     for column, number in zip(table.T, steps, strict=True):
-        with _solved_again(episode, branch, number):
-            rows = episode.engine.report().rows
+        with _solved_again(simulation, branch, number):
+            rows = simulation.engine.report().rows
             for index in np.flatnonzero(row_keys(rows) == key).tolist():
                 column[:3] = rows.impulse[index], rows.residual[index], rows.error[index]
-                sweeps = episode.engine.explain(index).unbiased_residuals
+                sweeps = simulation.engine.explain(index).unbiased_residuals
                 column[3] = sweeps[-1] if len(sweeps) else np.nan
     numbers = np.array(steps, dtype=np.int64)
     return RowSeries(numbers, branch.series["time"][numbers], *table)
 
 
 @contextmanager
-def _solved_again(episode: Episode, branch: Branch, number: int) -> Iterator[None]:
+def _solved_again(simulation: Simulation, branch: Branch, number: int) -> Iterator[None]:
     """Pause just after a traced solve, ahead of whatever followed it."""
-    _reach(episode, branch, number, collide=False)
+    _reach(simulation, branch, number, collide=False)
     step = branch.step(number)
-    episode.solve_again(step, trace=True, collide=False)
+    simulation.solve_again(step, trace=True, collide=False)
     try:
         yield
     finally:
-        episode.arrive_again(step)
+        simulation.arrive_again(step)
 
 
-def _reach(episode: Episode, branch: Branch, step: int, collide: bool) -> None:
+def _reach(simulation: Simulation, branch: Branch, step: int, collide: bool) -> None:
     index = branch.block_index(step)
     while index > 0 and not _is_whole(branch, index, collide):
         index -= 1
     near = max(branch.blocks[index].first - _RESTORE_COST, branch.first)
-    if collide or not near <= episode.position(branch) <= step:
-        _restore(episode, branch, index)
-    while episode.clock.step < step:
-        _repeat(episode, branch, trace=False, collide=collide)
+    if collide or not near <= simulation.position(branch) <= step:
+        _restore(simulation, branch, index)
+    while simulation.clock.step < step:
+        _repeat(simulation, branch, trace=False, collide=collide)
 
 
 def _is_whole(branch: Branch, index: int, collide: bool) -> bool:
@@ -81,21 +83,21 @@ def _is_whole(branch: Branch, index: int, collide: bool) -> bool:
     return carried is not None and (bool(carried.collider) or not collide)
 
 
-def _restore(episode: Episode, branch: Branch, index: int) -> None:
-    episode.restore(branch.blocks[index].checkpoint)
-    episode.line = branch
+def _restore(simulation: Simulation, branch: Branch, index: int) -> None:
+    simulation.restore(branch.blocks[index].checkpoint)
+    simulation.line = branch
 
 
-def _repeat(episode: Episode, branch: Branch, trace: bool, collide: bool) -> None:
-    number = episode.clock.step
+def _repeat(simulation: Simulation, branch: Branch, trace: bool, collide: bool) -> None:
+    number = simulation.clock.step
     index = branch.block_index(number)
     block = branch.blocks[index]
     if number == block.first and index > 0 and not _is_whole(branch, index, collide):
         # A saved run can lack its checkpoints. They are made on the way, so that is done once.
-        carried = episode.engine.checkpoint()
+        carried = simulation.engine.checkpoint()
         known = carried if collide else carried._replace(collider={})
         block.checkpoint = block.checkpoint._replace(carried=known)
         block.measure()
     step = block.steps[number - block.first]
-    episode.solve_again(step, trace, collide)
-    episode.arrive_again(step)
+    simulation.solve_again(step, trace, collide)
+    simulation.arrive_again(step)

@@ -7,7 +7,7 @@ from steelviz.sim.data.clock import INSTANT
 from steelviz.sim.inputs.records import Command
 
 
-class Leader:
+class InheritedCommands:
     """It reads the parent's own list, so a fork that keeps pace follows later commands too."""
 
     def __init__(self, commands: list[Command], kept: Collection[str]) -> None:

@@ -5,18 +5,20 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from steelviz.sim.data.clock import INSTANT
-from steelviz.sim.inputs.records import Step
+from steelviz.sim.inputs.records import StepRecord
 from steelviz.sim.state.host_mirror import Arrays
-from steelviz.sim.state.mutations import Act, Rounding
+from steelviz.sim.state.mutations import Mutation, Rounding
 from steelviz_scenes.scene import Scene
 
 Holds = Callable[[Arrays], bool]  # whether a run is in this very state
 
 
-class Tape:
+class RecordedInputs:
     """Hands out the recorded acts by time, so that it serves a run with another `dt` too."""
 
-    def __init__(self, start: float, steps: Sequence[Step], state: Arrays | None = None) -> None:
+    def __init__(
+        self, start: float, steps: Sequence[StepRecord], state: Arrays | None = None
+    ) -> None:
         self._states = [state, *(step.reached.state for step in steps)]
         self._times = [start, *(step.reached.clock.time for step in steps)]
         self._before = [*(step.before for step in steps), ()]  # by the time at which they begin
@@ -26,7 +28,7 @@ class Tape:
     def end(self) -> float:
         return self._times[-1]
 
-    def before(self, start: float, end: float, holds: Holds | None = None) -> Iterator[Act]:
+    def before(self, start: float, end: float, holds: Holds | None = None) -> Iterator[Mutation]:
         """What leads up to a step that lasts from `start` to `end`.
 
         Rounding would put a run that has gone another way back on the recorded path.
@@ -38,7 +40,7 @@ class Tape:
             is_on_track = state is not None and holds is not None and holds(state)
             yield from (act for act in acts if is_on_track or not isinstance(act, Rounding))
 
-    def after(self, end: float) -> Iterator[Act]:
+    def after(self, end: float) -> Iterator[Mutation]:
         """What followed the recorded step that ended at this time, if one did."""
         for step in range(self._index(end), self._index(end + 2.0 * INSTANT)):
             yield from self._after[step]
@@ -49,7 +51,7 @@ class Tape:
 
 @dataclass(frozen=True, kw_only=True)
 class TapedScene(Scene):
-    tape: Tape
+    tape: RecordedInputs
     notes: tuple[str, ...]  # what a user should know of it
     collides: bool = True  # false where the solver was never given contacts
     begins_midway: bool = False  # its step 0 is a later one of what was recorded

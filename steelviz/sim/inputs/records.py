@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from steelviz.sim.data.clock import Reading
+from steelviz.sim.data.clock import ClockReading
 from steelviz.sim.data.frame import Stop
-from steelviz.sim.drag.dragger import HandState
-from steelviz.sim.engines.stepper import Carried
+from steelviz.sim.drag.dragger import DraggerState
+from steelviz.sim.engines.stepper import EngineCheckpoint
 from steelviz.sim.settings.options import Settings
 from steelviz.sim.state.contact_table import Packed
 from steelviz.sim.state.host_mirror import Arrays
-from steelviz.sim.state.mutations import Act, Configure, Edit, Write
+from steelviz.sim.state.mutations import Configure, Edit, Mutation, Write
 
 # Bytes that Python itself takes, as tracemalloc counts them, and rounded up.
 _FOR_AN_ARRAY = 160
@@ -22,25 +22,25 @@ _FOR_A_GRIP = 2500
 _FOR_SETTINGS = 3000
 
 
-class Moment(NamedTuple):
+class RunState(NamedTuple):
     """A run between two steps, but for its model and its engine."""
 
-    clock: Reading
+    clock: ClockReading
     state: Arrays
     memory: Mapping[str, float]  # the controller's
-    hand: HandState
+    hand: DraggerState
     overflowed: bool  # in some step so far
     stopped: Stop | None
 
 
-class Step(NamedTuple):
+class StepRecord(NamedTuple):
     """All that went into one solve, and what followed until the next step began."""
 
-    before: tuple[Act, ...]  # by `on_step` and the hand
+    before: tuple[Mutation, ...]  # by `on_step` and the hand
     contacts: Packed
     by_hand: bool
-    after: tuple[Act, ...]  # by the hand, `on_frame` and the user
-    reached: Moment
+    after: tuple[Mutation, ...]  # by the hand, `on_frame` and the user
+    reached: RunState
 
     @property
     def size(self) -> int:
@@ -54,11 +54,11 @@ class Step(NamedTuple):
 class Checkpoint(NamedTuple):
     """A run between two steps, whole."""
 
-    moment: Moment
+    moment: RunState
     settings: Settings
     arrays: Arrays  # those of the state, control and model that are not as they were built
-    acts: tuple[Act, ...]  # since the last solve; they have had their effect
-    carried: Carried | None  # None: it has to be worked out from the steps before
+    acts: tuple[Mutation, ...]  # since the last solve; they have had their effect
+    carried: EngineCheckpoint | None  # None: it has to be worked out from the steps before
 
     @property
     def size(self) -> int:
@@ -72,7 +72,7 @@ class Block:
 
     age: int  # lower is older
     checkpoint: Checkpoint
-    steps: list[Step]
+    steps: list[StepRecord]
 
     def __post_init__(self) -> None:
         self.measure()
@@ -101,11 +101,11 @@ def arrays_size(arrays: Iterable[NDArray[Any]]) -> int:
     return size
 
 
-def acts_size(acts: Iterable[Act]) -> int:
+def acts_size(acts: Iterable[Mutation]) -> int:
     return sum(map(_act_size, acts))
 
 
-def _act_size(act: Act) -> int:
+def _act_size(act: Mutation) -> int:
     if isinstance(act, Write | Edit):
         return arrays_size((act.where, act.values))
     return _FOR_SETTINGS if isinstance(act, Configure) else _FOR_AN_ARRAY

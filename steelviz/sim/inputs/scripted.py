@@ -19,20 +19,20 @@ from steelviz.sim.inputs.records import acts_size, arrays_size
 from steelviz.sim.settings.options import Settings
 from steelviz.sim.state.contact_table import Packed
 from steelviz.sim.state.host_mirror import Arrays
-from steelviz.sim.state.mutations import Act, Write
+from steelviz.sim.state.mutations import Mutation, Write
 from steelviz_scenes.scene import Scene
 from steelviz_solver import Value
 
 _FOR_A_CUE = 400  # bytes
 
 
-class Cue(NamedTuple):
+class StepInput(NamedTuple):
     """One call of `step`, and what led up to it."""
 
     time: float  # s, at which the step begins
     earlier: Settings  # the script's options, dt and kind of pipeline in the step before
     settings: Settings  # and in this one
-    acts: tuple[Act, ...]  # on the model, the control, the forces and the solver
+    acts: tuple[Mutation, ...]  # on the model, the control, the forces and the solver
     handed: Arrays  # the state that the script got from the step before
     state: Arrays  # and the one that it gave back, which is the same object if it is unchanged
     moves: tuple[Write, ...]  # from the one to the other, but for rounding
@@ -48,7 +48,7 @@ class Cue(NamedTuple):
         return _FOR_A_CUE + arrays + acts_size(self.acts + self.moves)
 
 
-class Score:
+class ScriptInputs:
     """It grows at its end, and drops its oldest cues at its budget.
 
     A setting follows the script for as long as it has the script's value, unless it is `pinned`.
@@ -59,10 +59,10 @@ class Score:
         self.end = 0.0  # s
         self.budget = 0  # bytes
         self._pinned = pinned
-        self._cues: list[Cue] = []
+        self._cues: list[StepInput] = []
         self._size = 0
 
-    def add(self, cue: Cue, end: float) -> None:
+    def add(self, cue: StepInput, end: float) -> None:
         self._cues.append(cue)
         self._size += cue.size
         self.end = end
@@ -77,7 +77,7 @@ class Score:
                 f"what the script did before {first:.4g} s is no longer kept: run it again instead"
             )
 
-    def due(self, time: float, dt: Callable[[], float]) -> Iterator[Cue]:
+    def due(self, time: float, dt: Callable[[], float]) -> Iterator[StepInput]:
         """The cues within the step that begins now. One of them may change its length."""
         index = self._index(time)
         while index < len(self._cues) and self._cues[index].time < time + dt() - INSTANT:
@@ -92,7 +92,7 @@ class Score:
             return len(self._cues) - index
         return max(math.floor((self.end - time + INSTANT) / dt), 0)
 
-    def last(self, time: float) -> Cue | None:
+    def last(self, time: float) -> StepInput | None:
         """The latest cue ahead of this time."""
         index = self._index(time)
         return self._cues[index - 1] if index else None
@@ -118,5 +118,5 @@ class Score:
 @dataclass(frozen=True, kw_only=True)
 class ScoredScene(Scene):
     files: Sequence[Path]  # the script's, and those of the modules beside it that it imports
-    score: Score
+    score: ScriptInputs
     model: Callable[[], newton.Model]  # a new copy of the script's, as its solver first saw it

@@ -23,7 +23,7 @@ from steelviz.sim.settings.overrides import (
     is_edit,
     parts,
 )
-from steelviz.sim.state.host_mirror import STATE, Store
+from steelviz.sim.state.host_mirror import STATE, HostMirror
 from steelviz.sim.state.placement import Pose, free_coordinates, move_anchors
 from steelviz_solver import Option, Value
 
@@ -42,8 +42,8 @@ class ArrayEdit(NamedTuple):
     notify: ModelFlags
 
 
-class Editor:
-    def __init__(self, store: Store, geometry: Geometry, engine: str = "steelviz") -> None:
+class ModelEditor:
+    def __init__(self, store: HostMirror, geometry: Geometry, engine: str = "steelviz") -> None:
         self._store, self._geometry, self._engine = store, geometry, engine
         self._targets = Targets(store, geometry)
 

@@ -8,7 +8,7 @@ from steelviz.sim.data.geometry import Flags, Geometry
 from steelviz.sim.errors import InputError
 from steelviz.sim.settings.options import Settings
 from steelviz.sim.settings.overrides import COLLIDE, WORLD, exactness, matching
-from steelviz.sim.state.host_mirror import Store
+from steelviz.sim.state.host_mirror import HostMirror
 from steelviz_solver.option import suggest
 
 Pairs = NDArray[np.int32]  # (n, 2) shapes
@@ -23,7 +23,7 @@ def filters_in(settings: Settings) -> tuple[tuple[str, bool], ...]:
     return tuple((name, bool(settings[name])) for name in names)
 
 
-def contact_pairs(store: Store, geometry: Geometry, settings: Settings) -> Pairs:
+def contact_pairs(store: HostMirror, geometry: Geometry, settings: Settings) -> Pairs:
     """The pairs of shapes that may touch: the model's, with the filters in `settings`."""
     pairs: Pairs = store.read("shape_contact_pairs").reshape(-1, 2)
     for name, collides in filters_in(settings):
@@ -34,13 +34,13 @@ def contact_pairs(store: Store, geometry: Geometry, settings: Settings) -> Pairs
     return pairs
 
 
-def collide(store: Store, geometry: Geometry, settings: Settings, name: str) -> bool:
+def collide(store: HostMirror, geometry: Geometry, settings: Settings, name: str) -> bool:
     """Whether any shapes of the two sides of a filter may touch."""
     first, second = (side[geometry.shapes.body] for side in bodies_of(geometry, name))
     return bool(_between(contact_pairs(store, geometry, settings), first, second).any())
 
 
-def partners(store: Store, geometry: Geometry, settings: Settings, body: int) -> Flags:
+def partners(store: HostMirror, geometry: Geometry, settings: Settings, body: int) -> Flags:
     """The bodies that one may touch. The last entry is for the world."""
     pairs = geometry.shapes.body[contact_pairs(store, geometry, settings)]
     touched = np.zeros(len(geometry.bodies.label) + 1, dtype=np.bool_)
@@ -66,7 +66,7 @@ def _between(pairs: Pairs, first: Flags, second: Flags) -> Flags:
     return np.asarray((first[pairs] & second[pairs[:, ::-1]]).any(axis=1))
 
 
-def _all_between(store: Store, first: Flags, second: Flags) -> Pairs:
+def _all_between(store: HostMirror, first: Flags, second: Flags) -> Pairs:
     solid = store.read("shape_flags") & int(newton.ShapeFlags.COLLIDE_SHAPES) != 0
     ones, others = np.flatnonzero(first & solid), np.flatnonzero(second & solid)
     worlds, found = store.read("shape_world"), [np.empty((0, 2), np.intp)]

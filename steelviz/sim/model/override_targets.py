@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from steelviz.sim.data.geometry import Flags, Geometry
 from steelviz.sim.errors import InputError
 from steelviz.sim.settings.overrides import SURFACE, WORLD, matching, parts
-from steelviz.sim.state.host_mirror import Store
+from steelviz.sim.state.host_mirror import HostMirror
 from steelviz_solver.option import suggest
 
 Indices = NDArray[np.intp]
@@ -25,7 +25,7 @@ _UNFIT = {
 
 
 class Targets:
-    def __init__(self, store: Store, geometry: Geometry) -> None:
+    def __init__(self, store: HostMirror, geometry: Geometry) -> None:
         self._store, self._geometry = store, geometry
         self._known: dict[str, Indices] = {}
         self._is_free = np.array([kind == "free" for kind in geometry.joints.kind], dtype=np.bool_)

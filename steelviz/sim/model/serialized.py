@@ -13,7 +13,7 @@ import newton
 import numpy as np
 import warp as wp
 
-from steelviz.sim.state.host_mirror import Arrays, Store
+from steelviz.sim.state.host_mirror import Arrays, HostMirror
 
 OWNERS = ("body", "joint", "shape", "articulation")
 EQUALITIES = "mujoco.equality_constraint_"
@@ -54,7 +54,7 @@ _SOURCES = {
 }
 
 
-class Blueprint(TypedDict):
+class SerializedModel(TypedDict):
     up_axis: int
     world_count: int
     labels: Mapping[str, Sequence[str]]  # of the bodies, joints, shapes and articulations
@@ -63,11 +63,11 @@ class Blueprint(TypedDict):
     shape_source: Sequence[int]  # for each shape an index in `sources`, or -1
 
 
-def blueprint_of(store: Store) -> Blueprint:
+def blueprint_of(store: HostMirror) -> SerializedModel:
     """Of the model as it was built, before any edit."""
     model = store.model
     sources, shape_source = described_sources(model.shape_source)
-    return Blueprint(
+    return SerializedModel(
         up_axis=int(model.up_axis),
         world_count=int(model.world_count),
         labels={owner: list(getattr(model, f"{owner}_label")) for owner in OWNERS},
@@ -115,10 +115,10 @@ def source_kinds(arrays: Arrays) -> list[str | None]:
     return [_SOURCES.get(kind) for kind in arrays["shape_type"].tolist()]
 
 
-class Rebuilder(newton.ModelBuilder):  # type: ignore[misc]
+class SerializedBuilder(newton.ModelBuilder):  # type: ignore[misc]
     """A builder whose `finalize` gives the model of a blueprint."""
 
-    def __init__(self, blueprint: Blueprint) -> None:
+    def __init__(self, blueprint: SerializedModel) -> None:
         super().__init__(up_axis=newton.Axis(blueprint["up_axis"]))
         self._saved, self._labels = blueprint["arrays"], blueprint["labels"]
         with warnings.catch_warnings(action="ignore"):  # its author has had them

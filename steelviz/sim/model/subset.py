@@ -11,8 +11,14 @@ from numpy.typing import NDArray
 from steelviz.sim.data.geometry import Flags, Geometry
 from steelviz.sim.data.world_labels import copy_label
 from steelviz.sim.model.index_map import owner_of
-from steelviz.sim.model.serialized import EQUALITIES, INDICES, Blueprint, Rebuilder, blueprint_of
-from steelviz.sim.state.host_mirror import Arrays, Store
+from steelviz.sim.model.serialized import (
+    EQUALITIES,
+    INDICES,
+    SerializedBuilder,
+    SerializedModel,
+    blueprint_of,
+)
+from steelviz.sim.state.host_mirror import Arrays, HostMirror
 from steelviz.sim.state.placement import Pose
 
 _PAIRS = "shape_contact_pairs"
@@ -20,7 +26,7 @@ _REFERS_TO = {name: owner.replace("joint_dof", "dof") for name, owner in INDICES
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
+class PartArrays:
     """The arrays of a blueprint that have one entry for each part, and what those parts are."""
 
     arrays: Arrays
@@ -31,7 +37,7 @@ class Sheet:
     up_axis: int
 
     @classmethod
-    def of(cls, store: Store, geometry: Geometry) -> "Sheet":
+    def of(cls, store: HostMirror, geometry: Geometry) -> "PartArrays":
         blueprint = blueprint_of(store)
         owners = {n: owner for n in blueprint["arrays"] if (owner := _owner(store.model, n))}
         sources = [*blueprint["sources"], None]
@@ -52,7 +58,7 @@ class Sheet:
     def count(self, owner: str) -> int:
         return len(self.arrays["joint_qd"] if owner == "dof" else self.labels[owner])
 
-    def cut(self, geometry: Geometry, bodies: Flags, shapes: Flags) -> "Sheet":
+    def cut(self, geometry: Geometry, bodies: Flags, shapes: Flags) -> "PartArrays":
         """With these bodies, and of these shapes, and the joints that hold no other body."""
         joints, stays = geometry.joints, np.append(bodies, True)
         kept = {"body": bodies, "joint": stays[joints.parent] & stays[joints.child]}
@@ -74,10 +80,10 @@ class Sheet:
         sources = _chosen(self.sources, kept["shape"])
         return replace(self, arrays=arrays, labels=labels, sources=sources)
 
-    def relabelled(self, labels: Mapping[str, Sequence[str]]) -> "Sheet":
+    def relabelled(self, labels: Mapping[str, Sequence[str]]) -> "PartArrays":
         return replace(self, labels={**self.labels, **labels})
 
-    def moved(self, pose: Pose) -> "Sheet":
+    def moved(self, pose: Pose) -> "PartArrays":
         """All that hangs on the world is carried along."""
         arrays = dict(self.arrays)
         for name, holder in (
@@ -90,7 +96,7 @@ class Sheet:
                 arrays[name][entry] = (pose * Pose.of(arrays[name][entry])).numbers()
         return replace(self, arrays=arrays)
 
-    def blueprint(self, copies: int = 1) -> Blueprint:
+    def blueprint(self, copies: int = 1) -> SerializedModel:
         """With each copy in a world of its own."""
         whole = _stacked([self] * copies)
         labels = {
@@ -102,7 +108,7 @@ class Sheet:
         worlds = {n: np.arange(copies, dtype=np.int32).repeat(count) for n, count in counts.items()}
         distinct = {id(source): source for source in self.sources if source is not None}
         index = {identity: i for i, identity in enumerate(distinct)}
-        return Blueprint(
+        return SerializedModel(
             up_axis=self.up_axis,
             world_count=copies,
             labels=labels,
@@ -112,13 +118,13 @@ class Sheet:
         )
 
 
-class Replicator(Rebuilder):
+class Replicator(SerializedBuilder):
     """Builds copies of a sheet. Newton repeats a world far faster than it adds its parts."""
 
-    def __init__(self, sheet: Sheet, copies: int) -> None:
+    def __init__(self, sheet: PartArrays, copies: int) -> None:
         super().__init__(first := sheet.blueprint())
         if copies > 1:
-            twin, whole = Rebuilder(first), sheet.blueprint(copies)
+            twin, whole = SerializedBuilder(first), sheet.blueprint(copies)
             twin.shape_source[:] = self.shape_source
             self.replicate(twin, copies - 1)
             self._saved = whole["arrays"]
@@ -126,7 +132,7 @@ class Replicator(Rebuilder):
                 getattr(self, f"{owner}_label")[:] = labels
 
 
-def joined(sheets: Sequence[Sheet]) -> Sheet:
+def joined(sheets: Sequence[PartArrays]) -> PartArrays:
     """One model, in which each sheet's shapes may touch those of the others."""
     whole = _stacked(sheets)
     sheet = np.repeat(np.arange(len(sheets)), [len(part.sources) for part in sheets])
@@ -139,7 +145,7 @@ def joined(sheets: Sequence[Sheet]) -> Sheet:
     return replace(whole, arrays={**whole.arrays, _PAIRS: np.concatenate(pairs).astype(np.int32)})
 
 
-def _stacked(sheets: Sequence[Sheet]) -> Sheet:
+def _stacked(sheets: Sequence[PartArrays]) -> PartArrays:
     """One after the other. The first decides gravity."""
     first, arrays = sheets[0], {}
     for name in set(first.arrays).intersection(*(sheet.arrays for sheet in set(sheets))):

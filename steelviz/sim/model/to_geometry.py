@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steelviz.sim.data.geometry import Bodies, Geometry, Ints, Joints, Mesh, Shapes
-from steelviz.sim.state.host_mirror import Store
+from steelviz.sim.state.host_mirror import HostMirror
 
 
-def describe(store: Store) -> Geometry:
+def describe(store: HostMirror) -> Geometry:
     joints = _joints(store)
     return Geometry(
         shapes=_shapes(store),
@@ -23,7 +23,7 @@ def describe(store: Store) -> Geometry:
     )
 
 
-def _shapes(store: Store) -> Shapes:
+def _shapes(store: HostMirror) -> Shapes:
     sources = store.model.shape_source
     distinct = {id(source): source for source in sources if source is not None}
     index = {identity: i for i, identity in enumerate(distinct)}
@@ -59,7 +59,7 @@ def _mesh(source: Any) -> Mesh:
     )
 
 
-def _bodies(store: Store, joints: Joints) -> Bodies:
+def _bodies(store: HostMirror, joints: Joints) -> Bodies:
     carrier = np.full(store.model.body_count, -1, dtype=np.int32)
     in_tree = np.flatnonzero(~joints.closes_loop)
     carrier[joints.child[in_tree]] = in_tree
@@ -71,7 +71,7 @@ def _bodies(store: Store, joints: Joints) -> Bodies:
     )
 
 
-def _joints(store: Store) -> Joints:
+def _joints(store: HostMirror) -> Joints:
     qd_start = store.read("joint_qd_start")
     has_dofs = np.diff(qd_start) > 0
     axis = np.zeros((len(has_dofs), 3), dtype=np.float32)

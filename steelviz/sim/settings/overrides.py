@@ -35,7 +35,7 @@ _START = ModelFlags.NONE
 
 
 @dataclass(frozen=True)
-class Field:
+class ModelField:
     array: str  # Newton's name
     notify: ModelFlags
     help: str
@@ -48,13 +48,13 @@ class Field:
     not_on_newton: str = ""  # why not
 
 
-SURFACE: Mapping[str, Field] = {
-    "gap": Field("shape_gap", _SHAPE, "How far ahead of touching its contacts begin.", "m"),
-    "friction": Field("shape_material_mu", _SHAPE, "The coefficient of friction.", ""),
-    "restitution": Field(
+SURFACE: Mapping[str, ModelField] = {
+    "gap": ModelField("shape_gap", _SHAPE, "How far ahead of touching its contacts begin.", "m"),
+    "friction": ModelField("shape_material_mu", _SHAPE, "The coefficient of friction.", ""),
+    "restitution": ModelField(
         "shape_material_restitution", _SHAPE, "The share of speed that rebounds.", "", high=1.0
     ),
-    "adhesion": Field(
+    "adhesion": ModelField(
         "steel.adhesion",
         _SHAPE,
         "The pull of each contact point. The two shapes' values add.",
@@ -64,46 +64,58 @@ SURFACE: Mapping[str, Field] = {
 }
 
 
-def _vector(stem: str, field: Field) -> dict[str, Field]:
+def _vector(stem: str, field: ModelField) -> dict[str, ModelField]:
     return {
         f"{stem}_{name}": replace(field, help=field.help.format(name), low=-_HUGE, axis=axis)
         for axis, name in enumerate("xyz")
     }
 
 
-FIELDS: Mapping[str, Mapping[str, Field]] = {
+FIELDS: Mapping[str, Mapping[str, ModelField]] = {
     "joint": {
-        "target_ke": Field("joint_target_ke", _DOF, "The drive's stiffness.", "N·m/rad", "N/m"),
-        "target_kd": Field("joint_target_kd", _DOF, "The drive's damping.", "N·m·s/rad", "N·s/m"),
-        "effort_limit": Field(
+        "target_ke": ModelField(
+            "joint_target_ke", _DOF, "The drive's stiffness.", "N·m/rad", "N/m"
+        ),
+        "target_kd": ModelField(
+            "joint_target_kd", _DOF, "The drive's damping.", "N·m·s/rad", "N·s/m"
+        ),
+        "effort_limit": ModelField(
             "joint_effort_limit", _DOF, "The most that it drives with.", "N·m", "N", high=math.inf
         ),
-        "armature": Field("joint_armature", _DOF, "The rotor's reflected inertia.", "kg·m²", "kg"),
-        "stiffness": Field("joint_stiffness", _DOF, "The passive spring.", "N·m/rad", "N/m"),
-        "damping": Field("joint_damping", _DOF, "The passive damper.", "N·m·s/rad", "N·s/m"),
-        "friction": Field("joint_friction", _DOF, "The joint's dry friction.", "N·m", "N"),
-        "limit_lower": Field("joint_limit_lower", _DOF, "The lower limit.", "rad", "m", -_HUGE),
-        "limit_upper": Field("joint_limit_upper", _DOF, "The upper limit.", "rad", "m", -_HUGE),
-        "velocity_limit": Field(
+        "armature": ModelField(
+            "joint_armature", _DOF, "The rotor's reflected inertia.", "kg·m²", "kg"
+        ),
+        "stiffness": ModelField("joint_stiffness", _DOF, "The passive spring.", "N·m/rad", "N/m"),
+        "damping": ModelField("joint_damping", _DOF, "The passive damper.", "N·m·s/rad", "N·s/m"),
+        "friction": ModelField("joint_friction", _DOF, "The joint's dry friction.", "N·m", "N"),
+        "limit_lower": ModelField(
+            "joint_limit_lower", _DOF, "The lower limit.", "rad", "m", -_HUGE
+        ),
+        "limit_upper": ModelField(
+            "joint_limit_upper", _DOF, "The upper limit.", "rad", "m", -_HUGE
+        ),
+        "velocity_limit": ModelField(
             "joint_velocity_limit", _DOF, "The top speed.", "rad/s", "m/s", high=math.inf
         ),
-        "start": Field("joint_q", _START, "The position at step 0.", "rad", "m", -_HUGE),
+        "start": ModelField("joint_q", _START, "The position at step 0.", "rad", "m", -_HUGE),
     },
     "shape": SURFACE,
     "body": {
-        "mass": Field("body_mass", _INERTIAL, "The inertia scales with it.", "kg", low=1e-9),
-        "inertia": Field(
+        "mass": ModelField("body_mass", _INERTIAL, "The inertia scales with it.", "kg", low=1e-9),
+        "inertia": ModelField(
             "body_inertia", _INERTIAL, "One moment for all three axes.", "kg·m²", low=1e-15
         ),
         **{
-            f"start_{axis}": Field(
+            f"start_{axis}": ModelField(
                 "joint_q", _START, f"A free body's {axis} at step 0.", "m", low=-_HUGE
             )
             for axis in "xyz"
         },
-        **_vector("com", Field("body_com", _INERTIAL, "The centre of mass, along its {}.", "m")),
+        **_vector(
+            "com", ModelField("body_com", _INERTIAL, "The centre of mass, along its {}.", "m")
+        ),
         **SURFACE,  # for all its shapes
-        "gravity": Field(
+        "gravity": ModelField(
             "steel.disable_gravity",
             ModelFlags.BODY_PROPERTIES,
             "Whether gravity pulls this body.",
@@ -111,14 +123,14 @@ FIELDS: Mapping[str, Mapping[str, Field]] = {
             type=bool,
             not_on_newton="Newton's solver cannot take gravity off one body",
         ),
-        "kinematic": Field(
+        "kinematic": ModelField(
             "body_flags",
             ModelFlags.BODY_PROPERTIES,
             "Whether it stays where it is put, whatever pushes it.",
             "",
             type=bool,
         ),
-        "pose": Field(
+        "pose": ModelField(
             "body_q",
             ModelFlags.JOINT_PROPERTIES,
             "Puts it here now, at rest, and whenever the run starts over.",
@@ -127,7 +139,7 @@ FIELDS: Mapping[str, Mapping[str, Field]] = {
         ),
     },
     "world": _vector(
-        "gravity", Field("gravity", ModelFlags.MODEL_PROPERTIES, "Gravity along {}.", "m/s²")
+        "gravity", ModelField("gravity", ModelFlags.MODEL_PROPERTIES, "Gravity along {}.", "m/s²")
     ),
 }
 
@@ -155,7 +167,7 @@ def edit_option(name: str) -> Option:
     return replace(DrawOption(**vars(option)), help=words, value_type=str)
 
 
-def field_of(name: str) -> Field:
+def field_of(name: str) -> ModelField:
     kind, _, key = parts(name)
     return FIELDS[kind][key]
 

@@ -15,7 +15,7 @@ import warp as wp
 from numpy.typing import NDArray
 
 from steelviz.sim.errors import InputError
-from steelviz.sim.state.transfer import glance, send
+from steelviz.sim.state.transfer import host_view, send
 
 Packed = NDArray[np.int32]  # (1 + contacts, WORDS)
 
@@ -27,7 +27,7 @@ _SHAPES, _MATCH, _MARGINS, _POINT_0, _POINT_1, _NORMAL, _SURFACE = 0, 2, 3, 5, 8
 
 
 @wp.struct
-class Buffer:
+class ContactBuffer:
     contact_counters: wp.array[int]
     contact_generation: wp.array[int]
     rigid_contact_shape0: wp.array[int]
@@ -45,15 +45,15 @@ class Buffer:
 Row: TypeAlias = wp.types.vector(WORDS, wp.int32)  # type: ignore[valid-type]
 
 
-def buffer_of(contacts: newton.Contacts | None) -> Buffer:
-    buffer = Buffer()
-    for name in Buffer.vars:  # type: ignore[attr-defined]
+def buffer_of(contacts: newton.Contacts | None) -> ContactBuffer:
+    buffer = ContactBuffer()
+    for name in ContactBuffer.vars:  # type: ignore[attr-defined]
         if getattr(contacts, name, None) is not None:
             setattr(buffer, name, getattr(contacts, name))
     return buffer
 
 
-class Packer:
+class ContactPacker:
     def __init__(self, contacts: newton.Contacts) -> None:
         self._capacity, self._device = int(contacts.rigid_contact_max), contacts.device
         self._buffer = buffer_of(contacts)
@@ -73,9 +73,9 @@ class Packer:
 
     def read(self, whole: bool) -> Packed:
         """The table; unless `whole`, only its row 0."""
-        head: Packed = glance(self._fronts[0])
+        head: Packed = host_view(self._fronts[0])
         live = min(found(head), self._capacity) if whole else 0
-        return (glance(self._fronts[live.bit_length()])[: 1 + live] if live else head).copy()
+        return (host_view(self._fronts[live.bit_length()])[: 1 + live] if live else head).copy()
 
     def unpack(self, packed: Packed) -> None:
         if len(packed) > len(self._table):
@@ -127,7 +127,7 @@ def with_rows(packed: Packed, chosen: NDArray[np.bool_]) -> Packed:
 
 
 @wp.func
-def row_of(buffer: Buffer, i: int) -> Row:
+def row_of(buffer: ContactBuffer, i: int) -> Row:
     row = Row()
     row[_SHAPES] = buffer.rigid_contact_shape0[i]
     row[_SHAPES + 1] = buffer.rigid_contact_shape1[i]
@@ -159,7 +159,9 @@ def _in_world(body_q: wp.array[wp.transform], body: int, point: wp.vec3) -> wp.v
 
 
 @wp.func
-def gap_of(buffer: Buffer, i: int, bodies: wp.vec2i, body_q: wp.array[wp.transform]) -> float:
+def gap_of(
+    buffer: ContactBuffer, i: int, bodies: wp.vec2i, body_q: wp.array[wp.transform]
+) -> float:
     """In m; negative where the two overlap."""
     first = _in_world(body_q, bodies[0], buffer.rigid_contact_point0[i])
     second = _in_world(body_q, bodies[1], buffer.rigid_contact_point1[i])
@@ -169,7 +171,7 @@ def gap_of(buffer: Buffer, i: int, bodies: wp.vec2i, body_q: wp.array[wp.transfo
 
 @wp.kernel(enable_backward=False)
 def _pack(
-    buffer: Buffer,
+    buffer: ContactBuffer,
     shape_body: wp.array[int],
     body_q: wp.array[wp.transform],
     ints: wp.array2d[int],
@@ -196,7 +198,9 @@ def _pack(
 
 
 @wp.kernel(enable_backward=False)
-def _unpack(buffer: Buffer, live: int, ints: wp.array2d[int], floats: wp.array2d[float]) -> None:
+def _unpack(
+    buffer: ContactBuffer, live: int, ints: wp.array2d[int], floats: wp.array2d[float]
+) -> None:
     i = wp.tid()
     if i == live:
         for counter in range(wp.min(buffer.contact_counters.shape[0], _COUNTERS)):

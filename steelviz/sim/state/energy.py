@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.transforms import rotation_matrices
-from steelviz.sim.state.host_mirror import Store
+from steelviz.sim.state.host_mirror import HostMirror
 from steelviz.sim.state.placement import kinematic
 
 _OF_THE_MODEL = (
@@ -23,7 +23,7 @@ _OF_THE_MODEL = (
 class EnergyMeter:
     """Every sample reads it, so what depends on the model alone is kept until an edit."""
 
-    def __init__(self, store: Store, geometry: Geometry) -> None:
+    def __init__(self, store: HostMirror, geometry: Geometry) -> None:
         self._store, self._geometry = store, geometry
         self._model: list[NDArray[Any]] = []
 

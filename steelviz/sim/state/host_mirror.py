@@ -9,7 +9,7 @@ import numpy as np
 import warp as wp
 from numpy.typing import ArrayLike, NDArray
 
-from steelviz.sim.state.mutations import Act, Edit, Rounding, Write
+from steelviz.sim.state.mutations import Edit, Mutation, Rounding, Write
 from steelviz.sim.state.transfer import fetch, send
 from steelviz_solver.option import suggest
 
@@ -21,7 +21,7 @@ STATE = _JOINT_STATE + _BODY_STATE
 _SURFACES = "shape_surface_velocity"
 
 
-class Store:
+class HostMirror:
     """Reads each array from the device once, and sends writes back together before a step.
 
     What `read` returns never changes: a write replaces the host's copy with a new one. So history
@@ -32,7 +32,7 @@ class Store:
         self.model = model
         self.state = whole_state(model)
         self.control = model.control()
-        self.journal: list[Act] = []  # what was done since the last solve
+        self.journal: list[Mutation] = []  # what was done since the last solve
         # Meshes hold their surfaces' velocities. With this array they are edited as the model is.
         self._ours = SimpleNamespace(
             **{_SURFACES: wp.zeros(model.shape_count, dtype=wp.vec3, device=model.device)}

@@ -37,7 +37,7 @@ class Notify(NamedTuple):
     worlds: NDArray[np.bool_] | None = None  # those concerned, if not all; the last is world -1
 
 
-class Forget(NamedTuple):
+class ResetWorlds(NamedTuple):
     """Clears what is remembered of some worlds."""
 
     worlds: NDArray[np.bool_]  # the last entry is for world -1
@@ -50,4 +50,4 @@ class Configure(NamedTuple):
     flags: int  # that the solver was given
 
 
-Act = Write | Edit | Notify | Forget | Configure
+Mutation = Write | Edit | Notify | ResetWorlds | Configure

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.transform import Rotation
 
 from steelviz.sim.data.geometry import Flags, Geometry, Joints
-from steelviz.sim.state.host_mirror import Store
+from steelviz.sim.state.host_mirror import HostMirror
 
 Vector = NDArray[np.float64]
 
@@ -44,7 +44,7 @@ class Pose:
         return Pose(self.point(other.position), self.rotation * other.rotation)
 
 
-def pose_of(store: Store, body: int) -> Pose:
+def pose_of(store: HostMirror, body: int) -> Pose:
     return Pose.of(store.read("body_q")[body])
 
 
@@ -57,7 +57,7 @@ def check_placeable(geometry: Geometry, body: int) -> None:
 
 
 def place(
-    store: Store, geometry: Geometry, body: int, pose: ArrayLike, velocity: ArrayLike | None
+    store: HostMirror, geometry: Geometry, body: int, pose: ArrayLike, velocity: ArrayLike | None
 ) -> None:
     """Write a body's pose, and its (v, ω) if given, where the solver takes them from."""
     check_placeable(geometry, body)
@@ -84,12 +84,12 @@ def free_coordinates(joints: Joints, joint: int, pose: ArrayLike) -> ArrayLike:
     return (Pose.of(outer).inverse() * Pose.of(pose) * Pose.of(inner)).numbers()
 
 
-def move_anchors(store: Store, joints: ArrayLike, anchors: ArrayLike) -> None:
+def move_anchors(store: HostMirror, joints: ArrayLike, anchors: ArrayLike) -> None:
     """Fix these joints to the world elsewhere."""
     store.edit("joint_X_p", joints, anchors)
     store.write("joint_q", slice(0), 0.0)  # any write to it makes the bodies follow their joints
 
 
-def kinematic(store: Store) -> Flags:
+def kinematic(store: HostMirror) -> Flags:
     """Which bodies are so now."""
     return np.asarray(store.read("body_flags") & int(BodyFlags.KINEMATIC) != 0)

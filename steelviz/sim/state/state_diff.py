@@ -17,7 +17,7 @@ _ROUNDING = 1e-4  # relative, and in m, rad, m/s or rad/s
 _HINGED = (int(newton.JointType.REVOLUTE), int(newton.JointType.D6))
 
 
-class Moves:
+class StateDiff:
     def __init__(self, model: newton.Model) -> None:
         joints = np.arange(model.joint_count)
         self._joint_of = {

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 _VIEWS: WeakKeyDictionary[wp.array, NDArray[Any]] = WeakKeyDictionary()
 
 
-def glance(array: wp.array) -> NDArray[Any]:
+def host_view(array: wp.array) -> NDArray[Any]:
     """Its values, to be read at once: on the CPU they are the array's own memory."""
     view = _view(array)
     return array.numpy() if view is None else view

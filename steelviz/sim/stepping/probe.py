@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.settings.options import Settings
-from steelviz.sim.state.mutations import Act, Configure, Notify
-from steelviz.sim.stepping.simulation import Episode
+from steelviz.sim.state.mutations import Configure, Mutation, Notify
+from steelviz.sim.stepping.simulation import Simulation
 from steelviz_solver import StepReport
 
 
@@ -17,16 +17,16 @@ class Probe:
     It tells the same of a step whether that was just taken or solved again from history.
     """
 
-    def __init__(self, episode: Episode) -> None:
-        self._episode = episode
-        self.geometry: Geometry = episode.geometry
-        self.step = episode.clock.step - 1  # the one that was solved; -1 before the first
-        self.time = episode.clock.time  # s, at its end
-        self.residual, self.penetration, self.overflow = episode.engine.outcome
-        self.settings: Settings = episode.solve.settings  # those that it was taken with
-        self.dt: float = episode.solve.dt
-        self.by_hand = episode.solve.by_hand  # the user held, pulled or turned a body
-        self.acts: tuple[Act, ...] = episode.solve.acts  # all since the solve before it
+    def __init__(self, simulation: Simulation) -> None:
+        self._simulation = simulation
+        self.geometry: Geometry = simulation.geometry
+        self.step = simulation.clock.step - 1  # the one that was solved; -1 before the first
+        self.time = simulation.clock.time  # s, at its end
+        self.residual, self.penetration, self.overflow = simulation.engine.outcome
+        self.settings: Settings = simulation.solve.settings  # those that it was taken with
+        self.dt: float = simulation.solve.dt
+        self.by_hand = simulation.solve.by_hand  # the user held, pulled or turned a body
+        self.acts: tuple[Mutation, ...] = simulation.solve.acts  # all since the solve before it
 
     @property
     def notified(self) -> int:
@@ -38,22 +38,22 @@ class Probe:
 
     def read(self, name: str) -> NDArray[Any]:
         """An array of the state, the control or the model, as it is now."""
-        return self._episode.store.read(name)
+        return self._simulation.store.read(name)
 
     def given(self, name: str) -> NDArray[Any]:
         """Such an array as it went into the solve. It is the same object while it is unchanged."""
-        given = self._episode.solve.given
-        return given[name] if name in given else self._episode.store.built(name)
+        given = self._simulation.solve.given
+        return given[name] if name in given else self._simulation.store.built(name)
 
     def solved(self, name: str) -> NDArray[Any]:
         """An array of the state as the solve left it, before anything else wrote to it."""
-        return self._episode.solve.solved[name]
+        return self._simulation.solve.solved[name]
 
     def report(self) -> StepReport:
-        return self._episode.engine.report()
+        return self._simulation.engine.report()
 
     def metric(self, name: str) -> float:
-        return self._episode.metric(name)
+        return self._simulation.metric(name)
 
     def energy(self) -> float:
-        return self._episode.stage.energy()
+        return self._simulation.stage.energy()

@@ -42,7 +42,7 @@ class Extremes:
         return Extremes(self.first, value, low, high)
 
 
-class Recorder:
+class SampleRecorder:
     """A table that only grows at its end, so that a view of it never changes.
 
     When the table is full its rows move to a new one: twice as long, or, at the budget, as long
@@ -95,7 +95,7 @@ class Recorder:
             **{name: rows[name] for name in _COLUMNS},
         )
 
-    def until(self, time: float) -> "Recorder":
+    def until(self, time: float) -> "SampleRecorder":
         """A recorder of its own, with the samples up to this time."""
         twin = copy(self)
         twin.extremes = dict(self.extremes)

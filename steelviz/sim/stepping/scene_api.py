@@ -7,13 +7,13 @@ import newton
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from steelviz.sim.data.clock import Clock
+from steelviz.sim.data.clock import StepClock
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.transforms import rotate
 from steelviz.sim.engines.stepper import Engine
 from steelviz.sim.state import placement
 from steelviz.sim.state.energy import EnergyMeter
-from steelviz.sim.state.host_mirror import Store
+from steelviz.sim.state.host_mirror import HostMirror
 from steelviz.sim.state.placement import Vector
 from steelviz_scenes.stage import Body, Joint, Values
 from steelviz_solver import StepReport
@@ -26,7 +26,12 @@ class RunStage:
     """`steelviz_scenes.Stage` documents the methods."""
 
     def __init__(
-        self, store: Store, engine: Engine, geometry: Geometry, clock: Clock, values: Values
+        self,
+        store: HostMirror,
+        engine: Engine,
+        geometry: Geometry,
+        clock: StepClock,
+        values: Values,
     ) -> None:
         self.values = values
         self.memory: dict[str, float] = {}

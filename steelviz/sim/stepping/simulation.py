@@ -8,24 +8,24 @@ from typing import NamedTuple
 import numpy as np
 import warp as wp
 
-from steelviz.sim.data.clock import Clock
+from steelviz.sim.data.clock import StepClock
 from steelviz.sim.data.frame import Stop
 from steelviz.sim.data.geometry import Geometry
-from steelviz.sim.drag.dragger import Hand
+from steelviz.sim.drag.dragger import Dragger
 from steelviz.sim.engines.registry import SolverKind
 from steelviz.sim.engines.stepper import AWAKE, Engine
 from steelviz.sim.errors import InputError, one_line
 from steelviz.sim.inputs.recorded import TapedScene
-from steelviz.sim.inputs.records import Checkpoint, Moment, Step
-from steelviz.sim.inputs.scripted import Cue, Score, ScoredScene
-from steelviz.sim.model.apply_overrides import Editor
+from steelviz.sim.inputs.records import Checkpoint, RunState, StepRecord
+from steelviz.sim.inputs.scripted import ScoredScene, ScriptInputs, StepInput
+from steelviz.sim.model.apply_overrides import ModelEditor
 from steelviz.sim.model.build import build
 from steelviz.sim.model.to_geometry import describe
 from steelviz.sim.settings.options import Settings, refusals
 from steelviz.sim.state.contact_table import WORDS, Packed
-from steelviz.sim.state.host_mirror import Arrays, Store
-from steelviz.sim.state.mutations import Act, Configure, Edit, Forget, Notify, Write
-from steelviz.sim.stepping.samples import Extremes, Recorder
+from steelviz.sim.state.host_mirror import Arrays, HostMirror
+from steelviz.sim.state.mutations import Configure, Edit, Mutation, Notify, ResetWorlds, Write
+from steelviz.sim.stepping.samples import Extremes, SampleRecorder
 from steelviz.sim.stepping.scene_api import RunStage
 from steelviz_scenes.scene import Metric, Scene, Variant
 from steelviz_scenes.stage import Stage, Values
@@ -38,25 +38,25 @@ class _SceneError(Exception):
     """A scene's controller or metric has raised."""
 
 
-class Recipe(NamedTuple):
-    """What an episode is built from."""
+class SimulationSpec(NamedTuple):
+    """What a simulation is built from."""
 
     settings: Settings
     geometry: Geometry
 
 
-class Solve(NamedTuple):
+class LastSolve(NamedTuple):
     """The last solve, as the host saw it."""
 
     settings: Settings
     dt: float
     by_hand: bool
-    acts: tuple[Act, ...]  # since the solve before
+    acts: tuple[Mutation, ...]  # since the solve before
     given: Arrays  # those that are not as they were built
     solved: Arrays
 
 
-class Episode:
+class Simulation:
     """Step n is: `on_frame` and a sample if a frame falls there, `on_step`, collide, solve.
 
     The first two run as soon as step n - 1 is done, so that a run's last frame is sampled too.
@@ -69,7 +69,7 @@ class Episode:
         settings: Settings,
         device: wp.Device,
         kind: SolverKind,
-        like: Recipe | None = None,
+        like: SimulationSpec | None = None,
     ) -> None:
         self._scene = scene
         self._tape = scene.tape if isinstance(scene, TapedScene) else None
@@ -78,22 +78,22 @@ class Episode:
         values = _controls(scene, settings)
         self.settings = settings
         if isinstance(scene, ScoredScene):
-            self.store = Store(scene.model())
+            self.store = HostMirror(scene.model())
             self.store.load(scene.score.state)
         else:
-            self.store = Store(build(scene, variant, values, device))
+            self.store = HostMirror(build(scene, variant, values, device))
         # The same model keeps its geometry, and so whatever was made from that for drawing.
         is_alike = like is not None and _controls(scene, like.settings) == values
         self.geometry = like.geometry if like is not None and is_alike else describe(self.store)
-        self.recipe = Recipe(settings, self.geometry)
-        self.editor = Editor(self.store, self.geometry, kind.name)
+        self.recipe = SimulationSpec(settings, self.geometry)
+        self.editor = ModelEditor(self.store, self.geometry, kind.name)
         self.editor.make(self.editor.plan({}, settings))
         self.store.journal.clear()
         self.store.initial = self.store.read_state()
         self.engine = Engine(kind, self.store, self.geometry, settings, scene.observables)
-        self.clock = Clock(_dt(settings), scene.fps)
-        self.hand = Hand(self.store, self.geometry)
-        self.recorder = Recorder(self.geometry, scene.fps, self._metrics)
+        self.clock = StepClock(_dt(settings), scene.fps)
+        self.hand = Dragger(self.store, self.geometry)
+        self.recorder = SampleRecorder(self.geometry, scene.fps, self._metrics)
         self.stage = RunStage(self.store, self.engine, self.geometry, self.clock, values)
         self.stopped: Stop | None = None
         self.overflowed = False
@@ -126,13 +126,13 @@ class Episode:
         journal.append(Configure(settings, int(flags)))
         self._adopt(settings)
 
-    def step(self, trace: bool, record: bool) -> Step | None:
+    def step(self, trace: bool, record: bool) -> StepRecord | None:
         """None if the controller failed ahead of the solve."""
         start, dt, watch = self.clock.time, self.clock.dt, self.engine.watch
         watch.enter("controller")
         if (controller := self._scene.on_step) is not None:
             self._guarded(lambda: self._control("on_step", controller))
-        cues: list[Cue] = []
+        cues: list[StepInput] = []
         if (score := self.score) is not None:
             self._guarded(lambda: cues.extend(self._take_cues(score)))
         if self.stopped is not None:
@@ -154,9 +154,9 @@ class Episode:
             self._play(self._tape.after(self.clock.time))
         self._guarded(self._arrive)
         watch.enter("history")
-        return Step(before, contacts, by_hand, self._file(), self._moment())
+        return StepRecord(before, contacts, by_hand, self._file(), self._moment())
 
-    def amended(self, step: Step) -> Step:
+    def amended(self, step: StepRecord) -> StepRecord:
         """The last step, with all that was done since."""
         return step._replace(after=self._file(), reached=self._moment())
 
@@ -174,7 +174,7 @@ class Episode:
         self._return_to(checkpoint.moment)
         self._forget_solve()
 
-    def solve_again(self, step: Step, trace: bool, collide: bool) -> None:
+    def solve_again(self, step: StepRecord, trace: bool, collide: bool) -> None:
         """The first half of a recorded step. It calls no controller."""
         self._perform(step.before)
         acts, given = self._going_in()
@@ -182,13 +182,13 @@ class Episode:
         self._coming_out(acts, given, step.by_hand)
         self.can_go_on = False
 
-    def arrive_again(self, step: Step) -> None:
+    def arrive_again(self, step: StepRecord) -> None:
         """The second half. The state is the recorded one, whatever this solver made of the step."""
         self._perform(step.after)
         self.store.load(step.reached.state)
         self._return_to(step.reached)
 
-    def arrive_at(self, state: Arrays) -> Moment:
+    def arrive_at(self, state: Arrays) -> RunState:
         """The second half of a step that another process took, and that ended in this state."""
         self.store.load(state)
         self.clock.step += 1
@@ -223,8 +223,8 @@ class Episode:
         self.clock.dt = _dt(settings)
         self.stage.values = _controls(self._scene, settings)
 
-    def _moment(self) -> Moment:
-        return Moment(
+    def _moment(self) -> RunState:
+        return RunState(
             self.clock.reading(),
             self.store.read_state(),
             dict(self.stage.memory),
@@ -233,48 +233,48 @@ class Episode:
             self.stopped,
         )
 
-    def _return_to(self, moment: Moment) -> None:
+    def _return_to(self, moment: RunState) -> None:
         self.clock.set(moment.clock)
         self.stage.memory = dict(moment.memory)
         self.hand.restore(moment.hand)
         self.overflowed, self.stopped = moment.overflowed, moment.stopped
         self._filed, self._busy = len(self.store.journal), []
 
-    def _file(self) -> tuple[Act, ...]:
+    def _file(self) -> tuple[Mutation, ...]:
         self._filed = len(self.store.journal)
         return tuple(self.store.journal)
 
-    def _going_in(self) -> tuple[tuple[Act, ...], Arrays]:
+    def _going_in(self) -> tuple[tuple[Mutation, ...], Arrays]:
         acts, self.store.journal = tuple(self.store.journal), []
         return acts, self.store.changed()
 
-    def _coming_out(self, acts: tuple[Act, ...], given: Arrays, by_hand: bool) -> None:
+    def _coming_out(self, acts: tuple[Mutation, ...], given: Arrays, by_hand: bool) -> None:
         solved = self.store.read_state()
-        self.solve = Solve(self.settings, self.clock.dt, by_hand, acts, given, solved)
+        self.solve = LastSolve(self.settings, self.clock.dt, by_hand, acts, given, solved)
         self.overflowed |= self.engine.outcome.overflow
 
     def _forget_solve(self) -> None:
         arrays = self.store.changed()
-        self.solve = Solve(self.settings, self.clock.dt, False, (), arrays, arrays)
+        self.solve = LastSolve(self.settings, self.clock.dt, False, (), arrays, arrays)
 
-    def _perform(self, acts: Iterable[Act]) -> None:
+    def _perform(self, acts: Iterable[Mutation]) -> None:
         for act in acts:
             match act:
                 case Write() | Edit():
                     self.store.repeat(act)
                 case Notify(flags, worlds):
                     self.engine.notify(flags, worlds)
-                case Forget(worlds):
+                case ResetWorlds(worlds):
                     self.engine.forget(worlds)
                 case Configure(settings, _):
                     self.configure(settings)
 
-    def _play(self, acts: Iterable[Act]) -> None:
+    def _play(self, acts: Iterable[Mutation]) -> None:
         """Settings are left out: they reach a fork as its parent's commands, if it wants them."""
         self._perform(act for act in acts if not isinstance(act, Configure))
         self.hand.reclaim()
 
-    def _take_cues(self, score: Score) -> Iterator[Cue]:
+    def _take_cues(self, score: ScriptInputs) -> Iterator[StepInput]:
         """A run that has gone another way than the script's takes only its deliberate moves."""
         try:
             score.check(self.clock.time)
@@ -295,7 +295,7 @@ class Episode:
             self.hand.reclaim()
             yield cue
 
-    def _contacts_of(self, cues: Sequence[Cue]) -> Packed | None:
+    def _contacts_of(self, cues: Sequence[StepInput]) -> Packed | None:
         """The script's own, where they hold for this run. With None, the run collides."""
         if isinstance(self._scene, TapedScene) and not self._scene.collides:
             return _NO_CONTACTS

@@ -9,7 +9,7 @@ from steelviz.sim.engines.registry import SolverKind, solver_kind
 from steelviz.sim.errors import InputError
 from steelviz.sim.inputs.recorded import TapedScene
 from steelviz.sim.settings.options import Settings, changed, differences, options_of
-from steelviz.sim.stepping.simulation import Episode, Recipe
+from steelviz.sim.stepping.simulation import Simulation, SimulationSpec
 from steelviz_scenes.scene import Scene, Variant
 from steelviz_solver import Effect, Option
 
@@ -17,7 +17,7 @@ _NO_CONTROLLER = "a saved run replays recorded controls, and has no code that wo
 
 
 @dataclass(frozen=True)
-class Rig:
+class RunSpec:
     scene: Scene
     variant: Variant
     device: wp.Device
@@ -27,7 +27,7 @@ class Rig:
     notes: tuple[str, ...]
 
     @classmethod
-    def of(cls, scene: Scene, variant: Variant, device: wp.Device, engine: str) -> "Rig":
+    def of(cls, scene: Scene, variant: Variant, device: wp.Device, engine: str) -> "RunSpec":
         kind = solver_kind(engine, device)
         options, unavailable, notes = options_of(scene, kind.options), dict(kind.unavailable), ()
         if not isinstance(scene, TapedScene):
@@ -37,12 +37,12 @@ class Rig:
         }
         return cls(scene, variant, device, kind, options, unavailable, scene.notes)
 
-    def on(self, engine: str) -> "Rig":
+    def on(self, engine: str) -> "RunSpec":
         if engine == self.kind.name:
             return self
-        return Rig.of(self.scene, self.variant, self.device, engine)
+        return RunSpec.of(self.scene, self.variant, self.device, engine)
 
-    def fitted(self, inherited: Settings, own: Settings) -> tuple["Rig", Settings]:
+    def fitted(self, inherited: Settings, own: Settings) -> tuple["RunSpec", Settings]:
         """All settings, from those of a scene or of a run on another engine.
 
         What this engine cannot do keeps its default and gets a note, unless `own` overrides it.
@@ -69,5 +69,5 @@ class Rig:
                 raise InputError(f"{name} cannot be changed: {_NO_CONTROLLER}")
         return result
 
-    def episode(self, settings: Settings, like: Recipe | None = None) -> Episode:
-        return Episode(self.scene, self.variant, settings, self.device, self.kind, like)
+    def simulation(self, settings: Settings, like: SimulationSpec | None = None) -> Simulation:
+        return Simulation(self.scene, self.variant, settings, self.device, self.kind, like)

@@ -8,13 +8,13 @@ from steelviz.formats.files import AnyPath
 from steelviz.formats.replay import read_replay
 from steelviz.sim.data.frame import Frame
 from steelviz.sim.run import Run
-from steelviz.sources.replays.reel import Reel
+from steelviz.sources.replays.reel import ReplaySteps
 from steelviz.sources.replays.run import ReplayScene
 
 
 @dataclass(frozen=True, eq=False)
 class Ghost:
-    reel: Reel
+    reel: ReplaySteps
     over: int  # the index of a run
 
 
@@ -43,12 +43,12 @@ def lay_over(path: AnyPath, labels: Sequence[str], focus: int = 0) -> list[Ghost
         elif len(recordings) == len(labels):
             places[recording] = index
     return [
-        Ghost(Reel(replace(recording, label=f"{Path(path).name}: {recording.label}")), over)
+        Ghost(ReplaySteps(replace(recording, label=f"{Path(path).name}: {recording.label}")), over)
         for recording, over in (places or dict.fromkeys(recordings, focus)).items()
     ]
 
 
-def own_ghosts(reels: Sequence[Reel]) -> tuple[list[int], list[Ghost]]:
+def own_ghosts(reels: Sequence[ReplaySteps]) -> tuple[list[int], list[Ghost]]:
     """Which variants of a replay get a tile, and the ghosts that the file lays over those.
 
     A variant that names no slot has that of its place. A ghost with nothing under it gets a tile.

@@ -6,7 +6,7 @@ from typing import NoReturn
 
 from steelviz.formats.replay import SUFFIX, read_replay
 from steelviz.sim.run import Run
-from steelviz.sources.replays.reel import Reel
+from steelviz.sources.replays.reel import ReplaySteps
 from steelviz.sources.replays.run import ReplayRun, ReplayScene, refusal
 from steelviz.sources.variants import chosen
 from steelviz_scenes import Variant
@@ -30,7 +30,7 @@ def refuse_replay(source: str, need: str) -> None:
 
 def open_replay(source: str, variants: Sequence[int] | None = None) -> list[Run]:
     """One run for each of these variants of the file, or for all."""
-    reels = tuple(map(Reel, chosen(source, read_replay(source), variants)))
+    reels = tuple(map(ReplaySteps, chosen(source, read_replay(source), variants)))
     seconds = max((reel.frame(reel.first.timeline.last).time for reel in reels), default=0.0)
 
     def build(_: object) -> NoReturn:

@@ -47,7 +47,7 @@ _NO_ROWS = Rows(
 )
 
 
-class Reel:
+class ReplaySteps:
     """Step s leads from frame s to frame s + 1. A particle becomes a ball, after the bodies.
 
     It never changes, so any thread may use it.

@@ -12,7 +12,7 @@ from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run, Until
 from steelviz.sim.settings.options import Settings
 from steelviz.sim.stepping.samples import Extremes
-from steelviz.sources.replays.reel import Reel
+from steelviz.sources.replays.reel import ReplaySteps
 from steelviz_scenes import Scene
 from steelviz_solver import Option, Value
 
@@ -21,7 +21,7 @@ from steelviz_solver import Option, Value
 class ReplayScene(Scene):
     """Its `id` is the file's path."""
 
-    reels: tuple[Reel, ...]  # those that were opened, ghosts included
+    reels: tuple[ReplaySteps, ...]  # those that were opened, ghosts included
 
 
 def refusal(source: str, need: str) -> InputError:
@@ -34,14 +34,14 @@ def refusal(source: str, need: str) -> InputError:
 class ReplayRun(Run):
     """A step leads from one frame to the next. Whatever needs a model raises `InputError`."""
 
-    def __init__(self, scene: ReplayScene, reel: Reel) -> None:
+    def __init__(self, scene: ReplayScene, reel: ReplaySteps) -> None:
         self.reel = reel
         self.initial_settings, self.origin = reel.first.settings, None
         self._scene = scene
         self._frame = reel.first
 
     @property
-    def course(self) -> NoReturn:  # type: ignore[override]
+    def cursor(self) -> NoReturn:  # type: ignore[override]
         """All of `Run` that is not overridden here goes through it."""
         raise refusal(self._scene.id, "this")
 

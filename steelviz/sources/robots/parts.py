@@ -11,7 +11,7 @@ from steelviz_scenes import Values
 
 
 @dataclass(frozen=True)
-class Slider:
+class ActuatorSlider:
     control: str
     span: Range  # finite, even where the control takes any value
     start: float  # what it stands at while the control is None
@@ -20,30 +20,30 @@ class Slider:
 @dataclass(frozen=True)
 class JointPart:
     dof: Dof
-    position: Slider
+    position: ActuatorSlider
 
 
 @dataclass(frozen=True, eq=False)
-class Parts:
-    actuators: tuple[Slider, ...]
+class RobotParts:
+    actuators: tuple[ActuatorSlider, ...]
     joints: tuple[JointPart, ...]  # one for each slide and hinge
     helpers: frozenset[int]  # bodies that the file does not have
 
 
-def describe(controller: Controller, values: Values) -> Parts:
+def describe(controller: Controller, values: Values) -> RobotParts:
     setup = controller.setup_for(values)
     builder, joints = setup.builder, {}
     for dof, name in zip(setup.dofs, controller.position_names, strict=True):
         limits = builder.joint_limit_lower[dof.index], builder.joint_limit_upper[dof.index]
         start = builder.joint_q[dof.coord]
         span = _finite(limits, float(start), (setup.size or 1.0) if dof.slides else math.pi)
-        joints[dof.index] = JointPart(dof, Slider(name, span, start))
+        joints[dof.index] = JointPart(dof, ActuatorSlider(name, span, start))
     sliders = tuple(
-        Slider(name, _span(setup.actuators[index], joints), setup.actuators[index].start)
+        ActuatorSlider(name, _span(setup.actuators[index], joints), setup.actuators[index].start)
         for index, name in controller.actuator_names.items()
     )
     helpers = frozenset(setup.imported.helpers)
-    return Parts(sliders, tuple(joints.values()), helpers)
+    return RobotParts(sliders, tuple(joints.values()), helpers)
 
 
 def _finite(bounds: Range, middle: float, reach: float) -> Range:

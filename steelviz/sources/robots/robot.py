@@ -20,7 +20,7 @@ from steelviz.sources.robots.imported import Imported
 from steelviz.sources.robots.loops import merge_tied_trees
 from steelviz.sources.robots.masses import mend_masses
 from steelviz.sources.robots.metrics import metrics_of
-from steelviz.sources.robots.parts import Parts, describe
+from steelviz.sources.robots.parts import RobotParts, describe
 from steelviz.sources.robots.report import Kind, Note
 from steelviz.sources.robots.sanity import check_model
 from steelviz.sources.robots.setup import Setup, set_up
@@ -51,7 +51,7 @@ class Robot:
     def report(self, values: Values) -> tuple[Note, ...]:
         return self.setup(values).report
 
-    def parts(self, values: Values) -> Parts:
+    def parts(self, values: Values) -> RobotParts:
         return describe(self.controller, values)
 
     def setup(self, values: Values) -> Setup:

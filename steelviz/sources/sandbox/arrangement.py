@@ -8,13 +8,13 @@ import newton
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.world_labels import copies_of
 from steelviz.sim.inputs.recorded import TapedScene
-from steelviz.sim.model.subset import Replicator, Sheet, joined
+from steelviz.sim.model.subset import PartArrays, Replicator, joined
 from steelviz.sim.run import Run
 from steelviz.sim.stepping.scene_api import RunStage
 from steelviz.sources.sandbox import spread
 from steelviz.sources.sandbox.pieces import Piece
 from steelviz.sources.sandbox.taped import CopiedTape
-from steelviz.sources.sandbox.troupe import Troupe
+from steelviz.sources.sandbox.troupe import PerWorldController
 from steelviz_scenes import Metric, Scene, Stage, Values, Variant, View
 from steelviz_solver import Effect
 
@@ -28,17 +28,17 @@ class Arrangement:
 
     @classmethod
     def of(cls, run: Run) -> "Arrangement":
-        rig = run.course.rig
-        if isinstance(rig.variant, Arranged):
-            return rig.variant.arrangement
+        spec = run.cursor.spec
+        if isinstance(spec.variant, Arranged):
+            return spec.variant.arrangement
         copies = copies_of(run.geometry)
-        return cls((Piece(rig.scene, rig.variant, rig.device),), frozenset(), copies, copies)
+        return cls((Piece(spec.scene, spec.variant, spec.device),), frozenset(), copies, copies)
 
     @property
     def is_as_opened(self) -> bool:
         return len(self.pieces) == 1 and not self.deleted and self.copies == self.opened_copies
 
-    def sheet(self, values: Values) -> Sheet:
+    def sheet(self, values: Values) -> PartArrays:
         """Of one copy."""
         return joined([piece.sheet(values, self.deleted) for piece in self.pieces])
 
@@ -47,7 +47,7 @@ class Arrangement:
         scene, variant = self.pieces[0].scene, self.pieces[0].variant
         if self.is_as_opened:
             return scene, variant
-        director = Director(self)
+        director = ArrangementBuilder(self)
         metrics = [replace(m, measure=partial(director.measure, m)) for m in director.metrics]
         arranged = Arranged(
             variant.label,
@@ -76,34 +76,36 @@ class Arranged(Variant):
     arrangement: Arrangement
 
 
-class Cast:
+class PieceControllers:
     """The troupes of an arrangement, in one model that was built from it."""
 
     def __init__(self, arrangement: Arrangement, whole: Geometry, values: Values) -> None:
         self._arrangement, self._whole, self._values = arrangement, whole, values
         self.acting = {
-            piece: Troupe(piece, piece.built(values), whole)
+            piece: PerWorldController(piece, piece.built(values), whole)
             for piece in arrangement.pieces
             if piece.scene.on_frame or piece.scene.on_step or piece.pose is None
         }
 
     @cached_property
-    def measuring(self) -> Troupe:
+    def measuring(self) -> PerWorldController:
         """The first piece without what was deleted, since a metric may go over all its bodies."""
         first = self._arrangement.pieces[0]
         labels = self.acting[first].built.geometry.bodies.label
         if self._arrangement.deleted.isdisjoint(labels):
             return self.acting[first]
         rest = first.rebuilt(first.sheet(self._values, self._arrangement.deleted))
-        return Troupe(first, rest, self._whole, labels)
+        return PerWorldController(first, rest, self._whole, labels)
 
 
-class Director:
+class ArrangementBuilder:
     """Builds an arrangement's model, and calls the pieces' controllers and metrics."""
 
     def __init__(self, arrangement: Arrangement) -> None:
         self._arrangement = arrangement
-        self._casts: dict[tuple[object, ...], Cast] = {}  # by the controls that shape the model
+        self._casts: dict[
+            tuple[object, ...], PieceControllers
+        ] = {}  # by the controls that shape the model
         controls = (control for piece in arrangement.pieces for control in piece.controls)
         self._shaping = [c.name for c in controls if c.effect is Effect.RESTART]
         first = arrangement.pieces[0]
@@ -130,13 +132,13 @@ class Director:
         """In the first copy."""
         return float(self._cast(view).measuring.measure(metric, view, 1)[0])
 
-    def first_troupe(self) -> Troupe:
-        """An episode's first frame has made it."""
+    def first_troupe(self) -> PerWorldController:
+        """A simulation's first frame has made it."""
         return next(iter(self._casts.values())).acting[self._arrangement.pieces[0]]
 
-    def _cast(self, view: View) -> Cast:
+    def _cast(self, view: View) -> PieceControllers:
         form = tuple(view.values[name] for name in self._shaping)
         if form not in self._casts:
             assert isinstance(view, RunStage)
-            self._casts = {form: Cast(self._arrangement, view.geometry, view.values)}
+            self._casts = {form: PieceControllers(self._arrangement, view.geometry, view.values)}
         return self._casts[form]

@@ -12,7 +12,7 @@ from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.timeline import Event
 from steelviz.sim.data.world_labels import copies_of
 from steelviz.sim.history.branch import Branch
-from steelviz.sim.history.cursor import Course
+from steelviz.sim.history.cursor import HistoryCursor
 from steelviz.sim.inputs.recorded import TapedScene
 from steelviz.sim.model.collision_filters import is_filter
 from steelviz.sim.model.index_map import locate, owner_of
@@ -20,8 +20,8 @@ from steelviz.sim.run import Run
 from steelviz.sim.settings.options import Settings
 from steelviz.sim.settings.overrides import field_of, is_edit
 from steelviz.sim.state.host_mirror import STATE, Arrays
-from steelviz.sim.stepping.simulation import Episode
-from steelviz.sim.stepping.spec import Rig
+from steelviz.sim.stepping.simulation import Simulation
+from steelviz.sim.stepping.spec import RunSpec
 from steelviz.sources.sandbox import spread
 from steelviz.sources.sandbox.arrangement import Arrangement
 from steelviz.sources.sandbox.troupe import memory_key
@@ -32,7 +32,7 @@ _MOVES_BODIES = ("joint_q", "body_q", "body_flags")  # edits of these are not to
 
 
 @dataclass(frozen=True, eq=False)
-class Mark:
+class SandboxState:
     """A sandbox at one moment: all that it takes to bring back what is deleted afterwards."""
 
     arrangement: Arrangement
@@ -42,58 +42,64 @@ class Mark:
     memory: Mapping[str, Any]  # as a director keeps it
 
     @classmethod
-    def of(cls, run: Run) -> "Mark":
-        arrangement, episode = Arrangement.of(run), run.course.episode
-        memory: dict[str, Any] = dict(episode.stage.memory)
+    def of(cls, run: Run) -> "SandboxState":
+        arrangement, simulation = Arrangement.of(run), run.cursor.simulation
+        memory: dict[str, Any] = dict(simulation.stage.memory)
         if arrangement.is_as_opened:
             table = {spread.TABLE: memory.pop(spread.TABLE)} if spread.TABLE in memory else {}
             memory = {memory_key(arrangement.pieces[0]): (memory,), **table}
-        return cls(arrangement, run.settings, run.geometry, episode.store.changed(), memory)
+        return cls(arrangement, run.settings, run.geometry, simulation.store.changed(), memory)
 
 
 def child_of(
-    run: Run, arrangement: Arrangement, settings: Settings, what: str, earlier: Sequence[Mark] = ()
+    run: Run,
+    arrangement: Arrangement,
+    settings: Settings,
+    what: str,
+    earlier: Sequence[SandboxState] = (),
 ) -> Run:
     """What `run` lacks is taken from the `earlier` marks, and else is as it was built."""
-    old = run.course
-    rig = Rig.of(*arrangement.scene(), old.rig.device, run.engine)
-    rig, options = rig.fitted({n: v for n, v in settings.items() if n in rig.options}, {})
+    old = run.cursor
+    spec = RunSpec.of(*arrangement.scene(), old.spec.device, run.engine)
+    spec, options = spec.fitted({n: v for n, v in settings.items() if n in spec.options}, {})
     # A control that the controller follows may have gone into the model as it was at the start.
-    at_first = old.episode.recipe.settings
-    live = (c.name for c in rig.scene.controls if c.effect is not Effect.RESTART)
+    at_first = old.simulation.recipe.settings
+    live = (c.name for c in spec.scene.controls if c.effect is not Effect.RESTART)
     built_with = {name: at_first[name] for name in live if name in at_first}
-    episode = rig.episode({**options, **built_with})
+    simulation = spec.simulation({**options, **built_with})
     edits = {n: v for n, v in settings.items() if n not in options and is_edit(n)}
-    edits = {name: value for name, value in edits.items() if episode.editor.fits(name)}
-    episode.configure(rig.changed(options, edits))
-    episode.recipe = episode.recipe._replace(settings={**options, **built_with, **edits})
-    episode.store.initial = episode.store.read_state()
-    _take_state(episode, run, [*earlier, Mark.of(run)], arrangement)
-    _edit_again(episode, edits)
+    edits = {name: value for name, value in edits.items() if simulation.editor.fits(name)}
+    simulation.configure(spec.changed(options, edits))
+    simulation.recipe = simulation.recipe._replace(settings={**options, **built_with, **edits})
+    simulation.store.initial = simulation.store.read_state()
+    _take_state(simulation, run, [*earlier, SandboxState.of(run)], arrangement)
+    _edit_again(simulation, edits)
 
     step, past = run.step_count, old.history.branch
-    episode.recorder.fill(_samples(run, episode))
+    simulation.recorder.fill(_samples(run, simulation))
     marks = [*(mark for mark in past.marks if mark.step < step), Event(step, "setting", what)]
     branch = Branch(
-        episode.recipe, episode.recorder, marks=marks, table=past.table[:step], last=step
+        simulation.recipe, simulation.recorder, marks=marks, table=past.table[:step], last=step
     )
-    course = Course.entered(rig, episode, branch, old.history.budget)
-    if isinstance(rig.scene, TapedScene) and old.history.budget:  # no code can start it anew
-        course = Course.reopened(rig, episode, branch, old.history.budget)
+    cursor = HistoryCursor.entered(spec, simulation, branch, old.history.budget)
+    if isinstance(spec.scene, TapedScene) and old.history.budget:  # no code can start it anew
+        cursor = HistoryCursor.reopened(spec, simulation, branch, old.history.budget)
     # What the new model has brought about is no edit of the user's.
     brought = {name: v for name, v in options.items() if v != run.settings.get(name, ...)}
     initial = {
         n: v for n, v in run.initial_settings.items() if n in options or n in edits
     } | brought
-    return Run.on(course, initial)
+    return Run.on(cursor, initial)
 
 
-def _take_state(episode: Episode, run: Run, marks: list[Mark], arrangement: Arrangement) -> None:
-    store, start = episode.store, episode.checkpoint()
+def _take_state(
+    simulation: Simulation, run: Run, marks: list[SandboxState], arrangement: Arrangement
+) -> None:
+    store, start = simulation.store, simulation.checkpoint()
     arrays: dict[str, NDArray[Any]] = dict(start.arrays)
     memory: dict[str, Any] = dict(start.moment.memory)
     for mark in marks:
-        entries = locate(episode.geometry, mark.geometry)
+        entries = locate(simulation.geometry, mark.geometry)
         for name in {*arrays, *mark.arrays}:
             if owner := owner_of(store.model, name):
                 source, now = _sources(entries[owner], arrangement.copies), store.read(name)
@@ -110,22 +116,22 @@ def _take_state(episode: Episode, run: Run, marks: list[Mark], arrangement: Arra
     if table is not None and copies_of(run.geometry) == arrangement.copies:
         kept[spread.TABLE] = table
     moment = start.moment._replace(
-        clock=run.course.episode.clock.reading(),
+        clock=run.cursor.simulation.clock.reading(),
         state={name: arrays[name] for name in STATE},
         memory=cast(dict[str, float], kept),
         overflowed=run.overflow,
     )
-    dt = episode.clock.dt
-    episode.restore(start._replace(moment=moment, arrays=arrays, acts=(), carried=None))
-    episode.clock.dt = dt
+    dt = simulation.clock.dt
+    simulation.restore(start._replace(moment=moment, arrays=arrays, acts=(), carried=None))
+    simulation.clock.dt = dt
 
 
-def _edit_again(episode: Episode, edits: Settings) -> None:
+def _edit_again(simulation: Simulation, edits: Settings) -> None:
     """New copies have taken the first one's numbers, where each may have to have its own."""
     names = (n for n in edits if not is_filter(n) and field_of(n).array not in _MOVES_BODIES)
-    editor = episode.editor
-    episode.engine.notify(editor.make(editor.plan({}, {name: edits[name] for name in names})))
-    episode.store.journal.clear()
+    editor = simulation.editor
+    simulation.engine.notify(editor.make(editor.plan({}, {name: edits[name] for name in names})))
+    simulation.store.journal.clear()
 
 
 def _sources(entries: NDArray[np.intp], copies: int) -> NDArray[np.intp]:
@@ -134,10 +140,10 @@ def _sources(entries: NDArray[np.intp], copies: int) -> NDArray[np.intp]:
     return entries[np.where(wanted < len(entries), wanted, 0)].ravel()
 
 
-def _samples(run: Run, episode: Episode) -> Samples:
+def _samples(run: Run, simulation: Simulation) -> Samples:
     """The parent's so far, so that plots go on. What is new stands still in them."""
-    old, entries = run.frame().samples, locate(episode.geometry, run.geometry)
-    read, copies = episode.store.read, copies_of(episode.geometry)
+    old, entries = run.frame().samples, locate(simulation.geometry, run.geometry)
+    read, copies = simulation.store.read, copies_of(simulation.geometry)
     count = int(old.time.searchsorted(run.time, "right"))
     room = _SAMPLES // max(3 * read("body_q").nbytes, 1)
     span = slice(max(count - max(room, 1), 0), count)

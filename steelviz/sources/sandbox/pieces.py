@@ -12,10 +12,10 @@ from steelviz.sim.data.geometry import ShapeKind
 from steelviz.sim.data.world_labels import copies_of
 from steelviz.sim.model.build import build
 from steelviz.sim.model.index_map import labels_of
-from steelviz.sim.model.serialized import Rebuilder
-from steelviz.sim.model.subset import Sheet
+from steelviz.sim.model.serialized import SerializedBuilder
+from steelviz.sim.model.subset import PartArrays
 from steelviz.sim.model.to_geometry import describe
-from steelviz.sim.state.host_mirror import Store
+from steelviz.sim.state.host_mirror import HostMirror
 from steelviz.sim.state.placement import Pose
 from steelviz_scenes import Scene, Values, Variant
 from steelviz_solver import Option
@@ -27,12 +27,12 @@ class Built:
     """A piece's own model. It is only read, and never stepped."""
 
     def __init__(self, model: newton.Model) -> None:
-        self.store = Store(model)
+        self.store = HostMirror(model)
         self.geometry = describe(self.store)
 
     @cached_property
-    def sheet(self) -> Sheet:
-        return Sheet.of(self.store, self.geometry)
+    def sheet(self) -> PartArrays:
+        return PartArrays.of(self.store, self.geometry)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,11 +69,11 @@ class Piece:
             self._last[:] = [(values, built)]
         return self._last[0][1]
 
-    def rebuilt(self, sheet: Sheet) -> Built:
-        variant = Variant("", build=lambda _: Rebuilder(sheet.blueprint()))
+    def rebuilt(self, sheet: PartArrays) -> Built:
+        variant = Variant("", build=lambda _: SerializedBuilder(sheet.blueprint()))
         return Built(build(self.scene, variant, {}, self.device))
 
-    def sheet(self, of_all: Values, deleted: Collection[str]) -> Sheet:
+    def sheet(self, of_all: Values, deleted: Collection[str]) -> PartArrays:
         """As it stands in the sandbox. What is added brings no ground of its own."""
         built = self.built(of_all)
         bodies, shapes = built.geometry.bodies, built.geometry.shapes

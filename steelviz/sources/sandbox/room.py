@@ -6,7 +6,7 @@ import newton
 import numpy as np
 
 from steelviz.sim.data.world_labels import copies_of
-from steelviz.sim.model.subset import Sheet
+from steelviz.sim.model.subset import PartArrays
 from steelviz.sim.run import Run
 from steelviz.sim.settings.options import Settings
 from steelviz_solver import Value
@@ -16,7 +16,7 @@ _MANY = 16  # copies; from here on, spare room in each costs real memory
 _AMPLE = 512  # contacts or rows in a world
 
 
-def capacities(run: Run, sheet: Sheet, copies: int) -> dict[str, Value]:
+def capacities(run: Run, sheet: PartArrays, copies: int) -> dict[str, Value]:
     """For a child of this run, with so many copies of the sheet. None sizes itself, and stays."""
     solid = np.count_nonzero(sheet.arrays["shape_flags"] & int(newton.ShapeFlags.COLLIDE_SHAPES))
     contacts = 32 + (16 if copies <= _MANY else 4) * int(solid)

@@ -20,7 +20,7 @@ from steelviz.sim.settings.overrides import RANDOM, matching
 from steelviz.sim.state.placement import Pose, pose_of
 from steelviz.sources.sandbox import additions, room
 from steelviz.sources.sandbox.arrangement import Arrangement
-from steelviz.sources.sandbox.handover import Mark, child_of
+from steelviz.sources.sandbox.handover import SandboxState, child_of
 from steelviz.sources.sandbox.lineage import Lineage, adopt
 from steelviz.sources.sandbox.pieces import Piece
 from steelviz.sources.sandbox.spread import Spread, spread_of
@@ -53,14 +53,14 @@ class Sandbox:
     def add(self, kind: str, position: ArrayLike, size: float = 0.2) -> str:
         """Add a "box", "sphere" or "capsule", `size` metres high, and return its label."""
         pose = additions.upright_at(position, self.run.geometry.up_axis)
-        piece = additions.solid(kind, pose, size, self._taken(), self.run.course.rig.device)
+        piece = additions.solid(kind, pose, size, self._taken(), self.run.cursor.spec.device)
         self._add(piece, piece.variant.label, {})
         return piece.variant.label
 
     def add_robot(self, path: str | os.PathLike[str], position: ArrayLike = (0, 0, 0)) -> str:
         """Returns the label of its first body. Its labels and controls begin with `NAME/`."""
         pose = additions.upright_at(position, self.run.geometry.up_axis)
-        piece = additions.robot(Path(path), pose, self._taken(), self.run.course.rig.device)
+        piece = additions.robot(Path(path), pose, self._taken(), self.run.cursor.spec.device)
         wanted = room.suiting(self.run.settings, piece.scene.settings)
         defaults = {control.name: control.default for control in piece.controls}
         self._add(piece, piece.prefix[:-1], wanted | defaults)
@@ -80,7 +80,7 @@ class Sandbox:
                 added.remove(piece)
                 deleted -= own
         arrangement = replace(arrangement, pieces=(first, *added), deleted=frozenset(deleted))
-        self._become(arrangement, self.run.settings, f"deleted {original(label, copies)!r}")
+        self._apply_settings(arrangement, self.run.settings, f"deleted {original(label, copies)!r}")
 
     def move(self, label: str, pose: ArrayLike) -> None:
         """Put a tree's first body at (x, y, z, qx, qy, qz, qw), at rest: now, and on a reset."""
@@ -90,7 +90,7 @@ class Sandbox:
             text = changed({}, {}, {name: pose_text(np.array(pose, dtype=np.float64))})[name]
         target, joint = Pose.of(pose_numbers(text)), run.geometry.bodies.joint[body]
         if run.geometry.joints.kind[joint] != "free":
-            store = run.course.episode.store
+            store = run.cursor.simulation.store
             anchor = Pose.of(store.read("joint_X_p")[joint])
             text = pose_text((target * pose_of(store, body).inverse() * anchor).numbers())
         if run.settings.get(name) == text:  # only a change acts
@@ -118,13 +118,13 @@ class Sandbox:
         run.seek(step)
         self.run = run
 
-    def mark(self) -> Mark:
+    def mark(self) -> SandboxState:
         """What `restore` takes."""
-        return Mark.of(self.run)
+        return SandboxState.of(self.run)
 
-    def restore(self, mark: Mark) -> None:
+    def restore(self, mark: SandboxState) -> None:
         """Have the bodies, worlds and settings of that moment again. Time goes on."""
-        self._become(mark.arrangement, mark.settings, "brought back an arrangement", [mark])
+        self._apply_settings(mark.arrangement, mark.settings, "brought back an arrangement", [mark])
 
     def _arrangement(self) -> Arrangement:
         if reason := why_fixed(self.run.scene):
@@ -155,10 +155,14 @@ class Sandbox:
         settings = {**self.run.settings, **changes}
         sheet, copies = arrangement.sheet(settings), arrangement.copies
         limits.check_count("bodies", copies * len(sheet.labels["body"]), limits.BODIES)
-        self._become(arrangement, settings | room.capacities(self.run, sheet, copies), what)
+        self._apply_settings(arrangement, settings | room.capacities(self.run, sheet, copies), what)
 
-    def _become(
-        self, arrangement: Arrangement, settings: Settings, what: str, earlier: Sequence[Mark] = ()
+    def _apply_settings(
+        self,
+        arrangement: Arrangement,
+        settings: Settings,
+        what: str,
+        earlier: Sequence[SandboxState] = (),
     ) -> None:
         child = child_of(self.run, arrangement, settings, what, earlier)
         adopt(self.run, child)

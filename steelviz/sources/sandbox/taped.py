@@ -4,34 +4,36 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from steelviz.sim.inputs.recorded import Holds, Tape
-from steelviz.sim.state.mutations import Act, Edit, Forget, Notify, Write
-from steelviz.sources.sandbox.troupe import Troupe
+from steelviz.sim.inputs.recorded import Holds, RecordedInputs
+from steelviz.sim.state.mutations import Edit, Mutation, Notify, ResetWorlds, Write
+from steelviz.sources.sandbox.troupe import PerWorldController
 
 
-class CopiedTape(Tape):
+class CopiedTape(RecordedInputs):
     """The tape has acts for so many `recorded` copies. Further ones get those of the first."""
 
-    def __init__(self, tape: Tape, troupe: Callable[[], Troupe], recorded: int) -> None:
+    def __init__(
+        self, tape: RecordedInputs, troupe: Callable[[], PerWorldController], recorded: int
+    ) -> None:
         self._tape, self._troupe, self._recorded = tape, troupe, recorded
 
-    def before(self, start: float, end: float, holds: Holds | None = None) -> Iterator[Act]:
+    def before(self, start: float, end: float, holds: Holds | None = None) -> Iterator[Mutation]:
         """With other bodies, a run is never in a recorded state."""
         return self._translated(self._tape.before(start, end))
 
-    def after(self, end: float) -> Iterator[Act]:
+    def after(self, end: float) -> Iterator[Mutation]:
         return self._translated(self._tape.after(end))
 
-    def _translated(self, acts: Iterable[Act]) -> Iterator[Act]:
+    def _translated(self, acts: Iterable[Mutation]) -> Iterator[Mutation]:
         troupe = self._troupe()
         copies = np.arange(troupe.copies)
         sources = np.where(copies < self._recorded, copies, 0)
         for act in acts:
             if isinstance(act, Notify):
                 yield Notify(act.flags)
-            elif isinstance(act, Forget):
+            elif isinstance(act, ResetWorlds):
                 chosen = act.worlds if self._recorded > 1 else np.array([act.worlds.any()])
-                yield Forget(np.append(chosen[sources], False))
+                yield ResetWorlds(np.append(chosen[sources], False))
             elif isinstance(act, Write | Edit) and (owner := troupe.owner(act.array)):
                 own = troupe.built.store.read(act.array)
                 width = int(np.prod(own.shape[1:]))

@@ -30,7 +30,7 @@ def memory_key(piece: Piece) -> str:
     return f"piece {piece.prefix}"
 
 
-class Troupe:
+class PerWorldController:
     """`built` may lack some of the piece's bodies. Then `numbers` has each one's label."""
 
     def __init__(
@@ -105,7 +105,7 @@ class _Share:
     What has been deleted reads as it was built, and writes to it are dropped.
     """
 
-    def __init__(self, troupe: Troupe, whole: Stage) -> None:
+    def __init__(self, troupe: PerWorldController, whole: Stage) -> None:
         self.copy = 0
         self.is_alike = True  # all that was read so far is the same in every copy
         self.model, self.initial = troupe.built.store.model, troupe.built.store.initial

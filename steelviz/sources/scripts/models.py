@@ -13,7 +13,7 @@ from steelviz.sim.model.build import finalized
 from steelviz.sim.model.serialized import is_value
 from steelviz.sim.state.host_mirror import STATE, differing
 from steelviz.sim.state.mutations import Edit, Write
-from steelviz.sim.state.transfer import fetch, glance
+from steelviz.sim.state.transfer import fetch, host_view
 from steelviz.sources.scripts.surroundings import Slots
 from steelviz_solver import SolverSteel
 
@@ -73,7 +73,7 @@ class ModelWatch:
         self._arrays = [
             (name, owner, key)
             for name, owner, key in _physical(model)
-            if name not in STATE + CONTROL and is_value(name, glance(getattr(owner, key)).dtype)
+            if name not in STATE + CONTROL and is_value(name, host_view(getattr(owner, key)).dtype)
         ]
         self._known = {name: fetch(getattr(owner, key)) for name, owner, key in self._arrays}
 
@@ -86,7 +86,7 @@ class ModelWatch:
 
 def changed_part(known: dict[str, NDArray[Any]], name: str, array: wp.array) -> Write | None:
     """What differs from the known array of that name, which is then brought up to date."""
-    old, new = known[name], glance(array)
+    old, new = known[name], host_view(array)
     if new.tobytes() == old.tobytes():
         return None
     if (new.shape, new.dtype) != (old.shape, old.dtype):

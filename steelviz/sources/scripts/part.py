@@ -9,24 +9,24 @@ import newton
 import numpy as np
 import warp as wp
 
-from steelviz.sim.data.clock import Clock
+from steelviz.sim.data.clock import StepClock
 from steelviz.sim.engines.registry import SolverKind
-from steelviz.sim.inputs.scripted import Cue, Score
+from steelviz.sim.inputs.scripted import ScriptInputs, StepInput
 from steelviz.sim.run import Run
 from steelviz.sim.settings.options import RUN_OPTIONS, Settings
-from steelviz.sim.state.contact_table import Packed, Packer
+from steelviz.sim.state.contact_table import ContactPacker, Packed
 from steelviz.sim.state.host_mirror import STATE, Arrays, is_same
-from steelviz.sim.state.mutations import Act
-from steelviz.sim.state.state_diff import Moves
-from steelviz.sim.state.transfer import fetch, glance, send
+from steelviz.sim.state.mutations import Mutation
+from steelviz.sim.state.state_diff import StateDiff
+from steelviz.sim.state.transfer import fetch, host_view, send
 from steelviz.sources.scripts.models import CONTROL, ModelWatch, changed_part, copy_of
 from steelviz_solver import Value
 
 _ROOM = next(option for option in RUN_OPTIONS if option.name == "rigid_contact_max")
 
 
-class Part:
-    score: Score  # from its first step on, as is the next
+class SolverRecorder:
+    score: ScriptInputs  # from its first step on, as is the next
     _handed: Arrays
 
     def __init__(self, model: newton.Model, options: Mapping[str, Value], kind: SolverKind) -> None:
@@ -38,20 +38,20 @@ class Part:
             {option.name: option.default for option in (*RUN_OPTIONS, *kind.options.values())}
             | dict(options)
         )
-        self._kind, self._watch, self._moves = kind, ModelWatch(model), Moves(model)
+        self._kind, self._watch, self._moves = kind, ModelWatch(model), StateDiff(model)
         self._scripts_model = model
-        self._acts: list[Act] = []
+        self._acts: list[Mutation] = []
         self._earlier: Settings = self.settings
-        self._clock = Clock(0.0, fps=1)
+        self._clock = StepClock(0.0, fps=1)
         self._inputs = {name: fetch(getattr(model, name)) for name in CONTROL}
         self._inputs["body_f"] = np.zeros((model.body_count, 6), dtype=np.float32)
-        self._buffer: tuple[newton.Contacts, Packer] | None = None
+        self._buffer: tuple[newton.Contacts, ContactPacker] | None = None
         self._generation: int | None = None
 
     @property
     def solver(self) -> Any:
         """The real one, for the script's questions."""
-        return self._unstepped if self.run is None else self.run.course.episode.engine.solver
+        return self._unstepped if self.run is None else self.run.cursor.simulation.engine.solver
 
     def value(self, name: str) -> Value:
         """An option as the script has just set it, or else as the run has it."""
@@ -62,7 +62,7 @@ class Part:
         if any(self.settings[name] != value for name, value in changes.items()):
             self.settings = MappingProxyType({**self.settings, **changes})
 
-    def note(self, act: Act) -> None:
+    def note(self, act: Mutation) -> None:
         """The edits so far come ahead of it, for a notification tells only of those."""
         self._acts += [*self._watch.edits(), act]
 
@@ -78,7 +78,7 @@ class Part:
         packed, collided = (None, False) if contacts is None else self._pack(contacts, state)
         given: Arrays = {name: fetch(getattr(state, name)) for name in STATE}
         if not self._clock.step:
-            self.score = Score(given, self.settings, pinned)
+            self.score = ScriptInputs(given, self.settings, pinned)
             self._handed, self._earlier = given, self.settings
         handed = self._handed
         is_untouched = all(is_same(handed[name], given[name]) for name in STATE)
@@ -92,7 +92,7 @@ class Part:
 
         self._clock.dt, start = dt, self._clock.time
         self._clock.step += 1
-        cue = Cue(
+        cue = StepInput(
             time=start,
             earlier=self._earlier,
             settings=self.settings,
@@ -109,14 +109,14 @@ class Part:
     def answer(self, state: newton.State, observables: Any, overflow: wp.array) -> None:
         """Hand the script the run as it stands now, with whatever the user has done to it."""
         assert self.run is not None
-        episode = self.run.course.episode
-        self._handed = episode.store.read_state()
+        simulation = self.run.cursor.simulation
+        self._handed = simulation.store.read_state()
         for name in STATE:
             send(getattr(state, name), self._handed[name])
-        send(overflow, glance(self.solver.constraint_overflow))
+        send(overflow, host_view(self.solver.constraint_overflow))
         for kind in () if observables is None else observables.kinds:
             # The run's buffer of contacts is another size if the user has set one.
-            array, values = getattr(observables, kind), episode.engine.observable(kind)
+            array, values = getattr(observables, kind), simulation.engine.observable(kind)
             if count := min(len(array), len(values)):
                 array[:count].assign(values[:count])
 
@@ -133,12 +133,12 @@ class Part:
     def _pack(self, contacts: newton.Contacts, state: newton.State) -> tuple[Packed, bool]:
         """The live contacts, and whether they are new."""
         if self._buffer is None or self._buffer[0] is not contacts:
-            self._buffer, self._generation = (contacts, Packer(contacts)), None
+            self._buffer, self._generation = (contacts, ContactPacker(contacts)), None
         self.set(
             rigid_contact_max=int(np.clip(contacts.rigid_contact_max, _ROOM.low, _ROOM.high)),
             contact_matching=contacts.contact_matching_mode,
         )
         packer = self._buffer[1]
         packer.pack(self.model.shape_body, state.body_q)
-        before, self._generation = self._generation, int(glance(contacts.contact_generation)[0])
+        before, self._generation = self._generation, int(host_view(contacts.contact_generation)[0])
         return packer.read(whole=True), before != self._generation

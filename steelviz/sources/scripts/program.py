@@ -17,7 +17,7 @@ import warp as wp
 
 from steelviz.formats.files import read_whole
 from steelviz.sim.errors import InputError, one_line
-from steelviz.sources.scripts.surroundings import Slots, Surroundings, plots_in_files
+from steelviz.sources.scripts.surroundings import ScriptEnvironment, Slots, plots_in_files
 
 Patience = Callable[[float], None]  # is told the seconds that the host has waited, and may raise
 
@@ -48,7 +48,7 @@ class _Closed(BaseException):
     """Unwinds a program that is no longer wanted."""
 
 
-class Program:
+class ScriptThread:
     """Taking turns leaves one caller of Warp at a time."""
 
     def __init__(
@@ -61,7 +61,7 @@ class Program:
         self.module = ModuleType(name)
         self.module.__file__ = str(path.absolute())
         slots = {(signal, "signal"): _set_handler_if_possible, **slots}
-        self.surroundings = Surroundings(self.module, [str(path), *arguments], slots, device)
+        self.surroundings = ScriptEnvironment(self.module, [str(path), *arguments], slots, device)
         self._to_program: SimpleQueue[None] = SimpleQueue()
         self._to_host: SimpleQueue[None] = SimpleQueue()
         self._closed = False

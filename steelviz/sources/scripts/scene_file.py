@@ -7,7 +7,7 @@ from steelviz.formats.files import read_whole
 from steelviz.sim.data import limits
 from steelviz.sim.engines.device import find_device
 from steelviz.sim.errors import InputError
-from steelviz.sources.scripts.program import Program
+from steelviz.sources.scripts.program import ScriptThread
 from steelviz_scenes import Scene
 
 
@@ -35,7 +35,7 @@ def is_script(source: str) -> bool:
 
 def file_scene(path: Path, device: str | None = None) -> FileScene:
     """The file and the modules beside it are read anew on every call."""
-    program = Program(path, (), "__scene__", {}, find_device(device))
+    program = ScriptThread(path, (), "__scene__", {}, find_device(device))
     program.resume(lambda _: None)
     assert program.ending is not None
     if program.ending.failed:

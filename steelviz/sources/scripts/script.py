@@ -20,8 +20,8 @@ from steelviz.sim.run import Run
 from steelviz.sim.settings.options import RUN_OPTIONS, parse_settings
 from steelviz.sources.scripts.graphs import Graphs
 from steelviz.sources.scripts.models import builder_slots, copy_of
-from steelviz.sources.scripts.part import Part
-from steelviz.sources.scripts.program import Ending, Patience, Program
+from steelviz.sources.scripts.part import SolverRecorder
+from steelviz.sources.scripts.program import Ending, Patience, ScriptThread
 from steelviz.sources.scripts.stand_in import SolverSteel
 from steelviz.sources.scripts.viewers import Viewers
 from steelviz_scenes import Variant
@@ -76,10 +76,12 @@ class Script:
         options = {option.name: option for option in RUN_OPTIONS} | dict(self.kind.options)
         self.pinned = parse_settings(options, settings or {})
         self.patience: Patience = lambda _: None
-        self._parts: WeakSet[Part] = WeakSet()  # each lasts as long as the script keeps its solver
+        self._parts: WeakSet[SolverRecorder] = (
+            WeakSet()
+        )  # each lasts as long as the script keeps its solver
         self._count = 0  # of the solvers that have taken a step
         self.runs: list[Run] = []  # of the variants that it has reached
-        self._waiting: Part | None = None
+        self._waiting: SolverRecorder | None = None
         self._latest: Run | None = None  # the last of `runs` that it waited for
         self._grace: _Grace | None = None
         self._viewers, self.graphs = Viewers(), Graphs()
@@ -91,7 +93,7 @@ class Script:
             **self._viewers.slots(),
             **self.graphs.slots(),
         }
-        self.program = Program(path, arguments, "__main__", slots, self._device)
+        self.program = ScriptThread(path, arguments, "__main__", slots, self._device)
 
     @property
     def due(self) -> Run | None:
@@ -124,7 +126,7 @@ class Script:
             raise
         self._latest = run or self._latest
         if self.ending and self.ending.failed and self._latest and not self._latest.stopped:
-            self._latest.course.fail(self.ending.reason)
+            self._latest.cursor.fail(self.ending.reason)
 
     def play(self, step: Callable[[Run], bool] | None = None) -> list[Run]:
         """Run it to its end, or until `step`, which takes one step of a run, returns False.
@@ -160,7 +162,7 @@ class Script:
         self._replace(old, new)
         self.runs = [new if run is old else run for run in self.runs]
         self._latest = new if self._latest is old else self._latest
-        self.kind, new.origin = new.course.rig.kind, None
+        self.kind, new.origin = new.cursor.spec.kind, None
 
     def close(self) -> None:
         """End the script, and let go of its runs."""
@@ -170,7 +172,7 @@ class Script:
         self._parts.clear()
         self.runs, self._latest, self._grace = [], None, None
 
-    def wait_for(self, part: Part) -> None:
+    def wait_for(self, part: SolverRecorder) -> None:
         self._waiting = part
         self.program.pause()
 
@@ -197,7 +199,7 @@ class Script:
     def _resume(self, patience: Patience) -> Run | None:
         self._waiting = None
         self.program.resume(patience)
-        part: Part | None = self._waiting
+        part: SolverRecorder | None = self._waiting
         if part is not None and part.run is None:
             self._cast(part)
         return self.due
@@ -214,7 +216,7 @@ class Script:
         _step_unseen(understudy)
         self.proceed()
 
-    def _cast(self, part: Part) -> None:
+    def _cast(self, part: SolverRecorder) -> None:
         """Give a solver that takes its first step a run."""
         index, path = self._count, self.program.path
         is_shown = self._variants is None or index in self._variants
@@ -257,7 +259,7 @@ class Script:
 
 def steps_left(run: Run) -> int:
     """How many steps the run can take on the cues that its script has given."""
-    score = run.course.episode.score
+    score = run.cursor.simulation.score
     assert score is not None
     return score.steps_left(run.time, run.dt)
 
@@ -269,7 +271,7 @@ def _step_unseen(run: Run) -> None:
             raise InputError(
                 f"{run.label!r} stopped at step {run.stopped.step}: {run.stopped.reason}"
             )
-        run.course.episode.stopped = None
+        run.cursor.simulation.stopped = None
         run.advance()
 
 

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from steelviz.sim.engines.registry import SolverKind
 from steelviz.sim.settings.options import RUN_OPTIONS
-from steelviz.sim.state.mutations import Forget, Notify
+from steelviz.sim.state.mutations import Notify, ResetWorlds
 from steelviz.sources.scripts.graphs import Graphs
-from steelviz.sources.scripts.part import Part
+from steelviz.sources.scripts.part import SolverRecorder
 from steelviz.sources.scripts.program import RefusalError
 from steelviz_solver import OPTIONS, Value
 from steelviz_solver import SolverSteel as OurSteel
@@ -33,7 +33,7 @@ class Host(Protocol):
     @property
     def graphs(self) -> Graphs: ...
 
-    def wait_for(self, part: Part) -> None:
+    def wait_for(self, part: SolverRecorder) -> None:
         """Return once the part's run has taken its last cue."""
 
 
@@ -57,7 +57,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
             raise RefusalError("the solver's model has no joints, and so nothing that could move")
         self._host = self.present_host
         checked = {name: _checked(name, value) for name, value in options.items()}
-        self._part = Part(model, checked, self._host.kind)
+        self._part = SolverRecorder(model, checked, self._host.kind)
         self._flags = wp.zeros(max(model.world_count, 1) + 1, dtype=wp.bool, device=model.device)
         self._flags_then: NDArray[np.bool_] | None = None
 
@@ -138,7 +138,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
             self._defer(SolverSteel.reset, state, world_mask)
             return
         worlds = self._mask(world_mask)
-        self._part.note(Forget(worlds))
+        self._part.note(ResetWorlds(worlds))
         self._flags.assign(self._flags.numpy() & ~worlds)
 
     def reserve_contacts(self, capacity: int) -> None:

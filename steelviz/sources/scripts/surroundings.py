@@ -31,7 +31,7 @@ def plots_in_files(program: object) -> Iterator[None]:
         _plotters.discard(program)
 
 
-class Surroundings:
+class ScriptEnvironment:
     """The script's and the host's change places at each turn, so neither sees the other's.
 
     So a script can stay open while the next one loads, and its own modules are read anew each time.

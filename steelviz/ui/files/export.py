@@ -12,13 +12,13 @@ from superqt import QElidingLabel
 from steelviz.formats import replay, saved
 from steelviz.render.video import find_ffmpeg
 from steelviz.session.playback import Player
-from steelviz.session.video_frames import Shooting
+from steelviz.session.video_frames import VideoSettings
 from steelviz.sim.errors import InputError
-from steelviz.ui.files.export_dialog import Asks, ExportDialog
+from steelviz.ui.files.export_dialog import ExportDialog, ExportQuestions
 from steelviz.ui.widgets.actions import add_groups, make_action
 from steelviz.ui.widgets.basic import Cross, row, tip
 from steelviz.ui.widgets.file_dialogs import ask_to_save
-from steelviz.workbench.files.export import Part, Writer
+from steelviz.workbench.files.export import ExportRange, ExportWriter
 
 if TYPE_CHECKING:
     from steelviz.ui.window import Window
@@ -84,14 +84,21 @@ class ExportCommands:
 
     def _export_part(self) -> None:
         export = self._bench.writer.export_replay
-        self._ask("Export replay", replay.SUFFIX, Asks.STEPS, lambda to, _, part: export(to, part))
+        self._ask(
+            "Export replay",
+            replay.SUFFIX,
+            ExportQuestions.STEPS,
+            lambda to, _, part: export(to, part),
+        )
 
     def _export_metrics(self) -> None:
         export = self._bench.writer.export_metrics
-        self._ask("Export metrics", ".csv", Asks.STEPS, lambda to, _, part: export(to, part))
+        self._ask(
+            "Export metrics", ".csv", ExportQuestions.STEPS, lambda to, _, part: export(to, part)
+        )
 
     def _export_picture(self) -> None:
-        self._ask("Export picture", ".png", Asks.SIZE, self._bench.writer.export_picture)
+        self._ask("Export picture", ".png", ExportQuestions.SIZE, self._bench.writer.export_picture)
 
     def _export_video(self) -> None:
         try:
@@ -99,7 +106,9 @@ class ExportCommands:
         except InputError as error:
             self._bench.tell(str(error))
         else:
-            self._ask("Export video", ".mp4", Asks.VIDEO, self._bench.writer.export_video)
+            self._ask(
+                "Export video", ".mp4", ExportQuestions.VIDEO, self._bench.writer.export_video
+            )
 
     def _export_sweep(self) -> None:
         if sweep := self._window.sweep.sweeper.result:
@@ -107,7 +116,11 @@ class ExportCommands:
             self.ask_where("Export sweep", ".csv", export)
 
     def _ask(
-        self, title: str, suffix: str, asks: Asks, write: Callable[[Path, Shooting, Part], None]
+        self,
+        title: str,
+        suffix: str,
+        asks: ExportQuestions,
+        write: Callable[[Path, VideoSettings, ExportRange], None],
     ) -> None:
         """Pause, so that what is exported is what the dialog describes."""
         bench, window = self._bench, self._window
@@ -127,7 +140,7 @@ class ExportCommands:
 class ExportProgress(QWidget):
     """The oldest export that is under way."""
 
-    def __init__(self, writer: Writer) -> None:
+    def __init__(self, writer: ExportWriter) -> None:
         super().__init__()
         self._writer = writer
         self.what = QElidingLabel()

@@ -15,17 +15,17 @@ from PySide6.QtWidgets import (
 
 from steelviz.render.still import SIDES
 from steelviz.render.video import RATES
-from steelviz.session.video_frames import Shooting
+from steelviz.session.video_frames import VideoSettings
 from steelviz.ui.widgets.basic import Choice, Text, column, padded, row, set_role, tip
 from steelviz.ui.widgets.theme import variant_dot
-from steelviz.workbench.files.export import Part
-from steelviz.workbench.viewport.controller import Viewer
+from steelviz.workbench.files.export import ExportRange
+from steelviz.workbench.viewport.controller import ViewportController
 from steelviz.workbench.workbench import SPEEDS, Workbench
 
 _MOST_LINES = 6  # of the list of variants, before it scrolls
 
 
-class Asks(Flag):
+class ExportQuestions(Flag):
     STEPS = auto()
     SIZE = auto()
     VIDEO = STEPS | SIZE
@@ -35,7 +35,12 @@ class ExportDialog(QDialog):
     """Its ranges are those of the moment at which it opens."""
 
     def __init__(
-        self, parent: QWidget, title: str, asks: Asks, bench: Workbench, viewer: Viewer
+        self,
+        parent: QWidget,
+        title: str,
+        asks: ExportQuestions,
+        bench: Workbench,
+        viewer: ViewportController,
     ) -> None:
         super().__init__(parent)
         self._asks, self._viewer, self._states = asks, viewer, bench.snapshot.variants
@@ -68,7 +73,11 @@ class ExportDialog(QDialog):
         form.addRow("Steps", steps := row(self.first, Text("to"), self.last, None))
         form.addRow("Size", size := row(self.across, Text("×"), self.down, None))
         form.addRow("Video", video := row(self.fps, self.speed, None))
-        for line, wanted in ((steps, Asks.STEPS), (size, Asks.SIZE), (video, Asks.VIDEO)):
+        for line, wanted in (
+            (steps, ExportQuestions.STEPS),
+            (size, ExportQuestions.SIZE),
+            (video, ExportQuestions.VIDEO),
+        ):
             form.setRowVisible(line, wanted in asks)
         layout = padded(column(form, self.summary, None, buttons), 14, 12)
         layout.setSpacing(10)
@@ -82,15 +91,17 @@ class ExportDialog(QDialog):
         buttons.rejected.connect(self.reject)
 
     @property
-    def part(self) -> Part:
+    def part(self) -> ExportRange:
         steps = range(self.first.value(), self.last.value() + 1)
         whole = steps == range(self.first.minimum(), self.last.maximum() + 1)
-        return Part(self._ticked(), None if whole else steps)
+        return ExportRange(self._ticked(), None if whole else steps)
 
     @property
-    def shooting(self) -> Shooting:
+    def shooting(self) -> VideoSettings:
         size, speed = (self.across.value(), self.down.value()), SPEEDS[self.speed.currentIndex()]
-        return Shooting(self._viewer.view(), *size, self.fps.value(), speed, self._viewer.tracking)
+        return VideoSettings(
+            self._viewer.view(), *size, self.fps.value(), speed, self._viewer.tracking
+        )
 
     def _list_variants(self) -> QListWidget:
         variants = QListWidget()
@@ -114,7 +125,7 @@ class ExportDialog(QDialog):
         """A video is of the steps that history keeps. Samples reach further back."""
         if ticked := self._ticked():
             timeline = self._states[ticked[0]].frame.timeline
-            first = timeline.first if self._asks is Asks.VIDEO else 0
+            first = timeline.first if self._asks is ExportQuestions.VIDEO else 0
             to_the_end = self.last.value() == self.last.maximum()
             for box in (self.first, self.last):
                 box.setRange(first, max(timeline.last - 1, first))
@@ -131,14 +142,14 @@ class ExportDialog(QDialog):
         self.export.setEnabled(not fault)
 
     def _describe(self, variant: int, first: int, last: int) -> str:
-        if Asks.STEPS not in self._asks:
+        if ExportQuestions.STEPS not in self._asks:
             return "The step that is shown, with the viewport's camera and overlays."
         frame = self._states[variant].frame
         ends = frame.timeline.time
         start = ends[first - 1] if 0 < first <= len(ends) else frame.samples.time[:1].sum()
         stop = ends[last] if last < len(ends) else start
         span = f"From {start:.3f} s to {stop:.3f} s"
-        if self._asks is not Asks.VIDEO:
+        if self._asks is not ExportQuestions.VIDEO:
             return f"{span}, at {frame.samples.fps} samples in a second."
         seconds = (stop - start) / SPEEDS[self.speed.currentIndex()]
         return f"{span}: {seconds:.1f} s of video, with the viewport's camera and overlays."

@@ -51,7 +51,7 @@ class FileCommands(QObject):
         self.list_recent()
 
     def save(self, path: Path) -> Future[bool]:
-        """As `Writer.save`, and the file joins the recent ones."""
+        """As `ExportWriter.save`, and the file joins the recent ones."""
         self._saving.append((path, written := self._window.bench.writer.save(path)))
         return written
 

@@ -11,7 +11,7 @@ from steelviz.ui.widgets.buttons import TextButton
 from steelviz.workbench.files.recovery import Recovery
 
 
-class OfferBar(QFrame):
+class RecoveryBar(QFrame):
     """It shows the newest offer that has had no answer. Its `menu` lists them all."""
 
     def __init__(self, recovery: Recovery) -> None:

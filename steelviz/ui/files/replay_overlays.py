@@ -8,7 +8,7 @@ from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QLabel, QWidget
 
 from steelviz.formats.replay import SUFFIX
-from steelviz.render.layout import Layout
+from steelviz.render.layout import TileLayout
 from steelviz.sim.data.frame import Frame
 from steelviz.sources.replays import Ghost
 from steelviz.ui.viewport.captions import MARGIN
@@ -77,7 +77,7 @@ class ReplayGhosts:
         bench, viewer = self._window.bench, self._window.viewer
         variants, tiles = bench.snapshot.variants, viewer.tiles
         bottoms = {tile: tile.y + tile.height - MARGIN for tile in tiles}
-        one_tile = viewer.layout is Layout.GHOSTS
+        one_tile = viewer.layout is TileLayout.GHOSTS
         for index, card in reversed(list(enumerate(self.cards))):
             over = card.ghost.over
             card.setVisible(over in bench.ghosts or not one_tile)

@@ -23,7 +23,7 @@ _TOOLTIPS = {
 }
 
 
-class Leaving:
+class UnsavedPrompt:
     def __init__(self, window: "Window") -> None:
         self._window, self._bench = window, window.bench
         self._box: QMessageBox | None = None

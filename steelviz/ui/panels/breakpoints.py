@@ -18,7 +18,7 @@ from steelviz.ui.widgets.basic import (
 )
 from steelviz.ui.widgets.buttons import MenuButton, TextButton
 from steelviz.ui.widgets.panel import Panel
-from steelviz.workbench.panels.breakpoints import Breakpoints, Entry, examples
+from steelviz.workbench.panels.breakpoints import BreakpointEntry, Breakpoints, examples
 from steelviz.workbench.workbench import Workbench
 
 _INVITATION = (
@@ -44,7 +44,7 @@ class BreakpointLine(QWidget):
         layout.addWidget(self.remove)
         self.setLayout(layout)
 
-    def show_entry(self, entry: Entry, misfit: str) -> None:
+    def show_entry(self, entry: BreakpointEntry, misfit: str) -> None:
         self.switch.setChecked(entry.enabled)
         self.text.setEnabled(entry.enabled)
         if misfit:

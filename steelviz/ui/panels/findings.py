@@ -12,9 +12,9 @@ from steelviz.ui.widgets.basic import Scroller, Text, breakable, column, padded,
 from steelviz.ui.widgets.buttons import TextButton
 from steelviz.ui.widgets.panel import Panel
 from steelviz.ui.widgets.table import Heading, Index, LiveModel, Role, Table
-from steelviz.ui.widgets.task_bar import StudyBar
+from steelviz.ui.widgets.task_bar import TaskBar
 from steelviz.ui.widgets.theme import icon
-from steelviz.workbench.panels.findings import Checkup, Outcome
+from steelviz.workbench.panels.findings import CheckResult, CheckTask
 from steelviz.workbench.text.quantities import quantity
 from steelviz.workbench.workbench import Workbench
 
@@ -74,7 +74,7 @@ class FindingDetail(QWidget):
         cure = row(self.fix, self.apply, self.ghost, stretch=self.fix)
         self.setLayout(column(words, cure, stretch=words))
 
-    def show_finding(self, finding: Finding, outcome: Outcome, searching: bool) -> None:
+    def show_finding(self, finding: Finding, outcome: CheckResult, searching: bool) -> None:
         cause = outcome.cause_of(finding)
         because = f" It follows from “{cause.title}”." if cause else ""
         self.heading.setText(
@@ -99,14 +99,14 @@ class FindingDetail(QWidget):
 class FindingsPanel(Panel):
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
-        self.checkup = Checkup(bench)
+        self.checkup = CheckTask(bench)
         self._line = 0
         self._shown: object = None
 
         self._check = make_action(self, "Check the run", "F7", self._start, "stethoscope")
         self.menu_actions = {"Run": [self._check]}
         self.check = TextButton("Check", "stethoscope", "Check the focused variant (F7)", "primary")
-        self.bar = StudyBar(self.checkup)
+        self.bar = TaskBar(self.checkup)
         self.model = FindingsModel()
         self.view = Table(self.model)
         self.view.setIconSize(self.check.iconSize())

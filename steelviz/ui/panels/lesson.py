@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHBoxLayout
 
-from steelviz.session.state import Snapshot, VariantState
+from steelviz.session.state import SessionState, VariantState
 from steelviz.sources.robots.robot import RobotScene
 from steelviz.ui.panels.import_report import ImportReport
 from steelviz.ui.widgets.basic import Scroller, Text, column, padded, row
@@ -22,7 +22,7 @@ class LessonPanel(Panel):
         self.setLayout(column(self._scroller, self.report))
         self.report.hide()
 
-    def rebuild(self, snapshot: Snapshot) -> None:
+    def rebuild(self, snapshot: SessionState) -> None:
         if (scene := snapshot.scene) is None:
             return
         is_robot = isinstance(scene, RobotScene)

@@ -5,7 +5,7 @@ import math
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QGridLayout, QListWidget, QListWidgetItem
 
-from steelviz.session.state import Snapshot, VariantState
+from steelviz.session.state import SessionState, VariantState
 from steelviz.sources.replays import Ghost
 from steelviz.ui.widgets.basic import Choice, Text, column, padded, row, tip
 from steelviz.ui.widgets.chart_view import ChartView, Key
@@ -52,7 +52,7 @@ class PlotsPanel(Panel):
         ):
             self._list_charts({item.text() for item in self.choices.selectedItems()})
 
-    def rebuild(self, snapshot: Snapshot) -> None:
+    def rebuild(self, snapshot: SessionState) -> None:
         if snapshot.opening != self._opening:  # a fork has its parent's metrics
             self._opening = snapshot.opening
             self._list_charts(set())

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QDockWidget, QMainWindow, QMenu
 from steelviz.ui.widgets.actions import make_action
 from steelviz.ui.widgets.theme import Scheme, choose_scheme, follow_scheme, scene_theme
 from steelviz.workbench.files.preferences import Preferences
-from steelviz.workbench.viewport.controller import Viewer
+from steelviz.workbench.viewport.controller import ViewportController
 
 _TOOLTIPS = {
     Scheme.SYSTEM: "Light or dark, as the system is",
@@ -23,7 +23,9 @@ _TOOLTIPS = {
 
 
 class Appearance(QObject):
-    def __init__(self, window: QMainWindow, viewer: Viewer, preferences: Preferences) -> None:
+    def __init__(
+        self, window: QMainWindow, viewer: ViewportController, preferences: Preferences
+    ) -> None:
         super().__init__(window)
         self._window, self._viewer, self._preferences = window, viewer, preferences
         stored = next((s for s in Scheme if s == preferences.now.scheme), Scheme.SYSTEM)

@@ -23,7 +23,7 @@ _MOUSE = (
 _COLUMNS = 4
 
 
-class KeysSheet(QDialog):
+class ShortcutsDialog(QDialog):
     def __init__(self, parent: QWidget, menus: Iterable[QMenu]) -> None:
         super().__init__(parent)
         self.setWindowTitle("Keys and mouse")

@@ -11,12 +11,14 @@ from steelviz.ui.shell.engine_switch import EngineSwitch
 from steelviz.ui.shell.legend import Legend
 from steelviz.ui.widgets.basic import Button, Text, button_text, tip
 from steelviz.workbench.panels.capacity import describe_overflow, sounds_alarm
-from steelviz.workbench.viewport.controller import Viewer
+from steelviz.workbench.viewport.controller import ViewportController
 from steelviz.workbench.workbench import Workbench
 
 
 class StatusBar(QStatusBar):
-    def __init__(self, bench: Workbench, viewer: Viewer, show_capacity: Callable[[], None]) -> None:
+    def __init__(
+        self, bench: Workbench, viewer: ViewportController, show_capacity: Callable[[], None]
+    ) -> None:
         super().__init__()
         self._bench, self._viewer, self._show_capacity = bench, viewer, show_capacity
         self._overflowing = 0

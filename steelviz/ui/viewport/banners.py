@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from steelviz.session.state import Notice, Severity
+from steelviz.session.state import Notice, NoticeLevel
 from steelviz.ui.widgets.basic import Button, Card, Text, breakable, column, padded, row, set_role
 from steelviz.workbench.workbench import Workbench
 
@@ -32,7 +32,7 @@ class NoticeBanner(Card):
 
     def tick(self, now: float, room: int) -> None:
         notices = self._bench.notices
-        failed = any(notice.severity is Severity.ERROR for notice in notices)
+        failed = any(notice.severity is NoticeLevel.ERROR for notice in notices)
         if notices != self._shown or self.width() > room:
             self._shown, self._since = notices, now
             is_code = any("\n" in notice.text for notice in notices)  # a script's traceback

@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
-from steelviz.render.layout import Layout
+from steelviz.render.layout import TileLayout
 from steelviz.render.palette import to_hex, variant_color
 from steelviz.session.state import VariantState
 from steelviz.ui.panels.capacity import RepairButton
@@ -20,9 +20,9 @@ from steelviz.ui.widgets.basic import (
     tip,
 )
 from steelviz.ui.widgets.theme import follow_scheme, legible
-from steelviz.workbench.panels.timeline.panel import TimeTravel
+from steelviz.workbench.panels.timeline.panel import TimelineModel
 from steelviz.workbench.text.status import edit_note, headline, parting_note, trouble
-from steelviz.workbench.viewport.controller import Viewer
+from steelviz.workbench.viewport.controller import ViewportController
 from steelviz.workbench.workbench import Workbench
 
 MARGIN = 8  # pixels between a card and the edge of its tile
@@ -102,7 +102,7 @@ class Caption(Card):
 
 class Captions:
     def __init__(
-        self, viewport: QWidget, bench: Workbench, viewer: Viewer, travel: TimeTravel
+        self, viewport: QWidget, bench: Workbench, viewer: ViewportController, travel: TimelineModel
     ) -> None:
         self.cards: list[Caption] = []
         self._viewport, self._bench, self._viewer = viewport, bench, viewer
@@ -117,7 +117,7 @@ class Captions:
         variants = bench.snapshot.variants
         while len(self.cards) < len(variants):
             self._add_card(len(self.cards))
-        ghostly = self._viewer.layout is Layout.GHOSTS
+        ghostly = self._viewer.layout is TileLayout.GHOSTS
         shown = bench.ghosts if ghostly else range(len(variants))
         for index, card in enumerate(self.cards):
             card.setVisible(index in shown)

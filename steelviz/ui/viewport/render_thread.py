@@ -27,7 +27,7 @@ def surface_format() -> QSurfaceFormat:
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class DrawArguments:
     """The arguments of `Renderer.draw`. None of them changes, so two threads can share them."""
 
     frames: Sequence[Frame]
@@ -37,7 +37,7 @@ class Subject:
     draft: bool
 
 
-class Easel:
+class RenderThread:
     """Its thread is the window's only user of OpenGL, and draws in the order of asking."""
 
     def __init__(self) -> None:
@@ -48,7 +48,7 @@ class Easel:
         self._thread = ThreadPoolExecutor(1, "steelviz drawing")
         self._opened = self._thread.submit(self._open)
 
-    def draw(self, subject: Subject) -> Future[QImage]:
+    def draw(self, subject: DrawArguments) -> Future[QImage]:
         """The picture comes in device pixels."""
         return self._thread.submit(self._draw, subject)
 
@@ -66,7 +66,7 @@ class Easel:
             raise InputError(no_opengl("this display offers none"))
         self._renderer, self._canvas = Renderer(), Canvas(1, 1)
 
-    def _draw(self, subject: Subject) -> QImage:
+    def _draw(self, subject: DrawArguments) -> QImage:
         self._opened.result()
         start, ratio = time.perf_counter(), subject.pixel_ratio
         width, height = (max(round(side * ratio), 1) for side in subject.size)

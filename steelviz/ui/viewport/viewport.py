@@ -18,17 +18,17 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from steelviz.ui.viewport.banners import NoticeBanner, ProgressBanner
 from steelviz.ui.viewport.captions import MARGIN, Captions
-from steelviz.ui.viewport.render_thread import Easel, Subject
-from steelviz.ui.widgets.basic import Button as ToolButton
+from steelviz.ui.viewport.render_thread import DrawArguments, RenderThread
+from steelviz.ui.widgets.basic import Button
 from steelviz.ui.widgets.panel import Pace, Panel
-from steelviz.workbench.panels.timeline.panel import TimeTravel
-from steelviz.workbench.viewport.controller import Button, Viewer
+from steelviz.workbench.panels.timeline.panel import TimelineModel
+from steelviz.workbench.viewport.controller import MouseButton, ViewportController
 from steelviz.workbench.workbench import Workbench
 
 _BUTTONS = {
-    Qt.MouseButton.LeftButton: Button.LEFT,
-    Qt.MouseButton.RightButton: Button.RIGHT,
-    Qt.MouseButton.MiddleButton: Button.MIDDLE,
+    Qt.MouseButton.LeftButton: MouseButton.LEFT,
+    Qt.MouseButton.RightButton: MouseButton.RIGHT,
+    Qt.MouseButton.MiddleButton: MouseButton.MIDDLE,
 }
 _NOTCH = 120  # Qt's units for one notch of the wheel
 
@@ -43,11 +43,15 @@ class Viewport(QWidget):
     _drawn = Signal()
 
     def __init__(
-        self, bench: Workbench, viewer: Viewer, travel: TimeTravel, hand_back: QAction
+        self,
+        bench: Workbench,
+        viewer: ViewportController,
+        travel: TimelineModel,
+        hand_back: QAction,
     ) -> None:
         super().__init__()
         self._bench, self._viewer = bench, viewer
-        self.easel = Easel()
+        self.render_thread = RenderThread()
         self._image: QImage | None = None
         self._coming: Future[QImage] | None = None
         self._outdated = True  # something has changed since the last picture was asked for
@@ -63,7 +67,7 @@ class Viewport(QWidget):
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
 
         self.captions = Captions(self, bench, viewer, travel)
-        self.hand_back = ToolButton.of(hand_back, "primary").with_text()
+        self.hand_back = Button.of(hand_back, "primary").with_text()
         self.hand_back.setParent(self)
         self.progress = ProgressBanner(self, bench)
         self.notices = NoticeBanner(self, bench)
@@ -112,7 +116,9 @@ class Viewport(QWidget):
     def picture(self, draft: bool = False) -> Future[QImage]:
         """Of the present state, in device pixels, without the cards that float over it."""
         viewer, ratio = self._viewer, self.devicePixelRatio()
-        return self.easel.draw(Subject(viewer.frames, viewer.view(), viewer.size, ratio, draft))
+        return self.render_thread.draw(
+            DrawArguments(viewer.frames, viewer.view(), viewer.size, ratio, draft)
+        )
 
     def grabFramebuffer(self) -> QImage:
         """As `picture`, but it waits."""
@@ -121,7 +127,7 @@ class Viewport(QWidget):
     def release_graphics(self) -> None:
         if not self._released:
             self._released = True
-            self.easel.close()
+            self.render_thread.close()
 
     def _show_drawn(self) -> None:
         drawn, self._coming = self._coming, None

@@ -6,12 +6,12 @@ from functools import partial
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu, QWidget
 
-from steelviz.render.layout import Layout
+from steelviz.render.layout import TileLayout
 from steelviz.render.view import Overlay
 from steelviz.ui.widgets.basic import tip
 from steelviz.ui.widgets.theme import icon
-from steelviz.workbench.panels.timeline.panel import TimeTravel
-from steelviz.workbench.viewport.controller import Viewer
+from steelviz.workbench.panels.timeline.panel import TimelineModel
+from steelviz.workbench.viewport.controller import ViewportController
 from steelviz.workbench.workbench import Workbench
 
 # MuJoCo's keys, where its viewer draws the same thing.
@@ -45,7 +45,7 @@ def make_action(
 
 class Actions:
     def __init__(
-        self, owner: QWidget, bench: Workbench, viewer: Viewer, travel: TimeTravel
+        self, owner: QWidget, bench: Workbench, viewer: ViewportController, travel: TimelineModel
     ) -> None:
         self._bench, self._viewer = bench, viewer
         self._playing = False
@@ -135,7 +135,7 @@ class Actions:
         self.close_fork.setEnabled(bool(variant and variant.fork))
         for action in (self.next_variant, self.previous_variant, self.ghosts):
             action.setEnabled(len(snapshot.variants) > 1)
-        self.ghosts.setChecked(self._viewer.layout is Layout.GHOSTS)
+        self.ghosts.setChecked(self._viewer.layout is TileLayout.GHOSTS)
         self.hand_back.setEnabled(bool(variant and variant.held))
         self.revert.setEnabled(self._bench.editor.can_revert)
 

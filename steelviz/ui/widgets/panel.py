@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
-from steelviz.session.state import Snapshot, VariantState
+from steelviz.session.state import SessionState, VariantState
 from steelviz.workbench.workbench import Workbench
 
 
@@ -17,7 +17,7 @@ class Pace:
     def __init__(self, bench: Workbench, interval: float) -> None:
         self._bench = bench
         self._interval = interval  # s
-        self._snapshot: Snapshot | None = None
+        self._snapshot: SessionState | None = None
         self._context: object = None
         self._next = 0.0
 
@@ -92,7 +92,7 @@ class Panel(QWidget):
         self.behind |= is_cut_short
         return not is_cut_short
 
-    def rebuild(self, snapshot: Snapshot) -> None:
+    def rebuild(self, snapshot: SessionState) -> None:
         """Another source has been opened, or a run has come or gone."""
 
     def refresh(self) -> None:

@@ -6,11 +6,11 @@ from superqt import QElidingLabel
 
 from steelviz.ui.widgets.basic import row, set_role, tip
 from steelviz.ui.widgets.buttons import TextButton
-from steelviz.workbench.panels.background_task import Study
+from steelviz.workbench.panels.background_task import BackgroundTask
 
 
-class StudyBar(QWidget):
-    def __init__(self, study: Study) -> None:
+class TaskBar(QWidget):
+    def __init__(self, study: BackgroundTask) -> None:
         super().__init__()
         self._study = study
         self.status = QElidingLabel()

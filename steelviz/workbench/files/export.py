@@ -16,14 +16,14 @@ from steelviz.analysis.tables import write_metrics_csv, write_sweep_csv
 from steelviz.analysis.trials import Sweep
 from steelviz.formats.files import replacing
 from steelviz.formats.replay import write_replay
-from steelviz.formats.saved import Snapshot, save_snapshots, snapshot
+from steelviz.formats.saved import SavedRun, save_snapshots, snapshot
 from steelviz.render.still import render_png
 from steelviz.render.video import render_mp4
 from steelviz.session.fairness import giving_way
 from steelviz.session.jobs import Job
 from steelviz.session.playback import Player
-from steelviz.session.state import Activity, Severity
-from steelviz.session.video_frames import Shooting, moments, stand_in
+from steelviz.session.state import Activity, NoticeLevel
+from steelviz.session.video_frames import VideoSettings, moments, stand_in
 from steelviz.sim.data.frame import Frame
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.errors import InputError, one_line
@@ -39,14 +39,14 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Part:
+class ExportRange:
     """What to export. None stands for all."""
 
     variants: Sequence[int] | None = None
     steps: range | None = None  # counted in the first of the variants
 
 
-WHOLE = Part()
+WHOLE = ExportRange()
 
 
 class Export:
@@ -73,11 +73,11 @@ class Export:
 
         try:
             report("Writing", 0, 0)
-            self._bench.tell(self._work(report), Severity.INFO)
+            self._bench.tell(self._work(report), NoticeLevel.INFO)
             return True
         except CancelledError:
             if self._cancelled:
-                self._bench.tell(f"Cancelled: {self.path} was not written", Severity.INFO)
+                self._bench.tell(f"Cancelled: {self.path} was not written", NoticeLevel.INFO)
         except InputError as error:
             self._bench.tell(str(error))
         except Exception as error:
@@ -88,7 +88,7 @@ class Export:
         return False
 
 
-class Writer:
+class ExportWriter:
     """Files are written in turn, on a thread of its own. A video needs the worker, and is a job."""
 
     def __init__(self, bench: "Workbench") -> None:
@@ -110,7 +110,7 @@ class Writer:
         editor = self._bench.editor
         chosen = sorted({self._bench.focus, *editor.worked_on})
 
-        def note(player: Player) -> tuple[list[Snapshot], int, int]:
+        def note(player: Player) -> tuple[list[SavedRun], int, int]:
             members = [player.session.members[index] for index in chosen]
             timelines = [member.lineage.frame(member.run).timeline for member in members]
             shots = [snapshot(member.lineage.newest(member.run)) for member in members]
@@ -127,7 +127,7 @@ class Writer:
 
         return self._start(path, work)
 
-    def export_replay(self, path: Path, part: Part = WHOLE) -> None:
+    def export_replay(self, path: Path, part: ExportRange = WHOLE) -> None:
         """Each variant from its start to the end of its branch, with the ghosts over it."""
         if (scene := self._bench.snapshot.scene) is None:
             return
@@ -139,7 +139,7 @@ class Writer:
 
         self._start(path, work)
 
-    def export_metrics(self, path: Path, part: Part = WHOLE) -> None:
+    def export_metrics(self, path: Path, part: ExportRange = WHOLE) -> None:
         write = partial(write_metrics_csv, frames=self._frames(part), steps=part.steps)
         self._start_table(path, "the metrics", write)
 
@@ -155,7 +155,9 @@ class Writer:
         what = f"{len(sweep.trials):,} trials"
         self._start_table(path, what, partial(write_sweep_csv, sweep=sweep))
 
-    def export_picture(self, path: Path, shooting: Shooting, part: Part = WHOLE) -> None:
+    def export_picture(
+        self, path: Path, shooting: VideoSettings, part: ExportRange = WHOLE
+    ) -> None:
         frames, view = self._frames(part), shooting.of(self._chosen(part)).view
 
         def work(_: Progress) -> str:
@@ -164,7 +166,7 @@ class Writer:
 
         self._start(path, work)
 
-    def export_video(self, path: Path, shooting: Shooting, part: Part = WHOLE) -> None:
+    def export_video(self, path: Path, shooting: VideoSettings, part: ExportRange = WHOLE) -> None:
         bench, chosen, shown = self._bench, self._chosen(part), self._frames(part)
         titles, shooting = [frame.label for frame in shown], shooting.of(chosen)
         ghosts = [
@@ -194,11 +196,11 @@ class Writer:
         for video in videos:
             video.finished.wait(deadline - time.monotonic())
 
-    def _chosen(self, part: Part) -> list[int]:
+    def _chosen(self, part: ExportRange) -> list[int]:
         everyone = range(len(self._bench.snapshot.variants))
         return list(everyone if part.variants is None else part.variants)
 
-    def _frames(self, part: Part) -> list[Frame]:
+    def _frames(self, part: ExportRange) -> list[Frame]:
         pictures, variants = self._bench.pictures, self._bench.snapshot.variants
         return [replace(pictures[i], label=variants[i].title) for i in self._chosen(part)]
 

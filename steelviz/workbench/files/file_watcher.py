@@ -14,7 +14,7 @@ from pathlib import Path
 
 from steelviz.session.loading import Request
 from steelviz.session.playback import Player
-from steelviz.session.state import Severity
+from steelviz.session.state import NoticeLevel
 from steelviz.sim.inputs.scripted import ScoredScene
 from steelviz.sources.scripts import FileScene, is_python
 from steelviz.workbench.panels.model.sliders import robot_of
@@ -91,9 +91,9 @@ class Reloader:
     def _answer_save(self, request: Request) -> None:
         name = Path(request.source).name
         if self._would_lose_work:
-            self._bench.tell(f"{name} has changed. F5 reloads it.", Severity.INFO)
+            self._bench.tell(f"{name} has changed. F5 reloads it.", NoticeLevel.INFO)
         elif self._is_script and request is self._bench.request:
-            self._bench.tell(f"{name} has changed. F5 runs it again.", Severity.INFO)
+            self._bench.tell(f"{name} has changed. F5 runs it again.", NoticeLevel.INFO)
         else:
             self.reload()
 
@@ -132,7 +132,7 @@ class Reloader:
         text = f"Reloaded {Path(request.source).name}."
         if lost:
             text += f" These settings no longer fit it, and are gone: {', '.join(lost)}."
-        self._bench.tell(text, Severity.INFO)
+        self._bench.tell(text, NoticeLevel.INFO)
 
 
 def is_stale(bench: Workbench) -> bool:

@@ -16,7 +16,7 @@ _MOST_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
-class Remembered:
+class WindowState:
     scheme: str = ""
     geometry: str = ""
     layout: str = ""
@@ -27,17 +27,17 @@ class Preferences:
     """With no path, they last as long as the window."""
 
     def __init__(self, path: Path | None = None) -> None:
-        self.now = _read(path) if path else Remembered()
+        self.now = _read(path) if path else WindowState()
         self._path = path
         self._writer = ThreadPoolExecutor(1, "steelviz preferences")
 
-    def change(self, how: Callable[[Remembered], Remembered]) -> None:
+    def change(self, how: Callable[[WindowState], WindowState]) -> None:
         self.now = how(self.now)
         if self._path:
             self._writer.submit(_rewrite, self._path, how)
 
     def add_recent(self, file: Path) -> None:
-        def moved_up(old: Remembered) -> Remembered:
+        def moved_up(old: WindowState) -> WindowState:
             return replace(old, recent=tuple(dict.fromkeys((name, *old.recent)))[:_MOST_RECENT])
 
         name = str(file.absolute())
@@ -48,22 +48,22 @@ class Preferences:
         self._writer.submit(lambda: None).result()
 
 
-def _read(path: Path) -> Remembered:
+def _read(path: Path) -> WindowState:
     """An entry that is damaged has its default."""
     try:
         stored = read_json(path, _MOST_BYTES)
     except InputError:
-        return Remembered()
+        return WindowState()
     if not isinstance(stored, dict) or stored.get("version") != VERSION:
-        return Remembered()
+        return WindowState()
     texts = [stored.get(name) for name in ("scheme", "geometry", "layout")]
     scheme, geometry, layout = (text if isinstance(text, str) else "" for text in texts)
     listed = stored["recent"] if isinstance(stored.get("recent"), list) else []
     recent = [name for name in listed if isinstance(name, str) and Path(name).is_absolute()]
-    return Remembered(scheme, geometry, layout, tuple(recent[:_MOST_RECENT]))
+    return WindowState(scheme, geometry, layout, tuple(recent[:_MOST_RECENT]))
 
 
-def _rewrite(path: Path, how: Callable[[Remembered], Remembered]) -> None:
+def _rewrite(path: Path, how: Callable[[WindowState], WindowState]) -> None:
     """The file is read afresh, since another window may have changed it."""
     with suppress(OSError, InputError):
         path.parent.mkdir(parents=True, exist_ok=True)

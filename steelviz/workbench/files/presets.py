@@ -7,14 +7,14 @@ from functools import partial
 from steelviz.analysis.presetting import checked_preset, preset_changes, preset_of
 from steelviz.formats.presets import Presets
 from steelviz.session.session import Change
-from steelviz.session.state import Severity, show_value
+from steelviz.session.state import NoticeLevel, show_value
 from steelviz.sim.errors import InputError
 from steelviz.workbench.answers import Answers
 from steelviz.workbench.workbench import Workbench
 from steelviz_solver import Value
 
 
-class PresetShelf:
+class PresetsModel:
     def __init__(self, bench: Workbench) -> None:
         self._bench = bench
         self._file = Presets()
@@ -53,7 +53,7 @@ class PresetShelf:
         with self._telling():
             summary = _summary(self._file.load(name))
             self._file.delete(name)
-            self._bench.tell(f"Deleted the preset “{name}”: {summary}", Severity.INFO)
+            self._bench.tell(f"Deleted the preset “{name}”: {summary}", NoticeLevel.INFO)
 
     def poll(self) -> None:
         self._answers.poll()
@@ -68,7 +68,7 @@ class PresetShelf:
     def _write(self, name: str, settings: Mapping[str, Value]) -> None:
         with self._telling():
             self._file.save(name, settings)
-            self._bench.tell(f"Saved the preset “{name}”: {_summary(settings)}", Severity.INFO)
+            self._bench.tell(f"Saved the preset “{name}”: {_summary(settings)}", NoticeLevel.INFO)
 
     @contextmanager
     def _telling(self) -> Iterator[None]:

@@ -5,7 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-from steelviz.formats.saved import Autosave, Leftover, Snapshot, abandoned, snapshot
+from steelviz.formats.saved import Autosave, Leftover, SavedRun, abandoned, snapshot
 from steelviz.session.loading import Request
 from steelviz.session.playback import Player
 from steelviz.sim.errors import InputError
@@ -74,7 +74,7 @@ class Recovery:
             shots = [snapshot(each.lineage.newest(each.run)) for each in player.session.members]
         self._writing = self._disk.submit(self._write, shots, self._bench.request)
 
-    def _write(self, shots: list[Snapshot], request: Request | None) -> None:
+    def _write(self, shots: list[SavedRun], request: Request | None) -> None:
         if self._closed or self._root is None or request is None:
             return
         try:

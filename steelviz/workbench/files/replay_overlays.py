@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from steelviz.workbench.workbench import Workbench
 
 
-class Ghosting:
+class ReplayOverlays:
     """They outlast resets, edits and reloads, and go when another source is opened."""
 
     def __init__(self, bench: "Workbench") -> None:

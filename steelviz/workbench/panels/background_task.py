@@ -9,7 +9,7 @@ from steelviz.sim.run import Run
 from steelviz.workbench.workbench import Workbench
 
 
-class Study:
+class BackgroundTask:
     """Its results stay with the variant that was studied, wherever the focus goes."""
 
     def __init__(self, bench: Workbench) -> None:

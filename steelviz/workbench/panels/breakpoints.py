@@ -18,7 +18,7 @@ from steelviz.workbench.workbench import Workbench
 
 
 @dataclass(frozen=True)
-class Entry:
+class BreakpointEntry:
     text: str
     enabled: bool = True
     hit: Hit | None = None  # the last
@@ -28,7 +28,7 @@ class Breakpoints:
     """They watch whichever variant is focused, or all. They last as long as their source."""
 
     def __init__(self, bench: Workbench) -> None:
-        self.entries: tuple[Entry, ...] = ()
+        self.entries: tuple[BreakpointEntry, ...] = ()
         self.everywhere = False
         self.refusal = ""  # of the text that was last offered
         self.misfits: Mapping[str, str] = {}  # why a watched run cannot have a breakpoint
@@ -78,7 +78,7 @@ class Breakpoints:
         self.refusal = refusal
         if not refusal:
             if all(entry.text != text for entry in self.entries):
-                self.entries += (Entry(text),)
+                self.entries += (BreakpointEntry(text),)
             self.enable(text, True)
 
     def _send_watches(self) -> None:

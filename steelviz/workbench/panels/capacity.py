@@ -6,7 +6,7 @@ import numpy as np
 
 from steelviz.analysis.repair import repair_overflow
 from steelviz.session.playback import Player
-from steelviz.session.state import Severity
+from steelviz.session.state import NoticeLevel
 from steelviz.sim.data.frame import Frame
 from steelviz.workbench.workbench import Workbench
 
@@ -88,7 +88,9 @@ def repair(bench: Workbench, variant: int) -> None:
         sizes = repair_overflow(run)
         player.stand_at(variant)
         raised = " and ".join(f"{name} to {size:,}" for name, size in sizes.items())
-        bench.tell(f"Raised {raised}, and took step {run.step_count - 1:,} again.", Severity.INFO)
+        bench.tell(
+            f"Raised {raised}, and took step {run.step_count - 1:,} again.", NoticeLevel.INFO
+        )
 
     bench.set_focus(variant)
     buffers = bench.snapshot.variants[variant].frame.report.usage

@@ -9,7 +9,7 @@ from steelviz.session.playback import Player
 from steelviz.session.session import Change
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.run import Run
-from steelviz.workbench.panels.background_task import Study
+from steelviz.workbench.panels.background_task import BackgroundTask
 from steelviz.workbench.text.quantities import quantity
 from steelviz.workbench.workbench import Workbench
 
@@ -17,7 +17,7 @@ _STRIDE = 16  # steps between two reports of progress
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class CheckResult:
     findings: Sequence[Finding]  # causes before their effects
     seconds: float  # where the check ended
     tried: bool  # whether the search for fixes is over
@@ -26,12 +26,12 @@ class Outcome:
         return next((other for other in self.findings if other.code == finding.cause), None)
 
 
-class Checkup(Study):
+class CheckTask(BackgroundTask):
     """A run that is shorter than its scene is checked to the scene's end, as the command does."""
 
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
-        self.outcome: Outcome | None = None
+        self.outcome: CheckResult | None = None
         self._branch: int | None = None
         self._edited = False
         bench.editor.on_change.append(self._note)
@@ -100,11 +100,11 @@ class Checkup(Study):
         steps = run.step_count + max(round((run.seconds - run.time) / run.dt), 0)
         findings = check_run(run, steps, fixes=False, progress=progress)
         progress("Checking", steps, steps)  # a check that was cancelled shows nothing more
-        self.outcome = Outcome(findings, run.time, tried=not has_faults(findings))
+        self.outcome = CheckResult(findings, run.time, tried=not has_faults(findings))
         if not self.outcome.tried:
             findings = try_fixes(run, findings, progress=progress)
             progress("Checking", steps, steps)
-            self.outcome = Outcome(findings, run.time, tried=True)
+            self.outcome = CheckResult(findings, run.time, tried=True)
 
     def _copy(self, run: Run) -> Run:
         self._branch = run.timeline.branch

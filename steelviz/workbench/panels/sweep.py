@@ -10,7 +10,7 @@ from steelviz.session.state import VariantState, show_value
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
-from steelviz.workbench.panels.background_task import Study
+from steelviz.workbench.panels.background_task import BackgroundTask
 from steelviz.workbench.panels.options import is_fixed
 from steelviz.workbench.workbench import Workbench
 from steelviz_solver import Option, Value
@@ -19,7 +19,7 @@ from steelviz_solver import Option, Value
 _AXIS = re.compile(r"[\s;]*([^=]+=\s*(?:[^,=]*,\s*)*[^\s,;]*)[\s;]*")
 
 
-class Sweeper(Study):
+class SweepTask(BackgroundTask):
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
         self.result: Sweep | None = None

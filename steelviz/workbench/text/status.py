@@ -1,6 +1,6 @@
 """The short lines that say how the runs are doing."""
 
-from steelviz.session.state import Snapshot, VariantState
+from steelviz.session.state import SessionState, VariantState
 from steelviz.sim.data.clock import INSTANT
 from steelviz.sim.data.frame import Frame
 from steelviz.workbench.text.quantities import quantity
@@ -52,7 +52,7 @@ def trouble(frame: Frame) -> str:
     return "overflow" if frame.overflow else ""
 
 
-def tempo(snapshot: Snapshot) -> str:
+def tempo(snapshot: SessionState) -> str:
     if not snapshot.playing:
         return "paused"
     factor = snapshot.real_time_factor

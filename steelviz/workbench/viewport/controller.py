@@ -8,9 +8,9 @@ from steelviz.render.camera import Camera
 from steelviz.render.extents import body_poses
 from steelviz.render.framing import first_view, frame_all, frame_body, view_of
 from steelviz.render.gizmo import Gizmo, Handle
-from steelviz.render.layout import Layout, Tile, arrange
+from steelviz.render.layout import Tile, TileLayout, arrange
 from steelviz.render.palette import DARK, Theme
-from steelviz.render.picking import Hit, pick_body, pick_row
+from steelviz.render.picking import PickHit, pick_body, pick_row
 from steelviz.render.vectors import Array
 from steelviz.render.view import DEFAULT_OVERLAYS, Overlay, View
 from steelviz.render.worlds import frame_world, offset_of, spaced
@@ -34,18 +34,18 @@ _PIXELS_PER_NOTCH = 30.0  # of a drag that zooms
 _OF_AN_ITERATION = frozenset({Overlay.ROWS, Overlay.FORCES})
 
 
-class Button(Enum):
+class MouseButton(Enum):
     LEFT = auto()
     RIGHT = auto()
     MIDDLE = auto()
 
 
-class Viewer:
+class ViewportController:
     """Pixels are logical ones, from the viewport's top left."""
 
     def __init__(self, bench: Workbench) -> None:
         self.camera = Camera()
-        self.layout = Layout.SIDE_BY_SIDE
+        self.layout = TileLayout.SIDE_BY_SIDE
         self.overlays = DEFAULT_OVERLAYS
         self.theme: Theme = DARK
         self.size = (1, 1)
@@ -55,7 +55,7 @@ class Viewer:
         self._bench = bench
         self._opening = 0
         self._forks: set[int] = set()  # their keys
-        self._button: Button | None = None
+        self._button: MouseButton | None = None
         self._grab: Grab | None = None
         self._hovered: Handle | None = None
         self._mouse = (0.0, 0.0)
@@ -131,7 +131,7 @@ class Viewer:
         if self._opening != self._bench.snapshot.opening:
             self._opening = self._bench.snapshot.opening
             self._button = self._grab = None
-            self.layout = Layout.SIDE_BY_SIDE
+            self.layout = TileLayout.SIDE_BY_SIDE
             snapshot = self._bench.snapshot
             up_axis = snapshot.variants[0].frame.geometry.up_axis
             if not snapshot.reopened or up_axis != self.camera.up_axis:
@@ -160,9 +160,9 @@ class Viewer:
         """A new fork appears as a ghost. When the last is closed, the tiles come back."""
         forks = {variant.key for variant in self._bench.snapshot.variants if variant.fork}
         if forks - self._forks:
-            self.layout = Layout.GHOSTS
+            self.layout = TileLayout.GHOSTS
         elif self._forks and not forks:
-            self.layout = Layout.SIDE_BY_SIDE
+            self.layout = TileLayout.SIDE_BY_SIDE
         self._forks = forks
 
     def reset_camera(self) -> None:
@@ -193,16 +193,18 @@ class Viewer:
         self.overlays ^= {overlay}
 
     def toggle_ghosts(self) -> None:
-        self.layout = Layout.SIDE_BY_SIDE if self.layout is Layout.GHOSTS else Layout.GHOSTS
+        self.layout = (
+            TileLayout.SIDE_BY_SIDE if self.layout is TileLayout.GHOSTS else TileLayout.GHOSTS
+        )
 
-    def press(self, x: float, y: float, button: Button, ctrl: bool = False) -> None:
+    def press(self, x: float, y: float, button: MouseButton, ctrl: bool = False) -> None:
         if self._button or (tile := self._tile_at(x, y)) is None:
             return
         self._button, self._mouse, self._travel = button, (x, y), 0.0
-        if ctrl and button is not Button.MIDDLE:
+        if ctrl and button is not MouseButton.MIDDLE:
             self._bench.set_focus(tile.variant)
-            self._grab = self._grab_body(tile, x, y, turn=button is Button.RIGHT)
-        elif button is Button.LEFT and (handle := self._handle_at(x, y)):
+            self._grab = self._grab_body(tile, x, y, turn=button is MouseButton.RIGHT)
+        elif button is MouseButton.LEFT and (handle := self._handle_at(x, y)):
             press = self._press_on(self._handled_body(), tile, x, y)
             self._grab = self._grab_handle(press, handle) if press else None
 
@@ -214,17 +216,17 @@ class Viewer:
         self._travel += abs(dx) + abs(dy)
         if self._grab:
             self._bench.act_on(self._grab.press.tile.variant, self._grab.follow(x, y))
-        elif self._button is Button.LEFT:
+        elif self._button is MouseButton.LEFT:
             self.camera = self.camera.orbit(dx, dy)
-        elif self._button is Button.RIGHT:
+        elif self._button is MouseButton.RIGHT:
             self.camera = self.camera.pan(self.focused_tile, dx, dy)
-        elif self._button is Button.MIDDLE:
+        elif self._button is MouseButton.MIDDLE:
             self.zoom(-dy / _PIXELS_PER_NOTCH)
         else:
             self._hovered = self._handle_at(x, y)
         return self.dragging or self._hovered is not hovered
 
-    def release(self, button: Button) -> None:
+    def release(self, button: MouseButton) -> None:
         if button is not self._button:
             return
         if isinstance(grab := self._grab, CarryGrab) and grab.end is not None:
@@ -327,7 +329,7 @@ class Viewer:
     def _tile_at(self, x: float, y: float) -> Tile | None:
         return next((tile for tile in self.tiles if tile.contains(x, y)), None)
 
-    def _body_at(self, tile: Tile, x: float, y: float) -> Hit | None:
+    def _body_at(self, tile: Tile, x: float, y: float) -> PickHit | None:
         hit = pick_body(self.view().dress(self.frames)[tile.variant], self.camera.ray(tile, x, y))
         return hit if hit and hit.body >= 0 else None
 

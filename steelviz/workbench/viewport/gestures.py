@@ -15,7 +15,7 @@ from steelviz.render.camera import Camera
 from steelviz.render.gizmo import Gizmo, GizmoDrag, Handle
 from steelviz.render.layout import Tile
 from steelviz.render.vectors import Array, to_world
-from steelviz.render.view import Pull
+from steelviz.render.view import PullLine
 from steelviz.session.sandbox_commands import set_down
 from steelviz.sim.run import Run
 
@@ -45,7 +45,7 @@ class Press:
 class Grab(ABC):
     def __init__(self, press: Press) -> None:
         self.press = press
-        self.pull: Pull | None = None  # to be drawn
+        self.pull: PullLine | None = None  # to be drawn
         self.gizmo: Gizmo | None = None  # likewise
 
     @abstractmethod
@@ -98,7 +98,7 @@ class PullGrab(Grab):
         shift = self._under(x, y) - self._under(press.x, press.y)
         if press.kinematic:
             return self._hold(np.concatenate([press.pose[:3] + shift, press.pose[3:]]))
-        pull = self.pull = Pull(press.body, self._local_point, self._anchor + shift)
+        pull = self.pull = PullLine(press.body, self._local_point, self._anchor + shift)
         return lambda run: run.pull(pull.body, pull.local_point, pull.target - press.offset)
 
     def _under(self, x: float, y: float) -> Array:

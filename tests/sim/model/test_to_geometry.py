@@ -4,13 +4,13 @@ import pytest
 
 from steelviz.sim.data.geometry import ShapeKind
 from steelviz.sim.model.to_geometry import describe
-from steelviz.sim.state.host_mirror import Store
+from steelviz.sim.state.host_mirror import HostMirror
 from steelviz_scenes import SCENES, new_builder
 from toys import add_cube, at
 
 
 def geometry_of(builder):
-    return describe(Store(builder.finalize()))
+    return describe(HostMirror(builder.finalize()))
 
 
 def test_shape_kinds_are_newtons():

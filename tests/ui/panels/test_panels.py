@@ -6,7 +6,7 @@ import pytest
 from PySide6.QtCore import QPoint
 
 from steelviz.ui.widgets.basic import Button, Text
-from steelviz.workbench.panels.rows.table import Column, RowTable
+from steelviz.workbench.panels.rows.table import RowColumn, RowTable
 from steelviz_solver import RowKind
 from workbench.bench_toys import with_many_rows
 
@@ -51,12 +51,12 @@ def test_a_picked_row_is_lit_and_stays_picked_during_play(user):
     user.press("Down")
     assert user.window.viewer.view().selected_row == 2
 
-    click_heading(user, Column.RESIDUAL)
+    click_heading(user, RowColumn.RESIDUAL)
     user.press("Space")
     for _ in range(4):
         user.play_for(0.1)
         (line,) = view.selectionModel().selectedRows()
-        assert cell(view, line.row(), Column.ORDER) == "2"
+        assert cell(view, line.row(), RowColumn.ORDER) == "2"
 
 
 def test_a_picked_body_shows_its_rows(user):
@@ -71,7 +71,7 @@ def test_a_picked_body_shows_its_rows(user):
     user.settle()
     count = rows.model.rowCount()
     assert count == (user.frame.report.rows.bodies == box).any(axis=1).sum() > 0
-    assert all("box 7" in cell(rows.view, line, Column.LABEL) for line in range(count))
+    assert all("box 7" in cell(rows.view, line, RowColumn.LABEL) for line in range(count))
     assert "0.0648 kg" in texts(user.window.selection)  # 6 cm cubed at 300 kg/m³
     user.click(rows.body)
     user.settle()
@@ -87,8 +87,8 @@ def test_ten_thousand_rows_cost_only_the_cells_in_sight(user, monkeypatch):
     bench.snapshot = replace(bench.snapshot, variants=(with_many_rows(bench.variant, 10_000),))
     user.settle()
     assert rows.count.text() == "10,000 rows"
-    click_heading(user, Column.RESIDUAL)
-    assert cell(rows.view, 0, Column.RESIDUAL) == "0.01 m/s"
+    click_heading(user, RowColumn.RESIDUAL)
+    assert cell(rows.view, 0, RowColumn.RESIDUAL) == "0.01 m/s"
     user.click_cell(rows.view, 1)
     user.scroll(rows.view.viewport(), -5)
     user.settle()

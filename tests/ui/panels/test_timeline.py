@@ -5,7 +5,7 @@ import pytest
 from PySide6.QtWidgets import QFileDialog
 
 from steelviz.formats.saved import load_run
-from steelviz.render.layout import Layout
+from steelviz.render.layout import TileLayout
 from steelviz.render.palette import variant_color
 from steelviz.session.loading import Request
 from steelviz_solver import RowKind
@@ -55,7 +55,10 @@ def test_the_four_bar_is_cured_from_its_worst_step_by_a_ghost(user):
 
     user.click(window.timeline.fork)
     user.settle()
-    assert (bench.variant.title, window.viewer.layout) == (f"fork at step {worst}", Layout.GHOSTS)
+    assert (bench.variant.title, window.viewer.layout) == (
+        f"fork at step {worst}",
+        TileLayout.GHOSTS,
+    )
     user.click(user.editor("enable_bilateral_preelimination").input)
     user.until(lambda: bench.variant.edits and bench.variant.fork.parting)
     # Pre-elimination is softened by a thousandth, and pulling the loop shut takes a large impulse.
@@ -88,7 +91,7 @@ def test_the_four_bar_is_cured_from_its_worst_step_by_a_ghost(user):
     user.click(caption.close_fork)
     user.settle()
     assert (len(bench.snapshot.variants), bench.focus) == (3, 0)
-    assert window.viewer.layout is Layout.SIDE_BY_SIDE
+    assert window.viewer.layout is TileLayout.SIDE_BY_SIDE
     assert (window.width(), window.height()) == (1280, 720)
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from steelviz.workbench.files.preferences import Preferences, Remembered
+from steelviz.workbench.files.preferences import Preferences, WindowState
 
 ANY_JSON = st.recursive(
     st.none() | st.booleans() | st.floats() | st.sampled_from(["", "a", "/a", "/\0"]),
@@ -24,12 +24,12 @@ def test_two_windows_keep_each_others_changes(tmp_path):
     second.change(lambda old: replace(old, scheme="light"))
     second.finish()
     expected = tuple(f"/{number}.urdf" for number in (0, *range(10, 1, -1)))
-    assert Preferences(path).now == Remembered(scheme="light", recent=expected)
+    assert Preferences(path).now == WindowState(scheme="light", recent=expected)
 
 
 def test_the_first_version_of_the_file_opens():
     sample = Path(__file__).parents[2] / "formats" / "samples" / "window-1.json"
-    assert Preferences(sample).now == Remembered(scheme="dark", recent=("/robots/bras é.urdf",))
+    assert Preferences(sample).now == WindowState(scheme="dark", recent=("/robots/bras é.urdf",))
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def test_a_damaged_file_gives_the_defaults_and_is_replaced(tmp_path, content):
     path = tmp_path / "window.json"
     path.write_bytes(content)
     preferences = Preferences(path)
-    assert preferences.now == Remembered()
+    assert preferences.now == WindowState()
     preferences.add_recent(Path("/arm.xml"))
     preferences.finish()
     assert Preferences(path).now.recent == ("/arm.xml",)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from steelviz.session.loading import Request
-from steelviz.session.state import Severity
+from steelviz.session.state import NoticeLevel
 from steelviz.workbench.files.file_watcher import Reloader, is_stale
 from steelviz.workbench.panels.model.sliders import (
     actuator_levers,
@@ -17,8 +17,8 @@ from steelviz.workbench.panels.model.sliders import (
     type_value,
 )
 from steelviz.workbench.panels.model.tree import found, outline
-from steelviz.workbench.panels.rows.table import Column, RowQuery, RowTable
-from steelviz.workbench.viewport.controller import Viewer
+from steelviz.workbench.panels.rows.table import RowColumn, RowQuery, RowTable
+from steelviz.workbench.viewport.controller import ViewportController
 from steelviz_solver import RowKind
 from workbench.arm_files import HAND, INCLUDE, MJCF, URDF, save_by_rename, write_arm
 
@@ -115,7 +115,7 @@ def test_an_actuator_drives_its_joint_until_a_keyframe_takes_over(bench, path):
 def test_a_save_reloads_and_keeps_the_camera_the_selection_and_the_settings(
     bench, path, look, save
 ):
-    viewer = Viewer(bench)
+    viewer = ViewportController(bench)
     viewer.size = 400, 300
     viewer.follow_opening()
     viewer.camera = camera = viewer.camera.orbit(50, 20)
@@ -153,7 +153,7 @@ def test_a_broken_save_keeps_the_old_model_and_gives_its_line(bench, path, look)
     path.write_text(MJCF.replace('range="-1 2" armature', 'range="-1 2" amateur'))
     look()
     (notice,) = bench.notices
-    assert notice.severity is Severity.ERROR
+    assert notice.severity is NoticeLevel.ERROR
     assert f"{path}, line 6" in notice.text
     assert is_stale(bench)
     bench.step()
@@ -203,7 +203,7 @@ def test_a_bad_file_gets_one_line_and_what_was_open_stays(bench, tmp_path, name,
 
 
 def test_the_camera_fetches_what_it_is_to_follow_and_else_stays(bench, path):
-    viewer = Viewer(bench)
+    viewer = ViewportController(bench)
     viewer.size = (700, 400)
     viewer.reset_camera()
     camera = viewer.camera
@@ -225,12 +225,14 @@ def test_a_limit_row_says_which_end_it_guards(bench, path, engine):
     bench.step()
     bench.settle()
     table = RowTable(bench.variant, RowQuery(kind=RowKind.LIMIT, names="shoulder"))
-    room = {table.text(i, Column.KIND): table.text(i, Column.ERROR) for i in range(len(table))}
+    room = {
+        table.text(i, RowColumn.KIND): table.text(i, RowColumn.ERROR) for i in range(len(table))
+    }
     assert room == {"lower limit": "1 rad", "upper limit": "2 rad"}  # at 0, in a range of -1 to 2
 
 
 def test_the_camera_can_travel_with_the_selected_body(bench, path):
-    viewer = Viewer(bench)
+    viewer = ViewportController(bench)
     viewer.toggle_tracking()
     _, reach, _ = joint_levers(bench.variant.frame, parts(bench).helpers)
     for position in (0.05, 0.2):

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from replay_files import gliding, written
-from steelviz.render.layout import Layout
+from steelviz.render.layout import TileLayout
 from steelviz.render.view import View
 from steelviz.session.loading import Request
-from steelviz.session.video_frames import Shooting, moments, stand_in
+from steelviz.session.video_frames import VideoSettings, moments, stand_in
 from steelviz.sim.run import Run
 from steelviz.sources.opening import open_source
 from toys import euler_drop, falling, toy
@@ -17,7 +17,7 @@ def test_slow_motion_shows_each_step_with_its_own_poses_and_moves_no_run():
     run = Run(toy(falling))
     run.advance(20)
     run.seek(3)
-    shooting = Shooting(View(), 64, 64, fps=24, speed=0.1)
+    shooting = VideoSettings(View(), 64, 64, fps=24, speed=0.1)
     film = moments([stand_in(run)], ["title"], [], range(10, 14), shooting, lambda *_: None)
     heights = [frame.poses[0, 2] for [frame] in film]
     assert heights == pytest.approx([1.0 - euler_drop(n, 1 / 240) for n in range(10, 15)], abs=1e-6)
@@ -29,14 +29,14 @@ def test_the_camera_follows_if_the_viewport_does(tmp_path, follows):
     [run] = open_source(written(tmp_path / "glide.json"))
     shown = run.frame()
     run.advance(5)
-    shooting = Shooting(View(selected_body=0), 64, 64, follows=follows)
+    shooting = VideoSettings(View(selected_body=0), 64, 64, follows=follows)
     way = shooting.view_at([shown], [run.frame()]).camera.target - np.array(View().camera.target)
     assert way == pytest.approx([0.5 * follows, 0.0, 0.0])
 
 
 def test_some_variants_keep_their_parts_in_the_view():
-    view = View(layout=Layout.GHOSTS, focus=3, solid=1, ghosts=(1, 2, 3), selected_body=7)
-    kept, other = (Shooting(view, 64, 64).of(chosen).view for chosen in ([0, 1, 3], [2]))
+    view = View(layout=TileLayout.GHOSTS, focus=3, solid=1, ghosts=(1, 2, 3), selected_body=7)
+    kept, other = (VideoSettings(view, 64, 64).of(chosen).view for chosen in ([0, 1, 3], [2]))
     assert (kept.focus, kept.solid, kept.ghosts, kept.selected_body) == (2, 1, (1, 2), 7)
     assert (other.focus, other.solid, other.ghosts, other.selected_body) == (0, None, (0,), None)
 
@@ -45,7 +45,7 @@ def test_some_variants_keep_their_parts_in_the_view():
 def test_closing_in_the_middle_of_a_video_leaves_no_draft(bench, tmp_path):
     bench.open(Request(written(tmp_path / "long.json", gliding(frames=10_000))))
     bench.settle()
-    bench.writer.export_video(tmp_path / "out.mp4", Shooting(View(), 64, 64))
+    bench.writer.export_video(tmp_path / "out.mp4", VideoSettings(View(), 64, 64))
     [video] = bench.writer.under_way
     bench.until(lambda: video.activity.done)
     assert bench.close()

@@ -7,7 +7,7 @@ import pytest
 
 from steelviz.workbench.panels.rows import facts
 from steelviz.workbench.panels.rows.heat_map import HeatMap
-from steelviz.workbench.panels.rows.inspector import RowStudy
+from steelviz.workbench.panels.rows.inspector import RowInspector
 from steelviz_solver import RowKind
 from workbench.bench_toys import with_many_rows
 
@@ -15,7 +15,7 @@ from workbench.bench_toys import with_many_rows
 def studied(bench, kind):
     """The first row of a kind, with all that is known of it."""
     bench.select_row(int(bench.variant.row_keys[bench.variant.frame.report.rows.kind == kind][0]))
-    study = RowStudy(bench)
+    study = RowInspector(bench)
     bench.until(lambda: (study.collect(), study.follow(over_time=True)) and study.series)
     return study
 
@@ -49,7 +49,7 @@ def test_no_bad_row_is_lost_from_a_heat_map_of_many(bench):
     assert pooled.residuals[:, 0] == pytest.approx(4 * rows.residual.reshape(100, 50).max(axis=1))
 
 
-def test_a_contact_in_full_has_names_and_units_and_ends_where_its_course_over_time_does(bench):
+def test_a_contact_in_full_has_names_and_units_and_ends_where_its_cursor_over_time_does(bench):
     bench.open_paused("resting")
     bench.step(30)
     bench.settle()

@@ -7,7 +7,7 @@ import pytest
 
 from steelviz.workbench.panels.capacity import CapacityTable, describe_overflow
 from steelviz.workbench.panels.plots import around, chart_makers, convergence
-from steelviz.workbench.panels.rows.table import Column, RowQuery, RowTable
+from steelviz.workbench.panels.rows.table import RowColumn, RowQuery, RowTable
 from steelviz.workbench.panels.selection import describe
 from steelviz.workbench.selection import Selection
 from steelviz_solver import RowKind
@@ -30,7 +30,7 @@ def many(bench):
         (RowQuery(names="cube world"), 9_000),
         (RowQuery(body=1, kind=RowKind.CONTACT), 500),
         (RowQuery(at_least=9.0005e-3), 1_000),
-        (RowQuery(measure=Column.ERROR, at_least=5.5e-3), 1_428),
+        (RowQuery(measure=RowColumn.ERROR, at_least=5.5e-3), 1_428),
         (RowQuery(names="nobody"), 0),
     ],
 )
@@ -39,12 +39,12 @@ def test_filters(many, query, count):
 
 
 def test_sorting_puts_the_worst_first_and_a_nan_before_that(many):
-    query = RowQuery(sort=Column.RESIDUAL, descending=True)
-    assert RowTable(many, query).text(0, Column.RESIDUAL) == "0.01 m/s"
+    query = RowQuery(sort=RowColumn.RESIDUAL, descending=True)
+    assert RowTable(many, query).text(0, RowColumn.RESIDUAL) == "0.01 m/s"
     many.frame.report.rows.residual[77] = np.nan
-    assert RowTable(many, query).text(0, Column.ORDER) == "77"
-    by_name = RowTable(many, RowQuery(sort=Column.LABEL, descending=True))
-    assert by_name.text(0, Column.LABEL) == "other / cube"
+    assert RowTable(many, query).text(0, RowColumn.ORDER) == "77"
+    by_name = RowTable(many, RowQuery(sort=RowColumn.LABEL, descending=True))
+    assert by_name.text(0, RowColumn.LABEL) == "other / cube"
 
 
 def test_a_selected_row_is_found_again_after_the_rows_have_moved(many):
@@ -62,7 +62,7 @@ def test_an_overflow_lists_its_dropped_rows_and_its_buffer_first(bench):
     bench.settle()
     roomy, tight = bench.snapshot.variants
     needed = len(roomy.frame.report.rows)
-    assert RowTable(tight, RowQuery()).text(0, Column.RESIDUAL) == "dropped"
+    assert RowTable(tight, RowQuery()).text(0, RowColumn.RESIDUAL) == "dropped"
     assert len(set(tight.row_keys)) == len(tight.row_keys) > 3
     fill = CapacityTable(tight.frame)[0]
     assert (fill.option, fill.peak, fill.limit) == ("free_body_constraint_max", needed, 3)

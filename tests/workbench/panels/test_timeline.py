@@ -10,7 +10,7 @@ from steelviz.formats.saved import load_run
 from steelviz.session.loading import Request
 from steelviz.sim.data.timeline import Event
 from steelviz.sim.run import Run
-from steelviz.workbench.panels.timeline.panel import TimeTravel
+from steelviz.workbench.panels.timeline.panel import TimelineModel
 from steelviz.workbench.panels.timeline.strip import Track, bar_heights
 from steelviz.workbench.text.status import step_name
 from toys import euler_drop
@@ -86,7 +86,7 @@ def test_stepping_and_playing_back_repeat_the_past_and_playing_on_branches_off(b
     bench.settle()
     [lane] = Track(bench.snapshot.variants, 0, 400).lanes
     assert (lane.branch.id, lane.start) == (recorded.branch, 10)
-    TimeTravel(bench).switch_branch(lane.branch.id)
+    TimelineModel(bench).switch_branch(lane.branch.id)
     assert steps(bench) == [30]
     assert bench.variant.edits == {"iterations": 3}
 
@@ -99,7 +99,7 @@ def test_a_stop_is_told_once_and_the_run_can_be_stepped_back_from_it(bench):
     bench.step_back(5)
     bench.settle()
     assert np.isfinite(bench.variant.frame.velocities).all()
-    TimeTravel(bench).to_end()
+    TimelineModel(bench).to_end()
     bench.settle()
     assert (bench.variant.frame.stopped, bench.notices) == (stop, ())
 
@@ -109,7 +109,7 @@ def test_the_worst_steps_come_in_turn_each_with_its_worst_row(bench):
     bench.set_focus(0)
     bench.step(240)
     bench.settle()
-    travel, residuals = TimeTravel(bench), bench.variant.frame.timeline.residual
+    travel, residuals = TimelineModel(bench), bench.variant.frame.timeline.residual
     found = []
     for _ in range(2):
         travel.cycle_worst(1)

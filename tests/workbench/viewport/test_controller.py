@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from steelviz.render.layout import Layout
+from steelviz.render.layout import TileLayout
 from steelviz.workbench.selection import Selection
-from steelviz.workbench.viewport.controller import Button, Viewer
+from steelviz.workbench.viewport.controller import MouseButton, ViewportController
 from steelviz_solver import RowKind
 
 
 def look(bench, source):
     bench.open_paused(source)
-    viewer = Viewer(bench)
+    viewer = ViewportController(bench)
     viewer.size = (900, 600)
     viewer.follow_opening()
     viewer.camera = viewer.camera.look_at(bench.variant.frame.poses[0, :3], 1.5)
@@ -27,13 +27,13 @@ def test_a_click_focuses_a_tile_and_a_drag_only_orbits(bench):
     viewer = look(bench, "falling")
     x, y = centre(viewer.tiles[2])
     azimuth = viewer.camera.azimuth
-    viewer.press(x, y, Button.LEFT)
+    viewer.press(x, y, MouseButton.LEFT)
     viewer.move(x + 50, y)
-    viewer.release(Button.LEFT)
+    viewer.release(MouseButton.LEFT)
     assert bench.focus == 1
     assert viewer.camera.azimuth < azimuth
-    viewer.press(x, y, Button.LEFT)
-    viewer.release(Button.LEFT)
+    viewer.press(x, y, MouseButton.LEFT)
+    viewer.release(MouseButton.LEFT)
     assert bench.focus == 2
 
 
@@ -43,7 +43,7 @@ def test_a_selected_body_stays_selected_in_the_next_variant(bench):
     bench.cycle_focus(-1)
     viewer.toggle_ghosts()
     view = viewer.view()
-    assert (view.focus, view.selected_body, view.layout) == (2, 0, Layout.GHOSTS)
+    assert (view.focus, view.selected_body, view.layout) == (2, 0, TileLayout.GHOSTS)
     viewer.select_at(5, 5)
     assert viewer.view().selected_body is None
 
@@ -51,7 +51,7 @@ def test_a_selected_body_stays_selected_in_the_next_variant(bench):
 def test_a_pulled_point_arrives_under_the_mouse(bench):
     viewer = look(bench, "floating")
     x, y = centre(viewer.focused_tile)
-    viewer.press(x, y, Button.LEFT, ctrl=True)
+    viewer.press(x, y, MouseButton.LEFT, ctrl=True)
     viewer.move(x + 120, y - 60)
     bench.step(720)
     bench.settle()
@@ -60,14 +60,14 @@ def test_a_pulled_point_arrives_under_the_mouse(bench):
     assert viewer.camera.project(viewer.focused_tile, point) == pytest.approx(
         (x + 120, y - 60), abs=2.0
     )
-    viewer.release(Button.LEFT)
+    viewer.release(MouseButton.LEFT)
     assert viewer.view().pull is None
 
 
 def test_a_right_drag_with_ctrl_turns_a_body_about_the_screens_up(bench):
     viewer = look(bench, "floating")
     x, y = centre(viewer.focused_tile)
-    viewer.press(x, y, Button.RIGHT, ctrl=True)
+    viewer.press(x, y, MouseButton.RIGHT, ctrl=True)
     viewer.move(x + 100, y)
     bench.step(720)
     bench.settle()
@@ -96,5 +96,5 @@ def test_a_picked_dropped_row_is_marked_in_the_view(bench):
     bench.settle()
     bench.set_focus(1)
     bench.select_row(int(bench.variant.row_keys[-1]))
-    view, dropped = Viewer(bench).view(), bench.variant.frame.report.dropped
+    view, dropped = ViewportController(bench).view(), bench.variant.frame.report.dropped
     assert (view.selected_row, view.selected_dropped) == (None, len(dropped) - 1)

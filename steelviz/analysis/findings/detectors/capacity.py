@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from steelviz.analysis.findings.finding import Figure, Severity
-from steelviz.analysis.findings.sighting import Sighting, place_of_row
-from steelviz.analysis.findings.stretch import Stretch
+from steelviz.analysis.findings.sighting import Detection, place_of_row
+from steelviz.analysis.findings.stretch import Segment
 from steelviz.sim.data.transforms import Array
 from steelviz_solver import RowKind
 
@@ -20,7 +20,7 @@ class Capacity:
     def __init__(self) -> None:
         self._needed: dict[str, int] = {}  # the most so far, of each buffer that has overflowed
 
-    def __call__(self, stretch: Stretch) -> Iterator[Sighting]:
+    def __call__(self, stretch: Segment) -> Iterator[Detection]:
         usages = [step.report.usage for step in stretch.steps]
         excess = np.array([[u.needed.max(initial=0) - u.limit for u in step] for step in usages])
         for at, buffer in np.argwhere(excess > 0):
@@ -43,7 +43,7 @@ class Capacity:
                 row = int(rows[stretch.dropped.error[rows].argmin()])
                 place = place_of_row(stretch, stretch.dropped, row)
                 text += f" One is between {stretch.anatomy.pair_name(stretch.dropped.bodies[row])}."
-            yield Sighting(
+            yield Detection(
                 code=f"{what}-dropped",
                 severity=Severity.WARNING,
                 score=lost,
@@ -56,14 +56,14 @@ class Capacity:
         yield from _across_worlds(stretch, fits=excess.max(axis=1) <= 0)
 
 
-def _across_worlds(stretch: Stretch, fits: Array) -> Iterator[Sighting]:
+def _across_worlds(stretch: Segment, fits: Array) -> Iterator[Detection]:
     """What is dropped with room to spare is a contact that would join two worlds."""
     dropped = stretch.dropped
     rows = np.flatnonzero(fits[dropped.at] & (dropped.kind == RowKind.CONTACT))
     if len(rows):
         counts = np.bincount(dropped.at[rows])
         row = int(rows[np.argmax(dropped.at[rows] == counts.argmax())])
-        yield Sighting(
+        yield Detection(
             code="rows-dropped",
             severity=Severity.WARNING,
             score=counts.max(),

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from steelviz.analysis.findings.anatomy import Anatomy
+from steelviz.analysis.findings.anatomy import ModelFacts
 from steelviz.analysis.findings.finding import Figure, Severity, amount
 from steelviz.analysis.findings.remedies import more_iterations, shorter_step
-from steelviz.analysis.findings.sighting import Sighting, place_of_dof
-from steelviz.analysis.findings.stretch import Step, Stretch
+from steelviz.analysis.findings.sighting import Detection, place_of_dof
+from steelviz.analysis.findings.stretch import InspectedStep, Segment
 from steelviz.sim.data.transforms import Array, length
 
 _RUNAWAY = 1e5  # m/s or rad/s; no mechanism gets near it
@@ -17,7 +17,7 @@ _WILD = 1.0  # rad, or lengths of the body, by which a step's travel differs fro
 _CALM_FOR = 0.5  # s after which a joint that was wild has recovered
 
 
-def is_lost(step: Step) -> bool:
+def is_lost(step: InspectedStep) -> bool:
     """Whether the step's numbers have ceased to mean anything."""
     speeds = (step.solved["joint_qd"], step.solved["body_qd"])
     bounded = all(np.abs(speed).max(initial=0.0) < _RUNAWAY for speed in speeds)
@@ -38,7 +38,7 @@ class Divergence:
         self._onset: _Onset | None = None
         self._last_wild = 0.0  # s
 
-    def __call__(self, stretch: Stretch) -> Iterator[Sighting]:
+    def __call__(self, stretch: Segment) -> Iterator[Detection]:
         """Note which joint goes wild first. What is yielded is the figure of a run that holds."""
         jolts = _jolts(stretch)
         wild = np.flatnonzero((jolts > _WILD).any(axis=1))
@@ -50,11 +50,11 @@ class Divergence:
             self._onset = self._onset or _first_wild(stretch, int(wild[0]), jolts)
         top = float(length(stretch.solved["body_qd"][..., :3]).max(initial=0.0))
         figure = Figure("top speed", top, "m/s")
-        yield Sighting(
+        yield Detection(
             code="blow-up", severity=None, score=top, figure=figure, text="", at=0, onset=0
         )
 
-    def verdict(self, lost: Stretch, non_finite_at: int | None) -> Sighting:
+    def verdict(self, lost: Segment, non_finite_at: int | None) -> Detection:
         """`lost` is the first lost step alone."""
         (seen,) = self(lost)
         end = f"Speeds run away, past {amount(_RUNAWAY)} m/s or rad/s, at step {lost.first}."
@@ -83,14 +83,14 @@ class Divergence:
         )
 
 
-def _jolts(stretch: Stretch) -> Array:
+def _jolts(stretch: Segment) -> Array:
     """(steps, DOFs): how far each step's travel differs from the last one's; NaN counts as inf."""
     change = stretch.solved["joint_qd"].astype(np.float64) - stretch.given["joint_qd"]
     scale = stretch.anatomy.dof_scale(np.arange(change.shape[1]))
     return np.where(np.isnan(change), np.inf, np.abs(change) * stretch.dt / scale)
 
 
-def _first_wild(stretch: Stretch, at: int, jolts: Array) -> _Onset:
+def _first_wild(stretch: Segment, at: int, jolts: Array) -> _Onset:
     anatomy, step = stretch.anatomy, stretch.steps[at]
     for name, values in step.given.items():  # one NaN spreads over a whole tree within the step
         unsound = np.flatnonzero(~np.isfinite(values).reshape(len(values), -1).all(axis=1))
@@ -100,7 +100,7 @@ def _first_wild(stretch: Stretch, at: int, jolts: Array) -> _Onset:
     return _Onset(step.index, dof, _why(stretch, at, dof))
 
 
-def _dof_of(anatomy: Anatomy, array: str, index: int) -> int | None:
+def _dof_of(anatomy: ModelFacts, array: str, index: int) -> int | None:
     """The DOF, or the first of the joint's DOFs, that an entry of the state or control is for."""
     joints = anatomy.joints
     if array.startswith("body_"):
@@ -113,7 +113,7 @@ def _dof_of(anatomy: Anatomy, array: str, index: int) -> int | None:
     return int(joints.qd_start[joint]) if has_dofs else None
 
 
-def _why(stretch: Stretch, at: int, dof: int) -> str:
+def _why(stretch: Segment, at: int, dof: int) -> str:
     """The likeliest of the things that act on a DOF."""
     anatomy, step, rows = stretch.anatomy, stretch.steps[at], stretch.rows
     body, speed = anatomy.dof_body[dof], step.given["joint_qd"][dof]

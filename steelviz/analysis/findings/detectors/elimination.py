@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 from steelviz.analysis.findings.finding import Figure, Severity
 from steelviz.analysis.findings.remedies import defaults_of
-from steelviz.analysis.findings.sighting import Sighting, place_of_row
-from steelviz.analysis.findings.stretch import Stretch
+from steelviz.analysis.findings.sighting import Detection, place_of_row
+from steelviz.analysis.findings.stretch import Segment
 from steelviz.sim.run import Run
 from steelviz_solver import RowKind
 
 _REFUSAL = "Newton would not pre-eliminate: "
 
 
-def refused_elimination(run: Run, stretch: Stretch) -> Iterator[Sighting]:
+def refused_elimination(run: Run, stretch: Segment) -> Iterator[Detection]:
     if not (stretch.is_new_model and stretch.settings["enable_bilateral_preelimination"]):
         return
     ties = stretch.rows.of_kind(RowKind.CLOSURE, RowKind.MIMIC)
@@ -22,7 +22,7 @@ def refused_elimination(run: Run, stretch: Stretch) -> Iterator[Sighting]:
     for sentence in run.newton_differences(stretch.settings):
         if sentence.startswith(_REFUSAL):
             outcome = "turns it off" if on_newton else "would turn it off, though ours keeps it"
-            yield Sighting(
+            yield Detection(
                 code="preelimination-off",
                 severity=Severity.WARNING if on_newton else Severity.INFO,
                 score=0.0,

@@ -13,8 +13,8 @@ import numpy as np
 from steelviz.analysis.findings.drives import drive_forces
 from steelviz.analysis.findings.finding import Figure, amount
 from steelviz.analysis.findings.remedies import defaults_of, round_up, shorter_step
-from steelviz.analysis.findings.sighting import Sighting, first_step, peak, warning_if
-from steelviz.analysis.findings.stretch import Stretch
+from steelviz.analysis.findings.sighting import Detection, first_step, peak, warning_if
+from steelviz.analysis.findings.stretch import Segment
 from steelviz.sim.data.transforms import Array, dot, to_world, unrotate
 from steelviz_solver import RowKind
 
@@ -30,7 +30,7 @@ class Energy:
         self._gain: Array | float = 0.0  # J, since the balance was at its lowest
         self._most_kinetic: Array | float = 0.0
 
-    def __call__(self, stretch: Stretch) -> Iterator[Sighting]:
+    def __call__(self, stretch: Segment) -> Iterator[Detection]:
         anatomy = stretch.anatomy
         if not anatomy.responds.any():
             return
@@ -59,7 +59,7 @@ class Energy:
         at, worst = peak(gain * gaining if gaining.any() else gain)
         body = int(np.argmax(kinetic[at] * (world == worst) * anatomy.responds[:-1]))
         figure = Figure("energy gained", float(gain[at, worst]), "J")
-        yield Sighting(
+        yield Detection(
             code="energy-gain",
             severity=warning_if(gaining.any()),
             score=figure.value,
@@ -74,7 +74,7 @@ class Energy:
         )
 
 
-def _remedies(stretch: Stretch, body: int) -> list[Mapping[str, float | int | str | None]]:
+def _remedies(stretch: Segment, body: int) -> list[Mapping[str, float | int | str | None]]:
     anatomy, model = stretch.anatomy, stretch.model
     remedies = defaults_of(stretch, "baumgarte", "relaxation", "update_mass_matrix_interval")
     if stretch.rows.impulse.any():  # position correction leaves its speed behind
@@ -87,7 +87,7 @@ def _remedies(stretch: Stretch, body: int) -> list[Mapping[str, float | int | st
     return [*remedies, shorter_step(stretch, 1 / 16)]
 
 
-def _energies(stretch: Stretch, state: Mapping[str, Array]) -> tuple[Array, Array]:
+def _energies(stretch: Segment, state: Mapping[str, Array]) -> tuple[Array, Array]:
     """(steps, bodies): kinetic, with the armature of each body's joint, and gravitational."""
     anatomy, model = stretch.anatomy, stretch.model
     poses, twists = state["body_q"].astype(np.float64), state["body_qd"].astype(np.float64)
@@ -100,7 +100,7 @@ def _energies(stretch: Stretch, state: Mapping[str, Array]) -> tuple[Array, Arra
     return twice / 2.0, -weighed * dot(gravity, to_world(poses, model["body_com"]))
 
 
-def _work(stretch: Stretch) -> Array:
+def _work(stretch: Segment) -> Array:
     """(steps, bodies). A constant force works at the mean of the speeds before and after."""
     anatomy, model, given, h = stretch.anatomy, stretch.model, stretch.given, stretch.dt
     axes, coords = anatomy.axes, anatomy.axis_coords
@@ -120,7 +120,7 @@ def _work(stretch: Stretch) -> Array:
     return work
 
 
-def _on_bodies(stretch: Stretch, of_dofs: Array) -> Array:
+def _on_bodies(stretch: Segment, of_dofs: Array) -> Array:
     anatomy = stretch.anatomy
     sums = np.zeros((anatomy.body_count, stretch.count))
     np.add.at(sums, anatomy.dof_body, (of_dofs * anatomy.dof_is_free).T)

@@ -7,7 +7,7 @@ import numpy as np
 from steelviz.analysis.findings.finding import Figure, amount
 from steelviz.analysis.findings.remedies import defaults_of, more_iterations, round_up
 from steelviz.analysis.findings.sighting import (
-    Sighting,
+    Detection,
     Streaks,
     first_step,
     peak,
@@ -15,7 +15,7 @@ from steelviz.analysis.findings.sighting import (
     subjects,
     warning_if,
 )
-from steelviz.analysis.findings.stretch import Stretch
+from steelviz.analysis.findings.stretch import Segment
 from steelviz.sim.data.transforms import Array, dot, length, with_world
 
 _OPPOSED = 0.5  # the fingers' pushes cancel to less than this share of their sum
@@ -31,7 +31,7 @@ class Grasp:
         self._streaks = Streaks()
         self._slipped: Array | float = 0.0  # (bodies, 6): m and rad, since each grasp began
 
-    def __call__(self, stretch: Stretch) -> Iterator[Sighting]:
+    def __call__(self, stretch: Segment) -> Iterator[Detection]:
         anatomy, touches = stretch.anatomy, stretch.touches
         loose = anatomy.is_loose[touches.bodies]
         finger = (touches.bodies >= 0) & ~loose
@@ -73,7 +73,7 @@ class Grasp:
         shapes = anatomy.geometry.shapes
         rubbing = np.flatnonzero(np.isin(shapes.body, [body, *fingers]) & anatomy.collides)
         mu = max(float(stretch.model["shape_material_mu"][rubbing].max()), 0.25)
-        yield Sighting(
+        yield Detection(
             code="grasp-slip",
             severity=warning_if(excess[step, body] > 1.0),
             score=float(excess[step, body]),

@@ -8,8 +8,8 @@ from steelviz.analysis.findings.drives import drive_forces
 from steelviz.analysis.findings.finding import Figure, Severity, amount
 from steelviz.analysis.findings.remedies import round_up
 from steelviz.analysis.findings.sighting import (
-    Sighting,
-    Tally,
+    Detection,
+    RecentTime,
     first_step,
     graded,
     peak,
@@ -18,7 +18,7 @@ from steelviz.analysis.findings.sighting import (
     subjects,
     warning_if,
 )
-from steelviz.analysis.findings.stretch import Stretch
+from steelviz.analysis.findings.stretch import Segment
 from steelviz.sim.data.transforms import Array
 from steelviz_solver import RowKind
 
@@ -28,7 +28,7 @@ _TOO_FAST = 1.05  # of the velocity limit
 _SATURATED_FOR = 0.1  # s
 
 
-def start_outside_limits(stretch: Stretch) -> Iterator[Sighting]:
+def start_outside_limits(stretch: Segment) -> Iterator[Detection]:
     anatomy = stretch.anatomy
     if not stretch.is_start or not len(anatomy.axes):
         return
@@ -38,7 +38,7 @@ def start_outside_limits(stretch: Stretch) -> Iterator[Sighting]:
     dof, position = anatomy.axes[axis], start[0, anatomy.axis_coords[axis]]
     figure = Figure("excess", *anatomy.dof_travel(dof, abs(position - nearest[0, axis])))
     outcome = "Its limit row throws it back." if stretch.settings["enable_joint_limits"] else ""
-    yield Sighting(
+    yield Detection(
         code="start-outside-limits",
         severity=warning_if(len(outside)),
         score=float(share[0, axis]),
@@ -58,7 +58,7 @@ def start_outside_limits(stretch: Stretch) -> Iterator[Sighting]:
     )
 
 
-def start_beyond_distance(stretch: Stretch) -> Iterator[Sighting]:
+def start_beyond_distance(stretch: Segment) -> Iterator[Detection]:
     """A distance joint's limits are on no coordinate, and show only in its rows."""
     anatomy, rows = stretch.anatomy, stretch.rows
     if not stretch.is_start or "distance" not in anatomy.joints.kind:
@@ -67,7 +67,7 @@ def start_beyond_distance(stretch: Stretch) -> Iterator[Sighting]:
         share = -rows.error[row] / anatomy.length[rows.bodies[row]].max()
         if anatomy.joints.kind[rows.joint[row]] == "distance" and share > _OUTSIDE:
             figure = Figure("excess", -1000.0 * rows.error[row], "mm")
-            yield Sighting(
+            yield Detection(
                 code="start-outside-limits",
                 severity=Severity.WARNING,
                 score=float(share),
@@ -79,7 +79,7 @@ def start_beyond_distance(stretch: Stretch) -> Iterator[Sighting]:
             )
 
 
-def ignored_limits(stretch: Stretch) -> Iterator[Sighting]:
+def ignored_limits(stretch: Segment) -> Iterator[Detection]:
     anatomy = stretch.anatomy
     limited = _is_limited(stretch)[anatomy.axes]
     if not limited.any():
@@ -92,7 +92,7 @@ def ignored_limits(stretch: Stretch) -> Iterator[Sighting]:
     figure = Figure("travel past a limit", *anatomy.dof_travel(dof, excess))
     outcome = f"goes {figure} past its limit" if passed.any() else "has not reached its own yet"
     severity = Severity.WARNING if passed.any() else Severity.INFO
-    yield Sighting(
+    yield Detection(
         code="limits-ignored",
         severity=None if stretch.settings["enable_joint_limits"] else severity,
         score=float(share[at, axis]),
@@ -107,7 +107,7 @@ def ignored_limits(stretch: Stretch) -> Iterator[Sighting]:
     )
 
 
-def unsupported_limits(stretch: Stretch) -> Iterator[Sighting]:
+def unsupported_limits(stretch: Segment) -> Iterator[Detection]:
     """Ball joints get no limit rows, and nor do joints that close a loop."""
     anatomy = stretch.anatomy
     rowless = _is_limited(stretch) & ~anatomy.bodies.kinematic[anatomy.dof_body]
@@ -116,7 +116,7 @@ def unsupported_limits(stretch: Stretch) -> Iterator[Sighting]:
     if stretch.is_new_model and rowless.any():
         joints = np.unique(anatomy.dof_joint[rowless])
         kind = "closes a loop" if anatomy.joints.closes_loop[joints[0]] else "is not on fixed axes"
-        yield Sighting(
+        yield Detection(
             code="limits-unsupported",
             severity=Severity.INFO,
             score=0.0,
@@ -130,7 +130,7 @@ def unsupported_limits(stretch: Stretch) -> Iterator[Sighting]:
         )
 
 
-def ignored_speed_limits(stretch: Stretch) -> Iterator[Sighting]:
+def ignored_speed_limits(stretch: Segment) -> Iterator[Detection]:
     anatomy, axes = stretch.anatomy, stretch.anatomy.axes
     if not len(axes):
         return
@@ -143,7 +143,7 @@ def ignored_speed_limits(stretch: Stretch) -> Iterator[Sighting]:
     at, axis = peak(share * driven if (broken & driven).any() else share)
     dof, ignored = axes[axis], not stretch.settings["enable_joint_velocity_limits"]
     figure = Figure("speed", float(speed[at, axis]), "rad/s" if anatomy.dof_turns[dof] else "m/s")
-    yield Sighting(
+    yield Detection(
         code="speed-limits-ignored",
         severity=graded((broken & driven).any(), broken.any()) if ignored else None,
         score=float(share[at, axis]),
@@ -159,7 +159,7 @@ def ignored_speed_limits(stretch: Stretch) -> Iterator[Sighting]:
     )
 
 
-def ignored_friction(stretch: Stretch) -> Iterator[Sighting]:
+def ignored_friction(stretch: Segment) -> Iterator[Detection]:
     anatomy, axes = stretch.anatomy, stretch.anatomy.axes
     friction = stretch.model["joint_friction"][axes]
     if stretch.settings["enable_joint_friction"] or not friction.any():
@@ -169,7 +169,7 @@ def ignored_friction(stretch: Stretch) -> Iterator[Sighting]:
     axis = int(np.argmax(friction * moves if moves.any() else friction))
     dof = axes[axis]
     figure = Figure("ignored friction", friction[axis], "N·m" if anatomy.dof_turns[dof] else "N")
-    yield Sighting(
+    yield Detection(
         code="friction-ignored",
         severity=Severity.WARNING if moves.any() else Severity.INFO,
         score=0.0,
@@ -186,10 +186,10 @@ def ignored_friction(stretch: Stretch) -> Iterator[Sighting]:
 
 class Saturation:
     def __init__(self) -> None:
-        self._tally = Tally()
+        self._tally = RecentTime()
         self._seconds: Array | float = 0.0  # that each drive has spent at its limit
 
-    def __call__(self, stretch: Stretch) -> Iterator[Sighting]:
+    def __call__(self, stretch: Segment) -> Iterator[Detection]:
         anatomy, forces = stretch.anatomy, drive_forces(stretch)
         # A drive that gives way to the user's hand is not at fault.
         saturated = (np.abs(forces.wanted) > forces.limit) & (not stretch.by_hand)
@@ -212,7 +212,7 @@ class Saturation:
         severity = Severity.WARNING if failing.any() else Severity.INFO
         weak = anatomy.axes[failing]
         limits = stretch.model["joint_effort_limit"]
-        yield Sighting(
+        yield Detection(
             code="drive-saturated",
             severity=severity if lasting.any() else None,
             score=figure.value,
@@ -232,7 +232,7 @@ class Saturation:
         )
 
     @staticmethod
-    def _squeezes(stretch: Stretch) -> Array:
+    def _squeezes(stretch: Segment) -> Array:
         """For each axis: a link that it moves presses on a free object, as a finger should."""
         anatomy, pairs = stretch.anatomy, stretch.touches.bodies
         pressing = np.zeros(len(anatomy.parent), dtype=np.bool_)
@@ -244,13 +244,13 @@ class Saturation:
         return squeezes
 
 
-def _is_limited(stretch: Stretch) -> Array:
+def _is_limited(stretch: Segment) -> Array:
     lower, upper = stretch.model["joint_limit_lower"], stretch.model["joint_limit_upper"]
     limited: Array = (lower > -_NO_LIMIT) | (upper < _NO_LIMIT)
     return limited
 
 
-def _beyond_limits(stretch: Stretch, joint_q: Array) -> tuple[Array, Array]:
+def _beyond_limits(stretch: Segment, joint_q: Array) -> tuple[Array, Array]:
     """For each step and axis: the nearest position within its limits, and how far off that is."""
     anatomy, model = stretch.anatomy, stretch.model
     positions = joint_q[:, anatomy.axis_coords]

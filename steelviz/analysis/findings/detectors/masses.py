@@ -6,8 +6,8 @@ import numpy as np
 
 from steelviz.analysis.findings.finding import Figure, Severity, amount
 from steelviz.analysis.findings.remedies import round_up
-from steelviz.analysis.findings.sighting import Sighting, Tally, place_of_row
-from steelviz.analysis.findings.stretch import Stretch
+from steelviz.analysis.findings.sighting import Detection, RecentTime, place_of_row
+from steelviz.analysis.findings.stretch import Segment
 from steelviz.sim.data.transforms import Array, length
 from steelviz.sim.run import Run
 from steelviz.sources.robots.masses import IMPOSSIBLE_INERTIA
@@ -33,9 +33,9 @@ class MassRatio:
     """
 
     def __init__(self) -> None:
-        self._tally = Tally()
+        self._tally = RecentTime()
 
-    def __call__(self, stretch: Stretch) -> Iterator[Sighting]:
+    def __call__(self, stretch: Segment) -> Iterator[Detection]:
         anatomy, rows = stretch.anatomy, stretch.rows
         masses = np.append(stretch.model["body_mass"], 0.0) * anatomy.responds
         # A floating tree is carried whole. Of one that is bolted down, count the link alone.
@@ -63,7 +63,7 @@ class MassRatio:
         link = "contact" if rows.kind[row[worst]] == RowKind.CONTACT else "closure"
         severity = Severity.WARNING if ratio[worst] >= _HOPELESS_RATIO else Severity.INFO
         lightest = np.flatnonzero(lasting.any(axis=0))
-        yield Sighting(
+        yield Detection(
             code="mass-ratio",
             severity=severity if lasting.any() else None,
             score=float(ratio[worst]),
@@ -85,7 +85,7 @@ class MassRatio:
         )
 
 
-def invalid_inertias(run: Run, stretch: Stretch) -> Iterator[Sighting]:
+def invalid_inertias(run: Run, stretch: Segment) -> Iterator[Detection]:
     """As the source gave them, before they were mended, and as edits have left them."""
     if not stretch.is_new_model:
         return
@@ -107,7 +107,7 @@ def invalid_inertias(run: Run, stretch: Stretch) -> Iterator[Sighting]:
     tree = anatomy.tree[:-1]
     share = anatomy.responds[:-1] * mass / np.bincount(tree, mass).clip(min=1e-30)[tree]
     body = max(faults, key=lambda each: share[each])
-    yield Sighting(
+    yield Detection(
         code="invalid-inertia",
         # Files often weld on a link of next to no mass, only to name a frame.
         severity=Severity.WARNING if share[body] > _TRIFLE else Severity.INFO,
@@ -125,7 +125,7 @@ def invalid_inertias(run: Run, stretch: Stretch) -> Iterator[Sighting]:
     )
 
 
-def _setting(stretch: Stretch, body: int) -> str:
+def _setting(stretch: Segment, body: int) -> str:
     return f"body:{stretch.anatomy.bodies.label[body]}:inertia"
 
 

@@ -7,13 +7,13 @@ import numpy as np
 from steelviz.analysis.findings.finding import Figure, amount
 from steelviz.analysis.findings.remedies import better_solve, defaults_of, round_up
 from steelviz.analysis.findings.sighting import (
-    Sighting,
-    Tally,
+    Detection,
+    RecentTime,
     place_of_row,
     subjects,
     warning_if,
 )
-from steelviz.analysis.findings.stretch import RowTable, Stretch
+from steelviz.analysis.findings.stretch import Segment, SegmentRows
 from steelviz.sim.data.transforms import Array
 from steelviz.sim.settings.options import Settings
 from steelviz_solver import RowKind
@@ -26,9 +26,9 @@ _CLEARANCE = 1e-4  # m
 
 class Penetration:
     def __init__(self) -> None:
-        self._tally = Tally()
+        self._tally = RecentTime()
 
-    def __call__(self, stretch: Stretch) -> Iterator[Sighting]:
+    def __call__(self, stretch: Segment) -> Iterator[Detection]:
         anatomy = stretch.anatomy
         tables = [(rows, *_depths(stretch, rows)) for rows in (stretch.rows, stretch.dropped)]
         shares = np.maximum(
@@ -45,7 +45,7 @@ class Penetration:
                 continue
             row = int(np.argmax(share * counts if counts.any() else share))
             figure = Figure("depth", -1000.0 * float(rows.error[row]), "mm")
-            yield Sighting(
+            yield Detection(
                 code="penetration",
                 severity=warning_if(counts.any()),
                 score=float(share[row]),
@@ -63,7 +63,7 @@ class Penetration:
             )
 
 
-def overlap_at_start(stretch: Stretch) -> Iterator[Sighting]:
+def overlap_at_start(stretch: Segment) -> Iterator[Detection]:
     """At step 0, and wherever a write puts a dynamic body."""
     if not stretch.placed.any():
         return
@@ -76,7 +76,7 @@ def overlap_at_start(stretch: Stretch) -> Iterator[Sighting]:
     figure = Figure("overlap", -1000.0 * float(rows.error[row]), "mm")
     when = "at the start" if stretch.is_start and not rows.at[row] else "where a write has put them"
     push = -stretch.number("baumgarte") * rows.error[row] / stretch.dt
-    yield Sighting(
+    yield Detection(
         code="start-overlap",
         severity=warning_if(len(deep)),
         score=float(share[row]),
@@ -90,14 +90,14 @@ def overlap_at_start(stretch: Stretch) -> Iterator[Sighting]:
     )
 
 
-def _depths(stretch: Stretch, rows: RowTable) -> tuple[Array, Array]:
+def _depths(stretch: Segment, rows: SegmentRows) -> tuple[Array, Array]:
     """For each row, the body that is in too deep, and the depth as a share of a body's size."""
     anatomy = stretch.anatomy
     depth = np.where(rows.kind == RowKind.CONTACT, -rows.error, 0.0).clip(min=0.0)
     return anatomy.mover(rows.bodies), depth / anatomy.pair_size(rows.bodies)
 
 
-def _wider_gaps(stretch: Stretch, rows: RowTable, row: int) -> list[Settings]:
+def _wider_gaps(stretch: Segment, rows: SegmentRows, row: int) -> list[Settings]:
     """For an impact that came faster than its contact was seen."""
     speed = np.abs(stretch.given["body_qd"][: rows.at[row] + 1, :, :3]).max()
     travel = float(speed) * stretch.dt
@@ -105,7 +105,7 @@ def _wider_gaps(stretch: Stretch, rows: RowTable, row: int) -> list[Settings]:
     return [{"shape:*:gap": round_up(travel)}] if travel > 2.0 * gaps.min() else []
 
 
-def _filters(stretch: Stretch, deep: Array) -> list[Settings]:
+def _filters(stretch: Segment, deep: Array) -> list[Settings]:
     """Links of one mechanism that overlap as they were built are not meant to collide."""
     anatomy, pairs = stretch.anatomy, np.unique(stretch.rows.bodies[deep], axis=0)
     bolted = (pairs < 0).any(axis=1) & ~anatomy.floats[pairs].any(axis=1)
@@ -115,7 +115,7 @@ def _filters(stretch: Stretch, deep: Array) -> list[Settings]:
     return [filters] if filters else []
 
 
-def _lifts(stretch: Stretch) -> list[Settings]:
+def _lifts(stretch: Segment) -> list[Settings]:
     """Start each floating tree clear of what it overlaps. The lower of two stays where it is."""
     rows, anatomy = stretch.rows, stretch.anatomy
     if not stretch.is_start:

@@ -6,8 +6,8 @@ import numpy as np
 
 from steelviz.analysis.findings.finding import Figure, amount
 from steelviz.analysis.findings.remedies import better_solve, defaults_of
-from steelviz.analysis.findings.sighting import Sighting, graded, place_of_row
-from steelviz.analysis.findings.stretch import Stretch
+from steelviz.analysis.findings.sighting import Detection, graded, place_of_row
+from steelviz.analysis.findings.stretch import Segment
 from steelviz.sim.data.transforms import (
     IDENTITY,
     Array,
@@ -39,7 +39,7 @@ class Jitter:
     def __init__(self) -> None:
         self._last: Array | float = 0.0  # each body's unrest in the window before, over the bound
 
-    def __call__(self, stretch: Stretch) -> Iterator[Sighting]:
+    def __call__(self, stretch: Segment) -> Iterator[Detection]:
         anatomy, touches = stretch.anatomy, stretch.touches
         last, self._last = self._last, 0.0
         if stretch.seconds < _WINDOW or stretch.by_hand or not len(touches.at):
@@ -78,7 +78,7 @@ class Jitter:
             *({"contact_warmstart_decay": round(decay * share, 3)} for share in (0.9, 0.7)),
             {"contact_warmstart": False},
         ]
-        yield Sighting(
+        yield Detection(
             code="warm-start-bursts" if warm else "jitter",
             severity=graded((kept > 1.0).any(), lasting.any()),
             # With nothing amiss, a fix is shown the last window, when the bodies have settled.
@@ -108,7 +108,7 @@ class Creep:
         self._since: Array | int = 0  # the step from which each has crept
         self._crept: Array | float = 0.0  # m
 
-    def __call__(self, stretch: Stretch) -> Iterator[Sighting]:
+    def __call__(self, stretch: Segment) -> Iterator[Detection]:
         anatomy, rows = stretch.anatomy, stretch.rows
         last, self._last = self._last, np.zeros(3)
         rubs = np.flatnonzero((rows.kind == RowKind.FRICTION) & (rows.impulse != 0.0))
@@ -133,7 +133,7 @@ class Creep:
         body = int(np.argmax(np.where(lasting if lasting.any() else slow, share, -1.0)))
         row = int(rubs[rubbed == body][-1])
         figure = Figure("speed of creep", 1000.0 * speed[body], "mm/s")
-        yield Sighting(
+        yield Detection(
             code="creep",
             severity=graded(lasting[body] and share[body] > _CREPT, lasting[body]),
             score=float(share[body]) if lasting[body] else stretch.first,
@@ -154,19 +154,19 @@ class Creep:
         )
 
 
-def _has_settled(stretch: Stretch) -> Array:
+def _has_settled(stretch: Segment) -> Array:
     """A body is given the window in which it is put somewhere to settle in."""
     return np.logical_not(stretch.placed[:, :-1].any(axis=0))
 
 
-def _surface_velocities(stretch: Stretch) -> Array:
+def _surface_velocities(stretch: Segment) -> Array:
     """(steps, bodies, 6) in m/s: of the centre of mass, and of the surface about it."""
     motion = stretch.solved["body_qd"].astype(np.float64)
     motion[..., 3:] *= stretch.anatomy.size[:-1, None] / 2.0
     return motion
 
 
-def _slip_velocities(stretch: Stretch) -> Array:
+def _slip_velocities(stretch: Segment) -> Array:
     """(bodies, 3) over what each touches throughout, from how two points that touched have parted.
 
     Velocities would not do, as an anchor takes back in one step what slipped in the last.

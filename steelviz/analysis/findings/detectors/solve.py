@@ -11,14 +11,14 @@ import numpy as np
 from steelviz.analysis.findings.finding import Figure, amount
 from steelviz.analysis.findings.remedies import better_solve
 from steelviz.analysis.findings.sighting import (
-    Sighting,
-    Tally,
+    Detection,
+    RecentTime,
     graded,
     place_of_row,
     subjects,
     warning_if,
 )
-from steelviz.analysis.findings.stretch import Stretch
+from steelviz.analysis.findings.stretch import Segment
 from steelviz.analysis.rows import KIND_NAMES
 from steelviz.sim.data.transforms import Array
 from steelviz_solver import RowKind
@@ -31,9 +31,9 @@ _OPEN = 0.02  # of the longer body's length, or radians
 
 class Convergence:
     def __init__(self) -> None:
-        self._tallies = Tally(), Tally()
+        self._tallies = RecentTime(), RecentTime()
 
-    def __call__(self, stretch: Stretch) -> Iterator[Sighting]:
+    def __call__(self, stretch: Segment) -> Iterator[Detection]:
         rows, anatomy = stretch.rows, stretch.anatomy
         drift = rows.residual * stretch.dt / _BAUMGARTE / _scale(stretch, slice(None))
         body = np.where(rows.joint >= 0, rows.bodies[:, 0], anatomy.mover(rows.bodies))
@@ -56,7 +56,7 @@ class Convergence:
         where = f"between {anatomy.pair_name(rows.bodies[row])}"
         if rows.joint[row] >= 0:
             where = f"of {anatomy.joint_name(rows.joint[row])}"
-        yield Sighting(
+        yield Detection(
             code="not-converged",
             severity=graded(badly.any(), slightly.any()),
             score=float(level[subject]),
@@ -71,7 +71,7 @@ class Convergence:
         )
 
 
-def open_loops(stretch: Stretch) -> Iterator[Sighting]:
+def open_loops(stretch: Segment) -> Iterator[Detection]:
     rows, anatomy = stretch.rows, stretch.anatomy
     ties = rows.of_kind(RowKind.CLOSURE, RowKind.MIMIC)
     if not len(ties):
@@ -96,7 +96,7 @@ def open_loops(stretch: Stretch) -> Iterator[Sighting]:
             f"between {anatomy.pair_name(rows.bodies[row])}."
         )
         mimic = f"The mimic {joint} is {figure} from where its leader puts it."
-        yield Sighting(
+        yield Detection(
             code="loop-open" if kind == RowKind.CLOSURE else "mimic-apart",
             severity=warning_if(len(wide)),
             score=float(share[worst]),
@@ -109,7 +109,7 @@ def open_loops(stretch: Stretch) -> Iterator[Sighting]:
         )
 
 
-def _scale(stretch: Stretch, which: Array | slice) -> Array:
+def _scale(stretch: Segment, which: Array | slice) -> Array:
     """What a row's error is measured against, in m or rad."""
     rows, anatomy = stretch.rows, stretch.anatomy
     bodies = rows.bodies[which]

@@ -18,7 +18,7 @@ from steelviz.analysis.findings.finding import Figure, Severity, amount
 from steelviz.analysis.findings.mass_matrix import mass_matrix
 from steelviz.analysis.findings.remedies import round_up, shorter_step
 from steelviz.analysis.findings.sighting import (
-    Sighting,
+    Detection,
     Streaks,
     first_step,
     peak,
@@ -26,7 +26,7 @@ from steelviz.analysis.findings.sighting import (
     subjects,
     warning_if,
 )
-from steelviz.analysis.findings.stretch import Stretch
+from steelviz.analysis.findings.stretch import Segment
 from steelviz.sim.data.transforms import Array
 
 _LIMIT = 2.0
@@ -39,7 +39,7 @@ class Springs:
     def __init__(self) -> None:
         self._near: list[int] = []  # the trees that a change of pose could take over the limit
 
-    def __call__(self, stretch: Stretch) -> Iterator[Sighting]:
+    def __call__(self, stretch: Segment) -> Iterator[Detection]:
         anatomy = stretch.anatomy
         stiffness = np.zeros(len(anatomy.dof_joint))
         stiffness[anatomy.axes] = stretch.model["joint_stiffness"][anatomy.axes].clip(min=0.0)
@@ -51,7 +51,7 @@ class Springs:
         yield from seen.values()
 
 
-def _stiffest_spring(stretch: Stretch, tree: int, stiffness: Array) -> Sighting:
+def _stiffest_spring(stretch: Segment, tree: int, stiffness: Array) -> Detection:
     anatomy, model, h = stretch.anatomy, stretch.model, stretch.dt
     dofs, inertia = mass_matrix(stretch, tree)
     resistance = model["joint_damping"] + model["joint_target_kd"]
@@ -71,7 +71,7 @@ def _stiffest_spring(stretch: Stretch, tree: int, stiffness: Array) -> Sighting:
         )
         for each in unstable
     }
-    return Sighting(
+    return Detection(
         code="stiff-spring",
         severity=warning_if(ratio > _LIMIT),
         score=ratio,
@@ -93,7 +93,7 @@ class Gains:
     def __init__(self) -> None:
         self._streaks = Streaks()
 
-    def __call__(self, stretch: Stretch) -> Iterator[Sighting]:
+    def __call__(self, stretch: Segment) -> Iterator[Detection]:
         anatomy, h = stretch.anatomy, stretch.dt
         speed = stretch.given["joint_qd"].astype(np.float64)
         gained, gains = speed - stretch.last_given("joint_qd"), stretch.solved["joint_qd"] - speed
@@ -113,7 +113,7 @@ class Gains:
             return
         armature = stretch.model["joint_armature"][dof]
         units = "N·s/m", "N·m·s/rad"
-        yield Sighting(
+        yield Detection(
             code="stiff-gain",
             severity=Severity.WARNING,
             score=0.0,

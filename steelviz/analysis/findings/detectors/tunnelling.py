@@ -11,11 +11,11 @@ from functools import cache, partial
 import numpy as np
 
 from steelviz.analysis.findings import solids
-from steelviz.analysis.findings.anatomy import Anatomy
+from steelviz.analysis.findings.anatomy import ModelFacts
 from steelviz.analysis.findings.finding import Figure, Severity, amount
 from steelviz.analysis.findings.remedies import defaults_of, round_up, shorter_step
-from steelviz.analysis.findings.sighting import Sighting
-from steelviz.analysis.findings.stretch import Stretch
+from steelviz.analysis.findings.sighting import Detection
+from steelviz.analysis.findings.stretch import Segment
 from steelviz.sim.data.geometry import ShapeKind
 from steelviz.sim.data.transforms import (
     IDENTITY,
@@ -44,7 +44,7 @@ class _Entry:
 
 
 class Tunnelling:
-    def __init__(self, anatomy: Anatomy, pairs: Array) -> None:
+    def __init__(self, anatomy: ModelFacts, pairs: Array) -> None:
         self._shapes = shapes = anatomy.geometry.shapes
         self._triangles = cache(partial(solids.triangles_of, shapes))
         self._entries: dict[tuple[int, int], _Entry] = {}
@@ -66,7 +66,7 @@ class Tunnelling:
         counts &= anatomy.responds[shapes.body[mover]] | anatomy.responds[shapes.body[wall]]
         self._mover, self._wall = mover[counts], wall[counts]
 
-    def __call__(self, stretch: Stretch) -> Iterator[Sighting]:
+    def __call__(self, stretch: Segment) -> Iterator[Detection]:
         # A kinematic body travels between steps, by a write. A dynamic one is only put somewhere.
         starts = stretch.given["body_q"].copy()
         kinematic = stretch.anatomy.bodies.kinematic
@@ -103,8 +103,8 @@ class Tunnelling:
         return to_local(self._shapes.pose[wall], to_local(poses[:, body[wall]], centre))
 
     def _follow(
-        self, stretch: Stretch, mover: int, wall: int, start: Array, end: Array
-    ) -> Iterator[Sighting]:
+        self, stretch: Segment, mover: int, wall: int, start: Array, end: Array
+    ) -> Iterator[Detection]:
         triangles, path = self._triangles(wall), np.vstack([start, end])
         meet = (triangles.min(axis=1) <= path.max(axis=0)) & (triangles.max(axis=1) >= path.min(0))
         triangles = triangles[meet.all(axis=1)]
@@ -131,7 +131,7 @@ class Tunnelling:
         if entry:
             self._entries[mover, wall] = entry
 
-    def _sighting(self, stretch: Stretch, mover: int, wall: int, entry: _Entry) -> Sighting:
+    def _sighting(self, stretch: Segment, mover: int, wall: int, entry: _Entry) -> Detection:
         anatomy, shapes, at = stretch.anatomy, self._shapes, entry.step - stretch.first
         speeds = np.append(length(stretch.given["body_qd"][max(at, 0), :, :3]), -1.0)
         faster, slower = sorted((mover, wall), key=lambda shape: -speeds[shapes.body[shape]])
@@ -166,7 +166,7 @@ class Tunnelling:
                 *({**each, **everywhere} for each in ungated),
                 shorter_step(stretch, safe / entry.travel),
             ]
-        return Sighting(
+        return Detection(
             code="tunnelling" if outran else "fall-through",
             severity=Severity.WARNING,
             score=0.0,

@@ -7,14 +7,14 @@ import numpy as np
 
 from steelviz.analysis.findings.finding import Figure, Severity, amount
 from steelviz.analysis.findings.sighting import (
-    Sighting,
+    Detection,
     Streaks,
     first_step,
     peak,
     place_of_dof,
     subjects,
 )
-from steelviz.analysis.findings.stretch import Stretch
+from steelviz.analysis.findings.stretch import Segment
 from steelviz.sim.data.transforms import Array, angle_between, length
 from steelviz.sim.state.mutations import Configure, Edit, Notify
 from steelviz_solver.data.cache import RENEWED_BY
@@ -27,7 +27,7 @@ _MOVES = 3  # steps; fewer are a body being put in its place
 _STUCK = 10  # steps
 
 
-def unnotified_edits(stretch: Stretch) -> Iterator[Sighting]:
+def unnotified_edits(stretch: Segment) -> Iterator[Detection]:
     """The solver steps with its own copy of some arrays, until it is told of an edit."""
     unheard: dict[str, list[Array]] = {}
     for act in stretch.steps[0].acts:  # an edit that changes anything starts a stretch
@@ -43,7 +43,7 @@ def unnotified_edits(stretch: Stretch) -> Iterator[Sighting]:
             yield _unheard(stretch, name, np.unique(np.unravel_index(where, array.shape)[0]))
 
 
-def _unheard(stretch: Stretch, name: str, entries: Array) -> Sighting:
+def _unheard(stretch: Segment, name: str, entries: Array) -> Detection:
     anatomy, shapes, entry = stretch.anatomy, stretch.anatomy.geometry.shapes, int(entries[0])
     place: dict[str, Any]
     if name.startswith("body_"):
@@ -58,7 +58,7 @@ def _unheard(stretch: Stretch, name: str, entries: Array) -> Sighting:
     else:
         owner, place = anatomy.dof_name(entry), place_of_dof(stretch, entry)
     flag = _MODEL_FLAGS(1 << RENEWED_BY[name].bit_length() - 1).name  # the narrowest that will do
-    return Sighting(
+    return Detection(
         code="edit-not-notified",
         severity=Severity.WARNING,
         score=0.0,
@@ -77,7 +77,7 @@ class KinematicVelocity:
     def __init__(self) -> None:
         self._moves: Array | int = 0
 
-    def __call__(self, stretch: Stretch) -> Iterator[Sighting]:
+    def __call__(self, stretch: Segment) -> Iterator[Detection]:
         anatomy = stretch.anatomy
         bodies = np.flatnonzero(anatomy.bodies.kinematic)
         if not len(bodies):
@@ -98,7 +98,7 @@ class KinematicVelocity:
         matters = faulty & touched[:, bodies]
         at, i = peak(travel * (matters if matters.any() else faulty))
         speed, written = (each[:, i].sum() / stretch.seconds for each in (travel, told))
-        yield Sighting(
+        yield Detection(
             code="kinematic-no-velocity",
             severity=Severity.WARNING if matters.any() else Severity.INFO,
             score=float(speed),
@@ -114,7 +114,7 @@ class KinematicVelocity:
         )
 
 
-def pose_only_in_body_q(stretch: Stretch) -> Iterator[Sighting]:
+def pose_only_in_body_q(stretch: Segment) -> Iterator[Detection]:
     """A pose that differs from the last step's while the joints above it are as they were."""
     anatomy, joints = stretch.anatomy, stretch.anatomy.joints
     radius = anatomy.length[:-1] / 2.0
@@ -135,7 +135,7 @@ def pose_only_in_body_q(stretch: Stretch) -> Iterator[Sighting]:
     if lost.any():
         step, body = peak(written * lost)
         figure = Figure("lost move", 1000.0 * float(written[step, body]), "mm")
-        yield Sighting(
+        yield Detection(
             code="pose-in-body-q",
             severity=Severity.WARNING,
             score=figure.value,
@@ -156,7 +156,7 @@ class StuckState:
     def __init__(self) -> None:
         self._streaks = Streaks()
 
-    def __call__(self, stretch: Stretch) -> Iterator[Sighting]:
+    def __call__(self, stretch: Segment) -> Iterator[Detection]:
         anatomy = stretch.anatomy
         coords = np.repeat(anatomy.responds[anatomy.joints.child], np.diff(anatomy.joints.q_start))
         given, solved = stretch.given, stretch.solved
@@ -168,7 +168,7 @@ class StuckState:
         streak = self._streaks((same & undone)[:, None])[:, 0]
         at = int(streak.argmax())
         if streak[at] >= _STUCK:
-            yield Sighting(
+            yield Detection(
                 code="state-stuck",
                 severity=Severity.WARNING,
                 score=int(streak[at]),

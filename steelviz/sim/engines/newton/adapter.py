@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from steelviz.sim.engines.newton import abilities
 from steelviz.sim.engines.newton.abilities import NEWTON_OPTIONS
-from steelviz.sim.engines.newton.log import Log
-from steelviz.sim.engines.newton.places import Layout
+from steelviz.sim.engines.newton.log import StepLog
+from steelviz.sim.engines.newton.places import RowLayout
 from steelviz.sim.engines.newton.private import OpenSteel
-from steelviz.sim.engines.newton.reading import Reading
+from steelviz.sim.engines.newton.reading import RowReader
 from steelviz_solver import RowDetail, StepReport, Value
 from steelviz_solver.option import suggest
 
@@ -69,11 +69,11 @@ class NewtonSteel:
         abilities.check_model(model)
         self.model = model
         self.unavailable = abilities.unavailable_options(model.device)
-        self._log = Log(model)
+        self._log = StepLog(model)
         self._observers: WeakSet[Observables] = WeakSet()
         self._tracing = False
         self._changes = 0
-        self._reading: Reading | None = None
+        self._reading: RowReader | None = None
         self._ignored: dict[str, str] = {}  # in any step so far: a controller may take it back
         defaults = {name: option.default for name, option in NEWTON_OPTIONS.items()}
         self._build(defaults | _checked(options), model.rigid_contact_max)
@@ -202,14 +202,14 @@ class NewtonSteel:
     def reset(self, state: newton.State, world_mask: wp.array | None = None) -> None:
         self._solver.reset(state, world_mask=world_mask)
 
-    def _read(self) -> Reading:
+    def _read(self) -> RowReader:
         self._keep_last_step()
-        return self._reading or Reading(self._solver, self._log, None)
+        return self._reading or RowReader(self._solver, self._log, None)
 
     def _keep_last_step(self) -> None:
         """Copy the last step to the host, if that has not been done."""
         if self._log.stamp.numpy()["unread"][0]:
-            self._reading = Reading(self._solver, self._log, self._layout)
+            self._reading = RowReader(self._solver, self._log, self._layout)
             self._log.stamp.zero_()
             self._ignored |= abilities.ignored_attributes(self.model)
 
@@ -237,7 +237,7 @@ class NewtonSteel:
         solver.trace_sweeps(self._tracing)
         self._solver, self._options, self._contact_room = solver, options, contacts
         self._warnings = _told(caught or [], ())
-        self._layout = Layout(solver, self._log) if model.articulation_count else None
+        self._layout = RowLayout(solver, self._log) if model.articulation_count else None
         self._log.reserve(contacts or 0)
         self._changes += 1
         for observables in self._observers:

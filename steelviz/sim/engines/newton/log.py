@@ -8,7 +8,7 @@ from steelviz.sim.state.host_mirror import whole_state
 
 
 @wp.struct
-class Stamp:
+class StepStamp:
     unread: wp.bool  # a step has been taken since the host last looked
     h: float  # s
     traced: wp.bool
@@ -17,7 +17,7 @@ class Stamp:
 
 
 @wp.struct
-class Touch:
+class LoggedContact:
     """One contact, as it was before the step."""
 
     bodies: wp.vec2i
@@ -28,7 +28,7 @@ class Touch:
 
 @wp.kernel(enable_backward=False)
 def _stamp(
-    stamp: Stamp, found: wp.array[int], stamps: wp.array[Stamp], most: wp.array[int]
+    stamp: StepStamp, found: wp.array[int], stamps: wp.array[StepStamp], most: wp.array[int]
 ) -> None:
     stamps[0] = stamp
     if found:
@@ -62,28 +62,28 @@ def _locate(
     normal: wp.array[wp.vec3],
     shape_body: wp.array[int],
     poses: wp.array[wp.transform],
-    touches: wp.array[Touch],
+    touches: wp.array[LoggedContact],
 ) -> None:
     i = wp.tid()
     if i < found[0]:
         bodies = wp.vec2i(shape_body[shape_0[i]], shape_body[shape_1[i]])
         a = _in_world(poses, bodies[0], point_0[i]) + margin_0[i] * normal[i]
         b = _in_world(poses, bodies[1], point_1[i]) - margin_1[i] * normal[i]
-        touches[i] = Touch(bodies, 0.5 * (a + b), -normal[i], wp.dot(normal[i], b - a))
+        touches[i] = LoggedContact(bodies, 0.5 * (a + b), -normal[i], wp.dot(normal[i], b - a))
 
 
 _CONTACT_FIELDS = ("count", "shape0", "shape1", "point0", "point1", "margin0", "margin1", "normal")
 _STATE_FIELDS = ("joint_q", "joint_qd", "body_q", "body_qd", "body_f")
 
 
-class Log:
+class StepLog:
     """It outlives the solvers that options build and drop."""
 
     def __init__(self, model: newton.Model) -> None:
         self._model = model
         self.before = whole_state(model)  # what the step started from
-        self.stamp = wp.zeros(1, dtype=Stamp, device=model.device)
-        self.touches = wp.zeros(0, dtype=Touch, device=model.device)
+        self.stamp = wp.zeros(1, dtype=StepStamp, device=model.device)
+        self.touches = wp.zeros(0, dtype=LoggedContact, device=model.device)
         self.row_peaks = wp.zeros((2, max(model.world_count, 1)), dtype=int, device=model.device)
         self.contact_peak = wp.zeros(1, dtype=int, device=model.device)
 
@@ -93,7 +93,7 @@ class Log:
 
     def reserve(self, contacts: int) -> None:
         if contacts != len(self.touches):
-            self.touches = wp.zeros(contacts, dtype=Touch, device=self._model.device)
+            self.touches = wp.zeros(contacts, dtype=LoggedContact, device=self._model.device)
 
     def begin(self, state: newton.State) -> newton.State:
         """A copy of `state` to step from. With sleeping, Newton cannot step one in place."""
@@ -104,7 +104,7 @@ class Log:
 
     def end(self, solver: OpenSteel, contacts: newton.Contacts | None, h: float) -> None:
         model, device = self._model, self._model.device
-        stamp = Stamp()
+        stamp = StepStamp()
         stamp.unread, stamp.h, stamp.traced = True, h, solver.tracing
         found = None
         if contacts is not None:

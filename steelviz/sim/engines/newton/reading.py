@@ -4,8 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from steelviz.sim.engines.newton.log import Log
-from steelviz.sim.engines.newton.places import SOURCE, Layout, find_rows
+from steelviz.sim.engines.newton.log import StepLog
+from steelviz.sim.engines.newton.places import SOURCE, RowLayout, find_rows
 from steelviz.sim.engines.newton.private import OpenSteel
 from steelviz.sim.engines.newton.terms import ARTICULATION, Array, Terms
 from steelviz_solver import RowDetail, RowKind, Rows, StepReport, Usage
@@ -13,10 +13,10 @@ from steelviz_solver import RowDetail, RowKind, Rows, StepReport, Usage
 _BUFFER_OPTIONS = ("articulation_constraint_max", "free_body_constraint_max")
 
 
-class Reading:
+class RowReader:
     """Made with no `layout`, it is of no step, and has no rows."""
 
-    def __init__(self, solver: OpenSteel, log: Log, layout: Layout | None) -> None:
+    def __init__(self, solver: OpenSteel, log: StepLog, layout: RowLayout | None) -> None:
         stamp = log.stamp.numpy()[0]
         usage = _usage(solver, log, stepped=layout is not None)
         self._kept = np.zeros(0, SOURCE)
@@ -95,7 +95,7 @@ def _unsolved(sources: Array) -> Rows:
     return _rows(sources, nothing, nothing)
 
 
-def _usage(solver: OpenSteel, log: Log, stepped: bool) -> tuple[Usage, ...]:
+def _usage(solver: OpenSteel, log: StepLog, stepped: bool) -> tuple[Usage, ...]:
     peaks, stamp = log.row_peaks.numpy().copy(), log.stamp.numpy()
     needed = np.zeros_like(peaks)
     if stepped:

@@ -26,14 +26,14 @@ _Y_TO_Z = Pose(np.zeros(3), Rotation.from_euler("x", 90.0, degrees=True))
 
 
 @dataclass(frozen=True)
-class Closure:
+class LoopJoint:
     path: str
     kind: str
     axis: str | None
     ends: Sequence[tuple[str, Pose]]  # a body's path and the anchor on it; the world's comes first
 
 
-def take_closures(stage: Usd.Stage, notes: Notes) -> list[Closure]:
+def take_closures(stage: Usd.Stage, notes: Notes) -> list[LoopJoint]:
     closures = []
     for prim in list(stage.Traverse()):
         joint = UsdPhysics.Joint(prim)
@@ -46,7 +46,7 @@ def take_closures(stage: Usd.Stage, notes: Notes) -> list[Closure]:
             ends = sorted((_end(prim, side) for side in "01"), key=lambda end: bool(end[0]))
             is_hinge = prim.IsA(UsdPhysics.RevoluteJoint)
             axis = prim.GetAttribute("physics:axis").Get() if is_hinge else None
-            closures.append(Closure(str(prim.GetPath()), prim.GetTypeName(), axis, ends))
+            closures.append(LoopJoint(str(prim.GetPath()), prim.GetTypeName(), axis, ends))
             text = "A joint closes a loop, and so has no drive or limit."
             notes.add(Kind.CHANGED, text, prim.GetName())
         prim.SetActive(False)
@@ -54,7 +54,7 @@ def take_closures(stage: Usd.Stage, notes: Notes) -> list[Closure]:
 
 
 def add_closures(
-    builder: newton.ModelBuilder, closures: Sequence[Closure], bodies: Mapping[str, int]
+    builder: newton.ModelBuilder, closures: Sequence[LoopJoint], bodies: Mapping[str, int]
 ) -> None:
     for closure in closures:
         (parent, outer), (child, inner) = closure.ends

@@ -15,7 +15,7 @@ from steelviz.sources.robots.imported import DEFAULT_STEP, Imported, Reader, emp
 from steelviz.sources.robots.masses import set_mass
 from steelviz.sources.robots.report import Kind, Notes
 from steelviz.sources.robots.skeleton import scalar_dofs
-from steelviz.sources.robots.usd.closures import Closure, add_closures, take_closures
+from steelviz.sources.robots.usd.closures import LoopJoint, add_closures, take_closures
 from steelviz.sources.robots.usd.stage import open_stage, quietly
 from steelviz.sources.robots.usd.trees import TAGS, arrange_trees
 from steelviz.sources.robots.usd.units import convert
@@ -32,7 +32,7 @@ def open_usd(path: Path) -> Reader:
 
 
 def _import(
-    stage: Usd.Stage, closures: list[Closure], files: list[Path], notes: Notes, free_base: bool
+    stage: Usd.Stage, closures: list[LoopJoint], files: list[Path], notes: Notes, free_base: bool
 ) -> Imported:
     builder = empty_builder()
     imported = Imported(builder=builder, notes=notes.copy(), files=files)

@@ -7,14 +7,14 @@ from PySide6.QtWidgets import QButtonGroup, QStackedWidget, QWidget
 
 from steelviz.session.state import VariantState
 from steelviz.sim.data.world_labels import copies_of, one_copy
-from steelviz.ui.panels.model.sliders import LeverList
+from steelviz.ui.panels.model.sliders import SliderList
 from steelviz.ui.panels.model.tree import ModelTree
 from steelviz.ui.widgets.basic import Button, Choice, Field, Text, column, padded, row
 from steelviz.ui.widgets.panel import Panel
 from steelviz.workbench.panels.model.sliders import (
     KEYFRAME,
-    ActuatorLever,
-    JointLever,
+    ActuatorControl,
+    JointControl,
     actuator_levers,
     joint_levers,
     load_keyframe,
@@ -38,12 +38,12 @@ class ModelPanel(Panel):
         self._opening = 0
         self._model: object = None
         self._describing: Iterator[None] = iter(())
-        self._joints: list[JointLever] = []
-        self._actuators: list[ActuatorLever] = []
+        self._joints: list[JointControl] = []
+        self._actuators: list[ActuatorControl] = []
 
         self.tree = ModelTree(bench)
-        self.joints = LeverList(bench, "This model has no hinge or slide.")
-        self.actuators = LeverList(bench, "No actuators. A scene's controls are under Options.")
+        self.joints = SliderList(bench, "This model has no hinge or slide.")
+        self.actuators = SliderList(bench, "No actuators. A scene's controls are under Options.")
         self.search = Field("Find", "Find bodies, joints and actuators by name (Esc clears it)")
         self.keyframes = Choice("Start over from one of the file's keyframes, with its controls")
         self._keyframe_line = QWidget()
@@ -92,7 +92,7 @@ class ModelPanel(Panel):
         if not self.keyframes.view().isVisible():
             self.keyframes.setCurrentText(str(keyframe))
         page, query = self._pages.currentWidget(), self.search.text()
-        if isinstance(page, LeverList):
+        if isinstance(page, SliderList):
             page.show_levers(self._joints if page is self.joints else self._actuators, query)
             page.show_variant(variant)
         else:

@@ -11,7 +11,7 @@ from steelviz.session.state import VariantState
 from steelviz.ui.widgets.basic import Button, Scroller, Text, column, row, tip
 from steelviz.ui.widgets.option_editor import NumberInput
 from steelviz.ui.widgets.theme import COLORS, icon
-from steelviz.workbench.panels.model.sliders import ActuatorLever, JointLever, Lever, type_value
+from steelviz.workbench.panels.model.sliders import ActuatorControl, JointControl, Lever, type_value
 from steelviz.workbench.text.quantities import number, quantity
 from steelviz.workbench.text.search import matches
 from steelviz.workbench.workbench import Workbench
@@ -85,7 +85,7 @@ class Bar(QWidget):
             painter.drawText(inside, middle, name)
 
 
-class LeverLine(QWidget):
+class SliderLine(QWidget):
     def __init__(self, bench: Workbench, lever: Lever) -> None:
         super().__init__()
         self._bench, self.lever = bench, lever
@@ -102,15 +102,15 @@ class LeverLine(QWidget):
         self.setLayout(line)
         # The button keeps its room, or the bar would shrink under the mouse.
         policy = self.revert.sizePolicy()
-        policy.setRetainSizeWhenHidden(isinstance(lever, ActuatorLever))
+        policy.setRetainSizeWhenHidden(isinstance(lever, ActuatorControl))
         self.revert.setSizePolicy(policy)
         self.revert.hide()
 
     def show_variant(self, variant: VariantState) -> None:
         lever, option = self.lever, self.lever.option
         value, (low, high) = lever.value(variant), lever.span(variant)
-        is_off = isinstance(lever, ActuatorLever) and lever.is_off(variant)
-        if isinstance(lever, JointLever):
+        is_off = isinstance(lever, ActuatorControl) and lever.is_off(variant)
+        if isinstance(lever, JointControl):
             ink = "accent_ink" if lever.selection.joint == self._bench.selection.joint else "ink"
         else:
             is_set = variant.frame.settings[option.name] is not None
@@ -123,11 +123,11 @@ class LeverLine(QWidget):
         self.field.setToolTip(self.toolTip())
 
 
-class LeverList(Scroller):
+class SliderList(Scroller):
     def __init__(self, bench: Workbench, if_none: str) -> None:
         super().__init__()
         self._bench, self._if_none = bench, if_none
-        self.lines: dict[str, LeverLine] = {}
+        self.lines: dict[str, SliderLine] = {}
         self._shown: object = None
 
     def show_levers(self, levers: Sequence[Lever], query: str) -> None:
@@ -135,7 +135,7 @@ class LeverList(Scroller):
             return
         self._shown = levers, query
         found = [lever for lever in levers if matches(query, lever.option.name)]
-        self.lines = {lever.option.name: LeverLine(self._bench, lever) for lever in found[:_MOST]}
+        self.lines = {lever.option.name: SliderLine(self._bench, lever) for lever in found[:_MOST]}
         page = column(*self.lines.values())
         page.setSpacing(2)
         if len(found) > _MOST:

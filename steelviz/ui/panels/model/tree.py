@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from steelviz.ui.widgets.basic import tip
 from steelviz.ui.widgets.theme import icon, mute
-from steelviz.workbench.panels.model.tree import Entry, found
+from steelviz.workbench.panels.model.tree import TreeEntry, found
 from steelviz.workbench.selection import Selection
 from steelviz.workbench.workbench import Workbench
 
@@ -30,7 +30,7 @@ class ModelTree(QTreeWidget):
     def __init__(self, bench: Workbench) -> None:
         super().__init__()
         self._bench = bench
-        self._entries: list[Entry] = []
+        self._entries: list[TreeEntry] = []
         self._query = ""
         self._marked: Selection | None = None
         self.items: dict[Selection, QTreeWidgetItem] = {}
@@ -43,7 +43,7 @@ class ModelTree(QTreeWidget):
         self.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.currentItemChanged.connect(self._select)
 
-    def take(self, outline: Iterable[Entry]) -> Iterator[None]:
+    def take(self, outline: Iterable[TreeEntry]) -> Iterator[None]:
         """Show these entries, a little at a time: a thousand worlds have too many for one beat."""
         entries = []
         for entry in outline:
@@ -78,7 +78,7 @@ class ModelTree(QTreeWidget):
         super().resizeEvent(event)
         self.header().setMinimumSectionSize(self.viewport().width())
 
-    def _build(self, entries: list[Entry]) -> Iterator[None]:
+    def _build(self, entries: list[TreeEntry]) -> Iterator[None]:
         with QSignalBlocker(self):
             self.clear()
         self._entries, self._query, self._marked = entries, "", None

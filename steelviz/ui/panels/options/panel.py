@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QApplication, QCheckBox, QFrame, QWidget
 
-from steelviz.session.state import Snapshot, VariantState
+from steelviz.session.state import SessionState, VariantState
 from steelviz.ui.panels.options.toolbar import CopyWarnings, OptionTools
 from steelviz.ui.widgets.basic import (
     Button,
@@ -87,7 +87,7 @@ class OptionsPanel(Panel):
     def poll(self, now: float) -> None:
         self.tools.poll()
 
-    def rebuild(self, snapshot: Snapshot) -> None:
+    def rebuild(self, snapshot: SessionState) -> None:
         if snapshot.opening != self._opening:
             self._opening = snapshot.opening
             self.warnings.hide()

@@ -8,12 +8,12 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
 from steelviz.analysis.snippet import Snippet, as_python
-from steelviz.session.state import Severity
+from steelviz.session.state import NoticeLevel
 from steelviz.ui.widgets.actions import make_action
 from steelviz.ui.widgets.basic import Button, Field, Text, breakable, button_text, column, row, tip
 from steelviz.ui.widgets.buttons import MenuButton, TextButton
 from steelviz.workbench.answers import Answers
-from steelviz.workbench.files.presets import PresetShelf
+from steelviz.workbench.files.presets import PresetsModel
 from steelviz.workbench.undo import UndoStack
 from steelviz.workbench.workbench import Workbench
 
@@ -38,7 +38,7 @@ class CopyWarnings(QWidget):
 class PresetNamer(QWidget):
     """The line that asks for a new preset's name."""
 
-    def __init__(self, shelf: PresetShelf) -> None:
+    def __init__(self, shelf: PresetsModel) -> None:
         super().__init__()
         self._shelf = shelf
         self._taken: set[str] = set()
@@ -74,7 +74,7 @@ class OptionTools(QWidget):
     def __init__(self, bench: Workbench, show_warnings: Callable[[tuple[str, ...]], None]) -> None:
         super().__init__()
         self._bench, self._show_warnings = bench, show_warnings
-        self._stack, self._shelf, self._answers = UndoStack(bench), PresetShelf(bench), Answers()
+        self._stack, self._shelf, self._answers = UndoStack(bench), PresetsModel(bench), Answers()
         make = partial(make_action, self)
         self._undo = make("Undo the edit", "Ctrl+Z", self._stack.undo, "undo")
         self._redo = make("Redo the edit", "Ctrl+Shift+Z; Ctrl+Y", self._stack.redo, "redo")
@@ -139,7 +139,7 @@ class OptionTools(QWidget):
         QApplication.clipboard().setText(snippet.code)
         self._show_warnings(snippet.warnings)
         carried = "Options lists what does not carry" if snippet.warnings else "All of it carries"
-        self._bench.tell(f"Copied as Python. {carried} over to Newton's solver.", Severity.INFO)
+        self._bench.tell(f"Copied as Python. {carried} over to Newton's solver.", NoticeLevel.INFO)
 
 
 def _offer(action: QAction, button: Button, possible: bool, title: str, outcome: str) -> None:

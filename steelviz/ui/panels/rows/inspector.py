@@ -11,7 +11,7 @@ from steelviz.ui.widgets.chart_view import ChartView
 from steelviz.ui.widgets.panel import Panel
 from steelviz.workbench.panels.plots import Chart
 from steelviz.workbench.panels.rows import facts
-from steelviz.workbench.panels.rows.inspector import Explanation, RowStudy
+from steelviz.workbench.panels.rows.inspector import Explanation, RowInspector
 from steelviz.workbench.panels.rows.table import row_name
 from steelviz.workbench.workbench import Workbench
 
@@ -24,7 +24,7 @@ _PICK = (
 class RowPanel(Panel):
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
-        self.study = RowStudy(bench)
+        self.study = RowInspector(bench)
         self.values: dict[str, Text] = {}
         self._names: list[list[str]] = []
         self._cells: list[Text] = []

@@ -5,7 +5,7 @@ from PySide6.QtGui import QColor
 
 from steelviz.analysis.rows import KIND_NAMES
 from steelviz.render.palette import DROPPED, residual_position, scale_colors, to_hex
-from steelviz.session.state import Snapshot, VariantState
+from steelviz.session.state import SessionState, VariantState
 from steelviz.ui.widgets.basic import (
     Button,
     Choice,
@@ -21,7 +21,7 @@ from steelviz.ui.widgets.basic import (
 )
 from steelviz.ui.widgets.panel import Panel
 from steelviz.ui.widgets.table import Heading, LiveModel, Role, Table
-from steelviz.workbench.panels.rows.table import MEASURES, Column, RowQuery, RowTable
+from steelviz.workbench.panels.rows.table import MEASURES, RowColumn, RowQuery, RowTable
 from steelviz.workbench.selection import RowPlace, Selection
 from steelviz.workbench.workbench import Workbench
 from steelviz_solver import RowKind
@@ -54,8 +54,10 @@ class RowsModel(LiveModel):
         if self.table is None or line >= len(self.table):
             return None
         if role == Role.DisplayRole:
-            return self.table.text(line, Column(column))
-        if role == Role.BackgroundRole or (role == Role.DecorationRole and column == Column.KIND):
+            return self.table.text(line, RowColumn(column))
+        if role == Role.BackgroundRole or (
+            role == Role.DecorationRole and column == RowColumn.KIND
+        ):
             if line not in self._colors:
                 self._colors[line] = _colors_of(self.table.place(line))
             swatch, tint = self._colors[line]
@@ -77,7 +79,7 @@ class RowsPanel(Panel):
         super().__init__(bench)
         self.model = RowsModel()
         self.view = Table(self.model)
-        self.view.sortByColumn(Column.ORDER, Qt.SortOrder.AscendingOrder)
+        self.view.sortByColumn(RowColumn.ORDER, Qt.SortOrder.AscendingOrder)
         self.view.horizontalHeader().setSortIndicatorShown(True)
         self._mirroring = False
         self._revealed: int | None = None
@@ -88,7 +90,7 @@ class RowsPanel(Panel):
         self.names = SearchField("Body or joint", "Show only rows with each of these names")
         self.measure = Choice("The column that the threshold applies to")
         self.measure.addItems([f"|{measure.name.lower()}| ≥" for measure in MEASURES])
-        self.measure.setCurrentIndex(MEASURES.index(Column.RESIDUAL))
+        self.measure.setCurrentIndex(MEASURES.index(RowColumn.RESIDUAL))
         self.threshold = Field("", "Hide rows whose value is smaller than this, such as 1e-3")
         self.threshold.setFixedWidth(100)
         self.body = Button("close", role="chip").with_text()
@@ -111,9 +113,9 @@ class RowsPanel(Panel):
         self.view.horizontalHeader().sortIndicatorChanged.connect(self._sort)
         self.view.selectionModel().selectionChanged.connect(self._pick)
         self.body.clicked.connect(self._show_all_bodies)
-        self._sorted_by = int(Column.ORDER)
+        self._sorted_by = int(RowColumn.ORDER)
 
-    def rebuild(self, snapshot: Snapshot) -> None:
+    def rebuild(self, snapshot: SessionState) -> None:
         """One scene's filters would hide another's rows."""
         self.kind.setCurrentIndex(0)
         self.names.clear()
@@ -134,7 +136,7 @@ class RowsPanel(Panel):
         self._mirroring = False
         self._revealed = selection.row
 
-        self.view.setColumnHidden(Column.WORLD, variant.frame.geometry.world_count < 2)
+        self.view.setColumnHidden(RowColumn.WORLD, variant.frame.geometry.world_count < 2)
         self.threshold.setPlaceholderText(_THRESHOLD_UNITS[self.measure.currentIndex()])
         self.body.setVisible(selection.find_body(variant) is not None)
         self.body.setText(button_text(selection.body or ""))
@@ -156,7 +158,7 @@ class RowsPanel(Panel):
             body=self.bench.selection.find_body(variant),
             measure=MEASURES[self.measure.currentIndex()],
             at_least=at_least,
-            sort=Column(header.sortIndicatorSection()),
+            sort=RowColumn(header.sortIndicatorSection()),
             descending=header.sortIndicatorOrder() is Qt.SortOrder.DescendingOrder,
         )
 

@@ -21,11 +21,11 @@ from steelviz.ui.widgets.basic import Button, Scroller, Text, button_text, colum
 from steelviz.ui.widgets.buttons import MenuButton
 from steelviz.ui.widgets.file_dialogs import ask_to_open
 from steelviz.ui.widgets.panel import Panel
-from steelviz.workbench.panels.sandbox.panel import Sandboxing
-from steelviz.workbench.panels.sandbox.properties import Traits, read_traits
+from steelviz.workbench.panels.sandbox.panel import SandboxModel
+from steelviz.workbench.panels.sandbox.properties import SandboxProperties, read_traits
 from steelviz.workbench.panels.selection_properties import model_state
 from steelviz.workbench.requests import Query
-from steelviz.workbench.viewport.controller import Viewer
+from steelviz.workbench.viewport.controller import ViewportController
 from steelviz.workbench.workbench import Workbench
 from steelviz_solver import Value
 
@@ -35,7 +35,7 @@ _SOLIDS = {
     "capsule": ("pill", "Shift+C"),
 }
 _HINT = "Add a body, or double-click one in the viewport, to move and edit it."
-_NOTHING = Traits([], [])
+_NOTHING = SandboxProperties([], [])
 
 
 class SandboxPanel(Panel):
@@ -44,15 +44,15 @@ class SandboxPanel(Panel):
     def __init__(
         self,
         bench: Workbench,
-        viewer: Viewer,
+        viewer: ViewportController,
         history: Sequence[QAction],
         folder: Callable[[], Path],
     ) -> None:
         super().__init__(bench)
-        self.sandboxing = sandboxing = Sandboxing(bench, viewer)
+        self.sandboxing = sandboxing = SandboxModel(bench, viewer)
         self.rows: dict[str, NumberRow | SwitchRow] = {}  # by the setting's name
         self._viewer, self._folder = viewer, folder
-        self._traits: Query[Traits] = Query(bench, "Reading the model", self.refresh)
+        self._traits: Query[SandboxProperties] = Query(bench, "Reading the model", self.refresh)
         self._outline: object = None
         self._building: Iterator[None] = iter(())
         self._opening = 0
@@ -135,7 +135,7 @@ class SandboxPanel(Panel):
         for trait in answer.traits:
             self.rows[trait.option.name].show_trait(trait, frame.settings)
 
-    def _build(self, answer: Traits) -> Iterator[None]:
+    def _build(self, answer: SandboxProperties) -> Iterator[None]:
         rows: dict[str, NumberRow | SwitchRow] = {}
         for trait in answer.traits:
             if trait.option.type is bool:

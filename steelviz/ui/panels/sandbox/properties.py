@@ -11,8 +11,8 @@ from steelviz.sim.settings.options import Settings
 from steelviz.sim.settings.overrides import RANDOM
 from steelviz.ui.widgets.basic import Button, Text, column, row, set_role, tip
 from steelviz.ui.widgets.option_editor import NumberInput, SliderInput
-from steelviz.workbench.panels.sandbox.panel import Sandboxing
-from steelviz.workbench.panels.sandbox.properties import Trait
+from steelviz.workbench.panels.sandbox.panel import SandboxModel
+from steelviz.workbench.panels.sandbox.properties import SandboxProperty
 from steelviz.workbench.workbench import Workbench
 from steelviz_solver import Option, Value
 
@@ -60,7 +60,7 @@ class Dial(QWidget):
 
 
 class NumberRow(QWidget):
-    def __init__(self, bench: Workbench, sandboxing: Sandboxing, trait: Trait) -> None:
+    def __init__(self, bench: Workbench, sandboxing: SandboxModel, trait: SandboxProperty) -> None:
         super().__init__()
         self._sandboxing, self._trait = sandboxing, trait
         self._span = trait.scatter
@@ -84,7 +84,7 @@ class NumberRow(QWidget):
         lines.setSpacing(2)
         self.setLayout(lines)
 
-    def show_trait(self, trait: Trait, settings: Settings) -> None:
+    def show_trait(self, trait: SandboxProperty, settings: Settings) -> None:
         self._trait, drawn = trait, settings.get(RANDOM + trait.option.name)
         self.dial.show_value(trait.value)
         set_role(self.dial.name, "edited" if drawn or trait.option.name in settings else "")
@@ -109,11 +109,11 @@ class NumberRow(QWidget):
 
 
 class SwitchRow(QCheckBox):
-    def __init__(self, bench: Workbench, trait: Trait) -> None:
+    def __init__(self, bench: Workbench, trait: SandboxProperty) -> None:
         super().__init__(trait.title)
         self.setToolTip(tip(trait.option.name, trait.option.help))
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.clicked.connect(lambda on: bench.editor.set_option(trait.option.name, on))
 
-    def show_trait(self, trait: Trait, _settings: Settings) -> None:
+    def show_trait(self, trait: SandboxProperty, _settings: Settings) -> None:
         self.setChecked(bool(trait.value))

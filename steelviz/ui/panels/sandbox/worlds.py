@@ -19,7 +19,7 @@ from steelviz.ui.widgets.basic import Button, Choice, Text, column, padded, row
 from steelviz.ui.widgets.buttons import TextButton
 from steelviz.ui.widgets.panel import Panel
 from steelviz.workbench.answers import Answers
-from steelviz.workbench.panels.sandbox.panel import Sandboxing
+from steelviz.workbench.panels.sandbox.panel import SandboxModel
 from steelviz.workbench.requests import Query
 from steelviz.workbench.text.quantities import quantity
 from steelviz.workbench.workbench import Workbench
@@ -35,7 +35,7 @@ _HINT = (
 
 
 class WorldsPanel(Panel):
-    def __init__(self, bench: Workbench, sandboxing: Sandboxing) -> None:
+    def __init__(self, bench: Workbench, sandboxing: SandboxModel) -> None:
         super().__init__(bench)
         self._sandboxing = sandboxing
         self._spread: Query[Spread] = Query(bench, "Reading the worlds", self.refresh)

@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QButtonGroup, QStackedLayout, QWidget
 
 from steelviz.analysis.sweep import Sweep, Trial, error_names
-from steelviz.session.state import Snapshot
+from steelviz.session.state import SessionState
 from steelviz.ui.panels.sweep.plot import SweepPlot
 from steelviz.ui.widgets.basic import (
     Choice,
@@ -25,10 +25,10 @@ from steelviz.ui.widgets.basic import (
 from steelviz.ui.widgets.buttons import TextButton
 from steelviz.ui.widgets.panel import Panel
 from steelviz.ui.widgets.table import Heading, LiveModel, Role, Table
-from steelviz.ui.widgets.task_bar import StudyBar
+from steelviz.ui.widgets.task_bar import TaskBar
 from steelviz.ui.widgets.theme import COLORS
 from steelviz.workbench.answers import Answers
-from steelviz.workbench.panels.sweep import Sweeper, remark, suggest_axis, variable
+from steelviz.workbench.panels.sweep import SweepTask, remark, suggest_axis, variable
 from steelviz.workbench.text.quantities import quantity
 from steelviz.workbench.workbench import Workbench
 
@@ -69,7 +69,7 @@ class TrialsModel(LiveModel):
 class SweepPanel(Panel):
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
-        self.sweeper = Sweeper(bench)
+        self.sweeper = SweepTask(bench)
         self._answers = Answers()
         self._shown: object = None
 
@@ -82,7 +82,7 @@ class SweepPanel(Panel):
         for choice, width in ((self.question, 232), (self.error, 104)):
             choice.setFixedWidth(width)
         self.start = TextButton("Sweep", "play", "Pause, and try these on forks", "primary")
-        self.bar = StudyBar(self.sweeper)
+        self.bar = TaskBar(self.sweeper)
         self.hint = Text(role="muted", wrap=True)
         self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.plot = SweepPlot()
@@ -114,7 +114,7 @@ class SweepPanel(Panel):
         self.apply.clicked.connect(lambda: self._use_trial(self.sweeper.apply))
         self.ghost.clicked.connect(lambda: self._use_trial(self.sweeper.try_as_ghost))
 
-    def rebuild(self, snapshot: Snapshot) -> None:
+    def rebuild(self, snapshot: SessionState) -> None:
         if variant := self.bench.variant:
             self.question.clear()
             self.question.addItems([_READY_MADE, _TYPED, *variable(variant)])

@@ -10,7 +10,7 @@ from steelviz.ui.widgets.actions import Actions, make_action
 from steelviz.ui.widgets.basic import Button, button_text, padded, row
 from steelviz.ui.widgets.buttons import ListButton
 from steelviz.ui.widgets.panel import Panel
-from steelviz.workbench.panels.timeline.panel import MEASURES, TimeTravel
+from steelviz.workbench.panels.timeline.panel import MEASURES, TimelineModel
 from steelviz.workbench.panels.timeline.strip import describe_branch
 from steelviz.workbench.workbench import Workbench
 
@@ -20,7 +20,7 @@ _MOST_BRANCHES = 24  # the newest; more would not fit the screen
 class TimelinePanel(Panel):
     INTERVAL = 0.125
 
-    def __init__(self, bench: Workbench, travel: TimeTravel, actions: Actions) -> None:
+    def __init__(self, bench: Workbench, travel: TimelineModel, actions: Actions) -> None:
         super().__init__(bench)
         self._travel = travel
         self.strip = TimelineStrip(bench, travel)

@@ -9,11 +9,11 @@ from steelviz.render.palette import residual_colors
 from steelviz.ui.widgets.basic import tip
 from steelviz.ui.widgets.images import to_image
 from steelviz.ui.widgets.theme import COLORS, icon
-from steelviz.workbench.panels.timeline.panel import TimeTravel
+from steelviz.workbench.panels.timeline.panel import TimelineModel
 from steelviz.workbench.panels.timeline.strip import (
     MARK_WIDTH,
+    EventGroup,
     Lane,
-    Mark,
     Track,
     bar_heights,
     describe_branch,
@@ -38,7 +38,7 @@ _LANES_TOP, _LANE_HEIGHT = _BARS_TOP + _BARS_HEIGHT + 1, 5
 
 
 class TimelineStrip(QWidget):
-    def __init__(self, bench: Workbench, travel: TimeTravel) -> None:
+    def __init__(self, bench: Workbench, travel: TimelineModel) -> None:
         super().__init__()
         self.track: Track | None = None
         self._bench, self._travel = bench, travel
@@ -88,9 +88,9 @@ class TimelineStrip(QWidget):
         if event.button() is not Qt.MouseButton.LeftButton or self.track is None:
             return
         match self._part_at(self.track, event.position()):
-            case Mark(events=[first, *_]) if first.kind == "parting":
+            case EventGroup(events=[first, *_]) if first.kind == "parting":
                 self._travel.go_to_parting(self._bench.focus)
-            case Mark(events=[first, *_]):
+            case EventGroup(events=[first, *_]):
                 self._bench.go_to(first.step)
             case Lane(branch=branch):
                 self._travel.switch_branch(branch.id)
@@ -112,14 +112,14 @@ class TimelineStrip(QWidget):
             self._bench.go_to(step)
             self.update()
 
-    def _part_at(self, track: Track, place: QPointF) -> Mark | Lane | None:
+    def _part_at(self, track: Track, place: QPointF) -> EventGroup | Lane | None:
         if place.y() < _BARS_TOP:
             return track.mark_at(place.x() - _SIDE)
         return track.lane_at(place.x() - _SIDE, int((place.y() - _LANES_TOP) // _LANE_HEIGHT))
 
     def _tell(self, track: Track, place: QPoint) -> list[str]:
         match self._part_at(track, QPointF(place)):
-            case Mark() as mark:
+            case EventGroup() as mark:
                 return mark.lines
             case Lane(branch=branch):
                 return [describe_branch(branch), "Click to switch to this branch."]

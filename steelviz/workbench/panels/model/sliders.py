@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import cast
 
-from steelviz.session.state import Snapshot, VariantState
+from steelviz.session.state import SessionState, VariantState
 from steelviz.sim.data.frame import Frame
 from steelviz.sources.robots.controls import ACTUATORS, POSITIONS
 from steelviz.sources.robots.robot import Robot, RobotScene
@@ -22,7 +22,7 @@ _REACH = {"m": 1.0, "rad": math.pi}  # of a slider, where its joint has no limit
 
 
 @dataclass(frozen=True)
-class JointLever:
+class JointControl:
     """It puts one DOF at a position, at rest, whether or not the run plays."""
 
     option: Option
@@ -49,7 +49,7 @@ class JointLever:
 
 
 @dataclass(frozen=True)
-class ActuatorLever:
+class ActuatorControl:
     option: Option
     bounds: tuple[float, float]
     start: float
@@ -70,14 +70,14 @@ class ActuatorLever:
         bench.editor.set_option(self.option.name, value)
 
 
-Lever = JointLever | ActuatorLever
+Lever = JointControl | ActuatorControl
 
 
-def robot_of(snapshot: Snapshot) -> Robot | None:
+def robot_of(snapshot: SessionState) -> Robot | None:
     return snapshot.scene.robot if isinstance(snapshot.scene, RobotScene) else None
 
 
-def joint_levers(frame: Frame, helpers: Collection[int] = ()) -> list[JointLever]:
+def joint_levers(frame: Frame, helpers: Collection[int] = ()) -> list[JointControl]:
     joints, bodies = frame.geometry.joints, frame.geometry.bodies
     words = "Drag to pose this joint. It stays there while paused; in play it moves as it will."
     position = Option("", 0.0, words, low=-_NO_LIMIT, high=_NO_LIMIT)
@@ -91,16 +91,16 @@ def joint_levers(frame: Frame, helpers: Collection[int] = ()) -> list[JointLever
             unit = "m" if dof < joints.linear_dofs[joint] else "rad"
             selection = Selection(bodies.label[owner], joint=label)
             levers.append(
-                JointLever(replace(position, name=name, unit=unit), joint, dof, selection)
+                JointControl(replace(position, name=name, unit=unit), joint, dof, selection)
             )
     return levers
 
 
-def actuator_levers(variant: VariantState, robot: Robot) -> list[ActuatorLever]:
+def actuator_levers(variant: VariantState, robot: Robot) -> list[ActuatorControl]:
     actuators, names = robot.as_written.actuators, robot.controller.actuator_names
     added = {name for index, name in names.items() if actuators[index].is_ours}
     return [
-        ActuatorLever(variant.options[s.control], s.span, s.start, s.control in added)
+        ActuatorControl(variant.options[s.control], s.span, s.start, s.control in added)
         for s in robot.parts(variant.frame.settings).actuators
     ]
 

@@ -13,14 +13,14 @@ from steelviz.workbench.text.search import matches
 
 
 @dataclass(frozen=True)
-class Entry:
+class TreeEntry:
     label: str
     kind: str  # "body", "fixed body", "closure" or a joint's kind
     above: int | None  # the index of the entry that it hangs under, which comes earlier
     selection: Selection
 
 
-def outline(geometry: Geometry, helpers: Collection[int] = ()) -> Iterator[Entry]:
+def outline(geometry: Geometry, helpers: Collection[int] = ()) -> Iterator[TreeEntry]:
     """Each body, then its joints, then the bodies that it carries. A weld only marks its body.
 
     `helpers` are left out, and their joints go to the next body that is shown.
@@ -46,11 +46,11 @@ def outline(geometry: Geometry, helpers: Collection[int] = ()) -> Iterator[Entry
         weld = [j for j in own[body] if j == bodies.joint[body] and joints.kind[j] == "fixed"]
         moving = [joint for joint in own[body] if joint not in weld]
         count += 1 + len(moving)
-        yield Entry(label, "fixed body" if weld else "body", above, Selection(label))
+        yield TreeEntry(label, "fixed body" if weld else "body", above, Selection(label))
         for joint in moving:
             name = joints.label[joint]
             kind = "closure" if joints.closes_loop[joint] else joints.kind[joint]
-            yield Entry(name, kind, here, Selection(label, joint=name))
+            yield TreeEntry(name, kind, here, Selection(label, joint=name))
         waiting += [(child, here) for child in reversed(carried[body])]
 
 
@@ -75,7 +75,7 @@ def joint_owners(geometry: Geometry, helpers: Collection[int]) -> list[int]:
     return [shown(child) for child in children]
 
 
-def found(entries: list[Entry], query: str) -> list[bool]:
+def found(entries: list[TreeEntry], query: str) -> list[bool]:
     """Which entries match, or have one under them that does."""
     shown = [matches(query, entry.label, entry.kind) for entry in entries]
     for index, entry in reversed(list(enumerate(entries))):

@@ -23,7 +23,7 @@ class Explanation:
     partner: RowDetail | None  # the other row of its disk
 
 
-class RowStudy:
+class RowInspector:
     """It has one question on its way at most, so a scrub or a run in play cannot pile them up."""
 
     def __init__(self, bench: Workbench) -> None:

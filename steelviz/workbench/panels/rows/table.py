@@ -16,7 +16,7 @@ from steelviz.workbench.text.search import matches
 from steelviz_solver import RowKind, Rows
 
 
-class Column(IntEnum):
+class RowColumn(IntEnum):
     ORDER = 0
     KIND = 1
     LABEL = 2
@@ -26,7 +26,7 @@ class Column(IntEnum):
     RESIDUAL = 6
 
 
-MEASURES = (Column.ERROR, Column.IMPULSE, Column.RESIDUAL)  # in the order of `row_units`
+MEASURES = (RowColumn.ERROR, RowColumn.IMPULSE, RowColumn.RESIDUAL)  # in the order of `row_units`
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,9 @@ class RowQuery:
     kind: RowKind | None = None
     names: str = ""  # words to find in the names of a row's bodies and joint
     body: int | None = None
-    measure: Column = Column.RESIDUAL
+    measure: RowColumn = RowColumn.RESIDUAL
     at_least: float = 0.0  # the measure's magnitude
-    sort: Column = Column.ORDER
+    sort: RowColumn = RowColumn.ORDER
     descending: bool = False
 
 
@@ -74,19 +74,19 @@ class RowTable:
         found = np.flatnonzero(self._variant.row_keys[self._entries] == key)
         return int(found[0]) if len(found) else None
 
-    def text(self, line: int, column: Column) -> str:
+    def text(self, line: int, column: RowColumn) -> str:
         place = self.place(line)
         rows, i = place.rows, place.index
         match column:
-            case Column.ORDER:
+            case RowColumn.ORDER:
                 return "" if place.dropped else str(i)
-            case Column.KIND:
+            case RowColumn.KIND:
                 return kind_name(self._geometry, rows, i)
-            case Column.LABEL:
+            case RowColumn.LABEL:
                 return label_with_axis(self._geometry, rows, i)
-            case Column.WORLD:
+            case RowColumn.WORLD:
                 return str(rows.world[i])
-            case Column.IMPULSE | Column.RESIDUAL if place.dropped:
+            case RowColumn.IMPULSE | RowColumn.RESIDUAL if place.dropped:
                 return "dropped"
         unit = row_units(rows, i)[MEASURES.index(column)]
         return quantity(float(getattr(rows, column.name.lower())[i]), unit)
@@ -96,7 +96,7 @@ class RowTable:
         both: list[NDArray[Any]] = [getattr(report.rows, name), getattr(report.dropped, name)]
         return np.concatenate(both)
 
-    def _magnitude(self, measure: Column) -> NDArray[Any]:
+    def _magnitude(self, measure: RowColumn) -> NDArray[Any]:
         """A value that is not a number counts as the largest."""
         values = self._field(measure.name.lower())
         return np.where(np.isnan(values), np.inf, np.abs(values))
@@ -115,13 +115,13 @@ class RowTable:
             passes &= body_named[bodies].any(axis=1) | joint_named[joints]
         return passes
 
-    def _sort_key(self, column: Column) -> NDArray[Any]:
+    def _sort_key(self, column: RowColumn) -> NDArray[Any]:
         match column:
-            case Column.ORDER:
+            case RowColumn.ORDER:
                 return (np.arange(self.total) + self.dropped) % max(self.total, 1)
-            case Column.KIND | Column.WORLD:
+            case RowColumn.KIND | RowColumn.WORLD:
                 return self._field(column.name.lower())
-            case Column.LABEL:
+            case RowColumn.LABEL:
                 return self._name_ranks()
         return self._magnitude(column)
 

@@ -19,12 +19,12 @@ from steelviz.sources.sandbox.empty import EMPTY
 from steelviz.sources.sandbox.sandbox import why_fixed
 from steelviz.workbench.panels.sandbox.spawn_point import place_for_robot, place_for_solid
 from steelviz.workbench.selection import Selection
-from steelviz.workbench.viewport.controller import Viewer
+from steelviz.workbench.viewport.controller import ViewportController
 from steelviz.workbench.workbench import Workbench
 
 
-class Sandboxing:
-    def __init__(self, bench: Workbench, viewer: Viewer) -> None:
+class SandboxModel:
+    def __init__(self, bench: Workbench, viewer: ViewportController) -> None:
         self.size = float(SIZE.default or 0.0)  # m, of the next solid
         self._bench, self._viewer = bench, viewer
         self._seed = 0

@@ -33,7 +33,7 @@ _OF_THE_WORLD = {f"gravity_{axis}": _Offer(f"Along {axis}", (-20.0, 20.0), 2.0) 
 
 
 @dataclass(frozen=True)
-class Trait:
+class SandboxProperty:
     heading: str
     title: str
     option: Option  # its name stands for every world
@@ -49,16 +49,16 @@ class Partner(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Traits:
-    traits: list[Trait]
+class SandboxProperties:
+    traits: list[SandboxProperty]
     partners: list[Partner]  # the bodies of its world that the selected one could touch
 
 
-def read_traits(body: int | None, run: Run) -> Traits:
+def read_traits(body: int | None, run: Run) -> SandboxProperties:
     """`body` is the selected one."""
     geometry, copies = run.geometry, copies_of(run.geometry)
     world = 0 if body is None else max(int(geometry.bodies.world[body]), 0)
-    traits: list[Trait] = []
+    traits: list[SandboxProperty] = []
     partners: list[Partner] = []
     if body is not None:
         label = geometry.bodies.label[body]
@@ -67,12 +67,12 @@ def read_traits(body: int | None, run: Run) -> Traits:
     traits += _traits(run, "Gravity", "world:*", f"world:{world}", _OF_THE_WORLD)
     of_ground = {key: offer for key, offer in _OFFERS.items() if key in SURFACE}
     traits += _traits(run, "Ground and fixtures", f"body:{WORLD}", f"body:{WORLD}", of_ground)
-    return Traits(traits, partners)
+    return SandboxProperties(traits, partners)
 
 
 def _traits(
     run: Run, heading: str, everywhere: str, here: str, offers: dict[str, _Offer]
-) -> Iterator[Trait]:
+) -> Iterator[SandboxProperty]:
     for key, (title, (low, high), scatter) in offers.items():
         try:
             option, value = run.option(f"{everywhere}:{key}"), run.value(f"{here}:{key}")
@@ -81,7 +81,9 @@ def _traits(
         middle = float(value or 0.0)
         span = (middle / 2, middle * 2) if key == "mass" else (middle - scatter, middle + scatter)
         span = float(f"{max(span[0], option.low):.3g}"), float(f"{min(span[1], option.high):.3g}")
-        yield Trait(heading, title, option, value, replace(option, low=low, high=high), span)
+        yield SandboxProperty(
+            heading, title, option, value, replace(option, low=low, high=high), span
+        )
 
 
 def _partners(run: Run, body: int) -> Iterator[Partner]:
@@ -89,7 +91,7 @@ def _partners(run: Run, body: int) -> Iterator[Partner]:
     solid = set(geometry.shapes.body[geometry.shapes.collides].tolist())
     if body not in solid:
         return
-    touched = run.course.episode.editor.partners(body, run.settings)
+    touched = run.cursor.simulation.editor.partners(body, run.settings)
     worlds, own = geometry.bodies.world, original(geometry.bodies.label[body], copies)
     for other in sorted(solid - {body}):
         if other < 0 or worlds[other] == worlds[body] or min(worlds[other], worlds[body]) < 0:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steelviz.session.state import Severity
+from steelviz.session.state import NoticeLevel
 from steelviz.sim.data.row_keys import row_keys
 from steelviz.sim.run import Run
 from steelviz.workbench.answers import Answers
@@ -26,7 +26,7 @@ class WorstStep:
     text: str
 
 
-class TimeTravel:
+class TimelineModel:
     """It acts on the focused variant."""
 
     def __init__(self, bench: Workbench) -> None:
@@ -77,7 +77,7 @@ class TimeTravel:
         if (variant := self._bench.variant) is None:
             return
         if not (worst := self.worst_steps()):
-            self._bench.tell("No step so far has left a residual.", Severity.INFO)
+            self._bench.tell("No step so far has left a residual.", NoticeLevel.INFO)
             return
         steps, shown = [entry.step for entry in worst], variant.frame.step - 1
         self.go_to_worst(worst[(steps.index(shown) + by) % len(steps) if shown in steps else 0])

@@ -22,7 +22,7 @@ _MIB = 2**20
 _TOP_DECADES = (-1, 1)  # a quiet run must not fill the strip, nor a blow-up flatten the rest
 
 
-class Event(NamedTuple):
+class TrackEvent(NamedTuple):
     """One of the run's own, or of its forks'."""
 
     step: int
@@ -31,11 +31,11 @@ class Event(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Mark:
+class EventGroup:
     """Events that lie too near to one another to be drawn apart, the gravest first."""
 
     x: float
-    events: tuple[Event, ...]
+    events: tuple[TrackEvent, ...]
 
     @property
     def lines(self) -> list[str]:
@@ -94,18 +94,18 @@ class Track:
         return _pooled(parent.residual, parent.time.searchsorted(times))
 
     @cached_property
-    def marks(self) -> list[Mark]:
-        groups: list[list[Event]] = []
+    def marks(self) -> list[EventGroup]:
+        groups: list[list[TrackEvent]] = []
         edge = -1.0
-        for event in sorted([*map(Event._make, self.timeline.events), *self._fork_events()]):
+        for event in sorted([*map(TrackEvent._make, self.timeline.events), *self._fork_events()]):
             if (x := self.middle_of(event.step)) > edge:
                 groups.append([])
                 edge = x + MARK_WIDTH
             groups[-1].append(event)
         ranked = (sorted(group, key=lambda event: KINDS.index(event.kind)) for group in groups)
-        return [Mark(self.middle_of(events[0].step), tuple(events)) for events in ranked]
+        return [EventGroup(self.middle_of(events[0].step), tuple(events)) for events in ranked]
 
-    def mark_at(self, x: float) -> Mark | None:
+    def mark_at(self, x: float) -> EventGroup | None:
         nearest = min(self.marks, key=lambda mark: abs(mark.x - x), default=None)
         return nearest if nearest and abs(nearest.x - x) <= MARK_WIDTH / 2 else None
 
@@ -148,12 +148,12 @@ class Track:
             if 0 < start < branch.last:
                 yield Lane(branch, start)
 
-    def _fork_events(self) -> Iterator[Event]:
+    def _fork_events(self) -> Iterator[TrackEvent]:
         for index, variant in enumerate(self._variants):
             if (fork := variant.fork) and self._focus in (index, fork.parent):
-                yield Event(fork.step, "fork", variant.title)
+                yield TrackEvent(fork.step, "fork", variant.title)
                 if fork.parting and index == self._focus:
-                    yield Event(fork.parting.step, "parting", fork.parting.message)
+                    yield TrackEvent(fork.parting.step, "parting", fork.parting.message)
 
 
 def _pooled(residuals: NDArray[np.floating], firsts: NDArray[np.integer]) -> NDArray[np.floating]:

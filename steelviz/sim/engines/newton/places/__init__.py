@@ -8,14 +8,14 @@ import numpy as np
 from steelviz.sim.engines.newton.places.closures import closure_rows
 from steelviz.sim.engines.newton.places.contacts import contact_rows
 from steelviz.sim.engines.newton.places.dofs import cap_rows, dof_rows, mimic_rows
-from steelviz.sim.engines.newton.places.layout import SOURCE, Layout
+from steelviz.sim.engines.newton.places.layout import SOURCE, RowLayout
 from steelviz.sim.engines.newton.terms import Array, Terms
 from steelviz_solver import RowKind
 
-__all__ = ["SOURCE", "Layout", "find_rows"]
+__all__ = ["SOURCE", "RowLayout", "find_rows"]
 
 
-def find_rows(layout: Layout, terms: Terms, contacts: int, overflowed: bool) -> Array:
+def find_rows(layout: RowLayout, terms: Terms, contacts: int, overflowed: bool) -> Array:
     """Every row that the step wanted. `overflowed` is of the articulation rows."""
     solver, parts = layout.solver, [contact_rows(layout, terms, contacts)]
     if solver.on_device("closure_slot") is not None:

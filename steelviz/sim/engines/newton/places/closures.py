@@ -3,13 +3,13 @@
 import numpy as np
 
 from steelviz.sim.data.transforms import cross, rotate
-from steelviz.sim.engines.newton.places.layout import Layout, records
+from steelviz.sim.engines.newton.places.layout import RowLayout, records
 from steelviz.sim.engines.newton.places.vectors import AXES, unit
 from steelviz.sim.engines.newton.terms import ARTICULATION, Array, Terms
 from steelviz_solver import RowKind
 
 
-def closure_rows(layout: Layout, terms: Terms) -> Array:
+def closure_rows(layout: RowLayout, terms: Terms) -> Array:
     read, model = layout.read, layout.model
     joints, slots = read("closure_joint"), read("closure_slot")
     present = (slots >= 0) | model.joint_enabled.numpy()[joints]

@@ -4,7 +4,7 @@ import newton
 import numpy as np
 
 from steelviz.sim.data.transforms import cross
-from steelviz.sim.engines.newton.places.layout import Layout, records
+from steelviz.sim.engines.newton.places.layout import RowLayout, records
 from steelviz.sim.engines.newton.places.vectors import AXES, unit
 from steelviz.sim.engines.newton.terms import Array, Terms
 from steelviz_solver import RowKind
@@ -13,7 +13,7 @@ _CONTACT_KINDS = np.array([RowKind.CONTACT, *[RowKind.FRICTION] * 2, *[RowKind.R
 _CONTACT_AXES = np.array([0, 1, 2, 1, 2, 0])  # the normal, or one of its two tangents
 
 
-def contact_rows(layout: Layout, terms: Terms, count: int) -> Array:
+def contact_rows(layout: RowLayout, terms: Terms, count: int) -> Array:
     read = layout.read
     touches = layout.log.touches.numpy()[:count]
     bodies, wanted = touches["bodies"], read("contact_rows")[:count]

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from steelviz.sim.data.transforms import rotate
-from steelviz.sim.engines.newton.places.layout import Layout, records
+from steelviz.sim.engines.newton.places.layout import RowLayout, records
 from steelviz.sim.engines.newton.places.vectors import AXES, SENSES
 from steelviz.sim.engines.newton.terms import ARTICULATION, FREE_BODY, Array, Terms
 from steelviz_solver import RowKind
 
 
-def mimic_rows(layout: Layout, terms: Terms) -> Array:
+def mimic_rows(layout: RowLayout, terms: Terms) -> Array:
     dof, slot, equality = (layout.read(f"mimic_{name}") for name in ("dof", "slot", "equality"))
     present = (slot >= 0) | (equality < 0)
     if not present.all():
@@ -22,7 +22,7 @@ def mimic_rows(layout: Layout, terms: Terms) -> Array:
     return _describe(layout, terms, RowKind.MIMIC, row, dof, np.zeros_like(dof))
 
 
-def dof_rows(layout: Layout, terms: Terms, kind: RowKind, overflowed: bool) -> Iterator[Array]:
+def dof_rows(layout: RowLayout, terms: Terms, kind: RowKind, overflowed: bool) -> Iterator[Array]:
     """Such a row names its DOF by its Jacobian. Of a dropped one, Newton keeps nothing."""
     row = np.flatnonzero(terms.kind[: terms.first[FREE_BODY, 0]] == kind)
     dof = side = row
@@ -42,7 +42,7 @@ def dof_rows(layout: Layout, terms: Terms, kind: RowKind, overflowed: bool) -> I
         yield lost[full[lost["world"]]]
 
 
-def cap_rows(layout: Layout, terms: Terms) -> Iterator[Array]:
+def cap_rows(layout: RowLayout, terms: Terms) -> Iterator[Array]:
     """The caps on a free body's speed, with a row for each world axis and sense."""
     read, model = layout.read, layout.model
     bodies, slots = read("free_bodies"), read("body_limit_slot").reshape(-1, 12)
@@ -78,7 +78,7 @@ def cap_rows(layout: Layout, terms: Terms) -> Iterator[Array]:
     )
 
 
-def _wanted(layout: Layout, kind: RowKind, dofs: Array) -> Array:
+def _wanted(layout: RowLayout, kind: RowKind, dofs: Array) -> Array:
     """For each of these DOFs, whether its lower and its upper side ask for such a row."""
     solver, model = layout.solver, layout.model
     gains = np.maximum(model.joint_target_ke.numpy(), model.joint_target_kd.numpy())[dofs, None]
@@ -99,7 +99,7 @@ def _wanted(layout: Layout, kind: RowKind, dofs: Array) -> Array:
     return np.asarray(near & own_rows & solver.enable_joint_velocity_limits)
 
 
-def _clearances(layout: Layout, dofs: Array) -> Array:
+def _clearances(layout: RowLayout, dofs: Array) -> Array:
     """φ at the lower limit and at the upper one."""
     model, q = layout.model, layout.log.before.joint_q.numpy()[layout.coordinate[dofs]]
     lower, upper = model.joint_limit_lower.numpy()[dofs], model.joint_limit_upper.numpy()[dofs]
@@ -107,7 +107,7 @@ def _clearances(layout: Layout, dofs: Array) -> Array:
 
 
 def _describe(
-    layout: Layout, terms: Terms, kind: RowKind, row: Array, dof: Array, side: Array
+    layout: RowLayout, terms: Terms, kind: RowKind, row: Array, dof: Array, side: Array
 ) -> Array:
     joint, turns = layout.joint[dof], layout.turns[dof]
     motion = layout.read("dof_motion")[dof] * SENSES[side, None]

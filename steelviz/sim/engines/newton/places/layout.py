@@ -6,7 +6,7 @@ import numpy as np
 from newton import JointType
 
 from steelviz.sim.data.transforms import rotate
-from steelviz.sim.engines.newton.log import Log
+from steelviz.sim.engines.newton.log import StepLog
 from steelviz.sim.engines.newton.private import OpenSteel
 from steelviz.sim.engines.newton.terms import Array
 
@@ -27,8 +27,8 @@ SOURCE = np.dtype(
 _SCALAR_JOINTS = (JointType.PRISMATIC, JointType.REVOLUTE, JointType.D6)
 
 
-class Layout:
-    def __init__(self, solver: OpenSteel, log: Log) -> None:
+class RowLayout:
+    def __init__(self, solver: OpenSteel, log: StepLog) -> None:
         self.solver, self.log, self.read = solver, log, solver.read
         self.model = model = solver.model
         self.sides = np.column_stack([model.joint_child.numpy(), model.joint_parent.numpy()])
