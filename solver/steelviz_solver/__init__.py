@@ -1,11 +1,34 @@
-"""Steel for Newton: reduced coordinates, projected Gauss-Seidel, and every row on view."""
+"""Steel for Newton: reduced coordinates, projected Gauss-Seidel, and every row on view.
 
-from steelviz_solver.differences import newton_differences
+The options, the kinds of row and the reports are plain data. Warp and Newton are loaded only when
+`SolverSteel`, `newton_differences` or `KERNEL_MODULES` is first asked for.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from steelviz_solver.kinds import RowKind
 from steelviz_solver.option import Effect, Option, Value
 from steelviz_solver.options import OPTIONS
-from steelviz_solver.report import RowDetail, RowKind, Rows, StepReport, Usage
-from steelviz_solver.solver import SolverSteel
-from steelviz_solver.step import KERNEL_MODULES
+from steelviz_solver.report import RowDetail, Rows, StepReport, Usage
+
+if TYPE_CHECKING:
+    from steelviz_solver.differences import newton_differences
+    from steelviz_solver.solver import SolverSteel
+    from steelviz_solver.step import KERNEL_MODULES
+else:
+    _NEED_WARP = {
+        "KERNEL_MODULES": "step",
+        "SolverSteel": "solver",
+        "newton_differences": "differences",
+    }
+
+    def __getattr__(name: str) -> Any:
+        if name not in _NEED_WARP:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(f"{__name__}.{_NEED_WARP[name]}"), name)
+        return value
+
 
 __all__ = [
     "KERNEL_MODULES",

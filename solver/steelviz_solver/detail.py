@@ -7,10 +7,9 @@ from numpy.typing import NDArray
 from steelviz_solver.data.planning import Outline
 from steelviz_solver.data.records import new_records, read_records
 from steelviz_solver.data.work import Form, Reading, Work
+from steelviz_solver.kinds import PAIRED
 from steelviz_solver.readback import in_sweep_order
-from steelviz_solver.report import RowDetail, RowKind
-
-_PAIRS = (RowKind.FRICTION, RowKind.ROLLING)
+from steelviz_solver.report import RowDetail
 
 
 def read_detail(outline: Outline, work: Work, trace: wp.array | None, shown: int) -> RowDetail:
@@ -36,7 +35,7 @@ def read_detail(outline: Outline, work: Work, trace: wp.array | None, shown: int
         effective_mass=1.0 / float(outcome["diagonal"]) if outcome["diagonal"] else 0.0,
         lower=float(outcome["lower"]),
         upper=float(outcome["upper"]),
-        partner=shown + 1 - 2 * int(source["part"]) if source["kind"] in _PAIRS else -1,
+        partner=shown + 1 - 2 * int(source["part"]) if source["kind"] in PAIRED else -1,
         impulses=readings["impulse"],
         residuals=readings["residual"],
         unbiased_residuals=readings["unbiased"],

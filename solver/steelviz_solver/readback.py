@@ -24,7 +24,8 @@ from steelviz_solver.data.work import (
     Source,
     Work,
 )
-from steelviz_solver.report import RowKind, Rows, StepReport, Usage
+from steelviz_solver.kinds import ALWAYS_ANGULAR, OF_CONTACTS, RowKind
+from steelviz_solver.report import Rows, StepReport, Usage
 from steelviz_solver.rows.listing import read_sources
 
 _BUFFER_OPTIONS = {
@@ -146,7 +147,7 @@ def _describe(
         link = outline.links.take(outline.slots["link"][slot])
         bodies[on_dof, 0], bodies[on_dof, 1] = link["body"], link["parent"]
         angular[on_dof] = slot - link["slots"][:, 0] >= link["sliding"]
-    of_contact = sources["kind"] >= int(RowKind.CONTACT)
+    of_contact = OF_CONTACTS.mask(sources["kind"])
     return Rows(
         kind=sources["kind"],
         world=world.astype(np.int32),
@@ -184,7 +185,7 @@ def _wanted_rows(outline: Outline, touches: Records) -> tuple[Records, NDArray[A
         sources[name] = lost[name]
     sources["kind"], sources["part"] = kinds[which], parts[which]
     sources["element"] = lost["contact"]
-    sources["form"] = np.where(kinds[which] > RowKind.FRICTION, Form.TORQUE, Form.FORCE)
+    sources["form"] = np.where(ALWAYS_ANGULAR.mask(kinds[which]), Form.TORQUE, Form.FORCE)
     sources["direction"] = lost["normal"]
     sources["error"] = np.where(kinds[which] == RowKind.CONTACT, lost["gap"], 0.0)
     return sources, outline.trees["world"][outline.body_tree[lost["a"]]]

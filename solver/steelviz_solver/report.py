@@ -1,26 +1,12 @@
 """What the solver tells of its last step, as copies on the host."""
 
 from dataclasses import dataclass
-from enum import IntEnum
 
 import numpy as np
 from numpy.typing import NDArray
 
 Ints = NDArray[np.int32]
 Floats = NDArray[np.float32]
-
-
-class RowKind(IntEnum):
-    CLOSURE = 0
-    MIMIC = 1
-    LIMIT = 2
-    VELOCITY_LIMIT = 3
-    DRIVE = 4
-    JOINT_FRICTION = 5
-    CONTACT = 6
-    FRICTION = 7
-    SPIN = 8
-    ROLLING = 9
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,11 @@
 """`SolverSteel`: Newton's interface around the stages of `step`."""
 
-import inspect
 import math
 import warnings
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from functools import wraps
+from typing import Any, ParamSpec
 
 import newton
 import warp as wp
@@ -44,6 +44,21 @@ _CHANGES_MASS_MATRIX = (
 )
 _KEPT_STEPS = 8  # a loop swaps between a few states
 
+_P = ParamSpec("_P")
+
+
+def _suggesting_options(constructor: Callable[_P, None]) -> Callable[_P, None]:
+    """Make the error for an unknown keyword offer the nearest option."""
+
+    @wraps(constructor)
+    def construct(*arguments: _P.args, **keywords: _P.kwargs) -> None:
+        for name in keywords:
+            if name not in OPTIONS and name != "model":
+                raise TypeError(f"SolverSteel has no option {name!r}{suggest(name, OPTIONS)}")
+        constructor(*arguments, **keywords)
+
+    return construct
+
 
 class SolverSteel(SolverBase):  # type: ignore[misc]
     """Steel in reduced coordinates, in place of `newton.solvers.SolverSteel`.
@@ -65,18 +80,74 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         {"body_awake", "body_parent_f", "body_qdd", "contact_f", "solver_residual"}
     )
 
-    __signature__ = inspect.Signature(  # for help() and editors
-        [inspect.Parameter("model", inspect.Parameter.POSITIONAL_OR_KEYWORD)]
-        + [
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=option.default)
-            for name, option in OPTIONS.items()
-        ]
-    )
-
-    def __init__(self, model: newton.Model, **options: Any) -> None:
+    # Each option is named, since Isaac Lab passes only those that it finds in the signature.
+    @_suggesting_options
+    def __init__(
+        self,
+        model: newton.Model,
+        *,
+        iterations: int = 12,
+        enable_bilateral_preelimination: bool = False,
+        bilateral_preelimination_include_mimics: bool = True,
+        baumgarte: float = 0.2,
+        relaxation: float = 1.0,
+        cfm: float = 1e-06,
+        velocity_iterations: int = 0,
+        nesterov_momentum: bool = False,
+        contact_warmstart: bool = False,
+        contact_warmstart_decay: float = 1.0,
+        row_schedule: str = "interleaved",
+        update_mass_matrix_interval: int = 1,
+        enable_joint_limits: bool = False,
+        joint_limit_activation_gap: float = math.inf,
+        enable_joint_velocity_limits: bool = False,
+        velocity_limit_activation_fraction: float = 0.0,
+        fuse_joint_velocity_limits: bool = True,
+        enable_joint_friction: bool = False,
+        drive_mode: str = "augmented",
+        velocity_drive_mode: str = "freeze",
+        contact_regularization: float = 0.0,
+        contact_speculative_scale: float = 1.0,
+        contact_gap_gate: float | None = None,
+        enable_restitution: bool = True,
+        restitution_velocity_threshold: float = 0.5,
+        restitution_combine: str = "average",
+        contact_shared_anchor: bool = False,
+        contact_compliance: bool = False,
+        friction_anchor_beta: float | None = None,
+        contact_friction_scale: float = 1.0,
+        friction_combine: str = "average",
+        enable_angular_friction: bool | None = None,
+        contact_friction_gap_max: float | None = None,
+        contact_friction_position_iterations: int = -1,
+        contact_friction_shared_anchor: bool = False,
+        friction_mode: str = "fixed_normal",
+        articulation_constraint_max: int | None = None,
+        free_body_constraint_max: int = 512,
+        articulated_contact_response: str = "immediate",
+        propagation_constraint_max: int | None = None,
+        warn_constraint_overflow: bool = True,
+        enable_sleeping: bool = False,
+        sleep_linear_threshold: float = 0.05,
+        sleep_angular_threshold: float = 0.15,
+        sleep_quiet_time: float = 0.5,
+        sleep_skip_constraints: bool = True,
+        solve_mode: str = "serial",
+        propagation_same_articulation_rows: bool = False,
+        propagation_cached_response: bool = True,
+        propagation_cached_response_body_max: int = 8,
+        propagation_color_order: str = "contact",
+        parallel_tree: bool = False,
+        use_parallel_streams: bool = False,
+        double_buffer: bool = False,
+        reuse_kinematics: bool = False,
+        contact_torsion_device: bool = False,
+        row_watermark: bool = False,
+        deterministic: wp.DeterministicMode | str | None = None,
+    ) -> None:
+        arguments = dict(locals())
         super().__init__(model)
-        self._options = {name: option.default for name, option in OPTIONS.items()}
-        self._options.update({name: _checked(name, value) for name, value in options.items()})
+        self._options = {name: _checked(name, arguments[name]) for name in OPTIONS}
         self._outline = outline(model)
         inspection.check_values(model)
         inspection.warn_of_massless_links(model, self._outline)
@@ -372,6 +443,4 @@ def _sweeps(options: Mapping[str, Any]) -> int:
 
 
 def _checked(name: str, value: Any) -> Value:
-    if name not in OPTIONS:
-        raise TypeError(f"SolverSteel has no option {name!r}{suggest(name, OPTIONS)}")
     return OPTIONS[name].check(value.name if isinstance(value, wp.DeterministicMode) else value)

@@ -12,7 +12,8 @@ from steelviz.analysis.rows import KIND_NAMES, label_with_axis, row_units
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.row_keys import row_keys
 from steelviz.sim.run import Run
-from steelviz_solver import RowKind, Rows
+from steelviz_solver import Rows
+from steelviz_solver.kinds import PAIRED, SPEED_LIMITS
 
 # Two engines round differently, so a difference has to be larger than these to count.
 _SHARE_OF_THE_LARGEST_IMPULSE = 1e-3
@@ -137,10 +138,10 @@ def _row_parting(geometry: Geometry, theirs: Rows, ours: _Step) -> Parting | Non
 def _pushes(rows: Rows) -> NDArray[Any]:
     """Impulses as vectors, which don't depend on the axes that an engine takes for a pair."""
     vectors = rows.impulse[:, None] * rows.direction.astype(np.float64)
-    pairs = np.flatnonzero(np.isin(rows.kind, (RowKind.FRICTION, RowKind.ROLLING)))[::2]
+    pairs = np.flatnonzero(PAIRED.mask(rows.kind))[::2]
     vectors[pairs] += vectors[pairs + 1]
     vectors[pairs + 1] = 0.0
-    vectors[rows.kind == RowKind.VELOCITY_LIMIT] = 0.0  # Newton keeps only the last sweep's
+    vectors[SPEED_LIMITS.mask(rows.kind)] = 0.0  # Newton keeps only the last sweep's
     return vectors
 
 

@@ -9,11 +9,10 @@ from steelviz.formats.numbers import finite_or_none
 from steelviz.formats.tables import write_table
 from steelviz.sim.data.geometry import Geometry
 from steelviz_solver import RowKind, Rows
+from steelviz_solver.kinds import units
 
-KIND_NAMES = tuple(kind.name.lower() for kind in RowKind)  # indexed by RowKind
+KIND_NAMES = tuple(kind.label for kind in sorted(RowKind))  # by the kind's number
 
-_LINEAR_UNITS = ("m", "N·s", "m/s")
-_ANGULAR_UNITS = ("rad", "N·m·s", "rad/s")
 _COLUMNS = ("kind", "world", "label", "impulse", "error", "residual")
 
 
@@ -34,7 +33,7 @@ def label_with_axis(geometry: Geometry, rows: Rows, i: int) -> str:
 
 def row_units(rows: Rows, i: int) -> tuple[str, str, str]:
     """The units of a row's error, impulse and residual."""
-    return _ANGULAR_UNITS if rows.angular[i] else _LINEAR_UNITS
+    return units(bool(rows.angular[i]))
 
 
 def row_records(geometry: Geometry, rows: Rows) -> Iterator[dict[str, Any]]:

@@ -15,7 +15,8 @@ from steelviz.sim.inputs.recorded import TapedScene
 from steelviz.sim.run import Run
 from steelviz.sim.settings.options import Settings, refusals, steps_of
 from steelviz.sim.stepping.probe import Probe
-from steelviz_solver import RowKind, Value
+from steelviz_solver import Value
+from steelviz_solver.kinds import EQUALITIES, INEQUALITIES
 from steelviz_solver.option import suggest
 
 __all__ = ["Sweep", "Trial", "error_names", "iterations_or_steps", "parse_vary", "sweep"]
@@ -30,8 +31,8 @@ def _drift(probe: Probe) -> float:
     worst, report = 0.0, probe.report()
     for rows in (report.rows, report.dropped):
         error = np.where(rows.angular, 0.0, rows.error)
-        both_ways = error[(rows.kind == RowKind.CLOSURE) | (rows.kind == RowKind.MIMIC)]
-        one_way = error[(rows.kind == RowKind.CONTACT) | (rows.kind == RowKind.LIMIT)]
+        both_ways = error[EQUALITIES.mask(rows.kind)]
+        one_way = error[INEQUALITIES.mask(rows.kind)]
         worst = max(worst, np.abs(both_ways).max(initial=0.0), -one_way.min(initial=0.0))
     return 1e3 * float(worst)
 

@@ -14,7 +14,8 @@ from steelviz.render.vectors import Array, Indices, rotate, to_world, unit
 from steelviz.render.view import Overlay, View
 from steelviz.sim.data.frame import Frame
 from steelviz.sim.data.geometry import Flags, Floats
-from steelviz_solver.report import RowKind, Rows
+from steelviz_solver.kinds import OF_CONTACTS, KindSet, Role, RowKind, with_role
+from steelviz_solver.report import Rows
 
 Marks = Iterator[Floats]
 
@@ -23,7 +24,8 @@ WEIGHT_LENGTH = 90.0  # pixels of an arrow for the weight of the median body
 LONGEST_ARROW = 220.0  # pixels
 GRAVITY = 9.81  # m/s², only to scale the arrows
 
-_ALWAYS_ACTIVE = np.isin(list(RowKind), (RowKind.CLOSURE, RowKind.MIMIC, RowKind.DRIVE))
+_ALWAYS_ACTIVE = with_role(Role.EQUALITY, Role.DRIVE)
+_FOLLOWS_A_NORMAL = KindSet(OF_CONTACTS - {RowKind.CONTACT})
 _EDGES = np.array([(i, i | bit) for i in range(8) for bit in (1, 2, 4) if not i & bit])  # of a box
 _LEVELS = np.linspace(0.0, 1.0, 256)
 _LEVEL_COLORS = palette.scale_colors(_LEVELS)
@@ -60,7 +62,7 @@ def focus_marks(frame: Frame, view: View) -> Marks:
 
 def marked_rows(rows: Rows) -> Indices:
     """The rows that have a marker: not the open contacts, nor the limits that are far off."""
-    return np.flatnonzero(_ALWAYS_ACTIVE[rows.kind] | _at_work(rows))
+    return np.flatnonzero(_ALWAYS_ACTIVE.mask(rows.kind) | _at_work(rows))
 
 
 def _pointer(rows: Rows, row: int, theme: Theme) -> Marks:
@@ -192,7 +194,7 @@ def _dropped(frame: Frame, _: Theme) -> Marks:
     if not len(dropped):
         return
     # Friction rows go with their contact, which is marked already.
-    points = dropped.point[dropped.kind <= RowKind.CONTACT]
+    points = dropped.point[~_FOLLOWS_A_NORMAL.mask(dropped.kind)]
     yield marks(Style.CROSS, points, size=8.0, color=palette.DROPPED)
 
 

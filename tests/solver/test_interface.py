@@ -1,5 +1,9 @@
 """Options, graphs, notifications, resets and capacities."""
 
+import inspect
+import subprocess
+import sys
+
 import newton
 import numpy as np
 import pytest
@@ -82,6 +86,23 @@ def test_a_bad_value_is_refused_by_name_and_changes_nothing(name, value, error, 
     assert getattr(solver, name) == OPTIONS[name].default
     with pytest.raises(error, match=message):
         SolverSteel(solver.model, **{name: value})
+
+
+def test_the_constructor_names_every_option_with_its_default():
+    """Isaac Lab passes only the options that it finds in this signature."""
+    parameters = dict(inspect.signature(SolverSteel.__init__).parameters)
+    del parameters["self"], parameters["model"]
+    assert {p.kind for p in parameters.values()} == {inspect.Parameter.KEYWORD_ONLY}
+    defaults = {name: parameter.default for name, parameter in parameters.items()}
+    assert defaults == {name: option.default for name, option in OPTIONS.items()}
+
+
+def test_the_plain_data_loads_neither_warp_nor_newton():
+    code = (
+        "import sys; from steelviz_solver import OPTIONS, RowKind, Rows, StepReport, kinds, option;"
+        "sys.exit('warp' in sys.modules or 'newton' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_a_misspelt_option_gets_the_nearest_name():

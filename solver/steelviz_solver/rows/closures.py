@@ -18,7 +18,7 @@ from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.work import ARTICULATION, Form, Source, Work
-from steelviz_solver.report import RowKind
+from steelviz_solver.kinds import RowKind
 from steelviz_solver.rows.row import (
     append,
     between,

@@ -15,7 +15,7 @@ from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.work import ARTICULATION, Work
 from steelviz_solver.dynamics.forces import drive_pull, drive_weight, drives_are_rows, effort_limit
-from steelviz_solver.report import RowKind
+from steelviz_solver.kinds import RowKind
 from steelviz_solver.rows.row import append, claim, dof_entry, dof_source, is_active_dof, new_row
 
 

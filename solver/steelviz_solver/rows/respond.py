@@ -15,7 +15,7 @@ from steelviz_solver.data.plan import Plan, body_of
 from steelviz_solver.data.work import Form, Source, Work
 from steelviz_solver.dynamics.maps import along, map_tree
 from steelviz_solver.dynamics.predict import is_skipped
-from steelviz_solver.report import RowKind
+from steelviz_solver.kinds import RowKind
 from steelviz_solver.rows.contacts import contact_row, contact_source, kept_rows
 from steelviz_solver.rows.row import wrench_about
 from steelviz_solver.solve.bilateral import eliminate

@@ -13,7 +13,7 @@ from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import Plan, Slot, Tree
 from steelviz_solver.data.work import ARTICULATION, FREE_BODY, Form, Work
 from steelviz_solver.dynamics.forces import drive_weight, drives_are_rows
-from steelviz_solver.report import RowKind
+from steelviz_solver.kinds import RowKind
 from steelviz_solver.rows.row import (
     append,
     between,

@@ -14,7 +14,7 @@ from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import Link, Plan, Tree
 from steelviz_solver.data.work import Form, Work
-from steelviz_solver.report import RowKind
+from steelviz_solver.kinds import RowKind
 from steelviz_solver.rows.limits import add_bound
 from steelviz_solver.rows.row import between, entry_of, is_active, new_source
 from steelviz_solver.spatial import read_vec3, world_axis

@@ -13,7 +13,7 @@ import warp as wp
 from steelviz_solver.compiling import inlined
 from steelviz_solver.data.batch import Batch, Law, Pivot, Seat, Span
 from steelviz_solver.data.given import Given
-from steelviz_solver.report import RowKind
+from steelviz_solver.kinds import RowKind
 from steelviz_solver.solve.terms import Terms, add_to_velocity, product, row_velocity
 
 _RELATIVE_SOFTNESS = 1e-3

@@ -11,7 +11,7 @@ import warp as wp
 from steelviz_solver.compiling import inlined
 from steelviz_solver.data.batch import Aim, Batch, Law, Row
 from steelviz_solver.data.work import Outcome, Reading, Tally
-from steelviz_solver.report import RowKind
+from steelviz_solver.kinds import RowKind
 from steelviz_solver.solve.bilateral import find_hidden_impulses, whole_impulse
 from steelviz_solver.solve.disk import onto_disk
 from steelviz_solver.solve.terms import pair_velocity, patch_load, row_velocity

@@ -14,7 +14,7 @@ from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import BLOCK, Plan
 from steelviz_solver.data.tuning import Tuning, choice
 from steelviz_solver.data.work import Reading, Work
-from steelviz_solver.report import RowKind
+from steelviz_solver.kinds import RowKind
 from steelviz_solver.rows.respond import seat_world
 from steelviz_solver.solve.bilateral import project
 from steelviz_solver.solve.disk import onto_disk, solve_disk

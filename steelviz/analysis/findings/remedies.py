@@ -2,7 +2,8 @@
 
 from steelviz.analysis.findings.stretch import Segment
 from steelviz.sim.settings.options import Settings
-from steelviz_solver import OPTIONS, RowKind
+from steelviz_solver import OPTIONS
+from steelviz_solver.kinds import EQUALITIES
 
 _ROUND = [float(f"{lead}e{power}") for power in range(-9, 10) for lead in (1, 1.5, 2, 2.5, 4, 5, 8)]
 _SLACK = 1.0 + 1e-6  # a value that is round already stays as it is
@@ -35,7 +36,7 @@ def defaults_of(stretch: Segment, *names: str) -> list[Settings]:
 def better_solve(stretch: Segment, kind: int) -> list[Settings]:
     """Ways to bring rows of one kind nearer to solved, by rising cost."""
     eliminate = {"enable_bilateral_preelimination": True}
-    helps = kind in (RowKind.CLOSURE, RowKind.MIMIC)
+    helps = kind in EQUALITIES
     helps &= not stretch.settings["enable_bilateral_preelimination"]
     return [
         *defaults_of(stretch, *_SHAPES_OF_THE_SWEEP),

@@ -7,7 +7,7 @@ from steelviz.analysis.findings.remedies import defaults_of
 from steelviz.analysis.findings.sighting import Detection, place_of_row
 from steelviz.analysis.findings.stretch import Segment
 from steelviz.sim.run import Run
-from steelviz_solver import RowKind
+from steelviz_solver.kinds import EQUALITIES
 
 _REFUSAL = "Newton would not pre-eliminate: "
 
@@ -15,7 +15,7 @@ _REFUSAL = "Newton would not pre-eliminate: "
 def refused_elimination(run: Run, stretch: Segment) -> Iterator[Detection]:
     if not (stretch.is_new_model and stretch.settings["enable_bilateral_preelimination"]):
         return
-    ties = stretch.rows.of_kind(RowKind.CLOSURE, RowKind.MIMIC)
+    ties = stretch.rows.of_kind(*EQUALITIES)
     if not len(ties):
         return
     on_newton = run.engine == "newton"

@@ -22,6 +22,7 @@ from steelviz.analysis.findings.stretch import Segment
 from steelviz.analysis.rows import KIND_NAMES
 from steelviz.sim.data.transforms import Array
 from steelviz_solver import RowKind
+from steelviz_solver.kinds import EQUALITIES
 
 _BAUMGARTE = 0.2  # the default, so that a change of the option does not move the bound
 _UNSOLVED = 0.02  # of a body's size, or radians
@@ -73,7 +74,7 @@ class Convergence:
 
 def open_loops(stretch: Segment) -> Iterator[Detection]:
     rows, anatomy = stretch.rows, stretch.anatomy
-    ties = rows.of_kind(RowKind.CLOSURE, RowKind.MIMIC)
+    ties = rows.of_kind(*EQUALITIES)
     if not len(ties):
         return
     # The rows of one joint and step are the components of one gap, or of one angle.
@@ -95,13 +96,13 @@ def open_loops(stretch: Segment) -> Iterator[Detection]:
             f"The loop that {joint} closes stands open by {figure}, "
             f"between {anatomy.pair_name(rows.bodies[row])}."
         )
-        mimic = f"The mimic {joint} is {figure} from where its leader puts it."
+        coupling = f"The {KIND_NAMES[kind]} {joint} is {figure} from where its leader puts it."
         yield Detection(
             code="loop-open" if kind == RowKind.CLOSURE else "mimic-apart",
             severity=warning_if(len(wide)),
             score=float(share[worst]),
             figure=figure,
-            text=closure if kind == RowKind.CLOSURE else mimic,
+            text=closure if kind == RowKind.CLOSURE else coupling,
             onset=int(rows.at[wide].min(initial=rows.at[row])),
             bodies=np.unique(rows.bodies[wide, 0]),
             remedies=better_solve(stretch, kind),

@@ -9,6 +9,7 @@ from steelviz.sim.engines.newton.places import SOURCE, RowLayout, find_rows
 from steelviz.sim.engines.newton.private import OpenSteel
 from steelviz.sim.engines.newton.terms import ARTICULATION, Array, Terms
 from steelviz_solver import RowDetail, RowKind, Rows, StepReport, Usage
+from steelviz_solver.kinds import PAIRED
 
 _BUFFER_OPTIONS = ("articulation_constraint_max", "free_body_constraint_max")
 
@@ -46,7 +47,7 @@ class RowReader:
         bias, uppers = float(terms.bias[row, -1]), terms.upper[row, :-1]
         if rows.kind[index] == RowKind.VELOCITY_LIMIT:  # its bounds are told on J·v
             lower, bias = -bias, 0.0
-        paired = rows.kind[index] in (RowKind.FRICTION, RowKind.ROLLING)
+        paired = rows.kind[index] in PAIRED
         return RowDetail(
             dofs=dofs,
             jacobian=jacobian * np.float32(per_scale),

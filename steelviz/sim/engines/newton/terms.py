@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from steelviz.sim.engines.newton.private import KINDS, OpenSteel
 from steelviz_solver import RowKind
+from steelviz_solver.kinds import EQUALITIES, INEQUALITIES, OF_CONTACTS, PAIRED
 
 Array = NDArray[Any]
 
@@ -75,10 +76,10 @@ class Terms:
     def position_bias(self) -> Array:
         """The part of b that corrects φ. A gap, a rebound and a moving partner are not errors."""
         kind, bias = self.kind[:, None], self.bias + self.target[:, None]
-        one_sided = (kind == RowKind.CONTACT) | (kind == RowKind.LIMIT)
+        one_sided = INEQUALITIES.mask(kind)
         rebound = self._rebound[:, None]
         bounces = (kind == RowKind.CONTACT) & (rebound > 0.0) & np.isclose(bias, -rebound)
-        corrects = np.isin(kind, (RowKind.CLOSURE, RowKind.MIMIC, RowKind.FRICTION))
+        corrects = EQUALITIES.mask(kind) | (kind == RowKind.FRICTION)
         return np.where(corrects | (one_sided & (self.phi[:, None] < 0.0) & ~bounces), bias, 0.0)
 
     def residuals(self, bias: Array) -> Array:
@@ -99,7 +100,7 @@ class Terms:
     @property
     def pairs(self) -> Array:
         """The first row of each pair that shares a disk."""
-        return np.flatnonzero((self.kind == RowKind.FRICTION) | (self.kind == RowKind.ROLLING))[::2]
+        return np.flatnonzero(PAIRED.mask(self.kind))[::2]
 
     def _gather(self, name: str, absent: float | None = None) -> Array:
         """Newton keeps a one-by-one stand-in for an array that its options don't need."""
@@ -145,10 +146,11 @@ class Terms:
     def _bounds(self) -> tuple[Array, Array]:
         """Of λ. Those of a pair are ± the radius of its disk."""
         kind, impulse = self.kind[:, None], self.impulse
-        upper = np.where(kind > RowKind.CONTACT, self.mu[:, None] * self._loads(), np.inf)
+        follows_load = OF_CONTACTS.mask(kind) & (kind != RowKind.CONTACT)
+        upper = np.where(follows_load, self.mu[:, None] * self._loads(), np.inf)
         capped = (kind == RowKind.DRIVE) | (kind == RowKind.JOINT_FRICTION)
         upper = np.where(capped, self.mu[:, None], upper)
-        lower = np.where((kind == RowKind.CONTACT) | (kind == RowKind.LIMIT), 0.0, -upper)
+        lower = np.where(INEQUALITIES.mask(kind), 0.0, -upper)
         # A clamp never takes an impulse back, and a frozen drive takes no new one either.
         freezes = self._solver.velocity_drive_mode == "freeze"
         frozen = (kind == RowKind.DRIVE) & (self.refining & freezes)

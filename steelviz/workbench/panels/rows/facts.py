@@ -11,7 +11,7 @@ from steelviz.sim.data.row_keys import RowSeries
 from steelviz.workbench.panels.plots import Chart, Curve, Series, floored
 from steelviz.workbench.panels.rows.inspector import Explanation
 from steelviz.workbench.text.quantities import number, quantity
-from steelviz_solver import RowKind
+from steelviz_solver.kinds import SPEED_LIMITS
 
 _SELECTED, _UNBIASED, _BOUND = map(to_hex, (DARK.selection, variant_color(0), DARK.grid))
 _SLIDING = 0.999  # of the disk's radius
@@ -50,7 +50,7 @@ def law_of(explanation: Explanation) -> list[Fact]:
     if explanation.partner:
         bounds = Fact("radius", quantity(detail.upper, impulse), "The bound on the pair's length")
     else:
-        on_speed = rows.kind[i] == RowKind.VELOCITY_LIMIT
+        on_speed = rows.kind[i] in SPEED_LIMITS
         ends = f"{number(detail.lower)} to {number(detail.upper)}".replace("inf", "∞")
         bounds = Fact(
             "bounds",
@@ -96,7 +96,7 @@ def by_iteration(explanation: Explanation) -> tuple[Chart, Chart]:
     return _charts(
         row_units(explanation.frame.report.rows, explanation.index),
         (x, detail.impulses, detail.residuals, detail.unbiased_residuals),
-        bound if bounded and kind != RowKind.VELOCITY_LIMIT else [],
+        bound if bounded and kind not in SPEED_LIMITS else [],
     )
 
 

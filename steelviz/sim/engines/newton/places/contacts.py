@@ -8,6 +8,7 @@ from steelviz.sim.engines.newton.places.layout import RowLayout, records
 from steelviz.sim.engines.newton.places.vectors import AXES, unit
 from steelviz.sim.engines.newton.terms import Array, Terms
 from steelviz_solver import RowKind
+from steelviz_solver.kinds import ALWAYS_ANGULAR
 
 _CONTACT_KINDS = np.array([RowKind.CONTACT, *[RowKind.FRICTION] * 2, *[RowKind.ROLLING] * 2])
 _CONTACT_AXES = np.array([0, 1, 2, 1, 2, 0])  # the normal, or one of its two tangents
@@ -52,7 +53,7 @@ def contact_rows(layout: RowLayout, terms: Terms, count: int) -> Array:
         contact=contact,
         part=part,
         bodies=bodies[contact],
-        angular=kind > RowKind.FRICTION,
+        angular=ALWAYS_ANGULAR.mask(kind),
         point=point,
         direction=sense * _contact_axes(touches["normal"])[axis, contact],
         error=error,

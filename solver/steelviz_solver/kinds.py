@@ -1,0 +1,128 @@
+"""The table of the kinds of row. It is plain data, and loads neither Warp nor Newton.
+
+The solver builds the kinds that stand here, and a program that shows or judges rows asks here what
+a kind is. Files store a kind's number, so that never changes. The numbers' order means nothing.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import Enum, IntEnum
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Role(Enum):
+    """What the rows of a kind hold, and so how their error is to be read."""
+
+    EQUALITY = "holds its error at zero"
+    INEQUALITY = "keeps its error from going below zero"
+    DRIVE = "pulls its error towards zero, as a spring does"
+    FRICTION = "resists motion, up to a bound"
+    SPEED_LIMIT = "bounds a speed, and not its impulse"
+
+
+@dataclass(frozen=True, kw_only=True)
+class KindInfo:
+    """All that is said of a kind outside its own module."""
+
+    description: str
+    color: str  # "#rrggbb"
+    role: Role
+    module: str  # in `steelviz_solver.rows`, which builds the rows
+    # Kinds of joint are swept by rising `order`, then contacts, then all speed limits.
+    order: int = 0
+    of_contact: bool = False  # its rows belong to a contact, and not to a joint
+    paired: bool = False  # its rows come in twos, which share a disk as their bound
+    always_angular: bool = False
+
+
+class RowKind(IntEnum):
+    """A kind of row: its number, and its `info`."""
+
+    info: KindInfo
+
+    def __new__(cls, number: int, info: KindInfo | None = None) -> Self:
+        assert info is not None  # optional only so that the look-up `RowKind(number)` type-checks
+        kind = int.__new__(cls, number)
+        kind._value_, kind.info = number, info
+        return kind
+
+    @property
+    def label(self) -> str:
+        """Its name in tables, JSON and breakpoints."""
+        return self.name.lower()
+
+    # fmt: off
+    CLOSURE = 0, KindInfo(
+        description="Holds together the two sides of a joint that closes a loop.",
+        color="#e69f00", role=Role.EQUALITY, module="closures", order=30,
+    )
+    MIMIC = 1, KindInfo(
+        description="Holds a joint where its leader puts it.",
+        color="#cc79a7", role=Role.EQUALITY, module="mimics", order=20,
+    )
+    LIMIT = 2, KindInfo(
+        description="Keeps a joint within one of its bounds.",
+        color="#d55e00", role=Role.INEQUALITY, module="limits", order=40,
+    )
+    VELOCITY_LIMIT = 3, KindInfo(
+        description="Caps the speed of a joint or a free body.",
+        color="#a6761d", role=Role.SPEED_LIMIT, module="speed_limits",
+    )
+    DRIVE = 4, KindInfo(
+        description="Pulls a joint towards its target, within its effort limit.",
+        color="#009e73", role=Role.DRIVE, module="drives", order=10,
+    )
+    JOINT_FRICTION = 5, KindInfo(
+        description="Resists the motion of a joint with dry friction.",
+        color="#8c8c8c", role=Role.FRICTION, module="joint_friction", order=50,
+    )
+    CONTACT = 6, KindInfo(
+        description="Keeps two shapes from sinking into each other.",
+        color="#0072b2", role=Role.INEQUALITY, module="contacts", of_contact=True,
+    )
+    FRICTION = 7, KindInfo(
+        description="Resists sliding at a contact.",
+        color="#56b4e9", role=Role.FRICTION, module="contacts", of_contact=True, paired=True,
+    )
+    SPIN = 8, KindInfo(
+        description="Resists turning about the normal of a contact.",
+        color="#7570b3", role=Role.FRICTION, module="contacts", of_contact=True,
+        always_angular=True,
+    )
+    ROLLING = 9, KindInfo(
+        description="Resists rolling at a contact.",
+        color="#66a61e", role=Role.FRICTION, module="contacts", of_contact=True, paired=True,
+        always_angular=True,
+    )
+    # fmt: on
+
+
+class KindSet(frozenset[RowKind]):
+    """Some kinds, with a quick test of a whole array of rows."""
+
+    def __init__(self, _kinds: Iterable[RowKind]) -> None:
+        self._by_number = np.array([number in self for number in range(max(RowKind) + 1)])
+
+    def mask(self, kinds: NDArray[np.integer[Any]]) -> NDArray[np.bool_]:
+        """For each entry of `Rows.kind`, whether it is one of these."""
+        return self._by_number[kinds]
+
+
+def with_role(*roles: Role) -> KindSet:
+    return KindSet(kind for kind in RowKind if kind.info.role in roles)
+
+
+EQUALITIES = with_role(Role.EQUALITY)
+INEQUALITIES = with_role(Role.INEQUALITY)
+SPEED_LIMITS = with_role(Role.SPEED_LIMIT)
+OF_CONTACTS = KindSet(kind for kind in RowKind if kind.info.of_contact)
+PAIRED = KindSet(kind for kind in RowKind if kind.info.paired)
+ALWAYS_ANGULAR = KindSet(kind for kind in RowKind if kind.info.always_angular)
+
+
+def units(angular: bool) -> tuple[str, str, str]:
+    """The units of a row's error, impulse and residual. One kind can have rows of both sorts."""
+    return ("rad", "N·m·s", "rad/s") if angular else ("m", "N·s", "m/s")
