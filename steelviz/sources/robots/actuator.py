@@ -8,6 +8,9 @@ u is the control, or where the actuator has dynamics, a state that follows the c
 import math
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 Range = tuple[float, float]
 UNBOUNDED: Range = (-math.inf, math.inf)
 
@@ -46,6 +49,17 @@ class Actuator:
     @property
     def is_servo(self) -> bool:
         return bool(self.kp or self.kv)
+
+    @property
+    def is_passive(self) -> bool:
+        """Whether it stands for a tendon's spring and damper."""
+        return not self.name and not self.is_ours
+
+    def wanted_force(self, u: float, q: NDArray[np.float64], qd: NDArray[np.float64]) -> float:
+        """Its force before the clamp. `q` and `qd` have an entry for each DOF."""
+        terms = zip(self.dofs, self.gears, strict=False)
+        resisted = sum(gear * (self.kp * q[dof] + self.kv * qd[dof]) for dof, gear in terms)
+        return float(self.gain * u + self.bias - resisted)
 
     def next_state(self, state: float, control: float, dt: float) -> float:
         change = control * dt if self.integrates else (state - control) * math.expm1(-dt / self.lag)

@@ -1,5 +1,6 @@
 """Applies a robot's controls to its run."""
 
+import math
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,7 +10,9 @@ from newton import ModelFlags
 
 from steelviz.sources.robots.actuator import Actuator, clamp
 from steelviz.sources.robots.drives import Drives, Floats, combine
+from steelviz.sources.robots.saturation import saturate, shared_dofs
 from steelviz.sources.robots.setup import Setup
+from steelviz.sources.robots.skeleton import Dof
 from steelviz_scenes import Stage, Values
 
 
@@ -31,16 +34,22 @@ class Controller:
             return
         stage.memory["digest"] = digest  # a checksum, since the memory holds only numbers
         setup = self.setup_for(stage.values)
-        stage.memory["restless"] = float(any(map(_is_restless, setup.actuators)))
+        shares = bool(shared_dofs(setup.actuators, setup.imported.force_ranges))
+        stage.memory["shares"] = float(shares)
+        stage.memory["restless"] = float(shares or any(map(_is_restless, setup.actuators)))
         self._place_joints(stage, setup)
         _follow_dt(stage, setup)
-        _retune(stage, setup, self._actuate(stage, setup))
+        _retune(stage, setup, setup.dofs, self._actuate(stage, setup, steps=False))
 
     def on_step(self, stage: Stage) -> None:
         self.on_frame(stage)
         if stage.memory["restless"]:
             setup = self.setup_for(stage.values)
-            self._actuate(stage, setup)
+            drives = self._actuate(stage, setup, steps=True)
+            if stage.memory.get("shares"):
+                shared = shared_dofs(setup.actuators, setup.imported.force_ranges)
+                moved = {d for a in setup.actuators if shared & set(a.dofs) for d in a.dofs}
+                _retune(stage, setup, [dof for dof in setup.dofs if dof.index in moved], drives)
             for index, actuator, control in self._engaged(stage.values, setup):
                 if actuator.has_state:
                     state = _state(stage, setup, index)
@@ -54,11 +63,13 @@ class Controller:
                 engaged.append((index, actuator, actuator.start if control is None else control))
         return engaged
 
-    def _actuate(self, stage: Stage, setup: Setup) -> Drives:
-        inputs = [
-            (actuator, _state(stage, setup, index) if actuator.has_state else control)
+    def _actuate(self, stage: Stage, setup: Setup, steps: bool) -> Drives:
+        """Write the forces and targets. `steps` says that a step follows at once."""
+        by_index = {
+            index: (actuator, _state(stage, setup, index) if actuator.has_state else control)
             for index, actuator, control in self._engaged(stage.values, setup)
-        ]
+        }
+        inputs = list(by_index.values())
         if setup.imported.buoyancy or any(actuator.thrust for actuator, _ in inputs):
             stage.write("body_f", slice(None), _wrenches(stage, setup, inputs))
         q, qd = np.zeros((2, setup.builder.joint_dof_count))
@@ -66,9 +77,16 @@ class Controller:
             return combine([], {}, q, qd)
         indices, coords = np.array([(dof.index, dof.coord) for dof in setup.dofs]).T
         q[indices] = stage.read("joint_q")[coords]
-        drives = combine(inputs, setup.imported.force_ranges, q, stage.read("joint_qd"))
-        stiff = drives.ke[indices] > 0.0
-        stage.write("joint_target_q", coords[stiff], drives.target_q[indices[stiff]])
+        qd, ranges = stage.read("joint_qd"), setup.imported.force_ranges
+        drives = combine(inputs, ranges, q, qd)
+        stiff, target_q = drives.ke[indices] > 0.0, drives.target_q
+        if stage.memory.get("shares"):
+            sides = {index: stage.memory.get(f"side {index}", 0.0) for index in by_index}
+            drives = combine(*saturate(by_index, ranges, q, qd, sides), q, qd)
+            target_q = np.where(drives.ke > 0.0, drives.target_q, target_q)  # for a user's gain
+            if steps:
+                stage.memory.update({f"side {index}": side for index, side in sides.items()})
+        stage.write("joint_target_q", coords[stiff], target_q[indices[stiff]])
         stage.write("joint_target_qd", slice(None), drives.target_qd)
         stage.write("joint_f", slice(None), drives.force)
         return drives
@@ -102,12 +120,12 @@ def _follow_dt(stage: Stage, setup: Setup) -> None:
         stage.edit("shape_gap", ours, gap, ModelFlags.SHAPE_PROPERTIES)
 
 
-def _retune(stage: Stage, setup: Setup, drives: Drives) -> None:
+def _retune(stage: Stage, setup: Setup, dofs: Sequence[Dof], drives: Drives) -> None:
     for name, wanted in drives.of_the_model().items():
-        for dof in setup.dofs:
+        for dof in dofs:
             key, value = f"{name} {dof.index}", float(wanted[dof.index])
             before = stage.memory.get(key, getattr(setup.builder, name)[dof.index])
-            if not np.isclose(value, before, atol=0.0):
+            if not math.isclose(value, before, rel_tol=1e-5):
                 stage.memory[key] = value
                 if stage.read(name)[dof.index] == np.float32(before):
                     stage.edit(name, dof.index, value, ModelFlags.JOINT_DOF_PROPERTIES)

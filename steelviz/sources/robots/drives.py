@@ -1,7 +1,8 @@
 """Turns actuators into what the solver has: one drive and one applied force for each DOF.
 
-All actuators of a DOF add up to clamp(pull - ke·q - kd·q̇, least, most). A drive's bound is
-symmetric, so the middle of the range is applied as a force, and the drive does the rest.
+All actuators of a DOF add up to clamp(pull - ke·q - kd·q̇, least, most), once `saturation` has
+taken out those that are at a limit of their own. A drive's bound is symmetric, so the middle of
+the range is applied as a force, and the drive does the rest.
 
 A servo on several DOFs ties them together, which no drive can. Each gets the stiffness
 kp·Σgear², at least that of the whole, and a pull that makes its force exact in the present state.

@@ -65,7 +65,8 @@ def _add_body(model: Compiled, imported: Imported, places: Places, body: int, fr
     link = places.body[body] = builder.add_link(
         xform=transform(offset),  # only a free joint reads it, and its parent is the world
         mass=mass,
-        com=wp.vec3(*model.body_ipos[body]),
+        # For a body with no mass, MuJoCo leaves its `pos` in `ipos`.
+        com=wp.vec3(*model.body_ipos[body]) if mass > 0.0 else wp.vec3(),
         inertia=wp.mat33(axes * model.body_inertia[body] @ axes.T),
         lock_inertia=True,
         is_kinematic=mocap >= 0,
