@@ -20,13 +20,13 @@ from steelviz_solver.data import cache, given, tuning
 from steelviz_solver.data.binding import Binder, arrays_of
 from steelviz_solver.data.planning import outline
 from steelviz_solver.data.records import field_types
-from steelviz_solver.data.sizes import Census
 from steelviz_solver.detail import read_detail
 from steelviz_solver.differences import why_newton_would_not_eliminate
 from steelviz_solver.forget import Memory, forget
 from steelviz_solver.option import Value, suggest
 from steelviz_solver.options import OPTIONS
 from steelviz_solver.report import RowDetail, StepReport, Usage
+from steelviz_solver.rows.sizing import Sizer
 from steelviz_solver.step import Step
 from steelviz_solver.stopwatch import Stopwatch
 
@@ -155,12 +155,12 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         inspection.warn_of_ignored_inputs(model, self._outline)
 
         self._has_treeless_dofs = (self._outline.slots["dof"] >= 0).sum() < model.joint_dof_count
-        self._census = Census(model, self._outline)
+        self._sizer = Sizer(model, self._outline)
         self._plan = self._outline.to_device(self.device)
         self._cache = cache.new_cache(model, self._plan)
         self._stand_ins = attributes.defaults(model)
         self._tuning = wp.zeros(1, dtype=tuning.Tuning, device=self.device)
-        sizes = self._census.sizes(self._options, _contact_capacity(model))
+        sizes = self._sizer.sizes(self._options, _contact_capacity(model))
         self._buffers = Buffers(self._plan, sizes, self.device)
         self._carry = self._buffers.carry
         self._tracing = False
@@ -359,7 +359,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         forget(self._plan, self._carry, memory, world_mask, self.device)
 
     def _obey(self, options: dict[str, Value], contacts: int) -> None:
-        sizes = self._census.sizes(options, contacts)
+        sizes = self._sizer.sizes(options, contacts)
         if self._buffers.resize(sizes, _sweeps(options) if self._tracing else 0):
             # A graph from before keeps the old options, since the new ones overrun its buffers.
             self._tuning = wp.zeros_like(self._tuning)

@@ -6,14 +6,8 @@ from steelviz_solver.data.carry import Carry, Marks
 from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.work import OUTCOMES, Tally, Work
-from steelviz_solver.rows.closures import add_closures
 from steelviz_solver.rows.contacts import add_contacts
-from steelviz_solver.rows.drives import add_drives
-from steelviz_solver.rows.joint_friction import add_joint_friction
-from steelviz_solver.rows.limits import add_limits
-from steelviz_solver.rows.mimics import add_mimics
-from steelviz_solver.rows.speed_limits import add_body_clamps, add_joint_clamps
-from steelviz_solver.rows.tethers import add_tethers
+from steelviz_solver.rows.table import add_joint_rows, add_speed_limits
 
 
 @wp.func
@@ -36,15 +30,9 @@ def list_rows(plan: Plan, given: Given, carry: Carry, work: Work) -> None:
     fresh.touches = work.tallies[world].touches
     work.tallies[world] = fresh
 
-    add_drives(plan, given, carry, work, world)
-    add_mimics(plan, given, carry, work, world)
-    add_closures(plan, given, carry, work, world)
-    add_limits(plan, given, carry, work, world)
-    add_tethers(plan, given, carry, work, world)
-    add_joint_friction(plan, given, carry, work, world)
+    add_joint_rows(plan, given, carry, work, world)
     first_clamp = work.tallies[world].rows  # clamps get room before contacts, and are swept after
-    add_joint_clamps(plan, given, carry, work, world)
-    add_body_clamps(plan, given, carry, work, world)
+    add_speed_limits(plan, given, carry, work, world)
     work.tallies[world].clamps = wp.vec2i(first_clamp, work.tallies[world].rows)
     add_contacts(plan, given, carry, work, world)
     rows = work.tallies[world].rows

@@ -8,6 +8,7 @@ Steel scales each row to ‖J‖ = 1. Only `cfm` can tell, so here it is weighte
 and the row keeps its units. A row that the tree already holds (‖J‖² ≤ 1e-8) stays idle.
 """
 
+import numpy as np
 import warp as wp
 from newton import JointType
 
@@ -17,6 +18,8 @@ from steelviz_solver.data.batch import Law
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import Plan
+from steelviz_solver.data.sizes import Contents, Options, Room, lengths
+from steelviz_solver.data.survey import CLOSURE_ROWS
 from steelviz_solver.data.work import ARTICULATION, Form, Source, Work
 from steelviz_solver.kinds import RowKind
 from steelviz_solver.rows.row import (
@@ -57,8 +60,14 @@ def _hinge_tilt(child_axis: wp.vec3, parent_axis: wp.vec3) -> wp.vec3:
     return wp.cross(parent_axis, child_axis) * wp.sign(wp.dot(parent_axis, child_axis))
 
 
+def most_rows(contents: Contents, options: Options) -> Room:
+    worlds, kinds = contents.outline.worlds, contents.outline.closures["kind"].tolist()
+    world = np.repeat(np.arange(len(worlds)), lengths(worlds["closures"]))
+    return Room(contents.sum_by_world(world, np.array([CLOSURE_ROWS[kind] for kind in kinds])))
+
+
 @inlined
-def add_closures(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> None:
+def add_rows(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> None:
     closures = plan.worlds[world].closures
     for index in range(closures[0], closures[1]):
         closure = plan.closures[index]

@@ -13,14 +13,19 @@ from steelviz_solver.data.batch import Law
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import Plan
+from steelviz_solver.data.sizes import Contents, Options, Room
 from steelviz_solver.data.work import ARTICULATION, Work
 from steelviz_solver.dynamics.forces import drive_pull, drive_weight, drives_are_rows, effort_limit
 from steelviz_solver.kinds import RowKind
 from steelviz_solver.rows.row import append, claim, dof_entry, dof_source, is_active_dof, new_row
 
 
+def most_rows(contents: Contents, options: Options) -> Room:
+    return Room(contents.dofs * (options["drive_mode"] == "rows"))
+
+
 @inlined
-def add_drives(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> None:
+def add_rows(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> None:
     if not drives_are_rows(given):
         return
     slots = plan.worlds[world].slots

@@ -3,35 +3,36 @@
     φ = s·(q - bound)    s is +1 at a lower bound and -1 at an upper one; φ < 0 is past it
     J = s at that DOF    b = βφ/h where φ < 0, else φ/h    λ ≥ 0
 
-With b = φ/h the DOF can arrive at its bound within the step, and go no farther.
+With b = φ/h the DOF can arrive at its bound within the step, and go no farther. Here q is
+the DOF's coordinate, β is `baumgarte` and h the step. `distance_limits` has the distance joints.
 """
 
 import warp as wp
+from newton import JointType
 
 from steelviz_solver.compiling import inlined
-from steelviz_solver.data.batch import Law
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import Plan
-from steelviz_solver.data.work import ARTICULATION, Source, Work
+from steelviz_solver.data.sizes import Contents, Options, Room
+from steelviz_solver.data.work import Work
 from steelviz_solver.kinds import RowKind
-from steelviz_solver.rows.row import append, claim, dof_entry, dof_source, is_active_dof, new_row
+from steelviz_solver.rows.row import (
+    add_bound,
+    dof_entry,
+    dof_source,
+    is_active_dof,
+)
+from steelviz_solver.rows.tethers import MOST_DISTANCE_ROWS, add_distance_limits
+
+
+def most_rows(contents: Contents, options: Options) -> Room:
+    rows = 2 * contents.dofs + MOST_DISTANCE_ROWS * contents.joints(JointType.DISTANCE)
+    return Room(rows * bool(options["enable_joint_limits"]))
 
 
 @inlined
-def add_bound(
-    given: Given, carry: Carry, work: Work, world: int, bound: Source, allowance: float, entry: int
-) -> None:
-    """Add the row that keeps `bound.error` from going below zero, with `allowance` in its bias."""
-    source = wp.copy(bound)
-    source.target = allowance + wp.max(source.error, 0.0) / given.h
-    source.correction = given.tuning[0].baumgarte * wp.min(source.error, 0.0) / given.h
-    fits = claim(carry, work, world, ARTICULATION, 1, entry)
-    append(work, world, source, new_row(Law.BOX, 0.0, wp.inf), fits)
-
-
-@inlined
-def add_limits(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> None:
+def add_rows(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> None:
     if not given.tuning[0].enable_joint_limits:
         return
     slots = plan.worlds[world].slots
@@ -47,3 +48,4 @@ def add_limits(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -
         if wp.abs(bound) < wp.inf and error <= given.tuning[0].joint_limit_activation_gap:
             source = dof_source(plan, given, work, RowKind.LIMIT, at, sign, error)
             add_bound(given, carry, work, world, source, 0.0, dof_entry(plan, at))
+    add_distance_limits(plan, given, carry, work, world)

@@ -12,6 +12,7 @@ from steelviz_solver.data.batch import Law
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import Mimic, Plan
+from steelviz_solver.data.sizes import Contents, Options, Room, lengths
 from steelviz_solver.data.work import ARTICULATION, Work
 from steelviz_solver.kinds import RowKind
 from steelviz_solver.rows.row import append, claim, dof_entry, dof_source, is_active_dof, new_row
@@ -35,8 +36,12 @@ def _follow(plan: Plan, given: Given, mimic: Mimic) -> wp.vec2:
     return wp.vec2(value, slope)
 
 
+def most_rows(contents: Contents, options: Options) -> Room:
+    return Room(lengths(contents.outline.worlds["mimics"]))
+
+
 @inlined
-def add_mimics(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> None:
+def add_rows(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> None:
     mimics = plan.worlds[world].mimics
     for index in range(mimics[0], mimics[1]):
         mimic = plan.mimics[index]

@@ -8,7 +8,7 @@ from steelviz_solver.data.batch import Law, Row
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import Plan, body_of
-from steelviz_solver.data.work import Form, Source, Work
+from steelviz_solver.data.work import ARTICULATION, Form, Source, Work
 from steelviz_solver.dynamics.predict import is_skipped
 
 
@@ -119,3 +119,15 @@ def append(work: Work, world: int, source: Source, row: Row, fits: bool) -> None
     if not fits:
         work.sources[world, index].dropped = True
         work.joint_rows[world, index].law = Law.IDLE
+
+
+@inlined
+def add_bound(
+    given: Given, carry: Carry, work: Work, world: int, bound: Source, allowance: float, entry: int
+) -> None:
+    """Add the row that keeps `bound.error` from going below zero, with `allowance` in its bias."""
+    source = wp.copy(bound)
+    source.target = allowance + wp.max(source.error, 0.0) / given.h
+    source.correction = given.tuning[0].baumgarte * wp.min(source.error, 0.0) / given.h
+    fits = claim(carry, work, world, ARTICULATION, 1, entry)
+    append(work, world, source, new_row(Law.BOX, 0.0, wp.inf), fits)

@@ -11,6 +11,7 @@ from steelviz_solver.data.batch import Law
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import Plan, Slot, Tree
+from steelviz_solver.data.sizes import Contents, Options, Room
 from steelviz_solver.data.work import ARTICULATION, FREE_BODY, Form, Work
 from steelviz_solver.dynamics.forces import drive_weight, drives_are_rows
 from steelviz_solver.kinds import RowKind
@@ -65,7 +66,7 @@ def slow_down(plan: Plan, given: Given, work: Work, tree: Tree) -> None:
 
 
 @inlined
-def add_joint_clamps(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> None:
+def _add_joint_limits(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> None:
     if not given.tuning[0].enable_joint_velocity_limits:
         return
     slots = plan.worlds[world].slots
@@ -85,7 +86,7 @@ def add_joint_clamps(plan: Plan, given: Given, carry: Carry, work: Work, world: 
 
 
 @inlined
-def add_body_clamps(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> None:
+def _add_body_limits(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> None:
     trees = plan.worlds[world].trees
     for index in range(trees[0], trees[1]):
         tree = plan.trees[index]
@@ -111,3 +112,14 @@ def add_body_clamps(plan: Plan, given: Given, carry: Carry, work: Work, world: i
                 )
                 fits = claim(carry, work, world, FREE_BODY, 2, tree.entry)
                 append(work, world, source, new_row(Law.CLAMP, -limit, limit), fits)
+
+
+def most_rows(contents: Contents, options: Options) -> Room:
+    """Those of the joints. A free body always has room for its six."""
+    return Room(2 * contents.dofs * bool(options["enable_joint_velocity_limits"]))
+
+
+@inlined
+def add_rows(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> None:
+    _add_joint_limits(plan, given, carry, work, world)
+    _add_body_limits(plan, given, carry, work, world)

@@ -15,9 +15,10 @@ from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import Link, Plan, Tree
 from steelviz_solver.data.work import Form, Work
 from steelviz_solver.kinds import RowKind
-from steelviz_solver.rows.limits import add_bound
-from steelviz_solver.rows.row import between, entry_of, is_active, new_source
+from steelviz_solver.rows.row import add_bound, between, entry_of, is_active, new_source
 from steelviz_solver.spatial import read_vec3, world_axis
+
+MOST_DISTANCE_ROWS = 6  # of one joint
 
 
 @inlined
@@ -35,7 +36,7 @@ def _direction(vector: wp.vec3, otherwise: wp.vec3) -> wp.vec3:
 
 
 @inlined
-def _add_tether(plan: Plan, given: Given, carry: Carry, work: Work, world: int, link: Link) -> None:
+def _add_joint(plan: Plan, given: Given, carry: Carry, work: Work, world: int, link: Link) -> None:
     base = pose_of(work.poses, link.parent) * given.model.joint_X_p[link.joint]
     separation = wp.transform_vector(base, read_vec3(given.state.joint_q, link.coord))
     anchor = wp.transform_get_translation(base) + separation
@@ -48,7 +49,7 @@ def _add_tether(plan: Plan, given: Given, carry: Carry, work: Work, world: int, 
     bounds = _bounds(given, link)
     gap = given.tuning[0].joint_limit_activation_gap
 
-    for part in range(wp.where(bounds[1] == 0.0, 6, 2)):
+    for part in range(wp.where(bounds[1] == 0.0, MOST_DISTANCE_ROWS, 2)):
         direction = world_axis(part // 2) * wp.where(part % 2 == 0, 1.0, -1.0)
         error = wp.dot(direction, separation)
         allowance = float(0.0)
@@ -70,14 +71,12 @@ def _add_tether(plan: Plan, given: Given, carry: Carry, work: Work, world: int, 
 
 
 @inlined
-def add_tethers(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> None:
-    if not given.tuning[0].enable_joint_limits:
-        return
+def add_distance_limits(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> None:
     links = plan.worlds[world].links
     for index in range(links[0], links[1]):
         link = plan.links[index]
         if link.kind == JointType.DISTANCE and is_active(plan, given, carry, link.body):
-            _add_tether(plan, given, carry, work, world, link)
+            _add_joint(plan, given, carry, work, world, link)
 
 
 @inlined

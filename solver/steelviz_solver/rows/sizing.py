@@ -1,0 +1,96 @@
+"""Works out how large a step's buffers must be, from what each kind of row may need."""
+
+import newton
+import numpy as np
+from numpy.typing import NDArray
+
+from steelviz_solver.data.plan import FREE_DOFS
+from steelviz_solver.data.planning import Outline
+from steelviz_solver.data.sizes import Contents, Options, Sizes, lengths
+from steelviz_solver.data.survey import Indices, host
+from steelviz_solver.kinds import EQUALITIES
+from steelviz_solver.rows.table import JOINT_MODULES, SPEED_LIMIT_MODULES
+
+_AUTOMATIC_ROWS = (32, 256)  # Newton's bounds on the articulation capacity that it picks
+_ROWS_PER_PAIR = 15  # two convex shapes make at most five contacts
+_MESHES = (newton.GeoType.MESH, newton.GeoType.HFIELD)
+
+
+class Sizer:
+    """Gives the `Sizes` of one model for any options."""
+
+    def __init__(self, model: newton.Model, outline: Outline) -> None:
+        trees, worlds = outline.trees, outline.worlds
+        free = trees["is_free_body"] != 0
+        articulated = (lengths(trees["slots"]) > 0) & ~free
+        self._contents = Contents(model, outline)
+        self._free_bodies = int(self._contents.sum_by_world(trees["world"], free).max())
+        self._contact_rows = _contact_rows(model, outline, articulated)
+        self._world_blocks = int(worlds["blocks"].max())
+        self._maps = int(worlds["maps"].max())
+        self._tree_blocks = int(lengths(outline.reaches["blocks"]).max(initial=0))
+        self._loop_blocks = int(lengths(outline.reaches["loop_blocks"]).max(initial=0))
+        self._has_load_attribute = hasattr(
+            getattr(model, "steel", None), "joint_friction_load_coefficient"
+        )
+
+    def sizes(self, options: Options, contacts: int) -> Sizes:
+        rooms = {
+            module.__name__.rpartition(".")[2]: module.most_rows(self._contents, options)
+            for module in (*JOINT_MODULES, *SPEED_LIMIT_MODULES)
+        }
+        joint_rows = int(np.max(sum(room.rows for room in rooms.values())))
+        has_equalities = any(rooms[kind.info.module].rows.any() for kind in EQUALITIES)
+
+        articulation = options["articulation_constraint_max"]
+        if not isinstance(articulation, int):
+            least, most = _AUTOMATIC_ROWS
+            articulation = max(min(joint_rows + self._contact_rows, most), joint_rows, least)
+        free_body = options["free_body_constraint_max"]
+        assert isinstance(free_body, int)
+        if options["articulated_contact_response"] != "immediate":
+            # Newton then keeps all contacts in a third buffer, so each of ours gets its room.
+            extra = options["propagation_constraint_max"]
+            extra = extra if isinstance(extra, int) else articulation + free_body
+            articulation, free_body = articulation + extra, free_body + extra
+
+        eliminates = bool(options["enable_bilateral_preelimination"] and has_equalities)
+        loop_blocks = self._loop_blocks if eliminates else 0
+        row_terms = min(2 * max(self._tree_blocks, loop_blocks), self._world_blocks)
+        free_terms = min(2 * max(1, loop_blocks), self._world_blocks)
+        articulation_rows = joint_rows + (articulation if self._contents.dofs.any() else 0)
+        clamps = FREE_DOFS * self._free_bodies
+        free_rows = free_body + clamps if self._free_bodies else 0
+        return Sizes(
+            capacity=(articulation, free_body),
+            joint_rows=joint_rows,
+            clamps=clamps,
+            rows=articulation_rows + free_rows,
+            row_terms=row_terms,
+            terms=articulation_rows * row_terms + free_rows * free_terms,
+            blocks=self._world_blocks,
+            maps=self._maps,
+            contacts=contacts,
+            eliminates=eliminates,
+            has_momentum=bool(options["nesterov_momentum"]),
+            sleeps=bool(options["enable_sleeping"]),
+            loads_friction=bool(options["enable_joint_friction"]) and self._has_load_attribute,
+        )
+
+
+def _contact_rows(model: newton.Model, outline: Outline, articulated: NDArray[np.bool_]) -> int:
+    """The contact rows of the busiest world, were every link to touch every other shape."""
+    collides = (host(model.shape_flags) & int(newton.ShapeFlags.COLLIDE_SHAPES)) != 0
+    on_link = np.append(articulated[outline.body_tree], False)[host(model.shape_body)][collides]
+    world = host(model.shape_world)[collides]
+    if on_link.any() and np.isin(host(model.shape_type)[collides], _MESHES).any():
+        return _AUTOMATIC_ROWS[1]
+
+    def seen_by_world(chosen: NDArray[np.bool_]) -> Indices:
+        counts = np.bincount(world[chosen] + 1, minlength=len(outline.worlds) + 1)
+        return counts[1:] + counts[0]
+
+    links, others = seen_by_world(on_link), seen_by_world(~on_link)
+    if (on_link & (world < 0)).any():  # a link of world -1 meets the shapes of every world
+        links, others = np.array([on_link.sum()]), np.array([(~on_link).sum()])
+    return _ROWS_PER_PAIR * int((links * others + links * (links - 1) // 2).max())

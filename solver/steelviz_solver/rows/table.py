@@ -1,0 +1,41 @@
+"""Finds the module of each kind of row that `kinds.RowKind` lists, in the order of the sweep.
+
+Such a module has two functions:
+
+    most_rows(contents, options) -> Room         on the host: the room that its rows may need
+    add_rows(plan, given, carry, work, world)    in a kernel: list one world's rows
+"""
+
+from functools import reduce
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+from steelviz_solver.compiling import inlined
+from steelviz_solver.data.carry import Carry
+from steelviz_solver.data.given import Given
+from steelviz_solver.data.plan import Plan
+from steelviz_solver.data.work import Work
+from steelviz_solver.kinds import OF_CONTACTS, SPEED_LIMITS, RowKind
+
+
+def _modules(kinds: set[RowKind]) -> list[ModuleType]:
+    in_order = sorted(kinds, key=lambda kind: (kind.info.order, kind.label))
+    names = dict.fromkeys(kind.info.module for kind in in_order)
+    return [import_module(f"steelviz_solver.rows.{name}") for name in names]
+
+
+def _one_after_another(first: Any, second: Any) -> Any:
+    @inlined
+    def add_both(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> None:
+        first(plan, given, carry, work, world)
+        second(plan, given, carry, work, world)
+
+    return add_both
+
+
+JOINT_MODULES = _modules(set(RowKind) - OF_CONTACTS - SPEED_LIMITS)
+SPEED_LIMIT_MODULES = _modules(set(SPEED_LIMITS))
+
+add_joint_rows = reduce(_one_after_another, [module.add_rows for module in JOINT_MODULES])
+add_speed_limits = reduce(_one_after_another, [module.add_rows for module in SPEED_LIMIT_MODULES])
