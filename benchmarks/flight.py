@@ -20,7 +20,7 @@ import warp as wp
 
 from steelviz.flight import FlightRecorder
 from steelviz.sim.engines.device import find_device
-from steelviz.sim.engines.stepper import ENGINES
+from steelviz.sim.engines.registry import ENGINES
 from steelviz_scenes.parts.shapes import at
 from steelviz_solver import SolverSteel
 

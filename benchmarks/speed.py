@@ -65,14 +65,14 @@ def steps_for(bodies: int) -> int:
 
 
 @cache
-def cursor_of(name: str, device: str) -> Course:
+def course_of(name: str, device: str) -> Course:
     scene = SCENES[name]
-    return WarpRig(scene, scene.for_newton(1, device), "ours").cursor()
+    return WarpRig(scene, scene.for_newton(1, device), "ours").course()
 
 
 def warmed(scene: Scene, worlds: int, solver: str, device: wp.Device) -> WarpRig:
     rig = WarpRig(scene, scene.for_newton(worlds, device), solver)
-    return rig.start_from(cursor_of(scene.name, device.alias))
+    return rig.start_from(course_of(scene.name, device.alias))
 
 
 def compare(scene: Scene, worlds: int, mujoco: MujocoRig, device: wp.Device) -> list[Any]:
@@ -96,9 +96,9 @@ def run_steps(device: wp.Device, _plot: Path | None) -> None:
     errors, times = [], []
     for scene in SCENES.values():
         mujoco = MujocoRig(scene)
-        theirs = WarpRig(scene, scene.for_newton(1, device), "Newton").cursor()
-        courses = [mujoco.from_newton(q) for q, _ in (cursor_of(scene.name, device.alias), theirs)]
-        worst = [mujoco.worst_errors(cursor) for cursor in (*courses, mujoco.cursor())]
+        theirs = WarpRig(scene, scene.for_newton(1, device), "Newton").course()
+        courses = [mujoco.from_newton(q) for q, _ in (course_of(scene.name, device.alias), theirs)]
+        worst = [mujoco.worst_errors(course) for course in (*courses, mujoco.course())]
         errors += [(scene.name, *row) for row in zip(scene.errors, *worst, strict=True)]
         for worlds in WORLDS[:1] if scene.name == "pile" else WORLDS:
             times.append(compare(scene, worlds, mujoco, device))

@@ -35,10 +35,10 @@ class WarpRig:
         for state in self.states:
             newton.eval_fk(self.model, state.joint_q, state.joint_qd, state)
 
-    def start_from(self, cursor: Course) -> "WarpRig":
-        """Each world takes another step of the cursor, so that no two do the very same work."""
+    def start_from(self, course: Course) -> "WarpRig":
+        """Each world takes another step of the course, so that no two do the very same work."""
         for state in self.states:
-            for array, values in zip((state.joint_q, state.joint_qd), cursor, strict=True):
+            for array, values in zip((state.joint_q, state.joint_qd), course, strict=True):
                 array.assign(np.resize(values[::-1], array.shape))
         self._pose()
         return self
@@ -69,7 +69,7 @@ class WarpRig:
 
         return replay
 
-    def cursor(self) -> Course:
+    def course(self) -> Course:
         two_steps, state = self.captured(self.advance, 2), self.states[0]
         seen = []
         for _ in range((SETTLING + WATCHED) // 2 - 1):
@@ -94,7 +94,7 @@ class MujocoRig:
 
         return advance
 
-    def cursor(self) -> NDArray[np.float64]:
+    def course(self) -> NDArray[np.float64]:
         self.stepping(SETTLING)()
         seen = []
         for _ in range(WATCHED // 2):
@@ -110,10 +110,10 @@ class MujocoRig:
             qpos[:, first : first + 4] = np.roll(qpos[:, first : first + 4], 1, axis=1)
         return qpos
 
-    def worst_errors(self, cursor: NDArray[np.float64]) -> list[float]:
+    def worst_errors(self, course: NDArray[np.float64]) -> list[float]:
         """One judge for all engines: MuJoCo's geometry, at the coordinates that they reached."""
         judge, found = mujoco.MjData(self._model), []
-        for judge.qpos in cursor:
+        for judge.qpos in course:
             mujoco.mj_fwdPosition(self._model, judge)
             found.append([error(judge) for error in self._scene.errors.values()])
         return list(np.max(found, axis=0))

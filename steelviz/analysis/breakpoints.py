@@ -22,7 +22,6 @@ from steelviz.analysis.units import size_of
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.row_keys import row_keys
 from steelviz.sim.errors import InputError
-from steelviz.sim.inputs.recorded import TapedScene
 from steelviz.sim.run import Run
 from steelviz.sim.stepping.probe import Probe
 from steelviz_solver import RowKind, Rows
@@ -152,7 +151,7 @@ def _quantity(text: str, run: Run) -> _Quantity:
             lambda _: _Seen(body=body),
         )
     if name == "metric" and argument in metrics:
-        if isinstance(run.scene, TapedScene):
+        if not run.capabilities.has_code:
             raise InputError("a saved run holds no code to measure a metric with")
         return _Quantity((metrics[argument],), lambda probe: probe.metric(argument))
     known = ("residual", "penetration", *(f"{speed}(BODY)" for speed in _SPEEDS), *metrics)

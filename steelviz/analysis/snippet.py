@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from steelviz.sim.data.world_labels import copies_of
+from steelviz.sim.engines.registry import ENGINES
 from steelviz.sim.errors import printable
 from steelviz.sim.run import Run
 from steelviz.sim.settings.overrides import exactness, is_edit
@@ -13,10 +14,6 @@ from steelviz.sources.robots.robot import RobotScene
 from steelviz.sources.sandbox.arrangement import Arranged
 from steelviz_solver import OPTIONS
 
-_IMPORTS = {
-    "steelviz": "from steelviz_solver import SolverSteel",
-    "newton": "from newton.solvers import SolverSteel",
-}
 _OUR_KEYWORDS = ("friction_combine", "restitution_combine", "enable_angular_friction")
 _EDIT = """
 def edit(array, indices, values):
@@ -46,7 +43,7 @@ def as_python(run: Run) -> Snippet:
     imports = ["import newton", *["import warp as wp"] * ("deterministic" in options)]
     blocks = [
         # Ahead of the comments: in a file's first two lines, a label could name its encoding.
-        [*imports, _IMPORTS[run.engine]],
+        [*imports, f"from {ENGINES[run.engine].solver_package} import SolverSteel"],
         [f"# {printable(warning)}" for warning in warnings],
         [_EDIT, *edits] if edits else [],
         [
@@ -62,7 +59,7 @@ def _warnings(run: Run, options: dict[str, Any], edits: list[str]) -> Iterator[s
     yield from run.newton_differences()
     if ours := [name for name in _OUR_KEYWORDS if name in options]:
         yield f"Newton's constructor refuses the keyword {', '.join(ours)}."
-    if isinstance(run.cursor.spec.variant, Arranged):
+    if isinstance(run.spec.variant, Arranged):
         yield "Bodies were added, deleted or copied in the sandbox. Do the same in your builder."
     if edits and isinstance(run.scene, RobotScene):
         yield "Edits are by index in steelviz's import of this file. Check them against your own."

@@ -11,7 +11,6 @@ from steelviz.analysis.findings import Progress, Severity, check_run
 from steelviz.analysis.trials import Sweep, Trial, label_of, steadied
 from steelviz.sim.data import limits
 from steelviz.sim.errors import InputError
-from steelviz.sim.inputs.recorded import TapedScene
 from steelviz.sim.run import Run
 from steelviz.sim.settings.options import Settings, refusals, steps_of
 from steelviz.sim.stepping.probe import Probe
@@ -46,7 +45,7 @@ _ERRORS: dict[str, tuple[str, Callable[[Probe], float]]] = {
 
 def error_names(run: Run) -> tuple[str, ...]:
     """What a sweep can take as its error. The first is the default."""
-    measures = not isinstance(run.scene, TapedScene)  # a saved run has no code for its metrics
+    measures = run.capabilities.has_code
     return tuple(dict.fromkeys((*_ERRORS, *(run.frame().samples.units if measures else ()))))
 
 
@@ -116,7 +115,7 @@ def _within(progress: Progress | None, what: str, done: int, count: int) -> Prog
 def _try(run: Run, settings: Settings, seconds: float, error: str, progress: Progress) -> Trial:
     progress("", 0, 1)
     try:
-        fork = run.fork(run.cursor.start, settings, budget=0)
+        fork = run.fork(run.start, settings, budget=0)
     except InputError as refusal:
         return Trial(settings, refused=str(refusal))
     start, first = fork.time, fork.step_count

@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NoReturn
 
+from steelviz.sim.engines.registry import ENGINES
 from steelviz.sim.errors import InputError
 
 _ROBOT_SWITCHES = {
@@ -96,7 +97,7 @@ def add_source(parser: Parser, default_variants: str, optional: bool = False) ->
         )
     parser.add_argument(
         "--engine",
-        choices=("steelviz", "newton"),
+        choices=tuple(ENGINES),
         help="whose solver takes the steps (default: steelviz)",
     )
     parser.add_argument("--device", help="a Warp device, such as cpu or cuda:0 (default: a GPU)")

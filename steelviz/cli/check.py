@@ -32,7 +32,6 @@ def add_arguments(parser: Parser) -> None:
 def execute(arguments: argparse.Namespace, out: TextIO) -> int:
     from steelviz.analysis.findings import has_faults
     from steelviz.cli import stepping
-    from steelviz.sim.inputs.scripted import ScoredScene
     from steelviz.sources.replays import refuse_replay
     from steelviz.sources.robots.report import as_lines, as_records
 
@@ -55,7 +54,7 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
             _print_findings(out, run, findings)
     stepping.tell_notes(runs)
     has_fixes = any(finding.fix for _, findings in checked for finding in findings)
-    if has_fixes and isinstance(runs[0].scene, ScoredScene):
+    if has_fixes and runs[0].capabilities.follows_script:
         warn("fixes were tried with the controls that the script gave: run it with them to confirm")
     return (
         ExitStatus.STOPPED

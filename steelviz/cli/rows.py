@@ -33,13 +33,12 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
     from steelviz.analysis.rows import row_records, write_csv
     from steelviz.cli import stepping
     from steelviz.formats.saved import SUFFIX
-    from steelviz.sim.inputs.scripted import ScoredScene
 
     if arguments.step is None and not arguments.source.lower().endswith(SUFFIX):
         raise InputError("--step is needed, to say whose rows to print")
     run = stepping.open_one(arguments, "rows")
     steps = max(run.step_count, 1) if arguments.step is None else arguments.step + 1
-    if isinstance(run.scene, ScoredScene) and steps > run.timeline.last and not run.stopped:
+    if run.capabilities.follows_script and steps > run.timeline.last and not run.stopped:
         raise InputError(f"{run.scene.id} has no step {steps - 1}: it took {run.timeline.last}")
     stop = stepping.advance(run, steps, trace=True)
     frame = run.frame()

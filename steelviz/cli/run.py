@@ -139,7 +139,7 @@ def _summary(run: Run, stop: Stop | None) -> dict[str, Any]:
         for name, extremes in run.extremes().items()
     }
     frame, helpers = run.frame(), stepping.helper_bodies(run)
-    labels, is_replay = frame.geometry.bodies.label, isinstance(run, ReplayRun)
+    labels, is_replay = frame.geometry.bodies.label, not run.capabilities.has_model
     if isinstance(run, ReplayRun):
         labels = run.reel.recording.body_labels  # without its particles
     return {

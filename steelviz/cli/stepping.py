@@ -14,8 +14,6 @@ from steelviz.cli.scripting import play_script
 from steelviz.sim.data.frame import Stop
 from steelviz.sim.errors import InputError, printable
 from steelviz.sim.history.budget import BUDGET
-from steelviz.sim.inputs.recorded import TapedScene
-from steelviz.sim.inputs.scripted import ScoredScene
 from steelviz.sim.run import Run
 from steelviz.sim.settings.options import steps_of
 from steelviz.sources.opening import open_source
@@ -68,8 +66,8 @@ def steps_in(run: Run, seconds: float | None) -> int:
     if seconds is None:
         if run.origin is None and len(ends) > 1:
             return len(ends) - 1
-        seconds = run.scene.tape.end if isinstance(run.scene, TapedScene) else run.seconds
-    if seconds <= ends[-1] or isinstance(run.scene, ScoredScene):  # where a script has ended
+        seconds = run.seconds if (end := run.simulation.inputs.end) is None else end
+    if seconds <= ends[-1] or run.capabilities.follows_script:  # where a script has ended
         return int(np.abs(ends - seconds).argmin())
     return len(ends) - 1 + steps_of(seconds - float(ends[-1]), run.dt)
 

@@ -14,9 +14,9 @@ from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.timeline import Event
 from steelviz.sim.history import budget
 from steelviz.sim.history.branch import Branch
-from steelviz.sim.history.cursor import HistoryCursor
-from steelviz.sim.inputs.recorded import RecordedInputs, TapedScene
+from steelviz.sim.inputs.recorded import RecordedInputs
 from steelviz.sim.inputs.records import Block, Command, StepRecord
+from steelviz.sim.inputs.source import DrivenScene
 from steelviz.sim.model.serialized import SerializedBuilder
 from steelviz.sim.run import Run
 from steelviz.sim.settings.options import Settings, differences
@@ -68,7 +68,7 @@ class Replay:
         self.fidelity = Fidelity()
         start = {name: _buildable(name, values) for name, values in steps[0].given.items()}
         blueprint = one_world(layout, world, start)
-        scene = TapedScene(
+        scene = DrivenScene(
             id="flight",
             title=f"World {world}",
             group="Flight recorder",
@@ -80,9 +80,7 @@ class Replay:
             metrics=[],
             seconds=sum(step.dt for step in steps),
             fps=min(max(round(1.0 / steps[0].dt), 1), _MOST_FPS),
-            tape=RecordedInputs(0.0, ()),
-            notes=(),
-            begins_midway=steps[0].number > 0,
+            inputs=RecordedInputs(0.0, (), begins_midway=steps[0].number > 0),
         )
         most = max(len(step.contacts) for step in steps)
         of_the_run = {"rigid_contact_max": max(2 * most, _CONTACT_ROOM)}
@@ -117,9 +115,7 @@ class Replay:
         scene = replace(self._spec.scene, notes=notes, **lesson)  # type: ignore[call-arg]
         spec = replace(self._spec, scene=scene, notes=notes)
         room = max(budget.BUDGET, 2 * sum(block.size for block in self._branch.blocks))
-        return Run.on(
-            HistoryCursor.reopened(spec, self._simulation, self._branch, room), self._initial
-        )
+        return Run.from_history(spec, self._simulation, self._branch, room, self._initial)
 
     def _take(
         self, taken: WorldStep, acts: tuple[Mutation, ...], following: WorldStep | None

@@ -93,7 +93,7 @@ def prepare_meshes(geometry: Geometry) -> None:
 
 def _authored(run: Run, request: Request) -> Mapping[str, Value]:
     """The settings without the command line's, which the label knows nothing of."""
-    stated = {**run.scene.settings, **run.cursor.spec.variant.settings}
+    stated = {**run.scene.settings, **run.spec.variant.settings}
     authored = {n: v for n, v in run.initial_settings.items() if n not in request.settings}
     for name in request.settings:
         if name in stated or name in run.options:

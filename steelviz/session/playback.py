@@ -82,7 +82,7 @@ class Player:
         self.session.reset()
         if self.playing and not self.session.is_replay:  # before the clock, or play starts behind
             for run in self.session.runs:
-                run.cursor.simulation.engine.ready(run.dt)
+                run.simulation.engine.warm_up(run.dt)
         self.pacer.start(time.monotonic())
 
     def edit(self, changes: Sequence[Change]) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from steelviz.session.variant import VariantRun
@@ -58,8 +57,8 @@ def moving(label: str, start: ArrayLike, end: ArrayLike) -> Act:
 
 def set_down(run: Run, body: int, pose: ArrayLike) -> None:
     """At once, with no step. A kinematic body is then held, or its controller would fetch it."""
-    run.cursor.apply_command("put", body, np.array(pose))
-    if _is_free(run, body) and kinematic(run.cursor.simulation.store)[body]:
+    run.put(body, pose)
+    if _is_free(run, body) and kinematic(run.simulation.store)[body]:
         run.let_go()
         run.hold(body, pose)
 
@@ -75,7 +74,7 @@ def _posing(label: str, setting: Value, pose: ArrayLike) -> Act:
         back = _posing(label, run.settings.get(name), run.frame().poses[body])
         run.set(name, setting)
         if _is_free(run, body):
-            run.cursor.apply_command("put", body, np.array(pose))
+            run.put(body, pose)
             run.let_go()
         return back
 

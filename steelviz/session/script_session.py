@@ -7,8 +7,9 @@ from dataclasses import replace
 from steelviz.session.session import Session
 from steelviz.session.state import NoticeLevel, VariantState
 from steelviz.session.variant import VariantRun
+from steelviz.sim.inputs.scripted import ScriptInputs
 from steelviz.sim.run import Run
-from steelviz.sources.scripts import Script, steps_left
+from steelviz.sources.scripts import Script
 from steelviz_solver import Value
 
 
@@ -23,8 +24,8 @@ class _Solver(VariantRun):
 
     def state(self, members: list[VariantRun]) -> VariantState:
         """What the script has changed since the start is no edit of the user's."""
-        score = self.run.cursor.simulation.score
-        assert score is not None
+        score = self.run.simulation.inputs
+        assert isinstance(score, ScriptInputs)
         changes = score.changes(self.authored, score.settings, score.settings_at(self.run.time))
         return replace(super().state(members), authored={**self.authored, **changes})
 
@@ -96,11 +97,8 @@ class ScriptSession(Session):
         self.stand_at(len(self.members) - 1)
         return True
 
-    def _steps_due(self, run: Run) -> int:
-        return min(super()._steps_due(run), steps_left(run))
-
 
 def _has_future(run: Run) -> bool:
     """Whether it can move on without another word from the script."""
-    is_in_its_past = run.step_count < run.cursor.history.branch.last
-    return is_in_its_past or (run.stopped is None and steps_left(run) > 0)
+    is_in_its_past = run.step_count < run.branch.last
+    return is_in_its_past or (run.stopped is None and bool(run.steps_left))

@@ -10,7 +10,6 @@ from steelviz.session.variant import ROUNDING, Fork, VariantRun, steps_by
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
-from steelviz.sources.replays import ReplayRun
 from steelviz_solver import Effect, Value
 
 Change = tuple[int, str, Value]  # a variant, a setting's name and its new value
@@ -43,7 +42,7 @@ class Session:
     @property
     def is_replay(self) -> bool:
         """Then its runs only play back, and end with their last frames."""
-        return any(isinstance(run, ReplayRun) for run in self.runs)
+        return not all(run.capabilities.has_model for run in self.runs)
 
     @property
     def played_out(self) -> bool:
@@ -184,7 +183,7 @@ class Session:
         """All share one time. For a fork's sake, the others only go back, and keep their future."""
         if any(not isinstance(member, Fork) for member in restarted):
             for run in self.runs:
-                if run.step_count > run.cursor.start:
+                if run.step_count > run.start:
                     run.reset()
             self._started_over()
         elif restarted:
@@ -236,7 +235,8 @@ class Session:
 
     def _steps_due(self, run: Run) -> int:
         steps = math.floor((self._time - run.time) / run.dt + ROUNDING)
-        return 0 if run.stopped or isinstance(run, ReplayRun) else max(steps, 0)
+        left = run.steps_left
+        return 0 if run.stopped else max(steps if left is None else min(steps, left), 0)
 
 
 def _shown_step(run: Run) -> int:

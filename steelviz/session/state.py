@@ -11,14 +11,13 @@ from numpy.typing import NDArray
 from steelviz.analysis.breakpoints import Hit
 from steelviz.analysis.parting import Parting
 from steelviz.render.vectors import Array
+from steelviz.sim.data.capabilities import Capabilities
 from steelviz.sim.data.frame import Frame
 from steelviz.sim.data.row_keys import row_keys
+from steelviz.sim.engines.registry import DEFAULT_ENGINE, ENGINES
 from steelviz.sim.settings.overrides import parts
-from steelviz.sources.replays import ReplayScene
 from steelviz_scenes import Scene
 from steelviz_solver import Option, Value
-
-ENGINE_TITLES = {"steelviz": "steelviz", "newton": "Newton"}
 
 _MOST_NAMED = 4  # edits, in a variant's title
 
@@ -42,11 +41,12 @@ class VariantState:
     authored: Mapping[str, Value]  # the settings that its label describes; a fork's parent's
     held: frozenset[int]  # the kinematic bodies that the user has taken from the scene
     key: int = 0  # tells it from other runs, as indices shift
-    engine: str = "steelviz"
+    engine: str = DEFAULT_ENGINE
     unavailable: Mapping[str, str] = field(default_factory=dict)  # why an option cannot be set
     notes: tuple[str, ...] = ()
     reach: int = 0  # the furthest step count to seek; a fork's is its parent's end
     fork: ForkState | None = None
+    capabilities: Capabilities = field(default_factory=Capabilities)
 
     @property
     def parent(self) -> int | None:
@@ -86,7 +86,7 @@ class VariantState:
         if self.fork is None:
             return self.frame.label
         elsewhere = self.engine != self.fork.parent_engine
-        return f"fork at step {self.fork.step:,}" + elsewhere * f", on {ENGINE_TITLES[self.engine]}"
+        return f"fork at step {self.fork.step:,}" + elsewhere * f", on {ENGINES[self.engine].title}"
 
     @property
     def title(self) -> str:
@@ -112,9 +112,13 @@ class SessionState:
     handled: int = 0  # the commands carried out so far
 
     @property
+    def capabilities(self) -> Capabilities:
+        return self.variants[0].capabilities if self.variants else Capabilities()
+
+    @property
     def is_replay(self) -> bool:
         """Then there are poses and metrics, and no model, rows or options."""
-        return isinstance(self.scene, ReplayScene)
+        return not self.capabilities.has_model
 
 
 @dataclass(frozen=True)

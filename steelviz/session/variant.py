@@ -64,6 +64,7 @@ class VariantRun:
             engine=run.engine,
             unavailable=run.unavailable,
             notes=run.notes,
+            capabilities=run.capabilities,
             reach=self.reach,
         )
 

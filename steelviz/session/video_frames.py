@@ -13,7 +13,7 @@ from steelviz.session.variant import steps_by
 from steelviz.sim.data.frame import Frame
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.run import Run
-from steelviz.sources.replays import Ghost, ReplayRun, haunted
+from steelviz.sources.replays import Ghost, haunted
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class VideoSettings:
 
 def stand_in(run: Run) -> Run:
     """A run with the same past, in which to seek."""
-    return copy(run) if isinstance(run, ReplayRun) else run.fork(run.timeline.last)
+    return run.fork(run.timeline.last) if run.capabilities.has_model else copy(run)
 
 
 def moments(

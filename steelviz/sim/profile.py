@@ -38,13 +38,13 @@ class Profile:
 def profile(run: Run, steps: int = 240) -> Profile:
     """Advance the run by so many steps, after one that loads its kernels, and time their stages."""
     run.advance(1)
-    watch = run.cursor.simulation.engine.watch
-    watch.take()
-    watch.on = True
+    timer = run.simulation.engine.timer
+    timer.take()
+    timer.on = True
     try:
         run.advance(steps)
     finally:
-        watch.on = False
+        timer.on = False
     if (found := since_last(run)) is None:
         raise InputError(
             f"no step was taken to time: {run.stopped.reason if run.stopped else steps}"
@@ -53,15 +53,15 @@ def profile(run: Run, steps: int = 240) -> Profile:
 
 
 def since_last(run: Run) -> Profile | None:
-    """Of the steps that the run's stopwatch has timed since it was last read, if there are any."""
-    engine = run.cursor.simulation.engine
-    steps, seconds = engine.watch.take()
+    """Of the steps that the run's timer has timed since it was last read, if there are any."""
+    engine = run.simulation.engine
+    steps, seconds = engine.timer.take()
     if not steps:
         return None
     stages = {name: total / steps for name, total in seconds.items()}
-    start = engine.watch.clock()
-    engine.solver.report()
-    reading = engine.watch.clock() - start
+    start = engine.timer.clock()
+    engine.report(anew=True)
+    reading = engine.timer.clock() - start
     solver = _fitted(engine.solver_stages(run.dt), stages["solver"])
     return Profile(steps, run.dt, stages, solver, reading)
 

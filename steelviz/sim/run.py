@@ -6,12 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+import steelviz_solver
+from steelviz.sim.data.capabilities import Capabilities
 from steelviz.sim.data.frame import Frame, Stop
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.row_keys import RowSeries
 from steelviz.sim.data.timeline import Timeline
 from steelviz.sim.engines.device import find_device
+from steelviz.sim.engines.registry import DEFAULT_ENGINE
 from steelviz.sim.errors import InputError
+from steelviz.sim.history.branch import Branch
 from steelviz.sim.history.budget import BUDGET
 from steelviz.sim.history.cursor import HistoryCursor
 from steelviz.sim.model.apply_overrides import ArrayEdit
@@ -21,7 +25,7 @@ from steelviz.sim.stepping.samples import Extremes
 from steelviz.sim.stepping.simulation import Simulation
 from steelviz.sim.stepping.spec import RunSpec
 from steelviz_scenes.scene import Scene, Variant
-from steelviz_solver import Effect, Option, RowDetail, Value
+from steelviz_solver import OPTIONS, Effect, Option, RowDetail, Value
 
 Until = Callable[[Probe], str | None]
 
@@ -51,7 +55,7 @@ class Run:
         variant: int = 0,
         settings: Settings | None = None,
         device: str | None = None,
-        engine: str = "steelviz",
+        engine: str = DEFAULT_ENGINE,
         *,
         budget: int = BUDGET,
     ) -> None:
@@ -60,91 +64,130 @@ class Run:
         spec, inherited = spec.fitted({**scene.settings, **chosen.settings}, settings or {})
         self.initial_settings = changed(spec.options, inherited, settings or {})
         self.origin: Origin | None = None
-        self.cursor = HistoryCursor.begun(spec, self.initial_settings, budget)
+        self._cursor = HistoryCursor.begun(spec, self.initial_settings, budget)
 
     @classmethod
-    def on(
-        cls, cursor: HistoryCursor, initial_settings: Settings, origin: Origin | None = None
+    def from_history(
+        cls,
+        spec: RunSpec,
+        simulation: Simulation,
+        branch: Branch,
+        budget: int,
+        initial_settings: Settings,
     ) -> "Run":
-        """A run around a cursor that is under way: a fork's, or a saved one."""
+        """A run whose past is this branch: a saved one, a flight record's, or the sandbox's."""
+        return cls._on(HistoryCursor.on_branch(spec, simulation, branch, budget), initial_settings)
+
+    @classmethod
+    def _on(cls, cursor: HistoryCursor, initial: Settings, origin: Origin | None = None) -> "Run":
         run = cls.__new__(cls)
-        run.cursor, run.initial_settings, run.origin = cursor, initial_settings, origin
+        run._cursor, run.initial_settings, run.origin = cursor, initial, origin
         return run
 
     @property
+    def capabilities(self) -> Capabilities:
+        return self.simulation.inputs.capabilities
+
+    @property
+    def spec(self) -> RunSpec:
+        return self._cursor.spec
+
+    @property
+    def simulation(self) -> Simulation:
+        """The live model and engine. It is for reading: history would not know of a change."""
+        return self._cursor.simulation
+
+    @property
+    def branch(self) -> Branch:
+        return self._cursor.history.branch
+
+    @property
+    def budget(self) -> int:
+        return self._cursor.history.budget
+
+    @property
+    def start(self) -> int:
+        """The step at which the run starts over."""
+        return self._cursor.start
+
+    @property
+    def steps_left(self) -> int | None:
+        """How many more steps a script has given it. None where it can go on for ever."""
+        return self.simulation.inputs.steps_left(self.time, self.dt)
+
+    @property
     def scene(self) -> Scene:
-        return self.cursor.spec.scene
+        return self.spec.scene
 
     @property
     def label(self) -> str:
-        return self.cursor.spec.variant.label
+        return self.spec.variant.label
 
     @property
     def seconds(self) -> float:
         """How long the scene means this variant to run, or a script has run it so far."""
-        if (score := self._simulation.score) is not None:
-            return score.end
-        own = self.cursor.spec.variant.seconds
+        if self.capabilities.follows_script:
+            return self.simulation.inputs.end or 0.0
+        own = self.spec.variant.seconds
         return self.scene.seconds if own is None else own
 
     @property
     def engine(self) -> str:
-        return self.cursor.spec.kind.name
+        return self.spec.kind.name
 
     @property
     def options(self) -> Mapping[str, Option]:
         """The solver's options, the run's own and the scene's controls. `option` has edits too."""
-        return self.cursor.spec.options
+        return self.spec.options
 
     @property
     def unavailable(self) -> Mapping[str, str]:
         """The options that cannot be changed in this run, each with the reason."""
-        return self.cursor.spec.unavailable
+        return self.spec.unavailable
 
     @property
     def notes(self) -> tuple[str, ...]:
         """What a user should know of this run, such as what its engine leaves out."""
-        is_open_loop = self.origin is not None and self._simulation.score is not None
-        return (
-            (_OPEN_LOOP,) * is_open_loop + self.cursor.spec.notes + self._simulation.engine.notes()
-        )
+        is_open_loop = self.origin is not None and self.capabilities.follows_script
+        own = (_OPEN_LOOP,) if is_open_loop else ()
+        return own + self.spec.notes + self.simulation.engine.notes()
 
     @property
     def settings(self) -> Settings:
-        return self._simulation.settings
+        return self.simulation.settings
 
     @property
     def geometry(self) -> Geometry:
-        return self._simulation.geometry
+        return self.simulation.geometry
 
     @property
     def step_count(self) -> int:
-        return self._simulation.clock.step
+        return self.simulation.clock.step
 
     @property
     def time(self) -> float:
-        return self._simulation.clock.time
+        return self.simulation.clock.time
 
     @property
     def dt(self) -> float:
-        return self._simulation.clock.dt
+        return self.simulation.clock.dt
 
     @property
     def stopped(self) -> Stop | None:
-        return self._simulation.stopped
+        return self.simulation.stopped
 
     @property
     def overflow(self) -> bool:
         """Whether any step so far has dropped rows or contacts."""
-        return self._simulation.overflowed
+        return self.simulation.overflowed
 
     @property
     def held(self) -> frozenset[int]:
-        return self._simulation.hand.held
+        return self.simulation.hand.held
 
     @property
     def timeline(self) -> Timeline:
-        return self.cursor.history.timeline()
+        return self._cursor.history.timeline()
 
     def set(self, name: str, value: Value) -> None:
         """Change a setting and keep the state. One that shapes the model starts over."""
@@ -152,41 +195,42 @@ class Run:
 
     def update(self, changes: Settings) -> None:
         """Change several settings, all of them or none."""
-        settings = self.cursor.spec.changed(self.settings, changes)
-        if self._restarts(differences(self.settings, settings)):
-            self.cursor.restart(settings)
+        settings = self.spec.changed(self.settings, changes)
+        if self._restarts(differences(self.settings, settings), self.spec):
+            self._cursor.restart(settings)
         else:
-            self.cursor.apply_command("update", differences(self.settings, settings))
+            self._cursor.apply_command("update", differences(self.settings, settings))
 
     def option(self, name: str) -> Option:
         """The description of any setting, an edit of the model included."""
         option = find_option(self.options, name)
-        return option if name in self.options else self._simulation.editor.option(name)
+        return option if name in self.options else self.simulation.editor.option(name)
 
     def value(self, name: str) -> Value:
         """A setting's value. For an edit it is the model's, or None where its targets differ."""
         self.option(name)
-        editor = self._simulation.editor
+        editor = self.simulation.editor
         return self.settings[name] if name in self.options else editor.value(name, self.settings)
 
     def editable(self, kind: str, index: int) -> Mapping[str, Value]:
         """The names and values of all edits of one "joint", "shape" or "body"."""
-        return self._simulation.editor.editable(kind, index, self.settings)
+        return self.simulation.editor.editable(kind, index, self.settings)
 
     def array_edits(self, name: str) -> list[ArrayEdit]:
         """What an edit does, in Newton's terms. A collision filter has no such form."""
         self.option(name)
-        return [] if name in self.options else self._simulation.editor.meaning(name, self.settings)
+        return [] if name in self.options else self.simulation.editor.meaning(name, self.settings)
 
     def authored(self, name: str) -> NDArray[Any]:
         """`body_mass` or `body_inertia` as the source gave it, before Newton mended it."""
-        return self._simulation.store.read(f"authored_{name}")
+        return self.simulation.store.read(f"authored_{name}")
 
     def newton_differences(self, settings: Settings | None = None) -> list[str]:
         """In words, what would not carry over to Newton's solver, with these options changed."""
-        return self._simulation.engine.newton_differences(
-            changed(self.options, self.settings, settings or {})
-        )
+        wanted, store = changed(self.options, self.settings, settings or {}), self.simulation.store
+        store.flush()
+        options = {name: wanted[name] for name in OPTIONS if name in wanted}
+        return steelviz_solver.newton_differences(store.model, options)
 
     def advance(
         self, steps: int = 1, trace: bool = False, until: Until | None = None
@@ -197,44 +241,44 @@ class Run:
         returned. The run can go on from there.
         """
         for left in reversed(range(steps)):
-            if self.stopped is not None or not self.cursor.step(trace and left == 0):
+            if self.stopped is not None or not self._cursor.step(trace and left == 0):
                 break
             reason = until(self.probe()) if until is not None else None
             if reason:
-                return self.cursor.halt(reason, retrace=trace and left > 0)
+                return self._cursor.halt(reason, retrace=trace and left > 0)
         return None
 
     def reset(self) -> None:
         """Go back to the start, with the present settings. What was run stays as a branch."""
-        self.cursor.restart(self.settings)
+        self._cursor.restart(self.settings)
 
     def seek(self, step: int) -> None:
         """Stand where the run stood after so many steps, with the last of them traced."""
-        self.cursor.seek(step)
+        self._cursor.seek(step)
 
     def switch(self, branch: int) -> None:
         """Go to the end of another branch."""
-        self.cursor.switch(branch)
+        self._cursor.switch(branch)
 
     def replay(self, start: int, stop: int, trace: bool = False) -> Generator[Probe, None, None]:
         """Solve these past steps again. When that is done, the run is back where it stood."""
-        return self.cursor.replay(start, stop, trace)
+        return self._cursor.replay(start, stop, trace)
 
     def explain(self, index: int) -> RowDetail:
         """Row `index` of the last step's report, in full and sweep by sweep."""
-        count = len(self._simulation.engine.report().rows)
+        count = len(self.simulation.engine.report().rows)
         if not 0 <= index < count:
             raise InputError(f"there is no row {index}; the step has {count}")
-        return self.cursor.explain(index)
+        return self._cursor.explain(index)
 
     def row_series(self, key: int, start: int | None = None, stop: int | None = None) -> RowSeries:
         """The row with this key over past steps; by default, over those around the present one."""
-        first, last = self.cursor.history.branch.first, self.cursor.history.branch.last
+        first, last = self.branch.first, self.branch.last
         if stop is None:
             begin = max(self.step_count - _ROW_SPAN // 2, first) if start is None else start
             stop = min(begin + _ROW_SPAN, last)
         start = max(stop - _ROW_SPAN, first) if start is None else start
-        return self.cursor.row_series(key, start, stop)
+        return self._cursor.row_series(key, start, stop)
 
     def fork(
         self,
@@ -250,19 +294,19 @@ class Run:
         A setting that shapes the model makes it begin at the start.
         """
         changes = dict(settings or {})
-        spec = self.cursor.spec.on(engine or self.engine)
-        if self._restarts(differences(self.settings, spec.changed(self.settings, changes))):
-            step = self.cursor.start
+        spec = self.spec.on(engine or self.engine)
+        if self._restarts(differences(self.settings, spec.changed(self.settings, changes)), spec):
+            step = self.start
         step = self.step_count if step is None else step
-        cursor = self.cursor.fork(step, changes, spec, budget)
+        cursor = self._cursor.fork(step, changes, spec, budget)
         _, initial = spec.fitted(self.initial_settings, {})
-        return Run.on(cursor, initial, Origin(step, changes))
+        return Run._on(cursor, initial, Origin(step, changes))
 
     def probe(self) -> Probe:
-        return Probe(self._simulation)
+        return Probe(self.simulation)
 
     def frame(self) -> Frame:
-        simulation = self._simulation
+        simulation = self.simulation
         read = simulation.store.read
         return Frame(
             label=self.label,
@@ -281,7 +325,7 @@ class Run:
             overflow=self.overflow,
             samples=simulation.recorder.samples(),
             stopped=self.stopped,
-            device=self.cursor.spec.device.name,
+            device=self.spec.device.name,
             timeline=self.timeline,
             inertia=read("body_inertia"),
             joint_limits=np.stack([read("joint_limit_lower"), read("joint_limit_upper")], axis=1),
@@ -290,39 +334,43 @@ class Run:
 
     def extremes(self) -> Mapping[str, Extremes]:
         """Each metric's first, last, least and greatest value, over the whole branch."""
-        return self._simulation.extremes()
+        return self.simulation.extremes()
 
     def hold(self, body: int, pose: ArrayLike) -> None:
         """Carry a kinematic body to (x, y, z, qx, qy, qz, qw), pushing what is in its way."""
-        self.cursor.apply_command("hold", body, np.array(pose))
+        self._cursor.apply_command("hold", body, np.array(pose))
 
     def release(self, body: int) -> None:
         """Let a held body travel back to its controller, or rest if it has none."""
         if body in self.held:
-            self.cursor.apply_command("release", body)
+            self._cursor.apply_command("release", body)
 
     def pull(self, body: int, local_point: ArrayLike, target: ArrayLike) -> None:
         """Tie a point of a dynamic body to a point of the world with a spring, until `let_go`."""
-        self.cursor.apply_command("pull", body, np.array(local_point), np.array(target))
+        self._cursor.apply_command("pull", body, np.array(local_point), np.array(target))
 
     def turn(self, body: int, target_quaternion: ArrayLike) -> None:
         """Turn a dynamic body towards (qx, qy, qz, qw) with a spring, until `let_go`."""
-        self.cursor.apply_command("turn", body, np.array(target_quaternion))
+        self._cursor.apply_command("turn", body, np.array(target_quaternion))
 
     def place(self, joint: int, dof: int, position: float) -> None:
         """Put one slide or hinge of a joint at a position, at rest. No step is needed to see it."""
-        self.cursor.apply_command("place", joint, dof, position)
+        self._cursor.apply_command("place", joint, dof, position)
 
     def let_go(self) -> None:
-        if self._simulation.hand.pulled is not None:
-            self.cursor.apply_command("let_go")
+        if self.simulation.hand.pulled is not None:
+            self._cursor.apply_command("let_go")
 
-    @property
-    def _simulation(self) -> Simulation:
-        return self.cursor.simulation
+    def put(self, body: int, pose: ArrayLike) -> None:
+        """Put a body at a pose at once, at rest. No step is needed to see it."""
+        self._cursor.apply_command("put", body, np.array(pose))
 
-    def _restarts(self, changes: Settings) -> bool:
-        return any(find_option(self.options, name).effect is Effect.RESTART for name in changes)
+    def fail(self, reason: str) -> None:
+        """Stop for good at the end of the branch, for a cause outside the run."""
+        self._cursor.fail(reason)
+
+    def _restarts(self, changes: Settings, spec: RunSpec) -> bool:
+        return any(find_option(spec.options, name).effect is Effect.RESTART for name in changes)
 
 
 def variant_of(scene: Scene, index: int) -> Variant:

@@ -7,7 +7,8 @@ from steelviz.formats import saved
 from steelviz.formats.files import check_readable
 from steelviz.formats.lookup import is_file, nearest_file
 from steelviz.sim.engines.device import find_device
-from steelviz.sim.engines.registry import ENGINES, solver_kind
+from steelviz.sim.engines.engine import engine_kind
+from steelviz.sim.engines.registry import DEFAULT_ENGINE
 from steelviz.sim.errors import InputError
 from steelviz.sim.history.budget import BUDGET
 from steelviz.sim.run import Run, variant_of
@@ -47,7 +48,7 @@ def open_source(
     if is_script(source):
         return Script(Path(source), (), variants, settings, device, engine).play()
     scene = _scene_of(source, device)
-    engine = engine or ENGINES[0]
+    engine = engine or DEFAULT_ENGINE
     values = _parse(scene, settings or {}, device, engine)
     indices = range(len(scene.variants)) if variants is None else variants
     return [Run(scene, variant, values, device, engine, budget=budget) for variant in indices]
@@ -75,7 +76,7 @@ def check_source(
         format_of(Path(source))
     else:
         scene = _find_scene(source)
-        _parse(scene, settings, device, engine or ENGINES[0])
+        _parse(scene, settings, device, engine or DEFAULT_ENGINE)
         for variant in variants or ():
             variant_of(scene, variant)
 
@@ -104,7 +105,7 @@ def _find_scene(source: str) -> Scene:
 
 
 def _parse(scene: Scene, texts: Mapping[str, str], device: str | None, engine: str) -> Settings:
-    solver = solver_kind(engine, find_device(device)).options
+    solver = engine_kind(engine, find_device(device)).options
     return parse_settings(options_of(scene, solver), texts)
 
 

@@ -20,7 +20,7 @@ from steelviz.session.state import (
 )
 from steelviz.session.worker import Command, Worker
 from steelviz.sim.data.frame import Frame
-from steelviz.sim.engines.registry import ENGINES
+from steelviz.sim.engines.registry import DEFAULT_ENGINE
 from steelviz.sim.run import Run
 from steelviz.workbench.edit_commands import SettingsEditor
 from steelviz.workbench.files.export import ExportWriter
@@ -82,7 +82,7 @@ class Workbench:
     @property
     def engine(self) -> str:
         """That of the variants. A fork may have the other."""
-        return self.snapshot.variants[0].engine if self.snapshot.variants else ENGINES[0]
+        return self.snapshot.variants[0].engine if self.snapshot.variants else DEFAULT_ENGINE
 
     @property
     def activity(self) -> Activity | None:

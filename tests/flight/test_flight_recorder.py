@@ -16,7 +16,7 @@ from steelviz.analysis.findings import check_run
 from steelviz.cli.main import execute
 from steelviz.flight import FlightRecorder
 from steelviz.formats.saved import load_run, save_run
-from steelviz.sim.engines.stepper import ENGINES
+from steelviz.sim.engines.registry import ENGINES
 from steelviz.sim.errors import InputError
 from steelviz_solver import RowKind
 from toys import G, at

@@ -18,7 +18,7 @@ from steelviz.formats.saved import (
     save_snapshots,
     snapshot,
 )
-from steelviz.sim.engines.stepper import ENGINES
+from steelviz.sim.engines.registry import ENGINES
 from steelviz.sim.errors import InputError
 from steelviz.sim.history import budget
 from steelviz.sim.run import Run
@@ -263,7 +263,7 @@ def test_a_snapshot_is_written_as_it_was_taken_while_its_run_goes_on(path):
 def test_a_notification_keeps_its_worlds(path):
     run = Run(PLAYGROUND)
     run.advance(2)
-    run.cursor.simulation.engine.notify(newton.ModelFlags.ALL, np.array([False, True, False]))
+    run.simulation.engine.notify(newton.ModelFlags.ALL, np.array([False, True, False]))
     run.advance(1)
     [act, *_] = (act for act in reopened(run, path).probe().acts if isinstance(act, Notify))
     assert act.worlds.tolist() == [False, True, False]

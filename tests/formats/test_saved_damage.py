@@ -16,7 +16,7 @@ from playground import PLAYGROUND, assert_same_frame
 from steelviz.formats.saved import load_run, save_run
 from steelviz.formats.saved.parts import add_part, encode, open_parts
 from steelviz.sim.data import limits
-from steelviz.sim.engines.stepper import ENGINES
+from steelviz.sim.engines.registry import ENGINES
 from steelviz.sim.errors import InputError
 from steelviz.sim.history import budget
 from steelviz.sim.run import Run

@@ -8,7 +8,7 @@ import pytest
 from steelviz.analysis.findings import check_run, has_faults
 from steelviz.cli.main import execute
 from steelviz.formats.saved import load_run, save_run
-from steelviz.sim.engines.stepper import ENGINES
+from steelviz.sim.engines.registry import ENGINES
 from steelviz.sim.run import Run
 from steelviz.sources.opening import open_source
 from steelviz.sources.sandbox import Sandbox

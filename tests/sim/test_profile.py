@@ -27,7 +27,7 @@ def test_time_counts_for_the_stage_that_spends_it():
     metric = Metric("slow", "m", lambda _: spend(8.0))
     scene = replace(SCENE, on_step=lambda _: spend(3.0), metrics=[metric], fps=30)
     run = Run(scene, settings={"dt": 1 / 240}, device="cpu")
-    run.cursor.simulation.engine.watch.clock = lambda: now[0]
+    run.simulation.engine.timer.clock = lambda: now[0]
     found = profile(run, 16)
     assert (found.steps, run.step_count) == (16, 17)
     expected = {"controller": 3.0, "collision": 0.0, "solver": 0.0, "metrics": 1.0, "history": 0.0}
@@ -61,7 +61,7 @@ def test_timing_changes_no_bit_of_a_run():
 def test_afterwards_no_clock_is_read():
     run = Run(SCENE, device="cpu")
     profile(run, 2)
-    run.cursor.simulation.engine.watch.clock = lambda: pytest.fail("the clock was read")
+    run.simulation.engine.timer.clock = lambda: pytest.fail("the clock was read")
     run.advance(10)
     assert run.step_count == 13
 
@@ -77,10 +77,10 @@ def test_a_run_is_freed_without_the_collector():
     run = Run(SCENE, device="cpu")
     profile(run, 70)
     run.seek(3)
-    simulation = run.cursor.simulation
+    simulation = run.simulation
     parts = (
         run,
-        run.cursor.history.branch,
+        run.branch,
         simulation.store.model,
         simulation.engine.solver,
         run.frame(),

@@ -67,7 +67,7 @@ def test_a_panel_gives_way_in_a_long_beat_but_not_for_ever(user, monkeypatch):
 
 def timed_variants(user):
     def watches(player):
-        return [run.cursor.simulation.engine.watch.on for run in player.session.runs]
+        return [run.simulation.engine.timer.on for run in player.session.runs]
 
     answer = user.bench.consult(watches, "Looking")
     user.until(answer.done)

@@ -110,7 +110,7 @@ class _Trials:
     def _start(self, settings: Settings) -> Inspection | None:
         run = self._run
         try:
-            fork = run.fork(run.cursor.start, settings, budget=0)
+            fork = run.fork(run.start, settings, budget=0)
         except InputError:  # this engine or model has no such setting
             return None
         if fork.dt * _MOST_STEPS < run.dt:

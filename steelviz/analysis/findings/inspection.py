@@ -28,7 +28,6 @@ from steelviz.analysis.findings.sighting import Detector
 from steelviz.analysis.findings.stretch import InspectedStep, Segment
 from steelviz.sim.data.frame import Stop
 from steelviz.sim.data.progress import Progress
-from steelviz.sim.inputs.recorded import TapedScene
 from steelviz.sim.run import Run
 from steelviz.sim.settings.overrides import kinematic_under
 from steelviz.sim.stepping.probe import Probe
@@ -53,7 +52,7 @@ class Inspection:
         self._anatomy = ModelFacts(
             replace(run.geometry, bodies=bodies), run.probe().read("shape_flags")
         )
-        self._midway = isinstance(run.scene, TapedScene) and run.scene.begins_midway
+        self._midway = run.capabilities.begins_midway
         self.ledger = FindingCollector(self._anatomy)
         self._divergence = Divergence()
         self._detectors = [self._divergence, *_detectors(run, self._anatomy)]

@@ -6,8 +6,8 @@ from typing import Any
 
 from steelviz.formats.saved.parts import require
 from steelviz.sim.data import limits
-from steelviz.sim.inputs.recorded import RecordedInputs, TapedScene
-from steelviz.sim.inputs.scripted import ScoredScene
+from steelviz.sim.inputs.recorded import RecordedInputs
+from steelviz.sim.inputs.source import DrivenScene
 from steelviz.sim.model.serialized import SerializedBuilder, SerializedModel
 from steelviz.sim.run import Run
 from steelviz_scenes.scene import Metric, Variant
@@ -30,17 +30,17 @@ INEXACT = (
 
 def lesson_of(run: Run) -> dict[str, Any]:
     scene = run.scene
-    notes = scene.notes if isinstance(scene, TapedScene) else ()
-    is_scripted = isinstance(scene, ScoredScene)  # its script may have gone on without it
+    notes = scene.notes if isinstance(scene, DrivenScene) else ()
+    is_scripted = run.capabilities.follows_script  # its script may have gone on without it
     return {
         **{name: getattr(scene, name) for name in _TEXTS},
         **{name: list(getattr(scene, name)) for name in _LISTS},
         "notes": [note for note in notes if note not in (REPLAYS, INEXACT)],
-        "begins_midway": isinstance(scene, TapedScene) and scene.begins_midway,
+        "begins_midway": run.capabilities.begins_midway,
         "label": run.label,
         "seconds": float(run.timeline.time[-1:].sum()) if is_scripted else run.seconds,
         "fps": scene.fps,
-        "metrics": dict(run.cursor.simulation.recorder.units),
+        "metrics": dict(run.simulation.recorder.units),
         "controls": [
             {name: getattr(control, name) for name in _OF_A_CONTROL}
             | {"choices": control.choices, "type": control.type.__name__}
@@ -61,13 +61,13 @@ def controls_of(lesson: Mapping[str, Any]) -> list[Option]:
     ]
 
 
-def scene_of(lesson: Mapping[str, Any], blueprint: SerializedModel) -> TapedScene:
-    """Its tape is still empty."""
+def scene_of(lesson: Mapping[str, Any], blueprint: SerializedModel) -> DrivenScene:
+    """Its inputs are still empty."""
     require(1 <= lesson["fps"] <= limits.FPS, f"its frame rate is {lesson['fps']}")
     require(0.0 <= lesson["seconds"] < math.inf, f"it lasts {lesson['seconds']} s")
     texts: dict[str, Any] = {name: str(lesson[name]) for name in _TEXTS}
     texts |= {name: [str(text) for text in lesson[name]] for name in _LISTS}
-    return TapedScene(
+    return DrivenScene(
         **texts,
         build=lambda _: SerializedBuilder(blueprint),
         variants=[Variant(str(lesson["label"]))],
@@ -75,9 +75,8 @@ def scene_of(lesson: Mapping[str, Any], blueprint: SerializedModel) -> TapedScen
         seconds=float(lesson["seconds"]),
         controls=controls_of(lesson),
         fps=int(lesson["fps"]),
-        tape=RecordedInputs(0.0, ()),
+        inputs=RecordedInputs(0.0, (), begins_midway=bool(lesson.get("begins_midway"))),
         notes=(*map(str, lesson.get("notes", ())), REPLAYS),
-        begins_midway=bool(lesson.get("begins_midway")),
     )
 
 

@@ -34,7 +34,6 @@ from steelviz.sim.engines.device import find_device
 from steelviz.sim.errors import InputError, one_line
 from steelviz.sim.history.branch import SERIES, Branch
 from steelviz.sim.history.budget import BUDGET
-from steelviz.sim.history.cursor import HistoryCursor
 from steelviz.sim.inputs.recorded import RecordedInputs
 from steelviz.sim.inputs.records import Command
 from steelviz.sim.run import Run
@@ -129,9 +128,11 @@ def _read(parts: Mapping[str, Any], folder: str, device: Any) -> Run:
     require(last == len(series["time"]), "some of its steps are missing")
     start = blocks[0].checkpoint.moment
     collides = not steps or any(contact_table.generation(step.contacts) for step in steps)
-    scene = replace(
-        scene, tape=RecordedInputs(start.clock.time, steps, start.state), collides=collides
+    midway = scene.inputs.capabilities.begins_midway
+    inputs = RecordedInputs(
+        start.clock.time, steps, start.state, collides=collides, begins_midway=midway
     )
+    scene = replace(scene, inputs=inputs)
     spec = replace(spec, scene=scene)
     simulation = spec.simulation(completed(head["built_with"]))
     check_blocks(blocks, simulation, scene.fps)
@@ -156,9 +157,10 @@ def _read(parts: Mapping[str, Any], folder: str, device: Any) -> Run:
         _table(series),
         last=last,
     )
-    cursor = HistoryCursor.reopened(spec, simulation, branch, max(index(head["budget"]), BUDGET))
-    cursor.seek(index(head["step"]))
-    return Run.on(cursor, completed(head["initial_settings"]))
+    budget, initial = max(index(head["budget"]), BUDGET), completed(head["initial_settings"])
+    run = Run.from_history(spec, simulation, branch, budget, initial)
+    run.seek(index(head["step"]))
+    return run
 
 
 def _table(series: Mapping[str, Any]) -> Any:

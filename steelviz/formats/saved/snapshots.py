@@ -51,17 +51,16 @@ def snapshot(run: Run) -> SavedRun:
 
 
 def _alone(run: Run) -> SavedRun:
-    cursor = run.cursor
-    if not cursor.history.budget:
+    if not run.budget:
         raise InputError("only a run that keeps its history can be saved")
-    branch, samples = cursor.history.branch, cursor.simulation.recorder.samples()
+    branch, samples = run.branch, run.simulation.recorder.samples()
     memory: Mapping[str, Any] = branch.moment(branch.last).memory
     head = {
         "versions": versions(),
-        "device": cursor.spec.device.name,
+        "device": run.spec.device.name,
         "engine": run.engine,
         "step": run.step_count,
-        "budget": cursor.history.budget,
+        "budget": run.budget,
         "blocks": len(branch.blocks),
         "lesson": lesson_of(run),
         "initial_settings": run.initial_settings,
@@ -70,7 +69,7 @@ def _alone(run: Run) -> SavedRun:
         "events": list(branch.marks),
         "memory": {name: kept for name, kept in memory.items() if isinstance(kept, np.ndarray)},
     }
-    store, (*settled, last) = cursor.simulation.store, branch.blocks
+    store, (*settled, last) = run.simulation.store, branch.blocks
     if store not in _blueprints:
         _blueprints[store] = blueprint_of(store)
     return SavedRun(

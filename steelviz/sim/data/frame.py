@@ -8,9 +8,28 @@ from numpy.typing import NDArray
 
 from steelviz.sim.data.geometry import Flags, Floats, Geometry
 from steelviz.sim.data.timeline import NO_STEPS, Timeline
-from steelviz_solver import StepReport, Value
+from steelviz_solver import Rows, StepReport, Value
 
 Series = NDArray[np.float64]
+
+_INTS, _FLOATS, _FLAGS = np.empty(0, np.int32), np.empty(0, np.float32), np.empty(0, np.bool_)
+_NO_ROWS = Rows(
+    kind=_INTS,
+    world=_INTS,
+    bodies=_INTS.reshape(0, 2),
+    joint=_INTS,
+    contact=_INTS,
+    part=_INTS,
+    angular=_FLAGS,
+    point=_FLOATS.reshape(0, 3),
+    direction=_FLOATS.reshape(0, 3),
+    error=_FLOATS,
+    impulse=_FLOATS,
+    residual=_FLOATS,
+    impulses=_FLOATS.reshape(0, 0),
+    residuals=_FLOATS.reshape(0, 0),
+)
+NO_REPORT = StepReport(_NO_ROWS, _NO_ROWS, ())
 
 
 @dataclass(frozen=True)

@@ -1,75 +1,28 @@
-"""The two solvers that a run can step, and the little in which a run must tell them apart."""
+"""The table of engines. It loads none of them, so the window and `--help` can read it."""
 
-import warnings
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
-
-import newton
-import warp as wp
+from importlib import import_module
+from typing import Any, NamedTuple
 
 from steelviz.sim.errors import InputError
-from steelviz_solver import OPTIONS, Option, SolverSteel, Value
 from steelviz_solver.option import suggest
 
-ENGINES = ("steelviz", "newton")
+
+class EngineEntry(NamedTuple):
+    title: str
+    module: str  # it has `engine_kind(device)`, which returns an `EngineKind`
+    solver_package: str = ""  # where a user's own code finds its `SolverSteel`, if it has one
 
 
-@dataclass(frozen=True)
-class SolverKind:
-    name: str
-    new: Callable[..., Any]  # from a model and options
-    options: Mapping[str, Option]
-    unavailable: Mapping[str, str]  # why an option must keep its default
-    configure: Callable[[Any, Mapping[str, Value]], None]  # all of these options, or none
-    notes: Callable[[Any], tuple[str, ...]]
-    observables: frozenset[str]
+DEFAULT_ENGINE = "steelviz"
+ENGINES = {
+    DEFAULT_ENGINE: EngineEntry("steelviz", "steelviz.sim.engines.steel", "steelviz_solver"),
+    "newton": EngineEntry("Newton", "steelviz.sim.engines.newton", "newton.solvers"),
+}
 
 
-def solver_kind(name: str, device: wp.Device) -> SolverKind:
-    if name == "steelviz":
-        observables = SolverSteel.SUPPORTED_OBSERVABLES
-        return SolverKind(name, _new_steel, OPTIONS, {}, _set_each, lambda _: (), observables)
-    if name != "newton":
+def engine_module(name: str) -> Any:
+    """Load an engine on first use, since Newton's solver takes seconds to import."""
+    if name not in ENGINES:
         hint = suggest(name, ENGINES) or f"; there are {' and '.join(ENGINES)}"
         raise InputError(f"there is no engine {name!r}{hint}")
-
-    from steelviz.sim.engines import (
-        newton as newton_engine,  # Newton's solver takes seconds to import
-    )
-
-    return SolverKind(
-        name,
-        newton_engine.NewtonSteel,
-        newton_engine.NEWTON_OPTIONS,
-        newton_engine.unavailable_options(device),
-        lambda solver, changes: solver.configure(**changes),
-        newton_engine.NewtonSteel.notes,
-        newton_engine.NewtonSteel.SUPPORTED_OBSERVABLES,
-    )
-
-
-@contextmanager
-def _no_word_of_newton() -> Iterator[None]:
-    """A run tells of that in `newton_differences`, and not on standard error."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "pre-elimination is on here")
-        yield
-
-
-@_no_word_of_newton()
-def _new_steel(model: newton.Model, **options: Value) -> SolverSteel:
-    return SolverSteel(model, **options)
-
-
-@_no_word_of_newton()
-def _set_each(solver: SolverSteel, changes: Mapping[str, Value]) -> None:
-    before = {name: getattr(solver, name) for name in changes}
-    try:
-        for name, value in changes.items():
-            setattr(solver, name, value)
-    except Exception:
-        for name, value in before.items():
-            setattr(solver, name, value)
-        raise
+    return import_module(ENGINES[name].module)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from steelviz.sim.data.growing_table import new_table
 from steelviz.sim.data.timeline import BranchInfo, Event, forgotten
-from steelviz.sim.engines.stepper import StepOutcome
+from steelviz.sim.engines.engine import StepOutcome
 from steelviz.sim.inputs.records import Block, Command, RunState, StepRecord
 from steelviz.sim.stepping.samples import SampleRecorder
 from steelviz.sim.stepping.simulation import SimulationSpec

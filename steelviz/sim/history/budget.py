@@ -3,18 +3,22 @@
 from steelviz.sim.data.timeline import Event, Timeline
 from steelviz.sim.errors import InputError
 from steelviz.sim.history.branch import Branch
-from steelviz.sim.inputs.records import Block
+from steelviz.sim.inputs.records import Block, StepRecord
 from steelviz.sim.state.mutations import ResetWorlds
 from steelviz.sim.stepping.simulation import Simulation
 
 BUDGET = 2**30  # bytes
 BLOCK_STEPS = 64  # a checkpoint costs about as much as a few steps, and a seek up to this many
-_SERIES_SHARE = 1 / 32  # of the budget, or of the default one if that is larger
-_TABLES_SHARE = 1 / 3  # the most that the present branch's samples and series take from its steps
+# The parts of the budget that a branch's samples and series may take from its steps.
+_SAMPLES_SHARE = 1 / 4
+_SERIES_SHARE = 1 / 32
 
 
 class History:
-    """With a budget of 0 it keeps only the present branch's series, samples and events."""
+    """With a budget of 0 it keeps only the present branch's series, samples and events.
+
+    Those are then held to their shares of the default budget.
+    """
 
     def __init__(self, budget: int) -> None:
         if budget < 0:
@@ -29,7 +33,8 @@ class History:
         """Make this the present branch. The simulation stands at its end."""
         branch.id, self._ids = self._ids, self._ids + 1
         self._ages = max([self._ages, *(block.age + 1 for block in branch.blocks[-1:])])
-        branch.series_room = round(_SERIES_SHARE * max(self.budget, BUDGET))
+        branch.recorder.keep_within(round(_SAMPLES_SHARE * (self.budget or BUDGET)))
+        branch.series_room = round(_SERIES_SHARE * (self.budget or BUDGET))
         if not self.budget:
             branch.blocks.clear()
         elif not branch.blocks:
@@ -49,26 +54,23 @@ class History:
                 self._remove(other)  # it holds no step of its own
         self._keep_within_budget()
 
-    def step(self, simulation: Simulation, trace: bool) -> None:
-        """Take a new step at the end of the present branch."""
-        branch, number = self.branch, simulation.clock.step
-        is_full = self.budget > 0 and len(branch.blocks[-1].steps) >= BLOCK_STEPS
-        block = self._new_block(simulation) if is_full else None
-        step = simulation.step(trace, record=self.budget > 0)
-        if step is None:
-            self.amend(simulation)
-        else:
-            branch.note(simulation.clock.time, simulation.engine.outcome)
-            if block is not None:
-                branch.blocks.append(block)
-                self._keep_within_budget()
-            if self.budget:
-                branch.blocks[-1].steps.append(step)
-                branch.blocks[-1].size += step.size
-            if any(isinstance(act, ResetWorlds) for act in step.before + step.after):
-                branch.marks.append(Event(number, "reset", "the scene reset some worlds"))
-        if simulation.stopped is not None:
-            branch.marks.append(Event(simulation.stopped.step, "stop", simulation.stopped.reason))
+    def next_block(self, simulation: Simulation) -> Block | None:
+        """A new block if the present one is full. Its checkpoint must come ahead of the step."""
+        is_full = self.budget > 0 and len(self.branch.blocks[-1].steps) >= BLOCK_STEPS
+        return self._new_block(simulation) if is_full else None
+
+    def append(self, simulation: Simulation, step: StepRecord, block: Block | None) -> None:
+        """Add the step that was just taken to the present branch, in `block` if that is new."""
+        branch = self.branch
+        branch.note(simulation.clock.time, simulation.engine.outcome)
+        if block is not None:
+            branch.blocks.append(block)
+            self._keep_within_budget()
+        if self.budget:
+            branch.blocks[-1].steps.append(step)
+            branch.blocks[-1].size += step.size
+        if any(isinstance(act, ResetWorlds) for act in step.before + step.after):
+            branch.marks.append(Event(branch.last - 1, "reset", "the scene reset some worlds"))
 
     def amend(self, simulation: Simulation) -> None:
         """Take in what was done to the run since its last step."""
@@ -119,9 +121,8 @@ class History:
         branches = self._branches.values()
         blocks = {block for branch in branches for block in branch.blocks}
         blocks.difference_update(self.branch.blocks[-1:])
-        own = min(self.branch.overhead, round(_TABLES_SHARE * self.budget))
-        others = sum(branch.overhead for branch in branches if branch is not self.branch)
-        return own + others + sum(block.size for block in blocks)
+        tables = sum(branch.overhead for branch in branches if branch.blocks)
+        return tables + sum(block.size for block in blocks)
 
     def _remove(self, branch: Branch) -> None:
         del self._branches[branch.id]

@@ -25,7 +25,7 @@ _PAUSE = 0.5  # s; after this long, a joint's slider has been let go
 
 
 class RecordedStart(NamedTuple):
-    """Where a saved run's tape begins. Having no code, the run can start from nowhere else."""
+    """Where a saved run's record begins. Having no code, the run can start from nowhere else."""
 
     branch: Branch
     engine: str
@@ -48,21 +48,15 @@ class HistoryCursor:
         return cursor
 
     @classmethod
-    def entered(
+    def on_branch(
         cls, spec: RunSpec, simulation: Simulation, branch: Branch, budget: int
     ) -> "HistoryCursor":
-        """From a simulation that stands at the end of this branch."""
+        """Take up a branch that was made elsewhere. A run with no code restarts from its start."""
         cursor = cls(spec, budget)
         cursor._enter(simulation, branch)
-        return cursor
-
-    @classmethod
-    def reopened(
-        cls, spec: RunSpec, simulation: Simulation, branch: Branch, budget: int
-    ) -> "HistoryCursor":
-        cursor = cls(spec, budget, RecordedStart(branch.until(branch.first), spec.kind.name))
-        cursor._enter(simulation, branch)
-        simulation.line = None
+        if budget and not simulation.inputs.capabilities.has_code:
+            cursor._opening = RecordedStart(branch.until(branch.first), spec.kind.name)
+            simulation.line = None
         return cursor
 
     @property
@@ -71,16 +65,23 @@ class HistoryCursor:
         return 0 if self._opening is None else self._opening.branch.first
 
     def step(self, trace: bool) -> bool:
-        """Returns whether the step was taken."""
-        simulation, number = self.simulation, self.simulation.clock.step
+        """Take a new step from here and record it. Return whether it was taken."""
+        simulation, history = self.simulation, self.history
         self._resume()
         self._branch_off()
         if self._leader is not None:
             self._follow(self._leader.due(simulation.clock.time, lambda: simulation.clock.dt))
-        simulation.engine.watch.begin_step("history")
-        self.history.step(simulation, trace)
-        simulation.engine.watch.end_step()
-        return simulation.clock.step > number
+        simulation.engine.timer.begin_step("history")
+        block = history.next_block(simulation)
+        record = simulation.step(trace, record=history.budget > 0)
+        if record is None:
+            history.amend(simulation)
+        else:
+            history.append(simulation, record, block)
+        if (stop := simulation.stopped) is not None:
+            history.branch.marks.append(Event(stop.step, "stop", stop.reason))
+        simulation.engine.timer.end_step()
+        return record is not None
 
     def halt(self, reason: str, retrace: bool) -> Stop:
         """Mark the last step as a breakpoint's."""
@@ -119,9 +120,9 @@ class HistoryCursor:
             self.seek(here)
 
     def restart(self, settings: Settings) -> None:
-        if (score := self.simulation.score) is not None:  # the script's changes will come again
-            now = score.settings_at(self.simulation.clock.time)
-            settings = self.spec.changed(settings, score.changes(settings, now, score.settings))
+        simulation = self.simulation
+        first = simulation.inputs.starting_settings(settings, simulation.clock.time)
+        settings = self.spec.changed(settings, differences(settings, first))
         if self._opening is None:
             self._begin(self.spec.simulation(settings, self.simulation.recipe))
         else:
@@ -204,8 +205,7 @@ class HistoryCursor:
         return []
 
     def _begin(self, simulation: Simulation) -> None:
-        if simulation.score is not None:
-            simulation.score.check(0.0)
+        simulation.inputs.check_start()
         self._enter(simulation, Branch(simulation.recipe, simulation.recorder))
 
     def _enter(self, simulation: Simulation, branch: Branch) -> None:

@@ -1,24 +1,38 @@
-"""A scene whose controller is a recording: what a saved run has in place of code."""
+"""Recorded inputs, which a saved run has in place of code."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from steelviz.sim.data.capabilities import Capabilities
 from steelviz.sim.data.clock import INSTANT
 from steelviz.sim.inputs.records import StepRecord
+from steelviz.sim.inputs.source import Driven, InputSource
+from steelviz.sim.state.contact_table import NO_CONTACTS, Packed
 from steelviz.sim.state.host_mirror import Arrays
-from steelviz.sim.state.mutations import Mutation, Rounding
-from steelviz_scenes.scene import Scene
+from steelviz.sim.state.mutations import Configure, Mutation, Rounding
 
 Holds = Callable[[Arrays], bool]  # whether a run is in this very state
 
 
-class RecordedInputs:
-    """Hands out the recorded acts by time, so that it serves a run with another `dt` too."""
+class RecordedInputs(InputSource):
+    """Repeats the recorded mutations by time, so that it serves a run with another `dt` too.
+
+    `collides` is False where the solver was never given contacts.
+    """
 
     def __init__(
-        self, start: float, steps: Sequence[StepRecord], state: Arrays | None = None
+        self,
+        start: float,
+        steps: Sequence[StepRecord],
+        state: Arrays | None = None,
+        *,
+        collides: bool = True,
+        begins_midway: bool = False,
     ) -> None:
+        self.capabilities = Capabilities(
+            has_code=False, replays_inputs=True, begins_midway=begins_midway
+        )
+        self._collides = collides
         self._states = [state, *(step.reached.state for step in steps)]
         self._times = [start, *(step.reached.clock.time for step in steps)]
         self._before = [*(step.before for step in steps), ()]  # by the time at which they begin
@@ -27,6 +41,16 @@ class RecordedInputs:
     @property
     def end(self) -> float:
         return self._times[-1]
+
+    def before_step(self, simulation: Driven) -> None:
+        start = simulation.clock.time
+        _play(simulation, self.before(start, start + simulation.clock.dt, simulation.store.holds))
+
+    def contacts(self, simulation: Driven) -> Packed | None:
+        return None if self._collides else NO_CONTACTS
+
+    def after_step(self, simulation: Driven) -> None:
+        _play(simulation, self.after(simulation.clock.time))
 
     def before(self, start: float, end: float, holds: Holds | None = None) -> Iterator[Mutation]:
         """What leads up to a step that lasts from `start` to `end`.
@@ -49,9 +73,7 @@ class RecordedInputs:
         return bisect_left(self._times, time - INSTANT)
 
 
-@dataclass(frozen=True, kw_only=True)
-class TapedScene(Scene):
-    tape: RecordedInputs
-    notes: tuple[str, ...]  # what a user should know of it
-    collides: bool = True  # false where the solver was never given contacts
-    begins_midway: bool = False  # its step 0 is a later one of what was recorded
+def _play(simulation: Driven, acts: Iterable[Mutation]) -> None:
+    """Settings are left out: they reach a fork as its parent's commands, if it wants them."""
+    simulation.perform(act for act in acts if not isinstance(act, Configure))
+    simulation.hand.reclaim()

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from steelviz.sim.data.clock import ClockReading
 from steelviz.sim.data.frame import Stop
 from steelviz.sim.drag.dragger import DraggerState
-from steelviz.sim.engines.stepper import EngineCheckpoint
+from steelviz.sim.engines.engine import EngineCheckpoint
 from steelviz.sim.settings.options import Settings
 from steelviz.sim.state.contact_table import Packed
 from steelviz.sim.state.host_mirror import Arrays

@@ -1,4 +1,4 @@
-"""A scene whose controller is a user's script: all that the script did ahead of each step.
+"""A user's script as a source of inputs: all that the script did ahead of each step.
 
 The script's own run takes each cue as it comes, and the script sees the outcome. Any other run, be
 it a fork or a branch in the past, takes the same cues, and the script sees nothing of it.
@@ -7,20 +7,23 @@ it a fork or a branch in the past, takes the same cues, and the script sees noth
 import math
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple
 
 import newton
 
+from steelviz.sim.data.capabilities import Capabilities
 from steelviz.sim.data.clock import INSTANT
-from steelviz.sim.errors import InputError
+from steelviz.sim.errors import InputError, one_line
 from steelviz.sim.inputs.records import acts_size, arrays_size
+from steelviz.sim.inputs.source import Driven, DrivenScene, InputSource, SceneError
 from steelviz.sim.settings.options import Settings
-from steelviz.sim.state.contact_table import Packed
-from steelviz.sim.state.host_mirror import Arrays
+from steelviz.sim.state.contact_table import NO_CONTACTS, Packed
+from steelviz.sim.state.host_mirror import Arrays, HostMirror
 from steelviz.sim.state.mutations import Mutation, Write
-from steelviz_scenes.scene import Scene
 from steelviz_solver import Value
 
 _FOR_A_CUE = 400  # bytes
@@ -48,36 +51,103 @@ class StepInput(NamedTuple):
         return _FOR_A_CUE + arrays + acts_size(self.acts + self.moves)
 
 
-class ScriptInputs:
+class ScriptInputs(InputSource):
     """It grows at its end, and drops its oldest cues at its budget.
 
     A setting follows the script for as long as it has the script's value, unless it is `pinned`.
     """
 
-    def __init__(self, state: Arrays, settings: Settings, pinned: Collection[str]) -> None:
+    capabilities = Capabilities(
+        replays_inputs=True,
+        follows_script=True,
+        why_bodies_are_fixed=(
+            "a script builds its own model: save the run and open that file, to build on it"
+        ),
+    )
+
+    def __init__(
+        self,
+        model: Callable[[], newton.Model],
+        state: Arrays,
+        settings: Settings,
+        pinned: Collection[str],
+    ) -> None:
+        """`model` gives a new copy of the script's, as its solver first saw it."""
         self.state, self.settings = state, settings  # at the start
-        self.end = 0.0  # s
+        self.observed: Sequence[str] = ()  # the observables that the script has asked for so far
+        self._model = model
+        self._end = 0.0  # s
         self.budget = 0  # bytes
         self._pinned = pinned
         self._cues: list[StepInput] = []
         self._size = 0
 
+    @property
+    def end(self) -> float:
+        return self._end
+
+    def own_model(self) -> HostMirror:
+        store = HostMirror(self._model())
+        store.load(self.state)
+        return store
+
+    def check_start(self) -> None:
+        self._check(0.0)
+
+    def starting_settings(self, settings: Settings, time: float) -> Settings:
+        return {**settings, **self.changes(settings, self.settings_at(time), self.settings)}
+
+    def before_step(self, simulation: Driven) -> None:
+        """A run that has gone another way than the script's takes only its deliberate moves."""
+        clock, store = simulation.clock, simulation.store
+        try:
+            self._check(clock.time)
+        except InputError as error:
+            raise SceneError(str(error)) from error
+        simulation.engine.observe(self.observed)
+        for cue in self._due(clock.time, lambda: clock.dt):
+            if changes := self.changes(simulation.settings, cue.earlier, cue.settings):
+                with suppress(InputError):  # an option that only the other engine has
+                    simulation.configure(MappingProxyType({**simulation.settings, **changes}))
+            is_on_track = store.holds(cue.handed)
+            try:
+                simulation.perform(cue.acts + cue.moves)
+            except (ValueError, NotImplementedError) as error:
+                raise SceneError(f"the solver refuses an edit: {one_line(error)}") from error
+            if is_on_track and cue.state is not cue.handed:
+                store.copy_state(cue.state)
+            simulation.hand.reclaim()
+
+    def contacts(self, simulation: Driven) -> Packed | None:
+        """The script's own contacts, where they hold for this run."""
+        clock, engine = simulation.clock, simulation.engine
+        cues = list(self._due(clock.time, lambda: clock.dt))
+        cue = cues[-1] if cues else self._last(clock.time)
+        if cue is not None and cue.contacts is None:
+            return NO_CONTACTS
+        if cue is None or not cues or not engine.detects_as(cue.settings):
+            return None
+        is_reshaped = any(name.endswith(":gap") for name in simulation.settings)
+        if not is_reshaped and simulation.store.holds(cue.state, ["body_q"]):
+            return cue.contacts
+        return None if any(cue.collided for cue in cues) else engine.last_contacts
+
     def add(self, cue: StepInput, end: float) -> None:
         self._cues.append(cue)
         self._size += cue.size
-        self.end = end
+        self._end = end
         # A run with a longer dt than the script's takes several cues in a step.
         while self._size > self.budget and self._cues[0].time < cue.time - 1.0:
             self._size -= self._cues.pop(0).size
 
-    def check(self, time: float) -> None:
+    def _check(self, time: float) -> None:
         """Whether a run can go on from this time."""
         if self._cues and (first := self._cues[0].time) > time + INSTANT:
             raise InputError(
                 f"what the script did before {first:.4g} s is no longer kept: run it again instead"
             )
 
-    def due(self, time: float, dt: Callable[[], float]) -> Iterator[StepInput]:
+    def _due(self, time: float, dt: Callable[[], float]) -> Iterator[StepInput]:
         """The cues within the step that begins now. One of them may change its length."""
         index = self._index(time)
         while index < len(self._cues) and self._cues[index].time < time + dt() - INSTANT:
@@ -92,13 +162,13 @@ class ScriptInputs:
             return len(self._cues) - index
         return max(math.floor((self.end - time + INSTANT) / dt), 0)
 
-    def last(self, time: float) -> StepInput | None:
+    def _last(self, time: float) -> StepInput | None:
         """The latest cue ahead of this time."""
         index = self._index(time)
         return self._cues[index - 1] if index else None
 
     def settings_at(self, time: float) -> Settings:
-        cue = self.last(time)
+        cue = self._last(time)
         return self.settings if cue is None else cue.settings
 
     def changes(self, settings: Settings, old: Settings, new: Settings) -> Mapping[str, Value]:
@@ -116,7 +186,6 @@ class ScriptInputs:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScoredScene(Scene):
+class ScriptScene(DrivenScene):
+    inputs: ScriptInputs
     files: Sequence[Path]  # the script's, and those of the modules beside it that it imports
-    score: ScriptInputs
-    model: Callable[[], newton.Model]  # a new copy of the script's, as its solver first saw it

@@ -43,7 +43,11 @@ class ArrayEdit(NamedTuple):
 
 
 class ModelEditor:
-    def __init__(self, store: HostMirror, geometry: Geometry, engine: str = "steelviz") -> None:
+    def __init__(
+        self, store: HostMirror, geometry: Geometry, engine: str, lacks: Mapping[str, str]
+    ) -> None:
+        """`lacks` names the arrays that this engine cannot honour, each with the reason."""
+        self._lacks = lacks
         self._store, self._geometry, self._engine = store, geometry, engine
         self._targets = Targets(store, geometry)
 
@@ -73,8 +77,10 @@ class ModelEditor:
             return self._placing(indices, settings)
         arrays = {field.array: self._wanted(field.array, settings)[indices]}
         asks = name in settings and arrays[field.array].any()
-        if asks and field.not_on_newton and self._engine == "newton":
-            raise InputError(f"{name} is not for the newton engine: {field.not_on_newton}")
+        if asks and field.array in self._lacks:
+            raise InputError(
+                f"{name} is not for the {self._engine} engine: {self._lacks[field.array]}"
+            )
         if key in ("mass", "inertia"):
             arrays["body_inertia"] = self._wanted("body_inertia", settings)[indices]
             arrays["body_inv_inertia"] = np.linalg.pinv(arrays["body_inertia"].astype(np.float64))

@@ -91,7 +91,7 @@ def steps_of(seconds: float, dt: float) -> int:
 def check_capacities(settings: Settings, worlds: int, on_cpu: bool) -> None:
     """A GPU refuses memory that it lacks. A host promises it, and kills the process later."""
     for name in _CAPACITIES:
-        if on_cpu and isinstance(rows := settings[name], int):
+        if on_cpu and isinstance(rows := settings.get(name), int):
             what = f"rows, for {name}={rows} in {worlds:,} worlds,"
             limits.check_count(what, rows * worlds, limits.CPU_ROWS)
 

@@ -45,7 +45,6 @@ class ModelField:
     high: float = _HUGE
     axis: int | None = None  # where an entry of the array is a vector
     type: type = float
-    not_on_newton: str = ""  # why not
 
 
 SURFACE: Mapping[str, ModelField] = {
@@ -59,7 +58,6 @@ SURFACE: Mapping[str, ModelField] = {
         _SHAPE,
         "The pull of each contact point. The two shapes' values add.",
         "N",
-        not_on_newton="Newton's solver has no adhesion",
     ),
 }
 
@@ -121,7 +119,6 @@ FIELDS: Mapping[str, Mapping[str, ModelField]] = {
             "Whether gravity pulls this body.",
             "",
             type=bool,
-            not_on_newton="Newton's solver cannot take gravity off one body",
         ),
         "kinematic": ModelField(
             "body_flags",

@@ -20,6 +20,7 @@ from steelviz.sim.state.transfer import host_view, send
 Packed = NDArray[np.int32]  # (1 + contacts, WORDS)
 
 WORDS = 17
+NO_CONTACTS: Packed = np.zeros((1, WORDS), dtype=np.int32)
 # Row 0. From its first word on come Newton's counters, of which the first is the contacts found.
 _COUNTERS, _GENERATION, _MATCH_GENERATION, _DEEPEST = 8, 8, 9, 10
 # The other rows.

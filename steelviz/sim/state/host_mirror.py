@@ -97,8 +97,11 @@ class HostMirror:
         self._replace(act.array, copy)
         self.journal.append(act)
 
-    def match(self, state: Arrays) -> None:
-        """Round to this very state, even one with its bodies off its joints."""
+    def copy_state(self, state: Arrays) -> None:
+        """Make the state equal to `state`, bit for bit.
+
+        `body_q` is copied too, since a script may leave it out of step with `joint_q`.
+        """
         if not self.holds(state, _BODY_STATE):
             self.write("joint_q", slice(0), ())  # the bodies then follow, which mostly is enough
         for name in STATE:

@@ -74,9 +74,13 @@ class SampleRecorder:
         """In bytes."""
         return self._count * self._table.itemsize
 
+    def keep_within(self, size: int) -> None:
+        """Grow to so many bytes at most, and never past `BUDGET`."""
+        self._most = max(min(size, BUDGET) // self._table.itemsize, self._count, 2)
+
     def add(self, metrics: Mapping[str, float], **columns: ArrayLike) -> None:
         """Append a sample. `columns` are the fields of `Samples`."""
-        if self._count == len(self._table):
+        if self._count in (len(self._table), self._most):
             self._make_room()
         columns["metrics"] = list(metrics.values())
         self._table[self._count] = tuple(map(columns.__getitem__, _FIELDS))

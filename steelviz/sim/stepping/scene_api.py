@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from steelviz.sim.data.clock import StepClock
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.transforms import rotate
-from steelviz.sim.engines.stepper import Engine
+from steelviz.sim.engines.engine import Engine
 from steelviz.sim.state import placement
 from steelviz.sim.state.energy import EnergyMeter
 from steelviz.sim.state.host_mirror import HostMirror
@@ -128,7 +128,7 @@ class RunStage:
         ):
             if part.any():
                 self._store.write(name, part, self._store.initial[name][part])
-        self._engine.forget(chosen)
+        self._engine.reset_worlds(chosen)
 
 
 def _index(noun: str, indices: Mapping[str, int], wanted: int | str) -> int:

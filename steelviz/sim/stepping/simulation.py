@@ -1,7 +1,7 @@
 """One model and its engine, at one step. This is the loop that scenes don't have."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -12,30 +12,22 @@ from steelviz.sim.data.clock import StepClock
 from steelviz.sim.data.frame import Stop
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.drag.dragger import Dragger
-from steelviz.sim.engines.registry import SolverKind
-from steelviz.sim.engines.stepper import AWAKE, Engine
+from steelviz.sim.engines.engine import EngineKind
 from steelviz.sim.errors import InputError, one_line
-from steelviz.sim.inputs.recorded import TapedScene
 from steelviz.sim.inputs.records import Checkpoint, RunState, StepRecord
-from steelviz.sim.inputs.scripted import ScoredScene, ScriptInputs, StepInput
+from steelviz.sim.inputs.scene import sources_of
+from steelviz.sim.inputs.source import SceneError
 from steelviz.sim.model.apply_overrides import ModelEditor
 from steelviz.sim.model.build import build
 from steelviz.sim.model.to_geometry import describe
 from steelviz.sim.settings.options import Settings, refusals
-from steelviz.sim.state.contact_table import WORDS, Packed
 from steelviz.sim.state.host_mirror import Arrays, HostMirror
 from steelviz.sim.state.mutations import Configure, Edit, Mutation, Notify, ResetWorlds, Write
 from steelviz.sim.stepping.samples import Extremes, SampleRecorder
 from steelviz.sim.stepping.scene_api import RunStage
 from steelviz_scenes.scene import Metric, Scene, Variant
-from steelviz_scenes.stage import Stage, Values
+from steelviz_scenes.stage import Values
 from steelviz_solver.option import suggest
-
-_NO_CONTACTS: Packed = np.zeros((1, WORDS), dtype=np.int32)
-
-
-class _SceneError(Exception):
-    """A scene's controller or metric has raised."""
 
 
 class SimulationSpec(NamedTuple):
@@ -57,7 +49,7 @@ class LastSolve(NamedTuple):
 
 
 class Simulation:
-    """Step n is: `on_frame` and a sample if a frame falls there, `on_step`, collide, solve.
+    """Step n is: `on_frame` and a sample if a frame falls there, the inputs, collide, solve.
 
     The first two run as soon as step n - 1 is done, so that a run's last frame is sampled too.
     """
@@ -68,29 +60,25 @@ class Simulation:
         variant: Variant,
         settings: Settings,
         device: wp.Device,
-        kind: SolverKind,
+        kind: EngineKind,
         like: SimulationSpec | None = None,
     ) -> None:
         self._scene = scene
-        self._tape = scene.tape if isinstance(scene, TapedScene) else None
+        self._sources = sources_of(scene)
+        self.inputs = self._sources[-1]
         self._metrics = scene.metrics if variant.metrics is None else variant.metrics
-        self.score = scene.score if isinstance(scene, ScoredScene) else None
         values = _controls(scene, settings)
         self.settings = settings
-        if isinstance(scene, ScoredScene):
-            self.store = HostMirror(scene.model())
-            self.store.load(scene.score.state)
-        else:
-            self.store = HostMirror(build(scene, variant, values, device))
+        self.store = self.inputs.own_model() or HostMirror(build(scene, variant, values, device))
         # The same model keeps its geometry, and so whatever was made from that for drawing.
         is_alike = like is not None and _controls(scene, like.settings) == values
         self.geometry = like.geometry if like is not None and is_alike else describe(self.store)
         self.recipe = SimulationSpec(settings, self.geometry)
-        self.editor = ModelEditor(self.store, self.geometry, kind.name)
+        self.editor = ModelEditor(self.store, self.geometry, kind.name, kind.lacks)
         self.editor.make(self.editor.plan({}, settings))
         self.store.journal.clear()
         self.store.initial = self.store.read_state()
-        self.engine = Engine(kind, self.store, self.geometry, settings, scene.observables)
+        self.engine = kind.new_engine(self.store, self.geometry, settings, scene.observables)
         self.clock = StepClock(_dt(settings), scene.fps)
         self.hand = Dragger(self.store, self.geometry)
         self.recorder = SampleRecorder(self.geometry, scene.fps, self._metrics)
@@ -102,7 +90,8 @@ class Simulation:
         self._filed = 0  # how much of the journal the last step holds already
         self._busy: list[float] = []  # s of the clock, for each step since the last sample
         self._forget_solve()
-        self._guarded(self._arrive)
+        with self._stopping_on_error():
+            self._arrive()
 
     def position(self, line: object) -> int:
         """The step that it stands at, if that is on this branch, and else -1."""
@@ -127,34 +116,45 @@ class Simulation:
         self._adopt(settings)
 
     def step(self, trace: bool, record: bool) -> StepRecord | None:
-        """None if the controller failed ahead of the solve."""
-        start, dt, watch = self.clock.time, self.clock.dt, self.engine.watch
-        watch.enter("controller")
-        if (controller := self._scene.on_step) is not None:
-            self._guarded(lambda: self._control("on_step", controller))
-        cues: list[StepInput] = []
-        if (score := self.score) is not None:
-            self._guarded(lambda: cues.extend(self._take_cues(score)))
+        """Take a step, and return its record, or None if an input failed ahead of the solve."""
+        timer = self.engine.timer
+        timer.enter("controller")
+        with self._stopping_on_error():
+            for source in self._sources:
+                source.before_step(self)
         if self.stopped is not None:
             return None
-        if self._tape is not None:
-            self._play(self._tape.before(start, start + dt, self.store.holds))
-        dt = self.clock.dt
-        self.hand.begin_step(dt)
-        watch.enter("history")
+        self.hand.begin_step(self.clock.dt)
+
+        timer.enter("history")
         acts, given = self._going_in()
         before, by_hand = acts[self._filed :], self.hand.is_busy
-        contacts = self.engine.step(dt, trace, record, self._contacts_of(cues))
+        contacts = self.engine.step(self.clock.dt, trace, record, self.inputs.contacts(self))
         self._coming_out(acts, given, by_hand)
-        watch.enter("controller")
+
+        timer.enter("controller")
         self.hand.end_step()
         self._busy.append(self.engine.step_time)
         self.clock.step += 1
-        if self._tape is not None:
-            self._play(self._tape.after(self.clock.time))
-        self._guarded(self._arrive)
-        watch.enter("history")
+        with self._stopping_on_error():
+            for source in self._sources:
+                source.after_step(self)
+            self._arrive()
+        timer.enter("history")
         return StepRecord(before, contacts, by_hand, self._file(), self._moment())
+
+    def perform(self, acts: Iterable[Mutation]) -> None:
+        """Make these recorded changes again."""
+        for act in acts:
+            match act:
+                case Write() | Edit():
+                    self.store.repeat(act)
+                case Notify(flags, worlds):
+                    self.engine.notify(flags, worlds)
+                case ResetWorlds(worlds):
+                    self.engine.reset_worlds(worlds)
+                case Configure(settings, _):
+                    self.configure(settings)
 
     def amended(self, step: StepRecord) -> StepRecord:
         """The last step, with all that was done since."""
@@ -176,7 +176,7 @@ class Simulation:
 
     def solve_again(self, step: StepRecord, trace: bool, collide: bool) -> None:
         """The first half of a recorded step. It calls no controller."""
-        self._perform(step.before)
+        self.perform(step.before)
         acts, given = self._going_in()
         self.engine.step_again(self.clock.dt, trace, step.contacts, collide)
         self._coming_out(acts, given, step.by_hand)
@@ -184,7 +184,7 @@ class Simulation:
 
     def arrive_again(self, step: StepRecord) -> None:
         """The second half. The state is the recorded one, whatever this solver made of the step."""
-        self._perform(step.after)
+        self.perform(step.after)
         self.store.load(step.reached.state)
         self._return_to(step.reached)
 
@@ -193,7 +193,8 @@ class Simulation:
         self.store.load(state)
         self.clock.step += 1
         self._filed = 0
-        self._guarded(self._arrive)
+        with self._stopping_on_error():
+            self._arrive()
         return self._moment()
 
     def metric(self, name: str) -> float:
@@ -202,20 +203,17 @@ class Simulation:
             raise InputError(f"there is no metric {name!r}{suggest(name, metrics)}")
         try:
             return self._measured(metrics[name])
-        except _SceneError as error:
+        except SceneError as error:
             raise InputError(str(error)) from error
 
     def extremes(self) -> Mapping[str, Extremes]:
         """Of the samples, and of the present state where that is later than the last of them."""
         extremes = dict(self.recorder.extremes)
-
-        def include_the_present() -> None:
-            for name, value in self._measure().items():
-                extremes[name] = extremes[name].including(value)
-
         is_later = (self.recorder.samples().time[-1:] < self.clock.time).all()
-        if self.stopped is None and self._tape is None and is_later:
-            self._guarded(include_the_present)
+        if self.stopped is None and self.inputs.capabilities.has_code and is_later:
+            with self._stopping_on_error():
+                for name, value in self._measure().items():
+                    extremes[name] = extremes[name].including(value)
         return extremes
 
     def _adopt(self, settings: Settings) -> None:
@@ -257,82 +255,24 @@ class Simulation:
         arrays = self.store.changed()
         self.solve = LastSolve(self.settings, self.clock.dt, False, (), arrays, arrays)
 
-    def _perform(self, acts: Iterable[Mutation]) -> None:
-        for act in acts:
-            match act:
-                case Write() | Edit():
-                    self.store.repeat(act)
-                case Notify(flags, worlds):
-                    self.engine.notify(flags, worlds)
-                case ResetWorlds(worlds):
-                    self.engine.forget(worlds)
-                case Configure(settings, _):
-                    self.configure(settings)
-
-    def _play(self, acts: Iterable[Mutation]) -> None:
-        """Settings are left out: they reach a fork as its parent's commands, if it wants them."""
-        self._perform(act for act in acts if not isinstance(act, Configure))
-        self.hand.reclaim()
-
-    def _take_cues(self, score: ScriptInputs) -> Iterator[StepInput]:
-        """A run that has gone another way than the script's takes only its deliberate moves."""
+    @contextmanager
+    def _stopping_on_error(self) -> Iterator[None]:
         try:
-            score.check(self.clock.time)
-        except InputError as error:
-            raise _SceneError(str(error)) from error
-        self.engine.observe(self._scene.observables)
-        for cue in score.due(self.clock.time, lambda: self.clock.dt):
-            if changes := score.changes(self.settings, cue.earlier, cue.settings):
-                with suppress(InputError):  # an option that only the other engine has
-                    self.configure(MappingProxyType({**self.settings, **changes}))
-            is_on_track = self.store.holds(cue.handed)
-            try:
-                self._perform(cue.acts + cue.moves)
-            except (ValueError, NotImplementedError) as error:
-                raise _SceneError(f"the solver refuses an edit: {one_line(error)}") from error
-            if is_on_track and cue.state is not cue.handed:
-                self.store.match(cue.state)
-            self.hand.reclaim()
-            yield cue
-
-    def _contacts_of(self, cues: Sequence[StepInput]) -> Packed | None:
-        """The script's own, where they hold for this run. With None, the run collides."""
-        if isinstance(self._scene, TapedScene) and not self._scene.collides:
-            return _NO_CONTACTS
-        if self.score is None:
-            return None
-        cue = cues[-1] if cues else self.score.last(self.clock.time)
-        if cue is not None and cue.contacts is None:
-            return _NO_CONTACTS
-        if cue is None or not cues or not self.engine.detects_as(cue.settings):
-            return None
-        is_reshaped = any(name.endswith(":gap") for name in self.settings)
-        if not is_reshaped and self.store.holds(cue.state, ["body_q"]):
-            return cue.contacts
-        return None if any(cue.collided for cue in cues) else self.engine.last_contacts
-
-    def _guarded(self, work: Callable[[], None]) -> None:
-        try:
-            work()
-        except _SceneError as error:
+            yield
+        except SceneError as error:
             self.stopped = Stop(self.clock.step, str(error))
 
     def _arrive(self) -> None:
         self.stopped = self._non_finite(max(self.clock.step - 1, 0))
         while self.stopped is None and self.clock.frame_is_due:
             self.clock.frame += 1
-            if (controller := self._scene.on_frame) is not None:
-                self._control("on_frame", controller)
+            written = len(self.store.journal)
+            for source in self._sources:
+                source.on_frame(self)
+            if len(self.store.journal) != written:
                 self.stopped = self._non_finite(self.clock.step)
             if self.stopped is None:
                 self._sample()
-
-    def _control(self, name: str, controller: Callable[[Stage], None]) -> None:
-        try:
-            controller(self.stage)
-        except Exception as error:
-            raise _SceneError(f"the scene's {name} failed: {one_line(error)}") from error
-        self.hand.reclaim()
 
     def _non_finite(self, step: int) -> Stop | None:
         for name, what in (("body_qd", "velocity"), ("body_q", "pose")):
@@ -350,10 +290,10 @@ class Simulation:
         try:
             return float(metric.measure(self.stage))
         except Exception as error:
-            raise _SceneError(f"the metric {metric.name!r} failed: {one_line(error)}") from error
+            raise SceneError(f"the metric {metric.name!r} failed: {one_line(error)}") from error
 
     def _sample(self) -> None:
-        self.engine.watch.enter("metrics")
+        self.engine.timer.enter("metrics")
         outcome, busy = self.engine.outcome, self._busy
         self.recorder.add(
             self._measure(),
@@ -361,7 +301,7 @@ class Simulation:
             poses=self.store.read("body_q"),
             joint_q=self.store.read("joint_q"),
             joint_qd=self.store.read("joint_qd"),
-            awake=self.engine.observable(AWAKE) if self.clock.step else True,
+            awake=self.engine.awake() if self.clock.step else True,
             residual=outcome.residual,
             penetration=outcome.penetration,
             energy=self.stage.energy(),

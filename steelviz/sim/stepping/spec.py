@@ -1,17 +1,18 @@
 """What stays the same for as long as a run lasts: its scene, variant, device and engine."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import warp as wp
 
-from steelviz.sim.engines.registry import SolverKind, solver_kind
+from steelviz.sim.engines.engine import EngineKind, engine_kind
 from steelviz.sim.errors import InputError
-from steelviz.sim.inputs.recorded import TapedScene
+from steelviz.sim.inputs.scene import sources_of
+from steelviz.sim.inputs.source import DrivenScene
 from steelviz.sim.settings.options import Settings, changed, differences, options_of
 from steelviz.sim.stepping.simulation import Simulation, SimulationSpec
 from steelviz_scenes.scene import Scene, Variant
-from steelviz_solver import Effect, Option
+from steelviz_solver import OPTIONS, Effect, Option
 
 _NO_CONTROLLER = "a saved run replays recorded controls, and has no code that would read this"
 
@@ -21,26 +22,33 @@ class RunSpec:
     scene: Scene
     variant: Variant
     device: wp.Device
-    kind: SolverKind
+    kind: EngineKind
     options: Mapping[str, Option]
     unavailable: Mapping[str, str]
     notes: tuple[str, ...]
+    # A scene is written for Steel, and a fork onto this engine inherits its parent's options.
+    foreign: Mapping[str, Option] = field(default_factory=lambda: OPTIONS)
 
     @classmethod
     def of(cls, scene: Scene, variant: Variant, device: wp.Device, engine: str) -> "RunSpec":
-        kind = solver_kind(engine, device)
-        options, unavailable, notes = options_of(scene, kind.options), dict(kind.unavailable), ()
-        if not isinstance(scene, TapedScene):
-            return cls(scene, variant, device, kind, options, unavailable, notes)
-        unavailable |= {
-            c.name: _NO_CONTROLLER for c in scene.controls if c.effect is Effect.RESTART
-        }
-        return cls(scene, variant, device, kind, options, unavailable, scene.notes)
+        kind = engine_kind(engine, device)
+        unavailable, notes = (
+            dict(kind.unavailable),
+            scene.notes if isinstance(scene, DrivenScene) else (),
+        )
+        if not sources_of(scene)[-1].capabilities.has_code:
+            unavailable |= {
+                c.name: _NO_CONTROLLER for c in scene.controls if c.effect is Effect.RESTART
+            }
+        return cls(
+            scene, variant, device, kind, options_of(scene, kind.options), unavailable, notes
+        )
 
     def on(self, engine: str) -> "RunSpec":
         if engine == self.kind.name:
             return self
-        return RunSpec.of(self.scene, self.variant, self.device, engine)
+        other = RunSpec.of(self.scene, self.variant, self.device, engine)
+        return replace(other, foreign={**self.foreign, **self.kind.options})
 
     def fitted(self, inherited: Settings, own: Settings) -> tuple["RunSpec", Settings]:
         """All settings, from those of a scene or of a run on another engine.
@@ -49,14 +57,15 @@ class RunSpec:
         """
         kept, notes = dict(inherited), list(self.notes)
         for name, value in inherited.items():
-            option = self.kind.options.get(name)
-            if option is None or value == option.default:
+            option = self.kind.options.get(name, self.foreign.get(name))
+            if option is None:
                 continue
             reason = self.kind.unavailable.get(name)
-            if reason is None and value in option.unsupported:
+            if reason is None and (value in option.unsupported or name not in self.options):
                 reason = f"the engine {self.kind.name!r} lacks it"
-            if reason is not None:
+            if reason is not None or value == option.default:
                 del kept[name]
+            if reason is not None and value != option.default:
                 notes += [] if name in own else [f"{name}={value!r} is left out: {reason}"]
         defaults = {name: option.default for name, option in self.options.items()}
         return replace(self, notes=tuple(notes)), changed(self.options, defaults, kept)

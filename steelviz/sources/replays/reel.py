@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from steelviz.formats.replay.recording import Recording, ReplayFrame
-from steelviz.sim.data.frame import Samples
+from steelviz.sim.data.frame import NO_REPORT, Samples
 from steelviz.sim.data.geometry import Bodies, Floats, Geometry, Joints, ShapeKind, Shapes
 from steelviz.sim.data.timeline import BranchInfo, Event, Timeline
-from steelviz_solver import Rows, StepReport
 
 _IDENTITY = np.array([0, 0, 0, 0, 0, 0, 1], np.float32)
 _PARTICLE_COLOR = 0.85, 0.78, 0.55
@@ -28,22 +27,6 @@ _NO_JOINTS = Joints(
     linear_dofs=_INTS,
     q_start=np.zeros(1, np.int32),
     qd_start=np.zeros(1, np.int32),
-)
-_NO_ROWS = Rows(
-    kind=_INTS,
-    world=_INTS,
-    bodies=_INTS.reshape(0, 2),
-    joint=_INTS,
-    contact=_INTS,
-    part=_INTS,
-    angular=_FLAGS,
-    point=_FLOATS.reshape(0, 3),
-    direction=_FLOATS.reshape(0, 3),
-    error=_FLOATS,
-    impulse=_FLOATS,
-    residual=_FLOATS,
-    impulses=_FLOATS.reshape(0, 0),
-    residuals=_FLOATS.reshape(0, 0),
 )
 
 
@@ -73,7 +56,7 @@ class ReplaySteps:
             joint_q=_FLOATS,
             joint_qd=_FLOATS,
             joint_enabled=_FLAGS,
-            report=StepReport(_NO_ROWS, _NO_ROWS, ()),
+            report=NO_REPORT,
             overflow=recording.overflow,
             samples=samples,
             stopped=None,

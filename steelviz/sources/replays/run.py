@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NoReturn
 
+from steelviz.sim.data.capabilities import Capabilities
 from steelviz.sim.data.frame import Frame, Stop
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.timeline import Timeline
-from steelviz.sim.engines.registry import ENGINES
+from steelviz.sim.engines.registry import DEFAULT_ENGINE
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run, Until
 from steelviz.sim.settings.options import Settings
@@ -15,6 +16,10 @@ from steelviz.sim.stepping.samples import Extremes
 from steelviz.sources.replays.reel import ReplaySteps
 from steelviz_scenes import Scene
 from steelviz_solver import Option, Value
+
+_CAPABILITIES = Capabilities(
+    has_model=False, has_code=False, why_bodies_are_fixed="a replay has no model"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,9 +46,18 @@ class ReplayRun(Run):
         self._frame = reel.first
 
     @property
-    def cursor(self) -> NoReturn:  # type: ignore[override]
+    def _cursor(self) -> NoReturn:  # type: ignore[override]
         """All of `Run` that is not overridden here goes through it."""
         raise refusal(self._scene.id, "this")
+
+    @property
+    def capabilities(self) -> Capabilities:
+        return _CAPABILITIES
+
+    @property
+    def steps_left(self) -> int:
+        """It takes no new step."""
+        return 0
 
     @property
     def scene(self) -> Scene:
@@ -60,7 +74,7 @@ class ReplayRun(Run):
     @property
     def engine(self) -> str:
         """The file does not say. This is the one that the next source opens on."""
-        return ENGINES[0]
+        return DEFAULT_ENGINE
 
     @property
     def options(self) -> Mapping[str, Option]:

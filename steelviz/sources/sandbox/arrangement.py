@@ -7,7 +7,8 @@ import newton
 
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.world_labels import copies_of
-from steelviz.sim.inputs.recorded import TapedScene
+from steelviz.sim.inputs.recorded import RecordedInputs
+from steelviz.sim.inputs.source import DrivenScene
 from steelviz.sim.model.subset import PartArrays, Replicator, joined
 from steelviz.sim.run import Run
 from steelviz.sim.stepping.scene_api import RunStage
@@ -28,7 +29,7 @@ class Arrangement:
 
     @classmethod
     def of(cls, run: Run) -> "Arrangement":
-        spec = run.cursor.spec
+        spec = run.spec
         if isinstance(spec.variant, Arranged):
             return spec.variant.arrangement
         copies = copies_of(run.geometry)
@@ -65,9 +66,9 @@ class Arrangement:
             on_frame=director.on_frame,
             on_step=director.on_step if steps else None,
         )
-        if isinstance(scene, TapedScene):
-            tape = CopiedTape(scene.tape, director.first_troupe, self.opened_copies)
-            scene = replace(scene, tape=tape, collides=True)
+        if isinstance(scene, DrivenScene) and isinstance(scene.inputs, RecordedInputs):
+            tape = CopiedTape(scene.inputs, director.first_troupe, self.opened_copies)
+            scene = replace(scene, inputs=tape)
         return scene, arranged
 
 

@@ -12,8 +12,6 @@ from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.timeline import Event
 from steelviz.sim.data.world_labels import copies_of
 from steelviz.sim.history.branch import Branch
-from steelviz.sim.history.cursor import HistoryCursor
-from steelviz.sim.inputs.recorded import TapedScene
 from steelviz.sim.model.collision_filters import is_filter
 from steelviz.sim.model.index_map import locate, owner_of
 from steelviz.sim.run import Run
@@ -43,7 +41,7 @@ class SandboxState:
 
     @classmethod
     def of(cls, run: Run) -> "SandboxState":
-        arrangement, simulation = Arrangement.of(run), run.cursor.simulation
+        arrangement, simulation = Arrangement.of(run), run.simulation
         memory: dict[str, Any] = dict(simulation.stage.memory)
         if arrangement.is_as_opened:
             table = {spread.TABLE: memory.pop(spread.TABLE)} if spread.TABLE in memory else {}
@@ -59,11 +57,10 @@ def child_of(
     earlier: Sequence[SandboxState] = (),
 ) -> Run:
     """What `run` lacks is taken from the `earlier` marks, and else is as it was built."""
-    old = run.cursor
-    spec = RunSpec.of(*arrangement.scene(), old.spec.device, run.engine)
+    spec = RunSpec.of(*arrangement.scene(), run.spec.device, run.engine)
     spec, options = spec.fitted({n: v for n, v in settings.items() if n in spec.options}, {})
     # A control that the controller follows may have gone into the model as it was at the start.
-    at_first = old.simulation.recipe.settings
+    at_first = run.simulation.recipe.settings
     live = (c.name for c in spec.scene.controls if c.effect is not Effect.RESTART)
     built_with = {name: at_first[name] for name in live if name in at_first}
     simulation = spec.simulation({**options, **built_with})
@@ -75,21 +72,18 @@ def child_of(
     _take_state(simulation, run, [*earlier, SandboxState.of(run)], arrangement)
     _edit_again(simulation, edits)
 
-    step, past = run.step_count, old.history.branch
+    step, past = run.step_count, run.branch
     simulation.recorder.fill(_samples(run, simulation))
     marks = [*(mark for mark in past.marks if mark.step < step), Event(step, "setting", what)]
     branch = Branch(
         simulation.recipe, simulation.recorder, marks=marks, table=past.table[:step], last=step
     )
-    cursor = HistoryCursor.entered(spec, simulation, branch, old.history.budget)
-    if isinstance(spec.scene, TapedScene) and old.history.budget:  # no code can start it anew
-        cursor = HistoryCursor.reopened(spec, simulation, branch, old.history.budget)
     # What the new model has brought about is no edit of the user's.
     brought = {name: v for name, v in options.items() if v != run.settings.get(name, ...)}
     initial = {
         n: v for n, v in run.initial_settings.items() if n in options or n in edits
     } | brought
-    return Run.on(cursor, initial)
+    return Run.from_history(spec, simulation, branch, run.budget, initial)
 
 
 def _take_state(
@@ -116,7 +110,7 @@ def _take_state(
     if table is not None and copies_of(run.geometry) == arrangement.copies:
         kept[spread.TABLE] = table
     moment = start.moment._replace(
-        clock=run.cursor.simulation.clock.reading(),
+        clock=run.simulation.clock.reading(),
         state={name: arrays[name] for name in STATE},
         memory=cast(dict[str, float], kept),
         overflowed=run.overflow,

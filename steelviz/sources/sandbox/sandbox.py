@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 from steelviz.sim.data import limits
 from steelviz.sim.data.world_labels import copies_of, original
 from steelviz.sim.errors import InputError
-from steelviz.sim.inputs.scripted import ScoredScene
 from steelviz.sim.model.index_map import labels_of
 from steelviz.sim.run import Run
 from steelviz.sim.settings.notations import Draw, pose_numbers, pose_text
@@ -24,20 +23,12 @@ from steelviz.sources.sandbox.handover import SandboxState, child_of
 from steelviz.sources.sandbox.lineage import Lineage, adopt
 from steelviz.sources.sandbox.pieces import Piece
 from steelviz.sources.sandbox.spread import Spread, spread_of
-from steelviz_scenes import Scene
 from steelviz_solver import Option
 from steelviz_solver.option import suggest
 
 COPIES = Option("worlds", 1, "How many copies of the scene run.", low=1, high=limits.WORLDS)
 
 _MOST_MERGED = 64  # of a scene's own worlds, which become one
-
-
-def why_fixed(scene: Scene) -> str:
-    """Why a scene's bodies cannot be changed; empty if they can."""
-    if isinstance(scene, ScoredScene):
-        return "a script builds its own model: save the run and open that file, to build on it"
-    return ""
 
 
 class Sandbox:
@@ -53,14 +44,14 @@ class Sandbox:
     def add(self, kind: str, position: ArrayLike, size: float = 0.2) -> str:
         """Add a "box", "sphere" or "capsule", `size` metres high, and return its label."""
         pose = additions.upright_at(position, self.run.geometry.up_axis)
-        piece = additions.solid(kind, pose, size, self._taken(), self.run.cursor.spec.device)
+        piece = additions.solid(kind, pose, size, self._taken(), self.run.spec.device)
         self._add(piece, piece.variant.label, {})
         return piece.variant.label
 
     def add_robot(self, path: str | os.PathLike[str], position: ArrayLike = (0, 0, 0)) -> str:
         """Returns the label of its first body. Its labels and controls begin with `NAME/`."""
         pose = additions.upright_at(position, self.run.geometry.up_axis)
-        piece = additions.robot(Path(path), pose, self._taken(), self.run.cursor.spec.device)
+        piece = additions.robot(Path(path), pose, self._taken(), self.run.spec.device)
         wanted = room.suiting(self.run.settings, piece.scene.settings)
         defaults = {control.name: control.default for control in piece.controls}
         self._add(piece, piece.prefix[:-1], wanted | defaults)
@@ -80,7 +71,7 @@ class Sandbox:
                 added.remove(piece)
                 deleted -= own
         arrangement = replace(arrangement, pieces=(first, *added), deleted=frozenset(deleted))
-        self._apply_settings(arrangement, self.run.settings, f"deleted {original(label, copies)!r}")
+        self._rebuild(arrangement, self.run.settings, f"deleted {original(label, copies)!r}")
 
     def move(self, label: str, pose: ArrayLike) -> None:
         """Put a tree's first body at (x, y, z, qx, qy, qz, qw), at rest: now, and on a reset."""
@@ -90,7 +81,7 @@ class Sandbox:
             text = changed({}, {}, {name: pose_text(np.array(pose, dtype=np.float64))})[name]
         target, joint = Pose.of(pose_numbers(text)), run.geometry.bodies.joint[body]
         if run.geometry.joints.kind[joint] != "free":
-            store = run.cursor.simulation.store
+            store = run.simulation.store
             anchor = Pose.of(store.read("joint_X_p")[joint])
             text = pose_text((target * pose_of(store, body).inverse() * anchor).numbers())
         if run.settings.get(name) == text:  # only a change acts
@@ -124,10 +115,10 @@ class Sandbox:
 
     def restore(self, mark: SandboxState) -> None:
         """Have the bodies, worlds and settings of that moment again. Time goes on."""
-        self._apply_settings(mark.arrangement, mark.settings, "brought back an arrangement", [mark])
+        self._rebuild(mark.arrangement, mark.settings, "brought back an arrangement", [mark])
 
     def _arrangement(self) -> Arrangement:
-        if reason := why_fixed(self.run.scene):
+        if reason := self.run.capabilities.why_bodies_are_fixed:
             raise InputError(reason)
         arrangement = Arrangement.of(self.run)
         if arrangement.copies == 1 and (worlds := self.run.geometry.world_count) > _MOST_MERGED:
@@ -155,9 +146,9 @@ class Sandbox:
         settings = {**self.run.settings, **changes}
         sheet, copies = arrangement.sheet(settings), arrangement.copies
         limits.check_count("bodies", copies * len(sheet.labels["body"]), limits.BODIES)
-        self._apply_settings(arrangement, settings | room.capacities(self.run, sheet, copies), what)
+        self._rebuild(arrangement, settings | room.capacities(self.run, sheet, copies), what)
 
-    def _apply_settings(
+    def _rebuild(
         self,
         arrangement: Arrangement,
         settings: Settings,

@@ -64,7 +64,7 @@ def spread_of(run: Run, quantity: str) -> Spread:
     if quantity not in (units := quantities(frame)):
         raise InputError(f"there is no quantity {quantity!r}{suggest(quantity, units)}")
     channels = [RESIDUAL, *frame.samples.units]
-    table = _table(run.cursor.simulation.stage.memory, len(channels), copies)
+    table = _table(run.simulation.stage.memory, len(channels), copies)
     table = table[: table["time"].searchsorted(run.time, "right")]
     if quantity in channels:
         time, values = table["time"], table["values"][:, channels.index(quantity)]

@@ -16,6 +16,11 @@ class CopiedTape(RecordedInputs):
         self, tape: RecordedInputs, troupe: Callable[[], PerWorldController], recorded: int
     ) -> None:
         self._tape, self._troupe, self._recorded = tape, troupe, recorded
+        self.capabilities, self._collides = tape.capabilities, True
+
+    @property
+    def end(self) -> float:
+        return self._tape.end
 
     def before(self, start: float, end: float, holds: Holds | None = None) -> Iterator[Mutation]:
         """With other bodies, a run is never in a recorded state."""

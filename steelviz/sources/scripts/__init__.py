@@ -6,6 +6,6 @@ Steel is a `stand_in`, whose `part` turns each step into a cue for a run. `scrip
 
 from steelviz.sources.scripts.program import Ending
 from steelviz.sources.scripts.scene_file import FileScene, file_scene, is_python, is_script
-from steelviz.sources.scripts.script import Script, steps_left
+from steelviz.sources.scripts.script import Script
 
-__all__ = ["Ending", "FileScene", "Script", "file_scene", "is_python", "is_script", "steps_left"]
+__all__ = ["Ending", "FileScene", "Script", "file_scene", "is_python", "is_script"]

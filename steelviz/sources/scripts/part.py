@@ -1,7 +1,7 @@
 """One solver's part in a script. It notes what the script does, and makes a cue of each step."""
 
 from collections.abc import Collection, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from types import MappingProxyType
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 import warp as wp
 
 from steelviz.sim.data.clock import StepClock
-from steelviz.sim.engines.registry import SolverKind
+from steelviz.sim.engines.stepper import SteelEngine, SteelKind
 from steelviz.sim.inputs.scripted import ScriptInputs, StepInput
 from steelviz.sim.run import Run
 from steelviz.sim.settings.options import RUN_OPTIONS, Settings
@@ -29,7 +29,7 @@ class SolverRecorder:
     score: ScriptInputs  # from its first step on, as is the next
     _handed: Arrays
 
-    def __init__(self, model: newton.Model, options: Mapping[str, Value], kind: SolverKind) -> None:
+    def __init__(self, model: newton.Model, options: Mapping[str, Value], kind: SteelKind) -> None:
         self.model = copy_of(model)  # as a solver would cache it now
         self.stated = options
         self.observed: list[str] = []  # the kinds of observable that the script has asked for
@@ -51,7 +51,11 @@ class SolverRecorder:
     @property
     def solver(self) -> Any:
         """The real one, for the script's questions."""
-        return self._unstepped if self.run is None else self.run.cursor.simulation.engine.solver
+        if self.run is None:
+            return self._unstepped
+        engine = self.run.simulation.engine
+        assert isinstance(engine, SteelEngine)
+        return engine.solver
 
     def value(self, name: str) -> Value:
         """An option as the script has just set it, or else as the run has it."""
@@ -78,7 +82,8 @@ class SolverRecorder:
         packed, collided = (None, False) if contacts is None else self._pack(contacts, state)
         given: Arrays = {name: fetch(getattr(state, name)) for name in STATE}
         if not self._clock.step:
-            self.score = ScriptInputs(given, self.settings, pinned)
+            self.score = ScriptInputs(partial(copy_of, self.model), given, self.settings, pinned)
+            self.score.observed = self.observed
             self._handed, self._earlier = given, self.settings
         handed = self._handed
         is_untouched = all(is_same(handed[name], given[name]) for name in STATE)
@@ -109,7 +114,7 @@ class SolverRecorder:
     def answer(self, state: newton.State, observables: Any, overflow: wp.array) -> None:
         """Hand the script the run as it stands now, with whatever the user has done to it."""
         assert self.run is not None
-        simulation = self.run.cursor.simulation
+        simulation = self.run.simulation
         self._handed = simulation.store.read_state()
         for name in STATE:
             send(getattr(state, name), self._handed[name])
@@ -128,7 +133,7 @@ class SolverRecorder:
     @cached_property
     def _unstepped(self) -> Any:
         options = {name: self.settings[name] for name in self._kind.options}
-        return self._kind.new(copy_of(self.model), **options)
+        return self._kind.new_solver(copy_of(self.model), **options)
 
     def _pack(self, contacts: newton.Contacts, state: newton.State) -> tuple[Packed, bool]:
         """The live contacts, and whether they are new."""

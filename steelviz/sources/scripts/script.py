@@ -12,14 +12,16 @@ import newton
 import steelviz_solver
 from steelviz.sim.data import limits
 from steelviz.sim.engines.device import find_device
-from steelviz.sim.engines.registry import ENGINES, solver_kind
+from steelviz.sim.engines.engine import EngineKind, engine_kind
+from steelviz.sim.engines.registry import DEFAULT_ENGINE
+from steelviz.sim.engines.stepper import SteelKind
 from steelviz.sim.errors import InputError
 from steelviz.sim.history.budget import BUDGET
-from steelviz.sim.inputs.scripted import ScoredScene
+from steelviz.sim.inputs.scripted import ScriptScene
 from steelviz.sim.run import Run
 from steelviz.sim.settings.options import RUN_OPTIONS, parse_settings
 from steelviz.sources.scripts.graphs import Graphs
-from steelviz.sources.scripts.models import builder_slots, copy_of
+from steelviz.sources.scripts.models import builder_slots
 from steelviz.sources.scripts.part import SolverRecorder
 from steelviz.sources.scripts.program import Ending, Patience, ScriptThread
 from steelviz.sources.scripts.stand_in import SolverSteel
@@ -72,7 +74,7 @@ class Script:
         engine: str | None = None,
     ) -> None:
         self._variants, self._device = variants, find_device(device)
-        self.kind = solver_kind(engine or ENGINES[0], self._device)
+        self.kind = _steel(engine_kind(engine or DEFAULT_ENGINE, self._device))
         options = {option.name: option for option in RUN_OPTIONS} | dict(self.kind.options)
         self.pinned = parse_settings(options, settings or {})
         self.patience: Patience = lambda _: None
@@ -126,7 +128,7 @@ class Script:
             raise
         self._latest = run or self._latest
         if self.ending and self.ending.failed and self._latest and not self._latest.stopped:
-            self._latest.cursor.fail(self.ending.reason)
+            self._latest.fail(self.ending.reason)
 
     def play(self, step: Callable[[Run], bool] | None = None) -> list[Run]:
         """Run it to its end, or until `step`, which takes one step of a run, returns False.
@@ -140,7 +142,7 @@ class Script:
         try:
             self.start()
             while (run := self.due) is not None:
-                if run.stopped is None and not steps_left(run):
+                if run.stopped is None and not run.steps_left:
                     self.proceed()
                 elif run.stopped is None and step is None:
                     run.advance()
@@ -162,7 +164,7 @@ class Script:
         self._replace(old, new)
         self.runs = [new if run is old else run for run in self.runs]
         self._latest = new if self._latest is old else self._latest
-        self.kind, new.origin = new.cursor.spec.kind, None
+        self.kind, new.origin = _steel(new.spec.kind), None
 
     def close(self) -> None:
         """End the script, and let go of its runs."""
@@ -223,7 +225,7 @@ class Script:
         if len(self.runs) + is_shown > limits.RUNS:
             raise _EnoughError(f"at solver {index}: the limit is {limits.RUNS} variants")
         stated = ", ".join(f"{name}={value}" for name, value in part.stated.items())
-        scene = ScoredScene(
+        scene = ScriptScene(
             id=path.name,
             title=path.name,
             group="Scripts",
@@ -236,8 +238,7 @@ class Script:
             seconds=0.0,
             observables=part.observed,
             files=self.program.surroundings.files,
-            score=part.score,
-            model=partial(copy_of, part.model),
+            inputs=part.score,
         )
         settings, budget = (self.pinned, BUDGET) if is_shown else ({}, 0)
         part.run = Run(scene, 0, settings, part.model.device.alias, self.kind.name, budget=budget)
@@ -257,21 +258,20 @@ class Script:
         raise InputError(f"{self.ending.reason}, and never stepped a SolverSteel")
 
 
-def steps_left(run: Run) -> int:
-    """How many steps the run can take on the cues that its script has given."""
-    score = run.cursor.simulation.score
-    assert score is not None
-    return score.steps_left(run.time, run.dt)
+def _steel(kind: EngineKind) -> SteelKind:
+    if not isinstance(kind, SteelKind):
+        raise InputError(f"a script steps a SolverSteel, which the engine {kind.name!r} is not")
+    return kind
 
 
 def _step_unseen(run: Run) -> None:
     """Past a state that is not finite too, as the script would go alone."""
-    while steps_left(run):
+    while run.steps_left:
         if run.stopped is not None and run.stopped.body is None:
             raise InputError(
                 f"{run.label!r} stopped at step {run.stopped.step}: {run.stopped.reason}"
             )
-        run.cursor.simulation.stopped = None
+        run.simulation.stopped = None
         run.advance()
 
 

@@ -11,7 +11,7 @@ import warp as wp
 from newton.solvers import SolverBase
 from numpy.typing import NDArray
 
-from steelviz.sim.engines.registry import SolverKind
+from steelviz.sim.engines.stepper import SteelKind
 from steelviz.sim.settings.options import RUN_OPTIONS
 from steelviz.sim.state.mutations import Notify, ResetWorlds
 from steelviz.sources.scripts.graphs import Graphs
@@ -27,7 +27,7 @@ _QUESTIONS = ("constraint_row_watermarks", "explain", "report", "velocity_limits
 
 class Host(Protocol):
     @property
-    def kind(self) -> SolverKind: ...
+    def kind(self) -> SteelKind: ...
     @property
     def pinned(self) -> Collection[str]: ...
     @property

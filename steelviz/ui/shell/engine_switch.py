@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QMessageBox
 
-from steelviz.session.state import ENGINE_TITLES
+from steelviz.sim.engines.registry import ENGINES
 from steelviz.ui.widgets.actions import add_groups, make_action
 from steelviz.ui.widgets.basic import set_role, tip
 from steelviz.ui.widgets.buttons import ListButton
@@ -29,7 +29,7 @@ class EngineSwitch(ListButton):
         self._bench = bench
         self._shown: object = None
         self.engines: dict[str, QAction] = {}
-        for engine, title in ENGINE_TITLES.items():
+        for engine, (title, *_) in ENGINES.items():
             switch = partial(self._switch, engine)
             self.engines[engine] = make_action(self, f"Run on {title}", "", switch)
             self.engines[engine].setCheckable(True)
@@ -45,17 +45,17 @@ class EngineSwitch(ListButton):
         if variant and shown != self._shown:
             self._shown = shown
             notes = f" · {len(variant.notes)} note{'s' * (len(variant.notes) > 1)}"
-            self.setText(ENGINE_TITLES[self._bench.engine] + (notes if variant.notes else ""))
+            self.setText(ENGINES[self._bench.engine].title + (notes if variant.notes else ""))
             self.setToolTip(tip(_HELP, *variant.notes))
             set_role(self, "chip" if variant.notes else "")
-            self.ghost.setText(f"Fork onto {ENGINE_TITLES[self._other()]}, as a ghost")
+            self.ghost.setText(f"Fork onto {ENGINES[self._other()].title}, as a ghost")
         self.setEnabled(variant is not None)
         for action in self.entries:
             action.setEnabled(variant is not None)
 
     def _other(self) -> str:
         variant = self._bench.variant
-        return next(name for name in ENGINE_TITLES if variant is None or name != variant.engine)
+        return next(name for name in ENGINES if variant is None or name != variant.engine)
 
     def _switch(self, engine: str) -> None:
         """Ask first, if there is any history to lose."""
@@ -68,7 +68,7 @@ class EngineSwitch(ListButton):
         box, role = QMessageBox(self.window()), QMessageBox.ButtonRole
         box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         box.setWindowTitle("Switch the engine")
-        box.setText(f"Run on {ENGINE_TITLES[engine]}, and lose the history?")
+        box.setText(f"Run on {ENGINES[engine].title}, and lose the history?")
         box.setInformativeText(_LOSS)
         switch = box.addButton("Switch", role.DestructiveRole)
         switch.clicked.connect(lambda: bench.switch_engine(engine))

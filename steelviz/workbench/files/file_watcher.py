@@ -15,7 +15,7 @@ from pathlib import Path
 from steelviz.session.loading import Request
 from steelviz.session.playback import Player
 from steelviz.session.state import NoticeLevel
-from steelviz.sim.inputs.scripted import ScoredScene
+from steelviz.sim.inputs.scripted import ScriptScene
 from steelviz.sources.scripts import FileScene, is_python
 from steelviz.workbench.panels.model.sliders import robot_of
 from steelviz.workbench.workbench import Workbench
@@ -70,7 +70,7 @@ class Reloader:
 
     @property
     def _is_script(self) -> bool:
-        return isinstance(self._bench.snapshot.scene, ScoredScene)
+        return self._bench.snapshot.capabilities.follows_script
 
     @property
     def _would_lose_work(self) -> bool:
@@ -86,7 +86,7 @@ class Reloader:
         if robot := robot_of(snapshot):
             return list(robot.files)
         scene = snapshot.scene
-        return list(scene.files) if isinstance(scene, FileScene | ScoredScene) else []
+        return list(scene.files) if isinstance(scene, FileScene | ScriptScene) else []
 
     def _answer_save(self, request: Request) -> None:
         name = Path(request.source).name

@@ -87,7 +87,7 @@ def _read(key: int | None, player: Player) -> dict[int, Profile]:
     """On the worker's thread. From now on, only the run with this key is timed."""
     profiles = {}
     for member in player.session.members:
-        watch = member.run.cursor.simulation.engine.watch
+        watch = member.run.simulation.engine.timer
         watch.on = member.key == key
         if not watch.on:
             watch.take()

@@ -134,18 +134,7 @@ def test_the_oldest_steps_go_at_the_budget():
     assert_same_frame(run.frame(), last)
 
 
-def test_a_small_budget_drops_steps_but_no_sample_or_series():
-    run = Run(toy(falling), settings={"dt": 1 / 60}, budget=400_000)
-    run.advance(3000)
-    assert run.timeline.since == 0 < run.timeline.first
-    assert run.timeline.time[0] == pytest.approx(1 / 60)
-    assert run.frame().samples.time[[0, -1]] == pytest.approx([0.0, 50.0])
-
-
-def test_all_that_a_long_run_keeps_stays_within_its_budget(tmp_path, monkeypatch):
-    monkeypatch.setattr("steelviz.sim.history.budget.BUDGET", 400_000)
-    monkeypatch.setattr("steelviz.sim.stepping.samples.BUDGET", 100_000)
-
+def test_all_that_a_long_run_keeps_stays_within_its_budget(tmp_path):
     def reset(stage):
         stage.reset_worlds([0])
 

@@ -12,7 +12,7 @@ from playground import (
     meddle,
     play,
 )
-from steelviz.sim.engines.stepper import ENGINES
+from steelviz.sim.engines.registry import ENGINES
 from steelviz.sim.history import budget
 from steelviz.sim.run import Run
 

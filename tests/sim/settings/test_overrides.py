@@ -6,7 +6,7 @@ import warp as wp
 from newton import ModelFlags
 
 from playground import HINGE, PLAYGROUND, assert_same_state
-from steelviz.sim.engines.stepper import ENGINES
+from steelviz.sim.engines.registry import ENGINES
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 from steelviz.sim.settings.options import options_of, parse_settings

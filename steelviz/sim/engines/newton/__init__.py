@@ -1,6 +1,25 @@
-"""Newton's own Steel solver, behind the interface of ours."""
+"""Newton's own Steel solver, as an engine."""
+
+import warp as wp
 
 from steelviz.sim.engines.newton.abilities import NEWTON_OPTIONS, unavailable_options
 from steelviz.sim.engines.newton.adapter import NewtonSteel
+from steelviz.sim.engines.newton.vetting import vetted
+from steelviz.sim.engines.stepper import SteelKind
 
-__all__ = ["NEWTON_OPTIONS", "NewtonSteel", "unavailable_options"]
+
+def engine_kind(device: wp.Device) -> SteelKind:
+    return SteelKind(
+        name="newton",
+        options=NEWTON_OPTIONS,
+        unavailable=unavailable_options(device),
+        lacks={
+            "steel.adhesion": "Newton's solver has no adhesion",
+            "steel.disable_gravity": "Newton's solver cannot take gravity off one body",
+        },
+        observables=NewtonSteel.SUPPORTED_OBSERVABLES,
+        new_solver=NewtonSteel,
+        configure=lambda solver, changes: solver.configure(**changes),
+        notes=NewtonSteel.notes,
+        check_arrays=vetted,
+    )

@@ -16,7 +16,7 @@ from steelviz.sim.engines.newton.log import StepLog
 from steelviz.sim.engines.newton.places import RowLayout
 from steelviz.sim.engines.newton.private import OpenSteel
 from steelviz.sim.engines.newton.reading import RowReader
-from steelviz_solver import RowDetail, StepReport, Value
+from steelviz_solver import RowDetail, StepReport, Usage, Value
 from steelviz_solver.option import suggest
 
 # Newton reads these at each step. Any other change needs a new solver.
@@ -170,6 +170,9 @@ class NewtonSteel:
         self._solver.step(before, state_out, control, contacts, dt, observables=bound)
         self._log.end(self._solver, contacts, dt)
         return state_out
+
+    def usage(self) -> tuple[Usage, ...]:
+        return self.report().usage
 
     def report(self) -> StepReport:
         """The rows and capacities of the last step. It reads the device, so don't capture it."""

@@ -16,7 +16,6 @@ from steelviz.sim.settings.overrides import RANDOM
 from steelviz.sources.sandbox import Sandbox, Spread
 from steelviz.sources.sandbox.additions import SIZE
 from steelviz.sources.sandbox.empty import EMPTY
-from steelviz.sources.sandbox.sandbox import why_fixed
 from steelviz.workbench.panels.sandbox.spawn_point import place_for_robot, place_for_solid
 from steelviz.workbench.selection import Selection
 from steelviz.workbench.viewport.controller import ViewportController
@@ -36,7 +35,7 @@ class SandboxModel:
         snapshot = self._bench.snapshot
         if snapshot.scene is None:
             return "nothing is open"
-        return "a replay has no model" if snapshot.is_replay else why_fixed(snapshot.scene)
+        return snapshot.capabilities.why_bodies_are_fixed
 
     @property
     def copies(self) -> int:

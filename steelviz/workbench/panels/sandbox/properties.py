@@ -91,7 +91,7 @@ def _partners(run: Run, body: int) -> Iterator[Partner]:
     solid = set(geometry.shapes.body[geometry.shapes.collides].tolist())
     if body not in solid:
         return
-    touched = run.cursor.simulation.editor.partners(body, run.settings)
+    touched = run.simulation.editor.partners(body, run.settings)
     worlds, own = geometry.bodies.world, original(geometry.bodies.label[body], copies)
     for other in sorted(solid - {body}):
         if other < 0 or worlds[other] == worlds[body] or min(worlds[other], worlds[body]) < 0:

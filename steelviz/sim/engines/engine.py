@@ -1,0 +1,176 @@
+"""The interface of whatever takes a step. `registry.py` lists the engines that there are."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+import warp as wp
+from numpy.typing import NDArray
+
+from steelviz.sim.data.frame import NO_REPORT
+from steelviz.sim.data.geometry import Geometry
+from steelviz.sim.engines.phase_timer import PhaseTimer
+from steelviz.sim.engines.registry import engine_module
+from steelviz.sim.errors import InputError
+from steelviz.sim.settings.options import Settings
+from steelviz.sim.state.contact_table import NO_CONTACTS, Packed
+from steelviz.sim.state.host_mirror import Arrays, HostMirror
+from steelviz.sim.state.mutations import Notify, ResetWorlds
+from steelviz_solver import Option, RowDetail, StepReport
+
+
+class StepOutcome(NamedTuple):
+    """How well a step went."""
+
+    residual: float = 0.0  # m/s or rad/s, of the worst row
+    penetration: float = 0.0  # m, of the deepest contact
+    overflow: bool = False  # it dropped rows or contacts
+
+
+class EngineCheckpoint(NamedTuple):
+    """All that an engine takes from one step to the next."""
+
+    solver: Arrays
+    observables: Arrays
+    collider: Arrays  # empty where it is not known
+
+
+class Engine(Protocol):
+    """Steps the state in a `HostMirror` in place.
+
+    A subclass sets `store` and `timer`, and writes `step` and `change`. The rest is optional: the
+    defaults suit an engine that caches nothing, and has no rows or contacts to show.
+    """
+
+    store: HostMirror
+    timer: PhaseTimer
+    step_time: float = 0.0  # s of the clock that the last step took
+    outcome: StepOutcome = StepOutcome()
+
+    def step(self, dt: float, trace: bool, record: bool, given: Packed | None = None) -> Packed:
+        """Take a step, with the `given` contacts if there are any. Return those that it used.
+
+        Without `record`, only the table's first row has to be returned.
+        """
+
+    def change(self, settings: Settings) -> None:
+        """Take other settings, all of them or none. The state is kept."""
+
+    def notify(self, flags: int, worlds: NDArray[np.bool_] | None = None) -> None:
+        """Tell it of an edit of the model, and note that for history. `flags` are `ModelFlags`."""
+        self.on_model_changed(int(flags), worlds)
+        self.store.journal.append(Notify(int(flags), worlds))
+
+    def reset_worlds(self, worlds: NDArray[np.bool_]) -> None:
+        """Make it forget these worlds, and note that for history. The last entry is world -1."""
+        self.on_worlds_reset(worlds)
+        self.store.journal.append(ResetWorlds(worlds))
+
+    # What it caches.
+
+    def on_model_changed(self, flags: int, worlds: NDArray[np.bool_] | None) -> None:
+        """Read the model again, in all worlds or in these."""
+        return
+
+    def on_worlds_reset(self, worlds: NDArray[np.bool_]) -> None:
+        """Clear what is remembered of these worlds."""
+        return
+
+    # Going back in history.
+
+    def checkpoint(self) -> EngineCheckpoint:
+        return EngineCheckpoint({}, {}, {})
+
+    def restore(self, settings: Settings, carried: EngineCheckpoint | None) -> None:
+        """Go back to a checkpoint that was taken under these settings; with none, start cold."""
+        self.change(settings)
+        self.outcome = StepOutcome()
+
+    def checked(
+        self, carried: EngineCheckpoint, settings: Settings, cold: Callable[[], EngineCheckpoint]
+    ) -> EngineCheckpoint:
+        """Make a file's checkpoint safe to restore, or raise. `cold` gives a sound one like it."""
+        return carried
+
+    def step_again(self, dt: float, trace: bool, contacts: Packed, collide: bool) -> None:
+        """Solve with recorded contacts. To `collide` as well readies the pipeline to go on."""
+        self.step(dt, trace, False, contacts)
+
+    # Rows and their trace.
+
+    @property
+    def can_explain(self) -> bool:
+        """Whether the last step was traced, and the solver is as that step left it."""
+        return True
+
+    def report(self, anew: bool = False) -> StepReport:
+        """The rows and capacities of the last step. They are read once, unless `anew`."""
+        return NO_REPORT
+
+    def explain(self, index: int) -> RowDetail:
+        raise InputError("this engine does not show its rows")
+
+    # Contacts.
+
+    @property
+    def last_contacts(self) -> Packed:
+        return NO_CONTACTS
+
+    @property
+    def remembers_contacts(self) -> bool:
+        """Whether finding a step's contacts depends on those of the step before."""
+        return False
+
+    def detects_as(self, settings: Settings) -> bool:
+        """Whether its collision pipeline is of the kind that these settings ask for."""
+        return False
+
+    def contact_room(self, settings: Settings) -> int:
+        """How many contacts a step can have under these settings."""
+        return 0
+
+    # Observables, timing and notes.
+
+    def observe(self, kinds: Iterable[str]) -> None:
+        """Fill these observables too, from the next step on."""
+        return
+
+    def observable(self, kind: str) -> NDArray[Any]:
+        raise LookupError(f"this engine does not give {kind!r}")
+
+    def awake(self) -> NDArray[np.bool_] | bool:
+        """Which bodies the last step moved, as against those that sleep."""
+        return True
+
+    def warm_up(self, dt: float) -> None:
+        """Do now the slow work that the first step would."""
+        return
+
+    def solver_stages(self, dt: float) -> dict[str, float]:
+        """The seconds of each stage of a step from here, which is not kept."""
+        return {}
+
+    def notes(self) -> tuple[str, ...]:
+        """What a user should know, such as the parts of the model that it leaves out."""
+        return ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class EngineKind:
+    """An engine's options, and how to make one. Its module's `engine_kind(device)` returns this."""
+
+    name: str
+    options: Mapping[str, Option]
+    unavailable: Mapping[str, str] = field(default_factory=dict)  # why an option keeps its default
+    lacks: Mapping[str, str] = field(default_factory=dict)  # why a model's array must stay zero
+
+    def new_engine(
+        self, store: HostMirror, geometry: Geometry, settings: Settings, observables: Sequence[str]
+    ) -> Engine:
+        raise NotImplementedError
+
+
+def engine_kind(name: str, device: wp.Device) -> EngineKind:
+    kind: EngineKind = engine_module(name).engine_kind(device)
+    return kind

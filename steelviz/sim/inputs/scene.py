@@ -1,0 +1,35 @@
+"""A scene's own controllers, as a source of inputs."""
+
+from collections.abc import Callable
+
+from steelviz.sim.errors import one_line
+from steelviz.sim.inputs.source import Driven, DrivenScene, InputSource, SceneError
+from steelviz_scenes.scene import Scene
+from steelviz_scenes.stage import Stage
+
+
+class SceneInputs(InputSource):
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
+
+    def on_frame(self, simulation: Driven) -> None:
+        _call("on_frame", self._scene.on_frame, simulation)
+
+    def before_step(self, simulation: Driven) -> None:
+        _call("on_step", self._scene.on_step, simulation)
+
+
+def sources_of(scene: Scene) -> tuple[InputSource, ...]:
+    """All that drives a scene, in the order in which it acts. The last says what a run can do."""
+    own = SceneInputs(scene)
+    return (own, scene.inputs) if isinstance(scene, DrivenScene) else (own,)
+
+
+def _call(name: str, controller: Callable[[Stage], None] | None, simulation: Driven) -> None:
+    if controller is None:
+        return
+    try:
+        controller(simulation.stage)
+    except Exception as error:
+        raise SceneError(f"the scene's {name} failed: {one_line(error)}") from error
+    simulation.hand.reclaim()
