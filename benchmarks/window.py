@@ -131,14 +131,14 @@ def start(sources: Sequence[str]) -> None:
         line(f"`{source}`", *figures, f"≤ {START_RATIO}", verdict(ratio <= START_RATIO))
 
 
-def longest_stall(bench: Workbench, *deeds: Callable[[], object]) -> float:
-    """The longest wait of a timer that is due every 2 ms, through each deed and its effects."""
+def longest_stall(bench: Workbench, *actions: Callable[[], object]) -> float:
+    """The longest wait of a timer that is due every 2 ms, through each action and its effects."""
     beats = [time.perf_counter()]
     timer = QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
     timer.timeout.connect(lambda: beats.append(time.perf_counter()))
     timer.start()
-    for deed in deeds:
-        deed()
+    for action in actions:
+        action()
         finish(bench)
     timer.stop()
     return max(after - before for before, after in itertools.pairwise(beats))

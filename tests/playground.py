@@ -108,7 +108,7 @@ def meddle(run, dice):
         with suppress(InputError) if run.engine == "newton" else nullcontext():
             run.update({name: dice.choice(CHOICES[name]) for name in names})
 
-    deeds = [
+    undo_commands = [
         *[change] * 6,
         lambda: run.hold(PADDLE, [*near(-0.1, 0.0, 0.1), 0.0, 0.0, 0.0, 1.0]),
         lambda: run.release(PADDLE),
@@ -117,7 +117,7 @@ def meddle(run, dice):
         lambda: run.place(HINGE, 0, dice.uniform(-0.3, 0.3)),
         run.let_go,
     ]
-    dice.choice(deeds)()
+    dice.choice(undo_commands)()
 
 
 def play(run, dice, steps):

@@ -81,7 +81,7 @@ class CaseWriter:
         events += [
             Event(step.number - first, "reset", "the training reset this world")
             for step in kept[1:]
-            if any(isinstance(act, ResetWorlds) for act in step.acts)
+            if any(isinstance(mutation, ResetWorlds) for mutation in step.mutations)
         ]
 
         summary = (
@@ -122,8 +122,10 @@ def _last_seconds(steps: Sequence[WorldStep], number: int, seconds: float) -> Se
 
 def _why_not_finite(replay: Replay, step: WorldStep) -> str:
     what = "the state is not finite" if replay.stop is None else replay.stop.reason
-    given = (act for act in step.acts if isinstance(act, Write | Edit))
-    names = dict.fromkeys(act.array for act in given if not np.isfinite(act.values).all())
+    given = (mutation for mutation in step.mutations if isinstance(mutation, Write | Edit))
+    names = dict.fromkeys(
+        mutation.array for mutation in given if not np.isfinite(mutation.values).all()
+    )
     return f"{what}, nor was what went in as {' and '.join(names)}" if names else what
 
 

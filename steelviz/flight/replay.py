@@ -67,7 +67,7 @@ class Replay:
     ) -> None:
         self.fidelity = Fidelity()
         start = {name: _buildable(name, values) for name, values in steps[0].given.items()}
-        blueprint = one_world(layout, world, start)
+        serialized = one_world(layout, world, start)
         scene = DrivenScene(
             id="flight",
             title=f"World {world}",
@@ -75,7 +75,7 @@ class Replay:
             summary="",
             look_at=[],
             try_this=[],
-            build=lambda _: SerializedBuilder(blueprint),
+            build=lambda _: SerializedBuilder(serialized),
             variants=[Variant(f"world {world}")],
             metrics=[],
             seconds=sum(step.dt for step in steps),
@@ -89,16 +89,16 @@ class Replay:
         self._spec, self._initial = spec.fitted(wanted[0], {})
         self._simulation = simulation = self._spec.simulation(self._initial)
         simulation.store.load({name: start[name] for name in (*STATE, "body_f")})
-        self._branch = Branch(simulation.recipe, simulation.recorder)
+        self._branch = Branch(simulation.built_from, simulation.recorder)
         self._loose = np.flatnonzero(simulation.geometry.bodies.joint < 0)
         self._moves = StateDiff(simulation.store.model)
 
         opening = [change(name, start[name], values) for name, values in steps[0].given.items()]
         for i, taken in enumerate(steps):
-            acts = self._deliberate(self._sorted(steps[i - 1].solved, taken) if i else opening)
+            mutations = self._deliberate(self._sorted(steps[i - 1].solved, taken) if i else opening)
             if i and wanted[i] != wanted[i - 1]:
-                acts = (self._configuring(spec.fitted(wanted[i], {})[1]), *acts)
-            self._take(taken, acts, steps[i + 1] if i + 1 < len(steps) else None)
+                mutations = (self._configuring(spec.fitted(wanted[i], {})[1]), *mutations)
+            self._take(taken, mutations, steps[i + 1] if i + 1 < len(steps) else None)
 
     @property
     def geometry(self) -> Geometry:
@@ -118,7 +118,7 @@ class Replay:
         return Run.from_history(spec, self._simulation, self._branch, room, self._initial)
 
     def _take(
-        self, taken: WorldStep, acts: tuple[Mutation, ...], following: WorldStep | None
+        self, taken: WorldStep, mutations: tuple[Mutation, ...], following: WorldStep | None
     ) -> None:
         simulation, branch, number = self._simulation, self._branch, self._simulation.clock.step
         if number % budget.BLOCK_STEPS == 0:
@@ -127,7 +127,7 @@ class Replay:
                 checkpoint = checkpoint._replace(carried=checkpoint.carried._replace(collider={}))
             branch.blocks.append(Block(len(branch.blocks), checkpoint, []))
 
-        step = self._solve(StepRecord(acts, taken.contacts, False, (), branch.moment(number)))
+        step = self._solve(StepRecord(mutations, taken.contacts, False, (), branch.moment(number)))
         outcome = simulation.engine.outcome
         self.fidelity.compare(number, simulation.solve.solved, taken.solved)
         self.fidelity.overflow_steps += [number] * outcome.overflow
@@ -142,31 +142,40 @@ class Replay:
         try:
             self._simulation.solve_again(step, trace=False, collide=False)
         except ValueError as refusal:
-            if not any(isinstance(act, Notify) for act in step.before):
+            if not any(isinstance(mutation, Notify) for mutation in step.before):
                 raise
             self.fidelity.refusal = self.fidelity.refusal or str(refusal)
-            untold = tuple(act for act in step.before if not isinstance(act, Notify))
+            untold = tuple(mutation for mutation in step.before if not isinstance(mutation, Notify))
             return self._solve(step._replace(before=untold))
         return step
 
     def _sorted(self, handed: Arrays, taken: WorldStep) -> Sequence[Mutation]:
         """Its acts, with the writes to joints as moves that forks repeat, and as rounding."""
-        acts = [Rounding(*act) if _is_to_joints(act) else act for act in taken.acts]
-        if not any(map(_is_to_joints, acts)):
-            return acts
-        return [*filter(_is_to_joints, self._moves.between(handed, taken.given)), *acts]
+        mutations = [
+            Rounding(*mutation) if _is_to_joints(mutation) else mutation
+            for mutation in taken.mutations
+        ]
+        if not any(map(_is_to_joints, mutations)):
+            return mutations
+        return [*filter(_is_to_joints, self._moves.between(handed, taken.given)), *mutations]
 
-    def _deliberate(self, acts: Sequence[Mutation]) -> tuple[Mutation, ...]:
+    def _deliberate(self, mutations: Sequence[Mutation]) -> tuple[Mutation, ...]:
         """Bodies follow their joints. A fork must not be handed the poses of the recording."""
         kept: list[Mutation] = []
-        for act in acts:
-            if isinstance(act, Write) and act.array in _BODY_STATE:
-                width = self._simulation.store.built(act.array).shape[1]
-                counts = np.isin(act.where // width, self._loose) | ~np.isfinite(act.values)
-                kept.append(Write(act.array, act.where[counts], act.values[counts]))
+        for mutation in mutations:
+            if isinstance(mutation, Write) and mutation.array in _BODY_STATE:
+                width = self._simulation.store.built(mutation.array).shape[1]
+                counts = np.isin(mutation.where // width, self._loose) | ~np.isfinite(
+                    mutation.values
+                )
+                kept.append(Write(mutation.array, mutation.where[counts], mutation.values[counts]))
             else:
-                kept.append(act)
-        return tuple(act for act in kept if not isinstance(act, Write | Edit) or len(act.where))
+                kept.append(mutation)
+        return tuple(
+            mutation
+            for mutation in kept
+            if not isinstance(mutation, Write | Edit) or len(mutation.where)
+        )
 
     def _configuring(self, settings: Settings) -> Configure:
         changes = differences(self._simulation.settings, settings)
@@ -178,8 +187,8 @@ class Replay:
         return Configure(settings, 0)
 
 
-def _is_to_joints(act: Mutation) -> TypeGuard[Write]:
-    return isinstance(act, Write) and act.array in _JOINT_STATE
+def _is_to_joints(mutation: Mutation) -> TypeGuard[Write]:
+    return isinstance(mutation, Write) and mutation.array in _JOINT_STATE
 
 
 def _buildable(name: str, values: Any) -> Any:

@@ -38,7 +38,7 @@ class WorldStep:
     dt: float
     solved: Arrays  # the state that came out
     given: Arrays = field(default_factory=dict)  # all that is watched, as it went in
-    acts: list[Mutation] = field(default_factory=list)  # since the step before
+    mutations: list[Mutation] = field(default_factory=list)  # since the step before
     contacts: contact_table.Packed = field(default_factory=lambda: np.zeros((0, 0), np.int32))
     indices: Words = field(default_factory=lambda: np.zeros(0, np.int32))  # in the whole buffer
 
@@ -100,8 +100,8 @@ class _Reader:
             if record.kind == kernels.AFTER:
                 self.undo(record)
         taken.given = dict(self._arrays)
-        acts = (self.undo(record) for record in records if record.kind != kernels.AFTER)
-        taken.acts = [act for act in acts if act is not None][::-1]
+        mutations = (self.undo(record) for record in records if record.kind != kernels.AFTER)
+        taken.mutations = [mutation for mutation in mutations if mutation is not None][::-1]
 
         found = [record.words for record in records if record.kind == kernels.CONTACT]
         rows = np.array(found, np.int32).reshape(-1, kernels.CONTACT_WORDS)

@@ -89,9 +89,9 @@ class Player:
         self.session.set(changes)
         self.pacer.forget_cost()
 
-    def build(self, variant: int, deed: Callable[[VariantRun], None]) -> None:
+    def build(self, variant: int, undo_command: Callable[[VariantRun], None]) -> None:
         session = self.session
-        deed(session.members[variant])
+        undo_command(session.members[variant])
         session.watches = {run: w for run, w in session.watches.items() if run in session.runs}
         self.pacer.forget_cost()
         self.pacer.start(time.monotonic())

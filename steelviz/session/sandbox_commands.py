@@ -24,7 +24,7 @@ class UndoCommand:
     text: str
     variant: int  # its key
     act: Act
-    is_done: bool = False  # for the first time; a deed that was refused never is
+    is_done: bool = False  # for the first time; a undo command that was refused never is
 
     def turn(self, member: VariantRun) -> None:
         self.act, self.is_done = self.act(member), True

@@ -24,9 +24,9 @@ class _Solver(VariantRun):
 
     def state(self, members: list[VariantRun]) -> VariantState:
         """What the script has changed since the start is no edit of the user's."""
-        score = self.run.simulation.inputs
-        assert isinstance(score, ScriptInputs)
-        changes = score.changes(self.authored, score.settings, score.settings_at(self.run.time))
+        inputs = self.run.simulation.inputs
+        assert isinstance(inputs, ScriptInputs)
+        changes = inputs.changes(self.authored, inputs.settings, inputs.settings_at(self.run.time))
         return replace(super().state(members), authored={**self.authored, **changes})
 
 

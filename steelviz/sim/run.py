@@ -183,7 +183,7 @@ class Run:
 
     @property
     def held(self) -> frozenset[int]:
-        return self.simulation.hand.held
+        return self.simulation.dragger.held
 
     @property
     def timeline(self) -> Timeline:
@@ -358,7 +358,7 @@ class Run:
         self._cursor.apply_command("place", joint, dof, position)
 
     def let_go(self) -> None:
-        if self.simulation.hand.pulled is not None:
+        if self.simulation.dragger.pulled is not None:
             self._cursor.apply_command("let_go")
 
     def put(self, body: int, pose: ArrayLike) -> None:

@@ -19,7 +19,7 @@ class SettingsEditor:
     def __init__(self, bench: "Workbench") -> None:
         self.edit_all = False  # an edit goes to every variant, and not to the focused one alone
         self.on_change: list[Callable[[list[Change]], None]] = []  # told before they are sent
-        self.on_deed: list[Callable[[UndoCommand], None]] = []  # likewise
+        self.on_undo_command: list[Callable[[UndoCommand], None]] = []  # likewise
         self.last_sent = 0  # the number of the newest edit's command
         self.revision = 0  # counts the changes of a model that the worker has made
         self._bench = bench
@@ -78,16 +78,16 @@ class SettingsEditor:
         self._send(command, what, {index for index, name, _ in changes if is_edit(name)})
 
     def do(self, text: str, act: Act) -> None:
-        """Do a deed of the sandbox in the focused variant."""
+        """Do a undo command of the sandbox in the focused variant."""
         if variant := self._bench.variant:
-            deed = UndoCommand(text, variant.key, act)
-            for listener in self.on_deed:
-                listener(deed)
-            self.turn(deed, self._bench.focus)
+            undo_command = UndoCommand(text, variant.key, act)
+            for listener in self.on_undo_command:
+                listener(undo_command)
+            self.turn(undo_command, self._bench.focus)
 
-    def turn(self, deed: UndoCommand, variant: int) -> None:
-        what = deed.text[0].upper() + deed.text[1:]
-        self._send(lambda player: player.build(variant, deed.turn), what, {variant})
+    def turn(self, undo_command: UndoCommand, variant: int) -> None:
+        what = undo_command.text[0].upper() + undo_command.text[1:]
+        self._send(lambda player: player.build(variant, undo_command.turn), what, {variant})
 
     def type_option(self, name: str, text: str) -> None:
         """Set an option from what the user typed. A refused value gives a notice."""

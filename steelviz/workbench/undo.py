@@ -1,4 +1,4 @@
-"""Undo and redo: one history for settings of all kinds, and for the deeds of the sandbox."""
+"""Undo and redo: one history for settings of all kinds, and for the sandbox's commands."""
 
 from collections import deque
 from dataclasses import dataclass
@@ -25,13 +25,13 @@ class UndoStack:
         self._bench = bench
         self._done: list[_Edit | UndoCommand] = []
         self._undone: list[_Edit | UndoCommand] = []
-        # What is under way: deeds, and between them the settings touched, with their old values.
+        # What is under way: commands, and between them the settings touched, with their old values.
         self._pending: list[dict[_Place, Value] | UndoCommand] = []
         self._restoring: dict[_Place, Value] = {}  # by an undo or a redo that is on its way
         self._requests: deque[bool] = deque()  # True for an undo
         self._sending = False
         bench.editor.on_change.append(self._note)
-        bench.editor.on_deed.append(self._pending.append)
+        bench.editor.on_undo_command.append(self._pending.append)
 
     @property
     def can_undo(self) -> bool:

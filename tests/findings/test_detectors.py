@@ -11,9 +11,9 @@ import warp as wp
 import planted
 from planted import Material, case, lesson, slider
 from steelviz.analysis.findings import Severity, check_run, has_faults
-from steelviz.analysis.findings.anatomy import ModelFacts
 from steelviz.analysis.findings.mass_matrix import mass_matrix
-from steelviz.analysis.findings.stretch import InspectedStep, Segment
+from steelviz.analysis.findings.model_facts import ModelFacts
+from steelviz.analysis.findings.segment import InspectedStep, Segment
 from steelviz_scenes import SCENES, new_builder
 from toys import G, add_cube, at, resting
 
@@ -28,9 +28,9 @@ def test_the_mass_matrix_gives_the_kinetic_energy(scene):
     run = lesson(scene, 0.0).open(budget=0)
     run.advance(30)
     probe = run.probe()
-    step, anatomy = InspectedStep.of(probe), ModelFacts(run.geometry, probe.read("shape_flags"))
-    stretch, speeds = Segment(anatomy, [step], None), step.given["joint_qd"]
-    matrices = [mass_matrix(stretch, tree) for tree in np.unique(anatomy.tree[:-1])]
+    step, facts = InspectedStep.of(probe), ModelFacts(run.geometry, probe.read("shape_flags"))
+    stretch, speeds = Segment(facts, [step], None), step.given["joint_qd"]
+    matrices = [mass_matrix(stretch, tree) for tree in np.unique(facts.tree[:-1])]
     twice = step.model["joint_armature"] @ speeds**2
     for body, (pose, twist) in enumerate(
         zip(step.given["body_q"], step.given["body_qd"], strict=True)

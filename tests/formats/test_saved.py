@@ -265,5 +265,5 @@ def test_a_notification_keeps_its_worlds(path):
     run.advance(2)
     run.simulation.engine.notify(newton.ModelFlags.ALL, np.array([False, True, False]))
     run.advance(1)
-    [act, *_] = (act for act in reopened(run, path).probe().acts if isinstance(act, Notify))
+    [act, *_] = (act for act in reopened(run, path).probe().mutations if isinstance(act, Notify))
     assert act.worlds.tolist() == [False, True, False]

@@ -20,7 +20,7 @@ from pxr import Sdf
 from robot_files import TETRAHEDRON, joint, link, mjcf, urdf, write
 from steelviz.sim.errors import InputError
 from steelviz.sources.robots.robot import robot_scene
-from steelviz.sources.robots.usd import taster
+from steelviz.sources.robots.usd import layer_check
 
 CUBE = trimesh.creation.box((1, 1, 1))
 STL = CUBE.export(file_type="stl")
@@ -191,9 +191,9 @@ def test_a_binary_usd_that_lies_about_a_count_is_refused(tmp_path, capfd, usdc, 
 
 
 def test_a_binary_usd_that_is_read_without_end_is_given_up(tmp_path, monkeypatch):
-    monkeypatch.setattr(taster, "_SECONDS", 0.05)
+    monkeypatch.setattr(layer_check, "_SECONDS", 0.05)
     os.mkfifo(tmp_path / "never.usdc")
-    with closing(taster.Taster()) as child:
+    with closing(layer_check.LayerChecker()) as child:
         assert "without end" in child.complaint(str(tmp_path / "never.usdc"), 0)
 
 

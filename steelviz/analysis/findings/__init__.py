@@ -1,6 +1,6 @@
 """Says in plain words what is wrong with a run, where and when, and which settings cure it.
 
-`inspection` makes one pass over the steps, and hands them in stretches to the `detectors`. `causes`
+`inspection` makes one pass over the steps, and hands them in segments to the `detectors`. `causes`
 puts what they saw in order, and `fixes` tries their remedies on forks.
 """
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steelviz.analysis.findings.stretch import Segment
+from steelviz.analysis.findings.segment import Segment
 from steelviz.sim.data.transforms import Array
 
 
@@ -17,18 +17,18 @@ class DriveForces:
     limit: Array  # for each axis
 
 
-def drive_forces(stretch: Segment) -> DriveForces:
-    model, given = stretch.model, stretch.given
-    axes, coords = stretch.anatomy.axes, stretch.anatomy.axis_coords
+def drive_forces(segment: Segment) -> DriveForces:
+    model, given = segment.model, segment.given
+    axes, coords = segment.facts.axes, segment.facts.axis_coords
     ke, kd = model["joint_target_ke"][axes], model["joint_target_kd"][axes]
-    weight = stretch.dt * ke + kd
+    weight = segment.dt * ke + kd
     limit = model["joint_effort_limit"][axes]
     limit = np.where(limit > 0.0, limit, np.inf)
     error = given["joint_target_q"][:, coords].astype(np.float64) - given["joint_q"][:, coords]
     pull = (ke * error + kd * given["joint_target_qd"][:, axes]) * (weight > 0.0)
-    before, after = given["joint_qd"][:, axes], stretch.solved["joint_qd"][:, axes]
+    before, after = given["joint_qd"][:, axes], segment.solved["joint_qd"][:, axes]
     weight = weight.clip(min=0.0)
-    if stretch.settings["drive_mode"] == "rows":
+    if segment.settings["drive_mode"] == "rows":
         wanted = pull - weight * after
         return DriveForces(wanted, wanted.clip(-limit, limit), limit)
     wanted = pull - weight * before  # the rest of the force comes through the mass matrix

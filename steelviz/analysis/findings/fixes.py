@@ -34,7 +34,7 @@ def check_run(
     """
     with closing(Inspection(run, max(steps or 0, run.timeline.last), observe)) as inspection:
         inspection.proceed("Checking", progress)
-    findings = inspection.ledger.findings()
+    findings = inspection.collector.findings()
     if not fixes:
         return findings
     meant = None if steps is None else run.time + (steps - run.step_count) * run.dt
@@ -100,12 +100,14 @@ class _Trials:
             return None
 
         def has_failed() -> bool:
-            return trial.ledger.has(finding.code) or any(
-                map(self._is_worse, trial.ledger.findings())
+            return trial.collector.has(finding.code) or any(
+                map(self._is_worse, trial.collector.findings())
             )
 
         trial.proceed(f"Trying {', '.join(assignments(settings))}", self._progress, has_failed)
-        return None if has_failed() else Fix(settings, finding.figure, trial.ledger.figure(finding))
+        return (
+            None if has_failed() else Fix(settings, finding.figure, trial.collector.figure(finding))
+        )
 
     def _start(self, settings: Settings) -> Inspection | None:
         run = self._run

@@ -7,7 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from steelviz.analysis.findings.anatomy import ModelFacts
+from steelviz.analysis.findings.collector import FindingCollector
+from steelviz.analysis.findings.detection import Detector
 from steelviz.analysis.findings.detectors import (
     capacity,
     elimination,
@@ -23,9 +24,8 @@ from steelviz.analysis.findings.detectors import (
     usage,
 )
 from steelviz.analysis.findings.detectors.divergence import Divergence, is_lost
-from steelviz.analysis.findings.ledger import FindingCollector
-from steelviz.analysis.findings.sighting import Detector
-from steelviz.analysis.findings.stretch import InspectedStep, Segment
+from steelviz.analysis.findings.model_facts import ModelFacts
+from steelviz.analysis.findings.segment import InspectedStep, Segment
 from steelviz.sim.data.frame import Stop
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.run import Run
@@ -35,7 +35,7 @@ from steelviz.sim.stepping.probe import Probe
 Observe = Callable[[Probe], None]
 
 _STRETCH = 0.5  # s
-_MOST_ROWS = 500_000  # and bodies, summed over a stretch's steps: about 100 MB of work
+_MOST_ROWS = 500_000  # and bodies, summed over a segment's steps: about 100 MB of work
 _STEPS_PER_REPORT = 16
 
 
@@ -49,13 +49,13 @@ class Inspection:
     def __init__(self, run: Run, steps: int, observe: Observe | None = None) -> None:
         self._run, self._steps, self._observe = run, steps, observe
         bodies = replace(run.geometry.bodies, kinematic=kinematic_under(run.geometry, run.settings))
-        self._anatomy = ModelFacts(
+        self._facts = ModelFacts(
             replace(run.geometry, bodies=bodies), run.probe().read("shape_flags")
         )
         self._midway = run.capabilities.begins_midway
-        self.ledger = FindingCollector(self._anatomy)
+        self.collector = FindingCollector(self._facts)
         self._divergence = Divergence()
-        self._detectors = [self._divergence, *_detectors(run, self._anatomy)]
+        self._detectors = [self._divergence, *_detectors(run, self._facts)]
         self._pending: list[InspectedStep] = []
         self._pending_rows = 0
         self._before: InspectedStep | None = None
@@ -67,7 +67,7 @@ class Inspection:
     def proceed(
         self, what: str, progress: Progress | None, enough: Callable[[], bool] = lambda: False
     ) -> None:
-        """Go on to the end, or until there is `enough` in the ledger."""
+        """Go on to the end, or until there is `enough` in the collector."""
         while not (self._done or enough()):
             step = next(self._work, None)
             self._done = step is None
@@ -99,39 +99,39 @@ class Inspection:
         step = InspectedStep.of(probe)
         if self._lost is not None or is_lost(step):
             self._examine()
-            self._lost = self._lost or Segment(self._anatomy, [step], self._before, self._midway)
+            self._lost = self._lost or Segment(self._facts, [step], self._before, self._midway)
             if not all(np.isfinite(array).all() for array in step.solved.values()):
                 self._non_finite_at = step.index
             return
         if self._pending and not step.follows(self._pending[-1]):
             self._examine()
         self._pending.append(step)
-        self._pending_rows += len(step.report.rows) + self._anatomy.body_count
+        self._pending_rows += len(step.report.rows) + self._facts.body_count
         if len(self._pending) * step.dt >= _STRETCH or self._pending_rows >= _MOST_ROWS:
             self._examine()
 
     def _examine(self) -> None:
         if not self._pending:
             return
-        stretch = Segment(self._anatomy, self._pending, self._before, self._midway)
+        segment = Segment(self._facts, self._pending, self._before, self._midway)
         self._before, self._pending, self._pending_rows = self._pending[-1], [], 0
         for detector in self._detectors:
-            self.ledger.enter(stretch, detector(stretch))
+            self.collector.enter(segment, detector(segment))
 
     def _conclude(self) -> None:
         if self._lost is not None:
             with np.errstate(all="ignore"):
                 verdict = self._divergence.verdict(self._lost, self._non_finite_at)
-            self.ledger.enter(self._lost, [verdict])
+            self.collector.enter(self._lost, [verdict])
             return
         timeline = self._run.timeline  # as the run may stand in its past, and not be stopped there
         for event in timeline.events:
             if event.kind == "stop":
                 stop = self._run.stopped or Stop(event.step, event.text)
-                self.ledger.enter_stop(stop, timeline.time[-1] if timeline.last else 0.0)
+                self.collector.enter_stop(stop, timeline.time[-1] if timeline.last else 0.0)
 
 
-def _detectors(run: Run, anatomy: ModelFacts) -> list[Detector]:
+def _detectors(run: Run, facts: ModelFacts) -> list[Detector]:
     return [
         capacity.Capacity(),
         solve.Convergence(),
@@ -140,7 +140,7 @@ def _detectors(run: Run, anatomy: ModelFacts) -> list[Detector]:
         stiffness.Springs(),
         stiffness.Gains(),
         energy.Energy(),
-        tunnelling.Tunnelling(anatomy, run.probe().read("shape_contact_pairs")),
+        tunnelling.Tunnelling(facts, run.probe().read("shape_contact_pairs")),
         penetration.Penetration(),
         penetration.overlap_at_start,
         rest.Jitter(),

@@ -3,27 +3,27 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from steelviz.analysis.findings.stretch import Segment
+from steelviz.analysis.findings.segment import Segment
 from steelviz.sim.data.transforms import IDENTITY, Array, rotate, to_world
 
 _LEAST = 1e-12  # kg or kg·m², so that a DOF with no mass beyond it does not make H singular
 
 
-def mass_matrix(stretch: Segment, tree: int, at: int = 0) -> tuple[Array, Array]:
+def mass_matrix(segment: Segment, tree: int, at: int = 0) -> tuple[Array, Array]:
     """The tree's DOFs that respond, and H over them, as the step `at` begins."""
-    anatomy, model = stretch.anatomy, stretch.model
-    dofs = np.flatnonzero((anatomy.tree[anatomy.dof_body] == tree) & anatomy.dof_is_free)
-    bodies = np.flatnonzero(anatomy.tree[:-1] == tree)
-    poses = np.vstack([stretch.given["body_q"][at], IDENTITY])
-    axes, pivots = _screws(stretch, dofs, poses, stretch.given["joint_q"][at])
+    facts, model = segment.facts, segment.model
+    dofs = np.flatnonzero((facts.tree[facts.dof_body] == tree) & facts.dof_is_free)
+    bodies = np.flatnonzero(facts.tree[:-1] == tree)
+    poses = np.vstack([segment.given["body_q"][at], IDENTITY])
+    axes, pivots = _screws(segment, dofs, poses, segment.given["joint_q"][at])
 
     moves = np.zeros((len(bodies), len(dofs), 1))
     above = bodies
     while (above >= 0).any():
-        moves[above[:, None] == anatomy.dof_body[dofs]] = 1.0
-        above = anatomy.parent[above]
-    turns = anatomy.dof_turns[dofs, None]
-    arms = stretch.centres[at, bodies, None] - pivots
+        moves[above[:, None] == facts.dof_body[dofs]] = 1.0
+        above = facts.parent[above]
+    turns = facts.dof_turns[dofs, None]
+    arms = segment.centres[at, bodies, None] - pivots
     linear = moves * np.where(turns, np.cross(axes, arms), axes)
     angular = (moves * turns * axes) @ Rotation.from_quat(poses[bodies, 3:]).as_matrix()
     matrix = np.einsum("b,bik,bjk->ij", model["body_mass"][bodies], linear, linear)
@@ -31,16 +31,16 @@ def mass_matrix(stretch: Segment, tree: int, at: int = 0) -> tuple[Array, Array]
     return dofs, matrix + np.diag(model["joint_armature"][dofs] + _LEAST)
 
 
-def _screws(stretch: Segment, dofs: Array, poses: Array, joint_q: Array) -> tuple[Array, Array]:
+def _screws(segment: Segment, dofs: Array, poses: Array, joint_q: Array) -> tuple[Array, Array]:
     """Each DOF's axis and a point on it, in the world."""
-    anatomy, joints = stretch.anatomy, stretch.anatomy.joints
-    joint, place = anatomy.dof_joint[dofs], anatomy.dof_place[dofs]
+    facts, joints = segment.facts, segment.facts.joints
+    joint, place = facts.dof_joint[dofs], facts.dof_place[dofs]
     kind = np.array(joints.kind)[joint]
-    axes = stretch.model["joint_axis"][dofs].astype(np.float64)
+    axes = segment.model["joint_axis"][dofs].astype(np.float64)
     any_three = np.isin(kind, ("ball", "free", "distance"))
     axes[any_three] = np.eye(3)[place[any_three] % 3]
     # In a D6 joint, each turn carries the later axes round.
-    for i in np.flatnonzero((kind == "d6") & anatomy.dof_turns[dofs])[::-1]:
+    for i in np.flatnonzero((kind == "d6") & facts.dof_turns[dofs])[::-1]:
         later = (joint == joint[i]) & (place > place[i])
         angle = joint_q[joints.q_start[joint[i]] + place[i]]
         if later.any():

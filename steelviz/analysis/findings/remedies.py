@@ -1,6 +1,6 @@
 """Settings that are worth a trial against more than one kind of fault."""
 
-from steelviz.analysis.findings.stretch import Segment
+from steelviz.analysis.findings.segment import Segment
 from steelviz.sim.settings.options import Settings
 from steelviz_solver import OPTIONS
 from steelviz_solver.kinds import EQUALITIES
@@ -19,32 +19,32 @@ def round_up(value: float) -> float:
     return min((number for number in _ROUND if number * _SLACK >= value), default=_ROUND[-1])
 
 
-def shorter_step(stretch: Segment, share: float) -> Settings:
-    return {"dt": round_down(stretch.dt * share)}
+def shorter_step(segment: Segment, share: float) -> Settings:
+    return {"dt": round_down(segment.dt * share)}
 
 
-def more_iterations(stretch: Segment, times: int) -> Settings:
-    return {"iterations": max(int(stretch.number("iterations")), 3) * times}
+def more_iterations(segment: Segment, times: int) -> Settings:
+    return {"iterations": max(int(segment.number("iterations")), 3) * times}
 
 
-def defaults_of(stretch: Segment, *names: str) -> list[Settings]:
+def defaults_of(segment: Segment, *names: str) -> list[Settings]:
     """Those of these options that have been changed, back at their defaults."""
-    changed = [name for name in names if stretch.settings[name] != OPTIONS[name].default]
+    changed = [name for name in names if segment.settings[name] != OPTIONS[name].default]
     return [{name: OPTIONS[name].default for name in changed}] if changed else []
 
 
-def better_solve(stretch: Segment, kind: int) -> list[Settings]:
+def better_solve(segment: Segment, kind: int) -> list[Settings]:
     """Ways to bring rows of one kind nearer to solved, by rising cost."""
     eliminate = {"enable_bilateral_preelimination": True}
     helps = kind in EQUALITIES
-    helps &= not stretch.settings["enable_bilateral_preelimination"]
+    helps &= not segment.settings["enable_bilateral_preelimination"]
     return [
-        *defaults_of(stretch, *_SHAPES_OF_THE_SWEEP),
+        *defaults_of(segment, *_SHAPES_OF_THE_SWEEP),
         *([eliminate] if helps else []),
-        more_iterations(stretch, 2),
-        more_iterations(stretch, 4),
-        shorter_step(stretch, 1 / 2),
-        *([{**eliminate, **shorter_step(stretch, 1 / 2)}] if helps else []),
-        shorter_step(stretch, 1 / 4),
-        {**more_iterations(stretch, 4), **shorter_step(stretch, 1 / 4)},
+        more_iterations(segment, 2),
+        more_iterations(segment, 4),
+        shorter_step(segment, 1 / 2),
+        *([{**eliminate, **shorter_step(segment, 1 / 2)}] if helps else []),
+        shorter_step(segment, 1 / 4),
+        {**more_iterations(segment, 4), **shorter_step(segment, 1 / 4)},
     ]

@@ -61,7 +61,7 @@ def controls_of(lesson: Mapping[str, Any]) -> list[Option]:
     ]
 
 
-def scene_of(lesson: Mapping[str, Any], blueprint: SerializedModel) -> DrivenScene:
+def scene_of(lesson: Mapping[str, Any], serialized: SerializedModel) -> DrivenScene:
     """Its inputs are still empty."""
     require(1 <= lesson["fps"] <= limits.FPS, f"its frame rate is {lesson['fps']}")
     require(0.0 <= lesson["seconds"] < math.inf, f"it lasts {lesson['seconds']} s")
@@ -69,7 +69,7 @@ def scene_of(lesson: Mapping[str, Any], blueprint: SerializedModel) -> DrivenSce
     texts |= {name: [str(text) for text in lesson[name]] for name in _LISTS}
     return DrivenScene(
         **texts,
-        build=lambda _: SerializedBuilder(blueprint),
+        build=lambda _: SerializedBuilder(serialized),
         variants=[Variant(str(lesson["label"]))],
         metrics=[Metric(name, str(unit), _unknown) for name, unit in lesson["metrics"].items()],
         seconds=float(lesson["seconds"]),

@@ -27,13 +27,13 @@ _OF_EACH = (
 _POLYNOMIAL = 5  # coefficients
 
 
-def check_blueprint(blueprint: SerializedModel) -> None:
-    arrays, worlds = blueprint["arrays"], blueprint["world_count"]
+def check_serialized(serialized: SerializedModel) -> None:
+    arrays, worlds = serialized["arrays"], serialized["world_count"]
     limits.check_count("worlds", worlds, limits.WORLDS)
-    counts = {owner: len(blueprint["labels"][owner]) for owner in OWNERS}
+    counts = {owner: len(serialized["labels"][owner]) for owner in OWNERS}
     for owner, count in counts.items():
         limits.check_count(f"{owner} labels", count, limits.BODIES)
-        is_text = all(isinstance(label, str) for label in blueprint["labels"][owner])
+        is_text = all(isinstance(label, str) for label in serialized["labels"][owner])
         require(is_text, f"a {owner}'s label is no text")
     for name in _OF_EACH:
         count = counts[name.partition("_")[0]]
@@ -51,7 +51,7 @@ def check_blueprint(blueprint: SerializedModel) -> None:
     require(arrays["shape_contact_pairs"].shape[1:] == (2,), "shape_contact_pairs holds no pairs")
     require(np.isfinite(arrays["shape_scale"]).all(), "a shape's size is not finite")
     _check_equalities(arrays)
-    _check_sources(blueprint)
+    _check_sources(serialized)
 
 
 def check_indices(name: str, values: NDArray[Any], count: int) -> None:
@@ -84,11 +84,11 @@ def _check_equalities(arrays: Arrays) -> None:
     require(has_coefficients, "an equality lacks some of its coefficients")
 
 
-def _check_sources(blueprint: SerializedModel) -> None:
-    kinds = [*map(_checked_kind, blueprint["sources"]), None]
-    chosen = np.array(blueprint["shape_source"], np.int64)
+def _check_sources(serialized: SerializedModel) -> None:
+    kinds = [*map(_checked_kind, serialized["sources"]), None]
+    chosen = np.array(serialized["shape_source"], np.int64)
     check_indices("shape_source", chosen, len(kinds) - 1)
-    needed = source_kinds(blueprint["arrays"])
+    needed = source_kinds(serialized["arrays"])
     are_there = all(need in (None, kinds[i]) for need, i in zip(needed, chosen, strict=True))
     require(are_there, "a shape lacks its mesh or heightfield")
 

@@ -15,7 +15,7 @@ from steelviz.formats.files import AnyPath, check_readable
 from steelviz.formats.lookup import is_file
 from steelviz.formats.saved.carried import add_carried
 from steelviz.formats.saved.lesson import INEXACT, scene_of
-from steelviz.formats.saved.model_checks import check_blueprint
+from steelviz.formats.saved.model_checks import check_serialized
 from steelviz.formats.saved.parts import (
     FORMAT,
     FORMAT_VERSION,
@@ -105,11 +105,11 @@ def read_run(parts: Mapping[str, Any], number: int, device: Any) -> Run:
 
 
 def _read(parts: Mapping[str, Any], folder: str, device: Any) -> Run:
-    head, blueprint = parts[f"{folder}/run"], parts[f"{folder}/model"]
+    head, serialized = parts[f"{folder}/run"], parts[f"{folder}/model"]
     series, samples = parts[f"{folder}/series"], parts[f"{folder}/samples"]
     limits.check_count("steps", len(series["time"]), limits.STEPS)
-    check_blueprint(blueprint)
-    scene = scene_of(head["lesson"], blueprint)
+    check_serialized(serialized)
+    scene = scene_of(head["lesson"], serialized)
     spec = RunSpec.of(scene, scene.variants[0], device, head["engine"])
 
     def known(settings: Settings) -> Settings:
@@ -149,7 +149,7 @@ def _read(parts: Mapping[str, Any], folder: str, device: Any) -> Run:
         Samples(**{field.name: samples[field.name] for field in fields(Samples)})
     )
     branch = Branch(
-        simulation.recipe,
+        simulation.built_from,
         simulation.recorder,
         blocks,
         [Command(float(time), "update", (known(changes),)) for time, changes in head["updates"]],

@@ -13,11 +13,11 @@ from steelviz.formats.saved.steps import parts_of_block
 from steelviz.sim.errors import InputError
 from steelviz.sim.history.branch import SERIES
 from steelviz.sim.inputs.records import Block
-from steelviz.sim.model.serialized import SerializedModel, blueprint_of
+from steelviz.sim.model.serialized import SerializedModel, serialized_of
 from steelviz.sim.run import Run
 from steelviz.sim.state.host_mirror import HostMirror
 
-_blueprints: WeakKeyDictionary[HostMirror, SerializedModel] = WeakKeyDictionary()
+_serialized_models: WeakKeyDictionary[HostMirror, SerializedModel] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,17 +64,17 @@ def _alone(run: Run) -> SavedRun:
         "blocks": len(branch.blocks),
         "lesson": lesson_of(run),
         "initial_settings": run.initial_settings,
-        "built_with": branch.recipe.settings,
+        "built_with": branch.built_from.settings,
         "updates": [(c.time, c.arguments[0]) for c in branch.commands if c.method == "update"],
         "events": list(branch.marks),
         "memory": {name: kept for name, kept in memory.items() if isinstance(kept, np.ndarray)},
     }
     store, (*settled, last) = run.simulation.store, branch.blocks
-    if store not in _blueprints:
-        _blueprints[store] = blueprint_of(store)
+    if store not in _serialized_models:
+        _serialized_models[store] = serialized_of(store)
     return SavedRun(
         head,
-        _blueprints[store],
+        _serialized_models[store],
         {name: branch.series[name] for name in SERIES.names or ()},
         {field.name: getattr(samples, field.name) for field in fields(samples)},
         (*settled, Block(last.age, last.checkpoint, list(last.steps))),

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from steelviz.formats.saved.model_checks import check_indices
 from steelviz.formats.saved.parts import DamageError, require
-from steelviz.formats.saved.steps import acts_of
+from steelviz.formats.saved.steps import mutations_of
 from steelviz.sim.data.frame import Samples
 from steelviz.sim.data.timeline import Event, EventKind
 from steelviz.sim.inputs.records import Block, RunState
@@ -33,8 +33,8 @@ def check_blocks(blocks: Sequence[Block], simulation: Simulation, fps: int) -> N
             for name, array in block.checkpoint.arrays.items():
                 require(array.shape == store.built(name).shape, f"{name} is of another size")
                 _check_values(name, array, store.built(name), store)
-            for act in acts_of(block):
-                _check_act(act, store)
+            for mutation in mutations_of(block):
+                _check_mutation(mutation, store)
             settings = block.checkpoint.settings
             for step in block.steps:
                 number += 1
@@ -77,8 +77,11 @@ def _check_moment(moment: RunState, number: int, store: HostMirror, fps: int) ->
         require(is_sound and is_known and isinstance(stop.reason, str), "a stop cannot be")
 
 
-def _after(acts: Sequence[Mutation], settings: Settings) -> Settings:
-    return next((act.settings for act in reversed(acts) if isinstance(act, Configure)), settings)
+def _after(mutations: Sequence[Mutation], settings: Settings) -> Settings:
+    return next(
+        (mutation.settings for mutation in reversed(mutations) if isinstance(mutation, Configure)),
+        settings,
+    )
 
 
 def _check_contacts(contacts: contact_table.Packed, room: int, store: HostMirror) -> None:
@@ -88,17 +91,23 @@ def _check_contacts(contacts: contact_table.Packed, room: int, store: HostMirror
     check_indices("a contact", shapes, store.model.shape_count)
 
 
-def _check_act(act: Mutation, store: HostMirror) -> None:
-    if isinstance(act, Write | Edit):
-        built, where = store.built(act.array), act.where
-        is_within = where.dtype.kind == "i" and where.shape == act.values.shape == (where.size,)
+def _check_mutation(mutation: Mutation, store: HostMirror) -> None:
+    if isinstance(mutation, Write | Edit):
+        built, where = store.built(mutation.array), mutation.where
+        is_within = where.dtype.kind == "i" and where.shape == mutation.values.shape == (
+            where.size,
+        )
         is_within = is_within and where.min(initial=0) >= 0 and where.max(initial=-1) < built.size
-        require(is_within, f"a change of {act.array} lies outside it")
-        _check_values(act.array, act.values, None, store)
-    if isinstance(act, Notify):
-        require(isinstance(act.flags, int) and 0 <= act.flags < 2**31, "a flag is no flag")
-    if isinstance(act, ResetWorlds) or (isinstance(act, Notify) and act.worlds is not None):
-        mask: Any = act.worlds
+        require(is_within, f"a change of {mutation.array} lies outside it")
+        _check_values(mutation.array, mutation.values, None, store)
+    if isinstance(mutation, Notify):
+        require(
+            isinstance(mutation.flags, int) and 0 <= mutation.flags < 2**31, "a flag is no flag"
+        )
+    if isinstance(mutation, ResetWorlds) or (
+        isinstance(mutation, Notify) and mutation.worlds is not None
+    ):
+        mask: Any = mutation.worlds
         is_mask = (mask.shape, mask.dtype) == ((store.model.world_count + 1,), np.bool_)
         require(is_mask, "a mask is not of the model's worlds")
 

@@ -46,21 +46,23 @@ def _block_as_data(block: Block) -> dict[str, Any]:
     start, steps = block.checkpoint, block.steps
     moments = [start.moment, *(step.reached for step in steps)]
     tables = [step.contacts for step in steps]
-    writes = (act for act in acts_of(block) if isinstance(act, Write))
+    writes = (mutation for mutation in mutations_of(block) if isinstance(mutation, Write))
     return {
         "settings": start.settings,
         "arrays": {name: array for name, array in start.arrays.items() if name not in STATE},
-        "acts": _acts_as_data(start.acts),
+        "acts": _mutations_as_data(start.mutations),
         "state": {name: np.array([moment.state[name] for moment in moments]) for name in STATE},
         "clock": [moment.clock for moment in moments],
         "overflowed": [moment.overflowed for moment in moments],
         "stopped": [moment.stopped and astuple(moment.stopped) for moment in moments],
-        "before": [_acts_as_data(step.before) for step in steps],
-        "after": [_acts_as_data(step.after) for step in steps],
+        "before": [_mutations_as_data(step.before) for step in steps],
+        "after": [_mutations_as_data(step.after) for step in steps],
         "by_hand": [step.by_hand for step in steps],
         "contacts": np.concatenate([np.empty((0, contact_table.WORDS), np.int32), *tables]),
         "contact_rows": [len(table) for table in tables],
-        "notified_worlds": [act.worlds for act in acts_of(block) if isinstance(act, Notify)],
+        "notified_worlds": [
+            mutation.worlds for mutation in mutations_of(block) if isinstance(mutation, Notify)
+        ],
         "is_rounding": np.array([isinstance(write, Rounding) for write in writes], np.bool_),
     }
 
@@ -70,7 +72,7 @@ def block_from_data(
 ) -> Block:
     masks, is_rounding = iter(data.get("notified_worlds", ())), iter(data.get("is_rounding", ()))
 
-    def act(name: str, *fields: Any) -> Mutation:
+    def mutation(name: str, *fields: Any) -> Mutation:
         match made := _ACTS[name](*fields):
             case Configure(settings, flags):
                 return Configure(completed(settings), flags)
@@ -80,8 +82,8 @@ def block_from_data(
                 return Rounding(*fields)
         return cast(Mutation, made)
 
-    def acts(entries: Sequence[Any]) -> tuple[Mutation, ...]:
-        return tuple(act(*entry) for entry in entries)
+    def mutations(entries: Sequence[Any]) -> tuple[Mutation, ...]:
+        return tuple(mutation(*entry) for entry in entries)
 
     contacts, rows = data["contacts"], data["contact_rows"]
     is_table = contacts.dtype == np.int32 and contacts.shape == (sum(rows), contact_table.WORDS)
@@ -103,22 +105,27 @@ def block_from_data(
         for i, (clock, overflowed, stopped) in enumerate(moments)
     )
     arrays = {**data["arrays"], **start.state}
-    checkpoint = Checkpoint(start, completed(data["settings"]), arrays, acts(data["acts"]), None)
+    checkpoint = Checkpoint(
+        start, completed(data["settings"]), arrays, mutations(data["acts"]), None
+    )
     tables = np.split(contacts, np.cumsum(rows, dtype=np.intp))[:-1]
     columns = zip(data["before"], tables, data["by_hand"], data["after"], reached, strict=True)
     steps = [
-        StepRecord(acts(before), table, bool(by_hand), acts(after), moment)
+        StepRecord(mutations(before), table, bool(by_hand), mutations(after), moment)
         for before, table, by_hand, after, moment in columns
     ]
     return Block(age, checkpoint, steps)
 
 
-def acts_of(block: Block) -> Iterator[Mutation]:
-    yield from block.checkpoint.acts
+def mutations_of(block: Block) -> Iterator[Mutation]:
+    yield from block.checkpoint.mutations
     for step in block.steps:
         yield from step.before + step.after
 
 
-def _acts_as_data(acts: Sequence[Mutation]) -> list[tuple[Any, ...]]:
+def _mutations_as_data(mutations: Sequence[Mutation]) -> list[tuple[Any, ...]]:
     """Worlds and rounding are noted apart, where a reader that knows of neither passes them by."""
-    return [(_NAMES[type(act)], *(act[:1] if isinstance(act, Notify) else act)) for act in acts]
+    return [
+        (_NAMES[type(mutation)], *(mutation[:1] if isinstance(mutation, Notify) else mutation))
+        for mutation in mutations
+    ]

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 import newton
 import warp as wp
@@ -30,7 +31,7 @@ def _no_word_of_newton() -> Iterator[None]:
 
 
 @_no_word_of_newton()
-def _new_solver(model: newton.Model, **options: Value) -> SolverSteel:
+def _new_solver(model: newton.Model, **options: Any) -> SolverSteel:
     return SolverSteel(model, **options)
 
 

@@ -28,7 +28,7 @@ _FOR_A_COMMAND = 500
 
 @dataclass(eq=False)
 class Branch:
-    recipe: SimulationSpec  # what its model was built from
+    built_from: SimulationSpec  # what its model was built from
     recorder: SampleRecorder
     blocks: list[Block] = field(default_factory=list)  # none where nothing is recorded
     commands: list[Command] = field(default_factory=list)

@@ -69,7 +69,7 @@ class History:
         if self.budget:
             branch.blocks[-1].steps.append(step)
             branch.blocks[-1].size += step.size
-        if any(isinstance(act, ResetWorlds) for act in step.before + step.after):
+        if any(isinstance(mutation, ResetWorlds) for mutation in step.before + step.after):
             branch.marks.append(Event(branch.last - 1, "reset", "the scene reset some worlds"))
 
     def amend(self, simulation: Simulation) -> None:

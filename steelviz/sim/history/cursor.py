@@ -39,7 +39,7 @@ class HistoryCursor:
         self.history = History(budget)
         self.simulation: Simulation
         self._opening = opening
-        self._leader: InheritedCommands | None = None
+        self._inherited: InheritedCommands | None = None
 
     @classmethod
     def begun(cls, spec: RunSpec, settings: Settings, budget: int) -> "HistoryCursor":
@@ -69,8 +69,8 @@ class HistoryCursor:
         simulation, history = self.simulation, self.history
         self._resume()
         self._branch_off()
-        if self._leader is not None:
-            self._follow(self._leader.due(simulation.clock.time, lambda: simulation.clock.dt))
+        if self._inherited is not None:
+            self._follow(self._inherited.due(simulation.clock.time, lambda: simulation.clock.dt))
         simulation.engine.timer.begin_step("history")
         block = history.next_block(simulation)
         record = simulation.step(trace, record=history.budget > 0)
@@ -97,11 +97,11 @@ class HistoryCursor:
             return
         self._resume()
         simulation = self.simulation
-        was_in_hand = {*simulation.hand.held, simulation.hand.pulled}
+        was_in_hand = {*simulation.dragger.held, simulation.dragger.pulled}
         if method == "update":
             simulation.configure(changed(self.spec.options, simulation.settings, arguments[0]))
         else:
-            getattr(simulation.hand, method)(*arguments)
+            getattr(simulation.dragger, method)(*arguments)
         self._branch_off(keep_spring=method in ("pull", "turn"))
         command = Command(simulation.clock.time, method, arguments)
         self.history.branch.marks.extend(self._events(command, was_in_hand))
@@ -124,10 +124,10 @@ class HistoryCursor:
         first = simulation.inputs.starting_settings(settings, simulation.clock.time)
         settings = self.spec.changed(settings, differences(settings, first))
         if self._opening is None:
-            self._begin(self.spec.simulation(settings, self.simulation.recipe))
+            self._begin(self.spec.simulation(settings, self.simulation.built_from))
         else:
             self._open(self._opening, settings)
-        self._leader = None
+        self._inherited = None
 
     def seek(self, step: int) -> None:
         self._check(step)
@@ -137,9 +137,9 @@ class HistoryCursor:
 
     def switch(self, identity: int) -> None:
         branch, simulation = self.history.find(identity), self.simulation
-        if branch.recipe is not simulation.recipe:
-            simulation = self.spec.simulation(branch.recipe.settings, branch.recipe)
-            simulation.recipe = branch.recipe
+        if branch.built_from is not simulation.built_from:
+            simulation = self.spec.simulation(branch.built_from.settings, branch.built_from)
+            simulation.built_from = branch.built_from
         self.simulation, simulation.recorder = simulation, branch.recorder
         self.history.switch(branch)
         self.seek(branch.last)
@@ -165,15 +165,15 @@ class HistoryCursor:
     ) -> "HistoryCursor":
         branch = self.history.branch
         fork = HistoryCursor(spec, self.history.budget if budget is None else budget, self._opening)
-        leader = InheritedCommands(branch.commands, changes)
+        inherited = InheritedCommands(branch.commands, changes)
         if step == self.start:
             fork._start_like(branch, changes, self._opening)
-            fork._follow(leader.due(fork.simulation.clock.time, lambda: 2.0 * INSTANT))
+            fork._follow(inherited.due(fork.simulation.clock.time, lambda: 2.0 * INSTANT))
         else:
             self._check(step)
             past = branch.until(step)
-            simulation = self.spec.simulation(past.recipe.settings, past.recipe)
-            simulation.recipe = past.recipe
+            simulation = self.spec.simulation(past.built_from.settings, past.built_from)
+            simulation.built_from = past.built_from
             seek.seek(simulation, past, step, collide=True)
             if spec.kind.name == self.spec.kind.name:
                 fork._enter(simulation, past)
@@ -181,8 +181,8 @@ class HistoryCursor:
                 fork._take_over(past, simulation.checkpoint()._replace(carried=None), changes)
             fork.history.branch.parent, fork.history.branch.start = None, 0
             fork._apply_settings(spec.changed(fork.simulation.settings, changes))
-        leader.skip(fork.simulation.clock.time)
-        fork._leader = leader
+        inherited.skip(fork.simulation.clock.time)
+        fork._inherited = inherited
         return fork
 
     def _events(self, command: Command, was_in_hand: set[int | None]) -> list[Event]:
@@ -206,18 +206,18 @@ class HistoryCursor:
 
     def _begin(self, simulation: Simulation) -> None:
         simulation.inputs.check_start()
-        self._enter(simulation, Branch(simulation.recipe, simulation.recorder))
+        self._enter(simulation, Branch(simulation.built_from, simulation.recorder))
 
     def _enter(self, simulation: Simulation, branch: Branch) -> None:
         self.simulation, simulation.line, simulation.recorder = simulation, branch, branch.recorder
         self.history.begin(branch, simulation)
 
     def _start_like(self, branch: Branch, changes: Settings, opening: RecordedStart | None) -> None:
-        first = branch.recipe if opening is None else opening.branch.blocks[0].checkpoint
+        first = branch.built_from if opening is None else opening.branch.blocks[0].checkpoint
         self.spec, inherited = self.spec.fitted(first.settings, changes)
         settings = self.spec.changed(inherited, changes)
         if opening is None:
-            self._begin(self.spec.simulation(settings, branch.recipe))
+            self._begin(self.spec.simulation(settings, branch.built_from))
         else:
             self._open(opening, settings)
 
@@ -236,10 +236,10 @@ class HistoryCursor:
         if checkpoint.carried is None:  # the engine may refuse the old options without the new
             of_solver = {name: changes[name] for name in changes.keys() & self.spec.kind.options}
             settings = changed(self.spec.options, settings, of_solver)
-        controls = {c.name: past.recipe.settings[c.name] for c in self.spec.scene.controls}
-        simulation = self.spec.simulation({**settings, **controls}, past.recipe)
+        controls = {c.name: past.built_from.settings[c.name] for c in self.spec.scene.controls}
+        simulation = self.spec.simulation({**settings, **controls}, past.built_from)
         simulation.restore(checkpoint._replace(settings=settings))
-        past.recipe, past.blocks, past.parent = simulation.recipe, [], None
+        past.built_from, past.blocks, past.parent = simulation.built_from, [], None
         self._enter(simulation, past)
 
     def _apply_settings(self, settings: Settings) -> None:
@@ -264,8 +264,12 @@ class HistoryCursor:
         if step == self.history.branch.last:
             return
         self._enter(self.simulation, self.history.branch.until(step))
-        # The mouse that pulled then is gone. A fork's leader will let go when its user did.
-        if self.simulation.hand.pulled is not None and not keep_spring and self._leader is None:
+        # The mouse that pulled then is gone. A fork lets go when its parent's user did.
+        if (
+            self.simulation.dragger.pulled is not None
+            and not keep_spring
+            and self._inherited is None
+        ):
             self.apply_command("let_go")
 
     def _replay(self, steps: range, trace: bool) -> Generator[Probe, None, None]:

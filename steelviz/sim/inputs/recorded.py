@@ -60,9 +60,13 @@ class RecordedInputs(InputSource):
         for step in range(self._index(start), self._index(end)):
             if self._times[step] > start + INSTANT:  # no step ended there, so `after` missed it
                 yield from self._after[step]
-            acts, state = self._before[step], self._states[step]
+            mutations, state = self._before[step], self._states[step]
             is_on_track = state is not None and holds is not None and holds(state)
-            yield from (act for act in acts if is_on_track or not isinstance(act, Rounding))
+            yield from (
+                mutation
+                for mutation in mutations
+                if is_on_track or not isinstance(mutation, Rounding)
+            )
 
     def after(self, end: float) -> Iterator[Mutation]:
         """What followed the recorded step that ended at this time, if one did."""
@@ -73,7 +77,7 @@ class RecordedInputs(InputSource):
         return bisect_left(self._times, time - INSTANT)
 
 
-def _play(simulation: Driven, acts: Iterable[Mutation]) -> None:
+def _play(simulation: Driven, mutations: Iterable[Mutation]) -> None:
     """Settings are left out: they reach a fork as its parent's commands, if it wants them."""
-    simulation.perform(act for act in acts if not isinstance(act, Configure))
-    simulation.hand.reclaim()
+    simulation.perform(mutation for mutation in mutations if not isinstance(mutation, Configure))
+    simulation.dragger.reclaim()

@@ -28,7 +28,7 @@ class RunState(NamedTuple):
     clock: ClockReading
     state: Arrays
     memory: Mapping[str, float]  # the controller's
-    hand: DraggerState
+    dragger: DraggerState
     overflowed: bool  # in some step so far
     stopped: Stop | None
 
@@ -48,7 +48,7 @@ class StepRecord(NamedTuple):
         before, contacts, _, after, (_, state, _, (grips, spring), _, _) = self
         size = _FOR_A_STEP + _FOR_A_GRIP * (len(grips) + (spring is not None))
         size += arrays_size((contacts, *state.values()))
-        return size + acts_size(before + after) if before or after else size
+        return size + mutations_size(before + after) if before or after else size
 
 
 class Checkpoint(NamedTuple):
@@ -57,7 +57,7 @@ class Checkpoint(NamedTuple):
     moment: RunState
     settings: Settings
     arrays: Arrays  # those of the state, control and model that are not as they were built
-    acts: tuple[Mutation, ...]  # since the last solve; they have had their effect
+    mutations: tuple[Mutation, ...]  # since the last solve; they have had their effect
     carried: EngineCheckpoint | None  # None: it has to be worked out from the steps before
 
     @property
@@ -101,11 +101,11 @@ def arrays_size(arrays: Iterable[NDArray[Any]]) -> int:
     return size
 
 
-def acts_size(acts: Iterable[Mutation]) -> int:
-    return sum(map(_act_size, acts))
+def mutations_size(mutations: Iterable[Mutation]) -> int:
+    return sum(map(_mutation_size, mutations))
 
 
-def _act_size(act: Mutation) -> int:
-    if isinstance(act, Write | Edit):
-        return arrays_size((act.where, act.values))
-    return _FOR_SETTINGS if isinstance(act, Configure) else _FOR_AN_ARRAY
+def _mutation_size(mutation: Mutation) -> int:
+    if isinstance(mutation, Write | Edit):
+        return arrays_size((mutation.where, mutation.values))
+    return _FOR_SETTINGS if isinstance(mutation, Configure) else _FOR_AN_ARRAY

@@ -32,4 +32,4 @@ def _call(name: str, controller: Callable[[Stage], None] | None, simulation: Dri
         controller(simulation.stage)
     except Exception as error:
         raise SceneError(f"the scene's {name} failed: {one_line(error)}") from error
-    simulation.hand.reclaim()
+    simulation.dragger.reclaim()

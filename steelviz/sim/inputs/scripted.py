@@ -1,7 +1,7 @@
 """A user's script as a source of inputs: all that the script did ahead of each step.
 
-The script's own run takes each cue as it comes, and the script sees the outcome. Any other run, be
-it a fork or a branch in the past, takes the same cues, and the script sees nothing of it.
+The script's own run takes each step's input as it comes, and the script sees the outcome. A fork
+or a branch in the past takes the same inputs, and the script sees nothing of it.
 """
 
 import math
@@ -18,7 +18,7 @@ import newton
 from steelviz.sim.data.capabilities import Capabilities
 from steelviz.sim.data.clock import INSTANT
 from steelviz.sim.errors import InputError, one_line
-from steelviz.sim.inputs.records import acts_size, arrays_size
+from steelviz.sim.inputs.records import arrays_size, mutations_size
 from steelviz.sim.inputs.source import Driven, DrivenScene, InputSource, SceneError
 from steelviz.sim.settings.options import Settings
 from steelviz.sim.state.contact_table import NO_CONTACTS, Packed
@@ -35,7 +35,7 @@ class StepInput(NamedTuple):
     time: float  # s, at which the step begins
     earlier: Settings  # the script's options, dt and kind of pipeline in the step before
     settings: Settings  # and in this one
-    acts: tuple[Mutation, ...]  # on the model, the control, the forces and the solver
+    mutations: tuple[Mutation, ...]  # on the model, the control, the forces and the solver
     handed: Arrays  # the state that the script got from the step before
     state: Arrays  # and the one that it gave back, which is the same object if it is unchanged
     moves: tuple[Write, ...]  # from the one to the other, but for rounding
@@ -48,11 +48,11 @@ class StepInput(NamedTuple):
         own = () if self.state is self.handed else self.state.values()
         contacts = () if self.contacts is None else (self.contacts,)
         arrays = arrays_size((*self.handed.values(), *own, *contacts))
-        return _FOR_A_CUE + arrays + acts_size(self.acts + self.moves)
+        return _FOR_A_CUE + arrays + mutations_size(self.mutations + self.moves)
 
 
 class ScriptInputs(InputSource):
-    """It grows at its end, and drops its oldest cues at its budget.
+    """It grows at its end, and drops its oldest step inputs at its budget.
 
     A setting follows the script for as long as it has the script's value, unless it is `pinned`.
     """
@@ -79,7 +79,7 @@ class ScriptInputs(InputSource):
         self._end = 0.0  # s
         self.budget = 0  # bytes
         self._pinned = pinned
-        self._cues: list[StepInput] = []
+        self._step_inputs: list[StepInput] = []
         self._size = 0
 
     @property
@@ -105,71 +105,77 @@ class ScriptInputs(InputSource):
         except InputError as error:
             raise SceneError(str(error)) from error
         simulation.engine.observe(self.observed)
-        for cue in self._due(clock.time, lambda: clock.dt):
-            if changes := self.changes(simulation.settings, cue.earlier, cue.settings):
+        for step_input in self._due(clock.time, lambda: clock.dt):
+            if changes := self.changes(
+                simulation.settings, step_input.earlier, step_input.settings
+            ):
                 with suppress(InputError):  # an option that only the other engine has
                     simulation.configure(MappingProxyType({**simulation.settings, **changes}))
-            is_on_track = store.holds(cue.handed)
+            is_on_track = store.holds(step_input.handed)
             try:
-                simulation.perform(cue.acts + cue.moves)
+                simulation.perform(step_input.mutations + step_input.moves)
             except (ValueError, NotImplementedError) as error:
                 raise SceneError(f"the solver refuses an edit: {one_line(error)}") from error
-            if is_on_track and cue.state is not cue.handed:
-                store.copy_state(cue.state)
-            simulation.hand.reclaim()
+            if is_on_track and step_input.state is not step_input.handed:
+                store.copy_state(step_input.state)
+            simulation.dragger.reclaim()
 
     def contacts(self, simulation: Driven) -> Packed | None:
         """The script's own contacts, where they hold for this run."""
         clock, engine = simulation.clock, simulation.engine
-        cues = list(self._due(clock.time, lambda: clock.dt))
-        cue = cues[-1] if cues else self._last(clock.time)
-        if cue is not None and cue.contacts is None:
+        step_inputs = list(self._due(clock.time, lambda: clock.dt))
+        step_input = step_inputs[-1] if step_inputs else self._last(clock.time)
+        if step_input is not None and step_input.contacts is None:
             return NO_CONTACTS
-        if cue is None or not cues or not engine.detects_as(cue.settings):
+        if step_input is None or not step_inputs or not engine.detects_as(step_input.settings):
             return None
         is_reshaped = any(name.endswith(":gap") for name in simulation.settings)
-        if not is_reshaped and simulation.store.holds(cue.state, ["body_q"]):
-            return cue.contacts
-        return None if any(cue.collided for cue in cues) else engine.last_contacts
+        if not is_reshaped and simulation.store.holds(step_input.state, ["body_q"]):
+            return step_input.contacts
+        return (
+            None if any(step_input.collided for step_input in step_inputs) else engine.last_contacts
+        )
 
-    def add(self, cue: StepInput, end: float) -> None:
-        self._cues.append(cue)
-        self._size += cue.size
+    def add(self, step_input: StepInput, end: float) -> None:
+        self._step_inputs.append(step_input)
+        self._size += step_input.size
         self._end = end
-        # A run with a longer dt than the script's takes several cues in a step.
-        while self._size > self.budget and self._cues[0].time < cue.time - 1.0:
-            self._size -= self._cues.pop(0).size
+        # A run with a longer dt than the script's takes several step inputs in a step.
+        while self._size > self.budget and self._step_inputs[0].time < step_input.time - 1.0:
+            self._size -= self._step_inputs.pop(0).size
 
     def _check(self, time: float) -> None:
         """Whether a run can go on from this time."""
-        if self._cues and (first := self._cues[0].time) > time + INSTANT:
+        if self._step_inputs and (first := self._step_inputs[0].time) > time + INSTANT:
             raise InputError(
                 f"what the script did before {first:.4g} s is no longer kept: run it again instead"
             )
 
     def _due(self, time: float, dt: Callable[[], float]) -> Iterator[StepInput]:
-        """The cues within the step that begins now. One of them may change its length."""
+        """The step inputs within the step that begins now. One of them may change its length."""
         index = self._index(time)
-        while index < len(self._cues) and self._cues[index].time < time + dt() - INSTANT:
-            yield self._cues[index]
+        while (
+            index < len(self._step_inputs) and self._step_inputs[index].time < time + dt() - INSTANT
+        ):
+            yield self._step_inputs[index]
             index += 1
 
     def steps_left(self, time: float, dt: float) -> int:
         """How many more steps it covers, for a run that stands at this time."""
         index = self._index(time)
-        follows = index < len(self._cues) and self._cues[index].earlier["dt"] == dt
+        follows = index < len(self._step_inputs) and self._step_inputs[index].earlier["dt"] == dt
         if follows and "dt" not in self._pinned:
-            return len(self._cues) - index
+            return len(self._step_inputs) - index
         return max(math.floor((self.end - time + INSTANT) / dt), 0)
 
     def _last(self, time: float) -> StepInput | None:
-        """The latest cue ahead of this time."""
+        """The latest step input ahead of this time."""
         index = self._index(time)
-        return self._cues[index - 1] if index else None
+        return self._step_inputs[index - 1] if index else None
 
     def settings_at(self, time: float) -> Settings:
-        cue = self._last(time)
-        return self.settings if cue is None else cue.settings
+        step_input = self._last(time)
+        return self.settings if step_input is None else step_input.settings
 
     def changes(self, settings: Settings, old: Settings, new: Settings) -> Mapping[str, Value]:
         """How `settings` change as the script's go from `old` to `new`."""
@@ -182,7 +188,9 @@ class ScriptInputs(InputSource):
         }
 
     def _index(self, time: float) -> int:
-        return bisect_left(self._cues, time - INSTANT, key=lambda cue: cue.time)
+        return bisect_left(
+            self._step_inputs, time - INSTANT, key=lambda step_input: step_input.time
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -27,14 +27,14 @@ class Driven(Protocol):
     store: HostMirror
     engine: Engine
     clock: StepClock
-    hand: Dragger
+    dragger: Dragger
 
     @property
     def stage(self) -> Stage: ...
 
     def configure(self, settings: Settings) -> None: ...
 
-    def perform(self, acts: Iterable[Mutation]) -> None: ...
+    def perform(self, mutations: Iterable[Mutation]) -> None: ...
 
 
 class InputSource(Protocol):

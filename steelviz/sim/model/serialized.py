@@ -1,6 +1,6 @@
 """A model as plain data, and back.
 
-A `Model` holds pointers and tables that are private to one version of Newton. So a blueprint keeps
+A `Model` holds pointers and tables that are private to one version of Newton. So the data keeps
 only its public arrays, labels and meshes. A builder makes the same bodies, joints and shapes from
 them, which lets Newton work out the rest, and then the saved numbers replace the builder's.
 """
@@ -63,7 +63,7 @@ class SerializedModel(TypedDict):
     shape_source: Sequence[int]  # for each shape an index in `sources`, or -1
 
 
-def blueprint_of(store: HostMirror) -> SerializedModel:
+def serialized_of(store: HostMirror) -> SerializedModel:
     """Of the model as it was built, before any edit."""
     model = store.model
     sources, shape_source = described_sources(model.shape_source)
@@ -78,7 +78,7 @@ def blueprint_of(store: HostMirror) -> SerializedModel:
 
 
 def kept_arrays(model: newton.Model) -> dict[str, wp.array]:
-    """Those of the model's arrays that a blueprint holds, by its names for them."""
+    """Those of the model's arrays that a serialized model holds, by its names for them."""
     arrays = {"shape_contact_pairs": model.shape_contact_pairs, **vars(model)}
     for space in ("steel", "mujoco"):
         held = getattr(getattr(model, space, None), "__dict__", {})
@@ -91,7 +91,7 @@ def kept_arrays(model: newton.Model) -> dict[str, wp.array]:
 
 
 def described_sources(sources: Sequence[Any]) -> tuple[list[dict[str, Any]], list[int]]:
-    """A blueprint's `sources` and `shape_source`, from each shape's mesh, heightfield or None."""
+    """The `sources` and `shape_source`, from each shape's mesh, heightfield or None."""
     distinct = {id(source): source for source in sources if source is not None}
     index = {identity: i for i, identity in enumerate(distinct)}
     return [*map(_described, distinct.values())], [index.get(id(source), -1) for source in sources]
@@ -116,20 +116,22 @@ def source_kinds(arrays: Arrays) -> list[str | None]:
 
 
 class SerializedBuilder(newton.ModelBuilder):  # type: ignore[misc]
-    """A builder whose `finalize` gives the model of a blueprint."""
+    """A builder whose `finalize` gives the model of a serialized model."""
 
-    def __init__(self, blueprint: SerializedModel) -> None:
-        super().__init__(up_axis=newton.Axis(blueprint["up_axis"]))
-        self._saved, self._labels = blueprint["arrays"], blueprint["labels"]
+    def __init__(self, serialized: SerializedModel) -> None:
+        super().__init__(up_axis=newton.Axis(serialized["up_axis"]))
+        self._saved, self._labels = serialized["arrays"], serialized["labels"]
         with warnings.catch_warnings(action="ignore"):  # its author has had them
             for pose, label in zip(self._saved["body_q"], self._labels["body"], strict=True):
                 self.add_link(xform=wp.transform(*pose), label=label)
             self._add_joints()
-            self._add_shapes([*map(_source, blueprint["sources"]), None], blueprint["shape_source"])
+            self._add_shapes(
+                [*map(_source, serialized["sources"]), None], serialized["shape_source"]
+            )
         for owner in OWNERS:
             getattr(self, f"{owner}_world")[:] = self._saved[f"{owner}_world"].tolist()
         if any((self._saved[f"{owner}_world"] >= 0).any() for owner in OWNERS):
-            self.world_count = blueprint["world_count"]
+            self.world_count = serialized["world_count"]
             self.world_gravity[:] = [wp.vec3()] * self.world_count
 
     def finalize(self, device: wp.Device) -> newton.Model:

@@ -1,4 +1,4 @@
-"""Cuts, joins and copies blueprints. Newton's builder can add to a model, but not take from it."""
+"""Cuts, joins and copies serialized models. Newton's builder can only add to a model."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ from steelviz.sim.model.serialized import (
     INDICES,
     SerializedBuilder,
     SerializedModel,
-    blueprint_of,
+    serialized_of,
 )
 from steelviz.sim.state.host_mirror import Arrays, HostMirror
 from steelviz.sim.state.placement import Pose
@@ -27,7 +27,7 @@ _REFERS_TO = {name: owner.replace("joint_dof", "dof") for name, owner in INDICES
 
 @dataclass(frozen=True, eq=False)
 class PartArrays:
-    """The arrays of a blueprint that have one entry for each part, and what those parts are."""
+    """A model's arrays that have one entry for each part, and what those parts are."""
 
     arrays: Arrays
     owners: Mapping[str, str]  # by array
@@ -38,21 +38,21 @@ class PartArrays:
 
     @classmethod
     def of(cls, store: HostMirror, geometry: Geometry) -> "PartArrays":
-        blueprint = blueprint_of(store)
-        owners = {n: owner for n in blueprint["arrays"] if (owner := _owner(store.model, n))}
-        sources = [*blueprint["sources"], None]
+        serialized = serialized_of(store)
+        owners = {n: owner for n in serialized["arrays"] if (owner := _owner(store.model, n))}
+        sources = [*serialized["sources"], None]
         return cls(
-            {name: blueprint["arrays"][name] for name in owners},
+            {name: serialized["arrays"][name] for name in owners},
             owners,
             {
                 "body": geometry.bodies.label,
                 "joint": geometry.joints.label,
                 "shape": geometry.shapes.label,
-                "articulation": blueprint["labels"]["articulation"],
+                "articulation": serialized["labels"]["articulation"],
             },
-            [sources[index] for index in blueprint["shape_source"]],
-            blueprint["arrays"]["gravity"][0],
-            blueprint["up_axis"],
+            [sources[index] for index in serialized["shape_source"]],
+            serialized["arrays"]["gravity"][0],
+            serialized["up_axis"],
         )
 
     def count(self, owner: str) -> int:
@@ -96,7 +96,7 @@ class PartArrays:
                 arrays[name][entry] = (pose * Pose.of(arrays[name][entry])).numbers()
         return replace(self, arrays=arrays)
 
-    def blueprint(self, copies: int = 1) -> SerializedModel:
+    def serialized(self, copies: int = 1) -> SerializedModel:
         """With each copy in a world of its own."""
         whole = _stacked([self] * copies)
         labels = {
@@ -122,9 +122,9 @@ class Replicator(SerializedBuilder):
     """Builds copies of a sheet. Newton repeats a world far faster than it adds its parts."""
 
     def __init__(self, sheet: PartArrays, copies: int) -> None:
-        super().__init__(first := sheet.blueprint())
+        super().__init__(first := sheet.serialized())
         if copies > 1:
-            twin, whole = SerializedBuilder(first), sheet.blueprint(copies)
+            twin, whole = SerializedBuilder(first), sheet.serialized(copies)
             twin.shape_source[:] = self.shape_source
             self.replicate(twin, copies - 1)
             self._saved = whole["arrays"]

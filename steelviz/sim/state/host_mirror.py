@@ -91,11 +91,11 @@ class HostMirror:
             raise ValueError(f"shape {shape} is not a mesh with enable_surface_velocity")
         self.edit(_SURFACES, shape, velocity)
 
-    def repeat(self, act: Write | Edit) -> None:
-        copy = self.read(act.array).copy()
-        copy.reshape(-1)[act.where] = act.values
-        self._replace(act.array, copy)
-        self.journal.append(act)
+    def repeat(self, mutation: Write | Edit) -> None:
+        copy = self.read(mutation.array).copy()
+        copy.reshape(-1)[mutation.where] = mutation.values
+        self._replace(mutation.array, copy)
+        self.journal.append(mutation)
 
     def copy_state(self, state: Arrays) -> None:
         """Make the state equal to `state`, bit for bit.

@@ -26,14 +26,16 @@ class Probe:
         self.settings: Settings = simulation.solve.settings  # those that it was taken with
         self.dt: float = simulation.solve.dt
         self.by_hand = simulation.solve.by_hand  # the user held, pulled or turned a body
-        self.acts: tuple[Mutation, ...] = simulation.solve.acts  # all since the solve before it
+        self.mutations: tuple[Mutation, ...] = (
+            simulation.solve.mutations
+        )  # all since the solve before it
 
     @property
     def notified(self) -> int:
         """The `newton.ModelFlags` that the solver was given since the step before."""
         flags = 0
-        for act in self.acts:
-            flags |= act.flags if isinstance(act, Notify | Configure) else 0
+        for mutation in self.mutations:
+            flags |= mutation.flags if isinstance(mutation, Notify | Configure) else 0
         return flags
 
     def read(self, name: str) -> NDArray[Any]:

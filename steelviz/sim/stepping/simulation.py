@@ -43,7 +43,7 @@ class LastSolve(NamedTuple):
     settings: Settings
     dt: float
     by_hand: bool
-    acts: tuple[Mutation, ...]  # since the solve before
+    mutations: tuple[Mutation, ...]  # since the solve before
     given: Arrays  # those that are not as they were built
     solved: Arrays
 
@@ -73,14 +73,14 @@ class Simulation:
         # The same model keeps its geometry, and so whatever was made from that for drawing.
         is_alike = like is not None and _controls(scene, like.settings) == values
         self.geometry = like.geometry if like is not None and is_alike else describe(self.store)
-        self.recipe = SimulationSpec(settings, self.geometry)
+        self.built_from = SimulationSpec(settings, self.geometry)
         self.editor = ModelEditor(self.store, self.geometry, kind.name, kind.lacks)
         self.editor.make(self.editor.plan({}, settings))
         self.store.journal.clear()
         self.store.initial = self.store.read_state()
         self.engine = kind.new_engine(self.store, self.geometry, settings, scene.observables)
         self.clock = StepClock(_dt(settings), scene.fps)
-        self.hand = Dragger(self.store, self.geometry)
+        self.dragger = Dragger(self.store, self.geometry)
         self.recorder = SampleRecorder(self.geometry, scene.fps, self._metrics)
         self.stage = RunStage(self.store, self.engine, self.geometry, self.clock, values)
         self.stopped: Stop | None = None
@@ -124,16 +124,16 @@ class Simulation:
                 source.before_step(self)
         if self.stopped is not None:
             return None
-        self.hand.begin_step(self.clock.dt)
+        self.dragger.begin_step(self.clock.dt)
 
         timer.enter("history")
-        acts, given = self._going_in()
-        before, by_hand = acts[self._filed :], self.hand.is_busy
+        mutations, given = self._going_in()
+        before, by_hand = mutations[self._filed :], self.dragger.is_busy
         contacts = self.engine.step(self.clock.dt, trace, record, self.inputs.contacts(self))
-        self._coming_out(acts, given, by_hand)
+        self._coming_out(mutations, given, by_hand)
 
         timer.enter("controller")
-        self.hand.end_step()
+        self.dragger.end_step()
         self._busy.append(self.engine.step_time)
         self.clock.step += 1
         with self._stopping_on_error():
@@ -143,12 +143,12 @@ class Simulation:
         timer.enter("history")
         return StepRecord(before, contacts, by_hand, self._file(), self._moment())
 
-    def perform(self, acts: Iterable[Mutation]) -> None:
+    def perform(self, mutations: Iterable[Mutation]) -> None:
         """Make these recorded changes again."""
-        for act in acts:
-            match act:
+        for mutation in mutations:
+            match mutation:
                 case Write() | Edit():
-                    self.store.repeat(act)
+                    self.store.repeat(mutation)
                 case Notify(flags, worlds):
                     self.engine.notify(flags, worlds)
                 case ResetWorlds(worlds):
@@ -170,16 +170,16 @@ class Simulation:
         self.store.restore(checkpoint.arrays)
         self.engine.restore(checkpoint.settings, checkpoint.carried)
         self._adopt(checkpoint.settings)
-        self.store.journal = list(checkpoint.acts)
+        self.store.journal = list(checkpoint.mutations)
         self._return_to(checkpoint.moment)
         self._forget_solve()
 
     def solve_again(self, step: StepRecord, trace: bool, collide: bool) -> None:
         """The first half of a recorded step. It calls no controller."""
         self.perform(step.before)
-        acts, given = self._going_in()
+        mutations, given = self._going_in()
         self.engine.step_again(self.clock.dt, trace, step.contacts, collide)
-        self._coming_out(acts, given, step.by_hand)
+        self._coming_out(mutations, given, step.by_hand)
         self.can_go_on = False
 
     def arrive_again(self, step: StepRecord) -> None:
@@ -226,7 +226,7 @@ class Simulation:
             self.clock.reading(),
             self.store.read_state(),
             dict(self.stage.memory),
-            self.hand.state(),
+            self.dragger.state(),
             self.overflowed,
             self.stopped,
         )
@@ -234,7 +234,7 @@ class Simulation:
     def _return_to(self, moment: RunState) -> None:
         self.clock.set(moment.clock)
         self.stage.memory = dict(moment.memory)
-        self.hand.restore(moment.hand)
+        self.dragger.restore(moment.dragger)
         self.overflowed, self.stopped = moment.overflowed, moment.stopped
         self._filed, self._busy = len(self.store.journal), []
 
@@ -243,12 +243,12 @@ class Simulation:
         return tuple(self.store.journal)
 
     def _going_in(self) -> tuple[tuple[Mutation, ...], Arrays]:
-        acts, self.store.journal = tuple(self.store.journal), []
-        return acts, self.store.changed()
+        mutations, self.store.journal = tuple(self.store.journal), []
+        return mutations, self.store.changed()
 
-    def _coming_out(self, acts: tuple[Mutation, ...], given: Arrays, by_hand: bool) -> None:
+    def _coming_out(self, mutations: tuple[Mutation, ...], given: Arrays, by_hand: bool) -> None:
         solved = self.store.read_state()
-        self.solve = LastSolve(self.settings, self.clock.dt, by_hand, acts, given, solved)
+        self.solve = LastSolve(self.settings, self.clock.dt, by_hand, mutations, given, solved)
         self.overflowed |= self.engine.outcome.overflow
 
     def _forget_solve(self) -> None:

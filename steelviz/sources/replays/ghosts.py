@@ -8,8 +8,8 @@ from steelviz.formats.files import AnyPath
 from steelviz.formats.replay import read_replay
 from steelviz.sim.data.frame import Frame
 from steelviz.sim.run import Run
-from steelviz.sources.replays.reel import ReplaySteps
 from steelviz.sources.replays.run import ReplayScene
+from steelviz.sources.replays.steps import ReplaySteps
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,8 @@ from typing import NoReturn
 
 from steelviz.formats.replay import SUFFIX, read_replay
 from steelviz.sim.run import Run
-from steelviz.sources.replays.reel import ReplaySteps
 from steelviz.sources.replays.run import ReplayRun, ReplayScene, refusal
+from steelviz.sources.replays.steps import ReplaySteps
 from steelviz.sources.variants import chosen
 from steelviz_scenes import Variant
 

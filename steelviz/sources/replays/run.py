@@ -13,7 +13,7 @@ from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run, Until
 from steelviz.sim.settings.options import Settings
 from steelviz.sim.stepping.samples import Extremes
-from steelviz.sources.replays.reel import ReplaySteps
+from steelviz.sources.replays.steps import ReplaySteps
 from steelviz_scenes import Scene
 from steelviz_solver import Option, Value
 

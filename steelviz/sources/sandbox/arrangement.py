@@ -13,9 +13,9 @@ from steelviz.sim.model.subset import PartArrays, Replicator, joined
 from steelviz.sim.run import Run
 from steelviz.sim.stepping.scene_api import RunStage
 from steelviz.sources.sandbox import spread
+from steelviz.sources.sandbox.copied_inputs import CopiedInputs
+from steelviz.sources.sandbox.per_world import PerWorldController
 from steelviz.sources.sandbox.pieces import Piece
-from steelviz.sources.sandbox.taped import CopiedTape
-from steelviz.sources.sandbox.troupe import PerWorldController
 from steelviz_scenes import Metric, Scene, Stage, Values, Variant, View
 from steelviz_solver import Effect
 
@@ -48,12 +48,12 @@ class Arrangement:
         scene, variant = self.pieces[0].scene, self.pieces[0].variant
         if self.is_as_opened:
             return scene, variant
-        director = ArrangementBuilder(self)
-        metrics = [replace(m, measure=partial(director.measure, m)) for m in director.metrics]
+        builder = ArrangementBuilder(self)
+        metrics = [replace(m, measure=partial(builder.measure, m)) for m in builder.metrics]
         arranged = Arranged(
             variant.label,
             variant.settings,
-            director.build,
+            builder.build,
             metrics,
             variant.seconds,
             arrangement=self,
@@ -63,12 +63,12 @@ class Arrangement:
             scene,
             controls=[control for piece in self.pieces for control in piece.controls],
             variants=[arranged],
-            on_frame=director.on_frame,
-            on_step=director.on_step if steps else None,
+            on_frame=builder.on_frame,
+            on_step=builder.on_step if steps else None,
         )
         if isinstance(scene, DrivenScene) and isinstance(scene.inputs, RecordedInputs):
-            tape = CopiedTape(scene.inputs, director.first_troupe, self.opened_copies)
-            scene = replace(scene, inputs=tape)
+            recorded = CopiedInputs(scene.inputs, builder.first_per_world, self.opened_copies)
+            scene = replace(scene, inputs=recorded)
         return scene, arranged
 
 
@@ -78,7 +78,7 @@ class Arranged(Variant):
 
 
 class PieceControllers:
-    """The troupes of an arrangement, in one model that was built from it."""
+    """The per-world controllers of an arrangement, in one model that was built from it."""
 
     def __init__(self, arrangement: Arrangement, whole: Geometry, values: Values) -> None:
         self._arrangement, self._whole, self._values = arrangement, whole, values
@@ -118,22 +118,22 @@ class ArrangementBuilder:
 
     def on_frame(self, stage: Stage) -> None:
         cast, copies = self._cast(stage), self._arrangement.copies
-        for piece, troupe in cast.acting.items():
+        for piece, per_world in cast.acting.items():
             if piece.scene.on_frame:
-                troupe.control(piece.scene.on_frame, stage)
+                per_world.control(piece.scene.on_frame, stage)
         if copies > 1:
             spread.note(stage, [cast.measuring.measure(m, stage, copies) for m in self.metrics])
 
     def on_step(self, stage: Stage) -> None:
-        for piece, troupe in self._cast(stage).acting.items():
+        for piece, per_world in self._cast(stage).acting.items():
             if piece.scene.on_step:
-                troupe.control(piece.scene.on_step, stage)
+                per_world.control(piece.scene.on_step, stage)
 
     def measure(self, metric: Metric, view: View) -> float:
         """In the first copy."""
         return float(self._cast(view).measuring.measure(metric, view, 1)[0])
 
-    def first_troupe(self) -> PerWorldController:
+    def first_per_world(self) -> PerWorldController:
         """A simulation's first frame has made it."""
         return next(iter(self._casts.values())).acting[self._arrangement.pieces[0]]
 

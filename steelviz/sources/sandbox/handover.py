@@ -22,7 +22,7 @@ from steelviz.sim.stepping.simulation import Simulation
 from steelviz.sim.stepping.spec import RunSpec
 from steelviz.sources.sandbox import spread
 from steelviz.sources.sandbox.arrangement import Arrangement
-from steelviz.sources.sandbox.troupe import memory_key
+from steelviz.sources.sandbox.per_world import memory_key
 from steelviz_solver import Effect
 
 _SAMPLES = 64 * 2**20  # bytes of its parent's that a child takes along
@@ -37,7 +37,7 @@ class SandboxState:
     settings: Settings
     geometry: Geometry
     arrays: Arrays  # those that are not as they were built
-    memory: Mapping[str, Any]  # as a director keeps it
+    memory: Mapping[str, Any]  # as a builder keeps it
 
     @classmethod
     def of(cls, run: Run) -> "SandboxState":
@@ -60,14 +60,16 @@ def child_of(
     spec = RunSpec.of(*arrangement.scene(), run.spec.device, run.engine)
     spec, options = spec.fitted({n: v for n, v in settings.items() if n in spec.options}, {})
     # A control that the controller follows may have gone into the model as it was at the start.
-    at_first = run.simulation.recipe.settings
+    at_first = run.simulation.built_from.settings
     live = (c.name for c in spec.scene.controls if c.effect is not Effect.RESTART)
     built_with = {name: at_first[name] for name in live if name in at_first}
     simulation = spec.simulation({**options, **built_with})
     edits = {n: v for n, v in settings.items() if n not in options and is_edit(n)}
     edits = {name: value for name, value in edits.items() if simulation.editor.fits(name)}
     simulation.configure(spec.changed(options, edits))
-    simulation.recipe = simulation.recipe._replace(settings={**options, **built_with, **edits})
+    simulation.built_from = simulation.built_from._replace(
+        settings={**options, **built_with, **edits}
+    )
     simulation.store.initial = simulation.store.read_state()
     _take_state(simulation, run, [*earlier, SandboxState.of(run)], arrangement)
     _edit_again(simulation, edits)
@@ -76,7 +78,7 @@ def child_of(
     simulation.recorder.fill(_samples(run, simulation))
     marks = [*(mark for mark in past.marks if mark.step < step), Event(step, "setting", what)]
     branch = Branch(
-        simulation.recipe, simulation.recorder, marks=marks, table=past.table[:step], last=step
+        simulation.built_from, simulation.recorder, marks=marks, table=past.table[:step], last=step
     )
     # What the new model has brought about is no edit of the user's.
     brought = {name: v for name, v in options.items() if v != run.settings.get(name, ...)}
@@ -116,7 +118,7 @@ def _take_state(
         overflowed=run.overflow,
     )
     dt = simulation.clock.dt
-    simulation.restore(start._replace(moment=moment, arrays=arrays, acts=(), carried=None))
+    simulation.restore(start._replace(moment=moment, arrays=arrays, mutations=(), carried=None))
     simulation.clock.dt = dt
 
 

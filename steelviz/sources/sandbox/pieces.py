@@ -70,7 +70,7 @@ class Piece:
         return self._last[0][1]
 
     def rebuilt(self, sheet: PartArrays) -> Built:
-        variant = Variant("", build=lambda _: SerializedBuilder(sheet.blueprint()))
+        variant = Variant("", build=lambda _: SerializedBuilder(sheet.serialized()))
         return Built(build(self.scene, variant, {}, self.device))
 
     def sheet(self, of_all: Values, deleted: Collection[str]) -> PartArrays:

@@ -1,11 +1,11 @@
 """A user's Python file: a Newton script that keeps its own loop, or a scene of their own.
 
-A script is a `program` that takes turns with its host, and sees its own `surroundings`. There,
-Steel is a `stand_in`, whose `part` turns each step into a cue for a run. `script` conducts them.
+A script runs on a thread that takes turns with its host, in an environment of its own. There its
+solver is a stand-in, which records the inputs of each step for a run to take.
 """
 
-from steelviz.sources.scripts.program import Ending
 from steelviz.sources.scripts.scene_file import FileScene, file_scene, is_python, is_script
 from steelviz.sources.scripts.script import Script
+from steelviz.sources.scripts.script_thread import Ending
 
 __all__ = ["Ending", "FileScene", "Script", "file_scene", "is_python", "is_script"]

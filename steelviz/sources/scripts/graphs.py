@@ -13,8 +13,8 @@ from typing import Any
 import warp as wp
 from warp import capture_begin, capture_end, capture_if, capture_launch, capture_while
 
-from steelviz.sources.scripts.program import RefusalError
-from steelviz.sources.scripts.surroundings import Slots
+from steelviz.sources.scripts.environment import Slots
+from steelviz.sources.scripts.script_thread import RefusalError
 
 Call = Callable[[], object]
 

@@ -14,7 +14,7 @@ from steelviz.sim.model.serialized import is_value
 from steelviz.sim.state.host_mirror import STATE, differing
 from steelviz.sim.state.mutations import Edit, Write
 from steelviz.sim.state.transfer import fetch, host_view
-from steelviz.sources.scripts.surroundings import Slots
+from steelviz.sources.scripts.environment import Slots
 from steelviz_solver import SolverSteel
 
 CONTROL = ("joint_f", "joint_act", "joint_target_q", "joint_target_qd")

@@ -22,8 +22,8 @@ from steelviz.sim.run import Run
 from steelviz.sim.settings.options import RUN_OPTIONS, parse_settings
 from steelviz.sources.scripts.graphs import Graphs
 from steelviz.sources.scripts.models import builder_slots
-from steelviz.sources.scripts.part import SolverRecorder
-from steelviz.sources.scripts.program import Ending, Patience, ScriptThread
+from steelviz.sources.scripts.script_thread import Ending, Patience, ScriptThread
+from steelviz.sources.scripts.solver_recorder import SolverRecorder
 from steelviz.sources.scripts.stand_in import SolverSteel
 from steelviz.sources.scripts.viewers import Viewers
 from steelviz_scenes import Variant
@@ -50,7 +50,7 @@ _TRY = (
 
 
 class _Grace(NamedTuple):
-    understudy: Run  # which takes the steps of the variant that is over
+    hidden_run: Run  # which takes the steps of the variant that is over
     since: float  # s
 
 
@@ -211,11 +211,11 @@ class Script:
             part.run = new if part.run is old else part.run
 
     def _go_on_without(self, run: Run) -> None:
-        understudy = run.fork(budget=0)
-        self._replace(run, understudy)
+        hidden_run = run.fork(budget=0)
+        self._replace(run, hidden_run)
         self._latest = None  # what becomes of the script from here on is no part of this run
-        self._grace = None if self._lacks_variants else _Grace(understudy, run.time)
-        _step_unseen(understudy)
+        self._grace = None if self._lacks_variants else _Grace(hidden_run, run.time)
+        _step_unseen(hidden_run)
         self.proceed()
 
     def _cast(self, part: SolverRecorder) -> None:
@@ -233,16 +233,18 @@ class Script:
             look_at=_LOOK_AT,
             try_this=_TRY,
             build=_no_builder,
-            variants=[Variant(f"solver {index}: {stated}".removesuffix(": "), part.score.settings)],
+            variants=[
+                Variant(f"solver {index}: {stated}".removesuffix(": "), part.inputs.settings)
+            ],
             metrics=(),
             seconds=0.0,
             observables=part.observed,
             files=self.program.surroundings.files,
-            inputs=part.score,
+            inputs=part.inputs,
         )
         settings, budget = (self.pinned, BUDGET) if is_shown else ({}, 0)
         part.run = Run(scene, 0, settings, part.model.device.alias, self.kind.name, budget=budget)
-        part.score.budget = budget
+        part.inputs.budget = budget
         self._parts.add(part)
         self._count, self._grace = index + 1, None
         self.runs += [part.run] * is_shown

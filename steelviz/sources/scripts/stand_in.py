@@ -15,8 +15,8 @@ from steelviz.sim.engines.stepper import SteelKind
 from steelviz.sim.settings.options import RUN_OPTIONS
 from steelviz.sim.state.mutations import Notify, ResetWorlds
 from steelviz.sources.scripts.graphs import Graphs
-from steelviz.sources.scripts.part import SolverRecorder
-from steelviz.sources.scripts.program import RefusalError
+from steelviz.sources.scripts.script_thread import RefusalError
+from steelviz.sources.scripts.solver_recorder import SolverRecorder
 from steelviz_solver import OPTIONS, Value
 from steelviz_solver import SolverSteel as OurSteel
 from steelviz_solver.option import suggest
@@ -34,7 +34,7 @@ class Host(Protocol):
     def graphs(self) -> Graphs: ...
 
     def wait_for(self, part: SolverRecorder) -> None:
-        """Return once the part's run has taken its last cue."""
+        """Return once the part's run has taken its last step input."""
 
 
 class SolverSteel(SolverBase):  # type: ignore[misc]
@@ -98,7 +98,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
             inputs = (copy(state_in), copy(state_out), copy(control), contacts, dt)
             self._defer(SolverSteel.step, *inputs, observables=observables)
             return state_out
-        self._part.cue(state_in, control, contacts, float(dt), self._host.pinned)
+        self._part.step_input(state_in, control, contacts, float(dt), self._host.pinned)
         self._host.wait_for(self._part)
         self._part.answer(state_out, observables, self._flags)
         return state_out

@@ -4,7 +4,7 @@ from typing import Any
 
 import newton.viewer
 
-from steelviz.sources.scripts.surroundings import Slots
+from steelviz.sources.scripts.environment import Slots
 
 
 class _Unseen(newton.viewer.ViewerNull):  # type: ignore[misc]

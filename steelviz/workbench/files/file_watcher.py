@@ -33,7 +33,7 @@ class Reloader:
         self._seen: Stamps = {}
         self._next = 0.0
         self._built_in: int | None = None  # the opening in which the sandbox was last used
-        bench.editor.on_deed.append(self._note_deed)
+        bench.editor.on_undo_command.append(self._note_undo_command)
 
     @property
     def can_reload(self) -> bool:
@@ -77,7 +77,7 @@ class Reloader:
         """Settings and edits are carried over, but not what was added, moved or deleted."""
         return self._bench.editor.unsaved and self._built_in == self._bench.snapshot.opening
 
-    def _note_deed(self, _: object) -> None:
+    def _note_undo_command(self, _: object) -> None:
         self._built_in = self._bench.snapshot.opening
 
     def _files(self) -> list[Path]:

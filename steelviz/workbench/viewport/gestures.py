@@ -71,7 +71,7 @@ class HandleGrab(Grab):
 
 
 class CarryGrab(HandleGrab):
-    """The sandbox's drag of a handle. It needs no step, and its end is a deed."""
+    """The sandbox's drag of a handle. It needs no step, and its end is a undo command."""
 
     def __init__(self, press: Press, handle: Handle, pushes: Callable[[], bool]) -> None:
         super().__init__(press, handle)

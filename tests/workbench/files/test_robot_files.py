@@ -10,8 +10,8 @@ from steelviz.session.loading import Request
 from steelviz.session.state import NoticeLevel
 from steelviz.workbench.files.file_watcher import Reloader, is_stale
 from steelviz.workbench.panels.model.sliders import (
-    actuator_levers,
-    joint_levers,
+    actuator_sliders,
+    joint_sliders,
     load_keyframe,
     robot_of,
     type_value,
@@ -66,7 +66,7 @@ def test_the_tree_nests_as_the_file_does_and_hides_the_importers_links(bench, pa
 
 
 def test_a_joints_slider_poses_the_robot_without_a_step(bench, path):
-    shoulder, reach, wrist = joint_levers(bench.variant.frame, parts(bench).helpers)
+    shoulder, reach, wrist = joint_sliders(bench.variant.frame, parts(bench).helpers)
     assert shoulder.span(bench.variant) == (-1.0, 2.0)
     assert wrist.span(bench.variant) == (-math.pi, math.pi)
     shoulder.move(bench, 0.5)
@@ -89,7 +89,7 @@ def test_a_urdf_joints_servo_is_off_until_it_is_moved(bench, tmp_path):
     joint = '<joint name="turn" type="continuous"><parent link="base"/><child link="top"/></joint>'
     (tmp_path / "post.urdf").write_text(post.replace("</robot>", f"{link}{joint}</robot>"))
     bench.open_paused(str(tmp_path / "post.urdf"))
-    (turn,) = actuator_levers(bench.variant, robot_of(bench.snapshot))
+    (turn,) = actuator_sliders(bench.variant, robot_of(bench.snapshot))
     for text, is_off in (("0.5", False), ("None", True)):
         type_value(bench, turn, text)
         bench.settle()
@@ -97,7 +97,7 @@ def test_a_urdf_joints_servo_is_off_until_it_is_moved(bench, tmp_path):
 
 
 def test_an_actuator_drives_its_joint_until_a_keyframe_takes_over(bench, path):
-    (lift,) = actuator_levers(bench.variant, robot_of(bench.snapshot))
+    (lift,) = actuator_sliders(bench.variant, robot_of(bench.snapshot))
     assert not lift.is_off(bench.variant)
     lift.move(bench, 0.7)
     bench.step(250)
@@ -234,7 +234,7 @@ def test_a_limit_row_says_which_end_it_guards(bench, path, engine):
 def test_the_camera_can_travel_with_the_selected_body(bench, path):
     viewer = ViewportController(bench)
     viewer.toggle_tracking()
-    _, reach, _ = joint_levers(bench.variant.frame, parts(bench).helpers)
+    _, reach, _ = joint_sliders(bench.variant.frame, parts(bench).helpers)
     for position in (0.05, 0.2):
         start = viewer.camera.target
         reach.move(bench, position)

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from steelviz.analysis.findings.detection import Detection, place_of_row
 from steelviz.analysis.findings.finding import Figure, Severity
-from steelviz.analysis.findings.sighting import Detection, place_of_row
-from steelviz.analysis.findings.stretch import Segment
+from steelviz.analysis.findings.segment import Segment
 from steelviz.sim.data.transforms import Array
 from steelviz_solver import RowKind
 
@@ -20,8 +20,8 @@ class Capacity:
     def __init__(self) -> None:
         self._needed: dict[str, int] = {}  # the most so far, of each buffer that has overflowed
 
-    def __call__(self, stretch: Segment) -> Iterator[Detection]:
-        usages = [step.report.usage for step in stretch.steps]
+    def __call__(self, segment: Segment) -> Iterator[Detection]:
+        usages = [step.report.usage for step in segment.steps]
         excess = np.array([[u.needed.max(initial=0) - u.limit for u in step] for step in usages])
         for at, buffer in np.argwhere(excess > 0):
             option, needed = usages[at][buffer].option, int(usages[at][buffer].needed.max())
@@ -39,10 +39,10 @@ class Capacity:
                 f"{usage.limit + lost} are needed, so {lost} {what} are dropped and do nothing."
             )
             place: dict[str, Any] = {"at": at}
-            if what == "rows" and len(rows := np.flatnonzero(stretch.dropped.at == at)):
-                row = int(rows[stretch.dropped.error[rows].argmin()])
-                place = place_of_row(stretch, stretch.dropped, row)
-                text += f" One is between {stretch.anatomy.pair_name(stretch.dropped.bodies[row])}."
+            if what == "rows" and len(rows := np.flatnonzero(segment.dropped.at == at)):
+                row = int(rows[segment.dropped.error[rows].argmin()])
+                place = place_of_row(segment, segment.dropped, row)
+                text += f" One is between {segment.facts.pair_name(segment.dropped.bodies[row])}."
             yield Detection(
                 code=f"{what}-dropped",
                 severity=Severity.WARNING,
@@ -53,12 +53,12 @@ class Capacity:
                 remedies=remedies,
                 **place,
             )
-        yield from _across_worlds(stretch, fits=excess.max(axis=1) <= 0)
+        yield from _across_worlds(segment, fits=excess.max(axis=1) <= 0)
 
 
-def _across_worlds(stretch: Segment, fits: Array) -> Iterator[Detection]:
+def _across_worlds(segment: Segment, fits: Array) -> Iterator[Detection]:
     """What is dropped with room to spare is a contact that would join two worlds."""
-    dropped = stretch.dropped
+    dropped = segment.dropped
     rows = np.flatnonzero(fits[dropped.at] & (dropped.kind == RowKind.CONTACT))
     if len(rows):
         counts = np.bincount(dropped.at[rows])
@@ -68,9 +68,9 @@ def _across_worlds(stretch: Segment, fits: Array) -> Iterator[Detection]:
             severity=Severity.WARNING,
             score=counts.max(),
             figure=Figure("most rows dropped in a step", counts.max()),
-            text=f"The contact between {stretch.anatomy.pair_name(dropped.bodies[row])} is "
+            text=f"The contact between {segment.facts.pair_name(dropped.bodies[row])} is "
             "dropped, because it would join two worlds. Only a static or kinematic body of "
             "world -1 can touch every world.",
             onset=int(dropped.at[rows[0]]),
-            **place_of_row(stretch, dropped, row),
+            **place_of_row(segment, dropped, row),
         )

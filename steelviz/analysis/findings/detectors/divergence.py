@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from steelviz.analysis.findings.anatomy import ModelFacts
+from steelviz.analysis.findings.detection import Detection, place_of_dof
 from steelviz.analysis.findings.finding import Figure, Severity, amount
+from steelviz.analysis.findings.model_facts import ModelFacts
 from steelviz.analysis.findings.remedies import more_iterations, shorter_step
-from steelviz.analysis.findings.sighting import Detection, place_of_dof
-from steelviz.analysis.findings.stretch import InspectedStep, Segment
+from steelviz.analysis.findings.segment import InspectedStep, Segment
 from steelviz.sim.data.transforms import Array, length
 
 _RUNAWAY = 1e5  # m/s or rad/s; no mechanism gets near it
@@ -32,23 +32,23 @@ class _Onset:
 
 
 class Divergence:
-    """Follows the sound stretches, so as to tell how the first lost step came about."""
+    """Follows the sound segments, so as to tell how the first lost step came about."""
 
     def __init__(self) -> None:
         self._onset: _Onset | None = None
         self._last_wild = 0.0  # s
 
-    def __call__(self, stretch: Segment) -> Iterator[Detection]:
+    def __call__(self, segment: Segment) -> Iterator[Detection]:
         """Note which joint goes wild first. What is yielded is the figure of a run that holds."""
-        jolts = _jolts(stretch)
+        jolts = _jolts(segment)
         wild = np.flatnonzero((jolts > _WILD).any(axis=1))
-        start = stretch.steps[0].time
+        start = segment.steps[0].time
         if start - self._last_wild > _CALM_FOR:
             self._onset = None
         if len(wild):
-            self._last_wild = start + wild[-1] * stretch.dt
-            self._onset = self._onset or _first_wild(stretch, int(wild[0]), jolts)
-        top = float(length(stretch.solved["body_qd"][..., :3]).max(initial=0.0))
+            self._last_wild = start + wild[-1] * segment.dt
+            self._onset = self._onset or _first_wild(segment, int(wild[0]), jolts)
+        top = float(length(segment.solved["body_qd"][..., :3]).max(initial=0.0))
         figure = Figure("top speed", top, "m/s")
         yield Detection(
             code="blow-up", severity=None, score=top, figure=figure, text="", at=0, onset=0
@@ -62,13 +62,13 @@ class Divergence:
             end = f"The state blows up, and is non-finite (NaN or inf) at step {non_finite_at}."
             seen = replace(seen, figure=replace(seen.figure, value=np.inf))
         if onset := self._onset:
-            first = f"{lost.anatomy.dof_name(onset.dof)}, at step {onset.step}: {onset.why}"
+            first = f"{lost.facts.dof_name(onset.dof)}, at step {onset.step}: {onset.why}"
             at = onset.step - lost.first
             seen = replace(seen, at=at, onset=at, **place_of_dof(lost, onset.dof))
         else:
             state = np.hstack([lost.solved["body_q"][0], lost.solved["body_qd"][0]])
             body = int(np.abs(np.nan_to_num(state, nan=np.inf)).max(axis=1).argmax())
-            first = f"{lost.anatomy.body_name(body)}, which is in that state as the step begins"
+            first = f"{lost.facts.body_name(body)}, which is in that state as the step begins"
             seen = replace(seen, body=body)
         return replace(
             seen,
@@ -83,28 +83,28 @@ class Divergence:
         )
 
 
-def _jolts(stretch: Segment) -> Array:
+def _jolts(segment: Segment) -> Array:
     """(steps, DOFs): how far each step's travel differs from the last one's; NaN counts as inf."""
-    change = stretch.solved["joint_qd"].astype(np.float64) - stretch.given["joint_qd"]
-    scale = stretch.anatomy.dof_scale(np.arange(change.shape[1]))
-    return np.where(np.isnan(change), np.inf, np.abs(change) * stretch.dt / scale)
+    change = segment.solved["joint_qd"].astype(np.float64) - segment.given["joint_qd"]
+    scale = segment.facts.dof_scale(np.arange(change.shape[1]))
+    return np.where(np.isnan(change), np.inf, np.abs(change) * segment.dt / scale)
 
 
-def _first_wild(stretch: Segment, at: int, jolts: Array) -> _Onset:
-    anatomy, step = stretch.anatomy, stretch.steps[at]
+def _first_wild(segment: Segment, at: int, jolts: Array) -> _Onset:
+    facts, step = segment.facts, segment.steps[at]
     for name, values in step.given.items():  # one NaN spreads over a whole tree within the step
         unsound = np.flatnonzero(~np.isfinite(values).reshape(len(values), -1).all(axis=1))
-        if len(unsound) and (dof := _dof_of(anatomy, name, unsound[0])) is not None:
+        if len(unsound) and (dof := _dof_of(facts, name, unsound[0])) is not None:
             return _Onset(step.index, dof, f"its {name} was not finite going into the step")
     dof = int(jolts[at].argmax())
-    return _Onset(step.index, dof, _why(stretch, at, dof))
+    return _Onset(step.index, dof, _why(segment, at, dof))
 
 
-def _dof_of(anatomy: ModelFacts, array: str, index: int) -> int | None:
+def _dof_of(facts: ModelFacts, array: str, index: int) -> int | None:
     """The DOF, or the first of the joint's DOFs, that an entry of the state or control is for."""
-    joints = anatomy.joints
+    joints = facts.joints
     if array.startswith("body_"):
-        joint = anatomy.bodies.joint[index]
+        joint = facts.bodies.joint[index]
     elif array.endswith("_q"):
         joint = np.searchsorted(joints.q_start, index, side="right") - 1
     else:
@@ -113,23 +113,23 @@ def _dof_of(anatomy: ModelFacts, array: str, index: int) -> int | None:
     return int(joints.qd_start[joint]) if has_dofs else None
 
 
-def _why(stretch: Segment, at: int, dof: int) -> str:
+def _why(segment: Segment, at: int, dof: int) -> str:
     """The likeliest of the things that act on a DOF."""
-    anatomy, step, rows = stretch.anatomy, stretch.steps[at], stretch.rows
-    body, speed = anatomy.dof_body[dof], step.given["joint_qd"][dof]
-    if stretch.model["joint_stiffness"][dof] > 0.0:
+    facts, step, rows = segment.facts, segment.steps[at], segment.rows
+    body, speed = facts.dof_body[dof], step.given["joint_qd"][dof]
+    if segment.model["joint_stiffness"][dof] > 0.0:
         return "its spring throws it further in each step"
     if force := step.given["joint_f"][dof]:
-        return f"joint_f drives it with {anatomy.dof_amount(dof, force, 'N', 'N·m')}"
+        return f"joint_f drives it with {facts.dof_amount(dof, force, 'N', 'N·m')}"
     if force := np.abs(step.given["body_f"][body]).max():
         return f"body_f pushes its body with {amount(force)} N or N·m"
     own = np.flatnonzero((rows.at == at) & (rows.bodies == body).any(axis=1) & (rows.impulse != 0))
     if len(own):
         row = own[np.abs(rows.impulse[own]).argmax()]
         unit = "N·m·s" if rows.angular[row] else "N·s"
-        pair = anatomy.pair_name(rows.bodies[row])
+        pair = facts.pair_name(rows.bodies[row])
         return f"a row between {pair} strikes it with {amount(abs(rows.impulse[row]), unit)}"
     return (
-        f"it moves at {anatomy.dof_amount(dof, abs(speed), 'm/s', 'rad/s')}, and Coriolis forces, "
+        f"it moves at {facts.dof_amount(dof, abs(speed), 'm/s', 'rad/s')}, and Coriolis forces, "
         "which are taken at the start of a step, feed on such speeds"
     )

@@ -2,37 +2,37 @@
 
 from collections.abc import Iterator
 
+from steelviz.analysis.findings.detection import Detection, place_of_row
 from steelviz.analysis.findings.finding import Figure, Severity
 from steelviz.analysis.findings.remedies import defaults_of
-from steelviz.analysis.findings.sighting import Detection, place_of_row
-from steelviz.analysis.findings.stretch import Segment
+from steelviz.analysis.findings.segment import Segment
 from steelviz.sim.run import Run
 from steelviz_solver.kinds import EQUALITIES
 
 _REFUSAL = "Newton would not pre-eliminate: "
 
 
-def refused_elimination(run: Run, stretch: Segment) -> Iterator[Detection]:
-    if not (stretch.is_new_model and stretch.settings["enable_bilateral_preelimination"]):
+def refused_elimination(run: Run, segment: Segment) -> Iterator[Detection]:
+    if not (segment.is_new_model and segment.settings["enable_bilateral_preelimination"]):
         return
-    ties = stretch.rows.of_kind(*EQUALITIES)
+    ties = segment.rows.of_kind(*EQUALITIES)
     if not len(ties):
         return
     on_newton = run.engine == "newton"
-    for sentence in run.newton_differences(stretch.settings):
+    for sentence in run.newton_differences(segment.settings):
         if sentence.startswith(_REFUSAL):
             outcome = "turns it off" if on_newton else "would turn it off, though ours keeps it"
             yield Detection(
                 code="preelimination-off",
                 severity=Severity.WARNING if on_newton else Severity.INFO,
                 score=0.0,
-                figure=Figure("rows that Newton leaves to the sweep", len(ties) // stretch.count),
+                figure=Figure("rows that Newton leaves to the sweep", len(ties) // segment.count),
                 text=f"Pre-elimination is asked for, and Newton's solver {outcome}: "
                 + sentence.removeprefix(_REFUSAL),
                 onset=0,
                 remedies=[
-                    *defaults_of(stretch, "velocity_iterations"),
+                    *defaults_of(segment, "velocity_iterations"),
                     {"bilateral_preelimination_include_mimics": False},
                 ],
-                **place_of_row(stretch, stretch.rows, int(ties[0])),
+                **place_of_row(segment, segment.rows, int(ties[0])),
             )

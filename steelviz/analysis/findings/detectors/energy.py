@@ -10,11 +10,11 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from steelviz.analysis.findings.detection import Detection, first_step, peak, warning_if
 from steelviz.analysis.findings.drives import drive_forces
 from steelviz.analysis.findings.finding import Figure, amount
 from steelviz.analysis.findings.remedies import defaults_of, round_up, shorter_step
-from steelviz.analysis.findings.sighting import Detection, first_step, peak, warning_if
-from steelviz.analysis.findings.stretch import Segment
+from steelviz.analysis.findings.segment import Segment
 from steelviz.sim.data.transforms import Array, dot, to_world, unrotate
 from steelviz_solver import RowKind
 
@@ -30,22 +30,22 @@ class Energy:
         self._gain: Array | float = 0.0  # J, since the balance was at its lowest
         self._most_kinetic: Array | float = 0.0
 
-    def __call__(self, stretch: Segment) -> Iterator[Detection]:
-        anatomy = stretch.anatomy
-        if not anatomy.responds.any():
+    def __call__(self, segment: Segment) -> Iterator[Detection]:
+        facts = segment.facts
+        if not facts.responds.any():
             return
-        world = anatomy.bodies.world.clip(min=0)
+        world = facts.bodies.world.clip(min=0)
 
         def by_world(of_bodies: Array) -> Array:
-            sums = np.zeros((anatomy.geometry.world_count, len(of_bodies)))
-            np.add.at(sums, world, (of_bodies * anatomy.responds[:-1]).T)
+            sums = np.zeros((facts.geometry.world_count, len(of_bodies)))
+            np.add.at(sums, world, (of_bodies * facts.responds[:-1]).T)
             return sums.T
 
-        kinetic, potential = _energies(stretch, stretch.solved)
-        change = kinetic + potential - sum(_energies(stretch, stretch.given))
-        unpaid = by_world(change - _work(stretch))
+        kinetic, potential = _energies(segment, segment.solved)
+        change = kinetic + potential - sum(_energies(segment, segment.given))
+        unpaid = by_world(change - _work(segment))
         # What a kinematic body does through its contacts and joints is not known.
-        moving = np.abs(stretch.given["body_qd"][:, anatomy.bodies.kinematic]).any(axis=(1, 2))
+        moving = np.abs(segment.given["body_qd"][:, facts.bodies.kinematic]).any(axis=(1, 2))
         unpaid[moving] = unpaid[moving].clip(max=0.0)
 
         balance = self._gain + np.cumsum(unpaid, axis=0)
@@ -53,11 +53,11 @@ class Energy:
         most = np.maximum(np.maximum.accumulate(by_world(kinetic), axis=0), self._most_kinetic)
         self._gain, self._most_kinetic = gain[-1], most[-1]
 
-        trifle = by_world((_LIFT * _EARTH * stretch.model["body_mass"] * anatomy.size[:-1])[None])
+        trifle = by_world((_LIFT * _EARTH * segment.model["body_mass"] * facts.size[:-1])[None])
         # Bodies that are only eased out of an overlap gain height, and no speed to speak of.
         gaining = (gain > _SHARE * most) & (np.minimum(gain, most) > trifle)
         at, worst = peak(gain * gaining if gaining.any() else gain)
-        body = int(np.argmax(kinetic[at] * (world == worst) * anatomy.responds[:-1]))
+        body = int(np.argmax(kinetic[at] * (world == worst) * facts.responds[:-1]))
         figure = Figure("energy gained", float(gain[at, worst]), "J")
         yield Detection(
             code="energy-gain",
@@ -66,62 +66,62 @@ class Energy:
             figure=figure,
             text=f"The bodies gain {figure} of energy that no force or drive has put in, against "
             f"{amount(most[at, worst], 'J')} of motion at the most. "
-            f"{anatomy.body_name(body)} has the greatest share of the motion.",
+            f"{facts.body_name(body)} has the greatest share of the motion.",
             at=at,
             onset=first_step(gaining),
             body=body,
-            remedies=_remedies(stretch, body),
+            remedies=_remedies(segment, body),
         )
 
 
-def _remedies(stretch: Segment, body: int) -> list[Mapping[str, float | int | str | None]]:
-    anatomy, model = stretch.anatomy, stretch.model
-    remedies = defaults_of(stretch, "baumgarte", "relaxation", "update_mass_matrix_interval")
-    if stretch.rows.impulse.any():  # position correction leaves its speed behind
-        remedies.append({"velocity_iterations": int(stretch.number("velocity_iterations")) + 4})
-    remedies += [shorter_step(stretch, 1 / 2), shorter_step(stretch, 1 / 4)]
-    if not anatomy.is_loose[body]:
-        link = float(model["body_mass"][body] * anatomy.length[body] ** 2)
-        own = float(model["joint_armature"][anatomy.axes].max(initial=0.0))
+def _remedies(segment: Segment, body: int) -> list[Mapping[str, float | int | str | None]]:
+    facts, model = segment.facts, segment.model
+    remedies = defaults_of(segment, "baumgarte", "relaxation", "update_mass_matrix_interval")
+    if segment.rows.impulse.any():  # position correction leaves its speed behind
+        remedies.append({"velocity_iterations": int(segment.number("velocity_iterations")) + 4})
+    remedies += [shorter_step(segment, 1 / 2), shorter_step(segment, 1 / 4)]
+    if not facts.is_loose[body]:
+        link = float(model["body_mass"][body] * facts.length[body] ** 2)
+        own = float(model["joint_armature"][facts.axes].max(initial=0.0))
         remedies += [{"joint:*:armature": round_up(own + share * link)} for share in (0.1, 1.0)]
-    return [*remedies, shorter_step(stretch, 1 / 16)]
+    return [*remedies, shorter_step(segment, 1 / 16)]
 
 
-def _energies(stretch: Segment, state: Mapping[str, Array]) -> tuple[Array, Array]:
+def _energies(segment: Segment, state: Mapping[str, Array]) -> tuple[Array, Array]:
     """(steps, bodies): kinetic, with the armature of each body's joint, and gravitational."""
-    anatomy, model = stretch.anatomy, stretch.model
+    facts, model = segment.facts, segment.model
     poses, twists = state["body_q"].astype(np.float64), state["body_qd"].astype(np.float64)
     spin = unrotate(poses[..., 3:], twists[..., 3:])
     twice = model["body_mass"] * dot(twists[..., :3], twists[..., :3])
     twice += dot(spin, np.einsum("bij,sbj->sbi", model["body_inertia"], spin))
-    twice += _on_bodies(stretch, model["joint_armature"] * state["joint_qd"].astype(float) ** 2)
+    twice += _on_bodies(segment, model["joint_armature"] * state["joint_qd"].astype(float) ** 2)
     weighed = model["body_mass"] * (model["steel.disable_gravity"] == 0)
-    gravity = model["gravity"][anatomy.bodies.world]
+    gravity = model["gravity"][facts.bodies.world]
     return twice / 2.0, -weighed * dot(gravity, to_world(poses, model["body_com"]))
 
 
-def _work(stretch: Segment) -> Array:
+def _work(segment: Segment) -> Array:
     """(steps, bodies). A constant force works at the mean of the speeds before and after."""
-    anatomy, model, given, h = stretch.anatomy, stretch.model, stretch.given, stretch.dt
-    axes, coords = anatomy.axes, anatomy.axis_coords
-    speed = (given["joint_qd"].astype(np.float64) + stretch.solved["joint_qd"]) / 2.0
+    facts, model, given, h = segment.facts, segment.model, segment.given, segment.dt
+    axes, coords = facts.axes, facts.axis_coords
+    speed = (given["joint_qd"].astype(np.float64) + segment.solved["joint_qd"]) / 2.0
     power = given["joint_f"] * speed
     strain = given["joint_q"][:, coords] - model["joint_rest_q"][coords]
     power[:, axes] -= model["joint_stiffness"][axes] * strain * speed[:, axes]
-    power[:, axes] += (drive_forces(stretch).applied * speed[:, axes]).clip(min=0.0)
-    twist = (given["body_qd"].astype(np.float64) + stretch.solved["body_qd"]) / 2.0
-    work: Array = h * (_on_bodies(stretch, power) + dot(given["body_f"], twist))
+    power[:, axes] += (drive_forces(segment).applied * speed[:, axes]).clip(min=0.0)
+    twist = (given["body_qd"].astype(np.float64) + segment.solved["body_qd"]) / 2.0
+    work: Array = h * (_on_bodies(segment, power) + dot(given["body_f"], twist))
 
     # Friction can push a body on only where the surface itself moves, as a belt's does.
-    rows = stretch.rows
+    rows = segment.rows
     rubs = np.flatnonzero((rows.kind == RowKind.FRICTION) & (rows.impulse != 0.0))
-    pushed = rows.impulse[rubs] * dot(rows.direction[rubs], stretch.relative_velocity(rubs))
-    np.add.at(work, (rows.at[rubs], anatomy.mover(rows.bodies[rubs])), pushed.clip(min=0.0))
+    pushed = rows.impulse[rubs] * dot(rows.direction[rubs], segment.relative_velocity(rubs))
+    np.add.at(work, (rows.at[rubs], facts.mover(rows.bodies[rubs])), pushed.clip(min=0.0))
     return work
 
 
-def _on_bodies(stretch: Segment, of_dofs: Array) -> Array:
-    anatomy = stretch.anatomy
-    sums = np.zeros((anatomy.body_count, stretch.count))
-    np.add.at(sums, anatomy.dof_body, (of_dofs * anatomy.dof_is_free).T)
+def _on_bodies(segment: Segment, of_dofs: Array) -> Array:
+    facts = segment.facts
+    sums = np.zeros((facts.body_count, segment.count))
+    np.add.at(sums, facts.dof_body, (of_dofs * facts.dof_is_free).T)
     return sums.T

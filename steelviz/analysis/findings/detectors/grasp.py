@@ -4,9 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from steelviz.analysis.findings.finding import Figure, amount
-from steelviz.analysis.findings.remedies import defaults_of, more_iterations, round_up
-from steelviz.analysis.findings.sighting import (
+from steelviz.analysis.findings.detection import (
     Detection,
     Streaks,
     first_step,
@@ -15,7 +13,9 @@ from steelviz.analysis.findings.sighting import (
     subjects,
     warning_if,
 )
-from steelviz.analysis.findings.stretch import Segment
+from steelviz.analysis.findings.finding import Figure, amount
+from steelviz.analysis.findings.remedies import defaults_of, more_iterations, round_up
+from steelviz.analysis.findings.segment import Segment
 from steelviz.sim.data.transforms import Array, dot, length, with_world
 
 _OPPOSED = 0.5  # the fingers' pushes cancel to less than this share of their sum
@@ -31,9 +31,9 @@ class Grasp:
         self._streaks = Streaks()
         self._slipped: Array | float = 0.0  # (bodies, 6): m and rad, since each grasp began
 
-    def __call__(self, stretch: Segment) -> Iterator[Detection]:
-        anatomy, touches = stretch.anatomy, stretch.touches
-        loose = anatomy.is_loose[touches.bodies]
+    def __call__(self, segment: Segment) -> Iterator[Detection]:
+        facts, touches = segment.facts, segment.touches
+        loose = facts.is_loose[touches.bodies]
         finger = (touches.bodies >= 0) & ~loose
         grips = np.flatnonzero((loose & finger[:, ::-1]).any(axis=1) & (touches.impulse > 0.0))
         at, side = touches.at[grips], np.where(loose[grips, 0], 1.0, -1.0)[:, None]
@@ -41,51 +41,51 @@ class Grasp:
         load, normal = touches.impulse[grips].astype(np.float64), touches.normal[grips]
 
         def summed(values: Array) -> Array:
-            sums = np.zeros((stretch.count, anatomy.body_count, values.shape[1]))
+            sums = np.zeros((segment.count, facts.body_count, values.shape[1]))
             np.add.at(sums, (at, held), load[:, None] * values)
             return sums
 
         squeeze = summed(np.ones_like(side))
         pinched = length(summed(side * normal)) < _OPPOSED * squeeze[..., 0]
-        age = self._streaks(pinched) * stretch.dt
+        age = self._streaks(pinched) * segment.dt
         if not pinched.any():
             self._slipped = 0.0
             return
 
-        spins = with_world(stretch.solved["body_qd"], 0.0)[at[:, None], touches.bodies[grips], 3:]
+        spins = with_world(segment.solved["body_qd"], 0.0)[at[:, None], touches.bodies[grips], 3:]
         twist = dot(spins[:, 0] - spins[:, 1], normal)[:, None] * normal
         speed = summed(side * np.hstack([touches.slip[grips], twist])) / squeeze.clip(min=1e-30)
         slipped = np.empty_like(speed)
-        for step in range(stretch.count):
-            sliding = self._slipped + stretch.dt * speed[step]
+        for step in range(segment.count):
+            sliding = self._slipped + segment.dt * speed[step]
             self._slipped = slipped[step] = sliding * (age[step, :, None] > _SETTLED)
         slip, turn = length(slipped[..., :3]), np.degrees(length(slipped[..., 3:]))
-        excess = np.maximum(slip / (_SLIP * anatomy.size[:-1]), turn / _TWIST)
+        excess = np.maximum(slip / (_SLIP * facts.size[:-1]), turn / _TWIST)
         step, body = peak(np.where(pinched, excess, -1.0))
 
-        rows = stretch.rows
+        rows = segment.rows
         own = touches.row[grips[(at == step) & (held == body)]]
         row = int(own[rows.impulse[own].argmax()])
         fingers = np.setdiff1d(rows.bodies[own], [body])
-        force = squeeze[step, body, 0] / stretch.dt
+        force = squeeze[step, body, 0] / segment.dt
         figure = Figure("slip", 1000.0 * float(slip[step, body]), "mm")
-        scale = stretch.number("contact_friction_scale")
-        shapes = anatomy.geometry.shapes
-        rubbing = np.flatnonzero(np.isin(shapes.body, [body, *fingers]) & anatomy.collides)
-        mu = max(float(stretch.model["shape_material_mu"][rubbing].max()), 0.25)
+        scale = segment.number("contact_friction_scale")
+        shapes = facts.geometry.shapes
+        rubbing = np.flatnonzero(np.isin(shapes.body, [body, *fingers]) & facts.collides)
+        mu = max(float(segment.model["shape_material_mu"][rubbing].max()), 0.25)
         yield Detection(
             code="grasp-slip",
             severity=warning_if(excess[step, body] > 1.0),
             score=float(excess[step, body]),
             figure=figure,
-            text=f"The grasp of {anatomy.body_name(body)} by "
-            f"{' and '.join(map(anatomy.body_name, fingers))} is at its friction limit: it slips "
+            text=f"The grasp of {facts.body_name(body)} by "
+            f"{' and '.join(map(facts.body_name, fingers))} is at its friction limit: it slips "
             f"{figure} and turns {amount(round(turn[step, body], 1), '°')}, under a squeeze of "
             f"{amount(force, 'N')} in all.",
             onset=first_step(excess > min(excess[step, body], 1.0) / 10.0),
             bodies=subjects(excess > 1.0),
             remedies=[
-                *defaults_of(stretch, "friction_anchor_beta"),
+                *defaults_of(segment, "friction_anchor_beta"),
                 *([{"contact_friction_scale": 1.0}] if scale < 1.0 else []),
                 *(
                     {
@@ -95,7 +95,7 @@ class Grasp:
                     for times in (2.0, 4.0)
                 ),
                 *({"contact_friction_scale": times * scale} for times in (2.0, 4.0)),
-                more_iterations(stretch, 4),
+                more_iterations(segment, 4),
             ],
-            **place_of_row(stretch, rows, row) | {"body": body},
+            **place_of_row(segment, rows, row) | {"body": body},
         )

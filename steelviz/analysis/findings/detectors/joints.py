@@ -4,10 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from steelviz.analysis.findings.drives import drive_forces
-from steelviz.analysis.findings.finding import Figure, Severity, amount
-from steelviz.analysis.findings.remedies import round_up
-from steelviz.analysis.findings.sighting import (
+from steelviz.analysis.findings.detection import (
     Detection,
     RecentTime,
     first_step,
@@ -18,7 +15,10 @@ from steelviz.analysis.findings.sighting import (
     subjects,
     warning_if,
 )
-from steelviz.analysis.findings.stretch import Segment
+from steelviz.analysis.findings.drives import drive_forces
+from steelviz.analysis.findings.finding import Figure, Severity, amount
+from steelviz.analysis.findings.remedies import round_up
+from steelviz.analysis.findings.segment import Segment
 from steelviz.sim.data.transforms import Array
 from steelviz_solver import RowKind
 
@@ -28,159 +28,159 @@ _TOO_FAST = 1.05  # of the velocity limit
 _SATURATED_FOR = 0.1  # s
 
 
-def start_outside_limits(stretch: Segment) -> Iterator[Detection]:
-    anatomy = stretch.anatomy
-    if not stretch.is_start or not len(anatomy.axes):
+def start_outside_limits(segment: Segment) -> Iterator[Detection]:
+    facts = segment.facts
+    if not segment.is_start or not len(facts.axes):
         return
-    start = stretch.given["joint_q"][:1]
-    nearest, share = _beyond_limits(stretch, start)
+    start = segment.given["joint_q"][:1]
+    nearest, share = _beyond_limits(segment, start)
     axis, outside = int(share.argmax()), subjects(share > _OUTSIDE)
-    dof, position = anatomy.axes[axis], start[0, anatomy.axis_coords[axis]]
-    figure = Figure("excess", *anatomy.dof_travel(dof, abs(position - nearest[0, axis])))
-    outcome = "Its limit row throws it back." if stretch.settings["enable_joint_limits"] else ""
+    dof, position = facts.axes[axis], start[0, facts.axis_coords[axis]]
+    figure = Figure("excess", *facts.dof_travel(dof, abs(position - nearest[0, axis])))
+    outcome = "Its limit row throws it back." if segment.settings["enable_joint_limits"] else ""
     yield Detection(
         code="start-outside-limits",
         severity=warning_if(len(outside)),
         score=float(share[0, axis]),
         figure=figure,
-        text=f"{anatomy.dof_name(dof)} starts at {amount(*anatomy.dof_travel(dof, position))}, "
+        text=f"{facts.dof_name(dof)} starts at {amount(*facts.dof_travel(dof, position))}, "
         f"which is {figure} outside its limits. {outcome}",
         at=0,
         onset=0,
-        bodies=anatomy.dof_body[anatomy.axes[outside]],
+        bodies=facts.dof_body[facts.axes[outside]],
         remedies=[
             {
-                anatomy.dof_setting(anatomy.axes[each], "start"): round(float(nearest[0, each]), 5)
+                facts.dof_setting(facts.axes[each], "start"): round(float(nearest[0, each]), 5)
                 for each in outside
             }
         ],
-        **place_of_dof(stretch, dof),
+        **place_of_dof(segment, dof),
     )
 
 
-def start_beyond_distance(stretch: Segment) -> Iterator[Detection]:
+def start_beyond_distance(segment: Segment) -> Iterator[Detection]:
     """A distance joint's limits are on no coordinate, and show only in its rows."""
-    anatomy, rows = stretch.anatomy, stretch.rows
-    if not stretch.is_start or "distance" not in anatomy.joints.kind:
+    facts, rows = segment.facts, segment.rows
+    if not segment.is_start or "distance" not in facts.joints.kind:
         return
     for row in np.flatnonzero((rows.at == 0) & (rows.kind == RowKind.LIMIT)).tolist():
-        share = -rows.error[row] / anatomy.length[rows.bodies[row]].max()
-        if anatomy.joints.kind[rows.joint[row]] == "distance" and share > _OUTSIDE:
+        share = -rows.error[row] / facts.length[rows.bodies[row]].max()
+        if facts.joints.kind[rows.joint[row]] == "distance" and share > _OUTSIDE:
             figure = Figure("excess", -1000.0 * rows.error[row], "mm")
             yield Detection(
                 code="start-outside-limits",
                 severity=Severity.WARNING,
                 score=float(share),
                 figure=figure,
-                text=f"The distance {anatomy.joint_name(rows.joint[row])} starts {figure} outside "
+                text=f"The distance {facts.joint_name(rows.joint[row])} starts {figure} outside "
                 "its limits. Its limit row throws it back.",
                 onset=0,
-                **place_of_row(stretch, rows, row),
+                **place_of_row(segment, rows, row),
             )
 
 
-def ignored_limits(stretch: Segment) -> Iterator[Detection]:
-    anatomy = stretch.anatomy
-    limited = _is_limited(stretch)[anatomy.axes]
+def ignored_limits(segment: Segment) -> Iterator[Detection]:
+    facts = segment.facts
+    limited = _is_limited(segment)[facts.axes]
     if not limited.any():
         return
-    positions = stretch.solved["joint_q"]
-    nearest, share = _beyond_limits(stretch, positions)
+    positions = segment.solved["joint_q"]
+    nearest, share = _beyond_limits(segment, positions)
     at, axis = peak(np.where(limited, share, -1.0))
-    dof, passed = anatomy.axes[axis], share > _OUTSIDE
-    excess = abs(positions[at, anatomy.axis_coords[axis]] - nearest[at, axis])
-    figure = Figure("travel past a limit", *anatomy.dof_travel(dof, excess))
+    dof, passed = facts.axes[axis], share > _OUTSIDE
+    excess = abs(positions[at, facts.axis_coords[axis]] - nearest[at, axis])
+    figure = Figure("travel past a limit", *facts.dof_travel(dof, excess))
     outcome = f"goes {figure} past its limit" if passed.any() else "has not reached its own yet"
     severity = Severity.WARNING if passed.any() else Severity.INFO
     yield Detection(
         code="limits-ignored",
-        severity=None if stretch.settings["enable_joint_limits"] else severity,
+        severity=None if segment.settings["enable_joint_limits"] else severity,
         score=float(share[at, axis]),
         figure=figure,
         text="The solver ignores joint limits, as enable_joint_limits is off, and "
-        f"{anatomy.dof_name(dof)} {outcome}.",
+        f"{facts.dof_name(dof)} {outcome}.",
         at=at,
         onset=first_step(passed),
-        bodies=anatomy.dof_body[anatomy.axes[subjects(passed)]],
+        bodies=facts.dof_body[facts.axes[subjects(passed)]],
         remedies=[{"enable_joint_limits": True}],
-        **place_of_dof(stretch, dof),
+        **place_of_dof(segment, dof),
     )
 
 
-def unsupported_limits(stretch: Segment) -> Iterator[Detection]:
+def unsupported_limits(segment: Segment) -> Iterator[Detection]:
     """Ball joints get no limit rows, and nor do joints that close a loop."""
-    anatomy = stretch.anatomy
-    rowless = _is_limited(stretch) & ~anatomy.bodies.kinematic[anatomy.dof_body]
-    rowless[anatomy.axes] = False
-    rowless &= np.array(anatomy.joints.kind)[anatomy.dof_joint] != "distance"
-    if stretch.is_new_model and rowless.any():
-        joints = np.unique(anatomy.dof_joint[rowless])
-        kind = "closes a loop" if anatomy.joints.closes_loop[joints[0]] else "is not on fixed axes"
+    facts = segment.facts
+    rowless = _is_limited(segment) & ~facts.bodies.kinematic[facts.dof_body]
+    rowless[facts.axes] = False
+    rowless &= np.array(facts.joints.kind)[facts.dof_joint] != "distance"
+    if segment.is_new_model and rowless.any():
+        joints = np.unique(facts.dof_joint[rowless])
+        kind = "closes a loop" if facts.joints.closes_loop[joints[0]] else "is not on fixed axes"
         yield Detection(
             code="limits-unsupported",
             severity=Severity.INFO,
             score=0.0,
             figure=Figure("joints whose limits are ignored", len(joints)),
-            text=f"The solver ignores the limits of {anatomy.joint_name(joints[0])} under any "
+            text=f"The solver ignores the limits of {facts.joint_name(joints[0])} under any "
             f"options, because that joint {kind}.",
             at=0,
             onset=0,
-            bodies=anatomy.joints.child[joints],
-            **place_of_dof(stretch, int(rowless.argmax())),
+            bodies=facts.joints.child[joints],
+            **place_of_dof(segment, int(rowless.argmax())),
         )
 
 
-def ignored_speed_limits(stretch: Segment) -> Iterator[Detection]:
-    anatomy, axes = stretch.anatomy, stretch.anatomy.axes
+def ignored_speed_limits(segment: Segment) -> Iterator[Detection]:
+    facts, axes = segment.facts, segment.facts.axes
     if not len(axes):
         return
-    limit = stretch.model["joint_velocity_limit"][axes]
-    speed = np.abs(stretch.solved["joint_qd"][:, axes])
+    limit = segment.model["joint_velocity_limit"][axes]
+    speed = np.abs(segment.solved["joint_qd"][:, axes])
     share = speed / np.where(limit > 0.0, limit, np.inf)
     # A file's velocity limit is its motor's, and a limp joint that falls faster does no harm.
-    driven = (drive_forces(stretch).wanted != 0.0) | (stretch.given["joint_f"][:, axes] != 0.0)
+    driven = (drive_forces(segment).wanted != 0.0) | (segment.given["joint_f"][:, axes] != 0.0)
     broken = share > _TOO_FAST
     at, axis = peak(share * driven if (broken & driven).any() else share)
-    dof, ignored = axes[axis], not stretch.settings["enable_joint_velocity_limits"]
-    figure = Figure("speed", float(speed[at, axis]), "rad/s" if anatomy.dof_turns[dof] else "m/s")
+    dof, ignored = axes[axis], not segment.settings["enable_joint_velocity_limits"]
+    figure = Figure("speed", float(speed[at, axis]), "rad/s" if facts.dof_turns[dof] else "m/s")
     yield Detection(
         code="speed-limits-ignored",
         severity=graded((broken & driven).any(), broken.any()) if ignored else None,
         score=float(share[at, axis]),
         figure=figure,
         text="The solver ignores velocity limits, as enable_joint_velocity_limits is off, and "
-        f"{anatomy.dof_name(dof)} reaches {figure} against a limit of "
+        f"{facts.dof_name(dof)} reaches {figure} against a limit of "
         f"{amount(limit[axis], figure.unit)}.",
         at=at,
         onset=first_step(broken),
-        bodies=anatomy.dof_body[axes[subjects(broken)]],
+        bodies=facts.dof_body[axes[subjects(broken)]],
         remedies=[{"enable_joint_velocity_limits": True}],
-        **place_of_dof(stretch, dof),
+        **place_of_dof(segment, dof),
     )
 
 
-def ignored_friction(stretch: Segment) -> Iterator[Detection]:
-    anatomy, axes = stretch.anatomy, stretch.anatomy.axes
-    friction = stretch.model["joint_friction"][axes]
-    if stretch.settings["enable_joint_friction"] or not friction.any():
+def ignored_friction(segment: Segment) -> Iterator[Detection]:
+    facts, axes = segment.facts, segment.facts.axes
+    friction = segment.model["joint_friction"][axes]
+    if segment.settings["enable_joint_friction"] or not friction.any():
         return
-    travel = np.abs(stretch.solved["joint_qd"][:, axes]).sum(axis=0) * stretch.dt
-    moves = (friction > 0.0) & (travel > _OUTSIDE * anatomy.dof_scale(axes))
+    travel = np.abs(segment.solved["joint_qd"][:, axes]).sum(axis=0) * segment.dt
+    moves = (friction > 0.0) & (travel > _OUTSIDE * facts.dof_scale(axes))
     axis = int(np.argmax(friction * moves if moves.any() else friction))
     dof = axes[axis]
-    figure = Figure("ignored friction", friction[axis], "N·m" if anatomy.dof_turns[dof] else "N")
+    figure = Figure("ignored friction", friction[axis], "N·m" if facts.dof_turns[dof] else "N")
     yield Detection(
         code="friction-ignored",
         severity=Severity.WARNING if moves.any() else Severity.INFO,
         score=0.0,
         figure=figure,
         text="The solver ignores dry joint friction, as enable_joint_friction is off, so "
-        f"{anatomy.dof_name(dof)} lacks its {figure}.",
+        f"{facts.dof_name(dof)} lacks its {figure}.",
         at=0,
         onset=0,
-        bodies=anatomy.dof_body[axes[friction > 0.0]],
+        bodies=facts.dof_body[axes[friction > 0.0]],
         remedies=[{"enable_joint_friction": True}],
-        **place_of_dof(stretch, dof),
+        **place_of_dof(segment, dof),
     )
 
 
@@ -189,74 +189,74 @@ class Saturation:
         self._tally = RecentTime()
         self._seconds: Array | float = 0.0  # that each drive has spent at its limit
 
-    def __call__(self, stretch: Segment) -> Iterator[Detection]:
-        anatomy, forces = stretch.anatomy, drive_forces(stretch)
+    def __call__(self, segment: Segment) -> Iterator[Detection]:
+        facts, forces = segment.facts, drive_forces(segment)
         # A drive that gives way to the user's hand is not at fault.
-        saturated = (np.abs(forces.wanted) > forces.limit) & (not stretch.by_hand)
-        lasting = self._tally(saturated, stretch.dt) >= _SATURATED_FOR
-        self._seconds = seconds = self._seconds + saturated.sum(axis=0) * stretch.dt
+        saturated = (np.abs(forces.wanted) > forces.limit) & (not segment.by_hand)
+        lasting = self._tally(saturated, segment.dt) >= _SATURATED_FOR
+        self._seconds = seconds = self._seconds + saturated.sum(axis=0) * segment.dt
         if not saturated.any():
             return
-        squeezing = self._squeezes(stretch)
+        squeezing = self._squeezes(segment)
         failing = lasting.any(axis=0) & ~squeezing
         axis = int(np.lexsort((seconds, lasting.any(axis=0), failing))[-1])
-        at, dof = int(np.argmax(np.abs(forces.wanted[:, axis]))), anatomy.axes[axis]
-        coord = anatomy.axis_coords[axis]
-        lag = abs(stretch.given["joint_target_q"][at, coord] - stretch.given["joint_q"][at, coord])
-        outcome = f"and the joint is {amount(*anatomy.dof_travel(dof, lag))} from its target"
-        if not stretch.model["joint_target_ke"][dof]:
+        at, dof = int(np.argmax(np.abs(forces.wanted[:, axis]))), facts.axes[axis]
+        coord = facts.axis_coords[axis]
+        lag = abs(segment.given["joint_target_q"][at, coord] - segment.given["joint_q"][at, coord])
+        outcome = f"and the joint is {amount(*facts.dof_travel(dof, lag))} from its target"
+        if not segment.model["joint_target_ke"][dof]:
             outcome = "and the joint falls short of its target speed"
         if squeezing[axis]:
             outcome = "as it presses on an object"
         figure = Figure("time at the limit", float(seconds[axis]), "s")
         severity = Severity.WARNING if failing.any() else Severity.INFO
-        weak = anatomy.axes[failing]
-        limits = stretch.model["joint_effort_limit"]
+        weak = facts.axes[failing]
+        limits = segment.model["joint_effort_limit"]
         yield Detection(
             code="drive-saturated",
             severity=severity if lasting.any() else None,
             score=figure.value,
             figure=figure,
-            text=f"The drive of {anatomy.dof_name(dof)} is saturated at its effort limit for "
-            f"{figure}: the actuator may give a {'torque' if anatomy.dof_turns[dof] else 'force'} "
-            f"of {anatomy.dof_amount(dof, forces.limit[axis], 'N', 'N·m')} and asks for "
-            f"{anatomy.dof_amount(dof, abs(forces.wanted[at, axis]), 'N', 'N·m')}, {outcome}.",
+            text=f"The drive of {facts.dof_name(dof)} is saturated at its effort limit for "
+            f"{figure}: the actuator may give a {'torque' if facts.dof_turns[dof] else 'force'} "
+            f"of {facts.dof_amount(dof, forces.limit[axis], 'N', 'N·m')} and asks for "
+            f"{facts.dof_amount(dof, abs(forces.wanted[at, axis]), 'N', 'N·m')}, {outcome}.",
             at=at,
             onset=self._tally.onset(lasting),
-            bodies=anatomy.dof_body[weak],
+            bodies=facts.dof_body[weak],
             remedies=[
-                {anatomy.dof_setting(d, "effort_limit"): round_up(times * limits[d]) for d in weak}
+                {facts.dof_setting(d, "effort_limit"): round_up(times * limits[d]) for d in weak}
                 for times in (2.0, 8.0, 64.0)
             ],
-            **place_of_dof(stretch, dof),
+            **place_of_dof(segment, dof),
         )
 
     @staticmethod
-    def _squeezes(stretch: Segment) -> Array:
+    def _squeezes(segment: Segment) -> Array:
         """For each axis: a link that it moves presses on a free object, as a finger should."""
-        anatomy, pairs = stretch.anatomy, stretch.touches.bodies
-        pressing = np.zeros(len(anatomy.parent), dtype=np.bool_)
-        links = np.unique(pairs[anatomy.is_loose[pairs][:, ::-1]])
+        facts, pairs = segment.facts, segment.touches.bodies
+        pressing = np.zeros(len(facts.parent), dtype=np.bool_)
+        links = np.unique(pairs[facts.is_loose[pairs][:, ::-1]])
         for _ in range(3):  # a finger is a few links long; an arm that carries a load is no finger
             pressing[links] = True
-            links = anatomy.parent[links]
-        squeezes: Array = pressing[anatomy.dof_body[anatomy.axes]]
+            links = facts.parent[links]
+        squeezes: Array = pressing[facts.dof_body[facts.axes]]
         return squeezes
 
 
-def _is_limited(stretch: Segment) -> Array:
-    lower, upper = stretch.model["joint_limit_lower"], stretch.model["joint_limit_upper"]
+def _is_limited(segment: Segment) -> Array:
+    lower, upper = segment.model["joint_limit_lower"], segment.model["joint_limit_upper"]
     limited: Array = (lower > -_NO_LIMIT) | (upper < _NO_LIMIT)
     return limited
 
 
-def _beyond_limits(stretch: Segment, joint_q: Array) -> tuple[Array, Array]:
+def _beyond_limits(segment: Segment, joint_q: Array) -> tuple[Array, Array]:
     """For each step and axis: the nearest position within its limits, and how far off that is."""
-    anatomy, model = stretch.anatomy, stretch.model
-    positions = joint_q[:, anatomy.axis_coords]
+    facts, model = segment.facts, segment.model
+    positions = joint_q[:, facts.axis_coords]
     lower, upper = (
-        model["joint_limit_lower"][anatomy.axes],
-        model["joint_limit_upper"][anatomy.axes],
+        model["joint_limit_lower"][facts.axes],
+        model["joint_limit_upper"][facts.axes],
     )
     nearest = positions.clip(lower, upper)
-    return nearest, np.abs(positions - nearest) / anatomy.dof_scale(anatomy.axes)
+    return nearest, np.abs(positions - nearest) / facts.dof_scale(facts.axes)

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from steelviz.analysis.findings.detection import Detection, RecentTime, place_of_row
 from steelviz.analysis.findings.finding import Figure, Severity, amount
 from steelviz.analysis.findings.remedies import round_up
-from steelviz.analysis.findings.sighting import Detection, RecentTime, place_of_row
-from steelviz.analysis.findings.stretch import Segment
+from steelviz.analysis.findings.segment import Segment
 from steelviz.sim.data.transforms import Array, length
 from steelviz.sim.run import Run
 from steelviz.sources.robots.masses import IMPOSSIBLE_INERTIA
@@ -35,11 +35,11 @@ class MassRatio:
     def __init__(self) -> None:
         self._tally = RecentTime()
 
-    def __call__(self, stretch: Segment) -> Iterator[Detection]:
-        anatomy, rows = stretch.anatomy, stretch.rows
-        masses = np.append(stretch.model["body_mass"], 0.0) * anatomy.responds
+    def __call__(self, segment: Segment) -> Iterator[Detection]:
+        facts, rows = segment.facts, segment.rows
+        masses = np.append(segment.model["body_mass"], 0.0) * facts.responds
         # A floating tree is carried whole. Of one that is bolted down, count the link alone.
-        felt = np.where(anatomy.floats, np.bincount(anatomy.tree, masses)[anatomy.tree], masses)
+        felt = np.where(facts.floats, np.bincount(facts.tree, masses)[facts.tree], masses)
         loaded = rows.of_kind(RowKind.CONTACT, RowKind.CLOSURE)
         loaded = loaded[(rows.impulse[loaded] != 0.0) & ~rows.angular[loaded]]
         row, pairs = np.tile(loaded, 2), rows.bodies[loaded]
@@ -47,15 +47,15 @@ class MassRatio:
         sign = np.repeat([1.0, -1.0], len(loaded))
         push = (sign * rows.impulse[row])[:, None] * rows.direction[row]
 
-        net = np.zeros((stretch.count, len(felt), 3))
+        net = np.zeros((segment.count, len(felt), 3))
         np.add.at(net, (rows.at[row], light), push)
         ratio = felt[heavy] / np.where(
-            anatomy.is_loose[light] & (felt[light] > 0), felt[light], np.inf
+            facts.is_loose[light] & (felt[light] > 0), felt[light], np.inf
         )
         # A body that is only pushed along takes up the whole push. One in between passes it on.
         ratio *= length(net[rows.at[row], light]) < length(push)
-        table = stretch.greatest(rows.at[row], light, ratio, len(felt))
-        lasting = self._tally(table >= _LARGE_RATIO, stretch.dt) >= _LOADED_FOR
+        table = segment.greatest(rows.at[row], light, ratio, len(felt))
+        lasting = self._tally(table >= _LARGE_RATIO, segment.dt) >= _LOADED_FOR
         if not ratio.any():
             return
         worst = int(np.argmax(ratio * lasting[rows.at[row], light] if lasting.any() else ratio))
@@ -68,29 +68,29 @@ class MassRatio:
             severity=severity if lasting.any() else None,
             score=float(ratio[worst]),
             figure=Figure("mass ratio", float(ratio[worst])),
-            text=f"{anatomy.body_name(over)} ({amount(felt[over], 'kg')}) bears on "
-            f"{anatomy.body_name(under)} ({amount(felt[under], 'kg')}), a mass ratio of "
+            text=f"{facts.body_name(over)} ({amount(felt[over], 'kg')}) bears on "
+            f"{facts.body_name(under)} ({amount(felt[under], 'kg')}), a mass ratio of "
             f"{amount(ratio[worst])} to 1 across a {link}. A sweep builds up only about "
             f"{amount(100.0 / (1.0 + ratio[worst]), '%')} of the impulse that is still needed.",
             onset=self._tally.onset(lasting),
             bodies=lightest,
             remedies=[
                 {
-                    f"body:{anatomy.bodies.label[body]}:mass": round_up(felt[over] / kept)
+                    f"body:{facts.bodies.label[body]}:mass": round_up(felt[over] / kept)
                     for body in lightest
                 }
                 for kept in (8.0, 3.0)
             ],
-            **place_of_row(stretch, rows, int(row[worst])) | {"body": int(under)},
+            **place_of_row(segment, rows, int(row[worst])) | {"body": int(under)},
         )
 
 
-def invalid_inertias(run: Run, stretch: Segment) -> Iterator[Detection]:
+def invalid_inertias(run: Run, segment: Segment) -> Iterator[Detection]:
     """As the source gave them, before they were mended, and as edits have left them."""
-    if not stretch.is_new_model:
+    if not segment.is_new_model:
         return
-    faults = _faults(stretch.model["body_mass"], stretch.model["body_inertia"])
-    if stretch.before is None:
+    faults = _faults(segment.model["body_mass"], segment.model["body_inertia"])
+    if segment.before is None:
         given = _faults(run.authored("body_mass"), run.authored("body_inertia"))
         mended = {
             body: f"{why}. Newton has put another in its place" for body, why in given.items()
@@ -99,13 +99,13 @@ def invalid_inertias(run: Run, stretch: Segment) -> Iterator[Detection]:
         faults |= {
             body: why
             for body, why in mended.items()
-            if _setting(stretch, body) not in stretch.settings
+            if _setting(segment, body) not in segment.settings
         }
     if not faults:
         return
-    anatomy, mass = stretch.anatomy, np.abs(stretch.model["body_mass"])
-    tree = anatomy.tree[:-1]
-    share = anatomy.responds[:-1] * mass / np.bincount(tree, mass).clip(min=1e-30)[tree]
+    facts, mass = segment.facts, np.abs(segment.model["body_mass"])
+    tree = facts.tree[:-1]
+    share = facts.responds[:-1] * mass / np.bincount(tree, mass).clip(min=1e-30)[tree]
     body = max(faults, key=lambda each: share[each])
     yield Detection(
         code="invalid-inertia",
@@ -113,20 +113,20 @@ def invalid_inertias(run: Run, stretch: Segment) -> Iterator[Detection]:
         severity=Severity.WARNING if share[body] > _TRIFLE else Severity.INFO,
         score=float(share[body]),
         figure=Figure("bodies with an invalid inertia", len(faults)),
-        text=f"{anatomy.body_name(body)} is given an invalid inertia, which no real body can have: "
+        text=f"{facts.body_name(body)} is given an invalid inertia, which no real body can have: "
         f"{faults[body]}.",
         at=0,
         onset=0,
         body=body,
         bodies=faults,
         remedies=[  # that of a solid cube of its mass and size
-            {_setting(stretch, b): round_up(mass[b] * anatomy.size[b] ** 2 / 6.0) for b in faults}
+            {_setting(segment, b): round_up(mass[b] * facts.size[b] ** 2 / 6.0) for b in faults}
         ],
     )
 
 
-def _setting(stretch: Segment, body: int) -> str:
-    return f"body:{stretch.anatomy.bodies.label[body]}:inertia"
+def _setting(segment: Segment, body: int) -> str:
+    return f"body:{segment.facts.bodies.label[body]}:inertia"
 
 
 def _faults(mass: Array, inertia: Array) -> dict[int, str]:

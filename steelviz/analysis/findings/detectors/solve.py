@@ -8,9 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from steelviz.analysis.findings.finding import Figure, amount
-from steelviz.analysis.findings.remedies import better_solve
-from steelviz.analysis.findings.sighting import (
+from steelviz.analysis.findings.detection import (
     Detection,
     RecentTime,
     graded,
@@ -18,7 +16,9 @@ from steelviz.analysis.findings.sighting import (
     subjects,
     warning_if,
 )
-from steelviz.analysis.findings.stretch import Segment
+from steelviz.analysis.findings.finding import Figure, amount
+from steelviz.analysis.findings.remedies import better_solve
+from steelviz.analysis.findings.segment import Segment
 from steelviz.analysis.rows import KIND_NAMES
 from steelviz.sim.data.transforms import Array
 from steelviz_solver import RowKind
@@ -34,13 +34,13 @@ class Convergence:
     def __init__(self) -> None:
         self._tallies = RecentTime(), RecentTime()
 
-    def __call__(self, stretch: Segment) -> Iterator[Detection]:
-        rows, anatomy = stretch.rows, stretch.anatomy
-        drift = rows.residual * stretch.dt / _BAUMGARTE / _scale(stretch, slice(None))
-        body = np.where(rows.joint >= 0, rows.bodies[:, 0], anatomy.mover(rows.bodies))
-        table = stretch.greatest(rows.at, body, drift, anatomy.body_count + 1)
+    def __call__(self, segment: Segment) -> Iterator[Detection]:
+        rows, facts = segment.rows, segment.facts
+        drift = rows.residual * segment.dt / _BAUMGARTE / _scale(segment, slice(None))
+        body = np.where(rows.joint >= 0, rows.bodies[:, 0], facts.mover(rows.bodies))
+        table = segment.greatest(rows.at, body, drift, facts.body_count + 1)
         badly, slightly = (
-            tally(table > bound, stretch.dt) >= _UNSOLVED_FOR
+            tally(table > bound, segment.dt) >= _UNSOLVED_FOR
             for tally, bound in zip(self._tallies, (_UNSOLVED, _UNSOLVED / 2.0), strict=True)
         )
         if not len(drift):
@@ -52,28 +52,28 @@ class Convergence:
         subject = int(np.argmax(np.where(judged, level, -1.0)))
         row = int(np.argmax(drift * (body == subject)))
         unit = "rad/s" if rows.angular[row] else "m/s"
-        scale = _scale(stretch, slice(row, row + 1))[0]
-        figure = Figure("lasting residual", level[subject] * scale * _BAUMGARTE / stretch.dt, unit)
-        where = f"between {anatomy.pair_name(rows.bodies[row])}"
+        scale = _scale(segment, slice(row, row + 1))[0]
+        figure = Figure("lasting residual", level[subject] * scale * _BAUMGARTE / segment.dt, unit)
+        where = f"between {facts.pair_name(rows.bodies[row])}"
         if rows.joint[row] >= 0:
-            where = f"of {anatomy.joint_name(rows.joint[row])}"
+            where = f"of {facts.joint_name(rows.joint[row])}"
         yield Detection(
             code="not-converged",
             severity=graded(badly.any(), slightly.any()),
             score=float(level[subject]),
             figure=figure,
             text=f"The {KIND_NAMES[rows.kind[row]].replace('_', ' ')} rows {where} do not "
-            f"converge: {stretch.settings['iterations']} iterations leave a lasting residual of "
+            f"converge: {segment.settings['iterations']} iterations leave a lasting residual of "
             f"{figure}, and {amount(rows.residual[row], unit)} at the worst.",
             onset=self._tallies[1].onset(lasting),
             bodies=subjects(lasting),
-            remedies=better_solve(stretch, rows.kind[row]),
-            **place_of_row(stretch, rows, row),
+            remedies=better_solve(segment, rows.kind[row]),
+            **place_of_row(segment, rows, row),
         )
 
 
-def open_loops(stretch: Segment) -> Iterator[Detection]:
-    rows, anatomy = stretch.rows, stretch.anatomy
+def open_loops(segment: Segment) -> Iterator[Detection]:
+    rows, facts = segment.rows, segment.facts
     ties = rows.of_kind(*EQUALITIES)
     if not len(ties):
         return
@@ -83,7 +83,7 @@ def open_loops(stretch: Segment) -> Iterator[Detection]:
     group = np.unique(group, return_inverse=True)[1]
     error = rows.error[ties].astype(np.float64)
     gap = np.sqrt(np.bincount(group, error**2))[group]
-    share = gap / _scale(stretch, ties)
+    share = gap / _scale(segment, ties)
     for kind in np.unique(rows.kind[ties]):
         own = np.where(rows.kind[ties] == kind, share, -1.0)
         worst = int(np.lexsort((np.abs(error), own))[-1])
@@ -91,10 +91,10 @@ def open_loops(stretch: Segment) -> Iterator[Detection]:
         figure = Figure("gap", 1000.0 * gap[worst], "mm")
         if rows.angular[row]:
             figure = Figure("gap", np.degrees(gap[worst]), "°")
-        joint = anatomy.joint_name(rows.joint[row])
+        joint = facts.joint_name(rows.joint[row])
         closure = (
             f"The loop that {joint} closes stands open by {figure}, "
-            f"between {anatomy.pair_name(rows.bodies[row])}."
+            f"between {facts.pair_name(rows.bodies[row])}."
         )
         coupling = f"The {KIND_NAMES[kind]} {joint} is {figure} from where its leader puts it."
         yield Detection(
@@ -105,15 +105,15 @@ def open_loops(stretch: Segment) -> Iterator[Detection]:
             text=closure if kind == RowKind.CLOSURE else coupling,
             onset=int(rows.at[wide].min(initial=rows.at[row])),
             bodies=np.unique(rows.bodies[wide, 0]),
-            remedies=better_solve(stretch, kind),
-            **place_of_row(stretch, rows, row),
+            remedies=better_solve(segment, kind),
+            **place_of_row(segment, rows, row),
         )
 
 
-def _scale(stretch: Segment, which: Array | slice) -> Array:
+def _scale(segment: Segment, which: Array | slice) -> Array:
     """What a row's error is measured against, in m or rad."""
-    rows, anatomy = stretch.rows, stretch.anatomy
+    rows, facts = segment.rows, segment.facts
     bodies = rows.bodies[which]
-    of_joint = anatomy.length[bodies].max(axis=1)
-    linear = np.where(rows.joint[which] >= 0, of_joint, anatomy.pair_size(bodies))
+    of_joint = facts.length[bodies].max(axis=1)
+    linear = np.where(rows.joint[which] >= 0, of_joint, facts.pair_size(bodies))
     return np.where(rows.angular[which], 1.0, linear)

@@ -14,10 +14,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import linalg
 
-from steelviz.analysis.findings.finding import Figure, Severity, amount
-from steelviz.analysis.findings.mass_matrix import mass_matrix
-from steelviz.analysis.findings.remedies import round_up, shorter_step
-from steelviz.analysis.findings.sighting import (
+from steelviz.analysis.findings.detection import (
     Detection,
     Streaks,
     first_step,
@@ -26,7 +23,10 @@ from steelviz.analysis.findings.sighting import (
     subjects,
     warning_if,
 )
-from steelviz.analysis.findings.stretch import Segment
+from steelviz.analysis.findings.finding import Figure, Severity, amount
+from steelviz.analysis.findings.mass_matrix import mass_matrix
+from steelviz.analysis.findings.remedies import round_up, shorter_step
+from steelviz.analysis.findings.segment import Segment
 from steelviz.sim.data.transforms import Array
 
 _LIMIT = 2.0
@@ -39,21 +39,21 @@ class Springs:
     def __init__(self) -> None:
         self._near: list[int] = []  # the trees that a change of pose could take over the limit
 
-    def __call__(self, stretch: Segment) -> Iterator[Detection]:
-        anatomy = stretch.anatomy
-        stiffness = np.zeros(len(anatomy.dof_joint))
-        stiffness[anatomy.axes] = stretch.model["joint_stiffness"][anatomy.axes].clip(min=0.0)
+    def __call__(self, segment: Segment) -> Iterator[Detection]:
+        facts = segment.facts
+        stiffness = np.zeros(len(facts.dof_joint))
+        stiffness[facts.axes] = segment.model["joint_stiffness"][facts.axes].clip(min=0.0)
         trees = self._near
-        if stretch.is_new_model:
-            trees = np.unique(anatomy.tree[anatomy.dof_body[stiffness > 0.0]]).tolist()
-        seen = {tree: _stiffest_spring(stretch, tree, stiffness) for tree in trees}
+        if segment.is_new_model:
+            trees = np.unique(facts.tree[facts.dof_body[stiffness > 0.0]]).tolist()
+        seen = {tree: _stiffest_spring(segment, tree, stiffness) for tree in trees}
         self._near = [tree for tree in trees if _LIMIT / 2.0 < seen[tree].score <= _LIMIT]
         yield from seen.values()
 
 
-def _stiffest_spring(stretch: Segment, tree: int, stiffness: Array) -> Detection:
-    anatomy, model, h = stretch.anatomy, stretch.model, stretch.dt
-    dofs, inertia = mass_matrix(stretch, tree)
+def _stiffest_spring(segment: Segment, tree: int, stiffness: Array) -> Detection:
+    facts, model, h = segment.facts, segment.model, segment.dt
+    dofs, inertia = mass_matrix(segment, tree)
     resistance = model["joint_damping"] + model["joint_target_kd"]
     implicit = (h * resistance / 2.0 + h**2 * model["joint_target_ke"] / 4.0)[dofs].clip(min=0.0)
     yielding = np.linalg.pinv(inertia + np.diag(implicit), hermitian=True)
@@ -62,11 +62,11 @@ def _stiffest_spring(stretch: Segment, tree: int, stiffness: Array) -> Detection
     ratios = h * np.sqrt(squares.clip(min=0.0))
     blamed = dofs[np.abs(modes).argmax(axis=0)]
     dof, ratio = int(blamed[-1]), float(ratios[-1])
-    spring = anatomy.dof_amount(dof, stiffness[dof], "N/m", "N·m/rad")
-    mass = anatomy.dof_amount(dof, stiffness[dof] / squares[-1], "kg", "kg·m²")
+    spring = facts.dof_amount(dof, stiffness[dof], "N/m", "N·m/rad")
+    mass = facts.dof_amount(dof, stiffness[dof] / squares[-1], "kg", "kg·m²")
     unstable = np.unique(blamed[ratios > _LIMIT])
     rotors = {
-        anatomy.dof_setting(each, "armature"): round_up(
+        facts.dof_setting(each, "armature"): round_up(
             float(model["joint_armature"][each] + h**2 * stiffness[each])
         )
         for each in unstable
@@ -76,14 +76,14 @@ def _stiffest_spring(stretch: Segment, tree: int, stiffness: Array) -> Detection
         severity=warning_if(ratio > _LIMIT),
         score=ratio,
         figure=Figure("spring's h·√(k/m)", ratio),
-        text=f"The spring of {anatomy.dof_name(dof)} is too stiff for a step of "
+        text=f"The spring of {facts.dof_name(dof)} is too stiff for a step of "
         f"{amount(1000.0 * h, 'ms')}: {spring} on {mass} gives h·√(k/m) = {amount(ratio)}, and a "
         "spring is unstable above 2. Limits, loops and more iterations can only hide that.",
         at=0,
         onset=0,
-        bodies=anatomy.dof_body[unstable],
-        remedies=[*(shorter_step(stretch, safe / ratio) for safe in _SAFE), rotors],
-        **place_of_dof(stretch, dof),
+        bodies=facts.dof_body[unstable],
+        remedies=[*(shorter_step(segment, safe / ratio) for safe in _SAFE), rotors],
+        **place_of_dof(segment, dof),
     )
 
 
@@ -93,25 +93,25 @@ class Gains:
     def __init__(self) -> None:
         self._streaks = Streaks()
 
-    def __call__(self, stretch: Segment) -> Iterator[Detection]:
-        anatomy, h = stretch.anatomy, stretch.dt
-        speed = stretch.given["joint_qd"].astype(np.float64)
-        gained, gains = speed - stretch.last_given("joint_qd"), stretch.solved["joint_qd"] - speed
-        answer = stretch.given["joint_f"].astype(np.float64) - stretch.last_given("joint_f")
-        swing = np.abs(gains) / anatomy.dof_scale(np.arange(speed.shape[1]))
+    def __call__(self, segment: Segment) -> Iterator[Detection]:
+        facts, h = segment.facts, segment.dt
+        speed = segment.given["joint_qd"].astype(np.float64)
+        gained, gains = speed - segment.last_given("joint_qd"), segment.solved["joint_qd"] - speed
+        answer = segment.given["joint_f"].astype(np.float64) - segment.last_given("joint_f")
+        swing = np.abs(gains) / facts.dof_scale(np.arange(speed.shape[1]))
         flips = (gained * gains < 0.0) & (gained * answer < 0.0) & (swing > _CHATTER)
         ringing = self._streaks(flips) >= _FLIPS
         if not ringing.any():
             return
         at = first_step(ringing)  # before the motion has grown beyond what the gain explains
         dof = int(np.argmax(swing[at] * ringing[at]))
-        dofs, inertia = mass_matrix(stretch, anatomy.tree[anatomy.dof_body[dof]], at)
+        dofs, inertia = mass_matrix(segment, facts.tree[facts.dof_body[dof]], at)
         mass = 1.0 / np.linalg.pinv(inertia, hermitian=True).diagonal()[dofs == dof].sum()
         gain = -answer[at, dof] / gained[at, dof]
         ratio = h * gain / mass
         if ratio < _LIMIT / 2.0:  # something else shakes the joint, and the controller follows
             return
-        armature = stretch.model["joint_armature"][dof]
+        armature = segment.model["joint_armature"][dof]
         units = "N·s/m", "N·m·s/rad"
         yield Detection(
             code="stiff-gain",
@@ -120,23 +120,23 @@ class Gains:
             figure=Figure(
                 "speed of the joint's chatter",
                 abs(gains[at, dof]) / 2.0,
-                "rad/s" if anatomy.dof_turns[dof] else "m/s",
+                "rad/s" if facts.dof_turns[dof] else "m/s",
             ),
-            text=f"The controller of {anatomy.dof_name(dof)} is too stiff for a step of "
+            text=f"The controller of {facts.dof_name(dof)} is too stiff for a step of "
             f"{amount(1000.0 * h, 'ms')}: joint_f flips in every step, with a gain of "
-            f"{anatomy.dof_amount(dof, gain, *units)}, and an inertia of "
-            f"{anatomy.dof_amount(dof, mass, 'kg', 'kg·m²')} is unstable from "
-            f"{anatomy.dof_amount(dof, _LIMIT * mass / h, *units)}. The joint's own target_ke and "
+            f"{facts.dof_amount(dof, gain, *units)}, and an inertia of "
+            f"{facts.dof_amount(dof, mass, 'kg', 'kg·m²')} is unstable from "
+            f"{facts.dof_amount(dof, _LIMIT * mass / h, *units)}. The joint's own target_ke and "
             "target_kd would hold at any gain.",
             at=peak(swing * ringing)[0],
             onset=at - _FLIPS,
-            bodies=anatomy.dof_body[subjects(ringing)],
+            bodies=facts.dof_body[subjects(ringing)],
             remedies=[
-                *(shorter_step(stretch, safe / ratio) for safe in _SAFE),
+                *(shorter_step(segment, safe / ratio) for safe in _SAFE),
                 *(
-                    {anatomy.dof_setting(dof, "armature"): round_up(armature + times * h * gain)}
+                    {facts.dof_setting(dof, "armature"): round_up(armature + times * h * gain)}
                     for times in (1.0, 10.0)
                 ),
             ],
-            **place_of_dof(stretch, dof),
+            **place_of_dof(segment, dof),
         )

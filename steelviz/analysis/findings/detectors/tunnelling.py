@@ -11,11 +11,11 @@ from functools import cache, partial
 import numpy as np
 
 from steelviz.analysis.findings import solids
-from steelviz.analysis.findings.anatomy import ModelFacts
+from steelviz.analysis.findings.detection import Detection
 from steelviz.analysis.findings.finding import Figure, Severity, amount
+from steelviz.analysis.findings.model_facts import ModelFacts
 from steelviz.analysis.findings.remedies import defaults_of, round_up, shorter_step
-from steelviz.analysis.findings.sighting import Detection
-from steelviz.analysis.findings.stretch import Segment
+from steelviz.analysis.findings.segment import Segment
 from steelviz.sim.data.geometry import ShapeKind
 from steelviz.sim.data.transforms import (
     IDENTITY,
@@ -44,8 +44,8 @@ class _Entry:
 
 
 class Tunnelling:
-    def __init__(self, anatomy: ModelFacts, pairs: Array) -> None:
-        self._shapes = shapes = anatomy.geometry.shapes
+    def __init__(self, facts: ModelFacts, pairs: Array) -> None:
+        self._shapes = shapes = facts.geometry.shapes
         self._triangles = cache(partial(solids.triangles_of, shapes))
         self._entries: dict[tuple[int, int], _Entry] = {}
         self._bounds = np.zeros((len(shapes.kind), 2, 3))  # in each shape's frame
@@ -63,18 +63,18 @@ class Tunnelling:
         # The centre of a ring is not in it, and may pass a peg. It cannot pass a plane.
         counts = convex[mover] | (shapes.kind[wall] == ShapeKind.PLANE)
         counts &= shapes.kind[mover] != ShapeKind.PLANE
-        counts &= anatomy.responds[shapes.body[mover]] | anatomy.responds[shapes.body[wall]]
+        counts &= facts.responds[shapes.body[mover]] | facts.responds[shapes.body[wall]]
         self._mover, self._wall = mover[counts], wall[counts]
 
-    def __call__(self, stretch: Segment) -> Iterator[Detection]:
+    def __call__(self, segment: Segment) -> Iterator[Detection]:
         # A kinematic body travels between steps, by a write. A dynamic one is only put somewhere.
-        starts = stretch.given["body_q"].copy()
-        kinematic = stretch.anatomy.bodies.kinematic
-        starts[:, kinematic] = stretch.last_solved("body_q")[:, kinematic]
-        poses = [with_world(each, IDENTITY) for each in (starts, stretch.solved["body_q"])]
+        starts = segment.given["body_q"].copy()
+        kinematic = segment.facts.bodies.kinematic
+        starts[:, kinematic] = segment.last_solved("body_q")[:, kinematic]
+        poses = [with_world(each, IDENTITY) for each in (starts, segment.solved["body_q"])]
         for mover, wall in self._near(poses) | set(self._entries):
             start, end = (self._seen_from(wall, mover, each) for each in poses)
-            yield from self._follow(stretch, mover, wall, start, end)
+            yield from self._follow(segment, mover, wall, start, end)
 
     def _near(self, poses: list[Array]) -> set[tuple[int, int]]:
         """The pairs in which one's centre comes within the box around the other."""
@@ -103,7 +103,7 @@ class Tunnelling:
         return to_local(self._shapes.pose[wall], to_local(poses[:, body[wall]], centre))
 
     def _follow(
-        self, stretch: Segment, mover: int, wall: int, start: Array, end: Array
+        self, segment: Segment, mover: int, wall: int, start: Array, end: Array
     ) -> Iterator[Detection]:
         triangles, path = self._triangles(wall), np.vstack([start, end])
         meet = (triangles.min(axis=1) <= path.max(axis=0)) & (triangles.max(axis=1) >= path.min(0))
@@ -114,38 +114,38 @@ class Tunnelling:
             return
         normals = solids.normals_of(triangles[faces])
         normals /= length(normals)[:, None]
-        placed = stretch.placed[:, self._shapes.body[[mover, wall]]].max(axis=1)
-        for at in range(stretch.count):
+        placed = segment.placed[:, self._shapes.body[[mover, wall]]].max(axis=1)
+        for at in range(segment.count):
             entry = None if placed[at] else entry
             stride = end[at] - start[at]
             crossed = np.flatnonzero(steps == at)
             for i in crossed[np.argsort(normals[crossed] @ stride)]:  # the way in comes first
                 if normals[i] @ stride < 0.0:
                     point, travel = triangles[faces[i], 0], float(length(stride))
-                    entry = entry or _Entry(stretch.first + at, point, normals[i], travel)
+                    entry = entry or _Entry(segment.first + at, point, normals[i], travel)
                 elif entry and normals[i] @ entry.normal > _FAR_SIDE:
                     entry = None
             if entry and dot(entry.point - end[at], entry.normal) > length(self._half[mover]):
-                yield self._sighting(stretch, mover, wall, entry)
+                yield self._detection(segment, mover, wall, entry)
                 entry = None
         if entry:
             self._entries[mover, wall] = entry
 
-    def _sighting(self, stretch: Segment, mover: int, wall: int, entry: _Entry) -> Detection:
-        anatomy, shapes, at = stretch.anatomy, self._shapes, entry.step - stretch.first
-        speeds = np.append(length(stretch.given["body_qd"][max(at, 0), :, :3]), -1.0)
+    def _detection(self, segment: Segment, mover: int, wall: int, entry: _Entry) -> Detection:
+        facts, shapes, at = segment.facts, self._shapes, entry.step - segment.first
+        speeds = np.append(length(segment.given["body_qd"][max(at, 0), :, :3]), -1.0)
         faster, slower = sorted((mover, wall), key=lambda shape: -speeds[shapes.body[shape]])
         one, other = (
-            anatomy.body_name(shapes.body[shape])
+            facts.body_name(shapes.body[shape])
             if shapes.body[shape] >= 0
             else f"the static shape {shapes.label[shape]!r}"
             for shape in (faster, slower)
         )
         body = int(shapes.body[faster])
-        seen = float(stretch.model["shape_gap"][[mover, wall]].sum())
-        if stretch.settings["contact_gap_gate"] is not None:
-            seen = min(seen, stretch.number("contact_gap_gate"))
-        figure = Figure("speed through a surface", entry.travel / stretch.dt, "m/s")
+        seen = float(segment.model["shape_gap"][[mover, wall]].sum())
+        if segment.settings["contact_gap_gate"] is not None:
+            seen = min(seen, segment.number("contact_gap_gate"))
+        figure = Figure("speed through a surface", entry.travel / segment.dt, "m/s")
         safe = max(seen, self._half[mover].min())
         outran = entry.travel > safe
         text = f"{one} sinks right through the surface of {other}, and no contact stops it."
@@ -158,13 +158,13 @@ class Tunnelling:
             )
             names = (f"shape:{shapes.label[shape]}:gap" for shape in (mover, wall))
             everywhere = {"shape:*:gap": round_up(entry.travel)}
-            ungated = defaults_of(stretch, "contact_gap_gate")
+            ungated = defaults_of(segment, "contact_gap_gate")
             remedies = [
                 *ungated,
                 dict.fromkeys(names, round_up(0.6 * entry.travel)),
                 everywhere,
                 *({**each, **everywhere} for each in ungated),
-                shorter_step(stretch, safe / entry.travel),
+                shorter_step(segment, safe / entry.travel),
             ]
         return Detection(
             code="tunnelling" if outran else "fall-through",

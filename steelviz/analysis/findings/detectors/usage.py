@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from steelviz.analysis.findings.finding import Figure, Severity, amount
-from steelviz.analysis.findings.sighting import (
+from steelviz.analysis.findings.detection import (
     Detection,
     Streaks,
     first_step,
@@ -14,7 +13,8 @@ from steelviz.analysis.findings.sighting import (
     place_of_dof,
     subjects,
 )
-from steelviz.analysis.findings.stretch import Segment
+from steelviz.analysis.findings.finding import Figure, Severity, amount
+from steelviz.analysis.findings.segment import Segment
 from steelviz.sim.data.transforms import Array, angle_between, length
 from steelviz.sim.state.mutations import Configure, Edit, Notify
 from steelviz_solver.data.cache import RENEWED_BY
@@ -27,36 +27,42 @@ _MOVES = 3  # steps; fewer are a body being put in its place
 _STUCK = 10  # steps
 
 
-def unnotified_edits(stretch: Segment) -> Iterator[Detection]:
+def unnotified_edits(segment: Segment) -> Iterator[Detection]:
     """The solver steps with its own copy of some arrays, until it is told of an edit."""
     unheard: dict[str, list[Array]] = {}
-    for act in stretch.steps[0].acts:  # an edit that changes anything starts a stretch
-        if isinstance(act, Edit) and act.array in RENEWED_BY:
-            unheard.setdefault(act.array, []).append(act.where)
-        elif isinstance(act, Notify | Configure):
-            unheard = {name: at for name, at in unheard.items() if not act.flags & RENEWED_BY[name]}
+    for mutation in segment.steps[0].mutations:  # an edit that changes anything starts a segment
+        if isinstance(mutation, Edit) and mutation.array in RENEWED_BY:
+            unheard.setdefault(mutation.array, []).append(mutation.where)
+        elif isinstance(mutation, Notify | Configure):
+            unheard = {
+                name: at for name, at in unheard.items() if not mutation.flags & RENEWED_BY[name]
+            }
     for name, places in unheard.items():
-        array, where = stretch.model[name], np.concatenate(places)
-        if stretch.before is not None:
-            where = where[array.flat[where] != stretch.before.model[name].flat[where]]
+        array, where = segment.model[name], np.concatenate(places)
+        if segment.before is not None:
+            where = where[array.flat[where] != segment.before.model[name].flat[where]]
         if len(where):
-            yield _unheard(stretch, name, np.unique(np.unravel_index(where, array.shape)[0]))
+            yield _unheard(segment, name, np.unique(np.unravel_index(where, array.shape)[0]))
 
 
-def _unheard(stretch: Segment, name: str, entries: Array) -> Detection:
-    anatomy, shapes, entry = stretch.anatomy, stretch.anatomy.geometry.shapes, int(entries[0])
+def _unheard(segment: Segment, name: str, entries: Array) -> Detection:
+    facts, shapes, entry = (
+        segment.facts,
+        segment.facts.geometry.shapes,
+        int(entries[0]),
+    )
     place: dict[str, Any]
     if name.startswith("body_"):
-        owner, place = anatomy.body_name(entry), {"body": entry, "bodies": entries}
+        owner, place = facts.body_name(entry), {"body": entry, "bodies": entries}
     elif name.startswith("shape_"):
         body = int(shapes.body[entry])
         owner, place = f"shape {shapes.label[entry]!r}", {"body": body if body >= 0 else None}
     elif name.endswith("_q"):
-        joint = int(np.searchsorted(anatomy.joints.q_start, entry, side="right")) - 1
-        owner = anatomy.joint_name(joint)
-        place = {"joint": joint, "body": int(anatomy.joints.child[joint])}
+        joint = int(np.searchsorted(facts.joints.q_start, entry, side="right")) - 1
+        owner = facts.joint_name(joint)
+        place = {"joint": joint, "body": int(facts.joints.child[joint])}
     else:
-        owner, place = anatomy.dof_name(entry), place_of_dof(stretch, entry)
+        owner, place = facts.dof_name(entry), place_of_dof(segment, entry)
     flag = _MODEL_FLAGS(1 << RENEWED_BY[name].bit_length() - 1).name  # the narrowest that will do
     return Detection(
         code="edit-not-notified",
@@ -77,15 +83,15 @@ class KinematicVelocity:
     def __init__(self) -> None:
         self._moves: Array | int = 0
 
-    def __call__(self, stretch: Segment) -> Iterator[Detection]:
-        anatomy = stretch.anatomy
-        bodies = np.flatnonzero(anatomy.bodies.kinematic)
+    def __call__(self, segment: Segment) -> Iterator[Detection]:
+        facts = segment.facts
+        bodies = np.flatnonzero(facts.bodies.kinematic)
         if not len(bodies):
             return
-        radius = anatomy.length[bodies] / 2.0
-        poses, twists = stretch.given["body_q"][:, bodies], stretch.given["body_qd"][:, bodies]
-        travel = _travel(stretch.last_given("body_q")[:, bodies], poses, radius)
-        told = stretch.dt * _speed(twists, radius)
+        radius = facts.length[bodies] / 2.0
+        poses, twists = segment.given["body_q"][:, bodies], segment.given["body_qd"][:, bodies]
+        travel = _travel(segment.last_given("body_q")[:, bodies], poses, radius)
+        told = segment.dt * _speed(twists, radius)
         # Sums, since a controller may write a pose only once a frame, with the right velocity.
         untold = (told.sum(axis=0) < _TOLD * travel.sum(axis=0)) & (travel > 1e-6 * radius)
         moves = self._moves + np.cumsum(untold, axis=0)
@@ -93,17 +99,17 @@ class KinematicVelocity:
         faulty = untold & (moves >= _MOVES)
         if not faulty.any():
             return
-        touched = np.zeros((stretch.count, len(anatomy.parent)), dtype=np.bool_)
-        touched[stretch.rows.at[:, None], stretch.rows.bodies] = True
+        touched = np.zeros((segment.count, len(facts.parent)), dtype=np.bool_)
+        touched[segment.rows.at[:, None], segment.rows.bodies] = True
         matters = faulty & touched[:, bodies]
         at, i = peak(travel * (matters if matters.any() else faulty))
-        speed, written = (each[:, i].sum() / stretch.seconds for each in (travel, told))
+        speed, written = (each[:, i].sum() / segment.seconds for each in (travel, told))
         yield Detection(
             code="kinematic-no-velocity",
             severity=Severity.WARNING if matters.any() else Severity.INFO,
             score=float(speed),
             figure=Figure("speed that the solver is not told of", float(speed - written), "m/s"),
-            text=f"The kinematic body {anatomy.body_name(bodies[i])} is moved without its "
+            text=f"The kinematic body {facts.body_name(bodies[i])} is moved without its "
             f"velocity: its pose travels at {amount(speed, 'm/s')}, and it is given "
             f"{amount(written, 'm/s')}. Contacts read that velocity, so the body sinks into what "
             "it should push, and drags nothing along. Write joint_qd with joint_q.",
@@ -114,24 +120,24 @@ class KinematicVelocity:
         )
 
 
-def pose_only_in_body_q(stretch: Segment) -> Iterator[Detection]:
+def pose_only_in_body_q(segment: Segment) -> Iterator[Detection]:
     """A pose that differs from the last step's while the joints above it are as they were."""
-    anatomy, joints = stretch.anatomy, stretch.anatomy.joints
-    radius = anatomy.length[:-1] / 2.0
-    written = _travel(stretch.last_solved("body_q"), stretch.given["body_q"], radius)
-    if stretch.before is None and not stretch.settings["velocity_iterations"]:
+    facts, joints = segment.facts, segment.facts.joints
+    radius = facts.length[:-1] / 2.0
+    written = _travel(segment.last_solved("body_q"), segment.given["body_q"], radius)
+    if segment.before is None and not segment.settings["velocity_iterations"]:
         # With no step before it, such a pose shows as a jump that the velocity does not explain.
-        jump = _travel(stretch.given["body_q"][0], stretch.solved["body_q"][0], radius)
-        speed = _speed(stretch.solved["body_qd"][0], radius)
-        written[0] = jump * (jump > _JUMP * speed * stretch.dt + _JUMP * _MOVED * radius)
+        jump = _travel(segment.given["body_q"][0], segment.solved["body_q"][0], radius)
+        speed = _speed(segment.solved["body_qd"][0], radius)
+        written[0] = jump * (jump > _JUMP * speed * segment.dt + _JUMP * _MOVED * radius)
     if not written.any():
         return
-    coord_tree = np.repeat(anatomy.tree[joints.child], np.diff(joints.q_start))
-    at, coord = np.nonzero(stretch.given["joint_q"] != stretch.last_solved("joint_q"))
-    rewritten = np.zeros((stretch.count, len(anatomy.tree)), dtype=np.bool_)
+    coord_tree = np.repeat(facts.tree[joints.child], np.diff(joints.q_start))
+    at, coord = np.nonzero(segment.given["joint_q"] != segment.last_solved("joint_q"))
+    rewritten = np.zeros((segment.count, len(facts.tree)), dtype=np.bool_)
     rewritten[at, coord_tree[coord]] = True
-    lost = (written > _MOVED * anatomy.size[:-1]) & (anatomy.bodies.joint >= 0)
-    lost &= ~rewritten[:, anatomy.tree[:-1]]
+    lost = (written > _MOVED * facts.size[:-1]) & (facts.bodies.joint >= 0)
+    lost &= ~rewritten[:, facts.tree[:-1]]
     if lost.any():
         step, body = peak(written * lost)
         figure = Figure("lost move", 1000.0 * float(written[step, body]), "mm")
@@ -140,7 +146,7 @@ def pose_only_in_body_q(stretch: Segment) -> Iterator[Detection]:
             severity=Severity.WARNING,
             score=figure.value,
             figure=figure,
-            text=f"The pose of {anatomy.body_name(body)} is written only to body_q, {figure} from "
+            text=f"The pose of {facts.body_name(body)} is written only to body_q, {figure} from "
             "where its joint has it. The solver's state is joint_q, and the step overwrites "
             "body_q. Write joint_q, and call eval_fk.",
             at=step,
@@ -156,15 +162,15 @@ class StuckState:
     def __init__(self) -> None:
         self._streaks = Streaks()
 
-    def __call__(self, stretch: Segment) -> Iterator[Detection]:
-        anatomy = stretch.anatomy
-        coords = np.repeat(anatomy.responds[anatomy.joints.child], np.diff(anatomy.joints.q_start))
-        given, solved = stretch.given, stretch.solved
-        same = (given["joint_q"] == stretch.last_given("joint_q"))[:, coords].all(axis=1)
-        same &= (given["joint_qd"] == stretch.last_given("joint_qd"))[:, anatomy.dof_is_free].all(1)
-        radius = anatomy.length[:-1] / 2.0
-        moved = _travel(given["body_q"], solved["body_q"], radius) * anatomy.responds[:-1]
-        undone = (given["joint_q"] != stretch.last_solved("joint_q"))[:, coords].any(axis=1)
+    def __call__(self, segment: Segment) -> Iterator[Detection]:
+        facts = segment.facts
+        coords = np.repeat(facts.responds[facts.joints.child], np.diff(facts.joints.q_start))
+        given, solved = segment.given, segment.solved
+        same = (given["joint_q"] == segment.last_given("joint_q"))[:, coords].all(axis=1)
+        same &= (given["joint_qd"] == segment.last_given("joint_qd"))[:, facts.dof_is_free].all(1)
+        radius = facts.length[:-1] / 2.0
+        moved = _travel(given["body_q"], solved["body_q"], radius) * facts.responds[:-1]
+        undone = (given["joint_q"] != segment.last_solved("joint_q"))[:, coords].any(axis=1)
         streak = self._streaks((same & undone)[:, None])[:, 0]
         at = int(streak.argmax())
         if streak[at] >= _STUCK:

@@ -14,7 +14,7 @@ from steelviz.formats.lookup import is_file
 from steelviz.sim.data import limits
 from steelviz.sim.errors import InputError
 from steelviz.sources.robots.text import as_plain_utf8, check_count, fault, read_text
-from steelviz.sources.robots.usd.taster import Taster
+from steelviz.sources.robots.usd.layer_check import LayerChecker
 
 _BINARY = b"PXR-USDC"
 _LINE = re.compile(r"(?::| line )(\d+)\b")
@@ -30,7 +30,7 @@ class Layers:
         self._path = path
         self._open: dict[str, Sdf.Layer] = {}
         self._prims: dict[tuple[str, Sdf.Path], int] = {}
-        self._taster = Taster()
+        self._checker = LayerChecker()
 
     def open(self) -> Sdf.Layer:
         name = os.path.normpath(self._path.absolute())
@@ -39,7 +39,7 @@ class Layers:
 
     def close(self) -> None:
         self._open.clear()
-        self._taster.close()
+        self._checker.close()
 
     def _count(self, name: str, top: Sdf.Path) -> int:
         """The prims at and under `top`, with those of their references. USD reports cycles.
@@ -47,7 +47,7 @@ class Layers:
         No local holds a layer: a traceback would keep it open, and hide the mended file.
         """
         if name not in self._open:
-            self._open[name] = _opened(Path(name), self._taster)
+            self._open[name] = _opened(Path(name), self._checker)
         if (name, top) not in self._prims:
             self._prims[name, top] = 0
             total = sum(self._count_in(name, sub, top) for sub in self._open[name].subLayerPaths)
@@ -73,7 +73,7 @@ def _targets(prim: Sdf.PrimSpec) -> Iterator[tuple[str, Sdf.Path]]:
         yield from ((arc.assetPath, arc.primPath) for arc in arcs.GetAddedOrExplicitItems())
 
 
-def _opened(path: Path, taster: Taster) -> Sdf.Layer:
+def _opened(path: Path, checker: LayerChecker) -> Sdf.Layer:
     check_readable(path, limits.UNPACKED_BYTES)
     suffix, plain, binaries = path.suffix.lower(), None, []
     if suffix == ".usdz":
@@ -84,7 +84,7 @@ def _opened(path: Path, taster: Taster) -> Sdf.Layer:
         _check_nesting(path)
         plain = as_plain_utf8(path)
     for binary in binaries:
-        if complaint := taster.complaint(binary, path.stat().st_size):
+        if complaint := checker.complaint(binary, path.stat().st_size):
             raise fault(path, complaint)
     try:
         if plain is None:

@@ -15,8 +15,8 @@ from steelviz.workbench.panels.model.sliders import (
     KEYFRAME,
     ActuatorControl,
     JointControl,
-    actuator_levers,
-    joint_levers,
+    actuator_sliders,
+    joint_sliders,
     load_keyframe,
     robot_of,
 )
@@ -93,7 +93,7 @@ class ModelPanel(Panel):
             self.keyframes.setCurrentText(str(keyframe))
         page, query = self._pages.currentWidget(), self.search.text()
         if isinstance(page, SliderList):
-            page.show_levers(self._joints if page is self.joints else self._actuators, query)
+            page.show_sliders(self._joints if page is self.joints else self._actuators, query)
             page.show_variant(variant)
         else:
             self.tree.show_matches(query)
@@ -103,8 +103,8 @@ class ModelPanel(Panel):
         """Of copies, the tree shows the selected body's world, and the sliders pose the first."""
         frame, robot = variant.frame, robot_of(self.bench.snapshot)
         helpers = helpers_in(frame, robot) if robot else frozenset()
-        self._joints = joint_levers(replace(frame, geometry=one_copy(frame.geometry)), helpers)
-        self._actuators = actuator_levers(variant, robot) if robot else []
+        self._joints = joint_sliders(replace(frame, geometry=one_copy(frame.geometry)), helpers)
+        self._actuators = actuator_sliders(variant, robot) if robot else []
         keyframes = variant.options.get(KEYFRAME) if robot else None
         self.keyframes.clear()
         self.keyframes.addItems(keyframes.choices if keyframes else ())

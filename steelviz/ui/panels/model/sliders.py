@@ -11,7 +11,12 @@ from steelviz.session.state import VariantState
 from steelviz.ui.widgets.basic import Button, Scroller, Text, column, row, tip
 from steelviz.ui.widgets.option_editor import NumberInput
 from steelviz.ui.widgets.theme import COLORS, icon
-from steelviz.workbench.panels.model.sliders import ActuatorControl, JointControl, Lever, type_value
+from steelviz.workbench.panels.model.sliders import (
+    ActuatorControl,
+    JointControl,
+    SliderControl,
+    type_value,
+)
 from steelviz.workbench.text.quantities import number, quantity
 from steelviz.workbench.text.search import matches
 from steelviz.workbench.workbench import Workbench
@@ -86,13 +91,13 @@ class Bar(QWidget):
 
 
 class SliderLine(QWidget):
-    def __init__(self, bench: Workbench, lever: Lever) -> None:
+    def __init__(self, bench: Workbench, slider: SliderControl) -> None:
         super().__init__()
-        self._bench, self.lever = bench, lever
-        option = lever.option
+        self._bench, self.slider = bench, slider
+        option = slider.option
         self.bar = Bar(option.name, option.unit)
-        self.bar.moved.connect(lambda value: lever.move(bench, value))
-        self.field = NumberInput(option, lambda text: type_value(bench, lever, text))
+        self.bar.moved.connect(lambda value: slider.move(bench, value))
+        self.field = NumberInput(option, lambda text: type_value(bench, slider, text))
         self.field.setFixedSize(63, _HEIGHT)
         self.revert = Button(tooltip=tip(f"Let go: {option.none_means}"))
         self.revert.setIcon(icon("undo-variant", "edited"))
@@ -102,16 +107,16 @@ class SliderLine(QWidget):
         self.setLayout(line)
         # The button keeps its room, or the bar would shrink under the mouse.
         policy = self.revert.sizePolicy()
-        policy.setRetainSizeWhenHidden(isinstance(lever, ActuatorControl))
+        policy.setRetainSizeWhenHidden(isinstance(slider, ActuatorControl))
         self.revert.setSizePolicy(policy)
         self.revert.hide()
 
     def show_variant(self, variant: VariantState) -> None:
-        lever, option = self.lever, self.lever.option
-        value, (low, high) = lever.value(variant), lever.span(variant)
-        is_off = isinstance(lever, ActuatorControl) and lever.is_off(variant)
-        if isinstance(lever, JointControl):
-            ink = "accent_ink" if lever.selection.joint == self._bench.selection.joint else "ink"
+        slider, option = self.slider, self.slider.option
+        value, (low, high) = slider.value(variant), slider.span(variant)
+        is_off = isinstance(slider, ActuatorControl) and slider.is_off(variant)
+        if isinstance(slider, JointControl):
+            ink = "accent_ink" if slider.selection.joint == self._bench.selection.joint else "ink"
         else:
             is_set = variant.frame.settings[option.name] is not None
             ink = "edited" if is_set else "muted" if is_off else "ink"
@@ -130,18 +135,20 @@ class SliderList(Scroller):
         self.lines: dict[str, SliderLine] = {}
         self._shown: object = None
 
-    def show_levers(self, levers: Sequence[Lever], query: str) -> None:
-        if (levers, query) == self._shown:
+    def show_sliders(self, sliders: Sequence[SliderControl], query: str) -> None:
+        if (sliders, query) == self._shown:
             return
-        self._shown = levers, query
-        found = [lever for lever in levers if matches(query, lever.option.name)]
-        self.lines = {lever.option.name: SliderLine(self._bench, lever) for lever in found[:_MOST]}
+        self._shown = sliders, query
+        found = [slider for slider in sliders if matches(query, slider.option.name)]
+        self.lines = {
+            slider.option.name: SliderLine(self._bench, slider) for slider in found[:_MOST]
+        }
         page = column(*self.lines.values())
         page.setSpacing(2)
         if len(found) > _MOST:
             page.addWidget(Text(f"{len(found) - _MOST} more: search to find them.", "muted"))
         elif not found:
-            page.addWidget(Text("No name matches." if levers else self._if_none, "muted", True))
+            page.addWidget(Text("No name matches." if sliders else self._if_none, "muted", True))
         page.addStretch(1)
         self.show_page(page)
 
@@ -153,4 +160,4 @@ class SliderList(Scroller):
         """A joint whose slider is held still would otherwise fall away from under the mouse."""
         for line in self.lines.values():
             if line.bar.held is not None and self._bench.settled:
-                line.lever.move(self._bench, line.bar.held)
+                line.slider.move(self._bench, line.bar.held)

@@ -70,18 +70,18 @@ class ActuatorControl:
         bench.editor.set_option(self.option.name, value)
 
 
-Lever = JointControl | ActuatorControl
+SliderControl = JointControl | ActuatorControl
 
 
 def robot_of(snapshot: SessionState) -> Robot | None:
     return snapshot.scene.robot if isinstance(snapshot.scene, RobotScene) else None
 
 
-def joint_levers(frame: Frame, helpers: Collection[int] = ()) -> list[JointControl]:
+def joint_sliders(frame: Frame, helpers: Collection[int] = ()) -> list[JointControl]:
     joints, bodies = frame.geometry.joints, frame.geometry.bodies
     words = "Drag to pose this joint. It stays there while paused; in play it moves as it will."
     position = Option("", 0.0, words, low=-_NO_LIMIT, high=_NO_LIMIT)
-    levers = []
+    sliders = []
     for joint, owner in enumerate(joint_owners(frame.geometry, helpers)):
         if joints.kind[joint] not in _SCALAR or joints.closes_loop[joint]:
             continue
@@ -90,13 +90,13 @@ def joint_levers(frame: Frame, helpers: Collection[int] = ()) -> list[JointContr
             name = f"{label}[{dof}]" if count > 1 else label
             unit = "m" if dof < joints.linear_dofs[joint] else "rad"
             selection = Selection(bodies.label[owner], joint=label)
-            levers.append(
+            sliders.append(
                 JointControl(replace(position, name=name, unit=unit), joint, dof, selection)
             )
-    return levers
+    return sliders
 
 
-def actuator_levers(variant: VariantState, robot: Robot) -> list[ActuatorControl]:
+def actuator_sliders(variant: VariantState, robot: Robot) -> list[ActuatorControl]:
     actuators, names = robot.as_written.actuators, robot.controller.actuator_names
     added = {name for index, name in names.items() if actuators[index].is_ours}
     return [
@@ -105,18 +105,18 @@ def actuator_levers(variant: VariantState, robot: Robot) -> list[ActuatorControl
     ]
 
 
-def type_value(bench: Workbench, lever: Lever, text: str) -> None:
-    """Move a lever to what the user typed. A refused value gives a notice."""
+def type_value(bench: Workbench, slider: SliderControl, text: str) -> None:
+    """Move a slider to what the user typed. A refused value gives a notice."""
     bench.dismiss_notices()
     try:
-        value = lever.option.parse(text)
+        value = slider.option.parse(text)
     except ValueError as error:
         bench.tell(str(error))
         return
     if value is None:
-        bench.editor.set_option(lever.option.name, None)
+        bench.editor.set_option(slider.option.name, None)
     else:
-        lever.move(bench, cast(float, value))
+        slider.move(bench, cast(float, value))
 
 
 def load_keyframe(bench: Workbench, name: str) -> None:

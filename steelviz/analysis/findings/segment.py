@@ -1,6 +1,6 @@
 """Consecutive steps under one model and one set of settings, as arrays with the step first.
 
-Detectors look at a stretch at a time, so that their cost in Python is not paid on every step.
+Detectors look at a segment at a time, so that their cost in Python is not paid on every step.
 """
 
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from steelviz.analysis.findings.anatomy import ModelFacts
+from steelviz.analysis.findings.model_facts import ModelFacts
 from steelviz.sim.data.row_keys import row_keys
 from steelviz.sim.data.transforms import Array, dot, length, to_world, with_world
 from steelviz.sim.settings.options import Settings
@@ -35,7 +35,7 @@ class InspectedStep:
     dt: float
     settings: Settings
     by_hand: bool  # the user was dragging a body
-    acts: Sequence[Mutation]  # all that was done to the run since the step before
+    mutations: Sequence[Mutation]  # all that was done to the run since the step before
     model: Mapping[str, Array]
     given: Mapping[str, Array]  # the state and the control that went in
     solved: Mapping[str, Array]  # the state that came out
@@ -49,7 +49,7 @@ class InspectedStep:
             dt=probe.dt,
             settings=probe.settings,
             by_hand=probe.by_hand,
-            acts=probe.acts,
+            mutations=probe.mutations,
             model={name: probe.given(name) for name in _MODEL},
             given={name: probe.given(name) for name in _STATE + INPUTS},
             solved={name: probe.solved(name) for name in _STATE},
@@ -65,13 +65,13 @@ class InspectedStep:
         ]
 
     def follows(self, earlier: "InspectedStep") -> bool:
-        """Whether the two can share a stretch."""
+        """Whether the two can share a segment."""
         alike = self.settings is earlier.settings or self.settings == earlier.settings
         return alike and self.by_hand == earlier.by_hand and not self.edits_since(earlier)
 
 
 class SegmentRows:
-    """The rows of all the steps, end to end. `at` is each one's step, counted in the stretch."""
+    """The rows of all the steps, end to end. `at` is each one's step, counted in the segment."""
 
     def __init__(self, steps: Sequence[Rows]) -> None:
         self._steps = steps
@@ -112,13 +112,13 @@ class LoadedContacts:
 class Segment:
     def __init__(
         self,
-        anatomy: ModelFacts,
+        facts: ModelFacts,
         steps: Sequence[InspectedStep],
         before: InspectedStep | None,
         midway: bool = False,
     ) -> None:
         """`midway`: the run is cut from a longer one, so its step 0 is not a start."""
-        self.anatomy, self.steps, self.before = anatomy, steps, before
+        self.facts, self.steps, self.before = facts, steps, before
         first = steps[0]
         self.first, self.count, self.dt = first.index, len(steps), first.dt
         self.is_start = self.first == 0 and not midway
@@ -131,7 +131,7 @@ class Segment:
 
     @cached_property
     def is_new_model(self) -> bool:
-        """Whether the model or the settings differ from those of the stretch before."""
+        """Whether the model or the settings differ from those of the segment before."""
         return self.before is None or not self.steps[0].follows(self.before)
 
     def number(self, setting: str) -> float:
@@ -153,10 +153,10 @@ class Segment:
     def placed(self) -> Array:
         """(steps, bodies + 1): a dynamic body starts the run here, or was put here by a write."""
         shift = length(self.given["body_q"][..., :3] - self.last_solved("body_q")[..., :3])
-        placed = np.zeros((self.count, self.anatomy.body_count + 1), dtype=np.bool_)
-        placed[:, :-1] = shift > 0.01 * self.anatomy.size[:-1]
+        placed = np.zeros((self.count, self.facts.body_count + 1), dtype=np.bool_)
+        placed[:, :-1] = shift > 0.01 * self.facts.size[:-1]
         placed[0] |= self.is_start
-        placed[:, :-1] &= self.anatomy.responds[:-1]
+        placed[:, :-1] &= self.facts.responds[:-1]
         return placed
 
     @cached_property

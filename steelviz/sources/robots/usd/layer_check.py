@@ -18,7 +18,7 @@ _MEMORY, _MEMORY_PER_BYTE = 2**29, 500  # bytes; a layer of many small prims unp
 _DAMAGED = "it is damaged: USD's reader crashes on it, or takes time or memory without end"
 
 
-class Taster:
+class LayerChecker:
     """One child serves all the layers of a stage, since it is slow to start."""
 
     def __init__(self) -> None:
@@ -47,7 +47,7 @@ class Taster:
             self._child = None
 
 
-def _taste(layer: str, seconds: float, memory: int) -> str:
+def _check(layer: str, seconds: float, memory: int) -> str:
     _, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
     if ceiling == resource.RLIM_INFINITY or memory < ceiling:
         resource.setrlimit(resource.RLIMIT_DATA, (memory, ceiling))
@@ -64,4 +64,4 @@ def _taste(layer: str, seconds: float, memory: int) -> str:
 if __name__ == "__main__":
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     for request in sys.stdin:
-        print(json.dumps(_taste(*json.loads(request))), flush=True)
+        print(json.dumps(_check(*json.loads(request))), flush=True)

@@ -105,19 +105,19 @@ class _Share:
     What has been deleted reads as it was built, and writes to it are dropped.
     """
 
-    def __init__(self, troupe: PerWorldController, whole: Stage) -> None:
+    def __init__(self, per_world: PerWorldController, whole: Stage) -> None:
         self.copy = 0
         self.is_alike = True  # all that was read so far is the same in every copy
-        self.model, self.initial = troupe.built.store.model, troupe.built.store.initial
-        self._troupe, self._whole = troupe, whole
+        self.model, self.initial = per_world.built.store.model, per_world.built.store.initial
+        self._per_world, self._whole = per_world, whole
         self._arrays: dict[str, NDArray[Any]] = {}  # (copies, entries, ...)
         self._written: dict[str, NDArray[np.bool_]] = {}
         self._edited: set[str] = set()
         self._flags = 0
 
     def read(self, name: str) -> NDArray[Any]:
-        if self._troupe.owner(name) is None:
-            return self._troupe.built.store.read(name)
+        if self._per_world.owner(name) is None:
+            return self._per_world.built.store.read(name)
         copies = self._gathered(name)
         self.is_alike = self.is_alike and bool((copies == copies[0]).all())
         own: NDArray[Any] = copies[self.copy]
@@ -150,7 +150,7 @@ class _Share:
             self._arrays[name] = self._whole.observable(kind)
         if not kind.startswith("body_"):
             return self._arrays[name]
-        own: NDArray[Any] = self._arrays[name][self._troupe.entries["body"][self.copy]]
+        own: NDArray[Any] = self._arrays[name][self._per_world.entries["body"][self.copy]]
         return own
 
     def report(self) -> StepReport:
@@ -164,7 +164,7 @@ class _Share:
 
     def send(self) -> None:
         for name, written in self._written.items():
-            entries = self._troupe.entries[str(self._troupe.owner(name))]
+            entries = self._per_world.entries[str(self._per_world.owner(name))]
             sent = written.any(axis=tuple(range(2, written.ndim))) & (entries >= 0)
             change = self._whole.edit if name in self._edited else self._whole.write
             change(name, entries[sent], self._arrays[name][sent])
@@ -174,9 +174,9 @@ class _Share:
 
     def _gathered(self, name: str) -> NDArray[Any]:
         if name not in self._arrays:
-            if (owner := self._troupe.owner(name)) is None:
+            if (owner := self._per_world.owner(name)) is None:
                 raise ValueError(f"{name} cannot be changed once bodies are added or copied")
-            entries, own = self._troupe.entries[owner], self._troupe.built.store.read(name)
+            entries, own = self._per_world.entries[owner], self._per_world.built.store.read(name)
             self._arrays[name] = np.repeat(own[None], len(entries), axis=0)
             self._arrays[name][entries >= 0] = self._whole.read(name)[entries[entries >= 0]]
         return self._arrays[name]
@@ -185,7 +185,9 @@ class _Share:
         span = slice(*rows.world.searchsorted([self.copy, self.copy + 1]))
         own = {field.name: getattr(rows, field.name)[span] for field in fields(rows)}
         for name, owner in (("bodies", "body"), ("joint", "joint")):
-            places = {at: i for i, at in enumerate(self._troupe.entries[owner][self.copy].tolist())}
+            places = {
+                at: i for i, at in enumerate(self._per_world.entries[owner][self.copy].tolist())
+            }
             local = [-1 if at < 0 else places.get(at, _ANOTHER_PIECE) for at in own[name].flat]
             own[name] = np.array(local, dtype=np.int32).reshape(own[name].shape)
         return Rows(**own)

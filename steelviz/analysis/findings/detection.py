@@ -1,4 +1,4 @@
-"""What a detector says of one stretch, and the tools that detectors share."""
+"""What a detector says of one segment, and the tools that detectors share."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -7,25 +7,25 @@ from typing import Any, Protocol
 import numpy as np
 
 from steelviz.analysis.findings.finding import Figure, Severity
-from steelviz.analysis.findings.stretch import Segment, SegmentRows
+from steelviz.analysis.findings.segment import Segment, SegmentRows
 from steelviz.sim.data.transforms import Array
 from steelviz.sim.settings.options import Settings
 
 
 @dataclass(frozen=True, kw_only=True)
 class Detection:
-    """A fault at its worst within one stretch. Its steps are counted from the stretch's first.
+    """A fault at its worst within one segment. Its steps are counted from the segment's first.
 
     One with no severity is within bounds. It still gives the figure that a fix has brought about.
     """
 
     code: str
     severity: Severity | None
-    score: float  # which of two sightings is the worse
+    score: float  # which of two detections is the worse
     figure: Figure
     text: str  # what and where; the steps are added to it
     at: int
-    onset: int  # negative where it began in an earlier stretch
+    onset: int  # negative where it began in an earlier segment
     body: int | None = None
     joint: int | None = None
     row: int | None = None
@@ -34,11 +34,11 @@ class Detection:
 
 
 class Detector(Protocol):
-    def __call__(self, stretch: Segment, /) -> Iterator[Detection]: ...
+    def __call__(self, segment: Segment, /) -> Iterator[Detection]: ...
 
 
 class Streaks:
-    """For how many steps on end something has held for each subject, from stretch to stretch."""
+    """For how many steps on end something has held for each subject, from segment to segment."""
 
     def __init__(self) -> None:
         self._carried: Array | int = 0
@@ -53,7 +53,7 @@ class Streaks:
 
 
 class RecentTime:
-    """The time for which something has held of late, for each subject, from stretch to stretch.
+    """The time for which something has held of late, for each subject, from segment to segment.
 
     It runs down at a quarter of the rate while that does not hold. So a fault that comes and goes
     adds up, and impacts that are far apart don't.
@@ -72,7 +72,7 @@ class RecentTime:
         return np.where(holds, tally, 0.0)
 
     def onset(self, lasting: Array) -> int:
-        """The step from which the first of these tallies has run, counted in the last stretch."""
+        """The step from which the first of these tallies has run, counted in the last segment."""
         at = first_step(lasting)
         return at + 1 - int(self._age[at].max(initial=1, where=lasting[at]))
 
@@ -100,10 +100,10 @@ def subjects(holds: Array) -> Array:
     return np.flatnonzero(holds.any(axis=0))
 
 
-def place_of_row(stretch: Segment, table: SegmentRows, row: int) -> dict[str, Any]:
+def place_of_row(segment: Segment, table: SegmentRows, row: int) -> dict[str, Any]:
     """The fields of a `Detection` that say where a row is."""
     joint = int(table.joint[row])
-    body = table.bodies[row, 0] if joint >= 0 else stretch.anatomy.mover(table.bodies[row])
+    body = table.bodies[row, 0] if joint >= 0 else segment.facts.mover(table.bodies[row])
     return {
         "at": int(table.at[row]),
         "body": int(body),
@@ -112,6 +112,6 @@ def place_of_row(stretch: Segment, table: SegmentRows, row: int) -> dict[str, An
     }
 
 
-def place_of_dof(stretch: Segment, dof: int) -> dict[str, Any]:
-    anatomy = stretch.anatomy
-    return {"body": int(anatomy.dof_body[dof]), "joint": int(anatomy.dof_joint[dof])}
+def place_of_dof(segment: Segment, dof: int) -> dict[str, Any]:
+    facts = segment.facts
+    return {"body": int(facts.dof_body[dof]), "joint": int(facts.dof_joint[dof])}

@@ -1,4 +1,4 @@
-"""One solver's part in a script. It notes what the script does, and makes a cue of each step."""
+"""Records what a script does to one solver, as the input of each step."""
 
 from collections.abc import Collection, Mapping
 from functools import cached_property, partial
@@ -26,7 +26,7 @@ _ROOM = next(option for option in RUN_OPTIONS if option.name == "rigid_contact_m
 
 
 class SolverRecorder:
-    score: ScriptInputs  # from its first step on, as is the next
+    inputs: ScriptInputs  # from its first step on, as is the next
     _handed: Arrays
 
     def __init__(self, model: newton.Model, options: Mapping[str, Value], kind: SteelKind) -> None:
@@ -40,7 +40,7 @@ class SolverRecorder:
         )
         self._kind, self._watch, self._moves = kind, ModelWatch(model), StateDiff(model)
         self._scripts_model = model
-        self._acts: list[Mutation] = []
+        self._mutations: list[Mutation] = []
         self._earlier: Settings = self.settings
         self._clock = StepClock(0.0, fps=1)
         self._inputs = {name: fetch(getattr(model, name)) for name in CONTROL}
@@ -66,11 +66,11 @@ class SolverRecorder:
         if any(self.settings[name] != value for name, value in changes.items()):
             self.settings = MappingProxyType({**self.settings, **changes})
 
-    def note(self, act: Mutation) -> None:
+    def note(self, mutation: Mutation) -> None:
         """The edits so far come ahead of it, for a notification tells only of those."""
-        self._acts += [*self._watch.edits(), act]
+        self._mutations += [*self._watch.edits(), mutation]
 
-    def cue(
+    def step_input(
         self,
         state: newton.State,
         control: newton.Control | None,
@@ -82,33 +82,33 @@ class SolverRecorder:
         packed, collided = (None, False) if contacts is None else self._pack(contacts, state)
         given: Arrays = {name: fetch(getattr(state, name)) for name in STATE}
         if not self._clock.step:
-            self.score = ScriptInputs(partial(copy_of, self.model), given, self.settings, pinned)
-            self.score.observed = self.observed
+            self.inputs = ScriptInputs(partial(copy_of, self.model), given, self.settings, pinned)
+            self.inputs.observed = self.observed
             self._handed, self._earlier = given, self.settings
         handed = self._handed
         is_untouched = all(is_same(handed[name], given[name]) for name in STATE)
         moves = () if is_untouched else self._moves.between(handed, given)
 
-        acts, self._acts = [*self._acts, *self._watch.edits()], []
+        mutations, self._mutations = [*self._mutations, *self._watch.edits()], []
         for name in self._inputs:
             array = getattr(state if name == "body_f" else control or self._scripts_model, name)
             if array is not None and (write := changed_part(self._inputs, name, array)):
-                acts.append(write)
+                mutations.append(write)
 
         self._clock.dt, start = dt, self._clock.time
         self._clock.step += 1
-        cue = StepInput(
+        step_input = StepInput(
             time=start,
             earlier=self._earlier,
             settings=self.settings,
-            acts=tuple(acts),
+            mutations=tuple(mutations),
             handed=handed,
             state=handed if is_untouched else given,
             moves=moves,
             contacts=packed,
             collided=collided,
         )
-        self.score.add(cue, self._clock.time)
+        self.inputs.add(step_input, self._clock.time)
         self._earlier = self.settings
 
     def answer(self, state: newton.State, observables: Any, overflow: wp.array) -> None:
@@ -128,7 +128,7 @@ class SolverRecorder:
     def retire(self) -> None:
         """What the script has left behind may live on, and is not to keep a history alive."""
         self.run = None
-        del self.score
+        del self.inputs
 
     @cached_property
     def _unstepped(self) -> Any:

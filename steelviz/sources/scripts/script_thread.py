@@ -17,7 +17,7 @@ import warp as wp
 
 from steelviz.formats.files import read_whole
 from steelviz.sim.errors import InputError, one_line
-from steelviz.sources.scripts.surroundings import ScriptEnvironment, Slots, plots_in_files
+from steelviz.sources.scripts.environment import ScriptEnvironment, Slots, plots_in_files
 
 Patience = Callable[[float], None]  # is told the seconds that the host has waited, and may raise
 

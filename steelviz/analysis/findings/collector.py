@@ -1,13 +1,13 @@
-"""Gathers sightings into one finding for each kind of fault, and puts causes before effects."""
+"""Gathers detections into one finding for each kind of fault, and puts causes before effects."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from steelviz.analysis.findings.anatomy import ModelFacts
 from steelviz.analysis.findings.catalogue import KINDS
+from steelviz.analysis.findings.detection import Detection
 from steelviz.analysis.findings.finding import Figure, Finding, Severity, amount
-from steelviz.analysis.findings.sighting import Detection
-from steelviz.analysis.findings.stretch import Segment
+from steelviz.analysis.findings.model_facts import ModelFacts
+from steelviz.analysis.findings.segment import Segment
 from steelviz.sim.data.frame import Stop
 
 _RANKS = (None, *Severity)
@@ -25,15 +25,15 @@ class _Collected:
 
 
 class FindingCollector:
-    def __init__(self, anatomy: ModelFacts) -> None:
-        self._anatomy = anatomy
+    def __init__(self, facts: ModelFacts) -> None:
+        self._facts = facts
         self._entries: dict[str, _Collected] = {}
 
-    def enter(self, stretch: Segment, sightings: Iterable[Detection]) -> None:
-        for seen in sightings:
-            onset = max(seen.onset, -stretch.first)
-            time = max(stretch.steps[0].time + onset * stretch.dt, 0.0)
-            self._merge(_Collected(seen, stretch.first + seen.at, stretch.first + onset, time))
+    def enter(self, segment: Segment, detections: Iterable[Detection]) -> None:
+        for seen in detections:
+            onset = max(seen.onset, -segment.first)
+            time = max(segment.steps[0].time + onset * segment.dt, 0.0)
+            self._merge(_Collected(seen, segment.first + seen.at, segment.first + onset, time))
 
     def enter_stop(self, stop: Stop, time: float) -> None:
         """A run that ended between two steps, by the doing of its scene."""
@@ -133,13 +133,13 @@ class FindingCollector:
         seen, title = self._entries[code].worst, KINDS[code].title
         where = ""
         if seen.joint is not None:
-            where = f", at {self._anatomy.joint_name(seen.joint)}"
+            where = f", at {self._facts.joint_name(seen.joint)}"
         elif seen.body is not None:
-            where = f", at {self._anatomy.body_name(seen.body)}"
+            where = f", at {self._facts.body_name(seen.body)}"
         return f"{title[0].lower()}{title[1:]}{where}"
 
     def _others(self, entry: _Collected) -> list[str]:
         others = sorted(entry.bodies - {entry.worst.body, -1})
-        names = ", ".join(map(self._anatomy.body_name, others[:_NAMED]))
+        names = ", ".join(map(self._facts.body_name, others[:_NAMED]))
         more = f" and {len(others) - _NAMED} more" if len(others) > _NAMED else ""
         return [f"Also at {names}{more}."] if others else []
