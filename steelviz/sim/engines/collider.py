@@ -75,6 +75,14 @@ class Collider:
         }
 
 
+def check_memory(arrays: Arrays) -> None:
+    """Raise if a file's checkpoint would send the matcher past the end of its arrays."""
+    if "_prev_count" in arrays:
+        [count] = arrays["_prev_count"].tolist()
+        if not 0 <= count <= len(arrays["_prev_sorted_keys"]):
+            raise ValueError("the pipeline remembers contacts that it has not")
+
+
 def _few(store: HostMirror) -> int:
     """The length of the longest array that the matcher keeps for anything but contacts."""
     return max(int(store.model.world_count) + 1, 2)

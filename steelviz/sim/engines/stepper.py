@@ -11,7 +11,7 @@ import warp as wp
 from numpy.typing import NDArray
 
 from steelviz.sim.data.geometry import Geometry
-from steelviz.sim.engines.collider import Collider
+from steelviz.sim.engines.collider import Collider, check_memory
 from steelviz.sim.engines.engine import Engine, EngineCheckpoint, EngineKind, StepOutcome
 from steelviz.sim.engines.phase_timer import PhaseTimer
 from steelviz.sim.engines.steel_solver import SteelSolver
@@ -231,10 +231,7 @@ class SteelEngine(Engine):
     def checked(
         self, carried: EngineCheckpoint, settings: Settings, cold: Callable[[], EngineCheckpoint]
     ) -> EngineCheckpoint:
-        if "_prev_count" in carried.collider:
-            [count] = carried.collider["_prev_count"].tolist()
-            if not 0 <= count <= len(carried.collider["_prev_sorted_keys"]):
-                raise ValueError("the pipeline remembers contacts that it has not")
+        check_memory(carried.collider)
         if (check := self.kind.check_arrays) is None:
             return carried
         sound, room = cold().solver, self.contact_room(settings)

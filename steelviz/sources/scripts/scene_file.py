@@ -29,8 +29,8 @@ def is_script(source: str) -> bool:
         names = compile(text, "", "exec", dont_inherit=True).co_names
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return True  # which then fails with Python's own words
-    mutations_as_one = b"SolverSteel" in text or b"__main__" in text  # and may call a path `SCENE`
-    return "SCENE" not in names or (mutations_as_one and b"steelviz_scenes" not in text)
+    acts_as_one = b"SolverSteel" in text or b"__main__" in text  # and may call a path `SCENE`
+    return "SCENE" not in names or (acts_as_one and b"steelviz_scenes" not in text)
 
 
 def file_scene(path: Path, device: str | None = None) -> FileScene:
