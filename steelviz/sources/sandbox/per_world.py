@@ -140,7 +140,7 @@ class _Share:
     def notify(self, flags: int) -> None:
         self._flags |= flags
 
-    def forget(self, _worlds: NDArray[np.bool_]) -> None:
+    def reset_worlds(self, _worlds: NDArray[np.bool_]) -> None:
         """The scene's worlds share one here, which keeps its anchors and loses its warm start."""
         self.notify(newton.ModelFlags.BODY_PROPERTIES)
 
