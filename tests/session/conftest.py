@@ -1,0 +1,1 @@
+from workbench.conftest import bench  # noqa: F401
