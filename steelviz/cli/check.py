@@ -80,7 +80,7 @@ def _check(run: Run, steps: int, fixes: bool) -> list[Finding]:
 
 
 def _record(run: Run, finding: Finding) -> dict[str, Any]:
-    geometry, fix = run.geometry, finding.fix
+    fix = finding.fix
     return {
         "code": finding.code,
         "severity": finding.severity,
@@ -91,8 +91,8 @@ def _record(run: Run, finding: Finding) -> dict[str, Any]:
         "variant": run.label,
         "time": finding.time,
         "worst_step": finding.worst_step,
-        "body": None if finding.body is None else geometry.bodies.label[finding.body],
-        "joint": None if finding.joint is None else geometry.joints.label[finding.joint],
+        "body": finding.body_label,
+        "joint": finding.joint_label,
         "cause": finding.cause,
         "figure": _figure(finding.figure),
         "figure_after_fix": None if fix is None else _figure(fix.after),

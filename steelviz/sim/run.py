@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-import steelviz_solver
 from steelviz.sim.data.capabilities import Capabilities
 from steelviz.sim.data.frame import Frame, Stop
 from steelviz.sim.data.geometry import Geometry
@@ -25,7 +24,7 @@ from steelviz.sim.stepping.samples import Extremes
 from steelviz.sim.stepping.simulation import Simulation
 from steelviz.sim.stepping.spec import RunSpec
 from steelviz_scenes.scene import Scene, Variant
-from steelviz_solver import OPTIONS, Effect, Option, RowDetail, Value
+from steelviz_solver import Effect, Option, RowDetail, Value
 
 Until = Callable[[Probe], str | None]
 
@@ -227,10 +226,7 @@ class Run:
 
     def newton_differences(self, settings: Settings | None = None) -> list[str]:
         """In words, what would not carry over to Newton's solver, with these options changed."""
-        wanted, store = changed(self.options, self.settings, settings or {}), self.simulation.store
-        store.flush()
-        options = {name: wanted[name] for name in OPTIONS if name in wanted}
-        return steelviz_solver.newton_differences(store.model, options)
+        return self.probe().newton_differences(changed(self.options, self.settings, settings or {}))
 
     def advance(
         self, steps: int = 1, trace: bool = False, until: Until | None = None

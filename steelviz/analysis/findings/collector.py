@@ -21,21 +21,22 @@ class _Collected:
     worst_step: int
     onset: int
     time: float
-    bodies: set[int] = field(default_factory=set)
+    facts: ModelFacts  # of the model that the worst step had
+    bodies: dict[str, None] = field(default_factory=dict)  # their names, in order
 
 
 class FindingCollector:
-    def __init__(self, facts: ModelFacts) -> None:
-        self._facts = facts
+    def __init__(self) -> None:
         self._entries: dict[str, _Collected] = {}
 
     def enter(self, segment: Segment, detections: Iterable[Detection]) -> None:
         for seen in detections:
             onset = max(seen.onset, -segment.first)
             time = max(segment.steps[0].time + onset * segment.dt, 0.0)
-            self._merge(_Collected(seen, segment.first + seen.at, segment.first + onset, time))
+            worst, first = segment.first + seen.at, segment.first + onset
+            self._merge(_Collected(seen, worst, first, time, segment.facts))
 
-    def enter_stop(self, stop: Stop, time: float) -> None:
+    def enter_stop(self, stop: Stop, time: float, facts: ModelFacts) -> None:
         """A run that ended between two steps, by the doing of its scene."""
         seen = Detection(
             code="scene-failed" if stop.body is None else "blow-up",
@@ -47,7 +48,7 @@ class FindingCollector:
             onset=0,
             body=stop.body,
         )
-        self._merge(_Collected(seen, max(stop.step - 1, 0), stop.step, time))
+        self._merge(_Collected(seen, max(stop.step - 1, 0), stop.step, time, facts))
 
     def has(self, code: str) -> bool:
         return code in self._entries and self._entries[code].worst.severity is not None
@@ -87,11 +88,11 @@ class FindingCollector:
             entry = self._entries[seen.code] = new
         if rise < 0:
             return
-        entry.bodies.update(map(int, seen.bodies))
+        entry.bodies |= {new.facts.body_name(b): None for b in sorted(seen.bodies) if b >= 0}
         if new.onset < entry.onset:
             entry.onset, entry.time = new.onset, new.time
         if seen.score > entry.worst.score:
-            entry.worst, entry.worst_step = seen, new.worst_step
+            entry.worst, entry.worst_step, entry.facts = seen, new.worst_step, new.facts
 
     def _finding(self, code: str) -> Finding:
         entry, cause = self._entries[code], self._cause(code)
@@ -114,6 +115,8 @@ class FindingCollector:
             figure=replace(seen.figure, value=float(seen.figure.value)),
             body=seen.body,
             joint=seen.joint,
+            body_label=None if seen.body is None else entry.facts.bodies.label[seen.body],
+            joint_label=None if seen.joint is None else entry.facts.joints.label[seen.joint],
             row=seen.row,
             cause=cause,
             remedies=tuple(remedy for remedy in seen.remedies if remedy),
@@ -130,16 +133,18 @@ class FindingCollector:
         return None
 
     def _blame(self, code: str) -> str:
-        seen, title = self._entries[code].worst, KINDS[code].title
+        entry, title = self._entries[code], KINDS[code].title
+        seen = entry.worst
         where = ""
         if seen.joint is not None:
-            where = f", at {self._facts.joint_name(seen.joint)}"
+            where = f", at {entry.facts.joint_name(seen.joint)}"
         elif seen.body is not None:
-            where = f", at {self._facts.body_name(seen.body)}"
+            where = f", at {entry.facts.body_name(seen.body)}"
         return f"{title[0].lower()}{title[1:]}{where}"
 
     def _others(self, entry: _Collected) -> list[str]:
-        others = sorted(entry.bodies - {entry.worst.body, -1})
-        names = ", ".join(map(self._facts.body_name, others[:_NAMED]))
+        own = None if entry.worst.body is None else entry.facts.body_name(entry.worst.body)
+        others = [name for name in entry.bodies if name != own]
+        names = ", ".join(others[:_NAMED])
         more = f" and {len(others) - _NAMED} more" if len(others) > _NAMED else ""
         return [f"Also at {names}{more}."] if others else []

@@ -58,8 +58,10 @@ class Finding:
     time: float  # s, at the start of that step
     worst_step: int
     figure: Figure
-    body: int | None = None
+    body: int | None = None  # in the model of `worst_step`, as bodies may be added and deleted
     joint: int | None = None
+    body_label: str | None = None
+    joint_label: str | None = None
     row: int | None = None  # a key among the rows, or the dropped rows, of `worst_step`
     cause: str | None = None  # the code of an earlier finding that explains this one
     fix: Fix | None = None

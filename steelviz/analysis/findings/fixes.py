@@ -1,14 +1,16 @@
 """Checks a run, and offers for each finding the first remedy that survives a trial.
 
-A trial is a fork from the run's first step to its end, since a fix must work as a `--set` does.
-It is given up as soon as the fault shows again, and taken up again if another finding needs it.
+A trial is a fork from the run's start to its end, since a fix must work as a `--set` does. It
+repeats the user's commands at their times. It is given up as soon as the fault shows again, and
+taken up again if another finding needs it.
+No fix counts unless the same trial with no change shows the fault.
 """
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 
-from steelviz.analysis.findings.finding import Finding, Fix, Severity, assignments
+from steelviz.analysis.findings.finding import Finding, Fix, Severity, assignments, has_faults
 from steelviz.analysis.findings.inspection import Inspection, Observe
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.errors import InputError
@@ -27,14 +29,14 @@ def check_run(
     progress: Progress | None = None,
     observe: Observe | None = None,
 ) -> list[Finding]:
-    """Check all the steps that `run` has kept, and play it on until it has `steps`, if given.
+    """Check all the steps that `run` has taken, and play it on until it has `steps`, if given.
 
     Causes come before their effects. To cancel, raise from `progress`. `observe` is shown each step
     that is checked, which saves a second pass.
     """
     with closing(Inspection(run, max(steps or 0, run.timeline.last), observe)) as inspection:
         inspection.proceed("Checking", progress)
-    findings = inspection.collector.findings()
+    findings = inspection.findings()
     if not fixes:
         return findings
     meant = None if steps is None else run.time + (steps - run.step_count) * run.dt
@@ -92,10 +94,7 @@ class _Trials:
         self._trials: dict[frozenset[object], Inspection | None] = {}
 
     def fix(self, finding: Finding, settings: Settings) -> Fix | None:
-        key = frozenset[object](settings.items())
-        if key not in self._trials:
-            self._trials[key] = self._start(settings)
-        trial = self._trials[key]
+        trial = self._trial(settings)
         if trial is None:
             return None
 
@@ -105,9 +104,26 @@ class _Trials:
             )
 
         trial.proceed(f"Trying {', '.join(assignments(settings))}", self._progress, has_failed)
-        return (
-            None if has_failed() else Fix(settings, finding.figure, trial.collector.figure(finding))
-        )
+        if has_failed() or not self._shows_with_no_change(finding):
+            return None
+        return Fix(settings, finding.figure, trial.collector.figure(finding))
+
+    def _shows_with_no_change(self, finding: Finding) -> bool:
+        """Whether a trial can bring the fault about at all. If not, any setting would pass."""
+        if (trial := self._trial({})) is None:
+            return False
+
+        def shows() -> bool:
+            return has_faults(f for f in trial.collector.findings() if f.code == finding.code)
+
+        trial.proceed("Trying no change", self._progress, shows)
+        return shows()
+
+    def _trial(self, settings: Settings) -> Inspection | None:
+        key = frozenset[object](settings.items())
+        if key not in self._trials:
+            self._trials[key] = self._start(settings)
+        return self._trials[key]
 
     def _start(self, settings: Settings) -> Inspection | None:
         run = self._run

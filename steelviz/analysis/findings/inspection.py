@@ -24,10 +24,12 @@ from steelviz.analysis.findings.detectors import (
     usage,
 )
 from steelviz.analysis.findings.detectors.divergence import Divergence, is_lost
+from steelviz.analysis.findings.finding import Figure, Finding, Severity
 from steelviz.analysis.findings.model_facts import ModelFacts
 from steelviz.analysis.findings.segment import InspectedStep, Segment
 from steelviz.sim.data.frame import Stop
 from steelviz.sim.data.progress import Progress
+from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 from steelviz.sim.settings.overrides import kinematic_under
 from steelviz.sim.stepping.probe import Probe
@@ -44,21 +46,20 @@ class Cancelled(Exception):
 
 
 class Inspection:
-    """Checks the steps that `run` has kept, then plays it on to `steps`. It can be paused."""
+    """Checks the steps that `run` has taken, then plays it on to `steps`. It can be paused.
+
+    Steps that history has dropped are taken again in a fork, where that gives the same steps.
+    """
 
     def __init__(self, run: Run, steps: int, observe: Observe | None = None) -> None:
         self._run, self._steps, self._observe = run, steps, observe
-        bodies = replace(run.geometry.bodies, kinematic=kinematic_under(run.geometry, run.settings))
-        self._facts = ModelFacts(
-            replace(run.geometry, bodies=bodies), run.probe().read("shape_flags")
-        )
         self._midway = run.capabilities.begins_midway
-        self.collector = FindingCollector(self._facts)
-        self._divergence = Divergence()
-        self._detectors = [self._divergence, *_detectors(run, self._facts)]
+        self.collector = FindingCollector()
+        self._judged = range(0)  # of the dropped steps
+        self._first_kept = run.timeline.first
+        self._take_model(run)
         self._pending: list[InspectedStep] = []
         self._pending_rows = 0
-        self._before: InspectedStep | None = None
         self._lost: Segment | None = None
         self._non_finite_at: int | None = None
         self._work = self._pass()
@@ -77,23 +78,68 @@ class Inspection:
     def close(self) -> None:
         self._work.close()
 
+    def findings(self) -> list[Finding]:
+        """What was found, and a note of any steps that could not be judged."""
+        spans = range(self._judged.start), range(self._judged.stop, self._first_kept)
+        missed = [span for span in spans if span]
+        return self.collector.findings() + ([_not_judged(missed, self._run)] if missed else [])
+
     def _pass(self) -> Generator[int, None, None]:
         run, timeline = self._run, self._run.timeline
+        if run.start < timeline.first:
+            yield from self._take_dropped_steps()
         if timeline.last > timeline.first:
             with closing(run.replay(timeline.first, timeline.last)) as probes:
                 for probe in probes:
-                    self._take(probe)
+                    self._take(run, probe)
                     if probe.step % _STEPS_PER_REPORT == 0:
                         yield probe.step
         if self._steps > timeline.last > run.step_count:
             run.seek(timeline.last)
         while timeline.last <= run.step_count < self._steps and run.stopped is None:
-            run.advance(min(_STEPS_PER_REPORT, self._steps - run.step_count), until=self._take)
+            steps = min(_STEPS_PER_REPORT, self._steps - run.step_count)
+            run.advance(steps, until=partial(self._take, run))
             yield run.step_count
         self._examine()
         self._conclude()
 
-    def _take(self, probe: Probe) -> None:
+    def _take_dropped_steps(self) -> Generator[int, None, None]:
+        """Judge a fork for as long as its steps have the same residuals and depths as the run."""
+        timeline = self._run.timeline
+        try:
+            fork = self._run.fork(self._run.start, budget=0)
+        except InputError:  # its inputs are no longer kept either
+            return
+        start = fork.step_count
+        while fork.step_count < timeline.first and fork.stopped is None:
+            step = fork.step_count
+            fork.advance()
+            probe = fork.probe()
+            had = timeline.residual[step], timeline.penetration[step]
+            has = np.array([probe.residual, probe.penetration], np.float32)
+            if probe.step != step or not (step < timeline.since or np.array_equal(had, has, True)):
+                break
+            self._take(fork, probe)
+            self._judged = range(start, step + 1)
+            if step % _STEPS_PER_REPORT == 0:
+                yield step
+        if self._judged and self._judged.stop < timeline.first:  # what follows does not join on
+            self._examine()
+            self._take_model(self._run)
+
+    def _take_model(self, run: Run) -> None:
+        """Start new detectors, for the bodies that the run has where it stands."""
+        self._geometry = geometry = run.geometry
+        bodies = replace(geometry.bodies, kinematic=kinematic_under(geometry, run.settings))
+        self._facts = ModelFacts(replace(geometry, bodies=bodies), run.probe().read("shape_flags"))
+        self._divergence = Divergence()
+        self._detectors = [self._divergence, *_detectors(run, self._facts)]
+        self._before: InspectedStep | None = None
+
+    def _take(self, run: Run, probe: Probe) -> None:
+        if probe.geometry is not self._geometry and self._lost is None:
+            self._examine()
+            self._take_model(run)
         if self._observe is not None:
             self._observe(probe)
         step = InspectedStep.of(probe)
@@ -128,7 +174,24 @@ class Inspection:
         for event in timeline.events:
             if event.kind == "stop":
                 stop = self._run.stopped or Stop(event.step, event.text)
-                self.collector.enter_stop(stop, timeline.time[-1] if timeline.last else 0.0)
+                time = timeline.time[-1] if timeline.last else 0.0
+                self.collector.enter_stop(stop, time, self._facts)
+
+
+def _not_judged(missed: list[range], run: Run) -> Finding:
+    count, first = sum(map(len, missed)), run.timeline.first
+    spans = " and ".join(f"{span[0]} to {span[-1]}" for span in missed)
+    return Finding(
+        code="steps-not-judged",
+        severity=Severity.INFO,
+        title="Some steps were not judged",
+        message=f"Steps {spans} are no longer in history and cannot be taken again, so a fault in "
+        f"them would go unseen. All steps from {first} on were judged.",
+        step=missed[0].start,
+        time=float(run.timeline.time[: missed[0].start][-1:].sum()),
+        worst_step=first,
+        figure=Figure("steps not judged", count),
+    )
 
 
 def _detectors(run: Run, facts: ModelFacts) -> list[Detector]:
@@ -136,7 +199,7 @@ def _detectors(run: Run, facts: ModelFacts) -> list[Detector]:
         capacity.Capacity(),
         solve.Convergence(),
         solve.open_loops,
-        partial(elimination.refused_elimination, run),
+        partial(elimination.refused_elimination, run.engine, run.probe()),
         stiffness.Springs(),
         stiffness.Gains(),
         energy.Energy(),
@@ -154,7 +217,7 @@ def _detectors(run: Run, facts: ModelFacts) -> list[Detector]:
         joints.ignored_friction,
         joints.Saturation(),
         masses.MassRatio(),
-        partial(masses.invalid_inertias, run),
+        partial(masses.invalid_inertias, masses.mended_inertias(run)),
         usage.unnotified_edits,
         usage.KinematicVelocity(),
         usage.pose_only_in_body_q,

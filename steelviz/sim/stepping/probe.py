@@ -4,11 +4,12 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+import steelviz_solver
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.settings.options import Settings
 from steelviz.sim.state.mutations import Configure, Mutation, Notify
 from steelviz.sim.stepping.simulation import Simulation
-from steelviz_solver import StepReport
+from steelviz_solver import OPTIONS, StepReport
 
 
 class Probe:
@@ -53,6 +54,13 @@ class Probe:
 
     def report(self) -> StepReport:
         return self._simulation.engine.report()
+
+    def newton_differences(self, settings: Settings) -> list[str]:
+        """In words, what of this model and these settings Newton's solver would do otherwise."""
+        store = self._simulation.store
+        store.flush()
+        options = {name: settings[name] for name in OPTIONS if name in settings}
+        return steelviz_solver.newton_differences(store.model, options)
 
     def metric(self, name: str) -> float:
         return self._simulation.metric(name)

@@ -6,20 +6,20 @@ from steelviz.analysis.findings.detection import Detection, place_of_row
 from steelviz.analysis.findings.finding import Figure, Severity
 from steelviz.analysis.findings.remedies import defaults_of
 from steelviz.analysis.findings.segment import Segment
-from steelviz.sim.run import Run
+from steelviz.sim.stepping.probe import Probe
 from steelviz_solver.kinds import EQUALITIES
 
 _REFUSAL = "Newton would not pre-eliminate: "
 
 
-def refused_elimination(run: Run, segment: Segment) -> Iterator[Detection]:
+def refused_elimination(engine: str, model: Probe, segment: Segment) -> Iterator[Detection]:
     if not (segment.is_new_model and segment.settings["enable_bilateral_preelimination"]):
         return
     ties = segment.rows.of_kind(*EQUALITIES)
     if not len(ties):
         return
-    on_newton = run.engine == "newton"
-    for sentence in run.newton_differences(segment.settings):
+    on_newton = engine == "newton"
+    for sentence in model.newton_differences(segment.settings):
         if sentence.startswith(_REFUSAL):
             outcome = "turns it off" if on_newton else "would turn it off, though ours keeps it"
             yield Detection(

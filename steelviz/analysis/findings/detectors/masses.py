@@ -85,17 +85,19 @@ class MassRatio:
         )
 
 
-def invalid_inertias(run: Run, segment: Segment) -> Iterator[Detection]:
-    """As the source gave them, before they were mended, and as edits have left them."""
+def mended_inertias(run: Run) -> dict[int, str]:
+    """The bodies whose inertia was invalid as the source gave it, each with the reason."""
+    given = _faults(run.authored("body_mass"), run.authored("body_inertia"))
+    mended = {body: f"{why}. Newton has put another in its place" for body, why in given.items()}
+    return mended | dict.fromkeys(_mended_on_import(run), _ON_IMPORT)
+
+
+def invalid_inertias(mended: dict[int, str], segment: Segment) -> Iterator[Detection]:
+    """Find the inertias that were `mended`, and those that edits have left invalid."""
     if not segment.is_new_model:
         return
     faults = _faults(segment.model["body_mass"], segment.model["body_inertia"])
     if segment.before is None:
-        given = _faults(run.authored("body_mass"), run.authored("body_inertia"))
-        mended = {
-            body: f"{why}. Newton has put another in its place" for body, why in given.items()
-        }
-        mended |= dict.fromkeys(_mended_on_import(run), _ON_IMPORT)
         faults |= {
             body: why
             for body, why in mended.items()
