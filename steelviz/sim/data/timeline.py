@@ -66,11 +66,22 @@ class Timeline:
         overflows = [Event(int(step), "overflow", "rows or contacts dropped") for step in onsets]
         return tuple(sorted([*self.marks, *overflows, *self._spikes()], key=lambda e: e.step))
 
+    def measured(self, series: str) -> Series:
+        """The "residual" or "penetration" series, with NaN for each step that overflowed.
+
+        The solver's figure for such a step leaves out the dropped rows, and so looks too good.
+        """
+        values: Series = getattr(self, series)
+        return np.where(self.overflow, np.nan, values) if self.overflow.any() else values
+
     def worst(self, count: int = 10, by: str = "residual") -> list[int]:
-        """The steps with the highest peaks, worst first, of those that can still be sought."""
+        """The steps with the highest peaks, worst first, of those that can still be sought.
+
+        The first step of an overflow is worse than any other.
+        """
         if by not in ("residual", "penetration"):
             raise InputError(f"steps are worst by residual or penetration, not by {by!r}")
-        values = _ranked(getattr(self, by)[self.first :])
+        values = _ranked(self.measured(by)[self.first :])
         is_peak = (values > _just_before(values)) & (values >= _just_before(values[::-1])[::-1])
         peaks = np.flatnonzero(is_peak)
         highest = peaks[np.argsort(-values[peaks], kind="stable")[:count]]

@@ -1,7 +1,6 @@
 """Makes the edits that settings name in a run's model."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,13 +10,12 @@ from numpy.typing import NDArray
 from steelviz.sim.data.geometry import Flags, Geometry
 from steelviz.sim.errors import InputError
 from steelviz.sim.model import collision_filters
-from steelviz.sim.model.override_targets import Indices, Targets
+from steelviz.sim.model.override_targets import Indices, Targets, edit_option_in
 from steelviz.sim.settings.notations import Draw, pose_numbers
 from steelviz.sim.settings.options import Settings, differences
 from steelviz.sim.settings.overrides import (
     FIELDS,
     RANDOM,
-    edit_option,
     exactness,
     field_of,
     is_edit,
@@ -103,19 +101,13 @@ class ModelEditor:
         return True
 
     def option(self, name: str) -> Option:
-        """As `edit_option`, in the unit of the DOFs that the name stands for."""
-        option = edit_option(name)
-        if not _edits_an_array(name):
+        """The description of an edit. A name that sets nothing in this model is refused."""
+        option = edit_option_in(self._geometry, name)
+        if _edits_an_array(name):
+            self._targets[name]
+        else:
             collision_filters.bodies_of(self._geometry, name)
-            return option
-        kind, _, key = parts(name)
-        targets, joints = self._targets[name], self._geometry.joints
-        if kind != "joint":
-            return option
-        starts = joints.q_start if key == "start" else joints.qd_start
-        joint = np.searchsorted(starts, targets, side="right") - 1
-        slides = targets - starts[joint] < joints.linear_dofs[joint]
-        return replace(option, unit=FIELDS[kind][key].linear_unit) if slides.all() else option
+        return option
 
     def value(self, name: str, settings: Settings) -> Value:
         """What the model holds now; None where the name's targets differ."""

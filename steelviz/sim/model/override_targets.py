@@ -1,14 +1,26 @@
 """Which entries of its array an edit sets."""
 
 import re
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from steelviz.sim.data.geometry import Flags, Geometry
 from steelviz.sim.errors import InputError
-from steelviz.sim.settings.overrides import SURFACE, WORLD, matching, parts
+from steelviz.sim.settings.overrides import (
+    RANDOM,
+    SURFACE,
+    WORLD,
+    edit_option,
+    field_of,
+    is_label,
+    matching,
+    parts,
+)
 from steelviz.sim.state.host_mirror import HostMirror
+from steelviz_solver import Option
 from steelviz_solver.option import suggest
 
 Indices = NDArray[np.intp]
@@ -71,18 +83,12 @@ class Targets:
 
     def _search(self, name: str) -> Indices:
         kind, label, key = parts(name)
-        labels, dof = self.labels(kind), None
+        if kind == "joint":
+            return _joint_entries(self._geometry, name)
+        labels = self.labels(kind)
         if (kind, label) == ("body", WORLD) and key in SURFACE and label not in labels:
             return self._colliders(self._geometry.shapes.body < 0)
-        if kind == "joint" and label not in labels and (one := _ONE_DOF.fullmatch(label)):
-            label, dof = one[1], int(one[2])
-        chosen = matching(labels, label)
-        if not chosen.any():
-            raise InputError(f"{name}: there is no {kind} {label!r}{suggest(label, labels)}")
-        if kind == "joint":
-            # A gain or an armature for every joint is not meant for what floats.
-            is_pattern = "*" in label and label not in labels
-            return self._dofs(chosen & ~self._is_free if is_pattern else chosen, dof, key)
+        chosen = _named(labels, label, name)
         if kind == "world":  # a last entry, where there is one, is for the bodies of no world
             return np.flatnonzero(np.resize(chosen, len(self._store.built("gravity"))))
         return np.flatnonzero(chosen) if kind == "shape" else self._of_bodies(chosen, key)
@@ -104,11 +110,40 @@ class Targets:
     def _colliders(self, shapes: Flags) -> Indices:
         return np.flatnonzero(shapes & self._geometry.shapes.collides)
 
-    def _dofs(self, chosen: Flags, dof: int | None, key: str) -> Indices:
-        joints = self._geometry.joints
-        starts = joints.q_start if key == "start" else joints.qd_start
-        counts = np.diff(starts)
-        wanted = np.repeat(chosen & (counts == np.diff(joints.qd_start)), counts)
-        if dof is not None:
-            wanted &= np.arange(starts[-1]) - np.repeat(starts[:-1], counts) == dof
-        return np.flatnonzero(wanted)
+
+def edit_option_in(geometry: Geometry, name: str) -> Option:
+    """As `edit_option`, in the unit of the DOFs that the name stands for in this model."""
+    option, joints = edit_option(name), geometry.joints
+    if not name.removeprefix(RANDOM).startswith("joint:"):
+        return option
+    with suppress(InputError):  # the joint has been deleted
+        starts = joints.q_start if parts(name)[2] == "start" else joints.qd_start
+        targets = _joint_entries(geometry, name)
+        joint = np.searchsorted(starts, targets, side="right") - 1
+        slides = targets - starts[joint] < joints.linear_dofs[joint]
+        if slides.any():
+            linear = field_of(name).linear_unit
+            return replace(option, unit=linear if slides.all() else f"{option.unit} or {linear}")
+    return option
+
+
+def _named(labels: tuple[str, ...], label: str, name: str) -> Flags:
+    if not (chosen := matching(labels, label)).any():
+        raise InputError(f"{name}: there is no {parts(name)[0]} {label!r}{suggest(label, labels)}")
+    return chosen
+
+
+def _joint_entries(geometry: Geometry, name: str) -> Indices:
+    """The DOFs that an edit of joints names, or their coordinates where it sets the start."""
+    (_, label, key), joints, dof = parts(name), geometry.joints, None
+    if not matching(joints.label, label).any() and (one := _ONE_DOF.fullmatch(label)):
+        label, dof = one[1], int(one[2])
+    chosen = _named(joints.label, label, name)
+    if "*" in label and not is_label(joints.label, label):
+        chosen &= np.array(joints.kind) != "free"  # a gain for all is not meant for what floats
+    starts = joints.q_start if key == "start" else joints.qd_start
+    counts = np.diff(starts)
+    wanted = np.repeat(chosen & (counts == np.diff(joints.qd_start)), counts)
+    if dof is not None:
+        wanted &= np.arange(starts[-1]) - np.repeat(starts[:-1], counts) == dof
+    return np.flatnonzero(wanted)

@@ -6,7 +6,7 @@ from types import MappingProxyType
 
 from steelviz.sim.data import limits
 from steelviz.sim.errors import InputError
-from steelviz.sim.settings.overrides import edit_option, is_edit
+from steelviz.sim.settings.overrides import COLLIDE, FIELDS, RANDOM, edit_option, is_edit
 from steelviz_scenes.scene import Scene
 from steelviz_solver import OPTIONS, Effect, Option, Value
 from steelviz_solver.option import suggest
@@ -14,6 +14,7 @@ from steelviz_solver.option import suggest
 Settings = Mapping[str, Value]
 
 _CAPACITIES = [name for name, option in OPTIONS.items() if option.unit == "rows"]
+_EDIT_KINDS = (*FIELDS, COLLIDE, RANDOM[:-1])
 _NO_MEMORY = "out of memory: lower the capacities or the iterations"
 
 RUN_OPTIONS = (
@@ -62,10 +63,17 @@ def options_of(scene: Scene, solver: Mapping[str, Option] = OPTIONS) -> Mapping[
     return MappingProxyType(options)
 
 
-def parse_settings(options: Mapping[str, Option], texts: Mapping[str, str]) -> Settings:
-    """The values of settings as they were typed."""
+def parse_settings(options: Mapping[str, Option], given: Mapping[str, Value]) -> Settings:
+    """The checked values of settings, each given as a value or as the text that `--set` takes."""
+    values = {}
     with refusals():
-        return {name: find_option(options, name).parse(text) for name, text in texts.items()}
+        for name, value in given.items():
+            if not isinstance(value, str):
+                values[name] = find_option(options, name).check(value)
+                continue
+            known, text = split_assignment(options, f"{name}={value}")
+            values[known] = find_option(options, known).parse(text)
+    return values
 
 
 def changed(options: Mapping[str, Option], settings: Settings, changes: Settings) -> Settings:
@@ -112,8 +120,18 @@ def refusals() -> Iterator[None]:
 
 
 def find_option(options: Mapping[str, Option], name: str) -> Option:
-    if name not in options and is_edit(name):
+    if not isinstance(name, str):
+        raise InputError(f"the name of a setting is a text, not {name!r}")
+    if name in options:
+        return options[name]
+    hint = suggest(name, options)
+    if name.partition(":")[0] in _EDIT_KINDS or (":" in name and not hint):
         return edit_option(name)
-    if name not in options:
-        raise InputError(f"there is no setting {name!r}{suggest(name, options)}")
-    return options[name]
+    raise InputError(f"there is no setting {name!r}{hint}")
+
+
+def split_assignment(options: Mapping[str, Option], text: str) -> tuple[str, str]:
+    """The name and the value in NAME=VALUE, where either may hold an equals sign itself."""
+    signs = [at for at, letter in enumerate(text) if letter == "="]
+    ways = [(text[:at].strip(), text[at + 1 :]) for at in reversed(signs)]
+    return next((way for way in ways if way[0] in options or is_edit(way[0])), ways[0])

@@ -144,7 +144,10 @@ _EDIT = Option("", None, "", group="Model", none_means="as the model has it", va
 
 
 def is_edit(name: str) -> bool:
-    return ":" in name
+    """Whether a name has the form of an edit. A control's name may hold colons too."""
+    kind, _, rest = name.removeprefix(RANDOM).partition(":")
+    _, colon, key = rest.rpartition(":")
+    return name.startswith(f"{COLLIDE}:") or (bool(colon) and key in FIELDS.get(kind, ()))
 
 
 def edit_option(name: str) -> Option:
@@ -183,6 +186,11 @@ def parts(name: str) -> tuple[str, str, str]:
     return kind, label, key
 
 
+def is_label(labels: Sequence[str], text: str) -> bool:
+    """Whether this is the very label of a part, or of its copies in several worlds."""
+    return text in labels or f"{text}@0" in labels
+
+
 def matching(labels: Sequence[str], pattern: str) -> NDArray[np.bool_]:
     """Which labels a pattern names. Only `*` is special, and not in a label that is there.
 
@@ -190,7 +198,8 @@ def matching(labels: Sequence[str], pattern: str) -> NDArray[np.bool_]:
     """
     if pattern in labels:
         return np.array([label == pattern for label in labels], dtype=np.bool_)
-    stem = ".*".join(map(re.escape, re.split(r"\*+", pattern)))
+    pieces = [pattern] if is_label(labels, pattern) else re.split(r"\*+", pattern)
+    stem = ".*".join(map(re.escape, pieces))
     expression = re.compile(f"{stem}({world_labels.SUFFIX})?", re.DOTALL)
     return np.array([expression.fullmatch(label) is not None for label in labels], dtype=np.bool_)
 

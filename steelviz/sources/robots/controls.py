@@ -5,6 +5,7 @@ from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
+from steelviz.sim.settings.overrides import is_edit
 from steelviz.sources.robots.actuator import Actuator
 from steelviz.sources.robots.floor import needs_floor
 from steelviz.sources.robots.imported import Imported
@@ -95,7 +96,8 @@ def settable(names: Iterable[str], taken: Container[str]) -> list[str]:
     """Names that `--set` can take, each different from the others and from what is `taken`."""
     chosen: dict[str, None] = {}
     for wanted in names:
-        name = stem = wanted.strip().replace("=", "_")
+        stem = wanted.strip()
+        name = stem = stem.replace(":", "_") if is_edit(stem) else stem
         count = 1
         while name in chosen or name in taken:
             count += 1

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, Qt, Signal
-from PySide6.QtGui import QFontMetricsF
+from PySide6.QtGui import QColor, QFontMetricsF
 from PySide6.QtWidgets import QWidget
 from superqt import QFlowLayout
 
@@ -18,6 +18,7 @@ from steelviz.workbench.text.quantities import number
 
 _MOST_TICKS = 6
 _LABEL_GAP = 6  # px
+_BAND_ALPHA = 70
 
 
 class ValueAxis(pg.AxisItem):  # type: ignore[misc]
@@ -100,6 +101,7 @@ class ChartView(QWidget):
         self._symbols = symbols
         self._look: object = None
         self.lines: list[pg.PlotDataItem] = []
+        self.bands: list[pg.LinearRegionItem] = []  # one for each of the chart's overflows
         self._pens: list[tuple[str, bool]] = []  # each line's colour, and whether it is dashed
         self.title = Text(wrap=True)
         self.title.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -127,12 +129,13 @@ class ChartView(QWidget):
         follow_scheme(self._recolor)
 
     def show_chart(self, chart: Chart, cursor: float | None = None) -> None:
-        self.title.setText(f"{chart.title} ({chart.unit})" if chart.unit else chart.title)
+        title = f"{chart.title} ({chart.unit})" if chart.unit else chart.title
+        self.title.setText(f"{title}; overflow in red" if chart.overflows else title)
         self.hint.show_text("" if chart.curves else chart.hint)
         self.plot.setVisible(bool(chart.curves))
         self.key.show_charts([] if chart.compares_variants else [chart])
         self._pens = [(curve.color, curve.dashed) for curve in chart.curves]
-        look = (chart.title, chart.logarithmic, self._pens)
+        look = (chart.title, chart.logarithmic, self._pens, len(chart.overflows))
         if look != self._look:
             self._look = look
             self.plot.clear()
@@ -142,7 +145,10 @@ class ChartView(QWidget):
             self.plot.setLimits(minYRange=2.0 if chart.logarithmic else None)
             self.plot.enableAutoRange()
             self.lines = [self._add_line() for _ in chart.curves]
+            self.bands = [self._add_band() for _ in chart.overflows]
             self._recolor()
+        for band, span in zip(self.bands, chart.overflows, strict=True):
+            band.setRegion(span)
         for line, curve in zip(self.lines, chart.curves, strict=True):
             finite = np.isfinite(curve.y)
             kept = slice(None if finite.any() else 0)  # pyqtgraph warns of a curve that is all NaN
@@ -173,6 +179,18 @@ class ChartView(QWidget):
             line.opts["antialias"] = width == 1.0  # Qt is slow to smooth a wider line
             line.setPen(legible(color), width=width, dash=[5, 4] if dashed else None)
             line.setSymbolBrush(legible(color))
+        alert = QColor(COLORS["alert"])
+        alert.setAlpha(_BAND_ALPHA)
+        for band in self.bands:
+            band.setBrush(alert)
+            for edge in band.lines:
+                edge.setPen(alert, width=width)
+
+    def _add_band(self) -> pg.LinearRegionItem:
+        band = pg.LinearRegionItem(movable=False)
+        band.setZValue(-1)
+        self.plot.addItem(band)
+        return band
 
     def _add_line(self) -> pg.PlotDataItem:
         line = self.plot.plot(connect="finite")

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from steelviz.session.state import VariantState, show_value
-from steelviz.sim.settings.overrides import edit_option, is_edit
+from steelviz.sim.model.override_targets import edit_option_in
 from steelviz.sources.robots.controls import ACTUATORS, IMPORT, POSITIONS
 from steelviz_solver import OPTIONS, Effect, Option
 
@@ -45,9 +45,10 @@ def shown_options(variant: VariantState) -> dict[str, Option]:
     """Edits of the model and joints' positions are made elsewhere, and listed only while set."""
     settings, edits = variant.frame.settings, variant.edits
     return {
-        name: variant.options.get(name) or replace(edit_option(name), group=MODEL_EDITS)
+        name: variant.options.get(name)
+        or replace(edit_option_in(variant.frame.geometry, name), group=MODEL_EDITS)
         for name in {**variant.options, **settings, **edits}
-        if not (is_edit(name) or variant.options[name].group == POSITIONS)
+        if (name in variant.options and variant.options[name].group != POSITIONS)
         or settings.get(name) is not None
         or name in edits
     }

@@ -21,6 +21,7 @@ Points = tuple[Series, Series]  # times, and the values at them
 RESIDUAL = "Residual"
 RESIDUAL_UNIT = "m/s or rad/s"
 _RESIDUAL_FLOOR = 1e-9  # below what float32 resolves; a logarithmic axis has no place for zero
+_MOST_OVERFLOWS = 16  # bands in one chart
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,7 @@ class Chart:
     logarithmic: bool = False
     compares_variants: bool = False  # then its colours are theirs, and charts can share a key
     hint: str = ""  # shown where there are no curves
+    overflows: Sequence[tuple[float, float]] = ()  # s; in these spans a curve has no figures
 
 
 ChartMaker = Callable[[Sequence[VariantState], int, Selection], Chart]
@@ -68,7 +70,9 @@ def around(chart: Chart, time: float, seconds: float) -> Chart:
     end = min(last, max(time + seconds / 2, seconds))
     parts = (slice(*np.searchsorted(c.x, [end - seconds, end], "right")) for c in chart.curves)
     curves = [replace(c, x=c.x[i], y=c.y[i]) for c, i in zip(chart.curves, parts, strict=True)]
-    return replace(chart, curves=curves)
+    start = end - seconds
+    spans = [(max(a, start), min(b, end)) for a, b in chart.overflows if a < end and b > start]
+    return replace(chart, curves=curves, overflows=spans)
 
 
 def convergence(variant: VariantState, selection: Selection) -> Chart:
@@ -105,12 +109,31 @@ def _metric(name: str, group: str | None, frame: Frame) -> Points | None:
 
 def _worst_residual(frame: Frame) -> Points:
     kept = slice(frame.timeline.since, None)
-    return frame.timeline.time[kept], floored(frame.timeline.residual[kept])
+    return frame.timeline.time[kept], floored(frame.timeline.measured("residual")[kept])
 
 
 def _penetration(frame: Frame) -> Points:
     kept = slice(frame.timeline.since, None)
-    return frame.timeline.time[kept], 1000 * frame.timeline.penetration[kept]
+    return frame.timeline.time[kept], 1000 * frame.timeline.measured("penetration")[kept]
+
+
+def _with_overflows(
+    make: ChartMaker, variants: Sequence[VariantState], focus: int, selection: Selection
+) -> Chart:
+    """The chart, with the spans in which any of its variants dropped rows or contacts."""
+    spans = np.concatenate([_overflows(variants[i].frame) for i in compared_with(variants, focus)])
+    starts, ends = np.sort(spans, axis=0).T
+    gaps = starts[1:] - ends[:-1]  # only the widest keep their spans apart
+    kept = np.sort(np.argsort(-gaps)[: min(np.count_nonzero(gaps > 0.0), _MOST_OVERFLOWS - 1)])
+    joined = zip([*starts[:1], *starts[kept + 1]], [*ends[kept], *ends[-1:]], strict=True)
+    return replace(make(variants, focus, selection), overflows=list(joined))
+
+
+def _overflows(frame: Frame) -> Series:
+    """The start and the end of each spell of overflow, in seconds."""
+    timeline = frame.timeline
+    edges = np.flatnonzero(np.diff(timeline.overflow, prepend=False, append=False))
+    return np.where(edges > 0, timeline.time[edges - 1], 0.0).reshape(-1, 2)
 
 
 def _curve(index: int, variant: VariantState, points: Points) -> Curve:
@@ -188,11 +211,14 @@ def _joint_chart(
 
 
 _BUILT_IN: dict[str, ChartMaker] = {
-    RESIDUAL: partial(_compare, RESIDUAL, RESIDUAL_UNIT, _worst_residual, logarithmic=True),
+    RESIDUAL: partial(
+        _with_overflows,
+        partial(_compare, RESIDUAL, RESIDUAL_UNIT, _worst_residual, logarithmic=True),
+    ),
     "Joint position": partial(_joint_chart, False),
     "Joint speed": partial(_joint_chart, True),
     "Energy": partial(_compare, "Energy", "J", lambda f: (f.samples.time, f.samples.energy)),
-    "Penetration": partial(_compare, "Penetration", "mm", _penetration),
+    "Penetration": partial(_with_overflows, partial(_compare, "Penetration", "mm", _penetration)),
     "Step time": partial(
         _compare, "Step time", "ms", lambda f: (f.samples.time, 1000 * f.samples.step_time)
     ),

@@ -10,8 +10,10 @@ from steelviz.formats.saved import load_run
 from steelviz.session.loading import Request
 from steelviz.sim.data.timeline import Event
 from steelviz.sim.run import Run
+from steelviz.workbench.panels.plots import chart_makers
 from steelviz.workbench.panels.timeline.panel import TimelineModel
 from steelviz.workbench.panels.timeline.strip import Track, bar_heights
+from steelviz.workbench.selection import Selection
 from steelviz.workbench.text.status import step_name
 from toys import euler_drop
 
@@ -163,3 +165,22 @@ def test_a_saved_run_opens_paused_where_it_stood(bench, tmp_path):
     assert steps(bench) == [20]
     assert not bench.snapshot.playing
     assert np.array_equal(bench.variant.frame.report.rows.impulses, rows.impulses)
+
+
+def test_an_overflow_fills_the_bars_is_the_worst_step_and_is_not_plotted_as_a_figure(bench):
+    bench.open_paused("resting")
+    bench.step(30)
+    bench.editor.set_option("free_body_constraint_max", 1)
+    bench.step(10)
+    assert steps(bench) == [40]
+    variants, timeline = bench.snapshot.variants, bench.variant.frame.timeline
+    assert np.flatnonzero(timeline.overflow).tolist() == list(range(30, 40))
+    track = Track(variants, 0, 40)
+    assert (bar_heights(track.residuals)[30:] == 1.0).all()
+    assert "dropped" in track.describe(35)[1]
+    worst = TimelineModel(bench).worst_steps()[0]
+    assert (worst.step, worst.text.endswith("dropped")) == (30, True)
+    for title in ("Residual", "Penetration"):
+        chart = chart_makers(variants)[title](variants, 0, Selection())
+        assert np.isnan(chart.curves[0].y).tolist() == timeline.overflow.tolist()
+        assert chart.overflows == [pytest.approx((30 / 240, 40 / 240))]

@@ -60,10 +60,15 @@ class TimelineModel:
             if by == "residual"
             else (1000 * timeline.penetration, "mm")
         )
+
+        def figure(step: int) -> str:
+            is_dropped = timeline.overflow[step]
+            return "rows or contacts dropped" if is_dropped else quantity(values[step], unit)
+
         return [
-            WorstStep(s, by, f"Step {s:,} ({timeline.time[s]:.2f} s): {quantity(values[s], unit)}")
-            for s in timeline.worst(_MOST_WORST, by)
-            if values[s] != 0.0
+            WorstStep(step, by, f"Step {step:,} ({timeline.time[step]:.2f} s): {figure(step)}")
+            for step in timeline.worst(_MOST_WORST, by)
+            if values[step] != 0.0 or timeline.overflow[step]
         ]
 
     def go_to_worst(self, worst: WorstStep) -> None:
@@ -108,7 +113,10 @@ class TimelineModel:
 
 
 def _culprit(run: Run, by: str) -> int | None:
-    rows = run.frame().report.rows
+    report = run.frame().report
+    if len(report.dropped):
+        return int(~row_keys(report.dropped)[0])
+    rows = report.rows
     if not len(rows):
         return None
     depth = np.where(rows.kind == RowKind.CONTACT, -rows.error, -np.inf)

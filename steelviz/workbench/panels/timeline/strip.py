@@ -78,8 +78,11 @@ class Track:
 
     @cached_property
     def residuals(self) -> NDArray[np.floating]:
-        """The worst of each pixel's steps, for as many pixels as the branch covers."""
-        return _pooled(self.timeline.residual, self._first_steps)
+        """The worst of each pixel's steps, for as many pixels as the branch covers.
+
+        It is infinite where a step overflowed.
+        """
+        return _pooled(self.timeline.measured("residual"), self._first_steps)
 
     @cached_property
     def parent_residuals(self) -> NDArray[np.floating]:
@@ -91,7 +94,7 @@ class Track:
         dt = cast(float, self.variant.frame.settings["dt"])
         times = (self._first_steps - own + 0.5) * dt
         times[own > 0] += self.timeline.time[own[own > 0] - 1]
-        return _pooled(parent.residual, parent.time.searchsorted(times))
+        return _pooled(parent.measured("residual"), parent.time.searchsorted(times))
 
     @cached_property
     def marks(self) -> list[EventGroup]:
@@ -129,6 +132,8 @@ class Track:
         when = f"Step {step:,}, to {timeline.time[step]:.3f} s"
         if isinstance(self.variant.frame, ReplayFrame):
             return [when, "A replay's step leads from one frame to the next."]
+        if timeline.overflow[step]:
+            return [when, "Rows or contacts were dropped, so this step was not solved in full."]
         return [
             when,
             f"worst residual {quantity(timeline.residual[step], 'm/s or rad/s')}",
@@ -165,7 +170,7 @@ def bar_heights(residuals: NDArray[np.floating]) -> NDArray[np.floating]:
     """As shares of the strip's height. The worst fills it, and each decade is a quarter of it."""
     with np.errstate(divide="ignore"):
         decades = np.log10(residuals, dtype=np.float64)
-    top = np.clip(decades.max(initial=-np.inf), *_TOP_DECADES)
+    top = np.clip(decades.max(initial=-np.inf, where=np.isfinite(decades)), *_TOP_DECADES)
     heights: NDArray[np.floating] = np.clip(1.0 + (decades - top) / 4.0, 0.05, 1.0)
     return heights
 
