@@ -17,6 +17,7 @@ from steelviz.analysis.breakpoint_forms import (
     read_form,
     split_call,
 )
+from steelviz.analysis.outcomes import Hit
 from steelviz.analysis.rows import KIND_NAMES, row_label
 from steelviz.analysis.units import size_of
 from steelviz.sim.data.geometry import Geometry
@@ -32,15 +33,6 @@ __all__ = ["FORMS", "Breakpoint", "Hit", "Watch", "parse_breakpoint"]
 _SIGNS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 _SPEEDS = {"speed": (slice(0, 3), "m/s"), "angular_speed": (slice(3, 6), "rad/s")}
 _WORLD = -1
-
-
-@dataclass(frozen=True)
-class Hit:
-    text: str  # the breakpoint's
-    step: int  # from 0
-    reason: str  # one line
-    body: int | None = None
-    row: int | None = None  # a key among that step's rows, or its dropped rows
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from steelviz.analysis.outcomes import Parting
 from steelviz.analysis.rows import KIND_NAMES, label_with_axis, row_units
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.row_keys import row_keys
@@ -22,15 +23,6 @@ _DISTANCE = 1e-4  # m
 _ANGLE = 1e-3  # rad
 _SAME_TIME = 1e-9  # s
 _STEPS_PER_UPDATE = 16
-
-
-@dataclass(frozen=True)
-class Parting:
-    step: int  # the fork's, from 0
-    time: float  # s, at the end of that step
-    message: str
-    body: int | None = None
-    row: int | None = None  # a key among the fork's rows of that step, or else the parent's
 
 
 @dataclass(frozen=True)

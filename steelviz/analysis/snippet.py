@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
+from steelviz.analysis.outcomes import Snippet
 from steelviz.sim.data.world_labels import copies_of
 from steelviz.sim.engines.registry import ENGINES
 from steelviz.sim.errors import printable
@@ -22,12 +22,6 @@ def edit(array, indices, values):
     array.assign(host)
 
 """
-
-
-@dataclass(frozen=True)
-class Snippet:
-    code: str  # it needs a finalized `model`, and makes `pipeline`, `solver` and `dt`
-    warnings: tuple[str, ...]  # what would not carry over; they are comments in the code too
 
 
 def as_python(run: Run) -> Snippet:

@@ -1,6 +1,6 @@
 """A recording as frames, which the viewport, the timeline and the plots take like any others."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -30,14 +30,17 @@ _NO_JOINTS = Joints(
 )
 
 
+@dataclass(eq=False)
 class ReplaySteps:
     """Step s leads from frame s to frame s + 1. A particle becomes a ball, after the bodies.
 
     It never changes, so any thread may use it.
     """
 
-    def __init__(self, recording: Recording) -> None:
-        self.recording = recording
+    recording: Recording
+
+    def __post_init__(self) -> None:
+        recording = self.recording
         self.geometry = _geometry(recording)
         samples = _samples(recording)
         count = len(self.geometry.bodies.label)

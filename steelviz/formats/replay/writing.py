@@ -12,7 +12,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +23,9 @@ from steelviz.formats.replay.recording import FORMAT_VERSION, Particles, Recordi
 from steelviz.sim.data.frame import Frame
 from steelviz.sim.data.geometry import Floats, ShapeKind, Shapes
 from steelviz.sim.data.progress import Progress
-from steelviz_scenes.scene import Scene
+
+if TYPE_CHECKING:  # a scene needs Newton, and the window reads replays without it
+    from steelviz_scenes.scene import Scene
 
 Pieces = Iterator[bytes]
 
@@ -37,7 +39,7 @@ _AS_MESH = (ShapeKind.HEIGHTFIELD, ShapeKind.GAUSSIAN)
 def write_replay(
     path: AnyPath,
     frames: Sequence[Frame],
-    scene: Scene,
+    scene: "Scene",
     *,
     steps: range | None = None,
     progress: Progress | None = None,
@@ -68,7 +70,7 @@ def write_replay(
     write_whole(path, text.getvalue())
 
 
-def _script_of(scene: Scene) -> Path | None:
+def _script_of(scene: "Scene") -> Path | None:
     """The file that defines the scene, if one does."""
     for name, module in list(sys.modules.items()):
         if name.startswith("steelviz_scenes.") and vars(module).get("SCENE") is scene:

@@ -45,3 +45,13 @@ def one_copy(geometry: Geometry, world: int = 0) -> Geometry:
         return replace(replace(table, **columns), label=table.label[world * count :][:count])
 
     return replace(geometry, bodies=cut(geometry.bodies), joints=cut(geometry.joints))
+
+
+def labels_of(geometry: Geometry) -> dict[str, list[str]]:
+    """Those of one copy, without the number of its world."""
+    copies = copies_of(geometry)
+    every = geometry.bodies.label, geometry.joints.label, geometry.shapes.label
+    return {
+        owner: [original(label, copies) for label in labels[: len(labels) // copies]]
+        for owner, labels in zip(("body", "joint", "shape"), every, strict=True)
+    }

@@ -88,7 +88,10 @@ class ModelEditor:
             low, high = (self._wanted(f"joint_limit_{end}", settings) for end in ("lower", "upper"))
             if (low[indices] > high[indices]).any():
                 raise InputError(f"{name}: the lower limit would lie above the upper one")
-        edits = [ArrayEdit(array, indices, new, field.notify) for array, new in arrays.items()]
+        edits = [
+            ArrayEdit(array, indices, new, ModelFlags[field.notify])
+            for array, new in arrays.items()
+        ]
         # A kinematic body that kept its speed would stand still, and yet drag what touches it.
         return edits + (self._halting(indices) if key == "kinematic" and settings.get(name) else [])
 
@@ -175,7 +178,10 @@ class ModelEditor:
                     anchors[joint] = pose
         is_free = np.array([joints.kind[joint] == "free" for joint in carriers[bodies]])
         coordinates = (joints.q_start[carriers[bodies[is_free]], None] + np.arange(7)).ravel()
-        held, notify = carriers[bodies[~is_free]].astype(np.intp), FIELDS["body"]["pose"].notify
+        held, notify = (
+            carriers[bodies[~is_free]].astype(np.intp),
+            ModelFlags[FIELDS["body"]["pose"].notify],
+        )
         edits = [
             ArrayEdit("joint_q", coordinates, q[coordinates], notify),
             ArrayEdit("joint_X_p", held, anchors[held], notify),

@@ -6,7 +6,7 @@ import newton
 import numpy as np
 
 from steelviz.sim.data.geometry import Geometry
-from steelviz.sim.data.world_labels import copies_of, original
+from steelviz.sim.data.world_labels import copies_of, labels_of
 from steelviz.sim.model.override_targets import Indices
 
 Entries = Mapping[str, Indices]  # by owner: (copies, n), and -1 for what a model lacks
@@ -34,16 +34,6 @@ def owner_of(model: newton.Model, array: str) -> str | None:
         return _OWNERS.get(model.get_attribute_frequency(array.replace(".", ":")))
     except (AttributeError, KeyError):
         return _UNKNOWN_TO_NEWTON.get(array)
-
-
-def labels_of(geometry: Geometry) -> dict[str, list[str]]:
-    """Those of one copy, without the number of its world."""
-    copies = copies_of(geometry)
-    every = geometry.bodies.label, geometry.joints.label, geometry.shapes.label
-    return {
-        owner: [original(label, copies) for label in labels[: len(labels) // copies]]
-        for owner, labels in zip(("body", "joint", "shape"), every, strict=True)
-    }
 
 
 def locate(part: Geometry, whole: Geometry, prefix: str = "") -> Entries:

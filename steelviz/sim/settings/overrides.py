@@ -13,7 +13,6 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
-from newton import ModelFlags
 from numpy.typing import NDArray
 
 from steelviz.sim.data import world_labels
@@ -28,16 +27,16 @@ RANDOM = "random:"
 WORLD = "world"  # as a body's label, it stands for the static shapes
 
 _HUGE = 1e10  # what Newton writes for "no limit"
-_DOF = ModelFlags.JOINT_DOF_PROPERTIES
-_SHAPE = ModelFlags.SHAPE_PROPERTIES
-_INERTIAL = ModelFlags.BODY_INERTIAL_PROPERTIES
-_START = ModelFlags.NONE
+_DOF = "JOINT_DOF_PROPERTIES"
+_SHAPE = "SHAPE_PROPERTIES"
+_INERTIAL = "BODY_INERTIAL_PROPERTIES"
+_START = "NONE"
 
 
 @dataclass(frozen=True)
 class ModelField:
     array: str  # Newton's name
-    notify: ModelFlags
+    notify: str  # the member of `newton.ModelFlags` that tells a solver of a change
     help: str
     unit: str
     linear_unit: str = ""  # where the DOF slides
@@ -115,28 +114,28 @@ FIELDS: Mapping[str, Mapping[str, ModelField]] = {
         **SURFACE,  # for all its shapes
         "gravity": ModelField(
             "steel.disable_gravity",
-            ModelFlags.BODY_PROPERTIES,
+            "BODY_PROPERTIES",
             "Whether gravity pulls this body.",
             "",
             type=bool,
         ),
         "kinematic": ModelField(
             "body_flags",
-            ModelFlags.BODY_PROPERTIES,
+            "BODY_PROPERTIES",
             "Whether it stays where it is put, whatever pushes it.",
             "",
             type=bool,
         ),
         "pose": ModelField(
             "body_q",
-            ModelFlags.JOINT_PROPERTIES,
+            "JOINT_PROPERTIES",
             "Puts it here now, at rest, and whenever the run starts over.",
             "",
             type=str,
         ),
     },
     "world": _vector(
-        "gravity", ModelField("gravity", ModelFlags.MODEL_PROPERTIES, "Gravity along {}.", "m/s²")
+        "gravity", ModelField("gravity", "MODEL_PROPERTIES", "Gravity along {}.", "m/s²")
     ),
 }
 

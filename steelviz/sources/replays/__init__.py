@@ -1,6 +1,7 @@
 """Replay JSON as runs that have poses and metrics, and no model."""
 
-from steelviz.sources.replays.ghosts import Ghost, haunted, lay_over, own_ghosts, with_tiles
+from steelviz.formats.replay.ghost import Ghost, haunted
+from steelviz.sources.replays.ghosts import lay_over, own_ghosts, with_tiles
 from steelviz.sources.replays.opening import is_replay, open_replay, refuse_replay
 from steelviz.sources.replays.run import ReplayRun, ReplayScene
 

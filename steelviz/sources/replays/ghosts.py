@@ -1,30 +1,15 @@
 """Recordings laid over runs. A ghost follows the time of the run under it, and is no run itself."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from steelviz.formats.files import AnyPath
 from steelviz.formats.replay import read_replay
-from steelviz.sim.data.frame import Frame
+from steelviz.formats.replay.ghost import Ghost
+from steelviz.formats.replay.steps import ReplaySteps
 from steelviz.sim.run import Run
 from steelviz.sources.replays.run import ReplayScene
-from steelviz.sources.replays.steps import ReplaySteps
-
-
-@dataclass(frozen=True, eq=False)
-class Ghost:
-    reel: ReplaySteps
-    over: int  # the index of a run
-
-
-def haunted(frames: Sequence[Frame], ghosts: Sequence[Ghost]) -> list[Frame]:
-    """The frames, each with the ghosts that lie over it, at its time."""
-    pictures = list(frames)
-    for ghost in ghosts:
-        under = pictures[ghost.over]
-        pictures[ghost.over] = replace(under, ghosts=(*under.ghosts, ghost.reel.at(under.time)))
-    return pictures
 
 
 def lay_over(path: AnyPath, labels: Sequence[str], focus: int = 0) -> list[Ghost]:

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import NoReturn
 
 from steelviz.formats.replay import SUFFIX, read_replay
+from steelviz.formats.replay.steps import ReplaySteps
 from steelviz.sim.run import Run
 from steelviz.sources.replays.run import ReplayRun, ReplayScene, refusal
-from steelviz.sources.replays.steps import ReplaySteps
 from steelviz.sources.variants import chosen
 from steelviz_scenes import Variant
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NoReturn
 
+from steelviz.formats.replay.steps import ReplaySteps
 from steelviz.sim.data.capabilities import Capabilities
 from steelviz.sim.data.frame import Frame, Stop
 from steelviz.sim.data.geometry import Geometry
@@ -13,7 +14,6 @@ from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run, Until
 from steelviz.sim.settings.options import Settings
 from steelviz.sim.stepping.samples import Extremes
-from steelviz.sources.replays.steps import ReplaySteps
 from steelviz_scenes import Scene
 from steelviz_solver import Option, Value
 

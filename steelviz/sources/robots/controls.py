@@ -8,12 +8,12 @@ from functools import partial
 from steelviz.sim.settings.overrides import is_edit
 from steelviz.sources.robots.actuator import Actuator
 from steelviz.sources.robots.floor import needs_floor
+from steelviz.sources.robots.groups import ACTUATORS, IMPORT, POSITIONS
 from steelviz.sources.robots.imported import Imported
 from steelviz.sources.robots.skeleton import Dof
 from steelviz_scenes import Values
 from steelviz_solver import Effect, Option
 
-IMPORT, ACTUATORS, POSITIONS = "Import", "Actuators", "Joint positions"  # the controls' groups
 NO_KEYFRAME = "none"
 
 _LARGE = 1e12

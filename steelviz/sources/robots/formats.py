@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from steelviz.formats import suffixes
 from steelviz.formats.files import check_readable
 from steelviz.formats.lookup import is_file, nearest_file
 from steelviz.sim.data import limits
@@ -11,9 +12,7 @@ from steelviz.sources.robots.imported import Reader
 from steelviz.sources.robots.text import fault, read_text
 from steelviz_solver.option import suggest
 
-_XML = (".urdf", ".xml", ".mjcf")
-_USD = (".usd", ".usda", ".usdc", ".usdz")
-SUFFIXES = (*_XML, *_USD)
+SUFFIXES = suffixes.ROBOTS
 _OF_OTHER_SOURCES = (".py", ".json", ".steelviz")
 
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
@@ -33,7 +32,7 @@ def format_of(path: Path) -> str:
         hint = suggest(suffix, (*SUFFIXES, *_OF_OTHER_SOURCES))
         robots, others = ", ".join(SUFFIXES), ", ".join(_OF_OTHER_SOURCES)
         raise fault(path, f"unknown format; robots end in {robots}, and all else in {others}{hint}")
-    if suffix in _USD:
+    if suffix in suffixes.USD:
         return "USD"
     root = _TAG.search(_COMMENT.sub("", read_text(path)))
     if root is None:

@@ -1,0 +1,22 @@
+"""A recording that lies over a run, and follows its time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from steelviz.formats.replay.steps import ReplaySteps
+from steelviz.sim.data.frame import Frame
+
+
+@dataclass(frozen=True, eq=False)
+class Ghost:
+    reel: ReplaySteps
+    over: int  # the index of a run
+
+
+def haunted(frames: Sequence[Frame], ghosts: Sequence[Ghost]) -> list[Frame]:
+    """The frames, each with the ghosts that lie over it, at its time."""
+    pictures = list(frames)
+    for ghost in ghosts:
+        under = pictures[ghost.over]
+        pictures[ghost.over] = replace(under, ghosts=(*under.ghosts, ghost.reel.at(under.time)))
+    return pictures

@@ -1,0 +1,6 @@
+"""The endings of the files that can be opened. It loads no reader."""
+
+ROBOT_XML = (".urdf", ".xml", ".mjcf")
+USD = (".usd", ".usda", ".usdc", ".usdz")
+ROBOTS = (*ROBOT_XML, *USD)
+SAVED_RUN = ".steelviz"

@@ -1,0 +1,3 @@
+"""The groups of a robot's controls."""
+
+IMPORT, ACTUATORS, POSITIONS = "Import", "Actuators", "Joint positions"
