@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import CancelledError
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -16,7 +15,6 @@ from steelviz.session.session import Session
 from steelviz.session.state import NoticeLevel
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.engines.warmup import prepare
-from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 from steelviz.sources.opening import check_source, open_source
 from steelviz.sources.replays import is_replay, with_tiles
@@ -35,7 +33,8 @@ class Request:
     settings: Mapping[str, str] = field(default_factory=dict)
     device: str | None = None
     engine: str | None = None
-    carried: Sequence[Mapping[str, Value]] | None = None  # on a reload, each variant's edits
+    is_reload: bool = False  # the open source is read again, and takes over the user's work
+    saved: frozenset[int] = frozenset()  # on a reload, the revisions of that work that are in a file
     recovered: Leftover | None = None  # opened in place of the source, which is then its title
     arguments: Sequence[str] = ()  # a script's own
     asked_at: int = field(default_factory=time.time_ns)
@@ -71,14 +70,12 @@ def load(
         script.patience = patience
         return ScriptSession(script, partial(_welcome, request), tell)
     runs = request.recovered.load(request.device) if request.recovered else open_source(*arguments)
-    return Session(runs, [_welcome(request, *each) for each in enumerate(runs)])
+    return Session(runs, [_welcome(request, run) for run in runs])
 
 
-def _welcome(request: Request, index: int, run: Run) -> Mapping[str, Value]:
+def _welcome(request: Request, run: Run) -> Mapping[str, Value]:
     """Ready a run to be shown, and return its authored settings."""
     authored = _authored(run, request)
-    for edits in (request.carried or ())[index : index + 1]:
-        _carry(run, edits)
     prepare_meshes(run.geometry)
     return authored
 
@@ -99,13 +96,3 @@ def _authored(run: Run, request: Request) -> Mapping[str, Value]:
         if name in stated or name in run.options:
             authored[name] = stated.get(name, run.option(name).default)
     return authored
-
-
-def _carry(run: Run, settings: Mapping[str, Value]) -> None:
-    """Keep those that still fit. A joint may have been renamed, or its range changed."""
-    try:
-        run.update(settings)
-    except InputError:
-        for name, value in settings.items():
-            with suppress(InputError):
-                run.set(name, value)

@@ -8,6 +8,7 @@ from steelviz.render.framing import first_points, outermost
 from steelviz.render.worlds import spaced
 from steelviz.session.numbering import Numbering
 from steelviz.session.pacer import Pacer
+from steelviz.session.reloading import carry_over
 from steelviz.session.session import Change, Session
 from steelviz.session.state import SessionState
 from steelviz.session.variant import VariantRun
@@ -52,6 +53,16 @@ class Player:
         else:
             session.trace_shown_steps()
 
+    def reload(self, session: Session, saved: Collection[int]) -> str:
+        """Open a session of the same source, with the user's work. Returns a note for the user."""
+        try:
+            note = carry_over(self.session, session, saved)
+        except BaseException:
+            session.close()
+            raise
+        self.open(session, again=True)
+        return note
+
     # Playback
 
     def play(self, branching: Collection[int] = ()) -> None:
@@ -81,7 +92,7 @@ class Player:
     def reset(self) -> None:
         self.session.reset()
         if self.playing and not self.session.is_replay:  # before the clock, or play starts behind
-            for run in self.session.runs:
+            for run in self.session.live_runs:
                 run.simulation.engine.warm_up(run.dt)
         self.pacer.start(time.monotonic())
 
@@ -91,6 +102,7 @@ class Player:
 
     def build(self, variant: int, undo_command: Callable[[VariantRun], None]) -> None:
         session = self.session
+        session.members[variant].require_live()
         undo_command(session.members[variant])
         session.watches = {run: w for run, w in session.watches.items() if run in session.runs}
         self.pacer.forget_cost()
@@ -202,6 +214,7 @@ class Player:
             scene=runs[0].scene if runs else None,
             opening=self.opening,
             reopened=self.reopened,
+            successors=self.session.successors,
             first_points=self._first_points,
             lineup=self.lineup,
             numbering=self.numbering.present,

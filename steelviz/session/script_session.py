@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
+from steelviz.session.reloading import take_up_waiting
 from steelviz.session.session import Session
 from steelviz.session.state import NoticeLevel, VariantState
 from steelviz.session.variant import VariantRun
@@ -39,7 +40,7 @@ class ScriptSession(Session):
     def __init__(
         self,
         script: Script,
-        welcome: Callable[[int, Run], Mapping[str, Value]],
+        welcome: Callable[[Run], Mapping[str, Value]],
         tell: Callable[[str, NoticeLevel], None],
     ) -> None:
         super().__init__((), ())
@@ -50,8 +51,12 @@ class ScriptSession(Session):
     @property
     def stopped(self) -> frozenset[int]:
         due = self._script.due
-        goes_on = (due is not None and due.stopped is None) or any(map(_has_future, self.runs))
+        goes_on = (due is not None and due.stopped is None) or any(map(_has_future, self.live_runs))
         return super().stopped if goes_on else frozenset(range(len(self.members)))
+
+    @property
+    def may_gain_variants(self) -> bool:
+        return True
 
     def advance(
         self, seconds: float, traced: Collection[int] = (), branching: Collection[int] = ()
@@ -91,10 +96,10 @@ class ScriptSession(Session):
         run = self._script.due
         if run is None or run in self.runs:
             return False
-        self.members.append(
-            _Solver(self._script, run, self._welcome(self._script.runs.index(run), run))
-        )
-        self.stand_at(len(self.members) - 1)
+        self.members.append(member := _Solver(self._script, run, self._welcome(run)))
+        if lost := take_up_waiting(self, self._script.runs.index(run), member):
+            self._tell(lost, NoticeLevel.INFO)
+        self.stand_at(self.members.index(member))
         return True
 
 

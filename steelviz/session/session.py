@@ -6,10 +6,11 @@ from concurrent.futures import CancelledError
 
 from steelviz.analysis.breakpoints import Hit, Watch
 from steelviz.session.state import VariantState
-from steelviz.session.variant import ROUNDING, Fork, VariantRun, steps_by
+from steelviz.session.variant import ROUNDING, EarlierRun, Fork, VariantRun, Work, steps_by
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
+from steelviz.sim.settings.overrides import is_edit
 from steelviz_solver import Effect, Value
 
 Change = tuple[int, str, Value]  # a variant, a setting's name and its new value
@@ -24,6 +25,10 @@ class Session:
         self.members = [VariantRun(*pair) for pair in zip(runs, authored, strict=True)]
         self.watches: dict[Run, Watch] = {}
         self.hit: tuple[int, Hit] | None = None  # the last breakpoint that fired, and in which run
+        self.reloads = 0  # how often its source has been read again
+        self.successors: dict[int, int] = {}  # by a key from before the last reload, the new one
+        self.waiting: dict[int, Work] = {}  # from before a reload, by the variant that is to come
+        self.source_variants: int | None = None  # how many its saved file held, once that is known
         # s; a run that can go on is less than one of its steps behind
         self._time = max((run.time for run in runs), default=0.0)
 
@@ -33,7 +38,17 @@ class Session:
 
     @property
     def stopped(self) -> frozenset[int]:
-        return frozenset(index for index, run in enumerate(self.runs) if run.stopped)
+        live = self.live_runs
+        return frozenset(i for i, run in enumerate(self.runs) if run.stopped or run not in live)
+
+    @property
+    def live_runs(self) -> tuple[Run, ...]:
+        """All but those from before a reload, which only play back."""
+        return tuple(m.run for m in self.members if not isinstance(m, EarlierRun))
+
+    @property
+    def may_gain_variants(self) -> bool:
+        return False
 
     @property
     def can_advance(self) -> bool:
@@ -64,6 +79,7 @@ class Session:
         A variant in its past plays back what it recorded, unless it is in `branching`.
         """
         self._time += seconds
+        branching = [i for i in branching if not isinstance(self.members[i], EarlierRun)]
         self._turn_to_the_time(branching)
         for index, run in enumerate(self.runs):
             if index not in branching and self._recall(run):
@@ -110,8 +126,9 @@ class Session:
 
     def reset(self) -> None:
         for member in self.members:
-            member.turn_to(math.inf)
-            member.run.reset()
+            if not isinstance(member, EarlierRun):
+                member.turn_to(math.inf)
+                member.run.reset()
         self._started_over()
 
     # Edits
@@ -146,8 +163,11 @@ class Session:
     ) -> None:
         """Add a fork that has taken `step` in its own way; by default, the step that is shown."""
         parent = self.members[variant]
+        parent.require_live()
         run = parent.run.fork(_shown_step(parent.run) if step is None else step, settings, engine)
-        self.members.append(Fork(run, parent))
+        self.members.append(fork := Fork(run, parent))
+        if any(map(is_edit, settings)):
+            fork.note_work()
         self._time = run.time
         self.step(len(self.members) - 1, 1)
 
@@ -182,7 +202,7 @@ class Session:
     def _follow_restarts(self, restarted: list[VariantRun]) -> None:
         """All share one time. For a fork's sake, the others only go back, and keep their future."""
         if any(not isinstance(member, Fork) for member in restarted):
-            for run in self.runs:
+            for run in self.live_runs:
                 if run.step_count > run.start:
                     run.reset()
             self._started_over()
@@ -192,9 +212,13 @@ class Session:
             self.stand_at(self.members.index(restarted[0]))
 
     def _started_over(self) -> None:
-        self._time = min(run.time for run in self.runs)
+        self._time = min(run.time for run in self.live_runs)
         for member in self.members:
-            member.started_over()
+            if isinstance(member, EarlierRun):
+                member.turn_to(steps_by(member.lineage.newest(member.run), self._time))
+                self._recall(member.run)
+            else:
+                member.started_over()
         for watch in self.watches.values():
             watch.rearm()
 
@@ -235,7 +259,7 @@ class Session:
 
     def _steps_due(self, run: Run) -> int:
         steps = math.floor((self._time - run.time) / run.dt + ROUNDING)
-        left = run.steps_left
+        left = run.steps_left if run in self.live_runs else 0
         return 0 if run.stopped else max(steps if left is None else min(steps, left), 0)
 
 

@@ -19,6 +19,8 @@ from steelviz.sim.settings.overrides import parts
 from steelviz_scenes import Scene
 from steelviz_solver import Option, Value
 
+KEPT_RELOADS = 3  # the runs from before so many reloads stay as ghosts
+
 _MOST_NAMED = 4  # edits, in a variant's title
 
 
@@ -46,6 +48,9 @@ class VariantState:
     notes: tuple[str, ...] = ()
     reach: int = 0  # the furthest step count to seek; a fork's is its parent's end
     fork: ForkState | None = None
+    revision: int = 0  # names the newest sandbox work in it; 0 if it has none
+    before_reload: int = 0  # which reload replaced it, counted from 1; 0 if it is still live
+    earlier_label: str = ""  # what it was called until then
     capabilities: Capabilities = field(default_factory=Capabilities)
 
     @property
@@ -83,6 +88,8 @@ class VariantState:
 
     @property
     def label(self) -> str:
+        if self.before_reload:
+            return f"before reload {self.before_reload}: {self.earlier_label}"
         if self.fork is None:
             return self.frame.label
         elsewhere = self.engine != self.fork.parent_engine
@@ -100,6 +107,7 @@ class SessionState:
     scene: Scene | None = None
     opening: int = 0  # counts the sources opened, so it tells a new one from the same one
     reopened: bool = False  # the last opening was of the source that was open
+    successors: Mapping[int, int] = field(default_factory=dict)  # keys, across the last reload
     first_points: Array = field(default_factory=lambda: np.empty((0, 3)))  # for the first view
     lineup: int = 0  # changes whenever a run comes or goes
     numbering: int = 0  # changes when an index may have come to mean another run
@@ -156,6 +164,15 @@ def compared_with(variants: Sequence[VariantState], focus: int) -> list[int]:
     everyone = list(range(len(variants)))
     family = [index for index in everyone if eldest(index) == eldest(focus)]
     return family if len(family) > 1 else everyone
+
+
+def descendants(variants: Sequence[VariantState], index: int) -> list[int]:
+    """Return a variant with its forks, theirs, and so on. A fork comes after its parent."""
+    found = [index]
+    for other, variant in enumerate(variants):
+        if variant.parent in found:
+            found.append(other)
+    return found
 
 
 def show_value(value: Value) -> str:

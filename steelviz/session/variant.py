@@ -9,12 +9,26 @@ from steelviz.analysis.parting import Parting, first_parting
 from steelviz.session.state import ForkState, VariantState
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
+from steelviz.sources.sandbox.carrying import Additions
 from steelviz.sources.sandbox.lineage import Lineage
 from steelviz_solver import Value
 
 ROUNDING = 1e-6  # of a step
 _STRETCH = 64  # steps compared at one go, so that commands do not wait
 _KEYS = count(1)
+_REVISIONS = count(1)
+
+
+@dataclass(frozen=True)
+class Work:
+    """What the user has done to a run, in a form that can be repeated after a reload."""
+
+    key: int
+    revision: int
+    engine: str
+    edits: Mapping[str, Value]
+    additions: Additions
+    forks: tuple["Work", ...]
 
 
 @dataclass(eq=False)
@@ -23,6 +37,8 @@ class VariantRun:
     authored: Mapping[str, Value]  # what its edits are measured from
     key: int = field(default_factory=_KEYS.__next__)
     lineage: Lineage = field(default_factory=Lineage)  # its runs before and after adds and deletes
+    revision: int = 0  # names the newest sandbox work in it; 0 if it has none
+    inherited_revision: int = 0  # the one that it took over at a reload
 
     @property
     def reach(self) -> int:
@@ -31,6 +47,13 @@ class VariantRun:
 
     def descends_from(self, other: "VariantRun") -> bool:
         return self is other
+
+    def note_work(self) -> None:
+        """Record that it has changed in a way that no file holds yet."""
+        self.revision = next(_REVISIONS)
+
+    def require_live(self) -> None:
+        """Refuse a change to a run that is only kept to be looked at."""
 
     def started_over(self) -> None:
         """Its run has been reset, or built again."""
@@ -66,6 +89,7 @@ class VariantRun:
             notes=run.notes,
             capabilities=run.capabilities,
             reach=self.reach,
+            revision=self.revision,
         )
 
 
@@ -136,6 +160,40 @@ class Fork(VariantRun):
 
     def _shared(self) -> int:
         return steps_by(self.run, _end_time(self.parent.run))
+
+
+class EarlierRun(Fork):
+    """A run from before a reload. It plays back beside its successor, and takes no new step."""
+
+    def __init__(
+        self, member: VariantRun, last: VariantState, successor: VariantRun, reload: int
+    ) -> None:
+        super().__init__(member.run, successor)
+        self.lineage, self.authored, self.reload = member.lineage, last.authored, reload
+        self._label, self._start = last.label, 0
+
+    @property
+    def reach(self) -> int:
+        return self.lineage.newest(self.run).timeline.last
+
+    def require_live(self) -> None:
+        raise InputError(
+            "This run is from before a reload. It can be scrubbed and saved, but not changed."
+        )
+
+    def edit(self, settings: Mapping[str, Value]) -> None:
+        self.require_live()
+
+    def state(self, members: list[VariantRun]) -> VariantState:
+        return replace(
+            super().state(members),
+            authored=self.authored,
+            before_reload=self.reload,
+            earlier_label=self._label,
+        )
+
+    def _can_compare(self) -> bool:
+        return False
 
 
 def steps_by(run: Run, time: float) -> int:

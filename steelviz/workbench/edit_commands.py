@@ -1,6 +1,6 @@
 """Sends the user's edits of settings to the variants that they are meant for."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from steelviz.session.playback import Player
@@ -21,26 +21,18 @@ class SettingsEditor:
         self.on_change: list[Callable[[list[Change]], None]] = []  # told before they are sent
         self.on_undo_command: list[Callable[[UndoCommand], None]] = []  # likewise
         self.last_sent = 0  # the number of the newest edit's command
-        self.revision = 0  # counts the changes of a model that the worker has made
+        self.saved: frozenset[int] = frozenset()  # the revisions of variants that are in a file
         self._bench = bench
-        self._saved = 0  # the newest revision that is in a file
-        self._changed_in = 0  # the opening to which the newest revision belongs
-        self._worked_on: frozenset[int] = frozenset()  # the keys of variants
 
     @property
-    def unsaved(self) -> bool:
-        """Whether what is open has sandbox work that no file holds."""
-        return self.revision > self._saved and self._changed_in == self._bench.snapshot.opening
-
-    @property
-    def worked_on(self) -> list[int]:
-        """The variants that have sandbox work, saved or not."""
+    def unsaved(self) -> frozenset[int]:
+        """The keys of the variants that have sandbox work which no file holds."""
         variants = self._bench.snapshot.variants
-        return [index for index, variant in enumerate(variants) if variant.key in self._worked_on]
+        return frozenset(v.key for v in variants if v.revision and v.revision not in self.saved)
 
-    def mark_saved(self, revision: int) -> None:
-        """A file has been written with the runs as they were at this revision. Any thread may."""
-        self._saved = max(self._saved, revision)
+    def mark_saved(self, revisions: Iterable[int]) -> None:
+        """A file has been written with runs as they were at these revisions. Any thread may."""
+        self.saved = self.saved.union(revisions)
 
     def mark_unsaved(self) -> None:
         """No file holds any variant as it is now, as after a crash."""
@@ -49,8 +41,11 @@ class SettingsEditor:
     @property
     def targets(self) -> list[int]:
         """The variants that an edit goes to."""
-        count = len(self._bench.snapshot.variants)
-        return [i for i in range(count) if self.edit_all or i == self._bench.focus]
+        return [
+            index
+            for index, variant in enumerate(self._bench.snapshot.variants)
+            if index == self._bench.focus or (self.edit_all and not variant.before_reload)
+        ]
 
     @property
     def editing(self) -> bool:
@@ -73,12 +68,18 @@ class SettingsEditor:
 
     def send(self, command: Command, what: str, changes: list[Change]) -> None:
         """Send a command that may change these settings, so that it can be undone."""
+
+        def guarded(player: Player) -> None:
+            for index, _, _ in changes:
+                player.session.members[index].require_live()
+            command(player)
+
         for listener in self.on_change:
             listener(changes)
-        self._send(command, what, {index for index, name, _ in changes if is_edit(name)})
+        self._send(guarded, what, {index for index, name, _ in changes if is_edit(name)})
 
     def do(self, text: str, act: Act) -> None:
-        """Do a undo command of the sandbox in the focused variant."""
+        """Carry out a command of the sandbox in the focused variant, so that it can be undone."""
         if variant := self._bench.variant:
             undo_command = UndoCommand(text, variant.key, act)
             for listener in self.on_undo_command:
@@ -112,9 +113,8 @@ class SettingsEditor:
     def _send(self, command: Command, what: str, worked_on: set[int]) -> None:
         def counted(player: Player) -> None:
             command(player)
-            if worked_on:
-                self._worked_on |= {player.session.members[index].key for index in worked_on}
-                self._changed_in, self.revision = player.opening, self.revision + 1
+            for index in worked_on:
+                player.session.members[index].note_work()
 
         self._bench.dismiss_notices()
         self.last_sent = self._bench.send(counted, what)

@@ -1,8 +1,9 @@
 """The state behind the window: what is open, where it stands, and what has the focus."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Future
 from dataclasses import replace
+from pathlib import Path
 from queue import SimpleQueue
 from typing import TypeVar
 
@@ -17,6 +18,7 @@ from steelviz.session.state import (
     SessionState,
     VariantState,
     compared_with,
+    descendants,
 )
 from steelviz.session.worker import Command, Worker
 from steelviz.sim.data.frame import Frame
@@ -47,8 +49,11 @@ class Workbench:
         self.iteration: int | None = None  # the viewport shows the rows as this one left them
         self.notices: tuple[Notice, ...] = ()  # until dismissed, or the user tries again
         self.request: Request | None = None  # what the open source came from
-        # It is handed the opening of another source. The window first asks about unsaved work.
-        self.before_leaving: Callable[[Callable[[], None]], None] = lambda leave: leave()
+        # It is handed an action and the keys of the variants that it closes, or None for all.
+        # The window first asks about their unsaved work.
+        self.before_leaving: Callable[[Callable[[], None], Collection[int] | None], None] = (
+            lambda leave, keys: leave()
+        )
         self._inbox: SimpleQueue[Notice] = SimpleQueue()
         self._worker = Worker(self._inbox.put)
         self.editor, self.writer = SettingsEditor(self), ExportWriter(self)
@@ -101,7 +106,11 @@ class Workbench:
         """Take the worker's newest snapshot."""
         before, self.snapshot = self.snapshot, self._worker.take()
         if self.snapshot.opening != before.opening:
-            if not (self.snapshot.reopened and self.focus < len(self.snapshot.variants)):
+            places = {variant.key: index for index, variant in enumerate(self.snapshot.variants)}
+            focused = before.variants[self.focus].key if before.variants else 0
+            if (successor := self.snapshot.successors.get(focused)) in places:
+                self.focus = places[successor]
+            else:
                 self.focus, self.selection = plainest(self.snapshot), Selection()
         elif self.snapshot.lineup != before.lineup:
             self.focus = carried_over(self.focus, before.variants, self.snapshot.variants)
@@ -169,7 +178,7 @@ class Workbench:
         There is no need to `ask` where the request carries all of the user's work.
         """
         if ask:
-            self.before_leaving(lambda: self._open(request, again))
+            self.before_leaving(lambda: self._open(request, again), None)
         else:
             self._open(request, again)
 
@@ -183,7 +192,12 @@ class Workbench:
 
         def command(player: Player) -> None:
             if request is self.wanted:  # else the user has picked another since
-                player.open(load(to_load, self.progress, self.tell, is_overtaken), again)
+                session = load(to_load, self.progress, self.tell, is_overtaken)
+                if request.is_reload:
+                    note = player.reload(session, request.saved)
+                    self.tell(f"Reloaded {Path(request.source).name}.{note}", NoticeLevel.INFO)
+                else:
+                    player.open(session, again)
                 self.request = request
 
         self._worker.send(command, f"Opening {request.source}")
@@ -278,6 +292,21 @@ class Workbench:
         focus, changes = self.focus, dict(settings or {})
         self.send(lambda player: player.fork(focus, step, changes, engine), "Forking")
 
+    def close_fork(self, variant: int) -> None:
+        """Close a fork with its own forks. The window first asks about their unsaved work."""
+        variants = self.snapshot.variants
+        if variants[variant].fork is None:
+            return
+        key = variants[variant].key
+
+        def close() -> None:
+            keys = [each.key for each in self.snapshot.variants]
+            if key in keys:
+                index = keys.index(key)
+                self.send(lambda player: player.close_fork(index), "Closing the fork")
+
+        self.before_leaving(close, {variants[i].key for i in descendants(variants, variant)})
+
     def switch_engine(self, engine: str) -> None:
         self.dismiss_notices()
         self.send(lambda player: player.switch_engine(engine), "Switching the engine")
@@ -318,7 +347,12 @@ class Workbench:
 
     def act_on(self, variant: int, action: Callable[[Run], object], what: str = "Dragging") -> None:
         """Call `action` with the variant's run, on the worker's thread."""
-        self.send(lambda player: action(player.session.runs[variant]), what)
+
+        def command(player: Player) -> None:
+            player.session.members[variant].require_live()
+            action(player.session.runs[variant])
+
+        self.send(command, what)
 
     def hand_back(self) -> None:
         """Give every held body of the focused variant back to the scene."""
@@ -346,7 +380,7 @@ class Workbench:
         """Each is told once, however often the user comes back to it."""
         for index, variant in enumerate(self.snapshot.variants):
             stop, line = variant.frame.stopped, (variant.key, variant.frame.timeline.branch)
-            if stop and line not in self._stops_told:
+            if stop and not variant.before_reload and line not in self._stops_told:
                 self._stops_told.add(line)
                 self.tell(f"“{variant.title}” stopped at step {stop.step}: {stop.reason}")
                 self.focus = index

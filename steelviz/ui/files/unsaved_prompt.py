@@ -1,6 +1,6 @@
-"""Asks what is to become of unsaved work, before the window closes or opens something else."""
+"""Asks what is to become of unsaved work, before anything closes the runs that hold it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import Future
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from steelviz.ui.window import Window
 
 Leave = Callable[[], object]
+Keys = Collection[int] | None  # of the variants that would be closed; None for all
 
 _Button = QMessageBox.StandardButton
 _TOOLTIPS = {
@@ -27,12 +28,13 @@ class UnsavedPrompt:
     def __init__(self, window: "Window") -> None:
         self._window, self._bench = window, window.bench
         self._box: QMessageBox | None = None
-        self._saving: tuple[Future[bool], Leave] | None = None
+        self._saving: tuple[Future[bool], Leave, Keys] | None = None
         self._bench.before_leaving = self.ask
 
-    def ask(self, leave: Leave) -> None:
+    def ask(self, leave: Leave, keys: Keys = None) -> None:
         """Call `leave` once nothing would be lost that the user wants, which may be never."""
-        if not self._bench.editor.unsaved:
+        unsaved = self._bench.editor.unsaved
+        if not (unsaved if keys is None else unsaved.intersection(keys)):
             leave()
         elif self._box is None:
             box = self._box = QMessageBox(self._window)
@@ -44,20 +46,20 @@ class UnsavedPrompt:
                 box.addButton(button).setToolTip(tooltip)
             box.button(_Button.Discard).setText("Discard")  # some desktops say "Close without…"
             box.setDefaultButton(_Button.Save)
-            box.finished.connect(lambda answer: self._answered(answer, leave))
+            box.finished.connect(lambda answer: self._answered(answer, leave, keys))
             box.open()
 
     def tick(self) -> None:
         """A save that fails or is cancelled has said so, and the run stays."""
         if self._saving and self._saving[0].done():
-            (written, leave), self._saving = self._saving, None
+            (written, leave, keys), self._saving = self._saving, None
             if written.result():
                 self._window.files.list_recent()  # the window may not tick again
-                self.ask(leave)  # there may have been an edit meanwhile
+                self.ask(leave, keys)  # there may have been an edit meanwhile
 
-    def _answered(self, answer: int, leave: Leave) -> None:
+    def _answered(self, answer: int, leave: Leave, keys: Keys) -> None:
         def save(path: Path) -> None:
-            self._saving = self._window.files.save(path), leave
+            self._saving = self._window.files.save(path), leave, keys
 
         self._box = None
         if answer == _Button.Discard:

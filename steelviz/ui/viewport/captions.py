@@ -52,7 +52,7 @@ class Caption(Card):
         self.label, self.edits = Text(), Text(role="edited")
         self.reading, self.trouble = Text(role="muted"), Text(role="alert")
         self.parting, self.iteration = Text(), Text(role="edited")
-        self.close_fork = Cross("Close this fork (Ctrl+W)")
+        self.close_fork = Cross("Close this run (Ctrl+W)")
         heading = row(self.label, self.close_fork, stretch=self.label)
         self.repair = RepairButton(bench, role="chip")
         alarm = row(self.trouble, self.repair, stretch=self.trouble)

@@ -16,12 +16,13 @@ from steelviz.analysis.tables import write_metrics_csv, write_sweep_csv
 from steelviz.analysis.trials import Sweep
 from steelviz.formats.files import replacing
 from steelviz.formats.replay import write_replay
-from steelviz.formats.saved import SavedRun, save_snapshots, snapshot
+from steelviz.formats.saved import save_snapshots
 from steelviz.render.still import render_png
 from steelviz.render.video import render_mp4
 from steelviz.session.fairness import giving_way
 from steelviz.session.jobs import Job
 from steelviz.session.playback import Player
+from steelviz.session.saving import collect_runs
 from steelviz.session.state import Activity, NoticeLevel
 from steelviz.session.video_frames import VideoSettings, moments, stand_in
 from steelviz.sim.data.frame import Frame
@@ -102,26 +103,17 @@ class ExportWriter:
         return [export for export in self._exports if not export.finished.is_set()]
 
     def save(self, path: Path) -> Future[bool]:
-        """Write the models and histories of the focused variant, and of all with sandbox work.
-
-        A variant that stands before an add or a delete is saved with what came after.
-        The future says whether that worked.
-        """
-        editor = self._bench.editor
-        chosen = sorted({self._bench.focus, *editor.worked_on})
-
-        def note(player: Player) -> tuple[list[SavedRun], int, int]:
-            members = [player.session.members[index] for index in chosen]
-            timelines = [member.lineage.frame(member.run).timeline for member in members]
-            shots = [snapshot(member.lineage.newest(member.run)) for member in members]
-            return shots, sum(line.last - line.first for line in timelines), editor.revision
-
-        noted = self._bench.consult(note, "Saving")
+        """Write the runs that `collect_runs` picks. The future says whether that worked."""
+        bench = self._bench
+        focus, request = bench.focus, bench.request
+        collected = bench.consult(
+            lambda player: collect_runs(player.session, focus, request, path), "Saving"
+        )
 
         def work(progress: Progress) -> str:
-            shots, steps, revision = noted.result()
+            shots, steps, revisions = collected.result()
             save_snapshots(path, shots, progress)
-            editor.mark_saved(revision)
+            bench.editor.mark_saved(revisions)
             several = f" of {len(shots)} variants" if len(shots) > 1 else ""
             return f"Saved {steps:,} steps{several} to {path}"
 

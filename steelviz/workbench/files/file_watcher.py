@@ -14,7 +14,7 @@ from pathlib import Path
 
 from steelviz.session.loading import Request
 from steelviz.session.playback import Player
-from steelviz.session.state import NoticeLevel
+from steelviz.session.state import KEPT_RELOADS, NoticeLevel
 from steelviz.sim.inputs.scripted import ScriptScene
 from steelviz.sources.scripts import FileScene, is_python
 from steelviz.workbench.panels.model.sliders import robot_of
@@ -32,17 +32,15 @@ class Reloader:
         self._loaded: Stamps = {}
         self._seen: Stamps = {}
         self._next = 0.0
-        self._built_in: int | None = None  # the opening in which the sandbox was last used
-        bench.editor.on_undo_command.append(self._note_undo_command)
 
     @property
     def can_reload(self) -> bool:
         return self._failed() is not None or bool(self._files())
 
     def reload(self) -> None:
-        """Read the file again, and keep the user's settings and engine."""
+        """Read the file again, and keep the user's work. The run from before stays as a ghost."""
         bench = self._bench
-        if (failed := self._failed()) and failed.carried is None:
+        if (failed := self._failed()) and not failed.is_reload:
             bench.open(replace(failed, asked_at=time.time_ns()))
         elif (opened := bench.request) and self._files():
             request = replace(
@@ -50,7 +48,8 @@ class Reloader:
                 # The edits hold these too, but only for the variants that a script has reached.
                 settings=opened.settings if self._is_script else {},
                 engine=bench.engine,
-                carried=[v.edits for v in bench.snapshot.variants if v.fork is None],
+                is_reload=True,
+                saved=bench.editor.saved,
                 asked_at=time.time_ns(),
             )
             bench.open(request, again=True, ask=self._would_lose_work)
@@ -74,11 +73,10 @@ class Reloader:
 
     @property
     def _would_lose_work(self) -> bool:
-        """Settings and edits are carried over, but not what was added, moved or deleted."""
-        return self._bench.editor.unsaved and self._built_in == self._bench.snapshot.opening
-
-    def _note_undo_command(self, _: object) -> None:
-        self._built_in = self._bench.snapshot.opening
+        """Whether the ghosts that must make room for another all hold unsaved work."""
+        unsaved, variants = self._bench.editor.unsaved, self._bench.snapshot.variants
+        reloads = {v.before_reload for v in variants if v.before_reload and v.key in unsaved}
+        return len(reloads) >= KEPT_RELOADS
 
     def _files(self) -> list[Path]:
         """Those that the open source was read from, if it can be read again."""
@@ -102,10 +100,8 @@ class Reloader:
         files = self._files()
         if self._failed():
             files += _suspects(Path(request.source), files)
-        elif request.carried is not None and request is self._bench.request:
-            self._announce(request)
-            if self._is_script:
-                self._bench.send(Player.play, "Stepping")
+        elif request.is_reload and request is self._bench.request and self._is_script:
+            self._bench.send(Player.play, "Stepping")
         self._followed, self._seen, now = request, _stamps(files), time.time_ns()
         # What was saved while the file was being opened may not have been read.
         self._loaded = {
@@ -120,26 +116,12 @@ class Reloader:
             return None
         return wanted if opened is None or opened.source == wanted.source else None
 
-    def _announce(self, request: Request) -> None:
-        lost = dict.fromkeys(
-            name
-            for variant, edits in zip(
-                self._bench.snapshot.variants, request.carried or (), strict=False
-            )
-            for name, value in edits.items()
-            if variant.frame.settings.get(name) != value
-        )
-        text = f"Reloaded {Path(request.source).name}."
-        if lost:
-            text += f" These settings no longer fit it, and are gone: {', '.join(lost)}."
-        self._bench.tell(text, NoticeLevel.INFO)
-
 
 def is_stale(bench: Workbench) -> bool:
     """Whether the open model is an older one than its file, which does not load."""
     wanted = bench.wanted
     failed = not bench.loading and wanted is not bench.request
-    return failed and wanted is not None and wanted.carried is not None
+    return failed and wanted is not None and wanted.is_reload
 
 
 def _suspects(path: Path, known: Iterable[Path]) -> list[Path]:

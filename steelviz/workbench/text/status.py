@@ -27,7 +27,7 @@ def edit_note(variant: VariantState) -> str:
 
 def parting_note(variant: VariantState) -> str:
     """How a fork compares with its parent."""
-    if (fork := variant.fork) is None:
+    if (fork := variant.fork) is None or variant.before_reload:
         return ""
     if fork.parting and 0 < fork.step == fork.parting.step and variant.engine != fork.parent_engine:
         return (

@@ -101,7 +101,8 @@ class ModelPanel(Panel):
 
     def _describe(self, variant: VariantState, world: int) -> Iterator[None]:
         """Of copies, the tree shows the selected body's world, and the sliders pose the first."""
-        frame, robot = variant.frame, robot_of(self.bench.snapshot)
+        frame = variant.frame
+        robot = None if variant.before_reload else robot_of(self.bench.snapshot)
         helpers = helpers_in(frame, robot) if robot else frozenset()
         self._joints = joint_sliders(replace(frame, geometry=one_copy(frame.geometry)), helpers)
         self._actuators = actuator_sliders(variant, robot) if robot else []

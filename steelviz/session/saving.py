@@ -1,0 +1,41 @@
+"""Picks the runs of a session that a save writes."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from steelviz.formats.outputs import is_same_file
+from steelviz.formats.saved import SUFFIX, SavedRun, snapshot
+from steelviz.formats.saved.merging import with_unopened
+from steelviz.session.loading import Request
+from steelviz.session.session import Session
+from steelviz.session.variant import Fork
+
+
+class CollectedRuns(NamedTuple):
+    snapshots: list[SavedRun]
+    steps: int  # in those of them that are open
+    revisions: list[int]
+
+
+def collect_runs(
+    session: Session, focus: int, request: Request | None, path: Path
+) -> CollectedRuns:
+    """Take the focused run and all with sandbox work. Of a saved run, take every variant too.
+
+    Saved over its own file, a saved run also keeps the variants that were not opened.
+    """
+    is_saved = bool(request and request.source.lower().endswith(SUFFIX))
+    members = [
+        member
+        for index, member in enumerate(session.members)
+        if index == focus or member.revision or (is_saved and not isinstance(member, Fork))
+    ]
+    timelines = [member.lineage.frame(member.run).timeline for member in members]
+    shots = [snapshot(member.lineage.newest(member.run)) for member in members]
+    if request and request.variants and is_saved and is_same_file(path, request.source):
+        count, opened = session.source_variants, len(request.variants)
+        own = with_unopened(path, request.variants, shots[:opened], request.device, count)
+        session.source_variants = len(own)  # what follows them in the file are forks of this session
+        shots = own + shots[opened:]
+    steps = sum(line.last - line.first for line in timelines)
+    return CollectedRuns(shots, steps, [member.revision for member in members])

@@ -1,0 +1,56 @@
+"""Repeats a run's adds, deletes and copies in a run of the same source that has been read again."""
+
+from dataclasses import dataclass, replace
+
+from steelviz.sim.data.world_labels import copies_of, original
+from steelviz.sim.errors import InputError
+from steelviz.sim.run import Run
+from steelviz.sources.sandbox.arrangement import Arrangement
+from steelviz.sources.sandbox.pieces import Piece
+from steelviz.sources.sandbox.sandbox import Sandbox
+
+
+@dataclass(frozen=True)
+class Additions:
+    """What the sandbox has made of a scene. It holds nothing of the scene itself."""
+
+    pieces: tuple[Piece, ...] = ()
+    deleted: frozenset[str] = frozenset()
+    copies: int | None = None  # None where there are as many as were opened
+
+    @classmethod
+    def of(cls, run: Run) -> "Additions":
+        now = Arrangement.of(run)
+        copies = None if now.copies == now.opened_copies else now.copies
+        return cls(now.pieces[1:], now.deleted, copies)
+
+
+def with_additions(run: Run, additions: Additions) -> tuple[Run, list[str]]:
+    """Return a run that has those additions and no others, and the names of any that do not fit."""
+    if Additions.of(run) == additions:
+        return run, []
+    now = Arrangement.of(run)
+    geometry = now.pieces[0].built(run.settings).geometry
+    taken = {original(label, copies_of(geometry)) for label in geometry.bodies.label}
+    fitting = [piece for piece in additions.pieces if taken.isdisjoint(_bodies(piece, run))]
+    bodies = taken.union(*(_bodies(piece, run) for piece in fitting))
+    wanted = replace(
+        now,
+        pieces=(now.pieces[0], *fitting),
+        deleted=additions.deleted & bodies,
+        copies=additions.copies or now.opened_copies,
+    )
+    sandbox = Sandbox(run)
+    try:
+        sandbox.arrange(wanted)
+    except InputError as error:
+        return run, [f"the sandbox's bodies ({error})"]
+    return sandbox.run, [_name(piece) for piece in additions.pieces if piece not in fitting]
+
+
+def _bodies(piece: Piece, run: Run) -> list[str]:
+    return [piece.prefix + label for label in piece.built(run.settings).geometry.bodies.label]
+
+
+def _name(piece: Piece) -> str:
+    return piece.prefix[:-1] or piece.variant.label
