@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TextIO
 from steelviz.cli.arguments import Parser, add_json, add_seconds, add_source, whole_number
 from steelviz.cli.exporting import add_steps, refuse_for_replay, steps_by
 from steelviz.cli.output import print_json
-from steelviz.formats.files import check_writable
+from steelviz.cli.outputs import check_outputs
 from steelviz.sim.errors import InputError
 
 if TYPE_CHECKING:
@@ -54,7 +54,9 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
 
     is_video = _check_output(arguments)
     refuse_for_replay(arguments.source, {"--engine": arguments.engine})
+    check_outputs(arguments, {"-o": arguments.output}, out)
     runs = stepping.open_runs(arguments, default_variants=[0], history=False)
+    check_outputs(arguments, {"-o": arguments.output}, out, runs)
     picture = _picture_of(runs, arguments.ghosts)
     ends = [steps_by(run, arguments.seconds) for run in runs]
     target = arguments.output, arguments.width, arguments.height
@@ -85,7 +87,6 @@ def _check_output(arguments: argparse.Namespace) -> bool:
     suffix = Path(arguments.output).suffix.lower()
     if suffix not in (".png", ".mp4"):
         raise InputError(f"cannot write {arguments.output!r}: its name must end in .png or .mp4")
-    check_writable(arguments.output)
     if suffix == ".mp4":
         find_ffmpeg()
         return True

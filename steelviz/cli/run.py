@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 from steelviz.cli.arguments import Parser, add_json, add_seconds, add_source
 from steelviz.cli.exporting import add_steps, refuse_for_replay, steps_by
 from steelviz.cli.output import figure, print_json, print_table, warn
-from steelviz.formats.files import check_writable
+from steelviz.cli.outputs import check_outputs
 from steelviz.formats.numbers import finite_or_none
 from steelviz.sim.errors import InputError
 
@@ -47,17 +47,19 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
     from steelviz.analysis.tables import write_metrics_csv
     from steelviz.cli import stepping
     from steelviz.formats.replay import write_replay
-    from steelviz.formats.saved import save_runs
     from steelviz.sources.robots.report import as_lines, as_records
 
+    outputs = {"--save": arguments.save, "--record": arguments.record}
+    check_outputs(arguments, outputs, out)
     _check(arguments)
     runs = stepping.open_runs(arguments, default_variants=None, history=arguments.save is not None)
+    check_outputs(arguments, outputs, out, runs)
     stops = [
         stepping.advance(run, steps_by(run, arguments.seconds), breakpoints=breakpoints)
         for run, breakpoints in zip(runs, _breakpoints(arguments.breakpoints, runs), strict=True)
     ]
     if arguments.save is not None:
-        save_runs(arguments.save, runs)
+        _save(arguments, runs)
     if arguments.record is not None:
         write_replay(arguments.record, _frames(runs), runs[0].scene, steps=arguments.steps)
     if arguments.json:
@@ -77,23 +79,28 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
 
 def _check(arguments: argparse.Namespace) -> None:
     """Refuse what can be, ahead of the run."""
-    from steelviz.formats.lookup import is_file
     from steelviz.formats.saved import SUFFIX
 
-    record, source = Path(arguments.record or ""), Path(arguments.source)
-    if is_file(record) and is_file(source) and record.samefile(source):
-        raise InputError(f"--record would write replay JSON over its own source, {str(source)!r}")
     if arguments.save is not None and Path(arguments.save).suffix.lower() != SUFFIX:
         raise InputError(f"cannot write {arguments.save!r}: its name must end in {SUFFIX}")
     if arguments.steps and arguments.record is None and not arguments.csv:
         raise InputError("--steps picks what --record or --csv holds; --seconds shortens the run")
-    for path in (arguments.record, arguments.save):
-        if path is not None:
-            check_writable(path)
     refuse_for_replay(
         arguments.source,
         {"--save": arguments.save, "--break": arguments.breakpoints, "--engine": arguments.engine},
     )
+
+
+def _save(arguments: argparse.Namespace, runs: list[Run]) -> None:
+    """Saved back to their own file, the runs take their old places among its other variants."""
+    from steelviz.formats.outputs import is_same_file
+    from steelviz.formats.saved import save_snapshots, snapshot
+    from steelviz.formats.saved.merging import with_unopened
+
+    shots = [snapshot(run) for run in runs]
+    if arguments.variants and is_same_file(arguments.save, arguments.source):
+        shots = with_unopened(arguments.source, arguments.variants, shots, arguments.device)
+    save_snapshots(arguments.save, shots)
 
 
 def _breakpoints(texts: list[str], runs: list[Run]) -> list[list[Breakpoint]]:

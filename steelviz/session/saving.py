@@ -35,7 +35,9 @@ def collect_runs(
     if request and request.variants and is_saved and is_same_file(path, request.source):
         count, opened = session.source_variants, len(request.variants)
         own = with_unopened(path, request.variants, shots[:opened], request.device, count)
-        session.source_variants = len(own)  # what follows them in the file are forks of this session
+        session.source_variants = len(
+            own
+        )  # what follows them in the file are forks of this session
         shots = own + shots[opened:]
     steps = sum(line.last - line.first for line in timelines)
     return CollectedRuns(shots, steps, [member.revision for member in members])

@@ -292,10 +292,11 @@ class Workbench:
         focus, changes = self.focus, dict(settings or {})
         self.send(lambda player: player.fork(focus, step, changes, engine), "Forking")
 
-    def close_fork(self, variant: int) -> None:
-        """Close a fork with its own forks. The window first asks about their unsaved work."""
+    def close_fork(self, variant: int | None = None) -> None:
+        """Close a fork, by default the focused one, with its own. Unsaved work is asked about."""
         variants = self.snapshot.variants
-        if variants[variant].fork is None:
+        variant = self.focus if variant is None else variant
+        if not variants or variants[variant].fork is None:
             return
         key = variants[variant].key
 

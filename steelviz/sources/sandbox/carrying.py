@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from steelviz.sim.data.world_labels import copies_of, original
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
+from steelviz.sources.sandbox import room
 from steelviz.sources.sandbox.arrangement import Arrangement
 from steelviz.sources.sandbox.pieces import Piece
 from steelviz.sources.sandbox.sandbox import Sandbox
@@ -42,7 +43,12 @@ def with_additions(run: Run, additions: Additions) -> tuple[Run, list[str]]:
     )
     sandbox = Sandbox(run)
     try:
-        sandbox.arrange(wanted)
+        settings = dict(run.settings)
+        for piece in fitting:
+            settings |= room.suiting(settings, piece.scene.settings) if piece.prefix else {}
+            settings |= {control.name: control.default for control in piece.controls}
+        settings |= room.capacities(run, wanted.sheet(settings), wanted.copies)
+        sandbox.restore(replace(sandbox.mark(), arrangement=wanted, settings=settings))
     except InputError as error:
         return run, [f"the sandbox's bodies ({error})"]
     return sandbox.run, [_name(piece) for piece in additions.pieces if piece not in fitting]

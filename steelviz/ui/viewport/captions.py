@@ -144,6 +144,6 @@ class Captions:
         card = Caption(self._viewport, self._bench, index)
         card.clicked.connect(lambda: self._bench.set_focus(index))
         card.parting_clicked.connect(lambda: self._travel.go_to_parting(index))
-        card.close_fork.clicked.connect(lambda: self._travel.close_fork(index))
+        card.close_fork.clicked.connect(lambda: self._bench.close_fork(index))
         card.lower()
         self.cards.append(card)

@@ -69,7 +69,7 @@ class Actions:
         self.fork = make("Fork at this step, as a ghost", "B", bench.fork, "source-fork")
         self.fork.setIconText("Fork")
         self.fork.setAutoRepeat(False)
-        self.close_fork = make("Close the fork", "Ctrl+W", travel.close_fork)
+        self.close_fork = make("Close the fork", "Ctrl+W", bench.close_fork)
         self.reset = make("Reset", "Backspace", bench.reset, "skip-backward")
         self.slower = make("Slower", "-", lambda: bench.shift_speed(-1))
         self.faster = make("Faster", "+; =", lambda: bench.shift_speed(1))

@@ -14,20 +14,20 @@ from typing import TYPE_CHECKING, TextIO
 from steelviz.analysis.rows import write_csv
 from steelviz.analysis.tables import write_metrics_csv, write_sweep_csv
 from steelviz.analysis.trials import Sweep
-from steelviz.formats.files import replacing
+from steelviz.formats.files import AnyPath, replacing
 from steelviz.formats.replay import write_replay
 from steelviz.formats.saved import save_snapshots
 from steelviz.render.still import render_png
 from steelviz.render.video import render_mp4
 from steelviz.session.fairness import giving_way
 from steelviz.session.jobs import Job
-from steelviz.session.playback import Player
 from steelviz.session.saving import collect_runs
 from steelviz.session.state import Activity, NoticeLevel
 from steelviz.session.video_frames import VideoSettings, moments, stand_in
 from steelviz.sim.data.frame import Frame
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.errors import InputError, one_line
+from steelviz.sources.source_files import check_output, files_of
 
 if TYPE_CHECKING:
     from steelviz.workbench.workbench import Workbench
@@ -117,7 +117,7 @@ class ExportWriter:
             several = f" of {len(shots)} variants" if len(shots) > 1 else ""
             return f"Saved {steps:,} steps{several} to {path}"
 
-        return self._start(path, work)
+        return self._start(path, work, saves_runs=True)
 
     def export_replay(self, path: Path, part: ExportRange = WHOLE) -> None:
         """Each variant from its start to the end of its branch, with the ghosts over it."""
@@ -196,13 +196,23 @@ class ExportWriter:
         pictures, variants = self._bench.pictures, self._bench.snapshot.variants
         return [replace(pictures[i], label=variants[i].title) for i in self._chosen(part)]
 
-    def _add(self, path: Path, work: Work) -> Export:
+    def _add(self, path: Path, work: Work, saves_runs: bool = False) -> Export:
+        request = self._bench.request
+        inputs: list[AnyPath] = [
+            *files_of(self._bench.snapshot.scene),
+            *([request.source] if request else []),
+        ]
+
+        def checked(progress: Progress) -> str:
+            check_output("The export", path, inputs, saves_runs)
+            return work(progress)
+
         self._bench.dismiss_notices()
-        self._exports = [*self.under_way, Export(self._bench, path, work)]
+        self._exports = [*self.under_way, Export(self._bench, path, checked)]
         return self._exports[-1]
 
-    def _start(self, path: Path, work: Work) -> Future[bool]:
-        return self._thread.submit(giving_way()(self._add(path, work).carry_out))
+    def _start(self, path: Path, work: Work, saves_runs: bool = False) -> Future[bool]:
+        return self._thread.submit(giving_way()(self._add(path, work, saves_runs).carry_out))
 
     def _start_table(self, path: Path, what: str, write: Callable[[TextIO], None]) -> None:
         def work(progress: Progress) -> str:

@@ -15,9 +15,8 @@ from pathlib import Path
 from steelviz.session.loading import Request
 from steelviz.session.playback import Player
 from steelviz.session.state import KEPT_RELOADS, NoticeLevel
-from steelviz.sim.inputs.scripted import ScriptScene
-from steelviz.sources.scripts import FileScene, is_python
-from steelviz.workbench.panels.model.sliders import robot_of
+from steelviz.sources.scripts import is_python
+from steelviz.sources.source_files import files_of
 from steelviz.workbench.workbench import Workbench
 
 Stamps = dict[Path, tuple[int, int, int] | None]  # time of change, size and inode; None if gone
@@ -80,11 +79,7 @@ class Reloader:
 
     def _files(self) -> list[Path]:
         """Those that the open source was read from, if it can be read again."""
-        snapshot = self._bench.snapshot
-        if robot := robot_of(snapshot):
-            return list(robot.files)
-        scene = snapshot.scene
-        return list(scene.files) if isinstance(scene, FileScene | ScriptScene) else []
+        return files_of(self._bench.snapshot.scene)
 
     def _answer_save(self, request: Request) -> None:
         name = Path(request.source).name

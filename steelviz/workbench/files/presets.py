@@ -35,7 +35,7 @@ class PresetsModel:
     def apply(self, name: str) -> None:
         """To the variants that an edit goes to, as one edit."""
         bench = self._bench
-        indices = range(len(bench.snapshot.variants)) if bench.editor.edit_all else [bench.focus]
+        indices = bench.editor.targets
         changes: list[Change] = []
 
         def gather(index: int, settings: Mapping[str, Value]) -> None:
