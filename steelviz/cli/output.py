@@ -27,6 +27,9 @@ class PlainText(io.TextIOBase):
         self._stream.write("\n".join(map(printable, text.split("\n"))))
         return len(text)
 
+    def fileno(self) -> int:
+        return self._stream.fileno()
+
 
 def warn(message: str) -> None:
     print(f"steelviz: {printable(message)}", file=sys.stderr)

@@ -24,7 +24,7 @@ def check_outputs(
 ) -> None:
     """Refuse outputs that would destroy one another or a source. The keys are their options.
 
-    Call it again with the `runs` once they are open, since only they know their meshes and includes.
+    Call it again with the `runs` once they are open, since they know their meshes and includes.
     """
     from steelviz.sources.source_files import check_output, files_of
 

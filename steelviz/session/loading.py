@@ -34,9 +34,7 @@ class Request:
     device: str | None = None
     engine: str | None = None
     is_reload: bool = False  # the open source is read again, and takes over the user's work
-    saved: frozenset[int] = (
-        frozenset()
-    )  # on a reload, the revisions of that work that are in a file
+    saved: frozenset[int] = frozenset()  # on a reload, the revisions that are in a file
     recovered: Leftover | None = None  # opened in place of the source, which is then its title
     arguments: Sequence[str] = ()  # a script's own
     asked_at: int = field(default_factory=time.time_ns)

@@ -8,7 +8,7 @@ from steelviz.formats.saved import SUFFIX, SavedRun, snapshot
 from steelviz.formats.saved.merging import with_unopened
 from steelviz.session.loading import Request
 from steelviz.session.session import Session
-from steelviz.session.variant import Fork
+from steelviz.session.variant import EarlierRun, Fork, VariantRun
 
 
 class CollectedRuns(NamedTuple):
@@ -31,13 +31,18 @@ def collect_runs(
         if index == focus or member.revision or (is_saved and not isinstance(member, Fork))
     ]
     timelines = [member.lineage.frame(member.run).timeline for member in members]
-    shots = [snapshot(member.lineage.newest(member.run)) for member in members]
+    shots = [_snapshot(member, session) for member in members]
     if request and request.variants and is_saved and is_same_file(path, request.source):
         count, opened = session.source_variants, len(request.variants)
         own = with_unopened(path, request.variants, shots[:opened], request.device, count)
-        session.source_variants = len(
-            own
-        )  # what follows them in the file are forks of this session
+        session.source_variants = len(own)  # the runs after these are its forks
         shots = own + shots[opened:]
     steps = sum(line.last - line.first for line in timelines)
     return CollectedRuns(shots, steps, [member.revision for member in members])
+
+
+def _snapshot(member: VariantRun, session: Session) -> SavedRun:
+    shot = snapshot(member.lineage.newest(member.run))
+    if isinstance(member, EarlierRun):  # or it could not be told from its successor
+        shot.head["lesson"]["label"] = member.state(session.members).label
+    return shot

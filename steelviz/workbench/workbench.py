@@ -193,7 +193,7 @@ class Workbench:
         def command(player: Player) -> None:
             if request is self.wanted:  # else the user has picked another since
                 session = load(to_load, self.progress, self.tell, is_overtaken)
-                if request.is_reload:
+                if request.is_reload and self.request and self.request.source == request.source:
                     note = player.reload(session, request.saved)
                     self.tell(f"Reloaded {Path(request.source).name}.{note}", NoticeLevel.INFO)
                 else:

@@ -109,7 +109,7 @@ def test_closing_a_fork_closes_its_own_and_drops_what_was_meant_for_it(bench):
         bench.settle()
     assert [variant.parent for variant in bench.snapshot.variants[3:]] == [2, 3, 0]
     bench.set_focus(4)
-    TimelineModel(bench).close_fork(3)
+    bench.close_fork(3)
     bench.editor.set_option("iterations", 5)
     bench.settle()
     assert [variant.parent for variant in bench.snapshot.variants] == [None, None, None, 0]
@@ -126,9 +126,9 @@ def test_commands_sent_while_a_fork_is_being_closed_reach_their_variants(bench):
         bench.settle()
     bench.set_focus(5)
     key = bench.variant.key
-    TimelineModel(bench).close_fork(3)
+    bench.close_fork(3)
     bench.editor.set_option("iterations", 5)
-    TimelineModel(bench).close_fork(4)
+    bench.close_fork(4)
     bench.step(10)
     bench.seek(12)
     bench.settle()

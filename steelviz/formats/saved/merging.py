@@ -14,7 +14,7 @@ def with_unopened(
     device: str | None,
     count: int | None = None,
 ) -> list[SavedRun]:
-    """Return the file's runs, or its first `count`, with `snapshots` in the places of `variants`."""
+    """Return the file's runs, or its first `count`, with `snapshots` in place of `variants`."""
     held = load_runs(path, device)[:count]
     placed: dict[int, SavedRun] = {}
     extra = []  # of a variant that was opened twice

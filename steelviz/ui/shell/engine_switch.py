@@ -62,7 +62,8 @@ class EngineSwitch(ListButton):
         bench = self._bench
         if engine == bench.engine:
             return
-        if not any(variant.reach for variant in bench.snapshot.variants):
+        moving = (variant for variant in bench.snapshot.variants if variant.fork is None)
+        if not any(v.reach or len(v.frame.timeline.branches) > 1 for v in moving):
             bench.switch_engine(engine)
             return
         box, role = QMessageBox(self.window()), QMessageBox.ButtonRole

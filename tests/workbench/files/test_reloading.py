@@ -21,7 +21,10 @@ def build(values):
     builder.add_shape_sphere(builder.add_body(label="ball"), radius=0.1)
     return builder
 
-scene = Scene(id="fall", title="Fall", build=build, variants=[Variant(name) for name in {labels}])
+SCENE = Scene(
+    id="fall", title="Fall", group="", summary="", look_at=[], try_this=[], build=build,
+    variants=[Variant(name) for name in {labels}], metrics=[], seconds=1.0,
+)
 """
 SCRIPT = """
 import newton
@@ -97,10 +100,9 @@ def test_forks_go_on_with_the_new_file_and_the_old_runs_can_be_scrubbed_and_save
 
     bench.set_focus(3)
     assert bench.writer.save(tmp_path / "old.steelviz").result()
-    saved = [
-        (run.frame().mass[0], run.timeline.last) for run in load_runs(tmp_path / "old.steelviz")
-    ]
-    assert (1, 20) in saved
+    saved = {run.label: run for run in load_runs(tmp_path / "old.steelviz")}
+    assert old.label.startswith("before reload 1: ")
+    assert (saved[old.label].frame().mass[0], saved[old.label].timeline.last) == (1, 20)
 
 
 def test_added_bodies_go_on_in_each_fork_and_stay_unsaved(bench, path):

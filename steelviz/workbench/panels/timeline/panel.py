@@ -95,10 +95,6 @@ class TimelineModel:
             body = parting.body if parting.row is None else None
             self._bench.go_to(parting.step, variant, body, parting.row)
 
-    def close_fork(self, variant: int | None = None) -> None:
-        index = self._bench.focus if variant is None else variant
-        self._bench.send(lambda player: player.close_fork(index), "Closing the fork")
-
     def _select(self, row: int | None) -> None:
         self._bench.selection = Selection(row=row)
 
