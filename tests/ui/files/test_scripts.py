@@ -119,4 +119,5 @@ def test_a_scene_file_reloads_when_it_is_saved(user, tmp_path):
 
     (tmp_path / "sizes.py").write_text("HEIGHT = 2.0\n")
     user.until(lambda: user.frame.samples.poses[0, 0, 2] == 2.0)
-    assert [v.edits for v in user.bench.snapshot.variants] == [{}, {"iterations": 3}]
+    assert [v.edits for v in user.bench.snapshot.variants[:2]] == [{}, {"iterations": 3}]
+    assert [v.before_reload for v in user.bench.snapshot.variants] == [0, 0, 1, 1]
