@@ -9,7 +9,7 @@ import warp as wp
 
 from steelviz_solver import forget, observe, sleep
 from steelviz_solver.compiling import DYNAMICS_OPTIONS, GEOMETRY_OPTIONS, PLAIN_OPTIONS
-from steelviz_solver.contacts import anchors, patches, touches
+from steelviz_solver.contacts import anchors, patches, seams, touches
 from steelviz_solver.data import cache
 from steelviz_solver.data.binding import Binder
 from steelviz_solver.data.carry import Carry
@@ -23,7 +23,7 @@ from steelviz_solver.solve import sweep
 
 _OPTIONS = {
     **dict.fromkeys((cache, forget, observe, listing), PLAIN_OPTIONS),  # arrays may be strided
-    **dict.fromkeys((kinematics, touches, patches, build, integrate), GEOMETRY_OPTIONS),
+    **dict.fromkeys((kinematics, touches, seams, patches, build, integrate), GEOMETRY_OPTIONS),
     **dict.fromkeys((sleep, predict, sweep, reaction, anchors), DYNAMICS_OPTIONS),
 }
 for _module, _options in _OPTIONS.items():
@@ -56,6 +56,7 @@ class Step:
         yield "contacts", self._launch(touches.link_contacts, readers, *buffers, readers)
         yield "contacts", self._launch(touches.gather, len(work.newest_contact), work)
         yield "contacts", self._launch(touches.read_contacts, readers, *buffers, readers)
+        yield "contacts", self._each_world(seams.mend_seams, plan, given, work)
         if self.sizes.sleeps:
             yield "sleep", self._each_world(sleep.choose_sleepers, *buffers)
         yield "free motion", self._each_tree(predict.predict, *buffers)  # H̃ = LᵀDL, then v̂

@@ -8,7 +8,7 @@ carries no load, or slides at the edge of its disk.
 import warp as wp
 
 from steelviz_solver.compiling import inlined
-from steelviz_solver.contacts.touches import belt_of, contacts_read, other_of
+from steelviz_solver.contacts.touches import belt_of, contacts_read, is_same_body, other_of
 from steelviz_solver.data.carry import Anchor, Carry, Push
 from steelviz_solver.data.given import Given, State
 from steelviz_solver.data.plan import Plan
@@ -110,7 +110,7 @@ def recall(given: Given, carry: Carry, work: Work, world: int, contact: int, pai
     index = carry.first_anchor[touch.a]
     while index >= 0:
         old = carry.anchors[world, index]
-        if old.other == other_of(touch) and not old.claimed:
+        if is_same_body(old.other, other_of(touch)) and not old.claimed:
             squared = wp.length_sq(old.point - own_point)
             if squared < nearest and _continues(old, pair, touch, lever):
                 found = index

@@ -8,7 +8,7 @@ import warp as wp
 
 from steelviz_solver.compiling import inlined
 from steelviz_solver.contacts.anchors import ALIGNED, TOUCHING, pair_of, recall, size_of
-from steelviz_solver.contacts.touches import middle, other_of
+from steelviz_solver.contacts.touches import belt_of, is_same_body, middle, other_of
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import Plan
@@ -33,7 +33,9 @@ def _adjoin(given: Given, a: int, b: int) -> bool:
 @inlined
 def _belongs(given: Given, work: Work, touch: Touch, seed: int) -> bool:
     first = work.touches[seed]
-    alike = other_of(first) == other_of(touch) and first.mu == touch.mu
+    alike = is_same_body(other_of(first), other_of(touch)) and first.mu == touch.mu
+    if alike and other_of(first) != other_of(touch):
+        alike = belt_of(given, first) == belt_of(given, touch)
     if not alike:
         return False
     size = size_of(given, touch)

@@ -74,6 +74,12 @@ def other_of(touch: Touch) -> int:
     return wp.where(touch.b >= 0, touch.b, -1 - touch.shape_b)
 
 
+@wp.func
+def is_same_body(other: int, another: int) -> bool:
+    """Compare two results of `other_of`. The world's shapes are one body, so flush ones join."""
+    return other == another or wp.max(other, another) < 0
+
+
 @inlined
 def belt_of(given: Given, touch: Touch) -> wp.vec3:
     """The velocity of b's surface against a's, in m/s."""

@@ -34,8 +34,8 @@ def _work_shapes(plan: Plan, sizes: Sizes) -> Shapes:
     return {
         **dict.fromkeys(("poses", "motions", "inertias", "body_sum", "first_seed"), (bodies,)),
         **dict.fromkeys(("slot_sum", "axes", "speed", "predicted", "solved"), (slots,)),
-        **dict.fromkeys(("u", "u_position"), (slots,)),
-        **dict.fromkeys(("places", "touches", "grips", "order"), (sizes.contacts,)),
+        **dict.fromkeys(("u", "u_position", "first_plane"), (slots,)),
+        **dict.fromkeys(("places", "touches", "grips", "planes", "order"), (sizes.contacts,)),
         **dict.fromkeys(("sources", "joint_rows"), (worlds, sizes.joint_rows + sizes.clamps)),
         "tallies": (worlds,),
         "newest_contact": (worlds + 1,),

@@ -4,6 +4,7 @@ Each field is Newton's array of the same name, so its shape and unit are Newton'
 """
 
 import warp as wp
+from newton._src.utils.heightfield import HeightfieldData  # it has no public name
 
 from steelviz_solver.data.tuning import Tuning
 
@@ -49,6 +50,13 @@ class Live:
     shape_body: wp.array[int]
     shape_transform: wp.array[wp.transform]
     shape_collision_radius: wp.array[float]
+    shape_type: wp.array[int]
+    shape_scale: wp.array[wp.vec3]
+    shape_margin: wp.array[float]
+    shape_source_ptr: wp.array[wp.uint64]
+    shape_heightfield_index: wp.array[int]
+    heightfield_data: wp.array[HeightfieldData]
+    heightfield_elevations: wp.array[float]
 
 
 @wp.struct

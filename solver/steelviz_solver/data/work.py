@@ -77,6 +77,20 @@ class Touch:
 
 
 @wp.struct
+class ContactSide:
+    """A contact as one of its shapes, the slider, meets the other, the floor."""
+
+    slider: int
+    floor: int
+    group: int  # the last slot of the floor's body, or -1 if that body does not respond
+    owner: int  # the slot whose list holds it: the slider's, or else the floor's
+    next: int  # in that list, or -1
+    point: wp.vec3  # m, on the floor
+    normal: wp.vec3  # from the floor to the slider
+    gap: float  # m
+
+
+@wp.struct
 class Grip:
     """A contact's place in its friction patch. The patch's first contact is its seed."""
 
@@ -196,6 +210,8 @@ class Work:
     places: wp.array[int]  # (contacts,) of each in `touches`; -1 where it is not solved
     touches: wp.array[Touch]  # (contacts,) world after world
     grips: wp.array[Grip]  # likewise
+    planes: wp.array[ContactSide]  # (contacts,) that the sliders rest on
+    first_plane: wp.array[int]  # (slots,)
     counts: wp.array[int]  # (4,)
     order: wp.array[int]  # (contacts,) scratch for gathering
     newest_contact: wp.array[int]  # (worlds + 1,) likewise; -1 between steps
