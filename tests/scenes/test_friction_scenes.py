@@ -51,9 +51,6 @@ class TestConveyor:
         assert played[f"belt_{speed}"][2:] == approx(speed, abs=1e-3)
         assert played.path(f"middle cube on {speed}")[-1, 0] == approx(x, abs=2e-3)
 
-    def test_a_cube_stumbles_on_a_diagonal_seam(self, play):
-        assert play("conveyor", seconds=0.2, seams="diagonal")["belt_0.25"][3] < 0.24
-
     def test_belts_speed_up_in_mid_run_and_fallen_cubes_come_back(self, start):
         run = start("conveyor")
         run.until(0.2)

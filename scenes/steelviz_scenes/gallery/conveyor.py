@@ -2,7 +2,6 @@
 
 import math
 from functools import partial
-from itertools import pairwise
 
 import newton
 import numpy as np
@@ -13,7 +12,7 @@ from steelviz_scenes.parts.control import changed
 from steelviz_scenes.parts.shapes import Material, add_box, at, new_builder
 from steelviz_scenes.scene import Metric, Scene, Variant
 from steelviz_scenes.stage import Stage, Values, View
-from steelviz_solver import Effect, Option
+from steelviz_solver import Option
 
 BELTS = {0.0: -0.3, 0.1: 0.0, 0.25: 0.3}  # speed: y. Their shapes come first, in this order.
 PLACES = {"rear": -0.45, "middle": -0.3, "front": -0.15}  # x of each belt's cubes
@@ -26,27 +25,19 @@ def cube(speed: float, place: str) -> str:
     return f"{place} cube on {speed}"
 
 
-def slab(seams: str) -> newton.Mesh:
-    """A closed box. A cube that slides towards a triangle meets its edge as if it were a wall,
-    so the top fans out from the rear: each cube starts on every triangle that it will touch.
-    """
-    corners = [(x, y, z) for x in (-0.6, 0.6) for y in (-0.1, 0.1) for z in (-0.02, 0.02)]
-    hub = len(corners) if seams == "fanned" else 1  # the middle of the top's rear edge, or its end
-    faces: list[tuple[int, ...]] = [(4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4)]
-    faces += [(hub, 1, 5, 7, 3), (hub, 3, 2, 0, 1)]  # the top and the rear
-    fans = [(face[0], b, c) for face in faces for b, c in pairwise(face[1:])]
-    triangles = [fan for fan in fans if len(set(fan)) == 3]
-    vertices = np.array([*corners, (-0.6, 0.0, 0.02)])
-    return newton.Mesh(vertices, np.ravel(triangles), enable_surface_velocity=True)
+def slab() -> newton.Mesh:
+    """Make a box of twelve triangles, as only a mesh's surface can have a velocity."""
+    box = newton.Mesh.create_box(0.6, 0.1, 0.02, duplicate_vertices=False, compute_inertia=False)
+    return newton.Mesh(box.vertices, box.indices, enable_surface_velocity=True)
 
 
-def build(values: Values) -> newton.ModelBuilder:
+def build(_: Values) -> newton.ModelBuilder:
     builder = new_builder()
     for speed, y in BELTS.items():
         builder.add_shape_mesh(
             -1,
             xform=at(0.0, y, BELT_HEIGHT),
-            mesh=slab(values["seams"]),
+            mesh=slab(),
             cfg=Material(mu=MU),
             color=palette.FIXTURE,
             label=f"belt {speed}",
@@ -101,21 +92,12 @@ SCENE = Scene(
         "speed.",
         "Set `contact_friction_scale` to 0.02 and reset: the fast belt now needs about 2 s to "
         "bring its cubes near to its speed.",
-        "Set `seams` to diagonal. At 0.1 s `belt_0.25` dips: the cube runs into the edge of the "
-        "belt's second top triangle, and gets a contact whose normal lies flat.",
+        "Switch to Newton's engine. A cube then stumbles where it meets the diagonal between the "
+        "two triangles of its belt's top.",
     ],
     build=build,
     variants=[Variant("belts at 0, 0.1 and 0.25 m/s")],
-    controls=[
-        Option("belt_scale", 1.0, "Scales the speeds that name the metrics.", high=8),
-        Option(
-            "seams",
-            "fanned",
-            "How the top of a belt is cut into triangles.",
-            choices=("fanned", "diagonal"),
-            effect=Effect.RESTART,
-        ),
-    ],
+    controls=[Option("belt_scale", 1.0, "Scales the speeds that name the metrics.", high=8)],
     metrics=[Metric(f"belt_{speed}", "m/s", partial(carried_speed, speed)) for speed in BELTS],
     seconds=3.0,
     on_frame=run_belts,

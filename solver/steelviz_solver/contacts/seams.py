@@ -23,13 +23,16 @@ from steelviz_solver.contacts.surfaces import clearance, is_triangles, probe, ro
 from steelviz_solver.contacts.touches import responds
 from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import Plan
-from steelviz_solver.data.work import ContactSide, Touch, Work
+from steelviz_solver.data.work import ContactSide, Work
 from steelviz_solver.spatial import is_within, velocity_at
 
 FLUSH = 2.5e-4  # m: the highest step that counts as a seam
 _FLUSH_OF_SIZE = 0.01  # and for a small body, this share of its size
 _PARALLEL = 5e-4  # rad; normals that differ by less are one
 _ROUNDING = 5e-7  # of a coordinate: four times the spacing of single precision
+_SLOWEST = 0.005  # m/s; a pile at rest trembles with less
+_NO_SHAPE, _SEVERAL = -1, -2
+_ON_A, _ON_B = 1, 2
 _STEEPEST = 0.2  # cos 78°: a steeper ramp is a wall
 
 
@@ -161,8 +164,12 @@ def _may_be_seam(
     if plane.floor == side.floor and not is_triangles(given, side.floor):
         return False
     depth = wp.dot(plane.point - side.point, plane.normal)
-    if depth > flush - wp.min(plane.gap, 0.0) + wp.length(travel):
-        return False  # it can't stop the slider within the step
+    # A step down can stop the slider too, if it is lower than the way that this goes in a step.
+    step_down = wp.where(plane.group == side.group, wp.length(travel), 0.0)
+    if depth > flush - wp.min(plane.gap, 0.0) + step_down:
+        return False
+    if plane.group != side.group and wp.abs(wp.dot(travel, plane.normal)) > 0.1 * wp.length(travel):
+        return False  # it tumbles over loose bodies, and does not slide
     if is_triangles(given, side.slider) and wp.dot(plane.normal, side.normal) < ALIGNED:
         # A mesh meets one tile's top and its side at once, and each would hide the other.
         along_plane = wp.abs(wp.dot(travel, plane.normal))
@@ -259,11 +266,12 @@ def _mend(plan: Plan, given: Given, work: Work, contact: int, slides_a: bool) ->
 
 
 @inlined
-def _slides_a(given: Given, touch: Touch, stage: int) -> bool:
-    """In the first pass the smaller body is the slider, and in the second the larger."""
+def _slides_a(given: Given, work: Work, contact: int, stage: int) -> bool:
+    """Whether body a is the slider. The smaller body is in stage 0, and the larger in stage 1."""
     is_smaller = bool(True)
-    if responds(given, touch.b):
-        is_smaller = given.cache.body_reach[touch.a] <= given.cache.body_reach[touch.b]
+    if responds(given, work.touches[contact].b):
+        reach = given.cache.body_reach
+        is_smaller = reach[work.touches[contact].a] <= reach[work.touches[contact].b]
     return is_smaller == (stage == 0)
 
 
@@ -271,19 +279,19 @@ def _slides_a(given: Given, touch: Touch, stage: int) -> bool:
 def _mend_all(plan: Plan, given: Given, work: Work, touches: wp.vec2i, stage: int) -> int:
     """Mend a world's contacts, pack those that stay in their order, and return their new end."""
     for contact in range(touches[0], touches[1]):
-        touch = work.touches[contact]
-        work.first_plane[plan.body_slot[touch.a]] = -1
-        if responds(given, touch.b):
-            work.first_plane[plan.body_slot[touch.b]] = -1
+        work.first_plane[plan.body_slot[work.touches[contact].a]] = -1
+        if responds(given, work.touches[contact].b):
+            work.first_plane[plan.body_slot[work.touches[contact].b]] = -1
     for contact in range(touches[0], touches[1]):
-        slides_a = _slides_a(given, work.touches[contact], stage)
+        slides_a = _slides_a(given, work, contact, stage)
         _list_plane(work, _side_of(plan, given, work, contact, slides_a), contact)
 
     end = touches[0]
     for contact in range(touches[0], touches[1]):
         source = work.touches[contact].contact
-        slides_a = _slides_a(given, work.touches[contact], stage)
-        if not _mend(plan, given, work, contact, slides_a):
+        slides_a = _slides_a(given, work, contact, stage)
+        is_suspect = (work.touches[contact].suspects & wp.where(slides_a, _ON_B, _ON_A)) != 0
+        if is_suspect and not _mend(plan, given, work, contact, slides_a):
             work.places[source] = -1
             continue
         if end < contact:
@@ -291,6 +299,49 @@ def _mend_all(plan: Plan, given: Given, work: Work, touches: wp.vec2i, stage: in
             work.places[source] = end
         end += 1
     return end
+
+
+@wp.func
+def _with_shape(seen: int, shape: int) -> int:
+    return wp.where(seen == _NO_SHAPE or seen == shape, shape, _SEVERAL)
+
+
+@inlined
+def _count_shapes(plan: Plan, given: Given, work: Work, touches: wp.vec2i) -> int:
+    """Note which shape of each rigid group has contacts. Return that of the static ones."""
+    for contact in range(touches[0], touches[1]):
+        work.touched_shape[plan.body_slot[work.touches[contact].a]] = _NO_SHAPE
+        if responds(given, work.touches[contact].b):
+            work.touched_shape[plan.body_slot[work.touches[contact].b]] = _NO_SHAPE
+    static = int(_NO_SHAPE)
+    for contact in range(touches[0], touches[1]):
+        touch = work.touches[contact]
+        slot = plan.body_slot[touch.a]
+        work.touched_shape[slot] = _with_shape(work.touched_shape[slot], touch.shape_a)
+        if responds(given, touch.b):
+            slot = plan.body_slot[touch.b]
+            work.touched_shape[slot] = _with_shape(work.touched_shape[slot], touch.shape_b)
+        else:
+            static = _with_shape(static, touch.shape_b)
+    return static
+
+
+@inlined
+def _suspects(plan: Plan, given: Given, work: Work, contact: int, static: int) -> int:
+    """Return on which of its shapes a contact may be at a seam. Most are on neither.
+
+    A seam between two bodies is looked for only where one would hit it within the step.
+    """
+    touch = work.touches[contact]
+    seen_b = int(static)
+    if responds(given, touch.b):
+        seen_b = work.touched_shape[plan.body_slot[touch.b]]
+    seen_a = work.touched_shape[plan.body_slot[touch.a]]
+    closing = -wp.dot(_travel(given, work, contact), touch.normal)
+    hits = closing > wp.max(touch.gap, _SLOWEST * given.h)
+    on_a = hits or seen_a == _SEVERAL or is_triangles(given, touch.shape_a)
+    on_b = hits or seen_b == _SEVERAL or is_triangles(given, touch.shape_b)
+    return wp.where(on_a, _ON_A, 0) | wp.where(on_b, _ON_B, 0)
 
 
 @wp.kernel
@@ -304,6 +355,15 @@ def mend_seams(plan: Plan, given: Given, work: Work) -> None:
         if is_triangles(given, touch.shape_a) and is_triangles(given, touch.shape_b):
             _settle_normal(given, work, contact)
         is_flat = is_flat and work.touches[contact].normal == work.touches[touches[0]].normal
-    for stage in range(wp.where(is_flat, 0, 2)):
+    if is_flat:
+        return
+
+    static = _count_shapes(plan, given, work, touches)
+    any_suspects = int(0)
+    for contact in range(touches[0], touches[1]):
+        suspects = _suspects(plan, given, work, contact, static)
+        work.touches[contact].suspects = suspects
+        any_suspects |= suspects
+    for stage in range(wp.where(any_suspects == 0, 0, 2)):
         touches[1] = _mend_all(plan, given, work, touches, stage)
     work.tallies[world].touches = touches

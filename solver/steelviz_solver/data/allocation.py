@@ -34,7 +34,7 @@ def _work_shapes(plan: Plan, sizes: Sizes) -> Shapes:
     return {
         **dict.fromkeys(("poses", "motions", "inertias", "body_sum", "first_seed"), (bodies,)),
         **dict.fromkeys(("slot_sum", "axes", "speed", "predicted", "solved"), (slots,)),
-        **dict.fromkeys(("u", "u_position", "first_plane"), (slots,)),
+        **dict.fromkeys(("u", "u_position", "first_plane", "touched_shape"), (slots,)),
         **dict.fromkeys(("places", "touches", "grips", "planes", "order"), (sizes.contacts,)),
         **dict.fromkeys(("sources", "joint_rows"), (worlds, sizes.joint_rows + sizes.clamps)),
         "tallies": (worlds,),

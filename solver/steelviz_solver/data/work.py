@@ -70,6 +70,7 @@ class Touch:
     last: Push  # of the same contact one step ago, scaled to this step
     parts: int  # a bit for each Part that it wants
     row: int  # its normal row; -1 where it wants none, or they did not fit
+    suspects: int  # a bit for each of its shapes on which it may be at a seam
     is_turned: bool  # a holds Newton's shape 1
     is_articulated: bool  # its rows count in that buffer
     acts_midway: bool  # and not at each body's own point
@@ -212,6 +213,7 @@ class Work:
     grips: wp.array[Grip]  # likewise
     planes: wp.array[ContactSide]  # (contacts,) that the sliders rest on
     first_plane: wp.array[int]  # (slots,)
+    touched_shape: wp.array[int]  # (slots,) the one shape on it that has contacts, or negative
     counts: wp.array[int]  # (4,)
     order: wp.array[int]  # (contacts,) scratch for gathering
     newest_contact: wp.array[int]  # (worlds + 1,) likewise; -1 between steps
