@@ -44,6 +44,8 @@ class LessonPanel(Panel):
 
     def show_variant(self, variant: VariantState) -> None:
         if isinstance(scene := self.bench.snapshot.scene, RobotScene):
+            if variant.before_reload:  # the report is on the file as it is now
+                variant = self.bench.snapshot.variants[0]
             self.report.show_robot(scene, variant)
             self.work_through(self.report.building)
 
