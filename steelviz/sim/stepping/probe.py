@@ -22,6 +22,7 @@ class Probe:
         self._simulation = simulation
         self.geometry: Geometry = simulation.geometry
         self.step = simulation.clock.step - 1  # the one that was solved; -1 before the first
+        self.frame = simulation.clock.frame  # the last one that was sampled
         self.time = simulation.clock.time  # s, at its end
         self.residual, self.penetration, self.overflow = simulation.engine.outcome
         self.settings: Settings = simulation.solve.settings  # those that it was taken with
@@ -63,6 +64,11 @@ class Probe:
         return steelviz_solver.newton_differences(store.model, options)
 
     def metric(self, name: str) -> float:
+        """A metric's value; in a scene that is copied into several worlds, that of the first."""
+        return float(self._simulation.metric(name)[0])
+
+    def metric_by_world(self, name: str) -> NDArray[Any]:
+        """A metric's value in each world of a copied scene, or else its one value."""
         return self._simulation.metric(name)
 
     def energy(self) -> float:

@@ -24,12 +24,18 @@ _FIELDS = (*_SERIES, "metrics", *_COLUMNS[len(_SERIES) :])  # of a row, in their
 
 @dataclass(frozen=True)
 class Extremes:
-    """One metric over a whole run. `min` and `max` pass over values that are NaN."""
+    """One metric over a whole run. `min` and `max` pass over values that are NaN.
+
+    In a scene that is copied into several worlds, `first` and `last` are those of world 0, while
+    `min` and `max` cover all worlds.
+    """
 
     first: float
     last: float
     min: float
     max: float
+    min_world: int | None = None  # None where there is one world
+    max_world: int | None = None
 
     @classmethod
     def of(cls, values: Series) -> "Extremes":
@@ -40,6 +46,18 @@ class Extremes:
         low = value if value < self.min or math.isnan(self.min) else self.min
         high = value if value > self.max or math.isnan(self.max) else self.max
         return Extremes(self.first, value, low, high)
+
+    def across(self, values: NDArray[np.floating]) -> "Extremes":
+        """These extremes of world 0, widened by the (samples, worlds) values of all worlds."""
+        bounds = []
+        for sign, own in ((-1.0, self.min), (1.0, self.max)):
+            peaks = np.fmax.reduce(sign * values.astype(np.float64), axis=0, initial=-np.inf)
+            world = int(peaks.argmax())
+            is_beyond = peaks[world] > (-np.inf if math.isnan(own) else peaks[0])
+            is_beyond = is_beyond and not peaks[world] <= sign * own
+            bounds.append((sign * float(peaks[world]), world) if is_beyond else (own, 0))
+        (low, low_world), (high, high_world) = bounds
+        return Extremes(self.first, self.last, low, high, low_world, high_world)
 
 
 class SampleRecorder:
@@ -52,6 +70,7 @@ class SampleRecorder:
     def __init__(self, geometry: Geometry, fps: int, metrics: Sequence[Metric]) -> None:
         self.units = {metric.name: metric.unit for metric in metrics}
         self.extremes = dict.fromkeys(self.units, Extremes(*[math.nan] * 4))
+        self.by_world: NDArray[Any] | None = None  # the newest table of each world's metrics
         self._fps = fps
         self._count = 0
         bodies, joints = len(geometry.bodies.label), geometry.joints

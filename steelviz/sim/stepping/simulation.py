@@ -1,5 +1,6 @@
 """One model and its engine, at one step. This is the loop that scenes don't have."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from types import MappingProxyType
@@ -11,6 +12,7 @@ import warp as wp
 from steelviz.sim.data.clock import StepClock
 from steelviz.sim.data.frame import Stop
 from steelviz.sim.data.geometry import Geometry
+from steelviz.sim.data.world_labels import copies_of
 from steelviz.sim.drag.dragger import Dragger
 from steelviz.sim.engines.engine import EngineKind
 from steelviz.sim.errors import InputError, one_line
@@ -19,13 +21,16 @@ from steelviz.sim.inputs.scene import sources_of
 from steelviz.sim.inputs.source import SceneError
 from steelviz.sim.model.apply_overrides import ModelEditor
 from steelviz.sim.model.build import build
+from steelviz.sim.model.reference import ReferenceModel
 from steelviz.sim.model.to_geometry import describe
 from steelviz.sim.settings.options import Settings, refusals
 from steelviz.sim.state.host_mirror import Arrays, HostMirror
 from steelviz.sim.state.mutations import Configure, Edit, Mutation, Notify, ResetWorlds, Write
+from steelviz.sim.stepping.metrics import Floats, WorldMetric, add_row, table_in, world_residuals
 from steelviz.sim.stepping.samples import Extremes, SampleRecorder
+from steelviz.sim.stepping.saved_metrics import known_metrics
 from steelviz.sim.stepping.scene_api import RunStage
-from steelviz_scenes.scene import Metric, Scene, Variant
+from steelviz_scenes.scene import Scene, Variant
 from steelviz_scenes.stage import Values
 from steelviz_solver.option import suggest
 
@@ -66,7 +71,6 @@ class Simulation:
         self._scene = scene
         self._sources = sources_of(scene)
         self.inputs = self._sources[-1]
-        self._metrics = scene.metrics if variant.metrics is None else variant.metrics
         values = _controls(scene, settings)
         self.settings = settings
         self.store = self.inputs.own_model() or HostMirror(build(scene, variant, values, device))
@@ -74,6 +78,12 @@ class Simulation:
         is_alike = like is not None and _controls(scene, like.settings) == values
         self.geometry = like.geometry if like is not None and is_alike else describe(self.store)
         self.built_from = SimulationSpec(settings, self.geometry)
+        self._copies = copies_of(self.geometry)
+        code = metrics = scene.metrics if variant.metrics is None else variant.metrics
+        if metrics and not self.inputs.capabilities.has_code:
+            code = known_metrics(scene, variant, values, ReferenceModel(self.store, self.geometry))
+        units = {metric.name: metric.unit for metric in metrics}
+        self.measurable = {m.name: m for m in code if units.get(m.name) == m.unit}
         self.editor = ModelEditor(self.store, self.geometry, kind.name, kind.lacks)
         self.editor.make(self.editor.plan({}, settings))
         self.store.journal.clear()
@@ -81,12 +91,13 @@ class Simulation:
         self.engine = kind.new_engine(self.store, self.geometry, settings, scene.observables)
         self.clock = StepClock(_dt(settings), scene.fps)
         self.dragger = Dragger(self.store, self.geometry)
-        self.recorder = SampleRecorder(self.geometry, scene.fps, self._metrics)
+        self.recorder = SampleRecorder(self.geometry, scene.fps, metrics)
         self.stage = RunStage(self.store, self.engine, self.geometry, self.clock, values)
         self.stopped: Stop | None = None
         self.overflowed = False
         self.can_go_on = True  # false while the pipeline remembers the contacts of another step
         self.line: object = None  # the branch that it stands on
+        self._has_stepped = False  # whether it has taken a step that history did not hold
         self._filed = 0  # how much of the journal the last step holds already
         self._busy: list[float] = []  # s of the clock, for each step since the last sample
         self._forget_solve()
@@ -136,6 +147,7 @@ class Simulation:
         self.dragger.end_step()
         self._busy.append(self.engine.step_time)
         self.clock.step += 1
+        self._has_stepped = True
         with self._stopping_on_error():
             for source in self._sources:
                 source.after_step(self)
@@ -197,23 +209,43 @@ class Simulation:
             self._arrive()
         return self._moment()
 
-    def metric(self, name: str) -> float:
-        metrics = {metric.name: metric for metric in self._metrics}
-        if name not in metrics:
-            raise InputError(f"there is no metric {name!r}{suggest(name, metrics)}")
+    def metric(self, name: str) -> Floats:
+        """A metric's present value in each world. A scene that is not copied has one value."""
+        if name not in self.measurable:
+            if name in self.recorder.units:
+                raise InputError(f"this saved run holds no code to measure {name!r} with")
+            raise InputError(f"there is no metric {name!r}{suggest(name, self.recorder.units)}")
         try:
-            return self._measured(metrics[name])
+            return self._measured(name)
         except SceneError as error:
             raise InputError(str(error)) from error
 
-    def extremes(self) -> Mapping[str, Extremes]:
-        """Of the samples, and of the present state where that is later than the last of them."""
-        extremes = dict(self.recorder.extremes)
-        is_later = (self.recorder.samples().time[-1:] < self.clock.time).all()
-        if self.stopped is None and self.inputs.capabilities.has_code and is_later:
+    def extremes(self, so_far: bool = False) -> Mapping[str, Extremes]:
+        """Each metric's extremes over the branch, or `so_far`, over all worlds.
+
+        They are those of the samples, and of the present state where that is later than the last.
+        """
+        recorder = self.recorder.until(self.clock.time) if so_far else self.recorder
+        sampled = float(recorder.samples().time[-1:].sum())
+        present: dict[str, Floats] = {}
+        if self.stopped is None and sampled < self.clock.time:
             with self._stopping_on_error():
-                for name, value in self._measure().items():
-                    extremes[name] = extremes[name].including(value)
+                present = {name: self._measured(name) for name in self.measurable}
+        table = recorder.by_world
+        if table is None:
+            table = table_in(self.stage.memory, len(recorder.units), self._copies)
+        table = table[: table["time"].searchsorted(sampled, "right")]
+
+        extremes = {}
+        for column, (name, own) in enumerate(recorder.extremes.items(), start=1):
+            if name not in self.measurable and (self._has_stepped or math.isnan(own.last)):
+                extremes[name] = Extremes(own.first, math.nan, math.nan, math.nan)
+                continue
+            values = table["values"][:, column]
+            extremes[name] = own.including(float(present[name][0])) if name in present else own
+            if self._copies > 1:
+                now = np.broadcast_to(present.get(name, np.nan), (1, self._copies))
+                extremes[name] = extremes[name].across(np.concatenate([values, now]))
         return extremes
 
     def _adopt(self, settings: Settings) -> None:
@@ -283,20 +315,25 @@ class Simulation:
                 return Stop(step, f"the {what} of body {label!r} is not finite", body)
         return None
 
-    def _measure(self) -> dict[str, float]:
-        return {metric.name: self._measured(metric) for metric in self._metrics}
-
-    def _measured(self, metric: Metric) -> float:
+    def _measured(self, name: str) -> Floats:
+        if (metric := self.measurable.get(name)) is None:
+            return np.full(1, np.nan)
         try:
-            return float(metric.measure(self.stage))
+            if isinstance(metric, WorldMetric):
+                return metric.by_world(self.stage)
+            return np.array([float(metric.measure(self.stage))])
         except Exception as error:
-            raise SceneError(f"the metric {metric.name!r} failed: {one_line(error)}") from error
+            raise SceneError(f"the metric {name!r} failed: {one_line(error)}") from error
 
     def _sample(self) -> None:
         self.engine.timer.enter("metrics")
         outcome, busy = self.engine.outcome, self._busy
+        metrics = {name: self._measured(name) for name in self.recorder.units}
+        if self._copies > 1:
+            residuals = world_residuals(self.stage, self._copies, outcome.overflow)
+            self.recorder.by_world = add_row(self.stage, residuals, list(metrics.values()))
         self.recorder.add(
-            self._measure(),
+            {name: float(values[0]) for name, values in metrics.items()},
             time=self.clock.time,
             poses=self.store.read("body_q"),
             joint_q=self.store.read("joint_q"),

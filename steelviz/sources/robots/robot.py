@@ -28,6 +28,7 @@ from steelviz.sources.robots.skeleton import scalar_dofs
 from steelviz.sources.robots.text import fault
 from steelviz.sources.robots.tuning import settings_for
 from steelviz_scenes import Scene, Values, Variant
+from steelviz_scenes.parts import robot_metrics
 from steelviz_solver import OPTIONS, Option
 
 _SECONDS = 5.0
@@ -120,7 +121,7 @@ def robot_scene(path: Path) -> RobotScene:
     return RobotScene(
         id=str(path),
         title=title,
-        group="Robots",
+        group=robot_metrics.GROUP,
         summary=(
             f"{path.name}, read as {robot.format}: {builder.body_count - len(imported.helpers)} "
             f"bodies and {sum(builder.body_mass):.5g} kg."

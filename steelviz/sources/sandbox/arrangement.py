@@ -4,15 +4,19 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import newton
+import numpy as np
+from numpy.typing import NDArray
 
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.world_labels import copies_of
 from steelviz.sim.inputs.recorded import RecordedInputs
 from steelviz.sim.inputs.source import DrivenScene
+from steelviz.sim.model.reference import ReferenceModel
 from steelviz.sim.model.subset import PartArrays, Replicator, joined
 from steelviz.sim.run import Run
+from steelviz.sim.stepping.copies import Copies
+from steelviz.sim.stepping.metrics import in_each_world
 from steelviz.sim.stepping.scene_api import RunStage
-from steelviz.sources.sandbox import spread
 from steelviz.sources.sandbox.copied_inputs import CopiedInputs
 from steelviz.sources.sandbox.per_world import PerWorldController
 from steelviz.sources.sandbox.pieces import Piece
@@ -49,7 +53,7 @@ class Arrangement:
         if self.is_as_opened:
             return scene, variant
         builder = ArrangementBuilder(self)
-        metrics = [replace(m, measure=partial(builder.measure, m)) for m in builder.metrics]
+        metrics = [in_each_world(m, partial(builder.measure, m)) for m in builder.metrics]
         arranged = Arranged(
             variant.label,
             variant.settings,
@@ -89,14 +93,15 @@ class PieceControllers:
         }
 
     @cached_property
-    def measuring(self) -> PerWorldController:
+    def measuring(self) -> Copies:
         """The first piece without what was deleted, since a metric may go over all its bodies."""
         first = self._arrangement.pieces[0]
         labels = self.acting[first].built.geometry.bodies.label
         if self._arrangement.deleted.isdisjoint(labels):
             return self.acting[first]
-        rest = first.rebuilt(first.sheet(self._values, self._arrangement.deleted))
-        return PerWorldController(first, rest, self._whole, labels)
+        kept = first.sheet(self._values, self._arrangement.deleted)
+        rest = ReferenceModel.of_arrays(kept, first.scene, first.device)
+        return Copies(rest, self._whole, numbers=labels)
 
 
 class ArrangementBuilder:
@@ -117,21 +122,17 @@ class ArrangementBuilder:
         return Replicator(self._arrangement.sheet(values), self._arrangement.copies)
 
     def on_frame(self, stage: Stage) -> None:
-        cast, copies = self._cast(stage), self._arrangement.copies
-        for piece, per_world in cast.acting.items():
+        for piece, per_world in self._cast(stage).acting.items():
             if piece.scene.on_frame:
                 per_world.control(piece.scene.on_frame, stage)
-        if copies > 1:
-            spread.note(stage, [cast.measuring.measure(m, stage, copies) for m in self.metrics])
 
     def on_step(self, stage: Stage) -> None:
         for piece, per_world in self._cast(stage).acting.items():
             if piece.scene.on_step:
                 per_world.control(piece.scene.on_step, stage)
 
-    def measure(self, metric: Metric, view: View) -> float:
-        """In the first copy."""
-        return float(self._cast(view).measuring.measure(metric, view, 1)[0])
+    def measure(self, metric: Metric, view: View) -> NDArray[np.float64]:
+        return self._cast(view).measuring.measure(metric, view)
 
     def first_per_world(self) -> PerWorldController:
         """A simulation's first frame has made it."""

@@ -2,37 +2,19 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
-import newton
 import numpy as np
 import warp as wp
 
 from steelviz.sim.data.geometry import ShapeKind
-from steelviz.sim.data.world_labels import copies_of
 from steelviz.sim.model.build import build
-from steelviz.sim.model.index_map import labels_of
-from steelviz.sim.model.serialized import SerializedBuilder
+from steelviz.sim.model.reference import ReferenceModel
 from steelviz.sim.model.subset import PartArrays
-from steelviz.sim.model.to_geometry import describe
-from steelviz.sim.state.host_mirror import HostMirror
 from steelviz.sim.state.placement import Pose
 from steelviz_scenes import Scene, Values, Variant
 from steelviz_solver import Option
 
 FLOOR = "floor"  # a robot's switch, which stays off in one that is added
-
-
-class Built:
-    """A piece's own model. It is only read, and never stepped."""
-
-    def __init__(self, model: newton.Model) -> None:
-        self.store = HostMirror(model)
-        self.geometry = describe(self.store)
-
-    @cached_property
-    def sheet(self) -> PartArrays:
-        return PartArrays.of(self.store, self.geometry)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +24,7 @@ class Piece:
     device: wp.Device
     prefix: str = ""  # of its labels and controls in the sandbox
     pose: Pose | None = None  # where it was put; None for the scene that was opened
-    _last: list[tuple[Values, Built]] = field(default_factory=list, init=False)
+    _last: list[tuple[Values, ReferenceModel]] = field(default_factory=list, init=False)
 
     @property
     def controls(self) -> list[Option]:
@@ -57,21 +39,13 @@ class Piece:
     def values(self, of_all: Values) -> Values:
         return {c.name: of_all.get(self.prefix + c.name, c.default) for c in self.scene.controls}
 
-    def built(self, of_all: Values) -> Built:
+    def built(self, of_all: Values) -> ReferenceModel:
         """Of a saved run that holds copies, only the first."""
         values = self.values(of_all)
         if not self._last or self._last[0][0] != values:
-            built = Built(build(self.scene, self.variant, values, self.device))
-            if copies_of(geometry := built.geometry) > 1:
-                bodies, shapes = geometry.bodies.world, built.store.read("shape_world")
-                first = built.sheet.cut(geometry, bodies == 0, shapes == 0)
-                built = self.rebuilt(first.relabelled(labels_of(geometry)))
-            self._last[:] = [(values, built)]
+            built = ReferenceModel.of_model(build(self.scene, self.variant, values, self.device))
+            self._last[:] = [(values, built.first_copy(self.scene))]
         return self._last[0][1]
-
-    def rebuilt(self, sheet: PartArrays) -> Built:
-        variant = Variant("", build=lambda _: SerializedBuilder(sheet.serialized()))
-        return Built(build(self.scene, variant, {}, self.device))
 
     def sheet(self, of_all: Values, deleted: Collection[str]) -> PartArrays:
         """As it stands in the sandbox. What is added brings no ground of its own."""

@@ -1,8 +1,7 @@
 """How a quantity differs among the copies of a scene, over time."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,19 +10,19 @@ from steelviz.sim.data.frame import Frame
 from steelviz.sim.data.world_labels import copies_of
 from steelviz.sim.errors import InputError
 from steelviz.sim.model.index_map import labels_of
+from steelviz.sim.model.override_targets import edit_option_in
 from steelviz.sim.run import Run
 from steelviz.sim.settings.notations import Draw
-from steelviz.sim.settings.overrides import RANDOM, edit_option
-from steelviz_scenes import Stage
+from steelviz.sim.settings.overrides import RANDOM
+from steelviz.sim.stepping import metrics
 from steelviz_solver.option import suggest
 
 Floats = NDArray[np.floating]
 
 RESIDUAL = "residual"
+TABLE = metrics.TABLE
 OF_A_BODY = {"x": "m", "y": "m", "z": "m", "speed": "m/s", "tilt": "°"}
-TABLE = "spread"  # its key in a run's memory
 
-_BUDGET = 64 * 2**20  # bytes; then the older half goes
 _MOST_SAMPLES = 600  # of a body's quantity; a longer run is thinned
 
 
@@ -64,8 +63,8 @@ def spread_of(run: Run, quantity: str) -> Spread:
     if quantity not in (units := quantities(frame)):
         raise InputError(f"there is no quantity {quantity!r}{suggest(quantity, units)}")
     channels = [RESIDUAL, *frame.samples.units]
-    table = _table(run.simulation.stage.memory, len(channels), copies)
-    table = table[: table["time"].searchsorted(run.time, "right")]
+    table = metrics.table_in(run.simulation.stage.memory, len(channels) - 1, copies)
+    table = table[slice(*table["time"].searchsorted([-np.inf, run.time], "right"))]
     if quantity in channels:
         time, values = table["time"], table["values"][:, channels.index(quantity)]
     else:
@@ -73,44 +72,14 @@ def spread_of(run: Run, quantity: str) -> Spread:
         first = max(time.searchsorted(table["time"][0] if len(table) else run.time) - 1, 0)
         time, values = time[first:], values[first:]  # from when the scene was copied
     drawn = {
-        name.removeprefix(RANDOM): (edit_option(name).unit, Draw.of(text).values(name, copies))
+        name.removeprefix(RANDOM): (
+            edit_option_in(run.geometry, name).unit,
+            Draw.of(text).values(name, copies),
+        )
         for name, text in run.settings.items()
         if name.startswith(RANDOM)
     }
     return Spread(quantity, units[quantity], time, values, drawn)
-
-
-def note(stage: Stage, metrics: Sequence[Floats]) -> None:
-    """Add a frame to the table in the controller's memory, which so is rewound and saved."""
-    memory, residuals = cast(Any, stage.memory), _residuals(stage)
-    table = _table(memory, 1 + len(metrics), len(residuals))
-    # Every past moment holds a view of the table's front, so only an unused row is written.
-    room, used = cast(Any, table.base), len(table)
-    is_ours = isinstance(room, np.ndarray) and room.dtype == table.dtype and room.flags.writeable
-    if not (is_ours and len(room) > used and np.isnan(room["time"][used])):
-        table = table[used // 2 :] if 2 * table.nbytes > _BUDGET else table
-        room, used = np.zeros(2 * len(table) + 16, table.dtype), len(table)
-        room[:used], room["time"][used:] = table, np.nan
-    room[used] = stage.time, [residuals, *metrics]
-    memory[TABLE] = room[: used + 1]
-
-
-def _table(memory: Mapping[str, Any], channels: int, copies: int) -> NDArray[Any]:
-    """An empty one where the memory has none that fits, as that of a file may not."""
-    empty = np.zeros(0, [("time", "<f8"), ("values", "<f4", (channels, copies))])
-    table: NDArray[Any] = memory.get(TABLE, empty)
-    return table if (table.dtype, table.ndim) == (empty.dtype, 1) else empty
-
-
-def _residuals(stage: Stage) -> Floats:
-    """Each world's worst."""
-    worlds = len(stage.read("gravity")) - 1
-    try:
-        return stage.observable("solver_residual")[:worlds]
-    except LookupError:  # Newton's solver has no such observable
-        rows, worst = stage.report().rows, np.zeros(worlds)
-        np.maximum.at(worst, rows.world, rows.residual)
-        return worst
 
 
 def _of_a_body(frame: Frame, copies: int, label: str, name: str) -> tuple[Floats, Floats]:
