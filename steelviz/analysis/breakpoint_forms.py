@@ -52,18 +52,20 @@ def read_form(text: str) -> BreakpointForm:
 
 
 def split_call(subject: str) -> tuple[str, str]:
-    """The name and the argument, which is empty where the subject is no call."""
+    """The name, and the argument as it was typed, which is empty where the subject is no call."""
     call = _CALL.fullmatch(subject)
-    return (call["name"], _unquoted(call["argument"])) if call else (subject, "")
+    return (call["name"], call["argument"]) if call else (subject, "")
 
 
 def body_pairs(subject: str) -> Iterator[tuple[str, str]]:
     """Each way to read `contact(a, b)`. A label may have commas of its own."""
     between = subject.partition("(")[2].removesuffix(")")
     for comma in re.finditer(",", between):
-        yield _unquoted(between[: comma.start()]), _unquoted(between[comma.end() :])
+        yield between[: comma.start()], between[comma.end() :]
 
 
-def _unquoted(text: str) -> str:
-    text = text.strip()
-    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
+def spellings(typed: str) -> tuple[str, ...]:
+    """What a name may stand for, as quotes and spaces can be its own. The plainest comes last."""
+    text = typed.strip()
+    is_quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
+    return typed, text, text[1:-1] if is_quoted else text

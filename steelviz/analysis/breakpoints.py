@@ -2,9 +2,10 @@
 
 import math
 import operator
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from steelviz.analysis.breakpoint_forms import (
     BreakpointForm,
     body_pairs,
     read_form,
+    spellings,
     split_call,
 )
 from steelviz.analysis.outcomes import Hit
@@ -22,6 +24,8 @@ from steelviz.analysis.rows import KIND_NAMES, row_label
 from steelviz.analysis.units import size_of
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.row_keys import row_keys
+from steelviz.sim.data.transforms import length
+from steelviz.sim.data.world_labels import copies_of
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 from steelviz.sim.stepping.probe import Probe
@@ -34,6 +38,8 @@ _SIGNS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.
 _SPEEDS = {"speed": (slice(0, 3), "m/s"), "angular_speed": (slice(3, 6), "rad/s")}
 _WORLD = -1
 
+_Bodies = Callable[[Geometry], NDArray[np.intp]]
+
 
 @dataclass(frozen=True)
 class _Seen:
@@ -43,6 +49,7 @@ class _Seen:
     body: int | None = None
     row: int | None = None
     angular: bool = False
+    world: int | None = None
 
 
 @dataclass(frozen=True)
@@ -53,14 +60,16 @@ class Breakpoint:
     def hit(self, probe: Probe) -> Hit | None:
         if (seen := self._test(probe)) is None:
             return None
-        return Hit(self.text, probe.step, f"{self.text}: {seen.what}", seen.body, seen.row)
+        world = seen.world if probe.geometry.world_count > 1 else None
+        reason = f"{self.text}: {seen.what}{'' if world is None else f', in world {world}'}"
+        return Hit(self.text, probe.step, reason, seen.body, seen.row, world)
 
 
 @dataclass(frozen=True)
 class _Quantity:
     units: tuple[str, ...]  # a second is that of angular rows
-    measure: Callable[[Probe], float]
-    locate: Callable[[Probe], _Seen] = lambda _: _Seen()
+    measure: Callable[[Probe], float | NDArray[Any]]  # one value, or one for each world
+    locate: Callable[[Probe, int], _Seen]  # given the index of a value
 
 
 class Watch:
@@ -113,39 +122,44 @@ def _parse(text: str, run: Run) -> Callable[[Probe], _Seen | None]:
 
 def _comparison(form: BreakpointForm, quantity: _Quantity) -> Callable[[Probe], _Seen | None]:
     size = size_of(form.unit or quantity.units[0], quantity.units, form.subject)
+    is_above = form.sign.startswith(">")
 
     def test(probe: Probe) -> _Seen | None:
-        value = quantity.measure(probe) / size
-        if not _SIGNS[form.sign](value, form.number):
+        values = np.ravel(quantity.measure(probe)) / size
+        holding = np.flatnonzero(_SIGNS[form.sign](values, form.number))
+        if not len(holding):
             return None
-        seen = quantity.locate(probe)
+        worst = int(holding[np.argmax(values[holding] if is_above else -values[holding])])
+        seen = quantity.locate(probe, worst)
         shown = form.unit or quantity.units[-1 if seen.angular else 0]
-        return replace(seen, what=" ".join(filter(None, (f"it is {value:.4g}", shown, seen.what))))
+        words = (f"it is {values[worst]:.4g}", shown, seen.what)
+        if np.isposinf(values[worst]) and probe.overflow:
+            words = ("it is not known,", "as", seen.what)
+        return replace(seen, what=" ".join(filter(None, words)))
 
     return test
 
 
 def _quantity(text: str, run: Run) -> _Quantity:
     if text == "residual":
-        return _of_rows(("m/s", "rad/s"), lambda rows: rows.residual)
+        return _residual(None)
     if text == "penetration":
-        return _of_rows(("m",), lambda rows: -rows.error * (rows.kind == RowKind.CONTACT))
+        return _Quantity(("m",), lambda probe: _deepest(probe)[0], lambda p, _: _deepest(p)[1])
     metrics = run.frame().samples.units
-    name, argument = ("metric", text) if text in metrics else split_call(text)
+    name, typed = ("metric", text) if text in metrics else split_call(text)
+    argument = next((each for each in spellings(typed) if each in metrics), spellings(typed)[-1])
     if name == "residual":
-        kind = _index(argument, KIND_NAMES, "kind of row")
-        return _of_rows(("m/s", "rad/s"), lambda rows: rows.residual * (rows.kind == kind))
-    if name in _SPEEDS and argument:
-        body, (part, unit) = _body(argument, run.geometry), _SPEEDS[name]
-        return _Quantity(
-            (unit,),
-            lambda probe: math.hypot(*probe.read("body_qd")[body, part]),
-            lambda _: _Seen(body=body),
-        )
+        return _residual(_index(argument, KIND_NAMES, "kind of row"))
+    if name in _SPEEDS and typed:
+        return _speed(_bodies(typed, run.geometry), *_SPEEDS[name])
     if name == "metric" and argument in metrics:
-        if not run.capabilities.has_code:
-            raise InputError("a saved run holds no code to measure a metric with")
-        return _Quantity((metrics[argument],), lambda probe: probe.metric(argument))
+        if argument not in run.simulation.measurable:
+            raise InputError("this saved run holds no code to measure that metric with")
+        return _Quantity(
+            (metrics[argument],),
+            lambda probe: probe.metric_by_world(argument),
+            lambda probe, world: _Seen(world=world if copies_of(probe.geometry) > 1 else None),
+        )
     known = ("residual", "penetration", *(f"{speed}(BODY)" for speed in _SPEEDS), *metrics)
     words = (*_SPEEDS, *known) if argument else known
     hint = suggest(argument if name == "metric" else name, words)
@@ -153,16 +167,49 @@ def _quantity(text: str, run: Run) -> _Quantity:
     raise InputError(f"there is no quantity {text!r}{hint}")
 
 
-def _of_rows(units: tuple[str, ...], values: Callable[[Rows], NDArray[Any]]) -> _Quantity:
-    """The greatest over a step's rows."""
+def _speed(bodies: _Bodies, part: slice, unit: str) -> _Quantity:
+    def measure(probe: Probe) -> NDArray[Any]:
+        velocities = probe.read("body_qd")[bodies(probe.geometry), part]
+        return length(velocities.astype(np.float64))
 
-    def locate(probe: Probe) -> _Seen:
+    def locate(probe: Probe, index: int) -> _Seen:
+        body = int(bodies(probe.geometry)[index])
+        return _Seen(body=body, world=max(int(probe.geometry.bodies.world[body]), 0))
+
+    return _Quantity((unit,), measure, locate)
+
+
+def _residual(kind: int | None) -> _Quantity:
+    """The greatest over a step's rows. It has no bound where such a row was dropped."""
+
+    def residuals(probe: Probe) -> NDArray[Any]:
         rows = probe.report().rows
-        if not values(rows).max(initial=0.0) > 0.0:
-            return _Seen()
-        return _at_row(probe.geometry, rows, int(values(rows).argmax()))
+        return rows.residual if kind is None else rows.residual * (rows.kind == kind)
 
-    return _Quantity(units, lambda probe: float(values(probe.report().rows).max(initial=0)), locate)
+    def is_unknown(probe: Probe) -> bool:
+        return probe.overflow and (kind is None or kind in probe.report().dropped.kind)
+
+    def measure(probe: Probe) -> float:
+        return math.inf if is_unknown(probe) else float(residuals(probe).max(initial=0.0))
+
+    def locate(probe: Probe, _: int) -> _Seen:
+        if is_unknown(probe):
+            return _overflow(probe) or _Seen()
+        if not residuals(probe).max(initial=0.0) > 0.0:
+            return _Seen()
+        return _at_row(probe.geometry, probe.report().rows, int(residuals(probe).argmax()))
+
+    return _Quantity(("m/s", "rad/s"), measure, locate)
+
+
+def _deepest(probe: Probe) -> tuple[float, _Seen]:
+    """The depth of the deepest contact, be it solved or dropped, and where that is."""
+    depth, seen, report = 0.0, _Seen(), probe.report()
+    for rows in (report.rows, report.dropped):
+        depths = -rows.error * (rows.kind == RowKind.CONTACT)
+        if depths.max(initial=0.0) > depth:
+            depth, seen = float(depths.max()), _at_row(probe.geometry, rows, int(depths.argmax()))
+    return depth, seen
 
 
 def _overflow(probe: Probe) -> _Seen | None:
@@ -178,55 +225,74 @@ def _overflow(probe: Probe) -> _Seen | None:
     return replace(first, what="; ".join(needs) or "rows or contacts were dropped")
 
 
-def _contact(pair: tuple[int, int], probe: Probe) -> _Seen | None:
+def _contact(pair: tuple[_Bodies, _Bodies], probe: Probe) -> _Seen | None:
     """Bodies have rows while they are still apart. They touch once they overlap, or push."""
     report = probe.report()
     for rows in (report.rows, report.dropped):
-        between = (np.sort(rows.bodies, axis=1) == sorted(pair)).all(axis=1)
+        first, second = (np.isin(rows.bodies, bodies(probe.geometry)) for bodies in pair)
+        between = (first & second[:, ::-1]).any(axis=1)
         touching = (
             between & (rows.kind == RowKind.CONTACT) & ((rows.error <= 0) | (rows.impulse > 0))
         )
         if touching.any():
             row = int(np.where(touching, rows.impulse, -np.inf).argmax())
+            impulse = rows.impulse[touching & (rows.world == rows.world[row])].sum()
             seen = _at_row(probe.geometry, rows, row)
-            return replace(seen, what=f"they touch, with {rows.impulse[touching].sum():.4g} N·s")
+            return replace(seen, what=f"they touch, with {impulse:.4g} N·s")
     return None
 
 
 def _at_row(geometry: Geometry, rows: Rows, i: int) -> _Seen:
     what = f"at the {KIND_NAMES[rows.kind[i]]} row {row_label(geometry, rows, i)!r}"
-    return _Seen(what, int(rows.bodies[i, 0]), int(row_keys(rows)[i]), bool(rows.angular[i]))
+    body, key = int(rows.bodies[i, 0]), int(row_keys(rows)[i])
+    return _Seen(what, body, key, bool(rows.angular[i]), int(rows.world[i]))
 
 
-def _two_bodies(subject: str, geometry: Geometry) -> tuple[int, int]:
+def _two_bodies(subject: str, geometry: Geometry) -> tuple[_Bodies, _Bodies]:
     error = InputError("contact takes two bodies, with a comma between them")
     for names in body_pairs(subject):
         try:
-            a, b = (_body(name, geometry, or_world=True) for name in names)
+            a, b = (_bodies(name, geometry, or_world=True) for name in names)
         except InputError as unknown:
             error = unknown
             continue
-        if a == b:
+        if np.array_equal(a(geometry), b(geometry)):
             raise InputError("a body does not touch itself")
         return a, b
     raise error
 
 
-def _body(name: str, geometry: Geometry, or_world: bool = False) -> int:
-    """By its label, or by the last part of a label that is a path."""
-    labels = geometry.bodies.label
-    if name not in labels:
+def _bodies(typed: str, geometry: Geometry, or_world: bool = False) -> _Bodies:
+    """Finds the bodies of this name in a model, as the run's own may gain and lose some."""
+    for name in spellings(typed):
+        find = lru_cache(maxsize=1)(partial(_named, name, or_world))
+        if len(find(geometry)):
+            return find
+    known = (*geometry.bodies.label, "world") if or_world else geometry.bodies.label
+    raise _unknown(spellings(typed)[-1], known, "body")
+
+
+def _named(name: str, or_world: bool, geometry: Geometry) -> NDArray[np.intp]:
+    """The body with this label, or with a path that ends in it, and its copies in other worlds."""
+    labels, worlds = geometry.bodies.label, geometry.bodies.world
+    label = re.escape(name) + (r"(?:[@#]\d+)?" if geometry.world_count > 1 else "")
+    for is_path, pattern in enumerate((label, f".*/{label}")):
+        matches = re.compile(pattern, re.DOTALL).fullmatch
+        found = np.flatnonzero([matches(each) is not None for each in labels])
+        _, firsts = np.unique(worlds[found], return_index=True)  # a world may repeat a label
+        if len(found) and (not is_path or len(firsts) == len(found)):
+            return found[firsts]
         if or_world and name == "world":
-            return _WORLD
-        ending = [body for body, label in enumerate(labels) if label.endswith(f"/{name}")]
-        if len(ending) == 1:
-            return ending[0]
-    return _index(name, (*labels, *["world"] * or_world), "body")
+            return np.array([_WORLD])
+    return np.zeros(0, np.intp)
 
 
 def _index(name: str, known: tuple[str, ...], noun: str) -> int:
     if name not in known:
-        some = ", ".join(map(repr, known[:10])) + (", ..." if len(known) > 10 else "")
-        hint = suggest(name, known) or f"; there are {some}"
-        raise InputError(f"there is no {noun} {name!r}{hint}")
+        raise _unknown(name, known, noun)
     return known.index(name)
+
+
+def _unknown(name: str, known: tuple[str, ...], noun: str) -> InputError:
+    some = ", ".join(map(repr, known[:10])) + (", ..." if len(known) > 10 else "")
+    return InputError(f"there is no {noun} {name!r}{suggest(name, known) or f'; there are {some}'}")

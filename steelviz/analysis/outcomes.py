@@ -10,6 +10,7 @@ class Hit:
     reason: str  # one line
     body: int | None = None
     row: int | None = None  # a key among that step's rows, or its dropped rows
+    world: int | None = None  # None where the model has one world
 
 
 @dataclass(frozen=True)

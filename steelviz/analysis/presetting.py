@@ -3,9 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from newton import ShapeFrictionMode
+
+from steelviz.sim.engines.device import meanings_on
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
-from steelviz.sim.settings.options import RUN_OPTIONS, changed
+from steelviz.sim.settings.options import RUN_OPTIONS, Settings, changed
 from steelviz_solver import OPTIONS, Value
 from steelviz_solver.option import suggest
 
@@ -16,7 +19,23 @@ _DEFAULTS = {name: option.default for name, option in _OPTIONS.items()}
 
 def preset_of(run: Run) -> dict[str, Value]:
     """The solver's and the run's settings that are off their defaults."""
-    return _differences(run.settings, _DEFAULTS)
+    return _differences(portable_settings(run), _DEFAULTS)
+
+
+def portable_settings(run: Run) -> Settings:
+    """The run's settings, which give its physics on any device.
+
+    Spin and rolling friction are on by default on a GPU only, so that is spelt out where a shape
+    asks for them.
+    """
+    modes = run.probe().read("shape_material_friction_mode")
+    if not (modes > int(ShapeFrictionMode.SLIDING)).any():
+        return run.settings
+    meanings = meanings_on(run.spec.device.is_cuda).items()
+    return {
+        **run.settings,
+        **{name: v for name, v in meanings if run.settings.get(name, v) is None},
+    }
 
 
 def checked_preset(preset: Mapping[str, Value]) -> dict[str, Value]:

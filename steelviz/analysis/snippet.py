@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from steelviz.analysis.outcomes import Snippet
+from steelviz.analysis.presetting import portable_settings
 from steelviz.sim.data.world_labels import copies_of
 from steelviz.sim.engines.registry import ENGINES
 from steelviz.sim.errors import printable
@@ -25,10 +26,11 @@ def edit(array, indices, values):
 
 
 def as_python(run: Run) -> Snippet:
+    settings = portable_settings(run)
     options = {
-        name: run.settings[name]
+        name: settings[name]
         for name, option in OPTIONS.items()
-        if run.settings[name] != option.default and name not in run.unavailable
+        if settings[name] != option.default and name not in run.unavailable
     }
     names = sorted(filter(is_edit, run.settings), key=exactness)
     edits = [line for name in names for line in _edit_lines(run, name)]
@@ -53,6 +55,9 @@ def _warnings(run: Run, options: dict[str, Any], edits: list[str]) -> Iterator[s
     yield from run.newton_differences()
     if ours := [name for name in _OUR_KEYWORDS if name in options]:
         yield f"Newton's constructor refuses the keyword {', '.join(ours)}."
+    for name, value in portable_settings(run).items():
+        if name in run.unavailable and value != run.settings[name]:
+            yield f"{name} is {value} on this device only: {run.unavailable[name]}."
     if isinstance(run.spec.variant, Arranged):
         yield "Bodies were added, deleted or copied in the sandbox. Do the same in your builder."
     if edits and isinstance(run.scene, RobotScene):

@@ -2,20 +2,21 @@
 
 import itertools
 import math
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from steelviz.analysis.findings import Progress, Severity, check_run
+from steelviz.analysis.trial_errors import ERRORS, WorstError
 from steelviz.analysis.trials import Sweep, Trial, label_of, steadied
 from steelviz.sim.data import limits
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
-from steelviz.sim.settings.options import Settings, refusals, steps_of
+from steelviz.sim.settings.options import Settings, refusals, split_assignment, steps_of
 from steelviz.sim.stepping.probe import Probe
 from steelviz_solver import Value
-from steelviz_solver.kinds import EQUALITIES, INEQUALITIES
 from steelviz_solver.option import suggest
 
 __all__ = ["Sweep", "Trial", "error_names", "iterations_or_steps", "parse_vary", "sweep"]
@@ -25,38 +26,21 @@ Vary = Mapping[str, Sequence[Value]]
 _REFINEMENTS = (1, 2, 4)
 
 
-def _drift(probe: Probe) -> float:
-    """How far any row that holds a length is from holding it. A dropped row counts too."""
-    worst, report = 0.0, probe.report()
-    for rows in (report.rows, report.dropped):
-        error = np.where(rows.angular, 0.0, rows.error)
-        both_ways = error[EQUALITIES.mask(rows.kind)]
-        one_way = error[INEQUALITIES.mask(rows.kind)]
-        worst = max(worst, np.abs(both_ways).max(initial=0.0), -one_way.min(initial=0.0))
-    return 1e3 * float(worst)
-
-
-_ERRORS: dict[str, tuple[str, Callable[[Probe], float]]] = {
-    "drift": ("mm", _drift),
-    "penetration": ("mm", lambda probe: 1e3 * probe.penetration),
-    "residual": ("m/s or rad/s", lambda probe: probe.residual),
-}
-
-
 def error_names(run: Run) -> tuple[str, ...]:
     """What a sweep can take as its error. The first is the default."""
-    measures = run.capabilities.has_code
-    return tuple(dict.fromkeys((*_ERRORS, *(run.frame().samples.units if measures else ()))))
+    return tuple(dict.fromkeys((*ERRORS, *run.simulation.measurable)))
 
 
 def parse_vary(run: Run, text: str) -> tuple[str, tuple[Value, ...]]:
     """Read NAME=V1,V2..."""
-    name, equals, values = text.rpartition("=")
-    if not equals:
+    if "=" not in text:
         raise InputError(f"a sweep varies NAME=V1,V2..., not {text!r}")
-    option = run.option(name.strip())
+    name, values = split_assignment(run.options, text)
+    option = run.option(name)
+    choices = sorted(map(re.escape, option.choices), key=len, reverse=True)  # may hold commas
+    words = re.findall(f"(?:^|,)({'|'.join([*choices, '[^,]*'])})(?=,|$)", values)
     with refusals():
-        return name.strip(), tuple(dict.fromkeys(map(option.parse, values.split(","))))
+        return name, tuple(dict.fromkeys(map(option.parse, words)))
 
 
 def iterations_or_steps(run: Run) -> dict[str, tuple[Value, ...]]:
@@ -77,7 +61,10 @@ def sweep(
     error: str = "drift",
     progress: Progress | None = None,
 ) -> Sweep:
-    """Try every combination, from the start to `seconds`. `run` is not moved."""
+    """Try every combination, from the start to `seconds`. `run` is not moved.
+
+    By default a trial lasts as long as a saved run, or else the longer of the scene and the run.
+    """
     if error not in (known := error_names(run)):
         hint = suggest(error, known) or f"; there are {', '.join(known)}"
         raise InputError(f"there is no error {error!r}{hint}")
@@ -88,7 +75,7 @@ def sweep(
         with refusals():
             for value in values:
                 run.option(name).check(value)
-    seconds = run.seconds if seconds is None else seconds
+    seconds = _length(run) if seconds is None else seconds
     steps_of(seconds, np.array(vary.get("dt", run.dt)).min())
 
     trials = []
@@ -98,8 +85,13 @@ def sweep(
         trials.append(_try(run, settings, seconds, error, told))
     if all(trial.refused for trial in trials):
         raise InputError(str(trials[0].refused))
-    unit = _ERRORS[error][0] if error in _ERRORS else run.frame().samples.units[error]
+    unit = ERRORS[error].unit if error in ERRORS else run.frame().samples.units[error]
     return Sweep(steadied(trials), error, unit)
+
+
+def _length(run: Run) -> float:
+    lasted = float(run.timeline.time[-1:].sum())
+    return max(lasted, run.simulation.inputs.end or run.seconds)
 
 
 def _within(progress: Progress | None, what: str, done: int, count: int) -> Progress:
@@ -123,25 +115,22 @@ def _try(run: Run, settings: Settings, seconds: float, error: str, progress: Pro
     if steps < 1 or seconds - start < 1.0 / run.scene.fps:  # a frame's sample has the cost
         return Trial(settings, refused=f"{seconds:g} s is less than a step, or than a frame")
 
-    errors = [0.0]
+    worst = WorstError(error, fork.probe(), first + steps - 1)
     sweeps: list[Any] = []
 
     def observe(probe: Probe) -> None:
         sweeps.extend(probe.settings[name] for name in ("iterations", "velocity_iterations"))
-        if error in _ERRORS:
-            errors.append(_ERRORS[error][1](probe))
+        worst.observe(probe)
 
     findings = check_run(fork, first + steps, fixes=False, progress=progress, observe=observe)
     samples = fork.frame().samples
     own = samples.time > start
-    if error not in _ERRORS:
-        errors += [*np.abs(samples.metrics[error][own]), abs(fork.extremes()[error].last)]
-    worst = float(np.max(errors))
     rate = (fork.step_count - first) / (fork.time - start) if fork.time > start else 1.0 / fork.dt
     faults = (finding.code for finding in findings if finding.severity is not Severity.INFO)
     return Trial(
         settings,
-        error=worst if math.isfinite(worst) and fork.stopped is None else math.inf,
+        error=worst.value if fork.stopped is None else math.inf,
+        world=worst.world if fork.stopped is None else None,
         cost=rate * float(np.quantile(samples.step_time[own], 0.25)) if own.any() else math.nan,
         steps=rate,
         sweeps=rate * sum(sweeps) / max(fork.step_count - first, 1),

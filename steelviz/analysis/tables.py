@@ -28,15 +28,17 @@ def write_sweep_csv(stream: TextIO, sweep: Sweep) -> None:
     """One line for each trial: its settings, and how it did."""
     names = list(sweep.trials[0].settings)
     heading = [*names, sweep.error, "cost", "steps", "sweeps", "warnings", "refused"]
+    has_worlds = any(trial.world is not None for trial in sweep.trials)
     lines = (
         [
             *(_setting(trial.settings[name]) for name in names),
             *(trial.error, trial.cost, trial.steps, trial.sweeps),
             *(" ".join(trial.warnings), trial.refused),
+            *([trial.world] if has_worlds else []),
         ]
         for trial in sweep.trials
     )
-    write_table(stream, [heading, *lines])
+    write_table(stream, [[*heading, "world"] if has_worlds else heading, *lines])
 
 
 def _setting(value: Value) -> Value:

@@ -16,12 +16,13 @@ _TIE = 1.1  # errors within this ratio are called the same
 @dataclass(frozen=True)
 class Trial:
     settings: Settings  # those that were varied
-    error: float = math.nan  # the worst of any step; inf if the run stopped
+    error: float = math.nan  # the worst of any step; inf if it is unknown, or the run stopped
     cost: float = math.nan  # s of the clock for one simulated second
     steps: float = math.nan  # in a simulated second
     sweeps: float = math.nan  # likewise
     warnings: tuple[str, ...] = ()  # the codes of its findings that are warnings or errors
     refused: str | None = None  # why it could not be run
+    world: int | None = None  # the one with that error, where there are several
 
     @property
     def label(self) -> str:

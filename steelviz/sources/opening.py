@@ -1,12 +1,15 @@
 """Opens what a user names, as runs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
+import warp as wp
+
 from steelviz.formats import saved
-from steelviz.formats.files import check_readable
+from steelviz.formats.files import AnyPath, check_readable
 from steelviz.formats.lookup import is_file, nearest_file
-from steelviz.sim.engines.device import find_device
+from steelviz.sim.data import checks
+from steelviz.sim.engines.device import device_for, find_device
 from steelviz.sim.engines.engine import engine_kind
 from steelviz.sim.engines.registry import DEFAULT_ENGINE
 from steelviz.sim.errors import InputError
@@ -24,40 +27,61 @@ from steelviz_solver.option import suggest
 
 
 def open_source(
-    source: str,
+    source: AnyPath,
     variants: Sequence[int] | None = None,
-    settings: Mapping[str, str] | None = None,
+    settings: Settings | None = None,
     device: str | None = None,
     engine: str | None = None,
     *,
+    arguments: Sequence[AnyPath] = (),
     budget: int = BUDGET,
 ) -> list[Run]:
-    """One run for each of these variants of a source, or for all. `settings` are texts as typed.
+    """One run for each of these variants of a source, or for all.
 
     `source` is a scene's id, or the path of a robot, replay, saved run or Python file, which is
-    read on every call. A script is run to its end, and its runs come with their past.
+    read on every call. `settings` are values, or texts as `--set` takes them. A script is run to
+    its end with `arguments`, and its runs come with their past.
     With no `engine`, a saved run keeps its own, and all else runs on ours.
     """
+    name, settings = checks.path_text("source", source), checks.mapping("settings", settings)
+    if variants is not None:
+        variants = [checks.whole("a variant", each) for each in checks.items("variants", variants)]
+    words = [checks.path_text("an argument", each) for each in checks.items("arguments", arguments)]
+    checks.whole("budget", budget, low=0)
     find_device(device)  # an importer may be the first to use Warp, which must start quietly
-    if is_replay(source):
-        check_source(source, variants, settings or {}, device)
-        return open_replay(source, variants)
-    if _is_saved(source):
-        runs = chosen(source, saved.load_runs(source, device), variants)
-        return [_changed(run, settings or {}, device, engine or run.engine) for run in runs]
-    if is_script(source):
-        return Script(Path(source), (), variants, settings, device, engine).play()
-    scene = _scene_of(source, device)
-    engine = engine or DEFAULT_ENGINE
-    values = _parse(scene, settings or {}, device, engine)
+    if is_script(name):
+        return Script(Path(name), words, variants, settings, device, engine).play()
+    if words:
+        raise InputError(f"{name!r} is not a script, so it takes no arguments")
+    if is_replay(name):
+        check_source(name, variants, settings, device)
+        return open_replay(name, variants)
+    if _is_saved(name):
+        runs = chosen(name, saved.load_runs(name, device), variants)
+        return [_changed(run, settings, engine or run.engine) for run in runs]
+    scene = _scene_of(name, device)
     indices = range(len(scene.variants)) if variants is None else variants
-    return [Run(scene, variant, values, device, engine, budget=budget) for variant in indices]
+    return [_start(scene, i, settings, device, engine or DEFAULT_ENGINE, budget) for i in indices]
+
+
+def _start(
+    scene: Scene, variant: int, settings: Settings, device: str | None, engine: str, budget: int
+) -> Run:
+    """With no `device`, a model that turns out to have many worlds is built again on a GPU."""
+
+    def on(chosen: wp.Device) -> Run:
+        values = _parse(scene, settings, chosen, engine)
+        return Run(scene, variant, values, chosen.alias, engine, budget=budget)
+
+    run = on(device_for(device))
+    better = device_for(device, run.geometry.world_count)
+    return run if better is run.spec.device else on(better)
 
 
 def check_source(
     source: str,
     variants: Sequence[int] | None,
-    settings: Mapping[str, str],
+    settings: Settings,
     device: str | None,
     engine: str | None = None,
 ) -> None:
@@ -76,7 +100,7 @@ def check_source(
         format_of(Path(source))
     else:
         scene = _find_scene(source)
-        _parse(scene, settings, device, engine or DEFAULT_ENGINE)
+        _parse(scene, settings, device_for(device), engine or DEFAULT_ENGINE)
         for variant in variants or ():
             variant_of(scene, variant)
 
@@ -104,13 +128,13 @@ def _find_scene(source: str) -> Scene:
     return SCENES[source]
 
 
-def _parse(scene: Scene, texts: Mapping[str, str], device: str | None, engine: str) -> Settings:
-    solver = engine_kind(engine, find_device(device)).options
-    return parse_settings(options_of(scene, solver), texts)
+def _parse(scene: Scene, given: Settings, device: wp.Device, engine: str) -> Settings:
+    solver = engine_kind(engine, device).options
+    return parse_settings(options_of(scene, solver), given)
 
 
-def _changed(run: Run, texts: Mapping[str, str], device: str | None, engine: str) -> Run:
+def _changed(run: Run, given: Settings, engine: str) -> Run:
     """A saved run as it was, or else a fork of it from its first step."""
-    if not texts and engine == run.engine:
+    if not given and engine == run.engine:
         return run
-    return run.fork(run.timeline.first, _parse(run.scene, texts, device, engine), engine)
+    return run.fork(run.timeline.first, _parse(run.scene, given, run.spec.device, engine), engine)

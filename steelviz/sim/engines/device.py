@@ -1,38 +1,67 @@
 """Starts Warp in silence, and finds its devices."""
 
 import os
+import sys
+from collections.abc import Mapping
 from functools import cache
-from pathlib import Path
+from tempfile import TemporaryFile
 
 import warp as wp
 
-from steelviz.sim.errors import InputError
+from steelviz.sim.errors import InputError, printable
+from steelviz_solver import Value
 from steelviz_solver.option import suggest
 
+MANY_WORLDS = 64  # a GPU gives each world one thread, so it needs so many to beat a CPU
+
 _STDERR = 2
+_NO_DRIVER = "Could not find or load"  # in Warp's line on a machine that has no GPU
 
 
 @cache
-def start_warp() -> None:
-    """Start Warp with no banner, no module-load lines and no word about a missing GPU."""
+def start_warp() -> str:
+    """Start Warp with no banner and no module-load lines. Return its complaints about CUDA."""
     wp.config.log_level = wp.LOG_WARNING
     # The line about the driver comes from native code, past `sys.stderr` and the log level.
     stderr = os.dup(_STDERR)
-    try:
-        with Path(os.devnull).open("wb") as nowhere:
-            os.dup2(nowhere.fileno(), _STDERR)
-        wp.init()
-    finally:
-        os.dup2(stderr, _STDERR)
-        os.close(stderr)
+    with TemporaryFile() as said:
+        try:
+            os.dup2(said.fileno(), _STDERR)
+            wp.init()
+            if sys.stderr is not None:
+                sys.stderr.flush()
+        finally:
+            os.dup2(stderr, _STDERR)
+            os.close(stderr)
+        said.seek(0)
+        return printable(" ".join(said.read().decode(errors="replace").split()))
+
+
+def driver_notes() -> tuple[str, ...]:
+    """Why Warp cannot use this machine's GPU. A machine with no driver at all gets no note."""
+    complaint = start_warp()
+    if "CUDA" not in complaint or _NO_DRIVER in complaint or wp.is_cuda_available():
+        return ()
+    return (f"The GPU cannot be used, so this runs on the CPU. {complaint}",)
 
 
 def find_device(name: str | None) -> wp.Device:
-    """The device of that name; with no name, a GPU if there is one."""
-    start_warp()
+    """The device of that name. With no name it is Warp's default, which a script gets too."""
+    complaint = start_warp()
     try:
         return wp.get_device(name)
     except (ValueError, RuntimeError):
         present = [device.alias for device in wp.get_devices()]
         hint = f"; this machine has {', '.join(present)}{suggest(str(name), present)}"
-        raise InputError(f"there is no device {name!r}{hint}") from None
+        reason = f" ({complaint})" if complaint and str(name).startswith("cuda") else ""
+        raise InputError(f"there is no device {name!r}{hint}{reason}") from None
+
+
+def device_for(name: str | None, worlds: int = 1) -> wp.Device:
+    """The device of that name. With no name it is the CPU, unless there are many worlds."""
+    return find_device("cpu" if name is None and worlds < MANY_WORLDS else name)
+
+
+def meanings_on(is_cuda: bool) -> Mapping[str, Value]:
+    """What None stands for on such a device, in each option where that differs among devices."""
+    return {"enable_angular_friction": is_cuda}

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import warp as wp
 
 import steelviz_solver
-from steelviz.sim.engines.device import find_device
+from steelviz.sim.engines.device import device_for
 from steelviz.sim.state import contact_table
 
 
@@ -14,7 +14,7 @@ def prepare(progress: Callable[[str, int, int], None], device: str | None = None
 
     Warp keeps what it compiles, so this is slow only once for each machine and version.
     """
-    target = find_device(device)
+    target = device_for(device)
     modules = (*steelviz_solver.KERNEL_MODULES, contact_table.__name__)
     for done, module in enumerate(modules):
         progress(module.removeprefix("steelviz_solver."), done, len(modules))

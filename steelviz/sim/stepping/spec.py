@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import warp as wp
 
+from steelviz.sim.engines.device import driver_notes
 from steelviz.sim.engines.engine import EngineKind, engine_kind
 from steelviz.sim.errors import InputError
 from steelviz.sim.inputs.scene import sources_of
@@ -36,6 +37,7 @@ class RunSpec:
             dict(kind.unavailable),
             scene.notes if isinstance(scene, DrivenScene) else (),
         )
+        notes += driver_notes()
         if not sources_of(scene)[-1].capabilities.has_code:
             unavailable |= {
                 c.name: _NO_CONTROLLER for c in scene.controls if c.effect is Effect.RESTART
