@@ -68,11 +68,12 @@ def parse_settings(options: Mapping[str, Option], given: Mapping[str, Value]) ->
     values = {}
     with refusals():
         for name, value in given.items():
-            if not isinstance(value, str):
-                values[name] = find_option(options, name).check(value)
-                continue
-            known, text = split_assignment(options, f"{name}={value}")
-            values[known] = find_option(options, known).parse(text)
+            is_text = isinstance(value, str)
+            known, text = name, str(value)
+            if is_text and "=" in name + text:  # it may have been split at the wrong sign
+                known, text = split_assignment(options, f"{name}={text}")
+            option = find_option(options, known)
+            values[known] = option.parse(text) if is_text else option.check(value)
     return values
 
 

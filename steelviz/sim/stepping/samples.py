@@ -130,7 +130,7 @@ class SampleRecorder:
 
     def fill(self, samples: Samples) -> None:
         """Take these samples in place of its own."""
-        self._count = len(samples.time)
+        self._count, self.by_world = len(samples.time), None
         self._most = max(self._most, self._count)
         self._table = new_table(self._count, self._table.dtype)
         for name in _COLUMNS:
