@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import newton
 
@@ -50,3 +51,5 @@ class Scene:
     observables: Sequence[str] = ()  # the solver's, for `View.observable`
     on_frame: Callable[[Stage], None] | None = None  # before each frame is sampled
     on_step: Callable[[Stage], None] | None = None  # before each step
+    notes: Sequence[str] = ()  # what a user should know of each of its runs
+    files: Sequence[Path] = ()  # it was read from these, and is reloaded when one is saved

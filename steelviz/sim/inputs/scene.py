@@ -30,6 +30,8 @@ def _call(name: str, controller: Callable[[Stage], None] | None, simulation: Dri
         return
     try:
         controller(simulation.stage)
+    except SceneError:
+        raise
     except Exception as error:
         raise SceneError(f"the scene's {name} failed: {one_line(error)}") from error
     simulation.dragger.reclaim()

@@ -19,6 +19,10 @@ from steelviz_scenes.stage import Stage
 class SceneError(Exception):
     """A controller, a metric or a source of inputs has failed. The run stops with this message."""
 
+    def __init__(self, message: str, traceback: str = "") -> None:
+        super().__init__(message)
+        self.traceback = traceback  # of a user's own code
+
 
 class Driven(Protocol):
     """The simulation, as a source of inputs sees it. History records all that is done to it."""
@@ -89,4 +93,4 @@ class DrivenScene(Scene):
     """A scene with a source of inputs, which acts after the scene's own controllers."""
 
     inputs: InputSource
-    notes: tuple[str, ...] = ()  # what a user should know of it
+    notes: tuple[str, ...] = ()

@@ -48,4 +48,4 @@ def file_scene(path: Path, device: str | None = None) -> FileScene:
     if not (isinstance(scene.fps, int) and 1 <= scene.fps <= limits.FPS):
         raise InputError(f"{path.name}: fps is from 1 to {limits.FPS:,}, not {scene.fps!r}")
     own = {field.name: getattr(scene, field.name) for field in fields(Scene)}
-    return FileScene(**own, files=tuple(program.surroundings.files))
+    return FileScene(**own | {"files": tuple(program.surroundings.files)})
