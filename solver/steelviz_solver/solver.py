@@ -243,7 +243,8 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
             wp.copy(state_out.joint_qd, state_in.joint_qd)
         replaced = contacts is not None and self._last_contacts not in (None, contacts)
         if replaced and not self.device.is_capturing:
-            self._forget(Memory.IMPULSES)  # they are filed under another buffer's indices
+            # The impulses are filed under another buffer's indices. No contacts have this number.
+            self._carry.pushes_generation.fill_(-2)
         self._last_contacts = contacts or self._last_contacts
         step.advance()
         if observables is not None:

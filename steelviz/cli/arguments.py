@@ -98,7 +98,7 @@ def add_source(parser: Parser, default_variants: str, optional: bool = False) ->
     parser.add_argument(
         "--engine",
         choices=tuple(ENGINES),
-        help="whose solver takes the steps (default: steelviz)",
+        help="whose solver steps (default: a script's or a saved run's own, else steelviz)",
     )
     parser.add_argument("--device", help="a Warp device, such as cpu or cuda:0 (default: a GPU)")
 

@@ -23,6 +23,7 @@ class OptionLog:
             if option.effect is not Effect.IGNORED and hasattr(solver, name)
         ]
         self._read = attrgetter(*self._names)
+        self.in_place = False  # the latest step had one state as its input and its output
         self._changes = deque([_Change(0, 0, self._read(solver))], maxlen=most)
 
     @property
@@ -36,7 +37,7 @@ class OptionLog:
     def at(self, step: int) -> Settings:
         since = (change for change in reversed(self._changes) if change.earliest <= step)
         values = next(since, self._changes[0]).values
-        return {
+        return {"step_in_place": self.in_place} | {
             name: getattr(value, "name", value)  # Newton keeps some as enums
             for name, value in zip(self._names, values, strict=True)
         }

@@ -23,6 +23,7 @@ from steelviz.flight.triggers import NAN, OVERFLOW, Trigger, read_trigger
 from steelviz.formats.files import AnyPath, check_writable
 from steelviz.formats.saved import SUFFIX, save_snapshots
 from steelviz.sim.errors import InputError, one_line
+from steelviz.sim.state.host_mirror import is_in_place
 
 _log = logging.getLogger("steelviz.flight")
 
@@ -171,6 +172,7 @@ class FlightRecorder:
         def recorded_step(
             state_in: Any, state_out: Any, control: Any, contacts: Any, dt: float, **more: Any
         ) -> Any:
+            self._options.in_place = is_in_place(state_in, state_out)
             self._before_step(state_in, control, contacts)
             result = self._observed(
                 lambda **keywords: step(state_in, state_out, control, contacts, dt, **keywords),
@@ -200,7 +202,7 @@ class FlightRecorder:
         if not self._device.is_capturing and self._options.has_changed:
             steps = self._rings.tally().steps
             self._options.note(self._tally.steps if self._was_captured else steps, steps)
-        self._was_captured |= self._device.is_capturing
+        self._was_captured |= bool(self._device.is_capturing)  # on CUDA it can be a dict
         self._rings.before_step(state, control, contacts)
 
     def _observed(self, step: Callable[..., Any], keywords: dict[str, Any]) -> Any:

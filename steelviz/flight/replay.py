@@ -21,7 +21,16 @@ from steelviz.sim.model.serialized import SerializedBuilder
 from steelviz.sim.run import Run
 from steelviz.sim.settings.options import Settings, differences
 from steelviz.sim.state.host_mirror import STATE, Arrays, is_same
-from steelviz.sim.state.mutations import Configure, Edit, Mutation, Notify, Rounding, Write
+from steelviz.sim.state.mutations import (
+    Configure,
+    Edit,
+    Mutation,
+    Notify,
+    ResetWorlds,
+    Rounding,
+    Write,
+    masked_resets,
+)
 from steelviz.sim.state.state_diff import StateDiff
 from steelviz.sim.stepping.spec import RunSpec
 from steelviz_scenes.scene import Variant
@@ -169,6 +178,8 @@ class Replay:
                     mutation.values
                 )
                 kept.append(Write(mutation.array, mutation.where[counts], mutation.values[counts]))
+            elif isinstance(mutation, ResetWorlds):
+                kept += masked_resets(mutation.worlds)
             else:
                 kept.append(mutation)
         return tuple(

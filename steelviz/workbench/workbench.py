@@ -59,6 +59,7 @@ class Workbench:
         self.editor, self.writer = SettingsEditor(self), ExportWriter(self)
         self.ghosting = ReplayOverlays(self)
         self.wanted: Request | None = None  # the last one asked for, which may have failed
+        self._switched: Request | None = None  # the one on which the user last chose an engine
         self._last_open = 0  # its number among the commands sent
         self._stops_told: set[tuple[int, int]] = set()  # by a variant's key and its branch
         self._wants_trace = False
@@ -88,6 +89,17 @@ class Workbench:
     def engine(self) -> str:
         """That of the variants. A fork may have the other."""
         return self.snapshot.variants[0].engine if self.snapshot.variants else DEFAULT_ENGINE
+
+    @property
+    def chosen_engine(self) -> str | None:
+        """The engine for what is opened next. None while a script's imports have chosen it."""
+        request = self.request
+        is_script = self.snapshot.capabilities.follows_script
+        return (
+            request.engine
+            if request and is_script and request is not self._switched
+            else self.engine
+        )
 
     @property
     def activity(self) -> Activity | None:
@@ -185,7 +197,7 @@ class Workbench:
     def _open(self, request: Request, again: bool) -> None:
         self.dismiss_notices()
         self.wanted = request
-        to_load = replace(request, engine=self.engine) if again else request
+        to_load = replace(request, engine=self.chosen_engine) if again else request
 
         def is_overtaken() -> bool:
             return self.loading and request is not self.wanted
@@ -204,7 +216,7 @@ class Workbench:
         self._last_open = self._worker.sent
 
     def open_scene(self, scene_id: str) -> None:
-        self.open(Request(scene_id, device=self.device, engine=self.engine))
+        self.open(Request(scene_id, device=self.device, engine=self.chosen_engine))
 
     def close(self, timeout: float | None = None) -> bool:
         """Finish writing files, and end the worker. False if it is still busy after `timeout`."""
@@ -309,6 +321,7 @@ class Workbench:
         self.before_leaving(close, {variants[i].key for i in descendants(variants, variant)})
 
     def switch_engine(self, engine: str) -> None:
+        self._switched = self.request
         self.dismiss_notices()
         self.send(lambda player: player.switch_engine(engine), "Switching the engine")
 

@@ -246,7 +246,10 @@ def test_a_tutorial_prints_what_it_prints_alone(
 
     newtons = newton.ModelBuilder.add_body
     monkeypatch.setattr(newton.ModelBuilder, "add_body", add_body)
-    run_alone(monkeypatch, "steelviz", tmp_path / f"{name}.py")
+    engine = "steelviz" if name in ("21_adhesion", "10_kinematic_bodies") else "newton"
+    assert {variant["engine"] for variant in outcome.document["variants"]} == {engine}
+    assert ("gets steelviz's" in outcome.err) == (engine == "steelviz")
+    run_alone(monkeypatch, engine, tmp_path / f"{name}.py")
     for module in ("replay", "source_hash"):
         del sys.modules[module]
     alone = figures(capfd.readouterr().out)
@@ -456,7 +459,7 @@ def test_an_edit_that_the_solver_refuses_stops_the_run(steelviz, tmp_path):
         sim.step(5)
         """,
     )
-    stopped = steelviz("run script.py --json").document["variants"][0]["stopped"]
+    stopped = steelviz("run script.py --json --engine steelviz").document["variants"][0]["stopped"]
     assert stopped["step"] == 5
     assert "body_mass" in stopped["reason"]
 
@@ -533,7 +536,7 @@ def test_a_script_keeps_its_flight_recorder(steelviz, tmp_path):
     outcome = steelviz("run script.py --json")
     assert heights(outcome) == pytest.approx([1.0 - fallen(10)], abs=1e-5), outcome.err
     (run,) = load_runs(min((tmp_path / "flights").iterdir()))
-    assert run.engine == "steelviz"
+    assert run.engine == "newton"
 
 
 def test_an_exception_shows_its_own_traceback_and_the_history_stays(steelviz, tmp_path):

@@ -11,6 +11,7 @@ from steelviz.session.loading import Request
 from steelviz.sim.errors import InputError
 from steelviz.sources.opening import open_source
 from steelviz.sources.scripts import script
+from steelviz.workbench.files.file_watcher import Reloader
 from steelviz.workbench.panels.breakpoints import Breakpoints
 from steelviz.workbench.panels.findings import CheckTask
 from workbench.conftest import PATIENCE, PatientBench
@@ -175,11 +176,40 @@ def test_a_breakpoint_halts_the_script_and_a_check_leaves_it_waiting(bench, tmp_
 
 
 def test_a_fork_is_refused_once_the_scripts_start_is_dropped(tmp_path, monkeypatch):
-    monkeypatch.setattr(script, "BUDGET", 100_000)
+    monkeypatch.setattr(script, "BUDGET", 20_000)
     (run,) = open_source(str(write_script(tmp_path, "Sim(box()).step(150, 0.01)")))
     with pytest.raises(InputError, match="no longer kept"):
         run.fork(0)
     assert run.fork(149).step_count == 149
+
+
+def test_a_fork_has_the_scripts_controls_long_after_history_has_lost_its_start(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(script, "BUDGET", 200_000)
+    body = "sim = Sim(box(200.0))\nsim.control.joint_f.fill_(0.001)\nsim.step(200, 0.02)"
+    (run,) = open_source(str(write_script(tmp_path, body)))
+    assert run.timeline.first > 0
+    fork = run.fork(0)
+    fork.advance(200)
+    np.testing.assert_array_equal(fork.frame().velocities, run.frame().velocities)
+    assert run.frame().velocities[0, 0] == pytest.approx(0.004, rel=0.01)
+
+
+def test_the_window_keeps_to_a_scripts_imports_until_the_user_chooses_an_engine(bench, tmp_path):
+    def reloaded():
+        watcher.reload()
+        bench.settle()
+        return bench.engine
+
+    watcher = Reloader(bench)
+    open_paused(bench, write_script(tmp_path, HOVER))
+    assert (bench.engine, bench.chosen_engine) == ("newton", None)
+    write_script(tmp_path, "from steelviz_solver import SolverSteel" + HOVER)
+    assert reloaded() == "steelviz"
+    bench.switch_engine("newton")
+    bench.settle()
+    assert [reloaded(), reloaded()] == ["newton", "newton"]
 
 
 @pytest.mark.parametrize("is_saved", [False, True])

@@ -38,6 +38,12 @@ class SteelKind(EngineKind):
     new_solver: Callable[..., SteelSolver]  # from a model and options
     configure: Callable[[Any, Mapping[str, Value]], None]  # all of these options, or none
     notes: Callable[[Any], tuple[str, ...]] = lambda _: ()
+    missing_options: frozenset[str] = frozenset()  # those that only our solver has on this device
+    # A step starts cold when it is given another `Contacts` object. This says: in a graph too.
+    tells_captured_buffers_apart: bool = False
+    set_in_place: Callable[[Any, bool], None] = lambda *_: None  # for `step_in_place`
+    # For a solver that writes to its input state: that state, as the last step left it.
+    input_state: Callable[[Any], newton.State] | None = None
     # For a solver that restores arrays unchecked: (a file's, sound ones, model, contact room).
     check_arrays: Callable[[Arrays, Arrays, newton.Model, int], Arrays] | None = None
 
@@ -78,6 +84,7 @@ class SteelEngine(Engine):
         with refusals():
             self._check_capacities(settings)
             self._solver = kind.new_solver(store.model, **self._options)
+            kind.set_in_place(self._solver, bool(settings["step_in_place"]))
             self._observed |= {_RESIDUAL} & kind.observables
             self._detect_with(self._new_collider(settings))
         self._no_rows: StepReport = self._solver.report()
@@ -110,6 +117,7 @@ class SteelEngine(Engine):
             collider = None if detection == self._detection else self._new_collider(settings)
             if changes:
                 self.kind.configure(self._solver, changes)
+        self.kind.set_in_place(self._solver, bool(settings["step_in_place"]))
         self._options, self._detection = options, detection
         if collider is not None:
             self._detect_with(collider)
@@ -203,7 +211,7 @@ class SteelEngine(Engine):
         self._keep_last_step()
         self.store.flush()
         mask = self._on_device(worlds)
-        self._solver.reset(self.store.state, world_mask=mask)
+        self._solver.reset(self.store.state, world_mask=None if worlds.all() else mask)
         self._collider.forget(mask)
         self._flagged = self._read_flag()
 

@@ -36,23 +36,30 @@ class StepInput(NamedTuple):
     earlier: Settings  # the script's options, dt and kind of pipeline in the step before
     settings: Settings  # and in this one
     mutations: tuple[Mutation, ...]  # on the model, the control, the forces and the solver
-    handed: Arrays  # the state that the script got from the step before
+    handed: Arrays  # the state that the script got from the step before; empty once thinned
     state: Arrays  # and the one that it gave back, which is the same object if it is unchanged
     moves: tuple[Write, ...]  # from the one to the other, but for rounding
     contacts: Packed | None
     collided: bool  # the contacts are not those of the step before
+    state_at_reset: Arrays | None = None  # where the solver reads the state that a reset is given
+
+    def thinned(self) -> "StepInput":
+        """Only what a run needs that finds its own way, with its own contacts."""
+        contacts = None if self.contacts is None else NO_CONTACTS
+        return self._replace(handed={}, state={}, contacts=contacts, state_at_reset=None)
 
     @property
     def size(self) -> int:
         """In bytes. History holds most of them too."""
         own = () if self.state is self.handed else self.state.values()
         contacts = () if self.contacts is None else (self.contacts,)
-        arrays = arrays_size((*self.handed.values(), *own, *contacts))
+        at_reset = (self.state_at_reset or {}).values()
+        arrays = arrays_size((*self.handed.values(), *own, *at_reset, *contacts))
         return _FOR_A_CUE + arrays + mutations_size(self.mutations + self.moves)
 
 
 class ScriptInputs(InputSource):
-    """It grows at its end, and drops its oldest step inputs at its budget.
+    """It grows at its end. At its budget it thins its oldest step inputs, and later drops them.
 
     A setting follows the script for as long as it has the script's value, unless it is `pinned`.
     """
@@ -81,6 +88,7 @@ class ScriptInputs(InputSource):
         self._pinned = pinned
         self._step_inputs: list[StepInput] = []
         self._size = 0
+        self._thinned = self._thinned_size = 0  # how many of the first ones are, and their bytes
 
     @property
     def end(self) -> float:
@@ -111,12 +119,14 @@ class ScriptInputs(InputSource):
             ):
                 with suppress(InputError):  # an option that only the other engine has
                     simulation.configure(MappingProxyType({**simulation.settings, **changes}))
-            is_on_track = store.holds(step_input.handed)
+            is_on_track = bool(step_input.handed) and store.holds(step_input.handed)
+            if is_on_track and step_input.state_at_reset is not None:
+                store.copy_state(step_input.state_at_reset)
             try:
                 simulation.perform(step_input.mutations + step_input.moves)
             except (ValueError, NotImplementedError) as error:
                 raise SceneError(f"the solver refuses an edit: {one_line(error)}") from error
-            if is_on_track and step_input.state is not step_input.handed:
+            if is_on_track and not store.holds(step_input.state):
                 store.copy_state(step_input.state)
             simulation.dragger.reclaim()
 
@@ -130,7 +140,8 @@ class ScriptInputs(InputSource):
         if step_input is None or not step_inputs or not engine.detects_as(step_input.settings):
             return None
         is_reshaped = any(name.endswith(":gap") for name in simulation.settings)
-        if not is_reshaped and simulation.store.holds(step_input.state, ["body_q"]):
+        state = step_input.state
+        if state and not is_reshaped and simulation.store.holds(state, ["body_q"]):
             return step_input.contacts
         return (
             None if any(step_input.collided for step_input in step_inputs) else engine.last_contacts
@@ -141,8 +152,16 @@ class ScriptInputs(InputSource):
         self._size += step_input.size
         self._end = end
         # A run with a longer dt than the script's takes several step inputs in a step.
-        while self._size > self.budget and self._step_inputs[0].time < step_input.time - 1.0:
-            self._size -= self._step_inputs.pop(0).size
+        kept, recent = self._step_inputs, step_input.time - 1.0
+        while self._size > self.budget and kept[self._thinned].time < recent:
+            whole = kept[self._thinned]
+            thin = kept[self._thinned] = whole.thinned()
+            self._size += thin.size - whole.size
+            self._thinned, self._thinned_size = self._thinned + 1, self._thinned_size + thin.size
+        while self._thinned_size > self.budget // 2:
+            size = kept.pop(0).size
+            self._size -= size
+            self._thinned, self._thinned_size = self._thinned - 1, self._thinned_size - size
 
     def _check(self, time: float) -> None:
         """Whether a run can go on from this time."""

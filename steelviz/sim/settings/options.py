@@ -49,6 +49,14 @@ RUN_OPTIONS = (
         group="Run",
         effect=Effect.RECAPTURE,
     ),
+    Option(
+        "step_in_place",
+        False,
+        "Give the solver one state as its input and its output, as some scripts do. Newton's "
+        "solver then keeps other friction anchors. It makes no difference to ours.",
+        group="Run",
+        effect=Effect.RECAPTURE,
+    ),
 )
 
 

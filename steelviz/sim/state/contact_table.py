@@ -23,6 +23,7 @@ WORDS = 17
 NO_CONTACTS: Packed = np.zeros((1, WORDS), dtype=np.int32)
 # Row 0. From its first word on come Newton's counters, of which the first is the contacts found.
 _COUNTERS, _GENERATION, _MATCH_GENERATION, _DEEPEST = 8, 8, 9, 10
+_OTHER_BUFFER = 1 << 30
 # The other rows.
 _SHAPES, _MATCH, _MARGINS, _POINT_0, _POINT_1, _NORMAL, _SURFACE = 0, 2, 3, 5, 8, 11, 14
 
@@ -111,6 +112,14 @@ def matches(packed: Packed) -> NDArray[np.int32]:
 def generation(packed: Packed) -> int:
     """It changes with each collision pass."""
     return int(packed[0, _GENERATION])
+
+
+def with_other_generations(packed: Packed) -> Packed:
+    """A copy whose contacts match none of those that come from the buffer unchanged."""
+    table = packed.copy()
+    for word in (_GENERATION, _MATCH_GENERATION):
+        table[0, word] ^= _OTHER_BUFFER if table[0, word] >= 0 else 0
+    return table
 
 
 def table_of(rows: NDArray[np.int32], generations: tuple[int, int], overlap: float) -> Packed:

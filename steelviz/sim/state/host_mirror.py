@@ -187,6 +187,11 @@ def is_same(first: NDArray[Any], second: NDArray[Any]) -> bool:
     return first is second or first.tobytes() == second.tobytes()
 
 
+def is_in_place(state_in: newton.State, state_out: newton.State) -> bool:
+    """Whether a step from the one to the other overwrites its input."""
+    return state_in.body_q is not None and state_in.body_q.ptr == state_out.body_q.ptr
+
+
 def differing(old: NDArray[Any], new: NDArray[Any]) -> NDArray[np.int32]:
     """The indices, in the flattened arrays, at which their bits differ."""
     bits = f"u{old.itemsize}"

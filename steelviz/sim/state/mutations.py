@@ -38,9 +38,17 @@ class Notify(NamedTuple):
 
 
 class ResetWorlds(NamedTuple):
-    """Clears what is remembered of some worlds."""
+    """Clears what is remembered of some worlds. With all chosen, the solver is given no mask."""
 
     worlds: NDArray[np.bool_]  # the last entry is for world -1
+
+
+def masked_resets(worlds: NDArray[np.bool_]) -> list[ResetWorlds]:
+    """A reset with this very mask. Without one, Newton also restarts its count of steps."""
+    if not worlds.all():
+        return [ResetWorlds(worlds)]
+    is_global = np.arange(len(worlds)) == len(worlds) - 1
+    return [ResetWorlds(~is_global), ResetWorlds(is_global)]
 
 
 class Configure(NamedTuple):

@@ -40,6 +40,7 @@ class CutGraph:
 class Graphs:
     def __init__(self) -> None:
         self._begin_again: Call | None = None  # where the present capture can be cut
+        self._stream: wp.Stream | None = None  # on which it began, if not the device's own
         self._pieces: list[wp.Graph] = []
         self._calls: list[Call] = []
 
@@ -56,7 +57,7 @@ class Graphs:
         """Make the call at this place of each launch of what is being captured."""
         if self._begin_again is None:
             raise RefusalError(_CANNOT_CUT)
-        self._pieces.append(capture_end(device))
+        self._pieces.append(capture_end(device, self._stream))
         self._calls.append(call)
         self._begin_again()
 
@@ -64,6 +65,7 @@ class Graphs:
         begin = partial(capture_begin, *arguments, **keywords)
         begin()
         self._begin_again = None if keywords.get("external") else begin
+        self._stream = keywords.get("stream", arguments[1] if len(arguments) > 1 else None)
         self._pieces, self._calls = [], []
 
     def _end(self, *arguments: Any, **keywords: Any) -> wp.Graph | CutGraph:

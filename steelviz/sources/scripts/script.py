@@ -2,14 +2,12 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 from weakref import WeakSet
 
-import newton
-
-import steelviz_solver
 from steelviz.sim.data import limits
 from steelviz.sim.engines.device import find_device
 from steelviz.sim.engines.engine import EngineKind, engine_kind
@@ -19,12 +17,13 @@ from steelviz.sim.errors import InputError
 from steelviz.sim.history.budget import BUDGET
 from steelviz.sim.inputs.scripted import ScriptScene
 from steelviz.sim.run import Run
-from steelviz.sim.settings.options import RUN_OPTIONS, parse_settings
+from steelviz.sim.settings.options import RUN_OPTIONS, Settings, parse_settings
+from steelviz.sources.scripts.engine_choice import missing_from
 from steelviz.sources.scripts.graphs import Graphs
 from steelviz.sources.scripts.models import builder_slots
 from steelviz.sources.scripts.script_thread import Ending, Patience, ScriptThread
 from steelviz.sources.scripts.solver_recorder import SolverRecorder
-from steelviz.sources.scripts.stand_in import SolverSteel
+from steelviz.sources.scripts.stand_in import SolverSteel, stand_in_slots
 from steelviz.sources.scripts.viewers import Viewers
 from steelviz_scenes import Variant
 
@@ -61,6 +60,7 @@ class _EnoughError(Exception):
 class Script:
     """It runs only within `proceed`, and waits in a `step` until a run has taken that step.
 
+    With no `engine`, each solver is the one that the script imports.
     `settings` are texts as typed. Solvers that are not among `variants` are stepped out of sight.
     """
 
@@ -74,13 +74,15 @@ class Script:
         engine: str | None = None,
     ) -> None:
         self._variants, self._device = variants, find_device(device)
-        self.kind = _steel(engine_kind(engine or DEFAULT_ENGINE, self._device))
-        options = {option.name: option for option in RUN_OPTIONS} | dict(self.kind.options)
+        self._engine = engine
+        options = {
+            o.name: o for o in (*RUN_OPTIONS, *self.kind_for(DEFAULT_ENGINE).options.values())
+        }
+        if engine is None:  # the run refuses a value that its engine lacks
+            options = {name: replace(option, unsupported=()) for name, option in options.items()}
         self.pinned = parse_settings(options, settings or {})
         self.patience: Patience = lambda _: None
-        self._parts: WeakSet[SolverRecorder] = (
-            WeakSet()
-        )  # each lasts as long as the script keeps its solver
+        self._parts = WeakSet[SolverRecorder]()  # each lasts while the script keeps its solver
         self._count = 0  # of the solvers that have taken a step
         self.runs: list[Run] = []  # of the variants that it has reached
         self._waiting: SolverRecorder | None = None
@@ -88,8 +90,7 @@ class Script:
         self._grace: _Grace | None = None
         self._viewers, self.graphs = Viewers(), Graphs()
         slots = {
-            (newton.solvers, "SolverSteel"): SolverSteel,
-            (steelviz_solver, "SolverSteel"): SolverSteel,
+            **stand_in_slots(),
             (SolverSteel, "present_host"): self,
             **builder_slots(),
             **self._viewers.slots(),
@@ -105,6 +106,9 @@ class Script:
     @property
     def ending(self) -> Ending | None:
         return self.program.ending
+
+    def kind_for(self, imported: str) -> SteelKind:
+        return _steel(engine_kind(self._engine or imported, self._device))
 
     def start(self) -> None:
         """Run it up to the first step of the first variant, or say why there is none."""
@@ -161,10 +165,10 @@ class Script:
 
     def hand_over(self, old: Run, new: Run) -> None:
         """Let a fork on another engine take the place of a variant. Later ones get that engine."""
+        self._engine, new.origin = _steel(new.spec.kind).name, None
         self._replace(old, new)
         self.runs = [new if run is old else run for run in self.runs]
         self._latest = new if self._latest is old else self._latest
-        self.kind, new.origin = _steel(new.spec.kind), None
 
     def close(self) -> None:
         """End the script, and let go of its runs."""
@@ -208,7 +212,8 @@ class Script:
 
     def _replace(self, old: Run, new: Run) -> None:
         for part in self._parts:
-            part.run = new if part.run is old else part.run
+            if part.run is old:
+                part.run, part.kind = new, _steel(new.spec.kind)
 
     def _go_on_without(self, run: Run) -> None:
         hidden_run = run.fork(budget=0)
@@ -243,11 +248,33 @@ class Script:
             inputs=part.inputs,
         )
         settings, budget = (self.pinned, BUDGET) if is_shown else ({}, 0)
-        part.run = Run(scene, 0, settings, part.model.device.alias, self.kind.name, budget=budget)
+        part.run = self._new_run(part, scene, settings, budget)
+        part.kind = _steel(part.run.spec.kind)
         part.inputs.budget = budget
         self._parts.add(part)
         self._count, self._grace = index + 1, None
         self.runs += [part.run] * is_shown
+
+    def _new_run(
+        self, part: SolverRecorder, scene: ScriptScene, settings: Settings, budget: int
+    ) -> Run:
+        """On the engine that the user chose, else on the imported one if that can do the job."""
+        new = partial(
+            Run, variant=0, settings=settings, device=part.model.device.alias, budget=budget
+        )
+        imported = part.first_kind
+        if self._engine is not None or imported.name == DEFAULT_ENGINE:
+            return new(scene, engine=self._engine or DEFAULT_ENGINE)
+        asked = {**part.settings, **settings}
+        if missing := missing_from(imported, part.scripts_model, asked, part.observed, scene.files):
+            reason = f"it needs {' and '.join(missing)}, which Newton's lacks"
+        else:
+            try:
+                return new(scene, engine=imported.name)
+            except InputError as refusal:
+                reason = str(refusal)
+        note = f"{scene.title} imports Newton's solver, and gets steelviz's: {reason}"
+        return new(replace(scene, notes=(note,)), engine=DEFAULT_ENGINE)
 
     def _refuse(self) -> NoReturn:
         assert self.ending is not None

@@ -131,13 +131,14 @@ class ScriptThread:
         self.ending = self._stopped
 
     def _run(self) -> None:
-        with suppress(_Closed), plots_in_files(self):
-            ending = self._execute()
-            for device in wp.get_devices():
-                if device.is_capturing:  # or it would swallow the host's launches
-                    wp.capture_end(device)
+        ending = self._stopped
+        try:
+            with suppress(_Closed), plots_in_files(self):
+                ending = self._execute()
+                _end_captures()
+        finally:
             self.ending = self._stopped if self._closed else ending
-        self._to_host.put(None)
+            self._to_host.put(None)
 
     def _execute(self) -> Ending:
         name, file = self.path.name, str(self.module.__file__)
@@ -158,6 +159,15 @@ class ScriptThread:
             what = one_line(error) if isinstance(error, Exception) else type(error).__name__
             return Ending(f"{name} raised {what}", True, "".join(told.format()).rstrip())
         return Ending(f"{name} has ended", is_early=False)
+
+
+def _end_captures() -> None:
+    """End the captures that a program has left open, which would swallow the host's launches."""
+    for device in wp.get_devices():
+        for stream in list(device.captures) or [None]:
+            if device.is_capturing:
+                with suppress(RuntimeError):  # CUDA ends a spoilt capture, and then reports it
+                    wp.capture_end(device, stream)
 
 
 def _set_handler_if_possible(number: int, handler: Any) -> Any:

@@ -8,15 +8,16 @@ from typing import Any
 import newton
 import numpy as np
 import warp as wp
+from numpy.typing import NDArray
 
 from steelviz.sim.data.clock import StepClock
 from steelviz.sim.engines.stepper import SteelEngine, SteelKind
 from steelviz.sim.inputs.scripted import ScriptInputs, StepInput
 from steelviz.sim.run import Run
 from steelviz.sim.settings.options import RUN_OPTIONS, Settings
-from steelviz.sim.state.contact_table import ContactPacker, Packed
-from steelviz.sim.state.host_mirror import STATE, Arrays, is_same
-from steelviz.sim.state.mutations import Mutation
+from steelviz.sim.state.contact_table import ContactPacker, Packed, with_other_generations
+from steelviz.sim.state.host_mirror import STATE, Arrays, is_in_place, is_same
+from steelviz.sim.state.mutations import Mutation, ResetWorlds, masked_resets
 from steelviz.sim.state.state_diff import StateDiff
 from steelviz.sim.state.transfer import fetch, host_view, send
 from steelviz.sources.scripts.models import CONTROL, ModelWatch, changed_part, copy_of
@@ -30,6 +31,7 @@ class SolverRecorder:
     _handed: Arrays
 
     def __init__(self, model: newton.Model, options: Mapping[str, Value], kind: SteelKind) -> None:
+        self.first_kind = kind
         self.model = copy_of(model)  # as a solver would cache it now
         self.stated = options
         self.observed: list[str] = []  # the kinds of observable that the script has asked for
@@ -38,8 +40,9 @@ class SolverRecorder:
             {option.name: option.default for option in (*RUN_OPTIONS, *kind.options.values())}
             | dict(options)
         )
-        self._kind, self._watch, self._moves = kind, ModelWatch(model), StateDiff(model)
-        self._scripts_model = model
+        self.kind = kind  # that of its run; until it has one, that of the solver which was imported
+        self.scripts_model = model
+        self._watch, self._moves = ModelWatch(model), StateDiff(model)
         self._mutations: list[Mutation] = []
         self._earlier: Settings = self.settings
         self._clock = StepClock(0.0, fps=1)
@@ -47,6 +50,8 @@ class SolverRecorder:
         self._inputs["body_f"] = np.zeros((model.body_count, 6), dtype=np.float32)
         self._buffer: tuple[newton.Contacts, ContactPacker] | None = None
         self._generation: int | None = None
+        self._buffer_changes = 0
+        self._state_at_reset: Arrays | None = None
 
     @property
     def solver(self) -> Any:
@@ -70,15 +75,28 @@ class SolverRecorder:
         """The edits so far come ahead of it, for a notification tells only of those."""
         self._mutations += [*self._watch.edits(), mutation]
 
+    def note_reset(self, state: newton.State, worlds: NDArray[np.bool_] | None) -> None:
+        """Newton's sleeping reads the state at a reset, so that is kept too."""
+        if self.settings["enable_sleeping"] and state is not None:
+            self._state_at_reset = {name: fetch(getattr(state, name)) for name in STATE}
+        whole = [ResetWorlds(np.ones(self.model.world_count + 1, dtype=np.bool_))]
+        for reset in whole if worlds is None else masked_resets(worlds):
+            self.note(reset)
+
     def step_input(
         self,
         state: newton.State,
+        state_out: newton.State,
         control: newton.Control | None,
         contacts: newton.Contacts | None,
         dt: float,
         pinned: Collection[str],
+        is_captured: bool,
     ) -> None:
-        self.set(dt=dt)
+        self.set(dt=dt, step_in_place=is_in_place(state, state_out))
+        is_other = contacts is not None and self._buffer and self._buffer[0] is not contacts
+        if is_other and (self.kind.tells_captured_buffers_apart or not is_captured):
+            self._buffer_changes += 1
         packed, collided = (None, False) if contacts is None else self._pack(contacts, state)
         given: Arrays = {name: fetch(getattr(state, name)) for name in STATE}
         if not self._clock.step:
@@ -91,7 +109,7 @@ class SolverRecorder:
 
         mutations, self._mutations = [*self._mutations, *self._watch.edits()], []
         for name in self._inputs:
-            array = getattr(state if name == "body_f" else control or self._scripts_model, name)
+            array = getattr(state if name == "body_f" else control or self.scripts_model, name)
             if array is not None and (write := changed_part(self._inputs, name, array)):
                 mutations.append(write)
 
@@ -107,15 +125,23 @@ class SolverRecorder:
             moves=moves,
             contacts=packed,
             collided=collided,
+            state_at_reset=self._state_at_reset,
         )
+        self._state_at_reset = None
         self.inputs.add(step_input, self._clock.time)
         self._earlier = self.settings
 
-    def answer(self, state: newton.State, observables: Any, overflow: wp.array) -> None:
+    def answer(
+        self, state_in: newton.State, state: newton.State, observables: Any, overflow: wp.array
+    ) -> None:
         """Hand the script the run as it stands now, with whatever the user has done to it."""
         assert self.run is not None
         simulation = self.run.simulation
         self._handed = simulation.store.read_state()
+        if self.kind.input_state is not None and not self.settings["step_in_place"]:
+            left = self.kind.input_state(self.solver)
+            if is_same(host_view(left.joint_q), host_view(state_in.joint_q)):
+                wp.copy(state_in.body_q, left.body_q)
         for name in STATE:
             send(getattr(state, name), self._handed[name])
         send(overflow, host_view(self.solver.constraint_overflow))
@@ -132,8 +158,9 @@ class SolverRecorder:
 
     @cached_property
     def _unstepped(self) -> Any:
-        options = {name: self.settings[name] for name in self._kind.options}
-        return self._kind.new_solver(copy_of(self.model), **options)
+        usable = self.kind.options.keys() - self.kind.unavailable.keys()
+        options = {name: self.settings[name] for name in usable}
+        return self.kind.new_solver(copy_of(self.model), **options)
 
     def _pack(self, contacts: newton.Contacts, state: newton.State) -> tuple[Packed, bool]:
         """The live contacts, and whether they are new."""
@@ -146,4 +173,7 @@ class SolverRecorder:
         packer = self._buffer[1]
         packer.pack(self.model.shape_body, state.body_q)
         before, self._generation = self._generation, int(host_view(contacts.contact_generation)[0])
-        return packer.read(whole=True), before != self._generation
+        packed = packer.read(whole=True)
+        if self._buffer_changes % 2:  # the run has one buffer, and must start cold all the same
+            packed = with_other_generations(packed)
+        return packed, before != self._generation

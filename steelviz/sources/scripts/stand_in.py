@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Collection, Iterable
 from copy import copy
-from functools import partial
+from functools import cache, partial
+from importlib import import_module
 from typing import Any, ClassVar, Protocol
 
 import newton
@@ -11,9 +12,11 @@ import warp as wp
 from newton.solvers import SolverBase
 from numpy.typing import NDArray
 
+from steelviz.sim.engines.registry import DEFAULT_ENGINE, ENGINES
 from steelviz.sim.engines.stepper import SteelKind
 from steelviz.sim.settings.options import RUN_OPTIONS
-from steelviz.sim.state.mutations import Notify, ResetWorlds
+from steelviz.sim.state.mutations import Notify
+from steelviz.sources.scripts.environment import Slots
 from steelviz.sources.scripts.graphs import Graphs
 from steelviz.sources.scripts.script_thread import RefusalError
 from steelviz.sources.scripts.solver_recorder import SolverRecorder
@@ -26,8 +29,9 @@ _QUESTIONS = ("constraint_row_watermarks", "explain", "report", "velocity_limits
 
 
 class Host(Protocol):
-    @property
-    def kind(self) -> SteelKind: ...
+    def kind_for(self, imported: str) -> SteelKind:
+        """The engine for a solver that the script has imported from this one's package."""
+
     @property
     def pinned(self) -> Collection[str]: ...
     @property
@@ -43,11 +47,14 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
     ObservableKind, Observables = OurSteel.ObservableKind, OurSteel.Observables
     SUPPORTED_OBSERVABLES = OurSteel.SUPPORTED_OBSERVABLES
 
+    imported: ClassVar[str] = DEFAULT_ENGINE  # the engine whose solver it stands for
     present_host: ClassVar[Host | None] = None  # that of the script whose turn it is
 
     def __new__(cls, *arguments: Any, **options: Any) -> Any:
         if cls.present_host is None:  # a library has kept the class that a script once gave it
-            return OurSteel(*arguments, **options)
+            return import_module(ENGINES[cls.imported].solver_package).SolverSteel(
+                *arguments, **options
+            )
         return super().__new__(cls)
 
     def __init__(self, model: newton.Model, **options: Any) -> None:
@@ -57,7 +64,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
             raise RefusalError("the solver's model has no joints, and so nothing that could move")
         self._host = self.present_host
         checked = {name: _checked(name, value) for name, value in options.items()}
-        self._part = SolverRecorder(model, checked, self._host.kind)
+        self._part = SolverRecorder(model, checked, self._host.kind_for(self.imported))
         self._flags = wp.zeros(max(model.world_count, 1) + 1, dtype=wp.bool, device=model.device)
         self._flags_then: NDArray[np.bool_] | None = None
 
@@ -75,7 +82,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in OPTIONS and "_part" in vars(self):
-            self._part.set(**{name: self._host.kind.options[name].check(_plain(value))})
+            self._part.set(**{name: self._part.kind.options[name].check(_plain(value))})
         else:
             super().__setattr__(name, value)
 
@@ -96,18 +103,19 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         _DT.check(float(dt))
         if self.device.is_capturing:  # a graph keeps the arrays that they have now
             inputs = (copy(state_in), copy(state_out), copy(control), contacts, dt)
-            self._defer(SolverSteel.step, *inputs, observables=observables)
-            return state_out
-        self._part.step_input(state_in, control, contacts, float(dt), self._host.pinned)
-        self._host.wait_for(self._part)
-        self._part.answer(state_out, observables, self._flags)
+            self._defer(SolverSteel._take_step, *inputs, observables, is_captured=True)
+        else:
+            self._take_step(state_in, state_out, control, contacts, dt, observables)
         return state_out
 
     @property
     def supported_observables(self) -> frozenset[str]:
-        return self._host.kind.observables
+        return self._part.kind.observables
 
     def observables(self, kinds: Iterable[str], **keywords: Any) -> SolverBase.Observables:
+        kinds = set(kinds)
+        if self._part.run is None and not kinds <= self.supported_observables:
+            self._part.kind = self._host.kind_for(DEFAULT_ENGINE)
         allocated = super().observables(kinds, **keywords)
         self._part.observed += sorted(set(map(str, allocated.kinds)) - set(self._part.observed))
         if allocated.body_awake is not None:
@@ -138,7 +146,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
             self._defer(SolverSteel.reset, state, world_mask)
             return
         worlds = self._mask(world_mask)
-        self._part.note(ResetWorlds(worlds))
+        self._part.note_reset(state, None if world_mask is None else worlds)
         self._flags.assign(self._flags.numpy() & ~worlds)
 
     def reserve_contacts(self, capacity: int) -> None:
@@ -159,6 +167,24 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
             self._part.solver.check_constraint_capacity()  # it can say which capacity
             raise RuntimeError(f"worlds {np.flatnonzero(flags).tolist()} lost rows or contacts")
 
+    def _take_step(
+        self,
+        state_in: newton.State,
+        state_out: newton.State,
+        control: newton.Control | None,
+        contacts: newton.Contacts | None,
+        dt: float,
+        observables: SolverBase.Observables | None,
+        is_captured: bool = False,
+    ) -> None:
+        inputs = (state_in, state_out, control, contacts, float(dt))
+        if self.device.is_capturing:  # one graph is launched in the capture of another
+            self._defer(SolverSteel._take_step, *inputs, observables, is_captured=True)
+            return
+        self._part.step_input(*inputs, self._host.pinned, is_captured)
+        self._host.wait_for(self._part)
+        self._part.answer(state_in, state_out, observables, self._flags)
+
     def _non_graphable_model_flags(self) -> int:
         return 0
 
@@ -173,6 +199,20 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
     def _defer(self, method: Callable[..., object], *arguments: Any, **keywords: Any) -> None:
         """What a subclass adds to the method has been captured already."""
         self._host.graphs.defer(partial(method, self, *arguments, **keywords), self.device)
+
+
+def stand_in_slots() -> Slots:
+    """A class for each package that has a `SolverSteel`, so that the import tells the engine."""
+    return {
+        (import_module(entry.solver_package), "SolverSteel"): _stand_in_for(name)
+        for name, entry in ENGINES.items()
+        if entry.solver_package
+    }
+
+
+@cache
+def _stand_in_for(engine: str) -> type:
+    return type("SolverSteel", (SolverSteel,), {"imported": engine, "__module__": __name__})
 
 
 def _checked(name: str, value: Any) -> Value:

@@ -87,5 +87,6 @@ class FileCommands(QObject):
     def _open(self, name: str) -> None:
         bench = self._window.bench
         self._window.folder = Path(name).parent
-        engine = None if name.lower().endswith(SUFFIX) else bench.engine  # a run keeps its own
+        has_its_own = name.lower().endswith((SUFFIX, ".py"))
+        engine = None if has_its_own else bench.chosen_engine
         bench.open(Request(name, device=bench.device, engine=engine))

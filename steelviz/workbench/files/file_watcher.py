@@ -46,7 +46,7 @@ class Reloader:
                 opened,
                 # The edits hold these too, but only for the variants that a script has reached.
                 settings=opened.settings if self._is_script else {},
-                engine=bench.engine,
+                engine=bench.chosen_engine,
                 is_reload=True,
                 saved=bench.editor.saved,
                 asked_at=time.time_ns(),

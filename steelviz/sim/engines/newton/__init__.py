@@ -2,7 +2,11 @@
 
 import warp as wp
 
-from steelviz.sim.engines.newton.abilities import NEWTON_OPTIONS, unavailable_options
+from steelviz.sim.engines.newton.abilities import (
+    NEWTON_OPTIONS,
+    missing_options,
+    unavailable_options,
+)
 from steelviz.sim.engines.newton.adapter import NewtonSteel
 from steelviz.sim.engines.newton.vetting import vetted
 from steelviz.sim.engines.stepper import SteelKind
@@ -21,5 +25,9 @@ def engine_kind(device: wp.Device) -> SteelKind:
         new_solver=NewtonSteel,
         configure=lambda solver, changes: solver.configure(**changes),
         notes=NewtonSteel.notes,
+        missing_options=missing_options(device),
+        tells_captured_buffers_apart=True,
+        set_in_place=NewtonSteel.set_in_place,
+        input_state=NewtonSteel.input_state,
         check_arrays=vetted,
     )

@@ -67,6 +67,12 @@ def unavailable_options(device: wp.Device) -> Mapping[str, str]:
     return _NEVER | dict.fromkeys(_NEED_CUDA, "Newton's solver has it only on CUDA")
 
 
+def missing_options(device: wp.Device) -> frozenset[str]:
+    """The options that our solver obeys, and that Newton's refuses on this device."""
+    on_the_cpu = () if device.is_cuda else ("enable_joint_friction", "nesterov_momentum")
+    return frozenset((*_OURS, *on_the_cpu))
+
+
 def newton_keywords(options: Mapping[str, Value], device: wp.Device) -> dict[str, Any]:
     """Our options as the keywords of Newton's constructor."""
     for name, reason in unavailable_options(device).items():

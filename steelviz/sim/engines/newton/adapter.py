@@ -71,7 +71,7 @@ class NewtonSteel:
         self.unavailable = abilities.unavailable_options(model.device)
         self._log = StepLog(model)
         self._observers: WeakSet[Observables] = WeakSet()
-        self._tracing = False
+        self._tracing = self._in_place = False
         self._changes = 0
         self._reading: RowReader | None = None
         self._ignored: dict[str, str] = {}  # in any step so far: a controller may take it back
@@ -119,7 +119,18 @@ class NewtonSteel:
     @property
     def capture_key(self) -> Hashable:
         """A graph that captured `step` may be launched while this is what it was then."""
-        return self._changes, self._tracing
+        return self._changes, self._tracing, self._in_place
+
+    def set_in_place(self, on: bool) -> None:
+        """Whether Newton steps the very state that it is given, and not a copy.
+
+        It stores its friction anchors by the input's poses, after it has written the output's.
+        """
+        self._in_place = on
+
+    def input_state(self) -> newton.State:
+        """The copy that the last step began from. Newton brings its poses up to its joints."""
+        return self._log.before
 
     @property
     def constraint_overflow(self) -> wp.array:
@@ -167,7 +178,8 @@ class NewtonSteel:
             self.reserve_contacts(contacts.rigid_contact_max)
         bound = None if observables is None else observables.bound
         before = self._log.begin(state_in)
-        self._solver.step(before, state_out, control, contacts, dt, observables=bound)
+        source = state_in if self._in_place and not self.enable_sleeping else before
+        self._solver.step(source, state_out, control, contacts, dt, observables=bound)
         self._log.end(self._solver, contacts, dt)
         return state_out
 
