@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from newton import ShapeFrictionMode
-
 from steelviz.sim.engines.device import meanings_on
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
@@ -14,6 +12,7 @@ from steelviz_solver.option import suggest
 
 # What is unsupported depends on the engine, so that is for the run to refuse.
 _OPTIONS = {o.name: replace(o, unsupported=()) for o in (*RUN_OPTIONS, *OPTIONS.values())}
+_SLIDING = 1  # newton.ShapeFrictionMode; the modes above it add spin and rolling
 _DEFAULTS = {name: option.default for name, option in _OPTIONS.items()}
 
 
@@ -29,7 +28,7 @@ def portable_settings(run: Run) -> Settings:
     asks for them.
     """
     modes = run.probe().read("shape_material_friction_mode")
-    if not (modes > int(ShapeFrictionMode.SLIDING)).any():
+    if not (modes > _SLIDING).any():
         return run.settings
     meanings = meanings_on(run.spec.device.is_cuda).items()
     return {

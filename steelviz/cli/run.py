@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import argparse
-from dataclasses import asdict, astuple, replace
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from steelviz.analysis.breakpoints import Breakpoint
     from steelviz.sim.data.frame import Frame, Stop
     from steelviz.sim.run import Run
+    from steelviz.sim.stepping.samples import Extremes
 
 
 def add_arguments(parser: Parser) -> None:
@@ -123,18 +126,25 @@ def _breakpoints(texts: list[str], runs: list[Run]) -> list[list[Breakpoint]]:
 
 
 def _frames(runs: list[Run]) -> list[Frame]:
-    """The runs' frames, for their samples. A replay's end where --seconds has put it."""
+    """The runs' frames, with the samples up to where --seconds or --break has stopped each."""
     from steelviz.formats.replay.recording import ReplayFrame
 
     frames = [run.frame() for run in runs]
-    for index, frame in enumerate(frames):
+    for index, (run, frame) in enumerate(zip(runs, frames, strict=True)):
         if isinstance(frame, ReplayFrame):
             frames[index] = replace(frame, recording=frame.recording.between(0.0, frame.time))
-        elif start := next(iter(frame.samples.time), 0.0):
+            continue
+        frames[index] = replace(frame, samples=run.simulation.recorder.until(run.time).samples())
+        if start := next(iter(frame.samples.time), 0.0):
             warn(
                 f"{frame.label!r} outgrew the memory for samples: its replay starts at {start:g} s"
             )
     return frames
+
+
+def _extremes(run: Run) -> Mapping[str, Extremes]:
+    """Up to where the run stands. One from a file has steps beyond that."""
+    return run.simulation.extremes(so_far=True) if run.capabilities.has_model else run.extremes()
 
 
 def _summary(run: Run, stop: Stop | None) -> dict[str, Any]:
@@ -142,8 +152,12 @@ def _summary(run: Run, stop: Stop | None) -> dict[str, Any]:
     from steelviz.sources.replays import ReplayRun
 
     metrics = {
-        name: {key: finite_or_none(value) for key, value in asdict(extremes).items()}
-        for name, extremes in run.extremes().items()
+        name: {
+            key: value if key.endswith("_world") else finite_or_none(value)
+            for key, value in asdict(extremes).items()
+            if value is not None
+        }
+        for name, extremes in _extremes(run).items()
     }
     frame, helpers = run.frame(), stepping.helper_bodies(run)
     labels, is_replay = frame.geometry.bodies.label, not run.capabilities.has_model
@@ -171,8 +185,19 @@ def _print_summary(out: TextIO, run: Run) -> None:
     print(f"\n{run.label}  ({run.step_count} steps, {run.time:.4g} s)", file=out)
     units = run.frame().samples.units
     lines = [
-        (name, *map(figure, astuple(extremes)), units[name])
-        for name, extremes in run.extremes().items()
+        (
+            name,
+            *(_cell(each.first), _cell(each.last)),
+            *(_cell(each.min, each.min_world), _cell(each.max, each.max_world)),
+            units[name],
+        )
+        for name, each in _extremes(run).items()
     ]
     if lines:
         print_table(out, [("metric", "first", "last", "min", "max", "unit"), *lines], "<>>>><")
+
+
+def _cell(value: float, world: int | None = None) -> str:
+    if math.isnan(value):  # it was not measured
+        return "-"
+    return figure(value) if world is None else f"{figure(value)} in world {world}"

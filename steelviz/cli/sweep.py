@@ -81,6 +81,7 @@ def _document(result: Sweep) -> dict[str, Any]:
                 },
                 "warnings": list(trial.warnings),
                 "refused": trial.refused,
+                "world": trial.world,
             }
             for trial in result.trials
         ],
@@ -104,7 +105,8 @@ def _print_sweep(out: TextIO, result: Sweep) -> None:
         if trial.refused:
             lines.append((trial.label, "", "", "", f"refused: {trial.refused}"))
         else:
-            figures = (f"{trial.error:.4g}", f"{trial.cost:.3g}", f"{trial.sweeps:.0f}")
+            where = "" if trial.world is None else f" in world {trial.world}"
+            figures = (f"{trial.error:.4g}{where}", f"{trial.cost:.3g}", f"{trial.sweeps:.0f}")
             lines.append((trial.label, *figures, ", ".join(trial.warnings) or "none"))
     print_table(out, lines, "<>>><")
     print("", *result.verdict, sep="\n", file=out)

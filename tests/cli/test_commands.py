@@ -289,7 +289,11 @@ def test_a_saved_run_gives_the_same_rows_and_stops(steelviz):
         for document in both("run --break residual>3 --seconds 0.2")
     )
     assert saved == live and live[0]["step"] > 0
-    assert "no code to measure" in steelviz("run a.steelviz --break gap_mm>3").err
+    live, saved = (
+        [(variant["stopped"], variant["metrics"]) for variant in document["variants"]]
+        for document in both("run --break gap_mm>20 --seconds 0.2")
+    )
+    assert saved == live and live[0][0]["step"] > 0
     assert steelviz("rows a.steelviz --step 30 --engine newton --json").document["step"] == 30
 
 
