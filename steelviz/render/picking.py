@@ -10,9 +10,9 @@ from steelviz.render.extents import body_poses, extents_of
 from steelviz.render.layout import Tile
 from steelviz.render.overlays import marked_rows
 from steelviz.render.palette import residual_position
-from steelviz.render.rays import first_crossing
 from steelviz.render.vectors import Array
 from steelviz.sim.data.frame import Frame
+from steelviz.sim.data.rays import first_crossing
 from steelviz.sim.data.transforms import rotation_matrices
 
 MARKER_REACH = 9.0  # pixels from a marker's centre

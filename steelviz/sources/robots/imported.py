@@ -9,6 +9,7 @@ import newton
 from steelviz.sources.robots.actuator import Actuator, Range
 from steelviz.sources.robots.report import Notes
 from steelviz_scenes import new_builder
+from steelviz_scenes.sensor import Sensor
 from steelviz_solver import Value
 
 DEFAULT_STEP = 0.002  # s, for a file that names none
@@ -34,6 +35,7 @@ class Imported:
     files: list[Path] = field(default_factory=list)  # all that was read
     settings: dict[str, Value] = field(default_factory=dict)
     actuators: list[Actuator] = field(default_factory=list)
+    sensors: list[Sensor] = field(default_factory=list)
     keyframes: list[Keyframe] = field(default_factory=list)
     force_ranges: dict[int, Range] = field(default_factory=dict)  # by DOF, for all its actuators
     buoyancy: dict[int, float] = field(default_factory=dict)  # by body: the weight's share lifted

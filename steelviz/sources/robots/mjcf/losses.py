@@ -54,7 +54,6 @@ def note_losses(model: Compiled, notes: Notes) -> None:
         ("Flexes.", "flex", np.ones(model.nflex)),
         ("Skins.", "skin", np.ones(model.nskin)),
         ("Plugins.", "plugin", np.ones(model.nplugin)),
-        ("Sensors.", "sensor", np.ones(model.nsensor)),
     ):
         notes.add_if_any(Kind.LOST, text, names_of(model, kind, chosen))
 

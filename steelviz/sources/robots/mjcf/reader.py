@@ -15,6 +15,7 @@ from steelviz.sources.robots.mjcf.compiled import Compiled, compile_file, is_on
 from steelviz.sources.robots.mjcf.equalities import add_equalities
 from steelviz.sources.robots.mjcf.geoms import add_geoms
 from steelviz.sources.robots.mjcf.losses import note_losses
+from steelviz.sources.robots.mjcf.sensors import add_sensors
 from steelviz.sources.robots.mjcf.states import keyframes
 from steelviz.sources.robots.mjcf.strings import add_bead, pin_beads, strings_of
 from steelviz.sources.robots.mjcf.survey import Survey
@@ -59,5 +60,6 @@ def _translate(model: Compiled, files: list[Path], notes: Notes, free_base: bool
     add_tendons(model, imported, places)
     add_equalities(model, imported, places)
     actuators = add_actuators(model, imported, places)
+    add_sensors(model, imported, places, actuators)
     imported.keyframes = keyframes(model, imported.builder, places, actuators)
     return imported

@@ -8,8 +8,8 @@ import math
 import numpy as np
 from numpy.polynomial import Polynomial
 
-from steelviz.render.vectors import Array
 from steelviz.sim.data.geometry import Mesh, ShapeKind
+from steelviz.sim.data.transforms import Array
 
 
 def first_crossing(kind: int, scale: Array, mesh: Mesh | None, o: Array, d: Array) -> float:

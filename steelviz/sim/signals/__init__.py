@@ -1,0 +1,1 @@
+"""Signals: named figures of a simulation, each with a unit. `names.resolve` finds one."""

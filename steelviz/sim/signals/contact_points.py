@@ -1,0 +1,95 @@
+"""The contacts of the last step, each with the force that it bore."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from steelviz.sim.data.geometry import Flags, Ints
+from steelviz.sim.data.signals import Numbers
+from steelviz.sim.data.transforms import cross, dot, length
+from steelviz.sim.signals.last_step import LastStep, about
+from steelviz.sim.state import contact_table
+from steelviz_solver import RowKind
+from steelviz_solver.kinds import OF_CONTACTS
+
+_COMBINED = {"min": np.min, "max": np.max, "multiply": np.prod, "average": np.mean}
+_NO_FRICTION = 0  # newton.ShapeFrictionMode.NONE
+
+
+@dataclass(eq=False)
+class ContactPoints:
+    """One entry for each contact that pushes, pulls or overlaps. A near miss is left out."""
+
+    step: LastStep
+    index: Ints  # in the step's table of contacts
+    bodies: Ints  # (n, 2)
+    point: Numbers  # (n, 3) before the step
+    normal: Numbers  # (n, 3) the way in which it pushes its first body
+    gap: Numbers  # m
+    load: Numbers  # N, along the normal
+    wrench: Numbers  # (n, 6) on the first body, about the point
+
+    @classmethod
+    def of(cls, step: LastStep) -> "ContactPoints":
+        rows = step.rows
+        own = np.flatnonzero(OF_CONTACTS.mask(rows.kind))
+        totals = np.zeros((rows.contact.max(initial=-1) + 1, 6))
+        np.add.at(totals, rows.contact[own], step.row_wrenches[own])
+        acts = totals[rows.contact[own]].any(axis=1) | (rows.error[own] <= 0.0)
+        normals = own[(rows.kind[own] == RowKind.CONTACT) & acts]
+        index, point = rows.contact[normals], rows.point[normals].astype(np.float64)
+        return cls(
+            step,
+            index,
+            rows.bodies[normals],
+            point,
+            rows.direction[normals].astype(np.float64),
+            rows.error[normals].astype(np.float64),
+            rows.impulse[normals].astype(np.float64) / step.dt,
+            about(totals[index], point),
+        )
+
+    @property
+    def friction(self) -> Numbers:
+        """(n, 3) N on the first body."""
+        return self.wrench[:, :3] - self.normal * self.load[:, None]
+
+    @cached_property
+    def shapes(self) -> Ints:
+        """(n, 2) in the order of `bodies`."""
+        shapes = contact_table.shapes(self.step.contacts)[self.index]
+        return np.where(self._is_turned[:, None], shapes[:, ::-1], shapes)
+
+    @cached_property
+    def slip_speed(self) -> Numbers:
+        """m/s at which the two surfaces slide past each other after the step."""
+        twists = np.vstack([self.step.solve.solved["body_qd"], np.zeros(6)])[self.bodies]
+        levers = self.point[:, None] - self.step.centres[self.bodies]
+        speeds = twists[..., :3] + cross(twists[..., 3:], levers)
+        belt = contact_table.surface_velocities(self.step.contacts)[self.index]
+        slip = speeds[:, 0] - speeds[:, 1] - np.where(self._is_turned[:, None], -belt, belt)
+        return length(slip - self.normal * dot(slip, self.normal)[:, None])
+
+    @cached_property
+    def mu(self) -> Numbers:
+        """The coefficient of sliding friction that the solver made of the two shapes' own."""
+        given, settings = self.step.given, self.step.solve.settings
+        own = given("shape_material_mu")[self.shapes].astype(np.float64)
+        has_friction = (given("shape_material_friction_mode")[self.shapes] != _NO_FRICTION).any(1)
+        combined = _COMBINED[str(settings["friction_combine"])](own, axis=1)
+        mu: Numbers = combined * has_friction * settings["contact_friction_scale"]
+        return mu
+
+    @cached_property
+    def _is_turned(self) -> Flags:
+        """Where the solver took the table's second shape for its first."""
+        first = contact_table.shapes(self.step.contacts)[self.index, 0]
+        return np.asarray(self.step.geometry.shapes.body[first] != self.bodies[:, 0])
+
+
+def contact_points(step: LastStep) -> ContactPoints:
+    if ContactPoints not in step.shared:
+        step.shared[ContactPoints] = ContactPoints.of(step)
+    points: ContactPoints = step.shared[ContactPoints]
+    return points

@@ -1,0 +1,44 @@
+"""The force that drives and controls put on DOFs in a step.
+
+w = h·ke + kd    pull = ke·(q* - q) + kd·v*
+augmented:  clamp(pull - w·v, ±limit) - w·(v⁺ - v)    the rest comes through the mass
+rows:       the row's impulse / h
+"""
+
+import numpy as np
+
+from steelviz.sim.data.signals import Numbers
+from steelviz.sim.signals.labels import Indices
+from steelviz.sim.signals.last_step import LastStep, require_option
+from steelviz.sim.signals.observed import Observed
+from steelviz_solver import RowKind
+
+
+def require_drives(simulation: Observed) -> None:
+    require_option(simulation, "drive_mode", "the force of its drives")
+
+
+def actuation(step: LastStep, dofs: Indices, coords: Indices) -> Numbers:
+    """Drive and `joint_f` together, in N or N·m. `coords` is -1 for a DOF that takes no drive."""
+    applied = step.given("joint_f")[dofs].astype(np.float64)
+    if step.solve.settings["drive_mode"] != "rows":
+        return applied + _implicit(step, dofs, coords)
+    rows, starts = step.rows, step.geometry.joints.qd_start
+    own = rows.kind == RowKind.DRIVE
+    forces = np.zeros(starts[-1])
+    forces[starts[rows.joint[own]] + rows.part[own] // 2] = rows.impulse[own] / step.dt
+    children = np.repeat(step.geometry.joints.child, np.diff(starts))[dofs]
+    return np.where(step.asleep[children], np.nan, applied + forces[dofs])
+
+
+def _implicit(step: LastStep, dofs: Indices, coords: Indices) -> Numbers:
+    def given(name: str, where: Indices = dofs) -> Numbers:
+        return step.given(name)[where].astype(np.float64)
+
+    ke, kd, limit = given("joint_target_ke"), given("joint_target_kd"), given("joint_effort_limit")
+    weight, limit = step.dt * ke + kd, np.where(limit > 0.0, limit, np.inf)
+    error = given("joint_target_q", coords) - given("joint_q", coords)
+    before, after = given("joint_qd"), step.solve.solved["joint_qd"][dofs]
+    wanted = ke * error + kd * given("joint_target_qd") - weight * before
+    force = wanted.clip(-limit, limit) - weight * (after - before)
+    return np.where((weight > 0.0) & (coords >= 0), force, 0.0)

@@ -1,0 +1,40 @@
+"""The signals `log:NAME`."""
+
+import numpy as np
+
+from steelviz.sim.data.signals import Numbers
+from steelviz.sim.errors import InputError
+from steelviz.sim.settings.overrides import matching
+from steelviz.sim.signals.labels import split_world
+from steelviz.sim.signals.logbook import Logged
+from steelviz.sim.signals.observed import Instant
+from steelviz.sim.signals.signal import Needs, Signal, signal_of
+from steelviz_solver.option import suggest
+
+
+class NotLoggedError(InputError):
+    """Nothing has been logged under a name so far. A later step may still log it."""
+
+
+def log_signal(logged: Logged, name: str, world: int | None) -> Signal:
+    """The logs of this name that `logged` has. Each is NaN at a time when it was not yet logged."""
+    keys = [name] if name in logged else _search(logged, name, world)
+    if not keys:
+        stems = {split_world(key)[0] for key in logged}
+        raise NotLoggedError(f"nothing has been logged as {name!r}{suggest(name, stems)}")
+    blanks = {key: np.full(len(logged[key]), np.nan) for key in keys}
+
+    def measure(now: Instant) -> Numbers:
+        found = (now.logged.get(key, blank) for key, blank in blanks.items())
+        pairs = zip(found, blanks.values(), strict=True)
+        return np.concatenate([own if len(own) == len(blank) else blank for own, blank in pairs])
+
+    parts = [(f"log:{key}", ("",) * len(blank)) for key, blank in blanks.items()]
+    return signal_of(parts, Needs.RECORD, measure)
+
+
+def _search(logged: Logged, name: str, world: int | None) -> list[str]:
+    stem, own = split_world(name)
+    world = world if own is None else own
+    keys = [key for key in logged if world is None or (split_world(key)[1] or 0) == world]
+    return [key for key, fits in zip(keys, matching(keys, stem), strict=True) if fits]

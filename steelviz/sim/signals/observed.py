@@ -1,0 +1,64 @@
+"""The interface of a simulation as signals read it. They change nothing in it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
+
+from steelviz.sim.data.geometry import Geometry
+from steelviz.sim.engines.engine import Engine
+from steelviz.sim.settings.options import Settings
+from steelviz.sim.signals.logbook import Logged
+from steelviz.sim.state.contact_table import Packed
+from steelviz.sim.state.host_mirror import Arrays, HostMirror
+from steelviz_scenes.sensor import Sensor
+
+
+class Solve(Protocol):
+    """What went into the last solve, and what came out."""
+
+    @property
+    def settings(self) -> Settings: ...
+    @property
+    def dt(self) -> float: ...
+    @property
+    def given(self) -> Arrays: ...
+    @property
+    def solved(self) -> Arrays: ...
+    @property
+    def contacts(self) -> Packed: ...
+
+
+class Instant(Protocol):
+    """A run between two steps. History can give this much without solving anything."""
+
+    @property
+    def logged(self) -> Logged: ...
+
+    def read(self, name: str) -> NDArray[Any]:
+        """An array of the state, the control or the model."""
+
+
+class Observed(Instant, Protocol):
+    """A live simulation."""
+
+    @property
+    def geometry(self) -> Geometry: ...
+    @property
+    def store(self) -> HostMirror: ...
+    @property
+    def engine(self) -> Engine: ...
+    @property
+    def sensors(self) -> Sequence[Sensor]: ...
+    @property
+    def metric_units(self) -> Mapping[str, str]: ...
+    @property
+    def solve(self) -> Solve: ...
+
+    @property
+    def has_solved(self) -> bool:
+        """Whether `solve` and the engine's report tell of a step. At the start they don't."""
+
+    def metric(self, name: str) -> float: ...
+
+    def energy(self) -> float: ...

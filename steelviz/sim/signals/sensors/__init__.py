@@ -1,0 +1,1 @@
+"""The signals `sensor:NAME`. Each kind measures what MuJoCo defines, in its order and frame."""

@@ -1,0 +1,151 @@
+"""The file's sensors, with its sites and ids turned into poses on bodies and into labels."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from mujoco import mjtGeom, mjtObj, mjtRayDataField, mjtSensor
+
+from steelviz.sim.signals.sensors.contacts import DATA, REDUCTIONS, VOLUMES
+from steelviz.sim.signals.sensors.lookup import KINDS
+from steelviz.sources.robots.imported import Imported
+from steelviz.sources.robots.mjcf.compiled import Compiled, name_of, pose
+from steelviz.sources.robots.mjcf.tendons import joints_of
+from steelviz.sources.robots.mjcf.tree import Places
+from steelviz.sources.robots.report import Kind
+from steelviz_scenes.sensor import Parts, Sensor, Site
+
+_ELEMENTS = {"jointactfrc": "jointactuatorfrc"}  # where MJCF's name is not that of the enum
+_ONLY_DISTANCE = 1 << int(mjtRayDataField.mjRAYDATA_DIST)
+
+
+class _LeftOutError(Exception):
+    """Its text is the line of the import report."""
+
+
+def add_sensors(
+    model: Compiled, imported: Imported, places: Places, actuators: Mapping[int, int]
+) -> None:
+    """`actuators` has MuJoCo's id for each index in `imported.actuators`."""
+    reader = _SensorReader(model, imported, places, actuators)
+    for index in range(model.nsensor):
+        name = name_of(model, "sensor", index)
+        try:
+            imported.sensors.append(reader.read(index, name))
+        except _LeftOutError as reason:
+            imported.notes.add(Kind.LOST, str(reason), name)
+            continue
+        if model.sensor_delay[index] or model.sensor_interval[index, 0]:
+            imported.notes.add(Kind.LOST, "The delay and sampling interval of sensors.", name)
+
+
+class _SensorReader:
+    def __init__(
+        self, model: Compiled, imported: Imported, places: Places, actuators: Mapping[int, int]
+    ) -> None:
+        self._model, self._imported, self._places = model, imported, places
+        self._builder = imported.builder
+        self._actuators = {theirs: ours for ours, theirs in actuators.items()}
+
+    def read(self, index: int, name: str) -> Sensor:
+        model = self._model
+        kind = mjtSensor(model.sensor_type[index]).name.removeprefix("mjSENS_").lower()
+        kind = _ELEMENTS.get(kind, kind)
+        if kind not in KINDS:
+            raise _LeftOutError(f"Sensors of the kind `{kind}`.")
+        own = mjtObj(model.sensor_objtype[index]), int(model.sensor_objid[index])
+        other = mjtObj(model.sensor_reftype[index]), int(model.sensor_refid[index])
+        settings = model.sensor_intprm[index].tolist()
+        fields: dict[str, Any]
+        if kind == "contact":
+            fields = self._contact(own, other, *settings[:3])
+        elif kind.startswith("subtree"):
+            fields = {"parts": self._parts(mjtObj.mjOBJ_XBODY, own[1])}
+        elif own[0] in (mjtObj.mjOBJ_JOINT, mjtObj.mjOBJ_TENDON, mjtObj.mjOBJ_ACTUATOR):
+            fields = {"joints": self._joints(kind, *own)}
+        elif kind == "rangefinder" and (own[0], settings[0]) != (mjtObj.mjOBJ_SITE, _ONLY_DISTANCE):
+            raise _LeftOutError("Rangefinders on a camera, or that give more than the distance.")
+        else:
+            reference = self._site(*other) if other[1] >= 0 else None
+            fields = {"site": self._site(*own), "reference": reference}
+        return Sensor(name, kind, cutoff=float(model.sensor_cutoff[index]), **fields)
+
+    def _label(self, body: int) -> str | None:
+        return self._builder.body_label[self._places.body[body]] if body else None
+
+    def _site(self, kind: mjtObj, index: int) -> Site:
+        model = self._model
+        if kind == mjtObj.mjOBJ_XBODY:
+            return Site(self._label(index))
+        prefix = {
+            mjtObj.mjOBJ_BODY: "body_i",  # its inertial frame
+            mjtObj.mjOBJ_GEOM: "geom_",
+            mjtObj.mjOBJ_SITE: "site_",
+            mjtObj.mjOBJ_CAMERA: "cam_",
+        }[kind]
+        if kind == mjtObj.mjOBJ_CAMERA and model.cam_mode[index]:
+            raise _LeftOutError("Sensors on a camera that tracks or aims at a body.")
+        body = index if kind == mjtObj.mjOBJ_BODY else getattr(model, f"{prefix}bodyid")[index]
+        place = pose(getattr(model, f"{prefix}pos")[index], getattr(model, f"{prefix}quat")[index])
+        label, numbers = self._label(int(body)), tuple(place.numbers().tolist())
+        if kind != mjtObj.mjOBJ_SITE:
+            return Site(label, numbers)
+        shape = mjtGeom(model.site_type[index]).name.removeprefix("mjGEOM_").lower()
+        if shape not in VOLUMES:
+            raise _LeftOutError(f"Sensors on a site that is a {shape}.")
+        x, y, z = model.site_size[index].tolist()
+        return Site(label, numbers, shape, (x, y, 0.0 if shape == "cylinder" else z))
+
+    def _parts(self, kind: mjtObj, index: int) -> Parts | None:
+        if kind == mjtObj.mjOBJ_GEOM:
+            return Parts(shapes=(name_of(self._model, "geom", index),))
+        if kind not in (mjtObj.mjOBJ_BODY, mjtObj.mjOBJ_XBODY):
+            return None
+        bodies = {index}
+        if kind == mjtObj.mjOBJ_XBODY:  # a subtree; parents come ahead of their children
+            for body in range(index + 1, self._model.nbody):
+                bodies |= {body} if self._model.body_parentid[body] in bodies else set()
+        return Parts(bodies=tuple(map(self._label, sorted(bodies))))
+
+    def _contact(
+        self, own: tuple[mjtObj, int], other: tuple[mjtObj, int], bits: int, reduce: int, count: int
+    ) -> dict[str, Any]:
+        if bits >> len(DATA):
+            raise _LeftOutError("Contact sensors that give velocities.")
+        return {
+            "site": self._site(*own) if own[0] == mjtObj.mjOBJ_SITE else None,
+            "parts": self._parts(*own),
+            "others": self._parts(*other),
+            "data": tuple(name for bit, name in enumerate(DATA) if bits >> bit & 1),
+            "reduce": REDUCTIONS[reduce],
+            "count": count,
+        }
+
+    def _joints(self, kind: str, owner: mjtObj, index: int) -> tuple[tuple[str, float], ...]:
+        if owner == mjtObj.mjOBJ_ACTUATOR:
+            starts = np.array(self._builder.joint_qd_start)
+            by_dof = self._actuator(index, kind == "actuatorfrc").items()
+            weights = {int(starts.searchsorted(dof, "right")) - 1: w for dof, w in by_dof}
+        else:
+            theirs = {index: 1.0} if owner == mjtObj.mjOBJ_JOINT else joints_of(self._model, index)
+            weights = {self._places.joint[joint]: weight for joint, weight in theirs.items()}
+        if not weights:
+            raise _LeftOutError("Sensors of a spatial tendon.")
+        return tuple((self._builder.joint_label[joint], w) for joint, w in weights.items())
+
+    def _actuator(self, theirs: int, is_force: bool) -> dict[int, float]:
+        """Weights by DOF. Forces f give the DOFs Gᵀf, so an actuator's own is a row of pinv(Gᵀ)."""
+        ours, actuators = self._actuators.get(theirs), self._imported.actuators
+        if ours is None or not actuators[ours].dofs:
+            raise _LeftOutError("Sensors of an actuator that moves no slide or hinge.")
+        gears = np.zeros((len(actuators), self._builder.joint_dof_count))
+        for row, actuator in zip(gears, actuators, strict=True):
+            row[list(actuator.dofs)] = actuator.gears[: len(actuator.dofs)]
+        weights = np.linalg.pinv(gears.T)[ours] if is_force else gears[ours]
+        if is_force and not np.allclose(gears @ weights, np.arange(len(gears)) == ours):
+            raise _LeftOutError(
+                "Force sensors of an actuator whose joints others move in the same way. "
+                "`joint:LABEL:force` has their sum."
+            )
+        counts = np.abs(weights) > 1e-12 * np.abs(weights).max()
+        return {int(dof): float(weights[dof]) for dof in np.flatnonzero(counts)}
