@@ -342,7 +342,7 @@ def test_the_report_names_what_is_left_out(tmp_path):
     rest = """<option viscosity=".1"/><tendon><spatial name="cable" stiffness="3"><site site="p"/>
         <site site="q"/></spatial><fixed name="ham" range="0 1"><joint joint="j" coef="1"/></fixed>
         </tendon><actuator><motor name="winch" tendon="cable"/><damper name="brake" joint="j" kv="1"
-        ctrlrange="0 1"/></actuator><sensor><jointpos name="encoder" joint="j"/></sensor>"""
+        ctrlrange="0 1"/></actuator><sensor><magnetometer name="compass" site="p"/></sensor>"""
     run = opened(write(tmp_path, "a.xml", mjcf(world, rest)))
     assert named(run, "not carried over", "") == {
         "hip",
@@ -350,7 +350,7 @@ def test_the_report_names_what_is_left_out(tmp_path):
         "ham",
         "winch",
         "brake",
-        "encoder",
+        "compass",
     }
     assert named(run, "not carried over", "viscosity") == set()
 

@@ -33,7 +33,7 @@ ROBOT = """<mujoco model="{0}"><worldbody>
   <body name="{0} box" pos="1 0 0.04"><freejoint/><geom type="box" size="0.05 0.05 0.05"/></body>
 </worldbody>
 <actuator><position name="{0} motor" joint="{0} hinge" kp="1"/></actuator>
-<sensor><jointpos name="{0} sensor" joint="{0} hinge"/></sensor>
+<sensor><jointpos name="{0} sensor" joint="{0} hinge"/><clock name="{0} clock"/></sensor>
 <keyframe><key name="{0} key"/></keyframe></mujoco>
 """.format(html.escape(NAME))
 CONTROLS = QAbstractButton | QAbstractSpinBox | QComboBox | QLineEdit | QSlider

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
+from functools import partial
 
 from steelviz.sim.errors import InputError
 from steelviz.sim.signals import bodies, contacts, joints, overall
 from steelviz.sim.signals.labels import check_world
+from steelviz.sim.signals.logbook import Logged
 from steelviz.sim.signals.logs import log_signal
 from steelviz.sim.signals.observed import Observed
 from steelviz.sim.signals.sensors.lookup import sensor_signal
@@ -45,43 +47,49 @@ def is_log(name: str) -> bool:
 
 def resolve(simulation: Observed, name: str, world: int | None = None) -> Signal:
     """Find a signal, or raise `InputError`. `world` narrows the labels that name none with `@`."""
+    if world is not None:
+        check_world(world, simulation.geometry.world_count)
+    return _named(name, partial(_whole, simulation, world))
+
+
+def resolve_log(logged: Logged, name: str) -> Signal:
+    """Find a `log:` signal among the values that were logged at any one time."""
+    return _named(name, partial(_log, logged, None))
+
+
+def _named(name: str, find: Callable[[str], Signal]) -> Signal:
     try:
-        if world is not None:
-            check_world(world, simulation.geometry.world_count)
-        return replace(_with_component(simulation, name, world), name=name)
+        try:
+            signal = find(name)
+        except InputError:  # the name of a sensor, a log or a metric may itself end in brackets
+            if (found := _COMPONENT.fullmatch(name)) is None:
+                raise
+            signal = find(found[1]).component(int(found[2]))
     except InputError as error:
         raise type(error)(f"{name}: {error}") from None
+    # How many parts a pattern finds must not decide whether a controller gets an array.
+    is_pattern = "*" in name and signal.components[0] != name
+    return replace(signal, name=name, is_scalar=signal.is_scalar and not is_pattern)
 
 
-def _with_component(simulation: Observed, name: str, world: int | None) -> Signal:
-    try:
-        return _whole(simulation, name, world)
-    except InputError:  # the name of a sensor, a log or a metric may itself end in brackets
-        if (found := _COMPONENT.fullmatch(name)) is None:
-            raise
-    return _whole(simulation, found[1], world).component(int(found[2]))
+def _log(logged: Logged, world: int | None, name: str) -> Signal:
+    return log_signal(logged, name.removeprefix("log:"), world)
 
 
-def _whole(simulation: Observed, name: str, world: int | None) -> Signal:
-    if name in simulation.metric_units:
-        return overall.metric_signal(simulation, name)
-    if name in overall.UNITS:
-        return overall.overall_signal(simulation, name)
+def _whole(simulation: Observed, world: int | None, name: str) -> Signal:
+    if (signal := overall.run_signal(simulation, name, world)) is not None:
+        return signal
     kind, _, label = name.partition(":")
     if kind not in KINDS or not label:
         hint = suggest(name, [*simulation.metric_units, *overall.UNITS])
         starts = ", ".join(f"{kind}:" for kind in KINDS)
         raise InputError(f"there is no such metric{hint or f'; other signals begin with {starts}'}")
     if kind == "sensor":
-        signal = sensor_signal(simulation, label, world)
-    elif kind == "log":
-        signal = log_signal(simulation.logged, label, world)
-    else:
-        fields, find = _WITH_FIELDS[kind]
-        label, colon, field = label.rpartition(":")
-        if not colon or field not in fields:
-            raise InputError(f"the name of a {kind}'s signal ends in one of :{', :'.join(fields)}")
-        signal = find(simulation, label, field, world)
-    # How many parts a pattern finds must not decide whether a controller gets an array.
-    is_pattern = "*" in label and signal.components[0] != name and kind != "contact"
-    return replace(signal, is_scalar=False) if is_pattern else signal
+        return sensor_signal(simulation, label, world)
+    if kind == "log":
+        return _log(simulation.logged, world, name)
+    fields, find = _WITH_FIELDS[kind]
+    label, colon, field = label.rpartition(":")
+    if not colon or field not in fields:
+        raise InputError(f"the name of a {kind}'s signal ends in one of :{', :'.join(fields)}")
+    return find(simulation, label, field, world)
