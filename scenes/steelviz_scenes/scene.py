@@ -6,6 +6,7 @@ from pathlib import Path
 
 import newton
 
+from steelviz_scenes.sensor import Sensor
 from steelviz_scenes.stage import Stage, Values, View
 from steelviz_solver import Option, Value
 
@@ -49,6 +50,7 @@ class Scene:
     settings: Mapping[str, Value] = field(default_factory=dict)  # common to all variants
     fps: int = 30
     observables: Sequence[str] = ()  # the solver's, for `View.observable`
+    sensors: Sequence[Sensor] = ()  # each is the signal `sensor:NAME`
     on_frame: Callable[[Stage], None] | None = None  # before each frame is sampled
     on_step: Callable[[Stage], None] | None = None  # before each step
     notes: Sequence[str] = ()  # what a user should know of each of its runs

@@ -67,7 +67,7 @@ class ContactPoints:
         twists = np.vstack([self.step.solve.solved["body_qd"], np.zeros(6)])[self.bodies]
         levers = self.point[:, None] - self.step.centres[self.bodies]
         speeds = twists[..., :3] + cross(twists[..., 3:], levers)
-        belt = contact_table.surface_velocities(self.step.contacts)[self.index]
+        belt = self.step.contacts[1 + self.index, -3:].view(np.float32)
         slip = speeds[:, 0] - speeds[:, 1] - np.where(self._is_turned[:, None], -belt, belt)
         return length(slip - self.normal * dot(slip, self.normal)[:, None])
 

@@ -59,6 +59,7 @@ class Observed(Instant, Protocol):
     def has_solved(self) -> bool:
         """Whether `solve` and the engine's report tell of a step. At the start they don't."""
 
-    def metric(self, name: str) -> float: ...
+    def metric(self, name: str) -> NDArray[Any]:
+        """Its value in each copy of the scene."""
 
     def energy(self) -> float: ...

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 import steelviz_solver
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.settings.options import Settings
+from steelviz.sim.signals.signal import Signal
 from steelviz.sim.state.mutations import Configure, Mutation, Notify
 from steelviz.sim.stepping.simulation import Simulation
 from steelviz_solver import OPTIONS, StepReport
@@ -70,6 +71,13 @@ class Probe:
     def metric_by_world(self, name: str) -> NDArray[Any]:
         """A metric's value in each world of a copied scene, or else its one value."""
         return self._simulation.metric(name)
+
+    def signal(self, name: str) -> Signal:
+        return self._simulation.signal(name)
+
+    def measure(self, signal: Signal) -> NDArray[Any]:
+        """The present value of each of its components."""
+        return signal.values(self._simulation)
 
     def energy(self) -> float:
         return self._simulation.stage.energy()

@@ -4,10 +4,11 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import warp as wp
+from numpy.typing import ArrayLike, NDArray
 
 from steelviz.sim.data.clock import StepClock
 from steelviz.sim.data.frame import Stop
@@ -24,6 +25,10 @@ from steelviz.sim.model.build import build
 from steelviz.sim.model.reference import ReferenceModel
 from steelviz.sim.model.to_geometry import describe
 from steelviz.sim.settings.options import Settings, refusals
+from steelviz.sim.signals.logbook import Logbook, Logged
+from steelviz.sim.signals.names import SignalCache
+from steelviz.sim.signals.signal import Signal
+from steelviz.sim.state.contact_table import NO_CONTACTS, Packed
 from steelviz.sim.state.host_mirror import Arrays, HostMirror
 from steelviz.sim.state.mutations import Configure, Edit, Mutation, Notify, ResetWorlds, Write
 from steelviz.sim.stepping.metrics import Floats, WorldMetric, add_row, table_in, world_residuals
@@ -51,6 +56,7 @@ class LastSolve(NamedTuple):
     mutations: tuple[Mutation, ...]  # since the solve before
     given: Arrays  # those that are not as they were built
     solved: Arrays
+    contacts: Packed  # in a run that keeps no history, only their count
 
 
 class Simulation:
@@ -93,6 +99,8 @@ class Simulation:
         self.dragger = Dragger(self.store, self.geometry)
         self.recorder = SampleRecorder(self.geometry, scene.fps, metrics)
         self.stage = RunStage(self.store, self.engine, self.geometry, self.clock, values)
+        self.sensors = scene.sensors
+        self._logbook, self._signals = Logbook(), SignalCache()
         self.stopped: Stop | None = None
         self.overflowed = False
         self.can_go_on = True  # false while the pipeline remembers the contacts of another step
@@ -141,7 +149,7 @@ class Simulation:
         mutations, given = self._going_in()
         before, by_hand = mutations[self._filed :], self.dragger.is_busy
         contacts = self.engine.step(self.clock.dt, trace, record, self.inputs.contacts(self))
-        self._coming_out(mutations, given, by_hand)
+        self._coming_out(mutations, given, by_hand, contacts)
 
         timer.enter("controller")
         self.dragger.end_step()
@@ -191,7 +199,7 @@ class Simulation:
         self.perform(step.before)
         mutations, given = self._going_in()
         self.engine.step_again(self.clock.dt, trace, step.contacts, collide)
-        self._coming_out(mutations, given, step.by_hand)
+        self._coming_out(mutations, given, step.by_hand, step.contacts)
         self.can_go_on = False
 
     def arrive_again(self, step: StepRecord) -> None:
@@ -208,6 +216,28 @@ class Simulation:
         with self._stopping_on_error():
             self._arrive()
         return self._moment()
+
+    def signal(self, name: str, world: int | None = None) -> Signal:
+        """Find a signal, or raise `InputError`. `world` narrows labels that name none with `@`."""
+        return self._signals.find(self, name, world)
+
+    def log(self, name: str, value: ArrayLike, world: int | None = None) -> None:
+        """Give the signal `log:NAME` a number or an array, which holds until it is logged again."""
+        self._logbook.log(name, value, world if self.geometry.world_count > 1 else None)
+
+    @property
+    def logged(self) -> Logged:
+        return self._logbook.logged
+
+    @property
+    def metric_units(self) -> Mapping[str, str]:
+        return self.recorder.units
+
+    def read(self, name: str) -> NDArray[Any]:
+        return self.store.read(name)
+
+    def energy(self) -> float:
+        return self.stage.energy()
 
     def metric(self, name: str) -> Floats:
         """A metric's present value in each world. A scene that is not copied has one value."""
@@ -278,14 +308,20 @@ class Simulation:
         mutations, self.store.journal = tuple(self.store.journal), []
         return mutations, self.store.changed()
 
-    def _coming_out(self, mutations: tuple[Mutation, ...], given: Arrays, by_hand: bool) -> None:
+    def _coming_out(
+        self, mutations: tuple[Mutation, ...], given: Arrays, by_hand: bool, contacts: Packed
+    ) -> None:
         solved = self.store.read_state()
-        self.solve = LastSolve(self.settings, self.clock.dt, by_hand, mutations, given, solved)
+        self.solve = LastSolve(
+            self.settings, self.clock.dt, by_hand, mutations, given, solved, contacts
+        )
+        self.has_solved = True
         self.overflowed |= self.engine.outcome.overflow
 
     def _forget_solve(self) -> None:
         arrays = self.store.changed()
-        self.solve = LastSolve(self.settings, self.clock.dt, False, (), arrays, arrays)
+        self.solve = LastSolve(self.settings, self.clock.dt, False, (), arrays, arrays, NO_CONTACTS)
+        self.has_solved = False
 
     @contextmanager
     def _stopping_on_error(self) -> Iterator[None]:

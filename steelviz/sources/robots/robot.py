@@ -137,6 +137,7 @@ def robot_scene(path: Path) -> RobotScene:
         seconds=_SECONDS,
         controls=robot.controls,
         settings=settings_for(imported),
+        sensors=imported.sensors,
         on_frame=robot.controller.on_frame,
         on_step=robot.controller.on_step,
         robot=robot,

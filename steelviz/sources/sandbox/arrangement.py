@@ -66,6 +66,7 @@ class Arrangement:
         scene = replace(
             scene,
             controls=[control for piece in self.pieces for control in piece.controls],
+            sensors=[sensor for piece in self.pieces for sensor in piece.sensors],
             variants=[arranged],
             on_frame=builder.on_frame,
             on_step=builder.on_step if steps else None,

@@ -1,17 +1,20 @@
 """What a sandbox is made of. Each piece is a scene: the one that was opened, a solid or a robot."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import warp as wp
 
-from steelviz.sim.data.geometry import ShapeKind
+from steelviz.sim.data.geometry import Flags, ShapeKind, Shapes
 from steelviz.sim.model.build import build
 from steelviz.sim.model.reference import ReferenceModel
 from steelviz.sim.model.subset import PartArrays
 from steelviz.sim.state.placement import Pose
+from steelviz.sources.sandbox.placed_sensors import placed
 from steelviz_scenes import Scene, Values, Variant
+from steelviz_scenes.sensor import Sensor
 from steelviz_solver import Option
 
 FLOOR = "floor"  # a robot's switch, which stays off in one that is added
@@ -36,6 +39,14 @@ class Piece:
             if c.name != FLOOR
         ]
 
+    @cached_property
+    def sensors(self) -> Sequence[Sensor]:
+        if not self.scene.sensors or self.pose is None or not self.prefix:
+            return self.scene.sensors
+        shapes = self.built({}).geometry.shapes
+        ground = [shapes.label[shape] for shape in np.flatnonzero(_is_ground(shapes))]
+        return [placed(sensor, self.prefix, self.pose, ground) for sensor in self.scene.sensors]
+
     def values(self, of_all: Values) -> Values:
         return {c.name: of_all.get(self.prefix + c.name, c.default) for c in self.scene.controls}
 
@@ -52,8 +63,12 @@ class Piece:
         built = self.built(of_all)
         bodies, shapes = built.geometry.bodies, built.geometry.shapes
         kept = np.array([self.prefix + label not in deleted for label in bodies.label], np.bool_)
-        is_ground = (shapes.kind == ShapeKind.PLANE) & (shapes.body < 0) & (self.pose is not None)
+        is_ground = _is_ground(shapes) & (self.pose is not None)
         sheet = built.sheet.cut(built.geometry, kept, ~is_ground)
         labels = {owner: [self.prefix + n for n in names] for owner, names in sheet.labels.items()}
         sheet = sheet.relabelled(labels)
         return sheet if self.pose is None or not self.prefix else sheet.moved(self.pose)
+
+
+def _is_ground(shapes: Shapes) -> Flags:
+    return np.asarray((shapes.kind == ShapeKind.PLANE) & (shapes.body < 0))
