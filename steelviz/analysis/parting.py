@@ -32,6 +32,7 @@ class _Step:
     end: float
     rows: Rows
     poses: NDArray[Any]  # at its end
+    geometry: Geometry
 
 
 def first_parting(
@@ -54,8 +55,6 @@ def first_parting(
     if first >= last:
         return None
     since = max(_start_of(fork, first), _start_of(parent, parent.timeline.first))
-    if parent.geometry.bodies.label != fork.geometry.bodies.label:
-        return Parting(first, since, "They have different bodies.")
     with (
         closing(_steps(parent, _step_at(parent, since) - 1, parent.timeline.last)) as parents,
         closing(_steps(fork, _step_at(fork, since), last)) as forks,
@@ -68,7 +67,10 @@ def first_parting(
                 earlier, theirs = theirs, next(parents, None)
             if theirs is None or earlier is None:
                 break
-            if parting := _compare(fork.geometry, earlier, theirs, ours):
+            labels = ours.geometry.bodies.label
+            if labels not in (theirs.geometry.bodies.label, earlier.geometry.bodies.label):
+                return Parting(ours.number, ours.start, "They have different bodies.")
+            if parting := _compare(ours.geometry, earlier, theirs, ours):
                 return parting
     return None
 
@@ -88,16 +90,19 @@ def _steps(run: Run, first: int, last: int) -> Generator[_Step, None, None]:
     with closing(run.replay(first, last)) as probes:
         for probe in probes:
             end = float(timeline.time[probe.step])
-            yield _Step(probe.step, start, end, probe.report().rows, probe.read("body_q"))
+            rows, poses = probe.report().rows, probe.read("body_q")
+            yield _Step(probe.step, start, end, rows, poses, probe.geometry)
             start = end
 
 
 def _compare(geometry: Geometry, earlier: _Step, theirs: _Step, ours: _Step) -> Parting | None:
+    if theirs.geometry.bodies.label != geometry.bodies.label:
+        return None  # with other lengths of step, an add falls between two of the fork's
     if abs(theirs.end - ours.end) <= _SAME_TIME:
         alike = abs(theirs.start - ours.start) <= _SAME_TIME
         by_row = _row_parting(geometry, theirs.rows, ours) if alike else None
         return by_row or _body_parting(geometry, theirs.poses, ours)
-    if earlier is theirs:
+    if earlier is theirs or earlier.geometry is not theirs.geometry:
         return None  # within the parent's first step, whose start is not at hand
     share = (ours.end - earlier.end) / (theirs.end - earlier.end)
     return _body_parting(geometry, earlier.poses + share * (theirs.poses - earlier.poses), ours)

@@ -77,7 +77,7 @@ def advance(
 ) -> Stop | None:
     """Bring a run to so many steps, with a progress bar where standard error is a terminal."""
     watch = Watch(breakpoints)
-    hit = _revisit(run, min(steps, run.timeline.last), watch)
+    hit = _revisit(run, min(steps, run.timeline.last), watch, trace)
     with tqdm(
         desc=printable(run.label),
         total=steps,
@@ -96,7 +96,7 @@ def advance(
     return run.stopped or (Stop(hit.step, hit.reason, hit.body) if hit else None)
 
 
-def _revisit(run: Run, steps: int, watch: Watch) -> Hit | None:
+def _revisit(run: Run, steps: int, watch: Watch, for_rows: bool) -> Hit | None:
     """Go through the steps that a saved run came with."""
     first, hit = run.timeline.first, None
     if run.timeline.last == first <= steps:
@@ -104,7 +104,8 @@ def _revisit(run: Run, steps: int, watch: Watch) -> Hit | None:
     if watch.breakpoints:
         with closing(run.replay(first, steps)) as probes:
             hit = next(filter(None, map(watch.check, probes)), None)
-    run.seek(steps if hit is None else hit.step + 1)
+    end = steps if hit is None else hit.step + 1
+    run.seek(end, before_rebuild=hit is not None or for_rows)
     return hit
 
 

@@ -30,7 +30,7 @@ class Player:
         self.pacer = Pacer()
         self._progress = progress
         self._first_points = first_points([])
-        self._runs: tuple[Run, ...] = ()
+        self._models: list[tuple[Run, tuple[str, ...]]] = []  # each run, with its bodies
         self._branching: Collection[int] = ()
         self._goal: tuple[int, int] | None = None  # a variant, and the step count that it seeks
 
@@ -100,11 +100,15 @@ class Player:
         self.session.set(changes)
         self.pacer.forget_cost()
 
+    def repeat(self, variant: int, settings: Mapping[str, Value]) -> None:
+        self.session.repeat(variant, settings, self._progress)
+        self.pacer.forget_cost()
+        self.pacer.start(time.monotonic())
+
     def build(self, variant: int, undo_command: Callable[[VariantRun], None]) -> None:
         session = self.session
         session.members[variant].require_live()
         undo_command(session.members[variant])
-        session.watches = {run: w for run, w in session.watches.items() if run in session.runs}
         self.pacer.forget_cost()
         self.pacer.start(time.monotonic())
 
@@ -171,6 +175,15 @@ class Player:
         self.session.fork(variant, step, settings, engine)
         self.pacer.start(time.monotonic())
 
+    def fork_as_trial(self, variant: int, settings: Mapping[str, Value]) -> None:
+        """Fork from the start, and bring the fork up to the step that was shown."""
+        run = self.session.runs[variant]
+        shown = run.step_count
+        self.fork(variant, run.start, settings, None)
+        if shown > run.step_count:
+            self.session.seek(variant, shown, self._progress)
+            self.pacer.start(time.monotonic())
+
     def close_fork(self, variant: int) -> None:
         self.session.close_fork(variant)
         self._branching = ()
@@ -207,8 +220,9 @@ class Player:
 
     def snapshot(self, handled: int) -> SessionState:
         runs = self.session.runs
-        if runs != self._runs:  # a script adds its own, and a child run takes its parent's place
-            self.lineup, self._runs = self.lineup + 1, runs
+        models = [(run, run.geometry.bodies.label) for run in runs]
+        if models != self._models:  # a script adds runs, and the sandbox adds and deletes bodies
+            self.lineup, self._models = self.lineup + 1, models
         self.numbering.show(self.session.members)
         return SessionState(
             scene=runs[0].scene if runs else None,

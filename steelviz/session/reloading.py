@@ -1,6 +1,5 @@
 """Hands the user's work on to a source that has been read again, and keeps the runs from before."""
 
-import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -9,7 +8,7 @@ from steelviz.session.state import KEPT_RELOADS
 from steelviz.session.variant import EarlierRun, Fork, VariantRun, Work
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
-from steelviz.sources.sandbox.carrying import Additions, with_additions
+from steelviz.sources.sandbox.carrying import Additions, add_again
 from steelviz_solver import Value
 
 
@@ -28,8 +27,9 @@ def carry_over(old: Session, new: Session, saved: Collection[int]) -> str:
     yet, so the work on those waits in `new.waiting`.
     """
     live = [member for member in old.members if not isinstance(member, EarlierRun)]
-    for member in live:
-        member.turn_to(math.inf)
+    for run in old.live_runs:
+        if run.capabilities.has_model and run.model_since < run.branch.first:
+            run.seek(run.branch.last)  # where it has its newest bodies
     variants = [member for member in live if not isinstance(member, Fork)]
     works = [_work_of(member, old.members) for member in variants]
     targets = _matched([member.run.label for member in variants], new.members)
@@ -98,8 +98,8 @@ def _matched(labels: Sequence[str], members: Sequence[VariantRun]) -> list[Varia
 
 def _take_up(session: Session, member: VariantRun, work: Work) -> dict[int, _Outcome]:
     """Repeat the work in `member`, and add its forks. The outcomes are by the old runs' keys."""
-    run, lost = with_additions(member.run, work.additions)
-    member.go_on_in(run)
+    run = member.run
+    lost = add_again(run, work.additions)
     member.revision = member.inherited_revision = work.revision
     outcomes = {work.key: _Outcome(member, (*lost, *_set_what_fits(run, work.edits)))}
     for forked in work.forks:

@@ -35,7 +35,6 @@ def rearranging(change: Callable[[Sandbox], object]) -> Act:
         sandbox = Sandbox(member.run)
         mark = sandbox.mark()
         change(sandbox)
-        member.go_on_in(sandbox.run)
         return rearranging(partial(_restore, mark))
 
     return act

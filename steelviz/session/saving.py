@@ -30,7 +30,7 @@ def collect_runs(
         for index, member in enumerate(session.members)
         if index == focus or member.revision or (is_saved and not isinstance(member, Fork))
     ]
-    timelines = [member.lineage.frame(member.run).timeline for member in members]
+    timelines = [member.run.timeline for member in members]
     shots = [_snapshot(member, session) for member in members]
     if request and request.variants and is_saved and is_same_file(path, request.source):
         count, opened = session.source_variants, len(request.variants)
@@ -42,7 +42,7 @@ def collect_runs(
 
 
 def _snapshot(member: VariantRun, session: Session) -> SavedRun:
-    shot = snapshot(member.lineage.newest(member.run))
+    shot = snapshot(member.run)
     if isinstance(member, EarlierRun):  # or it could not be told from its successor
         shot.head["lesson"]["label"] = member.state(session.members).label
     return shot

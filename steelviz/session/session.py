@@ -80,7 +80,6 @@ class Session:
         """
         self._time += seconds
         branching = [i for i in branching if not isinstance(self.members[i], EarlierRun)]
-        self._turn_to_the_time(branching)
         for index, run in enumerate(self.runs):
             if index not in branching and self._recall(run):
                 continue
@@ -112,7 +111,6 @@ class Session:
     def seek(self, variant: int, step_count: int, progress: Progress) -> None:
         """Go as near to that step count of one variant as its history allows."""
         member = self.members[variant]
-        member.turn_to(step_count)
         run, timeline = member.run, member.run.timeline
         wanted = min(max(step_count, timeline.first), member.reach)
         self._move(run, min(wanted, timeline.last))
@@ -127,7 +125,6 @@ class Session:
     def reset(self) -> None:
         for member in self.members:
             if not isinstance(member, EarlierRun):
-                member.turn_to(math.inf)
                 member.run.reset()
         self._started_over()
 
@@ -155,6 +152,14 @@ class Session:
                     if any(member.run.option(name).effect is Effect.RESTART for name in names)
                 ]
             )
+
+    def repeat(self, variant: int, settings: Mapping[str, Value], progress: Progress) -> None:
+        """Make a variant the run that a trial of these settings was. The time shown stays."""
+        member = self.members[variant]
+        member.require_live()
+        member.run.repeat(settings, progress)
+        member.started_over()
+        self._gather(progress)
 
     # Forks and engines
 
@@ -215,7 +220,6 @@ class Session:
         self._time = min(run.time for run in self.live_runs)
         for member in self.members:
             if isinstance(member, EarlierRun):
-                member.turn_to(steps_by(member.lineage.newest(member.run), self._time))
                 self._recall(member.run)
             else:
                 member.started_over()
@@ -224,7 +228,6 @@ class Session:
 
     def _gather(self, progress: Progress) -> None:
         """Bring every run to the session's time. One that has not been there yet catches up."""
-        self._turn_to_the_time()
         for run in self.runs:
             if self._recall(run):
                 continue
@@ -236,13 +239,6 @@ class Session:
                     self.stand_at(self.runs.index(run))
                     raise
                 run.advance(min(steps, _STRETCH), trace=True)
-
-    def _turn_to_the_time(self, branching: Collection[int] = ()) -> None:
-        """Where bodies were added or deleted, another run may hold the session's time."""
-        for index, member in enumerate(self.members):
-            newest = member.lineage.newest(member.run)
-            if newest.parent and index not in branching:
-                member.turn_to(steps_by(newest, self._time))
 
     def _recall(self, run: Run) -> bool:
         """Go as near to the session's time as the run has recorded. Whether more lies ahead."""
@@ -264,4 +260,4 @@ class Session:
 
 
 def _shown_step(run: Run) -> int:
-    return max(run.step_count - 1, run.timeline.first)
+    return max(run.step_count - 1, run.model_since)

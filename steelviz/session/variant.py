@@ -9,13 +9,13 @@ from steelviz.analysis.parting import Parting, first_parting
 from steelviz.session.state import ForkState, VariantState
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
+from steelviz.sim.settings.overrides import is_edit
 from steelviz.sources.sandbox.carrying import Additions
-from steelviz.sources.sandbox.lineage import Lineage
 from steelviz_solver import Value
 
 ROUNDING = 1e-6  # of a step
 _STRETCH = 64  # steps compared at one go, so that commands do not wait
-_KEYS = count(1)
+new_key = count(1).__next__
 _REVISIONS = count(1)
 
 
@@ -35,15 +35,17 @@ class Work:
 class VariantRun:
     run: Run
     authored: Mapping[str, Value]  # what its edits are measured from
-    key: int = field(default_factory=_KEYS.__next__)
-    lineage: Lineage = field(default_factory=Lineage)  # its runs before and after adds and deletes
+    key: int = field(default_factory=new_key)
     revision: int = 0  # names the newest sandbox work in it; 0 if it has none
     inherited_revision: int = 0  # the one that it took over at a reload
+
+    def __post_init__(self) -> None:
+        self._initial = self.run.initial_settings  # when `authored` was last brought up to date
 
     @property
     def reach(self) -> int:
         """The furthest step count that can be sought."""
-        return self.lineage.newest(self.run).timeline.last
+        return self.run.timeline.last
 
     def descends_from(self, other: "VariantRun") -> bool:
         return self is other
@@ -59,27 +61,25 @@ class VariantRun:
         """Its run has been reset, or built again."""
 
     def hand_over(self, run: Run) -> None:
-        self.run, self.key = run, next(_KEYS)
+        """Go on as this fork on another engine. What was run stays as a branch."""
+        self.run.adopt(run)
 
-    def go_on_in(self, run: Run) -> None:
-        """Take a run with other bodies. The room and controls that those need are no edits."""
-        if run is not self.run:
-            old, new = self.run.initial_settings, run.initial_settings
-            kept = {n: v for n, v in self.authored.items() if n in new or n not in self.run.options}
+    def follow_the_model(self) -> None:
+        """Count the room and the controls that added bodies need as authored, not as edits."""
+        old, new = self._initial, self.run.initial_settings
+        if new is not old:
+            kept = {n: v for n, v in self.authored.items() if n in new or is_edit(n)}
             self.authored = kept | {n: v for n, v in new.items() if n not in old or old[n] != v}
-            self.run = run
-
-    def turn_to(self, step_count: float) -> None:
-        """Take the run of its line that has this step."""
-        self.go_on_in(self.lineage.holder(self.run, step_count))
+            self._initial = new
 
     def edit(self, settings: Mapping[str, Value]) -> None:
         self.run.update(settings)
 
     def state(self, members: list["VariantRun"]) -> VariantState:
         run = self.run
+        self.follow_the_model()
         return VariantState(
-            frame=self.lineage.frame(run),
+            frame=run.frame(),
             options=run.options,
             authored=self.authored,
             held=run.held,
@@ -107,7 +107,7 @@ class Fork(VariantRun):
     @property
     def reach(self) -> int:
         """It catches up with its parent when it is asked to."""
-        run = self.lineage.newest(self.run)
+        run = self.run
         ahead = _end_time(self.parent.run) - _end_time(run)
         return run.timeline.last + max(math.floor(ahead / run.dt + ROUNDING), 0)
 
@@ -117,7 +117,7 @@ class Fork(VariantRun):
     def edit(self, settings: Mapping[str, Value]) -> None:
         """An edit made on the fork's first step takes that step again."""
         run, shown = self.run, self.run.step_count
-        if shown != self._start + 1 or self._start < run.timeline.first:
+        if shown != self._start + 1 or self._start < run.model_since:
             run.update(settings)
             return
         run.seek(self._start)
@@ -155,7 +155,9 @@ class Fork(VariantRun):
         if pasts != self._pasts:
             self._pasts, self._parting = pasts, None
             self._compared = self._start
-        has_the_same_bodies = self.run.scene is self.parent.run.scene
+        has_the_same_bodies = (
+            self.run.geometry.bodies.label == self.parent.run.geometry.bodies.label
+        )
         return has_the_same_bodies and self._parting is None and self._compared < self._shared()
 
     def _shared(self) -> int:
@@ -169,12 +171,12 @@ class EarlierRun(Fork):
         self, member: VariantRun, last: VariantState, successor: VariantRun, reload: int
     ) -> None:
         super().__init__(member.run, successor)
-        self.lineage, self.authored, self.reload = member.lineage, last.authored, reload
+        self.authored, self.reload = last.authored, reload
         self._label, self._start = last.label, 0
 
     @property
     def reach(self) -> int:
-        return self.lineage.newest(self.run).timeline.last
+        return self.run.timeline.last
 
     def require_live(self) -> None:
         raise InputError(

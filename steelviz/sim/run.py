@@ -1,14 +1,16 @@
 """A run: one variant of a scene, with its own model, solver, settings and history."""
 
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from steelviz.sim.data.capabilities import Capabilities
+from steelviz.sim.data.clock import INSTANT
 from steelviz.sim.data.frame import Frame, Stop
 from steelviz.sim.data.geometry import Geometry
+from steelviz.sim.data.progress import Progress
 from steelviz.sim.data.row_keys import RowSeries
 from steelviz.sim.data.timeline import Timeline
 from steelviz.sim.engines.device import find_device
@@ -17,6 +19,7 @@ from steelviz.sim.errors import InputError
 from steelviz.sim.history.branch import Branch
 from steelviz.sim.history.budget import BUDGET
 from steelviz.sim.history.cursor import HistoryCursor
+from steelviz.sim.history.rebuild import Rebuild
 from steelviz.sim.model.apply_overrides import ArrayEdit
 from steelviz.sim.settings.options import Settings, changed, differences, find_option
 from steelviz.sim.stepping.probe import Probe
@@ -29,6 +32,7 @@ from steelviz_solver import Effect, Option, RowDetail, Value
 Until = Callable[[Probe], str | None]
 
 _ROW_SPAN = 240  # steps
+_STEPS_PER_REPORT = 16
 _OPEN_LOOP = "This fork replays the controls that the script gave. The script does not see it."
 
 
@@ -44,9 +48,9 @@ class Run:
 
     `settings` override the variant's. Whatever is refused raises `InputError`, and changes nothing.
     `budget` is history's, in bytes. With 0 the run records no steps, and so cannot go back.
+    Where bodies were added, deleted or copied, its scene, geometry and options are those of the
+    step that it stands at.
     """
-
-    parent: "Run | None" = None  # the run with other bodies that it took over from at its start
 
     def __init__(
         self,
@@ -61,9 +65,9 @@ class Run:
         chosen = variant_of(scene, variant)
         spec = RunSpec.of(scene, chosen, find_device(device), engine)
         spec, inherited = spec.fitted({**scene.settings, **chosen.settings}, settings or {})
-        self.initial_settings = changed(spec.options, inherited, settings or {})
+        initial = changed(spec.options, inherited, settings or {})
         self.origin: Origin | None = None
-        self._cursor = HistoryCursor.begun(spec, self.initial_settings, budget)
+        self._cursor = HistoryCursor.begun(spec, initial, budget)
 
     @classmethod
     def from_history(
@@ -73,15 +77,25 @@ class Run:
         branch: Branch,
         budget: int,
         initial_settings: Settings,
+        others: Sequence[Branch] = (),
     ) -> "Run":
-        """A run whose past is this branch: a saved one, a flight record's, or the sandbox's."""
-        return cls._on(HistoryCursor.on_branch(spec, simulation, branch, budget), initial_settings)
+        """A run whose past is this branch, a saved one or a flight record's, beside any others."""
+        cursor = HistoryCursor.on_branch(spec, simulation, branch, budget, initial_settings)
+        for other in others:
+            cursor.history.add(other)
+        cursor.history.switch(branch)
+        return cls._on(cursor)
 
     @classmethod
-    def _on(cls, cursor: HistoryCursor, initial: Settings, origin: Origin | None = None) -> "Run":
+    def _on(cls, cursor: HistoryCursor, origin: Origin | None = None) -> "Run":
         run = cls.__new__(cls)
-        run._cursor, run.initial_settings, run.origin = cursor, initial, origin
+        run._cursor, run.origin = cursor, origin
         return run
+
+    @property
+    def initial_settings(self) -> Settings:
+        """The settings that it was opened with, and those that added bodies have brought."""
+        return self._cursor.part.initial_settings
 
     @property
     def capabilities(self) -> Capabilities:
@@ -101,12 +115,21 @@ class Run:
         return self._cursor.history.branch
 
     @property
+    def branches(self) -> tuple[Branch, ...]:
+        return self._cursor.history.branches
+
+    @property
+    def model_since(self) -> int:
+        """The first step in history that has the bodies which the run has where it stands."""
+        return self._cursor.part.first
+
+    @property
     def budget(self) -> int:
         return self._cursor.history.budget
 
     @property
     def start(self) -> int:
-        """The step at which the run starts over."""
+        """The step from which a fork repeats the whole run. It is 0, unless a file lacks that."""
         return self._cursor.start
 
     @property
@@ -244,13 +267,40 @@ class Run:
                 return self._cursor.halt(reason, retrace=trace and left > 0)
         return None
 
+    def rebuild(self, rebuild: Rebuild) -> None:
+        """Go on from here with another model. History keeps the steps of the old one."""
+        self._cursor.rebuild(rebuild)
+
     def reset(self) -> None:
-        """Go back to the start, with the present settings. What was run stays as a branch."""
+        """Start over with the newest bodies and present settings. The past stays as a branch."""
+        if self._cursor.part is not self.branch:
+            self.seek(self.branch.last)
         self._cursor.restart(self.settings)
 
-    def seek(self, step: int) -> None:
-        """Stand where the run stood after so many steps, with the last of them traced."""
-        self._cursor.seek(step)
+    def repeat(self, settings: Settings, progress: Progress | None = None) -> None:
+        """Run it all again as a trial of these settings does, and stand at the end of that.
+
+        The user's commands come at their times. What was run stays as a branch.
+        """
+        end = float(self.timeline.time[-1:].sum())
+        trial = self.fork(self.start, settings)
+        while trial.time + trial.dt <= end + INSTANT and trial.stopped is None:
+            if progress and trial.step_count % _STEPS_PER_REPORT == 0:
+                progress("Running again", trial.step_count, round(end / trial.dt))
+            trial.advance()
+        trial._cursor.finish_following()
+        self.adopt(trial)
+
+    def adopt(self, fork: "Run") -> None:
+        """Go on as this fork, which is used up. What was run stays as a branch."""
+        self._cursor.adopt(fork._cursor)
+
+    def seek(self, step: int, *, before_rebuild: bool = False) -> None:
+        """Stand where the run stood after so many steps, with the last of them traced.
+
+        Bodies that were added or deleted just then are so already, unless it is `before_rebuild`.
+        """
+        self._cursor.seek(step, before_rebuild)
 
     def switch(self, branch: int) -> None:
         """Go to the end of another branch."""
@@ -269,7 +319,7 @@ class Run:
 
     def row_series(self, key: int, start: int | None = None, stop: int | None = None) -> RowSeries:
         """The row with this key over past steps; by default, over those around the present one."""
-        first, last = self.branch.first, self.branch.last
+        first, last = self._cursor.part.first, self._cursor.part.last
         if stop is None:
             begin = max(self.step_count - _ROW_SPAN // 2, first) if start is None else start
             stop = min(begin + _ROW_SPAN, last)
@@ -286,17 +336,16 @@ class Run:
     ) -> "Run":
         """A new run that goes on from this one's past, with other settings or another engine.
 
-        It repeats the drags and the other changes of settings that this run got after that step.
-        A setting that shapes the model makes it begin at the start.
+        It repeats the drags, adds, deletes, copies and other changes of settings that this run got
+        after that step. A setting that shapes the model makes it begin at the start.
         """
         changes = dict(settings or {})
         spec = self.spec.on(engine or self.engine)
         if self._restarts(differences(self.settings, spec.changed(self.settings, changes)), spec):
             step = self.start
         step = self.step_count if step is None else step
-        cursor = self._cursor.fork(step, changes, spec, budget)
-        _, initial = spec.fitted(self.initial_settings, {})
-        return Run._on(cursor, initial, Origin(step, changes))
+        cursor = self._cursor.fork(step, changes, spec.kind.name, budget)
+        return Run._on(cursor, Origin(step, changes))
 
     def probe(self) -> Probe:
         return Probe(self.simulation)

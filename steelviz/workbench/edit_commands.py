@@ -66,6 +66,11 @@ class SettingsEditor:
         """Make all of the changes, or none."""
         self.send(lambda player: player.edit(changes), "Applying the change", changes)
 
+    def use_trial(self, variant: int, settings: Mapping[str, Value]) -> None:
+        """Run a variant again as a trial of these settings did. Its past stays as a branch."""
+        changes = [(variant, name, value) for name, value in settings.items()]
+        self.send(lambda player: player.repeat(variant, settings), "Running again", changes)
+
     def send(self, command: Command, what: str, changes: list[Change]) -> None:
         """Send a command that may change these settings, so that it can be undone."""
 

@@ -90,7 +90,7 @@ def test_the_steps_before_an_add_come_back_and_are_written_once(auto):
     sandbox.seek(43)
     small = Autosave(auto.folder.parent, budget=1)
     small.save([snapshot(sandbox.run)])
-    assert after_a_kill(small)[0].load()[0].parent is None
+    assert after_a_kill(small)[0].load()[0].timeline.first == 40
     small.close()
 
 

@@ -86,7 +86,7 @@ def test_solids_have_their_volumes_and_rest_on_the_ground():
     assert sandbox.run.frame().poses[:, 2] == pytest.approx(0.2, abs=1e-3)
 
 
-def test_a_child_goes_on_from_the_present_and_time_leads_back_across_it():
+def test_an_add_goes_on_from_the_present_and_time_leads_back_across_it():
     sandbox = opened("empty")
     sandbox.add("box", (0.0, 0.0, 5.0))
     sandbox.run.advance(24)
@@ -133,7 +133,7 @@ def test_a_controller_keeps_its_memory_across_an_add():
     assert sandbox.run.frame().poses == pytest.approx(alone.frame().poses, abs=1e-5)
 
 
-def test_a_child_is_checked_and_its_kinematic_body_is_no_fault():
+def test_added_bodies_are_checked_and_a_kinematic_one_is_no_fault():
     sandbox = opened("empty")
     sandbox.run.advance(10)
     sandbox.add("box", (0.0, 0.0, 1.0))
@@ -174,9 +174,10 @@ def test_added_robots_are_driven_and_moved_each_by_itself(tmp_path, engine):
         (-0.4, 0.3), abs=0.01
     )
     assert pose(run, "arm/upper")[:3] == pytest.approx((1.0, -1.0, 2.0), abs=1e-5)
+    before = pose(run, "arm/upper")
     sandbox.delete("arm 2/upper")
     assert "arm 2/lift" not in sandbox.run.options
-    assert pose(sandbox.run, "arm/upper") == pytest.approx(pose(run, "arm/upper"))
+    assert pose(sandbox.run, "arm/upper") == pytest.approx(before)
 
 
 def test_a_moved_body_starts_there_and_a_fork_repeats_the_move():

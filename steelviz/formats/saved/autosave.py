@@ -45,8 +45,8 @@ class _Kept:
 
 
 @dataclass(frozen=True)
-class _Ancestor:
-    """A run that another took over from, and the piece that holds all of it."""
+class _Finished:
+    """Steps that no longer grow, of an earlier model or another branch, and their one piece."""
 
     end: object  # its last step, which tells it from other branches and lengths of that run
     piece: str
@@ -73,7 +73,7 @@ class Autosave:
         self._models: list[tuple[SerializedModel, str]] = []
         self._blocks: dict[Block, tuple[str, str]] = {}  # the piece, and the block's name in it
         self._tables: dict[tuple[int, str], _Kept] = {}
-        self._ancestors: list[_Ancestor] = []
+        self._finished: list[_Finished] = []
 
     def save(self, snapshots: Sequence[SavedRun], source: str = "") -> None:
         """Write what is new. If that raises `InputError`, the last state stays whole."""
@@ -95,7 +95,10 @@ class Autosave:
     def _save(self, snapshots: Sequence[SavedRun], source: str) -> None:
         share = self._budget // max(len(snapshots), 1)
         lines = [_newest(shot.blocks, share) for shot in snapshots]
-        ancestors = [list(map(self._ancestor, _fitting(shot, share))) for shot in snapshots]
+        finished = [
+            [list(map(self._finished_piece, parts)) for parts in _fitting(shot, share)]
+            for shot in snapshots
+        ]
         models = [(shot.model, self._model_piece(shot.model)) for shot in snapshots]
         blocks = self._block_pieces(lines)
         kept = {
@@ -113,7 +116,8 @@ class Autosave:
             index[f"{number}/pieces"] = {
                 "model": models[number][1],
                 "blocks": [blocks[block] for block in line[:-1]],
-                "parents": [ancestor.piece for ancestor in ancestors[number]],
+                "parents": [part.piece for part in finished[number][0]],
+                "branches": [[part.piece for part in parts] for parts in finished[number][1:]],
                 **{name: list(kept[number, name].ends) for name in TABLES},
             }
             for name in TABLES:
@@ -126,14 +130,14 @@ class Autosave:
         self._models, self._blocks, self._tables = models, blocks, kept
         self._named = {name for _, name in models} | {name for name, _ in blocks.values()}
         self._named.update(*(each.ends for each in kept.values()))
-        self._ancestors = [ancestor for line in ancestors for ancestor in line]
-        self._named.update(ancestor.piece for ancestor in self._ancestors)
+        self._finished = [part for run in finished for parts in run for part in parts]
+        self._named.update(part.piece for part in self._finished)
 
-    def _ancestor(self, shot: SavedRun) -> _Ancestor:
+    def _finished_piece(self, shot: SavedRun) -> _Finished:
         last = shot.blocks[-1]
         end = last.steps[-1] if last.steps else last.checkpoint
-        known = (ancestor for ancestor in self._ancestors if ancestor.end is end)
-        return next(known, None) or _Ancestor(end, self._piece(shot.parts()))
+        known = (part for part in self._finished if part.end is end)
+        return next(known, None) or _Finished(end, self._piece(shot.parts()))
 
     def _model_piece(self, model: SerializedModel) -> str:
         known = (name for other, name in self._models if other is model)
@@ -195,11 +199,16 @@ def _newest(blocks: Sequence[Block], budget: int) -> Sequence[Block]:
     return blocks[-max(fitting, 2) :]
 
 
-def _fitting(shot: SavedRun, budget: int) -> Sequence[SavedRun]:
-    """The ancestors that fit whole into what its own steps leave of the budget."""
-    sizes = (sum(block.size for block in each.blocks) for each in (shot, *shot.ancestors))
-    fitting = sum(size <= budget for size in accumulate(sizes))
-    return shot.ancestors[: max(fitting - 1, 0)]
+def _fitting(shot: SavedRun, budget: int) -> list[Sequence[SavedRun]]:
+    """Its earlier parts, then the parts of each other branch, as far as they fit whole."""
+    left = budget - sum(block.size for block in shot.blocks)
+    lines: list[Sequence[SavedRun]] = []
+    for parts in (shot.earlier, *((other, *other.earlier) for other in reversed(shot.branches))):
+        sizes = accumulate(sum(block.size for block in part.blocks) for part in parts)
+        fitting = [size for size in sizes if size <= left]
+        left -= max(fitting, default=0)
+        lines.append(parts[: len(fitting)])
+    return [lines[0], *filter(None, reversed(lines[1:]))]
 
 
 def _batches(blocks: Sequence[Block], most: int) -> Iterator[list[Block]]:

@@ -59,8 +59,15 @@ class Leftover:
                 for kind in ("steps", "carried"):
                     if f"{kind}/{there}" in pieces[name]:
                         parts[f"{run}/{kind}/{block}"] = pieces[name][f"{kind}/{there}"]
-            for generation, name in enumerate(named.get("parents", ()), 1):
-                folder = folder_of(run, generation)
+            folders = {
+                folder_of(run, generation): name
+                for generation, name in enumerate(named.get("parents", ()), 1)
+            } | {
+                folder_of(run, generation, branch): name
+                for branch, names in enumerate(named.get("branches", ()))
+                for generation, name in enumerate(names)
+            }
+            for folder, name in folders.items():
                 parts |= {f"{folder}/{part}": held for part, held in self._read(name).items()}
         return parts
 

@@ -6,10 +6,11 @@ from typing import Any
 
 from steelviz.formats.saved.parts import require
 from steelviz.sim.data import limits
+from steelviz.sim.history.branch import Branch
 from steelviz.sim.inputs.recorded import RecordedInputs
+from steelviz.sim.inputs.scene import sources_of
 from steelviz.sim.inputs.source import DrivenScene
 from steelviz.sim.model.serialized import SerializedBuilder, SerializedModel
-from steelviz.sim.run import Run
 from steelviz_scenes.scene import Metric, Variant
 from steelviz_solver import Effect, Option
 
@@ -28,19 +29,21 @@ INEXACT = (
 )
 
 
-def lesson_of(run: Run) -> dict[str, Any]:
-    scene = run.scene
+def lesson_of(part: Branch) -> dict[str, Any]:
+    scene, variant = part.spec.scene, part.spec.variant
+    capabilities = sources_of(scene)[-1].capabilities
+    seconds = scene.seconds if variant.seconds is None else variant.seconds
     notes = scene.notes if isinstance(scene, DrivenScene) else ()
-    is_scripted = run.capabilities.follows_script  # its script may have gone on without it
+    is_scripted = capabilities.follows_script  # its script may have gone on without it
     return {
         **{name: getattr(scene, name) for name in _TEXTS},
         **{name: list(getattr(scene, name)) for name in _LISTS},
         "notes": [note for note in notes if note not in (REPLAYS, INEXACT)],
-        "begins_midway": run.capabilities.begins_midway,
-        "label": run.label,
-        "seconds": float(run.timeline.time[-1:].sum()) if is_scripted else run.seconds,
+        "begins_midway": capabilities.begins_midway,
+        "label": variant.label,
+        "seconds": float(part.series["time"][-1:].sum()) if is_scripted else seconds,
         "fps": scene.fps,
-        "metrics": dict(run.simulation.recorder.units),
+        "metrics": dict(part.recorder.units),
         "controls": [
             {name: getattr(control, name) for name in _OF_A_CONTROL}
             | {"choices": control.choices, "type": control.type.__name__}

@@ -53,9 +53,10 @@ def versions() -> dict[str, str]:
     return {name: version(name) for name in ("steelviz", "newton", "warp-lang")}
 
 
-def folder_of(run: int, generation: int) -> str:
-    """Where a run's parts are, or those of its parent, of that one's parent, and so on."""
-    return f"{run}/parents/{generation - 1}" if generation else str(run)
+def folder_of(run: int, generation: int, branch: int | None = None) -> str:
+    """Where a run's present branch is, or another one. Each generation is one model earlier."""
+    folder = str(run) if branch is None else f"{run}/branches/{branch}"
+    return f"{folder}/parents/{generation - 1}" if generation else folder
 
 
 def encode(document: Any) -> Encoded:

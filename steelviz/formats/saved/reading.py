@@ -1,10 +1,11 @@
 """Opens a saved run."""
 
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields, replace
-from itertools import count, pairwise, takewhile
+from functools import partial
+from itertools import count, takewhile
 from operator import index
 from pathlib import Path
 from typing import Any
@@ -34,13 +35,17 @@ from steelviz.sim.engines.device import find_device
 from steelviz.sim.errors import InputError, one_line
 from steelviz.sim.history.branch import SERIES, Branch
 from steelviz.sim.history.budget import BUDGET
+from steelviz.sim.history.rebuild import RecordedRebuild, model_size
 from steelviz.sim.inputs.recorded import RecordedInputs
-from steelviz.sim.inputs.records import Command
+from steelviz.sim.inputs.records import Block, Command
 from steelviz.sim.run import Run
-from steelviz.sim.settings.options import Settings
+from steelviz.sim.settings.options import Settings, differences
 from steelviz.sim.settings.overrides import is_edit
 from steelviz.sim.state import contact_table
+from steelviz.sim.stepping.simulation import Simulation
 from steelviz.sim.stepping.spec import RunSpec
+
+_MOST_MODELS = 10_000  # in a branch, and branches in a run
 
 
 class _TooNewError(Exception):
@@ -94,17 +99,57 @@ def count_runs(parts: Mapping[str, Any], expected_format: str) -> int:
 
 
 def read_run(parts: Mapping[str, Any], number: int, device: Any) -> Run:
-    """With the runs that it took over from."""
-    folders = (folder_of(number, generation) for generation in count(1))
-    ancestors = list(takewhile(lambda folder: f"{folder}/run" in parts, folders))
-    limits.check_count("runs", len(ancestors), limits.RUNS)
-    line = [_read(parts, folder, device) for folder in (folder_of(number, 0), *ancestors)]
-    for child, parent in pairwise(line):
-        child.parent = parent
-    return line[0]
+    """Read a run with all its branches. It stands where it stood."""
+    blocks: dict[str, Block] = {}  # by their parts' names, for branches to share
+    branch, simulation = _read_branch(parts, number, None, device, blocks)
+    others = [
+        _read_branch(parts, number, other, device, blocks)[0]
+        for other in range(_count(parts, lambda other: folder_of(number, 0, other)))
+    ]
+    head = parts[f"{number}/run"]
+    budget = max(index(head["budget"]), BUDGET)
+    run = Run.from_history(branch.spec, simulation, branch, budget, branch.initial_settings, others)
+    run.seek(index(head["step"]))
+    return run
 
 
-def _read(parts: Mapping[str, Any], folder: str, device: Any) -> Run:
+def _count(parts: Mapping[str, Any], folder: Callable[[int], str]) -> int:
+    found = len(list(takewhile(lambda number: f"{folder(number)}/run" in parts, count())))
+    limits.check_count("models", found, _MOST_MODELS)
+    return found
+
+
+def _read_branch(
+    parts: Mapping[str, Any], number: int, which: int | None, device: Any, blocks: dict[str, Block]
+) -> tuple[Branch, Simulation]:
+    """Join the steps of each model that the branch had. The simulation is the newest one's."""
+    folder = partial(folder_of, number, branch=which)
+    oldest = max(_count(parts, folder) - 1, 0)
+    branch, simulation = _read_part(parts, folder(oldest), device, blocks)
+    for generation in reversed(range(oldest)):
+        before, size = branch, model_size(simulation)
+        branch, simulation = _read_part(parts, folder(generation), device, blocks)
+        if before.parts[0].first < branch.first <= before.last:  # else history dropped the join
+            _join(before.until(branch.first, before.part_at(branch.first - 1)), size, branch)
+    branch.is_rebuilt = bool(branch.rebuilds)
+    return branch, simulation
+
+
+def _join(before: Branch, size: int, branch: Branch) -> None:
+    """Make the add, delete or copy between two models a command again, for forks to repeat."""
+    checkpoint, before.model_size = branch.blocks[0].checkpoint, size
+    texts = [mark.text for mark in branch.marks if mark[:2] == (branch.first, "setting")]
+    changes = differences(before.last_settings, checkpoint.settings)
+    rebuild = RecordedRebuild(", ".join(texts), branch.spec, branch.built_from, checkpoint, changes)
+    branch.follow(before, rebuild)
+    command = Command(checkpoint.moment.clock.time, "rebuild", (rebuild,))
+    branch.commands[:0] = [*before.commands, command]
+    branch.take_spec(branch.spec, branch.initial_settings, has_code=False)
+
+
+def _read_part(
+    parts: Mapping[str, Any], folder: str, device: Any, read: dict[str, Block]
+) -> tuple[Branch, Simulation]:
     head, serialized = parts[f"{folder}/run"], parts[f"{folder}/model"]
     series, samples = parts[f"{folder}/series"], parts[f"{folder}/samples"]
     limits.check_count("steps", len(series["time"]), limits.STEPS)
@@ -119,10 +164,15 @@ def _read(parts: Mapping[str, Any], folder: str, device: Any) -> Run:
         return spec.fitted(known(settings), {})[1]
 
     require(head["blocks"] >= 1, "it holds no block of steps")
-    blocks = [
-        block_from_data(parts[f"{folder}/steps/{i}"], i, completed, head.get("memory", {}))
-        for i in range(head["blocks"])
-    ]
+    shared = {i: (there, j) for i, there, j in head.get("shared", ())}
+    blocks, names = [], {}
+    for i in range(head["blocks"]):
+        there, j = shared.get(i, (folder, i))
+        if (name := f"{there}/steps/{j}") not in read:
+            read[name] = block_from_data(parts[name], 0, completed, head.get("memory", {}))
+            read[name].age = index(read[name].first)
+        blocks.append(read[name])
+        names[read[name]] = f"{there}/carried/{j}"
     steps = [step for block in blocks for step in block.steps]
     last = blocks[0].first + len(steps)
     require(last == len(series["time"]), "some of its steps are missing")
@@ -138,7 +188,6 @@ def _read(parts: Mapping[str, Any], folder: str, device: Any) -> Run:
     check_blocks(blocks, simulation, scene.fps)
     check_samples(samples, simulation.recorder.samples())
 
-    names = {block: f"{folder}/carried/{i}" for i, block in enumerate(blocks)}
     is_alike = head["versions"] == versions() and head["device"] == spec.device.name
     carried = {block: parts[name] for block, name in names.items() if is_alike and name in parts}
     if not add_carried(blocks, carried, simulation):
@@ -157,10 +206,8 @@ def _read(parts: Mapping[str, Any], folder: str, device: Any) -> Run:
         _table(series),
         last=last,
     )
-    budget, initial = max(index(head["budget"]), BUDGET), completed(head["initial_settings"])
-    run = Run.from_history(spec, simulation, branch, budget, initial)
-    run.seek(index(head["step"]))
-    return run
+    branch.take_spec(spec, completed(head["initial_settings"]), has_code=False)
+    return branch, simulation
 
 
 def _table(series: Mapping[str, Any]) -> Any:

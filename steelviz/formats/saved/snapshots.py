@@ -1,7 +1,8 @@
 """All that is saved of a run, taken at once, so that another thread can write it at leisure."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
+from itertools import takewhile
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -10,14 +11,14 @@ import numpy as np
 from steelviz.formats.saved.lesson import lesson_of
 from steelviz.formats.saved.parts import versions
 from steelviz.formats.saved.steps import parts_of_block
+from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.errors import InputError
-from steelviz.sim.history.branch import SERIES
+from steelviz.sim.history.branch import SERIES, Branch
 from steelviz.sim.inputs.records import Block
 from steelviz.sim.model.serialized import SerializedModel, serialized_of
 from steelviz.sim.run import Run
-from steelviz.sim.state.host_mirror import HostMirror
 
-_serialized_models: WeakKeyDictionary[HostMirror, SerializedModel] = WeakKeyDictionary()
+_serialized_models: WeakKeyDictionary[Geometry, SerializedModel] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,53 +30,75 @@ class SavedRun:
     series: dict[str, Any]
     samples: dict[str, Any]
     blocks: tuple[Block, ...]  # the last is a copy, since the run's own may grow
-    ancestors: tuple["SavedRun", ...] = ()  # its parent, that one's parent, and so on
+    earlier: tuple["SavedRun", ...] = ()  # the steps with other bodies, the newest first
+    branches: tuple["SavedRun", ...] = ()  # the others in which the user did something
 
-    def parts(self) -> Iterator[tuple[str, Any]]:
-        """By their names in its folder of a file. Its ancestors have folders of their own."""
+    def parts(self, elsewhere: Container[Block] = ()) -> Iterator[tuple[str, Any]]:
+        """By their names in its folder of a file. `earlier` and `branches` have their own."""
         yield "run", self.head
         yield "model", self.model
         yield "series", self.series
         yield "samples", self.samples
         for index, block in enumerate(self.blocks):
-            for kind, document in parts_of_block(block).items():
-                yield f"{kind}/{index}", document
+            if block not in elsewhere:
+                for kind, document in parts_of_block(block).items():
+                    yield f"{kind}/{index}", document
 
 
 def snapshot(run: Run) -> SavedRun:
-    """Of the run's present branch. Call it on the thread that steps the run."""
-    line = [run]
-    while (parent := line[-1].parent) and parent.timeline.first < line[-1].timeline.first:
-        line.append(parent)
-    return replace(_alone(run), ancestors=tuple(map(_alone, line[1:])))
+    """Take the present branch, and each other one that has a command of the user's of its own.
 
-
-def _alone(run: Run) -> SavedRun:
+    Call it on the thread that steps the run.
+    """
     if not run.budget:
         raise InputError("only a run that keeps its history can be saved")
-    branch, samples = run.branch, run.simulation.recorder.samples()
+    known, others = set(map(id, run.branch.commands)), []
+    for branch in reversed(run.branches):
+        if not known.issuperset(own := set(map(id, branch.commands))):
+            known |= own
+            others.append(_whole(run, branch, branch.last))
+    # A run that stands before an add or a delete opens with its newest bodies.
+    step = run.step_count if run.model_since == run.branch.first else run.branch.last
+    return replace(_whole(run, run.branch, step), branches=tuple(reversed(others)))
+
+
+def _whole(run: Run, branch: Branch, step: int) -> SavedRun:
+    earlier = (_part(run, part, part.last) for part in reversed(branch.earlier))
+    return replace(_part(run, branch, step), earlier=tuple(earlier))
+
+
+def _part(run: Run, branch: Branch, step: int) -> SavedRun:
+    samples = branch.recorder.samples()
+    own = list(takewhile(lambda command: command.method != "rebuild", reversed(branch.commands)))
     memory: Mapping[str, Any] = branch.moment(branch.last).memory
     head = {
         "versions": versions(),
-        "device": run.spec.device.name,
-        "engine": run.engine,
-        "step": run.step_count,
+        "device": branch.spec.device.name,
+        "engine": branch.spec.kind.name,
+        "step": step,
         "budget": run.budget,
         "blocks": len(branch.blocks),
-        "lesson": lesson_of(run),
-        "initial_settings": run.initial_settings,
+        "lesson": lesson_of(branch),
+        "initial_settings": branch.initial_settings,
         "built_with": branch.built_from.settings,
-        "updates": [(c.time, c.arguments[0]) for c in branch.commands if c.method == "update"],
+        "updates": [(c.time, c.arguments[0]) for c in reversed(own) if c.method == "update"],
         "events": list(branch.marks),
         "memory": {name: kept for name, kept in memory.items() if isinstance(kept, np.ndarray)},
     }
-    store, (*settled, last) = run.simulation.store, branch.blocks
-    if store not in _serialized_models:
-        _serialized_models[store] = serialized_of(store)
+    *settled, last = branch.blocks
     return SavedRun(
         head,
-        _serialized_models[store],
+        _model(run, branch),
         {name: branch.series[name] for name in SERIES.names or ()},
         {field.name: getattr(samples, field.name) for field in fields(samples)},
         (*settled, Block(last.age, last.checkpoint, list(last.steps))),
     )
+
+
+def _model(run: Run, branch: Branch) -> SerializedModel:
+    built_from, simulation = branch.built_from, run.simulation
+    if built_from.geometry not in _serialized_models:
+        if simulation.geometry is not built_from.geometry:
+            simulation = branch.spec.simulation(built_from.settings, built_from)
+        _serialized_models[built_from.geometry] = serialized_of(simulation.store)
+    return _serialized_models[built_from.geometry]

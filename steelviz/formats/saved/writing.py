@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -10,11 +11,12 @@ from steelviz.formats.saved.parts import FORMAT, FORMAT_VERSION, add_part, encod
 from steelviz.formats.saved.snapshots import SavedRun, snapshot
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.errors import InputError
+from steelviz.sim.inputs.records import Block
 from steelviz.sim.run import Run
 
 
 def save_run(path: AnyPath, run: Run, progress: Progress | None = None) -> None:
-    """Write the run's present branch, whole or not at all. Raises `InputError` if it cannot.
+    """Write the run's `snapshot`, whole or not at all. Raises `InputError` if it cannot.
 
     `progress` is called after each block of steps. To cancel, raise from it.
     """
@@ -48,14 +50,30 @@ def save_snapshots(
 
 def _parts(snapshots: Sequence[SavedRun], progress: Progress | None) -> Iterator[tuple[str, Any]]:
     yield "file", {"format": FORMAT, "format_version": FORMAT_VERSION, "runs": len(snapshots)}
-    folders = {
-        folder_of(number, generation): each
-        for number, shot in enumerate(snapshots)
-        for generation, each in enumerate((shot, *shot.ancestors))
-    }
-    done, total = 0, sum(len(shot.blocks) for shot in folders.values())
-    for folder, shot in folders.items():
-        for name, document in shot.parts():
-            yield f"{folder}/{name}", document
-            if progress is not None and name.startswith("steps/"):
+    total = len(
+        {
+            (number, block)
+            for number, shot in enumerate(snapshots)
+            for line in (shot, *shot.branches)
+            for each in (line, *line.earlier)
+            for block in each.blocks
+        }
+    )
+    done = 0
+    for number, shot in enumerate(snapshots):
+        for name, document in _parts_of_run(number, shot):
+            yield name, document
+            if progress is not None and "/steps/" in name:
                 progress("Saving", done := done + 1, total)
+
+
+def _parts_of_run(number: int, shot: SavedRun) -> Iterator[tuple[str, Any]]:
+    """A block that several branches share is written once, and the others say where it is."""
+    places: dict[Block, tuple[str, int]] = {}
+    for branch, line in ((None, shot), *enumerate(shot.branches)):
+        for generation, each in enumerate((line, *line.earlier)):
+            folder = folder_of(number, generation, branch)
+            shared = [(i, *places[block]) for i, block in enumerate(each.blocks) if block in places]
+            headed = replace(each, head=each.head | {"shared": shared}) if shared else each
+            yield from ((f"{folder}/{name}", part) for name, part in headed.parts(places))
+            places = {block: (folder, i) for i, block in enumerate(each.blocks)} | places

@@ -29,17 +29,36 @@ class History:
         self._settled = 0  # bytes, in all but the present block
         self.branch: Branch
 
+    @property
+    def branches(self) -> tuple[Branch, ...]:
+        return tuple(self._branches.values())
+
     def begin(self, branch: Branch, simulation: Simulation) -> None:
-        """Make this the present branch. The simulation stands at its end."""
+        """Make this new branch the present one. The simulation stands at its end."""
+        self.add(branch)
+        self.record_from(branch, simulation)
+
+    def add(self, branch: Branch) -> None:
         branch.id, self._ids = self._ids, self._ids + 1
         self._ages = max([self._ages, *(block.age + 1 for block in branch.blocks[-1:])])
+        self._branches[branch.id] = branch
+
+    def renumber(self, branch: Branch) -> None:
+        """Count the blocks of a branch from another history as the newest."""
+        for part in branch.parts:
+            ages = range(self._ages + 1, self._ages + 1 + len(part.blocks))
+            pairs = zip(ages, part.blocks, strict=True)
+            part.blocks = [Block(age, block.checkpoint, block.steps) for age, block in pairs]
+            self._ages += len(ages)
+
+    def record_from(self, branch: Branch, simulation: Simulation) -> None:
+        """Make ready to record the steps of this branch's newest model."""
         branch.recorder.keep_within(round(_SAMPLES_SHARE * (self.budget or BUDGET)))
         branch.series_room = round(_SERIES_SHARE * (self.budget or BUDGET))
         if not self.budget:
-            branch.blocks.clear()
+            branch.blocks, branch.earlier = [], ()
         elif not branch.blocks:
             branch.blocks.append(self._new_block(simulation))
-        self._branches[branch.id] = branch
         self.switch(branch)
 
     def find(self, identity: int) -> Branch:
@@ -50,8 +69,9 @@ class History:
     def switch(self, branch: Branch) -> None:
         self.branch = branch
         for other in list(self._branches.values()):
-            if other is not branch and (other.last == other.start or not other.blocks):
-                self._remove(other)  # it holds no step of its own
+            has_nothing_of_its_own = other.last == other.start and not other.is_rebuilt
+            if other is not branch and (has_nothing_of_its_own or not other.blocks):
+                self._remove(other)
         self._keep_within_budget()
 
     def next_block(self, simulation: Simulation) -> Block | None:
@@ -87,7 +107,7 @@ class History:
     def timeline(self) -> Timeline:
         branch, series = self.branch, self.branch.series
         return Timeline(
-            first=branch.first,
+            first=branch.parts[0].first,
             last=branch.last,
             **{name: series[name] for name in ("time", "residual", "penetration", "overflow")},
             marks=tuple(branch.marks),
@@ -106,23 +126,31 @@ class History:
         present = self.branch.blocks
         room = max((block.size for block in present[-2:]), default=0)
         while (settled := self._count()) + room > self.budget:
-            holders = [b for b in self._branches.values() if b.blocks[:1] != present[-1:]]
+            holders = [part for part in self._parts() if part.blocks[:1] != present[-1:]]
             if not holders:
                 break
-            oldest = min(branch.blocks[0].age for branch in holders)
-            for branch in holders:
-                if branch.blocks[0].age == oldest:
-                    del branch.blocks[0]
+            oldest = min(part.blocks[0].age for part in holders)
+            for part in holders:
+                if part.blocks[0].age == oldest:
+                    del part.blocks[0]
+            for branch in self.branches:
+                branch.earlier = tuple(part for part in branch.earlier if part.blocks)
                 if not branch.blocks:
                     self._remove(branch)
         self._settled = settled
 
+    def _parts(self) -> list[Branch]:
+        return [part for branch in self._branches.values() for part in branch.parts]
+
     def _count(self) -> int:
-        branches = self._branches.values()
-        blocks = {block for branch in branches for block in branch.blocks}
+        """What branches share is counted once."""
+        parts = self._parts()
+        blocks = {block for part in parts for block in part.blocks}
         blocks.difference_update(self.branch.blocks[-1:])
-        tables = sum(branch.overhead for branch in branches if branch.blocks)
-        return tables + sum(block.size for block in blocks)
+        tables = {part.recorder: part.overhead for part in parts if part.blocks}
+        rebuilds = {each for branch in self._branches.values() for each in branch.rebuilds}
+        sizes = (*(block.size for block in blocks), *(each.size for each in rebuilds))
+        return sum(tables.values()) + sum(sizes)
 
     def _remove(self, branch: Branch) -> None:
         del self._branches[branch.id]

@@ -1,8 +1,10 @@
 """A run's way through time: where it stands on which branch, and how it goes on from there."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple
+from copy import copy
+from math import inf
+from typing import Any
 
 from steelviz.sim.data.clock import INSTANT
 from steelviz.sim.data.frame import Stop
@@ -10,8 +12,9 @@ from steelviz.sim.data.row_keys import RowSeries
 from steelviz.sim.data.timeline import Event
 from steelviz.sim.errors import InputError
 from steelviz.sim.history import seek
-from steelviz.sim.history.branch import Branch
+from steelviz.sim.history.branch import Branch, Start
 from steelviz.sim.history.budget import History
+from steelviz.sim.history.rebuild import Rebuild, carried_samples, fitting, model_size
 from steelviz.sim.inputs.inherited import InheritedCommands
 from steelviz.sim.inputs.records import Checkpoint, Command
 from steelviz.sim.settings.options import Settings, changed, differences
@@ -24,53 +27,53 @@ _DRAGS = {"hold": "held", "pull": "pulled", "turn": "turned"}
 _PAUSE = 0.5  # s; after this long, a joint's slider has been let go
 
 
-class RecordedStart(NamedTuple):
-    """Where a saved run's record begins. Having no code, the run can start from nowhere else."""
-
-    branch: Branch
-    engine: str
-
-
 class HistoryCursor:
-    """Keeps a simulation at one step of its history. What is done in the past starts a branch."""
+    """Keeps a simulation at one step of its history. What is done in the past starts a branch.
 
-    def __init__(self, spec: RunSpec, budget: int, opening: RecordedStart | None = None) -> None:
+    `spec`, `simulation` and `part` are those of the model that the run has at that step.
+    """
+
+    def __init__(self, spec: RunSpec, budget: int) -> None:
         self.spec = spec
         self.history = History(budget)
         self.simulation: Simulation
-        self._opening = opening
+        self.part: Branch
+        self._left: Simulation | None = None  # by the last seek, so that going back is quick
         self._inherited: InheritedCommands | None = None
+        self._follows_itself = False  # what it inherits are the commands of another of its branches
 
     @classmethod
     def begun(cls, spec: RunSpec, settings: Settings, budget: int) -> "HistoryCursor":
         cursor = cls(spec, budget)
-        cursor._begin(spec.simulation(settings))
+        cursor._begin(spec.simulation(settings), settings)
         return cursor
 
     @classmethod
     def on_branch(
-        cls, spec: RunSpec, simulation: Simulation, branch: Branch, budget: int
+        cls, spec: RunSpec, simulation: Simulation, branch: Branch, budget: int, initial: Settings
     ) -> "HistoryCursor":
         """Take up a branch that was made elsewhere. A run with no code restarts from its start."""
         cursor = cls(spec, budget)
         cursor._enter(simulation, branch)
-        if budget and not simulation.inputs.capabilities.has_code:
-            cursor._opening = RecordedStart(branch.until(branch.first), spec.kind.name)
+        branch.take_spec(spec, initial, simulation.inputs.capabilities.has_code)
+        if branch.recorded_start is not None:
             simulation.line = None
         return cursor
 
     @property
     def start(self) -> int:
-        """The step at which the run starts over."""
-        return 0 if self._opening is None else self._opening.branch.first
+        """The earliest step at which a fork can begin."""
+        return self.history.branch.beginning.step
 
     def step(self, trace: bool) -> bool:
         """Take a new step from here and record it. Return whether it was taken."""
-        simulation, history = self.simulation, self.history
         self._resume()
         self._branch_off()
         if self._inherited is not None:
-            self._follow(self._inherited.due(simulation.clock.time, lambda: simulation.clock.dt))
+            self._follow(self._inherited, lambda: self.simulation.clock.dt)
+        simulation, history = self.simulation, self.history
+        if simulation.stopped is not None:
+            return False
         simulation.engine.timer.begin_step("history")
         block = history.next_block(simulation)
         record = simulation.step(trace, record=history.budget > 0)
@@ -108,40 +111,45 @@ class HistoryCursor:
         self.history.branch.commands.append(command)
         self.history.amend(simulation)
 
+    def rebuild(self, rebuild: Rebuild) -> None:
+        """Go on with another model. A fork then has bodies of its own, and follows no parent."""
+        self._rebuild(rebuild, {})
+        self._inherited = None
+
     def fail(self, reason: str) -> None:
         """Stop for good at the end of the branch, for a cause outside the run."""
         here, branch = self.simulation.clock.step, self.history.branch
-        if here != branch.last:
+        if is_in_the_past := here != branch.last or self.part is not branch:
             self.seek(branch.last)
         self.simulation.stopped = Stop(branch.last, reason)
         branch.marks.append(Event(branch.last, "stop", reason))
         self.history.amend(self.simulation)
-        if here != branch.last:
+        if is_in_the_past:
             self.seek(here)
 
     def restart(self, settings: Settings) -> None:
         simulation = self.simulation
         first = simulation.inputs.starting_settings(settings, simulation.clock.time)
         settings = self.spec.changed(settings, differences(settings, first))
-        if self._opening is None:
-            self._begin(self.spec.simulation(settings, self.simulation.built_from))
+        branch, part = self.history.branch, self.part
+        if part.recorded_start is None:
+            simulation = self.spec.simulation(settings, simulation.built_from)
+            branch.is_rebuilt &= part is not branch  # else the new branch has its bodies
+            self._begin(simulation, part.initial_settings)
         else:
-            self._open(self._opening, settings)
+            self._open(part.own_start, settings, branch.before(part))
         self._inherited = None
 
-    def seek(self, step: int) -> None:
+    def seek(self, step: int, before_rebuild: bool = False) -> None:
         self._check(step)
-        simulation, branch = self.simulation, self.history.branch
-        if simulation.position(branch) != step or not simulation.engine.can_explain:
-            seek.seek(simulation, branch, step)
+        self._seek_in(self.history.branch.part_at(step - 1 if before_rebuild else step), step)
 
     def switch(self, identity: int) -> None:
-        branch, simulation = self.history.find(identity), self.simulation
-        if branch.built_from is not simulation.built_from:
-            simulation = self.spec.simulation(branch.built_from.settings, branch.built_from)
-            simulation.built_from = branch.built_from
-        self.simulation, simulation.recorder = simulation, branch.recorder
+        branch = self.history.find(identity)
+        self._stand_on(branch)
         self.history.switch(branch)
+        if self._follows_itself:
+            self._inherited = None
         self.seek(branch.last)
 
     def replay(self, start: int, stop: int, trace: bool) -> Generator[Probe, None, None]:
@@ -150,40 +158,71 @@ class HistoryCursor:
         return self._replay(range(start, stop), trace)
 
     def row_series(self, key: int, start: int, stop: int) -> RowSeries:
+        """A row's key holds in one model only, so the steps of other models are left out."""
         self._check(start)
         self._check(stop)
+        steps = range(max(start, self.part.first), min(stop, self.part.last))
         with self._and_back():
-            return seek.row_series(self.simulation, self.history.branch, range(start, stop), key)
+            return seek.row_series(self.simulation, self.part, steps, key)
 
     def explain(self, index: int) -> RowDetail:
         if self.simulation.engine.can_explain or not self.history.budget:
             return self.simulation.engine.explain(index)
-        return seek.explain(self.simulation, self.history.branch, index)
+        return seek.explain(self.simulation, self.part, index)
 
     def fork(
-        self, step: int, changes: Settings, spec: RunSpec, budget: int | None
+        self, step: int, changes: Settings, engine: str, budget: int | None
     ) -> "HistoryCursor":
-        branch = self.history.branch
-        fork = HistoryCursor(spec, self.history.budget if budget is None else budget, self._opening)
+        branch, budget = self.history.branch, self.history.budget if budget is None else budget
         inherited = InheritedCommands(branch.commands, changes)
         if step == self.start:
-            fork._start_like(branch, changes, self._opening)
-            fork._follow(inherited.due(fork.simulation.clock.time, lambda: 2.0 * INSTANT))
+            start = branch.beginning
+            fork = HistoryCursor(start.spec.on(engine), budget)
+            fork._start_like(start, self._fitting(start, changes))
+            fork._follow(inherited, lambda: 2.0 * INSTANT)
         else:
             self._check(step)
             past = branch.until(step)
-            simulation = self.spec.simulation(past.built_from.settings, past.built_from)
-            simulation.built_from = past.built_from
+            simulation = _simulation_of(past.own_start)
             seek.seek(simulation, past, step, collide=True)
-            if spec.kind.name == self.spec.kind.name:
+            own = self._fitting(past.own_start, changes, simulation)
+            fork = HistoryCursor(past.spec.on(engine), budget)
+            if engine == past.spec.kind.name:
                 fork._enter(simulation, past)
             else:
-                fork._take_over(past, simulation.checkpoint()._replace(carried=None), changes)
+                fork._take_over(past, simulation.checkpoint()._replace(carried=None), own)
             fork.history.branch.parent, fork.history.branch.start = None, 0
-            fork._apply_settings(spec.changed(fork.simulation.settings, changes))
+            fork._apply_settings(fork.spec.changed(fork.simulation.settings, own))
         inherited.skip(fork.simulation.clock.time)
         fork._inherited = inherited
         return fork
+
+    def finish_following(self) -> None:
+        """Carry out the commands that a fork's parent got after its last step, and no more."""
+        if self._inherited is not None and self.simulation.stopped is None:
+            self._follow(self._inherited, lambda: inf)
+        self._inherited = None
+
+    def adopt(self, fork: "HistoryCursor") -> None:
+        """Go on from the end of a fork's branch, as a new branch. The fork is used up."""
+        branch = fork.history.branch
+        self.spec, self._inherited, self._follows_itself = fork.spec, fork._inherited, True
+        self.history.renumber(branch)
+        self._enter(fork.simulation, branch)
+
+    def _fitting(
+        self, start: Start, changes: Settings, built: Simulation | None = None
+    ) -> Settings:
+        """The changes that this model can take. Those of other bodies wait for a rebuild."""
+        branch = self.history.branch
+        if not branch.rebuilds or all(name in start.spec.options for name in changes):
+            return changes
+        unknown = changes.keys() - fitting(self.simulation, self.spec, changes).keys()
+        for other in (branch.beginning, *(part.own_start for part in branch.parts)):
+            if unknown:
+                unknown -= fitting(_simulation_of(other), other.spec, changes).keys()
+        own = fitting(built or _simulation_of(start), start.spec, changes)
+        return {**own, **{name: changes[name] for name in unknown}}  # for these to be refused
 
     def _events(self, command: Command, was_in_hand: set[int | None]) -> list[Event]:
         """A drag is many commands, and one event."""
@@ -204,31 +243,75 @@ class HistoryCursor:
             return [Event(step, "drag", f"placed {geometry.joints.label[arguments[0]]!r}")]
         return []
 
-    def _begin(self, simulation: Simulation) -> None:
+    def _begin(self, simulation: Simulation, initial: Settings) -> None:
         simulation.inputs.check_start()
-        self._enter(simulation, Branch(simulation.built_from, simulation.recorder))
+        branch = Branch(simulation.built_from, simulation.recorder)
+        branch.initial_settings = initial
+        self._enter(simulation, branch)
 
     def _enter(self, simulation: Simulation, branch: Branch) -> None:
         self.simulation, simulation.line, simulation.recorder = simulation, branch, branch.recorder
+        self.part, branch.spec, self._left = branch, self.spec, None
         self.history.begin(branch, simulation)
 
-    def _start_like(self, branch: Branch, changes: Settings, opening: RecordedStart | None) -> None:
-        first = branch.built_from if opening is None else opening.branch.blocks[0].checkpoint
+    def _rebuild(self, rebuild: Rebuild, kept: Settings) -> None:
+        old = self.simulation
+        spec, simulation = rebuild.build(self.spec, old, kept)
+        simulation.recorder.fill(carried_samples(old, simulation))
+        self._branch_off(keep_spring=True)
+        branch, clock = self.history.branch, old.clock
+        before = copy(branch)
+        before.commands, before.marks = list(branch.commands), list(branch.marks)
+        before.model_size = model_size(old)
+        branch.follow(before, rebuild)
+        branch.commands.append(Command(clock.time, "rebuild", (rebuild,)))
+        branch.marks.append(Event(clock.step, "setting", rebuild.text))
+        branch.built_from, branch.recorder = simulation.built_from, simulation.recorder
+        branch.blocks, branch.is_rebuilt = [], True
+        self.spec, self.simulation, self._left, simulation.line = spec, simulation, None, branch
+        self.history.record_from(branch, simulation)
+        # What the new model has brought about is no edit of the user's.
+        now, was = simulation.settings, old.settings
+        initial = {name: v for name, v in before.initial_settings.items() if name in now}
+        initial |= {n: now[n] for n in spec.options if n not in was or now[n] != was[n]}
+        branch.take_spec(spec, initial, simulation.inputs.capabilities.has_code)
+
+    def _seek_in(self, part: Branch, step: int) -> None:
+        self._stand_on(part)
+        if self.simulation.position(part) != step or not self.simulation.engine.can_explain:
+            seek.seek(self.simulation, part, step)
+
+    def _stand_on(self, part: Branch) -> None:
+        """Have the model of this part. The simulation is then still to be moved to a step."""
+        if part.built_from is not self.simulation.built_from:
+            left, self._left = self._left, self.simulation
+            is_at_hand = left is not None and left.built_from is part.built_from
+            self.simulation = left if left and is_at_hand else _simulation_of(part.own_start)
+        self.spec, self.part, self.simulation.recorder = part.spec, part, part.recorder
+
+    def _start_like(self, start: Start, changes: Settings) -> None:
+        recorded = start.recorded
+        first = start.built_from if recorded is None else recorded.blocks[0].checkpoint
         self.spec, inherited = self.spec.fitted(first.settings, changes)
         settings = self.spec.changed(inherited, changes)
-        if opening is None:
-            self._begin(self.spec.simulation(settings, branch.built_from))
+        if recorded is None:
+            initial = self.spec.fitted(start.initial_settings, {})[1]
+            self._begin(self.spec.simulation(settings, start.built_from), initial)
         else:
-            self._open(opening, settings)
+            self._open(start, settings)
 
-    def _open(self, opening: RecordedStart, settings: Settings) -> None:
-        checkpoint = opening.branch.blocks[0].checkpoint
-        if opening.engine != self.spec.kind.name:
+    def _open(self, start: Start, settings: Settings, earlier: tuple[Branch, ...] = ()) -> None:
+        """Begin a branch at a saved run's first checkpoint."""
+        assert start.recorded is not None
+        checkpoint = start.recorded.blocks[0].checkpoint
+        if start.recorded.spec.kind.name != self.spec.kind.name:
             checkpoint = checkpoint._replace(carried=None)
         trial = HistoryCursor(self.spec, 0)  # so that settings which are refused change nothing
-        trial._take_over(opening.branch.until(opening.branch.first), checkpoint, settings)
+        trial._take_over(start.recorded.until(start.step), checkpoint, settings)
         trial._apply_settings(settings)
-        self._enter(trial.simulation, trial.history.branch)
+        branch = trial.history.branch
+        branch.recorded_start, branch.earlier = start.recorded, earlier
+        self._enter(trial.simulation, branch)
 
     def _take_over(self, past: Branch, checkpoint: Checkpoint, changes: Settings) -> None:
         """Go on from a checkpoint in a new simulation, with no past steps to go back to."""
@@ -240,30 +323,41 @@ class HistoryCursor:
         simulation = self.spec.simulation({**settings, **controls}, past.built_from)
         simulation.restore(checkpoint._replace(settings=settings))
         past.built_from, past.blocks, past.parent = simulation.built_from, [], None
+        past.earlier, past.initial_settings = (), self.spec.fitted(past.initial_settings, {})[1]
         self._enter(simulation, past)
 
     def _apply_settings(self, settings: Settings) -> None:
         self.apply_command("update", differences(self.simulation.settings, settings))
 
-    def _follow(self, commands: Iterator[Command]) -> None:
-        for _, method, arguments in commands:
+    def _follow(self, inherited: InheritedCommands, span: Callable[[], float]) -> None:
+        """Carry out the parent's commands that fall within so many seconds from now."""
+        for _, method, arguments in inherited.due(self.simulation.clock.time, span):
+            if method == "rebuild":
+                self._rebuild_again(arguments[0], inherited.kept)
+                continue
             with suppress(InputError):  # an option that only the parent's engine has
                 if method == "update":
                     self._apply_settings(self.spec.changed(self.simulation.settings, arguments[0]))
                 else:
                     self.apply_command(method, *arguments)
 
+    def _rebuild_again(self, rebuild: Rebuild, kept: Settings) -> None:
+        """A fork that cannot have its parent's bodies stops, or it would pass for the same run."""
+        if rebuild not in self.history.branch.rebuilds and self.simulation.stopped is None:
+            try:
+                self._rebuild(rebuild, kept)
+            except InputError as error:
+                self.fail(f"it cannot repeat “{rebuild.text}”: {error}")
+
     def _resume(self) -> None:
         if not self.simulation.can_go_on:
-            seek.seek(
-                self.simulation, self.history.branch, self.simulation.clock.step, collide=True
-            )
+            seek.seek(self.simulation, self.part, self.simulation.clock.step, collide=True)
 
     def _branch_off(self, keep_spring: bool = False) -> None:
-        step = self.simulation.clock.step
-        if step == self.history.branch.last:
+        step, branch = self.simulation.clock.step, self.history.branch
+        if step == branch.last and self.part is branch:
             return
-        self._enter(self.simulation, self.history.branch.until(step))
+        self._enter(self.simulation, branch.until(step, self.part))
         # The mouse that pulled then is gone. A fork lets go when its parent's user did.
         if (
             self.simulation.dragger.pulled is not None
@@ -274,21 +368,30 @@ class HistoryCursor:
 
     def _replay(self, steps: range, trace: bool) -> Generator[Probe, None, None]:
         with self._and_back():
-            yield from seek.replay(self.simulation, self.history.branch, steps, trace)
+            for part in self.history.branch.parts:
+                if own := range(max(steps.start, part.first), min(steps.stop, part.last)):
+                    self._stand_on(part)
+                    yield from seek.replay(self.simulation, part, own, trace)
 
     @contextmanager
     def _and_back(self) -> Iterator[None]:
-        here = self.simulation.clock.step
+        part, here = self.part, self.simulation.clock.step
         try:
             yield
         finally:
-            self.seek(here)
+            self._seek_in(part, here)
 
     def _check(self, step: int) -> None:
         branch = self.history.branch
         if not branch.blocks:
             raise InputError("this run keeps no history")
-        if not branch.first <= step <= branch.last:
+        if not (first := branch.parts[0].first) <= step <= branch.last:
             raise InputError(
-                f"step {step} is not in history, which reaches from {branch.first} to {branch.last}"
+                f"step {step} is not in history, which reaches from {first} to {branch.last}"
             )
+
+
+def _simulation_of(start: Start) -> Simulation:
+    simulation = start.spec.simulation(start.built_from.settings, start.built_from)
+    simulation.built_from = start.built_from
+    return simulation

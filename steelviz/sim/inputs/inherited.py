@@ -1,18 +1,19 @@
-"""What makes a fork repeat the drags and the changes of settings that its parent got."""
+"""What makes a fork repeat the drags, changes of settings and rebuilds that its parent got."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 
 from steelviz.sim.data.clock import INSTANT
 from steelviz.sim.inputs.records import Command
+from steelviz.sim.settings.options import Settings
 
 
 class InheritedCommands:
     """It reads the parent's own list, so a fork that keeps pace follows later commands too."""
 
-    def __init__(self, commands: list[Command], kept: Collection[str]) -> None:
+    def __init__(self, commands: list[Command], kept: Settings) -> None:
         self._commands = commands
-        self._kept = kept  # the settings in which the fork differs
+        self.kept = kept  # the settings in which the fork differs
         self._done = 0
 
     def skip(self, time: float) -> None:
@@ -27,7 +28,7 @@ class InheritedCommands:
             if command.method != "update":
                 yield command
                 continue
-            changes = {k: v for k, v in command.arguments[0].items() if k not in self._kept}
+            changes = {k: v for k, v in command.arguments[0].items() if k not in self.kept}
             yield command._replace(arguments=(changes,))
 
 

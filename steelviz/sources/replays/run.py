@@ -41,7 +41,7 @@ class ReplayRun(Run):
 
     def __init__(self, scene: ReplayScene, reel: ReplaySteps) -> None:
         self.reel = reel
-        self.initial_settings, self.origin = reel.first.settings, None
+        self.origin = None
         self._scene = scene
         self._frame = reel.first
 
@@ -49,6 +49,10 @@ class ReplayRun(Run):
     def _cursor(self) -> NoReturn:  # type: ignore[override]
         """All of `Run` that is not overridden here goes through it."""
         raise refusal(self._scene.id, "this")
+
+    @property
+    def initial_settings(self) -> Settings:
+        return self.reel.first.settings
 
     @property
     def capabilities(self) -> Capabilities:
@@ -149,7 +153,7 @@ class ReplayRun(Run):
     def reset(self) -> None:
         self.seek(0)
 
-    def seek(self, step: int) -> None:
+    def seek(self, step: int, *, before_rebuild: bool = False) -> None:
         if not 0 <= step <= (last := self.timeline.last):
             raise InputError(f"step {step} is not in the replay, which reaches from 0 to {last}")
         self._frame = self.reel.frame(step)

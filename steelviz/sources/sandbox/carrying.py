@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from steelviz.sim.data.world_labels import copies_of, original
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
+from steelviz.sim.settings.options import differences
 from steelviz.sources.sandbox import room
 from steelviz.sources.sandbox.arrangement import Arrangement
+from steelviz.sources.sandbox.handover import Rearrangement
 from steelviz.sources.sandbox.pieces import Piece
-from steelviz.sources.sandbox.sandbox import Sandbox
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,10 @@ class Additions:
         return cls(now.pieces[1:], now.deleted, copies)
 
 
-def with_additions(run: Run, additions: Additions) -> tuple[Run, list[str]]:
-    """Return a run that has those additions and no others, and the names of any that do not fit."""
+def add_again(run: Run, additions: Additions) -> list[str]:
+    """Give a run those additions and no others. Return the names of any that do not fit."""
     if Additions.of(run) == additions:
-        return run, []
+        return []
     now = Arrangement.of(run)
     geometry = now.pieces[0].built(run.settings).geometry
     taken = {original(label, copies_of(geometry)) for label in geometry.bodies.label}
@@ -41,17 +42,16 @@ def with_additions(run: Run, additions: Additions) -> tuple[Run, list[str]]:
         deleted=additions.deleted & bodies,
         copies=additions.copies or now.opened_copies,
     )
-    sandbox = Sandbox(run)
     try:
         settings = dict(run.settings)
         for piece in fitting:
             settings |= room.suiting(settings, piece.scene.settings) if piece.prefix else {}
             settings |= {control.name: control.default for control in piece.controls}
-        settings |= room.capacities(run, wanted.sheet(settings), wanted.copies)
-        sandbox.restore(replace(sandbox.mark(), arrangement=wanted, settings=settings))
+        text, changes = "took over the sandbox's bodies", differences(run.settings, settings)
+        run.rebuild(Rearrangement(text, now, wanted, changes, grows=True))
     except InputError as error:
-        return run, [f"the sandbox's bodies ({error})"]
-    return sandbox.run, [_name(piece) for piece in additions.pieces if piece not in fitting]
+        return [f"the sandbox's bodies ({error})"]
+    return [_name(piece) for piece in additions.pieces if piece not in fitting]
 
 
 def _bodies(piece: Piece, run: Run) -> list[str]:

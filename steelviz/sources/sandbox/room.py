@@ -1,23 +1,26 @@
 """The settings that a changed model needs: room for its contacts, and what a robot asks for."""
 
 import math
+from collections.abc import Mapping
 
 import newton
 import numpy as np
 
 from steelviz.sim.data.world_labels import copies_of
 from steelviz.sim.model.subset import PartArrays
-from steelviz.sim.run import Run
 from steelviz.sim.settings.options import Settings
-from steelviz_solver import Value
+from steelviz.sim.stepping.simulation import Simulation
+from steelviz_solver import Option, Value
 
 _CONTACTS = "rigid_contact_max"  # of all worlds together; the rows are for each
 _MANY = 16  # copies; from here on, spare room in each costs real memory
 _AMPLE = 512  # contacts or rows in a world
 
 
-def capacities(run: Run, sheet: PartArrays, copies: int) -> dict[str, Value]:
-    """For a child of this run, with so many copies of the sheet. None sizes itself, and stays."""
+def capacities(
+    old: Simulation, options: Mapping[str, Option], sheet: PartArrays, copies: int
+) -> dict[str, Value]:
+    """The buffers for so many copies of the sheet, after `old`. None sizes itself, and stays."""
     solid = np.count_nonzero(sheet.arrays["shape_flags"] & int(newton.ShapeFlags.COLLIDE_SHAPES))
     contacts = 32 + (16 if copies <= _MANY else 4) * int(solid)
     needs = {
@@ -25,12 +28,12 @@ def capacities(run: Run, sheet: PartArrays, copies: int) -> dict[str, Value]:
         "free_body_constraint_max": 3 * contacts,
         "articulation_constraint_max": 3 * contacts + 6 * len(sheet.arrays["joint_qd"]),
     }
-    before, geometry = copies_of(run.geometry), run.geometry
+    before, geometry = copies_of(old.geometry), old.geometry
     grows = solid * geometry.world_count > geometry.shapes.collides.sum() or copies < before
-    peaks = {usage.option: int(usage.peak.max()) for usage in run.frame().report.usage}
+    peaks = {usage.option: int(usage.peak.max()) for usage in old.engine.report().usage}
     sizes: dict[str, Value] = {}
     for name, need in needs.items():
-        if isinstance(size := run.settings[name], int):
+        if isinstance(size := old.settings[name], int):
             sharers, peak = (before if name == _CONTACTS else 1), peaks.get(name, 0)
             each = math.ceil(size / sharers)
             if grows:
@@ -38,7 +41,7 @@ def capacities(run: Run, sheet: PartArrays, copies: int) -> dict[str, Value]:
             if copies > max(before, _MANY) and each > _AMPLE:
                 each = min(each, max(need, 2 * peak // sharers))
             total = each * copies if name == _CONTACTS else each
-            sizes[name] = int(min(total, run.option(name).high))
+            sizes[name] = int(min(total, options[name].high))
     return sizes
 
 

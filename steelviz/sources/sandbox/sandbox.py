@@ -1,7 +1,6 @@
 """All that changes which bodies a run has, and how many worlds."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,13 +13,12 @@ from steelviz.sim.errors import InputError
 from steelviz.sim.model.index_map import labels_of
 from steelviz.sim.run import Run
 from steelviz.sim.settings.notations import Draw, pose_numbers, pose_text
-from steelviz.sim.settings.options import Settings, changed, refusals
+from steelviz.sim.settings.options import Settings, changed, differences, refusals
 from steelviz.sim.settings.overrides import RANDOM, matching
 from steelviz.sim.state.placement import Pose, pose_of
 from steelviz.sources.sandbox import additions, room
 from steelviz.sources.sandbox.arrangement import Arrangement
-from steelviz.sources.sandbox.handover import SandboxState, child_of
-from steelviz.sources.sandbox.lineage import Lineage, adopt
+from steelviz.sources.sandbox.handover import Rearrangement, SandboxState
 from steelviz.sources.sandbox.pieces import Piece
 from steelviz.sources.sandbox.spread import Spread, spread_of
 from steelviz_solver import Option
@@ -32,14 +30,13 @@ _MOST_MERGED = 64  # of a scene's own worlds, which become one
 
 
 class Sandbox:
-    """`run` is the present run. Adding, deleting and copying put a child of it in its place.
+    """Adds, deletes and copies the bodies of `run`. Its history holds each as a command.
 
     Whatever is refused raises `InputError`, and changes nothing.
     """
 
     def __init__(self, run: Run) -> None:
         self.run = run
-        self._lineage = Lineage()
 
     def add(self, kind: str, position: ArrayLike, size: float = 0.2) -> str:
         """Add a "box", "sphere" or "capsule", `size` metres high, and return its label."""
@@ -71,7 +68,8 @@ class Sandbox:
                 added.remove(piece)
                 deleted -= own
         arrangement = replace(arrangement, pieces=(first, *added), deleted=frozenset(deleted))
-        self._rebuild(arrangement, self.run.settings, f"deleted {original(label, copies)!r}")
+        text = f"deleted {original(label, copies)!r}"
+        self.run.rebuild(Rearrangement(text, self._arrangement(), arrangement, {}))
 
     def move(self, label: str, pose: ArrayLike) -> None:
         """Put a tree's first body at (x, y, z, qx, qy, qz, qw), at rest: now, and on a reset."""
@@ -104,18 +102,18 @@ class Sandbox:
         return spread_of(self.run, quantity)
 
     def seek(self, step: int) -> None:
-        """As `Run.seek`, and across adds and deletes too."""
-        run = self._lineage.holder(self.run, step)
-        run.seek(step)
-        self.run = run
+        """As `Run.seek`."""
+        self.run.seek(step)
 
     def mark(self) -> SandboxState:
         """What `restore` takes."""
-        return SandboxState.of(self.run)
+        return SandboxState.of(Arrangement.of(self.run), self.run.simulation)
 
     def restore(self, mark: SandboxState) -> None:
         """Have the bodies, worlds and settings of that moment again. Time goes on."""
-        self._rebuild(mark.arrangement, mark.settings, "brought back an arrangement", [mark])
+        text, now = "brought back an arrangement", Arrangement.of(self.run)
+        changes = differences(self.run.settings, mark.settings)
+        self.run.rebuild(Rearrangement(text, now, mark.arrangement, changes, earlier=mark))
 
     def _arrangement(self) -> Arrangement:
         if reason := self.run.capabilities.why_bodies_are_fixed:
@@ -146,15 +144,4 @@ class Sandbox:
         settings = {**self.run.settings, **changes}
         sheet, copies = arrangement.sheet(settings), arrangement.copies
         limits.check_count("bodies", copies * len(sheet.labels["body"]), limits.BODIES)
-        self._rebuild(arrangement, settings | room.capacities(self.run, sheet, copies), what)
-
-    def _rebuild(
-        self,
-        arrangement: Arrangement,
-        settings: Settings,
-        what: str,
-        earlier: Sequence[SandboxState] = (),
-    ) -> None:
-        child = child_of(self.run, arrangement, settings, what, earlier)
-        adopt(self.run, child)
-        self.run = child
+        self.run.rebuild(Rearrangement(what, self._arrangement(), arrangement, changes, grows=True))

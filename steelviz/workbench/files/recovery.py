@@ -71,7 +71,7 @@ class Recovery:
     def _take_snapshots(self, player: Player) -> None:
         shots = []
         with suppress(InputError):  # a replay has no history, and is a file already
-            shots = [snapshot(each.lineage.newest(each.run)) for each in player.session.members]
+            shots = [snapshot(each.run) for each in player.session.members]
         self._writing = self._disk.submit(self._write, shots, self._bench.request)
 
     def _write(self, shots: list[SavedRun], request: Request | None) -> None:

@@ -6,6 +6,7 @@ from steelviz.session.jobs import Job
 from steelviz.session.state import Activity, VariantState
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.run import Run
+from steelviz.sim.settings.options import Settings
 from steelviz.workbench.workbench import Workbench
 
 
@@ -60,6 +61,10 @@ class BackgroundTask:
         copy = self.bench.ask(self._copy, what, index)
         self._job = Job(what, lambda progress: work(copy.result(), progress))
         self.bench.start_job(self._job)
+
+    def _fork_as_trial(self, index: int, settings: Settings) -> None:
+        self.bench.dismiss_notices()
+        self.bench.send(lambda player: player.fork_as_trial(index, settings), "Forking")
 
     def _copy(self, run: Run) -> Run:
         """The fork that the work gets. Called on the worker's thread."""

@@ -10,6 +10,7 @@ from steelviz.session.session import Change
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.run import Run
 from steelviz.workbench.panels.background_task import BackgroundTask
+from steelviz.workbench.selection import Selection
 from steelviz.workbench.text.quantities import quantity
 from steelviz.workbench.workbench import Workbench
 
@@ -60,18 +61,18 @@ class CheckTask(BackgroundTask):
         """Stand on its worst step, with its row or body selected."""
         if (index := self.index) is not None:
             self.bench.send(partial(self._reach, index, finding), "Seeking")
-            body = finding.body if finding.row is None else None
-            self.bench.go_to(finding.worst_step, index, body, finding.row)
+            self.bench.go_to(finding.worst_step, index)
+            # By its label, as the step that is shown now may have other bodies.
+            if finding.row is not None or finding.body_label is not None:
+                body = finding.body_label if finding.row is None else None
+                self.bench.selection = Selection(body, finding.row)
 
     def apply(self, finding: Finding) -> None:
-        """A fix is proven from the start, so the run starts over with it, and is checked again."""
+        """Make the variant the run that the fix was tried on, and check it again."""
         if (index := self.index) is None or finding.fix is None:
             return
         self.bench.set_focus(index)
-        self.bench.editor.change(
-            [(index, name, value) for name, value in finding.fix.settings.items()]
-        )
-        self.bench.reset()
+        self.bench.editor.use_trial(index, finding.fix.settings)
         self.start()
 
     def try_as_ghost(self, finding: Finding) -> None:
@@ -79,8 +80,7 @@ class CheckTask(BackgroundTask):
         if (index := self.index) is None or finding.fix is None:
             return
         self.bench.set_focus(index)
-        first = self.bench.snapshot.variants[index].frame.timeline.first
-        self.bench.fork(finding.fix.settings, first)
+        self._fork_as_trial(index, finding.fix.settings)
         self.go_to(finding)
 
     def _reach(self, index: int, finding: Finding, player: Player) -> None:

@@ -33,14 +33,12 @@ class SweepTask(BackgroundTask):
     def apply(self, trial: Trial) -> None:
         if (index := self.index) is not None:
             self.bench.set_focus(index)
-            self.bench.editor.change(
-                [(index, name, value) for name, value in trial.settings.items()]
-            )
+            self.bench.editor.use_trial(index, trial.settings)
 
     def try_as_ghost(self, trial: Trial) -> None:
         if (index := self.index) is not None:
             self.bench.set_focus(index)
-            self.bench.fork(trial.settings)
+            self._fork_as_trial(index, trial.settings)
 
     def _sweep(self, text: str, error: str, run: Run, progress: Progress) -> None:
         vary = parse_grid(run, text) or iterations_or_steps(run)
@@ -50,9 +48,7 @@ class SweepTask(BackgroundTask):
         self.result = result
 
     def _copy(self, run: Run) -> Run:
-        """What is not varied is as the user has it now, and not as the run began."""
-        now = {name: value for name, value in run.settings.items() if name not in run.unavailable}
-        return run.fork(run.timeline.first, now)
+        return run.fork(run.timeline.last)
 
     def _clear(self) -> None:
         self.result = None

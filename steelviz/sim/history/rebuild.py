@@ -1,0 +1,128 @@
+"""Gives a run another model between two steps, as when bodies are added, deleted or copied."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+import numpy as np
+import warp as wp
+from numpy.typing import NDArray
+
+from steelviz.sim.data.frame import Samples
+from steelviz.sim.data.world_labels import copies_of
+from steelviz.sim.inputs.records import Checkpoint
+from steelviz.sim.model.index_map import locate, owner_of
+from steelviz.sim.settings.options import Settings, changed
+from steelviz.sim.settings.overrides import is_edit
+from steelviz.sim.state.host_mirror import STATE
+from steelviz.sim.stepping.simulation import Simulation, SimulationSpec
+from steelviz.sim.stepping.spec import RunSpec
+
+_SAMPLES = 64 * 2**20  # bytes of the old model's samples that the new one takes along
+
+
+class Rebuild(Protocol):
+    """A user's command that replaces the model. A fork repeats it on its own state."""
+
+    @property
+    def text(self) -> str:
+        """What was done, for the timeline."""
+        ...
+
+    @property
+    def size(self) -> int:
+        """The bytes that it holds."""
+        ...
+
+    def build(self, spec: RunSpec, old: Simulation, kept: Settings) -> tuple[RunSpec, Simulation]:
+        """Make a simulation that goes on from `old`. `kept` are the settings of a fork."""
+        ...
+
+
+@dataclass(frozen=True, eq=False)
+class RecordedRebuild:
+    """A rebuild in a saved run, which has the new model and its first state in place of code."""
+
+    text: str
+    spec: RunSpec
+    built_from: SimulationSpec
+    checkpoint: Checkpoint
+    changes: Settings  # what the new model's settings have that the old one's lacked
+    size: int = 0  # history counts the checkpoint
+
+    def build(self, spec: RunSpec, old: Simulation, kept: Settings) -> tuple[RunSpec, Simulation]:
+        spec, recorded = self.spec.on(spec.kind.name).fitted(self.checkpoint.settings, kept)
+        wanted = {**recorded, **old.settings, **self.changes, **kept}
+        spec, options = spec.fitted({n: v for n, v in wanted.items() if n in spec.options}, kept)
+        controls = {c.name: self.built_from.settings[c.name] for c in spec.scene.controls}
+        simulation = spec.simulation({**options, **controls}, self.built_from)
+        settings = {**options, **{n: v for n, v in recorded.items() if n not in options}}
+        simulation.restore(self.checkpoint._replace(settings=settings, carried=None, mutations=()))
+        simulation.configure(changed(spec.options, options, fitting(simulation, spec, wanted)))
+
+        start = simulation.checkpoint()
+        entries, state = locate(simulation.geometry, old.geometry), {}
+        for name in STATE:
+            owner = str(owner_of(simulation.store.model, name) or "body")
+            source = sources(entries[owner], copies_of(simulation.geometry))
+            state[name] = start.arrays[name].copy()
+            state[name][source >= 0] = old.store.read(name)[source[source >= 0]]
+        go_on_from(old, simulation, start._replace(arrays={**start.arrays, **state}))
+        return spec, simulation
+
+
+def fitting(simulation: Simulation, spec: RunSpec, settings: Settings) -> Settings:
+    """The settings that name an option of this run, or a part of this model."""
+    return {
+        name: value
+        for name, value in settings.items()
+        if name in spec.options or (is_edit(name) and simulation.editor.fits(name))
+    }
+
+
+def go_on_from(old: Simulation, new: Simulation, start: Checkpoint) -> None:
+    """Give the new simulation these arrays, with the old one's time and no warm start."""
+    moment = start.moment._replace(
+        clock=old.clock.reading(),
+        state={name: start.arrays[name] for name in STATE},
+        overflowed=old.overflowed,
+    )
+    dt = new.clock.dt
+    new.restore(start._replace(moment=moment, mutations=(), carried=None))
+    new.clock.dt = dt
+
+
+def sources(entries: NDArray[np.intp], copies: int) -> NDArray[np.intp]:
+    """For each entry of the new model, the old one's. New copies take after the first."""
+    wanted = np.arange(copies)
+    return entries[np.where(wanted < len(entries), wanted, 0)].ravel()
+
+
+def carried_samples(old: Simulation, new: Simulation) -> Samples:
+    """The samples so far, laid out for the new model. What is new stands still in them."""
+    samples, entries = old.recorder.samples(), locate(new.geometry, old.geometry)
+    read, copies = new.store.read, copies_of(new.geometry)
+    count = int(samples.time.searchsorted(old.clock.time, "right"))
+    room = _SAMPLES // max(3 * read("body_q").nbytes, 1)
+    span = slice(max(count - max(room, 1), 0), count)
+
+    def column(values: NDArray[Any], owner: str, now: NDArray[Any]) -> NDArray[Any]:
+        source, table = sources(entries[owner], copies), np.repeat([now], len(values), axis=0)
+        table[:, source >= 0] = values[:, source[source >= 0]]
+        return table
+
+    series = ("time", "residual", "penetration", "energy", "step_time")
+    return replace(
+        samples,
+        poses=column(samples.poses[span], "body", read("body_q")),
+        awake=column(samples.awake[span], "body", np.ones(len(read("body_q")), np.bool_)),
+        joint_q=column(samples.joint_q[span], "coordinate", read("joint_q")),
+        joint_qd=column(samples.joint_qd[span], "dof", read("joint_qd")),
+        metrics={name: values[span] for name, values in samples.metrics.items()},
+        **{name: getattr(samples, name)[span] for name in series},
+    )
+
+
+def model_size(simulation: Simulation) -> int:
+    """About the bytes that the geometry and the saved form of this model take on the host."""
+    arrays = vars(simulation.store.model).values()
+    return 2 * sum(array.capacity for array in arrays if isinstance(array, wp.array))

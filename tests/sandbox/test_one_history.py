@@ -1,0 +1,210 @@
+"""Adds, deletes and copies are commands in one history, which forks, checks and files all cover."""
+
+import gc
+import io
+import json
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from steelviz.analysis.findings import check_run
+from steelviz.analysis.parting import first_parting
+from steelviz.analysis.sweep import sweep
+from steelviz.cli.main import execute
+from steelviz.formats.saved import load_run, save_run
+from steelviz.sim.errors import InputError
+from steelviz.sources.opening import open_source
+from steelviz.sources.sandbox import Sandbox
+
+G = 9.81
+
+
+def opened(source="empty", **keywords):
+    return Sandbox(open_source(source, [0], **keywords)[0])
+
+
+def labels(run):
+    return run.geometry.bodies.label
+
+
+def command(line):
+    out = io.StringIO()
+    return execute(line.split(), out), out.getvalue()
+
+
+def reopened(run, tmp_path):
+    save_run(tmp_path / "run.steelviz", run)
+    return load_run(tmp_path / "run.steelviz")
+
+
+def built():
+    """It has every kind of command, and ends at step 100."""
+    sandbox = opened()
+    run = sandbox.run
+    sandbox.add("box", (0.0, 0.0, 0.12))
+    run.advance(20)
+    run.set("iterations", 5)
+    sandbox.add("sphere", (0.02, 0.0, 0.35))
+    run.advance(20)
+    run.pull(0, (0.0, 0.0, 0.0), (0.2, 0.0, 0.3))
+    run.advance(10)
+    run.let_go()
+    mark = sandbox.mark()
+    sandbox.delete("box 1")
+    run.advance(10)
+    sandbox.restore(mark)
+    sandbox.copy(2)
+    run.set("body:sphere 1:mass", 2.0)
+    run.advance(40)
+    return run
+
+
+@pytest.mark.parametrize("is_saved", [False, True])
+@pytest.mark.parametrize("step", [0, 10, 20, 55])
+def test_a_fork_repeats_every_command_bit_for_bit(step, is_saved, tmp_path):
+    run = reopened(built(), tmp_path) if is_saved else built()
+    fork = run.fork(step)
+    fork.advance(100 - step)
+    assert labels(fork) == labels(run)
+    assert np.array_equal(fork.frame().poses, run.frame().poses)
+    assert np.array_equal(fork.timeline.residual, run.timeline.residual)
+    assert dict(fork.settings) == dict(run.settings)
+    assert first_parting(run, fork) is None
+
+
+@pytest.mark.parametrize("is_saved", [False, True])
+def test_a_forks_settings_hold_across_adds_and_wait_for_their_bodies(is_saved, tmp_path):
+    sandbox = opened()
+    sandbox.add("box", (0.0, 0.0, 50.0))
+    sandbox.run.advance(24)
+    sandbox.add("sphere", (1.0, 0.0, 50.0))
+    sandbox.run.advance(24)
+    run = reopened(sandbox.run, tmp_path) if is_saved else sandbox.run
+    changes = {"dt": run.dt / 2, "world:*:gravity_z": -1.0, "body:sphere 1:mass": 3.0}
+    fork = run.fork(0, changes)
+    fork.advance(96)
+    assert fork.frame().velocities[:, 2] == pytest.approx([-0.2, -0.1], rel=1e-4)
+    assert fork.frame().mass[1] == 3.0
+    with pytest.raises(InputError, match="sphere 2"):
+        run.fork(0, {"body:sphere 2:mass": 3.0})
+
+
+@pytest.mark.parametrize("is_saved", [False, True])
+def test_a_fix_for_an_added_body_is_tried_with_the_add(is_saved, tmp_path):
+    sandbox = opened()
+    sandbox.add("box", (0.0, 0.0, 0.1))
+    sandbox.run.advance(24)
+    sandbox.add("box", (0.0, 0.0, 0.15))
+    sandbox.run.advance(60)
+    run = reopened(sandbox.run, tmp_path) if is_saved else sandbox.run
+    [deep] = [finding for finding in check_run(run) if finding.code == "penetration"]
+    assert (deep.step, deep.figure.value) == (24, pytest.approx(150.0, abs=0.5))
+    assert deep.fix is None or "iterations" not in deep.fix.settings
+    trials = sweep(run, {"iterations": [8, 24]}, seconds=run.time, error="penetration").trials
+    assert [trial.error for trial in trials] == pytest.approx([150.0, 150.0], abs=0.5)
+
+
+def test_every_command_covers_the_steps_before_an_add(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    alone, sandbox = opened("loop-closure").run, opened("loop-closure")
+    for run in (alone, sandbox.run):
+        run.advance(120)
+    sandbox.add("box", (5.0, 0.0, 1.0))
+    sandbox.delete("rocker")
+    sandbox.run.advance(2)
+    save_run("alone.steelviz", alone)
+    save_run("built.steelviz", sandbox.run)
+
+    def facts(findings):
+        return [(f.code, f.step, f.figure, f.body_label, f.fix.settings) for f in findings if f.fix]
+
+    assert "loop-open" in [code for code, *_ in facts(check_run(alone))]
+    assert facts(check_run(sandbox.run)) == facts(check_run(alone))
+    for line, key in [
+        ("check {} --json", "findings"),
+        ("run {} --json --break residual>1", None),
+        ("rows {} --json --step 60", "rows"),
+        ("rows {} --json --step 119", "rows"),
+    ]:
+        ours, theirs = (command(line.format(f"{name}.steelviz")) for name in ("built", "alone"))
+        assert ours[0] == theirs[0] == (0 if key == "rows" else 1)
+        if key:
+            assert json.loads(ours[1])[key] == json.loads(theirs[1])[key] != []
+
+
+def test_repeating_gives_the_run_that_was_tried_and_keeps_the_one_before():
+    run = built()
+    poses, before = run.frame().poses, run.timeline.branch
+    trial = run.fork(run.start, {"iterations": 1})
+    trial.advance(100)
+    run.seek(30)
+    run.repeat({"iterations": 1})
+    assert np.array_equal(run.frame().poses, trial.frame().poses)
+    assert not np.array_equal(run.frame().poses, poses)
+    run.seek(10)
+    assert (labels(run), run.settings["iterations"]) == (("box 1",), 1)
+    run.switch(before)
+    assert np.array_equal(run.frame().poses, poses)
+
+
+@pytest.mark.parametrize("steps_after", [0, 5])
+@pytest.mark.parametrize("adds_a_capsule", [False, True])
+def test_the_future_that_is_left_is_a_branch_and_is_saved(adds_a_capsule, steps_after, tmp_path):
+    sandbox = opened()
+    run = sandbox.run
+    sandbox.add("box", (0.0, 0.0, 5.0))
+    run.advance(70)
+    sandbox.add("sphere", (1.0, 0.0, 5.0))
+    run.advance(steps_after)
+    run.seek(66)
+    if adds_a_capsule:
+        sandbox.add("capsule", (2.0, 0.0, 5.0))
+    run.advance(10)
+    for each in (run, reopened(run, tmp_path)):
+        assert labels(each) == ("box 1", "capsule 1")[: 1 + adds_a_capsule]
+        [other] = [info.id for info in each.timeline.branches if info.id != each.timeline.branch]
+        each.switch(other)
+        assert (labels(each), each.step_count) == (("box 1", "sphere 1"), 70 + steps_after)
+        each.seek(24)
+        assert each.frame().velocities[:, 2] == pytest.approx([-0.1 * G], rel=1e-4)
+
+
+def test_an_add_with_no_step_after_it_outlasts_a_return_to_the_past():
+    sandbox = opened()
+    sandbox.run.advance(20)
+    sandbox.run.seek(10)
+    sandbox.add("box", (0.0, 0.0, 1.0))
+    added = sandbox.run.timeline.branch
+    sandbox.run.seek(5)
+    sandbox.run.advance()
+    sandbox.run.switch(added)
+    assert labels(sandbox.run) == ("box 1",)
+
+
+def test_adds_and_deletes_in_many_worlds_stay_within_the_budget():
+    sandbox = opened(budget=4_000_000)
+    sandbox.add("box", (0.0, 0.0, 0.1))
+    sandbox.copy(64)
+
+    def held_after(rounds):
+        for _ in range(rounds):
+            label = sandbox.add("sphere", (1.0, 0.0, 0.1))
+            sandbox.run.advance(8)
+            sandbox.delete(label)
+            sandbox.run.advance(8)
+        gc.collect()
+        return tracemalloc.get_traced_memory()[0]
+
+    tracemalloc.start()
+    try:
+        settled, later = held_after(4), held_after(4)
+    finally:
+        tracemalloc.stop()
+    timeline = sandbox.run.timeline
+    assert timeline.first > 0
+    assert timeline.used <= timeline.budget
+    assert later - settled < timeline.budget / 4
+    simulation = type(sandbox.run.simulation)
+    geometries = [each.geometry for each in gc.get_objects() if type(each) is simulation]
+    assert sum(geometry.world_count == 64 for geometry in geometries) == 1
