@@ -44,12 +44,12 @@ def page() -> str:
     lines += [
         "## Attributes of the model\n",
         "`SolverSteel.register_custom_attributes(builder)` adds these. All are implemented, and",
-        "read on every step.\n",
+        "read on every step. `builder.add_custom_values` adds a pair.\n",
         "| attribute | for each | default | meaning |",
         "|---|---|---|---|",
     ]
     for attribute in ATTRIBUTES:
-        owner = attribute.frequency.name.lower().replace("_dof", " DOF")
+        owner = getattr(attribute.frequency, "name", "pair").lower().replace("_dof", " DOF")
         lines.append(
             f"| `steel:{attribute.name}` | {owner} | `{attribute.default}` | {attribute.help} |"
         )

@@ -1,7 +1,7 @@
-"""The model's `steel:` attributes: Newton's seven, and ours for adhesion and gravity."""
+"""The model's `steel:` attributes: Newton's seven, and ours for adhesion, gravity and friction."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import newton
 import warp as wp
@@ -10,13 +10,14 @@ from steelviz_solver.data.given import Attributes
 from steelviz_solver.data.records import field_types
 
 _PER = newton.Model.AttributeFrequency
+PER_PAIR = "steel:pair"
 
 
 class Attribute(NamedTuple):
     name: str
-    frequency: newton.Model.AttributeFrequency
-    default: float | bool
-    usd_name: str
+    frequency: newton.Model.AttributeFrequency | str
+    default: float | bool | tuple[float, ...]
+    usd_name: str | None
     help: str
 
 
@@ -78,11 +79,50 @@ ATTRIBUTES = (
         "The pull of each contact point, in N; the two shapes' values add. Not in Newton.",
     ),
     Attribute(
+        "friction_priority",
+        _PER.SHAPE,
+        0,
+        "newton:steel:frictionPriority",
+        "Of two shapes, the higher gives the contact its friction and restitution. Not in Newton.",
+    ),
+    Attribute(
         "joint_friction_load_coefficient",
         _PER.JOINT_DOF,
         0.0,
         "newton:steel:jointFrictionLoadCoefficient",
         "Adds this share of the force and torque through a joint to its dry friction.",
+    ),
+    Attribute(
+        "pair_shape1",
+        PER_PAIR,
+        -1,
+        None,
+        "One of two shapes whose contacts have values of their own. Not in Newton.",
+    ),
+    Attribute(
+        "pair_shape2", PER_PAIR, -1, None, "The other. The solver reads both only when it is made."
+    ),
+    Attribute(
+        "pair_friction_mode",
+        PER_PAIR,
+        int(newton.ShapeFrictionMode.SLIDING),
+        None,
+        "A `newton.ShapeFrictionMode`.",
+    ),
+    Attribute(
+        "pair_friction",
+        PER_PAIR,
+        (1.0, 0.0, 0.0),
+        None,
+        "Sliding friction, and spin and rolling friction in m.",
+    ),
+    Attribute("pair_restitution", PER_PAIR, 0.0, None, "The share of speed that rebounds."),
+    Attribute(
+        "pair_margin",
+        PER_PAIR,
+        0.0,
+        None,
+        "How far apart the two rest, in m, in place of the sum of their margins.",
     ),
 )
 
@@ -92,7 +132,13 @@ def _dtype(attribute: Attribute) -> type:
     return dtype
 
 
+def _default(attribute: Attribute) -> Any:
+    value = attribute.default
+    return wp.vec3(*value) if isinstance(value, tuple) else value
+
+
 def register(builder: newton.ModelBuilder) -> None:
+    builder.add_custom_frequency(newton.ModelBuilder.CustomFrequency("pair", namespace="steel"))
     for attribute in ATTRIBUTES:
         builder.add_custom_attribute(
             newton.ModelBuilder.CustomAttribute(
@@ -101,7 +147,8 @@ def register(builder: newton.ModelBuilder) -> None:
                 frequency=attribute.frequency,
                 assignment=newton.Model.AttributeAssignment.MODEL,
                 dtype=_dtype(attribute),
-                default=attribute.default,
+                default=_default(attribute),
+                references="shape" if attribute.name.startswith("pair_shape") else None,
                 usd_attribute_name=attribute.usd_name,
             )
         )
@@ -113,11 +160,12 @@ def defaults(model: newton.Model) -> dict[str, wp.array]:
         _PER.BODY: model.body_count,
         _PER.SHAPE: model.shape_count,
         _PER.JOINT_DOF: model.joint_dof_count,
+        PER_PAIR: 0,
     }
     return {
         attribute.name: wp.full(
             counts[attribute.frequency],
-            attribute.default,
+            _default(attribute),
             dtype=_dtype(attribute),
             device=model.device,
         )

@@ -37,9 +37,18 @@ def newton_differences(model: newton.Model, options: Mapping[str, Value]) -> lis
         found.append(f"Newton would not pre-eliminate: {reason}.")
 
     steel = getattr(model, "steel", None)
-    for name, labels in (("adhesion", model.shape_label), ("disable_gravity", model.body_label)):
+    for name, labels in (
+        ("adhesion", model.shape_label),
+        ("friction_priority", model.shape_label),
+        ("disable_gravity", model.body_label),
+    ):
         if hasattr(steel, name) and len(users := np.flatnonzero(getattr(steel, name).numpy())):
             found.append(f"Newton has no steel:{name}, which is set on {names(labels, users)}.")
+    if len(planned.pairs):
+        shapes = np.union1d(planned.pairs["first"], planned.pairs["second"])
+        found.append(
+            f"Newton has no steel:pair, which is set on {names(model.shape_label, shapes)}."
+        )
     if len(joints := _closures_between_trees(model, planned)):
         label = names(model.joint_label, joints)
         found.append(f"Newton refuses a closure between two dynamic articulations: {label}.")

@@ -8,7 +8,7 @@ import numpy as np
 import warp as wp
 from numpy.typing import NDArray
 
-from steelviz.sim.model.serialized import EQUALITIES, OWNERS, is_value, kept_arrays
+from steelviz.sim.model.serialized import EQUALITIES, OWNERS, SHAPE_PAIRS, is_value, kept_arrays
 from steelviz.sim.state.host_mirror import STATE
 
 Ints = NDArray[np.int32]
@@ -20,6 +20,7 @@ _LOOKS = ("shape_color", "shape_opacity")
 _OWNER_OF_FREQUENCY = {
     **{owner.upper(): owner for owner in (*OWNERS, "joint_coord", "joint_dof", "world")},
     "mujoco:equality_constraint": "equality",
+    "steel:pair": "shape pair",
 }
 
 
@@ -43,10 +44,12 @@ class WorldLayout:
         self.world_count = max(int(model.world_count), 1)
         arrays = kept_arrays(model)
         worlds = {owner: _host(arrays.get(f"{owner}_world")) for owner in OWNERS}
+        ends = [_host(arrays.get(f"{SHAPE_PAIRS}shape{side}")) for side in "12"]
         self.worlds: dict[str, Ints] = worlds | {
             "joint_coord": np.repeat(worlds["joint"], np.diff(_host(model.joint_q_start))),
             "joint_dof": np.repeat(worlds["joint"], np.diff(_host(model.joint_qd_start))),
             "equality": _host(arrays.get(f"{EQUALITIES}world")),
+            "shape pair": np.maximum(*(worlds["shape"][end] for end in ends)),
             "world": np.append(np.arange(len(model.gravity) - 1), -1).astype(np.int32),
         }
         self.columns = {

@@ -5,48 +5,15 @@ list, each list then gets a range of places, and only then is a contact read, in
 """
 
 import warp as wp
-from newton import ShapeFrictionMode
 
 from steelviz_solver.compiling import inlined
+from steelviz_solver.contacts.materials import extra_margin, find_pair, friction_of, material_of
 from steelviz_solver.data.carry import Carry, Push
 from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import Plan
-from steelviz_solver.data.tuning import choice
 from steelviz_solver.data.work import FOUND, OUTCOMES, ROOM, TOUCHES, Touch, Work
 
 _REDUCTION_OVERFLOW = 2  # in Newton's `contact_counters`
-_SPINS = int(ShapeFrictionMode.SLIDING_TORSIONAL) & ~int(ShapeFrictionMode.SLIDING)
-_ROLLS = int(ShapeFrictionMode.SLIDING_ROLLING) & ~int(ShapeFrictionMode.SLIDING)
-_MIN, _MULTIPLY, _MAX = (choice("friction_combine", name) for name in ("min", "multiply", "max"))
-
-
-@wp.func
-def combine(mode: int, a: float, b: float) -> float:
-    if mode == _MIN:
-        return wp.min(a, b)
-    if mode == _MULTIPLY:
-        return a * b
-    if mode == _MAX:
-        return wp.max(a, b)
-    return 0.5 * (a + b)
-
-
-@inlined
-def _friction(given: Given, a: int, b: int) -> wp.vec3:
-    """Sliding, spin and rolling. Either shape can ask for the last two, and the larger counts."""
-    cache = given.cache
-    mode = cache.shape_material_friction_mode[a] | cache.shape_material_friction_mode[b]
-    mu = wp.vec3()
-    if mode != ShapeFrictionMode.NONE:
-        how = given.tuning[0].friction_combine
-        mu[0] = combine(how, cache.shape_material_mu[a], cache.shape_material_mu[b])
-    if not given.tuning[0].enable_angular_friction:
-        mode = 0
-    if (mode & _SPINS) != 0:
-        mu[1] = wp.max(cache.shape_material_mu_torsional[a], cache.shape_material_mu_torsional[b])
-    if (mode & _ROLLS) != 0:
-        mu[2] = wp.max(cache.shape_material_mu_rolling[a], cache.shape_material_mu_rolling[b])
-    return mu * given.tuning[0].contact_friction_scale
 
 
 @inlined
@@ -252,7 +219,15 @@ def read_contacts(plan: Plan, given: Given, carry: Carry, work: Work, threads: i
         work.is_touched[other] = True
         touch.is_articulated = (plan.trees[own].is_free_body & plan.trees[other].is_free_body) == 0
         touch.crosses_worlds = plan.trees[own].world != plan.trees[other].world
-        touch.mu = _friction(given, touch.shape_a, touch.shape_b)
+        pair = find_pair(plan, touch.shape_a, touch.shape_b)
+        material = material_of(given, touch.shape_a, touch.shape_b, pair)
+        touch.mu = friction_of(given, material)
+        touch.restitution = material.restitution
+        if pair >= 0:
+            margin = extra_margin(given, touch.shape_a, touch.shape_b, pair)
+            touch.point_a -= 0.5 * margin * touch.normal
+            touch.point_b += 0.5 * margin * touch.normal
+            touch.gap -= margin
         if carry.pushed[touch.a]:
             touch.last = _last_push(given, carry, contact)
         work.touches[work.places[contact]] = touch

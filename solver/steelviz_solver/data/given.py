@@ -71,7 +71,14 @@ class Attributes:
     disable_gravity: wp.array[bool]
     min_torsional_patch_radius: wp.array[float]
     adhesion: wp.array[float]
+    friction_priority: wp.array[int]
     joint_friction_load_coefficient: wp.array[float]
+    pair_shape1: wp.array[int]  # this and the next are read only when the solver is made
+    pair_shape2: wp.array[int]
+    pair_friction_mode: wp.array[int]
+    pair_friction: wp.array[wp.vec3]
+    pair_restitution: wp.array[float]
+    pair_margin: wp.array[float]
 
 
 @wp.struct

@@ -86,6 +86,15 @@ class World:
 
 
 @wp.struct
+class ShapePair:
+    """Two shapes that have an entry in `steel:pair_*`."""
+
+    first: int
+    second: int  # the higher index
+    index: int  # of the entry
+
+
+@wp.struct
 class Plan:
     worlds: wp.array[World]
     trees: wp.array[Tree]
@@ -94,6 +103,7 @@ class Plan:
     reaches: wp.array[Reach]  # (slots,)
     mimics: wp.array[Mimic]
     closures: wp.array[Closure]
+    pairs: wp.array[ShapePair]  # sorted
     body_tree: wp.array[int]  # (bodies,)
     body_slot: wp.array[int]  # (bodies,) the last slot between it and the world, or -1
 

@@ -18,6 +18,7 @@ from steelviz_solver.data.plan import (
     Mimic,
     Plan,
     Reach,
+    ShapePair,
     Slot,
     Tree,
     World,
@@ -37,6 +38,7 @@ class Outline:
     reaches: Records
     mimics: Records
     closures: Records
+    pairs: Records
     body_tree: Indices
     body_slot: Indices
 
@@ -109,7 +111,19 @@ def outline(model: newton.Model) -> Outline:
     )
     mimics = mimics[np.argsort(mimic_world, kind="stable")]
     closures = closures[np.argsort(closure_world, kind="stable")]
-    return Outline(worlds, trees, links, slots, reaches, mimics, closures, body_tree, body_slot)
+    pairs = _shape_pairs(model)
+    return Outline(
+        worlds, trees, links, slots, reaches, mimics, closures, pairs, body_tree, body_slot
+    )
+
+
+def _shape_pairs(model: newton.Model) -> Records:
+    """List the explicit pairs in order. Of two entries for the same shapes, the later counts."""
+    steel = getattr(model, "steel", None)
+    ends = (host(getattr(steel, f"pair_shape{end}", None)).tolist() for end in "12")
+    entries = {(min(pair), max(pair)): i for i, pair in enumerate(zip(*ends, strict=True))}
+    table = np.array([(*pair, entries[pair]) for pair in sorted(entries)]).reshape(-1, 3)
+    return _records(ShapePair, first=table[:, 0], second=table[:, 1], index=table[:, 2])
 
 
 def _sort_trees(

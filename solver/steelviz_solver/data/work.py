@@ -67,6 +67,7 @@ class Touch:
     normal: wp.vec3  # from b to a
     gap: float  # m
     mu: wp.vec3  # sliding, spin (m), rolling (m)
+    restitution: float
     last: Push  # of the same contact one step ago, scaled to this step
     parts: int  # a bit for each Part that it wants
     row: int  # its normal row; -1 where it wants none, or they did not fit

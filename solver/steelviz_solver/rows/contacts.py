@@ -12,7 +12,7 @@ torsional patch radius r has |λ| ≤ r·(μ·load - its sliding impulse) for it
 import warp as wp
 
 from steelviz_solver.compiling import inlined
-from steelviz_solver.contacts.touches import belt_of, combine, middle
+from steelviz_solver.contacts.touches import belt_of, middle
 from steelviz_solver.data.batch import Law, Row
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given
@@ -123,11 +123,7 @@ def contact_source(work: Work, contact: int, touch: Touch, offset: int) -> Sourc
 def _rebound(given: Given, work: Work, touch: Touch) -> float:
     """e times the closing speed at the start of the step, so that this step's forces add none."""
     tuning = given.tuning[0]
-    restitution = combine(
-        tuning.restitution_combine,
-        wp.clamp(given.cache.shape_material_restitution[touch.shape_a], 0.0, 1.0),
-        wp.clamp(given.cache.shape_material_restitution[touch.shape_b], 0.0, 1.0),
-    )
+    restitution = touch.restitution
     if restitution == 0.0 or not tuning.enable_restitution:
         return 0.0
     a = work.motions[touch.a]

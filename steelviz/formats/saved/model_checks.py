@@ -12,13 +12,14 @@ from steelviz.sim.model.serialized import (
     EQUALITIES,
     INDICES,
     OWNERS,
+    SHAPE_PAIRS,
     SerializedModel,
     joints_have_their_dofs,
     source_kinds,
 )
 from steelviz.sim.state.host_mirror import Arrays
 
-_NEVER_NONE = ("joint_child", "shape_contact_pairs")
+_NEVER_NONE = ("joint_child", "shape_contact_pairs", f"{SHAPE_PAIRS}shape1", f"{SHAPE_PAIRS}shape2")
 _OF_EACH = (
     *(f"{owner}_world" for owner in OWNERS),
     *("joint_type", "joint_parent", "joint_child", "joint_articulation"),
@@ -51,6 +52,7 @@ def check_serialized(serialized: SerializedModel) -> None:
     require(arrays["shape_contact_pairs"].shape[1:] == (2,), "shape_contact_pairs holds no pairs")
     require(np.isfinite(arrays["shape_scale"]).all(), "a shape's size is not finite")
     _check_equalities(arrays)
+    _check_shape_pairs(arrays)
     _check_sources(serialized)
 
 
@@ -82,6 +84,15 @@ def _check_equalities(arrays: Arrays) -> None:
         require(arrays[EQUALITIES + name].ndim == 1, f"an equality's {name} is not one number")
     has_coefficients = not count or arrays[f"{EQUALITIES}polycoef"].shape == (count, _POLYNOMIAL)
     require(has_coefficients, "an equality lacks some of its coefficients")
+
+
+def _check_shape_pairs(arrays: Arrays) -> None:
+    if not any(values.size for name, values in arrays.items() if name.startswith(SHAPE_PAIRS)):
+        return
+    count = len(arrays[f"{SHAPE_PAIRS}shape1"])
+    for name in ("shape1", "shape2", "friction_mode", "friction", "restitution", "margin"):
+        shape = (count, 3) if name == "friction" else (count,)
+        require(arrays[SHAPE_PAIRS + name].shape == shape, f"a pair of shapes lacks its {name}")
 
 
 def _check_sources(serialized: SerializedModel) -> None:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from steelviz.sim.data.geometry import Flags, Geometry
 from steelviz.sim.errors import InputError
 from steelviz.sim.model import collision_filters
+from steelviz.sim.model.build import FOLLOWS_FRICTION
 from steelviz.sim.model.override_targets import Indices, Targets, edit_option_in
 from steelviz.sim.settings.notations import Draw, pose_numbers
 from steelviz.sim.settings.options import Settings, differences
@@ -25,6 +26,7 @@ from steelviz.sim.state.host_mirror import STATE, HostMirror
 from steelviz.sim.state.placement import Pose, free_coordinates, move_anchors
 from steelviz_solver import Option, Value
 
+_FRICTION, _FOLLOWS = "shape_material_mu", FOLLOWS_FRICTION.replace(":", ".")
 _SWITCHED = {  # what an array holds where its switch is off, and where it is on
     "gravity": (True, False),
     "kinematic": (int(BodyFlags.DYNAMIC), int(BodyFlags.KINEMATIC)),
@@ -73,6 +75,8 @@ class ModelEditor:
         field, key, indices = field_of(name), parts(name)[2], self._targets[name]
         if key == "pose":
             return self._placing(indices, settings)
+        if field.array == _FRICTION:
+            indices = np.union1d(indices, np.flatnonzero(self._store.built(_FOLLOWS)))
         arrays = {field.array: self._wanted(field.array, settings)[indices]}
         asks = name in settings and arrays[field.array].any()
         if asks and field.array in self._lacks:
@@ -152,7 +156,19 @@ class ModelEditor:
             wanted *= np.where(mass > 0.0, ratio, 1.0)[:, None, None]
         for name in self._edits_of(array, settings):
             wanted[_entries(name, self._targets[name])] = self._numbers(name, settings[name])
+        if array == _FRICTION:
+            self._follow_friction(wanted, settings)
         return wanted
+
+    def _follow_friction(self, friction: NDArray[Any], settings: Settings) -> None:
+        """Give an added floor the friction that it would have had, were the edits in the file."""
+        follows = self._store.built(_FOLLOWS).copy()
+        others = friction[self._geometry.shapes.collides & (follows == 0.0)]
+        names = self._edits_of(_FRICTION, settings)
+        for name in names:
+            follows[self._targets[name]] = 0.0
+        if names and len(others):
+            friction[follows < 0.0], friction[follows > 0.0] = others.min(), others.max()
 
     def _numbers(self, name: str, value: Value) -> NDArray[Any]:
         """An edit's value, as its array holds it."""

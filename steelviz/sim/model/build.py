@@ -13,7 +13,26 @@ from steelviz_solver import SolverSteel
 
 AUTHORED = {"body_mass": wp.float32, "body_inertia": wp.mat33}
 
-_OURS = ("steel:adhesion", "steel:disable_gravity")
+# A floor that steelviz adds has no friction of its own, so an edit of the other shapes' carries it
+# along: it keeps the least of theirs where this is -1, and the greatest where it is +1.
+FOLLOWS_FRICTION = "steel:follows_friction"
+
+_OURS = (
+    *("steel:adhesion", "steel:disable_gravity", "steel:friction_priority", "steel:pair_"),
+    FOLLOWS_FRICTION,
+)
+
+
+def register_attributes(builder: newton.ModelBuilder) -> None:
+    """Add the solver's attributes to a builder, and the one that only steelviz reads."""
+    SolverSteel.register_custom_attributes(builder)
+    namespace, name = FOLLOWS_FRICTION.split(":")
+    per_shape = newton.Model.AttributeFrequency.SHAPE
+    builder.add_custom_attribute(
+        newton.ModelBuilder.CustomAttribute(
+            name=name, namespace=namespace, frequency=per_shape, dtype=wp.float32, default=0.0
+        )
+    )
 
 
 def build(scene: Scene, variant: Variant, values: Values, device: wp.Device) -> newton.Model:
@@ -29,7 +48,7 @@ def finalized(builder: newton.ModelBuilder, finalize: Callable[[], newton.Model]
 
     Newton mends invalid masses and inertias in silence, so `authored_*` keeps what was given.
     """
-    SolverSteel.register_custom_attributes(builder)
+    register_attributes(builder)
     authored = {name: np.array([*map(np.ravel, getattr(builder, name))]) for name in AUTHORED}
     model = finalize()
     for name, dtype in AUTHORED.items():
@@ -37,9 +56,9 @@ def finalized(builder: newton.ModelBuilder, finalize: Callable[[], newton.Model]
             values = authored[name].astype(np.float32)
             array = wp.array(values, dtype, (model.body_count,), device=model.device)
             setattr(model, f"authored_{name}", array)
-    for key in _OURS:  # Newton leaves out an attribute of which there are no entries
-        own = builder.custom_attributes[key]
-        if not hasattr(getattr(model, own.namespace, None), own.name):
+    # Newton leaves out an attribute of which there are no entries.
+    for key, own in builder.custom_attributes.items():
+        if key.startswith(_OURS) and not hasattr(getattr(model, own.namespace, None), own.name):
             none = wp.zeros(0, own.dtype, model.device)
             model.add_attribute(own.name, none, own.frequency, own.assignment, own.namespace)
     return model

@@ -14,19 +14,23 @@ import numpy as np
 import warp as wp
 
 from steelviz.sim.state.host_mirror import Arrays, HostMirror
+from steelviz_solver import SolverSteel
 
 OWNERS = ("body", "joint", "shape", "articulation")
 EQUALITIES = "mujoco.equality_constraint_"
+SHAPE_PAIRS = "steel.pair_"
 _KEPT = (*(f"{owner}_" for owner in OWNERS), "gravity", "authored_", "steel.", EQUALITIES)
 # Of the arrays of integers, the builder makes all but these.
 _CHOICES = (
     *("body_flags", "joint_target_mode"),
     *("shape_flags", "shape_collision_group", "shape_material_friction_mode"),
+    *("steel.friction_priority", f"{SHAPE_PAIRS}friction_mode"),
 )
 # And these, whose indices no builder has checked.
 _LINKS = {
     "joint_mimic_joint": "joint",
     "shape_contact_pairs": "shape",
+    **{f"{SHAPE_PAIRS}shape{side}": "shape" for side in "12"},
     **{f"{EQUALITIES}{to}{side}": to for to in ("body", "joint") for side in "12"},
     **{f"{EQUALITIES}joint{side}_dof": "joint_dof" for side in "12"},
 }
@@ -125,6 +129,7 @@ class SerializedBuilder(newton.ModelBuilder):  # type: ignore[misc]
             for pose, label in zip(self._saved["body_q"], self._labels["body"], strict=True):
                 self.add_link(xform=wp.transform(*pose), label=label)
             self._add_joints()
+            self._add_shape_pairs()
             self._add_shapes(
                 [*map(_source, serialized["sources"]), None], serialized["shape_source"]
             )
@@ -144,6 +149,12 @@ class SerializedBuilder(newton.ModelBuilder):  # type: ignore[misc]
         model.mujoco.equality_constraint_count = count
         model.mujoco.equality_constraint_label = [f"equality {i}" for i in range(count)]
         return model
+
+    def _add_shape_pairs(self) -> None:
+        """Add one entry, so that Newton makes the arrays that the saved ones replace."""
+        if len(self._saved.get(f"{SHAPE_PAIRS}shape1", ())):
+            SolverSteel.register_custom_attributes(self)
+            self.add_custom_values(**{"steel:pair_shape1": 0, "steel:pair_shape2": 0})
 
     def _add_joints(self) -> None:
         saved, axis = self._saved, self.JointDofConfig()
@@ -212,7 +223,7 @@ def _overwrite(model: newton.Model, name: str, values: Any) -> None:
     if not isinstance(like, wp.array) or not name.startswith(_KEPT):
         return
     own = like.numpy()
-    is_free_in_length = name.startswith(EQUALITIES) or name == "shape_contact_pairs"
+    is_free_in_length = name.startswith((EQUALITIES, SHAPE_PAIRS)) or name == "shape_contact_pairs"
     if values.dtype != own.dtype or not (is_free_in_length or values.shape == own.shape):
         raise ValueError(f"{name} does not fit the model")
     if values.size or like.size:

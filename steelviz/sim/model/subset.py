@@ -14,6 +14,7 @@ from steelviz.sim.model.index_map import owner_of
 from steelviz.sim.model.serialized import (
     EQUALITIES,
     INDICES,
+    SHAPE_PAIRS,
     SerializedBuilder,
     SerializedModel,
     serialized_of,
@@ -22,6 +23,7 @@ from steelviz.sim.state.host_mirror import Arrays, HostMirror
 from steelviz.sim.state.placement import Pose
 
 _PAIRS = "shape_contact_pairs"
+_TABLES = {"equality": EQUALITIES, "shape pair": SHAPE_PAIRS}
 _REFERS_TO = {name: owner.replace("joint_dof", "dof") for name, owner in INDICES.items()}
 
 
@@ -68,10 +70,12 @@ class PartArrays:
         trees = self.arrays["joint_articulation"][kept["joint"]]
         kept["articulation"] = np.isin(np.arange(len(self.labels["articulation"])), trees)
         kept["pair"] = kept["shape"][self.arrays[_PAIRS].reshape(-1, 2)].all(axis=1)
-        ends = (name for name in _REFERS_TO if name.startswith(EQUALITIES))
-        kept["equality"] = np.all(
-            [np.append(kept[_REFERS_TO[name]], True)[self.arrays[name]] for name in ends], axis=0
-        )
+        for owner, prefix in _TABLES.items():
+            ends = (name for name in _REFERS_TO if name.startswith(prefix))
+            kept[owner] = np.all(
+                [np.append(kept[_REFERS_TO[name]], True)[self.arrays[name]] for name in ends],
+                axis=0,
+            )
         arrays = {name: array[kept[self.owners[name]]] for name, array in self.arrays.items()}
         for name, owner in _REFERS_TO.items():
             numbers = np.where(kept[owner], np.cumsum(kept[owner]) - 1, -1)
@@ -161,8 +165,9 @@ def _stacked(sheets: Sequence[PartArrays]) -> PartArrays:
 
 
 def _owner(model: newton.Model, array: str) -> str | None:
-    if array.startswith(EQUALITIES) and not array.endswith("_start"):
-        return "equality"
+    for owner, prefix in _TABLES.items():
+        if array.startswith(prefix) and not array.endswith("_start"):
+            return owner
     return "pair" if array == _PAIRS else owner_of(model, array)
 
 

@@ -4,6 +4,7 @@ import newton
 import numpy as np
 from newton import GeoType
 
+from steelviz.sim.model.build import FOLLOWS_FRICTION, register_attributes
 from steelviz.sources.robots.extent import Extent
 from steelviz.sources.robots.imported import Imported
 from steelviz.sources.robots.report import Kind, Notes
@@ -30,16 +31,17 @@ def add_floor(
     height = _height(builder, extent)
     # Under either rule that readers ask for, each shape then meets the floor with its own friction.
     own = [builder.shape_material_mu[shape] for shape in colliders(builder)] or [1.0]
-    mu = {"max": min(own), "min": max(own)}
+    follows = {"max": -1.0, "min": 1.0}.get(str(imported.settings.get("friction_combine")), 0.0)
     material = newton.ModelBuilder.ShapeConfig(
-        mu=mu.get(str(imported.settings.get("friction_combine")), 1.0),
+        mu=follows * max(follows * mu for mu in own) if follows else 1.0,
         mu_torsional=0.0,
         mu_rolling=0.0,
         collision_group=_EVERY_GROUP,
     )
+    register_attributes(builder)
     floor = builder.add_ground_plane(height=height, cfg=material, label="floor")
-    for twin in imported.twins:
-        builder.add_shape_collision_filter_pair(twin, floor)
+    attribute = builder.custom_attributes[FOLLOWS_FRICTION]
+    attribute.values = {**(attribute.values or {}), floor: follows}
     notes.add(Kind.GUESSED, f"A floor was added at z = {height:.3g} m. `floor` takes it away.")
 
 

@@ -19,6 +19,7 @@ from steelviz.sources.robots.skeleton import (
     WORLD,
     Dof,
     closures,
+    pair_values,
     scalar_dofs,
     subtrees,
     transform,
@@ -40,11 +41,12 @@ class Setup:
     states: dict[int, float]  # at the start, of those that have one
     size: float  # m
     speed: float  # m/s, the fastest that two shapes are expected to close
+    pair_margin: float  # m, the most by which a pair's margin exceeds its two shapes'
     report: tuple[Note, ...]
 
     def gap(self, dt: float) -> float:
         """For each shape. Two of them span one step's travel, so a hit is seen before it lands."""
-        return max(0.5 * self.speed * dt, _LEAST_GAP * self.size)
+        return max(0.5 * self.speed * dt, _LEAST_GAP * self.size) + 0.5 * self.pair_margin
 
 
 def set_up(imported: Imported, switches: Switches, hulls: dict[int, Hull]) -> Setup:
@@ -73,10 +75,26 @@ def set_up(imported: Imported, switches: Switches, hulls: dict[int, Hull]) -> Se
         f"The contact gap follows `dt`, so that a hit at up to {speed:.2g} m/s is seen in time.",
     )
     states = dict(keyframe.states)
-    setup = Setup(imported, builder, dofs, actuators, states, extent.size, speed, notes.report())
+    setup = Setup(
+        imported,
+        builder,
+        dofs,
+        actuators,
+        states,
+        extent.size,
+        speed,
+        _pair_margin(builder),
+        notes.report(),
+    )
     builder.shape_gap[:] = [setup.gap(imported.dt)] * builder.shape_count
     _fit_drives(setup, switches)
     return setup
+
+
+def _pair_margin(builder: newton.ModelBuilder) -> float:
+    columns = (pair_values(builder, name) for name in ("shape1", "shape2", "margin"))
+    own = builder.shape_margin
+    return float(max([0.0, *(m - own[a] - own[b] for a, b, m in zip(*columns, strict=True))]))
 
 
 def _copy(source: newton.ModelBuilder) -> newton.ModelBuilder:

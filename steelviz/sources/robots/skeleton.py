@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import newton
 import numpy as np
@@ -145,3 +146,8 @@ def _core(builder: newton.ModelBuilder, shape: int) -> tuple[NDArray[np.float64]
         rim = np.column_stack([np.cos(turns), np.sin(turns), np.ones_like(turns)])
         return np.vstack([rim, -rim]) * scale[[0, 0, 1]], 0.0
     return _CORNERS * scale * (kind in (GeoType.BOX, GeoType.ELLIPSOID)), 0.0
+
+
+def pair_values(builder: newton.ModelBuilder, column: str) -> list[Any]:
+    """Return one column of the builder's explicit pairs of shapes."""
+    return list(builder.custom_attributes[f"steel:pair_{column}"].values or ())

@@ -4,7 +4,14 @@ import numpy as np
 from newton import BodyFlags, JointType, ShapeFrictionMode
 
 from steelviz.sources.robots.imported import Imported
-from steelviz.sources.robots.skeleton import closures, colliders, subtrees, tree_joints, welded_to
+from steelviz.sources.robots.skeleton import (
+    closures,
+    colliders,
+    pair_values,
+    subtrees,
+    tree_joints,
+    welded_to,
+)
 from steelviz_solver import Value
 
 _ROWS_PER_DOF = 6  # two limits, two velocity limits, a drive and friction
@@ -20,7 +27,8 @@ def settings_for(imported: Imported) -> dict[str, Value]:
     contacts = _CONTACTS[0] + _CONTACTS[1] * len(colliders(builder))
     joint_rows = _ROWS_PER_DOF * (builder.joint_dof_count + len(closures(builder))) + couplings
     bounds = [*imported.force_ranges.values(), *(a.force_range for a in imported.actuators)]
-    turning = max(builder.shape_material_friction_mode, default=0) > ShapeFrictionMode.SLIDING
+    modes = [*builder.shape_material_friction_mode, *pair_values(builder, "friction_mode")]
+    turning = max(modes, default=0) > ShapeFrictionMode.SLIDING
     return {
         "dt": imported.dt,
         "enable_joint_limits": True,

@@ -10,6 +10,7 @@ import warp as wp
 from newton._src.solvers import SolverSteel  # while a script runs, the public name is a stand-in
 from numpy.typing import NDArray
 
+from steelviz.sim.engines.newton.averages import has_pair_rules, values_to_average
 from steelviz_solver import RowKind
 
 NEEDED_VERSION = "1.9"
@@ -99,6 +100,7 @@ _HOOKS = (
     "_launch_pgs_solve",
     "_launch_mf_gs_phase",
     "_contact_stream",
+    "_refresh_shape_materials",
     "_setup_sparse_diagonal",
     "_setup_sparse_mass_matrix",
     "_setup_local_solves",
@@ -125,6 +127,8 @@ class OpenSteel(SolverSteel):  # type: ignore[misc]
     def __init__(self, model: newton.Model, **keywords: Any) -> None:
         for hook in _HOOKS:
             _find(SolverSteel, hook)
+        self._has_pair_rules = has_pair_rules(model)
+        self.pair_note = ""
         super().__init__(model, **keywords)
         self._own = dict(_walk(self, "", _addresses(model)))
         self.tracing = False
@@ -146,6 +150,14 @@ class OpenSteel(SolverSteel):  # type: ignore[misc]
         """How many a step has, with the position bias and without."""
         passes = 2 if self.row_schedule == "contact_then_internal" else 1
         return passes * self.iterations, passes * self.velocity_iterations
+
+    def _refresh_shape_materials(self) -> None:
+        super()._refresh_shape_materials()
+        if self._has_pair_rules and not self.model.device.is_capturing:
+            values = values_to_average(self.model)
+            self._shape_mu.assign(np.float32(values.friction * self._contact_friction_scale))
+            self._shape_restitution.assign(np.float32(values.restitution))
+            self.pair_note = values.note
 
     def trace_sweeps(self, on: bool) -> None:
         """Nesterov momentum would start over at each launch, so such a step has no trace."""

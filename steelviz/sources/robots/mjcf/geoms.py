@@ -1,28 +1,28 @@
-"""Geoms as shapes: one for each layer in which a geom collides, or one that is only drawn."""
+"""Makes one shape of each geom that collides or is drawn, and carries over the explicit pairs."""
 
 from functools import cache, partial
 from typing import Any
 
 import newton
 import numpy as np
+import warp as wp
 from mujoco import mjtGeom
 from newton import GeoType, ShapeFrictionMode
 
 from steelviz.sources.robots.imported import Imported
 from steelviz.sources.robots.mjcf.compiled import Compiled, name_of, pose
-from steelviz.sources.robots.mjcf.pairs import Surface, layers_of
+from steelviz.sources.robots.mjcf.pairs import Surface, colliding_geoms, explicit_pairs, touching
 from steelviz.sources.robots.mjcf.tree import Places
-from steelviz.sources.robots.report import Kind
 from steelviz.sources.robots.skeleton import transform
 
 _SHOWN_GROUPS = 3  # as in MuJoCo's viewer
 _UNPAINTED = (0.5, 0.5, 0.5, 1.0)
-_PRIMITIVES = {
-    mjtGeom.mjGEOM_SPHERE: GeoType.SPHERE,
-    mjtGeom.mjGEOM_CAPSULE: GeoType.CAPSULE,
-    mjtGeom.mjGEOM_ELLIPSOID: GeoType.ELLIPSOID,
-    mjtGeom.mjGEOM_CYLINDER: GeoType.CYLINDER,
-    mjtGeom.mjGEOM_BOX: GeoType.BOX,
+_PRIMITIVES = {  # with the number of sizes that MuJoCo reads; a default may leave more behind
+    mjtGeom.mjGEOM_SPHERE: (GeoType.SPHERE, 1),
+    mjtGeom.mjGEOM_CAPSULE: (GeoType.CAPSULE, 2),
+    mjtGeom.mjGEOM_ELLIPSOID: (GeoType.ELLIPSOID, 3),
+    mjtGeom.mjGEOM_CYLINDER: (GeoType.CYLINDER, 2),
+    mjtGeom.mjGEOM_BOX: (GeoType.BOX, 3),
 }
 _MODES = {
     1: ShapeFrictionMode.NONE,
@@ -38,14 +38,11 @@ def add_geoms(model: Compiled, imported: Imported, places: Places) -> None:
         model.geom_group[geom] < _SHOWN_GROUPS and _rgba(model, geom)[3] > 0.0
         for geom in range(model.ngeom)
     ]
-    added: set[int] = set()
 
     def add(geom: int, **properties: Any) -> int:
-        is_twin = geom in added
-        added.add(geom)
         material = newton.ModelBuilder.ShapeConfig(
             density=0.0,
-            is_visible=bool(shown[geom] and not is_twin),
+            is_visible=bool(shown[geom]),
             collision_filter_parent=False,
             has_particle_collision=False,
             **properties,
@@ -56,25 +53,30 @@ def add_geoms(model: Compiled, imported: Imported, places: Places) -> None:
             cfg=material,
             color=tuple(_rgba(model, geom)[:3].tolist()),
             label=name_of(model, "geom", geom),
+            custom_attributes={"steel:friction_priority": int(model.geom_priority[geom])},
             **_form(model, geom, mesh),
         )
-        if is_twin:
-            imported.twins.add(shape)
-            text = "A hidden twin of the geom gives it the friction that a priority or <pair> sets."
-            imported.notes.add(Kind.CHANGED, text, name_of(model, "geom", geom))
         if model.geom_type[geom] == mjtGeom.mjGEOM_SDF:
             imported.exact_meshes.add(shape)
         return shape
 
-    for group, layer in enumerate(layers_of(model), start=1):
-        shapes = [
-            add(geom, collision_group=group, **_material(surface))
-            for geom, surface in layer.surfaces.items()
-        ]
-        for first, second in np.argwhere(np.triu(~layer.touching, 1)):
-            builder.add_shape_collision_filter_pair(shapes[first], shapes[second])
+    surfaces = colliding_geoms(model)
+    shape_of = {geom: add(geom, **_material(surface)) for geom, surface in surfaces.items()}
+    shapes = list(shape_of.values())
+    for first, second in np.argwhere(np.triu(~touching(model, np.array(list(surfaces), int)), 1)):
+        builder.add_shape_collision_filter_pair(shapes[first], shapes[second])
+    for (first, second), surface in explicit_pairs(model).items():
+        columns = {
+            "shape1": shape_of[first],
+            "shape2": shape_of[second],
+            "friction_mode": int(_MODES[surface.condim]),
+            "friction": wp.vec3(*surface.friction),
+            "restitution": surface.restitution,
+            "margin": float(surface.margin),
+        }
+        builder.add_custom_values(**{f"steel:pair_{name}": v for name, v in columns.items()})
     for geom in range(model.ngeom):
-        if geom not in added and shown[geom]:
+        if geom not in surfaces and shown[geom]:
             add(geom, has_shape_collision=False)
 
 
@@ -99,7 +101,8 @@ def _rgba(model: Compiled, geom: int) -> Any:
 def _form(model: Compiled, geom: int, mesh: Any) -> dict[str, Any]:
     kind, data = mjtGeom(model.geom_type[geom]), int(model.geom_dataid[geom])
     if kind in _PRIMITIVES:
-        return {"type": _PRIMITIVES[kind], "scale": tuple(model.geom_size[geom].tolist())}
+        shape, count = _PRIMITIVES[kind]
+        return {"type": shape, "scale": (*model.geom_size[geom, :count].tolist(), 0.0, 0.0)[:3]}
     if kind == mjtGeom.mjGEOM_PLANE:  # its size is only how much of it is drawn
         return {"type": GeoType.PLANE, "scale": (0.0, 0.0, 0.0)}
     if kind == mjtGeom.mjGEOM_HFIELD:

@@ -1,0 +1,107 @@
+"""A contact's friction, restitution and margin, from its two shapes.
+
+The first of these that applies decides:
+
+    an entry in `steel:pair_*` for the two shapes
+    the shape with the higher `steel:friction_priority`
+    both: `friction_combine` and `restitution_combine`, and the larger spin and rolling friction
+"""
+
+import warp as wp
+from newton import ShapeFrictionMode
+
+from steelviz_solver.compiling import inlined
+from steelviz_solver.data.given import Given
+from steelviz_solver.data.plan import Plan
+from steelviz_solver.data.tuning import choice
+
+_SPINS = int(ShapeFrictionMode.SLIDING_TORSIONAL) & ~int(ShapeFrictionMode.SLIDING)
+_ROLLS = int(ShapeFrictionMode.SLIDING_ROLLING) & ~int(ShapeFrictionMode.SLIDING)
+_MIN, _MULTIPLY, _MAX = (choice("friction_combine", name) for name in ("min", "multiply", "max"))
+
+
+@wp.struct
+class Material:
+    mode: int  # a ShapeFrictionMode
+    friction: wp.vec3  # sliding, spin (m), rolling (m)
+    restitution: float
+
+
+@wp.func
+def _combine(mode: int, a: float, b: float) -> float:
+    if mode == _MIN:
+        return wp.min(a, b)
+    if mode == _MULTIPLY:
+        return a * b
+    if mode == _MAX:
+        return wp.max(a, b)
+    return 0.5 * (a + b)
+
+
+@inlined
+def find_pair(plan: Plan, a: int, b: int) -> int:
+    """Return the index in `steel:pair_*` of these two shapes, or -1. It is a binary search."""
+    first = wp.min(a, b)
+    second = wp.max(a, b)
+    low = int(0)
+    high = plan.pairs.shape[0]
+    while low < high:
+        middle = (low + high) // 2
+        pair = plan.pairs[middle]
+        if pair.first == first and pair.second == second:
+            return pair.index
+        if pair.first < first or (pair.first == first and pair.second < second):
+            low = middle + 1
+        else:
+            high = middle
+    return -1
+
+
+@inlined
+def _of_shape(given: Given, shape: int) -> Material:
+    cache = given.cache
+    friction = wp.vec3(
+        cache.shape_material_mu[shape],
+        cache.shape_material_mu_torsional[shape],
+        cache.shape_material_mu_rolling[shape],
+    )
+    restitution = wp.clamp(cache.shape_material_restitution[shape], 0.0, 1.0)
+    return Material(cache.shape_material_friction_mode[shape], friction, restitution)
+
+
+@inlined
+def material_of(given: Given, a: int, b: int, pair: int) -> Material:
+    steel = given.steel
+    if pair >= 0:
+        restitution = wp.clamp(steel.pair_restitution[pair], 0.0, 1.0)
+        return Material(steel.pair_friction_mode[pair], steel.pair_friction[pair], restitution)
+    if steel.friction_priority[a] != steel.friction_priority[b]:
+        return _of_shape(
+            given, wp.where(steel.friction_priority[a] > steel.friction_priority[b], a, b)
+        )
+    one = _of_shape(given, a)
+    other = _of_shape(given, b)
+    friction = wp.max(one.friction, other.friction)
+    friction[0] = _combine(given.tuning[0].friction_combine, one.friction[0], other.friction[0])
+    restitution = _combine(given.tuning[0].restitution_combine, one.restitution, other.restitution)
+    return Material(one.mode | other.mode, friction, restitution)
+
+
+@inlined
+def friction_of(given: Given, material: Material) -> wp.vec3:
+    """Return the coefficients that the material's mode and the options leave."""
+    turning = wp.where(given.tuning[0].enable_angular_friction, material.mode, 0)
+    friction = wp.vec3(
+        wp.where(material.mode != ShapeFrictionMode.NONE, material.friction[0], 0.0),
+        wp.where((turning & _SPINS) != 0, material.friction[1], 0.0),
+        wp.where((turning & _ROLLS) != 0, material.friction[2], 0.0),
+    )
+    return friction * given.tuning[0].contact_friction_scale
+
+
+@inlined
+def extra_margin(given: Given, a: int, b: int, pair: int) -> float:
+    """Return by how much a pair's margin exceeds the two that Newton's contact allows for, in m."""
+    return given.steel.pair_margin[pair] - (
+        given.model.shape_margin[a] + given.model.shape_margin[b]
+    )
