@@ -1,11 +1,17 @@
 """A pair of geoms has MuJoCo's friction, and an edit of it equals the same change of the file."""
 
+from pathlib import Path
+
 import mujoco
 import numpy as np
 import pytest
 
+from rigs import H, Rig, add_box, at, new_builder
 from robot_files import mjcf, opened, place, played, write
-from steelviz_solver import RowKind
+from steelviz.flight import FlightRecorder
+from steelviz.formats.saved import load_run, save_run
+from steelviz.sources.sandbox import Sandbox
+from steelviz_solver import RowKind, newton_differences
 
 ENGINES = ["steelviz", "newton"]
 PAIR = '<contact><pair geom1="slope" geom2="runner" friction=".3 .3" {}/></contact>'
@@ -82,10 +88,13 @@ def test_an_added_floor_follows_an_edit_unless_it_has_one_itself(tmp_path, engin
 )
 def test_spin_and_rolling_friction_are_mujocos(tmp_path, slope, runner, rest):
     text = sled(slope, runner, rest).replace('type="box" size=".1 .06 .02"', 'size=".02"')
-    rows = opened(write(tmp_path, "a.xml", text), 0.01).frame().report.rows
+    run = opened(write(tmp_path, "a.xml", text), 0.01)
+    rows = run.frame().report.rows
     load = rows.impulse[rows.kind == RowKind.CONTACT].sum()
-    kinds = (RowKind.FRICTION, RowKind.SPIN, RowKind.ROLLING)
-    bounds = [rows.upper[rows.kind == kind].max(initial=0.0) / load for kind in kinds]
+    bounds = [
+        max((run.explain(row).upper / load for row in np.flatnonzero(rows.kind == kind)), default=0)
+        for kind in (RowKind.FRICTION, RowKind.SPIN, RowKind.ROLLING)
+    ]
     assert bounds == pytest.approx(in_mujoco(text), abs=1e-5)
 
 
@@ -113,7 +122,7 @@ def many_sleds():
     return mjcf(world, f'<option gravity="6 0 -10"/><contact>{pairs}</contact>')
 
 
-def assert_each_has_its_own(run, since=0.0):
+def assert_each_has_its_own(run):
     frame = run.frame()
     mu = np.array([float(label.split("@")[0]) for label in frame.geometry.bodies.label])
     assert frame.velocities[:, 0] == pytest.approx((6 - 10 * mu) * run.time, abs=3e-3)
@@ -122,6 +131,56 @@ def assert_each_has_its_own(run, since=0.0):
 @pytest.mark.parametrize("engine", ENGINES)
 def test_many_pairs_on_one_floor(tmp_path, engine):
     assert_each_has_its_own(opened(write(tmp_path, "a.xml", many_sleds()), 0.1, engine))
+
+
+def test_pairs_survive_a_delete_an_add_copies_and_a_save(tmp_path):
+    sandbox = Sandbox(opened(write(tmp_path, "a.xml", many_sleds())))
+    sandbox.delete("0.1")
+    sandbox.delete(sandbox.add("sphere", (0.0, -2.0, 1.0)))
+    sandbox.copy(3)
+    assert len(sandbox.run.geometry.bodies.label) == 9
+    assert_each_has_its_own(played(sandbox.run, 0.05))
+    save_run(tmp_path / "a.steelviz", sandbox.run)
+    saved = load_run(tmp_path / "a.steelviz")
+    saved.seek(saved.step_count)
+    assert_each_has_its_own(played(saved, 0.05))
+
+
+def test_a_pair_in_a_builder_is_repeated_in_each_world_and_recorded(tmp_path):
+    builder, world = new_builder(), new_builder(ground=True)
+    add_box(world, at(z=0.05))
+    world.joint_qd[0] = 1.0
+    world.add_custom_values(
+        **{"steel:pair_shape1": 1, "steel:pair_shape2": 0, "steel:pair_friction": (0.2, 0, 0)}
+    )
+    builder.replicate(world, 2)
+    rig = Rig(builder)
+    with FlightRecorder(rig.solver, tmp_path, dt=H) as recorder:
+        for _ in range(24):
+            rig.step()
+        saved = load_run(recorder.save(1).path)
+    assert rig.qd[::6] == pytest.approx(1.0 - 0.2 * 9.81 * 0.1, abs=1e-3)
+    saved.seek(saved.step_count)
+    assert played(saved, 0.1).frame().velocities[0, 0] == pytest.approx(
+        1.0 - 0.2 * 9.81 * 0.2, abs=1e-3
+    )
+    assert "steel:pair" in newton_differences(rig.model, {})[0]
+
+
+def test_newtons_engine_names_the_pairs_that_no_average_can_give(tmp_path):
+    text = many_sleds().replace(
+        "</contact>", '<pair geom1="0.1" geom2="0.3" friction="9 9"/></contact>'
+    )
+    notes = opened(write(tmp_path, "a.xml", text), 0.01, "newton").notes
+    assert any("are off" in note for note in notes)
+
+
+def test_a_run_that_was_saved_with_a_twin_goes_on_as_it_did():
+    """It is of a sled with a priority and a friction of 0.15, on a slope with 1."""
+    run = load_run(Path(__file__).parents[1] / "formats" / "samples" / "twins-1.steelviz")
+    assert len(run.geometry.shapes.label) == 3
+    run.seek(run.step_count)
+    assert felt(played(run, 0.1)) == pytest.approx(0.15, abs=2e-3)
 
 
 @pytest.mark.parametrize(

@@ -146,7 +146,7 @@ class NewtonSteel:
     def notes(self) -> tuple[str, ...]:
         """Newton's own warnings about the model and the options, and what it ignores unasked."""
         ignored = self._ignored | abilities.ignored_attributes(self.model)
-        return (*self._warnings, *ignored.values())
+        return (*self._warnings, *ignored.values(), *filter(None, [self._solver.pair_note]))
 
     def reserve_contacts(self, capacity: int) -> None:
         """Size the solver for this contact buffer, as a pipeline that publishes its size would."""

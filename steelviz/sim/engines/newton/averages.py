@@ -2,7 +2,7 @@
 
 Its private copy of the shapes' values is chosen so that each colliding pair's average is what the
 model asks for. That is exact while the pairs form no cycle, as when all touch only a floor. Else it
-is a least-squares fit that favours the pairs that a priority or an entry decides, and static shapes.
+is a least-squares fit that favours the pairs that such a rule decides, and static shapes.
 """
 
 from dataclasses import dataclass

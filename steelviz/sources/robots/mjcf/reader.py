@@ -22,6 +22,7 @@ from steelviz.sources.robots.mjcf.survey import Survey
 from steelviz.sources.robots.mjcf.tendons import add_tendons
 from steelviz.sources.robots.mjcf.tree import Places, add_tree
 from steelviz.sources.robots.report import Notes
+from steelviz.sources.robots.skeleton import pair_values
 
 _UNTITLED = "MuJoCo Model"
 _SLOWEST_BOUNCE = 0.05  # m/s
@@ -55,7 +56,9 @@ def _translate(model: Compiled, files: list[Path], notes: Notes, free_base: bool
                 add_bead(model, imported, places, string, rest)
     pin_beads(model, imported.builder, places)
     add_geoms(model, imported, places)
-    if any(imported.builder.shape_material_restitution):  # MuJoCo's springs bounce at any speed
+    builder = imported.builder
+    # MuJoCo's springs bounce at any speed.
+    if any(builder.shape_material_restitution) or any(pair_values(builder, "restitution")):
         imported.settings["restitution_velocity_threshold"] = _SLOWEST_BOUNCE
     add_tendons(model, imported, places)
     add_equalities(model, imported, places)
