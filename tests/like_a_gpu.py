@@ -7,9 +7,16 @@ from steelviz.sources.scripts import graphs
 
 
 def copy_as_on_a_gpu(monkeypatch):
-    """No array has a view on the host, so each is read as a copy and written by `assign`."""
+    """No array has a view on the host, so each is written by `assign` and read through a clone.
+
+    As in Warp, what is read is a view of that clone, and keeps it alive.
+    """
     view = wp.array.numpy
-    monkeypatch.setattr(wp.array, "numpy", lambda array, **flags: view(array, **flags).copy())
+
+    def numpy(array, **flags):
+        return view(wp.clone(array) if array.ptr else array, **flags)
+
+    monkeypatch.setattr(wp.array, "numpy", numpy)
     monkeypatch.setattr(transfer, "_view", lambda array: None)
 
 

@@ -127,6 +127,7 @@ def _breakpoints(texts: list[str], runs: list[Run]) -> list[list[Breakpoint]]:
 
 def _frames(runs: list[Run]) -> list[Frame]:
     """The runs' frames, with the samples up to where --seconds or --break has stopped each."""
+    from steelviz.formats.replay.joining import samples_by_model, with_every_body
     from steelviz.formats.replay.recording import ReplayFrame
 
     frames = [run.frame() for run in runs]
@@ -134,7 +135,8 @@ def _frames(runs: list[Run]) -> list[Frame]:
         if isinstance(frame, ReplayFrame):
             frames[index] = replace(frame, recording=frame.recording.between(0.0, frame.time))
             continue
-        frames[index] = replace(frame, samples=run.simulation.recorder.until(run.time).samples())
+        so_far = replace(frame, samples=run.simulation.recorder.until(run.time).samples())
+        frames[index] = with_every_body(so_far, samples_by_model(run, run.time))
         if start := next(iter(frame.samples.time), 0.0):
             warn(
                 f"{frame.label!r} outgrew the memory for samples: its replay starts at {start:g} s"

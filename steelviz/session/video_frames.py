@@ -49,11 +49,16 @@ class VideoSettings:
         # A row's index is of one step only.
         view = replace(self.view, selected_row=None, selected_dropped=None)
         then, now = shown[view.focus], frames[view.focus]
-        body = view.selected_body
-        weights = now.mass if body is None else np.arange(len(now.mass)) == body
+        # Bodies are matched by their labels, as some may have been added or deleted meanwhile.
+        places = {label: body for body, label in enumerate(then.geometry.bodies.label)}
+        was = np.array([places.get(label, -1) for label in now.geometry.bodies.label], np.intp)
+        weights = now.mass * (was >= 0)
+        if view.selected_body is not None:
+            weights = was == view.selected_body
+            view = replace(view, selected_body=int(weights.argmax()) if weights.any() else None)
         if not (self.follows and weights.any()):
             return view
-        way = weights @ (now.poses - then.poses)[:, :3] / weights.sum()
+        way = weights @ (now.poses - then.poses[was])[:, :3] / weights.sum()
         return replace(view, camera=view.camera.look_at(view.camera.target + np.nan_to_num(way)))
 
 

@@ -12,7 +12,8 @@ from steelviz.analysis.findings import check_run
 from steelviz.analysis.parting import first_parting
 from steelviz.analysis.sweep import sweep
 from steelviz.cli.main import execute
-from steelviz.formats.saved import load_run, save_run
+from steelviz.formats.replay import read_replay
+from steelviz.formats.saved import Autosave, abandoned, load_run, save_run, snapshot
 from steelviz.sim.errors import InputError
 from steelviz.sources.opening import open_source
 from steelviz.sources.sandbox import Sandbox
@@ -168,6 +169,38 @@ def test_the_future_that_is_left_is_a_branch_and_is_saved(adds_a_capsule, steps_
         assert (labels(each), each.step_count) == (("box 1", "sphere 1"), 70 + steps_after)
         each.seek(24)
         assert each.frame().velocities[:, 2] == pytest.approx([-0.1 * G], rel=1e-4)
+
+
+def test_an_autosave_keeps_the_future_that_was_left(tmp_path):
+    run = built()
+    run.seek(10)
+    run.advance(5)
+    autosave = Autosave(tmp_path)
+    autosave.save([snapshot(run)])
+    autosave._lock.release()  # as a crash does
+    [recovered] = abandoned(tmp_path)[0].load()
+    for each in (run, recovered):
+        each.switch(next(info.id for info in each.timeline.branches if info.last == 100))
+        each.seek(45)
+    assert np.array_equal(recovered.frame().poses, run.frame().poses)
+
+
+def test_a_replay_has_each_body_while_the_run_had_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run = built()
+    save_run("built.steelviz", run)
+    assert command("run built.steelviz --record built.json")[0] == 0
+    [recording] = read_replay("built.json")
+    assert len(recording.time) == 13
+    for time, poses in zip(recording.time, recording.poses, strict=True):
+        run.seek(round(time / run.dt))
+        names = (name if "@" in name else f"{name}@0" for name in labels(run))
+        present = np.isfinite(poses).all(axis=1)
+        ours = dict(
+            zip(np.array(recording.body_labels)[present], poses[present].tolist(), strict=True)
+        )
+        assert ours == dict(zip(names, run.frame().poses.tolist(), strict=True))
+    assert not open_source("built.json")[0].timeline.marks
 
 
 def test_an_add_with_no_step_after_it_outlasts_a_return_to_the_past():

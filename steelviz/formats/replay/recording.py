@@ -13,6 +13,8 @@ from steelviz.sim.errors import InputError
 
 FORMAT_VERSION = 2
 SUFFIX = ".json"
+# The pose of a body before it was added, and after it was deleted.
+ABSENT = np.array([np.inf, np.inf, np.inf, 0.0, 0.0, 0.0, 1.0], np.float32)
 
 
 @dataclass(frozen=True, eq=False)

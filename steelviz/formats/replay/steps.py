@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from steelviz.formats.replay.recording import Recording, ReplayFrame
+from steelviz.formats.replay.recording import ABSENT, Recording, ReplayFrame
 from steelviz.sim.data.frame import NO_REPORT, Samples
 from steelviz.sim.data.geometry import Bodies, Floats, Geometry, Joints, ShapeKind, Shapes
 from steelviz.sim.data.timeline import BranchInfo, Event, Timeline
@@ -157,7 +157,7 @@ def _samples(recording: Recording) -> Samples:
 def _timeline(samples: Samples, bodies: Bodies) -> Timeline:
     """Its one event is the first pose that is not finite."""
     ends = samples.time[1:]
-    lost = ~np.isfinite(samples.poses).all(axis=2)
+    lost = ~np.isfinite(samples.poses).all(axis=2) & (samples.poses != ABSENT).any(axis=2)
     marks = []
     if lost.any():
         frame, body = map(int, np.unravel_index(lost.argmax(), lost.shape))

@@ -33,6 +33,11 @@ class History:
     def branches(self) -> tuple[Branch, ...]:
         return tuple(self._branches.values())
 
+    @property
+    def samples_room(self) -> int:
+        """The bytes that one model's samples may take."""
+        return round(_SAMPLES_SHARE * (self.budget or BUDGET))
+
     def begin(self, branch: Branch, simulation: Simulation) -> None:
         """Make this new branch the present one. The simulation stands at its end."""
         self.add(branch)
@@ -53,7 +58,7 @@ class History:
 
     def record_from(self, branch: Branch, simulation: Simulation) -> None:
         """Make ready to record the steps of this branch's newest model."""
-        branch.recorder.keep_within(round(_SAMPLES_SHARE * (self.budget or BUDGET)))
+        branch.recorder.keep_within(self.samples_room)
         branch.series_room = round(_SERIES_SHARE * (self.budget or BUDGET))
         if not self.budget:
             branch.blocks, branch.earlier = [], ()

@@ -257,8 +257,10 @@ class HistoryCursor:
     def _rebuild(self, rebuild: Rebuild, kept: Settings) -> None:
         old = self.simulation
         spec, simulation = rebuild.build(self.spec, old, kept)
-        simulation.recorder.fill(carried_samples(old, simulation))
         self._branch_off(keep_spring=True)
+        simulation.recorder.keep_within(self.history.samples_room)
+        simulation.recorder.fill(carried_samples(old, simulation))
+        simulation.recorder.extremes = dict(old.recorder.extremes)  # also of what did not fit
         branch, clock = self.history.branch, old.clock
         before = copy(branch)
         before.commands, before.marks = list(branch.commands), list(branch.marks)

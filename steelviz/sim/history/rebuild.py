@@ -17,8 +17,6 @@ from steelviz.sim.state.host_mirror import STATE
 from steelviz.sim.stepping.simulation import Simulation, SimulationSpec
 from steelviz.sim.stepping.spec import RunSpec
 
-_SAMPLES = 64 * 2**20  # bytes of the old model's samples that the new one takes along
-
 
 class Rebuild(Protocol):
     """A user's command that replaces the model. A fork repeats it on its own state."""
@@ -98,12 +96,11 @@ def sources(entries: NDArray[np.intp], copies: int) -> NDArray[np.intp]:
 
 
 def carried_samples(old: Simulation, new: Simulation) -> Samples:
-    """The samples so far, laid out for the new model. What is new stands still in them."""
+    """The samples that fit, laid out for the new model. What is new stands still in them."""
     samples, entries = old.recorder.samples(), locate(new.geometry, old.geometry)
     read, copies = new.store.read, copies_of(new.geometry)
     count = int(samples.time.searchsorted(old.clock.time, "right"))
-    room = _SAMPLES // max(3 * read("body_q").nbytes, 1)
-    span = slice(max(count - max(room, 1), 0), count)
+    span = slice(max(count - new.recorder.most, 0), count)
 
     def column(values: NDArray[Any], owner: str, now: NDArray[Any]) -> NDArray[Any]:
         source, table = sources(entries[owner], copies), np.repeat([now], len(values), axis=0)

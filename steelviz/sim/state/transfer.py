@@ -21,9 +21,12 @@ def host_view(array: wp.array) -> NDArray[Any]:
 
 
 def fetch(array: wp.array) -> NDArray[Any]:
-    """A copy that nothing can change."""
-    view = _view(array)
-    values: NDArray[Any] = array.numpy() if view is None else view.copy()
+    """A copy that nothing can change, and that owns its memory.
+
+    On a GPU, `array.numpy()` is a view of a new Warp array on the host. To keep that view would
+    keep the Warp array too, which for a small model takes several times the bytes of its values.
+    """
+    values: NDArray[Any] = host_view(array).copy()
     values.flags.writeable = False
     return values
 

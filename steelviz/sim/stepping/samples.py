@@ -93,6 +93,11 @@ class SampleRecorder:
         """In bytes."""
         return self._count * self._table.itemsize
 
+    @property
+    def most(self) -> int:
+        """How many samples it has room for."""
+        return self._most
+
     def keep_within(self, size: int) -> None:
         """Grow to so many bytes at most, and never past `BUDGET`."""
         self._most = max(min(size, BUDGET) // self._table.itemsize, self._count, 2)

@@ -15,9 +15,10 @@ from steelviz.sim.model.index_map import locate, owner_of
 from steelviz.sim.settings.options import Settings
 from steelviz.sim.settings.overrides import field_of
 from steelviz.sim.state.host_mirror import Arrays
+from steelviz.sim.stepping.metrics import TABLE
 from steelviz.sim.stepping.simulation import Simulation
 from steelviz.sim.stepping.spec import RunSpec
-from steelviz.sources.sandbox import room, spread
+from steelviz.sources.sandbox import room
 from steelviz.sources.sandbox.arrangement import Arrangement
 from steelviz.sources.sandbox.per_world import memory_key
 from steelviz_solver import Effect
@@ -40,7 +41,7 @@ class SandboxState:
     def of(cls, arrangement: Arrangement, simulation: Simulation) -> "SandboxState":
         memory: dict[str, Any] = dict(simulation.stage.memory)
         if arrangement.is_as_opened:
-            table = {spread.TABLE: memory.pop(spread.TABLE)} if spread.TABLE in memory else {}
+            table = {TABLE: memory.pop(TABLE)} if TABLE in memory else {}
             memory = {memory_key(arrangement.pieces[0]): (memory,), **table}
         arrays = simulation.store.changed()
         size = arrays_size(arrays.values()) + model_size(simulation) // 2
@@ -104,12 +105,12 @@ def _take_state(
                     store.built(name)[source >= 0] if taken is None else taken
                 )
         memory |= mark.memory
-    table = memory.pop(spread.TABLE, None)
+    table = memory.pop(TABLE, None)
     kept = {key: memory[key] for key in map(memory_key, arrangement.pieces) if key in memory}
     if arrangement.is_as_opened:
         kept = dict(kept.get(memory_key(arrangement.pieces[0]), ({},))[0])
     if table is not None and copies_of(old.geometry) == arrangement.copies:
-        kept[spread.TABLE] = table
+        kept[TABLE] = table
     moment = start.moment._replace(memory=cast(dict[str, float], kept))
     go_on_from(old, simulation, start._replace(moment=moment, arrays=arrays))
 

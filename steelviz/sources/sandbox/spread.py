@@ -20,7 +20,6 @@ from steelviz_solver.option import suggest
 Floats = NDArray[np.floating]
 
 RESIDUAL = "residual"
-TABLE = metrics.TABLE
 OF_A_BODY = {"x": "m", "y": "m", "z": "m", "speed": "m/s", "tilt": "°"}
 
 _MOST_SAMPLES = 600  # of a body's quantity; a longer run is thinned

@@ -16,6 +16,7 @@ from steelviz.analysis.tables import write_metrics_csv, write_sweep_csv
 from steelviz.analysis.trials import Sweep
 from steelviz.formats.files import AnyPath, replacing
 from steelviz.formats.replay import write_replay
+from steelviz.formats.replay.joining import samples_by_model, with_every_body
 from steelviz.formats.saved import save_snapshots
 from steelviz.render.still import render_png
 from steelviz.render.video import render_mp4
@@ -123,17 +124,19 @@ class ExportWriter:
         """Each variant from its start to the end of its branch, with the ghosts over it."""
         if (scene := self._bench.snapshot.scene) is None:
             return
-        frames = self._frames(part)
+        frames = self._whole_frames(part)
 
         def work(progress: Progress) -> str:
-            write_replay(path, frames, scene, steps=part.steps, progress=progress)
+            write_replay(path, frames(), scene, steps=part.steps, progress=progress)
             return f"Exported the replay to {path}"
 
         self._start(path, work)
 
     def export_metrics(self, path: Path, part: ExportRange = WHOLE) -> None:
-        write = partial(write_metrics_csv, frames=self._frames(part), steps=part.steps)
-        self._start_table(path, "the metrics", write)
+        frames = self._whole_frames(part)
+        self._start_table(
+            path, "the metrics", lambda stream: write_metrics_csv(stream, frames(), part.steps)
+        )
 
     def export_rows(self, path: Path) -> None:
         """All rows of the focused variant, in the step that is shown."""
@@ -195,6 +198,14 @@ class ExportWriter:
     def _frames(self, part: ExportRange) -> list[Frame]:
         pictures, variants = self._bench.pictures, self._bench.snapshot.variants
         return [replace(pictures[i], label=variants[i].title) for i in self._chosen(part)]
+
+    def _whole_frames(self, part: ExportRange) -> Callable[[], list[Frame]]:
+        """A function for the export's thread. Its frames cover the steps with other bodies too."""
+        frames, chosen = self._frames(part), self._chosen(part)
+        models = self._bench.consult(
+            lambda player: [samples_by_model(player.session.runs[i]) for i in chosen], "Exporting"
+        )
+        return lambda: list(map(with_every_body, frames, models.result()))
 
     def _add(self, path: Path, work: Work, saves_runs: bool = False) -> Export:
         request = self._bench.request

@@ -1,11 +1,13 @@
 """Seeking, branches, the budget, the timeline and stop conditions."""
 
+import gc
 import tracemalloc
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from like_a_gpu import copy_as_on_a_gpu
 from playground import CUBE, HINGE, PADDLE, PLAYGROUND, assert_same_frame, assert_same_state
 from steelviz.formats.replay.recording import span_of
 from steelviz.formats.saved import load_run, save_run
@@ -159,11 +161,15 @@ def test_all_that_a_long_run_keeps_stays_within_its_budget(tmp_path):
     assert load_run(tmp_path / "long.steelviz").timeline.since == timeline.since
 
 
-def test_the_budget_holds_five_minutes_of_the_paddle_and_counts_true_bytes():
+@pytest.mark.parametrize("like_a_gpu", [False, True])
+def test_the_budget_holds_five_minutes_of_the_paddle_and_counts_true_bytes(like_a_gpu, monkeypatch):
+    if like_a_gpu:
+        copy_as_on_a_gpu(monkeypatch)
     run = advanced(SCENES["kinematic-bodies"], 128)
     before = run.timeline.used
     tracemalloc.start()
     run.advance(256)
+    gc.collect()
     allocated, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     counted = run.timeline.used - before

@@ -27,6 +27,7 @@ def test_a_saved_run_keeps_its_variants_when_it_is_saved_again(bench, tmp_path, 
     bench.set_focus(0 if variants else 1)
     bench.editor.set_option("body:cube:mass", 3.0)
     bench.fork({"body:cube:mass": 5.0})
+    bench.seek(1)  # it pauses, as no model can be built here while the worker captures a graph
     bench.settle()
     for _ in range(2):
         assert bench.writer.save(path).result()

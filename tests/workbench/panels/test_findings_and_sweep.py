@@ -1,5 +1,10 @@
 """What a check and a sweep take from the variant that they study."""
 
+import numpy as np
+
+from steelviz.formats.replay import read_replay
+from steelviz.formats.saved import load_run
+from steelviz.session.sandbox_commands import rearranging
 from steelviz.workbench.panels.findings import CheckTask
 from steelviz.workbench.panels.sweep import SweepTask
 
@@ -21,12 +26,104 @@ def test_a_check_sees_the_blow_up_that_stopped_the_run(bench):
     assert finding.step <= stop.step
 
 
-def test_a_sweep_starts_with_the_settings_as_they_are_now(bench):
+def finish(bench, task):
+    bench.until(lambda: bench.settled and task.activity is None)
+    assert not task.failure
+
+
+def test_a_sweep_repeats_an_edit_at_its_time(bench):
     bench.open_paused("cramped")
     bench.set_focus(1)
     bench.step(10)
     bench.editor.set_option("free_body_constraint_max", 64)
     sweeper = SweepTask(bench)
     sweeper.start("iterations=12", "penetration")
-    bench.until(lambda: sweeper.activity is None)
-    assert sweeper.result.trials[0].clean
+    finish(bench, sweeper)
+    assert "rows-dropped" in sweeper.result.trials[0].warnings
+
+    sweeper.apply(sweeper.result.trials[0])
+    bench.step(10)
+    bench.settle()
+    assert bench.variant.frame.settings["iterations"] == 12
+    assert bench.variant.frame.timeline.overflow.tolist() == [True] * 10 + [False] * 10
+
+
+def test_apply_gives_the_run_that_was_tried_and_keeps_the_one_before(bench):
+    bench.open_paused("cramped")
+    bench.set_focus(1)
+    for gravity in (-5.0, -20.0):
+        bench.step(20)
+        bench.editor.set_option("world:*:gravity_z", gravity)
+    bench.act_on(1, lambda run: run.pull(0, (0.0, 0.0, 0.0), (0.3, 0.0, 0.3)))
+    bench.step(20)
+    checkup = CheckTask(bench)
+    checkup.start()
+    finish(bench, checkup)
+    finding, before = checkup.outcome.findings[0], bench.variant.frame.timeline.branch
+
+    def tried(run):
+        trial = run.fork(run.start, finding.fix.settings)
+        trial.advance(60)
+        return trial.frame()
+
+    trial = bench.ask(tried, "Trying").result()
+    checkup.apply(finding)
+    finish(bench, checkup)
+    frame = bench.variant.frame
+    assert np.array_equal(frame.samples.poses, trial.samples.poses)
+    later = [(mark.step, mark.kind) for mark in frame.timeline.marks if mark.step]
+    assert later == [(20, "setting"), (40, "setting"), (40, "drag")]
+    assert before in {branch.id for branch in frame.timeline.branches} - {frame.timeline.branch}
+    assert finding.code not in [each.code for each in checkup.outcome.findings]
+
+
+def test_bodies_added_in_the_window_are_checked_exported_and_never_lost(bench, tmp_path):
+    def add(kind, height):
+        bench.editor.do("adding", rearranging(lambda box: box.add(kind, (0.0, 0.0, height))))
+
+    bench.open_paused("empty")
+    add("box", 0.02)
+    bench.step(50)
+    add("sphere", 5.0)
+    bench.step(10)
+    bench.settle()
+    checkup = CheckTask(bench)
+    checkup.start()
+    finish(bench, checkup)
+    assert (checkup.outcome.findings[0].step, checkup.outcome.findings[0].body_label) == (
+        0,
+        "box 1",
+    )
+
+    bench.seek(20)
+    bench.settle()
+    bench.writer.export_replay(tmp_path / "whole.json")
+    bench.until(lambda: not bench.writer.under_way)
+    [recording] = read_replay(tmp_path / "whole.json")
+    assert recording.body_labels == ("box 1", "sphere 1")
+    assert np.isfinite(recording.poses[:, 1, 2]).tolist() == [False] * 7 + [True]
+
+    bench.toggle_play()
+    bench.until(lambda: bench.variant.frame.step > 60)
+    bench.seek(60)
+    bench.settle()
+    assert bench.variant.frame.geometry.bodies.label == ("box 1",)
+    assert bench.editor.unsaved
+    assert bench.writer.save(tmp_path / "work.steelviz").result()
+    saved = load_run(tmp_path / "work.steelviz")
+    saved.switch(saved.timeline.branches[-1].id)
+    assert saved.geometry.bodies.label == ("box 1", "sphere 1")
+
+
+def test_a_switch_of_engines_keeps_the_past_as_a_branch(bench):
+    bench.open_paused("floating")
+    bench.step(10)
+    bench.settle()
+    before = bench.variant.frame.timeline.branch
+    bench.switch_engine("newton")
+    bench.settle()
+    assert bench.variant.engine == "newton"
+    bench.send(lambda player: player.switch_branch(0, before))
+    bench.seek(3)
+    bench.settle()
+    assert (bench.variant.engine, bench.variant.frame.step) == ("steelviz", 3)
