@@ -18,6 +18,8 @@ FORMS = (
     "angular_speed(BODY) > 90 deg/s",
     "contact(BODY, BODY)",
     "METRIC < 0.5",
+    "SIGNAL > 80",
+    "abs(SIGNAL) > 80",
 )
 
 _COMPARISON = re.compile(r"(?P<left>.*)(?P<sign>[<>]=?)(?P<right>[^<>()]*)", re.DOTALL)

@@ -21,6 +21,7 @@ from steelviz.analysis.breakpoint_forms import (
 )
 from steelviz.analysis.outcomes import Hit
 from steelviz.analysis.rows import KIND_NAMES, row_label
+from steelviz.analysis.signal_sizes import SignalSizes, is_signal_name
 from steelviz.analysis.units import size_of
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.row_keys import row_keys
@@ -103,7 +104,7 @@ class Watch:
 
 
 def parse_breakpoint(text: str, run: Run) -> Breakpoint:
-    """Read one of `FORMS`, with the names of this run's bodies and metrics."""
+    """Read one of `FORMS`, with the names of this run's bodies and signals."""
     text = text.strip()
     try:
         return Breakpoint(text, _parse(text, run))
@@ -160,11 +161,27 @@ def _quantity(text: str, run: Run) -> _Quantity:
             lambda probe: probe.metric_by_world(argument),
             lambda probe, world: _Seen(world=world if copies_of(probe.geometry) > 1 else None),
         )
+    if name == "abs" and typed:
+        inner = _quantity(spellings(typed)[-1], run)
+        return replace(inner, measure=lambda probe: np.abs(inner.measure(probe)))
+    if is_signal_name(text):
+        return _signal(SignalSizes(text, run.probe()))
     known = ("residual", "penetration", *(f"{speed}(BODY)" for speed in _SPEEDS), *metrics)
     words = (*_SPEEDS, *known) if argument else known
     hint = suggest(argument if name == "metric" else name, words)
-    hint = hint or f"; there are {', '.join(known)}"
+    hint = hint or f"; there are {', '.join(known)}, and what `steelviz signals` lists"
     raise InputError(f"there is no quantity {text!r}{hint}")
+
+
+def _signal(signal: SignalSizes) -> _Quantity:
+    units = signal.units
+
+    def locate(_: Probe, index: int) -> _Seen:
+        name, unit, world = signal.sizes[index]
+        what = f"at {name}" if len(signal.sizes) > 1 else ""
+        return _Seen(what, angular=unit != units[0], world=world)
+
+    return _Quantity(units, signal.read, locate)
 
 
 def _speed(bodies: _Bodies, part: slice, unit: str) -> _Quantity:

@@ -1,6 +1,7 @@
 """A run: one variant of a scene, with its own model, solver, settings and history."""
 
 from collections.abc import Callable, Generator, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from steelviz.sim.data.frame import Frame, Stop
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.data.row_keys import RowSeries
+from steelviz.sim.data.signals import SignalNode, SignalSeries
 from steelviz.sim.data.timeline import Timeline
 from steelviz.sim.engines.device import find_device
 from steelviz.sim.engines.registry import DEFAULT_ENGINE
@@ -20,8 +22,10 @@ from steelviz.sim.history.branch import Branch
 from steelviz.sim.history.budget import BUDGET
 from steelviz.sim.history.cursor import HistoryCursor
 from steelviz.sim.history.rebuild import Rebuild
+from steelviz.sim.history.signal_history import SignalHistory
 from steelviz.sim.model.apply_overrides import ArrayEdit
 from steelviz.sim.settings.options import Settings, changed, differences, find_option
+from steelviz.sim.signals.catalogue import signal_tree
 from steelviz.sim.stepping.probe import Probe
 from steelviz.sim.stepping.samples import Extremes
 from steelviz.sim.stepping.simulation import Simulation
@@ -260,6 +264,8 @@ class Run:
         returned. The run can go on from there.
         """
         for left in reversed(range(steps)):
+            self._signals.note()
+            self.simulation.holds_logs = self._has_its_code
             if self.stopped is not None or not self._cursor.step(trace and left == 0):
                 break
             reason = until(self.probe()) if until is not None else None
@@ -381,6 +387,35 @@ class Run:
         """Each metric's first, last, least and greatest value, over the whole branch."""
         return self.simulation.extremes()
 
+    def signal(self, name: str, most_steps: int | None = None) -> SignalSeries:
+        """A signal over the whole branch. From now on it is also read at each new step.
+
+        With `most_steps`, one call works out no more of the past than that.
+        """
+        return self.signals([name], most_steps)[0]
+
+    def signals(self, names: Sequence[str], most_steps: int | None = None) -> list[SignalSeries]:
+        """Several signals, for which the past is gone through only once."""
+        return self._signals.series(names, most_steps)
+
+    def follow_signal(self, name: str) -> None:
+        """Read a signal at each new step, so that it is known even once history has dropped it."""
+        self._signals.follow(name)
+
+    def drop_signal(self, name: str) -> None:
+        """Stop reading a signal, and free its values."""
+        self._signals.drop(name)
+
+    def signal_tree(self, world: int = 0) -> SignalNode:
+        """The names and units of one world's signals."""
+        return signal_tree(self.simulation, world)
+
+    def log(self, name: str, value: ArrayLike, world: int | None = None) -> None:
+        """Give the signal `log:NAME` a number or an array, from this step on."""
+        self.simulation.log(name, value, world)
+        if self.step_count == self.branch.last and self._cursor.part is self.branch:
+            self._cursor.history.amend(self.simulation)
+
     def hold(self, body: int, pose: ArrayLike) -> None:
         """Carry a kinematic body to (x, y, z, qx, qy, qz, qw), pushing what is in its way."""
         self._cursor.apply_command("hold", body, np.array(pose))
@@ -413,6 +448,18 @@ class Run:
     def fail(self, reason: str) -> None:
         """Stop for good at the end of the branch, for a cause outside the run."""
         self._cursor.fail(reason)
+
+    @cached_property
+    def _signals(self) -> SignalHistory:
+        return SignalHistory(self._cursor)
+
+    @property
+    def _has_its_code(self) -> bool:
+        """Whether the code that drove the last step also drives the next, and sees its outcome."""
+        if not (capabilities := self.capabilities).replays_inputs:
+            return True
+        is_own = self.origin is None and self.step_count == self.branch.last
+        return capabilities.follows_script and is_own
 
     def _restarts(self, changes: Settings, spec: RunSpec) -> bool:
         return any(find_option(spec.options, name).effect is Effect.RESTART for name in changes)

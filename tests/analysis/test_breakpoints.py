@@ -100,6 +100,7 @@ def test_a_run_goes_on_after_a_hit():
 def test_every_form_that_is_offered_parses(table):
     for form in FORMS:
         text = form.replace("BODY", "cube", 1).replace("BODY", "world").replace("METRIC", "z")
+        text = text.replace("SIGNAL", "body:cube:contact_force")
         assert parse_breakpoint(text, table).text == text
 
 

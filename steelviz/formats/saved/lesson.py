@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from steelviz.formats.saved.parts import require
+from steelviz.formats.saved.sensors import sensors_as_data, sensors_from_data
 from steelviz.sim.data import limits
 from steelviz.sim.history.branch import Branch
 from steelviz.sim.inputs.recorded import RecordedInputs
@@ -44,6 +45,7 @@ def lesson_of(part: Branch) -> dict[str, Any]:
         "seconds": float(part.series["time"][-1:].sum()) if is_scripted else seconds,
         "fps": scene.fps,
         "metrics": dict(part.recorder.units),
+        "sensors": sensors_as_data(scene.sensors),
         "controls": [
             {name: getattr(control, name) for name in _OF_A_CONTROL}
             | {"choices": control.choices, "type": control.type.__name__}
@@ -77,6 +79,7 @@ def scene_of(lesson: Mapping[str, Any], serialized: SerializedModel) -> DrivenSc
         metrics=[Metric(name, str(unit), _unknown) for name, unit in lesson["metrics"].items()],
         seconds=float(lesson["seconds"]),
         controls=controls_of(lesson),
+        sensors=sensors_from_data(lesson.get("sensors", ())),
         fps=int(lesson["fps"]),
         inputs=RecordedInputs(0.0, (), begins_midway=bool(lesson.get("begins_midway"))),
         notes=(*map(str, lesson.get("notes", ())), REPLAYS),

@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from steelviz.formats.saved.logs import logs_as_data, logs_from_data
 from steelviz.formats.saved.parts import require
 from steelviz.sim.data.clock import ClockReading
 from steelviz.sim.data.frame import Stop
@@ -55,6 +56,7 @@ def _block_as_data(block: Block) -> dict[str, Any]:
         "clock": [moment.clock for moment in moments],
         "overflowed": [moment.overflowed for moment in moments],
         "stopped": [moment.stopped and astuple(moment.stopped) for moment in moments],
+        "logs": logs_as_data([moment.logged for moment in moments]),
         "before": [_mutations_as_data(step.before) for step in steps],
         "after": [_mutations_as_data(step.after) for step in steps],
         "by_hand": [step.by_hand for step in steps],
@@ -92,6 +94,7 @@ def block_from_data(
     lengths |= {len(column) - 1 for column in (data["clock"], *data["state"].values())}
     require(len(lengths) == 1, "the columns of a block differ in length")
 
+    logs = logs_from_data(data.get("logs", ()), len(data["clock"]))
     moments = zip(data["clock"], data["overflowed"], data["stopped"], strict=True)
     start, *reached = (
         RunState(
@@ -101,6 +104,7 @@ def block_from_data(
             IDLE,
             bool(overflowed),
             None if stopped is None else Stop(*stopped),
+            logs[i],
         )
         for i, (clock, overflowed, stopped) in enumerate(moments)
     )

@@ -1,7 +1,7 @@
 """What a signal is called and what it has measured, as plain data."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ class SignalSeries:
     name: str
     components: tuple[str, ...]  # each is the name of a signal that is one number
     units: tuple[str, ...]  # one for each component
+    worlds: tuple[int, ...]  # likewise; -1 for what belongs to no one world
     step: NDArray[np.int64]  # (n,) the steps taken so far, as `run.seek` counts them
     time: Numbers  # (n,) s
     values: Numbers  # (n,) for a signal that is one number, else (n, components)
@@ -30,6 +31,39 @@ class SignalSeries:
     def columns(self) -> Numbers:
         """The values as (n, components), whatever the signal."""
         return self.values.reshape(len(self.time), len(self.components))
+
+    def between(self, first: int, last: int) -> "SignalSeries":
+        """The entries from one step to another, both included."""
+        rows = slice(*self.step.searchsorted([first, last + 1]))
+        return replace(self, step=self.step[rows], time=self.time[rows], values=self.values[rows])
+
+
+class Quantities:
+    """A signal as numbers that can be compared with a bound: a vector counts by its length.
+
+    A wrench counts by its force. Numbers with no unit, such as a quaternion's, count one by one.
+    """
+
+    def __init__(self, components: Sequence[str], units: Sequence[str]) -> None:
+        self.names: list[str] = []
+        starts: list[int] = []
+        for i, name in enumerate(components):
+            if starts and name == f"{self.names[-1]}[{i - starts[-1]}]":
+                continue
+            stem = name.removesuffix("[0]")
+            is_vector = units[i] and tuple(components[i + 1 : i + 2]) == (f"{stem}[1]",)
+            self.names.append(stem if is_vector else name)
+            starts.append(i)
+        self.starts = np.array(starts, np.intp)  # each one's first component
+        widths = np.diff(self.starts, append=len(components))
+        self._is_vector = widths > 1
+        self._counts = np.array(units) == np.repeat(np.array(units)[self.starts], widths)
+
+    def of(self, values: Numbers) -> Numbers:
+        """From (..., components) to (..., quantities)."""
+        with np.errstate(over="ignore"):
+            squares = np.add.reduceat(np.where(self._counts, values, 0.0) ** 2, self.starts, -1)
+        return np.where(self._is_vector, np.sqrt(squares), values[..., self.starts])
 
 
 @dataclass(frozen=True)

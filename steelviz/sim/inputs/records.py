@@ -11,6 +11,7 @@ from steelviz.sim.data.frame import Stop
 from steelviz.sim.drag.dragger import DraggerState
 from steelviz.sim.engines.engine import EngineCheckpoint
 from steelviz.sim.settings.options import Settings
+from steelviz.sim.signals.logbook import Logged
 from steelviz.sim.state.contact_table import Packed
 from steelviz.sim.state.host_mirror import Arrays
 from steelviz.sim.state.mutations import Configure, Edit, Mutation, Write
@@ -31,6 +32,7 @@ class RunState(NamedTuple):
     dragger: DraggerState
     overflowed: bool  # in some step so far
     stopped: Stop | None
+    logged: Logged
 
 
 class StepRecord(NamedTuple):
@@ -45,9 +47,9 @@ class StepRecord(NamedTuple):
     @property
     def size(self) -> int:
         """In bytes."""
-        before, contacts, _, after, (_, state, _, (grips, spring), _, _) = self
+        before, contacts, _, after, (_, state, _, (grips, spring), _, _, logged) = self
         size = _FOR_A_STEP + _FOR_A_GRIP * (len(grips) + (spring is not None))
-        size += arrays_size((contacts, *state.values()))
+        size += arrays_size((contacts, *state.values(), *logged.values()))
         return size + mutations_size(before + after) if before or after else size
 
 

@@ -25,7 +25,9 @@ _OF_THE_STATE = {
 def body_signal(simulation: Observed, label: str, field: str, world: int | None) -> Signal:
     table = labels_in(simulation.geometry, "body")
     bodies = table.find(label, world)
-    parts = [(f"body:{table.labels[body]}:{field}", FIELDS[field]) for body in bodies]
+    parts = [
+        (f"body:{table.labels[body]}:{field}", FIELDS[field], table.worlds[body]) for body in bodies
+    ]
 
     def of_the_state(now: Instant) -> Array:
         array, columns = _OF_THE_STATE[field]

@@ -48,7 +48,10 @@ def joint_signal(simulation: Observed, label: str, field: str, world: int | None
         require_drives(simulation)
     if field == "reaction":
         require_rows(simulation)
-    parts = [(f"joint:{table.labels[j]}:{field}", units_of(geometry, j, field)) for j in joints]
+    parts = [
+        (f"joint:{table.labels[j]}:{field}", units_of(geometry, j, field), table.worlds[j])
+        for j in joints
+    ]
     chosen = _Joints(geometry, np.array(joints, np.intp))
     return signal_of(parts, *chosen.measure(field), chosen.limits(field))
 

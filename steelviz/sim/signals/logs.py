@@ -29,7 +29,8 @@ def log_signal(logged: Logged, name: str, world: int | None) -> Signal:
         pairs = zip(found, blanks.values(), strict=True)
         return np.concatenate([own if len(own) == len(blank) else blank for own, blank in pairs])
 
-    parts = [(f"log:{key}", ("",) * len(blank)) for key, blank in blanks.items()]
+    worlds = [-1 if own is None else own for _, own in map(split_world, keys)]
+    parts = [(f"log:{k}", [""] * len(blanks[k]), w) for k, w in zip(keys, worlds, strict=True)]
     return signal_of(parts, Needs.RECORD, measure)
 
 

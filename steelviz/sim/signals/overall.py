@@ -26,11 +26,17 @@ def run_signal(simulation: Observed, name: str, world: int | None) -> Signal | N
         return _metric(simulation, stem, world, own is not None)
     if simulation.geometry.world_count == 1:
         world = None
-    parts = [(stem if world is None else f"{stem}@{world}", [UNITS[stem]])]
+    parts = [
+        (
+            stem if world is None else f"{stem}@{world}",
+            [UNITS[stem]],
+            -1 if world is None else world,
+        )
+    ]
     if stem == "energy":
         if world is not None:
             raise InputError("the energy is measured of all worlds together")
-        return signal_of(parts, Needs.SIMULATION, lambda live: np.array([live.energy()]))
+        return signal_of(parts, Needs.SAMPLES, lambda live: np.array([live.energy()]))
     require_rows(simulation)
     return signal_of(parts, Needs.SOLVE, lambda live: _worst(live, stem, world))
 
@@ -40,11 +46,11 @@ def _metric(simulation: Observed, name: str, world: int | None, is_asked: bool) 
     if copies == 1:
         if is_asked and simulation.geometry.world_count > 1:
             raise InputError("this metric is measured of all worlds together")
-        return signal_of([(name, units)], Needs.SIMULATION, lambda live: live.metric(name))
+        return signal_of([(name, units, -1)], Needs.SAMPLES, lambda live: live.metric(name))
     worlds = list(range(copies)) if world is None else [world]
     return signal_of(
-        [(f"{name}@{each}", units) for each in worlds],
-        Needs.SIMULATION,
+        [(f"{name}@{each}", units, each) for each in worlds],
+        Needs.SAMPLES,
         lambda live: np.broadcast_to(live.metric(name), copies)[worlds],
     )
 

@@ -17,12 +17,12 @@ Measure = Callable[[Any], Array]  # of an `Observed`; an `Instant` will do where
 
 
 class Needs(IntEnum):
-    """What a signal is worked out from. Each includes those before it."""
+    """What a signal is worked out from, cheapest first."""
 
     RECORD = 0  # the state and the logs, which history holds for every step
     ARRAYS = 1  # the control and the model too
-    SIMULATION = 2  # a live simulation
-    SOLVE = 3  # and the step that it has just solved
+    SAMPLES = 2  # a live simulation; the run has sampled it at each frame
+    SOLVE = 3  # the step that a simulation has just solved
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +32,7 @@ class Signal:
     name: str
     components: tuple[str, ...]  # each is the name of a signal that is one number
     units: tuple[str, ...]  # one for each component
+    worlds: tuple[int, ...]  # likewise; -1 for what belongs to no one world
     widths: tuple[int, ...]  # how many components each joint, body or sensor has in it
     needs: Needs
     measure: Measure  # gives (components,)
@@ -69,6 +70,7 @@ class Signal:
             self,
             components=tuple(self.components[i] for i in chosen),
             units=tuple(self.units[i] for i in chosen),
+            worlds=tuple(self.worlds[i] for i in chosen),
             widths=(1,) * len(chosen),
             measure=lambda simulation: measure(simulation)[chosen],
             is_scalar=len(chosen) == 1,
@@ -77,22 +79,23 @@ class Signal:
 
 
 def signal_of(
-    parts: Sequence[tuple[str, Sequence[str]]],
+    parts: Sequence[tuple[str, Sequence[str], int]],
     needs: Needs,
     measure: Measure,
     limits: Callable[[Instant], Numbers] | None = None,
 ) -> Signal:
-    """Join parts, each a name and the units of its components, into one signal."""
+    """Join parts, each a name, the units of its components and a world, into one signal."""
     components = tuple(
         name if len(units) == 1 else f"{name}[{i}]"
-        for name, units in parts
+        for name, units, _ in parts
         for i in range(len(units))
     )
     return Signal(
         name=parts[0][0],
         components=components,
-        units=tuple(unit for _, units in parts for unit in units),
-        widths=tuple(len(units) for _, units in parts),
+        units=tuple(unit for _, units, _ in parts for unit in units),
+        worlds=tuple(int(world) for _, units, world in parts for _ in units),
+        widths=tuple(len(units) for _, units, _ in parts),
         needs=needs,
         measure=measure,
         is_scalar=len(components) == 1,

@@ -25,7 +25,7 @@ from steelviz.sim.model.build import build
 from steelviz.sim.model.reference import ReferenceModel
 from steelviz.sim.model.to_geometry import describe
 from steelviz.sim.settings.options import Settings, refusals
-from steelviz.sim.signals.logbook import Logbook, Logged
+from steelviz.sim.signals.logbook import NOTHING_LOGGED, Logbook, Logged
 from steelviz.sim.signals.names import SignalCache
 from steelviz.sim.signals.signal import Signal
 from steelviz.sim.state.contact_table import NO_CONTACTS, Packed
@@ -101,6 +101,7 @@ class Simulation:
         self.stage = RunStage(self.store, self.engine, self.geometry, self.clock, values)
         self.sensors = scene.sensors
         self._logbook, self._signals = Logbook(), SignalCache()
+        self.holds_logs = True  # false once it goes on without the code that logged them
         self.stopped: Stop | None = None
         self.overflowed = False
         self.can_go_on = True  # false while the pipeline remembers the contacts of another step
@@ -136,6 +137,8 @@ class Simulation:
 
     def step(self, trace: bool, record: bool) -> StepRecord | None:
         """Take a step, and return its record, or None if an input failed ahead of the solve."""
+        if not self.holds_logs:
+            self._logbook.restore(NOTHING_LOGGED)
         timer = self.engine.timer
         timer.enter("controller")
         with self._stopping_on_error():
@@ -291,12 +294,14 @@ class Simulation:
             self.dragger.state(),
             self.overflowed,
             self.stopped,
+            self.logged,
         )
 
     def _return_to(self, moment: RunState) -> None:
         self.clock.set(moment.clock)
         self.stage.memory = dict(moment.memory)
         self.dragger.restore(moment.dragger)
+        self._logbook.restore(moment.logged)
         self.overflowed, self.stopped = moment.overflowed, moment.stopped
         self._filed, self._busy = len(self.store.journal), []
 

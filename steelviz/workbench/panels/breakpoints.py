@@ -117,6 +117,9 @@ def examples(variant: VariantState, selection: Selection) -> list[str]:
     for form in FORMS:
         if "METRIC" in form:
             texts += [f"{name} > {_now(values):.3g}" for name, values in metrics.items()][:3]
+        elif "SIGNAL" in form:
+            if body is not None:
+                texts.append(form.replace("SIGNAL", f"body:{body}:contact_force[2]"))
         elif "BODY" not in form:
             texts.append(form)
         elif body is not None:

@@ -26,6 +26,7 @@ DATA = {  # what a contact sensor can tell of a contact, with the units of each
     "tangent": ("",) * 3,
 }
 REDUCTIONS = ("none", "mindist", "maxforce", "netforce")
+MOST_CONTACTS = 10_000  # that one sensor tells of
 VOLUMES = ("sphere", "capsule", "ellipsoid", "cylinder", "box")
 
 

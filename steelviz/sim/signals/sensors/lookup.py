@@ -43,17 +43,17 @@ def sensor_signal(simulation: Observed, name: str, world: int | None) -> Signal:
     def measure(now: Any) -> Numbers:
         return np.concatenate([_cut(sensor, reader, now) for _, sensor, reader in found])
 
-    parts = [(f"sensor:{label}", reader.units) for label, _, reader in found]
+    suffix = "@{}" if geometry.world_count > 1 else ""
+    parts = [(f"sensor:{s.name}{suffix.format(w)}", reader.units, w) for w, s, reader in found]
     return signal_of(parts, max(reader.needs for *_, reader in found), measure)
 
 
 def _mounted(
     sensors: list[Sensor], geometry: Geometry, world: int
-) -> Iterator[tuple[str, Sensor, Reader]]:
+) -> Iterator[tuple[int, Sensor, Reader]]:
     for sensor in sensors:
-        label = sensor.name if geometry.world_count == 1 else f"{sensor.name}@{world}"
         with suppress(MissingPartError):
-            yield label, sensor, KINDS[sensor.kind](Mounting(sensor, geometry, world))
+            yield world, sensor, KINDS[sensor.kind](Mounting(sensor, geometry, world))
 
 
 def _cut(sensor: Sensor, reader: Reader, now: Any) -> Numbers:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from mujoco import mjtGeom, mjtObj, mjtRayDataField, mjtSensor
 
-from steelviz.sim.signals.sensors.contacts import DATA, REDUCTIONS, VOLUMES
+from steelviz.sim.signals.sensors.contacts import DATA, MOST_CONTACTS, REDUCTIONS, VOLUMES
 from steelviz.sim.signals.sensors.lookup import KINDS
 from steelviz.sources.robots.imported import Imported
 from steelviz.sources.robots.mjcf.compiled import Compiled, name_of, pose
@@ -110,8 +110,10 @@ class _SensorReader:
     def _contact(
         self, own: tuple[mjtObj, int], other: tuple[mjtObj, int], bits: int, reduce: int, count: int
     ) -> dict[str, Any]:
-        if bits >> len(DATA):
-            raise _LeftOutError("Contact sensors that give velocities.")
+        if bits >> len(DATA) or count > MOST_CONTACTS:
+            raise _LeftOutError(
+                f"Contact sensors of velocities, or of over {MOST_CONTACTS:,} points."
+            )
         return {
             "site": self._site(*own) if own[0] == mjtObj.mjOBJ_SITE else None,
             "parts": self._parts(*own),

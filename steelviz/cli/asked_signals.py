@@ -1,0 +1,116 @@
+"""What `run` does for `--signal`: each stands among the metrics, and can be exported."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from steelviz.cli.output import warn
+from steelviz.sim.data.clock import INSTANT
+from steelviz.sim.data.frame import Samples
+from steelviz.sim.data.signals import Numbers, Quantities, SignalSeries
+from steelviz.sim.errors import InputError
+from steelviz.sim.run import Run
+from steelviz.sim.stepping.samples import Extremes
+
+
+def follow(names: Sequence[str], runs: Sequence[Run]) -> list[list[str]]:
+    """The names that fit each run. Variants can differ in their bodies."""
+    fitting: list[list[str]] = [[] for _ in runs]
+    for name in dict.fromkeys(names):
+        refusals = []
+        for run, own in zip(runs, fitting, strict=True):
+            try:
+                run.follow_signal(name)
+                own.append(name)
+            except InputError as error:
+                refusals.append((run, error))
+        if len(refusals) == len(runs):
+            raise refusals[0][1]
+        for run, refusal in refusals:
+            warn(f"{run.label!r} {refusal}")
+    return fitting
+
+
+class AskedSignals:
+    """The signals of one run, up to the step where it stands."""
+
+    def __init__(self, run: Run, names: Sequence[str]) -> None:
+        self.series: list[SignalSeries] = []
+        self.refusals: list[InputError] = []  # of the logs that never came
+        if names:
+            self._read(run, names)
+        metrics = run.frame().samples.units
+        self._own = [series for series in self.series if series.name not in metrics]
+
+    @property
+    def units(self) -> dict[str, str]:
+        columns = {name: unit for s in self._own for name, (unit, _) in _columns(s).items()}
+        return {series.name: series.unit for series in self._own} | columns
+
+    def extremes(self) -> dict[str, Extremes]:
+        """Over every step. A name that stands for several numbers gets the extremes of them all."""
+        found = {}
+        for series in self._own:
+            columns = {name: _extremes(values) for name, (_, values) in _columns(series).items()}
+            found |= columns if series.name in columns else {series.name: _of_all(series)} | columns
+        return found
+
+    def among(self, samples: Samples) -> Samples:
+        """The samples, with each signal's value at their times."""
+        metrics, units = dict(samples.metrics), dict(samples.units)
+        for series in self._own:
+            rows = series.time.searchsorted(samples.time - INSTANT)
+            is_held = np.append(series.time, np.inf)[rows] < samples.time + INSTANT
+            for name, (unit, values) in _columns(series).items():
+                metrics[name] = np.where(is_held, np.append(values, np.nan)[rows], np.nan)
+                units[name] = unit
+        return replace(samples, metrics=metrics, units=units)
+
+    def _read(self, run: Run, names: Sequence[str]) -> None:
+        try:
+            found = run.signals(names)  # together, so that a past is solved again only once
+        except InputError:
+            found = []
+            for name in names:
+                try:
+                    found.append(run.signal(name))
+                except InputError as error:
+                    self.refusals.append(error)
+        self.series = [series.between(0, run.step_count) for series in found]
+        if start := max(
+            (int(s.step[0]) for s in found if len(s.step) and s.step[0] > 1), default=0
+        ):
+            warn(f"{run.label!r} holds its signals only from step {start} on")
+
+
+def _columns(series: SignalSeries) -> dict[str, tuple[str, Numbers]]:
+    """Its numbers and their units, by name. A lone vector's own name stands for its length."""
+    if len(series.components) == 1:
+        return {series.name: (series.units[0], series.columns[:, 0])}
+    quantities = Quantities(series.components, series.units)
+    columns = dict(
+        zip(series.components, zip(series.units, series.columns.T, strict=True), strict=True)
+    )
+    if len(quantities.names) > 1:
+        return columns
+    return {series.name: (series.units[0], quantities.of(series.columns)[:, 0])} | columns
+
+
+def _extremes(values: Numbers) -> Extremes:
+    """`first` is the first value that was measured, since a force has none before a step."""
+    return Extremes.of(values[int(np.argmax(~np.isnan(values))) :] if len(values) else values)
+
+
+def _of_all(series: SignalSeries) -> Extremes:
+    """`first` and `last` are those of its first number, as a metric's are those of world 0."""
+    quantities = Quantities(series.components, series.units)
+    values = quantities.of(series.columns)
+    extremes, worlds = (
+        _extremes(values[:, 0]).across(values),
+        np.take(series.worlds, quantities.starts),
+    )
+    if len(set(series.worlds)) == 1:
+        return replace(extremes, min_world=None, max_world=None)
+    low, high = worlds[[extremes.min_world or 0, extremes.max_world or 0]].tolist()
+    return replace(extremes, min_world=low, max_world=high)

@@ -1,0 +1,54 @@
+"""The series of the signals that every run records: its metrics, and how well each step went."""
+
+import numpy as np
+
+from steelviz.sim.data.clock import INSTANT
+from steelviz.sim.data.signals import Numbers, SignalSeries
+from steelviz.sim.data.timeline import forgotten
+from steelviz.sim.history.branch import Branch
+from steelviz.sim.signals.labels import split_world
+from steelviz.sim.signals.signal import Needs, Signal
+from steelviz.sim.stepping.metrics import table_in
+from steelviz.sim.stepping.simulation import Simulation
+
+_IN_THE_TIMELINE = ("residual", "penetration")
+
+
+def is_sampled(signal: Signal) -> bool:
+    return signal.needs is Needs.SAMPLES or signal.components[0] in _IN_THE_TIMELINE
+
+
+def sampled_series(signal: Signal, branch: Branch, simulation: Simulation) -> SignalSeries:
+    """A metric and the energy have an entry for each frame; the other two, for each step."""
+    ends = branch.series["time"]
+    if signal.needs is Needs.SAMPLES:
+        time = np.array(branch.recorder.samples().time)
+        step = np.where(time > 0.0, ends.searchsorted(time - INSTANT) + 1, 0)
+        values = np.column_stack([_metric(c, branch, simulation) for c in signal.components])
+    else:
+        since = forgotten(ends)
+        step, time = np.arange(since, len(ends)) + 1, np.array(ends[since:])
+        values = branch.series[signal.components[0]][since:, None].astype(np.float64)
+    values = values[:, 0] if signal.is_scalar else values
+    return SignalSeries(
+        signal.name, signal.components, signal.units, signal.worlds, step, time, values
+    )
+
+
+def _metric(name: str, branch: Branch, simulation: Simulation) -> Numbers:
+    samples, table = branch.recorder.samples(), branch.recorder.by_world
+    if name == "energy" or name in samples.metrics:
+        return np.array(samples.metrics.get(name, samples.energy))
+    stem, world = split_world(name)
+    values = np.full(len(samples.time), np.nan)
+    if stem not in samples.metrics or world is None:
+        return values
+    if world == 0:
+        return np.array(samples.metrics[stem])
+    if table is None:  # a file's is in the memory that it came with
+        worlds = simulation.geometry.world_count
+        table = table_in(simulation.stage.memory, len(samples.metrics), worlds)
+    if world < table["values"].shape[-1]:
+        _, ours, theirs = np.intersect1d(samples.time, table["time"], return_indices=True)
+        values[ours] = table["values"][theirs, 1 + list(samples.metrics).index(stem), world]
+    return values
