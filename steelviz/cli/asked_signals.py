@@ -6,11 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from steelviz.cli.output import warn
+from steelviz.formats.signal_files import write_signals
 from steelviz.sim.data.clock import INSTANT
 from steelviz.sim.data.frame import Samples
 from steelviz.sim.data.signals import Numbers, Quantities, SignalSeries
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
+from steelviz.sim.signals.overall import UNITS as OF_EVERY_RUN
 from steelviz.sim.stepping.samples import Extremes
 
 
@@ -32,12 +34,38 @@ def follow(names: Sequence[str], runs: Sequence[Run]) -> list[list[str]]:
     return fitting
 
 
+def read(
+    names: Sequence[Sequence[str]], runs: Sequence[Run], is_complete: bool
+) -> list["AskedSignals"]:
+    """Each run's. A log that never came in runs that were complete is taken for a typo."""
+    asked = list(map(AskedSignals, runs, names))
+    found = {series.name for each in asked for series in each.series}
+    for each in asked:
+        for name, refusal in each.refusals.items():
+            if is_complete and name not in found:
+                raise refusal
+            warn(f"{each.run.label!r} {refusal}")
+    return asked
+
+
+def export(path: str, asked: Sequence["AskedSignals"], steps: range | None) -> None:
+    """Step s ends at the count s + 1, and a range of steps includes the state that it began in."""
+    runs = []
+    for each in asked:
+        run = each.run
+        series = each.series or run.signals([*run.frame().samples.units, *OF_EVERY_RUN])
+        first, last = (0, run.step_count) if steps is None else (steps.start, steps.stop)
+        runs.append((run.label, [s.between(first, min(last, run.step_count)) for s in series]))
+    write_signals(path, runs)
+
+
 class AskedSignals:
     """The signals of one run, up to the step where it stands."""
 
     def __init__(self, run: Run, names: Sequence[str]) -> None:
         self.series: list[SignalSeries] = []
-        self.refusals: list[InputError] = []  # of the logs that never came
+        self.run = run
+        self.refusals: dict[str, InputError] = {}  # of the logs that never came
         if names:
             self._read(run, names)
         metrics = run.frame().samples.units
@@ -76,7 +104,7 @@ class AskedSignals:
                 try:
                     found.append(run.signal(name))
                 except InputError as error:
-                    self.refusals.append(error)
+                    self.refusals[name] = error
         self.series = [series.between(0, run.step_count) for series in found]
         if start := max(
             (int(s.step[0]) for s in found if len(s.step) and s.step[0] > 1), default=0

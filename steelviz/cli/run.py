@@ -18,6 +18,7 @@ from steelviz.sim.errors import InputError
 
 if TYPE_CHECKING:
     from steelviz.analysis.breakpoints import Breakpoint
+    from steelviz.cli.asked_signals import AskedSignals
     from steelviz.sim.data.frame import Frame, Stop
     from steelviz.sim.run import Run
     from steelviz.sim.stepping.samples import Extremes
@@ -27,7 +28,21 @@ def add_arguments(parser: Parser) -> None:
     add_source(parser, default_variants="all")
     add_seconds(parser)
     parser.add_argument("--record", metavar="OUT.json", help="also write a replay")
-    add_steps(parser, of="the replay or the CSV")
+    add_steps(parser, of="the replay, the CSV or the export")
+    parser.add_argument(
+        "--signal",
+        metavar="NAME",
+        dest="signals",
+        action="append",
+        default=[],
+        help="show this among the metrics, such as joint:knee:force; `steelviz signals` lists the "
+        "names; repeatable",
+    )
+    parser.add_argument(
+        "--export",
+        metavar="OUT.csv|OUT.mcap",
+        help="also write each --signal at every step; with none, the metrics",
+    )
     parser.add_argument(
         "--save", metavar="OUT.steelviz", help="also save the runs, with their models and history"
     )
@@ -39,7 +54,7 @@ def add_arguments(parser: Parser) -> None:
         default=[],
         help="stop, with exit status 1, at the step on which this holds: 'residual > 0.1', "
         "'overflow', 'penetration > 2 mm', 'speed(BODY) > 3', 'contact(BODY, BODY)' or "
-        "'METRIC < 0.5'; repeatable",
+        "'SIGNAL > 80'; repeatable",
     )
     formats = parser.add_mutually_exclusive_group()
     formats.add_argument("--csv", action="store_true", help="print each sample of the metrics")
@@ -48,49 +63,64 @@ def add_arguments(parser: Parser) -> None:
 
 def execute(arguments: argparse.Namespace, out: TextIO) -> int:
     from steelviz.analysis.tables import write_metrics_csv
-    from steelviz.cli import stepping
+    from steelviz.cli import asked_signals, stepping
     from steelviz.formats.replay import write_replay
     from steelviz.sources.robots.report import as_lines, as_records
 
-    outputs = {"--save": arguments.save, "--record": arguments.record}
+    outputs = {"--save": arguments.save, "--record": arguments.record, "--export": arguments.export}
     check_outputs(arguments, outputs, out)
     _check(arguments)
     runs = stepping.open_runs(arguments, default_variants=None, history=arguments.save is not None)
     check_outputs(arguments, outputs, out, runs)
+    names = asked_signals.follow(arguments.signals, runs)
     stops = [
         stepping.advance(run, steps_by(run, arguments.seconds), breakpoints=breakpoints)
         for run, breakpoints in zip(runs, _breakpoints(arguments.breakpoints, runs), strict=True)
     ]
     if arguments.save is not None:
         _save(arguments, runs)
+    asked = asked_signals.read(names, runs, is_complete=not any(stops))
+    if arguments.export is not None:
+        asked_signals.export(arguments.export, asked, arguments.steps)
     if arguments.record is not None:
-        write_replay(arguments.record, _frames(runs), runs[0].scene, steps=arguments.steps)
+        write_replay(arguments.record, _frames(runs, asked), runs[0].scene, steps=arguments.steps)
     if arguments.json:
-        variants = [_summary(run, stop) for run, stop in zip(runs, stops, strict=True)]
+        variants = list(map(_summary, runs, stops, asked))
         report = as_records(stepping.import_report(runs[0]))
         print_json(out, {"scene": runs[0].scene.id, "variants": variants, "import_report": report})
     elif arguments.csv:
-        write_metrics_csv(out, _frames(runs), arguments.steps)
+        write_metrics_csv(out, _frames(runs, asked), arguments.steps)
     else:
         print(runs[0].scene.title, file=out)
         for line in as_lines(stepping.import_report(runs[0])):
             print(f"  {line}", file=out)
-        for run in runs:
-            _print_summary(out, run)
+        for run, signals in zip(runs, asked, strict=True):
+            _print_summary(out, run, signals)
     return stepping.conclude(runs, stops)
 
 
 def _check(arguments: argparse.Namespace) -> None:
     """Refuse what can be, ahead of the run."""
     from steelviz.formats.saved import SUFFIX
+    from steelviz.formats.signal_files import check_suffix
 
     if arguments.save is not None and Path(arguments.save).suffix.lower() != SUFFIX:
         raise InputError(f"cannot write {arguments.save!r}: its name must end in {SUFFIX}")
-    if arguments.steps and arguments.record is None and not arguments.csv:
-        raise InputError("--steps picks what --record or --csv holds; --seconds shortens the run")
+    if arguments.export is not None:
+        check_suffix(arguments.export)
+    if arguments.steps and arguments.record is arguments.export is None and not arguments.csv:
+        raise InputError(
+            "--steps picks what --record, --export or --csv holds; --seconds shortens the run"
+        )
     refuse_for_replay(
         arguments.source,
-        {"--save": arguments.save, "--break": arguments.breakpoints, "--engine": arguments.engine},
+        {
+            "--save": arguments.save,
+            "--break": arguments.breakpoints,
+            "--engine": arguments.engine,
+            "--signal": arguments.signals,
+            "--export": arguments.export,
+        },
     )
 
 
@@ -125,7 +155,7 @@ def _breakpoints(texts: list[str], runs: list[Run]) -> list[list[Breakpoint]]:
     return breakpoints
 
 
-def _frames(runs: list[Run]) -> list[Frame]:
+def _frames(runs: list[Run], asked: list[AskedSignals]) -> list[Frame]:
     """The runs' frames, with the samples up to where --seconds or --break has stopped each."""
     from steelviz.formats.replay.joining import samples_by_model, with_every_body
     from steelviz.formats.replay.recording import ReplayFrame
@@ -135,8 +165,10 @@ def _frames(runs: list[Run]) -> list[Frame]:
         if isinstance(frame, ReplayFrame):
             frames[index] = replace(frame, recording=frame.recording.between(0.0, frame.time))
             continue
-        so_far = replace(frame, samples=run.simulation.recorder.until(run.time).samples())
-        frames[index] = with_every_body(so_far, samples_by_model(run, run.time))
+        among = asked[index].among
+        so_far = replace(frame, samples=among(run.simulation.recorder.until(run.time).samples()))
+        models = [m._replace(samples=among(m.samples)) for m in samples_by_model(run, run.time)]
+        frames[index] = with_every_body(so_far, models)
         if start := next(iter(frame.samples.time), 0.0):
             warn(
                 f"{frame.label!r} outgrew the memory for samples: its replay starts at {start:g} s"
@@ -144,12 +176,13 @@ def _frames(runs: list[Run]) -> list[Frame]:
     return frames
 
 
-def _extremes(run: Run) -> Mapping[str, Extremes]:
+def _extremes(run: Run, signals: AskedSignals) -> Mapping[str, Extremes]:
     """Up to where the run stands. One from a file has steps beyond that."""
-    return run.simulation.extremes(so_far=True) if run.capabilities.has_model else run.extremes()
+    own = run.simulation.extremes(so_far=True) if run.capabilities.has_model else run.extremes()
+    return {**own, **signals.extremes()}
 
 
-def _summary(run: Run, stop: Stop | None) -> dict[str, Any]:
+def _summary(run: Run, stop: Stop | None, signals: AskedSignals) -> dict[str, Any]:
     from steelviz.cli import stepping
     from steelviz.sources.replays import ReplayRun
 
@@ -159,7 +192,7 @@ def _summary(run: Run, stop: Stop | None) -> dict[str, Any]:
             for key, value in asdict(extremes).items()
             if value is not None
         }
-        for name, extremes in _extremes(run).items()
+        for name, extremes in _extremes(run, signals).items()
     }
     frame, helpers = run.frame(), stepping.helper_bodies(run)
     labels, is_replay = frame.geometry.bodies.label, not run.capabilities.has_model
@@ -183,9 +216,9 @@ def _summary(run: Run, stop: Stop | None) -> dict[str, Any]:
     }
 
 
-def _print_summary(out: TextIO, run: Run) -> None:
+def _print_summary(out: TextIO, run: Run, signals: AskedSignals) -> None:
     print(f"\n{run.label}  ({run.step_count} steps, {run.time:.4g} s)", file=out)
-    units = run.frame().samples.units
+    units = {**run.frame().samples.units, **signals.units}
     lines = [
         (
             name,
@@ -193,7 +226,7 @@ def _print_summary(out: TextIO, run: Run) -> None:
             *(_cell(each.min, each.min_world), _cell(each.max, each.max_world)),
             units[name],
         )
-        for name, each in _extremes(run).items()
+        for name, each in _extremes(run, signals).items()
     ]
     if lines:
         print_table(out, [("metric", "first", "last", "min", "max", "unit"), *lines], "<>>>><")

@@ -1,9 +1,11 @@
 """Signals in breakpoints, sweeps, commands and exported files."""
 
+import csv
 import io
 import json
 
 import pytest
+from mcap.reader import make_reader
 
 from robot_files import G, mjcf, opened, write
 from steelviz.analysis.breakpoints import Watch, parse_breakpoint
@@ -75,3 +77,64 @@ def test_the_signals_command_lists_names_and_units(path):
     assert ["contact:ball:world:slip_speed", "m/s", "1"] in map(
         str.split, command("signals", path).splitlines()
     )
+
+
+def asking(path, *names):
+    return ["run", path, "--seconds", 0.5, *(f"--signal={name}" for name in names)]
+
+
+def test_a_signal_stands_among_the_metrics_of_a_robot_and_of_its_saved_run(path, tmp_path):
+    names = ("joint:=lift:force", "body:ball:velocity", "body:*:position[2]")
+    saved = tmp_path / "lift.steelviz"
+    command("run", path, "--seconds", 0.5, "--save", saved)
+    live, late = (
+        json.loads(command(*asking(source, *names), "--json"))["variants"][0]["metrics"]
+        for source in (path, saved)
+    )
+    assert live == late
+    assert live["joint:=lift:force"]["last"] == pytest.approx(2 * G, rel=0.01)
+    assert live["body:ball:velocity"]["max"] == pytest.approx(0.1 * G, abs=0.021)  # between samples
+    assert live["body:ball:velocity[2]"]["min"] == -live["body:ball:velocity"]["max"]
+    heights = live["body:*:position[2]"]
+    assert (heights["min"], heights["max"]) == pytest.approx((0.05, 1.0), abs=1e-3)
+    assert live["body:car:position[2]"]["last"] == pytest.approx(1 - 2 * G / 2000, abs=1e-4)
+
+
+def test_csv_has_a_column_under_the_signals_name(path):
+    text = command(*asking(path, "body:ball:velocity[2]", "joint:=lift:force"), "--csv")
+    lines = list(csv.DictReader(io.StringIO(text)))
+    assert len(lines) == 16
+    assert lines[0]["joint:=lift:force"] == ""  # no step has been taken
+    assert float(lines[2]["body:ball:velocity[2]"]) == pytest.approx(-G * float(lines[2]["time"]))
+
+
+def test_exports_hold_every_step(path, tmp_path):
+    for name in ("out.csv", "out.mcap"):
+        flags = ["--steps", ":40", "--export", tmp_path / name]
+        command(*asking(path, "body:ball:velocity", "joint:=lift:force"), *flags)
+    lines = list(csv.DictReader(io.StringIO((tmp_path / "out.csv").read_text())))
+    assert [int(line["step"]) for line in lines] == list(range(41))
+    falls = [-G * 0.002 * step for step in range(41)]
+    assert [float(line["body:ball:velocity[2]"]) for line in lines] == pytest.approx(
+        falls, abs=1e-5
+    )
+    with (tmp_path / "out.mcap").open("rb") as stream:
+        messages = list(make_reader(stream).iter_messages(topics=["/joint:=lift:force"]))
+    assert [message.log_time for *_, message in messages] == [2_000_000 * n for n in range(1, 41)]
+    forces = [json.loads(message.data)["value"] for *_, message in messages]
+    assert forces == [float(line["joint:=lift:force"]) for line in lines[1:]]
+    assert messages[0][1].metadata["unit"] == "N"
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--signal", "joint:lift:force"], "did you mean '=lift'"),
+        (["--signal", "log:reward"], "nothing has been logged"),
+        (["--export", "out.txt"], "must end in .csv or .mcap"),
+    ],
+)
+def test_a_wrong_signal_or_export_gets_one_line(path, capsys, flags, words):
+    assert command("run", path, "--seconds", 0.01, *flags, status=2) == ""
+    [line] = capsys.readouterr().err.splitlines()
+    assert words in line

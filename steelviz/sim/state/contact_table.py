@@ -104,6 +104,11 @@ def shapes(packed: Packed) -> NDArray[np.int32]:
     return packed[1:, _SHAPES : _SHAPES + 2]
 
 
+def surface_velocities(packed: Packed) -> NDArray[np.float32]:
+    """Of each contact's second shape against its first, in m/s."""
+    return packed[1:, _SURFACE : _SURFACE + 3].view(np.float32)
+
+
 def matches(packed: Packed) -> NDArray[np.int32]:
     """Each contact's index among those of the collision pass before, or a negative number."""
     return packed[1:, _MATCH]
