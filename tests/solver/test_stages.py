@@ -1,188 +1,234 @@
-"""Each stage alone: H and C against MuJoCo's, and the sweep against a dense solve."""
+"""Each stage alone: its outputs are spoilt, it runs, and they are held against MuJoCo or Newton."""
 
 import mujoco
+import newton
 import numpy as np
 import pytest
-import warp as wp
-from scipy.optimize import minimize_scalar
+from scipy.spatial.transform import Rotation
 
-from rigs import H, Rig, add_parallelogram, new_builder, random_tree
+from rigs import H, Rig, add_box, at, new_builder, random_tree
+from staging import Stages
 from steelviz_solver import RowKind
-from steelviz_solver.solve.disk import onto_disk, solve_disk
+from steelviz_solver.data.records import bytes_of, read_records
+
+pytestmark = pytest.mark.filterwarnings("ignore::newton.NewtonWarning")
+
+# Hinges and slides, whose coordinates mean the same in both engines. Two joints start past a limit,
+# one follows another, and two balls start in the floor.
+LINK = """<body pos="{}" euler="10 -20 {}"><joint name="{}" {} pos=".02 0 -.03" armature=".01"/>
+    <inertial pos=".05 -.02 .01" euler="20 30 0" mass="{}" diaginertia=".02 .015 .01"/>"""
+TREE = f"""<mujoco><option timestep="{H}" jacobian="dense"/>
+<default><geom condim="1" contype="1" conaffinity="0"/></default><worldbody>
+  <geom type="plane" size="5 5 1" contype="0" conaffinity="1"/>
+  {LINK.format("0 0 .3", 0, "a", 'axis="0 1 .2" range="10 40"', 2)}
+    {LINK.format(".2 0 0", 40, "b", 'type="slide" axis="1 0 1" range="-.5 -.01"', 1)}
+      {LINK.format("0 .2 -.1", 80, "c", 'axis="1 0 0"', 0.5)}<geom size=".45"/></body>
+    </body>
+    {LINK.format("-.2 .1 0", 120, "d", 'axis="0 .3 1"', 1.5)}
+      {LINK.format("0 -.2 -.1", 160, "e", 'axis="1 1 0"', 0.7)}<geom size=".4"/></body>
+    </body>
+  </body></worldbody>
+<equality><joint joint1="e" joint2="c" polycoef=".1 -.5 0 0 0"/></equality></mujoco>"""
 
 
-def random_mjcf(seed):
-    """A branched tree of hinges and slides, whose coordinates mean the same in both engines."""
-    rng = np.random.default_rng(seed)
-
-    def numbers(count, low=-0.3, high=0.3):
-        return " ".join(map(str, rng.uniform(low, high, count)))
-
-    def body(depth):
-        children = "".join(body(depth - 1) for _ in range(rng.integers(1, 3))) if depth else ""
-        kind = rng.choice(["hinge", "hinge", "slide"])
-        return (
-            f'<body pos="{numbers(3)}" quat="{numbers(4)}">'
-            f'<joint type="{kind}" axis="{numbers(3)}" pos="{numbers(3)}" armature="0.01"/>'
-            f'<inertial pos="{numbers(3)}" quat="{numbers(4)}" mass="{numbers(1, 0.2, 3)}" '
-            f'diaginertia="{numbers(3, 0.011, 0.02)}"/>{children}</body>'
-        )
-
-    return f"<mujoco><worldbody>{body(3)}</worldbody></mujoco>"
-
-
-def accelerations(rig, q, v, force):
-    """A long step, so that the change of velocity is far above its rounding."""
-    rig.write(joint_q=q, joint_qd=v, joint_f=force)
-    return rig.run(1, dt=1.0).qd - v
-
-
-def inverse_mass_matrix(rig, q):
-    """Column by column, from the answer to unit forces at rest."""
-    rest = np.zeros(rig.model.joint_dof_count)
-    fall = accelerations(rig, q, rest, rest)
-    return np.array([accelerations(rig, q, rest, force) - fall for force in np.eye(len(rest))])
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_mass_matrix_and_bias_are_mujocos(seed):
-    reference = mujoco.MjModel.from_xml_string(random_mjcf(seed))
-    data = mujoco.MjData(reference)
-    rng = np.random.default_rng(seed)
-    data.qpos, data.qvel = rng.uniform(-1, 1, (2, reference.nv))
-    mujoco.mj_forward(reference, data)
-    mass = np.zeros((reference.nv, reference.nv))
-    for column, unit in zip(mass, np.eye(reference.nv), strict=True):
-        mujoco.mj_mulM(reference, data, column, unit)
-
-    builder = new_builder()
-    builder.add_mjcf(random_mjcf(seed))
-    rig = Rig(builder)
-    assert np.linalg.inv(inverse_mass_matrix(rig, data.qpos)) == pytest.approx(mass, abs=2e-3)
-    bias = -mass @ accelerations(rig, data.qpos, data.qvel, np.zeros(reference.nv))
-    assert bias == pytest.approx(data.qfrc_bias, abs=2e-3)
-
-
-def dense_rows(rig):
-    details = [rig.solver.explain(row) for row in range(len(rig.solver.report().rows))]
-    jacobian = np.zeros((len(details), rig.model.joint_dof_count))
-    for row, detail in zip(jacobian, details, strict=True):
-        row[detail.dofs] = detail.jacobian
-    return jacobian, details
-
-
-def one_step(builder, **options):
-    """A traced step, with the dense H̃⁻¹ and v̂ of the same model found without its rows."""
-    rig = Rig(builder, **options)
-    free = Rig(rig.model, iterations=0)
-    q, v = rig.q, np.random.default_rng(0).uniform(-1, 1, len(rig.qd))
-    rig.write(joint_qd=v)
-    rig.solver.tracing = True
-    rig.run(1)
-    free.write(joint_qd=v)
-    predicted = free.run(1).qd
-    return rig, inverse_mass_matrix(free, q), predicted
-
-
-@pytest.mark.parametrize("relaxation", [1.0, 1.3])
-def test_each_sweep_is_dense_gauss_seidel(relaxation):
-    builder = random_tree(0, root="revolute", passive=True, closure="ball")
-    builder.joint_limit_lower[0] = 0.01
-    options = {"enable_joint_limits": True, "joint_limit_activation_gap": 1.0}
-    rig, inverse, predicted = one_step(builder, relaxation=relaxation, cfm=0.0, **options)
-    jacobian, details = dense_rows(rig)
-    delassus = jacobian @ inverse @ jacobian.T
-    offset = jacobian @ predicted + [detail.bias for detail in details]
-    rows = rig.solver.report().rows
-    assert set(rows.kind) == {RowKind.CLOSURE, RowKind.LIMIT}
-    assert [1 / d.effective_mass for d in details] == pytest.approx(np.diag(delassus), rel=1e-3)
-
-    lower, upper = np.array([(detail.lower, detail.upper) for detail in details]).T
-    impulse = np.zeros(len(details))
-    for sweep in range(12):
-        for i in range(len(impulse)):
-            step = relaxation * (delassus[i] @ impulse + offset[i]) / delassus[i, i]
-            impulse[i] = np.clip(impulse[i] - step, lower[i], upper[i])
-        assert rows.impulses[:, sweep] == pytest.approx(impulse, abs=2e-3 * abs(impulse).max())
-        d, w = np.diag(delassus), delassus @ impulse + offset
-        residual = d * np.abs(impulse - np.clip(impulse - w / d, lower, upper))
-        assert rows.residuals[:, sweep] == pytest.approx(residual, abs=2e-3)
-    assert rig.qd == pytest.approx(predicted + inverse @ jacobian.T @ impulse, abs=5e-3)
-
-
-@pytest.mark.filterwarnings("ignore:pre-elimination is on here")
-@pytest.mark.parametrize(
-    "options",
-    [
-        {"iterations": 2000},
-        {"iterations": 200, "nesterov_momentum": True},
-        {"iterations": 40, "enable_bilateral_preelimination": True},
-    ],
-    ids=str,
-)
-def test_a_converged_sweep_is_the_dense_solution(options):
-    builder = new_builder()
-    add_parallelogram(builder)
-    rig, inverse, predicted = one_step(builder, **options)
-    jacobian, details = dense_rows(rig)
-    offset = jacobian @ predicted + [detail.bias for detail in details]
-    impulse = -np.linalg.pinv(jacobian @ inverse @ jacobian.T, 1e-6) @ offset
-    assert rig.solver.report().rows.impulse == pytest.approx(impulse, abs=1e-3)
-    assert rig.qd == pytest.approx(predicted + inverse @ jacobian.T @ impulse, abs=1e-3)
-
-
-@pytest.mark.filterwarnings("ignore:pre-elimination is on here")
-def test_pre_elimination_alone_is_the_regularized_schur_projection():
-    builder = new_builder()
-    add_parallelogram(builder)
-    rig, inverse, predicted = one_step(builder, iterations=0, enable_bilateral_preelimination=True)
-    jacobian, details = dense_rows(rig)
-    schur = jacobian @ inverse @ jacobian.T
-    soft = schur + np.diag(1e-3 * np.diag(schur) + 1e-6)
-    impulse = -np.linalg.solve(soft, jacobian @ predicted + [d.bias for d in details])
-    assert rig.qd == pytest.approx(predicted + inverse @ jacobian.T @ impulse, abs=1e-4)
-    assert rig.solver.report().rows.impulse == pytest.approx(impulse, abs=1e-4)
-
-
-@wp.kernel(enable_backward=False)
-def _solve_disks(blocks: wp.array[wp.vec3], w: wp.array[wp.vec2], out: wp.array[wp.vec2]):
-    i = wp.tid()
-    out[i] = onto_disk(solve_disk(blocks[i], wp.vec2(), w[i], 1.0), 1.0)
-
-
-def test_a_friction_pair_minimizes_its_quadratic_on_the_disk():
+@pytest.fixture
+def tree():
+    """Our stages and MuJoCo's model and data, all in one state."""
+    model = mujoco.MjModel.from_xml_string(TREE)
+    data = mujoco.MjData(model)
     rng = np.random.default_rng(0)
-    roots = rng.normal(size=(60, 2, 2)) * 10.0 ** rng.uniform(-1.5, 0, (60, 1, 2))
-    blocks = roots @ roots.transpose(0, 2, 1) + 1e-4 * np.eye(2)
-    velocities = rng.normal(size=(60, 2)) * 10.0 ** rng.uniform(-3, 1, (60, 1))
-    packed = wp.array(blocks[:, [0, 1, 0], [0, 1, 1]], dtype=wp.vec3)
-    out = wp.zeros(60, dtype=wp.vec2)
-    wp.launch(_solve_disks, 60, [packed, wp.array(velocities, dtype=wp.vec2), out])
-
-    for block, w, found in zip(blocks, velocities, out.numpy(), strict=True):
-        best = -np.linalg.solve(block, w)
-        if np.linalg.norm(best) > 1:
-
-            def cost(angle, block=block, w=w):
-                x = np.array([np.cos(angle), np.sin(angle)])
-                return x @ block @ x / 2 + w @ x
-
-            start = min(np.linspace(0, 2 * np.pi, 360), key=cost)
-            angle = minimize_scalar(cost, bounds=(start - 0.02, start + 0.02)).x
-            best = np.array([np.cos(angle), np.sin(angle)])
-        assert found == pytest.approx(best, abs=1e-3)
-
-
-def test_a_row_in_a_branched_tree_has_terms_only_on_its_way_to_the_root():
+    data.qpos, data.qvel = rng.uniform(0.0, 0.1, model.nv), rng.uniform(-1, 1, model.nv)
+    data.qfrc_applied = rng.uniform(-1, 1, model.nv)
+    mujoco.mj_forward(model, data)
     builder = new_builder()
-    root = builder.add_link(mass=1.0, inertia=wp.mat33(np.eye(3)))
-    joints = [builder.add_joint_revolute(-1, root)]
-    for _ in range(30):
-        leaf = builder.add_link(mass=1.0, inertia=wp.mat33(np.eye(3)))
-        joints.append(builder.add_joint_revolute(root, leaf, limit_lower=0.0, limit_upper=np.inf))
-    builder.add_articulation(joints)
-    rig = Rig(builder, enable_joint_limits=True, joint_limit_activation_gap=1.0).run(1, H)
-    used = rig.solver._buffers.work.batches.rows.numpy()["span"]["count"][0, :30].sum()
-    terms = rig.solver._buffers.work.batches.jacobian.numpy()[0, :used]
-    assert len(rig.solver.report().rows) == 30
-    assert np.count_nonzero(terms) == 2 * 30  # a dense factor would give a row up to 31
+    builder.add_mjcf(TREE)
+    builder.shape_gap[:] = [0.0] * builder.shape_count
+    rig = Rig(builder, enable_joint_limits=True, joint_limit_activation_gap=0.0, cfm=0.0)
+    rig.solver.contact_friction_gap_max = -np.inf  # no friction rows
+    rig.write(joint_q=data.qpos, joint_qd=data.qvel, joint_f=data.qfrc_applied)
+    return Stages(rig), model, data
+
+
+def close_to(values, tolerance=1e-5):
+    return pytest.approx(np.asarray(values), abs=tolerance)
+
+
+def body_jacobian(model, data, body):
+    jacobian = np.zeros((6, model.nv))
+    mujoco.mj_jacBodyCom(model, data, jacobian[:3], jacobian[3:], body)
+    return jacobian
+
+
+def solved_by_mass_matrix(model, data, vectors):
+    result = np.zeros_like(vectors)
+    mujoco.mj_solveM(model, data, result, vectors)
+    return result
+
+
+def test_kinematics_gives_mujocos_poses_twists_and_axes(tree):
+    stages, model, data = tree
+    work = stages.work
+    stages.run("kinematics", work.poses, work.motions, work.axes)
+    poses, motions = work.poses.numpy(), read_records(work.motions)
+    assert poses[:, :3] == close_to(data.xpos[1:])
+    assert Rotation.from_quat(poses[:, 3:]).as_matrix().reshape(-1, 9) == close_to(data.xmat[1:])
+    assert motions["centre"] == close_to(data.xipos[1:])
+    for body in range(model.nv):  # each has one DOF
+        jacobian, axes = body_jacobian(model, data, body + 1), data.ximat[body + 1].reshape(3, 3)
+        assert motions["twist"][body] == close_to(jacobian @ data.qvel)
+        assert motions["inertia"][body] == close_to(axes * model.body_inertia[body + 1] @ axes.T)
+        assert read_records(work.axes)["motion"][body] == close_to(jacobian[:, body])
+
+
+def test_contacts_have_mujocos_points_normals_and_gaps(tree):
+    stages, model, data = tree
+    ours = read_records(stages.run("contacts", stages.work.touches).work.touches, data.ncon)
+    ours = ours[np.argsort(ours["a"])]
+    assert data.ncon == stages.rig.contacts.rigid_contact_count.numpy()[0] == 2
+    assert (ours["a"] + 1 == model.geom_bodyid[data.contact.geom2]).all()
+    assert (ours["point_a"] + ours["point_b"]) / 2 == close_to(data.contact.pos)
+    assert ours["normal"] == close_to(data.contact.frame[:, :3])
+    assert ours["gap"] == close_to(data.contact.dist)
+
+
+def test_free_motion_gives_mujocos_pivots_and_smooth_acceleration(tree):
+    stages, model, data = tree
+    stages.run("free motion", stages.work.predicted, stages.carry.factors)
+    roots = read_records(stages.carry.factors, model.nv)["root"]
+    assert roots**2 == pytest.approx(data.qLDiagInv, rel=1e-4)
+    assert stages.work.predicted.numpy()[: model.nv] == close_to(data.qvel + H * data.qacc_smooth)
+
+
+def test_the_row_list_has_mujocos_kinds_and_errors(tree):
+    stages, _, data = tree
+    rows = stages.run("row list", stages.work.sources).rig.solver.report().rows
+    ours = {
+        int(mujoco.mjtConstraint.mjCNSTR_EQUALITY): RowKind.MIMIC,
+        int(mujoco.mjtConstraint.mjCNSTR_LIMIT_JOINT): RowKind.LIMIT,
+        int(mujoco.mjtConstraint.mjCNSTR_CONTACT_FRICTIONLESS): RowKind.CONTACT,
+    }
+    assert rows.kind.tolist() == [ours[kind] for kind in data.efc_type]
+    assert set(rows.kind) == set(ours.values())
+    assert rows.error == close_to(data.efc_pos)
+
+
+def test_responses_give_mujocos_delassus_matrix_and_row_velocities(tree):
+    stages, model, data = tree
+    batch = stages.up_to("sweep").work.batches
+    bytes_of(batch.jacobian, batch.jacobian.shape).fill_(0xFF)
+    stages.step.solve(sweeps=False).launch()
+    jacobian = data.efc_J.reshape(data.nefc, model.nv)
+    delassus = jacobian @ solved_by_mass_matrix(model, data, jacobian).T
+    whitened = batch.jacobian.numpy()[0, : data.nefc]
+    rows = read_records(batch.rows)[0, : data.nefc]
+    assert whitened @ whitened.T == close_to(delassus, 1e-3)  # five DOFs are one block
+    assert rows["diagonal"] == pytest.approx(np.diag(delassus), rel=1e-4)
+    free = jacobian @ (data.qvel + H * data.qacc_smooth)
+    assert rows["bias"] == close_to(free + 0.2 * data.efc_pos / H, 1e-3)
+
+
+def newtons_step(model, **options):
+    theirs = Rig(model, solver=newton.solvers.SolverSteel, observe={"contact_f"}, **options)
+    theirs.step()
+    return theirs
+
+
+@pytest.mark.parametrize("eliminates", [False, True])
+@pytest.mark.parametrize("iterations", [1, 12])
+def test_the_sweep_gives_newtons_velocity(iterations, eliminates):
+    model = random_tree(0, root="revolute", closure="ball").finalize()
+    options = {
+        "iterations": iterations,
+        "enable_bilateral_preelimination": eliminates,
+        "enable_joint_limits": True,
+    }
+    stages = Stages(Rig(model, **options))
+    stages.run("sweep", stages.work.u, stages.work.outcomes)
+    free = Rig(model, iterations=0).run(1).qd
+    stages.run("integration")  # only to read u as a velocity
+    theirs = newtons_step(model, **options).qd
+    assert np.abs(theirs - free).max() > 0.01
+    assert stages.rig.next.joint_qd.numpy() == close_to(theirs, 1e-4)
+
+
+def test_reactions_are_mujocos_inner_forces(tree):
+    stages, model, data = tree
+    work = stages.up_to("reactions").work
+    work.u.zero_(), work.outcomes.zero_()  # free motion, in which the two engines agree
+    stages.run("reactions", stages.carry.reactions, work.body_sum)
+    model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONSTRAINT)
+    mujoco.mj_forward(model, data)
+    mujoco.mj_rnePostConstraint(model, data)
+    torque, force = np.split(data.cfrc_int[1:], 2, axis=1)  # about the tree's centre of mass
+    torque = torque + np.cross(data.subtree_com[1] - data.xipos[1:], force)
+    assert stages.carry.reactions.numpy() == close_to(np.hstack([force, torque]), 1e-3)
+
+
+def test_the_spin_correction_solves_the_midpoint_rule_with_mujocos_bias(tree):
+    stages, model, data = tree
+    data.qvel *= 40.0
+    stages.rig.write(joint_qd=data.qvel)
+    work = stages.up_to("spin").work
+    work.u.zero_()
+    explicit = work.predicted.numpy()[: model.nv].copy()
+    after = stages.run("spin", work.midpoints, work.correction).work.predicted.numpy()[: model.nv]
+    start = data.qvel.copy()
+    data.qvel = (start + after) / 2
+    mujoco.mj_forward(model, data)
+    assert np.abs(after - explicit).max() > 0.01
+    assert after == close_to(start + H * data.qacc_smooth, 1e-4)
+
+
+def test_integration_moves_as_mujoco_does(tree):
+    stages, model, data = tree
+    out, work = stages.rig.next, stages.up_to("integration").work
+    work.u.zero_()
+    work.predicted.assign(np.resize(data.qvel, len(work.predicted)).astype(np.float32))
+    stages.run("integration", out.joint_q, out.joint_qd, out.body_q, out.body_qd)
+    mujoco.mj_integratePos(model, data.qpos, data.qvel, H)
+    mujoco.mj_forward(model, data)
+    twists = [body_jacobian(model, data, body) @ data.qvel for body in range(1, model.nbody)]
+    assert out.joint_q.numpy() == close_to(data.qpos)
+    assert out.body_q.numpy()[:, :3] == close_to(data.xpos[1:])
+    assert out.body_qd.numpy() == close_to(twists)
+
+
+def sliding_plank():
+    builder = new_builder(ground=True)
+    add_box(builder, at(z=0.0499), half=(0.3, 0.1, 0.05))
+    builder.joint_qd[:] = [0.4, 0.2, -0.1, 0.0, 0.0, 1.0]
+    return builder.finalize()
+
+
+def test_a_patch_has_its_anchors_where_newton_applies_friction():
+    stages = Stages(Rig(sliding_plank()))
+    members = read_records(stages.run("patches", stages.work.grips).work.grips, 4)
+    bearing = members["share"] > 0.0
+    forces = newtons_step(sliding_plank()).read("contact_f")[:4]
+    assert bearing.tolist() == (np.abs(forces[:, :2]).max(axis=1) > 0.0).tolist()
+    assert members["share"][bearing].tolist() == [0.5, 0.5]
+    assert sorted(members["point"][bearing, 0]) == close_to([-0.3, 0.3])
+
+
+def test_the_stored_impulses_are_newtons_contact_forces():
+    stages = Stages(Rig(sliding_plank()))
+    stored = read_records(stages.run("anchors", stages.carry.pushes).carry.pushes, 4)
+    ours = (stored["friction"] + np.outer(stored["normal"], (0, 0, 1))) / H
+    assert -ours == close_to(newtons_step(sliding_plank()).read("contact_f")[:4, :3], 0.05)
+
+
+def test_sleep_finds_mujocos_islands():
+    places = [(0, 0.049), (1, 0.049), (0, 0.148), (2, 0.049), (1, 0.148), (0, 0.247)]
+    box = '<body pos="{} 0 {}"><freejoint/><geom type="box" size=".05 .05 .05"/></body>'
+    boxes = "".join(box.format(*place) for place in places)
+    text = f'<mujoco><worldbody><geom type="plane" size="5 5 1"/>{boxes}</worldbody></mujoco>'
+    model = mujoco.MjModel.from_xml_string(text)
+    data = mujoco.MjData(model)
+    mujoco.mj_forward(model, data)
+    builder = new_builder()
+    builder.add_mjcf(text)
+    stages = Stages(Rig(builder, enable_sleeping=True))
+    parents = read_records(stages.run("sleep", stages.work.islands).work.islands)["parent"]
+    ours, theirs = parents[parents[parents]], data.dof_island[::6]
+    assert data.nisland == 3
+    assert ((ours[:, None] == ours) == (theirs[:, None] == theirs)).all()
