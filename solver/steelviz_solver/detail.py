@@ -24,7 +24,8 @@ def read_detail(outline: Outline, work: Work, trace: wp.array | None, shown: int
     readings = new_records(Reading, 0)
     if trace is not None:
         readings = read_records(trace[world, index], tallies["traced_sweeps"][world]).copy()
-    entries = _jacobian(outline, work, source)
+    ends = [source, *read_records(work.more_ends)[world, slice(*source["more_ends"])]]
+    entries = np.sum([_jacobian(outline, work, end) for end in ends], axis=0)
     slots = np.flatnonzero(entries)
     return RowDetail(
         dofs=outline.slots["dof"][slots],
@@ -44,14 +45,14 @@ def read_detail(outline: Outline, work: Work, trace: wp.array | None, shown: int
 
 
 def _jacobian(outline: Outline, work: Work, source: np.void) -> NDArray[np.float64]:
-    """By slot."""
+    """The part of J, by slot, that the ends a and b give."""
     axes = read_records(work.axes)
     entries = np.zeros(len(axes))
     for side, (end, point) in enumerate((("a", "point_a"), ("b", "point_b"))):
         if source[end] < 0:
             continue
         if source["form"] == Form.DOF:
-            entries[source[end]] += source["weights"][side]
+            entries[source[end]] += source["weight"]
             continue
         direction = source["direction"] * (1 - 2 * side)
         slot = outline.body_slot[source[end]]

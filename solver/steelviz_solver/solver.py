@@ -169,6 +169,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         self._last_contacts: newton.Contacts | None = None
         self._snapshot: wp.array | None = None
         self._snapshot_is_checked = False
+        self._a_graph_sets_options = False
         self._told: str | None = None
         self._obey(self._options, self._buffers.sizes.contacts)
 
@@ -236,6 +237,8 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         """Advance by `dt` seconds. The two states may be the same object."""
         self.validate_observables(observables, contacts)
         self._admit(contacts, dt)
+        if self._a_graph_sets_options and not self.device.is_capturing:
+            self._send_options()  # the device has whatever that graph last left, if it has run
         reactions = getattr(observables, "body_parent_f", None) is not None
         step = self._bound(state_in, state_out, control, contacts, dt, self._tracing, reactions)
         if self._has_treeless_dofs and state_out is not state_in:
@@ -366,13 +369,18 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
             self._tuning = wp.zeros_like(self._tuning)
             self._steps, self._stopwatch = {}, None
         self._options = options
-        self._tuning.assign(tuning.encode(tuning.resolve(options, self.device)))
+        self._send_options()
 
         reason = why_newton_would_not_eliminate(self.model, self._outline, options)
         if reason and reason != self._told:
             message = f"pre-elimination is on here, but Newton's solver would not use it: {reason}"
             warnings.warn(message, newton.NewtonWarning, stacklevel=3)
         self._told = reason
+
+    def _send_options(self) -> None:
+        """A fill takes its value along, where a captured copy would read freed host memory."""
+        self._tuning.fill_(tuning.encode(tuning.resolve(self._options, self.device)))
+        self._a_graph_sets_options |= bool(self.device.is_capturing)
 
     def _admit(self, contacts: newton.Contacts | None, dt: float) -> None:
         if not 0.0 < dt < math.inf:

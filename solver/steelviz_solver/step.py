@@ -17,14 +17,14 @@ from steelviz_solver.data.given import Given, State
 from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.sizes import Sizes
 from steelviz_solver.data.work import Work
-from steelviz_solver.dynamics import integrate, kinematics, predict, reaction
+from steelviz_solver.dynamics import integrate, kinematics, predict, reaction, spinning
 from steelviz_solver.rows import build, listing
 from steelviz_solver.solve import sweep
 
 _OPTIONS = {
     **dict.fromkeys((cache, forget, observe, listing), PLAIN_OPTIONS),  # arrays may be strided
     **dict.fromkeys((kinematics, touches, seams, patches, build, integrate), GEOMETRY_OPTIONS),
-    **dict.fromkeys((sleep, predict, sweep, reaction, anchors), DYNAMICS_OPTIONS),
+    **dict.fromkeys((sleep, predict, sweep, spinning, reaction, anchors), DYNAMICS_OPTIONS),
 }
 for _module, _options in _OPTIONS.items():
     wp.get_module(_module.__name__).options.update(_options)
@@ -67,9 +67,11 @@ class Step:
         yield "row list", self._each_world(build.list_rows, *buffers)  # kind by kind
         yield "sweep", self.solve(sweeps=True)  # Z and d, pre-elimination, then the iterations
 
+        if self.sizes.can_spin:
+            yield "spin", self._each_tree(spinning.correct_spin, *buffers)
         if self.finds_reactions:
             yield "reactions", self._each_tree(reaction.find_needs, *buffers)
-            yield "reactions", self._each_world(reaction.subtract_rows, given, work)
+            yield "reactions", self._each_world(reaction.subtract_rows, plan, given, work)
             yield "reactions", self._each_tree(reaction.sum_reactions, plan, carry, work)
         yield "integration", self._each_tree(integrate.integrate, *buffers, None, self.out)
         yield "anchors", self._each_world(anchors.remember, *buffers, self.out)

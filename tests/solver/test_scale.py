@@ -203,7 +203,7 @@ def test_the_stopwatch_names_each_stage_and_changes_nothing():
         assert (timed.solver.report().rows.impulses == plain.solver.report().rows.impulses).all()
     assert list(seconds) == [
         *("kinematics", "contacts", "sleep", "free motion", "patches", "row list"),
-        *("responses", "sweep", "reactions", "integration", "anchors"),
+        *("responses", "sweep", "spin", "reactions", "integration", "anchors"),
     ]
     assert min(seconds.values()) >= 0.0
 

@@ -134,6 +134,13 @@ def _solving_world(plan: Plan, given: Given, carry: Carry, work: Work, contact: 
     return len(plan.worlds)
 
 
+@inlined
+def _usable(work: Work, found: int, room: int) -> int:
+    """How many contacts to solve. On a GPU, a full buffer holds those whose threads came first,
+    so none is solved, as in Newton's solver."""
+    return wp.where(found > room and work.lanes > 1, 0, wp.min(found, room))
+
+
 @wp.kernel
 def link_contacts(plan: Plan, given: Given, carry: Carry, work: Work, threads: int) -> None:
     """Until `gather`, a contact's entry in `places` is the next contact of its world."""
@@ -153,7 +160,7 @@ def link_contacts(plan: Plan, given: Given, carry: Carry, work: Work, threads: i
         for entry in range(thread, carry.overflow.shape[0], threads):
             carry.overflow[entry] = True  # the lost contacts could be any world's
 
-    for contact in range(thread, wp.min(found, room), threads):
+    for contact in range(thread, _usable(work, found, room), threads):
         world = _solving_world(plan, given, carry, work, contact)
         work.places[contact] = -1
         if world >= 0:
@@ -202,7 +209,7 @@ def gather(work: Work) -> None:
 
 @inlined
 def contacts_read(work: Work) -> int:
-    return wp.min(work.counts[FOUND], work.counts[ROOM])
+    return _usable(work, work.counts[FOUND], work.counts[ROOM])
 
 
 @wp.kernel

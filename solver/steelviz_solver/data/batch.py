@@ -34,13 +34,21 @@ class Law(IntEnum):
 
 @wp.struct
 class Span:
-    """Where a row's terms are, and which blocks they multiply: one run for each side."""
+    """Where a row's terms are, and which blocks they multiply: one run for each side.
+
+    A row on more than two trees has one wide run, from `block_a` to `block_b`, over all of them.
+    """
 
     term: int
     count: int
     count_a: int
     block_a: int
     block_b: int
+
+
+@wp.func
+def is_wide(span: Span) -> bool:
+    return span.count_a == span.count and span.block_a != span.block_b
 
 
 @wp.struct

@@ -56,6 +56,7 @@ class Tree:
     world: int  # that solves it
     entry: int  # in masks and flags: its world, or the last entry for world -1
     is_free_body: int  # one body on a free joint
+    is_welded: int  # several bodies, welded into one, on a free joint
 
 
 @wp.struct

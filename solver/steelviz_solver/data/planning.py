@@ -70,13 +70,16 @@ def outline(model: newton.Model) -> Outline:
     slot_tree, _ = expand(dofs + -dofs % FREE_DOFS)
     slots, body_slot = _slots(links, len(slot_tree))
     root = links[tree_links[:, 0]]
+    roots = np.bincount(body_tree[links["body"]], links["parent"] < 0, len(root))
+    is_rigid = (root["kind"] == JointType.FREE) & (dofs == FREE_DOFS) & (roots == 1)
     trees = _records(
         Tree,
         links=tree_links,
         slots=tree_slots,
         world=tree_world,
         entry=tree_entry,
-        is_free_body=(np.diff(tree_links)[:, 0] == 1) & (root["kind"] == JointType.FREE),
+        is_free_body=is_rigid & (np.diff(tree_links)[:, 0] == 1),
+        is_welded=is_rigid & (np.diff(tree_links)[:, 0] > 1),
     )
 
     reaches = _reaches(trees, tree_group, slot_tree)

@@ -21,6 +21,7 @@ class Sizes:
     capacity: tuple[int, int]  # articulation rows, free-body rows
     joint_rows: int  # all get a place, dropped or not, so that a report can list them
     clamps: int  # of free bodies; likewise
+    more_ends: int
     rows: int
     row_terms: int  # the most that one row has
     terms: int
@@ -31,6 +32,7 @@ class Sizes:
     has_momentum: bool
     sleeps: bool
     loads_friction: bool
+    can_spin: bool  # some tree is more than a free body, and has the DOFs to wobble
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Room:
     """The most that one kind of row can need."""
 
     rows: Indices  # for each world
+    more_ends: int = 0  # that one row gets from `add_end`
+    trees: int = 2  # that one row acts on
 
 
 class Contents:

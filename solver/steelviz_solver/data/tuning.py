@@ -3,9 +3,10 @@
 import math
 from collections.abc import Mapping
 
+import numpy as np
 import warp as wp
 
-from steelviz_solver.data.records import Records, field_types, new_records
+from steelviz_solver.data.records import field_types
 from steelviz_solver.option import Value
 from steelviz_solver.options import OPTIONS
 
@@ -69,8 +70,11 @@ def resolve(values: Mapping[str, Value], device: wp.Device) -> dict[str, Value]:
     return {name: meanings.get(name) if value is None else value for name, value in values.items()}
 
 
-def encode(values: Mapping[str, Value]) -> Records:
-    """The one record of a `wp.array[Tuning]`, from resolved options."""
-    fields = {name: values[name] for name in field_types(Tuning)}
-    indices = {name: choice(name, v) for name, v in fields.items() if isinstance(v, str)}
-    return new_records(Tuning, 1, **(fields | indices))
+def encode(values: Mapping[str, Value]) -> Tuning:
+    """Pack resolved options into a `Tuning`."""
+    record = Tuning()
+    with np.errstate(over="ignore"):  # what single precision can't hold is rightly infinite
+        for name in field_types(Tuning):
+            value = values[name]
+            setattr(record, name, choice(name, value) if isinstance(value, str) else value)
+    return record

@@ -28,6 +28,15 @@ class Motion:
 
 
 @wp.struct
+class CentrePath:
+    """Where a tree's centre of mass must end the step, as seen from its root's."""
+
+    is_followed: bool
+    offset: wp.vec3  # m
+    velocity: wp.vec3  # m/s
+
+
+@wp.struct
 class Axis:
     """A DOF at the start of the step."""
 
@@ -116,12 +125,12 @@ class Form(IntEnum):
 
     FORCE = 0  # `direction` at point_a of body a, and its opposite at point_b of body b
     TORQUE = 1  # `direction` on body a, and its opposite on body b
-    DOF = 2  # weights[0] at slot a and weights[1] at slot b
+    DOF = 2  # `weight` at slot a
 
 
 @wp.struct
 class Source:
-    """What a row stands for."""
+    """What a row stands for. Its Jacobian is the sum over its ends: a, b and any more."""
 
     kind: int  # a RowKind
     element: int  # its joint or its contact
@@ -133,7 +142,8 @@ class Source:
     point_a: wp.vec3  # m
     point_b: wp.vec3
     direction: wp.vec3
-    weights: wp.vec2
+    weight: float
+    more_ends: wp.vec2i  # its range in `Work.more_ends`
     error: float  # φ
     target: float  # b = target + correction
     correction: float  # the part that velocity iterations leave out
@@ -146,6 +156,7 @@ class Tally:
     """A world's rows: joint rows, then clamps, then contact rows."""
 
     rows: int
+    more_ends: int
     clamps: wp.vec2i
     needed: wp.vec2i  # in each buffer, dropped rows included
     kept: wp.vec2i
@@ -197,6 +208,7 @@ class Work:
     tree_order: wp.array[int]  # (trees,) in which threads take them
     poses: wp.array[wp.transform]  # (bodies,)
     motions: wp.array[Motion]  # (bodies,)
+    midpoints: wp.array[Motion]  # (bodies,) of a spinning tree, at the mean of v and v⁺
     inertias: wp.array[Inertia]  # (bodies,)
     body_sum: wp.array[wp.spatial_vector]  # (bodies,) for passes along a tree
     slot_sum: wp.array[wp.spatial_vector]  # (slots,) likewise
@@ -207,6 +219,9 @@ class Work:
     solved: wp.array[float]  # (slots,) v at the end
     u: wp.array[float]  # (slots,)
     u_position: wp.array[float]  # (slots,) before the velocity iterations
+    correction: wp.array[float]  # (slots,) of u, in a spinning tree
+    centre_paths: wp.array[CentrePath]  # (trees,) empty unless a tree can spin
+    foreign_loads: wp.array2d[wp.int64]  # (bodies, 6) from other worlds' rows, in fixed point
     is_touched: wp.array[bool]  # (trees,) by a contact
     islands: wp.array[Island]  # (trees,)
     places: wp.array[int]  # (contacts,) of each in `touches`; -1 where it is not solved
@@ -221,5 +236,6 @@ class Work:
     tallies: wp.array[Tally]  # (worlds,)
     sources: wp.array2d[Source]  # (worlds, joint rows and clamps); a contact's are made when needed
     joint_rows: wp.array2d[Row]  # likewise
+    more_ends: wp.array2d[Source]  # (worlds, ends) each with an end a alone
     outcomes: wp.array[Outcome]  # (worlds × rows,) world after world
     batches: Batches

@@ -8,9 +8,10 @@ from steelviz_solver.data.cache import is_kinematic
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given, State
 from steelviz_solver.data.plan import NO_JOINT, Link, Plan, Tree
-from steelviz_solver.data.work import Axis, Work
+from steelviz_solver.data.work import Axis, CentrePath, Work
 from steelviz_solver.dynamics.factor import add_velocity
 from steelviz_solver.dynamics.kinematics import has_quaternion, is_floating, place
+from steelviz_solver.dynamics.tree_mass import moving_mass
 from steelviz_solver.rows.tethers import pull_within_bounds
 from steelviz_solver.spatial import into_frame, read_quat, read_vec3, twist_at
 
@@ -50,9 +51,14 @@ def _hold(given: Given, link: Link, out: wp.array[float]) -> None:
 
 
 @inlined
+def _kept_share(given: Given, damping: float) -> float:
+    return wp.max(1.0 - given.h * damping, 0.0)
+
+
+@inlined
 def _damp(given: Given, link: Link, v: wp.array[float]) -> None:
-    linear = wp.max(1.0 - given.h * given.steel.rigid_body_linear_damping[link.body], 0.0)
-    angular = wp.max(1.0 - given.h * given.steel.rigid_body_angular_damping[link.body], 0.0)
+    linear = _kept_share(given, given.steel.rigid_body_linear_damping[link.body])
+    angular = _kept_share(given, given.steel.rigid_body_angular_damping[link.body])
     for k in range(6):
         v[link.slots[0] + k] = v[link.slots[0] + k] * wp.where(k < 3, linear, angular)
 
@@ -80,6 +86,32 @@ def _publish(
         out.body_qd[link.body] = carried + placed.twist
         for slot in range(link.slots[0], link.slots[1]):
             out.joint_qd[plan.slots[slot].dof] = work.solved[slot]
+
+
+@inlined
+def _follow_centre(
+    plan: Plan, given: Given, work: Work, tree: Tree, path: CentrePath, out: State
+) -> None:
+    """Shift a tree that has been published, so that its centre of mass is on its path."""
+    root = plan.links[tree.links[0]]
+    root_centre = wp.transform_point(out.body_q[root.body], given.cache.body_com[root.body])
+    mass = float(0.0)
+    moment = wp.vec3()
+    momentum = wp.vec3()
+    for index in range(tree.links[0], tree.links[1]):
+        body = plan.links[index].body
+        own = moving_mass(given, body)
+        centre = wp.transform_point(out.body_q[body], given.cache.body_com[body])
+        mass += own
+        moment += own * (centre - root_centre)
+        momentum += own * wp.spatial_top(out.body_qd[body] - out.body_qd[root.body])
+    base = wp.transform_get_rotation(given.model.joint_X_p[root.joint])
+    shift = wp.quat_rotate_inv(base, path.offset - moment / mass)
+    kept = _kept_share(given, given.steel.rigid_body_linear_damping[root.body])
+    boost = wp.quat_rotate_inv(base, kept * path.velocity - momentum / mass)
+    for k in range(3):
+        out.joint_q[root.coord + k] = out.joint_q[root.coord + k] + shift[k]
+        work.solved[root.slots[0] + k] = work.solved[root.slots[0] + k] + boost[k]
 
 
 @wp.kernel
@@ -112,4 +144,10 @@ def integrate(
                 work.solved[slot] = 0.0
         elif is_floating(link.kind) and link.parent < 0 and given.cache.body_responds[link.body]:
             _damp(given, link, work.solved)
-    _publish(plan, given, work, tree, no_axes, out)
+    follows = False
+    if work.centre_paths:
+        follows = work.centre_paths[index].is_followed
+    for again in range(wp.where(follows, 2, 1)):
+        if again != 0:
+            _follow_centre(plan, given, work, tree, work.centre_paths[index], out)
+        _publish(plan, given, work, tree, no_axes, out)

@@ -16,6 +16,7 @@ from steelviz_solver.data.cache import is_kinematic
 from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import NO_JOINT, Link, Plan, Tree
 from steelviz_solver.data.work import Axis, Motion, Work
+from steelviz_solver.dynamics.tree_mass import is_rigid
 from steelviz_solver.rows.speed_limits import slow_down
 from steelviz_solver.spatial import read_quat, read_vec3, rotation_matrix, twist_at, world_axis
 
@@ -131,7 +132,8 @@ def place(
 
 
 @wp.func
-def _ride(parent: Motion, placed: Placement) -> Motion:
+def add_to_parent(parent: Motion, placed: Placement) -> Motion:
+    """A link's motion in the world, from its parent's and its own."""
     lever = placed.centre - parent.centre
     spin = wp.spatial_bottom(parent.twist)
     turning = wp.spatial_vector(
@@ -151,12 +153,12 @@ def gravity_of(given: Given, tree: Tree) -> wp.vec3:
 
 
 @inlined
-def _bias(given: Given, tree: Tree, body: int, motion: Motion) -> wp.spatial_vector:
+def _bias(given: Given, tree: Tree, body: int, motion: Motion, rigid: bool) -> wp.spatial_vector:
     acceleration = wp.spatial_top(motion.drift)
     if not given.steel.disable_gravity[body]:
         acceleration -= gravity_of(given, tree)
     torque = motion.inertia * wp.spatial_bottom(motion.drift)
-    if tree.is_free_body == 0:  # a free body's gyroscopic term has an update of its own
+    if not rigid:
         spin = wp.spatial_bottom(motion.twist)
         torque += wp.cross(spin, motion.inertia * spin)
     bias = wp.spatial_vector(given.model.body_mass[body] * acceleration, torque)
@@ -173,6 +175,7 @@ def move_links(plan: Plan, given: Given, work: Work) -> None:
     for slot in range(tree.slots[0], tree.slots[1]):
         work.speed[slot] = given.state.joint_qd[plan.slots[slot].dof]
     slow_down(plan, given, work, tree)
+    rigid = is_rigid(plan, given, tree)
 
     for index in range(tree.links[0], tree.links[1]):
         link = plan.links[index]
@@ -190,7 +193,9 @@ def move_links(plan: Plan, given: Given, work: Work) -> None:
             placed = place(given, link, parent_pose, given.state.joint_q, work.speed, work.axes)
             work.poses[body] = placed.pose
             turn = rotation_matrix(wp.transform_get_rotation(placed.pose))
-            motion = _ride(parent, placed)
+            motion = add_to_parent(parent, placed)
             motion.inertia = turn * given.model.body_inertia[body] * wp.transpose(turn)
-            motion.bias = _bias(given, tree, body, motion)
+            if rigid:
+                motion.drift = wp.spatial_vector()
+            motion.bias = _bias(given, tree, body, motion, rigid)
         work.motions[body] = motion

@@ -9,11 +9,12 @@ from steelviz_solver.compiling import inlined
 from steelviz_solver.data.cache import is_kinematic
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given
-from steelviz_solver.data.plan import Link, Plan, Tree
+from steelviz_solver.data.plan import Plan, Tree
 from steelviz_solver.data.work import Work
 from steelviz_solver.dynamics.factor import add_velocity, factorize, whiten
 from steelviz_solver.dynamics.forces import joint_force
 from steelviz_solver.dynamics.gyroscope import tumble
+from steelviz_solver.dynamics.tree_mass import TreeMass, is_rigid, tree_mass
 from steelviz_solver.spatial import read_vec3, rotation_matrix, wrench_from
 
 
@@ -50,14 +51,25 @@ def _free_impulses(plan: Plan, given: Given, work: Work, tree: Tree) -> None:
 
 
 @inlined
-def _tumble_free_body(given: Given, work: Work, link: Link) -> None:
-    base = rotation_matrix(wp.transform_get_rotation(given.model.joint_X_p[link.joint]))
-    inertia = wp.transpose(base) * work.motions[link.body].inertia * base
-    armature = read_vec3(given.cache.joint_armature, link.dof + 3)
-    first = link.slots[0] + 3
-    spin = tumble(inertia, armature, read_vec3(work.predicted, first), given.h)
+def _tumble_rigid_tree(plan: Plan, given: Given, work: Work, tree: Tree) -> None:
+    """Add the gyroscopic term to v̂. It leaves the velocity of the centre of mass as it is."""
+    root = plan.links[tree.links[0]]
+    whole = TreeMass()
+    whole.inertia = work.motions[root.body].inertia
+    if tree.is_welded != 0:
+        whole = tree_mass(plan, given, work, tree)
+    base = rotation_matrix(wp.transform_get_rotation(given.model.joint_X_p[root.joint]))
+    inertia = wp.transpose(base) * whole.inertia * base
+    armature = read_vec3(given.cache.joint_armature, root.dof + 3)
+    first = root.slots[0]
+    before = read_vec3(work.predicted, first + 3)
+    spin = tumble(inertia, armature, before, given.h)
     for k in range(3):
-        work.predicted[first + k] = spin[k]
+        work.predicted[first + 3 + k] = spin[k]
+    if tree.is_welded != 0:
+        swing = wp.cross(spin - before, wp.transpose(base) * whole.offset)
+        for k in range(3):
+            work.predicted[first + k] = work.predicted[first + k] - swing[k]
 
 
 @wp.kernel
@@ -81,5 +93,5 @@ def predict(plan: Plan, given: Given, carry: Carry, work: Work) -> None:
     whiten(plan, carry, work, tree, work.u)
     add_velocity(plan, carry, work, tree, work.speed, work.u, work.predicted)
     root = plan.links[tree.links[0]]
-    if tree.is_free_body != 0 and not is_kinematic(given.cache.body_flags[root.body]):
-        _tumble_free_body(given, work, root)
+    if is_rigid(plan, given, tree) and not is_kinematic(given.cache.body_flags[root.body]):
+        _tumble_rigid_tree(plan, given, work, tree)

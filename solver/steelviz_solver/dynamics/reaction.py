@@ -13,9 +13,13 @@ from steelviz_solver.data.plan import NO_JOINT, Plan, Tree
 from steelviz_solver.data.work import Form, Source, Work
 from steelviz_solver.dynamics.factor import add_velocity
 from steelviz_solver.dynamics.predict import is_skipped, sum_subtrees
+from steelviz_solver.dynamics.tree_mass import is_rigid, tree_mass
 from steelviz_solver.rows.contacts import contact_source, kept_rows
 from steelviz_solver.rows.row import wrench_about
 from steelviz_solver.spatial import twist_at
+
+# Worlds that share a body add their wrenches as integers, whose sum is the same in any order.
+_PER_NEWTON = float(2**26)
 
 
 @inlined
@@ -30,13 +34,19 @@ def _needed_wrenches(plan: Plan, given: Given, work: Work, tree: Tree, v: wp.arr
         for slot in range(link.slots[0], link.slots[1]):
             gained += work.axes[slot].motion * ((v[slot] - work.speed[slot]) / given.h)
         work.body_sum[link.body] = gained
+    rigid = is_rigid(plan, given, tree)
+    centre = work.motions[plan.links[tree.links[0]].body].centre
+    if rigid and tree.is_welded != 0:
+        centre += tree_mass(plan, given, work, tree).offset
     for index in range(tree.links[0], tree.links[1]):
         body = plan.links[index].body
         motion = work.motions[body]
         force = given.model.body_mass[body] * wp.spatial_top(work.body_sum[body])
         torque = motion.inertia * wp.spatial_bottom(work.body_sum[body])
-        if tree.is_free_body != 0:  # its bias leaves this out
+        if rigid:  # its bias leaves these out
             spin = wp.spatial_bottom(motion.twist)
+            inward = wp.cross(spin, wp.cross(spin, motion.centre - centre))
+            force += given.model.body_mass[body] * inward
             torque += wp.cross(spin, motion.inertia * spin)
         work.body_sum[body] = motion.bias + wp.spatial_vector(force, torque)
 
@@ -58,29 +68,50 @@ def find_needs(plan: Plan, given: Given, carry: Carry, work: Work) -> None:
         tree = plan.trees[own]
         add_velocity(plan, carry, work, tree, work.predicted, work.u, work.solved)
         _needed_wrenches(plan, given, work, tree, work.solved)
+    if work.foreign_loads:
+        for index in range(plan.trees[own].links[0], plan.trees[own].links[1]):
+            for k in range(6):
+                work.foreign_loads[plan.links[index].body, k] = wp.int64(0)
 
 
 @inlined
-def _subtract(work: Work, source: Source, force: float) -> None:
+def _subtract(plan: Plan, work: Work, world: int, source: Source, force: float) -> None:
     for side in range(wp.where(source.form == Form.DOF, 0, 2)):
         body = wp.where(side == 0, source.a, source.b)
         if body >= 0:
-            wrench = wrench_about(source, side, work.motions[body].centre)
-            wp.atomic_sub(work.body_sum, body, wrench * force)  # worlds share global bodies
+            wrench = wrench_about(source, side, work.motions[body].centre) * force
+            if plan.trees[plan.body_tree[body]].world == world:
+                work.body_sum[body] = work.body_sum[body] - wrench
+            elif wp.isfinite(wrench):  # a NaN stays in its own world
+                for k in range(6):
+                    wp.atomic_add(work.foreign_loads, body, k, wp.int64(wrench[k] * _PER_NEWTON))
 
 
 @wp.kernel
-def subtract_rows(given: Given, work: Work) -> None:
+def subtract_rows(plan: Plan, given: Given, work: Work) -> None:
     world = wp.tid()
     tally = work.tallies[world]
     for row in range(tally.clamps[1]):
         force = work.outcomes[tally.first_outcome + row].impulse / given.h
-        _subtract(work, work.sources[world, row], force)
+        source = work.sources[world, row]
+        _subtract(plan, work, world, source, force)
+        for end in range(source.more_ends[0], source.more_ends[1]):
+            _subtract(plan, work, world, work.more_ends[world, end], force)
     for contact in range(tally.touches[0], tally.touches[1]):
         touch = work.touches[contact]
         for offset in range(kept_rows(touch)):
             force = work.outcomes[tally.first_outcome + touch.row + offset].impulse / given.h
-            _subtract(work, contact_source(work, contact, touch, offset), force)
+            _subtract(plan, work, world, contact_source(work, contact, touch, offset), force)
+
+
+@inlined
+def _subtract_foreign_loads(plan: Plan, work: Work, tree: Tree) -> None:
+    for index in range(tree.links[0], tree.links[1]):
+        body = plan.links[index].body
+        wrench = work.body_sum[body]
+        for k in range(6):
+            wrench[k] -= float(work.foreign_loads[body, k]) / _PER_NEWTON
+        work.body_sum[body] = wrench
 
 
 @wp.kernel
@@ -89,6 +120,8 @@ def sum_reactions(plan: Plan, carry: Carry, work: Work) -> None:
     own = work.tree_order[wp.tid()]
     if not carry.clocks[own].asleep:
         tree = plan.trees[own]
+        if work.foreign_loads:
+            _subtract_foreign_loads(plan, work, tree)
         sum_subtrees(plan, work, tree)
         for index in range(tree.links[0], tree.links[1]):
             link = plan.links[index]

@@ -2,11 +2,14 @@
 
 import warp as wp
 
+from steelviz_solver.compiling import inlined
+from steelviz_solver.contacts.touches import responds
 from steelviz_solver.data.carry import Carry, Marks
 from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.work import OUTCOMES, Tally, Work
 from steelviz_solver.rows.contacts import add_contacts
+from steelviz_solver.rows.row import body_at, end_count, end_of
 from steelviz_solver.rows.table import add_joint_rows, add_speed_limits
 
 
@@ -23,6 +26,28 @@ def _raised(old: Marks, tally: Tally, capacity: wp.vec2i) -> Marks:
     )
 
 
+@inlined
+def _loop_of(plan: Plan, body: int) -> int:
+    """A number that the trees share which closures and mimics tie together."""
+    return plan.reaches[plan.body_slot[body]].loop_blocks[0]
+
+
+@inlined
+def _keep_awake(plan: Plan, given: Given, carry: Carry, work: Work, world: int, row: int) -> None:
+    """Islands know of contacts, closures and mimics. Trees that any other row joins stay awake."""
+    source = work.sources[world, row]
+    first = int(-1)
+    for index in range(end_count(source)):
+        body = body_at(plan, end_of(work, world, source, index))
+        if not responds(given, body):
+            continue
+        if first < 0:
+            first = body
+        elif _loop_of(plan, body) != _loop_of(plan, first):
+            carry.clocks[plan.body_tree[first]].quiet_time = -given.h
+            carry.clocks[plan.body_tree[body]].quiet_time = -given.h
+
+
 @wp.kernel
 def list_rows(plan: Plan, given: Given, carry: Carry, work: Work) -> None:
     world = wp.tid()
@@ -32,6 +57,9 @@ def list_rows(plan: Plan, given: Given, carry: Carry, work: Work) -> None:
 
     add_joint_rows(plan, given, carry, work, world)
     first_clamp = work.tallies[world].rows  # clamps get room before contacts, and are swept after
+    if work.islands:
+        for row in range(first_clamp):
+            _keep_awake(plan, given, carry, work, world, row)
     add_speed_limits(plan, given, carry, work, world)
     work.tallies[world].clamps = wp.vec2i(first_clamp, work.tallies[world].rows)
     add_contacts(plan, given, carry, work, world)

@@ -15,7 +15,15 @@ from steelviz_solver.data.plan import Mimic, Plan
 from steelviz_solver.data.sizes import Contents, Options, Room, lengths
 from steelviz_solver.data.work import ARTICULATION, Work
 from steelviz_solver.kinds import RowKind
-from steelviz_solver.rows.row import append, claim, dof_entry, dof_source, is_active_dof, new_row
+from steelviz_solver.rows.row import (
+    add_end,
+    append,
+    claim,
+    dof_entry,
+    dof_source,
+    is_active_dof,
+    new_row,
+)
 
 
 @inlined
@@ -37,7 +45,7 @@ def _follow(plan: Plan, given: Given, mimic: Mimic) -> wp.vec2:
 
 
 def most_rows(contents: Contents, options: Options) -> Room:
-    return Room(lengths(contents.outline.worlds["mimics"]))
+    return Room(lengths(contents.outline.worlds["mimics"]), more_ends=1)
 
 
 @inlined
@@ -53,8 +61,9 @@ def add_rows(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> 
         target = _follow(plan, given, mimic)
         error = given.state.joint_q[plan.slots[mimic.follower].coord] - target[0]
         source = dof_source(plan, given, work, RowKind.MIMIC, mimic.follower, 1.0, error)
-        source.b = mimic.leader
-        source.weights = wp.vec2(1.0, -target[1])
+        if mimic.leader >= 0:
+            leader = dof_source(plan, given, work, RowKind.MIMIC, mimic.leader, -target[1], 0.0)
+            add_end(work, world, source, leader)
         source.correction = given.tuning[0].baumgarte * error / given.h
         fits = claim(carry, work, world, ARTICULATION, 1, dof_entry(plan, mimic.follower))
         append(work, world, source, new_row(Law.BOX, -wp.inf, wp.inf), fits)

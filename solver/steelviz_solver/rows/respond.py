@@ -11,13 +11,13 @@ from steelviz_solver.contacts.touches import responds
 from steelviz_solver.data.batch import Aim, Batch, Block, Law, Row, Seat, Span
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given
-from steelviz_solver.data.plan import Plan, body_of
+from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.work import Form, Source, Work
 from steelviz_solver.dynamics.maps import along, map_tree
 from steelviz_solver.dynamics.predict import is_skipped
 from steelviz_solver.kinds import RowKind
 from steelviz_solver.rows.contacts import contact_row, contact_source, kept_rows
-from steelviz_solver.rows.row import wrench_about
+from steelviz_solver.rows.row import body_at, end_count, end_of, is_active, wrench_about
 from steelviz_solver.solve.bilateral import eliminate
 from steelviz_solver.solve.terms import ARRIVED, product
 
@@ -25,16 +25,12 @@ _LEAST_DIAGONAL = 1e-12  # for a row that moves nothing, with `cfm` at zero
 
 
 @inlined
-def _moved_slot(plan: Plan, given: Given, world: int, form: int, end: int) -> int:
-    """The slot at which one side enters its tree, or -1 where that side can't respond."""
-    if end < 0:
+def _moved_slot(plan: Plan, given: Given, carry: Carry, world: int, end: Source) -> int:
+    """The slot at which the end a enters its tree, or -1 where that end can't respond."""
+    body = body_at(plan, end)
+    if not is_active(plan, given, carry, body) or plan.trees[plan.body_tree[body]].world != world:
         return -1
-    body = int(end)
-    if form == Form.DOF:
-        body = body_of(plan, end)
-    if not given.cache.body_responds[body] or plan.trees[plan.body_tree[body]].world != world:
-        return -1
-    return wp.where(form == Form.DOF, end, plan.body_slot[body])
+    return wp.where(end.form == Form.DOF, end.a, plan.body_slot[body])
 
 
 @inlined
@@ -64,10 +60,36 @@ def _span(plan: Plan, batch: Batch, slots: wp.vec2i) -> Span:
 
 
 @inlined
+def _span_of_ends(
+    plan: Plan, given: Given, carry: Carry, work: Work, batch: Batch, world: int, source: Source
+) -> Span:
+    """The same for a row with any number of ends."""
+    last_slots = wp.vec2i(-1, -1)  # in each of the first two trees
+    whole = wp.vec2i(batch.blocks + plan.worlds[world].blocks, 0)
+    has_more_trees = bool(False)
+    for index in range(end_count(source)):
+        slot = _moved_slot(plan, given, carry, world, end_of(work, world, source, index))
+        if slot < 0:
+            continue
+        blocks = _blocks(plan, batch, slot)
+        whole = wp.vec2i(wp.min(whole[0], blocks[0]), wp.max(whole[1], blocks[1]))
+        if last_slots[0] < 0 or _blocks(plan, batch, last_slots[0])[0] == blocks[0]:
+            last_slots[0] = wp.max(last_slots[0], slot)
+        elif last_slots[1] < 0 or _blocks(plan, batch, last_slots[1])[0] == blocks[0]:
+            last_slots[1] = wp.max(last_slots[1], slot)
+        else:
+            has_more_trees = True
+    if has_more_trees:
+        return Span(0, whole[1] - whole[0], whole[1] - whole[0], whole[0], whole[1] - 1)
+    return _span(plan, batch, last_slots)
+
+
+@inlined
 def _prescribed_speed(work: Work, source: Source, side: int) -> float:
+    """The part of J·v̂ of an end that does not respond."""
     end = wp.where(side == 0, source.a, source.b)
     if source.form == Form.DOF:
-        return source.weights[side] * work.speed[end]
+        return source.weight * work.speed[end]
     return wp.dot(wrench_about(source, side, work.motions[end].centre), work.motions[end].twist)
 
 
@@ -83,11 +105,10 @@ def _add_side(
         term += span.count_a + span.block_a - span.block_b
 
     if source.form == Form.DOF:
-        weight = wp.where(side == 0, source.weights[0], source.weights[1])
         for k in range(count):
-            added = batch.maps[reach.map + k].speed * weight
+            added = batch.maps[reach.map + k].speed * source.weight
             batch.jacobian[term + k] = batch.jacobian[term + k] + added
-        return weight * work.predicted[slot]
+        return source.weight * work.predicted[slot]
     wrench = wrench_about(source, side, work.axes[slot].centre)
     for k in range(count):
         added = along(wrench, batch.maps[reach.map + k].twist)
@@ -96,30 +117,21 @@ def _add_side(
 
 
 @inlined
-def _respond(
-    plan: Plan,
-    given: Given,
-    work: Work,
-    batch: Batch,
-    index: int,
-    source: Source,
-    blank: Row,
-    slots: wp.vec2i,
-    span: Span,
-) -> None:
-    row = wp.copy(blank)
-    row.span = Span(batch.terms, span.count, span.count_a, span.block_a, span.block_b)
+def _new_terms(batch: Batch, span: Span) -> Span:
+    """Give a row its terms, all zero."""
+    placed = Span(batch.terms, span.count, span.count_a, span.block_a, span.block_b)
     batch.terms += span.count
-    for term in range(row.span.term, batch.terms):
+    for term in range(placed.term, batch.terms):
         batch.jacobian[term] = Block()
-    speed = float(0.0)
-    for side in range(wp.where(source.b < 0, 1, 2)):
-        slot = wp.where(side == 0, slots[0], slots[1])
-        if slot >= 0:
-            speed += _add_side(plan, work, batch, source, row.span, side, slot)
-        else:
-            speed += _prescribed_speed(work, source, side)
+    return placed
 
+
+@inlined
+def _store_row(
+    given: Given, batch: Batch, index: int, source: Source, blank: Row, speed: float
+) -> None:
+    """Put a row in the batch, with its bias. `speed` is J·v̂."""
+    row = wp.copy(blank)
     aim = Aim(source.kind, source.error, source.target, source.correction, 0.0, source.cfm_weight)
     # An impact aims at its rebound instead, if it touches or will within the step.
     if source.rebound > 0.0 and source.error + given.h * wp.min(speed, 0.0) <= ARRIVED:
@@ -132,7 +144,9 @@ def _respond(
 
 
 @inlined
-def _seat_joint_rows(plan: Plan, given: Given, work: Work, batch: Batch, seat: Seat) -> None:
+def _seat_joint_rows(
+    plan: Plan, given: Given, carry: Carry, work: Work, batch: Batch, seat: Seat
+) -> None:
     for index in range(seat.first, seat.clamps[1]):
         source = work.sources[seat.world, index - seat.first]
         row = work.joint_rows[seat.world, index - seat.first]
@@ -140,11 +154,17 @@ def _seat_joint_rows(plan: Plan, given: Given, work: Work, batch: Batch, seat: S
             batch.rows[index] = row
             batch.aims[index] = Aim(source.kind, source.error, 0.0, 0.0, 0.0, 0.0)
             continue
-        slots = wp.vec2i(
-            _moved_slot(plan, given, seat.world, source.form, source.a),
-            _moved_slot(plan, given, seat.world, source.form, source.b),
-        )
-        _respond(plan, given, work, batch, index, source, row, slots, _span(plan, batch, slots))
+        span = _span_of_ends(plan, given, carry, work, batch, seat.world, source)
+        row.span = _new_terms(batch, span)
+        speed = float(0.0)
+        for at in range(end_count(source)):
+            end = end_of(work, seat.world, source, at)
+            slot = _moved_slot(plan, given, carry, seat.world, end)
+            if slot >= 0:
+                speed += _add_side(plan, work, batch, end, row.span, 0, slot)
+            elif end.a >= 0:
+                speed += _prescribed_speed(work, end, 0)
+        _store_row(given, batch, index, source, row, speed)
 
 
 @inlined
@@ -161,7 +181,15 @@ def _seat_contact(
         source = contact_source(work, contact, touch, offset)
         row = contact_row(given, work, contact, touch, source)
         row.patch = normal
-        _respond(plan, given, work, batch, normal + offset, source, row, slots, span)
+        row.span = _new_terms(batch, span)
+        speed = float(0.0)
+        for side in range(wp.where(source.b < 0, 1, 2)):
+            slot = wp.where(side == 0, slots[0], slots[1])
+            if slot >= 0:
+                speed += _add_side(plan, work, batch, source, row.span, side, slot)
+            else:
+                speed += _prescribed_speed(work, source, side)
+        _store_row(given, batch, normal + offset, source, row, speed)
 
     ring = seat.first + work.grips[work.grips[contact].seed].first_row
     batch.rows[normal].patch = batch.rows[ring].patch
@@ -198,7 +226,7 @@ def seat_world(
         if (tally.clamps[1] > 0 or work.is_touched[tree]) and not is_skipped(given, carry, tree):
             map_tree(plan, carry, work, tree, batch.maps)
 
-    _seat_joint_rows(plan, given, work, batch, seat)
+    _seat_joint_rows(plan, given, carry, work, batch, seat)
     for contact in range(tally.touches[0], tally.touches[1]):
         if work.touches[contact].row >= 0:
             _seat_contact(plan, given, work, batch, seat, contact)

@@ -60,8 +60,45 @@ def dof_source(
     direction = wp.where(k < link.sliding, wp.spatial_top(motion), wp.spatial_bottom(motion))
     blank = new_source(kind, link.joint, 2 * k + wp.where(sign < 0.0, 1, 0), error)
     source = between(blank, Form.DOF, slot, -1, point, point, direction)
-    source.weights = wp.vec2(sign, 0.0)
+    source.weight = sign
     return source
+
+
+@inlined
+def add_end(work: Work, world: int, source: wp.ref[Source], end: Source) -> None:
+    """Add the end a of `end` to a row's Jacobian. A row gets all its ends before the next does."""
+    index = work.tallies[world].more_ends
+    work.tallies[world].more_ends = index + 1
+    work.more_ends[world, index] = end
+    work.more_ends[world, index].b = -1
+    source.more_ends = wp.vec2i(index - source.more_ends[1] + source.more_ends[0], index + 1)
+
+
+@wp.func
+def end_count(source: Source) -> int:
+    return wp.where(source.form == Form.DOF, 1, 2) + source.more_ends[1] - source.more_ends[0]
+
+
+@inlined
+def end_of(work: Work, world: int, source: Source, index: int) -> Source:
+    """One of a row's ends, as the end a of a source. That is -1 where it is the world."""
+    from_last = end_count(source) - index
+    if from_last <= source.more_ends[1] - source.more_ends[0]:
+        return work.more_ends[world, source.more_ends[1] - from_last]
+    end = wp.copy(source)
+    if index == 1:
+        end.a = source.b
+        end.point_a = source.point_b
+        end.direction = -source.direction
+    return end
+
+
+@inlined
+def body_at(plan: Plan, end: Source) -> int:
+    """The body that the end a moves, or -1."""
+    if end.form == Form.DOF:
+        return body_of(plan, end.a)
+    return end.a
 
 
 @wp.func

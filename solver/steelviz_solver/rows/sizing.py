@@ -26,6 +26,7 @@ class Sizer:
         self._contents = Contents(model, outline)
         self._free_bodies = int(self._contents.sum_by_world(trees["world"], free).max())
         self._contact_rows = _contact_rows(model, outline, articulated)
+        self._can_spin = bool((articulated & (lengths(trees["slots"]) > 1)).any())
         self._world_blocks = int(worlds["blocks"].max())
         self._maps = int(worlds["maps"].max())
         self._tree_blocks = int(lengths(outline.reaches["blocks"]).max(initial=0))
@@ -40,6 +41,7 @@ class Sizer:
             for module in (*JOINT_MODULES, *SPEED_LIMIT_MODULES)
         }
         joint_rows = int(np.max(sum(room.rows for room in rooms.values())))
+        more_ends = int(np.max(sum(room.rows * room.more_ends for room in rooms.values())))
         has_equalities = any(rooms[kind.info.module].rows.any() for kind in EQUALITIES)
 
         articulation = options["articulation_constraint_max"]
@@ -57,6 +59,8 @@ class Sizer:
         eliminates = bool(options["enable_bilateral_preelimination"] and has_equalities)
         loop_blocks = self._loop_blocks if eliminates else 0
         row_terms = min(2 * max(self._tree_blocks, loop_blocks), self._world_blocks)
+        if any(room.trees > 2 and room.rows.any() for room in rooms.values()):
+            row_terms = self._world_blocks
         free_terms = min(2 * max(1, loop_blocks), self._world_blocks)
         articulation_rows = joint_rows + (articulation if self._contents.dofs.any() else 0)
         clamps = FREE_DOFS * self._free_bodies
@@ -65,6 +69,7 @@ class Sizer:
             capacity=(articulation, free_body),
             joint_rows=joint_rows,
             clamps=clamps,
+            more_ends=more_ends,
             rows=articulation_rows + free_rows,
             row_terms=row_terms,
             terms=articulation_rows * row_terms + free_rows * free_terms,
@@ -73,6 +78,7 @@ class Sizer:
             contacts=contacts,
             eliminates=eliminates,
             has_momentum=bool(options["nesterov_momentum"]),
+            can_spin=self._can_spin,
             sleeps=bool(options["enable_sleeping"]),
             loads_friction=bool(options["enable_joint_friction"]) and self._has_load_attribute,
         )

@@ -13,9 +13,10 @@ import warp as wp
 from steelviz_solver.compiling import inlined
 from steelviz_solver.data.batch import Batch, Law, Pivot, Seat, Span
 from steelviz_solver.data.given import Given
-from steelviz_solver.kinds import RowKind
+from steelviz_solver.kinds import EQUALITIES, RowKind
 from steelviz_solver.solve.terms import Terms, add_to_velocity, product, row_velocity
 
+_EQUALITY_BITS = sum(1 << kind for kind in EQUALITIES)
 _RELATIVE_SOFTNESS = 1e-3
 _LEAST_SOFTNESS = 1e-7
 
@@ -28,8 +29,8 @@ def _is_eliminated(batch: Batch, seat: Seat, index: int) -> bool:
 @wp.func
 def _shared_term(row: Span, bilateral: Span) -> int:
     """Where a row's terms on a bilateral row's loop begin, or -1 where it has none."""
-    if row.count_a > 0 and row.block_a == bilateral.block_a:
-        return row.term
+    if row.block_a <= bilateral.block_a and bilateral.block_a < row.block_a + row.count_a:
+        return row.term + bilateral.block_a - row.block_a
     if row.count > row.count_a and row.block_b == bilateral.block_a:
         return row.term + row.count_a
     return -1
@@ -60,8 +61,10 @@ def eliminate(given: Given, batch: Batch, seat: Seat) -> None:
         aim = batch.aims[index]
         span = batch.rows[index].span
         pivot = Pivot()
-        mimic = aim.kind == RowKind.MIMIC and tuning.bilateral_preelimination_include_mimics
-        if (mimic or aim.kind == RowKind.CLOSURE) and batch.rows[index].law != Law.IDLE:
+        is_chosen = aim.kind != RowKind.MIMIC or tuning.bilateral_preelimination_include_mimics
+        is_equality = ((_EQUALITY_BITS >> aim.kind) & 1) != 0
+        is_in_one_loop = span.block_a == span.block_b
+        if is_chosen and is_equality and is_in_one_loop and batch.rows[index].law != Law.IDLE:
             own = product(batch.jacobian, batch.jacobian, span, span.term)
             softness = wp.max(tuning.cfm, _LEAST_SOFTNESS) * aim.cfm_weight
             removed = _orthogonalize(batch, span, wp.vec2i(seat.first, index), batch.basis)

@@ -8,7 +8,7 @@ trees, and a sweep goes level by level: no bit changes, and neighbouring visits 
 import warp as wp
 
 from steelviz_solver.compiling import inlined
-from steelviz_solver.data.batch import Batch, Law, Seat
+from steelviz_solver.data.batch import Batch, Law, Seat, Span, is_wide
 
 _WIDTH = 4  # about so many of a world's visits share a level; more would only scatter the reads
 
@@ -18,6 +18,17 @@ def _in_sweep_order(seat: Seat, place: int) -> int:
     """Clamps are stored ahead of the contact rows, and visited after them."""
     index = wp.where(place < seat.clamps[0], place, place + seat.clamps[1] - seat.clamps[0])
     return wp.where(index < seat.end, index, index - seat.end + seat.clamps[0])
+
+
+@inlined
+def _raise_levels(batch: Batch, span: Span, least: int) -> int:
+    """Give a wide row a level above those of all the trees that it spans."""
+    level = int(least)
+    for block in range(span.block_a, span.block_b):
+        level = wp.max(level, batch.levels[block])
+    for block in range(span.block_a, span.block_b):
+        batch.levels[block] = level + 1
+    return level
 
 
 @inlined
@@ -39,6 +50,8 @@ def order_visits(batch: Batch, joints: bool, contacts: bool) -> int:
             if is_chosen and row.law != Law.IDLE and row.law != Law.RIM:
                 level = wp.max(batch.levels[row.span.block_a], batch.levels[row.span.block_b])
                 level = wp.max(level, (place - seat.first) // _WIDTH)
+                if is_wide(row.span):
+                    level = _raise_levels(batch, row.span, level)
                 batch.levels[row.span.block_a] = level + 1
                 batch.levels[row.span.block_b] = level + 1
                 batch.widths[level] = batch.widths[level] + 1

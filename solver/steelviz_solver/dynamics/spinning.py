@@ -1,0 +1,234 @@
+"""Keeps a spinning tree of several links from gaining energy, or drifting away.
+
+Free motion takes the Coriolis and gyroscopic terms C(q, v) at the velocity v that the step starts
+with. That adds up to h·ω² of the energy in each second, for a step h and a spin ω. With v⁺ the
+velocity that the step ends with, the implicit midpoint rule has no such drift:
+
+    v⁺ ← v⁺ - h·H̃⁻¹·(C(q, m) - C(q, v))        m = (v + v⁺)/2
+
+It is solved by repeating the line, after the sweep, so that m holds the rows' impulses too. It
+costs several passes along the tree, so only a tree that spins as a whole gets it: ω = I⁻¹·L, as
+`tree_mass` defines them. All others step as in Newton's solver.
+
+The DOFs of a free joint move the root's centre of mass in a straight line, where it is the whole
+tree's that should go so. For a spinning tree in flight, and for bodies that are welded into one,
+this stage finds how that centre must move, and `integrate` then shifts the tree to follow it.
+"""
+
+import warp as wp
+from newton import JointType
+
+from steelviz_solver.compiling import inlined
+from steelviz_solver.data.carry import Carry
+from steelviz_solver.data.given import Given
+from steelviz_solver.data.plan import Link, Plan, Tree
+from steelviz_solver.data.work import CentrePath, Form, Motion, Work
+from steelviz_solver.dynamics.factor import add_velocity, whiten
+from steelviz_solver.dynamics.kinematics import Placement, add_to_parent, is_floating
+from steelviz_solver.dynamics.predict import sum_subtrees
+from steelviz_solver.dynamics.tree_mass import TreeMass, is_rigid, moving_mass, tree_mass
+from steelviz_solver.rows.row import end_count, end_of
+from steelviz_solver.spatial import twist_at
+
+# The least h·ω², in 1/s. What touches the ground or hangs on a joint has losses to set against it.
+_LEAST_GAIN_IN_FLIGHT = 0.05
+_LEAST_GAIN_IF_SUPPORTED = 0.5
+_PLANAR = 1e-6  # the squared sine of an angle between a link's ω and L
+_MOST_PASSES = 10  # cut short at 2, 6 or 10 passes, the rule loses energy and never gains any
+_CONVERGED = 1e-13  # of the energy of the spin, in the last pass's change
+
+
+@inlined
+def _fastest_spin_squared(plan: Plan, work: Work, tree: Tree) -> float:
+    fastest = float(0.0)
+    for index in range(tree.links[0], tree.links[1]):
+        spin = wp.spatial_bottom(work.motions[plan.links[index].body].twist)
+        fastest = wp.max(fastest, wp.length_sq(spin))
+    return fastest
+
+
+@inlined
+def _is_planar(plan: Plan, work: Work, tree: Tree, momentum: wp.vec3) -> bool:
+    """Whether every link turns about the axis of L, so that none has a gyroscopic torque."""
+    across = float(0.0)
+    whole = float(0.0)
+    for index in range(tree.links[0], tree.links[1]):
+        spin = wp.spatial_bottom(work.motions[plan.links[index].body].twist)
+        across += wp.length_sq(wp.cross(spin, wp.normalize(momentum)))
+        whole += wp.length_sq(spin)
+    return across <= _PLANAR * whole
+
+
+@inlined
+def _is_in_tree(plan: Plan, own: int, body: int) -> bool:
+    if body < 0:
+        return False
+    return plan.body_tree[body] == own
+
+
+@inlined
+def _is_in_flight(plan: Plan, given: Given, work: Work, own: int) -> bool:
+    """Whether the tree floats, with no contact or loaded row between it and anything else."""
+    tree = plan.trees[own]
+    root = plan.links[tree.links[0]]
+    if root.kind != JointType.FREE or not given.cache.body_responds[root.body]:
+        return False
+    tally = work.tallies[tree.world]
+    for row in range(tally.clamps[0]):
+        source = work.sources[tree.world, row]
+        inner = int(0)
+        ends = int(0)  # at which it pushes a body: a force in a joint moves no centre of mass
+        for index in range(end_count(source)):
+            end = end_of(work, tree.world, source, index)
+            if end.form != Form.DOF:
+                ends += 1
+                inner += int(_is_in_tree(plan, own, end.a))
+        if inner > 0 and inner < ends and work.outcomes[tally.first_outcome + row].impulse != 0.0:
+            return False
+    for contact in range(tally.touches[0], tally.touches[1]):
+        touch = work.touches[contact]
+        if _is_in_tree(plan, own, touch.a) != _is_in_tree(plan, own, touch.b):
+            return False
+    return True
+
+
+@inlined
+def _relative_motion(work: Work, link: Link) -> Placement:
+    """A link's motion as its parent sees it, at the DOF speeds m. It needs only the DOFs' axes."""
+    placed = Placement()
+    placed.centre = work.motions[link.body].centre
+    spin = wp.vec3()
+    swing = wp.vec3()  # the velocity that `spin` gives to the centre of mass
+    for slot in range(link.slots[0], link.slots[1]):
+        twist = work.axes[slot].motion * (0.5 * (work.speed[slot] + work.solved[slot]))
+        placed.twist = placed.twist + twist
+        if slot - link.slots[0] >= link.sliding and not is_floating(link.kind):
+            turn = wp.spatial_bottom(twist)
+            if link.kind == JointType.D6:  # each turn carries the later axes round
+                carried = wp.cross(spin, wp.spatial_top(twist)) - wp.cross(turn, swing)
+                placed.drift = placed.drift + wp.spatial_vector(carried, wp.cross(spin, turn))
+            spin += turn
+            swing += wp.spatial_top(twist)
+    placed.drift = placed.drift + wp.spatial_vector(wp.cross(spin, swing), wp.vec3())
+    return placed
+
+
+@wp.func
+def _velocity_wrench(mass: float, inertia: wp.mat33, motion: Motion) -> wp.spatial_vector:
+    """A body's share of C, without gravity."""
+    spin = wp.spatial_bottom(motion.twist)
+    torque = inertia * wp.spatial_bottom(motion.drift) + wp.cross(spin, inertia * spin)
+    return wp.spatial_vector(mass * wp.spatial_top(motion.drift), torque)
+
+
+@inlined
+def _change_of_bias(plan: Plan, given: Given, work: Work, tree: Tree) -> None:
+    """correction ← -h·(C(q, m) - the C of the last pass). The bodies' biases follow."""
+    for index in range(tree.links[0], tree.links[1]):
+        link = plan.links[index]
+        parent = Motion()
+        if link.parent >= 0:
+            parent = work.midpoints[link.parent]
+        motion = add_to_parent(parent, _relative_motion(work, link))
+        mass = given.model.body_mass[link.body]
+        inertia = work.motions[link.body].inertia
+        before = _velocity_wrench(mass, inertia, work.midpoints[link.body])
+        change = _velocity_wrench(mass, inertia, motion) - before
+        work.midpoints[link.body] = motion
+        work.body_sum[link.body] = change
+        work.motions[link.body].bias = work.motions[link.body].bias + change
+        work.motions[link.body].drift = motion.drift
+    sum_subtrees(plan, work, tree)
+    for index in range(tree.links[0], tree.links[1]):
+        link = plan.links[index]
+        for slot in range(link.slots[0], link.slots[1]):
+            load = wp.dot(work.axes[slot].motion, work.body_sum[link.body])
+            work.correction[slot] = -given.h * load
+
+
+@inlined
+def _apply_midpoint_rule(
+    plan: Plan, given: Given, carry: Carry, work: Work, tree: Tree, energy: float
+) -> None:
+    """Add the correction to v̂, so that every later stage sees it."""
+    for index in range(tree.links[0], tree.links[1]):
+        work.midpoints[plan.links[index].body] = work.motions[plan.links[index].body]
+    last = float(wp.inf)
+    passes = int(0)
+    while passes < _MOST_PASSES and last > _CONVERGED * energy:
+        add_velocity(plan, carry, work, tree, work.predicted, work.u, work.solved)
+        _change_of_bias(plan, given, work, tree)
+        whiten(plan, carry, work, tree, work.correction)
+        size = float(0.0)
+        for slot in range(tree.slots[0], tree.slots[1]):
+            size += work.correction[slot] * work.correction[slot]
+        if not size < wp.min(4.0 * last, energy):  # the step is too long for the passes to settle
+            break
+        add_velocity(plan, carry, work, tree, work.predicted, work.correction, work.predicted)
+        last = size
+        passes += 1
+
+
+@inlined
+def _centre_velocity(plan: Plan, given: Given, work: Work, tree: Tree, mass: float) -> wp.vec3:
+    """The velocity that the tree's centre of mass ends the step with, less the root's."""
+    total = wp.vec3()
+    for index in range(tree.links[0], tree.links[1]):
+        link = plan.links[index]
+        motion = work.motions[link.body]
+        twist = wp.spatial_vector()
+        first = link.slots[0] + link.sliding
+        if link.parent >= 0:
+            lever = motion.centre - work.motions[link.parent].centre
+            twist = twist_at(work.body_sum[link.parent], lever)
+            first = link.slots[0]
+        for slot in range(first, link.slots[1]):
+            twist += work.axes[slot].motion * work.solved[slot]
+        work.body_sum[link.body] = twist
+        total += moving_mass(given, link.body) * wp.spatial_top(twist + given.h * motion.drift)
+    return total / mass
+
+
+@inlined
+def _plan_path(
+    plan: Plan, given: Given, carry: Carry, work: Work, tree: Tree, whole: TreeMass
+) -> CentrePath:
+    path = CentrePath()
+    path.is_followed = True
+    is_refined = given.tuning[0].velocity_iterations > 0
+    for phase in range(wp.where(is_refined, 2, 1)):
+        u = wp.where(is_refined and phase == 0, work.u_position, work.u)
+        add_velocity(plan, carry, work, tree, work.predicted, u, work.solved)
+        path.velocity = _centre_velocity(plan, given, work, tree, whole.mass)
+        if phase == 0:
+            path.offset = whole.offset + given.h * path.velocity
+    return path
+
+
+@wp.kernel
+def correct_spin(plan: Plan, given: Given, carry: Carry, work: Work) -> None:
+    own = work.tree_order[wp.tid()]
+    tree = plan.trees[own]
+    work.centre_paths[own].is_followed = False
+    if tree.is_free_body != 0 or carry.clocks[own].asleep:
+        return
+    follows = is_rigid(plan, given, tree)  # `predict` has its gyroscopic term
+    fastest = _fastest_spin_squared(plan, work, tree)
+    if not follows and not given.h * fastest > _LEAST_GAIN_IN_FLIGHT:
+        return
+    whole = tree_mass(plan, given, work, tree)
+    scale = wp.trace(whole.inertia)  # so that the determinant does not underflow
+    if not whole.mass > 0.0 or not scale > 0.0:
+        return
+
+    if not follows:
+        spin = wp.inverse(whole.inertia / scale) * (whole.momentum / scale)
+        gain = given.h * wp.length_sq(spin)
+        if not gain > _LEAST_GAIN_IN_FLIGHT:
+            return
+        follows = _is_in_flight(plan, given, work, own)
+        wobbles = not _is_planar(plan, work, tree, whole.momentum)
+        if follows or (wobbles and gain > _LEAST_GAIN_IF_SUPPORTED):
+            _apply_midpoint_rule(plan, given, carry, work, tree, wp.dot(spin, whole.momentum))
+    if follows:
+        work.centre_paths[own] = _plan_path(plan, given, carry, work, tree, whole)
