@@ -164,6 +164,7 @@ class EngineKind:
     options: Mapping[str, Option]
     unavailable: Mapping[str, str] = field(default_factory=dict)  # why an option keeps its default
     lacks: Mapping[str, str] = field(default_factory=dict)  # why a model's array must stay zero
+    fixed: Mapping[str, str] = field(default_factory=dict)  # why one cannot be edited
 
     def new_engine(
         self, store: HostMirror, geometry: Geometry, settings: Settings, observables: Sequence[str]

@@ -12,7 +12,7 @@ from steelviz.sim.errors import InputError
 from steelviz.sim.model import collision_filters
 from steelviz.sim.model.build import FOLLOWS_FRICTION
 from steelviz.sim.model.override_targets import Indices, Targets, edit_option_in
-from steelviz.sim.settings.notations import Draw, pose_numbers
+from steelviz.sim.settings.notations import FRICTION_MODES, Draw, pose_numbers
 from steelviz.sim.settings.options import Settings, differences
 from steelviz.sim.settings.overrides import (
     FIELDS,
@@ -78,7 +78,7 @@ class ModelEditor:
         if field.array == _FRICTION:
             indices = np.union1d(indices, np.flatnonzero(self._store.built(_FOLLOWS)))
         arrays = {field.array: self._wanted(field.array, settings)[indices]}
-        asks = name in settings and arrays[field.array].any()
+        asks = name in settings and (key == "condim" or arrays[field.array].any())
         if asks and field.array in self._lacks:
             raise InputError(
                 f"{name} is not for the {self._engine} engine: {self._lacks[field.array]}"
@@ -130,6 +130,8 @@ class ModelEditor:
             values = np.linalg.eigvalsh(values).ravel()
         if not (values == values[0]).all():
             return None
+        if key == "condim":
+            return next((dim for dim, mode in FRICTION_MODES.items() if mode == values[0]), None)
         return bool(values[0] == _SWITCHED[key][1]) if field.type is bool else float(str(values[0]))
 
     def editable(self, kind: str, index: int, settings: Settings) -> Mapping[str, Value]:
@@ -175,6 +177,8 @@ class ModelEditor:
         key = parts(name)[2]
         if field_of(name).type is bool:
             return np.array(_SWITCHED[key][bool(value)])
+        if key == "condim":
+            return np.array(FRICTION_MODES[int(str(value))])
         numbers = np.array(value)
         if name.startswith(RANDOM):
             drawn = Draw.of(value).values(name, self._geometry.world_count)

@@ -1,4 +1,4 @@
-"""Settings whose value is several numbers in one text: a pose, and a range to draw from."""
+"""Settings with a notation of their own: a pose, a range to draw from, and a `condim`."""
 
 import zlib
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from steelviz_solver import Option, Value
 
 FARTHEST = 1e4  # m; beyond this, float32 cannot tell a millimetre
+FRICTION_MODES = {1: 0, 3: 1, 4: 3, 6: 7}  # a newton.ShapeFrictionMode for each condim
 
 
 class Draw(NamedTuple):
@@ -75,3 +76,12 @@ class DrawOption(_TextOption):
     def _is_sound(self, value: Value) -> bool:
         low, high, seed = Draw.of(value)
         return self.low <= low <= high <= self.high and np.isfinite(high) and seed >= 0
+
+
+@dataclass(frozen=True)
+class CondimOption(Option):
+    def describe_values(self) -> str:
+        return "1, 3, 4 or 6, or None"
+
+    def _accepts(self, value: Any) -> bool:
+        return super()._accepts(value) and value in FRICTION_MODES

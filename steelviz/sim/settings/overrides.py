@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from steelviz.sim.data import world_labels
 from steelviz.sim.data.geometry import Flags, Geometry
 from steelviz.sim.errors import InputError
-from steelviz.sim.settings.notations import DrawOption, PoseOption
+from steelviz.sim.settings.notations import CondimOption, DrawOption, PoseOption
 from steelviz_solver import Effect, Option, Value
 from steelviz_solver.option import suggest
 
@@ -51,6 +51,13 @@ SURFACE: Mapping[str, ModelField] = {
     "friction": ModelField("shape_material_mu", _SHAPE, "The coefficient of friction.", ""),
     "restitution": ModelField(
         "shape_material_restitution", _SHAPE, "The share of speed that rebounds.", "", high=1.0
+    ),
+    "condim": ModelField(
+        "shape_material_friction_mode",
+        _SHAPE,
+        "The frictions that act: 1 for none, 3 sliding, 4 also spin, and 6 also rolling.",
+        "",
+        type=int,
     ),
     "adhesion": ModelField(
         "steel.adhesion",
@@ -159,7 +166,8 @@ def edit_option(name: str) -> Option:
     option = replace(_EDIT, name=name, help=field.help, unit=field.unit, effect=effect)
     option = replace(option, low=field.low, high=field.high, value_type=field.type)
     if not name.startswith(RANDOM):
-        return PoseOption(**vars(option)) if field.type is str else option
+        kinds: dict[type, type[Option]] = {str: PoseOption, int: CondimOption}
+        return kinds.get(field.type, Option)(**vars(option))
     if field.type is not float:
         raise InputError(f"{name}: only a number can be drawn at random")
     words = f"{field.help} Each world draws its own value from this range."

@@ -90,7 +90,9 @@ class Simulation:
             code = known_metrics(scene, variant, values, ReferenceModel(self.store, self.geometry))
         units = {metric.name: metric.unit for metric in metrics}
         self.measurable = {m.name: m for m in code if units.get(m.name) == m.unit}
-        self.editor = ModelEditor(self.store, self.geometry, kind.name, kind.lacks)
+        self.editor = ModelEditor(
+            self.store, self.geometry, kind.name, {**kind.lacks, **kind.fixed}
+        )
         self.editor.make(self.editor.plan({}, settings))
         self.store.journal.clear()
         self.store.initial = self.store.read_state()

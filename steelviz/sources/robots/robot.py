@@ -55,6 +55,11 @@ class Robot:
     def parts(self, values: Values) -> RobotParts:
         return describe(self.controller, values)
 
+    @property
+    def hulls(self) -> list[Hull]:
+        """Each mesh that a hull has stood for in some model, with that hull."""
+        return list(self._hulls.values())
+
     def setup(self, values: Values) -> Setup:
         switches = Switches.of(values)
         if switches not in self._setups:

@@ -21,6 +21,7 @@ def engine_kind(device: wp.Device) -> SteelKind:
             "steel.adhesion": "Newton's solver has no adhesion",
             "steel.disable_gravity": "Newton's solver cannot take gravity off one body",
         },
+        fixed={"shape_material_friction_mode": "Newton's solver reads it only when it is built"},
         observables=NewtonSteel.SUPPORTED_OBSERVABLES,
         new_solver=NewtonSteel,
         configure=lambda solver, changes: solver.configure(**changes),
