@@ -93,6 +93,7 @@ def _record(run: Run, finding: Finding) -> dict[str, Any]:
         "worst_step": finding.worst_step,
         "body": finding.body_label,
         "joint": finding.joint_label,
+        "world": finding.world,
         "cause": finding.cause,
         "figure": _figure(finding.figure),
         "figure_after_fix": None if fix is None else _figure(fix.after),

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 class FindingKind:
     title: str
     causes: tuple[str, ...] = ()  # the likeliest first
+    lasts: bool = False  # it is seen once, and holds for as long as the model and the settings do
 
 
 _DROPPED = ("contacts-dropped", "rows-dropped")
@@ -21,14 +22,14 @@ KINDS: Mapping[str, FindingKind] = {
     "pose-in-body-q": FindingKind("Pose written only to body_q"),
     "kinematic-no-velocity": FindingKind("Kinematic body moved without its velocity"),
     "invalid-inertia": FindingKind("Invalid inertia"),
-    "stiff-spring": FindingKind("Spring too stiff for the step"),
+    "stiff-spring": FindingKind("Spring too stiff for the step", lasts=True),
     "stiff-gain": FindingKind("Gain too stiff for the step"),
     "start-overlap": FindingKind("Overlap at the start"),
     "start-outside-limits": FindingKind("Joint starts outside its limits"),
     "limits-ignored": FindingKind("Joint limits ignored"),
     "limits-unsupported": FindingKind("Limits that the solver cannot hold"),
     "friction-ignored": FindingKind("Joint friction ignored"),
-    "preelimination-off": FindingKind("Newton turns pre-elimination off"),
+    "preelimination-off": FindingKind("Newton turns pre-elimination off", lasts=True),
     "contacts-dropped": FindingKind("Contacts dropped"),
     "rows-dropped": FindingKind("Rows dropped"),
     "mass-ratio": FindingKind("Large mass ratio"),

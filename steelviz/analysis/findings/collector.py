@@ -1,40 +1,58 @@
-"""Gathers detections into one finding for each kind of fault, and puts causes before effects."""
+"""Gathers detections into one finding for each kind of fault, with the faults that may explain it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from steelviz.analysis.findings.catalogue import KINDS
+from steelviz.analysis.findings.causes import with_causes
 from steelviz.analysis.findings.detection import Detection
+from steelviz.analysis.findings.edits import EditLog
 from steelviz.analysis.findings.finding import Figure, Finding, Severity, amount
 from steelviz.analysis.findings.model_facts import ModelFacts
-from steelviz.analysis.findings.segment import Segment
+from steelviz.analysis.findings.segment import InspectedStep, Segment
 from steelviz.sim.data.frame import Stop
 
 _RANKS = (None, *Severity)
 _NAMED = 3  # other bodies in a message
-_SLACK = 0.5  # s by which a cause may be noticed later than its effect
+_SLACK = 0.5  # s by which a cause may be noticed later than its effect, or be over sooner
 
 
 @dataclass
 class _Collected:
     worst: Detection
     worst_step: int
+    worst_time: float
     onset: int
     time: float
     facts: ModelFacts  # of the model that the worst step had
     bodies: dict[str, None] = field(default_factory=dict)  # their names, in order
+    worlds: set[int] = field(default_factory=set)
+    spells: list[tuple[float, float]] = field(default_factory=list)  # s; when it was seen
+    ruled_out: frozenset[str] = frozenset()  # as causes, by the detection with which it began
+
+    @property
+    def world(self) -> int | None:
+        if self.worst.body is not None:
+            return max(int(self.facts.bodies.world[self.worst.body]), 0)
+        return 0 if self.facts.geometry.world_count == 1 else None
 
 
 class FindingCollector:
     def __init__(self) -> None:
         self._entries: dict[str, _Collected] = {}
+        self._edits = EditLog()
+
+    def note_edits(self, last: InspectedStep, step: InspectedStep) -> None:
+        self._edits.note(last, step)
 
     def enter(self, segment: Segment, detections: Iterable[Detection]) -> None:
         for seen in detections:
             onset = max(seen.onset, -segment.first)
             time = max(segment.steps[0].time + onset * segment.dt, 0.0)
             worst, first = segment.first + seen.at, segment.first + onset
-            self._merge(_Collected(seen, worst, first, time, segment.facts))
+            worst_time = segment.steps[0].time + seen.at * segment.dt
+            new = _Collected(seen, worst, worst_time, first, time, segment.facts)
+            self._merge(new, until=segment.steps[-1].time)
 
     def enter_stop(self, stop: Stop, time: float, facts: ModelFacts) -> None:
         """A run that ended between two steps, by the doing of its scene."""
@@ -48,7 +66,7 @@ class FindingCollector:
             onset=0,
             body=stop.body,
         )
-        self._merge(_Collected(seen, max(stop.step - 1, 0), stop.step, time, facts))
+        self._merge(_Collected(seen, max(stop.step - 1, 0), time, stop.step, time, facts), time)
 
     def has(self, code: str) -> bool:
         return code in self._entries and self._entries[code].worst.severity is not None
@@ -59,51 +77,41 @@ class FindingCollector:
         return entry.worst.figure if entry else replace(like.figure, value=0.0)
 
     def findings(self) -> list[Finding]:
-        """Each fault with no known cause, then all that it led to. Notes follow warnings."""
-        codes = [code for code in KINDS if self.has(code)]
-        found = {code: self._finding(code) for code in codes}
-        for finding in reversed(list(found.values())):
-            if finding.cause and finding.severity is not Severity.INFO:
-                cause = found[finding.cause]
-                if cause.severity is Severity.INFO:  # it is harmless no longer
-                    found[cause.code] = replace(cause, severity=Severity.WARNING)
-        ordered: list[Finding] = []
+        """The findings in order, each linked to its likeliest cause."""
+        found = [self._finding(code) for code in KINDS if self.has(code)]
+        return with_causes(found, {f.code: f.suspects[0][0] for f in found if f.suspects})
 
-        def add(cause: str | None) -> None:
-            for finding in sorted(
-                found.values(), key=lambda f: (f.severity is Severity.INFO, f.step)
-            ):
-                if finding.cause == cause:
-                    ordered.append(finding)
-                    add(finding.code)
-
-        add(None)
-        return ordered
-
-    def _merge(self, new: _Collected) -> None:
-        seen = new.worst
+    def _merge(self, new: _Collected, until: float) -> None:
+        seen, new.ruled_out = new.worst, frozenset(new.worst.not_caused_by)
         entry = self._entries.setdefault(seen.code, new)
         rise = _RANKS.index(seen.severity) - _RANKS.index(entry.worst.severity)
         if rise > 0:
             entry = self._entries[seen.code] = new
         if rise < 0:
             return
+        if seen.severity is not None:
+            own = [*seen.bodies, *([] if seen.body is None else [seen.body])]
+            entry.worlds.update(new.facts.bodies.world[own].clip(min=0).tolist(), seen.worlds)
+            joins = entry.spells and new.time <= entry.spells[-1][1] + _SLACK
+            entry.spells.append(
+                (min(entry.spells.pop()[0], new.time) if joins else new.time, until)
+            )
         entry.bodies |= {new.facts.body_name(b): None for b in sorted(seen.bodies) if b >= 0}
         if new.onset < entry.onset:
             entry.onset, entry.time = new.onset, new.time
         if seen.score > entry.worst.score:
-            entry.worst, entry.worst_step, entry.facts = seen, new.worst_step, new.facts
+            entry.worst, entry.facts = seen, new.facts
+            entry.worst_step, entry.worst_time = new.worst_step, new.worst_time
 
     def _finding(self, code: str) -> Finding:
-        entry, cause = self._entries[code], self._cause(code)
+        entry = self._entries[code]
         seen = entry.worst
         assert seen.severity is not None
         when = f"From step {entry.onset} ({amount(entry.time, 's')})"
         if entry.worst_step > entry.onset:
             when += f", and worst at step {entry.worst_step}"
-        sentences = [seen.text.strip(), f"{when}.", *self._others(entry)]
-        if cause is not None:
-            sentences.append(f"Likely cause: {self._blame(cause)}.")
+        sentences = [seen.text.strip(), f"{when}.", *self._edits_before(entry)]
+        sentences += [*self._worlds(entry), *self._others(entry)]
         return Finding(
             code=code,
             severity=seen.severity,
@@ -118,19 +126,50 @@ class FindingCollector:
             body_label=None if seen.body is None else entry.facts.bodies.label[seen.body],
             joint_label=None if seen.joint is None else entry.facts.joints.label[seen.joint],
             row=seen.row,
-            cause=cause,
+            world=entry.world,
+            suspects=tuple((c, f"Likely cause: {self._blame(c)}.") for c in self._suspects(code)),
+            is_harmless_alone=seen.severity is Severity.INFO,
             remedies=tuple(remedy for remedy in seen.remedies if remedy),
         )
 
-    def _cause(self, code: str) -> str | None:
+    def _suspects(self, code: str) -> Iterator[str]:
+        """The faults that can bring this one about, and were there when and where it began."""
         effect = self._entries[code]
+        edits = self._edits.before(effect.onset, effect.time, effect.world)
         for cause in filter(self.has, KINDS[code].causes):
             entry = self._entries[cause]
             harmless = entry.worst.severity is Severity.INFO and cause != "mass-ratio"
             harmless |= cause == "start-outside-limits" and self.has("limits-ignored")  # no row
-            if not harmless and entry.time <= effect.time + _SLACK:
-                return cause
-        return None
+            is_there = effect.world is None or not entry.worlds or effect.world in entry.worlds
+            is_then = any(
+                start <= effect.time + _SLACK
+                and (KINDS[cause].lasts or end >= effect.time - _SLACK)
+                for start, end in entry.spells
+            )
+            # One that had long been there when an edit set the effect off does not explain it.
+            is_older = (
+                bool(edits) and not KINDS[cause].lasts and entry.time < edits[0].time - _SLACK
+            )
+            if is_there and is_then and not (harmless or is_older or cause in effect.ruled_out):
+                yield cause
+
+    def _edits_before(self, entry: _Collected) -> list[str]:
+        moments = {
+            "began": (entry.onset, entry.time),
+            "was worst": (entry.worst_step, entry.worst_time),
+        }
+        for what, moment in moments.items():
+            if edits := self._edits.before(*moment, entry.world):
+                texts = ", and ".join(f"{edit.text} at step {edit.step}" for edit in edits)
+                return [f"It {what} just after {texts}."]
+        return []
+
+    def _worlds(self, entry: _Collected) -> list[str]:
+        count, others = entry.facts.geometry.world_count, len(entry.worlds - {entry.world})
+        if count == 1 or entry.world is None:
+            return []
+        rest = f", and {others} more of the {count} have it" if others else ""
+        return [f"It is worst in world {entry.world}{rest}."]
 
     def _blame(self, code: str) -> str:
         entry, title = self._entries[code], KINDS[code].title

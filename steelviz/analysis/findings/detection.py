@@ -30,11 +30,25 @@ class Detection:
     joint: int | None = None
     row: int | None = None
     bodies: Iterable[int] = ()  # all that it was seen on
+    worlds: Iterable[int] = ()  # those that have it, besides the worlds of these bodies
+    not_caused_by: Sequence[str] = ()  # the kinds of fault that its own rows rule out
     remedies: Sequence[Settings] = ()  # the cheapest and least drastic first
 
 
 class Detector(Protocol):
     def __call__(self, segment: Segment, /) -> Iterator[Detection]: ...
+
+
+class WindowSum:
+    """A sum for each subject over the steps of a window so far."""
+
+    def __init__(self) -> None:
+        self._total: Array = np.zeros(0)
+
+    def __call__(self, segment: Segment, values: Array) -> Array:
+        """Add the (steps, subjects) values of a segment. Call it for each segment."""
+        self._total = values.sum(axis=0) + (0 if segment.opens_window else self._total)
+        return self._total
 
 
 class Streaks:

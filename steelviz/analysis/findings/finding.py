@@ -62,10 +62,14 @@ class Finding:
     joint: int | None = None
     body_label: str | None = None
     joint_label: str | None = None
+    world: int | None = None  # the worst one; None if it is in no one world of several
     row: int | None = None  # a key among the rows, or the dropped rows, of `worst_step`
     cause: str | None = None  # the code of an earlier finding that explains this one
     fix: Fix | None = None
     remedies: tuple[Settings, ...] = field(default=(), repr=False)  # untried; never shown
+    # The faults that may explain it, the likeliest first, each with the sentence that would say so.
+    suspects: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    is_harmless_alone: bool = field(default=False, repr=False)  # a note, unless it causes a fault
 
 
 def has_faults(findings: Iterable[Finding]) -> bool:

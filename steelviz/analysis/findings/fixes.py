@@ -3,13 +3,15 @@
 A trial is a fork from the run's start to its end, since a fix must work as a `--set` does. It
 repeats the user's commands at their times. It is given up as soon as the fault shows again, and
 taken up again if another finding needs it.
-No fix counts unless the same trial with no change shows the fault.
+No fix counts unless the same trial with no change shows the fault, and a finding keeps its
+cause only if curing that helps it.
 """
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 
+from steelviz.analysis.findings.causes import with_causes
 from steelviz.analysis.findings.finding import Finding, Fix, Severity, assignments, has_faults
 from steelviz.analysis.findings.inspection import Inspection, Observe
 from steelviz.sim.data.progress import Progress
@@ -18,6 +20,7 @@ from steelviz.sim.run import Run
 from steelviz.sim.settings.options import Settings
 
 _WORSE = 1.1  # a figure may wander so far, as the run that follows any change is a different one
+_HELPED = 0.5  # a cure helps a finding whose figure it brings down to this share
 _MOST_STEPS = 64  # times those of the run, for one trial
 
 
@@ -60,11 +63,20 @@ def try_fixes(
         seconds = max(run.seconds, 2.0 * lasted)
     trials = _Trials(run, findings, max(seconds or 0.0, lasted), progress)
     fixes: dict[str, Fix | None] = {}
+    by_code = {finding.code: finding for finding in findings}
+    causes = {finding.code: finding.cause for finding in findings}
     for finding in findings:
+        suspects = (by_code[code] for code, _ in finding.suspects if code in fixes)
+        helpful = (s.code for s in suspects if trials.curing_helps(s, fixes[s.code], finding))
+        causes[finding.code] = next(helpful, None)
         if finding.severity is not Severity.INFO:
-            tried = (trials.fix(finding, each) for each in _candidates(finding, findings, fixes))
+            linked = replace(finding, cause=causes[finding.code])
+            tried = (trials.fix(finding, each) for each in _candidates(linked, findings, fixes))
             fixes[finding.code] = next(filter(None, tried), None)
-    return [replace(finding, fix=fixes.get(finding.code)) for finding in findings]
+    return [
+        finding if finding.severity is Severity.INFO else replace(finding, fix=fixes[finding.code])
+        for finding in with_causes(findings, causes)
+    ]
 
 
 def _candidates(
@@ -107,6 +119,31 @@ class _Trials:
         if has_failed() or not self._shows_with_no_change(finding):
             return None
         return Fix(settings, finding.figure, trial.collector.figure(finding))
+
+    def curing_helps(self, cause: Finding, cure: Fix | None, effect: Finding) -> bool:
+        """Whether the effect shrinks or goes in a trial of the cause's cure.
+
+        With no cure, the remedy that did best against the cause is tried to the end. A cause that
+        no setting can touch, such as a mistake in a script, stands as it was seen.
+        """
+        if not cause.remedies:
+            return True
+        tried = [cure.settings] if cure else cause.remedies
+        trials = [trial for trial in map(self._trial, tried) if trial is not None]
+        if not trials:
+            return True
+        trial = min(trials, key=lambda each: each.collector.figure(cause).value)
+
+        def persists() -> bool:
+            after = trial.collector.figure(effect)
+            is_less = (
+                after.unit == effect.figure.unit and after.value < _HELPED * effect.figure.value
+            )
+            return trial.collector.has(effect.code) and not is_less
+
+        trial.proceed(f"Testing the cause of {effect.code}", self._progress, persists)
+        is_lost = any(f.severity is Severity.ERROR for f in trial.collector.findings())
+        return not persists() and not is_lost
 
     def _shows_with_no_change(self, finding: Finding) -> bool:
         """Whether a trial can bring the fault about at all. If not, any setting would pass."""

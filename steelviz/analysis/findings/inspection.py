@@ -36,7 +36,7 @@ from steelviz.sim.stepping.probe import Probe
 
 Observe = Callable[[Probe], None]
 
-_STRETCH = 0.5  # s
+_WINDOW = 0.5  # s
 _MOST_ROWS = 500_000  # and bodies, summed over a segment's steps: about 100 MB of work
 _STEPS_PER_REPORT = 16
 
@@ -60,6 +60,7 @@ class Inspection:
         self._take_model(run)
         self._pending: list[InspectedStep] = []
         self._pending_rows = 0
+        self._earlier_steps = 0  # of the present window, which the detectors have seen
         self._lost: Segment | None = None
         self._non_finite_at: int | None = None
         self._work = self._pass()
@@ -143,23 +144,36 @@ class Inspection:
         if self._observe is not None:
             self._observe(probe)
         step = InspectedStep.of(probe)
+        if self._pending:
+            self.collector.note_edits(self._pending[-1], step)
         if self._lost is not None or is_lost(step):
             self._examine()
             self._lost = self._lost or Segment(self._facts, [step], self._before, self._midway)
             if not all(np.isfinite(array).all() for array in step.solved.values()):
                 self._non_finite_at = step.index
             return
-        if self._pending and not step.follows(self._pending[-1]):
-            self._examine()
+        if self._pending:
+            last = self._pending[-1]
+            is_full = (self._earlier_steps + len(self._pending)) * last.dt >= _WINDOW
+            if is_full or not step.continues(last):
+                self._examine()
+            elif self._pending_rows >= _MOST_ROWS or not step.follows(last):
+                self._examine(ends_window=False)
         self._pending.append(step)
         self._pending_rows += len(step.report.rows) + self._facts.body_count
-        if len(self._pending) * step.dt >= _STRETCH or self._pending_rows >= _MOST_ROWS:
-            self._examine()
 
-    def _examine(self) -> None:
+    def _examine(self, ends_window: bool = True) -> None:
         if not self._pending:
             return
-        segment = Segment(self._facts, self._pending, self._before, self._midway)
+        segment = Segment(
+            self._facts,
+            self._pending,
+            self._before,
+            self._midway,
+            earlier_steps=self._earlier_steps,
+            ends_window=ends_window,
+        )
+        self._earlier_steps = 0 if ends_window else segment.window_steps
         self._before, self._pending, self._pending_rows = self._pending[-1], [], 0
         for detector in self._detectors:
             self.collector.enter(segment, detector(segment))
@@ -214,7 +228,7 @@ def _detectors(run: Run, facts: ModelFacts) -> list[Detector]:
         joints.ignored_limits,
         joints.unsupported_limits,
         joints.ignored_speed_limits,
-        joints.ignored_friction,
+        joints.IgnoredFriction(),
         joints.Saturation(),
         masses.MassRatio(),
         partial(masses.invalid_inertias, masses.mended_inertias(run)),

@@ -1,6 +1,8 @@
 """Consecutive steps under one model and one set of settings, as arrays with the step first.
 
 Detectors look at a segment at a time, so that their cost in Python is not paid on every step.
+Those that judge a span of time add up the segments of a window. A window is one segment, unless the
+model is edited within it, or has too many rows to hold at once.
 """
 
 from collections.abc import Mapping, Sequence
@@ -15,7 +17,7 @@ from steelviz.sim.data.transforms import Array, dot, length, to_world, with_worl
 from steelviz.sim.settings.options import Settings
 from steelviz.sim.state.mutations import Mutation
 from steelviz.sim.stepping.probe import Probe
-from steelviz_solver import RowKind, Rows, StepReport
+from steelviz_solver import OPTIONS, RowKind, Rows, StepReport
 from steelviz_solver.data.cache import RENEWED_BY
 
 _STATE = ("joint_q", "joint_qd", "body_q", "body_qd")
@@ -63,6 +65,13 @@ class InspectedStep:
             for name, array in self.model.items()
             if array is not earlier.model[name] and not np.array_equal(array, earlier.model[name])
         ]
+
+    def continues(self, earlier: "InspectedStep") -> bool:
+        """Whether the two can share a window: the solver and the user's hand are as they were."""
+        alike = self.settings is earlier.settings or all(
+            self.settings.get(name) == earlier.settings.get(name) for name in ("dt", *OPTIONS)
+        )
+        return alike and self.by_hand == earlier.by_hand
 
     def follows(self, earlier: "InspectedStep") -> bool:
         """Whether the two can share a segment."""
@@ -116,13 +125,22 @@ class Segment:
         steps: Sequence[InspectedStep],
         before: InspectedStep | None,
         midway: bool = False,
+        *,
+        earlier_steps: int = 0,
+        ends_window: bool = True,
     ) -> None:
-        """`midway`: the run is cut from a longer one, so its step 0 is not a start."""
+        """`midway`: the run is cut from a longer one, so its step 0 is not a start.
+
+        `earlier_steps` are those of its window that came in the segments before it.
+        """
         self.facts, self.steps, self.before = facts, steps, before
         first = steps[0]
         self.first, self.count, self.dt = first.index, len(steps), first.dt
         self.is_start = self.first == 0 and not midway
-        self.seconds = self.count * self.dt
+        self.opens_window, self.ends_window = not earlier_steps, ends_window
+        self.window_first = self.first - earlier_steps
+        self.window_steps = earlier_steps + self.count  # so far
+        self.window_seconds = self.window_steps * self.dt
         self.settings, self.model, self.by_hand = first.settings, first.model, first.by_hand
         self.given = {name: np.stack([s.given[name] for s in steps]) for name in first.given}
         self.solved = {name: np.stack([s.solved[name] for s in steps]) for name in first.solved}

@@ -50,6 +50,11 @@ class Capacity:
                 figure=Figure(f"most {what} dropped in a step", lost),
                 text=text,
                 onset=int(np.argmax(excess[:, buffer] > 0)),
+                worlds=np.flatnonzero(
+                    np.max([u[buffer].needed for u in usages], axis=0) > usage.limit
+                )
+                if what == "rows"
+                else range(segment.facts.geometry.world_count),
                 remedies=remedies,
                 **place,
             )

@@ -35,24 +35,27 @@ class Divergence:
     """Follows the sound segments, so as to tell how the first lost step came about."""
 
     def __init__(self) -> None:
-        self._onset: _Onset | None = None
-        self._last_wild = 0.0  # s
+        self._onsets: dict[int, _Onset] = {}  # by world
+        self._last_wild: dict[int, float] = {}  # s
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
-        """Note which joint goes wild first. What is yielded is the figure of a run that holds."""
-        jolts = _jolts(segment)
-        wild = np.flatnonzero((jolts > _WILD).any(axis=1))
-        start = segment.steps[0].time
-        if start - self._last_wild > _CALM_FOR:
-            self._onset = None
-        if len(wild):
-            self._last_wild = start + wild[-1] * segment.dt
-            self._onset = self._onset or _first_wild(segment, int(wild[0]), jolts)
+        """Note which joint of each world goes wild first. Yield the figure of a run that holds."""
+        self._note_onsets(segment)
         top = float(length(segment.solved["body_qd"][..., :3]).max(initial=0.0))
         figure = Figure("top speed", top, "m/s")
         yield Detection(
             code="blow-up", severity=None, score=top, figure=figure, text="", at=0, onset=0
         )
+
+    def _note_onsets(self, segment: Segment) -> None:
+        facts, jolts = segment.facts, _jolts(segment)
+        worlds = facts.bodies.world[facts.dof_body].clip(min=0)
+        for at in np.flatnonzero((jolts > _WILD).any(axis=1)).tolist():
+            time = segment.steps[at].time
+            for world in np.unique(worlds[jolts[at] > _WILD]).tolist():
+                if time - self._last_wild.get(world, -np.inf) > _CALM_FOR:
+                    self._onsets[world] = _first_wild(segment, at, jolts[at], worlds == world)
+                self._last_wild[world] = time
 
     def verdict(self, lost: Segment, non_finite_at: int | None) -> Detection:
         """`lost` is the first lost step alone."""
@@ -61,13 +64,15 @@ class Divergence:
         if non_finite_at is not None:
             end = f"The state blows up, and is non-finite (NaN or inf) at step {non_finite_at}."
             seen = replace(seen, figure=replace(seen.figure, value=np.inf))
-        if onset := self._onset:
+        state = np.hstack([lost.solved["body_q"][0], lost.solved["body_qd"][0]])
+        body = int(np.abs(np.nan_to_num(state, nan=np.inf)).max(axis=1).argmax())
+        world = max(int(lost.facts.bodies.world[body]), 0)
+        if lost.steps[0].time - self._last_wild.get(world, -np.inf) <= _CALM_FOR:
+            onset = self._onsets[world]
             first = f"{lost.facts.dof_name(onset.dof)}, at step {onset.step}: {onset.why}"
             at = onset.step - lost.first
             seen = replace(seen, at=at, onset=at, **place_of_dof(lost, onset.dof))
         else:
-            state = np.hstack([lost.solved["body_q"][0], lost.solved["body_qd"][0]])
-            body = int(np.abs(np.nan_to_num(state, nan=np.inf)).max(axis=1).argmax())
             first = f"{lost.facts.body_name(body)}, which is in that state as the step begins"
             seen = replace(seen, body=body)
         return replace(
@@ -90,13 +95,15 @@ def _jolts(segment: Segment) -> Array:
     return np.where(np.isnan(change), np.inf, np.abs(change) * segment.dt / scale)
 
 
-def _first_wild(segment: Segment, at: int, jolts: Array) -> _Onset:
+def _first_wild(segment: Segment, at: int, jolts: Array, among: Array) -> _Onset:
+    """The DOF that goes wild in this step, `among` those of one world."""
     facts, step = segment.facts, segment.steps[at]
     for name, values in step.given.items():  # one NaN spreads over a whole tree within the step
         unsound = np.flatnonzero(~np.isfinite(values).reshape(len(values), -1).all(axis=1))
-        if len(unsound) and (dof := _dof_of(facts, name, unsound[0])) is not None:
-            return _Onset(step.index, dof, f"its {name} was not finite going into the step")
-    dof = int(jolts[at].argmax())
+        for dof in (_dof_of(facts, name, entry) for entry in unsound):
+            if dof is not None and among[dof]:
+                return _Onset(step.index, dof, f"its {name} was not finite going into the step")
+    dof = int(np.where(among, jolts, -1.0).argmax())
     return _Onset(step.index, dof, _why(segment, at, dof))
 
 

@@ -44,9 +44,7 @@ class Energy:
         kinetic, potential = _energies(segment, segment.solved)
         change = kinetic + potential - sum(_energies(segment, segment.given))
         unpaid = by_world(change - _work(segment))
-        # What a kinematic body does through its contacts and joints is not known.
-        moving = np.abs(segment.given["body_qd"][:, facts.bodies.kinematic]).any(axis=(1, 2))
-        unpaid[moving] = unpaid[moving].clip(max=0.0)
+        unpaid = np.where(_kinematically_driven(segment), unpaid.clip(max=0.0), unpaid)
 
         balance = self._gain + np.cumsum(unpaid, axis=0)
         gain = balance - np.minimum(np.minimum.accumulate(balance, axis=0), 0.0)
@@ -72,6 +70,19 @@ class Energy:
             body=body,
             remedies=_remedies(segment, body),
         )
+
+
+def _kinematically_driven(segment: Segment) -> Array:
+    """(steps, worlds): a moving kinematic body does work there, which is not known."""
+    facts, rows = segment.facts, segment.rows
+    moving = np.zeros((segment.count, facts.body_count + 1), dtype=np.bool_)
+    moving[:, :-1] = segment.given["body_qd"].any(axis=2) & ~facts.responds[:-1]
+    driven = np.zeros((segment.count, facts.geometry.world_count), dtype=np.bool_)
+    at, carried = np.nonzero(moving[:, facts.parent[:-1]] & facts.responds[:-1])
+    driven[at, facts.bodies.world[carried].clip(min=0)] = True
+    pushes = moving[rows.at[:, None], rows.bodies].any(axis=1) & (rows.impulse != 0.0)
+    driven[rows.at[pushes], facts.bodies.world[facts.mover(rows.bodies[pushes])].clip(min=0)] = True
+    return driven
 
 
 def _remedies(segment: Segment, body: int) -> list[Mapping[str, float | int | str | None]]:

@@ -22,6 +22,7 @@ _OPPOSED = 0.5  # the fingers' pushes cancel to less than this share of their su
 _SETTLED = 0.05  # s; while the fingers close, they are meant to shift the object
 _SLIP = 0.05  # of the object's size
 _TWIST = 10.0  # degrees
+_UNSOLVED = 0.1  # of the speed of the slip: a smaller residual does not account for it
 
 
 class Grasp:
@@ -69,6 +70,11 @@ class Grasp:
         fingers = np.setdiff1d(rows.bodies[own], [body])
         force = squeeze[step, body, 0] / segment.dt
         figure = Figure("slip", 1000.0 * float(slip[step, body]), "mm")
+        holds = (rows.bodies == body).any(axis=1) & ~rows.angular
+        residual = np.zeros(segment.count)
+        np.fmax.at(residual, rows.at[holds], rows.residual[holds])
+        slipping = length(speed[:, body, :3]) * pinched[:, body]
+        is_solved = residual @ slipping < _UNSOLVED * (slipping @ slipping)
         scale = segment.number("contact_friction_scale")
         shapes = facts.geometry.shapes
         rubbing = np.flatnonzero(np.isin(shapes.body, [body, *fingers]) & facts.collides)
@@ -84,6 +90,7 @@ class Grasp:
             f"{amount(force, 'N')} in all.",
             onset=first_step(excess > min(excess[step, body], 1.0) / 10.0),
             bodies=subjects(excess > 1.0),
+            not_caused_by=("mass-ratio", "not-converged") if is_solved else (),
             remedies=[
                 *defaults_of(segment, "friction_anchor_beta"),
                 *([{"contact_friction_scale": 1.0}] if scale < 1.0 else []),

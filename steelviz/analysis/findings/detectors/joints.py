@@ -7,6 +7,7 @@ import numpy as np
 from steelviz.analysis.findings.detection import (
     Detection,
     RecentTime,
+    WindowSum,
     first_step,
     graded,
     peak,
@@ -26,6 +27,7 @@ _NO_LIMIT = 1e9  # Newton writes 1e10 for none
 _OUTSIDE = 0.01  # rad, or lengths of the body
 _TOO_FAST = 1.05  # of the velocity limit
 _SATURATED_FOR = 0.1  # s
+_PRESSING_FOR = 0.25  # s for which a finger counts as pressing, after its last contact
 
 
 def start_outside_limits(segment: Segment) -> Iterator[Detection]:
@@ -159,35 +161,40 @@ def ignored_speed_limits(segment: Segment) -> Iterator[Detection]:
     )
 
 
-def ignored_friction(segment: Segment) -> Iterator[Detection]:
-    facts, axes = segment.facts, segment.facts.axes
-    friction = segment.model["joint_friction"][axes]
-    if segment.settings["enable_joint_friction"] or not friction.any():
-        return
-    travel = np.abs(segment.solved["joint_qd"][:, axes]).sum(axis=0) * segment.dt
-    moves = (friction > 0.0) & (travel > _OUTSIDE * facts.dof_scale(axes))
-    axis = int(np.argmax(friction * moves if moves.any() else friction))
-    dof = axes[axis]
-    figure = Figure("ignored friction", friction[axis], "N·m" if facts.dof_turns[dof] else "N")
-    yield Detection(
-        code="friction-ignored",
-        severity=Severity.WARNING if moves.any() else Severity.INFO,
-        score=0.0,
-        figure=figure,
-        text="The solver ignores dry joint friction, as enable_joint_friction is off, so "
-        f"{facts.dof_name(dof)} lacks its {figure}.",
-        at=0,
-        onset=0,
-        bodies=facts.dof_body[axes[friction > 0.0]],
-        remedies=[{"enable_joint_friction": True}],
-        **place_of_dof(segment, dof),
-    )
+class IgnoredFriction:
+    def __init__(self) -> None:
+        self._speeds = WindowSum()
+
+    def __call__(self, segment: Segment) -> Iterator[Detection]:
+        facts, axes = segment.facts, segment.facts.axes
+        friction = segment.model["joint_friction"][axes]
+        travel = self._speeds(segment, np.abs(segment.solved["joint_qd"][:, axes])) * segment.dt
+        if segment.settings["enable_joint_friction"] or not friction.any():
+            return
+        moves = (friction > 0.0) & (travel > _OUTSIDE * facts.dof_scale(axes))
+        axis = int(np.argmax(friction * moves if moves.any() else friction))
+        dof = axes[axis]
+        figure = Figure("ignored friction", friction[axis], "N·m" if facts.dof_turns[dof] else "N")
+        yield Detection(
+            code="friction-ignored",
+            severity=Severity.WARNING if moves.any() else Severity.INFO,
+            score=0.0,
+            figure=figure,
+            text="The solver ignores dry joint friction, as enable_joint_friction is off, so "
+            f"{facts.dof_name(dof)} lacks its {figure}.",
+            at=0,
+            onset=0,
+            bodies=facts.dof_body[axes[friction > 0.0]],
+            remedies=[{"enable_joint_friction": True}],
+            **place_of_dof(segment, dof),
+        )
 
 
 class Saturation:
     def __init__(self) -> None:
         self._tally = RecentTime()
         self._seconds: Array | float = 0.0  # that each drive has spent at its limit
+        self._pressed: Array | float = -np.inf  # s; when each last pressed on a free object
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
         facts, forces = segment.facts, drive_forces(segment)
@@ -195,9 +202,11 @@ class Saturation:
         saturated = (np.abs(forces.wanted) > forces.limit) & (not segment.by_hand)
         lasting = self._tally(saturated, segment.dt) >= _SATURATED_FOR
         self._seconds = seconds = self._seconds + saturated.sum(axis=0) * segment.dt
+        end = segment.steps[-1].time
+        self._pressed = np.where(self._squeezes(segment), end, self._pressed)
         if not saturated.any():
             return
-        squeezing = self._squeezes(segment)
+        squeezing = self._pressed > end - _PRESSING_FOR
         failing = lasting.any(axis=0) & ~squeezing
         axis = int(np.lexsort((seconds, lasting.any(axis=0), failing))[-1])
         at, dof = int(np.argmax(np.abs(forces.wanted[:, axis]))), facts.axes[axis]

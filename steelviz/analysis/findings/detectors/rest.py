@@ -1,10 +1,10 @@
-"""Bodies that should lie still, and jitter or creep. Each segment is one window of observation."""
+"""Bodies that should lie still, and jitter or creep. They are judged window by window."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from steelviz.analysis.findings.detection import Detection, graded, place_of_row
+from steelviz.analysis.findings.detection import Detection, WindowSum, graded, place_of_row
 from steelviz.analysis.findings.finding import Figure, amount
 from steelviz.analysis.findings.remedies import better_solve, defaults_of
 from steelviz.analysis.findings.segment import Segment
@@ -20,7 +20,7 @@ from steelviz.sim.data.transforms import (
 from steelviz.sim.settings.options import Settings
 from steelviz_solver import RowKind
 
-_WINDOW = 0.25  # s; a shorter segment cannot tell rest from motion
+_WINDOW = 0.25  # s; a shorter window cannot tell rest from motion
 _IN_PLACE = 0.1  # of its size: a body that stays within this is at rest
 _JITTER = 0.2  # of its size in a second, as a mean speed
 _BURST = 1.0  # likewise, as a peak speed
@@ -38,26 +38,43 @@ class Jitter:
 
     def __init__(self) -> None:
         self._last: Array | float = 0.0  # each body's unrest in the window before, over the bound
+        self._speeds, self._supported, self._placed = WindowSum(), WindowSum(), WindowSum()
+        self._path: Array = np.zeros(0)  # (bodies, 6) summed velocities, in the window so far
+        self._extent = self._path, self._path  # the least and the greatest of those
+        self._peak, self._peak_step = self._path, self._path  # each body's top speed, and when
+
+    def _follow(self, segment: Segment, motion: Array, speed: Array) -> None:
+        path = np.cumsum(motion, axis=0) + (0.0 if segment.opens_window else self._path)
+        low, high = path.min(axis=0), path.max(axis=0)
+        peak, step = speed.max(axis=0), segment.first + speed.argmax(axis=0)
+        if not segment.opens_window:
+            low, high = np.minimum(low, self._extent[0]), np.maximum(high, self._extent[1])
+            step, peak = np.where(peak > self._peak, step, self._peak_step), peak.clip(self._peak)
+        self._path, self._extent, self._peak, self._peak_step = path[-1], (low, high), peak, step
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
         facts, touches = segment.facts, segment.touches
-        last, self._last = self._last, 0.0
-        if segment.seconds < _WINDOW or segment.by_hand or not len(touches.at):
-            return
-        size = facts.size[:-1]
         motion = _surface_velocities(segment)
         speed = length(motion)
-        room = length(np.ptp(np.cumsum(motion, axis=0), axis=0)) * segment.dt
-        mean = speed.mean(axis=0)
+        self._follow(segment, motion, speed)
+        mean = self._speeds(segment, speed) / segment.window_steps
         supported = np.zeros((segment.count, len(facts.tree)), dtype=np.bool_)
         supported[touches.at[:, None], facts.tree[touches.bodies]] = True
-        touching = supported.sum(axis=0)[facts.tree[:-1]] >= _FREQUENCY * segment.seconds
-        resting = touching & facts.responds[:-1]
-        resting &= (room < _IN_PLACE * size) & _has_settled(segment)
+        touching = self._supported(segment, supported)[facts.tree[:-1]]
+        was_placed = self._placed(segment, segment.placed[:, :-1]) > 0  # it may settle in this one
+        if not segment.ends_window:
+            return
+        last, self._last = self._last, 0.0
+        if segment.window_seconds < _WINDOW or segment.by_hand:
+            return
+        size = facts.size[:-1]
+        room = length(self._extent[1] - self._extent[0]) * segment.dt
+        resting = (touching >= _FREQUENCY * segment.window_seconds) & facts.responds[:-1]
+        resting &= (room < _IN_PLACE * size) & ~was_placed
 
         warm = bool(segment.settings["contact_warmstart"])
         # Bursts have calm between them, so they are judged by their peak, and may come less often.
-        shown = speed.max(axis=0) if warm else mean
+        shown = self._peak if warm else mean
         bound, frequency = (_BURST, _FREQUENCY / 4.0) if warm else (_JITTER, _FREQUENCY)
         trembles = mean > 2.0 * frequency * room
         self._last = unrest = resting * trembles * shown / (bound * size)
@@ -82,11 +99,11 @@ class Jitter:
             code="warm-start-bursts" if warm else "jitter",
             severity=graded((kept > 1.0).any(), lasting.any()),
             # With nothing amiss, a fix is shown the last window, when the bodies have settled.
-            score=float(unrest[body]) if lasting.any() else segment.first,
+            score=float(unrest[body]) if lasting.any() else segment.window_first,
             figure=figure,
             text=bursts if warm else jitter,
-            at=int(speed[:, body].argmax()),
-            onset=-segment.count,
+            at=int(self._peak_step[body]) - segment.first,
+            onset=segment.window_first - segment.window_steps - segment.first,
             body=body,
             bodies=np.flatnonzero(lasting),
             remedies=[
@@ -107,25 +124,35 @@ class Creep:
         self._last: Array = np.zeros(3)  # m/s, of each body in the window before
         self._since: Array | int = 0  # the step from which each has crept
         self._crept: Array | float = 0.0  # m
+        self._residuals, self._speeds, self._placed = WindowSum(), WindowSum(), WindowSum()
+        self._slip = _Slip()
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
-        facts, rows = segment.facts, segment.rows
-        last, self._last = self._last, np.zeros(3)
+        facts, rows, size = segment.facts, segment.rows, segment.facts.size[:-1]
         rubs = np.flatnonzero((rows.kind == RowKind.FRICTION) & (rows.impulse != 0.0))
-        if segment.seconds < _WINDOW or segment.by_hand or not len(rubs):
+        rubbed = facts.mover(rows.bodies[rubs])
+        worst = segment.greatest(rows.at[rubs], rubbed, rows.residual[rubs], len(size))
+        residual = self._residuals(segment, worst) / segment.window_steps
+        motion = self._speeds(segment, length(_surface_velocities(segment))) / segment.window_steps
+        was_placed = self._placed(segment, segment.placed[:, :-1]) > 0
+        self._slip.follow(segment)
+        if not segment.ends_window:
             return
-        size, velocity = facts.size[:-1], _slip_velocities(segment)
-        speed, rubbed = length(velocity), facts.mover(rows.bodies[rubs])
-        residual = segment.greatest(rows.at[rubs], rubbed, rows.residual[rubs], len(size))
-        slow = (speed < _CREEP[1] * size) & (residual.mean(axis=0) > speed / 10.0)
+        last, self._last = self._last, np.zeros(3)
+        if segment.window_seconds < _WINDOW or segment.by_hand:
+            return
+        velocity = self._slip.velocities(segment)
+        speed = length(velocity)
+        slow = (speed < _CREEP[1] * size) & (residual > speed / 10.0)
+        slow &= np.isin(np.arange(len(size)), rubbed)
         # A body that rocks or rolls also parts from the points that it touched.
-        still = length(_surface_velocities(segment)).mean(axis=0) < _ONLY_SLIPS * speed
-        creeps = slow & still & _has_settled(segment) & (speed > _CREEP[0] * size)
+        still = motion < _ONLY_SLIPS * speed
+        creeps = slow & still & ~was_placed & (speed > _CREEP[0] * size)
         self._last = velocity * creeps[:, None]
         lasting = creeps & (dot(velocity, last) > _STEADY * dot(last, last))
-        self._since = np.where(lasting, self._since, segment.first)
-        self._crept = np.where(lasting, self._crept, 0.0) + speed * segment.seconds
-        lasting &= self._crept > _GIVE * segment.dt * residual.mean(axis=0)
+        self._since = np.where(lasting, self._since, segment.window_first)
+        self._crept = np.where(lasting, self._crept, 0.0) + speed * segment.window_seconds
+        lasting &= self._crept > _GIVE * segment.dt * residual
         if not slow.any():
             return
 
@@ -136,7 +163,7 @@ class Creep:
         yield Detection(
             code="creep",
             severity=graded(lasting[body] and share[body] > _CREPT, lasting[body]),
-            score=float(share[body]) if lasting[body] else segment.first,
+            score=float(share[body]) if lasting[body] else segment.window_first,
             figure=figure,
             text=f"{facts.body_name(body)} creeps over "
             f"{facts.body_name(rows.bodies[row].sum() - body)} at {figure}, "
@@ -154,11 +181,6 @@ class Creep:
         )
 
 
-def _has_settled(segment: Segment) -> Array:
-    """A body is given the window in which it is put somewhere to settle in."""
-    return np.logical_not(segment.placed[:, :-1].any(axis=0))
-
-
 def _surface_velocities(segment: Segment) -> Array:
     """(steps, bodies, 6) in m/s: of the centre of mass, and of the surface about it."""
     motion = segment.solved["body_qd"].astype(np.float64)
@@ -166,25 +188,50 @@ def _surface_velocities(segment: Segment) -> Array:
     return motion
 
 
-def _slip_velocities(segment: Segment) -> Array:
-    """(bodies, 3) over what each touches throughout, from how two points that touched have parted.
+class _Slip:
+    """How fast each body slips over what it touches throughout a window.
 
-    Velocities would not do, as an anchor takes back in one step what slipped in the last.
+    That is read from how two points that touched have parted. Velocities would not do, as an anchor
+    takes back in one step what slipped in the last.
     """
-    facts, touches = segment.facts, segment.touches
-    code = np.ravel_multi_index(touches.bodies.T + 1, (facts.body_count + 1,) * 2)
-    _, first, pair = np.unique(code, return_index=True, return_inverse=True)
-    held = segment.greatest(touches.at, pair, np.abs(touches.impulse), len(first)).min(axis=0) > 0
-    at_start = np.flatnonzero((touches.at == 0) & held[pair])
-    bodies, normal = touches.bodies[at_start], touches.normal[at_start]
-    ends = np.stack([segment.given["body_q"][0], segment.solved["body_q"][-1]])
-    start, end = with_world(ends, IDENTITY)[:, bodies]
-    points = to_world(end, to_local(start, segment.rows.point[touches.row[at_start], None]))
-    parted = points[:, 0] - points[:, 1]
-    slips = np.zeros((len(first), 3))
-    np.add.at(slips, pair[at_start], parted - dot(parted, normal)[:, None] * normal)
-    slips /= np.bincount(pair[at_start], minlength=len(first)).clip(min=1)[:, None]
 
-    velocities, by_speed = np.zeros((facts.body_count, 3)), np.argsort(length(slips))
-    velocities[facts.mover(touches.bodies[first[by_speed]])] = slips[by_speed] / segment.seconds
-    return velocities
+    def __init__(self) -> None:
+        # Of each contact with which the window began, and whose bodies have touched ever since:
+        self._bodies: Array = np.zeros((0, 2), np.int32)
+        self._points: Array = np.zeros((0, 2, 3))  # in the frame of each body
+        self._normal: Array = np.zeros((0, 3))
+
+    def follow(self, segment: Segment) -> None:
+        touches = segment.touches
+        if segment.opens_window:
+            first = np.flatnonzero(touches.at == 0)
+            self._bodies, self._normal = touches.bodies[first], touches.normal[first]
+            poses = with_world(segment.given["body_q"][:1], IDENTITY)[0, self._bodies]
+            self._points = to_local(poses, segment.rows.point[touches.row[first], None])
+        pairs, pair = np.unique(_pair_codes(segment, touches.bodies), return_inverse=True)
+        loads = segment.greatest(touches.at, pair, np.abs(touches.impulse), len(pairs))
+        held = np.isin(_pair_codes(segment, self._bodies), pairs[loads.min(axis=0) > 0])
+        self._bodies, self._points = self._bodies[held], self._points[held]
+        self._normal = self._normal[held]
+
+    def velocities(self, segment: Segment) -> Array:
+        """(bodies, 3), where this segment ends the window."""
+        facts, bodies, normal = segment.facts, self._bodies, self._normal
+        _, first, pair = np.unique(
+            _pair_codes(segment, bodies), return_index=True, return_inverse=True
+        )
+        poses = with_world(segment.solved["body_q"][-1:], IDENTITY)[0, bodies]
+        points = to_world(poses, self._points)
+        parted = points[:, 0] - points[:, 1]
+        slips = np.zeros((len(first), 3))
+        np.add.at(slips, pair, parted - dot(parted, normal)[:, None] * normal)
+        slips /= np.bincount(pair, minlength=len(first))[:, None] * segment.window_seconds
+
+        velocities, by_speed = np.zeros((facts.body_count, 3)), np.argsort(length(slips))
+        velocities[facts.mover(bodies[first[by_speed]])] = slips[by_speed]
+        return velocities
+
+
+def _pair_codes(segment: Segment, bodies: Array) -> Array:
+    """One number for each pair of bodies."""
+    return np.asarray(np.ravel_multi_index(bodies.T + 1, (segment.facts.body_count + 1,) * 2))

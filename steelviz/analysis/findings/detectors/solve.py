@@ -5,6 +5,7 @@ faults are judged as lengths, against the size of the bodies.
 """
 
 from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from steelviz.analysis.findings.detection import (
     RecentTime,
     graded,
     place_of_row,
-    subjects,
     warning_if,
 )
 from steelviz.analysis.findings.finding import Figure, amount
@@ -32,43 +32,91 @@ _OPEN = 0.02  # of the longer body's length, or radians
 
 class Convergence:
     def __init__(self) -> None:
-        self._tallies = RecentTime(), RecentTime()
+        self._tallies = RecentTime(), RecentTime()  # over the bound, and over half of it
+        # Of the window so far:
+        self._drifts: list[Array] = []  # (steps, bodies + 1) for each segment
+        self._lasting: list[Array] = []  # for each tally, the bodies for which it has run out
+        self._onsets: dict[int, int] = {}  # by tally
+        self._worst: dict[int, _UnsolvedRow] = {}  # by body
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
         rows, facts = segment.rows, segment.facts
         drift = rows.residual * segment.dt / _BAUMGARTE / _scale(segment, slice(None))
         body = np.where(rows.joint >= 0, rows.bodies[:, 0], facts.mover(rows.bodies))
-        table = segment.greatest(rows.at, body, drift, facts.body_count + 1)
-        badly, slightly = (
-            tally(table > bound, segment.dt) >= _UNSOLVED_FOR
-            for tally, bound in zip(self._tallies, (_UNSOLVED, _UNSOLVED / 2.0), strict=True)
-        )
-        if not len(drift):
-            return
-        lasting = badly if badly.any() else slightly
+        self._add(segment, segment.greatest(rows.at, body, drift, facts.body_count + 1))
+        badly, slightly = self._lasting
+        lasting, table = badly if badly.any() else slightly, np.concatenate(self._drifts)
         # The worst step tells of an impact. What a fifth of the steps exceed tells of the solve.
         level = np.quantile(table, 0.8, axis=0)
-        judged = lasting.any(axis=0) if lasting.any() else table.any(axis=0)
+        judged = lasting if lasting.any() else table.any(axis=0)
         subject = int(np.argmax(np.where(judged, level, -1.0)))
-        row = int(np.argmax(drift * (body == subject)))
-        unit = "rad/s" if rows.angular[row] else "m/s"
-        scale = _scale(segment, slice(row, row + 1))[0]
-        figure = Figure("lasting residual", level[subject] * scale * _BAUMGARTE / segment.dt, unit)
-        where = f"between {facts.pair_name(rows.bodies[row])}"
-        if rows.joint[row] >= 0:
-            where = f"of {facts.joint_name(rows.joint[row])}"
+        if len(own := np.flatnonzero(body == subject)):
+            row = int(own[drift[own].argmax()])
+            if subject not in self._worst or drift[row] > self._worst[subject].drift:
+                self._worst[subject] = _UnsolvedRow.of(segment, row, drift[row])
+        if not segment.ends_window or not self._worst:
+            return
+        if subject not in self._worst:  # its rows were gone before it became the worst
+            subject = max(self._worst, key=lambda each: level[each])
+        worst = self._worst[subject]
+        residual = level[subject] * worst.scale * _BAUMGARTE / segment.dt
+        figure = Figure("lasting residual", residual, worst.unit)
         yield Detection(
             code="not-converged",
             severity=graded(badly.any(), slightly.any()),
             score=float(level[subject]),
             figure=figure,
-            text=f"The {KIND_NAMES[rows.kind[row]].replace('_', ' ')} rows {where} do not "
+            text=f"The {KIND_NAMES[worst.kind].replace('_', ' ')} rows {worst.where} do not "
             f"converge: {segment.settings['iterations']} iterations leave a lasting residual of "
-            f"{figure}, and {amount(rows.residual[row], unit)} at the worst.",
-            onset=self._tallies[1].onset(lasting),
-            bodies=subjects(lasting),
-            remedies=better_solve(segment, rows.kind[row]),
-            **place_of_row(segment, rows, row),
+            f"{figure}, and {amount(worst.residual, worst.unit)} at the worst.",
+            onset=self._onsets.get(0 if badly.any() else 1, segment.window_first) - segment.first,
+            bodies=np.flatnonzero(lasting),
+            remedies=better_solve(segment, worst.kind),
+            **worst.place | {"at": worst.step - segment.first},
+        )
+
+    def _add(self, segment: Segment, drifts: Array) -> None:
+        if segment.opens_window:
+            self._drifts, self._onsets, self._worst = [], {}, {}
+            self._lasting = [np.zeros(drifts.shape[1], np.bool_) for _ in self._tallies]
+        self._drifts.append(drifts)
+        run_out = [
+            tally(drifts > bound, segment.dt) >= _UNSOLVED_FOR
+            for tally, bound in zip(self._tallies, (_UNSOLVED, _UNSOLVED / 2.0), strict=True)
+        ]
+        for tally, lasting in enumerate(run_out):
+            self._lasting[tally] |= lasting.any(axis=0)
+            if lasting.any():
+                self._onsets.setdefault(tally, segment.first + self._tallies[1].onset(lasting))
+
+
+class _UnsolvedRow(NamedTuple):
+    """What is to be said of a row, once its segment is gone."""
+
+    drift: float
+    step: int
+    kind: int
+    where: str
+    residual: float
+    unit: str
+    scale: float
+    place: dict[str, Any]
+
+    @classmethod
+    def of(cls, segment: Segment, row: int, drift: float) -> "_UnsolvedRow":
+        rows, facts = segment.rows, segment.facts
+        where = f"between {facts.pair_name(rows.bodies[row])}"
+        if rows.joint[row] >= 0:
+            where = f"of {facts.joint_name(rows.joint[row])}"
+        return cls(
+            drift=drift,
+            step=segment.first + int(rows.at[row]),
+            kind=int(rows.kind[row]),
+            where=where,
+            residual=float(rows.residual[row]),
+            unit="rad/s" if rows.angular[row] else "m/s",
+            scale=float(_scale(segment, slice(row, row + 1))[0]),
+            place=place_of_row(segment, rows, row),
         )
 
 

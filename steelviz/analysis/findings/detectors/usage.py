@@ -8,6 +8,7 @@ import numpy as np
 from steelviz.analysis.findings.detection import (
     Detection,
     Streaks,
+    WindowSum,
     first_step,
     peak,
     place_of_dof,
@@ -82,6 +83,7 @@ class KinematicVelocity:
 
     def __init__(self) -> None:
         self._moves: Array | int = 0
+        self._travel, self._told, self._untold = WindowSum(), WindowSum(), WindowSum()
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
         facts = segment.facts
@@ -93,9 +95,11 @@ class KinematicVelocity:
         travel = _travel(segment.last_given("body_q")[:, bodies], poses, radius)
         told = segment.dt * _speed(twists, radius)
         # Sums, since a controller may write a pose only once a frame, with the right velocity.
-        untold = (told.sum(axis=0) < _TOLD * travel.sum(axis=0)) & (travel > 1e-6 * radius)
+        all_travel, all_told = self._travel(segment, travel), self._told(segment, told)
+        untold = (all_told < _TOLD * all_travel) & (travel > 1e-6 * radius)
         moves = self._moves + np.cumsum(untold, axis=0)
-        self._moves = moves[-1] * untold.any(axis=0)
+        goes_on = self._untold(segment, untold) > 0
+        self._moves = moves[-1] * goes_on if segment.ends_window else moves[-1]
         faulty = untold & (moves >= _MOVES)
         if not faulty.any():
             return
@@ -103,7 +107,7 @@ class KinematicVelocity:
         touched[segment.rows.at[:, None], segment.rows.bodies] = True
         matters = faulty & touched[:, bodies]
         at, i = peak(travel * (matters if matters.any() else faulty))
-        speed, written = (each[:, i].sum() / segment.seconds for each in (travel, told))
+        speed, written = (each[i] / segment.window_seconds for each in (all_travel, all_told))
         yield Detection(
             code="kinematic-no-velocity",
             severity=Severity.WARNING if matters.any() else Severity.INFO,
