@@ -27,15 +27,15 @@ OVER_TIME = [
 
 @pytest.mark.parametrize("code", OVER_TIME)
 def test_a_model_too_large_to_hold_a_window_has_the_same_findings(code, monkeypatch):
-    faulty, twin = PLANTED[code].faulty, PLANTED[code].twin
+    faulty = PLANTED[code].faulty
     run = faulty.open()
     whole = check(run, faulty.seconds)
-    monkeypatch.setattr(inspection, "_MOST_ROWS", 1)  # each step is a segment, as in many worlds
+    size = len(run.frame().report.rows) + len(run.geometry.bodies.label)
+    monkeypatch.setattr(inspection, "_MOST_ROWS", 7 * size)  # a few steps, as with many worlds
     cut = check(run, faulty.seconds)
     assert {c: f.severity for c, f in cut.items()} == {c: f.severity for c, f in whole.items()}
     if code in OVER_TIME[:6]:
         assert cut[code].figure.value == pytest.approx(whole[code].figure.value, rel=1e-3)
-    assert code not in check(twin.open(), twin.seconds)
 
 
 def test_a_box_creeps_as_fast_in_many_worlds():

@@ -15,9 +15,9 @@ def with_causes(findings: Iterable[Finding], causes: Mapping[str, str | None]) -
     found = {finding.code: _linked(finding, causes.get(finding.code)) for finding in findings}
     for code in filter(found.__contains__, reversed(list(KINDS))):
         effect = found[code]
-        if effect.cause and effect.severity is not Severity.INFO:
-            if (cause := found[effect.cause]).severity is Severity.INFO:  # it is harmless no longer
-                found[cause.code] = replace(cause, severity=Severity.WARNING)
+        cause = found.get(effect.cause or "")
+        if cause and cause.severity is Severity.INFO and effect.severity is not Severity.INFO:
+            found[cause.code] = replace(cause, severity=Severity.WARNING)  # harmless no longer
     rank = {code: place for place, code in enumerate(KINDS)}
     ordered = sorted(
         found.values(),

@@ -1,4 +1,4 @@
-"""Gathers detections into one finding for each kind of fault, with the faults that may explain it."""
+"""Gathers detections into one finding for each kind of fault, with its possible causes."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from steelviz.analysis.findings.catalogue import KINDS
 from steelviz.analysis.findings.causes import with_causes
 from steelviz.analysis.findings.detection import Detection
-from steelviz.analysis.findings.edits import EditLog
+from steelviz.analysis.findings.edits import EditLog, LoggedEdit
 from steelviz.analysis.findings.finding import Figure, Finding, Severity, amount
 from steelviz.analysis.findings.model_facts import ModelFacts
 from steelviz.analysis.findings.segment import InspectedStep, Segment
@@ -28,7 +28,7 @@ class _Collected:
     bodies: dict[str, None] = field(default_factory=dict)  # their names, in order
     worlds: set[int] = field(default_factory=set)
     spells: list[tuple[float, float]] = field(default_factory=list)  # s; when it was seen
-    ruled_out: frozenset[str] = frozenset()  # as causes, by the detection with which it began
+    rise: tuple[float, int, float] = (0.0, 0, 0.0)  # the greatest of its score, its step and time
 
     @property
     def world(self) -> int | None:
@@ -82,7 +82,7 @@ class FindingCollector:
         return with_causes(found, {f.code: f.suspects[0][0] for f in found if f.suspects})
 
     def _merge(self, new: _Collected, until: float) -> None:
-        seen, new.ruled_out = new.worst, frozenset(new.worst.not_caused_by)
+        seen = new.worst
         entry = self._entries.setdefault(seen.code, new)
         rise = _RANKS.index(seen.severity) - _RANKS.index(entry.worst.severity)
         if rise > 0:
@@ -100,6 +100,8 @@ class FindingCollector:
         if new.onset < entry.onset:
             entry.onset, entry.time = new.onset, new.time
         if seen.score > entry.worst.score:
+            growth = seen.score - entry.worst.score
+            entry.rise = max(entry.rise, (growth, new.worst_step, new.worst_time))
             entry.worst, entry.facts = seen, new.facts
             entry.worst_step, entry.worst_time = new.worst_step, new.worst_time
 
@@ -110,7 +112,13 @@ class FindingCollector:
         when = f"From step {entry.onset} ({amount(entry.time, 's')})"
         if entry.worst_step > entry.onset:
             when += f", and worst at step {entry.worst_step}"
-        sentences = [seen.text.strip(), f"{when}.", *self._edits_before(entry)]
+        sentences = [
+            seen.text.strip(),
+            f"{when}.",
+        ]
+        for what, edits in self._edits_before(entry).items():
+            texts = ", and ".join(f"{edit.text} at step {edit.step}" for edit in edits)
+            sentences.append(f"It {what} just after {texts}.")
         sentences += [*self._worlds(entry), *self._others(entry)]
         return Finding(
             code=code,
@@ -135,7 +143,7 @@ class FindingCollector:
     def _suspects(self, code: str) -> Iterator[str]:
         """The faults that can bring this one about, and were there when and where it began."""
         effect = self._entries[code]
-        edits = self._edits.before(effect.onset, effect.time, effect.world)
+        edits = [edit for each in self._edits_before(effect).values() for edit in each]
         for cause in filter(self.has, KINDS[code].causes):
             entry = self._entries[cause]
             harmless = entry.worst.severity is Severity.INFO and cause != "mass-ratio"
@@ -146,23 +154,25 @@ class FindingCollector:
                 and (KINDS[cause].lasts or end >= effect.time - _SLACK)
                 for start, end in entry.spells
             )
-            # One that had long been there when an edit set the effect off does not explain it.
+            # One that had long been there when an edit brought the effect on does not explain it.
             is_older = (
-                bool(edits) and not KINDS[cause].lasts and entry.time < edits[0].time - _SLACK
+                bool(edits) and not KINDS[cause].lasts and entry.time < edits[-1].time - _SLACK
             )
-            if is_there and is_then and not (harmless or is_older or cause in effect.ruled_out):
+            if (
+                is_there
+                and is_then
+                and not (harmless or is_older or cause in effect.worst.not_caused_by)
+            ):
                 yield cause
 
-    def _edits_before(self, entry: _Collected) -> list[str]:
-        moments = {
-            "began": (entry.onset, entry.time),
-            "was worst": (entry.worst_step, entry.worst_time),
-        }
-        for what, moment in moments.items():
-            if edits := self._edits.before(*moment, entry.world):
-                texts = ", and ".join(f"{edit.text} at step {edit.step}" for edit in edits)
-                return [f"It {what} just after {texts}."]
-        return []
+    def _edits_before(self, entry: _Collected) -> dict[str, list[LoggedEdit]]:
+        """The edits just before it began, and the later ones just before it got worse."""
+        first = self._edits.before(entry.onset, entry.time, entry.world)
+        moments = ((entry.worst_step, entry.worst_time), entry.rise[1:])
+        later = (self._edits.before(step, time, entry.world) for step, time in moments)
+        fresh = ([edit for edit in edits if edit.step > entry.onset] for edits in later)
+        found = {"began": first, "got worse": next(filter(None, fresh), [])}
+        return {what: edits for what, edits in found.items() if edits}
 
     def _worlds(self, entry: _Collected) -> list[str]:
         count, others = entry.facts.geometry.world_count, len(entry.worlds - {entry.world})
