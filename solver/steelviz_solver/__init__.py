@@ -29,6 +29,9 @@ else:
         value = globals()[name] = getattr(import_module(f"{__name__}.{_NEED_WARP[name]}"), name)
         return value
 
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_NEED_WARP})
+
 
 __all__ = [
     "KERNEL_MODULES",

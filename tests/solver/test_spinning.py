@@ -128,3 +128,15 @@ def test_welded_bodies_rest_on_the_ground_as_one_body_does():
     builder.add_articulation([free, builder.add_joint_fixed(first, second, parent_xform=at(0.3))])
     rig = Rig(builder).run(round(2.0 / H))
     assert rig.positions == pytest.approx(np.array([[0, 0, 0.05], [0.3, 0, 0.05]]), abs=1e-5)
+
+
+def test_a_spinning_body_is_not_moved_by_another_root_of_its_articulation():
+    builder = undamped_builder()
+    spinner, slider = builder.add_link(mass=0.5, inertia=DISC), add_bob(builder)
+    free = builder.add_joint_free(spinner)
+    rail = builder.add_joint_prismatic(-1, slider, axis=(1, 0, 0), parent_xform=at(0.01))
+    builder.add_articulation([free, rail])
+    builder.joint_qd[3:] = [20.0, 0.0, 30.0, 0.01]
+    rig = Rig(builder)
+    rig.write(joint_f=[0, 0, 0, 0, 0, 0, 0.01])
+    assert rig.run(120).positions[spinner] == pytest.approx([0, 0, 0], abs=1e-7)

@@ -73,6 +73,9 @@ def _is_in_flight(plan: Plan, given: Given, work: Work, own: int) -> bool:
     root = plan.links[tree.links[0]]
     if root.kind != JointType.FREE or not given.cache.body_responds[root.body]:
         return False
+    for index in range(tree.links[0] + 1, tree.links[1]):
+        if plan.links[index].parent < 0:  # an articulation may have several roots
+            return False
     tally = work.tallies[tree.world]
     for row in range(tally.clamps[0]):
         source = work.sources[tree.world, row]
