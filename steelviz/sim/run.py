@@ -255,6 +255,10 @@ class Run:
         """In words, what would not carry over to Newton's solver, with these options changed."""
         return self.probe().newton_differences(changed(self.options, self.settings, settings or {}))
 
+    def steps_until(self, time: float) -> int:
+        """The step count that it will have at that time, if it goes on from where it stands."""
+        return self._cursor.steps_until(time)
+
     def advance(
         self, steps: int = 1, trace: bool = False, until: Until | None = None
     ) -> Stop | None:

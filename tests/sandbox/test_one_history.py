@@ -4,6 +4,7 @@ import gc
 import io
 import json
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -87,6 +88,9 @@ def test_a_forks_settings_hold_across_adds_and_wait_for_their_bodies(is_saved, t
     fork.advance(96)
     assert fork.frame().velocities[:, 2] == pytest.approx([-0.2, -0.1], rel=1e-4)
     assert fork.frame().mass[1] == 3.0
+    again = fork.fork(0)
+    again.advance(96)
+    assert again.frame().mass[1] == 3.0
     with pytest.raises(InputError, match="sphere 2"):
         run.fork(0, {"body:sphere 2:mass": 3.0})
 
@@ -104,6 +108,45 @@ def test_a_fix_for_an_added_body_is_tried_with_the_add(is_saved, tmp_path):
     assert deep.fix is None or "iterations" not in deep.fix.settings
     trials = sweep(run, {"iterations": [8, 24]}, seconds=run.time, error="penetration").trials
     assert [trial.error for trial in trials] == pytest.approx([150.0, 150.0], abs=0.5)
+
+
+def test_a_fork_that_is_behind_is_checked_with_the_adds_to_come_and_keeps_its_own_edits():
+    run = built()
+    fork = run.fork(5, {"baumgarte": 0.1})
+    fork.set("baumgarte", 0.3)
+    fork.advance(5)
+    copy = fork.fork()
+    for each in (fork, copy):
+        each.advance(90)
+        assert (labels(each), each.settings["baumgarte"]) == (labels(run), 0.3)
+    assert np.array_equal(copy.frame().poses, fork.frame().poses)
+
+
+def test_a_trial_lasts_as_long_as_the_run_though_its_step_was_changed():
+    sandbox = opened()
+    run = sandbox.run
+    sandbox.add("box", (0.0, 0.0, 0.1))
+    run.advance(12)
+    run.set("dt", run.dt / 4)
+    run.advance(100)
+    sandbox.add("box", (0.0, 0.0, 0.15))
+    run.advance(20)
+    assert run.fork(0).steps_until(run.time) == 132
+    assert run.fork(0, {"dt": 1 / 240}).steps_until(run.time) == 42
+    [trial] = sweep(run, {"iterations": [24]}, seconds=run.time, error="penetration").trials
+    assert trial.error == pytest.approx(150.0, abs=0.5)
+
+
+def test_a_sandbox_file_of_the_first_version_opens_whole():
+    """A box at step 0 and a sphere at 6. From step 12, back to 9, where the box is deleted."""
+    path = Path(__file__).parents[1] / "formats" / "samples" / "run-1-sandbox.steelviz"
+    run = load_run(path)
+    for step, bodies in [(0, ("box 1",)), (7, ("box 1", "sphere 1")), (15, ("sphere 1",))]:
+        run.seek(step)
+        assert labels(run) == bodies
+    assert run.frame().velocities[0, 2] == pytest.approx(-9 * run.dt * G, rel=1e-4)
+    _, text = command(f"run {path} --json --set iterations=3")
+    assert json.loads(text)["variants"][0]["steps"] == 15
 
 
 def test_every_command_covers_the_steps_before_an_add(tmp_path, monkeypatch):

@@ -142,7 +142,7 @@ def _join(before: Branch, size: int, branch: Branch) -> None:
     changes = differences(before.last_settings, checkpoint.settings)
     rebuild = RecordedRebuild(", ".join(texts), branch.spec, branch.built_from, checkpoint, changes)
     branch.follow(before, rebuild)
-    command = Command(checkpoint.moment.clock.time, "rebuild", (rebuild,))
+    command = Command(checkpoint.moment.clock.time, "rebuild", (rebuild, {}))
     branch.commands[:0] = [*before.commands, command]
     branch.take_spec(branch.spec, branch.initial_settings, has_code=False)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
 from copy import copy
-from math import inf
+from math import floor, inf
 from typing import Any
 
 from steelviz.sim.data.clock import INSTANT
@@ -174,7 +174,7 @@ class HistoryCursor:
         self, step: int, changes: Settings, engine: str, budget: int | None
     ) -> "HistoryCursor":
         branch, budget = self.history.branch, self.history.budget if budget is None else budget
-        inherited = InheritedCommands(branch.commands, changes)
+        inherited = InheritedCommands(self._commands_for_a_fork(step), changes)
         if step == self.start:
             start = branch.beginning
             fork = HistoryCursor(start.spec.on(engine), budget)
@@ -197,6 +197,16 @@ class HistoryCursor:
         fork._inherited = inherited
         return fork
 
+    def steps_until(self, end: float) -> int:
+        """The step count at that time, with the changes of `dt` that a fork has still to repeat."""
+        clock = self.simulation.clock
+        steps, time, dt = clock.step, clock.time, clock.dt
+        for when, new in self._inherited.changes_of_dt(time) if self._inherited else ():
+            if when < end:
+                more = floor((when - time + INSTANT) / dt)
+                steps, time, dt = steps + more, time + more * dt, new
+        return steps + round((end - time) / dt)
+
     def finish_following(self) -> None:
         """Carry out the commands that a fork's parent got after its last step, and no more."""
         if self._inherited is not None and self.simulation.stopped is None:
@@ -209,6 +219,14 @@ class HistoryCursor:
         self.spec, self._inherited, self._follows_itself = fork.spec, fork._inherited, True
         self.history.renumber(branch)
         self._enter(fork.simulation, branch)
+
+    def _commands_for_a_fork(self, step: int) -> list[Command]:
+        """A copy of a fork that is behind its parent gets the commands that are still to come."""
+        branch = self.history.branch
+        if self._inherited is None or step != branch.last:
+            return branch.commands
+        pending = self._inherited.pending(float(branch.series["time"][-1:].sum()))
+        return [*branch.commands, *pending] if pending else branch.commands
 
     def _fitting(
         self, start: Start, changes: Settings, built: Simulation | None = None
@@ -266,7 +284,7 @@ class HistoryCursor:
         before.commands, before.marks = list(branch.commands), list(branch.marks)
         before.model_size = model_size(old)
         branch.follow(before, rebuild)
-        branch.commands.append(Command(clock.time, "rebuild", (rebuild,)))
+        branch.commands.append(Command(clock.time, "rebuild", (rebuild, kept)))
         branch.marks.append(Event(clock.step, "setting", rebuild.text))
         branch.built_from, branch.recorder = simulation.built_from, simulation.recorder
         branch.blocks, branch.is_rebuilt = [], True
@@ -335,7 +353,7 @@ class HistoryCursor:
         """Carry out the parent's commands that fall within so many seconds from now."""
         for _, method, arguments in inherited.due(self.simulation.clock.time, span):
             if method == "rebuild":
-                self._rebuild_again(arguments[0], inherited.kept)
+                self._rebuild_again(*arguments)
                 continue
             with suppress(InputError):  # an option that only the parent's engine has
                 if method == "update":
@@ -346,8 +364,10 @@ class HistoryCursor:
     def _rebuild_again(self, rebuild: Rebuild, kept: Settings) -> None:
         """A fork that cannot have its parent's bodies stops, or it would pass for the same run."""
         if rebuild not in self.history.branch.rebuilds and self.simulation.stopped is None:
+            # What the present model has may have been changed by the fork's user since.
+            now = {name: self.simulation.settings.get(name) for name in kept}
             try:
-                self._rebuild(rebuild, kept)
+                self._rebuild(rebuild, {**kept, **fitting(self.simulation, self.spec, now)})
             except InputError as error:
                 self.fail(f"it cannot repeat “{rebuild.text}”: {error}")
 

@@ -27,6 +27,11 @@ class Rebuild(Protocol):
         ...
 
     @property
+    def changes(self) -> Settings:
+        """The settings that it changes, such as a finer step for a robot."""
+        ...
+
+    @property
     def size(self) -> int:
         """The bytes that it holds."""
         ...

@@ -1,5 +1,6 @@
 """What makes a fork repeat the drags, changes of settings and rebuilds that its parent got."""
 
+import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 
@@ -13,7 +14,7 @@ class InheritedCommands:
 
     def __init__(self, commands: list[Command], kept: Settings) -> None:
         self._commands = commands
-        self.kept = kept  # the settings in which the fork differs
+        self._kept = kept  # the settings in which the fork differs
         self._done = 0
 
     def skip(self, time: float) -> None:
@@ -25,11 +26,25 @@ class InheritedCommands:
         index = bisect_left(self._commands, time - INSTANT, self._done, key=_time)
         while index < len(self._commands) and self._commands[index].time < time + dt() - INSTANT:
             command, index = self._commands[index], index + 1
-            if command.method != "update":
-                yield command
-                continue
-            changes = {k: v for k, v in command.arguments[0].items() if k not in self.kept}
-            yield command._replace(arguments=(changes,))
+            if command.method == "update":
+                changes = {k: v for k, v in command.arguments[0].items() if k not in self._kept}
+                command = command._replace(arguments=(changes,))
+            elif command.method == "rebuild":  # its second argument is the settings that it keeps
+                rebuild, kept = command.arguments
+                command = command._replace(arguments=(rebuild, {**kept, **self._kept}))
+            yield command
+
+    def pending(self, time: float) -> list[Command]:
+        """All commands from this time on."""
+        return list(self.due(time, lambda: math.inf))
+
+    def changes_of_dt(self, time: float) -> Iterator[tuple[float, float]]:
+        """From this time on, each time at which the step gets another length, with that length."""
+        for when, method, arguments in self.pending(time):
+            if method == "update" and "dt" in arguments[0]:
+                yield when, arguments[0]["dt"]
+            elif method == "rebuild" and "dt" in arguments[0].changes and "dt" not in arguments[1]:
+                yield when, arguments[0].changes["dt"]
 
 
 def _time(command: Command) -> float:
