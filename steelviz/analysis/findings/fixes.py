@@ -170,7 +170,7 @@ class _Trials:
             return None
         if fork.dt * _MOST_STEPS < run.dt:
             return None
-        return Inspection(fork, fork.step_count + round((self._seconds - fork.time) / fork.dt))
+        return Inspection(fork, fork.steps_until(self._seconds))
 
     def _is_worse(self, finding: Finding) -> bool:
         if finding.severity is not Severity.WARNING:
