@@ -4,18 +4,18 @@ import itertools
 import math
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
-from steelviz.analysis.findings import Progress, Severity, check_run
-from steelviz.analysis.trial_errors import ERRORS, WorstError
-from steelviz.analysis.trials import Sweep, Trial, label_of, steadied
+from steelviz.analysis.findings import Progress, check_run
+from steelviz.analysis.trial_errors import ERRORS
+from steelviz.analysis.trial_meter import TrialMeter
+from steelviz.analysis.trials import FAILED, Sweep, Trial, label_of, steadied
 from steelviz.sim.data import limits
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 from steelviz.sim.settings.options import Settings, refusals, split_assignment, steps_of
-from steelviz.sim.stepping.probe import Probe
 from steelviz_solver import Value
 from steelviz_solver.option import suggest
 
@@ -65,6 +65,18 @@ def sweep(
 
     By default a trial lasts as long as a saved run, or else the longer of the scene and the run.
     """
+    grid = grid_of(run, vary, error)
+    seconds = _length(run) if seconds is None else seconds
+    steps_of(seconds, np.array(vary.get("dt", run.dt)).min())
+    trials = []
+    for done, settings in enumerate(grid):
+        told = _within(progress, f"Trying {label_of(settings)}", done, len(grid))
+        trials.append(_try(run, settings, seconds, error, told))
+    return replace(sweep_of(run, trials, error), is_replayed=run.capabilities.replays_inputs)
+
+
+def grid_of(run: Run, vary: Vary, error: str) -> list[Settings]:
+    """The settings of each trial. Raises `InputError` if the run cannot be swept so."""
     if error not in (known := error_names(run)):
         hint = suggest(error, known) or f"; there are {', '.join(known)}"
         raise InputError(f"there is no error {error!r}{hint}")
@@ -75,14 +87,10 @@ def sweep(
         with refusals():
             for value in values:
                 run.option(name).check(value)
-    seconds = _length(run) if seconds is None else seconds
-    steps_of(seconds, np.array(vary.get("dt", run.dt)).min())
+    return [dict(zip(vary, values, strict=True)) for values in itertools.product(*vary.values())]
 
-    trials = []
-    for done, values in enumerate(itertools.product(*vary.values())):
-        settings = dict(zip(vary, values, strict=True))
-        told = _within(progress, f"Trying {label_of(settings)}", done, count)
-        trials.append(_try(run, settings, seconds, error, told))
+
+def sweep_of(run: Run, trials: Sequence[Trial], error: str) -> Sweep:
     if all(trial.refused for trial in trials):
         raise InputError(str(trials[0].refused))
     unit = ERRORS[error].unit if error in ERRORS else run.frame().samples.units[error]
@@ -112,27 +120,23 @@ def _try(run: Run, settings: Settings, seconds: float, error: str, progress: Pro
         return Trial(settings, refused=str(refusal))
     start, first = fork.time, fork.step_count
     steps = round((seconds - start) / fork.dt)
-    if steps < 1 or seconds - start < 1.0 / run.scene.fps:  # a frame's sample has the cost
+    is_short = steps < 1 or seconds - start < 1.0 / run.scene.fps  # a frame's sample has the cost
+    if is_short and not _inputs_failed(run, seconds):
         return Trial(settings, refused=f"{seconds:g} s is less than a step, or than a frame")
 
-    worst = WorstError(error, fork.probe(), first + steps - 1)
-    sweeps: list[Any] = []
+    meter = TrialMeter(fork, error, first + steps - 1)
+    findings = check_run(fork, first + steps, fixes=False, progress=progress, observe=meter.observe)
+    trial = meter.trial(settings, findings)
+    if fork.stopped is None and _inputs_failed(run, seconds):
+        return replace(trial, error=math.inf, world=None, warnings=(*trial.warnings, FAILED))
+    return trial
 
-    def observe(probe: Probe) -> None:
-        sweeps.extend(probe.settings[name] for name in ("iterations", "velocity_iterations"))
-        worst.observe(probe)
 
-    findings = check_run(fork, first + steps, fixes=False, progress=progress, observe=observe)
-    samples = fork.frame().samples
-    own = samples.time > start
-    rate = (fork.step_count - first) / (fork.time - start) if fork.time > start else 1.0 / fork.dt
-    faults = (finding.code for finding in findings if finding.severity is not Severity.INFO)
-    return Trial(
-        settings,
-        error=worst.value if fork.stopped is None else math.inf,
-        world=worst.world if fork.stopped is None else None,
-        cost=rate * float(np.quantile(samples.step_time[own], 0.25)) if own.any() else math.nan,
-        steps=rate,
-        sweeps=rate * sum(sweeps) / max(fork.step_count - first, 1),
-        warnings=tuple(dict.fromkeys(faults)),
-    )
+def _inputs_failed(run: Run, seconds: float) -> bool:
+    """Whether the code that gave the recorded inputs failed by then, which a fork never meets."""
+    capabilities, branch = run.capabilities, run.branch
+    if capabilities.has_code and not capabilities.follows_script:
+        return False
+    stop = branch.moment(branch.last).stopped if branch.blocks else run.stopped
+    lasted = float(run.timeline.time[-1:].sum())
+    return stop is not None and stop.body is None and seconds > lasted - run.dt / 2.0

@@ -9,6 +9,17 @@ from functools import cached_property
 from steelviz.sim.settings.options import Settings
 from steelviz_solver import Value
 
+FAILED = "scene-failed"  # the warning of a trial whose scene or script raised
+
+_NONE_IS_CLEAN = "Every trial raises a warning."
+_REPLAYED = (
+    "These trials replayed the recorded controls, so they only suggest: a controller that reads "
+    "the state would have acted otherwise."
+)
+_BY_CHANCE = (
+    "With no change, the script does not repeat itself, so the trials may differ by chance and "
+    "none is named as the cheapest. Seed it."
+)
 _EFFORT = ("iterations", "velocity_iterations", "dt")
 _TIE = 1.1  # errors within this ratio are called the same
 
@@ -38,10 +49,12 @@ class Sweep:
     trials: tuple[Trial, ...]
     error: str  # the name of what was taken as the error
     unit: str
+    is_replayed: bool = False  # the trials got recorded controls, and not their controller's
+    repeats: bool = True  # False where a script that was run again unchanged came out otherwise
 
     @cached_property
     def cheapest_clean(self) -> Trial | None:
-        clean = (trial for trial in self.trials if trial.clean)
+        clean = (trial for trial in self.trials if trial.clean and self.repeats)
         return min(clean, key=lambda trial: (trial.cost, trial.sweeps), default=None)
 
     @cached_property
@@ -56,10 +69,11 @@ class Sweep:
 
     @cached_property
     def verdict(self) -> tuple[str, ...]:
+        if not self.repeats:
+            return (_BY_CHANCE,)
         best = self.cheapest_clean
-        if best is None:
-            return (*self._iterations_or_steps(), "Every trial raises a warning.")
-        return (*self._iterations_or_steps(), f"The cheapest with no warning is {best.label}.")
+        last = f"The cheapest with no warning is {best.label}." if best else _NONE_IS_CLEAN
+        return (*self._iterations_or_steps(), last, *([_REPLAYED] if self.is_replayed else []))
 
     def _iterations_or_steps(self) -> list[str]:
         """From the cheapest corner of the grid, follow its two edges to the same cost."""

@@ -109,6 +109,14 @@ def add_seconds(parser: Parser) -> None:
     )
 
 
+def add_rerun(parser: "argparse._ActionsContainer") -> None:
+    parser.add_argument(
+        "--rerun",
+        action="store_true",
+        help="run a script again for each trial, in a new process, and once with no change",
+    )
+
+
 def add_json(parser: "argparse._ActionsContainer") -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON document")
 

@@ -4,43 +4,48 @@ from __future__ import annotations
 
 import argparse
 import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, TextIO
 
-from steelviz.cli.arguments import Parser, add_json, add_seconds, add_source
-from steelviz.cli.output import ExitStatus, print_json, warn
+from steelviz.cli.arguments import Parser, add_json, add_rerun, add_seconds, add_source
+from steelviz.cli.output import ExitStatus, print_json
 from steelviz.formats.numbers import finite_or_none
 from steelviz.sim.errors import printable
 
 if TYPE_CHECKING:
-    from steelviz.analysis.findings import Figure, Finding
+    from steelviz.analysis.findings import Figure, Finding, Progress
     from steelviz.sim.run import Run
 
 _WIDTH = 100
 _INDENT = " " * 9
+_UNCONFIRMED = "It is not confirmed, since a controller that reads the state would act otherwise."
+_HOW_TO_CONFIRM = " With --rerun, the script is run again to find out."
 
 
 def add_arguments(parser: Parser) -> None:
-    add_source(parser, default_variants="the first")
+    add_source(parser, default_variants="the first, or all of a script's")
     add_seconds(parser)
-    parser.add_argument(
+    trials = parser.add_mutually_exclusive_group()
+    trials.add_argument(
         "--no-fixes", dest="fixes", action="store_false", help="try no fixes, which is quicker"
     )
+    add_rerun(trials)
     add_json(parser)
 
 
 def execute(arguments: argparse.Namespace, out: TextIO) -> int:
     from steelviz.analysis.findings import has_faults
-    from steelviz.cli import stepping
+    from steelviz.cli import scripting, stepping
     from steelviz.sources.replays import refuse_replay
     from steelviz.sources.robots.report import as_lines, as_records
+    from steelviz.sources.scripts import is_script
 
     refuse_replay(arguments.source, "check")
-    runs = stepping.open_runs(arguments, default_variants=[0], history=False)
-    checked = [
-        (run, _check(run, stepping.steps_in(run, arguments.seconds), arguments.fixes))
-        for run in runs
-    ]
+    scripting.check_rerun(arguments)
+    checked = _check_script(arguments) if is_script(arguments.source) else _check_runs(arguments)
+    runs = [run for run, _ in checked]
     notes = stepping.import_report(runs[0])
     if arguments.json:
         records = [_record(run, finding) for run, findings in checked for finding in findings]
@@ -51,11 +56,10 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
         for line in as_lines(notes):
             print(f"  {line}", file=out)
         for run, findings in checked:
-            _print_findings(out, run, findings)
+            _print_findings(out, run, findings, len(runs) > 1)
+        if not any(findings for _, findings in checked):
+            print("\nNothing is wrong that steelviz can see.", file=out)
     stepping.tell_notes(runs)
-    has_fixes = any(finding.fix for _, findings in checked for finding in findings)
-    if has_fixes and runs[0].capabilities.follows_script:
-        warn("fixes were tried with the controls that the script gave: run it with them to confirm")
     return (
         ExitStatus.STOPPED
         if any(has_faults(findings) for _, findings in checked)
@@ -63,10 +67,42 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
     )
 
 
-def _check(run: Run, steps: int, fixes: bool) -> list[Finding]:
-    from tqdm import tqdm
-
+def _check_runs(arguments: argparse.Namespace) -> list[tuple[Run, list[Finding]]]:
     from steelviz.analysis.findings import check_run
+    from steelviz.cli import stepping
+
+    checked = []
+    for run in stepping.open_runs(arguments, default_variants=[0], history=False):
+        steps = stepping.steps_in(run, arguments.seconds)
+        with _progress_bar(steps) as progress:
+            checked.append((run, check_run(run, steps, fixes=arguments.fixes, progress=progress)))
+    return checked
+
+
+def _check_script(arguments: argparse.Namespace) -> list[tuple[Run, list[Finding]]]:
+    from steelviz.analysis.findings import try_fixes
+    from steelviz.analysis.findings.script_check import ScriptCheck
+    from steelviz.analysis.rerun import call_of, confirm_by_rerun
+    from steelviz.cli.scripting import play_script
+
+    check, checked = ScriptCheck(), []
+    for run in play_script(arguments, arguments.variants, check):
+        findings = check.findings(run)
+        with _progress_bar(run.step_count) as progress:
+            if arguments.fixes:
+                seconds = min(
+                    run.seconds, arguments.seconds or run.seconds
+                )  # its controls end there
+                findings = try_fixes(run, findings, seconds=seconds, progress=progress)
+            if arguments.rerun:
+                findings = confirm_by_rerun(call_of(run, arguments.seconds), findings, progress)
+        checked.append((run, findings))
+    return checked
+
+
+@contextmanager
+def _progress_bar(steps: int) -> Iterator[Progress | None]:
+    from tqdm import tqdm
 
     with tqdm(desc="Loading kernels", total=steps, unit="step", disable=None, leave=False) as bar:
 
@@ -76,7 +112,7 @@ def _check(run: Run, steps: int, fixes: bool) -> list[Finding]:
                 bar.reset(total)
             bar.update(done - bar.n)
 
-        return check_run(run, steps, fixes=fixes, progress=None if bar.disable else show)
+        yield None if bar.disable else show
 
 
 def _record(run: Run, finding: Finding) -> dict[str, Any]:
@@ -87,6 +123,7 @@ def _record(run: Run, finding: Finding) -> dict[str, Any]:
         "step": finding.step,
         "message": finding.message,
         "fix": None if fix is None else dict(fix.settings),
+        "suggestion": None if finding.suggestion is None else dict(finding.suggestion),
         "title": finding.title,
         "variant": run.label,
         "time": finding.time,
@@ -104,16 +141,27 @@ def _figure(figure: Figure) -> dict[str, Any]:
     return asdict(figure) | {"value": finite_or_none(figure.value)}
 
 
-def _print_findings(out: TextIO, run: Run, findings: list[Finding]) -> None:
+def _print_findings(out: TextIO, run: Run, findings: list[Finding], is_one_of_many: bool) -> None:
+    from steelviz.analysis.findings.finding import flags_of
+    from steelviz.sim.inputs.scripted import ScriptScene
+
+    scene, is_script = run.scene, run.capabilities.follows_script
+    variant = ""
+    if isinstance(scene, ScriptScene) and (is_one_of_many or scene.solver):
+        variant = f"--variant {scene.solver} "
     print(f"\n{run.label}  ({run.step_count} steps, {run.time:.4g} s)", file=out)
-    if not findings:
-        print("\nNothing is wrong that steelviz can see.", file=out)
+    if is_one_of_many and not findings:
+        print("\nNo finding in this one.", file=out)
     for finding in findings:
         print(f"\n{finding.severity:<{len(_INDENT)}}{finding.title}  [{finding.code}]", file=out)
         print(_wrapped(finding.message), file=out)
         if finding.fix is not None:
-            print(f"{_INDENT}Fix: {finding.fix.flags}", file=out)
-            print(_wrapped(f"Tried over the whole run, it {finding.fix.effect}."), file=out)
+            print(f"{_INDENT}Fix: {variant}{finding.fix.flags}", file=out)
+            how = "by running the script again" if is_script else "over the whole run"
+            print(_wrapped(f"Tried {how}, it {finding.fix.effect}."), file=out)
+        elif finding.suggestion is not None:
+            print(f"{_INDENT}Suggestion: {variant}{flags_of(finding.suggestion)}", file=out)
+            print(_wrapped(_UNCONFIRMED + (_HOW_TO_CONFIRM if is_script else "")), file=out)
 
 
 def _wrapped(text: str) -> str:

@@ -6,14 +6,20 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from steelviz.analysis.breakpoints import Breakpoint, Watch, parse_breakpoint
+from steelviz.analysis.findings.script_check import ScriptCheck
 from steelviz.cli.output import PlainText, warn
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
-from steelviz.sources.scripts import Script
+from steelviz.sources.scripts import Script, is_script
 
 
-def play_script(arguments: argparse.Namespace, variants: Sequence[int] | None) -> list[Run]:
-    """Each variant goes to its end, or to the command's `--seconds`, `--step` or `--break`."""
+def play_script(
+    arguments: argparse.Namespace, variants: Sequence[int] | None, check: ScriptCheck | None = None
+) -> list[Run]:
+    """Each variant goes to its end, or to the command's `--seconds`, `--step` or `--break`.
+
+    A `check` takes the steps, and judges them on the way.
+    """
     seconds, last_step, texts = map(vars(arguments).get, ("seconds", "step", "breakpoints"))
     watches: dict[Run, Watch] = {}
     done: set[Run] = set()
@@ -24,7 +30,9 @@ def play_script(arguments: argparse.Namespace, variants: Sequence[int] | None) -
         is_late = seconds is not None and run.time + run.dt / 2.0 >= seconds
         if run in done or is_late or (last_step is not None and run.step_count > last_step):
             return False
-        if watches[run].advance(run):
+        if check is not None:
+            check.advance(run)
+        elif watches[run].advance(run):
             done.add(run)
         return True
 
@@ -36,13 +44,20 @@ def play_script(arguments: argparse.Namespace, variants: Sequence[int] | None) -
         arguments.device,
         arguments.engine,
     )
-    runs = script.play(None if seconds is last_step is None and not texts else step)
+    runs = script.play(step, to_its_end=seconds is last_step is None and not texts)
+    if check is not None:
+        check.skipped_solver = script.skipped_solver
     ending, stops = script.ending, [run.stopped.reason for run in runs if run.stopped]
     if ending and ending.traceback:
         print(ending.traceback, file=PlainText(sys.stderr))
     elif ending and ending.is_early and ending.reason not in stops:
         warn(ending.reason)
     return runs
+
+
+def check_rerun(arguments: argparse.Namespace) -> None:
+    if arguments.rerun and not is_script(arguments.source):
+        raise InputError(f"--rerun is for a script, and {arguments.source!r} is none")
 
 
 def _breakpoints(texts: Sequence[str], run: Run, is_first: bool) -> list[Breakpoint]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING, Any, TextIO
 
-from steelviz.cli.arguments import Parser, add_json, add_seconds, add_source
-from steelviz.cli.output import ExitStatus, print_json, print_table
+from steelviz.cli.arguments import Parser, add_json, add_rerun, add_seconds, add_source
+from steelviz.cli.output import ExitStatus, print_json, print_table, warn
 from steelviz.formats.numbers import finite_or_none
 from steelviz.sim.errors import InputError, printable
 
@@ -31,6 +31,7 @@ def add_arguments(parser: Parser) -> None:
         default="drift",
         help="drift, penetration, residual or a metric of the scene (default: drift)",
     )
+    add_rerun(parser)
     formats = parser.add_mutually_exclusive_group()
     formats.add_argument("--csv", action="store_true", help="print CSV")
     add_json(formats)
@@ -39,10 +40,13 @@ def add_arguments(parser: Parser) -> None:
 def execute(arguments: argparse.Namespace, out: TextIO) -> int:
     from tqdm import tqdm
 
+    from steelviz.analysis.rerun import sweep_by_rerun
     from steelviz.analysis.sweep import iterations_or_steps, parse_vary, sweep
     from steelviz.analysis.tables import write_sweep_csv
-    from steelviz.cli import stepping
+    from steelviz.analysis.trials import FAILED
+    from steelviz.cli import scripting, stepping
 
+    scripting.check_rerun(arguments)
     run = stepping.open_one(arguments, "sweep")
     varied = [parse_vary(run, text) for text in arguments.vary]
     if len(dict(varied)) < len(varied):
@@ -55,7 +59,8 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
             bar.update(done - bar.n)
 
         vary = dict(varied) or iterations_or_steps(run)
-        result = sweep(run, vary, seconds=arguments.seconds, error=arguments.error, progress=show)
+        tried = sweep_by_rerun if arguments.rerun else sweep
+        result = tried(run, vary, seconds=arguments.seconds, error=arguments.error, progress=show)
     if arguments.json:
         print_json(out, {"scene": run.scene.id, "label": run.label} | _document(result))
     elif arguments.csv:
@@ -64,7 +69,10 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
         print(f"{run.scene.title}: {run.label}\n", file=out)
         _print_sweep(out, result)
     stepping.tell_notes([run])
-    return ExitStatus.OK
+    if not all(FAILED in trial.warnings for trial in result.trials if not trial.refused):
+        return ExitStatus.OK
+    warn(f"every trial was cut short{f': {run.stopped.reason}' if run.stopped else ''}")
+    return ExitStatus.STOPPED
 
 
 def _document(result: Sweep) -> dict[str, Any]:
@@ -86,6 +94,7 @@ def _document(result: Sweep) -> dict[str, Any]:
             for trial in result.trials
         ],
         "cheapest_clean": None if best is None else _settings(best),
+        "replayed": result.is_replayed,
         "verdict": list(result.verdict),
     }
 

@@ -75,6 +75,8 @@ class CaseWriter:
         if status["cause"]:
             cause, reason = trigger.text, trigger.describe(float(status["value"]))
             events.append(Event(max(int(status["cause_step"]) - first, 0), "breakpoint", reason))
+            if trigger is OVERFLOW and not replay.fidelity.overflow_steps:  # others had a part
+                events.append(events[-1]._replace(kind="overflow"))
         if is_nan:
             cause, reason = NAN.text, _why_not_finite(replay, kept[-1])
             events.append(Event(number - first, "stop", reason))

@@ -208,6 +208,22 @@ def test_an_overflow_comes_again_in_the_world_alone(engine, tmp_path):
     assert "The overflow came again" in " ".join(run.notes)
 
 
+def test_a_check_finds_an_overflow_that_the_world_alone_does_not_have(tmp_path):
+    training = Training(warn_constraint_overflow=False)
+    training.pipeline = newton.CollisionPipeline(
+        training.model, rigid_contact_max=10, verify_buffers=False
+    )
+    training.contacts = training.pipeline.contacts()
+    recorder = recorded(training, tmp_path, worlds=[0])
+    training.step(3)
+    [incident] = recorder.drain()
+    run = load_run(incident.path)
+    assert "The overflow did not come again" in " ".join(run.notes)
+    [finding] = [each for each in check_run(run) if each.code == "contacts-dropped"]
+    assert (finding.severity, finding.step, finding.fix) == ("warning", 0, None)
+    assert "6 contacts did not fit" in finding.message
+
+
 def test_a_nan_soon_after_a_breakpoint_shares_its_file(tmp_path):
     training = dropped()
     recorder = recorded(training, tmp_path, breakpoints=["speed(cube) > 1"])

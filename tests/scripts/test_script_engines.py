@@ -73,6 +73,7 @@ HABITS = {
     "resets": ("update_mass_matrix_interval=7, contact_warmstart=True", RESETS + SWAP),
     "two buffers": ("contact_warmstart=True", SWAP + "; contacts, spare = spare, contacts"),
     "two buffers in a graph": ("contact_warmstart=True", CAPTURED),
+    "an option set after a capture": ("", CAPTURED + "; solver.relaxation = 0.5"),
     "sleeping": ("enable_sleeping=True, sleep_quiet_time=0.02", RESETS + SWAP),
     "no eval_fk": ("", "a.joint_q.assign(a.joint_q.numpy() * np.float32(0.999)); " + SWAP),
     "reused kinematics": ("reuse_kinematics=True, parallel_tree=True", SWAP),

@@ -11,6 +11,7 @@ from steelviz.analysis.findings.finding import Figure, Finding, Severity, amount
 from steelviz.analysis.findings.model_facts import ModelFacts
 from steelviz.analysis.findings.segment import InspectedStep, Segment
 from steelviz.sim.data.frame import Stop
+from steelviz.sim.data.timeline import Event
 
 _RANKS = (None, *Severity)
 _NAMED = 3  # other bodies in a message
@@ -68,6 +69,19 @@ class FindingCollector:
         )
         self._merge(_Collected(seen, max(stop.step - 1, 0), time, stop.step, time, facts), time)
 
+    def enter_overflow(self, event: Event, time: float, facts: ModelFacts) -> None:
+        """An overflow that was recorded among many worlds, and that this one alone lacks."""
+        seen = Detection(
+            code="contacts-dropped" if "did not fit" in event.text else "rows-dropped",
+            severity=Severity.WARNING,
+            score=0.0,
+            figure=Figure("recorded overflows", 1),
+            text=f"The recording has an {event.text}. This world alone does not have it.",
+            at=0,
+            onset=0,
+        )
+        self._merge(_Collected(seen, event.step, time, event.step, time, facts), time)
+
     def has(self, code: str) -> bool:
         return code in self._entries and self._entries[code].worst.severity is not None
 
@@ -75,6 +89,10 @@ class FindingCollector:
         """The finding's figure in this run, which need not have the fault."""
         entry = self._entries.get(like.code)
         return entry.worst.figure if entry else replace(like.figure, value=0.0)
+
+    def figures(self) -> dict[str, Figure]:
+        """All that was measured, by the code of the fault that it would be."""
+        return {code: entry.worst.figure for code, entry in self._entries.items()}
 
     def findings(self) -> list[Finding]:
         """The findings in order, each linked to its likeliest cause."""

@@ -36,7 +36,7 @@ class Fix:
 
     @property
     def flags(self) -> str:
-        return " ".join(f"--set {shlex.quote(text)}" for text in assignments(self.settings))
+        return flags_of(self.settings)
 
     @property
     def effect(self) -> str:
@@ -66,6 +66,7 @@ class Finding:
     row: int | None = None  # a key among the rows, or the dropped rows, of `worst_step`
     cause: str | None = None  # the code of an earlier finding that explains this one
     fix: Fix | None = None
+    suggestion: Settings | None = None  # in place of a fix, where trials only replay the controls
     remedies: tuple[Settings, ...] = field(default=(), repr=False)  # untried; never shown
     # The faults that may explain it, the likeliest first, each with the sentence that would say so.
     suspects: tuple[tuple[str, str], ...] = field(default=(), repr=False)
@@ -78,6 +79,10 @@ def has_faults(findings: Iterable[Finding]) -> bool:
 
 def assignments(settings: Settings) -> list[str]:
     return [f"{name}={value}" for name, value in settings.items()]
+
+
+def flags_of(settings: Settings) -> str:
+    return " ".join(f"--set {shlex.quote(text)}" for text in assignments(settings))
 
 
 def amount(value: float, unit: str = "") -> str:

@@ -4,15 +4,23 @@ A trial is a fork from the run's start to its end, since a fix must work as a `-
 repeats the user's commands at their times. It is given up as soon as the fault shows again, and
 taken up again if another finding needs it.
 No fix counts unless the same trial with no change shows the fault, and a finding keeps its
-cause only if curing that helps it.
+cause only if curing that helps it. Where a trial only replays recorded controls, what survives it
+is a suggestion.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 
 from steelviz.analysis.findings.causes import with_causes
-from steelviz.analysis.findings.finding import Finding, Fix, Severity, assignments, has_faults
+from steelviz.analysis.findings.finding import (
+    Figure,
+    Finding,
+    Fix,
+    Severity,
+    assignments,
+    has_faults,
+)
 from steelviz.analysis.findings.inspection import Inspection, Observe
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.errors import InputError
@@ -21,6 +29,7 @@ from steelviz.sim.settings.options import Settings
 
 _WORSE = 1.1  # a figure may wander so far, as the run that follows any change is a different one
 _HELPED = 0.5  # a cure helps a finding whose figure it brings down to this share
+_OF_THE_CONTROLLER = "stiff-gain"
 _MOST_STEPS = 64  # times those of the run, for one trial
 
 
@@ -69,20 +78,65 @@ def try_fixes(
         suspects = (by_code[code] for code, _ in finding.suspects if code in fixes)
         helpful = (s.code for s in suspects if trials.curing_helps(s, fixes[s.code], finding))
         causes[finding.code] = next(helpful, None)
-        if finding.severity is not Severity.INFO:
+        if run.capabilities.replays_inputs and finding.code == _OF_THE_CONTROLLER:
+            fixes[finding.code] = None
+        elif finding.severity is not Severity.INFO:
             linked = replace(finding, cause=causes[finding.code])
             tried = (trials.fix(finding, each) for each in _candidates(linked, findings, fixes))
             fixes[finding.code] = next(filter(None, tried), None)
-    return [
-        finding if finding.severity is Severity.INFO else replace(finding, fix=fixes[finding.code])
-        for finding in with_causes(findings, causes)
-    ]
+
+    def with_outcome(finding: Finding) -> Finding:
+        if finding.severity is Severity.INFO:
+            return finding
+        fix = fixes.get(finding.code)
+        if not run.capabilities.replays_inputs:
+            return replace(finding, fix=fix)
+        if finding.code == _OF_THE_CONTROLLER:  # a replay has no gain, and so can tell nothing
+            own = (remedy for remedy in finding.remedies if _can_help(finding, remedy))
+            return replace(finding, suggestion=next(own, None))
+        return replace(finding, suggestion=fix.settings if fix else None)
+
+    return list(map(with_outcome, with_causes(findings, causes)))
+
+
+def search_fixes(
+    findings: Sequence[Finding], trial: Callable[[Finding, Settings], Fix | None]
+) -> dict[str, Fix | None]:
+    """For a controller that keeps its own period: each fault's first remedy that passes `trial`."""
+    fixes: dict[str, Fix | None] = {}
+    for finding in findings:
+        if finding.severity is not Severity.INFO:
+            candidates = _candidates(finding, findings, fixes)
+            tried = (trial(finding, each) for each in candidates if _can_help(finding, each))
+            fixes[finding.code] = next(filter(None, tried), None)
+    return fixes
+
+
+def is_worse(
+    code: str, severity: Severity | None, figure: Figure, findings: Sequence[Finding]
+) -> bool:
+    """Whether this finding of a trial rules it out as a cure for a run with these `findings`."""
+    if severity is not Severity.WARNING:
+        return severity is Severity.ERROR
+    if any(finding.severity is Severity.ERROR for finding in findings):
+        return False  # any run that reaches its end is better than one that blew up
+    faults = (f for f in findings if f.code == code and f.severity is not Severity.INFO)
+    if (before := next(faults, None)) is None:
+        return True
+    return figure.unit == before.figure.unit and figure.value > _WORSE * before.figure.value
+
+
+def _can_help(finding: Finding, settings: Settings) -> bool:
+    """A script or a recording holds each control for as long, however small the steps are."""
+    return finding.code != _OF_THE_CONTROLLER or set(settings) != {"dt"}
 
 
 def _candidates(
     finding: Finding, findings: Sequence[Finding], fixes: dict[str, Fix | None]
 ) -> Iterator[Settings]:
-    """What cured its cause, then the other fixes that are known, and then its own remedies."""
+    """Any suggestion, what cured its cause, the other known fixes, and then its own remedies."""
+    if finding.suggestion:
+        yield finding.suggestion
     cure = fixes.get(finding.cause or "")
     if cure:
         yield cure.settings
@@ -101,8 +155,7 @@ class _Trials:
         self, run: Run, findings: Sequence[Finding], seconds: float, progress: Progress | None
     ) -> None:
         self._run, self._seconds, self._progress = run, seconds, progress
-        self._before = {f.code: f for f in findings if f.severity is not Severity.INFO}
-        self._lost = any(finding.severity is Severity.ERROR for finding in findings)
+        self._findings = findings
         self._trials: dict[frozenset[object], Inspection | None] = {}
 
     def fix(self, finding: Finding, settings: Settings) -> Fix | None:
@@ -112,7 +165,8 @@ class _Trials:
 
         def has_failed() -> bool:
             return trial.collector.has(finding.code) or any(
-                map(self._is_worse, trial.collector.findings())
+                is_worse(each.code, each.severity, each.figure, self._findings)
+                for each in trial.collector.findings()
             )
 
         trial.proceed(f"Trying {', '.join(assignments(settings))}", self._progress, has_failed)
@@ -124,9 +178,10 @@ class _Trials:
         """Whether the effect shrinks or goes in a trial of the cause's cure.
 
         With no cure, the remedy that did best against the cause is tried to the end. A cause that
-        no setting can touch, such as a mistake in a script, stands as it was seen.
+        no trial can touch, such as a mistake in a script, stands as it was seen.
         """
-        if not cause.remedies:
+        is_replayed = self._run.capabilities.replays_inputs
+        if not cause.remedies or (is_replayed and cause.code == _OF_THE_CONTROLLER):
             return True
         tried = [cure.settings] if cure else cause.remedies
         trials = [trial for trial in map(self._trial, tried) if trial is not None]
@@ -171,14 +226,3 @@ class _Trials:
         if fork.dt * _MOST_STEPS < run.dt:
             return None
         return Inspection(fork, fork.steps_until(self._seconds))
-
-    def _is_worse(self, finding: Finding) -> bool:
-        if finding.severity is not Severity.WARNING:
-            return finding.severity is Severity.ERROR
-        if self._lost:  # any run that reaches its end is better than one that blew up
-            return False
-        before = self._before.get(finding.code)
-        if before is None:
-            return True
-        comparable = finding.figure.unit == before.figure.unit
-        return comparable and finding.figure.value > _WORSE * before.figure.value

@@ -76,11 +76,22 @@ class Inspection:
             if progress and step is not None:
                 progress(what, step, max(self._steps, step))
 
+    def take_step(self) -> None:
+        """In place of `proceed`, for a run that is handed its steps: take one, and judge it."""
+        self._run.advance(until=partial(self._take, self._run))
+
+    def finish(self) -> None:
+        """Judge what is left of the steps that were taken, and how the run ended."""
+        if not self._done:
+            self._done = True
+            self._examine()
+            self._conclude()
+
     def close(self) -> None:
         self._work.close()
 
     def findings(self) -> list[Finding]:
-        """What was found, and a note of any steps that could not be judged."""
+        """What was found, and a warning of any steps that could not be judged."""
         spans = range(self._judged.start), range(self._judged.stop, self._first_kept)
         missed = [span for span in spans if span]
         return self.collector.findings() + ([_not_judged(missed, self._run)] if missed else [])
@@ -101,8 +112,7 @@ class Inspection:
             steps = min(_STEPS_PER_REPORT, self._steps - run.step_count)
             run.advance(steps, until=partial(self._take, run))
             yield run.step_count
-        self._examine()
-        self._conclude()
+        self.finish()
 
     def _take_dropped_steps(self) -> Generator[int, None, None]:
         """Judge a fork for as long as its steps have the same residuals and depths as the run."""
@@ -179,13 +189,17 @@ class Inspection:
             self.collector.enter(segment, detector(segment))
 
     def _conclude(self) -> None:
+        timeline = self._run.timeline
+        for mark in timeline.marks:
+            if mark.kind == "overflow":
+                time = float(timeline.time[: mark.step][-1:].sum())
+                self.collector.enter_overflow(mark, time, self._facts)
         if self._lost is not None:
             with np.errstate(all="ignore"):
                 verdict = self._divergence.verdict(self._lost, self._non_finite_at)
             self.collector.enter(self._lost, [verdict])
             return
-        timeline = self._run.timeline  # as the run may stand in its past, and not be stopped there
-        for event in timeline.events:
+        for event in timeline.events:  # as the run may stand in its past, and not be stopped there
             if event.kind == "stop":
                 stop = self._run.stopped or Stop(event.step, event.text)
                 time = timeline.time[-1] if timeline.last else 0.0
@@ -197,7 +211,7 @@ def _not_judged(missed: list[range], run: Run) -> Finding:
     spans = " and ".join(f"{span[0]} to {span[-1]}" for span in missed)
     return Finding(
         code="steps-not-judged",
-        severity=Severity.INFO,
+        severity=Severity.WARNING,
         title="Some steps were not judged",
         message=f"Steps {spans} are no longer in history and cannot be taken again, so a fault in "
         f"them would go unseen. All steps from {first} on were judged.",

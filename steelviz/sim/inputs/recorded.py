@@ -29,8 +29,11 @@ class RecordedInputs(InputSource):
         collides: bool = True,
         begins_midway: bool = False,
     ) -> None:
+        # What was done ahead of the first step cannot have answered to what a trial changes.
+        later = [*(step.before for step in steps[1:]), *(step.after for step in steps)]
+        has_inputs = any(not isinstance(each, Configure) for done in later for each in done)
         self.capabilities = Capabilities(
-            has_code=False, replays_inputs=True, begins_midway=begins_midway
+            has_code=False, replays_inputs=has_inputs or begins_midway, begins_midway=begins_midway
         )
         self._collides = collides
         self._states = [state, *(step.reached.state for step in steps)]

@@ -206,6 +206,15 @@ class ScriptInputs(InputSource):
             if value != old[name] == settings[name] and name not in self._pinned
         }
 
+    def overrides(self, settings: Settings, time: float) -> Settings:
+        """Those of a run's settings at this time that are the user's, and not the script's."""
+        own = self.settings_at(time)
+        return {
+            name: value
+            for name, value in settings.items()
+            if name in self._pinned or name not in own or own[name] != value
+        }
+
     def _index(self, time: float) -> int:
         return bisect_left(
             self._step_inputs, time - INSTANT, key=lambda step_input: step_input.time
@@ -215,4 +224,7 @@ class ScriptInputs(InputSource):
 @dataclass(frozen=True, kw_only=True)
 class ScriptScene(DrivenScene):
     inputs: ScriptInputs
+    path: Path
+    arguments: Sequence[str]  # the script's own
+    solver: int  # which of the script's it is, in the order of their first steps
     files: Sequence[Path]  # the script's, and those of the modules beside it that it imports

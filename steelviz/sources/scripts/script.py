@@ -74,7 +74,8 @@ class Script:
         engine: str | None = None,
     ) -> None:
         self._variants, self._device = variants, find_device(device)
-        self._engine = engine
+        self._engine, self._arguments = engine, arguments
+        self.skipped_solver: int | None = None  # the first for which there was no room
         options = {
             o.name: o for o in (*RUN_OPTIONS, *self.kind_for(DEFAULT_ENGINE).options.values())
         }
@@ -134,14 +135,16 @@ class Script:
         if self.ending and self.ending.failed and self._latest and not self._latest.stopped:
             self._latest.fail(self.ending.reason)
 
-    def play(self, step: Callable[[Run], bool] | None = None) -> list[Run]:
+    def play(
+        self, step: Callable[[Run], bool] | None = None, to_its_end: bool = False
+    ) -> list[Run]:
         """Run it to its end, or until `step`, which takes one step of a run, returns False.
 
         A variant that is over in that way, or is not finite, goes on out of sight for the sake
-        of the others.
+        of the others. `to_its_end` says that `step` sets no end, so the script's viewer must.
         """
         over: set[Run] = set()
-        if step is None:
+        if step is None or to_its_end:
             self._viewers.frames = _UNATTENDED_FRAMES
         try:
             self.start()
@@ -228,6 +231,7 @@ class Script:
         index, path = self._count, self.program.path
         is_shown = self._variants is None or index in self._variants
         if len(self.runs) + is_shown > limits.RUNS:
+            self.skipped_solver = index
             raise _EnoughError(f"at solver {index}: the limit is {limits.RUNS} variants")
         stated = ", ".join(f"{name}={value}" for name, value in part.stated.items())
         scene = ScriptScene(
@@ -244,6 +248,9 @@ class Script:
             metrics=(),
             seconds=0.0,
             observables=part.observed,
+            path=path,
+            arguments=self._arguments,
+            solver=index,
             files=self.program.surroundings.files,
             inputs=part.inputs,
         )

@@ -1,6 +1,7 @@
 """Records what a script does to one solver, as the input of each step."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property, partial
 from types import MappingProxyType
 from typing import Any
@@ -21,7 +22,7 @@ from steelviz.sim.state.mutations import Mutation, ResetWorlds, masked_resets
 from steelviz.sim.state.state_diff import StateDiff
 from steelviz.sim.state.transfer import fetch, host_view, send
 from steelviz.sources.scripts.models import CONTROL, ModelWatch, changed_part, copy_of
-from steelviz_solver import Value
+from steelviz_solver import Effect, Value
 
 _ROOM = next(option for option in RUN_OPTIONS if option.name == "rigid_contact_max")
 
@@ -70,6 +71,21 @@ class SolverRecorder:
     def set(self, **changes: Value) -> None:
         if any(self.settings[name] != value for name, value in changes.items()):
             self.settings = MappingProxyType({**self.settings, **changes})
+
+    @contextmanager
+    def options_of_graph(self, at_capture: Settings | None) -> Iterator[None]:
+        """Go back for a step to the values that a graph keeps, whatever has been set since."""
+        kept = {
+            name: at_capture[name]
+            for name, option in self.kind.options.items()
+            if at_capture is not None and option.effect is Effect.RECAPTURE
+        }
+        present = {name: self.settings[name] for name in kept}
+        self.set(**kept)
+        try:
+            yield
+        finally:
+            self.set(**present)
 
     def note(self, mutation: Mutation) -> None:
         """The edits so far come ahead of it, for a notification tells only of those."""

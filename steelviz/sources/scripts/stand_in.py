@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from steelviz.sim.engines.registry import DEFAULT_ENGINE, ENGINES
 from steelviz.sim.engines.stepper import SteelKind
-from steelviz.sim.settings.options import RUN_OPTIONS
+from steelviz.sim.settings.options import RUN_OPTIONS, Settings
 from steelviz.sim.state.mutations import Notify
 from steelviz.sources.scripts.environment import Slots
 from steelviz.sources.scripts.graphs import Graphs
@@ -103,7 +103,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         _DT.check(float(dt))
         if self.device.is_capturing:  # a graph keeps the arrays that they have now
             inputs = (copy(state_in), copy(state_out), copy(control), contacts, dt)
-            self._defer(SolverSteel._take_step, *inputs, observables, is_captured=True)
+            self._defer(SolverSteel._take_step, *inputs, observables, self._part.settings)
         else:
             self._take_step(state_in, state_out, control, contacts, dt, observables)
         return state_out
@@ -175,13 +175,14 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         contacts: newton.Contacts | None,
         dt: float,
         observables: SolverBase.Observables | None,
-        is_captured: bool = False,
+        at_capture: Settings | None = None,
     ) -> None:
         inputs = (state_in, state_out, control, contacts, float(dt))
         if self.device.is_capturing:  # one graph is launched in the capture of another
-            self._defer(SolverSteel._take_step, *inputs, observables, is_captured=True)
+            self._defer(SolverSteel._take_step, *inputs, observables, at_capture)
             return
-        self._part.step_input(*inputs, self._host.pinned, is_captured)
+        with self._part.options_of_graph(at_capture):
+            self._part.step_input(*inputs, self._host.pinned, is_captured=at_capture is not None)
         self._host.wait_for(self._part)
         self._part.answer(state_in, state_out, observables, self._flags)
 

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from steelviz.analysis.findings import Finding, Severity
 from steelviz.session.state import show_value
+from steelviz.sim.settings.options import Settings
 from steelviz.ui.widgets.actions import make_action
 from steelviz.ui.widgets.basic import Scroller, Text, breakable, column, padded, row, set_role
 from steelviz.ui.widgets.buttons import TextButton
@@ -61,17 +62,23 @@ class FindingDetail(QWidget):
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.fix = Text(wrap=True)
         self.apply = TextButton(
-            "Apply", "check", "Start the variant over with these settings, and check it again"
+            "Apply", "check", "Run the variant again from its start with these settings"
         )
         self.ghost = TextButton(
             "Try as ghost", "ghost-outline", "Fork the variant at its start with these settings"
+        )
+        self.rerun = TextButton(
+            "Run again to confirm",
+            "replay",
+            "Run the script again in new processes: with no change, and then with each remedy. "
+            "Each time, it writes its files again",
         )
         words = Scroller()
         page = column(self.heading, self.message, None)
         page.setSpacing(2)
         words.show_page(page)
         words.setMinimumHeight(1)
-        cure = row(self.fix, self.apply, self.ghost, stretch=self.fix)
+        cure = row(self.fix, self.rerun, self.apply, self.ghost, stretch=self.fix)
         self.setLayout(column(words, cure, stretch=words))
 
     def show_finding(self, finding: Finding, outcome: CheckResult, searching: bool) -> None:
@@ -83,17 +90,27 @@ class FindingDetail(QWidget):
         set_role(self.heading, _LOOKS[finding.severity][1].replace("accent_ink", "muted"))
         self.message.setText(breakable(finding.message))
         if fix := finding.fix:
-            settings = ", ".join(f"{n}={show_value(v)}" for n, v in fix.settings.items())
-            self.fix.show_text(breakable(f"Fix: {settings} {fix.effect}."))
+            self.fix.show_text(breakable(f"Fix: {_settings(fix.settings)} {fix.effect}."))
+        elif finding.suggestion:
+            text = f"Suggestion, not confirmed: {_settings(finding.suggestion)}."
+            self.fix.show_text(breakable(text))
         elif finding.severity is Severity.INFO:
             self.fix.show_text("")
+        elif outcome.tried and outcome.call:
+            self.fix.show_text("Nothing helps in a replay of the script's controls.")
         elif outcome.tried:
             self.fix.show_text("No fix was found that holds to the end of the run.")
         else:
             self.fix.show_text("Trying fixes…" if searching else "The search for fixes was ended.")
         set_role(self.fix, "authored" if fix else "muted")
-        for button in (self.apply, self.ghost):
-            button.setVisible(fix is not None)
+        self.apply.setVisible(fix is not None)
+        self.ghost.setVisible(bool(fix or finding.suggestion))
+        self.rerun.setVisible(outcome.call is not None and finding.severity is not Severity.INFO)
+        self.rerun.setEnabled(not searching)
+
+
+def _settings(settings: Settings) -> str:
+    return ", ".join(f"{name}={show_value(value)}" for name, value in settings.items())
 
 
 class FindingsPanel(Panel):
@@ -130,6 +147,7 @@ class FindingsPanel(Panel):
         self.view.selectionModel().currentRowChanged.connect(self._pick)
         self.view.clicked.connect(self._pick)
         self.detail.apply.clicked.connect(lambda: self.checkup.apply(self._finding))
+        self.detail.rerun.clicked.connect(self.checkup.rerun)
         self.detail.ghost.clicked.connect(lambda: self.checkup.try_as_ghost(self._finding))
 
     def poll(self, now: float) -> None:

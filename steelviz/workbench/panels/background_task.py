@@ -59,7 +59,10 @@ class BackgroundTask:
         variant = self.bench.snapshot.variants[index]
         self._key, self.title = variant.key, variant.title
         copy = self.bench.ask(self._copy, what, index)
-        self._job = Job(what, lambda progress: work(copy.result(), progress))
+        self._start_job(what, lambda progress: work(copy.result(), progress))
+
+    def _start_job(self, what: str, work: Callable[[Progress], object]) -> None:
+        self._job = Job(what, work)
         self.bench.start_job(self._job)
 
     def _fork_as_trial(self, index: int, settings: Settings) -> None:

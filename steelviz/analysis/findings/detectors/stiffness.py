@@ -32,6 +32,9 @@ from steelviz.sim.data.transforms import Array
 _LIMIT = 2.0
 _SAFE = (1.6, 1.0, 0.5)  # values of h·√(k/m) to try; near 2 a spring rings, though it holds
 _FLIPS = 8  # steps on end
+_HELD_FLIPS = 32  # of a force that is held for several steps; a random one flips 8 times by chance
+_MISS = 3  # flips that a miss takes back; holds of uneven length make a few
+_LONGEST_HOLD = 0.03  # s
 _CHATTER = 0.05  # rad/s, or lengths of the body in a second
 
 
@@ -88,30 +91,47 @@ def _stiffest_spring(segment: Segment, tree: int, stiffness: Array) -> Detection
 
 
 class Gains:
-    """A controller whose force answers each change of speed with a greater one the other way."""
+    """A controller whose force answers each change of speed with a greater one the other way.
+
+    It is judged at the steps at which it acts, since it may hold its force for several.
+    """
 
     def __init__(self) -> None:
         self._streaks = Streaks()
+        self._lead: Array | float = 0.0  # of each DOF's flips over its misses
+        self._last: tuple[int, Array] | None = None  # the step at which it acted, and the speeds
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
-        facts, h = segment.facts, segment.dt
-        speed = segment.given["joint_qd"].astype(np.float64)
-        gained, gains = speed - segment.last_given("joint_qd"), segment.solved["joint_qd"] - speed
+        facts = segment.facts
         answer = segment.given["joint_f"].astype(np.float64) - segment.last_given("joint_f")
+        acts = np.flatnonzero(answer.any(axis=1))
+        if not len(acts):
+            return
+        answer, speed = answer[acts], segment.given["joint_qd"][acts].astype(np.float64)
+        step_before = segment.first + acts[0] - 1, segment.last_given("joint_qd")[acts[0]]
+        last_step, last_speed = self._last or step_before
+        self._last = segment.first + acts[-1], speed[-1]
+        held = np.diff(segment.first + acts, prepend=last_step)  # steps since it last acted
+        gained = np.diff(speed, axis=0, prepend=last_speed[None])
+        gains = segment.solved["joint_qd"][np.append(acts[1:], segment.count) - 1] - speed
         swing = np.abs(gains) / facts.dof_scale(np.arange(speed.shape[1]))
         flips = (gained * gains < 0.0) & (gained * answer < 0.0) & (swing > _CHATTER)
-        ringing = self._streaks(flips) >= _FLIPS
+        in_every_step = self._streaks(flips & (held == 1)[:, None]) >= _FLIPS
+        is_brief = (held * segment.dt <= _LONGEST_HOLD)[:, None]
+        ringing = in_every_step | (flips & (self._leads(flips & is_brief) >= _HELD_FLIPS))
         if not ringing.any():
             return
         at = first_step(ringing)  # before the motion has grown beyond what the gain explains
         dof = int(np.argmax(swing[at] * ringing[at]))
-        dofs, inertia = mass_matrix(segment, facts.tree[facts.dof_body[dof]], at)
+        dofs, inertia = mass_matrix(segment, facts.tree[facts.dof_body[dof]], int(acts[at]))
         mass = 1.0 / np.linalg.pinv(inertia, hermitian=True).diagonal()[dofs == dof].sum()
         gain = -answer[at, dof] / gained[at, dof]
+        is_held, h = not in_every_step[at, dof], segment.dt * held[at]
         ratio = h * gain / mass
         if ratio < _LIMIT / 2.0:  # something else shakes the joint, and the controller follows
             return
         armature = segment.model["joint_armature"][dof]
+        period = "control period" if is_held else "step"
         units = "N·s/m", "N·m·s/rad"
         yield Detection(
             code="stiff-gain",
@@ -122,17 +142,17 @@ class Gains:
                 abs(gains[at, dof]) / 2.0,
                 "rad/s" if facts.dof_turns[dof] else "m/s",
             ),
-            text=f"The controller of {facts.dof_name(dof)} is too stiff for a step of "
-            f"{amount(1000.0 * h, 'ms')}: joint_f flips in every step, with a gain of "
+            text=f"The controller of {facts.dof_name(dof)} is too stiff for a {period} of "
+            f"{amount(1000.0 * h, 'ms')}: joint_f flips in every {period}, with a gain of "
             f"{facts.dof_amount(dof, gain, *units)}, and an inertia of "
             f"{facts.dof_amount(dof, mass, 'kg', 'kg·m²')} is unstable from "
             f"{facts.dof_amount(dof, _LIMIT * mass / h, *units)}. The joint's own target_ke and "
             "target_kd would hold at any gain.",
-            at=peak(swing * ringing)[0],
-            onset=at - _FLIPS,
+            at=int(acts[peak(swing * ringing)[0]]),
+            onset=int(acts[at] - (_HELD_FLIPS * held[at] if is_held else _FLIPS)),
             bodies=facts.dof_body[subjects(ringing)],
             remedies=[
-                *(shorter_step(segment, safe / ratio) for safe in _SAFE),
+                *(shorter_step(segment, safe / ratio) for safe in _SAFE if not is_held),
                 *(
                     {facts.dof_setting(dof, "armature"): round_up(armature + times * h * gain)}
                     for times in (1.0, 10.0)
@@ -140,3 +160,10 @@ class Gains:
             ],
             **place_of_dof(segment, dof),
         )
+
+    def _leads(self, flips: Array) -> Array:
+        """A running count of flips, less `_MISS` for each miss, which never goes below 0."""
+        total = np.cumsum(np.where(flips, 1, -_MISS), axis=0)
+        leads: Array = total + np.maximum(self._lead, -np.minimum.accumulate(total, axis=0))
+        self._lead = leads[-1]
+        return leads

@@ -1,0 +1,50 @@
+"""Judges each step of a script as it is taken, so that it does not matter what history keeps."""
+
+from steelviz.analysis.findings.finding import Figure, Finding, Severity
+from steelviz.analysis.findings.inspection import Inspection, Observe
+from steelviz.sim.run import Run
+
+
+class ScriptCheck:
+    """`Script.play` is to take every step of every solver through `advance`."""
+
+    def __init__(self, observe: Observe | None = None) -> None:
+        self.skipped_solver: int | None = None  # the first at which the script was cut short
+        self._observe = observe
+        self._inspections: dict[Run, Inspection] = {}
+
+    def advance(self, run: Run) -> None:
+        """Take one step, and judge it."""
+        self._inspection(run).take_step()
+
+    def findings(self, run: Run) -> list[Finding]:
+        """Of one solver, once the script has ended."""
+        inspection = self._inspection(run)
+        inspection.finish()
+        findings = inspection.findings()
+        if self.skipped_solver is not None and run is next(reversed(self._inspections)):
+            findings.append(_solvers_not_judged(self.skipped_solver, run))
+        return findings
+
+    def figures(self, run: Run) -> dict[str, Figure]:
+        """All that was measured, by the code of the fault that it would be."""
+        return self._inspection(run).collector.figures()
+
+    def _inspection(self, run: Run) -> Inspection:
+        if run not in self._inspections:
+            self._inspections[run] = Inspection(run, 0, self._observe)
+        return self._inspections[run]
+
+
+def _solvers_not_judged(first: int, last_run: Run) -> Finding:
+    return Finding(
+        code="steps-not-judged",
+        severity=Severity.WARNING,
+        title="Some steps were not judged",
+        message=f"The script was ended as it came to solver {first}, for which there is no room. "
+        f"The steps until then were judged. To judge that solver, give --variant {first}.",
+        step=last_run.step_count,
+        time=last_run.time,
+        worst_step=max(last_run.step_count - 1, 0),
+        figure=Figure("first solver not judged", first),
+    )
