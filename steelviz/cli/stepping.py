@@ -69,7 +69,9 @@ def steps_in(run: Run, seconds: float | None) -> int:
         seconds = run.seconds if (end := run.simulation.inputs.end) is None else end
     if seconds <= ends[-1] or run.capabilities.follows_script:  # where a script has ended
         return int(np.abs(ends - seconds).argmin())
-    return len(ends) - 1 + steps_of(seconds - float(ends[-1]), run.dt)
+    more = steps_of(seconds - float(ends[-1]), run.dt)
+    # A fork of a saved run has that run's changes of `dt` still to come.
+    return len(ends) - 1 + more if run.origin is None else run.steps_until(seconds)
 
 
 def advance(

@@ -143,6 +143,15 @@ def test_a_sandbox_file_of_the_first_version_opens_whole():
         run.seek(step)
         assert labels(run) == bodies
     assert run.frame().velocities[0, 2] == pytest.approx(-9 * run.dt * G, rel=1e-4)
+    _, text = command(f"run {path} --json --set iterations=3")
+    assert json.loads(text)["variants"][0]["steps"] == 15
+
+
+def test_a_saved_run_replays_inputs_if_any_of_its_models_did(tmp_path):
+    sandbox = opened("kinematic-bodies")
+    sandbox.run.advance(20)
+    sandbox.add("box", (30.0, 0.0, 5.0))
+    assert reopened(sandbox.run, tmp_path).capabilities.replays_inputs
 
 
 def test_every_command_covers_the_steps_before_an_add(tmp_path, monkeypatch):

@@ -126,11 +126,14 @@ def _read_branch(
     folder = partial(folder_of, number, branch=which)
     oldest = max(_count(parts, folder) - 1, 0)
     branch, simulation = _read_part(parts, folder(oldest), device, blocks)
+    inputs = [simulation.inputs]
     for generation in reversed(range(oldest)):
         before, size = branch, model_size(simulation)
         branch, simulation = _read_part(parts, folder(generation), device, blocks)
+        inputs.append(simulation.inputs)
         if before.parts[0].first < branch.first <= before.last:  # else history dropped the join
             _join(before.until(branch.first, before.part_at(branch.first - 1)), size, branch)
+    RecordedInputs.join([each for each in inputs if isinstance(each, RecordedInputs)])
     branch.is_rebuilt = bool(branch.rebuilds)
     return branch, simulation
 

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from steelviz.sim.data.capabilities import Capabilities
 from steelviz.sim.data.clock import INSTANT
@@ -40,10 +41,19 @@ class RecordedInputs(InputSource):
         self._times = [start, *(step.reached.clock.time for step in steps)]
         self._before = [*(step.before for step in steps), ()]  # by the time at which they begin
         self._after = [(), *(step.after for step in steps)]  # and these by that at which they end
+        self._end = self._times[-1]
 
     @property
     def end(self) -> float:
-        return self._times[-1]
+        return self._end
+
+    @staticmethod
+    def join(parts: Sequence["RecordedInputs"]) -> None:
+        """Let the recordings of a run's models, the oldest first, each tell of the whole run."""
+        replays = any(part.capabilities.replays_inputs for part in parts)
+        for part in parts:
+            part.capabilities = replace(part.capabilities, replays_inputs=replays)
+            part._end = parts[-1].end
 
     def before_step(self, simulation: Driven) -> None:
         start = simulation.clock.time
