@@ -51,6 +51,8 @@ class Scene:
     fps: int = 30
     observables: Sequence[str] = ()  # the solver's, for `View.observable`
     sensors: Sequence[Sensor] = ()  # each is the signal `sensor:NAME`
+    # The least and most that actuators can give, by joint. An effort limit bounds only a drive.
+    force_ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     on_frame: Callable[[Stage], None] | None = None  # before each frame is sampled
     on_step: Callable[[Stage], None] | None = None  # before each step
     notes: Sequence[str] = ()  # what a user should know of each of its runs

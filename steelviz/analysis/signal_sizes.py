@@ -35,7 +35,8 @@ class SignalSizes:
         self._components: tuple[str, ...] = ()
         self._quantities = Quantities((), ())
         with suppress(NotLoggedError):
-            self._adopt(probe.signal(name))
+            self._adopt(signal := probe.signal(name))
+            probe.measure(signal)  # which refuses a metric that a saved run has no code for
 
     @property
     def units(self) -> tuple[str, ...]:

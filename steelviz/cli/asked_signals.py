@@ -78,7 +78,7 @@ class AskedSignals:
 
     def extremes(self) -> dict[str, Extremes]:
         """Over every step. A name that stands for several numbers gets the extremes of them all."""
-        found = {}
+        found: dict[str, Extremes] = {}
         for series in self._own:
             columns = {name: _extremes(values) for name, (_, values) in _columns(series).items()}
             found |= columns if series.name in columns else {series.name: _of_all(series)} | columns

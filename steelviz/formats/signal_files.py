@@ -51,7 +51,7 @@ def _write_csv(stream: TextIO, runs: Runs) -> None:
         for series in own:
             rows = steps.searchsorted(series.step)
             times[rows] = series.time.round(9)
-            table[np.ix_(rows, [column[name] for name in _headings(series)])] = series.columns
+            table[rows[:, None], [column[name] for name in _headings(series)]] = series.columns
         lines = zip(steps.tolist(), times.tolist(), table, strict=True)
         write_table(stream, ([label, step, time, *row.tolist()] for step, time, row in lines))
 
@@ -78,7 +78,7 @@ def _write_mcap(stream: BinaryIO, runs: Runs) -> None:
                 schema_id=writer.register_schema(name, "jsonschema", schema),
                 metadata={"variant": _encodable(label), "unit": _encodable(series.unit)},
             )
-            messages += ((time, channel, *rest) for time, *rest in _messages(series, keys))
+            messages += ((t, channel, step, data) for t, step, data in _messages(series, keys))
     for time, channel, step, data in sorted(messages):
         writer.add_message(channel, time, data, publish_time=time, sequence=step % 2**32)
     writer.finish()  # type: ignore[no-untyped-call]

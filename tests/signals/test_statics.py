@@ -142,3 +142,13 @@ def test_what_was_not_measured_is_not_zero(tmp_path):
     run.advance(700)
     assert not run.frame().samples.awake[-1, 0]
     assert math.isnan(force.read(run.simulation))
+
+
+def test_a_motors_limits_are_its_range_and_a_lopsided_servo_keeps_its_target(tmp_path):
+    rail = '<body><joint name="{}" type="slide"/><geom size="0.05" mass="1" contype="0"/></body>'
+    actuators = """<actuator><motor joint="a" gear="-3" ctrlrange="-1 2"/>
+      <position name="servo" joint="b" kp="100" kv="20" forcerange="0 40"/></actuator>"""
+    run = played(tmp_path, rail.format("a") + rail.format("b"), actuators, 1.5, servo=0.3)
+    assert run.signal("joint:*:force").limits.tolist() == [[-6, 3], [0, 40]]
+    assert read(run, "joint:b:target") == pytest.approx(0.3)
+    assert read(run, "joint:b:error") == pytest.approx(G / 100, abs=1e-4)

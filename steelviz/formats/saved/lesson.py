@@ -46,6 +46,7 @@ def lesson_of(part: Branch) -> dict[str, Any]:
         "fps": scene.fps,
         "metrics": dict(part.recorder.units),
         "sensors": sensors_as_data(scene.sensors),
+        "force_ranges": [(joint, *bounds) for joint, bounds in scene.force_ranges.items()],
         "controls": [
             {name: getattr(control, name) for name in _OF_A_CONTROL}
             | {"choices": control.choices, "type": control.type.__name__}
@@ -80,6 +81,10 @@ def scene_of(lesson: Mapping[str, Any], serialized: SerializedModel) -> DrivenSc
         seconds=float(lesson["seconds"]),
         controls=controls_of(lesson),
         sensors=sensors_from_data(lesson.get("sensors", ())),
+        force_ranges={
+            str(joint): (float(least), float(most))
+            for joint, least, most in lesson.get("force_ranges", ())
+        },
         fps=int(lesson["fps"]),
         inputs=RecordedInputs(0.0, (), begins_midway=bool(lesson.get("begins_midway"))),
         notes=(*map(str, lesson.get("notes", ())), REPLAYS),

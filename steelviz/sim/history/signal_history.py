@@ -50,10 +50,9 @@ class SignalHistory:
 
     def note(self) -> None:
         """Read the signals at the step where the run stands."""
-        if self._tables:
-            self._keep_up()
-            for name in self._tables:
-                self._read(name)
+        self._keep_up()
+        for name in self._tables:
+            self._read(name)
 
     def series(self, names: Sequence[str], most_steps: int | None) -> list[SignalSeries]:
         for name in names:

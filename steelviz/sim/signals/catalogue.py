@@ -33,7 +33,8 @@ def signal_tree(simulation: Observed, world: int = 0) -> SignalNode:
         "body": _body_nodes(simulation, own_bodies),
         "contact": _contact_nodes(simulation, _pairs(simulation, is_here)),
         "sensor": _found(
-            simulation, {s.name: _sensor_name(simulation, s, world) for s in simulation.sensors}
+            simulation,
+            {s.name: _sensor_name(simulation, s, world) for s in simulation.scene.sensors},
         ),
         "log": _found(simulation, {key: f"log:{key}" for key in logs}),
     }

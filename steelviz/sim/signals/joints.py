@@ -1,7 +1,8 @@
 """The signals `joint:LABEL:FIELD`."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from steelviz.sim.signals.last_step import last_step, require_rows
 from steelviz.sim.signals.observed import Instant, Observed
 from steelviz.sim.signals.reactions import Reactions
 from steelviz.sim.signals.signal import Measure, Needs, Signal, signal_of
+
+ForceRanges = Mapping[str, tuple[float, float]]
 
 FIELDS = {  # the units of a DOF that slides, and of one that turns
     "position": ("m", "rad"),
@@ -52,7 +55,7 @@ def joint_signal(simulation: Observed, label: str, field: str, world: int | None
         (f"joint:{table.labels[j]}:{field}", units_of(geometry, j, field), table.worlds[j])
         for j in joints
     ]
-    chosen = _Joints(geometry, np.array(joints, np.intp))
+    chosen = _Joints(geometry, np.array(joints, np.intp), simulation.scene.force_ranges)
     return signal_of(parts, *chosen.measure(field), chosen.limits(field))
 
 
@@ -94,8 +97,8 @@ def _ranges(starts: Ints, joints: Indices) -> Indices:
 class _Joints:
     """Some joints, and where their numbers are in the model's arrays."""
 
-    def __init__(self, geometry: Geometry, joints: Indices) -> None:
-        self._geometry, self._joints = geometry, joints
+    def __init__(self, geometry: Geometry, joints: Indices, ranges: ForceRanges) -> None:
+        self._geometry, self._joints, self._ranges = geometry, joints, ranges
         q_start, qd_start = geometry.joints.q_start, geometry.joints.qd_start
         self._coords, self._dofs = _ranges(q_start, joints), _ranges(qd_start, joints)
         coords, dofs = np.diff(q_start)[joints], np.diff(qd_start)[joints]
@@ -129,13 +132,41 @@ class _Joints:
     def limits(self, field: str) -> Callable[[Instant], Numbers] | None:
         if field in ("position", "target"):
             return self._range
-        array = {"velocity": "joint_velocity_limit", "force": "joint_effort_limit"}.get(field)
-        return None if array is None else lambda now: _both_ways(now.read(array)[self._dofs])
+        if field == "velocity":
+            return lambda now: _both_ways(now.read("joint_velocity_limit")[self._dofs])
+        return self._force_range if field == "force" else None
+
+    @cached_property
+    def _actuators(self) -> Numbers:
+        """(DOFs, 2) the range of the file's actuators, or ∓inf."""
+        stems, starts = labels_in(self._geometry, "joint").stems, self._geometry.joints.qd_start
+        counts = zip(self._joints, np.diff(starts)[self._joints], strict=True)
+        names = (
+            stems[j] + (f"[{k}]" if count > 1 else "") for j, count in counts for k in range(count)
+        )
+        return np.array([self._ranges.get(name, (-np.inf, np.inf)) for name in names])
 
     def _target(self, now: Instant) -> Numbers:
-        """NaN for a DOF with no stiffness, which aims at no position."""
+        """NaN for a DOF with no stiffness, which aims at no position.
+
+        A drive's bound is symmetric. So of a servo with a lopsided range the middle is applied as
+        a force, and the model's target is off by that force over the stiffness.
+        """
+        stiffness, (least, most) = now.read("joint_target_ke")[self._dofs], self._actuators.T
         targets = now.read("joint_target_q")[self._coords].astype(np.float64)
-        return np.where(now.read("joint_target_ke")[self._dofs] > 0.0, targets, np.nan)
+        if (least != -most).any():
+            effort = now.read("joint_effort_limit")[self._dofs]
+            is_split = np.isfinite(effort) & np.isclose(effort, (most - least) / 2.0)
+            targets += np.where(is_split, (least + most) / 2.0 / stiffness, 0.0)
+        return np.where(stiffness > 0.0, targets, np.nan)
+
+    def _force_range(self, now: Instant) -> Numbers:
+        """A drive's bound lies on either side of the applied force. A motor has its own range."""
+        bounds = _both_ways(now.read("joint_effort_limit")[self._dofs])
+        gains = now.read("joint_target_ke")[self._dofs] + now.read("joint_target_kd")[self._dofs]
+        around = bounds + now.read("joint_f")[self._dofs, None]
+        of_motors = np.where(np.isfinite(self._actuators), self._actuators, bounds)
+        return np.where(gains[:, None] > 0.0, around, of_motors)
 
     def _force(self, simulation: Observed) -> Numbers:
         return actuation(last_step(simulation), self._dofs, self._dof_coords)

@@ -91,10 +91,11 @@ def labels_in(geometry: Geometry, kind: str) -> LabelTable:
     tables = _TABLES.setdefault(geometry, {})
     if kind not in tables:
         worlds = np.append(geometry.bodies.world, -1).astype(np.int32)
-        labels, bodies = {
-            "body": (geometry.bodies.label, np.arange(len(worlds) - 1)),
+        parts: dict[str, tuple[Sequence[str], Ints]] = {
+            "body": (geometry.bodies.label, np.arange(len(worlds) - 1, dtype=np.int32)),
             "joint": (geometry.joints.label, geometry.joints.child),
             "shape": (geometry.shapes.label, geometry.shapes.body),
-        }[kind]
+        }
+        labels, bodies = parts[kind]
         tables[kind] = LabelTable(kind, labels, worlds[bodies], geometry)
     return tables[kind]

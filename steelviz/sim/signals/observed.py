@@ -1,6 +1,6 @@
 """The interface of a simulation as signals read it. They change nothing in it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, Protocol
 
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from steelviz.sim.settings.options import Settings
 from steelviz.sim.signals.logbook import Logged
 from steelviz.sim.state.contact_table import Packed
 from steelviz.sim.state.host_mirror import Arrays, HostMirror
-from steelviz_scenes.sensor import Sensor
+from steelviz_scenes.scene import Scene
 
 
 class Solve(Protocol):
@@ -49,7 +49,7 @@ class Observed(Instant, Protocol):
     @property
     def engine(self) -> Engine: ...
     @property
-    def sensors(self) -> Sequence[Sensor]: ...
+    def scene(self) -> Scene: ...
     @property
     def metric_units(self) -> Mapping[str, str]: ...
     @property

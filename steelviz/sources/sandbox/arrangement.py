@@ -67,6 +67,11 @@ class Arrangement:
             scene,
             controls=[control for piece in self.pieces for control in piece.controls],
             sensors=[sensor for piece in self.pieces for sensor in piece.sensors],
+            force_ranges={
+                piece.prefix + joint: bounds
+                for piece in self.pieces
+                for joint, bounds in piece.scene.force_ranges.items()
+            },
             variants=[arranged],
             on_frame=builder.on_frame,
             on_step=builder.on_step if steps else None,

@@ -54,7 +54,8 @@ class MountedSite:
             return np.zeros(3)
         lever = self._local[:3] - read("body_com")[self.body]
         twist = read("body_qd")[self.body].astype(np.float64)
-        return twist[:3] + cross(twist[3:], rotation_matrices(self._body_pose(read)) @ lever)
+        swept = cross(twist[3:], rotation_matrices(self._body_pose(read)) @ lever)
+        return np.asarray(twist[:3] + swept)
 
     def _body_pose(self, read: Read) -> Numbers:
         return read("body_q")[self.body].astype(np.float64) if self.body >= 0 else IDENTITY

@@ -24,11 +24,11 @@ KINDS = frames.KINDS | joints.KINDS | subtrees.KINDS | contacts.KINDS | rangefin
 
 
 def sensor_signal(simulation: Observed, name: str, world: int | None) -> Signal:
-    geometry, names = simulation.geometry, [sensor.name for sensor in simulation.sensors]
+    geometry, names = simulation.geometry, [sensor.name for sensor in simulation.scene.sensors]
     stem, own = (name, None) if name in names else split_world(name)
     if own is not None:
         check_world(world := own, geometry.world_count)
-    sensors = [simulation.sensors[i] for i in np.flatnonzero(matching(names, stem))]
+    sensors = [simulation.scene.sensors[i] for i in np.flatnonzero(matching(names, stem)).tolist()]
     if not sensors:
         raise InputError(f"there is no sensor {stem!r}{suggest(stem, names)}")
     worlds = range(geometry.world_count) if world is None else [world]
