@@ -29,14 +29,16 @@ def is_signal_name(text: str) -> bool:
 class SignalSizes:
     """Reads each number of a signal, and the length of each of its vectors."""
 
-    def __init__(self, name: str, probe: Probe) -> None:
+    def __init__(self, name: str, probe: Probe | None = None) -> None:
+        """With a `probe`, a name that its run cannot give is refused. A log may still come."""
         self.name = name
         self.sizes: list[Size] = []  # of the last reading; none while a log is not yet logged
         self._components: tuple[str, ...] = ()
         self._quantities = Quantities((), ())
-        with suppress(NotLoggedError):
-            self._adopt(signal := probe.signal(name))
-            probe.measure(signal)  # which refuses a metric that a saved run has no code for
+        if probe is not None:
+            with suppress(NotLoggedError):
+                self._adopt(signal := probe.signal(name))
+                probe.measure(signal)  # which refuses a metric that a saved run has no code for
 
     @property
     def units(self) -> tuple[str, ...]:

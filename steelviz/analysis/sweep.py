@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from steelviz.analysis.findings import Progress, check_run
+from steelviz.analysis.signal_sizes import SignalSizes, is_signal_name
 from steelviz.analysis.trial_errors import ERRORS
 from steelviz.analysis.trial_meter import TrialMeter
 from steelviz.analysis.trials import FAILED, Sweep, Trial, label_of, steadied
@@ -27,7 +28,7 @@ _REFINEMENTS = (1, 2, 4)
 
 
 def error_names(run: Run) -> tuple[str, ...]:
-    """What a sweep can take as its error. The first is the default."""
+    """What a sweep can take as its error, besides any signal. The first is the default."""
     return tuple(dict.fromkeys((*ERRORS, *run.simulation.measurable)))
 
 
@@ -77,9 +78,7 @@ def sweep(
 
 def grid_of(run: Run, vary: Vary, error: str) -> list[Settings]:
     """The settings of each trial. Raises `InputError` if the run cannot be swept so."""
-    if error not in (known := error_names(run)):
-        hint = suggest(error, known) or f"; there are {', '.join(known)}"
-        raise InputError(f"there is no error {error!r}{hint}")
+    _unit_of(run, error)
     count = math.prod(map(len, vary.values()))
     if not vary or not 0 < count <= limits.TRIALS:
         raise InputError(f"a sweep has 1 to {limits.TRIALS} trials, not {count if vary else 0}")
@@ -93,8 +92,17 @@ def grid_of(run: Run, vary: Vary, error: str) -> list[Settings]:
 def sweep_of(run: Run, trials: Sequence[Trial], error: str) -> Sweep:
     if all(trial.refused for trial in trials):
         raise InputError(str(trials[0].refused))
-    unit = ERRORS[error].unit if error in ERRORS else run.frame().samples.units[error]
-    return Sweep(steadied(trials), error, unit)
+    return Sweep(steadied(trials), error, _unit_of(run, error))
+
+
+def _unit_of(run: Run, error: str) -> str:
+    """Raises `InputError` if the run has no such error."""
+    if error in (known := error_names(run)):
+        return ERRORS[error].unit if error in ERRORS else run.frame().samples.units[error]
+    if is_signal_name(error):
+        return " or ".join(SignalSizes(error, run.probe()).units)
+    hint = suggest(error, known) or f"; there are {', '.join(known)}, and any signal"
+    raise InputError(f"there is no error {error!r}{hint}")
 
 
 def _length(run: Run) -> float:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from steelviz.analysis.signal_sizes import SignalSizes, is_signal_name
 from steelviz.sim.data.transforms import Array
 from steelviz.sim.errors import InputError
 from steelviz.sim.stepping.probe import Probe
@@ -37,18 +38,23 @@ ERRORS = {
 
 
 class WorstError:
-    """One of `ERRORS` in every step, or the magnitude of a metric in every frame and at the end.
+    """The worst of an error over a trial, as a magnitude.
 
-    It is infinite once a step has no figure, as where an overflow has left it unknown.
+    `ERRORS` and signals count in every step, and a metric in every frame and at the end. It is
+    infinite once a step lacks an error or a metric, as after an overflow. A signal may have gaps.
     """
 
     def __init__(self, name: str, start: Probe, last_step: int) -> None:
         self.value = 0.0
         self.world: int | None = None  # None where the model has one world
         self._name, self._frame, self._last_step = name, start.frame, last_step
+        self._signal = SignalSizes(name) if is_signal_name(name) else None
+        self.is_measured = self._signal is None
 
     def observe(self, probe: Probe) -> None:
-        if self._name in ERRORS:
+        if self._signal is not None:
+            self._observe_signal(probe, self._signal)
+        elif self._name in ERRORS:
             self._observe_rows(probe, ERRORS[self._name])
         elif probe.frame != self._frame or probe.step == self._last_step:
             self._frame = probe.frame
@@ -57,6 +63,14 @@ class WorstError:
             except InputError:  # the metric has raised, which stops the trial
                 values = np.array([math.inf])
             self._take(values, np.arange(len(values)), len(values) > 1)
+
+    def _observe_signal(self, probe: Probe, signal: SignalSizes) -> None:
+        values = np.abs(signal.read(probe))
+        self.is_measured |= not np.isnan(values).all()
+        if np.fmax.reduce(values, initial=0.0) > self.value:
+            worst = int(np.nanargmax(values))
+            self.value = float(values[worst])
+            self.world = signal.sizes[worst].world if probe.geometry.world_count > 1 else None
 
     def _observe_rows(self, probe: Probe, error: RowError) -> None:
         report, has_worlds = probe.report(), probe.geometry.world_count > 1

@@ -19,7 +19,7 @@ class TrialMeter:
 
     def __init__(self, run: Run, error: str, last_step: int = -1) -> None:
         self._run, self._start, self._first = run, run.time, run.step_count
-        self._worst = WorstError(error, run.probe(), last_step)
+        self._error, self._worst = error, WorstError(error, run.probe(), last_step)
         self._sweeps: Any = 0
 
     def observe(self, probe: Probe) -> None:
@@ -29,6 +29,8 @@ class TrialMeter:
 
     def trial(self, settings: Settings, findings: Sequence[Finding]) -> Trial:
         run, start, steps = self._run, self._start, self._run.step_count - self._first
+        if not self._worst.is_measured and run.stopped is None:
+            return Trial(settings, refused=f"{self._error} had no value in any step")
         samples = run.frame().samples
         own = samples.time > start
         rate = steps / (run.time - start) if run.time > start else 1.0 / run.dt

@@ -27,6 +27,7 @@ def play_script(
     def step(run: Run) -> bool:
         if run not in watches:
             watches[run] = Watch(_breakpoints(texts or (), run, is_first=not watches))
+            _follow(vars(arguments).get("signals", ()), run, is_first=len(watches) == 1)
         is_late = seconds is not None and run.time + run.dt / 2.0 >= seconds
         if run in done or is_late or (last_step is not None and run.step_count > last_step):
             return False
@@ -70,3 +71,13 @@ def _breakpoints(texts: Sequence[str], run: Run, is_first: bool) -> list[Breakpo
             if is_first:
                 raise
     return breakpoints
+
+
+def _follow(names: Sequence[str], run: Run, is_first: bool) -> None:
+    """From the first step on, since history may drop it. As with breakpoints, a typo ends it."""
+    for name in names:
+        try:
+            run.follow_signal(name)
+        except InputError:
+            if is_first:
+                raise

@@ -29,7 +29,7 @@ def add_arguments(parser: Parser) -> None:
         "--error",
         metavar="NAME",
         default="drift",
-        help="drift, penetration, residual or a metric of the scene (default: drift)",
+        help="drift, penetration, residual, a metric of the scene or any signal (default: drift)",
     )
     add_rerun(parser)
     formats = parser.add_mutually_exclusive_group()

@@ -3,12 +3,16 @@
 import csv
 import io
 import json
+import subprocess
+import sys
 
 import pytest
 from mcap.reader import make_reader
 
 from robot_files import G, mjcf, opened, write
+from script_files import write_script
 from steelviz.analysis.breakpoints import Watch, parse_breakpoint
+from steelviz.analysis.sweep import sweep
 from steelviz.cli.main import execute
 from steelviz.sim.errors import InputError
 from steelviz.sources.sandbox import Sandbox
@@ -138,3 +142,41 @@ def test_a_wrong_signal_or_export_gets_one_line(path, capsys, flags, words):
     assert command("run", path, "--seconds", 0.01, *flags, status=2) == ""
     [line] = capsys.readouterr().err.splitlines()
     assert words in line
+
+
+def test_a_sweeps_error_is_any_signals_worst(path):
+    """A servo that is more than critically damped sags to its load over its stiffness."""
+    run, vary = opened(path), {"joint:=lift:target_ke": (1000.0, 4000.0)}
+    result = sweep(run, vary, seconds=1.5, error="joint:*:error")
+    assert result.unit == "m"
+    errors = [trial.error for trial in result.trials]
+    assert errors == pytest.approx([2 * G / 1000, 2 * G / 4000], rel=1e-3)
+    with pytest.raises(InputError, match="log:reward had no value"):
+        sweep(run, vary, seconds=0.05, error="log:reward")
+
+
+@pytest.mark.parametrize("engine", ["steelviz", "newton"])
+def test_a_script_has_signals_in_each_world_and_logs_through_its_viewer(tmp_path, engine):
+    script = write_script(
+        tmp_path,
+        """
+        sim, viewer = Sim(box(0.05, worlds=3)), newton.viewer.ViewerNull()
+        for frame in range(10):
+            sim.state.body_f.assign(np.outer([0, 1, 2], [0, 0, -1, 0, 0, 0]))
+            sim.next.body_f.assign(sim.state.body_f)
+            sim.step(8)
+            viewer.log_scalar("frame", frame)
+        """,
+    )
+    names = ("contact:box:world:normal_force", "body:box@1:contact_force[2]", "log:frame")
+    flags = [f"--signal={name}" for name in names]
+    [variant] = json.loads(command("run", script, "--engine", engine, *flags, "--json"))["variants"]
+    loads, second, frames = (variant["metrics"][name] for name in names)
+    assert (loads["last"], second["last"]) == pytest.approx((G, G + 1), abs=0.01)
+    assert (loads["min_world"], loads["max_world"]) == (0, 2)
+    assert frames == {"first": 0, "last": 9, "min": 0, "max": 9}
+
+
+def test_a_window_can_hold_and_export_series_with_no_warp():
+    code = "import sys, steelviz.formats.signal_files; print({'warp', 'newton'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -101,7 +101,6 @@ class Simulation:
         self.dragger = Dragger(self.store, self.geometry)
         self.recorder = SampleRecorder(self.geometry, scene.fps, metrics)
         self.stage = RunStage(self.store, self.engine, self.geometry, self.clock, values)
-        self.sensors = scene.sensors
         self._logbook, self._signals = Logbook(), SignalCache()
         self.holds_logs = True  # false once it goes on without the code that logged them
         self.stopped: Stop | None = None
@@ -229,6 +228,10 @@ class Simulation:
     def log(self, name: str, value: ArrayLike, world: int | None = None) -> None:
         """Give the signal `log:NAME` a number or an array, which holds until it is logged again."""
         self._logbook.log(name, value, world if self.geometry.world_count > 1 else None)
+
+    @property
+    def scene(self) -> Scene:
+        return self._scene
 
     @property
     def logged(self) -> Logged:

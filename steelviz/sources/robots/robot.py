@@ -13,6 +13,7 @@ from steelviz.sources.robots import controls
 from steelviz.sources.robots.controller import Controller
 from steelviz.sources.robots.controls import Switches
 from steelviz.sources.robots.extent import measure
+from steelviz.sources.robots.force_ranges import force_ranges
 from steelviz.sources.robots.formats import format_of, reader_of
 from steelviz.sources.robots.holding import holding_servos
 from steelviz.sources.robots.hulls import Hull
@@ -143,6 +144,7 @@ def robot_scene(path: Path) -> RobotScene:
         controls=robot.controls,
         settings=settings_for(imported),
         sensors=imported.sensors,
+        force_ranges=force_ranges(imported),
         on_frame=robot.controller.on_frame,
         on_step=robot.controller.on_step,
         robot=robot,

@@ -206,8 +206,11 @@ class Script:
             )
 
     def _resume(self, patience: Patience) -> Run | None:
-        self._waiting = None
+        stepped, self._waiting = self.due, None
         self.program.resume(patience)
+        for name, value in self._viewers.take_logged().items():
+            if stepped is not None:
+                stepped.log(name, value)
         part: SolverRecorder | None = self._waiting
         if part is not None and part.run is None:
             self._cast(part)

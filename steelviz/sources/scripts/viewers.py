@@ -1,5 +1,6 @@
 """Keeps Newton's own window shut: it would need the main thread, and steelviz shows the run."""
 
+from contextlib import suppress
 from typing import Any
 
 import newton.viewer
@@ -21,11 +22,25 @@ class _Unseen(newton.viewer.ViewerNull):  # type: ignore[misc]
 class Viewers:
     def __init__(self) -> None:
         self.frames = 2**62  # after which a window counts as closed, unless it is headless
+        self._logged: dict[str, float] = {}
+
+    def take_logged(self) -> dict[str, float]:
+        """What the script has passed to a viewer's `log_scalar` since the last call."""
+        logged, self._logged = self._logged, {}
+        return logged
 
     def slots(self) -> Slots:
         def open_unseen(*_: Any, **wishes: Any) -> _Unseen:
             own = wishes.get("num_frames") if wishes.get("headless") else None
             return _Unseen(self.frames if own is None else own)
 
+        def log_scalar(_viewer: Any, name: str, value: Any, **_: Any) -> None:
+            with suppress(TypeError, ValueError):  # Newton's own takes anything
+                if isinstance(name, str) and name:
+                    self._logged[name] = float(value)
+
         # What it makes is no instance of it, so a script leaves out what it does only for a window.
-        return {(newton.viewer, "ViewerGL"): type("ViewerGL", (), {"__new__": open_unseen})}
+        return {
+            (newton.viewer, "ViewerGL"): type("ViewerGL", (), {"__new__": open_unseen}),
+            (newton.viewer.ViewerNull, "log_scalar"): log_scalar,
+        }
