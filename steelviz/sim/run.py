@@ -460,10 +460,9 @@ class Run:
     @property
     def _has_its_code(self) -> bool:
         """Whether the code that drove the last step also drives the next, and sees its outcome."""
-        if not (capabilities := self.capabilities).replays_inputs:
-            return True
-        is_own = self.origin is None and self.step_count == self.branch.last
-        return capabilities.follows_script and is_own
+        if self.capabilities.follows_script:
+            return self.origin is None and self.step_count == self.branch.last
+        return self.capabilities.has_code
 
     def _restarts(self, changes: Settings, spec: RunSpec) -> bool:
         return any(find_option(spec.options, name).effect is Effect.RESTART for name in changes)
