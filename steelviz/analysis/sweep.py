@@ -127,7 +127,7 @@ def _try(run: Run, settings: Settings, seconds: float, error: str, progress: Pro
     except InputError as refusal:
         return Trial(settings, refused=str(refusal))
     start, first = fork.time, fork.step_count
-    steps = round((seconds - start) / fork.dt)
+    steps = fork.steps_until(seconds) - first
     is_short = steps < 1 or seconds - start < 1.0 / run.scene.fps  # a frame's sample has the cost
     if is_short and not _inputs_failed(run, seconds):
         return Trial(settings, refused=f"{seconds:g} s is less than a step, or than a frame")

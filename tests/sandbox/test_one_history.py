@@ -133,6 +133,8 @@ def test_a_trial_lasts_as_long_as_the_run_though_its_step_was_changed():
     run.advance(20)
     assert run.fork(0).steps_until(run.time) == 132
     assert run.fork(0, {"dt": 1 / 240}).steps_until(run.time) == 42
+    [trial] = sweep(run, {"iterations": [24]}, seconds=run.time, error="penetration").trials
+    assert trial.error == pytest.approx(150.0, abs=0.5)
 
 
 def test_a_sandbox_file_of_the_first_version_opens_whole():
