@@ -79,7 +79,7 @@ class AskedSignals:
     def extremes(self) -> dict[str, Extremes]:
         """Over every step. A name that stands for several numbers gets the extremes of them all."""
         found: dict[str, Extremes] = {}
-        for series in self._own:
+        for series in map(self._to_the_end, self._own):
             columns = {name: _extremes(values) for name, (_, values) in _columns(series).items()}
             found |= columns if series.name in columns else {series.name: _of_all(series)} | columns
         return found
@@ -94,6 +94,22 @@ class AskedSignals:
                 metrics[name] = np.where(is_held, np.append(values, np.nan)[rows], np.nan)
                 units[name] = unit
         return replace(samples, metrics=metrics, units=units)
+
+    def _to_the_end(self, series: SignalSeries) -> SignalSeries:
+        """What is sampled once a frame gets its present value too, as a metric does."""
+        run, simulation = self.run, self.run.simulation
+        if not len(series.step) or series.step[-1] == run.step_count or run.stopped is not None:
+            return series
+        try:
+            now = simulation.signal(series.name).values(simulation)
+        except InputError:  # a saved run has no code for it
+            return series
+        return replace(
+            series,
+            step=np.append(series.step, run.step_count),
+            time=np.append(series.time, run.time),
+            values=np.vstack([series.columns, now]),
+        )
 
     def _read(self, run: Run, names: Sequence[str]) -> None:
         try:

@@ -104,6 +104,13 @@ def test_a_signal_stands_among_the_metrics_of_a_robot_and_of_its_saved_run(path,
     assert live["body:car:position[2]"]["last"] == pytest.approx(1 - 2 * G / 2000, abs=1e-4)
 
 
+def test_the_last_energy_is_that_of_the_end_between_two_frames(path):
+    flags = ["--seconds", 0.02, "--set", "joint:=lift:target_ke=0", "--signal", "energy", "--json"]
+    energy = json.loads(command("run", path, *flags))["variants"][0]["metrics"]["energy"]
+    run = opened(path, 0.02, **{"joint:=lift:target_ke": 0})
+    assert energy["last"] == run.probe().energy() < energy["first"]
+
+
 def test_csv_has_a_column_under_the_signals_name(path):
     text = command(*asking(path, "body:ball:velocity[2]", "joint:=lift:force"), "--csv")
     lines = list(csv.DictReader(io.StringIO(text)))
@@ -174,6 +181,8 @@ def test_a_script_has_signals_in_each_world_and_logs_through_its_viewer(tmp_path
     loads, second, frames = (variant["metrics"][name] for name in names)
     assert (loads["last"], second["last"]) == pytest.approx((G, G + 1), abs=0.01)
     assert (loads["min_world"], loads["max_world"]) == (0, 2)
+    third = variant["metrics"]["contact:box@2:world:normal_force"]
+    assert third["last"] == pytest.approx(G + 2, abs=0.01)
     assert frames == {"first": 0, "last": 9, "min": 0, "max": 9}
 
 

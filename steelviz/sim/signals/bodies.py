@@ -26,7 +26,7 @@ def body_signal(simulation: Observed, label: str, field: str, world: int | None)
     table = labels_in(simulation.geometry, "body")
     bodies = table.find(label, world)
     parts = [
-        (f"body:{table.labels[body]}:{field}", FIELDS[field], table.worlds[body]) for body in bodies
+        (f"body:{table.names[body]}:{field}", FIELDS[field], table.worlds[body]) for body in bodies
     ]
 
     def of_the_state(now: Instant) -> Array:

@@ -7,7 +7,7 @@ from steelviz.sim.data.signals import SignalNode, unit_of
 from steelviz.sim.errors import InputError
 from steelviz.sim.signals import bodies, contacts, joints, overall
 from steelviz.sim.signals.contact_points import contact_points
-from steelviz.sim.signals.labels import check_world, split_world
+from steelviz.sim.signals.labels import check_world, labels_in, split_world
 from steelviz.sim.signals.last_step import last_step
 from steelviz.sim.signals.names import resolve
 from steelviz.sim.signals.observed import Observed
@@ -23,7 +23,11 @@ def signal_tree(simulation: Observed, world: int = 0) -> SignalNode:
     geometry = simulation.geometry
     check_world(world, geometry.world_count)
     is_here = ((geometry.bodies.world == world) | (geometry.bodies.world < 0)).tolist()
-    own_bodies = [label for label, here in zip(geometry.bodies.label, is_here, strict=True) if here]
+    own_bodies = [
+        label
+        for label, here in zip(labels_in(geometry, "body").names, is_here, strict=True)
+        if here
+    ]
     own_joints = [j for j, child in enumerate(geometry.joints.child.tolist()) if is_here[child]]
     of_run = dict.fromkeys([*simulation.metric_units, *overall.UNITS])
     logs = [key for key in simulation.logged if split_world(key)[1] in (None, world)]
@@ -68,7 +72,7 @@ def _joint_nodes(simulation: Observed, chosen: Sequence[int]) -> list[SignalNode
     geometry, nodes = simulation.geometry, []
     is_given: dict[str, bool] = {}
     for joint in chosen:
-        label, leaves = geometry.joints.label[joint], []
+        label, leaves = labels_in(geometry, "joint").names[joint], []
         for field in (f for f in joints.FIELDS if not joints.why_absent(geometry, joint, f)):
             if field not in is_given:
                 is_given[field] = bool(_given(simulation, f"joint:{label}", [field]))
@@ -101,7 +105,7 @@ def _contact_nodes(simulation: Observed, pairs: dict[str, list[str]]) -> list[Si
 
 
 def _pairs(simulation: Observed, is_here: Sequence[bool]) -> dict[str, list[str]]:
-    shapes, labels = simulation.geometry.shapes, simulation.geometry.bodies.label
+    shapes, labels = simulation.geometry.shapes, labels_in(simulation.geometry, "body").names
     solid = set(shapes.body[shapes.collides].tolist())
     always = ["world", "*"] if -1 in solid else ["*"]
     others = {body: list(always) for body in sorted(solid - {-1}) if is_here[body]}

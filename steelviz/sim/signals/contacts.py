@@ -30,7 +30,7 @@ def contact_signal(simulation: Observed, pair: str, field: str, world: int | Non
     bodies = table.find(first, world)
     contacts = _Contacts(len(table.labels), bodies, _others(table, second, world), field)
     parts = [
-        (f"contact:{table.labels[b]}:{second}:{field}", [FIELDS[field]], table.worlds[b])
+        (f"contact:{table.names[b]}:{second}:{field}", [FIELDS[field]], table.worlds[b])
         for b in bodies
     ]
     return signal_of(parts, Needs.SOLVE, contacts.measure)

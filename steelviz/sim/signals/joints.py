@@ -52,7 +52,7 @@ def joint_signal(simulation: Observed, label: str, field: str, world: int | None
     if field == "reaction":
         require_rows(simulation)
     parts = [
-        (f"joint:{table.labels[j]}:{field}", units_of(geometry, j, field), table.worlds[j])
+        (f"joint:{table.names[j]}:{field}", units_of(geometry, j, field), table.worlds[j])
         for j in joints
     ]
     chosen = _Joints(geometry, np.array(joints, np.intp), simulation.scene.force_ranges)

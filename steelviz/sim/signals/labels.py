@@ -55,6 +55,17 @@ class LabelTable:
         return self._by_stem.get((stem, world)) or self._by_stem.get((stem, -1), [])
 
     @cached_property
+    def names(self) -> list[str]:
+        """The labels as signals show them: `knee@7` where a script's model has `knee#93`."""
+
+        def name(index: int, stem: str, world: int) -> str:
+            is_alone = self._by_stem[stem, world] == [index] and f"{stem}@{world}" not in self
+            is_numbered = world >= 0 and self.labels[index] == f"{stem}#{index}"
+            return f"{stem}@{world}" if is_numbered and is_alone else self.labels[index]
+
+        return list(map(name, range(len(self.labels)), self.stems, self.worlds.tolist()))
+
+    @cached_property
     def _by_stem(self) -> dict[tuple[str, int], list[int]]:
         parts: dict[tuple[str, int], list[int]] = {}
         for index, key in enumerate(zip(self.stems, self.worlds.tolist(), strict=True)):

@@ -11,10 +11,10 @@ def force_ranges(imported: Imported) -> dict[str, Range]:
     for actuator in imported.actuators:
         if actuator.is_ours or actuator.is_passive:
             continue
-        for dof, gear in zip(actuator.dofs, actuator.gears, strict=False):
+        for index, gear in zip(actuator.dofs, actuator.gears, strict=False):
             least, most = sorted(gear * bound for bound in _own_range(actuator))
-            before = totals.get(dof, (0.0, 0.0))
-            totals[dof] = (before[0] + least, before[1] + most)
+            before = totals.get(index, (0.0, 0.0))
+            totals[index] = (before[0] + least, before[1] + most)
     ranges = {}
     for dof in scalar_dofs(imported.builder):
         if dof.index in totals:
