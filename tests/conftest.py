@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import steelviz.sources.controllers  # noqa: F401  (it turns ONNX Runtime's telemetry off)
 from steelviz.sim.engines.device import start_warp
 
 start_warp()

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import newton
 
@@ -57,3 +58,6 @@ class Scene:
     on_step: Callable[[Stage], None] | None = None  # before each step
     notes: Sequence[str] = ()  # what a user should know of each of its runs
     files: Sequence[Path] = ()  # it was read from these, and is reloaded when one is saved
+    saved_data: Mapping[str, Any] = field(
+        default_factory=dict
+    )  # plain data for a saved run to keep

@@ -68,6 +68,12 @@ class Stage(View, Protocol):
     @property
     def memory(self) -> dict[str, float]: ...
 
+    def signal(self, name: str) -> Any:
+        """The present value of a signal, such as "joint:knee:force": a float, or an array."""
+
+    def log(self, name: str, value: ArrayLike) -> None:
+        """Record a number or an array as the signal `log:NAME`."""
+
     def write(self, name: str, index: Any, values: ArrayLike) -> None:
         """Set part of an array of the state or the control. It holds until it is set again.
 

@@ -96,6 +96,12 @@ def add_source(parser: Parser, default_variants: str, optional: bool = False) ->
             help=text,
         )
     parser.add_argument(
+        "--controller",
+        metavar="FILE",
+        help="put a controller in the loop: a .py file, a policy's .yaml or .onnx, "
+        "or a .csv of targets over time",
+    )
+    parser.add_argument(
         "--engine",
         choices=tuple(ENGINES),
         help="whose solver steps (default: a script's or a saved run's own, else steelviz)",

@@ -1,6 +1,7 @@
 """Takes runs to their end for a command, and tells how that went."""
 
 import argparse
+import sys
 from collections.abc import Sequence
 from contextlib import closing
 from typing import Any
@@ -30,7 +31,7 @@ def open_runs(
 ) -> list[Run]:
     """A script is run at once, as far as the command needs it, and its runs come with a past."""
     variants = arguments.variants or default_variants
-    if is_script(arguments.source):
+    if is_script(arguments.source) and arguments.controller is None:
         return play_script(arguments, variants)
     return open_source(
         arguments.source,
@@ -38,6 +39,7 @@ def open_runs(
         dict(arguments.settings),
         arguments.device,
         arguments.engine,
+        controller=arguments.controller,
         budget=BUDGET if history else 0,
     )
 
@@ -132,6 +134,8 @@ def conclude(runs: Sequence[Run], stops: Sequence[Stop | None]) -> ExitStatus:
                 if usage.peak.max(initial=0) > usage.limit
             ]
             warn(f"{run.label!r} dropped rows or contacts{''.join(needs)}")
+        if stop and stop.traceback:
+            print(*map(printable, stop.traceback.splitlines()), sep="\n", file=sys.stderr)
         if stop:
             warn(f"{run.label!r} stopped at step {stop.step}: {stop.reason}")
     return ExitStatus.STOPPED if any(stops) else ExitStatus.OK

@@ -56,6 +56,8 @@ class Run:
     step that it stands at.
     """
 
+    controller_notes: tuple[str, ...] = ()  # how its controller fits, such as the joints' order
+
     def __init__(
         self,
         scene: Scene,
@@ -176,7 +178,7 @@ class Run:
         """What a user should know of this run, such as what its engine leaves out."""
         is_open_loop = self.origin is not None and self.capabilities.follows_script
         own = (_OPEN_LOOP,) if is_open_loop else ()
-        return own + self.spec.notes + self.simulation.engine.notes()
+        return own + self.controller_notes + self.spec.notes + self.simulation.engine.notes()
 
     @property
     def settings(self) -> Settings:

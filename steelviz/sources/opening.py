@@ -1,6 +1,7 @@
 """Opens what a user names, as runs."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import warp as wp
@@ -16,6 +17,14 @@ from steelviz.sim.errors import InputError
 from steelviz.sim.history.budget import BUDGET
 from steelviz.sim.run import Run, variant_of
 from steelviz.sim.settings.options import Settings, options_of, parse_settings
+from steelviz.sources.controllers.attaching import (
+    controlled_recording,
+    controlled_robot,
+    controlled_scene,
+    fitted,
+)
+from steelviz.sources.controllers.controller import Controller
+from steelviz.sources.controllers.reading import check_controller, read_controller
 from steelviz.sources.replays import is_replay, open_replay, refuse_replay
 from steelviz.sources.robots.formats import format_of
 from steelviz.sources.robots.robot import robot_scene
@@ -34,13 +43,15 @@ def open_source(
     engine: str | None = None,
     *,
     arguments: Sequence[AnyPath] = (),
+    controller: AnyPath | None = None,
     budget: int = BUDGET,
 ) -> list[Run]:
     """One run for each of these variants of a source, or for all.
 
     `source` is a scene's id, or the path of a robot, replay, saved run or Python file, which is
     read on every call. `settings` are values, or texts as `--set` takes them. A script is run to
-    its end with `arguments`, and its runs come with their past.
+    its end with `arguments`, and its runs come with their past. `controller` is the path of a
+    Python controller, a policy or a table of targets, which is put into the loop.
     With no `engine`, a saved run keeps its own, and all else runs on ours.
     """
     name, settings = checks.path_text("source", source), checks.mapping("settings", settings)
@@ -49,6 +60,9 @@ def open_source(
     words = [checks.path_text("an argument", each) for each in checks.items("arguments", arguments)]
     checks.whole("budget", budget, low=0)
     find_device(device)  # an importer may be the first to use Warp, which must start quietly
+    if controller is not None:
+        controller = checks.path_text("controller", controller)
+        check_controller(controller, name)
     if is_script(name):
         return Script(Path(name), words, variants, settings, device, engine).play()
     if words:
@@ -56,12 +70,16 @@ def open_source(
     if is_replay(name):
         check_source(name, variants, settings, device)
         return open_replay(name, variants)
+    code = None if controller is None else read_controller(controller)
     if _is_saved(name):
-        runs = chosen(name, saved.load_runs(name, device), variants)
-        return [_changed(run, settings, engine or run.engine) for run in runs]
-    scene = _scene_of(name, device)
+        adapt = None if code is None else partial(controlled_recording, code)
+        runs = chosen(name, saved.load_runs(name, device, adapt=adapt), variants)
+        runs = [_changed(run, settings, engine or run.engine, code is not None) for run in runs]
+        return runs if code is None else list(map(fitted, runs))
+    scene = _scene_of(name, device, code)
     indices = range(len(scene.variants)) if variants is None else variants
-    return [_start(scene, i, settings, device, engine or DEFAULT_ENGINE, budget) for i in indices]
+    runs = [_start(scene, i, settings, device, engine or DEFAULT_ENGINE, budget) for i in indices]
+    return runs if code is None else list(map(fitted, runs))
 
 
 def _start(
@@ -84,9 +102,12 @@ def check_source(
     settings: Settings,
     device: str | None,
     engine: str | None = None,
+    controller: str | None = None,
 ) -> None:
     """Refuse what `open_source` would refuse on sight. Nothing is built, and no file imported."""
     find_device(device)
+    if controller is not None:
+        check_controller(controller, source)
     if is_replay(source):
         check_readable(source)
         if settings:
@@ -100,15 +121,18 @@ def check_source(
         format_of(Path(source))
     else:
         scene = _find_scene(source)
-        _parse(scene, settings, device_for(device), engine or DEFAULT_ENGINE)
+        if controller is None:  # or the settings may be its controls
+            _parse(scene, settings, device_for(device), engine or DEFAULT_ENGINE)
         for variant in variants or ():
             variant_of(scene, variant)
 
 
-def _scene_of(source: str, device: str | None) -> Scene:
-    if is_python(source):
-        return file_scene(Path(source), device)
-    return robot_scene(Path(source)) if _is_path(source) else _find_scene(source)
+def _scene_of(source: str, device: str | None, controller: Controller | None) -> Scene:
+    if _is_path(source) and not is_python(source):
+        path = Path(source)
+        return robot_scene(path) if controller is None else controlled_robot(path, controller)
+    scene = file_scene(Path(source), device) if is_python(source) else _find_scene(source)
+    return scene if controller is None else controlled_scene(scene, controller)
 
 
 def _is_path(source: str) -> bool:
@@ -133,8 +157,8 @@ def _parse(scene: Scene, given: Settings, device: wp.Device, engine: str) -> Set
     return parse_settings(options_of(scene, solver), given)
 
 
-def _changed(run: Run, given: Settings, engine: str) -> Run:
+def _changed(run: Run, given: Settings, engine: str, always: bool) -> Run:
     """A saved run as it was, or else a fork of it from its first step."""
-    if not given and engine == run.engine:
+    if not (always or given) and engine == run.engine:
         return run
     return run.fork(run.timeline.first, _parse(run.scene, given, run.spec.device, engine), engine)

@@ -8,10 +8,7 @@ from steelviz.formats.files import AnyPath
 from steelviz.formats.outputs import check_not_read
 from steelviz.formats.saved import SUFFIX
 from steelviz.sim.errors import InputError
-from steelviz.sim.inputs.scripted import ScriptScene
 from steelviz.sources.robots.formats import SUFFIXES
-from steelviz.sources.robots.robot import RobotScene
-from steelviz.sources.scripts import FileScene
 from steelviz_scenes import Scene
 
 _KINDS = {
@@ -23,9 +20,7 @@ _KINDS = {
 
 def files_of(scene: Scene | None) -> list[Path]:
     """Return the file of a robot, scene or script, with its includes, meshes and modules."""
-    if isinstance(scene, RobotScene):
-        return list(scene.robot.files)
-    return list(scene.files) if isinstance(scene, FileScene | ScriptScene) else []
+    return [] if scene is None else list(scene.files)
 
 
 def check_output(

@@ -44,6 +44,7 @@ def lesson_of(part: Branch) -> dict[str, Any]:
         "label": variant.label,
         "seconds": float(part.series["time"][-1:].sum()) if is_scripted else seconds,
         "fps": scene.fps,
+        "data": scene.saved_data,
         "metrics": dict(part.recorder.units),
         "sensors": sensors_as_data(scene.sensors),
         "force_ranges": [(joint, *bounds) for joint, bounds in scene.force_ranges.items()],
@@ -86,6 +87,7 @@ def scene_of(lesson: Mapping[str, Any], serialized: SerializedModel) -> DrivenSc
             for joint, least, most in lesson.get("force_ranges", ())
         },
         fps=int(lesson["fps"]),
+        saved_data=dict(lesson.get("data", {})),
         inputs=RecordedInputs(0.0, (), begins_midway=bool(lesson.get("begins_midway"))),
         notes=(*map(str, lesson.get("notes", ())), REPLAYS),
     )

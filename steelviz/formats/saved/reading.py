@@ -38,6 +38,7 @@ from steelviz.sim.history.budget import BUDGET
 from steelviz.sim.history.rebuild import RecordedRebuild, model_size
 from steelviz.sim.inputs.recorded import RecordedInputs
 from steelviz.sim.inputs.records import Block, Command
+from steelviz.sim.inputs.source import DrivenScene
 from steelviz.sim.run import Run
 from steelviz.sim.settings.options import Settings, differences
 from steelviz.sim.settings.overrides import is_edit
@@ -46,6 +47,8 @@ from steelviz.sim.stepping.simulation import Simulation
 from steelviz.sim.stepping.spec import RunSpec
 
 _MOST_MODELS = 10_000  # in a branch, and branches in a run
+
+Adapt = Callable[[DrivenScene], DrivenScene]
 
 
 class _TooNewError(Exception):
@@ -57,13 +60,18 @@ def load_run(path: AnyPath, device: str | None = None) -> Run:
     return load_runs(path, device)[0]
 
 
-def load_runs(path: AnyPath, device: str | None = None) -> list[Run]:
-    """The runs, each standing where it stood. They need no scene, and no other file."""
+def load_runs(path: AnyPath, device: str | None = None, *, adapt: Adapt | None = None) -> list[Run]:
+    """The runs, each standing where it stood. They need no scene, and no other file.
+
+    `adapt` changes each run's scene as it is read, as attaching a controller does.
+    """
     chosen = find_device(device)
     if not is_file(Path(path)) or Path(path).stat().st_size:  # an empty one counts as damaged
         check_readable(path, limits.UNPACKED_BYTES)
     with refusing(path), open_parts(path) as parts:
-        return [read_run(parts, number, chosen) for number in range(count_runs(parts, FORMAT))]
+        return [
+            read_run(parts, number, chosen, adapt) for number in range(count_runs(parts, FORMAT))
+        ]
 
 
 @contextmanager
@@ -98,12 +106,12 @@ def count_runs(parts: Mapping[str, Any], expected_format: str) -> int:
     return int(cover["runs"])
 
 
-def read_run(parts: Mapping[str, Any], number: int, device: Any) -> Run:
+def read_run(parts: Mapping[str, Any], number: int, device: Any, adapt: Adapt | None = None) -> Run:
     """Read a run with all its branches. It stands where it stood."""
     blocks: dict[str, Block] = {}  # by their parts' names, for branches to share
-    branch, simulation = _read_branch(parts, number, None, device, blocks)
+    branch, simulation = _read_branch(parts, number, None, device, blocks, adapt)
     others = [
-        _read_branch(parts, number, other, device, blocks)[0]
+        _read_branch(parts, number, other, device, blocks, adapt)[0]
         for other in range(_count(parts, lambda other: folder_of(number, 0, other)))
     ]
     head = parts[f"{number}/run"]
@@ -120,16 +128,21 @@ def _count(parts: Mapping[str, Any], folder: Callable[[int], str]) -> int:
 
 
 def _read_branch(
-    parts: Mapping[str, Any], number: int, which: int | None, device: Any, blocks: dict[str, Block]
+    parts: Mapping[str, Any],
+    number: int,
+    which: int | None,
+    device: Any,
+    blocks: dict[str, Block],
+    adapt: Adapt | None,
 ) -> tuple[Branch, Simulation]:
     """Join the steps of each model that the branch had. The simulation is the newest one's."""
     folder = partial(folder_of, number, branch=which)
     oldest = max(_count(parts, folder) - 1, 0)
-    branch, simulation = _read_part(parts, folder(oldest), device, blocks)
+    branch, simulation = _read_part(parts, folder(oldest), device, blocks, adapt)
     inputs = [simulation.inputs]
     for generation in reversed(range(oldest)):
         before, size = branch, model_size(simulation)
-        branch, simulation = _read_part(parts, folder(generation), device, blocks)
+        branch, simulation = _read_part(parts, folder(generation), device, blocks, adapt)
         inputs.append(simulation.inputs)
         if before.parts[0].first < branch.first <= before.last:  # else history dropped the join
             _join(before.until(branch.first, before.part_at(branch.first - 1)), size, branch)
@@ -151,14 +164,14 @@ def _join(before: Branch, size: int, branch: Branch) -> None:
 
 
 def _read_part(
-    parts: Mapping[str, Any], folder: str, device: Any, read: dict[str, Block]
+    parts: Mapping[str, Any], folder: str, device: Any, read: dict[str, Block], adapt: Adapt | None
 ) -> tuple[Branch, Simulation]:
     head, serialized = parts[f"{folder}/run"], parts[f"{folder}/model"]
     series, samples = parts[f"{folder}/series"], parts[f"{folder}/samples"]
     limits.check_count("steps", len(series["time"]), limits.STEPS)
     check_serialized(serialized)
     scene = scene_of(head["lesson"], serialized)
-    spec = RunSpec.of(scene, scene.variants[0], device, head["engine"])
+    spec = RunSpec.of(adapt(scene) if adapt else scene, scene.variants[0], device, head["engine"])
 
     def known(settings: Settings) -> Settings:
         return {k: v for k, v in settings.items() if k in spec.options or is_edit(k)}
@@ -186,6 +199,7 @@ def _read_part(
         start.clock.time, steps, start.state, collides=collides, begins_midway=midway
     )
     scene = replace(scene, inputs=inputs)
+    scene = adapt(scene) if adapt else scene
     spec = replace(spec, scene=scene)
     simulation = spec.simulation(completed(head["built_with"]))
     check_blocks(blocks, simulation, scene.fps)

@@ -72,6 +72,7 @@ def _check_moment(moment: RunState, number: int, store: HostMirror, fps: int) ->
     is_sound = is_sound and clock.since_time >= 0.0 and abs(clock.time - clock.frame / fps) < 3.0
     require(is_sound, "the clock contradicts itself")
     if stop is not None:
+        require(isinstance(stop.traceback, str), "its traceback is no text")
         is_sound = isinstance(stop.step, int) and 0 <= stop.step <= number
         is_known = stop.body is None or stop.body in range(store.model.body_count)
         require(is_sound and is_known and isinstance(stop.reason, str), "a stop cannot be")

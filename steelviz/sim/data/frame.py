@@ -39,6 +39,7 @@ class Stop:
     step: int
     reason: str  # one line; it names the body, where there is one
     body: int | None = None
+    traceback: str = ""  # where a user's controller has raised
 
 
 @dataclass(frozen=True, eq=False)

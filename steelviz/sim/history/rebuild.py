@@ -69,7 +69,8 @@ class RecordedRebuild:
             source = sources(entries[owner], copies_of(simulation.geometry))
             state[name] = start.arrays[name].copy()
             state[name][source >= 0] = old.store.read(name)[source[source >= 0]]
-        go_on_from(old, simulation, start._replace(arrays={**start.arrays, **state}))
+        moment = start.moment._replace(memory={**old.stage.memory, **start.moment.memory})
+        go_on_from(old, simulation, start._replace(moment=moment, arrays={**start.arrays, **state}))
         return spec, simulation
 
 

@@ -43,12 +43,13 @@ class StepRecord(NamedTuple):
     by_hand: bool
     after: tuple[Mutation, ...]  # by the hand, `on_frame` and the user
     reached: RunState
+    kept: int = 0  # bytes that a user's controller has put in its memory
 
     @property
     def size(self) -> int:
         """In bytes."""
-        before, contacts, _, after, (_, state, _, (grips, spring), _, _, logged) = self
-        size = _FOR_A_STEP + _FOR_A_GRIP * (len(grips) + (spring is not None))
+        before, contacts, _, after, (_, state, _, (grips, spring), _, _, logged), kept = self
+        size = kept + _FOR_A_STEP + _FOR_A_GRIP * (len(grips) + (spring is not None))
         size += arrays_size((contacts, *state.values(), *logged.values()))
         return size + mutations_size(before + after) if before or after else size
 

@@ -10,9 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from steelviz.sim.data.geometry import Geometry
+from steelviz.sim.data.world_labels import original
 from steelviz.sim.model.index_map import locate, owner_of
 from steelviz.sim.model.reference import ReferenceModel
+from steelviz.sim.signals.signal import Signal
 from steelviz.sim.stepping.scene_api import RunStage
+from steelviz.sim.stepping.stage_signals import WholeSignals
 from steelviz_scenes import Metric, Stage, Values, View
 from steelviz_solver import Rows, StepReport
 
@@ -34,6 +37,8 @@ class Copies:
         gravities = len(built.store.read("gravity"))
         self.entries["world"] = np.arange(self.copies)[:, None].repeat(gravities, axis=1)
         self._owners: dict[str, str | None] = {"gravity": "world"}
+        self.prefix = prefix
+        self._own_parts: dict[str, NDArray[np.bool_]] = {}
 
     def owner(self, array: str) -> str | None:
         """None for an array that is the same in all copies, such as one of indices."""
@@ -42,6 +47,16 @@ class Copies:
             is_structure &= not array.endswith(("_flags", "_mode"))
             self._owners[array] = None if is_structure else owner_of(self.built.store.model, array)
         return self._owners[array]
+
+    def own_parts(self, signal: Signal) -> NDArray[np.bool_]:
+        """Which components of a signal of joints or bodies are the scene's, and not added ones."""
+        if signal.name not in self._own_parts:
+            geometry = self.built.geometry
+            own = {self.prefix + name for name in (*geometry.joints.label, *geometry.bodies.label)}
+            labels = (name.partition(":")[2].rpartition(":")[0] for name in signal.components)
+            mask = [original(label, self.copies) in own for label in labels]
+            self._own_parts[signal.name] = np.array(mask, np.bool_)
+        return self._own_parts[signal.name]
 
     def measure(self, metric: Metric, whole: View) -> NDArray[np.float64]:
         """The metric in each copy. It is measured once if all that it reads is alike in all."""
@@ -57,7 +72,7 @@ class Copies:
 
     def stage(self, share: Any, clock: Any, values: Values) -> RunStage:
         """A stage like the scene's own, on the copy that `share` is set to."""
-        stage = _CopyStage(share, share, self.built.geometry, clock, values)
+        stage = _CopyStage(share, share, self.built.geometry, clock, values, share)
         stage.numbers = self._numbers
         return stage
 
@@ -127,6 +142,26 @@ class CopyShare:
     def report(self) -> StepReport:
         self.is_alike, report = False, self._whole.report()
         return replace(report, rows=self._own(report.rows), dropped=self._own(report.dropped))
+
+    def read_signal(self, name: str) -> Any:
+        self.is_alike, simulation = False, self._signals.simulation
+        kind, colon, rest = name.partition(":")
+        prefix = self._copies.prefix if kind in ("joint", "body", "sensor") else ""
+        signal = simulation.signal(f"{kind}{colon}{prefix}{rest}", self.copy)
+        value: Any = signal.read(simulation, before_first_step=0.0)
+        is_pattern = kind in ("joint", "body") and "*" in rest and not signal.is_scalar
+        return value[self._copies.own_parts(signal)] if is_pattern else value
+
+    def log(self, name: str, value: ArrayLike) -> None:
+        self.is_alike = False
+        self._signals.simulation.log(name, value, self.copy)
+
+    def count_kept(self, size: int) -> None:
+        self._signals.count_kept(size)
+
+    @property
+    def _signals(self) -> WholeSignals:
+        return cast(WholeSignals, cast(RunStage, self._whole).signals)
 
     def repeat_the_first(self) -> None:
         for name, written in self._written.items():

@@ -15,6 +15,7 @@ from steelviz.sim.state import placement
 from steelviz.sim.state.energy import EnergyMeter
 from steelviz.sim.state.host_mirror import HostMirror
 from steelviz.sim.state.placement import Vector
+from steelviz.sim.stepping.stage_signals import StageSignals
 from steelviz_scenes.stage import Body, Joint, Values
 from steelviz_solver import StepReport
 from steelviz_solver.option import suggest
@@ -32,8 +33,9 @@ class RunStage:
         geometry: Geometry,
         clock: StepClock,
         values: Values,
+        signals: StageSignals,
     ) -> None:
-        self.values = values
+        self.values, self.signals = values, signals
         self.memory: dict[str, float] = {}
         self._store, self._engine, self.geometry, self._clock = store, engine, geometry, clock
         self._energy = EnergyMeter(store, geometry)
@@ -97,6 +99,12 @@ class RunStage:
 
     def report(self) -> StepReport:
         return self._engine.report()
+
+    def signal(self, name: str) -> Any:
+        return self.signals.read_signal(name)
+
+    def log(self, name: str, value: ArrayLike) -> None:
+        self.signals.log(name, value)
 
     def write(self, name: str, index: Any, values: ArrayLike) -> None:
         self._store.write(name, index, values)

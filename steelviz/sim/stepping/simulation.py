@@ -35,6 +35,7 @@ from steelviz.sim.stepping.metrics import Floats, WorldMetric, add_row, table_in
 from steelviz.sim.stepping.samples import Extremes, SampleRecorder
 from steelviz.sim.stepping.saved_metrics import known_metrics
 from steelviz.sim.stepping.scene_api import RunStage
+from steelviz.sim.stepping.stage_signals import WholeSignals
 from steelviz_scenes.scene import Scene, Variant
 from steelviz_scenes.stage import Values
 from steelviz_solver.option import suggest
@@ -100,7 +101,8 @@ class Simulation:
         self.clock = StepClock(_dt(settings), scene.fps)
         self.dragger = Dragger(self.store, self.geometry)
         self.recorder = SampleRecorder(self.geometry, scene.fps, metrics)
-        self.stage = RunStage(self.store, self.engine, self.geometry, self.clock, values)
+        self._stage_signals = signals = WholeSignals(self)
+        self.stage = RunStage(self.store, self.engine, self.geometry, self.clock, values, signals)
         self._logbook, self._signals = Logbook(), SignalCache()
         self.holds_logs = True  # false once it goes on without the code that logged them
         self.stopped: Stop | None = None
@@ -165,7 +167,8 @@ class Simulation:
                 source.after_step(self)
             self._arrive()
         timer.enter("history")
-        return StepRecord(before, contacts, by_hand, self._file(), self._moment())
+        kept = self._stage_signals.take_kept()
+        return StepRecord(before, contacts, by_hand, self._file(), self._moment(), kept)
 
     def perform(self, mutations: Iterable[Mutation]) -> None:
         """Make these recorded changes again."""
@@ -338,7 +341,7 @@ class Simulation:
         try:
             yield
         except SceneError as error:
-            self.stopped = Stop(self.clock.step, str(error))
+            self.stopped = Stop(self.clock.step, str(error), traceback=error.traceback)
 
     def _arrive(self) -> None:
         self.stopped = self._non_finite(max(self.clock.step - 1, 0))

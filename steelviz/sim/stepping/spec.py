@@ -9,7 +9,6 @@ from steelviz.sim.engines.device import driver_notes
 from steelviz.sim.engines.engine import EngineKind, engine_kind
 from steelviz.sim.errors import InputError
 from steelviz.sim.inputs.scene import sources_of
-from steelviz.sim.inputs.source import DrivenScene
 from steelviz.sim.settings.options import Settings, changed, differences, options_of
 from steelviz.sim.stepping.simulation import Simulation, SimulationSpec
 from steelviz_scenes.scene import Scene, Variant
@@ -35,7 +34,7 @@ class RunSpec:
         kind = engine_kind(engine, device)
         unavailable, notes = (
             dict(kind.unavailable),
-            scene.notes if isinstance(scene, DrivenScene) else (),
+            tuple(scene.notes),
         )
         notes += driver_notes()
         if not sources_of(scene)[-1].capabilities.has_code:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from steelviz.sources.robots.actuator import Actuator, Range
-from steelviz.sources.robots.controller import Controller
+from steelviz.sources.robots.driver import ActuatorDriver
 from steelviz.sources.robots.skeleton import Dof
 from steelviz_scenes import Values
 
@@ -30,17 +30,17 @@ class RobotParts:
     helpers: frozenset[int]  # bodies that the file does not have
 
 
-def describe(controller: Controller, values: Values) -> RobotParts:
-    setup = controller.setup_for(values)
+def describe(driver: ActuatorDriver, values: Values) -> RobotParts:
+    setup = driver.setup_for(values)
     builder, joints = setup.builder, {}
-    for dof, name in zip(setup.dofs, controller.position_names, strict=True):
+    for dof, name in zip(setup.dofs, driver.position_names, strict=True):
         limits = builder.joint_limit_lower[dof.index], builder.joint_limit_upper[dof.index]
         start = builder.joint_q[dof.coord]
         span = _finite(limits, float(start), (setup.size or 1.0) if dof.slides else math.pi)
         joints[dof.index] = JointPart(dof, ActuatorSlider(name, span, start))
     sliders = tuple(
         ActuatorSlider(name, _span(setup.actuators[index], joints), setup.actuators[index].start)
-        for index, name in controller.actuator_names.items()
+        for index, name in driver.actuator_names.items()
     )
     helpers = frozenset(setup.imported.helpers)
     return RobotParts(sliders, tuple(joints.values()), helpers)

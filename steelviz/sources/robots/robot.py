@@ -1,6 +1,6 @@
 """A robot's file, read once, and the scene that it makes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,8 +10,8 @@ import numpy as np
 from steelviz.sim.errors import InputError, one_line
 from steelviz.sim.settings.options import RUN_OPTIONS
 from steelviz.sources.robots import controls
-from steelviz.sources.robots.controller import Controller
 from steelviz.sources.robots.controls import Switches
+from steelviz.sources.robots.driver import ActuatorDriver
 from steelviz.sources.robots.extent import measure
 from steelviz.sources.robots.force_ranges import force_ranges
 from steelviz.sources.robots.formats import format_of, reader_of
@@ -24,6 +24,7 @@ from steelviz.sources.robots.metrics import metrics_of
 from steelviz.sources.robots.parts import RobotParts, describe
 from steelviz.sources.robots.report import Kind, Note
 from steelviz.sources.robots.sanity import check_model
+from steelviz.sources.robots.saved_actuators import actuators_as_data
 from steelviz.sources.robots.setup import Setup, set_up
 from steelviz.sources.robots.skeleton import scalar_dofs
 from steelviz.sources.robots.text import fault
@@ -32,14 +33,17 @@ from steelviz_scenes import Scene, Values, Variant
 from steelviz_scenes.parts import robot_metrics
 from steelviz_solver import OPTIONS, Option
 
+Refit = Callable[[Imported], None]
+
 _SECONDS = 5.0
 
 
 class Robot:
     """`values` are a run's settings. Each model that they ask for is made once."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, refit: Refit | None = None) -> None:
+        """`refit` changes the robot as it is imported, as a policy does."""
+        self.path, self._refit = path, refit
         self.format = format_of(path)
         self._imported: dict[bool, Imported] = {}
         self._setups: dict[Switches, Setup] = {}
@@ -48,13 +52,13 @@ class Robot:
             self._read = reader_of(path, self.format)
             self.as_written = self._import(free_base=False)
         self.files = tuple(dict.fromkeys([path.absolute(), *self.as_written.files]))
-        self.controls, self.controller = self._controls()
+        self.controls, self.driver = self._controls()
 
     def report(self, values: Values) -> tuple[Note, ...]:
         return self.setup(values).report
 
     def parts(self, values: Values) -> RobotParts:
-        return describe(self.controller, values)
+        return describe(self.driver, values)
 
     @property
     def hulls(self) -> list[Hull]:
@@ -79,12 +83,14 @@ class Robot:
                 )
             merge_tied_trees(imported.builder)
             mend_masses(imported.builder, imported.notes)
+            if self._refit is not None:
+                self._refit(imported)
             extent = measure(imported.builder)
             imported.actuators += holding_servos(imported, extent, self.format != "MJCF")
             self._imported[free_base] = imported
         return self._imported[free_base]
 
-    def _controls(self) -> tuple[list[Option], Controller]:
+    def _controls(self) -> tuple[list[Option], ActuatorDriver]:
         imported = self.as_written
         dofs = {dof.index: dof for dof in scalar_dofs(imported.builder)}
         places = controls.settable((f"{dof.name}.position" for dof in dofs.values()), ())
@@ -99,8 +105,8 @@ class Robot:
             if name != actuator.name:
                 text = f"An actuator's control had to take another name, `{name}`."
                 imported.notes.add(Kind.CHANGED, text, actuator.name)
-        controller = Controller(self.setup, dict(zip(named, names, strict=True)), places)
-        return [*controls.switches(imported), *of_actuators, *of_joints], controller
+        driver = ActuatorDriver(self.setup, dict(zip(named, names, strict=True)), places)
+        return [*controls.switches(imported), *of_actuators, *of_joints], driver
 
     @contextmanager
     def _blaming_the_file(self) -> Iterator[None]:
@@ -119,9 +125,9 @@ class RobotScene(Scene):
     robot: Robot
 
 
-def robot_scene(path: Path) -> RobotScene:
+def robot_scene(path: Path, refit: Refit | None = None) -> RobotScene:
     """Read a URDF, MJCF or USD file. A fault in it raises `InputError`."""
-    robot = Robot(path)
+    robot = Robot(path, refit)
     imported = robot.as_written
     builder, title = imported.builder, imported.title or path.stem
     return RobotScene(
@@ -145,7 +151,9 @@ def robot_scene(path: Path) -> RobotScene:
         settings=settings_for(imported),
         sensors=imported.sensors,
         force_ranges=force_ranges(imported),
-        on_frame=robot.controller.on_frame,
-        on_step=robot.controller.on_step,
+        on_frame=robot.driver.on_frame,
+        on_step=robot.driver.on_step,
+        files=robot.files,
+        saved_data={"actuators": actuators_as_data(imported)},
         robot=robot,
     )

@@ -4,8 +4,8 @@ A script runs on a thread that takes turns with its host, in an environment of i
 solver is a stand-in, which records the inputs of each step for a run to take.
 """
 
-from steelviz.sources.scripts.scene_file import FileScene, file_scene, is_python, is_script
+from steelviz.sources.scripts.scene_file import file_scene, is_python, is_script
 from steelviz.sources.scripts.script import Script
 from steelviz.sources.scripts.script_thread import Ending
 
-__all__ = ["Ending", "FileScene", "Script", "file_scene", "is_python", "is_script"]
+__all__ = ["Ending", "Script", "file_scene", "is_python", "is_script"]

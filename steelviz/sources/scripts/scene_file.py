@@ -1,6 +1,6 @@
 """A user's own scene: a Python file that defines `SCENE`."""
 
-from dataclasses import dataclass, fields
+from dataclasses import replace
 from pathlib import Path
 
 from steelviz.formats.files import read_whole
@@ -9,11 +9,6 @@ from steelviz.sim.engines.device import find_device
 from steelviz.sim.errors import InputError
 from steelviz.sources.scripts.script_thread import ScriptThread
 from steelviz_scenes import Scene
-
-
-@dataclass(frozen=True, kw_only=True)
-class FileScene(Scene):
-    files: tuple[Path, ...]  # its own, and those of the modules beside it that it imports
 
 
 def is_python(source: str) -> bool:
@@ -33,7 +28,7 @@ def is_script(source: str) -> bool:
     return "SCENE" not in names or (acts_as_one and b"steelviz_scenes" not in text)
 
 
-def file_scene(path: Path, device: str | None = None) -> FileScene:
+def file_scene(path: Path, device: str | None = None) -> Scene:
     """The file and the modules beside it are read anew on every call."""
     program = ScriptThread(path, (), "__scene__", {}, find_device(device))
     program.resume(lambda _: None)
@@ -47,5 +42,4 @@ def file_scene(path: Path, device: str | None = None) -> FileScene:
         raise InputError(f"{path.name}: its SCENE needs at least one Variant")
     if not (isinstance(scene.fps, int) and 1 <= scene.fps <= limits.FPS):
         raise InputError(f"{path.name}: fps is from 1 to {limits.FPS:,}, not {scene.fps!r}")
-    own = {field.name: getattr(scene, field.name) for field in fields(Scene)}
-    return FileScene(**own | {"files": tuple(program.surroundings.files)})
+    return replace(scene, files=tuple(program.surroundings.files))

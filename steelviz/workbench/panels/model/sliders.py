@@ -97,7 +97,7 @@ def joint_sliders(frame: Frame, helpers: Collection[int] = ()) -> list[JointCont
 
 
 def actuator_sliders(variant: VariantState, robot: Robot) -> list[ActuatorControl]:
-    actuators, names = robot.as_written.actuators, robot.controller.actuator_names
+    actuators, names = robot.as_written.actuators, robot.driver.actuator_names
     added = {name for index, name in names.items() if actuators[index].is_ours}
     return [
         ActuatorControl(variant.options[s.control], s.span, s.start, s.control in added)

@@ -1,4 +1,4 @@
-"""Applies a robot's controls to its run."""
+"""Applies a robot's controls, and its controller's commands, to its actuators."""
 
 import math
 import zlib
@@ -9,6 +9,7 @@ import numpy as np
 from newton import ModelFlags
 
 from steelviz.sources.robots.actuator import Actuator, clamp
+from steelviz.sources.robots.commands import commands_of
 from steelviz.sources.robots.drives import Drives, Floats, combine
 from steelviz.sources.robots.saturation import saturate, shared_dofs
 from steelviz.sources.robots.setup import Setup
@@ -17,7 +18,7 @@ from steelviz_scenes import Stage, Values
 
 
 @dataclass(frozen=True)
-class Controller:
+class ActuatorDriver:
     """Does nothing on most steps: only when a control has changed, or an actuator needs it.
 
     It edits only the entries of the model for which its own answer has changed, so that a user's
@@ -50,15 +51,21 @@ class Controller:
                 shared = shared_dofs(setup.actuators, setup.imported.force_ranges)
                 moved = {d for a in setup.actuators if shared & set(a.dofs) for d in a.dofs}
                 _retune(stage, setup, [dof for dof in setup.dofs if dof.index in moved], drives)
-            for index, actuator, control in self._engaged(stage.values, setup):
+            for index, actuator, control in self._engaged(stage, setup):
                 if actuator.has_state:
                     state = _state(stage, setup, index)
                     stage.memory[f"state {index}"] = actuator.next_state(state, control, stage.dt)
 
-    def _engaged(self, values: Values, setup: Setup) -> list[tuple[int, Actuator, float]]:
-        engaged = []
+    def apply_commands(self, stage: Stage) -> None:
+        """Take in new commands of the user's controller."""
+        setup = self.setup_for(stage.values)
+        _retune(stage, setup, setup.dofs, self._actuate(stage, setup, steps=False))
+
+    def _engaged(self, stage: Stage, setup: Setup) -> list[tuple[int, Actuator, float]]:
+        """A controller's command takes the place of the user's slider."""
+        engaged, values, commanded = [], stage.values, commands_of(stage).controls
         for index, actuator in enumerate(setup.actuators):
-            control = values.get(self.actuator_names.get(index, ""))
+            control = commanded.get(index, values.get(self.actuator_names.get(index, "")))
             if control is not None or values["hold_pose"] or not actuator.is_ours:
                 engaged.append((index, actuator, actuator.start if control is None else control))
         return engaged
@@ -67,7 +74,7 @@ class Controller:
         """Write the forces and targets. `steps` says that a step follows at once."""
         by_index = {
             index: (actuator, _state(stage, setup, index) if actuator.has_state else control)
-            for index, actuator, control in self._engaged(stage.values, setup)
+            for index, actuator, control in self._engaged(stage, setup)
         }
         inputs = list(by_index.values())
         if setup.imported.buoyancy or any(actuator.thrust for actuator, _ in inputs):
@@ -88,7 +95,10 @@ class Controller:
                 stage.memory.update({f"side {index}": side for index, side in sides.items()})
         stage.write("joint_target_q", coords[stiff], target_q[indices[stiff]])
         stage.write("joint_target_qd", slice(None), drives.target_qd)
-        stage.write("joint_f", slice(None), drives.force)
+        forces = drives.force.copy()
+        for dof, force in commands_of(stage).forces.items():
+            forces[dof] += force
+        stage.write("joint_f", slice(None), forces)
         return drives
 
     def _place_joints(self, stage: Stage, setup: Setup) -> None:

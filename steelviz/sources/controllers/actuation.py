@@ -1,0 +1,100 @@
+"""Carries a controller's commands into the model: through a robot's actuators, or directly."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from steelviz.sim.data.geometry import Geometry
+from steelviz.sources.controllers.joints import JointTable
+from steelviz.sources.robots.commands import commands_of
+from steelviz.sources.robots.driver import ActuatorDriver
+from steelviz.sources.robots.drives import combine
+from steelviz.sources.robots.saved_actuators import actuators_from_data
+from steelviz_scenes import Stage
+
+OnStep = Callable[[Stage], None] | None
+
+
+class Actuation(Protocol):
+    def table(self, stage: Stage, geometry: Geometry) -> JointTable: ...
+
+    def step(self, stage: Stage, table: JointTable, own: OnStep, is_new: bool) -> None:
+        """Run the scene's `own` controller, and apply the commands, which may be new."""
+
+
+@dataclass(frozen=True)
+class RobotActuation:
+    driver: ActuatorDriver
+
+    def table(self, stage: Stage, geometry: Geometry) -> JointTable:
+        return JointTable(geometry, self.driver.setup_for(stage.values).actuators)
+
+    def step(self, stage: Stage, table: JointTable, own: OnStep, is_new: bool) -> None:
+        if is_new:
+            self.driver.apply_commands(stage)
+            _write_targets(stage)
+        self.driver.on_step(stage)
+
+
+@dataclass(frozen=True)
+class DirectActuation:
+    """For a scene, which has no actuators, and for a saved run, which has a table of them.
+
+    It writes on every step and after the scene's own controller, so the user's has the last word.
+    """
+
+    saved: Any = None  # as `actuators_as_data` gave it
+
+    def table(self, stage: Stage, geometry: Geometry) -> JointTable:
+        bare = JointTable(geometry, ())
+        if self.saved is None:
+            return bare
+        return JointTable(geometry, *actuators_from_data(self.saved, bare.dofs))
+
+    def step(self, stage: Stage, table: JointTable, own: OnStep, is_new: bool) -> None:
+        if own is not None:
+            own(stage)
+        commands = commands_of(stage)
+        forces = dict.fromkeys(_forced(stage, list(commands.forces)), 0.0)
+        if commands.controls:
+            forces |= _drive(stage, table, commands.controls)
+        if forces:
+            totals = [force + commands.forces.get(dof, 0.0) for dof, force in forces.items()]
+            stage.write("joint_f", list(forces), totals)
+        _write_targets(stage)
+
+
+def _drive(stage: Stage, table: JointTable, controls: Mapping[int, float]) -> dict[int, float]:
+    """Write the servos' targets, and return the motors' forces by DOF.
+
+    The model has the gains already, or gets them from the recording.
+    """
+    dofs = sorted({table.actuators[index].dofs[0] for index in controls})
+    inputs = [
+        (actuator, controls.get(index, 0.0))
+        for index, actuator in enumerate(table.actuators)
+        if index in controls or not actuator.is_ours
+    ]
+    rest = np.zeros(table.geometry.joints.qd_start[-1])
+    drives = combine(inputs, table.force_ranges, rest, rest)
+    coords = {dof.index: dof.coord for dof in table.dofs.values()}
+    stiff = [dof for dof in dofs if drives.ke[dof] > 0.0]
+    stage.write("joint_target_q", [coords[dof] for dof in stiff], drives.target_q[stiff])
+    stage.write("joint_target_qd", dofs, drives.target_qd[dofs])
+    return {dof: drives.force[dof] for dof in dofs}
+
+
+def _forced(stage: Stage, dofs: list[int]) -> set[int]:
+    """These DOFs, and those of the step before, whose force has to be taken off again."""
+    before = {int(key.split()[1]) for key in stage.memory if key.startswith("forced ")}
+    for dof in before.difference(dofs):
+        del stage.memory[f"forced {dof}"]
+    stage.memory.update({f"forced {dof}": 1.0 for dof in dofs})
+    return before.union(dofs)
+
+
+def _write_targets(stage: Stage) -> None:
+    if targets := commands_of(stage).targets:
+        stage.write("joint_target_q", list(targets), list(targets.values()))

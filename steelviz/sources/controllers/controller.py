@@ -1,0 +1,31 @@
+"""What every kind of controller's file is read into."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from steelviz.sources.controllers.handle import RobotHandle
+from steelviz.sources.controllers.joints import JointTable
+from steelviz.sources.robots.imported import Imported
+from steelviz_solver import Option
+
+GROUP = "Controller"  # of its controls
+
+Memory = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Controller:
+    """A run and its forks share one, so all that it remembers is in the `Memory` that it gets."""
+
+    path: Path
+    control: Callable[[RobotHandle, Memory], object]
+    period: float | str = 0.0  # s between calls, or the control that holds it; 0 is every step
+    controls: Sequence[Option] = ()
+    files: Sequence[Path] = ()  # all that was read for it
+    seconds: float = 0.0  # how long a command runs it at least
+    # Changes a robot as it is imported, as a policy does with its servos and its start pose.
+    refit: Callable[[Imported], None] = lambda _: None
+    # Raises `InputError` if it does not fit these joints. It returns what a user should know.
+    check: Callable[[JointTable], Sequence[str]] = lambda _: ()

@@ -1,0 +1,110 @@
+"""The terms that a policy can observe. A new one is a function and an entry in `KINDS`."""
+
+import math
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from steelviz.sim.data.transforms import cross, rotate, unrotate
+from steelviz.sim.errors import InputError
+from steelviz.sources.controllers.handle import RobotHandle
+from steelviz.sources.controllers.policy.spec import COMMANDS, Floats, Term
+from steelviz.sources.robots.skeleton import Dof
+
+_STANDING = 0.1  # m/s; under a smaller command, Unitree's policies get no phase
+
+
+@dataclass(frozen=True)
+class Seen:
+    """What the terms of one call are worked out from."""
+
+    robot: RobotHandle
+    dofs: Sequence[Dof]  # the policy's joints, in its order
+    base: int
+    default: Floats
+    last_action: Floats
+
+    @property
+    def turn(self) -> Floats:
+        return self.robot.stage.read("body_q")[self.base, 3:].astype(np.float64)
+
+    @property
+    def command(self) -> Floats:
+        return np.array([self.robot.controls[name] for name in COMMANDS], dtype=np.float64)
+
+
+def observe(seen: Seen, term: Term) -> Floats:
+    """A term's value now, clipped and scaled."""
+    sensor = f"sensor:{term.sensor}"
+    has_sensor = term.sensor and _has_signal(seen.robot, sensor)
+    value: Floats = seen.robot.signal(sensor) if has_sensor else KINDS[term.kind](seen, term)
+    if term.scales_first:
+        return np.clip(value * term.scale, *term.clip)
+    return np.clip(value, *term.clip) * term.scale
+
+
+def _has_signal(robot: RobotHandle, name: str) -> bool:
+    with suppress(InputError):
+        return robot.signal(name) is not None
+    return False
+
+
+def size_of(term: Term, joints: int, actions: int) -> int:
+    """Of one call's value."""
+    if term.kind.startswith("joint_"):
+        return joints if term.joints is None else len(term.joints)
+    return {"last_action": actions, "gait_phase": 2}.get(term.kind, 3)
+
+
+def _base_lin_vel(seen: Seen, _: Term) -> Floats:
+    """Of the base's origin, where the state has that of its centre of mass."""
+    stage, turn = seen.robot.stage, seen.turn
+    arm = rotate(turn, stage.read("body_com")[seen.base])
+    return unrotate(turn, stage.velocity(seen.base) - cross(stage.angular_velocity(seen.base), arm))
+
+
+def _base_ang_vel(seen: Seen, _: Term) -> Floats:
+    return unrotate(seen.turn, seen.robot.stage.angular_velocity(seen.base))
+
+
+def _projected_gravity(seen: Seen, _: Term) -> Floats:
+    """The way down, as a unit vector."""
+    return unrotate(seen.turn, -np.eye(3)[seen.robot.table.geometry.up_axis])
+
+
+def _joint_pos(seen: Seen, term: Term) -> Floats:
+    return _chosen(seen.robot.stage.read("joint_q")[[dof.coord for dof in seen.dofs]], term)
+
+
+def _joint_pos_rel(seen: Seen, term: Term) -> Floats:
+    return _joint_pos(seen, term) - _chosen(seen.default, term)
+
+
+def _joint_vel_rel(seen: Seen, term: Term) -> Floats:
+    return _chosen(seen.robot.stage.read("joint_qd")[[dof.index for dof in seen.dofs]], term)
+
+
+def _gait_phase(seen: Seen, term: Term) -> Floats:
+    if np.linalg.norm(seen.command) < _STANDING:
+        return np.zeros(2)
+    angle = math.tau * seen.robot.time / term.period
+    return np.array([math.sin(angle), math.cos(angle)])
+
+
+def _chosen(values: Floats, term: Term) -> Floats:
+    return (values if term.joints is None else values[list(term.joints)]).astype(np.float64)
+
+
+KINDS: dict[str, Callable[[Seen, Term], Floats]] = {
+    "base_lin_vel": _base_lin_vel,
+    "base_ang_vel": _base_ang_vel,
+    "projected_gravity": _projected_gravity,
+    "velocity_commands": lambda seen, _: seen.command,
+    "joint_pos": _joint_pos,
+    "joint_pos_rel": _joint_pos_rel,
+    "joint_vel_rel": _joint_vel_rel,
+    "last_action": lambda seen, _: seen.last_action,
+    "gait_phase": _gait_phase,
+}

@@ -1,0 +1,39 @@
+"""The table of the files that can be a controller."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from steelviz.formats.files import AnyPath, check_readable
+from steelviz.sim.errors import InputError
+from steelviz.sources.controllers.controller import Controller
+from steelviz.sources.controllers.policy.policy import read_policy
+from steelviz.sources.controllers.python_file import read_python
+from steelviz.sources.controllers.target_table import read_targets
+from steelviz.sources.replays import refuse_replay
+from steelviz.sources.scripts import is_script
+
+_READERS: dict[str, Callable[[Path], Controller]] = {
+    ".py": read_python,
+    ".yaml": read_policy,
+    ".yml": read_policy,
+    ".onnx": read_policy,
+    ".csv": read_targets,
+    ".tsv": read_targets,
+}
+
+
+def check_controller(path: AnyPath, source: str) -> None:
+    """Refuse what can be refused on sight."""
+    refuse_replay(source, "a controller")
+    if is_script(source):
+        raise InputError(f"{Path(source).name} is a script, which is its own controller")
+    if Path(path).suffix.lower() not in _READERS:
+        raise InputError(
+            f"{Path(path).name} cannot be a controller, which is a .py file, a policy's .yaml or "
+            ".onnx, or a .csv of targets"
+        )
+    check_readable(path)
+
+
+def read_controller(path: AnyPath) -> Controller:
+    return _READERS[Path(path).suffix.lower()](Path(path))
