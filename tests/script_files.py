@@ -40,6 +40,23 @@ class Sim:
 
 """
 
+# The torque flips in every step, since h·kd/I = 2.5 is above 2.
+PD_ARM = """
+import os
+print(os.getpid(), file=open("processes", "a"), flush=True)
+builder = newton.ModelBuilder()
+arm = builder.add_link(label="arm")
+builder.add_shape_capsule(arm, radius=0.02, half_height=0.2)
+builder.add_articulation([builder.add_joint_revolute(-1, arm, label="shoulder")])
+model = builder.finalize()
+model.joint_armature.fill_(globals().get("ARMATURE", 0.0))
+solver, state, control = SolverSteel(model), model.state(), model.control()
+for _ in range(240):
+    q, qd = state.joint_q.numpy()[0], state.joint_qd.numpy()[0]
+    control.joint_f.assign([np.clip(200.0 * (0.5 - q) - 5.0 * qd, -40.0, 40.0)])
+    solver.step(state, state, control, None, DT)
+"""
+
 SCENE = """\
 import newton
 import warp as wp

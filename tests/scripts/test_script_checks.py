@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from script_files import DT, G, write_script
+from script_files import DT, PD_ARM, G, write_script
 from steelviz.analysis.findings import Cancelled, Figure, Finding, Severity, check_run
 from steelviz.analysis.rerun import ScriptCall, confirm_by_rerun, confirming
 from steelviz.analysis.rerun.call import Measured, RerunOutcome
@@ -16,22 +16,6 @@ from steelviz.cli.main import execute
 from steelviz.sources.opening import open_source
 from steelviz.sources.scripts import script
 
-# The torque flips in every step, since h·kd/I = 2.5 is above 2.
-PD_ARM = """
-import os
-print(os.getpid(), file=open("processes", "a"), flush=True)
-builder = newton.ModelBuilder()
-arm = builder.add_link(label="arm")
-builder.add_shape_capsule(arm, radius=0.02, half_height=0.2)
-builder.add_articulation([builder.add_joint_revolute(-1, arm, label="shoulder")])
-model = builder.finalize()
-model.joint_armature.fill_(globals().get("ARMATURE", 0.0))
-solver, state, control = SolverSteel(model), model.state(), model.control()
-for _ in range(240):
-    q, qd = state.joint_q.numpy()[0], state.joint_qd.numpy()[0]
-    control.joint_f.assign([np.clip(200.0 * (0.5 - q) - 5.0 * qd, -40.0, 40.0)])
-    solver.step(state, state, control, None, DT)
-"""
 SUNKEN = "Sim(box(0.01)).step(200, 0.02)"  # it starts 4 cm inside the ground
 
 
@@ -154,10 +138,12 @@ def test_a_fix_from_a_rerun_brings_the_arm_to_rest(steelviz, tmp_path):
 
 def test_a_sweep_with_rerun_has_the_controller_in_the_loop(steelviz, tmp_path):
     write_script(tmp_path, PD_ARM)
-    result = steelviz("sweep script.py --json --rerun --vary joint:*:armature=0.001,0.02").document
-    assert [trial["warnings"] for trial in result["trials"]] == [["stiff-gain"], []]
+    replayed = steelviz("sweep script.py --json --vary joint:*:armature=0.02").document
+    assert (replayed["trials"][0]["warnings"], replayed["replayed"]) == (["stiff-gain"], True)
+    result = steelviz("sweep script.py --json --rerun --vary joint:*:armature=0.02").document
+    assert [trial["warnings"] for trial in result["trials"]] == [[]]
     assert (result["cheapest_clean"], result["replayed"]) == ({"joint:*:armature": 0.02}, False)
-    assert len(set(processes(tmp_path))) == 4
+    assert len(set(processes(tmp_path))) == 3
 
 
 @pytest.mark.parametrize(
