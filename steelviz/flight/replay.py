@@ -121,7 +121,7 @@ class Replay:
         """It stands after its last step. `lesson` has fields of its scene."""
         self._branch.marks.extend(events)
         notes = (*notes, *self._spec.notes)
-        scene = replace(self._spec.scene, notes=notes, **lesson)  # type: ignore[call-arg]
+        scene = replace(self._spec.scene, notes=notes, **lesson)
         spec = replace(self._spec, scene=scene, notes=notes)
         room = max(budget.BUDGET, 2 * sum(block.size for block in self._branch.blocks))
         return Run.from_history(spec, self._simulation, self._branch, room, self._initial)

@@ -78,7 +78,7 @@ class FindingDetail(QWidget):
         page.setSpacing(2)
         words.show_page(page)
         words.setMinimumHeight(1)
-        cure = row(self.fix, self.rerun, self.apply, self.ghost, stretch=self.fix)
+        cure = row(self.fix, self.apply, self.ghost, stretch=self.fix)
         self.setLayout(column(words, cure, stretch=words))
 
     def show_finding(self, finding: Finding, outcome: CheckResult, searching: bool) -> None:
@@ -139,7 +139,8 @@ class FindingsPanel(Panel):
         body.setSpacing(12)
         for part, share in ((self.view, 5), (self.detail, 6), (self.hint, 1)):
             body.addWidget(part, share)
-        layout = padded(column(row(self.check, self.bar, stretch=self.bar)), 6, 6)
+        top = row(self.check, self.bar, self.detail.rerun, stretch=self.bar)
+        layout = padded(column(top), 6, 6)
         layout.addLayout(body, 1)
         self.setLayout(layout)
 
@@ -179,6 +180,7 @@ class FindingsPanel(Panel):
         self.view.viewport().update()
         self.view.setVisible(bool(findings))
         self.detail.setVisible(bool(findings))
+        self.detail.rerun.hide()  # unless the finding that is shown has a use for it
         if outcome and findings:
             self.detail.show_finding(findings[self._line], outcome, checkup.activity is not None)
         quiet = "No fault was found." if outcome else _INVITATION
