@@ -407,7 +407,7 @@ def test_a_saved_run_with_another_setting_lasts_as_long_as_it_did(steelviz):
     assert variant["time"] == pytest.approx(0.05)
 
 
-def test_check_finds_a_scripts_mistakes_and_a_fix_that_works(steelviz, tmp_path):
+def test_check_finds_a_scripts_mistakes_and_a_suggestion_that_works(steelviz, tmp_path):
     write_script(
         tmp_path,
         """
@@ -421,7 +421,7 @@ def test_check_finds_a_scripts_mistakes_and_a_fix_that_works(steelviz, tmp_path)
     findings = {finding["code"]: finding for finding in outcome.document["findings"]}
     assert outcome.status == 1
     assert findings["edit-not-notified"]["step"] == 30
-    fix = findings["rows-dropped"]["fix"]
+    fix = findings["rows-dropped"]["suggestion"]
     flags = " ".join(f"--set {name}={value}" for name, value in fix.items())
     assert steelviz("run script.py --json").document["variants"][0]["overflow"]
     assert not steelviz(f"run script.py --json {flags}").document["variants"][0]["overflow"]
