@@ -55,6 +55,8 @@ def test_an_edit_equals_the_same_change_of_the_file(tmp_path, engine, template, 
     path = write(tmp_path, "sled.xml", template.format(0.35))
     run = opened(path, 0.1, engine, **{f"{name}:friction": edited})
     assert felt(run) == pytest.approx(in_mujoco(template.format(edited))[0], abs=2e-3)
+    shown = run.simulation.signal("contact:sled:world:mu").read(run.simulation)
+    assert shown == pytest.approx(in_mujoco(template.format(edited))[0])
     assert len(run.frame().geometry.shapes.label) == 2
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from steelviz.sim.data.geometry import Flags, Ints
+from steelviz.sim.data.pair_rules import ruled_values
 from steelviz.sim.data.signals import Numbers
 from steelviz.sim.data.transforms import cross, dot, length
 from steelviz.sim.signals.last_step import LastStep, about
@@ -78,7 +79,9 @@ class ContactPoints:
         own = given("shape_material_mu")[self.shapes].astype(np.float64)
         has_friction = (given("shape_material_friction_mode")[self.shapes] != _NO_FRICTION).any(1)
         combined = _COMBINED[str(settings["friction_combine"])](own, axis=1)
-        mu: Numbers = combined * has_friction * settings["contact_friction_scale"]
+        ruled = ruled_values(given, self.shapes)[:, 0]
+        unscaled = np.where(np.isnan(ruled), combined * has_friction, ruled)
+        mu: Numbers = unscaled * settings["contact_friction_scale"]
         return mu
 
     @cached_property

@@ -6,6 +6,8 @@ is a least-squares fit that favours the pairs that such a rule decides, and stat
 """
 
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import newton
 import numpy as np
@@ -14,6 +16,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.optimize import lsq_linear
 
+from steelviz.sim.data.pair_rules import ruled_values
 from steelviz_solver.inspection import names
 
 Floats = NDArray[np.float64]
@@ -45,7 +48,9 @@ def values_to_average(model: newton.Model) -> ShapeValues:
         [model.shape_material_mu.numpy(), model.shape_material_restitution.numpy()]
     )
     slides = model.shape_material_friction_mode.numpy() != ShapeFrictionMode.NONE
-    wanted, is_decided = _wanted(model, pairs, own, slides)
+    ruled = ruled_values(partial(_read, model), pairs)
+    is_decided = ~np.isnan(ruled[:, 0])
+    wanted = np.where(is_decided[:, None], ruled, own[pairs].mean(axis=1))
     weights = np.where(is_decided, _DECIDED, 1.0) * np.where(is_static.any(axis=1), _STATIC, 1.0)
     rubs = slides[pairs].any(axis=1)  # Newton gives the other pairs no friction
     friction = _fit(pairs[rubs], wanted[rubs, 0], weights[rubs], own[:, 0], np.inf)
@@ -62,24 +67,10 @@ def values_to_average(model: newton.Model) -> ShapeValues:
     return ShapeValues(friction, restitution, note if labels else "")
 
 
-def _wanted(
-    model: newton.Model, pairs: NDArray[np.int32], own: Floats, slides: NDArray[np.bool_]
-) -> tuple[Floats, NDArray[np.bool_]]:
-    """Return each pair's friction and restitution, and whether a rule decides them."""
-    steel, wanted = model.steel, own[pairs].mean(axis=1).astype(np.float64)
-    priority = steel.friction_priority.numpy()[pairs]
-    is_decided = priority[:, 0] != priority[:, 1]
-    winner = pairs[np.arange(len(pairs)), priority.argmax(axis=1)][is_decided]
-    wanted[is_decided] = np.column_stack([own[winner, 0] * slides[winner], own[winner, 1]])
-    if len(getattr(steel, "pair_shape1", ())):
-        listed = np.sort(np.column_stack([steel.pair_shape1.numpy(), steel.pair_shape2.numpy()]))
-        entries = {(a, b): entry for entry, (a, b) in enumerate(listed.tolist())}
-        entry = np.array([entries.get((a, b), -1) for a, b in pairs.tolist()], dtype=np.intp)
-        rubs = steel.pair_friction_mode.numpy() != ShapeFrictionMode.NONE
-        values = (steel.pair_friction.numpy()[:, 0] * rubs, steel.pair_restitution.numpy())
-        wanted[entry >= 0] = np.column_stack(values)[entry[entry >= 0]]
-        is_decided |= entry >= 0
-    return wanted, is_decided
+def _read(model: newton.Model, name: str) -> NDArray[Any]:
+    """Return one of the model's arrays. Newton leaves out those that have no entries."""
+    array = getattr(model.steel if "." in name else model, name.rpartition(".")[2], None)
+    return np.zeros(0, np.int32) if array is None else np.asarray(array.numpy())
 
 
 def _fit(

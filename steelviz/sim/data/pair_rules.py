@@ -1,0 +1,37 @@
+"""Works out on the host what a priority or an explicit pair gives to a contact, as our solver does."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_NO_FRICTION = 0  # newton.ShapeFrictionMode.NONE
+
+Read = Callable[[str], NDArray[Any]]  # one of the model's arrays, by name
+
+
+def ruled_values(read: Read, pairs: NDArray[Any]) -> NDArray[np.float64]:
+    """Return the sliding friction and the restitution of (n, 2) shapes; NaN where no rule decides."""
+    values = np.full((len(pairs), 2), np.nan)
+    priority = read("steel.friction_priority")[pairs]
+    is_ranked = priority[:, 0] != priority[:, 1]
+    winner = pairs[np.arange(len(pairs)), priority.argmax(axis=1)][is_ranked]
+    own = ("shape_material_mu", "shape_material_friction_mode", "shape_material_restitution")
+    values[is_ranked] = _values(*(read(name)[winner] for name in own))
+
+    listed = np.sort(np.column_stack([read(f"steel.pair_shape{end}") for end in "12"]))
+    if len(listed):
+        entries = {(a, b): entry for entry, (a, b) in enumerate(listed.tolist())}
+        entry = np.array([entries.get((a, b), -1) for a, b in np.sort(pairs).tolist()], np.intp)
+        table = _values(
+            read("steel.pair_friction")[:, 0],
+            read("steel.pair_friction_mode"),
+            read("steel.pair_restitution"),
+        )
+        values[entry >= 0] = table[entry[entry >= 0]]
+    return values
+
+
+def _values(mu: NDArray[Any], mode: NDArray[Any], restitution: NDArray[Any]) -> NDArray[Any]:
+    return np.column_stack([mu * (mode != _NO_FRICTION), restitution])
