@@ -115,6 +115,46 @@ def test_a_box_bridges_the_slits_between_tiles():
     assert_slides_freely(path(builder))
 
 
+def test_a_box_slides_over_tiles_that_are_smaller_than_itself():
+    builder = new_builder()
+    for x, y in np.ndindex(32, 5):
+        pose = at(0.04 * x - 0.1, 0.04 * y - 0.07, -0.05)
+        builder.add_shape_box(-1, xform=pose, hx=0.02, hy=0.02, hz=0.05, cfg=CFG)
+    add_sled(builder, "box", at(), CFG)
+    places = path(builder)
+    assert places[-1, 0] == pytest.approx(coulomb(), abs=5e-3)
+    assert places[:, 2] == pytest.approx(0.02, abs=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["capsule", "cylinder"])
+@pytest.mark.parametrize("lying", ["along", "across"])
+def test_a_box_slides_over_round_bars(kind, lying):
+    builder = new_builder()
+    add_bar = getattr(builder, f"add_shape_{kind}")
+    poses = [at(0.03 * bar - 0.1, 0.0, -0.01, turned((1, 0, 0), math.pi / 2)) for bar in range(42)]
+    if lying == "along":
+        along = turned((0, 1, 0), math.pi / 2)
+        poses = [at(0.2 * bar, y, -0.01, along) for bar in range(7) for y in (-0.03, 0.03)]
+    for pose in poses:
+        add_bar(-1, xform=pose, radius=0.01, half_height=0.1, cfg=CFG)
+    add_sled(builder, "box", at(), CFG)
+    assert_slides_freely(path(builder))
+
+
+@pytest.mark.parametrize("sled", ["box", "puck"])
+@pytest.mark.parametrize("curvature", [0.04, -0.02])
+def test_ice_on_a_curved_heightfield_takes_no_energy(sled, curvature):
+    ice, builder = Cfg(mu=0.0, gap=0.002), new_builder()
+    heights = np.tile(curvature * np.linspace(-2.0, 2.0, 65) ** 2, (65, 1))
+    builder.add_shape_heightfield(
+        heightfield=newton.Heightfield(heights, 65, 65, 2.0, 2.0), cfg=ice
+    )
+    add_sled(builder, sled, at(z=2e-4), ice)
+    rig = Rig(builder).run(400, dt=0.002)
+    energy = 0.5 * rig.qd[:3] @ rig.qd[:3] + G * (rig.positions[0, 2] - 0.02)
+    assert energy == pytest.approx(0.5 * SPEED**2, rel=0.01)
+
+
 def test_a_ball_rests_in_a_groove_at_the_depth_that_geometry_gives():
     builder = new_builder()
     for side in (-1, 1):

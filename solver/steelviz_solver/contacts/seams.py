@@ -16,10 +16,11 @@ A contact only goes in favour of one that is nearer, so the slider never loses i
 """
 
 import warp as wp
+from newton import GeoType
 
 from steelviz_solver.compiling import inlined
 from steelviz_solver.contacts.anchors import ALIGNED, size_of
-from steelviz_solver.contacts.surfaces import clearance, is_triangles, probe, rolled
+from steelviz_solver.contacts.surfaces import clearance, crest, is_triangles, probe, rolled
 from steelviz_solver.contacts.touches import responds
 from steelviz_solver.data.given import Given
 from steelviz_solver.data.plan import Plan
@@ -32,7 +33,7 @@ _PARALLEL = 5e-4  # rad; normals that differ by less are one
 _ROUNDING = 5e-7  # of a coordinate: four times the spacing of single precision
 _SLOWEST = 0.005  # m/s; a pile at rest trembles with less
 _NO_SHAPE, _SEVERAL = -1, -2
-_ON_A, _ON_B = 1, 2
+_ON_A, _ON_B, _IN_DOUBT = 1, 2, 4  # the bits of a contact's `suspects`
 _STEEPEST = 0.2  # cos 78°: a steeper ramp is a wall
 
 
@@ -145,6 +146,17 @@ def _settle_normal(given: Given, work: Work, contact: int) -> None:
         _turn(given, work, contact, True, best, base)
 
 
+@inlined
+def _onto_heightfield(
+    given: Given, work: Work, side: ContactSide, flush: float, size: float
+) -> wp.vec3:
+    """Return the floor's point. Newton may put it in the air above the edge of a cell."""
+    point = side.point - given.model.shape_margin[side.floor] * side.normal
+    if wp.length_sq(probe(given, work, side.floor, point, 4.0 * flush).face) > 0.0:
+        return side.point
+    return side.point - clearance(given, work, side.floor, point, 2.0 * size)
+
+
 @wp.func
 def _lies_in(side: ContactSide, plane: ContactSide, flush: float) -> bool:
     """Whether the slider rests on this plane, and meets the floor askew in or under it."""
@@ -168,8 +180,9 @@ def _may_be_seam(
     step_down = wp.where(plane.group == side.group, wp.length(travel), 0.0)
     if depth > flush - wp.min(plane.gap, 0.0) + step_down:
         return False
-    if plane.group != side.group and wp.abs(wp.dot(travel, plane.normal)) > 0.1 * wp.length(travel):
-        return False  # it tumbles over loose bodies, and does not slide
+    tumbles = wp.abs(wp.dot(travel, plane.normal)) > 0.1 * wp.length(travel)
+    if plane.group != side.group and (tumbles or plane.gap < -4.0 * flush):
+        return False  # it falls or sinks among loose bodies, and does not slide over them
     if is_triangles(given, side.slider) and wp.dot(plane.normal, side.normal) < ALIGNED:
         # A mesh meets one tile's top and its side at once, and each would hide the other.
         along_plane = wp.abs(wp.dot(travel, plane.normal))
@@ -205,6 +218,7 @@ def _floor_above(
     margin = given.model.shape_margin[side.floor]
     point = side.point - margin * side.normal
     point -= probe(given, work, side.floor, point, 4.0 * flush).offset  # Newton's point is coarse
+    point = crest(given, work, side.floor, point, plane.normal)
     # The tolerance shrinks with the angle, so that a ball still finds a fine groove.
     height = wp.dot(point + margin * side.normal - plane.point, plane.normal)
     rounding = _ROUNDING * (wp.max(wp.abs(point)) + 1.0)
@@ -224,10 +238,21 @@ def _floor_above(
 
 
 @inlined
-def _mend(plan: Plan, given: Given, work: Work, contact: int, slides_a: bool) -> bool:
-    """Turn the contact if it is at a seam or a ramp's foot. Return whether it stays."""
+def _mend(
+    plan: Plan, given: Given, work: Work, contact: int, slides_a: bool, is_retry: bool
+) -> bool:
+    """Turn the contact if it is at a seam or a ramp's foot. Return whether it stays.
+
+    Right at a tile's edge, its top and its side each look like a seam from the other's plane. So a
+    sharp turn into a plane waits for a retry, among the planes that were in no such doubt.
+    """
     side = _side_of(plan, given, work, contact, slides_a)
     flush = _flush_of(given, work, contact)
+    if given.model.shape_type[side.floor] == GeoType.HFIELD:
+        side.point = _onto_heightfield(
+            given, work, side, flush, size_of(given, work.touches[contact])
+        )
+    is_sharp = bool(False)
     best = ContactSide()
     best_gap = float(wp.inf)  # of the plane that `best` was found above
     least_gap = float(wp.inf)
@@ -257,10 +282,13 @@ def _mend(plan: Plan, given: Given, work: Work, contact: int, slides_a: bool) ->
         if plane.gap < best_gap and floor.gap >= wp.min(plane.gap, 0.0) - 2.0 * flush:
             best = floor
             best_gap = plane.gap
+            is_sharp = upright > ALIGNED and wp.dot(floor.normal, side.normal) < ALIGNED
 
     # The plane of a farther contact may be that of a seam itself.
     is_trusted = best_gap <= wp.max(least_gap, 0.0) + flush
-    if is_trusted and not is_within(best.normal - side.normal, _PARALLEL):
+    if is_trusted and is_sharp and not is_retry:
+        work.touches[contact].suspects = work.touches[contact].suspects | _IN_DOUBT
+    elif is_trusted and not is_within(best.normal - side.normal, _PARALLEL):
         _turn(given, work, contact, slides_a, best.normal, best.point)
     return True
 
@@ -276,22 +304,27 @@ def _slides_a(given: Given, work: Work, contact: int, stage: int) -> bool:
 
 
 @inlined
-def _mend_all(plan: Plan, given: Given, work: Work, touches: wp.vec2i, stage: int) -> int:
+def _mend_all(
+    plan: Plan, given: Given, work: Work, touches: wp.vec2i, stage: int, is_retry: bool
+) -> int:
     """Mend a world's contacts, pack those that stay in their order, and return their new end."""
     for contact in range(touches[0], touches[1]):
         work.first_plane[plan.body_slot[work.touches[contact].a]] = -1
         if responds(given, work.touches[contact].b):
             work.first_plane[plan.body_slot[work.touches[contact].b]] = -1
     for contact in range(touches[0], touches[1]):
-        slides_a = _slides_a(given, work, contact, stage)
-        _list_plane(work, _side_of(plan, given, work, contact, slides_a), contact)
+        if (work.touches[contact].suspects & _IN_DOUBT) == 0:
+            slides_a = _slides_a(given, work, contact, stage)
+            _list_plane(work, _side_of(plan, given, work, contact, slides_a), contact)
 
     end = touches[0]
     for contact in range(touches[0], touches[1]):
         source = work.touches[contact].contact
+        suspects = work.touches[contact].suspects
+        work.touches[contact].suspects = suspects & (_ON_A | _ON_B)
         slides_a = _slides_a(given, work, contact, stage)
-        is_suspect = (work.touches[contact].suspects & wp.where(slides_a, _ON_B, _ON_A)) != 0
-        if is_suspect and not _mend(plan, given, work, contact, slides_a):
+        is_due = (suspects & wp.where(is_retry, _IN_DOUBT, wp.where(slides_a, _ON_B, _ON_A))) != 0
+        if is_due and not _mend(plan, given, work, contact, slides_a, is_retry):
             work.places[source] = -1
             continue
         if end < contact:
@@ -299,6 +332,18 @@ def _mend_all(plan: Plan, given: Given, work: Work, touches: wp.vec2i, stage: in
             work.places[source] = end
         end += 1
     return end
+
+
+@inlined
+def _is_due(given: Given, work: Work, touches: wp.vec2i, stage: int, is_retry: bool) -> bool:
+    """Whether any contact is a suspect in this stage."""
+    for contact in range(touches[0], touches[1]):
+        suspects = work.touches[contact].suspects
+        if suspects != 0:
+            side = wp.where(_slides_a(given, work, contact, stage), _ON_B, _ON_A)
+            if (suspects & wp.where(is_retry, _IN_DOUBT, side)) != 0:
+                return True
+    return False
 
 
 @wp.func
@@ -359,11 +404,11 @@ def mend_seams(plan: Plan, given: Given, work: Work) -> None:
         return
 
     static = _count_shapes(plan, given, work, touches)
-    any_suspects = int(0)
     for contact in range(touches[0], touches[1]):
-        suspects = _suspects(plan, given, work, contact, static)
-        work.touches[contact].suspects = suspects
-        any_suspects |= suspects
-    for stage in range(wp.where(any_suspects == 0, 0, 2)):
-        touches[1] = _mend_all(plan, given, work, touches, stage)
+        work.touches[contact].suspects = _suspects(plan, given, work, contact, static)
+    count = int(0)
+    while count < 4:  # two stages, each with a retry; a `for` would be unrolled
+        if _is_due(given, work, touches, count // 2, count % 2 == 1):
+            touches[1] = _mend_all(plan, given, work, touches, count // 2, count % 2 == 1)
+        count += 1
     work.tallies[world].touches = touches

@@ -1,4 +1,4 @@
-"""Finds the point of a shape that is nearest to a point just outside it."""
+"""Answers questions about a shape's surface near a point: where it is, and which way it faces."""
 
 import warp as wp
 from newton import GeoType
@@ -120,6 +120,8 @@ def _from_primitive(kind: int, size: wp.vec3, point: wp.vec3) -> wp.vec3:
     if kind == GeoType.PLANE and size[0] > 0.0 and size[1] > 0.0:
         half = wp.vec3(0.5 * size[0], 0.5 * size[1], 0.0)
         return point - wp.max(-half, wp.min(point, half))
+    if kind == GeoType.SPHERE:
+        return _beyond(point, size[0])
     axial = wp.vec3(0.0, 0.0, point[2] - wp.clamp(point[2], -size[1], size[1]))
     radial = wp.vec3(point[0], point[1], 0.0)
     if kind == GeoType.CAPSULE:
@@ -144,8 +146,8 @@ def _shape_pose(given: Given, work: Work, shape: int) -> wp.transform:
 def probe(given: Given, work: Work, shape: int, point: wp.vec3, reach: float) -> Nearest:
     """Find what is nearest to `point` on the shape, in the world's frame.
 
-    The result is zero inside a primitive, where nothing is within `reach`, and for a shape with
-    no flat face or straight side, which can't be flush with another.
+    The result is zero inside a primitive, where nothing is within `reach`, and for a cone, an
+    ellipsoid, a barrel and an endless plane.
     """
     model = given.model
     pose = _shape_pose(given, work, shape)
@@ -154,7 +156,7 @@ def probe(given: Given, work: Work, shape: int, point: wp.vec3, reach: float) ->
     size = model.shape_scale[shape]
     best = Nearest(_from_primitive(kind, size, local), wp.vec3())
     axis = int(wp.argmax(wp.abs(best.offset)))
-    if kind == GeoType.BOX or (axis == 2 and kind != GeoType.CAPSULE):
+    if kind == GeoType.BOX or (axis == 2 and (kind == GeoType.CYLINDER or kind == GeoType.PLANE)):
         best.face = world_axis(axis) * wp.sign(best.offset[axis])
     if kind == GeoType.MESH or kind == GeoType.CONVEX_MESH:
         best = _on_mesh(model.shape_source_ptr[shape], size, local, reach)
@@ -195,3 +197,16 @@ def rolled(given: Given, work: Work, shape: int, point: wp.vec3, direction: wp.v
         radial = wp.normalize(radial) * wp.length(wp.vec2(local[0], local[1]))
         return wp.transform_point(pose, wp.vec3(radial[0], radial[1], local[2]))
     return point
+
+
+@inlined
+def crest(given: Given, work: Work, shape: int, point: wp.vec3, up: wp.vec3) -> wp.vec3:
+    """Return the top of a round shape near a point of its surface; of any other, that point."""
+    kind = given.model.shape_type[shape]
+    if kind != GeoType.SPHERE and kind != GeoType.CAPSULE:
+        return rolled(given, work, shape, point, up)
+    pose = _shape_pose(given, work, shape)
+    size = given.model.shape_scale[shape]
+    half = wp.where(kind == GeoType.CAPSULE, size[1], 0.0)
+    centre = wp.vec3(0.0, 0.0, wp.clamp(into_frame(pose, point)[2], -half, half))
+    return wp.transform_point(pose, centre) + size[0] * up
