@@ -137,7 +137,8 @@ def _settle_normal(given: Given, work: Work, contact: int) -> None:
         for side in range(0, 2, 1):
             shape = wp.where(side == 0, touch.shape_b, touch.shape_a)
             away = normal * float(1 - 2 * side)
-            room += wp.dot(clearance(given, work, shape, point + flush * away, 2.0 * flush), away)
+            found = clearance(given, work, shape, point + flush * away, 2.0 * flush)
+            room += wp.dot(found.offset, away)
         if room > most:
             best = normal
             most = room + 0.01 * flush
@@ -154,7 +155,7 @@ def _onto_heightfield(
     point = side.point - given.model.shape_margin[side.floor] * side.normal
     if wp.length_sq(probe(given, work, side.floor, point, 4.0 * flush).face) > 0.0:
         return side.point
-    return side.point - clearance(given, work, side.floor, point, 2.0 * size)
+    return side.point - clearance(given, work, side.floor, point, 2.0 * size).offset
 
 
 @wp.func
@@ -229,11 +230,14 @@ def _floor_above(
     point += lift * plane.normal
     if is_triangles(given, side.floor):
         point += _out_of_corner(work, side, plane, flush)
-    offset = clearance(given, work, side.floor, point, 1.5 * lift + margin)
+    nearest = clearance(given, work, side.floor, point, 1.5 * lift + margin)
+    offset = nearest.offset
     if wp.length(offset) > 0.1 * flush:
         found.normal = wp.normalize(offset)
         found.point = point - offset + margin * found.normal
         found.gap = wp.dot(side.point + side.gap * side.normal - found.point, found.normal)
+        if wp.length_sq(nearest.face) == 0.0:
+            found.gap = -wp.inf  # an edge has no plane that a contact could be turned into
     return found
 
 

@@ -17,7 +17,7 @@ _ON_END = 0.1  # rad: a cylinder that leans less stands on its end, and does not
 @wp.struct
 class Nearest:
     offset: wp.vec3  # m, from the shape's nearest point
-    face: wp.vec3  # the outward normal of a flat face at that point, or zero
+    face: wp.vec3  # the outward normal of a face at that point
 
 
 @wp.func
@@ -156,8 +156,12 @@ def probe(given: Given, work: Work, shape: int, point: wp.vec3, reach: float) ->
     size = model.shape_scale[shape]
     best = Nearest(_from_primitive(kind, size, local), wp.vec3())
     axis = int(wp.argmax(wp.abs(best.offset)))
-    if kind == GeoType.BOX or (axis == 2 and (kind == GeoType.CYLINDER or kind == GeoType.PLANE)):
+    if kind == GeoType.BOX or axis == 2:
         best.face = world_axis(axis) * wp.sign(best.offset[axis])
+    if kind == GeoType.SPHERE or kind == GeoType.CAPSULE:
+        best.face = wp.normalize(best.offset)
+    if kind == GeoType.CYLINDER and axis < 2:
+        best.face = wp.normalize(wp.vec3(best.offset[0], best.offset[1], 0.0))
     if kind == GeoType.MESH or kind == GeoType.CONVEX_MESH:
         best = _on_mesh(model.shape_source_ptr[shape], size, local, reach)
     if kind == GeoType.HFIELD:
@@ -168,15 +172,16 @@ def probe(given: Given, work: Work, shape: int, point: wp.vec3, reach: float) ->
 
 
 @inlined
-def clearance(given: Given, work: Work, shape: int, point: wp.vec3, reach: float) -> wp.vec3:
-    """Return the vector to `point` from the shape; zero inside it, as `probe` gives."""
+def clearance(given: Given, work: Work, shape: int, point: wp.vec3, reach: float) -> Nearest:
+    """Do as `probe`, with no offset inside a mesh either, and no face where an edge is nearest."""
     found = probe(given, work, shape, point, reach)
     facing = wp.dot(found.offset, found.face)
     if facing < 0.0 and is_triangles(given, shape):  # a hull may be wound either way
-        return wp.vec3()
+        return Nearest()
     if wp.abs(facing) > ALIGNED * wp.length(found.offset):
-        return found.face * facing  # a short offset's own direction is coarse
-    return found.offset
+        # A short offset's own direction is coarse.
+        return Nearest(found.face * facing, found.face * wp.sign(facing))
+    return Nearest(found.offset, wp.vec3())
 
 
 @inlined
