@@ -115,12 +115,15 @@ def test_a_box_bridges_the_slits_between_tiles():
     assert_slides_freely(path(builder))
 
 
-def test_a_box_slides_over_tiles_that_are_smaller_than_itself():
+@pytest.mark.parametrize(
+    ("size", "heading"), [(0.04, 0.0), (0.031, 0.69), (0.06, 0.69), (0.08, 0.27)]
+)
+def test_a_box_slides_over_a_grid_of_small_tiles(size, heading):
     builder = new_builder()
-    for x, y in np.ndindex(32, 5):
-        pose = at(0.04 * x - 0.1, 0.04 * y - 0.07, -0.05)
-        builder.add_shape_box(-1, xform=pose, hx=0.02, hy=0.02, hz=0.05, cfg=CFG)
-    add_sled(builder, "box", at(), CFG)
+    for x, y in np.ndindex(int(1.2 / size) + 2, int(0.16 / size) + 2):
+        pose = at(size * x - 0.1, size * y - 0.07, -0.05)
+        builder.add_shape_box(-1, xform=pose, hx=size / 2, hy=size / 2, hz=0.05, cfg=CFG)
+    add_sled(builder, "box", at(), CFG, heading)
     places = path(builder)
     assert places[-1, 0] == pytest.approx(coulomb(), abs=5e-3)
     assert places[:, 2] == pytest.approx(0.02, abs=1e-4)

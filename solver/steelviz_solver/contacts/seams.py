@@ -57,6 +57,7 @@ def _side_of(plan: Plan, given: Given, work: Work, contact: int, slides_a: bool)
     side.point = wp.where(slides_a, touch.point_b, touch.point_a)
     side.normal = wp.where(slides_a, touch.normal, -touch.normal)
     side.gap = touch.gap
+    side.is_in_doubt = (touch.suspects & _IN_DOUBT) != 0
     return side
 
 
@@ -67,6 +68,7 @@ def _list_plane(work: Work, side: ContactSide, index: int) -> None:
     if head >= 0:
         last = work.planes[head]
         if last.slider == side.slider and last.floor == side.floor and last.normal == side.normal:
+            work.planes[head].is_in_doubt = last.is_in_doubt and side.is_in_doubt
             if side.gap < last.gap:
                 work.planes[head].point = side.point
                 work.planes[head].gap = side.gap
@@ -242,13 +244,26 @@ def _floor_above(
 
 
 @inlined
+def _has_sure_plane(work: Work, side: ContactSide, flush: float) -> bool:
+    index = work.first_plane[side.owner]
+    while index >= 0:
+        plane = work.planes[index]
+        is_near = plane.slider == side.slider and plane.gap <= wp.max(side.gap, 0.0) + flush
+        if is_near and not plane.is_in_doubt:
+            return True
+        index = plane.next
+    return False
+
+
+@inlined
 def _mend(
     plan: Plan, given: Given, work: Work, contact: int, slides_a: bool, is_retry: bool
 ) -> bool:
     """Turn the contact if it is at a seam or a ramp's foot. Return whether it stays.
 
     Right at a tile's edge, its top and its side each look like a seam from the other's plane. So a
-    sharp turn into a plane waits for a retry, among the planes that were in no such doubt.
+    sharp turn waits for a retry, in which a plane that is in such doubt counts only if the slider
+    has no other, and the turn frees its way.
     """
     side = _side_of(plan, given, work, contact, slides_a)
     flush = _flush_of(given, work, contact)
@@ -256,7 +271,8 @@ def _mend(
         side.point = _onto_heightfield(
             given, work, side, flush, size_of(given, work.touches[contact])
         )
-    is_sharp = bool(False)
+    travel = _travel(given, work, contact)
+    has_sure_plane = is_retry and _has_sure_plane(work, side, flush)
     best = ContactSide()
     best_gap = float(wp.inf)  # of the plane that `best` was found above
     least_gap = float(wp.inf)
@@ -264,12 +280,12 @@ def _mend(
     while index >= 0:
         plane = work.planes[index]
         index = plane.next
-        if plane.slider != side.slider:
+        if plane.slider != side.slider or (plane.is_in_doubt and has_sure_plane):
             continue
         least_gap = wp.min(least_gap, plane.gap)
         if not _lies_in(side, plane, flush):
             continue
-        if not _may_be_seam(given, side, plane, flush, _travel(given, work, contact)):
+        if not _may_be_seam(given, side, plane, flush, travel):
             continue
 
         floor = _floor_above(given, work, side, plane, flush)
@@ -283,14 +299,16 @@ def _mend(
             continue
         elif wp.abs(wp.dot(floor.normal, side.normal)) > ALIGNED:
             continue  # it is the face's own contact, or the probe is inside a hull that overhangs
+        frees = wp.abs(wp.dot(travel, floor.normal)) < 0.5 * wp.abs(wp.dot(travel, side.normal))
+        if plane.is_in_doubt and not frees:
+            continue
         if plane.gap < best_gap and floor.gap >= wp.min(plane.gap, 0.0) - 2.0 * flush:
             best = floor
             best_gap = plane.gap
-            is_sharp = upright > ALIGNED and wp.dot(floor.normal, side.normal) < ALIGNED
 
     # The plane of a farther contact may be that of a seam itself.
     is_trusted = best_gap <= wp.max(least_gap, 0.0) + flush
-    if is_trusted and is_sharp and not is_retry:
+    if is_trusted and wp.dot(best.normal, side.normal) < ALIGNED and not is_retry:
         work.touches[contact].suspects = work.touches[contact].suspects | _IN_DOUBT
     elif is_trusted and not is_within(best.normal - side.normal, _PARALLEL):
         _turn(given, work, contact, slides_a, best.normal, best.point)
@@ -317,9 +335,8 @@ def _mend_all(
         if responds(given, work.touches[contact].b):
             work.first_plane[plan.body_slot[work.touches[contact].b]] = -1
     for contact in range(touches[0], touches[1]):
-        if (work.touches[contact].suspects & _IN_DOUBT) == 0:
-            slides_a = _slides_a(given, work, contact, stage)
-            _list_plane(work, _side_of(plan, given, work, contact, slides_a), contact)
+        slides_a = _slides_a(given, work, contact, stage)
+        _list_plane(work, _side_of(plan, given, work, contact, slides_a), contact)
 
     end = touches[0]
     for contact in range(touches[0], touches[1]):

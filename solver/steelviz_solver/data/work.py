@@ -99,6 +99,7 @@ class ContactSide:
     point: wp.vec3  # m, on the floor
     normal: wp.vec3  # from the floor to the slider
     gap: float  # m
+    is_in_doubt: bool  # it may be at a seam itself
 
 
 @wp.struct

@@ -1,4 +1,4 @@
-"""Works out on the host what a priority or an explicit pair gives to a contact, as our solver does."""
+"""Works out on the host what a priority or an explicit pair gives to a contact in our solver."""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,7 +12,7 @@ Read = Callable[[str], NDArray[Any]]  # one of the model's arrays, by name
 
 
 def ruled_values(read: Read, pairs: NDArray[Any]) -> NDArray[np.float64]:
-    """Return the sliding friction and the restitution of (n, 2) shapes; NaN where no rule decides."""
+    """Return the sliding friction and restitution of (n, 2) shapes; NaN where no rule decides."""
     values = np.full((len(pairs), 2), np.nan)
     priority = read("steel.friction_priority")[pairs]
     is_ranked = priority[:, 0] != priority[:, 1]
