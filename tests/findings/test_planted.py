@@ -6,6 +6,7 @@ from functools import cache
 import pytest
 
 from planted import PLANTED
+from robot_faults import ROBOT_FAULTS
 from steelviz.analysis.findings import Severity, check_run, has_faults, try_fixes
 from steelviz.analysis.findings.catalogue import KINDS
 from steelviz.sim.data.row_keys import row_keys
@@ -25,7 +26,7 @@ def check(case, engine):
 
 
 def test_every_kind_is_planted():
-    assert PLANTED.keys() == KINDS.keys()
+    assert PLANTED.keys() | ROBOT_FAULTS.keys() == KINDS.keys()
 
 
 def test_the_catalogue_lists_causes_before_their_effects():

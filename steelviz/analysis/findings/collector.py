@@ -9,6 +9,7 @@ from steelviz.analysis.findings.detection import Detection
 from steelviz.analysis.findings.edits import EditLog, LoggedEdit
 from steelviz.analysis.findings.finding import Figure, Finding, Severity, amount
 from steelviz.analysis.findings.model_facts import ModelFacts
+from steelviz.analysis.findings.remedies import for_all_copies
 from steelviz.analysis.findings.segment import InspectedStep, Segment
 from steelviz.sim.data.frame import Stop
 from steelviz.sim.data.timeline import Event
@@ -155,7 +156,11 @@ class FindingCollector:
             world=entry.world,
             suspects=tuple((c, f"Likely cause: {self._blame(c)}.") for c in self._suspects(code)),
             is_harmless_alone=seen.severity is Severity.INFO,
-            remedies=tuple(remedy for remedy in seen.remedies if remedy),
+            remedies=tuple(
+                for_all_copies(remedy, entry.facts.geometry.world_count)
+                for remedy in seen.remedies
+                if remedy
+            ),
         )
 
     def _suspects(self, code: str) -> Iterator[str]:

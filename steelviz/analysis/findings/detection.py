@@ -91,6 +91,11 @@ class RecentTime:
         return at + 1 - int(self._age[at].max(initial=1, where=lasting[at]))
 
 
+def within_bounds(code: str, figure: Figure, score: float) -> Detection:
+    """The figure of a run that does not have the fault, for a fix to quote."""
+    return Detection(code=code, severity=None, score=score, figure=figure, text="", at=0, onset=0)
+
+
 def warning_if(condition: Any) -> Severity | None:
     return Severity.WARNING if condition else None
 

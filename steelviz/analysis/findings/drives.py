@@ -33,3 +33,11 @@ def drive_forces(segment: Segment) -> DriveForces:
         return DriveForces(wanted, wanted.clip(-limit, limit), limit)
     wanted = pull - weight * before  # the rest of the force comes through the mass matrix
     return DriveForces(wanted, wanted.clip(-limit, limit) - weight * (after - before), limit)
+
+
+def target_is_held(segment: Segment) -> Array:
+    """(steps, axes): there is a servo, and its target is that of the step before."""
+    facts, targets = segment.facts, segment.given["joint_target_q"]
+    same = (targets == segment.last_given("joint_target_q"))[:, facts.axis_coords]
+    is_servo = segment.model["joint_target_ke"][facts.axes] > 0.0
+    return np.asarray(same & is_servo & (not segment.by_hand))

@@ -7,22 +7,8 @@ from functools import partial
 
 import numpy as np
 
+from steelviz.analysis.findings.catalogue import KINDS, new_detectors
 from steelviz.analysis.findings.collector import FindingCollector
-from steelviz.analysis.findings.detection import Detector
-from steelviz.analysis.findings.detectors import (
-    capacity,
-    elimination,
-    energy,
-    grasp,
-    joints,
-    masses,
-    penetration,
-    rest,
-    solve,
-    stiffness,
-    tunnelling,
-    usage,
-)
 from steelviz.analysis.findings.detectors.divergence import Divergence, is_lost
 from steelviz.analysis.findings.finding import Figure, Finding, Severity
 from steelviz.analysis.findings.model_facts import ModelFacts
@@ -144,7 +130,7 @@ class Inspection:
         bodies = replace(geometry.bodies, kinematic=kinematic_under(geometry, run.settings))
         self._facts = ModelFacts(replace(geometry, bodies=bodies), run.probe().read("shape_flags"))
         self._divergence = Divergence()
-        self._detectors = [self._divergence, *_detectors(run, self._facts)]
+        self._detectors = [self._divergence, *new_detectors(run, self._facts)]
         self._before: InspectedStep | None = None
 
     def _take(self, run: Run, probe: Probe) -> None:
@@ -197,6 +183,8 @@ class Inspection:
         if self._lost is not None:
             with np.errstate(all="ignore"):
                 verdict = self._divergence.verdict(self._lost, self._non_finite_at)
+                for detector in (each for kind in KINDS.values() for each in kind.of_lost_step):
+                    self.collector.enter(self._lost, detector(self._lost))
             self.collector.enter(self._lost, [verdict])
             return
         for event in timeline.events:  # as the run may stand in its past, and not be stopped there
@@ -220,34 +208,3 @@ def _not_judged(missed: list[range], run: Run) -> Finding:
         worst_step=first,
         figure=Figure("steps not judged", count),
     )
-
-
-def _detectors(run: Run, facts: ModelFacts) -> list[Detector]:
-    return [
-        capacity.Capacity(),
-        solve.Convergence(),
-        solve.open_loops,
-        partial(elimination.refused_elimination, run.engine, run.probe()),
-        stiffness.Springs(),
-        stiffness.Gains(),
-        energy.Energy(),
-        tunnelling.Tunnelling(facts, run.probe().read("shape_contact_pairs")),
-        penetration.Penetration(),
-        penetration.overlap_at_start,
-        rest.Jitter(),
-        rest.Creep(),
-        grasp.Grasp(),
-        joints.start_outside_limits,
-        joints.start_beyond_distance,
-        joints.ignored_limits,
-        joints.unsupported_limits,
-        joints.ignored_speed_limits,
-        joints.IgnoredFriction(),
-        joints.Saturation(),
-        masses.MassRatio(),
-        partial(masses.invalid_inertias, masses.mended_inertias(run)),
-        usage.unnotified_edits,
-        usage.KinematicVelocity(),
-        usage.pose_only_in_body_q,
-        usage.StuckState(),
-    ]

@@ -15,7 +15,7 @@ def mass_matrix(segment: Segment, tree: int, at: int = 0) -> tuple[Array, Array]
     dofs = np.flatnonzero((facts.tree[facts.dof_body] == tree) & facts.dof_is_free)
     bodies = np.flatnonzero(facts.tree[:-1] == tree)
     poses = np.vstack([segment.given["body_q"][at], IDENTITY])
-    axes, pivots = _screws(segment, dofs, poses, segment.given["joint_q"][at])
+    axes, pivots = screws(segment, dofs, poses, segment.given["joint_q"][at])
 
     moves = np.zeros((len(bodies), len(dofs), 1))
     above = bodies
@@ -31,7 +31,7 @@ def mass_matrix(segment: Segment, tree: int, at: int = 0) -> tuple[Array, Array]
     return dofs, matrix + np.diag(model["joint_armature"][dofs] + _LEAST)
 
 
-def _screws(segment: Segment, dofs: Array, poses: Array, joint_q: Array) -> tuple[Array, Array]:
+def screws(segment: Segment, dofs: Array, poses: Array, joint_q: Array) -> tuple[Array, Array]:
     """Each DOF's axis and a point on it, in the world."""
     facts, joints = segment.facts, segment.facts.joints
     joint, place = facts.dof_joint[dofs], facts.dof_place[dofs]

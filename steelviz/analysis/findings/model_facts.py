@@ -1,13 +1,14 @@
 """What detectors need to know of a model's build: its trees, DOFs, sizes and names."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from steelviz.analysis.findings.finding import amount
-from steelviz.analysis.findings.solids import points_of
+from steelviz.analysis.findings.solids import bounds_of, points_of
 from steelviz.sim.data.geometry import Geometry, ShapeKind
 from steelviz.sim.data.transforms import Array, to_world
 
@@ -49,6 +50,47 @@ class ModelFacts:
         # The middle extent is the thickness of a rod, and the width of a plate.
         self.size = np.append(extents[:, 1], np.inf)
         self.length = np.append(extents[:, 2], 0.0)
+
+    @cached_property
+    def carries(self) -> sparse.csr_array:
+        """(bodies + 1, axes): 1 where an axis moves a body."""
+        count, own = len(self.parent), self.dof_body[self.axes]
+        bodies = above = np.arange(self.body_count)
+        chain = []
+        while len(bodies):
+            chain.append(np.stack([bodies, above]))
+            above = self.parent[above]
+            bodies, above = bodies[above >= 0], above[above >= 0]
+        pairs = np.hstack([np.zeros((2, 0), int), *chain])
+        hangs_on = sparse.csr_array((np.ones(pairs.shape[1]), tuple(pairs)), shape=(count, count))
+        axes = (np.ones(len(own)), (own, np.arange(len(own))))
+        return hangs_on @ sparse.csr_array(axes, shape=(count, len(own)))
+
+    @cached_property
+    def link(self) -> Array:
+        """For each body, the first of the bodies that it is welded to, or itself."""
+        own = np.arange(len(self.parent))
+        is_first = np.isin(own, self.dof_body[self.dof_is_free]) | (self.parent < 0)
+        first: Array = np.where(is_first, own, self.parent)
+        while ((higher := first[first]) != first).any():
+            first = higher
+        return first
+
+    @cached_property
+    def shape_bounds(self) -> Array:
+        """(shapes, 2, 3): the least and the greatest corner of each, in its own frame."""
+        return bounds_of(self.geometry.shapes)
+
+    def are_one_mechanism(self, pairs: Array) -> Array:
+        """Whether two bodies are links of one tree, or a bolted tree's link and a fixed body."""
+        bolted = ~self.floats[pairs].any(axis=1) & ~self.responds[pairs].all(axis=1)
+        own: Array = bolted | (self.tree[pairs[:, 0]] == self.tree[pairs[:, 1]])
+        return own
+
+    def filter_setting(self, pair: Array) -> str:
+        """The name by which --set keeps two bodies from colliding."""
+        first, second = ("world" if body < 0 else self.bodies.label[body] for body in pair)
+        return f"collide:{first}:{second}"
 
     def body_name(self, body: int) -> str:
         return "the world" if body < 0 else repr(self.bodies.label[body])

@@ -1,5 +1,8 @@
 """Settings that are worth a trial against more than one kind of fault."""
 
+import re
+from collections import Counter
+
 from steelviz.analysis.findings.segment import Segment
 from steelviz.sim.settings.options import Settings
 from steelviz_solver import OPTIONS
@@ -7,6 +10,7 @@ from steelviz_solver.kinds import EQUALITIES
 
 _ROUND = [float(f"{lead}e{power}") for power in range(-9, 10) for lead in (1, 1.5, 2, 2.5, 4, 5, 8)]
 _SLACK = 1.0 + 1e-6  # a value that is round already stays as it is
+_COPY = re.compile(r"@\d+(?=(?:\[\d+\])?:|\Z)")
 _SHAPES_OF_THE_SWEEP = ("relaxation", "cfm", "contact_regularization", "baumgarte")
 
 
@@ -17,6 +21,16 @@ def round_down(value: float) -> float:
 
 def round_up(value: float) -> float:
     return min((number for number in _ROUND if number * _SLACK >= value), default=_ROUND[-1])
+
+
+def for_all_copies(remedy: Settings, world_count: int) -> Settings:
+    """The same remedy, with one name for an edit that it makes alike in every world."""
+    stems = {name: _COPY.sub("", name) for name in remedy}
+    uses = Counter((stems[name], value) for name, value in remedy.items())
+    return {
+        stems[name] if 1 < world_count == uses[stems[name], value] else name: value
+        for name, value in remedy.items()
+    }
 
 
 def shorter_step(segment: Segment, share: float) -> Settings:

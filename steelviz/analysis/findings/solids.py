@@ -44,6 +44,22 @@ def points_of(shapes: Shapes, shape: int) -> Array:
     return points
 
 
+def bounds_of(shapes: Shapes) -> Array:
+    """(shapes, 2, 3): the least and the greatest corner of each, in its own frame."""
+    forms = np.column_stack([shapes.kind, shapes.mesh, shapes.scale])
+    _, first, form = np.unique(forms, axis=0, return_index=True, return_inverse=True)
+    bounds = np.zeros((len(first), 2, 3))
+    for index, shape in enumerate(first.tolist()):
+        if len(points := points_of(shapes, shape)):
+            bounds[index] = points.min(axis=0), points.max(axis=0)
+    return np.asarray(bounds[form])
+
+
+def corners_of(bounds: Array) -> Array:
+    """(..., 8, 3) of boxes that are given as (..., 2, 3)."""
+    return np.asarray(bounds[..., (_CUBE > 0.0).astype(int), range(3)])
+
+
 def is_convex(shapes: Shapes, shape: int) -> bool:
     return bool(shapes.mesh[shape] < 0 or shapes.kind[shape] == ShapeKind.CONVEX_MESH)
 

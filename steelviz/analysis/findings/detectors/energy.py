@@ -15,6 +15,7 @@ from steelviz.analysis.findings.drives import drive_forces
 from steelviz.analysis.findings.finding import Figure, amount
 from steelviz.analysis.findings.remedies import defaults_of, round_up, shorter_step
 from steelviz.analysis.findings.segment import Segment
+from steelviz.analysis.findings.starts import MildStart
 from steelviz.sim.data.transforms import Array, dot, to_world, unrotate
 from steelviz_solver import RowKind
 
@@ -29,6 +30,7 @@ class Energy:
     def __init__(self) -> None:
         self._gain: Array | float = 0.0  # J, since the balance was at its lowest
         self._most_kinetic: Array | float = 0.0
+        self._settling = MildStart()
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
         facts = segment.facts
@@ -44,7 +46,8 @@ class Energy:
         kinetic, potential = _energies(segment, segment.solved)
         change = kinetic + potential - sum(_energies(segment, segment.given))
         unpaid = by_world(change - _work(segment))
-        unpaid = np.where(_kinematically_driven(segment), unpaid.clip(max=0.0), unpaid)
+        excused = _kinematically_driven(segment) | (by_world(self._settling(segment)[:, :-1]) > 0)
+        unpaid = np.where(excused, unpaid.clip(max=0.0), unpaid)
 
         balance = self._gain + np.cumsum(unpaid, axis=0)
         gain = balance - np.minimum(np.minimum.accumulate(balance, axis=0), 0.0)

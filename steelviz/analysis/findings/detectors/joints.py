@@ -14,17 +14,16 @@ from steelviz.analysis.findings.detection import (
     place_of_dof,
     place_of_row,
     subjects,
-    warning_if,
 )
 from steelviz.analysis.findings.drives import drive_forces
 from steelviz.analysis.findings.finding import Figure, Severity, amount
 from steelviz.analysis.findings.remedies import round_up
 from steelviz.analysis.findings.segment import Segment
+from steelviz.analysis.findings.starts import OUTSIDE, starts_mildly
 from steelviz.sim.data.transforms import Array
 from steelviz_solver import RowKind
 
 _NO_LIMIT = 1e9  # Newton writes 1e10 for none
-_OUTSIDE = 0.01  # rad, or lengths of the body
 _TOO_FAST = 1.05  # of the velocity limit
 _SATURATED_FOR = 0.1  # s
 _PRESSING_FOR = 0.25  # s for which a finger counts as pressing, after its last contact
@@ -36,13 +35,15 @@ def start_outside_limits(segment: Segment) -> Iterator[Detection]:
         return
     start = segment.given["joint_q"][:1]
     nearest, share = _beyond_limits(segment, start)
-    axis, outside = int(share.argmax()), subjects(share > _OUTSIDE)
+    outside = subjects(share > OUTSIDE)
+    serious = (share[0] > OUTSIDE) & ~starts_mildly(segment)[facts.dof_body[facts.axes]]
+    axis = int(np.lexsort((share[0], serious))[-1])
     dof, position = facts.axes[axis], start[0, facts.axis_coords[axis]]
     figure = Figure("excess", *facts.dof_travel(dof, abs(position - nearest[0, axis])))
     outcome = "Its limit row throws it back." if segment.settings["enable_joint_limits"] else ""
     yield Detection(
         code="start-outside-limits",
-        severity=warning_if(len(outside)),
+        severity=graded(serious.any(), len(outside)),
         score=float(share[0, axis]),
         figure=figure,
         text=f"{facts.dof_name(dof)} starts at {amount(*facts.dof_travel(dof, position))}, "
@@ -67,7 +68,7 @@ def start_beyond_distance(segment: Segment) -> Iterator[Detection]:
         return
     for row in np.flatnonzero((rows.at == 0) & (rows.kind == RowKind.LIMIT)).tolist():
         share = -rows.error[row] / facts.length[rows.bodies[row]].max()
-        if facts.joints.kind[rows.joint[row]] == "distance" and share > _OUTSIDE:
+        if facts.joints.kind[rows.joint[row]] == "distance" and share > OUTSIDE:
             figure = Figure("excess", -1000.0 * rows.error[row], "mm")
             yield Detection(
                 code="start-outside-limits",
@@ -89,7 +90,7 @@ def ignored_limits(segment: Segment) -> Iterator[Detection]:
     positions = segment.solved["joint_q"]
     nearest, share = _beyond_limits(segment, positions)
     at, axis = peak(np.where(limited, share, -1.0))
-    dof, passed = facts.axes[axis], share > _OUTSIDE
+    dof, passed = facts.axes[axis], share > OUTSIDE
     excess = abs(positions[at, facts.axis_coords[axis]] - nearest[at, axis])
     figure = Figure("travel past a limit", *facts.dof_travel(dof, excess))
     outcome = f"goes {figure} past its limit" if passed.any() else "has not reached its own yet"
@@ -171,7 +172,7 @@ class IgnoredFriction:
         travel = self._speeds(segment, np.abs(segment.solved["joint_qd"][:, axes])) * segment.dt
         if segment.settings["enable_joint_friction"] or not friction.any():
             return
-        moves = (friction > 0.0) & (travel > _OUTSIDE * facts.dof_scale(axes))
+        moves = (friction > 0.0) & (travel > OUTSIDE * facts.dof_scale(axes))
         axis = int(np.argmax(friction * moves if moves.any() else friction))
         dof = axes[axis]
         figure = Figure("ignored friction", friction[axis], "N·m" if facts.dof_turns[dof] else "N")

@@ -6,6 +6,7 @@ import numpy as np
 
 from steelviz.analysis.findings.detection import Detection, RecentTime, place_of_row
 from steelviz.analysis.findings.finding import Figure, Severity, amount
+from steelviz.analysis.findings.model_facts import ModelFacts
 from steelviz.analysis.findings.remedies import round_up
 from steelviz.analysis.findings.segment import Segment
 from steelviz.sim.data.transforms import Array, length
@@ -85,14 +86,22 @@ class MassRatio:
         )
 
 
-def mended_inertias(run: Run) -> dict[int, str]:
+class InvalidInertias:
+    def __init__(self, run: Run, _facts: ModelFacts) -> None:
+        self._mended = _mended_inertias(run)
+
+    def __call__(self, segment: Segment) -> Iterator[Detection]:
+        return _invalid_inertias(self._mended, segment)
+
+
+def _mended_inertias(run: Run) -> dict[int, str]:
     """The bodies whose inertia was invalid as the source gave it, each with the reason."""
     given = _faults(run.authored("body_mass"), run.authored("body_inertia"))
     mended = {body: f"{why}. Newton has put another in its place" for body, why in given.items()}
     return mended | dict.fromkeys(_mended_on_import(run), _ON_IMPORT)
 
 
-def invalid_inertias(mended: dict[int, str], segment: Segment) -> Iterator[Detection]:
+def _invalid_inertias(mended: dict[int, str], segment: Segment) -> Iterator[Detection]:
     """Find the inertias that were `mended`, and those that edits have left invalid."""
     if not segment.is_new_model:
         return

@@ -8,6 +8,7 @@ from steelviz.analysis.findings.detection import Detection, WindowSum, graded, p
 from steelviz.analysis.findings.finding import Figure, amount
 from steelviz.analysis.findings.remedies import better_solve, defaults_of
 from steelviz.analysis.findings.segment import Segment
+from steelviz.analysis.findings.vibration import Vibration
 from steelviz.sim.data.transforms import (
     IDENTITY,
     Array,
@@ -25,6 +26,7 @@ _IN_PLACE = 0.1  # of its size: a body that stays within this is at rest
 _JITTER = 0.2  # of its size in a second, as a mean speed
 _BURST = 1.0  # likewise, as a peak speed
 _FAINT = 0.25  # of either, from which it is worth a word
+_PASSED_ON = 4.0  # times a vibration's speed: what shakes less may only be riding on it
 _FREQUENCY = 8.0  # Hz; a mechanism's own sway is slower
 _CREEP = (5e-4, 0.1)  # of its size in a second: the least that counts, and the most
 _CREPT = 0.005  # of its size, in all
@@ -39,6 +41,7 @@ class Jitter:
     def __init__(self) -> None:
         self._last: Array | float = 0.0  # each body's unrest in the window before, over the bound
         self._speeds, self._supported, self._placed = WindowSum(), WindowSum(), WindowSum()
+        self._vibration = Vibration()
         self._path: Array = np.zeros(0)  # (bodies, 6) summed velocities, in the window so far
         self._extent = self._path, self._path  # the least and the greatest of those
         self._peak, self._peak_step = self._path, self._path  # each body's top speed, and when
@@ -61,6 +64,7 @@ class Jitter:
         supported = np.zeros((segment.count, len(facts.tree)), dtype=np.bool_)
         supported[touches.at[:, None], facts.tree[touches.bodies]] = True
         touching = self._supported(segment, supported)[facts.tree[:-1]]
+        shaken = self._vibration(segment, motion)
         was_placed = self._placed(segment, segment.placed[:, :-1]) > 0  # it may settle in this one
         if not segment.ends_window:
             return
@@ -70,7 +74,7 @@ class Jitter:
         size = facts.size[:-1]
         room = length(self._extent[1] - self._extent[0]) * segment.dt
         resting = (touching >= _FREQUENCY * segment.window_seconds) & facts.responds[:-1]
-        resting &= (room < _IN_PLACE * size) & ~was_placed
+        resting &= (room < _IN_PLACE * size) & ~was_placed & (mean >= _PASSED_ON * shaken)
 
         warm = bool(segment.settings["contact_warmstart"])
         # Bursts have calm between them, so they are judged by their peak, and may come less often.

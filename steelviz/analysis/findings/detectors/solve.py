@@ -19,6 +19,7 @@ from steelviz.analysis.findings.detection import (
 from steelviz.analysis.findings.finding import Figure, amount
 from steelviz.analysis.findings.remedies import better_solve
 from steelviz.analysis.findings.segment import Segment
+from steelviz.analysis.findings.starts import MildStart
 from steelviz.analysis.rows import KIND_NAMES
 from steelviz.sim.data.transforms import Array
 from steelviz_solver import RowKind
@@ -120,9 +121,18 @@ class _UnsolvedRow(NamedTuple):
         )
 
 
-def open_loops(segment: Segment) -> Iterator[Detection]:
+class OpenLoops:
+    def __init__(self) -> None:
+        self._settling = MildStart()
+
+    def __call__(self, segment: Segment) -> Iterator[Detection]:
+        return _open_loops(segment, self._settling(segment))
+
+
+def _open_loops(segment: Segment, settling: Array) -> Iterator[Detection]:
     rows, facts = segment.rows, segment.facts
     ties = rows.of_kind(*EQUALITIES)
+    ties = ties[~settling[rows.at[ties, None], rows.bodies[ties]].any(axis=1)]
     if not len(ties):
         return
     # The rows of one joint and step are the components of one gap, or of one angle.

@@ -26,6 +26,7 @@ from steelviz.sim.data.transforms import (
     to_world,
     with_world,
 )
+from steelviz.sim.run import Run
 from steelviz.sim.settings.options import Settings
 
 _BOX = np.array([[(corner >> axis) & 1 for axis in range(3)] for corner in range(8)])
@@ -44,7 +45,8 @@ class _Entry:
 
 
 class Tunnelling:
-    def __init__(self, facts: ModelFacts, pairs: Array) -> None:
+    def __init__(self, run: Run, facts: ModelFacts) -> None:
+        pairs = run.probe().read("shape_contact_pairs")
         self._shapes = shapes = facts.geometry.shapes
         self._triangles = cache(partial(solids.triangles_of, shapes))
         self._entries: dict[tuple[int, int], _Entry] = {}

@@ -1,0 +1,134 @@
+"""Frictions that a shape states, and that its `condim` leaves unused."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from steelviz.analysis.findings.detection import Detection, place_of_row
+from steelviz.analysis.findings.finding import Figure, Severity
+from steelviz.analysis.findings.segment import Segment
+from steelviz.sim.data.transforms import (
+    IDENTITY,
+    Array,
+    cross,
+    dot,
+    length,
+    to_local,
+    with_world,
+)
+from steelviz_solver import RowKind
+
+
+class _Friction(NamedTuple):
+    name: str
+    array: str
+    default: float  # in MuJoCo and in Newton, so it says nothing of what the author wants
+    row: RowKind
+    condim: int
+    bit: int  # of newton.ShapeFrictionMode
+    unit: str
+    verb: str
+    far: float  # rad, or sizes of the body
+
+
+_FRICTIONS = (
+    _Friction("sliding", "shape_material_mu", 1.0, RowKind.FRICTION, 3, 1, "", "slides", 1.0),
+    _Friction(
+        "torsional", "shape_material_mu_torsional", 0.005, RowKind.SPIN, 4, 2, "m", "spins", 6.0
+    ),
+    _Friction(
+        "rolling", "shape_material_mu_rolling", 0.0001, RowKind.ROLLING, 6, 4, "m", "rolls", 6.0
+    ),
+)
+
+
+class UnusedFriction:
+    """A shape states a friction, and a body moves against it through a contact with no such row.
+
+    Robots' files often state all three for every link, so only loose bodies are judged.
+    """
+
+    def __init__(self) -> None:
+        self._travel: dict[str, Array | float] = {friction.name: 0.0 for friction in _FRICTIONS}
+
+    def __call__(self, segment: Segment) -> Iterator[Detection]:
+        if not segment.by_hand:
+            for friction in _FRICTIONS:
+                yield from self._judge(segment, friction)
+
+    def _judge(self, segment: Segment, friction: _Friction) -> Iterator[Detection]:
+        facts, touches, rows = segment.facts, segment.touches, segment.rows
+        shapes, mu = facts.geometry.shapes, segment.model[friction.array]
+        has_mode = segment.model["shape_material_friction_mode"] & friction.bit != 0
+        is_off = (
+            friction.row != RowKind.FRICTION and not segment.settings["enable_angular_friction"]
+        )
+        stated = facts.collides & (mu > 0.0) & ~np.isclose(mu, friction.default)
+        stated &= ~has_mode | is_off
+        if not stated.any():
+            return
+        count = facts.body_count + 1
+        with_row = rows.bodies[rows.kind == friction.row] + 1
+        code = (touches.bodies + 1) @ (count, 1)
+        bare = np.isin(touches.bodies, shapes.body[stated]).any(axis=1)
+        bare = np.flatnonzero(bare & ~np.isin(code, with_row @ (count, 1)))
+        at, pairs, normal = touches.at[bare], touches.bodies[bare], touches.normal[bare]
+        spins = with_world(segment.solved["body_qd"], 0.0)[at[:, None], pairs, 3:]
+        spin, body = spins[:, 0] - spins[:, 1], facts.mover(pairs)
+        speed = {
+            RowKind.FRICTION: length(touches.slip[bare]) / facts.size[body],
+            RowKind.SPIN: np.abs(dot(spin, normal)),
+            RowKind.ROLLING: length(cross(spin, normal)),
+        }[friction.row]
+        speeds = segment.greatest(at, body, speed, count)
+        travel = self._travel[friction.name] + speeds.sum(axis=0) * segment.dt
+        self._travel[friction.name] = travel
+        moving = (travel > friction.far) & speeds.any(axis=0) & facts.is_loose
+        for mover in np.flatnonzero(moving)[np.argsort(-travel[moving])].tolist():
+            own = np.flatnonzero(body == mover)
+            row = int(touches.row[bare[own[speed[own].argmax()]]])
+            touching = _shapes_at(segment, row)
+            if not stated[touching].any():
+                continue
+            shape = int(touching[np.argmax(mu[touching] * stated[touching])])
+            figure = Figure(f"unused {friction.name} friction", float(mu[shape]), friction.unit)
+            reason = f"the condim of its contact is below {friction.condim}"
+            if has_mode[shape]:
+                reason = "enable_angular_friction is off, though its condim asks for it"
+            switch = {"enable_angular_friction": True} if is_off else {}
+            movers = np.isin(shapes.body, np.flatnonzero(moving)) & facts.collides
+            givers = np.union1d(np.flatnonzero(movers & stated), [shape])
+            yield Detection(
+                code="friction-unused",
+                severity=Severity.WARNING,
+                score=float(travel[mover] / friction.far),
+                figure=figure,
+                text=f"{facts.body_name(mover)} {friction.verb} on with no {friction.name} "
+                f"friction. The shape {shapes.label[shape]!r} states one of {figure}, which goes "
+                f"unused because {reason}.",
+                onset=int(at[own].min()),
+                bodies=np.flatnonzero(moving),
+                remedies=[
+                    {
+                        f"shape:{shapes.label[s]}:condim": friction.condim
+                        for s in some
+                        if not has_mode[s]
+                    }
+                    | switch
+                    for some in (givers, np.union1d(givers, touching))
+                ],
+                **place_of_row(segment, rows, row),
+            )
+            return
+
+
+def _shapes_at(segment: Segment, row: int) -> Array:
+    """The colliders of a contact's two bodies whose boxes reach its point."""
+    facts, rows, shapes = segment.facts, segment.rows, segment.facts.geometry.shapes
+    own = np.flatnonzero(facts.collides & np.isin(shapes.body, rows.bodies[row]))
+    poses = np.vstack([segment.given["body_q"][rows.at[row]], IDENTITY])[shapes.body[own]]
+    points = to_local(shapes.pose[own], to_local(poses, rows.point[row]))
+    slack = 0.05 * facts.pair_size(rows.bodies[row]) + abs(rows.error[row])
+    low, high = facts.shape_bounds[own].swapaxes(0, 1)
+    return np.asarray(own[((points > low - slack) & (points < high + slack)).all(axis=1)])

@@ -1,0 +1,266 @@
+"""A floating robot that falls, and feet that slip while they bear it.
+
+Both are warnings only under a controller, which shows in commands that keep changing. A robot that
+only holds a pose gets notes, and a limp one is not judged.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from steelviz.analysis.findings.carried import Latest
+from steelviz.analysis.findings.detection import (
+    Detection,
+    Streaks,
+    first_step,
+    graded,
+    peak,
+    place_of_row,
+    subjects,
+)
+from steelviz.analysis.findings.drives import drive_forces
+from steelviz.analysis.findings.finding import Figure, amount
+from steelviz.analysis.findings.model_facts import ModelFacts
+from steelviz.analysis.findings.remedies import more_iterations, round_up
+from steelviz.analysis.findings.segment import Segment
+from steelviz.sim.data.transforms import Array, dot, length, rotate, unrotate
+from steelviz.sim.run import Run
+from steelviz.sim.settings.options import Settings
+
+_UPRIGHT = (20.0, 0.8)  # within so many degrees of its start, and above this share of its height
+_TOPPLED = (60.0, 0.75)
+_COLLAPSED = 0.45  # of its height, at any tilt
+_DOWN_FOR = 0.1  # s
+_COMMANDS = 3  # changes, from which a controller is at work
+_STANCE = 0.15  # of the robot's weight, on one foot
+_LIFTED_FOR = 0.05  # s with no load, after which a new stance begins
+_SLIP = 0.15  # of the robot's height, in one stance
+_SATURATED_FOR = 0.04  # s
+_NO_LIMIT = 1e9
+_BEFORE = 1.0  # s; what was over for longer when the fall began has no part in it
+
+
+@dataclass
+class _Event:
+    """Something that befell a robot again and again, or just once."""
+
+    text: str
+    step: int  # the first
+    until: float  # s
+
+
+@dataclass(frozen=True, eq=False)
+class _Feet:
+    """The loaded contacts between the robots and all else."""
+
+    touch: Array
+    at: Array
+    foot: Array
+    sign: Array  # +1 where the foot is the contact's first body
+
+
+class Gait:
+    def __init__(self, _run: Run, facts: ModelFacts) -> None:
+        self._roots = np.flatnonzero(facts.floats & ~facts.is_loose & (facts.parent < 0))
+        robot = np.full(len(facts.tree), -1)
+        robot[facts.tree[self._roots]] = np.arange(len(self._roots))
+        self._robot = robot[facts.tree]  # of each body, or -1
+        self._up: Array | None = None  # in each root's frame, at the start
+        self._standing = np.zeros(len(self._roots))  # m, the greatest height on its feet
+        self._commands = np.zeros(len(self._roots))
+        self._has_fallen = np.zeros(len(self._roots), dtype=np.bool_)
+        self._ground, self._upright = Latest(), Latest(0.0)
+        self._down, self._lifted, self._saturated = Streaks(), Streaks(), Streaks()
+        self._path: Array | float = 0.0  # (bodies, 3) m of slip in all
+        self._landed, self._landed_at = Latest(0.0), Latest(0.0)
+        self._events: dict[tuple[int, str], _Event] = {}  # by robot and kind
+
+    def __call__(self, segment: Segment) -> Iterator[Detection]:
+        facts, touches = segment.facts, segment.touches
+        gravity = segment.model["gravity"][facts.bodies.world[self._roots]].astype(np.float64)
+        if not gravity.any():
+            return
+        of_axis, given = self._robot[facts.dof_body[facts.axes]], segment.given
+        changes = [
+            (given[name] != segment.last_given(name))[:, entries]
+            for name, entries in zip(
+                ("joint_target_q", "joint_target_qd", "joint_f"),
+                (facts.axis_coords, facts.axes, facts.axes),
+                strict=True,
+            )
+        ]
+        self._commands += (self._sums(np.any(changes, axis=0), of_axis) > 0.0).sum(axis=0)
+        ke = segment.model["joint_target_ke"][facts.axes]
+        is_driven = (self._commands >= _COMMANDS) | (self._sums(ke[None], of_axis)[0] > 0.0)
+
+        robots = self._robot[touches.bodies]
+        touch, side = np.nonzero((robots >= 0) & (robots != robots[:, ::-1]))
+        feet = _Feet(touch, touches.at[touch], touches.bodies[touch, side], 1.0 - 2.0 * side)
+        tilt, height = self._posture(segment, feet, -gravity / length(gravity).clip(1e-30)[:, None])
+        share = height / self._standing.clip(min=1e-30)
+        is_up = ~((tilt > _UPRIGHT[0]) | (share < _UPRIGHT[1]))
+        is_down = (share < _COLLAPSED) | (tilt > _TOPPLED[0]) & (share < _TOPPLED[1])
+        judged = is_driven & ~self._has_fallen & (self._standing > 0.0)
+        mass = self._sums(segment.model["body_mass"][None], self._robot[:-1])[0]
+        yield from self._slips(segment, feet, mass * length(gravity), is_up & judged)
+        self._note_others(segment, is_up, of_axis)
+
+        steps = segment.first + np.arange(segment.count)[:, None]
+        since = self._upright(steps, is_up)[1]
+        fallen = (self._down(is_down) * segment.dt >= _DOWN_FOR) & judged
+        self._has_fallen |= fallen.any(axis=0)
+        for robot in subjects(fallen).tolist():
+            at = int(fallen[:, robot].argmax())
+            yield self._fall(segment, robot, at, int(since[at, robot]), tilt, height)
+
+    def _sums(self, values: Array, robot: Array) -> Array:
+        """(steps, robots), of (steps, n) values that each belong to a robot or to none."""
+        sums = np.zeros((len(self._roots) + 1, len(values)))
+        np.add.at(sums, robot, values.T.astype(np.float64))
+        return sums[:-1].T
+
+    def _posture(self, segment: Segment, feet: _Feet, up: Array) -> tuple[Array, Array]:
+        """(steps, robots): the root's tilt in degrees, and the centre's height above its ground."""
+        turns = segment.given["body_q"][:, self._roots, 3:]
+        self._up = unrotate(turns[0], up) if self._up is None else self._up
+        tilt = np.degrees(np.arccos(dot(rotate(turns, self._up), up).clip(-1.0, 1.0)))
+        mass, robot = segment.model["body_mass"], self._robot[:-1]
+        centre = self._sums(mass * dot(segment.centres, up[robot]), robot)
+        centre /= self._sums(mass[None], robot).clip(min=1e-30)
+        level = np.full(centre.shape, np.inf)
+        points = segment.rows.point[segment.touches.row[feet.touch]]
+        np.minimum.at(level, (feet.at, robot[feet.foot]), dot(points, up[robot[feet.foot]]))
+        height = centre - self._ground(level, np.isfinite(level))[1]
+        on_feet = np.where(np.isfinite(level), height, 0.0)
+        self._standing = np.maximum(self._standing, on_feet.max(axis=0))
+        return tilt, height
+
+    def _slips(
+        self, segment: Segment, feet: _Feet, weight: Array, is_up: Array
+    ) -> Iterator[Detection]:
+        facts, touches, robot = segment.facts, segment.touches, self._robot[:-1]
+        load, impulse = np.zeros((segment.count, facts.body_count)), touches.impulse[feet.touch]
+        np.add.at(load, (feet.at, feet.foot), impulse)
+        slip = np.zeros((*load.shape, 3))
+        np.add.at(
+            slip, (feet.at, feet.foot), (feet.sign * impulse)[:, None] * touches.slip[feet.touch]
+        )
+        bears = (load > _STANCE * segment.dt * weight[robot]) & is_up[:, robot] & (robot >= 0)
+        slip *= (bears * segment.dt / load.clip(min=1e-30))[..., None]
+        path = self._path + np.cumsum(slip, axis=0)
+        self._path = path[-1]
+        # A wheel that is driven at a speed spins on, and has no stance.
+        ke, kd = segment.model["joint_target_ke"], segment.model["joint_target_kd"]
+        is_wheel = np.isin(facts.link[:-1], facts.dof_body[(ke <= 0.0) & (kd > 0.0)])
+        lifted = (self._lifted(~bears) * segment.dt >= _LIFTED_FOR) | is_wheel
+        start = self._landed(path.reshape(segment.count, -1), lifted.repeat(3, axis=1))[1]
+        steps = segment.first + np.arange(segment.count)[:, None]
+        landed = self._landed_at(steps, lifted)[1].astype(int)
+        distance = length(path - start.reshape(path.shape)) * bears
+        share = distance / self._standing[robot].clip(min=1e-30)
+        if not share.any():
+            return
+
+        slipping = share > _SLIP
+        for foot in subjects(slipping).tolist():
+            slid = np.flatnonzero(slipping[:, foot])
+            text = f"{facts.body_name(foot)} slipped"
+            self._note(segment, robot[foot], "slip", text, landed[slid[0], foot], slid[-1])
+        serious = slipping & (self._commands >= _COMMANDS)[robot]
+        at, foot = peak(share * serious if serious.any() else share)
+        own = np.flatnonzero((feet.at == at) & (feet.foot == foot))
+        row = int(touches.row[feet.touch[own[impulse[own].argmax()]]])
+        ground = int(segment.rows.bodies[row].sum() - foot)
+        figure = Figure("slip in one stance", 1000.0 * float(distance[at, foot]), "mm")
+        first = first_step(slipping) if slipping.any() else at
+        yield Detection(
+            code="foot-slip",
+            severity=graded(serious.any(), slipping.any()),
+            score=float(share[at, foot]),
+            figure=figure,
+            text=f"The foot {facts.body_name(foot)} slips {figure} over {facts.body_name(ground)} "
+            "in one stance, while it bears the robot. Friction does not hold it.",
+            onset=int(landed[first, share[first].argmax()]) - segment.first,
+            bodies=subjects(slipping),
+            remedies=_more_friction(segment),
+            **place_of_row(segment, segment.rows, row) | {"body": foot},
+        )
+
+    def _note_others(self, segment: Segment, is_up: Array, of_axis: Array) -> None:
+        """Note the pushes and the saturated drives of each robot, while it is upright."""
+        facts, forces = segment.facts, drive_forces(segment)
+        saturated = self._saturated(np.abs(forces.wanted) > forces.limit) * segment.dt
+        lasting = (saturated >= _SATURATED_FOR) & is_up[:, of_axis] & (of_axis >= 0)
+        for axis in sorted(subjects(lasting).tolist(), key=lambda each: lasting[:, each].argmax()):
+            steps = np.flatnonzero(lasting[:, axis])
+            text = f"the drive of {facts.dof_name(facts.axes[axis])} reached its effort limit"
+            first = segment.first + steps[0] - round(_SATURATED_FOR / segment.dt)
+            self._note(segment, of_axis[axis], "saturation", text, max(first, 0), steps[-1])
+        robot = self._robot[:-1]
+        changed = (segment.given["body_f"] != segment.last_given("body_f")).any(axis=2)
+        pushed = changed & segment.given["body_f"].any(axis=2) & is_up[:, robot] & (robot >= 0)
+        for body in subjects(pushed).tolist():
+            steps = np.flatnonzero(pushed[:, body])
+            text = f"{facts.body_name(body)} was pushed{' by hand' if segment.by_hand else ''}"
+            self._note(segment, robot[body], "push", text, segment.first + steps[0], steps[-1])
+
+    def _note(
+        self, segment: Segment, robot: int, kind: str, text: str, step: int, last: int
+    ) -> None:
+        """`step` is the run's, at which it began. `last` is the segment's, at which it was seen."""
+        began = segment.steps[0].time + (step - segment.first) * segment.dt
+        new, until = _Event(text, int(step), 0.0), segment.steps[last].time
+        event = self._events.setdefault((int(robot), kind), new)
+        if event is not new and (began > event.until + _BEFORE or step < event.step):
+            event.text, event.step = text, int(step)
+        event.until = max(event.until, until)
+
+    def _fall(
+        self, segment: Segment, robot: int, at: int, onset: int, tilt: Array, height: Array
+    ) -> Detection:
+        facts, root = segment.facts, int(self._roots[robot])
+        began = segment.steps[0].time + (onset - segment.first) * segment.dt
+        kinds = [k for k in ("push", "slip", "saturation") if (robot, k) in self._events]
+        events = {k: e for k in kinds if (e := self._events[robot, k]).until > began - _BEFORE}
+        told = [f"{e.text} at step {e.step}" for e in sorted(events.values(), key=lambda e: e.step)]
+        is_controlled = self._commands[robot] >= _COMMANDS
+        story = f"First {', then '.join(told)}."
+        if not told:
+            story = "No push, slip or saturated drive came first."
+            story = story if is_controlled else "No controller balances it."
+        drop = self._standing[robot] - height[at, robot]
+        figure = Figure("drop of the centre of mass", 1000.0 * float(drop), "mm")
+        limits = segment.model["joint_effort_limit"]
+        own = facts.axes[self._robot[facts.dof_body[facts.axes]] >= 0]
+        own = own[(limits[own] > 0.0) & (limits[own] < _NO_LIMIT)]
+        stronger = {facts.dof_setting(d, "effort_limit"): round_up(4.0 * limits[d]) for d in own}
+        return Detection(
+            code="fall",
+            severity=graded(is_controlled, True),
+            score=-float(onset),  # the first fall tells the most
+            figure=figure,
+            text=f"The robot {facts.body_name(root)} falls: it tilts by "
+            f"{amount(round(tilt[at, robot]), '°')}, and its centre of mass drops {figure} from a "
+            f"height of {amount(1000.0 * self._standing[robot], 'mm')}. {story}",
+            at=at,
+            onset=onset - segment.first,
+            body=root,
+            bodies=[root],
+            remedies=[
+                *(_more_friction(segment) if "slip" in events else []),
+                *([stronger] if "saturation" in events else []),
+                *([] if events else [more_iterations(segment, 4)]),
+            ],
+        )
+
+
+def _more_friction(segment: Segment) -> list[Settings]:
+    """A scale reaches every pair, whichever shape or <pair> gives it its friction."""
+    scale = segment.number("contact_friction_scale")
+    return [
+        *([{"contact_friction_scale": 1.0}] if scale < 1.0 else []),
+        {"body:world:friction": 1.0},
+        {"shape:*:friction": 1.0},
+        *({"contact_friction_scale": times * scale} for times in (4.0, 16.0)),
+    ]

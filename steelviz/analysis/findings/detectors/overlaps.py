@@ -1,0 +1,164 @@
+"""Bodies that start in each other, and are thrown apart or jam the joint between them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from steelviz.analysis.findings.detection import Detection, graded, place_of_dof, place_of_row
+from steelviz.analysis.findings.finding import Figure, Severity, amount
+from steelviz.analysis.findings.levers import axis_inertias, row_efforts
+from steelviz.analysis.findings.segment import Segment
+from steelviz.analysis.findings.starts import DEEP, depths, starts_mildly
+from steelviz.sim.data.transforms import Array
+from steelviz.sim.settings.options import Settings
+from steelviz_solver import RowKind
+
+_CLEARANCE = 1e-4  # m
+_KICKS_FROM = 0.01  # of the smaller body's size
+_JAMS_FROM = 0.0005
+_SPEED = 0.25  # rad/s or lengths in a second, that a kick gives a joint or a jam takes from it
+_STAYS_FOR = 0.1  # s; position correction takes out any overlap that it can in less
+
+
+def overlap_at_start(segment: Segment) -> Iterator[Detection]:
+    """At step 0, and wherever a write puts a dynamic body."""
+    if not segment.placed.any():
+        return
+    rows, facts = segment.rows, segment.facts
+    body, share = depths(segment, rows)
+    share = share * segment.placed[rows.at[:, None], rows.bodies].any(axis=1)
+    if not share.any():
+        return
+    kicked = _kicked_dofs(segment, share)
+    faulty = (share > DEEP) | (kicked >= 0)
+    serious = faulty & ~(starts_mildly(segment)[body] & (rows.at == 0) & (kicked < 0))
+    row, deep = int(np.lexsort((share, faulty, serious))[-1]), np.flatnonzero(faulty)
+    figure = Figure("overlap", -1000.0 * float(rows.error[row]), "mm")
+    when = "at the start" if segment.is_start and not rows.at[row] else "where a write has put them"
+    push = -segment.number("baumgarte") * rows.error[row] / segment.dt
+    kick = f", which kicks {facts.dof_name(kicked[row])}" if kicked[row] >= 0 else ""
+    yield Detection(
+        code="start-overlap",
+        severity=graded(serious.any(), len(deep)),
+        score=float(share[row]),
+        figure=figure,
+        text=f"{facts.pair_name(rows.bodies[row])} overlap by {figure} {when}. Position "
+        f"correction parts them at up to {amount(push, 'm/s')}{kick}.",
+        onset=int(rows.at[deep].min(initial=rows.at[row])),
+        bodies=np.unique(body[deep]),
+        remedies=[_filters(segment, rows.bodies[deep]), *_lifts(segment)] if len(deep) else [],
+        **place_of_row(segment, rows, row),
+    )
+
+
+def _kicked_dofs(segment: Segment, share: Array) -> Array:
+    """For each row that parts two links of one tree, the DOF that it sets going the most, or -1."""
+    facts, rows = segment.facts, segment.rows
+    kicked = np.full(len(share), -1)
+    trees = facts.tree[rows.bodies]
+    own = np.flatnonzero((rows.at == 0) & (share > _KICKS_FROM) & (trees[:, 0] == trees[:, 1]))
+    if len(own) and segment.is_start:
+        row, axis, impulse = row_efforts(segment, own)
+        dof = facts.axes[axis]
+        gained = (segment.solved["joint_qd"] - segment.given["joint_qd"])[0, dof]
+        speed = gained * np.sign(impulse) / facts.dof_scale(dof)
+        order = np.argsort(speed)
+        order = order[speed[order] > _SPEED]
+        kicked[row[order]] = dof[order]
+    return kicked
+
+
+class JammedJoints:
+    """Links that start in each other, where no joint can part them.
+
+    The solver pushes on them ever harder, and the friction of that push brakes the joint.
+    """
+
+    def __init__(self) -> None:
+        self._pairs = np.zeros(0, int)  # each as one number, in order
+        self._depths = np.zeros(0)  # m, at the start
+        self._braked: Array | float = 0.0  # N·s or N·m·s, on each axis
+
+    def __call__(self, segment: Segment) -> Iterator[Detection]:
+        if not (segment.is_start or len(self._pairs)):
+            return
+        facts, rows = segment.facts, segment.rows
+        code = (rows.bodies + 1) @ (facts.body_count + 1, 1)
+        if segment.is_start:
+            own = (rows.at == 0) & (depths(segment, rows)[1] > _JAMS_FROM)
+            own &= facts.are_one_mechanism(rows.bodies)
+            self._pairs, pair = np.unique(code[own], return_inverse=True)
+            self._depths = segment.greatest(0 * pair, pair, -rows.error[own], len(self._pairs))[0]
+        normal = np.flatnonzero(np.isin(code, self._pairs) & (rows.kind == RowKind.CONTACT))
+        pair = np.searchsorted(self._pairs, code[normal])
+        depth = segment.greatest(rows.at[normal], pair, -rows.error[normal], len(self._pairs))
+        stays = (depth > self._depths / 2.0).mean(axis=0) > 0.5
+        if segment.steps[-1].time >= _STAYS_FOR:
+            stays &= (depth[-8:] > self._depths / 2.0).any(axis=0)
+        self._pairs, self._depths = self._pairs[stays], self._depths[stays]
+        if not len(self._pairs):
+            return
+
+        rubs = np.flatnonzero(np.isin(code, self._pairs) & (rows.kind == RowKind.FRICTION))
+        row, axis, impulse = row_efforts(segment, rubs)
+        table = np.zeros((segment.count, len(facts.axes)))
+        np.add.at(table, (rows.at[row], axis), impulse)
+        self._braked = braked = self._braked + np.abs(table).sum(axis=0)
+        speed = braked / axis_inertias(segment) / facts.dof_scale(facts.axes)
+        jams = speed[axis] > _SPEED
+        if segment.steps[-1].time < _STAYS_FOR or not jams.any():
+            return
+        worst = row[np.argmax(speed[axis] * jams)]
+        dof = facts.axes[axis[np.argmax(speed[axis] * jams)]]
+        overlap = self._depths[np.searchsorted(self._pairs, code[worst])]
+        figure = Figure("overlap", 1000.0 * float(overlap), "mm")
+        yield Detection(
+            code="joint-jammed",
+            severity=Severity.WARNING,
+            score=float(overlap),
+            figure=figure,
+            text=f"{facts.pair_name(rows.bodies[worst])} overlap by {figure} as they were built, "
+            "and no joint can part them. The friction of that contact jams "
+            f"{facts.dof_name(dof)}.",
+            at=int(rows.at[worst]),
+            onset=-segment.first,
+            row=rows.key(worst),
+            bodies=np.unique(facts.dof_body[facts.axes[axis[jams]]]),
+            remedies=[_filters(segment, rows.bodies[row[jams]])],
+            **place_of_dof(segment, dof),
+        )
+
+
+def _filters(segment: Segment, pairs: Array) -> Settings:
+    """Links of one mechanism that overlap as they were built are not meant to collide."""
+    facts, pairs = segment.facts, np.unique(pairs, axis=0)
+    return {facts.filter_setting(pair): False for pair in pairs[facts.are_one_mechanism(pairs)]}
+
+
+def _lifts(segment: Segment) -> list[Settings]:
+    """Start each floating tree clear of what it overlaps. The lower of two stays where it is."""
+    rows, facts = segment.rows, segment.facts
+    if not segment.is_start:
+        return []
+    contacts = np.flatnonzero((rows.at == 0) & (rows.kind == RowKind.CONTACT))
+    pairs, normal = rows.bodies[contacts], rows.direction[contacts].astype(np.float64)
+    upper = (normal[:, facts.geometry.up_axis] < 0.0).astype(int)
+    upper = np.where(facts.floats[pairs].all(axis=1), upper, facts.floats[pairs[:, 1]])
+    moved, fixed = (facts.tree[pairs[np.arange(len(pairs)), side]] for side in (upper, 1 - upper))
+    normal[upper == 1] *= -1.0
+    movable = facts.floats[pairs].any(axis=1) & (moved != fixed)
+    shift = np.zeros((len(facts.tree), 3))
+    for _ in range(4 * len(np.unique(moved))):  # a pile parts from the bottom up
+        gap = rows.error[contacts] + ((shift[moved] - shift[fixed]) * normal).sum(axis=1)
+        worst = int(np.argmin(np.where(movable, gap, 0.0)))
+        if not movable[worst] or gap[worst] > -_CLEARANCE:
+            break
+        shift[moved[worst]] += (_CLEARANCE - gap[worst]) * normal[worst]
+    starts = {
+        f"body:{facts.bodies.label[root]}:start_{'xyz'[axis]}": round(
+            float(segment.given["body_q"][0, root, axis] + shift[facts.tree[root], axis]), 5
+        )
+        for root in np.flatnonzero(facts.floats & (facts.parent < 0))
+        for axis in np.flatnonzero(np.abs(shift[facts.tree[root]]) > _CLEARANCE / 10.0)
+    }
+    return [starts] if starts else []

@@ -1,0 +1,109 @@
+"""Servos with too little damping, which ring about their target."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from steelviz.analysis.findings.detection import (
+    Detection,
+    Streaks,
+    graded,
+    place_of_dof,
+    within_bounds,
+)
+from steelviz.analysis.findings.drives import target_is_held
+from steelviz.analysis.findings.finding import Figure, amount
+from steelviz.analysis.findings.levers import axis_inertias
+from steelviz.analysis.findings.remedies import round_up
+from steelviz.analysis.findings.segment import Segment
+from steelviz.sim.data.transforms import Array
+
+_SWINGS = 3  # with these, the third is a whole cycle after the first
+_SWING = 0.02  # rad or lengths, from one turning point to the next
+_RATIOS = (0.1, 0.2)  # of critical damping: a warning, and a note. Overshoot is 73% and 53%.
+_OWN_MODE = 4.0  # a swing that would take more than so many times its inertia is another joint's
+
+
+class RingingServos:
+    """A servo that swings about a fixed target, and whose damping accounts for that.
+
+    At its own frequency ω, the damping ratio of a servo is ζ = c·ω/(2·ke), and a swing is
+    exp(-2πζ) of the one a cycle before it.
+    """
+
+    def __init__(self) -> None:
+        self._held = Streaks()
+        self._turns = np.zeros((0, 2, _SWINGS + 1))  # each axis's last turning points: step, q
+
+    def __call__(self, segment: Segment) -> Iterator[Detection]:
+        facts, model, axes = segment.facts, segment.model, segment.facts.axes
+        ke = model["joint_target_ke"][axes].astype(np.float64)
+        if not (ke > 0.0).any():
+            return
+        if not len(self._turns):
+            self._turns = np.full((len(axes), 2, _SWINGS + 1), -np.inf)
+        moved = np.ptp(segment.given["joint_q"][:, facts.axis_coords], axis=0) * (ke > 0.0) / 2.0
+        widest = int(np.argmax(moved / facts.dof_scale(axes)))
+        figure = Figure("swing", *facts.dof_travel(axes[widest], float(moved[widest])))
+        yield within_bounds("servo-ringing", figure, segment.first)  # the last segment counts
+        held = self._held(target_is_held(segment))
+        before, after = segment.given["joint_qd"][:, axes], segment.solved["joint_qd"][:, axes]
+        turns = (np.sign(before) != np.sign(after)) & (after != 0.0)
+        axis, at = np.nonzero(turns.T)
+        position = segment.given["joint_q"][at, facts.axis_coords[axis]]
+        points = self._last_turns(axis, np.column_stack([segment.first + at, position]))
+        whole = points[:, 0, 0] >= segment.first + at - held[at, axis]
+        axis, at, steps, swings = axis[whole], at[whole], points[whole, 0], points[whole, 1]
+        swings = np.abs(np.diff(swings)) / facts.dof_scale(axes[axis])[:, None]
+        half_periods = np.diff(steps) * segment.dt
+        frequency = np.pi / half_periods.mean(axis=1)
+        damping = (model["joint_target_kd"] + model["joint_damping"])[axes]
+        ratio = damping[axis] * frequency / (2.0 * ke[axis])
+        with np.errstate(divide="ignore", invalid="ignore"):
+            ratio_seen = np.log(swings[:, 0] / swings[:, -1]) / (2.0 * np.pi)
+        worse = np.fmax(ratio, ratio_seen)
+        rings = (swings.min(axis=1) > _SWING) & (worse < _RATIOS[1])
+        rings &= half_periods.max(axis=1) < 2.0 * half_periods.min(axis=1)
+        if not rings.any():
+            return
+        inertia = axis_inertias(segment)
+        rings &= ke[axis] < _OWN_MODE * inertia[axis] * frequency**2
+        if not rings.any():
+            return
+        serious = rings & (worse < _RATIOS[0])
+        worst = int(np.lexsort((swings[:, -1], serious, rings))[-1])
+        dof, ringing = axes[axis[worst]], np.unique(axis[rings])
+        size = swings[worst, -1] * facts.dof_scale(dof) / 2.0
+        figure = Figure("swing", *facts.dof_travel(dof, float(size)))
+        critical = 2.0 * np.sqrt(ke.clip(min=0.0) * inertia)
+        units = "N·s/m", "N·m·s/rad"
+        tree = facts.tree[facts.dof_body[axes]]
+        loose = np.isin(tree, tree[ringing]) & (damping < critical / 2.0)
+        yield Detection(
+            code="servo-ringing",
+            severity=graded(serious.any(), True),
+            score=float(swings[worst, -1]),
+            figure=figure,
+            text=f"The servo of {facts.dof_name(dof)} rings: it oscillates about its target by "
+            f"{figure} at {amount(frequency[worst] / (2.0 * np.pi), 'Hz')}. Its damping is "
+            f"{facts.dof_amount(dof, damping[axis[worst]], *units)}, and critical damping would "
+            f"be {facts.dof_amount(dof, critical[axis[worst]], *units)}.",
+            at=int(at[worst]),
+            onset=int(steps[rings, 0].min()) - segment.first,
+            bodies=facts.dof_body[axes[ringing]],
+            remedies=[
+                {facts.dof_setting(axes[a], "target_kd"): round_up(critical[a]) for a in some}
+                for some in (ringing, np.flatnonzero(loose))
+            ],
+            **place_of_dof(segment, dof),
+        )
+
+    def _last_turns(self, axis: Array, new: Array) -> Array:
+        """(n, 2, turns): each of these turning points, sorted by axis, after those before it."""
+        kept, count = self._turns.transpose(0, 2, 1).reshape(-1, 2), _SWINGS + 1
+        owner = np.concatenate([np.repeat(np.arange(len(self._turns)), count), axis])
+        order = np.argsort(owner, kind="stable")
+        points, back = np.vstack([kept, new])[order], np.arange(-_SWINGS, 1)
+        ends = np.cumsum(np.bincount(owner)) - 1
+        self._turns = points[ends[:, None] + back].transpose(0, 2, 1)
+        return np.asarray(points[np.flatnonzero(order >= len(kept))[:, None] + back].swapaxes(1, 2))

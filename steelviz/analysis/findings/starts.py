@@ -1,0 +1,67 @@
+"""Tells a start that is a little amiss, and that a robot rides out, from one that throws it.
+
+Many sound files start with their feet in the floor, or a joint outside its limits. Position
+correction mends that with a jolt. It is mild if the speed that it gives the world's bodies as a
+whole, |Σ m·Δv|/Σ m, would lift them by less than a tenth of their extent.
+"""
+
+import numpy as np
+
+from steelviz.analysis.findings.segment import Segment, SegmentRows
+from steelviz.sim.data.transforms import Array, length
+from steelviz_solver import RowKind
+
+DEEP = 0.05  # of the smaller body's size
+OUTSIDE = 0.01  # rad, or lengths of the body
+
+_LIFT = 0.1
+_EARTH = 9.81  # m/s²
+_SETTLES_IN = 0.1  # s
+
+
+def depths(segment: Segment, rows: SegmentRows) -> tuple[Array, Array]:
+    """For each row, the body that is in too deep, and the depth as a share of a body's size."""
+    facts = segment.facts
+    depth = np.where(rows.kind == RowKind.CONTACT, -rows.error, 0.0).clip(min=0.0)
+    return facts.mover(rows.bodies), depth / facts.pair_size(rows.bodies)
+
+
+def starts_mildly(segment: Segment) -> Array:
+    """(bodies + 1): the run starts here, and the body's world gets a mild jolt as it does."""
+    facts, rows = segment.facts, segment.rows
+    if not segment.is_start:
+        return np.zeros(facts.body_count + 1, dtype=np.bool_)
+    world, count = facts.bodies.world.clip(min=0), facts.geometry.world_count
+    mover, share = depths(segment, rows)
+    deep = (rows.at == 0) & (share > DEEP)
+    scale = np.where(rows.angular, 1.0, facts.length[rows.bodies[:, 0]])
+    outside = (rows.at == 0) & (rows.kind == RowKind.LIMIT) & (-rows.error > OUTSIDE * scale)
+    # An object has no legs to yield with, and links that start in each other are built wrong.
+    wrong = facts.is_loose[rows.bodies].any(axis=1) | facts.are_one_mechanism(rows.bodies)
+    mild = np.isin(np.arange(count), world[mover[deep | outside]])
+    mild[world[mover[deep & wrong]]] = False
+
+    moves = np.flatnonzero(facts.responds[:-1])
+    mass, reach = segment.model["body_mass"][moves], facts.length[moves, None] / 2.0
+    change = segment.solved["body_qd"][0, moves, :3] - segment.given["body_qd"][0, moves, :3]
+    momentum, low, high = np.zeros((count, 3)), *np.full((2, count, 3), np.nan)
+    np.add.at(momentum, world[moves], mass[:, None] * change)
+    np.fmin.at(low, world[moves], segment.centres[0, moves] - reach)
+    np.fmax.at(high, world[moves], segment.centres[0, moves] + reach)
+    speed = length(momentum) / np.bincount(world[moves], mass, count).clip(min=1e-30)
+    mild &= speed**2 / (2.0 * _EARTH) < _LIFT * (high - low).max(axis=1)
+    return np.append(mild[world], False)
+
+
+class MildStart:
+    """The steps in which a mild start is mended. What happens in them is told with the start."""
+
+    def __init__(self) -> None:
+        self._mild: Array | None = None
+
+    def __call__(self, segment: Segment) -> Array:
+        """(steps, bodies + 1)"""
+        if self._mild is None:
+            self._mild = starts_mildly(segment)
+        times = segment.steps[0].time + segment.dt * np.arange(segment.count)
+        return np.asarray((times < _SETTLES_IN)[:, None] & self._mild)
