@@ -26,7 +26,7 @@ from steelviz.sim.data.transforms import (
     with_world,
 )
 from steelviz_solver import RowKind
-from steelviz_solver.contacts.seams import FLUSH
+from steelviz_solver.contacts.sides import FLUSH
 
 _LEAST_TURN = 0.02  # rad, between the contact's normal and the plane's
 _LEAST_KICK = 0.001  # m/s; a body that is held at a seam gets this much from a pull of 0.5 m/s²
