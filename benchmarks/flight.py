@@ -20,7 +20,7 @@ import warp as wp
 
 from steelviz.flight import FlightRecorder
 from steelviz.sim.engines.device import find_device
-from steelviz.sim.engines.registry import ENGINES
+from steelviz.sim.engines.registry import DEFAULT_ENGINE, ENGINES
 from steelviz_scenes.parts.shapes import at
 from steelviz_solver import SolverSteel
 
@@ -101,7 +101,7 @@ def compare(count: int, engine: str, folder: str) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("worlds", nargs="*", type=int, default=[64, 1024, 4096])
-    parser.add_argument("--engine", choices=ENGINES, default=ENGINES[0])
+    parser.add_argument("--engine", choices=ENGINES, default=DEFAULT_ENGINE)
     parser.add_argument("--device")
     arguments = parser.parse_args()
     logging.getLogger("steelviz.flight").setLevel(logging.ERROR)  # the table has the seconds

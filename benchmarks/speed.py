@@ -1,6 +1,6 @@
 """Our solver beside Newton's Steel and MuJoCo, against the targets.
 
-    python benchmarks/speed.py [PART...] [--device DEVICE] [--plot FILE]
+    python benchmarks/speed.py [PART...] [--device DEVICE] [--plot FILE] [--tiny]
 
 The parts are steps, scaling, trace and compile. All engines get the same model, dt and iterations.
 The Warp solvers replay graphs, with a contact gap of 0.01 m, and all take turns within one run.
@@ -29,10 +29,11 @@ from speed_scenes import DT, Scene
 from steelviz.sim.engines.device import find_device
 from steelviz_solver import KERNEL_MODULES
 
-WORLDS = (1, 64, 1024)
-SCALING_WORLDS = (1, 8, 64, 256, 1024, 10240)
-SCALING_BOXES = (50, 200, 500, 1000, 2000)
-ROUNDS = 15
+TINY = "--tiny" in sys.argv  # only to see that it runs; the scenes are built on import
+WORLDS = (1,) if TINY else (1, 64, 1024)
+SCALING_WORLDS = (1, 2) if TINY else (1, 8, 64, 256, 1024, 10240)
+SCALING_BOXES = (2, 4, 8) if TINY else (50, 200, 500, 1000, 2000)
+ROUNDS = 1 if TINY else 15
 TIMES_NEWTON = {"chain": 5.0, "humanoid": 4.0}  # at least; 3 for the others
 OF_MUJOCO = {"chain": (1.25, 1.0), "pile": (0.6,), "humanoid": (5.0, 2.0)}  # at most
 PUBLISHED_MS = 1.12  # 1,024 worlds of a chain and four boxes, on an RTX PRO 6000
@@ -108,7 +109,7 @@ def run_steps(device: wp.Device, _plot: Path | None) -> None:
         times,
     )
     print_table("scene | worst in the second second | ours | Newton's | MuJoCo", errors)
-    if device.is_cuda:
+    if device.is_cuda and not TINY:
         _, _, collide, ours, *_ = next(row for row in times if row[:2] == ["chain", "1,024"])
         row = (device.name, 1.024 * (collide + ours), PUBLISHED_MS)
         print_table("GPU | 1,024 chains (ms) | published, on an RTX PRO 6000 (ms)", [row])
@@ -149,9 +150,10 @@ def settled_pile(boxes: int, device: wp.Device) -> WarpRig:
 def run_scaling(device: wp.Device, plot: Path | None) -> None:
     rigs = {worlds: warmed(SCENES["chain"], worlds, "ours", device) for worlds in SCALING_WORLDS}
     by_worlds = step_times(rigs, device)
-    _, memory = build_cost(rigs[1024], "ours")
-    _, their_memory = build_cost(rigs[1024], "Newton")
-    largest = rigs[10240]
+    (many, most), few_boxes, most_boxes = SCALING_WORLDS[-2:], SCALING_BOXES[1], SCALING_BOXES[-1]
+    _, memory = build_cost(rigs[many], "ours")
+    _, their_memory = build_cost(rigs[many], "Newton")
+    largest = rigs[most]
     rigs.clear()
     build, large_memory = build_cost(largest, "ours")
     their_build, _ = build_cost(largest, "Newton")
@@ -163,16 +165,22 @@ def run_scaling(device: wp.Device, plot: Path | None) -> None:
     }
     rows = [
         ("memory for each world of the chain (KiB); Newton's", memory, their_memory, False, 100.0),
-        ("building for 10,240 worlds (s); Newton's", build, their_build, True, 0.25),
-        ("µs for each world: 10,240; 1,024", by_worlds[10240], by_worlds[1024], True, 1.25),
-        ("KiB for each world: 10,240; 1,024", large_memory, memory, True, 1.25),
-        ("ns for each row: 2,000 boxes; 200", by_boxes[2000], by_boxes[200], True, 1.5),
+        (f"building for {most:,} worlds (s); Newton's", build, their_build, True, 0.25),
+        (f"µs for each world: {most:,}; {many:,}", by_worlds[most], by_worlds[many], True, 1.25),
+        (f"KiB for each world: {most:,}; {many:,}", large_memory, memory, True, 1.25),
+        (
+            f"ns for each row: {most_boxes:,} boxes; {few_boxes}",
+            by_boxes[most_boxes],
+            by_boxes[few_boxes],
+            True,
+            1.5,
+        ),
     ]
     print_table(
         "what | ours | against | ratio | target",
         (
-            (what, a, b, a / b, verdict(a / b if is_ratio else a, "≤", most))
-            for what, a, b, is_ratio, most in rows
+            (what, a, b, a / b, verdict(a / b if is_ratio else a, "≤", target))
+            for what, a, b, is_ratio, target in rows
         ),
     )
     if plot:
@@ -220,7 +228,12 @@ def run_compile(device: wp.Device, _plot: Path | None) -> None:
 
 SCENES = {
     scene.name: scene
-    for scene in (scenes.chain(), scenes.pile(), scenes.humanoid(), scenes.four_bar())
+    for scene in (
+        scenes.chain(),
+        scenes.pile(SCALING_BOXES[1]),
+        scenes.humanoid(),
+        scenes.four_bar(),
+    )
 }
 PARTS: dict[str, Callable[[wp.Device, Path | None], None]] = {
     "steps": run_steps,
@@ -235,6 +248,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--plot", type=Path, metavar="FILE", help="a PNG of the scaling")
+    parser.add_argument("--tiny", action="store_true", help="at sizes that measure nothing")
     parser.add_argument("--cold", nargs=2, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(PARTS):

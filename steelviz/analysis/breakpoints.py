@@ -23,6 +23,7 @@ from steelviz.analysis.outcomes import Hit
 from steelviz.analysis.rows import KIND_NAMES, row_label
 from steelviz.analysis.signal_sizes import SignalSizes, is_signal_name
 from steelviz.analysis.units import size_of
+from steelviz.sim.data.checks import checked
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.row_keys import row_keys
 from steelviz.sim.data.transforms import length
@@ -73,6 +74,7 @@ class _Quantity:
     locate: Callable[[Probe, int], _Seen]  # given the index of a value
 
 
+@checked
 class Watch:
     """Breakpoints on one run. Each fires as it becomes true, so a run can go on after a hit."""
 
@@ -103,6 +105,7 @@ class Watch:
         return hit
 
 
+@checked
 def parse_breakpoint(text: str, run: Run) -> Breakpoint:
     """Read one of `FORMS`, with the names of this run's bodies and signals."""
     text = text.strip()

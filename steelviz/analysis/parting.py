@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from steelviz.analysis.outcomes import Parting
 from steelviz.analysis.rows import KIND_NAMES, label_with_axis, row_units
+from steelviz.sim.data.checks import checked
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.row_keys import row_keys
 from steelviz.sim.run import Run
@@ -35,6 +36,7 @@ class _Step:
     geometry: Geometry
 
 
+@checked
 def first_parting(
     parent: Run,
     fork: Run,

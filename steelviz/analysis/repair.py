@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from steelviz.sim.data.checks import checked
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 from steelviz_solver import StepReport
@@ -20,6 +21,7 @@ def capacities_needed(report: StepReport) -> dict[str, int]:
     }
 
 
+@checked
 def repair_overflow(run: Run, step: int | None = None) -> dict[str, int]:
     """Take `step`, or else the first that overflowed, again with enough room, on a new branch.
 

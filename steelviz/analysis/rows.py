@@ -7,6 +7,7 @@ import numpy as np
 
 from steelviz.formats.numbers import finite_or_none
 from steelviz.formats.tables import write_table
+from steelviz.sim.data.checks import checked
 from steelviz.sim.data.geometry import Geometry
 from steelviz_solver import RowKind, Rows
 from steelviz_solver.kinds import units
@@ -51,6 +52,7 @@ def row_records(geometry: Geometry, rows: Rows) -> Iterator[dict[str, Any]]:
         }
 
 
+@checked
 def write_csv(stream: TextIO, geometry: Geometry, rows: Rows, dropped: Rows) -> None:
     """One line for each row, the dropped ones last, with a column for each sweep's residual."""
     sweeps = rows.residuals.shape[1]

@@ -6,6 +6,7 @@ from typing import Any
 
 from steelviz.analysis.outcomes import Snippet
 from steelviz.analysis.presetting import portable_settings
+from steelviz.sim.data.checks import checked
 from steelviz.sim.data.world_labels import copies_of
 from steelviz.sim.engines.registry import ENGINES
 from steelviz.sim.errors import printable
@@ -25,6 +26,7 @@ def edit(array, indices, values):
 """
 
 
+@checked
 def as_python(run: Run) -> Snippet:
     settings = portable_settings(run)
     options = {

@@ -6,10 +6,12 @@ from typing import TextIO
 from steelviz.analysis.trials import Sweep
 from steelviz.formats.replay.recording import recordings_of
 from steelviz.formats.tables import write_table
+from steelviz.sim.data.checks import checked
 from steelviz.sim.data.frame import Frame
 from steelviz_solver import Value
 
 
+@checked
 def write_metrics_csv(stream: TextIO, frames: Sequence[Frame], steps: range | None = None) -> None:
     """One line for each sample of each frame's run. `steps` are counted in the first run."""
     recordings = recordings_of(frames, steps)
@@ -24,6 +26,7 @@ def write_metrics_csv(stream: TextIO, frames: Sequence[Frame], steps: range | No
         write_table(stream, lines)
 
 
+@checked
 def write_sweep_csv(stream: TextIO, sweep: Sweep) -> None:
     """One line for each trial: its settings, and how it did."""
     names = list(sweep.trials[0].settings)

@@ -22,6 +22,7 @@ from steelviz.flight.rings import Rings
 from steelviz.flight.triggers import NAN, OVERFLOW, Trigger, read_trigger
 from steelviz.formats.files import AnyPath, check_writable
 from steelviz.formats.saved import SUFFIX, save_snapshots
+from steelviz.sim.data.checks import checked
 from steelviz.sim.errors import InputError, one_line
 from steelviz.sim.state.host_mirror import is_in_place
 
@@ -32,6 +33,7 @@ _MOST_TRIGGERS = 31  # each has a bit
 _RETRY = 10.0  # s of the clock, after a write has failed
 
 
+@checked
 class FlightRecorder:
     """Keeps the last `seconds` of a solver's worlds on its device, and saves those that go wrong.
 

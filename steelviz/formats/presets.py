@@ -10,6 +10,7 @@ from platformdirs import user_config_path
 
 from steelviz.formats.files import parse_json, read_whole, write_whole
 from steelviz.sim.data import limits
+from steelviz.sim.data.checks import checked
 from steelviz.sim.errors import InputError
 from steelviz_solver.option import Value, suggest
 
@@ -20,6 +21,7 @@ _LONGEST_NAME = 80
 _INFINITIES = {word: float(word) for word in ("inf", "-inf", "Infinity", "-Infinity")}
 
 
+@checked
 class Presets:
     """Reads the file on every call, so that two windows see each other's presets.
 

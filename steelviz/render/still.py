@@ -12,6 +12,7 @@ from steelviz.render.framing import first_view
 from steelviz.render.headless import Headless
 from steelviz.render.view import Overlay, View
 from steelviz.render.worlds import spaced
+from steelviz.sim.data.checks import checked
 from steelviz.sim.data.frame import Frame
 from steelviz.sim.errors import InputError
 
@@ -21,6 +22,7 @@ PLAIN_SIZE = 1280, 720  # in a larger picture, text and marks grow too
 Shot = tuple[Sequence[Frame], View | None]  # the variants at one moment, and how they are seen
 
 
+@checked
 def render_png(
     frames: Sequence[Frame], path: AnyPath, width: int, height: int, *, view: View | None = None
 ) -> None:

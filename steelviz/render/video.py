@@ -16,6 +16,7 @@ from PIL import Image
 from steelviz.formats.files import AnyPath, replacing
 from steelviz.render.still import check_size, pictures
 from steelviz.render.view import View
+from steelviz.sim.data.checks import checked
 from steelviz.sim.data.frame import Frame, Series
 from steelviz.sim.data.limits import check_count
 from steelviz.sim.errors import InputError
@@ -34,6 +35,7 @@ _ENCODING = (
 )
 
 
+@checked
 def render_mp4(
     moments: Iterable[Sequence[Frame]],
     path: AnyPath,

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from steelviz.sim.data.checks import checked
 from steelviz.sim.data.step_times import OTHER, Profile, share
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
@@ -9,6 +10,7 @@ from steelviz.sim.run import Run
 __all__ = ["Profile", "profile"]
 
 
+@checked
 def profile(run: Run, steps: int = 240) -> Profile:
     """Advance the run by so many steps, after one that loads its kernels, and time their stages."""
     run.advance(1)

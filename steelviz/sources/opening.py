@@ -1,5 +1,6 @@
 """Opens what a user names, as runs."""
 
+import os
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -9,7 +10,7 @@ import warp as wp
 from steelviz.formats import saved
 from steelviz.formats.files import AnyPath, check_readable
 from steelviz.formats.lookup import is_file, nearest_file
-from steelviz.sim.data import checks
+from steelviz.sim.data.checks import checked
 from steelviz.sim.engines.device import device_for, find_device
 from steelviz.sim.engines.engine import engine_kind
 from steelviz.sim.engines.registry import DEFAULT_ENGINE
@@ -35,6 +36,7 @@ from steelviz_scenes import SCENES, Scene
 from steelviz_solver.option import suggest
 
 
+@checked
 def open_source(
     source: AnyPath,
     variants: Sequence[int] | None = None,
@@ -54,11 +56,8 @@ def open_source(
     Python controller, a policy or a table of targets, which is put into the loop.
     With no `engine`, a saved run keeps its own, and all else runs on ours.
     """
-    name, settings = checks.path_text("source", source), checks.mapping("settings", settings)
-    if variants is not None:
-        variants = [checks.whole("a variant", each) for each in checks.items("variants", variants)]
-    words = [checks.path_text("an argument", each) for each in checks.items("arguments", arguments)]
-    checks.whole("budget", budget, low=0)
+    name, settings, words = os.fspath(source), settings or {}, list(map(os.fspath, arguments))
+    variants = None if variants is None else list(variants)
     find_device(device)  # an importer may be the first to use Warp, which must start quietly
     if controller is not None:
         controller = checks.path_text("controller", controller)

@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from steelviz.formats.files import AnyPath, check_writable, write_whole
 from steelviz.formats.numbers import finite_or_none
 from steelviz.formats.replay.recording import FORMAT_VERSION, Particles, Recording, recordings_of
+from steelviz.sim.data.checks import checked
 from steelviz.sim.data.frame import Frame
 from steelviz.sim.data.geometry import Floats, ShapeKind, Shapes
 from steelviz.sim.data.progress import Progress
@@ -36,6 +37,7 @@ _ENCODER = json.JSONEncoder(separators=(",", ":"), allow_nan=False)
 _AS_MESH = (ShapeKind.HEIGHTFIELD, ShapeKind.GAUSSIAN)
 
 
+@checked
 def write_replay(
     path: AnyPath,
     frames: Sequence[Frame],

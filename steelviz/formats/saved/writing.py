@@ -9,12 +9,14 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from steelviz.formats.files import AnyPath, replacing
 from steelviz.formats.saved.parts import FORMAT, FORMAT_VERSION, add_part, encode, folder_of
 from steelviz.formats.saved.snapshots import SavedRun, snapshot
+from steelviz.sim.data.checks import checked
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.errors import InputError
 from steelviz.sim.inputs.records import Block
 from steelviz.sim.run import Run
 
 
+@checked
 def save_run(path: AnyPath, run: Run, progress: Progress | None = None) -> None:
     """Write the run's `snapshot`, whole or not at all. Raises `InputError` if it cannot.
 
@@ -23,6 +25,7 @@ def save_run(path: AnyPath, run: Run, progress: Progress | None = None) -> None:
     save_runs(path, [run], progress)
 
 
+@checked
 def save_runs(path: AnyPath, runs: Sequence[Run], progress: Progress | None = None) -> None:
     """As `save_run`, for several runs in one file."""
     save_snapshots(path, [snapshot(run) for run in runs], progress)

@@ -1,63 +1,96 @@
-"""Checks of the arguments of the Python API. Each returns the value, or raises `InputError`."""
+"""Checks the arguments of the Python API against their annotations, and raises `InputError`."""
 
+import inspect
 import math
 import os
-from collections.abc import Iterable, Mapping
+import reprlib
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import cache, wraps
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from types import NoneType, UnionType
+from typing import Any, NamedTuple, TextIO, TypeVar, Union, cast, get_args, get_origin
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from steelviz.sim.errors import InputError
 
-Kind = TypeVar("Kind")
+Checked = TypeVar("Checked", bound=Callable[..., Any])
 
 
-def whole(what: str, value: Any, low: int | None = None) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral):
-        raise InputError(f"{what} must be a whole number, not {value!r}")
-    if low is not None and int(value) < low:
-        raise InputError(f"{what} must be at least {low}, not {value!r}")
-    return int(value)
+class _Rule(NamedTuple):
+    words: str
+    fits: Callable[[Any], bool]
 
 
-def number(what: str, value: Any, low: float = -math.inf) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
-        raise InputError(f"{what} must be a finite number, not {value!r}")
-    if float(value) < low:
-        raise InputError(f"{what} must be at least {low:g}, not {value!r}")
-    return float(value)
+def checked(target: Checked) -> Checked:
+    """Have a function, or a class's constructor and public methods, refuse the wrong types."""
+    if isinstance(target, type):
+        for name, member in list(vars(target).items()):
+            if inspect.isfunction(member) and (name == "__init__" or not name.startswith("_")):
+                setattr(target, name, checked(member))
+        return cast(Checked, target)
+
+    names = list(inspect.signature(target).parameters)
+    rules = {name: _rule(hint) for name, hint in target.__annotations__.items()}
+
+    @wraps(target)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        for name, value in (*zip(names, arguments, strict=False), *keywords.items()):
+            if name in rules and not rules[name].fits(value):
+                raise InputError(f"{name} must be {rules[name].words}, not {reprlib.repr(value)}")
+        return target(*arguments, **keywords)
+
+    return cast(Checked, call)
 
 
-def instance(what: str, value: Any, kind: type[Kind]) -> Kind:
-    if not isinstance(value, kind):
-        raise InputError(f"{what} must be a {kind.__name__}, not {value!r}")
-    return value
+def _are_numbers(value: Any) -> bool:
+    try:
+        return np.asarray(value).dtype.kind in "biuf"
+    except ValueError:  # its rows differ in length
+        return False
 
 
-def function(what: str, value: Kind) -> Kind:
-    """None passes too."""
-    if value is not None and not callable(value):
-        raise InputError(f"{what} must be a function, not {value!r}")
-    return value
+_ANYTHING = _Rule("anything", lambda _: True)
+_PLAIN: Mapping[Any, _Rule] = {
+    NoneType: _Rule("None", lambda value: value is None),
+    bool: _Rule("true or false", lambda value: isinstance(value, Integral | np.bool_)),
+    int: _Rule("a whole number", lambda value: isinstance(value, Integral)),
+    float: _Rule("a number", lambda value: isinstance(value, Real) and not math.isnan(value)),
+    str: _Rule("a text", lambda value: isinstance(value, str)),
+    os.PathLike: _Rule("a path", lambda value: isinstance(value, os.PathLike)),
+    Callable: _Rule("a function", callable),
+    TextIO: _Rule("a stream of text", lambda value: hasattr(value, "write")),
+    ArrayLike: _Rule("numbers", _are_numbers),
+}
 
 
-def items(what: str, value: Any, kind: type = object) -> list[Any]:
-    """A list of the items. A text or a mapping is not taken for a list."""
-    if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
-        raise InputError(f"{what} must be a list, not {value!r}")
-    return [instance(f"each of {what}", item, kind) for item in value]
+@cache
+def _rule(hint: Any) -> _Rule:
+    """What an annotation asks for. One that it cannot read, such as a text, asks for nothing."""
+    origin, parts = get_origin(hint) or hint, get_args(hint)
+    if rule := _PLAIN.get(hint) or _PLAIN.get(origin):
+        return rule
+    if origin in (Union, UnionType):
+        rules = [_rule(part) for part in parts]
+        words = " or ".join(dict.fromkeys(rule.words for rule in rules))
+        return _Rule(words, lambda value: any(rule.fits(value) for rule in rules))
+    if origin is Mapping:  # whoever reads the values can say best what is wrong with one
+        return _Rule("a dict with texts as keys", _has_names)
+    if origin in (Sequence, Iterable):
+        item = _rule(parts[0])
+        return _Rule(f"a list, with each item {item.words}", lambda value: _lists(value, item))
+    if isinstance(origin, type) and origin is not Any and not getattr(origin, "_is_protocol", 0):
+        return _Rule(f"a {origin.__name__}", lambda value: isinstance(value, origin))
+    return _ANYTHING
 
 
-def mapping(what: str, value: Any) -> Mapping[str, Any]:
-    """Values by name. None stands for no values."""
-    if value is None:
-        return {}
-    if not isinstance(value, Mapping) or not all(isinstance(name, str) for name in value):
-        raise InputError(f"{what} must be a dict of names and values, not {value!r}")
-    return value
+def _has_names(value: Any) -> bool:
+    return isinstance(value, Mapping) and all(isinstance(name, str) for name in value)
 
 
-def path_text(what: str, value: Any) -> str:
-    text = os.fspath(value) if isinstance(value, os.PathLike) else value
-    if not isinstance(text, str):
-        raise InputError(f"{what} must be a text or a path, not {value!r}")
-    return text
+def _lists(value: Any, item: _Rule) -> bool:
+    """The items of an iterator are not looked at, as that would use them up."""
+    if isinstance(value, str | bytes | Mapping) or not np.iterable(value):
+        return False
+    return not isinstance(value, Collection) or all(map(item.fits, value))

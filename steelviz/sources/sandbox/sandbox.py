@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from steelviz.sim.data import limits
+from steelviz.sim.data.checks import checked
 from steelviz.sim.data.world_labels import copies_of, original
 from steelviz.sim.errors import InputError
 from steelviz.sim.model.index_map import labels_of
@@ -29,6 +30,7 @@ COPIES = Option("worlds", 1, "How many copies of the scene run.", low=1, high=li
 _MOST_MERGED = 64  # of a scene's own worlds, which become one
 
 
+@checked
 class Sandbox:
     """Adds, deletes and copies the bodies of `run`. Its history holds each as a command.
 
