@@ -1,9 +1,17 @@
 """Makes the CPU's arrays and captures behave as a GPU's do for the host."""
 
+import os
+import sys
+from functools import cache
+from types import SimpleNamespace
+
 import warp as wp
 
+from steelviz.sim.engines import device
 from steelviz.sim.state import transfer
 from steelviz.sources.scripts import graphs
+
+_ASKING_FOR_OPTIONS = ("steelviz_solver.data.tuning", "steelviz.formats", "steelviz.analysis")
 
 
 def copy_as_on_a_gpu(monkeypatch):
@@ -43,3 +51,34 @@ def capture_as_on_a_gpu(monkeypatch):
     monkeypatch.setattr(wp.array, "numpy", numpy)
     for module in (wp, graphs):
         monkeypatch.setattr(module, "capture_end", capture_end)
+
+
+def report_as_a_gpu(monkeypatch):
+    """The CPU says that it is a CUDA device, to the code that resolves and stores options."""
+
+    def is_cuda(_):
+        return sys._getframe(1).f_globals["__name__"].startswith(_ASKING_FOR_OPTIONS)
+
+    monkeypatch.setattr(wp.Device, "is_cuda", property(is_cuda))
+
+
+def have_a_gpu(monkeypatch):
+    """Warp's default device is a GPU. Returns a list that grows whenever that is handed out."""
+    taken, get_device = [], wp.get_device
+
+    def default_is_a_gpu(name=None):
+        if name is None and sys._getframe(2).f_code.co_name != "open_source":
+            taken.append(name)
+        return get_device(name)
+
+    monkeypatch.setattr(
+        device, "wp", SimpleNamespace(**{**vars(wp), "get_device": default_is_a_gpu})
+    )
+    return taken
+
+
+def have_an_old_driver(monkeypatch, complaint):
+    """Starting Warp writes this to the standard error of the process, as its native code does."""
+    monkeypatch.setattr(wp, "init", lambda: os.write(2, complaint.encode()))
+    monkeypatch.setattr(wp, "is_cuda_available", lambda: False)
+    monkeypatch.setattr(device, "start_warp", cache(device.start_warp.__wrapped__))

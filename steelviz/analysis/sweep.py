@@ -14,6 +14,7 @@ from steelviz.analysis.trial_errors import ERRORS
 from steelviz.analysis.trial_meter import TrialMeter
 from steelviz.analysis.trials import FAILED, Sweep, Trial, label_of, steadied
 from steelviz.sim.data import limits
+from steelviz.sim.data.checks import checked
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 from steelviz.sim.settings.options import Settings, refusals, split_assignment, steps_of
@@ -54,6 +55,7 @@ def iterations_or_steps(run: Run) -> dict[str, tuple[Value, ...]]:
     }
 
 
+@checked
 def sweep(
     run: Run,
     vary: Vary,

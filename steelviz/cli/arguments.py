@@ -106,7 +106,10 @@ def add_source(parser: Parser, default_variants: str, optional: bool = False) ->
         choices=tuple(ENGINES),
         help="whose solver steps (default: a script's or a saved run's own, else steelviz)",
     )
-    parser.add_argument("--device", help="a Warp device, such as cpu or cuda:0 (default: a GPU)")
+    parser.add_argument(
+        "--device",
+        help="a Warp device, such as cpu or cuda:0 (default: a GPU for a script or many worlds)",
+    )
 
 
 def add_seconds(parser: Parser) -> None:
@@ -149,7 +152,7 @@ def _seconds(text: str) -> float:
 
 
 def _assignment(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
+    name, equals, value = text.rpartition("=")
     if not equals:
         raise argparse.ArgumentTypeError(f"must be NAME=VALUE, not {text!r}")
     return name.strip(), value

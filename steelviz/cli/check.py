@@ -72,8 +72,10 @@ def _check_runs(arguments: argparse.Namespace) -> list[tuple[Run, list[Finding]]
     from steelviz.cli import stepping
 
     checked = []
-    for run in stepping.open_runs(arguments, default_variants=[0], history=False):
-        steps = stepping.steps_in(run, arguments.seconds)
+    for opened in stepping.open_runs(arguments, default_variants=[0], history=False):
+        steps = stepping.steps_in(opened, arguments.seconds)
+        goes_on = opened.timeline.first <= steps < opened.timeline.last  # a file, past --seconds
+        run = opened.fork(steps) if goes_on else opened
         with _progress_bar(steps) as progress:
             checked.append((run, check_run(run, steps, fixes=arguments.fixes, progress=progress)))
     return checked

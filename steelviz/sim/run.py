@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from steelviz.sim.data.capabilities import Capabilities
+from steelviz.sim.data.checks import checked
 from steelviz.sim.data.clock import INSTANT
 from steelviz.sim.data.frame import Frame, Stop
 from steelviz.sim.data.geometry import Geometry
@@ -47,6 +48,7 @@ class Origin(NamedTuple):
     changes: Settings
 
 
+@checked
 class Run:
     """Steps on request, and hands out frames. One thread at a time may call it.
 

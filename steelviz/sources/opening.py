@@ -56,14 +56,15 @@ def open_source(
     Python controller, a policy or a table of targets, which is put into the loop.
     With no `engine`, a saved run keeps its own, and all else runs on ours.
     """
-    name, settings, words = os.fspath(source), settings or {}, list(map(os.fspath, arguments))
+    name, settings, words = os.fspath(source), settings or {}, [os.fspath(a) for a in arguments]
     variants = None if variants is None else list(variants)
     find_device(device)  # an importer may be the first to use Warp, which must start quietly
     if controller is not None:
-        controller = checks.path_text("controller", controller)
+        controller = os.fspath(controller)
         check_controller(controller, name)
     if is_script(name):
-        return Script(Path(name), words, variants, settings, device, engine).play()
+        texts = {setting: str(value) for setting, value in settings.items()}
+        return Script(Path(name), words, variants, texts, device, engine).play()
     if words:
         raise InputError(f"{name!r} is not a script, so it takes no arguments")
     if is_replay(name):

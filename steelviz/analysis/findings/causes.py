@@ -34,7 +34,8 @@ def with_causes(findings: Iterable[Finding], causes: Mapping[str, str | None]) -
 
 
 def _linked(finding: Finding, cause: str | None) -> Finding:
-    blames = {None: "", **{code: f" {sentence}" for code, sentence in finding.suspects}}
+    blames: dict[str | None, str] = {code: f" {sentence}" for code, sentence in finding.suspects}
+    blames[None] = ""
     return replace(
         finding,
         cause=cause,

@@ -22,6 +22,7 @@ from steelviz.analysis.findings.finding import (
     has_faults,
 )
 from steelviz.analysis.findings.inspection import Inspection, Observe
+from steelviz.sim.data.checks import checked
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
@@ -33,6 +34,7 @@ _OF_THE_CONTROLLER = "stiff-gain"
 _MOST_STEPS = 64  # times those of the run, for one trial
 
 
+@checked
 def check_run(
     run: Run,
     steps: int | None = None,

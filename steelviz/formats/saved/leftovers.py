@@ -16,7 +16,7 @@ from steelviz.formats.saved import tables
 from steelviz.formats.saved.autosave import FORMAT, INDEX, LOCK, PREFIX, TABLES
 from steelviz.formats.saved.parts import folder_of, open_parts, require
 from steelviz.formats.saved.reading import count_runs, read_run, refusing
-from steelviz.sim.engines.device import find_device
+from steelviz.sim.engines.device import device_for
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 
@@ -36,7 +36,7 @@ class Leftover:
 
     def load(self, device: str | None = None) -> list[Run]:
         """The runs, as `load_runs` gives those of a file."""
-        chosen = find_device(device)
+        chosen = device_for(device)
         with refusing(self.folder):
             index = self._read(INDEX)
             parts = index | self._from_pieces(index)

@@ -22,7 +22,7 @@ _TYPES = {kind.__name__: kind for kind in (bool, int, float, str)}
 
 REPLAYS = (
     "This is a saved run. It replays recorded controls and drags, and holds the last of them from "
-    "there on. Its metrics are not measured on new steps."
+    "there on."
 )
 INEXACT = (
     "Another version or device saved this run. Its poses are as saved, but its rows are solved "

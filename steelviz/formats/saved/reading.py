@@ -1,5 +1,6 @@
 """Opens a saved run."""
 
+import re
 import textwrap
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -29,9 +30,10 @@ from steelviz.formats.saved.parts import (
 from steelviz.formats.saved.step_checks import check_blocks, check_samples, checked_event
 from steelviz.formats.saved.steps import block_from_data
 from steelviz.sim.data import limits
+from steelviz.sim.data.checks import checked
 from steelviz.sim.data.frame import Samples
 from steelviz.sim.data.timeline import Event
-from steelviz.sim.engines.device import find_device
+from steelviz.sim.engines.device import device_for, meanings_on
 from steelviz.sim.errors import InputError, one_line
 from steelviz.sim.history.branch import SERIES, Branch
 from steelviz.sim.history.budget import BUDGET
@@ -46,6 +48,8 @@ from steelviz.sim.state import contact_table
 from steelviz.sim.stepping.simulation import Simulation
 from steelviz.sim.stepping.spec import RunSpec
 
+# Older files tell only by the device's name whether it was a GPU.
+_GPU_NAME = re.compile("NVIDIA|GeForce|Quadro|Tesla|TITAN|GRID|Orin")
 _MOST_MODELS = 10_000  # in a branch, and branches in a run
 
 Adapt = Callable[[DrivenScene], DrivenScene]
@@ -55,23 +59,29 @@ class _TooNewError(Exception):
     """The file is sound, but of a later format."""
 
 
+@checked
 def load_run(path: AnyPath, device: str | None = None) -> Run:
     """The file's first run."""
     return load_runs(path, device)[0]
 
 
+@checked
 def load_runs(path: AnyPath, device: str | None = None, *, adapt: Adapt | None = None) -> list[Run]:
     """The runs, each standing where it stood. They need no scene, and no other file.
 
+    With no `device` they are on the CPU, unless they have many worlds and there is a GPU.
     `adapt` changes each run's scene as it is read, as attaching a controller does.
     """
-    chosen = find_device(device)
+    chosen = device_for(device)
     if not is_file(Path(path)) or Path(path).stat().st_size:  # an empty one counts as damaged
         check_readable(path, limits.UNPACKED_BYTES)
     with refusing(path), open_parts(path) as parts:
-        return [
-            read_run(parts, number, chosen, adapt) for number in range(count_runs(parts, FORMAT))
-        ]
+        runs = []
+        for number in range(count_runs(parts, FORMAT)):
+            run = read_run(parts, number, chosen, adapt)
+            better = device_for(device, run.geometry.world_count)
+            runs.append(run if better is chosen else read_run(parts, number, better, adapt))
+        return runs
 
 
 @contextmanager
@@ -173,8 +183,13 @@ def _read_part(
     scene = scene_of(head["lesson"], serialized)
     spec = RunSpec.of(adapt(scene) if adapt else scene, scene.variants[0], device, head["engine"])
 
+    # A None that meant something else on the device that saved it becomes that value.
+    was_on_gpu = bool(head.get("is_cuda", _GPU_NAME.match(head["device"])))
+    meant = {} if was_on_gpu == device.is_cuda else meanings_on(was_on_gpu)
+
     def known(settings: Settings) -> Settings:
-        return {k: v for k, v in settings.items() if k in spec.options or is_edit(k)}
+        kept = {k: v for k, v in settings.items() if k in spec.options or is_edit(k)}
+        return {k: meant.get(k) if v is None else v for k, v in kept.items()}
 
     def completed(settings: Settings) -> Settings:
         return spec.fitted(known(settings), {})[1]

@@ -74,6 +74,7 @@ def _part(run: Run, branch: Branch, step: int) -> SavedRun:
     head = {
         "versions": versions(),
         "device": branch.spec.device.name,
+        "is_cuda": branch.spec.device.is_cuda,
         "engine": branch.spec.kind.name,
         "step": step,
         "budget": run.budget,

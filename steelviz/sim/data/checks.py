@@ -67,7 +67,9 @@ _PLAIN: Mapping[Any, _Rule] = {
 
 @cache
 def _rule(hint: Any) -> _Rule:
-    """What an annotation asks for. One that it cannot read, such as a text, asks for nothing."""
+    """What an annotation asks for. One that it cannot read asks for nothing."""
+    if isinstance(hint, str) and hint.isidentifier():  # a class that is imported only for mypy
+        return _Rule(f"a {hint}", lambda value: hint in (c.__name__ for c in type(value).__mro__))
     origin, parts = get_origin(hint) or hint, get_args(hint)
     if rule := _PLAIN.get(hint) or _PLAIN.get(origin):
         return rule
@@ -75,6 +77,11 @@ def _rule(hint: Any) -> _Rule:
         rules = [_rule(part) for part in parts]
         words = " or ".join(dict.fromkeys(rule.words for rule in rules))
         return _Rule(words, lambda value: any(rule.fits(value) for rule in rules))
+    if origin is Mapping and get_origin(parts[1]) is Sequence:
+        return _Rule(
+            "a dict of lists",
+            lambda value: _has_names(value) and all(_lists(v, _ANYTHING) for v in value.values()),
+        )
     if origin is Mapping:  # whoever reads the values can say best what is wrong with one
         return _Rule("a dict with texts as keys", _has_names)
     if origin in (Sequence, Iterable):

@@ -7,9 +7,8 @@ import newton
 import warp as wp
 
 from steelviz.sim.data.geometry import Geometry
-from steelviz.sim.data.world_labels import copies_of
+from steelviz.sim.data.world_labels import copies_of, labels_of
 from steelviz.sim.model.build import build
-from steelviz.sim.model.index_map import labels_of
 from steelviz.sim.model.serialized import SerializedBuilder
 from steelviz.sim.model.subset import PartArrays
 from steelviz.sim.model.to_geometry import describe

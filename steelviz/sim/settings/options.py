@@ -1,5 +1,6 @@
 """All that `--set` can name: the solver's options, the run's, a scene's controls, and edits."""
 
+import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from types import MappingProxyType
@@ -100,6 +101,8 @@ def differences(old: Settings, new: Settings) -> dict[str, Value]:
 
 def steps_of(seconds: float, dt: float) -> int:
     """How many steps that time takes, unless they are more than a run may have."""
+    if not 0.0 <= seconds < math.inf:
+        raise InputError(f"seconds must be a finite number from 0, not {seconds!r}")
     steps = round(seconds / dt)
     limits.check_count(f"steps, for --seconds {seconds:g} at dt={dt:g},", steps, limits.STEPS)
     return steps

@@ -52,8 +52,9 @@ def add_row(stage: Stage, residuals: Floats, metrics: Sequence[Floats]) -> NDArr
         room, used = np.zeros(2 * len(table) + 16, table.dtype), len(table)
         room[:used], room["time"][used:] = table, np.nan
     room[used] = stage.time, [residuals, *np.broadcast_arrays(residuals, *metrics)[1:]]
-    memory[TABLE] = table = room[: used + 1]
-    return table
+    longer: NDArray[Any] = room[: used + 1]
+    memory[TABLE] = longer
+    return longer
 
 
 def world_residuals(stage: Stage, worlds: int, overflow: bool) -> Floats:

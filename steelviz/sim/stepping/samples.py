@@ -40,7 +40,8 @@ class Extremes:
     @classmethod
     def of(cls, values: Series) -> "Extremes":
         known = values if len(values) else np.array([math.nan])
-        return cls(*map(float, (known[0], known[-1], np.fmin.reduce(known), np.fmax.reduce(known))))
+        low, high = np.fmin.reduce(known), np.fmax.reduce(known)
+        return cls(float(known[0]), float(known[-1]), float(low), float(high))
 
     def including(self, value: float) -> "Extremes":
         low = value if value < self.min or math.isnan(self.min) else self.min
@@ -69,7 +70,7 @@ class SampleRecorder:
 
     def __init__(self, geometry: Geometry, fps: int, metrics: Sequence[Metric]) -> None:
         self.units = {metric.name: metric.unit for metric in metrics}
-        self.extremes = dict.fromkeys(self.units, Extremes(*[math.nan] * 4))
+        self.extremes = dict.fromkeys(self.units, Extremes.of(np.zeros(0)))
         self.by_world: NDArray[Any] | None = None  # the newest table of each world's metrics
         self._fps = fps
         self._count = 0
@@ -109,7 +110,7 @@ class SampleRecorder:
         columns["metrics"] = list(metrics.values())
         self._table[self._count] = tuple(map(columns.__getitem__, _FIELDS))
         for name, number in metrics.items():
-            known = self.extremes[name] if self._count else Extremes(*[number] * 4)
+            known = self.extremes[name] if self._count else Extremes.of(np.array([number]))
             self.extremes[name] = known.including(number)
         self._count += 1
 

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steelviz.sim.data.frame import Frame
-from steelviz.sim.data.world_labels import copies_of
+from steelviz.sim.data.world_labels import copies_of, labels_of
 from steelviz.sim.errors import InputError
-from steelviz.sim.model.index_map import labels_of
 from steelviz.sim.model.override_targets import edit_option_in
 from steelviz.sim.run import Run
 from steelviz.sim.settings.notations import Draw

@@ -100,7 +100,7 @@ def _first_wild(segment: Segment, at: int, jolts: Array, among: Array) -> _Onset
     facts, step = segment.facts, segment.steps[at]
     for name, values in step.given.items():  # one NaN spreads over a whole tree within the step
         unsound = np.flatnonzero(~np.isfinite(values).reshape(len(values), -1).all(axis=1))
-        for dof in (_dof_of(facts, name, entry) for entry in unsound):
+        for dof in (_dof_of(facts, name, entry) for entry in unsound.tolist()):
             if dof is not None and among[dof]:
                 return _Onset(step.index, dof, f"its {name} was not finite going into the step")
     dof = int(np.where(among, jolts, -1.0).argmax())
