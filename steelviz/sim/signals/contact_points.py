@@ -1,5 +1,6 @@
 """The contacts of the last step, each with the force that it bore."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,7 +15,12 @@ from steelviz.sim.state import contact_table
 from steelviz_solver import RowKind
 from steelviz_solver.kinds import OF_CONTACTS
 
-_COMBINED = {"min": np.min, "max": np.max, "multiply": np.prod, "average": np.mean}
+_COMBINED: dict[str, Callable[..., Numbers]] = {
+    "min": np.min,
+    "max": np.max,
+    "multiply": np.prod,
+    "average": np.mean,
+}
 _NO_FRICTION = 0  # newton.ShapeFrictionMode.NONE
 
 
@@ -68,7 +74,7 @@ class ContactPoints:
         twists = np.vstack([self.step.solve.solved["body_qd"], np.zeros(6)])[self.bodies]
         levers = self.point[:, None] - self.step.centres[self.bodies]
         speeds = twists[..., :3] + cross(twists[..., 3:], levers)
-        belt = self.step.contacts[1 + self.index, -3:].view(np.float32)
+        belt = contact_table.surface_velocities(self.step.contacts)[self.index]
         slip = speeds[:, 0] - speeds[:, 1] - np.where(self._is_turned[:, None], -belt, belt)
         return length(slip - self.normal * dot(slip, self.normal)[:, None])
 
