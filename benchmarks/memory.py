@@ -16,7 +16,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QEventLoop, QTimer
 
-from steelviz.session.loading import Request
+from steelviz.protocol.sources import Request
 from steelviz.ui.app import personal_window, start_application
 from steelviz.ui.window import Window
 from steelviz.workbench.workbench import Workbench

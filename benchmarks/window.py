@@ -19,18 +19,20 @@ from pathlib import Path
 
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 
+from steelviz.protocol.sources import Request
+from steelviz.protocol.state import NoticeLevel
+from steelviz.protocol.video_settings import VideoSettings
 from steelviz.render.headless import Headless
-from steelviz.session.loading import Request
-from steelviz.session.state import NoticeLevel
-from steelviz.session.video_frames import VideoSettings
 from steelviz.ui.app import personal_window, start_application
 from steelviz.ui.window import Window
+from steelviz.workbench.gallery import read_gallery
 from steelviz.workbench.workbench import Workbench
-from steelviz_scenes import SCENES
 
+SCENES = [scene.id for scene in read_gallery()]  # this process, too, loads no Newton
 LONGEST_STALL = 0.1  # s
 START_RATIO = 1.5
 REAL_TIME = 0.98  # the two readings of the run's clock are each up to a slice old
+SPARE = 1.2  # times real time, when twice real time is asked for
 PLAY_SECONDS = 3.0
 START_ROUNDS = 5
 WORLDS = (1, 64, 1024)
@@ -52,7 +54,7 @@ state.body_q.numpy()
 os._exit(0)
 """
 
-# The `steelviz` command, until it has drawn its scene after a step.
+# The `steelviz` command, until it has drawn its scene after a step, or only shown its window.
 COMMAND = """
 import os
 from PySide6.QtCore import QTimer
@@ -62,6 +64,8 @@ from steelviz.cli.main import main
 def until_drawn(app, run=QApplication.exec):
     window = next(widget for widget in app.topLevelWidgets() if hasattr(widget, "bench"))
     def look():
+        if os.environ.get("UNTIL_SHOWN") and window.windowHandle().isExposed():
+            os._exit(0)
         if window.bench.variant and window.bench.variant.frame.step:
             window.viewport.picture(draft=True).result()
             os._exit(0)
@@ -117,17 +121,18 @@ def start(sources: Sequence[str]) -> None:
     """In turns, after a round that warms every cache, that of Python's bytecode included."""
     warm = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
 
-    def seconds(*arguments: str) -> float:
+    def seconds(*arguments: str, **environment: str) -> float:
         command, began = [sys.executable, "-c", *arguments], time.perf_counter()
-        subprocess.run(command, env=warm, check=True, capture_output=True)
+        subprocess.run(command, env=warm | environment, check=True, capture_output=True)
         return time.perf_counter() - began
 
-    table("start to the first frame", "ours (s)", "bare (s)", "ratio", "target", "")
-    for source in sources or list(SCENES)[:1]:
+    table("start", "window (s)", "first frame (s)", "bare (s)", "ratio", "target", "")
+    for source in sources or SCENES[:1]:
         rounds = [(seconds(COMMAND, source), seconds(BARE)) for _ in range(1 + START_ROUNDS)]
         ours, bare = map(statistics.median, zip(*rounds[1:], strict=True))
         ratio = ours / bare
-        figures = (f"{figure:.2f}" for figure in (ours, bare, ratio))
+        shown = statistics.median(seconds(COMMAND, source, UNTIL_SHOWN="1") for _ in rounds[1:])
+        figures = (f"{figure:.2f}" for figure in (shown, ours, bare, ratio))
         line(f"`{source}`", *figures, f"≤ {START_RATIO}", verdict(ratio <= START_RATIO))
 
 
@@ -172,7 +177,7 @@ def stalls_of(window: Window, source: str, folder: Path) -> tuple[float, ...]:
 def stalls(sources: Sequence[str]) -> None:
     table("longest stall (ms)", "load", "seek", "export", "target", "")
     with new_window() as window, tempfile.TemporaryDirectory() as folder:
-        for source in sources or (*list(SCENES)[:2], CROWD):
+        for source in sources or (*SCENES[:2], CROWD):
             stall_line(Path(source).name, *stalls_of(window, source, Path(folder)))
 
 
@@ -185,7 +190,7 @@ def cold(sources: Sequence[str]) -> None:
 
 
 def first(sources: Sequence[str]) -> None:
-    source = sources[0] if sources else next(iter(SCENES))
+    source = sources[0] if sources else SCENES[0]
     with new_window() as window:
         bench, began = window.bench, time.perf_counter()
         stall = longest_stall(bench, lambda: bench.open(Request(source)), lambda: wait(2.0))
@@ -198,13 +203,14 @@ def first(sources: Sequence[str]) -> None:
         stall_line(source, stall)
 
 
-def playing(window: Window, request: Request) -> tuple[float, float]:
+def playing(window: Window, request: Request, speed: float = 1.0) -> tuple[float, float]:
     """Times real time, and pictures a second, from its start, with the kernels loaded.
 
     Each frame is timed at its first picture. The last one is otherwise up to a picture old.
     """
     bench, drawn = window.bench, []
     bench.open(request)
+    bench.set_speed(speed)
     finish(bench)
     wait(0.5)
     bench.reset()
@@ -220,13 +226,14 @@ def playing(window: Window, request: Request) -> tuple[float, float]:
 
 
 def play(sources: Sequence[str]) -> None:
-    table("scene", "variants", "times real time", "pictures a second", "real time")
+    table("scene", "variants", "times real time", "pictures a second", "asked for 2", f"≥ {SPARE}")
     with new_window() as window:
         for source in sources or SCENES:
             factor, pictures = playing(window, Request(source))
+            fastest, _ = playing(window, Request(source), speed=2.0)
             variants = len(window.bench.snapshot.variants)
-            figures = variants, f"{factor:.2f}", f"{pictures:.0f}"
-            line(f"`{source}`", *figures, verdict(factor >= REAL_TIME))
+            figures = variants, f"{factor:.2f}", f"{pictures:.0f}", f"{fastest:.2f}"
+            line(f"`{source}`", *figures, verdict(factor >= REAL_TIME and fastest >= SPARE))
 
 
 def worlds(_: Sequence[str]) -> None:

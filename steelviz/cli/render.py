@@ -98,7 +98,8 @@ def _check_output(arguments: argparse.Namespace) -> bool:
 
 def _picture_of(runs: list[Run], replays: list[str]) -> Callable[[], list[Frame]]:
     """A function that gives what to draw of the runs, as they then stand."""
-    from steelviz.sources.replays import haunted, lay_over, with_tiles
+    from steelviz.formats.replay.ghost import haunted
+    from steelviz.sources.replays import lay_over, with_tiles
 
     shown, ghosts = with_tiles(runs)
     for path in replays:

@@ -3,10 +3,11 @@
 import argparse
 import os
 import sys
+from pathlib import Path
 from typing import TextIO
 
 from steelviz.cli.arguments import Parser, add_source
-from steelviz.session.garbage import collections_paused
+from steelviz.formats.lookup import is_file
 from steelviz.sim.errors import InputError
 from steelviz.ui.widgets.system_needs import no_display, no_library
 
@@ -18,20 +19,24 @@ def add_arguments(parser: Parser) -> None:
 
 
 def execute(arguments: argparse.Namespace, out: TextIO) -> int:
+    from steelviz.workbench.gallery import is_built_in
+
+    source = arguments.source
     choices = (arguments.variants, dict(arguments.settings), arguments.device, arguments.engine)
-    with collections_paused():
-        if arguments.source is not None:  # a slip of the keys gets its line here, and not a window
-            from steelviz.sources.opening import check_source
+    has_no_display = sys.platform == "linux" and not any(map(os.environ.get, _DISPLAY_VARIABLES))
+    if source is not None and (
+        has_no_display or not (is_built_in(source) or is_file(Path(source)))
+    ):
+        # No window will open, so this process may load Newton, to say what is wrong.
+        from steelviz.sources.opening import check_source
 
-            check_source(arguments.source, *choices)
-
-        if sys.platform == "linux" and not any(map(os.environ.get, _DISPLAY_VARIABLES)):
-            raise InputError(no_display("DISPLAY is not set"))
-        try:
-            from steelviz.ui.app import run_window
-        except ImportError as error:
-            if error.path is None:  # not the loader's, of a compiled module
-                raise
-            raise InputError(no_library(str(error))) from error
-
-    return run_window(arguments.source, *choices, arguments.script_arguments)
+        check_source(source, *choices, arguments.controller)
+    if has_no_display:
+        raise InputError(no_display("DISPLAY is not set"))
+    try:
+        from steelviz.ui.app import run_window
+    except ImportError as error:
+        if error.path is None:  # not the loader's, of a compiled module
+            raise
+        raise InputError(no_library(str(error))) from error
+    return run_window(source, *choices, arguments.script_arguments, arguments.controller)

@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum
 from pathlib import Path, PurePath
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any, cast, get_args, get_origin, get_type_hints
 
 import msgpack
 import numpy as np
@@ -151,7 +151,11 @@ class Encoder:
             if kind in self._table.fields:
                 return self._pack_fields(kind, value, _NOTHING)
             if kind in _SCALARS:
-                return str.__str__(value) if kind is str else self._pack(kind(value), _NOTHING)
+                return (
+                    str.__str__(value)
+                    if kind is str
+                    else self._pack(cast(Any, kind)(value), _NOTHING)
+                )
         raise TypeError(f"a message cannot hold a {type(value).__name__}")
 
 

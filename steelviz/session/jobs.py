@@ -1,9 +1,4 @@
-"""Long work that shares the worker with play and with commands.
-
-A check or a sweep is one long call, which reports its progress every few steps. It gets a thread
-of its own, and that thread runs only while the worker's waits for it. So Warp still has one caller
-at a time, and the call can be put on hold at any report.
-"""
+"""Long work that goes on beside play and commands, and reports its progress every few steps."""
 
 import logging
 import threading
@@ -11,58 +6,80 @@ import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 
-from steelviz.session.state import Activity
+from steelviz.protocol.state import Activity
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.errors import InputError
 
 _TURN = 0.05  # s of the clock; a command waits for a turn to end
-
 _log = logging.getLogger(__name__)
 
+Ending = Callable[[bool, object, str], None]  # is told success, the answer, and why it failed
 
-class Job:
-    """Between its turns, others move the session's runs: it must work on forks of its own."""
 
-    def __init__(self, what: str, work: Callable[[Progress], object]) -> None:
+class Task:
+    """Work that never calls Warp, and so can `run` on any thread."""
+
+    def __init__(
+        self, what: str, work: Callable[[Progress], object], cancelled: threading.Event, end: Ending
+    ) -> None:
         self.activity = Activity(what, time.monotonic())
         self.finished = False
-        self.cancelled = False
-        self.failure = ""  # one line for the user
-        self._what, self._work = what, work
+        self.cancelled = cancelled  # the work ends when it next reports its progress
+        self._what, self._work, self._end = what, work, end
+
+    def run(self) -> None:
+        try:
+            self._report(self._what, 0, 0)
+            self._end(True, self._work(self._report), "")
+        except CancelledError:
+            self._end(False, None, "")
+        except InputError as error:
+            self._end(False, None, str(error))
+        except Exception as error:
+            _log.exception("%s failed", self._what)
+            self._end(False, None, f"{self._what} failed: {type(error).__name__}: {error}")
+        finally:
+            self.finished = True
+
+    def _report(self, what: str, done: int, total: int) -> None:
+        self.activity = Activity(what, self.activity.since, done, total)
+        self._give_way()
+        if self.cancelled.is_set():
+            raise CancelledError
+
+    def _give_way(self) -> None:
+        """Wait for the next turn, if this work has to take turns."""
+
+
+class Job(Task):
+    """Work that calls Warp, which takes one caller at a time.
+
+    It has a thread of its own, which runs only while the worker's waits for it. Between its turns
+    others move the session's runs, so it must work on forks.
+    """
+
+    def __init__(
+        self, what: str, work: Callable[[Progress], object], cancelled: threading.Event, end: Ending
+    ) -> None:
+        super().__init__(what, work, cancelled, end)
         self._go, self._halted = threading.Semaphore(0), threading.Semaphore(0)
         self._deadline = 0.0
-        threading.Thread(target=self._run, name="steelviz job", daemon=True).start()
-
-    def cancel(self) -> None:
-        """From any thread. The work ends on its next turn."""
-        self.cancelled = True
+        threading.Thread(target=self._run_in_turns, name="steelviz job", daemon=True).start()
 
     def take_turn(self) -> None:
-        """On the worker's thread, and only until the job is finished."""
+        """Let it work for a moment. Call this on the worker's thread, until it is finished."""
         self._deadline = time.monotonic() + _TURN
         self._go.release()
         self._halted.acquire()
 
-    def _run(self) -> None:
+    def _run_in_turns(self) -> None:
         self._go.acquire()
         try:
-            if not self.cancelled:
-                self._work(self._report)
-        except CancelledError:
-            pass
-        except InputError as error:
-            self.failure = str(error)
-        except Exception as error:
-            _log.exception("%s failed", self._what)
-            self.failure = f"{self._what} failed: {type(error).__name__}: {error}"
+            self.run()
         finally:
-            self.finished = True
             self._halted.release()
 
-    def _report(self, what: str, done: int, total: int) -> None:
-        self.activity = Activity(what, self.activity.since, done, total)
-        if time.monotonic() >= self._deadline:
+    def _give_way(self) -> None:
+        if time.monotonic() >= self._deadline and not self.cancelled.is_set():
             self._halted.release()
             self._go.acquire()
-        if self.cancelled:
-            raise CancelledError

@@ -34,11 +34,6 @@ class Pacer:
         """The seconds until the next slice is due."""
         return 0.0 if self._owed > 0.0 else max(self._then + TICK - now, 0.0)
 
-    @property
-    def is_laboured(self) -> bool:
-        """A step's cost is unknown, as when it may compile, or is far above real time."""
-        return self._affordable < TICK
-
     def is_behind(self, now: float) -> bool:
         return self._owed / self.speed + now - self._then > _FELT_LAG
 

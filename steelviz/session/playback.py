@@ -1,36 +1,46 @@
 """What is open, and whether it plays. Only the worker's thread touches it."""
 
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 
+from steelviz.formats.replay.ghost import Ghost
+from steelviz.protocol.sources import Request, SceneInfo
+from steelviz.protocol.state import SessionState
 from steelviz.render.framing import first_points, outermost
 from steelviz.render.worlds import spaced
-from steelviz.session.numbering import Numbering
+from steelviz.session.describing import describe_scene
 from steelviz.session.pacer import Pacer
 from steelviz.session.reloading import carry_over
+from steelviz.session.sandbox_commands import SandboxAction
 from steelviz.session.session import Change, Session
-from steelviz.session.state import SessionState
-from steelviz.session.variant import VariantRun
+from steelviz.session.variant import new_key
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
+from steelviz.sources.replays import ReplayScene, own_ghosts
 from steelviz_solver import Value
 
 
 class Player:
     def __init__(self, progress: Progress) -> None:
         self.session = Session((), ())
+        self.request: Request | None = None  # what the session came from
         self.opening = 0
         self.reopened = False
         self.lineup = 0
-        self.numbering = Numbering()
+        self.ghosts: tuple[Ghost, ...] = ()  # they outlast resets, edits and reloads
+        self.reversals: dict[int, SandboxAction] = {}  # by the number of a sandbox command
+        self.slices = 0  # of play so far
+        self.hits = 0
         self.playing = False
-        self.traced: tuple[int, ...] = ()  # the variants that trace while they play
+        self.traced: int | None = None  # the key of the run that traces while it plays
         self.pacer = Pacer()
         self._progress = progress
         self._first_points = first_points([])
         self._models: list[tuple[Run, tuple[str, ...]]] = []  # each run, with its bodies
+        self._scene: tuple[object, SceneInfo | None] = None, None  # with its description
+        self._hit: object = None  # the last one that was counted
         self._branching: Collection[int] = ()
         self._goal: tuple[int, int] | None = None  # a variant, and the step count that it seeks
 
@@ -42,9 +52,11 @@ class Player:
         self.session.close()
         self.session, self.reopened = session, again
         self._goal, self._branching = None, ()
-        self.opening += 1
-        self.lineup += 1
-        self.numbering.start_over()
+        self.lineup, self.reversals = new_key(), {}
+        kept = len(session.members) if again and not session.is_replay else 0
+        self.ghosts = tuple(ghost for ghost in self.ghosts if ghost.over < kept)
+        if isinstance(scene := session.runs[0].scene, ReplayScene):
+            self.lay_over(own_ghosts(scene.reels)[1])
         # A saved run has a past, and was saved where it stands for that step to be looked at.
         is_saved = session.runs[0].timeline.last and not session.is_replay
         self.playing = (self.playing or not again) and not is_saved
@@ -62,6 +74,9 @@ class Player:
             raise
         self.open(session, again=True)
         return note
+
+    def lay_over(self, ghosts: Iterable[Ghost]) -> None:
+        self.ghosts = tuple(sorted([*self.ghosts, *ghosts], key=lambda ghost: ghost.over))
 
     # Playback
 
@@ -105,19 +120,19 @@ class Player:
         self.pacer.forget_cost()
         self.pacer.start(time.monotonic())
 
-    def build(self, variant: int, undo_command: Callable[[VariantRun], None]) -> None:
-        session = self.session
-        session.members[variant].require_live()
-        undo_command(session.members[variant])
+    def build(self, variant: int, action: SandboxAction) -> SandboxAction:
+        """Carry out an action of the sandbox, and return the one that undoes it."""
+        member = self.session.members[variant]
+        member.require_live()
+        reversal = action(member)
+        member.note_work()
         self.pacer.forget_cost()
         self.pacer.start(time.monotonic())
+        return reversal
 
     def set_speed(self, speed: float) -> None:
         self.pacer.speed = speed
         self.pacer.start(time.monotonic())
-
-    def trace(self, variants: tuple[int, ...]) -> None:
-        self.traced = variants
 
     def wait(self) -> float | None:
         """The seconds until `play_slice` has work; None while paused."""
@@ -128,7 +143,9 @@ class Player:
         stopped, hit = session.stopped, session.hit
         seconds = self.pacer.next_slice(time.monotonic())
         count = len(session.members)
-        session.advance(seconds, self.traced, self._branching)
+        traced = [index for index, m in enumerate(session.members) if m.key == self.traced]
+        self.slices += 1
+        session.advance(seconds, traced, self._branching)
         if len(session.members) > count:  # the others go back, to play beside a script's new one
             self._branching = ()
         self.pacer.finish_slice(seconds, time.monotonic())
@@ -171,7 +188,7 @@ class Player:
         self, variant: int, step: int | None, settings: Mapping[str, Value], engine: str | None
     ) -> None:
         self._branching = ()
-        self.lineup += 1
+        self.lineup = new_key()
         self.session.fork(variant, step, settings, engine)
         self.pacer.start(time.monotonic())
 
@@ -185,36 +202,19 @@ class Player:
             self.pacer.start(time.monotonic())
 
     def close_fork(self, variant: int) -> None:
+        before = list(self.session.members)
         self.session.close_fork(variant)
+        places = {before.index(member): i for i, member in enumerate(self.session.members)}
+        self.ghosts = tuple(
+            ghost if places[ghost.over] == ghost.over else replace(ghost, over=places[ghost.over])
+            for ghost in self.ghosts
+            if ghost.over in places
+        )
         self._branching = ()
-        self.lineup += 1
-        self.numbering.shift()
-
-    @contextmanager
-    def numbered_as(self, number: int) -> Iterator[None]:
-        """Within it, indices mean what they did under that number: closed forks are back."""
-        shown, session = self.numbering.members(number), self.session
-        if number == self.numbering.present:
-            yield
-            return
-        self.arrive()
-        closed = [member for member in shown if member not in session.members]
-        self._line_up([*shown, *(member for member in session.members if member not in shown)])
-        try:
-            yield
-            self.arrive()
-        finally:
-            self._line_up([m for m in session.members if not any(map(m.descends_from, closed))])
-
-    def _line_up(self, members: list[VariantRun]) -> None:
-        before = self.session.members
-        self._branching = [
-            members.index(before[i]) for i in self._branching if before[i] in members
-        ]
-        self.session.line_up(members)
+        self.lineup = new_key()
 
     def switch_engine(self, engine: str) -> None:
-        self.lineup += 1
+        self.lineup = new_key()
         self.session.switch_engine(engine)
         self.pacer.start(time.monotonic())
 
@@ -222,22 +222,26 @@ class Player:
         runs = self.session.runs
         models = [(run, run.geometry.bodies.label) for run in runs]
         if models != self._models:  # a script adds runs, and the sandbox adds and deletes bodies
-            self.lineup, self._models = self.lineup + 1, models
-        self.numbering.show(self.session.members)
+            self.lineup, self._models = new_key(), models
+        if runs and self._scene[0] is not runs[0].scene:
+            self._scene = runs[0].scene, describe_scene(runs[0].scene)
+        if self.session.hit and self.session.hit[1] is not self._hit:
+            self.hits, self._hit = self.hits + 1, self.session.hit[1]
         return SessionState(
-            scene=runs[0].scene if runs else None,
+            scene=self._scene[1],
             opening=self.opening,
             reopened=self.reopened,
             successors=self.session.successors,
             first_points=self._first_points,
             lineup=self.lineup,
-            numbering=self.numbering.present,
+            ghosts=self.ghosts,
             variants=self.session.states(),
             playing=self.playing,
             lags=self.playing and self.pacer.is_behind(time.monotonic()),
             speed=self.pacer.speed,
             real_time_factor=self.pacer.real_time_factor if self.playing else None,
             hit=self.session.hit,
+            hits=self.hits,
             handled=handled,
         )
 

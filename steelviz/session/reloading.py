@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from steelviz.protocol.state import KEPT_RELOADS
 from steelviz.session.session import Session
-from steelviz.session.state import KEPT_RELOADS
 from steelviz.session.variant import EarlierRun, Fork, VariantRun, Work
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run

@@ -1,7 +1,6 @@
 """What the user does in the sandbox that is more than a setting, and how each is taken back."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 from numpy.typing import ArrayLike
@@ -14,24 +13,11 @@ from steelviz.sources.sandbox import Sandbox
 from steelviz.sources.sandbox.handover import SandboxState
 from steelviz_solver import Value
 
-Act = Callable[[VariantRun], "Act"]  # it returns the act that takes it back
+SandboxAction = Callable[[VariantRun], "SandboxAction"]  # it returns the one that undoes it
 
 
-@dataclass(eq=False)
-class UndoCommand:
-    """Each turn does it or undoes it. Only the worker turns it."""
-
-    text: str
-    variant: int  # its key
-    act: Act
-    is_done: bool = False  # for the first time; a undo command that was refused never is
-
-    def turn(self, member: VariantRun) -> None:
-        self.act, self.is_done = self.act(member), True
-
-
-def rearranging(change: Callable[[Sandbox], object]) -> Act:
-    def act(member: VariantRun) -> Act:
+def rearranging(change: Callable[[Sandbox], object]) -> SandboxAction:
+    def act(member: VariantRun) -> SandboxAction:
         sandbox = Sandbox(member.run)
         mark = sandbox.mark()
         change(sandbox)
@@ -40,10 +26,10 @@ def rearranging(change: Callable[[Sandbox], object]) -> Act:
     return act
 
 
-def moving(label: str, start: ArrayLike, end: ArrayLike) -> Act:
+def moving(label: str, start: ArrayLike, end: ArrayLike) -> SandboxAction:
     """The end of a drag of one body from `start`. Its copies in other worlds follow."""
 
-    def act(member: VariantRun) -> Act:
+    def act(member: VariantRun) -> SandboxAction:
         run = member.run
         everywhere = original(label, copies_of(run.geometry))
         back = _posing(label, run.settings.get(_pose_setting(run, label)), start)
@@ -62,10 +48,10 @@ def set_down(run: Run, body: int, pose: ArrayLike) -> None:
         run.hold(body, pose)
 
 
-def _posing(label: str, setting: Value, pose: ArrayLike) -> Act:
+def _posing(label: str, setting: Value, pose: ArrayLike) -> SandboxAction:
     """The setting says where the body starts, and `pose` where it had got to."""
 
-    def act(member: VariantRun) -> Act:
+    def act(member: VariantRun) -> SandboxAction:
         run, name = member.run, _pose_setting(member.run, label)
         run.option(name)  # it refuses a body that is not there, as before it was added
         labels = run.geometry.bodies.label

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from steelviz.formats.outputs import is_same_file
 from steelviz.formats.saved import SUFFIX, SavedRun, snapshot
 from steelviz.formats.saved.merging import with_unopened
-from steelviz.session.loading import Request
+from steelviz.protocol.sources import Request
 from steelviz.session.session import Session
 from steelviz.session.variant import EarlierRun, Fork, VariantRun
 

@@ -4,10 +4,10 @@ import sys
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
+from steelviz.protocol.state import NoticeLevel, VariantState
 from steelviz.session.reloading import take_up_waiting
 from steelviz.session.session import Session
-from steelviz.session.state import NoticeLevel, VariantState
-from steelviz.session.variant import VariantRun, new_key
+from steelviz.session.variant import VariantRun
 from steelviz.sim.inputs.scripted import ScriptInputs
 from steelviz.sim.run import Run
 from steelviz.sources.scripts import Script
@@ -21,7 +21,7 @@ class _Solver(VariantRun):
 
     def hand_over(self, run: Run) -> None:
         self._script.hand_over(self.run, run)
-        self.run, self.key = run, new_key()
+        self.run = run
 
     def state(self, members: list[VariantRun]) -> VariantState:
         """What the script has changed since the start is no edit of the user's."""

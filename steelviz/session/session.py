@@ -4,8 +4,9 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import CancelledError
 
-from steelviz.analysis.breakpoints import Hit, Watch
-from steelviz.session.state import VariantState
+from steelviz.analysis.breakpoints import Watch
+from steelviz.analysis.outcomes import Hit
+from steelviz.protocol.state import VariantState
 from steelviz.session.variant import ROUNDING, EarlierRun, Fork, VariantRun, Work, steps_by
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.errors import InputError

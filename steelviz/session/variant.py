@@ -4,9 +4,13 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import count
+from time import time_ns
 
-from steelviz.analysis.parting import Parting, first_parting
-from steelviz.session.state import ForkState, VariantState
+from steelviz.analysis.outcomes import Parting
+from steelviz.analysis.parting import first_parting
+from steelviz.protocol.sources import RobotInfo
+from steelviz.protocol.state import ForkState, VariantState
+from steelviz.session.describing import describe_robot
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 from steelviz.sim.settings.overrides import is_edit
@@ -15,7 +19,8 @@ from steelviz_solver import Value
 
 ROUNDING = 1e-6  # of a step
 _STRETCH = 64  # steps compared at one go, so that commands do not wait
-new_key = count(1).__next__
+# The window outlives this process, and must not take a later one's runs for these.
+new_key = count(time_ns()).__next__
 _REVISIONS = count(1)
 
 
@@ -41,6 +46,7 @@ class VariantRun:
 
     def __post_init__(self) -> None:
         self._initial = self.run.initial_settings  # when `authored` was last brought up to date
+        self._described: tuple[object, RobotInfo | None] = None, None  # for this geometry
 
     @property
     def reach(self) -> int:
@@ -90,7 +96,13 @@ class VariantRun:
             capabilities=run.capabilities,
             reach=self.reach,
             revision=self.revision,
+            robot=self._robot(),
         )
+
+    def _robot(self) -> RobotInfo | None:
+        if self._described[0] is not self.run.geometry:
+            self._described = self.run.geometry, describe_robot(self.run)
+        return self._described[1]
 
 
 class Fork(VariantRun):
@@ -151,7 +163,7 @@ class Fork(VariantRun):
         return replace(super().state(members), authored=self.parent.run.settings, fork=fork)
 
     def _can_compare(self) -> bool:
-        pasts = (self.parent.key, self.parent.run.timeline.branch, self.run.timeline.branch)
+        pasts = (self.parent.run, self.parent.run.timeline.branch, self.run.timeline.branch)
         if pasts != self._pasts:
             self._pasts, self._parting = pasts, None
             self._compared = self._start

@@ -1,178 +1,163 @@
-"""The thread that owns the simulation. It takes commands from a queue and publishes snapshots."""
+"""The thread that owns the runs. It carries out commands, plays, and publishes the state."""
 
 import logging
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, Future, InvalidStateError
-from contextlib import contextmanager, nullcontext, suppress
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from queue import Empty, SimpleQueue
-from typing import Any, TypeVar
 
-from steelviz.session.fairness import giving_way
+from steelviz.protocol.channel import Channel
+from steelviz.protocol.messages import Done, Told, Update
+from steelviz.protocol.state import Activity, NoticeLevel, SessionState
 from steelviz.session.jobs import Job
 from steelviz.session.playback import Player
-from steelviz.session.state import Activity, Notice, SessionState
 from steelviz.sim.errors import InputError
 
-Command = Callable[[Player], object]
-T = TypeVar("T")
-
-_HEAD_START = 0.15  # s, in which the window builds a new source's widgets with the GIL to itself
-_LONGEST_SILENCE = 0.18  # s between two snapshots of play, beyond one slice
-
+_LONGEST_SILENCE = 0.1  # s between two updates of play that is behind, beyond one slice
 _log = logging.getLogger(__name__)
 
 
 class Worker:
-    """Its methods are for the window's thread, and none but `stop` waits."""
+    """Any thread may call `submit`, `acknowledge`, `cancel` and `stop`. The rest is for its own."""
 
-    def __init__(self, notify: Callable[[Notice], None]) -> None:
+    def __init__(self, channel: Channel) -> None:
         self.activity: Activity | None = None
-        self.sent = 0
-        self._notify = notify
-        self._commands: SimpleQueue[tuple[str, Command]] = SimpleQueue()
-        self._player = Player(self.report_progress)
-        self._handled = 0
-        self._snapshot = SessionState()
-        self._published_at = 0.0
-        self._taken = threading.Event()
+        self.player = Player(self.report_progress)
+        self.handled = 0  # the number of the last command that was carried out
+        self._channel = channel
+        self._queue: SimpleQueue[tuple[str, Callable[[], object]] | None] = SimpleQueue()
+        self._jobs: deque[Job] = deque()
+        self._events: list[Done | Told] = []  # for the next update
+        self._published, self._published_at = SessionState(), 0.0
+        self._has_news = False
+        self._is_acknowledged = True
         self._stopping = threading.Event()
         self._cancelled = threading.Event()
-        self._job: Future[Any] | None = None
-        self._background: deque[Job] = deque()
         # A daemon, since nothing can interrupt it while Warp compiles.
         self._thread = threading.Thread(target=self._serve, name="steelviz worker", daemon=True)
         self._thread.start()
 
-    def send(self, command: Command, what: str = "Working") -> None:
-        """Queue a command. `what` is shown if it takes long."""
-        self.sent += 1
-        self._commands.put((what, command))
+    def submit(self, what: str, work: Callable[[], object]) -> None:
+        """Queue some work. `what` is shown if it takes long."""
+        self._queue.put((what, work))
 
-    def ask(self, question: Callable[[Player], T], what: str) -> Future[T]:
-        """Queue a command that has an answer. If it gives none, its future is cancelled."""
-        future: Future[T] = Future()  # it is never marked as running, so it can be cancelled then
-
-        def command(player: Player) -> None:
-            self._job = future
-            try:
-                if not future.cancelled():
-                    answer = question(player)
-                    with suppress(InvalidStateError):
-                        future.set_result(answer)
-            finally:
-                self._job = None
-                future.cancel()
-
-        self.send(command, what)
-        return future
-
-    def start_job(self, job: Job) -> None:
-        """It gets its first turn after the commands that have been sent so far."""
-        self.send(lambda _: self._background.append(job))
+    def acknowledge(self) -> None:
+        """Allow the next update. Until then the runs go on, and their states are passed over."""
+        self._is_acknowledged = True
+        self._queue.put(None)
 
     def cancel(self) -> None:
-        """End the present command when it next reports its progress."""
+        """End the present work when it next reports its progress."""
         self._cancelled.set()
 
-    def take(self) -> SessionState:
-        """The newest snapshot. While playing, the worker makes no other until this one is taken."""
-        self._taken.set()
-        return self._snapshot
+    def stop(self, timeout: float | None) -> bool:
+        """Returns whether the thread has ended within so many seconds."""
+        self._stopping.set()
+        self._queue.put(None)
+        self._thread.join(timeout)
+        return not self._thread.is_alive()
+
+    def post(self, event: Done | Told) -> None:
+        """Send an event together with the state that shows its effect."""
+        self._events.append(event)
+
+    def tell(self, text: str, severity: NoticeLevel = NoticeLevel.ERROR) -> None:
+        self.post(Told(text, severity))
+
+    def start_job(self, job: Job) -> None:
+        self._jobs.append(job)
 
     def report_progress(self, what: str, done: int = 0, total: int = 0) -> None:
-        """For a command to tell how far it has come. This ends one that is no longer wanted."""
-        unwanted = self._job is not None and self._job.cancelled()
-        if unwanted or self._cancelled.is_set() or self._stopping.is_set():
+        """Tell how far the present work has come. This raises if it is no longer wanted."""
+        if self._cancelled.is_set() or self._stopping.is_set():
             raise CancelledError
         since = self.activity.since if self.activity else time.monotonic()
         self.activity = Activity(what, since, done, total)
 
-    def stop(self, timeout: float | None) -> bool:
-        """Whether the thread has ended within so many seconds."""
-        self._stopping.set()
-        self.send(lambda _: None)
-        self._thread.join(timeout)
-        return not self._thread.is_alive()
-
     def _serve(self) -> None:
-        player = self._player
+        player = self.player
         while True:
             self._give_turns()
-            self._carry_out_commands(0.0 if self._background else player.wait())
+            self._carry_out_commands(0.0 if self._jobs else player.wait())
             if self._stopping.is_set():
-                for job in self._background:
-                    job.cancel()
+                for job in self._jobs:
+                    job.cancelled.set()
                     job.take_turn()
                 player.session.close()
                 return
             if player.wait() == 0.0:
-                with (
-                    self._doing("Stepping"),
-                    giving_way() if player.pacer.is_laboured else nullcontext(),
-                ):
+                with self._doing("Stepping"):
                     player.play_slice()
             elif player.playing:
                 continue  # what the commands did shows after the next slice
-            if not player.playing or (self._taken.is_set() and not self._must_catch_up()):
-                is_new = self._snapshot.opening != player.opening
+            if self._has_news and self._is_acknowledged and not self._must_catch_up():
                 self._publish()
-                if is_new and player.playing:
-                    self._stopping.wait(_HEAD_START)
 
     def _must_catch_up(self) -> bool:
         """Play that is behind shows less, as each picture takes the processor from its steps."""
-        now, is_answered = time.monotonic(), self._snapshot.handled == self._handled
-        is_fresh = now < self._published_at + _LONGEST_SILENCE
-        return is_answered and is_fresh and self._player.pacer.is_behind(now)
+        now = time.monotonic()
+        is_fresh = not self._events and now < self._published_at + _LONGEST_SILENCE
+        return self.player.playing and is_fresh and self.player.pacer.is_behind(now)
 
     def _carry_out_commands(self, timeout: float | None) -> None:
         """Wait so long for a first command, then take those that had queued behind it."""
         with suppress(Empty):
-            batch = [self._commands.get(timeout=timeout)]
-            batch += [self._commands.get() for _ in range(self._commands.qsize())]
-            for what, command in batch:
+            batch = [self._queue.get(timeout=timeout)]
+            batch += [self._queue.get() for _ in range(self._queue.qsize())]
+            for what, work in filter(None, batch):
                 if not self._stopping.is_set():
-                    with self._doing(what), giving_way():
-                        command(self._player)
-                self._handled += 1
-            with self._doing("Seeking"), giving_way():
-                self._player.arrive()
+                    with self._doing(what):
+                        work()
+            if any(batch):
+                with self._doing("Seeking"):
+                    self.player.arrive()
 
     def _give_turns(self) -> None:
-        """To the background jobs, until a command or play wants the thread."""
-        while self._background and self._commands.empty():
-            job = self._background.popleft()
-            with giving_way():
-                job.take_turn()
+        """Let the jobs work, until a command or play wants the thread."""
+        while self._jobs and self._queue.empty():
+            job = self._jobs.popleft()
+            job.take_turn()
             if not job.finished:
-                self._background.append(job)
-            if self._player.playing:
+                self._jobs.append(job)
+            if self.player.playing:
                 return
 
     def _publish(self) -> None:
+        self._is_acknowledged = False
         with self._doing("Reading the rows"):
-            self._taken.clear()
-            self._published_at = time.monotonic()
-            self._snapshot = self._player.snapshot(self._handled)
+            self._send(self.player.snapshot(self.handled))
+            return
+        # The window still has to hear that its commands are over, and why the picture stands.
+        self._events = [
+            Done(event.number, False) if isinstance(event, Done) else event
+            for event in self._events
+        ]
+        self._send(replace(self._published, handled=self.handled, playing=False))
+
+    def _send(self, state: SessionState) -> None:
+        self._channel.send(Update(state, tuple(self._events)), as_changes=True)
+        self._published, self._published_at = state, time.monotonic()
+        self._events, self._has_news = [], False
 
     @contextmanager
     def _doing(self, what: str) -> Iterator[None]:
         """Whatever goes wrong inside becomes a notice, and the thread lives on."""
         self._cancelled.clear()
-        self.activity = Activity(what, time.monotonic())
+        self.activity, self._has_news = Activity(what, time.monotonic()), True
         try:
             yield
         except CancelledError:
             pass
         except InputError as error:
             # A note is the traceback of a user's own code, whose last line is the message.
-            self._notify(Notice("\n".join(getattr(error, "__notes__", [str(error)]))))
+            self.tell("\n".join(getattr(error, "__notes__", [str(error)])))
         except Exception as error:
-            self._player.playing = False  # or the same fault would come again at each slice
+            self.player.playing = False  # or the same fault would come again at each slice
             _log.exception("%s failed", what)
-            self._notify(Notice(f"{what} failed: {type(error).__name__}: {error}"))
+            self.tell(f"{what} failed: {type(error).__name__}: {error}")
         finally:
             self.activity = None

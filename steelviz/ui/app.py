@@ -1,46 +1,49 @@
 """Opens the window, and runs it until it is closed."""
 
-import os
+import gc
 import signal
+import socket
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
-from platformdirs import user_config_path, user_state_path
+from platformdirs import user_config_path
+from PySide6.QtCore import QSocketNotifier, QTimer
 from PySide6.QtGui import QSurfaceFormat
 from PySide6.QtWidgets import QApplication
 
-from steelviz.session.garbage import keep_collections_short
-from steelviz.session.loading import Request
+from steelviz.protocol.commands.sources import CheckSource
+from steelviz.protocol.messages import Told
+from steelviz.protocol.sources import Request
+from steelviz.sim.errors import InputError
 from steelviz.ui.startup import connect_to_display
 from steelviz.ui.viewport.render_thread import surface_format
 from steelviz.ui.widgets.theme import apply_theme
 from steelviz.ui.window import Window
 from steelviz.workbench.excepthook import report_faults
 from steelviz.workbench.files.preferences import Preferences
-from steelviz.workbench.files.recovery import Recovery
 from steelviz.workbench.workbench import Workbench
-from steelviz_scenes import SCENES
 
 _LARGEST = (1920, 1080)
-_WORKER_GRACE = 1.0  # s
-# Each Warp launch and each OpenGL call gives up the GIL. By default, its thread then waits 5 ms
-# to get it back from the other.
+_CHILD_GRACE = 10.0  # s
+# Each OpenGL call gives up the GIL. By default, the drawing thread then waits 5 ms to get it back.
 _SWITCH_INTERVAL = 2e-4  # s
 
 
 def start_application() -> QApplication:
     sys.setswitchinterval(_SWITCH_INTERVAL)
-    keep_collections_short()
     QSurfaceFormat.setDefaultFormat(surface_format())
     app = connect_to_display()
     apply_theme(app)
+    gc.freeze()  # so that no collection stalls the window to walk through all that was imported
     return app
 
 
 def personal_window(bench: Workbench) -> Window:
-    """One that keeps its preferences and its autosave in the user's folders."""
-    preferences = Preferences(user_config_path("steelviz") / "window.json")
-    return Window(bench, preferences, Recovery(bench, user_state_path("steelviz") / "autosave"))
+    """Make a window that keeps its preferences and its autosave in the user's folders."""
+    window = Window(bench, Preferences(user_config_path("steelviz") / "window.json"))
+    window.recovery.start()
+    return window
 
 
 def run_window(
@@ -50,22 +53,54 @@ def run_window(
     device: str | None = None,
     engine: str | None = None,
     arguments: Sequence[str] = (),
+    controller: str | None = None,
 ) -> int:
-    """Show a source, or else the first scene. `arguments` are a script's. Returns the status."""
-    app = start_application()
-    bench = Workbench(device)
-    report_faults(bench.tell)
-    window = personal_window(bench)
-    screen = app.primaryScreen().availableSize()
-    window.start(min(screen.width(), _LARGEST[0]), min(screen.height(), _LARGEST[1]))
-    source = source or next(iter(SCENES))
-    bench.open(Request(source, variants, settings or {}, device, engine, arguments=arguments))
-    signal.signal(signal.SIGINT, lambda *_: app.quit())
-    status = app.exec()
-    if not bench.close(_WORKER_GRACE):
-        # A compile cannot be interrupted, and Python's teardown would pull the compiler from
-        # under it. The exports are written, and Warp's cache takes only finished kernels.
-        sys.stdout.flush()
-        sys.stderr.flush()
-        os._exit(status)
+    """Show a source, or else the first scene. `arguments` are a script's. Returns the status.
+
+    If the source's flags are wrong on sight, the window closes again, and `InputError` is raised.
+    """
+    bench = Workbench(device)  # first, so that its child loads Newton while Qt starts
+    try:
+        app = start_application()
+        report_faults(lambda text: bench.link.post(Told(text)))
+        window = personal_window(bench)
+        screen = app.primaryScreen().availableSize()
+        window.start(min(screen.width(), _LARGEST[0]), min(screen.height(), _LARGEST[1]))
+        chosen = source or bench.gallery[0].id
+        request = Request(
+            chosen,
+            variants,
+            settings or {},
+            device,
+            engine,
+            arguments=arguments,
+            controller=controller,
+        )
+        checked = bench.send(CheckSource(request))
+        checked.then(lambda fault: fault and source and bench.wanted is request and window.close())
+        bench.open(request)
+        with _quitting_on_ctrl_c(app):
+            status = app.exec()
+    finally:
+        bench.close(_CHILD_GRACE)
+    if checked.answer and source and bench.wanted is request:
+        raise InputError(checked.answer)
     return status
+
+
+@contextmanager
+def _quitting_on_ctrl_c(app: QApplication) -> Iterator[None]:
+    """Python handles a signal only when it next runs, so a socket has to wake an idle window."""
+    reading, writing = socket.socketpair()
+    with reading, writing:
+        writing.setblocking(False)
+        notifier = QSocketNotifier(reading.fileno(), QSocketNotifier.Type.Read)
+        notifier.activated.connect(lambda: reading.recv(64))
+        wakeup = signal.set_wakeup_fd(writing.fileno())
+        handler = signal.signal(signal.SIGINT, lambda *_: QTimer.singleShot(0, app.quit))
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, handler)
+            signal.set_wakeup_fd(wakeup)
+            notifier.setEnabled(False)

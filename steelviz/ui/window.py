@@ -1,16 +1,13 @@
-"""The main window: the panels around the viewport, the menus, and the beat that refreshes them."""
+"""The main window: the panels around the viewport, and the menus."""
 
-import time
-from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QLineEdit, QMainWindow, QMessageBox, QWidget
 
-from steelviz.sources.sandbox.empty import EMPTY
+from steelviz.protocol.sources import EMPTY_WORLD
 from steelviz.ui.files.export import ExportCommands
 from steelviz.ui.files.open import FileCommands
 from steelviz.ui.files.recovery_bar import RecoveryBar
@@ -39,20 +36,18 @@ from steelviz.ui.shell.replay_mode import ReplayMode
 from steelviz.ui.shell.shortcuts_dialog import ShortcutsDialog
 from steelviz.ui.shell.status_bar import StatusBar
 from steelviz.ui.shell.transport import Transport
+from steelviz.ui.shell.wiring import Wiring
 from steelviz.ui.viewport.viewport import Viewport
 from steelviz.ui.widgets.actions import Actions, add_groups, make_action
 from steelviz.ui.widgets.basic import column
 from steelviz.ui.widgets.panel import Panel
-from steelviz.workbench.excepthook import contained
+from steelviz.ui.widgets.refresher import Refresher
 from steelviz.workbench.files.preferences import Preferences
 from steelviz.workbench.files.recovery import Recovery
 from steelviz.workbench.panels.timeline.panel import TimelineModel
 from steelviz.workbench.viewport.controller import ViewportController
 from steelviz.workbench.workbench import Workbench
-from steelviz_scenes import SCENES
 
-_BEAT = 16  # ms
-_SLOW_BEAT = 48  # ms, while play lags; each beat takes the interpreter from the steps
 _MENUS = ("File", "Edit", "Run", "Time", "Sandbox", "View", "Panels", "Help")
 _ABOUT = (
     "steelviz {}\n\nA debugger and sandbox for Steel, a rigid-body solver for Newton and Warp.\n\n"
@@ -61,15 +56,10 @@ _ABOUT = (
 
 
 class Window(QMainWindow):
-    def __init__(
-        self,
-        bench: Workbench,
-        preferences: Preferences | None = None,
-        recovery: Recovery | None = None,
-    ) -> None:
+    def __init__(self, bench: Workbench, preferences: Preferences | None = None) -> None:
         super().__init__()
         self.bench, self.preferences = bench, preferences or Preferences()
-        self.recovery = recovery or Recovery(bench)
+        self.recovery = Recovery(bench)
         self.viewer = ViewportController(bench)
         self.travel = TimelineModel(bench)
         self.appearance = Appearance(self, self.viewer, self.preferences)
@@ -79,7 +69,7 @@ class Window(QMainWindow):
         self.viewport = Viewport(bench, self.viewer, self.travel, self.commands.hand_back)
         self.timeline, self.row = TimelinePanel(bench, self.travel, self.commands), RowPanel(bench)
         self.transport = Transport(bench, self.commands)
-        self.scenes, self.lesson = ScenesPanel(bench, SCENES.values()), LessonPanel(bench)
+        self.scenes, self.lesson = ScenesPanel(bench), LessonPanel(bench)
         self.options, self.selection = OptionsPanel(bench), SelectionPanel(bench)
         self.rows, self.convergence = RowsPanel(bench), ConvergencePanel(bench)
         self.capacity, self.plots = CapacityPanel(bench), PlotsPanel(bench)
@@ -88,7 +78,7 @@ class Window(QMainWindow):
         history = self.options.tools.history
         self.sandbox = SandboxPanel(bench, self.viewer, history, lambda: self.folder)
         self.worlds = WorldsPanel(bench, self.sandbox.sandboxing)
-        self.profiler = ProfilerPanel(bench, self.viewport.render_thread)
+        self.profiler = ProfilerPanel(bench, self.viewport.render_thread.seconds)
 
         self.offer = RecoveryBar(self.recovery)
         centre = QWidget()
@@ -128,45 +118,22 @@ class Window(QMainWindow):
         self.setWindowTitle("steelviz")
         self.viewport.setFocus()
 
-        self._beat = QTimer(self, interval=_BEAT, timerType=Qt.TimerType.PreciseTimer)
-        self._beat.timeout.connect(self.tick)
+        self._wiring = Wiring(self, bench)
+        Refresher(self, self._show_title, None, bench.changed)
 
     def start(self, width: int, height: int) -> None:
         self.resize(width, height)
         self.docks.arrange()
         self.appearance.restore_layout()
         self.show()
-        self._beat.start()
+        self.windowHandle().installEventFilter(self._wiring)
 
-    def tick(self) -> None:
-        now = time.monotonic()
-        steps: list[Callable[[], None]] = [
-            self.bench.poll,
-            self.travel.poll,
-            partial(self.files.tick, now),
-            partial(self.recovery.poll, now),
-            self.offer.refresh,
-            self.commands.refresh,
-            partial(self.viewport.tick, now),
-            self.status.refresh,
-            partial(self.exports.tick, now),
-            self.replay_ghosts.tick,
-            self.replay_mode.tick,
-            *(partial(step, now) for panel in self._panels for step in (panel.poll, panel.tick)),
-        ]
-        for step in steps:
-            with contained():  # one part's fault must not freeze the others
-                step()
-        beat = _SLOW_BEAT if self.bench.snapshot.lags and not self.viewer.dragging else _BEAT
-        if beat != self._beat.interval():
-            self._beat.setInterval(beat)
+    def _show_title(self) -> None:
         scene = self.bench.snapshot.scene
         if scene and (request := self.bench.request):
-            name = (
-                scene.title if request.source in (*SCENES, EMPTY.id) else Path(request.source).name
-            )
+            built_in = (EMPTY_WORLD, *(known.id for known in self.bench.gallery))
+            name = scene.title if request.source in built_in else Path(request.source).name
             self.setWindowTitle(f"{name} – steelviz".replace("[*]", "[*][*]"))  # Qt's placeholder
-        self.leaving.tick()  # last, since it may close the window
 
     def close_without_asking(self) -> None:
         self._may_close = True
@@ -177,10 +144,8 @@ class Window(QMainWindow):
             event.ignore()
             self.leaving.ask(self.close_without_asking)
             return
-        self._beat.stop()
         self.appearance.store_layout()
         self.preferences.finish()
-        self.recovery.close()
         self.viewport.release_graphics()
         super().closeEvent(event)
 

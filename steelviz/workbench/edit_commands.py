@@ -1,25 +1,41 @@
 """Sends the user's edits of settings to the variants that they are meant for."""
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from steelviz.session.playback import Player
-from steelviz.session.sandbox_commands import Act, UndoCommand
-from steelviz.session.session import Change
-from steelviz.session.worker import Command
+from psygnal import Signal
+
+from steelviz.protocol.commands.base import Command
+from steelviz.protocol.commands.edits import Edit, UseTrial
 from steelviz.sim.settings.options import find_option
-from steelviz.sim.settings.overrides import is_edit
+from steelviz.workbench.observable import Observable
+from steelviz.workbench.reply import Reply
 from steelviz_solver import Value
 
 if TYPE_CHECKING:
     from steelviz.workbench.workbench import Workbench
 
 
-class SettingsEditor:
+T = TypeVar("T")
+VariantChange = tuple[int, str, Value]  # a variant's index, a setting's name and its new value
+
+
+@dataclass(frozen=True)
+class SandboxStep:
+    """A command of the sandbox that has been sent."""
+
+    text: str  # such as "adding a box"
+    key: int  # of its variant
+    reply: Reply[Any]
+
+
+class SettingsEditor(Observable):
+    settings_sent = Signal(list)  # the changes, which the snapshot does not show yet
+    step_sent = Signal(SandboxStep)
+
     def __init__(self, bench: "Workbench") -> None:
         self.edit_all = False  # an edit goes to every variant, and not to the focused one alone
-        self.on_change: list[Callable[[list[Change]], None]] = []  # told before they are sent
-        self.on_undo_command: list[Callable[[UndoCommand], None]] = []  # likewise
         self.last_sent = 0  # the number of the newest edit's command
         self.saved: frozenset[int] = frozenset()  # the revisions of variants that are in a file
         self._bench = bench
@@ -31,12 +47,8 @@ class SettingsEditor:
         return frozenset(v.key for v in variants if v.revision and v.revision not in self.saved)
 
     def mark_saved(self, revisions: Iterable[int]) -> None:
-        """A file has been written with runs as they were at these revisions. Any thread may."""
+        """A file has been written with runs as they were at these revisions."""
         self.saved = self.saved.union(revisions)
-
-    def mark_unsaved(self) -> None:
-        """No file holds any variant as it is now, as after a crash."""
-        self._send(lambda _: None, "Restoring", set(range(len(self._bench.snapshot.variants))))
 
     @property
     def targets(self) -> list[int]:
@@ -62,38 +74,32 @@ class SettingsEditor:
     def edit(self, settings: Mapping[str, Value]) -> None:
         self.change([(i, name, value) for i in self.targets for name, value in settings.items()])
 
-    def change(self, changes: list[Change]) -> None:
+    def change(self, changes: list[VariantChange]) -> None:
         """Make all of the changes, or none."""
-        self.send(lambda player: player.edit(changes), "Applying the change", changes)
+        variants = self._bench.snapshot.variants
+        by_key = tuple((variants[index].key, name, value) for index, name, value in changes)
+        self.send(Edit(by_key), changes)
 
     def use_trial(self, variant: int, settings: Mapping[str, Value]) -> None:
         """Run a variant again as a trial of these settings did. Its past stays as a branch."""
         changes = [(variant, name, value) for name, value in settings.items()]
-        self.send(lambda player: player.repeat(variant, settings), "Running again", changes)
+        self.send(UseTrial(self._bench.snapshot.variants[variant].key, settings), changes)
 
-    def send(self, command: Command, what: str, changes: list[Change]) -> None:
+    def send(self, command: Command[T], changes: list[VariantChange]) -> Reply[T]:
         """Send a command that may change these settings, so that it can be undone."""
+        with self._bench.batch():
+            self._bench.dismiss_notices()
+            reply = self._bench.send(command)
+            self.last_sent = reply.number
+            self.settings_sent.emit(changes)
+        return reply
 
-        def guarded(player: Player) -> None:
-            for index, _, _ in changes:
-                player.session.members[index].require_live()
-            command(player)
-
-        for listener in self.on_change:
-            listener(changes)
-        self._send(guarded, what, {index for index, name, _ in changes if is_edit(name)})
-
-    def do(self, text: str, act: Act) -> None:
-        """Carry out a command of the sandbox in the focused variant, so that it can be undone."""
-        if variant := self._bench.variant:
-            undo_command = UndoCommand(text, variant.key, act)
-            for listener in self.on_undo_command:
-                listener(undo_command)
-            self.turn(undo_command, self._bench.focus)
-
-    def turn(self, undo_command: UndoCommand, variant: int) -> None:
-        what = undo_command.text[0].upper() + undo_command.text[1:]
-        self._send(lambda player: player.build(variant, undo_command.turn), what, {variant})
+    def do(self, text: str, command: Command[T]) -> Reply[T]:
+        """Send a command of the sandbox for the focused variant, so that it can be undone."""
+        with self._bench.batch():
+            reply = self.send(command, [])
+            self.step_sent.emit(SandboxStep(text, self._bench.key, reply))
+        return reply
 
     def type_option(self, name: str, text: str) -> None:
         """Set an option from what the user typed. A refused value gives a notice."""
@@ -115,14 +121,5 @@ class SettingsEditor:
         variants = self._bench.snapshot.variants
         self.change([self._undone(i, name) for i in self.targets for name in variants[i].edits])
 
-    def _send(self, command: Command, what: str, worked_on: set[int]) -> None:
-        def counted(player: Player) -> None:
-            command(player)
-            for index in worked_on:
-                player.session.members[index].note_work()
-
-        self._bench.dismiss_notices()
-        self.last_sent = self._bench.send(counted, what)
-
-    def _undone(self, index: int, name: str) -> Change:
+    def _undone(self, index: int, name: str) -> VariantChange:
         return index, name, self._bench.snapshot.variants[index].authored.get(name)

@@ -10,13 +10,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import TracebackType
 
-_QUIET = 2.0  # s; a fault that comes again sooner, as on every beat, is not told again
+_QUIET = 2.0  # s; a fault that comes again sooner, as on every picture, is not told again
 
 _log = logging.getLogger(__name__)
 
 
 def report_faults(tell: Callable[[str], None]) -> None:
-    """Take over the hooks for uncaught exceptions, those of Qt's slots among them."""
+    """Take over the hooks for uncaught exceptions, those of Qt's slots among them.
+
+    `tell` is called on the thread that raised.
+    """
     last_seen: dict[object, float] = {}
 
     def report(kind: type[BaseException], error: object, trace: TracebackType | None) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from steelviz.session.state import SessionState, VariantState
+from steelviz.protocol.state import SessionState, VariantState
 from steelviz_solver import OPTIONS
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steelviz.session.state import VariantState
+from steelviz.protocol.state import VariantState
 from steelviz_solver import Rows
 
 

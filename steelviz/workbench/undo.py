@@ -3,9 +3,10 @@
 from collections import deque
 from dataclasses import dataclass
 
-from steelviz.session.sandbox_commands import UndoCommand
-from steelviz.session.session import Change
-from steelviz.session.state import show_value
+from steelviz.protocol.commands.sandbox import Reverse
+from steelviz.protocol.state import show_value
+from steelviz.workbench.edit_commands import SandboxStep, VariantChange
+from steelviz.workbench.observable import Observable
 from steelviz.workbench.workbench import Workbench
 from steelviz_solver import Value
 
@@ -18,20 +19,22 @@ class _Edit:
     after: dict[_Place, Value]
 
 
-class UndoStack:
+class UndoStack(Observable):
     """It records what the snapshots show to have changed, so a refused edit leaves no entry."""
 
     def __init__(self, bench: Workbench) -> None:
         self._bench = bench
-        self._done: list[_Edit | UndoCommand] = []
-        self._undone: list[_Edit | UndoCommand] = []
+        self._done: list[_Edit | SandboxStep] = []
+        self._undone: list[_Edit | SandboxStep] = []
         # What is under way: commands, and between them the settings touched, with their old values.
-        self._pending: list[dict[_Place, Value] | UndoCommand] = []
+        self._pending: list[dict[_Place, Value] | SandboxStep] = []
         self._restoring: dict[_Place, Value] = {}  # by an undo or a redo that is on its way
         self._requests: deque[bool] = deque()  # True for an undo
         self._sending = False
-        bench.editor.on_change.append(self._note)
-        bench.editor.on_undo_command.append(self._pending.append)
+        self._advancing = False
+        bench.editor.settings_sent.connect(self._note)
+        bench.editor.step_sent.connect(self._pending.append)
+        bench.changed.connect(self._advance)
 
     @property
     def can_undo(self) -> bool:
@@ -52,28 +55,40 @@ class UndoStack:
 
     def undo(self) -> None:
         self._requests.append(True)
+        self._advance()
 
     def redo(self) -> None:
         self._requests.append(False)
+        self._advance()
 
-    def poll(self, dragging: bool = False) -> None:
-        """All that is changed while the user is `dragging`, as a slider, makes one entry."""
-        if self._bench.editor.editing or dragging:
-            return
-        self._restoring = {}
-        while self._pending:
-            self._record(self._pending.pop(0))
-        keys = self._indices()
-        for stack in (self._done, self._undone):  # a closed variant's edits go with it
-            while stack and keys.keys().isdisjoint(_variants(stack[-1])):
-                stack.pop()
-        if self._requests:
-            self._restore(self._requests.popleft())
+    def _advance(self) -> None:
+        """Record what has been done, and go on with the undos and redos that wait.
 
-    def _note(self, changes: list[Change]) -> None:
-        if self._sending:
+        All that is changed while a button is down, as on a slider, makes one entry.
+        """
+        if self._advancing:
             return
-        if not self._pending or isinstance(self._pending[-1], UndoCommand):
+        self._advancing = True
+        try:
+            while not (self._bench.editor.editing or self._bench.button_is_down):
+                self._restoring = {}
+                while self._pending:
+                    self._record(self._pending.pop(0))
+                keys = self._indices()
+                for stack in (self._done, self._undone):  # a closed variant's edits go with it
+                    while stack and keys.keys().isdisjoint(_variants(stack[-1])):
+                        stack.pop()
+                if not self._requests:
+                    break
+                self._restore(self._requests.popleft())
+        finally:
+            self._advancing = False
+        self.notify()
+
+    def _note(self, changes: list[VariantChange]) -> None:
+        if self._sending or not changes:
+            return
+        if not self._pending or isinstance(self._pending[-1], SandboxStep):
             self._pending.append({})
         touched = self._pending[-1]
         assert isinstance(touched, dict)
@@ -83,10 +98,10 @@ class UndoStack:
             before = self._restoring.get(place, variant.frame.settings.get(name))
             touched.setdefault(place, before)
 
-    def _record(self, sent: dict[_Place, Value] | UndoCommand) -> None:
+    def _record(self, sent: dict[_Place, Value] | SandboxStep) -> None:
         entry = (
-            (sent if sent.is_done else None)
-            if isinstance(sent, UndoCommand)
+            (sent if sent.reply.succeeded else None)
+            if isinstance(sent, SandboxStep)
             else self._outcome(sent)
         )
         if entry:
@@ -108,9 +123,9 @@ class UndoStack:
             return
         target.append(edit := source.pop())
         indices = self._indices()
-        if isinstance(edit, UndoCommand):
-            self._bench.set_focus(indices[edit.variant])
-            self._bench.editor.turn(edit, indices[edit.variant])
+        if isinstance(edit, SandboxStep):
+            self._bench.set_focus(indices[edit.key])
+            self._bench.editor.send(Reverse(edit.key, edit.reply.number), [])
             return
         self._restoring = edit.before if backwards else edit.after
         changes = [(indices[k], n, v) for (k, n), v in self._restoring.items() if k in indices]
@@ -124,12 +139,12 @@ class UndoStack:
         return {variant.key: index for index, variant in enumerate(self._bench.snapshot.variants)}
 
 
-def _variants(entry: _Edit | UndoCommand) -> set[int]:
-    return {entry.variant} if isinstance(entry, UndoCommand) else {key for key, _ in entry.before}
+def _variants(entry: _Edit | SandboxStep) -> set[int]:
+    return {entry.key} if isinstance(entry, SandboxStep) else {key for key, _ in entry.before}
 
 
-def _describe(entry: _Edit | UndoCommand, backwards: bool) -> str:
-    if isinstance(entry, UndoCommand):
+def _describe(entry: _Edit | SandboxStep, backwards: bool) -> str:
+    if isinstance(entry, SandboxStep):
         return f"{'Takes back' if backwards else 'Repeats'} {entry.text}"
     values = entry.before if backwards else entry.after
     texts = dict.fromkeys(f"{name}={show_value(v)}" for (_, name), v in values.items())

@@ -1,17 +1,28 @@
 """The state behind the window: what is open, where it stands, and what has the focus."""
 
 from collections.abc import Callable, Collection, Mapping
-from concurrent.futures import Future
 from dataclasses import replace
-from pathlib import Path
-from queue import SimpleQueue
 from typing import TypeVar
 
-from steelviz.analysis.breakpoints import Hit
-from steelviz.session.jobs import Job
-from steelviz.session.loading import Request, load
-from steelviz.session.playback import Player
-from steelviz.session.state import (
+from psygnal import Signal
+
+from steelviz.analysis.outcomes import Hit
+from steelviz.protocol.commands import playback
+from steelviz.protocol.commands.base import Command, Question
+from steelviz.protocol.commands.edits import HandBack
+from steelviz.protocol.commands.sources import Open
+from steelviz.protocol.messages import (
+    Done,
+    Hello,
+    Interim,
+    Offers,
+    SourceChanged,
+    Status,
+    Told,
+    Update,
+)
+from steelviz.protocol.sources import Request, SceneInfo
+from steelviz.protocol.state import (
     Activity,
     Notice,
     NoticeLevel,
@@ -20,57 +31,85 @@ from steelviz.session.state import (
     compared_with,
     descendants,
 )
-from steelviz.session.worker import Command, Worker
 from steelviz.sim.data.frame import Frame
+from steelviz.sim.data.iterations import after_iteration, iteration_count
 from steelviz.sim.engines.registry import DEFAULT_ENGINE
-from steelviz.sim.run import Run
+from steelviz.workbench.child import Child, ChildProcess
 from steelviz.workbench.edit_commands import SettingsEditor
-from steelviz.workbench.files.export import ExportWriter
-from steelviz.workbench.files.replay_overlays import ReplayOverlays
+from steelviz.workbench.excepthook import contained
+from steelviz.workbench.exports import ExportWriter
 from steelviz.workbench.focus import carried_over, plainest
-from steelviz.workbench.panels.rows.heat_map import after_iteration, iteration_count
+from steelviz.workbench.gallery import read_gallery
+from steelviz.workbench.link import Ended, Link
+from steelviz.workbench.observable import Observable
+from steelviz.workbench.replay_overlays import ReplayOverlays
+from steelviz.workbench.reply import Reply
 from steelviz.workbench.selection import Selection
 from steelviz_solver import Value
 
-SPEEDS = (0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0)
 _MOST_NOTICES = 3
+_LOST = "Only the last picture of this run is left. Restore it, or open a source."
 
 T = TypeVar("T")
 
 
-class Workbench:
-    """It lives on the window's thread. No method waits for the simulation, but `close`."""
+class Workbench(Observable):
+    """It lives on the window's thread. No method waits for the simulation, but `close`.
 
-    def __init__(self, device: str | None = None) -> None:
+    `changed` is for what the user should see at once. The steps of play emit only `updated`.
+    """
+
+    updated = Signal()  # there is a new snapshot
+    opened = Signal()  # it is of another source, or of one that was read again
+    progressed = Signal()  # `activity`, or that of a reply, has changed
+    source_changed = Signal()  # a file of the source has been saved
+    offered = Signal(tuple)  # the autosaves that can be restored
+
+    def __init__(
+        self, device: str | None = None, start_child: Callable[[], Child] = ChildProcess
+    ) -> None:
         self.device = device
-        self.snapshot = SessionState()
+        self.link = Link(start_child)
+        self.gallery: tuple[SceneInfo, ...] = read_gallery()
         self.focus = 0  # the variant that the panels show
         self.selection = Selection()
         self.iteration: int | None = None  # the viewport shows the rows as this one left them
         self.notices: tuple[Notice, ...] = ()  # until dismissed, or the user tries again
         self.request: Request | None = None  # what the open source came from
+        self.wanted: Request | None = None  # the last one asked for, which may have failed
+        self.is_lost = False  # the snapshot is the last one of a process that has ended
+        self.button_is_down = False  # a button of the mouse, anywhere in the window
         # It is handed an action and the keys of the variants that it closes, or None for all.
         # The window first asks about their unsaved work.
         self.before_leaving: Callable[[Callable[[], None], Collection[int] | None], None] = (
             lambda leave, keys: leave()
         )
-        self._inbox: SimpleQueue[Notice] = SimpleQueue()
-        self._worker = Worker(self._inbox.put)
-        self.editor, self.writer = SettingsEditor(self), ExportWriter(self)
-        self.ghosting = ReplayOverlays(self)
-        self.wanted: Request | None = None  # the last one asked for, which may have failed
+        self._snapshot = SessionState()
         self._switched: Request | None = None  # the one on which the user last chose an engine
-        self._last_open = 0  # its number among the commands sent
+        self._last_open = 0  # the number of its command
         self._stops_told: set[tuple[int, int]] = set()  # by a variant's key and its branch
         self._wants_trace = False
-        self._traced: tuple[int, ...] = ()
+        self._traced: int | None = None
+        self.editor, self.writer = SettingsEditor(self), ExportWriter(self)
+        self.ghosting = ReplayOverlays(self)
+        self.editor.changed.connect(self.notify)
+        self.changed.connect(self._send_trace)
 
     # What the window reads
+
+    @property
+    def snapshot(self) -> SessionState:
+        return self._snapshot
 
     @property
     def variant(self) -> VariantState | None:
         """The focused one."""
         return self.snapshot.variants[self.focus] if self.snapshot.variants else None
+
+    @property
+    def key(self) -> int:
+        """That of the focused variant. With nothing open it names no run."""
+        return self.variant.key if self.variant else 0
 
     @property
     def pictures(self) -> list[Frame]:
@@ -103,7 +142,7 @@ class Workbench:
 
     @property
     def activity(self) -> Activity | None:
-        return self._worker.activity
+        return self.link.activity
 
     @property
     def loading(self) -> bool:
@@ -112,74 +151,34 @@ class Workbench:
     @property
     def settled(self) -> bool:
         """Whether the snapshot shows the effect of every command so far."""
-        return self.snapshot.handled == self._worker.sent
-
-    def poll(self) -> None:
-        """Take the worker's newest snapshot."""
-        before, self.snapshot = self.snapshot, self._worker.take()
-        if self.snapshot.opening != before.opening:
-            places = {variant.key: index for index, variant in enumerate(self.snapshot.variants)}
-            focused = before.variants[self.focus].key if before.variants else 0
-            if (successor := self.snapshot.successors.get(focused)) in places:
-                self.focus = places[successor]
-            else:
-                self.focus, self.selection = plainest(self.snapshot), Selection()
-        elif self.snapshot.lineup != before.lineup:
-            self.focus = carried_over(self.focus, before.variants, self.snapshot.variants)
-            self.editor.edit_all &= self.snapshot.variants[self.focus].fork is None
-        if (numbering := self.snapshot.numbering) != before.numbering and before.variants:
-            self._worker.send(lambda player: player.numbering.forget_before(numbering))
-        if self.snapshot.playing and not before.playing:
-            self.iteration = None
-        if self.snapshot.hit and not (before.hit and before.hit[1] is self.snapshot.hit[1]):
-            self._report_hit(*self.snapshot.hit)
-        self.ghosting.poll()
-        self._report_stops()
-        arrived = [self._inbox.get() for _ in range(self._inbox.qsize())]
-        distinct = {notice.text: notice for notice in (*self.notices, *arrived)}
-        self.notices = tuple(distinct.values())[-_MOST_NOTICES:]
-        traced = (self.focus,) if self._wants_trace else ()
-        if traced != self._traced:
-            self._traced = traced
-            self._worker.send(lambda player: player.trace(traced))
+        return self.snapshot.handled >= self.link.sent
 
     def dismiss_notices(self) -> None:
         self.notices = ()
 
     def tell(self, text: str, severity: NoticeLevel = NoticeLevel.ERROR) -> None:
-        """Post a notice. Any thread may."""
-        self._inbox.put(Notice(text, severity))
+        distinct = {notice.text: notice for notice in (*self.notices, Notice(text, severity))}
+        self.notices = tuple(distinct.values())[-_MOST_NOTICES:]
 
-    # Work for the worker
+    # To and from the simulation
 
-    def send(self, command: Command, what: str = "Working") -> int:
-        """A command is meant for what the user sees, and is dropped if that has been replaced.
-
-        Returns its number, which `snapshot.handled` reaches once it is done.
-        """
-        self._worker.send(self._for_what_is_shown(command), what)
-        return self._worker.sent
-
-    def ask(self, question: Callable[[Run], T], what: str, variant: int | None = None) -> Future[T]:
-        """Put a question to a run, by default the focused one.
-
-        The future is cancelled if the question is dropped, cancelled or fails.
-        """
-        index = self.focus if variant is None else variant
-        return self.consult(lambda player: question(player.session.runs[index]), what)
-
-    def consult(self, question: Callable[[Player], T], what: str) -> Future[T]:
-        return self._worker.ask(self._for_what_is_shown(question), what)
-
-    def start_job(self, job: Job) -> None:
-        self._worker.start_job(job)
-
-    def progress(self, what: str, done: int = 0, total: int = 0) -> None:
-        """For a command to call. It raises once the command has been cancelled."""
-        self._worker.report_progress(what, done, total)
+    def send(self, command: Command[T]) -> Reply[T]:
+        """A command is meant for what the user sees, and is dropped if that has been replaced."""
+        if command.needs_source and (self.is_lost or self.variant is None):
+            if self.is_lost and not isinstance(command, Question):
+                self.tell(_LOST)
+            return self.link.dropped(command)
+        return self.link.send(command, self.snapshot.opening)
 
     def cancel(self) -> None:
-        self._worker.cancel()
+        """End whatever keeps the simulation busy, when it next reports its progress."""
+        self.link.cancel()
+
+    def receive(self, timeout: float = 0.0) -> None:
+        """Take in the messages that have come, after waiting so long for the first."""
+        for message in self.link.messages(timeout):
+            with contained(), self.batch():
+                self._take(message)
 
     # Opening and closing
 
@@ -195,75 +194,66 @@ class Workbench:
             self._open(request, again)
 
     def _open(self, request: Request, again: bool) -> None:
-        self.dismiss_notices()
-        self.wanted = request
-        to_load = replace(request, engine=self.chosen_engine) if again else request
+        def succeed(_: None) -> None:
+            self.request = request
 
-        def is_overtaken() -> bool:
-            return self.loading and request is not self.wanted
-
-        def command(player: Player) -> None:
-            if request is self.wanted:  # else the user has picked another since
-                session = load(to_load, self.progress, self.tell, is_overtaken)
-                if request.is_reload and self.request and self.request.source == request.source:
-                    note = player.reload(session, request.saved)
-                    self.tell(f"Reloaded {Path(request.source).name}.{note}", NoticeLevel.INFO)
-                else:
-                    player.open(session, again)
-                self.request = request
-
-        self._worker.send(command, f"Opening {request.source}")
-        self._last_open = self._worker.sent
+        with self.batch():
+            self.dismiss_notices()
+            to_load = replace(request, engine=self.chosen_engine) if again else request
+            reply = self.send(Open(to_load, again))
+            reply.then(succeed)
+            self.wanted, self._last_open = request, reply.number
+            self.notify()
 
     def open_scene(self, scene_id: str) -> None:
         self.open(Request(scene_id, device=self.device, engine=self.chosen_engine))
 
     def close(self, timeout: float | None = None) -> bool:
-        """Finish writing files, and end the worker. False if it is still busy after `timeout`."""
-        self.writer.finish()
-        return self._worker.stop(timeout)
+        """Finish writing files, and end the child. False if it had to be killed after `timeout`."""
+        self.writer.give_up_videos()
+        while self.writer.is_writing:
+            self.receive(timeout=1.0)
+        return self.link.close(timeout)
 
     # Playback
 
     def toggle_play(self) -> None:
         """In the past, the variants that an edit would go to play on as new branches."""
-        branching = self.editor.targets
-        self.send(lambda player: player.toggle(branching), "Stepping")
+        variants = self.snapshot.variants
+        self.send(playback.TogglePlay(tuple(variants[index].key for index in self.editor.targets)))
 
     def toggle_playback(self) -> None:
         """Play what has been recorded, with its drags and edits, and start no branch."""
-        self.send(Player.toggle, "Stepping")
+        self.send(playback.TogglePlay())
+
+    def pause(self) -> None:
+        self.send(playback.Pause())
 
     def step(self, count: int = 1) -> None:
-        focus = self.focus
-        self.send(lambda player: player.step(focus, count), "Stepping")
+        self.send(playback.Step(self.key, count))
 
     def reset(self) -> None:
         self.dismiss_notices()
-        self.send(Player.reset, "Resetting")
+        self.send(playback.Reset())
 
     def set_speed(self, speed: float) -> None:
-        self._worker.send(lambda player: player.set_speed(speed))
+        self.send(playback.SetSpeed(speed))
 
     def shift_speed(self, notches: int) -> None:
         """Go so many entries up or down in `SPEEDS`."""
-
-        def command(player: Player) -> None:
-            index = SPEEDS.index(player.pacer.speed) + notches
-            player.set_speed(SPEEDS[min(max(index, 0), len(SPEEDS) - 1)])
-
-        self._worker.send(command)
+        self.send(playback.ShiftSpeed(notches))
 
     def want_trace(self, wanted: bool) -> None:
         """Trace the focused variant while it plays. Paused and single steps are always traced."""
         self._wants_trace = wanted
+        self._send_trace()
 
     def show_iteration(self, iteration: int) -> None:
         """Pause, and show the rows as so many iterations left them."""
         count = iteration_count(self.variant.frame) if self.variant else 0
         self.iteration = min(max(iteration, 1), count) if count else None
         if self.snapshot.playing:
-            self.send(Player.pause, "Pausing")
+            self.pause()
 
     def shift_iteration(self, by: int) -> None:
         if self.variant:
@@ -273,18 +263,15 @@ class Workbench:
 
     def seek(self, step_count: int) -> None:
         """Pause where the focused variant had taken so many steps."""
-        focus, self.iteration = self.focus, None
-        goal = self._for_what_is_shown(lambda player: player.seek(focus, step_count), seeks=True)
-        self._worker.send(goal, "Seeking")
+        self.iteration = None
+        self.send(playback.Seek(self.key, step_count))
 
     def seek_time(self, time: float) -> None:
         if self.variant:
             self.seek(int(self.variant.frame.timeline.time.searchsorted(time)) + 1)
 
     def step_back(self, count: int = 1) -> None:
-        focus = self.focus
-        goal = self._for_what_is_shown(lambda player: player.step_back(focus, count), seeks=True)
-        self._worker.send(goal, "Seeking")
+        self.send(playback.StepBack(self.key, count))
 
     def go_to(
         self, step: int, variant: int | None = None, body: int | None = None, row: int | None = None
@@ -301,8 +288,7 @@ class Workbench:
     ) -> None:
         """Fork the focused variant, to take `step` again; by default, the one that is shown."""
         self.dismiss_notices()
-        focus, changes = self.focus, dict(settings or {})
-        self.send(lambda player: player.fork(focus, step, changes, engine), "Forking")
+        self.send(playback.ForkRun(self.key, step, dict(settings or {}), engine))
 
     def close_fork(self, variant: int | None = None) -> None:
         """Close a fork, by default the focused one, with its own. Unsaved work is asked about."""
@@ -310,20 +296,21 @@ class Workbench:
         variant = self.focus if variant is None else variant
         if not variants or variants[variant].fork is None:
             return
-        key = variants[variant].key
+        command = playback.CloseFork(variants[variant].key)
 
         def close() -> None:
-            keys = [each.key for each in self.snapshot.variants]
-            if key in keys:
-                index = keys.index(key)
-                self.send(lambda player: player.close_fork(index), "Closing the fork")
+            self.send(command)
 
         self.before_leaving(close, {variants[i].key for i in descendants(variants, variant)})
 
     def switch_engine(self, engine: str) -> None:
         self._switched = self.request
         self.dismiss_notices()
-        self.send(lambda player: player.switch_engine(engine), "Switching the engine")
+        self.send(playback.SwitchEngine(engine))
+
+    def hand_back(self) -> None:
+        """Give every held body of the focused variant back to the scene."""
+        self.send(HandBack(self.key))
 
     # Focus and selection
 
@@ -357,38 +344,88 @@ class Workbench:
         else:
             self.selection = Selection()
 
-    # The user's hand
+    def _take(self, message: object) -> None:
+        match message:
+            case Update(state, events):
+                if not state.variants:  # a new child has opened nothing yet
+                    state = replace(self.snapshot, handled=state.handled, speed=state.speed)
+                self._update(state, events)
+            case Done():
+                self.link.finish(message)
+            case Interim(number, answer) if number in self.link.replies:
+                self.link.replies[number].give(answer)
+            case Told(text, severity):
+                self.tell(text, severity)
+            case Status():
+                self.progressed.emit()
+            case Hello(gallery):
+                self.gallery = gallery
+            case Offers(offers):
+                self.offered.emit(offers)
+            case SourceChanged():
+                self.source_changed.emit()
+            case Ended(how):
+                self._lose_child(how)
 
-    def act_on(self, variant: int, action: Callable[[Run], object], what: str = "Dragging") -> None:
-        """Call `action` with the variant's run, on the worker's thread."""
+    def _update(self, state: SessionState, events: tuple[Done | Told, ...] = ()) -> None:
+        before, outline = self.snapshot, self._outline()
+        self._snapshot = state
+        self._follow_focus(before)
+        if state.playing and not before.playing:
+            self.iteration = None
+        if state.hit and state.hits != before.hits:
+            self._report_hit(*state.hit)
+        self._report_stops()
+        for event in events:
+            self._take(event)
+        if self._outline() != outline:
+            self.notify()
+        if state.opening != before.opening:
+            with contained():
+                self.opened.emit()
+        self.updated.emit()
 
-        def command(player: Player) -> None:
-            player.session.members[variant].require_live()
-            action(player.session.runs[variant])
+    def _outline(self) -> object:
+        """Return what of the snapshot is shown at once, also in play."""
+        state = self.snapshot
+        waits = self.editor.editing, self.loading
+        return state.lineup, state.playing, state.speed, state.ghosts, waits
 
-        self.send(command, what)
+    def _follow_focus(self, before: SessionState) -> None:
+        state = self.snapshot
+        if state.opening != before.opening:
+            self.is_lost = False
+            focused = before.variants[self.focus].key if before.variants else 0
+            if (successor := state.index_of(state.successors.get(focused))) is not None:
+                self.focus = successor
+            else:
+                self.focus, self.selection = plainest(state), Selection()
+        elif state.lineup != before.lineup:
+            self.focus = carried_over(self.focus, before.variants, state.variants)
+            self.editor.edit_all &= state.variants[self.focus].fork is None
 
-    def hand_back(self) -> None:
-        """Give every held body of the focused variant back to the scene."""
+    def _lose_child(self, how: str) -> None:
+        """Keep the last picture, which often shows why. Its work is now the autosave's to offer."""
+        state = self.snapshot
+        was_live, self.is_lost = self.variant is not None and not self.is_lost, bool(state.variants)
+        frame = self.variant.frame if self.variant and was_live else None
+        when = f" It had last shown step {max(frame.step - 1, 0):,}." if frame else ""
+        self.tell(f"The simulation's process {how}{when}")
+        self.editor.saved, self._traced = frozenset(), None
+        variants = tuple(replace(variant, revision=0) for variant in state.variants)
+        self._update(
+            replace(
+                state, variants=variants, playing=False, hit=None, hits=0, handled=self.link.sent
+            )
+        )
+        self.link.replace_child()
+        self.progressed.emit()
 
-        def release(run: Run) -> None:
-            for body in run.held:
-                run.release(body)
-
-        self.act_on(self.focus, release)
-
-    def _for_what_is_shown(
-        self, command: Callable[[Player], T], seeks: bool = False
-    ) -> Callable[[Player], T]:
-        numbering = self.snapshot.numbering
-
-        def guarded(player: Player) -> T:
-            with player.numbered_as(numbering):
-                if not seeks:
-                    player.arrive()
-                return command(player)
-
-        return guarded
+    def _send_trace(self) -> None:
+        traced = self.key if self._wants_trace and self.variant and not self.is_lost else None
+        if traced != self._traced:
+            self._traced = traced
+            self.send(playback.Trace(traced))
 
     def _report_stops(self) -> None:
         """Each is told once, however often the user comes back to it."""
@@ -396,7 +433,8 @@ class Workbench:
             stop, line = variant.frame.stopped, (variant.key, variant.frame.timeline.branch)
             if stop and not variant.before_reload and line not in self._stops_told:
                 self._stops_told.add(line)
-                self.tell(f"“{variant.title}” stopped at step {stop.step}: {stop.reason}")
+                text = f"“{variant.title}” stopped at step {stop.step}: {stop.reason}"
+                self.tell("\n".join(filter(None, (stop.traceback, text))))
                 self.focus = index
                 self.select_body(stop.body)
 

@@ -10,12 +10,13 @@ from hypothesis import strategies as st
 
 from replay_files import BOX, TRIANGLE, gliding, odd_ones, packed, replay, written
 from steelviz.formats.replay import FORMAT_VERSION, read_replay, write_replay
+from steelviz.formats.replay.ghost import haunted
 from steelviz.render.worlds import spaced
 from steelviz.sim.data import limits
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 from steelviz.sources.opening import open_source
-from steelviz.sources.replays import haunted, lay_over, with_tiles
+from steelviz.sources.replays import lay_over, with_tiles
 from steelviz_scenes import Metric
 from toys import euler_drop, falling, toy
 

@@ -7,14 +7,16 @@ import pytest
 
 from script_files import DT, G, fallen, write_script
 from steelviz.formats.saved import load_run, save_run
-from steelviz.session.loading import Request
+from steelviz.protocol.commands.edits import Hold, LetGo, Pull
+from steelviz.protocol.sources import Request
 from steelviz.sim.errors import InputError
 from steelviz.sources.opening import open_source
 from steelviz.sources.scripts import script
-from steelviz.workbench.files.file_watcher import Reloader
+from steelviz.workbench.files.reloader import Reloader
 from steelviz.workbench.panels.breakpoints import Breakpoints
 from steelviz.workbench.panels.findings import CheckTask
-from workbench.conftest import PATIENCE, PatientBench
+from workbench.conftest import PatientBench
+from workbench.served import PATIENCE, ThreadChild
 
 HOVER = """
 sim = Sim(box())
@@ -27,7 +29,7 @@ while True:
 
 @pytest.fixture
 def bench():
-    bench = PatientBench("cpu")
+    bench = PatientBench("cpu", ThreadChild)
     yield bench
     assert bench.close(PATIENCE)
     assert not is_running("script.py")
@@ -122,10 +124,10 @@ def test_a_script_that_never_steps_gives_way_to_the_next_source(bench, tmp_path)
 
 def test_a_script_sees_a_body_that_the_user_pulls(bench, tmp_path):
     open_paused(bench, write_script(tmp_path, HOVER))
-    bench.act_on(0, lambda run: run.pull(0, (0.0, 0.0, 0.0), (0.0, 0.0, 1.5)))
+    bench.send(Pull(bench.key, 0, np.zeros(3), np.array([0.0, 0.0, 1.5])))
     step_to(bench, bench.variant.frame.step + 120)
     assert 1.01 < bench.variant.frame.poses[0, 2] < 1.49  # the script pulls back
-    bench.act_on(0, lambda run: run.let_go())
+    bench.send(LetGo(bench.key))
     step_to(bench, bench.variant.frame.step + 240)
     assert bench.variant.frame.poses[0, 2] == pytest.approx(1.0, abs=1e-4)
 
@@ -143,10 +145,10 @@ def test_a_kinematic_body_is_taken_from_the_script_and_given_back(bench, tmp_pat
         sim.step()
     """
     open_paused(bench, write_script(tmp_path, body))
-    bench.act_on(0, lambda run: run.hold(0, (0.0, 0.1, 0.0, 0.0, 0.0, 0.0, 1.0)))
+    bench.send(Hold(bench.key, 0, np.array([0.0, 0.1, 0.0, 0.0, 0.0, 0.0, 1.0])))
     step_to(bench, bench.variant.frame.step + 100)
     assert bench.variant.frame.poses[0, :3] == pytest.approx([0.0, 0.1, 0.0], abs=1e-4)
-    bench.act_on(0, lambda run: run.release(0))
+    bench.hand_back()
     step_to(bench, bench.variant.frame.step + 200)
     frame = bench.variant.frame
     assert frame.poses[0, :3] == pytest.approx([frame.time, 0.0, 0.0], abs=1e-4)
@@ -164,14 +166,13 @@ def test_a_breakpoint_halts_the_script_and_a_check_leaves_it_waiting(bench, tmp_
     breakpoints, checkup = Breakpoints(bench), CheckTask(bench)
     breakpoints.add(f"speed(box) > {(goal - 0.5) * G * DT}")
     bench.settle()
-    breakpoints.poll()
     bench.toggle_play()
     bench.until(lambda: bench.snapshot.hit and not bench.snapshot.playing)
     assert bench.variant.frame.timeline.last == goal
 
     checkup.start()
-    bench.until(lambda: checkup.outcome and checkup.outcome.tried)
-    assert "edit-not-notified" in [finding.code for finding in checkup.outcome.findings]
+    bench.until(lambda: checkup.result and checkup.result.tried)
+    assert "edit-not-notified" in [finding.code for finding in checkup.result.findings]
     step_to(bench, goal + 1)
 
 

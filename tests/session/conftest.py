@@ -1,1 +1,1 @@
-from workbench.conftest import bench  # noqa: F401
+from workbench.conftest import bench, new_bench  # noqa: F401

@@ -4,12 +4,13 @@ import threading
 
 import pytest
 
+from steelviz.session.handlers.analysis import parse_grid
 from steelviz.session.jobs import Job
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
-from steelviz.workbench.panels.sweep import parse_grid, suggest_axis
-from steelviz.workbench.workbench import Workbench
+from steelviz.workbench.panels.sweep import suggest_axis
 from toys import falling, toy
+from workbench.served import on_worker, server_of
 
 
 def endless(busy):
@@ -22,37 +23,37 @@ def endless(busy):
     return work
 
 
+def start(bench, work):
+    """Returns the job, and a list that will hold how it has ended."""
+    endings = []
+    job = Job("Counting", work, threading.Event(), lambda *ending: endings.append(ending))
+    on_worker(bench, lambda _: server_of(bench).worker.start_job(job))
+    return job, endings
+
+
 def test_a_job_never_runs_while_a_command_does(bench):
     bench.open_paused("falling")
     busy = threading.Lock()
-    job = Job("Counting", endless(busy))
-    bench.start_job(job)
+    job, endings = start(bench, endless(busy))
     bench.until(lambda: job.activity.total == 2)
     for _ in range(5):
-        overlapped = bench.ask(lambda _: any(busy.locked() for _ in range(100_000)), "Looking")
-        assert not overlapped.result()
+        assert not on_worker(bench, lambda _: any(busy.locked() for _ in range(100_000)))
     bench.toggle_play()
     bench.until(lambda: bench.variant.frame.time > 0.1)
-    job.cancel()
+    job.cancelled.set()
     bench.until(lambda: job.finished)
-    assert not job.failure
+    assert endings == [(False, None, "")]
 
 
-def test_a_fault_ends_the_job_and_is_named():
-    job = Job("Dividing", lambda _: 1 / 0)
-    job.take_turn()
-    assert (job.finished, job.failure) == (
-        True,
-        "Dividing failed: ZeroDivisionError: division by zero",
-    )
+def test_a_fault_ends_the_job_and_is_named(bench):
+    job, endings = start(bench, lambda _: 1 / 0)
+    bench.until(lambda: job.finished)
+    assert endings == [(False, None, "Counting failed: ZeroDivisionError: division by zero")]
 
 
-def test_closing_ends_a_job():
-    bench = Workbench("cpu")
-    job = Job("Counting", endless(threading.Lock()))
-    bench.start_job(job)
-    while job.activity.total != 2:
-        threading.Event().wait(0.002)
+def test_closing_ends_a_job(bench):
+    job, _ = start(bench, endless(threading.Lock()))
+    bench.until(lambda: job.activity.total == 2)
     assert bench.close()
     assert job.finished
 

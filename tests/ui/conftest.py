@@ -2,14 +2,12 @@ import os
 
 import pytest
 
-from steelviz.sources import opening
 from steelviz.ui import window as window_module
 from steelviz.ui.app import personal_window
 from steelviz.ui.widgets.theme import apply_theme
 from steelviz.workbench.workbench import Workbench
-from steelviz_scenes import SCENES
 from ui.user import User
-from workbench.bench_toys import TOYS
+from workbench.served import ThreadChild, add_toys, close
 
 
 @pytest.fixture(scope="session")
@@ -24,22 +22,23 @@ def themed_app(request):
 @pytest.fixture
 def seat_user(themed_app, qtbot, monkeypatch):
     """Seats someone at a new window of the smallest supported size."""
-    for module in (opening, window_module):
-        monkeypatch.setattr(module, "SCENES", {**SCENES, **TOYS})
+    add_toys(monkeypatch)
     windows = []
 
-    def seat(make_window):
-        window = make_window(Workbench("cpu"))
+    def seat(make_window, start_child=ThreadChild):
+        window = make_window(Workbench("cpu", start_child))
         windows.append(window)
         qtbot.addWidget(window, before_close_func=window_module.Window.close_without_asking)
         window.start(1280, 720)
         user = User(qtbot, window)
         user.activate()
+        user.until(lambda: window.bench.gallery[0].labels)  # the child has listed the gallery
+        user.settle()
         return user
 
     yield seat
     for window in windows:
-        assert window.bench.close()
+        close(window.bench)
 
 
 @pytest.fixture

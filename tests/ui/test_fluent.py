@@ -1,15 +1,18 @@
-"""The window draws on another thread, gives way in a long beat, and shows where the time goes."""
+"""The window draws on another thread, gives way to input, and shows where the time goes."""
 
 import threading
 import time
 
 import numpy as np
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QTabBar
 
 from steelviz.render.headless import Headless
 from steelviz.render.renderer import Renderer
 from steelviz.ui.viewport.render_thread import DrawArguments
+from steelviz.ui.widgets.refresher import INTERVAL, SHARE, Refresher
 from ui.user import pixels
+from workbench.served import on_worker
 
 
 def test_the_window_goes_on_while_a_picture_is_drawn(user, monkeypatch):
@@ -28,7 +31,7 @@ def test_the_window_goes_on_while_a_picture_is_drawn(user, monkeypatch):
         user.until(lambda: cameras)
         for _ in range(5):
             user.scroll(viewport, 1)
-            user.window.tick()
+            user.refresh()
         assert not viewport.is_current
     finally:
         release.set()
@@ -50,28 +53,36 @@ def test_a_picture_is_upright_true_in_colour_and_in_device_pixels(user):
     assert np.abs(drawn - expected).mean() < 1.0  # of 255; the two may have different drivers
 
 
-def test_a_panel_gives_way_in_a_long_beat_but_not_for_ever(user, monkeypatch):
+def test_a_panel_gives_way_in_a_long_series_of_refreshes_but_not_for_ever(user, monkeypatch):
     user.open("resting", paused=True)
     panel, refreshes = user.window.rows, []
     monkeypatch.setattr(panel, "refresh", lambda: refreshes.append(None))
-    start = time.monotonic()
-    panel.tick(start)
     user.bench.select_body(0)
-    monkeypatch.setattr(time, "monotonic", lambda: start + 10.0)
-    panel.tick(start + 0.02)
-    assert not refreshes
-    panel.tick(start + 2 * panel.INTERVAL)
-    monkeypatch.undo()
-    assert refreshes
+    start = time.monotonic()
+    for now, is_refreshed in ((start, False), (start + 2 * INTERVAL, True)):
+        with monkeypatch.context() as patch:
+            patch.setattr(time, "monotonic", lambda now=now: now)
+            patch.setattr(Refresher, "_series", (now - 2 * SHARE, now))
+            panel.refresher._take_turn()
+        assert bool(refreshes) == is_refreshed
+
+
+def test_a_paused_window_runs_no_timer(user):
+    user.open("resting", paused=True)
+    user.until(lambda: not any(timer.isActive() for timer in user.window.findChildren(QTimer)))
+    user.press("Right")
+    user.until(
+        lambda: (
+            user.window.transport.time.text() == f"{user.frame.time:.3f} s" and user.bench.settled
+        )
+    )
 
 
 def timed_variants(user):
     def watches(player):
         return [run.simulation.engine.timer.on for run in player.session.runs]
 
-    answer = user.bench.consult(watches, "Looking")
-    user.until(answer.done)
-    return answer.result()
+    return on_worker(user.bench, watches)
 
 
 def test_the_profiler_times_the_focused_variant_only_while_it_is_in_sight(user):

@@ -8,7 +8,7 @@ import os
 
 import pytest
 
-from steelviz.session.loading import Request
+from steelviz.protocol.sources import Request
 from ui.monkey import Monkey
 from workbench.arm_files import write_arm
 

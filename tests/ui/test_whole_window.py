@@ -20,9 +20,11 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from steelviz.session.loading import Request
+from steelviz.protocol.messages import Told
+from steelviz.protocol.sources import Request
 from steelviz.workbench.excepthook import report_faults
 from ui.monkey import menu_entries
+from workbench.served import server_of
 
 NAME = "<b>R&D<i>"
 ROBOT = """<mujoco model="{0}"><worldbody>
@@ -151,20 +153,21 @@ def test_a_fault_in_a_panel_is_told_once_and_the_rest_goes_on(user, monkeypatch,
     user.open("falling")
     for module in (sys, threading):
         monkeypatch.setattr(module, "excepthook", module.excepthook)  # to be put back
-    report_faults(user.bench.tell)
+    report_faults(lambda text: user.bench.link.post(Told(text)))
     with monkeypatch.context() as patch:
-        patch.setattr(user.window.scenes, "poll", lambda now: 1 / 0)
+        patch.setattr(user.window.scenes, "refresh_actions", lambda: 1 / 0)
         patch.setattr("steelviz.workbench.excepthook._QUIET", 1e9)
         user.until(lambda: "ZeroDivisionError" in user.window.viewport.notices.text.text())
         user.press("Esc")
-        user.play_for(0.1)
+        end = user.frame.time + 0.1
+        user.until(lambda: user.frame.time > end)
         user.press("Space")
-        user.settle()
-        assert user.window.transport.time.text() == f"{user.frame.time:.3f} s"
+        user.until(lambda: not user.bench.snapshot.playing)
+        user.until(lambda: user.window.transport.time.text() == f"{user.frame.time:.3f} s")
         assert not user.bench.notices
     assert len(caplog.records) == 1
 
-    user.bench.send(lambda player: {}["worker"])
+    server_of(user.bench).worker.submit("Looking", lambda: {}["worker"])
     threading.Thread(target=lambda: int("thread")).start()
     user.until(lambda: len(user.bench.notices) == 2)
     step = user.frame.step

@@ -1,10 +1,7 @@
 """The window as a whole: keys, messages, looks, and its start and end."""
 
-import subprocess
-import sys
 import threading
 
-import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QTextDocumentFragment
 from PySide6.QtWidgets import QAbstractButton, QComboBox, QLabel, QLineEdit, QSlider, QWidget
@@ -145,32 +142,3 @@ def test_all_fits_at_1280_by_720_and_every_control_has_a_tooltip(user):
     for kind in (QAbstractButton, QComboBox, QLineEdit, QSlider):
         for control in window.findChildren(kind):
             assert control.toolTip() or not control.isVisible(), control
-
-
-SCRIPT = """
-import sys, time
-from PySide6.QtCore import QTimer
-from steelviz.ui import app, window
-from steelviz.session import loading
-
-if sys.argv[1] == "compiling":
-    loading.prepare = lambda *_: time.sleep(1e6)
-tick = window.Window.tick
-
-def close_when_ready(self):
-    tick(self)
-    if self.bench.variant or (sys.argv[1] == "compiling" and self.bench.activity):
-        QTimer.singleShot(0, self.close)
-
-window.Window.tick = close_when_ready
-sys.exit(app.run_window(None, None, {}, "cpu"))
-"""
-
-
-@pytest.mark.usefixtures("themed_app")
-@pytest.mark.parametrize("moment", ["compiling", "playing"])
-def test_closing_ends_the_process_cleanly(moment):
-    command = [sys.executable, "-c", SCRIPT, moment]
-    ended = subprocess.run(command, capture_output=True, text=True, timeout=600, check=False)
-    assert ended.returncode == 0, ended.stderr
-    assert "Traceback" not in ended.stderr

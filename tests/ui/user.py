@@ -1,16 +1,15 @@
 """Works the window as a person does. Events enter at the native window, and Qt routes them."""
 
-import time
-
 import numpy as np
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, QTimer
 from PySide6.QtGui import QHelpEvent, QImage, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QMessageBox, QTabBar, QToolTip
 
-from steelviz.ui.widgets.panel import Panel
+from steelviz.ui.widgets.refresher import Refresher
+from workbench import served
 
-PATIENCE = 600_000  # ms; a cold compile on a busy machine fits
+PATIENCE = round(1000 * served.PATIENCE)  # ms
 LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
 PLAIN, CTRL = Qt.KeyboardModifier.NoModifier, Qt.KeyboardModifier.ControlModifier
 
@@ -27,20 +26,27 @@ class User:
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE)
 
     def settle(self):
-        """Wait until the worker has done all that was asked, and the panels show it."""
+        """Wait until the simulation has done all that was asked, and the panels show it."""
+        self.refresh()
         self.until(lambda: self.bench.settled)
-        self.window.tick()
-        for panel in self.window.findChildren(Panel):  # in play, it might wait for its turn
-            panel._pace._next = 0.0
-            panel.tick(time.monotonic())
-            while panel.unfinished:
-                panel.tick(time.monotonic())
+        self.refresh()
         for _ in range(3):  # a layout's change reaches its parent's one round later
             QApplication.processEvents()
         viewport = self.window.viewport
         for _ in range(2):  # the picture that is under way, and then one of the present
             if not (viewport.is_current or self.bench.snapshot.playing):
                 self.qtbot.waitSignal(viewport.frameSwapped, timeout=PATIENCE).wait()
+
+    def refresh(self):
+        """Give each widget that has been told of a change its turn now, until none has been."""
+        QApplication.processEvents()
+        refreshers = self.window.findChildren(Refresher)
+        for refresher in refreshers:
+            if refresher.isActive():  # in play, it might wait for its turn
+                refresher.now()
+        while due := [each for each in refreshers if each.isActive() and not each.interval()]:
+            for refresher in due:
+                refresher.now()
 
     def activate(self, window=None):
         """With no window manager, nothing else hands a window the keyboard."""

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from steelviz.session.loading import Request
+from steelviz.protocol.sources import Request
 from steelviz.workbench.panels.options import SLIDER_TICKS, is_fixed, slider_tick, slider_value
 from steelviz.workbench.text.search import grouped_options, option_matches
 from steelviz_solver import OPTIONS, Option

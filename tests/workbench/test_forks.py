@@ -3,19 +3,20 @@
 import numpy as np
 import pytest
 
-from steelviz.session.loading import Request
+from steelviz.protocol.sources import Request
 from steelviz.sim.run import Run
 from steelviz.workbench.panels.plots import RESIDUAL, around, chart_makers
 from steelviz.workbench.panels.timeline.panel import TimelineModel
 from steelviz.workbench.text.status import parting_note
 from steelviz_solver import RowKind
 from toys import euler_drop
+from workbench.served import server_of
 
 
 def compared(bench):
     """The focused fork, once all of its steps have been compared with its parent's."""
-    travel = TimelineModel(bench)
-    bench.until(lambda: travel.poll() or (bench.settled and not bench.variant.fork.comparing))
+    _travel = TimelineModel(bench)  # it asks for the comparisons
+    bench.until(lambda: bench.settled and not bench.variant.fork.comparing)
     assert not bench.notices
     return bench.variant
 
@@ -93,8 +94,8 @@ def test_a_catch_up_that_is_cancelled_leaves_all_at_one_time(bench, monkeypatch)
     bench.step(200)
     bench.fork(step=9)
     bench.settle()
-    advance = Run.advance
-    monkeypatch.setattr(Run, "advance", lambda *a, **k: (advance(*a, **k), bench.cancel()))
+    advance, heard = Run.advance, server_of(bench).worker._cancelled.wait
+    monkeypatch.setattr(Run, "advance", lambda *a, **k: (advance(*a, **k), bench.cancel(), heard()))
     bench.seek(200)
     bench.settle()
     assert [variant.frame.step for variant in bench.snapshot.variants] == [74, 74, 296, 74]

@@ -7,9 +7,9 @@ import threading
 
 import pytest
 
+from steelviz.protocol.sources import Request
+from steelviz.protocol.state import NoticeLevel
 from steelviz.session import loading
-from steelviz.session.loading import Request
-from steelviz.session.state import NoticeLevel
 from toys import euler_drop
 
 

@@ -1,7 +1,8 @@
 """A recording that lies over a run, and follows its time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import count
 
 from steelviz.formats.replay.steps import ReplaySteps
 from steelviz.sim.data.frame import Frame
@@ -11,6 +12,7 @@ from steelviz.sim.data.frame import Frame
 class Ghost:
     reel: ReplaySteps
     over: int  # the index of a run
+    key: int = field(default_factory=count(1).__next__)
 
 
 def haunted(frames: Sequence[Frame], ghosts: Sequence[Ghost]) -> list[Frame]:

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,9 +20,11 @@ from steelviz.sim.settings.overrides import (
     matching,
     parts,
 )
-from steelviz.sim.state.host_mirror import HostMirror
 from steelviz_solver import Option
 from steelviz_solver.option import suggest
+
+if TYPE_CHECKING:  # it needs Warp, and the window reads `edit_option_in` without it
+    from steelviz.sim.state.host_mirror import HostMirror
 
 Indices = NDArray[np.intp]
 
@@ -37,7 +40,7 @@ _UNFIT = {
 
 
 class Targets:
-    def __init__(self, store: HostMirror, geometry: Geometry) -> None:
+    def __init__(self, store: "HostMirror", geometry: Geometry) -> None:
         self._store, self._geometry = store, geometry
         self._known: dict[str, Indices] = {}
         self._is_free = np.array([kind == "free" for kind in geometry.joints.kind], dtype=np.bool_)

@@ -4,13 +4,16 @@ import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from types import MappingProxyType
+from typing import TYPE_CHECKING
 
 from steelviz.sim.data import limits
 from steelviz.sim.errors import InputError
 from steelviz.sim.settings.overrides import COLLIDE, FIELDS, RANDOM, edit_option, is_edit
-from steelviz_scenes.scene import Scene
 from steelviz_solver import OPTIONS, Effect, Option, Value
 from steelviz_solver.option import suggest
+
+if TYPE_CHECKING:  # a scene needs Newton, and the window checks settings without it
+    from steelviz_scenes.scene import Scene
 
 Settings = Mapping[str, Value]
 
@@ -61,7 +64,7 @@ RUN_OPTIONS = (
 )
 
 
-def options_of(scene: Scene, solver: Mapping[str, Option] = OPTIONS) -> Mapping[str, Option]:
+def options_of(scene: "Scene", solver: Mapping[str, Option] = OPTIONS) -> Mapping[str, Option]:
     options: dict[str, Option] = {}
     for option in (*scene.controls, *RUN_OPTIONS, *solver.values()):
         if option.name in options:

@@ -14,6 +14,7 @@ from scipy.spatial.transform import Rotation
 from steelviz.sim.errors import InputError
 from steelviz.sim.settings.notations import FARTHEST
 from steelviz.sim.settings.options import refusals
+from steelviz.sim.settings.sandbox import SIZE
 from steelviz.sim.state.placement import Pose
 from steelviz.sources.robots.extent import measure
 from steelviz.sources.robots.robot import robot_scene
@@ -21,11 +22,9 @@ from steelviz.sources.sandbox.empty import EMPTY
 from steelviz.sources.sandbox.pieces import FLOOR, Piece
 from steelviz_scenes import Values, Variant, new_builder
 from steelviz_scenes.parts import palette
-from steelviz_solver import Option
 from steelviz_solver.option import suggest
 
 SOLIDS = ("box", "sphere", "capsule")
-SIZE = Option("size", 0.2, "The height of the next solid.", "m", low=0.001, high=100.0)
 
 _AS_ADDED = {FLOOR: False, "hold_pose": True}  # a robot's switches
 _UPRIGHT = (  # turns z to each axis that may be up

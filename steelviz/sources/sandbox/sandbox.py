@@ -9,23 +9,21 @@ from numpy.typing import ArrayLike
 
 from steelviz.sim.data import limits
 from steelviz.sim.data.checks import checked
-from steelviz.sim.data.world_labels import copies_of, original
+from steelviz.sim.data.spread import Spread
+from steelviz.sim.data.world_labels import copies_of, labels_of, original
 from steelviz.sim.errors import InputError
-from steelviz.sim.model.index_map import labels_of
 from steelviz.sim.run import Run
 from steelviz.sim.settings.notations import Draw, pose_numbers, pose_text
 from steelviz.sim.settings.options import Settings, changed, differences, refusals
 from steelviz.sim.settings.overrides import RANDOM, matching
+from steelviz.sim.settings.sandbox import COPIES
 from steelviz.sim.state.placement import Pose, pose_of
 from steelviz.sources.sandbox import additions, room
 from steelviz.sources.sandbox.arrangement import Arrangement
 from steelviz.sources.sandbox.handover import Rearrangement, SandboxState
 from steelviz.sources.sandbox.pieces import Piece
-from steelviz.sources.sandbox.spread import Spread, spread_of
-from steelviz_solver import Option
+from steelviz.sources.sandbox.spread import spread_of
 from steelviz_solver.option import suggest
-
-COPIES = Option("worlds", 1, "How many copies of the scene run.", low=1, high=limits.WORLDS)
 
 _MOST_MERGED = 64  # of a scene's own worlds, which become one
 

@@ -1,5 +1,6 @@
 """Saving and exporting: the File menu's entries, their dialogs, and their progress."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -9,16 +10,19 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMenu, QProgressBar, QWidget
 from superqt import QElidingLabel
 
-from steelviz.formats import replay, saved
+from steelviz.formats import replay
+from steelviz.formats.suffixes import SAVED_RUN
+from steelviz.protocol.state import SessionState
+from steelviz.protocol.video_settings import VideoSettings
 from steelviz.render.video import find_ffmpeg
-from steelviz.session.playback import Player
-from steelviz.session.video_frames import VideoSettings
 from steelviz.sim.errors import InputError
 from steelviz.ui.files.export_dialog import ExportDialog, ExportQuestions
 from steelviz.ui.widgets.actions import add_groups, make_action
 from steelviz.ui.widgets.basic import Cross, row, tip
 from steelviz.ui.widgets.file_dialogs import ask_to_save
-from steelviz.workbench.files.export import ExportRange, ExportWriter
+from steelviz.ui.widgets.refresher import Refresher
+from steelviz.workbench.exports import ExportRange
+from steelviz.workbench.workbench import Workbench
 
 if TYPE_CHECKING:
     from steelviz.ui.window import Window
@@ -30,14 +34,14 @@ class ExportCommands:
     def __init__(self, window: "Window") -> None:
         self._window, self._bench = window, window.bench
         writer, make = window.bench.writer, partial(make_action, window)
-        self.progress = ExportProgress(writer)
+        self.progress = ExportProgress(window.bench)
         window.statusBar().insertPermanentWidget(1, self.progress)
         self.progress.hide()
 
         def at_once(title: str, suffix: str, write: Callable[[Path], object]) -> Callable[[], None]:
             return partial(self.ask_where, title, suffix, write)
 
-        save = at_once("Save run", saved.SUFFIX, window.files.save)
+        save = at_once("Save run", SAVED_RUN, window.files.save)
         whole = at_once("Export replay", replay.SUFFIX, writer.export_replay)
         self.save = make("Save run…", "Ctrl+S", save, "content-save-outline")
         self.replay = make("Replay…", "Ctrl+E", whole, "export-variant")
@@ -56,8 +60,9 @@ class ExportCommands:
             [self.picture, self.video],
             [self.metrics, self.rows, self.sweep],
         )
+        Refresher(window, self._refresh, window.bench, window.sweep.sweeper.changed)
 
-    def tick(self, now: float) -> None:
+    def _refresh(self) -> None:
         snapshot, variant = self._bench.snapshot, self._bench.variant
         for action in (self.replay, self.part, self.picture, self.video):
             action.setEnabled(variant is not None)
@@ -65,7 +70,6 @@ class ExportCommands:
         self.metrics.setEnabled(any(v.frame.samples.metrics for v in snapshot.variants))
         self.rows.setEnabled(bool(variant and variant.frame.step and not snapshot.is_replay))
         self.sweep.setEnabled(self._window.sweep.sweeper.result is not None)
-        self.progress.tick(now)
 
     def ask_where(self, title: str, suffix: str, write: Callable[[Path], object]) -> None:
         """`write` is not called if the variants have changed by the time that a file is chosen."""
@@ -75,7 +79,7 @@ class ExportCommands:
 
         def chosen(name: str) -> None:
             window.folder = Path(name).parent
-            if self._bench.snapshot.numbering == asked.numbering:
+            if _still_has(self._bench.snapshot, asked):
                 write(Path(name))
             else:
                 self._bench.tell(f"{name} was not written: what it was to hold has been closed")
@@ -124,13 +128,13 @@ class ExportCommands:
     ) -> None:
         """Pause, so that what is exported is what the dialog describes."""
         bench, window = self._bench, self._window
-        bench.send(Player.pause, "Pausing")
+        bench.pause()
         dialog = ExportDialog(window, title, asks, bench, window.viewer)
-        numbering = bench.snapshot.numbering
+        asked = bench.snapshot
 
         def accepted() -> None:
             shooting, part = dialog.shooting, dialog.part
-            if bench.snapshot.numbering == numbering:
+            if _still_has(bench.snapshot, asked):
                 self.ask_where(title, suffix, lambda path: write(path, shooting, part))
 
         dialog.accepted.connect(accepted)
@@ -140,9 +144,9 @@ class ExportCommands:
 class ExportProgress(QWidget):
     """The oldest export that is under way."""
 
-    def __init__(self, writer: ExportWriter) -> None:
+    def __init__(self, bench: Workbench) -> None:
         super().__init__()
-        self._writer = writer
+        self._writer = bench.writer
         self.what = QElidingLabel()
         self.what.setTextFormat(Qt.TextFormat.PlainText)
         self.what.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
@@ -152,19 +156,29 @@ class ExportProgress(QWidget):
         self.cancel = Cross("Cancel this export. No file is written.")
         self.cancel.clicked.connect(self._cancel)
         self.setLayout(row(self.what, self.bar, self.cancel))
+        Refresher(self, self._refresh, None, bench.writer.changed, bench.progressed)
 
-    def tick(self, now: float) -> None:
+    def _refresh(self) -> None:
+        now = time.monotonic()
         exports = self._writer.under_way
-        self.setVisible(bool(exports) and now > exports[0].activity.since + _PATIENCE)
+        self.setVisible(bool(exports) and now > exports[0].reply.activity.since + _PATIENCE)
         if self.isVisible():
-            activity, others = exports[0].activity, len(exports) - 1
-            text = f"{activity.what} {exports[0].path.name}" + f" (+{others})" * bool(others)
+            activity, others = exports[0].reply.activity, len(exports) - 1
+            text = f"{activity.what} {exports[0].command.path.name}" + f" (+{others})" * bool(
+                others
+            )
             if text != self.what.text():
                 self.what.setText(text)
-                self.what.setToolTip(tip(*(str(export.path) for export in exports)))
+                self.what.setToolTip(tip(*(str(export.command.path) for export in exports)))
             self.bar.setMaximum(activity.total)
             self.bar.setValue(activity.done)
 
     def _cancel(self) -> None:
         for export in self._writer.under_way[:1]:
-            export.cancel()
+            export.reply.cancel()
+
+
+def _still_has(now: SessionState, before: SessionState) -> bool:
+    """Whether the variants that there were are all in their places."""
+    keys = [variant.key for variant in before.variants]
+    return [variant.key for variant in now.variants[: len(keys)]] == keys

@@ -13,14 +13,15 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from steelviz.protocol.state import SPEEDS
+from steelviz.protocol.video_settings import VideoSettings
 from steelviz.render.still import SIDES
 from steelviz.render.video import RATES
-from steelviz.session.video_frames import VideoSettings
 from steelviz.ui.widgets.basic import Choice, Text, column, padded, row, set_role, tip
 from steelviz.ui.widgets.theme import variant_dot
-from steelviz.workbench.files.export import ExportRange
+from steelviz.workbench.exports import ExportRange
 from steelviz.workbench.viewport.controller import ViewportController
-from steelviz.workbench.workbench import SPEEDS, Workbench
+from steelviz.workbench.workbench import Workbench
 
 _MOST_LINES = 6  # of the list of variants, before it scrolls
 

@@ -1,6 +1,5 @@
 """Opening files: from the File menu, by a drop, and again when they are saved."""
 
-from concurrent.futures import Future
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -9,21 +8,23 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QDropEvent
 
-from steelviz.formats.saved import SUFFIX
-from steelviz.session.loading import Request
-from steelviz.sources.robots.formats import SUFFIXES
+from steelviz.formats.suffixes import ROBOTS, SAVED_RUN
+from steelviz.protocol.answers import Written
+from steelviz.protocol.sources import Request
 from steelviz.ui.files.recent_files import RecentFiles
 from steelviz.ui.widgets.actions import make_action
 from steelviz.ui.widgets.file_dialogs import ask_to_open
-from steelviz.workbench.files.file_watcher import Reloader
+from steelviz.ui.widgets.refresher import Refresher
+from steelviz.workbench.files.reloader import Reloader
+from steelviz.workbench.reply import Reply
 
 if TYPE_CHECKING:
     from steelviz.ui.window import Window
 
 _KINDS = {
-    "Robots": SUFFIXES,
+    "Robots": ROBOTS,
     "Scripts and scenes": (".py",),
-    "Saved runs": (SUFFIX,),
+    "Saved runs": (SAVED_RUN,),
     "Replays": (".json",),
 }
 
@@ -38,21 +39,21 @@ class FileCommands(QObject):
         self.reload = make("Reload the file", "F5; Ctrl+L", self._reloader.reload, "reload")
         self.recent = RecentFiles(window, window.preferences, self._open)
         self.actions = [self.open, self.recent.menuAction(), self.reload]
-        self._listed: Request | None = None
-        self._saving: list[tuple[Path, Future[bool]]] = []
         if recent := window.preferences.now.recent:
             window.folder = Path(recent[0]).parent
         window.setAcceptDrops(True)
         window.installEventFilter(self)
+        Refresher(self, self._refresh, None, window.bench.changed, window.preferences.changed)
+        window.bench.opened.connect(self._list_opened)
 
-    def tick(self, now: float) -> None:
-        self._reloader.poll(now)
+    def _refresh(self) -> None:
         self.reload.setEnabled(self._reloader.can_reload)
-        self.list_recent()
+        self.recent.menuAction().setEnabled(bool(self._window.preferences.now.recent))
 
-    def save(self, path: Path) -> Future[bool]:
-        """As `ExportWriter.save`, and the file joins the recent ones."""
-        self._saving.append((path, written := self._window.bench.writer.save(path)))
+    def save(self, path: Path) -> Reply[Written]:
+        """Save as `ExportWriter.save` does, and add the file to the recent ones."""
+        written = self._window.bench.writer.save(path)
+        written.then(lambda _: self._window.preferences.add_recent(path))
         return written
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
@@ -68,17 +69,10 @@ class FileCommands(QObject):
                 self._open(files[0])
         return bool(files)
 
-    def list_recent(self) -> None:
-        preferences = self._window.preferences
-        while self._saving and self._saving[0][1].done():
-            path, written = self._saving.pop(0)
-            if written.result():
-                preferences.add_recent(path)
-        if (request := self._window.bench.request) and request is not self._listed:
-            self._listed = request
-            if Path(request.source).suffix and not request.recovered:  # a scene's id has none
-                preferences.add_recent(Path(request.source))
-        self.recent.menuAction().setEnabled(bool(preferences.now.recent))
+    def _list_opened(self) -> None:
+        request = self._window.bench.request
+        if request and Path(request.source).suffix and not request.recovered:  # an id has none
+            self._window.preferences.add_recent(Path(request.source))
 
     def _ask_what_to_open(self) -> None:
         kinds = {"All sources": chain(*_KINDS.values()), **_KINDS}
@@ -87,6 +81,6 @@ class FileCommands(QObject):
     def _open(self, name: str) -> None:
         bench = self._window.bench
         self._window.folder = Path(name).parent
-        has_its_own = name.lower().endswith((SUFFIX, ".py"))
+        has_its_own = name.lower().endswith((SAVED_RUN, ".py"))
         engine = None if has_its_own else bench.chosen_engine
         bench.open(Request(name, device=bench.device, engine=engine))

@@ -1,13 +1,15 @@
-"""Offers back the runs of windows that did not close."""
+"""Offers back the runs that a crash left behind."""
 
+from datetime import datetime
 from functools import partial
 
 from PySide6.QtWidgets import QFrame, QMenu
 
-from steelviz.formats.saved import Leftover
+from steelviz.protocol.sources import Offer
 from steelviz.ui.widgets.actions import make_action
 from steelviz.ui.widgets.basic import Button, Text, breakable, button_text, padded, row, tip
 from steelviz.ui.widgets.buttons import TextButton
+from steelviz.ui.widgets.refresher import Refresher
 from steelviz.workbench.files.recovery import Recovery
 
 
@@ -17,29 +19,27 @@ class RecoveryBar(QFrame):
     def __init__(self, recovery: Recovery) -> None:
         super().__init__()
         self._recovery = recovery
-        self._put_off: list[Leftover] = []
-        self._shown: Leftover | None = None
+        self._shown: Offer | None = None
         self.text = Text(wrap=True)
         self.restore = TextButton("Restore", "", "Open it where it stood", "primary")
         self.discard = TextButton("Discard", "", "Delete it for good")
         self.later = Button("close", "Not now. It stays under File ▸ Recover, and is offered again")
         self.restore.clicked.connect(lambda: self._shown and recovery.restore(self._shown))
         self.discard.clicked.connect(lambda: self._shown and recovery.discard(self._shown))
-        self.later.clicked.connect(lambda: self._put_off.extend(recovery.offers))
+        self.later.clicked.connect(recovery.put_all_off)
         buttons = self.restore, self.discard, self.later
         self.setLayout(padded(row(self.text, *buttons, stretch=self.text), down=5))
         self.menu = QMenu("Recover", self)
-        self.menu.menuAction().setToolTip("The runs of windows that did not close")
+        self.menu.menuAction().setToolTip("The runs that a crash left behind")
         self.menu.setToolTipsVisible(True)
         self.menu.aboutToShow.connect(self._fill)
         self.hide()
+        Refresher(self, self.refresh, None, recovery.changed)
 
     def refresh(self) -> None:
         offers = self._recovery.offers
         self.menu.menuAction().setEnabled(bool(offers))
-        passed = [*self._put_off, self._recovery.opened]
-        offer = next((offer for offer in offers if offer not in passed), None)
-        if offer is not self._shown:
+        if (offer := self._recovery.newest) != self._shown:
             self._shown = offer
             self.setVisible(offer is not None)
             if offer:
@@ -54,5 +54,6 @@ class RecoveryBar(QFrame):
             self.menu.addAction(action)
 
 
-def _describe(offer: Leftover) -> str:
-    return f"“{offer.title}” ({offer.seconds:.1f} s, {offer.saved_at:%d %b %H:%M})"
+def _describe(offer: Offer) -> str:
+    saved_at = datetime.fromtimestamp(offer.saved_at)
+    return f"“{offer.title}” ({offer.seconds:.1f} s, {saved_at:%d %b %H:%M})"

@@ -8,13 +8,14 @@ from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QLabel, QWidget
 
 from steelviz.formats.replay import SUFFIX
+from steelviz.formats.replay.ghost import Ghost
 from steelviz.render.layout import TileLayout
 from steelviz.sim.data.frame import Frame
-from steelviz.sources.replays import Ghost
 from steelviz.ui.viewport.captions import MARGIN
 from steelviz.ui.widgets.actions import make_action
 from steelviz.ui.widgets.basic import Card, Cross, Text, breakable, padded, row, tip
 from steelviz.ui.widgets.file_dialogs import ask_to_open
+from steelviz.ui.widgets.refresher import Refresher
 from steelviz.ui.widgets.theme import variant_dot
 
 if TYPE_CHECKING:
@@ -54,8 +55,9 @@ class ReplayGhosts:
         self.lay = make("Lay a replay over this…", "Ctrl+G", self._ask_which, "ghost-outline")
         self.clear = make("Take the replays off", "Ctrl+Shift+G", self._ghosting.take_all_off)
         self.actions = [self.lay, self.clear]
+        Refresher(window, self._refresh, window.bench, window.viewer.changed)
 
-    def tick(self) -> None:
+    def _refresh(self) -> None:
         self.lay.setEnabled(self._window.bench.variant is not None)
         self.clear.setEnabled(bool(self._ghosting.laid))
         if self._ghosting.laid != tuple(card.ghost for card in self.cards):

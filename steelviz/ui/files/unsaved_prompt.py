@@ -1,14 +1,13 @@
 """Asks what is to become of unsaved work, before anything closes the runs that hold it."""
 
 from collections.abc import Callable, Collection
-from concurrent.futures import Future
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMessageBox
 
-from steelviz.formats.saved import SUFFIX
+from steelviz.formats.suffixes import SAVED_RUN
 
 if TYPE_CHECKING:
     from steelviz.ui.window import Window
@@ -28,7 +27,6 @@ class UnsavedPrompt:
     def __init__(self, window: "Window") -> None:
         self._window, self._bench = window, window.bench
         self._box: QMessageBox | None = None
-        self._saving: tuple[Future[bool], Leave, Keys] | None = None
         self._bench.before_leaving = self.ask
 
     def ask(self, leave: Leave, keys: Keys = None) -> None:
@@ -49,20 +47,15 @@ class UnsavedPrompt:
             box.finished.connect(lambda answer: self._answered(answer, leave, keys))
             box.open()
 
-    def tick(self) -> None:
-        """A save that fails or is cancelled has said so, and the run stays."""
-        if self._saving and self._saving[0].done():
-            (written, leave, keys), self._saving = self._saving, None
-            if written.result():
-                self._window.files.list_recent()  # the window may not tick again
-                self.ask(leave, keys)  # there may have been an edit meanwhile
-
     def _answered(self, answer: int, leave: Leave, keys: Keys) -> None:
         def save(path: Path) -> None:
-            self._saving = self._window.files.save(path), leave, keys
+            """A save that fails or is cancelled has said so, and the run stays."""
+            reply = self._window.files.save(path)
+            # Ask again, since there may have been an edit meanwhile.
+            reply.when_ended(lambda: self.ask(leave, keys) if reply.succeeded else None)
 
         self._box = None
         if answer == _Button.Discard:
             leave()
         elif answer == _Button.Save:
-            self._window.exports.ask_where("Save run", SUFFIX, save)
+            self._window.exports.ask_where("Save run", SAVED_RUN, save)

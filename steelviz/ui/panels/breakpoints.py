@@ -61,6 +61,7 @@ class BreakpointsPanel(Panel):
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
         self.breakpoints = Breakpoints(bench)
+        self.bind(self.breakpoints)
         self.lines: dict[str, BreakpointLine] = {}
         self._shown: object = None
 
@@ -90,10 +91,11 @@ class BreakpointsPanel(Panel):
         self.menu.aboutToShow.connect(self._list_examples)
         self.everywhere.toggled.connect(self.breakpoints.watch_everywhere)
 
-    def poll(self, now: float) -> None:
-        breakpoints = self.breakpoints
-        breakpoints.poll()
+    def refresh_actions(self) -> None:
         self.setEnabled(self.bench.variant is not None)
+
+    def refresh(self) -> None:
+        breakpoints = self.breakpoints
         state = (breakpoints.entries, breakpoints.misfits, breakpoints.refusal)
         if state == self._shown:
             return

@@ -4,7 +4,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
-from steelviz.session.state import VariantState
+from steelviz.protocol.state import VariantState
 from steelviz.ui.widgets.basic import Text, column, padded, row, set_role
 from steelviz.ui.widgets.buttons import TextButton
 from steelviz.ui.widgets.panel import Panel

@@ -6,7 +6,8 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QWidget
 
 from steelviz.analysis.findings import Finding, Severity
-from steelviz.session.state import show_value
+from steelviz.protocol.answers import CheckResult
+from steelviz.protocol.state import show_value
 from steelviz.sim.settings.options import Settings
 from steelviz.ui.widgets.actions import make_action
 from steelviz.ui.widgets.basic import Scroller, Text, breakable, column, padded, row, set_role
@@ -15,7 +16,7 @@ from steelviz.ui.widgets.panel import Panel
 from steelviz.ui.widgets.table import Heading, Index, LiveModel, Role, Table
 from steelviz.ui.widgets.task_bar import TaskBar
 from steelviz.ui.widgets.theme import icon
-from steelviz.workbench.panels.findings import CheckResult, CheckTask
+from steelviz.workbench.panels.findings import CheckTask
 from steelviz.workbench.text.quantities import quantity
 from steelviz.workbench.workbench import Workbench
 
@@ -96,7 +97,7 @@ class FindingDetail(QWidget):
             self.fix.show_text(breakable(text))
         elif finding.severity is Severity.INFO:
             self.fix.show_text("")
-        elif outcome.tried and outcome.call:
+        elif outcome.tried and outcome.can_rerun:
             self.fix.show_text("Nothing helps in a replay of the script's controls.")
         elif outcome.tried:
             self.fix.show_text("No fix was found that holds to the end of the run.")
@@ -105,7 +106,7 @@ class FindingDetail(QWidget):
         set_role(self.fix, "authored" if fix else "muted")
         self.apply.setVisible(fix is not None)
         self.ghost.setVisible(bool(fix or finding.suggestion))
-        self.rerun.setVisible(outcome.call is not None and finding.severity is not Severity.INFO)
+        self.rerun.setVisible(outcome.can_rerun and finding.severity is not Severity.INFO)
         self.rerun.setEnabled(not searching)
 
 
@@ -117,6 +118,7 @@ class FindingsPanel(Panel):
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
         self.checkup = CheckTask(bench)
+        self.bind(self.checkup)
         self._line = 0
         self._shown: object = None
 
@@ -151,27 +153,26 @@ class FindingsPanel(Panel):
         self.detail.rerun.clicked.connect(self.checkup.rerun)
         self.detail.ghost.clicked.connect(lambda: self.checkup.try_as_ghost(self._finding))
 
-    def poll(self, now: float) -> None:
-        checkup = self.checkup
-        checkup.poll()
+    def refresh_actions(self) -> None:
         for control in (self._check, self.check):
             control.setEnabled(self.bench.variant is not None)
-        if not self.on_screen:
-            return
+
+    def refresh(self) -> None:
+        checkup = self.checkup
         if checkup.stale:
             self.bar.show_state(
                 f"The run has changed since this check. {checkup.summary}", "edited"
             )
         else:
             self.bar.show_state(checkup.summary)
-        state = (checkup.outcome, checkup.activity is None, checkup.failure, checkup.cancelled)
+        state = (checkup.result, checkup.activity is None, checkup.failure, checkup.cancelled)
         if state != self._shown:
             self._shown = state
             self._show_outcome()
 
     def _show_outcome(self) -> None:
         checkup = self.checkup
-        outcome = checkup.outcome
+        outcome = checkup.result
         findings = self.model.findings = outcome.findings if outcome else ()
         with QSignalBlocker(self.view.selectionModel()):  # showing must not move the run
             self.model.show_lines(len(findings))
@@ -194,6 +195,7 @@ class FindingsPanel(Panel):
     def _pick(self, index: Index) -> None:
         if 0 <= index.row() < len(self.model.findings):
             self._line, self._shown = index.row(), None
+            self.refresher.soon()
             self.checkup.go_to(self._finding)
 
     @property

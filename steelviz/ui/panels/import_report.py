@@ -7,13 +7,13 @@ from itertools import groupby
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QFrame, QGridLayout, QWidget
 
-from steelviz.session.state import VariantState
+from steelviz.protocol.sources import SceneInfo
+from steelviz.protocol.state import VariantState
 from steelviz.sources.robots.report import Kind, Note
-from steelviz.sources.robots.robot import RobotScene
 from steelviz.ui.widgets.basic import Scroller, Text, breakable, column, padded, tip
 from steelviz.ui.widgets.markdown_text import prose
 from steelviz.ui.widgets.theme import COLORS, follow_scheme
-from steelviz.workbench.files.file_watcher import is_stale
+from steelviz.workbench.files.reloader import is_stale
 from steelviz.workbench.panels.model.tree import named
 from steelviz.workbench.workbench import Workbench
 
@@ -54,14 +54,14 @@ class ImportReport(QWidget):
         page.setSpacing(0)
         self.setLayout(page)
 
-    def show_robot(self, scene: RobotScene, variant: VariantState) -> None:
+    def show_robot(self, scene: SceneInfo, variant: VariantState) -> None:
         self.stale.show_text(_STALE if is_stale(self._bench) else "")
         for name, switch in self.switches.items():
             switch.setVisible(name in variant.options)
             if (option := variant.options.get(name)) and not self._bench.editor.editing:
                 switch.setChecked(bool(variant.frame.settings[name]))
                 switch.setToolTip(tip(name, option.help, "A change starts the run over."))
-        notes = scene.robot.report(variant.frame.settings)
+        notes = variant.robot.notes if variant.robot else ()
         if (scene.summary, notes) != self._shown:
             self._shown = scene.summary, notes
             self.building = self._build(scene.summary, notes, variant)

@@ -3,8 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHBoxLayout
 
-from steelviz.session.state import SessionState, VariantState
-from steelviz.sources.robots.robot import RobotScene
+from steelviz.protocol.state import SessionState, VariantState
 from steelviz.ui.panels.import_report import ImportReport
 from steelviz.ui.widgets.basic import Scroller, Text, column, padded, row
 from steelviz.ui.widgets.markdown_text import prose
@@ -25,7 +24,7 @@ class LessonPanel(Panel):
     def rebuild(self, snapshot: SessionState) -> None:
         if (scene := snapshot.scene) is None:
             return
-        is_robot = isinstance(scene, RobotScene)
+        is_robot = scene.is_robot
         self.setWindowTitle("Import report" if is_robot else "Lesson")
         self._scroller.setVisible(not is_robot)
         self.report.setVisible(is_robot)
@@ -43,7 +42,7 @@ class LessonPanel(Panel):
         self._scroller.show_page(padded(page))
 
     def show_variant(self, variant: VariantState) -> None:
-        if isinstance(scene := self.bench.snapshot.scene, RobotScene):
+        if (scene := self.bench.snapshot.scene) and scene.is_robot:
             if variant.before_reload:  # the report is on the file as it is now
                 variant = self.bench.snapshot.variants[0]
             self.report.show_robot(scene, variant)

@@ -5,8 +5,8 @@ import math
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QGridLayout, QListWidget, QListWidgetItem
 
-from steelviz.session.state import SessionState, VariantState
-from steelviz.sources.replays import Ghost
+from steelviz.formats.replay.ghost import Ghost
+from steelviz.protocol.state import SessionState, VariantState
 from steelviz.ui.widgets.basic import Choice, Text, column, padded, row, tip
 from steelviz.ui.widgets.chart_view import ChartView, Key
 from steelviz.ui.widgets.panel import Panel
@@ -45,19 +45,14 @@ class PlotsPanel(Panel):
         self.choices.itemSelectionChanged.connect(self.refresh)
         self.span.currentIndexChanged.connect(self._follow)
 
-    def poll(self, now: float) -> None:
-        if (
-            self._ghosts != self.bench.ghosting.laid
-            and self._opening == self.bench.snapshot.opening
-        ):
-            self._list_charts({item.text() for item in self.choices.selectedItems()})
-
     def rebuild(self, snapshot: SessionState) -> None:
         if snapshot.opening != self._opening:  # a fork has its parent's metrics
             self._opening = snapshot.opening
             self._list_charts(set())
 
     def show_variant(self, variant: VariantState) -> None:
+        if self._ghosts != self.bench.ghosting.laid:
+            self._list_charts({item.text() for item in self.choices.selectedItems()})
         bench, span = self.bench, _SPANS[self.span.currentText()]
         items = sorted(self.choices.selectedItems(), key=self.choices.row)
         makers = (self._makers[item.text()] for item in items)

@@ -2,13 +2,13 @@
 
 import math
 import statistics
+from collections import deque
 from collections.abc import Sequence
 
 from PySide6.QtCore import QEvent, QRect, Qt
 from PySide6.QtGui import QColor, QHelpEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QToolTip, QWidget
 
-from steelviz.ui.viewport.render_thread import RenderThread
 from steelviz.ui.widgets.basic import Text, column, padded, row, tip
 from steelviz.ui.widgets.panel import Panel
 from steelviz.ui.widgets.theme import COLORS
@@ -76,9 +76,9 @@ class Bars(QWidget):
 
 
 class ProfilerPanel(Panel):
-    def __init__(self, bench: Workbench, render_thread: RenderThread) -> None:
+    def __init__(self, bench: Workbench, drawing_times: deque[float]) -> None:
         super().__init__(bench)
-        self.profiler, self._render_thread = Profiler(bench), render_thread
+        self.profiler, self._drawing_times = Profiler(bench), drawing_times
         self.summary = Text(_WAITING, "muted", wrap=True)
         self.one_stage = Text(_ONE_STAGE, "muted", wrap=True)
         self.one_stage.setAlignment(_Align.AlignTop)
@@ -94,17 +94,14 @@ class ProfilerPanel(Panel):
         layout.setSpacing(2)
         self.setLayout(padded(layout, 10, 6))
         self.one_stage.hide()
-
-    def poll(self, now: float) -> None:
-        before = self.profiler.profile
-        self.profiler.poll(now, self.on_screen and self.isVisible())
-        self.behind |= self.profiler.profile is not before
+        self.bind(self.profiler)
+        self.sight_changed.connect(self.profiler.want)
 
     def refresh(self) -> None:
         profile = self.profiler.profile
         self.summary.setText(summary(profile) if profile else _WAITING)
         self.one_stage.setVisible(bool(profile and not profile.solver))
-        drawing = statistics.median(self._render_thread.seconds.copy() or [0.0])
+        drawing = statistics.median(self._drawing_times.copy() or [0.0])
         shown = groups(profile, drawing) if profile else [("", [])] * len(self.bars)
         for heading, bars, (title, lines) in zip(self.headings, self.bars, shown, strict=True):
             heading.setText(title)

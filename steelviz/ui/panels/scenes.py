@@ -1,22 +1,20 @@
 """The gallery, by group, with a search."""
 
-from collections.abc import Iterable
-
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 
+from steelviz.protocol.sources import SceneInfo
 from steelviz.ui.widgets.basic import SearchField, Text, column, padded, tip
 from steelviz.ui.widgets.panel import Panel
 from steelviz.ui.widgets.theme import mute
 from steelviz.workbench.text.search import grouped_scenes, scene_matches
 from steelviz.workbench.workbench import Workbench
-from steelviz_scenes import Scene
 
 _ID = Qt.ItemDataRole.UserRole
 
 
 class ScenesPanel(Panel):
-    def __init__(self, bench: Workbench, scenes: Iterable[Scene]) -> None:
+    def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
         self.search = SearchField("Search scenes", "Find scenes by name or topic (Ctrl+K)")
         self.tree = QTreeWidget()
@@ -26,12 +24,12 @@ class ScenesPanel(Panel):
         self.tree.setIndentation(0)
         self.tree.setVerticalScrollMode(QTreeWidget.ScrollMode.ScrollPerPixel)
         self.items: dict[str, QTreeWidgetItem] = {}
-        self._groups = {self._add_group(n, s): s for n, s in grouped_scenes(scenes).items()}
+        self._groups: dict[QTreeWidgetItem, list[SceneInfo]] = {}
+        self._listed: tuple[SceneInfo, ...] = ()
         self._nothing = Text("No scene matches.", "muted")
         self._marked: object = None
-        self.tree.expandAll()
         self.setLayout(padded(column(self.search, self._nothing, self.tree), 6, 6))
-        self._filter("")
+        self._list_scenes()
 
         self.search.textChanged.connect(self._filter)
         self.search.returnPressed.connect(self._open_first)
@@ -40,6 +38,8 @@ class ScenesPanel(Panel):
 
     def refresh(self) -> None:
         """Mark the scene that is open, which after a failure is not the one that was clicked."""
+        if self._listed is not self.bench.gallery:
+            self._list_scenes()
         request = self.bench.request
         state = (self.bench.snapshot.opening, self.bench.loading, self.bench.notices)
         if state != self._marked and not self.bench.loading:
@@ -48,7 +48,19 @@ class ScenesPanel(Panel):
                 self.tree.setCurrentItem(self.items[request.source])
         self._marked = state
 
-    def _add_group(self, name: str, scenes: list[Scene]) -> QTreeWidgetItem:
+    def _list_scenes(self) -> None:
+        """List the gallery: first from its files, and again once the simulation has loaded it."""
+        self._listed, self._marked = self.bench.gallery, None
+        place = self.tree.verticalScrollBar().value()
+        self.items = {}
+        self.tree.clear()
+        self._groups = {self._add_group(n, s): s for n, s in grouped_scenes(self._listed).items()}
+        self.tree.expandAll()
+        self._filter(self.search.text())
+        self.tree.doItemsLayout()
+        self.tree.verticalScrollBar().setValue(place)
+
+    def _add_group(self, name: str, scenes: list[SceneInfo]) -> QTreeWidgetItem:
         group = QTreeWidgetItem(self.tree, [name])
         font = group.font(0)
         font.setBold(True)

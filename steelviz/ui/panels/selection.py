@@ -3,7 +3,8 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QWidget
 
-from steelviz.session.state import VariantState
+from steelviz.protocol.answers import Property
+from steelviz.protocol.state import VariantState
 from steelviz.ui.widgets.basic import (
     Button,
     Scroller,
@@ -19,7 +20,7 @@ from steelviz.ui.widgets.option_editor import NumberInput
 from steelviz.ui.widgets.panel import Panel
 from steelviz.ui.widgets.theme import icon
 from steelviz.workbench.panels.selection import Section, describe
-from steelviz.workbench.panels.selection_properties import Properties, Property
+from steelviz.workbench.panels.selection_properties import Properties
 from steelviz.workbench.workbench import Workbench
 from steelviz_solver import Effect
 
@@ -55,14 +56,12 @@ class SelectionPanel(Panel):
         super().__init__(bench)
         self.scroller = Scroller()
         self.editors: dict[str, PropertyEditor] = {}  # by the setting's name
-        self._properties = Properties(bench, self.refresh)
+        self._properties = Properties(bench)
+        self.bind(self._properties)
         self._outline: object = None
         self._values: list[Text] = []
         self.setLayout(column(self.scroller))
         self._build([], [])
-
-    def poll(self, now: float) -> None:
-        self._properties.poll()
 
     def show_variant(self, variant: VariantState) -> None:
         self._properties.refresh()

@@ -14,7 +14,7 @@ from steelviz.workbench.workbench import Workbench
 
 _HELP = (
     "The solver: steelviz's own, or newton.solvers.SolverSteel. "
-    "The other takes over at the step that is shown, and history starts afresh there."
+    "The other takes over at the step that is shown, on a new branch."
 )
 _LOSS = (
     "It takes over at the step that is shown. All other steps and branches are lost, unless you "
@@ -58,11 +58,13 @@ class EngineSwitch(ListButton):
         return next(name for name in ENGINES if variant is None or name != variant.engine)
 
     def _switch(self, engine: str) -> None:
-        """Ask first, if there is any history to lose."""
+        """Ask first if there is history to lose, which only a script's run does."""
         bench = self._bench
         if engine == bench.engine:
             return
-        moving = (variant for variant in bench.snapshot.variants if variant.fork is None)
+        moving = (
+            v for v in bench.snapshot.variants if v.fork is None and v.capabilities.follows_script
+        )
         if not any(v.reach or len(v.frame.timeline.branches) > 1 for v in moving):
             bench.switch_engine(engine)
             return

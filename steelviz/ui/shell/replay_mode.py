@@ -2,12 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QActionGroup
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtGui import QActionGroup, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from steelviz.ui.widgets.basic import Text, column, padded
 from steelviz.ui.widgets.panel import Panel
+from steelviz.ui.widgets.refresher import Refresher
 
 if TYPE_CHECKING:
     from steelviz.ui.window import Window
@@ -38,6 +39,13 @@ class Cover(QWidget):
         self.text.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.setLayout(padded(column(self.text)))
         self.hide()
+        self.resize(panel.size())
+        panel.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if isinstance(event, QResizeEvent):
+            self.resize(event.size())
+        return False
 
 
 class ReplayMode:
@@ -64,8 +72,9 @@ class ReplayMode:
             *(window.timeline.worst, window.timeline.worst_list, window.timeline.fork),
             *(window.transport.overlays, window.status.legend, window.status.engine),
         )
+        Refresher(window, self._refresh, None, window.bench.changed)
 
-    def tick(self) -> None:
+    def _refresh(self) -> None:
         window = self._window
         if self._active != window.bench.snapshot.is_replay:
             self._active = active = not self._active
@@ -77,8 +86,6 @@ class ReplayMode:
                 panel.setEnabled(not active)
                 cover.setVisible(active)
                 cover.raise_()
+                panel.refresher.soon()
             if active:
                 window.docks.reveal(window.plots)
-        if self._active:
-            for panel, cover in self.covers.items():
-                cover.setGeometry(panel.rect())

@@ -10,6 +10,7 @@ from steelviz.ui.panels.capacity import RepairButton
 from steelviz.ui.shell.engine_switch import EngineSwitch
 from steelviz.ui.shell.legend import Legend
 from steelviz.ui.widgets.basic import Button, Text, button_text, tip
+from steelviz.ui.widgets.refresher import Refresher
 from steelviz.workbench.panels.capacity import describe_overflow, sounds_alarm
 from steelviz.workbench.viewport.controller import ViewportController
 from steelviz.workbench.workbench import Workbench
@@ -44,6 +45,7 @@ class StatusBar(QStatusBar):
         self.addPermanentWidget(self.device)
         self.setSizeGripEnabled(False)
         self.alarm.hide()
+        Refresher(self, self.refresh, bench, viewer.changed)
 
     def refresh(self) -> None:
         bench = self._bench

@@ -2,12 +2,12 @@
 
 from PySide6.QtWidgets import QMenu
 
-from steelviz.session.state import VariantState
+from steelviz.protocol.state import SPEEDS, VariantState
 from steelviz.ui.widgets.actions import Actions
 from steelviz.ui.widgets.basic import Button, Choice, Text, padded, row, set_role
 from steelviz.ui.widgets.panel import Panel
 from steelviz.workbench.text.status import step_name, tempo
-from steelviz.workbench.workbench import SPEEDS, Workbench
+from steelviz.workbench.workbench import Workbench
 
 _BEHIND = 0.9  # of the speed asked for
 

@@ -1,9 +1,11 @@
 """Messages and progress. They float over the viewport, and block nothing."""
 
-from PySide6.QtCore import Qt
+import time
+
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from steelviz.session.state import Notice, NoticeLevel
+from steelviz.protocol.state import Notice, NoticeLevel
 from steelviz.ui.widgets.basic import Button, Card, Text, breakable, column, padded, row, set_role
 from steelviz.workbench.workbench import Workbench
 
@@ -21,7 +23,8 @@ class NoticeBanner(Card):
         super().__init__(parent)
         self._bench = bench
         self._shown: tuple[Notice, ...] = ()
-        self._since = 0.0
+        self._life = QTimer(self, singleShot=True, interval=round(1000 * _INFO_LIFE))
+        self._life.timeout.connect(bench.dismiss_notices)
         self.text = Text()
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.text.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
@@ -30,19 +33,20 @@ class NoticeBanner(Card):
         self.setLayout(padded(row(self.text, self.dismiss, stretch=self.text), down=6))
         self.hide()
 
-    def tick(self, now: float, room: int) -> None:
+    def refresh(self, room: int) -> None:
         notices = self._bench.notices
         failed = any(notice.severity is NoticeLevel.ERROR for notice in notices)
         if notices != self._shown or self.width() > room:
-            self._shown, self._since = notices, now
+            self._shown = notices
+            self._life.stop()
+            if notices and not failed:
+                self._life.start()
             is_code = any("\n" in notice.text for notice in notices)  # a script's traceback
             set_role(self.text, "code" if is_code else "")
             set_role(self, "alert" if failed else "busy")
             self.setVisible(bool(notices))
             lines = [line for notice in notices for line in notice.text.splitlines()]
             self._show_the_end_of(lines[-_MOST_LINES:], room if is_code else min(room, _WIDEST))
-        elif notices and not failed and now > self._since + _INFO_LIFE:
-            self._bench.dismiss_notices()
 
     def _show_the_end_of(self, lines: list[str], width: int) -> None:
         """As many lines as the viewport has room for."""
@@ -70,8 +74,8 @@ class ProgressBanner(Card):
         set_role(self, "busy")
         self.hide()
 
-    def tick(self, now: float, room: int) -> None:
-        activity = self._bench.activity
+    def refresh(self, room: int) -> None:
+        activity, now = self._bench.activity, time.monotonic()
         if activity is None or (self._bench.variant and now < activity.since + _PATIENCE):
             self.hide()
             return

@@ -4,9 +4,9 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
+from steelviz.protocol.state import VariantState
 from steelviz.render.layout import TileLayout
 from steelviz.render.palette import to_hex, variant_color
-from steelviz.session.state import VariantState
 from steelviz.ui.panels.capacity import RepairButton
 from steelviz.ui.widgets.basic import (
     Card,

@@ -1,7 +1,6 @@
 """The 3D view. It shows the newest picture of what the viewer describes, and hands it the mouse."""
 
 from concurrent.futures import Future
-from dataclasses import replace
 
 from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import (
@@ -14,13 +13,13 @@ from PySide6.QtGui import (
     QResizeEvent,
     QWheelEvent,
 )
-from PySide6.QtWidgets import QApplication, QWidget
+from PySide6.QtWidgets import QWidget
 
 from steelviz.ui.viewport.banners import NoticeBanner, ProgressBanner
 from steelviz.ui.viewport.captions import MARGIN, Captions
 from steelviz.ui.viewport.render_thread import DrawArguments, RenderThread
 from steelviz.ui.widgets.basic import Button
-from steelviz.ui.widgets.panel import Pace, Panel
+from steelviz.ui.widgets.refresher import Refresher
 from steelviz.workbench.panels.timeline.panel import TimelineModel
 from steelviz.workbench.viewport.controller import MouseButton, ViewportController
 from steelviz.workbench.workbench import Workbench
@@ -31,11 +30,6 @@ _BUTTONS = {
     Qt.MouseButton.MiddleButton: MouseButton.MIDDLE,
 }
 _NOTCH = 120  # Qt's units for one notch of the wheel
-
-
-def _button_is_down() -> bool:
-    """Anywhere in the window: the timeline and the sliders move the picture too."""
-    return QApplication.mouseButtons() != Qt.MouseButton.NoButton
 
 
 class Viewport(QWidget):
@@ -57,9 +51,6 @@ class Viewport(QWidget):
         self._outdated = True  # something has changed since the last picture was asked for
         self._released = False
         self._drawn.connect(self._show_drawn, Qt.ConnectionType.QueuedConnection)
-        self._picture_pace = Pace(bench, 1 / 120)
-        self._caption_pace = Pace(bench, Panel.INTERVAL)
-        self._look: object = None
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setMinimumSize(320, 200)
         self.setMouseTracking(True)
@@ -71,37 +62,27 @@ class Viewport(QWidget):
         self.hand_back.setParent(self)
         self.progress = ProgressBanner(self, bench)
         self.notices = NoticeBanner(self, bench)
+        self._picture = Refresher(self, self.redraw, bench, viewer.changed, interval=0.0)
+        Refresher(self, self.captions.refresh, bench, viewer.changed)
+        self._cards = Refresher(self, self._place_cards, bench, viewer.changed, bench.progressed)
 
     @property
     def is_current(self) -> bool:
         """Whether the picture in sight shows the last change."""
-        return not self._outdated and self._coming is None
+        return not (self._outdated or self._picture.isActive()) and self._coming is None
 
-    def tick(self, now: float) -> None:
-        viewer = self._viewer
-        viewer.follow_opening()
-        viewer.follow_forks()
-        viewer.track()
-        # The pull and the gizmo are made anew each time, and follow the mouse and the frames.
-        view = replace(viewer.view(), pull=None, gizmo=None)
-        look = (view, viewer.size, self.devicePixelRatio(), _button_is_down())
-        if self._picture_pace.due(now) or look != self._look:
-            self.redraw()
-        if self._caption_pace.due(now) or look != self._look:
-            self.captions.refresh()
-        self._look = look
-        self._place_cards(now)
-
-    def _place_cards(self, now: float) -> None:
+    def _place_cards(self) -> None:
         variant = self._bench.variant
         width, bottom = self.width(), self.height() - MARGIN
         self.hand_back.setVisible(bool(variant and variant.held))
         self.hand_back.move(
             width - MARGIN - self.hand_back.width(), bottom - self.hand_back.height()
         )
-        self.progress.tick(now, width - 2 * MARGIN)
+        if self._bench.activity:  # its seconds count on, also while the simulation is silent
+            self._cards.within(0.25)
+        self.progress.refresh(width - 2 * MARGIN)
         self.progress.move(self.rect().center() - self.progress.rect().center())
-        self.notices.tick(now, width - 2 * MARGIN)
+        self.notices.refresh(width - 2 * MARGIN)
         above_button = self.hand_back.y() - MARGIN - self.notices.height()
         self.notices.move((width - self.notices.width()) // 2, max(above_button, 0))
 
@@ -109,7 +90,9 @@ class Viewport(QWidget):
         """One picture is drawn at a time, so a slow card skips frames and never falls behind."""
         self._outdated = True
         if self._coming is None and not self._released:
-            moving = self._bench.snapshot.playing or self._viewer.dragging or _button_is_down()
+            moving = (
+                self._bench.snapshot.playing or self._viewer.dragging or self._bench.button_is_down
+            )
             self._coming, self._outdated = self.picture(draft=moving), False
             self._coming.add_done_callback(lambda _: self._drawn.emit())
 
@@ -145,6 +128,11 @@ class Viewport(QWidget):
             else:  # stretched, until one of a new size has been drawn
                 painter.drawImage(self.rect(), self._image)
 
+    def event(self, event: QEvent) -> bool:
+        if event.type() is QEvent.Type.DevicePixelRatioChange:
+            self._picture.soon()
+        return super().event(event)
+
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._viewer.size = (self.width(), self.height())
         super().resizeEvent(event)
@@ -155,13 +143,11 @@ class Viewport(QWidget):
             self._viewer.press(event.position().x(), event.position().y(), button, ctrl)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        if self._viewer.move(event.position().x(), event.position().y()):
-            self.redraw()
+        self._viewer.move(event.position().x(), event.position().y())
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if button := _BUTTONS.get(event.button()):
             self._viewer.release(button)
-            self.redraw()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         if event.button() is Qt.MouseButton.LeftButton and not event.modifiers():
@@ -171,7 +157,6 @@ class Viewport(QWidget):
 
     def leaveEvent(self, event: QEvent) -> None:
         self._viewer.leave()
-        self.redraw()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self._viewer.zoom(event.angleDelta().y() / _NOTCH)

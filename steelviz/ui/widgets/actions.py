@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 from steelviz.render.layout import TileLayout
 from steelviz.render.view import Overlay
 from steelviz.ui.widgets.basic import tip
+from steelviz.ui.widgets.refresher import Refresher
 from steelviz.ui.widgets.theme import icon
 from steelviz.workbench.panels.timeline.panel import TimelineModel
 from steelviz.workbench.viewport.controller import ViewportController
@@ -101,6 +102,7 @@ class Actions:
             action.setCheckable(True)
             action.setChecked(overlay in viewer.overlays)
             self.overlays[overlay] = action
+        Refresher(owner, self.refresh, bench, viewer.changed)
 
     def fill_run_menu(self, menu: QMenu) -> None:
         add_groups(

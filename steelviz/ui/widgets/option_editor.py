@@ -6,7 +6,7 @@ from PySide6.QtCore import QPoint, QSignalBlocker, Qt
 from PySide6.QtGui import QFocusEvent, QMouseEvent, QStandardItemModel
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from steelviz.session.state import VariantState, show_value
+from steelviz.protocol.state import VariantState, show_value
 from steelviz.ui.widgets.basic import (
     Button,
     Choice,

@@ -1,5 +1,7 @@
 """The line that starts a check or a sweep, shows how far it has come, and cancels it."""
 
+from typing import Any
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QProgressBar, QSizePolicy, QWidget
 from superqt import QElidingLabel
@@ -10,7 +12,7 @@ from steelviz.workbench.panels.background_task import BackgroundTask
 
 
 class TaskBar(QWidget):
-    def __init__(self, study: BackgroundTask) -> None:
+    def __init__(self, study: BackgroundTask[Any]) -> None:
         super().__init__()
         self._study = study
         self.status = QElidingLabel()

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from steelviz.formats.files import read_json, write_whole
 from steelviz.sim.errors import InputError
+from steelviz.workbench.observable import Observable
 
 VERSION = 1
 _MOST_RECENT = 10
@@ -23,7 +24,7 @@ class WindowState:
     recent: tuple[str, ...] = ()  # absolute paths, the newest first
 
 
-class Preferences:
+class Preferences(Observable):
     """With no path, they last as long as the window."""
 
     def __init__(self, path: Path | None = None) -> None:

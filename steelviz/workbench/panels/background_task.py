@@ -1,29 +1,34 @@
 """What a check and a sweep share: a long look at a copy of one variant, while play goes on."""
 
-from collections.abc import Callable
+from typing import Generic, TypeVar
 
-from steelviz.session.jobs import Job
-from steelviz.session.state import Activity, VariantState
-from steelviz.sim.data.progress import Progress
-from steelviz.sim.run import Run
+from steelviz.protocol.commands.base import Command
+from steelviz.protocol.commands.playback import ForkAsTrial
+from steelviz.protocol.state import Activity, VariantState
 from steelviz.sim.settings.options import Settings
+from steelviz.workbench.observable import Observable
+from steelviz.workbench.reply import Reply
 from steelviz.workbench.workbench import Workbench
 
+T = TypeVar("T")
 
-class BackgroundTask:
-    """Its results stay with the variant that was studied, wherever the focus goes."""
+
+class BackgroundTask(Observable, Generic[T]):
+    """Its result stays with the variant that was studied, wherever the focus goes."""
 
     def __init__(self, bench: Workbench) -> None:
         self.bench = bench
         self.title = ""  # of the variant, as it was then
+        self.result: T | None = None
         self._key: int | None = None
-        self._job: Job | None = None
+        self._reply: Reply[T] | None = None
+        bench.changed.connect(self._forget_closed)
+        bench.progressed.connect(self._show_progress)
 
     @property
     def index(self) -> int | None:
         """Where the studied variant is now. None once it is closed."""
-        keys = [variant.key for variant in self.bench.snapshot.variants]
-        return keys.index(self._key) if self._key in keys else None
+        return self.bench.snapshot.index_of(self._key)
 
     @property
     def variant(self) -> VariantState | None:
@@ -32,47 +37,49 @@ class BackgroundTask:
     @property
     def activity(self) -> Activity | None:
         """None unless it is under way."""
-        job = self._job
-        return None if job is None or job.finished or job.cancelled else job.activity
+        reply = self._reply
+        return None if reply is None or reply.ended or reply.cancelled else reply.activity
 
     @property
     def cancelled(self) -> bool:
-        return self._job is not None and self._job.cancelled
+        return self._reply is not None and self._reply.cancelled
 
     @property
     def failure(self) -> str:
-        return self._job.failure if self._job else ""
+        return self._reply.failure if self._reply else ""
 
     def cancel(self) -> None:
-        if self._job and self.activity:
-            self._job.cancel()
+        if self._reply and self.activity:
+            self._reply.cancel()
+            self.notify()
 
-    def poll(self) -> None:
-        if self._key is not None and self.index is None:
+    def _begin(self, command: Command[T]) -> None:
+        """Send a command that studies the focused variant, in place of the one before."""
+        if variant := self.bench.variant:
             self.cancel()
-            self._key = self._job = None
-            self._clear()
+            self._key, self.title, self.result = variant.key, variant.title, None
+            self._send(command)
 
-    def _begin(self, index: int, what: str, work: Callable[[Run, Progress], object]) -> None:
-        self.cancel()
-        self._clear()
-        variant = self.bench.snapshot.variants[index]
-        self._key, self.title = variant.key, variant.title
-        copy = self.bench.ask(self._copy, what, index)
-        self._start_job(what, lambda progress: work(copy.result(), progress))
+    def _send(self, command: Command[T]) -> None:
+        def take(result: T) -> None:
+            if reply is self._reply and not reply.cancelled:
+                self.result = result
 
-    def _start_job(self, what: str, work: Callable[[Progress], object]) -> None:
-        self._job = Job(what, work)
-        self.bench.start_job(self._job)
+        reply = self._reply = self.bench.send(command)
+        reply.then(take)
+        reply.when_ended(self.notify)
+        self.notify()
 
     def _fork_as_trial(self, index: int, settings: Settings) -> None:
         self.bench.dismiss_notices()
-        self.bench.send(lambda player: player.fork_as_trial(index, settings), "Forking")
+        self.bench.send(ForkAsTrial(self.bench.snapshot.variants[index].key, settings))
 
-    def _copy(self, run: Run) -> Run:
-        """The fork that the work gets. Called on the worker's thread."""
-        raise NotImplementedError
+    def _forget_closed(self) -> None:
+        if self._key is not None and self.index is None:
+            self.cancel()
+            self._key = self._reply = self.result = None
+            self.notify()
 
-    def _clear(self) -> None:
-        """Forget the results."""
-        raise NotImplementedError
+    def _show_progress(self) -> None:
+        if self.activity:
+            self.notify()

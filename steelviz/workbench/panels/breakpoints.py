@@ -6,13 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from steelviz.analysis.breakpoints import FORMS, Hit, Watch, parse_breakpoint
-from steelviz.session.playback import Player
-from steelviz.session.state import VariantState
+from steelviz.analysis.breakpoint_forms import FORMS
+from steelviz.analysis.outcomes import Hit
+from steelviz.protocol.commands.analysis import ReadBreakpoint, SetBreakpoints
+from steelviz.protocol.state import VariantState
 from steelviz.sim.data.frame import Series
-from steelviz.sim.errors import InputError
-from steelviz.sim.run import Run
-from steelviz.workbench.answers import Answers
+from steelviz.workbench.observable import Observable
 from steelviz.workbench.selection import Selection
 from steelviz.workbench.workbench import Workbench
 
@@ -24,7 +23,7 @@ class BreakpointEntry:
     hit: Hit | None = None  # the last
 
 
-class Breakpoints:
+class Breakpoints(Observable):
     """They watch whichever variant is focused, or all. They last as long as their source."""
 
     def __init__(self, bench: Workbench) -> None:
@@ -33,17 +32,18 @@ class Breakpoints:
         self.refusal = ""  # of the text that was last offered
         self.misfits: Mapping[str, str] = {}  # why a watched run cannot have a breakpoint
         self._bench = bench
-        self._answers = Answers()
-        self._opening = 0
         self._watched: object = None
-        self._hit: object = None
+        self._hits = 0
+        bench.opened.connect(self._start_over)
+        bench.changed.connect(self._follow)
 
     def add(self, text: str) -> None:
         """It joins `entries` once the focused run has understood it; else `refusal` says why."""
         self.refusal = ""
         if text := text.strip():
-            verdict = self._bench.ask(partial(_refusal, text), "Reading the breakpoint")
-            self._answers.expect(verdict, partial(self._accept, text))
+            self._bench.send(ReadBreakpoint(self._bench.key, text)).then(
+                partial(self._accept, text)
+            )
 
     def enable(self, text: str, enabled: bool) -> None:
         self.entries = tuple(
@@ -60,18 +60,19 @@ class Breakpoints:
         self.everywhere = wanted
         self._send_watches()
 
-    def poll(self) -> None:
+    def _start_over(self) -> None:
+        self.refusal = ""
+        self.entries = self.entries if self._bench.snapshot.reopened else ()
+
+    def _follow(self) -> None:
         snapshot = self._bench.snapshot
-        if snapshot.opening != self._opening:
-            self._opening, self.refusal = snapshot.opening, ""
-            self.entries = self.entries if snapshot.reopened else ()
-        self._answers.poll()
-        if snapshot.hit and snapshot.hit[1] is not self._hit:
-            self._hit = hit = snapshot.hit[1]
+        if snapshot.hit and snapshot.hits != self._hits:
+            hit = snapshot.hit[1]
             self.entries = tuple(
                 replace(entry, hit=hit) if entry.text == hit.text else entry
                 for entry in self.entries
             )
+        self._hits = snapshot.hits
         self._send_watches()
 
     def _accept(self, text: str, refusal: str) -> None:
@@ -84,26 +85,13 @@ class Breakpoints:
     def _send_watches(self) -> None:
         bench = self._bench
         texts = [entry.text for entry in self.entries if entry.enabled]
-        focus = None if self.everywhere else bench.focus
+        focus = None if self.everywhere else bench.key
         watched = (bench.snapshot.lineup, focus, texts) if texts else None
         if watched != self._watched:
             self._watched = watched
-            bench.send(partial(self._install, texts, focus), "Setting the breakpoints")
+            bench.send(SetBreakpoints(focus, tuple(texts))).then(self._take_misfits)
 
-    def _install(self, texts: list[str], focus: int | None, player: Player) -> None:
-        """On the worker's thread. A watch is kept, as it knows which conditions hold already."""
-        watches, misfits = player.session.watches, {}
-        for index, run in enumerate(player.session.runs):
-            parsed = []
-            for text in texts if focus in (None, index) else ():
-                try:
-                    parsed.append(parse_breakpoint(text, run))
-                except InputError as error:
-                    misfits[text] = f"“{run.label}” {error}"
-            if parsed:
-                watches.setdefault(run, Watch(())).breakpoints = tuple(parsed)
-            else:
-                watches.pop(run, None)
+    def _take_misfits(self, misfits: Mapping[str, str]) -> None:
         self.misfits = misfits
 
 
@@ -129,11 +117,3 @@ def examples(variant: VariantState, selection: Selection) -> list[str]:
 
 def _now(values: Series) -> float:
     return float(np.nan_to_num(values[-1], posinf=0.0, neginf=0.0)) if len(values) else 0.0
-
-
-def _refusal(text: str, run: Run) -> str:
-    try:
-        parse_breakpoint(text, run)
-    except InputError as error:
-        return str(error)
-    return ""

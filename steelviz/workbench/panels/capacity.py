@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steelviz.analysis.repair import repair_overflow
-from steelviz.session.playback import Player
-from steelviz.session.state import NoticeLevel
+from steelviz.protocol.commands.edits import RepairOverflow
 from steelviz.sim.data.frame import Frame
 from steelviz.workbench.workbench import Workbench
 
@@ -82,18 +80,6 @@ def can_repair(frame: Frame) -> bool:
 
 def repair(bench: Workbench, variant: int) -> None:
     """Go back to the first step that overflowed, make room, and take it again."""
-
-    def command(player: Player) -> None:
-        run = player.session.runs[variant]
-        sizes = repair_overflow(run)
-        player.stand_at(variant)
-        raised = " and ".join(f"{name} to {size:,}" for name, size in sizes.items())
-        bench.tell(
-            f"Raised {raised}, and took step {run.step_count - 1:,} again.", NoticeLevel.INFO
-        )
-
     bench.set_focus(variant)
     buffers = bench.snapshot.variants[variant].frame.report.usage
-    bench.editor.send(
-        command, "Repairing the overflow", [(variant, b.option, None) for b in buffers]
-    )
+    bench.editor.send(RepairOverflow(bench.key), [(variant, b.option, None) for b in buffers])

@@ -3,9 +3,9 @@
 import math
 from dataclasses import replace
 
-from steelviz.session.state import VariantState, show_value
+from steelviz.protocol.state import VariantState, show_value
 from steelviz.sim.model.override_targets import edit_option_in
-from steelviz.sources.robots.controls import ACTUATORS, IMPORT, POSITIONS
+from steelviz.sources.robots.groups import ACTUATORS, IMPORT, POSITIONS
 from steelviz_solver import OPTIONS, Effect, Option
 
 MODEL_EDITS = "Model edits"  # their group

@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from steelviz.formats.replay.ghost import Ghost
 from steelviz.formats.replay.recording import ReplayFrame
+from steelviz.protocol.state import VariantState, compared_with
 from steelviz.render.palette import DARK, to_hex, variant_color
-from steelviz.session.state import VariantState, compared_with
 from steelviz.sim.data.frame import Frame
-from steelviz.sources.replays import Ghost
 from steelviz.workbench.panels.selection import position_units, speed_units
 from steelviz.workbench.selection import Selection
 

@@ -1,12 +1,12 @@
 """Times the focused variant's stages while they are in sight, and words them."""
 
+import time
 from collections.abc import Mapping
-from concurrent.futures import Future
 from dataclasses import dataclass
-from functools import partial
 
-from steelviz.session.playback import Player
-from steelviz.sim.profile import OTHER, Profile, share, since_last
+from steelviz.protocol.commands.questions import TimeSteps
+from steelviz.sim.data.step_times import OTHER, Profile, share
+from steelviz.workbench.observable import Observable
 from steelviz.workbench.text.quantities import number, quantity
 from steelviz.workbench.workbench import Workbench
 
@@ -22,6 +22,7 @@ _HELP = {
     "contacts": "Reading the contacts that collision found",
     "sleep": "Choosing which bodies sleep",
     "free motion": "The mass matrix, and the velocities that there would be with no rows",
+    "spin": "Keeping trees that spin fast from gaining energy",
     "patches": "Grouping contacts into patches for friction",
     "row list": "Each row's Jacobian, bias and bounds",
     "responses": "How the velocities answer each row's impulse",
@@ -43,57 +44,41 @@ class Line:
     help: str
 
 
-class Profiler:
-    """Unless it is wanted, it asks nothing of the worker, and no run reads a clock."""
+class Profiler(Observable):
+    """Unless it is wanted, it asks nothing of the simulation, and no run reads a clock."""
 
     def __init__(self, bench: Workbench) -> None:
+        self.profiles: Mapping[int, Profile] = {}  # the newest, by a variant's key
         self._bench = bench
-        self._profiles: dict[int, Profile] = {}  # the newest, by a variant's key
-        self._asked: Future[dict[int, Profile]] | None = None
+        self._is_wanted = self._is_waiting = False
         self._moment: tuple[int, ...] | None = None  # of the last question; None for "stop"
         self._next = 0.0
+        bench.updated.connect(self._ask)
+        bench.changed.connect(self._ask)
 
     @property
     def profile(self) -> Profile | None:
-        variant = self._bench.variant
-        return self._profiles.get(variant.key) if variant else None
+        return self.profiles.get(self._bench.key)
 
-    def poll(self, now: float, wanted: bool) -> None:
-        bench = self._bench
-        if self._asked:
-            if not self._asked.done():
-                return
-            self._take(self._asked)
-        if (variant := bench.variant) is None or bench.snapshot.is_replay:
+    def want(self, wanted: bool) -> None:
+        self._is_wanted = wanted
+        self._ask()
+
+    def _ask(self) -> None:
+        bench, wanted, now = self._bench, self._is_wanted, time.monotonic()
+        if self._is_waiting or (variant := bench.variant) is None or bench.snapshot.is_replay:
             return
-        frame = variant.frame
-        moment = (variant.key, frame.timeline.branch, frame.timeline.last) if wanted else None
-        waits = wanted and bench.snapshot.playing and now < self._next
-        if moment != self._moment and not waits:
-            self._moment, self._next = moment, now + _INTERVAL
-            self._asked = bench.consult(partial(_read, variant.key if wanted else None), "Timing")
+        timeline = variant.frame.timeline
+        moment = (variant.key, timeline.branch, timeline.last) if wanted else None
+        if moment != self._moment and not (wanted and bench.snapshot.playing and now < self._next):
+            self._moment, self._next, self._is_waiting = moment, now + _INTERVAL, True
+            reply = bench.send(TimeSteps(variant.key if wanted else None))
+            reply.when_ended(lambda: self._take(reply.answer or {}))
 
-    def _take(self, asked: Future[dict[int, Profile]]) -> None:
-        self._asked = None
-        if not asked.cancelled():
-            known = self._profiles | asked.result()
-            keys = {variant.key for variant in self._bench.snapshot.variants}
-            self._profiles = {key: known[key] for key in keys & known.keys()}
-        elif self._moment is None:  # it was meant for runs that have since changed: stop these
-            self._moment = ()
-
-
-def _read(key: int | None, player: Player) -> dict[int, Profile]:
-    """On the worker's thread. From now on, only the run with this key is timed."""
-    profiles = {}
-    for member in player.session.members:
-        watch = member.run.simulation.engine.timer
-        watch.on = member.key == key
-        if not watch.on:
-            watch.take()
-        elif profile := since_last(member.run):
-            profiles[member.key] = profile
-    return profiles
+    def _take(self, profiles: Mapping[int, Profile]) -> None:
+        self._is_waiting, known = False, {**self.profiles, **profiles}
+        keys = {variant.key for variant in self._bench.snapshot.variants}
+        self.profiles = {key: known[key] for key in keys & known.keys()}
 
 
 def summary(profile: Profile) -> str:

@@ -4,7 +4,7 @@ import numpy as np
 
 from steelviz.analysis.rows import label_with_axis, row_units
 from steelviz.formats.replay.recording import ReplayFrame
-from steelviz.session.state import VariantState
+from steelviz.protocol.state import VariantState
 from steelviz.sim.data.frame import Frame
 from steelviz.sim.data.geometry import Joints
 from steelviz.sim.settings.overrides import kinematic_under

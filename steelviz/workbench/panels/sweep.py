@@ -1,34 +1,30 @@
 """A sweep of one variant: what to vary, the trials, and using one of them."""
 
 import math
-import re
-from functools import partial
 
-from steelviz.analysis.sweep import Sweep, Trial, iterations_or_steps, parse_vary, sweep
-from steelviz.session.playback import Player
-from steelviz.session.state import VariantState, show_value
-from steelviz.sim.data.progress import Progress
-from steelviz.sim.errors import InputError
-from steelviz.sim.run import Run
+from steelviz.analysis.trials import Sweep, Trial
+from steelviz.protocol.commands.analysis import ReadErrorNames, SweepRun
+from steelviz.protocol.state import VariantState, show_value
 from steelviz.workbench.panels.background_task import BackgroundTask
 from steelviz.workbench.panels.options import is_fixed
 from steelviz.workbench.workbench import Workbench
 from steelviz_solver import Option, Value
 
-# One NAME=V1,V2... Names and values may hold spaces, so only a value's end ends it.
-_AXIS = re.compile(r"[\s;]*([^=]+=\s*(?:[^,=]*,\s*)*[^\s,;]*)[\s;]*")
 
-
-class SweepTask(BackgroundTask):
+class SweepTask(BackgroundTask[Sweep]):
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
-        self.result: Sweep | None = None
+        self.errors: tuple[str, ...] = ()  # the names of all that can count as the error
+
+    def read_errors(self) -> None:
+        def take(errors: tuple[str, ...]) -> None:
+            self.errors = errors
+
+        self.bench.send(ReadErrorNames(self.bench.key)).then(take)
 
     def start(self, text: str, error: str) -> None:
         """With no `text`, it asks whether to buy more iterations or smaller steps."""
-        if self.bench.variant:
-            self.bench.send(Player.pause)  # so that the costs are those of the trials alone
-            self._begin(self.bench.focus, "Sweeping", partial(self._sweep, text, error))
+        self._begin(SweepRun(self.bench.key, text, error))
 
     def apply(self, trial: Trial) -> None:
         if (index := self.index) is not None:
@@ -39,32 +35,6 @@ class SweepTask(BackgroundTask):
         if (index := self.index) is not None:
             self.bench.set_focus(index)
             self._fork_as_trial(index, trial.settings)
-
-    def _sweep(self, text: str, error: str, run: Run, progress: Progress) -> None:
-        vary = parse_grid(run, text) or iterations_or_steps(run)
-        seconds = run.time + run.seconds
-        result = sweep(run, vary, seconds=seconds, error=error, progress=progress)
-        progress("Sweeping", 1, 1)  # a sweep that was cancelled shows nothing more
-        self.result = result
-
-    def _copy(self, run: Run) -> Run:
-        return run.fork(run.timeline.last)
-
-    def _clear(self) -> None:
-        self.result = None
-
-
-def parse_grid(run: Run, text: str) -> dict[str, tuple[Value, ...]]:
-    """Read any number of NAME=V1,V2..., with spaces or semicolons between them."""
-    grid: dict[str, tuple[Value, ...]] = {}
-    text = text.strip()
-    while text:
-        axis = _AXIS.match(text)
-        name, values = parse_vary(run, axis[1] if axis else text)
-        if name in grid:
-            raise InputError(f"{name} is varied twice")
-        grid[name], text = values, text[axis.end() :] if axis else ""
-    return grid
 
 
 def variable(variant: VariantState) -> list[str]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from steelviz_scenes import Scene
+from steelviz.protocol.sources import SceneInfo
 from steelviz_solver import Option
 
 _JOINERS = re.compile(r"[-_]")
@@ -15,17 +15,16 @@ def matches(query: str, *texts: str) -> bool:
     return all(word in haystack for word in _plain(query).split())
 
 
-def scene_matches(query: str, scene: Scene) -> bool:
-    labels = (variant.label for variant in scene.variants)
-    return matches(query, scene.id, scene.title, scene.group, scene.summary, *labels)
+def scene_matches(query: str, scene: SceneInfo) -> bool:
+    return matches(query, scene.id, scene.title, scene.group, scene.summary, *scene.labels)
 
 
 def option_matches(query: str, option: Option) -> bool:
     return matches(query, option.name, option.group, option.help)
 
 
-def grouped_scenes(scenes: Iterable[Scene]) -> dict[str, list[Scene]]:
-    groups: dict[str, list[Scene]] = {}
+def grouped_scenes(scenes: Iterable[SceneInfo]) -> dict[str, list[SceneInfo]]:
+    groups: dict[str, list[SceneInfo]] = {}
     for scene in scenes:
         groups.setdefault(scene.group, []).append(scene)
     return groups

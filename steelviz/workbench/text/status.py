@@ -1,6 +1,6 @@
 """The short lines that say how the runs are doing."""
 
-from steelviz.session.state import SessionState, VariantState
+from steelviz.protocol.state import SessionState, VariantState
 from steelviz.sim.data.clock import INSTANT
 from steelviz.sim.data.frame import Frame
 from steelviz.workbench.text.quantities import quantity

@@ -4,6 +4,8 @@ from enum import Enum, auto
 
 import numpy as np
 
+from steelviz.protocol.commands.edits import LetGo
+from steelviz.protocol.commands.sandbox import MoveBody
 from steelviz.render.camera import Camera
 from steelviz.render.extents import body_poses
 from steelviz.render.framing import first_view, frame_all, frame_body, view_of
@@ -14,10 +16,9 @@ from steelviz.render.picking import PickHit, pick_body, pick_row
 from steelviz.render.vectors import Array
 from steelviz.render.view import DEFAULT_OVERLAYS, Overlay, View
 from steelviz.render.worlds import frame_world, offset_of, spaced
-from steelviz.session.sandbox_commands import moving
 from steelviz.sim.data.frame import Frame
-from steelviz.sim.run import Run
 from steelviz.sim.settings.overrides import kinematic_under
+from steelviz.workbench.observable import Observable
 from steelviz.workbench.selection import Selection
 from steelviz.workbench.viewport.gestures import (
     CarryGrab,
@@ -40,7 +41,7 @@ class MouseButton(Enum):
     MIDDLE = auto()
 
 
-class ViewportController:
+class ViewportController(Observable):
     """Pixels are logical ones, from the viewport's top left."""
 
     def __init__(self, bench: Workbench) -> None:
@@ -53,13 +54,18 @@ class ViewportController:
         self.building = False  # the gizmo moves any tree, and not only what is kinematic
         self._tracked: tuple[object, Array] | None = None  # what, and where it was
         self._bench = bench
-        self._opening = 0
         self._forks: set[int] = set()  # their keys
         self._button: MouseButton | None = None
         self._grab: Grab | None = None
         self._hovered: Handle | None = None
         self._mouse = (0.0, 0.0)
         self._travel = 0.0
+        bench.opened.connect(self._look_at_source)
+        bench.changed.connect(self._follow_forks)
+        bench.changed.connect(self._track)
+        bench.updated.connect(self._track)
+        if bench.variant:
+            self._look_at_source()
 
     @property
     def frames(self) -> list[Frame]:
@@ -126,24 +132,23 @@ class ViewportController:
             return "Ctrl+drag pulls  ·  Ctrl+right-drag turns  ·  Z frames  ·  Esc deselects"
         return "Drag orbits  ·  right-drag pans  ·  double-click selects  ·  Ctrl+drag pulls"
 
-    def follow_opening(self) -> None:
+    def _look_at_source(self) -> None:
         """Look at a source that has just been opened. A file that is read again keeps the view."""
-        if self._opening != self._bench.snapshot.opening:
-            self._opening = self._bench.snapshot.opening
-            self._button = self._grab = None
-            self.layout = TileLayout.SIDE_BY_SIDE
-            snapshot = self._bench.snapshot
-            up_axis = snapshot.variants[0].frame.geometry.up_axis
-            if not snapshot.reopened or up_axis != self.camera.up_axis:
-                self.camera = view_of(snapshot.first_points, up_axis, self.focused_tile.aspect)
+        snapshot = self._bench.snapshot
+        self._button = self._grab = None
+        self.layout = TileLayout.SIDE_BY_SIDE
+        up_axis = snapshot.variants[0].frame.geometry.up_axis
+        if not snapshot.reopened or up_axis != self.camera.up_axis:
+            self.camera = view_of(snapshot.first_points, up_axis, self.focused_tile.aspect)
 
     def toggle_tracking(self) -> None:
         """What has already left the picture is fetched back first."""
         self.tracking, self._tracked = not self.tracking, None
         if self.tracking and self._out_of_sight():
             self.frame_selection()
+        self._track()
 
-    def track(self) -> None:
+    def _track(self) -> None:
         """Move the camera by as much as what it follows has moved. It rests during a drag."""
         before, self._tracked = self._tracked, None
         if not self.tracking or self._grab or (variant := self._bench.variant) is None:
@@ -151,12 +156,12 @@ class ViewportController:
         frame, body = self.frame, self._selected_body()
         weights = frame.mass if body is None else np.arange(len(frame.mass)) == body
         if weights.any() and np.isfinite(places := body_poses(frame.poses)[:-1, :3]).all():
-            subject, place = (self._opening, variant.key, body), weights @ places / weights.sum()
+            subject, place = (variant.key, body), weights @ places / weights.sum()
             self._tracked = subject, place
             if before and before[0] == subject and (place != before[1]).any():
                 self.camera = self.camera.look_at(self.camera.target + place - before[1])
 
-    def follow_forks(self) -> None:
+    def _follow_forks(self) -> None:
         """A new fork appears as a ghost. When the last is closed, the tiles come back."""
         forks = {variant.key for variant in self._bench.snapshot.variants if variant.fork}
         if forks - self._forks:
@@ -207,15 +212,15 @@ class ViewportController:
         elif button is MouseButton.LEFT and (handle := self._handle_at(x, y)):
             press = self._press_on(self._handled_body(), tile, x, y)
             self._grab = self._grab_handle(press, handle) if press else None
+        self.notify()
 
-    def move(self, x: float, y: float) -> bool:
-        """Whether the picture changes."""
+    def move(self, x: float, y: float) -> None:
         hovered = self._hovered
         dx, dy = x - self._mouse[0], y - self._mouse[1]
         self._mouse = (x, y)
         self._travel += abs(dx) + abs(dy)
         if self._grab:
-            self._bench.act_on(self._grab.press.tile.variant, self._grab.follow(x, y))
+            self._bench.send(self._grab.follow(x, y))
         elif self._button is MouseButton.LEFT:
             self.camera = self.camera.orbit(dx, dy)
         elif self._button is MouseButton.RIGHT:
@@ -224,7 +229,8 @@ class ViewportController:
             self.zoom(-dy / _PIXELS_PER_NOTCH)
         else:
             self._hovered = self._handle_at(x, y)
-        return self.dragging or self._hovered is not hovered
+        if self._grab or self._hovered is not hovered:
+            self.notify()
 
     def release(self, button: MouseButton) -> None:
         if button is not self._button:
@@ -232,16 +238,19 @@ class ViewportController:
         if isinstance(grab := self._grab, CarryGrab) and grab.end is not None:
             start = grab.press.in_its_world(grab.press.pose)
             self._bench.editor.do(
-                f"moving {grab.press.label}", moving(grab.press.label, start, grab.end)
+                f"moving {grab.press.label}",
+                MoveBody(grab.press.run, grab.press.label, start, grab.end),
             )
         elif grab:
-            self._bench.act_on(grab.press.tile.variant, Run.let_go)
+            self._bench.send(LetGo(grab.press.run))
         elif self._travel <= _CLICK_SLOP and (tile := self._tile_at(*self._mouse)):
             self._bench.set_focus(tile.variant)
         self._button = self._grab = None
+        self.notify()
 
     def leave(self) -> None:
         self._hovered = None
+        self.notify()
 
     def zoom(self, notches: float) -> None:
         self.camera = self.camera.zoom(notches)
@@ -298,7 +307,8 @@ class ViewportController:
         kinematic = bool(kinematic_under(frame.geometry, frame.settings)[body])
         offset = offset_of(self._bench.snapshot.variants[tile.variant].frame, body)
         label, pose = frame.geometry.bodies.label[body], frame.poses[body].astype(np.float64)
-        return Press(self.camera, tile, x, y, body, label, pose, kinematic, offset)
+        key = self._bench.snapshot.variants[tile.variant].key
+        return Press(self.camera, tile, key, x, y, body, label, pose, kinematic, offset)
 
     def _grab_handle(self, press: Press, handle: Handle) -> Grab:
         geometry = self.frame.geometry

@@ -11,17 +11,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from steelviz.protocol.commands.edits import Drag, Hold, Pull, SetDown, Turn
 from steelviz.render.camera import Camera
 from steelviz.render.gizmo import Gizmo, GizmoDrag, Handle
 from steelviz.render.layout import Tile
 from steelviz.render.vectors import Array, to_world
 from steelviz.render.view import PullLine
-from steelviz.session.sandbox_commands import set_down
-from steelviz.sim.run import Run
 
 _TURN_RATE = 0.01  # rad for each pixel
-
-Action = Callable[[Run], object]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +27,7 @@ class Press:
 
     camera: Camera
     tile: Tile
+    run: int  # its key
     x: float
     y: float
     body: int
@@ -49,12 +47,12 @@ class Grab(ABC):
         self.gizmo: Gizmo | None = None  # likewise
 
     @abstractmethod
-    def follow(self, x: float, y: float) -> Action:
-        """What to do to the run, now that the mouse is at this pixel."""
+    def follow(self, x: float, y: float) -> Drag:
+        """Return what to do to the run, now that the mouse is at this pixel."""
 
-    def _hold(self, pose: Array, handle: Handle | None = None) -> Action:
+    def _hold(self, pose: Array, handle: Handle | None = None) -> Drag:
         self.gizmo = Gizmo(pose, handle)
-        return lambda run: run.hold(self.press.body, self.press.in_its_world(pose))
+        return Hold(self.press.run, self.press.body, self.press.in_its_world(pose))
 
 
 class HandleGrab(Grab):
@@ -66,7 +64,7 @@ class HandleGrab(Grab):
         self.gizmo = Gizmo(press.pose, handle)
         self._drag = GizmoDrag(self.gizmo, handle, press.camera, press.tile, press.x, press.y)
 
-    def follow(self, x: float, y: float) -> Action:
+    def follow(self, x: float, y: float) -> Drag:
         return self._hold(self._drag.pose_at(x, y), self._handle)
 
 
@@ -78,11 +76,11 @@ class CarryGrab(HandleGrab):
         self.end: Array | None = None  # in the body's world; None until the mouse has moved
         self._pushes = pushes  # whether it is to travel there, as a kinematic body in play does
 
-    def follow(self, x: float, y: float) -> Action:
+    def follow(self, x: float, y: float) -> Drag:
         travel = super().follow(x, y)
         assert self.gizmo is not None
         end = self.end = self.press.in_its_world(self.gizmo.pose)
-        return travel if self._pushes() else lambda run: set_down(run, self.press.body, end)
+        return travel if self._pushes() else SetDown(self.press.run, self.press.body, end)
 
 
 class PullGrab(Grab):
@@ -93,13 +91,13 @@ class PullGrab(Grab):
         self._local_point = local_point
         self._anchor = to_world(press.pose, local_point)
 
-    def follow(self, x: float, y: float) -> Action:
+    def follow(self, x: float, y: float) -> Drag:
         press = self.press
         shift = self._under(x, y) - self._under(press.x, press.y)
         if press.kinematic:
             return self._hold(np.concatenate([press.pose[:3] + shift, press.pose[3:]]))
         pull = self.pull = PullLine(press.body, self._local_point, self._anchor + shift)
-        return lambda run: run.pull(pull.body, pull.local_point, pull.target - press.offset)
+        return Pull(press.run, pull.body, pull.local_point, pull.target - press.offset)
 
     def _under(self, x: float, y: float) -> Array:
         return self.press.camera.point_under(self.press.tile, x, y, self._anchor)
@@ -108,11 +106,11 @@ class PullGrab(Grab):
 class TurnGrab(Grab):
     """The body rolls under the mouse, as a ball would."""
 
-    def follow(self, x: float, y: float) -> Action:
+    def follow(self, x: float, y: float) -> Drag:
         press = self.press
         right, up, _ = press.camera.axes
         turn = Rotation.from_rotvec(_TURN_RATE * ((x - press.x) * up + (y - press.y) * right))
         quaternion = (turn * Rotation.from_quat(press.pose[3:])).as_quat()
         if press.kinematic:
             return self._hold(np.concatenate([press.pose[:3], quaternion]))
-        return lambda run: run.turn(press.body, quaternion)
+        return Turn(press.run, press.body, quaternion)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from steelviz.flight import FlightRecorder
-from steelviz.session.loading import Request
+from steelviz.protocol.sources import Request
 from training import DT, Training, put
 
 

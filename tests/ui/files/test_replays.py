@@ -12,9 +12,9 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QMenu
 
 from replay_files import gliding, odd_ones, written
 from steelviz.formats.replay import read_replay
+from steelviz.protocol.sources import Request
 from steelviz.render.view import Overlay
 from steelviz.session import loading, video_frames
-from steelviz.session.loading import Request
 from steelviz.ui.files.export_dialog import ExportDialog
 
 needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs the program ffmpeg")

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from script_files import fallen, write_scene, write_script
+from steelviz.protocol.sources import Request
 from steelviz.render.gizmo import Handle
-from steelviz.session.loading import Request
 
 LOGGING = """
 sim = Sim(box(100.0))

@@ -84,7 +84,7 @@ def test_causes_come_first_and_a_healthy_run_says_so(user):
     assert not check(user)
     assert panel.hint.text() == "No fault was found."
     user.open("floating")
-    assert panel.checkup.outcome is None
+    assert panel.checkup.result is None
 
 
 def test_a_sweep_can_be_cancelled_and_the_run_steps_meanwhile(user):

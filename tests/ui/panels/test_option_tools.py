@@ -7,9 +7,10 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from robot_files import mjcf, write
-from steelviz.session.loading import Request
+from steelviz.protocol.sources import Request
 from steelviz_scenes import SCENES
 from ui.user import LEFT, PLAIN
+from workbench.served import on_worker
 
 
 @pytest.fixture(autouse=True)
@@ -24,7 +25,6 @@ def after(user, keys):
 
 
 def edits(user):
-    user.window.tick()
     for _ in range(2):  # a question's answer may lead to a command
         user.settle()
     return user.bench.variant.edits
@@ -125,7 +125,9 @@ def test_the_options_of_a_fork_with_pre_elimination_run_as_python(user):
         solver.step(state, state, model.control(), contacts, script["dt"])
         return solver.iterations, solver.enable_bilateral_preelimination, solver.report().rows
 
-    *options, rows = user.bench.ask(paste, "Pasting").result()  # Warp takes one caller at a time
+    *options, rows = on_worker(
+        user.bench, lambda player: paste(player.session.runs[user.bench.focus])
+    )  # Warp takes one caller at a time
     assert options == [2, True]
     user.press("Backspace")
     user.press("Right")

@@ -83,8 +83,9 @@ def test_ten_thousand_rows_cost_only_the_cells_in_sight(user, monkeypatch):
     bench, rows = user.bench, user.window.rows
     made, text = [], RowTable.text
     monkeypatch.setattr(RowTable, "text", lambda *cell: made.append(1) or text(*cell))
-    monkeypatch.setattr(bench, "poll", lambda: None)
-    bench.snapshot = replace(bench.snapshot, variants=(with_many_rows(bench.variant, 10_000),))
+    monkeypatch.setattr(bench, "receive", lambda: None)
+    monkeypatch.setattr(bench, "send", bench.link.dropped)
+    bench._update(replace(bench.snapshot, variants=(with_many_rows(bench.variant, 10_000),)))
     user.settle()
     assert rows.count.text() == "10,000 rows"
     click_heading(user, RowColumn.RESIDUAL)
@@ -110,6 +111,7 @@ def test_ten_thousand_rows_cost_only_the_cells_in_sight(user, monkeypatch):
 
 def test_convergence_traces_only_while_it_shows(user):
     user.open("loop-closure")
+    user.until(user.window.rows.model.rowCount)  # the start has no rows yet
     user.click_cell(user.window.rows.view, 0)
     user.show_tab("Convergence")
     chart = user.window.convergence.chart

@@ -3,7 +3,7 @@
 import pytest
 
 from script_files import PD_ARM, write_script
-from steelviz.session.loading import Request
+from steelviz.protocol.sources import Request
 
 
 def test_a_suggestion_becomes_a_fix_only_by_running_the_script_again(user, tmp_path, monkeypatch):

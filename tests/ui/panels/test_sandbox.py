@@ -5,8 +5,8 @@ import pytest
 from PySide6.QtGui import QFontMetricsF
 from PySide6.QtWidgets import QFileDialog, QLineEdit
 
+from steelviz.protocol.sources import Request
 from steelviz.render.gizmo import Handle
-from steelviz.session.loading import Request
 from steelviz.ui.widgets.chart_view import UnitAxis
 from workbench.arm_files import write_arm
 

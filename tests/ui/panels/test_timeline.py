@@ -5,9 +5,9 @@ import pytest
 from PySide6.QtWidgets import QFileDialog
 
 from steelviz.formats.saved import load_run
+from steelviz.protocol.sources import Request
 from steelviz.render.layout import TileLayout
 from steelviz.render.palette import variant_color
-from steelviz.session.loading import Request
 from steelviz_solver import RowKind
 from ui.user import count_red, pixels
 
@@ -184,13 +184,7 @@ def test_newton_comes_as_a_ghost_and_then_takes_over(user):
     assert user.window.viewport.captions.cards[1].label.text() == "fork at step 9, on Newton"
     user.press("Ctrl+W")
     user.settle()
-    user.pick(switch, "Run on Newton", answer="Cancel")
-    assert (bench.engine, user.frame.timeline.first) == ("steelviz", 0)
-    user.pick(switch, "Run on Newton", answer="Add a ghost")
-    assert [variant.engine for variant in bench.snapshot.variants] == ["steelviz", "newton"]
-    user.press("Ctrl+W")
-    user.settle()
-    user.pick(switch, "Run on Newton", answer="Switch")
+    user.pick(switch, "Run on Newton")
     assert (switch.text(), user.frame.step, len(bench.snapshot.variants)) == ("Newton", 10, 1)
     assert "before 9" in user.tooltip(user.window.timeline.strip, bar(user, 2))
     user.open("resting")

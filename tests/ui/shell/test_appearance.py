@@ -10,8 +10,8 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QFileDialog, QListView
 
+from steelviz.protocol.sources import Request
 from steelviz.render.palette import DARK, DROPPED, to_hex, variant_color
-from steelviz.session.loading import Request
 from steelviz.ui.widgets.theme import COLORS, Scheme, choose_scheme, icon, legible
 from ui.user import pixels
 from workbench.arm_files import MJCF, write_arm

@@ -4,10 +4,12 @@ import os
 import signal
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
 
+from steelviz.formats.saved import abandoned
 from steelviz.sources.opening import open_source
 
 pytestmark = pytest.mark.usefixtures("themed_app")
@@ -70,14 +72,14 @@ def test_a_library_that_does_not_load_names_its_package(tmp_path, arguments, lib
 
 TELLS_ITS_TIME = """
 import sys
-from steelviz.ui import app, window
+from steelviz.ui import app
 
-def tick(self, tick=window.Window.tick):
-    tick(self)
-    if self.bench.variant:
-        print("at", self.bench.variant.frame.time, flush=True)
+def receive(bench, receive=app.Workbench.receive):
+    receive(bench)
+    if bench.variant:
+        print("at", bench.variant.frame.time, flush=True)
 
-window.Window.tick = tick
+app.Workbench.receive = receive
 sys.exit(app.run_window("loop-closure", [0], {}, "cpu"))
 """
 
@@ -99,6 +101,9 @@ def test_after_kill_9_the_next_start_offers_the_run_back(returning_user, home):
             doomed.kill()
     assert doomed.returncode == -signal.SIGKILL
 
+    while not abandoned(autosaves):  # its child goes a moment later
+        time.sleep(0.01)
+
     user = returning_user()
     offer = user.window.offer
     user.until(offer.isVisible)
@@ -113,4 +118,5 @@ def test_after_kill_9_the_next_start_offers_the_run_back(returning_user, home):
     user.until(lambda: not user.window.recovery.offers)
     assert user.bench.editor.unsaved
     user.window.close_without_asking()
+    assert user.bench.close()
     assert not list(autosaves.iterdir())

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 from steelviz.formats.saved import load_runs
-from steelviz.session.sandbox_commands import rearranging
-from steelviz.session.state import KEPT_RELOADS
-from steelviz.workbench.files.file_watcher import Reloader
+from steelviz.protocol.commands.sandbox import AddSolid
+from steelviz.protocol.state import KEPT_RELOADS
+from steelviz.workbench.files.reloader import Reloader
 from workbench.arm_files import MJCF, write_arm
+from workbench.served import on_worker
 
 SCENE = """
 import newton
@@ -59,7 +60,7 @@ def reload(bench):
 
 
 def add_box(bench, x=2.0):
-    adding = rearranging(lambda sandbox: sandbox.add("box", (x, 0.0, 1.0)))
+    adding = AddSolid(bench.key, "box", 0.2, np.array([x, 0.0, 1.0]))
     do(bench, bench.editor.do, "adding a box", adding)
 
 
@@ -99,7 +100,7 @@ def test_forks_go_on_with_the_new_file_and_the_old_runs_can_be_scrubbed_and_save
     assert [(ghost.frame.step, ghost.reach) for ghost in ghosts(bench)] == [(0, 20)] * 3
 
     bench.set_focus(3)
-    assert bench.writer.save(tmp_path / "old.steelviz").result()
+    assert bench.saved(tmp_path / "old.steelviz")
     saved = {run.label: run for run in load_runs(tmp_path / "old.steelviz")}
     assert old.label.startswith("before reload 1: ")
     assert (saved[old.label].frame().mass[0], saved[old.label].timeline.last) == (1, 20)
@@ -135,7 +136,7 @@ def test_many_reloads_free_the_oldest_runs_but_not_one_with_unsaved_work(bench, 
     runs = []
     for _ in range(KEPT_RELOADS + 2):
         do(bench, bench.step, 2)
-        runs.append(bench.ask(weakref.ref, "Looking").result())
+        runs.append(on_worker(bench, lambda player: weakref.ref(player.session.runs[bench.focus])))
         reload(bench)
     reload(bench)  # with no step taken, there is nothing more to keep
     assert [ghost.before_reload for ghost in ghosts(bench)] == [5, 4, 1]
@@ -180,8 +181,7 @@ def test_a_scripts_fork_comes_back_when_the_script_reaches_its_solver(bench, tmp
     bench.set_focus(1)
     do(bench, bench.fork, {"world:*:gravity_z": -1.0})
     path.write_text(SCRIPT.format(height=5.0))
-    reload(bench)
-    do(bench, bench.toggle_playback)
+    reload(bench)  # a script then plays
     bench.until(lambda: not bench.snapshot.playing)
     variants = bench.snapshot.variants
     (fork,) = (v for v in variants if v.fork and not v.before_reload)

@@ -2,18 +2,18 @@
 
 import itertools
 import math
+import time
 
 import numpy as np
 import pytest
 
-from steelviz.session.loading import Request
-from steelviz.session.state import NoticeLevel
-from steelviz.workbench.files.file_watcher import Reloader, is_stale
+from steelviz.protocol.sources import Request
+from steelviz.protocol.state import NoticeLevel
+from steelviz.workbench.files.reloader import Reloader, is_stale
 from steelviz.workbench.panels.model.sliders import (
     actuator_sliders,
     joint_sliders,
     load_keyframe,
-    robot_of,
     type_value,
 )
 from steelviz.workbench.panels.model.tree import found, outline
@@ -21,6 +21,7 @@ from steelviz.workbench.panels.rows.table import RowColumn, RowQuery, RowTable
 from steelviz.workbench.viewport.controller import ViewportController
 from steelviz_solver import RowKind
 from workbench.arm_files import HAND, INCLUDE, MJCF, URDF, save_by_rename, write_arm
+from workbench.served import server_of
 
 
 @pytest.fixture
@@ -33,19 +34,21 @@ def path(bench, tmp_path):
 @pytest.fixture
 def look(bench):
     """Lets the reloader look at the disk until it would have acted, on a clock of its own."""
-    reloader, clock = Reloader(bench), itertools.count()
+    reloader, clock = Reloader(bench), itertools.count(time.monotonic() + 1e6)
+    watcher = server_of(bench).services.watcher
+    watcher.look(next(clock))  # from now on, only on request
 
     def look():
         for _ in range(4):
-            reloader.poll(next(clock))
-            bench.settle()
-        bench.poll()
+            watcher.look(next(clock))
+            bench.hear_all()
 
-    return look
+    yield look
+    del reloader  # it had to live until now
 
 
 def parts(bench):
-    return robot_of(bench.snapshot).parts(bench.variant.frame.settings)
+    return bench.variant.robot
 
 
 def position_of(bench, body):
@@ -89,7 +92,7 @@ def test_a_urdf_joints_servo_is_off_until_it_is_moved(bench, tmp_path):
     joint = '<joint name="turn" type="continuous"><parent link="base"/><child link="top"/></joint>'
     (tmp_path / "post.urdf").write_text(post.replace("</robot>", f"{link}{joint}</robot>"))
     bench.open_paused(str(tmp_path / "post.urdf"))
-    (turn,) = actuator_sliders(bench.variant, robot_of(bench.snapshot))
+    (turn,) = actuator_sliders(bench.variant)
     for text, is_off in (("0.5", False), ("None", True)):
         type_value(bench, turn, text)
         bench.settle()
@@ -97,7 +100,7 @@ def test_a_urdf_joints_servo_is_off_until_it_is_moved(bench, tmp_path):
 
 
 def test_an_actuator_drives_its_joint_until_a_keyframe_takes_over(bench, path):
-    (lift,) = actuator_sliders(bench.variant, robot_of(bench.snapshot))
+    (lift,) = actuator_sliders(bench.variant)
     assert not lift.is_off(bench.variant)
     lift.move(bench, 0.7)
     bench.step(250)
@@ -117,12 +120,13 @@ def test_a_save_reloads_and_keeps_the_camera_the_selection_and_the_settings(
 ):
     viewer = ViewportController(bench)
     viewer.size = 400, 300
-    viewer.follow_opening()
     viewer.camera = camera = viewer.camera.orbit(50, 20)
+    openings = []
+    bench.opened.connect(lambda: openings.append(None))
     bench.select_body(0)
     bench.editor.edit({"iterations": 3, "joint:shoulder:damping": 0.25, "lift": 0.5})
     look()
-    assert bench.snapshot.opening == 1
+    assert not openings
 
     for mass in (2, 30):  # the watch must outlive the first file
         save(path, MJCF.replace('mass="1"', f'mass="{mass}"'))
@@ -130,9 +134,8 @@ def test_a_save_reloads_and_keeps_the_camera_the_selection_and_the_settings(
         assert bench.variant.frame.mass[0] == mass
     save(path.parent / "parts" / "hand.xml", INCLUDE.replace('"0.5"', '"0.75"'))
     look()
-    viewer.follow_opening()
     assert bench.variant.frame.mass.sum() == pytest.approx(30.75)
-    assert bench.snapshot.opening == 4
+    assert len(openings) == 3
     assert (viewer.camera, bench.selection.body, bench.snapshot.playing) == (camera, "upper", False)
     assert bench.variant.edits == {"iterations": 3, "joint:shoulder:damping": 0.25, "lift": 0.5}
 
@@ -239,5 +242,4 @@ def test_the_camera_can_travel_with_the_selected_body(bench, path):
         start = viewer.camera.target
         reach.move(bench, position)
         bench.settle()
-        viewer.track()
     assert np.subtract(viewer.camera.target, start) == pytest.approx((0.15, 0.0, 0.0), abs=1e-6)

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from replay_files import gliding, written
+from steelviz.protocol.sources import Request
+from steelviz.protocol.video_settings import VideoSettings
 from steelviz.render.layout import TileLayout
 from steelviz.render.view import View
-from steelviz.session.loading import Request
-from steelviz.session.video_frames import VideoSettings, moments, stand_in
+from steelviz.session.video_frames import moments, stand_in
 from steelviz.sim.run import Run
 from steelviz.sources.opening import open_source
 from toys import euler_drop, falling, toy
@@ -47,6 +48,6 @@ def test_closing_in_the_middle_of_a_video_leaves_no_draft(bench, tmp_path):
     bench.settle()
     bench.writer.export_video(tmp_path / "out.mp4", VideoSettings(View(), 64, 64))
     [video] = bench.writer.under_way
-    bench.until(lambda: video.activity.done)
+    bench.until(lambda: video.reply.activity.done)
     assert bench.close()
     assert [path.name for path in tmp_path.iterdir()] == ["long.json"]

@@ -4,9 +4,12 @@ import numpy as np
 
 from steelviz.formats.replay import read_replay
 from steelviz.formats.saved import load_run
+from steelviz.protocol.commands.edits import Pull
+from steelviz.protocol.commands.playback import SwitchBranch
 from steelviz.session.sandbox_commands import rearranging
 from steelviz.workbench.panels.findings import CheckTask
 from steelviz.workbench.panels.sweep import SweepTask
+from workbench.served import on_worker
 
 
 def test_a_check_sees_the_blow_up_that_stopped_the_run(bench):
@@ -19,7 +22,7 @@ def test_a_check_sees_the_blow_up_that_stopped_the_run(bench):
     checkup.start()
     bench.until(lambda: checkup.activity is None)
     assert not checkup.failure
-    (finding,) = (f for f in checkup.outcome.findings if f.severity == "error")
+    (finding,) = (f for f in checkup.result.findings if f.severity == "error")
     checkup.go_to(finding)
     bench.settle()
     assert (bench.variant.frame.step, bench.selection.body) == (finding.worst_step + 1, "other")
@@ -54,19 +57,19 @@ def test_apply_gives_the_run_that_was_tried_and_keeps_the_one_before(bench):
     for gravity in (-5.0, -20.0):
         bench.step(20)
         bench.editor.set_option("world:*:gravity_z", gravity)
-    bench.act_on(1, lambda run: run.pull(0, (0.0, 0.0, 0.0), (0.3, 0.0, 0.3)))
+    bench.send(Pull(bench.key, 0, np.zeros(3), np.array([0.3, 0.0, 0.3])))
     bench.step(20)
     checkup = CheckTask(bench)
     checkup.start()
     finish(bench, checkup)
-    finding, before = checkup.outcome.findings[0], bench.variant.frame.timeline.branch
+    finding, before = checkup.result.findings[0], bench.variant.frame.timeline.branch
 
     def tried(run):
         trial = run.fork(run.start, finding.fix.settings)
         trial.advance(60)
         return trial.frame()
 
-    trial = bench.ask(tried, "Trying").result()
+    trial = on_worker(bench, lambda player: tried(player.session.runs[1]))
     checkup.apply(finding)
     finish(bench, checkup)
     frame = bench.variant.frame
@@ -74,12 +77,15 @@ def test_apply_gives_the_run_that_was_tried_and_keeps_the_one_before(bench):
     later = [(mark.step, mark.kind) for mark in frame.timeline.marks if mark.step]
     assert later == [(20, "setting"), (40, "setting"), (40, "drag")]
     assert before in {branch.id for branch in frame.timeline.branches} - {frame.timeline.branch}
-    assert finding.code not in [each.code for each in checkup.outcome.findings]
+    assert finding.code not in [each.code for each in checkup.result.findings]
 
 
 def test_bodies_added_in_the_window_are_checked_exported_and_never_lost(bench, tmp_path):
     def add(kind, height):
-        bench.editor.do("adding", rearranging(lambda box: box.add(kind, (0.0, 0.0, height))))
+        """At a height of its own, where the window would find it a free place."""
+        adding = rearranging(lambda box: box.add(kind, (0.0, 0.0, height)))
+        bench.settle()
+        on_worker(bench, lambda player: player.build(0, adding))
 
     bench.open_paused("empty")
     add("box", 0.02)
@@ -90,7 +96,7 @@ def test_bodies_added_in_the_window_are_checked_exported_and_never_lost(bench, t
     checkup = CheckTask(bench)
     checkup.start()
     finish(bench, checkup)
-    assert (checkup.outcome.findings[0].step, checkup.outcome.findings[0].body_label) == (
+    assert (checkup.result.findings[0].step, checkup.result.findings[0].body_label) == (
         0,
         "box 1",
     )
@@ -109,7 +115,7 @@ def test_bodies_added_in_the_window_are_checked_exported_and_never_lost(bench, t
     bench.settle()
     assert bench.variant.frame.geometry.bodies.label == ("box 1",)
     assert bench.editor.unsaved
-    assert bench.writer.save(tmp_path / "work.steelviz").result()
+    assert bench.saved(tmp_path / "work.steelviz")
     saved = load_run(tmp_path / "work.steelviz")
     saved.switch(saved.timeline.branches[-1].id)
     assert saved.geometry.bodies.label == ("box 1", "sphere 1")
@@ -123,7 +129,7 @@ def test_a_switch_of_engines_keeps_the_past_as_a_branch(bench):
     bench.switch_engine("newton")
     bench.settle()
     assert bench.variant.engine == "newton"
-    bench.send(lambda player: player.switch_branch(0, before))
+    bench.send(SwitchBranch(bench.key, before))
     bench.seek(3)
     bench.settle()
     assert (bench.variant.engine, bench.variant.frame.step) == ("steelviz", 3)

@@ -16,7 +16,7 @@ def studied(bench, kind):
     """The first row of a kind, with all that is known of it."""
     bench.select_row(int(bench.variant.row_keys[bench.variant.frame.report.rows.kind == kind][0]))
     study = RowInspector(bench)
-    bench.until(lambda: (study.collect(), study.follow(over_time=True)) and study.series)
+    bench.until(lambda: study.follow(over_time=True) or study.series)
     return study
 
 

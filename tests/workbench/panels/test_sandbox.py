@@ -1,18 +1,17 @@
 """Where new bodies appear, and what is kept of them."""
 
-import time
-
 import numpy as np
 import pytest
 
 from steelviz.analysis.snippet import as_python
 from steelviz.formats.saved import abandoned, load_run
-from steelviz.session.sandbox_commands import rearranging
+from steelviz.protocol.commands.sandbox import AddSolid
+from steelviz.session.spawn_point import place_for_robot, place_for_solid
 from steelviz.sources.opening import open_source
 from steelviz.sources.sandbox import Sandbox
 from steelviz.workbench.files.recovery import Recovery
-from steelviz.workbench.panels.sandbox.spawn_point import place_for_robot, place_for_solid
 from steelviz.workbench.text.quantities import vector
+from workbench.served import server_of
 
 
 @pytest.fixture
@@ -49,18 +48,17 @@ def test_the_code_says_that_it_lacks_the_sandbox_bodies(sandbox):
 def test_going_back_before_an_add_loses_it_from_no_file(bench, tmp_path):
     bench.open_paused("empty")
     bench.step(10)
-    bench.editor.do("adding", rearranging(lambda sandbox: sandbox.add("box", (0.0, 0.0, 1.0))))
+    bench.editor.do("adding", AddSolid(bench.key, "box", 0.2, np.zeros(3)))
     bench.step(10)
     bench.settle()
     bench.seek(5)
     bench.settle()
     assert bench.variant.frame.geometry.bodies.label == ()
 
-    assert bench.writer.save(tmp_path / "work.steelviz").result()
-    recovery = Recovery(bench, tmp_path / "autosave")
-    recovery.poll(time.monotonic() + 60.0)
-    bench.until(lambda: not recovery.busy)
-    recovery._autosave._lock.release()  # as a crash does
+    assert bench.saved(tmp_path / "work.steelviz")
+    Recovery(bench).start(tmp_path / "autosave")
+    bench.autosave()
+    server_of(bench).services.autosaver._autosave._lock.release()  # as a crash does
     [leftover] = abandoned(tmp_path / "autosave")
     for run in (load_run(tmp_path / "work.steelviz"), *leftover.load()):
         assert (run.geometry.bodies.label, run.timeline.last) == (("box 1",), 20)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from steelviz.formats.saved import load_run
-from steelviz.session.loading import Request
+from steelviz.protocol.sources import Request
 from steelviz.sim.data.timeline import Event
 from steelviz.sim.run import Run
 from steelviz.workbench.panels.plots import chart_makers
@@ -16,6 +16,7 @@ from steelviz.workbench.panels.timeline.strip import Track, bar_heights
 from steelviz.workbench.selection import Selection
 from steelviz.workbench.text.status import step_name
 from toys import euler_drop
+from workbench.served import server_of
 
 
 def steps(bench):
@@ -51,11 +52,13 @@ def test_a_burst_of_seeks_costs_one(bench, monkeypatch):
     bench.settle()
     sought, seek, free = [], Run.seek, threading.Event()
     monkeypatch.setattr(Run, "seek", lambda run, step: (sought.append(step), seek(run, step)))
-    bench.send(lambda _: free.wait(), "Held up")
+    server = server_of(bench)
+    server.worker.submit("Held up", free.wait)
     bench.until(lambda: bench.activity and bench.activity.what == "Held up")
     for step in range(30):
         bench.seek(step)
     bench.step_back(2)
+    bench.until(lambda: bench.link.sent in server.services.under_way)
     free.set()
     assert steps(bench) == [27]
     assert sought == [27]
@@ -116,7 +119,6 @@ def test_the_worst_steps_come_in_turn_each_with_its_worst_row(bench):
     for _ in range(2):
         travel.cycle_worst(1)
         bench.settle()
-        travel.poll()
         place = bench.selection.find_row(bench.variant)
         found.append(place.rows.residual[place.index])
         assert found[-1] == pytest.approx(residuals[bench.variant.frame.step - 1])

@@ -14,7 +14,6 @@ def look(bench, source):
     bench.open_paused(source)
     viewer = ViewportController(bench)
     viewer.size = (900, 600)
-    viewer.follow_opening()
     viewer.camera = viewer.camera.look_at(bench.variant.frame.poses[0, :3], 1.5)
     return viewer
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QButtonGroup, QStackedWidget, QWidget
 
-from steelviz.session.state import VariantState
+from steelviz.protocol.state import VariantState
 from steelviz.sim.data.world_labels import copies_of, one_copy
 from steelviz.ui.panels.model.sliders import SliderList
 from steelviz.ui.panels.model.tree import ModelTree
@@ -18,9 +18,8 @@ from steelviz.workbench.panels.model.sliders import (
     actuator_sliders,
     joint_sliders,
     load_keyframe,
-    robot_of,
 )
-from steelviz.workbench.panels.model.tree import helpers_in, outline
+from steelviz.workbench.panels.model.tree import outline
 from steelviz.workbench.workbench import Workbench
 
 _PAGES = {
@@ -35,7 +34,6 @@ class ModelPanel(Panel):
 
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
-        self._opening = 0
         self._model: object = None
         self._describing: Iterator[None] = iter(())
         self._joints: list[JointControl] = []
@@ -69,16 +67,18 @@ class ModelPanel(Panel):
         group.idClicked.connect(lambda _: self.refresh())
         self.search.textChanged.connect(lambda _: self.refresh())
         self.keyframes.textActivated.connect(lambda name: load_keyframe(bench, name))
+        bench.opened.connect(self._start_over)
+        bench.updated.connect(self._keep_holding)
 
-    def poll(self, now: float) -> None:
+    def _start_over(self) -> None:
         snapshot = self.bench.snapshot
-        if snapshot.opening != self._opening:
-            self._opening = snapshot.opening
-            if not snapshot.reopened:
-                self.search.clear()
-                if robot_of(snapshot):
-                    self.reveal_wanted.emit()
-        if snapshot.playing:
+        if not snapshot.reopened:
+            self.search.clear()
+            if snapshot.scene and snapshot.scene.is_robot:
+                self.reveal_wanted.emit()
+
+    def _keep_holding(self) -> None:
+        if self.bench.snapshot.playing:
             self.joints.keep_holding()
 
     def show_variant(self, variant: VariantState) -> None:
@@ -102,10 +102,10 @@ class ModelPanel(Panel):
     def _describe(self, variant: VariantState, world: int) -> Iterator[None]:
         """Of copies, the tree shows the selected body's world, and the sliders pose the first."""
         frame = variant.frame
-        robot = None if variant.before_reload else robot_of(self.bench.snapshot)
-        helpers = helpers_in(frame, robot) if robot else frozenset()
+        robot = None if variant.before_reload else variant.robot
+        helpers = robot.helpers if robot else frozenset()
         self._joints = joint_sliders(replace(frame, geometry=one_copy(frame.geometry)), helpers)
-        self._actuators = actuator_sliders(variant, robot) if robot else []
+        self._actuators = actuator_sliders(variant) if robot else []
         keyframes = variant.options.get(KEYFRAME) if robot else None
         self.keyframes.clear()
         self.keyframes.addItems(keyframes.choices if keyframes else ())

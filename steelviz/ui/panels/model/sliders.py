@@ -7,7 +7,7 @@ from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from steelviz.session.state import VariantState
+from steelviz.protocol.state import VariantState
 from steelviz.ui.widgets.basic import Button, Scroller, Text, column, row, tip
 from steelviz.ui.widgets.option_editor import NumberInput
 from steelviz.ui.widgets.theme import COLORS, icon

@@ -44,7 +44,7 @@ class ModelTree(QTreeWidget):
         self.currentItemChanged.connect(self._select)
 
     def take(self, outline: Iterable[TreeEntry]) -> Iterator[None]:
-        """Show these entries, a little at a time: a thousand worlds have too many for one beat."""
+        """Show these entries, a little at a time: a thousand worlds have too many for one go."""
         entries = []
         for entry in outline:
             entries.append(entry)
@@ -84,7 +84,7 @@ class ModelTree(QTreeWidget):
         self._entries, self._query, self._marked = entries, "", None
         self.items = {}
         made: list[QTreeWidgetItem] = []
-        top = QTreeWidgetItem()  # outside the view, which would lay all out again at each beat
+        top = QTreeWidgetItem()  # outside the view, which would lay all out again at each refresh
         for index, entry in enumerate(entries):
             above = top if entry.above is None else made[entry.above]
             item = QTreeWidgetItem(above, [entry.label])

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QApplication, QCheckBox, QFrame, QWidget
 
-from steelviz.session.state import SessionState, VariantState
+from steelviz.protocol.state import SessionState, VariantState
 from steelviz.ui.panels.options.toolbar import CopyWarnings, OptionTools
 from steelviz.ui.widgets.basic import (
     Button,
@@ -83,9 +83,6 @@ class OptionsPanel(Panel):
         for switch in (self.only_changed, self.show_help):
             switch.setCheckable(True)
             switch.toggled.connect(self._filter)
-
-    def poll(self, now: float) -> None:
-        self.tools.poll()
 
     def rebuild(self, snapshot: SessionState) -> None:
         if snapshot.opening != self._opening:

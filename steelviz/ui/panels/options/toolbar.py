@@ -3,16 +3,16 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
-from steelviz.analysis.snippet import Snippet, as_python
-from steelviz.session.state import NoticeLevel
+from steelviz.analysis.outcomes import Snippet
+from steelviz.protocol.commands.questions import WriteSnippet
+from steelviz.protocol.state import NoticeLevel
 from steelviz.ui.widgets.actions import make_action
 from steelviz.ui.widgets.basic import Button, Field, Text, breakable, button_text, column, row, tip
 from steelviz.ui.widgets.buttons import MenuButton, TextButton
-from steelviz.workbench.answers import Answers
+from steelviz.ui.widgets.refresher import Refresher
 from steelviz.workbench.files.presets import PresetsModel
 from steelviz.workbench.undo import UndoStack
 from steelviz.workbench.workbench import Workbench
@@ -48,6 +48,10 @@ class PresetNamer(QWidget):
         self.field.textChanged.connect(self._warn)
         self.field.returnPressed.connect(self._save)
         self.save.clicked.connect(self._save)
+        app, leaving = QApplication.instance(), Refresher(self, self._hide_if_left)
+        assert isinstance(app, QApplication)
+        app.focusChanged.connect(leaving.soon)
+        self.field.textChanged.connect(leaving.soon)
         self.hide()
 
     def begin(self) -> None:
@@ -56,7 +60,7 @@ class PresetNamer(QWidget):
         self.show()
         self.field.setFocus()
 
-    def poll(self) -> None:
+    def _hide_if_left(self) -> None:
         if self.isVisible() and not (self.field.hasFocus() or self.field.text()):
             self.hide()
 
@@ -74,7 +78,7 @@ class OptionTools(QWidget):
     def __init__(self, bench: Workbench, show_warnings: Callable[[tuple[str, ...]], None]) -> None:
         super().__init__()
         self._bench, self._show_warnings = bench, show_warnings
-        self._stack, self._shelf, self._answers = UndoStack(bench), PresetsModel(bench), Answers()
+        self._stack, self._shelf = UndoStack(bench), PresetsModel(bench)
         make = partial(make_action, self)
         self._undo = make("Undo the edit", "Ctrl+Z", self._stack.undo, "undo")
         self._redo = make("Redo the edit", "Ctrl+Shift+Z; Ctrl+Y", self._stack.redo, "redo")
@@ -106,13 +110,10 @@ class OptionTools(QWidget):
         buttons = row(self.undo, self.redo, None, self.presets, self.copy)
         buttons.setSpacing(2)
         self.setLayout(column(buttons, self.namer))
+        Refresher(self, self._refresh, None, self._stack.changed)
 
-    def poll(self) -> None:
+    def _refresh(self) -> None:
         stack = self._stack
-        stack.poll(dragging=QApplication.mouseButtons() != Qt.MouseButton.NoButton)
-        self._shelf.poll()
-        self._answers.poll()
-        self.namer.poll()
         _offer(self._undo, self.undo, stack.can_undo, "Undo (Ctrl+Z)", stack.undo_text)
         _offer(self._redo, self.redo, stack.can_redo, "Redo (Ctrl+Shift+Z)", stack.redo_text)
         for action in (self._copy, self.menu.menuAction()):
@@ -133,7 +134,7 @@ class OptionTools(QWidget):
 
     def _ask_for_code(self) -> None:
         self._bench.dismiss_notices()
-        self._answers.expect(self._bench.ask(as_python, "Writing the code"), self._hand_over)
+        self._bench.send(WriteSnippet(self._bench.key)).then(self._hand_over)
 
     def _hand_over(self, snippet: Snippet) -> None:
         QApplication.clipboard().setText(snippet.code)

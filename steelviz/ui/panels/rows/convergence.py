@@ -2,13 +2,13 @@
 
 from PySide6.QtCore import QSignalBlocker
 
-from steelviz.session.state import VariantState
+from steelviz.protocol.state import VariantState
+from steelviz.sim.data.iterations import iteration_count
 from steelviz.ui.panels.rows.heat_map import HeatMapView
 from steelviz.ui.widgets.basic import Choice, Slider, Text, column, padded, row, set_role
 from steelviz.ui.widgets.chart_view import ChartView
 from steelviz.ui.widgets.panel import Panel
 from steelviz.workbench.panels.plots import convergence
-from steelviz.workbench.panels.rows.heat_map import iteration_count
 from steelviz.workbench.workbench import Workbench
 
 
@@ -32,9 +32,7 @@ class ConvergencePanel(Panel):
 
         self.scope.currentIndexChanged.connect(lambda index: self.heat.show_all_rows(bool(index)))
         self.slider.valueChanged.connect(bench.show_iteration)
-
-    def poll(self, now: float) -> None:
-        self.bench.want_trace(self.on_screen)
+        self.sight_changed.connect(bench.want_trace)
 
     def show_variant(self, variant: VariantState) -> None:
         bench, frame = self.bench, variant.frame

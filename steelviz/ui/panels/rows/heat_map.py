@@ -6,10 +6,11 @@ from PySide6.QtWidgets import QToolTip, QWidget
 
 from steelviz.analysis.rows import row_units
 from steelviz.render.palette import residual_colors
+from steelviz.sim.data.iterations import iteration_count
 from steelviz.ui.widgets.basic import tip
 from steelviz.ui.widgets.images import to_image
 from steelviz.ui.widgets.theme import COLORS
-from steelviz.workbench.panels.rows.heat_map import HeatMap, iteration_count
+from steelviz.workbench.panels.rows.heat_map import HeatMap
 from steelviz.workbench.panels.rows.table import row_name
 from steelviz.workbench.text.quantities import quantity
 from steelviz.workbench.workbench import Workbench

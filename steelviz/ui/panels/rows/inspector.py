@@ -4,14 +4,16 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from steelviz.analysis.rows import row_units
-from steelviz.session.state import VariantState
+from steelviz.protocol.answers import Explanation
+from steelviz.protocol.state import VariantState
 from steelviz.ui.panels.rows.friction_disk import DiskView
 from steelviz.ui.widgets.basic import Choice, Scroller, Text, breakable, column, padded, row, tip
 from steelviz.ui.widgets.chart_view import ChartView
 from steelviz.ui.widgets.panel import Panel
+from steelviz.ui.widgets.refresher import Refresher
 from steelviz.workbench.panels.plots import Chart
 from steelviz.workbench.panels.rows import facts
-from steelviz.workbench.panels.rows.inspector import Explanation, RowInspector
+from steelviz.workbench.panels.rows.inspector import RowInspector
 from steelviz.workbench.panels.rows.table import row_name
 from steelviz.workbench.workbench import Workbench
 
@@ -53,12 +55,13 @@ class RowPanel(Panel):
         self.against.currentIndexChanged.connect(self.refresh)
         for view in self.over_time:
             view.picked.connect(bench.seek_time)
+        Refresher(self, self._show_answer, None, self.study.changed)
 
-    def poll(self, now: float) -> None:
-        if self.study.collect():
-            self._show_study()
-            if not self.bench.snapshot.playing and self.on_screen:
-                self.refresh()
+    def _show_answer(self) -> None:
+        """In play, the next question waits for the panel's own pace."""
+        self._show_study()
+        if not self.bench.snapshot.playing:
+            self.refresher.soon()
 
     def show_variant(self, variant: VariantState) -> None:
         self.study.follow(over_time=bool(self.against.currentIndex()))
@@ -70,15 +73,16 @@ class RowPanel(Panel):
         self.hint.show_text("" if explanation else self._why_not())
         if explanation is None:
             return
-        frame, index = explanation.frame, explanation.index
-        self.name.setText(breakable(row_name(frame.geometry, frame.report.rows, index)))
+        self.name.setText(
+            breakable(row_name(explanation.geometry, explanation.rows, explanation.index))
+        )
         self._show_facts([facts.law_of(explanation), facts.jacobian_of(explanation)])
         self.disk.show_disk(facts.disk_of(explanation), self.bench.iteration)
         over_time = bool(self.against.currentIndex())
         for view in (*self.by_iteration, *self.over_time):
             view.setVisible(over_time == (view in self.over_time))
         if over_time:
-            views, charts, cursor = self.over_time, self._over_time(explanation), frame.time
+            views, charts, cursor = self.over_time, self._over_time(explanation), explanation.time
         else:
             views, charts = self.by_iteration, facts.by_iteration(explanation)
             cursor = self.bench.iteration or 0.0
@@ -86,7 +90,7 @@ class RowPanel(Panel):
             view.show_chart(chart, cursor or None)
 
     def _over_time(self, explanation: Explanation) -> tuple[Chart, Chart]:
-        units = row_units(explanation.frame.report.rows, explanation.index)
+        units = row_units(explanation.rows, explanation.index)
         if self.study.series is not None:
             return facts.over_time(self.study.series, units)
         hint = "Pause to see it." if self.bench.snapshot.playing else "Solving those steps again…"

@@ -4,8 +4,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 
 from steelviz.analysis.rows import KIND_NAMES
+from steelviz.protocol.state import SessionState, VariantState
 from steelviz.render.palette import DROPPED, residual_position, scale_colors, to_hex
-from steelviz.session.state import SessionState, VariantState
 from steelviz.ui.widgets.basic import (
     Button,
     Choice,

@@ -10,11 +10,12 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QSizePolicy
 
-from steelviz.session.state import VariantState
+from steelviz.formats.suffixes import ROBOTS
+from steelviz.protocol.answers import SandboxProperties
+from steelviz.protocol.sources import EMPTY_WORLD
+from steelviz.protocol.state import VariantState
 from steelviz.sim.settings.overrides import WORLD
-from steelviz.sources.robots.formats import SUFFIXES
-from steelviz.sources.sandbox.additions import SIZE
-from steelviz.sources.sandbox.empty import EMPTY
+from steelviz.sim.settings.sandbox import SIZE
 from steelviz.ui.panels.sandbox.properties import Dial, NumberRow, SwitchRow
 from steelviz.ui.widgets.actions import make_action
 from steelviz.ui.widgets.basic import Button, Scroller, Text, button_text, column, padded, row, tip
@@ -22,9 +23,6 @@ from steelviz.ui.widgets.buttons import MenuButton
 from steelviz.ui.widgets.file_dialogs import ask_to_open
 from steelviz.ui.widgets.panel import Panel
 from steelviz.workbench.panels.sandbox.panel import SandboxModel
-from steelviz.workbench.panels.sandbox.properties import SandboxProperties, read_traits
-from steelviz.workbench.panels.selection_properties import model_state
-from steelviz.workbench.requests import Query
 from steelviz.workbench.viewport.controller import ViewportController
 from steelviz.workbench.workbench import Workbench
 from steelviz_solver import Value
@@ -52,10 +50,8 @@ class SandboxPanel(Panel):
         self.sandboxing = sandboxing = SandboxModel(bench, viewer)
         self.rows: dict[str, NumberRow | SwitchRow] = {}  # by the setting's name
         self._viewer, self._folder = viewer, folder
-        self._traits: Query[SandboxProperties] = Query(bench, "Reading the model", self.refresh)
         self._outline: object = None
         self._building: Iterator[None] = iter(())
-        self._opening = 0
 
         make = partial(make_action, self)
         self.new = make("New empty world", "Ctrl+N", sandboxing.open_empty_world, "file-outline")
@@ -95,32 +91,34 @@ class SandboxPanel(Panel):
         self.setLayout(lines)
         self.partners.setParent(self)
         self.partners.hide()
+        self.bind(sandboxing)
+        self.sight_changed.connect(self._offer_gizmo)
+        bench.opened.connect(self._reveal_if_empty)
 
-    def poll(self, now: float) -> None:
-        snapshot, sandboxing = self.bench.snapshot, self.sandboxing
-        self._viewer.building = self.on_screen and self.isVisible()
-        sandboxing.poll()
-        self._traits.poll()
+    def refresh_actions(self) -> None:
+        sandboxing = self.sandboxing
         for action in self._adds:
             action.setEnabled(not sandboxing.why_not)
         self._delete.setEnabled(not sandboxing.why_not and sandboxing.selected is not None)
-        if snapshot.opening != self._opening:
-            self._opening = snapshot.opening
-            if snapshot.scene is EMPTY:
-                self.reveal_wanted.emit()
+
+    def _offer_gizmo(self, in_sight: bool) -> None:
+        self._viewer.building = in_sight
+
+    def _reveal_if_empty(self) -> None:
+        if self.bench.request and self.bench.request.source == EMPTY_WORLD:
+            self.reveal_wanted.emit()
 
     def show_variant(self, variant: VariantState) -> None:
-        frame, body = variant.frame, self.bench.selection.find_body(variant)
+        frame = variant.frame
         label, reason = self.sandboxing.selected, self.sandboxing.why_not
-        subject = variant.key, frame.geometry, body
-        self._traits.follow(subject, model_state(self.bench), partial(read_traits, body))
+        self.sandboxing.read_properties()
         everywhere = ", in every world" if self.sandboxing.copies > 1 else ""
         self.heading.setText("World" if label is None else label + everywhere)
         self.heading.setToolTip(tip(self.heading.text()))
         self.note.show_text(
             f"No bodies can be added: {reason}." if reason else "" if label else _HINT
         )
-        if (answer := self._traits.answer) is None:
+        if (answer := self.sandboxing.properties) is None:
             self.scroller.setEnabled(False)
         if answer is None or self.bench.editor.editing:
             return  # the rows stay, and do not flicker
@@ -162,7 +160,7 @@ class SandboxPanel(Panel):
     def _list_partners(self) -> None:
         menu = self.partners.choices
         menu.clear()
-        for label, setting, collides in (self._traits.answer or _NOTHING).partners:
+        for label, setting, collides in (self.sandboxing.properties or _NOTHING).partners:
             action = menu.addAction("Ground and fixtures" if label == WORLD else button_text(label))
             action.setToolTip(tip(setting))
             action.setCheckable(True)
@@ -177,7 +175,7 @@ class SandboxPanel(Panel):
         def add(name: str) -> None:
             self.sandboxing.add_robot(Path(name))
 
-        ask_to_open(self.window(), "Add a robot", self._folder(), {"Robots": SUFFIXES}, add)
+        ask_to_open(self.window(), "Add a robot", self._folder(), {"Robots": ROBOTS}, add)
 
 
 def _tool(kind: str, action: QAction) -> Button:

@@ -6,13 +6,13 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QWidget
 
+from steelviz.protocol.answers import SandboxProperty
 from steelviz.sim.settings.notations import Draw
 from steelviz.sim.settings.options import Settings
 from steelviz.sim.settings.overrides import RANDOM
 from steelviz.ui.widgets.basic import Button, Text, column, row, set_role, tip
 from steelviz.ui.widgets.option_editor import NumberInput, SliderInput
 from steelviz.workbench.panels.sandbox.panel import SandboxModel
-from steelviz.workbench.panels.sandbox.properties import SandboxProperty
 from steelviz.workbench.workbench import Workbench
 from steelviz_solver import Option, Value
 

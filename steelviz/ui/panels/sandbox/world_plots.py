@@ -7,7 +7,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QColor
 
-from steelviz.sources.sandbox import Spread
+from steelviz.sim.data.spread import Spread
 from steelviz.ui.widgets.basic import tip
 from steelviz.ui.widgets.chart_view import UnitAxis, ValueAxis, color_frame
 from steelviz.ui.widgets.theme import COLORS, follow_scheme

@@ -7,26 +7,22 @@ from typing import Any
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QWidget
 
-from steelviz.session.state import VariantState
-from steelviz.sim.model.index_map import labels_of
+from steelviz.protocol.state import VariantState
+from steelviz.sim.data.spread import Spread
 from steelviz.sim.settings.overrides import parts
-from steelviz.sources.sandbox import Spread
-from steelviz.sources.sandbox.sandbox import COPIES
-from steelviz.sources.sandbox.spread import RESIDUAL, quantities, spread_of
+from steelviz.sim.settings.sandbox import COPIES
 from steelviz.ui.panels.sandbox.world_plots import BandPlot, DrawPlot
 from steelviz.ui.widgets.actions import make_action
 from steelviz.ui.widgets.basic import Button, Choice, Text, column, padded, row
 from steelviz.ui.widgets.buttons import TextButton
 from steelviz.ui.widgets.panel import Panel
-from steelviz.workbench.answers import Answers
 from steelviz.workbench.panels.sandbox.panel import SandboxModel
-from steelviz.workbench.requests import Query
+from steelviz.workbench.panels.sandbox.worlds import WorldsModel
 from steelviz.workbench.text.quantities import quantity
 from steelviz.workbench.workbench import Workbench
 
 _COUNTS = (1, 2, 4, 16, 64, 256, 1024, 4096)
 _WORST = {"farthest": "most unusual", "highest": "highest", "lowest": "lowest"}
-_PLAY_INTERVAL = 0.2  # simulated s between two readings of the worlds
 _BY_NUMBER = "the world's number"
 _HINT = (
     "Choose how many worlds to copy the scene into. Then click the die beside a property in the "
@@ -38,9 +34,8 @@ class WorldsPanel(Panel):
     def __init__(self, bench: Workbench, sandboxing: SandboxModel) -> None:
         super().__init__(bench)
         self._sandboxing = sandboxing
-        self._spread: Query[Spread] = Query(bench, "Reading the worlds", self.refresh)
-        self._answers = Answers()
-        self._wanted: dict[Choice, object] = {}  # what the user last chose in each
+        self.model = WorldsModel(bench, sandboxing)
+        self.bind(self.model)
 
         self.count = Choice(f"{COPIES.help} New ones go on from the state of the first.")
         self.quantity = Choice(
@@ -68,22 +63,20 @@ class WorldsPanel(Panel):
         self._lay_out()
 
         self.count.activated.connect(lambda _: sandboxing.copy(self.count.currentData()))
-        for choice in (self.quantity, self.against, self.by):
-            choice.activated.connect(lambda _, choice=choice: self._choose(choice))
+        for choice, name in ((self.quantity, "wanted"), (self.against, "against"), (self.by, "by")):
+            choice.activated.connect(partial(self._choose, choice, name))
         self.earlier.clicked.connect(lambda: self._shift_seed(-1))
         self.reseed.clicked.connect(lambda: self._shift_seed(1))
         self.worst.clicked.connect(self._go_to_worst)
-        self.draws.picked.connect(self._go_to)
+        self.draws.picked.connect(self.model.go_to)
 
-    def poll(self, now: float) -> None:
-        self._spread.poll()
-        self._answers.poll()
+    def refresh_actions(self) -> None:
         self._show.setEnabled(not self._sandboxing.why_not)
         self._go.setEnabled(self._sandboxing.copies > 1)
 
     def show_variant(self, variant: VariantState) -> None:
-        sandboxing, frame = self._sandboxing, variant.frame
-        copies, selected = sandboxing.copies, sandboxing.selected
+        sandboxing = self._sandboxing
+        copies = sandboxing.copies
         if not self.bench.editor.editing:
             self._offer(self.count, {n: f"{n:,}" for n in sorted({*_COUNTS, copies})}, copies)
         self.count.setEnabled(not sandboxing.why_not)
@@ -93,26 +86,18 @@ class WorldsPanel(Panel):
             control.setEnabled(copies > 1)
         self.earlier.setEnabled(copies > 1 and sandboxing.seed > 0)
         self.seed.setText(str(sandboxing.seed))
-        wanted = str(self._wanted.get(self.quantity, ""))
-        body = selected or next(iter(labels_of(frame.geometry)["body"]), "")
-        names = quantities(frame, [body, wanted.rpartition(":")[0]])
-        first = next(iter(frame.samples.units), f"{body}:z" if body else RESIDUAL)
-        texts = {name: ": ".join(name.rsplit(":", 1)) for name in names}
-        self._offer(self.quantity, texts, wanted if wanted in names else first)
-        name = self.quantity.currentData()
-        moment = frame.time // _PLAY_INTERVAL if self.bench.snapshot.playing else frame.time
-        state = frame.timeline.branch, moment, frame.settings
-        question = partial(spread_of, quantity=name) if copies > 1 else None
-        self._spread.follow((variant.key, frame.geometry, name), state, question)
+        names, chosen = self.model.choices()
+        self._offer(self.quantity, {name: ": ".join(name.rsplit(":", 1)) for name in names}, chosen)
+        self.model.read()
         if copies == 1:
             self.worst.setText("Go to the worst")
-        elif spread := self._spread.answer:
+        elif spread := self.model.spread:
             self._show_spread(spread)
 
     def _show_spread(self, spread: Spread) -> None:
         texts = {name: _titled(name, unit) for name, (unit, _) in spread.drawn.items()}
-        self._offer(self.against, {**texts, "": _BY_NUMBER}, self._wanted.get(self.against))
-        worst = spread.worst(self.by.currentData())
+        self._offer(self.against, {**texts, "": _BY_NUMBER}, self.model.against)
+        worst = spread.worst(self.model.by)
         self._title.setText(self.quantity.currentText() + f" ({spread.unit})" * bool(spread.unit))
         unit = spread.unit.partition(" or ")[0]
         self.worst.setText(f"World {worst:,}: {quantity(spread.now[worst], unit)}")
@@ -162,9 +147,8 @@ class WorldsPanel(Panel):
                 choice.addItem(text, key)
         choice.setCurrentIndex(list(texts).index(chosen) if chosen in texts else 0)
 
-    def _choose(self, choice: Choice) -> None:
-        self._wanted[choice] = choice.currentData()
-        self.refresh()
+    def _choose(self, choice: Choice, name: str, index: int) -> None:
+        setattr(self.model, name, choice.itemData(index))
 
     def _shift_seed(self, by: int) -> None:
         self._sandboxing.reseed(self._sandboxing.seed + by)
@@ -176,20 +160,8 @@ class WorldsPanel(Panel):
         self.count.setFocus()
 
     def _go_to_worst(self) -> None:
-        """It asks anew, since the panel may have been out of sight."""
         self.reveal_wanted.emit()
-        self.refresh()
-        question = partial(spread_of, quantity=self.quantity.currentData())
-        self._answers.expect(
-            self.bench.ask(question, "Reading the worlds"),
-            lambda spread: self._sandboxing.go_to_world(
-                spread.worst(self.by.currentData()), spread
-            ),
-        )
-
-    def _go_to(self, world: int) -> None:
-        if spread := self._spread.answer:
-            self._sandboxing.go_to_world(world, spread)
+        self.model.go_to_worst()
 
 
 def _titled(name: str, unit: str) -> str:

@@ -7,8 +7,8 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QButtonGroup, QStackedLayout, QWidget
 
-from steelviz.analysis.sweep import Sweep, Trial, error_names
-from steelviz.session.state import SessionState
+from steelviz.analysis.trials import Sweep, Trial
+from steelviz.protocol.state import SessionState
 from steelviz.ui.panels.sweep.plot import SweepPlot
 from steelviz.ui.widgets.basic import (
     Choice,
@@ -27,7 +27,6 @@ from steelviz.ui.widgets.panel import Panel
 from steelviz.ui.widgets.table import Heading, LiveModel, Role, Table
 from steelviz.ui.widgets.task_bar import TaskBar
 from steelviz.ui.widgets.theme import COLORS
-from steelviz.workbench.answers import Answers
 from steelviz.workbench.panels.sweep import SweepTask, remark, suggest_axis, variable
 from steelviz.workbench.text.quantities import quantity
 from steelviz.workbench.workbench import Workbench
@@ -70,7 +69,8 @@ class SweepPanel(Panel):
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
         self.sweeper = SweepTask(bench)
-        self._answers = Answers()
+        self.bind(self.sweeper)
+        self._errors: tuple[str, ...] = ()
         self._shown: object = None
 
         self.question = Choice("What to vary")
@@ -119,15 +119,13 @@ class SweepPanel(Panel):
             self.question.clear()
             self.question.addItems([_READY_MADE, _TYPED, *variable(variant)])
             self._name_question(self.values.text())
-            self._answers.expect(self.bench.ask(error_names, "Reading the metrics"), self._offer)
+            self.sweeper.read_errors()
 
-    def poll(self, now: float) -> None:
+    def refresh(self) -> None:
         sweeper = self.sweeper
-        sweeper.poll()
-        self._answers.poll()
+        if sweeper.errors != self._errors:
+            self._offer(sweeper.errors)
         self.start.setEnabled(self.error.count() > 0)
-        if not self.on_screen:
-            return
         self.bar.show_state("")
         self.bar.setVisible(sweeper.activity is not None)
         if (state := (sweeper.result, sweeper.failure)) != self._shown:
@@ -155,7 +153,7 @@ class SweepPanel(Panel):
         return results
 
     def _offer(self, errors: tuple[str, ...]) -> None:
-        chosen = self.error.currentText()
+        self._errors, chosen = errors, self.error.currentText()
         self.error.clear()
         self.error.addItems(errors)
         self.error.setCurrentIndex(errors.index(chosen) if chosen in errors else 0)

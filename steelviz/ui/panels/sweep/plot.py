@@ -7,7 +7,7 @@ from typing import Any
 import pyqtgraph as pg
 from PySide6.QtCore import Qt, Signal
 
-from steelviz.analysis.sweep import Sweep, Trial
+from steelviz.analysis.trials import Sweep, Trial
 from steelviz.ui.widgets.basic import tip
 from steelviz.ui.widgets.chart_view import ValueAxis, color_frame
 from steelviz.ui.widgets.theme import COLORS, follow_scheme

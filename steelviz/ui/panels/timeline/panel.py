@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QMenu
 
-from steelviz.session.state import VariantState
+from steelviz.protocol.state import VariantState
 from steelviz.ui.panels.timeline.strip import TimelineStrip
 from steelviz.ui.widgets.actions import Actions, make_action
 from steelviz.ui.widgets.basic import Button, button_text, padded, row

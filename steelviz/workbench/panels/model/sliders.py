@@ -5,10 +5,10 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import cast
 
-from steelviz.session.state import SessionState, VariantState
+from steelviz.protocol.commands.edits import Place
+from steelviz.protocol.state import VariantState
 from steelviz.sim.data.frame import Frame
-from steelviz.sources.robots.controls import ACTUATORS, POSITIONS
-from steelviz.sources.robots.robot import Robot, RobotScene
+from steelviz.sources.robots.groups import ACTUATORS, POSITIONS
 from steelviz.workbench.panels.model.tree import joint_owners
 from steelviz.workbench.selection import Selection
 from steelviz.workbench.workbench import Workbench
@@ -45,7 +45,7 @@ class JointControl:
 
     def move(self, bench: Workbench, value: float) -> None:
         bench.selection = self.selection
-        bench.act_on(bench.focus, lambda run: run.place(self.joint, self.dof, value), "Posing")
+        bench.send(Place(bench.key, self.joint, self.dof, value))
 
 
 @dataclass(frozen=True)
@@ -73,10 +73,6 @@ class ActuatorControl:
 SliderControl = JointControl | ActuatorControl
 
 
-def robot_of(snapshot: SessionState) -> Robot | None:
-    return snapshot.scene.robot if isinstance(snapshot.scene, RobotScene) else None
-
-
 def joint_sliders(frame: Frame, helpers: Collection[int] = ()) -> list[JointControl]:
     joints, bodies = frame.geometry.joints, frame.geometry.bodies
     words = "Drag to pose this joint. It stays there while paused; in play it moves as it will."
@@ -96,12 +92,10 @@ def joint_sliders(frame: Frame, helpers: Collection[int] = ()) -> list[JointCont
     return sliders
 
 
-def actuator_sliders(variant: VariantState, robot: Robot) -> list[ActuatorControl]:
-    actuators, names = robot.as_written.actuators, robot.driver.actuator_names
-    added = {name for index, name in names.items() if actuators[index].is_ours}
+def actuator_sliders(variant: VariantState) -> list[ActuatorControl]:
+    actuators = variant.robot.actuators if variant.robot else ()
     return [
-        ActuatorControl(variant.options[s.control], s.span, s.start, s.control in added)
-        for s in robot.parts(variant.frame.settings).actuators
+        ActuatorControl(variant.options[a.control], a.span, a.start, a.added) for a in actuators
     ]
 
 

@@ -4,10 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from steelviz.sim.data.frame import Frame
 from steelviz.sim.data.geometry import Geometry
-from steelviz.sim.model.index_map import labels_of
-from steelviz.sources.robots.robot import Robot
 from steelviz.workbench.selection import Selection
 from steelviz.workbench.text.search import matches
 
@@ -52,13 +49,6 @@ def outline(geometry: Geometry, helpers: Collection[int] = ()) -> Iterator[TreeE
             kind = "closure" if joints.closes_loop[joint] else joints.kind[joint]
             yield TreeEntry(name, kind, here, Selection(label, joint=name))
         waiting += [(child, here) for child in reversed(carried[body])]
-
-
-def helpers_in(frame: Frame, robot: Robot) -> frozenset[int]:
-    """The bodies that the robot's file does not have. A deletion may have renumbered them."""
-    own = robot.setup(frame.settings).builder.body_label
-    names = {n for i in robot.parts(frame.settings).helpers for n in (own[i], f"{own[i]}#{i}")}
-    return frozenset(i for i, name in enumerate(labels_of(frame.geometry)["body"]) if name in names)
 
 
 def joint_owners(geometry: Geometry, helpers: Collection[int]) -> list[int]:

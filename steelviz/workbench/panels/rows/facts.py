@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from steelviz.analysis.rows import row_units
+from steelviz.protocol.answers import Explanation
 from steelviz.render.palette import DARK, to_hex, variant_color
 from steelviz.sim.data.geometry import Joints
 from steelviz.sim.data.row_keys import RowSeries
 from steelviz.workbench.panels.plots import Chart, Curve, Series, floored
-from steelviz.workbench.panels.rows.inspector import Explanation
 from steelviz.workbench.text.quantities import number, quantity
 from steelviz_solver.kinds import SPEED_LIMITS
 
@@ -44,7 +44,7 @@ class Disk:
 
 def law_of(explanation: Explanation) -> list[Fact]:
     """The terms of J·v + bias + compliance·λ = 0, and the bounds on λ."""
-    rows, i, detail = explanation.frame.report.rows, explanation.index, explanation.detail
+    rows, i, detail = explanation.rows, explanation.index, explanation.detail
     _, impulse, speed = row_units(rows, i)
     mass, per_mass = ("kg·m²", "/kg·m²") if rows.angular[i] else ("kg", "/kg")
     if explanation.partner:
@@ -71,8 +71,8 @@ def law_of(explanation: Explanation) -> list[Fact]:
 
 
 def jacobian_of(explanation: Explanation) -> list[Fact]:
-    frame, detail = explanation.frame, explanation.detail
-    geometry, angular = frame.geometry, bool(frame.report.rows.angular[explanation.index])
+    detail = explanation.detail
+    geometry, angular = explanation.geometry, bool(explanation.rows.angular[explanation.index])
     joints, facts = geometry.joints, []
     for dof, entry in zip(detail.dofs, detail.jacobian, strict=True):
         joint = int(np.searchsorted(joints.qd_start, dof, side="right")) - 1
@@ -91,10 +91,10 @@ def by_iteration(explanation: Explanation) -> tuple[Chart, Chart]:
     detail = explanation.detail
     x = np.arange(1.0, len(detail.impulses) + 1.0)
     bounded = len(detail.uppers) and np.isfinite(detail.uppers).all() and detail.uppers.any()
-    kind = explanation.frame.report.rows.kind[explanation.index]
+    kind = explanation.rows.kind[explanation.index]
     bound = [Curve("bound", _BOUND, x, np.copysign(detail.uppers, detail.impulses[-1:]))]
     return _charts(
-        row_units(explanation.frame.report.rows, explanation.index),
+        row_units(explanation.rows, explanation.index),
         (x, detail.impulses, detail.residuals, detail.unbiased_residuals),
         bound if bounded and kind not in SPEED_LIMITS else [],
     )
@@ -108,7 +108,7 @@ def disk_of(explanation: Explanation) -> Disk | None:
     detail, partner = explanation.detail, explanation.partner
     if partner is None or not len(detail.impulses):
         return None
-    unit = row_units(explanation.frame.report.rows, explanation.index)[1]
+    unit = row_units(explanation.rows, explanation.index)[1]
     radii = np.maximum(detail.uppers, partner.uppers)
     return Disk(np.column_stack([detail.impulses, partner.impulses]), radii, unit)
 

@@ -1,28 +1,11 @@
-"""Inside one step: a frame as one of its iterations left it, and the map of all of them."""
+"""The residual that each iteration of one step left in each row."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from steelviz.sim.data.frame import Frame
 from steelviz_solver import Rows
-
-
-def iteration_count(frame: Frame) -> int:
-    """Zero unless the step was traced and has rows."""
-    rows, sweeps = frame.report.rows.residuals.shape
-    return int(sweeps) if rows else 0
-
-
-def after_iteration(frame: Frame, iteration: int) -> Frame:
-    """The frame with the impulses and residuals that so many iterations had reached."""
-    rows = frame.report.rows
-    if not 0 < iteration <= iteration_count(frame):
-        return frame
-    sweep = iteration - 1
-    rows = replace(rows, impulse=rows.impulses[:, sweep], residual=rows.residuals[:, sweep])
-    return replace(frame, report=replace(frame.report, rows=rows))
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steelviz.analysis.rows import KIND_NAMES, label_with_axis, row_units
-from steelviz.session.state import VariantState
+from steelviz.protocol.state import VariantState
 from steelviz.sim.data.geometry import Geometry
 from steelviz.workbench.selection import RowPlace, place_of
 from steelviz.workbench.text.quantities import quantity

@@ -1,33 +1,36 @@
 """The sandbox's commands. They act on the focused variant, and each can be undone."""
 
-from collections.abc import Callable
 from pathlib import Path
-from queue import SimpleQueue
 
 import numpy as np
 
+from steelviz.protocol.answers import SandboxProperties
+from steelviz.protocol.commands.base import Command
+from steelviz.protocol.commands.questions import ReadSandboxProperties
+from steelviz.protocol.commands.sandbox import AddRobot, AddSolid, CopyWorlds, DeleteBody
+from steelviz.protocol.sources import EMPTY_WORLD
 from steelviz.render.vectors import Array
 from steelviz.render.worlds import offset_of
-from steelviz.session.sandbox_commands import rearranging
-from steelviz.sim.data.world_labels import copies_of, copy_label, original
-from steelviz.sim.model.index_map import labels_of
+from steelviz.sim.data.spread import Spread
+from steelviz.sim.data.world_labels import copies_of, copy_label, labels_of, original
 from steelviz.sim.settings.notations import Draw
 from steelviz.sim.settings.overrides import RANDOM
-from steelviz.sources.sandbox import Sandbox, Spread
-from steelviz.sources.sandbox.additions import SIZE
-from steelviz.sources.sandbox.empty import EMPTY
-from steelviz.workbench.panels.sandbox.spawn_point import place_for_robot, place_for_solid
+from steelviz.sim.settings.sandbox import SIZE
+from steelviz.workbench.observable import Observable
+from steelviz.workbench.panels.selection_properties import model_state
+from steelviz.workbench.query import Query
 from steelviz.workbench.selection import Selection
 from steelviz.workbench.viewport.controller import ViewportController
 from steelviz.workbench.workbench import Workbench
 
 
-class SandboxModel:
+class SandboxModel(Observable):
     def __init__(self, bench: Workbench, viewer: ViewportController) -> None:
         self.size = float(SIZE.default or 0.0)  # m, of the next solid
         self._bench, self._viewer = bench, viewer
         self._seed = 0
-        self._arrivals: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._properties: Query[SandboxProperties] = Query(bench)
+        self._properties.changed.connect(self.notify)
 
     @property
     def why_not(self) -> str:
@@ -54,49 +57,45 @@ class SandboxModel:
     def seed(self) -> int:
         return next((draw.seed for draw in self._draws().values()), self._seed)
 
-    def poll(self) -> None:
-        """Look at what a command has brought, once the snapshot has it."""
-        while not self._bench.editor.editing and not self._arrivals.empty():
-            self._arrivals.get()()
+    @property
+    def properties(self) -> SandboxProperties | None:
+        """Those of the selected body and the world, once `read_properties` has been answered."""
+        return self._properties.answer
+
+    def read_properties(self) -> None:
+        if variant := self._bench.variant:
+            body = self._bench.selection.find_body(variant)
+            subject, question = (
+                (variant.key, variant.frame.geometry, body),
+                ReadSandboxProperties(variant.key, body),
+            )
+            self._properties.follow(subject, model_state(self._bench), question)
 
     def open_empty_world(self) -> None:
-        self._bench.open_scene(EMPTY.id)
+        self._bench.open_scene(EMPTY_WORLD)
 
     def add(self, kind: str) -> None:
-        size, aim = self.size, self._aim()
-        self._add(
-            f"adding a {kind}",
-            lambda sandbox: sandbox.add(
-                kind, place_for_solid(sandbox.run.frame(), aim, size), size
-            ),
-        )
+        self._add(f"adding a {kind}", AddSolid(self._bench.key, kind, self.size, self._aim()))
 
     def add_robot(self, path: Path) -> None:
-        aim = self._aim()
-        self._add(
-            f"adding {path.name}",
-            lambda sandbox: sandbox.add_robot(path, place_for_robot(sandbox.run.frame(), aim)),
-        )
+        self._add(f"adding {path.name}", AddRobot(self._bench.key, path, self._aim()))
 
     def delete(self) -> None:
         if (label := self.selected) is not None:
-            self._change(f"deleting {label}", lambda sandbox: sandbox.delete(label))
+            self._bench.editor.do(f"deleting {label}", DeleteBody(self._bench.key, label))
 
     def copy(self, worlds: int) -> None:
         selected = self.selected
 
-        def show_all() -> None:
+        def show_all(_: None) -> None:
             self._bench.selection = Selection()
             self._viewer.frame_selection()
             if selected is not None:
                 self._bench.selection = Selection(copy_label(selected, 0, worlds))
 
-        def change(sandbox: Sandbox) -> None:
-            sandbox.copy(worlds)
-            self._arrivals.put(show_all)
-
         if worlds != self.copies:
-            self._change(f"copying into {worlds:,} worlds", change)
+            command = CopyWorlds(self._bench.key, worlds)
+            self._bench.editor.do(f"copying into {worlds:,} worlds", command).then(show_all)
 
     def randomize(self, name: str, span: tuple[float, float] | None) -> None:
         """With None, every world has the same value again."""
@@ -119,21 +118,14 @@ class SandboxModel:
             self._bench.selection = Selection(copy_label(label, world, self.copies))
             self._viewer.frame_world(world)
 
-    def _add(self, text: str, add: Callable[[Sandbox], str]) -> None:
+    def _add(self, text: str, command: Command[str]) -> None:
         world = self._world_in_view()
 
         def select(label: str) -> None:
             self._bench.selection = Selection(copy_label(label, world, self.copies))
             self._viewer.bring_into_sight()
 
-        def change(sandbox: Sandbox) -> None:
-            label = add(sandbox)
-            self._arrivals.put(lambda: select(label))
-
-        self._change(text, change)
-
-    def _change(self, text: str, change: Callable[[Sandbox], object]) -> None:
-        self._bench.editor.do(text, rearranging(change))
+        self._bench.editor.do(text, command).then(select)
 
     def _draws(self) -> dict[str, Draw]:
         settings = self._bench.variant.frame.settings if self._bench.variant else {}

@@ -1,18 +1,18 @@
 """Going back, to the worst steps and to other branches; and what is done with a fork."""
 
-from concurrent.futures import Future
 from dataclasses import dataclass
 
 import numpy as np
 
-from steelviz.session.state import NoticeLevel
+from steelviz.protocol.commands.playback import CompareForks, SwitchBranch
+from steelviz.protocol.commands.questions import Wait
+from steelviz.protocol.state import NoticeLevel
 from steelviz.sim.data.row_keys import row_keys
-from steelviz.sim.run import Run
-from steelviz.workbench.answers import Answers
+from steelviz.workbench.reply import Reply
 from steelviz.workbench.selection import Selection
 from steelviz.workbench.text.quantities import quantity
 from steelviz.workbench.workbench import Workbench
-from steelviz_solver import RowKind
+from steelviz_solver import RowKind, StepReport
 
 MEASURES = ("residual", "penetration")
 _MOST_WORST = 8
@@ -31,23 +31,16 @@ class TimelineModel:
 
     def __init__(self, bench: Workbench) -> None:
         self._bench = bench
-        self._answers = Answers()
-        self._comparison: Future[None] | None = None
-
-    def poll(self) -> None:
-        self._answers.poll()
-        if self._forks_to_compare() and (self._comparison is None or self._comparison.done()):
-            self._comparison = self._bench.consult(
-                lambda player: player.session.compare_forks(), "Comparing the fork"
-            )
+        self._comparison: Reply[None] | None = None
+        bench.updated.connect(self._compare_forks)
+        self._compare_forks()
 
     def to_end(self) -> None:
         if variant := self._bench.variant:
             self._bench.seek(variant.reach)
 
     def switch_branch(self, branch: int) -> None:
-        focus = self._bench.focus
-        self._bench.send(lambda player: player.switch_branch(focus, branch), "Switching branches")
+        self._bench.send(SwitchBranch(self._bench.key, branch))
 
     # The worst steps
 
@@ -74,8 +67,7 @@ class TimelineModel:
     def go_to_worst(self, worst: WorstStep) -> None:
         """Show the step, and select the row that made it so."""
         self._bench.go_to(worst.step)
-        culprit = self._bench.ask(lambda run: _culprit(run, worst.by), "Seeking")
-        self._answers.expect(culprit, self._select)
+        self._bench.send(Wait()).then(lambda _: self._select_culprit(worst))
 
     def cycle_worst(self, by: int) -> None:
         """Go to the worst step or, from one of the worst, so many places down their list."""
@@ -95,8 +87,14 @@ class TimelineModel:
             body = parting.body if parting.row is None else None
             self._bench.go_to(parting.step, variant, body, parting.row)
 
-    def _select(self, row: int | None) -> None:
-        self._bench.selection = Selection(row=row)
+    def _select_culprit(self, worst: WorstStep) -> None:
+        variant = self._bench.variant
+        if variant and variant.frame.step == worst.step + 1:  # else the user has moved on
+            self._bench.selection = Selection(row=_culprit(variant.frame.report, worst.by))
+
+    def _compare_forks(self) -> None:
+        if self._forks_to_compare() and (self._comparison is None or self._comparison.ended):
+            self._comparison = self._bench.send(CompareForks())
 
     def _forks_to_compare(self) -> bool:
         snapshot = self._bench.snapshot
@@ -108,8 +106,7 @@ class TimelineModel:
         )
 
 
-def _culprit(run: Run, by: str) -> int | None:
-    report = run.frame().report
+def _culprit(report: StepReport, by: str) -> int | None:
     if len(report.dropped):
         return int(~row_keys(report.dropped)[0])
     rows = report.rows

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steelviz.formats.replay.recording import ReplayFrame
-from steelviz.session.state import VariantState
+from steelviz.protocol.state import VariantState
 from steelviz.sim.data.timeline import BranchInfo
 from steelviz.workbench.text.quantities import quantity
 

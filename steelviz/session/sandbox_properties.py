@@ -1,14 +1,14 @@
 """The properties that the Sandbox panel offers, of the selected body and of the world."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
+from steelviz.protocol.answers import Partner, SandboxProperties, SandboxProperty
 from steelviz.sim.data.world_labels import copies_of, original
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 from steelviz.sim.settings.overrides import SURFACE, WORLD
-from steelviz_solver import Option, Value
 
 Span = tuple[float, float]
 
@@ -30,28 +30,6 @@ _OFFERS = {
     "kinematic": _Offer("Kinematic"),
 }
 _OF_THE_WORLD = {f"gravity_{axis}": _Offer(f"Along {axis}", (-20.0, 20.0), 2.0) for axis in "xyz"}
-
-
-@dataclass(frozen=True)
-class SandboxProperty:
-    heading: str
-    title: str
-    option: Option  # its name stands for every world
-    value: Value  # in the selected body's world
-    slider: Option
-    scatter: Span
-
-
-class Partner(NamedTuple):
-    label: str
-    setting: str
-    collides: bool
-
-
-@dataclass(frozen=True)
-class SandboxProperties:
-    traits: list[SandboxProperty]
-    partners: list[Partner]  # the bodies of its world that the selected one could touch
 
 
 def read_traits(body: int | None, run: Run) -> SandboxProperties:

@@ -1,4 +1,4 @@
-"""What the worker tells the window. None of it changes once it is published."""
+"""What the simulation tells the window of its runs. None of it changes once it is published."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,17 +8,18 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from steelviz.analysis.breakpoints import Hit
-from steelviz.analysis.parting import Parting
+from steelviz.analysis.outcomes import Hit, Parting
+from steelviz.formats.replay.ghost import Ghost
+from steelviz.protocol.sources import RobotInfo, SceneInfo
 from steelviz.render.vectors import Array
 from steelviz.sim.data.capabilities import Capabilities
 from steelviz.sim.data.frame import Frame
 from steelviz.sim.data.row_keys import row_keys
 from steelviz.sim.engines.registry import DEFAULT_ENGINE, ENGINES
 from steelviz.sim.settings.overrides import parts
-from steelviz_scenes import Scene
 from steelviz_solver import Option, Value
 
+SPEEDS = (0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0)
 KEPT_RELOADS = 3  # the runs from before so many reloads stay as ghosts
 
 _MOST_NAMED = 4  # edits, in a variant's title
@@ -51,6 +52,7 @@ class VariantState:
     revision: int = 0  # names the newest sandbox work in it; 0 if it has none
     before_reload: int = 0  # which reload replaced it, counted from 1; 0 if it is still live
     earlier_label: str = ""  # what it was called until then
+    robot: RobotInfo | None = None
     capabilities: Capabilities = field(default_factory=Capabilities)
 
     @property
@@ -104,20 +106,25 @@ class VariantState:
 
 @dataclass(frozen=True, eq=False)
 class SessionState:
-    scene: Scene | None = None
-    opening: int = 0  # counts the sources opened, so it tells a new one from the same one
+    scene: SceneInfo | None = None
+    opening: int = 0  # the number of the command that opened the source
     reopened: bool = False  # the last opening was of the source that was open
     successors: Mapping[int, int] = field(default_factory=dict)  # keys, across the last reload
     first_points: Array = field(default_factory=lambda: np.empty((0, 3)))  # for the first view
     lineup: int = 0  # changes whenever a run comes or goes
-    numbering: int = 0  # changes when an index may have come to mean another run
     variants: tuple[VariantState, ...] = ()
+    ghosts: tuple[Ghost, ...] = ()  # the replays that lie over them, in the variants' order
     playing: bool = False
     lags: bool = False  # play is behind the clock
     speed: float = 1.0  # the real-time factor asked for
     real_time_factor: float | None = None  # as measured, while playing
     hit: tuple[int, Hit] | None = None  # the last breakpoint that fired, and in which variant
-    handled: int = 0  # the commands carried out so far
+    hits: int = 0  # counts the breakpoints that have fired
+    handled: int = 0  # the number of the last command that was carried out
+
+    def index_of(self, key: int | None) -> int | None:
+        """Find a run among the variants, unless it has been closed."""
+        return next((i for i, variant in enumerate(self.variants) if variant.key == key), None)
 
     @property
     def capabilities(self) -> Capabilities:

@@ -1,0 +1,73 @@
+"""What the simulation answers to the panels' questions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from steelviz.analysis.findings import Finding
+from steelviz.sim.data.geometry import Geometry
+from steelviz_solver import Option, RowDetail, Rows, Value
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """One row in full."""
+
+    geometry: Geometry
+    rows: Rows
+    time: float  # s, at the end of their step
+    index: int  # in `rows`
+    detail: RowDetail
+    partner: RowDetail | None  # the other row of its disk
+
+
+@dataclass(frozen=True)
+class Property:
+    """A number of a joint or a body that can be edited, as the model holds it now."""
+
+    part: str  # "joint" or "body"
+    title: str  # its field, and its DOF where the joint has several
+    option: Option
+    value: Value
+
+
+@dataclass(frozen=True)
+class SandboxProperty:
+    heading: str
+    title: str
+    option: Option  # its name stands for every world
+    value: Value  # in the selected body's world
+    slider: Option
+    scatter: tuple[float, float]
+
+
+class Partner(NamedTuple):
+    label: str
+    setting: str
+    collides: bool
+
+
+@dataclass(frozen=True)
+class SandboxProperties:
+    traits: list[SandboxProperty]
+    partners: list[Partner]  # the bodies of its world that the selected one could touch
+
+
+@dataclass(frozen=True, eq=False)
+class CheckResult:
+    findings: Sequence[Finding]  # causes before their effects
+    seconds: float  # where the check ended
+    branch: int  # the one that was checked
+    tried: bool  # whether the search for fixes is over
+    can_rerun: bool = False  # the script has yet to be run again, to confirm a fix
+
+    def cause_of(self, finding: Finding) -> Finding | None:
+        return next((other for other in self.findings if other.code == finding.cause), None)
+
+
+@dataclass(frozen=True)
+class Written:
+    """A file has been written."""
+
+    text: str  # says so to the user
+    revisions: tuple[int, ...] = ()  # of the sandbox work that it holds

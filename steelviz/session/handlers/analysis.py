@@ -1,0 +1,132 @@
+"""Sets breakpoints, and starts checks and sweeps."""
+
+import re
+from collections.abc import Sequence
+from concurrent.futures import CancelledError
+from dataclasses import replace
+
+from steelviz.analysis.breakpoints import Watch, parse_breakpoint
+from steelviz.analysis.findings import Finding, Severity, check_run, has_faults, try_fixes
+from steelviz.analysis.rerun import ScriptCall, call_of, confirm_by_rerun
+from steelviz.analysis.sweep import error_names, iterations_or_steps, parse_vary, sweep
+from steelviz.analysis.trials import Sweep
+from steelviz.protocol.answers import CheckResult
+from steelviz.protocol.commands.analysis import (
+    CheckRun,
+    ReadBreakpoint,
+    ReadErrorNames,
+    RerunScript,
+    SetBreakpoints,
+    SweepRun,
+)
+from steelviz.session.context import Context, handle
+from steelviz.sim.data.progress import Progress
+from steelviz.sim.errors import InputError
+from steelviz.sim.run import Run
+from steelviz_solver import Value
+
+# One NAME=V1,V2... Names and values may hold spaces, so only a value's end ends it.
+_AXIS = re.compile(r"[\s;]*([^=]+=\s*(?:[^,=]*,\s*)*[^\s,;]*)[\s;]*")
+
+
+@handle.register
+def read_breakpoint(command: ReadBreakpoint, context: Context) -> str:
+    try:
+        parse_breakpoint(command.text, context.run(command.run))
+    except InputError as error:
+        return str(error)
+    return ""
+
+
+@handle.register
+def set_breakpoints(command: SetBreakpoints, context: Context) -> dict[str, str]:
+    """A watch is kept, since it knows which conditions hold already."""
+    session, misfits = context.player.session, {}
+    for member in session.members:
+        run, parsed = member.run, []
+        for text in command.texts if command.run in (None, member.key) else ():
+            try:
+                parsed.append(parse_breakpoint(text, run))
+            except InputError as error:
+                misfits[text] = f"“{run.label}” {error}"
+        if parsed:
+            session.watches.setdefault(run, Watch(())).breakpoints = tuple(parsed)
+        else:
+            session.watches.pop(run, None)
+    return misfits
+
+
+@handle.register
+def start_check(command: CheckRun, context: Context) -> None:
+    """A run that is shorter than its scene is checked to the scene's end, as `check` does."""
+    original = context.run(command.run)
+    branch, run = original.timeline.branch, original.fork(original.timeline.last)
+
+    def work(progress: Progress) -> CheckResult:
+        steps = run.step_count + max(round((run.seconds - run.time) / run.dt), 0)
+        findings = check_run(run, steps, fixes=False, progress=progress)
+        call = _call_for(run, findings)
+        result = CheckResult(findings, run.time, branch, not has_faults(findings), call is not None)
+        if not result.tried:
+            context.services.rerun = call and (call, result)
+            context.send_interim(result)
+            result = replace(
+                result, findings=try_fixes(run, findings, progress=progress), tried=True
+            )
+            context.services.rerun = call and (call, result)
+        return result
+
+    context.start_job(command.what, work)
+
+
+@handle.register
+def start_rerun(command: RerunScript, context: Context) -> None:
+    if context.services.rerun is None:
+        raise CancelledError
+    call, result = context.services.rerun
+
+    def work(progress: Progress) -> CheckResult:
+        findings = confirm_by_rerun(call, result.findings, progress)
+        return replace(result, findings=findings, tried=True, can_rerun=False)
+
+    context.start_job(command.what, work)
+
+
+@handle.register
+def read_error_names(command: ReadErrorNames, context: Context) -> tuple[str, ...]:
+    return error_names(context.run(command.run))
+
+
+@handle.register
+def start_sweep(command: SweepRun, context: Context) -> None:
+    context.player.pause()  # so that the costs are those of the trials alone
+    original = context.run(command.run)
+    run = original.fork(original.timeline.last)
+
+    def work(progress: Progress) -> Sweep:
+        vary = parse_grid(run, command.grid) or iterations_or_steps(run)
+        seconds = run.time + run.seconds
+        return sweep(run, vary, seconds=seconds, error=command.error, progress=progress)
+
+    context.start_job(command.what, work)
+
+
+def parse_grid(run: Run, text: str) -> dict[str, tuple[Value, ...]]:
+    """Read any number of NAME=V1,V2..., with spaces or semicolons between them."""
+    grid: dict[str, tuple[Value, ...]] = {}
+    text = text.strip()
+    while text:
+        axis = _AXIS.match(text)
+        name, values = parse_vary(run, axis[1] if axis else text)
+        if name in grid:
+            raise InputError(f"{name} is varied twice")
+        grid[name], text = values, text[axis.end() :] if axis else ""
+    return grid
+
+
+def _call_for(run: Run, findings: Sequence[Finding]) -> ScriptCall | None:
+    """The script is to go as far as it has come, and further if the run was lost."""
+    if not (run.capabilities.follows_script and has_faults(findings)):
+        return None
+    is_lost = any(finding.severity is Severity.ERROR for finding in findings)
+    return call_of(run, max(2.0 * run.time, run.time + 1.0) if is_lost else run.time)

@@ -1,0 +1,115 @@
+"""Answers what the panels ask of a run beyond its frames."""
+
+import numpy as np
+
+from steelviz.analysis.outcomes import Snippet
+from steelviz.analysis.presetting import checked_preset, preset_changes, preset_of
+from steelviz.analysis.snippet import as_python
+from steelviz.protocol.answers import Explanation, Property, SandboxProperties
+from steelviz.protocol.commands.edits import Change
+from steelviz.protocol.commands.questions import (
+    ExplainRow,
+    FollowRow,
+    ReadPreset,
+    ReadPresetChanges,
+    ReadProperties,
+    ReadSandboxProperties,
+    ReadSpread,
+    TimeSteps,
+    Wait,
+    WriteSnippet,
+)
+from steelviz.session.context import Context, handle
+from steelviz.session.sandbox_properties import read_traits
+from steelviz.sim.data.row_keys import RowSeries, row_keys
+from steelviz.sim.data.spread import Spread
+from steelviz.sim.data.step_times import Profile
+from steelviz.sim.errors import InputError
+from steelviz.sim.profile import since_last
+from steelviz.sources.sandbox.spread import spread_of
+from steelviz_solver import Value
+
+_OF_A_BODY = ("mass", "start_x", "start_y", "start_z")  # the Sandbox panel has the rest
+
+
+@handle.register
+def wait(command: Wait, context: Context) -> None:
+    """Commands are carried out in their order, so there is nothing more to do."""
+
+
+@handle.register
+def explain_row(command: ExplainRow, context: Context) -> Explanation | None:
+    run = context.run(command.run)
+    if not len(found := np.flatnonzero(row_keys(run.frame().report.rows) == command.row)):
+        return None
+    index = int(found[0])
+    detail = run.explain(index)
+    partner = run.explain(detail.partner) if detail.partner >= 0 else None
+    return Explanation(run.geometry, run.frame().report.rows, run.time, index, detail, partner)
+
+
+@handle.register
+def follow_row(command: FollowRow, context: Context) -> RowSeries:
+    return context.run(command.run).row_series(command.row)
+
+
+@handle.register
+def read_properties(command: ReadProperties, context: Context) -> list[Property]:
+    run, found = context.run(command.run), []
+    for kind, index in command.parts:
+        labels = run.geometry.joints.label if kind == "joint" else run.geometry.bodies.label
+        if index >= len(labels):  # it has been deleted since the window asked
+            continue
+        for name, value in run.editable(kind, index).items():
+            dof, _, field = name.removeprefix(f"{kind}:{labels[index]}").partition(":")
+            if kind == "joint" or field in _OF_A_BODY:
+                found.append(Property(kind, field + dof, run.option(name), value))
+    return found
+
+
+@handle.register
+def read_sandbox_properties(command: ReadSandboxProperties, context: Context) -> SandboxProperties:
+    run, body = context.run(command.run), command.body
+    is_there = body is not None and body < len(run.geometry.bodies.label)
+    return read_traits(body if is_there else None, run)
+
+
+@handle.register
+def read_spread(command: ReadSpread, context: Context) -> Spread:
+    return spread_of(context.run(command.run), command.quantity)
+
+
+@handle.register
+def time_steps(command: TimeSteps, context: Context) -> dict[int, Profile]:
+    profiles = {}
+    for member in context.player.session.members:
+        timer = member.run.simulation.engine.timer
+        timer.on = member.key == command.run
+        if not timer.on:
+            timer.take()
+        elif profile := since_last(member.run):
+            profiles[member.key] = profile
+    return profiles
+
+
+@handle.register
+def write_snippet(command: WriteSnippet, context: Context) -> Snippet:
+    return as_python(context.run(command.run))
+
+
+@handle.register
+def read_preset(command: ReadPreset, context: Context) -> dict[str, Value]:
+    return preset_of(context.run(command.run))
+
+
+@handle.register
+def read_preset_changes(command: ReadPresetChanges, context: Context) -> list[Change]:
+    try:
+        preset = checked_preset(command.preset)
+    except InputError as error:
+        raise InputError(f"{command.origin}: {error}") from None
+    return [
+        (key, name, value)
+        for key in command.runs
+        for name, value in preset_changes(context.run(key), preset).items()
+    ]

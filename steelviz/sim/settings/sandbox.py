@@ -1,0 +1,7 @@
+"""The numbers that the sandbox takes."""
+
+from steelviz.sim.data import limits
+from steelviz_solver import Option
+
+SIZE = Option("size", 0.2, "The height of the next solid.", "m", low=0.001, high=100.0)
+COPIES = Option("worlds", 1, "How many copies of the scene run.", low=1, high=limits.WORLDS)

@@ -1,0 +1,168 @@
+"""The window's end of the link: it numbers commands, matches answers, and replaces a dead child."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from queue import Empty, SimpleQueue
+from typing import Any, TypeVar
+from weakref import WeakSet
+
+from psygnal import Signal
+
+from steelviz.protocol.codec import ProtocolError
+from steelviz.protocol.commands.base import Command, Question
+from steelviz.protocol.messages import Acknowledge, Cancel, Done, Hello, Order, Quit, Status, Update
+from steelviz.protocol.state import Activity, SessionState
+from steelviz.render.extents import extents_of
+from steelviz.render.surfaces import prepared
+from steelviz.sim.data.geometry import Geometry
+from steelviz.workbench.child import Child
+from steelviz.workbench.reply import Reply
+
+_LAST_BREATH = 5.0  # s between the end of a child's stream and its own
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Ended:
+    """The last message from a child, which the link makes up itself."""
+
+    how: str
+
+
+class Link:
+    """A thread of its own reads and decodes. All else happens on the window's thread."""
+
+    started = Signal()  # a new child has taken the place of one that ended
+
+    def __init__(self, start_child: Callable[[], Child]) -> None:
+        self.sent = 0  # the number of the newest command
+        self.replies: dict[int, Reply[Any]] = {}  # that have not ended
+        self.wake: Callable[[], object] = lambda: None  # the reader calls it for each message
+        self.activity: Activity | None = None
+        self._start_child = start_child
+        self._inbox: SimpleQueue[object] = SimpleQueue()
+        self._prepared: WeakSet[Geometry] = WeakSet()
+        self._closed = self._is_alive = False
+        self._has_worked = False  # whether this child has had a command of the user's
+        self._has_greeted = threading.Event()
+        self._start()
+
+    def send(self, command: Command[T], opening: int) -> Reply[T]:
+        is_users = not isinstance(command, Question)
+        if not self._is_alive:
+            if self._closed or not is_users:
+                return self.dropped(command)
+            self.restart()
+        number = self.sent + 1
+        self.child.channel.send(Order(number, opening, command))
+        self.sent, self._has_worked = number, self._has_worked or is_users
+        activity = Activity(command.what, time.monotonic())
+        self.replies[number] = Reply(number, activity, partial(self.cancel, number))
+        return self.replies[number]
+
+    def dropped(self, command: Command[T]) -> Reply[T]:
+        """Return the reply of a command that is not sent."""
+        reply: Reply[Any] = Reply(self.sent, Activity(command.what, 0.0), lambda: None)
+        reply.end(False, None)
+        return reply
+
+    def cancel(self, number: int | None = None) -> None:
+        self.child.channel.send(Cancel(number))
+
+    def messages(self, timeout: float = 0.0) -> Iterator[object]:
+        """Yield those that have come, after waiting so long for the first."""
+        with suppress(Empty):
+            arrived = [self._inbox.get(timeout=timeout)]
+            for message in arrived + [self._inbox.get() for _ in range(self._inbox.qsize())]:
+                self._note(message)
+                yield message
+
+    def post(self, message: object) -> None:
+        """Hand the window a message as if the child had sent it. Any thread may."""
+        self._inbox.put(message)
+        self.wake()
+
+    def finish(self, done: Done) -> None:
+        if reply := self.replies.pop(done.number, None):
+            reply.end(done.succeeded, done.answer, done.failure)
+
+    def replace_child(self) -> None:
+        """End what a dead child owed. One that died with no work to do is not replaced yet."""
+        for number in list(self.replies):
+            self.finish(Done(number, False))
+        if self._has_worked and not (self._is_alive or self._closed):
+            self.restart()
+
+    def restart(self) -> None:
+        self._start()
+        self.started.emit()
+
+    def close(self, timeout: float | None) -> bool:
+        """End the child. Returns whether it went by itself, within so many seconds."""
+        if not self._closed:
+            self._closed, self._is_alive, self.wake = True, False, lambda: None
+            self.child.channel.send(Quit())
+            self.child.channel.close()
+        has_ended = self.child.wait(timeout if self._has_greeted.is_set() else 0.0)
+        if not has_ended:
+            self.child.kill()
+        return has_ended or not self._has_greeted.is_set()
+
+    def _start(self) -> None:
+        self.child = self._start_child()
+        self.activity = Activity("Starting the simulation", time.monotonic())
+        self._is_alive, self._has_worked, self._has_greeted = True, False, threading.Event()
+        threading.Thread(target=self._read, name="steelviz receiver", daemon=True).start()
+
+    def _note(self, message: object) -> None:
+        match message:
+            case Update():
+                self.child.channel.send(Acknowledge())
+                self.activity = None
+            case Status(now, activity, tasks):
+                self.activity = activity and _on_our_clock(activity, now)
+                for number in tasks.keys() & self.replies.keys():
+                    self.replies[number].activity = _on_our_clock(tasks[number], now)
+            case Ended():
+                self._is_alive, self.activity = False, None
+
+    def _read(self) -> None:
+        child, how = self.child, ""
+        try:
+            while True:
+                message = child.channel.receive()
+                if isinstance(message, Hello):
+                    self._has_greeted.set()
+                elif isinstance(message, Update):
+                    self._prepare_meshes(message.state)
+                self.post(message)
+        except EOFError:
+            pass
+        except Exception as error:
+            cause = str(error) if isinstance(error, ProtocolError) else repr(error)
+            how = f"was stopped, since what it sent cannot be read: {cause}."
+        child.channel.close()
+        if how or not (self._closed or child.wait(_LAST_BREATH)):
+            child.kill()
+        if not self._closed:
+            self.post(Ended(how or child.ending()))
+
+    def _prepare_meshes(self, state: SessionState) -> None:
+        """Measure new meshes here, or the window's thread would stall on them."""
+        geometries = [variant.frame.geometry for variant in state.variants]
+        for geometry in (*geometries, *(ghost.reel.geometry for ghost in state.ghosts)):
+            if geometry not in self._prepared:
+                self._prepared.add(geometry)
+                extents_of(geometry)
+                shapes = geometry.shapes
+                for mesh in set(shapes.mesh[shapes.visible].tolist()) - {-1}:
+                    prepared(shapes.meshes[mesh])
+
+
+def _on_our_clock(activity: Activity, their_now: float) -> Activity:
+    return replace(activity, since=time.monotonic() - (their_now - activity.since))
