@@ -1,13 +1,19 @@
 """What makes the recorder write a file, as tests that the device makes after every step."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import warp as wp
 from numpy.typing import NDArray
 
-from steelviz.analysis.breakpoint_forms import BreakpointForm, body_pairs, read_form, split_call
+from steelviz.analysis.breakpoint_forms import (
+    BreakpointForm,
+    body_pairs,
+    read_form,
+    spellings,
+    split_call,
+)
 from steelviz.analysis.units import size_of
 from steelviz.flight import kernels
 from steelviz.flight.layout import WorldLayout
@@ -62,7 +68,8 @@ def _read(
         if form.subject == "overflow":
             return OVERFLOW
         return Trigger(text, kernels.TOUCH, bodies=_pairs(form.subject, layout))
-    name, argument = split_call(form.subject)
+    name, typed = split_call(form.subject)
+    argument = _meant(typed, gauges if name == "metric" else layout.model.body_label)
     if form.subject == "residual" and "residual" in gauges:
         return comparing(kernels.GAUGE, "m/s", "rad/s")._replace(gauge=gauges["residual"])
     if name == "residual":
@@ -82,9 +89,14 @@ def _read(
     raise InputError(f"there is no quantity {form.subject!r}{hint}")
 
 
+def _meant(typed: str, known: Container[str]) -> str:
+    return next((name for name in spellings(typed) if name in known), spellings(typed)[-1])
+
+
 def _pairs(subject: str, layout: WorldLayout) -> NDArray[np.int32]:
     error = InputError("contact takes two bodies, with a comma between them")
-    for names in body_pairs(subject):
+    for typed in body_pairs(subject):
+        names = [_meant(name, layout.model.body_label) for name in typed]
         if names[0] == names[1]:
             raise InputError("a body does not touch itself")
         try:

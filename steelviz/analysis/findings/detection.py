@@ -47,8 +47,9 @@ class WindowSum:
 
     def __call__(self, segment: Segment, values: Array) -> Array:
         """Add the (steps, subjects) values of a segment. Call it for each segment."""
-        self._total = values.sum(axis=0) + (0 if segment.opens_window else self._total)
-        return self._total
+        total: Array = values.sum(axis=0) + (0 if segment.opens_window else self._total)
+        self._total = total
+        return total
 
 
 class Streaks:
@@ -119,13 +120,15 @@ def subjects(holds: Array) -> Array:
     return np.flatnonzero(holds.any(axis=0))
 
 
-def place_of_row(segment: Segment, table: SegmentRows, row: int) -> dict[str, Any]:
-    """The fields of a `Detection` that say where a row is."""
+def place_of_row(
+    segment: Segment, table: SegmentRows, row: int, at_body: int | None = None
+) -> dict[str, Any]:
+    """The fields of a `Detection` that say where a row is. `at_body` overrides its body."""
     joint = int(table.joint[row])
     body = table.bodies[row, 0] if joint >= 0 else segment.facts.mover(table.bodies[row])
     return {
         "at": int(table.at[row]),
-        "body": int(body),
+        "body": int(body) if at_body is None else at_body,
         "joint": joint if joint >= 0 else None,
         "row": table.key(row),
     }

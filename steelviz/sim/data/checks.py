@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from steelviz.sim.errors import InputError
+from steelviz_solver import Value
 
 Checked = TypeVar("Checked", bound=Callable[..., Any])
 
@@ -73,6 +74,8 @@ def _rule(hint: Any) -> _Rule:
     origin, parts = get_origin(hint) or hint, get_args(hint)
     if rule := _PLAIN.get(hint) or _PLAIN.get(origin):
         return rule
+    if hint == Value:  # its option can say best what is wrong with it
+        return _ANYTHING
     if origin in (Union, UnionType):
         rules = [_rule(part) for part in parts]
         words = " or ".join(dict.fromkeys(rule.words for rule in rules))

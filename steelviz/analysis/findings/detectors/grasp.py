@@ -104,5 +104,5 @@ class Grasp:
                 *({"contact_friction_scale": times * scale} for times in (2.0, 4.0)),
                 more_iterations(segment, 4),
             ],
-            **place_of_row(segment, rows, row) | {"body": body},
+            **place_of_row(segment, rows, row, body),
         )

@@ -82,7 +82,7 @@ class MassRatio:
                 }
                 for kept in (8.0, 3.0)
             ],
-            **place_of_row(segment, rows, int(row[worst])) | {"body": int(under)},
+            **place_of_row(segment, rows, int(row[worst]), int(under)),
         )
 
 

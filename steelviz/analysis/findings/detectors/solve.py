@@ -62,6 +62,7 @@ class Convergence:
         worst = self._worst[subject]
         residual = level[subject] * worst.scale * _BAUMGARTE / segment.dt
         figure = Figure("lasting residual", residual, worst.unit)
+        place: dict[str, Any] = worst.place | {"at": worst.step - segment.first}
         yield Detection(
             code="not-converged",
             severity=graded(badly.any(), slightly.any()),
@@ -73,7 +74,7 @@ class Convergence:
             onset=self._onsets.get(0 if badly.any() else 1, segment.window_first) - segment.first,
             bodies=np.flatnonzero(lasting),
             remedies=better_solve(segment, worst.kind),
-            **worst.place | {"at": worst.step - segment.first},
+            **place,
         )
 
     def _add(self, segment: Segment, drifts: Array) -> None:
