@@ -1,1 +1,1 @@
-"""Runs: a model, an engine, and what happened to them."""
+"""The simulation core: a run's model, its engine, its inputs and its history."""

@@ -1,4 +1,4 @@
-"""The error that a user can mend, and other people's text as part of a message."""
+"""The error for bad input, and helpers that put outside text safely into a message."""
 
 import re
 
@@ -16,10 +16,10 @@ class InputError(ValueError):
 
 
 def printable(text: str) -> str:
-    """One line, in which all that could steer a terminal is written as an escape."""
+    """Return the text as one line, with all that could control a terminal escaped."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def one_line(error: Exception) -> str:
-    """An exception from other people's code, as part of a message."""
+    """Format an exception as one line, with the name of its type."""
     return " ".join(f"{type(error).__name__}: {error}".split())

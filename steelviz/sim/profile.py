@@ -1,4 +1,4 @@
-"""Where the time of a run's steps goes."""
+"""Measures how long each stage of a run's steps takes."""
 
 from collections.abc import Mapping
 
@@ -29,7 +29,7 @@ def profile(run: Run, steps: int = 240) -> Profile:
 
 
 def since_last(run: Run) -> Profile | None:
-    """Of the steps that the run's timer has timed since it was last read, if there are any."""
+    """Return the profile of the steps timed since the last call, or None if there are none."""
     engine = run.simulation.engine
     steps, seconds = engine.timer.take()
     if not steps:
@@ -43,7 +43,10 @@ def since_last(run: Run) -> Profile | None:
 
 
 def _fitted(parts: Mapping[str, float], whole: float) -> dict[str, float]:
-    """The solver's stages are timed on one spare step, which may take longer than the mean."""
+    """Fit the times of the solver's stages into its mean time, and put the rest under `OTHER`.
+
+    The stages are timed on one spare step, which may take longer than the mean.
+    """
     if not parts:
         return {}
     total = sum(parts.values())

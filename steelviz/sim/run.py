@@ -50,7 +50,7 @@ class Origin(NamedTuple):
 
 @checked
 class Run:
-    """Steps on request, and hands out frames. One thread at a time may call it.
+    """One simulation with its history. Only one thread at a time may call it.
 
     `settings` override the variant's. Whatever is refused raises `InputError`, and changes nothing.
     `budget` is history's, in bytes. With 0 the run records no steps, and so cannot go back.
@@ -87,7 +87,7 @@ class Run:
         initial_settings: Settings,
         others: Sequence[Branch] = (),
     ) -> "Run":
-        """A run whose past is this branch, a saved one or a flight record's, beside any others."""
+        """Make a run from a saved or flight-recorded branch, and any other branches beside it."""
         cursor = HistoryCursor.on_branch(spec, simulation, branch, budget, initial_settings)
         for other in others:
             cursor.history.add(other)
@@ -128,7 +128,7 @@ class Run:
 
     @property
     def model_since(self) -> int:
-        """The first step in history that has the bodies which the run has where it stands."""
+        """The first step in history at which the run had its present set of bodies."""
         return self._cursor.part.first
 
     @property
@@ -137,12 +137,12 @@ class Run:
 
     @property
     def start(self) -> int:
-        """The step from which a fork repeats the whole run. It is 0, unless a file lacks that."""
+        """The step from which a fork repeats the whole run. It is 0, unless a file begins later."""
         return self._cursor.start
 
     @property
     def steps_left(self) -> int | None:
-        """How many more steps a script has given it. None where it can go on for ever."""
+        """The number of steps that a script's inputs still cover, or None if there is no limit."""
         return self.simulation.inputs.steps_left(self.time, self.dt)
 
     @property
@@ -220,7 +220,10 @@ class Run:
         return self._cursor.history.timeline()
 
     def set(self, name: str, value: Value) -> None:
-        """Change a setting and keep the state. One that shapes the model starts over."""
+        """Change a setting and keep the state.
+
+        A setting that rebuilds the model restarts the run.
+        """
         self.update({name: value})
 
     def update(self, changes: Settings) -> None:
@@ -237,7 +240,10 @@ class Run:
         return option if name in self.options else self.simulation.editor.option(name)
 
     def value(self, name: str) -> Value:
-        """A setting's value. For an edit it is the model's, or None where its targets differ."""
+        """Return a setting's value.
+
+        For an edit of the model it is what the model holds, or None where its targets differ.
+        """
         self.option(name)
         editor = self.simulation.editor
         return self.settings[name] if name in self.options else editor.value(name, self.settings)
@@ -247,16 +253,18 @@ class Run:
         return self.simulation.editor.editable(kind, index, self.settings)
 
     def array_edits(self, name: str) -> list[ArrayEdit]:
-        """What an edit does, in Newton's terms. A collision filter has no such form."""
+        """Return the changes to Newton's arrays that an edit makes. A collision filter has none."""
         self.option(name)
         return [] if name in self.options else self.simulation.editor.meaning(name, self.settings)
 
     def authored(self, name: str) -> NDArray[Any]:
-        """`body_mass` or `body_inertia` as the source gave it, before Newton mended it."""
+        """Return `body_mass` or `body_inertia` as the source gave it, before Newton corrected
+        it.
+        """
         return self.simulation.store.read(f"authored_{name}")
 
     def newton_differences(self, settings: Settings | None = None) -> list[str]:
-        """In words, what would not carry over to Newton's solver, with these options changed."""
+        """Describe what would not carry over to Newton's solver, with these options changed."""
         return self.probe().newton_differences(changed(self.options, self.settings, settings or {}))
 
     def steps_until(self, time: float) -> int:
@@ -292,9 +300,9 @@ class Run:
         self._cursor.restart(self.settings)
 
     def repeat(self, settings: Settings, progress: Progress | None = None) -> None:
-        """Run it all again as a trial of these settings does, and stand at the end of that.
+        """Run again from the start with these settings, up to the time that the run had reached.
 
-        The user's commands come at their times. What was run stays as a branch.
+        The user's commands are repeated at their times. What was run stays as a branch.
         """
         end = float(self.timeline.time[-1:].sum())
         trial = self.fork(self.start, settings)
@@ -306,13 +314,17 @@ class Run:
         self.adopt(trial)
 
     def adopt(self, fork: "Run") -> None:
-        """Go on as this fork, which is used up. What was run stays as a branch."""
+        """Continue from the end of a fork, which must not be used afterwards.
+
+        What was run stays as a branch.
+        """
         self._cursor.adopt(fork._cursor)
 
     def seek(self, step: int, *, before_rebuild: bool = False) -> None:
-        """Stand where the run stood after so many steps, with the last of them traced.
+        """Go to the state after so many steps, with the last of them traced.
 
-        Bodies that were added or deleted just then are so already, unless it is `before_rebuild`.
+        If bodies were added or deleted at that step, the run has the new model, unless
+        `before_rebuild` is set.
         """
         self._cursor.seek(step, before_rebuild)
 
@@ -321,18 +333,23 @@ class Run:
         self._cursor.switch(branch)
 
     def replay(self, start: int, stop: int, trace: bool = False) -> Generator[Probe, None, None]:
-        """Solve these past steps again. When that is done, the run is back where it stood."""
+        """Solve these past steps again, and yield a probe of each.
+
+        Then return to the present step.
+        """
         return self._cursor.replay(start, stop, trace)
 
     def explain(self, index: int) -> RowDetail:
-        """Row `index` of the last step's report, in full and sweep by sweep."""
+        """Return the details of row `index` of the last step's report, sweep by sweep."""
         count = len(self.simulation.engine.report().rows)
         if not 0 <= index < count:
             raise InputError(f"there is no row {index}; the step has {count}")
         return self._cursor.explain(index)
 
     def row_series(self, key: int, start: int | None = None, stop: int | None = None) -> RowSeries:
-        """The row with this key over past steps; by default, over those around the present one."""
+        """Return one row's values over past steps; by default, over those around the present
+        one.
+        """
         first, last = self._cursor.part.first, self._cursor.part.last
         if stop is None:
             begin = max(self.step_count - _ROW_SPAN // 2, first) if start is None else start
@@ -403,7 +420,7 @@ class Run:
         return self.signals([name], most_steps)[0]
 
     def signals(self, names: Sequence[str], most_steps: int | None = None) -> list[SignalSeries]:
-        """Several signals, for which the past is gone through only once."""
+        """Return several signals, going through the past only once for all of them."""
         return self._signals.series(names, most_steps)
 
     def follow_signal(self, name: str) -> None:
@@ -425,7 +442,7 @@ class Run:
             self._cursor.history.amend(self.simulation)
 
     def hold(self, body: int, pose: ArrayLike) -> None:
-        """Carry a kinematic body to (x, y, z, qx, qy, qz, qw), pushing what is in its way."""
+        """Move a kinematic body to (x, y, z, qx, qy, qz, qw), pushing what is in its way."""
         self._cursor.apply_command("hold", body, np.array(pose))
 
     def release(self, body: int) -> None:
@@ -454,7 +471,7 @@ class Run:
         self._cursor.apply_command("put", body, np.array(pose))
 
     def fail(self, reason: str) -> None:
-        """Stop for good at the end of the branch, for a cause outside the run."""
+        """Stop the run at the end of its branch, because of a failure outside the run."""
         self._cursor.fail(reason)
 
     @cached_property

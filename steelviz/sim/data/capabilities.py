@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Capabilities:
-    """The defaults are those of a scene or a robot's file."""
+    """What a run can do. The defaults are those of a scene or a robot's file."""
 
     has_model: bool = True  # False for a replay, which has poses and metrics only
     has_code: bool = True  # False where no controller or metric can run, as in a saved run

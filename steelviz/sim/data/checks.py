@@ -68,7 +68,7 @@ _PLAIN: Mapping[Any, _Rule] = {
 
 @cache
 def _rule(hint: Any) -> _Rule:
-    """What an annotation asks for. One that it cannot read asks for nothing."""
+    """Turn an annotation into a rule. One that is not understood accepts anything."""
     if isinstance(hint, str) and hint.isidentifier():  # a class that is imported only for mypy
         return _Rule(f"a {hint}", lambda value: hint in (c.__name__ for c in type(value).__mro__))
     origin, parts = get_origin(hint) or hint, get_args(hint)
@@ -100,7 +100,10 @@ def _has_names(value: Any) -> bool:
 
 
 def _lists(value: Any, item: _Rule) -> bool:
-    """The items of an iterator are not looked at, as that would use them up."""
+    """Whether `value` is an iterable whose items fit the rule.
+
+    The items of an iterator are not checked, as that would use them up.
+    """
     if isinstance(value, str | bytes | Mapping) or not np.iterable(value):
         return False
     return not isinstance(value, Collection) or all(map(item.fits, value))

@@ -18,7 +18,10 @@ class ClockReading(NamedTuple):
 
 
 class StepClock:
-    """Time is counted from the last change of `dt`, so that rounding does not pile up."""
+    """Keeps a run's step count, frame count and simulated time.
+
+    Time is counted from the last change of `dt`, so that rounding does not pile up.
+    """
 
     def __init__(self, dt: float, fps: int) -> None:
         self.step = 0
@@ -43,7 +46,10 @@ class StepClock:
 
     @property
     def frame_is_due(self) -> bool:
-        """A frame falls on the step nearest to its time, and on the earlier of two as near."""
+        """Whether the next frame is to be sampled at this step.
+
+        A frame belongs to the step nearest to its time, and to the earlier one in a tie.
+        """
         return (self.frame + 1) / self._fps <= self.time + 0.500001 * self._dt
 
     def reading(self) -> ClockReading:

@@ -1,4 +1,4 @@
-"""A run at one step. A frame never changes, so any thread may keep it."""
+"""A snapshot of a run at one step. It never changes, so any thread may keep it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -1,4 +1,7 @@
-"""What never changes in a run, as plain data, so that nothing above `sim` sees a `Model`."""
+"""A model's shapes, bodies and joints as plain data.
+
+With it, no code above `sim` needs to see a Newton `Model`.
+"""
 
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -36,7 +39,7 @@ class Mesh:
 
 @dataclass(frozen=True, eq=False)
 class Shapes:
-    """One entry for each shape."""
+    """The model's shapes, as arrays with one entry for each shape."""
 
     kind: Ints  # a ShapeKind
     body: Ints  # -1 for the world
@@ -52,7 +55,7 @@ class Shapes:
 
 @dataclass(frozen=True, eq=False)
 class Bodies:
-    """One entry for each body."""
+    """The model's bodies, as arrays with one entry for each body."""
 
     label: tuple[str, ...]  # unique: a repeated label ends in #index
     world: Ints
@@ -62,7 +65,7 @@ class Bodies:
 
 @dataclass(frozen=True, eq=False)
 class Joints:
-    """One entry for each joint."""
+    """The model's joints, as arrays with one entry for each joint."""
 
     label: tuple[str, ...]  # unique, as the bodies' are
     kind: tuple[str, ...]  # "revolute", "ball", "free"...
@@ -87,7 +90,7 @@ class Geometry:
 
     @cached_property
     def roots(self) -> Flags:
-        """The bodies that hang on the world by a joint of a tree."""
+        """For each body, whether its tree joint attaches it directly to the world."""
         return np.asarray(np.append(self.joints.parent < 0, False)[self.bodies.joint])
 
     @cached_property
@@ -101,7 +104,10 @@ class Geometry:
 
     @cached_property
     def movable(self) -> Flags:
-        """The roots that can be put anywhere: on a free joint, or with no loop to the outside."""
+        """For each body, whether it is a root that can be put at any pose.
+
+        Such a root is on a free joint, or no loop joint ties its tree to anything outside it.
+        """
         joints, trees = self.joints, np.append(self.trees, -1)
         ends = trees[np.stack([joints.parent, joints.child])]
         tied = np.isin(self.trees, ends[:, joints.closes_loop & (ends[0] != ends[1])])

@@ -1,4 +1,4 @@
-"""Memory for the tables that grow with a run."""
+"""Allocates the tables that grow with a run."""
 
 import mmap
 from typing import Any
@@ -10,9 +10,10 @@ _LARGE = 2**20  # bytes
 
 
 def new_table(rows: int, row: np.dtype[Any]) -> NDArray[Any]:
-    """Zeros. Of a large table, only the rows that are written take memory.
+    """Allocate a table of zeros. In a large one, only the rows that are written take memory.
 
-    It comes straight from the system and goes back there. `malloc` would keep each outgrown one.
+    A large table is mapped straight from the system, since `malloc` would keep the memory of each
+    table that has been outgrown.
     """
     if rows * row.itemsize < _LARGE:
         return np.zeros(rows, row)

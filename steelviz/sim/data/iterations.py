@@ -1,4 +1,4 @@
-"""A frame as one of its step's iterations left it."""
+"""Shows a frame's rows as they were after one of the solver's iterations."""
 
 from dataclasses import replace
 
@@ -6,13 +6,13 @@ from steelviz.sim.data.frame import Frame
 
 
 def iteration_count(frame: Frame) -> int:
-    """Zero unless the step was traced and has rows."""
+    """Return the number of traced iterations, or zero if the step has no trace or no rows."""
     rows, sweeps = frame.report.rows.residuals.shape
     return int(sweeps) if rows else 0
 
 
 def after_iteration(frame: Frame, iteration: int) -> Frame:
-    """The frame with the impulses and residuals that so many iterations had reached."""
+    """Return the frame with the impulses and residuals that it had after this iteration."""
     rows = frame.report.rows
     if not 0 < iteration <= iteration_count(frame):
         return frame

@@ -1,4 +1,4 @@
-"""The most that steelviz takes in. Each is above what users bring, and is checked on sight."""
+"""Limits on the size of inputs. Each is above what users need, and is checked as input is read."""
 
 from typing import Any
 
@@ -40,7 +40,7 @@ def check_count(what: str, count: int, most: int) -> None:
 
 
 def check_nesting(document: Any) -> None:
-    """Of the lists and objects in parsed JSON."""
+    """Raise `InputError` if the lists and objects in parsed JSON are nested too deeply."""
     level = [document]
     for _ in range(NESTING + 1):
         holders = [item for item in level if isinstance(item, list | dict)]

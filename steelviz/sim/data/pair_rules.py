@@ -1,4 +1,4 @@
-"""Works out on the host what a priority or an explicit pair gives to a contact in our solver."""
+"""Computes on the host the friction and restitution that priorities and explicit pairs set."""
 
 from collections.abc import Callable
 from typing import Any

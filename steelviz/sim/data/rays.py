@@ -1,4 +1,4 @@
-"""Where a ray o + t·d first meets a shape, in the shape's own frame.
+"""Finds where a ray o + t·d first meets a shape, in the shape's own frame.
 
 A round side is the surface x² + y² = ρ(z)², so the ray crosses it at the roots of a polynomial.
 """
@@ -13,7 +13,7 @@ from steelviz.sim.data.transforms import Array
 
 
 def first_crossing(kind: int, scale: Array, mesh: Mesh | None, o: Array, d: Array) -> float:
-    """The least positive t, or infinity. `scale` is Newton's `shape_scale`."""
+    """Return the least positive t of a hit, or infinity. `scale` is Newton's `shape_scale`."""
     # Roots are better conditioned when they are counted from where the ray passes the shape.
     lead = 0.0 if kind == ShapeKind.PLANE else -float(o @ d)
     o = o + lead * d
@@ -79,7 +79,10 @@ def _roots(polynomial: Polynomial) -> Array:
 
 
 def _triangles(mesh: Mesh, scale: Array, o: Array, d: Array) -> Array:
-    """By Cramer's rule on o + t·d = a + u·(b - a) + v·(c - a), from either side."""
+    """Return t for each triangle that the ray hits, from either side.
+
+    It solves o + t·d = a + u·(b - a) + v·(c - a) by Cramer's rule.
+    """
     a, b, c = (mesh.vertices * scale)[mesh.triangles.T]
     normal, swept = np.cross(b - a, c - a), np.cross(o - a, d)
     approach = -normal @ d

@@ -1,4 +1,4 @@
-"""A row from step to step: its lasting identity, and its figures over time."""
+"""Gives each constraint row a key, by which it can be followed from step to step."""
 
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)  # odd, so that multiplying by it loses n
 
 
 class RowSeries(NamedTuple):
-    """One row over time. It is NaN in the steps that lack it."""
+    """One row's values over time. They are NaN in the steps that do not have the row."""
 
     step: NDArray[np.int64]
     time: Series  # s, at the step's end
@@ -23,7 +23,7 @@ class RowSeries(NamedTuple):
 
 
 def row_keys(rows: Rows) -> NDArray[np.int64]:
-    """A number for each row that lasts from step to step, while other rows come and go.
+    """Return a key for each row that stays the same while other rows come and go.
 
     A contact's index in the buffer does not last. So a key is a hash of the row's kind, bodies,
     joint and part, and of its rank among the rows that share those.

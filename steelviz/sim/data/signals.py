@@ -1,4 +1,4 @@
-"""What a signal is called and what it has measured, as plain data."""
+"""The names and the measured values of signals, as plain data."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -39,7 +39,10 @@ class SignalSeries:
 
 
 class Quantities:
-    """A signal as numbers that can be compared with a bound: a vector counts by its length.
+    """Reduces a signal's components to numbers that can be compared with a bound.
+
+    A vector becomes its length, and a wrench the length of its force. Components with no unit, such
+    as a quaternion's, stay separate.
 
     A wrench counts by its force. Numbers with no unit, such as a quaternion's, count one by one.
     """
@@ -60,7 +63,7 @@ class Quantities:
         self._counts = np.array(units) == np.repeat(np.array(units)[self.starts], widths)
 
     def of(self, values: Numbers) -> Numbers:
-        """From (..., components) to (..., quantities)."""
+        """Reduce values of shape (..., components) to (..., quantities)."""
         with np.errstate(over="ignore"):
             squares = np.add.reduceat(np.where(self._counts, values, 0.0) ** 2, self.starts, -1)
         return np.where(self._is_vector, np.sqrt(squares), values[..., self.starts])

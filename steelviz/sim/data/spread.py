@@ -25,11 +25,14 @@ class Spread:
 
     @property
     def now(self) -> Floats:
-        """For each world."""
+        """Each world's latest value, or NaN if there is no sample yet."""
         return self.values[-1] if len(self.time) else np.full(self.values.shape[1], np.nan)
 
     def worst(self, by: str = "highest") -> int:
-        """The world that is "highest", "lowest" or "farthest" from the median. NaN beats all."""
+        """Return the world whose value is "highest", "lowest" or "farthest" from the median.
+
+        A world whose value is NaN counts as worse than any other.
+        """
         known = self.now[np.isfinite(self.now)]
         middle = np.median(known) if len(known) else 0.0
         scores = {"highest": self.now, "lowest": -self.now, "farthest": np.abs(self.now - middle)}

@@ -8,7 +8,7 @@ OTHER = "other"  # what is left of the solver's time
 
 @dataclass(frozen=True)
 class Profile:
-    """Mean times, in seconds."""
+    """The mean time that each stage of a step takes, in seconds."""
 
     steps: int  # how many were timed
     dt: float

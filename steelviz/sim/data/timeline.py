@@ -1,4 +1,4 @@
-"""A run's history as a whole: how each step went, and what happened when.
+"""The summary of a run's history: each step's residual and penetration, and the events.
 
 Step s is the solve that takes a run from s to s + 1, so `run.seek(s + 1)` shows its rows.
 """
@@ -38,9 +38,10 @@ class BranchInfo(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
-    """The series have an entry for each step from 0, also for those that history has dropped.
+    """The per-step series, the events and the branches of a run's history.
 
-    In a very long run the oldest entries are forgotten too: those before `since` are zero.
+    The series have an entry for each step from 0, also for those that history has dropped. In a
+    very long run the oldest entries are forgotten too: those before `since` are zero.
     """
 
     first: int  # `seek` takes these two and all between
@@ -75,7 +76,7 @@ class Timeline:
         return np.where(self.overflow, np.nan, values) if self.overflow.any() else values
 
     def worst(self, count: int = 10, by: str = "residual") -> list[int]:
-        """The steps with the highest peaks, worst first, of those that can still be sought.
+        """Return the steps in history with the highest peaks, worst first.
 
         The first step of an overflow is worse than any other.
         """
@@ -101,7 +102,7 @@ NO_STEPS = Timeline(0, 0, _NONE, _NONE, _NONE, _NONE > 0.0, (), 0, (), 0, 0)
 
 
 def forgotten(times: Series) -> int:
-    """How many steps have lost their entries. No step ends at time zero."""
+    """Count the oldest steps whose entries were forgotten, which shows as an end time of zero."""
     return int(times.searchsorted(0.0, side="right"))
 
 

@@ -23,7 +23,7 @@ def length(vectors: Array) -> Array:
 
 
 def cross(a: Array, b: Array) -> Array:
-    """`np.cross` takes several times as long on a few vectors."""
+    """Return the cross product. `np.cross` takes several times as long on a few vectors."""
     return np.asarray(
         a.take(_AHEAD, -1) * b.take(_BEHIND, -1) - a.take(_BEHIND, -1) * b.take(_AHEAD, -1)
     )
@@ -46,7 +46,10 @@ _QUADRATIC_FORM = _quadratic_form()
 
 
 def rotation_matrices(poses: Array) -> Array:
-    """(..., 3, 3). Unlike SciPy's, it lets a non-finite pose through, as a debugger must."""
+    """Return the (..., 3, 3) rotation matrices of poses.
+
+    Unlike SciPy, it lets a non-finite pose through, as a debugger must.
+    """
     q = poses[..., 3:]
     products = (q[..., :, None] * q[..., None, :]).reshape(*q.shape[:-1], 16)
     matrices: Array = (products @ _QUADRATIC_FORM).reshape(*q.shape[:-1], 3, 3)
@@ -74,13 +77,16 @@ def to_local(pose: Array, point: Array) -> Array:
 
 
 def angle_between(a: Array, b: Array) -> Array:
-    """From the chord between two quaternions: an arc cosine would round a small angle away."""
+    """Return the angle of the rotation between two quaternions.
+
+    It is computed from their chord, since an arc cosine would round a small angle away.
+    """
     chord = np.minimum(length(a - b), length(a + b))
     angle: Array = 4.0 * np.arcsin(np.minimum(chord / 2.0, 1.0))
     return angle
 
 
 def with_world(of_bodies: Array, world: Array | float) -> Array:
-    """(steps, bodies, n) with one more body, so that index -1 is the world."""
+    """Append the world to a (steps, bodies, n) array, so that body -1 indexes it."""
     last = np.broadcast_to(world, (len(of_bodies), 1, of_bodies.shape[-1]))
     return np.concatenate([of_bodies, last], axis=1)

@@ -18,7 +18,7 @@ def copy_label(label: str, world: int, copies: int) -> str:
 
 
 def original(label: str, copies: int) -> str:
-    """The label that stands for this part in every world."""
+    """Return a label without its `@world` suffix."""
     return label if copies == 1 else _AT_THE_END.sub("", label)
 
 
@@ -33,7 +33,7 @@ def copies_of(geometry: Geometry) -> int:
 
 
 def one_copy(geometry: Geometry, world: int = 0) -> Geometry:
-    """The bodies and joints of the first copy, under the labels that they have in this world."""
+    """Return the first copy's bodies and joints, under the labels that they have in `world`."""
     if (copies := copies_of(geometry)) == 1:
         return geometry
 
@@ -48,7 +48,7 @@ def one_copy(geometry: Geometry, world: int = 0) -> Geometry:
 
 
 def labels_of(geometry: Geometry) -> dict[str, list[str]]:
-    """Those of one copy, without the number of its world."""
+    """Return the body, joint and shape labels of one copy, without their `@world` suffix."""
     copies = copies_of(geometry)
     every = geometry.bodies.label, geometry.joints.label, geometry.shapes.label
     return {

@@ -1,4 +1,4 @@
-"""What the user does to a run with the mouse: holds kinematic bodies, and pulls or puts others."""
+"""Applies the user's drags to a run: holding kinematic bodies, and pulling or placing others."""
 
 from typing import NamedTuple
 
@@ -55,7 +55,7 @@ class Dragger:
 
     @property
     def pulled(self) -> int | None:
-        """The body on the spring."""
+        """The body that is being pulled, turned or pinned, if there is one."""
         return None if self._spring is None else self._spring.body
 
     def state(self) -> DraggerState:
@@ -106,7 +106,7 @@ class Dragger:
         self._store.write("joint_qd", joints.qd_start[joint] + dof, 0.0)
 
     def put(self, body: int, pose: ArrayLike) -> None:
-        """Set a tree's first body down at once, at rest, and keep it there until `let_go`."""
+        """Put a tree's root body at a pose at once, at rest, and keep it there until `let_go`."""
         geometry, store = self._geometry, self._store
         with refusals():
             target = Pose.of(_finite(pose, 7, "a pose"))
@@ -123,7 +123,7 @@ class Dragger:
         self._spring = None
 
     def reclaim(self) -> None:
-        """Take the gripped bodies back from a controller that has just run."""
+        """Undo what a controller has just done to the bodies that the user holds."""
         for grip in self._grips.values():
             grip.reclaim()
         self._hold_pinned()

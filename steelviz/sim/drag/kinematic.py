@@ -1,4 +1,4 @@
-"""A kinematic body in the user's hand.
+"""Moves a kinematic body that the user drags.
 
 The solver does not move a kinematic body; it only reads its velocity. So a step starts at the
 old pose with the velocity that leads to the new one, and the new pose is written after it.
@@ -16,12 +16,12 @@ from steelviz.sim.state.placement import Pose, Vector, kinematic, place, pose_of
 
 _LAG = 0.03  # s; it smooths the mouse's jumps, each of which would be a kick
 _NEAR = 1e-5  # m; poses that differ by less are one
-_SHORTEST_STRIDE = 5e-4  # m; or a sheet of foil in the scene would freeze the hand
+_SHORTEST_STRIDE = 5e-4  # m; or a sheet of foil in the scene would freeze the drag
 _AT_REST = np.zeros(6)
 
 
 class KinematicDragState(NamedTuple):
-    """A grip between two steps."""
+    """The state of a kinematic drag between two steps."""
 
     pose: Pose
     velocity: Vector
@@ -30,40 +30,45 @@ class KinematicDragState(NamedTuple):
 
 
 class KinematicDrag:
-    """Carries one body to the user's target, or, once released, back to the scene's."""
+    """Moves one body to the user's target and, once released, back to where the scene puts it."""
 
     def __init__(self, store: HostMirror, geometry: Geometry, body: int) -> None:
         self._store, self._geometry, self._body = store, geometry, body
         self._pose = self._next = pose_of(store, body)
         self._velocity = _AT_REST
-        self._wish: tuple[Pose, Vector] | None = None  # the pose and velocity that the scene wrote
+        self._scene_motion: tuple[Pose, Vector] | None = (
+            None  # the pose and velocity that the scene wrote
+        )
         self._reach, self._stride = _reach_and_stride(store, geometry, body)
         self.target: Pose | None = self._pose  # None once released
         self.is_home = False  # the scene has it again
 
     def state(self) -> KinematicDragState:
-        return KinematicDragState(self._pose, self._velocity, self._wish, self.target)
+        return KinematicDragState(self._pose, self._velocity, self._scene_motion, self.target)
 
     def restore(self, state: KinematicDragState) -> None:
-        self._pose, self._velocity, self._wish, self.target = state
+        self._pose, self._velocity, self._scene_motion, self.target = state
         self._next = self._pose
 
     def release(self) -> None:
-        self.target = self._wish = None
+        self.target = self._scene_motion = None
         self._put(self._pose, _AT_REST)
 
     def reclaim(self) -> None:
         """Undo what a controller has just done to the body, and remember where it wanted it."""
         written = pose_of(self._store, self._body)
         if self._distance(written) > _NEAR:
-            self._wish = (written, self._store.read("body_qd")[self._body].astype(np.float64))
+            self._scene_motion = (
+                written,
+                self._store.read("body_qd")[self._body].astype(np.float64),
+            )
             self._put(self._pose, self._velocity)
 
     def begin_step(self, dt: float) -> None:
         if self.target is not None:
             self._head_for(self.target, dt / (dt + _LAG), self._stride, dt)
-        elif self._wish is not None:
-            pose, velocity = self._wish
+        elif self._scene_motion is not None:
+            pose, velocity = self._scene_motion
             stride = self._stride + dt * self._travel(velocity[:3], velocity[3:])  # to catch up
             self.is_home = self._distance(pose) <= stride
             if self.is_home:
@@ -102,7 +107,7 @@ class KinematicDrag:
         return self._travel(*self._offset(goal))
 
     def _travel(self, shift: Vector, turn: Vector) -> float:
-        """The most that any point of the body moves."""
+        """Return the farthest that this shift and turn can move any point of the body."""
         return float(np.linalg.norm(shift) + self._reach * np.linalg.norm(turn))
 
 

@@ -33,7 +33,7 @@ class Pull:
     target: Vector
 
     def wrench(self, store: HostMirror, dt: float) -> Vector:
-        """Force, and torque about the centre of mass."""
+        """Return the spring's force, and its torque about the centre of mass."""
         pose, twist = pose_of(store, self.body), store.read("body_qd")[self.body]
         arm = pose.direction(self.local_point - store.read("body_com")[self.body])
         lever = np.cross(np.eye(3), arm)  # lever @ x = arm × x
@@ -74,7 +74,7 @@ def _spring(stretch: Vector, velocity: Vector, mass: float, mobility: Matrix, dt
 
 
 def _inertia(store: HostMirror, body: int, rotation: Rotation) -> Matrix:
-    """About the centre of mass, in the world's frame."""
+    """Return the body's inertia about its centre of mass, in the world's frame."""
     axes = rotation.as_matrix()
     inertia: Matrix = axes @ store.read("body_inertia")[body] @ axes.T
     return inertia

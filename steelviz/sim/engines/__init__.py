@@ -1,1 +1,1 @@
-"""What takes a step: the engines, the collider and the device."""
+"""The engines that take a step, with the collision pipeline and the choice of device."""

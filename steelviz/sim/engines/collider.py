@@ -1,4 +1,4 @@
-"""Newton's collision pipeline, with the buffer that it fills and what it remembers."""
+"""Wraps Newton's collision pipeline, its contact buffer and its contact matching state."""
 
 import newton
 import numpy as np
@@ -53,7 +53,7 @@ class Collider:
         self._pipeline.reset_contact_matching(world_mask)
 
     def checkpoint(self) -> Arrays:
-        """Of an array with an entry for each contact, only the live ones."""
+        """Copy the contact matching state. Arrays by contact are cut to the live contacts."""
         arrays = {name: array.numpy() for name, array in self._memory().items()}
         live, room = int(arrays.get("_prev_count", [0])[0]), self.contacts.rigid_contact_max
         return {

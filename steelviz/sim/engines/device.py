@@ -1,4 +1,4 @@
-"""Starts Warp in silence, and finds its devices."""
+"""Starts Warp without printing anything, and finds its devices."""
 
 import os
 import sys
@@ -38,7 +38,7 @@ def start_warp() -> str:
 
 
 def driver_notes() -> tuple[str, ...]:
-    """Why Warp cannot use this machine's GPU. A machine with no driver at all gets no note."""
+    """Return a note on why Warp cannot use the GPU. A machine with no driver gets none."""
     complaint = start_warp()
     if "CUDA" not in complaint or _NO_DRIVER in complaint or wp.is_cuda_available():
         return ()
@@ -63,5 +63,5 @@ def device_for(name: str | None, worlds: int = 1) -> wp.Device:
 
 
 def meanings_on(is_cuda: bool) -> Mapping[str, Value]:
-    """What None stands for on such a device, in each option where that differs among devices."""
+    """Return the values that None stands for, in the options where that depends on the device."""
     return {"enable_angular_friction": is_cuda}

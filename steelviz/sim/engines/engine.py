@@ -29,7 +29,7 @@ class StepOutcome(NamedTuple):
 
 
 class EngineCheckpoint(NamedTuple):
-    """All that an engine takes from one step to the next."""
+    """All the state that an engine carries from one step to the next."""
 
     solver: Arrays
     observables: Arrays
@@ -55,15 +55,18 @@ class Engine(Protocol):
         """
 
     def change(self, settings: Settings) -> None:
-        """Take other settings, all of them or none. The state is kept."""
+        """Apply new settings, either all of them or none. The state is kept."""
 
     def notify(self, flags: int, worlds: NDArray[np.bool_] | None = None) -> None:
-        """Tell it of an edit of the model, and note that for history. `flags` are `ModelFlags`."""
+        """Tell the engine of an edit of the model, and record that. `flags` are `ModelFlags`."""
         self.on_model_changed(int(flags), worlds)
         self.store.journal.append(Notify(int(flags), worlds))
 
     def reset_worlds(self, worlds: NDArray[np.bool_]) -> None:
-        """Make it forget these worlds, and note that for history. The last entry is world -1."""
+        """Clear what the engine remembers of these worlds, and record that.
+
+        The mask's last entry is for world -1.
+        """
         self.on_worlds_reset(worlds)
         self.store.journal.append(ResetWorlds(worlds))
 
@@ -90,11 +93,17 @@ class Engine(Protocol):
     def checked(
         self, carried: EngineCheckpoint, settings: Settings, cold: Callable[[], EngineCheckpoint]
     ) -> EngineCheckpoint:
-        """Make a file's checkpoint safe to restore, or raise. `cold` gives a sound one like it."""
+        """Make a checkpoint from a file safe to restore, or raise.
+
+        `cold` returns a valid checkpoint of a cold start, to compare it with.
+        """
         return carried
 
     def step_again(self, dt: float, trace: bool, contacts: Packed, collide: bool) -> None:
-        """Solve with recorded contacts. To `collide` as well readies the pipeline to go on."""
+        """Solve a step again with its recorded contacts.
+
+        With `collide` the collision pipeline runs too, so that new steps can follow.
+        """
         self.step(dt, trace, False, contacts)
 
     # Rows and their trace.
@@ -105,7 +114,7 @@ class Engine(Protocol):
         return True
 
     def report(self, anew: bool = False) -> StepReport:
-        """The rows and capacities of the last step. They are read once, unless `anew`."""
+        """Return the last step's rows and capacities. They are cached, unless `anew` is set."""
         return NO_REPORT
 
     def explain(self, index: int) -> RowDetail:
@@ -144,21 +153,24 @@ class Engine(Protocol):
         return True
 
     def warm_up(self, dt: float) -> None:
-        """Do now the slow work that the first step would."""
+        """Do ahead of time the slow work that the first step would otherwise do."""
         return
 
     def solver_stages(self, dt: float) -> dict[str, float]:
-        """The seconds of each stage of a step from here, which is not kept."""
+        """Time the solver's stages on one trial step, which is not kept. Times are in seconds."""
         return {}
 
     def notes(self) -> tuple[str, ...]:
-        """What a user should know, such as the parts of the model that it leaves out."""
+        """Return notes for the user, such as which parts of the model the engine leaves out."""
         return ()
 
 
 @dataclass(frozen=True, kw_only=True)
 class EngineKind:
-    """An engine's options, and how to make one. Its module's `engine_kind(device)` returns this."""
+    """Describes an engine: its options, and how to create one.
+
+    An engine's module returns this from `engine_kind(device)`.
+    """
 
     name: str
     options: Mapping[str, Option]

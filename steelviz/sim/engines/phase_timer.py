@@ -1,4 +1,4 @@
-"""Adds up the time of each stage of a run's steps, while someone wants to know."""
+"""Measures how long each stage of a run's steps takes, while profiling is on."""
 
 import time
 from typing import Literal, get_args
@@ -9,7 +9,7 @@ Stage = Literal["controller", "collision", "solver", "metrics", "history"]
 
 
 class PhaseTimer:
-    """Each moment of a step counts for one stage. While it is not `on`, it reads no clock."""
+    """Adds up the time spent in each stage. While it is not `on`, it reads no clock."""
 
     def __init__(self, device: wp.Device) -> None:
         self.on = False
@@ -26,7 +26,7 @@ class PhaseTimer:
             self._since = self.clock()
 
     def enter(self, stage: Stage) -> None:
-        """What follows counts for this stage."""
+        """End the present stage, and start timing this one."""
         if self._stage is not None:
             wp.synchronize_device(self._device)  # or a GPU's work would count for who waits next
             now = self.clock()
@@ -40,7 +40,7 @@ class PhaseTimer:
             self._steps += 1
 
     def take(self) -> tuple[int, dict[str, float]]:
-        """How many steps it has timed since the last call, and each stage's seconds in them all."""
+        """Return the number of timed steps and each stage's total seconds, and reset both."""
         taken = self._steps, self._seconds
         self._steps, self._seconds = 0, dict.fromkeys(self._seconds, 0.0)
         return taken

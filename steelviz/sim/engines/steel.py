@@ -23,19 +23,19 @@ def engine_kind(device: wp.Device) -> SteelKind:
 
 
 @contextmanager
-def _no_word_of_newton() -> Iterator[None]:
-    """A run tells of that in `newton_differences`, and not on standard error."""
+def _without_newton_warning() -> Iterator[None]:
+    """Silence the warning that Newton would differ. A run reports that in `newton_differences`."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "pre-elimination is on here")
         yield
 
 
-@_no_word_of_newton()
+@_without_newton_warning()
 def _new_solver(model: newton.Model, **options: Any) -> SolverSteel:
     return SolverSteel(model, **options)
 
 
-@_no_word_of_newton()
+@_without_newton_warning()
 def _set_each(solver: SolverSteel, changes: Mapping[str, Value]) -> None:
     before = {name: getattr(solver, name) for name in changes}
     try:

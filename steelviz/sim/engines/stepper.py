@@ -32,7 +32,7 @@ _MOST_GRAPHS = 8
 
 @dataclass(frozen=True, kw_only=True)
 class SteelKind(EngineKind):
-    """The little in which our Steel solver and Newton's must be told apart."""
+    """Describes a Steel engine by the few things in which our solver and Newton's differ."""
 
     observables: frozenset[str]
     new_solver: Callable[..., SteelSolver]  # from a model and options
@@ -92,7 +92,7 @@ class SteelEngine(Engine):
 
     @property
     def solver(self) -> SteelSolver:
-        """For reading only: history would not know of a change."""
+        """The solver, for reading only, since history would not record a change made through it."""
         return self._solver
 
     @property
@@ -138,7 +138,7 @@ class SteelEngine(Engine):
             self._detect_with(self._collider)
 
     def warm_up(self, dt: float) -> None:
-        """Capture now what the first step would."""
+        """Capture the graphs that the first step would otherwise have to capture."""
         self.store.flush()
         self._collider.ready()
         self._graph(dt, trace=False)
@@ -184,7 +184,7 @@ class SteelEngine(Engine):
         return self._solver.explain(index)
 
     def solver_stages(self, dt: float) -> dict[str, float]:
-        """Newton's solver does not time its stages."""
+        """Time the solver's stages. The result is empty for Newton's solver, which cannot."""
         if not hasattr(self._solver, "profile"):
             return {}
         store = self.store
@@ -259,14 +259,14 @@ class SteelEngine(Engine):
         self.outcome = StepOutcome(float(residual), contact_table.deepest(contacts), overflow)
 
     def _has_dropped(self) -> bool:
-        """Full buffers are far cheaper to read than the rows."""
+        """Whether the last step dropped anything. It checks the usage first, which is cheaper."""
         usage = self._solver.usage() if self._report is None else self._report.usage
         return (
             any((use.needed > use.limit).any() for use in usage) or len(self.report().dropped) > 0
         )
 
     def _keep_last_step(self) -> None:
-        """Read what the solver tells of the last step, ahead of a call that may clear it."""
+        """Read the last step's report, ahead of a call that may clear it."""
         self.report()
         self._can_explain = False
 

@@ -35,7 +35,7 @@ _FOR_A_COMMAND = 500
 
 
 class Start(NamedTuple):
-    """What a run can start over from."""
+    """Everything that a run needs to start over."""
 
     spec: RunSpec
     built_from: SimulationSpec
@@ -49,7 +49,10 @@ class Start(NamedTuple):
 
 @dataclass(eq=False)
 class Branch:
-    """Its blocks, samples and `first` are those of its newest model. The rest covers all parts."""
+    """One line of history, with its steps, commands and events.
+
+    Its blocks, samples and `first` are those of its newest model. The rest covers all parts.
+    """
 
     built_from: SimulationSpec  # what its model was built from
     recorder: SampleRecorder
@@ -90,7 +93,7 @@ class Branch:
 
     @property
     def series(self) -> NDArray[Any]:
-        """The table only grows at its end, so this view never changes."""
+        """A read-only view of the per-step table. It never changes, as the table only grows."""
         rows = self.table[: self.last]
         rows.flags.writeable = False
         return rows
@@ -117,17 +120,20 @@ class Branch:
         return changes[-1] if changes else block.checkpoint.settings
 
     def part_at(self, step: int) -> "Branch":
-        """The part that takes this step."""
+        """Return the part of the branch whose model took this step."""
         return next((part for part in self.earlier if step < part.last), self)
 
     def take_spec(self, spec: RunSpec, initial_settings: Settings, has_code: bool) -> None:
-        """Note what its model belongs to. With no code, its first checkpoint is its start."""
+        """Set the run spec and the initial settings.
+
+        A run with no code also keeps its first checkpoint, to start over from.
+        """
         self.spec, self.initial_settings, self.recorded_start = spec, initial_settings, None
         if self.blocks and not has_code:
             self.recorded_start = self._cut(self.first)
 
     def follow(self, before: "Branch", rebuild: Rebuild) -> None:
-        """Make `before`, which ends where this one's model begins, its past."""
+        """Make `before` this branch's past. It ends where this branch's model begins."""
         part = before._alone()
         self.earlier = (*before.earlier, part) if part.first < part.last else before.earlier
         self.first_start, self.rebuilds = before.beginning, (*before.rebuilds, rebuild)
@@ -139,7 +145,7 @@ class Branch:
         self.last += 1
 
     def block_index(self, step: int) -> int:
-        """Of the last block that begins at or before this step."""
+        """Return the index of the last block that begins at or before this step."""
         return bisect_right(self.blocks, step, key=lambda block: block.first) - 1
 
     def step(self, step: int) -> StepRecord:
@@ -162,7 +168,7 @@ class Branch:
         return twin
 
     def before(self, part: "Branch") -> tuple["Branch", ...]:
-        """Copies of the parts ahead of this one, which can drop their blocks independently."""
+        """Return copies of the parts ahead of `part`, which can drop their blocks independently."""
         return tuple(each._alone() for each in self.earlier[: self.parts.index(part)])
 
     def _alone(self) -> "Branch":
@@ -187,7 +193,10 @@ class Branch:
         return twin
 
     def _make_room(self) -> None:
-        """A forgotten step keeps its index, as a row of zeros that takes no memory."""
+        """Grow the per-step table, and forget its older half if it is at its budget.
+
+        A forgotten step keeps its index, as a row of zeros that takes no memory.
+        """
         last, most = self.last, self.series_room // SERIES.itemsize
         since = forgotten(self.series["time"])
         if last - since >= most:

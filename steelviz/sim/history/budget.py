@@ -15,9 +15,10 @@ _SERIES_SHARE = 1 / 32
 
 
 class History:
-    """With a budget of 0 it keeps only the present branch's series, samples and events.
+    """Holds a run's branches, and drops their oldest steps to stay within a budget in bytes.
 
-    Those are then held to their shares of the default budget.
+    With a budget of 0 it keeps only the present branch's series, samples and events. Those are then
+    held to their shares of the default budget.
     """
 
     def __init__(self, budget: int) -> None:
@@ -39,7 +40,7 @@ class History:
         return round(_SAMPLES_SHARE * (self.budget or BUDGET))
 
     def begin(self, branch: Branch, simulation: Simulation) -> None:
-        """Make this new branch the present one. The simulation stands at its end."""
+        """Add a new branch and make it the present one. The simulation must be at its end."""
         self.add(branch)
         self.record_from(branch, simulation)
 
@@ -80,7 +81,10 @@ class History:
         self._keep_within_budget()
 
     def next_block(self, simulation: Simulation) -> Block | None:
-        """A new block if the present one is full. Its checkpoint must come ahead of the step."""
+        """Return a new block if the present one is full, and else None.
+
+        Call it before the step, since the block begins with a checkpoint.
+        """
         is_full = self.budget > 0 and len(self.branch.blocks[-1].steps) >= BLOCK_STEPS
         return self._new_block(simulation) if is_full else None
 
@@ -98,7 +102,7 @@ class History:
             branch.marks.append(Event(branch.last - 1, "reset", "the scene reset some worlds"))
 
     def amend(self, simulation: Simulation) -> None:
-        """Take in what was done to the run since its last step."""
+        """Record the changes that were made to the run since its last step."""
         if not self.budget:
             return
         block = self.branch.blocks[-1]
@@ -148,7 +152,7 @@ class History:
         return [part for branch in self._branches.values() for part in branch.parts]
 
     def _count(self) -> int:
-        """What branches share is counted once."""
+        """Count the bytes of all but the present block. What branches share is counted once."""
         parts = self._parts()
         blocks = {block for part in parts for block in part.blocks}
         blocks.difference_update(self.branch.blocks[-1:])

@@ -1,4 +1,4 @@
-"""A run's way through time: where it stands on which branch, and how it goes on from there."""
+"""Moves a run through its history: stepping, seeking, branching and forking."""
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
@@ -28,7 +28,7 @@ _PAUSE = 0.5  # s; after this long, a joint's slider has been let go
 
 
 class HistoryCursor:
-    """Keeps a simulation at one step of its history. What is done in the past starts a branch.
+    """Keeps a simulation at one step of its history. A change in the past starts a branch.
 
     `spec`, `simulation` and `part` are those of the model that the run has at that step.
     """
@@ -52,7 +52,7 @@ class HistoryCursor:
     def on_branch(
         cls, spec: RunSpec, simulation: Simulation, branch: Branch, budget: int, initial: Settings
     ) -> "HistoryCursor":
-        """Take up a branch that was made elsewhere. A run with no code restarts from its start."""
+        """Make a cursor on an existing branch. A run with no code restarts from its first step."""
         cursor = cls(spec, budget)
         cursor._enter(simulation, branch)
         branch.take_spec(spec, initial, simulation.inputs.capabilities.has_code)
@@ -87,7 +87,7 @@ class HistoryCursor:
         return record is not None
 
     def halt(self, reason: str, retrace: bool) -> Stop:
-        """Mark the last step as a breakpoint's."""
+        """Mark the last step as the one that hit a breakpoint, and return the stop."""
         step = self.simulation.clock.step - 1
         self.history.branch.marks.append(Event(step, "breakpoint", reason))
         if retrace and self.history.budget:
@@ -95,29 +95,32 @@ class HistoryCursor:
         return Stop(step, reason)
 
     def apply_command(self, method: str, *arguments: Any) -> None:
-        """Do what the user asks, "update" or a method of the hand, and keep it for forks."""
+        """Carry out a user's command, and record it for forks to repeat.
+
+        `method` is "update" or the name of a method of `Dragger`.
+        """
         if method == "update" and not arguments[0]:
             return
         self._resume()
         simulation = self.simulation
-        was_in_hand = {*simulation.dragger.held, simulation.dragger.pulled}
+        was_dragged = {*simulation.dragger.held, simulation.dragger.pulled}
         if method == "update":
             simulation.configure(changed(self.spec.options, simulation.settings, arguments[0]))
         else:
             getattr(simulation.dragger, method)(*arguments)
         self._branch_off(keep_spring=method in ("pull", "turn"))
         command = Command(simulation.clock.time, method, arguments)
-        self.history.branch.marks.extend(self._events(command, was_in_hand))
+        self.history.branch.marks.extend(self._events(command, was_dragged))
         self.history.branch.commands.append(command)
         self.history.amend(simulation)
 
     def rebuild(self, rebuild: Rebuild) -> None:
-        """Go on with another model. A fork then has bodies of its own, and follows no parent."""
+        """Go on with another model. A fork that does so stops repeating its parent's commands."""
         self._rebuild(rebuild, {})
         self._inherited = None
 
     def fail(self, reason: str) -> None:
-        """Stop for good at the end of the branch, for a cause outside the run."""
+        """Stop the run at the end of its branch, because of a failure outside the run."""
         here, branch = self.simulation.clock.step, self.history.branch
         if is_in_the_past := here != branch.last or self.part is not branch:
             self.seek(branch.last)
@@ -146,7 +149,7 @@ class HistoryCursor:
 
     def switch(self, identity: int) -> None:
         branch = self.history.find(identity)
-        self._stand_on(branch)
+        self._use_model_of(branch)
         self.history.switch(branch)
         if self._follows_itself:
             self._inherited = None
@@ -158,11 +161,14 @@ class HistoryCursor:
         return self._replay(range(start, stop), trace)
 
     def row_series(self, key: int, start: int, stop: int) -> RowSeries:
-        """A row's key holds in one model only, so the steps of other models are left out."""
+        """Return one row's values over past steps.
+
+        A row's key is valid in one model only, so the steps of other models are left out.
+        """
         self._check(start)
         self._check(stop)
         steps = range(max(start, self.part.first), min(stop, self.part.last))
-        with self._and_back():
+        with self._returning_afterwards():
             return seek.row_series(self.simulation, self.part, steps, key)
 
     def explain(self, index: int) -> RowDetail:
@@ -208,7 +214,7 @@ class HistoryCursor:
         return steps + round((end - time) / dt)
 
     def finish_following(self) -> None:
-        """Carry out the commands that a fork's parent got after its last step, and no more."""
+        """Carry out all of the parent's remaining commands now, and stop following it."""
         if self._inherited is not None and self.simulation.stopped is None:
             self._follow(self._inherited, lambda: inf)
         self._inherited = None
@@ -221,7 +227,7 @@ class HistoryCursor:
         self._enter(fork.simulation, branch)
 
     def _commands_for_a_fork(self, step: int) -> list[Command]:
-        """A copy of a fork that is behind its parent gets the commands that are still to come."""
+        """Return the branch's commands, with the inherited ones that are still to come."""
         branch = self.history.branch
         if self._inherited is None or step != branch.last:
             return branch.commands
@@ -242,13 +248,13 @@ class HistoryCursor:
         own = fitting(built or _simulation_of(start), start.spec, changes)
         return {**own, **{name: changes[name] for name in unknown}}  # for these to be refused
 
-    def _events(self, command: Command, was_in_hand: set[int | None]) -> list[Event]:
-        """A drag is many commands, and one event."""
+    def _events(self, command: Command, was_dragged: set[int | None]) -> list[Event]:
+        """Return the timeline events for a command. A drag is many commands, but only one event."""
         step, geometry = self.simulation.clock.step, self.simulation.geometry
         time, method, arguments = command
         if method == "update":
             return [Event(step, "setting", f"{k} = {v}") for k, v in arguments[0].items()]
-        if method in _DRAGS and arguments[0] not in was_in_hand:
+        if method in _DRAGS and arguments[0] not in was_dragged:
             return [
                 Event(step, "drag", f"{_DRAGS[method]} {geometry.bodies.label[arguments[0]]!r}")
             ]
@@ -297,12 +303,12 @@ class HistoryCursor:
         branch.take_spec(spec, initial, simulation.inputs.capabilities.has_code)
 
     def _seek_in(self, part: Branch, step: int) -> None:
-        self._stand_on(part)
+        self._use_model_of(part)
         if self.simulation.position(part) != step or not self.simulation.engine.can_explain:
             seek.seek(self.simulation, part, step)
 
-    def _stand_on(self, part: Branch) -> None:
-        """Have the model of this part. The simulation is then still to be moved to a step."""
+    def _use_model_of(self, part: Branch) -> None:
+        """Switch to the model of this part. The caller must then move the simulation to a step."""
         if part.built_from is not self.simulation.built_from:
             left, self._left = self._left, self.simulation
             is_at_hand = left is not None and left.built_from is part.built_from
@@ -362,7 +368,10 @@ class HistoryCursor:
                     self.apply_command(method, *arguments)
 
     def _rebuild_again(self, rebuild: Rebuild, kept: Settings) -> None:
-        """A fork that cannot have its parent's bodies stops, or it would pass for the same run."""
+        """Repeat a parent's rebuild.
+
+        If that fails the fork stops, or it would pass for the same run.
+        """
         if rebuild not in self.history.branch.rebuilds and self.simulation.stopped is None:
             # What the present model has may have been changed by the fork's user since.
             now = {name: self.simulation.settings.get(name) for name in kept}
@@ -389,14 +398,14 @@ class HistoryCursor:
             self.apply_command("let_go")
 
     def _replay(self, steps: range, trace: bool) -> Generator[Probe, None, None]:
-        with self._and_back():
+        with self._returning_afterwards():
             for part in self.history.branch.parts:
                 if own := range(max(steps.start, part.first), min(steps.stop, part.last)):
-                    self._stand_on(part)
+                    self._use_model_of(part)
                     yield from seek.replay(self.simulation, part, own, trace)
 
     @contextmanager
-    def _and_back(self) -> Iterator[None]:
+    def _returning_afterwards(self) -> Iterator[None]:
         part, here = self.part, self.simulation.clock.step
         try:
             yield

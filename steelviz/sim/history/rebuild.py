@@ -84,7 +84,7 @@ def fitting(simulation: Simulation, spec: RunSpec, settings: Settings) -> Settin
 
 
 def go_on_from(old: Simulation, new: Simulation, start: Checkpoint) -> None:
-    """Give the new simulation these arrays, with the old one's time and no warm start."""
+    """Restore `start` in the new simulation, with the old one's time and no warm start."""
     moment = start.moment._replace(
         clock=old.clock.reading(),
         state={name: start.arrays[name] for name in STATE},
@@ -96,13 +96,19 @@ def go_on_from(old: Simulation, new: Simulation, start: Checkpoint) -> None:
 
 
 def sources(entries: NDArray[np.intp], copies: int) -> NDArray[np.intp]:
-    """For each entry of the new model, the old one's. New copies take after the first."""
+    """Return the old model's index for each entry of the new one.
+
+    New copies use the first copy's.
+    """
     wanted = np.arange(copies)
     return entries[np.where(wanted < len(entries), wanted, 0)].ravel()
 
 
 def carried_samples(old: Simulation, new: Simulation) -> Samples:
-    """The samples that fit, laid out for the new model. What is new stands still in them."""
+    """Return the old samples, laid out for the new model, as many as there is room for.
+
+    Bodies that are new stand still in them.
+    """
     samples, entries = old.recorder.samples(), locate(new.geometry, old.geometry)
     read, copies = new.store.read, copies_of(new.geometry)
     count = int(samples.time.searchsorted(old.clock.time, "right"))
@@ -126,6 +132,6 @@ def carried_samples(old: Simulation, new: Simulation) -> Samples:
 
 
 def model_size(simulation: Simulation) -> int:
-    """About the bytes that the geometry and the saved form of this model take on the host."""
+    """Estimate the bytes that this model's geometry and saved form take on the host."""
     arrays = vars(simulation.store.model).values()
     return 2 * sum(array.capacity for array in arrays if isinstance(array, wp.array))

@@ -12,7 +12,7 @@ from steelviz.sim.state.mutations import Configure, Edit, Mutation, Write
 
 
 class RecordedInstant:
-    """A run between two steps of one block. `store` must hold the model that the block is of."""
+    """Reads a run's arrays at each step of one block. `store` must hold that block's model."""
 
     def __init__(self, block: Block, store: HostMirror) -> None:
         self.moment: RunState = block.checkpoint.moment
@@ -38,7 +38,7 @@ class RecordedInstant:
         return self._arrays[name]
 
     def walk(self) -> Iterator[int]:
-        """Go through the block, and give the step at which it stands each time."""
+        """Move through the block one step at a time, and yield each step's number."""
         yield self._block.first
         for step in self._block.steps:
             for mutation in step.before + step.after:

@@ -19,7 +19,11 @@ def is_sampled(signal: Signal) -> bool:
 
 
 def sampled_series(signal: Signal, branch: Branch, simulation: Simulation) -> SignalSeries:
-    """A metric and the energy have an entry for each frame; the other two, for each step."""
+    """Return a recorded signal's series.
+
+    A metric and the energy have an entry for each frame. The residual and the penetration have one
+    for each step.
+    """
     ends = branch.series["time"]
     if signal.needs is Needs.SAMPLES:
         time = np.array(branch.recorder.samples().time)

@@ -15,9 +15,9 @@ _RESTORE_COST = 16  # steps
 
 
 def seek(simulation: Simulation, branch: Branch, step: int, *, collide: bool = False) -> None:
-    """Stand before this step, with the one before it traced.
+    """Put the simulation in the state after `step` steps, with the last of them traced.
 
-    With `collide`, the pipeline also learns the contacts that it needs to go on from there.
+    With `collide`, the collision pipeline also gets the state that it needs to go on from there.
     """
     if step == branch.first:
         _restore(simulation, branch, 0)
@@ -30,7 +30,7 @@ def seek(simulation: Simulation, branch: Branch, step: int, *, collide: bool = F
 
 
 def explain(simulation: Simulation, branch: Branch, index: int) -> RowDetail:
-    """A row of the last step, from a solve that no later change has disturbed."""
+    """Return the details of a row of the last step, by solving that step again."""
     with _solved_again(simulation, branch, simulation.clock.step - 1):
         return simulation.engine.explain(index)
 
@@ -57,7 +57,7 @@ def row_series(simulation: Simulation, branch: Branch, steps: range, key: int) -
 
 @contextmanager
 def _solved_again(simulation: Simulation, branch: Branch, number: int) -> Iterator[None]:
-    """Pause just after a traced solve, ahead of whatever followed it."""
+    """Solve a past step again with tracing, and apply what followed it only on exit."""
     _reach(simulation, branch, number, collide=False)
     step = branch.step(number)
     simulation.solve_again(step, trace=True, collide=False)

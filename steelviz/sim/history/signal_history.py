@@ -1,4 +1,4 @@
-"""The signals that a run has been asked for, over its whole branch.
+"""Keeps the values of the signals that a run has been asked for, over its whole branch.
 
 A signal is read as each new step is taken. What came before it was asked for is worked out from
 the records of history, or where those do not suffice, by solving the past steps again.
@@ -64,7 +64,7 @@ class SignalHistory:
         return [self._series(name) for name in names]
 
     def _keep_up(self) -> None:
-        """When the run is on another branch, keep only the steps that it shares with the last."""
+        """After a change of branch, keep only the values of the steps that both branches share."""
         old, new = self._branch, self._cursor.history.branch
         if new is old:
             return
@@ -162,7 +162,7 @@ class SignalHistory:
         )
 
     def _limits(self, name: str) -> Numbers | None:
-        """As they are at the step where the run stands."""
+        """Return the signal's limits at the run's present step, if it has any."""
         simulation, columns = self._cursor.simulation, self._tables[name].columns
         with suppress(InputError):
             if (signal := simulation.signal(name)).limits is not None:

@@ -10,7 +10,10 @@ BUDGET = 128 * 2**20  # bytes; then the older half goes
 
 
 class SignalTable:
-    """It has a column for each component that the signal ever had, since bodies come and go."""
+    """Stores one signal's values by step.
+
+    It has a column for each component that the signal ever had, since bodies come and go.
+    """
 
     def __init__(self, first: int) -> None:
         self.first = first  # the step of row 0
@@ -61,7 +64,10 @@ class SignalTable:
         self._is_known[row:], self._values[row:] = False, np.nan
 
     def rows(self, first: int, last: int) -> tuple[int, Numbers]:
-        """The first step that is known or not before `first`, and a copy of the rows from there."""
+        """Return the step of the first row, and a copy of the rows from there to `last`.
+
+        The rows begin at `first`, or earlier where earlier values are known.
+        """
         self.reach(last)
         known = self.first + int(self._is_known.argmax()) if self._is_known.any() else first
         start = max(min(known, first), self.first)

@@ -1,4 +1,4 @@
-"""What makes a fork repeat the drags, changes of settings and rebuilds that its parent got."""
+"""Makes a fork repeat the drags, changes of settings and rebuilds that its parent got."""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -10,7 +10,10 @@ from steelviz.sim.settings.options import Settings
 
 
 class InheritedCommands:
-    """It reads the parent's own list, so a fork that keeps pace follows later commands too."""
+    """Hands a parent's commands to a fork as their times come.
+
+    It reads the parent's own list, so a fork that keeps pace follows later commands too.
+    """
 
     def __init__(self, commands: list[Command], kept: Settings) -> None:
         self._commands = commands
@@ -22,7 +25,7 @@ class InheritedCommands:
         self._done = bisect_right(self._commands, time + INSTANT, key=_time)
 
     def due(self, time: float, dt: Callable[[], float]) -> Iterator[Command]:
-        """The commands within the step that begins now. One of them may change its length."""
+        """Yield the commands within the step that begins now. One of them may change `dt`."""
         index = bisect_left(self._commands, time - INSTANT, self._done, key=_time)
         while index < len(self._commands) and self._commands[index].time < time + dt() - INSTANT:
             command, index = self._commands[index], index + 1
@@ -39,7 +42,7 @@ class InheritedCommands:
         return list(self.due(time, lambda: math.inf))
 
     def changes_of_dt(self, time: float) -> Iterator[tuple[float, float]]:
-        """From this time on, each time at which the step gets another length, with that length."""
+        """Yield the time and the new value of each change of `dt`, from this time on."""
         for when, method, arguments in self.pending(time):
             if method == "update" and "dt" in arguments[0]:
                 yield when, arguments[0]["dt"]

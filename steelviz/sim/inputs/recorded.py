@@ -49,7 +49,9 @@ class RecordedInputs(InputSource):
 
     @staticmethod
     def join(parts: Sequence["RecordedInputs"]) -> None:
-        """Let the recordings of a run's models, the oldest first, each tell of the whole run."""
+        """Give the recordings of a run's models, oldest first, the whole run's end and
+        capabilities.
+        """
         replays = any(part.capabilities.replays_inputs for part in parts)
         for part in parts:
             part.capabilities = replace(part.capabilities, replays_inputs=replays)
@@ -66,9 +68,10 @@ class RecordedInputs(InputSource):
         _play(simulation, self.after(simulation.clock.time))
 
     def before(self, start: float, end: float, holds: Holds | None = None) -> Iterator[Mutation]:
-        """What leads up to a step that lasts from `start` to `end`.
+        """Yield the recorded mutations that come before a step from `start` to `end`.
 
-        Rounding would put a run that has gone another way back on the recorded path.
+        A `Rounding` is left out unless the run is in the recorded state, since it would put a run
+        that has diverged back on the recorded path.
         """
         for step in range(self._index(start), self._index(end)):
             if self._times[step] > start + INSTANT:  # no step ended there, so `after` missed it
@@ -82,7 +85,7 @@ class RecordedInputs(InputSource):
             )
 
     def after(self, end: float) -> Iterator[Mutation]:
-        """What followed the recorded step that ended at this time, if one did."""
+        """Yield the mutations that followed the recorded step that ended at this time, if any."""
         for step in range(self._index(end), self._index(end + 2.0 * INSTANT)):
             yield from self._after[step]
 
@@ -91,6 +94,6 @@ class RecordedInputs(InputSource):
 
 
 def _play(simulation: Driven, mutations: Iterable[Mutation]) -> None:
-    """Settings are left out: they reach a fork as its parent's commands, if it wants them."""
+    """Apply recorded mutations, except changes of settings, which a fork gets as commands."""
     simulation.perform(mutation for mutation in mutations if not isinstance(mutation, Configure))
     simulation.dragger.reclaim()

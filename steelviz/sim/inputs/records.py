@@ -1,4 +1,4 @@
-"""What history holds. Nothing here ever changes, so branches and forks share it."""
+"""The records that history is made of. They never change, so branches and forks share them."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -19,12 +19,12 @@ from steelviz.sim.state.mutations import Configure, Edit, Mutation, Write
 # Bytes that Python itself takes, as tracemalloc counts them, and rounded up.
 _FOR_AN_ARRAY = 160
 _FOR_A_STEP = 900
-_FOR_A_GRIP = 2500
+_FOR_A_DRAG = 2500
 _FOR_SETTINGS = 3000
 
 
 class RunState(NamedTuple):
-    """A run between two steps, but for its model and its engine."""
+    """A run's state between two steps, without that of its model and its engine."""
 
     clock: ClockReading
     state: Arrays
@@ -38,24 +38,24 @@ class RunState(NamedTuple):
 class StepRecord(NamedTuple):
     """All that went into one solve, and what followed until the next step began."""
 
-    before: tuple[Mutation, ...]  # by `on_step` and the hand
+    before: tuple[Mutation, ...]  # by `on_step` and a drag
     contacts: Packed
     by_hand: bool
-    after: tuple[Mutation, ...]  # by the hand, `on_frame` and the user
+    after: tuple[Mutation, ...]  # by a drag, `on_frame` and the user
     reached: RunState
     kept: int = 0  # bytes that a user's controller has put in its memory
 
     @property
     def size(self) -> int:
-        """In bytes."""
-        before, contacts, _, after, (_, state, _, (grips, spring), _, _, logged), kept = self
-        size = kept + _FOR_A_STEP + _FOR_A_GRIP * (len(grips) + (spring is not None))
+        """The memory that it takes, in bytes."""
+        before, contacts, _, after, (_, state, _, (drags, spring), _, _, logged), kept = self
+        size = kept + _FOR_A_STEP + _FOR_A_DRAG * (len(drags) + (spring is not None))
         size += arrays_size((contacts, *state.values(), *logged.values()))
         return size + mutations_size(before + after) if before or after else size
 
 
 class Checkpoint(NamedTuple):
-    """A run between two steps, whole."""
+    """All that is needed to restore a run between two steps."""
 
     moment: RunState
     settings: Settings
@@ -81,7 +81,7 @@ class Block:
         self.measure()
 
     def measure(self) -> None:
-        """Count its bytes anew."""
+        """Recompute `size`, in bytes."""
         self.size = self.checkpoint.size + sum(step.size for step in self.steps)
 
     @property
@@ -90,7 +90,7 @@ class Block:
 
 
 class Command(NamedTuple):
-    """A call that the user made of a run, for its forks to make at the same time."""
+    """A call that the user made on a run, kept so that its forks can repeat it at the same time."""
 
     time: float  # s
     method: str

@@ -20,7 +20,10 @@ class SceneInputs(InputSource):
 
 
 def sources_of(scene: Scene) -> tuple[InputSource, ...]:
-    """All that drives a scene, in the order in which it acts. The last says what a run can do."""
+    """Return a scene's input sources, in the order in which they act.
+
+    The last one's capabilities are those of the run.
+    """
     own = SceneInputs(scene)
     return (own, scene.inputs) if isinstance(scene, DrivenScene) else (own,)
 

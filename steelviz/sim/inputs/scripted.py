@@ -26,11 +26,11 @@ from steelviz.sim.state.host_mirror import Arrays, HostMirror
 from steelviz.sim.state.mutations import Mutation, Write
 from steelviz_solver import Value
 
-_FOR_A_CUE = 400  # bytes
+_FOR_A_STEP_INPUT = 400  # bytes
 
 
 class StepInput(NamedTuple):
-    """One call of `step`, and what led up to it."""
+    """The inputs of one call of the solver's `step` by a script."""
 
     time: float  # s, at which the step begins
     earlier: Settings  # the script's options, dt and kind of pipeline in the step before
@@ -44,24 +44,28 @@ class StepInput(NamedTuple):
     state_at_reset: Arrays | None = None  # where the solver reads the state that a reset is given
 
     def thinned(self) -> "StepInput":
-        """Only what a run needs that finds its own way, with its own contacts."""
+        """Return a smaller copy, without the script's states and contacts.
+
+        It is enough for a run that computes its own.
+        """
         contacts = None if self.contacts is None else NO_CONTACTS
         return self._replace(handed={}, state={}, contacts=contacts, state_at_reset=None)
 
     @property
     def size(self) -> int:
-        """In bytes. History holds most of them too."""
+        """The memory that it takes, in bytes. Most of that is shared with history."""
         own = () if self.state is self.handed else self.state.values()
         contacts = () if self.contacts is None else (self.contacts,)
         at_reset = (self.state_at_reset or {}).values()
         arrays = arrays_size((*self.handed.values(), *own, *at_reset, *contacts))
-        return _FOR_A_CUE + arrays + mutations_size(self.mutations + self.moves)
+        return _FOR_A_STEP_INPUT + arrays + mutations_size(self.mutations + self.moves)
 
 
 class ScriptInputs(InputSource):
-    """It grows at its end. At its budget it thins its oldest step inputs, and later drops them.
+    """Keeps the inputs that a script gave to each step, and applies them to a run.
 
-    A setting follows the script for as long as it has the script's value, unless it is `pinned`.
+    At its budget it thins its oldest step inputs, and later drops them. A setting follows the
+    script for as long as it has the script's value, unless it is `pinned`.
     """
 
     capabilities = Capabilities(
@@ -79,7 +83,7 @@ class ScriptInputs(InputSource):
         settings: Settings,
         pinned: Collection[str],
     ) -> None:
-        """`model` gives a new copy of the script's, as its solver first saw it."""
+        """`model` returns a new copy of the script's model, as its solver first saw it."""
         self.state, self.settings = state, settings  # at the start
         self.observed: Sequence[str] = ()  # the observables that the script has asked for so far
         self._model = model
@@ -106,7 +110,10 @@ class ScriptInputs(InputSource):
         return {**settings, **self.changes(settings, self.settings_at(time), self.settings)}
 
     def before_step(self, simulation: Driven) -> None:
-        """A run that has gone another way than the script's takes only its deliberate moves."""
+        """Apply the script's inputs for the step that begins now.
+
+        A run that has diverged from the script's gets only the deliberate changes of the state.
+        """
         clock, store = simulation.clock, simulation.store
         try:
             self._check(clock.time)
@@ -131,7 +138,10 @@ class ScriptInputs(InputSource):
             simulation.dragger.reclaim()
 
     def contacts(self, simulation: Driven) -> Packed | None:
-        """The script's own contacts, where they hold for this run."""
+        """Return the script's own contacts if they are valid for this run.
+
+        None means to collide.
+        """
         clock, engine = simulation.clock, simulation.engine
         step_inputs = list(self._due(clock.time, lambda: clock.dt))
         step_input = step_inputs[-1] if step_inputs else self._last(clock.time)
@@ -164,14 +174,14 @@ class ScriptInputs(InputSource):
             self._thinned, self._thinned_size = self._thinned - 1, self._thinned_size - size
 
     def _check(self, time: float) -> None:
-        """Whether a run can go on from this time."""
+        """Raise `InputError` if the inputs from this time on are no longer kept."""
         if self._step_inputs and (first := self._step_inputs[0].time) > time + INSTANT:
             raise InputError(
                 f"what the script did before {first:.4g} s is no longer kept: run it again instead"
             )
 
     def _due(self, time: float, dt: Callable[[], float]) -> Iterator[StepInput]:
-        """The step inputs within the step that begins now. One of them may change its length."""
+        """Yield the step inputs within the step that begins now. One of them may change `dt`."""
         index = self._index(time)
         while (
             index < len(self._step_inputs) and self._step_inputs[index].time < time + dt() - INSTANT
@@ -197,7 +207,7 @@ class ScriptInputs(InputSource):
         return self.settings if step_input is None else step_input.settings
 
     def changes(self, settings: Settings, old: Settings, new: Settings) -> Mapping[str, Value]:
-        """How `settings` change as the script's go from `old` to `new`."""
+        """Return the changes to `settings` that follow when the script's go from `old` to `new`."""
         if new is old:
             return {}
         return {

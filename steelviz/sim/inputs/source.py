@@ -25,7 +25,7 @@ class SceneError(Exception):
 
 
 class Driven(Protocol):
-    """The simulation, as a source of inputs sees it. History records all that is done to it."""
+    """The simulation, as a source of inputs sees it. History records every change made to it."""
 
     settings: Settings
     store: HostMirror

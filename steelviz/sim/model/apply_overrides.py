@@ -52,13 +52,16 @@ class ModelEditor:
         self._targets = Targets(store, geometry)
 
     def plan(self, old: Settings, new: Settings) -> list[ArrayEdit]:
-        """What leads from one set of settings to another. It raises, or `make` will succeed."""
+        """Return the array edits that lead from the old settings to the new.
+
+        Bad settings raise here, so that `make` cannot fail.
+        """
         names = filter(_edits_an_array, differences(old, new))
         poses_first = sorted(names, key=lambda name: parts(name)[2] != "pose")
         return [edit for name in poses_first for edit in self.meaning(name, new)]
 
     def make(self, edits: list[ArrayEdit]) -> int:
-        """Returns the `ModelFlags` that the solver is to be given."""
+        """Apply the edits, and return the `ModelFlags` to notify the solver with."""
         flags = 0
         for array, indices, values, notify in edits:
             if array == "joint_X_p":
@@ -69,7 +72,7 @@ class ModelEditor:
         return flags
 
     def meaning(self, name: str, settings: Settings) -> list[ArrayEdit]:
-        """What the targets of one edit hold under these settings. A filter has no such form."""
+        """Return the array edits that one setting stands for. A collision filter has none."""
         if not _edits_an_array(name):
             return []
         field, key, indices = field_of(name), parts(name)[2], self._targets[name]
@@ -108,7 +111,7 @@ class ModelEditor:
         return True
 
     def option(self, name: str) -> Option:
-        """The description of an edit. A name that sets nothing in this model is refused."""
+        """Return an edit's `Option`. Raise `InputError` if it sets nothing in this model."""
         option = edit_option_in(self._geometry, name)
         if _edits_an_array(name):
             self._targets[name]
@@ -117,7 +120,7 @@ class ModelEditor:
         return option
 
     def value(self, name: str, settings: Settings) -> Value:
-        """What the model holds now; None where the name's targets differ."""
+        """Return the model's present value for an edit, or None if its targets' values differ."""
         if not _edits_an_array(name):
             return collision_filters.collide(self._store, self._geometry, settings, name)
         field, key = field_of(name), parts(name)[2]
@@ -145,7 +148,7 @@ class ModelEditor:
         return {name: self.value(name, settings) for name in names if len(self._targets.find(name))}
 
     def partners(self, body: int, settings: Settings) -> Flags:
-        """The bodies that one may touch. The last entry is for the world."""
+        """Return a mask of the bodies that `body` may touch. The last entry is for the world."""
         return collision_filters.partners(self._store, self._geometry, settings, body)
 
     def _wanted(self, array: str, settings: Settings) -> NDArray[Any]:
@@ -163,7 +166,7 @@ class ModelEditor:
         return wanted
 
     def _follow_friction(self, friction: NDArray[Any], settings: Settings) -> None:
-        """Give an added floor the friction that it would have had, were the edits in the file."""
+        """Update the friction of a floor that steelviz added, as if the edits were in the file."""
         follows = self._store.built(_FOLLOWS).copy()
         others = friction[self._geometry.shapes.collides & (follows == 0.0)]
         names = self._edits_of(_FRICTION, settings)
@@ -186,7 +189,10 @@ class ModelEditor:
         return np.multiply.outer(numbers, np.eye(3)) if key == "inertia" else numbers
 
     def _placing(self, bodies: Indices, settings: Settings) -> list[ArrayEdit]:
-        """A free body gets the pose. Another is moved by its joint's anchor, which gets it."""
+        """Return the edits that put these bodies at the poses in `settings`.
+
+        A free body gets the pose itself. For any other body, its joint's anchor gets it.
+        """
         joints, carriers = self._geometry.joints, self._geometry.bodies.joint
         q, anchors = self._store.built("joint_q").copy(), self._store.built("joint_X_p").copy()
         for name in self._edits_of("body_q", settings):

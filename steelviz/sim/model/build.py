@@ -44,9 +44,9 @@ def build(scene: Scene, variant: Variant, values: Values, device: wp.Device) -> 
 
 
 def finalized(builder: newton.ModelBuilder, finalize: Callable[[], newton.Model]) -> newton.Model:
-    """The builder's model, with all the arrays that a run reads.
+    """Finalize a builder, and add to its model all the arrays that a run reads.
 
-    Newton mends invalid masses and inertias in silence, so `authored_*` keeps what was given.
+    Newton silently corrects invalid masses and inertias, so `authored_*` keeps what was given.
     """
     register_attributes(builder)
     authored = {name: np.array([*map(np.ravel, getattr(builder, name))]) for name in AUTHORED}

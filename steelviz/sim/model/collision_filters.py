@@ -41,7 +41,7 @@ def collide(store: HostMirror, geometry: Geometry, settings: Settings, name: str
 
 
 def partners(store: HostMirror, geometry: Geometry, settings: Settings, body: int) -> Flags:
-    """The bodies that one may touch. The last entry is for the world."""
+    """Return a mask of the bodies that `body` may touch. The last entry is for the world."""
     pairs = geometry.shapes.body[contact_pairs(store, geometry, settings)]
     touched = np.zeros(len(geometry.bodies.label) + 1, dtype=np.bool_)
     touched[pairs[:, ::-1][pairs == body]] = True
@@ -49,7 +49,7 @@ def partners(store: HostMirror, geometry: Geometry, settings: Settings, body: in
 
 
 def bodies_of(geometry: Geometry, name: str) -> tuple[Flags, Flags]:
-    """The bodies on each side of a filter. The last entry is for the world."""
+    """Return a mask of the bodies on each side of a filter. The last entry is for the world."""
     labels, text = (*geometry.bodies.label, WORLD), name.removeprefix(f"{COLLIDE}:")
     fault = "a filter is collide:BODY:BODY"
     for colon in (i for i, letter in enumerate(text) if letter == ":"):  # a label may hold one

@@ -27,7 +27,7 @@ _UNKNOWN_TO_NEWTON = {
 
 
 def owner_of(model: newton.Model, array: str) -> str | None:
-    """What an array has one entry for."""
+    """Return what an array is indexed by, such as "body" or "dof", or None."""
     if array.endswith(("_start", "_end")):
         return None
     try:
@@ -37,7 +37,7 @@ def owner_of(model: newton.Model, array: str) -> str | None:
 
 
 def locate(part: Geometry, whole: Geometry, prefix: str = "") -> Entries:
-    """Where each entry of one copy of `part` is, in each copy of `whole`."""
+    """Return the indices of the bodies, joints and shapes of `part` in each copy of `whole`."""
     wanted, held, copies = labels_of(part), labels_of(whole), copies_of(whole)
     first, counts = {}, {owner: len(labels) for owner, labels in held.items()}
     for owner, labels in held.items():

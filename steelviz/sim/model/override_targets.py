@@ -1,4 +1,4 @@
-"""Which entries of its array an edit sets."""
+"""Finds the array entries that an edit of the model sets."""
 
 import re
 from contextlib import suppress
@@ -46,7 +46,7 @@ class Targets:
         self._is_free = np.array([kind == "free" for kind in geometry.joints.kind], dtype=np.bool_)
 
     def __getitem__(self, name: str) -> Indices:
-        """As `find`, but a name that sets nothing is refused."""
+        """Return the entries that an edit sets. Unlike `find`, it raises if there are none."""
         if not len(targets := self.find(name)):
             kind, label, key = parts(name)
             reason = _UNFIT.get(key, "has no mass")
@@ -115,7 +115,7 @@ class Targets:
 
 
 def edit_option_in(geometry: Geometry, name: str) -> Option:
-    """As `edit_option`, in the unit of the DOFs that the name stands for in this model."""
+    """Return an edit's `Option`, in the unit of the DOFs that it names in this model."""
     option, joints = edit_option(name), geometry.joints
     if not name.removeprefix(RANDOM).startswith("joint:"):
         return option

@@ -1,4 +1,4 @@
-"""A model as plain data, and back.
+"""Converts a Newton model to plain data, and back.
 
 A `Model` holds pointers and tables that are private to one version of Newton. So the data keeps
 only its public arrays, labels and meshes. A builder makes the same bodies, joints and shapes from
@@ -68,7 +68,7 @@ class SerializedModel(TypedDict):
 
 
 def serialized_of(store: HostMirror) -> SerializedModel:
-    """Of the model as it was built, before any edit."""
+    """Serialize the model as it was built, before any edit."""
     model = store.model
     sources, shape_source = described_sources(model.shape_source)
     return SerializedModel(
@@ -95,19 +95,23 @@ def kept_arrays(model: newton.Model) -> dict[str, wp.array]:
 
 
 def described_sources(sources: Sequence[Any]) -> tuple[list[dict[str, Any]], list[int]]:
-    """The `sources` and `shape_source`, from each shape's mesh, heightfield or None."""
+    """Return a serialized model's `sources` and `shape_source`, from each shape's source or
+    None.
+    """
     distinct = {id(source): source for source in sources if source is not None}
     index = {identity: i for i, identity in enumerate(distinct)}
     return [*map(_described, distinct.values())], [index.get(id(source), -1) for source in sources]
 
 
 def is_value(name: str, dtype: np.dtype[Any]) -> bool:
-    """Whether an array may hold anything, as no kernel takes its entries for indices or sizes."""
+    """Whether an array is safe with any contents, since no kernel reads indices or sizes from
+    it.
+    """
     return dtype.kind in "fb" or name in _CHOICES
 
 
 def joints_have_their_dofs(arrays: Arrays) -> bool:
-    """Kernels go by a joint's type, and take it that its coordinates are there."""
+    """Whether each joint has the DOFs that its type needs. Kernels assume so without checking."""
     kinds, dofs = arrays["joint_type"], arrays["joint_dof_dim"].reshape(-1, 2)
     if len(dofs) != len(kinds) or not ((dofs >= 0) & (dofs <= 3)).all():
         return False
@@ -120,7 +124,7 @@ def source_kinds(arrays: Arrays) -> list[str | None]:
 
 
 class SerializedBuilder(newton.ModelBuilder):  # type: ignore[misc]
-    """A builder whose `finalize` gives the model of a serialized model."""
+    """A builder whose `finalize` recreates a serialized model."""
 
     def __init__(self, serialized: SerializedModel) -> None:
         super().__init__(up_axis=newton.Axis(serialized["up_axis"]))
@@ -216,7 +220,7 @@ def _source(described: Mapping[str, Any]) -> Any:
 
 
 def _overwrite(model: newton.Model, name: str, values: Any) -> None:
-    """An array that this version of Newton no longer has is passed over."""
+    """Replace one of the model's arrays with saved values. Skip one that Newton no longer has."""
     space, _, key = name.rpartition(".")
     owner = getattr(model, space) if space else model
     like = getattr(owner, key.removeprefix("authored_"), None)

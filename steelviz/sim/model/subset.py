@@ -29,7 +29,7 @@ _REFERS_TO = {name: owner.replace("joint_dof", "dof") for name, owner in INDICES
 
 @dataclass(frozen=True, eq=False)
 class PartArrays:
-    """A model's arrays that have one entry for each part, and what those parts are."""
+    """A model as plain arrays with an entry for each body, joint or shape, and their labels."""
 
     arrays: Arrays
     owners: Mapping[str, str]  # by array
@@ -61,7 +61,9 @@ class PartArrays:
         return len(self.arrays["joint_qd"] if owner == "dof" else self.labels[owner])
 
     def cut(self, geometry: Geometry, bodies: Flags, shapes: Flags) -> "PartArrays":
-        """With these bodies, and of these shapes, and the joints that hold no other body."""
+        """Return a model with only the chosen bodies and shapes, and the joints among those
+        bodies.
+        """
         joints, stays = geometry.joints, np.append(bodies, True)
         kept = {"body": bodies, "joint": stays[joints.parent] & stays[joints.child]}
         kept["shape"] = shapes & stays[geometry.shapes.body]
@@ -88,7 +90,7 @@ class PartArrays:
         return replace(self, labels={**self.labels, **labels})
 
     def moved(self, pose: Pose) -> "PartArrays":
-        """All that hangs on the world is carried along."""
+        """Return the model moved by `pose`: its joints to the world and its static shapes."""
         arrays = dict(self.arrays)
         for name, holder in (
             ("joint_X_p", "joint_parent"),
@@ -101,7 +103,7 @@ class PartArrays:
         return replace(self, arrays=arrays)
 
     def serialized(self, copies: int = 1) -> SerializedModel:
-        """With each copy in a world of its own."""
+        """Return a serialized model of so many copies, each in a world of its own."""
         whole = _stacked([self] * copies)
         labels = {
             owner: [copy_label(label, world, copies) for world in range(copies) for label in own]
@@ -123,7 +125,7 @@ class PartArrays:
 
 
 class Replicator(SerializedBuilder):
-    """Builds copies of a sheet. Newton repeats a world far faster than it adds its parts."""
+    """Builds copies of a model. Newton repeats a world far faster than it adds its parts."""
 
     def __init__(self, sheet: PartArrays, copies: int) -> None:
         super().__init__(first := sheet.serialized())
@@ -137,7 +139,7 @@ class Replicator(SerializedBuilder):
 
 
 def joined(sheets: Sequence[PartArrays]) -> PartArrays:
-    """One model, in which each sheet's shapes may touch those of the others."""
+    """Join models into one, in which the shapes of each may touch those of the others."""
     whole = _stacked(sheets)
     sheet = np.repeat(np.arange(len(sheets)), [len(part.sources) for part in sheets])
     solid = np.flatnonzero(whole.arrays["shape_flags"] & int(newton.ShapeFlags.COLLIDE_SHAPES))
@@ -150,7 +152,7 @@ def joined(sheets: Sequence[PartArrays]) -> PartArrays:
 
 
 def _stacked(sheets: Sequence[PartArrays]) -> PartArrays:
-    """One after the other. The first decides gravity."""
+    """Concatenate the models' arrays, and shift their indices. Gravity is that of the first."""
     first, arrays = sheets[0], {}
     for name in set(first.arrays).intersection(*(sheet.arrays for sheet in set(sheets))):
         parts = [sheet.arrays[name] for sheet in sheets]

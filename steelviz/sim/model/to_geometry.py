@@ -93,7 +93,7 @@ def _joints(store: HostMirror) -> Joints:
 
 
 def _closes_loop(child: Ints, articulation: Ints) -> NDArray[np.bool_]:
-    """All joints but the first one of an articulation that reaches each body."""
+    """Return a mask of the loop joints: all but the first articulated joint into each body."""
     articulated = np.flatnonzero(articulation >= 0)
     _, first = np.unique(child[articulated], return_index=True)
     closes = np.ones(len(child), dtype=np.bool_)

@@ -14,7 +14,7 @@ FRICTION_MODES = {1: 0, 3: 1, 4: 3, 6: 7}  # a newton.ShapeFrictionMode for each
 
 
 class Draw(NamedTuple):
-    """One number for each world, uniform between two ends."""
+    """A uniform distribution with a seed, from which each world draws one number."""
 
     low: float
     high: float
@@ -30,7 +30,7 @@ class Draw(NamedTuple):
         return f"{self.low:.9g}..{self.high:.9g}:{self.seed}"
 
     def values(self, name: str, worlds: int) -> NDArray[np.float64]:
-        """The name joins the seed, so that two properties do not vary in step."""
+        """Draw a value for each world. The name is part of the seed, so two properties differ."""
         generator = np.random.default_rng([self.seed, zlib.crc32(name.encode())])
         return generator.uniform(self.low, self.high, worlds)
 

@@ -76,7 +76,7 @@ def options_of(scene: "Scene", solver: Mapping[str, Option] = OPTIONS) -> Mappin
 
 
 def parse_settings(options: Mapping[str, Option], given: Mapping[str, Value]) -> Settings:
-    """The checked values of settings, each given as a value or as the text that `--set` takes."""
+    """Check settings and return their values. Each is a value, or the text that `--set` takes."""
     values = {}
     with refusals():
         for name, value in given.items():
@@ -90,7 +90,7 @@ def parse_settings(options: Mapping[str, Option], given: Mapping[str, Value]) ->
 
 
 def changed(options: Mapping[str, Option], settings: Settings, changes: Settings) -> Settings:
-    """`settings` with `changes` checked and made, as a new mapping that never changes."""
+    """Return a read-only copy of `settings` with `changes` checked and applied."""
     with refusals():
         checked = {name: find_option(options, name).check(value) for name, value in changes.items()}
     merged = {**settings, **checked}
@@ -98,12 +98,12 @@ def changed(options: Mapping[str, Option], settings: Settings, changes: Settings
 
 
 def differences(old: Settings, new: Settings) -> dict[str, Value]:
-    """The changes that lead from one to the other."""
+    """Return the changes that turn the old settings into the new."""
     return {name: new.get(name) for name in {**old, **new} if new.get(name) != old.get(name)}
 
 
 def steps_of(seconds: float, dt: float) -> int:
-    """How many steps that time takes, unless they are more than a run may have."""
+    """Convert seconds to steps. Raise `InputError` if they are more than a run may have."""
     if not 0.0 <= seconds < math.inf:
         raise InputError(f"seconds must be a finite number from 0, not {seconds!r}")
     steps = round(seconds / dt)
@@ -112,7 +112,10 @@ def steps_of(seconds: float, dt: float) -> int:
 
 
 def check_capacities(settings: Settings, worlds: int, on_cpu: bool) -> None:
-    """A GPU refuses memory that it lacks. A host promises it, and kills the process later."""
+    """Refuse row capacities that are too large for the CPU.
+
+    A GPU refuses memory that it lacks, but a host grants it and kills the process later.
+    """
     for name in _CAPACITIES:
         if on_cpu and isinstance(rows := settings.get(name), int):
             what = f"rows, for {name}={rows} in {worlds:,} worlds,"
@@ -146,7 +149,7 @@ def find_option(options: Mapping[str, Option], name: str) -> Option:
 
 
 def split_assignment(options: Mapping[str, Option], text: str) -> tuple[str, str]:
-    """The name and the value in NAME=VALUE, where either may hold an equals sign itself."""
+    """Split NAME=VALUE into its name and value, either of which may hold an equals sign."""
     signs = [at for at, letter in enumerate(text) if letter == "="]
     ways = [(text[:at].strip(), text[at + 1 :]) for at in reversed(signs)]
     return next((way for way in ways if way[0] in options or is_edit(way[0])), ways[0])

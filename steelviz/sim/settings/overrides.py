@@ -157,7 +157,7 @@ def is_edit(name: str) -> bool:
 
 
 def edit_option(name: str) -> Option:
-    """The type and range of an edit. Only a run can tell whether its label names anything."""
+    """Return an edit's `Option`, with its type and range. Its label is not checked here."""
     if name.startswith(f"{COLLIDE}:"):
         words = "Whether these two bodies collide."
         return replace(_EDIT, name=name, help=words, value_type=bool, effect=Effect.RECAPTURE)
@@ -180,7 +180,7 @@ def field_of(name: str) -> ModelField:
 
 
 def parts(name: str) -> tuple[str, str, str]:
-    """The kind, label and field in a name. The label may hold colons itself."""
+    """Split an edit's name into its kind, label and field. The label may hold colons."""
     kind, _, rest = name.removeprefix(RANDOM).partition(":")
     label, colon, key = rest.rpartition(":")
     if kind not in FIELDS or not colon:
@@ -194,14 +194,15 @@ def parts(name: str) -> tuple[str, str, str]:
 
 
 def is_label(labels: Sequence[str], text: str) -> bool:
-    """Whether this is the very label of a part, or of its copies in several worlds."""
+    """Whether this is the exact label of a part, or of its copies in several worlds."""
     return text in labels or f"{text}@0" in labels
 
 
 def matching(labels: Sequence[str], pattern: str) -> NDArray[np.bool_]:
-    """Which labels a pattern names. Only `*` is special, and not in a label that is there.
+    """Return a mask of the labels that match a pattern.
 
-    A part's label names its copy in every world.
+    Only `*` is special, and not where the pattern is itself a label. A part's label matches its
+    copy in every world.
     """
     if pattern in labels:
         return np.array([label == pattern for label in labels], dtype=np.bool_)
@@ -212,12 +213,12 @@ def matching(labels: Sequence[str], pattern: str) -> NDArray[np.bool_]:
 
 
 def exactness(name: str) -> tuple[int, int, bool, str]:
-    """Sorts edits so that the more exact one comes later, and so wins."""
+    """Return a sort key that puts the more specific edit later, so that it wins."""
     return -name.count("*"), len(name.removeprefix(RANDOM)), name.startswith(RANDOM), name
 
 
 def kinematic_under(geometry: Geometry, settings: Mapping[str, Value]) -> Flags:
-    """Which bodies are kinematic. The geometry knows only how they were built."""
+    """Return which bodies are kinematic under these settings, and not only as they were built."""
     names = (name for name in settings if name.startswith("body:") and name.endswith(":kinematic"))
     switches = tuple((parts(n)[1], bool(settings[n])) for n in sorted(names, key=exactness))
     return _switched(geometry, switches) if switches else geometry.bodies.kinematic

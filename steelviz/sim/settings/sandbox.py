@@ -1,4 +1,4 @@
-"""The numbers that the sandbox takes."""
+"""The sandbox's two options: the size of the next solid, and the number of copies."""
 
 from steelviz.sim.data import limits
 from steelviz_solver import Option

@@ -15,7 +15,7 @@ from steelviz_scenes.sensor import Sensor
 
 
 def signal_tree(simulation: Observed, world: int = 0) -> SignalNode:
-    """Those of one world that the engine can give.
+    """Return the tree of one world's signals that the engine can give.
 
     Any two bodies have contact signals. It lists each body that can collide against the static
     shapes and against everything, and the pairs that touch now.
@@ -64,7 +64,7 @@ def _found(simulation: Observed, names: dict[str, str]) -> list[SignalNode]:
 
 
 def _given(simulation: Observed, stem: str, fields: Iterable[str]) -> list[str]:
-    """The fields that the engine gives, as tried on one part. Resolving them all would be slow."""
+    """Return the fields that the engine gives. It tries one part, as trying all would be slow."""
     return [node.label for node in _found(simulation, {f: f"{stem}:{f}" for f in fields})]
 
 

@@ -1,4 +1,4 @@
-"""The contacts of the last step, each with the force that it bore."""
+"""The contacts of the last step, each with its force."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -59,18 +59,18 @@ class ContactPoints:
 
     @property
     def friction(self) -> Numbers:
-        """(n, 3) N on the first body."""
+        """The (n, 3) friction force on each contact's first body, in N."""
         return self.wrench[:, :3] - self.normal * self.load[:, None]
 
     @cached_property
     def shapes(self) -> Ints:
-        """(n, 2) in the order of `bodies`."""
+        """The (n, 2) shapes of each contact, in the order of `bodies`."""
         shapes = contact_table.shapes(self.step.contacts)[self.index]
         return np.where(self._is_turned[:, None], shapes[:, ::-1], shapes)
 
     @cached_property
     def slip_speed(self) -> Numbers:
-        """m/s at which the two surfaces slide past each other after the step."""
+        """The speed in m/s at which the two surfaces slide past each other after the step."""
         twists = np.vstack([self.step.solve.solved["body_qd"], np.zeros(6)])[self.bodies]
         levers = self.point[:, None] - self.step.centres[self.bodies]
         speeds = twists[..., :3] + cross(twists[..., 3:], levers)
@@ -80,7 +80,9 @@ class ContactPoints:
 
     @cached_property
     def mu(self) -> Numbers:
-        """The coefficient of sliding friction that the solver made of the two shapes' own."""
+        """The coefficient of sliding friction that the solver used, combined from the two
+        shapes'.
+        """
         given, settings = self.step.given, self.step.solve.settings
         own = given("shape_material_mu")[self.shapes].astype(np.float64)
         has_friction = (given("shape_material_friction_mode")[self.shapes] != _NO_FRICTION).any(1)
@@ -92,7 +94,7 @@ class ContactPoints:
 
     @cached_property
     def _is_turned(self) -> Flags:
-        """Where the solver took the table's second shape for its first."""
+        """For each contact, whether the solver swapped the two shapes of the contact table."""
         first = contact_table.shapes(self.step.contacts)[self.index, 0]
         return np.asarray(self.step.geometry.shapes.body[first] != self.bodies[:, 0])
 

@@ -1,4 +1,7 @@
-"""The signals `contact:BODY:BODY:FIELD`: a number for each first body, over all second ones."""
+"""The signals `contact:BODY:BODY:FIELD`.
+
+Each has one number for each first body, taken over its contacts with all the second ones.
+"""
 
 import numpy as np
 
@@ -37,7 +40,7 @@ def contact_signal(simulation: Observed, pair: str, field: str, world: int | Non
 
 
 def _split(table: LabelTable, pair: str, world: int | None) -> tuple[str, str]:
-    """At the colon that leaves a body on either side, since labels may hold colons too."""
+    """Split BODY:BODY at the colon that leaves a body on each side. Labels may hold colons."""
     splits = [(pair[:i], pair[i + 1 :]) for i, letter in enumerate(pair) if letter == ":"]
     if not splits:
         raise InputError("a contact is between two bodies, as in contact:foot:world:normal_force")
@@ -50,7 +53,10 @@ def _split(table: LabelTable, pair: str, world: int | None) -> tuple[str, str]:
 
 
 def _others(table: LabelTable, label: str, world: int | None) -> Indices:
-    """`world` and a lone `*` include the static shapes, as body -1."""
+    """Return the bodies that a label names.
+
+    `world` and a lone `*` include the static shapes, -1.
+    """
     bodies = table.search(label, world)
     return np.append(bodies, -1) if split_world(label)[0] in (WORLD, "*") else bodies
 

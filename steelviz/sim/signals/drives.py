@@ -19,7 +19,10 @@ def require_drives(simulation: Observed) -> None:
 
 
 def actuation(step: LastStep, dofs: Indices, coords: Indices) -> Numbers:
-    """Drive and `joint_f` together, in N or N·m. `coords` is -1 for a DOF that takes no drive."""
+    """Return the force of the drive plus `joint_f` on each DOF, in N or N·m.
+
+    `coords` is -1 for a DOF that takes no drive.
+    """
     applied = step.given("joint_f")[dofs].astype(np.float64)
     if step.solve.settings["drive_mode"] != "rows":
         return applied + _implicit(step, dofs, coords)

@@ -95,7 +95,7 @@ def _ranges(starts: Ints, joints: Indices) -> Indices:
 
 
 class _Joints:
-    """Some joints, and where their numbers are in the model's arrays."""
+    """Measures the signals of a set of joints."""
 
     def __init__(self, geometry: Geometry, joints: Indices, ranges: ForceRanges) -> None:
         self._geometry, self._joints, self._ranges = geometry, joints, ranges
@@ -138,7 +138,7 @@ class _Joints:
 
     @cached_property
     def _actuators(self) -> Numbers:
-        """(DOFs, 2) the range of the file's actuators, or ∓inf."""
+        """The (DOFs, 2) force ranges of the file's actuators, or ∓inf."""
         stems, starts = labels_in(self._geometry, "joint").stems, self._geometry.joints.qd_start
         counts = zip(self._joints, np.diff(starts)[self._joints], strict=True)
         names = (
@@ -147,7 +147,7 @@ class _Joints:
         return np.array([self._ranges.get(name, (-np.inf, np.inf)) for name in names])
 
     def _target(self, now: Instant) -> Numbers:
-        """NaN for a DOF with no stiffness, which aims at no position.
+        """Return each DOF's target position, or NaN for a DOF with no stiffness.
 
         A drive's bound is symmetric. So of a servo with a lopsided range the middle is applied as
         a force, and the model's target is off by that force over the stiffness.
@@ -161,7 +161,10 @@ class _Joints:
         return np.where(stiffness > 0.0, targets, np.nan)
 
     def _force_range(self, now: Instant) -> Numbers:
-        """A drive's bound lies on either side of the applied force. A motor has its own range."""
+        """Return the least and the greatest force that each DOF can get.
+
+        A drive's bound lies on either side of the applied force. A motor has its own range.
+        """
         bounds = _both_ways(now.read("joint_effort_limit")[self._dofs])
         gains = now.read("joint_target_ke")[self._dofs] + now.read("joint_target_kd")[self._dofs]
         around = bounds + now.read("joint_f")[self._dofs, None]

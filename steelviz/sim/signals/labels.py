@@ -32,7 +32,10 @@ def check_world(world: int, count: int) -> None:
 
 
 class LabelTable:
-    """A part's stem is its label without the ending that tells it from its copies."""
+    """Looks up bodies, joints or shapes by label.
+
+    A part's stem is its label without the suffix that tells it from its copies.
+    """
 
     def __init__(self, kind: str, labels: Sequence[str], worlds: Ints, geometry: Geometry) -> None:
         self.kind, self.labels, self.worlds = kind, labels, worlds
@@ -76,7 +79,10 @@ class LabelTable:
         return "*" in label and label not in self and split_world(label)[0] not in self._distinct
 
     def search(self, label: str, world: int | None = None) -> Indices:
-        """In the model's order. `world` holds where the label names none itself."""
+        """Return the indices that a label or pattern names, in the model's order.
+
+        `world` applies where the label has no `@world` of its own.
+        """
         if label in self:
             return np.array([self._index[label]], np.intp)
         stem, own = split_world(label)
@@ -90,7 +96,7 @@ class LabelTable:
         return np.flatnonzero(chosen)
 
     def find(self, label: str, world: int | None = None) -> Indices:
-        """As `search`, but a label that names nothing is refused."""
+        """Return what `search` does, but raise `InputError` if the label names nothing."""
         if not len(found := self.search(label, world)):
             hint = suggest(split_world(label)[0], self._distinct)
             raise InputError(f"there is no {self.kind} {label!r}{hint}")
@@ -98,7 +104,7 @@ class LabelTable:
 
 
 def labels_in(geometry: Geometry, kind: str) -> LabelTable:
-    """The table of each "body", "joint" or "shape". It is made once."""
+    """Return the cached label table of a geometry's "body", "joint" or "shape" labels."""
     tables = _TABLES.setdefault(geometry, {})
     if kind not in tables:
         worlds = np.append(geometry.bodies.world, -1).astype(np.int32)

@@ -25,7 +25,7 @@ _LAST: WeakKeyDictionary[Observed, "LastStep"] = WeakKeyDictionary()
 
 
 def last_step(simulation: Observed) -> "LastStep":
-    """All signals of one step share it."""
+    """Return the simulation's `LastStep`, which is cached so that all signals share it."""
     step = _LAST.get(simulation)
     if step is None or step.solve is not simulation.solve:
         step = _LAST[simulation] = LastStep(simulation)
@@ -38,13 +38,16 @@ def require_rows(simulation: Observed) -> None:
 
 
 def require_option(simulation: Observed, option: str, what: str) -> None:
-    """Refuse what is worked out by Steel's rule for this option, on an engine that has none."""
+    """Raise `InputError` if the engine lacks an option that a signal is computed from."""
     if option not in simulation.solve.settings:
         raise InputError(f"this engine does not tell {what}")
 
 
 class LastStep:
-    """Arrays by body end in one more entry, so that index -1 is the world."""
+    """Computes the forces of the last step on demand.
+
+    Arrays by body have one more entry at the end, so that index -1 is the world.
+    """
 
     def __init__(self, simulation: Observed) -> None:
         self.solve, self.engine = simulation.solve, simulation.engine
@@ -63,7 +66,7 @@ class LastStep:
 
     @cached_property
     def contacts(self) -> Packed:
-        """A run that keeps no history has left the table with the engine."""
+        """The step's contact table. A run that keeps no history gets it from the engine."""
         kept = self.solve.contacts
         return kept if len(kept) > 1 else self.engine.last_contacts
 
@@ -73,7 +76,10 @@ class LastStep:
 
     @cached_property
     def asleep(self) -> Flags:
-        """A body that sleeps gets no rows, so the forces on it are unknown."""
+        """For each body, whether it sleeps.
+
+        One that does has no rows, so its forces are unknown.
+        """
         awake = np.broadcast_to(self.engine.awake(), len(self.geometry.bodies.label))
         return np.append(~awake, False)
 
@@ -93,7 +99,7 @@ class LastStep:
 
     @cached_property
     def contact_wrenches(self) -> Numbers:
-        """(bodies + 1, 6) of all contacts on each body, about the world's origin."""
+        """(bodies + 1, 6) the total contact wrench on each body, about the world's origin."""
         return self._on_bodies(OF_CONTACTS.mask(self.rows.kind))
 
     @cached_property
@@ -133,6 +139,6 @@ def spin_momenta(poses: Array, twists: Array, inertias: Array) -> Numbers:
 
 
 def about(wrenches: Numbers, points: Array) -> Numbers:
-    """Wrenches about the world's origin, as wrenches about these points."""
+    """Convert wrenches about the world's origin to wrenches about these points."""
     force = wrenches[..., :3]
     return np.concatenate([force, wrenches[..., 3:] - cross(points, force)], axis=-1)

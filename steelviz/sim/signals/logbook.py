@@ -14,7 +14,10 @@ NOTHING_LOGGED: Logged = {}
 
 
 class Logbook:
-    """Hands out one mapping until something new is logged, so that history shares it."""
+    """Collects logged values.
+
+    It returns the same mapping until something new is logged, so that steps in history share it.
+    """
 
     def __init__(self) -> None:
         self._logged = NOTHING_LOGGED

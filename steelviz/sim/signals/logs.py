@@ -17,7 +17,7 @@ class NotLoggedError(InputError):
 
 
 def log_signal(logged: Logged, name: str, world: int | None) -> Signal:
-    """The logs of this name that `logged` has. Each is NaN at a time when it was not yet logged."""
+    """Return the signal of the logs that match this name. Each is NaN until it is first logged."""
     keys = [name] if name in logged else _search(logged, name, world)
     if not keys:
         stems = {split_world(key)[0] for key in logged}

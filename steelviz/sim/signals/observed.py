@@ -30,7 +30,7 @@ class Solve(Protocol):
 
 
 class Instant(Protocol):
-    """A run between two steps. History can give this much without solving anything."""
+    """A run's arrays and logs between two steps. History can give these without solving."""
 
     @property
     def logged(self) -> Logged: ...
@@ -40,7 +40,7 @@ class Instant(Protocol):
 
 
 class Observed(Instant, Protocol):
-    """A live simulation."""
+    """A live simulation, as signals see it."""
 
     @property
     def geometry(self) -> Geometry: ...
@@ -60,6 +60,6 @@ class Observed(Instant, Protocol):
         """Whether `solve` and the engine's report tell of a step. At the start they don't."""
 
     def metric(self, name: str) -> NDArray[Any]:
-        """Its value in each copy of the scene."""
+        """Return a metric's value in each copy of the scene."""
 
     def energy(self) -> float: ...

@@ -12,7 +12,7 @@ from steelviz.sim.signals.last_step import LastStep, about
 
 
 class Subtrees:
-    """Some bodies, each with all the bodies that hang on it."""
+    """The bodies in the subtree of each of some given bodies."""
 
     def __init__(self, geometry: Geometry, tops: Indices | Sequence[int]) -> None:
         parents = np.append(geometry.joints.parent, -1)[geometry.bodies.joint]
@@ -28,7 +28,7 @@ class Subtrees:
         self._count = len(tops)
 
     def sum(self, of_members: Array) -> Numbers:
-        """Add up rows that stand for `members`, to one row for each subtree."""
+        """Sum an array with a row for each of `members` to one with a row for each subtree."""
         totals = np.zeros((self._count, *of_members.shape[1:]))
         np.add.at(totals, self.owners, of_members)
         return totals
@@ -41,7 +41,7 @@ class Reactions:
         self._subtrees = Subtrees(geometry, self._children[self._in_tree].tolist())
 
     def of(self, step: LastStep) -> Numbers:
-        """(joints, 6) in the world's frame, with the torque about the joint's anchor."""
+        """Return the (joints, 6) wrenches in the world's frame, with torques about the anchors."""
         wrenches = np.zeros((len(self._joints), 6))
         wrenches[self._in_tree] = self._subtrees.sum(step.joint_wrenches[self._subtrees.members])
         for place in np.flatnonzero(~self._in_tree):

@@ -27,7 +27,10 @@ class Needs(IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class Signal:
-    """It holds no simulation, so it reads any that has the same bodies, such as a fork."""
+    """A resolved signal: its components, their units, and the function that measures them.
+
+    It holds no simulation, so it reads any that has the same bodies, such as a fork.
+    """
 
     name: str
     components: tuple[str, ...]  # each is the name of a signal that is one number
@@ -52,14 +55,16 @@ class Signal:
         return float(values[0]) if self.is_scalar else values
 
     def values(self, simulation: Observed, before_first_step: float = math.nan) -> Numbers:
-        """As `read`, but always an array."""
+        """Return the present value as `read` does, but always as an array."""
         if self.needs is Needs.SOLVE and not simulation.has_solved:
             return np.full(len(self.components), before_first_step)
         with np.errstate(all="ignore"):  # a run that has exploded is still read
             return np.array(self.measure(simulation), np.float64)
 
     def component(self, index: int) -> "Signal":
-        """That component of each vector in it; where it holds single numbers, that number."""
+        """Return the signal of one component of each vector, or of one number if it has no
+        vectors.
+        """
         of_each = min(self.widths) > 1
         count = min(self.widths) if of_each else len(self.components)
         if index >= count:

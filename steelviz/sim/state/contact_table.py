@@ -68,13 +68,13 @@ class ContactPacker:
         self._views = [self._table, self._table.view(wp.float32)]
 
     def pack(self, shape_body: wp.array, body_q: wp.array) -> None:
-        """It runs on the device, so it can be captured."""
+        """Copy the live contacts into the table. It runs on the device, so it can be captured."""
         self._fronts[0].zero_()
         inputs = [self._buffer, shape_body, body_q, *self._views]
         wp.launch(_pack, max(self._capacity, 1), inputs, device=self._device)
 
     def read(self, whole: bool) -> Packed:
-        """The table; unless `whole`, only its row 0."""
+        """Return a host copy of the table, or only of its row 0 unless `whole` is set."""
         head: Packed = host_view(self._fronts[0])
         live = min(found(head), self._capacity) if whole else 0
         return (host_view(self._fronts[live.bit_length()])[: 1 + live] if live else head).copy()
@@ -105,7 +105,7 @@ def shapes(packed: Packed) -> NDArray[np.int32]:
 
 
 def surface_velocities(packed: Packed) -> NDArray[np.float32]:
-    """Of each contact's second shape against its first, in m/s."""
+    """Return the surface velocity of each contact's second shape against its first, in m/s."""
     return packed[1:, _SURFACE : _SURFACE + 3].view(np.float32)
 
 
@@ -115,12 +115,12 @@ def matches(packed: Packed) -> NDArray[np.int32]:
 
 
 def generation(packed: Packed) -> int:
-    """It changes with each collision pass."""
+    """Return the buffer's generation counter, which changes with each collision pass."""
     return int(packed[0, _GENERATION])
 
 
 def with_other_generations(packed: Packed) -> Packed:
-    """A copy whose contacts match none of those that come from the buffer unchanged."""
+    """Return a copy with altered generations, so that its contacts match none from the buffer."""
     table = packed.copy()
     for word in (_GENERATION, _MATCH_GENERATION):
         table[0, word] ^= _OTHER_BUFFER if table[0, word] >= 0 else 0
@@ -128,7 +128,10 @@ def with_other_generations(packed: Packed) -> Packed:
 
 
 def table_of(rows: NDArray[np.int32], generations: tuple[int, int], overlap: float) -> Packed:
-    """`generations` are those of the contacts, and of the ones that they were matched with."""
+    """Build a table from contact rows.
+
+    `generations` are those of the contacts, and of the ones that they were matched with.
+    """
     head = np.zeros((1, WORDS), np.int32)
     head[0, [0, _GENERATION, _MATCH_GENERATION]] = len(rows), *generations
     head.view(np.float32)[0, _DEEPEST] = overlap
@@ -177,7 +180,9 @@ def _in_world(body_q: wp.array[wp.transform], body: int, point: wp.vec3) -> wp.v
 def gap_of(
     buffer: ContactBuffer, i: int, bodies: wp.vec2i, body_q: wp.array[wp.transform]
 ) -> float:
-    """In m; negative where the two overlap."""
+    """Return the distance between a contact's surfaces in m, which is negative where they
+    overlap.
+    """
     first = _in_world(body_q, bodies[0], buffer.rigid_contact_point0[i])
     second = _in_world(body_q, bodies[1], buffer.rigid_contact_point1[i])
     apart = wp.dot(buffer.rigid_contact_normal[i], second - first)

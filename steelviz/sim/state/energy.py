@@ -21,7 +21,7 @@ _OF_THE_MODEL = (
 
 
 class EnergyMeter:
-    """Every sample reads it, so what depends on the model alone is kept until an edit."""
+    """Measures a run's energy. What depends on the model alone is cached until an edit."""
 
     def __init__(self, store: HostMirror, geometry: Geometry) -> None:
         self._store, self._geometry = store, geometry
@@ -33,7 +33,7 @@ class EnergyMeter:
             return 0.0
         model = [read(name) for name in _OF_THE_MODEL]
         if not self._model or any(map(operator.is_not, model, self._model)):
-            self._weigh()
+            self._read_model()
             self._model = model
         poses = read("body_q")[self._bodies].astype(np.float64)
         twists = read("body_qd")[self._bodies].astype(np.float64)
@@ -48,7 +48,7 @@ class EnergyMeter:
         )
         return float(by_axis.sum() + (self._half_armature * speeds**2).sum())
 
-    def _weigh(self) -> None:
+    def _read_model(self) -> None:
         read, joints = self._store.read, self._geometry.joints
         dynamic = ~kinematic(self._store)
         counted = np.repeat(dynamic[joints.child] & ~joints.closes_loop, np.diff(joints.qd_start))

@@ -49,7 +49,7 @@ class HostMirror:
         self.initial = self.read_state()  # where a reset world goes
 
     def read(self, name: str) -> NDArray[Any]:
-        """An array of the state, else of the control, else of the model."""
+        """Return an array by name, looking in the state, then the control, then the model."""
         if self._bodies_are_stale and name in _BODY_STATE:
             self.flush()
         copy = self._copies.get(name)
@@ -109,15 +109,15 @@ class HostMirror:
                 self.repeat(Rounding(name, where, state[name].reshape(-1)[where]))
 
     def holds(self, arrays: Arrays, names: Iterable[str] = STATE) -> bool:
-        """Whether it has these arrays, bit for bit."""
+        """Whether the named arrays equal those in `arrays`, bit for bit."""
         return all(is_same(self.read(name), arrays[name]) for name in names)
 
     def restore(self, arrays: Arrays) -> None:
-        """Go back to what `changed` once gave."""
+        """Restore the arrays to what `changed` returned earlier."""
         self.load({name: self.built(name) for name in self._changed - arrays.keys()} | {**arrays})
 
     def load(self, arrays: Arrays) -> None:
-        """Take these arrays whole. They include the state, with the bodies at their joints."""
+        """Replace these arrays whole. They must include the state, with `body_q` up to date."""
         self._bodies_are_stale = False
         for name, array in arrays.items():
             if name not in self._built:
@@ -127,7 +127,7 @@ class HostMirror:
         self._bodies_are_stale = False
 
     def flush(self) -> None:
-        """Bring the device up to date, and the bodies with their joints."""
+        """Send pending writes to the device, and update the bodies' poses from their joints."""
         for name in self._unsent:
             send(self._array(name), self._copies[name])
         if _SURFACES in self._unsent:
@@ -138,7 +138,7 @@ class HostMirror:
             self._follow_joints()
 
     def stepped(self) -> None:
-        """Note that a step has moved the state."""
+        """Read the state from the device again, after a step has changed it."""
         self._state = {name: fetch(self._arrays[name]) for name in STATE}
         self._copies.update(self._state)
 
@@ -199,7 +199,7 @@ def differing(old: NDArray[Any], new: NDArray[Any]) -> NDArray[np.int32]:
 
 
 def whole_state(model: newton.Model) -> newton.State:
-    """With empty arrays where Newton has None, as it does for a model with no body or no joint."""
+    """Create a state, with empty arrays where Newton leaves None for want of bodies or joints."""
     state = model.state()
     for name, like in {**{name: name for name in STATE}, "body_f": "body_qd"}.items():
         if getattr(state, name) is None:

@@ -1,4 +1,4 @@
-"""All that can be done to a run between two solves, as plain data. History is made of these."""
+"""The changes that can be made to a run between two solves, as plain data for history."""
 
 from typing import Any, NamedTuple
 
@@ -17,7 +17,10 @@ class Write(NamedTuple):
 
 
 class Rounding(Write):
-    """What `eval_ik` or `eval_fk` made of the state. Only a run in that very state repeats it."""
+    """A write that only repeats the rounding of `eval_ik` or `eval_fk`.
+
+    Only a run in exactly the recorded state repeats it.
+    """
 
     __slots__ = ()
 
@@ -44,7 +47,10 @@ class ResetWorlds(NamedTuple):
 
 
 def masked_resets(worlds: NDArray[np.bool_]) -> list[ResetWorlds]:
-    """A reset with this very mask. Without one, Newton also restarts its count of steps."""
+    """Return resets that give the solver a mask, even when all worlds are chosen.
+
+    Without a mask, Newton also restarts its count of steps.
+    """
     if not worlds.all():
         return [ResetWorlds(worlds)]
     is_global = np.arange(len(worlds)) == len(worlds) - 1

@@ -1,4 +1,4 @@
-"""The mechanics of single bodies: where they are, and how to move them."""
+"""Reads and sets the poses of single bodies."""
 
 from dataclasses import dataclass
 
@@ -22,7 +22,7 @@ class Pose:
 
     @classmethod
     def of(cls, numbers: ArrayLike) -> "Pose":
-        """From (x, y, z, qx, qy, qz, qw)."""
+        """Make a pose from (x, y, z, qx, qy, qz, qw)."""
         pose = np.array(numbers, dtype=np.float64)
         return cls(pose[:3], Rotation.from_quat(pose[3:]))
 
@@ -49,7 +49,7 @@ def pose_of(store: HostMirror, body: int) -> Pose:
 
 
 def check_placeable(geometry: Geometry, body: int) -> None:
-    """Refuse a body that cannot take any pose."""
+    """Raise `ValueError` if a joint keeps the body from being put at an arbitrary pose."""
     joint = geometry.bodies.joint[body]
     if joint >= 0 and geometry.joints.kind[joint] != "free":
         label, kind = geometry.bodies.label[body], geometry.joints.kind[joint]
@@ -77,7 +77,7 @@ def place(
 
 
 def free_coordinates(joints: Joints, joint: int, pose: ArrayLike) -> ArrayLike:
-    """Those of a free joint whose child has this pose."""
+    """Return the coordinates of a free joint whose child has this pose."""
     outer, inner = joints.parent_anchor[joint].tolist(), joints.child_anchor[joint].tolist()
     if outer == inner == _IDENTITY:  # usual, and a controller places on every step
         return pose
@@ -85,11 +85,11 @@ def free_coordinates(joints: Joints, joint: int, pose: ArrayLike) -> ArrayLike:
 
 
 def move_anchors(store: HostMirror, joints: ArrayLike, anchors: ArrayLike) -> None:
-    """Fix these joints to the world elsewhere."""
+    """Move the parent anchors of these joints, and with them the bodies that they carry."""
     store.edit("joint_X_p", joints, anchors)
     store.write("joint_q", slice(0), 0.0)  # any write to it makes the bodies follow their joints
 
 
 def kinematic(store: HostMirror) -> Flags:
-    """Which bodies are so now."""
+    """Return a mask of the bodies that are kinematic now."""
     return np.asarray(store.read("body_flags") & int(BodyFlags.KINEMATIC) != 0)

@@ -30,7 +30,10 @@ class StateDiff:
         self._tolerance = np.where(is_kinematic[model.joint_child.numpy()], 0.0, _ROUNDING)
 
     def between(self, old: Arrays, new: Arrays) -> tuple[Write, ...]:
-        """Joints and bodies are written whole, as half a quaternion means nothing elsewhere."""
+        """Return the writes that turn the old state into the new, apart from rounding.
+
+        Joints and bodies are written whole, as half a quaternion means nothing in another run.
+        """
         writes = []
         old = {**old, "joint_q": self._nearest_turn(old["joint_q"], new["joint_q"])}
         moved = np.zeros(len(self._tolerance), dtype=np.bool_)
@@ -44,7 +47,7 @@ class StateDiff:
         return tuple(writes)
 
     def _nearest_turn(self, old: NDArray[Any], new: NDArray[Any]) -> NDArray[Any]:
-        """`eval_ik` takes whole turns off an angle, which moves nothing."""
+        """Shift old angles by whole turns to lie nearest the new, since `eval_ik` wraps angles."""
         is_loose = self._angles & (self._tolerance[self._joint_of["joint_q"]] > 0.0)
         with np.errstate(invalid="ignore"):
             return np.where(is_loose, old + math.tau * np.round((new - old) / math.tau), old)

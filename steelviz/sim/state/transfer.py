@@ -15,13 +15,16 @@ _VIEWS: WeakKeyDictionary[wp.array, NDArray[Any]] = WeakKeyDictionary()
 
 
 def host_view(array: wp.array) -> NDArray[Any]:
-    """Its values, to be read at once: on the CPU they are the array's own memory."""
+    """Return an array's values on the host.
+
+    Use them at once: on the CPU they are its own memory.
+    """
     view = _view(array)
     return array.numpy() if view is None else view
 
 
 def fetch(array: wp.array) -> NDArray[Any]:
-    """A copy that nothing can change, and that owns its memory.
+    """Return a read-only host copy of an array, which owns its memory.
 
     On a GPU, `array.numpy()` is a view of a new Warp array on the host. To keep that view would
     keep the Warp array too, which for a small model takes several times the bytes of its values.
@@ -32,7 +35,7 @@ def fetch(array: wp.array) -> NDArray[Any]:
 
 
 def send(array: wp.array, values: NDArray[Any]) -> None:
-    """It is done at once, and so cannot be part of a graph."""
+    """Copy values into a Warp array. It is done at once, and so cannot be part of a graph."""
     if (view := _view(array)) is None:
         array.assign(values)
     else:

@@ -41,7 +41,7 @@ class Copies:
         self._own_parts: dict[str, NDArray[np.bool_]] = {}
 
     def owner(self, array: str) -> str | None:
-        """None for an array that is the same in all copies, such as one of indices."""
+        """Return what an array is indexed by, or None if it is the same in all copies."""
         if array not in self._owners:
             is_structure = self.built.store.read(array).dtype.kind == "i"
             is_structure &= not array.endswith(("_flags", "_mode"))
@@ -71,7 +71,7 @@ class Copies:
         return values
 
     def stage(self, share: Any, clock: Any, values: Values) -> RunStage:
-        """A stage like the scene's own, on the copy that `share` is set to."""
+        """Return a stage that shows the scene's code the copy which `share` is set to."""
         stage = _CopyStage(share, share, self.built.geometry, clock, values, share)
         stage.numbers = self._numbers
         return stage
@@ -86,7 +86,10 @@ class _CopyStage(RunStage):
 
 
 class CopyShare:
-    """One copy's share of a run's store and engine, for one call. Writes go out together.
+    """Replaces the store and the engine during one call, and shows a single copy.
+
+    Writes are collected until `send`. What has been deleted reads as it was built, and writes to it
+    are dropped.
 
     What has been deleted reads as it was built, and writes to it are dropped.
     """
@@ -127,7 +130,7 @@ class CopyShare:
         self._flags |= flags
 
     def reset_worlds(self, _worlds: NDArray[np.bool_]) -> None:
-        """The scene's worlds share one here, which keeps its anchors and loses its warm start."""
+        """Drop the warm start. The scene's worlds share one world here, which keeps its anchors."""
         self.notify(newton.ModelFlags.BODY_PROPERTIES)
 
     def observable(self, kind: str) -> NDArray[Any]:

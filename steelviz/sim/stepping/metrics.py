@@ -70,7 +70,7 @@ def world_residuals(stage: Stage, worlds: int, overflow: bool) -> Floats:
 
 
 def _halved(table: NDArray[Any]) -> NDArray[Any]:
-    """Of the older half only each world's least and greatest values stay, at the time -∞."""
+    """Shrink the table: its older half becomes each world's minimum and maximum, at the time -∞."""
     old = table["values"][: len(table) // 2]
     bounds = [(-np.inf, reduce(old, axis=0)) for reduce in (np.fmin.reduce, np.fmax.reduce)]
     return np.concatenate([np.array(bounds, table.dtype), table[len(old) :]])

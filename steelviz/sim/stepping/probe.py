@@ -1,4 +1,4 @@
-"""A look at a run just after a step, for conditions and checks that look at every step."""
+"""Gives breakpoints and checks a view of a run just after a step."""
 
 from typing import Any
 
@@ -14,9 +14,10 @@ from steelviz_solver import OPTIONS, StepReport
 
 
 class Probe:
-    """It reads only what it is asked for, so it holds good only until the run moves.
+    """A view of the step that was just solved, which is valid only until the run moves.
 
-    It tells the same of a step whether that was just taken or solved again from history.
+    It reads only what it is asked for. It gives the same values whether the step was just taken or
+    solved again from history.
     """
 
     def __init__(self, simulation: Simulation) -> None:
@@ -46,7 +47,10 @@ class Probe:
         return self._simulation.store.read(name)
 
     def given(self, name: str) -> NDArray[Any]:
-        """Such an array as it went into the solve. It is the same object while it is unchanged."""
+        """Return an array as it went into the solve.
+
+        It is the same object while it is unchanged.
+        """
         given = self._simulation.solve.given
         return given[name] if name in given else self._simulation.store.built(name)
 
@@ -58,7 +62,7 @@ class Probe:
         return self._simulation.engine.report()
 
     def newton_differences(self, settings: Settings) -> list[str]:
-        """In words, what of this model and these settings Newton's solver would do otherwise."""
+        """Describe where Newton's solver would differ on this model with these settings."""
         store = self._simulation.store
         store.flush()
         options = {name: settings[name] for name in OPTIONS if name in settings}
@@ -76,7 +80,7 @@ class Probe:
         return self._simulation.signal(name)
 
     def measure(self, signal: Signal) -> NDArray[Any]:
-        """The present value of each of its components."""
+        """Return the present value of each of a signal's components."""
         return signal.values(self._simulation)
 
     def energy(self) -> float:

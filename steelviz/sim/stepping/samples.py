@@ -24,7 +24,7 @@ _FIELDS = (*_SERIES, "metrics", *_COLUMNS[len(_SERIES) :])  # of a row, in their
 
 @dataclass(frozen=True)
 class Extremes:
-    """One metric over a whole run. `min` and `max` pass over values that are NaN.
+    """A metric's first, last, least and greatest value. `min` and `max` ignore NaN.
 
     In a scene that is copied into several worlds, `first` and `last` are those of world 0, while
     `min` and `max` cover all worlds.
@@ -62,7 +62,7 @@ class Extremes:
 
 
 class SampleRecorder:
-    """A table that only grows at its end, so that a view of it never changes.
+    """Stores samples in a table that only grows at its end, so that a view of it never changes.
 
     When the table is full its rows move to a new one: twice as long, or, at the budget, as long
     and without the older half.
@@ -91,7 +91,7 @@ class SampleRecorder:
 
     @property
     def size(self) -> int:
-        """In bytes."""
+        """The memory that the samples take, in bytes."""
         return self._count * self._table.itemsize
 
     @property
@@ -125,7 +125,7 @@ class SampleRecorder:
         )
 
     def until(self, time: float) -> "SampleRecorder":
-        """A recorder of its own, with the samples up to this time."""
+        """Return a separate recorder with the samples up to this time."""
         twin = copy(self)
         twin.extremes = dict(self.extremes)
         twin._count = int(np.searchsorted(self._table["time"][: self._count], time, side="right"))
@@ -135,7 +135,7 @@ class SampleRecorder:
         return twin
 
     def fill(self, samples: Samples) -> None:
-        """Take these samples in place of its own."""
+        """Replace the recorded samples with these."""
         self._count, self.by_world = len(samples.time), None
         self._most = max(self._most, self._count)
         self._table = new_table(self._count, self._table.dtype)

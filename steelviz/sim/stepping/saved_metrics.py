@@ -44,7 +44,10 @@ def known_metrics(
 def _of_a_robot(
     scene: Scene, saved: ReferenceModel
 ) -> tuple[Sequence[Metric], ReferenceModel | None]:
-    """A robot's metrics go over all bodies. Its mass tells whether any were added or deleted."""
+    """Return a robot's metrics and model, unless its mass shows that bodies were added or deleted.
+
+    These metrics cover all bodies, so they would then measure something else.
+    """
     mass = float(saved.store.built("body_mass").sum(dtype=float)) / copies_of(saved.geometry)
     told = _MASS.search(scene.summary)
     if told is None or not math.isclose(float(told[1]), mass, rel_tol=1e-4):

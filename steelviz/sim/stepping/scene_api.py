@@ -24,7 +24,7 @@ _ORIGIN = (0.0, 0.0, 0.0)
 
 
 class RunStage:
-    """`steelviz_scenes.Stage` documents the methods."""
+    """Implements `steelviz_scenes.Stage`, which documents the methods."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""One model and its engine, at one step. This is the loop that scenes don't have."""
+"""The simulation loop: one model and its engine, at one step."""
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
@@ -61,9 +61,10 @@ class LastSolve(NamedTuple):
 
 
 class Simulation:
-    """Step n is: `on_frame` and a sample if a frame falls there, the inputs, collide, solve.
+    """Steps one model with its engine and its sources of inputs.
 
-    The first two run as soon as step n - 1 is done, so that a run's last frame is sampled too.
+    Step n is: `on_frame` and a sample if a frame falls there, the inputs, collide, solve. The first
+    two run as soon as step n - 1 is done, so that a run's last frame is sampled too.
     """
 
     def __init__(
@@ -111,17 +112,17 @@ class Simulation:
         self.line: object = None  # the branch that it stands on
         self._has_stepped = False  # whether it has taken a step that history did not hold
         self._filed = 0  # how much of the journal the last step holds already
-        self._busy: list[float] = []  # s of the clock, for each step since the last sample
+        self._step_times: list[float] = []  # s of the clock, for each step since the last sample
         self._forget_solve()
         with self._stopping_on_error():
             self._arrive()
 
     def position(self, line: object) -> int:
-        """The step that it stands at, if that is on this branch, and else -1."""
+        """Return the present step if the simulation is on this branch, and else -1."""
         return self.clock.step if line is self.line else -1
 
     def configure(self, settings: Settings) -> None:
-        """Take other settings, all of them or none."""
+        """Apply new settings, either all of them or none."""
         edits = self.editor.plan(self.settings, settings)
         self.engine.change(settings)
         journal, self.store.journal = self.store.journal, []
@@ -152,14 +153,14 @@ class Simulation:
         self.dragger.begin_step(self.clock.dt)
 
         timer.enter("history")
-        mutations, given = self._going_in()
+        mutations, given = self._before_solve()
         before, by_hand = mutations[self._filed :], self.dragger.is_busy
         contacts = self.engine.step(self.clock.dt, trace, record, self.inputs.contacts(self))
-        self._coming_out(mutations, given, by_hand, contacts)
+        self._after_solve(mutations, given, by_hand, contacts)
 
         timer.enter("controller")
         self.dragger.end_step()
-        self._busy.append(self.engine.step_time)
+        self._step_times.append(self.engine.step_time)
         self.clock.step += 1
         self._has_stepped = True
         with self._stopping_on_error():
@@ -184,7 +185,7 @@ class Simulation:
                     self.configure(settings)
 
     def amended(self, step: StepRecord) -> StepRecord:
-        """The last step, with all that was done since."""
+        """Return the last step's record, with the changes that were made since."""
         return step._replace(after=self._file(), reached=self._moment())
 
     def checkpoint(self) -> Checkpoint:
@@ -202,21 +203,24 @@ class Simulation:
         self._forget_solve()
 
     def solve_again(self, step: StepRecord, trace: bool, collide: bool) -> None:
-        """The first half of a recorded step. It calls no controller."""
+        """Apply a recorded step's inputs and solve it, without calling any controller."""
         self.perform(step.before)
-        mutations, given = self._going_in()
+        mutations, given = self._before_solve()
         self.engine.step_again(self.clock.dt, trace, step.contacts, collide)
-        self._coming_out(mutations, given, step.by_hand, step.contacts)
+        self._after_solve(mutations, given, step.by_hand, step.contacts)
         self.can_go_on = False
 
     def arrive_again(self, step: StepRecord) -> None:
-        """The second half. The state is the recorded one, whatever this solver made of the step."""
+        """Finish a step that `solve_again` began.
+
+        It ends in the recorded state, whatever was solved.
+        """
         self.perform(step.after)
         self.store.load(step.reached.state)
         self._return_to(step.reached)
 
     def arrive_at(self, state: Arrays) -> RunState:
-        """The second half of a step that another process took, and that ended in this state."""
+        """Finish a step that another process solved, and that ended in this state."""
         self.store.load(state)
         self.clock.step += 1
         self._filed = 0
@@ -262,7 +266,8 @@ class Simulation:
             raise InputError(str(error)) from error
 
     def extremes(self, so_far: bool = False) -> Mapping[str, Extremes]:
-        """Each metric's extremes over the branch, or `so_far`, over all worlds.
+        """Return each metric's extremes in all worlds, over the branch or, with `so_far`, until
+        now.
 
         They are those of the samples, and of the present state where that is later than the last.
         """
@@ -311,17 +316,17 @@ class Simulation:
         self.dragger.restore(moment.dragger)
         self._logbook.restore(moment.logged)
         self.overflowed, self.stopped = moment.overflowed, moment.stopped
-        self._filed, self._busy = len(self.store.journal), []
+        self._filed, self._step_times = len(self.store.journal), []
 
     def _file(self) -> tuple[Mutation, ...]:
         self._filed = len(self.store.journal)
         return tuple(self.store.journal)
 
-    def _going_in(self) -> tuple[tuple[Mutation, ...], Arrays]:
+    def _before_solve(self) -> tuple[tuple[Mutation, ...], Arrays]:
         mutations, self.store.journal = tuple(self.store.journal), []
         return mutations, self.store.changed()
 
-    def _coming_out(
+    def _after_solve(
         self, mutations: tuple[Mutation, ...], given: Arrays, by_hand: bool, contacts: Packed
     ) -> None:
         solved = self.store.read_state()
@@ -376,7 +381,7 @@ class Simulation:
 
     def _sample(self) -> None:
         self.engine.timer.enter("metrics")
-        outcome, busy = self.engine.outcome, self._busy
+        outcome, busy = self.engine.outcome, self._step_times
         metrics = {name: self._measured(name) for name in self.recorder.units}
         if self._copies > 1:
             residuals = world_residuals(self.stage, self._copies, outcome.overflow)
@@ -393,7 +398,7 @@ class Simulation:
             energy=self.stage.energy(),
             step_time=sum(busy) / len(busy) if busy else self.engine.step_time,
         )
-        self._busy = []
+        self._step_times = []
 
 
 def _controls(scene: Scene, settings: Settings) -> Values:

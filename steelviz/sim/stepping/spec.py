@@ -52,7 +52,7 @@ class RunSpec:
         return replace(other, foreign={**self.foreign, **self.kind.options})
 
     def fitted(self, inherited: Settings, own: Settings) -> tuple["RunSpec", Settings]:
-        """All settings, from those of a scene or of a run on another engine.
+        """Adapt the settings of a scene, or of a run on another engine, to this engine.
 
         What this engine cannot do keeps its default and gets a note, unless `own` overrides it.
         """
@@ -72,7 +72,7 @@ class RunSpec:
         return replace(self, notes=tuple(notes)), changed(self.options, defaults, kept)
 
     def changed(self, settings: Settings, changes: Settings) -> Settings:
-        """`settings` with a user's changes, checked."""
+        """Return `settings` with a user's changes checked and applied."""
         result = changed(self.options, settings, changes)
         for name in differences(settings, result):
             if self.unavailable.get(name) == _NO_CONTROLLER:

@@ -1,4 +1,4 @@
-"""A stage's way to the signals and the log of its simulation."""
+"""Connects a stage to the signals and the log of its simulation."""
 
 from typing import Any, Protocol
 from weakref import proxy
@@ -24,14 +24,14 @@ class Logging(Observed, Protocol):
 
 
 class WholeSignals:
-    """For the stage of a whole model."""
+    """Gives the stage of a whole model its signals and its log."""
 
     def __init__(self, simulation: Logging) -> None:
         self.simulation: Logging = proxy(simulation)  # which holds the stage
         self.kept = 0  # bytes that controllers have put in memory since the last step's record
 
     def read_signal(self, name: str) -> Any:
-        """A controller gets zero for a force that no step has given yet, as from a real sensor."""
+        """Read a signal. A force that no step has given yet is zero, as from a real sensor."""
         return self.simulation.signal(name).read(self.simulation, before_first_step=0.0)
 
     def log(self, name: str, value: ArrayLike) -> None:

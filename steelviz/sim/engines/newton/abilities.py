@@ -74,7 +74,7 @@ def missing_options(device: wp.Device) -> frozenset[str]:
 
 
 def newton_keywords(options: Mapping[str, Value], device: wp.Device) -> dict[str, Any]:
-    """Our options as the keywords of Newton's constructor."""
+    """Convert our options to the keywords of Newton's constructor."""
     for name, reason in unavailable_options(device).items():
         value = options[name]
         happens_anyway = name == "enable_angular_friction" and value is device.is_cuda
@@ -87,7 +87,10 @@ def newton_keywords(options: Mapping[str, Value], device: wp.Device) -> dict[str
 
 
 def check_model(model: newton.Model) -> None:
-    """Refuse what Newton would solve with rows that cannot be shown. It refuses the rest itself."""
+    """Refuse a model for which Newton would use rows that cannot be shown.
+
+    Newton itself refuses the other models that it cannot solve.
+    """
     if labels := _having(model, "shape", "min_torsional_patch_radius"):
         raise NotImplementedError(
             f"shape {labels} has a steel:min_torsional_patch_radius, which is not for the newton "
@@ -96,7 +99,7 @@ def check_model(model: newton.Model) -> None:
 
 
 def ignored_attributes(model: newton.Model) -> dict[str, str]:
-    """What the model asks for at present, and Newton's solver passes over in silence."""
+    """Return a note for each attribute that the model uses and Newton's solver silently ignores."""
     return {
         name: f"steel:{name} of {owner} {labels} does nothing: {reason}"
         for name, (owner, reason) in _IGNORED_ATTRIBUTES.items()

@@ -34,7 +34,7 @@ _AWAKE = "body_awake"
 
 
 class Observables:
-    """Arrays that stay the same while the solvers that fill them come and go."""
+    """Holds observable arrays that keep their identity when the solver is rebuilt."""
 
     def __init__(
         self, solver: OpenSteel, kinds: set[str], contacts: newton.Contacts | None
@@ -118,18 +118,22 @@ class NewtonSteel:
 
     @property
     def capture_key(self) -> Hashable:
-        """A graph that captured `step` may be launched while this is what it was then."""
+        """A key that changes whenever a captured graph of `step` has to be captured again."""
         return self._changes, self._tracing, self._in_place
 
     def set_in_place(self, on: bool) -> None:
-        """Whether Newton steps the very state that it is given, and not a copy.
+        """Set whether Newton steps the given state itself, and not a copy of it.
 
-        It stores its friction anchors by the input's poses, after it has written the output's.
+        This matters since Newton stores its friction anchors by the input's poses after it has
+        written the output's.
         """
         self._in_place = on
 
     def input_state(self) -> newton.State:
-        """The copy that the last step began from. Newton brings its poses up to its joints."""
+        """Return the copy of the state that the last step began from.
+
+        Newton has updated its body poses from its joint coordinates.
+        """
         return self._log.before
 
     @property
@@ -144,7 +148,9 @@ class NewtonSteel:
         return watermarks
 
     def notes(self) -> tuple[str, ...]:
-        """Newton's own warnings about the model and the options, and what it ignores unasked."""
+        """Return Newton's warnings about the model and the options, and what it silently
+        ignores.
+        """
         ignored = self._ignored | abilities.ignored_attributes(self.model)
         return (*self._warnings, *ignored.values(), *filter(None, [self._solver.pair_note]))
 
@@ -187,15 +193,15 @@ class NewtonSteel:
         return self.report().usage
 
     def report(self) -> StepReport:
-        """The rows and capacities of the last step. It reads the device, so don't capture it."""
+        """Return the last step's rows and capacities. It reads the device, so don't capture it."""
         return self._read().report
 
     def explain(self, row: int) -> RowDetail:
-        """All about one of `report().rows`, by its index there."""
+        """Return the details of a row, given by its index in `report().rows`."""
         return self._read().explain(row)
 
     def checkpoint(self) -> dict[str, NDArray[Any]]:
-        """All that the solver carries and caches, as plain arrays for `restore`."""
+        """Return all that the solver carries and caches, as plain arrays for `restore`."""
         peaks = {name: array.numpy().copy() for name, array in self._log.peaks.items()}
         return self._solver.memory() | peaks
 
@@ -273,6 +279,6 @@ def _told(caught: list[warnings.WarningMessage], before: tuple[str, ...]) -> tup
 
 
 def _with_labels(message: str, model: newton.Model) -> str:
-    """Newton names a joint by its index, which a user never sees."""
+    """Put joints' labels in place of their indices in one of Newton's error messages."""
     told = re.sub(r"^SolverSteel: ", "the newton engine refuses this model: ", message)
     return re.sub(r"\bjoint (\d+)", lambda m: f"joint {model.joint_label[int(m[1])]!r}", told)

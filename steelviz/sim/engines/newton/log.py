@@ -1,4 +1,7 @@
-"""What a step leaves on the device beside Newton's rows. A replayed graph runs no Python."""
+"""Records on the device what is needed to read a step's rows afterwards.
+
+It must be on the device, since a replayed graph runs no Python.
+"""
 
 import newton
 import warp as wp
@@ -77,7 +80,10 @@ _STATE_FIELDS = ("joint_q", "joint_qd", "body_q", "body_qd", "body_f")
 
 
 class StepLog:
-    """It outlives the solvers that options build and drop."""
+    """Holds the last step's input state and contacts, and the peak use of each capacity.
+
+    It is kept when a change of options rebuilds the solver.
+    """
 
     def __init__(self, model: newton.Model) -> None:
         self._model = model
@@ -96,7 +102,7 @@ class StepLog:
             self.touches = wp.zeros(contacts, dtype=LoggedContact, device=self._model.device)
 
     def begin(self, state: newton.State) -> newton.State:
-        """A copy of `state` to step from. With sleeping, Newton cannot step one in place."""
+        """Return a copy of `state` to step from. With sleeping, Newton cannot step in place."""
         for name in _STATE_FIELDS:
             if getattr(state, name) is not None:
                 wp.copy(getattr(self.before, name), getattr(state, name))

@@ -1,4 +1,4 @@
-"""All that steelviz knows of the private parts of Newton's solver, but for `vetting`'s bounds."""
+"""Reads the private parts of Newton's solver. `vetting` knows the bounds of their indices."""
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -122,7 +122,10 @@ _JOINT_PHASE = 2  # the second half of `contact_then_internal`
 
 
 class OpenSteel(SolverSteel):  # type: ignore[misc]
-    """Newton's solver, made to leave its rows where they can be read. It solves as it did."""
+    """Newton's solver, changed to leave its rows where they can be read.
+
+    Its results are the same.
+    """
 
     def __init__(self, model: newton.Model, **keywords: Any) -> None:
         for hook in _HOOKS:
@@ -147,7 +150,7 @@ class OpenSteel(SolverSteel):  # type: ignore[misc]
 
     @property
     def sweeps(self) -> tuple[int, int]:
-        """How many a step has, with the position bias and without."""
+        """The number of sweeps in a step, with the position bias and without it."""
         passes = 2 if self.row_schedule == "contact_then_internal" else 1
         return passes * self.iterations, passes * self.velocity_iterations
 
@@ -160,7 +163,10 @@ class OpenSteel(SolverSteel):  # type: ignore[misc]
             self.pair_note = values.note
 
     def trace_sweeps(self, on: bool) -> None:
-        """Nesterov momentum would start over at each launch, so such a step has no trace."""
+        """Turn tracing on or off.
+
+        It stays off with Nesterov momentum, which would start over at each sweep's launch.
+        """
         self.tracing = bool(on and self.model.articulation_count and not self.nesterov_momentum)
         if self.tracing and not self.trace:
             self.trace = tuple(
@@ -169,16 +175,22 @@ class OpenSteel(SolverSteel):  # type: ignore[misc]
             )
 
     def on_device(self, name: str, buffer: int | None = None) -> Any:
-        """An array by our name for it. Those that both row buffers have need `buffer`."""
+        """Return one of Newton's arrays by our name for it.
+
+        An array that both row buffers have needs `buffer`.
+        """
         return _find(self, _PATHS[name] if buffer is None else _PER_BUFFER[name][buffer])
 
     def read(self, name: str, buffer: int | None = None) -> NDArray[Any]:
-        """The same on the host, to index and not to keep. It is empty where Newton has none."""
+        """Return such an array on the host, or an empty one where Newton has none.
+
+        It may be a view of the solver's memory, so index it and do not keep it.
+        """
         array = self.on_device(name, buffer)
         return np.zeros(0, np.int32) if array is None else np.asarray(array.numpy())
 
     def memory(self) -> dict[str, NDArray[Any]]:
-        """Copies of all that outlives a step."""
+        """Return copies of all the arrays that outlive a step."""
         arrays = {path: array.numpy() for path, array in self._lasting.items()}
         return {
             path: (_without_tail(array) if path.startswith(_ANCHORS) else array).copy()
@@ -238,7 +250,7 @@ class OpenSteel(SolverSteel):  # type: ignore[misc]
     def _launch_mf_gs_phase(
         self, row_phase: int, iterations: int = 1, *, iteration_offset: int = 0, **keywords: Any
     ) -> None:
-        """With tracing, one launch for each sweep. Nothing but λ and v passes between two."""
+        """Launch the sweeps, one at a time when tracing. Only λ and v pass between two sweeps."""
         launch = super()._launch_mf_gs_phase
         if not self.tracing:
             launch(row_phase, iterations, iteration_offset=iteration_offset, **keywords)
@@ -251,7 +263,10 @@ class OpenSteel(SolverSteel):  # type: ignore[misc]
                 wp.copy(trace, array, dest_offset=(first + sweep) * array.size, count=array.size)
 
     def _contact_stream(self, contacts: newton.Contacts | None) -> int:
-        """Newton numbers the buffers that it has seen, which a restored solver has not."""
+        """Give every contact buffer the same number.
+
+        Newton numbers the buffers that it has seen, and a restored solver has seen none.
+        """
         return int(contacts is not None)
 
     # CUDA has special sweeps that never write J or d. Newton passes them over for Nesterov
@@ -316,6 +331,6 @@ def _fits(old: wp.array, new: wp.array) -> bool:
 
 
 def _without_tail(array: NDArray[Any]) -> NDArray[Any]:
-    """Up to the first of the equal entries that it ends with. Most room for anchors is unused."""
+    """Cut an array's run of equal last entries down to one. Most room for anchors is unused."""
     differs = (array != array[-1]).reshape(len(array), -1)
     return array[: np.flatnonzero(differs).max(initial=-1) // differs.shape[1] + 2]

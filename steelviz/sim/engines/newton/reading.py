@@ -1,4 +1,4 @@
-"""One step of Newton's solver on the host: its report, and each of its rows in full."""
+"""Reads one step of Newton's solver on the host, as a report and as the details of each row."""
 
 from functools import cached_property
 
@@ -15,7 +15,7 @@ _BUFFER_OPTIONS = ("articulation_constraint_max", "free_body_constraint_max")
 
 
 class RowReader:
-    """Made with no `layout`, it is of no step, and has no rows."""
+    """Holds the rows of one step. With no `layout` it stands for no step, and has no rows."""
 
     def __init__(self, solver: OpenSteel, log: StepLog, layout: RowLayout | None) -> None:
         stamp = log.stamp.numpy()[0]
@@ -80,7 +80,9 @@ class RowReader:
 
 
 def _rows(sources: Array, impulses: Array, residuals: Array) -> Rows:
-    """The two tables have a column for each traced sweep, and a last for the end of the step."""
+    """Build `Rows` from tables with a column for each traced sweep, and a last for the step's
+    end.
+    """
     impulses, residuals = impulses.astype(np.float32), residuals.astype(np.float32)
     return Rows(
         **{name: sources[name] for name in SOURCE.names or () if name not in ("row", "scale")},

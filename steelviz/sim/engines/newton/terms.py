@@ -1,4 +1,4 @@
-"""The terms of the rows that Newton solved, and their residuals, which it does not compute.
+"""Reads the terms of the rows that Newton solved, and computes their residuals.
 
     w = J·v + b + γ·λ        r = d·|λ - project(λ - w/d)|
 
@@ -62,7 +62,7 @@ class Terms:
             self._add_hidden_impulses()
 
     def jacobian(self, row: int) -> tuple[Array, Array]:
-        """The DOFs that a row has a part in, and those parts."""
+        """Return a row's Jacobian in sparse form: the DOFs, and the values that are not zero."""
         buffer = int(row >= self._split)
         dofs, values = (field[row - buffer * self._split] for field in self._jacobians[buffer])
         return dofs[values != 0.0], values[values != 0.0]
@@ -103,7 +103,11 @@ class Terms:
         return np.flatnonzero(PAIRED.mask(self.kind))[::2]
 
     def _gather(self, name: str, absent: float | None = None) -> Array:
-        """Newton keeps a one-by-one stand-in for an array that its options don't need."""
+        """Return an array's entries for all rows, of both buffers.
+
+        Newton keeps a 1×1 placeholder for an array that its options don't need, which reads as
+        `absent`.
+        """
         parts = []
         for buffer, at in enumerate(self._at):
             array = self._solver.read(name, buffer)
@@ -124,7 +128,7 @@ class Terms:
         return [(world_dofs[dense[0]], jacobian), (world_dofs[free[0][:, None], columns], values)]
 
     def _read_coefficients(self) -> tuple[Array, Array, Array]:
-        """b, γ, and d without γ."""
+        """Return each row's bias b, its compliance γ, and its diagonal d without γ."""
         read, (dense, free) = self._solver.read, self._at
         diagonal = np.append(read("diagonal")[dense], 1.0 / read("free_mass")[free])[:, None]
         diagonal[np.isinf(diagonal)] = 0.0
@@ -144,7 +148,7 @@ class Terms:
         return bias, compliance, diagonal
 
     def _bounds(self) -> tuple[Array, Array]:
-        """Of λ. Those of a pair are ± the radius of its disk."""
+        """Return the lower and upper bounds of λ. Those of a pair are ± the radius of its disk."""
         kind, impulse = self.kind[:, None], self.impulse
         follows_load = OF_CONTACTS.mask(kind) & (kind != RowKind.CONTACT)
         upper = np.where(follows_load, self.mu[:, None] * self._loads(), np.inf)
@@ -168,7 +172,9 @@ class Terms:
         return np.maximum(loads[patch[self._link]], 0.0)
 
     def _add_hidden_impulses(self) -> None:
-        """Pre-elimination moves v by Y_B·x and records no x. Over the other rows i,
+        """Add the impulses x of the pre-eliminated rows, which Newton does not record.
+
+        Pre-elimination moves v by Y_B·x. With the sum over the other rows i,
 
         x = -(S + R)⁻¹·(J_B·v̂ + b_B + Y_Bᵀ·Σ Jᵢᵀλᵢ)
         """
@@ -202,7 +208,7 @@ class Terms:
 
 
 def _spread(counts: Array) -> tuple[Array, Array]:
-    """[2, 1] becomes the owners [0, 0, 1] and the ranks [0, 1, 0]."""
+    """Expand counts into owners and ranks: [2, 1] gives [0, 0, 1] and [0, 1, 0]."""
     owner = np.repeat(np.arange(len(counts)), counts)
     return owner, np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
 
@@ -214,5 +220,8 @@ def _dot(dofs: Array, values: Array, velocity: Array) -> Array:
 
 
 def _sum_products(a: Array, b: Array) -> Array:
-    """Over the last axis, in an order that the other axes don't change: a trace alters no bit."""
+    """Return dot products over the last axis.
+
+    The order of the sum does not depend on the other axes, so tracing changes no bit.
+    """
     return np.asarray(np.multiply(a, b, dtype=np.float64, order="C").sum(axis=-1))

@@ -25,9 +25,10 @@ _HARMLESS = re.compile(
 def vetted(
     saved: Arrays, fresh: Arrays, model: newton.Model, contacts: int
 ) -> dict[str, NDArray[Any]]:
-    """`fresh` is the checkpoint of a solver that has these options, and has just been reset.
+    """Return the saved arrays in a form that is safe to restore, or raise `ValueError`.
 
-    `contacts` is the room that it has for those.
+    `fresh` is the checkpoint of a solver that has the same options and has just been reset.
+    `contacts` is its contact capacity.
     """
     arrays = {}
     for path, own in fresh.items():

@@ -31,7 +31,7 @@ VOLUMES = ("sphere", "capsule", "ellipsoid", "cylinder", "box")
 
 
 def _is_inside(site: Site, points: Numbers) -> Flags:
-    """`points` are in the site's frame."""
+    """Return which points lie inside the site's volume. They are given in the site's frame."""
     size, (radius, half, _) = np.array(site.size), site.size
     across, along = length(points[:, :2]), np.abs(points[:, 2])
     match site.shape:
@@ -72,7 +72,10 @@ def _touch(mounting: Mounting) -> Reader:
 
 
 class _ContactSensor:
-    """A contact's normal points from the first side to the second, and its force acts on that."""
+    """MuJoCo's contact sensor.
+
+    A contact's normal points from the first side to the second, and its force acts on the second.
+    """
 
     def __init__(self, mounting: Mounting) -> None:
         self._sensor = sensor = mounting.sensor
@@ -117,7 +120,9 @@ class _ContactSensor:
         }
 
     def _sorted(self, found: dict[str, Numbers]) -> dict[str, Numbers]:
-        """The first few, each with its force and torque along its normal and its two tangents."""
+        """Return the sensor's first `count` contacts, with force and torque in each contact's
+        frame.
+        """
         keys = {"mindist": found["dist"], "maxforce": -length(found["force"])}
         order = np.argsort(keys.get(self._sensor.reduce, 0.0 * found["dist"]), kind="stable")
         slots = {name: column[order[: self._sensor.count]] for name, column in found.items()}
@@ -133,7 +138,7 @@ class _ContactSensor:
 
 
 def _net(found: dict[str, Numbers]) -> dict[str, Numbers]:
-    """One contact that stands for all, in the world's frame, at their mean point by force."""
+    """Reduce the contacts to one in the world's frame, at their mean point weighted by force."""
     weights = length(found["force"])
     centre = np.average(found["pos"], axis=0, weights=weights if weights.any() else None)
     torque = found["torque"] + cross(found["pos"] - centre, found["force"])

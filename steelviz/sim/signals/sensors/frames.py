@@ -25,7 +25,7 @@ _W_FIRST = [6, 3, 4, 5]  # of a pose
 
 
 class MountedSite:
-    """A site, or the world's own frame. What it gives is in the world's frame."""
+    """Reads the pose and velocity of a site in the world's frame. With no site it is the world."""
 
     def __init__(self, mounting: Mounting, site: Site | None) -> None:
         self.site = site or Site(None)
@@ -43,7 +43,7 @@ class MountedSite:
         return rotation_matrices(self._body_pose(read)) @ self._local_axes
 
     def quaternion(self, read: Read) -> Numbers:
-        """As w, x, y, z."""
+        """Return its orientation as w, x, y, z."""
         return _product(self._body_pose(read)[_W_FIRST], self._local[_W_FIRST])
 
     def spin(self, read: Read) -> Numbers:

@@ -61,7 +61,10 @@ def _force(mounting: Mounting) -> Reader:
 
 
 def _limit(field: str, mounting: Mounting) -> Reader:
-    """Zero unless a limit pushes, or the joint is past it. Away from the limit is positive."""
+    """Make a reader of a joint limit, which gives zero unless it pushes or the joint is past it.
+
+    Away from the limit is positive.
+    """
     terms = _Sum(mounting)
 
     def measure(simulation: Observed) -> Numbers:
@@ -87,7 +90,10 @@ def _ball_quaternion(mounting: Mounting) -> Reader:
 
 
 def _ball_velocity(mounting: Mounting) -> Reader:
-    """In the child's frame, where Newton's is in the parent's."""
+    """Make a reader of a ball joint's velocity in the child's frame.
+
+    Newton's is in the parent's.
+    """
     terms = _Sum(mounting, 4)
 
     def measure(now: Instant) -> Numbers:

@@ -22,7 +22,10 @@ class Mounting:
         self.sensor, self.geometry, self.world = sensor, geometry, world
 
     def all(self, kind: str, labels: Sequence[str | None]) -> Indices:
-        """Those of these parts that the world has. None is body -1."""
+        """Return the indices of those of these labels that the world has.
+
+        None stands for body -1.
+        """
         table = labels_in(self.geometry, kind)
         found = [[-1] if label is None else table.named(label, self.world) for label in labels]
         return np.array([index for indices in found for index in indices], np.intp)

@@ -29,7 +29,7 @@ class _Bodies:
         return self._mean(now, self._read(now, "body_qd")[:, :3])
 
     def angular_momentum(self, now: Instant) -> Numbers:
-        """About their common centre of mass."""
+        """Return the bodies' angular momentum about their common centre of mass."""
         centres, twists = self._centres(now), self._read(now, "body_qd")
         momenta = self._read(now, "body_mass")[:, None] * twists[:, :3]
         spins = spin_momenta(self._read(now, "body_q"), twists, self._read(now, "body_inertia"))
@@ -49,7 +49,10 @@ class _Bodies:
 
 
 def _wrench(part: slice, unit: str, mounting: Mounting) -> Reader:
-    """What the site's body gets from its parent, at the site and in its frame."""
+    """Make a reader of the force or torque that the site's body gets from its parent.
+
+    It is taken at the site, and in the site's frame.
+    """
     site = MountedSite(mounting, mounting.sensor.site)
     if site.body < 0:
         raise MissingPartError(mounting.sensor.name)

@@ -1,6 +1,6 @@
-"""Says what each of Newton's rows stands for, and finds those that did not fit.
+"""Works out the bodies, point and direction of each of Newton's rows, and finds dropped rows.
 
-Rows are told as our solver tells them, so that one row has one identity on both engines.
+Rows are described as our solver describes them, so a row has one identity on both engines.
 """
 
 import numpy as np
@@ -16,7 +16,10 @@ __all__ = ["SOURCE", "RowLayout", "find_rows"]
 
 
 def find_rows(layout: RowLayout, terms: Terms, contacts: int, overflowed: bool) -> Array:
-    """Every row that the step wanted. `overflowed` is of the articulation rows."""
+    """Return every row that the step needed, whether it fitted or was dropped.
+
+    `overflowed` says whether the buffer of articulation rows overflowed.
+    """
     solver, parts = layout.solver, [contact_rows(layout, terms, contacts)]
     if solver.on_device("closure_slot") is not None:
         parts.append(closure_rows(layout, terms))

@@ -1,4 +1,7 @@
-"""A closure's rows. Newton's have the opposite sign to ours, and are scaled to ‖J‖ = 1."""
+"""Describes the rows of loop closures.
+
+Newton's have the opposite sign to ours, and are scaled to ‖J‖ = 1.
+"""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""A contact's rows: its normal, then a friction pair, a rolling pair and spin, if it has them."""
+"""Describes each contact's rows: the normal, then any friction pair, rolling pair and spin."""
 
 import newton
 import numpy as np
@@ -61,7 +61,7 @@ def contact_rows(layout: RowLayout, terms: Terms, count: int) -> Array:
 
 
 def _contact_axes(normals: Array) -> Array:
-    """(3, contacts, 3): the normals, and the two tangents that Newton's friction takes."""
+    """Return each contact's normal and Newton's two friction tangents, as (3, contacts, 3)."""
     first = cross(normals, AXES[0])
     along_x = (first * first).sum(axis=1) < 1e-12
     first = unit(np.where(along_x[:, None], cross(normals, AXES[1]), first))

@@ -1,4 +1,4 @@
-"""The rows that act along one DOF: mimics, drives, limits, joint friction and caps on speed."""
+"""Describes the rows along one DOF: mimics, drives, limits, joint friction and speed limits."""
 
 from collections.abc import Iterator
 
@@ -23,7 +23,11 @@ def mimic_rows(layout: RowLayout, terms: Terms) -> Array:
 
 
 def dof_rows(layout: RowLayout, terms: Terms, kind: RowKind, overflowed: bool) -> Iterator[Array]:
-    """Such a row names its DOF by its Jacobian. Of a dropped one, Newton keeps nothing."""
+    """Yield the rows of one kind that act on a single DOF, the dropped ones included.
+
+    A solved row's DOF is read from its Jacobian. Newton keeps nothing of a dropped row, so those
+    are worked out from the model.
+    """
     row = np.flatnonzero(terms.kind[: terms.first[FREE_BODY, 0]] == kind)
     dof = side = row
     if len(row):
@@ -43,7 +47,7 @@ def dof_rows(layout: RowLayout, terms: Terms, kind: RowKind, overflowed: bool) -
 
 
 def cap_rows(layout: RowLayout, terms: Terms) -> Iterator[Array]:
-    """The caps on a free body's speed, with a row for each world axis and sense."""
+    """Yield the rows that limit a free body's speed, one for each world axis and sign."""
     read, model = layout.read, layout.model
     bodies, slots = read("free_bodies"), read("body_limit_slot").reshape(-1, 12)
     wanted = slots >= 0
@@ -100,7 +104,7 @@ def _wanted(layout: RowLayout, kind: RowKind, dofs: Array) -> Array:
 
 
 def _clearances(layout: RowLayout, dofs: Array) -> Array:
-    """φ at the lower limit and at the upper one."""
+    """Return each DOF's distance φ from its lower limit and from its upper one."""
     model, q = layout.model, layout.log.before.joint_q.numpy()[layout.coordinate[dofs]]
     lower, upper = model.joint_limit_lower.numpy()[dofs], model.joint_limit_upper.numpy()[dofs]
     return np.column_stack([q - lower, upper - q])

@@ -1,4 +1,4 @@
-"""What the rows of every kind are placed by: the model's indices, and the poses before the step."""
+"""The model's indices and the poses before the step, which are used to describe every row."""
 
 from typing import Any
 
@@ -46,7 +46,7 @@ class RowLayout:
         self.scalar_dofs = np.flatnonzero((scalar & self.has_dofs[self.sides[:, 0]])[self.joint])
 
     def poses(self, joints: Array, side: int) -> Array:
-        """Of the joints' children (side 0) or parents (side 1), before the step."""
+        """Return the poses of the joints' children (side 0) or parents (side 1) before the step."""
         bodies = self.sides[joints, side]
         poses = self.log.before.body_q.numpy()[bodies]
         poses[bodies < 0] = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
