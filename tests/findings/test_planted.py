@@ -26,7 +26,8 @@ def check(case, engine):
 
 
 def test_every_kind_is_planted():
-    assert PLANTED.keys() | ROBOT_FAULTS.keys() == KINDS.keys()
+    # A seam is a fault of Newton's solver alone, and test_seam_finding.py plants it.
+    assert {*PLANTED, *ROBOT_FAULTS, "seam"} == KINDS.keys()
 
 
 def test_the_catalogue_lists_causes_before_their_effects():

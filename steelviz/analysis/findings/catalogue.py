@@ -26,6 +26,7 @@ from steelviz.analysis.findings.detectors import (
     rest,
     ringing,
     runaway,
+    seams,
     servos,
     solve,
     stiffness,
@@ -157,6 +158,7 @@ KINDS: Mapping[str, FindingKind] = {
         _plain(penetration.Penetration),
         (*_DROPPED, "start-overlap", "kinematic-no-velocity", *_BAD_SOLVE),
     ),
+    "seam": FindingKind("Body catches on a seam", (seams.Seams,)),
     "tunnelling": FindingKind("Tunnelling", (tunnelling.Tunnelling,), (*_DROPPED, *_UNSTABLE)),
     "fall-through": FindingKind(
         "Body falls through a surface", (tunnelling.Tunnelling,), (*_BAD_SOLVE, "penetration")

@@ -25,6 +25,7 @@ from steelviz.sim.data.transforms import (
     unrotate,
     with_world,
 )
+from steelviz.sim.run import Run
 from steelviz_solver import RowKind
 from steelviz_solver.contacts.sides import FLUSH
 
@@ -43,7 +44,7 @@ _ROUND = (
 
 
 class Seams:
-    def __init__(self, facts: ModelFacts, engine: str) -> None:
+    def __init__(self, run: Run, facts: ModelFacts) -> None:
         self._shapes = shapes = facts.geometry.shapes
         self._triangles = cache(partial(solids.triangles_of, shapes))
         self._radius = cache(lambda shape: float(length(solids.points_of(shapes, shape)).max()))
@@ -53,7 +54,7 @@ class Seams:
         parts = 1 + np.isin(shapes.kind, (ShapeKind.MESH, ShapeKind.HEIGHTFIELD))
         counts = np.zeros(facts.body_count + 1, dtype=int)
         np.add.at(counts, self._shape_group[facts.collides], parts[facts.collides])
-        self._has_seams = (counts[self._group] > 1) & (engine == "newton")
+        self._has_seams = (counts[self._group] > 1) & (run.engine == "newton")
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
         if not self._has_seams.any():
