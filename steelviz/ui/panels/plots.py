@@ -5,12 +5,11 @@ import math
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QGridLayout, QListWidget, QListWidgetItem
 
-from steelviz.formats.replay.ghost import Ghost
-from steelviz.protocol.state import SessionState, VariantState
+from steelviz.protocol.state import VariantState
 from steelviz.ui.widgets.basic import Choice, Text, column, padded, row, tip
 from steelviz.ui.widgets.chart_view import ChartView, Key
 from steelviz.ui.widgets.panel import Panel
-from steelviz.workbench.panels.plots import RESIDUAL, ChartMaker, around, chart_makers
+from steelviz.workbench.panels.plots import PlotsModel
 from steelviz.workbench.workbench import Workbench
 
 _SPANS = {"5 s": 5.0, "30 s": 30.0, "Whole run": math.inf}
@@ -21,9 +20,9 @@ class PlotsPanel(Panel):
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
         self.views: list[ChartView] = []
-        self._opening = 0
-        self._ghosts: tuple[Ghost, ...] = ()
-        self._makers: dict[str, ChartMaker] = {}
+        self.model = PlotsModel(bench)
+        self.bind(self.model)
+        self._listed: object = None
         self.choices = QListWidget()
         self.choices.setToolTip("Click to show or hide a plot")
         self.choices.setFixedWidth(130)
@@ -42,57 +41,46 @@ class PlotsPanel(Panel):
         layout.addLayout(charts, 1)
         self.setLayout(padded(layout, 6, 6))
 
-        self.choices.itemSelectionChanged.connect(self.refresh)
-        self.span.currentIndexChanged.connect(self._follow)
-
-    def rebuild(self, snapshot: SessionState) -> None:
-        if snapshot.opening != self._opening:  # a fork has its parent's metrics
-            self._opening = snapshot.opening
-            self._list_charts(set())
+        self.choices.itemSelectionChanged.connect(self._pick)
+        self.span.currentIndexChanged.connect(self._choose_span)
 
     def show_variant(self, variant: VariantState) -> None:
-        if self._ghosts != self.bench.ghosting.laid:
-            self._list_charts({item.text() for item in self.choices.selectedItems()})
-        bench, span = self.bench, _SPANS[self.span.currentText()]
-        items = sorted(self.choices.selectedItems(), key=self.choices.row)
-        makers = (self._makers[item.text()] for item in items)
-        charts = [make(bench.snapshot.variants, bench.focus, bench.selection) for make in makers]
+        if self._listed is not self.model.makers:
+            self._list_charts()
+        charts = self.model.charts()
         while len(self.views) < len(charts):
             view = ChartView("s")
-            view.picked.connect(bench.seek_time)
+            view.picked.connect(self.bench.seek_time)
             self._grid.addWidget(view, *divmod(len(self.views), _COLUMNS))
             self.views.append(view)
         for index, view in enumerate(self.views):
             view.setVisible(index < len(charts))
             if index < _COLUMNS:
                 self._grid.setColumnStretch(index, int(index < len(charts)))
-        frame = variant.frame
-        at_the_edge = bench.snapshot.playing and frame.step >= variant.reach
-        cursor = None if at_the_edge else frame.time
         for view, chart in zip(self.views, charts, strict=False):
-            view.show_chart(around(chart, frame.time, span), cursor)
+            view.show_chart(chart, self.model.cursor)
         self.key.show_charts(chart for chart in charts if chart.compares_variants)
         self._nothing.setVisible(not charts)
 
-    def _list_charts(self, picked: set[str]) -> None:
-        """If none of the `picked` ones is left, it picks the first few."""
-        snapshot, self._ghosts = self.bench.snapshot, self.bench.ghosting.laid
-        self._makers = chart_makers(snapshot.variants, self._ghosts)
-        first = list(self._makers)[: 2 if snapshot.is_replay else 1]
-        picked = picked & self._makers.keys() or {*first, RESIDUAL}
+    def _list_charts(self) -> None:
+        makers = self._listed = self.model.makers
         with QSignalBlocker(self.choices):
             self.choices.clear()
-            for name in self._makers:
+            for name in makers:
                 item = QListWidgetItem(name, self.choices)
                 item.setToolTip(tip(f"Show or hide {name}"))
-                item.setSelected(name in picked)
-        self._nothing.setText(
-            "Pick what to plot." if self._makers else "This replay has no metrics."
-        )
-        self.span.setEnabled(bool(self._makers))
+                item.setSelected(name in self.model.picked)
+        self._nothing.setText("Pick what to plot." if makers else "This replay has no metrics.")
+        self.span.setEnabled(bool(makers))
+        self._follow()
+
+    def _pick(self) -> None:
+        self.model.picked = frozenset(item.text() for item in self.choices.selectedItems())
+
+    def _choose_span(self) -> None:
+        self.model.span = _SPANS[self.span.currentText()]
         self._follow()
 
     def _follow(self) -> None:
         for view in self.views:
             view.plot.enableAutoRange()
-        self.refresh()

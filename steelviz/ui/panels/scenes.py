@@ -7,7 +7,7 @@ from steelviz.protocol.sources import SceneInfo
 from steelviz.ui.widgets.basic import SearchField, Text, column, padded, tip
 from steelviz.ui.widgets.panel import Panel
 from steelviz.ui.widgets.theme import mute
-from steelviz.workbench.text.search import grouped_scenes, scene_matches
+from steelviz.workbench.panels.scenes import SceneList
 from steelviz.workbench.workbench import Workbench
 
 _ID = Qt.ItemDataRole.UserRole
@@ -16,6 +16,7 @@ _ID = Qt.ItemDataRole.UserRole
 class ScenesPanel(Panel):
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
+        self.model = SceneList(bench)
         self.search = SearchField("Search scenes", "Find scenes by name or topic (Ctrl+K)")
         self.tree = QTreeWidget()
         self.tree.setHeaderHidden(True)
@@ -31,7 +32,8 @@ class ScenesPanel(Panel):
         self.setLayout(padded(column(self.search, self._nothing, self.tree), 6, 6))
         self._list_scenes()
 
-        self.search.textChanged.connect(self._filter)
+        self.search.textChanged.connect(self.model.search)
+        self.model.changed.connect(self._filter)
         self.search.returnPressed.connect(self._open_first)
         self.tree.itemClicked.connect(self._open)
         self.tree.itemActivated.connect(self._open)
@@ -54,9 +56,9 @@ class ScenesPanel(Panel):
         place = self.tree.verticalScrollBar().value()
         self.items = {}
         self.tree.clear()
-        self._groups = {self._add_group(n, s): s for n, s in grouped_scenes(self._listed).items()}
+        self._groups = {self._add_group(n, s): s for n, s in self.model.groups.items()}
         self.tree.expandAll()
-        self._filter(self.search.text())
+        self._filter()
         self.tree.doItemsLayout()
         self.tree.verticalScrollBar().setValue(place)
 
@@ -73,10 +75,11 @@ class ScenesPanel(Panel):
             item.setToolTip(0, tip(f"{scene.title} ({scene.id})", scene.summary))
         return group
 
-    def _filter(self, query: str) -> None:
+    def _filter(self) -> None:
+        found = self.model.found
         for group, scenes in self._groups.items():
             for scene in scenes:
-                self.items[scene.id].setHidden(not scene_matches(query, scene))
+                self.items[scene.id].setHidden(scene.id not in found)
             group.setHidden(all(self.items[scene.id].isHidden() for scene in scenes))
         self._nothing.setVisible(all(group.isHidden() for group in self._groups))
 

@@ -47,8 +47,8 @@ class Docks:
             for area, places in ((_LEFT, left), (_RIGHT, right), (_BOTTOM, [bottom]))
         }
         self.all = [dock for places in self._areas.values() for tabs in places for dock in tabs]
-        self.keys = [f"Alt+{n + 1}" for n in range(len(self.all) - len(bottom))]
-        self.keys += [f"Ctrl+{(n + 1) % 10}" for n in range(len(bottom))]
+        self.keys = _numbered("Alt", len(self.all) - len(bottom))
+        self.keys += _numbered("Ctrl", len(bottom))
         window.setCorner(Qt.Corner.BottomLeftCorner, _LEFT)
         window.setCorner(Qt.Corner.BottomRightCorner, _RIGHT)
         window.setTabPosition(_Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
@@ -89,3 +89,8 @@ class Docks:
         dock = next(dock for dock in self.all if dock.widget() is panel)
         dock.show()
         dock.raise_()
+
+
+def _numbered(modifier: str, count: int) -> list[str]:
+    """Return a key for each of so many panels. Those after the tenth get none."""
+    return [f"{modifier}+{(n + 1) % 10}" if n < 10 else "" for n in range(count)]

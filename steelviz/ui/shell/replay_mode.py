@@ -8,7 +8,6 @@ from PySide6.QtWidgets import QWidget
 
 from steelviz.ui.widgets.basic import Text, column, padded
 from steelviz.ui.widgets.panel import Panel
-from steelviz.ui.widgets.refresher import Refresher
 
 if TYPE_CHECKING:
     from steelviz.ui.window import Window
@@ -72,7 +71,7 @@ class ReplayMode:
             *(window.timeline.worst, window.timeline.worst_list, window.timeline.fork),
             *(window.transport.overlays, window.status.legend, window.status.engine),
         )
-        Refresher(window, self._refresh, None, window.bench.changed)
+        window.bench.opened.connect(self._refresh)  # at once, or a panel would try to show it
 
     def _refresh(self) -> None:
         window = self._window

@@ -6,11 +6,31 @@ from dataclasses import replace
 from steelviz.protocol.state import VariantState, show_value
 from steelviz.sim.model.override_targets import edit_option_in
 from steelviz.sources.robots.groups import ACTUATORS, IMPORT, POSITIONS
+from steelviz.workbench.observable import Observable
+from steelviz.workbench.text.search import option_matches
 from steelviz_solver import OPTIONS, Effect, Option
 
 MODEL_EDITS = "Model edits"  # their group
 SLIDER_TICKS = 200
 _WIDEST_LINEAR_RATIO = 100.0  # a positive range that is wider gets a logarithmic slider
+
+
+class OptionFilter(Observable):
+    """Which options the panel shows."""
+
+    def __init__(self) -> None:
+        self.query = ""
+        self.only_changed = False
+        self.with_help = False
+
+    @property
+    def searching(self) -> bool:
+        """A search looks into folded groups too."""
+        return bool(self.query.strip()) or self.only_changed
+
+    def admits(self, option: Option, stands_out: bool) -> bool:
+        """An option `stands_out` if it has been edited, or is set by the scene."""
+        return option_matches(self.query, option) and (stands_out or not self.only_changed)
 
 
 def is_fixed(option: Option) -> bool:

@@ -12,8 +12,10 @@ from steelviz.formats.replay.recording import ReplayFrame
 from steelviz.protocol.state import VariantState, compared_with
 from steelviz.render.palette import DARK, to_hex, variant_color
 from steelviz.sim.data.frame import Frame
+from steelviz.workbench.observable import Observable
 from steelviz.workbench.panels.selection import position_units, speed_units
 from steelviz.workbench.selection import Selection
+from steelviz.workbench.workbench import Workbench
 
 Series = NDArray[np.floating]
 Points = tuple[Series, Series]  # times, and the values at them
@@ -45,6 +47,50 @@ class Chart:
 
 
 ChartMaker = Callable[[Sequence[VariantState], int, Selection], Chart]
+
+
+class PlotsModel(Observable):
+    """Which charts there are to pick from, which are picked, and how much of the run they show."""
+
+    def __init__(self, bench: Workbench) -> None:
+        self.makers: dict[str, ChartMaker] = {}  # by title
+        self.picked: frozenset[str] = frozenset()
+        self.span = 5.0  # s
+        self._bench = bench
+        self._listed: tuple[int, tuple[Ghost, ...]] = 0, ()  # the opening, and its ghosts
+        bench.changed.connect(self._list_charts)
+
+    @property
+    def cursor(self) -> float | None:
+        """The time that is shown, unless that is the end of a run in play."""
+        variant = self._bench.variant
+        if variant is None or (
+            self._bench.snapshot.playing and variant.frame.step >= variant.reach
+        ):
+            return None
+        return variant.frame.time
+
+    def charts(self) -> list[Chart]:
+        bench, variants = self._bench, self._bench.snapshot.variants
+        return [
+            around(
+                make(variants, bench.focus, bench.selection),
+                variants[bench.focus].frame.time,
+                self.span,
+            )
+            for title, make in self.makers.items()
+            if title in self.picked
+        ]
+
+    def _list_charts(self) -> None:
+        """A fork has its parent's metrics. If no picked chart is left, the first are picked."""
+        snapshot = self._bench.snapshot
+        if (snapshot.opening, snapshot.ghosts) != self._listed:
+            kept = self.picked if snapshot.opening == self._listed[0] else frozenset()
+            self._listed = snapshot.opening, snapshot.ghosts
+            self.makers = chart_makers(snapshot.variants, snapshot.ghosts)
+            first = list(self.makers)[: 2 if snapshot.is_replay else 1]
+            self.picked = kept.intersection(self.makers) or frozenset({*first, RESIDUAL})
 
 
 def chart_makers(

@@ -1,25 +1,19 @@
 """The open model: its tree, sliders for its joints and actuators, and its keyframes."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from PySide6.QtWidgets import QButtonGroup, QStackedWidget, QWidget
 
 from steelviz.protocol.state import VariantState
-from steelviz.sim.data.world_labels import copies_of, one_copy
 from steelviz.ui.panels.model.sliders import SliderList
 from steelviz.ui.panels.model.tree import ModelTree
 from steelviz.ui.widgets.basic import Button, Choice, Field, Text, column, padded, row
 from steelviz.ui.widgets.panel import Panel
+from steelviz.workbench.panels.model.panel import ModelParts
 from steelviz.workbench.panels.model.sliders import (
     KEYFRAME,
-    ActuatorControl,
-    JointControl,
-    actuator_sliders,
-    joint_sliders,
     load_keyframe,
 )
-from steelviz.workbench.panels.model.tree import outline
 from steelviz.workbench.workbench import Workbench
 
 _PAGES = {
@@ -34,10 +28,9 @@ class ModelPanel(Panel):
 
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
-        self._model: object = None
+        self.parts = ModelParts(bench)
+        self.bind(self.parts)
         self._describing: Iterator[None] = iter(())
-        self._joints: list[JointControl] = []
-        self._actuators: list[ActuatorControl] = []
 
         self.tree = ModelTree(bench)
         self.joints = SliderList(bench, "This model has no hinge or slide.")
@@ -65,7 +58,7 @@ class ModelPanel(Panel):
 
         group.idClicked.connect(self._pages.setCurrentIndex)
         group.idClicked.connect(lambda _: self.refresh())
-        self.search.textChanged.connect(lambda _: self.refresh())
+        self.search.textChanged.connect(lambda text: setattr(self.parts, "query", text))
         self.keyframes.textActivated.connect(lambda name: load_keyframe(bench, name))
         bench.opened.connect(self._start_over)
         bench.updated.connect(self._keep_holding)
@@ -82,32 +75,20 @@ class ModelPanel(Panel):
             self.joints.keep_holding()
 
     def show_variant(self, variant: VariantState) -> None:
-        keyframe = variant.frame.settings.get(KEYFRAME)
-        geometry, body = variant.frame.geometry, self.bench.selection.find_body(variant)
-        world = 0 if body is None or copies_of(geometry) == 1 else int(geometry.bodies.world[body])
-        if (model := (geometry, keyframe, world)) != self._model:
-            self._model, self._describing = model, self._describe(variant, world)
+        parts, keyframe = self.parts, variant.frame.settings.get(KEYFRAME)
+        if (entries := parts.describe(variant)) is not None:
+            self._describing = self.tree.take(entries)
+            self.keyframes.clear()
+            self.keyframes.addItems(parts.keyframes)
+            self._keyframe_line.setVisible(bool(parts.keyframes))
         if not self.work_through(self._describing):
             return
         if not self.keyframes.view().isVisible():
             self.keyframes.setCurrentText(str(keyframe))
-        page, query = self._pages.currentWidget(), self.search.text()
+        page, query = self._pages.currentWidget(), parts.query
         if isinstance(page, SliderList):
-            page.show_sliders(self._joints if page is self.joints else self._actuators, query)
+            page.show_sliders(parts.joints if page is self.joints else parts.actuators, query)
             page.show_variant(variant)
         else:
             self.tree.show_matches(query)
             self.tree.show_selection()
-
-    def _describe(self, variant: VariantState, world: int) -> Iterator[None]:
-        """Of copies, the tree shows the selected body's world, and the sliders pose the first."""
-        frame = variant.frame
-        robot = None if variant.before_reload else variant.robot
-        helpers = robot.helpers if robot else frozenset()
-        self._joints = joint_sliders(replace(frame, geometry=one_copy(frame.geometry)), helpers)
-        self._actuators = actuator_sliders(variant) if robot else []
-        keyframes = variant.options.get(KEYFRAME) if robot else None
-        self.keyframes.clear()
-        self.keyframes.addItems(keyframes.choices if keyframes else ())
-        self._keyframe_line.setVisible(self.keyframes.count() > 0)
-        yield from self.tree.take(outline(one_copy(frame.geometry, world), helpers))

@@ -23,8 +23,13 @@ from steelviz.ui.widgets.basic import (
 from steelviz.ui.widgets.option_editor import OptionEditor
 from steelviz.ui.widgets.panel import Panel
 from steelviz.ui.widgets.theme import icon, variant_dot
-from steelviz.workbench.panels.options import MODEL_EDITS, shown_options, starts_folded
-from steelviz.workbench.text.search import grouped_options, option_matches
+from steelviz.workbench.panels.options import (
+    MODEL_EDITS,
+    OptionFilter,
+    shown_options,
+    starts_folded,
+)
+from steelviz.workbench.text.search import grouped_options
 from steelviz.workbench.workbench import Workbench
 from steelviz_solver import Option
 
@@ -32,6 +37,7 @@ from steelviz_solver import Option
 class OptionsPanel(Panel):
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
+        self.filter = OptionFilter()
         self.editors: dict[str, OptionEditor] = {}
         self.headings: dict[str, Button] = {}
         self._options: dict[str, Option] = {}
@@ -79,10 +85,11 @@ class OptionsPanel(Panel):
         self.target.activated.connect(bench.set_focus)
         self.edit_all.toggled.connect(self._set_edit_all)
         self.revert_all.clicked.connect(bench.editor.revert_all)
-        self.search.textChanged.connect(self._filter)
-        for switch in (self.only_changed, self.show_help):
+        self.filter.changed.connect(self._filter)
+        self.search.textChanged.connect(lambda text: setattr(self.filter, "query", text))
+        for switch, name in ((self.only_changed, "only_changed"), (self.show_help, "with_help")):
             switch.setCheckable(True)
-            switch.toggled.connect(self._filter)
+            switch.toggled.connect(lambda on, name=name: setattr(self.filter, name, on))
 
     def rebuild(self, snapshot: SessionState) -> None:
         if snapshot.opening != self._opening:
@@ -190,13 +197,12 @@ class OptionsPanel(Panel):
         QApplication.sendEvent(self.scroller, QEvent(QEvent.Type.LayoutRequest))
 
     def _show_matches(self) -> Iterator[None]:
-        """A search looks into folded groups too. Only an editor's appearing takes long."""
-        query, only_changed = self.search.text(), self.only_changed.isChecked()
-        searching = bool(query.strip()) or only_changed
+        """Only an editor's appearing takes long."""
+        searching = self.filter.searching
         found = [
             editor
             for editor in self.editors.values()
-            if option_matches(query, editor.option) and (editor.stands_out or not only_changed)
+            if self.filter.admits(editor.option, editor.stands_out)
         ]
         groups = {editor.option.group for editor in found}
         unfolded = {name for name, head in self.headings.items() if searching or head.isChecked()}
@@ -208,7 +214,7 @@ class OptionsPanel(Panel):
         for editor in set(self.editors.values()).difference(shown):
             editor.hide()
         for editor in shown:
-            editor.show_help(self.show_help.isChecked())
+            editor.show_help(self.filter.with_help)
             if editor.isHidden():
                 editor.show()
                 yield

@@ -21,8 +21,8 @@ from steelviz.ui.widgets.basic import (
 )
 from steelviz.ui.widgets.panel import Panel
 from steelviz.ui.widgets.table import Heading, LiveModel, Role, Table
-from steelviz.workbench.panels.rows.table import MEASURES, RowColumn, RowQuery, RowTable
-from steelviz.workbench.selection import RowPlace, Selection
+from steelviz.workbench.panels.rows.table import MEASURES, RowColumn, RowFilter, RowTable
+from steelviz.workbench.selection import RowPlace
 from steelviz.workbench.workbench import Workbench
 from steelviz_solver import RowKind
 
@@ -77,6 +77,8 @@ def _colors_of(place: RowPlace) -> tuple[QColor, QColor]:
 class RowsPanel(Panel):
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
+        self.filter = RowFilter(bench)
+        self.bind(self.filter)
         self.model = RowsModel()
         self.view = Table(self.model)
         self.view.sortByColumn(RowColumn.ORDER, Qt.SortOrder.AscendingOrder)
@@ -86,7 +88,11 @@ class RowsPanel(Panel):
 
         self.kind = Choice("Show only rows of one kind")
         self.kind.addItem("All kinds")
-        self.kind.addItems([KIND_NAMES[kind] for kind in RowKind])
+        for kind in RowKind:
+            self.kind.addItem(KIND_NAMES[kind])
+            self.kind.setItemData(
+                self.kind.count() - 1, tip(kind.info.description), Role.ToolTipRole
+            )
         self.names = SearchField("Body or joint", "Show only rows with each of these names")
         self.measure = Choice("The column that the threshold applies to")
         self.measure.addItems([f"|{measure.name.lower()}| ≥" for measure in MEASURES])
@@ -109,11 +115,10 @@ class RowsPanel(Panel):
             self.measure.currentIndexChanged,
             self.threshold.textChanged,
         ):
-            changed.connect(self.refresh)
+            changed.connect(self._filter)
         self.view.horizontalHeader().sortIndicatorChanged.connect(self._sort)
         self.view.selectionModel().selectionChanged.connect(self._pick)
-        self.body.clicked.connect(self._show_all_bodies)
-        self._sorted_by = int(RowColumn.ORDER)
+        self.body.clicked.connect(self.filter.show_all_bodies)
 
     def rebuild(self, snapshot: SessionState) -> None:
         """One scene's filters would hide another's rows."""
@@ -123,7 +128,7 @@ class RowsPanel(Panel):
 
     def show_variant(self, variant: VariantState) -> None:
         selection = self.bench.selection
-        table = RowTable(variant, self._query(variant))
+        table = self.filter.table(variant)
         line = table.line_of(selection.row)
         self._mirroring = True
         self.model.show_table(table)
@@ -141,39 +146,22 @@ class RowsPanel(Panel):
         self.body.setVisible(selection.find_body(variant) is not None)
         self.body.setText(button_text(selection.body or ""))
         self.body.setToolTip(tip(f"Only the rows of {selection.body}. Click to show all."))
+        set_role(self.threshold, "" if self.filter.threshold_is_valid else "invalid")
         self.count.setText(table.summary)
         set_role(self.count, "alert" if table.dropped else "muted")
 
-    def _query(self, variant: VariantState) -> RowQuery:
-        try:
-            at_least = float(self.threshold.text() or 0.0)
-            set_role(self.threshold, "")
-        except ValueError:
-            at_least = 0.0
-            set_role(self.threshold, "invalid")
-        header, kind = self.view.horizontalHeader(), self.kind.currentIndex()
-        return RowQuery(
-            kind=RowKind(kind - 1) if kind else None,
-            names=self.names.text(),
-            body=self.bench.selection.find_body(variant),
-            measure=MEASURES[self.measure.currentIndex()],
-            at_least=at_least,
-            sort=RowColumn(header.sortIndicatorSection()),
-            descending=header.sortIndicatorOrder() is Qt.SortOrder.DescendingOrder,
-        )
+    def _filter(self) -> None:
+        kind = [None, *RowKind][self.kind.currentIndex()]
+        measure = MEASURES[self.measure.currentIndex()]
+        self.filter.filter(kind, self.names.text(), measure, self.threshold.text())
 
-    def _sort(self, column: int) -> None:
-        """The first click on a measure puts the largest first."""
-        before, self._sorted_by = self._sorted_by, column
-        if column != before and column in MEASURES:
+    def _sort(self, column: int, order: Qt.SortOrder) -> None:
+        self.filter.sort(RowColumn(column), order is Qt.SortOrder.DescendingOrder)
+        if self.filter.query.descending:
             self.view.horizontalHeader().setSortIndicator(column, Qt.SortOrder.DescendingOrder)
-        self.refresh()
 
     def _pick(self) -> None:
         if self._mirroring or self.model.table is None:
             return
         lines = self.view.selectionModel().selectedRows()
         self.bench.select_row(self.model.table.key(lines[0].row()) if lines else None)
-
-    def _show_all_bodies(self) -> None:
-        self.bench.selection = Selection(row=self.bench.selection.row)

@@ -1,6 +1,6 @@
 """One step's rows, filtered and sorted in NumPy. Text is made only for the cells that are shown."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Any
 
@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 from steelviz.analysis.rows import KIND_NAMES, label_with_axis, row_units
 from steelviz.protocol.state import VariantState
 from steelviz.sim.data.geometry import Geometry
-from steelviz.workbench.selection import RowPlace, place_of
+from steelviz.workbench.observable import Observable
+from steelviz.workbench.selection import RowPlace, Selection, place_of
 from steelviz.workbench.text.quantities import quantity
 from steelviz.workbench.text.search import matches
+from steelviz.workbench.workbench import Workbench
 from steelviz_solver import RowKind, Rows
 
 
@@ -133,6 +135,35 @@ class RowTable:
         first = np.where(joint >= 0, ranks[joint], pair[:, 0])
         combined: NDArray[Any] = first * len(ranks) + pair[:, 1]
         return combined
+
+
+class RowFilter(Observable):
+    """What the user has asked of the table of rows."""
+
+    def __init__(self, bench: Workbench) -> None:
+        self.query = RowQuery()
+        self.threshold_is_valid = True
+        self._bench = bench
+
+    def table(self, variant: VariantState) -> RowTable:
+        """With a body selected, it has only that body's rows."""
+        return RowTable(variant, replace(self.query, body=self._bench.selection.find_body(variant)))
+
+    def filter(self, kind: RowKind | None, names: str, measure: RowColumn, threshold: str) -> None:
+        """`threshold` is as typed. One that is no number hides nothing."""
+        try:
+            at_least, self.threshold_is_valid = float(threshold or 0.0), True
+        except ValueError:
+            at_least, self.threshold_is_valid = 0.0, False
+        self.query = replace(self.query, kind=kind, names=names, measure=measure, at_least=at_least)
+
+    def sort(self, column: RowColumn, descending: bool) -> None:
+        """A measure is first sorted with the largest on top."""
+        is_first = column != self.query.sort and column in MEASURES
+        self.query = replace(self.query, sort=column, descending=descending or is_first)
+
+    def show_all_bodies(self) -> None:
+        self._bench.selection = Selection(row=self._bench.selection.row)
 
 
 def row_name(geometry: Geometry, rows: Rows, i: int) -> str:
