@@ -47,7 +47,7 @@ def read_json(path: AnyPath, most: int = limits.FILE_BYTES, **hooks: Any) -> Any
 
 
 def parse_json(content: bytes, **hooks: Any) -> Any:
-    """`hooks` are those of `json.loads`. An `InputError` gives only the cause."""
+    """Parse JSON with the `hooks` of `json.loads`. An `InputError` gives the cause, and no path."""
     try:
         document = json.loads(content, **hooks)
     except RecursionError as error:
@@ -99,7 +99,7 @@ def write_whole(path: AnyPath, content: bytes) -> None:
 
 
 def _is_special(path: Path) -> bool:
-    """A pipe or a device, such as /dev/null."""
+    """Whether the path is a pipe or a device, such as /dev/null."""
     return path.exists() and not path.is_file()
 
 

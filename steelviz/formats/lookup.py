@@ -9,7 +9,7 @@ def is_file(path: Path) -> bool:
 
 
 def in_any_case(path: Path) -> Path | None:
-    """The file of that name. On Windows, where many are made, `arm.STL` answers to `arm.stl`."""
+    """Find a file, ignoring its name's case if need be, since many are made on Windows."""
     if is_file(path):
         return path
     alike = [name for name in _siblings(path) if name.casefold() == path.name.casefold()]
@@ -17,7 +17,7 @@ def in_any_case(path: Path) -> Path | None:
 
 
 def nearest_file(path: Path) -> str:
-    """The end of a message about a missing file."""
+    """Return a suggestion of a similar name, to append to a message about a missing file."""
     from steelviz_solver.option import suggest  # it brings Warp, which --help need not wait for
 
     return suggest(path.name, _siblings(path))

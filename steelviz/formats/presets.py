@@ -23,7 +23,7 @@ _INFINITIES = {word: float(word) for word in ("inf", "-inf", "Infinity", "-Infin
 
 @checked
 class Presets:
-    """Reads the file on every call, so that two windows see each other's presets.
+    """The user's presets. Each call reads the file, so that two windows see each other's.
 
     A file that cannot be understood raises `InputError`, and is never written over.
     """

@@ -41,7 +41,7 @@ def _headings(series: SignalSeries) -> Sequence[str]:
 
 
 def _write_csv(stream: TextIO, runs: Runs) -> None:
-    """One line for each step of each run. A cell is empty where nothing was measured."""
+    """Write one line for each step of each run. A cell is empty where nothing was measured."""
     names = dict.fromkeys(name for _, own in runs for series in own for name in _headings(series))
     column = {name: index for index, name in enumerate(names)}
     write_table(stream, [["variant", "step", "time", *names]])
@@ -57,7 +57,7 @@ def _write_csv(stream: TextIO, runs: Runs) -> None:
 
 
 def _write_mcap(stream: BinaryIO, runs: Runs) -> None:
-    """A channel of JSON messages for each signal of each run, stamped with simulated time."""
+    """Write a channel of JSON messages for each signal of each run, stamped with simulated time."""
     from mcap.writer import Writer
 
     writer = Writer(stream)

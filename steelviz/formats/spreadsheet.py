@@ -30,7 +30,10 @@ class TimeTable(NamedTuple):
 
 
 def read_time_table(path: Path) -> TimeTable:
-    """The headings are the first line with a column of time. Lines above it are passed over."""
+    """Read a CSV file whose headings are the first line with a time column.
+
+    Lines above are skipped.
+    """
     decoded = from_bytes(read_whole(path, MOST_BYTES)).best()
     try:
         if decoded is None:
@@ -84,7 +87,7 @@ def _has_decimal_point(cell: str) -> bool:
 
 
 def _number(cell: str, decimal: str, where: str) -> float:
-    """`decimal` is the mark that the file's other cells show, if they show one."""
+    """Parse a cell. `decimal` is the decimal mark that the file's other cells show, if any."""
     if not decimal and "," in cell:
         raise InputError(f"{where}: {cell!r} could be a fraction or thousands; write it with a '.'")
     whole, mark, fraction = cell.partition(decimal or ".")

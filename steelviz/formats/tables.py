@@ -1,4 +1,4 @@
-"""CSV that a spreadsheet reads as it was meant: text stays text, and a number has a point."""
+"""Writes CSV that a spreadsheet reads as meant: text stays text, and a number has a point."""
 
 import csv
 import math
@@ -9,7 +9,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def write_table(stream: TextIO, lines: Iterable[Iterable[object]]) -> None:
-    """None is an empty cell, and so is a number that isn't finite."""
+    """Write lines of cells. None becomes an empty cell, and so does a number that isn't finite."""
     csv.writer(stream, lineterminator="\n").writerows(map(_cell, line) for line in lines)
 
 

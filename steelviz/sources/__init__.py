@@ -1,1 +1,1 @@
-"""What can be opened, each as runs."""
+"""Opens scenes, robots, scripts, replays and saved runs as runs."""

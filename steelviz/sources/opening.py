@@ -48,7 +48,7 @@ def open_source(
     controller: AnyPath | None = None,
     budget: int = BUDGET,
 ) -> list[Run]:
-    """One run for each of these variants of a source, or for all.
+    """Open a source, and return one run for each of these variants, or for all.
 
     `source` is a scene's id, or the path of a robot, replay, saved run or Python file, which is
     read on every call. `settings` are values, or texts as `--set` takes them. A script is run to
@@ -85,7 +85,7 @@ def open_source(
 def _start(
     scene: Scene, variant: int, settings: Settings, device: str | None, engine: str, budget: int
 ) -> Run:
-    """With no `device`, a model that turns out to have many worlds is built again on a GPU."""
+    """Create a run. With no `device`, a model with many worlds is built again on a GPU."""
 
     def on(chosen: wp.Device) -> Run:
         values = _parse(scene, settings, chosen, engine)
@@ -104,7 +104,7 @@ def check_source(
     engine: str | None = None,
     controller: str | None = None,
 ) -> None:
-    """Refuse what `open_source` would refuse on sight. Nothing is built, and no file imported."""
+    """Make the quick checks of `open_source`, without building a model or importing a file."""
     find_device(device)
     if controller is not None:
         check_controller(controller, source)
@@ -158,7 +158,7 @@ def _parse(scene: Scene, given: Settings, device: wp.Device, engine: str) -> Set
 
 
 def _changed(run: Run, given: Settings, engine: str, always: bool) -> Run:
-    """A saved run as it was, or else a fork of it from its first step."""
+    """Return a saved run as it is, or a fork from its first step if anything is to change."""
     if not (always or given) and engine == run.engine:
         return run
     return run.fork(run.timeline.first, _parse(run.scene, given, run.spec.device, engine), engine)

@@ -1,4 +1,4 @@
-"""The files that a source is read from, and the refusal to write over them."""
+"""Lists the files that a source is read from, and refuses to write over them."""
 
 import os
 from collections.abc import Iterable

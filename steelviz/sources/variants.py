@@ -9,7 +9,7 @@ Held = TypeVar("Held")
 
 
 def chosen(source: str, held: Sequence[Held], variants: Sequence[int] | None) -> list[Held]:
-    """Those of these numbers, or all."""
+    """Return the variants with these numbers, or all of them."""
     for index in variants or ():
         if not 0 <= index < len(held):
             last = len(held) - 1

@@ -28,7 +28,10 @@ _LETTERS_AT_ONCE = 2**18  # of base64; between two pieces, the window's thread g
 
 
 class Fields:
-    """A refusal names the place, as in "variants[2].shapes[0].b". A null is as good as no key."""
+    """Reads the typed fields of a JSON object. A null counts as a missing key.
+
+    An error names the place, as in "variants[2].shapes[0].b".
+    """
 
     def __init__(self, values: object, place: str) -> None:
         if not isinstance(values, dict):
@@ -71,7 +74,7 @@ class Fields:
         return value
 
     def child(self, key: str) -> "Fields":
-        """Empty, if there is none."""
+        """Return the object under a key, or an empty one if there is none."""
         return Fields(self.get(key, dict, {}), self._place_of(key))
 
     def children(self, key: str) -> Iterator["Fields"]:
@@ -85,7 +88,7 @@ class Fields:
         return items
 
     def floats(self, key: str, columns: int, rows: int | None = None) -> Floats:
-        """A flat list of finite numbers, as a table."""
+        """Read a flat list of finite numbers as a table with so many columns."""
         numbers = self._table(key, -_LARGEST, _LARGEST, "finite numbers", columns)
         if rows is not None and len(numbers) != rows:
             self.refuse(key, f"must hold {rows * columns:,} numbers, not {numbers.size:,}")
@@ -99,7 +102,10 @@ class Fields:
         return indices.astype(np.int32)
 
     def frames(self, key: str, shape: tuple[int, int, int], of: str) -> Floats:
-        """Base64 of float32. Its length is checked before anything is allocated."""
+        """Read an array of float32 from base64.
+
+        Its length is checked before anything is allocated.
+        """
         text, size = self.get(key, str), 4 * math.prod(shape)
         if (held := len(text) * 3 // 4 - text[-2:].count("=")) != size:
             needs = f"{shape[0]:,} frames of {shape[1]:,} {of} need {size:,}"
@@ -136,5 +142,5 @@ def shown(value: object) -> str:
 
 
 def encodable(text: str) -> str:
-    """JSON can spell half of a surrogate pair, which no encoding can write."""
+    """Replace lone surrogates, which JSON can spell and no encoding can write."""
     return text.encode(errors="replace").decode()

@@ -16,7 +16,7 @@ class Ghost:
 
 
 def haunted(frames: Sequence[Frame], ghosts: Sequence[Ghost]) -> list[Frame]:
-    """The frames, each with the ghosts that lie over it, at its time."""
+    """Return the frames, each with the ghosts that lie over it at its time."""
     pictures = list(frames)
     for ghost in ghosts:
         under = pictures[ghost.over]

@@ -27,7 +27,7 @@ class ModelSamples(NamedTuple):
 
 
 def samples_by_model(run: "Run", until: float = np.inf) -> list[ModelSamples]:
-    """Those of the run's branch up to a time, the oldest first. Nothing is copied."""
+    """Return the branch's samples up to a time, split by model, oldest first. Nothing is copied."""
     if not run.capabilities.has_model:
         return []
     models, start = [], 0.0
@@ -44,7 +44,7 @@ def samples_by_model(run: "Run", until: float = np.inf) -> list[ModelSamples]:
 
 
 def with_every_body(frame: Frame, models: Sequence[ModelSamples]) -> Frame:
-    """The frame for an export. Its recording has each body for as long as the run had it."""
+    """Return a frame to export, whose recording has each body for as long as the run had it."""
     if len(models) < 2:
         return frame
     keys = [_keys(model.geometry) for model in models]
@@ -77,7 +77,7 @@ def with_every_body(frame: Frame, models: Sequence[ModelSamples]) -> Frame:
 
 
 def _keys(geometry: Geometry) -> list[_Key]:
-    """Those of the bodies of one copy."""
+    """Return a key for each body of one copy."""
     shapes, labels = geometry.shapes, labels_of(geometry)["body"]
     return [(label, shapes.scale[shapes.body == i].tobytes()) for i, label in enumerate(labels)]
 

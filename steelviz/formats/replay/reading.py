@@ -26,7 +26,7 @@ _COLORS = np.array(
 
 
 def read_replay(path: AnyPath) -> list[Recording]:
-    """Its variants, in order. Raises `InputError`, with the file's name and the cause."""
+    """Read a replay's variants, in order. An `InputError` names the file and the cause."""
     # A hook in Python lets other threads run between two objects.
     document = read_json(path, object_hook=lambda fields: fields)
     try:
@@ -111,7 +111,7 @@ def _metric_names(variant: Fields) -> list[str]:
 
 
 def _metrics(variant: Fields, frames: int) -> dict[str, Series]:
-    """A frame may lack a metric that others have."""
+    """Return each metric's series, with NaN in the frames that lack it."""
     if not variant.get("metric", list):
         return {}
     variant.sized("metric", frames, "frames")

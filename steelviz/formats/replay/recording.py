@@ -60,13 +60,13 @@ class Recording:
 
 @dataclass(frozen=True, eq=False)
 class ReplayFrame(Frame):
-    """A frame that no solver stands behind. It has no rows, settings, velocities or joints."""
+    """A frame of a replay. It has no rows, settings, velocities or joints."""
 
     recording: Recording = field(kw_only=True)
 
 
 def recording_of(frame: Frame) -> Recording:
-    """All that the frame's run has sampled. Nothing is copied."""
+    """Return all that the frame's run has sampled, as a recording. Nothing is copied."""
     if isinstance(frame, ReplayFrame):
         return replace(frame.recording, label=frame.label)
     samples, geometry = frame.samples, frame.geometry
@@ -103,7 +103,10 @@ def span_of(frame: Frame, steps: range) -> tuple[float, float]:
 
 
 def recordings_of(frames: Sequence[Frame], steps: range | None = None) -> list[Recording]:
-    """Those of the frames' runs, then their ghosts'. `steps` are counted in the first run."""
+    """Return the recordings of the frames' runs, then of their ghosts.
+
+    `steps` count in the first.
+    """
     recordings = [recording_of(frame) for frame in frames]
     if any(frame.ghosts for frame in frames):
         recordings = [replace(own, ghost=False, slot=slot) for slot, own in enumerate(recordings)]

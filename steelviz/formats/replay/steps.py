@@ -32,9 +32,10 @@ _NO_JOINTS = Joints(
 
 @dataclass(eq=False)
 class ReplaySteps:
-    """Step s leads from frame s to frame s + 1. A particle becomes a ball, after the bodies.
+    """Presents a recording as frames. Step s leads from frame s to frame s + 1.
 
-    It never changes, so any thread may use it.
+    Each particle becomes a sphere, listed after the bodies. It never changes, so any thread may use
+    it.
     """
 
     recording: Recording
@@ -76,7 +77,7 @@ class ReplaySteps:
         return replace(self.first, step=index, time=time, poses=poses)
 
     def at(self, time: float) -> ReplayFrame:
-        """Blended between two frames, or a ghost would trail a run that takes shorter steps."""
+        """Interpolate the frame at a time, so that a ghost keeps up with a run of shorter steps."""
         samples, last = self.first.samples, self.first.timeline.last
         place = min(max((time - self.first.time) * self.recording.fps, 0.0), last)
         frame, share = self.frame(int(place)), place % 1.0
@@ -87,7 +88,7 @@ class ReplaySteps:
 
 
 def _blended(before: Floats, after: Floats, share: float) -> Floats:
-    """q and -q are one rotation, so it takes whichever is nearer."""
+    """Interpolate poses. Since q and -q are one rotation, it takes whichever is nearer."""
     with np.errstate(all="ignore"):  # a pose that is not finite stays so
         poses: Floats = (1.0 - share) * before + share * after
         opposed = (before[:, 3:] * after[:, 3:]).sum(axis=1) < 0.0
@@ -155,7 +156,7 @@ def _samples(recording: Recording) -> Samples:
 
 
 def _timeline(samples: Samples, bodies: Bodies) -> Timeline:
-    """Its one event is the first pose that is not finite."""
+    """Build a replay's timeline. Its only event is the first pose that is not finite."""
     ends = samples.time[1:]
     lost = ~np.isfinite(samples.poses).all(axis=2) & (samples.poses != ABSENT).any(axis=2)
     marks = []

@@ -149,7 +149,7 @@ def _particles(particles: Particles) -> Pieces:
 
 
 def _value(value: Any) -> Pieces:
-    """`value` is plain data, or is in pieces already."""
+    """Encode plain data as JSON pieces. An iterator is taken to be in pieces already."""
     return value if isinstance(value, Iterator) else iter([_ENCODER.encode(value).encode()])
 
 
@@ -170,7 +170,7 @@ def _list(items: Iterable[Any]) -> Pieces:
 
 
 def _numbers(array: NDArray[Any], decimals: int | None = None) -> Pieces:
-    """A flat list."""
+    """Encode an array as a flat JSON list."""
     flat = array.ravel() if decimals is None else array.ravel().astype(np.float64).round(decimals)
     yield b"["
     for start in range(0, len(flat), _NUMBERS_IN_A_PIECE):
@@ -180,7 +180,7 @@ def _numbers(array: NDArray[Any], decimals: int | None = None) -> Pieces:
 
 
 def _base64(frames: Floats) -> Pieces:
-    """Three frames make whole groups of base64, so that the pieces join with no padding."""
+    """Encode frames as a base64 string, in multiples of three so that no piece has padding."""
     stride = 3 * max(_NUMBERS_IN_A_PIECE // max(frames[:1].size, 1), 1)
     yield b'"'
     for start in range(0, len(frames), stride):

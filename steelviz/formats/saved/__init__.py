@@ -1,4 +1,6 @@
-"""`.steelviz`: a run with its model, lesson and history, as data only."""
+"""The `.steelviz` format: a run with its model, its scene's description and its history, as
+data.
+"""
 
 from steelviz.formats.saved.autosave import Autosave
 from steelviz.formats.saved.leftovers import Leftover, abandoned

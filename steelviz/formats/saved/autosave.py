@@ -53,7 +53,7 @@ class _Finished:
 
 
 class Autosave:
-    """A folder of its own under `root`, locked for as long as this process lives.
+    """Saves runs to a folder of its own under `root`, which is locked while this process lives.
 
     It keeps the newest `budget` bytes of steps, and all samples. One thread at a time may call it.
     """
@@ -86,7 +86,7 @@ class Autosave:
             self._written &= self._named
 
     def close(self) -> None:
-        """The runs are no longer wanted."""
+        """Delete the autosave, as its runs are no longer wanted."""
         with suppress(OSError):
             (self.folder / INDEX).unlink()  # first, so that no half of a folder is offered back
         self._lock.release()
@@ -144,7 +144,10 @@ class Autosave:
         return next(known, None) or self._piece([("model", model)])
 
     def _block_pieces(self, lines: Sequence[Sequence[Block]]) -> dict[Block, tuple[str, str]]:
-        """Of all blocks but each run's last. Forks share theirs, and so their pieces."""
+        """Write the new blocks but each run's last, and return where each block is.
+
+        Forks share blocks, and so share their pieces.
+        """
         places: dict[Block, tuple[str, str]] = {}
         for line in lines:
             places |= {block: self._blocks[block] for block in line[:-1] if block in self._blocks}
@@ -194,13 +197,16 @@ def _cover(snapshots: Sequence[SavedRun], source: str) -> dict[str, Any]:
 
 
 def _newest(blocks: Sequence[Block], budget: int) -> Sequence[Block]:
-    """As many as fit, and at least two, since the last may hold no step yet."""
+    """Return the newest blocks that fit the budget.
+
+    It keeps two, since the last may have no step.
+    """
     fitting = sum(size <= budget for size in accumulate(block.size for block in reversed(blocks)))
     return blocks[-max(fitting, 2) :]
 
 
 def _fitting(shot: SavedRun, budget: int) -> list[Sequence[SavedRun]]:
-    """Its earlier parts, then the parts of each other branch, as far as they fit whole."""
+    """Return a run's earlier parts, then those of each other branch, as far as they fit whole."""
     left = budget - sum(block.size for block in shot.blocks)
     lines: list[Sequence[SavedRun]] = []
     for parts in (shot.earlier, *((other, *other.earlier) for other in reversed(shot.branches))):

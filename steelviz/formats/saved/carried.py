@@ -1,4 +1,4 @@
-"""Takes from a file what the engine carried into each block, if it is safe and fits."""
+"""Reads the engine's checkpoints from a saved run, if they are safe and fit the model."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -12,7 +12,10 @@ from steelviz.sim.stepping.simulation import Simulation
 def add_carried(
     blocks: Sequence[Block], saved: Mapping[Block, Any], simulation: Simulation
 ) -> bool:
-    """All of it or none. With none, it is worked out from the steps as they are solved again."""
+    """Give the blocks their engine checkpoints, all or none, and return whether that worked.
+
+    With none, they are worked out as the steps are solved again.
+    """
     if blocks[0] not in saved:
         return False
     checkpoints, vetter = {}, _Vetter(simulation)
@@ -28,7 +31,9 @@ def add_carried(
 
 
 class _Vetter:
-    """Restores each checkpoint once, which runs no kernel on it, so that no seek fails later."""
+    """Validates checkpoints by restoring each once, which runs no kernel, so no seek fails
+    later.
+    """
 
     def __init__(self, simulation: Simulation) -> None:
         self._simulation = simulation

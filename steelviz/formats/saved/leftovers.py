@@ -35,7 +35,7 @@ class Leftover:
     saved_at: datetime
 
     def load(self, device: str | None = None) -> list[Run]:
-        """The runs, as `load_runs` gives those of a file."""
+        """Load the runs, as `load_runs` does those of a file."""
         chosen = device_for(device)
         with refusing(self.folder):
             index = self._read(INDEX)
@@ -46,7 +46,7 @@ class Leftover:
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def _from_pieces(self, index: Mapping[str, Any]) -> dict[str, Any]:
-        """Under the names that a saved run has for them."""
+        """Read the autosave's pieces, under the names that they would have in a saved run."""
         parts: dict[str, Any] = {}
         for run in range(count_runs(index, FORMAT)):
             named = index[f"{run}/pieces"]
@@ -78,7 +78,7 @@ class Leftover:
 
 
 def abandoned(root: AnyPath) -> list[Leftover]:
-    """The newest first. Folders that hold no run are cleared away."""
+    """Return the autosaves of dead processes, newest first, and delete those that hold no run."""
     found = []
     for folder in Path(root).glob(f"{PREFIX}*"):
         # The lock's timeout is an OSError: the folder's owner lives.

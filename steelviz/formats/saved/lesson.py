@@ -1,4 +1,4 @@
-"""What a saved run keeps of its scene: the words, and none of the code."""
+"""Saves and restores a scene's description: its texts, controls and sensors, but no code."""
 
 import math
 from collections.abc import Mapping
@@ -69,7 +69,7 @@ def controls_of(lesson: Mapping[str, Any]) -> list[Option]:
 
 
 def scene_of(lesson: Mapping[str, Any], serialized: SerializedModel) -> DrivenScene:
-    """Its inputs are still empty."""
+    """Rebuild a scene from its saved description. The caller fills in its recorded inputs."""
     require(1 <= lesson["fps"] <= limits.FPS, f"its frame rate is {lesson['fps']}")
     require(0.0 <= lesson["seconds"] < math.inf, f"it lasts {lesson['seconds']} s")
     texts: dict[str, Any] = {name: str(lesson[name]) for name in _TEXTS}

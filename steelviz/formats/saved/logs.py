@@ -1,4 +1,4 @@
-"""What was logged in a block of history, as it stands in a saved run, and back."""
+"""Converts the logs of a block of history to saved data, and back."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,7 +10,7 @@ from steelviz.sim.signals.logbook import NOTHING_LOGGED, Logged
 
 
 def logs_as_data(moments: Sequence[Logged]) -> list[dict[str, Any]]:
-    """One entry for each moment at which the logs changed."""
+    """Return one entry for each moment at which the logs changed."""
     entries, last = [], NOTHING_LOGGED
     for index, logged in enumerate(moments):
         if logged is not last and (logged or last):

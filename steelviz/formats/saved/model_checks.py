@@ -63,7 +63,7 @@ def check_indices(name: str, values: NDArray[Any], count: int) -> None:
 
 
 def _has_cycle(arrays: Arrays, bodies: int) -> bool:
-    """Each body's parent is that of the first joint of an articulation that reaches it."""
+    """Whether a body is its own ancestor, going by the first articulated joint into each body."""
     joints = np.flatnonzero(arrays["joint_articulation"] >= 0)
     children, first = np.unique(arrays["joint_child"][joints], return_index=True)
     above = np.full(bodies + 1, -1)

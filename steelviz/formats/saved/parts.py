@@ -27,7 +27,7 @@ FORMAT_VERSION = 1
 _ARRAY = "$array"
 _ALIGNMENT = 8
 _MOST_INFLATION = 1032  # deflate can do no better
-_SIP = 2**24  # bytes; so that no one call takes long
+_CHUNK = 2**24  # bytes; so that no one call takes long
 _COPY = 2**20  # bytes; `tobytes` holds the GIL, where `join` gives it up
 
 _descr = cache(dtype_to_descr)
@@ -49,12 +49,12 @@ def require(holds: object, otherwise: str) -> None:
 
 @cache
 def versions() -> dict[str, str]:
-    """Of the packages on which the bits of a step depend."""
+    """Return the versions of the packages on which the bits of a step depend."""
     return {name: version(name) for name in ("steelviz", "newton", "warp-lang")}
 
 
 def folder_of(run: int, generation: int, branch: int | None = None) -> str:
-    """Where a run's present branch is, or another one. Each generation is one model earlier."""
+    """Return the folder in the archive of a run's branch. Each generation is one model earlier."""
     folder = str(run) if branch is None else f"{run}/branches/{branch}"
     return f"{folder}/parents/{generation - 1}" if generation else folder
 
@@ -85,7 +85,7 @@ def add_part(archive: ZipFile, name: str, part: Encoded) -> None:
 
 @contextmanager
 def open_parts(path: AnyPath) -> Iterator["ArchiveParts"]:
-    """All sizes are checked against the limits, and against the file, before any is trusted."""
+    """Open an archive, after checking all its sizes against the limits and against the file."""
     size = Path(path).stat().st_size
     require(size, "it is empty")
     try:
@@ -156,9 +156,9 @@ class ArchiveParts(Mapping[str, Any]):
 
     def _unpack(self, entry: ZipInfo, room: memoryview) -> None:
         with self._archive.open(entry) as stream:
-            for start in range(0, len(room), _SIP):
-                sip = room[start : start + _SIP]
-                is_whole = stream.readinto(sip) == len(sip)  # type: ignore[attr-defined]
+            for start in range(0, len(room), _CHUNK):
+                chunk = room[start : start + _CHUNK]
+                is_whole = stream.readinto(chunk) == len(chunk)  # type: ignore[attr-defined]
                 require(is_whole, f"{entry.filename} is shorter than its header says")
 
 
@@ -180,7 +180,7 @@ _simple_dtype = cache(_dtype)
 
 
 def _tuples(descr: Any) -> Any:
-    """JSON has made lists of the fields of a record, and of their shapes."""
+    """Turn a record dtype's fields and shapes, which JSON made into lists, back into tuples."""
     if isinstance(descr, str):
         return descr
     return [(name, _tuples(kind), *map(tuple, shape)) for name, kind, *shape in descr]

@@ -61,13 +61,13 @@ class _TooNewError(Exception):
 
 @checked
 def load_run(path: AnyPath, device: str | None = None) -> Run:
-    """The file's first run."""
+    """Load the file's first run."""
     return load_runs(path, device)[0]
 
 
 @checked
 def load_runs(path: AnyPath, device: str | None = None, *, adapt: Adapt | None = None) -> list[Run]:
-    """The runs, each standing where it stood. They need no scene, and no other file.
+    """Load a file's runs, each at the step where it was saved. They need no other file.
 
     With no `device` they are on the CPU, unless they have many worlds and there is a GPU.
     `adapt` changes each run's scene as it is read, as attaching a controller does.
@@ -86,7 +86,7 @@ def load_runs(path: AnyPath, device: str | None = None, *, adapt: Adapt | None =
 
 @contextmanager
 def refusing(path: AnyPath) -> Iterator[None]:
-    """Whatever goes wrong in reading becomes one line, which names the file."""
+    """Turn any error in reading into a one-line `InputError` that names the file."""
     try:
         yield
     except _TooNewError as error:
@@ -117,7 +117,7 @@ def count_runs(parts: Mapping[str, Any], expected_format: str) -> int:
 
 
 def read_run(parts: Mapping[str, Any], number: int, device: Any, adapt: Adapt | None = None) -> Run:
-    """Read a run with all its branches. It stands where it stood."""
+    """Read a run with all its branches, and put it at the step where it was saved."""
     blocks: dict[str, Block] = {}  # by their parts' names, for branches to share
     branch, simulation = _read_branch(parts, number, None, device, blocks, adapt)
     others = [

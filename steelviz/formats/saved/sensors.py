@@ -1,4 +1,4 @@
-"""A scene's sensors as they stand in a saved run, and back."""
+"""Converts a scene's sensors to saved data, and back."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -15,7 +15,7 @@ def sensors_as_data(sensors: Sequence[Sensor]) -> list[dict[str, Any]]:
 
 
 def sensors_from_data(entries: Sequence[Mapping[str, Any]]) -> list[Sensor]:
-    """A kind that only a later version knows is passed over."""
+    """Read saved sensors, and skip any of a kind that only a later version knows."""
     return [_sensor(entry) for entry in entries if entry["kind"] in KINDS]
 
 

@@ -1,4 +1,4 @@
-"""All that is saved of a run, taken at once, so that another thread can write it at leisure."""
+"""Takes a snapshot of all that is saved of a run, so that another thread can write it."""
 
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
@@ -23,7 +23,10 @@ _serialized_models: WeakKeyDictionary[Geometry, SerializedModel] = WeakKeyDictio
 
 @dataclass(frozen=True, eq=False)
 class SavedRun:
-    """It shares the run's arrays, which never change, and holds nothing of Warp."""
+    """A run's snapshot.
+
+    It shares the run's arrays, which never change, and holds nothing of Warp.
+    """
 
     head: dict[str, Any]
     model: SerializedModel
@@ -34,7 +37,10 @@ class SavedRun:
     branches: tuple["SavedRun", ...] = ()  # the others in which the user did something
 
     def parts(self, elsewhere: Container[Block] = ()) -> Iterator[tuple[str, Any]]:
-        """By their names in its folder of a file. `earlier` and `branches` have their own."""
+        """Yield the parts of its folder in a file, by name.
+
+        `earlier` and `branches` get own folders.
+        """
         yield "run", self.head
         yield "model", self.model
         yield "series", self.series
@@ -46,7 +52,8 @@ class SavedRun:
 
 
 def snapshot(run: Run) -> SavedRun:
-    """Take the present branch, and each other one that has a command of the user's of its own.
+    """Take a snapshot of the present branch, and of each other that has a user's command of its
+    own.
 
     Call it on the thread that steps the run.
     """

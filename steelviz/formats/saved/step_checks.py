@@ -47,7 +47,7 @@ def check_blocks(blocks: Sequence[Block], simulation: Simulation, fps: int) -> N
 
 
 def check_samples(samples: Mapping[str, Any], like: Samples) -> None:
-    """`like` are samples of the model."""
+    """Check that saved samples have the shapes of `like`, which are samples of the same model."""
     pairs = [(field.name, samples[field.name], getattr(like, field.name)) for field in fields(like)]
     pairs += [(name, samples["metrics"][name], own) for name, own in like.metrics.items()]
     for name, saved, own in pairs:
@@ -116,7 +116,10 @@ def _check_mutation(mutation: Mutation, store: HostMirror) -> None:
 def _check_values(
     name: str, values: NDArray[Any], built: NDArray[Any] | None, store: HostMirror
 ) -> None:
-    """With `built`, the values are the whole array, which may be left as it was."""
+    """Check the values that a file writes to an array.
+
+    With `built` they are the whole array, which may also be as it was built.
+    """
     require(values.dtype == store.built(name).dtype, f"{name} is of another type")
     if is_value(name, values.dtype) or (built is not None and np.array_equal(values, built)):
         return

@@ -1,4 +1,7 @@
-"""A block of history as parts of the file. Its steps don't depend on what a solver carries."""
+"""Converts a block of history to parts of the file, and back.
+
+Its steps are saved apart from the engine's checkpoint, and do not depend on it.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import astuple
@@ -27,14 +30,14 @@ from steelviz.sim.state.mutations import (
 
 Completed = Callable[[Settings], Settings]  # saved settings, as those of this version
 
-_ACTS = {
+_MUTATIONS = {
     "write": Write,
     "edit": Edit,
     "notify": Notify,
     "forget": ResetWorlds,
     "configure": Configure,
 }
-_NAMES = {kind: name for name, kind in _ACTS.items()} | {Rounding: "write"}
+_NAMES = {kind: name for name, kind in _MUTATIONS.items()} | {Rounding: "write"}
 
 
 def parts_of_block(block: Block) -> dict[str, Any]:
@@ -43,7 +46,10 @@ def parts_of_block(block: Block) -> dict[str, Any]:
 
 
 def _block_as_data(block: Block) -> dict[str, Any]:
-    """The hand and the controller's memory are left out, since what they did is in the acts."""
+    """Convert a block to data.
+
+    Drags and the controller's memory are saved only by their effects.
+    """
     start, steps = block.checkpoint, block.steps
     moments = [start.moment, *(step.reached for step in steps)]
     tables = [step.contacts for step in steps]
@@ -75,7 +81,7 @@ def block_from_data(
     masks, is_rounding = iter(data.get("notified_worlds", ())), iter(data.get("is_rounding", ()))
 
     def mutation(name: str, *fields: Any) -> Mutation:
-        match made := _ACTS[name](*fields):
+        match made := _MUTATIONS[name](*fields):
             case Configure(settings, flags):
                 return Configure(completed(settings), flags)
             case Notify(flags):
@@ -128,7 +134,7 @@ def mutations_of(block: Block) -> Iterator[Mutation]:
 
 
 def _mutations_as_data(mutations: Sequence[Mutation]) -> list[tuple[Any, ...]]:
-    """Worlds and rounding are noted apart, where a reader that knows of neither passes them by."""
+    """Convert mutations to data. World masks and rounding are saved apart, for older readers."""
     return [
         (_NAMES[type(mutation)], *(mutation[:1] if isinstance(mutation, Notify) else mutation))
         for mutation in mutations

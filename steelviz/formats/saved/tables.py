@@ -14,7 +14,7 @@ def length(table: Table) -> int:
 
 
 def size(table: Table) -> int:
-    """In bytes."""
+    """Return the table's size in bytes."""
     return sum(column.nbytes for column in _columns(table))
 
 

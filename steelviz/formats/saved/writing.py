@@ -27,14 +27,14 @@ def save_run(path: AnyPath, run: Run, progress: Progress | None = None) -> None:
 
 @checked
 def save_runs(path: AnyPath, runs: Sequence[Run], progress: Progress | None = None) -> None:
-    """As `save_run`, for several runs in one file."""
+    """Save several runs in one file, as `save_run` saves one."""
     save_snapshots(path, [snapshot(run) for run in runs], progress)
 
 
 def save_snapshots(
     path: AnyPath, snapshots: Sequence[SavedRun], progress: Progress | None = None
 ) -> None:
-    """As `save_runs`, on any thread, while the runs go on."""
+    """Save snapshots as `save_runs` saves runs. Any thread may call it while the runs go on."""
     if not snapshots:
         raise InputError("there is no run to save")
     with (

@@ -21,7 +21,10 @@ class Actuation(Protocol):
     def table(self, stage: Stage, geometry: Geometry) -> JointTable: ...
 
     def step(self, stage: Stage, table: JointTable, own: OnStep, is_new: bool) -> None:
-        """Run the scene's `own` controller, and apply the commands, which may be new."""
+        """Run the scene's `own` controller, and apply the user's commands.
+
+        `is_new` if they changed.
+        """
 
 
 @dataclass(frozen=True)
@@ -40,9 +43,10 @@ class RobotActuation:
 
 @dataclass(frozen=True)
 class DirectActuation:
-    """For a scene, which has no actuators, and for a saved run, which has a table of them.
+    """Applies a controller's commands straight to the joints of a scene or a saved run.
 
-    It writes on every step and after the scene's own controller, so the user's has the last word.
+    A scene has no actuators, and a saved run has only a table of them. It writes on every step and
+    after the scene's own controller, so the user's controller wins.
     """
 
     saved: Any = None  # as `actuators_as_data` gave it
@@ -87,7 +91,7 @@ def _drive(stage: Stage, table: JointTable, controls: Mapping[int, float]) -> di
 
 
 def _forced(stage: Stage, dofs: list[int]) -> set[int]:
-    """These DOFs, and those of the step before, whose force has to be taken off again."""
+    """Return these DOFs and those forced in the step before, whose force must be cleared."""
     before = {int(key.split()[1]) for key in stage.memory if key.startswith("forced ")}
     for dof in before.difference(dofs):
         del stage.memory[f"forced {dof}"]

@@ -31,7 +31,7 @@ def controlled_scene(scene: Scene, controller: Controller) -> Scene:
 
 
 def controlled_recording(controller: Controller, scene: DrivenScene) -> DrivenScene:
-    """The controller takes the place of the recorded controls. Drags and the rest are repeated."""
+    """Put a controller in place of a saved run's recorded controls. Drags and the rest stay."""
     assert isinstance(scene.inputs, RecordedInputs)
     names = {option.name for option in controller.controls}
     scene = replace(
@@ -44,7 +44,7 @@ def controlled_recording(controller: Controller, scene: DrivenScene) -> DrivenSc
 
 
 def fitted(run: Run) -> Run:
-    """Refuse a controller that does not fit the run's model, and else note how it does."""
+    """Check that a run's controller fits its model, store the controller's notes, and return it."""
     loop = run.scene.on_step
     assert isinstance(loop, ControlLoop)
     if copies_of(run.geometry) > 1:

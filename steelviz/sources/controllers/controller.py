@@ -1,4 +1,4 @@
-"""What every kind of controller's file is read into."""
+"""The common form into which every kind of controller file is read."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -17,7 +17,10 @@ Memory = dict[str, Any]
 
 @dataclass(frozen=True)
 class Controller:
-    """A run and its forks share one, so all that it remembers is in the `Memory` that it gets."""
+    """A user's controller, as read from its file.
+
+    A run and its forks share one, so it must keep all its state in the `Memory` that it gets.
+    """
 
     path: Path
     control: Callable[[RobotHandle, Memory], object]

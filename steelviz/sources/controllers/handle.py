@@ -1,4 +1,4 @@
-"""The `robot` that a controller's function is handed."""
+"""The `robot` argument of a controller's function."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -14,7 +14,10 @@ from steelviz_solver import Value
 
 
 class RobotHandle:
-    """One world, for one call. What is set takes effect when the call returns."""
+    """Gives a controller one world for one call.
+
+    What it sets takes effect when the call returns.
+    """
 
     def __init__(
         self,
@@ -75,7 +78,7 @@ class RobotHandle:
 
 
 def _numbers(verb: str, name: str, values: ArrayLike, count: int) -> list[float]:
-    """One number stands for all."""
+    """Return `count` finite numbers from `values`. A single number is used for all."""
     array = np.asarray(values, dtype=np.float64)
     if array.ndim and array.size != count:
         raise ValueError(f"robot.{verb}({name!r}) takes {count} values, and got {array.size}")

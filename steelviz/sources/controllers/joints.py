@@ -18,7 +18,7 @@ _SCALAR = ("prismatic", "revolute", "d6")
 
 
 class Input(NamedTuple):
-    """Where a value goes: to an actuator's control as scale·value + offset, or to a target."""
+    """The destination of a value: an actuator's control, as scale·value + offset, or a target."""
 
     name: str
     actuator: int | None
@@ -65,7 +65,7 @@ class JointTable:
         raise LookupError(f"there is no {noun} {pattern!r}{suggest(pattern, known)}")
 
     def target_of(self, dof: Dof) -> Input:
-        """A joint's target goes to its position servo, if it has one."""
+        """Return the input that sets a joint's target: its position servo, if it has one."""
         for index, servo in enumerate(self.actuators):
             if servo.dofs == (dof.index,) and servo.kp and servo.gain and not servo.integrates:
                 # At rest, gain·u + bias = kp·gear·q.
@@ -84,7 +84,7 @@ class JointTable:
 
 
 def _matching(names: Sequence[str], pattern: str) -> list[str]:
-    """Only `*` is special, and not in a name that is there."""
+    """Return the names that match a pattern. Only `*` is special, and an exact name wins."""
     if pattern in names:
         return [pattern]
     expression = re.compile(".*".join(map(re.escape, re.split(r"\*+", pattern))), re.DOTALL)

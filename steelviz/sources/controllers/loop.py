@@ -35,7 +35,7 @@ _FOR_A_CALL = 4000  # bytes that Python takes for the commands and for the memor
 
 @dataclass(frozen=True, eq=False)
 class _Called:
-    """What a call left. History keeps it, so the next call works on a deep copy."""
+    """The result of one call of a controller. History keeps it, so the next call gets a copy."""
 
     tick: int  # how many periods had passed
     memory: Memory
@@ -47,7 +47,7 @@ class _Binding(NamedTuple):
 
 
 class ControlLoop:
-    """A scene's `on_step`: the scene's own, with the controller called whenever it is due."""
+    """Replaces a scene's `on_step`. It runs that, and calls the controller whenever it is due."""
 
     def __init__(self, controller: Controller, actuation: Actuation, scene: Scene) -> None:
         self.controller = controller
@@ -109,7 +109,7 @@ def with_controller(scene: AnyScene, controller: Controller, actuation: Actuatio
 
 
 def _size(memory: Memory) -> int:
-    """Roughly, in bytes. The pickle is only measured, and never read."""
+    """Estimate the memory's size in bytes. The pickle is only measured, and never loaded."""
     with suppress(Exception):
         return len(pickle.dumps(memory)) if memory else 0
     return 0

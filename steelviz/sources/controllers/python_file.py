@@ -18,7 +18,7 @@ _FORM = "a number, True or False, or (default, low, high)"
 
 
 def read_python(path: Path) -> Controller:
-    """The file and the modules beside it are read anew on every call."""
+    """Load a Python controller. The file and the modules beside it are read anew on every call."""
     program = ScriptThread(path, (), "__controller__", {}, find_device("cpu"))
     program.resume(lambda _: None)
     assert program.ending is not None

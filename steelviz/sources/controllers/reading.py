@@ -23,7 +23,7 @@ _READERS: dict[str, Callable[[Path], Controller]] = {
 
 
 def check_controller(path: AnyPath, source: str) -> None:
-    """Refuse what can be refused on sight."""
+    """Raise `InputError` for a controller that can be refused without loading it."""
     refuse_replay(source, "a controller")
     if is_script(source):
         raise InputError(f"{Path(source).name} is a script, which is its own controller")

@@ -56,7 +56,7 @@ def read_targets(path: Path) -> Controller:
 
 
 def _input(table: JointTable, heading: str, file: str) -> tuple[Input, float]:
-    """Where a column goes, and what takes its numbers to SI units."""
+    """Return the input that a column sets, and the factor that takes its numbers to SI units."""
     known = [*table.named_actuators, *table.dofs]
     name, unit = heading, ""
     if name not in known and (split := _WITH_UNIT.fullmatch(name)):

@@ -1,4 +1,4 @@
-"""Recordings laid over runs. A ghost follows the time of the run under it, and is no run itself."""
+"""Lays recordings over runs as ghosts. A ghost follows its run's time, and is not a run."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,10 +13,10 @@ from steelviz.sources.replays.run import ReplayScene
 
 
 def lay_over(path: AnyPath, labels: Sequence[str], focus: int = 0) -> list[Ghost]:
-    """A replay's variants, as ghosts of the runs that have these labels.
+    """Read a replay's variants as ghosts of the runs that have these labels.
 
-    Each goes over the run of its label or, if there are as many of both, the run in its place.
-    Where that pairs none, all go over the run `focus`.
+    Each goes over the run with its label or, if there are as many of both, the run at its index. If
+    that pairs none, all go over the run `focus`.
     """
     recordings = [recording for recording in read_replay(path) if len(recording.time)]
     places = {}
@@ -34,9 +34,10 @@ def lay_over(path: AnyPath, labels: Sequence[str], focus: int = 0) -> list[Ghost
 
 
 def own_ghosts(reels: Sequence[ReplaySteps]) -> tuple[list[int], list[Ghost]]:
-    """Which variants of a replay get a tile, and the ghosts that the file lays over those.
+    """Return which variants of a replay get a tile, and the ghosts that lie over those.
 
-    A variant that names no slot has that of its place. A ghost with nothing under it gets a tile.
+    A variant that names no slot takes its position as its slot. A ghost with nothing under it gets
+    a tile.
     """
     solids = [index for index, reel in enumerate(reels) if not reel.recording.ghost]
     owners = {}

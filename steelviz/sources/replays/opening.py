@@ -22,14 +22,17 @@ def is_replay(source: str) -> bool:
 
 
 def refuse_replay(source: str, need: str) -> None:
-    """For what needs a solver. A file that is no replay at all is told so first."""
+    """Raise `InputError` if the source is a replay, since `need` requires a solver.
+
+    The file is read first, so that one which is not a valid replay gets that error instead.
+    """
     if is_replay(source):
         read_replay(source)
         raise refusal(source, need)
 
 
 def open_replay(source: str, variants: Sequence[int] | None = None) -> list[Run]:
-    """One run for each of these variants of the file, or for all."""
+    """Open a replay, and return one run for each of these variants, or for all."""
     reels = tuple(map(ReplaySteps, chosen(source, read_replay(source), variants)))
     seconds = max((reel.frame(reel.first.timeline.last).time for reel in reels), default=0.0)
 

@@ -24,7 +24,7 @@ _CAPABILITIES = Capabilities(
 
 @dataclass(frozen=True, kw_only=True)
 class ReplayScene(Scene):
-    """Its `id` is the file's path."""
+    """The scene of a replay. Its `id` is the file's path."""
 
     reels: tuple[ReplaySteps, ...]  # those that were opened, ghosts included
 
@@ -37,7 +37,7 @@ def refusal(source: str, need: str) -> InputError:
 
 
 class ReplayRun(Run):
-    """A step leads from one frame to the next. Whatever needs a model raises `InputError`."""
+    """Plays a recording, one frame to a step. Whatever needs a model raises `InputError`."""
 
     def __init__(self, scene: ReplayScene, reel: ReplaySteps) -> None:
         self.reel = reel
@@ -47,7 +47,7 @@ class ReplayRun(Run):
 
     @property
     def _cursor(self) -> NoReturn:  # type: ignore[override]
-        """All of `Run` that is not overridden here goes through it."""
+        """Raise `InputError`, for every method of `Run` that is not overridden here."""
         raise refusal(self._scene.id, "this")
 
     @property
@@ -60,7 +60,7 @@ class ReplayRun(Run):
 
     @property
     def steps_left(self) -> int:
-        """It takes no new step."""
+        """Zero, since a replay can take no new steps."""
         return 0
 
     @property
@@ -77,7 +77,7 @@ class ReplayRun(Run):
 
     @property
     def engine(self) -> str:
-        """The file does not say. This is the one that the next source opens on."""
+        """The default engine, since the file names none. The next source opens on it."""
         return DEFAULT_ENGINE
 
     @property
@@ -134,7 +134,7 @@ class ReplayRun(Run):
         return self._frame.timeline
 
     def steps_by(self, time: float) -> int:
-        """The steps to the frame that is nearest to a time."""
+        """Return the step of the frame that is nearest to a time."""
         steps = round((time - self.reel.first.time) / self.dt)
         return min(max(steps, 0), self.timeline.last)
 
@@ -162,9 +162,9 @@ class ReplayRun(Run):
         return self._frame
 
     def extremes(self) -> Mapping[str, Extremes]:
-        """Over the frames up to the present one."""
+        """Return each metric's extremes over the frames up to the present one."""
         metrics = self._frame.samples.metrics.items()
         return {name: Extremes.of(series[: self.step_count + 1]) for name, series in metrics}
 
     def let_go(self) -> None:
-        """Nothing is ever held."""
+        """Do nothing, since no body of a replay can be dragged."""

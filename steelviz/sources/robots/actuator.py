@@ -17,7 +17,10 @@ UNBOUNDED: Range = (-math.inf, math.inf)
 
 @dataclass(frozen=True)
 class Thrust:
-    """What a unit of force does to a body, in the body's frame and about its centre of mass."""
+    """The force and torque that one unit of an actuator's force puts on a body.
+
+    Both are in the body's frame, and the torque is about its centre of mass.
+    """
 
     body: int
     force: tuple[float, ...]

@@ -1,4 +1,7 @@
-"""Newton's importers write a large number for "no limit". Steel would make a row of it."""
+"""Turns the large numbers that Newton's importers write for "no limit" into infinities.
+
+Steel would otherwise make rows for those limits.
+"""
 
 import math
 
@@ -9,7 +12,7 @@ _NO_LIMIT = 1e6
 
 
 def take_bounds(imported: Imported) -> None:
-    """Open the ranges that are none, and keep each effort limit for the joint's actuators."""
+    """Make absent joint limits infinite, and keep each effort limit for the joint's actuators."""
     builder = imported.builder
     for dof in scalar_dofs(builder):
         for limits in (builder.joint_limit_lower, builder.joint_limit_upper):

@@ -24,5 +24,5 @@ def commands_of(stage: Stage) -> Commands:
 
 
 def keep_commands(stage: Stage, commands: Commands) -> None:
-    """They are in the stage's memory, so each world and each past step has its own."""
+    """Store the commands in the stage's memory, so each world and each past step has its own."""
     cast(dict[str, Any], stage.memory)[_KEY] = commands

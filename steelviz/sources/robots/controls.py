@@ -23,7 +23,7 @@ _optional = partial(Option, default=None, value_type=float)
 
 @dataclass(frozen=True)
 class Switches:
-    """All that a robot's model depends on, beside its file."""
+    """The import switches, which together with the file decide a robot's model."""
 
     free_base: bool
     hold_pose: bool
@@ -93,7 +93,7 @@ def position_control(name: str, dof: Dof) -> Option:
 
 
 def settable(names: Iterable[str], taken: Container[str]) -> list[str]:
-    """Names that `--set` can take, each different from the others and from what is `taken`."""
+    """Make names unique and valid for `--set`, avoiding those that are `taken`."""
     chosen: dict[str, None] = {}
     for wanted in names:
         stem = wanted.strip()

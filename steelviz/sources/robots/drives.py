@@ -21,7 +21,7 @@ Floats = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Drives:
-    """One entry for each DOF."""
+    """The gains, targets, bounds and applied forces of the drives, with one entry for each DOF."""
 
     ke: Floats
     kd: Floats
@@ -41,7 +41,10 @@ class Drives:
 def combine(
     inputs: Sequence[tuple[Actuator, float]], ranges: Mapping[int, Range], q: Floats, qd: Floats
 ) -> Drives:
-    """`inputs` pairs each actuator with its u. `ranges` bound all that acts on a DOF."""
+    """Combine actuators into one drive and one applied force for each DOF.
+
+    `inputs` pairs each actuator with its u. `ranges` bound all that acts on a DOF.
+    """
     ke, kd, pull, least, most = np.zeros((5, len(q)))
     for actuator, u in inputs:
         push, bounds = actuator.gain * u + actuator.bias, actuator.force_range

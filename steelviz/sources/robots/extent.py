@@ -1,4 +1,4 @@
-"""How large a model is where it starts, and whether that can be meant."""
+"""Measures a model's size at its start, and warns if that suggests a wrong unit."""
 
 from dataclasses import dataclass
 

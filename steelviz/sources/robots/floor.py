@@ -1,4 +1,4 @@
-"""Puts a floor under a model that has none, where it is in the way of nothing that was meant."""
+"""Adds a floor to a model that has none, at a height where it disturbs nothing."""
 
 import newton
 import numpy as np
@@ -46,7 +46,7 @@ def add_floor(
 
 
 def _height(builder: newton.ModelBuilder, extent: Extent) -> float:
-    """Just under a model that stands or can fall; out of the reach of one that hangs."""
+    """Return the floor's height: just under a model that stands or can fall, else out of reach."""
     lowest = min(extent.bodies[:, 0, 2].min(), extent.shapes[:, 0, 2].min(initial=0.0))
     is_fixed = welded_to(builder)[builder.shape_body] < 0
     foot = extent.shapes[is_fixed, 0, 2].min(initial=np.inf)
@@ -58,7 +58,10 @@ def _height(builder: newton.ModelBuilder, extent: Extent) -> float:
 
 
 def _lowest_reach(builder: newton.ModelBuilder, extent: Extent) -> float:
-    """As if every chain hung straight down, with each bounded slide at its end."""
+    """Return the lowest height that the model could reach.
+
+    It takes every chain to hang straight down, with each bounded slide at its end.
+    """
     travel = np.zeros(builder.joint_count)
     for dof in scalar_dofs(builder):
         ends = np.array(

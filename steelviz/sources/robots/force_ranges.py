@@ -6,7 +6,10 @@ from steelviz.sources.robots.skeleton import scalar_dofs
 
 
 def force_ranges(imported: Imported) -> dict[str, Range]:
-    """By the DOF's name, in N or N·m. A DOF with no actuator of the file's is left out."""
+    """Return each DOF's force range by its name, in N or N·m.
+
+    A DOF with no actuator from the file is left out.
+    """
     totals: dict[int, Range] = {}
     for actuator in imported.actuators:
         if actuator.is_ours or actuator.is_passive:

@@ -1,4 +1,4 @@
-"""Tells a robot file's format, and finds its reader. A format's libraries load only then."""
+"""Detects a robot file's format and finds its reader, whose libraries load only then."""
 
 import os
 import re
@@ -20,7 +20,7 @@ _TAG = re.compile(r"<([^\s<>/?!]+)")
 
 
 def format_of(path: Path) -> str:
-    """One of MJCF, URDF and USD. XML is told by its root element, whatever its name ends in."""
+    """Return "MJCF", "URDF" or "USD". An XML file is told by its root element, not its suffix."""
     suffix = path.suffix.lower()
     if not is_file(path):
         absent = f"there is no such file{nearest_file(path)}"

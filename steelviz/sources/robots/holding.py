@@ -16,7 +16,10 @@ _LAGS = (0.05, 0.3)  # s, the range of kd/kp
 
 
 def holding_servos(imported: Imported, extent: Extent, with_controls: bool) -> list[Actuator]:
-    """Where the file has motors, only their joints are held: the others are meant to be passive."""
+    """Make servos that hold the start pose, for the joints that have none.
+
+    Where the file has motors, only their joints are held: the others are meant to be passive.
+    """
     builder = imported.builder
     named = [actuator for actuator in imported.actuators if actuator.name]
     driven = {dof for actuator in named for dof in actuator.dofs}

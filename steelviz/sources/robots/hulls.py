@@ -62,7 +62,7 @@ def _scatter(mesh: trimesh.Trimesh) -> NDArray[np.float64]:
 def use_hulls(
     builder: newton.ModelBuilder, imported: Imported, known: dict[int, Hull], notes: Notes
 ) -> None:
-    """`known` keeps each hull by the hash of its mesh, for the next build."""
+    """Replace mesh colliders with their hulls. `known` caches each hull by its mesh's hash."""
     for shape in colliders(builder):
         if builder.shape_type[shape] != GeoType.MESH or shape in imported.exact_meshes:
             continue

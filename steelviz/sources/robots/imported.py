@@ -1,4 +1,4 @@
-"""What the reader of each format hands on."""
+"""The result that the reader of each format returns."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -26,7 +26,7 @@ class Keyframe:
 
 @dataclass(kw_only=True)
 class Imported:
-    """A file as it is written, in SI units, with its own names as labels and its meshes whole."""
+    """A robot as its file describes it, in SI units, with the file's names and whole meshes."""
 
     builder: newton.ModelBuilder
     notes: Notes
@@ -49,7 +49,7 @@ Reader = Callable[[bool], Imported]  # given whether the base is to be freed
 
 
 def empty_builder() -> newton.ModelBuilder:
-    """A builder that leaves inertias as they are: `masses` mends them, and says which."""
+    """Return a builder that leaves inertias as they are, so that `masses` can report its fixes."""
     builder = new_builder()
     builder.balance_inertia = False
     builder.inertia_absolute_tolerance = 1e-24
@@ -58,7 +58,7 @@ def empty_builder() -> newton.ModelBuilder:
 
 
 def undamped_builder() -> newton.ModelBuilder:
-    """For the formats in which a free body spins on for ever, where Steel would slow it."""
+    """Return a builder with no angular damping, for formats in which free bodies have none."""
     builder = empty_builder()
     builder.custom_attributes["steel:rigid_body_angular_damping"].default = 0.0
     return builder

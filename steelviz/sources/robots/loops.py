@@ -11,7 +11,10 @@ from steelviz.sources.robots.skeleton import closures, tree_joints
 
 
 def merge_tied_trees(builder: newton.ModelBuilder) -> None:
-    """An articulation is a range of joints, so the trees between two tied ones join them too."""
+    """Merge the articulations that a loop joint or a coupling ties together.
+
+    An articulation is a range of joints, so the trees between two tied ones are merged too.
+    """
     continues = np.zeros(builder.articulation_count, dtype=np.bool_)
     for first, second in np.sort(_ties(builder), axis=1):
         continues[first + 1 : second + 1] |= first >= 0
@@ -25,7 +28,7 @@ def merge_tied_trees(builder: newton.ModelBuilder) -> None:
 
 
 def _ties(builder: newton.ModelBuilder) -> NDArray[np.int64]:
-    """Pairs of articulations, with -1 for the world."""
+    """Return the pairs of articulations that are tied, with -1 for the world."""
     of_joint = np.append(builder.joint_articulation, -1)
     of_body = np.full(builder.body_count + 1, -1)
     for joint in tree_joints(builder):

@@ -1,4 +1,4 @@
-"""Mends the masses and inertias that no rigid body can have, and names each body."""
+"""Corrects the masses and inertias that no rigid body can have, and reports each change."""
 
 import newton
 import numpy as np
@@ -48,7 +48,10 @@ def mend_masses(builder: newton.ModelBuilder, notes: Notes) -> None:
 
 
 def _possible(inertia: NDArray[np.float64], mass: float) -> NDArray[np.float64] | None:
-    """With positive moments of which no one exceeds the sum of the others; None if it has them."""
+    """Return the nearest physically possible inertia, or None if this one is possible.
+
+    Its moments must be positive, and none may exceed the sum of the other two.
+    """
     moments, axes = np.linalg.eigh(inertia)
     if moments[2] <= 0.0:
         return np.eye(3) * mass * _TOKEN_RADIUS**2

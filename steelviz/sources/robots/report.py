@@ -10,7 +10,7 @@ _MOST_NAMES = 8
 
 
 class Kind(StrEnum):
-    """In the order of a report, the most pressing first."""
+    """The kinds of note in the order of a report, the most urgent first."""
 
     QUESTIONED = "questioned"
     LOST = "not carried over"
@@ -51,7 +51,7 @@ class Notes:
 
     @contextmanager
     def taking_warnings(self, source: str) -> Iterator[None]:
-        """Keep what a library warns of, which would otherwise scroll past in a terminal."""
+        """Turn a library's warnings into notes, since they would scroll past in a terminal."""
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("ignore")
             warnings.simplefilter("always", UserWarning)
@@ -61,7 +61,7 @@ class Notes:
 
 
 def as_lines(notes: Iterable[Note]) -> list[str]:
-    """For a terminal. A long list of names is cut, and `as_records` has all of it."""
+    """Format notes for a terminal. A long list of names is cut; `as_records` keeps it whole."""
     lines = []
     for note in notes:
         more = len(note.names) - _MOST_NAMES

@@ -1,4 +1,4 @@
-"""A robot's file, read once, and the scene that it makes."""
+"""Reads a robot's file once, and makes a scene of it."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -39,7 +39,10 @@ _SECONDS = 5.0
 
 
 class Robot:
-    """`values` are a run's settings. Each model that they ask for is made once."""
+    """A robot's file and the models built from it, one for each choice of import switches.
+
+    The `values` that its methods take are a run's settings.
+    """
 
     def __init__(self, path: Path, refit: Refit | None = None) -> None:
         """`refit` changes the robot as it is imported, as a policy does."""
@@ -48,7 +51,7 @@ class Robot:
         self._imported: dict[bool, Imported] = {}
         self._setups: dict[Switches, Setup] = {}
         self._hulls: dict[int, Hull] = {}
-        with self._blaming_the_file():
+        with self._as_file_errors():
             self._read = reader_of(path, self.format)
             self.as_written = self._import(free_base=False)
         self.files = tuple(dict.fromkeys([path.absolute(), *self.as_written.files]))
@@ -62,13 +65,13 @@ class Robot:
 
     @property
     def hulls(self) -> list[Hull]:
-        """Each mesh that a hull has stood for in some model, with that hull."""
+        """The convex hulls that have replaced a mesh in any model so far."""
         return list(self._hulls.values())
 
     def setup(self, values: Values) -> Setup:
         switches = Switches.of(values)
         if switches not in self._setups:
-            with self._blaming_the_file():
+            with self._as_file_errors():
                 imported = self._import(switches.free_base)
                 self._setups[switches] = set_up(imported, switches, self._hulls)
         return self._setups[switches]
@@ -109,8 +112,8 @@ class Robot:
         return [*controls.switches(imported), *of_actuators, *of_joints], driver
 
     @contextmanager
-    def _blaming_the_file(self) -> Iterator[None]:
-        """Importers raise errors of every type at what they can't read."""
+    def _as_file_errors(self) -> Iterator[None]:
+        """Turn any error of an importer into an `InputError` that names the file."""
         try:
             with np.errstate(all="ignore"):  # `check_model` tells of what is not finite
                 yield

@@ -17,7 +17,7 @@ Inputs = Mapping[int, tuple[Actuator, float]]  # each actuator with its u, by it
 
 
 def shared_dofs(actuators: Sequence[Actuator], ranges: Mapping[int, Range]) -> set[int]:
-    """The DOFs on which one bound cannot stand for all the limits."""
+    """Return the DOFs on which a drive's single bound cannot express all the force limits."""
     servos = [actuator for actuator in actuators if actuator.is_servo]
     counts = Counter(dof for servo in servos for dof in servo.dofs)
     limited = {dof for servo in servos if servo.force_range != UNBOUNDED for dof in servo.dofs}
@@ -25,7 +25,9 @@ def shared_dofs(actuators: Sequence[Actuator], ranges: Mapping[int, Range]) -> s
 
 
 def _sprung_dofs(actuators: Sequence[Actuator], ranges: Mapping[int, Range]) -> set[int]:
-    """A joint's range bounds its actuators, and not the tendons' springs that pull on it too."""
+    """Return the DOFs that have both a force range and a tendon's spring, which it must not
+    bound.
+    """
     return {dof for spring in actuators if spring.is_passive for dof in spring.dofs} & set(ranges)
 
 

@@ -15,7 +15,10 @@ _RANGES = ("force_range", "control_range")
 
 
 def actuators_as_data(imported: Imported) -> dict[str, Any]:
-    """Joints go by name. An actuator that needs more than one drive is only named."""
+    """Return the actuators as JSON data, with joints by name.
+
+    Of an actuator that needs more than one plain drive, only the name is kept.
+    """
     names = {dof.index: dof.name for dof in scalar_dofs(imported.builder)}
     shared = shared_dofs(imported.actuators, imported.force_ranges)
     simple, others = [], []
@@ -60,7 +63,7 @@ def _actuator(data: Mapping[str, Any], dofs: Mapping[str, Dof]) -> Actuator:
 
 
 def _as_text(bounds: Range) -> list[str]:
-    """JSON has no infinity."""
+    """Write a range as strings, since JSON has no infinity."""
     return [repr(float(bound)) for bound in bounds]
 
 

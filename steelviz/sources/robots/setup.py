@@ -1,4 +1,4 @@
-"""An imported model under one choice of switches: ready to build, and with its report."""
+"""Prepares an imported model under one choice of switches, and completes its report."""
 
 import math
 from dataclasses import dataclass, replace
@@ -45,7 +45,10 @@ class Setup:
     report: tuple[Note, ...]
 
     def gap(self, dt: float) -> float:
-        """For each shape. Two of them span one step's travel, so a hit is seen before it lands."""
+        """Return each shape's contact gap.
+
+        Two gaps span a step's travel, so a hit is seen in time.
+        """
         return max(0.5 * self.speed * dt, _LEAST_GAP * self.size) + 0.5 * self.pair_margin
 
 
@@ -139,7 +142,7 @@ def _started(imported: Imported, keyframe: Keyframe, dofs: dict[int, Dof]) -> li
 
 
 def _fit_drives(setup: Setup, switches: Switches) -> None:
-    """The model gets the gains, so that an edit of it starts from them. A run gives the targets."""
+    """Write the drives' gains into the model, so that edits start from them. A run sets targets."""
     builder, rest = setup.builder, np.zeros(setup.builder.joint_dof_count)
     inputs = [(a, a.start) for a in setup.actuators if switches.hold_pose or not a.is_ours]
     drives = combine(inputs, setup.imported.force_ranges, rest, rest)
@@ -164,7 +167,9 @@ def _note_drives(
 def _question_start(
     builder: newton.ModelBuilder, extent: Extent, dofs: list[Dof], notes: Notes
 ) -> None:
-    """Rigid rows mend at once what is amiss at the start, with a jolt."""
+    """Report joints that start outside their limits and loops that start open, which cause a
+    jolt.
+    """
     for dof in dofs:
         start = builder.joint_q[dof.coord]
         limits = builder.joint_limit_lower[dof.index], builder.joint_limit_upper[dof.index]
@@ -179,7 +184,7 @@ def _question_start(
 
 
 def _top_speed(builder: newton.ModelBuilder, extent: Extent) -> float:
-    """That of the fastest start, after a fall from the top of the model to its bottom."""
+    """Estimate the top speed: the fastest start, plus a fall through the model's whole height."""
     heights = np.concatenate([extent.bodies[..., 2], extent.shapes[..., 2], [[0.0, 0.0]]])
     fall = 2.0 * np.linalg.norm(builder.gravity) * np.ptp(heights)
     thrown = max(

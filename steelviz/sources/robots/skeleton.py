@@ -44,7 +44,7 @@ def transform(pose: Pose) -> wp.transform:
 
 
 def tree_joints(builder: newton.ModelBuilder) -> list[int]:
-    """All but the closures, each after its parent's."""
+    """Return all joints but the loop closures, each after its parent's."""
     return [joint for joint, tree in enumerate(builder.joint_articulation) if tree >= 0]
 
 
@@ -78,7 +78,7 @@ def welded_to(builder: newton.ModelBuilder) -> NDArray[np.int64]:
 
 
 def subtrees(builder: newton.ModelBuilder) -> list[list[int]]:
-    """For each body, itself and all that it carries."""
+    """Return, for each body, a list of itself and all its descendants."""
     carried = [[body] for body in range(builder.body_count)]
     for joint in reversed(tree_joints(builder)):
         if builder.joint_parent[joint] >= 0:
@@ -87,7 +87,7 @@ def subtrees(builder: newton.ModelBuilder) -> list[list[int]]:
 
 
 def start_poses(builder: newton.ModelBuilder) -> list[Pose]:
-    """Of each body at the builder's `joint_q`, and last of the world."""
+    """Return each body's pose at the builder's `joint_q`, and last the world's."""
     poses = [*(Pose.of(pose) for pose in builder.body_q), WORLD]
     for joint in tree_joints(builder):
         anchor = poses[builder.joint_parent[joint]] * Pose.of(builder.joint_X_p[joint])
@@ -118,13 +118,16 @@ def colliders(builder: newton.ModelBuilder) -> list[int]:
 
 
 def owner(builder: newton.ModelBuilder, shape: int) -> str:
-    """The name to report a shape by."""
+    """Return the label under which to report a shape: its body's, or its own if it is static."""
     body = builder.shape_body[shape]
     return str(builder.body_label[body] if body >= 0 else builder.shape_label[shape])
 
 
 def shape_bounds(builder: newton.ModelBuilder, poses: Sequence[Pose]) -> NDArray[np.float64]:
-    """(shapes, 2, 3): the least and greatest corner of each, in the world. A plane is a point."""
+    """Return each shape's bounding box in the world, as (shapes, 2, 3).
+
+    A plane counts as a point.
+    """
     bounds = np.empty((builder.shape_count, 2, 3))
     for shape, body in enumerate(builder.shape_body):
         pose = poses[body] * Pose.of(builder.shape_transform[shape])

@@ -26,6 +26,6 @@ def read_text(path: Path) -> str:
 
 
 def as_plain_utf8(path: Path) -> bytes | None:
-    """For the libraries that read nothing else. None where the file already is just that."""
+    """Return a file's text as plain UTF-8, for libraries that need it, or None if it already is."""
     plain = read_text(path).encode()
     return None if plain == read_whole(path) else plain

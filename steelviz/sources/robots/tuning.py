@@ -1,4 +1,4 @@
-"""The solver's settings that suit a model. They hold for every choice of switches."""
+"""Chooses solver settings that suit a model, under every choice of import switches."""
 
 import numpy as np
 from newton import BodyFlags, JointType, ShapeFrictionMode
@@ -46,7 +46,7 @@ def settings_for(imported: Imported) -> dict[str, Value]:
 
 
 def _may_grasp(imported: Imported) -> bool:
-    """Whether the model has actuators, and a loose thing that has none."""
+    """Whether the model has actuators, and a free rigid object that it could grasp."""
     builder = imported.builder
     heads, carried = welded_to(builder), subtrees(builder)
     return any(actuator.dofs for actuator in imported.actuators) and any(

@@ -43,7 +43,7 @@ def upright_at(position: ArrayLike, up_axis: int) -> Pose:
 
 
 def solid(kind: str, pose: Pose, size: float, taken: Collection[str], device: wp.Device) -> Piece:
-    """Its centre is at the pose. A capsule is half as wide as it is high."""
+    """Make a solid with its centre at the pose. A capsule is half as wide as it is high."""
     if kind not in SOLIDS:
         hint = suggest(kind, SOLIDS) or f"; there are {', '.join(SOLIDS)}"
         raise InputError(f"there is no solid {kind!r}{hint}")
@@ -70,7 +70,7 @@ def solid(kind: str, pose: Pose, size: float, taken: Collection[str], device: wp
 
 
 def robot(path: Path, pose: Pose, taken: Collection[str], device: wp.Device) -> Piece:
-    """It is raised until nothing of it is below the pose. Servos hold what has no drive."""
+    """Load a robot, raised until nothing of it is below the pose. Servos hold undriven joints."""
     scene = robot_scene(path)
     controls = [replace(c, default=_AS_ADDED.get(c.name, c.default)) for c in scene.controls]
     builder = scene.build({control.name: control.default for control in controls})

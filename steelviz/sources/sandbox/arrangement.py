@@ -1,4 +1,4 @@
-"""Pieces, less what has been deleted, in so many copies; and the one scene that they make."""
+"""Describes what a sandbox holds (pieces, deleted bodies, copies), and makes one scene of it."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -44,11 +44,14 @@ class Arrangement:
         return len(self.pieces) == 1 and not self.deleted and self.copies == self.opened_copies
 
     def sheet(self, values: Values) -> PartArrays:
-        """Of one copy."""
+        """Return the model arrays of one copy."""
         return joined([piece.sheet(values, self.deleted) for piece in self.pieces])
 
     def scene(self) -> tuple[Scene, Variant]:
-        """It keeps the type of the first piece's, so that a robot or a saved run stays one."""
+        """Return the arrangement's scene and variant.
+
+        The scene keeps the type of the first piece's, so that a robot or a saved run stays one.
+        """
         scene, variant = self.pieces[0].scene, self.pieces[0].variant
         if self.is_as_opened:
             return scene, variant
@@ -115,7 +118,7 @@ class ArrangementBuilder:
 
     def __init__(self, arrangement: Arrangement) -> None:
         self._arrangement = arrangement
-        self._casts: dict[
+        self._controllers: dict[
             tuple[object, ...], PieceControllers
         ] = {}  # by the controls that shape the model
         controls = (control for piece in arrangement.pieces for control in piece.controls)
@@ -128,25 +131,29 @@ class ArrangementBuilder:
         return Replicator(self._arrangement.sheet(values), self._arrangement.copies)
 
     def on_frame(self, stage: Stage) -> None:
-        for piece, per_world in self._cast(stage).acting.items():
+        for piece, per_world in self._controllers_for(stage).acting.items():
             if piece.scene.on_frame:
                 per_world.control(piece.scene.on_frame, stage)
 
     def on_step(self, stage: Stage) -> None:
-        for piece, per_world in self._cast(stage).acting.items():
+        for piece, per_world in self._controllers_for(stage).acting.items():
             if piece.scene.on_step:
                 per_world.control(piece.scene.on_step, stage)
 
     def measure(self, metric: Metric, view: View) -> NDArray[np.float64]:
-        return self._cast(view).measuring.measure(metric, view)
+        return self._controllers_for(view).measuring.measure(metric, view)
 
     def first_per_world(self) -> PerWorldController:
-        """A simulation's first frame has made it."""
-        return next(iter(self._casts.values())).acting[self._arrangement.pieces[0]]
+        """Return the first piece's controller, which exists once a simulation has had its first
+        frame.
+        """
+        return next(iter(self._controllers.values())).acting[self._arrangement.pieces[0]]
 
-    def _cast(self, view: View) -> PieceControllers:
+    def _controllers_for(self, view: View) -> PieceControllers:
         form = tuple(view.values[name] for name in self._shaping)
-        if form not in self._casts:
+        if form not in self._controllers:
             assert isinstance(view, RunStage)
-            self._casts = {form: PieceControllers(self._arrangement, view.geometry, view.values)}
-        return self._casts[form]
+            self._controllers = {
+                form: PieceControllers(self._arrangement, view.geometry, view.values)
+            }
+        return self._controllers[form]

@@ -14,7 +14,7 @@ from steelviz.sources.sandbox.pieces import Piece
 
 @dataclass(frozen=True)
 class Additions:
-    """What the sandbox has made of a scene. It holds nothing of the scene itself."""
+    """The sandbox's changes to a scene. It holds nothing of the scene itself."""
 
     pieces: tuple[Piece, ...] = ()
     deleted: frozenset[str] = frozenset()

@@ -10,7 +10,10 @@ from steelviz.sources.sandbox.per_world import PerWorldController
 
 
 class CopiedInputs(RecordedInputs):
-    """The recording is of so many `copies`. Further ones get those of the first."""
+    """Maps recorded inputs onto a sandbox's model.
+
+    The recording has `copies` worlds. Further ones get the inputs of the first.
+    """
 
     def __init__(
         self, inputs: RecordedInputs, per_world: Callable[[], PerWorldController], copies: int
@@ -23,7 +26,7 @@ class CopiedInputs(RecordedInputs):
         return self._inputs.end
 
     def before(self, start: float, end: float, holds: Holds | None = None) -> Iterator[Mutation]:
-        """With other bodies, a run is never in a recorded state."""
+        """Yield the inputs before a step. With other bodies, a run is never in a recorded state."""
         return self._translated(self._inputs.before(start, end))
 
     def after(self, end: float) -> Iterator[Mutation]:

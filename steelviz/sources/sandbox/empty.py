@@ -1,4 +1,4 @@
-"""A world with nothing but the ground. It is a source, and not a lesson of the gallery."""
+"""A world with nothing but the ground. It can be opened, but is not in the gallery."""
 
 import newton
 

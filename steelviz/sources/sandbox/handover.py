@@ -1,4 +1,4 @@
-"""Builds the model of another arrangement, and hands it the state that the run has."""
+"""Builds the model of a new arrangement, and carries the run's state over to it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ _MOVES_BODIES = ("joint_q", "body_q", "body_flags")  # edits of these are not to
 
 @dataclass(frozen=True, eq=False)
 class SandboxState:
-    """A sandbox at one moment: all that it takes to bring back what is deleted afterwards."""
+    """A snapshot of a sandbox, from which bodies that are deleted later can be brought back."""
 
     arrangement: Arrangement
     settings: Settings
@@ -116,7 +116,9 @@ def _take_state(
 
 
 def _edit_again(simulation: Simulation, edits: Settings) -> None:
-    """New copies have taken the first one's numbers, where each may have to have its own."""
+    """Apply the edits again, since new copies took the first one's values and may need their
+    own.
+    """
     names = (n for n in edits if not is_filter(n) and field_of(n).array not in _MOVES_BODIES)
     editor = simulation.editor
     simulation.engine.notify(editor.make(editor.plan({}, {name: edits[name] for name in names})))

@@ -17,7 +17,7 @@ Memory = dict[str, Any]
 
 
 def memory_key(piece: Piece) -> str:
-    """Under it, a run's memory holds the piece's: one for all copies, or one for each."""
+    """Return the key of a piece's memories in the run's: one for all copies, or one for each."""
     return f"piece {piece.prefix}"
 
 
@@ -44,5 +44,5 @@ class PerWorldController(Copies):
 
 
 def _of_copy(memories: Sequence[Memory], copy: int) -> Memory:
-    """One that has none of its own takes after the first."""
+    """Return a copy's memory, or the first copy's if it has none of its own."""
     return memories[copy if copy < len(memories) else 0]

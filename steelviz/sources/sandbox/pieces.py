@@ -51,7 +51,10 @@ class Piece:
         return {c.name: of_all.get(self.prefix + c.name, c.default) for c in self.scene.controls}
 
     def built(self, of_all: Values) -> ReferenceModel:
-        """Of a saved run that holds copies, only the first."""
+        """Return the piece's own model.
+
+        Of a saved run that holds copies, only the first is taken.
+        """
         values = self.values(of_all)
         if not self._last or self._last[0][0] != values:
             built = ReferenceModel.of_model(build(self.scene, self.variant, values, self.device))
@@ -59,7 +62,10 @@ class Piece:
         return self._last[0][1]
 
     def sheet(self, of_all: Values, deleted: Collection[str]) -> PartArrays:
-        """As it stands in the sandbox. What is added brings no ground of its own."""
+        """Return the piece's arrays as placed in the sandbox.
+
+        An added piece loses its ground plane.
+        """
         built = self.built(of_all)
         bodies, shapes = built.geometry.bodies, built.geometry.shapes
         kept = np.array([self.prefix + label not in deleted for label in bodies.label], np.bool_)

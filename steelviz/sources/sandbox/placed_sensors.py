@@ -8,7 +8,7 @@ from steelviz_scenes.sensor import Parts, Sensor, Site
 
 
 def placed(sensor: Sensor, prefix: str, pose: Pose, ground: Collection[str]) -> Sensor:
-    """Give it the sandbox's labels and place. The sandbox's static shapes stand in for `ground`."""
+    """Give a sensor the sandbox's labels and place. Its static shapes replace those in `ground`."""
 
     def label(own: str | None) -> str | None:
         return None if own is None else prefix + own

@@ -20,7 +20,10 @@ _AMPLE = 512  # contacts or rows in a world
 def capacities(
     old: Simulation, options: Mapping[str, Option], sheet: PartArrays, copies: int
 ) -> dict[str, Value]:
-    """The buffers for so many copies of the sheet, after `old`. None sizes itself, and stays."""
+    """Return the capacities for so many copies of a model, given those of `old`.
+
+    A capacity that is None sizes itself, and is left alone.
+    """
     solid = np.count_nonzero(sheet.arrays["shape_flags"] & int(newton.ShapeFlags.COLLIDE_SHAPES))
     contacts = 32 + (16 if copies <= _MANY else 4) * int(solid)
     needs = {
@@ -46,7 +49,9 @@ def capacities(
 
 
 def suiting(settings: Settings, robot: Settings) -> dict[str, Value]:
-    """What a robot's own scene switches on, and its step and iterations where they are finer."""
+    """Return the settings that an added robot needs: its switches, and a finer step or more
+    sweeps.
+    """
     wanted: dict[str, Value] = {
         name: True for name, on in robot.items() if name.startswith("enable_") and on is True
     }

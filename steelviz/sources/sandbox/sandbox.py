@@ -1,4 +1,4 @@
-"""All that changes which bodies a run has, and how many worlds."""
+"""The sandbox, which changes which bodies and how many worlds a run has."""
 
 import os
 from dataclasses import replace
@@ -46,7 +46,10 @@ class Sandbox:
         return piece.variant.label
 
     def add_robot(self, path: str | os.PathLike[str], position: ArrayLike = (0, 0, 0)) -> str:
-        """Returns the label of its first body. Its labels and controls begin with `NAME/`."""
+        """Add a robot from its file, and return the label of its first body.
+
+        Its labels and controls begin with `NAME/`.
+        """
         pose = additions.upright_at(position, self.run.geometry.up_axis)
         piece = additions.robot(Path(path), pose, self._taken(), self.run.spec.device)
         wanted = room.suiting(self.run.settings, piece.scene.settings)
@@ -87,7 +90,7 @@ class Sandbox:
         run.set(name, text)
 
     def copy(self, worlds: int) -> None:
-        """Have so many copies. New ones go on from the state of the first."""
+        """Set the number of copies. New ones go on from the state of the first."""
         with refusals():
             COPIES.check(worlds)
         if worlds != (arrangement := self._arrangement()).copies:
@@ -98,19 +101,21 @@ class Sandbox:
         self.run.set(RANDOM + name, str(Draw(low, high, seed)))
 
     def spread(self, quantity: str) -> Spread:
-        """Of a metric, of "residual", or of a body's quantity, such as "box 1:speed"."""
+        """Return each world's values of a metric, "residual", or a quantity such as "box
+        1:speed".
+        """
         return spread_of(self.run, quantity)
 
     def seek(self, step: int) -> None:
-        """As `Run.seek`."""
+        """Go to a past step, as `Run.seek` does."""
         self.run.seek(step)
 
     def mark(self) -> SandboxState:
-        """What `restore` takes."""
+        """Return a snapshot of the sandbox, for `restore`."""
         return SandboxState.of(Arrangement.of(self.run), self.run.simulation)
 
     def restore(self, mark: SandboxState) -> None:
-        """Have the bodies, worlds and settings of that moment again. Time goes on."""
+        """Bring back the bodies, worlds and settings of a snapshot. Time does not go back."""
         text, now = "brought back an arrangement", Arrangement.of(self.run)
         changes = differences(self.run.settings, mark.settings)
         self.run.rebuild(Rearrangement(text, now, mark.arrangement, changes, earlier=mark))

@@ -22,7 +22,7 @@ def missing_from(
     observed: Iterable[str],
     files: Iterable[Path],
 ) -> list[str]:
-    """The names of all that this solver is asked for, and that only ours has."""
+    """Return the names of what the script asks of Newton's solver, and only ours has."""
     arrays = {name for name in kind.lacks if _is_set(model, name)}
     arrays.update(kind.lacks.keys() & _attributes_in(files))  # it may set them at a later step
     arrays.update(_EDITS.get(name.rpartition(":")[2], "") for name in settings if is_edit(name))

@@ -1,4 +1,4 @@
-"""What a script takes to be its process: arguments, import paths, modules and Newton's classes."""
+"""Gives a script its own arguments, import paths, modules and versions of Newton's classes."""
 
 import os
 import sys
@@ -19,7 +19,10 @@ _plotters: set[object] = set()  # the programs for which it is set
 
 @contextmanager
 def plots_in_files(program: object) -> Iterator[None]:
-    """A plot's window needs the main thread. Programs can overlap, so the last one clears up."""
+    """Make Matplotlib draw without a window, which would need the main thread.
+
+    Programs can overlap, so the last one to end undoes that.
+    """
     if _plotters or _BACKEND not in os.environ:
         _plotters.add(program)
         os.environ.setdefault(_BACKEND, "agg")
@@ -32,9 +35,10 @@ def plots_in_files(program: object) -> Iterator[None]:
 
 
 class ScriptEnvironment:
-    """The script's and the host's change places at each turn, so neither sees the other's.
+    """Swaps the process's global state between a script's and the host's at each turn.
 
-    So a script can stay open while the next one loads, and its own modules are read anew each time.
+    Neither sees the other's. So a script can stay open while the next one loads, and its own
+    modules are read anew each time.
     """
 
     def __init__(
@@ -55,7 +59,7 @@ class ScriptEnvironment:
 
     @property
     def files(self) -> list[Path]:
-        """The script's, and those of the modules beside it that it has imported."""
+        """The script's file, and those of the modules beside it that it has imported."""
         names = (vars(module).get("__file__") for module in self._modules.values())
         return [Path(name) for name in names if name]
 

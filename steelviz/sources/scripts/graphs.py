@@ -1,7 +1,7 @@
-"""A graph runs no Python, so a script's capture is cut in two at each call of its solver.
+"""Splits a script's captured graph at each call of its solver, since a graph runs no Python.
 
 A launch then takes the pieces and the calls in turn. The script's other Python runs once, during
-the capture, as it does alone.
+the capture, as it does without steelviz.
 """
 
 from collections.abc import Callable, Iterator
@@ -27,7 +27,10 @@ _CANNOT_CUT = (
 
 @dataclass(frozen=True)
 class CutGraph:
-    """It is no `wp.Graph`, so that any use but a launch fails, rather than leave steps out."""
+    """A captured graph in pieces, with a Python call between each two.
+
+    It is not a `wp.Graph`, so that any use but a launch fails, rather than leave steps out.
+    """
 
     pieces: tuple[wp.Graph, ...]
     calls: tuple[Call, ...]  # one between each two pieces
@@ -54,7 +57,7 @@ class Graphs:
         }
 
     def defer(self, call: Call, device: wp.Device) -> None:
-        """Make the call at this place of each launch of what is being captured."""
+        """Split the present capture here, so that each launch makes this call at this point."""
         if self._begin_again is None:
             raise RefusalError(_CANNOT_CUT)
         self._pieces.append(capture_end(device, self._stream))

@@ -1,4 +1,4 @@
-"""A script's models: what its builders gain, a run's own copy, and the search for edits."""
+"""Patches a script's model builders, copies its models, and detects its edits of them."""
 
 import copy
 from collections.abc import Callable, Iterator
@@ -44,7 +44,7 @@ def _with_gravity_switch(add: Callable[..., int]) -> Callable[..., int]:
 
 
 def _with_attributes(finalize: Callable[..., newton.Model]) -> Callable[..., newton.Model]:
-    """The model gets all that a scene's has."""
+    """Wrap `finalize` so that the model gets the arrays that a scene's model has."""
 
     @wraps(finalize)
     def finalizing(builder: Any, *arguments: Any, **keywords: Any) -> newton.Model:
@@ -54,7 +54,7 @@ def _with_attributes(finalize: Callable[..., newton.Model]) -> Callable[..., new
 
 
 def copy_of(model: newton.Model) -> newton.Model:
-    """A `Model` cannot be deep-copied. The copy shares its meshes, and all that is not physical."""
+    """Copy a model's physical arrays, and share the rest. A `Model` cannot be deep-copied."""
     twin = copy.copy(model)
     for space in ("steel", "mujoco"):
         setattr(twin, space, copy.copy(getattr(model, space)))
@@ -64,9 +64,9 @@ def copy_of(model: newton.Model) -> newton.Model:
 
 
 class ModelWatch:
-    """Finds edits by comparison, since a script makes them behind the solver's back.
+    """Detects a script's edits of its model by comparing arrays, since nothing announces them.
 
-    What a model is made of, such as its joints' types, cannot change in a run.
+    Structural arrays, such as the joints' types, cannot change in a run and are not watched.
     """
 
     def __init__(self, model: newton.Model) -> None:
@@ -78,14 +78,14 @@ class ModelWatch:
         self._known = {name: fetch(getattr(owner, key)) for name, owner, key in self._arrays}
 
     def edits(self) -> Iterator[Edit]:
-        """Those since it was last asked."""
+        """Yield the edits since the last call."""
         for name, owner, key in self._arrays:
             if change := changed_part(self._known, name, getattr(owner, key)):
                 yield Edit(*change)
 
 
 def changed_part(known: dict[str, NDArray[Any]], name: str, array: wp.array) -> Write | None:
-    """What differs from the known array of that name, which is then brought up to date."""
+    """Return how an array differs from `known[name]`, if it does, and update `known`."""
     old, new = known[name], host_view(array)
     if new.tobytes() == old.tobytes():
         return None

@@ -16,7 +16,7 @@ def is_python(source: str) -> bool:
 
 
 def is_script(source: str) -> bool:
-    """It is told from the text, since running a script has its effects."""
+    """Whether a source is a script and not a scene file. It reads the text, and runs nothing."""
     if not is_python(source):
         return False
     text = read_whole(source)
@@ -29,7 +29,7 @@ def is_script(source: str) -> bool:
 
 
 def file_scene(path: Path, device: str | None = None) -> Scene:
-    """The file and the modules beside it are read anew on every call."""
+    """Load a file's `SCENE`. The file and the modules beside it are read anew on every call."""
     program = ScriptThread(path, (), "__scene__", {}, find_device(device))
     program.resume(lambda _: None)
     assert program.ending is not None

@@ -53,15 +53,16 @@ class _Grace(NamedTuple):
     since: float  # s
 
 
-class _EnoughError(Exception):
+class _StopScriptError(Exception):
     """The script is to be ended, and its runs kept. The message says when, and why."""
 
 
 class Script:
-    """It runs only within `proceed`, and waits in a `step` until a run has taken that step.
+    """Runs a user's script, and gives each solver that it steps a run.
 
-    With no `engine`, each solver is the one that the script imports.
-    `settings` are texts as typed. Solvers that are not among `variants` are stepped out of sight.
+    The script runs only within `proceed`, and waits in a `step` until a run has taken that step.
+    With no `engine`, each solver is the one that the script imports. `settings` are texts as typed.
+    Solvers that are not among `variants` are stepped, but not shown.
     """
 
     def __init__(
@@ -101,7 +102,7 @@ class Script:
 
     @property
     def due(self) -> Run | None:
-        """The run that it waits for."""
+        """The run whose next step the script is waiting for."""
         return None if self._waiting is None else self._waiting.run
 
     @property
@@ -118,13 +119,15 @@ class Script:
             self._refuse()
 
     def proceed(self) -> None:
-        """Answer the step that it waits in, and let it run up to the next that a variant takes."""
+        """Let the script return from its `step`, and run until a shown variant has a step to
+        take.
+        """
         patience = partial(self._check_patience, time.monotonic())
         try:
             while (run := self._resume(patience)) is not None and run not in self.runs:
                 _step_unseen(run)
                 patience(0.0)
-        except _EnoughError as enough:
+        except _StopScriptError as enough:
             self._end()
             self.program.ending = Ending(f"{self.program.path.name} was stopped {enough}")
             return
@@ -138,10 +141,10 @@ class Script:
     def play(
         self, step: Callable[[Run], bool] | None = None, to_its_end: bool = False
     ) -> list[Run]:
-        """Run it to its end, or until `step`, which takes one step of a run, returns False.
+        """Run the script to its end, or until `step`, which takes one step of a run, returns False.
 
-        A variant that is over in that way, or is not finite, goes on out of sight for the sake
-        of the others. `to_its_end` says that `step` sets no end, so the script's viewer must.
+        A variant that ends in that way, or is not finite, goes on hidden so that the script can
+        reach the others. `to_its_end` says that `step` sets no end, so the script's viewer must.
         """
         over: set[Run] = set()
         if step is None or to_its_end:
@@ -174,7 +177,7 @@ class Script:
         self._latest = new if self._latest is old else self._latest
 
     def close(self) -> None:
-        """End the script, and let go of its runs."""
+        """End the script, and release its runs."""
         self._end()
         for part in self._parts:
             part.retire()
@@ -200,7 +203,7 @@ class Script:
             return
         run, since = self._grace
         if run.time - since > _GRACE_SIMULATED or waited > _GRACE_CLOCK:
-            raise _EnoughError(
+            raise _StopScriptError(
                 f"at {run.time:.4g} s of {run.label!r}, with no further solver in sight. "
                 f"If it has one, --variant {self._count} waits for it"
             )
@@ -213,7 +216,7 @@ class Script:
                 stepped.log(name, value)
         part: SolverRecorder | None = self._waiting
         if part is not None and part.run is None:
-            self._cast(part)
+            self._start_run(part)
         return self.due
 
     def _replace(self, old: Run, new: Run) -> None:
@@ -229,13 +232,13 @@ class Script:
         _step_unseen(hidden_run)
         self.proceed()
 
-    def _cast(self, part: SolverRecorder) -> None:
-        """Give a solver that takes its first step a run."""
+    def _start_run(self, part: SolverRecorder) -> None:
+        """Create the run of a solver that takes its first step."""
         index, path = self._count, self.program.path
         is_shown = self._variants is None or index in self._variants
         if len(self.runs) + is_shown > limits.RUNS:
             self.skipped_solver = index
-            raise _EnoughError(f"at solver {index}: the limit is {limits.RUNS} variants")
+            raise _StopScriptError(f"at solver {index}: the limit is {limits.RUNS} variants")
         stated = ", ".join(f"{name}={value}" for name, value in part.stated.items())
         scene = ScriptScene(
             id=path.name,
@@ -268,7 +271,9 @@ class Script:
     def _new_run(
         self, part: SolverRecorder, scene: ScriptScene, settings: Settings, budget: int
     ) -> Run:
-        """On the engine that the user chose, else on the imported one if that can do the job."""
+        """Create a run on the user's engine, or else on the imported one if that has all it
+        needs.
+        """
         new = partial(
             Run, variant=0, settings=settings, device=part.model.device.alias, budget=budget
         )
@@ -304,7 +309,9 @@ def _steel(kind: EngineKind) -> SteelKind:
 
 
 def _step_unseen(run: Run) -> None:
-    """Past a state that is not finite too, as the script would go alone."""
+    """Take a hidden run's pending steps, even past a state that is not finite, as the script
+    would.
+    """
     while run.steps_left:
         if run.stopped is not None and run.stopped.body is None:
             raise InputError(

@@ -28,7 +28,7 @@ _set_handler = signal.signal
 
 
 class RefusalError(RuntimeError):
-    """The program asks for what cannot be done here. If it ends the program, one line says so."""
+    """The script asks for what steelviz cannot do. If uncaught, it is reported in one line."""
 
 
 class Ending(NamedTuple):
@@ -49,7 +49,9 @@ class _Closed(BaseException):
 
 
 class ScriptThread:
-    """Taking turns leaves one caller of Warp at a time."""
+    """Runs a Python file on its own thread, in turns with the host, so only one calls Warp at a
+    time.
+    """
 
     def __init__(
         self, path: Path, arguments: Sequence[str], name: str, slots: Slots, device: wp.Device
@@ -84,7 +86,7 @@ class ScriptThread:
             self.surroundings.leave()
 
     def pause(self) -> None:
-        """For the program's thread: give the host its turn, and wait for the next."""
+        """Give the host its turn, and wait for the next one. Call it on the program's thread."""
         self._to_host.put(None)  # once closed, it waits for ever: it has caught `_Closed`
         self._to_program.get()
         if self._closed:
@@ -124,7 +126,9 @@ class ScriptThread:
         return True
 
     def _interrupt(self) -> None:
-        """It takes effect at the next line of Python, so not within a compile or a sleep."""
+        """Raise `_Closed` in the program at its next line of Python, so not in a compile or a
+        sleep.
+        """
         thread = ctypes.c_ulong(self._thread.ident or 0)
         ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(_Closed))
         self._has_yielded(_GRACE)
@@ -171,7 +175,7 @@ def _end_captures() -> None:
 
 
 def _set_handler_if_possible(number: int, handler: Any) -> Any:
-    """Python lets only the main thread handle signals. A script that asks is not to fail for it."""
+    """Replace `signal.signal`, and ignore a call off the main thread, where Python would raise."""
     if threading.current_thread() is threading.main_thread():
         return _set_handler(number, handler)
     return signal.getsignal(number)

@@ -56,7 +56,7 @@ class SolverRecorder:
 
     @property
     def solver(self) -> Any:
-        """The real one, for the script's questions."""
+        """The real solver, which answers the script's queries."""
         if self.run is None:
             return self._unstepped
         engine = self.run.simulation.engine
@@ -74,7 +74,9 @@ class SolverRecorder:
 
     @contextmanager
     def options_of_graph(self, at_capture: Settings | None) -> Iterator[None]:
-        """Go back for a step to the values that a graph keeps, whatever has been set since."""
+        """Use for one step the option values that a graph was captured with, despite later
+        changes.
+        """
         kept = {
             name: at_capture[name]
             for name, option in self.kind.options.items()
@@ -88,11 +90,16 @@ class SolverRecorder:
             self.set(**present)
 
     def note(self, mutation: Mutation) -> None:
-        """The edits so far come ahead of it, for a notification tells only of those."""
+        """Record a mutation after the model's edits so far, since a notification covers only
+        those.
+        """
         self._mutations += [*self._watch.edits(), mutation]
 
     def note_reset(self, state: newton.State, worlds: NDArray[np.bool_] | None) -> None:
-        """Newton's sleeping reads the state at a reset, so that is kept too."""
+        """Record a reset.
+
+        With sleeping on, the state is kept too, since Newton's solver reads it.
+        """
         if self.settings["enable_sleeping"] and state is not None:
             self._state_at_reset = {name: fetch(getattr(state, name)) for name in STATE}
         whole = [ResetWorlds(np.ones(self.model.world_count + 1, dtype=np.bool_))]
@@ -150,7 +157,7 @@ class SolverRecorder:
     def answer(
         self, state_in: newton.State, state: newton.State, observables: Any, overflow: wp.array
     ) -> None:
-        """Hand the script the run as it stands now, with whatever the user has done to it."""
+        """Copy the run's present state to the script, with whatever the user has done to it."""
         assert self.run is not None
         simulation = self.run.simulation
         self._handed = simulation.store.read_state()
@@ -168,7 +175,9 @@ class SolverRecorder:
                 array[:count].assign(values[:count])
 
     def retire(self) -> None:
-        """What the script has left behind may live on, and is not to keep a history alive."""
+        """Drop the run and the inputs, so that a solver which outlives its script keeps no
+        history.
+        """
         self.run = None
         del self.inputs
 

@@ -38,11 +38,13 @@ class Host(Protocol):
     def graphs(self) -> Graphs: ...
 
     def wait_for(self, part: SolverRecorder) -> None:
-        """Return once the part's run has taken its last step input."""
+        """Return once the recorder's run has taken its last step input."""
 
 
 class SolverSteel(SolverBase):  # type: ignore[misc]
-    """It has the interface that Newton's solver and ours share."""
+    """Replaces `SolverSteel` in a script, with the interface that Newton's solver and ours
+    share.
+    """
 
     ObservableKind, Observables = OurSteel.ObservableKind, OurSteel.Observables
     SUPPORTED_OBSERVABLES = OurSteel.SUPPORTED_OBSERVABLES
@@ -133,7 +135,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
     def notify_state_changed(
         self, state: newton.State, *, world_mask: wp.array | None = None
     ) -> None:
-        """The state is compared at every step anyway."""
+        """Only check the mask, since the state is compared at every step anyway."""
         self._normalize_reset_world_mask(world_mask)
 
     def reset(
@@ -150,7 +152,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         self._flags.assign(self._flags.numpy() & ~worlds)
 
     def reserve_contacts(self, capacity: int) -> None:
-        """The run makes room as each step needs it."""
+        """Do nothing, since the run makes room as each step needs it."""
 
     @property
     def constraint_overflow(self) -> wp.array:
@@ -198,12 +200,17 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         return np.array(world_mask.numpy())
 
     def _defer(self, method: Callable[..., object], *arguments: Any, **keywords: Any) -> None:
-        """What a subclass adds to the method has been captured already."""
+        """Have the captured graph call this class's method.
+
+        A subclass's part is captured already.
+        """
         self._host.graphs.defer(partial(method, self, *arguments, **keywords), self.device)
 
 
 def stand_in_slots() -> Slots:
-    """A class for each package that has a `SolverSteel`, so that the import tells the engine."""
+    """Return a replacement for each package's `SolverSteel`, so that the import picks the
+    engine.
+    """
     return {
         (import_module(entry.solver_package), "SolverSteel"): _stand_in_for(name)
         for name, entry in ENGINES.items()
@@ -217,7 +224,10 @@ def _stand_in_for(engine: str) -> type:
 
 
 def _checked(name: str, value: Any) -> Value:
-    """A value that only the other engine has is let through, and the run says it is left out."""
+    """Check an option's value.
+
+    One that only the other engine has passes, and the run notes that.
+    """
     if name not in OPTIONS:
         raise TypeError(f"SolverSteel has no option {name!r}{suggest(name, OPTIONS)}")
     plain: Value = _plain(value)

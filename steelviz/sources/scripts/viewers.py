@@ -9,7 +9,7 @@ from steelviz.sources.scripts.environment import Slots
 
 
 class _Unseen(newton.viewer.ViewerNull):  # type: ignore[misc]
-    """It takes the calls that scripts make only of a window."""
+    """A null viewer that also accepts the calls which scripts make only on a window."""
 
     _headless = True  # or `newton.examples.run` would swallow the script's exceptions
 

@@ -22,7 +22,9 @@ _ALIASES = {"keyboard_velocity_commands": "velocity_commands", "joint_vel": "joi
 
 class _Loader(yaml.SafeLoader):
     def compose_node(self, parent: Any, index: Any) -> Any:
-        """Lists of aliases to lists can make a small file stand for billions of numbers."""
+        """Refuse nested lists of aliases, with which a small file stands for billions of
+        numbers.
+        """
         if self.check_event(yaml.AliasEvent) and isinstance(parent, yaml.SequenceNode):
             node = super().compose_node(parent, index)
             entries = node.value if isinstance(node, yaml.SequenceNode) else ()
@@ -86,7 +88,7 @@ def read_deploy_yaml(path: Path) -> PolicySpec:
 
 
 def _groups(observations: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
-    """A network with several inputs has the terms of each under its name."""
+    """Return the observation terms by the network's input, or under "" if they are not grouped."""
     own = [value for name, value in observations.items() if name not in _SWITCHES]
     fields = {"params", "scale", "clip", "history_length"}
     if all(isinstance(value, Mapping) and value and not fields & set(value) for value in own):

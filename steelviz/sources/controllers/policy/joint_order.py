@@ -1,4 +1,4 @@
-"""Finds which of a robot's joints each of a policy's is."""
+"""Matches a policy's joints with a robot's."""
 
 import re
 from collections.abc import Sequence
@@ -28,7 +28,10 @@ class JointOrder:
 
 
 def match_joints(spec: PolicySpec, joints: Sequence[str], actuated: Sequence[str]) -> JointOrder:
-    """`joints` and `actuated` are the robot's, each in its file's order."""
+    """Find the robot's joint and the gains for each of the policy's joints.
+
+    `joints` and `actuated` are the robot's, each in its file's order.
+    """
     count, gains = len(spec.default), len(spec.stiffness)
     if len(spec.damping) != gains:
         raise InputError(f"it has {gains} values of stiffness, and {len(spec.damping)} of damping")
@@ -49,7 +52,7 @@ def match_joints(spec: PolicySpec, joints: Sequence[str], actuated: Sequence[str
 
 
 def _named(name: str, joints: Sequence[str]) -> str:
-    """A name may have a path before it, on either side."""
+    """Return the robot's joint of this name. Either name may have a path before it."""
     last = name.rpartition("/")[2]
     found = [name] if name in joints else [j for j in joints if j.rpartition("/")[2] == last]
     if len(found) != 1:
@@ -83,9 +86,10 @@ def _numbered(
 
 
 def _has_gains_by_motor(spec: PolicySpec, names: Sequence[str]) -> bool:
-    """Unitree's exporter for Isaac Lab lists the gains by motor, and that for mjlab by joint.
+    """Guess whether the gains are listed by motor, and not by joint.
 
-    The file does not say which wrote it. A robot's left and right joints have the same gains.
+    Unitree's exporter for Isaac Lab lists them by motor, and that for mjlab by joint. The file does
+    not say which wrote it, but a robot's left and right joints have the same gains.
     """
     assert spec.motors is not None
     if max(spec.motors) >= len(spec.stiffness):

@@ -18,7 +18,7 @@ _STANDING = 0.1  # m/s; under a smaller command, Unitree's policies get no phase
 
 @dataclass(frozen=True)
 class Seen:
-    """What the terms of one call are worked out from."""
+    """The data from which one call's observation terms are computed."""
 
     robot: RobotHandle
     dofs: Sequence[Dof]  # the policy's joints, in its order
@@ -52,14 +52,14 @@ def _has_signal(robot: RobotHandle, name: str) -> bool:
 
 
 def size_of(term: Term, joints: int, actions: int) -> int:
-    """Of one call's value."""
+    """Return how many numbers a term has in one call."""
     if term.kind.startswith("joint_"):
         return joints if term.joints is None else len(term.joints)
     return {"last_action": actions, "gait_phase": 2}.get(term.kind, 3)
 
 
 def _base_lin_vel(seen: Seen, _: Term) -> Floats:
-    """Of the base's origin, where the state has that of its centre of mass."""
+    """Return the velocity of the base's origin. The state holds that of its centre of mass."""
     stage, turn = seen.robot.stage, seen.turn
     arm = rotate(turn, stage.read("body_com")[seen.base])
     return unrotate(turn, stage.velocity(seen.base) - cross(stage.angular_velocity(seen.base), arm))
@@ -70,7 +70,7 @@ def _base_ang_vel(seen: Seen, _: Term) -> Floats:
 
 
 def _projected_gravity(seen: Seen, _: Term) -> Floats:
-    """The way down, as a unit vector."""
+    """Return the downward unit vector in the base's frame."""
     return unrotate(seen.turn, -np.eye(3)[seen.robot.table.geometry.up_axis])
 
 

@@ -44,7 +44,7 @@ class _Fit(NamedTuple):
 
 
 def read_policy(path: Path) -> Controller:
-    """From a deploy.yaml, or from an ONNX file with mjlab's metadata."""
+    """Read a policy from a deploy.yaml, or from an ONNX file with mjlab's metadata."""
     is_network = path.suffix.lower() == ".onnx"
     network = Network(path) if is_network else None
     with _naming(path):
@@ -108,7 +108,10 @@ class Policy:
         robot.log("action", action)
 
     def _observe(self, seen: Seen, group: str, memory: Memory) -> np.ndarray:
-        """At the start, a term's history is filled with its first value."""
+        """Build one input of the network.
+
+        At the start, a term's history repeats its first value.
+        """
         histories = []
         for term in self._groups[group]:
             history = observe(seen, term)[None]

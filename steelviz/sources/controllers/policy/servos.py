@@ -19,7 +19,10 @@ def actuated_joints(actuators: Sequence[Actuator], dofs: Sequence[Dof]) -> list[
 
 
 def fit_servos(imported: Imported, order: JointOrder, default: Floats, policy: str) -> None:
-    """Each takes the place of the joint's own actuator, and keeps its limit of force."""
+    """Give the robot the policy's servos and start pose.
+
+    Each servo replaces the joint's own actuator, and keeps that actuator's force limit.
+    """
     dofs = {dof.name: dof for dof in scalar_dofs(imported.builder)}
     pose = {dofs[name].coord: float(q) for name, q in zip(order.joints, default, strict=True)}
     servos = {}

@@ -1,4 +1,4 @@
-"""What a policy's file says of it, whichever format that has."""
+"""The description of a policy, in one form for all file formats."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -33,7 +33,7 @@ class Term:
 
 @dataclass(frozen=True, kw_only=True)
 class PolicySpec:
-    """Its arrays have one entry for each of the policy's joints, or for each action."""
+    """Describes a policy. Its arrays have one entry for each of its joints, or for each action."""
 
     period: float | None  # s; None where the file does not say
     joint_names: Sequence[str] | None  # None where the file has only `motors`
@@ -51,7 +51,7 @@ class PolicySpec:
 
 
 def numbers(value: Any, what: str, *counts: int) -> Floats:
-    """A list of numbers from a file, which has one of these lengths if any is given."""
+    """Convert a file's value to an array of numbers, whose length must be one of any `counts`."""
     try:
         array = np.atleast_1d(np.asarray(value, dtype=np.float64))
     except (TypeError, ValueError):

@@ -37,7 +37,10 @@ def compile_file(path: Path, survey: Survey, notes: Notes) -> Compiled:
 
 @contextmanager
 def _decimal_points() -> Iterator[None]:
-    """Qt sets the user's locale. Where that has a decimal comma, MuJoCo reads an OBJ's 1.5 as 1."""
+    """Use the C locale for numbers while MuJoCo reads files.
+
+    Qt sets the user's locale. Where that has a decimal comma, MuJoCo reads an OBJ's 1.5 as 1.
+    """
     before = locale.setlocale(locale.LC_NUMERIC)
     locale.setlocale(locale.LC_NUMERIC, "C")
     try:
@@ -47,13 +50,13 @@ def _decimal_points() -> Iterator[None]:
 
 
 def name_of(model: Compiled, kind: str, index: Any) -> str:
-    """`kind` is as in MuJoCo's `mjOBJ_` names. A part with no name is called by its number."""
+    """Return a part's name, or its kind and number if it has none. `kind` is as in `mjOBJ_`."""
     name = mujoco.mj_id2name(model, getattr(mujoco.mjtObj, f"mjOBJ_{kind.upper()}"), int(index))
     return name or f"{kind}_{index}"
 
 
 def names_of(model: Compiled, kind: str, chosen: ArrayLike) -> Iterable[str]:
-    """Of the parts whose row of `chosen` has anything but zeros."""
+    """Return the names of the parts whose row of `chosen` is not all zeros."""
     rows = np.asarray(chosen) != 0
     indices = np.flatnonzero(rows.any(axis=tuple(range(1, rows.ndim))))
     return [name_of(model, kind, index) for index in indices]

@@ -56,7 +56,10 @@ def _close_loop(
 def _couple(
     model: Compiled, builder: newton.ModelBuilder, places: Places, equality: int, active: bool
 ) -> None:
-    """MuJoCo's polynomial relates the joints' travels from qpos0, and Steel's their q."""
+    """Add a joint equality.
+
+    MuJoCo's polynomial relates travels from qpos0, and Steel's relates q.
+    """
     follower, leader = model.eq_obj1id[equality], model.eq_obj2id[equality]
     rest = model.qpos0[model.jnt_qposadr]
     travel = Polynomial([-rest[leader], 1.0] if leader >= 0 else [0.0])

@@ -1,4 +1,4 @@
-"""Names what a compiled model has and Steel has not."""
+"""Reports the features of a compiled MuJoCo model that Steel does not have."""
 
 import numpy as np
 from mujoco import mjtEnableBit, mjtFricMix, mjtTrn

@@ -1,4 +1,4 @@
-"""MuJoCo's errors as one line, with the file that they are in and the nearest right name."""
+"""Turns MuJoCo's errors into one line, with the file at fault and a suggested name."""
 
 import re
 from pathlib import Path
@@ -33,7 +33,10 @@ def explained(path: Path, message: str, survey: Survey) -> InputError:
 
 
 def _place(path: Path, line: int, words: set[str], survey: Survey) -> tuple[Path, int]:
-    """MuJoCo never names the file, and gives no line in one that is included."""
+    """Find an error's file and line.
+
+    MuJoCo never names the file, and gives no line in an include.
+    """
     places = {place for place in survey.places_with(words) if line in (0, place[1])}
     files = {file for file, _ in places}
     if not words or len(files) != 1:
@@ -42,7 +45,7 @@ def _place(path: Path, line: int, words: set[str], survey: Survey) -> tuple[Path
 
 
 def _with_hint(cause: str, survey: Survey) -> str:
-    """MuJoCo's words, and the nearest right one for the first that it quotes."""
+    """Add a suggestion to MuJoCo's message, for a missing file or for the first word it quotes."""
     if unopened := _UNOPENED.search(cause):
         written = unopened[1]
         if re.search(r"(^|/)\w{2,}:/", written):

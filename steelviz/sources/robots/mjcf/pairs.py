@@ -18,7 +18,10 @@ class Surface:
 
 
 def colliding_geoms(model: Compiled) -> dict[int, Surface]:
-    """Return their surfaces. A geom that only a <pair> makes collide has that of its first one."""
+    """Return the surface of each geom that collides.
+
+    A geom that collides only through a <pair> gets the surface of its first one.
+    """
     if not is_on(model, "contact", "constraint"):
         return {}
     geoms = np.flatnonzero(model.geom_contype | model.geom_conaffinity).tolist()
@@ -43,7 +46,7 @@ def explicit_pairs(model: Compiled) -> dict[tuple[int, int], Surface]:
 
 
 def restitution(solref: NDArray[np.float64]) -> float:
-    """Of a mass on the spring and damper that MuJoCo's contact is."""
+    """Return the restitution of a mass on the spring and damper that `solref` describes."""
     ratio = solref[1] if solref[0] > 0.0 else -solref[1] / (2.0 * math.sqrt(-solref[0] or 1.0))
     return math.exp(-math.pi * ratio / math.sqrt(1.0 - ratio**2)) if 0.0 <= ratio < 0.9 else 0.0
 

@@ -1,4 +1,4 @@
-"""The file's sensors, with its sites and ids turned into poses on bodies and into labels."""
+"""Imports the file's sensors, turning its sites and ids into poses on bodies and labels."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -20,13 +20,13 @@ _ONLY_DISTANCE = 1 << int(mjtRayDataField.mjRAYDATA_DIST)
 
 
 class _LeftOutError(Exception):
-    """Its text is the line of the import report."""
+    """A sensor cannot be imported. The message is the line for the import report."""
 
 
 def add_sensors(
     model: Compiled, imported: Imported, places: Places, actuators: Mapping[int, int]
 ) -> None:
-    """`actuators` has MuJoCo's id for each index in `imported.actuators`."""
+    """Import the sensors. `actuators` has MuJoCo's id for each index in `imported.actuators`."""
     reader = _SensorReader(model, imported, places, actuators)
     for index in range(model.nsensor):
         name = name_of(model, "sensor", index)
@@ -136,7 +136,10 @@ class _SensorReader:
         return tuple((self._builder.joint_label[joint], w) for joint, w in weights.items())
 
     def _actuator(self, theirs: int, is_force: bool) -> dict[int, float]:
-        """Weights by DOF. Forces f give the DOFs Gᵀf, so an actuator's own is a row of pinv(Gᵀ)."""
+        """Return the weight of each DOF in an actuator's length or force.
+
+        Forces f give the DOFs Gᵀf, so the weights of an actuator's force are a row of pinv(Gᵀ).
+        """
         ours, actuators = self._actuators.get(theirs), self._imported.actuators
         if ours is None or not actuators[ours].dofs:
             raise _LeftOutError("Sensors of an actuator that moves no slide or hinge.")

@@ -1,4 +1,4 @@
-"""MuJoCo's state in Newton's coordinates.
+"""Converts MuJoCo's keyframes to Newton's coordinates.
 
 MuJoCo gives a free body the velocity of its origin, and a free or ball joint an ω in the body's
 own axes. Newton takes the velocity of the centre of mass, and ω in the parent's axes.

@@ -1,4 +1,4 @@
-"""A limited tendon that runs straight from the world to a body.
+"""Imports strings, which are limited tendons that run straight from the world to a body.
 
 Steel has no limit between two points. So a bead, pinned to the body, slides along a massless rod
 that swivels about the string's other end, and the slide has the limits.
@@ -80,7 +80,9 @@ def add_bead(
 def polar(
     span: NDArray[np.float64], velocity: NDArray[np.float64]
 ) -> tuple[list[float], list[float]]:
-    """The q and q̇ of swivel and slide, for a bead this far from the post that moves this fast."""
+    """Return q and q̇ of the swivel and slide, from the bead's offset from the post and its
+    velocity.
+    """
     length = float(np.linalg.norm(span))
     direction = span / length if length else np.array(_ALONG)
     turn = Rotation.align_vectors(direction, _ALONG)[0].as_quat().tolist()
@@ -99,7 +101,7 @@ def pin_beads(model: Compiled, builder: newton.ModelBuilder, places: Places) -> 
 
 
 def _take_point_mass(builder: newton.ModelBuilder, body: int, point: NDArray[np.float64]) -> float:
-    """Take a bead out of a body, so that the two together have the body's mass and inertia."""
+    """Split a bead's mass off a body, so that the two together keep its mass and inertia."""
     mass, inertia = builder.body_mass[body], inertia_of(builder, body)
     com = np.array(builder.body_com[body])
     arm = point - com

@@ -1,4 +1,4 @@
-"""Looks through an MJCF and all that it names, ahead of MuJoCo, which would build any size."""
+"""Scans an MJCF and the files that it names before MuJoCo, which would build any size."""
 
 import math
 import os
@@ -30,7 +30,10 @@ class _Element(NamedTuple):
     copies: int  # by the <replicate> elements around it
 
     def counts(self, attribute: str) -> list[int]:
-        """What is no count is left for MuJoCo to refuse."""
+        """Return the whole numbers in an attribute, or [1].
+
+        Bad values are left for MuJoCo to refuse.
+        """
         return [*map(int, _WHOLE.findall(self.attributes.get(attribute, "")))] or [1]
 
     def number(self, attribute: str) -> int:
@@ -41,7 +44,7 @@ class _Element(NamedTuple):
 
 
 class _Elements(HTMLParser):
-    """MuJoCo takes what XML's parsers refuse, such as `--` in a comment. This one takes it too."""
+    """Lists a file's elements. Like MuJoCo it accepts invalid XML, such as `--` in a comment."""
 
     def __init__(self, file: Path, copies: int) -> None:
         super().__init__()
@@ -67,7 +70,7 @@ class _Elements(HTMLParser):
 
 
 class Survey:
-    """Raises `InputError` at a cycle of files, and at all that is past a limit."""
+    """The files and elements of an MJCF. A cycle of files or a passed limit raises `InputError`."""
 
     def __init__(self, path: Path) -> None:
         self.files: list[Path] = []
@@ -79,9 +82,10 @@ class Survey:
         self._model(path, ())
 
     def stand_ins(self) -> dict[str, bytes]:
-        """For what MuJoCo could not read, or not find, and for all files of the same names.
+        """Return contents for MuJoCo's virtual file system, for files that it cannot read or find.
 
-        Where no path matches, MuJoCo takes any stand-in of that name, ahead of the disk.
+        All files of the same names are included, since where no path matches, MuJoCo takes any
+        virtual file of that name ahead of the disk.
         """
         names = {place.name.lower() for place in self._stand_ins}
         contents = {
@@ -201,7 +205,7 @@ def _as_path(written: str | None) -> Path:
 
 
 def _check_obj(file: Path) -> None:
-    """MuJoCo would drop all after a comma, and give the mesh another shape."""
+    """Refuse an OBJ with decimal commas. MuJoCo would drop the fractions, and distort the mesh."""
     text = read_text(file)
     if found := _DECIMAL_COMMA.search(text):
         line = text.count("\n", 0, found.start()) + 1
@@ -209,7 +213,7 @@ def _check_obj(file: Path) -> None:
 
 
 def _check_sizes(element: _Element) -> None:
-    """Of what is made from a few numbers, and not read from a file."""
+    """Check the size of an asset that is generated from a few numbers, and not read from a file."""
     count, numbers = element.number, 0
     if element.tag == "hfield":
         numbers = count("nrow") * count("ncol")

@@ -1,4 +1,4 @@
-"""Fixed tendons, each a sum of joints."""
+"""Imports fixed tendons, each of which is a weighted sum of joints."""
 
 from mujoco import mjtWrap
 

@@ -1,4 +1,4 @@
-"""Bodies and joints. Each MuJoCo joint is one of Newton's, and its coordinate is its qpos.
+"""Imports bodies and joints. Each MuJoCo joint becomes one of Newton's, with q equal to qpos.
 
 A body with several joints becomes a chain of massless links that ends in the body, in the order
 in which MuJoCo applies them, so each axis and anchor rides on the joints before it.
@@ -26,7 +26,7 @@ _ON_JOINTS = (int(mjtTrn.mjTRN_JOINT), int(mjtTrn.mjTRN_JOINTINPARENT))
 
 @dataclass
 class Places:
-    """Where MuJoCo's parts went in the builder."""
+    """Maps MuJoCo's ids of bodies and joints to the builder's indices."""
 
     body: dict[int, int] = field(default_factory=lambda: {0: -1})
     joint: dict[int, int] = field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""Refuses, by its line, what Newton's importer would misread or fail at without saying where."""
+"""Refuses a URDF that Newton's importer would misread or fail on, and names the line at fault."""
 
 from xml.etree.ElementTree import Element
 

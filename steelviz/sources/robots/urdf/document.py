@@ -1,4 +1,4 @@
-"""The elements of a URDF or of its COLLADA mesh, each of which knows its line."""
+"""Parses a URDF or its COLLADA mesh, and keeps each element's line for error messages."""
 
 import math
 from collections.abc import Iterable
@@ -13,7 +13,11 @@ from steelviz_solver.option import suggest
 
 
 class Document:
-    """Prefixes are plain parts of names, as in ROS's parser: Gazebo's tags often declare none."""
+    """A parsed XML file.
+
+    Namespace prefixes are plain parts of names, as in ROS's parser: Gazebo's tags often declare
+    none.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path

@@ -1,4 +1,4 @@
-"""What a URDF's joints mean, where the importer's reading is not the author's."""
+"""Corrects a URDF's joints where Newton's importer would not read them as the author meant."""
 
 import math
 from xml.etree.ElementTree import Element
@@ -13,7 +13,7 @@ from steelviz.sources.robots.urdf.checks import MOVABLE
 
 
 def mend_joints(root: Element, notes: Notes) -> None:
-    """Ahead of the import."""
+    """Correct the joints' limits and unused elements in the XML, ahead of the import."""
     for joint in root.findall("joint"):
         name, kind, limit = joint.attrib["name"], joint.get("type"), joint.find("limit")
         if kind not in MOVABLE:
@@ -48,7 +48,10 @@ def _has_speed_limit(joint: Element) -> bool:
 
 
 def start_within_limits(imported: Imported) -> None:
-    """A URDF has no start pose. Zero is taken, unless a limit or a mimic forbids it."""
+    """Start each joint at zero, or as near as its limits and its mimic allow.
+
+    A URDF has no pose.
+    """
     builder = imported.builder
     for kind, first in zip(builder.joint_type, builder.joint_q_start, strict=True):
         if kind == JointType.FREE:  # the importer starts it where it cancels its <origin>

@@ -1,4 +1,4 @@
-"""What a URDF leaves open about its links: mass, friction, and whether they touch each other."""
+"""Decides what a URDF leaves open about its links: mass, friction and self-collision."""
 
 import itertools
 from xml.etree.ElementTree import Element
@@ -13,7 +13,10 @@ from steelviz.sources.robots.skeleton import colliders, tree_joints, welded_to
 
 
 def settle_masses(root: Element, imported: Imported) -> None:
-    """The importer weighs the colliders of any link with no <inertial>. Most are mere frames."""
+    """Remove the mass that the importer gives to links with no <inertial>, as most are mere frames.
+
+    A moving link keeps it where nothing welded to it has a stated mass.
+    """
     builder = imported.builder
     stated = {
         link.get("name") for link in root.findall("link") if link.find("inertial") is not None
@@ -31,7 +34,10 @@ def settle_masses(root: Element, imported: Imported) -> None:
 
 
 def settle_friction(root: Element, imported: Imported) -> None:
-    """URDF has no friction, but Gazebo's and Bullet's extensions do. The lower of two counts."""
+    """Read friction from Gazebo's and Bullet's extensions.
+
+    Of two shapes' values the lower counts.
+    """
     builder, stated = imported.builder, {}
     for gazebo in root.findall("gazebo"):
         for mu in gazebo.findall("mu1"):
@@ -49,7 +55,10 @@ def settle_friction(root: Element, imported: Imported) -> None:
 
 
 def settle_contacts(imported: Imported) -> None:
-    """Links of one robot are kept apart, as in Gazebo. One on a floating joint is a loose thing."""
+    """List the pairs within one robot, which do not collide by default, as in Gazebo.
+
+    A link on a floating joint counts as a separate object.
+    """
     builder = imported.builder
     robot = list(range(builder.body_count))
     for joint in tree_joints(builder):

@@ -15,7 +15,10 @@ from steelviz.sources.robots.urdf.document import Document
 
 
 def checked_unit(file: Path) -> float:
-    """In metres. A COLLADA file states it, which ROS obeys and the importer does not."""
+    """Check a mesh file, and return its unit of length in metres.
+
+    A COLLADA file states one, which ROS obeys and the importer does not.
+    """
     check_readable(file)
     if file.suffix.lower() != ".dae":
         return 1.0
@@ -29,7 +32,10 @@ def checked_unit(file: Path) -> float:
 
 @contextmanager
 def readable_copies(files: Iterable[Path]) -> Iterator[dict[Path, Path]]:
-    """To trimesh, a byte order mark is part of an OBJ's first line, which may be a vertex."""
+    """Yield plain UTF-8 copies of the OBJ files that need one, by their originals.
+
+    To trimesh, a byte order mark is part of an OBJ's first line, which may be a vertex.
+    """
     with TemporaryDirectory() as folder:
         copies = {}
         for index, file in enumerate(files):

@@ -25,7 +25,10 @@ _SEARCH_PATHS = {
 
 
 def localize_meshes(document: Document, notes: Notes) -> dict[Path, Element]:
-    """Returns each file, with the first element that names it."""
+    """Rewrite each mesh's path as a local one.
+
+    Return each file, with the first element naming it.
+    """
     files: dict[Path, Element] = {}
     unit_of = cache(checked_unit)
     for link in document.root.findall("link"):
@@ -67,12 +70,12 @@ def _tidy(file: Path) -> Path:
 
 
 def _beside(folder: Path, name: str) -> Iterator[Path]:
-    """A file in `urdf/` often counts from the package's root."""
+    """Yield the places of a relative path. In `urdf/` it often counts from the package's root."""
     yield from (folder / name, folder.parent / name)
 
 
 def _in_packages(folder: Path, name: str) -> Iterator[Path]:
-    """The nearest first: the file's own package and those beside it, then the installed ones."""
+    """Yield the places of a `package://` path: nearby packages first, then the installed ones."""
     package, _, inside = name.partition("/")
     above = [folder, *folder.parents]
     for parent in above:

@@ -35,7 +35,10 @@ def open_urdf(path: Path) -> Reader:
 
 
 def _standard_part(root: Element, notes: Notes) -> Element:
-    """What is for the importer. The robot has no name there, or each label would start with it."""
+    """Return the standard elements, for the importer, and report the rest as lost.
+
+    The robot's name is left out, or each label would start with it.
+    """
     standard = Element("robot")
     for element in root:
         name = element.get("name") or element.get("reference") or element.tag
@@ -107,7 +110,9 @@ def _import(
 def _blame_a_mesh(
     document: Document, meshes: dict[Path, Element], copies: dict[Path, Path]
 ) -> None:
-    """The importer does not say which file it failed at."""
+    """Raise an error that names an unreadable mesh, since the importer does not say which it
+    was.
+    """
     for file, element in meshes.items():
         if cause := mesh_fault(copies.get(file, file)):
             raise document.fault(element, f"the mesh {str(file)!r} cannot be read: {cause}")

@@ -1,6 +1,7 @@
-"""The joints that close loops. Where one joins two trees, the importer would add its bodies twice.
+"""Imports the joints that close loops.
 
-So they are taken off the stage before the import, and added to the model after it.
+Where one joins two trees, the importer would add its bodies twice. So they are taken off the stage
+before the import, and added to the model after it.
 """
 
 import warnings

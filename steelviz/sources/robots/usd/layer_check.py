@@ -19,7 +19,7 @@ _DAMAGED = "it is damaged: USD's reader crashes on it, or takes time or memory w
 
 
 class LayerChecker:
-    """One child serves all the layers of a stage, since it is slow to start."""
+    """Checks layers in a child process. One serves a whole stage, since it is slow to start."""
 
     def __init__(self) -> None:
         self._child: subprocess.Popen[str] | None = None

@@ -24,7 +24,7 @@ _DEPTH_CHANGE[list(b"([{")], _DEPTH_CHANGE[list(b")]}")] = 1, -1
 
 
 class Layers:
-    """Until it is closed, USD finds these layers open, and composes a stage from them."""
+    """Holds a stage's checked layers open until `close`, so that USD composes from them."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -42,7 +42,7 @@ class Layers:
         self._checker.close()
 
     def _count(self, name: str, top: Sdf.Path) -> int:
-        """The prims at and under `top`, with those of their references. USD reports cycles.
+        """Count the prims at and under `top`, with those of their references. USD reports cycles.
 
         No local holds a layer: a traceback would keep it open, and hide the mended file.
         """
@@ -101,7 +101,7 @@ def _opened(path: Path, checker: LayerChecker) -> Sdf.Layer:
 
 
 def explained(path: Path, error: Tf.ErrorException) -> InputError:
-    """The first of USD's complaints, without the names of its own code."""
+    """Turn the first of USD's errors into an `InputError`, without the names of USD's own code."""
     cause = " ".join(error.args[0].commentary.split())
     cause = cause.replace(f"<{path.absolute()}>", "it").replace(str(path.absolute()), "")
     cause = _GRAMMAR_NAMES.sub("", cause).replace("Failed verification", "it is damaged")
@@ -115,14 +115,17 @@ def _is_binary(path: Path) -> bool:
 
 
 def _check_nesting(path: Path) -> None:
-    """USD's parser would run out of stack."""
+    """Refuse a text layer that is nested so deeply that USD's parser would run out of stack."""
     changes = _DEPTH_CHANGE[np.frombuffer(read_text(path).encode(), np.uint8)]
     depth = int(changes[changes != 0].cumsum().max(initial=0))
     check_count(path, "levels of nesting", depth, limits.ROBOT_NESTING)
 
 
 def _binaries_in_archive(path: Path) -> list[str]:
-    """The layers that may be binary. A USDZ is read in place, so none is larger than the file."""
+    """Check a USDZ, and return the names of its layers that may be binary.
+
+    It is read in place, so no entry can be larger than the file.
+    """
     try:
         with zipfile.ZipFile(path) as archive:
             entries = archive.infolist()

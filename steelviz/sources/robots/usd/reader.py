@@ -109,7 +109,7 @@ def _take_scene(
 
 
 def _shorten(paths: list[str]) -> None:
-    """A prim goes by its own name, unless another has the same."""
+    """Shorten each prim's path to its own name, unless another prim has the same name."""
     names = [path.rpartition("/")[2] for path in paths]
     uses = Counter(names)
     paths[:] = [name if uses[name] == 1 else path for name, path in zip(names, paths, strict=True)]

@@ -16,7 +16,7 @@ _REMOTE = re.compile(r"\s*(?!file:)[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 
 
 def open_stage(path: Path, notes: Notes) -> tuple[Usd.Stage, list[Path]]:
-    """A copy in memory, and the files that it came from.
+    """Return a flattened copy of the stage in memory, and the files that it came from.
 
     USD shares a file's layer while anything holds it, and would not read the file again.
     """
@@ -46,7 +46,7 @@ def open_stage(path: Path, notes: Notes) -> tuple[Usd.Stage, list[Path]]:
 
 @contextmanager
 def quietly() -> Iterator[list[str]]:
-    """Keep USD's warnings off the terminal. The list has them afterwards."""
+    """Keep USD's warnings off the terminal, and put them into the yielded list on exit."""
     delegate, warnings = UsdUtils.CoalescingDiagnosticDelegate(), list[str]()
     try:
         yield warnings

@@ -20,7 +20,10 @@ class _Edge:
 
 
 def arrange_trees(stage: Usd.Stage, notes: Notes) -> bool:
-    """Returns whether all that holds a tree to the world is a fixed joint, which can be let go."""
+    """Arrange the joints as trees, and return whether the bases can be freed.
+
+    They can if only fixed joints hold the trees to the world.
+    """
     joints = [UsdPhysics.Joint(prim) for prim in stage.Traverse() if prim.IsA(UsdPhysics.Joint)]
     _question_lost_bodies(stage, joints, notes)
     edges = [
@@ -61,7 +64,11 @@ def _question_lost_bodies(stage: Usd.Stage, joints: list[UsdPhysics.Joint], note
 
 
 def _grow(edges: list[_Edge], reached: set[str]) -> list[_Edge]:
-    """Takes from `edges` all that connects with `reached`. Those that point outward come first."""
+    """Take from `edges` all that connect with `reached`, and return those that form a tree.
+
+    Edges that point outward come first. One that points inward is reversed, and one that closes a
+    loop is excluded from the articulation.
+    """
     tree = []
     while touching := [edge for edge in edges if reached.intersection(edge.ends)]:
         edge = min(touching, key=lambda edge: edge.ends[0] not in reached)
@@ -77,7 +84,7 @@ def _grow(edges: list[_Edge], reached: set[str]) -> list[_Edge]:
 
 
 def _branches(tree: list[_Edge]) -> list[tuple[_Edge, list[str]]]:
-    """The parts that only the world connects: the first edge of each, and its bodies."""
+    """Split a tree at the world, and return each part's first edge and its bodies."""
     branches: list[tuple[_Edge, list[str]]] = []
     for edge in tree:
         ends = [end for end in edge.ends if end != _WORLD]
@@ -90,7 +97,7 @@ def _branches(tree: list[_Edge]) -> list[tuple[_Edge, list[str]]]:
 
 
 def _tag(body: Usd.Prim) -> None:
-    """To USD one body alone is no articulation, and to Steel it must be. So it gets a second."""
+    """Weld a dummy body to a lone one, since USD makes no articulation of a single body."""
     stage = body.GetStage()
     count = len(stage.DefinePrim(TAGS[:-1]).GetChildren())
     tag = stage.DefinePrim(f"{TAGS}tag_{count}", "Xform")
@@ -120,7 +127,7 @@ def _is_articulated(prim: Usd.Prim) -> bool:
 
 
 def _reverse(joint: UsdPhysics.Joint) -> None:
-    """Swap its bodies, and turn its axis round, so that its coordinate keeps its sign."""
+    """Swap a joint's bodies, and turn its axis round, so that its coordinate keeps its sign."""
     prim = joint.GetPrim()
     has_one_axis = prim.IsA(UsdPhysics.RevoluteJoint) or prim.IsA(UsdPhysics.PrismaticJoint)
     if not (has_one_axis or prim.IsA(UsdPhysics.FixedJoint) or prim.IsA(UsdPhysics.SphericalJoint)):

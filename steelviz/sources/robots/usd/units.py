@@ -28,7 +28,7 @@ _DOF_ARRAYS = {
 
 
 def convert(builder: newton.ModelBuilder, metres: float, kilograms: float) -> None:
-    """Given so many metres and kilograms for each of the stage's units."""
+    """Scale a builder to SI units, given the stage's units in metres and kilograms."""
     for name in ("body_q", "joint_X_p", "joint_X_c", "shape_transform"):
         poses = getattr(builder, name)
         poses[:] = [wp.transform(wp.vec3(*pose[:3]) * metres, wp.quat(*pose[3:])) for pose in poses]
