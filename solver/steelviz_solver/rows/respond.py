@@ -11,13 +11,13 @@ from steelviz_solver.contacts.touches import responds
 from steelviz_solver.data.batch import Aim, Batch, Block, Law, Row, Seat, Span
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.given import Given
-from steelviz_solver.data.plan import Plan
+from steelviz_solver.data.plan import Plan, body_of
 from steelviz_solver.data.work import Form, Source, Work
 from steelviz_solver.dynamics.maps import along, map_tree
 from steelviz_solver.dynamics.predict import is_skipped
 from steelviz_solver.kinds import RowKind
 from steelviz_solver.rows.contacts import contact_row, contact_source, kept_rows
-from steelviz_solver.rows.row import body_at, end_count, end_of, is_active, wrench_about
+from steelviz_solver.rows.row import end_count, end_of, is_active, wrench_about
 from steelviz_solver.solve.bilateral import eliminate
 from steelviz_solver.solve.terms import ARRIVED, product
 
@@ -25,12 +25,14 @@ _LEAST_DIAGONAL = 1e-12  # for a row that moves nothing, with `cfm` at zero
 
 
 @inlined
-def _moved_slot(plan: Plan, given: Given, carry: Carry, world: int, end: Source) -> int:
+def _moved_slot(plan: Plan, given: Given, carry: Carry, world: int, form: int, end: int) -> int:
     """The slot at which the end a enters its tree, or -1 where that end can't respond."""
-    body = body_at(plan, end)
+    body = int(end)
+    if form == Form.DOF and end >= 0:
+        body = body_of(plan, end)
     if not is_active(plan, given, carry, body) or plan.trees[plan.body_tree[body]].world != world:
         return -1
-    return wp.where(end.form == Form.DOF, end.a, plan.body_slot[body])
+    return wp.where(form == Form.DOF, end, plan.body_slot[body])
 
 
 @inlined
@@ -68,7 +70,8 @@ def _span_of_ends(
     whole = wp.vec2i(batch.blocks + plan.worlds[world].blocks, 0)
     has_more_trees = bool(False)
     for index in range(end_count(source)):
-        slot = _moved_slot(plan, given, carry, world, end_of(work, world, source, index))
+        end = end_of(work, world, source, index)
+        slot = _moved_slot(plan, given, carry, world, end.form, end.a)
         if slot < 0:
             continue
         blocks = _blocks(plan, batch, slot)
@@ -117,6 +120,21 @@ def _add_side(
 
 
 @inlined
+def _add_sides(
+    plan: Plan, work: Work, batch: Batch, source: Source, span: Span, slots: wp.vec2i
+) -> float:
+    """Add the ends a and b to Z, and return their part of J·v̂."""
+    speed = float(0.0)
+    for side in range(wp.where(source.b < 0, 1, 2)):
+        slot = wp.where(side == 0, slots[0], slots[1])
+        if slot >= 0:
+            speed += _add_side(plan, work, batch, source, span, side, slot)
+        else:
+            speed += _prescribed_speed(work, source, side)
+    return speed
+
+
+@inlined
 def _new_terms(batch: Batch, span: Span) -> Span:
     """Give a row its terms, all zero."""
     placed = Span(batch.terms, span.count, span.count_a, span.block_a, span.block_b)
@@ -154,16 +172,19 @@ def _seat_joint_rows(
             batch.rows[index] = row
             batch.aims[index] = Aim(source.kind, source.error, 0.0, 0.0, 0.0, 0.0)
             continue
-        span = _span_of_ends(plan, given, carry, work, batch, seat.world, source)
+        slots = wp.vec2i(
+            _moved_slot(plan, given, carry, seat.world, source.form, source.a),
+            _moved_slot(plan, given, carry, seat.world, source.form, source.b),
+        )
+        span = _span(plan, batch, slots)
+        if source.more_ends[1] > source.more_ends[0]:
+            span = _span_of_ends(plan, given, carry, work, batch, seat.world, source)
         row.span = _new_terms(batch, span)
-        speed = float(0.0)
-        for at in range(end_count(source)):
-            end = end_of(work, seat.world, source, at)
-            slot = _moved_slot(plan, given, carry, seat.world, end)
-            if slot >= 0:
-                speed += _add_side(plan, work, batch, end, row.span, 0, slot)
-            elif end.a >= 0:
-                speed += _prescribed_speed(work, end, 0)
+        speed = _add_sides(plan, work, batch, source, row.span, slots)
+        for at in range(source.more_ends[0], source.more_ends[1]):
+            end = work.more_ends[seat.world, at]
+            slot = _moved_slot(plan, given, carry, seat.world, end.form, end.a)
+            speed += _add_sides(plan, work, batch, end, row.span, wp.vec2i(slot, -1))
         _store_row(given, batch, index, source, row, speed)
 
 
@@ -182,13 +203,7 @@ def _seat_contact(
         row = contact_row(given, work, contact, touch, source)
         row.patch = normal
         row.span = _new_terms(batch, span)
-        speed = float(0.0)
-        for side in range(wp.where(source.b < 0, 1, 2)):
-            slot = wp.where(side == 0, slots[0], slots[1])
-            if slot >= 0:
-                speed += _add_side(plan, work, batch, source, row.span, side, slot)
-            else:
-                speed += _prescribed_speed(work, source, side)
+        speed = _add_sides(plan, work, batch, source, row.span, slots)
         _store_row(given, batch, normal + offset, source, row, speed)
 
     ring = seat.first + work.grips[work.grips[contact].seed].first_row
