@@ -216,8 +216,9 @@ def correct_spin(plan: Plan, given: Given, carry: Carry, work: Work) -> None:
     if tree.is_free_body != 0 or carry.clocks[own].asleep:
         return
     follows = is_rigid(plan, given, tree)  # `predict` has its gyroscopic term
-    fastest = _fastest_spin_squared(plan, work, tree)
-    if not follows and not given.h * fastest > _LEAST_GAIN_IN_FLIGHT:
+    can_fly = plan.links[tree.links[0]].kind == JointType.FREE
+    least = wp.where(can_fly, _LEAST_GAIN_IN_FLIGHT, _LEAST_GAIN_IF_SUPPORTED)
+    if not follows and not given.h * _fastest_spin_squared(plan, work, tree) > least:
         return
     whole = tree_mass(plan, given, work, tree)
     scale = wp.trace(whole.inertia)  # so that the determinant does not underflow
@@ -227,7 +228,7 @@ def correct_spin(plan: Plan, given: Given, carry: Carry, work: Work) -> None:
     if not follows:
         spin = wp.inverse(whole.inertia / scale) * (whole.momentum / scale)
         gain = given.h * wp.length_sq(spin)
-        if not gain > _LEAST_GAIN_IN_FLIGHT:
+        if not gain > least:
             return
         follows = _is_in_flight(plan, given, work, own)
         wobbles = not _is_planar(plan, work, tree, whole.momentum)
