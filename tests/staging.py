@@ -10,7 +10,7 @@ class Stages:
     def __init__(self, rig, dt=H):
         rig.pipeline.collide(rig.state, rig.contacts)
         inputs = (rig.state, rig.next, rig.control, rig.contacts, dt)
-        self.rig, self.step = rig, rig.solver._bound(*inputs, tracing=False, reactions=True)
+        self.rig, self.step = rig, rig.solver._bind(*inputs, tracing=False, reactions=True)
         self.work, self.carry = self.step.work, self.step.carry
         self._left = [(name, launch) for name, launch in self.step.stages() if launch is not None]
 

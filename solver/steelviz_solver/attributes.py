@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import newton
 import warp as wp
 
-from steelviz_solver.data.given import Attributes
+from steelviz_solver.data.inputs import Attributes
 from steelviz_solver.data.records import field_types
 
 _PER = newton.Model.AttributeFrequency
@@ -14,6 +14,8 @@ PER_PAIR = "steel:pair"
 
 
 class Attribute(NamedTuple):
+    """Describes one `steel:` attribute of the model."""
+
     name: str
     frequency: newton.Model.AttributeFrequency | str
     default: float | bool | tuple[float, ...]
@@ -138,6 +140,7 @@ def _default(attribute: Attribute) -> Any:
 
 
 def register(builder: newton.ModelBuilder) -> None:
+    """Add every `steel:` attribute to a builder."""
     builder.add_custom_frequency(newton.ModelBuilder.CustomFrequency("pair", namespace="steel"))
     for attribute in ATTRIBUTES:
         builder.add_custom_attribute(
@@ -155,7 +158,7 @@ def register(builder: newton.ModelBuilder) -> None:
 
 
 def defaults(model: newton.Model) -> dict[str, wp.array]:
-    """Stand-ins, for a model that was built without the attributes."""
+    """Return an array of defaults for each attribute, for a model built without them."""
     counts = {
         _PER.BODY: model.body_count,
         _PER.SHAPE: model.shape_count,

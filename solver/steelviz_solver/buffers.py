@@ -8,14 +8,16 @@ from numpy.typing import NDArray
 
 from steelviz_solver import checkpoint
 from steelviz_solver.data.allocation import check_room, grow_carry, grown, new_carry, new_work
-from steelviz_solver.data.given import Cache
+from steelviz_solver.data.inputs import Cache
 from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.sizes import Sizes
-from steelviz_solver.data.work import Reading, Work
+from steelviz_solver.data.work import TraceEntry, Work
 from steelviz_solver.readback import has_stepped
 
 
 class Buffers:
+    """Owns a solver's scratch, carry and trace, and resizes them."""
+
     def __init__(self, plan: Plan, sizes: Sizes, device: wp.Device) -> None:
         self._plan, self._device = plan, device
         check_room(plan, sizes, 0, device)
@@ -27,11 +29,11 @@ class Buffers:
         self._allocations = self._trace_allocations = 0
 
     def key(self, tracing: bool) -> Hashable:
-        """It changes whenever an array that such a step uses is replaced."""
+        """Return a value that changes whenever an array that such a step uses is replaced."""
         return self._allocations, self._trace_allocations if tracing else None
 
     def resize(self, sizes: Sizes, traced_sweeps: int) -> bool:
-        """Returns whether `work` is new. What is refused changes nothing."""
+        """Make the buffers fit, and return whether `work` is new. A refusal changes nothing."""
         renews = sizes != self.sizes
         room = 0 if renews or self.trace is None else self.trace.shape[2]
         if renews or traced_sweeps > room:
@@ -45,17 +47,18 @@ class Buffers:
             self._allocations += 1
         if traced_sweeps > room:
             shape = (len(self._plan.worlds), sizes.rows, traced_sweeps)
-            self.trace = grown(self.trace, Reading, shape, self._device)
+            self.trace = grown(self.trace, TraceEntry, shape, self._device)
             self._trace_allocations += 1
         return renews
 
     def of_last_step(self) -> tuple[Work, wp.array | None]:
-        """These outlive a resizing until the next step, so that its rows can still be read."""
+        """Return the last step's scratch and trace, which outlive a resizing until the next."""
         if has_stepped(self.work):
             self._last_stepped = (self.work, self.trace)
         return self._last_stepped
 
     def restore(self, cache: Cache, arrays: Mapping[str, NDArray[Any]]) -> None:
+        """Load a checkpoint into the carry and the cache."""
         self._allocations += checkpoint.load(self.carry, cache, arrays)
 
     def _refuse_in_capture(self) -> None:

@@ -4,31 +4,32 @@ import numpy as np
 import warp as wp
 from numpy.typing import NDArray
 
-from steelviz_solver.data.planning import Outline
+from steelviz_solver.data.planning import HostPlan
 from steelviz_solver.data.records import new_records, read_records
-from steelviz_solver.data.work import Form, Reading, Work
+from steelviz_solver.data.work import EndType, TraceEntry, Work
 from steelviz_solver.kinds import PAIRED
 from steelviz_solver.readback import in_sweep_order
 from steelviz_solver.report import RowDetail
 
 
-def read_detail(outline: Outline, work: Work, trace: wp.array | None, shown: int) -> RowDetail:
-    tallies = read_records(work.tallies)
-    worlds, indices, sources, outcomes = in_sweep_order(work, tallies)
+def read_detail(host_plan: HostPlan, work: Work, trace: wp.array | None, shown: int) -> RowDetail:
+    """Read the row that has the index `shown` in the last step's report."""
+    row_counts = read_records(work.row_counts)
+    worlds, indices, sources, outcomes = in_sweep_order(work, row_counts)
     kept = np.flatnonzero(~sources["dropped"])
     if not 0 <= shown < len(kept):
         raise IndexError(f"the last step has {len(kept)} rows, so no row {shown}")
     world, index = int(worlds[kept[shown]]), int(indices[kept[shown]])
     source, outcome = sources[kept[shown]], outcomes[kept[shown]]
 
-    readings = new_records(Reading, 0)
+    readings = new_records(TraceEntry, 0)
     if trace is not None:
-        readings = read_records(trace[world, index], tallies["traced_sweeps"][world]).copy()
+        readings = read_records(trace[world, index], row_counts["traced_sweeps"][world]).copy()
     ends = [source, *read_records(work.more_ends)[world, slice(*source["more_ends"])]]
-    entries = np.sum([_jacobian(outline, work, end) for end in ends], axis=0)
+    entries = np.sum([_jacobian(host_plan, work, end) for end in ends], axis=0)
     slots = np.flatnonzero(entries)
     return RowDetail(
-        dofs=outline.slots["dof"][slots],
+        dofs=host_plan.slots["dof"][slots],
         jacobian=entries[slots].astype(np.float32),
         bias=float(outcome["bias"]),
         position_bias=float(outcome["correction"]),
@@ -44,21 +45,21 @@ def read_detail(outline: Outline, work: Work, trace: wp.array | None, shown: int
     )
 
 
-def _jacobian(outline: Outline, work: Work, source: np.void) -> NDArray[np.float64]:
-    """The part of J, by slot, that the ends a and b give."""
+def _jacobian(host_plan: HostPlan, work: Work, source: np.void) -> NDArray[np.float64]:
+    """Return the part of J, by slot, that the ends a and b give."""
     axes = read_records(work.axes)
     entries = np.zeros(len(axes))
     for side, (end, point) in enumerate((("a", "point_a"), ("b", "point_b"))):
         if source[end] < 0:
             continue
-        if source["form"] == Form.DOF:
+        if source["form"] == EndType.DOF:
             entries[source[end]] += source["weight"]
             continue
         direction = source["direction"] * (1 - 2 * side)
-        slot = outline.body_slot[source[end]]
+        slot = host_plan.body_slot[source[end]]
         while slot >= 0:
             linear, angular = np.split(axes["motion"][slot], 2)
             moved = linear + np.cross(angular, source[point] - axes["centre"][slot])
-            entries[slot] += direction @ (angular if source["form"] == Form.TORQUE else moved)
-            slot = outline.slots["parent"][slot]
+            entries[slot] += direction @ (angular if source["form"] == EndType.TORQUE else moved)
+            slot = host_plan.slots["parent"][slot]
     return entries

@@ -6,8 +6,8 @@ import newton
 import numpy as np
 from numpy.typing import NDArray
 
-from steelviz_solver.data.planning import Outline, outline
-from steelviz_solver.data.survey import CLOSURE_ROWS, host
+from steelviz_solver.data.joints import CLOSURE_ROWS, host
+from steelviz_solver.data.planning import HostPlan, make_plan
 from steelviz_solver.inspection import names
 from steelviz_solver.option import Value
 from steelviz_solver.options import OPTIONS
@@ -18,9 +18,9 @@ _NEED_CUDA = ("nesterov_momentum", "enable_joint_friction", "enable_angular_fric
 
 
 def newton_differences(model: newton.Model, options: Mapping[str, Value]) -> list[str]:
-    """A sentence for each thing that would not carry over to `newton.solvers.SolverSteel`."""
+    """Return a sentence for each thing that would not carry over to Newton's solver."""
     values = {name: options.get(name, option.default) for name, option in OPTIONS.items()}
-    planned = outline(model)
+    planned = make_plan(model)
     found = [
         f"Newton has no {name}: it takes the average, not the {values[name]}."
         for name in _OURS
@@ -55,7 +55,7 @@ def newton_differences(model: newton.Model, options: Mapping[str, Value]) -> lis
     return found
 
 
-def _closures_between_trees(model: newton.Model, planned: Outline) -> NDArray[np.int32]:
+def _closures_between_trees(model: newton.Model, planned: HostPlan) -> NDArray[np.int32]:
     closures = planned.closures[planned.closures["parent"] >= 0]
     dynamic = (host(model.body_flags)[closures["parent"]] & int(newton.BodyFlags.KINEMATIC)) == 0
     apart = planned.body_tree[closures["parent"]] != planned.body_tree[closures["child"]]
@@ -63,9 +63,9 @@ def _closures_between_trees(model: newton.Model, planned: Outline) -> NDArray[np
 
 
 def why_newton_would_not_eliminate(
-    model: newton.Model, planned: Outline, options: Mapping[str, Value]
+    model: newton.Model, planned: HostPlan, options: Mapping[str, Value]
 ) -> str | None:
-    """Where Newton's solver turns pre-elimination off or refuses it, and ours keeps it."""
+    """Say why Newton would drop or refuse pre-elimination, if it would."""
     if not options["enable_bilateral_preelimination"] or not (
         len(planned.closures) or len(planned.mimics)
     ):

@@ -9,9 +9,9 @@ import numpy as np
 from newton import ShapeFrictionMode
 from numpy.typing import NDArray
 
+from steelviz_solver.data.joints import SCALAR_JOINTS, equalities, host
 from steelviz_solver.data.plan import NO_JOINT
-from steelviz_solver.data.planning import Outline
-from steelviz_solver.data.survey import SCALAR_JOINTS, equalities, host
+from steelviz_solver.data.planning import HostPlan
 from steelviz_solver.option import Value
 from steelviz_solver.report import Usage
 
@@ -24,6 +24,7 @@ _FINITE = {
 
 
 def check_values(model: newton.Model) -> None:
+    """Raise ValueError, with the part's name, for a mass or a material that cannot be."""
     dof_joint = np.repeat(np.arange(model.joint_count), np.diff(host(model.joint_qd_start)))
     for owner, names in _FINITE.items():
         for name in names:
@@ -44,9 +45,9 @@ def check_values(model: newton.Model) -> None:
     equalities(model)
 
 
-def warn_of_massless_links(model: newton.Model, outline: Outline) -> None:
-    """A dynamic joint with no mass beyond it and no armature has no equation of motion."""
-    links = outline.links[outline.links["kind"] != NO_JOINT]
+def warn_of_massless_links(model: newton.Model, host_plan: HostPlan) -> None:
+    """Warn of a joint with no armature and no mass beyond it, which has no dynamics."""
+    links = host_plan.links[host_plan.links["kind"] != NO_JOINT]
     if not model.joint_dof_count:
         return
     carries = model.body_mass.numpy() > 0.0
@@ -67,6 +68,7 @@ def warn_of_massless_links(model: newton.Model, outline: Outline) -> None:
 
 
 def warn_of_unused_friction(model: newton.Model, options: Mapping[str, Value]) -> None:
+    """Warn of shapes that ask for spin or rolling friction, and will get none."""
     asking = np.flatnonzero(host(model.shape_material_friction_mode) > ShapeFrictionMode.SLIDING)
     if len(asking) and options["enable_angular_friction"] is None and not model.device.is_cuda:
         warnings.warn(
@@ -77,7 +79,8 @@ def warn_of_unused_friction(model: newton.Model, options: Mapping[str, Value]) -
         )
 
 
-def warn_of_ignored_inputs(model: newton.Model, outline: Outline) -> None:
+def warn_of_ignored_inputs(model: newton.Model, host_plan: HostPlan) -> None:
+    """Warn of the parts of a model that Steel does not simulate."""
     dofs = np.diff(host(model.joint_qd_start))
     scalar = np.isin(host(model.joint_type), SCALAR_JOINTS) & (host(model.joint_articulation) >= 0)
     joint = np.repeat(np.arange(model.joint_count), dofs)
@@ -88,7 +91,7 @@ def warn_of_ignored_inputs(model: newton.Model, outline: Outline) -> None:
     if ignored:
         ignored[-1] += ", since only revolute, prismatic and D6 joints of a tree take them"
     stray = np.setdiff1d(
-        np.flatnonzero(host(model.joint_articulation) < 0), outline.closures["joint"]
+        np.flatnonzero(host(model.joint_articulation) < 0), host_plan.closures["joint"]
     )
     if len(stray):
         ignored.append(f"joint {names(model.joint_label, stray)}, which touches no articulation")
@@ -100,11 +103,13 @@ def warn_of_ignored_inputs(model: newton.Model, outline: Outline) -> None:
 
 
 def names(labels: Sequence[str], indices: NDArray[Any]) -> str:
+    """Quote the first three labels, and count the rest."""
     more = f" and {len(indices) - 3} more" if len(indices) > 3 else ""
     return ", ".join(repr(labels[index]) for index in indices[:3]) + more
 
 
 def check_tree_is_enabled(model: newton.Model) -> None:
+    """Raise RuntimeError if a joint of a tree has been disabled."""
     disabled = (host(model.joint_enabled) == 0) & (host(model.joint_articulation) >= 0)
     if disabled.any():
         raise RuntimeError(
@@ -114,6 +119,7 @@ def check_tree_is_enabled(model: newton.Model) -> None:
 
 
 def check_capacity(overflow: NDArray[np.bool_], usage: Sequence[Usage]) -> None:
+    """Raise RuntimeError, with the worlds and the cause, if rows have been lost."""
     if not overflow.any():
         return
     worlds = np.flatnonzero(overflow[:-1]).tolist() + [-1] * int(overflow[-1])

@@ -47,6 +47,8 @@ class Usage:
 
 @dataclass(frozen=True)
 class StepReport:
+    """Holds the rows of one step, and how full its buffers were."""
+
     rows: Rows
     dropped: Rows  # the rows that did not fit, and contacts that would join two worlds
     usage: tuple[Usage, ...]  # articulation rows, free-body rows, contacts

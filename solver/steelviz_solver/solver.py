@@ -16,13 +16,13 @@ from numpy.typing import NDArray
 
 from steelviz_solver import attributes, checkpoint, inspection, observe, readback
 from steelviz_solver.buffers import Buffers
-from steelviz_solver.data import cache, given, tuning
-from steelviz_solver.data.binding import Binder, arrays_of
-from steelviz_solver.data.planning import outline
+from steelviz_solver.clear import CarryPart, clear
+from steelviz_solver.data import cache, inputs, tuning
+from steelviz_solver.data.binding import ArrayBinder, arrays_of
+from steelviz_solver.data.planning import make_plan
 from steelviz_solver.data.records import field_types
 from steelviz_solver.detail import read_detail
 from steelviz_solver.differences import why_newton_would_not_eliminate
-from steelviz_solver.forget import Memory, forget
 from steelviz_solver.option import Value, suggest
 from steelviz_solver.options import OPTIONS
 from steelviz_solver.report import RowDetail, StepReport, Usage
@@ -148,17 +148,17 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         arguments = dict(locals())
         super().__init__(model)
         self._options = {name: _checked(name, arguments[name]) for name in OPTIONS}
-        self._outline = outline(model)
+        self._host_plan = make_plan(model)
         inspection.check_values(model)
-        inspection.warn_of_massless_links(model, self._outline)
+        inspection.warn_of_massless_links(model, self._host_plan)
         inspection.warn_of_unused_friction(model, self._options)
-        inspection.warn_of_ignored_inputs(model, self._outline)
+        inspection.warn_of_ignored_inputs(model, self._host_plan)
 
-        self._has_treeless_dofs = (self._outline.slots["dof"] >= 0).sum() < model.joint_dof_count
-        self._sizer = Sizer(model, self._outline)
-        self._plan = self._outline.to_device(self.device)
+        self._has_treeless_dofs = (self._host_plan.slots["dof"] >= 0).sum() < model.joint_dof_count
+        self._sizer = Sizer(model, self._host_plan)
+        self._plan = self._host_plan.to_device(self.device)
         self._cache = cache.new_cache(model, self._plan)
-        self._stand_ins = attributes.defaults(model)
+        self._default_attributes = attributes.defaults(model)
         self._tuning = wp.zeros(1, dtype=tuning.Tuning, device=self.device)
         sizes = self._sizer.sizes(self._options, _contact_capacity(model))
         self._buffers = Buffers(self._plan, sizes, self.device)
@@ -170,8 +170,8 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         self._snapshot: wp.array | None = None
         self._snapshot_is_checked = False
         self._a_graph_sets_options = False
-        self._told: str | None = None
-        self._obey(self._options, self._buffers.sizes.contacts)
+        self._last_warning: str | None = None
+        self._apply_options(self._options, self._buffers.sizes.contacts)
 
     @classmethod
     def register_custom_attributes(cls, builder: newton.ModelBuilder) -> None:
@@ -191,11 +191,11 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         if name not in OPTIONS:
             super().__setattr__(name, value)
         elif (checked := _checked(name, value)) != self._options[name]:
-            self._obey({**self._options, name: checked}, self._buffers.sizes.contacts)
+            self._apply_options({**self._options, name: checked}, self._buffers.sizes.contacts)
             if name == "drive_mode":
-                self._forget(Memory.FACTORS)
+                self._clear(CarryPart.FACTORS)
             if name == "enable_sleeping":
-                self._forget(Memory.SLEEP)
+                self._clear(CarryPart.SLEEP)
 
     @property
     def tracing(self) -> bool:
@@ -222,7 +222,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
     def reserve_contacts(self, capacity: int) -> None:
         """Make room for a larger contact buffer. Outside a capture, `step` does so by itself."""
         if capacity > self._buffers.sizes.contacts:
-            self._obey(self._options, capacity)
+            self._apply_options(self._options, capacity)
 
     def step(
         self,
@@ -236,18 +236,18 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
     ) -> newton.State:
         """Advance by `dt` seconds. The two states may be the same object."""
         self.validate_observables(observables, contacts)
-        self._admit(contacts, dt)
+        self._check_step(contacts, dt)
         if self._a_graph_sets_options and not self.device.is_capturing:
             self._send_options()  # the device has whatever that graph last left, if it has run
         reactions = getattr(observables, "body_parent_f", None) is not None
-        step = self._bound(state_in, state_out, control, contacts, dt, self._tracing, reactions)
+        step = self._bind(state_in, state_out, control, contacts, dt, self._tracing, reactions)
         if self._has_treeless_dofs and state_out is not state_in:
             wp.copy(state_out.joint_q, state_in.joint_q)
             wp.copy(state_out.joint_qd, state_in.joint_qd)
         replaced = contacts is not None and self._last_contacts not in (None, contacts)
         if replaced and not self.device.is_capturing:
             # The impulses are filed under another buffer's indices. No contacts have this number.
-            self._carry.pushes_generation.fill_(-2)
+            self._carry.impulses_generation.fill_(-2)
         self._last_contacts = contacts or self._last_contacts
         step.advance()
         if observables is not None:
@@ -261,28 +261,28 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         contacts: newton.Contacts | None,
         dt: float,
     ) -> dict[str, float]:
-        """The seconds that each stage of a plain step from `state` takes. It changes nothing."""
-        self._admit(contacts, dt)
-        step = self._bound(state, state, control, contacts, dt, tracing=False, reactions=False)
+        """Time each stage of a plain step from `state`, in seconds. It changes nothing."""
+        self._check_step(contacts, dt)
+        step = self._bind(state, state, control, contacts, dt, tracing=False, reactions=False)
         if self._stopwatch is None or self._stopwatch.step is not step:
             self._stopwatch = Stopwatch(step)
         return self._stopwatch.read()
 
     def report(self) -> StepReport:
-        """The rows and capacities of the last step. It reads the device, so don't capture it."""
-        return readback.read_report(self._outline, self._carry, *self._buffers.of_last_step())
+        """Read the last step's rows and capacities from the device. It cannot be captured."""
+        return readback.read_report(self._host_plan, self._carry, *self._buffers.of_last_step())
 
     def usage(self) -> tuple[Usage, ...]:
-        """`report().usage`, without reading the rows."""
+        """Return `report().usage`, without reading the rows."""
         work, _ = self._buffers.of_last_step()
         return readback.read_usage(self._carry, work)
 
     def explain(self, row: int) -> RowDetail:
-        """All about one of `report().rows`, by its index there."""
-        return read_detail(self._outline, *self._buffers.of_last_step(), row)
+        """Return all about one of `report().rows`, by its index there."""
+        return read_detail(self._host_plan, *self._buffers.of_last_step(), row)
 
     def checkpoint(self) -> dict[str, NDArray[Any]]:
-        """All that the solver carries and caches, as plain arrays for `restore`."""
+        """Return all that the solver carries and caches, as plain arrays for `restore`."""
         return checkpoint.save(self._carry, self._cache)
 
     def restore(self, arrays: Mapping[str, NDArray[Any]]) -> None:
@@ -290,13 +290,13 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         self._buffers.restore(self._cache, arrays)
         self._last_contacts = None
         if not self.enable_sleeping:
-            self._forget(Memory.SLEEP)
+            self._clear(CarryPart.SLEEP)
 
     def observables(self, kinds: Iterable[str], **keywords: Any) -> SolverBase.Observables:
         allocated = super().observables(kinds, **keywords)
         if allocated.body_awake is not None:
-            inputs = [self._plan, self._carry, allocated.body_awake]
-            wp.launch(observe.write_awake, self.model.body_count, inputs, device=self.device)
+            arguments = [self._plan, self._carry, allocated.body_awake]
+            wp.launch(observe.write_awake, self.model.body_count, arguments, device=self.device)
         return allocated
 
     def notify_model_changed(
@@ -308,9 +308,11 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
             inspection.check_values(self.model)
         cache.renew(self._cache, self.model, self._plan, flags)
         if flags & _CHANGES_MASS_MATRIX:
-            self._forget(Memory.FACTORS)
+            self._clear(CarryPart.FACTORS)
         if flags:
-            self._forget(Memory.SLEEP | Memory.IMPULSES * bool(flags & _CHANGES_RESPONSE), mask)
+            self._clear(
+                CarryPart.SLEEP | CarryPart.IMPULSES * bool(flags & _CHANGES_RESPONSE), mask
+            )
 
     def notify_state_changed(
         self, state: newton.State, *, world_mask: wp.array | None = None
@@ -325,7 +327,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         flags: newton.StateFlags | int | None = None,
     ) -> None:
         """Clear all that the solver carries for the chosen worlds. The state is left as it is."""
-        self._forget(Memory.ALL, self._normalize_reset_world_mask(world_mask))
+        self._clear(CarryPart.ALL, self._normalize_reset_world_mask(world_mask))
         if self._snapshot_is_checked and not self.device.is_capturing:
             self.snapshot_constraint_status()
 
@@ -350,7 +352,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         )
 
     def constraint_row_watermarks(self) -> dict[str, int]:
-        """The most rows and contacts of any world and step, under Newton's names."""
+        """Return the most rows and contacts of any step, under Newton's names."""
         return readback.read_watermarks(self._carry)
 
     def _non_graphable_model_flags(self) -> int:
@@ -359,10 +361,10 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
     def _observable_shape(self, kind: str, rows: int) -> tuple[int, ...]:
         return (len(self._carry.overflow) if kind == "solver_residual" else rows,)
 
-    def _forget(self, memory: int, world_mask: wp.array | None = None) -> None:
-        forget(self._plan, self._carry, memory, world_mask, self.device)
+    def _clear(self, parts: int, world_mask: wp.array | None = None) -> None:
+        clear(self._plan, self._carry, parts, world_mask, self.device)
 
-    def _obey(self, options: dict[str, Value], contacts: int) -> None:
+    def _apply_options(self, options: dict[str, Value], contacts: int) -> None:
         sizes = self._sizer.sizes(options, contacts)
         if self._buffers.resize(sizes, _sweeps(options) if self._tracing else 0):
             # A graph from before keeps the old options, since the new ones overrun its buffers.
@@ -371,18 +373,18 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         self._options = options
         self._send_options()
 
-        reason = why_newton_would_not_eliminate(self.model, self._outline, options)
-        if reason and reason != self._told:
+        reason = why_newton_would_not_eliminate(self.model, self._host_plan, options)
+        if reason and reason != self._last_warning:
             message = f"pre-elimination is on here, but Newton's solver would not use it: {reason}"
             warnings.warn(message, newton.NewtonWarning, stacklevel=3)
-        self._told = reason
+        self._last_warning = reason
 
     def _send_options(self) -> None:
-        """A fill takes its value along, where a captured copy would read freed host memory."""
+        """Write the options with a fill, as a captured copy would read freed host memory."""
         self._tuning.fill_(tuning.encode(tuning.resolve(self._options, self.device)))
         self._a_graph_sets_options |= bool(self.device.is_capturing)
 
-    def _admit(self, contacts: newton.Contacts | None, dt: float) -> None:
+    def _check_step(self, contacts: newton.Contacts | None, dt: float) -> None:
         if not 0.0 < dt < math.inf:
             raise ValueError(f"dt must be a positive number of seconds, not {dt!r}")
         if contacts is None:
@@ -393,7 +395,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
             )
         self.reserve_contacts(contacts.rigid_contact_max)
 
-    def _bound(
+    def _bind(
         self,
         state: newton.State,
         out: newton.State,
@@ -403,30 +405,33 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         tracing: bool,
         reactions: bool,
     ) -> Step:
-        """Binding takes longer than a small model's step, so it is kept while the arrays stay."""
+        """Return a step that is bound to these arrays. Binding is slow, so recent ones are kept."""
         model, buffers = self.model, self._buffers
         arrays = {
-            "state": arrays_of(given.State, state),
-            "control": arrays_of(given.Control, control or model),
-            "contacts": arrays_of(given.Contacts, contacts),
-            "model": arrays_of(given.Live, model),
-            "steel": arrays_of(given.Attributes, getattr(model, "steel", None), self._stand_ins),
-            "mujoco": arrays_of(given.Equalities, getattr(model, "mujoco", None)),
+            "state": arrays_of(inputs.State, state),
+            "control": arrays_of(inputs.Control, control or model),
+            "contacts": arrays_of(inputs.ContactArrays, contacts),
+            "model": arrays_of(inputs.ModelArrays, model),
+            "steel": arrays_of(
+                inputs.Attributes, getattr(model, "steel", None), self._default_attributes
+            ),
+            "mujoco": arrays_of(inputs.Equalities, getattr(model, "mujoco", None)),
         }
-        out_arrays = arrays_of(given.State, out)
+        out_arrays = arrays_of(inputs.State, out)
         key = (*arrays.values(), out_arrays, float(dt), buffers.key(tracing), reactions)
         step = self._steps.pop(key, None)
         if step is None:
-            binder, inputs = Binder(), given.Given()
-            inputs.h, inputs.tuning, inputs.cache = float(dt), self._tuning, self._cache
+            binder, step_inputs = ArrayBinder(), inputs.Inputs()
+            step_inputs.h, step_inputs.tuning = float(dt), self._tuning
+            step_inputs.cache = self._cache
             for name, own in arrays.items():
-                setattr(inputs, name, binder.bind(field_types(given.Given)[name], own))
+                setattr(step_inputs, name, binder.bind(field_types(inputs.Inputs)[name], own))
             step = Step(
                 self._plan,
-                inputs,
+                step_inputs,
                 self._carry,
                 buffers.work,
-                binder.bind(given.State, out_arrays, is_written=True),
+                binder.bind(inputs.State, out_arrays, is_written=True),
                 binder,
                 buffers.trace if tracing else None,
                 buffers.sizes,
@@ -440,7 +445,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
 
 
 def _contact_capacity(model: newton.Model) -> int:
-    """That of the model's pipeline or, before there is one, of the one that it would get."""
+    """Return the capacity of the model's pipeline, or of the one that it would get."""
     if model.rigid_contact_max is not None:
         return model.rigid_contact_max
     return _estimate_rigid_contact_max(model)  # as Newton's solvers do; it has no public name

@@ -5,25 +5,26 @@ import warp as wp
 
 @wp.func
 def velocity_at(twist: wp.spatial_vector, lever: wp.vec3) -> wp.vec3:
+    """Return the velocity of the point at the far end of `lever`."""
     return wp.spatial_top(twist) + wp.cross(wp.spatial_bottom(twist), lever)
 
 
 @wp.func
 def twist_at(twist: wp.spatial_vector, lever: wp.vec3) -> wp.spatial_vector:
-    """The same motion, told at the far end of `lever`."""
+    """Return the same motion, expressed at the far end of `lever`."""
     return wp.spatial_vector(velocity_at(twist, lever), wp.spatial_bottom(twist))
 
 
 @wp.func
 def wrench_from(wrench: wp.spatial_vector, lever: wp.vec3) -> wp.spatial_vector:
-    """A wrench at the far end of `lever`, told at its near end."""
+    """Express a wrench that acts at the far end of `lever` at its near end."""
     force = wp.spatial_top(wrench)
     return wp.spatial_vector(force, wp.spatial_bottom(wrench) + wp.cross(lever, force))
 
 
 @wp.func
 def rotation_vector(rotation: wp.quat) -> wp.vec3:
-    """Axis times angle, the short way round."""
+    """Return axis times angle, the short way round."""
     axis = wp.vec3(rotation[0], rotation[1], rotation[2]) * wp.sign(rotation[3])
     sine = wp.length(axis)
     if sine < 1e-4:
@@ -33,7 +34,7 @@ def rotation_vector(rotation: wp.quat) -> wp.vec3:
 
 @wp.func
 def rotation_matrix(rotation: wp.quat) -> wp.mat33:
-    """`wp.quat_to_matrix`, which turns three vectors, in a third of the operations."""
+    """Return what `wp.quat_to_matrix` does, in a third of the operations."""
     v = wp.vec3(rotation[0], rotation[1], rotation[2])
     p = 2.0 * v
     s = p * rotation[3]
@@ -47,13 +48,14 @@ def rotation_matrix(rotation: wp.quat) -> wp.mat33:
 
 @wp.func
 def into_frame(pose: wp.transform, point: wp.vec3) -> wp.vec3:
+    """Return a point of the world in the frame of `pose`."""
     offset = point - wp.transform_get_translation(pose)
     return wp.quat_rotate_inv(wp.transform_get_rotation(pose), offset)
 
 
 @wp.func
 def perpendicular(unit: wp.vec3) -> wp.vec3:
-    """A unit vector at right angles to `unit`."""
+    """Return a unit vector at right angles to `unit`."""
     across = wp.vec3(unit[1], -unit[0], 0.0)  # unit × z
     if wp.abs(unit[2]) > 0.9:
         across = wp.vec3(0.0, unit[2], -unit[1])  # unit × x

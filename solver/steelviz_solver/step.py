@@ -7,13 +7,13 @@ from typing import Any
 
 import warp as wp
 
-from steelviz_solver import forget, observe, sleep
+from steelviz_solver import clear, observe, sleep
 from steelviz_solver.compiling import DYNAMICS_OPTIONS, GEOMETRY_OPTIONS, PLAIN_OPTIONS
-from steelviz_solver.contacts import anchors, patches, seams, touches
+from steelviz_solver.contacts import anchors, gather, patches, seams
 from steelviz_solver.data import cache
-from steelviz_solver.data.binding import Binder
+from steelviz_solver.data.binding import ArrayBinder
 from steelviz_solver.data.carry import Carry
-from steelviz_solver.data.given import Given, State
+from steelviz_solver.data.inputs import Inputs, State
 from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.sizes import Sizes
 from steelviz_solver.data.work import Work
@@ -22,8 +22,8 @@ from steelviz_solver.rows import build, listing
 from steelviz_solver.solve import sweep
 
 _OPTIONS = {
-    **dict.fromkeys((cache, forget, observe, listing), PLAIN_OPTIONS),  # arrays may be strided
-    **dict.fromkeys((kinematics, touches, seams, patches, build, integrate), GEOMETRY_OPTIONS),
+    **dict.fromkeys((cache, clear, observe, listing), PLAIN_OPTIONS),  # arrays may be strided
+    **dict.fromkeys((kinematics, gather, seams, patches, build, integrate), GEOMETRY_OPTIONS),
     **dict.fromkeys((sleep, predict, sweep, spinning, reaction, anchors), DYNAMICS_OPTIONS),
 }
 for _module, _options in _OPTIONS.items():
@@ -35,28 +35,29 @@ _CONTACTS_PER_THREAD = 16  # of the buffer's room, most of which is empty
 
 @dataclass(frozen=True)
 class Step:
-    """`plan` is fixed, `work` is scratch, and only `carry` outlives the step."""
+    """Runs one step. `plan` is fixed, `work` is scratch, and only `carry` outlives it."""
 
     plan: Plan
-    given: Given
+    inputs: Inputs
     carry: Carry
     work: Work
     out: State
-    binder: Binder
+    binder: ArrayBinder
     trace: wp.array | None
     sizes: Sizes
     finds_reactions: bool
     device: wp.Device
 
     def stages(self) -> Iterator[tuple[str, wp.Launch]]:
-        plan, given, carry, work = buffers = self.plan, self.given, self.carry, self.work
+        """Yield each launch of a step in order, with the name of its stage."""
+        plan, inputs, carry, work = buffers = self.plan, self.inputs, self.carry, self.work
         readers = 1 if work.lanes == 1 else self.sizes.contacts // _CONTACTS_PER_THREAD + 1
 
-        yield "kinematics", self._each_tree(kinematics.move_links, plan, given, work)
-        yield "contacts", self._launch(touches.link_contacts, readers, *buffers, readers)
-        yield "contacts", self._launch(touches.gather, len(work.newest_contact), work)
-        yield "contacts", self._launch(touches.read_contacts, readers, *buffers, readers)
-        yield "contacts", self._each_world(seams.mend_seams, plan, given, work)
+        yield "kinematics", self._each_tree(kinematics.move_links, plan, inputs, work)
+        yield "contacts", self._launch(gather.link_contacts, readers, *buffers, readers)
+        yield "contacts", self._launch(gather.place_contacts, len(work.newest_contact), work)
+        yield "contacts", self._launch(gather.read_contacts, readers, *buffers, readers)
+        yield "contacts", self._each_world(seams.mend_seams, plan, inputs, work)
         if self.sizes.sleeps:
             yield "sleep", self._each_world(sleep.choose_sleepers, *buffers)
         yield "free motion", self._each_tree(predict.predict, *buffers)  # H̃ = LᵀDL, then v̂
@@ -70,17 +71,19 @@ class Step:
         if self.sizes.can_spin:
             yield "spin", self._each_tree(spinning.correct_spin, *buffers)
         if self.finds_reactions:
-            yield "reactions", self._each_tree(reaction.find_needs, *buffers)
-            yield "reactions", self._each_world(reaction.subtract_rows, plan, given, work)
+            yield "reactions", self._each_tree(reaction.find_needed_wrenches, *buffers)
+            yield "reactions", self._each_world(reaction.subtract_rows, plan, inputs, work)
             yield "reactions", self._each_tree(reaction.sum_reactions, plan, carry, work)
         yield "integration", self._each_tree(integrate.integrate, *buffers, None, self.out)
-        yield "anchors", self._each_world(anchors.remember, *buffers, self.out)
+        yield "anchors", self._each_world(anchors.store_impulses, *buffers, self.out)
 
     def solve(self, sweeps: bool) -> wp.Launch:
-        inputs = (self.plan, self.given, self.carry, self.work, self.trace, sweeps)
-        return self._launch(sweep.solve, len(self.work.batches.seats), *inputs)
+        """Return the launch that finds the responses and, unless told not to, sweeps."""
+        arguments = (self.plan, self.inputs, self.carry, self.work, self.trace, sweeps)
+        return self._launch(sweep.solve, len(self.work.batches.slices), *arguments)
 
     def advance(self) -> None:
+        """Take the step."""
         self.binder.copy_in()
         for launch in self._launches:
             launch.launch()
@@ -88,15 +91,15 @@ class Step:
 
     def observe(self, out: Any) -> None:
         """Fill the arrays that a `SolverSteel.Observables` has, after `advance`."""
-        plan, given, carry, work = self.plan, self.given, self.carry, self.work
-        for array, kernel, inputs in (
-            (out.contact_f, observe.write_contact_forces, (given, carry, work)),
-            (out.body_qdd, observe.write_accelerations, (plan, given, work, self.out.body_qd)),
+        plan, inputs, carry, work = self.plan, self.inputs, self.carry, self.work
+        for array, kernel, arguments in (
+            (out.contact_f, observe.write_contact_forces, (inputs, carry, work)),
+            (out.body_qdd, observe.write_accelerations, (plan, inputs, work, self.out.body_qd)),
             (out.body_awake, observe.write_awake, (plan, carry)),
             (out.solver_residual, observe.write_residuals, (plan, work)),
         ):
             if array is not None:
-                wp.launch(kernel, len(array), (*inputs, array), device=self.device)
+                wp.launch(kernel, len(array), (*arguments, array), device=self.device)
         if out.body_parent_f is not None:
             wp.copy(out.body_parent_f, carry.reactions)
 
@@ -104,12 +107,12 @@ class Step:
     def _launches(self) -> list[wp.Launch]:
         return [launch for _, launch in self.stages() if launch is not None]
 
-    def _launch(self, kernel: wp.Kernel, threads: int, *inputs: Any) -> wp.Launch:
-        """None where there are no threads."""
-        return wp.launch(kernel, threads, inputs, device=self.device, record_cmd=True)
+    def _launch(self, kernel: wp.Kernel, threads: int, *arguments: Any) -> wp.Launch:
+        """Record a launch, which is None where there are no threads."""
+        return wp.launch(kernel, threads, arguments, device=self.device, record_cmd=True)
 
-    def _each_tree(self, kernel: wp.Kernel, *inputs: Any) -> wp.Launch:
-        return self._launch(kernel, len(self.plan.trees), *inputs)
+    def _each_tree(self, kernel: wp.Kernel, *arguments: Any) -> wp.Launch:
+        return self._launch(kernel, len(self.plan.trees), *arguments)
 
-    def _each_world(self, kernel: wp.Kernel, *inputs: Any) -> wp.Launch:
-        return self._launch(kernel, len(self.plan.worlds), *inputs)
+    def _each_world(self, kernel: wp.Kernel, *arguments: Any) -> wp.Launch:
+        return self._launch(kernel, len(self.plan.worlds), *arguments)

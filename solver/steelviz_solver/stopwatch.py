@@ -10,13 +10,13 @@ import warp as wp
 from steelviz_solver.data.allocation import new_work
 from steelviz_solver.data.binding import arrays_of
 from steelviz_solver.data.carry import Carry
-from steelviz_solver.data.given import State
+from steelviz_solver.data.inputs import State
 from steelviz_solver.data.records import field_types
 from steelviz_solver.step import Step
 
 
 class Stopwatch:
-    """Each launch is a graph of its own, and the time of an empty graph is taken off."""
+    """Times each launch as a graph of its own, less the time of an empty graph."""
 
     def __init__(self, step: Step) -> None:
         self.step = step
@@ -35,7 +35,7 @@ class Stopwatch:
         self._empty = self._captured(None)
 
     def read(self) -> dict[str, float]:
-        """The lesser of two times: the first fills the cache, and either may be interrupted."""
+        """Time the stages twice, and keep the lesser: the first run fills the cache."""
         self.step.binder.copy_in()
         first, second = self._time_stages(), self._time_stages()
         seconds = {name: min(first[name], second[name]) for name in first}

@@ -78,3 +78,14 @@ def test_the_load_on_a_body_that_worlds_share_is_the_same_in_any_order_of_the_wo
         loads.append(rig.read("body_parent_f")[table])
     assert (loads[0] == loads[1]).all()
     assert loads[0][2] == pytest.approx(G * rig.model.body_mass.numpy().sum(), rel=1e-3)
+
+
+def test_a_step_reads_nothing_back(monkeypatch):
+    builder = new_builder(ground=True)
+    add_box(builder, at(z=0.05))
+    rig = Rig(builder, observe={"contact_f", "body_parent_f"})
+    rig.pipeline.collide(rig.state, rig.contacts)
+    with monkeypatch.context() as patch:
+        patch.setattr(wp.array, "numpy", lambda *_, **__: pytest.fail("it waits for the device"))
+        rig.solver.step(rig.state, rig.next, None, rig.contacts, 0.01, observables=rig.seen)
+    assert np.abs(rig.read("contact_f")[:, 2]).sum() == pytest.approx(G, rel=1e-2)

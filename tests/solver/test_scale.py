@@ -11,7 +11,7 @@ import warp as wp
 
 from rigs import H, Rig, add_bob, add_box, add_parallelogram, at, new_builder, random_tree
 from steelviz_solver import RowKind, SolverSteel
-from steelviz_solver.data import allocation, given
+from steelviz_solver.data import allocation, inputs
 from steelviz_solver.data.batch import ENOUGH_ROWS, Batches
 
 pytestmark = pytest.mark.filterwarnings("ignore::newton.NewtonWarning")
@@ -45,7 +45,7 @@ def yards(*boxes):
     ids=str,
 )
 def test_worlds_swept_together_give_the_bits_of_a_thread_for_each(monkeypatch, options):
-    """Batches that end for want of seats, for their rows, and with the last world."""
+    """Batches that end for want of room, for their rows, and with the last world."""
     model = yards(1, 0, 3, 2, 2, 40, 4).finalize()
     together = Rig(model, pipeline=SORTED, **options)
     monkeypatch.setattr(allocation, "lanes_of", lambda device: 32)
@@ -89,19 +89,19 @@ def spread_out(owner, names):
 def test_strided_views_step_to_the_bits_of_plain_arrays(captured):
     seen = {"body_qdd", "contact_f"}
     plain, viewed = (Rig(yards(2, 1), observe=seen) for _ in range(2))
-    spread_out(viewed.model, given.Live.vars)
-    spread_out(viewed.control, given.Control.vars)
+    spread_out(viewed.model, inputs.ModelArrays.vars)
+    spread_out(viewed.control, inputs.Control.vars)
     spread_out(viewed.seen, seen)
-    spread_out(viewed.state, given.State.vars)
+    spread_out(viewed.state, inputs.State.vars)
     assert not viewed.state.joint_q.is_contiguous
     for rig in (plain, viewed):
         for push in (0.0, 0.3):
             wp.copy(rig.control.joint_f, wp.full(rig.model.joint_dof_count, push))
             rig.pipeline.collide(rig.state, rig.contacts)
-            inputs = (rig.state, rig.state, rig.control, rig.contacts, H)
+            arguments = (rig.state, rig.state, rig.control, rig.contacts, H)
             with wp.ScopedCapture() if captured else nullcontext() as capture:
                 for _ in range(3):
-                    rig.solver.step(*inputs, observables=rig.seen)
+                    rig.solver.step(*arguments, observables=rig.seen)
             if captured:
                 wp.capture_launch(capture.graph)
     for name in ("joint_q", "joint_qd", "body_q", "body_qd", *seen):
@@ -126,7 +126,7 @@ def test_on_a_gpu_neighbouring_threads_take_trees_of_one_size(monkeypatch):
     solver = SolverSteel(builder.finalize())
     order = solver._buffers.work.tree_order.numpy()
     assert sorted(order) == list(range(5 * 64))
-    dofs = np.diff(solver._outline.trees["slots"])[order].reshape(-1, 32)
+    dofs = np.diff(solver._host_plan.trees["slots"])[order].reshape(-1, 32)
     assert (dofs == dofs[:, :1]).all()
 
 

@@ -8,29 +8,29 @@ from rigs import H, Rig, add_bob, add_box, add_parallelogram, add_slider, at, ne
 from staging import Stages
 from steelviz_solver import RowKind
 from steelviz_solver.data.carry import Carry
-from steelviz_solver.data.given import Given
+from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.sizes import Room
-from steelviz_solver.data.work import Form, Source, Work
+from steelviz_solver.data.work import EndType, RowSource, Work
 from steelviz_solver.rows import limits
-from steelviz_solver.rows.row import add_bound, add_end, between, dof_source
+from steelviz_solver.rows.row import add_bound, add_end, dof_source, with_ends
 
 pytestmark = pytest.mark.filterwarnings("ignore::newton.NewtonWarning")
 
 
 @wp.kernel(enable_backward=False)
 def list_a_tendon(
-    plan: Plan, given: Given, carry: Carry, work: Work, slots: wp.vec3i, pulled: int
+    plan: Plan, inputs: Inputs, carry: Carry, work: Work, slots: wp.vec3i, pulled: int
 ) -> None:
     """Keeps q₀ + 2·q₁ - 3·q₂, plus the y of a body's centre, from falling."""
-    source = dof_source(plan, given, work, RowKind.LIMIT, slots[0], 1.0, 0.0)
-    add_end(work, 0, source, dof_source(plan, given, work, RowKind.LIMIT, slots[1], 2.0, 0.0))
-    add_end(work, 0, source, dof_source(plan, given, work, RowKind.LIMIT, slots[2], -3.0, 0.0))
+    source = dof_source(plan, inputs, work, RowKind.LIMIT, slots[0], 1.0, 0.0)
+    add_end(work, 0, source, dof_source(plan, inputs, work, RowKind.LIMIT, slots[1], 2.0, 0.0))
+    add_end(work, 0, source, dof_source(plan, inputs, work, RowKind.LIMIT, slots[2], -3.0, 0.0))
     centre = work.motions[pulled].centre
-    pull = between(Source(), Form.FORCE, pulled, -1, centre, centre, wp.vec3(0.0, 1.0, 0.0))
+    pull = with_ends(RowSource(), EndType.FORCE, pulled, -1, centre, centre, wp.vec3(0.0, 1.0, 0.0))
     add_end(work, 0, source, pull)
-    add_bound(given, carry, work, 0, source, 0.0, 0)
-    work.tallies[0].clamps = wp.vec2i(work.tallies[0].rows)
+    add_bound(inputs, carry, work, 0, source, 0.0, 0)
+    work.row_counts[0].clamps = wp.vec2i(work.row_counts[0].rows)
 
 
 @pytest.fixture(autouse=True)
@@ -59,7 +59,7 @@ def test_a_row_on_four_trees_stops_them_as_the_dense_solution_does(eliminates):
     stages = Stages(rig).up_to("sweep")
     step = stages.step
     slots = [step.plan.slots.numpy()["dof"].tolist().index(dof) for dof in dofs]
-    wp.launch(list_a_tendon, 1, [step.plan, step.given, step.carry, step.work, slots, box])
+    wp.launch(list_a_tendon, 1, [step.plan, step.inputs, step.carry, step.work, slots, box])
     stages.run("integration")
 
     jacobian = np.zeros(builder.joint_dof_count)

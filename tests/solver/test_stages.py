@@ -82,7 +82,7 @@ def test_kinematics_gives_mujocos_poses_twists_and_axes(tree):
 
 def test_contacts_have_mujocos_points_normals_and_gaps(tree):
     stages, model, data = tree
-    ours = read_records(stages.run("contacts", stages.work.touches).work.touches, data.ncon)
+    ours = read_records(stages.run("contacts", stages.work.contacts).work.contacts, data.ncon)
     ours = ours[np.argsort(ours["a"])]
     assert data.ncon == stages.rig.contacts.rigid_contact_count.numpy()[0] == 2
     assert (ours["a"] + 1 == model.geom_bodyid[data.contact.geom2]).all()
@@ -202,7 +202,7 @@ def sliding_plank():
 
 def test_a_patch_has_its_anchors_where_newton_applies_friction():
     stages = Stages(Rig(sliding_plank()))
-    members = read_records(stages.run("patches", stages.work.grips).work.grips, 4)
+    members = read_records(stages.run("patches", stages.work.memberships).work.memberships, 4)
     bearing = members["share"] > 0.0
     forces = newtons_step(sliding_plank()).read("contact_f")[:4]
     assert bearing.tolist() == (np.abs(forces[:, :2]).max(axis=1) > 0.0).tolist()
@@ -212,7 +212,7 @@ def test_a_patch_has_its_anchors_where_newton_applies_friction():
 
 def test_the_stored_impulses_are_newtons_contact_forces():
     stages = Stages(Rig(sliding_plank()))
-    stored = read_records(stages.run("anchors", stages.carry.pushes).carry.pushes, 4)
+    stored = read_records(stages.run("anchors", stages.carry.impulses).carry.impulses, 4)
     ours = (stored["friction"] + np.outer(stored["normal"], (0, 0, 1))) / H
     assert -ours == close_to(newtons_step(sliding_plank()).read("contact_f")[:4, :3], 0.05)
 

@@ -8,11 +8,16 @@ carries no load, or slides at the edge of its disk.
 import warp as wp
 
 from steelviz_solver.compiling import inlined
-from steelviz_solver.contacts.touches import belt_of, contacts_read, is_same_body, other_of
-from steelviz_solver.data.carry import Anchor, Carry, Push
-from steelviz_solver.data.given import Given, State
+from steelviz_solver.contacts.gather import (
+    contacts_read,
+    is_same_body,
+    other_of,
+    surface_velocity_of,
+)
+from steelviz_solver.data.carry import Anchor, Carry, WarmStartImpulse
+from steelviz_solver.data.inputs import Inputs, State
 from steelviz_solver.data.plan import Plan
-from steelviz_solver.data.work import Touch, Work
+from steelviz_solver.data.work import Contact, Work
 from steelviz_solver.spatial import (
     into_frame,
     is_within,
@@ -31,11 +36,11 @@ _SLIDING = 1e-5  # of the size, in one step
 
 
 @inlined
-def size_of(given: Given, touch: Touch) -> float:
-    """The reach of the smaller body, in m."""
-    size = given.cache.body_reach[touch.a]
-    if touch.b >= 0:
-        size = wp.min(size, given.cache.body_reach[touch.b])
+def size_of(inputs: Inputs, contact: Contact) -> float:
+    """Return the reach of the smaller body, in m."""
+    size = inputs.cache.body_reach[contact.a]
+    if contact.b >= 0:
+        size = wp.min(size, inputs.cache.body_reach[contact.b])
     return wp.max(size, 1e-4)
 
 
@@ -59,7 +64,7 @@ def _travel(carry: Carry, work: Work, body: int, point: wp.vec3) -> wp.spatial_v
 
 @wp.func
 def _slip_at(point: wp.vec3, anchor: Anchor, partner: Anchor) -> wp.vec3:
-    """Two anchors' slips are samples of one shift and twist in the plane. This is it at `point`."""
+    """Return the slip at `point`, from the shift and twist that two anchors' slips define."""
     span = partner.point - anchor.point
     sideways = wp.cross(anchor.normal, span)
     twist = wp.dot(partner.slip - anchor.slip, sideways) / wp.max(wp.length_sq(sideways), 1e-20)
@@ -68,51 +73,54 @@ def _slip_at(point: wp.vec3, anchor: Anchor, partner: Anchor) -> wp.vec3:
 
 
 @wp.struct
-class Pair:
-    """The two bodies of a patch."""
+class BodyPair:
+    """Holds the frame and the relative motion of a patch's two bodies."""
 
     origin: wp.vec3  # m, of body a
     turn: wp.mat33  # from its frame to the world's
-    travel: wp.spatial_vector  # of a against b in the last step, told at `origin`
+    travel: wp.spatial_vector  # of a against b in the last step, expressed at `origin`
     size: float  # m
 
 
 @inlined
-def pair_of(given: Given, carry: Carry, work: Work, touch: Touch) -> Pair:
-    origin = wp.transform_get_translation(work.poses[touch.a])
-    turn = rotation_matrix(wp.transform_get_rotation(work.poses[touch.a]))
-    travel = _travel(carry, work, touch.a, origin) - _travel(carry, work, touch.b, origin)
-    return Pair(origin, turn, travel, size_of(given, touch))
+def pair_of(inputs: Inputs, carry: Carry, work: Work, contact: Contact) -> BodyPair:
+    """Work out the `BodyPair` of a contact."""
+    origin = wp.transform_get_translation(work.poses[contact.a])
+    turn = rotation_matrix(wp.transform_get_rotation(work.poses[contact.a]))
+    travel = _travel(carry, work, contact.a, origin) - _travel(carry, work, contact.b, origin)
+    return BodyPair(origin, turn, travel, size_of(inputs, contact))
 
 
 @wp.func
-def _continues(old: Anchor, pair: Pair, touch: Touch, lever: wp.vec3) -> bool:
+def _continues(old: Anchor, pair: BodyPair, contact: Contact, lever: wp.vec3) -> bool:
     """Whether a new anchor, at `lever` from the origin, is the old one a step on."""
     old_lever = pair.turn * old.point
-    opened = wp.dot(velocity_at(pair.travel, old_lever), touch.normal)
-    height = wp.dot(old_lever - lever, touch.normal) - 0.5 * opened  # midway between the bodies
-    aligned = wp.dot(pair.turn * old.normal, touch.normal) >= ALIGNED
+    opened = wp.dot(velocity_at(pair.travel, old_lever), contact.normal)
+    height = wp.dot(old_lever - lever, contact.normal) - 0.5 * opened  # midway between the bodies
+    aligned = wp.dot(pair.turn * old.normal, contact.normal) >= ALIGNED
     in_plane = wp.abs(height) <= _SAME_PLANE * pair.size
     # A contact that is aloft must not take the history of one that touches.
-    aloft = touch.gap > TOUCHING * pair.size + wp.max(old.gap + opened, 0.0)
+    aloft = contact.gap > TOUCHING * pair.size + wp.max(old.gap + opened, 0.0)
     return aligned and in_plane and wp.abs(opened) <= 2.0 * _SAME_PLANE * pair.size and not aloft
 
 
 @inlined
-def recall(given: Given, carry: Carry, work: Work, world: int, contact: int, pair: Pair) -> None:
+def match_anchor(
+    inputs: Inputs, carry: Carry, work: Work, world: int, contact_index: int, pair: BodyPair
+) -> None:
     """Give a new anchor the history of the nearest old one in its plane."""
-    touch = work.touches[contact]
-    lever = work.grips[contact].point - pair.origin
+    contact = work.contacts[contact_index]
+    lever = work.memberships[contact_index].point - pair.origin
     own_point = lever * pair.turn
 
     found = int(-1)
     nearest = 4.0 * pair.size * pair.size
-    index = carry.first_anchor[touch.a]
+    index = carry.first_anchor[contact.a]
     while index >= 0:
         old = carry.anchors[world, index]
-        if is_same_body(old.other, other_of(touch)) and not old.claimed:
+        if is_same_body(old.other, other_of(contact)) and not old.claimed:
             squared = wp.length_sq(old.point - own_point)
-            if squared < nearest and _continues(old, pair, touch, lever):
+            if squared < nearest and _continues(old, pair, contact, lever):
                 found = index
                 nearest = squared
         index = old.next
@@ -124,106 +132,123 @@ def recall(given: Given, carry: Carry, work: Work, world: int, contact: int, pai
     if anchor.partner >= 0:
         slip = _slip_at(own_point, anchor, carry.anchors[world, anchor.partner])
     slip = pair.turn * slip + velocity_at(pair.travel, lever)
-    slip -= touch.normal * wp.dot(slip, touch.normal)
+    slip -= contact.normal * wp.dot(slip, contact.normal)
     if is_within(slip, _MOST_SLIP * pair.size):
         carry.anchors[world, found].claimed = True
-        work.grips[contact].slip = slip
-        if carry.pushed[touch.a] and carry.pushes_h[0] > 0.0:
-            work.grips[contact].impulse = pair.turn * anchor.impulse * (given.h / carry.pushes_h[0])
+        work.memberships[contact_index].slip = slip
+        if carry.has_impulses[contact.a] and carry.impulses_h[0] > 0.0:
+            work.memberships[contact_index].impulse = (
+                pair.turn * anchor.impulse * (inputs.h / carry.impulses_h[0])
+            )
 
 
 @inlined
 def _final_velocity(
-    plan: Plan, given: Given, work: Work, end: State, body: int, point: wp.vec3
+    plan: Plan, inputs: Inputs, work: Work, end: State, body: int, point: wp.vec3
 ) -> wp.vec3:
-    """At the end of the step, of the body's matter that began it at `point`."""
+    """Return the velocity, after the step, of the body's point that began at `point`."""
     if body < 0 or plan.body_slot[body] < 0:
         return wp.vec3()
     own_point = into_frame(work.poses[body], point)
-    lever = wp.transform_vector(end.body_q[body], own_point - given.cache.body_com[body])
+    lever = wp.transform_vector(end.body_q[body], own_point - inputs.cache.body_com[body])
     return velocity_at(end.body_qd[body], lever)
 
 
 @inlined
-def _holds(
-    plan: Plan, given: Given, work: Work, end: State, world: int, contact: int, impulse: wp.vec3
+def _anchor_holds(
+    plan: Plan,
+    inputs: Inputs,
+    work: Work,
+    end: State,
+    world: int,
+    contact_index: int,
+    impulse: wp.vec3,
 ) -> bool:
-    touch = work.touches[contact]
-    radius = work.outcomes[work.tallies[world].first_outcome + touch.row + 1].upper
+    """Return whether an anchor bears a load, and does not slide at the edge of its disk."""
+    contact = work.contacts[contact_index]
+    radius = work.outcomes[work.row_counts[world].first_outcome + contact.row + 1].upper
     if radius <= 0.0:
         return False
     if is_within(impulse, _SATURATED * radius):
         return True
-    point = work.grips[contact].point
-    sliding = _final_velocity(plan, given, work, end, touch.a, point) - belt_of(given, touch)
-    sliding -= _final_velocity(plan, given, work, end, touch.b, point)
-    return -wp.dot(sliding, impulse) * given.h <= _SLIDING * size_of(given, touch) * radius
+    point = work.memberships[contact_index].point
+    sliding = _final_velocity(plan, inputs, work, end, contact.a, point) - surface_velocity_of(
+        inputs, contact
+    )
+    sliding -= _final_velocity(plan, inputs, work, end, contact.b, point)
+    return -wp.dot(sliding, impulse) * inputs.h <= _SLIDING * size_of(inputs, contact) * radius
 
 
 @inlined
-def _keep(
-    given: Given, carry: Carry, work: Work, world: int, contact: int, impulse: wp.vec3, index: int
+def _store_anchor(
+    inputs: Inputs,
+    carry: Carry,
+    work: Work,
+    world: int,
+    contact_index: int,
+    impulse: wp.vec3,
+    index: int,
 ) -> None:
-    touch = work.touches[contact]
-    grip = work.grips[contact]
-    pose = work.poses[touch.a]
+    contact = work.contacts[contact_index]
+    membership = work.memberships[contact_index]
+    pose = work.poses[contact.a]
     to_body = wp.transpose(rotation_matrix(wp.transform_get_rotation(pose)))
     anchor = Anchor()
-    anchor.other = other_of(touch)
-    anchor.next = carry.first_anchor[touch.a]
+    anchor.other = other_of(contact)
+    anchor.next = carry.first_anchor[contact.a]
     anchor.partner = -1
-    anchor.gap = touch.gap
-    anchor.point = to_body * (grip.point - wp.transform_get_translation(pose))
-    anchor.normal = to_body * touch.normal
-    anchor.slip = to_body * (grip.slip - belt_of(given, touch) * given.h)
+    anchor.gap = contact.gap
+    anchor.point = to_body * (membership.point - wp.transform_get_translation(pose))
+    anchor.normal = to_body * contact.normal
+    anchor.slip = to_body * (membership.slip - surface_velocity_of(inputs, contact) * inputs.h)
     anchor.impulse = to_body * impulse
-    if grip.partner >= 0 and work.grips[grip.partner].stored >= 0:
-        anchor.partner = work.grips[grip.partner].stored
+    if membership.partner >= 0 and work.memberships[membership.partner].stored >= 0:
+        anchor.partner = work.memberships[membership.partner].stored
         carry.anchors[world, anchor.partner].partner = index
     carry.anchors[world, index] = anchor
-    carry.first_anchor[touch.a] = index
-    work.grips[contact].stored = index
+    carry.first_anchor[contact.a] = index
+    work.memberships[contact_index].stored = index
 
 
 @wp.kernel
-def remember(plan: Plan, given: Given, carry: Carry, work: Work, end: State) -> None:
-    """Keep the anchors that held, each contact's push, and the poses, for the next step."""
+def store_impulses(plan: Plan, inputs: Inputs, carry: Carry, work: Work, end: State) -> None:
+    """Keep the anchors that held, the contacts' impulses and the poses for the next step."""
     world = wp.tid()
     links = plan.worlds[world].links
     for link in range(links[0], links[1]):
         body = plan.links[link].body
         carry.first_anchor[body] = -1
-        carry.pushed[body] = True
+        carry.has_impulses[body] = True
         carry.poses[body] = work.poses[body]
     if world == 0:
-        carry.pushes_h[0] = given.h
-        carry.pushes_generation[0] = -1
-        if given.contacts.contact_generation:
-            carry.pushes_generation[0] = given.contacts.contact_generation[0]
+        carry.impulses_h[0] = inputs.h
+        carry.impulses_generation[0] = -1
+        if inputs.contacts.contact_generation:
+            carry.impulses_generation[0] = inputs.contacts.contact_generation[0]
     share = contacts_read(work) // len(plan.worlds) + 1
-    for contact in range(world * share, wp.min((world + 1) * share, contacts_read(work))):
-        if work.places[contact] < 0:
-            carry.pushes[contact] = Push()
+    for contact_index in range(world * share, wp.min((world + 1) * share, contacts_read(work))):
+        if work.places[contact_index] < 0:
+            carry.impulses[contact_index] = WarmStartImpulse()
 
     kept = int(0)
-    tally = work.tallies[world]
-    for contact in range(tally.touches[0], tally.touches[1]):
-        touch = work.touches[contact]
-        normal = tally.first_outcome + touch.row
-        push = Push()
-        if touch.row >= 0:
-            push.normal = work.outcomes[normal].impulse
-        elif touch.parts == 0:
-            push = touch.last  # it sleeps, and bears what it bore
-        if touch.row >= 0 and work.grips[contact].share > 0.0:
-            tangent = work.grips[contact].tangent
-            push.friction = (
+    counts = work.row_counts[world]
+    for contact_index in range(counts.contacts[0], counts.contacts[1]):
+        contact = work.contacts[contact_index]
+        normal = counts.first_outcome + contact.row
+        stored = WarmStartImpulse()
+        if contact.row >= 0:
+            stored.normal = work.outcomes[normal].impulse
+        elif contact.parts == 0:
+            stored = contact.last  # it sleeps, and bears what it bore
+        if contact.row >= 0 and work.memberships[contact_index].share > 0.0:
+            tangent = work.memberships[contact_index].tangent
+            stored.friction = (
                 tangent * work.outcomes[normal + 1].impulse
-                + wp.cross(touch.normal, tangent) * work.outcomes[normal + 2].impulse
+                + wp.cross(contact.normal, tangent) * work.outcomes[normal + 2].impulse
             )
-            if given.tuning[0].friction_anchor_beta > 0.0 and _holds(
-                plan, given, work, end, world, contact, push.friction
+            if inputs.tuning[0].friction_anchor_beta > 0.0 and _anchor_holds(
+                plan, inputs, work, end, world, contact_index, stored.friction
             ):
-                _keep(given, carry, work, world, contact, push.friction, kept)
+                _store_anchor(inputs, carry, work, world, contact_index, stored.friction, kept)
                 kept += 1
-        carry.pushes[touch.contact] = push
+        carry.impulses[contact.newton_index] = stored

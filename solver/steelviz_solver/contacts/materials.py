@@ -11,7 +11,7 @@ import warp as wp
 from newton import ShapeFrictionMode
 
 from steelviz_solver.compiling import inlined
-from steelviz_solver.data.given import Given
+from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.tuning import choice
 
@@ -58,8 +58,8 @@ def find_pair(plan: Plan, a: int, b: int) -> int:
 
 
 @inlined
-def _of_shape(given: Given, shape: int) -> Material:
-    cache = given.cache
+def _of_shape(inputs: Inputs, shape: int) -> Material:
+    cache = inputs.cache
     friction = wp.vec3(
         cache.shape_material_mu[shape],
         cache.shape_material_mu_torsional[shape],
@@ -70,38 +70,38 @@ def _of_shape(given: Given, shape: int) -> Material:
 
 
 @inlined
-def material_of(given: Given, a: int, b: int, pair: int) -> Material:
-    steel = given.steel
+def material_of(inputs: Inputs, a: int, b: int, pair: int) -> Material:
+    steel = inputs.steel
     if pair >= 0:
         restitution = wp.clamp(steel.pair_restitution[pair], 0.0, 1.0)
         return Material(steel.pair_friction_mode[pair], steel.pair_friction[pair], restitution)
     if steel.friction_priority[a] != steel.friction_priority[b]:
         return _of_shape(
-            given, wp.where(steel.friction_priority[a] > steel.friction_priority[b], a, b)
+            inputs, wp.where(steel.friction_priority[a] > steel.friction_priority[b], a, b)
         )
-    one = _of_shape(given, a)
-    other = _of_shape(given, b)
+    one = _of_shape(inputs, a)
+    other = _of_shape(inputs, b)
     friction = wp.max(one.friction, other.friction)
-    friction[0] = _combine(given.tuning[0].friction_combine, one.friction[0], other.friction[0])
-    restitution = _combine(given.tuning[0].restitution_combine, one.restitution, other.restitution)
+    friction[0] = _combine(inputs.tuning[0].friction_combine, one.friction[0], other.friction[0])
+    restitution = _combine(inputs.tuning[0].restitution_combine, one.restitution, other.restitution)
     return Material(one.mode | other.mode, friction, restitution)
 
 
 @inlined
-def friction_of(given: Given, material: Material) -> wp.vec3:
+def friction_of(inputs: Inputs, material: Material) -> wp.vec3:
     """Return the coefficients that the material's mode and the options leave."""
-    turning = wp.where(given.tuning[0].enable_angular_friction, material.mode, 0)
+    turning = wp.where(inputs.tuning[0].enable_angular_friction, material.mode, 0)
     friction = wp.vec3(
         wp.where(material.mode != ShapeFrictionMode.NONE, material.friction[0], 0.0),
         wp.where((turning & _SPINS) != 0, material.friction[1], 0.0),
         wp.where((turning & _ROLLS) != 0, material.friction[2], 0.0),
     )
-    return friction * given.tuning[0].contact_friction_scale
+    return friction * inputs.tuning[0].contact_friction_scale
 
 
 @inlined
-def extra_margin(given: Given, a: int, b: int, pair: int) -> float:
+def extra_margin(inputs: Inputs, a: int, b: int, pair: int) -> float:
     """Return by how much a pair's margin exceeds the two that Newton's contact allows for, in m."""
-    return given.steel.pair_margin[pair] - (
-        given.model.shape_margin[a] + given.model.shape_margin[b]
+    return inputs.steel.pair_margin[pair] - (
+        inputs.model.shape_margin[a] + inputs.model.shape_margin[b]
     )

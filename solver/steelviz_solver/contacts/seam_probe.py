@@ -25,7 +25,7 @@ from steelviz_solver.contacts.sides import (
     turn,
 )
 from steelviz_solver.contacts.surfaces import clearance, crest, is_triangles, probe
-from steelviz_solver.data.given import Given
+from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.work import ContactSide, Work
 from steelviz_solver.spatial import is_within
@@ -35,46 +35,50 @@ _STEEPEST = 0.2  # cos 78°: a steeper ramp is a wall
 
 
 @inlined
-def settle_normal(given: Given, work: Work, contact: int) -> None:
+def settle_normal(inputs: Inputs, work: Work, contact_index: int) -> None:
     """Give a contact between two meshes that touch the normal of the face on which it lies.
 
     Newton takes the direction between the two nearest points, which is noise once they coincide.
     The right one of the two faces is that along which each mesh falls away from the other.
     """
-    touch = work.touches[contact]
-    flush = flush_of(given, work, contact)
-    margins = given.model.shape_margin[touch.shape_a] + given.model.shape_margin[touch.shape_b]
-    if wp.abs(touch.gap + margins) > 0.1 * flush:
+    contact = work.contacts[contact_index]
+    flush = flush_of(inputs, work, contact_index)
+    margins = (
+        inputs.model.shape_margin[contact.shape_a] + inputs.model.shape_margin[contact.shape_b]
+    )
+    if wp.abs(contact.gap + margins) > 0.1 * flush:
         return
-    point = touch.point_a + touch.normal * given.model.shape_margin[touch.shape_a]
+    point = contact.point_a + contact.normal * inputs.model.shape_margin[contact.shape_a]
     best = wp.vec3()
     most = flush
     for face in range(0, 2, 1):
-        shape = wp.where(face == 0, touch.shape_b, touch.shape_a)
-        normal = probe(given, work, shape, point, flush).face * float(1 - 2 * face)
+        shape = wp.where(face == 0, contact.shape_b, contact.shape_a)
+        normal = probe(inputs, work, shape, point, flush).face * float(1 - 2 * face)
         room = float(0.0)
         for side in range(0, 2, 1):
-            shape = wp.where(side == 0, touch.shape_b, touch.shape_a)
+            shape = wp.where(side == 0, contact.shape_b, contact.shape_a)
             away = normal * float(1 - 2 * side)
-            found = clearance(given, work, shape, point + flush * away, 2.0 * flush)
+            found = clearance(inputs, work, shape, point + flush * away, 2.0 * flush)
             room += wp.dot(found.offset, away)
         if room > most:
             best = normal
             most = room + 0.01 * flush
-    if most > 1.5 * flush and wp.length(best - touch.normal) > PARALLEL:
-        base = touch.point_b - given.model.shape_margin[touch.shape_b] * (touch.normal - best)
-        turn(given, work, contact, True, best, base)
+    if most > 1.5 * flush and wp.length(best - contact.normal) > PARALLEL:
+        base = contact.point_b - inputs.model.shape_margin[contact.shape_b] * (
+            contact.normal - best
+        )
+        turn(inputs, work, contact_index, True, best, base)
 
 
 @inlined
 def _onto_heightfield(
-    given: Given, work: Work, side: ContactSide, flush: float, size: float
+    inputs: Inputs, work: Work, side: ContactSide, flush: float, size: float
 ) -> wp.vec3:
     """Return the floor's point. Newton may put it in the air above the edge of a cell."""
-    point = side.point - given.model.shape_margin[side.floor] * side.normal
-    if wp.length_sq(probe(given, work, side.floor, point, 4.0 * flush).face) > 0.0:
+    point = side.point - inputs.model.shape_margin[side.floor] * side.normal
+    if wp.length_sq(probe(inputs, work, side.floor, point, 4.0 * flush).face) > 0.0:
         return side.point
-    return side.point - clearance(given, work, side.floor, point, 2.0 * size).offset
+    return side.point - clearance(inputs, work, side.floor, point, 2.0 * size).offset
 
 
 @wp.func
@@ -91,9 +95,9 @@ def _lies_in(side: ContactSide, plane: ContactSide, flush: float) -> bool:
 
 @inlined
 def _may_be_seam(
-    given: Given, side: ContactSide, plane: ContactSide, flush: float, travel: wp.vec3
+    inputs: Inputs, side: ContactSide, plane: ContactSide, flush: float, travel: wp.vec3
 ) -> bool:
-    if plane.floor == side.floor and not is_triangles(given, side.floor):
+    if plane.floor == side.floor and not is_triangles(inputs, side.floor):
         return False
     depth = wp.dot(plane.point - side.point, plane.normal)
     # A step down can stop the slider too, if it is lower than the way that this goes in a step.
@@ -103,7 +107,7 @@ def _may_be_seam(
     tumbles = wp.abs(wp.dot(travel, plane.normal)) > 0.1 * wp.length(travel)
     if plane.group != side.group and (tumbles or plane.gap < -4.0 * flush):
         return False  # it falls or sinks among loose bodies, and does not slide over them
-    if is_triangles(given, side.slider) and wp.dot(plane.normal, side.normal) < ALIGNED:
+    if is_triangles(inputs, side.slider) and wp.dot(plane.normal, side.normal) < ALIGNED:
         # A mesh meets one tile's top and its side at once, and each would hide the other.
         along_plane = wp.abs(wp.dot(travel, plane.normal))
         return along_plane <= wp.abs(wp.dot(travel, side.normal)) + 0.1 * flush
@@ -131,14 +135,14 @@ def _out_of_corner(work: Work, side: ContactSide, plane: ContactSide, flush: flo
 
 @inlined
 def _floor_above(
-    given: Given, work: Work, side: ContactSide, plane: ContactSide, flush: float
+    inputs: Inputs, work: Work, side: ContactSide, plane: ContactSide, flush: float
 ) -> ContactSide:
     """Return the contact with the floor as it is just above the plane; a wall has no normal."""
     found = ContactSide()
-    margin = given.model.shape_margin[side.floor]
+    margin = inputs.model.shape_margin[side.floor]
     point = side.point - margin * side.normal
-    point -= probe(given, work, side.floor, point, 4.0 * flush).offset  # Newton's point is coarse
-    point = crest(given, work, side.floor, point, plane.normal)
+    point -= probe(inputs, work, side.floor, point, 4.0 * flush).offset  # Newton's point is coarse
+    point = crest(inputs, work, side.floor, point, plane.normal)
     # The tolerance shrinks with the angle, so that a ball still finds a fine groove.
     height = wp.dot(point + margin * side.normal - plane.point, plane.normal)
     rounding = _ROUNDING * (wp.max(wp.abs(point)) + 1.0)
@@ -147,9 +151,9 @@ def _floor_above(
 
     lift = wp.max(wp.dot(plane.point - side.point, plane.normal), 0.0) + flush
     point += lift * plane.normal
-    if is_triangles(given, side.floor):
+    if is_triangles(inputs, side.floor):
         point += _out_of_corner(work, side, plane, flush)
-    nearest = clearance(given, work, side.floor, point, 1.5 * lift + margin)
+    nearest = clearance(inputs, work, side.floor, point, 1.5 * lift + margin)
     offset = nearest.offset
     if wp.length(offset) > 0.1 * flush:
         found.normal = wp.normalize(offset)
@@ -174,7 +178,7 @@ def _has_sure_plane(work: Work, side: ContactSide, flush: float) -> bool:
 
 @inlined
 def mend_contact(
-    plan: Plan, given: Given, work: Work, contact: int, slides_a: bool, is_retry: bool
+    plan: Plan, inputs: Inputs, work: Work, contact_index: int, slides_a: bool, is_retry: bool
 ) -> bool:
     """Turn the contact if it is at a seam or a ramp's foot. Return whether it stays.
 
@@ -182,13 +186,13 @@ def mend_contact(
     sharp turn waits for a retry, in which a plane that is in such doubt counts only if the slider
     has no other, and the turn frees its way.
     """
-    side = side_of(plan, given, work, contact, slides_a)
-    flush = flush_of(given, work, contact)
-    if given.model.shape_type[side.floor] == GeoType.HFIELD:
+    side = side_of(plan, inputs, work, contact_index, slides_a)
+    flush = flush_of(inputs, work, contact_index)
+    if inputs.model.shape_type[side.floor] == GeoType.HFIELD:
         side.point = _onto_heightfield(
-            given, work, side, flush, size_of(given, work.touches[contact])
+            inputs, work, side, flush, size_of(inputs, work.contacts[contact_index])
         )
-    travel = travel_of(given, work, contact)
+    travel = travel_of(inputs, work, contact_index)
     has_sure_plane = is_retry and _has_sure_plane(work, side, flush)
     best = ContactSide()
     best_gap = float(wp.inf)  # of the plane that `best` was found above
@@ -202,10 +206,10 @@ def mend_contact(
         least_gap = wp.min(least_gap, plane.gap)
         if not _lies_in(side, plane, flush):
             continue
-        if not _may_be_seam(given, side, plane, flush, travel):
+        if not _may_be_seam(inputs, side, plane, flush, travel):
             continue
 
-        floor = _floor_above(given, work, side, plane, flush)
+        floor = _floor_above(inputs, work, side, plane, flush)
         upright = wp.dot(floor.normal, plane.normal)
         if upright > ALIGNED:
             # If the slider's point is beside the floor's, it may be over a hole.
@@ -226,7 +230,7 @@ def mend_contact(
     # The plane of a farther contact may be that of a seam itself.
     is_trusted = best_gap <= wp.max(least_gap, 0.0) + flush
     if is_trusted and wp.dot(best.normal, side.normal) < ALIGNED and not is_retry:
-        work.touches[contact].suspects = work.touches[contact].suspects | IN_DOUBT
+        work.contacts[contact_index].suspects = work.contacts[contact_index].suspects | IN_DOUBT
     elif is_trusted and not is_within(best.normal - side.normal, PARALLEL):
-        turn(given, work, contact, slides_a, best.normal, best.point)
+        turn(inputs, work, contact_index, slides_a, best.normal, best.point)
     return True

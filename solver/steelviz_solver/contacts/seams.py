@@ -8,6 +8,7 @@ This stage picks the contacts that may be such, and has `seam_probe` judge each 
 import warp as wp
 
 from steelviz_solver.compiling import inlined
+from steelviz_solver.contacts.gather import responds
 from steelviz_solver.contacts.seam_probe import mend_contact, settle_normal
 from steelviz_solver.contacts.sides import (
     IN_DOUBT,
@@ -17,8 +18,7 @@ from steelviz_solver.contacts.sides import (
     travel_of,
 )
 from steelviz_solver.contacts.surfaces import is_triangles
-from steelviz_solver.contacts.touches import responds
-from steelviz_solver.data.given import Given
+from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.work import ContactSide, Work
 
@@ -44,52 +44,52 @@ def _list_plane(work: Work, side: ContactSide, index: int) -> None:
 
 
 @inlined
-def _slides_a(given: Given, work: Work, contact: int, stage: int) -> bool:
+def _slides_a(inputs: Inputs, work: Work, contact_index: int, stage: int) -> bool:
     """Whether body a is the slider. The smaller body is in stage 0, and the larger in stage 1."""
     is_smaller = bool(True)
-    if responds(given, work.touches[contact].b):
-        reach = given.cache.body_reach
-        is_smaller = reach[work.touches[contact].a] <= reach[work.touches[contact].b]
+    if responds(inputs, work.contacts[contact_index].b):
+        reach = inputs.cache.body_reach
+        is_smaller = reach[work.contacts[contact_index].a] <= reach[work.contacts[contact_index].b]
     return is_smaller == (stage == 0)
 
 
 @inlined
 def _mend_all(
-    plan: Plan, given: Given, work: Work, touches: wp.vec2i, stage: int, is_retry: bool
+    plan: Plan, inputs: Inputs, work: Work, contacts: wp.vec2i, stage: int, is_retry: bool
 ) -> int:
     """Mend a world's contacts, pack those that stay in their order, and return their new end."""
-    for contact in range(touches[0], touches[1]):
-        work.first_plane[plan.body_slot[work.touches[contact].a]] = -1
-        if responds(given, work.touches[contact].b):
-            work.first_plane[plan.body_slot[work.touches[contact].b]] = -1
-    for contact in range(touches[0], touches[1]):
-        slides_a = _slides_a(given, work, contact, stage)
-        _list_plane(work, side_of(plan, given, work, contact, slides_a), contact)
+    for contact_index in range(contacts[0], contacts[1]):
+        work.first_plane[plan.body_slot[work.contacts[contact_index].a]] = -1
+        if responds(inputs, work.contacts[contact_index].b):
+            work.first_plane[plan.body_slot[work.contacts[contact_index].b]] = -1
+    for contact_index in range(contacts[0], contacts[1]):
+        slides_a = _slides_a(inputs, work, contact_index, stage)
+        _list_plane(work, side_of(plan, inputs, work, contact_index, slides_a), contact_index)
 
-    end = touches[0]
-    for contact in range(touches[0], touches[1]):
-        source = work.touches[contact].contact
-        suspects = work.touches[contact].suspects
-        work.touches[contact].suspects = suspects & (ON_A | ON_B)
-        slides_a = _slides_a(given, work, contact, stage)
+    end = contacts[0]
+    for contact_index in range(contacts[0], contacts[1]):
+        source = work.contacts[contact_index].newton_index
+        suspects = work.contacts[contact_index].suspects
+        work.contacts[contact_index].suspects = suspects & (ON_A | ON_B)
+        slides_a = _slides_a(inputs, work, contact_index, stage)
         is_due = (suspects & wp.where(is_retry, IN_DOUBT, wp.where(slides_a, ON_B, ON_A))) != 0
-        if is_due and not mend_contact(plan, given, work, contact, slides_a, is_retry):
+        if is_due and not mend_contact(plan, inputs, work, contact_index, slides_a, is_retry):
             work.places[source] = -1
             continue
-        if end < contact:
-            work.touches[end] = work.touches[contact]
+        if end < contact_index:
+            work.contacts[end] = work.contacts[contact_index]
             work.places[source] = end
         end += 1
     return end
 
 
 @inlined
-def _is_due(given: Given, work: Work, touches: wp.vec2i, stage: int, is_retry: bool) -> bool:
+def _is_due(inputs: Inputs, work: Work, contacts: wp.vec2i, stage: int, is_retry: bool) -> bool:
     """Whether any contact is a suspect in this stage."""
-    for contact in range(touches[0], touches[1]):
-        suspects = work.touches[contact].suspects
+    for contact_index in range(contacts[0], contacts[1]):
+        suspects = work.contacts[contact_index].suspects
         if suspects != 0:
-            side = wp.where(_slides_a(given, work, contact, stage), ON_B, ON_A)
+            side = wp.where(_slides_a(inputs, work, contact_index, stage), ON_B, ON_A)
             if (suspects & wp.where(is_retry, IN_DOUBT, side)) != 0:
                 return True
     return False
@@ -101,63 +101,65 @@ def _with_shape(seen: int, shape: int) -> int:
 
 
 @inlined
-def _count_shapes(plan: Plan, given: Given, work: Work, touches: wp.vec2i) -> int:
+def _count_shapes(plan: Plan, inputs: Inputs, work: Work, contacts: wp.vec2i) -> int:
     """Note which shape of each rigid group has contacts. Return that of the static ones."""
-    for contact in range(touches[0], touches[1]):
-        work.touched_shape[plan.body_slot[work.touches[contact].a]] = _NO_SHAPE
-        if responds(given, work.touches[contact].b):
-            work.touched_shape[plan.body_slot[work.touches[contact].b]] = _NO_SHAPE
+    for contact_index in range(contacts[0], contacts[1]):
+        work.touched_shape[plan.body_slot[work.contacts[contact_index].a]] = _NO_SHAPE
+        if responds(inputs, work.contacts[contact_index].b):
+            work.touched_shape[plan.body_slot[work.contacts[contact_index].b]] = _NO_SHAPE
     static = int(_NO_SHAPE)
-    for contact in range(touches[0], touches[1]):
-        touch = work.touches[contact]
-        slot = plan.body_slot[touch.a]
-        work.touched_shape[slot] = _with_shape(work.touched_shape[slot], touch.shape_a)
-        if responds(given, touch.b):
-            slot = plan.body_slot[touch.b]
-            work.touched_shape[slot] = _with_shape(work.touched_shape[slot], touch.shape_b)
+    for contact_index in range(contacts[0], contacts[1]):
+        contact = work.contacts[contact_index]
+        slot = plan.body_slot[contact.a]
+        work.touched_shape[slot] = _with_shape(work.touched_shape[slot], contact.shape_a)
+        if responds(inputs, contact.b):
+            slot = plan.body_slot[contact.b]
+            work.touched_shape[slot] = _with_shape(work.touched_shape[slot], contact.shape_b)
         else:
-            static = _with_shape(static, touch.shape_b)
+            static = _with_shape(static, contact.shape_b)
     return static
 
 
 @inlined
-def _suspects(plan: Plan, given: Given, work: Work, contact: int, static: int) -> int:
+def _suspects(plan: Plan, inputs: Inputs, work: Work, contact_index: int, static: int) -> int:
     """Return on which of its shapes a contact may be at a seam. Most are on neither.
 
     A seam between two bodies is looked for only where one would hit it within the step.
     """
-    touch = work.touches[contact]
+    contact = work.contacts[contact_index]
     seen_b = int(static)
-    if responds(given, touch.b):
-        seen_b = work.touched_shape[plan.body_slot[touch.b]]
-    seen_a = work.touched_shape[plan.body_slot[touch.a]]
-    closing = -wp.dot(travel_of(given, work, contact), touch.normal)
-    hits = closing > wp.max(touch.gap, _SLOWEST * given.h)
-    on_a = hits or seen_a == _SEVERAL or is_triangles(given, touch.shape_a)
-    on_b = hits or seen_b == _SEVERAL or is_triangles(given, touch.shape_b)
+    if responds(inputs, contact.b):
+        seen_b = work.touched_shape[plan.body_slot[contact.b]]
+    seen_a = work.touched_shape[plan.body_slot[contact.a]]
+    closing = -wp.dot(travel_of(inputs, work, contact_index), contact.normal)
+    hits = closing > wp.max(contact.gap, _SLOWEST * inputs.h)
+    on_a = hits or seen_a == _SEVERAL or is_triangles(inputs, contact.shape_a)
+    on_b = hits or seen_b == _SEVERAL or is_triangles(inputs, contact.shape_b)
     return wp.where(on_a, ON_A, 0) | wp.where(on_b, ON_B, 0)
 
 
 @wp.kernel
-def mend_seams(plan: Plan, given: Given, work: Work) -> None:
+def mend_seams(plan: Plan, inputs: Inputs, work: Work) -> None:
     """Mend each world's contacts. One thread does a world, so the order always repeats."""
     world = wp.tid()
-    touches = work.tallies[world].touches
+    contacts = work.row_counts[world].contacts
     is_flat = bool(True)
-    for contact in range(touches[0], touches[1]):
-        touch = work.touches[contact]
-        if is_triangles(given, touch.shape_a) and is_triangles(given, touch.shape_b):
-            settle_normal(given, work, contact)
-        is_flat = is_flat and work.touches[contact].normal == work.touches[touches[0]].normal
+    for contact_index in range(contacts[0], contacts[1]):
+        contact = work.contacts[contact_index]
+        if is_triangles(inputs, contact.shape_a) and is_triangles(inputs, contact.shape_b):
+            settle_normal(inputs, work, contact_index)
+        is_flat = (
+            is_flat and work.contacts[contact_index].normal == work.contacts[contacts[0]].normal
+        )
     if is_flat:
         return
 
-    static = _count_shapes(plan, given, work, touches)
-    for contact in range(touches[0], touches[1]):
-        work.touches[contact].suspects = _suspects(plan, given, work, contact, static)
+    static = _count_shapes(plan, inputs, work, contacts)
+    for contact_index in range(contacts[0], contacts[1]):
+        work.contacts[contact_index].suspects = _suspects(plan, inputs, work, contact_index, static)
     count = int(0)
     while count < 4:  # two stages, each with a retry; a `for` would be unrolled
-        if _is_due(given, work, touches, count // 2, count % 2 == 1):
-            touches[1] = _mend_all(plan, given, work, touches, count // 2, count % 2 == 1)
+        if _is_due(inputs, work, contacts, count // 2, count % 2 == 1):
+            contacts[1] = _mend_all(plan, inputs, work, contacts, count // 2, count % 2 == 1)
         count += 1
-    work.tallies[world].touches = touches
+    work.row_counts[world].contacts = contacts

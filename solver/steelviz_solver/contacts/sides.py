@@ -4,9 +4,9 @@ import warp as wp
 
 from steelviz_solver.compiling import inlined
 from steelviz_solver.contacts.anchors import size_of
+from steelviz_solver.contacts.gather import responds
 from steelviz_solver.contacts.surfaces import rolled
-from steelviz_solver.contacts.touches import responds
-from steelviz_solver.data.given import Given
+from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.work import ContactSide, Work
 from steelviz_solver.spatial import velocity_at
@@ -19,63 +19,65 @@ _FLUSH_OF_SIZE = 0.01  # what `FLUSH` is at most, as a share of a small body's s
 
 
 @inlined
-def _rigid_group(plan: Plan, given: Given, body: int) -> int:
+def _rigid_group(plan: Plan, inputs: Inputs, body: int) -> int:
     """Return a number that welded bodies share; -1 for all that no contact moves."""
-    if not responds(given, body):
+    if not responds(inputs, body):
         return -1
     return plan.body_slot[body]
 
 
 @inlined
-def side_of(plan: Plan, given: Given, work: Work, contact: int, slides_a: bool) -> ContactSide:
-    touch = work.touches[contact]
+def side_of(
+    plan: Plan, inputs: Inputs, work: Work, contact_index: int, slides_a: bool
+) -> ContactSide:
+    contact = work.contacts[contact_index]
     side = ContactSide()
-    side.slider = wp.where(slides_a, touch.shape_a, touch.shape_b)
-    side.floor = wp.where(slides_a, touch.shape_b, touch.shape_a)
-    side.group = _rigid_group(plan, given, wp.where(slides_a, touch.b, touch.a))
-    side.owner = _rigid_group(plan, given, wp.where(slides_a, touch.a, touch.b))
+    side.slider = wp.where(slides_a, contact.shape_a, contact.shape_b)
+    side.floor = wp.where(slides_a, contact.shape_b, contact.shape_a)
+    side.group = _rigid_group(plan, inputs, wp.where(slides_a, contact.b, contact.a))
+    side.owner = _rigid_group(plan, inputs, wp.where(slides_a, contact.a, contact.b))
     side.owner = wp.where(side.owner >= 0, side.owner, side.group)
-    side.point = wp.where(slides_a, touch.point_b, touch.point_a)
-    side.normal = wp.where(slides_a, touch.normal, -touch.normal)
-    side.gap = touch.gap
-    side.is_in_doubt = (touch.suspects & IN_DOUBT) != 0
+    side.point = wp.where(slides_a, contact.point_b, contact.point_a)
+    side.normal = wp.where(slides_a, contact.normal, -contact.normal)
+    side.gap = contact.gap
+    side.is_in_doubt = (contact.suspects & IN_DOUBT) != 0
     return side
 
 
 @inlined
-def flush_of(given: Given, work: Work, contact: int) -> float:
-    return wp.min(FLUSH, _FLUSH_OF_SIZE * size_of(given, work.touches[contact]))
+def flush_of(inputs: Inputs, work: Work, contact_index: int) -> float:
+    return wp.min(FLUSH, _FLUSH_OF_SIZE * size_of(inputs, work.contacts[contact_index]))
 
 
 @inlined
-def travel_of(given: Given, work: Work, contact: int) -> wp.vec3:
+def travel_of(inputs: Inputs, work: Work, contact_index: int) -> wp.vec3:
     """Return how far the centre of body a moves against body b in this step, in m."""
-    touch = work.touches[contact]
-    a = work.motions[touch.a]
+    contact = work.contacts[contact_index]
+    a = work.motions[contact.a]
     velocity = wp.spatial_top(a.twist)
-    if touch.b >= 0:
-        b = work.motions[touch.b]
+    if contact.b >= 0:
+        b = work.motions[contact.b]
         velocity -= velocity_at(b.twist, a.centre - b.centre)
-    return velocity * given.h
+    return velocity * inputs.h
 
 
 @inlined
 def turn(
-    given: Given, work: Work, contact: int, slides_a: bool, normal: wp.vec3, base: wp.vec3
+    inputs: Inputs, work: Work, contact_index: int, slides_a: bool, normal: wp.vec3, base: wp.vec3
 ) -> None:
     """Make the contact one between the slider's point and the plane through `base`."""
-    touch = work.touches[contact]
+    contact = work.contacts[contact_index]
     radius = wp.where(
-        slides_a != touch.is_turned,
-        given.contacts.rigid_contact_margin0[touch.contact],
-        given.contacts.rigid_contact_margin1[touch.contact],
+        slides_a != contact.is_turned,
+        inputs.contacts.rigid_contact_margin0[contact.newton_index],
+        inputs.contacts.rigid_contact_margin1[contact.newton_index],
     )
-    old = wp.where(slides_a, touch.normal, -touch.normal)
-    own = wp.where(slides_a, touch.point_a, touch.point_b) + radius * old
-    slider = wp.where(slides_a, touch.shape_a, touch.shape_b)
-    own = rolled(given, work, slider, own, -normal) - radius * normal
+    old = wp.where(slides_a, contact.normal, -contact.normal)
+    own = wp.where(slides_a, contact.point_a, contact.point_b) + radius * old
+    slider = wp.where(slides_a, contact.shape_a, contact.shape_b)
+    own = rolled(inputs, work, slider, own, -normal) - radius * normal
     gap = wp.dot(own - base, normal)
-    work.touches[contact].gap = gap
-    work.touches[contact].normal = wp.where(slides_a, normal, -normal)
-    work.touches[contact].point_a = wp.where(slides_a, own, own - gap * normal)
-    work.touches[contact].point_b = wp.where(slides_a, own - gap * normal, own)
+    work.contacts[contact_index].gap = gap
+    work.contacts[contact_index].normal = wp.where(slides_a, normal, -normal)
+    work.contacts[contact_index].point_a = wp.where(slides_a, own, own - gap * normal)
+    work.contacts[contact_index].point_b = wp.where(slides_a, own - gap * normal, own)

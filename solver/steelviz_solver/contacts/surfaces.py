@@ -5,8 +5,8 @@ from newton import GeoType
 
 from steelviz_solver.compiling import inlined
 from steelviz_solver.contacts.anchors import ALIGNED
-from steelviz_solver.contacts.touches import pose_of
-from steelviz_solver.data.given import Given
+from steelviz_solver.contacts.gather import pose_of
+from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.data.work import Work
 from steelviz_solver.spatial import into_frame, is_within, world_axis
 
@@ -71,9 +71,9 @@ def _on_mesh(mesh: wp.uint64, scale: wp.vec3, point: wp.vec3, reach: float) -> N
 
 
 @inlined
-def _grid_point(given: Given, index: int, row: int, column: int) -> wp.vec3:
-    field = given.model.heightfield_data[index]
-    share = given.model.heightfield_elevations[field.data_offset + row * field.ncol + column]
+def _grid_point(inputs: Inputs, index: int, row: int, column: int) -> wp.vec3:
+    field = inputs.model.heightfield_data[index]
+    share = inputs.model.heightfield_elevations[field.data_offset + row * field.ncol + column]
     return wp.vec3(
         field.hx * (2.0 * float(column) / float(field.ncol - 1) - 1.0),
         field.hy * (2.0 * float(row) / float(field.nrow - 1) - 1.0),
@@ -93,17 +93,17 @@ def _cells_near(place: float, reach: float, half: float, points: int) -> wp.vec2
 
 
 @inlined
-def _on_heightfield(given: Given, index: int, point: wp.vec3, reach: float) -> Nearest:
-    field = given.model.heightfield_data[index]
+def _on_heightfield(inputs: Inputs, index: int, point: wp.vec3, reach: float) -> Nearest:
+    field = inputs.model.heightfield_data[index]
     rows = _cells_near(point[1], reach, field.hy, field.nrow)
     columns = _cells_near(point[0], reach, field.hx, field.ncol)
     best = Nearest(wp.vec3(_FAR), wp.vec3())
     for row in range(rows[0], rows[1]):
         for column in range(columns[0], columns[1]):
-            low = _grid_point(given, index, row, column)
-            high = _grid_point(given, index, row + 1, column + 1)
+            low = _grid_point(inputs, index, row, column)
+            high = _grid_point(inputs, index, row + 1, column + 1)
             for side in range(0, 2, 1):  # Newton cuts a cell along this diagonal
-                corner = _grid_point(given, index, row + side, column + 1 - side)
+                corner = _grid_point(inputs, index, row + side, column + 1 - side)
                 best = _or_triangle(best, point, low, corner, high)
     return Nearest(best.offset, best.face * wp.sign(best.face[2]))
 
@@ -132,25 +132,25 @@ def _from_primitive(kind: int, size: wp.vec3, point: wp.vec3) -> wp.vec3:
 
 
 @inlined
-def is_triangles(given: Given, shape: int) -> bool:
-    kind = given.model.shape_type[shape]
+def is_triangles(inputs: Inputs, shape: int) -> bool:
+    kind = inputs.model.shape_type[shape]
     return kind == GeoType.MESH or kind == GeoType.HFIELD
 
 
 @inlined
-def _shape_pose(given: Given, work: Work, shape: int) -> wp.transform:
-    return pose_of(work.poses, given.model.shape_body[shape]) * given.model.shape_transform[shape]
+def _shape_pose(inputs: Inputs, work: Work, shape: int) -> wp.transform:
+    return pose_of(work.poses, inputs.model.shape_body[shape]) * inputs.model.shape_transform[shape]
 
 
 @inlined
-def probe(given: Given, work: Work, shape: int, point: wp.vec3, reach: float) -> Nearest:
+def probe(inputs: Inputs, work: Work, shape: int, point: wp.vec3, reach: float) -> Nearest:
     """Find what is nearest to `point` on the shape, in the world's frame.
 
     The result is zero inside a primitive, where nothing is within `reach`, and for a cone, an
     ellipsoid, a barrel and an endless plane.
     """
-    model = given.model
-    pose = _shape_pose(given, work, shape)
+    model = inputs.model
+    pose = _shape_pose(inputs, work, shape)
     local = into_frame(pose, point)
     kind = model.shape_type[shape]
     size = model.shape_scale[shape]
@@ -165,18 +165,18 @@ def probe(given: Given, work: Work, shape: int, point: wp.vec3, reach: float) ->
     if kind == GeoType.MESH or kind == GeoType.CONVEX_MESH:
         best = _on_mesh(model.shape_source_ptr[shape], size, local, reach)
     if kind == GeoType.HFIELD:
-        best = _on_heightfield(given, model.shape_heightfield_index[shape], local, reach)
+        best = _on_heightfield(inputs, model.shape_heightfield_index[shape], local, reach)
     if not is_within(best.offset, reach):
         return Nearest()
     return Nearest(wp.transform_vector(pose, best.offset), wp.transform_vector(pose, best.face))
 
 
 @inlined
-def clearance(given: Given, work: Work, shape: int, point: wp.vec3, reach: float) -> Nearest:
+def clearance(inputs: Inputs, work: Work, shape: int, point: wp.vec3, reach: float) -> Nearest:
     """Do as `probe`, with no offset inside a mesh either, and no face where an edge is nearest."""
-    found = probe(given, work, shape, point, reach)
+    found = probe(inputs, work, shape, point, reach)
     facing = wp.dot(found.offset, found.face)
-    if facing < 0.0 and is_triangles(given, shape):  # a hull may be wound either way
+    if facing < 0.0 and is_triangles(inputs, shape):  # a hull may be wound either way
         return Nearest()
     if wp.abs(facing) > ALIGNED * wp.length(found.offset):
         # A short offset's own direction is coarse.
@@ -185,17 +185,17 @@ def clearance(given: Given, work: Work, shape: int, point: wp.vec3, reach: float
 
 
 @inlined
-def rolled(given: Given, work: Work, shape: int, point: wp.vec3, direction: wp.vec3) -> wp.vec3:
+def rolled(inputs: Inputs, work: Work, shape: int, point: wp.vec3, direction: wp.vec3) -> wp.vec3:
     """Move a point of a curved shape over its surface, to where that faces `direction`.
 
     Newton gives a sphere's or a capsule's point on its centre line, so those need no moving.
     """
-    kind = given.model.shape_type[shape]
-    pose = _shape_pose(given, work, shape)
+    kind = inputs.model.shape_type[shape]
+    pose = _shape_pose(inputs, work, shape)
     local = into_frame(pose, point)
     facing = wp.quat_rotate_inv(wp.transform_get_rotation(pose), direction)
     if kind == GeoType.ELLIPSOID:
-        size = given.model.shape_scale[shape]
+        size = inputs.model.shape_scale[shape]
         return wp.transform_point(pose, wp.cw_mul(size, wp.normalize(wp.cw_mul(size, facing))))
     radial = wp.vec2(facing[0], facing[1])
     if (kind == GeoType.CYLINDER or kind == GeoType.CONE) and wp.length(radial) > _ON_END:
@@ -205,13 +205,13 @@ def rolled(given: Given, work: Work, shape: int, point: wp.vec3, direction: wp.v
 
 
 @inlined
-def crest(given: Given, work: Work, shape: int, point: wp.vec3, up: wp.vec3) -> wp.vec3:
+def crest(inputs: Inputs, work: Work, shape: int, point: wp.vec3, up: wp.vec3) -> wp.vec3:
     """Return the top of a round shape near a point of its surface; of any other, that point."""
-    kind = given.model.shape_type[shape]
+    kind = inputs.model.shape_type[shape]
     if kind != GeoType.SPHERE and kind != GeoType.CAPSULE:
-        return rolled(given, work, shape, point, up)
-    pose = _shape_pose(given, work, shape)
-    size = given.model.shape_scale[shape]
+        return rolled(inputs, work, shape, point, up)
+    pose = _shape_pose(inputs, work, shape)
+    size = inputs.model.shape_scale[shape]
     half = wp.where(kind == GeoType.CAPSULE, size[1], 0.0)
     centre = wp.vec3(0.0, 0.0, wp.clamp(into_frame(pose, point)[2], -half, half))
     return wp.transform_point(pose, centre) + size[0] * up

@@ -1,1 +1,1 @@
-"""The buffers of a step, by how long they live: plan, given, carry and work."""
+"""The buffers of a step, by how long they live: plan, inputs, carry and work."""

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import warp as wp
 
-from steelviz_solver.data.batch import ENOUGH_ROWS, SEATS, Batches
+from steelviz_solver.data.batch import ENOUGH_ROWS, MOST_WORLDS, Batches
 from steelviz_solver.data.carry import Anchor, Carry
+from steelviz_solver.data.joints import Indices
 from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.records import field_types, read_records
 from steelviz_solver.data.sizes import Sizes
-from steelviz_solver.data.survey import Indices
-from steelviz_solver.data.work import Reading, Work
+from steelviz_solver.data.work import TraceEntry, Work
 
 _CUDA_LANES = 32
 _ROWS_PER_ANCHOR = 3
@@ -25,7 +25,7 @@ Shapes = Mapping[str, tuple[int, ...]]
 
 
 def lanes_of(device: wp.Device) -> int:
-    """The threads that run side by side. A CPU launch has only one."""
+    """Return how many threads run side by side. A CPU launch has only one."""
     return _CUDA_LANES if device.is_cuda else 1
 
 
@@ -36,13 +36,15 @@ def _work_shapes(plan: Plan, sizes: Sizes) -> Shapes:
         **dict.fromkeys(("slot_sum", "axes", "speed", "predicted", "solved"), (slots,)),
         **dict.fromkeys(("u", "u_position", "correction"), (slots,)),
         **dict.fromkeys(("first_plane", "touched_shape"), (slots,)),
-        **dict.fromkeys(("places", "touches", "grips", "planes", "order"), (sizes.contacts,)),
+        **dict.fromkeys(
+            ("places", "contacts", "memberships", "planes", "order"), (sizes.contacts,)
+        ),
         **dict.fromkeys(("sources", "joint_rows"), (worlds, sizes.joint_rows + sizes.clamps)),
         "midpoints": (bodies * sizes.can_spin,),
         "centre_paths": (len(plan.trees) * sizes.can_spin,),
         "foreign_loads": (bodies * (worlds > 1), 6),
         "more_ends": (worlds, sizes.more_ends),
-        "tallies": (worlds,),
+        "row_counts": (worlds,),
         "newest_contact": (worlds + 1,),
         "outcomes": (worlds * sizes.rows,),
         "is_touched": (len(plan.trees),),
@@ -51,16 +53,16 @@ def _work_shapes(plan: Plan, sizes: Sizes) -> Shapes:
 
 
 def _batch_shapes(plan: Plan, sizes: Sizes, device: wp.Device) -> Shapes:
-    """A GPU has a thread for each world. A CPU has one, with room for several worlds."""
-    threads, seats, more_rows = len(plan.worlds), 1, 0
+    """Size the batches: a GPU has one for each world, and a CPU one for several worlds."""
+    threads, slices, more_rows = len(plan.worlds), 1, 0
     if lanes_of(device) == 1 and threads > 1:
-        threads, seats, more_rows = 1, SEATS, ENOUGH_ROWS
+        threads, slices, more_rows = 1, MOST_WORLDS, ENOUGH_ROWS
     rows, terms = sizes.rows + more_rows, sizes.terms + more_rows * sizes.row_terms
     joint_rows = (sizes.joint_rows + more_rows) * sizes.eliminates
     lengths = {
-        **dict.fromkeys(("u", "levels"), seats * sizes.blocks),
-        **dict.fromkeys(("rows", "aims", "visits", "widths"), rows),
-        "seats": seats,
+        **dict.fromkeys(("u", "levels"), slices * sizes.blocks),
+        **dict.fromkeys(("rows", "bias_terms", "visits", "widths"), rows),
+        "slices": slices,
         "maps": sizes.maps,
         "jacobian": terms,
         "response": terms * sizes.eliminates,
@@ -73,13 +75,13 @@ def _batch_shapes(plan: Plan, sizes: Sizes, device: wp.Device) -> Shapes:
 
 def _growing_shapes(plan: Plan, sizes: Sizes) -> Shapes:
     anchors = (len(plan.worlds), sizes.rows // _ROWS_PER_ANCHOR)
-    return {"anchors": anchors, "pushes": (sizes.contacts,)}
+    return {"anchors": anchors, "impulses": (sizes.contacts,)}
 
 
 def check_room(plan: Plan, sizes: Sizes, traced_sweeps: int, device: wp.Device) -> None:
     """Raise ValueError if the buffers of these sizes could not be indexed or held."""
     trace = (len(plan.worlds), sizes.rows, traced_sweeps)
-    arrays: list[tuple[Any, tuple[int, ...]]] = [(Reading, trace)]
+    arrays: list[tuple[Any, tuple[int, ...]]] = [(TraceEntry, trace)]
     for struct, shapes in (
         (Work, _work_shapes(plan, sizes)),
         (Batches, _batch_shapes(plan, sizes, device)),
@@ -113,7 +115,7 @@ def _memory(device: wp.Device) -> float:
 
 
 def _side_by_side(new: Any, dtype: Any, shape: tuple[int, ...], device: wp.Device) -> wp.array:
-    """A (worlds, n) array in which neighbouring worlds lie together, as threads take them."""
+    """Allocate a (worlds, n) array in which neighbouring worlds lie together."""
     worlds, length = shape
     if not length:  # transposed, its rows would not be null, which is how a kernel tells
         return new(shape, dtype=dtype, device=device)
@@ -122,7 +124,7 @@ def _side_by_side(new: Any, dtype: Any, shape: tuple[int, ...], device: wp.Devic
 
 
 def _filled(struct: Any, shapes: Shapes, device: wp.Device, is_scratch: bool) -> Any:
-    """Scratch is not cleared, so on a CPU the room that no step uses is never paged in."""
+    """Allocate a struct's arrays. Scratch is not cleared, so unused room is never paged in."""
     instance = struct()
     for name, shape in shapes.items():
         dtype = field_types(struct)[name].dtype
@@ -137,12 +139,13 @@ def _filled(struct: Any, shapes: Shapes, device: wp.Device, is_scratch: bool) ->
 
 
 def new_work(plan: Plan, sizes: Sizes, device: wp.Device) -> Work:
+    """Allocate the scratch of a step."""
     work = _filled(Work, _work_shapes(plan, sizes), device, is_scratch=True)
     batches = _filled(Batches, _batch_shapes(plan, sizes, device), device, is_scratch=True)
     if not sizes.eliminates:
         batches.response = batches.jacobian
     work.batches = batches
-    work.tallies.zero_()
+    work.row_counts.zero_()
     work.newest_contact.fill_(-1)
     work.counts = wp.array([-1, sizes.contacts, 0, 0], dtype=int, device=device)
     work.capacity = wp.vec2i(*sizes.capacity)
@@ -152,7 +155,7 @@ def new_work(plan: Plan, sizes: Sizes, device: wp.Device) -> Work:
 
 
 def _tree_order(plan: Plan, lanes: int) -> Indices:
-    """Threads that run side by side wait for the slowest, so they take trees of one size."""
+    """Order the trees so that threads that run side by side take trees of one size."""
     trees = read_records(plan.trees)
     if lanes == 1:
         return np.arange(len(trees))
@@ -160,17 +163,17 @@ def _tree_order(plan: Plan, lanes: int) -> Indices:
 
 
 def new_carry(plan: Plan, device: wp.Device) -> Carry:
-    """A carry with no room yet for anchors and pushes; `grow_carry` makes it."""
+    """Allocate a carry with no room yet for anchors and impulses; `grow_carry` makes it."""
     worlds = len(plan.worlds)
     shapes: Shapes = {
-        **dict.fromkeys(("poses", "reactions", "first_anchor", "pushed"), (len(plan.links),)),
-        **dict.fromkeys(("pushes_generation", "pushes_h", "contact_mark", "warned"), (1,)),
+        **dict.fromkeys(("poses", "reactions", "first_anchor", "has_impulses"), (len(plan.links),)),
+        **dict.fromkeys(("impulses_generation", "impulses_h", "most_contacts", "warned"), (1,)),
         "factors": (len(plan.slots),),
-        "clocks": (len(plan.trees),),
+        "counters": (len(plan.trees),),
         "anchors": (worlds, 0),
-        "pushes": (0,),
+        "impulses": (0,),
         "overflow": (worlds + 1,),
-        "marks": (worlds,),
+        "watermarks": (worlds,),
     }
     carry = _filled(Carry, shapes, device, is_scratch=False)
     carry.first_anchor.fill_(-1)
@@ -186,7 +189,7 @@ def grow_carry(plan: Plan, carry: Carry, sizes: Sizes) -> None:
 
 
 def grown(old: wp.array | None, struct: Any, shape: tuple[int, ...], device: wp.Device) -> wp.array:
-    """An array that is longer than `old` in its last dimension, and begins as that does."""
+    """Return a copy of `old` that is longer in its last dimension."""
     if struct is Anchor:  # a world uses few of its room, so this way a CPU reads them in one stream
         array = _side_by_side(wp.zeros, struct, shape, device)
     else:

@@ -1,6 +1,6 @@
 """The scratch of the sweep. A thread solves a few worlds at once: a batch.
 
-Their rows are packed one world after another, and only their `Outcome` outlasts the batch. So a CPU
+Their rows are packed one world after another, and only their outcomes outlast the batch. So a CPU
 needs one such scratch however many worlds there are, and it stays in the cache.
 """
 
@@ -15,25 +15,25 @@ from steelviz_solver.data.plan import BLOCK
 Block: Any = wp.types.vector(BLOCK, float)
 Twists: Any = wp.types.matrix((6, BLOCK), float)
 
-SEATS = 8  # the most worlds in a batch
+MOST_WORLDS = 8  # the most worlds in a batch
 ENOUGH_ROWS = 256  # with so many, a batch takes no further world
 
 
-class Law(IntEnum):
-    """How the sweep treats a row."""
+class Projection(IntEnum):
+    """Says how the sweep bounds a row's impulse."""
 
     IDLE = 0  # it takes no impulse
     BOX = 1  # lower ≤ λ ≤ upper
     DRIVE = 2  # likewise, with no relaxation
     DISK = 3  # with the next row, within a disk of radius upper·load
-    RIM = 4  # the second row of a disk
+    DISK_PARTNER = 4  # the second row of a disk
     SPIN = 5  # |λ| ≤ upper·load
     TORSION = 6  # |λ| ≤ upper·load - lower·(the patch's sliding impulse)
     CLAMP = 7  # lower ≤ J·v ≤ upper
 
 
 @wp.struct
-class Span:
+class TermSpan:
     """Where a row's terms are, and which blocks they multiply: one run for each side.
 
     A row on more than two trees has one wide run, from `block_a` to `block_b`, over all of them.
@@ -47,16 +47,17 @@ class Span:
 
 
 @wp.func
-def is_wide(span: Span) -> bool:
+def is_wide(span: TermSpan) -> bool:
+    """Return whether the row has one run over more than two trees."""
     return span.count_a == span.count and span.block_a != span.block_b
 
 
 @wp.struct
-class Row:
+class SweepRow:
     """What the sweep reads of a row."""
 
-    law: int
-    span: Span
+    projection: int
+    span: TermSpan
     patch: int  # the next normal row of its patch, which form a ring
     bias: float  # b + J·v̂
     diagonal: float  # d
@@ -69,8 +70,8 @@ class Row:
 
 
 @wp.struct
-class Aim:
-    """The rest of a row: these fields of its `Source`."""
+class BiasTerms:
+    """Holds the parts of a row's bias, and what else the sweep seldom reads of its source."""
 
     kind: int
     error: float
@@ -81,7 +82,7 @@ class Aim:
 
 
 @wp.struct
-class Map:
+class VelocityMap:
     """How one block of u moves a slot."""
 
     speed: Block  # its DOF
@@ -98,7 +99,7 @@ class Pivot:
 
 
 @wp.struct
-class Seat:
+class WorldSlice:
     """A world's place in the batch. Its rows are joint rows, then clamps, then contact rows."""
 
     world: int
@@ -117,12 +118,12 @@ class Batch:
     blocks: int
     row_count: int
     terms: int
-    seats: wp.array[Seat]  # (worlds,)
-    maps: wp.array[Map]  # of the last world alone
+    slices: wp.array[WorldSlice]  # (worlds,)
+    maps: wp.array[VelocityMap]  # of the last world alone
     u: wp.array[Block]  # (blocks,)
     levels: wp.array[int]  # (blocks,) for ordering the visits
-    rows: wp.array[Row]  # (rows,)
-    aims: wp.array[Aim]  # (rows,)
+    rows: wp.array[SweepRow]  # (rows,)
+    bias_terms: wp.array[BiasTerms]  # (rows,)
     visits: wp.array[int]  # (rows,) in the order of a sweep
     widths: wp.array[int]  # (rows,) for ordering them
     jacobian: wp.array[Block]  # (terms,) Z
@@ -136,12 +137,12 @@ class Batch:
 class Batches:
     """The arrays of `Batch`, with a row for each thread."""
 
-    seats: wp.array2d[Seat]
-    maps: wp.array2d[Map]
+    slices: wp.array2d[WorldSlice]
+    maps: wp.array2d[VelocityMap]
     u: wp.array2d[Block]
     levels: wp.array2d[int]
-    rows: wp.array2d[Row]
-    aims: wp.array2d[Aim]
+    rows: wp.array2d[SweepRow]
+    bias_terms: wp.array2d[BiasTerms]
     visits: wp.array2d[int]
     widths: wp.array2d[int]
     jacobian: wp.array2d[Block]
@@ -153,13 +154,14 @@ class Batches:
 
 @inlined
 def empty_batch(batches: Batches, thread: int) -> Batch:
+    """Return one thread's batch, with no world in it."""
     batch = Batch()
-    batch.seats = batches.seats[thread]
+    batch.slices = batches.slices[thread]
     batch.maps = batches.maps[thread]
     batch.u = batches.u[thread]
     batch.levels = batches.levels[thread]
     batch.rows = batches.rows[thread]
-    batch.aims = batches.aims[thread]
+    batch.bias_terms = batches.bias_terms[thread]
     batch.visits = batches.visits[thread]
     batch.widths = batches.widths[thread]
     batch.jacobian = batches.jacobian[thread]

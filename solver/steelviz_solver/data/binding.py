@@ -1,4 +1,4 @@
-"""Points the structs of `given` at Newton's arrays, which a user may replace between steps."""
+"""Points the structs of `inputs` at Newton's arrays, which a user may replace between steps."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -14,12 +14,10 @@ Arrays = tuple[wp.array | None, ...]
 _COPIES: WeakKeyDictionary[wp.array, wp.array] = WeakKeyDictionary()
 
 
-def arrays_of(
-    struct: Any, owner: object, stand_ins: Mapping[str, wp.array] | None = None
-) -> Arrays:
-    """For each field of `struct`, the array of that name in `owner`, where it has one."""
-    if stand_ins:
-        return tuple([getattr(owner, name, stand_ins[name]) for name in struct.vars])
+def arrays_of(struct: Any, owner: object, defaults: Mapping[str, wp.array] | None = None) -> Arrays:
+    """Return, for each field of `struct`, the array of that name in `owner`, or None."""
+    if defaults:
+        return tuple([getattr(owner, name, defaults[name]) for name in struct.vars])
     return tuple([getattr(owner, name, None) for name in struct.vars])
 
 
@@ -30,19 +28,20 @@ def _copy_bytes(target: wp.array2d[wp.uint8], source: wp.array2d[wp.uint8]) -> N
 
 
 def _copy(target: wp.array, source: wp.array) -> None:
-    """`wp.copy` of a view cannot be captured on a CPU."""
-    inputs = [bytes_of(array, array.shape) for array in (target, source)]
-    wp.launch(_copy_bytes, inputs[0].shape, inputs, device=source.device)
+    """Copy with a kernel, since `wp.copy` of a view cannot be captured on a CPU."""
+    arguments = [bytes_of(array, array.shape) for array in (target, source)]
+    wp.launch(_copy_bytes, arguments[0].shape, arguments, device=source.device)
 
 
-class Binder:
-    """The stages take an array to have no gaps, so a strided view is bound through a copy."""
+class ArrayBinder:
+    """Binds arrays to structs. A strided view goes through a copy, as stages allow no gaps."""
 
     def __init__(self) -> None:
         self._views: list[wp.array] = []
         self._written: list[wp.array] = []
 
     def bind(self, struct: Any, arrays: Arrays, is_written: bool = False) -> Any:
+        """Return an instance of `struct` that points at `arrays`."""
         instance = struct()
         for name, array in zip(struct.vars, arrays, strict=True):
             if array is not None and array.size:
@@ -50,10 +49,12 @@ class Binder:
         return instance
 
     def copy_in(self) -> None:
+        """Copy each strided view into the packed array that the stages read."""
         for view in self._views:
             _copy(_COPIES[view], view)
 
     def copy_out(self) -> None:
+        """Copy what the stages wrote back into the strided views."""
         for view in self._written:
             _copy(view, _COPIES[view])
 

@@ -4,7 +4,7 @@ import newton
 import warp as wp
 from newton import BodyFlags, ModelFlags
 
-from steelviz_solver.data.given import Cache
+from steelviz_solver.data.inputs import Cache
 from steelviz_solver.data.plan import Plan
 
 _DOF = ModelFlags.JOINT_DOF_PROPERTIES
@@ -24,6 +24,7 @@ RENEWED_BY = {
 
 
 def new_cache(model: newton.Model, plan: Plan) -> Cache:
+    """Allocate the solver's copies of the model's arrays, and fill them."""
     cache = Cache()
     for name in RENEWED_BY:
         if getattr(model, name) is not None:
@@ -35,6 +36,7 @@ def new_cache(model: newton.Model, plan: Plan) -> Cache:
 
 
 def renew(cache: Cache, model: newton.Model, plan: Plan, flags: int) -> None:
+    """Copy again the arrays that `flags` names."""
     for name, renewing in RENEWED_BY.items():
         if flags & renewing and getattr(model, name) is not None:
             wp.copy(getattr(cache, name), getattr(model, name))

@@ -4,7 +4,7 @@ import warp as wp
 
 
 @wp.struct
-class Factor:
+class DofFactor:
     """One DOF's part of H̃ = LᵀDL, as `dynamics.factor` derives it."""
 
     motion: wp.spatial_vector  # S, at the time of the factorization
@@ -14,8 +14,8 @@ class Factor:
 
 
 @wp.struct
-class Clock:
-    """A tree's counters."""
+class TreeCounters:
+    """Holds the age of a tree's factors, and what decides whether it sleeps."""
 
     factor_age: int  # steps
     factor_h: float  # s, the step that its factors were made for; zero to ask for new ones
@@ -29,7 +29,7 @@ class Clock:
 class Anchor:
     """A point at which friction held. Its vectors are in the frame of the body that lists it."""
 
-    other: int  # what that body touches, as `Touch.other`
+    other: int  # what that body touches, as `Contact.other`
     next: int  # in the body's list, or -1
     partner: int  # the patch's other anchor, or -1
     claimed: bool  # by an anchor of this step
@@ -41,15 +41,15 @@ class Anchor:
 
 
 @wp.struct
-class Push:
-    """What a contact gave to its first body."""
+class WarmStartImpulse:
+    """Holds the impulse that a contact gave to its first body."""
 
     normal: float  # N·s
     friction: wp.vec3  # N·s
 
 
 @wp.struct
-class Marks:
+class Watermarks:
     """A world's watermarks: articulation rows, then free-body rows."""
 
     kept: wp.vec2i  # the most that a step has kept
@@ -62,17 +62,19 @@ class Marks:
 
 @wp.struct
 class Carry:
-    factors: wp.array[Factor]  # (slots,)
-    clocks: wp.array[Clock]  # (trees,)
+    """Holds all that one step leaves for the next."""
+
+    factors: wp.array[DofFactor]  # (slots,)
+    counters: wp.array[TreeCounters]  # (trees,)
     poses: wp.array[wp.transform]  # (bodies,) at the start of the last step
     reactions: wp.array[wp.spatial_vector]  # (bodies,) what each joint last passed to its body
     anchors: wp.array2d[Anchor]  # (worlds, anchors)
     first_anchor: wp.array[int]  # (bodies,) the head of each body's list, or -1
-    pushes: wp.array[Push]  # (contacts,)
-    pushed: wp.array[bool]  # (bodies,) false where its contacts' pushes are to be forgotten
-    pushes_generation: wp.array[int]  # (1,) of the contacts that they belong to
-    pushes_h: wp.array[float]  # (1,) s
+    impulses: wp.array[WarmStartImpulse]  # (contacts,)
+    has_impulses: wp.array[bool]  # (bodies,) false where its contacts' are void
+    impulses_generation: wp.array[int]  # (1,) of the contacts that they belong to
+    impulses_h: wp.array[float]  # (1,) s
     overflow: wp.array[bool]  # (worlds + 1,)
     warned: wp.array[int]  # (1,) of an overflow
-    marks: wp.array[Marks]  # (worlds,)
-    contact_mark: wp.array[int]  # (1,) the most contacts found
+    watermarks: wp.array[Watermarks]  # (worlds,)
+    most_contacts: wp.array[int]  # (1,) the most contacts found

@@ -39,8 +39,8 @@ class Slot:
 
 
 @wp.struct
-class Reach:
-    """What an impulse at a slot changes. Blocks and maps count from the first of their world."""
+class SlotBlocks:
+    """Says which blocks an impulse at a slot changes, counted from the first of its world."""
 
     blocks: wp.vec2i  # from its tree's first to its own
     loop_blocks: wp.vec2i  # with pre-elimination: those of all the trees that are tied to it
@@ -61,6 +61,8 @@ class Tree:
 
 @wp.struct
 class Mimic:
+    """Makes one DOF follow another."""
+
     follower: int  # slot
     leader: int  # slot; -1 where an equality holds the follower at a constant
     equality: int  # MuJoCo's row; -1 for a mimic that its joint owns
@@ -68,6 +70,8 @@ class Mimic:
 
 @wp.struct
 class Closure:
+    """Describes a joint that closes a loop."""
+
     joint: int
     kind: int  # a newton.JointType
     parent: int
@@ -77,6 +81,8 @@ class Closure:
 
 @wp.struct
 class World:
+    """Holds the ranges of one world in the other arrays of the plan."""
+
     trees: wp.vec2i
     links: wp.vec2i
     slots: wp.vec2i
@@ -97,11 +103,13 @@ class ShapePair:
 
 @wp.struct
 class Plan:
+    """Holds the structure of a model, on the device."""
+
     worlds: wp.array[World]
     trees: wp.array[Tree]
     links: wp.array[Link]
     slots: wp.array[Slot]
-    reaches: wp.array[Reach]  # (slots,)
+    slot_blocks: wp.array[SlotBlocks]  # (slots,)
     mimics: wp.array[Mimic]
     closures: wp.array[Closure]
     pairs: wp.array[ShapePair]  # sorted
@@ -111,4 +119,5 @@ class Plan:
 
 @inlined
 def body_of(plan: Plan, slot: int) -> int:
+    """Return the body that a slot's joint carries."""
     return plan.links[plan.slots[slot].link].body

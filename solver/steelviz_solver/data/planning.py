@@ -9,6 +9,14 @@ import warp as wp
 from newton import JointType
 from numpy.typing import NDArray
 
+from steelviz_solver.data.joints import (
+    SCALAR_JOINTS,
+    Indices,
+    JointArrays,
+    expand,
+    host,
+    read_joints,
+)
 from steelviz_solver.data.plan import (
     BLOCK,
     FREE_DOFS,
@@ -17,25 +25,24 @@ from steelviz_solver.data.plan import (
     Link,
     Mimic,
     Plan,
-    Reach,
     ShapePair,
     Slot,
+    SlotBlocks,
     Tree,
     World,
 )
 from steelviz_solver.data.records import Records, field_types, new_records
-from steelviz_solver.data.survey import SCALAR_JOINTS, Indices, Survey, expand, host, survey
 
 
 @dataclass(frozen=True)
-class Outline:
+class HostPlan:
     """The fields of `Plan`, on the host."""
 
     worlds: Records
     trees: Records
     links: Records
     slots: Records
-    reaches: Records
+    slot_blocks: Records
     mimics: Records
     closures: Records
     pairs: Records
@@ -43,6 +50,7 @@ class Outline:
     body_slot: Indices
 
     def to_device(self, device: wp.Device) -> Plan:
+        """Copy the plan to a device."""
         plan = Plan()
         for name, values in vars(self).items():
             setattr(
@@ -51,8 +59,9 @@ class Outline:
         return plan
 
 
-def outline(model: newton.Model) -> Outline:
-    joints = survey(model)
+def make_plan(model: newton.Model) -> HostPlan:
+    """Work out the plan of a model on the host."""
+    joints = read_joints(model)
     world_count = max(model.world_count, 1)
     body_joint = np.full(model.body_count, -1)
     in_tree = np.flatnonzero(joints.articulation >= 0)
@@ -82,7 +91,7 @@ def outline(model: newton.Model) -> Outline:
         is_welded=is_rigid & (np.diff(tree_links)[:, 0] > 1),
     )
 
-    reaches = _reaches(trees, tree_group, slot_tree)
+    slot_blocks = _slot_blocks(trees, tree_group, slot_tree)
 
     dof_slot = np.full(model.joint_dof_count + 1, -1)
     used = np.flatnonzero(slots["dof"] >= 0)
@@ -110,13 +119,13 @@ def outline(model: newton.Model) -> Outline:
         mimics=_ranges(mimic_world, world_count),
         closures=_ranges(closure_world, world_count),
         blocks=np.bincount(tree_world, _blocks(dofs), world_count),
-        maps=np.bincount(tree_world[slot_tree], np.diff(reaches["blocks"])[:, 0], world_count),
+        maps=np.bincount(tree_world[slot_tree], np.diff(slot_blocks["blocks"])[:, 0], world_count),
     )
     mimics = mimics[np.argsort(mimic_world, kind="stable")]
     closures = closures[np.argsort(closure_world, kind="stable")]
     pairs = _shape_pairs(model)
-    return Outline(
-        worlds, trees, links, slots, reaches, mimics, closures, pairs, body_tree, body_slot
+    return HostPlan(
+        worlds, trees, links, slots, slot_blocks, mimics, closures, pairs, body_tree, body_slot
     )
 
 
@@ -130,7 +139,7 @@ def _shape_pairs(model: newton.Model) -> Records:
 
 
 def _sort_trees(
-    model: newton.Model, joints: Survey, body_joint: Indices, ties: Indices
+    model: newton.Model, joints: JointArrays, body_joint: Indices, ties: Indices
 ) -> tuple[Indices, Indices, Indices]:
     """Number the trees by world, tied ones together: each body's tree, their entries and groups."""
     loose = model.articulation_count + np.arange(model.body_count)
@@ -150,7 +159,7 @@ def _sort_trees(
 
 
 def _groups(count: int, pairs: Indices) -> Indices:
-    """For each item, the least one that a chain of pairs ties it to."""
+    """Return, for each item, the least one that a chain of pairs ties it to."""
     group = np.arange(count)
     while (np.diff(ends := group[pairs]) != 0).any():
         np.minimum.at(group, ends.max(axis=1), ends.min(axis=1))
@@ -160,9 +169,9 @@ def _groups(count: int, pairs: Indices) -> Indices:
 
 
 def _links(
-    joints: Survey, body_joint: Indices, body_tree: Indices
+    joints: JointArrays, body_joint: Indices, body_tree: Indices
 ) -> tuple[Records, Indices, Indices]:
-    """The links, parent first, and each tree's range of links and of slots."""
+    """Return the links, parent first, and each tree's range of links and of slots."""
     body_parent = _of(joints.parent, body_joint, -1)
     rank = body_joint
     if (body_joint[body_parent] > body_joint)[body_parent >= 0].any():
@@ -199,7 +208,7 @@ def _depths(parent: Indices) -> Indices:
 
 
 def _slots(links: Records, count: int) -> tuple[Records, Indices]:
-    """The slots, and for each body the last one on its way from the world."""
+    """Return the slots, and for each body the last one on its way from the world."""
     dofs = np.diff(links["slots"])[:, 0]
     by_body = np.argsort(links["body"])
     parent, moves = links["parent"][by_body], dofs[by_body] > 0
@@ -222,7 +231,7 @@ def _slots(links: Records, count: int) -> tuple[Records, Indices]:
     return slots, body_slot
 
 
-def _reaches(trees: Records, tree_group: Indices, slot_tree: Indices) -> Records:
+def _slot_blocks(trees: Records, tree_group: Indices, slot_tree: Indices) -> Records:
     blocks = _blocks(np.diff(trees["slots"])[:, 0])
     first = _starts(blocks, trees["world"])
     group = np.cumsum(np.diff(tree_group, prepend=-1) != 0) - 1
@@ -233,7 +242,7 @@ def _reaches(trees: Records, tree_group: Indices, slot_tree: Indices) -> Records
     is_padding = np.arange(len(slot_tree)) >= trees["slots"][slot_tree, 1]
     count = np.where(is_padding, 0, _blocks(column + 1))
     return _records(
-        Reach,
+        SlotBlocks,
         blocks=np.column_stack([first[slot_tree], first[slot_tree] + count]),
         loop_blocks=np.column_stack([loop_first, loop_end])[slot_tree],
         map=_starts(count, trees["world"][slot_tree]),
@@ -243,7 +252,7 @@ def _reaches(trees: Records, tree_group: Indices, slot_tree: Indices) -> Records
 def _tie_worlds(
     model: newton.Model, bodies: Indices, body_world: Indices, body_slot: Indices
 ) -> Indices:
-    """The world that solves each mimic or closure: that of a side which can respond."""
+    """Return the world that solves each mimic or closure: that of a side which responds."""
     kinematic = (host(model.body_flags) & int(newton.BodyFlags.KINEMATIC)) != 0
     responding = _of(np.where((body_slot >= 0) & ~kinematic, body_world, -1), bodies, -1)
     crossing = (responding >= 0).all(axis=1) & (responding[:, 0] != responding[:, 1])
@@ -260,13 +269,13 @@ def _of(values: Indices, index: Indices, missing: int) -> Indices:
 
 
 def _ranges(group: Indices, count: int) -> Indices:
-    """Each group's range, once the items are sorted by group."""
+    """Return each group's range, once the items are sorted by group."""
     sizes = np.bincount(group, minlength=count)
     return np.column_stack([np.cumsum(sizes) - sizes, np.cumsum(sizes)])
 
 
 def _starts(lengths: Indices, group: Indices) -> Indices:
-    """Where each item begins within its group, once the items are sorted by group."""
+    """Return where each item begins within its group, once the items are sorted by group."""
     starts = np.cumsum(lengths) - lengths
     return starts - starts[np.searchsorted(group, group)]
 

@@ -11,7 +11,7 @@ Records = NDArray[np.void]
 
 
 def new_records(struct: Any, count: int, **columns: Any) -> Records:
-    """`count` structs as a NumPy array; the fields that `columns` leaves out are zero."""
+    """Make `count` structs as a NumPy array. Fields that `columns` leaves out are zero."""
     records: Records = np.zeros(count, dtype=_layout(struct))
     with np.errstate(over="ignore"):  # what single precision can't hold is rightly infinite
         for name, values in columns.items():
@@ -20,7 +20,7 @@ def new_records(struct: Any, count: int, **columns: Any) -> Records:
 
 
 def read_records(array: wp.array, count: int | None = None) -> Records:
-    """As `array[:count].numpy()`, without the 0.1 ms that it takes to parse a struct's layout."""
+    """Read structs as `array[:count].numpy()` does, but with their layout parsed only once."""
     layout = _layout(array.dtype)
     shape = (len(array) if count is None else int(count), *array.shape[1:])
     if not all(shape):
@@ -29,7 +29,7 @@ def read_records(array: wp.array, count: int | None = None) -> Records:
 
 
 def bytes_of(array: wp.array, shape: tuple[int, ...]) -> wp.array:
-    """The same memory up to `shape`, with a last dimension for the bytes of each entry."""
+    """Return a view of the array up to `shape`, with a last dimension for each entry's bytes."""
     size = wp.types.type_size_in_bytes(array.dtype)
     return wp.array(
         ptr=array.ptr,
@@ -46,4 +46,5 @@ def _layout(struct: Any) -> Any:
 
 
 def field_types(struct: Any) -> dict[str, Any]:
+    """Return the type of each field of a Warp struct, by name."""
     return {name: field.type for name, field in struct.vars.items()}

@@ -7,8 +7,8 @@ import newton
 import numpy as np
 from numpy.typing import NDArray
 
-from steelviz_solver.data.planning import Outline
-from steelviz_solver.data.survey import Indices
+from steelviz_solver.data.joints import Indices
+from steelviz_solver.data.planning import HostPlan
 from steelviz_solver.option import Value
 
 Options = Mapping[str, Value]
@@ -16,7 +16,7 @@ Options = Mapping[str, Value]
 
 @dataclass(frozen=True)
 class Sizes:
-    """Counts are for each world. While these stay equal, so do the buffers."""
+    """Holds the sizes of the buffers, for each world. While these stay equal, so do the buffers."""
 
     capacity: tuple[int, int]  # articulation rows, free-body rows
     joint_rows: int  # all get a place, dropped or not, so that a report can list them
@@ -47,22 +47,25 @@ class Room:
 class Contents:
     """What the worlds of a model hold. Each count has an entry for each world."""
 
-    def __init__(self, model: newton.Model, outline: Outline) -> None:
-        self.model, self.outline = model, outline
-        trees = outline.trees
+    def __init__(self, model: newton.Model, host_plan: HostPlan) -> None:
+        self.model, self.host_plan = model, host_plan
+        trees = host_plan.trees
         dofs = lengths(trees["slots"]) * (trees["is_free_body"] == 0)
         self.dofs = self.sum_by_world(trees["world"], dofs)  # those of free bodies are left out
 
     def sum_by_world(self, world: Indices, amounts: NDArray[np.generic]) -> Indices:
         """Add up `amounts`, each of which belongs to the entry of `world` beside it."""
-        return np.bincount(world, amounts.astype(float), len(self.outline.worlds)).astype(np.int64)
+        return np.bincount(world, amounts.astype(float), len(self.host_plan.worlds)).astype(
+            np.int64
+        )
 
     def joints(self, kind: newton.JointType) -> Indices:
-        """How many joints of one type the trees have."""
-        links = self.outline.links
-        world = self.outline.trees["world"][self.outline.body_tree[links["body"]]]
+        """Count the trees' joints of one type."""
+        links = self.host_plan.links
+        world = self.host_plan.trees["world"][self.host_plan.body_tree[links["body"]]]
         return self.sum_by_world(world, links["kind"] == kind)
 
 
 def lengths(ranges: NDArray[np.int32]) -> Indices:
+    """Return the length of each (first, one past the last)."""
     return (ranges[:, 1] - ranges[:, 0]).astype(np.int64)

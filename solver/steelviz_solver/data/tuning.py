@@ -12,7 +12,7 @@ from steelviz_solver.options import OPTIONS
 
 
 def choice(option: str, name: str) -> int:
-    """How `Tuning` holds one of an option's choices."""
+    """Return the number by which `Tuning` holds one of an option's choices."""
     return OPTIONS[option].choices.index(name)
 
 
@@ -60,7 +60,7 @@ class Tuning:
 
 
 def resolve(values: Mapping[str, Value], device: wp.Device) -> dict[str, Value]:
-    """The options, with each None that `Tuning` would meet replaced by what it stands for."""
+    """Return the options, with each None that `Tuning` would meet replaced by its meaning."""
     meanings: dict[str, Value] = {
         "friction_anchor_beta": 0.2,
         "contact_gap_gate": math.inf,

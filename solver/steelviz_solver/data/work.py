@@ -4,21 +4,21 @@ from enum import IntEnum
 
 import warp as wp
 
-from steelviz_solver.data.batch import Batches, Row
-from steelviz_solver.data.carry import Push
+from steelviz_solver.data.batch import Batches, SweepRow
+from steelviz_solver.data.carry import WarmStartImpulse
 
 # The two row buffers, as indices.
 ARTICULATION = 0
 FREE_BODY = 1
 
 # The entries of `Work.counts`: contacts found (-1 before any step), the room for them, and the
-# touches and outcomes that have been given a place.
-FOUND, ROOM, TOUCHES, OUTCOMES = range(4)
+# contacts and outcomes that have been given a place.
+FOUND, ROOM, PLACED, OUTCOMES = range(4)
 
 
 @wp.struct
-class Motion:
-    """A body at the start of the step, told at its centre of mass."""
+class BodyMotion:
+    """A body at the start of the step, expressed at its centre of mass."""
 
     centre: wp.vec3  # m
     twist: wp.spatial_vector
@@ -37,7 +37,7 @@ class CentrePath:
 
 
 @wp.struct
-class Axis:
+class DofAxis:
     """A DOF at the start of the step."""
 
     motion: wp.spatial_vector  # S: its body's twist for each unit of its speed
@@ -45,7 +45,7 @@ class Axis:
 
 
 @wp.struct
-class Inertia:
+class SpatialInertia:
     """A symmetric 6×6 inertia [[linear, coupling], [couplingᵀ, angular]]."""
 
     linear: wp.mat33
@@ -53,7 +53,7 @@ class Inertia:
     angular: wp.mat33
 
 
-class Part(IntEnum):
+class ContactPart(IntEnum):
     """The rows that a contact can have, in the order of the sweep."""
 
     NORMAL = 0
@@ -63,10 +63,10 @@ class Part(IntEnum):
 
 
 @wp.struct
-class Touch:
-    """A contact in the world's frame, turned so that body a is one that responds."""
+class Contact:
+    """Holds a contact in the world's frame, turned so that body a is one that responds."""
 
-    contact: int  # in Newton's buffer
+    newton_index: int  # in Newton's buffer
     a: int
     b: int  # -1 for the world
     shape_a: int
@@ -77,7 +77,7 @@ class Touch:
     gap: float  # m
     mu: wp.vec3  # sliding, spin (m), rolling (m)
     restitution: float
-    last: Push  # of the same contact one step ago, scaled to this step
+    last: WarmStartImpulse  # of the same contact one step ago, scaled to this step
     parts: int  # a bit for each Part that it wants
     row: int  # its normal row; -1 where it wants none, or they did not fit
     suspects: int  # a bit for each of its shapes on which it may be at a seam
@@ -103,7 +103,7 @@ class ContactSide:
 
 
 @wp.struct
-class Grip:
+class PatchMembership:
     """A contact's place in its friction patch. The patch's first contact is its seed."""
 
     seed: int
@@ -121,7 +121,7 @@ class Grip:
     has_spun: bool  # of a seed: the patch has its spin and rolling rows
 
 
-class Form(IntEnum):
+class EndType(IntEnum):
     """What a row's Jacobian is made of."""
 
     FORCE = 0  # `direction` at point_a of body a, and its opposite at point_b of body b
@@ -130,7 +130,7 @@ class Form(IntEnum):
 
 
 @wp.struct
-class Source:
+class RowSource:
     """What a row stands for. Its Jacobian is the sum over its ends: a, b and any more."""
 
     kind: int  # a RowKind
@@ -153,8 +153,8 @@ class Source:
 
 
 @wp.struct
-class Tally:
-    """A world's rows: joint rows, then clamps, then contact rows."""
+class RowCounts:
+    """Counts a world's rows, which are joint rows, then speed limits, then contact rows."""
 
     rows: int
     more_ends: int
@@ -162,14 +162,14 @@ class Tally:
     needed: wp.vec2i  # in each buffer, dropped rows included
     kept: wp.vec2i
     dropped_contact_rows: wp.vec2i
-    touches: wp.vec2i  # its range in `Work.touches`
+    contacts: wp.vec2i  # its range in `Work.contacts`
     first_outcome: int
     traced_sweeps: int
     residual: float  # the worst
 
 
 @wp.struct
-class Outcome:
+class RowOutcome:
     """A row as the sweep left it."""
 
     impulse: float  # λ, with what pre-elimination adds
@@ -183,7 +183,7 @@ class Outcome:
 
 
 @wp.struct
-class Reading:
+class TraceEntry:
     """A row after one sweep: an entry of the trace."""
 
     impulse: float
@@ -194,6 +194,8 @@ class Reading:
 
 @wp.struct
 class Island:
+    """Holds a tree's entry in the search for islands."""
+
     parent: int  # tree, for union-find
     ties: int
     supported: bool
@@ -202,19 +204,22 @@ class Island:
 
 @wp.struct
 class Work:
-    """Velocities are whitened: u = √D·L·(v - v̂), so J·v = J·v̂ + Z·u with Z = (√D·L)⁻ᵀ·Jᵀ."""
+    """Holds the scratch of a step.
+
+    Velocities are whitened: u = √D·L·(v - v̂), so J·v = J·v̂ + Z·u with Z = (√D·L)⁻ᵀ·Jᵀ.
+    """
 
     capacity: wp.vec2i  # rows in each buffer
     lanes: int  # threads that run side by side: one on a CPU
     tree_order: wp.array[int]  # (trees,) in which threads take them
     poses: wp.array[wp.transform]  # (bodies,)
-    motions: wp.array[Motion]  # (bodies,)
-    midpoints: wp.array[Motion]  # (bodies,) of a spinning tree, at the mean of v and v⁺
-    inertias: wp.array[Inertia]  # (bodies,)
+    motions: wp.array[BodyMotion]  # (bodies,)
+    midpoints: wp.array[BodyMotion]  # (bodies,) of a spinning tree, at the mean of v and v⁺
+    inertias: wp.array[SpatialInertia]  # (bodies,)
     body_sum: wp.array[wp.spatial_vector]  # (bodies,) for passes along a tree
     slot_sum: wp.array[wp.spatial_vector]  # (slots,) likewise
     first_seed: wp.array[int]  # (bodies,)
-    axes: wp.array[Axis]  # (slots,)
+    axes: wp.array[DofAxis]  # (slots,)
     speed: wp.array[float]  # (slots,) v at the start
     predicted: wp.array[float]  # (slots,) v̂
     solved: wp.array[float]  # (slots,) v at the end
@@ -225,18 +230,20 @@ class Work:
     foreign_loads: wp.array2d[wp.int64]  # (bodies, 6) from other worlds' rows, in fixed point
     is_touched: wp.array[bool]  # (trees,) by a contact
     islands: wp.array[Island]  # (trees,)
-    places: wp.array[int]  # (contacts,) of each in `touches`; -1 where it is not solved
-    touches: wp.array[Touch]  # (contacts,) world after world
-    grips: wp.array[Grip]  # likewise
+    places: wp.array[int]  # (contacts,) of each in `contacts`; -1 where it is not solved
+    contacts: wp.array[Contact]  # (contacts,) world after world
+    memberships: wp.array[PatchMembership]  # likewise
     planes: wp.array[ContactSide]  # (contacts,) that the sliders rest on
     first_plane: wp.array[int]  # (slots,)
     touched_shape: wp.array[int]  # (slots,) the one shape on it that has contacts, or negative
     counts: wp.array[int]  # (4,)
     order: wp.array[int]  # (contacts,) scratch for gathering
     newest_contact: wp.array[int]  # (worlds + 1,) likewise; -1 between steps
-    tallies: wp.array[Tally]  # (worlds,)
-    sources: wp.array2d[Source]  # (worlds, joint rows and clamps); a contact's are made when needed
-    joint_rows: wp.array2d[Row]  # likewise
-    more_ends: wp.array2d[Source]  # (worlds, ends) each with an end a alone
-    outcomes: wp.array[Outcome]  # (worlds × rows,) world after world
+    row_counts: wp.array[RowCounts]  # (worlds,)
+    sources: wp.array2d[
+        RowSource
+    ]  # (worlds, joint rows and clamps); a contact's are made when needed
+    joint_rows: wp.array2d[SweepRow]  # likewise
+    more_ends: wp.array2d[RowSource]  # (worlds, ends) each with an end a alone
+    outcomes: wp.array[RowOutcome]  # (worlds × rows,) world after world
     batches: Batches

@@ -5,6 +5,7 @@ From the leaves to the root, with I the articulated inertia beyond DOF i and S i
 
     U = I·S      D = Sᵀ·U + what the joint adds      I ← I - U·Uᵀ/D
 
+H̃ is the mass matrix with what `forces` adds, D is diagonal, and L has ones on its diagonal.
 L is implied: Lᵢⱼ = Sⱼ·Uᵢ/Dᵢ for each ancestor j of i. So a product with L⁻ᵀ or L⁻¹ is one pass
 along the tree that carries one six-vector.
 """
@@ -13,10 +14,10 @@ import warp as wp
 
 from steelviz_solver.compiling import inlined
 from steelviz_solver.data.cache import is_kinematic
-from steelviz_solver.data.carry import Carry, Factor
-from steelviz_solver.data.given import Given
+from steelviz_solver.data.carry import Carry, DofFactor
+from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.data.plan import Link, Plan, Tree
-from steelviz_solver.data.work import Inertia, Work
+from steelviz_solver.data.work import SpatialInertia, Work
 from steelviz_solver.dynamics.forces import added_inertia
 from steelviz_solver.spatial import twist_at, wrench_from
 
@@ -25,7 +26,7 @@ _SINGULAR = 2e-7
 
 
 @wp.func
-def _times(inertia: Inertia, twist: wp.spatial_vector) -> wp.spatial_vector:
+def _times(inertia: SpatialInertia, twist: wp.spatial_vector) -> wp.spatial_vector:
     v = wp.spatial_top(twist)
     w = wp.spatial_bottom(twist)
     return wp.spatial_vector(
@@ -34,8 +35,10 @@ def _times(inertia: Inertia, twist: wp.spatial_vector) -> wp.spatial_vector:
 
 
 @wp.func
-def _less_outer(inertia: Inertia, a: wp.spatial_vector, b: wp.spatial_vector) -> Inertia:
-    return Inertia(
+def _less_outer(
+    inertia: SpatialInertia, a: wp.spatial_vector, b: wp.spatial_vector
+) -> SpatialInertia:
+    return SpatialInertia(
         inertia.linear - wp.outer(wp.spatial_top(a), wp.spatial_top(b)),
         inertia.coupling - wp.outer(wp.spatial_top(a), wp.spatial_bottom(b)),
         inertia.angular - wp.outer(wp.spatial_bottom(a), wp.spatial_bottom(b)),
@@ -43,44 +46,44 @@ def _less_outer(inertia: Inertia, a: wp.spatial_vector, b: wp.spatial_vector) ->
 
 
 @wp.func
-def _with_child(parent: Inertia, child: Inertia, lever: wp.vec3) -> Inertia:
+def _with_child(parent: SpatialInertia, child: SpatialInertia, lever: wp.vec3) -> SpatialInertia:
     cross = wp.skew(lever)
     coupling = child.coupling - child.linear * cross
     angular = child.angular + cross * coupling - wp.transpose(child.coupling) * cross
-    return Inertia(
+    return SpatialInertia(
         parent.linear + child.linear, parent.coupling + coupling, parent.angular + angular
     )
 
 
 @wp.func
-def _magnitude(inertia: Inertia, twist: wp.spatial_vector) -> float:
-    """A bound on the terms of Sᵀ·I·S, and so the scale of its rounding error."""
+def _magnitude(inertia: SpatialInertia, twist: wp.spatial_vector) -> float:
+    """Return a bound on the terms of Sᵀ·I·S, which is the scale of its rounding error."""
     linear = wp.trace(inertia.linear) * wp.length_sq(wp.spatial_top(twist))
     return linear + wp.trace(inertia.angular) * wp.length_sq(wp.spatial_bottom(twist))
 
 
 @inlined
-def _factorize_free_body(plan: Plan, given: Given, carry: Carry, work: Work, link: Link) -> None:
-    """The same recursion. Its slides couple with nothing, and its turns only with one another."""
-    mass = given.model.body_mass[link.body]
+def _factorize_free_body(plan: Plan, inputs: Inputs, carry: Carry, work: Work, link: Link) -> None:
+    """Factor a free body, whose slides couple with nothing, by the same recursion."""
+    mass = inputs.model.body_mass[link.body]
     inertia = work.motions[link.body].inertia
     least = _SINGULAR * wp.trace(inertia)
-    responds = not is_kinematic(given.cache.body_flags[link.body])
+    responds = not is_kinematic(inputs.cache.body_flags[link.body])
     for k in range(2, -1, -1):
         at = link.slots[0] + k
-        slide = Factor()
+        slide = DofFactor()
         slide.motion = work.axes[at].motion
-        pivot = mass + added_inertia(given, plan.slots[at], link.kind)
+        pivot = mass + added_inertia(inputs, plan.slots[at], link.kind)
         if responds and not pivot <= 0.0:
             slide.gain = slide.motion * (mass / pivot)
             slide.root = 1.0 / wp.sqrt(pivot)
         carry.factors[at] = slide
 
-        turn = Factor()
+        turn = DofFactor()
         turn.motion = work.axes[at + 3].motion
         axis = wp.spatial_bottom(turn.motion)
         momentum = inertia * axis
-        pivot = wp.dot(axis, momentum) + added_inertia(given, plan.slots[at + 3], link.kind)
+        pivot = wp.dot(axis, momentum) + added_inertia(inputs, plan.slots[at + 3], link.kind)
         if responds and not pivot <= least:
             turn.gain = wp.spatial_vector(wp.vec3(), momentum / pivot)
             turn.root = 1.0 / wp.sqrt(pivot)
@@ -89,14 +92,15 @@ def _factorize_free_body(plan: Plan, given: Given, carry: Carry, work: Work, lin
 
 
 @inlined
-def factorize(plan: Plan, given: Given, carry: Carry, work: Work, tree: Tree) -> None:
+def factorize(plan: Plan, inputs: Inputs, carry: Carry, work: Work, tree: Tree) -> None:
+    """Factor a tree's H̃ into `carry.factors`."""
     if tree.is_free_body != 0:
-        _factorize_free_body(plan, given, carry, work, plan.links[tree.links[0]])
+        _factorize_free_body(plan, inputs, carry, work, plan.links[tree.links[0]])
         return
     for index in range(tree.links[0], tree.links[1]):
         body = plan.links[index].body
-        mass = wp.diag(wp.vec3(given.model.body_mass[body]))
-        work.inertias[body] = Inertia(mass, wp.mat33(), work.motions[body].inertia)
+        mass = wp.diag(wp.vec3(inputs.model.body_mass[body]))
+        work.inertias[body] = SpatialInertia(mass, wp.mat33(), work.motions[body].inertia)
 
     for index in range(tree.links[1] - 1, tree.links[0] - 1, -1):
         link = plan.links[index]
@@ -104,15 +108,15 @@ def factorize(plan: Plan, given: Given, carry: Carry, work: Work, tree: Tree) ->
         inertia = work.inertias[link.body]
         for at in range(link.slots[1] - 1, link.slots[0] - 1, -1):
             slot = plan.slots[at]
-            factor = Factor()
+            factor = DofFactor()
             factor.motion = work.axes[at].motion
             if slot.parent >= 0:
                 factor.lever = work.axes[at].centre - work.axes[slot.parent].centre
             momentum = _times(inertia, factor.motion)
-            pivot = wp.dot(factor.motion, momentum) + added_inertia(given, slot, link.kind)
+            pivot = wp.dot(factor.motion, momentum) + added_inertia(inputs, slot, link.kind)
             # A DOF that is kinematic, or has no inertia of its own, keeps its speed.
             singular = pivot <= _SINGULAR * _magnitude(whole, factor.motion)
-            if not singular and not is_kinematic(given.cache.body_flags[link.body]):
+            if not singular and not is_kinematic(inputs.cache.body_flags[link.body]):
                 factor.gain = momentum / pivot
                 factor.root = 1.0 / wp.sqrt(pivot)
                 inertia = _less_outer(inertia, momentum, factor.gain)
@@ -135,7 +139,7 @@ def _whiten_free_body(carry: Carry, first: int, u: wp.array[float]) -> None:
 
 @inlined
 def whiten(plan: Plan, carry: Carry, work: Work, tree: Tree, u: wp.array[float]) -> None:
-    """u ← (√D·L)⁻ᵀ·u, over a whole tree."""
+    """Whiten a tree's impulses in place: u ← (√D·L)⁻ᵀ·u."""
     if tree.is_free_body != 0:
         _whiten_free_body(carry, tree.slots[0], u)
         return
@@ -180,7 +184,7 @@ def add_velocity(
     u: wp.array[float],
     out: wp.array[float],
 ) -> None:
-    """out ← start + (√D·L)⁻¹·u, over a whole tree."""
+    """Add a tree's whitened velocity to `start`: out ← start + (√D·L)⁻¹·u."""
     if tree.is_free_body != 0:
         _add_to_free_body(carry, tree.slots[0], start, u, out)
         return

@@ -1,7 +1,8 @@
-"""The gyroscopic term of a free body, by the implicit midpoint rule.
+"""The gyroscopic term of a free rigid body, by the implicit midpoint rule.
 
     A·(ω⁺ - ω) = h·(I·m)×m        m = (ω + ω⁺)/2        A = I + armature
 
+ω and ω⁺ are the angular velocity before and after the step h, and I is the inertia.
 With I·m taken from the last guess, this is linear in m. Its right side is at right angles to m
 whatever that guess, so the energy ωᵀ·A·ω/2 is kept exactly, converged or not.
 """
@@ -14,7 +15,8 @@ _PASSES = 6
 
 
 @wp.func
-def tumble(inertia: wp.mat33, armature: wp.vec3, spin: wp.vec3, h: float) -> wp.vec3:
+def gyroscopic_step(inertia: wp.mat33, armature: wp.vec3, spin: wp.vec3, h: float) -> wp.vec3:
+    """Return ω⁺ for the angular velocity `spin`. A long step is taken in pieces."""
     scale = wp.trace(inertia)
     if scale <= 0.0:
         return spin

@@ -1,4 +1,9 @@
-"""Symplectic Euler: q⁺ = q + h·v⁺, and then the bodies' poses and twists from q⁺ and v⁺."""
+"""Advances the coordinates by symplectic Euler, and finds the bodies' poses and twists from them.
+
+    q⁺ = q + h·v⁺
+
+q is the joints' coordinates, h the step, and v⁺ the velocity that the sweep has left.
+"""
 
 import warp as wp
 from newton import JointType
@@ -6,13 +11,13 @@ from newton import JointType
 from steelviz_solver.compiling import inlined
 from steelviz_solver.data.cache import is_kinematic
 from steelviz_solver.data.carry import Carry
-from steelviz_solver.data.given import Given, State
+from steelviz_solver.data.inputs import Inputs, State
 from steelviz_solver.data.plan import NO_JOINT, Link, Plan, Tree
-from steelviz_solver.data.work import Axis, CentrePath, Work
+from steelviz_solver.data.work import CentrePath, DofAxis, Work
 from steelviz_solver.dynamics.factor import add_velocity
 from steelviz_solver.dynamics.kinematics import has_quaternion, is_floating, place
 from steelviz_solver.dynamics.tree_mass import moving_mass
-from steelviz_solver.rows.tethers import pull_within_bounds
+from steelviz_solver.rows.distance_limits import pull_within_bounds
 from steelviz_solver.spatial import into_frame, read_quat, read_vec3, twist_at
 
 
@@ -22,56 +27,56 @@ def _turned(rotation: wp.quat, turn: wp.vec3) -> wp.quat:
 
 
 @inlined
-def _advance(given: Given, link: Link, v: wp.array[float], out: wp.array[float]) -> None:
-    q = given.state.joint_q
+def _advance(inputs: Inputs, link: Link, v: wp.array[float], out: wp.array[float]) -> None:
+    q = inputs.state.joint_q
     slot = link.slots[0]
     if not has_quaternion(link.kind):
         for k in range(link.slots[1] - slot):
-            out[link.coord + k] = q[link.coord + k] + given.h * v[slot + k]
+            out[link.coord + k] = q[link.coord + k] + inputs.h * v[slot + k]
         return
 
     before = read_quat(q, link.coord + link.sliding)
-    after = _turned(before, given.h * read_vec3(v, slot + link.sliding))
+    after = _turned(before, inputs.h * read_vec3(v, slot + link.sliding))
     for k in range(4):
         out[link.coord + link.sliding + k] = after[k]
     if is_floating(link.kind):
         # The centre of mass moves in a straight line, and the anchor swings about it.
-        arm = into_frame(given.model.joint_X_c[link.joint], given.cache.body_com[link.body])
+        arm = into_frame(inputs.model.joint_X_c[link.joint], inputs.cache.body_com[link.body])
         swing = wp.quat_rotate(before, arm) - wp.quat_rotate(after, arm)
-        position = read_vec3(q, link.coord) + (given.h * read_vec3(v, slot) + swing)
+        position = read_vec3(q, link.coord) + (inputs.h * read_vec3(v, slot) + swing)
         for k in range(3):
             out[link.coord + k] = position[k]
 
 
 @inlined
-def _hold(given: Given, link: Link, out: wp.array[float]) -> None:
+def _hold(inputs: Inputs, link: Link, out: wp.array[float]) -> None:
     coords = link.slots[1] - link.slots[0] + wp.where(has_quaternion(link.kind), 1, 0)
     for coord in range(link.coord, link.coord + coords):
-        out[coord] = given.state.joint_q[coord]
+        out[coord] = inputs.state.joint_q[coord]
 
 
 @inlined
-def _kept_share(given: Given, damping: float) -> float:
-    return wp.max(1.0 - given.h * damping, 0.0)
+def _kept_share(inputs: Inputs, damping: float) -> float:
+    return wp.max(1.0 - inputs.h * damping, 0.0)
 
 
 @inlined
-def _damp(given: Given, link: Link, v: wp.array[float]) -> None:
-    linear = _kept_share(given, given.steel.rigid_body_linear_damping[link.body])
-    angular = _kept_share(given, given.steel.rigid_body_angular_damping[link.body])
+def _damp(inputs: Inputs, link: Link, v: wp.array[float]) -> None:
+    linear = _kept_share(inputs, inputs.steel.rigid_body_linear_damping[link.body])
+    angular = _kept_share(inputs, inputs.steel.rigid_body_angular_damping[link.body])
     for k in range(6):
         v[link.slots[0] + k] = v[link.slots[0] + k] * wp.where(k < 3, linear, angular)
 
 
 @inlined
-def _publish(
-    plan: Plan, given: Given, work: Work, tree: Tree, no_axes: wp.array[Axis], out: State
+def _write_state(
+    plan: Plan, inputs: Inputs, work: Work, tree: Tree, no_axes: wp.array[DofAxis], out: State
 ) -> None:
     for index in range(tree.links[0], tree.links[1]):
         link = plan.links[index]
         if link.kind == NO_JOINT:
-            out.body_q[link.body] = given.state.body_q[link.body]
-            out.body_qd[link.body] = given.state.body_qd[link.body]
+            out.body_q[link.body] = inputs.state.body_q[link.body]
+            out.body_qd[link.body] = inputs.state.body_qd[link.body]
             continue
         parent_pose = wp.transform_identity()
         parent_twist = wp.spatial_vector()
@@ -79,8 +84,8 @@ def _publish(
         if link.parent >= 0:
             parent_pose = out.body_q[link.parent]
             parent_twist = out.body_qd[link.parent]
-            parent_centre = wp.transform_point(parent_pose, given.cache.body_com[link.parent])
-        placed = place(given, link, parent_pose, out.joint_q, work.solved, no_axes)
+            parent_centre = wp.transform_point(parent_pose, inputs.cache.body_com[link.parent])
+        placed = place(inputs, link, parent_pose, out.joint_q, work.solved, no_axes)
         out.body_q[link.body] = placed.pose
         carried = twist_at(parent_twist, placed.centre - parent_centre)
         out.body_qd[link.body] = carried + placed.twist
@@ -90,24 +95,24 @@ def _publish(
 
 @inlined
 def _follow_centre(
-    plan: Plan, given: Given, work: Work, tree: Tree, path: CentrePath, out: State
+    plan: Plan, inputs: Inputs, work: Work, tree: Tree, path: CentrePath, out: State
 ) -> None:
-    """Shift a tree that has been published, so that its centre of mass is on its path."""
+    """Shift a tree whose state is written, so that its centre of mass is on its path."""
     root = plan.links[tree.links[0]]
-    root_centre = wp.transform_point(out.body_q[root.body], given.cache.body_com[root.body])
+    root_centre = wp.transform_point(out.body_q[root.body], inputs.cache.body_com[root.body])
     mass = float(0.0)
     moment = wp.vec3()
     momentum = wp.vec3()
     for index in range(tree.links[0], tree.links[1]):
         body = plan.links[index].body
-        own = moving_mass(given, body)
-        centre = wp.transform_point(out.body_q[body], given.cache.body_com[body])
+        own = moving_mass(inputs, body)
+        centre = wp.transform_point(out.body_q[body], inputs.cache.body_com[body])
         mass += own
         moment += own * (centre - root_centre)
         momentum += own * wp.spatial_top(out.body_qd[body] - out.body_qd[root.body])
-    base = wp.transform_get_rotation(given.model.joint_X_p[root.joint])
+    base = wp.transform_get_rotation(inputs.model.joint_X_p[root.joint])
     shift = wp.quat_rotate_inv(base, path.offset - moment / mass)
-    kept = _kept_share(given, given.steel.rigid_body_linear_damping[root.body])
+    kept = _kept_share(inputs, inputs.steel.rigid_body_linear_damping[root.body])
     boost = wp.quat_rotate_inv(base, kept * path.velocity - momentum / mass)
     for k in range(3):
         out.joint_q[root.coord + k] = out.joint_q[root.coord + k] + shift[k]
@@ -116,24 +121,25 @@ def _follow_centre(
 
 @wp.kernel
 def integrate(
-    plan: Plan, given: Given, carry: Carry, work: Work, no_axes: wp.array[Axis], out: State
+    plan: Plan, inputs: Inputs, carry: Carry, work: Work, no_axes: wp.array[DofAxis], out: State
 ) -> None:
+    """Advance a tree's coordinates, damp its base, and write its state."""
     index = work.tree_order[wp.tid()]
     tree = plan.trees[index]
-    asleep = carry.clocks[index].asleep
-    refined = given.tuning[0].velocity_iterations > 0
+    asleep = carry.counters[index].asleep
+    refined = inputs.tuning[0].velocity_iterations > 0
 
     if not asleep:
         u = wp.where(refined, work.u_position, work.u)
         add_velocity(plan, carry, work, tree, work.predicted, u, work.solved)
     for at in range(tree.links[0], tree.links[1]):
         link = plan.links[at]
-        if asleep or is_kinematic(given.cache.body_flags[link.body]):
-            _hold(given, link, out.joint_q)
+        if asleep or is_kinematic(inputs.cache.body_flags[link.body]):
+            _hold(inputs, link, out.joint_q)
         else:
-            _advance(given, link, work.solved, out.joint_q)
+            _advance(inputs, link, work.solved, out.joint_q)
             if link.kind == JointType.DISTANCE:
-                pull_within_bounds(plan, given, tree, link, out.joint_q)
+                pull_within_bounds(plan, inputs, tree, link, out.joint_q)
 
     if refined and not asleep:
         add_velocity(plan, carry, work, tree, work.predicted, work.u, work.solved)
@@ -142,12 +148,12 @@ def integrate(
         if asleep:
             for slot in range(link.slots[0], link.slots[1]):
                 work.solved[slot] = 0.0
-        elif is_floating(link.kind) and link.parent < 0 and given.cache.body_responds[link.body]:
-            _damp(given, link, work.solved)
+        elif is_floating(link.kind) and link.parent < 0 and inputs.cache.body_responds[link.body]:
+            _damp(inputs, link, work.solved)
     follows = False
     if work.centre_paths:
         follows = work.centre_paths[index].is_followed
     for again in range(wp.where(follows, 2, 1)):
         if again != 0:
-            _follow_centre(plan, given, work, tree, work.centre_paths[index], out)
-        _publish(plan, given, work, tree, no_axes, out)
+            _follow_centre(plan, inputs, work, tree, work.centre_paths[index], out)
+        _write_state(plan, inputs, work, tree, no_axes, out)

@@ -3,6 +3,7 @@
     vᵢ = v̂ᵢ + Rᵢ·u        Rᵢ = eᵢ/√Dᵢ - (Uᵢ/Dᵢ)ᵀ·Tₚ
     Vᵢ = V̂ᵢ + Tᵢ·u        Tᵢ = Tₚ + Sᵢ·Rᵢ               p is the parent slot, and V a twist
 
+v̂ and V̂ are the free motion's, eᵢ is DOF i's unit vector, and `factor` defines S, U, D and L.
 This is `factor.add_velocity` for a whole block of unit vectors at once. A row's whitened Jacobian
 is then no more than Rᵢ, or its wrench times Tᵢ.
 """
@@ -10,16 +11,16 @@ is then no more than Rᵢ, or its wrench times Tᵢ.
 import warp as wp
 
 from steelviz_solver.compiling import inlined
-from steelviz_solver.data.batch import Block, Map, Twists
+from steelviz_solver.data.batch import Block, Twists, VelocityMap
 from steelviz_solver.data.carry import Carry
-from steelviz_solver.data.plan import BLOCK, Link, Plan, Reach
+from steelviz_solver.data.plan import BLOCK, Link, Plan, SlotBlocks
 from steelviz_solver.data.work import Work
 from steelviz_solver.spatial import twist_at
 
 
 @wp.func
-def _carried(maps: wp.array[Map], parent: Reach, block: int, lever: wp.vec3) -> Twists:
-    """Tₚ, told at the far end of `lever`. The blocks beyond the parent's own don't move it."""
+def _carried(maps: wp.array[VelocityMap], parent: SlotBlocks, block: int, lever: wp.vec3) -> Twists:
+    """Return Tₚ at the far end of `lever`. The blocks beyond the parent's own don't move it."""
     if block >= parent.blocks[1] - parent.blocks[0]:
         return Twists()
     twists = maps[parent.map + block].twist
@@ -31,7 +32,7 @@ def _carried(maps: wp.array[Map], parent: Reach, block: int, lever: wp.vec3) -> 
 
 @wp.func
 def along(wrench: wp.spatial_vector, twists: Twists) -> Block:
-    """wrenchᵀ·T."""
+    """Return wrenchᵀ·T."""
     total = twists[0] * wrench[0]
     for k in range(1, 6):
         total += twists[k] * wrench[k]
@@ -40,7 +41,7 @@ def along(wrench: wp.spatial_vector, twists: Twists) -> Block:
 
 @wp.func
 def _moved(carried: Twists, motion: wp.spatial_vector, speed: Block) -> Twists:
-    """Tₚ + S·R."""
+    """Return Tₚ + S·R."""
     twists = wp.copy(carried)
     for k in range(6):
         twists[k] += speed * motion[k]
@@ -49,7 +50,7 @@ def _moved(carried: Twists, motion: wp.spatial_vector, speed: Block) -> Twists:
 
 @wp.func
 def _unit(index: int) -> Block:
-    """Zero where the index is outside the block."""
+    """Return a unit vector, or zero where the index is outside the block."""
     unit = Block()
     for k in range(BLOCK):
         unit[k] = wp.where(k == index, 1.0, 0.0)
@@ -58,10 +59,15 @@ def _unit(index: int) -> Block:
 
 @inlined
 def _map_link(
-    plan: Plan, carry: Carry, link: Link, parent: Reach, column: int, maps: wp.array[Map]
+    plan: Plan,
+    carry: Carry,
+    link: Link,
+    parent: SlotBlocks,
+    column: int,
+    maps: wp.array[VelocityMap],
 ) -> None:
-    """`column` is that of the link's first DOF in its tree."""
-    last = plan.reaches[link.slots[1] - 1]
+    """Fill one link's maps. `column` is that of its first DOF in its tree."""
+    last = plan.slot_blocks[link.slots[1] - 1]
     for block in range(last.blocks[1] - last.blocks[0]):
         twists = _carried(maps, parent, block, carry.factors[link.slots[0]].lever)
         for slot in range(link.slots[0], link.slots[1]):
@@ -70,40 +76,45 @@ def _map_link(
                 factor = carry.factors[slot]
                 speed = _unit(lane) * factor.root - along(factor.gain, twists)
                 twists = _moved(twists, factor.motion, speed)
-                maps[plan.reaches[slot].map + block].speed = speed
+                maps[plan.slot_blocks[slot].map + block].speed = speed
         maps[last.map + block].twist = twists
 
 
 @inlined
 def _follow_the_axes(
-    plan: Plan, work: Work, link: Link, parent: Reach, lever: wp.vec3, maps: wp.array[Map]
+    plan: Plan,
+    work: Work,
+    link: Link,
+    parent: SlotBlocks,
+    lever: wp.vec3,
+    maps: wp.array[VelocityMap],
 ) -> None:
-    last = plan.reaches[link.slots[1] - 1]
+    last = plan.slot_blocks[link.slots[1] - 1]
     for block in range(last.blocks[1] - last.blocks[0]):
         twists = _carried(maps, parent, block, lever)
         for slot in range(link.slots[0], link.slots[1]):
-            reach = plan.reaches[slot]
+            reach = plan.slot_blocks[slot]
             if block < reach.blocks[1] - reach.blocks[0]:
                 twists = _moved(twists, work.axes[slot].motion, maps[reach.map + block].speed)
         maps[last.map + block].twist = twists
 
 
 @inlined
-def map_tree(plan: Plan, carry: Carry, work: Work, index: int, maps: wp.array[Map]) -> None:
-    """Fills the tree's maps, and `slot_sum` with V̂. Twists are kept at each link's last slot."""
+def map_tree(plan: Plan, carry: Carry, work: Work, index: int, maps: wp.array[VelocityMap]) -> None:
+    """Fill the tree's maps, and `slot_sum` with V̂. Twists are kept at each link's last slot."""
     tree = plan.trees[index]
     # Old factors give R, but the bodies move along the axes of this step: that is a second pass.
-    for again in range(wp.where(carry.clocks[index].factor_age > 1, 2, 1)):
+    for again in range(wp.where(carry.counters[index].factor_age > 1, 2, 1)):
         for at in range(tree.links[0], tree.links[1]):
             link = plan.links[at]
             if link.slots[0] == link.slots[1]:
                 continue
             above = plan.slots[link.slots[0]].parent
-            parent = Reach()
+            parent = SlotBlocks()
             lever = wp.vec3()
             twist = wp.spatial_vector()
             if above >= 0:
-                parent = plan.reaches[above]
+                parent = plan.slot_blocks[above]
                 lever = work.axes[link.slots[0]].centre - work.axes[above].centre
                 twist = twist_at(work.slot_sum[above], lever)
             if again != 0:

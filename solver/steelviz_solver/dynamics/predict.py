@@ -1,6 +1,9 @@
 """Free motion: the velocity that the step would end with if there were no rows.
 
-v̂ = v + h·H̃⁻¹·(joint forces - C), where C is the bodies' bias wrenches seen from the DOFs.
+    v̂ = v + h·H̃⁻¹·(joint forces - C)
+
+v is the DOFs' velocity, h the step, and H̃ the mass matrix with what `forces` adds. C is the force
+on the DOFs that holds the bodies against gravity, `body_f`, and Coriolis and gyroscopic terms.
 """
 
 import warp as wp
@@ -8,20 +11,20 @@ import warp as wp
 from steelviz_solver.compiling import inlined
 from steelviz_solver.data.cache import is_kinematic
 from steelviz_solver.data.carry import Carry
-from steelviz_solver.data.given import Given
+from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.data.plan import Plan, Tree
 from steelviz_solver.data.work import Work
 from steelviz_solver.dynamics.factor import add_velocity, factorize, whiten
 from steelviz_solver.dynamics.forces import joint_force
-from steelviz_solver.dynamics.gyroscope import tumble
+from steelviz_solver.dynamics.gyroscope import gyroscopic_step
 from steelviz_solver.dynamics.tree_mass import TreeMass, is_rigid, tree_mass
 from steelviz_solver.spatial import read_vec3, rotation_matrix, wrench_from
 
 
 @inlined
-def is_skipped(given: Given, carry: Carry, tree: int) -> bool:
-    """A tree that sleeps, and gets neither dynamics nor rows for it."""
-    return carry.clocks[tree].asleep and given.tuning[0].sleep_skip_constraints
+def is_skipped(inputs: Inputs, carry: Carry, tree: int) -> bool:
+    """Return whether the tree sleeps, and gets neither dynamics nor rows for it."""
+    return carry.counters[tree].asleep and inputs.tuning[0].sleep_skip_constraints
 
 
 @inlined
@@ -36,8 +39,8 @@ def sum_subtrees(plan: Plan, work: Work, tree: Tree) -> None:
 
 
 @inlined
-def _free_impulses(plan: Plan, given: Given, work: Work, tree: Tree) -> None:
-    """u ← h·(joint forces - C)."""
+def _free_impulses(plan: Plan, inputs: Inputs, work: Work, tree: Tree) -> None:
+    """Write h·(joint forces - C) to `work.u`."""
     for index in range(tree.links[0], tree.links[1]):
         body = plan.links[index].body
         work.body_sum[body] = work.motions[body].bias
@@ -46,24 +49,24 @@ def _free_impulses(plan: Plan, given: Given, work: Work, tree: Tree) -> None:
         link = plan.links[index]
         wrench = work.body_sum[link.body]
         for at in range(link.slots[0], link.slots[1]):
-            force = joint_force(given, plan.slots[at], link.kind, work.speed[at])
-            work.u[at] = given.h * (force - wp.dot(work.axes[at].motion, wrench))
+            force = joint_force(inputs, plan.slots[at], link.kind, work.speed[at])
+            work.u[at] = inputs.h * (force - wp.dot(work.axes[at].motion, wrench))
 
 
 @inlined
-def _tumble_rigid_tree(plan: Plan, given: Given, work: Work, tree: Tree) -> None:
+def _add_gyroscopic_term(plan: Plan, inputs: Inputs, work: Work, tree: Tree) -> None:
     """Add the gyroscopic term to v̂. It leaves the velocity of the centre of mass as it is."""
     root = plan.links[tree.links[0]]
     whole = TreeMass()
     whole.inertia = work.motions[root.body].inertia
     if tree.is_welded != 0:
-        whole = tree_mass(plan, given, work, tree)
-    base = rotation_matrix(wp.transform_get_rotation(given.model.joint_X_p[root.joint]))
+        whole = tree_mass(plan, inputs, work, tree)
+    base = rotation_matrix(wp.transform_get_rotation(inputs.model.joint_X_p[root.joint]))
     inertia = wp.transpose(base) * whole.inertia * base
-    armature = read_vec3(given.cache.joint_armature, root.dof + 3)
+    armature = read_vec3(inputs.cache.joint_armature, root.dof + 3)
     first = root.slots[0]
     before = read_vec3(work.predicted, first + 3)
-    spin = tumble(inertia, armature, before, given.h)
+    spin = gyroscopic_step(inertia, armature, before, inputs.h)
     for k in range(3):
         work.predicted[first + 3 + k] = spin[k]
     if tree.is_welded != 0:
@@ -73,25 +76,26 @@ def _tumble_rigid_tree(plan: Plan, given: Given, work: Work, tree: Tree) -> None
 
 
 @wp.kernel
-def predict(plan: Plan, given: Given, carry: Carry, work: Work) -> None:
+def predict(plan: Plan, inputs: Inputs, carry: Carry, work: Work) -> None:
+    """Factor a tree's H̃ where that is due, and write v̂ to `work.predicted`."""
     index = work.tree_order[wp.tid()]
     tree = plan.trees[index]
-    clock = carry.clocks[index]
-    if is_skipped(given, carry, index):
-        carry.clocks[index].factor_h = 0.0
+    counters = carry.counters[index]
+    if is_skipped(inputs, carry, index):
+        carry.counters[index].factor_h = 0.0
         return
 
-    interval = given.tuning[0].update_mass_matrix_interval
-    if clock.factor_age >= interval or clock.factor_h != given.h:
-        factorize(plan, given, carry, work, tree)
-        clock.factor_age = 0
-        clock.factor_h = given.h
-    clock.factor_age = clock.factor_age + 1
-    carry.clocks[index] = clock
+    interval = inputs.tuning[0].update_mass_matrix_interval
+    if counters.factor_age >= interval or counters.factor_h != inputs.h:
+        factorize(plan, inputs, carry, work, tree)
+        counters.factor_age = 0
+        counters.factor_h = inputs.h
+    counters.factor_age = counters.factor_age + 1
+    carry.counters[index] = counters
 
-    _free_impulses(plan, given, work, tree)
+    _free_impulses(plan, inputs, work, tree)
     whiten(plan, carry, work, tree, work.u)
     add_velocity(plan, carry, work, tree, work.speed, work.u, work.predicted)
     root = plan.links[tree.links[0]]
-    if is_rigid(plan, given, tree) and not is_kinematic(given.cache.body_flags[root.body]):
-        _tumble_rigid_tree(plan, given, work, tree)
+    if is_rigid(plan, inputs, tree) and not is_kinematic(inputs.cache.body_flags[root.body]):
+        _add_gyroscopic_term(plan, inputs, work, tree)

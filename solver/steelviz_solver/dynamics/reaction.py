@@ -8,9 +8,9 @@ import warp as wp
 
 from steelviz_solver.compiling import inlined
 from steelviz_solver.data.carry import Carry
-from steelviz_solver.data.given import Given
+from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.data.plan import NO_JOINT, Plan, Tree
-from steelviz_solver.data.work import Form, Source, Work
+from steelviz_solver.data.work import EndType, RowSource, Work
 from steelviz_solver.dynamics.factor import add_velocity
 from steelviz_solver.dynamics.predict import is_skipped, sum_subtrees
 from steelviz_solver.dynamics.tree_mass import is_rigid, tree_mass
@@ -23,8 +23,10 @@ _PER_NEWTON = float(2**26)
 
 
 @inlined
-def _needed_wrenches(plan: Plan, given: Given, work: Work, tree: Tree, v: wp.array[float]) -> None:
-    """body_sum ← the wrench that takes each body to the DOF speeds `v` in one step."""
+def _needed_wrenches(
+    plan: Plan, inputs: Inputs, work: Work, tree: Tree, v: wp.array[float]
+) -> None:
+    """Write to `body_sum` the wrenches that reach the DOF speeds `v` in one step."""
     for index in range(tree.links[0], tree.links[1]):
         link = plan.links[index]
         gained = wp.spatial_vector()
@@ -32,42 +34,43 @@ def _needed_wrenches(plan: Plan, given: Given, work: Work, tree: Tree, v: wp.arr
             lever = work.motions[link.body].centre - work.motions[link.parent].centre
             gained = twist_at(work.body_sum[link.parent], lever)
         for slot in range(link.slots[0], link.slots[1]):
-            gained += work.axes[slot].motion * ((v[slot] - work.speed[slot]) / given.h)
+            gained += work.axes[slot].motion * ((v[slot] - work.speed[slot]) / inputs.h)
         work.body_sum[link.body] = gained
-    rigid = is_rigid(plan, given, tree)
+    rigid = is_rigid(plan, inputs, tree)
     centre = work.motions[plan.links[tree.links[0]].body].centre
     if rigid and tree.is_welded != 0:
-        centre += tree_mass(plan, given, work, tree).offset
+        centre += tree_mass(plan, inputs, work, tree).offset
     for index in range(tree.links[0], tree.links[1]):
         body = plan.links[index].body
         motion = work.motions[body]
-        force = given.model.body_mass[body] * wp.spatial_top(work.body_sum[body])
+        force = inputs.model.body_mass[body] * wp.spatial_top(work.body_sum[body])
         torque = motion.inertia * wp.spatial_bottom(work.body_sum[body])
         if rigid:  # its bias leaves these out
             spin = wp.spatial_bottom(motion.twist)
             inward = wp.cross(spin, wp.cross(spin, motion.centre - centre))
-            force += given.model.body_mass[body] * inward
+            force += inputs.model.body_mass[body] * inward
             torque += wp.cross(spin, motion.inertia * spin)
         work.body_sum[body] = motion.bias + wp.spatial_vector(force, torque)
 
 
 @wp.kernel
-def find_free_loads(plan: Plan, given: Given, carry: Carry, work: Work) -> None:
-    """body_sum ← the joints' wrenches in free motion, on which their friction grows."""
+def find_free_loads(plan: Plan, inputs: Inputs, carry: Carry, work: Work) -> None:
+    """Write to `body_sum` the joints' wrenches in free motion, which load their friction."""
     index = work.tree_order[wp.tid()]
-    if not is_skipped(given, carry, index):
+    if not is_skipped(inputs, carry, index):
         tree = plan.trees[index]
-        _needed_wrenches(plan, given, work, tree, work.predicted)
+        _needed_wrenches(plan, inputs, work, tree, work.predicted)
         sum_subtrees(plan, work, tree)
 
 
 @wp.kernel
-def find_needs(plan: Plan, given: Given, carry: Carry, work: Work) -> None:
+def find_needed_wrenches(plan: Plan, inputs: Inputs, carry: Carry, work: Work) -> None:
+    """Write to `body_sum` the wrench that gave each body its acceleration."""
     own = work.tree_order[wp.tid()]
-    if not carry.clocks[own].asleep:
+    if not carry.counters[own].asleep:
         tree = plan.trees[own]
         add_velocity(plan, carry, work, tree, work.predicted, work.u, work.solved)
-        _needed_wrenches(plan, given, work, tree, work.solved)
+        _needed_wrenches(plan, inputs, work, tree, work.solved)
     if work.foreign_loads:
         for index in range(plan.trees[own].links[0], plan.trees[own].links[1]):
             for k in range(6):
@@ -75,8 +78,8 @@ def find_needs(plan: Plan, given: Given, carry: Carry, work: Work) -> None:
 
 
 @inlined
-def _subtract(plan: Plan, work: Work, world: int, source: Source, force: float) -> None:
-    for side in range(wp.where(source.form == Form.DOF, 0, 2)):
+def _subtract(plan: Plan, work: Work, world: int, source: RowSource, force: float) -> None:
+    for side in range(wp.where(source.form == EndType.DOF, 0, 2)):
         body = wp.where(side == 0, source.a, source.b)
         if body >= 0:
             wrench = wrench_about(source, side, work.motions[body].centre) * force
@@ -88,20 +91,23 @@ def _subtract(plan: Plan, work: Work, world: int, source: Source, force: float) 
 
 
 @wp.kernel
-def subtract_rows(plan: Plan, given: Given, work: Work) -> None:
+def subtract_rows(plan: Plan, inputs: Inputs, work: Work) -> None:
+    """Take the wrenches of a world's rows off those that its bodies needed."""
     world = wp.tid()
-    tally = work.tallies[world]
-    for row in range(tally.clamps[1]):
-        force = work.outcomes[tally.first_outcome + row].impulse / given.h
+    counts = work.row_counts[world]
+    for row in range(counts.clamps[1]):
+        force = work.outcomes[counts.first_outcome + row].impulse / inputs.h
         source = work.sources[world, row]
         _subtract(plan, work, world, source, force)
         for end in range(source.more_ends[0], source.more_ends[1]):
             _subtract(plan, work, world, work.more_ends[world, end], force)
-    for contact in range(tally.touches[0], tally.touches[1]):
-        touch = work.touches[contact]
-        for offset in range(kept_rows(touch)):
-            force = work.outcomes[tally.first_outcome + touch.row + offset].impulse / given.h
-            _subtract(plan, work, world, contact_source(work, contact, touch, offset), force)
+    for contact_index in range(counts.contacts[0], counts.contacts[1]):
+        contact = work.contacts[contact_index]
+        for offset in range(kept_rows(contact)):
+            force = work.outcomes[counts.first_outcome + contact.row + offset].impulse / inputs.h
+            _subtract(
+                plan, work, world, contact_source(work, contact_index, contact, offset), force
+            )
 
 
 @inlined
@@ -116,9 +122,9 @@ def _subtract_foreign_loads(plan: Plan, work: Work, tree: Tree) -> None:
 
 @wp.kernel
 def sum_reactions(plan: Plan, carry: Carry, work: Work) -> None:
-    """A sleeping tree keeps the wrenches that it had."""
+    """Sum the wrenches towards the root. A sleeping tree keeps those that it had."""
     own = work.tree_order[wp.tid()]
-    if not carry.clocks[own].asleep:
+    if not carry.counters[own].asleep:
         tree = plan.trees[own]
         if work.foreign_loads:
             _subtract_foreign_loads(plan, work, tree)

@@ -20,9 +20,9 @@ from newton import JointType
 
 from steelviz_solver.compiling import inlined
 from steelviz_solver.data.carry import Carry
-from steelviz_solver.data.given import Given
+from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.data.plan import Link, Plan, Tree
-from steelviz_solver.data.work import CentrePath, Form, Motion, Work
+from steelviz_solver.data.work import BodyMotion, CentrePath, EndType, Work
 from steelviz_solver.dynamics.factor import add_velocity, whiten
 from steelviz_solver.dynamics.kinematics import Placement, add_to_parent, is_floating
 from steelviz_solver.dynamics.predict import sum_subtrees
@@ -49,7 +49,7 @@ def _fastest_spin_squared(plan: Plan, work: Work, tree: Tree) -> float:
 
 @inlined
 def _is_planar(plan: Plan, work: Work, tree: Tree, momentum: wp.vec3) -> bool:
-    """Whether every link turns about the axis of L, so that none has a gyroscopic torque."""
+    """Return whether every link turns about the axis of L, so that the tree cannot wobble."""
     across = float(0.0)
     whole = float(0.0)
     for index in range(tree.links[0], tree.links[1]):
@@ -67,37 +67,37 @@ def _is_in_tree(plan: Plan, own: int, body: int) -> bool:
 
 
 @inlined
-def _is_in_flight(plan: Plan, given: Given, work: Work, own: int) -> bool:
-    """Whether the tree floats, with no contact or loaded row between it and anything else."""
+def _is_in_flight(plan: Plan, inputs: Inputs, work: Work, own: int) -> bool:
+    """Return whether the tree floats, with no contact or loaded row to anything else."""
     tree = plan.trees[own]
     root = plan.links[tree.links[0]]
-    if root.kind != JointType.FREE or not given.cache.body_responds[root.body]:
+    if root.kind != JointType.FREE or not inputs.cache.body_responds[root.body]:
         return False
     for index in range(tree.links[0] + 1, tree.links[1]):
         if plan.links[index].parent < 0:  # an articulation may have several roots
             return False
-    tally = work.tallies[tree.world]
-    for row in range(tally.clamps[0]):
+    counts = work.row_counts[tree.world]
+    for row in range(counts.clamps[0]):
         source = work.sources[tree.world, row]
         inner = int(0)
         ends = int(0)  # at which it pushes a body: a force in a joint moves no centre of mass
         for index in range(end_count(source)):
             end = end_of(work, tree.world, source, index)
-            if end.form != Form.DOF:
+            if end.form != EndType.DOF:
                 ends += 1
                 inner += int(_is_in_tree(plan, own, end.a))
-        if inner > 0 and inner < ends and work.outcomes[tally.first_outcome + row].impulse != 0.0:
+        if inner > 0 and inner < ends and work.outcomes[counts.first_outcome + row].impulse != 0.0:
             return False
-    for contact in range(tally.touches[0], tally.touches[1]):
-        touch = work.touches[contact]
-        if _is_in_tree(plan, own, touch.a) != _is_in_tree(plan, own, touch.b):
+    for contact_index in range(counts.contacts[0], counts.contacts[1]):
+        contact = work.contacts[contact_index]
+        if _is_in_tree(plan, own, contact.a) != _is_in_tree(plan, own, contact.b):
             return False
     return True
 
 
 @inlined
 def _relative_motion(work: Work, link: Link) -> Placement:
-    """A link's motion as its parent sees it, at the DOF speeds m. It needs only the DOFs' axes."""
+    """Return a link's motion as its parent sees it, at the DOF speeds m."""
     placed = Placement()
     placed.centre = work.motions[link.body].centre
     spin = wp.vec3()
@@ -117,23 +117,23 @@ def _relative_motion(work: Work, link: Link) -> Placement:
 
 
 @wp.func
-def _velocity_wrench(mass: float, inertia: wp.mat33, motion: Motion) -> wp.spatial_vector:
-    """A body's share of C, without gravity."""
+def _velocity_wrench(mass: float, inertia: wp.mat33, motion: BodyMotion) -> wp.spatial_vector:
+    """Return a body's share of C, without gravity."""
     spin = wp.spatial_bottom(motion.twist)
     torque = inertia * wp.spatial_bottom(motion.drift) + wp.cross(spin, inertia * spin)
     return wp.spatial_vector(mass * wp.spatial_top(motion.drift), torque)
 
 
 @inlined
-def _change_of_bias(plan: Plan, given: Given, work: Work, tree: Tree) -> None:
-    """correction ← -h·(C(q, m) - the C of the last pass). The bodies' biases follow."""
+def _change_of_bias(plan: Plan, inputs: Inputs, work: Work, tree: Tree) -> None:
+    """Write -h·(C(q, m) - the last pass's C) to `correction`, and update the biases."""
     for index in range(tree.links[0], tree.links[1]):
         link = plan.links[index]
-        parent = Motion()
+        parent = BodyMotion()
         if link.parent >= 0:
             parent = work.midpoints[link.parent]
         motion = add_to_parent(parent, _relative_motion(work, link))
-        mass = given.model.body_mass[link.body]
+        mass = inputs.model.body_mass[link.body]
         inertia = work.motions[link.body].inertia
         before = _velocity_wrench(mass, inertia, work.midpoints[link.body])
         change = _velocity_wrench(mass, inertia, motion) - before
@@ -146,12 +146,12 @@ def _change_of_bias(plan: Plan, given: Given, work: Work, tree: Tree) -> None:
         link = plan.links[index]
         for slot in range(link.slots[0], link.slots[1]):
             load = wp.dot(work.axes[slot].motion, work.body_sum[link.body])
-            work.correction[slot] = -given.h * load
+            work.correction[slot] = -inputs.h * load
 
 
 @inlined
 def _apply_midpoint_rule(
-    plan: Plan, given: Given, carry: Carry, work: Work, tree: Tree, energy: float
+    plan: Plan, inputs: Inputs, carry: Carry, work: Work, tree: Tree, energy: float
 ) -> None:
     """Add the correction to v̂, so that every later stage sees it."""
     for index in range(tree.links[0], tree.links[1]):
@@ -160,7 +160,7 @@ def _apply_midpoint_rule(
     passes = int(0)
     while passes < _MOST_PASSES and last > _CONVERGED * energy:
         add_velocity(plan, carry, work, tree, work.predicted, work.u, work.solved)
-        _change_of_bias(plan, given, work, tree)
+        _change_of_bias(plan, inputs, work, tree)
         whiten(plan, carry, work, tree, work.correction)
         size = float(0.0)
         for slot in range(tree.slots[0], tree.slots[1]):
@@ -173,8 +173,8 @@ def _apply_midpoint_rule(
 
 
 @inlined
-def _centre_velocity(plan: Plan, given: Given, work: Work, tree: Tree, mass: float) -> wp.vec3:
-    """The velocity that the tree's centre of mass ends the step with, less the root's."""
+def _centre_velocity(plan: Plan, inputs: Inputs, work: Work, tree: Tree, mass: float) -> wp.vec3:
+    """Return the final velocity of the tree's centre of mass, less the root's."""
     total = wp.vec3()
     for index in range(tree.links[0], tree.links[1]):
         link = plan.links[index]
@@ -188,51 +188,52 @@ def _centre_velocity(plan: Plan, given: Given, work: Work, tree: Tree, mass: flo
         for slot in range(first, link.slots[1]):
             twist += work.axes[slot].motion * work.solved[slot]
         work.body_sum[link.body] = twist
-        total += moving_mass(given, link.body) * wp.spatial_top(twist + given.h * motion.drift)
+        total += moving_mass(inputs, link.body) * wp.spatial_top(twist + inputs.h * motion.drift)
     return total / mass
 
 
 @inlined
 def _plan_path(
-    plan: Plan, given: Given, carry: Carry, work: Work, tree: Tree, whole: TreeMass
+    plan: Plan, inputs: Inputs, carry: Carry, work: Work, tree: Tree, whole: TreeMass
 ) -> CentrePath:
     path = CentrePath()
     path.is_followed = True
-    is_refined = given.tuning[0].velocity_iterations > 0
+    is_refined = inputs.tuning[0].velocity_iterations > 0
     for phase in range(wp.where(is_refined, 2, 1)):
         u = wp.where(is_refined and phase == 0, work.u_position, work.u)
         add_velocity(plan, carry, work, tree, work.predicted, u, work.solved)
-        path.velocity = _centre_velocity(plan, given, work, tree, whole.mass)
+        path.velocity = _centre_velocity(plan, inputs, work, tree, whole.mass)
         if phase == 0:
-            path.offset = whole.offset + given.h * path.velocity
+            path.offset = whole.offset + inputs.h * path.velocity
     return path
 
 
 @wp.kernel
-def correct_spin(plan: Plan, given: Given, carry: Carry, work: Work) -> None:
+def correct_spin(plan: Plan, inputs: Inputs, carry: Carry, work: Work) -> None:
+    """Apply the midpoint rule to a tree that needs it, and plan the path of its centre."""
     own = work.tree_order[wp.tid()]
     tree = plan.trees[own]
     work.centre_paths[own].is_followed = False
-    if tree.is_free_body != 0 or carry.clocks[own].asleep:
+    if tree.is_free_body != 0 or carry.counters[own].asleep:
         return
-    follows = is_rigid(plan, given, tree)  # `predict` has its gyroscopic term
+    follows = is_rigid(plan, inputs, tree)  # `predict` has its gyroscopic term
     can_fly = plan.links[tree.links[0]].kind == JointType.FREE
     least = wp.where(can_fly, _LEAST_GAIN_IN_FLIGHT, _LEAST_GAIN_IF_SUPPORTED)
-    if not follows and not given.h * _fastest_spin_squared(plan, work, tree) > least:
+    if not follows and not inputs.h * _fastest_spin_squared(plan, work, tree) > least:
         return
-    whole = tree_mass(plan, given, work, tree)
+    whole = tree_mass(plan, inputs, work, tree)
     scale = wp.trace(whole.inertia)  # so that the determinant does not underflow
     if not whole.mass > 0.0 or not scale > 0.0:
         return
 
     if not follows:
         spin = wp.inverse(whole.inertia / scale) * (whole.momentum / scale)
-        gain = given.h * wp.length_sq(spin)
+        gain = inputs.h * wp.length_sq(spin)
         if not gain > least:
             return
-        follows = _is_in_flight(plan, given, work, own)
+        follows = _is_in_flight(plan, inputs, work, own)
         wobbles = not _is_planar(plan, work, tree, whole.momentum)
         if follows or (wobbles and gain > _LEAST_GAIN_IF_SUPPORTED):
-            _apply_midpoint_rule(plan, given, carry, work, tree, wp.dot(spin, whole.momentum))
+            _apply_midpoint_rule(plan, inputs, carry, work, tree, wp.dot(spin, whole.momentum))
     if follows:
-        work.centre_paths[own] = _plan_path(plan, given, carry, work, tree, whole)
+        work.centre_paths[own] = _plan_path(plan, inputs, carry, work, tree, whole)

@@ -4,6 +4,7 @@
     rotation rows    φ = e·(child's turn from the parent)  e across the hinge, or the world's axes
     b = βφ/h         λ is unbounded
 
+φ is a row's error, b its bias, λ its impulse, J its Jacobian, β `baumgarte`, and h the step.
 Steel scales each row to ‖J‖ = 1. Only `cfm` can tell, so here it is weighted by ‖J‖² instead,
 and the row keeps its units. A row that the tree already holds (‖J‖² ≤ 1e-8) stays idle.
 """
@@ -13,23 +14,23 @@ import warp as wp
 from newton import JointType
 
 from steelviz_solver.compiling import inlined
-from steelviz_solver.contacts.touches import pose_of
-from steelviz_solver.data.batch import Law
+from steelviz_solver.contacts.gather import pose_of
+from steelviz_solver.data.batch import Projection
 from steelviz_solver.data.carry import Carry
-from steelviz_solver.data.given import Given
+from steelviz_solver.data.inputs import Inputs
+from steelviz_solver.data.joints import CLOSURE_ROWS
 from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.sizes import Contents, Options, Room, lengths
-from steelviz_solver.data.survey import CLOSURE_ROWS
-from steelviz_solver.data.work import ARTICULATION, Form, Source, Work
+from steelviz_solver.data.work import ARTICULATION, EndType, RowSource, Work
 from steelviz_solver.kinds import RowKind
 from steelviz_solver.rows.row import (
     append,
-    between,
-    claim,
     entry_of,
     is_active,
     new_row,
     new_source,
+    reserve_rows,
+    with_ends,
     wrench_about,
 )
 from steelviz_solver.spatial import perpendicular, rotation_vector, world_axis
@@ -38,8 +39,8 @@ _HELD_BY_THE_TREE = 1e-8
 
 
 @inlined
-def _squared_norm(plan: Plan, work: Work, source: Source, last_slots: wp.vec2i) -> float:
-    """‖J‖², walking up from both sides so that shared DOFs cancel."""
+def _squared_norm(plan: Plan, work: Work, source: RowSource, last_slots: wp.vec2i) -> float:
+    """Return ‖J‖², walking up from both sides so that shared DOFs cancel."""
     slots = wp.vec2i(last_slots)
     total = float(0.0)
     while wp.max(slots) >= 0:
@@ -56,33 +57,34 @@ def _squared_norm(plan: Plan, work: Work, source: Source, last_slots: wp.vec2i) 
 
 @wp.func
 def _hinge_tilt(child_axis: wp.vec3, parent_axis: wp.vec3) -> wp.vec3:
-    """The hinge is a line, so it turns back to the nearer of its two directions."""
+    """Return the turn of the child's hinge from the nearer direction of the parent's."""
     return wp.cross(parent_axis, child_axis) * wp.sign(wp.dot(parent_axis, child_axis))
 
 
 def most_rows(contents: Contents, options: Options) -> Room:
-    worlds, kinds = contents.outline.worlds, contents.outline.closures["kind"].tolist()
+    worlds, kinds = contents.host_plan.worlds, contents.host_plan.closures["kind"].tolist()
     world = np.repeat(np.arange(len(worlds)), lengths(worlds["closures"]))
     return Room(contents.sum_by_world(world, np.array([CLOSURE_ROWS[kind] for kind in kinds])))
 
 
 @inlined
-def add_rows(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> None:
+def add_rows(plan: Plan, inputs: Inputs, carry: Carry, work: Work, world: int) -> None:
+    """List the rows of each enabled closure that has a side which can move."""
     closures = plan.worlds[world].closures
     for index in range(closures[0], closures[1]):
         closure = plan.closures[index]
-        if not given.model.joint_enabled[closure.joint]:
+        if not inputs.model.joint_enabled[closure.joint]:
             continue
         moving = wp.vec2i(-1, -1)
-        if is_active(plan, given, carry, closure.child):
+        if is_active(plan, inputs, carry, closure.child):
             moving[0] = plan.body_slot[closure.child]
-        if is_active(plan, given, carry, closure.parent):
+        if is_active(plan, inputs, carry, closure.parent):
             moving[1] = plan.body_slot[closure.parent]
         if wp.max(moving) < 0:
             continue
 
-        child = work.poses[closure.child] * given.model.joint_X_c[closure.joint]
-        parent = pose_of(work.poses, closure.parent) * given.model.joint_X_p[closure.joint]
+        child = work.poses[closure.child] * inputs.model.joint_X_c[closure.joint]
+        parent = pose_of(work.poses, closure.parent) * inputs.model.joint_X_p[closure.joint]
         point_a = wp.transform_get_translation(child)
         point_b = wp.transform_get_translation(parent)
         gap = point_a - point_b
@@ -98,27 +100,29 @@ def add_rows(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> 
             turn = rotation_vector(wp.transform_get_rotation(child * wp.transform_inverse(parent)))
         elif closure.kind == JointType.REVOLUTE:
             count = 5
-            hinge = wp.normalize(given.model.joint_axis[closure.dof])
+            hinge = wp.normalize(inputs.model.joint_axis[closure.dof])
             turn = _hinge_tilt(
                 wp.transform_vector(child, hinge), wp.transform_vector(parent, hinge)
             )
             across[0] = wp.transform_vector(parent, perpendicular(hinge))
             across[1] = wp.transform_vector(parent, wp.cross(hinge, perpendicular(hinge)))
 
-        fits = claim(carry, work, world, ARTICULATION, count, entry_of(plan, closure.child))
+        fits = reserve_rows(carry, work, world, ARTICULATION, count, entry_of(plan, closure.child))
         for part in range(count):
             direction = wp.where(part < 3, world_axis(part % 3), across[part % 3])
             error = wp.dot(direction, wp.where(part < 3, gap, turn))
-            source = between(
+            source = with_ends(
                 new_source(RowKind.CLOSURE, closure.joint, part, error),
-                wp.where(part < 3, Form.FORCE, Form.TORQUE),
+                wp.where(part < 3, EndType.FORCE, EndType.TORQUE),
                 closure.child,
                 closure.parent,
                 point_a,
                 point_b,
                 direction,
             )
-            source.correction = given.tuning[0].baumgarte * error / given.h
+            source.correction = inputs.tuning[0].baumgarte * error / inputs.h
             source.cfm_weight = _squared_norm(plan, work, source, moving)
-            law = wp.where(source.cfm_weight > _HELD_BY_THE_TREE, Law.BOX, Law.IDLE)
-            append(work, world, source, new_row(law, -wp.inf, wp.inf), fits)
+            projection = wp.where(
+                source.cfm_weight > _HELD_BY_THE_TREE, Projection.BOX, Projection.IDLE
+            )
+            append(work, world, source, new_row(projection, -wp.inf, wp.inf), fits)

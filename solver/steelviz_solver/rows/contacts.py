@@ -5,6 +5,8 @@
     rolling                 b = 0                                |λ| ≤ μ_rolling·load, as a pair
     spin                    b = 0                                |λ| ≤ μ_spin·load
 
+φ is a row's error, b its bias, λ its impulse, h the step, and μ a coefficient of friction. β is
+`baumgarte`, and β_anchor `friction_anchor_beta`.
 The load is the sum of λ + A·h over the patch's normal rows. An articulation's contact with a
 torsional patch radius r has |λ| ≤ r·(μ·load - its sliding impulse) for its spin instead.
 """
@@ -12,170 +14,199 @@ torsional patch radius r has |λ| ≤ r·(μ·load - its sliding impulse) for it
 import warp as wp
 
 from steelviz_solver.compiling import inlined
-from steelviz_solver.contacts.touches import belt_of, middle
-from steelviz_solver.data.batch import Law, Row
+from steelviz_solver.contacts.gather import middle, surface_velocity_of
+from steelviz_solver.data.batch import Projection, SweepRow
 from steelviz_solver.data.carry import Carry
-from steelviz_solver.data.given import Given
+from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.data.plan import Plan
-from steelviz_solver.data.work import ARTICULATION, FREE_BODY, Form, Part, Source, Touch, Work
+from steelviz_solver.data.work import (
+    ARTICULATION,
+    FREE_BODY,
+    Contact,
+    ContactPart,
+    EndType,
+    RowSource,
+    Work,
+)
 from steelviz_solver.kinds import RowKind
-from steelviz_solver.rows.row import between, claim, entry_of, is_active, new_row, new_source
+from steelviz_solver.rows.row import (
+    entry_of,
+    is_active,
+    new_row,
+    new_source,
+    reserve_rows,
+    with_ends,
+)
 from steelviz_solver.spatial import velocity_at
 
 _PAIR = 0b11
 
 
 @wp.func
-def has_part(touch: Touch, part: int) -> int:
-    return (touch.parts >> part) & 1
+def has_part(contact: Contact, part: int) -> int:
+    """Return 1 if the contact wants this `ContactPart`, and else 0."""
+    return (contact.parts >> part) & 1
 
 
 @wp.func
-def _wanted_rows(touch: Touch) -> int:
-    pairs = has_part(touch, Part.FRICTION) + has_part(touch, Part.ROLLING)
-    return 1 + 2 * pairs + has_part(touch, Part.SPIN)
+def _wanted_rows(contact: Contact) -> int:
+    pairs = has_part(contact, ContactPart.FRICTION) + has_part(contact, ContactPart.ROLLING)
+    return 1 + 2 * pairs + has_part(contact, ContactPart.SPIN)
 
 
 @wp.func
-def kept_rows(touch: Touch) -> int:
-    return wp.where(touch.row >= 0, _wanted_rows(touch), 0)
+def kept_rows(contact: Contact) -> int:
+    """Return how many rows the contact has got."""
+    return wp.where(contact.row >= 0, _wanted_rows(contact), 0)
 
 
 @inlined
-def _torsional_radius(given: Given, touch: Touch) -> float:
-    radii = given.steel.min_torsional_patch_radius
-    return wp.where(touch.is_articulated, wp.max(radii[touch.shape_a], radii[touch.shape_b]), 0.0)
+def _torsional_radius(inputs: Inputs, contact: Contact) -> float:
+    radii = inputs.steel.min_torsional_patch_radius
+    return wp.where(
+        contact.is_articulated, wp.max(radii[contact.shape_a], radii[contact.shape_b]), 0.0
+    )
 
 
 @inlined
 def _add_contact(
-    plan: Plan, given: Given, carry: Carry, work: Work, world: int, contact: int, buffer: int
+    plan: Plan,
+    inputs: Inputs,
+    carry: Carry,
+    work: Work,
+    world: int,
+    contact_index: int,
+    buffer: int,
 ) -> None:
-    touch = work.touches[contact]
-    seed = work.grips[contact].seed
-    touch.parts = 1 << int(Part.NORMAL)
-    if work.grips[contact].share > 0.0:
-        touch.parts |= _PAIR << int(Part.FRICTION)
-        if not work.grips[seed].has_spun:  # a patch resists turning once
-            work.grips[seed].has_spun = True
-            touch.parts |= wp.where(touch.mu[2] > 0.0, _PAIR << int(Part.ROLLING), 0)
-            spins = wp.max(touch.mu[1], _torsional_radius(given, touch)) > 0.0
-            touch.parts |= int(spins) << int(Part.SPIN)
-    work.touches[contact].parts = touch.parts
+    contact = work.contacts[contact_index]
+    seed = work.memberships[contact_index].seed
+    contact.parts = 1 << int(ContactPart.NORMAL)
+    if work.memberships[contact_index].share > 0.0:
+        contact.parts |= _PAIR << int(ContactPart.FRICTION)
+        if not work.memberships[seed].has_spun:  # a patch resists turning once
+            work.memberships[seed].has_spun = True
+            contact.parts |= wp.where(contact.mu[2] > 0.0, _PAIR << int(ContactPart.ROLLING), 0)
+            spins = wp.max(contact.mu[1], _torsional_radius(inputs, contact)) > 0.0
+            contact.parts |= int(spins) << int(ContactPart.SPIN)
+    work.contacts[contact_index].parts = contact.parts
 
-    count = _wanted_rows(touch)
-    if not claim(carry, work, world, buffer, count, entry_of(plan, touch.a)):
-        lost = work.tallies[world].dropped_contact_rows[buffer] + count
-        work.tallies[world].dropped_contact_rows[buffer] = lost
+    count = _wanted_rows(contact)
+    if not reserve_rows(carry, work, world, buffer, count, entry_of(plan, contact.a)):
+        lost = work.row_counts[world].dropped_contact_rows[buffer] + count
+        work.row_counts[world].dropped_contact_rows[buffer] = lost
         return
-    row = work.tallies[world].rows
-    work.tallies[world].rows = row + count
-    work.touches[contact].row = row
-    if work.grips[seed].first_row < 0:
-        work.grips[seed].first_row = row
+    row = work.row_counts[world].rows
+    work.row_counts[world].rows = row + count
+    work.contacts[contact_index].row = row
+    if work.memberships[seed].first_row < 0:
+        work.memberships[seed].first_row = row
 
 
 @inlined
-def add_contacts(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> None:
-    """Gives each contact its place: those on articulations first, then those of free bodies."""
-    touches = work.tallies[world].touches
+def add_contacts(plan: Plan, inputs: Inputs, carry: Carry, work: Work, world: int) -> None:
+    """Reserve the contacts' rows: those on articulations first, then those of free bodies."""
+    contacts = work.row_counts[world].contacts
     for buffer in range(len(work.capacity)):
-        for contact in range(touches[0], touches[1]):
-            own = wp.where(work.touches[contact].is_articulated, ARTICULATION, FREE_BODY)
-            if own == buffer and is_active(plan, given, carry, work.touches[contact].a):
-                _add_contact(plan, given, carry, work, world, contact, buffer)
+        for contact_index in range(contacts[0], contacts[1]):
+            own = wp.where(work.contacts[contact_index].is_articulated, ARTICULATION, FREE_BODY)
+            if own == buffer and is_active(plan, inputs, carry, work.contacts[contact_index].a):
+                _add_contact(plan, inputs, carry, work, world, contact_index, buffer)
 
 
 @inlined
-def contact_source(work: Work, contact: int, touch: Touch, offset: int) -> Source:
-    """Where and along what the row acts that comes `offset` after the contact's normal."""
-    blank = new_source(RowKind.CONTACT, touch.contact, 0, touch.gap)
-    source = between(
-        blank, Form.FORCE, touch.a, touch.b, touch.point_a, touch.point_b, touch.normal
+def contact_source(work: Work, contact_index: int, contact: Contact, offset: int) -> RowSource:
+    """Return the source of the row that comes `offset` after the contact's normal."""
+    blank = new_source(RowKind.CONTACT, contact.newton_index, 0, contact.gap)
+    source = with_ends(
+        blank, EndType.FORCE, contact.a, contact.b, contact.point_a, contact.point_b, contact.normal
     )
-    if touch.acts_midway:
-        source.point_a = middle(touch)
+    if contact.acts_midway:
+        source.point_a = middle(contact)
         source.point_b = source.point_a
-    if offset == Part.NORMAL:
+    if offset == ContactPart.NORMAL:
         return source
 
     source.part = (offset - 1) % 2
-    tangent = work.grips[contact].tangent
-    source.direction = wp.where(source.part == 0, tangent, wp.cross(touch.normal, tangent))
-    if offset < Part.ROLLING:
+    tangent = work.memberships[contact_index].tangent
+    source.direction = wp.where(source.part == 0, tangent, wp.cross(contact.normal, tangent))
+    if offset < ContactPart.ROLLING:
         source.kind = RowKind.FRICTION
-        source.error = wp.dot(work.grips[contact].slip, source.direction)
-        if work.grips[contact].has_point:
-            source.point_a = work.grips[contact].point
+        source.error = wp.dot(work.memberships[contact_index].slip, source.direction)
+        if work.memberships[contact_index].has_point:
+            source.point_a = work.memberships[contact_index].point
             source.point_b = source.point_a
         return source
 
     source.kind = RowKind.ROLLING
-    source.form = Form.TORQUE
+    source.form = EndType.TORQUE
     source.error = 0.0
-    if offset == Part.SPIN or has_part(touch, Part.ROLLING) == 0:
+    if offset == ContactPart.SPIN or has_part(contact, ContactPart.ROLLING) == 0:
         source.kind = RowKind.SPIN
-        source.direction = touch.normal
+        source.direction = contact.normal
     return source
 
 
 @inlined
-def _rebound(given: Given, work: Work, touch: Touch) -> float:
-    """e times the closing speed at the start of the step, so that this step's forces add none."""
-    tuning = given.tuning[0]
-    restitution = touch.restitution
+def _rebound(inputs: Inputs, work: Work, contact: Contact) -> float:
+    """Return e times the closing speed at the start of the step, before any force adds to it."""
+    tuning = inputs.tuning[0]
+    restitution = contact.restitution
     if restitution == 0.0 or not tuning.enable_restitution:
         return 0.0
-    a = work.motions[touch.a]
-    velocity = velocity_at(a.twist, touch.point_a - a.centre)
-    if touch.b >= 0:
-        b = work.motions[touch.b]
-        velocity -= velocity_at(b.twist, touch.point_b - b.centre)
-    closing = -wp.dot(velocity, touch.normal)
+    a = work.motions[contact.a]
+    velocity = velocity_at(a.twist, contact.point_a - a.centre)
+    if contact.b >= 0:
+        b = work.motions[contact.b]
+        velocity -= velocity_at(b.twist, contact.point_b - b.centre)
+    closing = -wp.dot(velocity, contact.normal)
     return wp.where(closing > tuning.restitution_velocity_threshold, restitution * closing, 0.0)
 
 
 @inlined
-def _most_push(given: Given, body: int) -> float:
+def _depenetration_limit(inputs: Inputs, body: int) -> float:
     if body < 0:
         return wp.inf
-    cap = given.steel.rigid_body_max_depenetration_velocity[body]
+    cap = inputs.steel.rigid_body_max_depenetration_velocity[body]
     return wp.where(cap > 0.0, cap, wp.inf)
 
 
 @inlined
-def _warmth(given: Given) -> float:
-    tuning = given.tuning[0]
+def _warm_start_scale(inputs: Inputs) -> float:
+    tuning = inputs.tuning[0]
     return wp.where(tuning.contact_warmstart, tuning.contact_warmstart_decay, 0.0)
 
 
 @inlined
 def contact_row(
-    given: Given, work: Work, contact: int, touch: Touch, source: wp.ref[Source]
-) -> Row:
-    """The law and bounds of a `contact_source`, which gets its bias."""
-    tuning = given.tuning[0]
+    inputs: Inputs, work: Work, contact_index: int, contact: Contact, source: wp.ref[RowSource]
+) -> SweepRow:
+    """Return the projection and bounds of a `contact_source`, and write its bias into it."""
+    tuning = inputs.tuning[0]
     if source.kind == RowKind.CONTACT:
-        source.rebound = _rebound(given, work, touch)
-        source.correction = tuning.contact_speculative_scale * touch.gap / given.h
-        if touch.gap <= 0.0:
-            most = wp.min(_most_push(given, touch.a), _most_push(given, touch.b))
-            source.correction = wp.max(tuning.baumgarte * touch.gap / given.h, -most)
-        adhesion = given.steel.adhesion[touch.shape_a] + given.steel.adhesion[touch.shape_b]
-        normal = new_row(Law.BOX, -wp.max(adhesion, 0.0) * given.h, wp.inf)
-        normal.impulse = wp.max(_warmth(given) * touch.last.normal, normal.lower)
+        source.rebound = _rebound(inputs, work, contact)
+        source.correction = tuning.contact_speculative_scale * contact.gap / inputs.h
+        if contact.gap <= 0.0:
+            most = wp.min(
+                _depenetration_limit(inputs, contact.a), _depenetration_limit(inputs, contact.b)
+            )
+            source.correction = wp.max(tuning.baumgarte * contact.gap / inputs.h, -most)
+        adhesion = inputs.steel.adhesion[contact.shape_a] + inputs.steel.adhesion[contact.shape_b]
+        normal = new_row(Projection.BOX, -wp.max(adhesion, 0.0) * inputs.h, wp.inf)
+        normal.impulse = wp.max(_warm_start_scale(inputs) * contact.last.normal, normal.lower)
         return normal
 
-    law = wp.where(source.part == 0, Law.DISK, Law.RIM)
+    projection = wp.where(source.part == 0, Projection.DISK, Projection.DISK_PARTNER)
     if source.kind == RowKind.FRICTION:
-        source.target = -wp.dot(belt_of(given, touch), source.direction)
-        source.correction = tuning.friction_anchor_beta * source.error / given.h
-        friction = new_row(law, 0.0, touch.mu[0] * work.grips[contact].share)
-        friction.impulse = _warmth(given) * wp.dot(work.grips[contact].impulse, source.direction)
+        source.target = -wp.dot(surface_velocity_of(inputs, contact), source.direction)
+        source.correction = tuning.friction_anchor_beta * source.error / inputs.h
+        friction = new_row(projection, 0.0, contact.mu[0] * work.memberships[contact_index].share)
+        friction.impulse = _warm_start_scale(inputs) * wp.dot(
+            work.memberships[contact_index].impulse, source.direction
+        )
         return friction
     if source.kind == RowKind.ROLLING:
-        return new_row(law, 0.0, touch.mu[2])
-    radius = _torsional_radius(given, touch)
+        return new_row(projection, 0.0, contact.mu[2])
+    radius = _torsional_radius(inputs, contact)
     if radius > 0.0:
-        return new_row(Law.TORSION, radius, radius * touch.mu[0])
-    return new_row(Law.SPIN, 0.0, touch.mu[1])
+        return new_row(Projection.TORSION, radius, radius * contact.mu[0])
+    return new_row(Projection.SPIN, 0.0, contact.mu[1])

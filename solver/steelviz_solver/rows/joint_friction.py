@@ -2,6 +2,7 @@
 
     J = 1 at that DOF    b = 0    |λ| ≤ h·(friction + c·(|F| + |T|))
 
+J is the row's Jacobian, b its bias, λ its impulse, and h the step.
 F and T are the force and torque through the joint in free motion, and c is
 `steel:joint_friction_load_coefficient`.
 """
@@ -10,14 +11,21 @@ import warp as wp
 from newton import JointType
 
 from steelviz_solver.compiling import inlined
-from steelviz_solver.data.batch import Law
+from steelviz_solver.data.batch import Projection
 from steelviz_solver.data.carry import Carry
-from steelviz_solver.data.given import Given
+from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.sizes import Contents, Options, Room
 from steelviz_solver.data.work import ARTICULATION, Work
 from steelviz_solver.kinds import RowKind
-from steelviz_solver.rows.row import append, claim, dof_entry, dof_source, is_active_dof, new_row
+from steelviz_solver.rows.row import (
+    append,
+    dof_entry,
+    dof_source,
+    is_active_dof,
+    new_row,
+    reserve_rows,
+)
 
 
 def most_rows(contents: Contents, options: Options) -> Room:
@@ -25,23 +33,24 @@ def most_rows(contents: Contents, options: Options) -> Room:
 
 
 @inlined
-def add_rows(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> None:
-    if not given.tuning[0].enable_joint_friction:
+def add_rows(plan: Plan, inputs: Inputs, carry: Carry, work: Work, world: int) -> None:
+    """List a row for each DOF that has dry friction."""
+    if not inputs.tuning[0].enable_joint_friction:
         return
     slots = plan.worlds[world].slots
     for at in range(slots[0], slots[1]):
-        if not is_active_dof(plan, given, carry, at):
+        if not is_active_dof(plan, inputs, carry, at):
             continue
         slot = plan.slots[at]
         link = plan.links[slot.link]
-        friction = given.model.joint_friction[slot.dof]
-        coefficient = given.steel.joint_friction_load_coefficient[slot.dof]
+        friction = inputs.model.joint_friction[slot.dof]
+        coefficient = inputs.steel.joint_friction_load_coefficient[slot.dof]
         if coefficient > 0.0:
             load = work.body_sum[link.body]
             force = wp.length(wp.spatial_top(load))
             friction += coefficient * (force + wp.length(wp.spatial_bottom(load)))
         if friction > 0.0 and (slot.coord >= 0 or link.kind == JointType.BALL):
-            source = dof_source(plan, given, work, RowKind.JOINT_FRICTION, at, 1.0, 0.0)
-            row = new_row(Law.BOX, -given.h * friction, given.h * friction)
-            fits = claim(carry, work, world, ARTICULATION, 1, dof_entry(plan, at))
+            source = dof_source(plan, inputs, work, RowKind.JOINT_FRICTION, at, 1.0, 0.0)
+            row = new_row(Projection.BOX, -inputs.h * friction, inputs.h * friction)
+            fits = reserve_rows(carry, work, world, ARTICULATION, 1, dof_entry(plan, at))
             append(work, world, source, row, fits)

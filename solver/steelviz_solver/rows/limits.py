@@ -3,8 +3,9 @@
     φ = s·(q - bound)    s is +1 at a lower bound and -1 at an upper one; φ < 0 is past it
     J = s at that DOF    b = βφ/h where φ < 0, else φ/h    λ ≥ 0
 
-With b = φ/h the DOF can arrive at its bound within the step, and go no farther. Here q is
-the DOF's coordinate, β is `baumgarte` and h the step. `distance_limits` has the distance joints.
+With b = φ/h the DOF can arrive at its bound within the step, and go no farther. q is its
+coordinate, φ the row's error, J its Jacobian, b its bias, λ its impulse, β `baumgarte`, and h the
+step. `distance_limits` has the rows of distance joints.
 """
 
 import warp as wp
@@ -12,18 +13,18 @@ from newton import JointType
 
 from steelviz_solver.compiling import inlined
 from steelviz_solver.data.carry import Carry
-from steelviz_solver.data.given import Given
+from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.sizes import Contents, Options, Room
 from steelviz_solver.data.work import Work
 from steelviz_solver.kinds import RowKind
+from steelviz_solver.rows.distance_limits import MOST_DISTANCE_ROWS, add_distance_limits
 from steelviz_solver.rows.row import (
     add_bound,
     dof_entry,
     dof_source,
     is_active_dof,
 )
-from steelviz_solver.rows.tethers import MOST_DISTANCE_ROWS, add_distance_limits
 
 
 def most_rows(contents: Contents, options: Options) -> Room:
@@ -32,20 +33,21 @@ def most_rows(contents: Contents, options: Options) -> Room:
 
 
 @inlined
-def add_rows(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> None:
-    if not given.tuning[0].enable_joint_limits:
+def add_rows(plan: Plan, inputs: Inputs, carry: Carry, work: Work, world: int) -> None:
+    """List a row for each finite bound that is within the activation gap."""
+    if not inputs.tuning[0].enable_joint_limits:
         return
     slots = plan.worlds[world].slots
     for candidate in range(2 * slots[0], 2 * slots[1]):
         at = candidate // 2
         slot = plan.slots[at]
-        if slot.coord < 0 or not is_active_dof(plan, given, carry, at):
+        if slot.coord < 0 or not is_active_dof(plan, inputs, carry, at):
             continue
         sign = wp.where(candidate % 2 == 0, 1.0, -1.0)
-        lower = given.model.joint_limit_lower[slot.dof]
-        bound = wp.where(sign > 0.0, lower, given.model.joint_limit_upper[slot.dof])
-        error = sign * (given.state.joint_q[slot.coord] - bound)
-        if wp.abs(bound) < wp.inf and error <= given.tuning[0].joint_limit_activation_gap:
-            source = dof_source(plan, given, work, RowKind.LIMIT, at, sign, error)
-            add_bound(given, carry, work, world, source, 0.0, dof_entry(plan, at))
-    add_distance_limits(plan, given, carry, work, world)
+        lower = inputs.model.joint_limit_lower[slot.dof]
+        bound = wp.where(sign > 0.0, lower, inputs.model.joint_limit_upper[slot.dof])
+        error = sign * (inputs.state.joint_q[slot.coord] - bound)
+        if wp.abs(bound) < wp.inf and error <= inputs.tuning[0].joint_limit_activation_gap:
+            source = dof_source(plan, inputs, work, RowKind.LIMIT, at, sign, error)
+            add_bound(inputs, carry, work, world, source, 0.0, dof_entry(plan, at))
+    add_distance_limits(plan, inputs, carry, work, world)

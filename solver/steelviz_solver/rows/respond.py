@@ -1,18 +1,29 @@
-"""Seats a world in the batch: each row's whitened Jacobian Z = (√D·L)⁻ᵀ·Jᵀ, its d, and J·v̂.
+"""Adds a world to the batch, with each row's whitened Jacobian, denominator and free velocity.
 
-Z is the row's response too, since J·H̃⁻¹·Jᵀ = Z·Z. It is as sparse as J: only the DOFs between the
-row's bodies and their roots have an entry.
+    Z = (√D·L)⁻ᵀ·Jᵀ        d = Z·Z + cfm + γ
+
+J is the row's Jacobian, γ its compliance, H̃ = LᵀDL the mass matrix, and v̂ the free velocity.
+Z is the row's response too, since J·H̃⁻¹·Jᵀ = Z·Z. It is as sparse as J: only the DOFs between
+the row's bodies and their roots have an entry.
 """
 
 import warp as wp
 
 from steelviz_solver.compiling import inlined
-from steelviz_solver.contacts.touches import responds
-from steelviz_solver.data.batch import Aim, Batch, Block, Law, Row, Seat, Span
+from steelviz_solver.contacts.gather import responds
+from steelviz_solver.data.batch import (
+    Batch,
+    BiasTerms,
+    Block,
+    Projection,
+    SweepRow,
+    TermSpan,
+    WorldSlice,
+)
 from steelviz_solver.data.carry import Carry
-from steelviz_solver.data.given import Given
+from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.data.plan import Plan, body_of
-from steelviz_solver.data.work import Form, Source, Work
+from steelviz_solver.data.work import EndType, RowSource, Work
 from steelviz_solver.dynamics.maps import along, map_tree
 from steelviz_solver.dynamics.predict import is_skipped
 from steelviz_solver.kinds import RowKind
@@ -25,21 +36,21 @@ _LEAST_DIAGONAL = 1e-12  # for a row that moves nothing, with `cfm` at zero
 
 
 @inlined
-def _moved_slot(plan: Plan, given: Given, carry: Carry, world: int, form: int, end: int) -> int:
-    """The slot at which the end a enters its tree, or -1 where that end can't respond."""
+def _moved_slot(plan: Plan, inputs: Inputs, carry: Carry, world: int, form: int, end: int) -> int:
+    """Return the slot at which an end enters its tree, or -1 if it can't respond."""
     body = int(end)
-    if form == Form.DOF and end >= 0:
+    if form == EndType.DOF and end >= 0:
         body = body_of(plan, end)
-    if not is_active(plan, given, carry, body) or plan.trees[plan.body_tree[body]].world != world:
+    if not is_active(plan, inputs, carry, body) or plan.trees[plan.body_tree[body]].world != world:
         return -1
-    return wp.where(form == Form.DOF, end, plan.body_slot[body])
+    return wp.where(form == EndType.DOF, end, plan.body_slot[body])
 
 
 @inlined
 def _blocks(plan: Plan, batch: Batch, slot: int) -> wp.vec2i:
     if slot < 0:
         return wp.vec2i()
-    reach = plan.reaches[slot]
+    reach = plan.slot_blocks[slot]
     blocks = reach.blocks
     if batch.pivots:
         blocks = reach.loop_blocks
@@ -47,31 +58,37 @@ def _blocks(plan: Plan, batch: Batch, slot: int) -> wp.vec2i:
 
 
 @inlined
-def _span(plan: Plan, batch: Batch, slots: wp.vec2i) -> Span:
-    """Two sides in one tree share one run. A row that moves nothing gets one term, of zeros."""
+def _span(plan: Plan, batch: Batch, slots: wp.vec2i) -> TermSpan:
+    """Return the span of two sides: one run if they share a tree, one term if nothing moves."""
     if wp.max(slots) < 0:
-        return Span(0, 1, 1, batch.blocks, batch.blocks)
+        return TermSpan(0, 1, 1, batch.blocks, batch.blocks)
     a = _blocks(plan, batch, slots[0])
     b = _blocks(plan, batch, slots[1])
     if slots[0] < 0:
-        return Span(0, b[1] - b[0], b[1] - b[0], b[0], b[0])
+        return TermSpan(0, b[1] - b[0], b[1] - b[0], b[0], b[0])
     if slots[1] < 0 or a[0] == b[0]:
         count = wp.max(a[1], b[1]) - a[0]
-        return Span(0, count, count, a[0], a[0])
-    return Span(0, a[1] - a[0] + b[1] - b[0], a[1] - a[0], a[0], b[0])
+        return TermSpan(0, count, count, a[0], a[0])
+    return TermSpan(0, a[1] - a[0] + b[1] - b[0], a[1] - a[0], a[0], b[0])
 
 
 @inlined
 def _span_of_ends(
-    plan: Plan, given: Given, carry: Carry, work: Work, batch: Batch, world: int, source: Source
-) -> Span:
-    """The same for a row with any number of ends."""
+    plan: Plan,
+    inputs: Inputs,
+    carry: Carry,
+    work: Work,
+    batch: Batch,
+    world: int,
+    source: RowSource,
+) -> TermSpan:
+    """Return the span of a row with any number of ends."""
     last_slots = wp.vec2i(-1, -1)  # in each of the first two trees
     whole = wp.vec2i(batch.blocks + plan.worlds[world].blocks, 0)
     has_more_trees = bool(False)
     for index in range(end_count(source)):
         end = end_of(work, world, source, index)
-        slot = _moved_slot(plan, given, carry, world, end.form, end.a)
+        slot = _moved_slot(plan, inputs, carry, world, end.form, end.a)
         if slot < 0:
             continue
         blocks = _blocks(plan, batch, slot)
@@ -83,31 +100,31 @@ def _span_of_ends(
         else:
             has_more_trees = True
     if has_more_trees:
-        return Span(0, whole[1] - whole[0], whole[1] - whole[0], whole[0], whole[1] - 1)
+        return TermSpan(0, whole[1] - whole[0], whole[1] - whole[0], whole[0], whole[1] - 1)
     return _span(plan, batch, last_slots)
 
 
 @inlined
-def _prescribed_speed(work: Work, source: Source, side: int) -> float:
-    """The part of J·v̂ of an end that does not respond."""
+def _prescribed_speed(work: Work, source: RowSource, side: int) -> float:
+    """Return the part of J·v̂ of an end that does not respond."""
     end = wp.where(side == 0, source.a, source.b)
-    if source.form == Form.DOF:
+    if source.form == EndType.DOF:
         return source.weight * work.speed[end]
     return wp.dot(wrench_about(source, side, work.motions[end].centre), work.motions[end].twist)
 
 
 @inlined
 def _add_side(
-    plan: Plan, work: Work, batch: Batch, source: Source, span: Span, side: int, slot: int
+    plan: Plan, work: Work, batch: Batch, source: RowSource, span: TermSpan, side: int, slot: int
 ) -> float:
     """Add one side to Z, and return its part of J·v̂."""
-    reach = plan.reaches[slot]
+    reach = plan.slot_blocks[slot]
     count = reach.blocks[1] - reach.blocks[0]
     term = span.term + batch.blocks + reach.blocks[0] - span.block_a
     if term < span.term or term >= span.term + span.count_a:
         term += span.count_a + span.block_a - span.block_b
 
-    if source.form == Form.DOF:
+    if source.form == EndType.DOF:
         for k in range(count):
             added = batch.maps[reach.map + k].speed * source.weight
             batch.jacobian[term + k] = batch.jacobian[term + k] + added
@@ -121,7 +138,7 @@ def _add_side(
 
 @inlined
 def _add_sides(
-    plan: Plan, work: Work, batch: Batch, source: Source, span: Span, slots: wp.vec2i
+    plan: Plan, work: Work, batch: Batch, source: RowSource, span: TermSpan, slots: wp.vec2i
 ) -> float:
     """Add the ends a and b to Z, and return their part of J·v̂."""
     speed = float(0.0)
@@ -135,9 +152,9 @@ def _add_sides(
 
 
 @inlined
-def _new_terms(batch: Batch, span: Span) -> Span:
+def _new_terms(batch: Batch, span: TermSpan) -> TermSpan:
     """Give a row its terms, all zero."""
-    placed = Span(batch.terms, span.count, span.count_a, span.block_a, span.block_b)
+    placed = TermSpan(batch.terms, span.count, span.count_a, span.block_a, span.block_b)
     batch.terms += span.count
     for term in range(placed.term, batch.terms):
         batch.jacobian[term] = Block()
@@ -146,112 +163,124 @@ def _new_terms(batch: Batch, span: Span) -> Span:
 
 @inlined
 def _store_row(
-    given: Given, batch: Batch, index: int, source: Source, blank: Row, speed: float
+    inputs: Inputs, batch: Batch, index: int, source: RowSource, blank: SweepRow, speed: float
 ) -> None:
     """Put a row in the batch, with its bias. `speed` is J·v̂."""
     row = wp.copy(blank)
-    aim = Aim(source.kind, source.error, source.target, source.correction, 0.0, source.cfm_weight)
+    bias = BiasTerms(
+        source.kind, source.error, source.target, source.correction, 0.0, source.cfm_weight
+    )
     # An impact aims at its rebound instead, if it touches or will within the step.
-    if source.rebound > 0.0 and source.error + given.h * wp.min(speed, 0.0) <= ARRIVED:
-        aim.rebound = source.rebound
-        aim.target = -source.rebound
-        aim.correction = 0.0
-    row.bias = aim.target + speed + aim.correction
+    if source.rebound > 0.0 and source.error + inputs.h * wp.min(speed, 0.0) <= ARRIVED:
+        bias.rebound = source.rebound
+        bias.target = -source.rebound
+        bias.correction = 0.0
+    row.bias = bias.target + speed + bias.correction
     batch.rows[index] = row
-    batch.aims[index] = aim
+    batch.bias_terms[index] = bias
 
 
 @inlined
-def _seat_joint_rows(
-    plan: Plan, given: Given, carry: Carry, work: Work, batch: Batch, seat: Seat
+def _add_joint_rows(
+    plan: Plan, inputs: Inputs, carry: Carry, work: Work, batch: Batch, world_slice: WorldSlice
 ) -> None:
-    for index in range(seat.first, seat.clamps[1]):
-        source = work.sources[seat.world, index - seat.first]
-        row = work.joint_rows[seat.world, index - seat.first]
-        if row.law == Law.IDLE:
+    for index in range(world_slice.first, world_slice.clamps[1]):
+        source = work.sources[world_slice.world, index - world_slice.first]
+        row = work.joint_rows[world_slice.world, index - world_slice.first]
+        if row.projection == Projection.IDLE:
             batch.rows[index] = row
-            batch.aims[index] = Aim(source.kind, source.error, 0.0, 0.0, 0.0, 0.0)
+            batch.bias_terms[index] = BiasTerms(source.kind, source.error, 0.0, 0.0, 0.0, 0.0)
             continue
         slots = wp.vec2i(
-            _moved_slot(plan, given, carry, seat.world, source.form, source.a),
-            _moved_slot(plan, given, carry, seat.world, source.form, source.b),
+            _moved_slot(plan, inputs, carry, world_slice.world, source.form, source.a),
+            _moved_slot(plan, inputs, carry, world_slice.world, source.form, source.b),
         )
         span = _span(plan, batch, slots)
         if source.more_ends[1] > source.more_ends[0]:
-            span = _span_of_ends(plan, given, carry, work, batch, seat.world, source)
+            span = _span_of_ends(plan, inputs, carry, work, batch, world_slice.world, source)
         row.span = _new_terms(batch, span)
         speed = _add_sides(plan, work, batch, source, row.span, slots)
         for at in range(source.more_ends[0], source.more_ends[1]):
-            end = work.more_ends[seat.world, at]
-            slot = _moved_slot(plan, given, carry, seat.world, end.form, end.a)
+            end = work.more_ends[world_slice.world, at]
+            slot = _moved_slot(plan, inputs, carry, world_slice.world, end.form, end.a)
             speed += _add_sides(plan, work, batch, end, row.span, wp.vec2i(slot, -1))
-        _store_row(given, batch, index, source, row, speed)
+        _store_row(inputs, batch, index, source, row, speed)
 
 
 @inlined
-def _seat_contact(
-    plan: Plan, given: Given, work: Work, batch: Batch, seat: Seat, contact: int
+def _add_contact_rows(
+    plan: Plan,
+    inputs: Inputs,
+    work: Work,
+    batch: Batch,
+    world_slice: WorldSlice,
+    contact_index: int,
 ) -> None:
-    touch = work.touches[contact]
-    normal = seat.first + touch.row
-    slots = wp.vec2i(plan.body_slot[touch.a], -1)
-    if responds(given, touch.b):
-        slots[1] = plan.body_slot[touch.b]
+    contact = work.contacts[contact_index]
+    normal = world_slice.first + contact.row
+    slots = wp.vec2i(plan.body_slot[contact.a], -1)
+    if responds(inputs, contact.b):
+        slots[1] = plan.body_slot[contact.b]
     span = _span(plan, batch, slots)
-    for offset in range(kept_rows(touch)):
-        source = contact_source(work, contact, touch, offset)
-        row = contact_row(given, work, contact, touch, source)
+    for offset in range(kept_rows(contact)):
+        source = contact_source(work, contact_index, contact, offset)
+        row = contact_row(inputs, work, contact_index, contact, source)
         row.patch = normal
         row.span = _new_terms(batch, span)
         speed = _add_sides(plan, work, batch, source, row.span, slots)
-        _store_row(given, batch, normal + offset, source, row, speed)
+        _store_row(inputs, batch, normal + offset, source, row, speed)
 
-    ring = seat.first + work.grips[work.grips[contact].seed].first_row
+    ring = world_slice.first + work.memberships[work.memberships[contact_index].seed].first_row
     batch.rows[normal].patch = batch.rows[ring].patch
     batch.rows[ring].patch = normal
 
 
 @inlined
-def _weigh(given: Given, batch: Batch, index: int) -> None:
+def _set_diagonal(inputs: Inputs, batch: Batch, index: int) -> None:
     row = batch.rows[index]
-    aim = batch.aims[index]
+    bias = batch.bias_terms[index]
     diagonal = product(batch.jacobian, batch.response, row.span, row.span.term)
-    diagonal += given.tuning[0].cfm * aim.cfm_weight
-    if aim.kind == RowKind.CONTACT and aim.error <= 0.0 and aim.rebound == 0.0:
-        row.compliance = given.tuning[0].contact_regularization * diagonal
+    diagonal += inputs.tuning[0].cfm * bias.cfm_weight
+    if bias.kind == RowKind.CONTACT and bias.error <= 0.0 and bias.rebound == 0.0:
+        row.compliance = inputs.tuning[0].contact_regularization * diagonal
         batch.rows[index].compliance = row.compliance
-    if row.law == Law.BOX and diagonal < _LEAST_DIAGONAL:  # or its impulse would be boundless
-        batch.rows[index].law = Law.IDLE
+    if (
+        row.projection == Projection.BOX and diagonal < _LEAST_DIAGONAL
+    ):  # or its impulse would be boundless
+        batch.rows[index].projection = Projection.IDLE
         batch.rows[index].impulse = 0.0
-    if row.law == Law.DISK:
-        rim = row.span.term + row.span.count
-        batch.rows[index].coupling = product(batch.jacobian, batch.response, row.span, rim)
+    if row.projection == Projection.DISK:
+        partner = row.span.term + row.span.count
+        batch.rows[index].coupling = product(batch.jacobian, batch.response, row.span, partner)
     batch.rows[index].diagonal = wp.max(diagonal + row.compliance, _LEAST_DIAGONAL)
 
 
 @inlined
-def seat_world(
-    plan: Plan, given: Given, carry: Carry, work: Work, batch: Batch, world: int
+def add_world(
+    plan: Plan, inputs: Inputs, carry: Carry, work: Work, batch: Batch, world: int
 ) -> None:
-    tally = work.tallies[world]
+    """Add a world's rows to the batch, with their Z, d and bias."""
+    counts = work.row_counts[world]
     first = batch.row_count
-    seat = Seat(world, batch.blocks, first, tally.clamps + wp.vec2i(first), first + tally.rows, 1)
+    world_slice = WorldSlice(
+        world, batch.blocks, first, counts.clamps + wp.vec2i(first), first + counts.rows, 1
+    )
     trees = plan.worlds[world].trees
     for tree in range(trees[0], trees[1]):
-        if (tally.clamps[1] > 0 or work.is_touched[tree]) and not is_skipped(given, carry, tree):
+        if (counts.clamps[1] > 0 or work.is_touched[tree]) and not is_skipped(inputs, carry, tree):
             map_tree(plan, carry, work, tree, batch.maps)
 
-    _seat_joint_rows(plan, given, carry, work, batch, seat)
-    for contact in range(tally.touches[0], tally.touches[1]):
-        if work.touches[contact].row >= 0:
-            _seat_contact(plan, given, work, batch, seat, contact)
+    _add_joint_rows(plan, inputs, carry, work, batch, world_slice)
+    for contact_index in range(counts.contacts[0], counts.contacts[1]):
+        if work.contacts[contact_index].row >= 0:
+            _add_contact_rows(plan, inputs, work, batch, world_slice, contact_index)
     if batch.pivots:
-        eliminate(given, batch, seat)
-    for index in range(seat.first, seat.end):
-        if batch.rows[index].law != Law.IDLE:
-            _weigh(given, batch, index)
+        eliminate(inputs, batch, world_slice)
+    for index in range(world_slice.first, world_slice.end):
+        if batch.rows[index].projection != Projection.IDLE:
+            _set_diagonal(inputs, batch, index)
 
-    batch.seats[batch.worlds] = seat
+    batch.slices[batch.worlds] = world_slice
     batch.worlds += 1
     batch.blocks += plan.worlds[world].blocks
-    batch.row_count = seat.end
+    batch.row_count = world_slice.end

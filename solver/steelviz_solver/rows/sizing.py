@@ -4,10 +4,10 @@ import newton
 import numpy as np
 from numpy.typing import NDArray
 
+from steelviz_solver.data.joints import Indices, host
 from steelviz_solver.data.plan import FREE_DOFS
-from steelviz_solver.data.planning import Outline
+from steelviz_solver.data.planning import HostPlan
 from steelviz_solver.data.sizes import Contents, Options, Sizes, lengths
-from steelviz_solver.data.survey import Indices, host
 from steelviz_solver.kinds import EQUALITIES
 from steelviz_solver.rows.table import JOINT_MODULES, SPEED_LIMIT_MODULES
 
@@ -19,23 +19,24 @@ _MESHES = (newton.GeoType.MESH, newton.GeoType.HFIELD)
 class Sizer:
     """Gives the `Sizes` of one model for any options."""
 
-    def __init__(self, model: newton.Model, outline: Outline) -> None:
-        trees, worlds = outline.trees, outline.worlds
+    def __init__(self, model: newton.Model, host_plan: HostPlan) -> None:
+        trees, worlds = host_plan.trees, host_plan.worlds
         free = trees["is_free_body"] != 0
         articulated = (lengths(trees["slots"]) > 0) & ~free
-        self._contents = Contents(model, outline)
+        self._contents = Contents(model, host_plan)
         self._free_bodies = int(self._contents.sum_by_world(trees["world"], free).max())
-        self._contact_rows = _contact_rows(model, outline, articulated)
+        self._contact_rows = _contact_rows(model, host_plan, articulated)
         self._can_spin = bool((articulated & (lengths(trees["slots"]) > 1)).any())
         self._world_blocks = int(worlds["blocks"].max())
         self._maps = int(worlds["maps"].max())
-        self._tree_blocks = int(lengths(outline.reaches["blocks"]).max(initial=0))
-        self._loop_blocks = int(lengths(outline.reaches["loop_blocks"]).max(initial=0))
+        self._tree_blocks = int(lengths(host_plan.slot_blocks["blocks"]).max(initial=0))
+        self._loop_blocks = int(lengths(host_plan.slot_blocks["loop_blocks"]).max(initial=0))
         self._has_load_attribute = hasattr(
             getattr(model, "steel", None), "joint_friction_load_coefficient"
         )
 
     def sizes(self, options: Options, contacts: int) -> Sizes:
+        """Return the sizes for these options, with room for so many contacts."""
         rooms = {
             module.__name__.rpartition(".")[2]: module.most_rows(self._contents, options)
             for module in (*JOINT_MODULES, *SPEED_LIMIT_MODULES)
@@ -84,16 +85,16 @@ class Sizer:
         )
 
 
-def _contact_rows(model: newton.Model, outline: Outline, articulated: NDArray[np.bool_]) -> int:
-    """The contact rows of the busiest world, were every link to touch every other shape."""
+def _contact_rows(model: newton.Model, host_plan: HostPlan, articulated: NDArray[np.bool_]) -> int:
+    """Count the busiest world's contact rows, were every link to touch every other shape."""
     collides = (host(model.shape_flags) & int(newton.ShapeFlags.COLLIDE_SHAPES)) != 0
-    on_link = np.append(articulated[outline.body_tree], False)[host(model.shape_body)][collides]
+    on_link = np.append(articulated[host_plan.body_tree], False)[host(model.shape_body)][collides]
     world = host(model.shape_world)[collides]
     if on_link.any() and np.isin(host(model.shape_type)[collides], _MESHES).any():
         return _AUTOMATIC_ROWS[1]
 
     def seen_by_world(chosen: NDArray[np.bool_]) -> Indices:
-        counts = np.bincount(world[chosen] + 1, minlength=len(outline.worlds) + 1)
+        counts = np.bincount(world[chosen] + 1, minlength=len(host_plan.worlds) + 1)
         return counts[1:] + counts[0]
 
     links, others = seen_by_world(on_link), seen_by_world(~on_link)

@@ -3,7 +3,7 @@
 Such a module has two functions:
 
     most_rows(contents, options) -> Room         on the host: the room that its rows may need
-    add_rows(plan, given, carry, work, world)    in a kernel: list one world's rows
+    add_rows(plan, inputs, carry, work, world)   in a kernel: list one world's rows
 """
 
 from functools import reduce
@@ -13,7 +13,7 @@ from typing import Any
 
 from steelviz_solver.compiling import inlined
 from steelviz_solver.data.carry import Carry
-from steelviz_solver.data.given import Given
+from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.work import Work
 from steelviz_solver.kinds import OF_CONTACTS, SPEED_LIMITS, RowKind
@@ -27,9 +27,9 @@ def _modules(kinds: set[RowKind]) -> list[ModuleType]:
 
 def _one_after_another(first: Any, second: Any) -> Any:
     @inlined
-    def add_both(plan: Plan, given: Given, carry: Carry, work: Work, world: int) -> None:
-        first(plan, given, carry, work, world)
-        second(plan, given, carry, work, world)
+    def add_both(plan: Plan, inputs: Inputs, carry: Carry, work: Work, world: int) -> None:
+        first(plan, inputs, carry, work, world)
+        second(plan, inputs, carry, work, world)
 
     return add_both
 

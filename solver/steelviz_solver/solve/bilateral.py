@@ -4,6 +4,7 @@
 
     u  ← u - Qᵀ·C⁻¹·w_B        Yᵢ ← Zᵢ - Qᵀ·Q·Zᵢ for every other row
 
+Z is a row's whitened Jacobian, Y its response, w its velocity error, and u the whitened velocity.
 Q comes from Gram-Schmidt on the rows of Z_B, and below its diagonal Cₖⱼ = Qⱼ·Zₖ. So neither S nor
 C is stored, and a loop can have any number of rows.
 """
@@ -11,8 +12,8 @@ C is stored, and a loop can have any number of rows.
 import warp as wp
 
 from steelviz_solver.compiling import inlined
-from steelviz_solver.data.batch import Batch, Law, Pivot, Seat, Span
-from steelviz_solver.data.given import Given
+from steelviz_solver.data.batch import Batch, Pivot, Projection, TermSpan, WorldSlice
+from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.kinds import EQUALITIES, RowKind
 from steelviz_solver.solve.terms import Terms, add_to_velocity, product, row_velocity
 
@@ -22,13 +23,13 @@ _LEAST_SOFTNESS = 1e-7
 
 
 @inlined
-def _is_eliminated(batch: Batch, seat: Seat, index: int) -> bool:
-    return index < seat.clamps[0] and batch.pivots[index].root > 0.0
+def _is_eliminated(batch: Batch, world_slice: WorldSlice, index: int) -> bool:
+    return index < world_slice.clamps[0] and batch.pivots[index].root > 0.0
 
 
 @wp.func
-def _shared_term(row: Span, bilateral: Span) -> int:
-    """Where a row's terms on a bilateral row's loop begin, or -1 where it has none."""
+def _shared_term(row: TermSpan, bilateral: TermSpan) -> int:
+    """Return where a row's terms on a bilateral row's loop begin, or -1 if it has none."""
     if row.block_a <= bilateral.block_a and bilateral.block_a < row.block_a + row.count_a:
         return row.term + bilateral.block_a - row.block_a
     if row.count > row.count_a and row.block_b == bilateral.block_a:
@@ -37,8 +38,8 @@ def _shared_term(row: Span, bilateral: Span) -> int:
 
 
 @inlined
-def _orthogonalize(batch: Batch, span: Span, rows: wp.vec2i, out: Terms) -> float:
-    """out ← Z - Qᵀ·Q·Z over these rows of Q. Returns ‖Q·Z‖²."""
+def _orthogonalize(batch: Batch, span: TermSpan, rows: wp.vec2i, out: Terms) -> float:
+    """Write Z - Qᵀ·Q·Z over these rows of Q to `out`, and return ‖Q·Z‖²."""
     for term in range(span.term, span.term + span.count):
         out[term] = batch.jacobian[term]
     removed = float(0.0)
@@ -54,34 +55,43 @@ def _orthogonalize(batch: Batch, span: Span, rows: wp.vec2i, out: Terms) -> floa
 
 
 @inlined
-def eliminate(given: Given, batch: Batch, seat: Seat) -> None:
+def eliminate(inputs: Inputs, batch: Batch, world_slice: WorldSlice) -> None:
     """Find Q, and then every row's Y."""
-    tuning = given.tuning[0]
-    for index in range(seat.first, seat.clamps[0]):
-        aim = batch.aims[index]
+    tuning = inputs.tuning[0]
+    for index in range(world_slice.first, world_slice.clamps[0]):
+        bias = batch.bias_terms[index]
         span = batch.rows[index].span
         pivot = Pivot()
-        is_chosen = aim.kind != RowKind.MIMIC or tuning.bilateral_preelimination_include_mimics
-        is_equality = ((_EQUALITY_BITS >> aim.kind) & 1) != 0
+        is_chosen = bias.kind != RowKind.MIMIC or tuning.bilateral_preelimination_include_mimics
+        is_equality = ((_EQUALITY_BITS >> bias.kind) & 1) != 0
         is_in_one_loop = span.block_a == span.block_b
-        if is_chosen and is_equality and is_in_one_loop and batch.rows[index].law != Law.IDLE:
+        if (
+            is_chosen
+            and is_equality
+            and is_in_one_loop
+            and batch.rows[index].projection != Projection.IDLE
+        ):
             own = product(batch.jacobian, batch.jacobian, span, span.term)
-            softness = wp.max(tuning.cfm, _LEAST_SOFTNESS) * aim.cfm_weight
-            removed = _orthogonalize(batch, span, wp.vec2i(seat.first, index), batch.basis)
+            softness = wp.max(tuning.cfm, _LEAST_SOFTNESS) * bias.cfm_weight
+            removed = _orthogonalize(batch, span, wp.vec2i(world_slice.first, index), batch.basis)
             pivot.root = wp.sqrt(wp.max(own - removed, 0.0) + _RELATIVE_SOFTNESS * own + softness)
             for term in range(span.term, span.term + span.count):
                 batch.basis[term] = batch.basis[term] / pivot.root
         batch.pivots[index] = pivot
 
-    for index in range(seat.first, seat.end):
-        end = wp.where(_is_eliminated(batch, seat, index), seat.first, seat.clamps[0])
-        _orthogonalize(batch, batch.rows[index].span, wp.vec2i(seat.first, end), batch.response)
+    for index in range(world_slice.first, world_slice.end):
+        end = wp.where(
+            _is_eliminated(batch, world_slice, index), world_slice.first, world_slice.clamps[0]
+        )
+        _orthogonalize(
+            batch, batch.rows[index].span, wp.vec2i(world_slice.first, end), batch.response
+        )
 
 
 @inlined
-def project(batch: Batch, seat: Seat) -> None:
-    """Reading each w from the velocity so far is the forward substitution with C."""
-    for index in range(seat.first, seat.clamps[0]):
+def project(batch: Batch, world_slice: WorldSlice) -> None:
+    """Project u onto the bilateral rows. Reading each w anew is the forward substitution with C."""
+    for index in range(world_slice.first, world_slice.clamps[0]):
         pivot = batch.pivots[index]
         if pivot.root > 0.0:
             row = batch.rows[index]
@@ -91,18 +101,18 @@ def project(batch: Batch, seat: Seat) -> None:
 
 
 @inlined
-def find_hidden_impulses(batch: Batch, seat: Seat) -> None:
-    """What the projections and the corrected responses pushed along Q, as impulses of B's rows."""
-    for index in range(seat.clamps[0] - 1, seat.first - 1, -1):
+def find_hidden_impulses(batch: Batch, world_slice: WorldSlice) -> None:
+    """Turn what the projections and responses applied along Q into impulses of B."""
+    for index in range(world_slice.clamps[0] - 1, world_slice.first - 1, -1):
         pivot = batch.pivots[index]
         if pivot.root == 0.0:
             continue
         span = batch.rows[index].span
         along = pivot.projected
-        for other in range(seat.first, seat.end):
+        for other in range(world_slice.first, world_slice.end):
             shared = _shared_term(batch.rows[other].span, span)
             impulse = batch.rows[other].impulse
-            if _is_eliminated(batch, seat, other):  # the back substitution with Cᵀ
+            if _is_eliminated(batch, world_slice, other):  # the back substitution with Cᵀ
                 impulse = wp.where(other > index, batch.pivots[other].impulse, 0.0)
             if shared >= 0 and impulse != 0.0:
                 along -= impulse * product(batch.basis, batch.jacobian, span, shared)
@@ -110,8 +120,9 @@ def find_hidden_impulses(batch: Batch, seat: Seat) -> None:
 
 
 @inlined
-def whole_impulse(batch: Batch, seat: Seat, index: int) -> float:
+def whole_impulse(batch: Batch, world_slice: WorldSlice, index: int) -> float:
+    """Return a row's impulse, with what pre-elimination adds to it."""
     impulse = batch.rows[index].impulse
-    if batch.pivots and _is_eliminated(batch, seat, index):
+    if batch.pivots and _is_eliminated(batch, world_slice, index):
         impulse += batch.pivots[index].impulse
     return impulse

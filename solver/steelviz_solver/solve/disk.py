@@ -1,5 +1,6 @@
 """A friction pair: the impulse in a disk that minimizes λᵀ·A·λ/2 - bᵀ·λ.
 
+A is the pair's 2×2 block of J·H̃⁻¹·Jᵀ, and -b its velocity under no impulse λ.
 Where the sticking impulse A⁻¹·b lies outside the disk, the answer is (A + αI)⁻¹·b with α > 0 such
 that it lies on the edge. Scaling the sticking impulse instead would not oppose the sliding
 unless A is isotropic. 1/‖λ(α)‖ is concave and rises, so Newton's method from below never
@@ -21,7 +22,7 @@ def _times(block: wp.vec3, vector: wp.vec2) -> wp.vec2:
 
 @wp.func
 def _solve(block: wp.vec3, shift: float, vector: wp.vec2) -> wp.vec2:
-    """(A + shift·I)⁻¹·vector, where `block` is (A₁₁, A₂₂, A₁₂)."""
+    """Return (A + shift·I)⁻¹·vector, where `block` is (A₁₁, A₂₂, A₁₂)."""
     a = block[0] + shift
     d = block[1] + shift
     # A link with one DOF has a singular block; rounding must not flip its sign.
@@ -34,6 +35,7 @@ def _solve(block: wp.vec3, shift: float, vector: wp.vec2) -> wp.vec2:
 
 @wp.func
 def onto_disk(impulse: wp.vec2, radius: float) -> wp.vec2:
+    """Return the point of the disk that is nearest to `impulse`."""
     squared = wp.length_sq(impulse)
     if squared <= radius * radius:
         return impulse
@@ -42,7 +44,7 @@ def onto_disk(impulse: wp.vec2, radius: float) -> wp.vec2:
 
 @wp.func
 def solve_disk(block: wp.vec3, impulse: wp.vec2, velocity: wp.vec2, radius: float) -> wp.vec2:
-    """The pair's best impulse, given its velocity w = A·λ - b at the present one."""
+    """Return the pair's best impulse, given its velocity w = A·λ - b at the present one."""
     best = impulse - _solve(block, 0.0, velocity)
     if wp.length_sq(best) <= radius * radius:
         return best

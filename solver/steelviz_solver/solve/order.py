@@ -8,20 +8,22 @@ trees, and a sweep goes level by level: no bit changes, and neighbouring visits 
 import warp as wp
 
 from steelviz_solver.compiling import inlined
-from steelviz_solver.data.batch import Batch, Law, Seat, Span, is_wide
+from steelviz_solver.data.batch import Batch, Projection, TermSpan, WorldSlice, is_wide
 
 _WIDTH = 4  # about so many of a world's visits share a level; more would only scatter the reads
 
 
 @wp.func
-def _in_sweep_order(seat: Seat, place: int) -> int:
-    """Clamps are stored ahead of the contact rows, and visited after them."""
-    index = wp.where(place < seat.clamps[0], place, place + seat.clamps[1] - seat.clamps[0])
-    return wp.where(index < seat.end, index, index - seat.end + seat.clamps[0])
+def _in_sweep_order(world_slice: WorldSlice, place: int) -> int:
+    """Return the row at a place. Speed limits are stored before contacts, and swept after."""
+    index = wp.where(
+        place < world_slice.clamps[0], place, place + world_slice.clamps[1] - world_slice.clamps[0]
+    )
+    return wp.where(index < world_slice.end, index, index - world_slice.end + world_slice.clamps[0])
 
 
 @inlined
-def _raise_levels(batch: Batch, span: Span, least: int) -> int:
+def _raise_levels(batch: Batch, span: TermSpan, least: int) -> int:
     """Give a wide row a level above those of all the trees that it spans."""
     level = int(least)
     for block in range(span.block_a, span.block_b):
@@ -41,15 +43,19 @@ def order_visits(batch: Batch, joints: bool, contacts: bool) -> int:
 
     depth = int(0)
     for at in range(batch.worlds):
-        seat = batch.seats[at]
-        for place in range(seat.first, seat.end):
-            index = _in_sweep_order(seat, place)
+        world_slice = batch.slices[at]
+        for place in range(world_slice.first, world_slice.end):
+            index = _in_sweep_order(world_slice, place)
             row = batch.rows[index]
             level = int(-1)
-            is_chosen = wp.where(index < seat.clamps[1], joints, contacts)
-            if is_chosen and row.law != Law.IDLE and row.law != Law.RIM:
+            is_chosen = wp.where(index < world_slice.clamps[1], joints, contacts)
+            if (
+                is_chosen
+                and row.projection != Projection.IDLE
+                and row.projection != Projection.DISK_PARTNER
+            ):
                 level = wp.max(batch.levels[row.span.block_a], batch.levels[row.span.block_b])
-                level = wp.max(level, (place - seat.first) // _WIDTH)
+                level = wp.max(level, (place - world_slice.first) // _WIDTH)
                 if is_wide(row.span):
                     level = _raise_levels(batch, row.span, level)
                 batch.levels[row.span.block_a] = level + 1

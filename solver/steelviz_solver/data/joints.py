@@ -18,18 +18,18 @@ _CONVERTED_TO_JOINT = 1  # an equality's `target_kind`, once the importer has ma
 
 
 def host(array: Any) -> Indices:
-    """An integer array of the model, which Newton leaves at None where it would be empty."""
+    """Read an integer array of the model, which Newton leaves at None where it would be empty."""
     return np.zeros(0, np.int64) if array is None else array.numpy().astype(np.int64)
 
 
 def expand(counts: Indices) -> tuple[Indices, Indices]:
-    """For `counts[i]` items in each group i: every item's group, and its place in the group."""
+    """Return each item's group and its place in it, given `counts[i]` items in group i."""
     group = np.repeat(np.arange(len(counts)), counts)
     return group, np.arange(len(group)) - (np.cumsum(counts) - counts)[group]
 
 
 @dataclass(frozen=True)
-class Survey:
+class JointArrays:
     """The joints' arrays, and the mimics as pairs of DOFs."""
 
     kind: Indices
@@ -43,7 +43,8 @@ class Survey:
     mimics: Indices  # (n, 3): follower DOF, leader DOF or -1, equality or -1
 
 
-def survey(model: newton.Model) -> Survey:
+def read_joints(model: newton.Model) -> JointArrays:
+    """Read a model's joints. One that Steel cannot solve raises NotImplementedError."""
     kind, articulation = host(model.joint_type), host(model.joint_articulation)
     parent, child = host(model.joint_parent), host(model.joint_child)
     qd_start = host(model.joint_qd_start)
@@ -78,7 +79,9 @@ def survey(model: newton.Model) -> Survey:
     sliding = host(model.joint_dof_dim).reshape(-1, 2)[:, 0]
     q_start = host(model.joint_q_start)
     closing = np.flatnonzero(closes)
-    return Survey(kind, parent, child, articulation, closing, q_start, qd_start, sliding, mimics)
+    return JointArrays(
+        kind, parent, child, articulation, closing, q_start, qd_start, sliding, mimics
+    )
 
 
 def _refuse(model: newton.Model, faulty: NDArray[np.bool_], reason: str) -> None:
@@ -102,7 +105,7 @@ def _joint_mimics(model: newton.Model, scalar: NDArray[np.bool_], qd_start: Indi
 
 
 def equalities(model: newton.Model) -> Indices:
-    """MuJoCo's joint equalities as mimics. Any other that is enabled must have become a closure."""
+    """Return MuJoCo's joint equalities as mimics, and refuse others that are no closure."""
     mujoco = getattr(model, "mujoco", None)
     if not getattr(mujoco, "equality_constraint_count", 0):
         return np.zeros((0, 3), np.int64)

@@ -29,7 +29,7 @@ class Cache:
 
 
 @wp.struct
-class Live:
+class ModelArrays:
     """The model's own arrays, read on every step."""
 
     gravity: wp.array[wp.vec3]
@@ -91,6 +91,8 @@ class Equalities:
 
 @wp.struct
 class State:
+    """Points at the arrays of a `newton.State`."""
+
     joint_q: wp.array[float]
     joint_qd: wp.array[float]
     body_q: wp.array[wp.transform]
@@ -100,13 +102,17 @@ class State:
 
 @wp.struct
 class Control:
+    """Points at the arrays of a `newton.Control`."""
+
     joint_f: wp.array[float]
     joint_target_q: wp.array[float]
     joint_target_qd: wp.array[float]
 
 
 @wp.struct
-class Contacts:
+class ContactArrays:
+    """Points at the arrays of a `newton.Contacts`."""
+
     contact_counters: wp.array[int]  # rigid contacts, soft ones, a flag for overflow in reduction
     contact_generation: wp.array[int]
     rigid_contact_shape0: wp.array[int]
@@ -122,13 +128,15 @@ class Contacts:
 
 
 @wp.struct
-class Given:
+class Inputs:
+    """Holds all that a step reads, beside the plan and the carry."""
+
     h: float  # s
     tuning: wp.array[Tuning]  # (1,)
     state: State
     control: Control
-    contacts: Contacts
-    model: Live
+    contacts: ContactArrays
+    model: ModelArrays
     cache: Cache
     steel: Attributes
     mujoco: Equalities

@@ -1,0 +1,251 @@
+"""Reads Newton's contacts, and gathers them by the world that solves them.
+
+A world's contacts are scattered over Newton's buffer. So each is first linked into its world's
+list, each list then gets a range of places, and only then is a contact read, into its place.
+"""
+
+import warp as wp
+
+from steelviz_solver.compiling import inlined
+from steelviz_solver.contacts.materials import extra_margin, find_pair, friction_of, material_of
+from steelviz_solver.data.carry import Carry, WarmStartImpulse
+from steelviz_solver.data.inputs import Inputs
+from steelviz_solver.data.plan import Plan
+from steelviz_solver.data.work import FOUND, OUTCOMES, PLACED, ROOM, Contact, Work
+
+_REDUCTION_OVERFLOW = 2  # in Newton's `contact_counters`
+
+
+@inlined
+def pose_of(poses: wp.array[wp.transform], body: int) -> wp.transform:
+    """Return a body's pose, or the identity for the world."""
+    if body < 0:
+        return wp.transform_identity()
+    return poses[body]
+
+
+@inlined
+def responds(inputs: Inputs, body: int) -> bool:
+    """Return whether an impulse on the body moves some DOF."""
+    if body < 0:
+        return False
+    return inputs.cache.body_responds[body]
+
+
+@wp.func
+def middle(contact: Contact) -> wp.vec3:
+    """Return the point midway between a contact's two points."""
+    return 0.5 * (contact.point_a + contact.point_b)
+
+
+@wp.func
+def other_of(contact: Contact) -> int:
+    """Return body b, or -1 - shape_b for a shape of the world."""
+    return wp.where(contact.b >= 0, contact.b, -1 - contact.shape_b)
+
+
+@wp.func
+def is_same_body(other: int, another: int) -> bool:
+    """Compare two results of `other_of`. The world's shapes are one body, so flush ones join."""
+    return other == another or wp.max(other, another) < 0
+
+
+@inlined
+def surface_velocity_of(inputs: Inputs, contact: Contact) -> wp.vec3:
+    """Return the velocity of b's surface against a's, in m/s."""
+    if not inputs.contacts.rigid_contact_surface_velocity:
+        return wp.vec3()
+    velocity = inputs.contacts.rigid_contact_surface_velocity[contact.newton_index]
+    return wp.where(contact.is_turned, -velocity, velocity)
+
+
+@inlined
+def _last_impulse(inputs: Inputs, carry: Carry, contact_index: int) -> WarmStartImpulse:
+    """Return the impulse that the same contact had one step ago, scaled to this step."""
+    contacts = inputs.contacts
+    solved = carry.impulses_generation[0]
+    last = int(-1)
+    if contacts.contact_generation[0] == solved:
+        last = contact_index
+    elif (
+        contacts.rigid_contact_match_index and contacts.rigid_contact_match_generation[0] == solved
+    ):
+        last = contacts.rigid_contact_match_index[contact_index]
+    if last < 0 or last >= carry.impulses.shape[0] or carry.impulses_h[0] <= 0.0:
+        return WarmStartImpulse()
+    scale = inputs.h / carry.impulses_h[0]
+    return WarmStartImpulse(
+        carry.impulses[last].normal * scale, carry.impulses[last].friction * scale
+    )
+
+
+@inlined
+def _locate(inputs: Inputs, work: Work, contact_index: int) -> Contact:
+    contacts = inputs.contacts
+    shape_0 = contacts.rigid_contact_shape0[contact_index]
+    shape_1 = contacts.rigid_contact_shape1[contact_index]
+    body_0 = inputs.model.shape_body[shape_0]
+    body_1 = inputs.model.shape_body[shape_1]
+    normal = contacts.rigid_contact_normal[contact_index]  # from shape 0 to shape 1
+    point_0 = wp.transform_point(
+        pose_of(work.poses, body_0), contacts.rigid_contact_point0[contact_index]
+    )
+    point_1 = wp.transform_point(
+        pose_of(work.poses, body_1), contacts.rigid_contact_point1[contact_index]
+    )
+    point_0 += normal * contacts.rigid_contact_margin0[contact_index]
+    point_1 -= normal * contacts.rigid_contact_margin1[contact_index]
+
+    # The same two bodies always come in the same order, so that their contacts find each other.
+    as_given = responds(inputs, body_0) and (body_0 < body_1 or not responds(inputs, body_1))
+    contact = Contact()
+    contact.newton_index = contact_index
+    contact.row = -1
+    contact.is_turned = not as_given
+    contact.a = wp.where(as_given, body_0, body_1)
+    contact.b = wp.where(as_given, body_1, body_0)
+    contact.shape_a = wp.where(as_given, shape_0, shape_1)
+    contact.shape_b = wp.where(as_given, shape_1, shape_0)
+    contact.point_a = wp.where(as_given, point_0, point_1)
+    contact.point_b = wp.where(as_given, point_1, point_0)
+    contact.normal = wp.where(as_given, -normal, normal)
+    contact.gap = wp.dot(normal, point_1 - point_0)
+    contact.acts_midway = inputs.tuning[0].contact_shared_anchor
+    return contact
+
+
+@inlined
+def _solving_world(plan: Plan, inputs: Inputs, carry: Carry, work: Work, contact_index: int) -> int:
+    """Return the world that solves a contact: -1 if none, one past the last if two."""
+    shape_0 = inputs.contacts.rigid_contact_shape0[contact_index]
+    shape_1 = inputs.contacts.rigid_contact_shape1[contact_index]
+    if wp.min(shape_0, shape_1) < 0:
+        return -1
+    gate = inputs.tuning[0].contact_gap_gate
+    if gate < wp.inf and not _locate(inputs, work, contact_index).gap <= gate:
+        return -1
+    body_0 = inputs.model.shape_body[shape_0]
+    body_1 = inputs.model.shape_body[shape_1]
+    a = wp.where(responds(inputs, body_0), body_0, body_1)
+    b = wp.where(responds(inputs, body_1), body_1, body_0)
+    if not responds(inputs, a):
+        return -1
+    own = plan.trees[plan.body_tree[a]]
+    other = plan.trees[plan.body_tree[b]]
+    if own.world == other.world:
+        return own.world
+    carry.overflow[own.entry] = True
+    carry.overflow[other.entry] = True
+    return len(plan.worlds)
+
+
+@inlined
+def _usable(work: Work, found: int, room: int) -> int:
+    """Return how many contacts to solve.
+
+    On a GPU, a full buffer holds those whose threads came first. So none is solved, as in Newton.
+    """
+    return wp.where(found > room and work.lanes > 1, 0, wp.min(found, room))
+
+
+@wp.kernel
+def link_contacts(plan: Plan, inputs: Inputs, carry: Carry, work: Work, threads: int) -> None:
+    """Link each contact into its world's list. For now, `places` holds the next in it."""
+    contacts = inputs.contacts
+    thread = wp.tid()
+    room = contacts.rigid_contact_normal.shape[0]
+    found = int(0)
+    if room > 0:
+        found = contacts.contact_counters[0]
+    if thread == 0:
+        work.counts[FOUND] = found
+        work.counts[ROOM] = room
+        work.counts[PLACED] = 0
+        work.counts[OUTCOMES] = 0
+        carry.most_contacts[0] = wp.max(carry.most_contacts[0], found)
+    if room > 0 and (found > room or contacts.contact_counters[_REDUCTION_OVERFLOW] != 0):
+        for entry in range(thread, carry.overflow.shape[0], threads):
+            carry.overflow[entry] = True  # the lost contacts could be any world's
+
+    for contact_index in range(thread, _usable(work, found, room), threads):
+        world = _solving_world(plan, inputs, carry, work, contact_index)
+        work.places[contact_index] = -1
+        if world >= 0:
+            work.places[contact_index] = wp.atomic_exch(work.newest_contact, world, contact_index)
+
+
+@wp.func
+def _sort(values: wp.array[int], first: int, end: int) -> None:
+    """Shell sort. On the CPU the values come sorted, and each pass only reads them."""
+    gap = int(1)
+    while 9 * gap < end - first:
+        gap = 3 * gap + 1
+    while gap > 0:
+        for index in range(first + gap, end):
+            value = values[index]
+            hole = int(index)
+            while hole - gap >= first and values[hole - gap] > value:
+                values[hole] = values[hole - gap]
+                hole -= gap
+            values[hole] = value
+        gap = gap // 3
+
+
+@wp.kernel
+def place_contacts(work: Work) -> None:
+    """Place each world's contacts in the order of Newton's buffer, whichever thread came first."""
+    world = wp.tid()
+    count = int(0)
+    contact_index = work.newest_contact[world]
+    while contact_index >= 0:
+        count += 1
+        contact_index = work.places[contact_index]
+
+    first = wp.atomic_add(work.counts, PLACED, count)
+    contact_index = work.newest_contact[world]
+    for place in range(first + count - 1, first - 1, -1):
+        work.order[place] = contact_index
+        contact_index = work.places[contact_index]
+    _sort(work.order, first, first + count)
+    for place in range(first, first + count):
+        work.places[work.order[place]] = place
+    work.newest_contact[world] = -1
+    if world < len(work.row_counts):
+        work.row_counts[world].contacts = wp.vec2i(first, first + count)
+
+
+@inlined
+def contacts_read(work: Work) -> int:
+    """Return how many of Newton's contacts this step has read."""
+    return _usable(work, work.counts[FOUND], work.counts[ROOM])
+
+
+@wp.kernel
+def read_contacts(plan: Plan, inputs: Inputs, carry: Carry, work: Work, threads: int) -> None:
+    """Read each of Newton's contacts into its place in `work.contacts`."""
+    for contact_index in range(wp.tid(), contacts_read(work), threads):
+        if work.places[contact_index] < 0:
+            continue
+        contact = _locate(inputs, work, contact_index)
+        own = plan.body_tree[contact.a]
+        other = int(own)
+        if responds(inputs, contact.b):
+            other = plan.body_tree[contact.b]
+        work.is_touched[own] = True
+        work.is_touched[other] = True
+        contact.is_articulated = (
+            plan.trees[own].is_free_body & plan.trees[other].is_free_body
+        ) == 0
+        contact.crosses_worlds = plan.trees[own].world != plan.trees[other].world
+        pair = find_pair(plan, contact.shape_a, contact.shape_b)
+        material = material_of(inputs, contact.shape_a, contact.shape_b, pair)
+        contact.mu = friction_of(inputs, material)
+        contact.restitution = material.restitution
+        if pair >= 0:
+            margin = extra_margin(inputs, contact.shape_a, contact.shape_b, pair)
+            contact.point_a -= 0.5 * margin * contact.normal
+            contact.point_b += 0.5 * margin * contact.normal
+            contact.gap -= margin
+        if carry.has_impulses[contact.a]:
+            contact.last = _last_impulse(inputs, carry, contact_index)
+        work.contacts[work.places[contact_index]] = contact
