@@ -1,1 +1,1 @@
-"""What the rows of a run say."""
+"""Analyses runs: their rows, findings, breakpoints and sweeps."""

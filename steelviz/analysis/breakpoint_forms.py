@@ -30,7 +30,7 @@ _CALL = re.compile(r"(?P<name>\w+)\s*\((?P<argument>.*)\)", re.DOTALL)
 
 
 class BreakpointForm(NamedTuple):
-    """Its names and its unit are still as they were typed."""
+    """A parsed breakpoint. Its names and its unit are still as they were typed."""
 
     subject: str  # such as "speed(a)", "overflow" or "contact(a, b)"
     sign: str = ""  # none for `overflow` and `contact`, which compare nothing
@@ -54,20 +54,22 @@ def read_form(text: str) -> BreakpointForm:
 
 
 def split_call(subject: str) -> tuple[str, str]:
-    """The name, and the argument as it was typed, which is empty where the subject is no call."""
+    """Split `name(argument)` into the two. The argument is empty where the subject is no call."""
     call = _CALL.fullmatch(subject)
     return (call["name"], call["argument"]) if call else (subject, "")
 
 
 def body_pairs(subject: str) -> Iterator[tuple[str, str]]:
-    """Each way to read `contact(a, b)`. A label may have commas of its own."""
+    """Yield each way to split `contact(a, b)` into two labels, which may have commas of their
+    own.
+    """
     between = subject.partition("(")[2].removesuffix(")")
     for comma in re.finditer(",", between):
         yield between[: comma.start()], between[comma.end() :]
 
 
 def spellings(typed: str) -> tuple[str, ...]:
-    """What a name may stand for, as quotes and spaces can be its own. The plainest comes last."""
+    """Return a name as typed, stripped, and unquoted, since quotes and spaces can be part of it."""
     text = typed.strip()
     is_quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
     return typed, text, text[1:-1] if is_quoted else text

@@ -76,24 +76,29 @@ class _Quantity:
 
 @checked
 class Watch:
-    """Breakpoints on one run. Each fires as it becomes true, so a run can go on after a hit."""
+    """Checks breakpoints on one run.
+
+    Each fires as it becomes true, so a run can go on after a hit.
+    """
 
     def __init__(self, breakpoints: Iterable[Breakpoint]) -> None:
         self.breakpoints = tuple(breakpoints)
         self._holding: set[str] = set()
 
     def rearm(self) -> None:
-        """Forget which were true, as the run has been moved in time."""
+        """Forget which breakpoints were true. Call it when the run has been moved in time."""
         self._holding = set()
 
     def check(self, probe: Probe) -> Hit | None:
-        """Call it after every step."""
+        """Return a hit if a breakpoint has just become true. Call it after every step."""
         hits = [hit for each in self.breakpoints if (hit := each.hit(probe))]
         held, self._holding = self._holding, {hit.text for hit in hits}
         return next((hit for hit in hits if hit.text not in held), None)
 
     def advance(self, run: Run, steps: int = 1, trace: bool = False) -> Hit | None:
-        """As `run.advance`, but it ends with the very step on which a breakpoint fires."""
+        """Advance the run as `run.advance` does, but stop after a step on which a breakpoint
+        fires.
+        """
         hit = None
 
         def until(probe: Probe) -> str | None:
@@ -200,7 +205,7 @@ def _speed(bodies: _Bodies, part: slice, unit: str) -> _Quantity:
 
 
 def _residual(kind: int | None) -> _Quantity:
-    """The greatest over a step's rows. It has no bound where such a row was dropped."""
+    """Return the greatest residual as a quantity. It is infinite where such a row was dropped."""
 
     def residuals(probe: Probe) -> NDArray[Any]:
         rows = probe.report().rows
@@ -246,7 +251,7 @@ def _overflow(probe: Probe) -> _Seen | None:
 
 
 def _contact(pair: tuple[_Bodies, _Bodies], probe: Probe) -> _Seen | None:
-    """Bodies have rows while they are still apart. They touch once they overlap, or push."""
+    """Report whether two bodies touch: they overlap or push, and do not merely have rows."""
     report = probe.report()
     for rows in (report.rows, report.dropped):
         first, second = (np.isin(rows.bodies, bodies(probe.geometry)) for bodies in pair)
@@ -283,7 +288,7 @@ def _two_bodies(subject: str, geometry: Geometry) -> tuple[_Bodies, _Bodies]:
 
 
 def _bodies(typed: str, geometry: Geometry, or_world: bool = False) -> _Bodies:
-    """Finds the bodies of this name in a model, as the run's own may gain and lose some."""
+    """Return a function that finds the bodies of this name, since a run's bodies can change."""
     for name in spellings(typed):
         find = lru_cache(maxsize=1)(partial(_named, name, or_world))
         if len(find(geometry)):

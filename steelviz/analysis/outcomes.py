@@ -1,4 +1,4 @@
-"""What a breakpoint, a comparison and a copy as Python hand back. It loads no Warp or Newton."""
+"""The results of a breakpoint, a comparison of runs and a copy as Python, free of Warp."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""Finds where a fork first parts from its parent."""
+"""Finds where a fork first diverges from its parent."""
 
 from collections.abc import Callable, Generator
 from contextlib import closing
@@ -135,7 +135,9 @@ def _row_parting(geometry: Geometry, theirs: Rows, ours: _Step) -> Parting | Non
 
 
 def _pushes(rows: Rows) -> NDArray[Any]:
-    """Impulses as vectors, which don't depend on the axes that an engine takes for a pair."""
+    """Return impulses as vectors, which don't depend on the axes that an engine takes for a
+    pair.
+    """
     vectors = rows.impulse[:, None] * rows.direction.astype(np.float64)
     pairs = np.flatnonzero(PAIRED.mask(rows.kind))[::2]
     vectors[pairs] += vectors[pairs + 1]

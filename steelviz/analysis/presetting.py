@@ -1,4 +1,4 @@
-"""Which of a run's settings a preset holds: those that mean the same in any scene."""
+"""Makes and applies presets, which hold the settings that mean the same in any scene."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -22,7 +22,7 @@ def preset_of(run: Run) -> dict[str, Value]:
 
 
 def portable_settings(run: Run) -> Settings:
-    """The run's settings, which give its physics on any device.
+    """Return the run's settings in a form that gives the same physics on any device.
 
     Spin and rolling friction are on by default on a GPU only, so that is spelt out where a shape
     asks for them.
@@ -38,7 +38,7 @@ def portable_settings(run: Run) -> Settings:
 
 
 def checked_preset(preset: Mapping[str, Value]) -> dict[str, Value]:
-    """All that a preset can hold, with the defaults for what this one leaves out."""
+    """Check a preset, and complete it with the defaults for what it leaves out."""
     for name in preset:
         if name not in _OPTIONS:
             raise InputError(f"a preset cannot set {name!r}{suggest(name, _OPTIONS)}")
@@ -46,7 +46,10 @@ def checked_preset(preset: Mapping[str, Value]) -> dict[str, Value]:
 
 
 def preset_changes(run: Run, preset: Mapping[str, Value]) -> dict[str, Value]:
-    """What gives `run` that preset. A setting that it leaves out goes back to its default."""
+    """Return the changes that give `run` this preset.
+
+    What it leaves out goes back to its default.
+    """
     return _differences(checked_preset(preset), run.settings)
 
 

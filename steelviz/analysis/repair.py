@@ -1,4 +1,4 @@
-"""Repairs an overflow: more room, and the step once more."""
+"""Repairs an overflow by raising the capacities and taking the step again."""
 
 import math
 
@@ -13,7 +13,7 @@ _HEADROOM = 1.5
 
 
 def capacities_needed(report: StepReport) -> dict[str, int]:
-    """For each buffer that is too small for its peak so far, room for half as much again."""
+    """Return a new capacity for each buffer that is too small: one and a half times its peak."""
     return {
         usage.option: math.ceil(_HEADROOM * int(usage.peak.max()))
         for usage in report.usage
@@ -25,7 +25,7 @@ def capacities_needed(report: StepReport) -> dict[str, int]:
 def repair_overflow(run: Run, step: int | None = None) -> dict[str, int]:
     """Take `step`, or else the first that overflowed, again with enough room, on a new branch.
 
-    Returns the settings that it changed. If it raises, the run stands where it stood.
+    Return the settings that it changed. If it raises, the run is left where it was.
     """
     stood, branch = run.step_count, run.timeline.branch
     step = _first_overflow(run) if step is None else step

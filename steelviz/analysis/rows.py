@@ -25,7 +25,9 @@ def row_label(geometry: Geometry, rows: Rows, i: int) -> str:
 
 
 def label_with_axis(geometry: Geometry, rows: Rows, i: int) -> str:
-    """Tells apart the rows of one closure, where they lie along the world's axes."""
+    """Return a row's label, with its axis if it is a closure's row along one of the world's
+    axes.
+    """
     label, direction = row_label(geometry, rows, i), np.abs(rows.direction[i])
     if rows.kind[i] != RowKind.CLOSURE or not direction.max() > 0.99:
         return label
@@ -54,7 +56,7 @@ def row_records(geometry: Geometry, rows: Rows) -> Iterator[dict[str, Any]]:
 
 @checked
 def write_csv(stream: TextIO, geometry: Geometry, rows: Rows, dropped: Rows) -> None:
-    """One line for each row, the dropped ones last, with a column for each sweep's residual."""
+    """Write a line for each row, the dropped ones last, with a column for each sweep's residual."""
     sweeps = rows.residuals.shape[1]
     traced = (f"residual_{sweep + 1}" for sweep in range(sweeps))
     write_table(stream, [[*_COLUMNS, "angular", "dropped", *traced]])

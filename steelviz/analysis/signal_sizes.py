@@ -1,4 +1,4 @@
-"""A signal as the numbers that a breakpoint or a sweep compares."""
+"""Reduces a signal to the numbers that a breakpoint or a sweep compares."""
 
 from contextlib import suppress
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from steelviz.sim.stepping.probe import Probe
 
 
 class Size(NamedTuple):
-    """What one of the numbers is of."""
+    """The name, unit and world of one of those numbers."""
 
     name: str
     unit: str
@@ -22,7 +22,7 @@ class Size(NamedTuple):
 
 
 def is_signal_name(text: str) -> bool:
-    """Whether it is meant as a signal, rightly spelt or not. A plain metric does not count."""
+    """Whether the text is meant as a signal, even if misspelt. A plain metric does not count."""
     return text.startswith(tuple(f"{kind}:" for kind in KINDS)) or text == "energy" or "@" in text
 
 
@@ -30,7 +30,10 @@ class SignalSizes:
     """Reads each number of a signal, and the length of each of its vectors."""
 
     def __init__(self, name: str, probe: Probe | None = None) -> None:
-        """With a `probe`, a name that its run cannot give is refused. A log may still come."""
+        """With a `probe`, refuse a name that its run cannot give.
+
+        A log may still be logged later.
+        """
         self.name = name
         self.sizes: list[Size] = []  # of the last reading; none while a log is not yet logged
         self._components: tuple[str, ...] = ()
@@ -46,7 +49,9 @@ class SignalSizes:
         return tuple(dict.fromkeys(units)) or ("",)
 
     def read(self, probe: Probe) -> Numbers:
-        """There are no numbers at a step where the signal's body or log is not there."""
+        """Return the present numbers, or none at a step where the signal's body or log is
+        absent.
+        """
         try:
             self._adopt(signal := probe.signal(self.name))
             return self._quantities.of(probe.measure(signal))

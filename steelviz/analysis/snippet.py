@@ -84,7 +84,10 @@ def _pipeline_keywords(run: Run) -> dict[str, Any]:
 
 
 def _edit_lines(run: Run, name: str) -> Iterator[str]:
-    """They come ahead of the solver and the state, so they need no notification."""
+    """Yield the code of one edit.
+
+    It runs before the solver is made, so it needs no notification.
+    """
     edits = run.array_edits(name)
     if edits:
         yield f"# {printable(name)}"

@@ -34,7 +34,7 @@ def error_names(run: Run) -> tuple[str, ...]:
 
 
 def parse_vary(run: Run, text: str) -> tuple[str, tuple[Value, ...]]:
-    """Read NAME=V1,V2..."""
+    """Parse `NAME=V1,V2...` into a setting's name and its values."""
     if "=" not in text:
         raise InputError(f"a sweep varies NAME=V1,V2..., not {text!r}")
     name, values = split_assignment(run.options, text)
@@ -46,7 +46,7 @@ def parse_vary(run: Run, text: str) -> tuple[str, tuple[Value, ...]]:
 
 
 def iterations_or_steps(run: Run) -> dict[str, tuple[Value, ...]]:
-    """The grid that asks which is the better buy: more iterations, or smaller steps."""
+    """Return the default grid, which compares more iterations with smaller steps."""
     iterations = run.settings["iterations"]
     assert isinstance(iterations, int)
     return {
@@ -98,7 +98,7 @@ def sweep_of(run: Run, trials: Sequence[Trial], error: str) -> Sweep:
 
 
 def _unit_of(run: Run, error: str) -> str:
-    """Raises `InputError` if the run has no such error."""
+    """Return the unit of a sweep's error, or raise `InputError` if the run has no such error."""
     if error in (known := error_names(run)):
         return ERRORS[error].unit if error in ERRORS else run.frame().samples.units[error]
     if is_signal_name(error):
@@ -113,7 +113,7 @@ def _length(run: Run) -> float:
 
 
 def _within(progress: Progress | None, what: str, done: int, count: int) -> Progress:
-    """One trial's progress, as hundredths of a trial in the whole sweep."""
+    """Wrap `progress` so that one trial's progress is reported as a part of the whole sweep."""
 
     def tell(_: str, step: int, steps: int) -> None:
         if progress:
@@ -143,7 +143,10 @@ def _try(run: Run, settings: Settings, seconds: float, error: str, progress: Pro
 
 
 def _inputs_failed(run: Run, seconds: float) -> bool:
-    """Whether the code that gave the recorded inputs failed by then, which a fork never meets."""
+    """Whether the code that gave the recorded inputs had failed by then.
+
+    A fork would not show it.
+    """
     capabilities, branch = run.capabilities, run.branch
     if capabilities.has_code and not capabilities.follows_script:
         return False

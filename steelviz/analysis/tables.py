@@ -13,7 +13,7 @@ from steelviz_solver import Value
 
 @checked
 def write_metrics_csv(stream: TextIO, frames: Sequence[Frame], steps: range | None = None) -> None:
-    """One line for each sample of each frame's run. `steps` are counted in the first run."""
+    """Write a line for each sample of each frame's run. `steps` are counted in the first run."""
     recordings = recordings_of(frames, steps)
     names = list(dict.fromkeys(name for recording in recordings for name in recording.metrics))
     write_table(stream, [["variant", "time", *names]])
@@ -28,7 +28,7 @@ def write_metrics_csv(stream: TextIO, frames: Sequence[Frame], steps: range | No
 
 @checked
 def write_sweep_csv(stream: TextIO, sweep: Sweep) -> None:
-    """One line for each trial: its settings, and how it did."""
+    """Write a line for each trial, with its settings and its results."""
     names = list(sweep.trials[0].settings)
     heading = [*names, sweep.error, "cost", "steps", "sweeps", "warnings", "refused"]
     has_worlds = any(trial.world is not None for trial in sweep.trials)
@@ -45,5 +45,5 @@ def write_sweep_csv(stream: TextIO, sweep: Sweep) -> None:
 
 
 def _setting(value: Value) -> Value:
-    """As `--set` takes it, since an empty cell would stand for both None and infinity."""
+    """Format a value as `--set` takes it, since an empty cell could mean None or infinity."""
     return str(value).lower() if str(value) in ("None", "True", "False", "inf", "-inf") else value

@@ -21,7 +21,7 @@ class RowError(NamedTuple):
 
 
 def _drift(rows: Rows) -> Array:
-    """How far each row that holds a length is from holding it."""
+    """Return how far each linear equality or inequality row is violated, in mm."""
     error = np.where(rows.angular, 0.0, 1e3 * rows.error.astype(np.float64))
     return np.where(EQUALITIES.mask(rows.kind), abs(error), -error * INEQUALITIES.mask(rows.kind))
 

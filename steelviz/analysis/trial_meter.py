@@ -15,7 +15,7 @@ from steelviz.sim.stepping.probe import Probe
 
 
 class TrialMeter:
-    """It measures `run` from where that stands. A metric is read at `last_step` too."""
+    """Measures `run` from its present step on. A metric is read at `last_step` too."""
 
     def __init__(self, run: Run, error: str, last_step: int = -1) -> None:
         self._run, self._start, self._first = run, run.time, run.step_count

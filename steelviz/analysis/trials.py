@@ -1,4 +1,4 @@
-"""The outcome of a sweep, and what it says."""
+"""The results of a sweep, and the verdict that is drawn from them."""
 
 import math
 from bisect import bisect_right
@@ -76,7 +76,10 @@ class Sweep:
         return (*self._iterations_or_steps(), last, *([_REPLAYED] if self.is_replayed else []))
 
     def _iterations_or_steps(self) -> list[str]:
-        """From the cheapest corner of the grid, follow its two edges to the same cost."""
+        """Return sentences that compare more iterations with smaller steps at equal cost.
+
+        They follow the grid's two edges from its cheapest corner.
+        """
         ran = [trial for trial in self.trials if math.isfinite(trial.cost)]
         if set(self.trials[0].settings) != {"iterations", "dt"} or not ran:
             return []
@@ -129,8 +132,11 @@ def label_of(settings: Settings) -> str:
 
 
 def steadied(trials: Sequence[Trial]) -> tuple[Trial, ...]:
-    """Other programs only add to a step's time, and so do more sweeps. So no step is taken to
-    cost more than that of a trial which is alike, with as many sweeps in a step or more."""
+    """Return the trials with timing noise taken out of their costs.
+
+    Other programs only add to a step's time, and so do more sweeps. So no step is taken to cost
+    more than that of a like trial with as many sweeps in a step or more.
+    """
 
     def kin(trial: Trial) -> tuple[Value, ...]:
         return tuple(value for name, value in trial.settings.items() if name not in _EFFORT)
@@ -147,7 +153,7 @@ def steadied(trials: Sequence[Trial]) -> tuple[Trial, ...]:
 
 
 def _error_at(edge: Sequence[Trial], cost: float) -> float:
-    """Between two trials, error is taken to follow a power of cost."""
+    """Interpolate the error at a cost, taking it to follow a power of cost between two trials."""
     costs = [trial.cost for trial in edge]
     below = max(bisect_right(costs, cost) - 1, 0)
     low, high = edge[below], edge[min(below + 1, len(edge) - 1)]

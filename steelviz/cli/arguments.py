@@ -30,7 +30,7 @@ class Parser(argparse.ArgumentParser):
         raise InputError(" ".join(message.split()))
 
     def read(self, argv: Sequence[str]) -> argparse.Namespace:
-        """What follows "--" is a script's own, where one has been named ahead of it."""
+        """Parse the arguments. Those after "--" are a script's own, if one was named before it."""
         own = list(itertools.takewhile("--".__ne__, argv))
         names_script = any(word.lower().endswith(".py") for word in own)
         argv, rest = (own, list(argv[len(own) + 1 :])) if names_script else (argv, [])
@@ -55,7 +55,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def nearest(word: str, known: Iterable[str], cutoff: float) -> str:
-    """The end of an error message that offers the nearest known word, if one is near."""
+    """Return a suggestion of the nearest known word, to append to an error message, or ""."""
     return "".join(
         f"; did you mean {near!r}?" for near in difflib.get_close_matches(word, known, 1, cutoff)
     )

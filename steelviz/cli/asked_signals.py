@@ -1,4 +1,4 @@
-"""What `run` does for `--signal`: each stands among the metrics, and can be exported."""
+"""Implements `run --signal`, which shows signals among the metrics and exports them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,7 +17,7 @@ from steelviz.sim.stepping.samples import Extremes
 
 
 def follow(names: Sequence[str], runs: Sequence[Run]) -> list[list[str]]:
-    """The names that fit each run. Variants can differ in their bodies."""
+    """Start following the signals, and return the names that fit each run. Variants can differ."""
     fitting: list[list[str]] = [[] for _ in runs]
     for name in dict.fromkeys(names):
         refusals = []
@@ -37,7 +37,7 @@ def follow(names: Sequence[str], runs: Sequence[Run]) -> list[list[str]]:
 def read(
     names: Sequence[Sequence[str]], runs: Sequence[Run], is_complete: bool
 ) -> list["AskedSignals"]:
-    """Each run's. A log that never came in runs that were complete is taken for a typo."""
+    """Read each run's signals. A log that no completed run ever logged is refused as a typo."""
     asked = list(map(AskedSignals, runs, names))
     found = {series.name for each in asked for series in each.series}
     for each in asked:
@@ -49,7 +49,7 @@ def read(
 
 
 def export(path: str, asked: Sequence["AskedSignals"], steps: range | None) -> None:
-    """Step s ends at the count s + 1, and a range of steps includes the state that it began in."""
+    """Write the runs' signals to a file. A range of steps includes the state that it began in."""
     runs = []
     for each in asked:
         run = each.run
@@ -77,7 +77,10 @@ class AskedSignals:
         return {series.name: series.unit for series in self._own} | columns
 
     def extremes(self) -> dict[str, Extremes]:
-        """Over every step. A name that stands for several numbers gets the extremes of them all."""
+        """Return each signal's extremes over every step.
+
+        Several numbers under one name are pooled.
+        """
         found: dict[str, Extremes] = {}
         for series in map(self._to_the_end, self._own):
             columns = {name: _extremes(values) for name, (_, values) in _columns(series).items()}
@@ -85,7 +88,7 @@ class AskedSignals:
         return found
 
     def among(self, samples: Samples) -> Samples:
-        """The samples, with each signal's value at their times."""
+        """Return the samples, with each signal's values at their times added as a metric."""
         metrics, units = dict(samples.metrics), dict(samples.units)
         for series in self._own:
             rows = series.time.searchsorted(samples.time - INSTANT)
@@ -96,7 +99,9 @@ class AskedSignals:
         return replace(samples, metrics=metrics, units=units)
 
     def _to_the_end(self, series: SignalSeries) -> SignalSeries:
-        """What is sampled once a frame gets its present value too, as a metric does."""
+        """Append the present value to a series that is sampled once a frame, as a metric gets
+        it.
+        """
         run, simulation = self.run, self.run.simulation
         if not len(series.step) or series.step[-1] == run.step_count or run.stopped is not None:
             return series
@@ -129,7 +134,7 @@ class AskedSignals:
 
 
 def _columns(series: SignalSeries) -> dict[str, tuple[str, Numbers]]:
-    """Its numbers and their units, by name. A lone vector's own name stands for its length."""
+    """Return a series' columns and units by name. A lone vector's own name gets its length."""
     if len(series.components) == 1:
         return {series.name: (series.units[0], series.columns[:, 0])}
     quantities = Quantities(series.components, series.units)
@@ -142,12 +147,17 @@ def _columns(series: SignalSeries) -> dict[str, tuple[str, Numbers]]:
 
 
 def _extremes(values: Numbers) -> Extremes:
-    """`first` is the first value that was measured, since a force has none before a step."""
+    """Return the extremes from the first measured value on, since a force has none before a
+    step.
+    """
     return Extremes.of(values[int(np.argmax(~np.isnan(values))) :] if len(values) else values)
 
 
 def _of_all(series: SignalSeries) -> Extremes:
-    """`first` and `last` are those of its first number, as a metric's are those of world 0."""
+    """Return the extremes of all of a signal's numbers.
+
+    `first` and `last` are the first number's.
+    """
     quantities = Quantities(series.components, series.units)
     values = quantities.of(series.columns)
     extremes, worlds = (

@@ -25,7 +25,9 @@ def add_steps(parser: Parser, of: str) -> None:
 
 
 def refuse_for_replay(source: str, flags: dict[str, object]) -> None:
-    """Each flag that needs a solver, with what was given for it."""
+    """Raise `InputError` if the source is a replay and any of these flags, which need a solver, is
+    set.
+    """
     from steelviz.sources.replays import refuse_replay
 
     for flag, value in flags.items():

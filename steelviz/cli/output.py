@@ -1,4 +1,4 @@
-"""How commands speak: tables for people, JSON for programs, and an exit status."""
+"""The output of commands: tables for people, JSON for programs, and an exit status."""
 
 import io
 import json
@@ -18,7 +18,7 @@ class ExitStatus(IntEnum):
 
 
 class PlainText(io.TextIOBase):
-    """Passes lines on, with escapes for the control characters that a user's names may hold."""
+    """A stream that escapes the control characters which a user's names may hold."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream

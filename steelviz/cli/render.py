@@ -81,7 +81,7 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
 
 
 def _check_output(arguments: argparse.Namespace) -> bool:
-    """Whether it is a video."""
+    """Check the output's name and flags, and return whether it is a video."""
     from steelviz.render.video import find_ffmpeg
 
     suffix = Path(arguments.output).suffix.lower()
@@ -97,7 +97,7 @@ def _check_output(arguments: argparse.Namespace) -> bool:
 
 
 def _picture_of(runs: list[Run], replays: list[str]) -> Callable[[], list[Frame]]:
-    """A function that gives what to draw of the runs, as they then stand."""
+    """Return a function that gives the runs' present frames, with their ghosts."""
     from steelviz.formats.replay.ghost import haunted
     from steelviz.sources.replays import lay_over, with_tiles
 
@@ -134,7 +134,7 @@ def _moments(
 
 
 def _time_after(run: Run, steps: int) -> float:
-    """When so many steps end, whether or not they have been taken."""
+    """Return the time at which so many steps end, whether or not they have been taken."""
     times = run.timeline.time
     taken = min(steps, len(times))
     start = run.time if run.step_count == 0 else 0.0  # a replay may begin later

@@ -100,7 +100,7 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
 
 
 def _check(arguments: argparse.Namespace) -> None:
-    """Refuse what can be, ahead of the run."""
+    """Refuse the flags that can be seen to be wrong before the run."""
     from steelviz.formats.saved import SUFFIX
     from steelviz.formats.signal_files import check_suffix
 
@@ -125,7 +125,7 @@ def _check(arguments: argparse.Namespace) -> None:
 
 
 def _save(arguments: argparse.Namespace, runs: list[Run]) -> None:
-    """Saved back to their own file, the runs take their old places among its other variants."""
+    """Save the runs. In the file that they came from, its other variants are kept."""
     from steelviz.formats.outputs import is_same_file
     from steelviz.formats.saved import save_snapshots, snapshot
     from steelviz.formats.saved.merging import with_unopened
@@ -137,7 +137,7 @@ def _save(arguments: argparse.Namespace, runs: list[Run]) -> None:
 
 
 def _breakpoints(texts: list[str], runs: list[Run]) -> list[list[Breakpoint]]:
-    """For each run. Variants can differ in their bodies and metrics, so one may fit only some."""
+    """Parse the breakpoints for each run. Variants differ, so a breakpoint may fit only some."""
     from steelviz.analysis.breakpoints import parse_breakpoint
 
     breakpoints: list[list[Breakpoint]] = [[] for _ in runs]
@@ -177,7 +177,7 @@ def _frames(runs: list[Run], asked: list[AskedSignals]) -> list[Frame]:
 
 
 def _extremes(run: Run, signals: AskedSignals) -> Mapping[str, Extremes]:
-    """Up to where the run stands. One from a file has steps beyond that."""
+    """Return the extremes up to the run's present step. A saved run may have steps beyond it."""
     own = run.simulation.extremes(so_far=True) if run.capabilities.has_model else run.extremes()
     return {**own, **signals.extremes()}
 

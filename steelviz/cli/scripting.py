@@ -16,7 +16,7 @@ from steelviz.sources.scripts import Script, is_script
 def play_script(
     arguments: argparse.Namespace, variants: Sequence[int] | None, check: ScriptCheck | None = None
 ) -> list[Run]:
-    """Each variant goes to its end, or to the command's `--seconds`, `--step` or `--break`.
+    """Run a script until it ends, or until the command's `--seconds`, `--step` or `--break`.
 
     A `check` takes the steps, and judges them on the way.
     """
@@ -62,7 +62,10 @@ def check_rerun(arguments: argparse.Namespace) -> None:
 
 
 def _breakpoints(texts: Sequence[str], run: Run, is_first: bool) -> list[Breakpoint]:
-    """A later variant may lack a body. The first may not, or a typo would never end a script."""
+    """Parse breakpoints for a variant.
+
+    Only the first must fit them, which is what catches a typo.
+    """
     breakpoints = []
     for text in texts:
         try:
@@ -74,7 +77,10 @@ def _breakpoints(texts: Sequence[str], run: Run, is_first: bool) -> list[Breakpo
 
 
 def _follow(names: Sequence[str], run: Run, is_first: bool) -> None:
-    """From the first step on, since history may drop it. As with breakpoints, a typo ends it."""
+    """Follow signals from the first step, which history may drop.
+
+    The first variant must have them.
+    """
     for name in names:
         try:
             run.follow_signal(name)

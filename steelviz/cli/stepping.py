@@ -29,7 +29,7 @@ _STEPS_PER_UPDATE = 8
 def open_runs(
     arguments: argparse.Namespace, default_variants: Sequence[int] | None, history: bool = True
 ) -> list[Run]:
-    """A script is run at once, as far as the command needs it, and its runs come with a past."""
+    """Open the command's source. A script is run at once, as far as the command needs it."""
     variants = arguments.variants or default_variants
     if is_script(arguments.source) and arguments.controller is None:
         return play_script(arguments, variants)
@@ -101,7 +101,7 @@ def advance(
 
 
 def _revisit(run: Run, steps: int, watch: Watch, for_rows: bool) -> Hit | None:
-    """Go through the steps that a saved run came with."""
+    """Go through the steps that a saved run came with, and check the breakpoints on them."""
     first, hit = run.timeline.first, None
     if run.timeline.last == first <= steps:
         return None
@@ -124,7 +124,7 @@ def tell_notes(runs: Sequence[Run]) -> None:
 
 
 def conclude(runs: Sequence[Run], stops: Sequence[Stop | None]) -> ExitStatus:
-    """Say on standard error what went wrong in each run."""
+    """Report on standard error what went wrong in each run, and return the exit status."""
     tell_notes(runs)
     for run, stop in zip(runs, stops, strict=True):
         if run.overflow and run.settings["warn_constraint_overflow"]:

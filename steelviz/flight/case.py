@@ -1,4 +1,4 @@
-"""Makes the file of one world's trouble: its run, where that opens, and what is said of it."""
+"""Turns one world's ring into a saved run, with its events, its notes and the step to open at."""
 
 import math
 from collections.abc import Sequence
@@ -44,7 +44,7 @@ class Case(NamedTuple):
 
 
 class CaseWriter:
-    """Holds what all cases of one recorder have in common."""
+    """Builds the saved run of each incident of one recorder."""
 
     def __init__(
         self,
@@ -58,7 +58,7 @@ class CaseWriter:
         self._options, self._seconds = options, seconds
 
     def case(self, ring: Ring) -> Case:
-        """With no cause in the ring, it is of the last step."""
+        """Build the case of a ring. If no trigger fired, it opens at the last step."""
         status, trigger = ring.status, self._triggers[ring.status["cause"]]
         steps = unwind(ring, self._layout)
         if not steps:
@@ -115,7 +115,7 @@ class CaseWriter:
 
 
 def _last_seconds(steps: Sequence[WorldStep], number: int, seconds: float) -> Sequence[WorldStep]:
-    """Those that end with the step of this number, and all that follow it."""
+    """Return the `seconds` of steps that end with step `number`, and all the steps after it."""
     end = number - steps[0].number + 1
     spans = accumulate(step.dt for step in reversed(steps[:end]))
     count = sum(span < seconds or math.isclose(span, seconds) for span in spans)
@@ -132,7 +132,7 @@ def _why_not_finite(replay: Replay, step: WorldStep) -> str:
 
 
 def _fidelity(fidelity: Fidelity, count: int, cause: str, step: int) -> list[str]:
-    """What the recorder found when it solved the steps again, where it ran."""
+    """Return notes on how well the steps matched when the recorder solved them again."""
     found = f"{fidelity.exact:,} of {count:,} steps gave the same bits"
     if fidelity.exact < count:
         found += f", and finite velocities were off by up to {fidelity.worst:.2g} m/s or rad/s"

@@ -1,4 +1,4 @@
-"""The rings, as the device writes them.
+"""The kernels that write the flight recorder's rings on the device.
 
 Each recorded world has a slot: a copy of its part of the state, control and model, and a ring of
 32-bit words. The ring is an undo log. Where a span of an array differs from its copy, the old
@@ -106,7 +106,7 @@ def _reserve(heads: wp.array[wp.int64], slot: int, count: int, ring: int) -> int
 
 @wp.func
 def _put(words: wp.array2d[int], slot: int, at: int, word: int) -> int:
-    """Returns the place of the next word."""
+    """Write a word into a ring, and return the place of the next one."""
     words[slot, at] = word
     return wp.where(at + 1 == words.shape[1], 0, at + 1)
 
@@ -173,7 +173,7 @@ def watch(
 @wp.kernel
 def take_contacts(
     log: RingLog,
-    senses: StepExtremes,
+    extremes: StepExtremes,
     shapes: ShapeArrays,
     buffer: ContactBuffer,
     body_q: wp.array[wp.transform],
@@ -181,7 +181,10 @@ def take_contacts(
     is_before: bool,
     reach: float,
 ) -> None:
-    """Ahead of the solve it records them. Both then and after, it feels which bodies touch."""
+    """Note which of the tests' bodies touch, before and after a solve.
+
+    Before it, log the contacts.
+    """
     live = wp.min(buffer.contact_counters[0], buffer.rigid_contact_shape0.shape[0])
     for i in range(wp.tid(), live, threads):
         shape_0, shape_1 = buffer.rigid_contact_shape0[i], buffer.rigid_contact_shape1[i]
@@ -195,15 +198,15 @@ def take_contacts(
         a, b = shapes.body[shape_0], shapes.body[shape_1]
         gap = gap_of(buffer, i, wp.vec2i(a, b), body_q)
         if gap <= reach:
-            for test in range(senses.tests.shape[0]):
-                pair = senses.bodies[slot, test]
+            for test in range(extremes.tests.shape[0]):
+                pair = extremes.bodies[slot, test]
                 if pair[0] == wp.min(a, b) and pair[1] == wp.max(a, b):
-                    wp.atomic_or(senses.touching, slot, 1 << test)
+                    wp.atomic_or(extremes.touching, slot, 1 << test)
         if not is_before:
             continue
 
         if gap < 0.0:
-            wp.atomic_max(senses.overlap, slot, -gap)
+            wp.atomic_max(extremes.overlap, slot, -gap)
         if log.frozen[slot] == 0:
             row = row_of(buffer, i)
             at = _reserve(log.heads, slot, CONTACT_WORDS + 1, log.words.shape[1])
@@ -247,7 +250,7 @@ def _is_met(test: TriggerTest, value: float) -> bool:
 def close_step(
     log: RingLog,
     statuses: wp.array[RingStatus],
-    senses: StepExtremes,
+    extremes: StepExtremes,
     worlds: wp.array[int],
     buffer: ContactBuffer,
     body_qd: wp.array[wp.spatial_vector],
@@ -256,7 +259,10 @@ def close_step(
     tickets: int,
     tally: wp.array2d[wp.int64],
 ) -> None:
-    """`tally` has the times that each test fired, the tickets asked for, and last the steps."""
+    """End a step's record, run the tests, and freeze the ring if one of them calls for that.
+
+    `tally` has the times that each test fired, the tickets asked for, and last the steps.
+    """
     slot = wp.tid()
     world, status, ring = worlds[slot], statuses[slot], log.words.shape[1]
     was_frozen = log.frozen[slot] != 0
@@ -275,24 +281,24 @@ def close_step(
             at = _put(log.words, slot, at, dt[i])
         for i in range(2):
             at = _put(log.words, slot, at, generations[i])
-        at = _put(log.words, slot, at, wp.cast(senses.overlap[slot], wp.int32))
+        at = _put(log.words, slot, at, wp.cast(extremes.overlap[slot], wp.int32))
         _put(log.words, slot, at, STEP)
         status.recorded = status.steps + wp.int64(1)
 
     holding = int(0)
-    for index in range(senses.tests.shape[0]):
-        test, body = senses.tests[index], senses.bodies[slot, index][1]
+    for index in range(extremes.tests.shape[0]):
+        test, body = extremes.tests[index], extremes.bodies[slot, index][1]
         value = float(wp.nan)
         if test.kind == NAN:
-            value = float(senses.not_finite[slot])
+            value = float(extremes.not_finite[slot])
         elif test.kind == OVERFLOW:  # 1 for rows, and more for the contacts of all worlds
             value = float(int(overflow[world] or (world == 0 and overflow[overflow.shape[0] - 1])))
             if excess > 0:
                 value = float(1 + excess)
         elif test.kind == PENETRATION:
-            value = senses.overlap[slot]
+            value = extremes.overlap[slot]
         elif test.kind == TOUCH:
-            value = float((senses.touching[slot] >> index) & 1)
+            value = float((extremes.touching[slot] >> index) & 1)
         elif test.kind == GAUGE:
             gauge = wp.array(ptr=test.gauge, shape=(world + 1,), dtype=wp.float32)
             value = gauge[world]
@@ -328,9 +334,9 @@ def close_step(
     status.holding = holding
     status.steps += wp.int64(1)
     statuses[slot] = status
-    senses.not_finite[slot] = 0
-    senses.overlap[slot] = 0.0
-    senses.touching[slot] = 0
+    extremes.not_finite[slot] = 0
+    extremes.overlap[slot] = 0.0
+    extremes.touching[slot] = 0
     if slot == 0:
         tally[2, 0] = status.steps
 

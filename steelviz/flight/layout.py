@@ -37,7 +37,10 @@ class WorldArray(NamedTuple):
 
 
 class WorldLayout:
-    """A world's part is its own entries, and those that belong to no world, such as the ground."""
+    """Maps a model's arrays to its worlds.
+
+    A world's part is its own entries, and those that belong to no world, such as the ground.
+    """
 
     def __init__(self, model: newton.Model) -> None:
         self.model = model
@@ -68,7 +71,7 @@ class WorldLayout:
         return np.flatnonzero((self.worlds[owner] == world) | (self.worlds[owner] < 0))
 
     def runs(self, owner: str, worlds: Sequence[int]) -> tuple[Any, Any, Any]:
-        """The unbroken runs of each world's members, in order, as slots, starts and lengths."""
+        """Return the contiguous ranges of each world's entries, as slots, starts and lengths."""
         of = self.worlds[owner]
         starts = np.flatnonzero(np.diff(of, prepend=-2))
         lengths = np.diff(starts, append=len(of))
@@ -101,7 +104,7 @@ class WorldLayout:
 
 
 def places(indices: NDArray[Any], among: NDArray[Any]) -> NDArray[np.int32]:
-    """Where each index stands among these sorted ones, or -1."""
+    """Return the position of each index in the sorted array `among`, or -1."""
     found = np.where(np.isin(indices, among), np.searchsorted(among, indices), -1)
     return found.astype(np.int32)
 

@@ -16,7 +16,7 @@ from steelviz.sim.state.host_mirror import Arrays
 
 
 def one_world(layout: WorldLayout, world: int, values: Arrays) -> SerializedModel:
-    """It becomes world 0. `values` are of that world alone, and replace the model's own."""
+    """Serialize one world as world 0. `values` are of that world alone, and replace the model's."""
     model = layout.model
     members = {owner: layout.members(owner, world) for owner in layout.worlds}
     arrays = {

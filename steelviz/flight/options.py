@@ -31,7 +31,7 @@ class OptionLog:
         return bool(self._read(self._solver) != self._changes[-1].values)
 
     def note(self, earliest: int, latest: int) -> None:
-        """The present values have held since some step between these two."""
+        """Record that the solver got its present options at some step between these two."""
         self._changes.append(_Change(earliest, latest, self._read(self._solver)))
 
     def at(self, step: int) -> Settings:
@@ -43,7 +43,7 @@ class OptionLog:
         }
 
     def are_sure(self, steps: range) -> bool:
-        """Whether every change among these steps is known to the step."""
+        """Whether the exact step of every change among these steps is known."""
         return not any(
             max(change.earliest, steps.start) < min(change.latest, steps.stop)
             for change in self._changes

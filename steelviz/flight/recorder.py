@@ -1,4 +1,4 @@
-"""`FlightRecorder`: what a training loop sees of all this."""
+"""`FlightRecorder`, the class that a training loop uses."""
 
 import logging
 import math
@@ -87,7 +87,7 @@ class FlightRecorder:
             )
         self.incidents: list[Incident] = []
         self._options = OptionLog(solver, most=4 * steps)
-        self._investigator = CaseWriter(layout, engine, self._triggers, self._options, seconds)
+        self._case_writer = CaseWriter(layout, engine, self._triggers, self._options, seconds)
         self._tally = self._rings.tally()
         self._was_captured = False
         self._unwritten: list[Case] = []
@@ -125,7 +125,7 @@ class FlightRecorder:
         if world not in self.worlds:
             raise InputError(f"world {world!r} is not among the recorded ones")
         self.drain()
-        return self._save(self._investigator.case(self._rings.read(self.worlds.index(world))))
+        return self._save(self._case_writer.case(self._rings.read(self.worlds.index(world))))
 
     def close(self) -> None:
         """Drain for the last time, and leave the solver as it was."""
@@ -166,7 +166,10 @@ class FlightRecorder:
         return triggers
 
     def _wrap(self) -> None:
-        """The wrappers hold the recorder, so that the solver keeps the rings alive."""
+        """Wrap the solver's methods.
+
+        The wrappers hold the recorder, so the solver keeps it alive.
+        """
         solver = self._solver
         step, reset, notify = solver.step, solver.reset, solver.notify_model_changed
 
@@ -224,7 +227,7 @@ class FlightRecorder:
         ring = self._rings.read(slot)
         self._rings.thaw(slot)
         try:
-            self._unwritten.append(self._investigator.case(ring))
+            self._unwritten.append(self._case_writer.case(ring))
         except Exception as error:  # whatever it is, the training is worth more than this file
             _log.error("world %d went wrong, but cannot be saved: %s", ring.world, one_line(error))
             _log.debug("that came from here", exc_info=True)
@@ -258,7 +261,10 @@ class FlightRecorder:
 
 
 def _engine_of(solver: newton.solvers.SolverBase) -> str:
-    """By name, since both classes are replaced while steelviz runs a script."""
+    """Return a solver's engine.
+
+    Classes are compared by name, as scripts get replacements of both.
+    """
     if not any(kind.__name__ == "SolverSteel" for kind in type(solver).__mro__):
         raise InputError(f"the flight recorder takes a SolverSteel, not a {type(solver).__name__}")
     return "steelviz" if _RESIDUAL in solver.supported_observables else "newton"

@@ -64,7 +64,7 @@ class Fidelity:
 
 
 class Replay:
-    """Each step starts from the recorded state, so the run is the one that took place."""
+    """Builds a run from recorded steps. Each starts from the recorded state, so none drifts."""
 
     def __init__(
         self,
@@ -118,7 +118,7 @@ class Replay:
         return self._simulation.stopped
 
     def run(self, events: Sequence[Event], notes: Sequence[str], **lesson: Any) -> Run:
-        """It stands after its last step. `lesson` has fields of its scene."""
+        """Return the run, positioned after its last step. `lesson` sets fields of its scene."""
         self._branch.marks.extend(events)
         notes = (*notes, *self._spec.notes)
         scene = replace(self._spec.scene, notes=notes, **lesson)
@@ -147,7 +147,10 @@ class Replay:
         branch.blocks[-1].size += step.size
 
     def _solve(self, step: StepRecord) -> StepRecord:
-        """Inside a graph, a solver cannot check the values that it is told of. Here it does."""
+        """Solve a step, and drop its notifications if the solver refuses them.
+
+        Inside the training's graph, the solver could not check the values that it was told of.
+        """
         try:
             self._simulation.solve_again(step, trace=False, collide=False)
         except ValueError as refusal:
@@ -159,7 +162,7 @@ class Replay:
         return step
 
     def _sorted(self, handed: Arrays, taken: WorldStep) -> Sequence[Mutation]:
-        """Its acts, with the writes to joints as moves that forks repeat, and as rounding."""
+        """Return a step's mutations, with writes to joints split into real moves and rounding."""
         mutations = [
             Rounding(*mutation) if _is_to_joints(mutation) else mutation
             for mutation in taken.mutations
@@ -169,7 +172,9 @@ class Replay:
         return [*filter(_is_to_joints, self._moves.between(handed, taken.given)), *mutations]
 
     def _deliberate(self, mutations: Sequence[Mutation]) -> tuple[Mutation, ...]:
-        """Bodies follow their joints. A fork must not be handed the poses of the recording."""
+        """Drop the writes to bodies that follow their joints, or a fork would get the recorded
+        poses.
+        """
         kept: list[Mutation] = []
         for mutation in mutations:
             if isinstance(mutation, Write) and mutation.array in _BODY_STATE:
@@ -203,7 +208,10 @@ def _is_to_joints(mutation: Mutation) -> TypeGuard[Write]:
 
 
 def _buildable(name: str, values: Any) -> Any:
-    """A solver refuses to be built with some values. The first step's edits bring those back."""
+    """Replace values with which a solver cannot be built.
+
+    The first step's edits bring them back.
+    """
     if values.dtype.kind != "f":
         return values
     is_bound = "limit" in name or "max" in name
@@ -212,7 +220,10 @@ def _buildable(name: str, values: Any) -> Any:
 
 
 def _handed_on(taken: WorldStep, following: WorldStep | None) -> Arrays:
-    """The state after a step, with the bodies as the next one got them, if no joint was moved."""
+    """Return the state after a step.
+
+    If no joint was moved, the bodies are as the next step got them.
+    """
     if following is None:
         return taken.solved
     given = {name: following.given[name] for name in STATE}

@@ -33,7 +33,7 @@ class RingCounts(NamedTuple):
 
 
 class Ring(NamedTuple):
-    """One slot, on the host."""
+    """A host copy of one world's ring."""
 
     world: int
     status: Any  # a `kernels.RingStatus`
@@ -85,7 +85,7 @@ class Rings:
                 frozen=wp.zeros(len(worlds), dtype=int),
                 copies=wp.zeros(copies, dtype=int),
             )
-            self._senses = _senses(triggers, worlds)
+            self._extremes = _extremes(triggers, worlds)
             self._shapes = _struct(
                 kernels.ShapeArrays,
                 body=layout.model.shape_body,
@@ -99,7 +99,7 @@ class Rings:
             self._world_table = wp.array(np.array(worlds), dtype=int)
             self._tally = wp.zeros((3, len(triggers)), dtype=wp.int64)
             self._addresses = wp.zeros(len(layout.watched), dtype=wp.uint64)
-        self._feels_touch = any(trigger.kind == kernels.TOUCH for trigger in triggers)
+        self._tests_touch = any(trigger.kind == kernels.TOUCH for trigger in triggers)
         self._of_the_model = attrgetter(*layout.watched[len(INPUTS) :])
         self._bound: list[wp.array | None] = [None] * (len(layout.watched) - len(INPUTS))
         self._follow_the_model()
@@ -116,12 +116,12 @@ class Rings:
         self, state: newton.State, contacts: newton.Contacts | None, dt: float, overflow: wp.array
     ) -> None:
         self._watch(kernels.AFTER, 0, self._state_spans, [getattr(state, name) for name in STATE])
-        if self._feels_touch:
+        if self._tests_touch:
             self._take_contacts(contacts, state, is_before=False)
         self._launch(
             kernels.close_step,
             len(self._worlds),
-            *(self._log, self._statuses, self._senses, self._world_table, buffer_of(contacts)),
+            *(self._log, self._statuses, self._extremes, self._world_table, buffer_of(contacts)),
             *(state.body_qd, overflow, wp.vec2i(*np.array([dt], np.float64).view(np.int32))),
             *(self._tickets, self._tally),
         )
@@ -130,18 +130,20 @@ class Rings:
         self._mark(mask, kernels.RESET, 0)
 
     def note_notification(self, flags: int, mask: wp.array | None) -> None:
-        """The edits so far come first, since the solver has them now, and no later ones."""
+        """Log a notification after the edits so far, since the solver reads those and no later
+        ones.
+        """
         self._follow_the_model()
         self._watch(kernels.BEFORE, self._input_spans, len(self._spans), [])
         self._mark(mask, kernels.NOTIFY, flags)
 
     def tally(self) -> RingCounts:
-        """It waits for the device."""
+        """Read the counts of triggers, tickets and steps. It waits for the device."""
         fired, asked, (steps, *_) = self._tally.numpy().tolist()
         return RingCounts(fired, sum(min(count, self._tickets) for count in asked), steps)
 
     def in_trouble(self) -> list[int]:
-        """The slots that hold a ticket."""
+        """Return the slots in which a trigger has fired and is to get a file."""
         statuses = self._statuses.numpy()
         return np.flatnonzero(statuses["has_nan_ticket"] | statuses["cause"]).tolist()
 
@@ -163,7 +165,9 @@ class Rings:
         self._launch(kernels.thaw, 1, self._log, self._statuses, slot)
 
     def _words_of_a_step(self) -> int:
-        """Of the largest world, if all its state and control change on every step."""
+        """Estimate the words in a step of the largest world, if all its state and control
+        change.
+        """
         spans, model = self._spans[: self._input_spans], self._layout.model
         inputs = np.bincount(spans["slot"], spans["count"] + 1).max()
         can_collide = model.shape_flags.numpy() & int(newton.ShapeFlags.COLLIDE_SHAPES) != 0
@@ -175,7 +179,7 @@ class Rings:
         return int(inputs + contacts * (kernels.CONTACT_WORDS + 1) + kernels.STEP_WORDS + 1)
 
     def _follow_the_model(self) -> None:
-        """A user may replace an array, and not only write to it."""
+        """Update the addresses of the model's arrays, since a user may replace an array."""
         for i, array in enumerate(self._of_the_model(self._layout.model)):
             old = self._bound[i]
             if array is not old and (old is None or array.capacity == old.capacity):
@@ -193,7 +197,7 @@ class Rings:
             kernels.watch,
             end - first,
             *(self._log, self._span_table, first, addresses, self._addresses, kind),
-            self._senses.not_finite,
+            self._extremes.not_finite,
         )
 
     def _take_contacts(
@@ -205,7 +209,7 @@ class Rings:
         self._launch(
             kernels.take_contacts,
             threads,
-            *(self._log, self._senses, self._shapes, buffer_of(contacts), state.body_q),
+            *(self._log, self._extremes, self._shapes, buffer_of(contacts), state.body_q),
             *(threads, is_before, 0.0 if is_before else _REACH),
         )
 
@@ -218,7 +222,9 @@ class Rings:
 
 
 def _spans(layout: WorldLayout, worlds: Sequence[int]) -> NDArray[Any]:
-    """By array and then by slot, so that neighbouring threads read neighbouring memory."""
+    """Return the table of spans, by array and then by slot, so that threads read adjacent
+    memory.
+    """
     runs = {owner: layout.runs(owner, worlds) for owner in layout.worlds}
     tables = []
     for array, name in enumerate(layout.watched):
@@ -236,7 +242,7 @@ def _spans(layout: WorldLayout, worlds: Sequence[int]) -> NDArray[Any]:
     return spans
 
 
-def _senses(triggers: Sequence[Trigger], worlds: Sequence[int]) -> Any:
+def _extremes(triggers: Sequence[Trigger], worlds: Sequence[int]) -> Any:
     tests = _records(kernels.TriggerTest, len(triggers))
     bodies = np.full((len(worlds), len(triggers), 2), kernels.NO_BODY, np.int32)
     for i, (_, kind, form, size, named, gauge) in enumerate(triggers):

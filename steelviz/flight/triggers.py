@@ -34,7 +34,7 @@ class Trigger(NamedTuple):
     gauge: wp.array | None = None  # (worlds,)
 
     def describe(self, value: float) -> str:
-        """What it saw, in one line."""
+        """Describe in one line the value that made it fire."""
         if self.kind == kernels.TOUCH:
             return f"{self.text}: they touch"
         if self.kind != kernels.OVERFLOW:
@@ -49,7 +49,10 @@ OVERFLOW = Trigger("overflow", kernels.OVERFLOW)
 
 
 def read_trigger(text: str, layout: WorldLayout, gauges: Mapping[str, wp.array]) -> Trigger:
-    """`gauges` have a number for each world: the user's metrics, and the solver's residual."""
+    """Parse a breakpoint into a trigger.
+
+    `gauges` have a number for each world: the user's metrics, and the solver's residual.
+    """
     text = text.strip()
     try:
         return _read(text, read_form(text), layout, gauges)

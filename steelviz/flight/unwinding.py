@@ -44,7 +44,7 @@ class WorldStep:
 
 
 def unwind(ring: Ring, layout: WorldLayout) -> list[WorldStep]:
-    """The whole steps that the ring holds."""
+    """Return the complete steps that the ring holds, oldest first."""
     reader = _Reader(ring, layout)
     steps = []
     number = int(ring.status["recorded"])
@@ -73,7 +73,7 @@ def _backwards(ring: Ring) -> Iterator[_Record]:
 
 
 def _by_step(ring: Ring) -> Iterator[tuple[Words | None, list[_Record]]]:
-    """The words that closed a step, and its records, the newest first in both."""
+    """Yield each step's closing words and its records, newest first."""
     end, records = None, list[_Record]()
     for record in _backwards(ring):
         if record.kind == kernels.STEP:
@@ -86,7 +86,7 @@ def _by_step(ring: Ring) -> Iterator[tuple[Words | None, list[_Record]]]:
 
 
 class _Reader:
-    """Stands at some point of a ring, with the arrays as they were there."""
+    """Undoes a ring's records one by one, and holds the arrays as they were at that point."""
 
     def __init__(self, ring: Ring, layout: WorldLayout) -> None:
         self._spans, self._columns = ring.spans, layout.columns
@@ -112,7 +112,7 @@ class _Reader:
         return taken
 
     def undo(self, record: _Record) -> Mutation | None:
-        """Go back past a record. Returns what would do it again."""
+        """Undo a record, and return the mutation that would do it again."""
         if record.kind == kernels.CONTACT:
             return None
         if record.kind == kernels.RESET:
@@ -138,7 +138,7 @@ def change(name: str, old: NDArray[Any], new: NDArray[Any]) -> Write | Edit:
 
 
 def _renumber_contacts(steps: list[WorldStep], shapes: NDArray[np.intp]) -> None:
-    """Their shapes, and the contacts that they were matched with, by the world's own numbers."""
+    """Renumber the contacts' shapes and matches, from the whole model's indices to the world's."""
     matched = latest = np.zeros(0, np.int32)
     generation = None
     for step in steps:

@@ -65,7 +65,9 @@ def solid_batches(geometry: Geometry) -> Iterator[DrawBatch]:
 
 
 def plane_batch(bodies: Indices, poses: Array) -> DrawBatch:
-    """Infinite planes. They take their size from the camera, and their colour from the theme."""
+    """Return the batch of infinite planes, whose size comes from the camera and colour from the
+    theme.
+    """
     unused = np.zeros((len(bodies), 7))
     return DrawBatch(meshes.square(), np.column_stack([poses[:, :3], bodies, poses[:, 3:], unused]))
 
@@ -87,5 +89,5 @@ def _is_barrel(shapes: Shapes) -> Flags:
 
 
 def _segments(count: int) -> int:
-    """In a crowd each shape is small, and fewer facets do."""
+    """Return the number of facets round a shape, which is lower where there are many shapes."""
     return 40 if count <= 16 else 24 if count <= 400 else 12

@@ -28,7 +28,9 @@ class Ray:
         return self.origin + distance * self.direction
 
     def meet_plane(self, point: ArrayLike, normal: Array) -> Array | None:
-        """None where the plane is behind the ray or along it."""
+        """Return where the ray meets a plane, or None if that is behind the ray or parallel to
+        it.
+        """
         approach = float(self.direction @ normal)
         if abs(approach) < 1e-6:
             return None
@@ -38,7 +40,10 @@ class Ray:
 
 @dataclass(frozen=True)
 class Camera:
-    """With z up and both angles zero, it looks along +y, with +x to its right."""
+    """An orbiting camera.
+
+    With z up and both angles zero, it looks along +y, with +x to its right.
+    """
 
     target: tuple[float, float, float] = (0.0, 0.0, 0.0)
     distance: float = 3.0  # m
@@ -48,7 +53,9 @@ class Camera:
 
     @cached_property
     def axes(self) -> Array:
-        """The rows are the screen's right and up, and the direction towards the viewer."""
+        """A matrix whose rows are the screen's right and up, and the direction towards the
+        viewer.
+        """
         sa, ca = math.sin(self.azimuth), math.cos(self.azimuth)
         se, ce = math.sin(self.elevation), math.cos(self.elevation)
         level = np.array([[ca, sa, 0.0], [-sa * se, ca * se, ce], [sa * ce, -ca * ce, se]])
@@ -66,7 +73,7 @@ class Camera:
         return replace(self, azimuth=self.azimuth - dx * ORBIT_RATE, elevation=elevation)
 
     def pan(self, tile: Tile, dx: float, dy: float) -> Self:
-        """Slide so that what is as far away as the target follows a drag."""
+        """Move sideways, so that points at the target's depth follow a drag of so many pixels."""
         shift = (dy * self.axes[1] - dx * self.axes[0]) * self.distance / focal_length(tile)
         return self.look_at(self.target + shift)
 
@@ -99,12 +106,14 @@ class Camera:
         return max(depth, NEAR * self.distance) / focal_length(tile)
 
     def point_under(self, tile: Tile, x: float, y: float, anchor: ArrayLike) -> Array:
-        """The point at a pixel that is as far away as `anchor`: the target of a pull."""
+        """Return the point under a pixel at the depth of `anchor`, which is the target of a
+        pull.
+        """
         point = self.ray(tile, x, y).meet_plane(anchor, self.axes[2])
         return np.asarray(anchor, dtype=np.float64) if point is None else point
 
     def clip_matrix(self, tile: Tile) -> Array:
-        """From the world to OpenGL's clip space."""
+        """Return the matrix from the world to OpenGL's clip space."""
         near, far = NEAR * self.distance, FAR * self.distance
         view = np.eye(4)
         view[:3, :3], view[:3, 3] = self.axes, -self.axes @ self.eye
@@ -117,5 +126,8 @@ class Camera:
 
 
 def focal_length(tile: Tile) -> float:
-    """In pixels. It follows the shorter side, so a narrow tile does not crop the scene."""
+    """Return the focal length in pixels.
+
+    It follows the shorter side, so a narrow tile crops nothing.
+    """
     return min(tile.width, tile.height) / (2.0 * HALF_VIEW)

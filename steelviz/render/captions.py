@@ -14,7 +14,7 @@ Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 
 
 class ImageCaptions:
-    """Draws on an image. Lengths are in ems, so that the text grows with the picture."""
+    """Draws captions on an image. Lengths are in ems, so that the text grows with the picture."""
 
     def __init__(self, image: Image.Image, theme: Theme, pixel_ratio: float) -> None:
         self._image, self._ratio = image, pixel_ratio
@@ -24,7 +24,10 @@ class ImageCaptions:
         self._ink, self._paper = to_hex(theme.ink), to_hex(theme.paper) + "cc"
 
     def label_tiles(self, frames: Sequence[Frame], view: View, width: int, height: int) -> None:
-        """The solid variant and its step, then a line for each ghost. Sizes are logical."""
+        """Label each tile with its solid variant, its step and its ghosts.
+
+        Sizes are in logical pixels.
+        """
         em = self._em
         for tile in view.tiles(len(frames), width, height):
             solid, ghosts = view.cast(frames, tile)
@@ -46,7 +49,7 @@ class ImageCaptions:
                     self._pen.circle((left + em, middle), 0.35 * em, color)
 
     def add_legend(self) -> None:
-        """At the bottom left, where the picture has room for it."""
+        """Draw the residual's legend at the bottom left, if the picture has room for it."""
         em = self._em
         if self._image.width < 21.0 * em or self._image.height < 14.0 * em:
             return

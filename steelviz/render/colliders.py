@@ -16,7 +16,9 @@ def with_colliders(frame: Frame) -> Frame:
 
 @lru_cache(maxsize=16)
 def _colliders_of(geometry: Geometry) -> Geometry:
-    """They take their colours by body, since a file seldom gives them one."""
+    """Return the geometry with its colliders shown, coloured by body as files seldom colour
+    them.
+    """
     shapes = geometry.shapes
     by_body = np.array(COLLIDERS, dtype=np.float32)[shapes.body % len(COLLIDERS)]
     color = np.where(shapes.body[:, None] < 0, shapes.color, by_body)

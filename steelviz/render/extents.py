@@ -1,4 +1,4 @@
-"""The room that shapes take up, by Newton's conventions for `shape_scale`."""
+"""Computes the bounding boxes of shapes, by Newton's conventions for `shape_scale`."""
 
 import itertools
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ FARTHEST = 1e6  # m; a body beyond this has blown up, and is treated as lost
 
 @dataclass(frozen=True, eq=False)
 class Extents:
-    """The visible shapes of a geometry. The arrays after `planes` are in the order of `solids`."""
+    """The bounds of a geometry's visible shapes. The arrays after `planes` follow `solids`."""
 
     solids: Indices  # the finite shapes
     planes: Indices  # the infinite ones, without repeats
@@ -26,12 +26,12 @@ class Extents:
     radius: Array
 
     def world_corners(self, poses: Floats) -> Array:
-        """(n, 8, 3), NaN for a lost body."""
+        """Return the (n, 8, 3) corners of the shapes' boxes in the world, NaN for a lost body."""
         carriers = body_poses(poses)[self.body]
         return carriers[:, None, :3] + self.corners @ rotation_matrices(carriers).swapaxes(1, 2)
 
     def world_centres(self, poses: Floats) -> Array:
-        """(n, 3), NaN for a lost body."""
+        """Return the (n, 3) centres of the shapes in the world, NaN for a lost body."""
         return to_world(body_poses(poses)[self.body], self.centre)
 
 

@@ -12,7 +12,7 @@ from steelviz.render.vectors import Array, ground_axes, to_world
 from steelviz.sim.data.frame import Frame
 
 FLAT = 0.25  # a scene thinner than this part of its size is seen nearly face on
-FURNITURE = 1.5  # m; scenery of a smaller radius is always framed
+SMALL_SCENERY = 1.5  # m; scenery of a smaller radius is always framed
 SMALLEST = 0.01  # m; half the view of something with no size
 _FIRST_FILL = 0.78
 _FEW = 1000  # points
@@ -24,12 +24,12 @@ def first_view(frames: Sequence[Frame], aspect: float) -> Camera:
 
 
 def first_points(frames: Sequence[Frame]) -> Array:
-    """What the first view must hold: the scene, and where its bodies will go."""
+    """Return the points that the first view must show: the scene, and where its bodies will go."""
     return _finite(np.vstack([_scene_points(frames), *map(reachable_points, frames)]))
 
 
 def outermost(points: Array, up_axis: int) -> Array:
-    """The few that decide `view_of` in a tile of any shape, so that it takes no time."""
+    """Return the few points that decide `view_of` in a tile of any shape, to make that quick."""
     if len(points) <= _FEW:
         return points
     right, up, back = axes = view_of(points, up_axis, 1.0).axes
@@ -81,7 +81,7 @@ def _scene_points(frames: Sequence[Frame]) -> Array:
         size = np.linalg.norm(np.ptp(bodies, axis=0)) if len(bodies) else math.inf
         found += [
             bodies,
-            corners[~moves & (extents.radius <= max(3.0 * size, FURNITURE))].reshape(-1, 3),
+            corners[~moves & (extents.radius <= max(3.0 * size, SMALL_SCENERY))].reshape(-1, 3),
         ]
     return np.vstack(found)
 

@@ -68,7 +68,10 @@ class Gizmo:
         return None
 
     def grip(self, camera: Camera, tile: Tile, handle: Handle) -> tuple[float, float]:
-        """The pixel of a handle that is clearest of the others. A hidden one is a ValueError."""
+        """Return the pixel of a handle that is farthest from the others.
+
+        A hidden one is a ValueError.
+        """
         pixels = {key: camera.project(tile, at) for key, at in self._lines(camera, tile).items()}
         own = pixels.pop(handle)
         others = np.concatenate(list(pixels.values()))
@@ -151,7 +154,9 @@ class GizmoDrag:
         return pose
 
     def _follow(self, x: float, y: float) -> Array:
-        """From the body to the mouse, in the plane. It stays put while the mouse is off it."""
+        """Return the offset from the body to the mouse in the plane, or the last one if it is off
+        it.
+        """
         origin, eye = self._start[:3], self._camera.eye
         point = self._camera.ray(self._tile, x, y).meet_plane(origin, self._normal)
         if point is not None and math.dist(point, eye) < MAX_DEPTH * math.dist(origin, eye):
@@ -170,7 +175,7 @@ def _segments(path: Array) -> Array:
 
 
 def _distances(segments: Array, pixel: Array | tuple[float, float]) -> Array:
-    """From a pixel to each segment (n, 2, 2)."""
+    """Return the distance from a pixel to each of the (n, 2, 2) segments."""
     to_pixel, along = pixel - segments[:, 0], segments[:, 1] - segments[:, 0]
     part = (to_pixel * along).sum(axis=1) / np.maximum((along**2).sum(axis=1), 1e-12)
     distances: Array = np.linalg.norm(to_pixel - part.clip(0.0, 1.0)[:, None] * along, axis=1)

@@ -23,7 +23,7 @@ def upload(target: int, buffer: int, values: ArrayLike, usage: int = GL.GL_STREA
 
 
 class ShaderProgram:
-    """Two shaders, each with `common.glsl` before it."""
+    """A program of a vertex and a fragment shader, each with `common.glsl` before it."""
 
     def __init__(self, vertex: str, fragment: str) -> None:
         folder = resources.files("steelviz_resources") / "shaders"
@@ -54,7 +54,10 @@ class ShaderProgram:
 
 
 class Instanced:
-    """A surface, at attributes 0 and 1, and its instances, at the attributes from 2 on."""
+    """A surface that is drawn once for each instance.
+
+    The surface is at attributes 0 and 1, and the instances are at the attributes from 2 on.
+    """
 
     def __init__(
         self, surface: TriangleSurface, fields: Sequence[int], instances: ArrayLike, two_sided: bool

@@ -41,7 +41,7 @@ class Headless:
 
     @property
     def draw_calls(self) -> int:
-        """Of the last `draw`."""
+        """The number of draw calls in the last `draw`."""
         return self._renderer.draw_calls
 
     def draw(
@@ -54,7 +54,7 @@ class Headless:
         *,
         draft: bool = False,
     ) -> Image.Image:
-        """As `Renderer.draw`, into an RGB image."""
+        """Draw as `Renderer.draw` does, and return an RGB image."""
 
         def draw_and_read() -> bytes:
             from OpenGL import GL

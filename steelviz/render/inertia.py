@@ -1,4 +1,4 @@
-"""A body's inertia as a box: the even solid of its mass that has the same tensor.
+"""Shows a body's inertia as a box: the uniform solid with the same mass and tensor.
 
 I₁ = m(b² + c²)/3 for half sides a, b, c, so a² = 3(I₂ + I₃ - I₁)/2m along principal axis 1.
 """

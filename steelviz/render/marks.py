@@ -17,7 +17,7 @@ MARK_FIELDS = (4, 4, 4)
 
 
 class Style(IntEnum):
-    """The numbers are those of `common.glsl`."""
+    """The styles of marks, numbered as in `common.glsl`."""
 
     DOT = 0
     RING = 1
@@ -41,7 +41,10 @@ def marks(
     color: ArrayLike,
     opacity: ArrayLike = 1.0,
 ) -> Floats:
-    """One mark for each start. `size` is a symbol's radius, or half a line's width, in pixels."""
+    """Return a mark for each start.
+
+    `size` is a symbol's radius, or half a line's width, in pixels.
+    """
     starts = np.reshape(start, (-1, 3))
     table = np.empty((len(starts), sum(MARK_FIELDS)), dtype=np.float32)
     table[:, 0:3], table[:, 3] = starts, size

@@ -11,7 +11,7 @@ from steelviz.render.vectors import Array, unit
 
 @dataclass(frozen=True, eq=False)
 class TriangleSurface:
-    """Triangles wind anticlockwise, seen from the side that their normals point to."""
+    """A mesh with normals. Triangles wind anticlockwise, seen from where their normals point."""
 
     vertices: Array  # (n, 3)
     normals: Array  # (n, 3)
@@ -36,7 +36,9 @@ def box() -> TriangleSurface:
 
 
 def sphere(segments: int) -> TriangleSurface:
-    """Its equator is doubled, just off z = 0, so that its halves pull apart into a capsule."""
+    """Return a sphere with a doubled equator, so that its halves can be pulled apart into a
+    capsule.
+    """
     upper = np.linspace(1e-6, math.pi / 2, segments // 4 + 1)
     latitude = np.concatenate([-upper[::-1], upper])
     return _revolve([np.column_stack([np.cos(latitude), np.sin(latitude)] * 2)], segments)
@@ -66,7 +68,10 @@ def _cap(radius: float, z: float) -> list[list[float]]:
 
 
 def _revolve(strips: list[ArrayLike], segments: int) -> TriangleSurface:
-    """Each strip lists (r, z, normal's r, normal's z) upwards. Strips meet at sharp edges."""
+    """Revolve profiles about z. Each strip lists (r, z, normal's r, normal's z) upwards.
+
+    Strips meet at sharp edges.
+    """
     pieces = [np.asarray(strip, dtype=np.float64) for strip in strips]
     profile = np.concatenate(pieces)
     angle = np.linspace(0.0, math.tau, segments, endpoint=False)

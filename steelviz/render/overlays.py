@@ -38,7 +38,10 @@ def overlay_marks(frame: Frame, overlays: frozenset[Overlay], theme: Theme) -> F
 
 
 def focus_marks(frame: Frame, view: View) -> Marks:
-    """The overlays, with the selection and the pull. An index that the frame lacks is ignored."""
+    """Yield the marks of the focused variant: its overlays, the selection and the pull.
+
+    An index that the frame lacks is ignored.
+    """
     color, rows, bodies = view.theme.selection, frame.report.rows, range(len(frame.poses))
     if (body := view.selected_body) is not None and body in bodies:
         yield _brackets(frame, body, view.theme)  # first: contacts often lie at its corners
@@ -54,9 +57,9 @@ def focus_marks(frame: Frame, view: View) -> Marks:
         yield from _pointer(dropped, row, view.theme)
         yield marks(Style.CROSS, dropped.point[row], size=8.0, color=palette.DROPPED)
     if (pull := view.pull) is not None and pull.body in bodies:
-        grip = to_world(body_poses(frame.poses[[pull.body]])[0], pull.local_point)
-        yield marks(Style.LINE, grip, pull.target, size=1.3, color=color)
-        yield marks(Style.DOT, grip, size=4.0, color=color)
+        held_point = to_world(body_poses(frame.poses[[pull.body]])[0], pull.local_point)
+        yield marks(Style.LINE, held_point, pull.target, size=1.3, color=color)
+        yield marks(Style.DOT, held_point, size=4.0, color=color)
         yield marks(Style.RING, pull.target, size=7.0, color=color)
 
 
@@ -132,7 +135,9 @@ def _forces(frame: Frame, _: Theme) -> Marks:
 
 
 def _towards_mover(frame: Frame) -> Array:
-    """-1 for the rows whose first body cannot move, so that arrows show what the second feels."""
+    """Return -1 for rows whose first body cannot move, so that arrows show the force on the
+    second.
+    """
     fixed = np.append(frame.geometry.bodies.kinematic, True)
     return np.where(fixed[frame.report.rows.bodies[:, 0]], -1.0, 1.0)
 
@@ -165,7 +170,7 @@ def _inertias(frame: Frame, _: Theme) -> Marks:
 
 
 def _strings(frame: Frame, theme: Theme) -> Marks:
-    """A distance joint has no shape, and what it carries would seem to float."""
+    """Draw a line for each distance joint, or what it carries would seem to float."""
     kinds = frame.geometry.joints.kind
     if "distance" in kinds:
         ends = _anchors(frame, np.array(kinds) == "distance")
@@ -180,7 +185,9 @@ def _gaps(frame: Frame, theme: Theme) -> Marks:
 
 
 def _anchors(frame: Frame, chosen: Flags) -> tuple[Array, Array]:
-    """Where those of these joints that are enabled hold their parents, and their children."""
+    """Return the parent and the child anchors, in the world, of the chosen joints that are
+    enabled.
+    """
     joints, poses = frame.geometry.joints, body_poses(frame.poses)
     shown = chosen & frame.joint_enabled
     return (

@@ -60,7 +60,7 @@ _BRIGHTEST = 0.26  # luminance; this has a contrast of 3 to 1 with an off-white
 
 
 def on_light(code: str) -> str:
-    """What a colour that was chosen for a dark ground becomes on a light one."""
+    """Convert a colour that was chosen for a dark background to one for a light background."""
     color = np.array(_COUNTERPARTS.get(code) or _rgb(code))
     luminance = max(float(_LUMINANCE @ color**_GAMMA), _BRIGHTEST)
     return to_hex(color * (_BRIGHTEST / luminance) ** (1 / _GAMMA))

@@ -16,7 +16,9 @@ _MOST_MOMENTS, _MOST_CORNERS = 24, 50_000  # of a replay, to look at
 
 
 def reachable_points(frame: Frame) -> Array:
-    """Points (n, 3): a loose body falls to the ground, and one on a pivot swings about it."""
+    """Return (n, 3) points that bodies may reach, by falling to the ground or swinging on a
+    pivot.
+    """
     if isinstance(frame, ReplayFrame):
         return _visited(frame)
     joints = frame.geometry.joints
@@ -48,7 +50,9 @@ def reachable_points(frame: Frame) -> Array:
 
 
 def _visited(frame: Frame) -> Array:
-    """A replay needs no guess. What flies off or falls for ever is let out of sight."""
+    """Return the points that a replay's bodies visit, leaving out those that fly off or fall
+    away.
+    """
     extents, poses = extents_of(frame.geometry), frame.samples.poses
     start = extents.world_corners(frame.poses)[extents.body >= 0].reshape(-1, 3)
     start = start[np.isfinite(start).all(axis=1)]
@@ -103,7 +107,7 @@ def _pairs(left: Indices, right: Indices) -> tuple[Indices, Indices]:
 
 
 def _groups(frame: Frame, chosen: Flags) -> Indices:
-    """A number for each body, and last for the world, shared where chosen joints tie them."""
+    """Label the groups of bodies that the chosen joints connect. The last entry is the world's."""
     joints, count = frame.geometry.joints, len(frame.poses) + 1
     ends = joints.parent[chosen] % count, joints.child[chosen] % count
     links = sparse.coo_array((np.ones(chosen.sum()), ends), (count, count))

@@ -45,7 +45,7 @@ class _Picture:
 
 
 class Renderer:
-    """Make, use and close it with one OpenGL 3.3 core context current."""
+    """Draws frames. Make, use and close it with one OpenGL 3.3 core context current."""
 
     def __init__(self) -> None:
         self.draw_calls = 0  # of the last `draw`
@@ -172,7 +172,9 @@ class Renderer:
         self._draw_surroundings(self._empty_world)
 
     def _draw_surroundings(self, scenery: Scenery) -> None:
-        """They come after the solids, and from near to far, so that no pixel is shaded twice."""
+        """Draw the ground and the sky, after the solids and from near to far, to shade no pixel
+        twice.
+        """
         backdrop = [float(not scenery.has_ground)]
         self._run("ground", [scenery.planes], backdrop=backdrop)
         self._run("sky", [self._screen])

@@ -15,7 +15,7 @@ AWAKE, ASLEEP, SELECTED, LOST = range(4)  # as in common.glsl
 
 
 class Scenery:
-    """With no frame, it is an empty world."""
+    """A geometry's shapes on the graphics card. With no frame, it is an empty world."""
 
     def __init__(self, frame: Frame | None) -> None:
         self._solids: list[dict[float, Instanced]] = []  # each by the detail lost, in m
@@ -32,7 +32,7 @@ class Scenery:
         self.planes = _send(plane_batch(bodies, poses))[0.0]
 
     def solids(self, detail: float) -> list[Instanced]:
-        """The lightest batches that keep what is larger than so many metres."""
+        """Return the coarsest batches that keep all detail larger than so many metres."""
         return [copies[max(lost for lost in copies if lost <= detail)] for copies in self._solids]
 
     def close(self) -> None:
@@ -43,7 +43,7 @@ class Scenery:
 
 
 class PoseTable:
-    """The poses that the shaders place shapes by."""
+    """A texture of the bodies' poses, by which the shaders place shapes."""
 
     def __init__(self) -> None:
         self._buffer, self._texture = GL.glGenBuffers(1), GL.glGenTextures(1)
@@ -75,7 +75,9 @@ def _send(batch: DrawBatch) -> dict[float, Instanced]:
 
 
 def _grid_pose(frame: Frame) -> Array:
-    """Where a scene with no ground has its grid: at height 0, or below all that it starts with."""
+    """Return the pose of the grid in a scene with no ground: at height 0, or below its lowest
+    shape.
+    """
     axes = ground_axes(frame.geometry.up_axis)
     start = frame.samples.poses[0] if len(frame.samples.poses) else frame.poses
     heights = extents_of(frame.geometry).world_corners(start) @ axes[2]

@@ -41,7 +41,10 @@ def check_size(width: int, height: int) -> None:
 
 
 def pictures(shots: Iterable[Shot], width: int, height: int) -> Generator[Image.Image, None, None]:
-    """A shot with no view keeps that of the one before; the first gets one that shows it all."""
+    """Yield a captioned image for each shot.
+
+    A shot with no view keeps that of the one before; the first gets one that shows everything.
+    """
     ratio = max(min(width // PLAIN_SIZE[0], height // PLAIN_SIZE[1]), 1)
     size = -(-width // ratio), -(-height // ratio)
     view = None

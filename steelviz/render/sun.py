@@ -25,7 +25,7 @@ NO_SHADOWS = Coverage(np.eye(4), np.zeros(2))
 
 @cache
 def sun_axes(up_axis: int) -> Array:
-    """As a camera's. The sun is high, and to the left of the first view."""
+    """Return the sun's axes, as a camera's. It is high, and to the left of the first view."""
     return Camera(azimuth=math.radians(-28.0), elevation=math.radians(60.0), up_axis=up_axis).axes
 
 

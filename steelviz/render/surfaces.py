@@ -30,7 +30,7 @@ _BY_CONTENT: WeakValueDictionary[tuple[bytes, ...], Prepared] = WeakValueDiction
 
 
 def prepared(mesh: Mesh) -> Prepared:
-    """Kept while the mesh lives. Meshes that are alike, such as each world's copy, share one."""
+    """Return a mesh ready to draw, cached while it lives. Meshes with equal contents share one."""
     if mesh not in _PREPARED:
         arrays = map(np.ascontiguousarray, (mesh.vertices, mesh.triangles))
         content = tuple(hashlib.sha256(array.data).digest() for array in arrays)
@@ -60,7 +60,7 @@ def _areas(points: Array, triangles: Indices) -> Array:
 
 
 def _corner_normals(points: Array, triangles: Indices) -> Array:
-    """(triangles, 3, 3): smooth, except across sharp edges."""
+    """Return (triangles, 3, 3) normals at the corners, smooth except across sharp edges."""
     areas = _areas(points, triangles)
     faces, vertex = unit(areas), triangles.ravel()
     face = np.arange(len(vertex)) // 3
@@ -72,14 +72,14 @@ def _corner_normals(points: Array, triangles: Indices) -> Array:
 
 
 def _shared(points: Array, triangles: Indices, normals: Array, steps: int = 64) -> TriangleSurface:
-    """Corners at one point share a vertex, if their normals agree to one of so many steps."""
+    """Merge the corners at one point into a vertex, where their normals agree to one of `steps`."""
     vertex, normals = triangles.ravel(), normals.reshape(-1, 3)
     first, shared = _distinct(np.column_stack([vertex, np.rint(steps * normals)]))
     return TriangleSurface(points[vertex[first]], normals[first], shared.reshape(-1, 3))
 
 
 def _clustered(points: Array, triangles: Indices, normals: Array, cell: float) -> TriangleSurface:
-    """The points in each cell of a grid become one, and the triangles that collapse go."""
+    """Simplify a mesh: merge the points in each cell of a grid, and drop collapsed triangles."""
     _, cluster = _distinct(np.floor(points / cell))
     sums = np.column_stack([np.bincount(cluster, along) for along in points.T])
     corners = cluster[triangles]

@@ -11,7 +11,7 @@ from steelviz.render.sun import MAP_SIZE
 
 
 class Canvas:
-    """Colour and depth."""
+    """A framebuffer with colour and depth."""
 
     def __init__(self, width: int, height: int, samples: int = 0) -> None:
         self.size = width, height
@@ -31,7 +31,10 @@ class Canvas:
         GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, self.id)
 
     def read(self) -> NDArray[np.uint32]:
-        """(height, width) pixels as 0xAARRGGBB, the top row first. It must not be multisampled."""
+        """Return (height, width) pixels as 0xAARRGGBB, top row first.
+
+        It must not be multisampled.
+        """
         pixels = np.empty(self.size[::-1], np.uint32)
         self.bind()
         layout = GL.GL_BGRA, GL.GL_UNSIGNED_INT_8_8_8_8_REV
@@ -44,7 +47,7 @@ class Canvas:
 
 
 class ShadowMap:
-    """The depth that the sun sees."""
+    """A depth texture of the scene as the sun sees it."""
 
     def __init__(self) -> None:
         self._texture = GL.glGenTextures(1)

@@ -14,7 +14,7 @@ FINEST_GRID = 1.0 / 14.0  # the fine lines are at most this far apart, in distan
 
 
 def tile_block(view: View, tile: Tile, pixel_ratio: float, coverage: Coverage) -> Array:
-    """Rows of four floats, as the std140 layout has them."""
+    """Return the uniform block as rows of four floats, in the std140 layout."""
     camera, theme = view.camera, view.theme
     decade, rise = divmod(math.log10(FINEST_GRID * camera.distance), 1.0)
     colors = theme.sky, theme.horizon, theme.ground, theme.grid, theme.selection

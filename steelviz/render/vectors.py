@@ -19,7 +19,7 @@ def rotate(poses: Array, vectors: ArrayLike) -> Array:
 
 
 def to_world(pose: ArrayLike, point: ArrayLike) -> Array:
-    """Where a point of a body is."""
+    """Transform a point from a body's frame to the world's."""
     poses = np.asarray(pose, dtype=np.float64)
     return poses[..., :3] + rotate(poses, point)
 
@@ -32,7 +32,7 @@ def unit(vectors: Array) -> Array:
 
 @cache
 def ground_axes(up_axis: int) -> Array:
-    """The rows are two level directions and up, right-handed."""
+    """Return a right-handed matrix whose rows are two horizontal directions and up."""
     axes = np.roll(np.eye(3), 2 - up_axis, axis=0)
     axes.flags.writeable = False
     return axes

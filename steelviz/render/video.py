@@ -99,6 +99,8 @@ def _encode(command: list[str], images: Iterable[Image.Image], draft: Path) -> N
 
 
 def _block_sigpipe() -> None:
-    """The commands let that signal end them, and a write to an ffmpeg that has died sends it."""
+    """Block SIGPIPE on this thread, since a write to a dead ffmpeg would otherwise end the
+    command.
+    """
     if sys.platform != "win32":
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGPIPE])

@@ -41,7 +41,7 @@ class PullLine:
 
 @dataclass(frozen=True, kw_only=True)
 class View:
-    """The selection, the pull and the gizmo belong to the focused variant."""
+    """How frames are drawn. The selection, the pull and the gizmo belong to the focused variant."""
 
     camera: Camera = field(default_factory=Camera)
     layout: TileLayout = TileLayout.SIDE_BY_SIDE
@@ -58,7 +58,9 @@ class View:
     gizmo: Gizmo | None = None
 
     def dress(self, frames: Sequence[Frame]) -> Sequence[Frame]:
-        """The frames, with those shapes visible that this view shows."""
+        """Return the frames with their collision shapes in place of the visual ones, if the view
+        asks.
+        """
         return list(map(with_colliders, frames)) if Overlay.COLLIDERS in self.overlays else frames
 
     def tiles(self, count: int, width: int, height: int) -> list[Tile]:

@@ -1,4 +1,4 @@
-"""Places bodies for drawing. Copies go on a grid; in the simulation they all stand at one place."""
+"""Lays copies of a scene out on a grid for drawing. In the simulation they are all at one place."""
 
 import math
 from dataclasses import replace
@@ -18,21 +18,21 @@ from steelviz.sim.data.world_labels import copies_of
 from steelviz_solver import Rows
 
 _PITCH = 1.5  # of a copy's width
-_ELBOW_ROOM = 1.4  # times the distance at which a world fills the picture
+_MARGIN = 1.4  # times the distance at which a world fills the picture
 _LEAST_WIDTH = 0.3  # m
 
 _grids: WeakKeyDictionary[Geometry, tuple[Array, Geometry]] = WeakKeyDictionary()
 
 
 def spaced(frame: Frame) -> Frame:
-    """The frame as it is drawn. One that is finite and holds no copies stays as it is."""
+    """Return the frame as it is drawn: copies on a grid, and lost bodies at their last poses."""
     if frame.poses_before is not None:
         frame = _with_lost_bodies(frame)
     return frame if copies_of(frame.geometry) == 1 else _spaced(frame)
 
 
 def offset_of(frame: Frame, body: int) -> Array:
-    """From where a body is in the simulation to where it is drawn."""
+    """Return the offset from a body's place in the simulation to where it is drawn."""
     if copies_of(frame.geometry) == 1:
         return np.zeros(3)
     offset: Array = _grid(frame)[0][frame.geometry.bodies.world[body]]
@@ -46,12 +46,12 @@ def frame_world(camera: Camera, frame: Frame, world: int, aspect: float) -> Came
     alone = replace(frame.geometry, shapes=replace(shapes, visible=is_in_it[shapes.body]))
     poses = np.where(is_in_it[:-1, None], frame.poses, np.float32("nan"))
     tight = frame_all(camera, [replace(frame, geometry=alone, poses=poses)], aspect)
-    return tight.look_at(tight.target, _ELBOW_ROOM * tight.distance)
+    return tight.look_at(tight.target, _MARGIN * tight.distance)
 
 
 @lru_cache(maxsize=4)
 def _with_lost_bodies(frame: Frame) -> Frame:
-    """A body whose state is not finite stands where it last was."""
+    """Put each body whose state is not finite back at its last pose."""
     assert frame.poses_before is not None
     is_finite = np.isfinite(np.hstack([frame.poses, frame.velocities])).all(axis=1, keepdims=True)
     return replace(frame, poses=np.where(is_finite, frame.poses, frame.poses_before))
@@ -59,7 +59,7 @@ def _with_lost_bodies(frame: Frame) -> Frame:
 
 @lru_cache(maxsize=4)
 def _spaced(frame: Frame) -> Frame:
-    """A ghost with as many copies stands on the same grid."""
+    """Put a frame's copies on their grid, and those of each ghost that has as many."""
     offsets, geometry = _grid(frame)
     ghosts = tuple(
         _on_grid(ghost, *_grid(ghost, offsets))
@@ -98,7 +98,7 @@ def _grid(frame: Frame, given: Array | None = None) -> tuple[Array, Geometry]:
 
 
 def _offsets(frame: Frame) -> Array:
-    """Along the ground, which all copies share in the picture, and which may be a slope."""
+    """Return each copy's offset along the ground, which all share, and which may be a slope."""
     geometry, extents = frame.geometry, extents_of(frame.geometry)
     axes, copies = ground_axes(geometry.up_axis)[:2], geometry.world_count
     for plane in _infinite_planes(geometry)[:1]:

@@ -27,7 +27,7 @@ class ScriptCall:
 
 @dataclass(frozen=True)
 class Measured:
-    """How bad one kind of fault was. With no severity, it was measured and is no fault."""
+    """The size of one kind of fault. With no severity, it was measured and is no fault."""
 
     severity: Severity | None
     figure: Figure

@@ -17,7 +17,7 @@ _ROUNDS = 3  # for a script that does not repeat itself, where one run could pas
 def confirm_by_rerun(
     call: ScriptCall, findings: Sequence[Finding], progress: Progress | None = None
 ) -> list[Finding]:
-    """The findings of that call, each with a fix if running the script again showed one.
+    """Return the findings, each with a fix if running the script again confirmed one.
 
     A suggestion is tried first, and none is left afterwards. To cancel, raise from `progress`.
     """
@@ -33,7 +33,9 @@ class _Reruns:
         self._outcomes: dict[tuple[frozenset[object], int], RerunOutcome] = {}
 
     def fix(self, finding: Finding, settings: Settings) -> Fix | None:
-        """The fault must show in every run with no change, and in no run with these settings."""
+        """Return a fix if the fault shows in every unchanged run, and in none with these
+        settings.
+        """
         code, first = finding.code, self._unchanged(0).faults.get(finding.code)
         if first is None:
             return None

@@ -38,7 +38,7 @@ def call_of(run: Run, seconds: float | None = None) -> ScriptCall:
 
 
 def checksum_of(run: Run) -> int:
-    """It is the same for two runs of a script that repeats itself."""
+    """Return a checksum of the run's state, which shows whether a script repeats itself."""
     frame = run.frame()
     return zlib.crc32(frame.poses.tobytes() + frame.velocities.tobytes())
 
@@ -46,7 +46,10 @@ def checksum_of(run: Run) -> int:
 def run_again(
     call: ScriptCall, what: str, progress: Progress | None, error: str | None = None
 ) -> RerunOutcome:
-    """Judge the script's steps, and measure a sweep's `error`. To cancel, raise from `progress`."""
+    """Run the script in a new process, and return its findings and a sweep's `error`.
+
+    To cancel, raise from `progress`.
+    """
     with TemporaryDirectory(prefix="steelviz-") as name:
         asked, answer, log = (Path(name) / file for file in ("asked", "answer", "log"))
         asked.write_text(json.dumps({"call": asdict(call), "error": error}), encoding="utf-8")

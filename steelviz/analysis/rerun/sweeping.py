@@ -20,7 +20,10 @@ def sweep_by_rerun(
     error: str = "drift",
     progress: Progress | None = None,
 ) -> Sweep:
-    """As `sweep`, for a script's `run`. A run with no change shows whether the script repeats."""
+    """Sweep a script's `run` as `sweep` does.
+
+    One unchanged run shows whether the script repeats.
+    """
     call, grid = call_of(run, seconds), grid_of(run, vary, error)
 
     def tried(done: int, settings: Settings) -> RerunOutcome:
