@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from steelviz.sources.opening import open_source
 from steelviz.sources.robots.mjcf.compiled import compile_file, name_of
-from steelviz.sources.robots.mjcf.survey import Survey
+from steelviz.sources.robots.mjcf.survey import MjcfSurvey
 from steelviz.sources.robots.report import Notes
 
 TIMES = (0.1, 0.5, 1.0, 2.0, 5.0)  # s
@@ -52,7 +52,7 @@ def stripped(model: mujoco.MjModel) -> None:
 def on_mujoco(
     path: Path, controls: Mapping[str, str], change: Callable[[mujoco.MjModel], None]
 ) -> Iterator[Places]:
-    model = compile_file(path, Survey(path), Notes())
+    model = compile_file(path, MjcfSurvey(path), Notes())
     change(model)
     data = mujoco.MjData(model)
     if model.nkey:
@@ -67,7 +67,7 @@ def on_mujoco(
 
 
 def on_steel(path: Path, settings: Mapping[str, str]) -> Iterator[Places]:
-    model = compile_file(path, Survey(path), Notes())
+    model = compile_file(path, MjcfSurvey(path), Notes())
     (run,) = open_source(str(path), settings=settings)
     labels = run.geometry.bodies.label
     bodies = [labels.index(name_of(model, "body", body)) for body in range(1, model.nbody)]

@@ -12,7 +12,7 @@ from steelviz.analysis.findings import Progress, check_run
 from steelviz.analysis.signal_sizes import SignalSizes, is_signal_name
 from steelviz.analysis.trial_errors import ERRORS
 from steelviz.analysis.trial_meter import TrialMeter
-from steelviz.analysis.trials import FAILED, Sweep, Trial, label_of, steadied
+from steelviz.analysis.trials import FAILED, Sweep, Trial, label_of, without_timing_noise
 from steelviz.sim.data import limits
 from steelviz.sim.data.checks import checked
 from steelviz.sim.errors import InputError
@@ -94,7 +94,7 @@ def grid_of(run: Run, vary: Vary, error: str) -> list[Settings]:
 def sweep_of(run: Run, trials: Sequence[Trial], error: str) -> Sweep:
     if all(trial.refused for trial in trials):
         raise InputError(str(trials[0].refused))
-    return Sweep(steadied(trials), error, _unit_of(run, error))
+    return Sweep(without_timing_noise(trials), error, _unit_of(run, error))
 
 
 def _unit_of(run: Run, error: str) -> str:

@@ -131,7 +131,7 @@ def label_of(settings: Settings) -> str:
     )
 
 
-def steadied(trials: Sequence[Trial]) -> tuple[Trial, ...]:
+def without_timing_noise(trials: Sequence[Trial]) -> tuple[Trial, ...]:
     """Return the trials with timing noise taken out of their costs.
 
     Other programs only add to a step's time, and so do more sweeps. So no step is taken to cost

@@ -98,13 +98,13 @@ def _check_output(arguments: argparse.Namespace) -> bool:
 
 def _picture_of(runs: list[Run], replays: list[str]) -> Callable[[], list[Frame]]:
     """Return a function that gives the runs' present frames, with their ghosts."""
-    from steelviz.formats.replay.ghost import haunted
+    from steelviz.formats.replay.ghost import with_ghosts
     from steelviz.sources.replays import lay_over, with_tiles
 
     shown, ghosts = with_tiles(runs)
     for path in replays:
         ghosts += lay_over(path, [run.label for run in shown])
-    return lambda: haunted([run.frame() for run in shown], ghosts)
+    return lambda: with_ghosts([run.frame() for run in shown], ghosts)
 
 
 def _moments(

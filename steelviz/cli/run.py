@@ -197,7 +197,7 @@ def _summary(run: Run, stop: Stop | None, signals: AskedSignals) -> dict[str, An
     frame, helpers = run.frame(), stepping.helper_bodies(run)
     labels, is_replay = frame.geometry.bodies.label, not run.capabilities.has_model
     if isinstance(run, ReplayRun):
-        labels = run.reel.recording.body_labels  # without its particles
+        labels = run.replay_steps.recording.body_labels  # without its particles
     return {
         "label": frame.label,
         "engine": None if is_replay else run.engine,

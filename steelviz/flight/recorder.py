@@ -116,7 +116,7 @@ class FlightRecorder:
         if self._options.has_changed:
             self._options.note(known.steps, self._tally.steps)
         if self._tally.tickets > known.tickets:
-            for slot in self._rings.in_trouble():
+            for slot in self._rings.triggered_slots():
                 self._collect(slot)
         return self._write() if self._unwritten and time.monotonic() >= self._retry_at else []
 

@@ -142,7 +142,7 @@ class Rings:
         fired, asked, (steps, *_) = self._tally.numpy().tolist()
         return RingCounts(fired, sum(min(count, self._tickets) for count in asked), steps)
 
-    def in_trouble(self) -> list[int]:
+    def triggered_slots(self) -> list[int]:
         """Return the slots in which a trigger has fired and is to get a file."""
         statuses = self._statuses.numpy()
         return np.flatnonzero(statuses["has_nan_ticket"] | statuses["cause"]).tolist()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from steelviz.render.view import View
+from steelviz.render.view import ViewSettings
 from steelviz.sim.data.frame import Frame
 
 
@@ -13,7 +13,7 @@ from steelviz.sim.data.frame import Frame
 class VideoSettings:
     """How the viewport is drawn into a file."""
 
-    view: View
+    view: ViewSettings
     width: int
     height: int
     fps: int = 30
@@ -24,7 +24,7 @@ class VideoSettings:
         """For these variants alone, and without the mouse's gizmo and pull."""
         view, place = self.view, {variant: index for index, variant in enumerate(variants)}
         if view.focus not in place:  # the selection is of the focused variant
-            view = View(camera=view.camera, layout=view.layout, overlays=view.overlays)
+            view = ViewSettings(camera=view.camera, layout=view.layout, overlays=view.overlays)
         ghosts = self.view.ghosts
         view = replace(
             view,
@@ -37,7 +37,7 @@ class VideoSettings:
         )
         return replace(self, view=view)
 
-    def view_at(self, shown: Sequence[Frame], frames: Sequence[Frame]) -> View:
+    def view_at(self, shown: Sequence[Frame], frames: Sequence[Frame]) -> ViewSettings:
         """The view of `frames`, given that `self.view` is of the frames that were `shown`."""
         # A row's index is of one step only.
         view = replace(self.view, selected_row=None, selected_dropped=None)

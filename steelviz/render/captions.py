@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from steelviz.render import palette
 from steelviz.render.palette import Theme, to_hex
-from steelviz.render.view import View
+from steelviz.render.view import ViewSettings
 from steelviz.sim.data.frame import Frame
 
 Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
@@ -23,14 +23,16 @@ class ImageCaptions:
         self._font, self._small_font = _font(self._em), _font(0.85 * self._em)
         self._ink, self._paper = to_hex(theme.ink), to_hex(theme.paper) + "cc"
 
-    def label_tiles(self, frames: Sequence[Frame], view: View, width: int, height: int) -> None:
+    def label_tiles(
+        self, frames: Sequence[Frame], view: ViewSettings, width: int, height: int
+    ) -> None:
         """Label each tile with its solid variant, its step and its ghosts.
 
         Sizes are in logical pixels.
         """
         em = self._em
         for tile in view.tiles(len(frames), width, height):
-            solid, ghosts = view.cast(frames, tile)
+            solid, ghosts = view.solid_and_ghosts(frames, tile)
             left, top = tile.x * self._ratio + 0.8 * em, tile.y * self._ratio + 0.8 * em
             room = tile.width * self._ratio - 4.2 * em
             lines = [

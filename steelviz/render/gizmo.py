@@ -67,7 +67,7 @@ class Gizmo:
                 return min(near, key=gaps.__getitem__)
         return None
 
-    def grip(self, camera: Camera, tile: Tile, handle: Handle) -> tuple[float, float]:
+    def handle_pixel(self, camera: Camera, tile: Tile, handle: Handle) -> tuple[float, float]:
         """Return the pixel of a handle that is farthest from the others.
 
         A hidden one is a ValueError.

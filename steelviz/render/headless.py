@@ -7,7 +7,7 @@ from typing import Self
 
 from PIL import Image
 
-from steelviz.render.view import View
+from steelviz.render.view import ViewSettings
 from steelviz.sim.data.frame import Frame
 from steelviz.sim.errors import InputError
 
@@ -47,7 +47,7 @@ class Headless:
     def draw(
         self,
         frames: Sequence[Frame],
-        view: View,
+        view: ViewSettings,
         width: int,
         height: int,
         pixel_ratio: float = 1.0,

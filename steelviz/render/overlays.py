@@ -11,7 +11,7 @@ from steelviz.render.inertia import inertia_boxes
 from steelviz.render.marks import Style, join, marks
 from steelviz.render.palette import Theme
 from steelviz.render.vectors import Array, Indices, rotate, to_world, unit
-from steelviz.render.view import Overlay, View
+from steelviz.render.view import Overlay, ViewSettings
 from steelviz.sim.data.frame import Frame
 from steelviz.sim.data.geometry import Flags, Floats
 from steelviz_solver.kinds import OF_CONTACTS, KindSet, Role, RowKind, with_role
@@ -37,7 +37,7 @@ def overlay_marks(frame: Frame, overlays: frozenset[Overlay], theme: Theme) -> F
         return join(table for draw in chosen for table in draw(frame, theme))
 
 
-def focus_marks(frame: Frame, view: View) -> Marks:
+def focus_marks(frame: Frame, view: ViewSettings) -> Marks:
     """Yield the marks of the focused variant: its overlays, the selection and the pull.
 
     An index that the frame lacks is ignored.

@@ -15,7 +15,7 @@ from steelviz.render.palette import variant_color
 from steelviz.render.scenery import PoseTable, Scenery
 from steelviz.render.targets import Canvas, ShadowMap
 from steelviz.render.uniforms import tile_block
-from steelviz.render.view import Overlay, View
+from steelviz.render.view import Overlay, ViewSettings
 from steelviz.sim.data.frame import Frame
 from steelviz.sim.data.geometry import Geometry
 
@@ -37,7 +37,7 @@ class _Picture:
     """What the tiles of one `draw` share."""
 
     frames: Sequence[Frame]
-    view: View
+    view: ViewSettings
     height: int
     pixel_ratio: float
     framebuffer: int
@@ -65,7 +65,7 @@ class Renderer:
     def draw(
         self,
         frames: Sequence[Frame],
-        view: View,
+        view: ViewSettings,
         width: int,
         height: int,
         pixel_ratio: float = 1.0,
@@ -78,7 +78,7 @@ class Renderer:
         card, it leaves the shapes' edges unsmoothed and draws coarser copies of heavy meshes.
         """
         self.draw_calls = 0
-        frames = view.dress(frames)
+        frames = view.with_shown_shapes(frames)
         self._keep_sceneries(frames)
         bound = target = _bound_framebuffer()
         size = max(round(width * pixel_ratio), 1), max(round(height * pixel_ratio), 1)
@@ -131,7 +131,7 @@ class Renderer:
 
     def _draw_variant(self, picture: _Picture, tile: Tile) -> None:
         frames, view = picture.frames, picture.view
-        solid, ghosts = view.cast(frames, tile)
+        solid, ghosts = view.solid_and_ghosts(frames, tile)
         frame = frames[solid]
         scenery, extents = self._sceneries[frame.geometry], extents_of(frame.geometry)
         focused = tile.variant == min(view.focus, len(frames) - 1)

@@ -10,7 +10,7 @@ from steelviz.formats.replay.recording import ReplayFrame
 from steelviz.render.captions import ImageCaptions
 from steelviz.render.framing import first_view
 from steelviz.render.headless import Headless
-from steelviz.render.view import Overlay, View
+from steelviz.render.view import Overlay, ViewSettings
 from steelviz.render.worlds import spaced
 from steelviz.sim.data.checks import checked
 from steelviz.sim.data.frame import Frame
@@ -19,12 +19,19 @@ from steelviz.sim.errors import InputError
 SIDES = range(16, 8192 + 1)  # pixels
 PLAIN_SIZE = 1280, 720  # in a larger picture, text and marks grow too
 
-Shot = tuple[Sequence[Frame], View | None]  # the variants at one moment, and how they are seen
+Shot = tuple[
+    Sequence[Frame], ViewSettings | None
+]  # the variants at one moment, and how they are seen
 
 
 @checked
 def render_png(
-    frames: Sequence[Frame], path: AnyPath, width: int, height: int, *, view: View | None = None
+    frames: Sequence[Frame],
+    path: AnyPath,
+    width: int,
+    height: int,
+    *,
+    view: ViewSettings | None = None,
 ) -> None:
     """Write the variants with their labels. With no `view`, they are side by side."""
     check_size(width, height)
@@ -60,7 +67,7 @@ def pictures(shots: Iterable[Shot], width: int, height: int) -> Generator[Image.
             yield image
 
 
-def _overview(frames: Sequence[Frame], width: int, height: int) -> View:
-    view = View()
+def _overview(frames: Sequence[Frame], width: int, height: int) -> ViewSettings:
+    view = ViewSettings()
     tiles = view.tiles(len(frames), width, height)
     return replace(view, camera=first_view(frames, tiles[0].aspect)) if tiles else view

@@ -8,12 +8,12 @@ from steelviz.render.camera import focal_length
 from steelviz.render.layout import Tile
 from steelviz.render.sun import MAP_SIZE, Coverage, sun_axes
 from steelviz.render.vectors import Array, ground_axes
-from steelviz.render.view import View
+from steelviz.render.view import ViewSettings
 
 FINEST_GRID = 1.0 / 14.0  # the fine lines are at most this far apart, in distances to the target
 
 
-def tile_block(view: View, tile: Tile, pixel_ratio: float, coverage: Coverage) -> Array:
+def tile_block(view: ViewSettings, tile: Tile, pixel_ratio: float, coverage: Coverage) -> Array:
     """Return the uniform block as rows of four floats, in the std140 layout."""
     camera, theme = view.camera, view.theme
     decade, rise = divmod(math.log10(FINEST_GRID * camera.distance), 1.0)

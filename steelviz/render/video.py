@@ -15,7 +15,7 @@ from PIL import Image
 
 from steelviz.formats.files import AnyPath, replacing
 from steelviz.render.still import check_size, pictures
-from steelviz.render.view import View
+from steelviz.render.view import ViewSettings
 from steelviz.sim.data.checks import checked
 from steelviz.sim.data.frame import Frame, Series
 from steelviz.sim.data.limits import check_count
@@ -43,7 +43,7 @@ def render_mp4(
     height: int,
     *,
     fps: int = 30,
-    view: View | Callable[[Sequence[Frame]], View] | None = None,
+    view: ViewSettings | Callable[[Sequence[Frame]], ViewSettings] | None = None,
 ) -> None:
     """Write one picture for each moment's variants. If `moments` raises, nothing is written.
 

@@ -40,7 +40,7 @@ class PullLine:
 
 
 @dataclass(frozen=True, kw_only=True)
-class View:
+class ViewSettings:
     """How frames are drawn. The selection, the pull and the gizmo belong to the focused variant."""
 
     camera: Camera = field(default_factory=Camera)
@@ -57,7 +57,7 @@ class View:
     pull: PullLine | None = None
     gizmo: Gizmo | None = None
 
-    def dress(self, frames: Sequence[Frame]) -> Sequence[Frame]:
+    def with_shown_shapes(self, frames: Sequence[Frame]) -> Sequence[Frame]:
         """Return the frames with their collision shapes in place of the visual ones, if the view
         asks.
         """
@@ -67,7 +67,7 @@ class View:
         """Where `count` variants are drawn in a viewport of this size."""
         return arrange(self.layout, count, self.focus, width, height)
 
-    def cast(self, frames: Sequence[Frame], tile: Tile) -> tuple[int, dict[int, Frame]]:
+    def solid_and_ghosts(self, frames: Sequence[Frame], tile: Tile) -> tuple[int, dict[int, Frame]]:
         """The variant that is solid in a tile, and the ghosts there, by the index of their colour.
 
         The replays that are laid over the frames take the colours after the variants'.

@@ -56,7 +56,7 @@ class Player:
         kept = len(session.members) if again and not session.is_replay else 0
         self.ghosts = tuple(ghost for ghost in self.ghosts if ghost.over < kept)
         if isinstance(scene := session.runs[0].scene, ReplayScene):
-            self.lay_over(own_ghosts(scene.reels)[1])
+            self.lay_over(own_ghosts(scene.variant_steps)[1])
         # A saved run has a past, and was saved where it stands for that step to be looked at.
         is_saved = session.runs[0].timeline.last and not session.is_replay
         self.playing = (self.playing or not again) and not is_saved

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 
-from steelviz.formats.replay.ghost import Ghost, haunted
+from steelviz.formats.replay.ghost import Ghost, with_ghosts
 from steelviz.formats.replay.recording import span_of
 from steelviz.protocol.video_settings import VideoSettings
 from steelviz.render.video import frame_times
@@ -41,7 +41,7 @@ def moments(
             nearest = steps_by(run, time + run.dt / 2)
             run.seek(min(max(nearest, run.timeline.first), run.timeline.last))
         frames = [replace(run.frame(), label=t) for run, t in zip(runs, titles, strict=True)]
-        yield haunted(frames, ghosts)
+        yield with_ghosts(frames, ghosts)
 
 
 def _time_at(run: Run, step_count: int) -> float:

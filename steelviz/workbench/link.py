@@ -155,7 +155,7 @@ class Link:
     def _prepare_meshes(self, state: SessionState) -> None:
         """Measure new meshes here, or the window's thread would stall on them."""
         geometries = [variant.frame.geometry for variant in state.variants]
-        for geometry in (*geometries, *(ghost.reel.geometry for ghost in state.ghosts)):
+        for geometry in (*geometries, *(ghost.replay_steps.geometry for ghost in state.ghosts)):
             if geometry not in self._prepared:
                 self._prepared.add(geometry)
                 extents_of(geometry)

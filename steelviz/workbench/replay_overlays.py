@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from steelviz.formats.replay.ghost import Ghost, haunted
+from steelviz.formats.replay.ghost import Ghost, with_ghosts
 from steelviz.protocol.commands.sources import LayOver, TakeOff
 from steelviz.sim.data.frame import Frame
 
@@ -38,5 +38,5 @@ class ReplayOverlays:
     def over(self, frames: Sequence[Frame]) -> list[Frame]:
         """Return the variants' frames with their ghosts. This is asked often for one picture."""
         if (subject := (*frames, *self.laid)) != self._subject:
-            self._subject, self._pictures = subject, haunted(frames, self.laid)
+            self._subject, self._pictures = subject, with_ghosts(frames, self.laid)
         return list(self._pictures)

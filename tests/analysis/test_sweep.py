@@ -5,7 +5,7 @@ import pytest
 
 from steelviz.analysis.findings import Cancelled
 from steelviz.analysis.sweep import Sweep, Trial, iterations_or_steps, parse_vary, sweep
-from steelviz.analysis.trials import steadied
+from steelviz.analysis.trials import without_timing_noise
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 from steelviz_scenes import SCENES
@@ -110,7 +110,9 @@ def test_a_noisy_clock_does_not_make_more_work_the_cheapest():
     trials = made_up(96.0, lambda n, h: 1.0).trials
     noisy = [replace(trial, cost=1.0 / trial.sweeps) for trial in trials]
     result = Sweep(
-        steadied([replace(noisy[0], warnings=("loop-open",)), *noisy[1:]]), "drift", "mm"
+        without_timing_noise([replace(noisy[0], warnings=("loop-open",)), *noisy[1:]]),
+        "drift",
+        "mm",
     )
     assert result.cheapest_clean.settings == {"iterations": 8, "dt": 1.0}
     assert result.verdict[0].startswith("Neither")

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from replay_files import BOX, TRIANGLE, gliding, odd_ones, packed, replay, written
 from steelviz.formats.replay import FORMAT_VERSION, read_replay, write_replay
-from steelviz.formats.replay.ghost import haunted
+from steelviz.formats.replay.ghost import with_ghosts
 from steelviz.render.worlds import spaced
 from steelviz.sim.data import limits
 from steelviz.sim.errors import InputError
@@ -118,8 +118,8 @@ def test_all_that_the_recorder_can_write_is_read_and_written_again(path):
 
     tiles, [ghost] = with_tiles(runs)
     assert [run.label for run in tiles] == ["<b>cloth</b>", "=lost", "gaps", "empty", "bare"]
-    assert (ghost.reel.recording.label, ghost.over) == ("ghost", 0)
-    assert len(ghost.reel.geometry.shapes.meshes) == 1
+    assert (ghost.replay_steps.recording.label, ghost.over) == ("ghost", 0)
+    assert len(ghost.replay_steps.geometry.shapes.meshes) == 1
 
     exported(path, runs)
     for ours, theirs in zip(json.loads(path.read_text())["variants"], odd_ones(), strict=True):
@@ -132,10 +132,10 @@ def test_a_ghost_moves_between_its_frames_and_rests_at_its_ends(path):
     turning = packed([[0, 0, 0, 0, 0, 0, 1], [1, 0, 0, 0, 0, -half, -half]])  # q and -q are one
     [ghost] = lay_over(written(path, gliding(frames=2, poses=turning)), ["any"])
     eighth = math.pi / 8
-    assert ghost.reel.at(0.05).poses[0] == pytest.approx(
+    assert ghost.replay_steps.at(0.05).poses[0] == pytest.approx(
         [0.5, 0, 0, 0, 0, math.sin(eighth), math.cos(eighth)], abs=1e-6
     )
-    assert [ghost.reel.at(time).poses[0, 0] for time in (-1.0, 9.0)] == [0.0, 1.0]
+    assert [ghost.replay_steps.at(time).poses[0, 0] for time in (-1.0, 9.0)] == [0.0, 1.0]
 
 
 @pytest.mark.parametrize(
@@ -149,7 +149,7 @@ def test_ghosts_go_by_label_then_by_place_then_to_the_focus(path, labels, places
 
 def test_ghosts_are_exported_over_the_runs_that_they_lay_over(path):
     runs = open_source(written(path, gliding("a"), gliding("b")))
-    frames = haunted([run.frame() for run in runs], lay_over(path, ["x", "b", "y"]))
+    frames = with_ghosts([run.frame() for run in runs], lay_over(path, ["x", "b", "y"]))
     write_replay(path, frames, runs[0].scene)
     tiles, [ghost] = with_tiles(open_source(str(path)))
     assert [run.label for run in tiles] == ["a", "b"] and ghost.over == 1

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from render.made_up import CUBE, GROUND, Shape, ball, green, make_frame
-from steelviz.render.view import View
+from steelviz.render.view import ViewSettings
 from steelviz.sim.data.geometry import Mesh, ShapeKind
 
 PRIMITIVES = (ShapeKind.BOX, ShapeKind.CAPSULE, ShapeKind.CYLINDER, ShapeKind.CONE)
@@ -26,7 +26,7 @@ def world(index):
 
 def test_draw_calls_grow_with_the_kinds_of_shape_alone(draw, headless):
     def calls(shapes):
-        draw([make_frame(*shapes)], View(), (32, 32))
+        draw([make_frame(*shapes)], ViewSettings(), (32, 32))
         return headless.draw_calls
 
     one = calls(world(0))
@@ -40,7 +40,7 @@ def test_each_copy_of_a_mesh_is_drawn_in_its_own_place_and_size(draw):
             Shape(ShapeKind.MESH, (0.05 * (i + 1),) * 3, (0.4 * (i - 1), 0, 0), mesh=mesh)
             for i, mesh in enumerate(meshes)
         ]
-        return draw([make_frame(*cubes)], View())
+        return draw([make_frame(*cubes)], ViewSettings())
 
     shared = picture([CUBE] * 3)
     assert green(shared).any()

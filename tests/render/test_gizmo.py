@@ -9,7 +9,7 @@ from steelviz.render.camera import Camera
 from steelviz.render.gizmo import Gizmo, GizmoDrag, Handle
 from steelviz.render.layout import Tile
 from steelviz.render.palette import DARK
-from steelviz.render.view import View
+from steelviz.render.view import ViewSettings
 
 TILE = Tile(0, 0, 0, 400, 400)
 ORIGIN, TURN = np.array([0.1, -0.05, 0.08]), Rotation.from_rotvec((0.2, 0.4, -0.3))
@@ -28,21 +28,23 @@ def dragged(camera, handle, start, end):
 @pytest.mark.parametrize("handle", Handle)
 def test_each_handle_is_found_at_its_grip(handle, up_axis):
     camera = Camera(up_axis=up_axis)
-    assert GIZMO.handle_at(camera, TILE, *GIZMO.grip(camera, TILE, handle)) is handle
+    assert GIZMO.handle_at(camera, TILE, *GIZMO.handle_pixel(camera, TILE, handle)) is handle
     assert GIZMO.handle_at(camera, TILE, 5, 5) is None
 
 
 def test_its_size_on_the_screen_is_constant():
     close, far = (Camera(tuple(ORIGIN), distance) for distance in (0.2, 80.0))
     for handle in MOVES:
-        assert GIZMO.grip(close, TILE, handle) == pytest.approx(GIZMO.grip(far, TILE, handle))
+        assert GIZMO.handle_pixel(close, TILE, handle) == pytest.approx(
+            GIZMO.handle_pixel(far, TILE, handle)
+        )
 
 
 @pytest.mark.parametrize("handle", Handle)
 def test_the_active_handle_is_lit_where_it_is_gripped(draw, handle):
-    grip, frames = GIZMO.grip(Camera(), TILE, handle), [make_frame(ball())]
+    grip, frames = GIZMO.handle_pixel(Camera(), TILE, handle), [make_frame(ball())]
     plain, lit = (
-        at(draw(frames, View(gizmo=Gizmo(GIZMO.pose, active)), (400, 400)), grip)
+        at(draw(frames, ViewSettings(gizmo=Gizmo(GIZMO.pose, active)), (400, 400)), grip)
         for active in (None, handle)
     )
     assert math.dist(lit, DARK.selection) < math.dist(plain, DARK.selection) - 0.2

@@ -13,7 +13,7 @@ from steelviz.render.layout import Tile
 from steelviz.render.marks import Style
 from steelviz.render.overlays import WEIGHT_LENGTH, overlay_marks
 from steelviz.render.palette import DARK, residual_colors
-from steelviz.render.view import Overlay, PullLine, View
+from steelviz.render.view import Overlay, PullLine, ViewSettings
 from steelviz_solver import RowKind
 
 TILE = Tile(0, 0, 0, 200, 200)
@@ -22,7 +22,7 @@ RED, BLUE = residual_colors([math.inf, 0.0])
 
 
 def showing(*overlays, **rest):
-    return View(camera=FRONT, overlays=frozenset(overlays), **rest)
+    return ViewSettings(camera=FRONT, overlays=frozenset(overlays), **rest)
 
 
 def test_the_scale_is_logarithmic_and_ends_in_red():
@@ -51,7 +51,7 @@ def test_a_marker_shows_its_worst_row_through_a_body(draw, residuals):
 
 def test_a_marker_has_one_size_at_any_distance(draw):
     frame = make_frame(ball(1e-4), rows=[{"residual": 5.0}])
-    close, far = (draw([frame], View(camera=Camera(distance=d))) for d in (0.05, 500.0))
+    close, far = (draw([frame], ViewSettings(camera=Camera(distance=d))) for d in (0.05, 500.0))
     assert near(close, RED).sum() == near(far, RED).sum() > 50
 
 
@@ -95,7 +95,8 @@ def test_a_gap_is_a_line_between_the_anchors_of_an_enabled_closure(draw):
 def test_a_dropped_contact_is_crossed_out(draw):
     frame = make_frame(ball(0.3), dropped=[{"point": (0.1, 0, 0.1)}])
     assert near(
-        at(draw([frame], View(camera=FRONT)), FRONT.project(TILE, (0.1, 0, 0.1))), palette.DROPPED
+        at(draw([frame], ViewSettings(camera=FRONT)), FRONT.project(TILE, (0.1, 0, 0.1))),
+        palette.DROPPED,
     )
 
 

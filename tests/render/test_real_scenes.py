@@ -3,13 +3,13 @@
 from render.made_up import near
 from steelviz.render.framing import first_view
 from steelviz.render.palette import residual_colors
-from steelviz.render.view import View
+from steelviz.render.view import ViewSettings
 from steelviz.sources.opening import open_source
 
 
 def test_only_the_starved_four_bar_turns_red(draw):
     runs = open_source("loop-closure")
-    view = View(camera=first_view([run.frame() for run in runs], 1.0))
+    view = ViewSettings(camera=first_view([run.frame() for run in runs], 1.0))
 
     def worst_frame(run):
         frames = []

@@ -15,12 +15,12 @@ from steelviz.render.overlays import focus_marks
 from steelviz.render.palette import DARK, DROPPED
 from steelviz.render.picking import pick_body
 from steelviz.render.surfaces import prepared
-from steelviz.render.view import Overlay, View
+from steelviz.render.view import Overlay, ViewSettings
 from steelviz.sim.data.geometry import Mesh, ShapeKind
 
 TILE = Tile(0, 0, 0, 200, 200)
 FRONT = Camera(azimuth=0.0, elevation=0.0, distance=3.0)
-PLAIN = View(camera=FRONT, overlays=frozenset())
+PLAIN = ViewSettings(camera=FRONT, overlays=frozenset())
 
 
 def heavy_ball():
@@ -34,7 +34,7 @@ def test_collision_shapes_are_drawn_and_picked_in_place_of_the_visual_ones(draw)
     empty = draw([make_frame(ball(visible=False))], PLAIN)
     for overlays, expected in ((set(), [True, False]), ({Overlay.COLLIDERS}, [False, True])):
         view = replace(PLAIN, overlays=frozenset(overlays))
-        drawn, (dressed,) = ~near(draw([frame], view), empty, 0.1), view.dress([frame])
+        drawn, (dressed,) = ~near(draw([frame], view), empty, 0.1), view.with_shown_shapes([frame])
         pixels = FRONT.project(TILE, [left, right]) - (0, 5)
         assert [at(drawn, pixel) for pixel in pixels] == expected
         assert [bool(pick_body(dressed, FRONT.ray(TILE, *pixel))) for pixel in pixels] == expected
@@ -103,7 +103,7 @@ def test_only_a_closed_mesh_that_faces_outwards_loses_its_back_faces(draw):
     open_topped = Mesh(CUBE.vertices, CUBE.triangles[:-2])
     assert [prepared(m).closed for m in (CUBE, inside_out, open_topped)] == [True, False, False]
     images = [
-        draw([make_frame(Shape(ShapeKind.MESH, (0.3, 0.2, 0.1), mesh=mesh))], View())
+        draw([make_frame(Shape(ShapeKind.MESH, (0.3, 0.2, 0.1), mesh=mesh))], ViewSettings())
         for mesh in (CUBE, inside_out)
     ]
     assert near(*images).mean() > 0.999

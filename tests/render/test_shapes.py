@@ -14,7 +14,7 @@ from steelviz.render.layout import Tile, TileLayout
 from steelviz.render.palette import DARK, LIGHT, variant_color
 from steelviz.render.sun import sun_axes
 from steelviz.render.surfaces import prepared
-from steelviz.render.view import View
+from steelviz.render.view import ViewSettings
 from steelviz.sim.data.geometry import Mesh
 from steelviz.sim.data.geometry import ShapeKind as Kind
 
@@ -43,7 +43,7 @@ FACING = Rotation.from_rotvec((math.pi / 2, 0, 0)).as_quat()
 def test_a_silhouette_has_the_shapes_size(draw, monkeypatch, shape, width, height, area):
     # Through a long lens there is no perspective, and the picture is 1 m across.
     monkeypatch.setattr("steelviz.render.camera.HALF_VIEW", 0.005)
-    view = View(camera=replace(FRONT, distance=100.0))
+    view = ViewSettings(camera=replace(FRONT, distance=100.0))
     seen = green(draw([make_frame(shape)], view, (400, 400), draft=True))
     assert seen.any(axis=0).sum() == pytest.approx(400 * width, abs=2)
     assert seen.any(axis=1).sum() == pytest.approx(400 * height, abs=2)
@@ -51,14 +51,14 @@ def test_a_silhouette_has_the_shapes_size(draw, monkeypatch, shape, width, heigh
 
 
 def test_a_cone_points_up_its_z_axis(draw):
-    seen = green(draw([make_frame(Shape(Kind.CONE, (0.4, 0.4, 0)))], View(camera=FRONT)))
+    seen = green(draw([make_frame(Shape(Kind.CONE, (0.4, 0.4, 0)))], ViewSettings(camera=FRONT)))
     assert seen[100:].sum() > 2 * seen[:100].sum()
 
 
 @pytest.mark.parametrize("scale", [(0.3, 0.2, 0.1), (-0.3, 0.2, 0.1), (-0.3, -0.2, -0.1)])
 def test_a_cube_mesh_is_lit_as_a_box_even_when_mirrored(draw, scale):
-    box = draw([make_frame(Shape(Kind.BOX, (0.3, 0.2, 0.1)))], View())
-    mesh = draw([make_frame(Shape(Kind.MESH, scale, mesh=CUBE))], View())
+    box = draw([make_frame(Shape(Kind.BOX, (0.3, 0.2, 0.1)))], ViewSettings())
+    mesh = draw([make_frame(Shape(Kind.MESH, scale, mesh=CUBE))], ViewSettings())
     assert near(mesh, box).mean() > 0.999
 
 
@@ -74,7 +74,7 @@ def test_a_round_mesh_is_smooth_even_with_split_vertices():
 def test_a_shape_is_placed_by_its_body_and_its_own_pose(draw):
     frame = make_frame(ball(0.05, (0.1, 0, 0), turn=Rotation.from_euler("y", -90, True).as_quat()))
     frame.geometry.shapes.pose[0, :3] = 0.5, 0, 0
-    rows, columns = np.nonzero(green(draw([frame], View(camera=FRONT))))
+    rows, columns = np.nonzero(green(draw([frame], ViewSettings(camera=FRONT))))
     centre = np.array([columns.mean(), rows.mean()]) + 0.5
     assert centre == pytest.approx(FRONT.project(TILE, (0.1, 0, 0.5)), abs=0.5)
 
@@ -89,7 +89,7 @@ def test_a_shadow_falls_where_the_sun_casts_it(draw, up_axis, floor):
         "box": [Shape(Kind.BOX, (2, 2, 0.01), -0.01 * up, level, (0.9, 0.9, 0.9), fixed=True)],
         "grid": [],
     }[floor]
-    view = View(camera=Camera(elevation=0.7, up_axis=up_axis), theme=LIGHT)
+    view = ViewSettings(camera=Camera(elevation=0.7, up_axis=up_axis), theme=LIGHT)
     caster = ball(0.12, 0.6 * up)
     bare, shaded = (
         draw([make_frame(*floors, replace(caster, visible=visible), up_axis=up_axis)], view)
@@ -107,14 +107,14 @@ def test_a_ground_hides_what_is_under_it_but_the_grid_does_not(draw):
     fallen = [
         replace(frame, poses=frame.poses - np.float32([0, 0, 0.4, 0, 0, 0, 0])) for frame in start
     ]
-    assert [green(draw([frame], View())).any() for frame in fallen] == [True, False]
+    assert [green(draw([frame], ViewSettings())).any() for frame in fallen] == [True, False]
 
 
 def test_draw_calls_do_not_grow_with_the_number_of_shapes(draw, headless):
     def calls(worlds):
         world = [GROUND, ball(), Shape(Kind.BOX, (1, 1, 1)), Shape(Kind.MESH, (1, 1, 1), mesh=CUBE)]
         shapes = [replace(s, at=(3 * i, 0, 0)) for i in range(worlds) for s in world]
-        draw([make_frame(*shapes, rows=[{"impulse": 1.0}] * worlds)], View(), (32, 32))
+        draw([make_frame(*shapes, rows=[{"impulse": 1.0}] * worlds)], ViewSettings(), (32, 32))
         return headless.draw_calls
 
     assert calls(1) == calls(1024) <= 10
@@ -122,7 +122,7 @@ def test_draw_calls_do_not_grow_with_the_number_of_shapes(draw, headless):
 
 def test_each_variant_is_drawn_in_its_own_tile(draw):
     places = [(-0.5, 0, 0), (0, 0, 0.5), (0.5, 0, 0)]
-    view = View(camera=FRONT)
+    view = ViewSettings(camera=FRONT)
     seen = green(draw([make_frame(ball(at=place)) for place in places], view, (600, 200)))
     for tile in view.tiles(3, 600, 200):
         found = [at(seen, FRONT.project(tile, place)) for place in places]
@@ -130,7 +130,7 @@ def test_each_variant_is_drawn_in_its_own_tile(draw):
 
 
 def test_a_ghost_is_translucent_in_its_variants_colour(draw):
-    view = View(camera=FRONT, layout=TileLayout.GHOSTS)
+    view = ViewSettings(camera=FRONT, layout=TileLayout.GHOSTS)
     solid, ghost = make_frame(ball(0.2, (-0.4, 0, 0.3))), make_frame(ball(0.2, (0.4, 0, 0.3)))
     pixel = FRONT.project(TILE, (0.4, 0, 0.3))
     behind, seen = at(draw([solid], view), pixel), at(draw([solid, ghost], view), pixel)
@@ -141,7 +141,7 @@ def test_a_ghost_is_translucent_in_its_variants_colour(draw):
 
 def test_a_ghost_that_agrees_with_the_solid_does_not_speckle_it(draw):
     view, frame = (
-        View(layout=TileLayout.GHOSTS),
+        ViewSettings(layout=TileLayout.GHOSTS),
         make_frame(ball(0.3), Shape(Kind.BOX, (0.5, 0.1, 0.1))),
     )
     assert near(draw([frame, frame], view), draw([frame, make_frame()], view)).all()
@@ -149,32 +149,34 @@ def test_a_ghost_that_agrees_with_the_solid_does_not_speckle_it(draw):
 
 def test_bodies_whose_faces_coincide_do_not_speckle(draw):
     wide = Shape(Kind.BOX, (0.5, 0.1, 0.4), color=(0.2, 0.2, 0.9))
-    seen = green(draw([make_frame(wide, Shape(Kind.BOX, (0.3, 0.1, 0.2)))], View()))
+    seen = green(draw([make_frame(wide, Shape(Kind.BOX, (0.3, 0.1, 0.2)))], ViewSettings()))
     x, y = Camera().project(TILE, (0, -0.1, 0)).astype(int)
     assert seen[y - 10 : y + 10, x - 10 : x + 10].all()
 
 
 def test_a_sleeping_body_is_dimmed(draw):
     awake, asleep = (
-        draw([make_frame(ball(0.3, awake=up))], View())[100, 100] for up in (True, False)
+        draw([make_frame(ball(0.3, awake=up))], ViewSettings())[100, 100] for up in (True, False)
     )
     assert asleep[1] < 0.7 * awake[1]
 
 
 @pytest.mark.parametrize("value", [math.nan, math.inf, 1e30])
 def test_a_lost_body_changes_nothing_else(draw, value):
-    sound = draw([make_frame(GROUND, ball(0.2, (0, 0, 0.3)))], View())
+    sound = draw([make_frame(GROUND, ball(0.2, (0, 0, 0.3)))], ViewSettings())
     lost = ball(at=(value, 0, 0)), ball(turn=(value, 0, 0, 1))
-    assert (draw([make_frame(GROUND, ball(0.2, (0, 0, 0.3)), *lost)], View()) == sound).all()
+    assert (
+        draw([make_frame(GROUND, ball(0.2, (0, 0, 0.3)), *lost)], ViewSettings()) == sound
+    ).all()
 
 
 def test_an_empty_window_shows_the_ground_in_its_theme(draw):
     for theme in DARK, LIGHT:
-        assert near(draw([], View(theme=theme))[100:], theme.ground, 0.05).mean() > 0.7
+        assert near(draw([], ViewSettings(theme=theme))[100:], theme.ground, 0.05).mean() > 0.7
 
 
 def test_edges_are_smooth(draw):
     card = Shape(Kind.MESH, (0.5, 1, 0.5), mesh=SHEET)
-    image = draw([make_frame(card)], View(camera=FRONT))[60:95]
+    image = draw([make_frame(card)], ViewSettings(camera=FRONT))[60:95]
     partly = green(image) & ~near(image, image[-1, 100], 0.1)
     assert partly.sum() > 20

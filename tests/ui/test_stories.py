@@ -78,7 +78,7 @@ def test_the_dragged_paddle_pushes_the_boxes_ahead_of_it(user):
     assert user.bench.selection.body == "paddle"
     assert (np.abs(user.picture() - unselected).max(axis=2) > 60).sum() > 500  # the gizmo
 
-    grip = np.array(viewer.gizmo.grip(viewer.camera, viewer.focused_tile, Handle.MOVE_Y))
+    grip = np.array(viewer.gizmo.handle_pixel(viewer.camera, viewer.focused_tile, Handle.MOVE_Y))
     point = viewer.camera.ray(viewer.focused_tile, *grip).meet_plane(
         start[paddle, :3], np.eye(3)[2]
     )

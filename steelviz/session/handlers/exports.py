@@ -13,7 +13,7 @@ from steelviz.analysis.rows import write_csv
 from steelviz.analysis.tables import write_metrics_csv, write_sweep_csv
 from steelviz.formats.files import AnyPath, replacing
 from steelviz.formats.replay import write_replay
-from steelviz.formats.replay.ghost import Ghost, haunted
+from steelviz.formats.replay.ghost import Ghost, with_ghosts
 from steelviz.formats.replay.joining import samples_by_model, with_every_body
 from steelviz.formats.saved import save_snapshots
 from steelviz.protocol.answers import Written
@@ -117,7 +117,7 @@ def _pictures(keys: Sequence[int], context: Context) -> list[Frame]:
     """Return the frames of these runs under their titles, with the replays that lie over them."""
     states = [context.member(key).state(context.player.session.members) for key in keys]
     frames = [replace(state.frame, label=state.title) for state in states]
-    return haunted(frames, _ghosts(keys, context))
+    return with_ghosts(frames, _ghosts(keys, context))
 
 
 def _whole_frames(keys: Sequence[int], context: Context) -> Callable[[], list[Frame]]:

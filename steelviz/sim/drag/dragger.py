@@ -31,7 +31,7 @@ class Pin(NamedTuple):
 
 
 class DraggerState(NamedTuple):
-    grips: tuple[tuple[int, KinematicDragState], ...] = ()
+    drags: tuple[tuple[int, KinematicDragState], ...] = ()
     spring: Pull | Turn | Pin | None = None
 
 
@@ -41,17 +41,17 @@ IDLE = DraggerState()
 class Dragger:
     def __init__(self, store: HostMirror, geometry: Geometry) -> None:
         self._store, self._geometry = store, geometry
-        self._grips: dict[int, KinematicDrag] = {}
+        self._drags: dict[int, KinematicDrag] = {}
         self._spring: Pull | Turn | Pin | None = None
         self._scene_force: tuple[int, Floats] | None = None  # put back after the step
 
     @property
     def held(self) -> frozenset[int]:
-        return frozenset(body for body, grip in self._grips.items() if grip.target is not None)
+        return frozenset(body for body, drag in self._drags.items() if drag.target is not None)
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._grips) or self._spring is not None
+        return bool(self._drags) or self._spring is not None
 
     @property
     def pulled(self) -> int | None:
@@ -61,14 +61,14 @@ class Dragger:
     def state(self) -> DraggerState:
         if not self.is_busy:
             return IDLE
-        grips = tuple((body, grip.state()) for body, grip in self._grips.items())
-        return DraggerState(grips, self._spring)
+        drags = tuple((body, drag.state()) for body, drag in self._drags.items())
+        return DraggerState(drags, self._spring)
 
     def restore(self, state: DraggerState) -> None:
-        known, self._grips, self._spring = self._grips, {}, state.spring
-        for body, grip in state.grips:
-            self._grips[body] = known.get(body) or KinematicDrag(self._store, self._geometry, body)
-            self._grips[body].restore(grip)
+        known, self._drags, self._spring = self._drags, {}, state.spring
+        for body, drag in state.drags:
+            self._drags[body] = known.get(body) or KinematicDrag(self._store, self._geometry, body)
+            self._drags[body].restore(drag)
 
     def hold(self, body: int, pose: ArrayLike) -> None:
         if not self._is_kinematic(body):
@@ -76,13 +76,13 @@ class Dragger:
         with refusals():
             check_placeable(self._geometry, body)
             target = Pose.of(_finite(pose, 7, "a pose"))
-        if body not in self._grips:
-            self._grips[body] = KinematicDrag(self._store, self._geometry, body)
-        self._grips[body].target = target
+        if body not in self._drags:
+            self._drags[body] = KinematicDrag(self._store, self._geometry, body)
+        self._drags[body].target = target
 
     def release(self, body: int) -> None:
         if body in self.held:
-            self._grips[body].release()
+            self._drags[body].release()
 
     def pull(self, body: int, local_point: ArrayLike, target: ArrayLike) -> None:
         point, goal = _finite(local_point, 3, "a point"), _finite(target, 3, "a target")
@@ -115,7 +115,7 @@ class Dragger:
             anchor = Pose.of(store.read("joint_X_p")[joint])
             move_anchors(store, joint, (target * pose_of(store, body).inverse() * anchor).numbers())
             return
-        self._grips.pop(body, None)
+        self._drags.pop(body, None)
         self._spring = Pin(body, target.numbers())
         self._hold_pinned()
 
@@ -124,16 +124,16 @@ class Dragger:
 
     def reclaim(self) -> None:
         """Undo what a controller has just done to the bodies that the user holds."""
-        for grip in self._grips.values():
-            grip.reclaim()
+        for drag in self._drags.values():
+            drag.reclaim()
         self._hold_pinned()
 
     def begin_step(self, dt: float) -> None:
-        for body, grip in list(self._grips.items()):
+        for body, drag in list(self._drags.items()):
             if self._is_kinematic(body):  # an edit may have made it dynamic
-                grip.begin_step(dt)
-            if grip.is_home or not self._is_kinematic(body):
-                del self._grips[body]
+                drag.begin_step(dt)
+            if drag.is_home or not self._is_kinematic(body):
+                del self._drags[body]
         if isinstance(self._spring, Pull | Turn):
             body = self._spring.body
             force = self._store.read("body_f")[body]
@@ -141,8 +141,8 @@ class Dragger:
             self._store.write("body_f", body, force + self._spring.wrench(self._store, dt))
 
     def end_step(self) -> None:
-        for grip in self._grips.values():
-            grip.end_step()
+        for drag in self._drags.values():
+            drag.end_step()
         if self._scene_force is not None:
             self._store.write("body_f", *self._scene_force)
             self._scene_force = None

@@ -57,7 +57,7 @@ class HistoryCursor:
         cursor._enter(simulation, branch)
         branch.take_spec(spec, initial, simulation.inputs.capabilities.has_code)
         if branch.recorded_start is not None:
-            simulation.line = None
+            simulation.branch = None
         return cursor
 
     @property
@@ -274,7 +274,11 @@ class HistoryCursor:
         self._enter(simulation, branch)
 
     def _enter(self, simulation: Simulation, branch: Branch) -> None:
-        self.simulation, simulation.line, simulation.recorder = simulation, branch, branch.recorder
+        self.simulation, simulation.branch, simulation.recorder = (
+            simulation,
+            branch,
+            branch.recorder,
+        )
         self.part, branch.spec, self._left = branch, self.spec, None
         self.history.begin(branch, simulation)
 
@@ -294,7 +298,7 @@ class HistoryCursor:
         branch.marks.append(Event(clock.step, "setting", rebuild.text))
         branch.built_from, branch.recorder = simulation.built_from, simulation.recorder
         branch.blocks, branch.is_rebuilt = [], True
-        self.spec, self.simulation, self._left, simulation.line = spec, simulation, None, branch
+        self.spec, self.simulation, self._left, simulation.branch = spec, simulation, None, branch
         self.history.record_from(branch, simulation)
         # What the new model has brought about is no edit of the user's.
         now, was = simulation.settings, old.settings

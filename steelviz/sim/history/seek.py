@@ -85,7 +85,7 @@ def _is_whole(branch: Branch, index: int, collide: bool) -> bool:
 
 def _restore(simulation: Simulation, branch: Branch, index: int) -> None:
     simulation.restore(branch.blocks[index].checkpoint)
-    simulation.line = branch
+    simulation.branch = branch
 
 
 def _repeat(simulation: Simulation, branch: Branch, trace: bool, collide: bool) -> None:

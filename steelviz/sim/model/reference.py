@@ -34,7 +34,7 @@ class ReferenceModel:
         return cls.of_model(build(scene, variant, {}, device))
 
     @cached_property
-    def sheet(self) -> PartArrays:
+    def part_arrays(self) -> PartArrays:
         return PartArrays.of(self.store, self.geometry)
 
     def first_copy(self, scene: Scene) -> "ReferenceModel":
@@ -43,5 +43,5 @@ class ReferenceModel:
         if copies_of(geometry) == 1:
             return self
         shapes = self.store.read("shape_world")
-        first = self.sheet.cut(geometry, geometry.bodies.world == 0, shapes == 0)
+        first = self.part_arrays.cut(geometry, geometry.bodies.world == 0, shapes == 0)
         return self.of_arrays(first.relabelled(labels_of(geometry)), scene, self.store.model.device)

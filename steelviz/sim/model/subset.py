@@ -127,10 +127,10 @@ class PartArrays:
 class Replicator(SerializedBuilder):
     """Builds copies of a model. Newton repeats a world far faster than it adds its parts."""
 
-    def __init__(self, sheet: PartArrays, copies: int) -> None:
-        super().__init__(first := sheet.serialized())
+    def __init__(self, part_arrays: PartArrays, copies: int) -> None:
+        super().__init__(first := part_arrays.serialized())
         if copies > 1:
-            twin, whole = SerializedBuilder(first), sheet.serialized(copies)
+            twin, whole = SerializedBuilder(first), part_arrays.serialized(copies)
             twin.shape_source[:] = self.shape_source
             self.replicate(twin, copies - 1)
             self._saved = whole["arrays"]
@@ -138,31 +138,31 @@ class Replicator(SerializedBuilder):
                 getattr(self, f"{owner}_label")[:] = labels
 
 
-def joined(sheets: Sequence[PartArrays]) -> PartArrays:
+def joined(models: Sequence[PartArrays]) -> PartArrays:
     """Join models into one, in which the shapes of each may touch those of the others."""
-    whole = _stacked(sheets)
-    sheet = np.repeat(np.arange(len(sheets)), [len(part.sources) for part in sheets])
+    whole = _stacked(models)
+    origin = np.repeat(np.arange(len(models)), [len(part.sources) for part in models])
     solid = np.flatnonzero(whole.arrays["shape_flags"] & int(newton.ShapeFlags.COLLIDE_SHAPES))
     pairs = [whole.arrays[_PAIRS].reshape(-1, 2)]
-    for later in range(1, len(sheets)):
-        grid = np.meshgrid(solid[sheet[solid] < later], solid[sheet[solid] == later])
+    for later in range(1, len(models)):
+        grid = np.meshgrid(solid[origin[solid] < later], solid[origin[solid] == later])
         across = np.stack(grid, axis=-1).reshape(-1, 2)
         pairs.append(across[(whole.arrays["shape_body"][across] >= 0).any(axis=1)])
     return replace(whole, arrays={**whole.arrays, _PAIRS: np.concatenate(pairs).astype(np.int32)})
 
 
-def _stacked(sheets: Sequence[PartArrays]) -> PartArrays:
+def _stacked(models: Sequence[PartArrays]) -> PartArrays:
     """Concatenate the models' arrays, and shift their indices. Gravity is that of the first."""
-    first, arrays = sheets[0], {}
-    for name in set(first.arrays).intersection(*(sheet.arrays for sheet in set(sheets))):
-        parts = [sheet.arrays[name] for sheet in sheets]
+    first, arrays = models[0], {}
+    for name in set(first.arrays).intersection(*(each.arrays for each in set(models))):
+        parts = [each.arrays[name] for each in models]
         if owner := _REFERS_TO.get(name):
-            starts = np.cumsum([0, *(sheet.count(owner) for sheet in sheets[:-1])]).tolist()
+            starts = np.cumsum([0, *(each.count(owner) for each in models[:-1])]).tolist()
             parts = [np.where(p < 0, p, p + start) for p, start in zip(parts, starts, strict=True)]
         filled = [part for part in parts if len(part)]  # an empty array may lack a dimension
         arrays[name] = np.concatenate(filled or parts[:1])
-    labels = {o: [label for sheet in sheets for label in sheet.labels[o]] for o in first.labels}
-    sources = [source for sheet in sheets for source in sheet.sources]
+    labels = {o: [label for each in models for label in each.labels[o]] for o in first.labels}
+    sources = [source for each in models for source in each.sources]
     return replace(first, arrays=arrays, labels=labels, sources=sources)
 
 

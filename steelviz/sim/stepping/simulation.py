@@ -109,7 +109,7 @@ class Simulation:
         self.stopped: Stop | None = None
         self.overflowed = False
         self.can_go_on = True  # false while the pipeline remembers the contacts of another step
-        self.line: object = None  # the branch that it stands on
+        self.branch: object = None  # the branch that it stands on
         self._has_stepped = False  # whether it has taken a step that history did not hold
         self._filed = 0  # how much of the journal the last step holds already
         self._step_times: list[float] = []  # s of the clock, for each step since the last sample
@@ -117,9 +117,9 @@ class Simulation:
         with self._stopping_on_error():
             self._arrive()
 
-    def position(self, line: object) -> int:
+    def position(self, branch: object) -> int:
         """Return the present step if the simulation is on this branch, and else -1."""
-        return self.clock.step if line is self.line else -1
+        return self.clock.step if branch is self.branch else -1
 
     def configure(self, settings: Settings) -> None:
         """Apply new settings, either all of them or none."""

@@ -24,7 +24,7 @@ def read_python(path: Path) -> Controller:
     assert program.ending is not None
     if program.ending.failed:
         raise program.ending.as_error()
-    names, environment = vars(program.module), program.surroundings
+    names, environment = vars(program.module), program.environment
     function, period = names.get("control"), names.get("PERIOD") or 0.0
     if not callable(function):
         raise InputError(f"{path.name} has no function control(robot, memory)")

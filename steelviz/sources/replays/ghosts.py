@@ -33,29 +33,35 @@ def lay_over(path: AnyPath, labels: Sequence[str], focus: int = 0) -> list[Ghost
     ]
 
 
-def own_ghosts(reels: Sequence[ReplaySteps]) -> tuple[list[int], list[Ghost]]:
+def own_ghosts(variant_steps: Sequence[ReplaySteps]) -> tuple[list[int], list[Ghost]]:
     """Return which variants of a replay get a tile, and the ghosts that lie over those.
 
     A variant that names no slot takes its position as its slot. A ghost with nothing under it gets
     a tile.
     """
-    solids = [index for index, reel in enumerate(reels) if not reel.recording.ghost]
+    solids = [
+        index
+        for index, replay_steps in enumerate(variant_steps)
+        if not replay_steps.recording.ghost
+    ]
     owners = {}
     for place, index in reversed(list(enumerate(solids))):
-        slot = reels[index].recording.slot
+        slot = variant_steps[index].recording.slot
         owners[place if slot is None else slot] = index
     under = {
-        index: owners[reel.recording.slot or 0]
-        for index, reel in enumerate(reels)
-        if reel.recording.ghost and (reel.recording.slot or 0) in owners
+        index: owners[replay_steps.recording.slot or 0]
+        for index, replay_steps in enumerate(variant_steps)
+        if replay_steps.recording.ghost and (replay_steps.recording.slot or 0) in owners
     }
-    tiles = [index for index in range(len(reels)) if index not in under]
-    return tiles, [Ghost(reels[index], tiles.index(solid)) for index, solid in under.items()]
+    tiles = [index for index in range(len(variant_steps)) if index not in under]
+    return tiles, [
+        Ghost(variant_steps[index], tiles.index(solid)) for index, solid in under.items()
+    ]
 
 
 def with_tiles(runs: Sequence[Run]) -> tuple[list[Run], list[Ghost]]:
     """The runs of any source that get a tile, and the ghosts that their file lays over them."""
     if not (runs and isinstance(scene := runs[0].scene, ReplayScene)):
         return list(runs), []
-    tiles, ghosts = own_ghosts(scene.reels)
+    tiles, ghosts = own_ghosts(scene.variant_steps)
     return [runs[index] for index in tiles], ghosts

@@ -33,8 +33,14 @@ def refuse_replay(source: str, need: str) -> None:
 
 def open_replay(source: str, variants: Sequence[int] | None = None) -> list[Run]:
     """Open a replay, and return one run for each of these variants, or for all."""
-    reels = tuple(map(ReplaySteps, chosen(source, read_replay(source), variants)))
-    seconds = max((reel.frame(reel.first.timeline.last).time for reel in reels), default=0.0)
+    variant_steps = tuple(map(ReplaySteps, chosen(source, read_replay(source), variants)))
+    seconds = max(
+        (
+            replay_steps.frame(replay_steps.first.timeline.last).time
+            for replay_steps in variant_steps
+        ),
+        default=0.0,
+    )
 
     def build(_: object) -> NoReturn:
         raise refusal(source, "building a model")
@@ -43,17 +49,19 @@ def open_replay(source: str, variants: Sequence[int] | None = None) -> list[Run]
         id=source,
         title=Path(source).name,
         group="Replays",
-        summary=_SUMMARY.format("one run" if len(reels) == 1 else f"{len(reels)} runs", seconds),
+        summary=_SUMMARY.format(
+            "one run" if len(variant_steps) == 1 else f"{len(variant_steps)} runs", seconds
+        ),
         look_at=["The metrics, under Plots. A click in a plot goes to that moment."],
         try_this=[
             "Drag along the timeline, or step from frame to frame with ← and →.",
             "Open the scene that it came from, and lay this file over it as a ghost (Ctrl+G).",
         ],
         build=build,
-        variants=[Variant(reel.recording.label) for reel in reels],
+        variants=[Variant(replay_steps.recording.label) for replay_steps in variant_steps],
         metrics=(),
         seconds=seconds,
-        fps=max((reel.first.samples.fps for reel in reels), default=1),
-        reels=reels,
+        fps=max((replay_steps.first.samples.fps for replay_steps in variant_steps), default=1),
+        variant_steps=variant_steps,
     )
-    return [ReplayRun(scene, reel) for reel in reels]
+    return [ReplayRun(scene, replay_steps) for replay_steps in variant_steps]

@@ -26,7 +26,7 @@ _CAPABILITIES = Capabilities(
 class ReplayScene(Scene):
     """The scene of a replay. Its `id` is the file's path."""
 
-    reels: tuple[ReplaySteps, ...]  # those that were opened, ghosts included
+    variant_steps: tuple[ReplaySteps, ...]  # those that were opened, ghosts included
 
 
 def refusal(source: str, need: str) -> InputError:
@@ -39,11 +39,11 @@ def refusal(source: str, need: str) -> InputError:
 class ReplayRun(Run):
     """Plays a recording, one frame to a step. Whatever needs a model raises `InputError`."""
 
-    def __init__(self, scene: ReplayScene, reel: ReplaySteps) -> None:
-        self.reel = reel
+    def __init__(self, scene: ReplayScene, replay_steps: ReplaySteps) -> None:
+        self.replay_steps = replay_steps
         self.origin = None
         self._scene = scene
-        self._frame = reel.first
+        self._frame = replay_steps.first
 
     @property
     def _cursor(self) -> NoReturn:  # type: ignore[override]
@@ -52,7 +52,7 @@ class ReplayRun(Run):
 
     @property
     def initial_settings(self) -> Settings:
-        return self.reel.first.settings
+        return self.replay_steps.first.settings
 
     @property
     def capabilities(self) -> Capabilities:
@@ -73,7 +73,7 @@ class ReplayRun(Run):
 
     @property
     def seconds(self) -> float:
-        return self.reel.frame(self.timeline.last).time
+        return self.replay_steps.frame(self.timeline.last).time
 
     @property
     def engine(self) -> str:
@@ -91,7 +91,7 @@ class ReplayRun(Run):
     @property
     def notes(self) -> tuple[str, ...]:
         notes = [f"in {self.label!r}, {mark.text}" for mark in self.timeline.marks]
-        if not len(self.reel.recording.time):
+        if not len(self.replay_steps.recording.time):
             notes.append(f"{self.label!r} has no frames")
         if self.overflow:
             notes.append(f"{self.label!r} dropped rows or contacts when it was recorded")
@@ -103,7 +103,7 @@ class ReplayRun(Run):
 
     @property
     def geometry(self) -> Geometry:
-        return self.reel.geometry
+        return self.replay_steps.geometry
 
     @property
     def step_count(self) -> int:
@@ -115,7 +115,7 @@ class ReplayRun(Run):
 
     @property
     def dt(self) -> float:
-        return 1.0 / self.reel.recording.fps
+        return 1.0 / self.replay_steps.recording.fps
 
     @property
     def stopped(self) -> Stop | None:
@@ -135,7 +135,7 @@ class ReplayRun(Run):
 
     def steps_by(self, time: float) -> int:
         """Return the step of the frame that is nearest to a time."""
-        steps = round((time - self.reel.first.time) / self.dt)
+        steps = round((time - self.replay_steps.first.time) / self.dt)
         return min(max(steps, 0), self.timeline.last)
 
     def editable(self, kind: str, index: int) -> Mapping[str, Value]:
@@ -156,7 +156,7 @@ class ReplayRun(Run):
     def seek(self, step: int, *, before_rebuild: bool = False) -> None:
         if not 0 <= step <= (last := self.timeline.last):
             raise InputError(f"step {step} is not in the replay, which reaches from 0 to {last}")
-        self._frame = self.reel.frame(step)
+        self._frame = self.replay_steps.frame(step)
 
     def frame(self) -> Frame:
         return self._frame

@@ -35,7 +35,7 @@ def holding_servos(imported: Imported, extent: Extent, with_controls: bool) -> l
     servos = []
     for dof in scalar_dofs(builder):
         is_passive = bool(driven) and dof.index not in driven
-        is_passive |= builder.joint_child[dof.joint] in imported.strung
+        is_passive |= builder.joint_child[dof.joint] in imported.beads
         if is_passive or dof.index in served or builder.joint_mimic_joint[dof.joint] >= 0:
             continue
         child = builder.joint_child[dof.joint]

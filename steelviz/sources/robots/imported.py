@@ -40,7 +40,7 @@ class Imported:
     force_ranges: dict[int, Range] = field(default_factory=dict)  # by DOF, for all its actuators
     buoyancy: dict[int, float] = field(default_factory=dict)  # by body: the weight's share lifted
     helpers: set[int] = field(default_factory=set)  # bodies that the file does not have
-    strung: set[int] = field(default_factory=set)  # those of them that are a string's bead
+    beads: set[int] = field(default_factory=set)  # those of them that are a string's bead
     exact_meshes: set[int] = field(default_factory=set)  # shapes that must not become hulls
     apart: list[tuple[int, int]] = field(default_factory=list)  # shapes, unless `self_collision`
 

@@ -43,9 +43,9 @@ class Arrangement:
     def is_as_opened(self) -> bool:
         return len(self.pieces) == 1 and not self.deleted and self.copies == self.opened_copies
 
-    def sheet(self, values: Values) -> PartArrays:
+    def part_arrays(self, values: Values) -> PartArrays:
         """Return the model arrays of one copy."""
-        return joined([piece.sheet(values, self.deleted) for piece in self.pieces])
+        return joined([piece.part_arrays(values, self.deleted) for piece in self.pieces])
 
     def scene(self) -> tuple[Scene, Variant]:
         """Return the arrangement's scene and variant.
@@ -108,7 +108,7 @@ class PieceControllers:
         labels = self.acting[first].built.geometry.bodies.label
         if self._arrangement.deleted.isdisjoint(labels):
             return self.acting[first]
-        kept = first.sheet(self._values, self._arrangement.deleted)
+        kept = first.part_arrays(self._values, self._arrangement.deleted)
         rest = ReferenceModel.of_arrays(kept, first.scene, first.device)
         return Copies(rest, self._whole, numbers=labels)
 
@@ -128,7 +128,7 @@ class ArrangementBuilder:
         self.metrics = first.scene.metrics if own is None else own
 
     def build(self, values: Values) -> newton.ModelBuilder:
-        return Replicator(self._arrangement.sheet(values), self._arrangement.copies)
+        return Replicator(self._arrangement.part_arrays(values), self._arrangement.copies)
 
     def on_frame(self, stage: Stage) -> None:
         for piece, per_world in self._controllers_for(stage).acting.items():

@@ -66,8 +66,8 @@ class Rearrangement:
     def build(self, spec: RunSpec, old: Simulation, kept: Settings) -> tuple[RunSpec, Simulation]:
         settings = {**old.settings, **self.changes, **kept}
         if self.grows:
-            sheet = self.after.sheet(settings)
-            settings |= room.capacities(old, spec.options, sheet, self.after.copies)
+            part_arrays = self.after.part_arrays(settings)
+            settings |= room.capacities(old, spec.options, part_arrays, self.after.copies)
         spec = RunSpec.of(*self.after.scene(), spec.device, spec.kind.name)
         spec, options = spec.fitted({n: v for n, v in settings.items() if n in spec.options}, {})
         # A control that the controller follows may have gone into the model as it was at the start.

@@ -61,7 +61,7 @@ class Piece:
             self._last[:] = [(values, built.first_copy(self.scene))]
         return self._last[0][1]
 
-    def sheet(self, of_all: Values, deleted: Collection[str]) -> PartArrays:
+    def part_arrays(self, of_all: Values, deleted: Collection[str]) -> PartArrays:
         """Return the piece's arrays as placed in the sandbox.
 
         An added piece loses its ground plane.
@@ -70,10 +70,12 @@ class Piece:
         bodies, shapes = built.geometry.bodies, built.geometry.shapes
         kept = np.array([self.prefix + label not in deleted for label in bodies.label], np.bool_)
         is_ground = _is_ground(shapes) & (self.pose is not None)
-        sheet = built.sheet.cut(built.geometry, kept, ~is_ground)
-        labels = {owner: [self.prefix + n for n in names] for owner, names in sheet.labels.items()}
-        sheet = sheet.relabelled(labels)
-        return sheet if self.pose is None or not self.prefix else sheet.moved(self.pose)
+        part_arrays = built.part_arrays.cut(built.geometry, kept, ~is_ground)
+        labels = {
+            owner: [self.prefix + n for n in names] for owner, names in part_arrays.labels.items()
+        }
+        part_arrays = part_arrays.relabelled(labels)
+        return part_arrays if self.pose is None or not self.prefix else part_arrays.moved(self.pose)
 
 
 def _is_ground(shapes: Shapes) -> Flags:

@@ -18,18 +18,20 @@ _AMPLE = 512  # contacts or rows in a world
 
 
 def capacities(
-    old: Simulation, options: Mapping[str, Option], sheet: PartArrays, copies: int
+    old: Simulation, options: Mapping[str, Option], part_arrays: PartArrays, copies: int
 ) -> dict[str, Value]:
     """Return the capacities for so many copies of a model, given those of `old`.
 
     A capacity that is None sizes itself, and is left alone.
     """
-    solid = np.count_nonzero(sheet.arrays["shape_flags"] & int(newton.ShapeFlags.COLLIDE_SHAPES))
+    solid = np.count_nonzero(
+        part_arrays.arrays["shape_flags"] & int(newton.ShapeFlags.COLLIDE_SHAPES)
+    )
     contacts = 32 + (16 if copies <= _MANY else 4) * int(solid)
     needs = {
         _CONTACTS: contacts,
         "free_body_constraint_max": 3 * contacts,
-        "articulation_constraint_max": 3 * contacts + 6 * len(sheet.arrays["joint_qd"]),
+        "articulation_constraint_max": 3 * contacts + 6 * len(part_arrays.arrays["joint_qd"]),
     }
     before, geometry = copies_of(old.geometry), old.geometry
     grows = solid * geometry.world_count > geometry.shapes.collides.sum() or copies < before

@@ -147,6 +147,6 @@ class Sandbox:
 
     def _grow(self, arrangement: Arrangement, changes: Settings, what: str) -> None:
         settings = {**self.run.settings, **changes}
-        sheet, copies = arrangement.sheet(settings), arrangement.copies
-        limits.check_count("bodies", copies * len(sheet.labels["body"]), limits.BODIES)
+        part_arrays, copies = arrangement.part_arrays(settings), arrangement.copies
+        limits.check_count("bodies", copies * len(part_arrays.labels["body"]), limits.BODIES)
         self.run.rebuild(Rearrangement(what, self._arrangement(), arrangement, changes, grows=True))

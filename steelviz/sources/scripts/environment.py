@@ -10,7 +10,7 @@ from typing import Any
 
 import warp as wp
 
-Slots = Mapping[tuple[object, str], Any]  # by an attribute's owner and name
+Patches = Mapping[tuple[object, str], Any]  # by an attribute's owner and name
 
 _ABSENT = object()
 _BACKEND = "MPLBACKEND"
@@ -42,14 +42,14 @@ class ScriptEnvironment:
     """
 
     def __init__(
-        self, main: ModuleType, argv: Sequence[str], slots: Slots, device: wp.Device
+        self, main: ModuleType, argv: Sequence[str], patches: Patches, device: wp.Device
     ) -> None:
-        self._slots = {
+        self._patches = {
             (sys, "argv"): list(argv),
             (sys, "path"): [str(Path(argv[0]).resolve().parent), *sys.path],
             (sys, "stdout"): sys.stderr,
             (sys, "dont_write_bytecode"): True,  # which misses a second save within a second
-            **slots,
+            **patches,
         }
         self._modules = {main.__name__: main}
         self._hidden: dict[str, ModuleType] = {}
@@ -94,8 +94,8 @@ class ScriptEnvironment:
                     self._modules[name] = sys.modules[name]
 
     def _swap(self) -> None:
-        for (owner, name), value in self._slots.items():
-            self._slots[owner, name] = vars(owner).get(name, _ABSENT)
+        for (owner, name), value in self._patches.items():
+            self._patches[owner, name] = vars(owner).get(name, _ABSENT)
             if value is _ABSENT:
                 delattr(owner, name)
             else:

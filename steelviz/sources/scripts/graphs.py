@@ -13,7 +13,7 @@ from typing import Any
 import warp as wp
 from warp import capture_begin, capture_end, capture_if, capture_launch, capture_while
 
-from steelviz.sources.scripts.environment import Slots
+from steelviz.sources.scripts.environment import Patches
 from steelviz.sources.scripts.script_thread import RefusalError
 
 Call = Callable[[], object]
@@ -47,7 +47,7 @@ class Graphs:
         self._pieces: list[wp.Graph] = []
         self._calls: list[Call] = []
 
-    def slots(self) -> Slots:
+    def patches(self) -> Patches:
         return {
             (wp, "capture_begin"): self._begin,
             (wp, "capture_end"): self._end,

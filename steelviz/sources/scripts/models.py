@@ -14,7 +14,7 @@ from steelviz.sim.model.serialized import is_value
 from steelviz.sim.state.host_mirror import STATE, differing
 from steelviz.sim.state.mutations import Edit, Write
 from steelviz.sim.state.transfer import fetch, host_view
-from steelviz.sources.scripts.environment import Slots
+from steelviz.sources.scripts.environment import Patches
 from steelviz_solver import SolverSteel
 
 CONTROL = ("joint_f", "joint_act", "joint_target_q", "joint_target_qd")
@@ -22,7 +22,7 @@ CONTROL = ("joint_f", "joint_act", "joint_target_q", "joint_target_qd")
 _PHYSICAL = ("body_", "joint_", "shape_", "gravity", "steel.", "mujoco.equality_constraint_")
 
 
-def builder_slots() -> Slots:
+def builder_patches() -> Patches:
     builder = newton.ModelBuilder
     return {
         (builder, "add_body"): _with_gravity_switch(builder.add_body),

@@ -42,4 +42,4 @@ def file_scene(path: Path, device: str | None = None) -> Scene:
         raise InputError(f"{path.name}: its SCENE needs at least one Variant")
     if not (isinstance(scene.fps, int) and 1 <= scene.fps <= limits.FPS):
         raise InputError(f"{path.name}: fps is from 1 to {limits.FPS:,}, not {scene.fps!r}")
-    return replace(scene, files=tuple(program.surroundings.files))
+    return replace(scene, files=tuple(program.environment.files))

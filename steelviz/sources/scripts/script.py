@@ -20,10 +20,10 @@ from steelviz.sim.run import Run
 from steelviz.sim.settings.options import RUN_OPTIONS, Settings, parse_settings
 from steelviz.sources.scripts.engine_choice import missing_from
 from steelviz.sources.scripts.graphs import Graphs
-from steelviz.sources.scripts.models import builder_slots
+from steelviz.sources.scripts.models import builder_patches
 from steelviz.sources.scripts.script_thread import Ending, Patience, ScriptThread
 from steelviz.sources.scripts.solver_recorder import SolverRecorder
-from steelviz.sources.scripts.stand_in import SolverSteel, stand_in_slots
+from steelviz.sources.scripts.stand_in import SolverSteel, stand_in_patches
 from steelviz.sources.scripts.viewers import Viewers
 from steelviz_scenes import Variant
 
@@ -84,21 +84,21 @@ class Script:
             options = {name: replace(option, unsupported=()) for name, option in options.items()}
         self.pinned = parse_settings(options, settings or {})
         self.patience: Patience = lambda _: None
-        self._parts = WeakSet[SolverRecorder]()  # each lasts while the script keeps its solver
+        self._recorders = WeakSet[SolverRecorder]()  # each lasts while the script keeps its solver
         self._count = 0  # of the solvers that have taken a step
         self.runs: list[Run] = []  # of the variants that it has reached
         self._waiting: SolverRecorder | None = None
         self._latest: Run | None = None  # the last of `runs` that it waited for
         self._grace: _Grace | None = None
         self._viewers, self.graphs = Viewers(), Graphs()
-        slots = {
-            **stand_in_slots(),
+        patches = {
+            **stand_in_patches(),
             (SolverSteel, "present_host"): self,
-            **builder_slots(),
-            **self._viewers.slots(),
-            **self.graphs.slots(),
+            **builder_patches(),
+            **self._viewers.patches(),
+            **self.graphs.patches(),
         }
-        self.program = ScriptThread(path, arguments, "__main__", slots, self._device)
+        self.program = ScriptThread(path, arguments, "__main__", patches, self._device)
 
     @property
     def due(self) -> Run | None:
@@ -179,13 +179,13 @@ class Script:
     def close(self) -> None:
         """End the script, and release its runs."""
         self._end()
-        for part in self._parts:
-            part.retire()
-        self._parts.clear()
+        for recorder in self._recorders:
+            recorder.retire()
+        self._recorders.clear()
         self.runs, self._latest, self._grace = [], None, None
 
-    def wait_for(self, part: SolverRecorder) -> None:
-        self._waiting = part
+    def wait_for(self, recorder: SolverRecorder) -> None:
+        self._waiting = recorder
         self.program.pause()
 
     @property
@@ -214,15 +214,15 @@ class Script:
         for name, value in self._viewers.take_logged().items():
             if stepped is not None:
                 stepped.log(name, value)
-        part: SolverRecorder | None = self._waiting
-        if part is not None and part.run is None:
-            self._start_run(part)
+        recorder: SolverRecorder | None = self._waiting
+        if recorder is not None and recorder.run is None:
+            self._start_run(recorder)
         return self.due
 
     def _replace(self, old: Run, new: Run) -> None:
-        for part in self._parts:
-            if part.run is old:
-                part.run, part.kind = new, _steel(new.spec.kind)
+        for recorder in self._recorders:
+            if recorder.run is old:
+                recorder.run, recorder.kind = new, _steel(new.spec.kind)
 
     def _go_on_without(self, run: Run) -> None:
         hidden_run = run.fork(budget=0)
@@ -232,14 +232,14 @@ class Script:
         _step_unseen(hidden_run)
         self.proceed()
 
-    def _start_run(self, part: SolverRecorder) -> None:
+    def _start_run(self, recorder: SolverRecorder) -> None:
         """Create the run of a solver that takes its first step."""
         index, path = self._count, self.program.path
         is_shown = self._variants is None or index in self._variants
         if len(self.runs) + is_shown > limits.RUNS:
             self.skipped_solver = index
             raise _StopScriptError(f"at solver {index}: the limit is {limits.RUNS} variants")
-        stated = ", ".join(f"{name}={value}" for name, value in part.stated.items())
+        stated = ", ".join(f"{name}={value}" for name, value in recorder.stated.items())
         scene = ScriptScene(
             id=path.name,
             title=path.name,
@@ -249,39 +249,41 @@ class Script:
             try_this=_TRY,
             build=_no_builder,
             variants=[
-                Variant(f"solver {index}: {stated}".removesuffix(": "), part.inputs.settings)
+                Variant(f"solver {index}: {stated}".removesuffix(": "), recorder.inputs.settings)
             ],
             metrics=(),
             seconds=0.0,
-            observables=part.observed,
+            observables=recorder.observed,
             path=path,
             arguments=self._arguments,
             solver=index,
-            files=self.program.surroundings.files,
-            inputs=part.inputs,
+            files=self.program.environment.files,
+            inputs=recorder.inputs,
         )
         settings, budget = (self.pinned, BUDGET) if is_shown else ({}, 0)
-        part.run = self._new_run(part, scene, settings, budget)
-        part.kind = _steel(part.run.spec.kind)
-        part.inputs.budget = budget
-        self._parts.add(part)
+        recorder.run = self._new_run(recorder, scene, settings, budget)
+        recorder.kind = _steel(recorder.run.spec.kind)
+        recorder.inputs.budget = budget
+        self._recorders.add(recorder)
         self._count, self._grace = index + 1, None
-        self.runs += [part.run] * is_shown
+        self.runs += [recorder.run] * is_shown
 
     def _new_run(
-        self, part: SolverRecorder, scene: ScriptScene, settings: Settings, budget: int
+        self, recorder: SolverRecorder, scene: ScriptScene, settings: Settings, budget: int
     ) -> Run:
         """Create a run on the user's engine, or else on the imported one if that has all it
         needs.
         """
         new = partial(
-            Run, variant=0, settings=settings, device=part.model.device.alias, budget=budget
+            Run, variant=0, settings=settings, device=recorder.model.device.alias, budget=budget
         )
-        imported = part.first_kind
+        imported = recorder.first_kind
         if self._engine is not None or imported.name == DEFAULT_ENGINE:
             return new(scene, engine=self._engine or DEFAULT_ENGINE)
-        asked = {**part.settings, **settings}
-        if missing := missing_from(imported, part.scripts_model, asked, part.observed, scene.files):
+        asked = {**recorder.settings, **settings}
+        if missing := missing_from(
+            imported, recorder.scripts_model, asked, recorder.observed, scene.files
+        ):
             reason = f"it needs {' and '.join(missing)}, which Newton's lacks"
         else:
             try:

@@ -17,7 +17,7 @@ import warp as wp
 
 from steelviz.formats.files import read_whole
 from steelviz.sim.errors import InputError, one_line
-from steelviz.sources.scripts.environment import ScriptEnvironment, Slots, plots_in_files
+from steelviz.sources.scripts.environment import Patches, ScriptEnvironment, plots_in_files
 
 Patience = Callable[[float], None]  # is told the seconds that the host has waited, and may raise
 
@@ -54,7 +54,7 @@ class ScriptThread:
     """
 
     def __init__(
-        self, path: Path, arguments: Sequence[str], name: str, slots: Slots, device: wp.Device
+        self, path: Path, arguments: Sequence[str], name: str, patches: Patches, device: wp.Device
     ) -> None:
         self.path, self._source = path, read_whole(path)
         if b"\0" in self._source:  # Python's own words are "source code cannot contain null bytes"
@@ -62,8 +62,8 @@ class ScriptThread:
         self.ending: Ending | None = None
         self.module = ModuleType(name)
         self.module.__file__ = str(path.absolute())
-        slots = {(signal, "signal"): _set_handler_if_possible, **slots}
-        self.surroundings = ScriptEnvironment(self.module, [str(path), *arguments], slots, device)
+        patches = {(signal, "signal"): _set_handler_if_possible, **patches}
+        self.environment = ScriptEnvironment(self.module, [str(path), *arguments], patches, device)
         self._to_program: SimpleQueue[None] = SimpleQueue()
         self._to_host: SimpleQueue[None] = SimpleQueue()
         self._closed = False
@@ -72,7 +72,7 @@ class ScriptThread:
 
     def resume(self, patience: Patience) -> None:
         """Let it run until it pauses or ends. If the wait is interrupted, the program is ended."""
-        self.surroundings.enter()
+        self.environment.enter()
         try:
             self._hand_over()
             began = time.monotonic()
@@ -83,7 +83,7 @@ class ScriptThread:
             self._interrupt()
             raise
         finally:
-            self.surroundings.leave()
+            self.environment.leave()
 
     def pause(self) -> None:
         """Give the host its turn, and wait for the next one. Call it on the program's thread."""
@@ -97,13 +97,13 @@ class ScriptThread:
             return
         self._closed = True
         if self._thread.is_alive():
-            self.surroundings.enter()
+            self.environment.enter()
             try:
                 self._hand_over()
                 if not self._has_yielded(_GRACE):
                     self._interrupt()
             finally:
-                self.surroundings.leave()
+                self.environment.leave()
         self.ending = self._stopped
 
     @property

@@ -16,7 +16,7 @@ from steelviz.sim.engines.registry import DEFAULT_ENGINE, ENGINES
 from steelviz.sim.engines.stepper import SteelKind
 from steelviz.sim.settings.options import RUN_OPTIONS, Settings
 from steelviz.sim.state.mutations import Notify
-from steelviz.sources.scripts.environment import Slots
+from steelviz.sources.scripts.environment import Patches
 from steelviz.sources.scripts.graphs import Graphs
 from steelviz.sources.scripts.script_thread import RefusalError
 from steelviz.sources.scripts.solver_recorder import SolverRecorder
@@ -37,7 +37,7 @@ class Host(Protocol):
     @property
     def graphs(self) -> Graphs: ...
 
-    def wait_for(self, part: SolverRecorder) -> None:
+    def wait_for(self, recorder: SolverRecorder) -> None:
         """Return once the recorder's run has taken its last step input."""
 
 
@@ -66,7 +66,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
             raise RefusalError("the solver's model has no joints, and so nothing that could move")
         self._host = self.present_host
         checked = {name: _checked(name, value) for name, value in options.items()}
-        self._part = SolverRecorder(model, checked, self._host.kind_for(self.imported))
+        self._recorder = SolverRecorder(model, checked, self._host.kind_for(self.imported))
         self._flags = wp.zeros(max(model.world_count, 1) + 1, dtype=wp.bool, device=model.device)
         self._flags_then: NDArray[np.bool_] | None = None
 
@@ -75,16 +75,16 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         OurSteel.register_custom_attributes(builder)
 
     def __getattr__(self, name: str) -> Any:
-        if name in OPTIONS and (value := self._part.value(name)) is not None:
+        if name in OPTIONS and (value := self._recorder.value(name)) is not None:
             return value
         if name in OPTIONS or name in _QUESTIONS:  # for None, the solver tells what it chose
-            return getattr(self._part.solver, name)
+            return getattr(self._recorder.solver, name)
         hint = suggest(name, OPTIONS)
         raise AttributeError(f"under steelviz, SolverSteel has no attribute {name!r}{hint}")
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in OPTIONS and "_part" in vars(self):
-            self._part.set(**{name: self._part.kind.options[name].check(_plain(value))})
+        if name in OPTIONS and "_recorder" in vars(self):
+            self._recorder.set(**{name: self._recorder.kind.options[name].check(_plain(value))})
         else:
             super().__setattr__(name, value)
 
@@ -100,26 +100,28 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
     ) -> newton.State:
         self.validate_observables(observables, contacts)
         is_unmatched = contacts is not None and contacts.rigid_contact_match_index is None
-        if is_unmatched and self._part.settings["contact_warmstart"]:
+        if is_unmatched and self._recorder.settings["contact_warmstart"]:
             raise ValueError("contact_warmstart needs a pipeline that matches its contacts")
         _DT.check(float(dt))
         if self.device.is_capturing:  # a graph keeps the arrays that they have now
             inputs = (copy(state_in), copy(state_out), copy(control), contacts, dt)
-            self._defer(SolverSteel._take_step, *inputs, observables, self._part.settings)
+            self._defer(SolverSteel._take_step, *inputs, observables, self._recorder.settings)
         else:
             self._take_step(state_in, state_out, control, contacts, dt, observables)
         return state_out
 
     @property
     def supported_observables(self) -> frozenset[str]:
-        return self._part.kind.observables
+        return self._recorder.kind.observables
 
     def observables(self, kinds: Iterable[str], **keywords: Any) -> SolverBase.Observables:
         kinds = set(kinds)
-        if self._part.run is None and not kinds <= self.supported_observables:
-            self._part.kind = self._host.kind_for(DEFAULT_ENGINE)
+        if self._recorder.run is None and not kinds <= self.supported_observables:
+            self._recorder.kind = self._host.kind_for(DEFAULT_ENGINE)
         allocated = super().observables(kinds, **keywords)
-        self._part.observed += sorted(set(map(str, allocated.kinds)) - set(self._part.observed))
+        self._recorder.observed += sorted(
+            set(map(str, allocated.kinds)) - set(self._recorder.observed)
+        )
         if allocated.body_awake is not None:
             allocated.body_awake.fill_(True)
         return allocated
@@ -130,7 +132,9 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         if self.device.is_capturing:
             self._defer(SolverSteel.notify_model_changed, flags, world_mask=world_mask)
             return
-        self._part.note(Notify(int(flags), None if world_mask is None else self._mask(world_mask)))
+        self._recorder.note(
+            Notify(int(flags), None if world_mask is None else self._mask(world_mask))
+        )
 
     def notify_state_changed(
         self, state: newton.State, *, world_mask: wp.array | None = None
@@ -148,7 +152,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
             self._defer(SolverSteel.reset, state, world_mask)
             return
         worlds = self._mask(world_mask)
-        self._part.note_reset(state, None if world_mask is None else worlds)
+        self._recorder.note_reset(state, None if world_mask is None else worlds)
         self._flags.assign(self._flags.numpy() & ~worlds)
 
     def reserve_contacts(self, capacity: int) -> None:
@@ -166,7 +170,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         if flags is None:
             raise RuntimeError("snapshot_constraint_status() has not been called")
         if flags.any():
-            self._part.solver.check_constraint_capacity()  # it can say which capacity
+            self._recorder.solver.check_constraint_capacity()  # it can say which capacity
             raise RuntimeError(f"worlds {np.flatnonzero(flags).tolist()} lost rows or contacts")
 
     def _take_step(
@@ -183,10 +187,12 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         if self.device.is_capturing:  # one graph is launched in the capture of another
             self._defer(SolverSteel._take_step, *inputs, observables, at_capture)
             return
-        with self._part.options_of_graph(at_capture):
-            self._part.step_input(*inputs, self._host.pinned, is_captured=at_capture is not None)
-        self._host.wait_for(self._part)
-        self._part.answer(state_in, state_out, observables, self._flags)
+        with self._recorder.options_of_graph(at_capture):
+            self._recorder.step_input(
+                *inputs, self._host.pinned, is_captured=at_capture is not None
+            )
+        self._host.wait_for(self._recorder)
+        self._recorder.answer(state_in, state_out, observables, self._flags)
 
     def _non_graphable_model_flags(self) -> int:
         return 0
@@ -202,12 +208,12 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
     def _defer(self, method: Callable[..., object], *arguments: Any, **keywords: Any) -> None:
         """Have the captured graph call this class's method.
 
-        A subclass's part is captured already.
+        A subclass's recorder is captured already.
         """
         self._host.graphs.defer(partial(method, self, *arguments, **keywords), self.device)
 
 
-def stand_in_slots() -> Slots:
+def stand_in_patches() -> Patches:
     """Return a replacement for each package's `SolverSteel`, so that the import picks the
     engine.
     """

@@ -5,7 +5,7 @@ from typing import Any
 
 import newton.viewer
 
-from steelviz.sources.scripts.environment import Slots
+from steelviz.sources.scripts.environment import Patches
 
 
 class _Unseen(newton.viewer.ViewerNull):  # type: ignore[misc]
@@ -29,7 +29,7 @@ class Viewers:
         logged, self._logged = self._logged, {}
         return logged
 
-    def slots(self) -> Slots:
+    def patches(self) -> Patches:
         def open_unseen(*_: Any, **wishes: Any) -> _Unseen:
             own = wishes.get("num_frames") if wishes.get("headless") else None
             return _Unseen(self.frames if own is None else own)

@@ -32,10 +32,12 @@ class GhostCard(Card):
         self.dot, self.label = QLabel(), Text()
         self.take_off = Cross("Take this ghost off")
         self.setLayout(padded(row(self.dot, self.label, self.take_off, stretch=self.label), 6, 3))
-        self.setToolTip(tip(ghost.reel.recording.label, "A replay, laid over this variant."))
+        self.setToolTip(
+            tip(ghost.replay_steps.recording.label, "A replay, laid over this variant.")
+        )
 
     def show_ghost(self, color: int, under: Frame, most_width: int) -> None:
-        recording, time, note = self.ghost.reel.recording, under.time, ""
+        recording, time, note = self.ghost.replay_steps.recording, under.time, ""
         for start, end in zip(recording.time[:1], recording.time[-1:], strict=True):
             if abs(time - min(max(time, start), end)) > 0.5 / recording.fps:
                 note = f" (begins at {start:.3g} s)" if time < start else f" (ended at {end:.3g} s)"

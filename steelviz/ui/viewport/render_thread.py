@@ -11,7 +11,7 @@ from PySide6.QtGui import QImage, QOffscreenSurface, QOpenGLContext, QSurfaceFor
 
 from steelviz.render.renderer import Renderer
 from steelviz.render.targets import Canvas
-from steelviz.render.view import View
+from steelviz.render.view import ViewSettings
 from steelviz.sim.data.frame import Frame
 from steelviz.sim.errors import InputError
 from steelviz.ui.widgets.system_needs import no_opengl
@@ -31,7 +31,7 @@ class DrawArguments:
     """The arguments of `Renderer.draw`. None of them changes, so two threads can share them."""
 
     frames: Sequence[Frame]
-    view: View
+    view: ViewSettings
     size: tuple[int, int]  # logical pixels
     pixel_ratio: float
     draft: bool

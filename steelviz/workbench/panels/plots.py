@@ -97,7 +97,10 @@ def chart_makers(
     variants: Sequence[VariantState], ghosts: Sequence[Ghost] = ()
 ) -> dict[str, ChartMaker]:
     """All that can be plotted against time, by title: the scene's metrics first."""
-    frames = [*(variant.frame for variant in variants), *(ghost.reel.first for ghost in ghosts)]
+    frames = [
+        *(variant.frame for variant in variants),
+        *(ghost.replay_steps.first for ghost in ghosts),
+    ]
     groups = {_group(frame) for frame in frames[: len(variants)]}
     makers: dict[str, ChartMaker] = {}
     for frame in frames:
@@ -211,9 +214,11 @@ def _compare(
         if (points := read(variants[index].frame)) is not None
     ]
     curves += [
-        Curve(ghost.reel.recording.label, to_hex(variant_color(index)), *points, dashed=True)
+        Curve(
+            ghost.replay_steps.recording.label, to_hex(variant_color(index)), *points, dashed=True
+        )
         for index, ghost in enumerate(ghosts, start=len(variants))
-        if ghost.over in shown and (points := read(ghost.reel.first)) is not None
+        if ghost.over in shown and (points := read(ghost.replay_steps.first)) is not None
     ]
     return Chart(title, unit, curves, logarithmic, compares_variants=True)
 

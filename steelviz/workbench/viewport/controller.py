@@ -14,7 +14,7 @@ from steelviz.render.layout import Tile, TileLayout, arrange
 from steelviz.render.palette import DARK, Theme
 from steelviz.render.picking import PickHit, pick_body, pick_row
 from steelviz.render.vectors import Array
-from steelviz.render.view import DEFAULT_OVERLAYS, Overlay, View
+from steelviz.render.view import DEFAULT_OVERLAYS, Overlay, ViewSettings
 from steelviz.render.worlds import frame_world, offset_of, spaced
 from steelviz.sim.data.frame import Frame
 from steelviz.sim.settings.overrides import kinematic_under
@@ -97,10 +97,10 @@ class ViewportController(Observable):
             return None
         return Gizmo(self.frame.poses[body].astype(np.float64), self._hovered)
 
-    def view(self) -> View:
+    def view(self) -> ViewSettings:
         variant = self._bench.variant
         row = self._bench.selection.find_row(variant) if variant else None
-        return View(
+        return ViewSettings(
             camera=self.camera,
             layout=self.layout,
             theme=self.theme,

@@ -250,12 +250,12 @@ def test_a_video_is_of_the_past_and_can_be_cancelled(user, tmp_path, monkeypatch
     [video] = json.loads(subprocess.run(probe, capture_output=True, check=True).stdout)["streams"]
     assert (video["nb_frames"], video["width"], user.frame.step) == ("4", 96, 5)
 
-    go_on, haunted = threading.Event(), video_frames.haunted
+    go_on, with_ghosts = threading.Event(), video_frames.with_ghosts
 
     def held_up(frames, ghosts):
-        return haunted(frames, ghosts) if frames[0].time < 0.07 or go_on.wait() else None
+        return with_ghosts(frames, ghosts) if frames[0].time < 0.07 or go_on.wait() else None
 
-    monkeypatch.setattr(video_frames, "haunted", held_up)
+    monkeypatch.setattr(video_frames, "with_ghosts", held_up)
     progress = user.window.exports.progress
     try:
         film("never")

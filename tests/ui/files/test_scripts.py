@@ -70,7 +70,7 @@ def test_a_script_sees_a_move_by_the_gizmo_and_an_edit_and_their_undoing(user, t
     user.click(user.window.viewport, user.pixel_of((0.0, 0.0, 0.05)), double=True)
     settle()
     viewer = user.window.viewer
-    start = np.array(viewer.gizmo.grip(viewer.camera, viewer.focused_tile, Handle.MOVE_Z))
+    start = np.array(viewer.gizmo.handle_pixel(viewer.camera, viewer.focused_tile, Handle.MOVE_Z))
     user.drag([start, start - (0, 30), start - (0, 60)])
     settle()
     raised = user.frame.poses[0, 2]

@@ -57,7 +57,7 @@ def enter(user, dial, text):
 
 def drag_handle(user, handle, by, release=True):
     viewer = user.window.viewer
-    start = np.array(viewer.gizmo.grip(viewer.camera, viewer.focused_tile, handle))
+    start = np.array(viewer.gizmo.handle_pixel(viewer.camera, viewer.focused_tile, handle))
     user.drag([start, start + np.multiply(by, 0.5), start + by], release=release)
     settle(user)
 

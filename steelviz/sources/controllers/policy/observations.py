@@ -17,7 +17,7 @@ _STANDING = 0.1  # m/s; under a smaller command, Unitree's policies get no phase
 
 
 @dataclass(frozen=True)
-class Seen:
+class TermInputs:
     """The data from which one call's observation terms are computed."""
 
     robot: RobotHandle
@@ -35,11 +35,11 @@ class Seen:
         return np.array([self.robot.controls[name] for name in COMMANDS], dtype=np.float64)
 
 
-def observe(seen: Seen, term: Term) -> Floats:
+def observe(given: TermInputs, term: Term) -> Floats:
     """A term's value now, clipped and scaled."""
     sensor = f"sensor:{term.sensor}"
-    has_sensor = term.sensor and _has_signal(seen.robot, sensor)
-    value: Floats = seen.robot.signal(sensor) if has_sensor else KINDS[term.kind](seen, term)
+    has_sensor = term.sensor and _has_signal(given.robot, sensor)
+    value: Floats = given.robot.signal(sensor) if has_sensor else KINDS[term.kind](given, term)
     if term.scales_first:
         return np.clip(value * term.scale, *term.clip)
     return np.clip(value, *term.clip) * term.scale
@@ -58,38 +58,40 @@ def size_of(term: Term, joints: int, actions: int) -> int:
     return {"last_action": actions, "gait_phase": 2}.get(term.kind, 3)
 
 
-def _base_lin_vel(seen: Seen, _: Term) -> Floats:
+def _base_lin_vel(given: TermInputs, _: Term) -> Floats:
     """Return the velocity of the base's origin. The state holds that of its centre of mass."""
-    stage, turn = seen.robot.stage, seen.turn
-    arm = rotate(turn, stage.read("body_com")[seen.base])
-    return unrotate(turn, stage.velocity(seen.base) - cross(stage.angular_velocity(seen.base), arm))
+    stage, turn = given.robot.stage, given.turn
+    arm = rotate(turn, stage.read("body_com")[given.base])
+    return unrotate(
+        turn, stage.velocity(given.base) - cross(stage.angular_velocity(given.base), arm)
+    )
 
 
-def _base_ang_vel(seen: Seen, _: Term) -> Floats:
-    return unrotate(seen.turn, seen.robot.stage.angular_velocity(seen.base))
+def _base_ang_vel(given: TermInputs, _: Term) -> Floats:
+    return unrotate(given.turn, given.robot.stage.angular_velocity(given.base))
 
 
-def _projected_gravity(seen: Seen, _: Term) -> Floats:
+def _projected_gravity(given: TermInputs, _: Term) -> Floats:
     """Return the downward unit vector in the base's frame."""
-    return unrotate(seen.turn, -np.eye(3)[seen.robot.table.geometry.up_axis])
+    return unrotate(given.turn, -np.eye(3)[given.robot.table.geometry.up_axis])
 
 
-def _joint_pos(seen: Seen, term: Term) -> Floats:
-    return _chosen(seen.robot.stage.read("joint_q")[[dof.coord for dof in seen.dofs]], term)
+def _joint_pos(given: TermInputs, term: Term) -> Floats:
+    return _chosen(given.robot.stage.read("joint_q")[[dof.coord for dof in given.dofs]], term)
 
 
-def _joint_pos_rel(seen: Seen, term: Term) -> Floats:
-    return _joint_pos(seen, term) - _chosen(seen.default, term)
+def _joint_pos_rel(given: TermInputs, term: Term) -> Floats:
+    return _joint_pos(given, term) - _chosen(given.default, term)
 
 
-def _joint_vel_rel(seen: Seen, term: Term) -> Floats:
-    return _chosen(seen.robot.stage.read("joint_qd")[[dof.index for dof in seen.dofs]], term)
+def _joint_vel_rel(given: TermInputs, term: Term) -> Floats:
+    return _chosen(given.robot.stage.read("joint_qd")[[dof.index for dof in given.dofs]], term)
 
 
-def _gait_phase(seen: Seen, term: Term) -> Floats:
-    if np.linalg.norm(seen.command) < _STANDING:
+def _gait_phase(given: TermInputs, term: Term) -> Floats:
+    if np.linalg.norm(given.command) < _STANDING:
         return np.zeros(2)
-    angle = math.tau * seen.robot.time / term.period
+    angle = math.tau * given.robot.time / term.period
     return np.array([math.sin(angle), math.cos(angle)])
 
 
@@ -97,14 +99,14 @@ def _chosen(values: Floats, term: Term) -> Floats:
     return (values if term.joints is None else values[list(term.joints)]).astype(np.float64)
 
 
-KINDS: dict[str, Callable[[Seen, Term], Floats]] = {
+KINDS: dict[str, Callable[[TermInputs, Term], Floats]] = {
     "base_lin_vel": _base_lin_vel,
     "base_ang_vel": _base_ang_vel,
     "projected_gravity": _projected_gravity,
-    "velocity_commands": lambda seen, _: seen.command,
+    "velocity_commands": lambda given, _: given.command,
     "joint_pos": _joint_pos,
     "joint_pos_rel": _joint_pos_rel,
     "joint_vel_rel": _joint_vel_rel,
-    "last_action": lambda seen, _: seen.last_action,
+    "last_action": lambda given, _: given.last_action,
     "gait_phase": _gait_phase,
 }

@@ -17,7 +17,7 @@ from steelviz.sources.controllers.policy.deploy_yaml import find_network, read_d
 from steelviz.sources.controllers.policy.joint_order import JointOrder, match_joints
 from steelviz.sources.controllers.policy.mjlab_metadata import read_metadata
 from steelviz.sources.controllers.policy.network import Network
-from steelviz.sources.controllers.policy.observations import Seen, observe, size_of
+from steelviz.sources.controllers.policy.observations import TermInputs, observe, size_of
 from steelviz.sources.controllers.policy.servos import actuated_joints, fit_servos
 from steelviz.sources.controllers.policy.spec import COMMANDS, Floats, PolicySpec, Term
 from steelviz.sources.robots.imported import Imported
@@ -96,8 +96,8 @@ class Policy:
     def control(self, robot: RobotHandle, memory: Memory) -> None:
         spec, fit = self._spec, self._fit(robot.table)
         last = memory.get("action", np.zeros(len(fit.targets)))
-        seen = Seen(robot, fit.dofs, fit.base, spec.default, last)
-        inputs = {name: self._observe(seen, name, memory) for name in self._groups}
+        given = TermInputs(robot, fit.dofs, fit.base, spec.default, last)
+        inputs = {name: self._observe(given, name, memory) for name in self._groups}
         action, memory["state"] = self.network.run(inputs, memory.get("state", {}))
         if not np.isfinite(action).all():
             raise ValueError("the network gave an action that is not finite")
@@ -107,14 +107,14 @@ class Policy:
             robot.set_input(where, target)
         robot.log("action", action)
 
-    def _observe(self, seen: Seen, group: str, memory: Memory) -> np.ndarray:
+    def _observe(self, given: TermInputs, group: str, memory: Memory) -> np.ndarray:
         """Build one input of the network.
 
         At the start, a term's history repeats its first value.
         """
         histories = []
         for term in self._groups[group]:
-            history = observe(seen, term)[None]
+            history = observe(given, term)[None]
             if term.history > 1:
                 key = f"history {group} {term.name}"
                 before = memory.get(key, history.repeat(term.history, axis=0))
@@ -123,7 +123,7 @@ class Policy:
         if self._spec.interleaves_history:
             histories = [np.concatenate(histories, axis=1)]
         observation = np.concatenate([each.ravel() for each in histories]).astype(np.float32)
-        seen.robot.log(group if len(self._groups) > 1 else "observation", observation)
+        given.robot.log(group if len(self._groups) > 1 else "observation", observation)
         return observation
 
     def _check_sizes(self, terms: Sequence[Term], wanted: int) -> None:

@@ -12,13 +12,13 @@ from numpy.typing import ArrayLike
 
 from steelviz.sim.state.placement import Pose
 from steelviz.sources.robots.mjcf.messages import explained
-from steelviz.sources.robots.mjcf.survey import Survey
+from steelviz.sources.robots.mjcf.survey import MjcfSurvey
 from steelviz.sources.robots.report import Kind, Notes
 
 Compiled: TypeAlias = mujoco.MjModel
 
 
-def compile_file(path: Path, survey: Survey, notes: Notes) -> Compiled:
+def compile_file(path: Path, survey: MjcfSurvey, notes: Notes) -> Compiled:
     handler = mujoco.get_mju_user_warning()
     # Or MuJoCo would print its warnings, and write a log into the working folder.
     mujoco.set_mju_user_warning(

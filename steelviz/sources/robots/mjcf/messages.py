@@ -7,7 +7,7 @@ import mujoco
 
 from steelviz.formats.lookup import nearest_file
 from steelviz.sim.errors import InputError
-from steelviz.sources.robots.mjcf.survey import Survey
+from steelviz.sources.robots.mjcf.survey import MjcfSurvey
 from steelviz.sources.robots.text import fault
 from steelviz_solver.option import suggest
 
@@ -19,7 +19,7 @@ _QUOTED = re.compile(r"'([^']*)'")
 _IN_AN_INCLUDE = re.compile(r"Include error: '(.*)'\s*Element 'include', line (\d+)", re.DOTALL)
 
 
-def explained(path: Path, message: str, survey: Survey) -> InputError:
+def explained(path: Path, message: str, survey: MjcfSurvey) -> InputError:
     if (inner := _IN_AN_INCLUDE.search(message)) and (file := survey.included_at(int(inner[2]))):
         return explained(file, inner[1], survey)
     message = re.sub(r"^(XML )?Error:\s*", "", message.strip())
@@ -32,7 +32,7 @@ def explained(path: Path, message: str, survey: Survey) -> InputError:
     return fault(path, _with_hint(cause, survey), line)
 
 
-def _place(path: Path, line: int, words: set[str], survey: Survey) -> tuple[Path, int]:
+def _place(path: Path, line: int, words: set[str], survey: MjcfSurvey) -> tuple[Path, int]:
     """Find an error's file and line.
 
     MuJoCo never names the file, and gives no line in an include.
@@ -44,7 +44,7 @@ def _place(path: Path, line: int, words: set[str], survey: Survey) -> tuple[Path
     return places.pop() if len(places) == 1 else (files.pop(), line)
 
 
-def _with_hint(cause: str, survey: Survey) -> str:
+def _with_hint(cause: str, survey: MjcfSurvey) -> str:
     """Add a suggestion to MuJoCo's message, for a missing file or for the first word it quotes."""
     if unopened := _UNOPENED.search(cause):
         written = unopened[1]

@@ -18,7 +18,7 @@ from steelviz.sources.robots.mjcf.losses import note_losses
 from steelviz.sources.robots.mjcf.sensors import add_sensors
 from steelviz.sources.robots.mjcf.states import keyframes
 from steelviz.sources.robots.mjcf.strings import add_bead, pin_beads, strings_of
-from steelviz.sources.robots.mjcf.survey import Survey
+from steelviz.sources.robots.mjcf.survey import MjcfSurvey
 from steelviz.sources.robots.mjcf.tendons import add_tendons
 from steelviz.sources.robots.mjcf.tree import Places, add_tree
 from steelviz.sources.robots.report import Notes
@@ -29,7 +29,7 @@ _SLOWEST_BOUNCE = 0.05  # m/s
 
 
 def open_mjcf(path: Path) -> Reader:
-    survey, notes = Survey(path), Notes()
+    survey, notes = MjcfSurvey(path), Notes()
     model = compile_file(path, survey, notes)
     note_losses(model, notes)
     return partial(_translate, model, survey.files, notes)

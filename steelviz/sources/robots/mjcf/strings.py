@@ -67,7 +67,7 @@ def add_bead(
     builder.add_articulation([swivel, joint], label=name)
     builder.joint_q[-5:] = polar(hook - post, np.zeros(3))[0]
     imported.helpers.update((rod, bead))
-    imported.strung.add(bead)
+    imported.beads.add(bead)
     if body in imported.buoyancy:
         imported.buoyancy[bead] = imported.buoyancy[body]
     places.beads[joint] = string.hook

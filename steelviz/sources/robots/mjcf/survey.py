@@ -69,7 +69,7 @@ class _Elements(HTMLParser):
             raise fault(self._file, "MuJoCo does not expand XML entities", self.getpos()[0])
 
 
-class Survey:
+class MjcfSurvey:
     """The files and elements of an MJCF. A cycle of files or a passed limit raises `InputError`."""
 
     def __init__(self, path: Path) -> None:
