@@ -340,7 +340,9 @@ class ViewportController(Observable):
         return next((tile for tile in self.tiles if tile.contains(x, y)), None)
 
     def _body_at(self, tile: Tile, x: float, y: float) -> PickHit | None:
-        hit = pick_body(self.view().dress(self.frames)[tile.variant], self.camera.ray(tile, x, y))
+        hit = pick_body(
+            self.view().with_shown_shapes(self.frames)[tile.variant], self.camera.ray(tile, x, y)
+        )
         return hit if hit and hit.body >= 0 else None
 
     def _handle_at(self, x: float, y: float) -> Handle | None:
