@@ -69,7 +69,7 @@ class UnusedFriction:
         if not stated.any():
             return
         count = facts.body_count + 1
-        with_row = rows.bodies[rows.kind == friction.row] + 1
+        with_row = rows.bodies[(rows.kind == friction.row) & (rows.impulse != 0.0)] + 1
         code = (touches.bodies + 1) @ (count, 1)
         bare = np.isin(touches.bodies, shapes.body[stated]).any(axis=1)
         bare = np.flatnonzero(bare & ~np.isin(code, with_row @ (count, 1)))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steelviz.analysis.findings.carried import Latest
+from steelviz.analysis.findings.carried import Latest, Tally
 from steelviz.analysis.findings.detection import (
     Detection,
     Streaks,
@@ -35,7 +35,9 @@ _DOWN_FOR = 0.1  # s
 _COMMANDS = 3  # changes, from which a controller is at work
 _STANCE = 0.15  # of the robot's weight, on one foot
 _LIFTED_FOR = 0.05  # s with no load, after which a new stance begins
-_SLIP = 0.15  # of the robot's height, in one stance
+_SLIP = 0.25  # of the robot's height, in one stance
+_SKID = 0.08  # likewise; a sound gait has one now and then, as when it sets off
+_SKIDS = 3.0  # more than one a second
 _SATURATED_FOR = 0.04  # s
 _NO_LIMIT = 1e9
 _BEFORE = 1.0  # s; what was over for longer when the fall began has no part in it
@@ -61,7 +63,8 @@ class _Feet:
 
 
 class Gait:
-    def __init__(self, _run: Run, facts: ModelFacts) -> None:
+    def __init__(self, run: Run, facts: ModelFacts) -> None:
+        self._store = run.simulation.store
         self._roots = np.flatnonzero(facts.floats & ~facts.is_loose & (facts.parent < 0))
         robot = np.full(len(facts.tree), -1)
         robot[facts.tree[self._roots]] = np.arange(len(self._roots))
@@ -74,6 +77,7 @@ class Gait:
         self._down, self._lifted, self._saturated = Streaks(), Streaks(), Streaks()
         self._path: Array | float = 0.0  # (bodies, 3) m of slip in all
         self._landed, self._landed_at = Latest(0.0), Latest(0.0)
+        self._skidded, self._skids = Streaks(), Tally()
         self._events: dict[tuple[int, str], _Event] = {}  # by robot and kind
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
@@ -143,9 +147,10 @@ class Gait:
         load, impulse = np.zeros((segment.count, facts.body_count)), touches.impulse[feet.touch]
         np.add.at(load, (feet.at, feet.foot), impulse)
         slip = np.zeros((*load.shape, 3))
-        np.add.at(
-            slip, (feet.at, feet.foot), (feet.sign * impulse)[:, None] * touches.slip[feet.touch]
-        )
+        # A belt's surface moves on a body that does not, so speeds tell nothing of slip there.
+        belts = facts.geometry.shapes.body[self._store.read("shape_surface_velocity").any(axis=1)]
+        weights = feet.sign * impulse * ~np.isin(touches.bodies[feet.touch], belts).any(axis=1)
+        np.add.at(slip, (feet.at, feet.foot), weights[:, None] * touches.slip[feet.touch])
         bears = (load > _STANCE * segment.dt * weight[robot]) & is_up[:, robot] & (robot >= 0)
         slip *= (bears * segment.dt / load.clip(min=1e-30))[..., None]
         path = self._path + np.cumsum(slip, axis=0)
@@ -157,14 +162,18 @@ class Gait:
         start = self._landed(path.reshape(segment.count, -1), lifted.repeat(3, axis=1))[1]
         steps = segment.first + np.arange(segment.count)[:, None]
         landed = self._landed_at(steps, lifted)[1].astype(int)
-        distance = length(path - start.reshape(path.shape)) * bears
-        share = distance / self._standing[robot].clip(min=1e-30)
+        distance = length(path - start.reshape(path.shape))
+        in_stance = distance / self._standing[robot].clip(min=1e-30)
+        share = in_stance * bears
+        skids = self._sums(self._skidded(in_stance > _SKID) == 1, robot)
+        again = self._skids(skids - segment.dt) > _SKIDS
         if not share.any():
             return
 
-        slipping = share > _SLIP
-        for foot in subjects(slipping).tolist():
-            slid = np.flatnonzero(slipping[:, foot])
+        skidding = share > _SKID
+        slipping = (share > _SLIP) | skidding & again[:, robot]
+        for foot in subjects(skidding).tolist():
+            slid = np.flatnonzero(skidding[:, foot])
             text = f"{facts.body_name(foot)} slipped"
             self._note(segment, robot[foot], "slip", text, landed[slid[0], foot], slid[-1])
         serious = slipping & (self._commands >= _COMMANDS)[robot]
