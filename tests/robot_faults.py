@@ -23,7 +23,7 @@ class RobotFile:
     targets: Callable | None = None  # of the stage, for all hinges
     settings: dict = field(default_factory=dict)
 
-    def open(self, folder, **settings):
+    def open(self, folder, budget=0, **settings):
         write(folder, "part.obj", self.mesh)
         name = "robot.urdf" if self.text.startswith("<robot") else "robot.xml"
         scene = robot_scene(write(folder, name, self.text))
@@ -36,7 +36,7 @@ class RobotFile:
                 stage.write("joint_target_q", slice(-len(values), None), values)
 
             scene = replace(scene, on_step=control)
-        return Run(scene, settings=self.settings | settings, budget=0)
+        return Run(scene, settings=self.settings | settings, budget=budget)
 
 
 def servo(name, kp, kv, target):

@@ -176,3 +176,37 @@ def test_the_cause_of_each_shared_case_is_named(shared, index):
         assert not faults
     else:
         assert any(all(name in f.message.lower() for name in entry["names"]) for f in faults)
+
+
+def test_a_robot_in_a_plane_falls_too(tmp_path):
+    icy = robots.trestle(0.05)
+    plane = '<joint type="slide" axis="1 0 0"/><joint type="slide"/><joint axis="0 1 0"/>'
+    found = check(tmp_path, replace(icy, text=icy.text.replace("<freejoint/>", plane)))
+    assert found["fall"].body_label == "torso"
+
+
+def test_a_fall_tells_of_the_users_pull(tmp_path):
+    run = robots.trestle(2.0).open(tmp_path, budget=10**8)
+    run.advance(50)
+    run.pull(0, (0, 0, 0), (0, 1.0, 0.1))
+    run.advance(100)
+    run.let_go()
+    found = {f.code: f for f in check_run(run, 350, fixes=False)}
+    assert "First 'torso' was pushed by hand at step 50" in found["fall"].message
+
+
+POLICIES = {
+    "go1": ("scene_mjx_feetonly_flat_terrain.xml", "walk.py", "vx", {}),
+    "g1": ("scene_mjx_feetonly_flat_terrain.xml", "walk.py", "vx", {"keyframe": "knees_bent"}),
+    "g1_unitree": ("g1.xml", "params/deploy.yaml", "lin_vel_x", {}),
+}
+
+
+@pytest.mark.parametrize("speed", [-0.4, 1.0])
+@pytest.mark.parametrize("name", POLICIES)
+def test_a_policy_that_walks_gets_no_warning(shared, name, speed):
+    folder, (file, controller, command, settings) = shared / "policies" / name, POLICIES[name]
+    (run,) = open_source(
+        folder / file, settings={command: speed, **settings}, controller=folder / controller
+    )
+    assert not has_faults(check_run(run, round(2.0 / run.dt), fixes=False))

@@ -144,10 +144,14 @@ KINDS: Mapping[str, FindingKind] = {
     "servo-ringing": FindingKind(
         "Servo rings", _plain(ringing.RingingServos), ("implausible-inertia",)
     ),
+    "foot-slip": FindingKind("Foot slips", (gait.Gait,), _BAD_SOLVE, lasts=True),
     "drive-saturated": FindingKind(
         "Drive at its effort limit",
         _plain(joints.Saturation),
-        (*_UNSTABLE, "joint-jammed", "servo-at-limit", "servo-blocked", "implausible-inertia"),
+        (
+            *(*_UNSTABLE, "joint-jammed", "servo-at-limit", "servo-blocked"),
+            *("foot-slip", "implausible-inertia"),
+        ),
     ),
     "loop-open": FindingKind(
         "Loop stands open", _plain(solve.OpenLoops), (*_BAD_SOLVE, "preelimination-off")
@@ -166,7 +170,6 @@ KINDS: Mapping[str, FindingKind] = {
     "jitter": FindingKind("Jitter at rest", _plain(rest.Jitter), (*_BAD_SOLVE, "action-chatter")),
     "creep": FindingKind("Creep at rest", _plain(rest.Creep), _BAD_SOLVE),
     "grasp-slip": FindingKind("Grasp slips", _plain(grasp.Grasp), _BAD_SOLVE),
-    "foot-slip": FindingKind("Foot slips", (gait.Gait,), _BAD_SOLVE),
     "fall": FindingKind(
         "Robot falls",
         (gait.Gait,),

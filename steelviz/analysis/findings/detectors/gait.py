@@ -1,4 +1,4 @@
-"""A floating robot that falls, and feet that slip while they bear it.
+"""A robot that falls, and feet that slip while they bear it.
 
 Both are warnings only under a controller, which shows in commands that keep changing. A robot that
 only holds a pose gets notes, and a limp one is not judged.
@@ -18,6 +18,7 @@ from steelviz.analysis.findings.detection import (
     peak,
     place_of_row,
     subjects,
+    within_bounds,
 )
 from steelviz.analysis.findings.drives import drive_forces
 from steelviz.analysis.findings.finding import Figure, amount
@@ -40,6 +41,7 @@ _SKID = 0.08  # likewise; a sound gait has one now and then, as when it sets off
 _SKIDS = 3.0  # more than one a second
 _SATURATED_FOR = 0.04  # s
 _NO_LIMIT = 1e9
+_DROP = "drop of the centre of mass"
 _BEFORE = 1.0  # s; what was over for longer when the fall began has no part in it
 
 
@@ -65,7 +67,7 @@ class _Feet:
 class Gait:
     def __init__(self, run: Run, facts: ModelFacts) -> None:
         self._store = run.simulation.store
-        self._roots = np.flatnonzero(facts.floats & ~facts.is_loose & (facts.parent < 0))
+        self._roots = _roots(run, facts)
         robot = np.full(len(facts.tree), -1)
         robot[facts.tree[self._roots]] = np.arange(len(self._roots))
         self._robot = robot[facts.tree]  # of each body, or -1
@@ -114,6 +116,8 @@ class Gait:
         since = self._upright(steps, is_up)[1]
         fallen = (self._down(is_down) * segment.dt >= _DOWN_FOR) & judged
         self._has_fallen |= fallen.any(axis=0)
+        drop = float(np.nan_to_num((self._standing - height) * judged).max())
+        yield within_bounds("fall", Figure(_DROP, 1000.0 * drop, "mm"), drop)
         for robot in subjects(fallen).tolist():
             at = int(fallen[:, robot].argmax())
             yield self._fall(segment, robot, at, int(since[at, robot]), tilt, height)
@@ -239,7 +243,7 @@ class Gait:
             story = "No push, slip or saturated drive came first."
             story = story if is_controlled else "No controller balances it."
         drop = self._standing[robot] - height[at, robot]
-        figure = Figure("drop of the centre of mass", 1000.0 * float(drop), "mm")
+        figure = Figure(_DROP, 1000.0 * float(drop), "mm")
         limits = segment.model["joint_effort_limit"]
         own = facts.axes[self._robot[facts.dof_body[facts.axes]] >= 0]
         own = own[(limits[own] > 0.0) & (limits[own] < _NO_LIMIT)]
@@ -262,6 +266,25 @@ class Gait:
                 *([] if events else [more_iterations(segment, 4)]),
             ],
         )
+
+
+def _roots(run: Run, facts: ModelFacts) -> Array:
+    """The trunk of each robot that is on a free joint, or on the three axes of a plane."""
+    read, axes = run.probe().read, facts.axes
+    is_idle = (read("joint_target_ke") + read("joint_target_kd") + read("joint_stiffness"))[
+        axes
+    ] == 0
+    is_idle &= np.minimum(-read("joint_limit_lower"), read("joint_limit_upper"))[axes] > _NO_LIMIT
+    turns = facts.dof_turns[axes]
+    counts = facts.carries @ np.column_stack([is_idle & ~turns, is_idle & turns, ~is_idle]).astype(
+        int
+    )
+    is_planar = (counts == (2, 1, 0)).all(axis=1) & ~facts.floats
+    roots = (
+        facts.floats & ~facts.is_loose & (facts.parent < 0) | is_planar & ~is_planar[facts.parent]
+    )
+    first: Array = np.flatnonzero(roots)[np.unique(facts.tree[roots], return_index=True)[1]]
+    return first
 
 
 def _more_friction(segment: Segment) -> list[Settings]:
