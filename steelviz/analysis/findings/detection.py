@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from steelviz.analysis.findings.carried import Tally
 from steelviz.analysis.findings.finding import Figure, Severity
 from steelviz.analysis.findings.segment import Segment, SegmentRows
 from steelviz.sim.data.transforms import Array
@@ -75,14 +76,11 @@ class RecentTime:
     """
 
     def __init__(self) -> None:
-        self._carried: Array | float = 0.0
-        self._streaks = Streaks()
+        self._tally, self._streaks = Tally(), Streaks()
         self._age = np.zeros((0, 0), dtype=int)  # the steps since each tally stood at zero
 
     def __call__(self, holds: Array, dt: float) -> Array:
-        total = self._carried + np.cumsum(np.where(holds, dt, -dt / 4.0), axis=0)
-        tally: Array = total - np.minimum(np.minimum.accumulate(total, axis=0), 0.0)
-        self._carried = tally[-1]
+        tally = self._tally(np.where(holds, dt, -dt / 4.0))
         self._age = self._streaks(tally > 0.0)
         return np.where(holds, tally, 0.0)
 

@@ -71,8 +71,8 @@ class UnusedFriction:
         count = facts.body_count + 1
         with_row = rows.bodies[(rows.kind == friction.row) & (rows.impulse != 0.0)] + 1
         code = (touches.bodies + 1) @ (count, 1)
-        bare = np.isin(touches.bodies, shapes.body[stated]).any(axis=1)
-        bare = np.flatnonzero(bare & ~np.isin(code, with_row @ (count, 1)))
+        states = np.isin(touches.bodies, shapes.body[stated]).any(axis=1)
+        bare = np.flatnonzero(states & ~np.isin(code, with_row @ (count, 1)))
         at, pairs, normal = touches.at[bare], touches.bodies[bare], touches.normal[bare]
         spins = with_world(segment.solved["body_qd"], 0.0)[at[:, None], pairs, 3:]
         spin, body = spins[:, 0] - spins[:, 1], facts.mover(pairs)

@@ -103,8 +103,10 @@ class Gait:
         robots = self._robot[touches.bodies]
         touch, side = np.nonzero((robots >= 0) & (robots != robots[:, ::-1]))
         feet = _Feet(touch, touches.at[touch], touches.bodies[touch, side], 1.0 - 2.0 * side)
-        tilt, height = self._posture(segment, feet, -gravity / length(gravity).clip(1e-30)[:, None])
-        share = height / self._standing.clip(min=1e-30)
+        tilt, height, standing = self._posture(
+            segment, feet, -gravity / length(gravity).clip(1e-30)[:, None]
+        )
+        share = height / np.where(standing > 0.0, standing, np.nan)
         is_up = ~((tilt > _UPRIGHT[0]) | (share < _UPRIGHT[1]))
         is_down = (share < _COLLAPSED) | (tilt > _TOPPLED[0]) & (share < _TOPPLED[1])
         judged = is_driven & ~self._has_fallen & (self._standing > 0.0)
@@ -116,7 +118,7 @@ class Gait:
         since = self._upright(steps, is_up)[1]
         fallen = (self._down(is_down) * segment.dt >= _DOWN_FOR) & judged
         self._has_fallen |= fallen.any(axis=0)
-        drop = float(np.nan_to_num((self._standing - height) * judged).max())
+        drop = float(np.nan_to_num((standing - height) * judged).max())
         yield within_bounds("fall", Figure(_DROP, 1000.0 * drop, "mm"), drop)
         for robot in subjects(fallen).tolist():
             at = int(fallen[:, robot].argmax())
@@ -128,8 +130,10 @@ class Gait:
         np.add.at(sums, robot, values.T.astype(np.float64))
         return sums[:-1].T
 
-    def _posture(self, segment: Segment, feet: _Feet, up: Array) -> tuple[Array, Array]:
-        """(steps, robots): the root's tilt in degrees, and the centre's height above its ground."""
+    def _posture(self, segment: Segment, feet: _Feet, up: Array) -> tuple[Array, Array, Array]:
+        """(steps, robots): the root's tilt in degrees, the centre's height above the ground, and
+        the greatest height that it has had on its feet.
+        """
         turns = segment.given["body_q"][:, self._roots, 3:]
         self._up = unrotate(turns[0], up) if self._up is None else self._up
         tilt = np.degrees(np.arccos(dot(rotate(turns, self._up), up).clip(-1.0, 1.0)))
@@ -141,8 +145,9 @@ class Gait:
         np.minimum.at(level, (feet.at, robot[feet.foot]), dot(points, up[robot[feet.foot]]))
         height = centre - self._ground(level, np.isfinite(level))[1]
         on_feet = np.where(np.isfinite(level), height, 0.0)
-        self._standing = np.maximum(self._standing, on_feet.max(axis=0))
-        return tilt, height
+        standing = np.maximum(self._standing, np.maximum.accumulate(on_feet, axis=0))
+        self._standing = standing[-1]
+        return tilt, height, standing
 
     def _slips(
         self, segment: Segment, feet: _Feet, weight: Array, is_up: Array
@@ -197,7 +202,7 @@ class Gait:
             onset=int(landed[first, share[first].argmax()]) - segment.first,
             bodies=subjects(slipping),
             remedies=_more_friction(segment),
-            **place_of_row(segment, segment.rows, row) | {"body": foot},
+            **place_of_row(segment, segment.rows, row, foot),
         )
 
     def _note_others(self, segment: Segment, is_up: Array, of_axis: Array) -> None:

@@ -107,7 +107,7 @@ class ClosedHoles:
                 f"{facts.body_name(other)} would go into it, and is stopped by the hull. Keep "
                 "the mesh, or split it into convex parts.",
                 onset=int(touches.at[touch]),
-                bodies=[facts.mover(pair)],
+                bodies=[int(facts.mover(pair))],
                 remedies=[{"keep_meshes": True}],
                 **place_of_row(segment, segment.rows, row),
             )
@@ -145,7 +145,7 @@ def _drawn(facts: ModelFacts, hull: int) -> Mesh:
     alike &= (shapes.pose == shapes.pose[hull]).all(axis=1)
     alike &= (shapes.scale == shapes.scale[hull]).all(axis=1)
     alike &= np.abs(bounds - bounds[hull]).max(axis=(1, 2)) < 0.05 * np.ptp(bounds[hull])
-    return shapes.meshes[shapes.mesh[alike.argmax() if alike.any() else hull]]
+    return shapes.meshes[int(shapes.mesh[alike.argmax() if alike.any() else hull])]
 
 
 def _meet(first: Array, second: Array) -> bool:

@@ -92,7 +92,7 @@ class RingingServos:
             onset=int(steps[rings, 0].min()) - segment.first,
             bodies=facts.dof_body[axes[ringing]],
             remedies=[
-                {facts.dof_setting(axes[a], "target_kd"): round_up(critical[a]) for a in some}
+                {facts.dof_setting(int(axes[a]), "target_kd"): round_up(critical[a]) for a in some}
                 for some in (ringing, np.flatnonzero(loose))
             ],
             **place_of_dof(segment, dof),

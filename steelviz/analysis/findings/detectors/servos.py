@@ -140,7 +140,9 @@ class StalledServos:
         is_free = ~at_limit & ~blocked & (np.abs(ke * error) < limit)
         weight = stall.share(_weights(segment))
         hangs = is_free & (weight > _MOST) & (weight < 1.0 / _MOST)
-        on_ground = stall.row_share(efforts, ~facts.responds[pairs].all(axis=1))
+        on_ground = stall.row_share(
+            efforts, ~facts.responds[pairs[:, 0]] | ~facts.responds[pairs[:, 1]]
+        )
         stands = is_free & ~hangs & facts.floats[facts.dof_body[facts.axes]] & (on_ground > _MOST)
         if at_limit.any():
             yield _at_limit(stall, at_limit)

@@ -72,7 +72,7 @@ class FacetedWheels:
                 "Give it a cylinder or a sphere as its collider.",
                 onset=0,
                 bodies=[wheel],
-                **place_of_row(segment, segment.rows, int(row)) | {"body": wheel},
+                **place_of_row(segment, segment.rows, int(row), wheel),
             )
 
 
@@ -80,7 +80,9 @@ def _outline(facts: ModelFacts, body: int, turned: Array) -> _Outline | None:
     """A body's colliders as seen along its axle, if a mesh makes them a regular polygon."""
     shapes = facts.geometry.shapes
     own = np.flatnonzero(facts.collides & (shapes.body == body))
-    clouds = [to_world(shapes.pose[shape], solids.points_of(shapes, shape)) for shape in own]
+    clouds = [
+        to_world(shapes.pose[shape], solids.points_of(shapes, shape)) for shape in own.tolist()
+    ]
     points = np.vstack(clouds)
     of_mesh = np.repeat(shapes.mesh[own] >= 0, [len(cloud) for cloud in clouds])
     axle, joint = turned / length(turned), facts.bodies.joint[body]
