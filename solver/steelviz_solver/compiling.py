@@ -36,11 +36,20 @@ def inlined(function: Callable[..., Any]) -> Any:
 
     By value, each call would copy kilobytes, which the compiler takes seconds to undo.
     """
+    return wp.func(_by_reference(function), inline=True)
+
+
+def not_inlined(function: Callable[..., Any]) -> Any:
+    """Do as `inlined` for a large function that seldom runs, so that it is compiled only once."""
+    return wp.func(_by_reference(function), inline=False)
+
+
+def _by_reference(function: Callable[..., Any]) -> Callable[..., Any]:
     annotations = function.__annotations__
     for name, kind in annotations.items():
         if name != "return" and any(hasattr(field.type, "ndim") for field in _fields(kind)):
             annotations[name] = wp.ref[kind]
-    return wp.func(function, inline=True)
+    return function
 
 
 def _fields(kind: Any) -> Any:

@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from steelviz_solver.compiling import inlined
+from steelviz_solver.compiling import inlined, not_inlined
 from steelviz_solver.contacts.anchors import size_of
 from steelviz_solver.contacts.gather import responds
 from steelviz_solver.contacts.surfaces import rolled
@@ -61,7 +61,7 @@ def travel_of(inputs: Inputs, work: Work, contact_index: int) -> wp.vec3:
     return velocity * inputs.h
 
 
-@inlined
+@not_inlined
 def turn(
     inputs: Inputs, work: Work, contact_index: int, slides_a: bool, normal: wp.vec3, base: wp.vec3
 ) -> None:

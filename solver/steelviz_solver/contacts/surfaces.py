@@ -3,7 +3,7 @@
 import warp as wp
 from newton import GeoType
 
-from steelviz_solver.compiling import inlined
+from steelviz_solver.compiling import inlined, not_inlined
 from steelviz_solver.contacts.anchors import ALIGNED
 from steelviz_solver.contacts.gather import pose_of
 from steelviz_solver.data.inputs import Inputs
@@ -37,7 +37,7 @@ def _remoteness(nearest: Nearest) -> float:
     return wp.length(nearest.offset) - 0.02 * wp.abs(wp.dot(nearest.offset, nearest.face))
 
 
-@wp.func
+@not_inlined
 def _or_triangle(best: Nearest, point: wp.vec3, a: wp.vec3, b: wp.vec3, c: wp.vec3) -> Nearest:
     """Return the nearer of `best` and the triangle."""
     normal = wp.normalize(wp.cross(b - a, c - a))
@@ -142,7 +142,7 @@ def _shape_pose(inputs: Inputs, work: Work, shape: int) -> wp.transform:
     return pose_of(work.poses, inputs.model.shape_body[shape]) * inputs.model.shape_transform[shape]
 
 
-@inlined
+@not_inlined
 def probe(inputs: Inputs, work: Work, shape: int, point: wp.vec3, reach: float) -> Nearest:
     """Find what is nearest to `point` on the shape, in the world's frame.
 
@@ -171,7 +171,7 @@ def probe(inputs: Inputs, work: Work, shape: int, point: wp.vec3, reach: float) 
     return Nearest(wp.transform_vector(pose, best.offset), wp.transform_vector(pose, best.face))
 
 
-@inlined
+@not_inlined
 def clearance(inputs: Inputs, work: Work, shape: int, point: wp.vec3, reach: float) -> Nearest:
     """Do as `probe`, with no offset inside a mesh either, and no face where an edge is nearest."""
     found = probe(inputs, work, shape, point, reach)
@@ -184,7 +184,7 @@ def clearance(inputs: Inputs, work: Work, shape: int, point: wp.vec3, reach: flo
     return Nearest(found.offset, wp.vec3())
 
 
-@inlined
+@not_inlined
 def rolled(inputs: Inputs, work: Work, shape: int, point: wp.vec3, direction: wp.vec3) -> wp.vec3:
     """Move a point of a curved shape over its surface, to where that faces `direction`.
 
