@@ -60,9 +60,7 @@ def split_call(subject: str) -> tuple[str, str]:
 
 
 def body_pairs(subject: str) -> Iterator[tuple[str, str]]:
-    """Yield each way to split `contact(a, b)` into two labels, which may have commas of their
-    own.
-    """
+    """Yield each way to split `contact(a, b)` into two labels, which may hold commas."""
     between = subject.partition("(")[2].removesuffix(")")
     for comma in re.finditer(",", between):
         yield between[: comma.start()], between[comma.end() :]

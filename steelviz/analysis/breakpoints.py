@@ -96,9 +96,7 @@ class Watch:
         return next((hit for hit in hits if hit.text not in held), None)
 
     def advance(self, run: Run, steps: int = 1, trace: bool = False) -> Hit | None:
-        """Advance the run as `run.advance` does, but stop after a step on which a breakpoint
-        fires.
-        """
+        """Advance as `run.advance` does, but stop after a step on which a breakpoint fires."""
         hit = None
 
         def until(probe: Probe) -> str | None:

@@ -135,9 +135,7 @@ def _row_parting(geometry: Geometry, theirs: Rows, ours: _Step) -> Parting | Non
 
 
 def _pushes(rows: Rows) -> NDArray[Any]:
-    """Return impulses as vectors, which don't depend on the axes that an engine takes for a
-    pair.
-    """
+    """Return impulses as vectors, which don't depend on an engine's axes for a friction pair."""
     vectors = rows.impulse[:, None] * rows.direction.astype(np.float64)
     pairs = np.flatnonzero(PAIRED.mask(rows.kind))[::2]
     vectors[pairs] += vectors[pairs + 1]

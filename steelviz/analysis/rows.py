@@ -25,9 +25,7 @@ def row_label(geometry: Geometry, rows: Rows, i: int) -> str:
 
 
 def label_with_axis(geometry: Geometry, rows: Rows, i: int) -> str:
-    """Return a row's label, with its axis if it is a closure's row along one of the world's
-    axes.
-    """
+    """Return a row's label, with the world axis that it lies along if it is a closure's."""
     label, direction = row_label(geometry, rows, i), np.abs(rows.direction[i])
     if rows.kind[i] != RowKind.CLOSURE or not direction.max() > 0.99:
         return label
@@ -40,7 +38,7 @@ def row_units(rows: Rows, i: int) -> tuple[str, str, str]:
 
 
 def row_records(geometry: Geometry, rows: Rows) -> Iterator[dict[str, Any]]:
-    """Each row as plain values. A number that isn't finite is None."""
+    """Yield each row as plain values. A number that isn't finite is None."""
     for i in range(len(rows)):
         yield {
             "kind": KIND_NAMES[rows.kind[i]],

@@ -49,9 +49,7 @@ class SignalSizes:
         return tuple(dict.fromkeys(units)) or ("",)
 
     def read(self, probe: Probe) -> Numbers:
-        """Return the present numbers, or none at a step where the signal's body or log is
-        absent.
-        """
+        """Return the present numbers, or none where the signal's body or log is absent."""
         try:
             self._adopt(signal := probe.signal(self.name))
             return self._quantities.of(probe.measure(signal))

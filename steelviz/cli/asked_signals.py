@@ -99,9 +99,7 @@ class AskedSignals:
         return replace(samples, metrics=metrics, units=units)
 
     def _to_the_end(self, series: SignalSeries) -> SignalSeries:
-        """Append the present value to a series that is sampled once a frame, as a metric gets
-        it.
-        """
+        """Append the present value to a series that is sampled once a frame, as for a metric."""
         run, simulation = self.run, self.run.simulation
         if not len(series.step) or series.step[-1] == run.step_count or run.stopped is not None:
             return series
@@ -147,9 +145,7 @@ def _columns(series: SignalSeries) -> dict[str, tuple[str, Numbers]]:
 
 
 def _extremes(values: Numbers) -> Extremes:
-    """Return the extremes from the first measured value on, since a force has none before a
-    step.
-    """
+    """Return the extremes from the first measured value on, as a force has none at step 0."""
     return Extremes.of(values[int(np.argmax(~np.isnan(values))) :] if len(values) else values)
 
 

@@ -25,9 +25,7 @@ def add_steps(parser: Parser, of: str) -> None:
 
 
 def refuse_for_replay(source: str, flags: dict[str, object]) -> None:
-    """Raise `InputError` if the source is a replay and any of these flags, which need a solver, is
-    set.
-    """
+    """Raise `InputError` if a replay is given any of these flags, which need a solver."""
     from steelviz.sources.replays import refuse_replay
 
     for flag, value in flags.items():

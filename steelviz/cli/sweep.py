@@ -100,9 +100,7 @@ def _document(result: Sweep) -> dict[str, Any]:
 
 
 def _settings(trial: Trial) -> dict[str, Any]:
-    """Return a trial's settings for JSON, with infinity as text, since null would stand for
-    None.
-    """
+    """Return a trial's settings for JSON, with infinity as text, since null means None."""
     return {
         name: str(value) if isinstance(value, float) and finite_or_none(value) is None else value
         for name, value in trial.settings.items()

@@ -312,7 +312,7 @@ def close_step(
         if (status.holding >> index) & 1 != 0:
             continue
 
-        # A file needs a ticket. There are few of those, so the other worlds go on recording.
+        # A ticket is the right to write one file. There are few, so other worlds go on recording.
         wp.atomic_add(tally, 0, index, wp.int64(1))
         is_taken = was_frozen or status.has_nan_ticket != 0 or (index > 0 and status.cause > 0)
         has_ticket = bool(False)

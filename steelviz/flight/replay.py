@@ -172,9 +172,7 @@ class Replay:
         return [*filter(_is_to_joints, self._moves.between(handed, taken.given)), *mutations]
 
     def _deliberate(self, mutations: Sequence[Mutation]) -> tuple[Mutation, ...]:
-        """Drop the writes to bodies that follow their joints, or a fork would get the recorded
-        poses.
-        """
+        """Drop writes to bodies that follow their joints, or a fork would get recorded poses."""
         kept: list[Mutation] = []
         for mutation in mutations:
             if isinstance(mutation, Write) and mutation.array in _BODY_STATE:

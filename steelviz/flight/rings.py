@@ -130,9 +130,7 @@ class Rings:
         self._mark(mask, kernels.RESET, 0)
 
     def note_notification(self, flags: int, mask: wp.array | None) -> None:
-        """Log a notification after the edits so far, since the solver reads those and no later
-        ones.
-        """
+        """Log a notification after the edits so far, since the solver reads only those."""
         self._follow_the_model()
         self._watch(kernels.BEFORE, self._input_spans, len(self._spans), [])
         self._mark(mask, kernels.NOTIFY, flags)
@@ -165,9 +163,7 @@ class Rings:
         self._launch(kernels.thaw, 1, self._log, self._statuses, slot)
 
     def _words_of_a_step(self) -> int:
-        """Estimate the words in a step of the largest world, if all its state and control
-        change.
-        """
+        """Estimate the words in a step of the largest world, if all its inputs change."""
         spans, model = self._spans[: self._input_spans], self._layout.model
         inputs = np.bincount(spans["slot"], spans["count"] + 1).max()
         can_collide = model.shape_flags.numpy() & int(newton.ShapeFlags.COLLIDE_SHAPES) != 0
@@ -222,9 +218,7 @@ class Rings:
 
 
 def _spans(layout: WorldLayout, worlds: Sequence[int]) -> NDArray[Any]:
-    """Return the table of spans, by array and then by slot, so that threads read adjacent
-    memory.
-    """
+    """Return the spans by array and then by slot, so that threads read adjacent memory."""
     runs = {owner: layout.runs(owner, worlds) for owner in layout.worlds}
     tables = []
     for array, name in enumerate(layout.watched):

@@ -110,7 +110,7 @@ def _pairs(subject: str, layout: WorldLayout) -> NDArray[np.int32]:
 
 
 def _bodies(name: str, layout: WorldLayout, or_static: bool = False) -> NDArray[np.int32]:
-    """In each world, the body with this label, or with a path that ends in it."""
+    """Return each world's body with this label, or with a path that ends in it."""
     labels: Sequence[str] = layout.model.body_label
     named = [i for i, label in enumerate(labels) if label == name or label.endswith(f"/{name}")]
     if not named and or_static and name == "world":

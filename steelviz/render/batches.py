@@ -65,9 +65,7 @@ def solid_batches(geometry: Geometry) -> Iterator[DrawBatch]:
 
 
 def plane_batch(bodies: Indices, poses: Array) -> DrawBatch:
-    """Return the batch of infinite planes, whose size comes from the camera and colour from the
-    theme.
-    """
+    """Return the batch of infinite planes, sized by the camera and coloured by the theme."""
     unused = np.zeros((len(bodies), 7))
     return DrawBatch(meshes.square(), np.column_stack([poses[:, :3], bodies, poses[:, 3:], unused]))
 

@@ -28,9 +28,7 @@ class Ray:
         return self.origin + distance * self.direction
 
     def meet_plane(self, point: ArrayLike, normal: Array) -> Array | None:
-        """Return where the ray meets a plane, or None if that is behind the ray or parallel to
-        it.
-        """
+        """Return where the ray meets a plane, or None if that is behind it or parallel to it."""
         approach = float(self.direction @ normal)
         if abs(approach) < 1e-6:
             return None
@@ -53,9 +51,7 @@ class Camera:
 
     @cached_property
     def axes(self) -> Array:
-        """A matrix whose rows are the screen's right and up, and the direction towards the
-        viewer.
-        """
+        """A matrix whose rows point to the screen's right, its top, and the viewer."""
         sa, ca = math.sin(self.azimuth), math.cos(self.azimuth)
         se, ce = math.sin(self.elevation), math.cos(self.elevation)
         level = np.array([[ca, sa, 0.0], [-sa * se, ca * se, ce], [sa * ce, -ca * ce, se]])
@@ -106,9 +102,7 @@ class Camera:
         return max(depth, NEAR * self.distance) / focal_length(tile)
 
     def point_under(self, tile: Tile, x: float, y: float, anchor: ArrayLike) -> Array:
-        """Return the point under a pixel at the depth of `anchor`, which is the target of a
-        pull.
-        """
+        """Return the point under a pixel at the depth of `anchor`, as the target of a pull."""
         point = self.ray(tile, x, y).meet_plane(anchor, self.axes[2])
         return np.asarray(anchor, dtype=np.float64) if point is None else point
 

@@ -16,8 +16,9 @@ def with_colliders(frame: Frame) -> Frame:
 
 @lru_cache(maxsize=16)
 def _colliders_of(geometry: Geometry) -> Geometry:
-    """Return the geometry with its colliders shown, coloured by body as files seldom colour
-    them.
+    """Return the geometry with its colliders shown.
+
+    They are coloured by body, since a file seldom gives them a colour.
     """
     shapes = geometry.shapes
     by_body = np.array(COLLIDERS, dtype=np.float32)[shapes.body % len(COLLIDERS)]

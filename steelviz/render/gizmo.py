@@ -99,7 +99,7 @@ class Gizmo:
             yield marks(Style.STROKE, start, end, size=1.2 + 0.8 * lit, color=color)
 
     def _lines(self, camera: Camera, tile: Tile) -> dict[Handle, Array]:
-        """Each handle as line segments (n, 2, 3) in the world, in the order of drawing."""
+        """Return each handle as (n, 2, 3) line segments in the world, in the order of drawing."""
         origin = self.pose[:3]
         facing = unit(camera.eye - origin)
         lines = {}
@@ -154,8 +154,9 @@ class GizmoDrag:
         return pose
 
     def _follow(self, x: float, y: float) -> Array:
-        """Return the offset from the body to the mouse in the plane, or the last one if it is off
-        it.
+        """Return the offset from the body to the mouse in the drag's plane.
+
+        It keeps its last value while the mouse is off the plane.
         """
         origin, eye = self._start[:3], self._camera.eye
         point = self._camera.ray(self._tile, x, y).meet_plane(origin, self._normal)

@@ -54,7 +54,7 @@ def marks(
 
 
 def join(tables: Iterable[Floats]) -> Floats:
-    """All the marks in one table, less those that are not finite."""
+    """Join tables of marks into one, without the marks that are not finite."""
     table = np.concatenate([np.empty((0, sum(MARK_FIELDS)), dtype=np.float32), *tables])
     sound = np.abs(table) < FARTHEST
     return table if sound.all() else table[sound.all(axis=1)]

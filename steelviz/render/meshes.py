@@ -36,9 +36,7 @@ def box() -> TriangleSurface:
 
 
 def sphere(segments: int) -> TriangleSurface:
-    """Return a sphere with a doubled equator, so that its halves can be pulled apart into a
-    capsule.
-    """
+    """Return a sphere with a doubled equator, so that its halves pull apart into a capsule."""
     upper = np.linspace(1e-6, math.pi / 2, segments // 4 + 1)
     latitude = np.concatenate([-upper[::-1], upper])
     return _revolve([np.column_stack([np.cos(latitude), np.sin(latitude)] * 2)], segments)

@@ -135,9 +135,7 @@ def _forces(frame: Frame, _: Theme) -> Marks:
 
 
 def _towards_mover(frame: Frame) -> Array:
-    """Return -1 for rows whose first body cannot move, so that arrows show the force on the
-    second.
-    """
+    """Return -1 for rows whose first body is fixed, so arrows show the force on the second."""
     fixed = np.append(frame.geometry.bodies.kinematic, True)
     return np.where(fixed[frame.report.rows.bodies[:, 0]], -1.0, 1.0)
 
@@ -185,9 +183,7 @@ def _gaps(frame: Frame, theme: Theme) -> Marks:
 
 
 def _anchors(frame: Frame, chosen: Flags) -> tuple[Array, Array]:
-    """Return the parent and the child anchors, in the world, of the chosen joints that are
-    enabled.
-    """
+    """Return the parent and child anchors, in the world, of the chosen enabled joints."""
     joints, poses = frame.geometry.joints, body_poses(frame.poses)
     shown = chosen & frame.joint_enabled
     return (

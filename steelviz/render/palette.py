@@ -92,7 +92,7 @@ _RESIDUAL_COLORS = np.array(
 
 
 def residual_position(residuals: ArrayLike) -> Array:
-    """Where residuals lie on the logarithmic scale, from 0 to 1. A NaN is the worst."""
+    """Return where residuals lie on the logarithmic scale, from 0 to 1. A NaN is the worst."""
     low, high = RESIDUAL_TICKS[0][0], RESIDUAL_TICKS[-1][0]
     clipped = np.maximum(np.fmin(np.asarray(residuals, dtype=np.float64), high), low)
     position: Array = np.log(clipped / low) / np.log(high / low)

@@ -16,9 +16,7 @@ _MOST_MOMENTS, _MOST_CORNERS = 24, 50_000  # of a replay, to look at
 
 
 def reachable_points(frame: Frame) -> Array:
-    """Return (n, 3) points that bodies may reach, by falling to the ground or swinging on a
-    pivot.
-    """
+    """Return (n, 3) points that bodies may reach by falling, or by swinging on a pivot."""
     if isinstance(frame, ReplayFrame):
         return _visited(frame)
     joints = frame.geometry.joints
@@ -50,9 +48,7 @@ def reachable_points(frame: Frame) -> Array:
 
 
 def _visited(frame: Frame) -> Array:
-    """Return the points that a replay's bodies visit, leaving out those that fly off or fall
-    away.
-    """
+    """Return the points that a replay's bodies visit, but for those that fly or fall away."""
     extents, poses = extents_of(frame.geometry), frame.samples.poses
     start = extents.world_corners(frame.poses)[extents.body >= 0].reshape(-1, 3)
     start = start[np.isfinite(start).all(axis=1)]

@@ -172,9 +172,7 @@ class Renderer:
         self._draw_surroundings(self._empty_world)
 
     def _draw_surroundings(self, scenery: Scenery) -> None:
-        """Draw the ground and the sky, after the solids and from near to far, to shade no pixel
-        twice.
-        """
+        """Draw the ground and sky. They come after the solids, so no pixel is shaded twice."""
         backdrop = [float(not scenery.has_ground)]
         self._run("ground", [scenery.planes], backdrop=backdrop)
         self._run("sky", [self._screen])

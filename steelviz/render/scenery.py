@@ -75,9 +75,7 @@ def _send(batch: DrawBatch) -> dict[float, Instanced]:
 
 
 def _grid_pose(frame: Frame) -> Array:
-    """Return the pose of the grid in a scene with no ground: at height 0, or below its lowest
-    shape.
-    """
+    """Return the grid's pose in a scene with no ground: at height 0, or below every shape."""
     axes = ground_axes(frame.geometry.up_axis)
     start = frame.samples.poses[0] if len(frame.samples.poses) else frame.poses
     heights = extents_of(frame.geometry).world_corners(start) @ axes[2]

@@ -99,8 +99,6 @@ def _encode(command: list[str], images: Iterable[Image.Image], draft: Path) -> N
 
 
 def _block_sigpipe() -> None:
-    """Block SIGPIPE on this thread, since a write to a dead ffmpeg would otherwise end the
-    command.
-    """
+    """Block SIGPIPE on this thread, or a write to a dead ffmpeg would end the command."""
     if sys.platform != "win32":
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGPIPE])

@@ -58,13 +58,11 @@ class ViewSettings:
     gizmo: Gizmo | None = None
 
     def with_shown_shapes(self, frames: Sequence[Frame]) -> Sequence[Frame]:
-        """Return the frames with their collision shapes in place of the visual ones, if the view
-        asks.
-        """
+        """Return the frames, with collision shapes in place of visual ones if the view asks."""
         return list(map(with_colliders, frames)) if Overlay.COLLIDERS in self.overlays else frames
 
     def tiles(self, count: int, width: int, height: int) -> list[Tile]:
-        """Where `count` variants are drawn in a viewport of this size."""
+        """Return the tiles in which `count` variants are drawn, in a viewport of this size."""
         return arrange(self.layout, count, self.focus, width, height)
 
     def solid_and_ghosts(self, frames: Sequence[Frame], tile: Tile) -> tuple[int, dict[int, Frame]]:

@@ -258,9 +258,7 @@ class Run:
         return [] if name in self.options else self.simulation.editor.meaning(name, self.settings)
 
     def authored(self, name: str) -> NDArray[Any]:
-        """Return `body_mass` or `body_inertia` as the source gave it, before Newton corrected
-        it.
-        """
+        """Return `body_mass` or `body_inertia` as given, before Newton corrected it."""
         return self.simulation.store.read(f"authored_{name}")
 
     def newton_differences(self, settings: Settings | None = None) -> list[str]:
@@ -347,9 +345,7 @@ class Run:
         return self._cursor.explain(index)
 
     def row_series(self, key: int, start: int | None = None, stop: int | None = None) -> RowSeries:
-        """Return one row's values over past steps; by default, over those around the present
-        one.
-        """
+        """Return one row's values over past steps, by default those around the present one."""
         first, last = self._cursor.part.first, self._cursor.part.last
         if stop is None:
             begin = max(self.step_count - _ROW_SPAN // 2, first) if start is None else start
@@ -409,7 +405,7 @@ class Run:
         )
 
     def extremes(self) -> Mapping[str, Extremes]:
-        """Each metric's first, last, least and greatest value, over the whole branch."""
+        """Return each metric's first, last, least and greatest value, over the whole branch."""
         return self.simulation.extremes()
 
     def signal(self, name: str, most_steps: int | None = None) -> SignalSeries:

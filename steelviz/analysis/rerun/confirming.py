@@ -33,9 +33,7 @@ class _Reruns:
         self._outcomes: dict[tuple[frozenset[object], int], RerunOutcome] = {}
 
     def fix(self, finding: Finding, settings: Settings) -> Fix | None:
-        """Return a fix if the fault shows in every unchanged run, and in none with these
-        settings.
-        """
+        """Return a fix if the fault shows in every unchanged run, and in none with `settings`."""
         code, first = finding.code, self._unchanged(0).faults.get(finding.code)
         if first is None:
             return None

@@ -1,6 +1,4 @@
-"""The `.steelviz` format: a run with its model, its scene's description and its history, as
-data.
-"""
+"""The `.steelviz` format, which holds a run's model, description and history as data only."""
 
 from steelviz.formats.saved.autosave import Autosave
 from steelviz.formats.saved.leftovers import Leftover, abandoned

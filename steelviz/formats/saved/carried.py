@@ -31,8 +31,9 @@ def add_carried(
 
 
 class _Vetter:
-    """Validates checkpoints by restoring each once, which runs no kernel, so no seek fails
-    later.
+    """Validates checkpoints by restoring each once, so that no seek fails later.
+
+    Restoring runs no kernel on them.
     """
 
     def __init__(self, simulation: Simulation) -> None:

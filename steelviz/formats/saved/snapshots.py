@@ -52,8 +52,7 @@ class SavedRun:
 
 
 def snapshot(run: Run) -> SavedRun:
-    """Take a snapshot of the present branch, and of each other that has a user's command of its
-    own.
+    """Take a snapshot of the present branch, and of each other with a user's command of its own.
 
     Call it on the thread that steps the run.
     """

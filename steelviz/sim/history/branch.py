@@ -84,7 +84,7 @@ class Branch:
 
     @property
     def beginning(self) -> Start:
-        """Where a fork starts that is to repeat all of its commands."""
+        """The start of a fork that is to repeat all of this branch's commands."""
         return self.first_start or self.own_start
 
     @property

@@ -38,7 +38,7 @@ class InheritedCommands:
             yield command
 
     def pending(self, time: float) -> list[Command]:
-        """All commands from this time on."""
+        """Return all commands from this time on."""
         return list(self.due(time, lambda: math.inf))
 
     def changes_of_dt(self, time: float) -> Iterator[tuple[float, float]]:

@@ -49,8 +49,9 @@ class RecordedInputs(InputSource):
 
     @staticmethod
     def join(parts: Sequence["RecordedInputs"]) -> None:
-        """Give the recordings of a run's models, oldest first, the whole run's end and
-        capabilities.
+        """Give the recordings of a run's models the end and the capabilities of the whole run.
+
+        `parts` has the oldest first.
         """
         replays = any(part.capabilities.replays_inputs for part in parts)
         for part in parts:

@@ -36,7 +36,7 @@ class RunState(NamedTuple):
 
 
 class StepRecord(NamedTuple):
-    """All that went into one solve, and what followed until the next step began."""
+    """The record of one step: its inputs, and what followed until the next step began."""
 
     before: tuple[Mutation, ...]  # by `on_step` and a drag
     contacts: Packed

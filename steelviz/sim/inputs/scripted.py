@@ -217,7 +217,7 @@ class ScriptInputs(InputSource):
         }
 
     def overrides(self, settings: Settings, time: float) -> Settings:
-        """Those of a run's settings at this time that are the user's, and not the script's."""
+        """Return the settings that the user, and not the script, has chosen by this time."""
         own = self.settings_at(time)
         return {
             name: value

@@ -82,7 +82,7 @@ def serialized_of(store: HostMirror) -> SerializedModel:
 
 
 def kept_arrays(model: newton.Model) -> dict[str, wp.array]:
-    """Those of the model's arrays that a serialized model holds, by its names for them."""
+    """Return the model's arrays that a serialized model holds, by their saved names."""
     arrays = {"shape_contact_pairs": model.shape_contact_pairs, **vars(model)}
     for space in ("steel", "mujoco"):
         held = getattr(getattr(model, space, None), "__dict__", {})
@@ -95,18 +95,14 @@ def kept_arrays(model: newton.Model) -> dict[str, wp.array]:
 
 
 def described_sources(sources: Sequence[Any]) -> tuple[list[dict[str, Any]], list[int]]:
-    """Return a serialized model's `sources` and `shape_source`, from each shape's source or
-    None.
-    """
+    """Return `sources` and `shape_source`, from each shape's mesh, heightfield or None."""
     distinct = {id(source): source for source in sources if source is not None}
     index = {identity: i for i, identity in enumerate(distinct)}
     return [*map(_described, distinct.values())], [index.get(id(source), -1) for source in sources]
 
 
 def is_value(name: str, dtype: np.dtype[Any]) -> bool:
-    """Whether an array is safe with any contents, since no kernel reads indices or sizes from
-    it.
-    """
+    """Whether an array is safe with any contents, as no kernel reads indices or sizes in it."""
     return dtype.kind in "fb" or name in _CHOICES
 
 

@@ -61,9 +61,7 @@ class PartArrays:
         return len(self.arrays["joint_qd"] if owner == "dof" else self.labels[owner])
 
     def cut(self, geometry: Geometry, bodies: Flags, shapes: Flags) -> "PartArrays":
-        """Return a model with only the chosen bodies and shapes, and the joints among those
-        bodies.
-        """
+        """Return a model of only the chosen bodies and shapes, and the joints among them."""
         joints, stays = geometry.joints, np.append(bodies, True)
         kept = {"body": bodies, "joint": stays[joints.parent] & stays[joints.child]}
         kept["shape"] = shapes & stays[geometry.shapes.body]

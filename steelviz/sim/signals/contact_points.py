@@ -80,9 +80,7 @@ class ContactPoints:
 
     @cached_property
     def mu(self) -> Numbers:
-        """The coefficient of sliding friction that the solver used, combined from the two
-        shapes'.
-        """
+        """The coefficient of sliding friction that the solver combined from the two shapes'."""
         given, settings = self.step.given, self.step.solve.settings
         own = given("shape_material_mu")[self.shapes].astype(np.float64)
         has_friction = (given("shape_material_friction_mode")[self.shapes] != _NO_FRICTION).any(1)

@@ -85,13 +85,13 @@ class LastStep:
 
     @cached_property
     def centres(self) -> Numbers:
-        """(bodies + 1, 3) the centres of mass before the step."""
+        """The (bodies + 1, 3) centres of mass before the step."""
         centres = to_world(self.given("body_q").astype(np.float64), self.given("body_com"))
         return np.vstack([centres, np.zeros(3)])
 
     @cached_property
     def row_wrenches(self) -> Numbers:
-        """(rows, 6) force and torque on each row's first body, about the world's origin."""
+        """The (rows, 6) force and torque on each row's first body, about the world's origin."""
         rows = self.rows
         push = rows.direction * (rows.impulse.astype(np.float64) / self.dt)[:, None]
         force = push * ~rows.angular[:, None]
@@ -99,12 +99,13 @@ class LastStep:
 
     @cached_property
     def contact_wrenches(self) -> Numbers:
-        """(bodies + 1, 6) the total contact wrench on each body, about the world's origin."""
+        """The (bodies + 1, 6) total contact wrench on each body, about the world's origin."""
         return self._on_bodies(OF_CONTACTS.mask(self.rows.kind))
 
     @cached_property
     def joint_wrenches(self) -> Numbers:
-        """(bodies + 1, 6) what each body got through the joints of its tree, about the origin.
+        """The (bodies + 1, 6) wrench that each body got through its tree's joints, about the
+        origin.
 
         That is its change of momentum, less gravity, `body_f` and the rows between bodies.
         """
@@ -133,7 +134,7 @@ class LastStep:
 
 
 def spin_momenta(poses: Array, twists: Array, inertias: Array) -> Numbers:
-    """Each body's angular momentum about its own centre of mass, in the world's frame."""
+    """Return each body's angular momentum about its centre of mass, in the world's frame."""
     turns = poses[..., 3:].astype(np.float64)
     return rotate(turns, np.einsum("...ij,...j", inertias, unrotate(turns, twists[..., 3:])))
 

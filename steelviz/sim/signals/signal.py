@@ -62,9 +62,7 @@ class Signal:
             return np.array(self.measure(simulation), np.float64)
 
     def component(self, index: int) -> "Signal":
-        """Return the signal of one component of each vector, or of one number if it has no
-        vectors.
-        """
+        """Return the signal of one component of each vector, or with no vectors, one number."""
         of_each = min(self.widths) > 1
         count = min(self.widths) if of_each else len(self.components)
         if index >= count:

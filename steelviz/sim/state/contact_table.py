@@ -110,7 +110,7 @@ def surface_velocities(packed: Packed) -> NDArray[np.float32]:
 
 
 def matches(packed: Packed) -> NDArray[np.int32]:
-    """Each contact's index among those of the collision pass before, or a negative number."""
+    """Return each contact's index in the collision pass before, or a negative number."""
     return packed[1:, _MATCH]
 
 
@@ -180,9 +180,7 @@ def _in_world(body_q: wp.array[wp.transform], body: int, point: wp.vec3) -> wp.v
 def gap_of(
     buffer: ContactBuffer, i: int, bodies: wp.vec2i, body_q: wp.array[wp.transform]
 ) -> float:
-    """Return the distance between a contact's surfaces in m, which is negative where they
-    overlap.
-    """
+    """Return the distance between a contact's surfaces in m, negative where they overlap."""
     first = _in_world(body_q, bodies[0], buffer.rigid_contact_point0[i])
     second = _in_world(body_q, bodies[1], buffer.rigid_contact_point1[i])
     apart = wp.dot(buffer.rigid_contact_normal[i], second - first)

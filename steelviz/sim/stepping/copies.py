@@ -23,7 +23,7 @@ _ANOTHER_PART = -2  # in a row's bodies and joint
 
 
 class Copies:
-    """Where the entries of a scene's own model are, in each world of a larger model.
+    """Maps the entries of a scene's own model to those of each world of a larger model.
 
     `built` may lack some of the scene's bodies. Then `numbers` has the label of each body.
     """

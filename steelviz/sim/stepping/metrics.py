@@ -58,7 +58,7 @@ def add_row(stage: Stage, residuals: Floats, metrics: Sequence[Floats]) -> NDArr
 
 
 def world_residuals(stage: Stage, worlds: int, overflow: bool) -> Floats:
-    """Each world's worst residual, or NaN for a world that may have lost rows or contacts."""
+    """Return each world's worst residual, or NaN where it may have lost rows or contacts."""
     try:
         worst = stage.observable("solver_residual")[:worlds]
     except LookupError:  # Newton's solver has no such observable

@@ -109,7 +109,7 @@ class Simulation:
         self.stopped: Stop | None = None
         self.overflowed = False
         self.can_go_on = True  # false while the pipeline remembers the contacts of another step
-        self.branch: object = None  # the branch that it stands on
+        self.branch: object = None  # of history; its present step is on that one
         self._has_stepped = False  # whether it has taken a step that history did not hold
         self._filed = 0  # how much of the journal the last step holds already
         self._step_times: list[float] = []  # s of the clock, for each step since the last sample
@@ -266,8 +266,7 @@ class Simulation:
             raise InputError(str(error)) from error
 
     def extremes(self, so_far: bool = False) -> Mapping[str, Extremes]:
-        """Return each metric's extremes in all worlds, over the branch or, with `so_far`, until
-        now.
+        """Return each metric's extremes in all worlds, over the branch or only `so_far`.
 
         They are those of the samples, and of the present state where that is later than the last.
         """

@@ -59,7 +59,7 @@ class Actuator:
         return not self.name and not self.is_ours
 
     def wanted_force(self, u: float, q: NDArray[np.float64], qd: NDArray[np.float64]) -> float:
-        """Its force before the clamp. `q` and `qd` have an entry for each DOF."""
+        """Return the force before it is clamped. `q` and `qd` have an entry for each DOF."""
         terms = zip(self.dofs, self.gears, strict=False)
         resisted = sum(gear * (self.kp * q[dof] + self.kv * qd[dof]) for dof, gear in terms)
         return float(self.gain * u + self.bias - resisted)

@@ -25,8 +25,9 @@ def shared_dofs(actuators: Sequence[Actuator], ranges: Mapping[int, Range]) -> s
 
 
 def _sprung_dofs(actuators: Sequence[Actuator], ranges: Mapping[int, Range]) -> set[int]:
-    """Return the DOFs that have both a force range and a tendon's spring, which it must not
-    bound.
+    """Return the DOFs that have a force range and also a tendon's spring.
+
+    The range bounds the joint's actuators, and not the spring.
     """
     return {dof for spring in actuators if spring.is_passive for dof in spring.dofs} & set(ranges)
 

@@ -167,9 +167,7 @@ def _note_drives(
 def _question_start(
     builder: newton.ModelBuilder, extent: Extent, dofs: list[Dof], notes: Notes
 ) -> None:
-    """Report joints that start outside their limits and loops that start open, which cause a
-    jolt.
-    """
+    """Report joints that start outside their limits and loops that start open. Both jolt."""
     for dof in dofs:
         start = builder.joint_q[dof.coord]
         limits = builder.joint_limit_lower[dof.index], builder.joint_limit_upper[dof.index]

@@ -144,9 +144,7 @@ class ArrangementBuilder:
         return self._controllers_for(view).measuring.measure(metric, view)
 
     def first_per_world(self) -> PerWorldController:
-        """Return the first piece's controller, which exists once a simulation has had its first
-        frame.
-        """
+        """Return the first piece's controller, which a simulation's first frame has made."""
         return next(iter(self._controllers.values())).acting[self._arrangement.pieces[0]]
 
     def _controllers_for(self, view: View) -> PieceControllers:

@@ -116,9 +116,7 @@ def _take_state(
 
 
 def _edit_again(simulation: Simulation, edits: Settings) -> None:
-    """Apply the edits again, since new copies took the first one's values and may need their
-    own.
-    """
+    """Apply the edits again, since new copies took the first one's values and may differ."""
     names = (n for n in edits if not is_filter(n) and field_of(n).array not in _MOVES_BODIES)
     editor = simulation.editor
     simulation.engine.notify(editor.make(editor.plan({}, {name: edits[name] for name in names})))

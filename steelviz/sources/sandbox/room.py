@@ -51,9 +51,7 @@ def capacities(
 
 
 def suiting(settings: Settings, robot: Settings) -> dict[str, Value]:
-    """Return the settings that an added robot needs: its switches, and a finer step or more
-    sweeps.
-    """
+    """Return the settings that an added robot needs, such as a finer step or more sweeps."""
     wanted: dict[str, Value] = {
         name: True for name, on in robot.items() if name.startswith("enable_") and on is True
     }

@@ -101,9 +101,7 @@ class Sandbox:
         self.run.set(RANDOM + name, str(Draw(low, high, seed)))
 
     def spread(self, quantity: str) -> Spread:
-        """Return each world's values of a metric, "residual", or a quantity such as "box
-        1:speed".
-        """
+        """Return each world's values of a metric, "residual", or the like of "box 1:speed"."""
         return spread_of(self.run, quantity)
 
     def seek(self, step: int) -> None:

@@ -44,7 +44,7 @@ def _is_set(model: newton.Model, name: str) -> bool:
 
 
 def _attributes_in(files: Iterable[Path]) -> set[str]:
-    """Each `x.a.b` in the code of these files, as "a.b"."""
+    """Return each `x.a.b` in the code of these files, as "a.b"."""
     return {
         f"{node.value.attr}.{node.attr}"
         for node in _nodes(files)

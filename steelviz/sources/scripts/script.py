@@ -119,9 +119,7 @@ class Script:
             self._refuse()
 
     def proceed(self) -> None:
-        """Let the script return from its `step`, and run until a shown variant has a step to
-        take.
-        """
+        """Let the script return from `step`, and run until a shown variant has a step to take."""
         patience = partial(self._check_patience, time.monotonic())
         try:
             while (run := self._resume(patience)) is not None and run not in self.runs:
@@ -271,9 +269,7 @@ class Script:
     def _new_run(
         self, recorder: SolverRecorder, scene: ScriptScene, settings: Settings, budget: int
     ) -> Run:
-        """Create a run on the user's engine, or else on the imported one if that has all it
-        needs.
-        """
+        """Create a run on the user's engine, or else on the imported one if that suffices."""
         new = partial(
             Run, variant=0, settings=settings, device=recorder.model.device.alias, budget=budget
         )
@@ -311,9 +307,7 @@ def _steel(kind: EngineKind) -> SteelKind:
 
 
 def _step_unseen(run: Run) -> None:
-    """Take a hidden run's pending steps, even past a state that is not finite, as the script
-    would.
-    """
+    """Take a hidden run's pending steps, even past a NaN, as the script alone would."""
     while run.steps_left:
         if run.stopped is not None and run.stopped.body is None:
             raise InputError(

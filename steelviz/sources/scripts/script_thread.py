@@ -49,8 +49,9 @@ class _Closed(BaseException):
 
 
 class ScriptThread:
-    """Runs a Python file on its own thread, in turns with the host, so only one calls Warp at a
-    time.
+    """Runs a Python file on its own thread, in turns with the host.
+
+    So only one of the two calls Warp at a time.
     """
 
     def __init__(
@@ -126,9 +127,7 @@ class ScriptThread:
         return True
 
     def _interrupt(self) -> None:
-        """Raise `_Closed` in the program at its next line of Python, so not in a compile or a
-        sleep.
-        """
+        """Raise `_Closed` at the program's next line of Python, so not in a compile or a sleep."""
         thread = ctypes.c_ulong(self._thread.ident or 0)
         ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(_Closed))
         self._has_yielded(_GRACE)

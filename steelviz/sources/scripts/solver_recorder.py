@@ -74,9 +74,7 @@ class SolverRecorder:
 
     @contextmanager
     def options_of_graph(self, at_capture: Settings | None) -> Iterator[None]:
-        """Use for one step the option values that a graph was captured with, despite later
-        changes.
-        """
+        """Use for one step the options that a graph was captured with, despite later changes."""
         kept = {
             name: at_capture[name]
             for name, option in self.kind.options.items()
@@ -90,9 +88,7 @@ class SolverRecorder:
             self.set(**present)
 
     def note(self, mutation: Mutation) -> None:
-        """Record a mutation after the model's edits so far, since a notification covers only
-        those.
-        """
+        """Record a mutation after the edits so far, since a notification covers only those."""
         self._mutations += [*self._watch.edits(), mutation]
 
     def note_reset(self, state: newton.State, worlds: NDArray[np.bool_] | None) -> None:
@@ -175,9 +171,7 @@ class SolverRecorder:
                 array[:count].assign(values[:count])
 
     def retire(self) -> None:
-        """Drop the run and the inputs, so that a solver which outlives its script keeps no
-        history.
-        """
+        """Drop the run and the inputs, so that a solver that lives on keeps no history alive."""
         self.run = None
         del self.inputs
 

@@ -42,9 +42,7 @@ class Host(Protocol):
 
 
 class SolverSteel(SolverBase):  # type: ignore[misc]
-    """Replaces `SolverSteel` in a script, with the interface that Newton's solver and ours
-    share.
-    """
+    """Replaces `SolverSteel` in a script, with the interface that Newton's and ours share."""
 
     ObservableKind, Observables = OurSteel.ObservableKind, OurSteel.Observables
     SUPPORTED_OBSERVABLES = OurSteel.SUPPORTED_OBSERVABLES
@@ -214,9 +212,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
 
 
 def stand_in_patches() -> Patches:
-    """Return a replacement for each package's `SolverSteel`, so that the import picks the
-    engine.
-    """
+    """Return a replacement for each package's `SolverSteel`, so an import picks the engine."""
     return {
         (import_module(entry.solver_package), "SolverSteel"): _stand_in_for(name)
         for name, entry in ENGINES.items()

@@ -148,9 +148,7 @@ class NewtonSteel:
         return watermarks
 
     def notes(self) -> tuple[str, ...]:
-        """Return Newton's warnings about the model and the options, and what it silently
-        ignores.
-        """
+        """Return Newton's warnings about the model and options, and what it silently ignores."""
         ignored = self._ignored | abilities.ignored_attributes(self.model)
         return (*self._warnings, *ignored.values(), *filter(None, [self._solver.pair_note]))
 

@@ -80,9 +80,7 @@ class RowReader:
 
 
 def _rows(sources: Array, impulses: Array, residuals: Array) -> Rows:
-    """Build `Rows` from tables with a column for each traced sweep, and a last for the step's
-    end.
-    """
+    """Build `Rows` from tables with a column for each traced sweep, and one for the end."""
     impulses, residuals = impulses.astype(np.float32), residuals.astype(np.float32)
     return Rows(
         **{name: sources[name] for name in SOURCE.names or () if name not in ("row", "scale")},

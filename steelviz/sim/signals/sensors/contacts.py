@@ -120,9 +120,7 @@ class _ContactSensor:
         }
 
     def _sorted(self, found: dict[str, Numbers]) -> dict[str, Numbers]:
-        """Return the sensor's first `count` contacts, with force and torque in each contact's
-        frame.
-        """
+        """Return the first `count` contacts, with force and torque in each contact's frame."""
         keys = {"mindist": found["dist"], "maxforce": -length(found["force"])}
         order = np.argsort(keys.get(self._sensor.reduce, 0.0 * found["dist"]), kind="stable")
         slots = {name: column[order[: self._sensor.count]] for name, column in found.items()}

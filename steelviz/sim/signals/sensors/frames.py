@@ -34,7 +34,7 @@ class MountedSite:
         self._local_axes = rotation_matrices(self._local)
 
     def pose(self, read: Read) -> tuple[Numbers, Numbers]:
-        """Its origin, and its axes as the columns of a matrix."""
+        """Return the site's origin, and its axes as the columns of a matrix."""
         pose = self._body_pose(read)
         turn = rotation_matrices(pose)
         return pose[:3] + turn @ self._local[:3], turn @ self._local_axes

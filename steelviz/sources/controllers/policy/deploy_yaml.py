@@ -22,9 +22,7 @@ _ALIASES = {"keyboard_velocity_commands": "velocity_commands", "joint_vel": "joi
 
 class _Loader(yaml.SafeLoader):
     def compose_node(self, parent: Any, index: Any) -> Any:
-        """Refuse nested lists of aliases, with which a small file stands for billions of
-        numbers.
-        """
+        """Refuse nested lists of aliases, which let a small file hold billions of numbers."""
         if self.check_event(yaml.AliasEvent) and isinstance(parent, yaml.SequenceNode):
             node = super().compose_node(parent, index)
             entries = node.value if isinstance(node, yaml.SequenceNode) else ()

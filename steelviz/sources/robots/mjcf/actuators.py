@@ -18,9 +18,7 @@ _BIASES = (mjtBias.mjBIAS_NONE, mjtBias.mjBIAS_AFFINE)
 
 
 def add_actuators(model: Compiled, imported: Imported, places: Places) -> dict[int, int]:
-    """Add the supported actuators, and return MuJoCo's id for each index in
-    `imported.actuators`.
-    """
+    """Add the supported actuators. Return MuJoCo's id by index in `imported.actuators`."""
     notes, ids = imported.notes, {}
     for index in range(model.nactuator):
         name = name_of(model, "actuator", index)

@@ -80,9 +80,7 @@ def add_bead(
 def polar(
     span: NDArray[np.float64], velocity: NDArray[np.float64]
 ) -> tuple[list[float], list[float]]:
-    """Return q and q̇ of the swivel and slide, from the bead's offset from the post and its
-    velocity.
-    """
+    """Return q and q̇ of the swivel and the slide, for a bead at `span` from the post."""
     length = float(np.linalg.norm(span))
     direction = span / length if length else np.array(_ALONG)
     turn = Rotation.align_vectors(direction, _ALONG)[0].as_quat().tolist()

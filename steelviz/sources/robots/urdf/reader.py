@@ -110,9 +110,7 @@ def _import(
 def _blame_a_mesh(
     document: Document, meshes: dict[Path, Element], copies: dict[Path, Path]
 ) -> None:
-    """Raise an error that names an unreadable mesh, since the importer does not say which it
-    was.
-    """
+    """Raise an error that names an unreadable mesh, which the importer's own does not."""
     for file, element in meshes.items():
         if cause := mesh_fault(copies.get(file, file)):
             raise document.fault(element, f"the mesh {str(file)!r} cannot be read: {cause}")
