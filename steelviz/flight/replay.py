@@ -15,7 +15,7 @@ from steelviz.sim.data.timeline import Event
 from steelviz.sim.history import budget
 from steelviz.sim.history.branch import Branch
 from steelviz.sim.inputs.recorded import RecordedInputs
-from steelviz.sim.inputs.records import Block, Command, StepRecord
+from steelviz.sim.inputs.records import Block, RecordedCommand, StepRecord
 from steelviz.sim.inputs.source import DrivenScene
 from steelviz.sim.model.serialized import SerializedBuilder
 from steelviz.sim.run import Run
@@ -193,7 +193,9 @@ class Replay:
 
     def _configuring(self, settings: Settings) -> Configure:
         changes = differences(self._simulation.settings, settings)
-        self._branch.commands.append(Command(self._simulation.clock.time, "update", (changes,)))
+        self._branch.commands.append(
+            RecordedCommand(self._simulation.clock.time, "update", (changes,))
+        )
         self._branch.marks += [
             Event(self._simulation.clock.step, "setting", f"{name} = {value}")
             for name, value in changes.items()

@@ -39,7 +39,7 @@ from steelviz.sim.history.branch import SERIES, Branch
 from steelviz.sim.history.budget import BUDGET
 from steelviz.sim.history.rebuild import RecordedRebuild, model_size
 from steelviz.sim.inputs.recorded import RecordedInputs
-from steelviz.sim.inputs.records import Block, Command
+from steelviz.sim.inputs.records import Block, RecordedCommand
 from steelviz.sim.inputs.source import DrivenScene
 from steelviz.sim.run import Run
 from steelviz.sim.settings.options import Settings, differences
@@ -168,7 +168,7 @@ def _join(before: Branch, size: int, branch: Branch) -> None:
     changes = differences(before.last_settings, checkpoint.settings)
     rebuild = RecordedRebuild(", ".join(texts), branch.spec, branch.built_from, checkpoint, changes)
     branch.follow(before, rebuild)
-    command = Command(checkpoint.moment.clock.time, "rebuild", (rebuild, {}))
+    command = RecordedCommand(checkpoint.moment.clock.time, "rebuild", (rebuild, {}))
     branch.commands[:0] = [*before.commands, command]
     branch.take_spec(branch.spec, branch.initial_settings, has_code=False)
 
@@ -233,7 +233,10 @@ def _read_part(
         simulation.built_from,
         simulation.recorder,
         blocks,
-        [Command(float(time), "update", (known(changes),)) for time, changes in head["updates"]],
+        [
+            RecordedCommand(float(time), "update", (known(changes),))
+            for time, changes in head["updates"]
+        ],
         [checked_event(Event(*event), last) for event in head["events"]],
         _table(series),
         last=last,

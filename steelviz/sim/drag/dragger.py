@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from steelviz.sim.data.geometry import Floats, Geometry
 from steelviz.sim.drag.kinematic import KinematicDrag, KinematicDragState
-from steelviz.sim.drag.spring import Pull, Turn
+from steelviz.sim.drag.spring import PullSpring, TurnSpring
 from steelviz.sim.errors import InputError
 from steelviz.sim.settings.options import refusals
 from steelviz.sim.state.host_mirror import HostMirror
@@ -32,7 +32,7 @@ class Pin(NamedTuple):
 
 class DraggerState(NamedTuple):
     drags: tuple[tuple[int, KinematicDragState], ...] = ()
-    spring: Pull | Turn | Pin | None = None
+    spring: PullSpring | TurnSpring | Pin | None = None
 
 
 IDLE = DraggerState()
@@ -42,7 +42,7 @@ class Dragger:
     def __init__(self, store: HostMirror, geometry: Geometry) -> None:
         self._store, self._geometry = store, geometry
         self._drags: dict[int, KinematicDrag] = {}
-        self._spring: Pull | Turn | Pin | None = None
+        self._spring: PullSpring | TurnSpring | Pin | None = None
         self._scene_force: tuple[int, Floats] | None = None  # put back after the step
 
     @property
@@ -86,12 +86,12 @@ class Dragger:
 
     def pull(self, body: int, local_point: ArrayLike, target: ArrayLike) -> None:
         point, goal = _finite(local_point, 3, "a point"), _finite(target, 3, "a target")
-        self._spring = Pull(body, self._tree_mass(body), point, goal)
+        self._spring = PullSpring(body, self._tree_mass(body), point, goal)
 
     def turn(self, body: int, target: ArrayLike) -> None:
         with refusals():
             rotation = Rotation.from_quat(_finite(target, 4, "a quaternion"))
-        self._spring = Turn(body, self._tree_mass(body), rotation)
+        self._spring = TurnSpring(body, self._tree_mass(body), rotation)
 
     def place(self, joint: int, dof: int, position: float) -> None:
         joints = self._geometry.joints
@@ -134,7 +134,7 @@ class Dragger:
                 drag.begin_step(dt)
             if drag.is_home or not self._is_kinematic(body):
                 del self._drags[body]
-        if isinstance(self._spring, Pull | Turn):
+        if isinstance(self._spring, PullSpring | TurnSpring):
             body = self._spring.body
             force = self._store.read("body_f")[body]
             self._scene_force = (body, force)

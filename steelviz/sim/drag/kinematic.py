@@ -25,7 +25,7 @@ class KinematicDragState(NamedTuple):
 
     pose: Pose
     velocity: Vector
-    wish: tuple[Pose, Vector] | None
+    scene_motion: tuple[Pose, Vector] | None
     target: Pose | None
 
 

@@ -26,7 +26,7 @@ _SPIN_DAMPING = 4.0  # 1/s; or a body held by a corner would swing for ever
 
 
 @dataclass(frozen=True)
-class Pull:
+class PullSpring:
     body: int
     tree_mass: float
     local_point: Vector
@@ -50,7 +50,7 @@ class Pull:
 
 
 @dataclass(frozen=True)
-class Turn:
+class TurnSpring:
     body: int
     tree_mass: float
     target: Rotation

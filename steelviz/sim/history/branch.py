@@ -16,7 +16,7 @@ from steelviz.sim.data.growing_table import new_table
 from steelviz.sim.data.timeline import BranchInfo, Event, forgotten
 from steelviz.sim.engines.engine import StepOutcome
 from steelviz.sim.history.rebuild import Rebuild
-from steelviz.sim.inputs.records import Block, Command, RunState, StepRecord
+from steelviz.sim.inputs.records import Block, RecordedCommand, RunState, StepRecord
 from steelviz.sim.settings.options import Settings
 from steelviz.sim.state.mutations import Configure
 from steelviz.sim.stepping.samples import SampleRecorder
@@ -57,7 +57,7 @@ class Branch:
     built_from: SimulationSpec  # what its model was built from
     recorder: SampleRecorder
     blocks: list[Block] = field(default_factory=list)  # none where nothing is recorded
-    commands: list[Command] = field(default_factory=list)
+    commands: list[RecordedCommand] = field(default_factory=list)
     marks: list[Event] = field(default_factory=list)
     table: NDArray[Any] = field(default_factory=lambda: np.empty(0, SERIES))  # with room to grow
     last: int = 0

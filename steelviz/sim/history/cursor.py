@@ -16,7 +16,7 @@ from steelviz.sim.history.branch import Branch, Start
 from steelviz.sim.history.budget import History
 from steelviz.sim.history.rebuild import Rebuild, carried_samples, fitting, model_size
 from steelviz.sim.inputs.inherited import InheritedCommands
-from steelviz.sim.inputs.records import Checkpoint, Command
+from steelviz.sim.inputs.records import Checkpoint, RecordedCommand
 from steelviz.sim.settings.options import Settings, changed, differences
 from steelviz.sim.stepping.probe import Probe
 from steelviz.sim.stepping.simulation import Simulation
@@ -109,7 +109,7 @@ class HistoryCursor:
         else:
             getattr(simulation.dragger, method)(*arguments)
         self._branch_off(keep_spring=method in ("pull", "turn"))
-        command = Command(simulation.clock.time, method, arguments)
+        command = RecordedCommand(simulation.clock.time, method, arguments)
         self.history.branch.marks.extend(self._events(command, was_dragged))
         self.history.branch.commands.append(command)
         self.history.amend(simulation)
@@ -226,7 +226,7 @@ class HistoryCursor:
         self.history.renumber(branch)
         self._enter(fork.simulation, branch)
 
-    def _commands_for_a_fork(self, step: int) -> list[Command]:
+    def _commands_for_a_fork(self, step: int) -> list[RecordedCommand]:
         """Return the branch's commands, with the inherited ones that are still to come."""
         branch = self.history.branch
         if self._inherited is None or step != branch.last:
@@ -248,7 +248,7 @@ class HistoryCursor:
         own = fitting(built or _simulation_of(start), start.spec, changes)
         return {**own, **{name: changes[name] for name in unknown}}  # for these to be refused
 
-    def _events(self, command: Command, was_dragged: set[int | None]) -> list[Event]:
+    def _events(self, command: RecordedCommand, was_dragged: set[int | None]) -> list[Event]:
         """Return the timeline events for a command. A drag is many commands, but only one event."""
         step, geometry = self.simulation.clock.step, self.simulation.geometry
         time, method, arguments = command
@@ -294,7 +294,7 @@ class HistoryCursor:
         before.commands, before.marks = list(branch.commands), list(branch.marks)
         before.model_size = model_size(old)
         branch.follow(before, rebuild)
-        branch.commands.append(Command(clock.time, "rebuild", (rebuild, kept)))
+        branch.commands.append(RecordedCommand(clock.time, "rebuild", (rebuild, kept)))
         branch.marks.append(Event(clock.step, "setting", rebuild.text))
         branch.built_from, branch.recorder = simulation.built_from, simulation.recorder
         branch.blocks, branch.is_rebuilt = [], True
@@ -315,8 +315,8 @@ class HistoryCursor:
         """Switch to the model of this part. The caller must then move the simulation to a step."""
         if part.built_from is not self.simulation.built_from:
             left, self._left = self._left, self.simulation
-            is_at_hand = left is not None and left.built_from is part.built_from
-            self.simulation = left if left and is_at_hand else _simulation_of(part.own_start)
+            is_cached = left is not None and left.built_from is part.built_from
+            self.simulation = left if left and is_cached else _simulation_of(part.own_start)
         self.spec, self.part, self.simulation.recorder = part.spec, part, part.recorder
 
     def _start_like(self, start: Start, changes: Settings) -> None:

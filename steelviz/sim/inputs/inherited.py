@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 
 from steelviz.sim.data.clock import INSTANT
-from steelviz.sim.inputs.records import Command
+from steelviz.sim.inputs.records import RecordedCommand
 from steelviz.sim.settings.options import Settings
 
 
@@ -15,7 +15,7 @@ class InheritedCommands:
     It reads the parent's own list, so a fork that keeps pace follows later commands too.
     """
 
-    def __init__(self, commands: list[Command], kept: Settings) -> None:
+    def __init__(self, commands: list[RecordedCommand], kept: Settings) -> None:
         self._commands = commands
         self._kept = kept  # the settings in which the fork differs
         self._done = 0
@@ -24,7 +24,7 @@ class InheritedCommands:
         """Pass over the commands up to this time, which the fork has had."""
         self._done = bisect_right(self._commands, time + INSTANT, key=_time)
 
-    def due(self, time: float, dt: Callable[[], float]) -> Iterator[Command]:
+    def due(self, time: float, dt: Callable[[], float]) -> Iterator[RecordedCommand]:
         """Yield the commands within the step that begins now. One of them may change `dt`."""
         index = bisect_left(self._commands, time - INSTANT, self._done, key=_time)
         while index < len(self._commands) and self._commands[index].time < time + dt() - INSTANT:
@@ -37,7 +37,7 @@ class InheritedCommands:
                 command = command._replace(arguments=(rebuild, {**kept, **self._kept}))
             yield command
 
-    def pending(self, time: float) -> list[Command]:
+    def pending(self, time: float) -> list[RecordedCommand]:
         """Return all commands from this time on."""
         return list(self.due(time, lambda: math.inf))
 
@@ -50,5 +50,5 @@ class InheritedCommands:
                 yield when, arguments[0].changes["dt"]
 
 
-def _time(command: Command) -> float:
+def _time(command: RecordedCommand) -> float:
     return command.time

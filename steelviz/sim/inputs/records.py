@@ -89,7 +89,7 @@ class Block:
         return self.checkpoint.moment.clock.step
 
 
-class Command(NamedTuple):
+class RecordedCommand(NamedTuple):
     """A call that the user made on a run, kept so that its forks can repeat it at the same time."""
 
     time: float  # s

@@ -7,7 +7,7 @@ from typing import Any
 import newton
 import numpy as np
 import warp as wp
-from newton._src.solvers import SolverSteel  # while a script runs, the public name is a stand-in
+from newton._src.solvers import SolverSteel  # while a script runs, the public name is replaced
 from numpy.typing import NDArray
 
 from steelviz.sim.engines.newton.averages import has_pair_rules, values_to_average
