@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 import robot_faults as robots
-from robot_faults import FLOOR, ROBOT_FAULTS, ROD, RobotFile
+from robot_faults import FLOOR, ROBOT_FAULTS, ROD, ROD_TORQUE, RobotFile
 from robot_files import mjcf
 from steelviz.analysis.findings import Severity, check_run, has_faults
 from steelviz.sources.opening import open_source
@@ -210,3 +210,17 @@ def test_a_policy_that_walks_gets_no_warning(shared, name, speed):
         folder / file, settings={command: speed, **settings}, controller=folder / controller
     )
     assert not has_faults(check_run(run, round(2.0 / run.dt), fixes=False))
+
+
+def test_a_servo_that_rings_under_a_load_gets_gains_that_also_bear_it(tmp_path):
+    fix = check(tmp_path, robots.arm(10.0, 0.0, seconds=1.5), fixes=True)["servo-ringing"].fix
+    assert ROD_TORQUE / fix.settings["joint:pivot:target_ke"] < math.radians(2.0)
+
+
+def test_a_wheel_that_coasts_with_its_rolling_friction_unused_gets_a_note(tmp_path):
+    world = f"""{FLOOR}<body pos="0 0 .05"><joint type="slide" axis="1 0 0"/><joint type="slide"/>
+      <geom size=".01"/><body><joint axis="0 1 0"/><geom size=".05" friction="1 .005 .01"/></body>
+      </body>"""
+    start = '<keyframe><key qvel="1 0 20"/></keyframe>'
+    found = check(tmp_path, RobotFile(mjcf(world, start), 0.5))
+    assert found["friction-unused"].severity is Severity.INFO

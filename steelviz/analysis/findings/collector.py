@@ -50,7 +50,7 @@ class FindingCollector:
     def enter(self, segment: Segment, detections: Iterable[Detection]) -> None:
         for seen in detections:
             onset = max(seen.onset, -segment.first)
-            time = max(segment.steps[0].time + onset * segment.dt, 0.0)
+            time = max(round(segment.steps[0].time + onset * segment.dt, 12), 0.0)
             worst, first = segment.first + seen.at, segment.first + onset
             worst_time = segment.steps[0].time + seen.at * segment.dt
             new = _Collected(seen, worst, worst_time, first, time, segment.facts)

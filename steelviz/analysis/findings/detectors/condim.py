@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steelviz.analysis.findings.detection import Detection, place_of_row
-from steelviz.analysis.findings.finding import Figure, Severity
+from steelviz.analysis.findings.detection import Detection, graded, place_of_row
+from steelviz.analysis.findings.finding import Figure
 from steelviz.analysis.findings.segment import Segment
 from steelviz.sim.data.transforms import (
     IDENTITY,
@@ -46,7 +46,8 @@ _FRICTIONS = (
 class UnusedFriction:
     """A shape states a friction, and a body moves against it through a contact with no such row.
 
-    Robots' files often state all three for every link, so only loose bodies are judged.
+    Robots' files often state all three for every link, so only a loose body gets a warning.
+    A wheel gets a note.
     """
 
     def __init__(self) -> None:
@@ -84,8 +85,11 @@ class UnusedFriction:
         speeds = segment.greatest(at, body, speed, count)
         travel = self._travel[friction.name] + speeds.sum(axis=0) * segment.dt
         self._travel[friction.name] = travel
-        moving = (travel > friction.far) & speeds.any(axis=0) & facts.is_loose
-        for mover in np.flatnonzero(moving)[np.argsort(-travel[moving])].tolist():
+        moving = (travel > friction.far) & speeds.any(axis=0)
+        moving &= facts.is_loose | _is_wheel(segment) & (friction.row == RowKind.ROLLING)
+        for mover in np.flatnonzero(moving)[
+            np.lexsort((-travel[moving], ~facts.is_loose[moving]))
+        ].tolist():
             own = np.flatnonzero(body == mover)
             row = int(touches.row[bare[own[speed[own].argmax()]]])
             touching = _shapes_at(segment, row)
@@ -101,7 +105,7 @@ class UnusedFriction:
             givers = np.union1d(np.flatnonzero(movers & stated), [shape])
             yield Detection(
                 code="friction-unused",
-                severity=Severity.WARNING,
+                severity=graded(facts.is_loose[mover], True),
                 score=float(travel[mover] / friction.far),
                 figure=figure,
                 text=f"{facts.body_name(mover)} {friction.verb} on with no {friction.name} "
@@ -121,6 +125,14 @@ class UnusedFriction:
                 **place_of_row(segment, rows, row),
             )
             return
+
+
+def _is_wheel(segment: Segment) -> Array:
+    """(bodies + 1): its link's hinge has gone all the way round."""
+    facts = segment.facts
+    angles = np.abs(segment.solved["joint_q"][-1, facts.axis_coords])
+    round_once = facts.axes[facts.dof_turns[facts.axes] & (angles > 2.0 * np.pi)]
+    return np.isin(facts.link, facts.dof_body[round_once])
 
 
 def _shapes_at(segment: Segment, row: int) -> Array:

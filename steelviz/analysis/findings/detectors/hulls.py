@@ -104,8 +104,8 @@ class ClosedHoles:
                 figure=figure,
                 text=f"The shape {shapes.label[hull]!r}{of_body} collides as its convex hull, "
                 f"which closes a hole or hollow of its mesh, {figure} deep. "
-                f"{facts.body_name(other)} would go into it, and is stopped by the hull. Keep "
-                "the mesh, or split it into convex parts.",
+                f"The hull stops {facts.body_name(int(facts.mover(pair)))} where the mesh would "
+                "let it go on. Keep the mesh, or split it into convex parts.",
                 onset=int(touches.at[touch]),
                 bodies=[int(facts.mover(pair))],
                 remedies=[{"keep_meshes": True}],

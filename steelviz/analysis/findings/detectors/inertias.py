@@ -19,7 +19,7 @@ from steelviz.sim.data.transforms import Array, length, to_local, to_world
 
 _TOO_WIDE = 2.0  # times the greatest radius of gyration that the link allows
 _TOO_NARROW = 0.02  # times that of a solid box of the link's extent
-_DISTORTS = 50.0  # times too much or too little inertia at a joint, which moves 7 times too slowly
+_DISTORTS = 25.0  # times too much or too little inertia at a joint, a factor of 5 in time
 _DISTORTS_A_BODY = 4.0  # likewise for a loose body, whose shapes are all there is to it
 _OUTSIDE = 0.1  # of the link's length
 _FAR_OUTSIDE = 0.5  # for a link of a mechanism, whose colliders may cover only a part of it

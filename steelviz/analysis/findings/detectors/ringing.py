@@ -79,6 +79,16 @@ class RingingServos:
         units = "N·s/m", "N·m·s/rad"
         tree = facts.tree[facts.dof_body[axes]]
         loose = np.isin(tree, tree[ringing]) & (damping < critical / 2.0)
+        # Once it is damped, a soft servo may be seen to sag about as far as it swung.
+        stiffer = max(float(swings[worst].max()) / _SWING, 1.0) * 2.0
+        firm: dict[str, float] = {}
+        for each in np.flatnonzero(loose).tolist():
+            gains = {"target_ke": stiffer * ke[each], "target_kd": stiffer**0.5 * critical[each]}
+            firm |= {facts.dof_setting(axes[each], k): round_up(v) for k, v in gains.items()}
+        dampers = (
+            {facts.dof_setting(int(axes[a]), "target_kd"): round_up(critical[a]) for a in some}
+            for some in (ringing, np.flatnonzero(loose))
+        )
         yield Detection(
             code="servo-ringing",
             severity=graded(serious.any(), True),
@@ -91,10 +101,7 @@ class RingingServos:
             at=int(at[worst]),
             onset=int(steps[rings, 0].min()) - segment.first,
             bodies=facts.dof_body[axes[ringing]],
-            remedies=[
-                {facts.dof_setting(int(axes[a]), "target_kd"): round_up(critical[a]) for a in some}
-                for some in (ringing, np.flatnonzero(loose))
-            ],
+            remedies=[*dampers, firm],
             **place_of_dof(segment, dof),
         )
 
