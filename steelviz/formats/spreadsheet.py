@@ -21,6 +21,7 @@ _DELIMITERS = ",;\t|"
 _MOST_TITLE_LINES = 50
 _TIME = re.compile(r"(?i)(?:t|time|timestamp|seconds)(?:[ _]*[(\[]?(s|sec|seconds|ms)[)\]]?)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,.' ])\d{3}(?:\1\d{3})*")
+_COMMENT = re.compile(r"#(?![^\s]*[!?]\s*$|N/?[AVB]\b|#+\s*$)")  # but not #DIV/0!, #N/A or ####
 _TO_ASCII = str.maketrans({"−": "-", "\u00a0": " ", "\u202f": " "})
 
 
@@ -46,12 +47,13 @@ def read_time_table(path: Path) -> TimeTable:
 def _parse(text: str) -> TimeTable:
     lines = io.StringIO(text.removeprefix("\ufeff"), newline=None).readlines()
     first, delimiter = _find_headings(lines)
+    lines[first] = lines[first].lstrip("# ")
     reader = csv.reader(lines[first:], delimiter=delimiter, skipinitialspace=True)
     headings = [cell.strip() for cell in next(reader)]
     rows = [
         (first + reader.line_num, [cell.translate(_TO_ASCII).strip() for cell in row])
         for row in reader
-        if "".join(row).strip() and not row[0].startswith("#")
+        if "".join(row).strip() and not _COMMENT.match(row[0])
     ]
     if not rows:
         raise InputError("it has headings, and no rows")
@@ -71,7 +73,8 @@ def _parse(text: str) -> TimeTable:
 def _find_headings(lines: Sequence[str]) -> tuple[int, str]:
     for index, line in enumerate(lines[:_MOST_TITLE_LINES]):
         for delimiter in sorted(_DELIMITERS, key=line.count, reverse=True):
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            bare = line.lstrip("# ")  # NumPy writes the headings as a comment
+            cells = next(csv.reader([bare], delimiter=delimiter, skipinitialspace=True), [])
             named = [cell.strip() for cell in cells if cell.strip()]
             if len(named) > 1 and any(map(_TIME.fullmatch, named)):
                 return index, delimiter

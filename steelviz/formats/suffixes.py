@@ -4,3 +4,5 @@ ROBOT_XML = (".urdf", ".xml", ".mjcf")
 USD = (".usd", ".usda", ".usdc", ".usdz")
 ROBOTS = (*ROBOT_XML, *USD)
 SAVED_RUN = ".steelviz"
+POLICIES = (".yaml", ".yml", ".onnx")
+TABLES = (".csv", ".tsv")

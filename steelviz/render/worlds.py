@@ -13,6 +13,7 @@ from steelviz.render.framing import frame_all
 from steelviz.render.vectors import Array, Indices, ground_axes
 from steelviz.sim.data.frame import Frame
 from steelviz.sim.data.geometry import Floats, Geometry, ShapeKind
+from steelviz.sim.data.stand_ins import shown_geometry
 from steelviz.sim.data.transforms import rotation_matrices
 from steelviz.sim.data.world_labels import copies_of
 from steelviz_solver import Rows
@@ -25,7 +26,12 @@ _grids: WeakKeyDictionary[Geometry, tuple[Array, Geometry]] = WeakKeyDictionary(
 
 
 def spaced(frame: Frame) -> Frame:
-    """Return the frame as it is drawn: copies on a grid, and lost bodies at their last poses."""
+    """Return the frame as it is drawn.
+
+    Copies are on a grid, lost bodies at their last poses, and those with no look have stand-ins.
+    """
+    if shown_geometry(frame) is not frame.geometry:
+        frame = _with_stand_ins(frame)
     if frame.poses_before is not None:
         frame = _with_lost_bodies(frame)
     return frame if copies_of(frame.geometry) == 1 else _spaced(frame)
@@ -35,7 +41,7 @@ def offset_of(frame: Frame, body: int) -> Array:
     """Return the offset from a body's place in the simulation to where it is drawn."""
     if copies_of(frame.geometry) == 1:
         return np.zeros(3)
-    offset: Array = _grid(frame)[0][frame.geometry.bodies.world[body]]
+    offset: Array = _grid(_with_stand_ins(frame))[0][frame.geometry.bodies.world[body]]
     return offset
 
 
@@ -47,6 +53,11 @@ def frame_world(camera: Camera, frame: Frame, world: int, aspect: float) -> Came
     poses = np.where(is_in_it[:-1, None], frame.poses, np.float32("nan"))
     tight = frame_all(camera, [replace(frame, geometry=alone, poses=poses)], aspect)
     return tight.look_at(tight.target, _MARGIN * tight.distance)
+
+
+@lru_cache(maxsize=4)
+def _with_stand_ins(frame: Frame) -> Frame:
+    return replace(frame, geometry=shown_geometry(frame))
 
 
 @lru_cache(maxsize=4)

@@ -25,7 +25,11 @@ from steelviz.sources.controllers.attaching import (
     fitted,
 )
 from steelviz.sources.controllers.controller import Controller
-from steelviz.sources.controllers.reading import check_controller, read_controller
+from steelviz.sources.controllers.reading import (
+    check_controller,
+    read_controller,
+    refuse_controller,
+)
 from steelviz.sources.replays import is_replay, open_replay, refuse_replay
 from steelviz.sources.robots.formats import format_of
 from steelviz.sources.robots.robot import robot_scene
@@ -59,6 +63,7 @@ def open_source(
     name, settings, words = os.fspath(source), settings or {}, [os.fspath(a) for a in arguments]
     variants = None if variants is None else list(variants)
     find_device(device)  # an importer may be the first to use Warp, which must start quietly
+    refuse_controller(name)
     if controller is not None:
         controller = os.fspath(controller)
         check_controller(controller, name)
@@ -106,6 +111,7 @@ def check_source(
 ) -> None:
     """Make the quick checks of `open_source`, without building a model or importing a file."""
     find_device(device)
+    refuse_controller(source)
     if controller is not None:
         check_controller(controller, source)
     if is_replay(source):

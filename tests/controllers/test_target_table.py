@@ -24,7 +24,7 @@ def driven(tmp_path, table):
 
 
 def test_it_interpolates_converts_units_and_holds_its_end(tmp_path):
-    run = driven(tmp_path, "t (ms),Turn (deg),joint:lift:target [mm]\n0,0,\n200,90,100\n7000,90,\n")
+    run = driven(tmp_path, "t (ms),Turn (DEG),joint:lift:target [mm]\n0,0,\n200,90,100\n7000,90,\n")
     assert run.seconds == 7.0
     targets = played(run, 0.102).probe().read("joint_target_q")
     assert targets == pytest.approx([math.pi / 4, 0.1], abs=1e-6)
@@ -37,6 +37,7 @@ def test_it_interpolates_converts_units_and_holds_its_end(tmp_path):
         CLEAN.encode("utf-8-sig"),
         CLEAN.replace("\n", "\r\n").encode("utf-16"),
         CLEAN.replace("\n", "\r"),
+        f"# {CLEAN}# Is that all? Yes!\n#end\n",
         CLEAN.replace(",", "\t"),
         "sep=;\n" + CLEAN.replace(",", ";").replace(".", ",").replace("1200", "1.200"),
         "Moves of the arm,,\n,,\n" + CLEAN.replace("\n", ",\n") + ",,\n\n",
@@ -61,6 +62,8 @@ def test_a_spreadsheets_file_reads_like_a_clean_one(tmp_path, saved):
         ("time,lfit\n0,1\n", "no actuator or joint 'lfit'; did you mean 'lift'"),
         ("step,lift\n0,1\n", "needs a line of headings"),
         ("time,lift\n0,#DIV/0!\n", "line 2, 'lift': '#DIV/0!' is not a number"),
+        ("time,lift\n#REF!,0\n1,0\n", "line 2, 'time': '#REF!' is not a number"),
+        ("time,lift\n0,0\n#N/A,0\n", "line 3, 'time': '#N/A' is not a number"),
         ("time;lift\n0;1,250\n", "'1,250' could be a fraction or thousands"),
         ("time,lift\n1,0\n0.5,0\n", "line 3 has an earlier time"),
         ("time,lift\n0,0,5\n", "line 2 has more cells"),

@@ -10,6 +10,7 @@ from steelviz.formats.replay.recording import ABSENT, ReplayFrame, recording_of
 from steelviz.sim.data.clock import INSTANT
 from steelviz.sim.data.frame import Frame, Samples
 from steelviz.sim.data.geometry import Geometry, Mesh, Shapes
+from steelviz.sim.data.stand_ins import shown_geometry
 from steelviz.sim.data.world_labels import copies_of, copy_label, labels_of
 
 if TYPE_CHECKING:  # a run needs Warp, and the window reads replays without it
@@ -68,12 +69,20 @@ def with_every_body(frame: Frame, models: Sequence[ModelSamples]) -> Frame:
             name: np.concatenate([samples.metrics[name][rows] for _, samples, rows in models])
             for name in frame.samples.metrics
         },
-        shapes=_shapes([model.geometry for model in models], keys, places, copies),
+        shapes=_shapes(
+            [_as_shown(model.geometry, frame) for model in models], keys, places, copies
+        ),
         body_labels=tuple(copy_label(each, n, copies) for n in range(copies) for each in labels),
         copies=copies,
     )
     own_fields = {field.name: getattr(frame, field.name) for field in fields(Frame)}
     return ReplayFrame(**own_fields, recording=recording)
+
+
+def _as_shown(geometry: Geometry, frame: Frame) -> Geometry:
+    """Add the stand-ins, if it is the frame's model. Of the others, the masses are not at hand."""
+    is_present = geometry.shapes.label == frame.geometry.shapes.label
+    return shown_geometry(frame) if is_present else geometry
 
 
 def _keys(geometry: Geometry) -> list[_Key]:
@@ -94,7 +103,7 @@ def _shapes(
     for geometry, own in zip(geometries, keys, strict=True):
         for i, label in enumerate(labels_of(geometry)["shape"]):
             body = int(geometry.shapes.body[i])
-            found.setdefault((-1 if body < 0 else places[own[body]], label), (geometry.shapes, i))
+            found[-1 if body < 0 else places[own[body]], label] = geometry.shapes, i
     meshes: dict[Mesh, int] = {}
     mesh = [
         -1 if shapes.mesh[i] < 0 else meshes.setdefault(shapes.meshes[shapes.mesh[i]], len(meshes))

@@ -8,6 +8,7 @@ import numpy as np
 from steelviz.sim.data.clock import INSTANT
 from steelviz.sim.data.frame import Frame, Series
 from steelviz.sim.data.geometry import Flags, Floats, Ints, Shapes
+from steelviz.sim.data.stand_ins import shown_geometry
 from steelviz.sim.data.world_labels import copies_of
 from steelviz.sim.errors import InputError
 
@@ -80,7 +81,7 @@ def recording_of(frame: Frame) -> Recording:
         awake=samples.awake if sleeps else None,
         metrics=samples.metrics,
         units=samples.units,
-        shapes=geometry.shapes,
+        shapes=shown_geometry(frame).shapes,
         body_labels=geometry.bodies.label,
         up_axis=geometry.up_axis,
         copies=copies_of(geometry),

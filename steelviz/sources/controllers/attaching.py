@@ -13,8 +13,9 @@ from steelviz.sim.run import Run
 from steelviz.sim.state.contact_table import Packed
 from steelviz.sim.state.mutations import Mutation, Write
 from steelviz.sources.controllers.actuation import DirectActuation, RobotActuation
-from steelviz.sources.controllers.controller import GROUP, Controller
+from steelviz.sources.controllers.controller import Controller
 from steelviz.sources.controllers.loop import ControlLoop, with_controller
+from steelviz.sources.robots.groups import CONTROLLER
 from steelviz.sources.robots.robot import RobotScene, robot_scene
 from steelviz_scenes import Scene
 
@@ -36,7 +37,7 @@ def controlled_recording(controller: Controller, scene: DrivenScene) -> DrivenSc
     names = {option.name for option in controller.controls}
     scene = replace(
         scene,
-        controls=[c for c in scene.controls if c.name not in names or c.group != GROUP],
+        controls=[c for c in scene.controls if c.name not in names or c.group != CONTROLLER],
         inputs=_WithoutControls(scene.inputs),
         notes=tuple(note for note in scene.notes if note != REPLAYS),
     )

@@ -10,8 +10,6 @@ from steelviz.sources.controllers.joints import JointTable
 from steelviz.sources.robots.imported import Imported
 from steelviz_solver import Option
 
-GROUP = "Controller"  # of its controls
-
 Memory = dict[str, Any]
 
 

@@ -80,7 +80,7 @@ class ControlLoop:
         try:
             self.controller.control(robot, memory)
         except (Exception, SystemExit) as error:
-            raise _failure(name, error) from error
+            raise _failure(self.controller.path, error) from error
         cast(Memory, stage.memory)[_KEY] = _Called(tick, memory)
         keep_commands(stage, robot.commands())
         cast(RunStage, stage).signals.count_kept(_FOR_A_CALL + _size(memory))
@@ -115,11 +115,13 @@ def _size(memory: Memory) -> int:
     return 0
 
 
-def _failure(name: str, error: BaseException) -> SceneError:
+def _failure(path: Path, error: BaseException) -> SceneError:
+    name = path.name
+    if path.suffix.lower() != ".py":  # a policy or a table, whose messages are whole
+        return SceneError(f"{name}: {' '.join(str(error).split())}")
     told = traceback.TracebackException.from_exception(error)
     told.stack[:] = [each for each in told.stack if not Path(each.filename).is_relative_to(_OURS)]
     lines = [each.lineno for each in told.stack if Path(each.filename).name == name]
-    if not lines:  # a policy or a table, whose messages are whole
-        return SceneError(f"{name}: {' '.join(str(error).split())}")
+    where = f"{name}, line {lines[-1]}," if lines else name  # it may import its function
     what = one_line(cast(Any, error))
-    return SceneError(f"{name}, line {lines[-1]}, raised {what}", "".join(told.format()).rstrip())
+    return SceneError(f"{where} raised {what}", "".join(told.format()).rstrip())

@@ -8,8 +8,9 @@ from typing import Any
 
 from steelviz.sim.engines.device import find_device
 from steelviz.sim.errors import InputError
-from steelviz.sources.controllers.controller import GROUP, Controller, Memory
+from steelviz.sources.controllers.controller import Controller, Memory
 from steelviz.sources.controllers.handle import RobotHandle
+from steelviz.sources.robots.groups import CONTROLLER
 from steelviz.sources.scripts.script_thread import ScriptThread
 from steelviz_solver import Option
 
@@ -49,10 +50,10 @@ def _option(path: Path, name: Any, value: Any) -> Option:
     if not isinstance(name, str) or not name:
         raise InputError(f"{path.name}: the names in CONTROLS must be text, not {name!r}")
     if isinstance(value, bool):
-        return Option(name, value, text, group=GROUP)
+        return Option(name, value, text, group=CONTROLLER)
     numbers = value if isinstance(value, tuple | list) else (value, -_LARGE, _LARGE)
     if len(numbers) == 3 and all(isinstance(number, Real) for number in numbers):
         default, low, high = map(float, numbers)
         if -_LARGE <= low <= default <= high <= _LARGE:
-            return Option(name, default, text, low=low, high=high, group=GROUP)
+            return Option(name, default, text, low=low, high=high, group=CONTROLLER)
     raise InputError(f"{path.name}: CONTROLS[{name!r}] must be {_FORM}, not {value!r}")

@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from steelviz.formats.controller_files import is_controller
 from steelviz.formats.files import AnyPath, check_readable
+from steelviz.formats.suffixes import POLICIES, TABLES
 from steelviz.sim.errors import InputError
 from steelviz.sources.controllers.controller import Controller
 from steelviz.sources.controllers.policy.policy import read_policy
@@ -14,11 +16,8 @@ from steelviz.sources.scripts import is_script
 
 _READERS: dict[str, Callable[[Path], Controller]] = {
     ".py": read_python,
-    ".yaml": read_policy,
-    ".yml": read_policy,
-    ".onnx": read_policy,
-    ".csv": read_targets,
-    ".tsv": read_targets,
+    **dict.fromkeys(POLICIES, read_policy),
+    **dict.fromkeys(TABLES, read_targets),
 }
 
 
@@ -33,6 +32,15 @@ def check_controller(path: AnyPath, source: str) -> None:
             ".onnx, or a .csv of targets"
         )
     check_readable(path)
+
+
+def refuse_controller(source: str) -> None:
+    """Raise `InputError` if what is named as a source is a controller."""
+    if is_controller(source):
+        raise InputError(
+            f"{Path(source).name} is a controller, which needs a robot or a scene: "
+            "give it with --controller, or with File ▸ Attach controller"
+        )
 
 
 def read_controller(path: AnyPath) -> Controller:

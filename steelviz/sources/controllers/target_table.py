@@ -16,7 +16,7 @@ from steelviz.sources.controllers.handle import RobotHandle
 from steelviz.sources.controllers.joints import Input, JointTable
 from steelviz_solver.option import suggest
 
-_WITH_UNIT = re.compile(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]")
+_WITH_UNIT = re.compile(r"(.+?)\s*[(\[（]([^()\[\]]+)[)\]）]")
 _AS_SIGNAL = re.compile(r"joint:(.+):(?:target|position)")  # as `--csv` writes it
 _DEGREES = ("deg", "degrees", "°")
 _ANGLES = {"rad": 1.0} | dict.fromkeys(_DEGREES, math.pi / 180.0)
@@ -71,6 +71,7 @@ def _input(table: JointTable, heading: str, file: str) -> tuple[Input, float]:
         raise InputError(f"{file}: there is no actuator or joint {name!r}{suggest(name, known)}")
     where = table.target_of(table.dofs[name]) if signal else table.inputs(name)[0]
     units = _OTHERS if where.dof is None else _LENGTHS if where.dof.slides else _ANGLES
+    unit = next((known for known in units if known.casefold() == unit.casefold()), unit)
     if unit and unit not in units:
         raise InputError(f"{file}: {name!r} takes {' or '.join(list(units)[:3])}, and not {unit!r}")
     return where, units.get(unit, 1.0)

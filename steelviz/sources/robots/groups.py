@@ -1,3 +1,4 @@
 """The groups of a robot's controls."""
 
 IMPORT, ACTUATORS, POSITIONS = "Import", "Actuators", "Joint positions"
+CONTROLLER = "Controller"

@@ -81,7 +81,7 @@ def read_deploy_yaml(path: Path) -> PolicySpec:
         action_clip=clip.reshape(-1, 2),
         ranges=_ranges(top),
         groups={name: _terms(group, count) for name, group in groups.items()},
-        interleaves_history=any(group.get("use_gym_history") for group in groups.values()),
+        interleaves_history=any(_switch(group, "use_gym_history") for group in groups.values()),
     )
 
 
@@ -118,7 +118,7 @@ def _terms(group: Mapping[str, Any], joints: int) -> list[Term]:
                 scale=numbers(_or(term.get("scale"), 1.0), f"the scale of {name}"),
                 clip=numbers(term.get("clip") or UNCLIPPED, f"the clip of {name}", 2),
                 history=max(int(history), 1),
-                scales_first=bool(group.get("scale_first")),
+                scales_first=_switch(group, "scale_first"),
                 joints=_indices(chosen, "joint_ids", joints) if isinstance(chosen, list) else None,
                 period=float(period),
             )
@@ -151,6 +151,14 @@ def _entry(section: Mapping[str, Any], name: str) -> Any:
     if section.get(name) is None:
         raise InputError(f"it has no {name}")
     return section[name]
+
+
+def _switch(section: Mapping[str, Any], name: str) -> bool:
+    """Read true or false, also where it is in quotes."""
+    word = str(section.get(name) or False).lower()
+    if word not in ("true", "false", "1"):
+        raise InputError(f"{name} must be true or false, not {section[name]!r}")
+    return word != "false"
 
 
 def _or(value: Any, default: float) -> Any:

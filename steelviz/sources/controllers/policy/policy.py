@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from steelviz.sim.errors import InputError
-from steelviz.sources.controllers.controller import GROUP, Controller, Memory
+from steelviz.sources.controllers.controller import Controller, Memory
 from steelviz.sources.controllers.handle import RobotHandle
 from steelviz.sources.controllers.joints import Input, JointTable
 from steelviz.sources.controllers.policy.deploy_yaml import find_network, read_deploy_yaml
@@ -20,6 +20,7 @@ from steelviz.sources.controllers.policy.network import Network
 from steelviz.sources.controllers.policy.observations import TermInputs, observe, size_of
 from steelviz.sources.controllers.policy.servos import actuated_joints, fit_servos
 from steelviz.sources.controllers.policy.spec import COMMANDS, Floats, PolicySpec, Term
+from steelviz.sources.robots.groups import CONTROLLER
 from steelviz.sources.robots.imported import Imported
 from steelviz.sources.robots.skeleton import Dof, scalar_dofs
 from steelviz_solver import Option
@@ -176,10 +177,10 @@ def _controls(spec: PolicySpec) -> list[Option]:
         for name, (text, unit) in zip(COMMANDS, _COMMAND_TEXTS, strict=True):
             ends = spec.ranges.get(name, np.array([-_FASTEST, _FASTEST]))
             low, high = min(float(ends.min()), 0.0), max(float(ends.max()), 0.0)
-            options.append(Option(name, 0.0, text, unit, low, high, group=GROUP))
+            options.append(Option(name, 0.0, text, unit, low, high, group=CONTROLLER))
     if spec.period is None:
         text = "The time between two calls of the policy, which must be that of its training."
-        options.append(Option(PERIOD, _USUAL_PERIOD, text, "s", 1e-6, 1.0, group=GROUP))
+        options.append(Option(PERIOD, _USUAL_PERIOD, text, "s", 1e-6, 1.0, group=CONTROLLER))
     return options
 
 
