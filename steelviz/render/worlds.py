@@ -93,7 +93,7 @@ def _on_grid(frame: Frame, offsets: Array, geometry: Geometry) -> Frame:
 
 
 def _grid(frame: Frame, given: Array | None = None) -> tuple[Array, Geometry]:
-    """Each world's offset, and the geometry with what is fixed to the world moved by those."""
+    """Return each world's offset, and the geometry with its static parts moved by those."""
     geometry = frame.geometry
     if geometry not in _grids or not (given is None or given is _grids[geometry][0]):
         shapes, joints, copies = geometry.shapes, geometry.joints, geometry.world_count

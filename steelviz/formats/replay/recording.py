@@ -46,7 +46,7 @@ class Recording:
     group: str | None = None  # the file's `scene`: those of one group share their plots
 
     def between(self, start: float, stop: float) -> "Recording":
-        """Its frames from one time to another, both included."""
+        """Return the frames from one time to another, both included."""
         kept = slice(*self.time.searchsorted([start - INSTANT, stop + INSTANT]))
         particles = self.particles
         return replace(
