@@ -18,6 +18,7 @@ from steelviz.session.playback import Player
 from steelviz.sim.errors import InputError
 
 _LONGEST_SILENCE = 0.1  # s between two updates of play that is behind, beyond one slice
+_REST = 4.0  # in play, times its own cost that pass after an update, so that steps have the rest
 _log = logging.getLogger(__name__)
 
 
@@ -33,6 +34,7 @@ class Worker:
         self._jobs: deque[Job] = deque()
         self._events: list[Done | Told] = []  # for the next update
         self._published, self._published_at = SessionState(), 0.0
+        self._cost = 0.0  # s of this thread's time, of the last update
         self._has_news = False
         self._is_acknowledged = True
         self._stopping = threading.Event()
@@ -94,14 +96,16 @@ class Worker:
                     player.play_slice()
             elif player.playing:
                 continue  # what the commands did shows after the next slice
-            if self._has_news and self._is_acknowledged and not self._must_catch_up():
+            if self._has_news and self._is_acknowledged and not self._can_wait():
                 self._publish()
 
-    def _must_catch_up(self) -> bool:
-        """Play that is behind shows less, as each picture takes the processor from its steps."""
+    def _can_wait(self) -> bool:
+        """Play shows less where it is behind, or where updates would take much of its time."""
+        if self._events or not (self.player.playing and self._published.playing):
+            return False
         now = time.monotonic()
-        is_fresh = not self._events and now < self._published_at + _LONGEST_SILENCE
-        return self.player.playing and is_fresh and self.player.pacer.is_behind(now)
+        silence = _LONGEST_SILENCE if self.player.pacer.is_behind(now) else _REST * self._cost
+        return now < self._published_at + min(silence, _LONGEST_SILENCE)
 
     def _carry_out_commands(self, timeout: float | None) -> None:
         """Wait so long for a first command, then take those that had queued behind it."""
@@ -127,9 +131,10 @@ class Worker:
                 return
 
     def _publish(self) -> None:
-        self._is_acknowledged = False
+        self._is_acknowledged, began = False, time.thread_time()
         with self._doing("Reading the rows"):
             self._send(self.player.snapshot(self.handled))
+            self._cost = time.thread_time() - began
             return
         # The window still has to hear that its commands are over, and why the picture stands.
         self._events = [

@@ -4,7 +4,7 @@ import gc
 import signal
 import socket
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from platformdirs import user_config_path
@@ -25,7 +25,7 @@ from steelviz.workbench.files.preferences import Preferences
 from steelviz.workbench.workbench import Workbench
 
 _LARGEST = (1920, 1080)
-_CHILD_GRACE = 10.0  # s
+_TITLE_BAR = 32  # pixels that the window manager adds, or the status bar would be off the screen
 # Each OpenGL call gives up the GIL. By default, the drawing thread then waits 5 ms to get it back.
 _SWITCH_INTERVAL = 2e-4  # s
 
@@ -46,44 +46,22 @@ def personal_window(bench: Workbench) -> Window:
     return window
 
 
-def run_window(
-    source: str | None = None,
-    variants: Sequence[int] | None = None,
-    settings: Mapping[str, str] | None = None,
-    device: str | None = None,
-    engine: str | None = None,
-    arguments: Sequence[str] = (),
-    controller: str | None = None,
-) -> int:
-    """Show a source, or else the first scene. `arguments` are a script's. Returns the status.
+def run_window(bench: Workbench, request: Request) -> int:
+    """Show a source until the window is closed, and return the exit status.
 
-    If the source's flags are wrong on sight, the window closes again, and `InputError` is raised.
+    If the request is wrong on sight, the window closes again, and `InputError` is raised.
     """
-    bench = Workbench(device)  # first, so that its child loads Newton while Qt starts
-    try:
-        app = start_application()
-        report_faults(lambda text: bench.link.post(Told(text)))
-        window = personal_window(bench)
-        screen = app.primaryScreen().availableSize()
-        window.start(min(screen.width(), _LARGEST[0]), min(screen.height(), _LARGEST[1]))
-        chosen = source or bench.gallery[0].id
-        request = Request(
-            chosen,
-            variants,
-            settings or {},
-            device,
-            engine,
-            arguments=arguments,
-            controller=controller,
-        )
-        checked = bench.send(CheckSource(request))
-        checked.then(lambda fault: fault and source and bench.wanted is request and window.close())
-        bench.open(request)
-        with _quitting_on_ctrl_c(app):
-            status = app.exec()
-    finally:
-        bench.close(_CHILD_GRACE)
-    if checked.answer and source and bench.wanted is request:
+    app = start_application()
+    report_faults(lambda text: bench.link.post(Told(text)))
+    window = personal_window(bench)
+    screen = app.primaryScreen().availableSize()
+    window.start(min(screen.width(), _LARGEST[0]), min(screen.height() - _TITLE_BAR, _LARGEST[1]))
+    checked = bench.send(CheckSource(request))
+    checked.then(lambda fault: fault and bench.wanted is request and window.close())
+    bench.open(request)
+    with _quitting_on_ctrl_c(app):
+        status = app.exec()
+    if checked.answer and bench.wanted is request:
         raise InputError(checked.answer)
     return status
 

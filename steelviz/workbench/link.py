@@ -52,6 +52,10 @@ class Link:
         self._has_greeted = threading.Event()
         self._start()
 
+    @property
+    def is_starting(self) -> bool:
+        return not self._has_greeted.is_set()
+
     def send(self, command: Command[T], opening: int) -> Reply[T]:
         is_users = not isinstance(command, Question)
         if not self._is_alive:
@@ -108,10 +112,10 @@ class Link:
             self._closed, self._is_alive, self.wake = True, False, lambda: None
             self.child.channel.send(Quit())
             self.child.channel.close()
-        has_ended = self.child.wait(timeout if self._has_greeted.is_set() else 0.0)
+        has_ended = self.child.wait(0.0 if self.is_starting else timeout)
         if not has_ended:
             self.child.kill()
-        return has_ended or not self._has_greeted.is_set()
+        return has_ended or self.is_starting
 
     def _start(self) -> None:
         self.child = self._start_child()

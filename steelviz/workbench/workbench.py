@@ -415,7 +415,13 @@ class Workbench(Observable):
         variants = tuple(replace(variant, revision=0) for variant in state.variants)
         self._update(
             replace(
-                state, variants=variants, playing=False, hit=None, hits=0, handled=self.link.sent
+                state,
+                variants=variants,
+                playing=False,
+                real_time_factor=None,
+                hit=None,
+                hits=0,
+                handled=self.link.sent,
             )
         )
         self.link.replace_child()

@@ -83,9 +83,10 @@ class ProgressBanner(Card):
         self.what.setText(f"{activity.what}…")
         self.elapsed.setText(f"{elapsed:.0f} s")
         self.cancel.setVisible(bool(activity.total and self._bench.variant))
-        self.note.setVisible(
-            elapsed > _COMPILING_AFTER and (self._bench.loading or not activity.total)
+        may_compile = not self._bench.link.is_starting and (
+            self._bench.loading or not activity.total
         )
+        self.note.setVisible(elapsed > _COMPILING_AFTER and may_compile)
         self.bar.setMaximum(activity.total)
         self.bar.setValue(activity.done)
         self.show()

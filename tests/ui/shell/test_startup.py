@@ -80,7 +80,7 @@ def receive(bench, receive=app.Workbench.receive):
         print("at", bench.variant.frame.time, flush=True)
 
 app.Workbench.receive = receive
-sys.exit(app.run_window("loop-closure", [0], {}, "cpu"))
+sys.exit(app.run_window(app.Workbench("cpu"), app.Request("loop-closure", [0], {}, "cpu")))
 """
 
 
