@@ -34,7 +34,7 @@ class Ended:
     how: str
 
 
-class Link:
+class ChildLink:
     """A thread of its own reads and decodes. All else happens on the window's thread."""
 
     started = Signal()  # a new child has taken the place of one that ended

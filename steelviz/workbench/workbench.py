@@ -40,7 +40,7 @@ from steelviz.workbench.excepthook import contained
 from steelviz.workbench.exports import ExportWriter
 from steelviz.workbench.focus import carried_over, plainest
 from steelviz.workbench.gallery import read_gallery
-from steelviz.workbench.link import Ended, Link
+from steelviz.workbench.link import ChildLink, Ended
 from steelviz.workbench.observable import Observable
 from steelviz.workbench.replay_overlays import ReplayOverlays
 from steelviz.workbench.reply import Reply
@@ -69,7 +69,7 @@ class Workbench(Observable):
         self, device: str | None = None, start_child: Callable[[], Child] = ChildProcess
     ) -> None:
         self.device = device
-        self.link = Link(start_child)
+        self.link = ChildLink(start_child)
         self.gallery: tuple[SceneInfo, ...] = read_gallery()
         self.focus = 0  # the variant that the panels show
         self.selection = Selection()
@@ -230,7 +230,7 @@ class Workbench(Observable):
         self.send(playback.Pause())
 
     def step(self, count: int = 1) -> None:
-        self.send(playback.Step(self.key, count))
+        self.send(playback.TakeSteps(self.key, count))
 
     def reset(self) -> None:
         self.dismiss_notices()

@@ -24,7 +24,7 @@ class TogglePlay(Command[None]):
 
 
 @dataclass(frozen=True)
-class Step(Command[None]):
+class TakeSteps(Command[None]):
     what = "Stepping"
     run: int
     count: int

@@ -12,10 +12,10 @@ from steelviz.protocol.commands.playback import (
     Seek,
     SetSpeed,
     ShiftSpeed,
-    Step,
     StepBack,
     SwitchBranch,
     SwitchEngine,
+    TakeSteps,
     TogglePlay,
     Trace,
 )
@@ -41,7 +41,7 @@ def toggle_play(command: TogglePlay, context: Context) -> None:
 
 
 @handle.register
-def step(command: Step, context: Context) -> None:
+def take_steps(command: TakeSteps, context: Context) -> None:
     context.player.step(context.index(command.run), command.count)
 
 
