@@ -4,6 +4,7 @@ import pkgutil
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from steelviz.formats.replay.ghost import Ghost
@@ -91,6 +92,8 @@ class Offers:
 @dataclass(frozen=True)
 class SourceChanged:
     """A file of the source that was last asked for has been saved."""
+
+    files: tuple[Path, ...]
 
 
 @dataclass(frozen=True)

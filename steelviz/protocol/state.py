@@ -47,6 +47,7 @@ class VariantState:
     engine: str = DEFAULT_ENGINE
     unavailable: Mapping[str, str] = field(default_factory=dict)  # why an option cannot be set
     notes: tuple[str, ...] = ()
+    controller_notes: tuple[str, ...] = ()  # those of them that say how its controller fits
     reach: int = 0  # the furthest step count to seek; a fork's is its parent's end
     fork: ForkState | None = None
     revision: int = 0  # names the newest sandbox work in it; 0 if it has none

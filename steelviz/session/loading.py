@@ -4,12 +4,14 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import CancelledError
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from steelviz.formats.saved import Leftover
+from steelviz.formats.saved import SUFFIX, Leftover, save_runs
 from steelviz.protocol.sources import Request
 from steelviz.protocol.state import NoticeLevel
 from steelviz.session.script_session import ScriptSession
 from steelviz.session.session import Session
+from steelviz.session.variant import Fork
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.engines.warmup import prepare
 from steelviz.sim.run import Run
@@ -60,6 +62,16 @@ def recover(leftover: Leftover, request: Request, progress: Progress) -> Session
     for member in session.members:
         member.note_work()
     return session
+
+
+def load_again(restored: Session, request: Request, progress: Progress) -> Session:
+    """Open restored runs with another controller, as if from a saved run: they have no file."""
+    runs = [member.run for member in restored.members if not isinstance(member, Fork)]
+    progress(f"Building {request.source}", 0, 0)
+    with TemporaryDirectory() as folder:
+        save_runs(path := Path(folder) / f"restored{SUFFIX}", runs, progress)
+        runs = open_source(path, device=request.device, controller=request.controller)
+    return Session(runs, [_authored(run, request) for run in runs])
 
 
 def _load_solver(request: Request, progress: Progress) -> None:

@@ -76,11 +76,15 @@ def _work_of(member: VariantRun, members: list[VariantRun]) -> Work:
         for other in members
         if isinstance(other, Fork) and not isinstance(other, EarlierRun) and other.parent is member
     ]
+    edits = member.state(members).edits
+    if member.run.capabilities.replays_inputs and not member.run.capabilities.follows_script:
+        # A saved run repeats the edits that it holds, each at its time.
+        edits = {n: value for n, value in edits.items() if value != member.opened_with.get(n)}
     return Work(
         key=member.key,
         revision=member.revision,
         engine=member.run.engine,
-        edits=member.state(members).edits,
+        edits=edits,
         additions=Additions.of(member.run),
         forks=tuple(_work_of(fork, members) for fork in forks),
     )

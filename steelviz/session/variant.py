@@ -45,6 +45,7 @@ class VariantRun:
     inherited_revision: int = 0  # the one that it took over at a reload
 
     def __post_init__(self) -> None:
+        self.opened_with = self.run.settings
         self._initial = self.run.initial_settings  # when `authored` was last brought up to date
         self._described: tuple[object, RobotInfo | None] = None, None  # for this geometry
 
@@ -93,6 +94,7 @@ class VariantRun:
             engine=run.engine,
             unavailable=run.unavailable,
             notes=run.notes,
+            controller_notes=run.controller_notes,
             capabilities=run.capabilities,
             reach=self.reach,
             revision=self.revision,

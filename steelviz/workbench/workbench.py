@@ -62,7 +62,7 @@ class Workbench(Observable):
     updated = Signal()  # there is a new snapshot
     opened = Signal()  # it is of another source, or of one that was read again
     progressed = Signal()  # `activity`, or that of a reply, has changed
-    source_changed = Signal()  # a file of the source has been saved
+    source_changed = Signal(tuple)  # these files of the source have been saved
     offered = Signal(tuple)  # the autosaves that can be restored
 
     def __init__(
@@ -362,8 +362,8 @@ class Workbench(Observable):
                 self.gallery = gallery
             case Offers(offers):
                 self.offered.emit(offers)
-            case SourceChanged():
-                self.source_changed.emit()
+            case SourceChanged(files):
+                self.source_changed.emit(files)
             case Ended(how):
                 self._lose_child(how)
 

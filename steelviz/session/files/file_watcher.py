@@ -43,8 +43,9 @@ class FileWatcher:
                 self._next = now + _INTERVAL
                 before, self._seen = self._seen, _stamps(self._loaded)
                 if self._seen == before != self._loaded:
+                    saved = tuple(path for path in before if before[path] != self._loaded[path])
                     self._loaded = self._seen
-                    self._channel.send(SourceChanged())
+                    self._channel.send(SourceChanged(saved))
 
 
 def suspects(path: Path, known: Iterable[Path]) -> list[Path]:
@@ -53,6 +54,13 @@ def suspects(path: Path, known: Iterable[Path]) -> list[Path]:
     folders = set() if is_python(str(path)) else {f.absolute().parent for f in (path, *known)}
     with suppress(OSError, ValueError):
         return [path, *folders, *path.parent.glob(f"*{path.suffix}")]
+    return [path]
+
+
+def controller_suspects(path: Path) -> list[Path]:
+    """Return a controller's file and, for Python, the modules that it may import."""
+    with suppress(OSError, ValueError):
+        return [path, *(path.parent.glob("*.py") if is_python(str(path)) else ())]
     return [path]
 
 

@@ -18,8 +18,8 @@ from steelviz.protocol.commands.sources import (
 from steelviz.protocol.sources import Request
 from steelviz.protocol.state import NoticeLevel
 from steelviz.session.context import Context, handle
-from steelviz.session.files.file_watcher import suspects
-from steelviz.session.loading import load, recover
+from steelviz.session.files.file_watcher import controller_suspects, suspects
+from steelviz.session.loading import load, load_again, recover
 from steelviz.session.variant import Fork
 from steelviz.sim.errors import InputError
 from steelviz.sources import opening, replays
@@ -54,9 +54,12 @@ def open_source(command: Open, context: Context) -> None:
         _open(request, command.again, context)
     finally:
         files = files_of(player.session.runs[0].scene) if player.session.runs else []
-        has_failed = player.request is not request
-        if has_failed and (player.request is None or player.request.source == request.source):
-            files += suspects(Path(request.source), files)
+        opened = player.request
+        if opened is not request and (opened is None or opened.source == request.source):
+            if opened is None or opened.controller == request.controller:
+                files += suspects(Path(request.source), files)
+            if request.controller:
+                files += controller_suspects(Path(request.controller))
         context.services.watcher.follow(files, began)
 
 
@@ -94,13 +97,26 @@ def _open(request: Request, again: bool, context: Context) -> None:
     def is_overtaken() -> bool:
         return services.newest_open > max(context.number, services.worker.handled)
 
-    if request.recovered:
+    if request.recovered and request.is_reload:
+        session = load_again(player.session, request, context.progress)
+    elif request.recovered:
         session = recover(services.autosaver.find(request.recovered), request, context.progress)
     else:
         session = load(request, context.progress, context.tell, is_overtaken)
     if request.is_reload and player.request and player.request.source == request.source:
         note = player.reload(session, request.saved)
-        context.tell(f"Reloaded {Path(request.source).name}.{note}", NoticeLevel.INFO)
+        context.tell(f"{_what_changed(player.request, request)}.{note}", NoticeLevel.INFO)
     else:
         player.open(session, again)
     player.request, player.opening = request, context.number
+
+
+def _what_changed(before: Request, now: Request) -> str:
+    source = Path(now.source).name
+    if now.controller is None and before.controller:
+        return f"Detached {Path(before.controller).name}"
+    if now.controller is None:
+        return f"Reloaded {source}"
+    controller = Path(now.controller).name
+    is_new = now.controller != before.controller
+    return f"Attached {controller}" if is_new else f"Reloaded {source} and {controller}"

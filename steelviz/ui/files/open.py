@@ -1,4 +1,4 @@
-"""Opening files: from the File menu, by a drop, and again when they are saved."""
+"""Opens files and attaches controllers, from the File menu or by a drop."""
 
 from functools import partial
 from itertools import chain
@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QDropEvent
 
-from steelviz.formats.suffixes import ROBOTS, SAVED_RUN
+from steelviz.formats.controller_files import is_controller
+from steelviz.formats.suffixes import POLICIES, ROBOTS, SAVED_RUN, TABLES
 from steelviz.protocol.answers import Written
 from steelviz.protocol.sources import Request
 from steelviz.ui.files.recent_files import RecentFiles
@@ -27,6 +28,7 @@ _KINDS = {
     "Saved runs": (SAVED_RUN,),
     "Replays": (".json",),
 }
+_CONTROLLERS = {"Python controllers": (".py",), "Policies": POLICIES, "Tables of targets": TABLES}
 
 
 class FileCommands(QObject):
@@ -38,6 +40,9 @@ class FileCommands(QObject):
         self.open = make("Open…", "Ctrl+O", self._ask_what_to_open, "folder-open-outline")
         self.reload = make("Reload the file", "F5; Ctrl+L", self._reloader.reload, "reload")
         self.recent = RecentFiles(window, window.preferences, self._open)
+        self.attach = make("Attach controller…", "Ctrl+Shift+O", self._ask_what_to_attach)
+        self.detach = make("Detach controller", "", partial(self._reloader.attach, None))
+        self.detach.setIconText("Detach")
         self.actions = [self.open, self.recent.menuAction(), self.reload]
         if recent := window.preferences.now.recent:
             window.folder = Path(recent[0]).parent
@@ -48,6 +53,12 @@ class FileCommands(QObject):
 
     def _refresh(self) -> None:
         self.reload.setEnabled(self._reloader.can_reload)
+        bench = self._window.bench
+        can = bench.snapshot.capabilities
+        self.attach.setEnabled(
+            bench.request is not None and can.has_model and not can.follows_script
+        )
+        self.detach.setEnabled(bool(bench.request and bench.request.controller))
         self.recent.menuAction().setEnabled(bool(self._window.preferences.now.recent))
 
     def save(self, path: Path) -> Reply[Written]:
@@ -66,21 +77,40 @@ class FileCommands(QObject):
             event.setDropAction(Qt.DropAction.CopyAction)
             event.accept()
             if event.type() == QEvent.Type.Drop:
-                self._open(files[0])
+                self._take_dropped(files)
         return bool(files)
+
+    def _take_dropped(self, files: list[str]) -> None:
+        """Open the first source with the first controller. One alone goes to what is open."""
+        controllers = [name for name in files if is_controller(name)]
+        controller = next(iter(controllers), None)
+        if sources := [name for name in files if name not in controllers]:
+            self._open(sources[0], controller)
+        else:
+            self._reloader.attach(controller)
 
     def _list_opened(self) -> None:
         request = self._window.bench.request
         if request and Path(request.source).suffix and not request.recovered:  # an id has none
-            self._window.preferences.add_recent(Path(request.source))
+            # Opening a saved run never runs code, from this list either.
+            given = None if request.source.lower().endswith(SAVED_RUN) else request.controller
+            self._window.preferences.add_recent(
+                Path(request.source), Path(given) if given else None
+            )
 
     def _ask_what_to_open(self) -> None:
         kinds = {"All sources": chain(*_KINDS.values()), **_KINDS}
         ask_to_open(self._window, "Open", self._window.folder, kinds, self._open)
 
-    def _open(self, name: str) -> None:
+    def _ask_what_to_attach(self) -> None:
+        window, kinds = self._window, {"All controllers": chain(*_CONTROLLERS.values())}
+        ask_to_open(
+            window, "Attach controller", window.folder, kinds | _CONTROLLERS, self._reloader.attach
+        )
+
+    def _open(self, name: str, controller: str | None = None) -> None:
         bench = self._window.bench
         self._window.folder = Path(name).parent
         has_its_own = name.lower().endswith((SAVED_RUN, ".py"))
         engine = None if has_its_own else bench.chosen_engine
-        bench.open(Request(name, device=bench.device, engine=engine))
+        bench.open(Request(name, device=bench.device, engine=engine, controller=controller))

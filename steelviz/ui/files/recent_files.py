@@ -16,7 +16,10 @@ class RecentFiles(QMenu):
     """It never looks at the disk: a file may be on a network that is out of reach."""
 
     def __init__(
-        self, parent: QWidget, preferences: Preferences, open_file: Callable[[str], None]
+        self,
+        parent: QWidget,
+        preferences: Preferences,
+        open_file: Callable[[str, str | None], None],
     ) -> None:
         super().__init__("Open recent", parent)
         self._preferences, self._open_file = preferences, open_file
@@ -27,13 +30,14 @@ class RecentFiles(QMenu):
     def _fill(self) -> None:
         self.clear()
         for name in self._preferences.now.recent:
-            path = Path(name)
-            text = button_text(f"{path.name} – {path.parent.name}")
-            action = make_action(self, text, "", partial(self._open_file, name))
-            action.setToolTip(tip(name))
+            path, controller = Path(name), self._preferences.now.controllers.get(name)
+            files = f"{path.name} with {Path(controller).name}" if controller else path.name
+            text = button_text(f"{files} – {path.parent.name}")
+            action = make_action(self, text, "", partial(self._open_file, name, controller))
+            action.setToolTip(tip(name, controller or ""))
             self.addAction(action)
         self.addSeparator()
         self.addAction(make_action(self, "Clear this list", "", self._forget))
 
     def _forget(self) -> None:
-        self._preferences.change(lambda old: replace(old, recent=()))
+        self._preferences.change(lambda old: replace(old, recent=(), controllers={}))

@@ -138,6 +138,7 @@ class Actions:
         for action in (self.next_variant, self.previous_variant, self.ghosts):
             action.setEnabled(len(snapshot.variants) > 1)
         self.ghosts.setChecked(self._viewer.layout is TileLayout.GHOSTS)
+        self.track.setChecked(self._viewer.tracking)
         self.hand_back.setEnabled(bool(variant and variant.held))
         self.revert.setEnabled(self._bench.editor.can_revert)
 

@@ -1,10 +1,10 @@
 """What the window remembers from one start to the next. Nothing here is worth an error message."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from steelviz.formats.files import read_json, write_whole
@@ -22,6 +22,7 @@ class WindowState:
     geometry: str = ""
     layout: str = ""
     recent: tuple[str, ...] = ()  # absolute paths, the newest first
+    controllers: Mapping[str, str] = field(default_factory=dict)  # given to those, by the user
 
 
 class Preferences(Observable):
@@ -37,11 +38,14 @@ class Preferences(Observable):
         if self._path:
             self._writer.submit(_rewrite, self._path, how)
 
-    def add_recent(self, file: Path) -> None:
+    def add_recent(self, file: Path, controller: Path | None = None) -> None:
         def moved_up(old: WindowState) -> WindowState:
-            return replace(old, recent=tuple(dict.fromkeys((name, *old.recent)))[:_MOST_RECENT])
+            recent = tuple(dict.fromkeys((name, *old.recent)))[:_MOST_RECENT]
+            others = {n: path for n, path in old.controllers.items() if n in recent[1:]}
+            return replace(old, recent=recent, controllers=others | own)
 
         name = str(file.absolute())
+        own = {name: str(controller.absolute())} if controller else {}
         self.change(moved_up)
 
     def finish(self) -> None:
@@ -60,8 +64,14 @@ def _read(path: Path) -> WindowState:
     texts = [stored.get(name) for name in ("scheme", "geometry", "layout")]
     scheme, geometry, layout = (text if isinstance(text, str) else "" for text in texts)
     listed = stored["recent"] if isinstance(stored.get("recent"), list) else []
-    recent = [name for name in listed if isinstance(name, str) and Path(name).is_absolute()]
-    return WindowState(scheme, geometry, layout, tuple(recent[:_MOST_RECENT]))
+    recent = [name for name in listed if _is_path(name)][:_MOST_RECENT]
+    given = stored["controllers"] if isinstance(stored.get("controllers"), dict) else {}
+    controllers = {name: given[name] for name in recent if _is_path(given.get(name))}
+    return WindowState(scheme, geometry, layout, tuple(recent), controllers)
+
+
+def _is_path(entry: object) -> bool:
+    return isinstance(entry, str) and Path(entry).is_absolute()
 
 
 def _rewrite(path: Path, how: Callable[[WindowState], WindowState]) -> None:

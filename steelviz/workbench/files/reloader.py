@@ -1,4 +1,4 @@
-"""Opens the open file again when it is saved, or on request.
+"""Opens the open file again when it is saved, on request, or to attach a controller.
 
 A script is run again only on request, since it has effects of its own.
 """
@@ -28,15 +28,31 @@ class Reloader:
         if (failed := self._failed()) and not failed.is_reload:
             bench.open(replace(failed))
         elif (opened := bench.request) and self._has_files:
-            request = replace(
-                opened,
-                # The edits hold these too, but only for the variants that a script has reached.
-                settings=opened.settings if self._is_script else {},
-                engine=bench.chosen_engine,
-                is_reload=True,
-                saved=bench.editor.saved,
-            )
-            bench.open(request, again=True, ask=self._would_lose_work)
+            self._open_again(opened, opened.controller)
+
+    def attach(self, controller: str | None) -> None:
+        """Put a controller into the loop, or with None take it out. The rest is as in a reload."""
+        bench = self._bench
+        wanted = bench.wanted
+        if wanted and not wanted.is_reload and (bench.loading or bench.request is None):
+            bench.open(replace(wanted, controller=controller), ask=False)
+        elif bench.request:
+            self._open_again(bench.request, controller)
+        else:
+            bench.tell("A controller needs a robot or a scene. Open one first.")
+
+    def _open_again(self, opened: Request, controller: str | None) -> None:
+        bench = self._bench
+        request = replace(
+            opened,
+            # The edits hold these too, but only for the variants that a script has reached.
+            settings=opened.settings if self._is_script else {},
+            engine=bench.chosen_engine,
+            is_reload=True,
+            saved=bench.editor.saved,
+            controller=controller,
+        )
+        bench.open(request, again=True, ask=self._would_lose_work)
 
     @property
     def _is_script(self) -> bool:
@@ -54,12 +70,14 @@ class Reloader:
         scene = self._bench.snapshot.scene
         return scene is not None and scene.can_reload
 
-    def _answer_save(self) -> None:
+    def _answer_save(self, files: tuple[Path, ...]) -> None:
         bench = self._bench
         if bench.loading or (request := bench.wanted) is None:  # what loads is watched anew
             return
         name = Path(request.source).name
-        if self._would_lose_work:
+        if (refused := self._refused_controller()) and any(_may_cure(f, refused) for f in files):
+            self.attach(refused)
+        elif self._would_lose_work:
             bench.tell(f"{name} has changed. F5 reloads it.", NoticeLevel.INFO)
         elif self._is_script and not self._failed():
             name = Path((bench.request or request).source).name
@@ -71,6 +89,13 @@ class Reloader:
         if self._bench.snapshot.reopened and self._is_script:
             self._bench.send(Play())
 
+    def _refused_controller(self) -> str | None:
+        """The controller that the user last tried to attach to what is open, if that failed."""
+        failed, opened = self._failed(), self._bench.request
+        if failed and opened and failed.is_reload and failed.controller != opened.controller:
+            return failed.controller
+        return None
+
     def _failed(self) -> Request | None:
         """The last request, if it failed and no other source is open."""
         wanted, opened = self._bench.wanted, self._bench.request
@@ -79,8 +104,15 @@ class Reloader:
         return wanted if opened is None or opened.source == wanted.source else None
 
 
+def _may_cure(saved: Path, controller: str) -> bool:
+    """Whether a file is the controller, or a module that it may import."""
+    path = Path(controller).absolute()
+    return (saved.parent, saved.suffix) == (path.parent, path.suffix)
+
+
 def is_stale(bench: Workbench) -> bool:
     """Whether the open model is an older one than its file, which does not load."""
-    wanted = bench.wanted
-    failed = not bench.loading and wanted is not bench.request
-    return failed and wanted is not None and wanted.is_reload
+    wanted, opened = bench.wanted, bench.request
+    if bench.loading or wanted is None or opened is None or wanted is opened:
+        return False
+    return wanted.is_reload and wanted.controller == opened.controller

@@ -19,6 +19,7 @@ from steelviz.render.worlds import frame_world, offset_of, spaced
 from steelviz.sim.data.frame import Frame
 from steelviz.sim.settings.overrides import kinematic_under
 from steelviz.workbench.observable import Observable
+from steelviz.workbench.panels.steering import velocity_command
 from steelviz.workbench.selection import Selection
 from steelviz.workbench.viewport.gestures import (
     CarryGrab,
@@ -52,7 +53,7 @@ class ViewportController(Observable):
         self.size = (1, 1)
         self.tracking = False  # the camera travels with the selected body, or else with them all
         self.building = False  # the gizmo moves any tree, and not only what is kinematic
-        self._tracked: tuple[object, Array] | None = None  # what, and where it was
+        self._tracked: tuple[int | None, Array] | None = None  # which body, and where it was
         self._bench = bench
         self._forks: set[int] = set()  # their keys
         self._button: MouseButton | None = None
@@ -128,6 +129,8 @@ class ViewportController(Observable):
             return "Drag an arrow or a ring to move or turn the body  ·  Esc deselects"
         if self._bench.snapshot.is_replay:
             return "Drag orbits  ·  right-drag pans  ·  double-click selects  ·  Z frames"
+        if velocity_command(self._bench):
+            return "Ctrl+arrows steer  ·  X stands still  ·  Ctrl+drag pulls  ·  T follows"
         if self._selected_body() is not None:
             return "Ctrl+drag pulls  ·  Ctrl+right-drag turns  ·  Z frames  ·  Esc deselects"
         return "Drag orbits  ·  right-drag pans  ·  double-click selects  ·  Ctrl+drag pulls"
@@ -140,6 +143,7 @@ class ViewportController(Observable):
         up_axis = snapshot.variants[0].frame.geometry.up_axis
         if not snapshot.reopened or up_axis != self.camera.up_axis:
             self.camera = view_of(snapshot.first_points, up_axis, self.focused_tile.aspect)
+            self._tracked = None
 
     def toggle_tracking(self) -> None:
         """What has already left the picture is fetched back first."""
@@ -149,16 +153,28 @@ class ViewportController(Observable):
         self._track()
 
     def _track(self) -> None:
-        """Move the camera by as much as what it follows has moved. It rests during a drag."""
+        """Move the camera by as much as what it follows has moved.
+
+        It rests during a drag, and then catches up. It also goes along to a fork or a reloaded run.
+        """
+        if self._grab:
+            return
         before, self._tracked = self._tracked, None
-        if not self.tracking or self._grab or (variant := self._bench.variant) is None:
+        if not self.tracking or self._bench.variant is None:
             return
         frame, body = self.frame, self._selected_body()
         weights = frame.mass if body is None else np.arange(len(frame.mass)) == body
+        if walks := bool(velocity_command(self._bench)) and len(frame.mass) > 0:
+            # A limb would shake the camera, and a fall would take it into the ground.
+            trees = frame.geometry.trees
+            body = int(np.bincount(trees).argmax() if body is None else trees[body])
+            weights = frame.mass * (trees == body)
         if weights.any() and np.isfinite(places := body_poses(frame.poses)[:-1, :3]).all():
-            subject, place = (variant.key, body), weights @ places / weights.sum()
-            self._tracked = subject, place
-            if before and before[0] == subject and (place != before[1]).any():
+            place = weights @ places / weights.sum()
+            if walks:
+                place[frame.geometry.up_axis] = 0.0
+            self._tracked = body, place
+            if before and before[0] == body and (place != before[1]).any():
                 self.camera = self.camera.look_at(self.camera.target + place - before[1])
 
     def _follow_forks(self) -> None:

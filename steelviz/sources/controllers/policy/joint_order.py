@@ -67,7 +67,7 @@ def _numbered(
     numbers = range(count) if spec.motors is None else spec.motors
     if spec.motors is not None and sorted(joints) == sorted(_LEGS):
         motors, how = _LEGS, "as Unitree numbers a quadruped's"
-    elif actuated:
+    elif actuated and list(actuated) != list(joints):
         motors, how = list(actuated), "in the order of the robot's actuators"
     else:
         motors, how = list(joints), "in the order of the robot's joints"
