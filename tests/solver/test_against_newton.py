@@ -268,6 +268,6 @@ def test_both_solvers_can_register_their_attributes_on_one_builder(order):
     first = set(builder.custom_attributes)
     order[1].register_custom_attributes(builder)
     added = set(builder.custom_attributes) - first
-    assert added == (
-        {"steel:adhesion", "steel:disable_gravity"} if order[0] is NewtonSteel else set()
-    )
+    of_pairs = ("shape1", "shape2", "friction", "friction_mode", "restitution", "margin")
+    ours = {"adhesion", "disable_gravity", "friction_priority", *(f"pair_{n}" for n in of_pairs)}
+    assert added == ({f"steel:{name}" for name in ours} if order[0] is NewtonSteel else set())
