@@ -22,6 +22,9 @@ else:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(import_module(f"{__name__}.{_NEED_WARP[name]}"), name)
 
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_NEED_WARP})
+
 
 __all__ = [
     "Cancelled",
