@@ -1,6 +1,7 @@
 """How the real window keeps up, at 1280×720: its start, its stalls, its play and its drawing.
 
-xvfb-run python benchmarks/window.py [start] [stalls] [cold] [play] [worlds] [--sources SOURCE...]
+xvfb-run python benchmarks/window.py [start] [stalls] [cold] [play] [policies] [worlds]
+    [--sources SOURCE...]
 
 With no part named, all run. A source is a scene's id or a file.
 """
@@ -37,6 +38,13 @@ PLAY_SECONDS = 3.0
 START_ROUNDS = 5
 WORLDS = (1, 64, 1024)
 CROWD = str(Path(__file__).with_name("crowd.py"))
+POLICIES = Path(__file__).resolve().parents[2] / "shared" / "policies"
+FLAT = "scene_mjx_feetonly_flat_terrain.xml"
+WALKERS = {  # by folder: the robot, its controller, and the settings for 0.5 m/s
+    "go1": (FLAT, "walk.py", {}),
+    "g1": (FLAT, "walk.py", {"keyframe": "knees_bent"}),
+    "g1_unitree": ("g1.xml", "params/deploy.yaml", {"lin_vel_x": "0.5"}),
+}
 
 BARE = """
 import os, PySide6.QtWidgets, newton
@@ -236,6 +244,23 @@ def play(sources: Sequence[str]) -> None:
             line(f"`{source}`", *figures, verdict(factor >= REAL_TIME and fastest >= SPARE))
 
 
+def policies(_: Sequence[str]) -> None:
+    """Three public walking policies, each in the loop of its robot, with the camera following."""
+    if not POLICIES.is_dir():
+        print("\nThe policies are skipped: there is no folder `shared` beside the checkout.")
+        return
+    table("policy", "walked (m)", "times real time", "pictures a second", "asked for 2", "≥ 1")
+    with new_window() as window:
+        for name, (robot, controller, settings) in WALKERS.items():
+            source, code = (str(POLICIES / name / file) for file in (robot, controller))
+            request = Request(source, settings=settings, controller=code)
+            factor, pictures = playing(window, request)
+            walked = window.bench.variant.frame.poses[0, 0]
+            fastest = playing(window, request, speed=2.0)[0]
+            figures = f"{walked:.2f}", f"{factor:.2f}", f"{pictures:.0f}", f"{fastest:.2f}"
+            line(f"`{name}`", *figures, verdict(factor >= REAL_TIME))
+
+
 def worlds(_: Sequence[str]) -> None:
     table("worlds", "shapes", "meshes", "draw calls", "a picture (ms)", "as many as for one")
     with new_window() as window, Headless() as headless:
@@ -251,7 +276,7 @@ def worlds(_: Sequence[str]) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (start, stalls, cold, play, worlds, first)}
+    parts = {part.__name__: part for part in (start, stalls, cold, play, policies, worlds, first)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts)[:-1])
     parser.add_argument("--sources", nargs="*", default=[])

@@ -185,11 +185,16 @@ class Player:
     # Forks and engines
 
     def fork(
-        self, variant: int, step: int | None, settings: Mapping[str, Value], engine: str | None
+        self,
+        variant: int,
+        step: int | None,
+        settings: Mapping[str, Value],
+        engine: str | None,
+        with_pulls: bool = True,
     ) -> None:
         self._branching = ()
         self.lineup = new_key()
-        self.session.fork(variant, step, settings, engine)
+        self.session.fork(variant, step, settings, engine, with_pulls)
         self.pacer.start(time.monotonic())
 
     def fork_as_trial(self, variant: int, settings: Mapping[str, Value]) -> None:

@@ -165,12 +165,19 @@ class Session:
     # Forks and engines
 
     def fork(
-        self, variant: int, step: int | None, settings: Mapping[str, Value], engine: str | None
+        self,
+        variant: int,
+        step: int | None,
+        settings: Mapping[str, Value],
+        engine: str | None,
+        with_pulls: bool = True,
     ) -> None:
         """Add a fork that has taken `step` in its own way; by default, the step that is shown."""
         parent = self.members[variant]
         parent.require_live()
         run = parent.run.fork(_shown_step(parent.run) if step is None else step, settings, engine)
+        if not with_pulls:
+            run.skip_parents_pulls()
         self.members.append(fork := Fork(run, parent))
         if any(map(is_edit, settings)):
             fork.note_work()

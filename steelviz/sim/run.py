@@ -372,7 +372,14 @@ class Run:
             step = self.start
         step = self.step_count if step is None else step
         cursor = self._cursor.fork(step, changes, spec.kind.name, budget)
-        return Run._on(cursor, Origin(step, changes))
+        fork = Run._on(cursor, Origin(step, changes))
+        fork.controller_notes = self.controller_notes
+        return fork
+
+    def skip_parents_pulls(self) -> None:
+        """Make a fork let go, and repeat none of the pulls and turns that its parent got later."""
+        self._cursor.skip_inherited_pulls()
+        self.let_go()
 
     def probe(self) -> Probe:
         return Probe(self.simulation)

@@ -285,10 +285,11 @@ class Workbench(Observable):
         settings: Mapping[str, Value] | None = None,
         step: int | None = None,
         engine: str | None = None,
+        with_pulls: bool = True,
     ) -> None:
         """Fork the focused variant, to take `step` again; by default, the one that is shown."""
         self.dismiss_notices()
-        self.send(playback.ForkRun(self.key, step, dict(settings or {}), engine))
+        self.send(playback.ForkRun(self.key, step, dict(settings or {}), engine, with_pulls))
 
     def close_fork(self, variant: int | None = None) -> None:
         """Close a fork, by default the focused one, with its own. Unsaved work is asked about."""

@@ -96,6 +96,7 @@ class ForkRun(Command[None]):
     step: int | None  # the one to take again; None for the one that is shown
     settings: Mapping[str, Value]
     engine: str | None
+    with_pulls: bool = True  # it repeats those that the run got after that step
 
 
 @dataclass(frozen=True)

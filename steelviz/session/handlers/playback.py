@@ -98,7 +98,8 @@ def switch_branch(command: SwitchBranch, context: Context) -> None:
 
 @handle.register
 def fork_run(command: ForkRun, context: Context) -> None:
-    context.player.fork(context.index(command.run), command.step, command.settings, command.engine)
+    variant = context.index(command.run)
+    context.player.fork(variant, command.step, command.settings, command.engine, command.with_pulls)
 
 
 @handle.register

@@ -213,6 +213,10 @@ class HistoryCursor:
                 steps, time, dt = steps + more, time + more * dt, new
         return steps + round((end - time) / dt)
 
+    def skip_inherited_pulls(self) -> None:
+        if self._inherited is not None:
+            self._inherited.repeats_pulls = False
+
     def finish_following(self) -> None:
         """Carry out all of the parent's remaining commands now, and stop following it."""
         if self._inherited is not None and self.simulation.stopped is None:

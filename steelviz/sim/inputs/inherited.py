@@ -8,6 +8,8 @@ from steelviz.sim.data.clock import INSTANT
 from steelviz.sim.inputs.records import RecordedCommand
 from steelviz.sim.settings.options import Settings
 
+_PULLS = ("pull", "turn", "let_go")
+
 
 class InheritedCommands:
     """Hands a parent's commands to a fork as their times come.
@@ -16,6 +18,7 @@ class InheritedCommands:
     """
 
     def __init__(self, commands: list[RecordedCommand], kept: Settings) -> None:
+        self.repeats_pulls = True
         self._commands = commands
         self._kept = kept  # the settings in which the fork differs
         self._done = 0
@@ -29,6 +32,8 @@ class InheritedCommands:
         index = bisect_left(self._commands, time - INSTANT, self._done, key=_time)
         while index < len(self._commands) and self._commands[index].time < time + dt() - INSTANT:
             command, index = self._commands[index], index + 1
+            if command.method in _PULLS and not self.repeats_pulls:
+                continue
             if command.method == "update":
                 changes = {k: v for k, v in command.arguments[0].items() if k not in self._kept}
                 command = command._replace(arguments=(changes,))

@@ -70,6 +70,10 @@ class Actions:
         self.fork = make("Fork at this step, as a ghost", "B", bench.fork, "source-fork")
         self.fork.setIconText("Fork")
         self.fork.setAutoRepeat(False)
+        self.fork_unpulled = make(
+            "Fork without the pulls", "Ctrl+Shift+B", partial(bench.fork, with_pulls=False)
+        )
+        self.fork_unpulled.setAutoRepeat(False)
         self.close_fork = make("Close the fork", "Ctrl+W", bench.close_fork)
         self.reset = make("Reset", "Backspace", bench.reset, "skip-backward")
         self.slower = make("Slower", "-", lambda: bench.shift_speed(-1))
@@ -114,7 +118,7 @@ class Actions:
         )
 
     def fill_time_menu(self, menu: QMenu) -> None:
-        add_groups(menu, *self._in_time, [self.fork, self.close_fork])
+        add_groups(menu, *self._in_time, [self.fork, self.fork_unpulled, self.close_fork])
 
     def fill_view_menu(self, menu: QMenu) -> None:
         add_groups(
@@ -134,6 +138,7 @@ class Actions:
         for group in (*self._in_time, [self.fork]):
             for action in group:
                 action.setEnabled(variant is not None)
+        self.fork_unpulled.setEnabled(variant is not None and not snapshot.is_replay)
         self.close_fork.setEnabled(bool(variant and variant.fork))
         for action in (self.next_variant, self.previous_variant, self.ghosts):
             action.setEnabled(len(snapshot.variants) > 1)

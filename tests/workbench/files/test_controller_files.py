@@ -2,10 +2,12 @@
 
 import shutil
 
+import numpy as np
 import pytest
 
 from robot_files import mjcf, write
 from steelviz.formats.controller_files import is_controller
+from steelviz.protocol.commands.edits import Pull
 from steelviz.protocol.sources import Request
 from steelviz.sim.errors import InputError
 from steelviz.sources.opening import open_source
@@ -147,6 +149,21 @@ def test_keys_add_up_within_the_range_and_the_camera_goes_along(bench, reloader,
     reloader.reload()
     bench.settle()
     assert viewer.camera.target == pytest.approx(start, abs=1e-6)
+
+
+@pytest.mark.parametrize("step", [5, 15])
+def test_a_fork_without_the_pulls_is_moved_by_the_controller_alone(bench, reloader, tmp_path, step):
+    attach(bench, reloader, write(tmp_path, "push.py", push()))
+    speed_after(bench, 10)
+    bench.send(Pull(bench.key, 0, np.zeros(3), np.array([-1.0, 0.0, 1.0])))
+    assert speed_after(bench, 10) < 0.0
+    bench.seek(step)
+    bench.settle()
+    before = bench.variant.frame.joint_qd[0]
+    bench.fork(step=step, with_pulls=False)
+    bench.settle()
+    bench.editor.set_option("vx", 2.0)
+    assert speed_after(bench, 19) == pytest.approx(before + 2.0 * 0.2, abs=1e-5)
 
 
 @pytest.mark.parametrize(
