@@ -9,7 +9,7 @@ from contextlib import redirect_stdout
 from importlib.metadata import version
 from typing import TextIO, cast
 
-from steelviz.cli import check, listing, render, rows, run, serve, signals, sweep, window
+from steelviz.cli import check, listing, render, rows, run, serve, signals, sweep, tune, window
 from steelviz.cli.arguments import Parser, nearest
 from steelviz.cli.output import ExitStatus, PlainText, warn
 from steelviz.sim.errors import InputError
@@ -21,6 +21,7 @@ COMMANDS = {
     "signals": signals,
     "check": check,
     "sweep": sweep,
+    "tune": tune,
     "render": render,
     "serve": serve,
 }

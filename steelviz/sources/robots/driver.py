@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from newton import ModelFlags
 
-from steelviz.sources.robots.actuator import Actuator, clamp
+from steelviz.sources.robots.actuator import UNBOUNDED, Actuator, clamp
 from steelviz.sources.robots.commands import commands_of
 from steelviz.sources.robots.drives import Drives, Floats, combine
 from steelviz.sources.robots.saturation import saturate, shared_dofs
@@ -37,7 +37,8 @@ class ActuatorDriver:
         setup = self.setup_for(stage.values)
         shares = bool(shared_dofs(setup.actuators, setup.imported.force_ranges))
         stage.memory["shares"] = float(shares)
-        stage.memory["restless"] = float(shares or any(map(_is_restless, setup.actuators)))
+        is_restless = any(_is_restless(each, setup) for each in setup.actuators)
+        stage.memory["restless"] = float(shares or is_restless)
         self._place_joints(stage, setup)
         _follow_dt(stage, setup)
         _retune(stage, setup, setup.dofs, self._actuate(stage, setup, steps=False))
@@ -93,6 +94,8 @@ class ActuatorDriver:
             target_q = np.where(drives.ke > 0.0, drives.target_q, target_q)  # for a user's gain
             if steps:
                 stage.memory.update({f"side {index}": side for index, side in sides.items()})
+        else:
+            target_q = target_q + _shift_for_edits(stage, setup, drives)
         stage.write("joint_target_q", coords[stiff], target_q[indices[stiff]])
         stage.write("joint_target_qd", slice(None), drives.target_qd)
         forces = drives.force.copy()
@@ -112,10 +115,25 @@ class ActuatorDriver:
                 stage.write("joint_qd", dof.index, 0.0)
 
 
-def _is_restless(actuator: Actuator) -> bool:
-    """Whether what it asks of the solver changes from step to step."""
+def _is_restless(actuator: Actuator, setup: Setup) -> bool:
+    """Whether what it asks of the solver may change from step to step."""
     ties_joints = actuator.is_servo and len(actuator.dofs) > 1
-    return ties_joints or actuator.has_state or actuator.thrust is not None
+    ranges = [setup.imported.force_ranges.get(dof, UNBOUNDED) for dof in actuator.dofs]
+    is_uneven = bool(actuator.kp) and any(a != -b for a, b in (actuator.force_range, *ranges))
+    return ties_joints or is_uneven or actuator.has_state or actuator.thrust is not None
+
+
+def _shift_for_edits(stage: Stage, setup: Setup, drives: Drives) -> Floats:
+    """What keeps a servo on its target under a user's stiffness, where its force range is uneven.
+
+    The middle of that range is applied as a force, and the target lies back by force/ke for it.
+    """
+    shift = np.zeros(len(drives.ke))
+    for dof in np.flatnonzero((drives.force != 0.0) & (drives.ke > 0.0)).tolist():
+        ours = stage.memory.get(f"joint_target_ke {dof}", setup.builder.joint_target_ke[dof])
+        if (ke := stage.read("joint_target_ke")[dof]) not in (0.0, np.float32(ours)):
+            shift[dof] = drives.force[dof] * (1.0 / drives.ke[dof] - 1.0 / ke)
+    return shift
 
 
 def _state(stage: Stage, setup: Setup, index: int) -> float:

@@ -1,0 +1,123 @@
+"""Copies one world of a run as it stands, with its floating bases held, for its servos' tests."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from steelviz.analysis.tuning.servos import Servo, named, servos_of
+from steelviz.sim.data.geometry import Flags, Geometry
+from steelviz.sim.data.signals import Numbers
+from steelviz.sim.data.world_labels import copies_of, original
+from steelviz.sim.errors import InputError
+from steelviz.sim.model.collision_filters import contact_pairs
+from steelviz.sim.model.subset import PartArrays
+from steelviz.sim.run import Run
+from steelviz.sim.settings.options import Settings
+from steelviz.sim.stepping.spec import RunSpec
+from steelviz.sources.controllers.loop import ControlLoop
+
+_KINEMATIC = 2  # newton.BodyFlags.KINEMATIC
+_CONTROLLER = (
+    "The controller does not run in these tests, and one that was trained or tuned with the "
+    "present gains may do worse with others: try them with `check`."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """It shares nothing that changes with the run, which may go on. Indices are those of `model`."""
+
+    model: PartArrays  # with the run's edits, pose and targets, and at rest
+    wrenches: Numbers  # on each body, such as an MJCF's gravity compensation
+    offsets: Numbers  # for each DOF, the middle of its force range, which `joint_f` holds
+    loose: Flags  # the bodies that can move, and are in no tree with a servo
+    spec: RunSpec
+    settings: Settings
+    servos: tuple[Servo, ...]
+    chosen: tuple[Servo, ...]
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, run: Run, pattern: str) -> "Snapshot":
+        store, geometry, joints = run.simulation.store, run.geometry, run.geometry.joints
+        if not np.isfinite(store.read("joint_q")).all():
+            raise InputError("the pose is not finite: go back to an earlier step")
+        every = servos_of(run)
+        chosen = named(every, pattern)
+        world = chosen[0].world
+        servos = [servo for servo in every if servo.world == world]
+
+        whole = PartArrays.of(store, geometry)
+        arrays = {name: store.read(name).copy() for name in whole.arrays}
+        arrays["joint_qd"][:], arrays["body_qd"][:] = 0.0, 0.0
+        driven = [member.joint for servo in servos for member in servo.members]
+        robots = np.isin(geometry.trees, geometry.trees[joints.child[driven]])
+        bases = robots & _floats(geometry, driven)
+        arrays["body_flags"][bases] = _KINEMATIC
+        pairs = contact_pairs(store, geometry, run.settings)
+        ends = geometry.shapes.body[pairs]
+        hangs = np.append(bases[geometry.trees], False)[ends].any(axis=1)
+        arrays["shape_contact_pairs"] = pairs[~(hangs & (ends < 0).any(axis=1))]
+        gravity = store.read("gravity")
+        whole = replace(whole, arrays=arrays, gravity=gravity[min(world, len(gravity) - 1)])
+
+        bodies = np.isin(geometry.bodies.world, (world, -1))
+        stays = np.append(bodies, True)
+        kept = stays[joints.parent] & stays[joints.child]
+        dofs, coords = (np.repeat(kept, np.diff(s)) for s in (joints.qd_start, joints.q_start))
+        offsets = np.zeros(len(dofs))
+        moved = {
+            servo: _renumbered(servo, geometry, np.cumsum(dofs) - 1, np.cumsum(coords) - 1)
+            for servo in servos
+        }
+        for member in (member for servo in moved.values() for member in servo.members):
+            middle = sum(run.scene.force_ranges.get(member.name, (0.0, 0.0))) / 2.0
+            offsets[member.index] = middle if np.isfinite(middle) else 0.0
+
+        notes = [
+            f"The base {geometry.bodies.label[body]!r} is held where it is, and its robot hangs "
+            "clear of the ground. So no leg bears the body's weight."
+            for body in np.flatnonzero(bases)
+        ]
+        if geometry.world_count > 1:
+            notes.append(f"The servos were tested in world {world} only.")
+        if isinstance(run.scene.on_step, ControlLoop) or run.capabilities.follows_script:
+            notes.append(_CONTROLLER)
+        return cls(
+            whole.cut(geometry, bodies, np.isin(store.read("shape_world"), (world, -1))),
+            store.read("body_f")[bodies].astype(np.float64),
+            offsets[: dofs.sum()],
+            (~robots & (arrays["body_flags"] != _KINEMATIC))[bodies],
+            run.spec,
+            run.settings,
+            tuple(moved.values()),
+            tuple(moved[servo] for servo in chosen),
+            tuple(notes),
+        )
+
+    @property
+    def dt(self) -> float:
+        return float(str(self.settings["dt"]))
+
+    def __getitem__(self, array: str) -> Numbers:
+        """A copy of one of the model's arrays."""
+        return self.model.arrays[array].astype(np.float64)
+
+
+def _floats(geometry: Geometry, driven: list[int]) -> Flags:
+    """The bodies on a free or planar joint that has no servo."""
+    joints = geometry.joints
+    floats = (np.diff(joints.qd_start) >= 3) & (joints.linear_dofs >= 2)
+    floats[driven] = False
+    return np.asarray(geometry.roots & np.append(floats, False)[geometry.bodies.joint])
+
+
+def _renumbered(servo: Servo, geometry: Geometry, dofs: Numbers, coords: Numbers) -> Servo:
+    """With the indices of its own world, and the names that stand for it in every copy."""
+    members = []
+    for member in servo.members:
+        label = geometry.joints.label[member.joint]
+        name = original(label, copies_of(geometry)) + member.name.removeprefix(label)
+        index, coord = int(dofs[member.index]), int(coords[member.coord])
+        members.append(replace(member, name=name, index=index, coord=coord))
+    return replace(servo, members=tuple(members))

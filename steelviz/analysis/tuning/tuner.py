@@ -1,0 +1,187 @@
+"""Tests a run's servos, proposes gains, and offers those that did well when they were tried."""
+
+import math
+from collections.abc import Mapping
+
+from steelviz.analysis.tuning.experiments import Experiments, GainTable, Rest, Tell
+from steelviz.analysis.tuning.gains import (
+    EXTRA_OVERSHOOT,
+    SAG,
+    Gains,
+    Plant,
+    propose,
+    rings,
+    rounded,
+)
+from steelviz.analysis.tuning.results import STEP, Goal, Response, StepResponse, TunedServo, Tuning
+from steelviz.analysis.tuning.servos import Servo
+from steelviz.analysis.tuning.snapshot import Snapshot
+from steelviz.sim.data.checks import checked
+from steelviz.sim.data.progress import Progress
+from steelviz.sim.run import Run
+
+Steps = Mapping[Servo, StepResponse]
+
+_RETRIES = 2  # with more damping, for a servo that the other joints set swinging
+_MORE_DAMPING = 1.5
+_STAGES = 7  # of the progress; retries go through the same ones again
+
+
+@checked
+def tune(
+    run: Run,
+    joint: str = "*",
+    *,
+    bandwidth: float | None = None,
+    damping_ratio: float | None = None,
+    step: float = STEP,
+    progress: Progress | None = None,
+) -> Tuning:
+    """Test the servos of the joints that a pattern names, from where the run stands.
+
+    `bandwidth` is in Hz and `step` in rad. The run is neither moved nor changed.
+    """
+    goal = Goal(bandwidth, damping_ratio, step)
+    snapshot = Snapshot.of(run, joint)
+    return tune_snapshot(snapshot, goal, progress)
+
+
+def tune_snapshot(snapshot: Snapshot, goal: Goal, progress: Progress | None = None) -> Tuning:
+    return _Tuner(snapshot, goal, progress).tuning()
+
+
+class _Tuner:
+    def __init__(self, snapshot: Snapshot, goal: Goal, progress: Progress | None) -> None:
+        self._snapshot, self._goal, self._progress, self._done = snapshot, goal, progress, 0
+        self._tell("Copying the model", 0)(0.0)
+        self._experiments = Experiments(snapshot, goal.step)
+        self._notes: dict[Servo, list[str]] = {servo: [] for servo in snapshot.chosen}
+        arrays = snapshot.model.arrays
+        self._present = {  # as short as single precision allows
+            servo: Gains(*(float(str(arrays[f"joint_target_{k}"][servo.dof])) for k in ("ke", "kd")))
+            for servo in snapshot.servos
+        }
+
+    def tuning(self) -> Tuning:
+        experiments = self._experiments
+        rest = experiments.rest(self._present, self._tell("Coming to rest", 1))
+        plants = {servo: self._plant(rest, servo) for servo in self._snapshot.chosen}
+        steps = experiments.steps(rest, self._tell("Giving each servo a step", 2))
+        before = self._responses(rest, steps, self._tell("Sweeping", 3))
+        after, fix = {}, {}
+        if tried := self._try(plants, steps):
+            after = self._responses(*tried, self._tell("Sweeping with the new gains", 6))
+            fix = {
+                f"joint:{member.name}:target_{key}": new
+                for servo, gains in tried[0].gains.items()
+                for member in servo.members
+                for key, new, old in zip(Gains._fields, gains, self._present[servo], strict=True)
+                if new != old
+            }
+        servos = tuple(
+            TunedServo(
+                servo.name,
+                servo.members[0].unit,
+                plants[servo].inertia if math.isfinite(plants[servo].inertia) else None,
+                before[servo],
+                after.get(servo),
+                (*_setup_notes(servo), *self._notes[servo]),
+            )
+            for servo in self._snapshot.chosen
+        )
+        notes = self._snapshot.notes
+        if experiments.overflowed:
+            notes += ("The tests dropped rows or contacts, so the figures may be wrong.",)
+        return Tuning(servos, fix or None, notes)
+
+    def _responses(self, rest: Rest, steps: Steps, tell: Tell) -> dict[Servo, Response]:
+        sweeps = self._experiments.sweeps(rest, steps, tell)
+        return {s: Response(*rest.gains[s], steps[s], sweeps[s]) for s in steps}
+
+    def _plant(self, rest: Rest, servo: Servo) -> Plant:
+        return Plant(
+            self._experiments.meter.measure(servo, rest.arrays),
+            float(self._snapshot["joint_damping"][servo.dof]),
+            self._experiments.spare_effort(rest, servo),
+            SAG * servo.scale,
+            self._snapshot.dt,
+        )
+
+    def _proposals(self, plants: Mapping[Servo, Plant], steps: Steps) -> dict[Servo, Gains]:
+        proposals = {}
+        for servo, response in steps.items():
+            plant = plants[servo]
+            if not plant.spare_effort > 0.0:
+                self._notes[servo] = ["Its load takes all of its effort limit."]
+            elif math.isinf(plant.inertia):
+                self._notes[servo] = ["What it holds, or another servo, keeps it from moving."]
+            else:
+                gains, self._notes[servo] = propose(plant, self._present[servo], response, self._goal)
+                if gains != self._present[servo] or rings(response, self._goal):
+                    proposals[servo] = gains
+        return proposals
+
+    def _try(self, plants: Mapping[Servo, Plant], before: Steps) -> tuple[Rest, Steps] | None:
+        """Try new gains all together, and again without those that fail, until none does."""
+        experiments, retries = self._experiments, _RETRIES
+        proposals = self._proposals(plants, before)
+        while proposals:
+            gains: GainTable = self._present | proposals
+            rest = experiments.rest(gains, self._tell("Trying new gains", 4))
+            after = experiments.steps(rest, self._tell("Trying new gains", 5))
+            others = {servo: after[servo] for servo in after if servo not in proposals}
+            harmed = {s: step for s, step in others.items() if _is_harmed(before[s], step)}
+            if retries:
+                retries -= 1
+                changes = self._proposals(plants, harmed) | {
+                    servo: Gains(ke, rounded(kd * _MORE_DAMPING))
+                    for servo, (ke, kd) in proposals.items()
+                    if after[servo].rise_time is not None and rings(after[servo], self._goal)
+                }
+                if changes:
+                    proposals |= changes
+                    continue
+            retries = 0
+            failed = [s for s in proposals if not self._is_good(s, before[s], after[s])]
+            if not failed and not harmed:
+                return (rest, after) if gains != self._present else None
+            for servo in failed or list(proposals):
+                ke, kd = proposals.pop(servo)
+                outcome = "did not cure it" if failed else f"made {next(iter(harmed)).name!r} worse"
+                self._notes[servo].append(f"ke={ke:g} and kd={kd:g} were tried, and {outcome}.")
+        return None
+
+    def _is_good(self, servo: Servo, before: StepResponse, after: StepResponse) -> bool:
+        goal = self._goal
+        if after.settling_time is None or after.overshoot is None or after.steady_error is None:
+            return False
+        is_calmer = before.settling_time is None or after.overshoot < (before.overshoot or 0) / 2.0
+        if rings(after, goal) and not is_calmer:
+            return False
+        if goal.bandwidth is not None or goal.damping_ratio is not None:
+            return True
+        if before.steady_error is None:
+            return True
+        if after.steady_error <= max(0.9 * before.steady_error, SAG * servo.scale):
+            return True
+        return rings(before, goal) and after.steady_error <= 1.1 * before.steady_error
+
+    def _tell(self, what: str, stage: int) -> Tell:
+        def tell(share: float) -> None:
+            self._done = max(self._done, int(100 * (stage + share)))
+            if self._progress:
+                self._progress(what, self._done, 100 * _STAGES)
+
+        return tell
+
+
+def _is_harmed(before: StepResponse, after: StepResponse) -> bool:
+    if before.settling_time is None:
+        return False
+    more = (after.overshoot or 0.0) - (before.overshoot or 0.0)
+    return after.settling_time is None or more > 2.0 * EXTRA_OVERSHOOT
+
+
+def _setup_notes(servo: Servo) -> list[str]:
+    others = ", ".join(repr(member.name) for member in servo.members[1:])
+    return [f"Its tendon moves {others} with it."] if others else []
