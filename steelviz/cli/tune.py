@@ -110,8 +110,8 @@ def _print_tuning(out: TextIO, tuning: Tuning) -> None:
     lines = [("joint", *HEADINGS)]
     for servo in tuning.servos:
         lines.append((servo.name, *servo.before.cells(servo.unit)))
-        if servo.after is not None:
-            lines.append(("  with the fix", *servo.after.cells(servo.unit)))
+        if servo.changed:
+            lines.append(("  with the fix", *servo.changed.cells(servo.unit)))
     print_table(out, lines, "<>>>>>>><")
     notes = [f"{servo.name}: {note}" for servo in tuning.servos for note in servo.notes]
     print("", *notes, *tuning.notes, tuning.verdict, sep="\n", file=out)

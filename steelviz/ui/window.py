@@ -30,6 +30,7 @@ from steelviz.ui.panels.scenes import ScenesPanel
 from steelviz.ui.panels.selection import SelectionPanel
 from steelviz.ui.panels.sweep.panel import SweepPanel
 from steelviz.ui.panels.timeline.panel import TimelinePanel
+from steelviz.ui.panels.tune import TunePanel
 from steelviz.ui.shell.appearance import Appearance
 from steelviz.ui.shell.docks import Docks
 from steelviz.ui.shell.replay_mode import ReplayMode
@@ -75,6 +76,7 @@ class Window(QMainWindow):
         self.capacity, self.plots = CapacityPanel(bench), PlotsPanel(bench)
         self.model, self.findings = ModelPanel(bench), FindingsPanel(bench)
         self.sweep, self.breakpoints = SweepPanel(bench), BreakpointsPanel(bench)
+        self.tune = TunePanel(bench)
         history = self.options.tools.history
         self.sandbox = SandboxPanel(bench, self.viewer, history, lambda: self.folder)
         self.worlds = WorldsPanel(bench, self.sandbox.sandboxing)
@@ -105,6 +107,7 @@ class Window(QMainWindow):
                 "Capacity": self.capacity,
                 "Worlds": self.worlds,
                 "Profiler": self.profiler,
+                "Tune": self.tune,
             },
         )
         self.status = StatusBar(bench, self.viewer, partial(self.docks.reveal, self.capacity))

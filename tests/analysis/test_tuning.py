@@ -1,4 +1,4 @@
-"""The figures of servos against a second-order system and MuJoCo, and the gains that are offered."""
+"""The figures of servos against a second-order system and MuJoCo, and the gains on offer."""
 
 import copy
 import io
@@ -198,9 +198,13 @@ def test_the_step_stays_within_the_limits(opened, limits, step):
     assert found.before.step.steady_error < 1e-4
 
 
-def test_a_floating_base_is_held_clear_of_the_ground(opened):
+PLANAR = '<joint type="slide" axis="1 0 0"/><joint type="slide"/><joint axis="0 1 0"/>'
+
+
+@pytest.mark.parametrize("root", ["<freejoint/>", PLANAR], ids=["free", "planar"])
+def test_a_floating_base_is_held_clear_of_the_ground(opened, root):
     text = f"""<mujoco><worldbody><geom type="plane" size="2 2 1"/>
-      <body name="trunk" pos="0 0 .05"><freejoint/><geom size=".05" mass=".1"/>
+      <body name="trunk" pos="0 0 .05">{root}<geom size=".05" mass=".1"/>
         <body pos=".2 0 0"><joint name="j" axis="0 0 1"/>{LINK}<geom pos=".3 0 0" size=".051"/>
       </body></body></worldbody><actuator>{servo(20, 1.16)}</actuator></mujoco>"""
     tuning = tune(opened(text))
@@ -228,6 +232,17 @@ def test_a_urdf_needs_its_pose_held(opened):
         tune(opened(urdf, name="arm.urdf"))
     [found] = tune(opened(urdf, {"hold_pose": True}, "arm.urdf")).servos
     assert found.before.step.steady_error == pytest.approx(WEIGHT / found.before.ke, rel=0.03)
+
+
+def test_a_stiff_servo_near_its_effort_limit_has_the_bandwidth_of_its_lag(opened):
+    text = arm(servo(3000, 600, 'forcerange="-12 12"'), 'axis="0 1 0" range="-1 0"', dt=0.002)
+    [found] = tune(opened(text)).servos
+    assert found.before.sweep.bandwidth == pytest.approx(3000 / 600 / math.tau, rel=0.05)
+
+
+def test_a_joint_that_starts_outside_its_limits_is_tested_within_them(opened):
+    text = arm(servo(80, 8, 'ctrlrange=".3 1"'), 'axis="0 0 1" range=".3 1"', dt=0.002)
+    assert tune(opened(text)).servos[0].before.step.steady_error < 1e-3
 
 
 def test_one_of_many_worlds_is_tested_with_its_own_edits(opened):

@@ -12,7 +12,7 @@ from steelviz.analysis.tuning.gains import Gains
 from steelviz.analysis.tuning.inertia import InertiaMeter
 from steelviz.analysis.tuning.results import STEP, FrequencyResponse, StepResponse
 from steelviz.analysis.tuning.servos import Servo
-from steelviz.analysis.tuning.snapshot import Snapshot
+from steelviz.analysis.tuning.snapshot import LOCKED, Snapshot
 from steelviz.sim.data.signals import Numbers
 
 Tell = Callable[[float], object]  # is called with the share that is done
@@ -24,6 +24,8 @@ _CYCLES = 5.0  # of the slowest servo, within that range
 _STEPS = (32, 30_000)  # the least and the most of one test
 _LOOK_EVERY = 16  # steps
 _STILL = 2e-3  # of the step, over the last third of a record
+_FINER = 20.0  # times stiller is a robot at rest, since a sweep may be much smaller than a step
+_PEAK = 3.0  # the most that a sweep builds up as it passes a resonance
 _STRAYED = 0.02  # rad from the present pose
 
 
@@ -60,6 +62,10 @@ class Experiments:
         snapshot = self._snapshot
         ke, kd = snapshot["joint_target_ke"], snapshot["joint_target_kd"]
         pose, aims = snapshot["joint_q"], snapshot["joint_target_q"]
+        for member in (member for servo in gains for member in servo.members):
+            limits = (snapshot[f"joint_limit_{end}"][member.index] for end in ("lower", "upper"))
+            if snapshot.settings.get("enable_joint_limits", True):
+                pose[member.coord] = np.clip(pose[member.coord], *limits)
         shift, damped, speeds = np.zeros_like(pose), kd.copy(), snapshot["joint_target_qd"]
         for servo, (stiffness, damping) in gains.items():
             dofs, inertia = servo.dofs, self._inertia[servo]
@@ -75,7 +81,8 @@ class Experiments:
 
         def settle() -> Numbers:
             self._one.start(arrays | {"joint_target_q": aims - shift})
-            self._record(self._one, [0] * len(coords), coords, cycle, STEP * scales, tell)
+            sizes = STEP * scales / _FINER
+            self._record(self._one, [0] * len(coords), coords, cycle, sizes, tell)
             return self._one.read("joint_q")[0]
 
         reached = settle()
@@ -84,8 +91,8 @@ class Experiments:
             strayed = np.array(coords)[is_off]
             aims[strayed] = pose[strayed]
             reached = settle()
-        state = {"joint_q": reached, "body_q": self._one.read("body_q")[0]}
-        return Rest(gains, arrays | state | {"joint_target_kd": kd, "joint_target_q": aims - shift})
+        arrays |= {"joint_q": reached, "body_q": self._one.read("body_q")[0]}
+        return Rest(gains, arrays | {"joint_target_kd": kd, "joint_target_q": aims - shift})
 
     def spare_effort(self, rest: Rest, servo: Servo) -> float:
         """What the effort limit leaves of the drive's force once it bears its load."""
@@ -109,27 +116,42 @@ class Experiments:
     def sweeps(
         self, rest: Rest, steps: Mapping[Servo, StepResponse], tell: Tell
     ) -> dict[Servo, FrequencyResponse]:
-        """A sweep stays on the side of the step, and is small enough to spare the effort limit."""
+        """A sweep stays within the step. It ends there, so that slow motion is well measured."""
         found, dt = {}, self._dt
         for batch in self._batches(list(steps)):
             cycle = max(self._cycle(servo, rest.gains[servo]) for servo in batch)
-            length = int(np.clip(min(cycle, _PATIENCE[0]) / dt, 8 * _STEPS[0], _STEPS[1] // 2))
-            spans, sizes = [], np.zeros(len(batch))
-            for world, servo in enumerate(batch):
-                (ke, _), step = rest.gains[servo], steps[servo].step
-                lowest = 0.05 / self._cycle(servo, rest.gains[servo])
-                natural = math.sqrt(ke / self._inertia[servo]) / math.tau
-                highest = min(max(8.0 * natural, 100.0 * lowest), 0.2 / dt)
-                spans.append((min(lowest, highest / 100.0), highest))
-                share = self.spare_effort(rest, servo) / (2.0 * ke * abs(step))
-                sizes[world] = step * min(max(share, 0.05), 1.0)
-            commands = sizes * np.column_stack([sine_sweep(length, dt, s[1]) for s in spans])
+            length = int(
+                np.clip(min(2.0 * cycle, _PATIENCE[0]) / dt, 8 * _STEPS[0], _STEPS[1] // 2)
+            )
+            spans = [self._span(servo, rest.gains[servo]) for servo in batch]
+            commands = np.column_stack(
+                [
+                    self._sweep(rest, servo, steps[servo].step, length, highest)
+                    for servo, (_, highest) in zip(batch, spans, strict=True)
+                ]
+            )
+            sizes = np.abs(commands).max(axis=0)
             positions = self._drive(rest, batch, commands, cycle, sizes, tell)
-            targets = np.pad(commands, ((0, len(positions) - 1 - length), (0, 0)))
             for world, servo in enumerate(batch):
-                given, got = targets[:, world], positions[:, world]
+                given, got = commands[:, world], positions[:, world]
                 found[servo] = frequency_response(given, got, dt, spans[world])
         return found
+
+    def _span(self, servo: Servo, gains: Gains) -> tuple[float, float]:
+        """The lowest and the highest frequency that is of interest, in Hz."""
+        lowest = 0.05 / self._cycle(servo, gains)
+        natural = math.sqrt(gains.ke / self._inertia[servo]) / math.tau
+        highest = min(max(8.0 * natural, 100.0 * lowest), 0.2 / self._dt)
+        return min(lowest, highest / 100.0), highest
+
+    def _sweep(self, rest: Rest, servo: Servo, step: float, length: int, highest: float) -> Numbers:
+        """It is smaller at the frequencies where it would take over half of the spare effort."""
+        frequency, wave = sine_sweep(length, self._dt, highest)
+        (ke, kd), s = rest.gains[servo], 1j * math.tau * frequency
+        inertial = min(self._inertia[servo], LOCKED) * s * s
+        force = ke * np.minimum(np.abs(inertial / (inertial + kd * s + ke)), _PEAK) * abs(step)
+        size = (self.spare_effort(rest, servo) / force).clip(0.02, 1.0)
+        return np.asarray(step * (1.0 - size * wave))
 
     def _steps(
         self, rest: Rest, wanted: Mapping[Servo, float], tell: Tell
@@ -211,10 +233,12 @@ class Experiments:
         return positions
 
     def _ways(self, rest: Rest, servo: Servo) -> list[float]:
-        """The steps that fit, the better first. A step takes at most 40% of the room that it has."""
+        """The steps that fit, the better first. A step takes at most 40% of its room."""
         snapshot, full = self._snapshot, self._step * servo.scale
         q = rest.arrays["joint_q"][servo.coords]
-        limits = np.stack([snapshot[f"joint_limit_{end}"][servo.dofs] for end in ("lower", "upper")])
+        limits = np.stack(
+            [snapshot[f"joint_limit_{end}"][servo.dofs] for end in ("lower", "upper")]
+        )
         room = (limits - q) / np.array(servo.shares)
         rooms = {1.0: float(room.max(axis=0).min()), -1.0: -float(room.min(axis=0).max())}
         ways = sorted(rooms, key=lambda way: -min(rooms[way], 20.0 * full))
@@ -234,7 +258,7 @@ class Experiments:
 
 
 def _is_worth_going_on(record: Numbers, is_late: bool, most: int) -> bool:
-    """Whether any column still moves; when it is late, whether any may yet settle in `most` steps."""
+    """Whether a column still moves; if it is late, whether one may settle by `most` steps."""
     third = len(record) // 3
     earlier, swing = np.ptp(record[third:-third], axis=0), np.ptp(record[-third:], axis=0)
     if not is_late:

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy.ndimage import grey_closing
 
 from steelviz.analysis.tuning.results import FrequencyResponse, StepResponse
 from steelviz.sim.data.signals import Numbers
@@ -11,7 +12,7 @@ BAND = 0.02  # of the step, within which a servo has settled
 _LEAST_TRAVEL = 0.25  # of the step; with less, a servo has not risen
 _MOST_POINTS = 1000  # of a curve that is handed out
 _FREQUENCIES = 64
-_NEIGHBOURS = np.array([0.99, 1.0, 1.01])  # averaged, as a sweep's spectrum has narrow gaps
+_GAP = 0.4  # a frequency that the sweep excites less, beside those near it, is left out
 
 
 def step_response(
@@ -38,34 +39,40 @@ def step_response(
     )
 
 
-def sine_sweep(steps: int, dt: float, highest: float) -> Numbers:
-    """Whole cycles between 0 and 1, whose frequency rises exponentially to about `highest` Hz."""
+def sine_sweep(steps: int, dt: float, highest: float) -> tuple[Numbers, Numbers]:
+    """A cosine from 1 to 0, whose frequency rises exponentially to about `highest` Hz.
+
+    Returns the frequency and the value at each step.
+    """
     lowest = min(1.0 / (steps * dt), highest / 10.0)
-    cycles = np.cumsum(np.geomspace(lowest, highest, steps)) * dt
-    return (1.0 - np.cos(math.tau * cycles * math.ceil(cycles[-1]) / cycles[-1])) / 2.0
+    frequency = np.geomspace(lowest, highest, steps)
+    cycles = np.cumsum(frequency) * dt
+    cycles *= (math.floor(cycles[-1]) + 0.5) / cycles[-1]
+    return frequency, (1.0 + np.cos(math.tau * cycles)) / 2.0
 
 
 def frequency_response(
     targets: Numbers, positions: Numbers, dt: float, span: tuple[float, float]
 ) -> FrequencyResponse:
-    """Divide the transform of the motion by that of the targets, at frequencies within `span`.
+    """Divide the transform of the joint's moves by that of the target's, within `span`.
 
-    Both begin at rest, and `targets` end in zeros while the motion dies away. The ratio is then
+    Both begin at rest, and the last target holds while the motion dies away. The ratio is then
     exact however quick the sweep was. `targets[n]` holds from `positions[n]` to the next one.
     """
     frequency = np.geomspace(*span, _FREQUENCIES)
-    motion = positions[1:] - positions[0]
-    fading = (len(targets) - int(np.flatnonzero(targets)[-1])) // 2  # for one that rings on
+    moves, motion = np.diff(targets, prepend=0.0), np.diff(positions)
+    fading = (len(motion) - len(moves)) // 2  # for one that rings on
     motion[len(motion) - fading :] *= np.hanning(2 * fading)[fading:]
     time = dt * np.arange(len(motion))
-    waves = np.exp(-1j * math.tau * np.multiply.outer(np.outer(frequency, _NEIGHBOURS), time))
-    given, got = waves @ targets, waves @ motion
-    ratio = (got * given.conj()).sum(axis=1) / np.square(np.abs(given)).sum(axis=1)
+    waves = np.exp(-1j * math.tau * np.outer(frequency, time))
+    given, got = waves[:, : len(moves)] @ moves, waves @ motion
+    is_excited = np.abs(given) > _GAP * grey_closing(np.abs(given), size=_FREQUENCIES // 4)
+    frequency, ratio = frequency[is_excited], got[is_excited] / given[is_excited]
     ratio *= np.exp(-1j * math.pi * frequency * dt)  # a held target's middle is half a step back
     gain, bandwidth = np.abs(ratio), None
-    if np.isfinite(gain).all() and gain[0] >= _LEAST_TRAVEL and gain.min() < gain[0] / 2**0.5:
-        at = _reaches(-gain, -gain[0] / 2**0.5)
-        bandwidth = span[0] * (span[1] / span[0]) ** (at / (_FREQUENCIES - 1))
+    if np.isfinite(gain).all() and gain[0] >= _LEAST_TRAVEL and gain[-1] < gain[0] / 2**0.5:
+        at = len(gain) - 1 - _reaches(gain[::-1], gain[0] / 2**0.5)
+        bandwidth = math.exp(np.interp(at, range(len(gain)), np.log(frequency)))
     return FrequencyResponse(frequency, gain, np.degrees(np.unwrap(np.angle(ratio))), bandwidth)
 
 

@@ -68,12 +68,13 @@ def propose(
     if ke > (most := max(bounds[cause], least)):
         notes.append(f"It would take a stiffness of {ke:.3g}, and {cause} allows {most:.3g}.")
         ke = most
-    kd = _damping_for(plant, ke, ratio) - plant.damping
+    ke = present.ke if ke == present.ke else rounded(ke)
+    kd = rounded(_damping_for(plant, ke, ratio) - plant.damping)
     if goal.bandwidth is goal.damping_ratio is None:
         kd = max(kd, present.kd)
     elif kd < 0.0:
         notes.append("The joint's own damping is more than was asked for.")
-    return Gains(present.ke if ke == present.ke else rounded(ke), rounded(max(kd, 0.0))), notes
+    return Gains(ke, max(kd, 0.0)), notes
 
 
 def rounded(gain: float) -> float:
@@ -106,5 +107,7 @@ def _damping_for(plant: Plant, stiffness: float, ratio: float) -> float:
     low, high = 0.0, min(2.0 * math.sqrt(stiffness / plant.inertia), 20.0 / (plant.dt * ratio))
     for _ in range(40):  # the stiffness grows with the frequency
         middle = (low + high) / 2.0
-        low, high = (middle, high) if _placed(plant, middle, ratio).ke < stiffness else (low, middle)
+        low, high = (
+            (middle, high) if _placed(plant, middle, ratio).ke < stiffness else (low, middle)
+        )
     return _placed(plant, low, ratio).kd

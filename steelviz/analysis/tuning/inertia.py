@@ -13,11 +13,10 @@ import numpy as np
 
 from steelviz.analysis.tuning.bench import Bench
 from steelviz.analysis.tuning.servos import Servo
-from steelviz.analysis.tuning.snapshot import Snapshot
+from steelviz.analysis.tuning.snapshot import LOCKED, Snapshot
 from steelviz.sim.data.signals import Numbers
 
-_LOCKED = 1e9  # kg·m² or kg of armature
-_BLOCKED = 1e-4 * _LOCKED  # an inertia past this is that of a lock or an obstacle
+_BLOCKED = 1e-4 * LOCKED  # an inertia past this is that of a lock or an obstacle
 _PUSH = 0.01  # rad; the force is what the servo gives at this error
 _OFF = ("joint_target_ke", "joint_target_kd", "joint_damping", "joint_friction")
 _OTHERS = ("joint_armature", "joint_limit_lower", "joint_limit_upper", "joint_effort_limit")
@@ -33,7 +32,7 @@ class InertiaMeter:
         self._bench = Bench(self._snapshot, 1)
 
     def measure(self, servo: Servo, state: Mapping[str, Numbers]) -> float:
-        """With `state` in place of the snapshot's arrays. It is infinite if the servo cannot move."""
+        """With `state` in place of the snapshot's arrays. It is infinite if nothing moves."""
         snapshot, dofs = self._snapshot, servo.dofs
         names = (*_OFF, *_OTHERS, "joint_f", "joint_q", "joint_target_q")
         arrays = {name: state.get(name, snapshot[name]).copy() for name in names}
@@ -44,7 +43,7 @@ class InertiaMeter:
         for name in _OFF:
             arrays[name][dofs] = 0.0
         locked = [dof for other in snapshot.servos if other != servo for dof in other.dofs]
-        arrays["joint_armature"][locked] = _LOCKED
+        arrays["joint_armature"][locked] = LOCKED
         arrays["joint_limit_lower"][dofs] -= 10.0
         arrays["joint_limit_upper"][dofs] += 10.0
         force, push = min(ke[0] * _PUSH * servo.scale, effort[0] / 10.0), 0.0 * arrays["joint_f"]

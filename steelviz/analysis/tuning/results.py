@@ -12,8 +12,8 @@ METRES_PER_RADIAN = 0.1  # a slide's step and tolerances are a hinge's, times th
 DAMPING_RATIO = 1.0
 RANGES = {"bandwidth": (0.01, 1e4), "damping_ratio": (0.05, 10.0), "step": (1e-3, 10.0)}
 HEADINGS = (
-    *("ke", "kd", "rise, s", "overshoot", "settling, s"),
-    *("steady error", "bandwidth, Hz", "effort"),
+    *("rise, s", "overshoot", "settling, s", "steady error"),
+    *("bandwidth, Hz", "ke", "kd", "effort"),
 )
 
 
@@ -55,7 +55,7 @@ class FrequencyResponse:
     frequency: Numbers  # Hz
     gain: Numbers  # the ratio of the amplitudes
     phase: Numbers  # degrees; a lag is negative
-    bandwidth: float | None  # Hz, at which the gain is first 3 dB below that of a slow motion
+    bandwidth: float | None  # Hz, from which on the gain is 3 dB below that of a slow motion
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,13 +71,13 @@ class Response:
         """Its row of a table, under `HEADINGS`. A dash stands for what was not measured."""
         step = self.step
         return (
-            f"{self.ke:.4g}",
-            f"{self.kd:.4g}",
             _cell(step.rise_time, "{:.3g}"),
             _cell(step.overshoot, "{:.1%}"),
             _cell(step.settling_time, "{:.3g}"),
             _cell(step.steady_error, f"{{:.4f}} {unit}" if unit == "rad" else f"{{:.5f}} {unit}"),
             _cell(self.sweep.bandwidth, "{:.3g}"),
+            f"{self.ke:.5g}",
+            f"{self.kd:.5g}",
             "at its limit" if step.saturated else "",
         )
 
@@ -91,6 +91,12 @@ class TunedServo:
     after: Response | None  # with the whole of the fix; None where there is no fix
     notes: tuple[str, ...] = ()
 
+    @property
+    def changed(self) -> Response | None:
+        """The response with the fix, if that changes this servo's own gains."""
+        before, after = self.before, self.after
+        return after if after and (after.ke, after.kd) != (before.ke, before.kd) else None
+
 
 @dataclass(frozen=True, eq=False)
 class Tuning:
@@ -102,11 +108,7 @@ class Tuning:
     def verdict(self) -> str:
         if self.fix is None:
             return "No other gains are offered."
-        count = sum(
-            servo.after is not None
-            and (servo.after.ke, servo.after.kd) != (servo.before.ke, servo.before.kd)
-            for servo in self.servos
-        )
+        count = sum(servo.changed is not None for servo in self.servos)
         return f"New gains for {count} of {len(self.servos)} servos were tried, all together."
 
 

@@ -85,7 +85,9 @@ def named(servos: list[Servo], pattern: str) -> list[Servo]:
     """Those that a pattern names, in the world of the first. A joint's label names all its DOFs."""
     names = [member.name for servo in servos for member in servo.members]
     owners = [servo for servo in servos for _ in servo.members]
-    found = matching(names, pattern) | matching([name.rpartition("[")[0] for name in names], pattern)
+    found = matching(names, pattern) | matching(
+        [name.rpartition("[")[0] for name in names], pattern
+    )
     chosen = list(dict.fromkeys(owners[index] for index in np.flatnonzero(found)))
     if not chosen or not pattern:
         raise InputError(f"no joint like {pattern!r} has a servo{suggest(pattern, names)}")
@@ -93,7 +95,7 @@ def named(servos: list[Servo], pattern: str) -> list[Servo]:
 
 
 def _actuators(run: Run) -> tuple[dict[str, tuple[Actuator, list[str]]], set[str]]:
-    """By a DOF's name, its only servo with all that this moves; and the DOFs that have only springs."""
+    """Each DOF's only servo with the DOFs that it moves, and the DOFs with only springs."""
     if not isinstance(run.scene, RobotScene):
         return {}, set()
     setup = run.scene.robot.setup(run.settings)

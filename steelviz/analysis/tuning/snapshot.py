@@ -16,6 +16,9 @@ from steelviz.sim.settings.options import Settings
 from steelviz.sim.stepping.spec import RunSpec
 from steelviz.sources.controllers.loop import ControlLoop
 
+LOCKED = 1e9  # kg·m² or kg of armature, with which a DOF stays where it is
+
+_MASSLESS = 1e-3  # kg
 _KINEMATIC = 2  # newton.BodyFlags.KINEMATIC
 _CONTROLLER = (
     "The controller does not run in these tests, and one that was trained or tuned with the "
@@ -25,7 +28,7 @@ _CONTROLLER = (
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """It shares nothing that changes with the run, which may go on. Indices are those of `model`."""
+    """A copy that stays as it is while the run goes on. Indices are those of `model`."""
 
     model: PartArrays  # with the run's edits, pose and targets, and at rest
     wrenches: Numbers  # on each body, such as an MJCF's gravity compensation
@@ -52,11 +55,16 @@ class Snapshot:
         arrays["joint_qd"][:], arrays["body_qd"][:] = 0.0, 0.0
         driven = [member.joint for servo in servos for member in servo.members]
         robots = np.isin(geometry.trees, geometry.trees[joints.child[driven]])
-        bases = robots & _floats(geometry, driven)
-        arrays["body_flags"][bases] = _KINEMATIC
+        bases = _bases(geometry, driven, arrays["body_mass"])
+        for base, chain in bases.items():
+            if geometry.roots[base]:
+                arrays["body_flags"][base] = _KINEMATIC
+            else:  # only a root can be kinematic
+                held = np.repeat(np.isin(range(len(joints.kind)), chain), np.diff(joints.qd_start))
+                arrays["joint_armature"][held] = LOCKED
         pairs = contact_pairs(store, geometry, run.settings)
         ends = geometry.shapes.body[pairs]
-        hangs = np.append(bases[geometry.trees], False)[ends].any(axis=1)
+        hangs = np.isin(np.append(geometry.trees, -1)[ends], geometry.trees[[*bases]]).any(axis=1)
         arrays["shape_contact_pairs"] = pairs[~(hangs & (ends < 0).any(axis=1))]
         gravity = store.read("gravity")
         whole = replace(whole, arrays=arrays, gravity=gravity[min(world, len(gravity) - 1)])
@@ -77,7 +85,7 @@ class Snapshot:
         notes = [
             f"The base {geometry.bodies.label[body]!r} is held where it is, and its robot hangs "
             "clear of the ground. So no leg bears the body's weight."
-            for body in np.flatnonzero(bases)
+            for body in bases
         ]
         if geometry.world_count > 1:
             notes.append(f"The servos were tested in world {world} only.")
@@ -104,12 +112,23 @@ class Snapshot:
         return self.model.arrays[array].astype(np.float64)
 
 
-def _floats(geometry: Geometry, driven: list[int]) -> Flags:
-    """The bodies on a free or planar joint that has no servo."""
-    joints = geometry.joints
-    floats = (np.diff(joints.qd_start) >= 3) & (joints.linear_dofs >= 2)
-    floats[driven] = False
-    return np.asarray(geometry.roots & np.append(floats, False)[geometry.bodies.joint])
+def _bases(geometry: Geometry, driven: list[int], mass: Numbers) -> dict[int, list[int]]:
+    """The first body with mass of each floating robot, and the joints that it floats by.
+
+    Those are a free or planar joint, or several joints that only massless links lie between.
+    """
+    joints, carriers, found = geometry.joints, geometry.bodies.joint, {}
+    for root in np.unique(geometry.trees[joints.child[driven]]).tolist():
+        chain, body = [int(carriers[root])], root
+        while mass[body] < _MASSLESS:
+            onward = np.flatnonzero((joints.parent == body) & ~joints.closes_loop).tolist()
+            if len(onward) != 1 or onward[0] in driven:
+                break
+            chain, body = chain + onward, int(joints.child[onward[0]])
+        floats = np.diff(joints.qd_start)[chain].sum() >= 3 and joints.linear_dofs[chain].sum() >= 2
+        if floats and chain[0] not in driven:
+            found[body] = chain
+    return found
 
 
 def _renumbered(servo: Servo, geometry: Geometry, dofs: Numbers, coords: Numbers) -> Servo:

@@ -22,7 +22,7 @@ from steelviz.sim.run import Run
 
 Steps = Mapping[Servo, StepResponse]
 
-_RETRIES = 2  # with more damping, for a servo that the other joints set swinging
+_RETRIES = 3  # with corrected gains
 _MORE_DAMPING = 1.5
 _STAGES = 7  # of the progress; retries go through the same ones again
 
@@ -56,20 +56,23 @@ class _Tuner:
         self._tell("Copying the model", 0)(0.0)
         self._experiments = Experiments(snapshot, goal.step)
         self._notes: dict[Servo, list[str]] = {servo: [] for servo in snapshot.chosen}
+        self._plants: dict[Servo, Plant] = {}
         arrays = snapshot.model.arrays
         self._present = {  # as short as single precision allows
-            servo: Gains(*(float(str(arrays[f"joint_target_{k}"][servo.dof])) for k in ("ke", "kd")))
+            servo: Gains(
+                *(float(str(arrays[f"joint_target_{k}"][servo.dof])) for k in ("ke", "kd"))
+            )
             for servo in snapshot.servos
         }
 
     def tuning(self) -> Tuning:
         experiments = self._experiments
         rest = experiments.rest(self._present, self._tell("Coming to rest", 1))
-        plants = {servo: self._plant(rest, servo) for servo in self._snapshot.chosen}
+        self._plants = plants = {servo: self._plant(rest, servo) for servo in self._snapshot.chosen}
         steps = experiments.steps(rest, self._tell("Giving each servo a step", 2))
         before = self._responses(rest, steps, self._tell("Sweeping", 3))
         after, fix = {}, {}
-        if tried := self._try(plants, steps):
+        if tried := self._try(steps):
             after = self._responses(*tried, self._tell("Sweeping with the new gains", 6))
             fix = {
                 f"joint:{member.name}:target_{key}": new
@@ -107,49 +110,56 @@ class _Tuner:
             self._snapshot.dt,
         )
 
-    def _proposals(self, plants: Mapping[Servo, Plant], steps: Steps) -> dict[Servo, Gains]:
+    def _proposals(self, tried: GainTable, steps: Steps) -> dict[Servo, Gains]:
+        """For the servos that gave these responses with the `tried` gains, and can do better."""
         proposals = {}
         for servo, response in steps.items():
-            plant = plants[servo]
+            plant = self._plants[servo]
             if not plant.spare_effort > 0.0:
                 self._notes[servo] = ["Its load takes all of its effort limit."]
             elif math.isinf(plant.inertia):
                 self._notes[servo] = ["What it holds, or another servo, keeps it from moving."]
             else:
-                gains, self._notes[servo] = propose(plant, self._present[servo], response, self._goal)
-                if gains != self._present[servo] or rings(response, self._goal):
+                gains, self._notes[servo] = propose(plant, tried[servo], response, self._goal)
+                if gains != tried[servo]:
                     proposals[servo] = gains
+                elif response.rise_time is not None and rings(response, self._goal):
+                    proposals[servo] = _more_damped(gains)
         return proposals
 
-    def _try(self, plants: Mapping[Servo, Plant], before: Steps) -> tuple[Rest, Steps] | None:
+    def _try(self, before: Steps) -> tuple[Rest, Steps] | None:
         """Try new gains all together, and again without those that fail, until none does."""
         experiments, retries = self._experiments, _RETRIES
-        proposals = self._proposals(plants, before)
+        proposals = self._proposals(self._present, before)
         while proposals:
-            gains: GainTable = self._present | proposals
+            gains = self._present | proposals
             rest = experiments.rest(gains, self._tell("Trying new gains", 4))
             after = experiments.steps(rest, self._tell("Trying new gains", 5))
-            others = {servo: after[servo] for servo in after if servo not in proposals}
-            harmed = {s: step for s, step in others.items() if _is_harmed(before[s], step)}
-            if retries:
-                retries -= 1
-                changes = self._proposals(plants, harmed) | {
-                    servo: Gains(ke, rounded(kd * _MORE_DAMPING))
-                    for servo, (ke, kd) in proposals.items()
-                    if after[servo].rise_time is not None and rings(after[servo], self._goal)
-                }
-                if changes:
-                    proposals |= changes
-                    continue
+            if retries and (changes := self._corrections(gains, after)):
+                proposals, retries = proposals | changes, retries - 1
+                continue
             retries = 0
             failed = [s for s in proposals if not self._is_good(s, before[s], after[s])]
+            harmed = [s for s in after if s not in proposals and _is_harmed(before[s], after[s])]
             if not failed and not harmed:
-                return (rest, after) if gains != self._present else None
+                return rest, after
             for servo in failed or list(proposals):
                 ke, kd = proposals.pop(servo)
-                outcome = "did not cure it" if failed else f"made {next(iter(harmed)).name!r} worse"
+                outcome = "did not cure it" if failed else f"made {harmed[0].name!r} worse"
                 self._notes[servo].append(f"ke={ke:g} and kd={kd:g} were tried, and {outcome}.")
         return None
+
+    def _corrections(self, tried: GainTable, after: Steps) -> dict[Servo, Gains]:
+        """The other servos' new gains may set one swinging, or leave it more load to bear."""
+        if self._goal.bandwidth is self._goal.damping_ratio is None:
+            return self._proposals(tried, after)
+        return {
+            servo: _more_damped(tried[servo])
+            for servo, response in after.items()
+            if tried[servo] != self._present[servo]
+            and response.rise_time is not None
+            and rings(response, self._goal)
+        }
 
     def _is_good(self, servo: Servo, before: StepResponse, after: StepResponse) -> bool:
         goal = self._goal
@@ -173,6 +183,10 @@ class _Tuner:
                 self._progress(what, self._done, 100 * _STAGES)
 
         return tell
+
+
+def _more_damped(gains: Gains) -> Gains:
+    return Gains(gains.ke, rounded(gains.kd * _MORE_DAMPING))
 
 
 def _is_harmed(before: StepResponse, after: StepResponse) -> bool:

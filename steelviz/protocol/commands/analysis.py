@@ -1,9 +1,10 @@
-"""Breakpoints, checks and sweeps."""
+"""Breakpoints, checks, sweeps and tuning."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from steelviz.analysis.trials import Sweep
+from steelviz.analysis.tuning.results import Goal, Tuning
 from steelviz.protocol.answers import CheckResult
 from steelviz.protocol.commands.base import Command, Question
 
@@ -55,3 +56,13 @@ class SweepRun(Command[Sweep]):
     run: int
     grid: str  # as typed; with none, it weighs more iterations against smaller steps
     error: str
+
+
+@dataclass(frozen=True)
+class TuneServos(Command[Tuning]):
+    """Test the servos on a copy of the run's present step, beside play."""
+
+    what = "Tuning"
+    run: int
+    joint: str  # a pattern
+    goal: Goal

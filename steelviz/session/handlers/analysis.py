@@ -1,15 +1,18 @@
-"""Sets breakpoints, and starts checks and sweeps."""
+"""Sets breakpoints, and starts checks, sweeps and tuning."""
 
 import re
 from collections.abc import Sequence
 from concurrent.futures import CancelledError
 from dataclasses import replace
+from functools import partial
 
 from steelviz.analysis.breakpoints import Watch, parse_breakpoint
 from steelviz.analysis.findings import Finding, Severity, check_run, has_faults, try_fixes
 from steelviz.analysis.rerun import ScriptCall, call_of, confirm_by_rerun
 from steelviz.analysis.sweep import error_names, iterations_or_steps, parse_vary, sweep
 from steelviz.analysis.trials import Sweep
+from steelviz.analysis.tuning.snapshot import Snapshot
+from steelviz.analysis.tuning.tuner import tune_snapshot
 from steelviz.protocol.answers import CheckResult
 from steelviz.protocol.commands.analysis import (
     CheckRun,
@@ -18,6 +21,7 @@ from steelviz.protocol.commands.analysis import (
     RerunScript,
     SetBreakpoints,
     SweepRun,
+    TuneServos,
 )
 from steelviz.session.context import Context, handle
 from steelviz.sim.data.progress import Progress
@@ -109,6 +113,12 @@ def start_sweep(command: SweepRun, context: Context) -> None:
         return sweep(run, vary, seconds=seconds, error=command.error, progress=progress)
 
     context.start_job(command.what, work)
+
+
+@handle.register
+def start_tuning(command: TuneServos, context: Context) -> None:
+    snapshot = Snapshot.of(context.run(command.run), command.joint)
+    context.start_job(command.what, partial(tune_snapshot, snapshot, command.goal))
 
 
 def parse_grid(run: Run, text: str) -> dict[str, tuple[Value, ...]]:

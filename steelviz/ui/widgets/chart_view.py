@@ -92,13 +92,13 @@ class Key(QWidget):
 
 
 class ChartView(QWidget):
-    """With `symbols`, it is drawn against whole numbers."""
+    """With `symbols`, it is drawn against whole numbers, and with `log_x` against decades."""
 
     picked = Signal(float)  # a click, at this x
 
-    def __init__(self, x_unit: str, symbols: bool = False) -> None:
+    def __init__(self, x_unit: str, symbols: bool = False, log_x: bool = False) -> None:
         super().__init__()
-        self._symbols = symbols
+        self._symbols, self._log_x = symbols, log_x
         self._look: object = None
         self.lines: list[pg.PlotDataItem] = []
         self.bands: list[pg.LinearRegionItem] = []  # one for each of the chart's overflows
@@ -107,7 +107,8 @@ class ChartView(QWidget):
         self.title.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.hint = Text(role="muted", wrap=True)
         self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        axes: dict[str, pg.AxisItem] = {"left": ValueAxis("left"), "bottom": UnitAxis(x_unit)}
+        bottom = ValueAxis("bottom") if log_x else UnitAxis(x_unit)
+        axes: dict[str, pg.AxisItem] = {"left": ValueAxis("left"), "bottom": bottom}
         self.plot = pg.PlotWidget(axisItems=axes, enableMenu=False)
         self.plot.setToolTip("Drag to pan and scroll to zoom; the A in the corner follows again")
         self.plot.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
@@ -140,7 +141,7 @@ class ChartView(QWidget):
             self._look = look
             self.plot.clear()
             self.plot.addItem(self.cursor_line, ignoreBounds=True)
-            self.plot.setLogMode(y=chart.logarithmic)
+            self.plot.setLogMode(x=self._log_x, y=chart.logarithmic)
             # A logarithmic axis needs a whole decade in sight, or it would have no tick.
             self.plot.setLimits(minYRange=2.0 if chart.logarithmic else None)
             self.plot.enableAutoRange()
