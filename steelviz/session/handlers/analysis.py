@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from concurrent.futures import CancelledError
 from dataclasses import replace
-from functools import partial
 
 from steelviz.analysis.breakpoints import Watch, parse_breakpoint
 from steelviz.analysis.findings import Finding, Severity, check_run, has_faults, try_fixes
 from steelviz.analysis.rerun import ScriptCall, call_of, confirm_by_rerun
 from steelviz.analysis.sweep import error_names, iterations_or_steps, parse_vary, sweep
 from steelviz.analysis.trials import Sweep
+from steelviz.analysis.tuning.results import Tuning
 from steelviz.analysis.tuning.snapshot import Snapshot
 from steelviz.analysis.tuning.tuner import tune_snapshot
 from steelviz.protocol.answers import CheckResult
@@ -117,8 +117,12 @@ def start_sweep(command: SweepRun, context: Context) -> None:
 
 @handle.register
 def start_tuning(command: TuneServos, context: Context) -> None:
-    snapshot = Snapshot.of(context.run(command.run), command.joint)
-    context.start_job(command.what, partial(tune_snapshot, snapshot, command.goal))
+    run = context.run(command.run).fork()
+
+    def work(progress: Progress) -> Tuning:
+        return tune_snapshot(Snapshot.of(run, command.joint), command.goal, progress)
+
+    context.start_job(command.what, work)
 
 
 def parse_grid(run: Run, text: str) -> dict[str, tuple[Value, ...]]:
