@@ -14,6 +14,7 @@ from steelviz.session.worker import Worker
 from steelviz.sim.errors import InputError, one_line
 
 _INTERVAL = 2.0  # s
+_FIRST_INTERVAL = 0.25  # s; it doubles from there, since many a script crashes early or never
 _log = logging.getLogger(__name__)
 
 
@@ -29,6 +30,7 @@ class Autosaver:
         self._disk = ThreadPoolExecutor(1, "steelviz autosave")
         self._kept: object = None  # the state of the runs that the disk has
         self._opening, self._last = 0, -math.inf  # of the last save
+        self._interval = _FIRST_INTERVAL
         self._failing = self._closed = False
 
     def start(self, root: Path) -> None:
@@ -48,10 +50,12 @@ class Autosaver:
     def keep(self, now: float) -> None:
         """Have the runs written if they have changed. A new source's first steps go at once."""
         player = self._worker.player
-        is_due = now >= self._last + _INTERVAL or player.opening != self._opening
+        is_new = player.opening != self._opening
+        is_due = is_new or now >= self._last + self._interval
         has_changed = self._failing or self._state != self._kept
         if self._root and player.request and is_due and has_changed and not self.busy:
             self.busy, self._opening, self._last = True, player.opening, now
+            self._interval = _FIRST_INTERVAL if is_new else min(2 * self._interval, _INTERVAL)
             self._worker.submit("Keeping the run", self._take_snapshots)
 
     def close(self, keep: bool) -> None:

@@ -121,3 +121,19 @@ def test_a_scene_file_reloads_when_it_is_saved(user, tmp_path):
     user.until(lambda: user.frame.samples.poses[0, 0, 2] == 2.0)
     assert [v.edits for v in user.bench.snapshot.variants[:2]] == [{}, {"iterations": 3}]
     assert [v.before_reload for v in user.bench.snapshot.variants] == [0, 0, 1, 1]
+
+
+def test_a_switch_of_engines_asks_first_since_a_scripts_run_loses_its_past(user, tmp_path):
+    switch, bench = user.window.status.engine, user.bench
+    open_file(user, write_script(tmp_path, "Sim(box(100.0)).step(10**6)"))
+    user.play_for(0.02)
+    user.press("Space")
+    user.settle()
+    user.pick(switch, "Run on steelviz", answer="Cancel")
+    assert (bench.engine, user.frame.timeline.first) == ("newton", 0)
+    user.pick(switch, "Run on steelviz", answer="Add a ghost")
+    assert [variant.engine for variant in bench.snapshot.variants] == ["newton", "steelviz"]
+    user.press("Ctrl+W")
+    user.settle()
+    user.pick(switch, "Run on steelviz", answer="Switch")
+    assert [variant.engine for variant in bench.snapshot.variants] == ["steelviz"]
