@@ -72,12 +72,12 @@ def start_check(command: CheckRun, context: Context) -> None:
         call = _call_for(run, findings)
         result = CheckResult(findings, run.time, branch, not has_faults(findings), call is not None)
         if not result.tried:
-            context.services.rerun = call and (call, result)
+            context.services.rerun = None if call is None else (call, result)
             context.send_interim(result)
             result = replace(
                 result, findings=try_fixes(run, findings, progress=progress), tried=True
             )
-            context.services.rerun = call and (call, result)
+            context.services.rerun = None if call is None else (call, result)
         return result
 
     context.start_job(command.what, work)
