@@ -14,6 +14,7 @@ from steelviz.session.files.autosave import Autosaver
 from steelviz.session.files.file_watcher import FileWatcher
 from steelviz.session.jobs import Job, Task
 from steelviz.session.playback import Player
+from steelviz.session.plotted import PlottedSignals
 from steelviz.session.variant import VariantRun
 from steelviz.session.worker import Worker
 from steelviz.sim.data.progress import Progress
@@ -31,6 +32,7 @@ class Services:
     disk: ThreadPoolExecutor  # writes the exports, one after the other
     newest_open: int = 0  # the number of the last command that asked for a source
     rerun: tuple[ScriptCall, CheckResult] | None = None  # from the last check of a script
+    plotted: PlottedSignals = field(default_factory=PlottedSignals)
     under_way: dict[int, "Context"] = field(default_factory=dict)  # by the command's number
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from steelviz.analysis.trials import Sweep
 from steelviz.protocol.answers import Written
 from steelviz.protocol.commands import exports
+from steelviz.protocol.commands.signals import ExportSignals
 from steelviz.protocol.state import NoticeLevel
 from steelviz.protocol.video_settings import VideoSettings
 from steelviz.workbench.observable import Observable
@@ -55,6 +56,11 @@ class ExportWriter(Observable):
 
     def export_metrics(self, path: Path, part: ExportRange = WHOLE) -> None:
         self._start(exports.ExportMetrics(path.absolute(), self._keys(part), part.steps))
+
+    def export_signals(self, path: Path, names: Sequence[str]) -> None:
+        """Write signals of the variants that the plots compare. The suffix picks the format."""
+        keys = self._keys(ExportRange(self._bench.ghosts))
+        self._start(ExportSignals(path.absolute(), keys, tuple(names)))
 
     def export_rows(self, path: Path) -> None:
         self._start(exports.ExportRows(path.absolute(), self._bench.key))

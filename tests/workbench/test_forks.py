@@ -5,7 +5,8 @@ import pytest
 
 from steelviz.protocol.sources import Request
 from steelviz.sim.run import Run
-from steelviz.workbench.panels.plots import RESIDUAL, around, chart_makers
+from steelviz.workbench.panels.plots.built_in import RESIDUAL, chart_makers
+from steelviz.workbench.panels.plots.chart import within
 from steelviz.workbench.panels.timeline.panel import TimelineModel
 from steelviz.workbench.text.status import parting_note
 from steelviz_solver import RowKind
@@ -77,7 +78,7 @@ def test_the_plots_show_a_fork_beside_its_parent_from_where_it_leaves(bench):
     chart = chart_makers(variants)[RESIDUAL](variants, bench.focus, bench.selection)
     assert [curve.name for curve in chart.curves] == ["plain", fork.title]
     assert chart.curves[1].x[0] == pytest.approx(12 / 240)
-    assert around(chart, 0.05, 0.02).curves[0].x * 240 == pytest.approx([10, 11, 12, 13, 14])
+    assert within(chart, (0.04, 0.06)).curves[0].x * 240 == pytest.approx(range(9, 16))
 
 
 def test_a_fork_that_must_start_over_leaves_its_parent_its_future(bench):

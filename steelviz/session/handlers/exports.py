@@ -49,7 +49,9 @@ def save(command: Save, context: Context) -> None:
     )
     several = f" of {len(shots)} variants" if len(shots) > 1 else ""
     written = Written(f"Saved {steps:,} steps{several} to {path}", tuple(revisions))
-    context.start_writing(_work(command, context, partial(save_snapshots, path, shots), written))
+    context.start_writing(
+        export_work(command, context, partial(save_snapshots, path, shots), written)
+    )
 
 
 @handle.register
@@ -59,7 +61,7 @@ def export_replay(command: ExportReplay, context: Context) -> None:
     def write(progress: Progress) -> None:
         write_replay(command.path, frames(), scene, steps=command.steps, progress=progress)
 
-    context.start_writing(_work(command, context, write, _exported("the replay", command)))
+    context.start_writing(export_work(command, context, write, _exported("the replay", command)))
 
 
 @handle.register
@@ -96,7 +98,7 @@ def export_picture(command: ExportPicture, context: Context) -> None:
     def write(_: Progress) -> None:
         render_png(frames, command.path, shooting.width, shooting.height, view=shooting.view)
 
-    context.start_writing(_work(command, context, write, _exported("the picture", command)))
+    context.start_writing(export_work(command, context, write, _exported("the picture", command)))
 
 
 @handle.register
@@ -110,7 +112,9 @@ def export_video(command: ExportVideo, context: Context) -> None:
         size, view = (shooting.width, shooting.height), partial(shooting.view_at, shown)
         render_mp4(film, command.path, *size, fps=shooting.fps, view=view)
 
-    context.start_job(command.what, _work(command, context, write, _exported("the video", command)))
+    context.start_job(
+        command.what, export_work(command, context, write, _exported("the video", command))
+    )
 
 
 def _pictures(keys: Sequence[int], context: Context) -> list[Frame]:
@@ -135,7 +139,7 @@ def _exported(what: str, command: Export) -> Written:
     return Written(f"Exported {what} to {command.path}")
 
 
-def _work(
+def export_work(
     command: Export, context: Context, write: Callable[[Progress], object], written: Written
 ) -> Callable[[Progress], Written]:
     """Return the work of writing a file, which refuses to write over the source."""
@@ -164,7 +168,7 @@ def _start_table(
         with replacing(command.path) as draft, _Reporting(draft, progress) as stream:
             write(stream)
 
-    context.start_writing(_work(command, context, write_table, _exported(what, command)))
+    context.start_writing(export_work(command, context, write_table, _exported(what, command)))
 
 
 class _Reporting(TextIOWrapper):

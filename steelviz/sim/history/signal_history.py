@@ -54,14 +54,16 @@ class SignalHistory:
         for name in self._tables:
             self._read(name)
 
-    def series(self, names: Sequence[str], most_steps: int | None) -> list[SignalSeries]:
+    def series(
+        self, names: Sequence[str], most_steps: int | None, since: int
+    ) -> list[SignalSeries]:
         for name in names:
             self.follow(name)
         self.note()
         own = [name for name in names if name in self._tables]
         if self._branch.blocks:
-            self._fill(own, most_steps)
-        return [self._series(name) for name in names]
+            self._fill(own, self._portion(self._missing(own, since), most_steps))
+        return [self._series(name, since) for name in names]
 
     def _keep_up(self) -> None:
         """After a change of branch, keep only the values of the steps that both branches share."""
@@ -89,13 +91,23 @@ class SignalHistory:
         elif signal is None and not table.has(step):
             table.put(step, None)
 
-    def _missing(self, names: Sequence[str]) -> NDArray[np.intp]:
-        first, last = self._branch.parts[0].first, self._branch.last
+    def _missing(self, names: Sequence[str], since: int = 0) -> NDArray[np.intp]:
+        first, last = max(self._branch.parts[0].first, since), self._branch.last
         each = [self._tables[name].missing(first, last) for name in names]
         return np.unique(np.concatenate([np.zeros(0, np.intp), *each]))
 
-    def _fill(self, names: Sequence[str], most_steps: int | None) -> None:
-        if not len(steps := self._missing(names)[:most_steps]):
+    def _portion(self, missing: NDArray[np.intp], most_steps: int | None) -> NDArray[np.intp]:
+        """Return the steps to work out next: those beside the run's step, on the nearer side."""
+        if most_steps is None or len(missing) <= most_steps:
+            return missing
+        now = self._cursor.simulation.clock.step
+        before, after = missing[missing <= now], missing[missing > now]
+        if len(after) and (not len(before) or after[0] - now < now - before[-1]):
+            return after[:most_steps]
+        return before[max(len(before) - most_steps, 0) :]
+
+    def _fill(self, names: Sequence[str], steps: NDArray[np.intp]) -> None:
+        if not len(steps):
             return
         for part in self._branch.parts:
             self._fill_from_records(
@@ -136,12 +148,12 @@ class SignalHistory:
                     if not self._tables[name].has(probe.step + 1):
                         self._read(name)
 
-    def _series(self, name: str) -> SignalSeries:
+    def _series(self, name: str, wanted_since: int) -> SignalSeries:
         simulation, branch = self._cursor.simulation, self._branch
         if name not in self._tables:
             return sampled_series(simulation.signal(name), branch, simulation)
         table, first = self._tables[name], branch.parts[0].first
-        left = len(table.missing(first, branch.last)) if branch.blocks else 0
+        left = len(table.missing(max(first, wanted_since), branch.last)) if branch.blocks else 0
         if not table.columns and not left:
             table.admit(simulation.signal(name))  # which refuses a log that was never logged
         start, values = table.rows(first, branch.last)

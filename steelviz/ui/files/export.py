@@ -53,14 +53,20 @@ class ExportCommands:
             "Rows of this step as CSV…", "", at_once("Export rows", ".csv", writer.export_rows)
         )
         self.sweep = make("Sweep as CSV…", "", self._export_sweep)
+        self.signals = [
+            make(f"Plotted signals as {kind}…", "", partial(self._export_signals, suffix))
+            for kind, suffix in (("CSV", ".csv"), ("MCAP", ".mcap"))
+        ]
         self.menu = QMenu("Export", window, toolTipsVisible=True)
         add_groups(
             self.menu,
             [self.replay, self.part],
             [self.picture, self.video],
+            self.signals,
             [self.metrics, self.rows, self.sweep],
         )
-        Refresher(window, self._refresh, window.bench, window.sweep.sweeper.changed)
+        models = window.sweep.sweeper, window.plots.model
+        Refresher(window, self._refresh, window.bench, *(model.changed for model in models))
 
     def _refresh(self) -> None:
         snapshot, variant = self._bench.snapshot, self._bench.variant
@@ -69,6 +75,8 @@ class ExportCommands:
         self.save.setEnabled(variant is not None and not snapshot.is_replay)
         self.metrics.setEnabled(any(v.frame.samples.metrics for v in snapshot.variants))
         self.rows.setEnabled(bool(variant and variant.frame.step and not snapshot.is_replay))
+        for action in self.signals:
+            action.setEnabled(bool(self._window.plots.model.signals))
         self.sweep.setEnabled(self._window.sweep.sweeper.result is not None)
 
     def ask_where(self, title: str, suffix: str, write: Callable[[Path], object]) -> None:
@@ -100,6 +108,10 @@ class ExportCommands:
         self._ask(
             "Export metrics", ".csv", ExportQuestions.STEPS, lambda to, _, part: export(to, part)
         )
+
+    def _export_signals(self, suffix: str) -> None:
+        export = partial(self._bench.writer.export_signals, names=self._window.plots.model.signals)
+        self.ask_where("Export signals", suffix, export)
 
     def _export_picture(self) -> None:
         self._ask("Export picture", ".png", ExportQuestions.SIZE, self._bench.writer.export_picture)

@@ -23,8 +23,8 @@ from steelviz.workbench.workbench import Workbench
 
 _INVITATION = (
     "Play stops on the very step on which a condition becomes true, and shows the row or body. "
-    "Break on a residual, an overflow, a penetration, a body's speed, a contact between two bodies "
-    "or a metric of the scene."
+    "Break on a residual, an overflow, a penetration, a body's speed, a contact between two "
+    "bodies, a metric or any signal, as in joint:knee:force > 80. Right-click one under Signals."
 )
 
 
@@ -65,7 +65,7 @@ class BreakpointsPanel(Panel):
         self.lines: dict[str, BreakpointLine] = {}
         self._shown: object = None
 
-        new = make_action(self, "New breakpoint…", "F9", self._begin_typing, "octagon-outline")
+        new = make_action(self, "New breakpoint…", "F9", self.begin_typing, "octagon-outline")
         self.menu_actions = {"Run": [new]}
         self.field = Field(
             "Stop when… for example, penetration > 2 mm", "Type a condition, and press Enter (F9)"
@@ -135,9 +135,9 @@ class BreakpointsPanel(Panel):
         if variant := self.bench.variant:
             for text in examples(variant, self.bench.selection):
                 action = self.menu.addAction(button_text(text))
-                action.triggered.connect(lambda _=False, text=text: self._begin_typing(text))
+                action.triggered.connect(lambda _=False, text=text: self.begin_typing(text))
 
-    def _begin_typing(self, text: str = "") -> None:
+    def begin_typing(self, text: str = "") -> None:
         self.reveal_wanted.emit()
         if text:
             self.field.setText(text)

@@ -8,8 +8,9 @@ from functools import partial
 
 from PySide6.QtCore import QByteArray, QObject
 from PySide6.QtGui import QActionGroup
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QMenu
+from PySide6.QtWidgets import QMainWindow, QMenu
 
+from steelviz.ui.shell.docks import Docks
 from steelviz.ui.widgets.actions import make_action
 from steelviz.ui.widgets.theme import Scheme, choose_scheme, follow_scheme, scene_theme
 from steelviz.workbench.files.preferences import Preferences
@@ -42,22 +43,17 @@ class Appearance(QObject):
         choose_scheme(stored)
         follow_scheme(self._recolor)
 
-    def restore_layout(self) -> None:
+    def restore_layout(self, docks: Docks) -> None:
         stored = self._preferences.now
         with suppress(ValueError, zlib.error):
             geometry, layout = _unpack(stored.geometry), _unpack(stored.layout)
             self._window.restoreGeometry(geometry)
-            self._window.restoreState(layout, self._panels_version())
+            docks.restore(layout)
 
     def store_layout(self) -> None:
         geometry = _pack(self._window.saveGeometry())
-        layout = _pack(self._window.saveState(self._panels_version()))
+        layout = _pack(self._window.saveState())
         self._preferences.change(lambda old: replace(old, geometry=geometry, layout=layout))
-
-    def _panels_version(self) -> int:
-        """A layout from a release with other panels would leave the new ones nowhere."""
-        names = sorted(dock.objectName() for dock in self._window.findChildren(QDockWidget))
-        return zlib.crc32(" ".join(names).encode()) >> 1
 
     def _choose(self, scheme: Scheme) -> None:
         choose_scheme(scheme)

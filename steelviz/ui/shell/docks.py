@@ -1,6 +1,6 @@
 """Where the panels go."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QByteArray, Qt
 from PySide6.QtWidgets import QDockWidget, QFrame, QMainWindow, QTabWidget, QWidget
 
 from steelviz.ui.widgets.basic import Button, Text, padded, row
@@ -84,6 +84,24 @@ class Docks:
         window.resizeDocks(left, [round(0.42 * height), round(0.58 * height)], down)
         window.resizeDocks(right, [round(0.68 * height), round(0.32 * height)], down)
         window.resizeDocks(bottom, [round(0.3 * height)], down)
+
+    def restore(self, layout: QByteArray) -> None:
+        """Restore a stored layout. A panel that it lacks becomes a tab beside its neighbour."""
+        window, stored = self._window, bytes(layout.data())
+        version = int.from_bytes(stored[4:8], signed=True)  # Qt asks for the one that was stored
+        if not window.restoreState(layout, version):
+            return
+        astray = [
+            (first, dock)
+            for first, *others in (tabs for places in self._areas.values() for tabs in places)
+            for dock in others
+            if dock.objectName().encode("utf-16-be") not in stored
+            and first not in window.tabifiedDockWidgets(dock)
+        ]
+        for first, dock in astray:
+            window.tabifyDockWidget(first, dock)
+        if astray:
+            window.restoreState(layout, version)  # for the tabs that were in front
 
     def reveal(self, panel: QWidget | None) -> None:
         dock = next(dock for dock in self.all if dock.widget() is panel)

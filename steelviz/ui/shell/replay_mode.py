@@ -12,7 +12,7 @@ from steelviz.ui.widgets.panel import Panel
 if TYPE_CHECKING:
     from steelviz.ui.window import Window
 
-_USABLE = ("Scenes", "Lesson", "Selection", "Plots")  # by their docks' titles
+_USABLE = ("Scenes", "Lesson", "Selection", "Plots", "Signals")  # by their docks' titles
 _LACKS = {
     "Model": "model",
     "Options": "options",

@@ -13,6 +13,7 @@ Group = tuple[str, Sequence[tuple[str, str]]]
 _MOUSE = (
     ("Drag", "Orbit"),
     ("Right-drag", "Pan"),
+    ("Right-click", "Plot a signal of a joint, a body or a contact"),
     ("Wheel, middle-drag", "Zoom"),
     ("Click a tile", "Focus its variant"),
     ("Double-click", "Select a body or a row"),

@@ -2,7 +2,7 @@
 
 from concurrent.futures import Future
 
-from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtCore import QEvent, QPoint, Qt, Signal
 from PySide6.QtGui import (
     QAction,
     QColor,
@@ -34,6 +34,7 @@ _NOTCH = 120  # Qt's units for one notch of the wheel
 
 class Viewport(QWidget):
     frameSwapped = Signal()
+    menu_wanted = Signal(object, QPoint)  # for this selection, at this place on the screen
     _drawn = Signal()
 
     def __init__(
@@ -147,7 +148,11 @@ class Viewport(QWidget):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if button := _BUTTONS.get(event.button()):
+            wants_menu = button is MouseButton.RIGHT and self._viewer.is_click(button)
             self._viewer.release(button)
+            if wants_menu:
+                picked = self._viewer.part_at(event.position().x(), event.position().y())
+                self.menu_wanted.emit(picked, event.globalPosition().toPoint())
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         if event.button() is Qt.MouseButton.LeftButton and not event.modifiers():

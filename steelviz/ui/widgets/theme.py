@@ -97,8 +97,8 @@ def legible(color: str) -> str:
     return on_light(color) if _look.light else color
 
 
-def mute(item: QTreeWidgetItem) -> None:
-    item.setForeground(0, QColor(_GREY))
+def mute(item: QTreeWidgetItem, column: int = 0) -> None:
+    item.setForeground(column, QColor(_GREY))
 
 
 @cache

@@ -9,11 +9,13 @@ from pathlib import Path
 
 from steelviz.formats.files import read_json, write_whole
 from steelviz.sim.errors import InputError
+from steelviz.workbench.files.plot_layout import Layout, read_layouts
 from steelviz.workbench.observable import Observable
 
-VERSION = 1
+VERSION = 2  # 1 had neither controllers nor plots
 _MOST_RECENT = 10
-_MOST_BYTES = 1 << 20
+_MOST_LAYOUTS = 50
+_MOST_BYTES = 1 << 23
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class WindowState:
     layout: str = ""
     recent: tuple[str, ...] = ()  # absolute paths, the newest first
     controllers: Mapping[str, str] = field(default_factory=dict)  # given to those, by the user
+    plots: Mapping[str, Layout] = field(default_factory=dict)  # by source, the newest last
 
 
 class Preferences(Observable):
@@ -48,6 +51,16 @@ class Preferences(Observable):
         own = {name: str(controller.absolute())} if controller else {}
         self.change(moved_up)
 
+    def keep_plots(self, source: str, layout: Layout | None) -> None:
+        """Remember the plots of a source, or with None forget them."""
+
+        def kept(old: WindowState) -> WindowState:
+            layouts = [entry for entry in old.plots.items() if entry[0] != source]
+            layouts += [] if layout is None else [(source, layout)]
+            return replace(old, plots=dict(layouts[-_MOST_LAYOUTS:]))
+
+        self.change(kept)
+
     def finish(self) -> None:
         """Wait until the file has every change so far."""
         self._writer.submit(lambda: None).result()
@@ -59,7 +72,7 @@ def _read(path: Path) -> WindowState:
         stored = read_json(path, _MOST_BYTES)
     except InputError:
         return WindowState()
-    if not isinstance(stored, dict) or stored.get("version") != VERSION:
+    if not isinstance(stored, dict) or stored.get("version") not in (1, VERSION):
         return WindowState()
     texts = [stored.get(name) for name in ("scheme", "geometry", "layout")]
     scheme, geometry, layout = (text if isinstance(text, str) else "" for text in texts)
@@ -67,7 +80,8 @@ def _read(path: Path) -> WindowState:
     recent = [name for name in listed if _is_path(name)][:_MOST_RECENT]
     given = stored["controllers"] if isinstance(stored.get("controllers"), dict) else {}
     controllers = {name: given[name] for name in recent if _is_path(given.get(name))}
-    return WindowState(scheme, geometry, layout, tuple(recent), controllers)
+    plots = read_layouts(stored.get("plots"))
+    return WindowState(scheme, geometry, layout, tuple(recent), controllers, plots)
 
 
 def _is_path(entry: object) -> bool:

@@ -106,13 +106,22 @@ def examples(variant: VariantState, selection: Selection) -> list[str]:
         if "METRIC" in form:
             texts += [f"{name} > {_now(values):.3g}" for name, values in metrics.items()][:3]
         elif "SIGNAL" in form:
-            if body is not None:
+            if form.startswith("abs") and (joint := _driven_joint(variant, selection)):
+                texts.append(form.replace("SIGNAL", f"joint:{joint}:force"))
+            elif body is not None:
                 texts.append(form.replace("SIGNAL", f"body:{body}:contact_force[2]"))
         elif "BODY" not in form:
             texts.append(form)
         elif body is not None:
             texts.append(form.replace("BODY", "{}").format(body, other))
     return texts
+
+
+def _driven_joint(variant: VariantState, selection: Selection) -> str | None:
+    joint, joints = selection.find_joint(variant, in_tree=True), variant.frame.geometry.joints
+    if joint is None or joints.closes_loop[joint] or joints.kind[joint] in ("free", "fixed"):
+        return None
+    return joints.label[joint]
 
 
 def _now(values: Series) -> float:

@@ -248,6 +248,10 @@ class ViewportController(Observable):
         if self._grab or self._hovered is not hovered:
             self.notify()
 
+    def is_click(self, button: MouseButton) -> bool:
+        """Whether this button is down, and has dragged neither the camera nor a body."""
+        return button is self._button and self._grab is None and self._travel <= _CLICK_SLOP
+
     def release(self, button: MouseButton) -> None:
         if button is not self._button:
             return
@@ -289,6 +293,17 @@ class ViewportController(Observable):
             bench.selection = Selection(row=int(variant.row_keys[row]))
         else:
             bench.select_body(hit.body if hit else None)
+
+    def part_at(self, x: float, y: float) -> Selection:
+        """Return the body at a pixel, and the row whose mark is there."""
+        if (tile := self._tile_at(x, y)) is None:
+            return Selection()
+        frame, hit = self.frames[tile.variant], self._body_at(tile, x, y)
+        has_marks = hit is None or Overlay.ROWS in self.overlays
+        row = pick_row(frame, self.camera, tile, x, y) if has_marks else None
+        keys = self._bench.snapshot.variants[tile.variant].row_keys
+        body = frame.geometry.bodies.label[hit.body] if hit else None
+        return Selection(body, None if row is None else int(keys[row]))
 
     def _out_of_sight(self) -> bool:
         """Whether the focused tile lacks the selected body's origin or, with none, every body's."""

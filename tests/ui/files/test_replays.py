@@ -78,7 +78,7 @@ def test_a_replay_plays_scrubs_and_plots_with_no_kernel(user, glide, monkeypatch
     user.settle()
     assert (user.frame.time, user.frame.poses[0, 0]) == pytest.approx((0.3, 0.3))
     plots = user.window.plots
-    assert plots.on_screen and plots.choices.count() == 1
+    assert plots.on_screen and len(plots.model.makers) == 1
     assert [line.yData[-1] for line in plots.views[0].lines] == [1.0, 2.0]
 
     user.press("End")

@@ -148,13 +148,15 @@ def test_every_plot_can_be_shown_and_only_while_its_tab_is(user):
     user.press("Space")
     user.bench.select_body(user.frame.geometry.bodies.label.index("crank"))
     user.show_tab("Plots")
-    for index in range(plots.choices.count()):
-        if not (item := plots.choices.item(index)).isSelected():
-            plots.choices.scrollToItem(item)
-            user.click(plots.choices.viewport(), plots.choices.visualItemRect(item).center())
+    user.show_tab("Signals")
+    tree = user.window.signals.tree
+    for item in [i for i in tree.signal_items() if i.node.name in plots.model.makers]:
+        if item.node.name not in plots.model.names:
+            tree.scrollToItem(item)
+            user.click(tree.viewport(), tree.visualItemRect(item).center(), double=True)
     user.choose(plots.span, 2)
     views = {view.title.text(): view for view in plots.views}
-    assert list(views) == [
+    assert list(views)[2:] == [  # after the two of the selected joint
         "gap_mm (mm)",
         "Residual (m/s or rad/s)",
         "motor position (rad)",
@@ -163,7 +165,7 @@ def test_every_plot_can_be_shown_and_only_while_its_tab_is(user):
         "Penetration (mm)",
         "Step time (ms)",
     ]
-    assert all(len(view.lines) == 3 for view in views.values())
+    assert all(len(view.lines) == 3 for view in plots.views[1:])
     assert views["motor speed (rad/s)"].lines[2].yData[-1] == pytest.approx(15.0, rel=0.05)
 
 

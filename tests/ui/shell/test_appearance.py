@@ -4,6 +4,8 @@ import json
 import os
 import subprocess
 import sys
+import zlib
+from base64 import b64encode
 
 import numpy as np
 import pytest
@@ -135,6 +137,24 @@ def test_the_next_start_has_the_layout_the_colours_and_the_recent_files(returnin
     assert user.bench.request.source == str(path)
     pick(user, "Panels", "Reset the layout")
     assert window.selection.isVisible()
+
+
+def test_a_layout_from_before_a_panel_was_added_is_restored(returning_user, home):
+    user = returning_user()
+    window, dock = user.window, user.window.signals.parentWidget()
+    window.removeDockWidget(dock)
+    dock.setParent(None)
+    window.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, window.scenes.parentWidget())
+    window.selection.parentWidget().close()
+    user.show_tab("Findings")
+    layout = b64encode(zlib.compress(window.saveState(12345).data())).decode()
+    window.close()
+    path = home / "config" / "steelviz" / "window.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"version": 1, "layout": layout}))
+    user = returning_user()
+    assert user.window.findings.on_screen and not user.window.selection.isVisible()
+    user.show_tab("Signals")
+    assert user.window.signals.on_screen and not user.window.scenes.on_screen
 
 
 def test_a_damaged_layout_gives_the_first_one(returning_user, home):

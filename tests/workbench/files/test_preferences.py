@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from steelviz.workbench.files.plot_layout import Plot, PlotMode
 from steelviz.workbench.files.preferences import Preferences, WindowState
 
 ANY_JSON = st.recursive(
@@ -30,6 +31,25 @@ def test_two_windows_keep_each_others_changes(tmp_path):
 def test_the_first_version_of_the_file_opens():
     sample = Path(__file__).parents[2] / "formats" / "samples" / "window-1.json"
     assert Preferences(sample).now == WindowState(scheme="dark", recent=("/robots/bras é.urdf",))
+
+
+def test_the_second_version_of_the_file_opens():
+    now = Preferences(Path(__file__).parents[2] / "formats" / "samples" / "window-2.json").now
+    assert now.controllers == {"/robots/arm.urdf": "/robots/reach.py"}
+    assert now.plots["/robots/arm.urdf"] == (
+        Plot(("joint:elbow:position", "joint:elbow:force"), PlotMode.AGAINST),
+        Plot(("Residual",)),
+    )
+
+
+@given(ANY_JSON, ANY_JSON)
+def test_a_damaged_plot_spoils_no_other(tmp_path_factory, signals, other):
+    path = tmp_path_factory.getbasetemp() / "plots.json"
+    plots = [{"signals": ["energy"], "mode": other}, {"signals": signals}, other]
+    path.write_text(json.dumps({"version": 2, "plots": {"a": plots, "b": other}}))
+    first, *rest = Preferences(path).now.plots["a"]
+    assert first == Plot(("energy",))
+    assert all(isinstance(name, str) for plot in rest for name in plot.signals)
 
 
 @pytest.mark.parametrize(

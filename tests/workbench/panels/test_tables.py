@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from steelviz.workbench.panels.capacity import CapacityTable, describe_overflow
-from steelviz.workbench.panels.plots import around, chart_makers, convergence
+from steelviz.workbench.panels.plots.built_in import chart_makers, convergence
+from steelviz.workbench.panels.plots.chart import within
 from steelviz.workbench.panels.rows.table import RowColumn, RowQuery, RowTable
 from steelviz.workbench.panels.selection import describe
 from steelviz.workbench.selection import Selection
@@ -102,7 +103,7 @@ def test_the_curves_of_a_falling_cube(bench):
     makers = chart_makers(variants)
     height = makers["z"](variants, 1, Selection())
     assert [curve.name for curve in height.curves] == ["few", "plain", "fine"]
-    assert around(height, 1.0, 0.51).curves[0].x[0] == pytest.approx(0.5)
+    assert within(height, (0.51, 1.0)).curves[0].x[0] == pytest.approx(0.5)
     assert not makers["Joint speed"](variants, 1, Selection()).curves
     sinking = makers["Joint speed"](variants, 1, Selection("cube")).curves[2]
     assert sinking.y == pytest.approx(-G * sinking.x, abs=1e-3)

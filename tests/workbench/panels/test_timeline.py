@@ -10,7 +10,7 @@ from steelviz.formats.saved import load_run
 from steelviz.protocol.sources import Request
 from steelviz.sim.data.timeline import Event
 from steelviz.sim.run import Run
-from steelviz.workbench.panels.plots import chart_makers
+from steelviz.workbench.panels.plots.built_in import chart_makers
 from steelviz.workbench.panels.timeline.panel import TimelineModel
 from steelviz.workbench.panels.timeline.strip import Track, bar_heights
 from steelviz.workbench.selection import Selection

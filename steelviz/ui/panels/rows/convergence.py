@@ -8,7 +8,7 @@ from steelviz.ui.panels.rows.heat_map import HeatMapView
 from steelviz.ui.widgets.basic import Choice, Slider, Text, column, padded, row, set_role
 from steelviz.ui.widgets.chart_view import ChartView
 from steelviz.ui.widgets.panel import Panel
-from steelviz.workbench.panels.plots import convergence
+from steelviz.workbench.panels.plots.built_in import convergence
 from steelviz.workbench.workbench import Workbench
 
 

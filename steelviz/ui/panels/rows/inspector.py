@@ -11,7 +11,7 @@ from steelviz.ui.widgets.basic import Choice, Scroller, Text, breakable, column,
 from steelviz.ui.widgets.chart_view import ChartView
 from steelviz.ui.widgets.panel import Panel
 from steelviz.ui.widgets.refresher import Refresher
-from steelviz.workbench.panels.plots import Chart
+from steelviz.workbench.panels.plots.chart import Chart
 from steelviz.workbench.panels.rows import facts
 from steelviz.workbench.panels.rows.inspector import RowInspector
 from steelviz.workbench.panels.rows.table import row_name

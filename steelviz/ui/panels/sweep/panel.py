@@ -38,6 +38,7 @@ _HEADINGS = (
     Heading("  Warnings", "What a check of this trial finds", 116),
 )
 _READY_MADE, _TYPED = "More iterations, or smaller steps?", "As typed"
+_A_SIGNAL = "a signal"
 _INVITATION = (
     "A sweep runs the focused variant from its start, once for each combination of the values, "
     "and weighs each run's error against its cost."
@@ -79,6 +80,11 @@ class SweepPanel(Panel):
             tip("Any settings or model edits: iterations=4,12 baumgarte=0.1,0.4", "Enter sweeps."),
         )
         self.error = Choice(tip("What counts as the error. Drift is how far any row is violated."))
+        self.signal = Field(
+            "such as joint:knee:error",
+            tip("Its largest magnitude counts. Type its name, or right-click it under Signals."),
+        )
+        self.signal.hide()
         for choice, width in ((self.question, 232), (self.error, 104)):
             choice.setFixedWidth(width)
         self.start = TextButton("Sweep", "play", "Pause, and try these on forks", "primary")
@@ -97,9 +103,9 @@ class SweepPanel(Panel):
             "Try as ghost", "ghost-outline", "Fork the variant here with the picked settings"
         )
         self.results = self._lay_out_results()
-        asking = row(
-            self.question, self.values, Text("Error"), self.error, self.start, stretch=self.values
-        )
+        asking = row(self.question, self.values, Text("Error"), self.error, self.signal, self.start)
+        for field in (self.values, self.signal):
+            asking.setStretchFactor(field, 1)
         layout = padded(column(asking, self.bar, self.results, stretch=self.results), 6, 6)
         layout.addWidget(self.hint, 1)
         self.setLayout(layout)
@@ -107,6 +113,8 @@ class SweepPanel(Panel):
         self.question.activated.connect(self._suggest)
         self.values.textChanged.connect(self._name_question)
         self.values.returnPressed.connect(self._start)
+        self.signal.returnPressed.connect(self._start)
+        self.error.currentTextChanged.connect(lambda t: self.signal.setVisible(t == _A_SIGNAL))
         self.start.clicked.connect(self._start)
         self.view.selectionModel().currentRowChanged.connect(lambda index: self._pick(index.row()))
         self.plot.picked.connect(self._pick)
@@ -132,6 +140,13 @@ class SweepPanel(Panel):
             self._shown = state
             self._show_result()
 
+    def use_signal(self, name: str) -> None:
+        """Take a signal as the error."""
+        self._offer(self.sweeper.errors)
+        self.error.setCurrentText(_A_SIGNAL)
+        self.signal.setText(name)
+        self.reveal_wanted.emit()
+
     def _lay_out_results(self) -> QWidget:
         """The panel is low, so the verdict and the table take turns beside the plot."""
         words = Scroller()
@@ -155,8 +170,8 @@ class SweepPanel(Panel):
     def _offer(self, errors: tuple[str, ...]) -> None:
         self._errors, chosen = errors, self.error.currentText()
         self.error.clear()
-        self.error.addItems(errors)
-        self.error.setCurrentIndex(errors.index(chosen) if chosen in errors else 0)
+        self.error.addItems([*errors, _A_SIGNAL])
+        self.error.setCurrentIndex(max(self.error.findText(chosen), 0))
 
     def _suggest(self, index: int) -> None:
         variant, name = self.bench.variant, self.question.itemText(index)
@@ -172,7 +187,11 @@ class SweepPanel(Panel):
         self.question.setCurrentText(_TYPED if text.strip() else _READY_MADE)
 
     def _start(self) -> None:
-        self.sweeper.start(self.values.text(), self.error.currentText())
+        error = self.signal.text().strip() if self.signal.isVisible() else self.error.currentText()
+        if error:
+            self.sweeper.start(self.values.text(), error)
+        else:
+            self.signal.setFocus()
 
     def _show_result(self) -> None:
         result = self.model.result = self.sweeper.result

@@ -9,7 +9,8 @@ from steelviz.protocol.answers import Explanation
 from steelviz.render.palette import DARK, to_hex, variant_color
 from steelviz.sim.data.geometry import Joints
 from steelviz.sim.data.row_keys import RowSeries
-from steelviz.workbench.panels.plots import Chart, Curve, Series, floored
+from steelviz.workbench.panels.plots.built_in import floored
+from steelviz.workbench.panels.plots.chart import Chart, Curve, Series
 from steelviz.workbench.text.quantities import number, quantity
 from steelviz_solver.kinds import SPEED_LIMITS
 

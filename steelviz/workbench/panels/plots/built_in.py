@@ -1,24 +1,26 @@
-"""What the plots show, as plain curves."""
+"""The charts that come with each frame: the metrics, and the solver's own figures."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from steelviz.formats.replay.ghost import Ghost
 from steelviz.formats.replay.recording import ReplayFrame
 from steelviz.protocol.state import VariantState, compared_with
 from steelviz.render.palette import DARK, to_hex, variant_color
 from steelviz.sim.data.frame import Frame
-from steelviz.workbench.observable import Observable
+from steelviz.workbench.panels.plots.chart import (
+    Chart,
+    Curve,
+    Points,
+    Series,
+    Stroke,
+    variant_curve,
+)
 from steelviz.workbench.panels.selection import position_units, speed_units
 from steelviz.workbench.selection import Selection
-from steelviz.workbench.workbench import Workbench
-
-Series = NDArray[np.floating]
-Points = tuple[Series, Series]  # times, and the values at them
 
 RESIDUAL = "Residual"
 RESIDUAL_UNIT = "m/s or rad/s"
@@ -26,71 +28,7 @@ _RESIDUAL_FLOOR = 1e-9  # below what float32 resolves; a logarithmic axis has no
 _MOST_OVERFLOWS = 16  # bands in one chart
 
 
-@dataclass(frozen=True, eq=False)
-class Curve:
-    name: str
-    color: str
-    x: Series
-    y: Series
-    dashed: bool = False  # a ghost's, which would often hide the curve under it
-
-
-@dataclass(frozen=True, eq=False)
-class Chart:
-    title: str
-    unit: str
-    curves: Sequence[Curve]
-    logarithmic: bool = False
-    compares_variants: bool = False  # then its colours are theirs, and charts can share a key
-    hint: str = ""  # shown where there are no curves
-    overflows: Sequence[tuple[float, float]] = ()  # s; in these spans a curve has no figures
-
-
 ChartMaker = Callable[[Sequence[VariantState], int, Selection], Chart]
-
-
-class PlotsModel(Observable):
-    """Which charts there are to pick from, which are picked, and how much of the run they show."""
-
-    def __init__(self, bench: Workbench) -> None:
-        self.makers: dict[str, ChartMaker] = {}  # by title
-        self.picked: frozenset[str] = frozenset()
-        self.span = 5.0  # s
-        self._bench = bench
-        self._listed: tuple[int, tuple[Ghost, ...]] = 0, ()  # the opening, and its ghosts
-        bench.changed.connect(self._list_charts)
-
-    @property
-    def cursor(self) -> float | None:
-        """The time that is shown, unless that is the end of a run in play."""
-        variant = self._bench.variant
-        if variant is None or (
-            self._bench.snapshot.playing and variant.frame.step >= variant.reach
-        ):
-            return None
-        return variant.frame.time
-
-    def charts(self) -> list[Chart]:
-        bench, variants = self._bench, self._bench.snapshot.variants
-        return [
-            around(
-                make(variants, bench.focus, bench.selection),
-                variants[bench.focus].frame.time,
-                self.span,
-            )
-            for title, make in self.makers.items()
-            if title in self.picked
-        ]
-
-    def _list_charts(self) -> None:
-        """A fork has its parent's metrics. If no picked chart is left, the first are picked."""
-        snapshot = self._bench.snapshot
-        if (snapshot.opening, snapshot.ghosts) != self._listed:
-            kept = self.picked if snapshot.opening == self._listed[0] else frozenset()
-            self._listed = snapshot.opening, snapshot.ghosts
-            self.makers = chart_makers(snapshot.variants, snapshot.ghosts)
-            first = list(self.makers)[: 2 if snapshot.is_replay else 1]
-            self.picked = kept.intersection(self.makers) or frozenset({*first, RESIDUAL})
 
 
 def chart_makers(
@@ -111,17 +49,6 @@ def chart_makers(
             makers.setdefault(title, partial(_compare, title, unit, read, ghosts=ghosts))
     is_replay = all(isinstance(frame, ReplayFrame) for frame in frames)
     return makers if is_replay else makers | _BUILT_IN
-
-
-def around(chart: Chart, time: float, seconds: float) -> Chart:
-    """So many seconds of the chart: its last, or those about a time that lies further back."""
-    last = max((curve.x[-1] for curve in chart.curves if len(curve.x)), default=0.0)
-    end = min(last, max(time + seconds / 2, seconds))
-    parts = (slice(*np.searchsorted(c.x, [end - seconds, end], "right")) for c in chart.curves)
-    curves = [replace(c, x=c.x[i], y=c.y[i]) for c, i in zip(chart.curves, parts, strict=True)]
-    start = end - seconds
-    spans = [(max(a, start), min(b, end)) for a, b in chart.overflows if a < end and b > start]
-    return replace(chart, curves=curves, overflows=spans)
 
 
 def convergence(variant: VariantState, selection: Selection) -> Chart:
@@ -185,16 +112,6 @@ def _overflows(frame: Frame) -> Series:
     return np.where(edges > 0, timeline.time[edges - 1], 0.0).reshape(-1, 2)
 
 
-def _curve(index: int, variant: VariantState, points: Points) -> Curve:
-    """A fork's begins where it leaves its parent's, which it would otherwise hide."""
-    x, y = points
-    start, times = variant.fork.step if variant.fork else 0, variant.frame.timeline.time
-    first = (
-        max(np.searchsorted(x, times[start - 1], "right") - 1, 0) if 0 < start <= len(times) else 0
-    )
-    return Curve(variant.title, to_hex(variant_color(index)), x[first:], y[first:])
-
-
 def _compare(
     title: str,
     unit: str,
@@ -209,13 +126,13 @@ def _compare(
     """One curve for each variant that has the series, and for each such ghost over them."""
     shown = compared_with(variants, focus)
     curves = [
-        _curve(index, variants[index], points)
+        variant_curve(index, variants[index], points)
         for index in shown
         if (points := read(variants[index].frame)) is not None
     ]
     curves += [
         Curve(
-            ghost.replay_steps.recording.label, to_hex(variant_color(index)), *points, dashed=True
+            ghost.replay_steps.recording.label, to_hex(variant_color(index)), *points, Stroke.DASHED
         )
         for index, ghost in enumerate(ghosts, start=len(variants))
         if ghost.over in shown and (points := read(ghost.replay_steps.first)) is not None
@@ -249,7 +166,7 @@ def _joint_chart(
 
     if len(units) == 1:
         shown = (i for i in compared_with(variants, focus) if has_joint(variants[i]))
-        curves = [_curve(i, variants[i], read(variants[i], 0)) for i in shown]
+        curves = [variant_curve(i, variants[i], read(variants[i], 0)) for i in shown]
     else:
         symbol = "qd" if speed else "q"
         curves = [

@@ -1,0 +1,1 @@
+"""The plots, and the tree of the signals that they can show."""

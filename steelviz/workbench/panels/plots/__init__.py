@@ -1,0 +1,1 @@
+"""What the Plots and Signals panels show."""
