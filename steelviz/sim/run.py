@@ -422,9 +422,14 @@ class Run:
         """
         return self.signals([name], most_steps)[0]
 
-    def signals(self, names: Sequence[str], most_steps: int | None = None) -> list[SignalSeries]:
-        """Return several signals, going through the past only once for all of them."""
-        return self._signals.series(names, most_steps)
+    def signals(
+        self, names: Sequence[str], most_steps: int | None = None, *, since: int = 0
+    ) -> list[SignalSeries]:
+        """Return several signals, going through the past only once for all of them.
+
+        Steps before `since` are not worked out.
+        """
+        return self._signals.series(names, most_steps, since)
 
     def follow_signal(self, name: str) -> None:
         """Read a signal at each new step, so that it is known even once history has dropped it."""
