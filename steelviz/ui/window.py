@@ -19,7 +19,8 @@ from steelviz.ui.panels.findings import FindingsPanel
 from steelviz.ui.panels.lesson import LessonPanel
 from steelviz.ui.panels.model.panel import ModelPanel
 from steelviz.ui.panels.options.panel import OptionsPanel
-from steelviz.ui.panels.plots import PlotsPanel
+from steelviz.ui.panels.plots.panel import PlotsPanel
+from steelviz.ui.panels.plots.signals import SignalsPanel
 from steelviz.ui.panels.profiler import ProfilerPanel
 from steelviz.ui.panels.rows.convergence import ConvergencePanel
 from steelviz.ui.panels.rows.inspector import RowPanel
@@ -73,10 +74,14 @@ class Window(QMainWindow):
         self.scenes, self.lesson = ScenesPanel(bench), LessonPanel(bench)
         self.options, self.selection = OptionsPanel(bench), SelectionPanel(bench)
         self.rows, self.convergence = RowsPanel(bench), ConvergencePanel(bench)
-        self.capacity, self.plots = CapacityPanel(bench), PlotsPanel(bench)
+        self.capacity, self.plots = CapacityPanel(bench), PlotsPanel(bench, self.preferences)
         self.model, self.findings = ModelPanel(bench), FindingsPanel(bench)
         self.sweep, self.breakpoints = SweepPanel(bench), BreakpointsPanel(bench)
         self.tune = TunePanel(bench)
+        self.signals = SignalsPanel(bench, self.plots)
+        self.signals.break_wanted.connect(self.breakpoints.begin_typing)
+        self.signals.sweep_wanted.connect(self.sweep.use_signal)
+        self.viewport.menu_wanted.connect(self.plots.offer_signals)
         history = self.options.tools.history
         self.sandbox = SandboxPanel(bench, self.viewer, history, lambda: self.folder)
         self.worlds = WorldsPanel(bench, self.sandbox.sandboxing)
@@ -91,7 +96,10 @@ class Window(QMainWindow):
         self.setCentralWidget(centre)
         self.docks = Docks(
             self,
-            left=[{"Scenes": self.scenes, "Model": self.model}, {"Lesson": self.lesson}],
+            left=[
+                {"Scenes": self.scenes, "Model": self.model, "Signals": self.signals},
+                {"Lesson": self.lesson},
+            ],
             right=[
                 {"Options": self.options, "Sandbox": self.sandbox},
                 {"Selection": self.selection},
@@ -127,7 +135,7 @@ class Window(QMainWindow):
     def start(self, width: int, height: int) -> None:
         self.resize(width, height)
         self.docks.arrange()
-        self.appearance.restore_layout()
+        self.appearance.restore_layout(self.docks)
         self.show()
         self.windowHandle().installEventFilter(self._wiring)
 

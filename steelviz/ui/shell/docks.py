@@ -12,6 +12,7 @@ Place = dict[str, Panel]  # by title
 _Area = Qt.DockWidgetArea
 _LEFT, _RIGHT = _Area.LeftDockWidgetArea, _Area.RightDockWidgetArea
 _BOTTOM = _Area.BottomDockWidgetArea
+_LAST_KEYS = ("Signals", "Controller")  # these panels are numbered after the others at the sides
 
 
 class Dock(QDockWidget):
@@ -47,7 +48,9 @@ class Docks:
             for area, places in ((_LEFT, left), (_RIGHT, right), (_BOTTOM, [bottom]))
         }
         self.all = [dock for places in self._areas.values() for tabs in places for dock in tabs]
-        self.keys = _numbered("Alt", len(self.all) - len(bottom))
+        sides = len(self.all) - len(bottom)
+        self.all[:sides] = sorted(self.all[:sides], key=lambda d: d.objectName() in _LAST_KEYS)
+        self.keys = _numbered("Alt", sides)
         self.keys += _numbered("Ctrl", len(bottom))
         window.setCorner(Qt.Corner.BottomLeftCorner, _LEFT)
         window.setCorner(Qt.Corner.BottomRightCorner, _RIGHT)

@@ -9,7 +9,7 @@ from steelviz.protocol.commands.analysis import TuneServos
 from steelviz.render.palette import to_hex, variant_color
 from steelviz.sim.errors import InputError
 from steelviz.workbench.panels.background_task import BackgroundTask
-from steelviz.workbench.panels.plots import Chart, Curve
+from steelviz.workbench.panels.plots.chart import Chart, Curve, Stroke
 from steelviz.workbench.workbench import Workbench
 
 _BEFORE, _AFTER, _TARGET = "as it is", "with the fix", "target"
@@ -73,7 +73,7 @@ def step_chart(servo: TunedServo) -> Chart:
         Curve(name, _COLORS[name], step.time[step.time <= end], step.position[step.time <= end])
         for name, step in steps.items()
     ]
-    curves.append(Curve(_TARGET, _COLORS[_TARGET], np.array([0.0, end]), np.ones(2), dashed=True))
+    curves.append(Curve(_TARGET, _COLORS[_TARGET], np.array([0.0, end]), np.ones(2), Stroke.DASHED))
     return Chart(f"Travel, in steps of {servo.before.step.step:.3g} {servo.unit}", "", curves)
 
 
