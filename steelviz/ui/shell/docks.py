@@ -94,17 +94,12 @@ class Docks:
         version = int.from_bytes(stored[4:8], signed=True)  # Qt asks for the one that was stored
         if not window.restoreState(layout, version):
             return
-        astray = [
-            (first, dock)
-            for first, *others in (tabs for places in self._areas.values() for tabs in places)
-            for dock in others
-            if dock.objectName().encode("utf-16-be") not in stored
-            and first not in window.tabifiedDockWidgets(dock)
-        ]
-        for first, dock in astray:
-            window.tabifyDockWidget(first, dock)
-        if astray:
-            window.restoreState(layout, version)  # for the tabs that were in front
+        for first, *others in (tabs for places in self._areas.values() for tabs in places):
+            for dock in others:
+                is_new = dock.objectName().encode("utf-16-be") not in stored
+                if is_new and first not in window.tabifiedDockWidgets(dock):
+                    window.tabifyDockWidget(first, dock)
+                    first.raise_()
 
     def reveal(self, panel: QWidget | None) -> None:
         dock = next(dock for dock in self.all if dock.widget() is panel)
