@@ -25,4 +25,6 @@ def is_controller(path: AnyPath) -> bool:
         text = read_whole(path).decode("utf-8-sig", "replace")
     except InputError:
         return False  # opening it says why
+    if "def control(robot" not in text and re.search(r"\.step\(|__main__", text):
+        return False  # a script may take its solver from another module
     return bool(_DEFINES_CONTROL.search(text)) and not _SIMULATES.search(text)

@@ -16,6 +16,7 @@ COLLIDER = '<geom size=".4" group="3" mass="0"/>'
 LIMBS = (
     '<body name="hidden" pos="1 0 0"><joint/><geom size=".2" group="3" mass="1"/></body>'
     f'<body name="bare" pos="2 0 0"><joint/>{BOX}</body>'
+    f'<body name="shin" pos="4 0 0"><joint/>{BOX}<geom size=".02" pos=".4 0 0" group="3"/></body>'
     '<body name="dummy" pos="3 0 0"><joint/><inertial pos="0 0 0" mass="1e-3" diaginertia="1 1 1"/>'
     "</body>"
 )
@@ -41,6 +42,7 @@ def test_each_body_shows_its_look_or_its_colliders_or_its_inertia(tmp_path):
     assert top_of(frame, 0.0) == ("drawn", 1.1)
     assert top_of(frame, 1.0) == ("hidden", 1.2)
     assert top_of(frame, 2.14, 0.09) == ("bare", 1.55)
+    assert (top_of(frame, 4.0), top_of(frame, 4.4)) == (("shin", 1.55), ("shin", 1.02))
     assert top_of(frame, 2.16) is top_of(frame, 2.0, 0.11) is top_of(frame, 3.0) is None
     assert spaced(run.frame()).geometry is spaced(frame).geometry  # or the card gets it anew
     shapes = recording_of(frame).shapes

@@ -22,6 +22,7 @@ Indices = NDArray[np.intp]
 _COLOR = (0.56, 0.63, 0.72)
 _LEAST_SHARE = 1e-3  # of its tree's mass; a lighter body only carries a frame or a joint
 _LEAST_DENSITY = 50.0  # kg/m³; the box of a placeholder's inertia would hide the whole robot
+_NEAR = 2.0  # times a shape's own size
 _THINNEST = 0.1  # of the side of a cube of water with that mass, so that a rod can be seen
 
 
@@ -78,10 +79,24 @@ def _choose(frame: Frame) -> tuple[Flags, Indices]:
     has_meshes = in_its_tree(having(shapes.visible & (shapes.mesh >= 0))) > 0.0
     is_bare = ~is_drawn & ~(has_meshes & (in_its_tree(mass * is_drawn) >= 0.5 * total))
     visible = shapes.visible | (shapes.collides & np.append(is_bare, False)[shapes.body])
-    needs_box = is_bare & ~having(shapes.collides) & ~geometry.bodies.kinematic
+    needs_box = (
+        is_bare & ~having(shapes.collides & _lies_at_centre(frame)) & ~geometry.bodies.kinematic
+    )
     needs_box &= mass > _LEAST_SHARE * total
     boxed = np.flatnonzero(needs_box[: min(len(mass) // copies_of(geometry), len(frame.inertia))])
     return visible, boxed[np.isfinite(frame.inertia[boxed]).all(axis=(1, 2))]
+
+
+def _lies_at_centre(frame: Frame) -> Flags:
+    """For each shape, whether it may reach its body's centre of mass.
+
+    One that does not, such as the foot at the end of a shin, does not show where the body is.
+    """
+    shapes = frame.geometry.shapes
+    centres = np.vstack([frame.centre_of_mass, np.zeros(3)])[shapes.body]
+    reach = np.where(shapes.kind == ShapeKind.SPHERE, shapes.scale[:, 0], shapes.scale.sum(axis=1))
+    distance = np.linalg.norm(shapes.pose[:, :3] - centres, axis=1)
+    return np.asarray((shapes.mesh >= 0) | (distance <= _NEAR * reach))
 
 
 def _with_boxes(shapes: Shapes, frame: Frame, boxed: Indices) -> Shapes:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from steelviz.formats.controller_files import is_controller
 from steelviz.formats.files import read_whole
 from steelviz.sim.data import limits
 from steelviz.sim.engines.device import find_device
@@ -16,8 +17,8 @@ def is_python(source: str) -> bool:
 
 
 def is_script(source: str) -> bool:
-    """Whether a source is a script and not a scene file. It reads the text, and runs nothing."""
-    if not is_python(source):
+    """Whether a source is a script and not a scene or a controller. It runs nothing."""
+    if not is_python(source) or is_controller(source):
         return False
     text = read_whole(source)
     try:

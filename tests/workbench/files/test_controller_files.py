@@ -1,11 +1,13 @@
 """Attaching, reloading and detaching a controller, with no window."""
 
+import io
 import shutil
 
 import numpy as np
 import pytest
 
 from robot_files import mjcf, write
+from steelviz.cli.main import execute
 from steelviz.formats.controller_files import is_controller
 from steelviz.protocol.commands.edits import Pull
 from steelviz.protocol.sources import Request
@@ -173,6 +175,8 @@ def test_a_fork_without_the_pulls_is_moved_by_the_controller_alone(bench, reload
         ("\ufeffdef control(robot, memory):\r\n    pass", True),
         ("from walking import PERIOD, control", True),
         ("from robots import model\ncontrol = model.control()", False),
+        ("from rig import solver\ndef control(state): pass\nsolver.step()", False),
+        ("def control(robot, memory): memory['mpc'].step()", True),
         ("import newton\ndef control(state): pass", False),
         ("def control(stage): pass\nSCENE = Scene(on_step=control)", False),
     ],
@@ -182,6 +186,8 @@ def test_a_controller_is_told_from_a_script_and_a_scene(tmp_path, text, expected
 
 
 @pytest.mark.parametrize("name", ["push.py", "deploy.yaml", "policy.onnx", "targets.csv"])
-def test_a_controller_as_a_source_gets_one_line(tmp_path, name):
+def test_a_controller_as_a_source_gets_one_line(tmp_path, capsys, name):
     with pytest.raises(InputError, match=rf"^{name} is a controller.*--controller"):
         open_source(write(tmp_path, name, push()))
+    assert execute(["run", str(tmp_path / name)], io.StringIO()) == 2
+    assert "--controller" in capsys.readouterr().err
