@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import shlex
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, TextIO
 
 from steelviz.cli.arguments import Parser, add_json, add_source
@@ -46,8 +47,7 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
     from tqdm import tqdm
 
     from steelviz.analysis.tuning.results import STEP, Goal
-    from steelviz.analysis.tuning.snapshot import Snapshot
-    from steelviz.analysis.tuning.tuner import tune_snapshot
+    from steelviz.analysis.tuning.tuner import tune
     from steelviz.cli import stepping
 
     step = STEP if arguments.step_size is None else arguments.step_size
@@ -62,7 +62,7 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
             bar.desc, bar.total = printable(what), total
             bar.update(done - bar.n)
 
-        tuning = tune_snapshot(Snapshot.of(run, arguments.joint), goal, show)
+        tuning = tune(run, arguments.joint, **asdict(goal), progress=show)
     if arguments.json:
         print_json(out, {"scene": run.scene.id, "label": run.label} | _document(tuning))
     else:

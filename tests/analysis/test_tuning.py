@@ -275,6 +275,20 @@ def test_the_run_is_not_touched_even_by_a_cancel():
     assert run.settings == twin.settings and len(run.branches) == 1
 
 
+def test_gains_with_which_the_robot_falls_are_not_offered(opened):
+    """On its foot, the body is an inverted pendulum that needs over m·g·l = 49 N·m/rad."""
+    text = f"""<mujoco><option timestep=".004"/><worldbody><geom type="plane" size="2 2 1"/>
+      <body name="trunk" pos="0 0 .53"><freejoint/><geom size=".1" pos=".005 0 0" mass="10"/>
+        <body pos="0 0 -.5"><joint name="j" axis="0 1 0" armature=".01"/>
+          <geom type="box" size=".15 .1 .03" mass="1"/></body></body></worldbody>
+      <actuator>{servo(300, 20)}</actuator></mujoco>"""
+    run = opened(text)
+    soft = tune(run, bandwidth=1.0)
+    assert soft.fix is None and soft.servos[0].after is None and "Robot falls" in soft.notes[-1]
+    stiff = tune(run, damping_ratio=3.0)
+    assert stiff.fix is not None and "no new fault" in stiff.notes[-1]
+
+
 def command(*words):
     out = io.StringIO()
     return execute(["tune", *map(str, words)], out), out.getvalue()

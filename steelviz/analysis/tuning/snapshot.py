@@ -20,10 +20,6 @@ LOCKED = 1e9  # kg·m² or kg of armature, with which a DOF stays where it is
 
 _MASSLESS = 1e-3  # kg
 _KINEMATIC = 2  # newton.BodyFlags.KINEMATIC
-_CONTROLLER = (
-    "The controller does not run in these tests, and one that was trained or tuned with the "
-    "present gains may do worse with others: try them with `check`."
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +35,7 @@ class Snapshot:
     servos: tuple[Servo, ...]
     chosen: tuple[Servo, ...]
     notes: tuple[str, ...]
+    is_partial: bool  # it lacks the run's controller, or holds a base that floats in the run
 
     @classmethod
     def of(cls, run: Run, pattern: str) -> "Snapshot":
@@ -89,8 +86,7 @@ class Snapshot:
         ]
         if geometry.world_count > 1:
             notes.append(f"The servos were tested in world {world} only.")
-        if isinstance(run.scene.on_step, ControlLoop) or run.capabilities.follows_script:
-            notes.append(_CONTROLLER)
+        is_driven = isinstance(run.scene.on_step, ControlLoop) or run.capabilities.replays_inputs
         return cls(
             whole.cut(geometry, bodies, np.isin(store.read("shape_world"), (world, -1))),
             store.read("body_f")[bodies].astype(np.float64),
@@ -101,6 +97,7 @@ class Snapshot:
             tuple(moved.values()),
             tuple(moved[servo] for servo in chosen),
             tuple(notes),
+            is_partial=is_driven or bool(bases),
         )
 
     @property

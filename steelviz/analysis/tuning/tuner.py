@@ -16,6 +16,7 @@ from steelviz.analysis.tuning.gains import (
 from steelviz.analysis.tuning.results import STEP, Goal, Response, StepResponse, TunedServo, Tuning
 from steelviz.analysis.tuning.servos import Servo
 from steelviz.analysis.tuning.snapshot import Snapshot
+from steelviz.analysis.tuning.whole_run import tried_in_run
 from steelviz.sim.data.checks import checked
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.run import Run
@@ -24,7 +25,7 @@ Steps = Mapping[Servo, StepResponse]
 
 _RETRIES = 3  # with corrected gains
 _MORE_DAMPING = 1.5
-_STAGES = 7  # of the progress; retries go through the same ones again
+_STAGES = 8  # of the progress; retries go through the same ones again
 
 
 @checked
@@ -43,17 +44,17 @@ def tune(
     """
     goal = Goal(bandwidth, damping_ratio, step)
     snapshot = Snapshot.of(run, joint)
-    return tune_snapshot(snapshot, goal, progress)
-
-
-def tune_snapshot(snapshot: Snapshot, goal: Goal, progress: Progress | None = None) -> Tuning:
-    return _Tuner(snapshot, goal, progress).tuning()
+    tuner = _Tuner(snapshot, goal, progress)
+    tuning, tell = tuner.tuning(), tuner.tell("Trying the fix in the run itself", 7)
+    if not snapshot.is_partial:
+        return tuning
+    return tried_in_run(run, tuning, lambda _, done, total: tell(done / max(total, 1)))
 
 
 class _Tuner:
     def __init__(self, snapshot: Snapshot, goal: Goal, progress: Progress | None) -> None:
         self._snapshot, self._goal, self._progress, self._done = snapshot, goal, progress, 0
-        self._tell("Copying the model", 0)(0.0)
+        self.tell("Copying the model", 0)(0.0)
         self._experiments = Experiments(snapshot, goal.step)
         self._notes: dict[Servo, list[str]] = {servo: [] for servo in snapshot.chosen}
         self._plants: dict[Servo, Plant] = {}
@@ -67,13 +68,13 @@ class _Tuner:
 
     def tuning(self) -> Tuning:
         experiments = self._experiments
-        rest = experiments.rest(self._present, self._tell("Coming to rest", 1))
+        rest = experiments.rest(self._present, self.tell("Coming to rest", 1))
         self._plants = plants = {servo: self._plant(rest, servo) for servo in self._snapshot.chosen}
-        steps = experiments.steps(rest, self._tell("Giving each servo a step", 2))
-        before = self._responses(rest, steps, self._tell("Sweeping", 3))
+        steps = experiments.steps(rest, self.tell("Giving each servo a step", 2))
+        before = self._responses(rest, steps, self.tell("Sweeping", 3))
         after, fix = {}, {}
         if tried := self._try(steps):
-            after = self._responses(*tried, self._tell("Sweeping with the new gains", 6))
+            after = self._responses(*tried, self.tell("Sweeping with the new gains", 6))
             fix = {
                 f"joint:{member.name}:target_{key}": new
                 for servo, gains in tried[0].gains.items()
@@ -133,8 +134,8 @@ class _Tuner:
         proposals = self._proposals(self._present, before)
         while proposals:
             gains = self._present | proposals
-            rest = experiments.rest(gains, self._tell("Trying new gains", 4))
-            after = experiments.steps(rest, self._tell("Trying new gains", 5))
+            rest = experiments.rest(gains, self.tell("Trying new gains", 4))
+            after = experiments.steps(rest, self.tell("Trying new gains", 5))
             if retries and (changes := self._corrections(gains, after)):
                 proposals, retries = proposals | changes, retries - 1
                 continue
@@ -176,7 +177,7 @@ class _Tuner:
             return True
         return rings(before, goal) and after.steady_error <= 1.1 * before.steady_error
 
-    def _tell(self, what: str, stage: int) -> Tell:
+    def tell(self, what: str, stage: int) -> Tell:
         def tell(share: float) -> None:
             self._done = max(self._done, int(100 * (stage + share)))
             if self._progress:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from concurrent.futures import CancelledError
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from steelviz.analysis.breakpoints import Watch, parse_breakpoint
 from steelviz.analysis.findings import Finding, Severity, check_run, has_faults, try_fixes
@@ -11,8 +11,7 @@ from steelviz.analysis.rerun import ScriptCall, call_of, confirm_by_rerun
 from steelviz.analysis.sweep import error_names, iterations_or_steps, parse_vary, sweep
 from steelviz.analysis.trials import Sweep
 from steelviz.analysis.tuning.results import Tuning
-from steelviz.analysis.tuning.snapshot import Snapshot
-from steelviz.analysis.tuning.tuner import tune_snapshot
+from steelviz.analysis.tuning.tuner import tune
 from steelviz.protocol.answers import CheckResult
 from steelviz.protocol.commands.analysis import (
     CheckRun,
@@ -120,7 +119,7 @@ def start_tuning(command: TuneServos, context: Context) -> None:
     run = context.run(command.run).fork()
 
     def work(progress: Progress) -> Tuning:
-        return tune_snapshot(Snapshot.of(run, command.joint), command.goal, progress)
+        return tune(run, command.joint, **asdict(command.goal), progress=progress)
 
     context.start_job(command.what, work)
 

@@ -33,12 +33,12 @@ from steelviz.workbench.panels.tune import (
 from steelviz.workbench.workbench import Workbench
 
 _HEADINGS = (
-    Heading("Joint", "The joint that the servo drives", 120),
-    Heading("Rise, s", "From 10% to 90% of its travel", 56, numeric=True),
-    Heading("Overshoot", "Past where it ends, as a share of the step", 76, numeric=True),
-    Heading("Settling, s", "Until it stays within 2% of the step", 74, numeric=True),
-    Heading("Error", "From where it ends to its target", 80, numeric=True),
-    Heading("Hz", "The bandwidth, at which its gain is down by 3 dB", 48, numeric=True),
+    Heading("Joint", "The joint that the servo drives", 118),
+    Heading("Rise, s", "From 10% to 90% of its travel", 50, numeric=True),
+    Heading("Overshoot", "Past where it ends, as a share of the step", 70, numeric=True),
+    Heading("Settling, s", "Until it stays within 2% of the step", 70, numeric=True),
+    Heading("Error", "From where it ends to its target", 76, numeric=True),
+    Heading("Hz", "The bandwidth, at which its gain is down by 3 dB", 46, numeric=True),
     Heading("ke", "The stiffness, target_ke", 60, numeric=True),
     Heading("kd", "The damping, target_kd", 56, numeric=True),
     Heading("Effort", "Whether the step took its drive to the effort limit", 80, numeric=True),

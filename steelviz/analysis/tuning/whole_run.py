@@ -1,0 +1,46 @@
+"""Tries new gains in the user's own run, with its controller in the loop and its base let go."""
+
+from dataclasses import replace
+
+from steelviz.analysis.findings import Finding, Severity, check_run
+from steelviz.analysis.tuning.results import Tuning
+from steelviz.sim.data.progress import Progress
+from steelviz.sim.run import Run
+from steelviz.sim.settings.options import Settings
+
+_LONGEST = 20.0  # s
+_REPLAYS = (
+    "This run only replays recorded controls, so the gains were not tried under its controller."
+)
+
+
+def tried_in_run(run: Run, tuning: Tuning, progress: Progress) -> Tuning:
+    """Take the fix away if the robot falls or the run is lost with it, and not without it."""
+    if tuning.fix is None:
+        return tuning
+    if run.capabilities.replays_inputs:
+        return replace(tuning, notes=(*tuning.notes, _REPLAYS))
+    seconds = min(max(run.seconds, run.time), _LONGEST)
+    faults = _faults(run, tuning.fix, seconds, progress)
+    if faults:
+        known = {fault.code for fault in _faults(run, {}, seconds, progress)}
+        faults = [fault for fault in faults if fault.code not in known]
+    found = "; ".join(f"“{fault.title}” at {fault.time:.3g} s" for fault in faults)
+    if any(map(_is_fatal, faults)):
+        note = f"New gains did well in these tests, but are not offered. The run itself has {found}"
+        servos = tuple(replace(servo, after=None) for servo in tuning.servos)
+        return Tuning(servos, None, (*tuning.notes, f"{note} with them, and not without."))
+    note = (
+        f"With the fix, the first {seconds:.3g} s of the run itself have {found or 'no new fault'}."
+    )
+    return replace(tuning, notes=(*tuning.notes, note))
+
+
+def _faults(run: Run, settings: Settings, seconds: float, progress: Progress) -> list[Finding]:
+    fork = run.fork(run.start, settings, budget=0)
+    findings = check_run(fork, fork.steps_until(seconds), fixes=False, progress=progress)
+    return [each for each in findings if each.severity is not Severity.INFO or _is_fatal(each)]
+
+
+def _is_fatal(finding: Finding) -> bool:
+    return finding.severity is Severity.ERROR or finding.code == "fall"
