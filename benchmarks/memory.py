@@ -20,7 +20,6 @@ from steelviz.protocol.sources import Request
 from steelviz.ui.app import personal_window, start_application
 from steelviz.ui.window import Window
 from steelviz.workbench.workbench import Workbench
-from steelviz_scenes import SCENES
 
 READINGS = 10
 LEVEL = 0.05  # the most that memory may grow in the second half, as a part of itself
@@ -28,8 +27,10 @@ STRIDE = 1000  # steps at one go; play would be held to four times real time
 
 
 def resident_mib() -> float:
-    pages = int(Path("/proc/self/statm").read_text().split()[1])
-    return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
+    """Add up the memory of the window and of its child."""
+    children = Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()
+    sizes = (Path(f"/proc/{process}/statm").read_text() for process in ("self", *children))
+    return sum(int(size.split()[1]) for size in sizes) * os.sysconf("SC_PAGE_SIZE") / 2**20
 
 
 def wait_for(bench: Workbench, condition: Callable[[], bool] = lambda: True) -> None:
@@ -60,7 +61,8 @@ def run_long(window: Window, scene: str, minutes: float) -> Iterator[str]:
 def open_in_turn(window: Window, count: int) -> Iterator[str]:
     """Each plays for a moment, under another panel than the last."""
     bench = window.bench
-    turns = zip(range(1, count + 1), itertools.cycle(SCENES), itertools.cycle(window.docks.all))
+    scenes = [scene.id for scene in bench.gallery]
+    turns = zip(range(1, count + 1), itertools.cycle(scenes), itertools.cycle(window.docks.all))
     for number, scene, dock in turns:
         bench.open_scene(scene)
         window.docks.reveal(dock.widget())
