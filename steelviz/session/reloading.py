@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from steelviz.protocol.state import KEPT_RELOADS
 from steelviz.session.session import Session
-from steelviz.session.variant import EarlierRun, Fork, VariantRun, Work
+from steelviz.session.variant import EarlierRun, Fork, UserWork, VariantRun
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 from steelviz.sources.sandbox.carrying import Additions, add_again
@@ -70,7 +70,7 @@ def take_up_waiting(session: Session, index: int, member: VariantRun) -> str:
     return _losses(_take_up(session, member, work).values()).strip()
 
 
-def _work_of(member: VariantRun, members: list[VariantRun]) -> Work:
+def _work_of(member: VariantRun, members: list[VariantRun]) -> UserWork:
     forks = [
         other
         for other in members
@@ -80,7 +80,7 @@ def _work_of(member: VariantRun, members: list[VariantRun]) -> Work:
     if member.run.capabilities.replays_inputs and not member.run.capabilities.follows_script:
         # A saved run repeats the edits that it holds, each at its time.
         edits = {n: value for n, value in edits.items() if value != member.opened_with.get(n)}
-    return Work(
+    return UserWork(
         key=member.key,
         revision=member.revision,
         engine=member.run.engine,
@@ -100,7 +100,7 @@ def _matched(labels: Sequence[str], members: Sequence[VariantRun]) -> list[Varia
     return [member or free.pop(place, None) for place, member in enumerate(found)]
 
 
-def _take_up(session: Session, member: VariantRun, work: Work) -> dict[int, _Outcome]:
+def _take_up(session: Session, member: VariantRun, work: UserWork) -> dict[int, _Outcome]:
     """Repeat the work in `member`, and add its forks. The outcomes are by the old runs' keys."""
     run = member.run
     lost = add_again(run, work.additions)
@@ -117,7 +117,7 @@ def _take_up(session: Session, member: VariantRun, work: Work) -> dict[int, _Out
     return outcomes
 
 
-def _fork_of(run: Run, work: Work) -> Run:
+def _fork_of(run: Run, work: UserWork) -> Run:
     """Fork with the edits if they all fit, so that the parent's later edits do not undo them."""
     try:
         return run.fork(run.start, work.edits, work.engine)

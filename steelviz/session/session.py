@@ -7,7 +7,7 @@ from concurrent.futures import CancelledError
 from steelviz.analysis.breakpoints import Watch
 from steelviz.analysis.outcomes import Hit
 from steelviz.protocol.state import VariantState
-from steelviz.session.variant import ROUNDING, EarlierRun, Fork, VariantRun, Work, steps_by
+from steelviz.session.variant import ROUNDING, EarlierRun, Fork, UserWork, VariantRun, steps_by
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
@@ -28,7 +28,9 @@ class Session:
         self.hit: tuple[int, Hit] | None = None  # the last breakpoint that fired, and in which run
         self.reloads = 0  # how often its source has been read again
         self.successors: dict[int, int] = {}  # by a key from before the last reload, the new one
-        self.waiting: dict[int, Work] = {}  # from before a reload, by the variant that is to come
+        self.waiting: dict[
+            int, UserWork
+        ] = {}  # from before a reload, by the variant that is to come
         self.source_variants: int | None = None  # how many its saved file held, once that is known
         # s; a run that can go on is less than one of its steps behind
         self._time = max((run.time for run in runs), default=0.0)

@@ -25,7 +25,7 @@ _REVISIONS = count(1)
 
 
 @dataclass(frozen=True)
-class Work:
+class UserWork:
     """What the user has done to a run, in a form that can be repeated after a reload."""
 
     key: int
@@ -33,7 +33,7 @@ class Work:
     engine: str
     edits: Mapping[str, Value]
     additions: Additions
-    forks: tuple["Work", ...]
+    forks: tuple["UserWork", ...]
 
 
 @dataclass(eq=False)
