@@ -62,7 +62,8 @@ def test_a_script_sees_a_move_by_the_gizmo_and_an_edit_and_their_undoing(user, t
         return float(log.read_text().split()[-1])
 
     log = tmp_path / "log.txt"
-    body = LOGGING.replace("box(100.0)", "box(0.05)")
+    # Only our solver can take gravity off one body.
+    body = "from steelviz_solver import SolverSteel" + LOGGING.replace("box(100.0)", "box(0.05)")
     open_file(user, write_script(tmp_path, body), str(log))
     user.press("Space")
     user.show_tab("Sandbox")
