@@ -15,6 +15,7 @@ from steelviz.ui.files.replay_overlays import ReplayGhosts
 from steelviz.ui.files.unsaved_prompt import UnsavedPrompt
 from steelviz.ui.panels.breakpoints import BreakpointsPanel
 from steelviz.ui.panels.capacity import CapacityPanel
+from steelviz.ui.panels.controller import ControllerPanel
 from steelviz.ui.panels.findings import FindingsPanel
 from steelviz.ui.panels.lesson import LessonPanel
 from steelviz.ui.panels.model.panel import ModelPanel
@@ -85,6 +86,7 @@ class Window(QMainWindow):
         history = self.options.tools.history
         self.sandbox = SandboxPanel(bench, self.viewer, history, lambda: self.folder)
         self.worlds = WorldsPanel(bench, self.sandbox.sandboxing)
+        self.controller = ControllerPanel(bench, self.viewer)
         self.profiler = ProfilerPanel(bench, self.viewport.render_thread.seconds)
 
         self.offer = RecoveryBar(self.recovery)
@@ -101,7 +103,7 @@ class Window(QMainWindow):
                 {"Lesson": self.lesson},
             ],
             right=[
-                {"Options": self.options, "Sandbox": self.sandbox},
+                {"Options": self.options, "Sandbox": self.sandbox, "Controller": self.controller},
                 {"Selection": self.selection},
             ],
             bottom={
@@ -122,6 +124,7 @@ class Window(QMainWindow):
         self.setStatusBar(self.status)
         self._panels = self.findChildren(Panel)
         self.files = FileCommands(self)
+        self.controller.offer(self.files.attach, self.files.detach)
         self.exports, self.replay_ghosts = ExportCommands(self), ReplayGhosts(self)
         self.replay_mode = ReplayMode(self)
         self.leaving, self._may_close = UnsavedPrompt(self), False
@@ -174,10 +177,15 @@ class Window(QMainWindow):
                     "Find a scene", "Ctrl+K", partial(self._search, self.scenes, self.scenes.search)
                 )
             ],
+            [self.files.attach, self.files.detach],
             self.replay_ghosts.actions,
             [self.exports.save, self.exports.menu.menuAction()],
         )
         self.commands.fill_run_menu(run)
+        steer = run.addMenu("Steer")
+        steer.setToolTipsVisible(True)
+        steer.menuAction().setToolTip("Change the velocity command of the attached controller")
+        steer.addActions(self.controller.steering_actions)
         add_groups(run, self.status.engine.entries)
         self.commands.fill_time_menu(time_menu)
         self.commands.fill_view_menu(view)

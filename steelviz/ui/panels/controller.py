@@ -14,7 +14,7 @@ from steelviz.ui.widgets.actions import make_action
 from steelviz.ui.widgets.basic import Button, Scroller, Text, breakable, column, padded, row, tip
 from steelviz.ui.widgets.option_editor import NumberInput, OptionEditor
 from steelviz.ui.widgets.panel import Panel
-from steelviz.workbench.panels.steering import (
+from steelviz.workbench.steering import (
     Axis,
     Steering,
     controls_of,

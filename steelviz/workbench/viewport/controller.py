@@ -19,8 +19,8 @@ from steelviz.render.worlds import frame_world, offset_of, spaced
 from steelviz.sim.data.frame import Frame
 from steelviz.sim.settings.overrides import kinematic_under
 from steelviz.workbench.observable import Observable
-from steelviz.workbench.panels.steering import velocity_command
 from steelviz.workbench.selection import Selection
+from steelviz.workbench.steering import velocity_command
 from steelviz.workbench.viewport.gestures import (
     CarryGrab,
     Grab,

@@ -15,7 +15,7 @@ from steelviz.sim.errors import InputError
 from steelviz.sources.opening import open_source
 from steelviz.workbench.files.recovery import Recovery
 from steelviz.workbench.files.reloader import Reloader, is_stale
-from steelviz.workbench.panels.steering import Axis, Steering
+from steelviz.workbench.steering import Axis, Steering
 from steelviz.workbench.viewport.controller import ViewportController
 from workbench.arm_files import save_by_rename
 
