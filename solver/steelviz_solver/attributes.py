@@ -4,10 +4,12 @@ import math
 from typing import Any, NamedTuple
 
 import newton
+import numpy as np
 import warp as wp
 
 from steelviz_solver.data.inputs import Attributes
 from steelviz_solver.data.records import field_types
+from steelviz_solver.inspection import names
 
 _PER = newton.Model.AttributeFrequency
 PER_PAIR = "steel:pair"
@@ -21,6 +23,14 @@ class Attribute(NamedTuple):
     default: float | bool | tuple[float, ...]
     usd_name: str | None
     help: str
+    # What its values are indices of, such as "shape" or "joint_dof". Copies of a model shift them.
+    references: str | None = None
+    in_newton: bool = False  # Newton's solver has it too
+
+    @property
+    def owner(self) -> str:
+        """The kind of part that names an entry: "body", "shape", "joint" or "pair"."""
+        return getattr(self.frequency, "name", "pair").lower().removesuffix("_dof")
 
 
 ATTRIBUTES = (
@@ -30,6 +40,7 @@ ATTRIBUTES = (
         0.05,
         "physxRigidBody:angularDamping",
         "Slows the turning of a free body or a floating base, in 1/s.",
+        in_newton=True,
     ),
     Attribute(
         "rigid_body_linear_damping",
@@ -37,6 +48,7 @@ ATTRIBUTES = (
         0.0,
         "physxRigidBody:linearDamping",
         "Slows its travel, in 1/s.",
+        in_newton=True,
     ),
     Attribute(
         "rigid_body_max_linear_velocity",
@@ -44,6 +56,7 @@ ATTRIBUTES = (
         math.inf,
         "physxRigidBody:maxLinearVelocity",
         "Caps a free body's speed along each world axis, in m/s.",
+        in_newton=True,
     ),
     Attribute(
         "rigid_body_max_angular_velocity",
@@ -51,6 +64,7 @@ ATTRIBUTES = (
         math.inf,
         "physxRigidBody:maxAngularVelocity",
         "Caps its speed about each world axis, in rad/s.",
+        in_newton=True,
     ),
     Attribute(
         "rigid_body_max_depenetration_velocity",
@@ -58,6 +72,7 @@ ATTRIBUTES = (
         math.inf,
         "physxRigidBody:maxDepenetrationVelocity",
         "Caps the speed at which an overlap is pushed apart, in m/s.",
+        in_newton=True,
     ),
     Attribute(
         "disable_gravity",
@@ -72,6 +87,7 @@ ATTRIBUTES = (
         0.0,
         "physxCollision:minTorsionalPatchRadius",
         "Gives an articulation's contacts a spin row that shares the sliding budget, in m.",
+        in_newton=True,
     ),
     Attribute(
         "adhesion",
@@ -93,6 +109,7 @@ ATTRIBUTES = (
         0.0,
         "newton:steel:jointFrictionLoadCoefficient",
         "Adds this share of the force and torque through a joint to its dry friction.",
+        in_newton=True,
     ),
     Attribute(
         "pair_shape1",
@@ -100,9 +117,15 @@ ATTRIBUTES = (
         -1,
         None,
         "One of two shapes whose contacts have values of their own. Not in Newton.",
+        references="shape",
     ),
     Attribute(
-        "pair_shape2", PER_PAIR, -1, None, "The other. The solver reads both only when it is made."
+        "pair_shape2",
+        PER_PAIR,
+        -1,
+        None,
+        "The other. The solver reads both only when it is made.",
+        references="shape",
     ),
     Attribute(
         "pair_friction_mode",
@@ -127,6 +150,20 @@ ATTRIBUTES = (
         "How far apart the two rest, in m, in place of the sum of their margins.",
     ),
 )
+BY_NAME = {attribute.name: attribute for attribute in ATTRIBUTES}
+NOT_IN_NEWTON = tuple(attribute for attribute in ATTRIBUTES if not attribute.in_newton)
+
+
+def parts_with(model: newton.Model, attribute: Attribute) -> str:
+    """Quote the bodies, shapes or joints where an attribute is off its default. It may be none."""
+    array = getattr(getattr(model, "steel", None), attribute.name, None)
+    if array is None or not array.size:
+        return ""
+    values = array.numpy().reshape(len(array), -1)
+    entries = np.flatnonzero((values != np.asarray(attribute.default, values.dtype)).any(axis=1))
+    if attribute.frequency == _PER.JOINT_DOF:
+        entries = np.unique(np.searchsorted(model.joint_qd_start.numpy(), entries, "right") - 1)
+    return names(getattr(model, f"{attribute.owner}_label"), entries)
 
 
 def _dtype(attribute: Attribute) -> type:
@@ -151,7 +188,7 @@ def register(builder: newton.ModelBuilder) -> None:
                 assignment=newton.Model.AttributeAssignment.MODEL,
                 dtype=_dtype(attribute),
                 default=_default(attribute),
-                references="shape" if attribute.name.startswith("pair_shape") else None,
+                references=attribute.references,
                 usd_attribute_name=attribute.usd_name,
             )
         )
@@ -162,6 +199,7 @@ def defaults(model: newton.Model) -> dict[str, wp.array]:
     counts = {
         _PER.BODY: model.body_count,
         _PER.SHAPE: model.shape_count,
+        _PER.JOINT: model.joint_count,
         _PER.JOINT_DOF: model.joint_dof_count,
         PER_PAIR: 0,
     }

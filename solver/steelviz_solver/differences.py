@@ -6,6 +6,7 @@ import newton
 import numpy as np
 from numpy.typing import NDArray
 
+from steelviz_solver.attributes import NOT_IN_NEWTON, PER_PAIR, parts_with
 from steelviz_solver.data.joints import CLOSURE_ROWS, host
 from steelviz_solver.data.planning import HostPlan, make_plan
 from steelviz_solver.inspection import names
@@ -36,14 +37,11 @@ def newton_differences(model: newton.Model, options: Mapping[str, Value]) -> lis
     if reason := why_newton_would_not_eliminate(model, planned, values):
         found.append(f"Newton would not pre-eliminate: {reason}.")
 
-    steel = getattr(model, "steel", None)
-    for name, labels in (
-        ("adhesion", model.shape_label),
-        ("friction_priority", model.shape_label),
-        ("disable_gravity", model.body_label),
-    ):
-        if hasattr(steel, name) and len(users := np.flatnonzero(getattr(steel, name).numpy())):
-            found.append(f"Newton has no steel:{name}, which is set on {names(labels, users)}.")
+    found += [
+        f"Newton has no steel:{attribute.name}, which is set on {parts}."
+        for attribute in NOT_IN_NEWTON
+        if attribute.frequency != PER_PAIR and (parts := parts_with(model, attribute))
+    ]
     if len(planned.pairs):
         shapes = np.union1d(planned.pairs["first"], planned.pairs["second"])
         found.append(

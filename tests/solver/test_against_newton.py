@@ -10,6 +10,7 @@ import warp as wp
 
 from rigs import Cfg, Rig, add_ball, add_box, add_slider, at, edit, new_builder, random_tree, turned
 from steelviz_solver import RowKind, SolverSteel
+from steelviz_solver.attributes import NOT_IN_NEWTON
 
 NewtonSteel = newton.solvers.SolverSteel
 LIMITS = {"enable_joint_limits": True}
@@ -268,6 +269,5 @@ def test_both_solvers_can_register_their_attributes_on_one_builder(order):
     first = set(builder.custom_attributes)
     order[1].register_custom_attributes(builder)
     added = set(builder.custom_attributes) - first
-    of_pairs = ("shape1", "shape2", "friction", "friction_mode", "restitution", "margin")
-    ours = {"adhesion", "disable_gravity", "friction_priority", *(f"pair_{n}" for n in of_pairs)}
+    ours = {attribute.name for attribute in NOT_IN_NEWTON}
     assert added == ({f"steel:{name}" for name in ours} if order[0] is NewtonSteel else set())

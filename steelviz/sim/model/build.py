@@ -10,6 +10,7 @@ from steelviz.sim.errors import InputError, one_line
 from steelviz_scenes.scene import Scene, Variant
 from steelviz_scenes.stage import Values
 from steelviz_solver import SolverSteel
+from steelviz_solver.attributes import NOT_IN_NEWTON
 
 AUTHORED = {"body_mass": wp.float32, "body_inertia": wp.mat33}
 
@@ -17,10 +18,7 @@ AUTHORED = {"body_mass": wp.float32, "body_inertia": wp.mat33}
 # along: it keeps the least of theirs where this is -1, and the greatest where it is +1.
 FOLLOWS_FRICTION = "steel:follows_friction"
 
-_OURS = (
-    *("steel:adhesion", "steel:disable_gravity", "steel:friction_priority", "steel:pair_"),
-    FOLLOWS_FRICTION,
-)
+_OURS = (*(f"steel:{attribute.name}" for attribute in NOT_IN_NEWTON), FOLLOWS_FRICTION)
 
 
 def register_attributes(builder: newton.ModelBuilder) -> None:
@@ -58,7 +56,7 @@ def finalized(builder: newton.ModelBuilder, finalize: Callable[[], newton.Model]
             setattr(model, f"authored_{name}", array)
     # Newton leaves out an attribute of which there are no entries.
     for key, own in builder.custom_attributes.items():
-        if key.startswith(_OURS) and not hasattr(getattr(model, own.namespace, None), own.name):
+        if key in _OURS and not hasattr(getattr(model, own.namespace, None), own.name):
             none = wp.zeros(0, own.dtype, model.device)
             model.add_attribute(own.name, none, own.frequency, own.assignment, own.namespace)
     return model

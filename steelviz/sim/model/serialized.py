@@ -15,6 +15,7 @@ import warp as wp
 
 from steelviz.sim.state.host_mirror import Arrays, HostMirror
 from steelviz_solver import SolverSteel
+from steelviz_solver.attributes import ATTRIBUTES
 
 OWNERS = ("body", "joint", "shape", "articulation")
 EQUALITIES = "mujoco.equality_constraint_"
@@ -24,13 +25,13 @@ _KEPT = (*(f"{owner}_" for owner in OWNERS), "gravity", "authored_", "steel.", E
 _CHOICES = (
     *("body_flags", "joint_target_mode"),
     *("shape_flags", "shape_collision_group", "shape_material_friction_mode"),
-    *("steel.friction_priority", f"{SHAPE_PAIRS}friction_mode"),
+    *(f"steel.{a.name}" for a in ATTRIBUTES if type(a.default) is int and not a.references),
 )
 # And these, whose indices no builder has checked.
 _LINKS = {
     "joint_mimic_joint": "joint",
     "shape_contact_pairs": "shape",
-    **{f"{SHAPE_PAIRS}shape{side}": "shape" for side in "12"},
+    **{f"steel.{a.name}": a.references for a in ATTRIBUTES if a.references},
     **{f"{EQUALITIES}{to}{side}": to for to in ("body", "joint") for side in "12"},
     **{f"{EQUALITIES}joint{side}_dof": "joint_dof" for side in "12"},
 }

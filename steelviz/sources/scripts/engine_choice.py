@@ -11,6 +11,7 @@ from steelviz.sim.engines.stepper import SteelKind
 from steelviz.sim.settings.overrides import is_edit
 from steelviz.sim.state.transfer import host_view
 from steelviz_solver import OPTIONS, Value
+from steelviz_solver.attributes import BY_NAME
 
 _EDITS = {"adhesion": "steel.adhesion", "gravity": "steel.disable_gravity"}  # by their last word
 
@@ -39,8 +40,9 @@ def missing_from(
 
 
 def _is_set(model: newton.Model, name: str) -> bool:
-    array = getattr(model.steel, name.removeprefix("steel."), None)
-    return isinstance(array, wp.array) and bool(host_view(array).any())
+    attribute = BY_NAME[name.removeprefix("steel.")]
+    array = getattr(model.steel, attribute.name, None)
+    return isinstance(array, wp.array) and bool((host_view(array) != attribute.default).any())
 
 
 def _attributes_in(files: Iterable[Path]) -> set[str]:

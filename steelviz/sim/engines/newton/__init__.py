@@ -3,6 +3,7 @@
 import warp as wp
 
 from steelviz.sim.engines.newton.abilities import (
+    IGNORED_ATTRIBUTES,
     NEWTON_OPTIONS,
     missing_options,
     unavailable_options,
@@ -17,10 +18,7 @@ def engine_kind(device: wp.Device) -> SteelKind:
         name="newton",
         options=NEWTON_OPTIONS,
         unavailable=unavailable_options(device),
-        lacks={
-            "steel.adhesion": "Newton's solver has no adhesion",
-            "steel.disable_gravity": "Newton's solver cannot take gravity off one body",
-        },
+        lacks={f"steel.{each.name}": why for each, why in IGNORED_ATTRIBUTES.items()},
         fixed={"shape_material_friction_mode": "Newton's solver reads it only when it is built"},
         observables=NewtonSteel.SUPPORTED_OBSERVABLES,
         new_solver=NewtonSteel,

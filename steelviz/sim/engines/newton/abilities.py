@@ -6,11 +6,10 @@ from types import MappingProxyType
 from typing import Any
 
 import newton
-import numpy as np
 import warp as wp
 
 from steelviz_solver import OPTIONS, Effect, Option, Value
-from steelviz_solver.inspection import names
+from steelviz_solver.attributes import BY_NAME, NOT_IN_NEWTON, parts_with
 
 _OURS = ("friction_combine", "restitution_combine", "enable_angular_friction")
 
@@ -40,9 +39,14 @@ _HELP = {
     "row_watermark": "Have Newton keep its own watermarks. The capacities shown need none.",
     "deterministic": "RUN_TO_RUN reserves rows in a fixed order, which history needs on a GPU.",
 }
-_IGNORED_ATTRIBUTES = {
-    "adhesion": ("shape", "Newton's solver has no adhesion"),
-    "disable_gravity": ("body", "Newton's solver cannot take gravity off one body"),
+_AVERAGED = ("friction_priority", "pair_")  # `averages.py` carries these over
+_REASONS = {"disable_gravity": "Newton's solver cannot take gravity off one body"}
+
+# The attributes that do nothing on this engine, each with the reason.
+IGNORED_ATTRIBUTES = {
+    attribute: _REASONS.get(attribute.name, f"Newton's solver has no {attribute.name}")
+    for attribute in NOT_IN_NEWTON
+    if not attribute.name.startswith(_AVERAGED)
 }
 
 
@@ -91,7 +95,7 @@ def check_model(model: newton.Model) -> None:
 
     Newton itself refuses the other models that it cannot solve.
     """
-    if labels := _having(model, "shape", "min_torsional_patch_radius"):
+    if labels := parts_with(model, BY_NAME["min_torsional_patch_radius"]):
         raise NotImplementedError(
             f"shape {labels} has a steel:min_torsional_patch_radius, which is not for the newton "
             "engine: it needs CUDA there, and steelviz cannot read those rows"
@@ -101,13 +105,7 @@ def check_model(model: newton.Model) -> None:
 def ignored_attributes(model: newton.Model) -> dict[str, str]:
     """Return a note for each attribute that the model uses and Newton's solver silently ignores."""
     return {
-        name: f"steel:{name} of {owner} {labels} does nothing: {reason}"
-        for name, (owner, reason) in _IGNORED_ATTRIBUTES.items()
-        if (labels := _having(model, owner, name))
+        attribute.name: f"steel:{attribute.name} of {attribute.owner} {parts} does nothing: {why}"
+        for attribute, why in IGNORED_ATTRIBUTES.items()
+        if (parts := parts_with(model, attribute))
     }
-
-
-def _having(model: newton.Model, owner: str, attribute: str) -> str:
-    array = getattr(getattr(model, "steel", None), attribute, None)
-    indices = np.flatnonzero([] if array is None else array.numpy())
-    return names(getattr(model, f"{owner}_label"), indices)
