@@ -147,6 +147,9 @@ def test_a_zoomed_axis_stays_until_the_time_leaves_it():
     axis.zoom(2.0, 3.0)
     assert axis.span(20.0, 20.0) == axis.span(2.5, 20.0) == (2.0, 3.0)
     assert axis.span(8.0, 20.0) == (7.5, 8.5)
+    axis.follow(5.0)
+    axis.hold(axis.span(2.0, 2.0))
+    assert axis.span(1.0, 2.0) == (0.0, 2.0)
 
 
 def test_each_source_keeps_its_layout_and_a_lost_signal_says_why(new_bench, tmp_path):

@@ -204,7 +204,7 @@ class PlotsModel(Observable):
             with self.batch():
                 self.makers = chart_makers(snapshot.variants, snapshot.ghosts)
                 self.layout = self._preferences.now.plots.get(self._source(), self._first_layout())
-                self.axis.start = None
+                self.axis.held = None
 
     def _first_layout(self) -> Layout:
         titles = list(self.makers)
