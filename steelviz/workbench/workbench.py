@@ -1,5 +1,6 @@
 """The state behind the window: what is open, where it stands, and what has the focus."""
 
+import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from typing import TypeVar
@@ -267,8 +268,13 @@ class Workbench(Observable):
         self.send(playback.Seek(self.key, step_count))
 
     def seek_time(self, time: float) -> None:
-        if self.variant:
-            self.seek(int(self.variant.frame.timeline.time.searchsorted(time)) + 1)
+        """Pause at the step that ends at this time or just after. A fork catches up."""
+        if variant := self.variant:
+            times, dt = variant.frame.timeline.time, variant.frame.settings.get("dt")
+            step = int(times.searchsorted(time)) + 1
+            if len(times) and time > times[-1] and isinstance(dt, float):
+                step = min(len(times) + math.ceil((time - times[-1]) / dt), variant.reach)
+            self.seek(step)
 
     def step_back(self, count: int = 1) -> None:
         self.send(playback.StepBack(self.key, count))

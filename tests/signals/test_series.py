@@ -105,6 +105,15 @@ def test_the_past_is_worked_out_in_portions_and_only_once(path, monkeypatch):
     assert len(run.signal("sensor:speed", most_steps=30).step) == 161
 
 
+def test_the_steps_beside_the_present_one_are_worked_out_first(path):
+    run = play(opened(path))
+    run.seek(70)
+    for _ in range(2):
+        series = run.signal("joint:knee:force", most_steps=10)
+    known = series.step[np.isfinite(series.values)]
+    assert known.min() >= 60 and known.max() <= 80 and len(known) >= 20
+
+
 def test_a_branch_in_the_past_has_its_own_values(path):
     run = play(opened(path))
     before = run.signals(NAMES)

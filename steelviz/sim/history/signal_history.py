@@ -114,7 +114,7 @@ class SignalHistory:
                 names, part, steps[(part.first <= steps) & (steps <= part.last)]
             )
         first = self._branch.parts[0].first
-        for name in names:
+        for name in names if steps[0] == first else ():
             if not self._tables[name].has(first):  # no step that leads to it can be solved again
                 self._tables[name].put(first, None)
         steps = np.intersect1d(steps, self._missing(names))

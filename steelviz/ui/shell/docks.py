@@ -98,7 +98,9 @@ class Docks:
             for dock in others:
                 is_new = dock.objectName().encode("utf-16-be") not in stored
                 if is_new and first not in window.tabifiedDockWidgets(dock):
+                    window.removeDockWidget(dock)
                     window.tabifyDockWidget(first, dock)
+                    dock.show()
                     first.raise_()
 
     def reveal(self, panel: QWidget | None) -> None:

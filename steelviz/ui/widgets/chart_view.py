@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtCore import QEvent, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QFontMetricsF
 from PySide6.QtWidgets import QBoxLayout, QWidget
 from superqt import QFlowLayout
@@ -20,6 +20,7 @@ DASHES = {Stroke.SOLID: None, Stroke.DASHED: [5, 4], Stroke.DOTTED: [2, 3]}
 
 _MOST_TICKS = 6
 _TICK_HEIGHT = 22  # px for each label of a vertical axis
+_OVERHANG = 10  # px
 _AXIS_WIDTH = 40  # px, at least
 _LABEL_GAP = 6  # px
 _BAND_ALPHA = 70
@@ -51,6 +52,11 @@ class ValueAxis(pg.AxisItem):  # type: ignore[misc]
         largest = max([spacing, *map(abs, values)])
         digits = max(math.ceil(math.log10(largest / spacing)) + 2, 6)
         return [f"{value + 0.0:.{digits}g}".replace("-", "−") for value in values]
+
+    def boundingRect(self) -> QRectF:
+        """Leave room for a label at either end, which pyqtgraph would else leave out."""
+        rect: QRectF = super().boundingRect()
+        return rect.adjusted(0, -_OVERHANG, 0, _OVERHANG)
 
     def fit_labels(self) -> None:
         """Take the width of the labels, since pyqtgraph leaves out one that does not fit."""
@@ -153,6 +159,7 @@ class ChartView(QWidget):
         self.plot = pg.PlotWidget(axisItems=axes, viewBox=box, enableMenu=False)
         self.plot.setToolTip("Drag to pan and scroll to zoom; the A in the corner follows again")
         self.plot.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.plot.getPlotItem().layout.setContentsMargins(1, _OVERHANG // 2, 1, 1)
         self.plot.showGrid(x=True, y=True, alpha=0.35)
         for axis in axes.values():
             axis.enableAutoSIPrefix(False)

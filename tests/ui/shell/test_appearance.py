@@ -141,9 +141,11 @@ def test_the_next_start_has_the_layout_the_colours_and_the_recent_files(returnin
 
 def test_a_layout_from_before_a_panel_was_added_is_restored(returning_user, home):
     user = returning_user()
-    window, dock = user.window, user.window.signals.parentWidget()
-    window.removeDockWidget(dock)
-    dock.setParent(None)
+    window = user.window
+    for dock in (window.signals.parentWidget(), window.tune.parentWidget()):
+        window.removeDockWidget(dock)
+        dock.setObjectName("")
+        dock.setParent(None)
     window.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, window.scenes.parentWidget())
     window.selection.parentWidget().close()
     user.show_tab("Findings")
@@ -153,6 +155,8 @@ def test_a_layout_from_before_a_panel_was_added_is_restored(returning_user, home
     path.write_text(json.dumps(json.loads(path.read_text()) | {"version": 1, "layout": layout}))
     user = returning_user()
     assert user.window.findings.on_screen and not user.window.selection.isVisible()
+    user.show_tab("Tune")
+    assert user.window.tune.on_screen and not user.window.findings.on_screen
     user.show_tab("Signals")
     assert user.window.signals.on_screen and not user.window.scenes.on_screen
 

@@ -127,6 +127,19 @@ def test_one_signal_against_another_and_a_split(bench, plots):
     assert plots.plots[-2:] == (Plot((SPEED,)), Plot((HEIGHT,)))
 
 
+def test_a_fork_catches_up_to_a_time_and_its_parents_past_is_not_worked_out_again(bench, plots):
+    bench.open_paused("resting")
+    bench.step(60)
+    bench.fork(step=30)
+    bench.settle()
+    bench.seek_time(49.5 / 240)
+    plots.add([name := "body:cube:contact_force[2]"])
+    parent, fork = figures(bench, plots)[Plot((name,))].chart.curves
+    assert (fork.x[[0, -1]] * 240).tolist() == pytest.approx([30, 50])
+    assert fork.y.tolist() == parent.y[30:51].tolist()
+    assert np.isnan(plots.feed.find(bench.key, name).values[:30]).all()
+
+
 def test_a_spectrum_has_a_sines_amplitude_at_its_frequency():
     time = np.arange(1000) / 500
     values = 9.0 + 0.3 * np.sin(2 * np.pi * 12.0 * time)

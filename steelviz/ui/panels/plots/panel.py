@@ -6,7 +6,7 @@ from functools import partial
 
 from PySide6.QtCore import QPoint, QRect, Qt
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QGridLayout, QRubberBand
+from PySide6.QtWidgets import QFrame, QGridLayout
 
 from steelviz.protocol.state import VariantState
 from steelviz.ui.panels.plots.menus import parts_menu, plot_menu
@@ -51,7 +51,8 @@ class PlotsPanel(Panel):
         page = column(self._nothing, self._grid)
         self.scroller = Scroller()
         self.scroller.show_page(page)
-        self._target = QRubberBand(QRubberBand.Shape.Rectangle, self)
+        self._target = QFrame(self, objectName="drop_target")
+        self._target.hide()
         foot = row(self.find, self.key, self.progress, self.span, self.fit, stretch=self.key)
         layout = padded(column(self.scroller, foot, stretch=self.scroller), 6, 3)
         layout.setSpacing(2)

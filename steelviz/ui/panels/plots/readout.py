@@ -89,10 +89,9 @@ class Readout(QWidget):
                 )
                 cells.append((label, reading, advance(label) + _SWATCH + value + 3 * _GAP))
                 label = ""
-            needed = sum(width for _, _, width in cells)
             for cell in cells:
+                needed = sum(width for _, _, width in cells) if cell is cells[0] else cell[2]
                 if not lines or sum(width for _, _, width in lines[-1]) + needed > room:
                     lines.append([])
                 lines[-1].append(cell)
-                needed = cell[2]
         return lines
