@@ -143,8 +143,8 @@ def test_a_layout_from_before_a_panel_was_added_is_restored(returning_user, home
     user = returning_user()
     window = user.window
     for dock in (window.signals.parentWidget(), window.tune.parentWidget()):
+        dock.setObjectName(dock.objectName()[::-1])  # Qt keeps a place under its name
         window.removeDockWidget(dock)
-        dock.setObjectName("")
         dock.setParent(None)
     window.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, window.scenes.parentWidget())
     window.selection.parentWidget().close()
