@@ -64,7 +64,7 @@ def inertia_box(mass: Floats, inertia: Floats) -> tuple[Numbers, Numbers]:
 def _choose(frame: Frame) -> tuple[Flags, Indices]:
     """Return the shapes to show, and the bodies of the first copy that need a box.
 
-    Where a robot is mostly drawn, and with meshes, its author has hidden the rest on purpose.
+    Where a robot is drawn with meshes, its author has hidden the rest on purpose.
     """
     geometry, mass = frame.geometry, frame.mass
     shapes, bodies = geometry.shapes, np.arange(len(mass))
@@ -77,12 +77,14 @@ def _choose(frame: Frame) -> tuple[Flags, Indices]:
 
     is_drawn, total = having(shapes.visible), in_its_tree(mass)
     has_meshes = in_its_tree(having(shapes.visible & (shapes.mesh >= 0))) > 0.0
-    is_bare = ~is_drawn & ~(has_meshes & (in_its_tree(mass * is_drawn) >= 0.5 * total))
+    is_bare = ~is_drawn & ~has_meshes
     visible = shapes.visible | (shapes.collides & np.append(is_bare, False)[shapes.body])
     needs_box = (
         is_bare & ~having(shapes.collides & _lies_at_centre(frame)) & ~geometry.bodies.kinematic
     )
     needs_box &= mass > _LEAST_SHARE * total
+    # A tree with no shapes that is tied to another only carries a constraint, as for a tendon.
+    needs_box &= (in_its_tree(having(shapes.body >= 0)) > 0.0) | geometry.movable[geometry.trees]
     boxed = np.flatnonzero(needs_box[: min(len(mass) // copies_of(geometry), len(frame.inertia))])
     return visible, boxed[np.isfinite(frame.inertia[boxed]).all(axis=(1, 2))]
 
