@@ -61,7 +61,8 @@ class ValueAxis(pg.AxisItem):  # type: ignore[misc]
     def fit_labels(self) -> None:
         """Take the width of the labels, since pyqtgraph leaves out one that does not fit."""
         advance = QFontMetricsF(self.font()).horizontalAdvance
-        levels = self.tickValues(*self.range, size=self.linkedView().height())
+        low, high = self.range
+        levels = self.tickValues(low, high, self.linkedView().height())
         labels = (text for gap, values in levels for text in self.tickStrings(values, 1.0, gap))
         width = max(math.ceil(max(map(advance, labels), default=0.0)) + _LABEL_GAP + 2, _AXIS_WIDTH)
         if not width <= (self.fixedWidth or 0) <= width + 2 * _LABEL_GAP:  # or it would jitter

@@ -46,7 +46,7 @@ def pick(user, *texts):
 def found(user, words, name):
     """Search, and return where the signal is in the tree."""
     tree = user.window.signals.tree
-    user.click(user.window.plots.find)
+    user.click(user.window.plots.browse)
     user.type(words)
     user.settle()
     item = next(item for item in tree.signal_items() if item.node.name == name)

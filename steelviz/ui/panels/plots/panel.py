@@ -38,7 +38,7 @@ class PlotsPanel(Panel):
         self._columns = 1
         self._first: Plot | None = None
         self._wanted: Plot | None = None  # to be scrolled into sight
-        self.find = TextButton("Signals", "plus", "Find a signal to plot")
+        self.browse = TextButton("Signals", "plus", "Find a signal to plot")
         self.span = Choice("How much of the run the plots show, about the step that is shown")
         self.span.addItems(list(_SPANS))
         self.span.setPlaceholderText("Zoomed")
@@ -51,9 +51,10 @@ class PlotsPanel(Panel):
         page = column(self._nothing, self._grid)
         self.scroller = Scroller()
         self.scroller.show_page(page)
-        self._target = QFrame(self, objectName="drop_target")
+        self._target = QFrame(self)
+        self._target.setObjectName("drop_target")
         self._target.hide()
-        foot = row(self.find, self.key, self.progress, self.span, self.fit, stretch=self.key)
+        foot = row(self.browse, self.key, self.progress, self.span, self.fit, stretch=self.key)
         layout = padded(column(self.scroller, foot, stretch=self.scroller), 6, 3)
         layout.setSpacing(2)
         self.setLayout(layout)

@@ -57,7 +57,7 @@ class SignalTree(QTreeWidget):
         self.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         self.header().setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
         self.itemExpanded.connect(self._fill)
-        self.itemCollapsed.connect(lambda item: self._is_search or self._open.discard(item.path))
+        self.itemCollapsed.connect(self._note_closed)
         self.itemDoubleClicked.connect(self._choose)
 
     def show_groups(self, groups: Sequence[SignalNode], is_search: bool) -> None:
@@ -138,6 +138,10 @@ class SignalTree(QTreeWidget):
         if not item.childCount():
             self._add(item, item.node.children, item.path)
 
+    def _note_closed(self, item: SignalItem) -> None:
+        if not self._is_search:
+            self._open.discard(item.path)
+
     def _mark(self, item: SignalItem) -> None:
         is_plotted = item.node.name in self._plotted
         item.setIcon(
@@ -188,7 +192,7 @@ class SignalsPanel(Panel):
         self.tree.dragged.connect(self._carry)
         self.tree.dropped.connect(self._drop)
         self.tree.menu_wanted.connect(self._open_menu)
-        plots.find.clicked.connect(self._begin_search)
+        plots.browse.clicked.connect(self._begin_search)
 
     def show_variant(self, variant: VariantState) -> None:
         self.model.read()

@@ -91,7 +91,7 @@ def spectrum(curve: Curve) -> Points:
     time, values = curve.x[is_known], curve.y[is_known].astype(np.float64)
     if len(time) < _FEWEST_SAMPLES or (interval := float(np.median(np.diff(time)))) <= 0.0:
         return time[:0], values[:0]
-    count = round((time[-1] - time[0]) / interval) + 1
+    count = min(round((time[-1] - time[0]) / interval) + 1, 16 * len(time))
     even, window = np.interp(np.linspace(time[0], time[-1], count), time, values), np.hanning(count)
     even -= np.average(even, weights=window)
     amplitudes = 2.0 * np.abs(np.fft.rfft(even * window)) / window.sum()
