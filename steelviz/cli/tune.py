@@ -107,7 +107,7 @@ def _figures(response: Response) -> dict[str, Any]:
 def _print_tuning(out: TextIO, tuning: Tuning) -> None:
     from steelviz.analysis.tuning.results import HEADINGS
 
-    lines = [("joint", *HEADINGS)]
+    lines: list[tuple[str, ...]] = [("joint", *HEADINGS)]
     for servo in tuning.servos:
         lines.append((servo.name, *servo.before.cells(servo.unit)))
         if servo.changed:

@@ -149,6 +149,14 @@ def test_new_gains_give_what_was_asked_at_any_step(opened, dt, ratio):
     assert found.after.step.overshoot == pytest.approx(second_order(1.0, ratio)[1], abs=0.005)
 
 
+def test_new_gains_allow_for_the_stiffness_of_gravity(opened):
+    hanging = f'<keyframe><key qpos="{math.pi / 2}" ctrl="{math.pi / 2}"/></keyframe>'
+    run = opened(arm(servo(20, 2), 'axis="0 1 0"', rest=hanging, dt=0.004))
+    [found] = tune(run, bandwidth=2.0, damping_ratio=0.5**0.5).servos
+    assert found.after.ke == pytest.approx(INERTIA * (2 * math.tau) ** 2 - WEIGHT, rel=0.05)
+    assert found.after.sweep.bandwidth == pytest.approx(2.0, rel=0.02)
+
+
 def test_new_gains_respect_the_effort_limit_and_the_step(opened):
     run = opened(arm(servo(50, 1, 'forcerange="-10 10"'), 'axis="0 1 0"'))
     [found] = tune(run, bandwidth=20.0).servos

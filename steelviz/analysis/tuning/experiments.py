@@ -83,7 +83,7 @@ class Experiments:
             self._one.start(arrays | {"joint_target_q": aims - shift})
             sizes = STEP * scales / _FINER
             self._record(self._one, [0] * len(coords), coords, cycle, sizes, tell)
-            return self._one.read("joint_q")[0]
+            return self._one.read("joint_q").ravel()
 
         reached = settle()
         is_off = np.minimum(np.abs(reached - pose), np.abs(aims - pose))[coords] > _STRAYED * scales

@@ -19,7 +19,7 @@ def step_response(
     positions: Numbers, dt: float, step: float, target: float, saturated: bool
 ) -> StepResponse:
     """`positions` begin with the one at rest, just before the target jumps by `step`."""
-    travel, time = (positions - positions[0]) / step, dt * np.arange(len(positions))
+    travel, time = (positions - positions[0]) / step, np.arange(len(positions), dtype=float) * dt
     shown = slice(None, None, 1 + len(time) // _MOST_POINTS)
     rise = overshoot = settling = error = None
     if np.isfinite(travel).all():

@@ -33,6 +33,7 @@ class Plant:
 
     inertia: float
     damping: float  # the joint's own
+    stiffness: float  # of its spring and of gravity, which is negative where it stands on end
     spare_effort: float  # what the effort limit leaves once the load is borne
     sag: float  # the steady error that it may have
     dt: float
@@ -53,7 +54,8 @@ def propose(
     """Gains to try, which may be the present ones, and what kept them from the goal."""
     ratio, sags = goal.damping_ratio or DAMPING_RATIO, (response.steady_error or 0.0) > plant.sag
     if goal.bandwidth is not None:
-        ke, least = _stiffness_for(plant, math.tau * goal.bandwidth, ratio), 0.0
+        whole, least = _stiffness_for(plant, math.tau * goal.bandwidth, ratio), 0.0
+        ke = max(whole - plant.stiffness, whole / 2.0)  # or the servo would hardly move it
     elif sags or rings(response, goal) or goal.damping_ratio is not None:
         least = present.ke  # it may have been chosen for a load that the test does not have
         ke = least * (2.0 * (response.steady_error or 0.0) / plant.sag if sags else 1.0)
@@ -69,7 +71,7 @@ def propose(
         notes.append(f"It would take a stiffness of {ke:.3g}, and {cause} allows {most:.3g}.")
         ke = most
     ke = present.ke if ke == present.ke else rounded(ke)
-    kd = rounded(_damping_for(plant, ke, ratio) - plant.damping)
+    kd = rounded(_damping_for(plant, max(ke + plant.stiffness, ke / 2.0), ratio) - plant.damping)
     if goal.bandwidth is goal.damping_ratio is None:
         kd = max(kd, present.kd)
     elif kd < 0.0:

@@ -57,7 +57,8 @@ def servos_of(run: Run) -> list[Servo]:
     geometry, stiffness = run.geometry, run.simulation.store.read("joint_target_ke")
     dofs, copies = JointTable(geometry, ()).dofs, copies_of(geometry)
     actuators, springs = _actuators(run)
-    servos, taken = [], set()
+    servos = []
+    taken: set[str] = set()
     for name, dof in dofs.items():
         plain = original(geometry.joints.label[dof.joint], copies)
         suffix = geometry.joints.label[dof.joint].removeprefix(plain)

@@ -69,8 +69,8 @@ class _Tuner:
     def tuning(self) -> Tuning:
         experiments = self._experiments
         rest = experiments.rest(self._present, self.tell("Coming to rest", 1))
-        self._plants = plants = {servo: self._plant(rest, servo) for servo in self._snapshot.chosen}
         steps = experiments.steps(rest, self.tell("Giving each servo a step", 2))
+        self._plants = plants = {servo: self._plant(rest, servo, steps[servo]) for servo in steps}
         before = self._responses(rest, steps, self.tell("Sweeping", 3))
         after, fix = {}, {}
         if tried := self._try(steps):
@@ -102,10 +102,14 @@ class _Tuner:
         sweeps = self._experiments.sweeps(rest, steps, tell)
         return {s: Response(*rest.gains[s], steps[s], sweeps[s]) for s in steps}
 
-    def _plant(self, rest: Rest, servo: Servo) -> Plant:
+    def _plant(self, rest: Rest, servo: Servo, response: StepResponse) -> Plant:
+        # A step falls short by what else resists it. Dry friction does so too, and is no spring.
+        is_clean = response.settling_time and not self._snapshot["joint_friction"][servo.dof]
+        travel = float(response.position[-1]) if is_clean else 1.0
         return Plant(
             self._experiments.meter.measure(servo, rest.arrays),
             float(self._snapshot["joint_damping"][servo.dof]),
+            rest.gains[servo].ke * (1.0 / travel - 1.0),
             self._experiments.spare_effort(rest, servo),
             SAG * servo.scale,
             self._snapshot.dt,

@@ -17,6 +17,8 @@ def tune(user, **typed):
 
 def test_gains_are_tried_shown_applied_and_undone(user):
     user.open("pd-drives", paused=True)
+    user.press("Backspace")  # to the level pose of step 0
+    user.settle()
     user.show_tab("Tune")
     step = user.frame.step
     panel = tune(user, joint="ke50*", bandwidth="3", damping="0,7")
