@@ -6,13 +6,13 @@ from steelviz.sim.data.transforms import Array
 
 
 class Latest:
-    """For each step and subject, the value at the last step that was marked."""
+    """Tracks, for each subject, the value at the last step that was marked."""
 
     def __init__(self, at_first: float = np.nan) -> None:
         self._carried: Array | float = at_first
 
     def __call__(self, values: Array, marked: Array) -> tuple[Array, Array]:
-        """Return it as it stood before each step, and after."""
+        """Return that value as it was before each step, and as it was after."""
         number = np.arange(1, len(marked) + 1)[:, None]
         last = np.maximum.accumulate(np.where(marked, number, 0), axis=0)
         first = np.broadcast_to(self._carried, marked.shape[1])

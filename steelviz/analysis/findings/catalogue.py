@@ -51,7 +51,7 @@ class FindingKind:
 
 @cache
 def _plain(*detectors: Detector | type[Detector]) -> tuple[NewDetector, ...]:
-    """For functions of a segment, and for classes that need nothing of the run."""
+    """Return makers for detectors that need nothing of the run: functions or plain classes."""
 
     def maker(detector: Detector | type[Detector]) -> NewDetector:
         return lambda _run, _facts: detector() if isinstance(detector, type) else detector
@@ -179,6 +179,6 @@ KINDS: Mapping[str, FindingKind] = {
 
 
 def new_detectors(run: Run, facts: ModelFacts) -> list[Detector]:
-    """Make all detectors, for the bodies that the run has where it stands."""
+    """Make all detectors, for the bodies that the run has at its present step."""
     makers = dict.fromkeys(maker for kind in KINDS.values() for maker in kind.detectors)
     return [maker(run, facts) for maker in makers]

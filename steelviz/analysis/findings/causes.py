@@ -8,7 +8,10 @@ from steelviz.analysis.findings.finding import Finding, Severity
 
 
 def with_causes(findings: Iterable[Finding], causes: Mapping[str, str | None]) -> list[Finding]:
-    """Each fault with no cause, then all that it led to. Notes follow warnings.
+    """Return the findings in order: each fault with no cause, and then all that it led to.
+
+    Notes follow warnings. `causes` gives each code one of its suspects, or None. It takes the place
+    of any earlier link.
 
     `causes` gives each code one of its suspects, or None. It takes the place of any earlier link.
     """

@@ -57,7 +57,7 @@ class FindingCollector:
             self._merge(new, until=segment.steps[-1].time)
 
     def enter_stop(self, stop: Stop, time: float, facts: ModelFacts) -> None:
-        """A run that ended between two steps, by the doing of its scene."""
+        """Record that the run stopped between two steps, because of what its scene did."""
         seen = Detection(
             code="scene-failed" if stop.body is None else "blow-up",
             severity=Severity.ERROR,
@@ -71,7 +71,7 @@ class FindingCollector:
         self._merge(_Collected(seen, max(stop.step - 1, 0), time, stop.step, time, facts), time)
 
     def enter_overflow(self, event: Event, time: float, facts: ModelFacts) -> None:
-        """An overflow that was recorded among many worlds, and that this one alone lacks."""
+        """Record an overflow that happened among many worlds, and that this world alone lacks."""
         seen = Detection(
             code="contacts-dropped" if "did not fit" in event.text else "rows-dropped",
             severity=Severity.WARNING,
@@ -87,16 +87,16 @@ class FindingCollector:
         return code in self._entries and self._entries[code].worst.severity is not None
 
     def figure(self, like: Finding) -> Figure:
-        """The finding's figure in this run, which need not have the fault."""
+        """Return a finding's figure as measured in this run, which need not have the fault."""
         entry = self._entries.get(like.code)
         return entry.worst.figure if entry else replace(like.figure, value=0.0)
 
     def figures(self) -> dict[str, Figure]:
-        """All that was measured, by the code of the fault that it would be."""
+        """Return every measured figure, by the code of its kind of fault."""
         return {code: entry.worst.figure for code, entry in self._entries.items()}
 
     def findings(self) -> list[Finding]:
-        """The findings in order, each linked to its likeliest cause."""
+        """Return the findings in order, each linked to its likeliest cause."""
         found = [self._finding(code) for code in KINDS if self.has(code)]
         return with_causes(found, {f.code: f.suspects[0][0] for f in found if f.suspects})
 
@@ -164,7 +164,7 @@ class FindingCollector:
         )
 
     def _suspects(self, code: str) -> Iterator[str]:
-        """The faults that can bring this one about, and were there when and where it began."""
+        """Yield the faults that can cause this one, and were there when and where it began."""
         effect = self._entries[code]
         edits = [edit for each in self._edits_before(effect).values() for edit in each]
         for cause in filter(self.has, KINDS[code].causes):
@@ -189,7 +189,7 @@ class FindingCollector:
                 yield cause
 
     def _edits_before(self, entry: _Collected) -> dict[str, list[LoggedEdit]]:
-        """The edits just before it began, and the later ones just before it got worse."""
+        """Return the edits just before a fault began, and those just before it got worse."""
         first = self._edits.before(entry.onset, entry.time, entry.world)
         moments = ((entry.worst_step, entry.worst_time), entry.rise[1:])
         later = (self._edits.before(step, time, entry.world) for step, time in moments)

@@ -1,4 +1,4 @@
-"""What a detector says of one segment, and the tools that detectors share."""
+"""The result of a detector for one segment, and the tools that detectors share."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -41,7 +41,7 @@ class Detector(Protocol):
 
 
 class WindowSum:
-    """A sum for each subject over the steps of a window so far."""
+    """Sums a value for each subject over the steps of the present window."""
 
     def __init__(self) -> None:
         self._total: Array = np.zeros(0)
@@ -54,13 +54,13 @@ class WindowSum:
 
 
 class Streaks:
-    """For how many steps on end something has held for each subject, from segment to segment."""
+    """Counts for how many steps in a row a condition has held for each subject, across segments."""
 
     def __init__(self) -> None:
         self._carried: Array | int = 0
 
     def __call__(self, holds: Array) -> Array:
-        """Both arrays are (steps, subjects)."""
+        """Return the length of each streak at each step. Both arrays are (steps, subjects)."""
         number = np.arange(1, len(holds) + 1)[:, None]
         last_broken = np.maximum.accumulate(np.where(holds, 0, number), axis=0)
         streaks: Array = number - last_broken + np.where(last_broken == 0, self._carried, 0)
@@ -69,10 +69,10 @@ class Streaks:
 
 
 class RecentTime:
-    """The time for which something has held of late, for each subject, from segment to segment.
+    """Measures how long a condition has recently held for each subject, across segments.
 
-    It runs down at a quarter of the rate while that does not hold. So a fault that comes and goes
-    adds up, and impacts that are far apart don't.
+    The time runs down at a quarter of the rate while the condition does not hold. So a fault that
+    comes and goes adds up, and impacts that are far apart don't.
     """
 
     def __init__(self) -> None:
@@ -85,13 +85,13 @@ class RecentTime:
         return np.where(holds, tally, 0.0)
 
     def onset(self, lasting: Array) -> int:
-        """The step from which the first of these tallies has run, counted in the last segment."""
+        """Return the step, counted in the last segment, at which the first lasting one began."""
         at = first_step(lasting)
         return at + 1 - int(self._age[at].max(initial=1, where=lasting[at]))
 
 
 def within_bounds(code: str, figure: Figure, score: float) -> Detection:
-    """The figure of a run that does not have the fault, for a fix to quote."""
+    """Return a detection of no fault, whose figure a fix can quote."""
     return Detection(code=code, severity=None, score=score, figure=figure, text="", at=0, onset=0)
 
 

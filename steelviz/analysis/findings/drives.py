@@ -10,7 +10,7 @@ from steelviz.sim.data.transforms import Array
 
 @dataclass(frozen=True, eq=False)
 class DriveForces:
-    """In N or N·m, for each step and each of `ModelFacts.axes`."""
+    """The forces of the drives in N or N·m, for each step and each of `ModelFacts.axes`."""
 
     wanted: Array
     applied: Array
@@ -36,7 +36,7 @@ def drive_forces(segment: Segment) -> DriveForces:
 
 
 def target_is_held(segment: Segment) -> Array:
-    """(steps, axes): there is a servo, and its target is that of the step before."""
+    """Return the (steps, axes) at which a servo has the same target as in the step before."""
     facts, targets = segment.facts, segment.given["joint_target_q"]
     same = (targets == segment.last_given("joint_target_q"))[:, facts.axis_coords]
     is_servo = segment.model["joint_target_ke"][facts.axes] > 0.0

@@ -1,4 +1,4 @@
-"""What a check hands back."""
+"""The results of a check: findings, their figures and their fixes."""
 
 import shlex
 from collections.abc import Iterable
@@ -28,7 +28,7 @@ class Figure:
 
 @dataclass(frozen=True)
 class Fix:
-    """Settings under which a trial of the whole run was rid of a finding, and no worse for it."""
+    """Settings under which a trial of the whole run lost a finding, and got no worse otherwise."""
 
     settings: Settings  # by the names that --set takes
     before: Figure
@@ -48,7 +48,7 @@ class Fix:
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
-    """One kind of fault, told at its worst. Steps count from 0."""
+    """One kind of fault in a run, described at its worst. Steps count from 0."""
 
     code: str
     severity: Severity
@@ -86,6 +86,6 @@ def flags_of(settings: Settings) -> str:
 
 
 def amount(value: float, unit: str = "") -> str:
-    """Three significant figures, and no exponent below a million."""
+    """Format a value with three significant figures, and no exponent below a million."""
     number = f"{value:.0f}" if 100.0 <= abs(value) < 1e6 else f"{value + 0.0:.3g}"
     return f"{number}{'' if unit in ('', '°', '%') else ' '}{unit}"

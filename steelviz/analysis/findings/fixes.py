@@ -64,7 +64,7 @@ def try_fixes(
     seconds: float | None = None,
     progress: Progress | None = None,
 ) -> list[Finding]:
-    """The findings of `run`, each warning and error with a fix if one was found.
+    """Return the findings of `run`, each warning and error with a fix if one was found.
 
     The trials last as long as the run, or for `seconds` if that is longer. If the run was lost,
     they last by default as long as its scene meant it to, and at least twice as long as it did.
@@ -104,7 +104,10 @@ def try_fixes(
 def search_fixes(
     findings: Sequence[Finding], trial: Callable[[Finding, Settings], Fix | None]
 ) -> dict[str, Fix | None]:
-    """For a controller that keeps its own period: each fault's first remedy that passes `trial`."""
+    """Return each fault's first remedy that passes `trial`.
+
+    It is for a controller that keeps its own period, whatever the step.
+    """
     fixes: dict[str, Fix | None] = {}
     for finding in findings:
         if finding.severity is not Severity.INFO:
@@ -129,14 +132,17 @@ def is_worse(
 
 
 def _can_help(finding: Finding, settings: Settings) -> bool:
-    """A script or a recording holds each control for as long, however small the steps are."""
+    """Whether a remedy can help. A smaller step cannot cure a script's or a recording's gain.
+
+    They hold each control for just as long, however small the steps are.
+    """
     return finding.code != _OF_THE_CONTROLLER or set(settings) != {"dt"}
 
 
 def _candidates(
     finding: Finding, findings: Sequence[Finding], fixes: dict[str, Fix | None]
 ) -> Iterator[Settings]:
-    """Any suggestion, what cured its cause, the other known fixes, and then its own remedies."""
+    """Yield settings to try: a suggestion, the cause's cure, other fixes, and then the remedies."""
     if finding.suggestion:
         yield finding.suggestion
     cure = fixes.get(finding.cause or "")

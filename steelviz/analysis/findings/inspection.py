@@ -28,7 +28,7 @@ _STEPS_PER_REPORT = 16
 
 
 class Cancelled(Exception):
-    """For a `Progress` to raise."""
+    """The exception for a `Progress` callback to raise, to cancel a check."""
 
 
 class Inspection:
@@ -63,7 +63,7 @@ class Inspection:
                 progress(what, step, max(self._steps, step))
 
     def take_step(self) -> None:
-        """In place of `proceed`, for a run that is handed its steps: take one, and judge it."""
+        """Take one step and judge it. A script's run uses this in place of `proceed`."""
         self._run.advance(until=partial(self._take, self._run))
 
     def finish(self) -> None:
@@ -77,7 +77,7 @@ class Inspection:
         self._work.close()
 
     def findings(self) -> list[Finding]:
-        """What was found, and a warning of any steps that could not be judged."""
+        """Return the findings, with a warning if any steps could not be judged."""
         spans = range(self._judged.start), range(self._judged.stop, self._first_kept)
         missed = [span for span in spans if span]
         return self.collector.findings() + ([_not_judged(missed, self._run)] if missed else [])
@@ -101,7 +101,10 @@ class Inspection:
         self.finish()
 
     def _take_dropped_steps(self) -> Generator[int, None, None]:
-        """Judge a fork for as long as its steps have the same residuals and depths as the run."""
+        """Take the dropped steps again in a fork, and judge them while they match the run's.
+
+        They match while they have the same residuals and depths.
+        """
         timeline = self._run.timeline
         try:
             fork = self._run.fork(self._run.start, budget=0)
@@ -125,7 +128,7 @@ class Inspection:
             self._take_model(self._run)
 
     def _take_model(self, run: Run) -> None:
-        """Start new detectors, for the bodies that the run has where it stands."""
+        """Start new detectors, for the bodies that the run has at its present step."""
         self._geometry = geometry = run.geometry
         bodies = replace(geometry.bodies, kinematic=kinematic_under(geometry, run.settings))
         self._facts = ModelFacts(replace(geometry, bodies=bodies), run.probe().read("shape_flags"))

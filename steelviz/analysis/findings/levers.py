@@ -1,4 +1,4 @@
-"""What rows, weights and masses come to at each of `ModelFacts.axes`.
+"""Projects impulses, forces and masses onto each of `ModelFacts.axes`.
 
 With a hinge's axis a through the point p, a force f at x gives the torque a·((x - p) × f). On a
 slide it gives the force a·f.
@@ -25,7 +25,7 @@ _LEAST = 1e-12  # kg or kg·m², for an axis that moves no mass
 
 
 class RowEfforts(NamedTuple):
-    """One entry for each row and each axis that lies between the row's two bodies."""
+    """Rows' impulses on joint axes, with an entry for each axis between a row's two bodies."""
 
     row: Array
     axis: Array
@@ -61,7 +61,7 @@ def axis_inertias(segment: Segment, at: int = 0) -> Array:
 
 
 def inertias_with(segment: Segment, at: int, body_inertia: Array) -> Array:
-    """As `axis_inertias`, were the bodies' inertias these."""
+    """Return what `axis_inertias` would, if the bodies had these inertias."""
     facts, model, carried = segment.facts, segment.model, segment.facts.carries.tocoo()
     body, axis = carried.row, carried.col
     direction, pivot = _axes_at(segment, axis, at)
@@ -75,7 +75,7 @@ def inertias_with(segment: Segment, at: int, body_inertia: Array) -> Array:
 
 
 def _axes_at(segment: Segment, axis: Array, at: Array | int) -> tuple[Array, Array]:
-    """The directions of these axes, and a point on each, as they go round with their links."""
+    """Return the directions of these axes and a point on each, carried along with their links."""
     facts, poses = segment.facts, segment.given["body_q"]
     start = np.vstack([poses[0], IDENTITY])
     direction, pivot = screws(segment, facts.axes, start, segment.given["joint_q"][0])

@@ -10,7 +10,7 @@ _LEAST = 1e-12  # kg or kg·m², so that a DOF with no mass beyond it does not m
 
 
 def mass_matrix(segment: Segment, tree: int, at: int = 0) -> tuple[Array, Array]:
-    """The tree's DOFs that respond, and H over them, as the step `at` begins."""
+    """Return the tree's DOFs that respond, and H over them, at the start of step `at`."""
     facts, model = segment.facts, segment.model
     dofs = np.flatnonzero((facts.tree[facts.dof_body] == tree) & facts.dof_is_free)
     bodies = np.flatnonzero(facts.tree[:-1] == tree)

@@ -18,7 +18,10 @@ _SCALAR_JOINTS = ("revolute", "prismatic", "d6")
 
 
 class ModelFacts:
-    """Arrays of bodies have one more entry, so that index -1 is the world."""
+    """Facts about a model's structure.
+
+    Arrays of bodies have one more entry, so that index -1 is the world.
+    """
 
     def __init__(self, geometry: Geometry, shape_flags: Array) -> None:
         self.geometry = geometry
@@ -53,7 +56,7 @@ class ModelFacts:
 
     @cached_property
     def carries(self) -> sparse.csr_array:
-        """(bodies + 1, axes): 1 where an axis moves a body."""
+        """A (bodies + 1, axes) matrix that is 1 where an axis moves a body."""
         count, own = len(self.parent), self.dof_body[self.axes]
         bodies = above = np.arange(self.body_count)
         chain = []
@@ -78,7 +81,7 @@ class ModelFacts:
 
     @cached_property
     def shape_bounds(self) -> Array:
-        """(shapes, 2, 3): the least and the greatest corner of each, in its own frame."""
+        """The (shapes, 2, 3) least and greatest corner of each shape, in its own frame."""
         return bounds_of(self.geometry.shapes)
 
     def are_one_mechanism(self, pairs: Array) -> Array:
@@ -121,7 +124,7 @@ class ModelFacts:
         return amount(value, angular if self.dof_turns[dof] else linear)
 
     def dof_scale(self, dofs: Array) -> Array:
-        """One radian, or the length of the body that slides."""
+        """Return each DOF's unit of travel: one radian, or the length of the body that slides."""
         return np.where(self.dof_turns[dofs], 1.0, self.length[self.dof_body[dofs]])
 
     def pair_size(self, pairs: Array) -> Array:
@@ -130,7 +133,7 @@ class ModelFacts:
         return sizes
 
     def mover(self, pairs: Array) -> Array:
-        """Of each two bodies, the one to select: the smaller of those that can respond."""
+        """Return the body of each pair to report: the smaller of those that can respond."""
         sizes = np.where(self.responds[pairs], self.size[pairs], np.inf)
         return np.where(sizes[..., 0] <= sizes[..., 1], pairs[..., 0], pairs[..., 1])
 
@@ -145,7 +148,7 @@ class ModelFacts:
         return trees
 
     def _inherited(self, bodies: Array) -> Array:
-        """Marks these bodies, and all that hang from them."""
+        """Return a mask of these bodies, and of all that hang from them."""
         marked = np.zeros(len(self.parent), dtype=np.bool_)
         marked[bodies] = True
         while (newly := marked[self.parent] & ~marked).any():
@@ -153,7 +156,9 @@ class ModelFacts:
         return marked
 
     def _extents(self) -> Array:
-        """Of the box around each body's colliding shapes, or around all if none collides."""
+        """Return the sides of the box around each body's colliders, or its shapes if none
+        collides.
+        """
         shapes = self.geometry.shapes
         has_collider = np.isin(shapes.body, shapes.body[self.collides])
         counted = (shapes.body >= 0) & (self.collides | ~has_collider)

@@ -15,7 +15,7 @@ _SHAPES_OF_THE_SWEEP = ("relaxation", "cfm", "contact_regularization", "baumgart
 
 
 def round_down(value: float) -> float:
-    """To a number that is easy to type."""
+    """Round down to a number that is easy to type."""
     return max((number for number in _ROUND if number <= value * _SLACK), default=_ROUND[0])
 
 
@@ -24,7 +24,7 @@ def round_up(value: float) -> float:
 
 
 def for_all_copies(remedy: Settings, world_count: int) -> Settings:
-    """The same remedy, with one name for an edit that it makes alike in every world."""
+    """Return a remedy with one name for each edit that it makes alike in every world."""
     stems = {name: _COPY.sub("", name) for name in remedy}
     uses = Counter((stems[name], value) for name, value in remedy.items())
     return {
@@ -42,13 +42,13 @@ def more_iterations(segment: Segment, times: int) -> Settings:
 
 
 def defaults_of(segment: Segment, *names: str) -> list[Settings]:
-    """Those of these options that have been changed, back at their defaults."""
+    """Return a remedy that resets these options to their defaults, if any of them is changed."""
     changed = [name for name in names if segment.settings[name] != OPTIONS[name].default]
     return [{name: OPTIONS[name].default for name in changed}] if changed else []
 
 
 def better_solve(segment: Segment, kind: int) -> list[Settings]:
-    """Ways to bring rows of one kind nearer to solved, by rising cost."""
+    """Return remedies that solve rows of one kind better, the cheapest first."""
     eliminate = {"enable_bilateral_preelimination": True}
     helps = kind in EQUALITIES
     helps &= not segment.settings["enable_bilateral_preelimination"]

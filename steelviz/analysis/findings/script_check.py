@@ -6,7 +6,7 @@ from steelviz.sim.run import Run
 
 
 class ScriptCheck:
-    """`Script.play` is to take every step of every solver through `advance`."""
+    """Checks a script's runs. `Script.play` must take every step through `advance`."""
 
     def __init__(self, observe: Observe | None = None) -> None:
         self.skipped_solver: int | None = None  # the first at which the script was cut short
@@ -18,7 +18,7 @@ class ScriptCheck:
         self._inspection(run).take_step()
 
     def findings(self, run: Run) -> list[Finding]:
-        """Of one solver, once the script has ended."""
+        """Return one solver's findings, once the script has ended."""
         inspection = self._inspection(run)
         inspection.finish()
         findings = inspection.findings()
@@ -27,7 +27,7 @@ class ScriptCheck:
         return findings
 
     def figures(self, run: Run) -> dict[str, Figure]:
-        """All that was measured, by the code of the fault that it would be."""
+        """Return every measured figure, by the code of its kind of fault."""
         return self._inspection(run).collector.figures()
 
     def _inspection(self, run: Run) -> Inspection:

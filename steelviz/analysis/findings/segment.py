@@ -67,7 +67,7 @@ class InspectedStep:
         ]
 
     def continues(self, earlier: "InspectedStep") -> bool:
-        """Whether the two can share a window: the solver and the user's hand are as they were."""
+        """Whether the two steps can share a window: the options and any drag are the same."""
         alike = self.settings is earlier.settings or all(
             self.settings.get(name) == earlier.settings.get(name) for name in ("dt", *OPTIONS)
         )
@@ -129,7 +129,7 @@ class Segment:
         earlier_steps: int = 0,
         ends_window: bool = True,
     ) -> None:
-        """`midway`: the run is cut from a longer one, so its step 0 is not a start.
+        """`midway` says that the run is cut from a longer one, so its step 0 is not a start.
 
         `earlier_steps` are those of its window that came in the segments before it.
         """
@@ -158,18 +158,20 @@ class Segment:
         return value
 
     def last_given(self, name: str) -> Array:
-        """For each step, what went into the one before it."""
+        """Return an array as it went into the step before each step."""
         first = (self.before or self.steps[0]).given[name]
         return np.concatenate([first[None], self.given[name][:-1]])
 
     def last_solved(self, name: str) -> Array:
-        """For each step, what the one before it left: `given`, but for what was written."""
+        """Return an array as the step before each step left it, ahead of any write."""
         first = self.before.solved[name] if self.before else self.given[name][0]
         return np.concatenate([first[None], self.solved[name][:-1]])
 
     @cached_property
     def placed(self) -> Array:
-        """(steps, bodies + 1): a dynamic body starts the run here, or was put here by a write."""
+        """A (steps, bodies + 1) mask of dynamic bodies that start the run, or that a write
+        moved.
+        """
         shift = length(self.given["body_q"][..., :3] - self.last_solved("body_q")[..., :3])
         placed = np.zeros((self.count, self.facts.body_count + 1), dtype=np.bool_)
         placed[:, :-1] = shift > 0.01 * self.facts.size[:-1]
@@ -179,11 +181,14 @@ class Segment:
 
     @cached_property
     def centres(self) -> Array:
-        """(steps, bodies, 3): the centres of mass, before each step."""
+        """The (steps, bodies, 3) centres of mass before each step."""
         return to_world(self.given["body_q"], self.model["body_com"])
 
     def relative_velocity(self, rows: Array) -> Array:
-        """Of each row's first body over its second, at its point, after the step."""
+        """Return the velocity of each row's first body relative to its second, after the step.
+
+        It is taken at the row's point.
+        """
         at, bodies = self.rows.at[rows, None], self.rows.bodies[rows]
         twist = with_world(self.solved["body_qd"], 0.0)[at, bodies]
         arm = self.rows.point[rows, None] - with_world(self.centres, 0.0)[at, bodies]
@@ -200,7 +205,7 @@ class Segment:
         return LoadedContacts(row, rows.at[row], rows.bodies[row], normal, rows.impulse[row], slip)
 
     def greatest(self, at: Array, subject: Array, values: Array, subjects: int) -> Array:
-        """(steps, subjects): the greatest of the values that fall on each, and at least 0."""
+        """Return a (steps, subjects) table of the greatest value in each cell, and at least 0."""
         table = np.zeros((self.count, subjects))
         np.fmax.at(table, (at, subject), values)
         return table

@@ -8,7 +8,7 @@ from scipy.spatial import ConvexHull
 from steelviz.sim.data.geometry import ShapeKind, Shapes
 from steelviz.sim.data.transforms import Array, dot
 
-_ENDLESS = 1e4  # m, half the width that stands in for an endless plane
+_ENDLESS = 1e4  # m, half the width that is used for an infinite plane
 _CUBE = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
 _BEARINGS = np.linspace(0.0, 2.0 * np.pi, 16, endpoint=False)
 _RING = np.column_stack([np.cos(_BEARINGS), np.sin(_BEARINGS), 0.0 * _BEARINGS])
@@ -45,7 +45,7 @@ def points_of(shapes: Shapes, shape: int) -> Array:
 
 
 def bounds_of(shapes: Shapes) -> Array:
-    """(shapes, 2, 3): the least and the greatest corner of each, in its own frame."""
+    """Return the (shapes, 2, 3) least and greatest corner of each shape, in its own frame."""
     forms = np.column_stack([shapes.kind, shapes.mesh, shapes.scale])
     _, first, form = np.unique(forms, axis=0, return_index=True, return_inverse=True)
     bounds = np.zeros((len(first), 2, 3))
@@ -56,7 +56,7 @@ def bounds_of(shapes: Shapes) -> Array:
 
 
 def corners_of(bounds: Array) -> Array:
-    """(..., 8, 3) of boxes that are given as (..., 2, 3)."""
+    """Return the (..., 8, 3) corners of boxes that are given as (..., 2, 3)."""
     return np.asarray(bounds[..., (_CUBE > 0.0).astype(int), range(3)])
 
 
@@ -81,7 +81,7 @@ def triangles_of(shapes: Shapes, shape: int) -> Array:
 
 
 def normals_of(triangles: Array) -> Array:
-    """Each as long as twice its triangle's area."""
+    """Return the triangles' normals, each as long as twice its triangle's area."""
     return np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
 
 

@@ -1,4 +1,4 @@
-"""Tells a start that is a little amiss, and that a robot rides out, from one that throws it.
+"""Tells a slightly wrong start, which a robot rides out, from one that throws it.
 
 Many sound files start with their feet in the floor, or a joint outside its limits. Position
 correction mends that with a jolt. It is mild if the speed that it gives the world's bodies as a
@@ -27,7 +27,7 @@ def depths(segment: Segment, rows: SegmentRows) -> tuple[Array, Array]:
 
 
 def starts_mildly(segment: Segment) -> Array:
-    """(bodies + 1): the run starts here, and the body's world gets a mild jolt as it does."""
+    """Return a mask of the bodies whose world starts in this segment with only a mild jolt."""
     facts, rows = segment.facts, segment.rows
     if not segment.is_start:
         return np.zeros(facts.body_count + 1, dtype=np.bool_)
@@ -54,13 +54,13 @@ def starts_mildly(segment: Segment) -> Array:
 
 
 class MildStart:
-    """The steps in which a mild start is mended. What happens in them is told with the start."""
+    """Finds the steps in which a mild start is corrected, whose faults belong to the start."""
 
     def __init__(self) -> None:
         self._mild: Array | None = None
 
     def __call__(self, segment: Segment) -> Array:
-        """(steps, bodies + 1)"""
+        """Return a (steps, bodies + 1) mask of those steps."""
         if self._mild is None:
             self._mild = starts_mildly(segment)
         times = segment.steps[0].time + segment.dt * np.arange(segment.count)

@@ -23,7 +23,9 @@ class Vibration:
         self._pairs = np.zeros((0, 2), int)  # the trees that have touched
 
     def __call__(self, segment: Segment, motion: Array) -> Array:
-        """For each body, the top speed of a vibrating one that it touches, directly or not."""
+        """Return, for each body, the top speed of a vibrating one that it touches, directly or
+        not.
+        """
         facts, pairs = segment.facts, segment.touches.bodies
         before = motion[0] if self._last is None else self._last
         self._last = motion[-1]

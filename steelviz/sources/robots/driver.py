@@ -19,10 +19,11 @@ from steelviz_scenes import Stage, Values
 
 @dataclass(frozen=True)
 class ActuatorDriver:
-    """Does nothing on most steps: only when a control has changed, or an actuator needs it.
+    """Turns a robot's controls into forces, targets and gains, as its scene's controller.
 
-    It edits only the entries of the model for which its own answer has changed, so that a user's
-    edits of gains and gaps stay.
+    It works only on the steps where a control has changed, or an actuator needs it. It edits only
+    the entries of the model for which its own result has changed, so that a user's edits of gains
+    and gaps stay.
     """
 
     setup_for: Callable[[Values], Setup]
@@ -37,15 +38,15 @@ class ActuatorDriver:
         setup = self.setup_for(stage.values)
         shares = bool(shared_dofs(setup.actuators, setup.imported.force_ranges))
         stage.memory["shares"] = float(shares)
-        is_restless = any(_is_restless(each, setup) for each in setup.actuators)
-        stage.memory["restless"] = float(shares or is_restless)
+        is_restless = any(_changes_each_step(each, setup) for each in setup.actuators)
+        stage.memory["each step"] = float(shares or is_restless)
         self._place_joints(stage, setup)
         _follow_dt(stage, setup)
         _retune(stage, setup, setup.dofs, self._actuate(stage, setup, steps=False))
 
     def on_step(self, stage: Stage) -> None:
         self.on_frame(stage)
-        if stage.memory["restless"]:
+        if stage.memory["each step"]:
             setup = self.setup_for(stage.values)
             drives = self._actuate(stage, setup, steps=True)
             if stage.memory.get("shares"):
@@ -63,7 +64,10 @@ class ActuatorDriver:
         _retune(stage, setup, setup.dofs, self._actuate(stage, setup, steps=False))
 
     def _engaged(self, stage: Stage, setup: Setup) -> list[tuple[int, Actuator, float]]:
-        """A controller's command takes the place of the user's slider."""
+        """Return each active actuator with its control.
+
+        A controller's command overrides a slider.
+        """
         engaged, values, commanded = [], stage.values, commands_of(stage).controls
         for index, actuator in enumerate(setup.actuators):
             control = commanded.get(index, values.get(self.actuator_names.get(index, "")))
@@ -115,7 +119,7 @@ class ActuatorDriver:
                 stage.write("joint_qd", dof.index, 0.0)
 
 
-def _is_restless(actuator: Actuator, setup: Setup) -> bool:
+def _changes_each_step(actuator: Actuator, setup: Setup) -> bool:
     """Whether what it asks of the solver may change from step to step."""
     ties_joints = actuator.is_servo and len(actuator.dofs) > 1
     ranges = [setup.imported.force_ranges.get(dof, UNBOUNDED) for dof in actuator.dofs]

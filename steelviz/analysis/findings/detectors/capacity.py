@@ -62,7 +62,7 @@ class Capacity:
 
 
 def _across_worlds(segment: Segment, fits: Array) -> Iterator[Detection]:
-    """What is dropped with room to spare is a contact that would join two worlds."""
+    """Detect contacts that are dropped though there is room, because they join two worlds."""
     dropped = segment.dropped
     rows = np.flatnonzero(fits[dropped.at] & (dropped.kind == RowKind.CONTACT))
     if len(rows):

@@ -18,14 +18,16 @@ _REVERSALS = 15  # more than the calls that were none
 
 
 class _Reversals:
-    """Counts the changes of one command that take back the change before."""
+    """Counts the changes of one command that reverse the change before."""
 
     def __init__(self) -> None:
         self._change, self._step, self._tally = Latest(), Latest(), Tally()
         self._calm = Latest(0.0)
 
     def __call__(self, segment: Segment, change: Array) -> tuple[Array, Array]:
-        """For each step and axis: the size of a reversal or 0, and the time since the last call."""
+        """Return, by step and axis, the size of a reversal or 0, and the time since the last
+        call.
+        """
         steps, called = segment.first + np.arange(segment.count)[:, None], change != 0.0
         period = (steps - self._step(steps, called)[0]) * segment.dt
         last = self._change(change, called)[0]
@@ -33,7 +35,7 @@ class _Reversals:
         return np.where(reverses, np.minimum(np.abs(change), np.abs(last)), 0.0), period
 
     def lasting(self, segment: Segment, change: Array, large: Array) -> tuple[Array, Array]:
-        """Where large reversals have prevailed, and the step from which they have."""
+        """Return where large reversals have prevailed, and the step since which they have."""
         tally = self._tally(np.where(large, 1.0, -1.0) * (change != 0.0))
         steps = segment.first + np.arange(segment.count)[:, None]
         return large & (tally >= _REVERSALS), self._calm(steps, tally == 0.0)[1]

@@ -15,10 +15,10 @@ from steelviz.sim.run import Run
 
 
 class MissingColliders:
-    """A floating tree that can touch nothing fixed is at fault once it goes through something.
+    """Detects bodies that pass through fixed shapes because they cannot collide with them.
 
-    A single link that goes through the floor gets a note, since many robots collide only by
-    their feet.
+    A floating tree that can touch nothing fixed gets a warning. A single link that goes through the
+    floor gets a note, since many robots collide only by their feet.
     """
 
     def __init__(self, run: Run, facts: ModelFacts) -> None:
@@ -94,7 +94,7 @@ class MissingColliders:
         self._body, self._wall = np.hstack(found)
 
     def _seen_from_walls(self, segment: Segment, poses: Array, pairs: slice | list[int]) -> Array:
-        """(steps, pairs, 3): each body's centre of mass, in its wall's frame."""
+        """Return each body's centre of mass in its wall's frame, as (steps, pairs, 3)."""
         shapes, body, wall = segment.facts.geometry.shapes, self._body[pairs], self._wall[pairs]
         centres = to_world(poses[:, body], segment.model["body_com"][body])
         local = to_local(with_world(poses, IDENTITY)[:, shapes.body[wall]], centres)

@@ -18,7 +18,7 @@ _CALM_FOR = 0.5  # s after which a joint that was wild has recovered
 
 
 def is_lost(step: InspectedStep) -> bool:
-    """Whether the step's numbers have ceased to mean anything."""
+    """Whether a step has blown up: its speeds are huge, or its state is not finite."""
     speeds = (step.solved["joint_qd"], step.solved["body_qd"])
     bounded = all(np.abs(speed).max(initial=0.0) < _RUNAWAY for speed in speeds)
     return not (bounded and np.isfinite(step.solved["body_q"]).all())
@@ -32,14 +32,14 @@ class _Onset:
 
 
 class Divergence:
-    """Follows the sound segments, so as to tell how the first lost step came about."""
+    """Watches the segments before a blow-up, to tell which joint went first and why."""
 
     def __init__(self) -> None:
         self._onsets: dict[int, _Onset] = {}  # by world
         self._last_wild: dict[int, float] = {}  # s
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
-        """Note which joint of each world goes wild first. Yield the figure of a run that holds."""
+        """Note which joint of each world diverges first, and yield the segment's top speed."""
         self._note_onsets(segment)
         top = float(length(segment.solved["body_qd"][..., :3]).max(initial=0.0))
         figure = Figure("top speed", top, "m/s")
@@ -58,7 +58,7 @@ class Divergence:
                 self._last_wild[world] = time
 
     def verdict(self, lost: Segment, non_finite_at: int | None) -> Detection:
-        """`lost` is the first lost step alone."""
+        """Return the detection of the blow-up. `lost` holds only the first step that blew up."""
         (seen,) = self(lost)
         end = f"Speeds run away, past {amount(_RUNAWAY)} m/s or rad/s, at step {lost.first}."
         if non_finite_at is not None:
@@ -89,14 +89,14 @@ class Divergence:
 
 
 def _jolts(segment: Segment) -> Array:
-    """(steps, DOFs): how far each step's travel differs from the last one's; NaN counts as inf."""
+    """Return how far each DOF's travel differs from that of the step before. NaN becomes inf."""
     change = segment.solved["joint_qd"].astype(np.float64) - segment.given["joint_qd"]
     scale = segment.facts.dof_scale(np.arange(change.shape[1]))
     return np.where(np.isnan(change), np.inf, np.abs(change) * segment.dt / scale)
 
 
 def _first_wild(segment: Segment, at: int, jolts: Array, among: Array) -> _Onset:
-    """The DOF that goes wild in this step, `among` those of one world."""
+    """Return the DOF that diverges in this step, `among` those of one world, and why."""
     facts, step = segment.facts, segment.steps[at]
     for name, values in step.given.items():  # one NaN spreads over a whole tree within the step
         unsound = np.flatnonzero(~np.isfinite(values).reshape(len(values), -1).all(axis=1))
@@ -121,7 +121,7 @@ def _dof_of(facts: ModelFacts, array: str, index: int) -> int | None:
 
 
 def _why(segment: Segment, at: int, dof: int) -> str:
-    """The likeliest of the things that act on a DOF."""
+    """Describe the likeliest cause among the things that act on a DOF."""
     facts, step, rows = segment.facts, segment.steps[at], segment.rows
     body, speed = facts.dof_body[dof], step.given["joint_qd"][dof]
     if segment.model["joint_stiffness"][dof] > 0.0:

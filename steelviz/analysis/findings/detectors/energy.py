@@ -1,4 +1,4 @@
-"""Energy that nothing has paid for.
+"""Detects energy that no force has put in.
 
     gain = Σ over steps of Δ(kinetic + gravitational) - the work of all that acts from outside
 
@@ -25,7 +25,7 @@ _EARTH = 9.81  # m/s²
 
 
 class Energy:
-    """Each world keeps its own books."""
+    """Balances the energy against the work put in, separately for each world."""
 
     def __init__(self) -> None:
         self._gain: Array | float = 0.0  # J, since the balance was at its lowest
@@ -76,7 +76,9 @@ class Energy:
 
 
 def _kinematically_driven(segment: Segment) -> Array:
-    """(steps, worlds): a moving kinematic body does work there, which is not known."""
+    """Return the (steps, worlds) in which a moving kinematic body does an unknown amount of
+    work.
+    """
     facts, rows = segment.facts, segment.rows
     moving = np.zeros((segment.count, facts.body_count + 1), dtype=np.bool_)
     moving[:, :-1] = segment.given["body_qd"].any(axis=2) & ~facts.responds[:-1]
@@ -102,7 +104,7 @@ def _remedies(segment: Segment, body: int) -> list[Mapping[str, float | int | st
 
 
 def _energies(segment: Segment, state: Mapping[str, Array]) -> tuple[Array, Array]:
-    """(steps, bodies): kinetic, with the armature of each body's joint, and gravitational."""
+    """Return each body's kinetic energy, with its joint's armature, and its potential energy."""
     facts, model = segment.facts, segment.model
     poses, twists = state["body_q"].astype(np.float64), state["body_qd"].astype(np.float64)
     spin = unrotate(poses[..., 3:], twists[..., 3:])
@@ -115,7 +117,7 @@ def _energies(segment: Segment, state: Mapping[str, Array]) -> tuple[Array, Arra
 
 
 def _work(segment: Segment) -> Array:
-    """(steps, bodies). A constant force works at the mean of the speeds before and after."""
+    """Return the work put into each body in each step, at the mean of its two velocities."""
     facts, model, given, h = segment.facts, segment.model, segment.given, segment.dt
     axes, coords = facts.axes, facts.axis_coords
     speed = (given["joint_qd"].astype(np.float64) + segment.solved["joint_qd"]) / 2.0

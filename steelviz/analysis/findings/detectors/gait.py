@@ -47,7 +47,7 @@ _BEFORE = 1.0  # s; what was over for longer when the fall began has no part in 
 
 @dataclass
 class _Event:
-    """Something that befell a robot again and again, or just once."""
+    """Something that happened to a robot, once or repeatedly."""
 
     text: str
     step: int  # the first
@@ -125,7 +125,7 @@ class Gait:
             yield self._fall(segment, robot, at, int(since[at, robot]), tilt, height)
 
     def _sums(self, values: Array, robot: Array) -> Array:
-        """(steps, robots), of (steps, n) values that each belong to a robot or to none."""
+        """Sum (steps, n) values to (steps, robots). Each belongs to one robot or to none."""
         sums = np.zeros((len(self._roots) + 1, len(values)))
         np.add.at(sums, robot, values.T.astype(np.float64))
         return sums[:-1].T
@@ -226,7 +226,9 @@ class Gait:
     def _note(
         self, segment: Segment, robot: int, kind: str, text: str, step: int, last: int
     ) -> None:
-        """`step` is the run's, at which it began. `last` is the segment's, at which it was seen."""
+        """Record an event that began at the run's `step`, and was seen until the segment's
+        `last`.
+        """
         began = segment.steps[0].time + (step - segment.first) * segment.dt
         new, until = _Event(text, int(step), 0.0), segment.steps[last].time
         event = self._events.setdefault((int(robot), kind), new)
@@ -293,7 +295,7 @@ def _roots(run: Run, facts: ModelFacts) -> Array:
 
 
 def _more_friction(segment: Segment) -> list[Settings]:
-    """A scale reaches every pair, whichever shape or <pair> gives it its friction."""
+    """Return remedies that raise friction. A scale reaches every pair, even an explicit one."""
     scale = segment.number("contact_friction_scale")
     return [
         *([{"contact_friction_scale": 1.0}] if scale < 1.0 else []),

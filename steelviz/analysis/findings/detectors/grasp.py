@@ -26,7 +26,7 @@ _UNSOLVED = 0.1  # of the speed of the slip: a smaller residual does not account
 
 
 class Grasp:
-    """A grasp is a free object that links or kinematic bodies squeeze from opposite sides."""
+    """Detects slip in a free object that links or kinematic bodies squeeze from opposite sides."""
 
     def __init__(self) -> None:
         self._streaks = Streaks()

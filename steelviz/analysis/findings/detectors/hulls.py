@@ -132,7 +132,7 @@ class ClosedHoles:
 
 
 def _true_triangles(facts: ModelFacts, sources: dict[bytes, Mesh], hull: int) -> Array:
-    """Those of the mesh that a hull was made from, in its frame."""
+    """Return the triangles of the mesh that a hull was made from, in the hull's frame."""
     shapes = facts.geometry.shapes
     mesh = sources.get(shapes.meshes[shapes.mesh[hull]].vertices.tobytes()) or _drawn(facts, hull)
     return np.asarray((mesh.vertices * shapes.scale[hull].astype(np.float64))[mesh.triangles])

@@ -42,7 +42,7 @@ def misfit_masses(segment: Segment) -> Iterator[Detection]:
 
 
 def _link_boxes(segment: Segment) -> tuple[Array, Array]:
-    """In each body's frame, the box round the shapes and joints of all that is welded to it.
+    """Return a box in each body's frame, round the shapes and joints of all that is welded to it.
 
     The box of a link that has no shape is empty.
     """

@@ -62,7 +62,7 @@ def start_outside_limits(segment: Segment) -> Iterator[Detection]:
 
 
 def start_beyond_distance(segment: Segment) -> Iterator[Detection]:
-    """A distance joint's limits are on no coordinate, and show only in its rows."""
+    """Detect a distance joint that starts outside its limits, which only its rows show."""
     facts, rows = segment.facts, segment.rows
     if not segment.is_start or "distance" not in facts.joints.kind:
         return
@@ -111,7 +111,7 @@ def ignored_limits(segment: Segment) -> Iterator[Detection]:
 
 
 def unsupported_limits(segment: Segment) -> Iterator[Detection]:
-    """Ball joints get no limit rows, and nor do joints that close a loop."""
+    """Detect limits on ball joints and loop joints, which get no limit rows."""
     facts = segment.facts
     rowless = _is_limited(segment) & ~facts.bodies.kinematic[facts.dof_body]
     rowless[facts.axes] = False
@@ -199,7 +199,7 @@ class Saturation:
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
         facts, forces = segment.facts, drive_forces(segment)
-        # A drive that gives way to the user's hand is not at fault.
+        # A drive that gives way to the user's drag is not at fault.
         saturated = (np.abs(forces.wanted) > forces.limit) & (not segment.by_hand)
         lasting = self._tally(saturated, segment.dt) >= _SATURATED_FOR
         self._seconds = seconds = self._seconds + saturated.sum(axis=0) * segment.dt
@@ -243,7 +243,7 @@ class Saturation:
 
     @staticmethod
     def _squeezes(segment: Segment) -> Array:
-        """For each axis: a link that it moves presses on a free object, as a finger should."""
+        """Return which axes move a link that presses on a free object, as a finger should."""
         facts, pairs = segment.facts, segment.touches.bodies
         pressing = np.zeros(len(facts.parent), dtype=np.bool_)
         links = np.unique(pairs[facts.is_loose[pairs][:, ::-1]])
@@ -261,7 +261,7 @@ def _is_limited(segment: Segment) -> Array:
 
 
 def _beyond_limits(segment: Segment, joint_q: Array) -> tuple[Array, Array]:
-    """For each step and axis: the nearest position within its limits, and how far off that is."""
+    """Return, by step and axis, the nearest position within the limits, and its distance."""
     facts, model = segment.facts, segment.model
     positions = joint_q[:, facts.axis_coords]
     lower, upper = (

@@ -27,7 +27,7 @@ _ON_IMPORT = (
 
 
 class MassRatio:
-    """A light free body that passes on the load of a heavy one, through rows on both its sides.
+    """Detects a light free body that passes on the load of a heavy one, through rows on both sides.
 
     One sweep gives the heavy body about m/M of the impulse that it still needs. Within a tree no
     row is involved, so the masses of its links may differ freely.

@@ -21,7 +21,7 @@ _STAYS_FOR = 0.1  # s; position correction takes out any overlap that it can in 
 
 
 def overlap_at_start(segment: Segment) -> Iterator[Detection]:
-    """At step 0, and wherever a write puts a dynamic body."""
+    """Detect overlaps at step 0, and wherever a write has put a dynamic body."""
     if not segment.placed.any():
         return
     rows, facts = segment.rows, segment.facts
@@ -69,7 +69,7 @@ def _kicked_dofs(segment: Segment, share: Array) -> Array:
 
 
 class JammedJoints:
-    """Links that start in each other, where no joint can part them.
+    """Detects links that start inside each other, where no joint can part them.
 
     The solver pushes on them ever harder, and the friction of that push brakes the joint.
     """
@@ -130,13 +130,13 @@ class JammedJoints:
 
 
 def _filters(segment: Segment, pairs: Array) -> Settings:
-    """Links of one mechanism that overlap as they were built are not meant to collide."""
+    """Return filters for overlapping links of one mechanism, which are not meant to collide."""
     facts, pairs = segment.facts, np.unique(pairs, axis=0)
     return {facts.filter_setting(pair): False for pair in pairs[facts.are_one_mechanism(pairs)]}
 
 
 def _lifts(segment: Segment) -> list[Settings]:
-    """Start each floating tree clear of what it overlaps. The lower of two stays where it is."""
+    """Return start positions that lift each floating tree clear. The lower of two stays put."""
     rows, facts = segment.rows, segment.facts
     if not segment.is_start:
         return []

@@ -63,7 +63,7 @@ class Penetration:
 
 
 def _wider_gaps(segment: Segment, rows: SegmentRows, row: int) -> list[Settings]:
-    """For an impact that came faster than its contact was seen."""
+    """Return a wider gap as a remedy, if an impact came faster than its contact was seen."""
     speed = np.abs(segment.given["body_qd"][: rows.at[row] + 1, :, :3]).max()
     travel = float(speed) * segment.dt
     gaps = segment.model["shape_gap"][segment.facts.collides]

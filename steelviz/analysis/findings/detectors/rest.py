@@ -36,7 +36,7 @@ _STEADY = 0.5  # what keeps this much from one window to the next is not dying d
 
 
 class Jitter:
-    """Speed without getting anywhere. Under a warm start, that is the warm start's doing."""
+    """Detects bodies that shake in place. With a warm start on, it blames the warm start."""
 
     def __init__(self) -> None:
         self._last: Array | float = 0.0  # each body's unrest in the window before, over the bound
@@ -119,7 +119,7 @@ class Jitter:
 
 
 class Creep:
-    """A slow slip in one direction, of the order of the friction rows' residual.
+    """Detects a slow slip in one direction, of the order of the friction rows' residual.
 
     A body that truly slides has its friction rows solved, and one that rides a belt has too.
     """
@@ -186,14 +186,14 @@ class Creep:
 
 
 def _surface_velocities(segment: Segment) -> Array:
-    """(steps, bodies, 6) in m/s: of the centre of mass, and of the surface about it."""
+    """Return (steps, bodies, 6) velocities in m/s, of the centre and of the surface about it."""
     motion = segment.solved["body_qd"].astype(np.float64)
     motion[..., 3:] *= segment.facts.size[:-1, None] / 2.0
     return motion
 
 
 class _Slip:
-    """How fast each body slips over what it touches throughout a window.
+    """Measures how fast each body slips over what it touches throughout a window.
 
     That is read from how two points that touched have parted. Velocities would not do, as an anchor
     takes back in one step what slipped in the last.
@@ -219,7 +219,7 @@ class _Slip:
         self._normal = self._normal[held]
 
     def velocities(self, segment: Segment) -> Array:
-        """(bodies, 3), where this segment ends the window."""
+        """Return the (bodies, 3) slip velocities over the window that this segment ends."""
         facts, bodies, normal = segment.facts, self._bodies, self._normal
         _, first, pair = np.unique(
             _pair_codes(segment, bodies), return_index=True, return_inverse=True

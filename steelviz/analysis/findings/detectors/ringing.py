@@ -25,7 +25,7 @@ _OWN_MODE = 4.0  # a swing that would take more than so many times its inertia i
 
 
 class RingingServos:
-    """A servo that swings about a fixed target, and whose damping accounts for that.
+    """Detects a servo that swings about a fixed target, and whose damping accounts for that.
 
     At its own frequency ω, the damping ratio of a servo is ζ = c·ω/(2·ke), and a swing is
     exp(-2πζ) of the one a cycle before it.
@@ -106,7 +106,7 @@ class RingingServos:
         )
 
     def _last_turns(self, axis: Array, new: Array) -> Array:
-        """(n, 2, turns): each of these turning points, sorted by axis, after those before it."""
+        """Return each new turning point with those before it on its axis, as (n, 2, turns)."""
         kept, count = self._turns.transpose(0, 2, 1).reshape(-1, 2), _SWINGS + 1
         owner = np.concatenate([np.repeat(np.arange(len(self._turns)), count), axis])
         order = np.argsort(owner, kind="stable")

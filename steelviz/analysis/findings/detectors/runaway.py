@@ -1,4 +1,4 @@
-"""A gain so far beyond the step that the run is lost before it has flipped often."""
+"""Detects a gain so far too stiff for the step that the run blows up within a few steps."""
 
 from collections.abc import Iterator
 
@@ -14,7 +14,10 @@ _LIMIT = 2.0  # of gain·h/m
 
 
 def runaway_gain(lost: Segment) -> Iterator[Detection]:
-    """In the lost step, `joint_f` answers a change of speed with a greater one the other way."""
+    """Detect that `joint_f` answered a change of speed with a greater one the other way.
+
+    `lost` is the step that blew up.
+    """
     facts, h = lost.facts, lost.dt
     speed, force = (lost.given[name][0].astype(np.float64) for name in ("joint_qd", "joint_f"))
     gained, gains = speed - lost.last_given("joint_qd")[0], lost.solved["joint_qd"][0] - speed

@@ -61,7 +61,7 @@ class _Stall:
     steps: Array  # for which each has been away from its target
 
     def share(self, efforts: Array) -> Array:
-        """How much of each servo's force these take up."""
+        """Return the share of each servo's force that these efforts oppose."""
         return np.where(self.stalled, -efforts / np.where(self.stalled, self.force, 1.0), 0.0)
 
     def row_share(self, efforts: RowEfforts, among: Array) -> Array:
@@ -153,7 +153,7 @@ class StalledServos:
 
 
 def _is_past_limit(segment: Segment, error: Array) -> Array:
-    """For each axis: it stands at a limit, and its target lies beyond."""
+    """Return which axes are at a limit, with their target beyond it."""
     facts, model = segment.facts, segment.model
     position = segment.given["joint_q"][-1, facts.axis_coords]
     above = model["joint_limit_upper"][facts.axes] - position
@@ -224,7 +224,7 @@ def _blocked(stall: _Stall, chosen: Array, efforts: RowEfforts, pushes: Array) -
 
 
 def _weights(segment: Segment) -> Array:
-    """On each axis: the weight of its links and of what they carry, and the applied forces."""
+    """Return each axis's load: the weight of its links and what they carry, and applied forces."""
     facts, model, touches = segment.facts, segment.model, segment.touches
     at, bodies = segment.count - 1, np.arange(facts.body_count)
     mass = model["body_mass"] * (model["steel.disable_gravity"] == 0)

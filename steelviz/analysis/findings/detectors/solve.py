@@ -93,7 +93,7 @@ class Convergence:
 
 
 class _UnsolvedRow(NamedTuple):
-    """What is to be said of a row, once its segment is gone."""
+    """The facts about a row that a finding needs after its segment is gone."""
 
     drift: float
     step: int

@@ -91,7 +91,7 @@ def _stiffest_spring(segment: Segment, tree: int, stiffness: Array) -> Detection
 
 
 class Gains:
-    """A controller whose force answers each change of speed with a greater one the other way.
+    """Detects a controller whose force answers each change of speed with a greater opposite one.
 
     It is judged at the steps at which it acts, since it may hold its force for several.
     """

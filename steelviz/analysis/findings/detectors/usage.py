@@ -29,24 +29,24 @@ _STUCK = 10  # steps
 
 
 def unnotified_edits(segment: Segment) -> Iterator[Detection]:
-    """The solver steps with its own copy of some arrays, until it is told of an edit."""
-    unheard: dict[str, list[Array]] = {}
+    """Detect edits of arrays that the solver caches, which came with no notification."""
+    unnotified: dict[str, list[Array]] = {}
     for mutation in segment.steps[0].mutations:  # an edit that changes anything starts a segment
         if isinstance(mutation, Edit) and mutation.array in RENEWED_BY:
-            unheard.setdefault(mutation.array, []).append(mutation.where)
+            unnotified.setdefault(mutation.array, []).append(mutation.where)
         elif isinstance(mutation, Notify | Configure):
-            unheard = {
-                name: at for name, at in unheard.items() if not mutation.flags & RENEWED_BY[name]
+            unnotified = {
+                name: at for name, at in unnotified.items() if not mutation.flags & RENEWED_BY[name]
             }
-    for name, places in unheard.items():
+    for name, places in unnotified.items():
         array, where = segment.model[name], np.concatenate(places)
         if segment.before is not None:
             where = where[array.flat[where] != segment.before.model[name].flat[where]]
         if len(where):
-            yield _unheard(segment, name, np.unique(np.unravel_index(where, array.shape)[0]))
+            yield _unnotified(segment, name, np.unique(np.unravel_index(where, array.shape)[0]))
 
 
-def _unheard(segment: Segment, name: str, entries: Array) -> Detection:
+def _unnotified(segment: Segment, name: str, entries: Array) -> Detection:
     facts, shapes, entry = (
         segment.facts,
         segment.facts.geometry.shapes,
@@ -79,7 +79,10 @@ def _unheard(segment: Segment, name: str, entries: Array) -> Detection:
 
 
 class KinematicVelocity:
-    """Contacts take a kinematic body's velocity as written, and never work it out from poses."""
+    """Detects a kinematic body that is moved without its velocity.
+
+    Contacts take that velocity as written, and never work it out from poses.
+    """
 
     def __init__(self) -> None:
         self._moves: Array | int = 0
@@ -125,7 +128,7 @@ class KinematicVelocity:
 
 
 def pose_only_in_body_q(segment: Segment) -> Iterator[Detection]:
-    """A pose that differs from the last step's while the joints above it are as they were."""
+    """Detect a pose that differs from the last step's, while the joints above it are unchanged."""
     facts, joints = segment.facts, segment.facts.joints
     radius = facts.length[:-1] / 2.0
     written = _travel(segment.last_solved("body_q"), segment.given["body_q"], radius)
@@ -161,7 +164,7 @@ def pose_only_in_body_q(segment: Segment) -> Iterator[Detection]:
 
 
 class StuckState:
-    """Step after step starts from one state, though each of them leads away from it."""
+    """Detects steps that all start from the same state, so that their results are thrown away."""
 
     def __init__(self) -> None:
         self._streaks = Streaks()
@@ -193,7 +196,7 @@ class StuckState:
 
 
 def _travel(start: Array, end: Array, radius: Array) -> Array:
-    """How far the surface of each body moves between two poses, at the most."""
+    """Return the farthest that the surface of each body moves between two poses."""
     turn = angle_between(start[..., 3:], end[..., 3:])
     travel: Array = length(end[..., :3] - start[..., :3]) + radius * turn
     return travel
