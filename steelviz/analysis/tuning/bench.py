@@ -15,7 +15,10 @@ _INPUTS = (*STATE, "body_f", "joint_target_q", "joint_target_qd", "joint_f")
 
 
 class Bench:
-    """Its arrays have a row for each world. An array with no such rows stands for all worlds."""
+    """Steps copies of a snapshot side by side. Its arrays have a row for each world.
+
+    An array that is written with no such rows applies to all worlds.
+    """
 
     def __init__(self, snapshot: Snapshot, worlds: int) -> None:
         self.worlds, self._snapshot = worlds, snapshot

@@ -19,7 +19,7 @@ Tell = Callable[[float], object]  # is called with the share that is done
 GainTable = Mapping[Servo, Gains]
 
 _MOST_WORLDS = 64
-_PATIENCE = (5.0, 30.0)  # s, the least and the most that a servo is given to settle
+_SETTLING_TIME = (5.0, 30.0)  # s, the least and the most that a servo is given to settle
 _CYCLES = 5.0  # of the slowest servo, within that range
 _STEPS = (32, 30_000)  # the least and the most of one test
 _LOOK_EVERY = 16  # steps
@@ -31,14 +31,17 @@ _STRAYED = 0.02  # rad from the present pose
 
 @dataclass(frozen=True, eq=False)
 class Rest:
-    """The robot at rest under some gains."""
+    """The robot's state at rest under some gains."""
 
     gains: GainTable
     arrays: Mapping[str, Numbers]  # for `Bench.start`
 
 
 class Experiments:
-    """What it measures depends only on the snapshot and the gains, so a later call repeats it."""
+    """Runs the step and sweep tests on a snapshot.
+
+    The results depend only on the snapshot and the gains, so a later call repeats them.
+    """
 
     def __init__(self, snapshot: Snapshot, step: float) -> None:
         self._snapshot, self._step, self._dt = snapshot, step, snapshot.dt
@@ -55,9 +58,10 @@ class Experiments:
         return self._many.overflowed or self._one.overflowed
 
     def rest(self, gains: GainTable, tell: Tell) -> Rest:
-        """A servo keeps its target if that holds it in the present pose, as in a grasp.
+        """Let the robot settle under these gains, and return its state at rest.
 
-        Any other is aimed at its present position.
+        A servo keeps its target if that holds it in the present pose, as in a grasp. Any other is
+        aimed at its present position.
         """
         snapshot = self._snapshot
         ke, kd = snapshot["joint_target_ke"], snapshot["joint_target_kd"]
@@ -95,12 +99,15 @@ class Experiments:
         return Rest(gains, arrays | {"joint_target_kd": kd, "joint_target_q": aims - shift})
 
     def spare_effort(self, rest: Rest, servo: Servo) -> float:
-        """What the effort limit leaves of the drive's force once it bears its load."""
+        """Return how much of the effort limit is left once the drive bears its load."""
         error = rest.arrays["joint_target_q"][servo.coord] - rest.arrays["joint_q"][servo.coord]
         return float(self._effort[servo.dof] - rest.gains[servo].ke * abs(error))
 
     def steps(self, rest: Rest, tell: Tell) -> dict[Servo, StepResponse]:
-        """Each goes the way that has more room, and the other way if something blocks it there."""
+        """Give each servo a step, and return the responses.
+
+        Each goes the way that has more room, and the other way if something blocks it there.
+        """
         ways = {servo: self._ways(rest, servo) for servo in self._snapshot.chosen}
         found = self._steps(rest, {servo: sizes[0] for servo, sizes in ways.items()}, tell)
         blocked = {
@@ -116,12 +123,15 @@ class Experiments:
     def sweeps(
         self, rest: Rest, steps: Mapping[Servo, StepResponse], tell: Tell
     ) -> dict[Servo, FrequencyResponse]:
-        """A sweep stays within the step. It ends there, so that slow motion is well measured."""
+        """Give each servo a sine sweep, and return the frequency responses.
+
+        A sweep stays within the step. It ends there, so that slow motion is well measured.
+        """
         found, dt = {}, self._dt
         for batch in self._batches(list(steps)):
             cycle = max(self._cycle(servo, rest.gains[servo]) for servo in batch)
             length = int(
-                np.clip(min(2.0 * cycle, _PATIENCE[0]) / dt, 8 * _STEPS[0], _STEPS[1] // 2)
+                np.clip(min(2.0 * cycle, _SETTLING_TIME[0]) / dt, 8 * _STEPS[0], _STEPS[1] // 2)
             )
             spans = [self._span(servo, rest.gains[servo]) for servo in batch]
             commands = np.column_stack(
@@ -145,7 +155,9 @@ class Experiments:
         return min(lowest, highest / 100.0), highest
 
     def _sweep(self, rest: Rest, servo: Servo, step: float, length: int, highest: float) -> Numbers:
-        """It is smaller at the frequencies where it would take over half of the spare effort."""
+        """Return a sweep's targets, made smaller where they would take over half the spare
+        effort.
+        """
         frequency, wave = sine_sweep(length, self._dt, highest)
         (ke, kd), s = rest.gains[servo], 1j * math.tau * frequency
         inertial = min(self._inertia[servo], LOCKED) * s * s
@@ -214,7 +226,7 @@ class Experiments:
         driven: int = 0,
     ) -> Numbers:
         """Step until these coordinates are still after the `driven` steps, or time is up."""
-        seconds = np.array([np.clip(_CYCLES * cycle, *_PATIENCE), _PATIENCE[1]])
+        seconds = np.array([np.clip(_CYCLES * cycle, *_SETTLING_TIME), _SETTLING_TIME[1]])
         enough, most = np.clip(seconds / self._dt, *_STEPS).astype(int).tolist()
         least = max(min(cycle / self._dt / 2.0, enough), _STEPS[0])
         positions = np.empty((driven + most + 1, len(coords)))
@@ -233,7 +245,10 @@ class Experiments:
         return positions
 
     def _ways(self, rest: Rest, servo: Servo) -> list[float]:
-        """The steps that fit, the better first. A step takes at most 40% of its room."""
+        """Return the steps that fit the limits, the better first.
+
+        Each takes at most 40% of its room.
+        """
         snapshot, full = self._snapshot, self._step * servo.scale
         q = rest.arrays["joint_q"][servo.coords]
         limits = np.stack(
@@ -246,7 +261,7 @@ class Experiments:
         return sizes or [full]  # its limits lock it, which the response will show
 
     def _cycle(self, servo: Servo, gains: Gains) -> float:
-        """About how long one swing of it takes, or with much damping its creep, in s."""
+        """Estimate the seconds that one swing takes, or with much damping, the creep."""
         inertia = self._inertia[servo] if math.isfinite(self._inertia[servo]) else 0.0
         damping = gains.kd + float(self._snapshot["joint_damping"][servo.dof])
         slowest = max(math.sqrt(inertia / gains.ke), damping / gains.ke, servo.lag, self._dt)

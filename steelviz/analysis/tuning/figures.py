@@ -18,7 +18,7 @@ _GAP = 0.4  # a frequency that the sweep excites less, beside those near it, is 
 def step_response(
     positions: Numbers, dt: float, step: float, target: float, saturated: bool
 ) -> StepResponse:
-    """`positions` begin with the one at rest, just before the target jumps by `step`."""
+    """Measure a step response. The first position is at rest, before the target jumps by `step`."""
     travel, time = (positions - positions[0]) / step, np.arange(len(positions), dtype=float) * dt
     shown = slice(None, None, 1 + len(time) // _MOST_POINTS)
     rise = overshoot = settling = error = None
@@ -40,9 +40,9 @@ def step_response(
 
 
 def sine_sweep(steps: int, dt: float, highest: float) -> tuple[Numbers, Numbers]:
-    """A cosine from 1 to 0, whose frequency rises exponentially to about `highest` Hz.
+    """Return the frequency and the value, at each step, of a cosine that goes from 1 to 0.
 
-    Returns the frequency and the value at each step.
+    Its frequency rises exponentially to about `highest` Hz.
     """
     lowest = min(1.0 / (steps * dt), highest / 10.0)
     frequency = np.geomspace(lowest, highest, steps)

@@ -51,7 +51,7 @@ def rings(response: StepResponse, goal: Goal) -> bool:
 def propose(
     plant: Plant, present: Gains, response: StepResponse, goal: Goal
 ) -> tuple[Gains, list[str]]:
-    """Gains to try, which may be the present ones, and what kept them from the goal."""
+    """Return gains to try, which may be the present ones, and what kept them from the goal."""
     ratio, sags = goal.damping_ratio or DAMPING_RATIO, (response.steady_error or 0.0) > plant.sag
     if goal.bandwidth is not None:
         whole, least = _stiffness_for(plant, math.tau * goal.bandwidth, ratio), 0.0
@@ -84,7 +84,7 @@ def rounded(gain: float) -> float:
 
 
 def _placed(plant: Plant, frequency: float, ratio: float) -> Gains:
-    """The whole stiffness and damping for a natural frequency in rad/s."""
+    """Return the total stiffness and damping that give a natural frequency in rad/s."""
     h, root = plant.dt, cmath.sqrt(ratio**2 - 1.0)
     first, second = (cmath.exp(h * frequency * (ratio + way * root)) - 1.0 for way in (1, -1))
     return Gains(
@@ -93,7 +93,7 @@ def _placed(plant: Plant, frequency: float, ratio: float) -> Gains:
 
 
 def _stiffness_for(plant: Plant, bandwidth: float, ratio: float) -> float:
-    """For a bandwidth in rad/s, at which |k - I·ω² + i·c·ω| = √2·k."""
+    """Return the stiffness for a bandwidth in rad/s, at which |k - I·ω² + i·c·ω| = √2·k."""
     shape = 1.0 - 2.0 * ratio**2
     frequency = bandwidth / math.sqrt(shape + math.hypot(shape, 1.0))
     if frequency * plant.dt * max(ratio, 1.0) > 1.0:  # far past the step, and exp may overflow

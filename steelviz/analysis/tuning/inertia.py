@@ -32,7 +32,10 @@ class InertiaMeter:
         self._bench = Bench(self._snapshot, 1)
 
     def measure(self, servo: Servo, state: Mapping[str, Numbers]) -> float:
-        """With `state` in place of the snapshot's arrays. It is infinite if nothing moves."""
+        """Return the inertia that a servo moves, which is infinite if nothing moves.
+
+        `state` replaces the snapshot's arrays.
+        """
         snapshot, dofs = self._snapshot, servo.dofs
         names = (*_OFF, *_OTHERS, "joint_f", "joint_q", "joint_target_q")
         arrays = {name: state.get(name, snapshot[name]).copy() for name in names}

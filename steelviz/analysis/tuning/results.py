@@ -19,7 +19,10 @@ HEADINGS = (
 
 @dataclass(frozen=True)
 class Goal:
-    """With neither a bandwidth nor a damping ratio, only servos that ring or sag get new gains."""
+    """What the servos are tuned for.
+
+    With neither a bandwidth nor a damping ratio, only servos that ring or sag get new gains.
+    """
 
     bandwidth: float | None = None  # Hz, at which the response is down by 3 dB
     damping_ratio: float | None = None
@@ -36,7 +39,7 @@ class Goal:
 
 @dataclass(frozen=True, eq=False)
 class StepResponse:
-    """A figure that was not measured is None."""
+    """A servo's response to a step. A figure that was not measured is None."""
 
     step: float  # rad or m, with its sign
     time: Numbers  # s, from the step
@@ -50,7 +53,7 @@ class StepResponse:
 
 @dataclass(frozen=True, eq=False)
 class FrequencyResponse:
-    """Of the position to the target."""
+    """The frequency response from a servo's target to its position."""
 
     frequency: Numbers  # Hz
     gain: Numbers  # the ratio of the amplitudes
@@ -68,7 +71,7 @@ class Response:
     sweep: FrequencyResponse
 
     def cells(self, unit: str) -> tuple[str, ...]:
-        """Its row of a table, under `HEADINGS`. A dash stands for what was not measured."""
+        """Return its row of a table under `HEADINGS`, with a dash for what was not measured."""
         step = self.step
         return (
             _cell(step.rise_time, "{:.3g}"),

@@ -19,7 +19,7 @@ from steelviz_solver.option import suggest
 
 @dataclass(frozen=True)
 class Servo:
-    """A servo on a tendon moves several DOFs together. It is measured at the first."""
+    """A position servo. One on a tendon moves several DOFs, and is measured at the first."""
 
     members: tuple[Dof, ...]
     shares: tuple[float, ...]  # how far each moves when the first moves by 1
@@ -48,12 +48,12 @@ class Servo:
 
     @property
     def scale(self) -> float:
-        """What stands for one radian."""
+        """The travel that counts as one radian: 1 for a hinge, and a length for a slide."""
         return METRES_PER_RADIAN if self.members[0].slides else 1.0
 
 
 def servos_of(run: Run) -> list[Servo]:
-    """In the file's order, and of all worlds. Raises `InputError` if there is none."""
+    """Return the servos of all worlds, in the file's order. Raise `InputError` if there is none."""
     geometry, stiffness = run.geometry, run.simulation.store.read("joint_target_ke")
     dofs, copies = JointTable(geometry, ()).dofs, copies_of(geometry)
     actuators, springs = _actuators(run)
@@ -83,7 +83,10 @@ def servos_of(run: Run) -> list[Servo]:
 
 
 def named(servos: list[Servo], pattern: str) -> list[Servo]:
-    """Those that a pattern names, in the world of the first. A joint's label names all its DOFs."""
+    """Return the servos that a pattern names, in the world of the first.
+
+    A joint's label names all its DOFs.
+    """
     names = [member.name for servo in servos for member in servo.members]
     owners = [servo for servo in servos for _ in servo.members]
     found = matching(names, pattern) | matching(
@@ -96,7 +99,7 @@ def named(servos: list[Servo], pattern: str) -> list[Servo]:
 
 
 def _actuators(run: Run) -> tuple[dict[str, tuple[Actuator, list[str]]], set[str]]:
-    """Each DOF's only servo with the DOFs that it moves, and the DOFs with only springs."""
+    """Return each DOF's only servo with the DOFs that it moves, and the DOFs with only springs."""
     if not isinstance(run.scene, RobotScene):
         return {}, set()
     setup = run.scene.robot.setup(run.settings)

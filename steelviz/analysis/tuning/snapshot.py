@@ -1,4 +1,4 @@
-"""Copies one world of a run as it stands, with its floating bases held, for its servos' tests."""
+"""Copies one world of a run at its present step, with floating bases held, to test its servos."""
 
 from dataclasses import dataclass, replace
 
@@ -24,7 +24,7 @@ _KINEMATIC = 2  # newton.BodyFlags.KINEMATIC
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """A copy that stays as it is while the run goes on. Indices are those of `model`."""
+    """A copy of one world, which stays as it is while the run goes on. Indices are `model`'s."""
 
     model: PartArrays  # with the run's edits, pose and targets, and at rest
     wrenches: Numbers  # on each body, such as an MJCF's gravity compensation
@@ -110,7 +110,7 @@ class Snapshot:
 
 
 def _bases(geometry: Geometry, driven: list[int], mass: Numbers) -> dict[int, list[int]]:
-    """The first body with mass of each floating robot, and the joints that it floats by.
+    """Return the first body with mass of each floating robot, and the joints that it floats by.
 
     Those are a free or planar joint, or several joints that only massless links lie between.
     """
@@ -129,7 +129,7 @@ def _bases(geometry: Geometry, driven: list[int], mass: Numbers) -> dict[int, li
 
 
 def _renumbered(servo: Servo, geometry: Geometry, dofs: Numbers, coords: Numbers) -> Servo:
-    """With the indices of its own world, and the names that stand for it in every copy."""
+    """Return a servo with the indices of its own world, and names that fit every copy."""
     members = []
     for member in servo.members:
         label = geometry.joints.label[member.joint]

@@ -38,7 +38,7 @@ def tune(
     step: float = STEP,
     progress: Progress | None = None,
 ) -> Tuning:
-    """Test the servos of the joints that a pattern names, from where the run stands.
+    """Test the servos of the joints that a pattern names, from the run's present pose.
 
     `bandwidth` is in Hz and `step` in rad. The run is neither moved nor changed.
     """
@@ -116,7 +116,7 @@ class _Tuner:
         )
 
     def _proposals(self, tried: GainTable, steps: Steps) -> dict[Servo, Gains]:
-        """For the servos that gave these responses with the `tried` gains, and can do better."""
+        """Return new gains for the servos that can do better than they did with `tried`."""
         proposals = {}
         for servo, response in steps.items():
             plant = self._plants[servo]
@@ -155,7 +155,7 @@ class _Tuner:
         return None
 
     def _corrections(self, tried: GainTable, after: Steps) -> dict[Servo, Gains]:
-        """The other servos' new gains may set one swinging, or leave it more load to bear."""
+        """Return corrected gains, since others' new gains may set a servo swinging or load it."""
         if self._goal.bandwidth is self._goal.damping_ratio is None:
             return self._proposals(tried, after)
         return {

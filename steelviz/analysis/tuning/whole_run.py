@@ -15,7 +15,7 @@ _REPLAYS = (
 
 
 def tried_in_run(run: Run, tuning: Tuning, progress: Progress) -> Tuning:
-    """Take the fix away if the robot falls or the run is lost with it, and not without it."""
+    """Try the fix in the run, and withdraw it if only then the robot falls or the run fails."""
     if tuning.fix is None:
         return tuning
     if run.capabilities.replays_inputs:

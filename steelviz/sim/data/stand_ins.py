@@ -30,14 +30,17 @@ class _Known(NamedTuple):
     boxed: Indices  # the bodies of the first copy that show their inertia
     masses: bytes  # what their boxes were made from
     visible: Flags
-    geometry: Geometry | None  # None where nothing stands in
+    geometry: Geometry | None  # None where no shape is added or shown
 
 
 _known: WeakKeyDictionary[Geometry, _Known] = WeakKeyDictionary()
 
 
 def shown_geometry(frame: Frame) -> Geometry:
-    """Return the frame's geometry with stand-ins. It is the same object until they change."""
+    """Return the frame's geometry with the added shapes.
+
+    It is the same object until they change.
+    """
     geometry = frame.geometry
     if len(geometry.shapes.collides) != len(geometry.shapes.kind):  # a replay has what was shown
         return geometry
