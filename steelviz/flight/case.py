@@ -18,7 +18,7 @@ from steelviz.formats.saved import SavedRun, snapshot
 from steelviz.sim.data.timeline import Event
 from steelviz.sim.errors import InputError
 from steelviz.sim.state import contact_table
-from steelviz.sim.state.mutations import Edit, ResetWorlds, Write
+from steelviz.sim.state.mutations import ModelEdit, ResetWorlds, Write
 
 REQUEST = "request"
 
@@ -124,7 +124,7 @@ def _last_seconds(steps: Sequence[WorldStep], number: int, seconds: float) -> Se
 
 def _why_not_finite(replay: Replay, step: WorldStep) -> str:
     what = "the state is not finite" if replay.stop is None else replay.stop.reason
-    given = (mutation for mutation in step.mutations if isinstance(mutation, Write | Edit))
+    given = (mutation for mutation in step.mutations if isinstance(mutation, Write | ModelEdit))
     names = dict.fromkeys(
         mutation.array for mutation in given if not np.isfinite(mutation.values).all()
     )

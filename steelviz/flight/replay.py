@@ -23,7 +23,7 @@ from steelviz.sim.settings.options import Settings, differences
 from steelviz.sim.state.host_mirror import STATE, Arrays, is_same
 from steelviz.sim.state.mutations import (
     Configure,
-    Edit,
+    ModelEdit,
     Mutation,
     Notify,
     ResetWorlds,
@@ -188,7 +188,7 @@ class Replay:
         return tuple(
             mutation
             for mutation in kept
-            if not isinstance(mutation, Write | Edit) or len(mutation.where)
+            if not isinstance(mutation, Write | ModelEdit) or len(mutation.where)
         )
 
     def _configuring(self, settings: Settings) -> Configure:

@@ -12,7 +12,7 @@ from steelviz.flight.layout import INPUTS, WorldLayout, places
 from steelviz.flight.rings import Ring
 from steelviz.sim.state import contact_table
 from steelviz.sim.state.host_mirror import STATE, Arrays, differing
-from steelviz.sim.state.mutations import Edit, Mutation, Notify, ResetWorlds, Write
+from steelviz.sim.state.mutations import ModelEdit, Mutation, Notify, ResetWorlds, Write
 
 Words = NDArray[np.int32]
 
@@ -132,9 +132,9 @@ class _Reader:
         return values.reshape(-1, *column.entry)
 
 
-def change(name: str, old: NDArray[Any], new: NDArray[Any]) -> Write | Edit:
+def change(name: str, old: NDArray[Any], new: NDArray[Any]) -> Write | ModelEdit:
     where = differing(old, new)
-    return (Write if name in INPUTS else Edit)(name, where, new.reshape(-1)[where])
+    return (Write if name in INPUTS else ModelEdit)(name, where, new.reshape(-1)[where])
 
 
 def _renumber_contacts(steps: list[WorldStep], shapes: NDArray[np.intp]) -> None:

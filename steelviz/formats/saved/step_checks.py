@@ -17,7 +17,7 @@ from steelviz.sim.model.serialized import INDICES, is_value
 from steelviz.sim.settings.options import RUN_OPTIONS, Settings
 from steelviz.sim.state import contact_table
 from steelviz.sim.state.host_mirror import HostMirror
-from steelviz.sim.state.mutations import Configure, Edit, Mutation, Notify, ResetWorlds, Write
+from steelviz.sim.state.mutations import Configure, ModelEdit, Mutation, Notify, ResetWorlds, Write
 from steelviz.sim.stepping.simulation import Simulation
 
 _DT = next(option for option in RUN_OPTIONS if option.name == "dt")
@@ -93,7 +93,7 @@ def _check_contacts(contacts: contact_table.Packed, room: int, store: HostMirror
 
 
 def _check_mutation(mutation: Mutation, store: HostMirror) -> None:
-    if isinstance(mutation, Write | Edit):
+    if isinstance(mutation, Write | ModelEdit):
         built, where = store.built(mutation.array), mutation.where
         is_within = where.dtype.kind == "i" and where.shape == mutation.values.shape == (
             where.size,

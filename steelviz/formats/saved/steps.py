@@ -20,7 +20,7 @@ from steelviz.sim.state import contact_table
 from steelviz.sim.state.host_mirror import STATE
 from steelviz.sim.state.mutations import (
     Configure,
-    Edit,
+    ModelEdit,
     Mutation,
     Notify,
     ResetWorlds,
@@ -32,7 +32,7 @@ Completed = Callable[[Settings], Settings]  # saved settings, as those of this v
 
 _MUTATIONS = {
     "write": Write,
-    "edit": Edit,
+    "edit": ModelEdit,
     "notify": Notify,
     "forget": ResetWorlds,
     "configure": Configure,

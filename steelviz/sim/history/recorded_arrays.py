@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from steelviz.sim.inputs.records import Block, RunState
 from steelviz.sim.signals.logbook import Logged
 from steelviz.sim.state.host_mirror import HostMirror
-from steelviz.sim.state.mutations import Configure, Edit, Mutation, Write
+from steelviz.sim.state.mutations import Configure, ModelEdit, Mutation, Write
 
 
 class RecordedInstant:
@@ -20,7 +20,7 @@ class RecordedInstant:
         self.has_all_arrays = True
         self._block, self._store = block, store
         self._arrays = dict(block.checkpoint.arrays)
-        self._pending: dict[str, list[Write | Edit]] = {}
+        self._pending: dict[str, list[Write | ModelEdit]] = {}
 
     @property
     def logged(self) -> Logged:
@@ -47,7 +47,7 @@ class RecordedInstant:
             yield self.moment.clock.step
 
     def _apply(self, mutation: Mutation) -> None:
-        if isinstance(mutation, Write | Edit):
+        if isinstance(mutation, Write | ModelEdit):
             self._pending.setdefault(mutation.array, []).append(mutation)
         elif isinstance(mutation, Configure) and mutation.flags:
             self.has_all_arrays = False

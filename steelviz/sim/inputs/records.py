@@ -14,7 +14,7 @@ from steelviz.sim.settings.options import Settings
 from steelviz.sim.signals.logbook import Logged
 from steelviz.sim.state.contact_table import Packed
 from steelviz.sim.state.host_mirror import Arrays
-from steelviz.sim.state.mutations import Configure, Edit, Mutation, Write
+from steelviz.sim.state.mutations import Configure, ModelEdit, Mutation, Write
 
 # Bytes that Python itself takes, as tracemalloc counts them, and rounded up.
 _FOR_AN_ARRAY = 160
@@ -109,6 +109,6 @@ def mutations_size(mutations: Iterable[Mutation]) -> int:
 
 
 def _mutation_size(mutation: Mutation) -> int:
-    if isinstance(mutation, Write | Edit):
+    if isinstance(mutation, Write | ModelEdit):
         return arrays_size((mutation.where, mutation.values))
     return _FOR_SETTINGS if isinstance(mutation, Configure) else _FOR_AN_ARRAY

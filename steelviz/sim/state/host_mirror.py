@@ -9,7 +9,7 @@ import numpy as np
 import warp as wp
 from numpy.typing import ArrayLike, NDArray
 
-from steelviz.sim.state.mutations import Edit, Mutation, Rounding, Write
+from steelviz.sim.state.mutations import ModelEdit, Mutation, Rounding, Write
 from steelviz.sim.state.transfer import fetch, send
 from steelviz_solver.option import suggest
 
@@ -83,7 +83,7 @@ class HostMirror:
         """Set part of an array of the model."""
         if _lookup(self.state, name) is not None or _lookup(self.control, name) is not None:
             raise ValueError(f"the model's {name} is only where a run starts: write it instead")
-        self.journal.append(Edit(name, *self._change(name, index, values)))
+        self.journal.append(ModelEdit(name, *self._change(name, index, values)))
 
     def edit_surface_velocity(self, shape: int, velocity: ArrayLike) -> None:
         """Make the surface of a mesh shape move."""
@@ -91,7 +91,7 @@ class HostMirror:
             raise ValueError(f"shape {shape} is not a mesh with enable_surface_velocity")
         self.edit(_SURFACES, shape, velocity)
 
-    def repeat(self, mutation: Write | Edit) -> None:
+    def repeat(self, mutation: Write | ModelEdit) -> None:
         copy = self.read(mutation.array).copy()
         copy.reshape(-1)[mutation.where] = mutation.values
         self._replace(mutation.array, copy)

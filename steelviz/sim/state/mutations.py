@@ -25,7 +25,7 @@ class Rounding(Write):
     __slots__ = ()
 
 
-class Edit(NamedTuple):
+class ModelEdit(NamedTuple):
     """Sets part of an array of the model."""
 
     array: str
@@ -64,4 +64,4 @@ class Configure(NamedTuple):
     flags: int  # that the solver was given
 
 
-Mutation = Write | Edit | Notify | ResetWorlds | Configure
+Mutation = Write | ModelEdit | Notify | ResetWorlds | Configure

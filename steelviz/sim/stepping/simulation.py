@@ -30,7 +30,7 @@ from steelviz.sim.signals.names import SignalCache
 from steelviz.sim.signals.signal import Signal
 from steelviz.sim.state.contact_table import NO_CONTACTS, Packed
 from steelviz.sim.state.host_mirror import Arrays, HostMirror
-from steelviz.sim.state.mutations import Configure, Edit, Mutation, Notify, ResetWorlds, Write
+from steelviz.sim.state.mutations import Configure, ModelEdit, Mutation, Notify, ResetWorlds, Write
 from steelviz.sim.stepping.metrics import Floats, WorldMetric, add_row, table_in, world_residuals
 from steelviz.sim.stepping.samples import Extremes, SampleRecorder
 from steelviz.sim.stepping.saved_metrics import known_metrics
@@ -175,7 +175,7 @@ class Simulation:
         """Make these recorded changes again."""
         for mutation in mutations:
             match mutation:
-                case Write() | Edit():
+                case Write() | ModelEdit():
                     self.store.repeat(mutation)
                 case Notify(flags, worlds):
                     self.engine.notify(flags, worlds)

@@ -82,7 +82,7 @@ class ActuatorDriver:
             for index, actuator, control in self._engaged(stage, setup)
         }
         inputs = list(by_index.values())
-        if setup.imported.buoyancy or any(actuator.thrust for actuator, _ in inputs):
+        if setup.imported.gravity_compensation or any(actuator.thrust for actuator, _ in inputs):
             stage.write("body_f", slice(None), _wrenches(stage, setup, inputs))
         q, qd = np.zeros((2, setup.builder.joint_dof_count))
         if not setup.dofs:
@@ -166,7 +166,7 @@ def _retune(stage: Stage, setup: Setup, dofs: Sequence[Dof], drives: Drives) -> 
 def _wrenches(stage: Stage, setup: Setup, inputs: Sequence[tuple[Actuator, float]]) -> Floats:
     builder = setup.builder
     wrenches = np.zeros((builder.body_count, 2, 3))
-    for body, share in setup.imported.buoyancy.items():
+    for body, share in setup.imported.gravity_compensation.items():
         wrenches[body, 0] = -share * builder.body_mass[body] * np.array(builder.gravity)
     for actuator, u in inputs:
         if thrust := actuator.thrust:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 
 from steelviz.sim.inputs.recorded import Holds, RecordedInputs
-from steelviz.sim.state.mutations import Edit, Mutation, Notify, ResetWorlds, Write
+from steelviz.sim.state.mutations import ModelEdit, Mutation, Notify, ResetWorlds, Write
 from steelviz.sources.sandbox.per_world import PerWorldController
 
 
@@ -42,7 +42,9 @@ class CopiedInputs(RecordedInputs):
             elif isinstance(mutation, ResetWorlds):
                 chosen = mutation.worlds if self._copies > 1 else np.array([mutation.worlds.any()])
                 yield ResetWorlds(np.append(chosen[sources], False))
-            elif isinstance(mutation, Write | Edit) and (owner := per_world.owner(mutation.array)):
+            elif isinstance(mutation, Write | ModelEdit) and (
+                owner := per_world.owner(mutation.array)
+            ):
                 own = per_world.built.store.read(mutation.array)
                 width = int(np.prod(own.shape[1:]))
                 source, within = np.divmod(

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from steelviz.sim.model.build import finalized
 from steelviz.sim.model.serialized import is_value
 from steelviz.sim.state.host_mirror import STATE, differing
-from steelviz.sim.state.mutations import Edit, Write
+from steelviz.sim.state.mutations import ModelEdit, Write
 from steelviz.sim.state.transfer import fetch, host_view
 from steelviz.sources.scripts.environment import Patches
 from steelviz_solver import SolverSteel
@@ -77,11 +77,11 @@ class ModelWatch:
         ]
         self._known = {name: fetch(getattr(owner, key)) for name, owner, key in self._arrays}
 
-    def edits(self) -> Iterator[Edit]:
+    def edits(self) -> Iterator[ModelEdit]:
         """Yield the edits since the last call."""
         for name, owner, key in self._arrays:
             if change := changed_part(self._known, name, getattr(owner, key)):
-                yield Edit(*change)
+                yield ModelEdit(*change)
 
 
 def changed_part(known: dict[str, NDArray[Any]], name: str, array: wp.array) -> Write | None:

@@ -17,7 +17,7 @@ from steelviz.analysis.findings.detection import (
 from steelviz.analysis.findings.finding import Figure, Severity, amount
 from steelviz.analysis.findings.segment import Segment
 from steelviz.sim.data.transforms import Array, angle_between, length
-from steelviz.sim.state.mutations import Configure, Edit, Notify
+from steelviz.sim.state.mutations import Configure, ModelEdit, Notify
 from steelviz_solver.data.cache import RENEWED_BY
 
 _MODEL_FLAGS = type(RENEWED_BY["body_com"])  # Newton's, which only `sim` may import
@@ -32,7 +32,7 @@ def unnotified_edits(segment: Segment) -> Iterator[Detection]:
     """Detect edits of arrays that the solver caches, which came with no notification."""
     unnotified: dict[str, list[Array]] = {}
     for mutation in segment.steps[0].mutations:  # an edit that changes anything starts a segment
-        if isinstance(mutation, Edit) and mutation.array in RENEWED_BY:
+        if isinstance(mutation, ModelEdit) and mutation.array in RENEWED_BY:
             unnotified.setdefault(mutation.array, []).append(mutation.where)
         elif isinstance(mutation, Notify | Configure):
             unnotified = {

@@ -68,8 +68,8 @@ def add_bead(
     builder.joint_q[-5:] = polar(hook - post, np.zeros(3))[0]
     imported.helpers.update((rod, bead))
     imported.beads.add(bead)
-    if body in imported.buoyancy:
-        imported.buoyancy[bead] = imported.buoyancy[body]
+    if body in imported.gravity_compensation:
+        imported.gravity_compensation[bead] = imported.gravity_compensation[body]
     places.beads[joint] = string.hook
     text = "A string from the world became a limited slide, on a bead cut from its body."
     imported.notes.add(Kind.CHANGED, text, name)

@@ -73,7 +73,7 @@ def _add_body(model: Compiled, imported: Imported, places: Places, body: int, fr
         label=name,
     )
     if model.body_gravcomp[body]:
-        imported.buoyancy[link] = float(model.body_gravcomp[body])
+        imported.gravity_compensation[link] = float(model.body_gravcomp[body])
     if joints:
         places.joint[joints[-1]] = _add_joint(model, builder, joints[-1], parent, link, offset)
     elif mocap >= 0:
