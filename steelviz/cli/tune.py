@@ -13,7 +13,7 @@ from steelviz.formats.numbers import finite_or_none
 from steelviz.sim.errors import printable
 
 if TYPE_CHECKING:
-    from steelviz.analysis.tuning.results import Response, Tuning
+    from steelviz.analysis.tuning.results import Response, TuningResult
 
 
 def add_arguments(parser: Parser) -> None:
@@ -72,7 +72,7 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
     return ExitStatus.OK
 
 
-def _document(tuning: Tuning) -> dict[str, Any]:
+def _document(tuning: TuningResult) -> dict[str, Any]:
     return {
         "joints": [
             {
@@ -104,7 +104,7 @@ def _figures(response: Response) -> dict[str, Any]:
     }
 
 
-def _print_tuning(out: TextIO, tuning: Tuning) -> None:
+def _print_tuning(out: TextIO, tuning: TuningResult) -> None:
     from steelviz.analysis.tuning.results import HEADINGS
 
     lines: list[tuple[str, ...]] = [("joint", *HEADINGS)]

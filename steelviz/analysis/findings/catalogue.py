@@ -91,7 +91,9 @@ KINDS: Mapping[str, FindingKind] = {
         "Spring too stiff for the step", _plain(stiffness.Springs), lasts=True
     ),
     "stiff-gain": FindingKind(
-        "Gain too stiff for the step", _plain(stiffness.Gains), of_lost_step=(runaway.runaway_gain,)
+        "Gain too stiff for the step",
+        _plain(stiffness.StiffGains),
+        of_lost_step=(runaway.runaway_gain,),
     ),
     "start-overlap": FindingKind("Overlap at the start", _plain(overlaps.overlap_at_start)),
     "joint-jammed": FindingKind(

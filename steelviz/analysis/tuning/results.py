@@ -102,7 +102,7 @@ class TunedServo:
 
 
 @dataclass(frozen=True, eq=False)
-class Tuning:
+class TuningResult:
     servos: tuple[TunedServo, ...]
     fix: Mapping[str, float] | None  # by the names that --set takes
     notes: tuple[str, ...]  # how the test was set up, such as which base was held

@@ -13,7 +13,14 @@ from steelviz.analysis.tuning.gains import (
     rings,
     rounded,
 )
-from steelviz.analysis.tuning.results import STEP, Goal, Response, StepResponse, TunedServo, Tuning
+from steelviz.analysis.tuning.results import (
+    STEP,
+    Goal,
+    Response,
+    StepResponse,
+    TunedServo,
+    TuningResult,
+)
 from steelviz.analysis.tuning.servos import Servo
 from steelviz.analysis.tuning.snapshot import Snapshot
 from steelviz.analysis.tuning.whole_run import tried_in_run
@@ -37,7 +44,7 @@ def tune(
     damping_ratio: float | None = None,
     step: float = STEP,
     progress: Progress | None = None,
-) -> Tuning:
+) -> TuningResult:
     """Test the servos of the joints that a pattern names, from the run's present pose.
 
     `bandwidth` is in Hz and `step` in rad. The run is neither moved nor changed.
@@ -66,7 +73,7 @@ class _Tuner:
             for servo in snapshot.servos
         }
 
-    def tuning(self) -> Tuning:
+    def tuning(self) -> TuningResult:
         experiments = self._experiments
         rest = experiments.rest(self._present, self.tell("Coming to rest", 1))
         steps = experiments.steps(rest, self.tell("Giving each servo a step", 2))
@@ -96,7 +103,7 @@ class _Tuner:
         notes = self._snapshot.notes
         if experiments.overflowed:
             notes += ("The tests dropped rows or contacts, so the figures may be wrong.",)
-        return Tuning(servos, fix or None, notes)
+        return TuningResult(servos, fix or None, notes)
 
     def _responses(self, rest: Rest, steps: Steps, tell: Tell) -> dict[Servo, Response]:
         sweeps = self._experiments.sweeps(rest, steps, tell)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from steelviz.analysis.findings import Finding, Severity, check_run
-from steelviz.analysis.tuning.results import Tuning
+from steelviz.analysis.tuning.results import TuningResult
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.run import Run
 from steelviz.sim.settings.options import Settings
@@ -14,7 +14,7 @@ _REPLAYS = (
 )
 
 
-def tried_in_run(run: Run, tuning: Tuning, progress: Progress) -> Tuning:
+def tried_in_run(run: Run, tuning: TuningResult, progress: Progress) -> TuningResult:
     """Try the fix in the run, and withdraw it if only then the robot falls or the run fails."""
     if tuning.fix is None:
         return tuning
@@ -29,7 +29,7 @@ def tried_in_run(run: Run, tuning: Tuning, progress: Progress) -> Tuning:
     if any(map(_is_fatal, faults)):
         note = f"New gains did well in these tests, but are not offered. The run itself has {found}"
         servos = tuple(replace(servo, after=None) for servo in tuning.servos)
-        return Tuning(servos, None, (*tuning.notes, f"{note} with them, and not without."))
+        return TuningResult(servos, None, (*tuning.notes, f"{note} with them, and not without."))
     note = (
         f"With the fix, the first {seconds:.3g} s of the run itself have {found or 'no new fault'}."
     )

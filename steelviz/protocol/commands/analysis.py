@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from steelviz.analysis.trials import Sweep
-from steelviz.analysis.tuning.results import Goal, Tuning
+from steelviz.analysis.tuning.results import Goal, TuningResult
 from steelviz.protocol.answers import CheckResult
 from steelviz.protocol.commands.base import Command, Question
 
@@ -59,7 +59,7 @@ class SweepRun(Command[Sweep]):
 
 
 @dataclass(frozen=True)
-class TuneServos(Command[Tuning]):
+class TuneServos(Command[TuningResult]):
     """Test the servos on a copy of the run's present step, beside play."""
 
     what = "Tuning"

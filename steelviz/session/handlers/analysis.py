@@ -10,7 +10,7 @@ from steelviz.analysis.findings import Finding, Severity, check_run, has_faults,
 from steelviz.analysis.rerun import ScriptCall, call_of, confirm_by_rerun
 from steelviz.analysis.sweep import error_names, iterations_or_steps, parse_vary, sweep
 from steelviz.analysis.trials import Sweep
-from steelviz.analysis.tuning.results import Tuning
+from steelviz.analysis.tuning.results import TuningResult
 from steelviz.analysis.tuning.tuner import tune
 from steelviz.protocol.answers import CheckResult
 from steelviz.protocol.commands.analysis import (
@@ -118,7 +118,7 @@ def start_sweep(command: SweepRun, context: Context) -> None:
 def start_tuning(command: TuneServos, context: Context) -> None:
     run = context.run(command.run).fork()
 
-    def work(progress: Progress) -> Tuning:
+    def work(progress: Progress) -> TuningResult:
         return tune(run, command.joint, **asdict(command.goal), progress=progress)
 
     context.start_job(command.what, work)

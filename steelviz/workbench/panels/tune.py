@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steelviz.analysis.tuning.results import Goal, Response, TunedServo, Tuning
+from steelviz.analysis.tuning.results import Goal, Response, TunedServo, TuningResult
 from steelviz.protocol.commands.analysis import TuneServos
 from steelviz.render.palette import to_hex, variant_color
 from steelviz.sim.errors import InputError
@@ -33,7 +33,7 @@ class Line(NamedTuple):
         return label, *self.response.cells(self.servo.unit)
 
 
-class TuneTask(BackgroundTask[Tuning]):
+class TuneTask(BackgroundTask[TuningResult]):
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
         self.refusal = ""  # why what was typed cannot be asked for
@@ -55,11 +55,11 @@ class TuneTask(BackgroundTask[Tuning]):
             self.bench.editor.change([(index, *setting) for setting in self.result.fix.items()])
 
 
-def lines_of(tuning: Tuning) -> list[Line]:
+def lines_of(tuning: TuningResult) -> list[Line]:
     return [Line(s, each) for s in tuning.servos for each in (s.before, s.changed) if each]
 
 
-def notes_on(tuning: Tuning, servo: TunedServo) -> list[str]:
+def notes_on(tuning: TuningResult, servo: TunedServo) -> list[str]:
     unit = "kg·m²" if servo.unit == "rad" else "kg"
     moves = [] if servo.inertia is None else [f"{servo.name} moves {servo.inertia:.3g} {unit}."]
     return [tuning.verdict, *moves, *servo.notes, *tuning.notes]

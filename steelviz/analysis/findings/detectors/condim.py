@@ -44,7 +44,7 @@ _FRICTIONS = (
 
 
 class UnusedFriction:
-    """A shape states a friction, and a body moves against it through a contact with no such row.
+    """Detects a body that moves against a stated friction, through a contact with no such row.
 
     Robots' files often state all three for every link, so only a loose body gets a warning.
     A wheel gets a note.

@@ -131,8 +131,8 @@ class Gait:
         return sums[:-1].T
 
     def _posture(self, segment: Segment, feet: _Feet, up: Array) -> tuple[Array, Array, Array]:
-        """(steps, robots): the root's tilt in degrees, the centre's height above the ground, and
-        the greatest height that it has had on its feet.
+        """Return, by step and robot, the root's tilt in degrees, the centre's height above the
+        ground, and the greatest height that it has had on its feet.
         """
         turns = segment.given["body_q"][:, self._roots, 3:]
         self._up = unrotate(turns[0], up) if self._up is None else self._up

@@ -90,7 +90,7 @@ def _stiffest_spring(segment: Segment, tree: int, stiffness: Array) -> Detection
     )
 
 
-class Gains:
+class StiffGains:
     """Detects a controller whose force answers each change of speed with a greater opposite one.
 
     It is judged at the steps at which it acts, since it may hold its force for several.
