@@ -3,6 +3,7 @@ import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QApplication
 
+from script_files import write_script
 from steelviz.protocol.sources import Request
 from steelviz.ui.widgets.chart_view import ValueAxis
 from steelviz.workbench.files.plot_layout import Plot, PlotMode
@@ -125,6 +126,31 @@ def test_a_breakpoint_and_a_sweep_take_a_signal(servo):
     user.click(window.sweep.start)
     user.until(lambda: window.sweep.sweeper.result or window.sweep.sweeper.failure)
     assert window.sweep.sweeper.result.trials[-1].error == pytest.approx(8.0, rel=1e-3)  # its limit
+
+
+def test_with_many_worlds_the_signals_are_those_of_the_selected_one(servo):
+    user, window = servo, servo.window
+    window.sandbox.sandboxing.copy(3)
+    user.settle()
+    user.bench.step(300)
+    user.bench.select_body(2)
+    _, force, *_ = filled(user).values()
+    assert force.shown == Plot(("joint:elbow@2:force",))
+    assert force.lines[0].getOriginalDataset()[1][-1] == pytest.approx(HOLDING_TORQUE, rel=0.01)
+    found(user, "torque", "joint:elbow@2:force")
+
+
+def test_a_scripts_past_is_plotted_while_it_plays_on(user, tmp_path):
+    script = write_script(tmp_path, "sim = Sim(box(100.0))\nwhile True:\n    sim.step()\n")
+    user.bench.open(Request(str(script), device="cpu"))
+    user.play_for(0.2)
+    for field in ("contact_force", "velocity"):
+        user.window.plots.model.add([f"body:box:{field}[2]"])
+    user.play_for(0.2)
+    user.press("Space")
+    *_, force, speed = (view.lines[0].getOriginalDataset() for view in filled(user).values())
+    assert speed[1] == pytest.approx(-9.81 * speed[0], abs=1e-3)
+    assert not force[1][1:].any() and not user.bench.notices
 
 
 @pytest.mark.parametrize("span", [(9.80995, 9.81005), (-123456.7, -123455.4), (-1e-12, 3e-12)])
