@@ -97,10 +97,10 @@ class Replay:
         spec = RunSpec.of(scene, scene.variants[0], layout.model.device, engine)
         self._spec, self._initial = spec.fitted(wanted[0], {})
         self._simulation = simulation = self._spec.simulation(self._initial)
-        simulation.store.load({name: start[name] for name in (*STATE, "body_f")})
+        simulation.mirror.load({name: start[name] for name in (*STATE, "body_f")})
         self._branch = Branch(simulation.built_from, simulation.recorder)
         self._loose = np.flatnonzero(simulation.geometry.bodies.joint < 0)
-        self._moves = StateDiff(simulation.store.model)
+        self._moves = StateDiff(simulation.mirror.model)
 
         opening = [change(name, start[name], values) for name, values in steps[0].given.items()]
         for i, taken in enumerate(steps):
@@ -176,7 +176,7 @@ class Replay:
         kept: list[Mutation] = []
         for mutation in mutations:
             if isinstance(mutation, Write) and mutation.array in _BODY_STATE:
-                width = self._simulation.store.built(mutation.array).shape[1]
+                width = self._simulation.mirror.built(mutation.array).shape[1]
                 counts = np.isin(mutation.where // width, self._loose) | ~np.isfinite(
                     mutation.values
                 )

@@ -43,7 +43,7 @@ def moving(label: str, start: ArrayLike, end: ArrayLike) -> SandboxAction:
 def set_down(run: Run, body: int, pose: ArrayLike) -> None:
     """At once, with no step. A kinematic body is then held, or its controller would fetch it."""
     run.put(body, pose)
-    if _is_free(run, body) and kinematic(run.simulation.store)[body]:
+    if _is_free(run, body) and kinematic(run.simulation.mirror)[body]:
         run.let_go()
         run.hold(body, pose)
 

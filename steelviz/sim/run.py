@@ -259,7 +259,7 @@ class Run:
 
     def authored(self, name: str) -> NDArray[Any]:
         """Return `body_mass` or `body_inertia` as given, before Newton corrected it."""
-        return self.simulation.store.read(f"authored_{name}")
+        return self.simulation.mirror.read(f"authored_{name}")
 
     def newton_differences(self, settings: Settings | None = None) -> list[str]:
         """Describe what would not carry over to Newton's solver, with these options changed."""
@@ -386,7 +386,7 @@ class Run:
 
     def frame(self) -> Frame:
         simulation = self.simulation
-        read = simulation.store.read
+        read = simulation.mirror.read
         return Frame(
             label=self.label,
             geometry=simulation.geometry,

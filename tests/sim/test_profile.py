@@ -81,7 +81,7 @@ def test_a_run_is_freed_without_the_collector():
     parts = (
         run,
         run.branch,
-        simulation.store.model,
+        simulation.mirror.model,
         simulation.engine.solver,
         run.frame(),
     )

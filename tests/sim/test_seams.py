@@ -24,29 +24,29 @@ DT, G = 1 / 240, 9.81
 class FreeFall(Engine):
     """Drops one free body through everything."""
 
-    def __init__(self, store, settings):
-        self.store, self.timer = store, PhaseTimer(store.model.device)
+    def __init__(self, mirror, settings):
+        self.mirror, self.timer = mirror, PhaseTimer(mirror.model.device)
         self.change(settings)
 
     def change(self, settings):
         self.pull = settings["pull"]
 
     def step(self, dt, trace, record, given=None):
-        self.store.flush()
-        state = self.store.state
+        self.mirror.flush()
+        state = self.mirror.state
         for q, qd in ((state.joint_q, state.joint_qd), (state.body_q, state.body_qd)):
             position, velocity = q.numpy().copy(), qd.numpy().copy()
             velocity.flat[2] -= self.pull * dt
             position.flat[2] += velocity.flat[2] * dt
             q.assign(position)
             qd.assign(velocity)
-        self.store.stepped()
+        self.mirror.stepped()
         return NO_CONTACTS
 
 
 class FreeFallKind(EngineKind):
-    def new_engine(self, store, geometry, settings, observables):
-        return FreeFall(store, settings)
+    def new_engine(self, mirror, geometry, settings, observables):
+        return FreeFall(mirror, settings)
 
 
 @pytest.fixture
@@ -91,7 +91,7 @@ class Brake(InputSource):
 
     def before_step(self, simulation):
         if simulation.clock.step == round(0.1 / DT):
-            simulation.store.write("joint_qd", np.arange(6), np.zeros(6))
+            simulation.mirror.write("joint_qd", np.arange(6), np.zeros(6))
         if simulation.clock.step == round(0.2 / DT):
             raise SceneError("the brake broke")
 

@@ -41,7 +41,7 @@ class Bench:
         if "enable_sleeping" in settings:
             settings["enable_sleeping"] = False
         self._simulation = spec.simulation(settings)
-        self._store = self._simulation.store
+        self._mirror = self._simulation.mirror
         self._edited: set[str] = set()
         self.overflowed = False
 
@@ -51,17 +51,17 @@ class Bench:
         own = {name: self._snapshot[name] for name in (*STATE, *self._edited)}
         for name, values in {**own, "body_f": self._snapshot.wrenches, **arrays}.items():
             self.write(name, values)
-        self._store.flush()
+        self._mirror.flush()
         self._simulation.engine.restore(self._simulation.settings, None)
 
     def write(self, name: str, values: Numbers) -> None:
-        held = self._store.read(name)
+        held = self._mirror.read(name)
         rows = np.broadcast_to(values, self.read(name).shape).reshape(held.shape)
-        (self._store.write if name in _INPUTS else self._store.edit)(name, slice(None), rows)
-        self._store.journal.clear()
+        (self._mirror.write if name in _INPUTS else self._mirror.edit)(name, slice(None), rows)
+        self._mirror.journal.clear()
 
     def read(self, name: str) -> Numbers:
-        held = self._store.read(name)
+        held = self._mirror.read(name)
         return held.reshape(self.worlds, -1, *held.shape[1:]).astype(np.float64)
 
     def step(self) -> None:

@@ -54,7 +54,7 @@ class Servo:
 
 def servos_of(run: Run) -> list[Servo]:
     """Return the servos of all worlds, in the file's order. Raise `InputError` if there is none."""
-    geometry, stiffness = run.geometry, run.simulation.store.read("joint_target_ke")
+    geometry, stiffness = run.geometry, run.simulation.mirror.read("joint_target_ke")
     dofs, copies = JointTable(geometry, ()).dofs, copies_of(geometry)
     actuators, springs = _actuators(run)
     servos = []

@@ -39,16 +39,16 @@ class Snapshot:
 
     @classmethod
     def of(cls, run: Run, pattern: str) -> "Snapshot":
-        store, geometry, joints = run.simulation.store, run.geometry, run.geometry.joints
-        if not np.isfinite(store.read("joint_q")).all():
+        mirror, geometry, joints = run.simulation.mirror, run.geometry, run.geometry.joints
+        if not np.isfinite(mirror.read("joint_q")).all():
             raise InputError("the pose is not finite: go back to an earlier step")
         every = servos_of(run)
         chosen = named(every, pattern)
         world = chosen[0].world
         servos = [servo for servo in every if servo.world == world]
 
-        whole = PartArrays.of(store, geometry)
-        arrays = {name: store.read(name).copy() for name in whole.arrays}
+        whole = PartArrays.of(mirror, geometry)
+        arrays = {name: mirror.read(name).copy() for name in whole.arrays}
         arrays["joint_qd"][:], arrays["body_qd"][:] = 0.0, 0.0
         driven = [member.joint for servo in servos for member in servo.members]
         robots = np.isin(geometry.trees, geometry.trees[joints.child[driven]])
@@ -59,11 +59,11 @@ class Snapshot:
             else:  # only a root can be kinematic
                 held = np.repeat(np.isin(range(len(joints.kind)), chain), np.diff(joints.qd_start))
                 arrays["joint_armature"][held] = LOCKED
-        pairs = contact_pairs(store, geometry, run.settings)
+        pairs = contact_pairs(mirror, geometry, run.settings)
         ends = geometry.shapes.body[pairs]
         hangs = np.isin(np.append(geometry.trees, -1)[ends], geometry.trees[[*bases]]).any(axis=1)
         arrays["shape_contact_pairs"] = pairs[~(hangs & (ends < 0).any(axis=1))]
-        gravity = store.read("gravity")
+        gravity = mirror.read("gravity")
         whole = replace(whole, arrays=arrays, gravity=gravity[min(world, len(gravity) - 1)])
 
         bodies = np.isin(geometry.bodies.world, (world, -1))
@@ -88,8 +88,8 @@ class Snapshot:
             notes.append(f"The servos were tested in world {world} only.")
         is_driven = isinstance(run.scene.on_step, ControlLoop) or run.capabilities.replays_inputs
         return cls(
-            whole.cut(geometry, bodies, np.isin(store.read("shape_world"), (world, -1))),
-            store.read("body_f")[bodies].astype(np.float64),
+            whole.cut(geometry, bodies, np.isin(mirror.read("shape_world"), (world, -1))),
+            mirror.read("body_f")[bodies].astype(np.float64),
             offsets[: dofs.sum()],
             (~robots & (arrays["body_flags"] != _KINEMATIC))[bodies],
             run.spec,

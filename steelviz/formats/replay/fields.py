@@ -24,7 +24,7 @@ _KINDS = {
     dict: "an object",
 }
 _LARGEST = float(np.finfo(np.float32).max)
-_LETTERS_AT_ONCE = 2**18  # of base64; between two pieces, the window's thread gets its turn
+_LETTERS_AT_ONCE = 2**18  # of base64; between two pieces, other threads get their turn
 
 
 class Fields:

@@ -1,7 +1,7 @@
 """Writes replay JSON.
 
 The text is made in small pieces, since one call of `json.dumps` or `b64encode` on a long run
-would keep the interpreter from the window's thread for seconds.
+would keep the interpreter from the thread that plays for seconds.
 """
 
 import base64

@@ -107,5 +107,5 @@ def _model(run: Run, branch: Branch) -> SerializedModel:
     if built_from.geometry not in _serialized_models:
         if simulation.geometry is not built_from.geometry:
             simulation = branch.spec.simulation(built_from.settings, built_from)
-        _serialized_models[built_from.geometry] = serialized_of(simulation.store)
+        _serialized_models[built_from.geometry] = serialized_of(simulation.mirror)
     return _serialized_models[built_from.geometry]

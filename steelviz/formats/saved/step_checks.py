@@ -25,22 +25,22 @@ _FIXED = ("joint_parent", "joint_child", "joint_articulation")  # the solver's p
 
 
 def check_blocks(blocks: Sequence[Block], simulation: Simulation, fps: int) -> None:
-    store, number = simulation.store, blocks[0].first
+    mirror, number = simulation.mirror, blocks[0].first
     require(number >= 0, "its first step is below 0")
     for block in blocks:
         try:
-            _check_moment(block.checkpoint.moment, number, store, fps)
+            _check_moment(block.checkpoint.moment, number, mirror, fps)
             for name, array in block.checkpoint.arrays.items():
-                require(array.shape == store.built(name).shape, f"{name} is of another size")
-                _check_values(name, array, store.built(name), store)
+                require(array.shape == mirror.built(name).shape, f"{name} is of another size")
+                _check_values(name, array, mirror.built(name), mirror)
             for mutation in mutations_of(block):
-                _check_mutation(mutation, store)
+                _check_mutation(mutation, mirror)
             settings = block.checkpoint.settings
             for step in block.steps:
                 number += 1
-                _check_moment(step.reached, number, store, fps)
+                _check_moment(step.reached, number, mirror, fps)
                 settings = _after(step.before, settings)
-                _check_contacts(step.contacts, simulation.engine.contact_room(settings), store)
+                _check_contacts(step.contacts, simulation.engine.contact_room(settings), mirror)
                 settings = _after(step.after, settings)
         except DamageError as error:
             raise DamageError(f"from step {block.first} on, {error}") from None
@@ -63,7 +63,7 @@ def checked_event(event: Event, last: int) -> Event:
     return event
 
 
-def _check_moment(moment: RunState, number: int, store: HostMirror, fps: int) -> None:
+def _check_moment(moment: RunState, number: int, mirror: HostMirror, fps: int) -> None:
     clock, stop = moment.clock, moment.stopped
     counts = (clock.step, clock.frame, clock.since_step)
     is_sound = all(isinstance(count, int) for count in counts) and clock.step == number
@@ -74,7 +74,7 @@ def _check_moment(moment: RunState, number: int, store: HostMirror, fps: int) ->
     if stop is not None:
         require(isinstance(stop.traceback, str), "its traceback is no text")
         is_sound = isinstance(stop.step, int) and 0 <= stop.step <= number
-        is_known = stop.body is None or stop.body in range(store.model.body_count)
+        is_known = stop.body is None or stop.body in range(mirror.model.body_count)
         require(is_sound and is_known and isinstance(stop.reason, str), "a stop cannot be")
 
 
@@ -85,22 +85,22 @@ def _after(mutations: Sequence[Mutation], settings: Settings) -> Settings:
     )
 
 
-def _check_contacts(contacts: contact_table.Packed, room: int, store: HostMirror) -> None:
+def _check_contacts(contacts: contact_table.Packed, room: int, mirror: HostMirror) -> None:
     shapes = contact_table.shapes(contacts)
     require(len(shapes) <= room, f"a step has {len(shapes):,} contacts, and room for {room:,}")
     require(len(shapes) <= contact_table.found(contacts), "it holds more contacts than it counts")
-    check_indices("a contact", shapes, store.model.shape_count)
+    check_indices("a contact", shapes, mirror.model.shape_count)
 
 
-def _check_mutation(mutation: Mutation, store: HostMirror) -> None:
+def _check_mutation(mutation: Mutation, mirror: HostMirror) -> None:
     if isinstance(mutation, Write | ModelEdit):
-        built, where = store.built(mutation.array), mutation.where
+        built, where = mirror.built(mutation.array), mutation.where
         is_within = where.dtype.kind == "i" and where.shape == mutation.values.shape == (
             where.size,
         )
         is_within = is_within and where.min(initial=0) >= 0 and where.max(initial=-1) < built.size
         require(is_within, f"a change of {mutation.array} lies outside it")
-        _check_values(mutation.array, mutation.values, None, store)
+        _check_values(mutation.array, mutation.values, None, mirror)
     if isinstance(mutation, Notify):
         require(
             isinstance(mutation.flags, int) and 0 <= mutation.flags < 2**31, "a flag is no flag"
@@ -109,19 +109,19 @@ def _check_mutation(mutation: Mutation, store: HostMirror) -> None:
         isinstance(mutation, Notify) and mutation.worlds is not None
     ):
         mask: Any = mutation.worlds
-        is_mask = (mask.shape, mask.dtype) == ((store.model.world_count + 1,), np.bool_)
+        is_mask = (mask.shape, mask.dtype) == ((mirror.model.world_count + 1,), np.bool_)
         require(is_mask, "a mask is not of the model's worlds")
 
 
 def _check_values(
-    name: str, values: NDArray[Any], built: NDArray[Any] | None, store: HostMirror
+    name: str, values: NDArray[Any], built: NDArray[Any] | None, mirror: HostMirror
 ) -> None:
     """Check the values that a file writes to an array.
 
     With `built` they are the whole array, which may also be as it was built.
     """
-    require(values.dtype == store.built(name).dtype, f"{name} is of another type")
+    require(values.dtype == mirror.built(name).dtype, f"{name} is of another type")
     if is_value(name, values.dtype) or (built is not None and np.array_equal(values, built)):
         return
     require(name in INDICES and name not in _FIXED, f"it changes {name}, which cannot change")
-    check_indices(name, values, getattr(store.model, f"{INDICES[name]}_count"))
+    check_indices(name, values, getattr(mirror.model, f"{INDICES[name]}_count"))

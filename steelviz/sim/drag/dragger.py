@@ -39,8 +39,8 @@ IDLE = DraggerState()
 
 
 class Dragger:
-    def __init__(self, store: HostMirror, geometry: Geometry) -> None:
-        self._store, self._geometry = store, geometry
+    def __init__(self, mirror: HostMirror, geometry: Geometry) -> None:
+        self._mirror, self._geometry = mirror, geometry
         self._drags: dict[int, KinematicDrag] = {}
         self._spring: PullSpring | TurnSpring | Pin | None = None
         self._scene_force: tuple[int, Floats] | None = None  # put back after the step
@@ -67,7 +67,7 @@ class Dragger:
     def restore(self, state: DraggerState) -> None:
         known, self._drags, self._spring = self._drags, {}, state.spring
         for body, drag in state.drags:
-            self._drags[body] = known.get(body) or KinematicDrag(self._store, self._geometry, body)
+            self._drags[body] = known.get(body) or KinematicDrag(self._mirror, self._geometry, body)
             self._drags[body].restore(drag)
 
     def hold(self, body: int, pose: ArrayLike) -> None:
@@ -77,7 +77,7 @@ class Dragger:
             check_placeable(self._geometry, body)
             target = Pose.of(_finite(pose, 7, "a pose"))
         if body not in self._drags:
-            self._drags[body] = KinematicDrag(self._store, self._geometry, body)
+            self._drags[body] = KinematicDrag(self._mirror, self._geometry, body)
         self._drags[body].target = target
 
     def release(self, body: int) -> None:
@@ -102,18 +102,20 @@ class Dragger:
             raise InputError(f"{joints.label[joint]!r} has no slide or hinge {dof}")
         if not abs(position) < np.finfo(np.float32).max:
             raise InputError(f"a joint's position is a finite number, not {position}")
-        self._store.write("joint_q", joints.q_start[joint] + dof, position)
-        self._store.write("joint_qd", joints.qd_start[joint] + dof, 0.0)
+        self._mirror.write("joint_q", joints.q_start[joint] + dof, position)
+        self._mirror.write("joint_qd", joints.qd_start[joint] + dof, 0.0)
 
     def put(self, body: int, pose: ArrayLike) -> None:
         """Put a tree's root body at a pose at once, at rest, and keep it there until `let_go`."""
-        geometry, store = self._geometry, self._store
+        geometry, mirror = self._geometry, self._mirror
         with refusals():
             target = Pose.of(_finite(pose, 7, "a pose"))
         joint = geometry.bodies.joint[body]
         if joint >= 0 and geometry.joints.kind[joint] != "free":
-            anchor = Pose.of(store.read("joint_X_p")[joint])
-            move_anchors(store, joint, (target * pose_of(store, body).inverse() * anchor).numbers())
+            anchor = Pose.of(mirror.read("joint_X_p")[joint])
+            move_anchors(
+                mirror, joint, (target * pose_of(mirror, body).inverse() * anchor).numbers()
+            )
             return
         self._drags.pop(body, None)
         self._spring = Pin(body, target.numbers())
@@ -136,35 +138,35 @@ class Dragger:
                 del self._drags[body]
         if isinstance(self._spring, PullSpring | TurnSpring):
             body = self._spring.body
-            force = self._store.read("body_f")[body]
+            force = self._mirror.read("body_f")[body]
             self._scene_force = (body, force)
-            self._store.write("body_f", body, force + self._spring.wrench(self._store, dt))
+            self._mirror.write("body_f", body, force + self._spring.wrench(self._mirror, dt))
 
     def end_step(self) -> None:
         for drag in self._drags.values():
             drag.end_step()
         if self._scene_force is not None:
-            self._store.write("body_f", *self._scene_force)
+            self._mirror.write("body_f", *self._scene_force)
             self._scene_force = None
         self._hold_pinned()
 
     def _hold_pinned(self) -> None:
         if isinstance(pin := self._spring, Pin):
-            place(self._store, self._geometry, pin.body, pin.pose, np.zeros(6))
+            place(self._mirror, self._geometry, pin.body, pin.pose, np.zeros(6))
 
     def _tree_mass(self, body: int) -> float:
         """The mass of the articulation that a spring on this body has to move."""
-        bodies, mass = self._geometry.bodies, self._store.read("body_mass")
+        bodies, mass = self._geometry.bodies, self._mirror.read("body_mass")
         if self._is_kinematic(body) or bodies.joint[body] < 0 or mass[body] <= 0.0:
             raise InputError(f"{self._label(body)} does not answer to forces")
-        tree = self._store.read("joint_articulation")[bodies.joint]
-        moved = (tree == tree[body]) & (bodies.joint >= 0) & ~kinematic(self._store)
+        tree = self._mirror.read("joint_articulation")[bodies.joint]
+        moved = (tree == tree[body]) & (bodies.joint >= 0) & ~kinematic(self._mirror)
         return float(mass[moved].sum())
 
     def _is_kinematic(self, body: int) -> bool:
         if not 0 <= body < len(self._geometry.bodies.label):
             raise InputError(f"there is no body {body}")
-        return bool(kinematic(self._store)[body])
+        return bool(kinematic(self._mirror)[body])
 
     def _label(self, body: int) -> str:
         return repr(self._geometry.bodies.label[body])

@@ -32,14 +32,14 @@ class KinematicDragState(NamedTuple):
 class KinematicDrag:
     """Moves one body to the user's target and, once released, back to where the scene puts it."""
 
-    def __init__(self, store: HostMirror, geometry: Geometry, body: int) -> None:
-        self._store, self._geometry, self._body = store, geometry, body
-        self._pose = self._next = pose_of(store, body)
+    def __init__(self, mirror: HostMirror, geometry: Geometry, body: int) -> None:
+        self._mirror, self._geometry, self._body = mirror, geometry, body
+        self._pose = self._next = pose_of(mirror, body)
         self._velocity = _AT_REST
         self._scene_motion: tuple[Pose, Vector] | None = (
             None  # the pose and velocity that the scene wrote
         )
-        self._reach, self._stride = _reach_and_stride(store, geometry, body)
+        self._reach, self._stride = _reach_and_stride(mirror, geometry, body)
         self.target: Pose | None = self._pose  # None once released
         self.is_home = False  # the scene has it again
 
@@ -56,11 +56,11 @@ class KinematicDrag:
 
     def reclaim(self) -> None:
         """Undo what a controller has just done to the body, and remember where it wanted it."""
-        written = pose_of(self._store, self._body)
+        written = pose_of(self._mirror, self._body)
         if self._distance(written) > _NEAR:
             self._scene_motion = (
                 written,
-                self._store.read("body_qd")[self._body].astype(np.float64),
+                self._mirror.read("body_qd")[self._body].astype(np.float64),
             )
             self._put(self._pose, self._velocity)
 
@@ -88,7 +88,7 @@ class KinematicDrag:
         ahead = Pose(
             pose.position + share * shift, Rotation.from_rotvec(share * turn) * pose.rotation
         )
-        centre = self._store.read("body_com")[self._body]
+        centre = self._mirror.read("body_com")[self._body]
         self._put(
             pose, np.concatenate([ahead.point(centre) - pose.point(centre), share * turn]) / dt
         )
@@ -97,7 +97,7 @@ class KinematicDrag:
     def _put(self, pose: Pose, velocity: Vector) -> None:
         self._pose = self._next = pose
         self._velocity = velocity
-        place(self._store, self._geometry, self._body, pose.numbers(), velocity)
+        place(self._mirror, self._geometry, self._body, pose.numbers(), velocity)
 
     def _offset(self, goal: Pose) -> tuple[Vector, Vector]:
         turn = (goal.rotation * self._pose.rotation.inv()).as_rotvec()
@@ -111,7 +111,7 @@ class KinematicDrag:
         return float(np.linalg.norm(shift) + self._reach * np.linalg.norm(turn))
 
 
-def _reach_and_stride(store: HostMirror, geometry: Geometry, body: int) -> tuple[float, float]:
+def _reach_and_stride(mirror: HostMirror, geometry: Geometry, body: int) -> tuple[float, float]:
     """How far the body extends from its origin, and how far a point of it may go in a step.
 
     A contact turns inside out once two shapes overlap by the sum of their half thicknesses,
@@ -119,8 +119,8 @@ def _reach_and_stride(store: HostMirror, geometry: Geometry, body: int) -> tuple
     """
     shapes = geometry.shapes
     own = shapes.body == body
-    others = np.isin(shapes.body, np.flatnonzero(~kinematic(store)))
-    radius = store.read("shape_collision_radius")
+    others = np.isin(shapes.body, np.flatnonzero(~kinematic(mirror)))
+    radius = mirror.read("shape_collision_radius")
     extent = np.linalg.norm(shapes.pose[:, :3], axis=1) + radius
     reach = extent[own & (shapes.kind != ShapeKind.PLANE)].max(initial=0.1)
 

@@ -32,13 +32,13 @@ class PullSpring:
     local_point: Vector
     target: Vector
 
-    def wrench(self, store: HostMirror, dt: float) -> Vector:
+    def wrench(self, mirror: HostMirror, dt: float) -> Vector:
         """Return the spring's force, and its torque about the centre of mass."""
-        pose, twist = pose_of(store, self.body), store.read("body_qd")[self.body]
-        arm = pose.direction(self.local_point - store.read("body_com")[self.body])
+        pose, twist = pose_of(mirror, self.body), mirror.read("body_qd")[self.body]
+        arm = pose.direction(self.local_point - mirror.read("body_com")[self.body])
         lever = np.cross(np.eye(3), arm)  # lever @ x = arm × x
-        inertia = _inertia(store, self.body, pose.rotation)
-        mass = store.read("body_mass")[self.body]
+        inertia = _inertia(mirror, self.body, pose.rotation)
+        mass = mirror.read("body_mass")[self.body]
         mobility = np.eye(3) / mass - lever @ np.linalg.pinv(inertia) @ lever
 
         stretch = self.target - pose.point(self.local_point)
@@ -55,12 +55,12 @@ class TurnSpring:
     tree_mass: float
     target: Rotation
 
-    def wrench(self, store: HostMirror, dt: float) -> Vector:
-        rotation = pose_of(store, self.body).rotation
-        inertia = _inertia(store, self.body, rotation)
-        scale = np.trace(inertia) / 3.0 * self.tree_mass / store.read("body_mass")[self.body]
+    def wrench(self, mirror: HostMirror, dt: float) -> Vector:
+        rotation = pose_of(mirror, self.body).rotation
+        inertia = _inertia(mirror, self.body, rotation)
+        scale = np.trace(inertia) / 3.0 * self.tree_mass / mirror.read("body_mass")[self.body]
         twist = (self.target * rotation.inv()).as_rotvec()
-        spin = store.read("body_qd")[self.body, 3:]
+        spin = mirror.read("body_qd")[self.body, 3:]
         return np.concatenate(
             [np.zeros(3), _spring(twist, spin, scale, np.linalg.pinv(inertia), dt)]
         )
@@ -73,8 +73,8 @@ def _spring(stretch: Vector, velocity: Vector, mass: float, mobility: Matrix, dt
     return np.linalg.solve(softening, stiffness * stretch - damping * velocity).astype(np.float64)
 
 
-def _inertia(store: HostMirror, body: int, rotation: Rotation) -> Matrix:
+def _inertia(mirror: HostMirror, body: int, rotation: Rotation) -> Matrix:
     """Return the body's inertia about its centre of mass, in the world's frame."""
     axes = rotation.as_matrix()
-    inertia: Matrix = axes @ store.read("body_inertia")[body] @ axes.T
+    inertia: Matrix = axes @ mirror.read("body_inertia")[body] @ axes.T
     return inertia

@@ -15,9 +15,9 @@ _MEMORY = ("_prev_", "_reset_world_mask")
 
 class Collider:
     def __init__(
-        self, store: HostMirror, capacity: int | None, matching: str, pairs: Pairs | None
+        self, mirror: HostMirror, capacity: int | None, matching: str, pairs: Pairs | None
     ) -> None:
-        self._store, model = store, store.model
+        self._mirror, model = mirror, mirror.model
         self._pipeline = newton.CollisionPipeline(
             model,
             rigid_contact_max=capacity,
@@ -39,7 +39,7 @@ class Collider:
     def ready(self) -> None:
         """Capture the graph, so that `collide` takes only its own time."""
         if self._graph is None:
-            model, state = self._store.model, self._store.state
+            model, state = self._mirror.model, self._mirror.state
             with wp.ScopedCapture(device=model.device) as capture:
                 self._pipeline.collide(state, self.contacts)
                 self.packer.pack(model.shape_body, state.body_q)
@@ -57,7 +57,7 @@ class Collider:
         arrays = {name: array.numpy() for name, array in self._memory().items()}
         live, room = int(arrays.get("_prev_count", [0])[0]), self.contacts.rigid_contact_max
         return {
-            name: np.array(array[:live] if len(array) == room > _few(self._store) else array)
+            name: np.array(array[:live] if len(array) == room > _few(self._mirror) else array)
             for name, array in arrays.items()
         }
 
@@ -83,6 +83,6 @@ def check_memory(arrays: Arrays) -> None:
             raise ValueError("the pipeline remembers contacts that it has not")
 
 
-def _few(store: HostMirror) -> int:
+def _few(mirror: HostMirror) -> int:
     """The length of the longest array that the matcher keeps for anything but contacts."""
-    return max(int(store.model.world_count) + 1, 2)
+    return max(int(mirror.model.world_count) + 1, 2)

@@ -39,11 +39,11 @@ class EngineCheckpoint(NamedTuple):
 class Engine(Protocol):
     """Steps the state in a `HostMirror` in place.
 
-    A subclass sets `store` and `timer`, and writes `step` and `change`. The rest is optional: the
+    A subclass sets `mirror` and `timer`, and writes `step` and `change`. The rest is optional: the
     defaults suit an engine that caches nothing, and has no rows or contacts to show.
     """
 
-    store: HostMirror
+    mirror: HostMirror
     timer: PhaseTimer
     step_time: float = 0.0  # s of the clock that the last step took
     outcome: StepOutcome = StepOutcome()
@@ -60,7 +60,7 @@ class Engine(Protocol):
     def notify(self, flags: int, worlds: NDArray[np.bool_] | None = None) -> None:
         """Tell the engine of an edit of the model, and record that. `flags` are `ModelFlags`."""
         self.on_model_changed(int(flags), worlds)
-        self.store.journal.append(Notify(int(flags), worlds))
+        self.mirror.journal.append(Notify(int(flags), worlds))
 
     def reset_worlds(self, worlds: NDArray[np.bool_]) -> None:
         """Clear what the engine remembers of these worlds, and record that.
@@ -68,7 +68,7 @@ class Engine(Protocol):
         The mask's last entry is for world -1.
         """
         self.on_worlds_reset(worlds)
-        self.store.journal.append(ResetWorlds(worlds))
+        self.mirror.journal.append(ResetWorlds(worlds))
 
     # What it caches.
 
@@ -179,7 +179,7 @@ class EngineKind:
     fixed: Mapping[str, str] = field(default_factory=dict)  # why one cannot be edited
 
     def new_engine(
-        self, store: HostMirror, geometry: Geometry, settings: Settings, observables: Sequence[str]
+        self, mirror: HostMirror, geometry: Geometry, settings: Settings, observables: Sequence[str]
     ) -> Engine:
         raise NotImplementedError
 

@@ -48,9 +48,9 @@ class SteelKind(EngineKind):
     check_arrays: Callable[[Arrays, Arrays, newton.Model, int], Arrays] | None = None
 
     def new_engine(
-        self, store: HostMirror, geometry: Geometry, settings: Settings, observables: Sequence[str]
+        self, mirror: HostMirror, geometry: Geometry, settings: Settings, observables: Sequence[str]
     ) -> Engine:
-        return SteelEngine(self, store, geometry, settings, observables)
+        return SteelEngine(self, mirror, geometry, settings, observables)
 
 
 class _Detection(NamedTuple):
@@ -65,25 +65,25 @@ class SteelEngine(Engine):
     def __init__(
         self,
         kind: SteelKind,
-        store: HostMirror,
+        mirror: HostMirror,
         geometry: Geometry,
         settings: Settings,
         observables: Sequence[str],
     ) -> None:
         self.kind = kind
         self._can_explain = False
-        self.timer = PhaseTimer(store.model.device)
-        self.store, self._geometry = store, geometry
+        self.timer = PhaseTimer(mirror.model.device)
+        self.mirror, self._geometry = mirror, geometry
         self._observed = {*observables, _AWAKE}
         self._graphs: dict[Hashable, wp.Graph] = {}
         self._rooms: dict[_Detection, int] = {}
         self._flagged = False  # the solver's own flag, which stays up until a reset
         self._options = _solver_options(settings)
         self._detection = self._detection_for(settings)
-        store.flush()
+        mirror.flush()
         with refusals():
             self._check_capacities(settings)
-            self._solver = kind.new_solver(store.model, **self._options)
+            self._solver = kind.new_solver(mirror.model, **self._options)
             kind.set_in_place(self._solver, bool(settings["step_in_place"]))
             self._observed |= {_RESIDUAL} & kind.observables
             self._detect_with(self._new_collider(settings))
@@ -111,7 +111,7 @@ class SteelEngine(Engine):
         self._keep_last_step()
         options, detection = _solver_options(settings), self._detection_for(settings)
         changes = {name: value for name, value in options.items() if value != self._options[name]}
-        self.store.flush()
+        self.mirror.flush()
         with refusals():  # all that can refuse comes ahead of all that is kept
             self._check_capacities(settings)
             collider = None if detection == self._detection else self._new_collider(settings)
@@ -139,13 +139,13 @@ class SteelEngine(Engine):
 
     def warm_up(self, dt: float) -> None:
         """Capture the graphs that the first step would otherwise have to capture."""
-        self.store.flush()
+        self.mirror.flush()
         self._collider.ready()
         self._graph(dt, trace=False)
 
     def step(self, dt: float, trace: bool, record: bool, given: Packed | None = None) -> Packed:
         """Collide, unless contacts are `given`, and solve. With `record`, return the contacts."""
-        self.store.flush()
+        self.mirror.flush()
         if given is None:
             self._collider.ready()
         graph = self._graph(dt, trace)
@@ -165,7 +165,7 @@ class SteelEngine(Engine):
         return contacts
 
     def step_again(self, dt: float, trace: bool, contacts: Packed, collide: bool) -> None:
-        self.store.flush()
+        self.mirror.flush()
         graph = self._graph(dt, trace)
         if collide:
             self._collider.collide()
@@ -187,8 +187,8 @@ class SteelEngine(Engine):
         """Time the solver's stages. The result is empty for Newton's solver, which cannot."""
         if not hasattr(self._solver, "profile"):
             return {}
-        store = self.store
-        return dict(self._solver.profile(store.state, store.control, self._collider.contacts, dt))
+        mirror = self.mirror
+        return dict(self._solver.profile(mirror.state, mirror.control, self._collider.contacts, dt))
 
     def notes(self) -> tuple[str, ...]:
         return self.kind.notes(self._solver)
@@ -203,15 +203,15 @@ class SteelEngine(Engine):
 
     def on_model_changed(self, flags: int, worlds: NDArray[np.bool_] | None) -> None:
         self._keep_last_step()
-        self.store.flush()
+        self.mirror.flush()
         mask = None if worlds is None else self._on_device(worlds)
         self._solver.notify_model_changed(flags, world_mask=mask)
 
     def on_worlds_reset(self, worlds: NDArray[np.bool_]) -> None:
         self._keep_last_step()
-        self.store.flush()
+        self.mirror.flush()
         mask = self._on_device(worlds)
-        self._solver.reset(self.store.state, world_mask=None if worlds.all() else mask)
+        self._solver.reset(self.mirror.state, world_mask=None if worlds.all() else mask)
         self._collider.forget(mask)
         self._flagged = self._read_flag()
 
@@ -224,7 +224,7 @@ class SteelEngine(Engine):
         self.change(settings)
         if carried is None:
             self._solver.notify_model_changed(newton.ModelFlags.ALL)
-            self._solver.reset(self.store.state)
+            self._solver.reset(self.mirror.state)
         else:
             self._solver.restore(carried.solver)
             for kind, values in carried.observables.items():
@@ -243,11 +243,11 @@ class SteelEngine(Engine):
         if (check := self.kind.check_arrays) is None:
             return carried
         sound, room = cold().solver, self.contact_room(settings)
-        return carried._replace(solver=check(carried.solver, sound, self.store.model, room))
+        return carried._replace(solver=check(carried.solver, sound, self.mirror.model, room))
 
     def _solved(self, contacts: Packed, flagged: bool, traced: bool) -> None:
         self._report, self._can_explain = None, traced
-        self.store.stepped()
+        self.mirror.stepped()
         if _RESIDUAL in self._observed:
             residual = host_view(self._observables.solver_residual).max(initial=0.0)
         else:
@@ -271,11 +271,11 @@ class SteelEngine(Engine):
         self._can_explain = False
 
     def _check_capacities(self, settings: Settings) -> None:
-        model = self.store.model
+        model = self.mirror.model
         check_capacities(settings, model.world_count, model.device.is_cpu)
 
     def _on_device(self, worlds: NDArray[np.bool_]) -> wp.array:
-        return wp.array(worlds, dtype=wp.bool, device=self.store.model.device)
+        return wp.array(worlds, dtype=wp.bool, device=self.mirror.model.device)
 
     def _read_flag(self) -> bool:
         return bool(np.count_nonzero(host_view(self._solver.constraint_overflow)))
@@ -289,8 +289,8 @@ class SteelEngine(Engine):
 
     def _new_collider(self, settings: Settings) -> Collider:
         capacity, matching, filters = self._detection_for(settings)
-        pairs = contact_pairs(self.store, self._geometry, settings) if filters else None
-        return Collider(self.store, capacity, matching, pairs)
+        pairs = contact_pairs(self.mirror, self._geometry, settings) if filters else None
+        return Collider(self.mirror, capacity, matching, pairs)
 
     def _detect_with(self, collider: Collider) -> None:
         self._collider = collider
@@ -310,8 +310,8 @@ class SteelEngine(Engine):
         return self._graphs[key]
 
     def _capture(self, dt: float) -> wp.Graph:
-        state, control, contacts = self.store.state, self.store.control, self._collider.contacts
-        with wp.ScopedCapture(device=self.store.model.device) as capture:
+        state, control, contacts = self.mirror.state, self.mirror.control, self._collider.contacts
+        with wp.ScopedCapture(device=self.mirror.model.device) as capture:
             self._solver.step(state, state, control, contacts, dt, observables=self._observables)
         return capture.graph
 

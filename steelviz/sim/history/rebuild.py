@@ -65,10 +65,10 @@ class RecordedRebuild:
         start = simulation.checkpoint()
         entries, state = locate(simulation.geometry, old.geometry), {}
         for name in STATE:
-            owner = str(owner_of(simulation.store.model, name) or "body")
+            owner = str(owner_of(simulation.mirror.model, name) or "body")
             source = sources(entries[owner], copies_of(simulation.geometry))
             state[name] = start.arrays[name].copy()
-            state[name][source >= 0] = old.store.read(name)[source[source >= 0]]
+            state[name][source >= 0] = old.mirror.read(name)[source[source >= 0]]
         moment = start.moment._replace(memory={**old.stage.memory, **start.moment.memory})
         go_on_from(old, simulation, start._replace(moment=moment, arrays={**start.arrays, **state}))
         return spec, simulation
@@ -110,7 +110,7 @@ def carried_samples(old: Simulation, new: Simulation) -> Samples:
     Bodies that are new stand still in them.
     """
     samples, entries = old.recorder.samples(), locate(new.geometry, old.geometry)
-    read, copies = new.store.read, copies_of(new.geometry)
+    read, copies = new.mirror.read, copies_of(new.geometry)
     count = int(samples.time.searchsorted(old.clock.time, "right"))
     span = slice(max(count - new.recorder.most, 0), count)
 
@@ -133,5 +133,5 @@ def carried_samples(old: Simulation, new: Simulation) -> Samples:
 
 def model_size(simulation: Simulation) -> int:
     """Estimate the bytes that this model's geometry and saved form take on the host."""
-    arrays = vars(simulation.store.model).values()
+    arrays = vars(simulation.mirror.model).values()
     return 2 * sum(array.capacity for array in arrays if isinstance(array, wp.array))

@@ -12,13 +12,13 @@ from steelviz.sim.state.mutations import Configure, ModelEdit, Mutation, Write
 
 
 class RecordedInstant:
-    """Reads a run's arrays at each step of one block. `store` must hold that block's model."""
+    """Reads a run's arrays at each step of one block. `mirror` must hold that block's model."""
 
-    def __init__(self, block: Block, store: HostMirror) -> None:
+    def __init__(self, block: Block, mirror: HostMirror) -> None:
         self.moment: RunState = block.checkpoint.moment
         # What a change of settings did to the model is not in the records. The state always is.
         self.has_all_arrays = True
-        self._block, self._store = block, store
+        self._block, self._mirror = block, mirror
         self._arrays = dict(block.checkpoint.arrays)
         self._pending: dict[str, list[Write | ModelEdit]] = {}
 
@@ -30,7 +30,7 @@ class RecordedInstant:
         if name in self.moment.state:
             return self.moment.state[name]
         if name not in self._arrays:
-            self._arrays[name] = self._store.built(name)
+            self._arrays[name] = self._mirror.built(name)
         if changes := self._pending.pop(name, None):
             array = self._arrays[name] = self._arrays[name].copy()
             for change in changes:

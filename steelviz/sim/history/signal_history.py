@@ -135,7 +135,7 @@ class SignalHistory:
                         signals[name] = signal
         wanted = set(steps.tolist()) if signals else set()
         for index in sorted({part.block_index(step) for step in wanted}):
-            instant = RecordedInstant(part.blocks[index], simulation.store)
+            instant = RecordedInstant(part.blocks[index], simulation.mirror)
             for step in instant.walk():
                 for name, known in signals.items() if step in wanted else ():
                     if not self._tables[name].has(step):

@@ -60,7 +60,7 @@ class RecordedInputs(InputSource):
 
     def before_step(self, simulation: Driven) -> None:
         start = simulation.clock.time
-        _play(simulation, self.before(start, start + simulation.clock.dt, simulation.store.holds))
+        _play(simulation, self.before(start, start + simulation.clock.dt, simulation.mirror.holds))
 
     def contacts(self, simulation: Driven) -> Packed | None:
         return None if self._collides else NO_CONTACTS

@@ -48,9 +48,10 @@ class StepRecord(NamedTuple):
     @property
     def size(self) -> int:
         """The memory that it takes, in bytes."""
-        before, contacts, _, after, (_, state, _, (drags, spring), _, _, logged), kept = self
-        size = kept + _FOR_A_STEP + _FOR_A_DRAG * (len(drags) + (spring is not None))
-        size += arrays_size((contacts, *state.values(), *logged.values()))
+        before, after, reached = self.before, self.after, self.reached
+        drags, spring = reached.dragger
+        size = self.kept + _FOR_A_STEP + _FOR_A_DRAG * (len(drags) + (spring is not None))
+        size += arrays_size((self.contacts, *reached.state.values(), *reached.logged.values()))
         return size + mutations_size(before + after) if before or after else size
 
 

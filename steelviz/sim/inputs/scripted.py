@@ -99,9 +99,9 @@ class ScriptInputs(InputSource):
         return self._end
 
     def own_model(self) -> HostMirror:
-        store = HostMirror(self._model())
-        store.load(self.state)
-        return store
+        mirror = HostMirror(self._model())
+        mirror.load(self.state)
+        return mirror
 
     def check_start(self) -> None:
         self._check(0.0)
@@ -114,7 +114,7 @@ class ScriptInputs(InputSource):
 
         A run that has diverged from the script's gets only the deliberate changes of the state.
         """
-        clock, store = simulation.clock, simulation.store
+        clock, mirror = simulation.clock, simulation.mirror
         try:
             self._check(clock.time)
         except InputError as error:
@@ -126,15 +126,15 @@ class ScriptInputs(InputSource):
             ):
                 with suppress(InputError):  # an option that only the other engine has
                     simulation.configure(MappingProxyType({**simulation.settings, **changes}))
-            is_on_track = bool(step_input.handed) and store.holds(step_input.handed)
+            is_on_track = bool(step_input.handed) and mirror.holds(step_input.handed)
             if is_on_track and step_input.state_at_reset is not None:
-                store.copy_state(step_input.state_at_reset)
+                mirror.copy_state(step_input.state_at_reset)
             try:
                 simulation.perform(step_input.mutations + step_input.moves)
             except (ValueError, NotImplementedError) as error:
                 raise SceneError(f"the solver refuses an edit: {one_line(error)}") from error
-            if is_on_track and not store.holds(step_input.state):
-                store.copy_state(step_input.state)
+            if is_on_track and not mirror.holds(step_input.state):
+                mirror.copy_state(step_input.state)
             simulation.dragger.reclaim()
 
     def contacts(self, simulation: Driven) -> Packed | None:
@@ -151,7 +151,7 @@ class ScriptInputs(InputSource):
             return None
         is_reshaped = any(name.endswith(":gap") for name in simulation.settings)
         state = step_input.state
-        if state and not is_reshaped and simulation.store.holds(state, ["body_q"]):
+        if state and not is_reshaped and simulation.mirror.holds(state, ["body_q"]):
             return step_input.contacts
         return (
             None if any(step_input.collided for step_input in step_inputs) else engine.last_contacts

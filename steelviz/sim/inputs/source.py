@@ -28,7 +28,7 @@ class Driven(Protocol):
     """The simulation, as a source of inputs sees it. History records every change made to it."""
 
     settings: Settings
-    store: HostMirror
+    mirror: HostMirror
     engine: Engine
     clock: StepClock
     dragger: Dragger

@@ -44,12 +44,12 @@ class ArrayEdit(NamedTuple):
 
 class ModelEditor:
     def __init__(
-        self, store: HostMirror, geometry: Geometry, engine: str, lacks: Mapping[str, str]
+        self, mirror: HostMirror, geometry: Geometry, engine: str, lacks: Mapping[str, str]
     ) -> None:
         """`lacks` names the arrays that this engine cannot honour, each with the reason."""
         self._lacks = lacks
-        self._store, self._geometry, self._engine = store, geometry, engine
-        self._targets = Targets(store, geometry)
+        self._mirror, self._geometry, self._engine = mirror, geometry, engine
+        self._targets = Targets(mirror, geometry)
 
     def plan(self, old: Settings, new: Settings) -> list[ArrayEdit]:
         """Return the array edits that lead from the old settings to the new.
@@ -65,9 +65,11 @@ class ModelEditor:
         flags = 0
         for array, indices, values, notify in edits:
             if array == "joint_X_p":
-                move_anchors(self._store, indices, values)
+                move_anchors(self._mirror, indices, values)
             else:
-                (self._store.write if array in STATE else self._store.edit)(array, indices, values)
+                (self._mirror.write if array in STATE else self._mirror.edit)(
+                    array, indices, values
+                )
             flags |= notify
         return flags
 
@@ -79,7 +81,7 @@ class ModelEditor:
         if key == "pose":
             return self._placing(indices, settings)
         if field.array == _FRICTION:
-            indices = np.union1d(indices, np.flatnonzero(self._store.built(_FOLLOWS)))
+            indices = np.union1d(indices, np.flatnonzero(self._mirror.built(_FOLLOWS)))
         arrays = {field.array: self._wanted(field.array, settings)[indices]}
         asks = name in settings and (key == "condim" or arrays[field.array].any())
         if asks and field.array in self._lacks:
@@ -122,12 +124,12 @@ class ModelEditor:
     def value(self, name: str, settings: Settings) -> Value:
         """Return the model's present value for an edit, or None if its targets' values differ."""
         if not _edits_an_array(name):
-            return collision_filters.collide(self._store, self._geometry, settings, name)
+            return collision_filters.collide(self._mirror, self._geometry, settings, name)
         field, key = field_of(name), parts(name)[2]
         if key == "pose" or name.startswith(RANDOM):
             return settings.get(name)
         is_start = field.array == "joint_q"
-        held = self._wanted(field.array, settings) if is_start else self._store.read(field.array)
+        held = self._wanted(field.array, settings) if is_start else self._mirror.read(field.array)
         values = held[_entries(name, self._targets[name])]
         if key == "inertia":
             values = np.linalg.eigvalsh(values).ravel()
@@ -149,11 +151,11 @@ class ModelEditor:
 
     def partners(self, body: int, settings: Settings) -> Flags:
         """Return a mask of the bodies that `body` may touch. The last entry is for the world."""
-        return collision_filters.partners(self._store, self._geometry, settings, body)
+        return collision_filters.partners(self._mirror, self._geometry, settings, body)
 
     def _wanted(self, array: str, settings: Settings) -> NDArray[Any]:
         """An array as it was built, with all the edits in `settings`."""
-        built = self._store.built
+        built = self._mirror.built
         wanted = built(array).copy()
         if array == "body_inertia":
             mass = built("body_mass")
@@ -167,7 +169,7 @@ class ModelEditor:
 
     def _follow_friction(self, friction: NDArray[Any], settings: Settings) -> None:
         """Update the friction of a floor that steelviz added, as if the edits were in the file."""
-        follows = self._store.built(_FOLLOWS).copy()
+        follows = self._mirror.built(_FOLLOWS).copy()
         others = friction[self._geometry.shapes.collides & (follows == 0.0)]
         names = self._edits_of(_FRICTION, settings)
         for name in names:
@@ -194,7 +196,7 @@ class ModelEditor:
         A free body gets the pose itself. For any other body, its joint's anchor gets it.
         """
         joints, carriers = self._geometry.joints, self._geometry.bodies.joint
-        q, anchors = self._store.built("joint_q").copy(), self._store.built("joint_X_p").copy()
+        q, anchors = self._mirror.built("joint_q").copy(), self._mirror.built("joint_X_p").copy()
         for name in self._edits_of("body_q", settings):
             pose = Pose.of(pose_numbers(settings[name])).numbers()
             for joint in carriers[self._targets[name]].tolist():

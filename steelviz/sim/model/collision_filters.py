@@ -23,26 +23,26 @@ def filters_in(settings: Settings) -> tuple[tuple[str, bool], ...]:
     return tuple((name, bool(settings[name])) for name in names)
 
 
-def contact_pairs(store: HostMirror, geometry: Geometry, settings: Settings) -> Pairs:
+def contact_pairs(mirror: HostMirror, geometry: Geometry, settings: Settings) -> Pairs:
     """The pairs of shapes that may touch: the model's, with the filters in `settings`."""
-    pairs: Pairs = store.read("shape_contact_pairs").reshape(-1, 2)
+    pairs: Pairs = mirror.read("shape_contact_pairs").reshape(-1, 2)
     for name, collides in filters_in(settings):
         first, second = (side[geometry.shapes.body] for side in bodies_of(geometry, name))
         pairs = pairs[~_between(pairs, first, second)]
         if collides:
-            pairs = np.concatenate([pairs, _all_between(store, first, second)])
+            pairs = np.concatenate([pairs, _all_between(mirror, first, second)])
     return pairs
 
 
-def collide(store: HostMirror, geometry: Geometry, settings: Settings, name: str) -> bool:
+def collide(mirror: HostMirror, geometry: Geometry, settings: Settings, name: str) -> bool:
     """Whether any shapes of the two sides of a filter may touch."""
     first, second = (side[geometry.shapes.body] for side in bodies_of(geometry, name))
-    return bool(_between(contact_pairs(store, geometry, settings), first, second).any())
+    return bool(_between(contact_pairs(mirror, geometry, settings), first, second).any())
 
 
-def partners(store: HostMirror, geometry: Geometry, settings: Settings, body: int) -> Flags:
+def partners(mirror: HostMirror, geometry: Geometry, settings: Settings, body: int) -> Flags:
     """Return a mask of the bodies that `body` may touch. The last entry is for the world."""
-    pairs = geometry.shapes.body[contact_pairs(store, geometry, settings)]
+    pairs = geometry.shapes.body[contact_pairs(mirror, geometry, settings)]
     touched = np.zeros(len(geometry.bodies.label) + 1, dtype=np.bool_)
     touched[pairs[:, ::-1][pairs == body]] = True
     return touched
@@ -66,15 +66,15 @@ def _between(pairs: Pairs, first: Flags, second: Flags) -> Flags:
     return np.asarray((first[pairs] & second[pairs[:, ::-1]]).any(axis=1))
 
 
-def _all_between(store: HostMirror, first: Flags, second: Flags) -> Pairs:
-    solid = store.read("shape_flags") & int(newton.ShapeFlags.COLLIDE_SHAPES) != 0
+def _all_between(mirror: HostMirror, first: Flags, second: Flags) -> Pairs:
+    solid = mirror.read("shape_flags") & int(newton.ShapeFlags.COLLIDE_SHAPES) != 0
     ones, others = np.flatnonzero(first & solid), np.flatnonzero(second & solid)
-    worlds, found = store.read("shape_world"), [np.empty((0, 2), np.intp)]
+    worlds, found = mirror.read("shape_world"), [np.empty((0, 2), np.intp)]
     for world in np.unique(worlds[ones]):
         meets = np.isin(worlds[others], (world, -1)) | (world < 0)
         grid = np.meshgrid(ones[worlds[ones] == world], others[meets])
         found.append(np.stack(grid, axis=-1).reshape(-1, 2))
     pairs = np.unique(np.sort(np.concatenate(found), axis=1), axis=0)
-    body = store.read("shape_body")[pairs]
+    body = mirror.read("shape_body")[pairs]
     chosen: Pairs = pairs[body[:, 0] != body[:, 1]].astype(np.int32)
     return chosen

@@ -40,8 +40,8 @@ _UNFIT = {
 
 
 class Targets:
-    def __init__(self, store: "HostMirror", geometry: Geometry) -> None:
-        self._store, self._geometry = store, geometry
+    def __init__(self, mirror: "HostMirror", geometry: Geometry) -> None:
+        self._mirror, self._geometry = mirror, geometry
         self._known: dict[str, Indices] = {}
         self._is_free = np.array([kind == "free" for kind in geometry.joints.kind], dtype=np.bool_)
 
@@ -81,7 +81,7 @@ class Targets:
             starts = joints.q_start if key.startswith("start") else joints.qd_start
             worlds = np.repeat(geometry.bodies.world[joints.child], np.diff(starts))
         else:
-            worlds = self._store.read("shape_world" if key in SURFACE else "body_world")
+            worlds = self._mirror.read("shape_world" if key in SURFACE else "body_world")
         return np.maximum(worlds[targets], 0, dtype=np.intp)
 
     def _search(self, name: str) -> Indices:
@@ -93,7 +93,7 @@ class Targets:
             return self._colliders(self._geometry.shapes.body < 0)
         chosen = _named(labels, label, name)
         if kind == "world":  # a last entry, where there is one, is for the bodies of no world
-            return np.flatnonzero(np.resize(chosen, len(self._store.built("gravity"))))
+            return np.flatnonzero(np.resize(chosen, len(self._mirror.built("gravity"))))
         return np.flatnonzero(chosen) if kind == "shape" else self._of_bodies(chosen, key)
 
     def _of_bodies(self, chosen: Flags, key: str) -> Indices:
@@ -108,7 +108,7 @@ class Targets:
             return np.asarray(geometry.joints.q_start[carriers] + "xyz".index(key[-1]), np.intp)
         if key == "kinematic":
             chosen &= geometry.roots
-        return np.flatnonzero(chosen & (self._store.built("body_mass") > 0.0))
+        return np.flatnonzero(chosen & (self._mirror.built("body_mass") > 0.0))
 
     def _colliders(self, shapes: Flags) -> Indices:
         return np.flatnonzero(shapes & self._geometry.shapes.collides)

@@ -20,13 +20,13 @@ from steelviz_scenes import Scene, Variant
 class ReferenceModel:
     """A model that is only read, and never stepped."""
 
-    store: HostMirror
+    mirror: HostMirror
     geometry: Geometry
 
     @classmethod
     def of_model(cls, model: newton.Model) -> "ReferenceModel":
-        store = HostMirror(model)
-        return cls(store, describe(store))
+        mirror = HostMirror(model)
+        return cls(mirror, describe(mirror))
 
     @classmethod
     def of_arrays(cls, arrays: PartArrays, scene: Scene, device: wp.Device) -> "ReferenceModel":
@@ -35,13 +35,15 @@ class ReferenceModel:
 
     @cached_property
     def part_arrays(self) -> PartArrays:
-        return PartArrays.of(self.store, self.geometry)
+        return PartArrays.of(self.mirror, self.geometry)
 
     def first_copy(self, scene: Scene) -> "ReferenceModel":
         """The first world alone, if the model holds copies of one scene."""
         geometry = self.geometry
         if copies_of(geometry) == 1:
             return self
-        shapes = self.store.read("shape_world")
+        shapes = self.mirror.read("shape_world")
         first = self.part_arrays.cut(geometry, geometry.bodies.world == 0, shapes == 0)
-        return self.of_arrays(first.relabelled(labels_of(geometry)), scene, self.store.model.device)
+        return self.of_arrays(
+            first.relabelled(labels_of(geometry)), scene, self.mirror.model.device
+        )

@@ -68,15 +68,15 @@ class SerializedModel(TypedDict):
     shape_source: Sequence[int]  # for each shape an index in `sources`, or -1
 
 
-def serialized_of(store: HostMirror) -> SerializedModel:
+def serialized_of(mirror: HostMirror) -> SerializedModel:
     """Serialize the model as it was built, before any edit."""
-    model = store.model
+    model = mirror.model
     sources, shape_source = described_sources(model.shape_source)
     return SerializedModel(
         up_axis=int(model.up_axis),
         world_count=int(model.world_count),
         labels={owner: list(getattr(model, f"{owner}_label")) for owner in OWNERS},
-        arrays={name: store.built(name) for name in kept_arrays(model)},
+        arrays={name: mirror.built(name) for name in kept_arrays(model)},
         sources=sources,
         shape_source=shape_source,
     )

@@ -39,9 +39,9 @@ class PartArrays:
     up_axis: int
 
     @classmethod
-    def of(cls, store: HostMirror, geometry: Geometry) -> "PartArrays":
-        serialized = serialized_of(store)
-        owners = {n: owner for n in serialized["arrays"] if (owner := _owner(store.model, n))}
+    def of(cls, mirror: HostMirror, geometry: Geometry) -> "PartArrays":
+        serialized = serialized_of(mirror)
+        owners = {n: owner for n in serialized["arrays"] if (owner := _owner(mirror.model, n))}
         sources = [*serialized["sources"], None]
         return cls(
             {name: serialized["arrays"][name] for name in owners},

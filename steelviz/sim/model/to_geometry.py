@@ -12,32 +12,32 @@ from steelviz.sim.data.geometry import Bodies, Geometry, Ints, Joints, Mesh, Sha
 from steelviz.sim.state.host_mirror import HostMirror
 
 
-def describe(store: HostMirror) -> Geometry:
-    joints = _joints(store)
+def describe(mirror: HostMirror) -> Geometry:
+    joints = _joints(mirror)
     return Geometry(
-        shapes=_shapes(store),
-        bodies=_bodies(store, joints),
+        shapes=_shapes(mirror),
+        bodies=_bodies(mirror, joints),
         joints=joints,
-        world_count=max(store.model.world_count, 1),
-        up_axis=int(store.model.up_axis),
+        world_count=max(mirror.model.world_count, 1),
+        up_axis=int(mirror.model.up_axis),
     )
 
 
-def _shapes(store: HostMirror) -> Shapes:
-    sources = store.model.shape_source
+def _shapes(mirror: HostMirror) -> Shapes:
+    sources = mirror.model.shape_source
     distinct = {id(source): source for source in sources if source is not None}
     index = {identity: i for i, identity in enumerate(distinct)}
     return Shapes(
-        kind=store.read("shape_type"),
-        body=store.read("shape_body"),
-        pose=store.read("shape_transform"),
-        scale=store.read("shape_scale"),
-        color=store.read("shape_color"),
-        visible=store.read("shape_flags") & int(newton.ShapeFlags.VISIBLE) != 0,
+        kind=mirror.read("shape_type"),
+        body=mirror.read("shape_body"),
+        pose=mirror.read("shape_transform"),
+        scale=mirror.read("shape_scale"),
+        color=mirror.read("shape_color"),
+        visible=mirror.read("shape_flags") & int(newton.ShapeFlags.VISIBLE) != 0,
         mesh=np.array([index.get(id(source), -1) for source in sources], dtype=np.int32),
         meshes=tuple(_mesh(source) for source in distinct.values()),
-        label=_unique(store.model.shape_label),
-        collides=store.read("shape_flags") & int(newton.ShapeFlags.COLLIDE_SHAPES) != 0,
+        label=_unique(mirror.model.shape_label),
+        collides=mirror.read("shape_flags") & int(newton.ShapeFlags.COLLIDE_SHAPES) != 0,
     )
 
 
@@ -59,35 +59,35 @@ def _mesh(source: Any) -> Mesh:
     )
 
 
-def _bodies(store: HostMirror, joints: Joints) -> Bodies:
-    carrier = np.full(store.model.body_count, -1, dtype=np.int32)
+def _bodies(mirror: HostMirror, joints: Joints) -> Bodies:
+    carrier = np.full(mirror.model.body_count, -1, dtype=np.int32)
     in_tree = np.flatnonzero(~joints.closes_loop)
     carrier[joints.child[in_tree]] = in_tree
     return Bodies(
-        label=_unique(store.model.body_label),
-        world=store.read("body_world"),
-        kinematic=store.read("body_flags") & int(newton.BodyFlags.KINEMATIC) != 0,
+        label=_unique(mirror.model.body_label),
+        world=mirror.read("body_world"),
+        kinematic=mirror.read("body_flags") & int(newton.BodyFlags.KINEMATIC) != 0,
         joint=carrier,
     )
 
 
-def _joints(store: HostMirror) -> Joints:
-    qd_start = store.read("joint_qd_start")
+def _joints(mirror: HostMirror) -> Joints:
+    qd_start = mirror.read("joint_qd_start")
     has_dofs = np.diff(qd_start) > 0
     axis = np.zeros((len(has_dofs), 3), dtype=np.float32)
-    axis[has_dofs] = store.read("joint_axis")[qd_start[:-1][has_dofs]]
-    child = store.read("joint_child")
+    axis[has_dofs] = mirror.read("joint_axis")[qd_start[:-1][has_dofs]]
+    child = mirror.read("joint_child")
     return Joints(
-        label=_unique(store.model.joint_label),
-        kind=tuple(newton.JointType(kind).name.lower() for kind in store.read("joint_type")),
-        parent=store.read("joint_parent"),
+        label=_unique(mirror.model.joint_label),
+        kind=tuple(newton.JointType(kind).name.lower() for kind in mirror.read("joint_type")),
+        parent=mirror.read("joint_parent"),
         child=child,
-        closes_loop=_closes_loop(child, store.read("joint_articulation")),
-        parent_anchor=store.read("joint_X_p"),
-        child_anchor=store.read("joint_X_c"),
+        closes_loop=_closes_loop(child, mirror.read("joint_articulation")),
+        parent_anchor=mirror.read("joint_X_p"),
+        child_anchor=mirror.read("joint_X_c"),
         axis=axis,
-        linear_dofs=store.read("joint_dof_dim").reshape(-1, 2)[:, 0],
-        q_start=store.read("joint_q_start"),
+        linear_dofs=mirror.read("joint_dof_dim").reshape(-1, 2)[:, 0],
+        q_start=mirror.read("joint_q_start"),
         qd_start=qd_start,
     )
 

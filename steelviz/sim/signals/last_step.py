@@ -51,14 +51,14 @@ class LastStep:
 
     def __init__(self, simulation: Observed) -> None:
         self.solve, self.engine = simulation.solve, simulation.engine
-        self.geometry, self._store = simulation.geometry, simulation.store
+        self.geometry, self._mirror = simulation.geometry, simulation.mirror
         self.dt = self.solve.dt
         self.shared: dict[type, Any] = {}  # what other modules have worked out of it
 
     def given(self, name: str) -> NDArray[Any]:
         """An array as it went into the solve."""
         given = self.solve.given
-        return given[name] if name in given else self._store.built(name)
+        return given[name] if name in given else self._mirror.built(name)
 
     def solved(self, name: str) -> NDArray[Any]:
         """An array as the solve left it."""

@@ -23,12 +23,12 @@ _OF_THE_MODEL = (
 class EnergyMeter:
     """Measures a run's energy. What depends on the model alone is cached until an edit."""
 
-    def __init__(self, store: HostMirror, geometry: Geometry) -> None:
-        self._store, self._geometry = store, geometry
+    def __init__(self, mirror: HostMirror, geometry: Geometry) -> None:
+        self._mirror, self._geometry = mirror, geometry
         self._model: list[NDArray[Any]] = []
 
     def read(self) -> float:
-        read = self._store.read
+        read = self._mirror.read
         if not self._geometry.bodies.label:
             return 0.0
         model = [read(name) for name in _OF_THE_MODEL]
@@ -49,8 +49,8 @@ class EnergyMeter:
         return float(by_axis.sum() + (self._half_armature * speeds**2).sum())
 
     def _read_model(self) -> None:
-        read, joints = self._store.read, self._geometry.joints
-        dynamic = ~kinematic(self._store)
+        read, joints = self._mirror.read, self._geometry.joints
+        dynamic = ~kinematic(self._mirror)
         counted = np.repeat(dynamic[joints.child] & ~joints.closes_loop, np.diff(joints.qd_start))
         self._bodies, self._dofs = _chosen(dynamic), _chosen(counted)
 

@@ -44,8 +44,8 @@ class Pose:
         return Pose(self.point(other.position), self.rotation * other.rotation)
 
 
-def pose_of(store: HostMirror, body: int) -> Pose:
-    return Pose.of(store.read("body_q")[body])
+def pose_of(mirror: HostMirror, body: int) -> Pose:
+    return Pose.of(mirror.read("body_q")[body])
 
 
 def check_placeable(geometry: Geometry, body: int) -> None:
@@ -57,23 +57,23 @@ def check_placeable(geometry: Geometry, body: int) -> None:
 
 
 def place(
-    store: HostMirror, geometry: Geometry, body: int, pose: ArrayLike, velocity: ArrayLike | None
+    mirror: HostMirror, geometry: Geometry, body: int, pose: ArrayLike, velocity: ArrayLike | None
 ) -> None:
     """Write a body's pose, and its (v, ω) if given, where the solver takes them from."""
     check_placeable(geometry, body)
     joints, joint = geometry.joints, geometry.bodies.joint[body]
     if joint < 0:
-        store.write("body_q", body, pose)
+        mirror.write("body_q", body, pose)
         if velocity is not None:
-            store.write("body_qd", body, velocity)
+            mirror.write("body_qd", body, velocity)
         return
 
     q, qd = joints.q_start[joint], joints.qd_start[joint]
-    store.write("joint_q", slice(q, q + 7), free_coordinates(joints, joint, pose))
+    mirror.write("joint_q", slice(q, q + 7), free_coordinates(joints, joint, pose))
     if velocity is not None:
         if (outer := joints.parent_anchor[joint].tolist()) != _IDENTITY:
             velocity = Pose.of(outer).inverse().direction(np.reshape(velocity, (2, 3))).ravel()
-        store.write("joint_qd", slice(qd, qd + 6), velocity)
+        mirror.write("joint_qd", slice(qd, qd + 6), velocity)
 
 
 def free_coordinates(joints: Joints, joint: int, pose: ArrayLike) -> ArrayLike:
@@ -84,12 +84,12 @@ def free_coordinates(joints: Joints, joint: int, pose: ArrayLike) -> ArrayLike:
     return (Pose.of(outer).inverse() * Pose.of(pose) * Pose.of(inner)).numbers()
 
 
-def move_anchors(store: HostMirror, joints: ArrayLike, anchors: ArrayLike) -> None:
+def move_anchors(mirror: HostMirror, joints: ArrayLike, anchors: ArrayLike) -> None:
     """Move the parent anchors of these joints, and with them the bodies that they carry."""
-    store.edit("joint_X_p", joints, anchors)
-    store.write("joint_q", slice(0), 0.0)  # any write to it makes the bodies follow their joints
+    mirror.edit("joint_X_p", joints, anchors)
+    mirror.write("joint_q", slice(0), 0.0)  # any write to it makes the bodies follow their joints
 
 
-def kinematic(store: HostMirror) -> Flags:
+def kinematic(mirror: HostMirror) -> Flags:
     """Return a mask of the bodies that are kinematic now."""
-    return np.asarray(store.read("body_flags") & int(BodyFlags.KINEMATIC) != 0)
+    return np.asarray(mirror.read("body_flags") & int(BodyFlags.KINEMATIC) != 0)

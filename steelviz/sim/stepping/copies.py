@@ -34,7 +34,7 @@ class Copies:
         self.built, self._numbers = built, numbers
         self.entries = dict(locate(built.geometry, whole, prefix))
         self.copies = len(self.entries["body"])
-        gravities = len(built.store.read("gravity"))
+        gravities = len(built.mirror.read("gravity"))
         self.entries["world"] = np.arange(self.copies)[:, None].repeat(gravities, axis=1)
         self._owners: dict[str, str | None] = {"gravity": "world"}
         self.prefix = prefix
@@ -43,9 +43,9 @@ class Copies:
     def owner(self, array: str) -> str | None:
         """Return what an array is indexed by, or None if it is the same in all copies."""
         if array not in self._owners:
-            is_structure = self.built.store.read(array).dtype.kind == "i"
+            is_structure = self.built.mirror.read(array).dtype.kind == "i"
             is_structure &= not array.endswith(("_flags", "_mode"))
-            self._owners[array] = None if is_structure else owner_of(self.built.store.model, array)
+            self._owners[array] = None if is_structure else owner_of(self.built.mirror.model, array)
         return self._owners[array]
 
     def own_parts(self, signal: Signal) -> NDArray[np.bool_]:
@@ -86,7 +86,7 @@ class _CopyStage(RunStage):
 
 
 class CopyShare:
-    """Replaces the store and the engine during one call, and shows a single copy.
+    """Replaces the mirror and the engine during one call, and shows a single copy.
 
     Writes are collected until `send`. What has been deleted reads as it was built, and writes to it
     are dropped.
@@ -97,7 +97,7 @@ class CopyShare:
     def __init__(self, copies: Copies, whole: Stage) -> None:
         self.copy = 0
         self.is_alike = True  # all that was read so far is the same in every copy
-        self.model, self.initial = copies.built.store.model, copies.built.store.initial
+        self.model, self.initial = copies.built.mirror.model, copies.built.mirror.initial
         self._copies, self._whole = copies, whole
         self._arrays: dict[str, NDArray[Any]] = {}  # (copies, entries, ...)
         self._written: dict[str, NDArray[np.bool_]] = {}
@@ -106,7 +106,7 @@ class CopyShare:
 
     def read(self, name: str) -> NDArray[Any]:
         if self._copies.owner(name) is None:
-            return self._copies.built.store.read(name)
+            return self._copies.built.mirror.read(name)
         copies = self._gathered(name)
         self.is_alike = self.is_alike and bool((copies == copies[0]).all())
         own: NDArray[Any] = copies[self.copy]
@@ -185,7 +185,7 @@ class CopyShare:
         if name not in self._arrays:
             if (owner := self._copies.owner(name)) is None:
                 raise ValueError(f"{name} cannot be changed once bodies are added or copied")
-            entries, own = self._copies.entries[owner], self._copies.built.store.read(name)
+            entries, own = self._copies.entries[owner], self._copies.built.mirror.read(name)
             self._arrays[name] = np.repeat(own[None], len(entries), axis=0)
             self._arrays[name][entries >= 0] = self._whole.read(name)[entries[entries >= 0]]
         return self._arrays[name]

@@ -44,7 +44,7 @@ class Probe:
 
     def read(self, name: str) -> NDArray[Any]:
         """An array of the state, the control or the model, as it is now."""
-        return self._simulation.store.read(name)
+        return self._simulation.mirror.read(name)
 
     def given(self, name: str) -> NDArray[Any]:
         """Return an array as it went into the solve.
@@ -52,7 +52,7 @@ class Probe:
         It is the same object while it is unchanged.
         """
         given = self._simulation.solve.given
-        return given[name] if name in given else self._simulation.store.built(name)
+        return given[name] if name in given else self._simulation.mirror.built(name)
 
     def solved(self, name: str) -> NDArray[Any]:
         """An array of the state as the solve left it, before anything else wrote to it."""
@@ -63,10 +63,10 @@ class Probe:
 
     def newton_differences(self, settings: Settings) -> list[str]:
         """Describe where Newton's solver would differ on this model with these settings."""
-        store = self._simulation.store
-        store.flush()
+        mirror = self._simulation.mirror
+        mirror.flush()
         options = {name: settings[name] for name in OPTIONS if name in settings}
-        return steelviz_solver.newton_differences(store.model, options)
+        return steelviz_solver.newton_differences(mirror.model, options)
 
     def metric(self, name: str) -> float:
         """A metric's value; in a scene that is copied into several worlds, that of the first."""

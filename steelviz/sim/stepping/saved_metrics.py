@@ -48,7 +48,7 @@ def _of_a_robot(
 
     These metrics cover all bodies, so they would then measure something else.
     """
-    mass = float(saved.store.built("body_mass").sum(dtype=float)) / copies_of(saved.geometry)
+    mass = float(saved.mirror.built("body_mass").sum(dtype=float)) / copies_of(saved.geometry)
     told = _MASS.search(scene.summary)
     if told is None or not math.isclose(float(told[1]), mass, rel_tol=1e-4):
         return (), None
@@ -69,7 +69,7 @@ def _of_the_gallery(
         own = _gallery_model(ours.id, index, chosen)
     except (KeyError, ValueError):
         return (), None
-    if not _is_within(Copies(own, saved.geometry), saved.store):
+    if not _is_within(Copies(own, saved.geometry), saved.mirror):
         return (), None
     metrics = ours.variants[index].metrics
     return ours.metrics if metrics is None else metrics, own
@@ -88,7 +88,7 @@ def _is_within(copies: Copies, whole: HostMirror) -> bool:
     """Whether the larger model has each part of the scene's own, as that is built."""
     if any((entries < 0).any() for entries in copies.entries.values()):
         return False
-    own = copies.built.store
+    own = copies.built.mirror
     return all(
         np.allclose(whole.built(name)[copies.entries[str(copies.owner(name))][0]], own.built(name))
         for name in _COMPARED

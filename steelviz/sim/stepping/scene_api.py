@@ -28,7 +28,7 @@ class RunStage:
 
     def __init__(
         self,
-        store: HostMirror,
+        mirror: HostMirror,
         engine: Engine,
         geometry: Geometry,
         clock: StepClock,
@@ -37,8 +37,8 @@ class RunStage:
     ) -> None:
         self.values, self.signals = values, signals
         self.memory: dict[str, float] = {}
-        self._store, self._engine, self.geometry, self._clock = store, engine, geometry, clock
-        self._energy = EnergyMeter(store, geometry)
+        self._mirror, self._engine, self.geometry, self._clock = mirror, engine, geometry, clock
+        self._energy = EnergyMeter(mirror, geometry)
         self._bodies = {label: i for i, label in enumerate(geometry.bodies.label)}
         self._joints = {label: i for i, label in enumerate(geometry.joints.label)}
 
@@ -65,31 +65,31 @@ class RunStage:
         return _index("joint", self._joints, joint)
 
     def read(self, name: str) -> NDArray[Any]:
-        return self._store.read(name).copy()
+        return self._mirror.read(name).copy()
 
     def position(self, body: Body, local: ArrayLike = _ORIGIN) -> Vector:
-        origin: Vector = self._store.read("body_q")[self.body(body), :3].astype(np.float64)
+        origin: Vector = self._mirror.read("body_q")[self.body(body), :3].astype(np.float64)
         return origin if local is _ORIGIN else origin + self.direction(body, local)
 
     def direction(self, body: Body, local: ArrayLike) -> Vector:
-        turn = self._store.read("body_q")[self.body(body), 3:].astype(np.float64)
+        turn = self._mirror.read("body_q")[self.body(body), 3:].astype(np.float64)
         return rotate(turn / np.sqrt(turn @ turn), np.asarray(local, dtype=np.float64))
 
     def velocity(self, body: Body) -> Vector:
-        return self._store.read("body_qd")[self.body(body), :3].astype(np.float64)
+        return self._mirror.read("body_qd")[self.body(body), :3].astype(np.float64)
 
     def angular_velocity(self, body: Body) -> Vector:
-        return self._store.read("body_qd")[self.body(body), 3:].astype(np.float64)
+        return self._mirror.read("body_qd")[self.body(body), 3:].astype(np.float64)
 
     def speed(self, body: Body) -> float:
         return float(np.linalg.norm(self.velocity(body)))
 
     def joint_position(self, joint: Joint) -> float:
-        return float(self._store.read("joint_q")[self.geometry.joints.q_start[self.joint(joint)]])
+        return float(self._mirror.read("joint_q")[self.geometry.joints.q_start[self.joint(joint)]])
 
     def joint_velocity(self, joint: Joint) -> float:
         dof = self.geometry.joints.qd_start[self.joint(joint)]
-        return float(self._store.read("joint_qd")[dof])
+        return float(self._mirror.read("joint_qd")[dof])
 
     def energy(self) -> float:
         return self._energy.read()
@@ -107,23 +107,23 @@ class RunStage:
         self.signals.log(name, value)
 
     def write(self, name: str, index: Any, values: ArrayLike) -> None:
-        self._store.write(name, index, values)
+        self._mirror.write(name, index, values)
 
     def place(self, body: Body, pose: ArrayLike, velocity: ArrayLike | None) -> None:
-        placement.place(self._store, self.geometry, self.body(body), pose, velocity)
+        placement.place(self._mirror, self.geometry, self.body(body), pose, velocity)
 
     def edit(
         self, name: str, index: Any, values: ArrayLike, notify: newton.ModelFlags | None = None
     ) -> None:
-        self._store.edit(name, index, values)
+        self._mirror.edit(name, index, values)
         if notify is not None:
             self._engine.notify(notify)
 
     def set_surface_velocity(self, shape: int, velocity: ArrayLike) -> None:
-        self._store.edit_surface_velocity(shape, velocity)
+        self._mirror.edit_surface_velocity(shape, velocity)
 
     def reset_worlds(self, worlds: Sequence[int]) -> None:
-        chosen = np.zeros(self._store.model.world_count + 1, dtype=np.bool_)  # the last is -1
+        chosen = np.zeros(self._mirror.model.world_count + 1, dtype=np.bool_)  # the last is -1
         chosen[list(worlds)] = True
         joints = self.geometry.joints
         of_bodies = chosen[self.geometry.bodies.world]
@@ -135,7 +135,7 @@ class RunStage:
             ("joint_qd", np.repeat(of_joints, np.diff(joints.qd_start))),
         ):
             if part.any():
-                self._store.write(name, part, self._store.initial[name][part])
+                self._mirror.write(name, part, self._mirror.initial[name][part])
         self._engine.reset_worlds(chosen)
 
 

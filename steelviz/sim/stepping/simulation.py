@@ -81,29 +81,29 @@ class Simulation:
         self.inputs = self._sources[-1]
         values = _controls(scene, settings)
         self.settings = settings
-        self.store = self.inputs.own_model() or HostMirror(build(scene, variant, values, device))
+        self.mirror = self.inputs.own_model() or HostMirror(build(scene, variant, values, device))
         # The same model keeps its geometry, and so whatever was made from that for drawing.
         is_alike = like is not None and _controls(scene, like.settings) == values
-        self.geometry = like.geometry if like is not None and is_alike else describe(self.store)
+        self.geometry = like.geometry if like is not None and is_alike else describe(self.mirror)
         self.built_from = SimulationSpec(settings, self.geometry)
         self._copies = copies_of(self.geometry)
         code = metrics = scene.metrics if variant.metrics is None else variant.metrics
         if metrics and not self.inputs.capabilities.has_code:
-            code = known_metrics(scene, variant, values, ReferenceModel(self.store, self.geometry))
+            code = known_metrics(scene, variant, values, ReferenceModel(self.mirror, self.geometry))
         units = {metric.name: metric.unit for metric in metrics}
         self.measurable = {m.name: m for m in code if units.get(m.name) == m.unit}
         self.editor = ModelEditor(
-            self.store, self.geometry, kind.name, {**kind.lacks, **kind.fixed}
+            self.mirror, self.geometry, kind.name, {**kind.lacks, **kind.fixed}
         )
         self.editor.make(self.editor.plan({}, settings))
-        self.store.journal.clear()
-        self.store.initial = self.store.read_state()
-        self.engine = kind.new_engine(self.store, self.geometry, settings, scene.observables)
+        self.mirror.journal.clear()
+        self.mirror.initial = self.mirror.read_state()
+        self.engine = kind.new_engine(self.mirror, self.geometry, settings, scene.observables)
         self.clock = StepClock(_dt(settings), scene.fps)
-        self.dragger = Dragger(self.store, self.geometry)
+        self.dragger = Dragger(self.mirror, self.geometry)
         self.recorder = SampleRecorder(self.geometry, scene.fps, metrics)
         self._stage_signals = signals = WholeSignals(self)
-        self.stage = RunStage(self.store, self.engine, self.geometry, self.clock, values, signals)
+        self.stage = RunStage(self.mirror, self.engine, self.geometry, self.clock, values, signals)
         self._logbook, self._signals = Logbook(), SignalCache()
         self.holds_logs = True  # false once it goes on without the code that logged them
         self.stopped: Stop | None = None
@@ -125,7 +125,7 @@ class Simulation:
         """Apply new settings, either all of them or none."""
         edits = self.editor.plan(self.settings, settings)
         self.engine.change(settings)
-        journal, self.store.journal = self.store.journal, []
+        journal, self.mirror.journal = self.mirror.journal, []
         try:
             if flags := self.editor.make(edits):
                 with refusals():
@@ -135,7 +135,7 @@ class Simulation:
             self.engine.change(self.settings)
             raise
         finally:
-            self.store.journal = journal
+            self.mirror.journal = journal
         journal.append(Configure(settings, int(flags)))
         self._adopt(settings)
 
@@ -176,7 +176,7 @@ class Simulation:
         for mutation in mutations:
             match mutation:
                 case Write() | ModelEdit():
-                    self.store.repeat(mutation)
+                    self.mirror.repeat(mutation)
                 case Notify(flags, worlds):
                     self.engine.notify(flags, worlds)
                 case ResetWorlds(worlds):
@@ -189,16 +189,16 @@ class Simulation:
         return step._replace(after=self._file(), reached=self._moment())
 
     def checkpoint(self) -> Checkpoint:
-        arrays = self.store.changed()
-        self.store.flush()
+        arrays = self.mirror.changed()
+        self.mirror.flush()
         carried = self.engine.checkpoint()
         return Checkpoint(self._moment(), self.settings, arrays, self._file(), carried)
 
     def restore(self, checkpoint: Checkpoint) -> None:
-        self.store.restore(checkpoint.arrays)
+        self.mirror.restore(checkpoint.arrays)
         self.engine.restore(checkpoint.settings, checkpoint.carried)
         self._adopt(checkpoint.settings)
-        self.store.journal = list(checkpoint.mutations)
+        self.mirror.journal = list(checkpoint.mutations)
         self._return_to(checkpoint.moment)
         self._forget_solve()
 
@@ -216,12 +216,12 @@ class Simulation:
         It ends in the recorded state, whatever was solved.
         """
         self.perform(step.after)
-        self.store.load(step.reached.state)
+        self.mirror.load(step.reached.state)
         self._return_to(step.reached)
 
     def arrive_at(self, state: Arrays) -> RunState:
         """Finish a step that another process solved, and that ended in this state."""
-        self.store.load(state)
+        self.mirror.load(state)
         self.clock.step += 1
         self._filed = 0
         with self._stopping_on_error():
@@ -249,7 +249,7 @@ class Simulation:
         return self.recorder.units
 
     def read(self, name: str) -> NDArray[Any]:
-        return self.store.read(name)
+        return self.mirror.read(name)
 
     def energy(self) -> float:
         return self.stage.energy()
@@ -301,7 +301,7 @@ class Simulation:
     def _moment(self) -> RunState:
         return RunState(
             self.clock.reading(),
-            self.store.read_state(),
+            self.mirror.read_state(),
             dict(self.stage.memory),
             self.dragger.state(),
             self.overflowed,
@@ -315,20 +315,20 @@ class Simulation:
         self.dragger.restore(moment.dragger)
         self._logbook.restore(moment.logged)
         self.overflowed, self.stopped = moment.overflowed, moment.stopped
-        self._filed, self._step_times = len(self.store.journal), []
+        self._filed, self._step_times = len(self.mirror.journal), []
 
     def _file(self) -> tuple[Mutation, ...]:
-        self._filed = len(self.store.journal)
-        return tuple(self.store.journal)
+        self._filed = len(self.mirror.journal)
+        return tuple(self.mirror.journal)
 
     def _before_solve(self) -> tuple[tuple[Mutation, ...], Arrays]:
-        mutations, self.store.journal = tuple(self.store.journal), []
-        return mutations, self.store.changed()
+        mutations, self.mirror.journal = tuple(self.mirror.journal), []
+        return mutations, self.mirror.changed()
 
     def _after_solve(
         self, mutations: tuple[Mutation, ...], given: Arrays, by_hand: bool, contacts: Packed
     ) -> None:
-        solved = self.store.read_state()
+        solved = self.mirror.read_state()
         self.solve = LastSolve(
             self.settings, self.clock.dt, by_hand, mutations, given, solved, contacts
         )
@@ -336,7 +336,7 @@ class Simulation:
         self.overflowed |= self.engine.outcome.overflow
 
     def _forget_solve(self) -> None:
-        arrays = self.store.changed()
+        arrays = self.mirror.changed()
         self.solve = LastSolve(self.settings, self.clock.dt, False, (), arrays, arrays, NO_CONTACTS)
         self.has_solved = False
 
@@ -351,17 +351,17 @@ class Simulation:
         self.stopped = self._non_finite(max(self.clock.step - 1, 0))
         while self.stopped is None and self.clock.frame_is_due:
             self.clock.frame += 1
-            written = len(self.store.journal)
+            written = len(self.mirror.journal)
             for source in self._sources:
                 source.on_frame(self)
-            if len(self.store.journal) != written:
+            if len(self.mirror.journal) != written:
                 self.stopped = self._non_finite(self.clock.step)
             if self.stopped is None:
                 self._sample()
 
     def _non_finite(self, step: int) -> Stop | None:
         for name, what in (("body_qd", "velocity"), ("body_q", "pose")):
-            finite = np.isfinite(self.store.read(name))
+            finite = np.isfinite(self.mirror.read(name))
             if np.count_nonzero(finite) < finite.size:  # `all` takes four times as long
                 body = int(np.argmin(finite.all(axis=1)))
                 label = self.geometry.bodies.label[body]
@@ -388,9 +388,9 @@ class Simulation:
         self.recorder.add(
             {name: float(values[0]) for name, values in metrics.items()},
             time=self.clock.time,
-            poses=self.store.read("body_q"),
-            joint_q=self.store.read("joint_q"),
-            joint_qd=self.store.read("joint_qd"),
+            poses=self.mirror.read("body_q"),
+            joint_q=self.mirror.read("joint_q"),
+            joint_qd=self.mirror.read("joint_qd"),
             awake=self.engine.awake() if self.clock.step else True,
             residual=outcome.residual,
             penetration=outcome.penetration,

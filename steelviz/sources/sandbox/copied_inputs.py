@@ -45,7 +45,7 @@ class CopiedInputs(RecordedInputs):
             elif isinstance(mutation, Write | ModelEdit) and (
                 owner := per_world.owner(mutation.array)
             ):
-                own = per_world.built.store.read(mutation.array)
+                own = per_world.built.mirror.read(mutation.array)
                 width = int(np.prod(own.shape[1:]))
                 source, within = np.divmod(
                     mutation.where, width if owner == "world" else own.size or 1

@@ -43,7 +43,7 @@ class SandboxState:
         if arrangement.is_as_opened:
             table = {TABLE: memory.pop(TABLE)} if TABLE in memory else {}
             memory = {memory_key(arrangement.pieces[0]): (memory,), **table}
-        arrays = simulation.store.changed()
+        arrays = simulation.mirror.changed()
         size = arrays_size(arrays.values()) + model_size(simulation) // 2
         return cls(arrangement, simulation.settings, simulation.geometry, arrays, memory, size)
 
@@ -81,7 +81,7 @@ class Rearrangement:
         simulation.built_from = simulation.built_from._replace(
             settings={**options, **built_with, **edits}
         )
-        simulation.store.initial = simulation.store.read_state()
+        simulation.mirror.initial = simulation.mirror.read_state()
         marks = [*filter(None, [self.earlier]), SandboxState.of(self.before, old)]
         _take_state(simulation, old, marks, self.after)
         _edit_again(simulation, edits)
@@ -91,18 +91,18 @@ class Rearrangement:
 def _take_state(
     simulation: Simulation, old: Simulation, marks: Sequence[SandboxState], arrangement: Arrangement
 ) -> None:
-    store, start = simulation.store, simulation.checkpoint()
+    mirror, start = simulation.mirror, simulation.checkpoint()
     arrays: dict[str, NDArray[Any]] = dict(start.arrays)
     memory: dict[str, Any] = dict(start.moment.memory)
     for mark in marks:
         entries = locate(simulation.geometry, mark.geometry)
         for name in {*arrays, *mark.arrays}:
-            if owner := owner_of(store.model, name):
-                source, now = sources(entries[owner], arrangement.copies), store.read(name)
+            if owner := owner_of(mirror.model, name):
+                source, now = sources(entries[owner], arrangement.copies), mirror.read(name)
                 taken = mark.arrays[name][source[source >= 0]] if name in mark.arrays else None
                 arrays[name] = arrays.get(name, now).copy()
                 arrays[name][source >= 0] = (
-                    store.built(name)[source >= 0] if taken is None else taken
+                    mirror.built(name)[source >= 0] if taken is None else taken
                 )
         memory |= mark.memory
     table = memory.pop(TABLE, None)
@@ -120,4 +120,4 @@ def _edit_again(simulation: Simulation, edits: Settings) -> None:
     names = (n for n in edits if not is_filter(n) and field_of(n).array not in _MOVES_BODIES)
     editor = simulation.editor
     simulation.engine.notify(editor.make(editor.plan({}, {name: edits[name] for name in names})))
-    simulation.store.journal.clear()
+    simulation.mirror.journal.clear()

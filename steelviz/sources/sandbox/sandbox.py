@@ -82,9 +82,9 @@ class Sandbox:
             text = changed({}, {}, {name: pose_text(np.array(pose, dtype=np.float64))})[name]
         target, joint = Pose.of(pose_numbers(text)), run.geometry.bodies.joint[body]
         if run.geometry.joints.kind[joint] != "free":
-            store = run.simulation.store
-            anchor = Pose.of(store.read("joint_X_p")[joint])
-            text = pose_text((target * pose_of(store, body).inverse() * anchor).numbers())
+            mirror = run.simulation.mirror
+            anchor = Pose.of(mirror.read("joint_X_p")[joint])
+            text = pose_text((target * pose_of(mirror, body).inverse() * anchor).numbers())
         if run.settings.get(name) == text:  # only a change acts
             run.set(name, None)
         run.set(name, text)

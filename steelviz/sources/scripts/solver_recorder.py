@@ -156,7 +156,7 @@ class SolverRecorder:
         """Copy the run's present state to the script, with whatever the user has done to it."""
         assert self.run is not None
         simulation = self.run.simulation
-        self._handed = simulation.store.read_state()
+        self._handed = simulation.mirror.read_state()
         if self.kind.input_state is not None and not self.settings["step_in_place"]:
             left = self.kind.input_state(self.solver)
             if is_same(host_view(left.joint_q), host_view(state_in.joint_q)):

@@ -22,7 +22,7 @@ from steelviz.ui.widgets.table import Heading, LiveModel, Role, Table
 from steelviz.ui.widgets.task_bar import TaskBar
 from steelviz.ui.widgets.theme import COLORS
 from steelviz.workbench.panels.tune import (
-    Line,
+    ServoLine,
     TuneTask,
     gain_chart,
     lines_of,
@@ -53,7 +53,7 @@ _INVITATION = (
 class ServosModel(LiveModel):
     def __init__(self) -> None:
         super().__init__(_HEADINGS)
-        self.lines: list[Line] = []
+        self.lines: list[ServoLine] = []
 
     def cell(self, line: int, column: int, role: int) -> object:
         if line >= len(self.lines):

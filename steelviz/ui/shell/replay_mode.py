@@ -21,6 +21,7 @@ _LACKS = {
     "Convergence": "iterations",
     "Findings": "model to check",
     "Sweep": "options to sweep",
+    "Tune": "servos to tune",
     "Breakpoints": "steps to break on",
     "Capacity": "buffers",
 }

@@ -17,7 +17,7 @@ _COLORS = {_BEFORE: to_hex(variant_color(0)), _AFTER: to_hex(variant_color(1)), 
 _SHOWN = 1.5  # times the longest settling time
 
 
-class Line(NamedTuple):
+class ServoLine(NamedTuple):
     """A line of the table."""
 
     servo: TunedServo
@@ -55,8 +55,8 @@ class TuneTask(BackgroundTask[TuningResult]):
             self.bench.editor.change([(index, *setting) for setting in self.result.fix.items()])
 
 
-def lines_of(tuning: TuningResult) -> list[Line]:
-    return [Line(s, each) for s in tuning.servos for each in (s.before, s.changed) if each]
+def lines_of(tuning: TuningResult) -> list[ServoLine]:
+    return [ServoLine(s, each) for s in tuning.servos for each in (s.before, s.changed) if each]
 
 
 def notes_on(tuning: TuningResult, servo: TunedServo) -> list[str]:

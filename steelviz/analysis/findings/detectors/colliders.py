@@ -22,7 +22,7 @@ class MissingColliders:
     """
 
     def __init__(self, run: Run, facts: ModelFacts) -> None:
-        self._store, self._shape_world = run.simulation.store, run.probe().read("shape_world")
+        self._mirror, self._shape_world = run.simulation.mirror, run.probe().read("shape_world")
         self._body = self._wall = np.zeros(0, int)  # the pairs that are watched
         self._is_lost = self._has_partner = np.zeros(facts.body_count + 1, dtype=np.bool_)
 
@@ -75,7 +75,7 @@ class MissingColliders:
 
     def _watch(self, segment: Segment) -> None:
         facts, shapes = segment.facts, segment.facts.geometry.shapes
-        pairs = shapes.body[contact_pairs(self._store, facts.geometry, segment.settings)]
+        pairs = shapes.body[contact_pairs(self._mirror, facts.geometry, segment.settings)]
         everything = np.arange(facts.body_count + 1)
         self._has_partner = np.isin(facts.link, facts.link[pairs])
         lands = np.isin(facts.link, facts.link[pairs[~facts.responds[pairs].all(axis=1)]])

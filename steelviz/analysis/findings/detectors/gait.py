@@ -66,7 +66,7 @@ class _Feet:
 
 class Gait:
     def __init__(self, run: Run, facts: ModelFacts) -> None:
-        self._store = run.simulation.store
+        self._mirror = run.simulation.mirror
         self._roots = _roots(run, facts)
         robot = np.full(len(facts.tree), -1)
         robot[facts.tree[self._roots]] = np.arange(len(self._roots))
@@ -157,7 +157,7 @@ class Gait:
         np.add.at(load, (feet.at, feet.foot), impulse)
         slip = np.zeros((*load.shape, 3))
         # A belt's surface moves on a body that does not, so speeds tell nothing of slip there.
-        belts = facts.geometry.shapes.body[self._store.read("shape_surface_velocity").any(axis=1)]
+        belts = facts.geometry.shapes.body[self._mirror.read("shape_surface_velocity").any(axis=1)]
         weights = feet.sign * impulse * ~np.isin(touches.bodies[feet.touch], belts).any(axis=1)
         np.add.at(slip, (feet.at, feet.foot), weights[:, None] * touches.slip[feet.touch])
         bears = (load > _STANCE * segment.dt * weight[robot]) & is_up[:, robot] & (robot >= 0)
