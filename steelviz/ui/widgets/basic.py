@@ -171,7 +171,7 @@ class Choice(QComboBox):
         )
         room = field.width() - (0 if look.currentIcon.isNull() else look.iconSize.width() + 4)
         look.currentText = look.fontMetrics.elidedText(
-            look.currentText, Qt.TextElideMode.ElideRight, room
+            look.currentText or self.placeholderText(), Qt.TextElideMode.ElideRight, room
         )
         painter = QStylePainter(self)
         painter.drawComplexControl(combo, look)

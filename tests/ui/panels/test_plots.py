@@ -7,6 +7,7 @@ from script_files import write_script
 from steelviz.protocol.sources import Request
 from steelviz.ui.widgets.chart_view import ValueAxis
 from steelviz.workbench.files.plot_layout import Plot, PlotMode
+from ui.files.test_replays import name_file
 from ui.user import RIGHT
 from workbench.servo_file import HOLDING_TORQUE, write_servo
 
@@ -41,7 +42,7 @@ def pick(user, *texts):
         submenu = action.menu()
         user.click(menu, menu.actionGeometry(action).center())
         menu = submenu
-    user.activate()
+    user.activate(QApplication.activeModalWidget())
 
 
 def found(user, words, name):
@@ -126,6 +127,18 @@ def test_a_breakpoint_and_a_sweep_take_a_signal(servo):
     user.click(window.sweep.start)
     user.until(lambda: window.sweep.sweeper.result or window.sweep.sweeper.failure)
     assert window.sweep.sweeper.result.trials[-1].error == pytest.approx(8.0, rel=1e-3)  # its limit
+
+
+def test_the_file_menu_exports_what_is_plotted(servo, tmp_path):
+    user = servo
+    user.bench.select_body(0)
+    user.settle()
+    bar = user.window.menuBar()
+    user.click(bar, bar.actionGeometry(bar.actions()[0]).center())
+    pick(user, "Export", "Plotted signals as CSV")
+    name_file(user, path := tmp_path / "plotted.csv")
+    user.until(path.exists)
+    assert FORCE in path.read_text().splitlines()[0].split(",")
 
 
 def test_with_many_worlds_the_signals_are_those_of_the_selected_one(servo):
