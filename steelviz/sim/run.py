@@ -443,7 +443,7 @@ class Run:
         """The names and units of one world's signals."""
         return signal_tree(self.simulation, world)
 
-    def log(self, name: str, value: ArrayLike, world: int | None = None) -> None:
+    def log(self, name: str, value: Any, world: int | None = None) -> None:
         """Give the signal `log:NAME` a number or an array, from this step on."""
         self.simulation.log(name, value, world)
         if self.step_count == self.branch.last and self._cursor.part is self.branch:
