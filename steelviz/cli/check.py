@@ -70,9 +70,13 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
 def _check_runs(arguments: argparse.Namespace) -> list[tuple[Run, list[Finding]]]:
     from steelviz.analysis.findings import check_run
     from steelviz.cli import stepping
+    from steelviz.sources.scripts.script import GROUP
 
+    runs = stepping.open_runs(arguments, default_variants=[0], history=False)
+    if not arguments.variants and runs[0].scene.group == GROUP:  # a script's solvers, as saved
+        runs = stepping.open_runs(arguments, default_variants=None, history=False)
     checked = []
-    for opened in stepping.open_runs(arguments, default_variants=[0], history=False):
+    for opened in runs:
         steps = stepping.steps_in(opened, arguments.seconds)
         goes_on = opened.timeline.first <= steps < opened.timeline.last  # a file, past --seconds
         run = opened.fork(steps) if goes_on else opened

@@ -86,10 +86,26 @@ def test_every_solver_is_judged(steelviz, tmp_path, monkeypatch):
     assert "Nothing is wrong" not in steelviz("check script.py").out
     assert steelviz("check script.py --variant 0").status == 0
 
+    steelviz("run script.py --save s.steelviz")
+    outcome = steelviz("check s.steelviz --json")
+    assert (outcome.status, outcome.found["blow-up"]["variant"]) == (1, "solver 1")
+    assert steelviz("check s.steelviz --variant 0").status == 0
+
     monkeypatch.setattr(script.limits, "RUNS", 1)
     outcome = steelviz("check script.py --json")
     assert outcome.status == 1
     assert "--variant 1" in outcome.found["steps-not-judged"]["message"]
+
+
+@pytest.mark.parametrize(("solvers", "status"), [(2, 0), (3, 1)])
+def test_a_solver_left_out_after_many_have_ended_is_named(
+    steelviz, tmp_path, monkeypatch, solvers, status
+):
+    monkeypatch.setattr(script, "_GRACES", 2)
+    write_script(tmp_path, f"for _ in range({solvers}): Sim(box()).step(9)")
+    outcome = steelviz("check script.py --json --seconds 0.025")
+    assert outcome.status == status
+    assert ["--variant 2" in each["message"] for each in outcome.found.values()] == [True] * status
 
 
 @pytest.mark.parametrize("steps", [1, 10])

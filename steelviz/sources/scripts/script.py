@@ -33,6 +33,7 @@ _GRACE_CLOCK = 10.0  # s
 _GRACES = 16  # or it may build solvers for ever
 _UNATTENDED_FRAMES = 1000  # of a viewer that nobody can close; as Newton's null viewer has
 
+GROUP = "Scripts"  # of a script's scenes, which a saved run keeps
 _SUMMARY = (
     "This script keeps its own loop, and waits whenever you pause. Each solver that it steps is a "
     "variant, which appears when the script gets there."
@@ -85,6 +86,7 @@ class Script:
         self.pinned = parse_settings(options, settings or {})
         self.patience: Patience = lambda _: None
         self._recorders = WeakSet[SolverRecorder]()  # each lasts while the script keeps its solver
+        self._most_runs = limits.RUNS
         self._count = 0  # of the solvers that have taken a step
         self.runs: list[Run] = []  # of the variants that it has reached
         self._waiting: SolverRecorder | None = None
@@ -156,7 +158,9 @@ class Script:
                     run.advance()
                 elif run.stopped is not None or (step and not step(run)):
                     over.add(run)
-                    has_all = len(over) == (len(set(self._variants or ())) or _GRACES)
+                    has_all = len(over) == len(set(self._variants or ()))
+                    if not self._variants and len(over) == _GRACES:
+                        self._most_runs = len(self.runs)
                     is_refused = run.stopped is not None and run.stopped.body is None
                     if has_all or (is_refused and not self._lacks_variants):
                         break
@@ -234,14 +238,14 @@ class Script:
         """Create the run of a solver that takes its first step."""
         index, path = self._count, self.program.path
         is_shown = self._variants is None or index in self._variants
-        if len(self.runs) + is_shown > limits.RUNS:
+        if len(self.runs) + is_shown > self._most_runs:
             self.skipped_solver = index
-            raise _StopScriptError(f"at solver {index}: the limit is {limits.RUNS} variants")
+            raise _StopScriptError(f"at solver {index}: the limit is {self._most_runs} variants")
         stated = ", ".join(f"{name}={value}" for name, value in recorder.stated.items())
         scene = ScriptScene(
             id=path.name,
             title=path.name,
-            group="Scripts",
+            group=GROUP,
             summary=_SUMMARY,
             look_at=_LOOK_AT,
             try_this=_TRY,
