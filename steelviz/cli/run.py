@@ -125,15 +125,22 @@ def _check(arguments: argparse.Namespace) -> None:
 
 
 def _save(arguments: argparse.Namespace, runs: list[Run]) -> None:
-    """Save the runs. In the file that they came from, its other variants are kept."""
+    """Save the runs. In the file that they came from, its other variants and work are kept."""
     from steelviz.formats.outputs import is_same_file
     from steelviz.formats.saved import save_snapshots, snapshot
-    from steelviz.formats.saved.merging import with_unopened
+    from steelviz.formats.saved.merging import runs_with_more_work, with_unopened
 
     shots = [snapshot(run) for run in runs]
-    if arguments.variants and is_same_file(arguments.save, arguments.source):
-        shots = with_unopened(arguments.source, arguments.variants, shots, arguments.device)
-    save_snapshots(arguments.save, shots)
+    source, variants, device = arguments.source, arguments.variants, arguments.device
+    kept = []
+    if is_same_file(arguments.save, source):
+        if any(run.origin is not None for run in runs):
+            kept = runs_with_more_work(source, variants, shots, device)
+        if variants:
+            shots = with_unopened(source, variants, shots, device)
+    save_snapshots(arguments.save, shots + kept)
+    for variant in range(len(shots), len(shots) + len(kept)):
+        warn(f"the run from before is kept as variant {variant}, since the new one lacks its work")
 
 
 def _breakpoints(texts: list[str], runs: list[Run]) -> list[list[Breakpoint]]:

@@ -24,3 +24,13 @@ def with_unopened(
         else:
             placed[variant] = shot
     return [placed.get(index) or snapshot(run) for index, run in enumerate(held)] + extra
+
+
+def runs_with_more_work(
+    path: AnyPath, variants: Sequence[int] | None, forks: Sequence[SavedRun], device: str | None
+) -> list[SavedRun]:
+    """Return the file's runs that have branches, adds or deletes which their `forks` lack."""
+    held = load_runs(path, device)
+    forks_by_variant = dict(zip(variants or range(len(held)), forks, strict=True))
+    pairs = [(snapshot(held[variant]), fork) for variant, fork in forks_by_variant.items()]
+    return [old for old, fork in pairs if old.branches or len(old.earlier) > len(fork.earlier)]
