@@ -10,7 +10,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, TextIO
 
 from steelviz.cli.arguments import Parser, add_json, add_rerun, add_seconds, add_source
-from steelviz.cli.output import ExitStatus, print_json
+from steelviz.cli.output import ExitStatus, print_json, warn
 from steelviz.formats.numbers import finite_or_none
 from steelviz.sim.errors import printable
 
@@ -59,6 +59,8 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
             _print_findings(out, run, findings, len(runs) > 1)
         if not any(findings for _, findings in checked):
             print("\nNothing is wrong that steelviz can see.", file=out)
+            if arguments.seconds is not None:
+                print(f"What comes after {arguments.seconds:g} s was not checked.", file=out)
     stepping.tell_notes(runs)
     return (
         ExitStatus.STOPPED
@@ -70,11 +72,18 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
 def _check_runs(arguments: argparse.Namespace) -> list[tuple[Run, list[Finding]]]:
     from steelviz.analysis.findings import check_run
     from steelviz.cli import stepping
+    from steelviz.formats.saved import SUFFIX
+    from steelviz.formats.saved.reading import runs_in
     from steelviz.sources.scripts.script import GROUP
 
     runs = stepping.open_runs(arguments, default_variants=[0], history=False)
     if not arguments.variants and runs[0].scene.group == GROUP:  # a script's solvers, as saved
         runs = stepping.open_runs(arguments, default_variants=None, history=False)
+    elif not arguments.variants:
+        is_saved = arguments.source.lower().endswith(SUFFIX)
+        count = runs_in(arguments.source) if is_saved else len(runs[0].scene.variants)
+        if count > 1:
+            warn(f"only variant 0 is checked; --variant takes any from 0 to {count - 1}")
     checked = []
     for opened in runs:
         steps = stepping.steps_in(opened, arguments.seconds)

@@ -37,6 +37,17 @@ def test_the_json_has_the_keys_of_the_contract_and_its_fix_clears_the_finding():
     assert findings(*TUNNEL, *flags(finding["fix"])) == {}
 
 
+def test_it_says_what_it_has_not_checked(tmp_path, capfd):
+    saved = tmp_path / "three.steelviz"
+    execute(["run", "loop-closure", "--seconds", "0.01", "--save", str(saved)], io.StringIO())
+    for source in ("loop-closure", saved):
+        _, out = steelviz(source, "--seconds", "0")
+        assert "What comes after 0 s was not checked" in out
+        assert (
+            "only variant 0 is checked; --variant takes any from 0 to 2" in capfd.readouterr().err
+        )
+
+
 def test_no_fixes():
     assert findings(*TUNNEL, "--no-fixes")["tunnelling"]["fix"] is None
 

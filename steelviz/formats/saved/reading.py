@@ -84,6 +84,12 @@ def load_runs(path: AnyPath, device: str | None = None, *, adapt: Adapt | None =
         return runs
 
 
+def runs_in(path: AnyPath) -> int:
+    """Count a file's runs without reading them."""
+    with refusing(path), open_parts(path) as parts:
+        return count_runs(parts, FORMAT)
+
+
 @contextmanager
 def refusing(path: AnyPath) -> Iterator[None]:
     """Turn any error in reading into a one-line `InputError` that names the file."""
