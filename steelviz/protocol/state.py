@@ -52,7 +52,7 @@ class VariantState:
     fork: ForkState | None = None
     revision: int = 0  # names the newest sandbox work in it; 0 if it has none
     before_reload: int = 0  # which reload replaced it, counted from 1; 0 if it is still live
-    earlier_label: str = ""  # what it was called until then
+    earlier_label: str = ""  # what it is called since then
     robot: RobotInfo | None = None
     capabilities: Capabilities = field(default_factory=Capabilities)
 
@@ -92,7 +92,7 @@ class VariantState:
     @property
     def label(self) -> str:
         if self.before_reload:
-            return f"before reload {self.before_reload}: {self.earlier_label}"
+            return self.earlier_label
         if self.fork is None:
             return self.frame.label
         elsewhere = self.engine != self.fork.parent_engine

@@ -65,10 +65,10 @@ class Player:
         else:
             session.trace_shown_steps()
 
-    def reload(self, session: Session, saved: Collection[int]) -> str:
+    def reload(self, session: Session, saved: Collection[int], event: str | None) -> str:
         """Open a session of the same source, with the user's work. Returns a note for the user."""
         try:
-            note = carry_over(self.session, session, saved)
+            note = carry_over(self.session, session, saved, event)
         except BaseException:
             session.close()
             raise

@@ -20,11 +20,12 @@ class _Outcome:
     lost: tuple[str, ...] = ()  # the settings and bodies that no longer fit
 
 
-def carry_over(old: Session, new: Session, saved: Collection[int]) -> str:
+def carry_over(old: Session, new: Session, saved: Collection[int], event: str | None) -> str:
     """Give `new` the edits, added bodies, forks and runs of `old`. Returns a note for the user.
 
     `saved` has the revisions that are in a file. A script has not reached all of its variants
-    yet, so the work on those waits in `new.waiting`.
+    yet, so the work on those waits in `new.waiting`. `event` names the ghosts where this is no
+    plain reload, such as "attaching walk.py".
     """
     live = [member for member in old.members if not isinstance(member, EarlierRun)]
     for run in old.live_runs:
@@ -42,14 +43,16 @@ def carry_over(old: Session, new: Session, saved: Collection[int]) -> str:
     new.waiting |= old.waiting
     new.successors = {key: o.successor.key for key, o in outcomes.items() if o.successor}
     new.reloads = old.reloads + 1
+    event = event or f"reload {new.reloads}"
 
     earlier = [member for member in old.members if isinstance(member, EarlierRun)]
     fresh = [
         ghost
         for member in live
-        if (ghost := _ghost_of(member, outcomes.get(member.key, _Outcome()), old, new))
+        if (ghost := _ghost_of(member, outcomes.get(member.key, _Outcome()), old, new, event))
     ]
     dropped = _reload_to_drop(earlier, saved) if fresh else None
+    closed = next((ghost.event for ghost in earlier if ghost.reload == dropped), None)
     earlier = [ghost for ghost in earlier if ghost.reload != dropped]
     for ghost in earlier:
         ghost.parent = outcomes.get(ghost.parent.key, _Outcome()).successor or new.members[0]
@@ -58,8 +61,8 @@ def carry_over(old: Session, new: Session, saved: Collection[int]) -> str:
     new.stand_at(0)
 
     note = " The run from before stays as a ghost." if fresh else ""
-    if dropped is not None:
-        note += f" The one from before reload {dropped} has made room for it."
+    if closed:
+        note += f" The one from before {closed} has made room for it."
     return note + _losses(outcomes.values())
 
 
@@ -143,7 +146,7 @@ def _is_set(run: Run, name: str, value: Value) -> bool:
 
 
 def _ghost_of(
-    member: VariantRun, outcome: _Outcome, old: Session, new: Session
+    member: VariantRun, outcome: _Outcome, old: Session, new: Session, event: str
 ) -> EarlierRun | None:
     """Return None where the run holds nothing that its successor lacks."""
     state = member.state(old.members)
@@ -153,7 +156,7 @@ def _ghost_of(
     lost_work = bool(outcome.lost) or (outcome.successor is None and has_work)
     if not (has_steps or lost_work):
         return None
-    ghost = EarlierRun(member, state, outcome.successor or new.members[0], new.reloads)
+    ghost = EarlierRun(member, state, outcome.successor or new.members[0], new.reloads, event)
     if lost_work or member.revision != member.inherited_revision:
         ghost.revision = member.revision
     return ghost

@@ -182,11 +182,11 @@ class EarlierRun(Fork):
     """A run from before a reload. It plays back beside its successor, and takes no new step."""
 
     def __init__(
-        self, member: VariantRun, last: VariantState, successor: VariantRun, reload: int
+        self, member: VariantRun, last: VariantState, successor: VariantRun, reload: int, event: str
     ) -> None:
         super().__init__(member.run, successor)
-        self.authored, self.reload = last.authored, reload
-        self._label, self._start = last.label, 0
+        self.authored, self.reload, self.event = last.authored, reload, event
+        self._label, self._start = f"before {event}: {last.label}", 0
 
     @property
     def reach(self) -> int:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from platformdirs import user_config_path
-from PySide6.QtCore import QSocketNotifier, QTimer
+from PySide6.QtCore import QSocketNotifier, Qt, QTimer
 from PySide6.QtGui import QSurfaceFormat
 from PySide6.QtWidgets import QApplication
 
@@ -25,7 +25,7 @@ from steelviz.workbench.files.preferences import Preferences
 from steelviz.workbench.workbench import Workbench
 
 _LARGEST = (1920, 1080)
-_TITLE_BAR = 32  # pixels that the window manager adds, or the status bar would be off the screen
+_FRAME = 48  # pixels that a window manager may add to the height
 # Each OpenGL call gives up the GIL. By default, the drawing thread then waits 5 ms to get it back.
 _SWITCH_INTERVAL = 2e-4  # s
 
@@ -55,7 +55,9 @@ def run_window(bench: Workbench, request: Request) -> int:
     report_faults(lambda text: bench.link.post(Told(text)))
     window = personal_window(bench)
     screen = app.primaryScreen().availableSize()
-    window.start(min(screen.width(), _LARGEST[0]), min(screen.height() - _TITLE_BAR, _LARGEST[1]))
+    if screen.height() < _LARGEST[1] + _FRAME:  # only the window manager knows its frame's size
+        window.setWindowState(Qt.WindowState.WindowMaximized)
+    window.start(min(screen.width(), _LARGEST[0]), min(screen.height() - _FRAME, _LARGEST[1]))
     checked = bench.send(CheckSource(request))
     checked.then(lambda fault: fault and bench.wanted is request and window.close())
     bench.open(request)

@@ -80,10 +80,10 @@ class SettingsEditor(Observable):
         by_key = tuple((variants[index].key, name, value) for index, name, value in changes)
         self.send(Edit(by_key), changes)
 
-    def use_trial(self, variant: int, settings: Mapping[str, Value]) -> None:
+    def use_trial(self, variant: int, settings: Mapping[str, Value]) -> Reply[None]:
         """Run a variant again as a trial of these settings did. Its past stays as a branch."""
         changes = [(variant, name, value) for name, value in settings.items()]
-        self.send(UseTrial(self._bench.snapshot.variants[variant].key, settings), changes)
+        return self.send(UseTrial(self._bench.snapshot.variants[variant].key, settings), changes)
 
     def send(self, command: Command[T], changes: list[VariantChange]) -> Reply[T]:
         """Send a command that may change these settings, so that it can be undone."""

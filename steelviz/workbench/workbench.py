@@ -447,9 +447,12 @@ class Workbench(Observable):
             if stop and not variant.before_reload and line not in self._stops_told:
                 self._stops_told.add(line)
                 text = f"“{variant.title}” stopped at step {stop.step}: {stop.reason}"
-                self.tell("\n".join(filter(None, (stop.traceback, text))))
+                trace = stop.traceback or ""
+                is_told = not trace or any(trace in notice.text for notice in self.notices)
+                self.tell(text if is_told else f"{trace}\n{text}")
                 self.focus = index
-                self.select_body(stop.body)
+                if stop.body is not None:
+                    self.select_body(stop.body)
 
     def _report_hit(self, variant: int, hit: Hit) -> None:
         self.tell(f"Breakpoint at step {hit.step:,}: {hit.reason}", NoticeLevel.INFO)

@@ -104,11 +104,18 @@ def _open(request: Request, again: bool, context: Context) -> None:
     else:
         session = load(request, context.progress, context.tell, is_overtaken)
     if request.is_reload and player.request and player.request.source == request.source:
-        note = player.reload(session, request.saved)
+        note = player.reload(session, request.saved, _controller_event(player.request, request))
         context.tell(f"{_what_changed(player.request, request)}.{note}", NoticeLevel.INFO)
     else:
         player.open(session, again)
     player.request, player.opening = request, context.number
+
+
+def _controller_event(before: Request, now: Request) -> str | None:
+    if now.controller == before.controller:
+        return None
+    verb = "attaching" if now.controller else "detaching"
+    return f"{verb} {Path(now.controller or before.controller or '').name}"
 
 
 def _what_changed(before: Request, now: Request) -> str:

@@ -27,6 +27,8 @@ from steelviz.workbench.workbench import Workbench
 
 MARGIN = 8  # pixels between a card and the edge of its tile
 _GHOST_WIDTH = 260
+_MOST_IN_FULL = 2  # captions over one tile; of more, those without the focus take one line
+_BRIEF_MARGINS = 64  # pixels of such a line that its dot, its cross and the padding take
 
 
 class Dot(QFrame):
@@ -65,29 +67,46 @@ class Caption(Card):
         self._shape: object = None
 
     def show_variant(
-        self, variant: VariantState, focused: bool, iteration: str, most_width: int
+        self,
+        variant: VariantState,
+        focused: bool,
+        iteration: str,
+        most_width: int,
+        is_crowded: bool = False,
     ) -> None:
+        """In a crowd, a caption without the focus has one line, and any trouble."""
+        is_brief = is_crowded and not focused
+        parting = parting_note(variant)
         set_role(self, "focused" if focused else "")
-        self.reading.show_text(headline(variant.frame))
+        self.reading.show_text("" if is_brief else headline(variant.frame))
         shape = (
             variant.title,
             trouble(variant.frame),
             self.repair.isHidden(),
-            parting_note(variant),
+            parting,
             iteration,
             most_width,
+            is_crowded,
+            is_brief,
         )
-        if shape != self._shape or self.reading.sizeHint().width() > self.reading.width():
+        has_grown = not is_brief and self.reading.sizeHint().width() > self.reading.width()
+        if shape != self._shape or has_grown:
             self._shape = shape
-            self.label.setText(breakable(variant.label))
+            if is_brief:
+                elide, room = self.label.fontMetrics().elidedText, most_width - _BRIEF_MARGINS
+                name = f"{variant.label} {edit_note(variant)}".strip()
+                self.label.setText(elide(name, Qt.TextElideMode.ElideMiddle, room))
+            else:
+                self.label.setText(breakable(variant.label))
             set_role(self.label, "muted" if variant.edits and not variant.fork else "")
-            self.edits.show_text(breakable(edit_note(variant)))
+            self.edits.show_text("" if is_brief else breakable(edit_note(variant)))
             self.trouble.show_text(trouble(variant.frame))
             self.iteration.show_text(iteration)
             self.close_fork.setVisible(variant.fork is not None)
             parted = bool(variant.fork and variant.fork.parting)
-            self.parting.show_text(breakable(parting_note(variant)))
-            self.parting.setToolTip("Click to go to that step and row" if parted else "")
+            gist = "".join(parting.partition(". ")[:2]).strip() if is_crowded else parting
+            self.parting.show_text("" if is_brief else breakable(gist))
+            self.parting.setToolTip(tip(parting, "Click to go to that step and row.") * parted)
             set_role(self.parting, "authored" if parted else "muted")
             self.setToolTip(
                 tip(variant.title, *variant.notes, "Click to show and edit this variant.")
@@ -129,7 +148,8 @@ class Captions:
             within = bench.iteration if index == bench.focus else None
             iteration = f"rows after iteration {within}" if within else ""
             if ghostly:
-                card.show_variant(variant, focused, iteration, _GHOST_WIDTH)
+                is_crowded = len(shown) > _MOST_IN_FULL
+                card.show_variant(variant, focused, iteration, _GHOST_WIDTH, is_crowded)
                 card.move(MARGIN, top)
                 top += card.height() + MARGIN // 2
             else:

@@ -4,7 +4,7 @@ from steelviz.analysis.findings import Finding
 from steelviz.protocol.answers import CheckResult
 from steelviz.protocol.commands.analysis import CheckRun, RerunScript
 from steelviz.protocol.commands.playback import PlayUpTo
-from steelviz.workbench.edit_commands import VariantChange
+from steelviz.workbench.edit_commands import SandboxStep, VariantChange
 from steelviz.workbench.files.reloader import Reloader
 from steelviz.workbench.panels.background_task import BackgroundTask
 from steelviz.workbench.selection import Selection
@@ -19,6 +19,7 @@ class CheckTask(BackgroundTask[CheckResult]):
         super().__init__(bench)
         self._edited = False
         bench.editor.settings_sent.connect(self._note)
+        bench.editor.step_sent.connect(self._note_sandbox_step)
 
     @property
     def stale(self) -> bool:
@@ -69,7 +70,7 @@ class CheckTask(BackgroundTask[CheckResult]):
             self.bench.editor.change([(index, *each) for each in finding.fix.settings.items()])
             Reloader(self.bench).reload()
         else:
-            self.bench.editor.use_trial(index, finding.fix.settings)
+            self.bench.editor.use_trial(index, finding.fix.settings).when_ended(self._take_title)
             self.start()
 
     def try_as_ghost(self, finding: Finding) -> None:
@@ -80,6 +81,14 @@ class CheckTask(BackgroundTask[CheckResult]):
         self.bench.set_focus(index)
         self._fork_as_trial(index, settings)
         self.go_to(finding)
+
+    def _take_title(self) -> None:
+        """A check that follows a fix is sent before the window's state shows that fix."""
+        if variant := self.variant:
+            self.title = variant.title
+
+    def _note_sandbox_step(self, step: SandboxStep) -> None:
+        self._edited |= step.key == self._key
 
     def _note(self, changes: list[VariantChange]) -> None:
         self._edited |= any(index == self.index for index, _, _ in changes)

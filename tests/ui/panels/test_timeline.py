@@ -88,6 +88,12 @@ def test_the_four_bar_is_cured_from_its_worst_step_by_a_ghost(user):
     rows, row = selected_row(user)
     assert (user.frame.step, rows.kind[row]) == (worst + 1, RowKind.CLOSURE)
 
+    assert window.viewport.captions.cards[0].reading.isVisible()
+    user.press("B")  # a third caption over the one picture
+    user.settle()
+    assert caption.height() < 3 * caption.label.fontMetrics().height()
+    assert caption.label.text().startswith("fork at")
+
     user.click(caption.close_fork)
     user.settle()
     assert (len(bench.snapshot.variants), bench.focus) == (3, 0)

@@ -69,6 +69,8 @@ def test_attaching_and_detaching_keep_the_edits_and_the_earlier_run(bench, reloa
     attach(bench, reloader, None)
     assert speed_after(bench, 10) == 0.0
     assert [variant.before_reload for variant in bench.snapshot.variants] == [0, 2, 1]
+    events = [variant.label.partition(":")[0] for variant in bench.snapshot.variants[1:]]
+    assert events == ["before detaching push.py", "before attaching push.py"]
 
 
 def test_a_refused_controller_leaves_the_run_and_attaches_once_mended(bench, reloader, tmp_path):
@@ -97,6 +99,18 @@ def test_an_exception_stops_the_run_and_a_save_reloads_it(bench, reloader, tmp_p
     save(bench, path, push(4))
     assert speed_after(bench, 10) == pytest.approx(0.2)
     assert bench.snapshot.variants[1].frame.timeline.last >= 5
+
+
+def test_an_exception_in_two_variants_shows_its_traceback_once(bench, reloader, tmp_path):
+    attach(bench, reloader, write(tmp_path, "push.py", push("2 if robot.time < 0.045 else 1 / 0")))
+    speed_after(bench, 2)
+    bench.fork()
+    bench.settle()
+    bench.select_body(0)
+    speed_after(bench, 10)
+    told = "\n".join(notice.text for notice in bench.notices)
+    assert (told.count("Traceback"), told.count("stopped at step 5")) == (1, 2)
+    assert bench.selection.body == "cart"
 
 
 def test_a_scene_of_the_gallery_takes_one(bench, tmp_path):

@@ -6,6 +6,7 @@ from steelviz.formats.replay import read_replay
 from steelviz.formats.saved import load_run
 from steelviz.protocol.commands.edits import Pull
 from steelviz.protocol.commands.playback import SwitchBranch
+from steelviz.protocol.commands.sandbox import AddSolid
 from steelviz.session.sandbox_commands import rearranging
 from steelviz.workbench.panels.findings import CheckTask
 from steelviz.workbench.panels.sweep import SweepTask
@@ -32,6 +33,17 @@ def test_a_check_sees_the_blow_up_that_stopped_the_run(bench):
 def finish(bench, task):
     bench.until(lambda: bench.settled and task.activity is None)
     assert not task.failure
+
+
+def test_a_check_is_out_of_date_once_a_body_is_added(bench):
+    bench.open_paused("cramped")
+    checkup = CheckTask(bench)
+    checkup.start()
+    finish(bench, checkup)
+    assert not checkup.stale
+    bench.editor.do("adding", AddSolid(bench.key, "box", 0.2, np.zeros(3)))
+    bench.settle()
+    assert checkup.stale
 
 
 def test_a_sweep_repeats_an_edit_at_its_time(bench):
@@ -78,6 +90,7 @@ def test_apply_gives_the_run_that_was_tried_and_keeps_the_one_before(bench):
     assert later == [(20, "setting"), (40, "setting"), (40, "drag")]
     assert before in {branch.id for branch in frame.timeline.branches} - {frame.timeline.branch}
     assert finding.code not in [each.code for each in checkup.result.findings]
+    assert all(name in checkup.summary for name in finding.fix.settings)
 
 
 def test_bodies_added_in_the_window_are_checked_exported_and_never_lost(bench, tmp_path):

@@ -15,7 +15,12 @@ from steelviz.ui.widgets.chart_view import DASHES, ChartView
 from steelviz.ui.widgets.theme import COLORS, icon
 from steelviz.workbench.files.plot_layout import Plot, PlotMode
 from steelviz.workbench.panels.plots.chart import Chart, Span, Stroke
-from steelviz.workbench.panels.plots.figures import Figure, Reading, describe_limits, value_range
+from steelviz.workbench.panels.plots.figures import (
+    PlotFigure,
+    Reading,
+    describe_limits,
+    value_range,
+)
 
 _X, _Y = 0, 1
 _HELP = (
@@ -69,7 +74,7 @@ class PlotView(ChartView):
         self._marks.setZValue(1)
         self._box.sigRangeChangedManually.connect(self._hold)
 
-    def show_figure(self, plot: Plot, figure: Figure, span: Span, cursor: float | None) -> None:
+    def show_figure(self, plot: Plot, figure: PlotFigure, span: Span, cursor: float | None) -> None:
         chart, is_timed = figure.chart, figure.mode is PlotMode.TIME
         if plot != self.shown:
             self.shown = plot

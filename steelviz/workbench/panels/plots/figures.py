@@ -30,7 +30,9 @@ class Reading(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Figure:
+class PlotFigure:
+    """What one plot draws: its curves, and their values at the cursor."""
+
     chart: Chart
     mode: PlotMode = PlotMode.TIME
     x_unit: str = "s"
@@ -38,7 +40,7 @@ class Figure:
     marks: Sequence[tuple[float, float]] = ()  # stand for the cursor where no axis is time
 
 
-def make_figure(charts: Sequence[Chart], mode: PlotMode, span: Span, time: float) -> Figure:
+def make_figure(charts: Sequence[Chart], mode: PlotMode, span: Span, time: float) -> PlotFigure:
     """Draw a span of time, with the values at one time."""
     if mode is PlotMode.AGAINST and any(chart.curves for chart in charts):
         return _against(charts, span, time)
@@ -50,7 +52,7 @@ def make_figure(charts: Sequence[Chart], mode: PlotMode, span: Span, time: float
     flat = (bounds[1] - bounds[0]) / max(abs(bounds[0]), abs(bounds[1]))
     digits = 4 + max(int(-np.log10(flat)) - 1, 0)
     values = [_text(value_at(curve, time), digits) for curve in whole.curves]
-    return Figure(chart, readings=_readings(whole, values))
+    return PlotFigure(chart, readings=_readings(whole, values))
 
 
 def value_at(curve: Curve, time: float) -> float:
@@ -98,7 +100,7 @@ def spectrum(curve: Curve) -> Points:
     return np.fft.rfftfreq(count, (time[-1] - time[0]) / (count - 1))[1:], amplitudes[1:]
 
 
-def _spectra(chart: Chart) -> Figure:
+def _spectra(chart: Chart) -> PlotFigure:
     curves, peaks = [], []
     for curve in chart.curves:
         hertz, amplitudes = spectrum(curve)
@@ -108,10 +110,10 @@ def _spectra(chart: Chart) -> Figure:
         peaks.append(f"{number(peak)} at {number(hertz[amplitudes.argmax()])} Hz" if peak else "–")
     title = f"Spectrum of {chart.title}"
     chart = replace(chart, title=title, curves=curves, logarithmic=True, overflows=(), limits=())
-    return Figure(chart, PlotMode.SPECTRUM, "Hz", _readings(chart, peaks))
+    return PlotFigure(chart, PlotMode.SPECTRUM, "Hz", _readings(chart, peaks))
 
 
-def _against(charts: Sequence[Chart], span: Span, time: float) -> Figure:
+def _against(charts: Sequence[Chart], span: Span, time: float) -> PlotFigure:
     """Draw all other components against the first, each with that of its own variant."""
     first, *others = [chart for chart in charts if chart.curves]
     component = first.curves[0].component
@@ -123,7 +125,7 @@ def _against(charts: Sequence[Chart], span: Span, time: float) -> Figure:
     ]
     if not (partners := [across[c.name, c.color] for chart in paired for c in chart.curves]):
         hint = "Drop a second signal here, to see it against this one."
-        return Figure(replace(overlaid(charts), curves=[], hint=hint), PlotMode.AGAINST)
+        return PlotFigure(replace(overlaid(charts), curves=[], hint=hint), PlotMode.AGAINST)
     whole = overlaid(paired)
     chart = within(whole, span)
     marks = [
@@ -141,7 +143,7 @@ def _against(charts: Sequence[Chart], span: Span, time: float) -> Figure:
     values = [f"{_text(y, 4)} at {_text(x, 4)}" for x, y in marks]
     marks = [mark for mark in marks if np.isfinite(mark).all()]
     x_unit = first.unit.partition(",")[0]
-    return Figure(chart, PlotMode.AGAINST, x_unit, _readings(chart, values), marks)
+    return PlotFigure(chart, PlotMode.AGAINST, x_unit, _readings(chart, values), marks)
 
 
 def _readings(chart: Chart, values: Sequence[str]) -> list[Reading]:

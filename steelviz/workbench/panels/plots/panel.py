@@ -16,7 +16,7 @@ from steelviz.workbench.observable import Observable
 from steelviz.workbench.panels.plots.built_in import RESIDUAL, ChartMaker, chart_makers
 from steelviz.workbench.panels.plots.chart import Chart, Span
 from steelviz.workbench.panels.plots.feed import SignalFeed
-from steelviz.workbench.panels.plots.figures import Figure, make_figure
+from steelviz.workbench.panels.plots.figures import PlotFigure, make_figure
 from steelviz.workbench.panels.plots.overlay import signal_chart
 from steelviz.workbench.panels.plots.time_axis import TimeAxis
 from steelviz.workbench.selection import Selection
@@ -87,7 +87,7 @@ class PlotsModel(Observable):
         variants.sort(key=lambda each: each.key != bench.key)  # the past is filled in run by run
         return self.feed.follow(variants, names)
 
-    def figures(self) -> tuple[Span, dict[Plot, Figure]]:
+    def figures(self) -> tuple[Span, dict[Plot, PlotFigure]]:
         """Return the span of time that all plots show, and each plot."""
         variant = self._bench.snapshot.variants[self._bench.focus]
         charts = {name: self._chart(name) for name in self.names}
