@@ -25,7 +25,7 @@ from steelviz.workbench.files.preferences import Preferences
 from steelviz.workbench.workbench import Workbench
 
 _LARGEST = (1920, 1080)
-_FRAME = 48  # pixels that a window manager may add to the height
+_FRAME = 32  # pixels that a window manager may add to the height
 # Each OpenGL call gives up the GIL. By default, the drawing thread then waits 5 ms to get it back.
 _SWITCH_INTERVAL = 2e-4  # s
 

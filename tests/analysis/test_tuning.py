@@ -297,6 +297,13 @@ def test_gains_with_which_the_robot_falls_are_not_offered(opened):
     assert stiff.fix is not None and "no new fault" in stiff.notes[-1]
 
 
+def test_a_trial_that_its_controller_stops_claims_only_the_time_that_it_ran(opened, tmp_path):
+    path = tmp_path / "fails.py"
+    path.write_text("def control(robot, memory):\n    assert robot.time < 0.195\n")
+    result = tune(opened(arm(servo(50, 0.2), dt=0.01), controller=path), damping_ratio=1.0)
+    assert "the first 0.2 s" in result.notes[-1] and "Then it stops" in result.notes[-1]
+
+
 def command(*words):
     out = io.StringIO()
     return execute(["tune", *map(str, words)], out), out.getvalue()

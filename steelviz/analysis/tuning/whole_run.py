@@ -21,25 +21,32 @@ def tried_in_run(run: Run, tuning: TuningResult, progress: Progress) -> TuningRe
     if run.capabilities.replays_inputs:
         return replace(tuning, notes=(*tuning.notes, _REPLAYS))
     seconds = min(max(run.seconds, run.time), _LONGEST)
-    faults = _faults(run, tuning.fix, seconds, progress)
+    faults, stop_time = _trial(run, tuning.fix, seconds, progress)
     if faults:
-        known = {fault.code for fault in _faults(run, {}, seconds, progress)}
+        known = {fault.code for fault in _trial(run, {}, seconds, progress)[0]}
         faults = [fault for fault in faults if fault.code not in known]
     found = "; ".join(f"“{fault.title}” at {fault.time:.3g} s" for fault in faults)
     if any(map(_is_fatal, faults)):
         note = f"New gains did well in these tests, but are not offered. The run itself has {found}"
         servos = tuple(replace(servo, after=None) for servo in tuning.servos)
         return TuningResult(servos, None, (*tuning.notes, f"{note} with them, and not without."))
+    tried = seconds if stop_time is None else stop_time
     note = (
-        f"With the fix, the first {seconds:.3g} s of the run itself have {found or 'no new fault'}."
+        f"With the fix, the first {tried:.3g} s of the run itself have {found or 'no new fault'}."
     )
+    if stop_time is not None:
+        note += " Then it stops, as it also does without the fix."
     return replace(tuning, notes=(*tuning.notes, note))
 
 
-def _faults(run: Run, settings: Settings, seconds: float, progress: Progress) -> list[Finding]:
+def _trial(
+    run: Run, settings: Settings, seconds: float, progress: Progress
+) -> tuple[list[Finding], float | None]:
+    """Return the run's faults with these settings, and the time at which it stopped, if it did."""
     fork = run.fork(run.start, settings, budget=0)
     findings = check_run(fork, fork.steps_until(seconds), fixes=False, progress=progress)
-    return [each for each in findings if each.severity is not Severity.INFO or _is_fatal(each)]
+    faults = [each for each in findings if each.severity is not Severity.INFO or _is_fatal(each)]
+    return faults, fork.time if fork.stopped else None
 
 
 def _is_fatal(finding: Finding) -> bool:

@@ -12,7 +12,8 @@ Place = dict[str, Panel]  # by title
 _Area = Qt.DockWidgetArea
 _LEFT, _RIGHT = _Area.LeftDockWidgetArea, _Area.RightDockWidgetArea
 _BOTTOM = _Area.BottomDockWidgetArea
-_LEAST_BOTTOM = 268  # px at first, so that a plot's curves are tall enough to read
+_PLOT_HEIGHT = 268  # px, in which a plot's curves are tall enough to read
+_LEAST_ABOVE = 480  # px of the window that the viewport, the timeline and the bars keep
 _LAST_KEYS = ("Signals", "Controller")  # these panels are numbered after the others at the sides
 
 
@@ -87,7 +88,8 @@ class Docks:
         window.resizeDocks([left[0], right[0]], sides, across)
         window.resizeDocks(left, [round(0.42 * height), round(0.58 * height)], down)
         window.resizeDocks(right, [round(0.68 * height), round(0.32 * height)], down)
-        window.resizeDocks(bottom, [max(round(0.3 * height), _LEAST_BOTTOM)], down)
+        for_plots = min(_PLOT_HEIGHT, height - _LEAST_ABOVE)
+        window.resizeDocks(bottom, [max(round(0.3 * height), for_plots)], down)
 
     def restore(self, layout: QByteArray) -> None:
         """Restore a stored layout. A panel that it lacks becomes a tab beside its neighbour."""

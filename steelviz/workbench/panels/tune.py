@@ -62,6 +62,12 @@ def lines_of(tuning: TuningResult) -> list[ServoLine]:
 def notes_on(tuning: TuningResult, servo: TunedServo) -> list[str]:
     unit = "kg·m²" if servo.unit == "rad" else "kg"
     moves = [] if servo.inertia is None else [f"{servo.name} moves {servo.inertia:.3g} {unit}."]
+    if after := servo.changed:  # in a narrow panel, the table's gains are out of sight
+        before = servo.before
+        moves.append(
+            f"The fix has ke={after.ke:.5g} for {before.ke:.5g}, "
+            f"and kd={after.kd:.5g} for {before.kd:.5g}."
+        )
     return [tuning.verdict, *moves, *servo.notes, *tuning.notes]
 
 

@@ -33,6 +33,8 @@ def test_gains_are_tried_shown_applied_and_undone(user):
     user.click(panel.switches["Gain"])
     assert panel.gain.isVisible() and len(panel.gain.lines) == 2
 
+    assert f"kd={panel.model.lines[3].response.kd:.5g} for 10" in panel.notes.text()
+
     fix = panel.tuner.result.fix
     user.click(panel.apply)
     user.until(lambda: fix.items() <= user.frame.settings.items())
