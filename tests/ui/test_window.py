@@ -130,7 +130,7 @@ def test_all_fits_at_1280_by_720_and_every_control_has_a_tooltip(user):
         if option.type is float:
             user.bench.editor.set_option(name, 0.123456)
     user.bench.select_body(3)
-    for tab in TABS:
+    for tab in ("Controller", "Options", "Tune", *TABS):  # a panel is laid out when it is shown
         user.show_tab(tab)
     window = user.window
     assert (window.width(), window.height()) == (1280, 720)
