@@ -112,7 +112,7 @@ def test_what_needs_a_solver_says_so(steelviz, command):
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
-        ("run toy --steps 1:2", "--record or --csv"),
+        ("run toy --steps 1:2", "--record, --export or --csv"),
         ("run toy --csv --steps 5:5", "START below STOP"),
         ("run toy --csv --steps 1,5", "START:STOP"),
         ("run glide.json --record out.json --steps 10:", "has 10 steps"),

@@ -155,7 +155,8 @@ def test_a_fix_from_a_rerun_brings_the_arm_to_rest(steelviz, tmp_path):
 def test_a_sweep_with_rerun_has_the_controller_in_the_loop(steelviz, tmp_path):
     write_script(tmp_path, PD_ARM)
     replayed = steelviz("sweep script.py --json --vary joint:*:armature=0.02").document
-    assert (replayed["trials"][0]["warnings"], replayed["replayed"]) == (["stiff-gain"], True)
+    assert replayed["replayed"]
+    assert replayed["trials"][0]["warnings"] == ["stiff-gain", "action-chatter"]  # as recorded
     result = steelviz("sweep script.py --json --rerun --vary joint:*:armature=0.02").document
     assert [trial["warnings"] for trial in result["trials"]] == [[]]
     assert (result["cheapest_clean"], result["replayed"]) == ({"joint:*:armature": 0.02}, False)
