@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 import warp as wp
 
-from steelviz_solver import clear, observe, sleep
+from steelviz_solver import clear, observe, sleep, world_stages
 from steelviz_solver.compiling import DYNAMICS_OPTIONS, GEOMETRY_OPTIONS, PLAIN_OPTIONS
-from steelviz_solver.contacts import anchors, gather, patches, seams
+from steelviz_solver.contacts import anchors, gather
 from steelviz_solver.data import cache
 from steelviz_solver.data.binding import ArrayBinder
 from steelviz_solver.data.carry import Carry
@@ -18,12 +19,13 @@ from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.sizes import Sizes
 from steelviz_solver.data.work import Work
 from steelviz_solver.dynamics import integrate, kinematics, predict, reaction, spinning
-from steelviz_solver.rows import build, listing
+from steelviz_solver.rows import listing
 from steelviz_solver.solve import sweep
+from steelviz_solver.world_stages import WorldStage
 
 _OPTIONS = {
     **dict.fromkeys((cache, clear, observe, listing), PLAIN_OPTIONS),  # arrays may be strided
-    **dict.fromkeys((kinematics, gather, seams, patches, build, integrate), GEOMETRY_OPTIONS),
+    **dict.fromkeys((kinematics, gather, world_stages, integrate), GEOMETRY_OPTIONS),
     **dict.fromkeys((sleep, predict, sweep, spinning, reaction, anchors), DYNAMICS_OPTIONS),
 }
 for _module, _options in _OPTIONS.items():
@@ -48,8 +50,7 @@ class Step:
     finds_reactions: bool
     device: wp.Device
 
-    def stages(self) -> Iterator[tuple[str, wp.Launch]]:
-        """Yield each launch of a step in order, with the name of its stage."""
+    def _in_order(self) -> Iterator[tuple[str, wp.Launch | WorldStage]]:
         plan, inputs, carry, work = buffers = self.plan, self.inputs, self.carry, self.work
         readers = 1 if work.lanes == 1 else self.sizes.contacts // _CONTACTS_PER_THREAD + 1
 
@@ -57,15 +58,17 @@ class Step:
         yield "contacts", self._launch(gather.link_contacts, readers, *buffers, readers)
         yield "contacts", self._launch(gather.place_contacts, len(work.newest_contact), work)
         yield "contacts", self._launch(gather.read_contacts, readers, *buffers, readers)
-        yield "contacts", self._each_world(seams.mend_seams, plan, inputs, work)
         if self.sizes.sleeps:
+            yield "contacts", WorldStage.SEAMS
             yield "sleep", self._each_world(sleep.choose_sleepers, *buffers)
         yield "free motion", self._each_tree(predict.predict, *buffers)  # H̃ = LᵀDL, then v̂
 
-        yield "patches", self._each_world(patches.form_patches, *buffers)
+        if not self.sizes.sleeps:
+            yield "contacts", WorldStage.SEAMS
+        yield "patches", WorldStage.PATCHES
         if self.sizes.loads_friction:
             yield "row list", self._each_tree(reaction.find_free_loads, *buffers)
-        yield "row list", self._each_world(build.list_rows, *buffers)  # kind by kind
+        yield "row list", WorldStage.ROWS  # kind by kind
         yield "sweep", self.solve(sweeps=True)  # Z and d, pre-elimination, then the iterations
 
         if self.sizes.can_spin:
@@ -76,6 +79,11 @@ class Step:
             yield "reactions", self._each_tree(reaction.sum_reactions, plan, carry, work)
         yield "integration", self._each_tree(integrate.integrate, *buffers, None, self.out)
         yield "anchors", self._each_world(anchors.store_impulses, *buffers, self.out)
+
+    def stages(self) -> Iterator[tuple[str, wp.Launch]]:
+        """Yield each launch of a step in order, with the name of its stage."""
+        for name, what in self._in_order():
+            yield name, self._world_stages(what) if isinstance(what, WorldStage) else what
 
     def solve(self, sweeps: bool) -> wp.Launch:
         """Return the launch that finds the responses and, unless told not to, sweeps."""
@@ -105,7 +113,15 @@ class Step:
 
     @cached_property
     def _launches(self) -> list[wp.Launch]:
-        return [launch for _, launch in self.stages() if launch is not None]
+        launches, steps = [], (what for _, what in self._in_order())
+        for is_shared, group in groupby(steps, lambda what: isinstance(what, WorldStage)):
+            members = list(group)
+            launches += [self._world_stages(sum(members))] if is_shared else members
+        return [launch for launch in launches if launch is not None]
+
+    def _world_stages(self, mask: int) -> wp.Launch:
+        buffers = self.plan, self.inputs, self.carry, self.work
+        return self._each_world(world_stages.run_stages, *buffers, int(mask))
 
     def _launch(self, kernel: wp.Kernel, threads: int, *arguments: Any) -> wp.Launch:
         """Record a launch, which is None where there are no threads."""

@@ -215,10 +215,9 @@ def _place_anchors(inputs: Inputs, work: Work, seed: int) -> wp.vec2i:
     return wp.vec2i(first, second)
 
 
-@wp.kernel
-def form_patches(plan: Plan, inputs: Inputs, carry: Carry, work: Work) -> None:
+@inlined
+def form_patches(plan: Plan, inputs: Inputs, carry: Carry, work: Work, world: int) -> None:
     """Group a world's contacts into patches. With point friction, each is its own patch."""
-    world = wp.tid()
     contacts = work.row_counts[world].contacts
     tuning = inputs.tuning[0]
     anchored = tuning.friction_anchor_beta > 0.0

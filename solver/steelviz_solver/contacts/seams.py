@@ -138,10 +138,9 @@ def _suspects(plan: Plan, inputs: Inputs, work: Work, contact_index: int, static
     return wp.where(on_a, ON_A, 0) | wp.where(on_b, ON_B, 0)
 
 
-@wp.kernel
-def mend_seams(plan: Plan, inputs: Inputs, work: Work) -> None:
+@inlined
+def mend_seams(plan: Plan, inputs: Inputs, work: Work, world: int) -> None:
     """Mend each world's contacts. One thread does a world, so the order always repeats."""
-    world = wp.tid()
     contacts = work.row_counts[world].contacts
     is_flat = bool(True)
     for contact_index in range(contacts[0], contacts[1]):

@@ -48,10 +48,9 @@ def _keep_awake(plan: Plan, inputs: Inputs, carry: Carry, work: Work, world: int
             carry.counters[plan.body_tree[body]].quiet_time = -inputs.h
 
 
-@wp.kernel
-def list_rows(plan: Plan, inputs: Inputs, carry: Carry, work: Work) -> None:
+@inlined
+def list_rows(plan: Plan, inputs: Inputs, carry: Carry, work: Work, world: int) -> None:
     """List one world's rows, and update its watermarks."""
-    world = wp.tid()
     fresh = RowCounts()
     fresh.contacts = work.row_counts[world].contacts
     work.row_counts[world] = fresh

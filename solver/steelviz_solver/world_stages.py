@@ -1,0 +1,36 @@
+"""One kernel for the stages that go from a world's contacts to its list of rows.
+
+A launch costs about 3 µs on the CPU, a tenth of a small model's step. So a step runs those of these
+stages that follow one another in one launch. The profile and the tests run each alone.
+"""
+
+from enum import IntEnum
+
+import warp as wp
+
+from steelviz_solver.contacts.patches import form_patches
+from steelviz_solver.contacts.seams import mend_seams
+from steelviz_solver.data.carry import Carry
+from steelviz_solver.data.inputs import Inputs
+from steelviz_solver.data.plan import Plan
+from steelviz_solver.data.work import Work
+from steelviz_solver.rows.build import list_rows
+
+
+class WorldStage(IntEnum):
+    """The bits of a mask."""
+
+    SEAMS = 1
+    PATCHES = 2
+    ROWS = 4
+
+
+@wp.kernel
+def run_stages(plan: Plan, inputs: Inputs, carry: Carry, work: Work, stages: int) -> None:
+    world = wp.tid()
+    if (stages & WorldStage.SEAMS) != 0:
+        mend_seams(plan, inputs, work, world)
+    if (stages & WorldStage.PATCHES) != 0:
+        form_patches(plan, inputs, carry, work, world)
+    if (stages & WorldStage.ROWS) != 0:
+        list_rows(plan, inputs, carry, work, world)
