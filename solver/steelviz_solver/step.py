@@ -11,6 +11,7 @@ import warp as wp
 from steelviz_solver import clear, observe, sleep, world_stages
 from steelviz_solver.compiling import DYNAMICS_OPTIONS, GEOMETRY_OPTIONS, PLAIN_OPTIONS
 from steelviz_solver.contacts import anchors, gather
+from steelviz_solver.contacts.gather import GatherPass
 from steelviz_solver.data import cache
 from steelviz_solver.data.binding import ArrayBinder
 from steelviz_solver.data.carry import Carry
@@ -52,12 +53,11 @@ class Step:
 
     def _in_order(self) -> Iterator[tuple[str, wp.Launch | WorldStage]]:
         plan, inputs, carry, work = buffers = self.plan, self.inputs, self.carry, self.work
-        readers = 1 if work.lanes == 1 else self.sizes.contacts // _CONTACTS_PER_THREAD + 1
 
         yield "kinematics", self._each_tree(kinematics.move_links, plan, inputs, work)
-        yield "contacts", self._launch(gather.link_contacts, readers, *buffers, readers)
-        yield "contacts", self._launch(gather.place_contacts, len(work.newest_contact), work)
-        yield "contacts", self._launch(gather.read_contacts, readers, *buffers, readers)
+        for passes, threads in self._gather_passes():
+            arguments = (*buffers, int(passes), threads)
+            yield "contacts", self._launch(gather.gather_contacts, threads, *arguments)
         if self.sizes.sleeps:
             yield "contacts", WorldStage.SEAMS
             yield "sleep", self._each_world(sleep.choose_sleepers, *buffers)
@@ -118,6 +118,14 @@ class Step:
             members = list(group)
             launches += [self._world_stages(sum(members))] if is_shared else members
         return [launch for launch in launches if launch is not None]
+
+    def _gather_passes(self) -> list[tuple[GatherPass, int]]:
+        """List the launches that gather the contacts, each with its threads."""
+        if self.work.lanes == 1:
+            return [(GatherPass.ALL, 1)]
+        readers = self.sizes.contacts // _CONTACTS_PER_THREAD + 1
+        worlds = len(self.work.newest_contact)
+        return [(GatherPass.LINK, readers), (GatherPass.PLACE, worlds), (GatherPass.READ, readers)]
 
     def _world_stages(self, mask: int) -> wp.Launch:
         buffers = self.plan, self.inputs, self.carry, self.work

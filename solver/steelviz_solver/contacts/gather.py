@@ -4,6 +4,8 @@ A world's contacts are scattered over Newton's buffer. So each is first linked i
 list, each list then gets a range of places, and only then is a contact read, into its place.
 """
 
+from enum import IntEnum
+
 import warp as wp
 
 from steelviz_solver.compiling import inlined
@@ -148,11 +150,10 @@ def _usable(work: Work, found: int, room: int) -> int:
     return wp.where(found > room and work.lanes > 1, 0, wp.min(found, room))
 
 
-@wp.kernel
-def link_contacts(plan: Plan, inputs: Inputs, carry: Carry, work: Work, threads: int) -> None:
+@inlined
+def _link(plan: Plan, inputs: Inputs, carry: Carry, work: Work, thread: int, threads: int) -> None:
     """Link each contact into its world's list. For now, `places` holds the next in it."""
     contacts = inputs.contacts
-    thread = wp.tid()
     room = contacts.rigid_contact_normal.shape[0]
     found = int(0)
     if room > 0:
@@ -191,10 +192,9 @@ def _sort(values: wp.array[int], first: int, end: int) -> None:
         gap = gap // 3
 
 
-@wp.kernel
-def place_contacts(work: Work) -> None:
-    """Place each world's contacts in the order of Newton's buffer, whichever thread came first."""
-    world = wp.tid()
+@inlined
+def _place(work: Work, world: int) -> None:
+    """Place a world's contacts in the order of Newton's buffer, whichever thread came first."""
     count = int(0)
     contact_index = work.newest_contact[world]
     while contact_index >= 0:
@@ -220,10 +220,10 @@ def contacts_read(work: Work) -> int:
     return _usable(work, work.counts[FOUND], work.counts[ROOM])
 
 
-@wp.kernel
-def read_contacts(plan: Plan, inputs: Inputs, carry: Carry, work: Work, threads: int) -> None:
+@inlined
+def _read(plan: Plan, inputs: Inputs, carry: Carry, work: Work, thread: int, threads: int) -> None:
     """Read each of Newton's contacts into its place in `work.contacts`."""
-    for contact_index in range(wp.tid(), contacts_read(work), threads):
+    for contact_index in range(thread, contacts_read(work), threads):
         if work.places[contact_index] < 0:
             continue
         contact = _locate(inputs, work, contact_index)
@@ -249,3 +249,27 @@ def read_contacts(plan: Plan, inputs: Inputs, carry: Carry, work: Work, threads:
         if carry.has_impulses[contact.a]:
             contact.last = _last_impulse(inputs, carry, contact_index)
         work.contacts[work.places[contact_index]] = contact
+
+
+class GatherPass(IntEnum):
+    """The bits of a mask. Each pass must end in all threads before the next begins."""
+
+    LINK = 1
+    PLACE = 2
+    READ = 4
+    ALL = 7  # for a single thread, which saves two launches
+
+
+@wp.kernel
+def gather_contacts(
+    plan: Plan, inputs: Inputs, carry: Carry, work: Work, passes: int, threads: int
+) -> None:
+    """Bring Newton's contacts into `work.contacts`, world by world."""
+    thread = wp.tid()
+    if (passes & GatherPass.LINK) != 0:
+        _link(plan, inputs, carry, work, thread, threads)
+    if (passes & GatherPass.PLACE) != 0:
+        for world in range(thread, work.newest_contact.shape[0], threads):
+            _place(work, world)
+    if (passes & GatherPass.READ) != 0:
+        _read(plan, inputs, carry, work, thread, threads)
