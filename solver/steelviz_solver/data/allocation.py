@@ -138,10 +138,19 @@ def _filled(struct: Any, shapes: Shapes, device: wp.Device, is_scratch: bool) ->
     return instance
 
 
+def _within(lender: wp.array, array: wp.array) -> wp.array:
+    """Return an array like this one in the lender's memory, or this one if that is too small."""
+    if not 0 < array.capacity <= lender.capacity:
+        return array
+    return wp.array(ptr=lender.ptr, dtype=array.dtype, shape=array.shape, device=array.device)
+
+
 def new_work(plan: Plan, sizes: Sizes, device: wp.Device) -> Work:
     """Allocate the scratch of a step."""
     work = _filled(Work, _work_shapes(plan, sizes), device, is_scratch=True)
     batches = _filled(Batches, _batch_shapes(plan, sizes, device), device, is_scratch=True)
+    # Each of these serves one launch, ahead of the sweep, which is the first to write outcomes.
+    work.order, work.planes = (_within(work.outcomes, each) for each in (work.order, work.planes))
     if not sizes.eliminates:
         batches.response = batches.jacobian
     work.batches = batches
