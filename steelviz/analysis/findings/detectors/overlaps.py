@@ -10,6 +10,7 @@ from steelviz.analysis.findings.levers import axis_inertias, row_efforts
 from steelviz.analysis.findings.segment import Segment
 from steelviz.analysis.findings.starts import DEEP, depths, starts_mildly
 from steelviz.sim.data.transforms import Array
+from steelviz.sim.data.world_labels import copies_of
 from steelviz.sim.settings.options import Settings
 from steelviz_solver import RowKind
 
@@ -18,6 +19,7 @@ _KICKS_FROM = 0.01  # of the smaller body's size
 _JAMS_FROM = 0.0005
 _SPEED = 0.25  # rad/s or lengths in a second, that a kick gives a joint or a jam takes from it
 _STAYS_FOR = 0.1  # s; position correction takes out any overlap that it can in less
+_MOST_LIFTED = 256  # trees; nobody would type a fix with more settings
 
 
 def overlap_at_start(segment: Segment) -> Iterator[Detection]:
@@ -147,6 +149,8 @@ def _lifts(segment: Segment) -> list[Settings]:
     moved, fixed = (facts.tree[pairs[np.arange(len(pairs)), side]] for side in (upper, 1 - upper))
     normal[upper == 1] *= -1.0
     movable = facts.floats[pairs].any(axis=1) & (moved != fixed)
+    if len(np.unique(moved[movable])) > _MOST_LIFTED * copies_of(facts.geometry):
+        return []
     shift = np.zeros((len(facts.tree), 3))
     for _ in range(4 * len(np.unique(moved))):  # a pile parts from the bottom up
         gap = rows.error[contacts] + ((shift[moved] - shift[fixed]) * normal).sum(axis=1)
