@@ -94,7 +94,7 @@ def test_the_dragged_paddle_pushes_the_boxes_ahead_of_it(user):
 
     user.click(user.window.viewport.hand_back)
     user.until(lambda: abs(user.frame.poses[paddle, 1]) < 1e-3)
-    assert not user.window.viewport.hand_back.isVisible()
+    user.until(lambda: not user.window.viewport.hand_back.isVisible())
 
 
 def test_ctrl_with_a_drag_lifts_a_cube_and_it_falls_when_let_go(user):
