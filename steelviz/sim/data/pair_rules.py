@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_NO_FRICTION = 0  # newton.ShapeFrictionMode.NONE
+NO_FRICTION = 0  # newton.ShapeFrictionMode.NONE
 
 Read = Callable[[str], NDArray[Any]]  # one of the model's arrays, by name
 
@@ -34,4 +34,4 @@ def ruled_values(read: Read, pairs: NDArray[Any]) -> NDArray[np.float64]:
 
 
 def _values(mu: NDArray[Any], mode: NDArray[Any], restitution: NDArray[Any]) -> NDArray[Any]:
-    return np.column_stack([mu * (mode != _NO_FRICTION), restitution])
+    return np.column_stack([mu * (mode != NO_FRICTION), restitution])

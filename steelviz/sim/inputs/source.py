@@ -93,4 +93,3 @@ class DrivenScene(Scene):
     """A scene with a source of inputs, which acts after the scene's own controllers."""
 
     inputs: InputSource
-    notes: tuple[str, ...] = ()

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from steelviz.sim.data.geometry import Flags, Ints
-from steelviz.sim.data.pair_rules import ruled_values
+from steelviz.sim.data.pair_rules import NO_FRICTION, ruled_values
 from steelviz.sim.data.signals import Numbers
 from steelviz.sim.data.transforms import cross, dot, length
 from steelviz.sim.signals.last_step import LastStep, about
@@ -21,7 +21,6 @@ _COMBINED: dict[str, Callable[..., Numbers]] = {
     "multiply": np.prod,
     "average": np.mean,
 }
-_NO_FRICTION = 0  # newton.ShapeFrictionMode.NONE
 
 
 @dataclass(eq=False)
@@ -83,7 +82,7 @@ class ContactPoints:
         """The coefficient of sliding friction that the solver combined from the two shapes'."""
         given, settings = self.step.given, self.step.solve.settings
         own = given("shape_material_mu")[self.shapes].astype(np.float64)
-        has_friction = (given("shape_material_friction_mode")[self.shapes] != _NO_FRICTION).any(1)
+        has_friction = (given("shape_material_friction_mode")[self.shapes] != NO_FRICTION).any(1)
         combined = _COMBINED[str(settings["friction_combine"])](own, axis=1)
         ruled = ruled_values(given, self.shapes)[:, 0]
         unscaled = np.where(np.isnan(ruled), combined * has_friction, ruled)

@@ -10,11 +10,17 @@ import yaml
 from steelviz.formats.files import read_whole
 from steelviz.sim.errors import InputError
 from steelviz.sources.controllers.policy.observations import KINDS
-from steelviz.sources.controllers.policy.spec import COMMANDS, UNCLIPPED, PolicySpec, Term, numbers
+from steelviz.sources.controllers.policy.spec import (
+    COMMANDS,
+    MOST_HISTORY,
+    UNCLIPPED,
+    PolicySpec,
+    Term,
+    numbers,
+)
 from steelviz_solver.option import suggest
 
 _MOST_BYTES = 2**20
-_MOST_HISTORY = 1000
 _ACTION = "JointPositionAction"
 _SWITCHES = ("scale_first", "use_gym_history")
 _ALIASES = {"keyboard_velocity_commands": "velocity_commands", "joint_vel": "joint_vel_rel"}
@@ -106,8 +112,8 @@ def _terms(group: Mapping[str, Any], joints: int) -> list[Term]:
         params = _section(term.get("params") or {}, f"the params of {name}")
         chosen = _section(params.get("asset_cfg") or {}, "asset_cfg").get("joint_ids")
         history = numbers(_or(term.get("history_length"), 1), f"history_length of {name}", 1)[0]
-        if not 0 <= history <= _MOST_HISTORY:
-            raise InputError(f"history_length of {name} must be from 0 to {_MOST_HISTORY}")
+        if not 0 <= history <= MOST_HISTORY:
+            raise InputError(f"history_length of {name} must be from 0 to {MOST_HISTORY}")
         period = numbers(_entry(params, "period"), "period", 1)[0] if kind == "gait_phase" else 1.0
         if not period > 0.0:
             raise InputError(f"the period of {name} must be above 0")

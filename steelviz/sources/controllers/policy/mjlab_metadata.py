@@ -4,7 +4,13 @@ from collections.abc import Mapping
 
 from steelviz.sim.errors import InputError
 from steelviz.sources.controllers.policy.observations import KINDS
-from steelviz.sources.controllers.policy.spec import UNCLIPPED, PolicySpec, Term, numbers
+from steelviz.sources.controllers.policy.spec import (
+    MOST_HISTORY,
+    UNCLIPPED,
+    PolicySpec,
+    Term,
+    numbers,
+)
 
 # In mjlab the joints' terms are relative to the default pose, under names that do not say so.
 _ALIASES = {
@@ -15,7 +21,6 @@ _ALIASES = {
     "twist": "velocity_commands",
 }
 _SENSORS = {"base_lin_vel": "imu_lin_vel", "base_ang_vel": "imu_ang_vel"}
-_MOST_HISTORY = 1000
 
 
 def read_metadata(metadata: Mapping[str, str]) -> PolicySpec:
@@ -39,8 +44,8 @@ def read_metadata(metadata: Mapping[str, str]) -> PolicySpec:
             raise InputError(
                 f"its observation {name!r} is not known; a Python controller can give it"
             )
-        if not 0 <= length <= _MOST_HISTORY:
-            raise InputError(f"the history of {name} must be from 0 to {_MOST_HISTORY}")
+        if not 0 <= length <= MOST_HISTORY:
+            raise InputError(f"the history of {name} must be from 0 to {MOST_HISTORY}")
         terms.append(
             Term(
                 name=name,

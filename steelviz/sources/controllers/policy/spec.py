@@ -14,6 +14,7 @@ Floats = NDArray[np.float64]
 
 COMMANDS = ("lin_vel_x", "lin_vel_y", "ang_vel_z")
 UNCLIPPED = np.array([-math.inf, math.inf])
+MOST_HISTORY = 1000  # calls, for one term
 
 
 @dataclass(frozen=True, kw_only=True)
