@@ -44,6 +44,7 @@ class Imported:
     helpers: set[int] = field(default_factory=set)  # bodies that the file does not have
     beads: set[int] = field(default_factory=set)  # those of them that are a string's bead
     exact_meshes: set[int] = field(default_factory=set)  # shapes that must not become hulls
+    convex_parts: dict[int, int] = field(default_factory=dict)  # by shape: the most parts, or 0
     apart: list[tuple[int, int]] = field(default_factory=list)  # shapes, unless `self_collision`
 
 
