@@ -3,6 +3,7 @@
 import numpy as np
 
 from script_files import DT, G, write_script
+from steelviz.formats.saved.parts import open_parts
 from steelviz.protocol.commands.base import Command, Question
 from steelviz.protocol.commands.edits import Drag
 from steelviz.protocol.commands.exports import Export
@@ -33,6 +34,14 @@ ctypes.string_at(0)
 """
 
 
+def seconds_kept(root):
+    """The first autosave may come before the script's first step."""
+    for index in root.glob("*/index"):
+        with open_parts(index) as parts:
+            return parts["file"]["seconds"]
+    return 0.0
+
+
 def test_a_crash_is_explained_and_the_run_comes_back_in_a_new_child(new_bench, tmp_path, capfd):
     bench = new_bench(ChildProcess)
     recovery = Recovery(bench)
@@ -40,7 +49,7 @@ def test_a_crash_is_explained_and_the_run_comes_back_in_a_new_child(new_bench, t
     script = write_script(tmp_path, "from steelviz_solver import SolverSteel" + CRASHES)
     try:
         bench.open_scene(str(script))
-        bench.until(lambda: bench.variant and any(tmp_path.glob("autosave/*/index")))
+        bench.until(lambda: bench.variant and seconds_kept(tmp_path / "autosave") > 0.0)
         (tmp_path / "crash").touch()
         bench.until(lambda: recovery.newest)
     finally:
