@@ -3,6 +3,8 @@
 from itertools import groupby
 from pathlib import Path
 
+import newton
+
 from steelviz_solver import OPTIONS, Effect, Option
 from steelviz_solver.attributes import ATTRIBUTES
 
@@ -27,6 +29,8 @@ name and a field of the Options panel, and changes between any two steps.
 
 STATUS = {Effect.LIVE: "live", Effect.RECAPTURE: "resizes", Effect.IGNORED: "ignored"}
 
+_PER_DOF = newton.Model.AttributeFrequency.JOINT_DOF
+
 
 def describe(option: Option) -> str:
     refused = ", ".join(f"`{value!r}`" for value in option.unsupported)
@@ -49,7 +53,7 @@ def page() -> str:
         "|---|---|---|---|",
     ]
     for attribute in ATTRIBUTES:
-        owner = getattr(attribute.frequency, "name", "pair").lower().replace("_dof", " DOF")
+        owner = attribute.owner + (" DOF" if attribute.frequency == _PER_DOF else "")
         lines.append(
             f"| `steel:{attribute.name}` | {owner} | `{attribute.default}` | {attribute.help} |"
         )

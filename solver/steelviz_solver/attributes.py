@@ -1,36 +1,20 @@
-"""The model's `steel:` attributes: Newton's seven, and ours for adhesion, gravity and friction."""
+"""The model's `steel:` attributes: Newton's seven, and ours."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import newton
 import numpy as np
 import warp as wp
 
+from steelviz_solver.attribute import Attribute
 from steelviz_solver.data.inputs import Attributes
+from steelviz_solver.data.joints import host
 from steelviz_solver.data.records import field_types
 from steelviz_solver.inspection import names
 
 _PER = newton.Model.AttributeFrequency
 PER_PAIR = "steel:pair"
-
-
-class Attribute(NamedTuple):
-    """Describes one `steel:` attribute of the model."""
-
-    name: str
-    frequency: newton.Model.AttributeFrequency | str
-    default: float | bool | tuple[float, ...]
-    usd_name: str | None
-    help: str
-    # What its values are indices of, such as "shape" or "joint_dof". Copies of a model shift them.
-    references: str | None = None
-    in_newton: bool = False  # Newton's solver has it too
-
-    @property
-    def owner(self) -> str:
-        """The kind of part that names an entry: "body", "shape", "joint" or "pair"."""
-        return getattr(self.frequency, "name", "pair").lower().removesuffix("_dof")
 
 
 ATTRIBUTES = (
@@ -152,13 +136,25 @@ ATTRIBUTES = (
 )
 BY_NAME = {attribute.name: attribute for attribute in ATTRIBUTES}
 NOT_IN_NEWTON = tuple(attribute for attribute in ATTRIBUTES if not attribute.in_newton)
+# The columns of each table, by its frequency.
+TABLES = {
+    table.frequency: tuple(each for each in ATTRIBUTES if each.frequency == table.frequency)
+    for table in ATTRIBUTES
+    if table.is_column
+}
+_LABELLED = ("body", "joint", "shape")
 
 
 def parts_with(model: newton.Model, attribute: Attribute) -> str:
-    """Quote the bodies, shapes or joints where an attribute is off its default. It may be none."""
+    """Quote the bodies, shapes or joints where an attribute is off its default. It may be none.
+
+    For a column, quote those that the entries of its table are on.
+    """
     array = getattr(getattr(model, "steel", None), attribute.name, None)
     if array is None or not array.size:
         return ""
+    if attribute.is_column:
+        return _parts_in(model, attribute.frequency)
     values = array.numpy().reshape(len(array), -1)
     entries = np.flatnonzero((values != np.asarray(attribute.default, values.dtype)).any(axis=1))
     if attribute.frequency == _PER.JOINT_DOF:
@@ -166,19 +162,49 @@ def parts_with(model: newton.Model, attribute: Attribute) -> str:
     return names(getattr(model, f"{attribute.owner}_label"), entries)
 
 
+def _parts_in(model: newton.Model, table: str) -> str:
+    """Quote the parts of the first kind that a table refers to, or else count its entries."""
+    columns = [each for each in TABLES[table] if each.references in _LABELLED]
+    for owner in dict.fromkeys(each.references for each in columns):
+        own = (getattr(model.steel, c.name, None) for c in columns if c.references == owner)
+        indices = np.unique(np.concatenate([*map(host, own)]))
+        if (indices >= 0).any():
+            return names(getattr(model, f"{owner}_label"), indices[indices >= 0])
+    return f"{len(getattr(model.steel, TABLES[table][0].name))} in the model"
+
+
 def _dtype(attribute: Attribute) -> type:
-    dtype: type = field_types(Attributes)[attribute.name].dtype
+    """Return the type of its field in `Attributes`, or else that of its default."""
+    dtype: type
+    if attribute.name in Attributes.vars:
+        dtype = field_types(Attributes)[attribute.name].dtype
+    elif isinstance(attribute.default, tuple):
+        dtype = wp.types.vector(len(attribute.default), wp.float32)
+    else:
+        dtype = {bool: wp.bool, int: wp.int32, float: wp.float32}[type(attribute.default)]
     return dtype
 
 
 def _default(attribute: Attribute) -> Any:
     value = attribute.default
-    return wp.vec3(*value) if isinstance(value, tuple) else value
+    return _dtype(attribute)(*value) if isinstance(value, tuple) else value
+
+
+def add_entry(builder: newton.ModelBuilder, table: str, **values: Any) -> int:
+    """Add an entry to a table such as "pair", and return its index.
+
+    The keywords are its columns, less the table's name. Those that are left out get their defaults.
+    """
+    entry = {f"steel:{each.name}": _default(each) for each in TABLES[f"steel:{table}"]}
+    entry |= {f"steel:{table}_{name}": value for name, value in values.items()}
+    return int(next(iter(builder.add_custom_values(**entry).values())))
 
 
 def register(builder: newton.ModelBuilder) -> None:
     """Add every `steel:` attribute to a builder."""
-    builder.add_custom_frequency(newton.ModelBuilder.CustomFrequency("pair", namespace="steel"))
+    for table in TABLES:
+        namespace, name = table.split(":")
+        builder.add_custom_frequency(newton.ModelBuilder.CustomFrequency(name, namespace=namespace))
     for attribute in ATTRIBUTES:
         builder.add_custom_attribute(
             newton.ModelBuilder.CustomAttribute(
@@ -195,20 +221,20 @@ def register(builder: newton.ModelBuilder) -> None:
 
 
 def defaults(model: newton.Model) -> dict[str, wp.array]:
-    """Return an array of defaults for each attribute, for a model built without them."""
+    """Return an array of defaults for each field of `Attributes`, for a model that lacks it."""
     counts = {
         _PER.BODY: model.body_count,
         _PER.SHAPE: model.shape_count,
         _PER.JOINT: model.joint_count,
         _PER.JOINT_DOF: model.joint_dof_count,
-        PER_PAIR: 0,
     }
     return {
         attribute.name: wp.full(
-            counts[attribute.frequency],
+            0 if attribute.is_column else counts[attribute.frequency],
             _default(attribute),
             dtype=_dtype(attribute),
             device=model.device,
         )
         for attribute in ATTRIBUTES
+        if attribute.name in Attributes.vars
     }

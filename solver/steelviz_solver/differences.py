@@ -1,12 +1,13 @@
 """What our solver does with a model that Newton's would not."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import newton
 import numpy as np
 from numpy.typing import NDArray
 
-from steelviz_solver.attributes import NOT_IN_NEWTON, PER_PAIR, parts_with
+from steelviz_solver.attributes import NOT_IN_NEWTON, parts_with
 from steelviz_solver.data.joints import CLOSURE_ROWS, host
 from steelviz_solver.data.planning import HostPlan, make_plan
 from steelviz_solver.inspection import names
@@ -14,8 +15,37 @@ from steelviz_solver.option import Value
 from steelviz_solver.options import OPTIONS
 
 _NEWTON_MOST_ELIMINATED = 8
-_OURS = ("friction_combine", "restitution_combine")
+_COMBINE_MODES = ("friction_combine", "restitution_combine")
+OUR_KEYWORDS = (*_COMBINE_MODES, "enable_angular_friction")  # Newton's constructor refuses these
 _NEED_CUDA = ("nesterov_momentum", "enable_joint_friction", "enable_angular_friction")
+
+
+class Extra(NamedTuple):
+    """A part of a model that only our solver simulates."""
+
+    name: str  # as in "Newton has no NAME"
+    attributes: str | tuple[str, ...] = ()  # how the names of its `steel:` attributes begin
+    find: Callable[[newton.Model], str] | None = None  # quotes its parts, if no attribute does
+
+
+# An attribute or a table that has no entry here is told under its own name.
+EXTRAS: tuple[Extra, ...] = ()
+
+
+def left_out(model: newton.Model, but: tuple[str, ...] = ()) -> dict[str, str]:
+    """Return what Newton's solver leaves out of a model, each with the parts that have it.
+
+    Attributes whose names begin as one of `but` does are passed over.
+    """
+    found = {extra.name: parts for extra in EXTRAS if extra.find and (parts := extra.find(model))}
+    for attribute in NOT_IN_NEWTON:
+        own = f"steel:{attribute.owner if attribute.is_column else attribute.name}"
+        name = next((e.name for e in EXTRAS if attribute.name.startswith(e.attributes)), own)
+        if name in found or attribute.name.startswith(but):
+            continue
+        if parts := parts_with(model, attribute):
+            found[name] = parts
+    return found
 
 
 def newton_differences(model: newton.Model, options: Mapping[str, Value]) -> list[str]:
@@ -24,7 +54,7 @@ def newton_differences(model: newton.Model, options: Mapping[str, Value]) -> lis
     planned = make_plan(model)
     found = [
         f"Newton has no {name}: it takes the average, not the {values[name]}."
-        for name in _OURS
+        for name in _COMBINE_MODES
         if values[name] != OPTIONS[name].default
     ]
     found += [
@@ -37,16 +67,9 @@ def newton_differences(model: newton.Model, options: Mapping[str, Value]) -> lis
     if reason := why_newton_would_not_eliminate(model, planned, values):
         found.append(f"Newton would not pre-eliminate: {reason}.")
 
-    found += [
-        f"Newton has no steel:{attribute.name}, which is set on {parts}."
-        for attribute in NOT_IN_NEWTON
-        if attribute.frequency != PER_PAIR and (parts := parts_with(model, attribute))
-    ]
-    if len(planned.pairs):
-        shapes = np.union1d(planned.pairs["first"], planned.pairs["second"])
-        found.append(
-            f"Newton has no steel:pair, which is set on {names(model.shape_label, shapes)}."
-        )
+    for name, parts in left_out(model).items():
+        verb = "is set" if name.startswith("steel:") else "this model has"
+        found.append(f"Newton has no {name}, which {verb} on {parts}.")
     if len(joints := _closures_between_trees(model, planned)):
         label = names(model.joint_label, joints)
         found.append(f"Newton refuses a closure between two dynamic articulations: {label}.")

@@ -15,8 +15,8 @@ from steelviz.sim.settings.overrides import exactness, is_edit
 from steelviz.sources.robots.robot import RobotScene
 from steelviz.sources.sandbox.arrangement import Arranged
 from steelviz_solver import OPTIONS
+from steelviz_solver.differences import OUR_KEYWORDS
 
-_OUR_KEYWORDS = ("friction_combine", "restitution_combine", "enable_angular_friction")
 _EDIT = """
 def edit(array, indices, values):
     host = array.numpy().copy()
@@ -55,7 +55,7 @@ def as_python(run: Run) -> Snippet:
 
 def _warnings(run: Run, options: dict[str, Any], edits: list[str]) -> Iterator[str]:
     yield from run.newton_differences()
-    if ours := [name for name in _OUR_KEYWORDS if name in options]:
+    if ours := [name for name in OUR_KEYWORDS if name in options]:
         yield f"Newton's constructor refuses the keyword {', '.join(ours)}."
     for name, value in portable_settings(run).items():
         if name in run.unavailable and value != run.settings[name]:

@@ -8,7 +8,14 @@ import numpy as np
 import warp as wp
 from numpy.typing import NDArray
 
-from steelviz.sim.model.serialized import EQUALITIES, OWNERS, SHAPE_PAIRS, is_value, kept_arrays
+from steelviz.sim.model.serialized import (
+    COLUMNS,
+    EQUALITIES,
+    INDICES,
+    OWNERS,
+    is_value,
+    kept_arrays,
+)
 from steelviz.sim.state.host_mirror import STATE
 
 Ints = NDArray[np.int32]
@@ -20,7 +27,7 @@ _LOOKS = ("shape_color", "shape_opacity")
 _OWNER_OF_FREQUENCY = {
     **{owner.upper(): owner for owner in (*OWNERS, "joint_coord", "joint_dof", "world")},
     "mujoco:equality_constraint": "equality",
-    "steel:pair": "shape pair",
+    **{table: table for table in COLUMNS},
 }
 
 
@@ -47,14 +54,17 @@ class WorldLayout:
         self.world_count = max(int(model.world_count), 1)
         arrays = kept_arrays(model)
         worlds = {owner: _host(arrays.get(f"{owner}_world")) for owner in OWNERS}
-        ends = [_host(arrays.get(f"{SHAPE_PAIRS}shape{side}")) for side in "12"]
         self.worlds: dict[str, Ints] = worlds | {
             "joint_coord": np.repeat(worlds["joint"], np.diff(_host(model.joint_q_start))),
             "joint_dof": np.repeat(worlds["joint"], np.diff(_host(model.joint_qd_start))),
             "equality": _host(arrays.get(f"{EQUALITIES}world")),
-            "shape pair": np.maximum(*(worlds["shape"][end] for end in ends)),
             "world": np.append(np.arange(len(model.gravity) - 1), -1).astype(np.int32),
         }
+        for table, columns in COLUMNS.items():  # an entry is in the world of what it refers to
+            own = self.worlds[table] = np.full(len(arrays.get(columns[0], ())), -1, np.int32)
+            for name in INDICES.keys() & columns & arrays.keys():
+                theirs = np.append(self.worlds[INDICES[name]], np.int32(-1))
+                np.maximum(own, theirs[_host(arrays[name])], out=own, casting="unsafe")
         self.columns = {
             name: column for name, array in arrays.items() if (column := self._column(name, array))
         }

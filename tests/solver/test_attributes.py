@@ -5,7 +5,7 @@ import pytest
 from newton.solvers import SolverSteel as NewtonSteel
 
 from rigs import add_bob, add_box, add_slider, at, new_builder
-from steelviz.sim.engines.newton.abilities import ignored_attributes
+from steelviz.sim.engines.newton.abilities import ignored_parts
 from steelviz.sim.model.serialized import INDICES
 from steelviz_solver import newton_differences
 from steelviz_solver.attributes import ATTRIBUTES, BY_NAME, parts_with
@@ -14,7 +14,7 @@ from steelviz_solver.data.records import field_types
 
 
 def test_the_table_agrees_with_the_kernels_fields_and_with_newton():
-    assert BY_NAME.keys() == field_types(Attributes).keys()
+    assert BY_NAME.keys() >= field_types(Attributes).keys()
     builder = newton.ModelBuilder()
     NewtonSteel.register_custom_attributes(builder)
     newtons = {key for key in builder.custom_attributes if key.startswith("steel:")}
@@ -41,7 +41,7 @@ def test_an_attribute_that_newton_lacks_is_told(name):
     builder.add_shape_sphere(-1, label="pad", custom_attributes={f"steel:{name}": 2})
     model = builder.finalize()
     assert newton_differences(model, {}) == [f"Newton has no steel:{name}, which is set on 'pad'."]
-    assert list(ignored_attributes(model)) == ["adhesion"] * (name == "adhesion")
+    assert list(ignored_parts(model)) == ["steel:adhesion"] * (name == "adhesion")
 
 
 def test_an_index_follows_its_part_into_each_world():

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from steelviz.formats.saved.parts import require
 from steelviz.sim.data import limits
 from steelviz.sim.model.serialized import (
+    COLUMNS,
     EQUALITIES,
     INDICES,
     OWNERS,
@@ -18,6 +19,7 @@ from steelviz.sim.model.serialized import (
     source_kinds,
 )
 from steelviz.sim.state.host_mirror import Arrays
+from steelviz_solver.attributes import TABLES
 
 _NEVER_NONE = ("joint_child", "shape_contact_pairs", f"{SHAPE_PAIRS}shape1", f"{SHAPE_PAIRS}shape2")
 _OF_EACH = (
@@ -43,6 +45,7 @@ def check_serialized(serialized: SerializedModel) -> None:
 
     require(joints_have_their_dofs(arrays), "a joint has more or fewer DOFs than its type")
     counts["joint_dof"] = int(arrays["joint_dof_dim"].sum())
+    counts |= {table: len(arrays.get(columns[0], ())) for table, columns in COLUMNS.items()}
     for name, values in arrays.items():
         if name in INDICES:
             check_indices(name, values, counts[INDICES[name]])
@@ -52,7 +55,7 @@ def check_serialized(serialized: SerializedModel) -> None:
     require(arrays["shape_contact_pairs"].shape[1:] == (2,), "shape_contact_pairs holds no pairs")
     require(np.isfinite(arrays["shape_scale"]).all(), "a shape's size is not finite")
     _check_equalities(arrays)
-    _check_shape_pairs(arrays)
+    _check_tables(arrays)
     _check_sources(serialized)
 
 
@@ -86,13 +89,16 @@ def _check_equalities(arrays: Arrays) -> None:
     require(has_coefficients, "an equality lacks some of its coefficients")
 
 
-def _check_shape_pairs(arrays: Arrays) -> None:
-    if not any(values.size for name, values in arrays.items() if name.startswith(SHAPE_PAIRS)):
-        return
-    count = len(arrays[f"{SHAPE_PAIRS}shape1"])
-    for name in ("shape1", "shape2", "friction_mode", "friction", "restitution", "margin"):
-        shape = (count, 3) if name == "friction" else (count,)
-        require(arrays[SHAPE_PAIRS + name].shape == shape, f"a pair of shapes lacks its {name}")
+def _check_tables(arrays: Arrays) -> None:
+    """Check that each table's columns are of one length. One that an older file lacks is new."""
+    for table, columns in COLUMNS.items():
+        if not any(arrays[name].size for name in columns if name in arrays):
+            continue
+        count = len(arrays[columns[0]])
+        for name, attribute in zip(columns, TABLES[table], strict=True):
+            if name in arrays or attribute.references:
+                fits = arrays[name].shape == (count, *np.shape(attribute.default))
+                require(fits, f"{name} is not of {count:,} entries")
 
 
 def _check_sources(serialized: SerializedModel) -> None:

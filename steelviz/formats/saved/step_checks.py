@@ -13,7 +13,7 @@ from steelviz.formats.saved.steps import mutations_of
 from steelviz.sim.data.frame import Samples
 from steelviz.sim.data.timeline import Event, EventKind
 from steelviz.sim.inputs.records import Block, RunState
-from steelviz.sim.model.serialized import INDICES, is_value
+from steelviz.sim.model.serialized import COLUMNS, INDICES, is_value
 from steelviz.sim.settings.options import RUN_OPTIONS, Settings
 from steelviz.sim.state import contact_table
 from steelviz.sim.state.host_mirror import HostMirror
@@ -123,5 +123,6 @@ def _check_values(
     require(values.dtype == mirror.built(name).dtype, f"{name} is of another type")
     if is_value(name, values.dtype) or (built is not None and np.array_equal(values, built)):
         return
-    require(name in INDICES and name not in _FIXED, f"it changes {name}, which cannot change")
+    can_change = name in INDICES and name not in _FIXED and INDICES[name] not in COLUMNS
+    require(can_change, f"it changes {name}, which cannot change")
     check_indices(name, values, getattr(mirror.model, f"{INDICES[name]}_count"))

@@ -15,11 +15,14 @@ import warp as wp
 
 from steelviz.sim.state.host_mirror import Arrays, HostMirror
 from steelviz_solver import SolverSteel
-from steelviz_solver.attributes import ATTRIBUTES
+from steelviz_solver.attributes import ATTRIBUTES, TABLES, add_entry
 
 OWNERS = ("body", "joint", "shape", "articulation")
 EQUALITIES = "mujoco.equality_constraint_"
 SHAPE_PAIRS = "steel.pair_"
+# The arrays of each of the solver's tables, by its frequency.
+COLUMNS = {table: tuple(f"steel.{each.name}" for each in own) for table, own in TABLES.items()}
+_FREE_IN_LENGTH = {"shape_contact_pairs", *(name for own in COLUMNS.values() for name in own)}
 _KEPT = (*(f"{owner}_" for owner in OWNERS), "gravity", "authored_", "steel.", EQUALITIES)
 # Of the arrays of integers, the builder makes all but these.
 _CHOICES = (
@@ -130,7 +133,7 @@ class SerializedBuilder(newton.ModelBuilder):  # type: ignore[misc]
             for pose, label in zip(self._saved["body_q"], self._labels["body"], strict=True):
                 self.add_link(xform=wp.transform(*pose), label=label)
             self._add_joints()
-            self._add_shape_pairs()
+            self._add_tables()
             self._add_shapes(
                 [*map(_source, serialized["sources"]), None], serialized["shape_source"]
             )
@@ -146,16 +149,23 @@ class SerializedBuilder(newton.ModelBuilder):  # type: ignore[misc]
         for name, values in self._saved.items():
             if is_value(name, values.dtype) or name in _LINKS or "." in name:
                 _overwrite(model, name, values)
+        for table, columns in COLUMNS.items():
+            if entries := len(self._saved.get(columns[0], ())):
+                for name, attribute in zip(columns, TABLES[table], strict=True):
+                    if name not in self._saved:  # the column is newer than the file
+                        first = getattr(model.steel, attribute.name).numpy()[:1]
+                        _overwrite(model, name, first.repeat(entries, axis=0))
         count = len(self._saved.get(f"{EQUALITIES}type", ()))
         model.mujoco.equality_constraint_count = count
         model.mujoco.equality_constraint_label = [f"equality {i}" for i in range(count)]
         return model
 
-    def _add_shape_pairs(self) -> None:
-        """Add one entry, so that Newton makes the arrays that the saved ones replace."""
-        if len(self._saved.get(f"{SHAPE_PAIRS}shape1", ())):
-            SolverSteel.register_custom_attributes(self)
-            self.add_custom_values(**{"steel:pair_shape1": 0, "steel:pair_shape2": 0})
+    def _add_tables(self) -> None:
+        """Add one entry to each, so that Newton makes the arrays that the saved ones replace."""
+        for table, columns in COLUMNS.items():
+            if len(self._saved.get(columns[0], ())):
+                SolverSteel.register_custom_attributes(self)
+                add_entry(self, table.removeprefix("steel:"))
 
     def _add_joints(self) -> None:
         saved, axis = self._saved, self.JointDofConfig()
@@ -224,7 +234,7 @@ def _overwrite(model: newton.Model, name: str, values: Any) -> None:
     if not isinstance(like, wp.array) or not name.startswith(_KEPT):
         return
     own = like.numpy()
-    is_free_in_length = name.startswith((EQUALITIES, SHAPE_PAIRS)) or name == "shape_contact_pairs"
+    is_free_in_length = name.startswith(EQUALITIES) or name in _FREE_IN_LENGTH
     if values.dtype != own.dtype or not (is_free_in_length or values.shape == own.shape):
         raise ValueError(f"{name} does not fit the model")
     if values.size or like.size:

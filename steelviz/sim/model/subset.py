@@ -12,9 +12,9 @@ from steelviz.sim.data.geometry import Flags, Geometry
 from steelviz.sim.data.world_labels import copy_label
 from steelviz.sim.model.index_map import owner_of
 from steelviz.sim.model.serialized import (
+    COLUMNS,
     EQUALITIES,
     INDICES,
-    SHAPE_PAIRS,
     SerializedBuilder,
     SerializedModel,
     serialized_of,
@@ -23,7 +23,7 @@ from steelviz.sim.state.host_mirror import Arrays, HostMirror
 from steelviz.sim.state.placement import Pose
 
 _PAIRS = "shape_contact_pairs"
-_TABLES = {"equality": EQUALITIES, "shape pair": SHAPE_PAIRS}
+_TABLE_OF = {name: table for table, columns in COLUMNS.items() for name in columns}
 _REFERS_TO = {name: owner.replace("joint_dof", "dof") for name, owner in INDICES.items()}
 
 
@@ -58,6 +58,8 @@ class PartArrays:
         )
 
     def count(self, owner: str) -> int:
+        if owner in COLUMNS:
+            return len(self.arrays[COLUMNS[owner][0]])
         return len(self.arrays["joint_qd"] if owner == "dof" else self.labels[owner])
 
     def cut(self, geometry: Geometry, bodies: Flags, shapes: Flags) -> "PartArrays":
@@ -70,12 +72,11 @@ class PartArrays:
         trees = self.arrays["joint_articulation"][kept["joint"]]
         kept["articulation"] = np.isin(np.arange(len(self.labels["articulation"])), trees)
         kept["pair"] = kept["shape"][self.arrays[_PAIRS].reshape(-1, 2)].all(axis=1)
-        for owner, prefix in _TABLES.items():
-            ends = (name for name in _REFERS_TO if name.startswith(prefix))
-            kept[owner] = np.all(
-                [np.append(kept[_REFERS_TO[name]], True)[self.arrays[name]] for name in ends],
-                axis=0,
-            )
+        for table in ("equality", *COLUMNS):  # an entry stays if all that it refers to does
+            own = [name for name, owner in self.owners.items() if owner == table]
+            kept[table] = np.ones(len(self.arrays[own[0]]), np.bool_)
+            for name in _REFERS_TO.keys() & own:
+                kept[table] &= np.append(kept[_REFERS_TO[name]], True)[self.arrays[name]]
         arrays = {name: array[kept[self.owners[name]]] for name, array in self.arrays.items()}
         for name, owner in _REFERS_TO.items():
             numbers = np.where(kept[owner], np.cumsum(kept[owner]) - 1, -1)
@@ -165,9 +166,10 @@ def _stacked(models: Sequence[PartArrays]) -> PartArrays:
 
 
 def _owner(model: newton.Model, array: str) -> str | None:
-    for owner, prefix in _TABLES.items():
-        if array.startswith(prefix) and not array.endswith("_start"):
-            return owner
+    if array.startswith(EQUALITIES) and not array.endswith("_start"):
+        return "equality"
+    if array in _TABLE_OF:
+        return _TABLE_OF[array]
     return "pair" if array == _PAIRS else owner_of(model, array)
 
 

@@ -10,8 +10,7 @@ import warp as wp
 
 from steelviz_solver import OPTIONS, Effect, Option, Value
 from steelviz_solver.attributes import BY_NAME, NOT_IN_NEWTON, parts_with
-
-_OURS = ("friction_combine", "restitution_combine", "enable_angular_friction")
+from steelviz_solver.differences import OUR_KEYWORDS, left_out
 
 _UNREAD = "it belongs to Newton's propagation path, whose rows steelviz cannot read"
 _NEVER = {
@@ -74,7 +73,7 @@ def unavailable_options(device: wp.Device) -> Mapping[str, str]:
 def missing_options(device: wp.Device) -> frozenset[str]:
     """The options that our solver obeys, and that Newton's refuses on this device."""
     on_the_cpu = () if device.is_cuda else ("enable_joint_friction", "nesterov_momentum")
-    return frozenset((*_OURS, *on_the_cpu))
+    return frozenset((*OUR_KEYWORDS, *on_the_cpu))
 
 
 def newton_keywords(options: Mapping[str, Value], device: wp.Device) -> dict[str, Any]:
@@ -84,7 +83,7 @@ def newton_keywords(options: Mapping[str, Value], device: wp.Device) -> dict[str
         happens_anyway = name == "enable_angular_friction" and value is device.is_cuda
         if value != OPTIONS[name].default and not happens_anyway:
             raise NotImplementedError(f"{name}={value!r} is not for the newton engine: {reason}")
-    keywords: dict[str, Any] = {name: options[name] for name in options if name not in _OURS}
+    keywords: dict[str, Any] = {name: options[name] for name in options if name not in OUR_KEYWORDS}
     if mode := keywords["deterministic"] or ("RUN_TO_RUN" if device.is_cuda else None):
         keywords["deterministic"] = wp.DeterministicMode[mode]
     return keywords
@@ -102,10 +101,11 @@ def check_model(model: newton.Model) -> None:
         )
 
 
-def ignored_attributes(model: newton.Model) -> dict[str, str]:
-    """Return a note for each attribute that the model uses and Newton's solver silently ignores."""
+def ignored_parts(model: newton.Model) -> dict[str, str]:
+    """Return a note for each thing that the model has and Newton's solver silently ignores."""
     return {
-        attribute.name: f"steel:{attribute.name} of {attribute.owner} {parts} does nothing: {why}"
-        for attribute, why in IGNORED_ATTRIBUTES.items()
-        if (parts := parts_with(model, attribute))
+        name: f"Newton's solver has no {name}: that of {parts} does nothing"
+        if name.startswith("steel:")
+        else f"Newton's solver has no {name}: those of {parts} do nothing"
+        for name, parts in left_out(model, but=_AVERAGED).items()
     }

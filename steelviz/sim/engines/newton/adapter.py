@@ -149,7 +149,7 @@ class NewtonSteel:
 
     def notes(self) -> tuple[str, ...]:
         """Return Newton's warnings about the model and options, and what it silently ignores."""
-        ignored = self._ignored | abilities.ignored_attributes(self.model)
+        ignored = self._ignored | abilities.ignored_parts(self.model)
         return (*self._warnings, *ignored.values(), *filter(None, [self._solver.pair_note]))
 
     def reserve_contacts(self, capacity: int) -> None:
@@ -230,7 +230,7 @@ class NewtonSteel:
         if self._log.stamp.numpy()["unread"][0]:
             self._reading = RowReader(self._solver, self._log, self._layout)
             self._log.stamp.zero_()
-            self._ignored |= abilities.ignored_attributes(self.model)
+            self._ignored |= abilities.ignored_parts(self.model)
 
     def _rebuild(self, options: dict[str, Value], contacts: int | None) -> None:
         if self.model.device.is_capturing:

@@ -176,7 +176,7 @@ def test_what_newton_ignores_is_told():
     edit(rig.model.steel.disable_gravity, 1, False)
     warning, ignored = rig.solver.notes()
     assert "pre-elimination is disabled" in warning
-    assert f"disable_gravity of body {rig.model.body_label[1]!r} does nothing" in ignored
+    assert f"disable_gravity: that of {rig.model.body_label[1]!r} does nothing" in ignored
 
 
 @pytest.mark.parametrize("name", ["jacobian", "mimic_dof"])
