@@ -1,6 +1,7 @@
 """Has MuJoCo compile a file, which settles its includes, defaults, units, meshes and masses."""
 
 import locale
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from steelviz.sim.state.placement import Pose
+from steelviz.sources.robots.mjcf.dialects import bring_up_to_date
 from steelviz.sources.robots.mjcf.messages import explained
 from steelviz.sources.robots.mjcf.survey import MjcfSurvey
 from steelviz.sources.robots.report import Kind, Notes
@@ -26,9 +28,14 @@ def compile_file(path: Path, survey: MjcfSurvey, notes: Notes) -> Compiled:
     )
     try:
         with mujoco.MjVfs() as files, notes.taking_warnings("MuJoCo"), _decimal_points():
-            for place, content in survey.stand_ins().items():
+            stand_ins, top = survey.stand_ins(), os.path.normpath(path.absolute())
+            for place, content in stand_ins.items():
                 files[place] = content
-            return mujoco.MjModel.from_xml_path(str(path.absolute()), vfs=files)
+            # MuJoCo picks its parser by the suffix, so ".XML" and ".mjcf" need another name.
+            files[f"{top}.xml"] = stand_ins.get(top) or path.read_bytes()
+            spec = mujoco.MjSpec.from_file(f"{top}.xml", vfs=files)
+            bring_up_to_date(spec, survey.obsolete, notes)
+            return spec.compile(vfs=files)
     except (ValueError, mujoco.FatalError) as error:
         raise explained(path, str(error), survey) from error
     finally:

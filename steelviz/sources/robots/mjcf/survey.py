@@ -4,6 +4,7 @@ import math
 import os
 import re
 from collections import Counter
+from collections.abc import Callable
 from html.parser import HTMLParser
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from typing import NamedTuple
 from steelviz.formats.files import check_readable
 from steelviz.formats.lookup import in_any_case, is_file
 from steelviz.sim.data import limits
+from steelviz.sources.robots.mjcf.dialects import current_text
 from steelviz.sources.robots.text import as_plain_utf8, check_count, fault, read_text
 
 _ASSET_FOLDERS = {"texture": "texturedir"} | dict.fromkeys(
@@ -20,6 +22,7 @@ _MEMORY = re.compile(r"\s*\+?(\d{1,30})([KMGTPE]?)\s*", re.IGNORECASE)
 _WHOLE = re.compile(r"(?<!\S)\+?(\d{1,30})")
 _DECIMAL_COMMA = re.compile(r"^v [^#\n]*\d,\d", re.MULTILINE)
 _NUMBERS_OF_A_GRID_POINT = 16  # of a built-in mesh: a vertex, its normal and two faces
+_Rewrite = Callable[[Path], bytes | None]  # a file as MuJoCo can read it, or None for no change
 
 
 class _Element(NamedTuple):
@@ -76,6 +79,7 @@ class MjcfSurvey:
         self.files: list[Path] = []
         self._stand_ins: dict[Path, bytes] = {}
         self.missing: list[Path] = []  # MuJoCo can do without some, such as discarded visuals
+        self.obsolete: dict[tuple[str, str], str] = {}  # see `dialects`
         self._seen: list[_Element] = []
         self._included_at: dict[int, Path] = {}  # by the line of its <include>
         self._models: dict[Path, Counter[str]] = {}
@@ -112,7 +116,7 @@ class MjcfSurvey:
     def _model(self, path: Path, within: tuple[Path, ...]) -> Counter[str]:
         """How many elements of each tag a model has, once its copies are made."""
         if path not in self._models:
-            self._take(path, path, is_text=True)
+            self._take(path, path, self._as_current)
             elements = self._elements(path, path, 1, within, set())
             self._seen += elements
             self._find_assets(path, elements)
@@ -162,7 +166,7 @@ class MjcfSurvey:
         """The XML file of an <include> or a <model>."""
         written = element.attributes["file"]
         places = [folder / _as_path(written) for folder in (model.parent, element.file.parent)]
-        found = self._find(places, is_text=True)
+        found = self._find(places, self._as_current)
         if found and found.resolve() in within:
             cause = f"{written!r} leads back to this file, so it would hold itself"
             raise fault(element.file, cause, element.line)
@@ -181,23 +185,29 @@ class MjcfSurvey:
                     name = Path(name.name) if compiler.get("strippath") == "true" else name
                     places = [model.parent / folder / name, element.file.parent / name]
                     is_obj = name.suffix.lower() == ".obj"
-                    if (found := self._find(places, is_text=is_obj)) and is_obj:
+                    found = self._find(places, as_plain_utf8 if is_obj else None)
+                    if found and is_obj:
                         _check_obj(found)
 
-    def _find(self, places: list[Path], is_text: bool) -> Path | None:
+    def _find(self, places: list[Path], rewrite: _Rewrite | None) -> Path | None:
         for place in places:
             if found := in_any_case(place):
-                self._take(place, found, is_text)
+                self._take(place, found, rewrite)
                 return found
         self.missing.append(places[0])
         return None
 
-    def _take(self, place: Path, file: Path, is_text: bool) -> None:
+    def _take(self, place: Path, file: Path, rewrite: _Rewrite | None) -> None:
         check_readable(file)
         self.files.append(file.absolute())
-        plain = as_plain_utf8(file) if is_text else None
+        plain = rewrite(file) if rewrite else None
         if plain is not None or place != file:
             self._stand_ins[place.absolute()] = plain or file.read_bytes()
+
+    def _as_current(self, file: Path) -> bytes | None:
+        text, obsolete = current_text(read_text(file))
+        self.obsolete |= obsolete
+        return text.encode() if obsolete else as_plain_utf8(file)
 
 
 def _as_path(written: str | None) -> Path:
