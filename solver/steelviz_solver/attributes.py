@@ -176,7 +176,7 @@ def _parts_in(model: newton.Model, table: str) -> str:
 def _dtype(attribute: Attribute) -> type:
     """Return the type of its field in `Attributes`, or else that of its default."""
     dtype: type
-    if attribute.name in Attributes.vars:
+    if attribute.name in field_types(Attributes):
         dtype = field_types(Attributes)[attribute.name].dtype
     elif isinstance(attribute.default, tuple):
         dtype = wp.types.vector(len(attribute.default), wp.float32)
@@ -236,5 +236,5 @@ def defaults(model: newton.Model) -> dict[str, wp.array]:
             device=model.device,
         )
         for attribute in ATTRIBUTES
-        if attribute.name in Attributes.vars
+        if attribute.name in field_types(Attributes)
     }
