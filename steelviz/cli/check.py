@@ -146,6 +146,8 @@ def _record(run: Run, finding: Finding) -> dict[str, Any]:
         "body": finding.body_label,
         "joint": finding.joint_label,
         "world": finding.world,
+        "other_worlds": len(set(finding.worlds) - {finding.world}),
+        "tried_on": finding.tried_on or None,
         "cause": finding.cause,
         "figure": _figure(finding.figure),
         "figure_after_fix": None if fix is None else _figure(fix.after),
@@ -173,10 +175,12 @@ def _print_findings(out: TextIO, run: Run, findings: list[Finding], is_one_of_ma
         if finding.fix is not None:
             print(f"{_INDENT}Fix: {variant}{finding.fix.flags}", file=out)
             how = "by running the script again" if is_script else "over the whole run"
-            print(_wrapped(f"Tried {how}, it {finding.fix.effect}."), file=out)
+            where = f" on {finding.tried_on}" if finding.tried_on else ""
+            print(_wrapped(f"Tried {how}{where}, it {finding.fix.effect}."), file=out)
         elif finding.suggestion is not None:
             print(f"{_INDENT}Suggestion: {variant}{flags_of(finding.suggestion)}", file=out)
-            print(_wrapped(_UNCONFIRMED + (_HOW_TO_CONFIRM if is_script else "")), file=out)
+            tried = f"It was tried on {finding.tried_on}. " if finding.tried_on else ""
+            print(_wrapped(tried + _UNCONFIRMED + (_HOW_TO_CONFIRM if is_script else "")), file=out)
 
 
 def _wrapped(text: str) -> str:

@@ -13,6 +13,7 @@ from steelviz.analysis.breakpoints import Breakpoint, Hit, Watch
 from steelviz.cli.output import ExitStatus, warn
 from steelviz.cli.scripting import play_script
 from steelviz.sim.data.frame import Stop
+from steelviz.sim.data.world_index import world_index
 from steelviz.sim.errors import InputError, printable
 from steelviz.sim.history.budget import BUDGET
 from steelviz.sim.run import Run
@@ -134,8 +135,20 @@ def conclude(runs: Sequence[Run], stops: Sequence[Stop | None]) -> ExitStatus:
                 if usage.peak.max(initial=0) > usage.limit
             ]
             warn(f"{run.label!r} dropped rows or contacts{''.join(needs)}")
+        if losses := [mark for mark in run.timeline.marks if mark.kind == "lost"]:
+            later = (
+                f", and worlds are lost in {len(losses) - 1:,} later steps" if losses[1:] else ""
+            )
+            warn(f"{run.label!r} at step {losses[0].step}: {losses[0].text}{later}")
         if stop and stop.traceback:
             print(*map(printable, stop.traceback.splitlines()), sep="\n", file=sys.stderr)
         if stop:
             warn(f"{run.label!r} stopped at step {stop.step}: {stop.reason}")
-    return ExitStatus.STOPPED if any(stops) else ExitStatus.OK
+    return ExitStatus.STOPPED if any(stops) or any(map(_ends_lost, runs)) else ExitStatus.OK
+
+
+def _ends_lost(run: Run) -> bool:
+    """Whether a world has ended with a state that is not finite."""
+    if not any(mark.kind == "lost" for mark in run.timeline.marks):
+        return False
+    return bool(world_index(run.geometry).not_finite(run.simulation.mirror.read_state()).any())

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steelviz.flight.layout import WorldLayout
 from steelviz.flight.options import OptionLog
 from steelviz.flight.replay import Fidelity, Replay
 from steelviz.flight.rings import Ring
@@ -17,6 +16,7 @@ from steelviz.flight.unwinding import WorldStep, unwind
 from steelviz.formats.saved import SavedRun, snapshot
 from steelviz.sim.data.timeline import Event
 from steelviz.sim.errors import InputError
+from steelviz.sim.model.world_layout import WorldLayout
 from steelviz.sim.state import contact_table
 from steelviz.sim.state.mutations import ModelEdit, ResetWorlds, Write
 

@@ -16,7 +16,6 @@ import warp as wp
 
 from steelviz.flight.case import Case, CaseWriter
 from steelviz.flight.incident import Incident
-from steelviz.flight.layout import WorldLayout
 from steelviz.flight.options import OptionLog
 from steelviz.flight.rings import Rings
 from steelviz.flight.triggers import NAN, OVERFLOW, Trigger, read_trigger
@@ -24,6 +23,7 @@ from steelviz.formats.files import AnyPath, check_writable
 from steelviz.formats.saved import SUFFIX, save_snapshots
 from steelviz.sim.data.checks import checked
 from steelviz.sim.errors import InputError, one_line
+from steelviz.sim.model.world_layout import WorldLayout
 from steelviz.sim.state.host_mirror import is_in_place
 
 _log = logging.getLogger("steelviz.flight")

@@ -6,8 +6,6 @@ from typing import Any, TypeGuard
 
 import numpy as np
 
-from steelviz.flight.layout import WorldLayout
-from steelviz.flight.one_world import one_world
 from steelviz.flight.unwinding import WorldStep, change
 from steelviz.sim.data.frame import Stop
 from steelviz.sim.data.geometry import Geometry
@@ -18,6 +16,8 @@ from steelviz.sim.inputs.recorded import RecordedInputs
 from steelviz.sim.inputs.records import Block, RecordedCommand, StepRecord
 from steelviz.sim.inputs.source import DrivenScene
 from steelviz.sim.model.serialized import SerializedBuilder
+from steelviz.sim.model.some_worlds import some_worlds
+from steelviz.sim.model.world_layout import WorldLayout
 from steelviz.sim.run import Run
 from steelviz.sim.settings.options import Settings, differences
 from steelviz.sim.state.host_mirror import STATE, Arrays, is_same
@@ -76,7 +76,7 @@ class Replay:
     ) -> None:
         self.fidelity = Fidelity()
         start = {name: _buildable(name, values) for name, values in steps[0].given.items()}
-        serialized = one_world(layout, world, start)
+        serialized = some_worlds(layout, [world], start)
         scene = DrivenScene(
             id="flight",
             title=f"World {world}",

@@ -11,9 +11,9 @@ import warp as wp
 from numpy.typing import NDArray
 
 from steelviz.flight import kernels
-from steelviz.flight.layout import CONTROL, INPUTS, WorldLayout
 from steelviz.flight.triggers import Trigger
 from steelviz.sim.errors import InputError
+from steelviz.sim.model.world_layout import CONTROL, INPUTS, WorldLayout
 from steelviz.sim.state.contact_table import buffer_of
 from steelviz.sim.state.host_mirror import STATE
 

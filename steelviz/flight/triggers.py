@@ -16,8 +16,8 @@ from steelviz.analysis.breakpoint_forms import (
 )
 from steelviz.analysis.units import size_of
 from steelviz.flight import kernels
-from steelviz.flight.layout import WorldLayout
 from steelviz.sim.errors import InputError
+from steelviz.sim.model.world_layout import WorldLayout
 from steelviz_solver.option import suggest
 
 _SPEEDS = {"speed": (kernels.SPEED, "m/s"), "angular_speed": (kernels.ANGULAR_SPEED, "rad/s")}

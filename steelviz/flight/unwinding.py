@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steelviz.flight import kernels
-from steelviz.flight.layout import INPUTS, WorldLayout, places
 from steelviz.flight.rings import Ring
+from steelviz.sim.model.world_layout import INPUTS, WorldLayout, places
 from steelviz.sim.state import contact_table
 from steelviz.sim.state.host_mirror import STATE, Arrays, differing
 from steelviz.sim.state.mutations import ModelEdit, Mutation, Notify, ResetWorlds, Write

@@ -14,7 +14,7 @@ class Explanation:
     """One row in full."""
 
     geometry: Geometry
-    rows: Rows
+    rows: Rows  # of its world
     time: float  # s, at the end of their step
     index: int  # in `rows`
     detail: RowDetail

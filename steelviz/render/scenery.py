@@ -53,7 +53,8 @@ class PoseTable:
         state = np.full((len(poses), 1), AWAKE)
         if frame is not None and len(frame.samples.awake):
             sample = max(int(frame.samples.time.searchsorted(frame.time + INSTANT)) - 1, 0)
-            state[:-1][~frame.samples.awake[sample] & ~frame.geometry.bodies.kinematic] = ASLEEP
+            awake = frame.samples.awake[: sample + 1][-1]  # a narrowed frame has only its own
+            state[:-1][~awake & ~frame.geometry.bodies.kinematic] = ASLEEP
         if selected is not None and 0 <= selected < len(poses) - 1:
             state[selected] = SELECTED
         state[np.isnan(poses[:, 0])] = LOST

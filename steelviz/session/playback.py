@@ -15,7 +15,9 @@ from steelviz.session.reloading import carry_over
 from steelviz.session.sandbox_commands import SandboxAction
 from steelviz.session.session import Change, Session
 from steelviz.session.variant import new_key
+from steelviz.session.world_view import WorldView
 from steelviz.sim.data.progress import Progress
+from steelviz.sim.data.world_frames import unpacked
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 from steelviz.sources.replays import ReplayScene, own_ghosts
@@ -36,6 +38,7 @@ class Player:
         self.playing = False
         self.traced: int | None = None  # the key of the run that traces while it plays
         self.pacer = Pacer()
+        self.world_view = WorldView()
         self._progress = progress
         self._first_points = first_points([])
         self._models: list[tuple[Run, tuple[str, ...]]] = []  # each run, with its bodies
@@ -47,7 +50,9 @@ class Player:
     def open(self, session: Session, again: bool) -> None:
         up_axes = {each.runs[0].geometry.up_axis for each in (self.session, session) if each.runs}
         if not (again and self.session.runs and len(up_axes) == 1):  # else the view stays
-            points = first_points([spaced(run.frame()) for run in session.runs])
+            self.world_view = WorldView()
+            frames = (self.world_view.narrowed(run.frame()) for run in session.runs)
+            points = first_points([spaced(unpacked(frame)) for frame in frames])
             self._first_points = outermost(points, session.runs[0].geometry.up_axis)
         self.session.close()
         self.session, self.reopened = session, again
@@ -240,7 +245,10 @@ class Player:
             first_points=self._first_points,
             lineup=self.lineup,
             ghosts=self.ghosts,
-            variants=self.session.states(),
+            variants=tuple(
+                replace(state, frame=self.world_view.narrowed(state.frame))
+                for state in self.session.states()
+            ),
             playing=self.playing,
             lags=self.playing and self.pacer.is_behind(time.monotonic()),
             speed=self.pacer.speed,

@@ -387,6 +387,7 @@ class Run:
     def frame(self) -> Frame:
         simulation = self.simulation
         read = simulation.mirror.read
+        is_sound = self.stopped is None and np.isfinite(read("body_q")).all()
         return Frame(
             label=self.label,
             geometry=simulation.geometry,
@@ -408,7 +409,7 @@ class Run:
             timeline=self.timeline,
             inertia=read("body_inertia"),
             joint_limits=np.stack([read("joint_limit_lower"), read("joint_limit_upper")], axis=1),
-            poses_before=None if self.stopped is None else simulation.solve.given["body_q"],
+            poses_before=None if is_sound else simulation.solve.given["body_q"],
         )
 
     def extremes(self) -> Mapping[str, Extremes]:
@@ -430,6 +431,10 @@ class Run:
         Steps before `since` are not worked out.
         """
         return self._signals.series(names, most_steps, since)
+
+    def signal_from(self, name: str, step: int, most_steps: int | None = None) -> SignalSeries:
+        """Return a signal from a step on. Unlike `signal`, it costs nothing for earlier steps."""
+        return self._signals.series_from(name, step, most_steps)
 
     def follow_signal(self, name: str) -> None:
         """Read a signal at each new step, so that it is known even once history has dropped it."""

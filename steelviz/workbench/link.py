@@ -8,23 +8,26 @@ from dataclasses import dataclass, replace
 from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
-from weakref import WeakSet
+from weakref import WeakKeyDictionary, WeakSet
 
 from psygnal import Signal
 
 from steelviz.protocol.codec import ProtocolError
 from steelviz.protocol.commands.base import Command, Question
 from steelviz.protocol.messages import Acknowledge, Cancel, Done, Hello, Order, Quit, Status, Update
-from steelviz.protocol.state import Activity, SessionState
+from steelviz.protocol.state import Activity, SessionState, VariantState
 from steelviz.render.extents import extents_of
 from steelviz.render.surfaces import prepared
 from steelviz.sim.data.geometry import Geometry
+from steelviz.sim.data.world_frames import unpacked
 from steelviz.workbench.child import Child
 from steelviz.workbench.reply import Reply
 
 _LAST_BREATH = 5.0  # s between the end of a child's stream and its own
 
 T = TypeVar("T")
+
+_UNPACKED: WeakKeyDictionary[VariantState, VariantState] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -144,6 +147,7 @@ class ChildLink:
                     self._has_greeted.set()
                 elif isinstance(message, Update):
                     self._prepare_meshes(message.state)
+                    message = replace(message, state=_unpacked(message.state))
                 self.post(message)
         except EOFError:
             pass
@@ -166,6 +170,16 @@ class ChildLink:
                 shapes = geometry.shapes
                 for mesh in set(shapes.mesh[shapes.visible].tolist()) - {-1}:
                     prepared(shapes.meshes[mesh])
+
+
+def _unpacked(state: SessionState) -> SessionState:
+    """Unpack the frames of runs with many worlds. What has not changed stays the same object."""
+    if all(variant.frame.worlds is None for variant in state.variants):
+        return state
+    for variant in state.variants:
+        if variant not in _UNPACKED and variant.frame.worlds is not None:
+            _UNPACKED[variant] = replace(variant, frame=unpacked(variant.frame))
+    return replace(state, variants=tuple(_UNPACKED.get(each, each) for each in state.variants))
 
 
 def _on_our_clock(activity: Activity, their_now: float) -> Activity:

@@ -29,6 +29,17 @@ class Selection:
         labels = variant.frame.geometry.bodies.label
         return labels.index(self.body) if self.body is not None and self.body in labels else None
 
+    def in_world(self, variant: VariantState, world: int) -> "Selection":
+        """Return the selection with its body's twin in that world, if there is one."""
+        if (body := self.find_body(variant)) is None:
+            return Selection()
+        bodies = variant.frame.geometry.bodies
+        if bodies.world[body] == world:
+            return self
+        place = np.count_nonzero(bodies.world[:body] == bodies.world[body])
+        twins = np.flatnonzero(bodies.world == world)[place:]
+        return Selection(bodies.label[twins[0]] if len(twins) else None)
+
     def find_row(self, variant: VariantState) -> RowPlace | None:
         """None too where the step has no such row, as when a contact has opened."""
         if self.row is None or not len(found := np.flatnonzero(variant.row_keys == self.row)):

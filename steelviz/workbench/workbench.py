@@ -12,6 +12,7 @@ from steelviz.protocol.commands import playback
 from steelviz.protocol.commands.base import Command, Question
 from steelviz.protocol.commands.edits import HandBack
 from steelviz.protocol.commands.sources import Open
+from steelviz.protocol.commands.worlds import ChooseWorld
 from steelviz.protocol.messages import (
     Done,
     Hello,
@@ -64,6 +65,7 @@ class Workbench(Observable):
     opened = Signal()  # it is of another source, or of one that was read again
     progressed = Signal()  # `activity`, or that of a reply, has changed
     source_changed = Signal(tuple)  # these files of the source have been saved
+    world_wanted = Signal(int)  # the viewport is to look at this world
     offered = Signal(tuple)  # the autosaves that can be restored
 
     def __init__(
@@ -74,6 +76,7 @@ class Workbench(Observable):
         self.gallery: tuple[SceneInfo, ...] = read_gallery()
         self.focus = 0  # the variant that the panels show
         self.selection = Selection()
+        self.world: int | None = None  # the one that is shown alone
         self.iteration: int | None = None  # the viewport shows the rows as this one left them
         self.notices: tuple[Notice, ...] = ()  # until dismissed, or the user tries again
         self.request: Request | None = None  # what the open source came from
@@ -342,14 +345,27 @@ class Workbench(Observable):
         """The selected body stays, so that its rows can be picked one after another."""
         self.selection = replace(self.selection, row=key)
 
+    def choose_world(self, world: int | None) -> None:
+        """Show one world alone, or with None all of them. The selected body's twin is selected."""
+        if world == self.world or (variant := self.variant) is None:
+            return
+        with self.batch():
+            self.world = world
+            self.send(ChooseWorld(world))
+            if world is not None:
+                self.selection = self.selection.in_world(variant, world)
+                self.world_wanted.emit(world)
+
     def back_out(self) -> None:
-        """Dismiss the notices; or else leave the iteration; or else clear the selection."""
+        """Dismiss the notices, or else leave the iteration, the selection or the chosen world."""
         if self.notices:
             self.dismiss_notices()
         elif self.iteration is not None:
             self.iteration = None
-        else:
+        elif self.selection != Selection():
             self.selection = Selection()
+        else:
+            self.choose_world(None)
 
     def _take(self, message: object) -> None:
         match message:
@@ -378,6 +394,7 @@ class Workbench(Observable):
         before, outline = self.snapshot, self._outline()
         self._snapshot = state
         self._follow_focus(before)
+        self._check_world(state.opening != before.opening and not state.reopened)
         if state.playing and not before.playing:
             self.iteration = None
         if state.hit and state.hits != before.hits:
@@ -410,6 +427,11 @@ class Workbench(Observable):
         elif state.lineup != before.lineup:
             self.focus = carried_over(self.focus, before.variants, state.variants)
             self.editor.edit_all &= state.variants[self.focus].fork is None
+
+    def _check_world(self, is_new_source: bool) -> None:
+        count = self.variant.frame.geometry.world_count if self.variant else 1
+        if self.world is not None and (is_new_source or count == 1 or self.world >= count):
+            self.choose_world(None)
 
     def _lose_child(self, how: str) -> None:
         """Keep the last picture, which often shows why. Its work is now the autosave's to offer."""

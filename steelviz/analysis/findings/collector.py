@@ -110,7 +110,8 @@ class FindingCollector:
             return
         if seen.severity is not None:
             own = [*seen.bodies, *([] if seen.body is None else [seen.body])]
-            entry.worlds.update(new.facts.bodies.world[own].clip(min=0).tolist(), seen.worlds)
+            entry.worlds.update(new.facts.bodies.world[own].clip(min=0).tolist())
+            entry.worlds.update(map(int, seen.worlds))
             joins = entry.spells and new.time <= entry.spells[-1][1] + _SLACK
             entry.spells.append(
                 (min(entry.spells.pop()[0], new.time) if joins else new.time, until)
@@ -154,6 +155,7 @@ class FindingCollector:
             joint_label=None if seen.joint is None else entry.facts.joints.label[seen.joint],
             row=seen.row,
             world=entry.world,
+            worlds=tuple(sorted(entry.worlds)),
             suspects=tuple((c, f"Likely cause: {self._blame(c)}.") for c in self._suspects(code)),
             is_harmless_alone=seen.severity is Severity.INFO,
             remedies=tuple(
@@ -201,8 +203,10 @@ class FindingCollector:
         count, others = entry.facts.geometry.world_count, len(entry.worlds - {entry.world})
         if count == 1 or entry.world is None:
             return []
-        rest = f", and {others} more of the {count} have it" if others else ""
-        return [f"It is worst in world {entry.world}{rest}."]
+        if not others:
+            return [f"It is in world {entry.world}, and in no other of the {count}."]
+        verb = "has" if others == 1 else "have"
+        return [f"It is worst in world {entry.world}, and {others} more of the {count} {verb} it."]
 
     def _blame(self, code: str) -> str:
         entry, title = self._entries[code], KINDS[code].title

@@ -63,10 +63,12 @@ class Finding:
     body_label: str | None = None
     joint_label: str | None = None
     world: int | None = None  # the worst one; None if it is in no one world of several
+    worlds: tuple[int, ...] = field(default=(), repr=False)  # all that have it
     row: int | None = None  # a key among the rows, or the dropped rows, of `worst_step`
     cause: str | None = None  # the code of an earlier finding that explains this one
     fix: Fix | None = None
     suggestion: Settings | None = None  # in place of a fix, where trials only replay the controls
+    tried_on: str = ""  # in a run of many worlds, which of them those were tried on
     remedies: tuple[Settings, ...] = field(default=(), repr=False)  # untried; never shown
     # The faults that may explain it, the likeliest first, each with the sentence that would say so.
     suspects: tuple[tuple[str, str], ...] = field(default=(), repr=False)

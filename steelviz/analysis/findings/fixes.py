@@ -172,7 +172,9 @@ class _Trials:
             return None
 
         def has_failed() -> bool:
-            return trial.collector.has(finding.code) or any(
+            if trial.has_lost_a_world or trial.collector.has(finding.code):
+                return True
+            return any(
                 is_worse(each.code, each.severity, each.figure, self._findings)
                 for each in trial.collector.findings()
             )

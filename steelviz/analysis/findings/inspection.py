@@ -7,9 +7,9 @@ from functools import partial
 
 import numpy as np
 
-from steelviz.analysis.findings.catalogue import KINDS, new_detectors
+from steelviz.analysis.findings.blow_ups import BlowUps
+from steelviz.analysis.findings.catalogue import new_detectors
 from steelviz.analysis.findings.collector import FindingCollector
-from steelviz.analysis.findings.detectors.divergence import Divergence, is_lost
 from steelviz.analysis.findings.finding import Figure, Finding, Severity
 from steelviz.analysis.findings.model_facts import ModelFacts
 from steelviz.analysis.findings.segment import InspectedStep, Segment
@@ -43,12 +43,11 @@ class Inspection:
         self.collector = FindingCollector()
         self._judged = range(0)  # of the dropped steps
         self._first_kept = run.timeline.first
+        self._blow_ups = BlowUps(self._midway)
         self._take_model(run)
         self._pending: list[InspectedStep] = []
         self._pending_rows = 0
         self._earlier_steps = 0  # of the present window, which the detectors have seen
-        self._lost: Segment | None = None
-        self._non_finite_at: int | None = None
         self._work = self._pass()
         self._done = False
 
@@ -61,6 +60,11 @@ class Inspection:
             self._done = step is None
             if progress and step is not None:
                 progress(what, step, max(self._steps, step))
+
+    @property
+    def has_lost_a_world(self) -> bool:
+        """Whether a world has blown up so far. Its finding is only made at the end."""
+        return self._blow_ups.has_any
 
     def take_step(self) -> None:
         """Take one step and judge it. A script's run uses this in place of `proceed`."""
@@ -132,12 +136,11 @@ class Inspection:
         self._geometry = geometry = run.geometry
         bodies = replace(geometry.bodies, kinematic=kinematic_under(geometry, run.settings))
         self._facts = ModelFacts(replace(geometry, bodies=bodies), run.probe().read("shape_flags"))
-        self._divergence = Divergence()
-        self._detectors = [self._divergence, *new_detectors(run, self._facts)]
+        self._detectors = [self._blow_ups.watch(self._facts), *new_detectors(run, self._facts)]
         self._before: InspectedStep | None = None
 
     def _take(self, run: Run, probe: Probe) -> None:
-        if probe.geometry is not self._geometry and self._lost is None:
+        if probe.geometry is not self._geometry and not self._blow_ups.is_over:
             self._examine()
             self._take_model(run)
         if self._observe is not None:
@@ -145,12 +148,13 @@ class Inspection:
         step = InspectedStep.of(probe)
         if self._pending:
             self.collector.note_edits(self._pending[-1], step)
-        if self._lost is not None or is_lost(step):
+        if self._blow_ups.is_first(step):
+            self._examine(ends_window=self._blow_ups.is_over)
+            self._blow_ups.judge(step, self._before, self.collector)
+        if self._blow_ups.is_over:
             self._examine()
-            self._lost = self._lost or Segment(self._facts, [step], self._before, self._midway)
-            if not all(np.isfinite(array).all() for array in step.solved.values()):
-                self._non_finite_at = step.index
             return
+        step = self._blow_ups.without_lost_worlds(step)
         if self._pending:
             last = self._pending[-1]
             is_full = (self._earlier_steps + len(self._pending)) * last.dt >= _WINDOW
@@ -175,7 +179,9 @@ class Inspection:
         self._earlier_steps = 0 if ends_window else segment.window_steps
         self._before, self._pending, self._pending_rows = self._pending[-1], [], 0
         for detector in self._detectors:
-            self.collector.enter(segment, detector(segment))
+            self.collector.enter(segment, self._blow_ups.of_sound_worlds(detector(segment)))
+        if ends_window:
+            self._blow_ups.end_window()
 
     def _conclude(self) -> None:
         timeline = self._run.timeline
@@ -183,12 +189,8 @@ class Inspection:
             if mark.kind == "overflow":
                 time = float(timeline.time[: mark.step][-1:].sum())
                 self.collector.enter_overflow(mark, time, self._facts)
-        if self._lost is not None:
-            with np.errstate(all="ignore"):
-                verdict = self._divergence.verdict(self._lost, self._non_finite_at)
-                for detector in (each for kind in KINDS.values() for each in kind.of_lost_step):
-                    self.collector.enter(self._lost, detector(self._lost))
-            self.collector.enter(self._lost, [verdict])
+        self._blow_ups.conclude(self.collector)
+        if self._blow_ups.is_over:
             return
         for event in timeline.events:  # as the run may stand in its past, and not be stopped there
             if event.kind == "stop":

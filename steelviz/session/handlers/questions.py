@@ -24,6 +24,7 @@ from steelviz.session.sandbox_properties import read_traits
 from steelviz.sim.data.row_keys import RowSeries, row_keys
 from steelviz.sim.data.spread import Spread
 from steelviz.sim.data.step_times import Profile
+from steelviz.sim.data.world_frames import rows_among
 from steelviz.sim.errors import InputError
 from steelviz.sim.profile import since_last
 from steelviz.sources.sandbox.spread import spread_of
@@ -45,7 +46,10 @@ def explain_row(command: ExplainRow, context: Context) -> Explanation | None:
     index = int(found[0])
     detail = run.explain(index)
     partner = run.explain(detail.partner) if detail.partner >= 0 else None
-    return Explanation(run.geometry, run.frame().report.rows, run.time, index, detail, partner)
+    rows = run.frame().report.rows
+    is_beside = rows.world == rows.world[index]
+    place = int(is_beside[:index].sum())
+    return Explanation(run.geometry, rows_among(rows, is_beside), run.time, place, detail, partner)
 
 
 @handle.register

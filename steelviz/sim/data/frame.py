@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from steelviz.sim.data.geometry import Flags, Floats, Geometry
+from steelviz.sim.data.geometry import Flags, Floats, Geometry, Ints
 from steelviz.sim.data.timeline import NO_STEPS, Timeline
 from steelviz_solver import Rows, StepReport, Value
 
@@ -61,6 +61,14 @@ class Samples:
 
 
 @dataclass(frozen=True, eq=False)
+class WorldGrid:
+    """Where each world is drawn."""
+
+    offsets: Floats  # (worlds, 3) m from its place in the simulation; zero where they lie apart
+    width: float  # m, of one world
+
+
+@dataclass(frozen=True, eq=False)
 class Frame:
     label: str
     geometry: Geometry  # the same object until the run's model is built again
@@ -83,4 +91,7 @@ class Frame:
     inertia: Floats = field(default_factory=lambda: np.zeros((0, 3, 3), np.float32))  # of each body
     joint_limits: Floats = field(default_factory=lambda: np.zeros((0, 2), np.float32))  # by DOF
     ghosts: tuple["Frame", ...] = ()  # of the replays that are laid over it, at its time
-    poses_before: Floats | None = None  # those that went into the step that stopped the run
+    poses_before: Floats | None = None  # those that went into a step that lost bodies, or stopped
+    worlds: Ints | None = None  # those that it shows, if it is narrowed; see `world_frames`
+    grid: WorldGrid | None = None  # of a narrowed frame, which has too little to work it out
+    rows_left_out: int = 0  # of a narrowed frame

@@ -51,6 +51,7 @@ class Shapes:
     meshes: tuple[Mesh, ...]
     label: tuple[str, ...] = ()  # unique, as the bodies' are
     collides: Flags = field(default_factory=lambda: np.zeros(0, np.bool_))
+    world: Ints = field(default_factory=lambda: np.zeros(0, np.int32))  # -1 for that of all worlds
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from steelviz.sim.errors import InputError
 
-EventKind = Literal["overflow", "setting", "drag", "spike", "breakpoint", "stop", "reset"]
+EventKind = Literal["overflow", "setting", "drag", "spike", "breakpoint", "stop", "reset", "lost"]
 Series = NDArray[np.floating]
 
 _APART = 25  # steps; what lies closer counts as one peak, or one spell of overflow

@@ -10,6 +10,7 @@ from steelviz.sim.data.clock import INSTANT
 from steelviz.sim.data.frame import Stop
 from steelviz.sim.data.row_keys import RowSeries
 from steelviz.sim.data.timeline import Event
+from steelviz.sim.data.world_index import name_worlds
 from steelviz.sim.errors import InputError
 from steelviz.sim.history import seek
 from steelviz.sim.history.branch import Branch, Start
@@ -83,6 +84,9 @@ class HistoryCursor:
             history.append(simulation, record, block)
         if (stop := simulation.stopped) is not None:
             history.branch.marks.append(Event(stop.step, "stop", stop.reason))
+        elif simulation.newly_lost:
+            text = f"the state of {name_worlds(simulation.newly_lost)} is not finite"
+            history.branch.marks.append(Event(simulation.clock.step - 1, "lost", text))
         simulation.engine.timer.end_step()
         return record is not None
 

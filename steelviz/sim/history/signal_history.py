@@ -57,13 +57,20 @@ class SignalHistory:
     def series(
         self, names: Sequence[str], most_steps: int | None, since: int
     ) -> list[SignalSeries]:
+        self._work_out(names, most_steps, since)
+        return [self._series(name, since) for name in names]
+
+    def series_from(self, name: str, step: int, most_steps: int | None) -> SignalSeries:
+        self._work_out([name], most_steps, step)
+        return self._series(name, step, earliest=step).between(step, self._branch.last)
+
+    def _work_out(self, names: Sequence[str], most_steps: int | None, since: int) -> None:
         for name in names:
             self.follow(name)
         self.note()
         own = [name for name in names if name in self._tables]
         if self._branch.blocks:
             self._fill(own, self._portion(self._missing(own, since), most_steps))
-        return [self._series(name, since) for name in names]
 
     def _keep_up(self) -> None:
         """After a change of branch, keep only the values of the steps that both branches share."""
@@ -148,7 +155,7 @@ class SignalHistory:
                     if not self._tables[name].has(probe.step + 1):
                         self._read(name)
 
-    def _series(self, name: str, wanted_since: int) -> SignalSeries:
+    def _series(self, name: str, wanted_since: int, earliest: int = 0) -> SignalSeries:
         simulation, branch = self._cursor.simulation, self._branch
         if name not in self._tables:
             return sampled_series(simulation.signal(name), branch, simulation)
@@ -156,7 +163,7 @@ class SignalHistory:
         left = len(table.missing(max(first, wanted_since), branch.last)) if branch.blocks else 0
         if not table.columns and not left:
             table.admit(simulation.signal(name))  # which refuses a log that was never logged
-        start, values = table.rows(first, branch.last)
+        start, values = table.rows(first, branch.last, earliest)
         times = np.append(0.0, branch.series["time"])
         since = forgotten(branch.series["time"])
         step = np.arange(max(start, since + 1 if since else 0), branch.last + 1)

@@ -63,14 +63,15 @@ class SignalTable:
         row = max(step - self.first, 0)
         self._is_known[row:], self._values[row:] = False, np.nan
 
-    def rows(self, first: int, last: int) -> tuple[int, Numbers]:
+    def rows(self, first: int, last: int, earliest: int = 0) -> tuple[int, Numbers]:
         """Return the step of the first row, and a copy of the rows from there to `last`.
 
-        The rows begin at `first`, or earlier where earlier values are known.
+        The rows begin at `first`, or earlier where earlier values are known. None is before
+        `earliest`.
         """
         self.reach(last)
         known = self.first + int(self._is_known.argmax()) if self._is_known.any() else first
-        start = max(min(known, first), self.first)
+        start = max(min(known, first), self.first, earliest)
         return start, self._values[start - self.first : last + 1 - self.first].copy()
 
     def reach(self, step: int) -> None:

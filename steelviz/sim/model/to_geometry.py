@@ -30,6 +30,7 @@ def _shapes(mirror: HostMirror) -> Shapes:
     return Shapes(
         kind=mirror.read("shape_type"),
         body=mirror.read("shape_body"),
+        world=mirror.read("shape_world"),
         pose=mirror.read("shape_transform"),
         scale=mirror.read("shape_scale"),
         color=mirror.read("shape_color"),

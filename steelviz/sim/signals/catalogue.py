@@ -9,6 +9,7 @@ from steelviz.sim.signals import bodies, contacts, joints, overall
 from steelviz.sim.signals.contact_points import contact_points
 from steelviz.sim.signals.labels import check_world, labels_in, split_world
 from steelviz.sim.signals.last_step import last_step
+from steelviz.sim.signals.logbook import IN_EACH_WORLD
 from steelviz.sim.signals.names import resolve
 from steelviz.sim.signals.observed import Observed
 from steelviz_scenes.sensor import Sensor
@@ -31,6 +32,7 @@ def signal_tree(simulation: Observed, world: int = 0) -> SignalNode:
     own_joints = [j for j, child in enumerate(geometry.joints.child.tolist()) if is_here[child]]
     of_run = dict.fromkeys([*simulation.metric_units, *overall.UNITS])
     logs = [key for key in simulation.logged if split_world(key)[1] in (None, world)]
+    logs = [key.removesuffix(IN_EACH_WORLD) for key in logs]
     groups = {
         "run": _found(simulation, {name: name for name in of_run}),
         "joint": _joint_nodes(simulation, own_joints),

@@ -10,6 +10,8 @@ from steelviz.sim.errors import InputError
 
 Logged = Mapping[str, Numbers]  # by name, with `@7` for world 7; it never changes
 
+IN_EACH_WORLD = "@*"  # ends the name of a log that has one number for each world
+
 NOTHING_LOGGED: Logged = {}
 
 

@@ -1,12 +1,14 @@
 """The signals `log:NAME`."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from steelviz.sim.data.signals import Numbers
 from steelviz.sim.errors import InputError
 from steelviz.sim.settings.overrides import matching
-from steelviz.sim.signals.labels import split_world
-from steelviz.sim.signals.logbook import Logged
+from steelviz.sim.signals.labels import check_world, split_world
+from steelviz.sim.signals.logbook import IN_EACH_WORLD, Logged
 from steelviz.sim.signals.observed import Instant
 from steelviz.sim.signals.signal import Needs, Signal, signal_of
 from steelviz_solver.option import suggest
@@ -18,9 +20,15 @@ class NotLoggedError(InputError):
 
 def log_signal(logged: Logged, name: str, world: int | None) -> Signal:
     """Return the signal of the logs that match this name. Each is NaN until it is first logged."""
+    stem, own = split_world(name.removesuffix(IN_EACH_WORLD))
+    if (each := logged.get(stem + IN_EACH_WORLD)) is not None:
+        signal, world = _in_each_world(stem, len(each)), world if own is None else own
+        if world is not None:
+            check_world(world, len(each))
+        return signal if world is None else signal.component(world)
     keys = [name] if name in logged else _search(logged, name, world)
     if not keys:
-        stems = {split_world(key)[0] for key in logged}
+        stems = {split_world(key)[0].removesuffix(IN_EACH_WORLD) for key in logged}
         raise NotLoggedError(f"nothing has been logged as {name!r}{suggest(name, stems)}")
     blanks = {key: np.full(len(logged[key]), np.nan) for key in keys}
 
@@ -31,6 +39,18 @@ def log_signal(logged: Logged, name: str, world: int | None) -> Signal:
 
     worlds = [-1 if own is None else own for _, own in map(split_world, keys)]
     parts = [(f"log:{k}", [""] * len(blanks[k]), w) for k, w in zip(keys, worlds, strict=True)]
+    return signal_of(parts, Needs.RECORD, measure)
+
+
+@lru_cache(maxsize=64)
+def _in_each_world(stem: str, count: int) -> Signal:
+    blank = np.full(count, np.nan)
+
+    def measure(now: Instant) -> Numbers:
+        values = now.logged.get(stem + IN_EACH_WORLD, blank)
+        return values if len(values) == count else blank
+
+    parts = [(f"log:{stem}@{world}", [""], world) for world in range(count)]
     return signal_of(parts, Needs.RECORD, measure)
 
 

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from steelviz.sim.data.clock import StepClock
 from steelviz.sim.data.frame import Stop
 from steelviz.sim.data.geometry import Geometry
+from steelviz.sim.data.world_index import world_index
 from steelviz.sim.data.world_labels import copies_of
 from steelviz.sim.drag.dragger import Dragger
 from steelviz.sim.engines.engine import EngineKind
@@ -108,6 +109,7 @@ class Simulation:
         self.holds_logs = True  # false once it goes on without the code that logged them
         self.stopped: Stop | None = None
         self.overflowed = False
+        self.newly_lost: list[int] = []  # the worlds that the last new step left not finite
         self.can_go_on = True  # false while the pipeline remembers the contacts of another step
         self.branch: object = None  # of history; its present step is on that one
         self._has_stepped = False  # whether it has taken a step that history did not hold
@@ -156,7 +158,9 @@ class Simulation:
         mutations, given = self._before_solve()
         before, by_hand = mutations[self._filed :], self.dragger.is_busy
         contacts = self.engine.step(self.clock.dt, trace, record, self.inputs.contacts(self))
+        earlier = self.solve.solved
         self._after_solve(mutations, given, by_hand, contacts)
+        self.newly_lost = self._lost_since(earlier)
 
         timer.enter("controller")
         self.dragger.end_step()
@@ -359,10 +363,21 @@ class Simulation:
             if self.stopped is None:
                 self._sample()
 
+    def _lost_since(self, earlier: Arrays) -> list[int]:
+        solved = self.solve.solved
+        if self.geometry.world_count == 1 or np.isfinite(solved["body_qd"]).all():
+            return []
+        lost = world_index(self.geometry).not_finite
+        return list(np.flatnonzero(lost(solved) & ~lost(earlier)).tolist())
+
     def _non_finite(self, step: int) -> Stop | None:
+        """Return a stop if no world is finite. While one is, the run goes on for its sake."""
         for name, what in (("body_qd", "velocity"), ("body_q", "pose")):
             finite = np.isfinite(self.mirror.read(name))
             if np.count_nonzero(finite) < finite.size:  # `all` takes four times as long
+                worlds = world_index(self.geometry)
+                if not worlds.is_all(worlds.not_finite(self.mirror.read_state())):
+                    return None
                 body = int(np.argmin(finite.all(axis=1)))
                 label = self.geometry.bodies.label[body]
                 return Stop(step, f"the {what} of body {label!r} is not finite", body)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -213,9 +214,11 @@ class Script:
     def _resume(self, patience: Patience) -> Run | None:
         stepped, self._waiting = self.due, None
         self.program.resume(patience)
-        for name, value in self._viewers.take_logged().items():
+        worlds = 1 if stepped is None else stepped.geometry.world_count
+        for name, value in self._viewers.take_logged(worlds).items():
             if stepped is not None:
-                stepped.log(name, value)
+                with suppress(InputError):  # an array that has changed its length
+                    stepped.log(name, value)
         recorder: SolverRecorder | None = self._waiting
         if recorder is not None and recorder.run is None:
             self._start_run(recorder)

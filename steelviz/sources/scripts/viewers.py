@@ -4,8 +4,14 @@ from contextlib import suppress
 from typing import Any
 
 import newton.viewer
+import numpy as np
+import warp as wp
+from numpy.typing import NDArray
 
+from steelviz.sim.signals.logbook import IN_EACH_WORLD
 from steelviz.sources.scripts.environment import Patches
+
+_MOST_NUMBERS = 64  # in a logged array that is not one number for each world, such as a picture
 
 
 class _Unseen(newton.viewer.ViewerNull):  # type: ignore[misc]
@@ -22,12 +28,19 @@ class _Unseen(newton.viewer.ViewerNull):  # type: ignore[misc]
 class Viewers:
     def __init__(self) -> None:
         self.frames = 2**62  # after which a window counts as closed, unless it is headless
-        self._logged: dict[str, float] = {}
+        self._logged: dict[str, NDArray[np.float64]] = {}
 
-    def take_logged(self) -> dict[str, float]:
-        """What the script has passed to a viewer's `log_scalar` since the last call."""
+    def take_logged(self, worlds: int) -> dict[str, NDArray[np.float64]]:
+        """Return what the script has passed to `log_scalar` and `log_array` since the last call.
+
+        An array with as many numbers as there are `worlds` has one for each.
+        """
         logged, self._logged = self._logged, {}
-        return logged
+        return {
+            name + (IN_EACH_WORLD if 1 < worlds == len(values) else ""): values
+            for name, values in logged.items()
+            if len(values) == worlds or 0 < len(values) <= _MOST_NUMBERS
+        }
 
     def patches(self) -> Patches:
         def open_unseen(*_: Any, **wishes: Any) -> _Unseen:
@@ -37,10 +50,17 @@ class Viewers:
         def log_scalar(_viewer: Any, name: str, value: Any, **_: Any) -> None:
             with suppress(TypeError, ValueError):  # Newton's own takes anything
                 if isinstance(name, str) and name:
-                    self._logged[name] = float(value)
+                    self._logged[name] = np.array([float(value)])
+
+        def log_array(_viewer: Any, name: str, array: Any) -> None:
+            with suppress(TypeError, ValueError, RuntimeError):  # as within a graph's capture
+                if isinstance(name, str) and name and array is not None:
+                    values = array.numpy() if isinstance(array, wp.array) else array
+                    self._logged[name] = np.array(values, np.float64).reshape(-1)
 
         # What it makes is no instance of it, so a script leaves out what it does only for a window.
         return {
             (newton.viewer, "ViewerGL"): type("ViewerGL", (), {"__new__": open_unseen}),
             (newton.viewer.ViewerNull, "log_scalar"): log_scalar,
+            (newton.viewer.ViewerNull, "log_array"): log_array,
         }

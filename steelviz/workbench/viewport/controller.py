@@ -15,7 +15,7 @@ from steelviz.render.palette import DARK, Theme
 from steelviz.render.picking import PickHit, pick_body, pick_row
 from steelviz.render.vectors import Array
 from steelviz.render.view import DEFAULT_OVERLAYS, Overlay, ViewSettings
-from steelviz.render.worlds import frame_world, offset_of, spaced
+from steelviz.render.worlds import offset_of, spaced
 from steelviz.sim.data.frame import Frame
 from steelviz.sim.settings.overrides import kinematic_under
 from steelviz.workbench.observable import Observable
@@ -29,6 +29,7 @@ from steelviz.workbench.viewport.gestures import (
     PullGrab,
     TurnGrab,
 )
+from steelviz.workbench.viewport.world_camera import WorldCamera
 from steelviz.workbench.workbench import Workbench
 
 _CLICK_SLOP = 4.0  # pixels that the mouse may travel in a click
@@ -65,6 +66,7 @@ class ViewportController(Observable):
         bench.changed.connect(self._follow_forks)
         bench.changed.connect(self._track)
         bench.updated.connect(self._track)
+        self._world_camera = WorldCamera(bench, self)
         if bench.variant:
             self._look_at_source()
 
@@ -131,6 +133,8 @@ class ViewportController(Observable):
             return "Drag orbits  ·  right-drag pans  ·  double-click selects  ·  Z frames"
         if velocity_command(self._bench):
             return "Ctrl+arrows steer  ·  X stands still  ·  Ctrl+drag pulls  ·  T follows"
+        if (world := self._bench.world) is not None and self._selected_body() is None:
+            return f"World {world:,} alone  ·  Esc shows all worlds  ·  double-click selects"
         if self._selected_body() is not None:
             return "Ctrl+drag pulls  ·  Ctrl+right-drag turns  ·  Z frames  ·  Esc deselects"
         return "Drag orbits  ·  right-drag pans  ·  double-click selects  ·  Ctrl+drag pulls"
@@ -169,8 +173,10 @@ class ViewportController(Observable):
             trees = frame.geometry.trees
             body = int(np.bincount(trees).argmax() if body is None else trees[body])
             weights = frame.mass * (trees == body)
-        if weights.any() and np.isfinite(places := body_poses(frame.poses)[:-1, :3]).all():
-            place = weights @ places / weights.sum()
+        places = body_poses(frame.poses)[:-1, :3]
+        weights = weights * np.isfinite(places[:, 0])  # or it is lost, or its world is not shown
+        if weights.any():
+            place = weights @ np.nan_to_num(places) / weights.sum()
             if walks:
                 place[frame.geometry.up_axis] = 0.0
             self._tracked = body, place
@@ -202,13 +208,10 @@ class ViewportController(Observable):
         else:
             self.camera = frame_body(self.camera, self.frame, body, aspect)
 
-    def frame_world(self, world: int) -> None:
-        self.camera = frame_world(self.camera, self.frame, world, self.focused_tile.aspect)
-
     def bring_into_sight(self) -> None:
         """Frame the selected body's world, if the body is not in the picture."""
         if (body := self._selected_body()) is not None and self._out_of_sight():
-            self.frame_world(self.frame.geometry.bodies.world[body])
+            self._world_camera.look_at(max(int(self.frame.geometry.bodies.world[body]), 0))
 
     def toggle_overlay(self, overlay: Overlay) -> None:
         self.overlays ^= {overlay}
@@ -311,8 +314,8 @@ class ViewportController(Observable):
             return False
         tile, body = self.focused_tile, self._selected_body()
         poses = self.frame.poses if body is None else self.frame.poses[[body]]
-        pixels = self.camera.project(tile, poses[:, :3])
-        return len(poses) > 0 and not any(tile.contains(x, y) for x, y in pixels)
+        pixels = self.camera.project(tile, poses[np.isfinite(poses[:, 0]), :3])
+        return len(pixels) > 0 and not any(tile.contains(x, y) for x, y in pixels)
 
     def _is_selected_mark(self, frame: Frame, row: int) -> bool:
         """The rows of one contact or joint share a mark."""

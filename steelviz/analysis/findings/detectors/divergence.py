@@ -11,17 +11,24 @@ from steelviz.analysis.findings.model_facts import ModelFacts
 from steelviz.analysis.findings.remedies import more_iterations, shorter_step
 from steelviz.analysis.findings.segment import InspectedStep, Segment
 from steelviz.sim.data.transforms import Array, length
+from steelviz.sim.data.world_index import WorldIndex
 
 _RUNAWAY = 1e5  # m/s or rad/s; no mechanism gets near it
 _WILD = 1.0  # rad, or lengths of the body, by which a step's travel differs from the last one's
 _CALM_FOR = 0.5  # s after which a joint that was wild has recovered
 
 
-def is_lost(step: InspectedStep) -> bool:
-    """Whether a step has blown up: its speeds are huge, or its state is not finite."""
-    speeds = (step.solved["joint_qd"], step.solved["body_qd"])
-    bounded = all(np.abs(speed).max(initial=0.0) < _RUNAWAY for speed in speeds)
-    return not (bounded and np.isfinite(step.solved["body_q"]).all())
+def lost_worlds(step: InspectedStep, index: WorldIndex) -> Array:
+    """Return a mask of the worlds that have blown up: their speeds are huge, or not finite."""
+    solved, lost = step.solved, index.mask([])
+    for worlds, is_sound in (
+        (index.dof, np.abs(solved["joint_qd"]) < _RUNAWAY),
+        (index.body, np.abs(solved["body_qd"]) < _RUNAWAY),
+        (index.body, np.isfinite(solved["body_q"])),
+    ):
+        if not is_sound.all():
+            lost[worlds[np.nonzero(~is_sound)[0]]] = True
+    return lost
 
 
 @dataclass(frozen=True)

@@ -71,6 +71,7 @@ class Energy:
             at=at,
             onset=first_step(gaining),
             body=body,
+            worlds=np.flatnonzero(gaining.any(axis=0)).tolist(),
             remedies=_remedies(segment, body),
         )
 

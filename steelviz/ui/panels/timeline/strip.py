@@ -22,6 +22,7 @@ from steelviz.workbench.workbench import Workbench
 
 _ICONS = {
     "stop": ("close-octagon", "alert"),
+    "lost": ("close-circle", "alert"),
     "overflow": ("alert", "alert"),
     "breakpoint": ("record-circle", "alert"),
     "parting": ("call-split", "accent_ink"),

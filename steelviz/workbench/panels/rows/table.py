@@ -62,7 +62,12 @@ class RowTable:
     def summary(self) -> str:
         shown = f"{len(self):,} of " if len(self) < self.total else ""
         dropped = f", {self.dropped:,} dropped" if self.dropped else ""
-        return f"{shown}{self.total:,} {'row' if self.total == 1 else 'rows'}{dropped}"
+        frame, where = self._variant.frame, ""
+        if frame.worlds is not None and len(frame.worlds) == 1:
+            where = f" in world {frame.worlds[0]:,}"
+        elif frame.rows_left_out:
+            where = f", and {frame.rows_left_out:,} in farther worlds"
+        return f"{shown}{self.total:,} {'row' if self.total == 1 else 'rows'}{dropped}{where}"
 
     def place(self, line: int) -> RowPlace:
         return place_of(self._variant, int(self._entries[line]))

@@ -116,7 +116,7 @@ class SandboxModel(Observable):
         wanted = (spread.quantity.rpartition(":")[0], self.selected, *labels[:1])
         if label := next((name for name in wanted if name in labels), None):
             self._bench.selection = Selection(copy_label(label, world, self.copies))
-            self._viewer.frame_world(world)
+            self._bench.world_wanted.emit(world)
 
     def _add(self, text: str, command: Command[str]) -> None:
         world = self._world_in_view()

@@ -14,7 +14,10 @@ from steelviz.sim.data.timeline import BranchInfo
 from steelviz.workbench.text.quantities import quantity
 
 # The kinds of event, the gravest first. Of those that fall together, the gravest is drawn.
-KINDS = ("stop", "overflow", "breakpoint", "parting", "fork", "setting", "drag", "reset", "spike")
+KINDS = (
+    *("stop", "lost", "overflow", "breakpoint", "parting"),
+    *("fork", "setting", "drag", "reset", "spike"),
+)
 MARK_WIDTH = 12  # pixels
 _MOST_TOLD = 6
 _MOST_LANES = 2

@@ -77,8 +77,8 @@ class WorldLayout:
         )
         self.watched = (*INPUTS, *edited)
 
-    def members(self, owner: str, world: int) -> NDArray[np.intp]:
-        return np.flatnonzero((self.worlds[owner] == world) | (self.worlds[owner] < 0))
+    def members(self, owner: str, worlds: int | Sequence[int]) -> NDArray[np.intp]:
+        return np.flatnonzero(np.isin(self.worlds[owner], worlds) | (self.worlds[owner] < 0))
 
     def runs(self, owner: str, worlds: Sequence[int]) -> tuple[Any, Any, Any]:
         """Return the contiguous ranges of each world's entries, as slots, starts and lengths."""

@@ -1,0 +1,115 @@
+"""Keeps the worlds that have blown up out of a check, so that the others are still judged."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from copy import deepcopy
+from dataclasses import replace
+
+import numpy as np
+
+from steelviz.analysis.findings.catalogue import KINDS
+from steelviz.analysis.findings.collector import FindingCollector
+from steelviz.analysis.findings.detection import Detection, Detector
+from steelviz.analysis.findings.detectors.divergence import Divergence, lost_worlds
+from steelviz.analysis.findings.model_facts import ModelFacts
+from steelviz.analysis.findings.segment import InspectedStep, Segment
+from steelviz.sim.data.transforms import Array
+from steelviz.sim.data.world_frames import report_of_worlds
+from steelviz.sim.data.world_index import world_index
+
+_POSES = ("joint_q", "body_q", "joint_target_q")
+
+
+class BlowUps:
+    """Follows which worlds are lost, and makes the finding of the first that was."""
+
+    def __init__(self, midway: bool) -> None:
+        self.is_over = False  # every world is lost
+        self._midway = midway
+        self._first: tuple[Segment, Divergence, Array] | None = None  # with a mask of its worlds
+        self._non_finite_at: int | None = None
+        self._ever: set[int] = set()
+
+    @property
+    def has_any(self) -> bool:
+        """Whether a world has been lost so far."""
+        return self._first is not None
+
+    def watch(self, facts: ModelFacts) -> Detector:
+        """Begin with another model. Return the detector that notes which joint goes first."""
+        self._facts, self._index = facts, world_index(facts.geometry)
+        self._lost = self._in_window = self._index.mask([])
+        self._start: Mapping[str, Array] | None = None
+        self._divergence = Divergence()
+        return self._divergence
+
+    def is_first(self, step: InspectedStep) -> bool:
+        """Note the worlds that are lost in this step. Return whether they are the run's first."""
+        self._start = self._start or step.given
+        if not self.is_over:
+            self._lost = lost_worlds(step, self._index)
+            if not self._lost.any():
+                return False
+            self.is_over = self._index.is_all(self._lost)
+            self._ever.update(np.flatnonzero(self._lost).tolist())
+        if self._first is not None:
+            self._note_non_finite(step)
+        return self._first is None
+
+    def judge(
+        self, step: InspectedStep, before: InspectedStep | None, collector: FindingCollector
+    ) -> None:
+        """Keep the step of the first loss, and look for its causes in it."""
+        lost = Segment(self._facts, [step], before, self._midway)
+        self._first = lost, deepcopy(self._divergence), self._lost
+        self._note_non_finite(step)
+        with np.errstate(all="ignore"):
+            for detector in (each for kind in KINDS.values() for each in kind.of_lost_step):
+                collector.enter(lost, detector(lost))
+
+    def without_lost_worlds(self, step: InspectedStep) -> InspectedStep:
+        """Return the step with each lost world at rest where it started, and with no rows."""
+        if not self._lost.any():
+            return step
+        self._in_window = self._in_window | self._lost
+
+        def at_rest(arrays: Mapping[str, Array]) -> dict[str, Array]:
+            assert self._start is not None
+            calm = {name: array.copy() for name, array in arrays.items()}
+            for name, array in calm.items():
+                is_lost = self._lost[self._index.of_array(name, len(array))]
+                start = self._start[name][is_lost] if name in _POSES else 0.0
+                array[is_lost] = np.nan_to_num(start, nan=1.0, posinf=1.0, neginf=1.0)
+            return calm
+
+        report = report_of_worlds(step.report, ~self._lost)
+        return replace(step, given=at_rest(step.given), solved=at_rest(step.solved), report=report)
+
+    def of_sound_worlds(self, detections: Iterable[Detection]) -> Iterator[Detection]:
+        """Leave out what was seen in the worlds that were put at rest within this window."""
+        if not self._in_window.any():
+            yield from detections
+            return
+        is_made_up = np.append(self._in_window[self._index.body], False)
+        for seen in detections:
+            if seen.body is None or not is_made_up[seen.body]:
+                yield replace(seen, bodies=[body for body in seen.bodies if not is_made_up[body]])
+
+    def end_window(self) -> None:
+        self._in_window = self._lost
+
+    def conclude(self, collector: FindingCollector) -> None:
+        """Enter the blow-up, if there was one, with all the worlds that had it."""
+        if self._first is not None:
+            lost, divergence, _ = self._first
+            with np.errstate(all="ignore"):
+                verdict = divergence.verdict(lost, self._non_finite_at)
+            collector.enter(lost, [replace(verdict, worlds=sorted(self._ever))])
+
+    def _note_non_finite(self, step: InspectedStep) -> None:
+        """Note when the first lost worlds, which may only have run away so far, are not finite."""
+        assert self._first is not None
+        lost, _, worlds = self._first
+        if self._non_finite_at is None and len(step.solved["body_q"]) == lost.facts.body_count:
+            index = world_index(lost.facts.geometry)
+            if (index.not_finite(step.solved) & worlds).any():
+                self._non_finite_at = step.index
