@@ -48,7 +48,8 @@ def page() -> str:
     lines += [
         "## Attributes of the model\n",
         "`SolverSteel.register_custom_attributes(builder)` adds these. All are implemented, and",
-        "read on every step. `builder.add_custom_values` adds a pair.\n",
+        "read on every step. `builder.add_custom_values` adds a pair, and",
+        "[`add_tendon`](solver.md#tendons) a tendon with its guides.\n",
         "| attribute | for each | default | meaning |",
         "|---|---|---|---|",
     ]

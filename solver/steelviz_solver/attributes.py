@@ -11,7 +11,9 @@ from steelviz_solver.attribute import Attribute
 from steelviz_solver.data.inputs import Attributes
 from steelviz_solver.data.joints import host
 from steelviz_solver.data.records import field_types
+from steelviz_solver.data.tendons import TendonArrays
 from steelviz_solver.inspection import names
+from steelviz_solver.tendons.attributes import PER_TENDON, TENDON_ATTRIBUTES
 
 _PER = newton.Model.AttributeFrequency
 PER_PAIR = "steel:pair"
@@ -133,6 +135,7 @@ ATTRIBUTES = (
         None,
         "How far apart the two rest, in m, in place of the sum of their margins.",
     ),
+    *TENDON_ATTRIBUTES,
 )
 BY_NAME = {attribute.name: attribute for attribute in ATTRIBUTES}
 NOT_IN_NEWTON = tuple(attribute for attribute in ATTRIBUTES if not attribute.in_newton)
@@ -142,6 +145,7 @@ TABLES = {
     for table in ATTRIBUTES
     if table.is_column
 }
+_FIELDS = field_types(Attributes) | field_types(TendonArrays)
 _LABELLED = ("body", "joint", "shape")
 
 
@@ -174,10 +178,10 @@ def _parts_in(model: newton.Model, table: str) -> str:
 
 
 def _dtype(attribute: Attribute) -> type:
-    """Return the type of its field in `Attributes`, or else that of its default."""
+    """Return the type of its field in the kernels' structs, or else that of its default."""
     dtype: type
-    if attribute.name in field_types(Attributes):
-        dtype = field_types(Attributes)[attribute.name].dtype
+    if attribute.name in _FIELDS:
+        dtype = _FIELDS[attribute.name].dtype
     elif isinstance(attribute.default, tuple):
         dtype = wp.types.vector(len(attribute.default), wp.float32)
     else:
@@ -204,7 +208,15 @@ def register(builder: newton.ModelBuilder) -> None:
     """Add every `steel:` attribute to a builder."""
     for table in TABLES:
         namespace, name = table.split(":")
-        builder.add_custom_frequency(newton.ModelBuilder.CustomFrequency(name, namespace=namespace))
+        label = f"{table}_label" if table == PER_TENDON else None
+        builder.add_custom_frequency(
+            newton.ModelBuilder.CustomFrequency(name, namespace=namespace, label_attribute=label)
+        )
+    builder.add_custom_attribute(
+        newton.ModelBuilder.CustomAttribute(
+            name="tendon_label", namespace="steel", frequency=PER_TENDON, dtype=str, default=""
+        )
+    )
     for attribute in ATTRIBUTES:
         builder.add_custom_attribute(
             newton.ModelBuilder.CustomAttribute(

@@ -13,6 +13,7 @@ from steelviz_solver.data.planning import HostPlan, make_plan
 from steelviz_solver.inspection import names
 from steelviz_solver.option import Value
 from steelviz_solver.options import OPTIONS
+from steelviz_solver.tendons.routes import tendon_labels
 
 _NEWTON_MOST_ELIMINATED = 8
 _COMBINE_MODES = ("friction_combine", "restitution_combine")
@@ -28,8 +29,13 @@ class Extra(NamedTuple):
     find: Callable[[newton.Model], str] | None = None  # quotes its parts, if no attribute does
 
 
+def _quote_tendons(model: newton.Model) -> str:
+    labels = tendon_labels(model)
+    return names(labels, np.arange(len(labels)))
+
+
 # An attribute or a table that has no entry here is told under its own name.
-EXTRAS: tuple[Extra, ...] = ()
+EXTRAS: tuple[Extra, ...] = (Extra("tendons", ("tendon_", "guide_", "coupling_"), _quote_tendons),)
 
 
 def left_out(model: newton.Model, but: tuple[str, ...] = ()) -> dict[str, str]:

@@ -95,9 +95,10 @@ def warn_of_ignored_inputs(model: newton.Model, host_plan: HostPlan) -> None:
     )
     if len(stray):
         ignored.append(f"joint {names(model.joint_label, stray)}, which touches no articulation")
-    ignored += [
-        f"the model's {kind}s" for kind in ("particle", "tendon") if getattr(model, f"{kind}_count")
-    ]
+    if model.particle_count:
+        ignored.append("the model's particles")
+    if model.tendon_count:
+        ignored.append("the model's tendons, as it takes only those of `steel:tendon_*`")
     if ignored:
         warnings.warn(f"Steel ignores {'; '.join(ignored)}", newton.NewtonWarning, stacklevel=3)
 

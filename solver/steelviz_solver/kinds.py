@@ -34,6 +34,7 @@ class KindInfo:
     # Kinds of joint are swept by rising `order`, then contacts, then all speed limits.
     order: int = 0
     of_contact: bool = False  # its rows belong to a contact, and not to a joint
+    of_tendon: bool = False  # likewise, to a tendon; these are swept before all others
     paired: bool = False  # its rows come in twos, which share a disk as their bound
     always_angular: bool = False
 
@@ -97,6 +98,30 @@ class RowKind(IntEnum):
         color="#66a61e", role=Role.FRICTION, module="contacts", of_contact=True, paired=True,
         always_angular=True,
     )
+    TENDON_DRIVE = 10, KindInfo(
+        description="Pulls along a tendon, as its motors and servos ask.",
+        color="#2fbf9a", role=Role.DRIVE, module="tendons", of_tendon=True,
+    )
+    TENDON_SPRING = 11, KindInfo(
+        description="Is the spring and the damper of a tendon.",
+        color="#b8a22e", role=Role.DRIVE, module="tendons", of_tendon=True,
+    )
+    TENDON_ARMATURE = 12, KindInfo(
+        description="Is the mass that moves as a tendon's length changes.",
+        color="#7f9bb3", role=Role.DRIVE, module="tendons", of_tendon=True,
+    )
+    TENDON_EQUALITY = 13, KindInfo(
+        description="Holds a tendon at the length that its leader gives it.",
+        color="#b05fb8", role=Role.EQUALITY, module="tendons", of_tendon=True,
+    )
+    TENDON_LIMIT = 14, KindInfo(
+        description="Keeps a tendon's length within one of its bounds.",
+        color="#e5533d", role=Role.INEQUALITY, module="tendons", of_tendon=True,
+    )
+    TENDON_FRICTION = 15, KindInfo(
+        description="Resists a change of a tendon's length with dry friction.",
+        color="#a38f7a", role=Role.FRICTION, module="tendons", of_tendon=True,
+    )
     # fmt: on
 
 
@@ -119,6 +144,7 @@ EQUALITIES = with_role(Role.EQUALITY)
 INEQUALITIES = with_role(Role.INEQUALITY)
 SPEED_LIMITS = with_role(Role.SPEED_LIMIT)
 OF_CONTACTS = KindSet(kind for kind in RowKind if kind.info.of_contact)
+OF_TENDONS = KindSet(kind for kind in RowKind if kind.info.of_tendon)
 PAIRED = KindSet(kind for kind in RowKind if kind.info.paired)
 ALWAYS_ANGULAR = KindSet(kind for kind in RowKind if kind.info.always_angular)
 

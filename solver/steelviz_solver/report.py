@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from steelviz_solver.kinds import OF_TENDONS
+
 Ints = NDArray[np.int32]
 Floats = NDArray[np.float32]
 
@@ -19,7 +21,7 @@ class Rows:
     kind: Ints  # a RowKind
     world: Ints  # the world that solves it; bodies of world -1 are solved in world 0
     bodies: Ints  # (n, 2), -1 for the world. A joint's row has (child, parent).
-    joint: Ints  # -1 for the rows of a contact
+    joint: Ints  # -1 for the rows of a contact or a tendon
     contact: Ints  # index in Newton's contact buffer; -1 for the rows of a joint
     part: Ints  # tells apart the rows of one kind in one joint or contact
     angular: NDArray[np.bool_]
@@ -33,6 +35,11 @@ class Rows:
 
     def __len__(self) -> int:
         return len(self.kind)
+
+    @property
+    def tendon(self) -> Ints:
+        """The tendon of each row, or -1. Its `part` is twice that, plus 1 at an upper limit."""
+        return np.where(OF_TENDONS.mask(self.kind), self.part // 2, -1)
 
 
 @dataclass(frozen=True)

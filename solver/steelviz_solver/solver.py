@@ -21,6 +21,7 @@ from steelviz_solver.data import cache, inputs, tuning
 from steelviz_solver.data.binding import ArrayBinder, arrays_of
 from steelviz_solver.data.planning import make_plan
 from steelviz_solver.data.records import field_types
+from steelviz_solver.data.tendons import TendonArrays
 from steelviz_solver.detail import read_detail
 from steelviz_solver.differences import why_newton_would_not_eliminate
 from steelviz_solver.option import Value, suggest
@@ -29,6 +30,7 @@ from steelviz_solver.report import RowDetail, StepReport, Usage
 from steelviz_solver.rows.sizing import Sizer
 from steelviz_solver.step import Step
 from steelviz_solver.stopwatch import Stopwatch
+from steelviz_solver.tendons.planning import plan_tendons, with_arrays
 
 _CHANGES_RESPONSE = (
     ModelFlags.BODY_PROPERTIES
@@ -155,7 +157,9 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         inspection.warn_of_ignored_inputs(model, self._host_plan)
 
         self._has_treeless_dofs = (self._host_plan.slots["dof"] >= 0).sum() < model.joint_dof_count
-        self._sizer = Sizer(model, self._host_plan)
+        tendons = plan_tendons(model, self._host_plan)
+        self._sizer = Sizer(model, self._host_plan, tendons)
+        self._tendons = tendons and tendons.to_device(len(self._host_plan.worlds), self.device)
         self._plan = self._host_plan.to_device(self.device)
         self._cache = cache.new_cache(model, self._plan)
         self._default_attributes = attributes.defaults(model)
@@ -418,7 +422,8 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
             "mujoco": arrays_of(inputs.Equalities, getattr(model, "mujoco", None)),
         }
         out_arrays = arrays_of(inputs.State, out)
-        key = (*arrays.values(), out_arrays, float(dt), buffers.key(tracing), reactions)
+        of_tendons = arrays_of(TendonArrays, model.steel) if self._tendons else ()
+        key = (*arrays.values(), of_tendons, out_arrays, float(dt), buffers.key(tracing), reactions)
         step = self._steps.pop(key, None)
         if step is None:
             binder, step_inputs = ArrayBinder(), inputs.Inputs()
@@ -431,6 +436,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
                 step_inputs,
                 self._carry,
                 buffers.work,
+                self._tendons and with_arrays(self._tendons, binder.bind(TendonArrays, of_tendons)),
                 binder.bind(inputs.State, out_arrays, is_written=True),
                 binder,
                 buffers.trace if tracing else None,

@@ -18,10 +18,13 @@ from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.inputs import Inputs, State
 from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.sizes import Sizes
+from steelviz_solver.data.tendons import Tendons
 from steelviz_solver.data.work import Work
 from steelviz_solver.dynamics import integrate, kinematics, predict, reaction, spinning
 from steelviz_solver.rows import listing
+from steelviz_solver.rows.tendons import list_tendon_rows
 from steelviz_solver.solve import sweep
+from steelviz_solver.tendons.path import trace_paths
 from steelviz_solver.world_stages import WorldStage
 
 _OPTIONS = {
@@ -44,6 +47,7 @@ class Step:
     inputs: Inputs
     carry: Carry
     work: Work
+    tendons: "Tendons | None"
     out: State
     binder: ArrayBinder
     trace: wp.array | None
@@ -68,7 +72,12 @@ class Step:
         yield "patches", WorldStage.PATCHES
         if self.sizes.loads_friction:
             yield "row list", self._each_tree(reaction.find_free_loads, *buffers)
-        yield "row list", WorldStage.ROWS  # kind by kind
+        if self.tendons is None:
+            yield "row list", WorldStage.ROWS  # kind by kind
+        else:
+            yield "tendons", self._trace_paths(self.tendons)
+            yield "tendons", self._each_world(list_tendon_rows, *buffers, self.tendons)
+            yield "row list", WorldStage.MORE_ROWS
         yield "sweep", self.solve(sweeps=True)  # Z and d, pre-elimination, then the iterations
 
         if self.sizes.can_spin:
@@ -126,6 +135,11 @@ class Step:
         readers = self.sizes.contacts // _CONTACTS_PER_THREAD + 1
         worlds = len(self.work.newest_contact)
         return [(GatherPass.LINK, readers), (GatherPass.PLACE, worlds), (GatherPass.READ, readers)]
+
+    def _trace_paths(self, tendons: Tendons) -> wp.Launch:
+        poses = self.inputs.model.shape_transform, self.work.poses
+        arguments = (tendons.paths, tendons.arrays, *poses, self.inputs.state.joint_q)
+        return self._launch(trace_paths, len(tendons.by_world), *arguments)
 
     def _world_stages(self, mask: int) -> wp.Launch:
         buffers = self.plan, self.inputs, self.carry, self.work

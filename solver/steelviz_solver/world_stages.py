@@ -15,6 +15,7 @@ from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.work import Work
 from steelviz_solver.rows.build import list_rows
+from steelviz_solver.rows.row import begin_rows
 
 
 class WorldStage(IntEnum):
@@ -23,6 +24,7 @@ class WorldStage(IntEnum):
     SEAMS = 1
     PATCHES = 2
     ROWS = 4
+    MORE_ROWS = 8  # in place of ROWS, where another kernel has begun the list
 
 
 @wp.kernel
@@ -33,4 +35,6 @@ def run_stages(plan: Plan, inputs: Inputs, carry: Carry, work: Work, stages: int
     if (stages & WorldStage.PATCHES) != 0:
         form_patches(plan, inputs, carry, work, world)
     if (stages & WorldStage.ROWS) != 0:
+        begin_rows(work, world)
+    if (stages & (WorldStage.ROWS | WorldStage.MORE_ROWS)) != 0:
         list_rows(plan, inputs, carry, work, world)

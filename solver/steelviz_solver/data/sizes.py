@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from steelviz_solver.data.joints import Indices
 from steelviz_solver.data.planning import HostPlan
 from steelviz_solver.option import Value
+from steelviz_solver.tendons.planning import HostTendons
 
 Options = Mapping[str, Value]
 
@@ -47,8 +48,10 @@ class Room:
 class Contents:
     """What the worlds of a model hold. Each count has an entry for each world."""
 
-    def __init__(self, model: newton.Model, host_plan: HostPlan) -> None:
-        self.model, self.host_plan = model, host_plan
+    def __init__(
+        self, model: newton.Model, host_plan: HostPlan, tendons: HostTendons | None
+    ) -> None:
+        self.model, self.host_plan, self.tendons = model, host_plan, tendons
         trees = host_plan.trees
         dofs = lengths(trees["slots"]) * (trees["is_free_body"] == 0)
         self.dofs = self.sum_by_world(trees["world"], dofs)  # those of free bodies are left out

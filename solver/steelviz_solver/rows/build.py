@@ -50,11 +50,7 @@ def _keep_awake(plan: Plan, inputs: Inputs, carry: Carry, work: Work, world: int
 
 @inlined
 def list_rows(plan: Plan, inputs: Inputs, carry: Carry, work: Work, world: int) -> None:
-    """List one world's rows, and update its watermarks."""
-    fresh = RowCounts()
-    fresh.contacts = work.row_counts[world].contacts
-    work.row_counts[world] = fresh
-
+    """Add a world's rows to the list that has been begun, and update its watermarks."""
     add_joint_rows(plan, inputs, carry, work, world)
     first_clamp = work.row_counts[
         world

@@ -8,7 +8,7 @@ from steelviz_solver.data.batch import Projection, SweepRow
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.data.plan import Plan, body_of
-from steelviz_solver.data.work import ARTICULATION, EndType, RowSource, Work
+from steelviz_solver.data.work import ARTICULATION, EndType, RowCounts, RowSource, Work
 from steelviz_solver.dynamics.predict import is_skipped
 
 
@@ -135,6 +135,14 @@ def is_active_dof(plan: Plan, inputs: Inputs, carry: Carry, slot: int) -> bool:
     if plan.slots[slot].dof < 0:
         return False
     return is_active(plan, inputs, carry, body_of(plan, slot))
+
+
+@inlined
+def begin_rows(work: Work, world: int) -> None:
+    """Empty a world's list of rows."""
+    fresh = RowCounts()
+    fresh.contacts = work.row_counts[world].contacts
+    work.row_counts[world] = fresh
 
 
 @inlined

@@ -9,7 +9,9 @@ from steelviz_solver.data.plan import FREE_DOFS
 from steelviz_solver.data.planning import HostPlan
 from steelviz_solver.data.sizes import Contents, Options, Sizes, lengths
 from steelviz_solver.kinds import EQUALITIES
+from steelviz_solver.rows import tendons
 from steelviz_solver.rows.table import JOINT_MODULES, SPEED_LIMIT_MODULES
+from steelviz_solver.tendons.planning import HostTendons
 
 _AUTOMATIC_ROWS = (32, 256)  # Newton's bounds on the articulation capacity that it picks
 _ROWS_PER_PAIR = 15  # two convex shapes make at most five contacts
@@ -19,11 +21,13 @@ _MESHES = (newton.GeoType.MESH, newton.GeoType.HFIELD)
 class Sizer:
     """Gives the `Sizes` of one model for any options."""
 
-    def __init__(self, model: newton.Model, host_plan: HostPlan) -> None:
+    def __init__(
+        self, model: newton.Model, host_plan: HostPlan, host_tendons: HostTendons | None
+    ) -> None:
         trees, worlds = host_plan.trees, host_plan.worlds
         free = trees["is_free_body"] != 0
         articulated = (lengths(trees["slots"]) > 0) & ~free
-        self._contents = Contents(model, host_plan)
+        self._contents = Contents(model, host_plan, host_tendons)
         self._free_bodies = int(self._contents.sum_by_world(trees["world"], free).max())
         self._contact_rows = _contact_rows(model, host_plan, articulated)
         self._can_spin = bool((articulated & (lengths(trees["slots"]) > 1)).any())
@@ -39,7 +43,7 @@ class Sizer:
         """Return the sizes for these options, with room for so many contacts."""
         rooms = {
             module.__name__.rpartition(".")[2]: module.most_rows(self._contents, options)
-            for module in (*JOINT_MODULES, *SPEED_LIMIT_MODULES)
+            for module in (tendons, *JOINT_MODULES, *SPEED_LIMIT_MODULES)
         }
         joint_rows = int(np.max(sum(room.rows for room in rooms.values())))
         more_ends = int(np.max(sum(room.rows * room.more_ends for room in rooms.values())))
