@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import warp as wp
 
 from steelviz.analysis.findings import check_run
 from steelviz.analysis.parting import first_parting
@@ -266,28 +267,37 @@ def test_an_add_with_no_step_after_it_outlasts_a_return_to_the_past():
 
 
 def test_adds_and_deletes_in_many_worlds_stay_within_the_budget():
-    sandbox = opened(budget=4_000_000)
+    budget = 4_000_000
+    sandbox = opened(budget=budget)
     sandbox.add("box", (0.0, 0.0, 0.1))
     sandbox.copy(64)
 
     def held_after(rounds):
+        """Return the bytes of NumPy's arrays, and the number of Warp's.
+
+        Python's own bytes are left out: its tables grow at times that earlier tests decide.
+        """
         for _ in range(rounds):
             label = sandbox.add("sphere", (1.0, 0.0, 0.1))
             sandbox.run.advance(8)
             sandbox.delete(label)
             sandbox.run.advance(8)
+            assert sandbox.run.timeline.used <= budget
         gc.collect()
-        return tracemalloc.get_traced_memory()[0]
+        traces = tracemalloc.take_snapshot().traces
+        size = sum(each.size for each in traces if each.domain == np.lib.tracemalloc_domain)
+        arrays = sum(type(each) is wp.array for each in gc.get_objects())
+        return size, arrays
 
     tracemalloc.start()
     try:
-        settled, later = held_after(4), held_after(4)
+        (settled, arrays_then), (later, arrays_now) = held_after(4), held_after(4)
     finally:
         tracemalloc.stop()
-    timeline = sandbox.run.timeline
-    assert timeline.first > 0
-    assert timeline.used <= timeline.budget
-    assert later - settled < timeline.budget / 4
+    assert sandbox.run.timeline.first > 0
+    assert later - settled < budget / 4
+    assert later < budget
+    assert arrays_now <= arrays_then
     simulation = type(sandbox.run.simulation)
     geometries = [each.geometry for each in gc.get_objects() if type(each) is simulation]
     assert sum(geometry.world_count == 64 for geometry in geometries) == 1

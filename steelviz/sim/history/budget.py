@@ -96,8 +96,11 @@ class History:
             branch.blocks.append(block)
             self._keep_within_budget()
         if self.budget:
-            branch.blocks[-1].steps.append(step)
-            branch.blocks[-1].size += step.size
+            present = branch.blocks[-1]
+            present.steps.append(step)
+            present.size += step.size
+            if self._settled + present.size > self.budget:  # it has outgrown the one before
+                self._keep_within_budget()
         if any(isinstance(mutation, ResetWorlds) for mutation in step.before + step.after):
             branch.marks.append(Event(branch.last - 1, "reset", "the scene reset some worlds"))
 

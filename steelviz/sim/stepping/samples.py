@@ -16,7 +16,7 @@ from steelviz_scenes.scene import Metric
 
 BUDGET = 256 * 2**20  # bytes; over an hour of a scene with 20 bodies
 
-_FIRST_CAPACITY = 256
+_FIRST_SIZE = 2**14  # bytes; history counts only the rows in use, and may hold many tables
 _SERIES = ("time", "residual", "penetration", "energy", "step_time")
 _COLUMNS = (*_SERIES, "poses", "joint_q", "joint_qd", "awake")
 _FIELDS = (*_SERIES, "metrics", *_COLUMNS[len(_SERIES) :])  # of a row, in their order
@@ -151,6 +151,7 @@ class SampleRecorder:
 
     def _make_room(self) -> None:
         kept = self._table[self._count // 2 if self._count == self._most else 0 : self._count]
-        self._table = new_table(min(max(2 * self._count, _FIRST_CAPACITY), self._most), kept.dtype)
+        rows = max(2 * self._count, _FIRST_SIZE // kept.itemsize, 1)
+        self._table = new_table(min(rows, self._most), kept.dtype)
         self._count = len(kept)
         self._table[: self._count] = kept

@@ -85,6 +85,8 @@ class Rearrangement:
         marks = [*filter(None, [self.earlier]), SandboxState.of(self.before, old)]
         _take_state(simulation, old, marks, self.after)
         _edit_again(simulation, edits)
+        for piece in set(self.before.pieces) - set(self.after.pieces):
+            piece.free_model()  # history keeps this command, and so the piece, for good
         return spec, simulation
 
 

@@ -61,6 +61,10 @@ class Piece:
             self._last[:] = [(values, built.first_copy(self.scene))]
         return self._last[0][1]
 
+    def free_model(self) -> None:
+        """Free the piece's own model. `built` makes it again if it is asked for."""
+        self._last.clear()
+
     def part_arrays(self, of_all: Values, deleted: Collection[str]) -> PartArrays:
         """Return the piece's arrays as placed in the sandbox.
 
