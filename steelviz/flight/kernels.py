@@ -1,53 +1,38 @@
-"""The kernels that write the flight recorder's rings on the device.
+"""The kernels that add to the undo log what only the flight recorder keeps, and that test a step.
 
-Each recorded world has a slot: a copy of its part of the state, control and model, and a ring of
-32-bit words. The ring is an undo log. Where a span of an array differs from its copy, the old
-words go to the ring, and the copy is renewed. So what does not change takes no room, and reading
-the ring backwards from the copy gives every earlier value.
-
-A record ends in its tag, which tells its length. A step leaves them in this order:
+Each recorded world has a slot in the log. A step leaves its records in this order:
 
     BEFORE…, RESET and NOTIFY, as they came    CONTACT…    AFTER…    STEP
 """
 
-from typing import TypeAlias
-
 import warp as wp
 
+from steelviz.sim.recording.kernels import (
+    Addresses,
+    RingLog,
+    Span,
+    past,
+    put,
+    reserve,
+    ring_address,
+)
 from steelviz.sim.state.contact_table import WORDS, ContactBuffer, gap_of, row_of
+from steelviz.sim.state.host_mirror import STATE
 
-wp.set_module_options({"enable_backward": False})
+wp.set_module_options({"enable_backward": False, "max_unroll": WORDS})
 
-# A tag is its kind plus KINDS times a number.
-BEFORE = 0  # a span's old words, found changed ahead of a solve; the number is the span
-AFTER = 1  # likewise, changed by the solve
+# The kinds of record, after the undo log's own two.
 CONTACT = 2  # its row of a packed table, then its index in the buffer
 RESET = 3  # no words
 NOTIFY = 4  # the flags
 STEP = 5  # dt in two words, the contacts' two generations, and the deepest overlap
-KINDS = 8
 CONTACT_WORDS, STEP_WORDS = WORDS + 1, 5
 
 # What a test measures. The first test is always for NaN.
 NAN, OVERFLOW, PENETRATION, SPEED, ANGULAR_SPEED, TOUCH, GAUGE = range(7)
 NO_BODY = -2  # -1 stands for the static shapes
 
-INPUTS = 8  # arrays of the state and control, which may be others on each call
-Addresses: TypeAlias = wp.types.vector(INPUTS, wp.uint64)  # type: ignore[valid-type]
-
-_EXPONENT = 0x7F800000
-
-
-@wp.struct
-class SlotSpan:
-    """One slot's part of one array."""
-
-    slot: int
-    array: int
-    start: int  # in elements: words, or the bytes of an array of flags
-    count: int
-    copy: int  # where its copy starts
-    is_flags: int
+_BODY_QD = STATE.index("body_qd")
 
 
 @wp.struct
@@ -74,11 +59,15 @@ class RingStatus:
 
 
 @wp.struct
-class RingLog:
-    words: wp.array2d[int]  # (slots, ring)
-    heads: wp.array[wp.int64]  # (slots,) words ever written
-    frozen: wp.array[int]  # (slots,)
-    copies: wp.array[int]
+class WorldFigures:
+    """A world's line in the table of trouble: three counts, and three peaks."""
+
+    not_finite: wp.int64  # steps
+    overflow: wp.int64  # steps
+    resets: wp.int64
+    residual: float  # m/s or rad/s; negative if no step has told it
+    penetration: float  # m
+    speed: float  # m/s
 
 
 @wp.struct
@@ -86,6 +75,7 @@ class StepExtremes:
     """What a step has shown so far, for each slot."""
 
     not_finite: wp.array[int]
+    speed: wp.array[float]  # m/s, of the fastest body
     overlap: wp.array[float]  # m, the deepest
     touching: wp.array[int]  # a bit for each test
     tests: wp.array[TriggerTest]
@@ -99,75 +89,28 @@ class ShapeArrays:
     slot_of_world: wp.array[int]  # or -1
 
 
-@wp.func
-def _reserve(heads: wp.array[wp.int64], slot: int, count: int, ring: int) -> int:
-    return int(wp.atomic_add(heads, slot, wp.int64(count)) % wp.int64(ring))
-
-
-@wp.func
-def _put(words: wp.array2d[int], slot: int, at: int, word: int) -> int:
-    """Write a word into a ring, and return the place of the next one."""
-    words[slot, at] = word
-    return wp.where(at + 1 == words.shape[1], 0, at + 1)
-
-
-@wp.func
-def _past(address: wp.uint64, words: int) -> wp.uint64:
-    return address + wp.uint64(4) * wp.uint64(words)
+# A float is infinite or NaN if all bits of its exponent are set. In C++ the loop is vectorized.
+@wp.func_native("""
+    int lost = 0;
+    for (int i = 0; i < count; ++i) lost |= (((const int*)floats)[i] & 0x7F800000) == 0x7F800000;
+    return lost == 0;
+""")
+def _are_finite(floats: wp.uint64, count: int) -> bool: ...
 
 
 @wp.kernel
-def point(addresses: wp.array[wp.uint64], index: int, address: wp.uint64) -> None:
-    addresses[index] = address
-
-
-@wp.kernel
-def watch(
-    log: RingLog,
-    spans: wp.array[SlotSpan],
-    first: int,
-    inputs: Addresses,
-    addresses: wp.array[wp.uint64],
-    kind: int,
-    not_finite: wp.array[int],
-) -> None:
-    index = first + wp.tid()
-    span = spans[index]
-    address = addresses[span.array]
-    if span.array < INPUTS:
-        address = inputs[span.array]
-    # The compiler knows the strides of these views, and so can vectorize the loops.
-    words = wp.array(ptr=_past(address, span.start), shape=(span.count,), dtype=wp.int32)
-    copy = wp.array(ptr=_past(log.copies.ptr, span.copy), shape=(span.count,), dtype=wp.int32)
-    flags = wp.array(ptr=address + wp.uint64(span.start), shape=(span.count,), dtype=wp.uint8)
-
-    if kind == AFTER:
-        lost = int(0)
-        for i in range(span.count):
-            lost |= int((words[i] & _EXPONENT) == _EXPONENT)
-        if lost != 0:
-            not_finite[span.slot] = 1
-    if log.frozen[span.slot] != 0:
-        return
-
-    changes = int(0)
-    if span.is_flags != 0:
-        for i in range(span.count):
-            changes |= int(flags[i]) ^ copy[i]
-    else:
-        for i in range(span.count):
-            changes |= words[i] ^ copy[i]
-    if changes == 0:
-        return
-
-    at = _reserve(log.heads, span.slot, span.count + 1, log.words.shape[1])
-    for i in range(span.count):
-        at = _put(log.words, span.slot, at, copy[i])
-        if span.is_flags != 0:
-            copy[i] = int(flags[i])
-        else:
-            copy[i] = words[i]
-    _put(log.words, span.slot, at, kind + KINDS * index)
+def inspect_state(spans: wp.array[Span], state: Addresses, extremes: StepExtremes) -> None:
+    span = spans[wp.tid()]
+    address = past(state[span.array], span.start)
+    if not _are_finite(address, span.count):
+        extremes.not_finite[span.slot] = 1
+    if span.array == _BODY_QD:
+        twists = wp.array(ptr=address, shape=(span.count // 6,), dtype=wp.spatial_vector)
+        most = float(0.0)
+        for body in range(twists.shape[0]):
+            squared = wp.length_sq(wp.spatial_top(twists[body]))
+            most = wp.where(squared > most, squared, most)
+        wp.atomic_max(extremes.speed, span.slot, wp.sqrt(most))
 
 
 @wp.kernel
@@ -207,19 +150,28 @@ def take_contacts(
 
         if gap < 0.0:
             wp.atomic_max(extremes.overlap, slot, -gap)
-        if log.frozen[slot] == 0:
-            row = row_of(buffer, i)
-            at = _reserve(log.heads, slot, CONTACT_WORDS + 1, log.words.shape[1])
+        if log.frozen[slot] != 0:
+            continue
+        row = row_of(buffer, i)
+        at = reserve(log.heads, slot, CONTACT_WORDS + 1, log.words.shape[1])
+        if at + WORDS < log.words.shape[1]:  # nearly always, and then no word needs a test
+            place = past(ring_address(log.words, slot), at)
+            record = wp.array(ptr=place, shape=(WORDS,), dtype=wp.int32)
             for word in range(WORDS):
-                at = _put(log.words, slot, at, row[word])
-            at = _put(log.words, slot, at, i)
-            _put(log.words, slot, at, CONTACT)
+                record[word] = row[word]
+            at += WORDS
+        else:
+            for word in range(WORDS):
+                at = put(log.words, slot, at, row[word])
+        at = put(log.words, slot, at, i)
+        put(log.words, slot, at, CONTACT)
 
 
 @wp.kernel
 def mark(
     log: RingLog,
     statuses: wp.array[RingStatus],
+    figures: wp.array[WorldFigures],
     worlds: wp.array[int],
     mask: wp.array[bool],
     kind: int,
@@ -231,13 +183,14 @@ def mark(
         return
     if kind == RESET:
         statuses[slot].holding = 0
+        figures[slot].resets = figures[slot].resets + wp.int64(1)
     if log.frozen[slot] != 0:
         statuses[slot].has_gap = 1
         return
-    at = _reserve(log.heads, slot, 1 + int(kind == NOTIFY), log.words.shape[1])
+    at = reserve(log.heads, slot, 1 + int(kind == NOTIFY), log.words.shape[1])
     if kind == NOTIFY:
-        at = _put(log.words, slot, at, flags)
-    _put(log.words, slot, at, kind)
+        at = put(log.words, slot, at, flags)
+    put(log.words, slot, at, kind)
 
 
 @wp.func
@@ -250,11 +203,13 @@ def _is_met(test: TriggerTest, value: float) -> bool:
 def close_step(
     log: RingLog,
     statuses: wp.array[RingStatus],
+    figures: wp.array[WorldFigures],
     extremes: StepExtremes,
     worlds: wp.array[int],
     buffer: ContactBuffer,
     body_qd: wp.array[wp.spatial_vector],
     overflow: wp.array[bool],
+    residuals: wp.array[float],
     dt: wp.vec2i,
     tickets: int,
     tally: wp.array2d[wp.int64],
@@ -276,14 +231,24 @@ def close_step(
     if was_frozen:
         status.has_gap = 1
     else:
-        at = _reserve(log.heads, slot, STEP_WORDS + 1, ring)
+        at = reserve(log.heads, slot, STEP_WORDS + 1, ring)
         for i in range(2):
-            at = _put(log.words, slot, at, dt[i])
+            at = put(log.words, slot, at, dt[i])
         for i in range(2):
-            at = _put(log.words, slot, at, generations[i])
-        at = _put(log.words, slot, at, wp.cast(extremes.overlap[slot], wp.int32))
-        _put(log.words, slot, at, STEP)
+            at = put(log.words, slot, at, generations[i])
+        at = put(log.words, slot, at, wp.cast(extremes.overlap[slot], wp.int32))
+        put(log.words, slot, at, STEP)
         status.recorded = status.steps + wp.int64(1)
+
+    lost_rows = overflow[world] or (world == 0 and overflow[overflow.shape[0] - 1])
+    own = figures[slot]
+    own.not_finite += wp.int64(extremes.not_finite[slot])
+    own.overflow += wp.int64(int(lost_rows or excess > 0))
+    own.penetration = wp.max(own.penetration, extremes.overlap[slot])
+    own.speed = wp.max(own.speed, extremes.speed[slot])
+    if residuals and residuals[world] > own.residual:
+        own.residual = residuals[world]
+    figures[slot] = own
 
     holding = int(0)
     for index in range(extremes.tests.shape[0]):
@@ -292,7 +257,7 @@ def close_step(
         if test.kind == NAN:
             value = float(extremes.not_finite[slot])
         elif test.kind == OVERFLOW:  # 1 for rows, and more for the contacts of all worlds
-            value = float(int(overflow[world] or (world == 0 and overflow[overflow.shape[0] - 1])))
+            value = float(int(lost_rows))
             if excess > 0:
                 value = float(1 + excess)
         elif test.kind == PENETRATION:
@@ -335,6 +300,7 @@ def close_step(
     status.steps += wp.int64(1)
     statuses[slot] = status
     extremes.not_finite[slot] = 0
+    extremes.speed[slot] = 0.0
     extremes.overlap[slot] = 0.0
     extremes.touching[slot] = 0
     if slot == 0:

@@ -1,32 +1,42 @@
 """`FlightRecorder`, the class that a training loop uses."""
 
+import inspect
 import logging
 import math
 import operator
 import re
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextvars import ContextVar
 from functools import wraps
 from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
 import newton
+import numpy as np
 import warp as wp
 
 from steelviz.flight.case import Case, CaseWriter
 from steelviz.flight.incident import Incident
 from steelviz.flight.options import OptionLog
-from steelviz.flight.rings import Rings
+from steelviz.flight.rings import Ring, Rings
 from steelviz.flight.triggers import NAN, OVERFLOW, Trigger, read_trigger
 from steelviz.formats.files import AnyPath, check_writable
 from steelviz.formats.saved import SUFFIX, save_snapshots
 from steelviz.sim.data.checks import checked
+from steelviz.sim.data.world_table import FIGURES, WorldColumn, WorldTable
 from steelviz.sim.errors import InputError, one_line
 from steelviz.sim.model.world_layout import WorldLayout
 from steelviz.sim.state.host_mirror import is_in_place
 
 _log = logging.getLogger("steelviz.flight")
+
+Method = Callable[..., Any]
+
+METHODS = ("step", "reset", "notify_model_changed")  # of a solver, which a recorder wraps
+# While it is set, the solvers that are made and stepped are a recorder's, and not the program's.
+IS_REPLAYING = ContextVar("is_replaying", default=False)
 
 _RESIDUAL = "solver_residual"
 _MOST_TRIGGERS = 31  # each has a bit
@@ -65,14 +75,14 @@ class FlightRecorder:
                 raise InputError(f"{name} must be a number above 0, not {value!r}")
         if not 0 <= files < 2**31:
             raise InputError(f"files must be a whole number from 0, not {files!r}")
-        if "step" in vars(solver):
-            raise InputError("this solver's step is wrapped already; close its other recorder")
+        self._check_unwrapped(solver)
         self._solver, self._device = solver, solver.model.device
         self._check_not_capturing("make the recorder")
         layout = WorldLayout(solver.model)
         self.worlds = _chosen(worlds, layout.world_count)
         self._observables: Any = None
-        self._triggers = self._read_triggers(layout, breakpoints, metrics or {}, overflow)
+        self._metrics = dict(metrics or {})
+        self._triggers = self._read_triggers(layout, breakpoints, self._metrics, overflow)
         self.folder = _made(Path(folder))
         steps = math.ceil(seconds / dt)
         self._rings = Rings(layout, self.worlds, self._triggers, steps, int(memory), int(files))
@@ -105,6 +115,27 @@ class FlightRecorder:
         """How often each cause had come about by the last drain, whether it got a file or not."""
         return {t.text: n for t, n in zip(self._triggers, self._tally.fired, strict=True)}
 
+    @property
+    def steps(self) -> int:
+        """How many steps the solver had taken by the last drain."""
+        return self._tally.steps
+
+    def table(self) -> WorldTable:
+        """Return the trouble of each recorded world. It waits for the device.
+
+        The counts are those since the recorder was made, and the other figures are the peaks since
+        the last call. Each of the `metrics` is a column `log:NAME`, with its present values.
+        """
+        self._check_not_capturing("read the table")
+        figures, worlds = self._rings.take_figures(), np.array(self.worlds, np.int32)
+        values = {name: figures[name.replace(" ", "_")].astype(np.float32) for name in FIGURES}
+        values["residual"][values["residual"] < 0.0] = np.nan
+        if self._observables is None:
+            del values["residual"]
+        values |= {f"log:{name}": each.numpy()[worlds] for name, each in self._metrics.items()}
+        columns = (WorldColumn(name, FIGURES.get(name, ""), each) for name, each in values.items())
+        return WorldTable(worlds, tuple(columns))
+
     def drain(self) -> list[Incident]:
         """Write the worlds that have gone wrong, and let them record again.
 
@@ -125,7 +156,7 @@ class FlightRecorder:
         if world not in self.worlds:
             raise InputError(f"world {world!r} is not among the recorded ones")
         self.drain()
-        return self._save(self._case_writer.case(self._rings.read(self.worlds.index(world))))
+        return self._save(self._case(self._rings.read(self.worlds.index(world))))
 
     def close(self) -> None:
         """Drain for the last time, and leave the solver as it was."""
@@ -152,26 +183,33 @@ class FlightRecorder:
                     f"the metric {name!r} must be a Warp array of {layout.world_count} floats, "
                     f"one for each world, on {self._device}"
                 )
-        gauges, observables = dict(metrics), None
+        gauges = dict(metrics)
         if _RESIDUAL in self._solver.supported_observables:
-            observables = self._solver.observables({_RESIDUAL})
-            gauges["residual"] = observables.solver_residual
+            self._observables = self._solver.observables({_RESIDUAL})
+            gauges["residual"] = self._observables.solver_residual
         texts = [texts] if isinstance(texts, str) else texts
         read = [NAN, *[OVERFLOW] * overflow, *(read_trigger(t, layout, gauges) for t in texts)]
         triggers = list({trigger.text: trigger for trigger in read}.values())
         if len(triggers) > _MOST_TRIGGERS:
             raise InputError(f"a recorder takes at most {_MOST_TRIGGERS - 2} breakpoints")
-        if observables and any(t.gauge is observables.solver_residual for t in triggers):
-            self._observables = observables
+        self._tests_residual = self._observables is not None and any(
+            trigger.gauge is self._observables.solver_residual for trigger in triggers
+        )
         return triggers
 
-    def _wrap(self) -> None:
-        """Wrap the solver's methods.
+    def _check_unwrapped(self, solver: newton.solvers.SolverBase) -> None:
+        if "step" in vars(solver):
+            raise InputError("this solver's step is wrapped already; close its other recorder")
 
-        The wrappers hold the recorder, so the solver keeps it alive.
-        """
-        solver = self._solver
-        step, reset, notify = solver.step, solver.reset, solver.notify_model_changed
+    def _wrap(self) -> None:
+        """Wrap the solver's methods. The wrappers hold the recorder, which keeps it alive."""
+        self._wrappers = self._wrapped(*(getattr(self._solver, name) for name in METHODS))
+        vars(self._solver).update(self._wrappers)
+
+    def _wrapped(self, step: Method, reset: Method, notify: Method) -> dict[str, Any]:
+        """Return the `METHODS` by name, each as it is given and with recording around it."""
+        if not self._tests_residual and "observables" not in inspect.signature(step).parameters:
+            self._observables = None  # a subclass's own `step` may not take them
 
         @wraps(step)
         def recorded_step(
@@ -179,11 +217,12 @@ class FlightRecorder:
         ) -> Any:
             self._options.in_place = is_in_place(state_in, state_out)
             self._before_step(state_in, control, contacts)
-            result = self._observed(
+            result, residuals = self._observed(
                 lambda **keywords: step(state_in, state_out, control, contacts, dt, **keywords),
                 more,
             )
-            self._rings.after_step(state_out, contacts, dt, solver.constraint_overflow)
+            overflow = self._solver.constraint_overflow
+            self._rings.after_step(state_out, contacts, dt, overflow, residuals)
             return result
 
         @wraps(reset)
@@ -196,12 +235,7 @@ class FlightRecorder:
             notify(flags, world_mask=world_mask)
             self._rings.note_notification(int(flags), world_mask)
 
-        self._wrappers = {
-            "step": recorded_step,
-            "reset": recorded_reset,
-            "notify_model_changed": recorded_notify,
-        }
-        vars(solver).update(self._wrappers)
+        return dict(zip(METHODS, (recorded_step, recorded_reset, recorded_notify), strict=True))
 
     def _before_step(self, state: newton.State, control: Any, contacts: Any) -> None:
         if not self._device.is_capturing and self._options.has_changed:
@@ -210,24 +244,32 @@ class FlightRecorder:
         self._was_captured |= bool(self._device.is_capturing)  # on CUDA it can be a dict
         self._rings.before_step(state, control, contacts)
 
-    def _observed(self, step: Callable[..., Any], keywords: dict[str, Any]) -> Any:
-        """Take the step so that the residual, if a breakpoint needs it, lands in our array."""
+    def _observed(self, step: Method, keywords: dict[str, Any]) -> tuple[Any, wp.array | None]:
+        """Take the step. Return its result, and each world's residual where that can be had."""
         ours, theirs = self._observables, keywords.get("observables")
         if ours is None:
-            return step(**keywords)
+            return step(**keywords), None
         if theirs is None:
-            return step(**keywords | {"observables": ours})
-        if theirs.solver_residual is None:
+            return step(**keywords | {"observables": ours}), ours.solver_residual
+        if self._tests_residual and theirs.solver_residual is None:
             raise InputError(f"a breakpoint on the residual needs {_RESIDUAL!r} among observables")
         result = step(**keywords)
-        wp.copy(ours.solver_residual, theirs.solver_residual)
-        return result
+        if self._tests_residual:
+            wp.copy(ours.solver_residual, theirs.solver_residual)
+        return result, theirs.solver_residual
+
+    def _case(self, ring: Ring) -> Case:
+        token = IS_REPLAYING.set(True)
+        try:
+            return self._case_writer.case(ring)
+        finally:
+            IS_REPLAYING.reset(token)
 
     def _collect(self, slot: int) -> None:
         ring = self._rings.read(slot)
         self._rings.thaw(slot)
         try:
-            self._unwritten.append(self._case_writer.case(ring))
+            self._unwritten.append(self._case(ring))
         except Exception as error:  # whatever it is, the training is worth more than this file
             _log.error("world %d went wrong, but cannot be saved: %s", ring.world, one_line(error))
             _log.debug("that came from here", exc_info=True)

@@ -14,6 +14,15 @@ from steelviz.flight import kernels
 from steelviz.flight.triggers import Trigger
 from steelviz.sim.errors import InputError
 from steelviz.sim.model.world_layout import CONTROL, INPUTS, WorldLayout
+from steelviz.sim.recording.kernels import AFTER, BEFORE, SpanGroup
+from steelviz.sim.recording.undo_log import (
+    Part,
+    UndoLog,
+    addresses_of,
+    records,
+    span_table,
+    struct_of,
+)
 from steelviz.sim.state.contact_table import buffer_of
 from steelviz.sim.state.host_mirror import STATE
 
@@ -39,6 +48,7 @@ class Ring(NamedTuple):
     status: Any  # a `kernels.RingStatus`
     words: NDArray[np.int32]  # the oldest first
     has_wrapped: bool
+    counts: NDArray[np.int32]  # the words of every span
     spans: dict[int, tuple[str, slice]]  # each one's place in the world's part of its array
     copies: dict[str, NDArray[np.int32]]  # the world's part of each array, flat
 
@@ -60,7 +70,8 @@ class Rings:
             self._spans["array"], [len(STATE), len(INPUTS)]
         ).tolist()
         copies = int(self._spans["count"].sum())
-        fixed = 4 * copies + self._spans.nbytes + len(worlds) * (128 + 8 * len(triggers))
+        tables = self._spans.nbytes + records(SpanGroup, len(self._spans)).nbytes  # at most
+        fixed = 4 * copies + tables + len(worlds) * (128 + 8 * len(triggers))
         a_step = self._words_of_a_step()
         # A step can log everything twice, as the first one does.
         least = _FEWEST_STEPS * a_step + 2 * math.ceil((copies + len(self._spans)) / len(worlds))
@@ -77,31 +88,26 @@ class Rings:
         self.memory = fixed + 4 * words * len(worlds)
         self.steps = min(steps, words // a_step)  # about as many as a ring holds
 
+        self._log = UndoLog(self._spans, (len(worlds), words), self._device)
+        self._launch, self._rings = self._log.launch, self._log.rings
         with wp.ScopedDevice(self._device):
-            self._log = _struct(
-                kernels.RingLog,
-                words=wp.zeros((len(worlds), words), dtype=int),  # a host maps it now, not later
-                heads=wp.zeros(len(worlds), dtype=wp.int64),
-                frozen=wp.zeros(len(worlds), dtype=int),
-                copies=wp.zeros(copies, dtype=int),
-            )
             self._extremes = _extremes(triggers, worlds)
-            self._shapes = _struct(
+            self._shapes = struct_of(
                 kernels.ShapeArrays,
                 body=layout.model.shape_body,
                 world=layout.model.shape_world,
                 slot_of_world=wp.array(layout.slots(worlds), dtype=int),
             )
-            statuses = _records(kernels.RingStatus, len(worlds))
+            statuses = records(kernels.RingStatus, len(worlds))
             statuses["nan_step"] = -1
             self._statuses = wp.array(statuses, dtype=kernels.RingStatus)
-            self._span_table = wp.array(self._spans, dtype=kernels.SlotSpan)
+            figures = records(kernels.WorldFigures, len(worlds))
+            figures["residual"] = -1.0
+            self._figures = wp.array(figures, dtype=kernels.WorldFigures)
             self._world_table = wp.array(np.array(worlds), dtype=int)
             self._tally = wp.zeros((3, len(triggers)), dtype=wp.int64)
-            self._addresses = wp.zeros(len(layout.watched), dtype=wp.uint64)
         self._tests_touch = any(trigger.kind == kernels.TOUCH for trigger in triggers)
         self._of_the_model = attrgetter(*layout.watched[len(INPUTS) :])
-        self._bound: list[wp.array | None] = [None] * (len(layout.watched) - len(INPUTS))
         self._follow_the_model()
 
     def before_step(
@@ -109,21 +115,32 @@ class Rings:
     ) -> None:
         self._follow_the_model()
         owners = [(control or self._layout.model) if name in CONTROL else state for name in INPUTS]
-        self._watch(kernels.BEFORE, 0, len(self._spans), list(map(getattr, owners, INPUTS)))
+        inputs = self._checked(list(map(getattr, owners, INPUTS)))
+        self._log.watch(BEFORE, range(len(self._layout.watched)), inputs)
         self._take_contacts(contacts, state, is_before=True)
 
     def after_step(
-        self, state: newton.State, contacts: newton.Contacts | None, dt: float, overflow: wp.array
+        self,
+        state: newton.State,
+        contacts: newton.Contacts | None,
+        dt: float,
+        overflow: wp.array,
+        residuals: wp.array | None,
     ) -> None:
-        self._watch(kernels.AFTER, 0, self._state_spans, [getattr(state, name) for name in STATE])
+        solved = self._checked([getattr(state, name) for name in STATE])
+        self._log.watch(AFTER, range(len(STATE)), solved)
+        spans = self._log.span_table
+        self._launch(
+            kernels.inspect_state, self._state_spans, spans, addresses_of(solved), self._extremes
+        )
         if self._tests_touch:
             self._take_contacts(contacts, state, is_before=False)
         self._launch(
             kernels.close_step,
             len(self._worlds),
-            *(self._log, self._statuses, self._extremes, self._world_table, buffer_of(contacts)),
-            *(state.body_qd, overflow, wp.vec2i(*np.array([dt], np.float64).view(np.int32))),
-            *(self._tickets, self._tally),
+            *(self._rings, self._statuses, self._figures, self._extremes, self._world_table),
+            *(buffer_of(contacts), state.body_qd, overflow, residuals),
+            *(wp.vec2i(*np.array([dt], np.float64).view(np.int32)), self._tickets, self._tally),
         )
 
     def note_reset(self, mask: wp.array | None) -> None:
@@ -132,7 +149,7 @@ class Rings:
     def note_notification(self, flags: int, mask: wp.array | None) -> None:
         """Log a notification after the edits so far, since the solver reads only those."""
         self._follow_the_model()
-        self._watch(kernels.BEFORE, self._input_spans, len(self._spans), [])
+        self._log.watch(BEFORE, range(len(INPUTS), len(self._layout.watched)))
         self._mark(mask, kernels.NOTIFY, flags)
 
     def tally(self) -> RingCounts:
@@ -140,27 +157,33 @@ class Rings:
         fired, asked, (steps, *_) = self._tally.numpy().tolist()
         return RingCounts(fired, sum(min(count, self._tickets) for count in asked), steps)
 
+    def take_figures(self) -> NDArray[Any]:
+        """Read each slot's `kernels.WorldFigures`, and begin its peaks anew."""
+        figures: NDArray[Any] = self._figures.numpy().copy()
+        anew = figures.copy()
+        anew["residual"], anew["penetration"], anew["speed"] = -1.0, 0.0, 0.0
+        self._figures.assign(anew)
+        return figures
+
     def triggered_slots(self) -> list[int]:
         """Return the slots in which a trigger has fired and is to get a file."""
         statuses = self._statuses.numpy()
         return np.flatnonzero(statuses["has_nan_ticket"] | statuses["cause"]).tolist()
 
     def read(self, slot: int) -> Ring:
-        head = int(self._log.heads.numpy()[slot])
-        words = self._log.words[slot].numpy()
+        words, has_wrapped = self._log.read(slot)
         spans, copies = {}, {name: np.zeros(0, np.int32) for name in self._layout.watched}
-        everything = self._log.copies.numpy()
+        everything = self._rings.copies.numpy()
         for index in np.flatnonzero(self._spans["slot"] == slot).tolist():
             _, array, _, count, copy, _ = self._spans[index].tolist()
             name = self._layout.watched[array]
             spans[index] = name, slice(len(copies[name]), len(copies[name]) + count)
             copies[name] = np.append(copies[name], everything[copy : copy + count])
-        ordered = np.roll(words, -(head % len(words)))[max(len(words) - head, 0) :]
-        status = self._statuses.numpy()[slot].copy()
-        return Ring(self._worlds[slot], status, ordered, head > len(words), spans, copies)
+        status, counts = self._statuses.numpy()[slot].copy(), self._spans["count"]
+        return Ring(self._worlds[slot], status, words, has_wrapped, counts, spans, copies)
 
     def thaw(self, slot: int) -> None:
-        self._launch(kernels.thaw, 1, self._log, self._statuses, slot)
+        self._launch(kernels.thaw, 1, self._rings, self._statuses, slot)
 
     def _words_of_a_step(self) -> int:
         """Estimate the words in a step of the largest world, if all its inputs change."""
@@ -176,25 +199,14 @@ class Rings:
 
     def _follow_the_model(self) -> None:
         """Update the addresses of the model's arrays, since a user may replace an array."""
-        for i, array in enumerate(self._of_the_model(self._layout.model)):
-            old = self._bound[i]
-            if array is not old and (old is None or array.capacity == old.capacity):
-                self._bound[i] = array
-                self._launch(kernels.point, 1, self._addresses, len(INPUTS) + i, array.ptr or 0)
+        self._log.bind(len(INPUTS), self._of_the_model(self._layout.model))
 
-    def _watch(self, kind: int, first: int, end: int, inputs: Sequence[wp.array | None]) -> None:
-        addresses = kernels.Addresses()
-        for i, (name, array) in enumerate(zip(INPUTS, inputs, strict=False)):
+    def _checked(self, inputs: Sequence[wp.array | None]) -> Sequence[wp.array | None]:
+        for name, array in zip(INPUTS, inputs, strict=False):
             count = len(self._layout.worlds[self._layout.columns[name].owner])
             if count and (array is None or len(array) != count or not array.is_contiguous):
                 raise InputError(f"{name} is not a contiguous array of this solver's model")
-            addresses[i] = array.ptr if array is not None and count else 0
-        self._launch(
-            kernels.watch,
-            end - first,
-            *(self._log, self._span_table, first, addresses, self._addresses, kind),
-            self._extremes.not_finite,
-        )
+        return inputs
 
     def _take_contacts(
         self, contacts: newton.Contacts | None, state: newton.State, is_before: bool
@@ -205,61 +217,38 @@ class Rings:
         self._launch(
             kernels.take_contacts,
             threads,
-            *(self._log, self._extremes, self._shapes, buffer_of(contacts), state.body_q),
+            *(self._rings, self._extremes, self._shapes, buffer_of(contacts), state.body_q),
             *(threads, is_before, 0.0 if is_before else _REACH),
         )
 
     def _mark(self, mask: wp.array | None, kind: int, flags: int) -> None:
-        tables = (self._log, self._statuses, self._world_table)
+        tables = (self._rings, self._statuses, self._figures, self._world_table)
         self._launch(kernels.mark, len(self._worlds), *tables, mask, kind, flags)
-
-    def _launch(self, kernel: wp.Kernel, threads: int, *inputs: Any) -> None:
-        wp.launch(kernel, threads, inputs, device=self._device, record_tape=False)
 
 
 def _spans(layout: WorldLayout, worlds: Sequence[int]) -> NDArray[Any]:
-    """Return the spans by array and then by slot, so that threads read adjacent memory."""
     runs = {owner: layout.runs(owner, worlds) for owner in layout.worlds}
-    tables = []
-    for array, name in enumerate(layout.watched):
-        column = layout.columns[name]
-        slots, starts, lengths = runs[column.owner]
-        table = _records(kernels.SlotSpan, len(slots))
-        table["slot"], table["array"], table["is_flags"] = slots, array, column.dtype.kind == "b"
-        width = column.width * max(column.dtype.itemsize // 4, 1)
-        table["start"], table["count"] = starts * width, lengths * width
-        tables.append(table)
-    spans = np.concatenate(tables)
+    columns = (layout.columns[name] for name in layout.watched)
+    spans = span_table(Part(each.dtype, each.width, *runs[each.owner]) for each in columns)
     if spans["count"].sum(dtype=np.int64) >= 2**29:
         raise InputError(f"{len(worlds):,} worlds of this model are too many; record fewer")
-    spans["copy"] = np.cumsum(spans["count"]) - spans["count"]
     return spans
 
 
 def _extremes(triggers: Sequence[Trigger], worlds: Sequence[int]) -> Any:
-    tests = _records(kernels.TriggerTest, len(triggers))
+    tests = records(kernels.TriggerTest, len(triggers))
     bodies = np.full((len(worlds), len(triggers), 2), kernels.NO_BODY, np.int32)
     for i, (_, kind, form, size, named, gauge) in enumerate(triggers):
         sign, is_strict = 1.0 if ">" in form.sign else -1.0, "=" not in form.sign
         tests[i] = kind, sign, form.number * size, is_strict, 0 if gauge is None else gauge.ptr
         if named is not None:
             bodies[:, i] = named[list(worlds)]
-    return _struct(
+    return struct_of(
         kernels.StepExtremes,
         not_finite=wp.zeros(len(worlds), dtype=int),
+        speed=wp.zeros(len(worlds), dtype=float),
         overlap=wp.zeros(len(worlds), dtype=float),
         touching=wp.zeros(len(worlds), dtype=int),
         tests=wp.array(tests, dtype=kernels.TriggerTest),
         bodies=wp.array(bodies, dtype=wp.vec2i),
     )
-
-
-def _records(struct: Any, count: int) -> NDArray[Any]:
-    return np.zeros(count, struct.numpy_dtype())
-
-
-def _struct(kind: Any, **fields: wp.array) -> Any:
-    struct = kind()
-    for name, array in fields.items():
-        setattr(struct, name, array)
-    return struct

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from steelviz.flight import kernels
 from steelviz.flight.rings import Ring
 from steelviz.sim.model.world_layout import INPUTS, WorldLayout, places
+from steelviz.sim.recording.kernels import AFTER
+from steelviz.sim.recording.undo_log import Record, Words, backwards, typed
 from steelviz.sim.state import contact_table
 from steelviz.sim.state.host_mirror import STATE, Arrays, differing
 from steelviz.sim.state.mutations import ModelEdit, Mutation, Notify, ResetWorlds, Write
-
-Words = NDArray[np.int32]
 
 _LENGTHS = {
     kernels.CONTACT: kernels.CONTACT_WORDS,
@@ -22,12 +22,6 @@ _LENGTHS = {
     kernels.NOTIFY: 1,
     kernels.STEP: kernels.STEP_WORDS,
 }
-
-
-class _Record(NamedTuple):
-    kind: int
-    span: int
-    words: Words
 
 
 @dataclass
@@ -60,22 +54,10 @@ def unwind(ring: Ring, layout: WorldLayout) -> list[WorldStep]:
     return steps
 
 
-def _backwards(ring: Ring) -> Iterator[_Record]:
-    end = len(ring.words)
-    while end > 0:
-        span, kind = divmod(int(ring.words[end - 1]), kernels.KINDS)
-        place = None if kind in _LENGTHS else ring.spans[span][1]
-        start = end - 1 - (_LENGTHS[kind] if place is None else place.stop - place.start)
-        if start < 0:
-            return
-        yield _Record(kind, span, ring.words[start : end - 1])
-        end = start
-
-
-def _by_step(ring: Ring) -> Iterator[tuple[Words | None, list[_Record]]]:
+def _by_step(ring: Ring) -> Iterator[tuple[Words | None, list[Record]]]:
     """Yield each step's closing words and its records, newest first."""
-    end, records = None, list[_Record]()
-    for record in _backwards(ring):
+    end, records = None, list[Record]()
+    for record in backwards(ring.words, ring.counts, _LENGTHS):
         if record.kind == kernels.STEP:
             yield end, records
             end, records = record.words, []
@@ -93,14 +75,14 @@ class _Reader:
         self._words = dict(ring.copies)
         self._arrays = {name: self._typed(name) for name in ring.copies}
 
-    def step(self, number: int, end: Words, records: list[_Record]) -> WorldStep:
+    def step(self, number: int, end: Words, records: list[Record]) -> WorldStep:
         solved = {name: self._arrays[name] for name in STATE}
         taken = WorldStep(number, float(end[:2].copy().view(np.float64)[0]), solved)
         for record in records:
-            if record.kind == kernels.AFTER:
+            if record.kind == AFTER:
                 self.undo(record)
         taken.given = dict(self._arrays)
-        mutations = (self.undo(record) for record in records if record.kind != kernels.AFTER)
+        mutations = (self.undo(record) for record in records if record.kind != AFTER)
         taken.mutations = [mutation for mutation in mutations if mutation is not None][::-1]
 
         found = [record.words for record in records if record.kind == kernels.CONTACT]
@@ -111,7 +93,7 @@ class _Reader:
         taken.indices = rows[:, -1]
         return taken
 
-    def undo(self, record: _Record) -> Mutation | None:
+    def undo(self, record: Record) -> Mutation | None:
         """Undo a record, and return the mutation that would do it again."""
         if record.kind == kernels.CONTACT:
             return None
@@ -127,9 +109,8 @@ class _Reader:
         return change(name, self._arrays[name], later)
 
     def _typed(self, name: str) -> NDArray[Any]:
-        words, column = self._words[name], self._columns[name]
-        values = words != 0 if column.dtype.kind == "b" else words.view(column.dtype)
-        return values.reshape(-1, *column.entry)
+        column = self._columns[name]
+        return typed(self._words[name], column.dtype).reshape(-1, *column.entry)
 
 
 def change(name: str, old: NDArray[Any], new: NDArray[Any]) -> Write | ModelEdit:

@@ -372,3 +372,48 @@ def test_a_bad_argument_gets_one_line(keywords, words, tmp_path):
     with pytest.raises(InputError, match=words):
         recorded(training, tmp_path, **keywords)
     assert "step" not in vars(training.solver)
+
+
+def test_a_world_that_was_frozen_catches_up_with_edits_among_many_that_have_them(tmp_path):
+    training = Training(worlds=70)
+    recorder, model = recorded(training, tmp_path), training.model
+    put(training.control.joint_f, 7 * 66, np.nan)
+    training.step()
+    put(training.control.joint_f, 7 * 66, 0.0)
+    put(model.shape_material_mu, [0, 2 * 66 + 2], [0.7, 0.3])  # the ground, and its cube
+    put(model.joint_enabled, 2 * 66, False)
+    training.step()
+    recorder.drain()
+    put(model.joint_enabled, 2 * 66, True)
+    training.reset(66)
+    training.step(2)
+    probe = load_run(recorder.save(66).path).probe()
+    assert probe.read("shape_material_mu")[[0, 2]] == pytest.approx([0.7, 0.3])
+
+
+def test_the_table_has_each_worlds_trouble(tmp_path):
+    training, reward = dropped(1.0), wp.array([1.0, 2.0, 3.0], dtype=float)
+    recorder = recorded(training, tmp_path, worlds=[1, 2], files=0, metrics={"reward": reward})
+    put(training.state.joint_q, 16 + 3, 0.046)
+    newton.eval_fk(training.model, training.state.joint_q, training.state.joint_qd, training.state)
+    training.launch(1)
+    first = recorder.table()
+    assert first.worlds.tolist() == [1, 2]
+    assert first.values("penetration") == pytest.approx([0.0, 0.004], abs=1e-6)
+    assert first.values("log:reward").tolist() == [2.0, 3.0]
+    assert first.values("residual")[0] == 0.0  # it has no rows
+
+    put(training.control.joint_f, 14, np.nan)
+    training.launch(2)
+    put(training.control.joint_f, 14, 0.0)
+    training.reset(2)
+    training.launch(47)
+    later = recorder.table()
+    assert later.values("speed")[0] == pytest.approx(G * 100 * DT, rel=1e-4)
+    assert later.values("not finite").tolist() == [0, 4]
+    assert later.values("resets").tolist() == [0, 1]
+    assert later.values("trouble").argmax() == 1
+
+    idle = recorder.table()
+    assert idle.values("not finite").tolist() == [0, 4]
+    assert not idle.values("speed").any() and np.isnan(idle.values("residual")).all()

@@ -92,8 +92,7 @@ class WorldLayout:
         )
         runs = np.concatenate([own, np.tile(shared, len(worlds))])
         slots = np.concatenate([slot[own], np.repeat(np.arange(len(worlds)), len(shared))])
-        order = np.lexsort((runs, slots))
-        return slots[order], starts[runs[order]], lengths[runs[order]]
+        return slots, starts[runs], lengths[runs]
 
     def slots(self, worlds: Sequence[int]) -> Ints:
         """For each world, its place among these, or -1."""
