@@ -8,34 +8,7 @@ import pytest
 
 from robot_files import G, angle, named, opened, place, played, write
 from steelviz.sim.errors import InputError
-
-BODY = '(prepend apiSchemas = ["PhysicsRigidBodyAPI", "PhysicsMassAPI"])'
-ROOT = '(prepend apiSchemas = ["PhysicsArticulationRootAPI"])'
-
-
-def stage(content, metres=1.0, kilograms=1.0, up="Z", scene=""):
-    return f"""#usda 1.0
-(
-    metersPerUnit = {metres}
-    kilogramsPerUnit = {kilograms}
-    upAxis = "{up}"
-)
-def PhysicsScene "scene" {{
-    {scene}
-}}
-{content}
-"""
-
-
-def ball(name, at, radius, mass=None):
-    return f"""def Xform "{name}" {BODY} {{
-        {"" if mass is None else f"float physics:mass = {mass}"}
-        double3 xformOp:translate = {at}
-        uniform token[] xformOpOrder = ["xformOp:translate"]
-        def Sphere "shape" (prepend apiSchemas = ["PhysicsCollisionAPI"]) {{
-            double radius = {radius}
-        }}
-    }}"""
+from usd_files import ROOT, ball, stage
 
 
 def lift(length, mass, up, root=ROOT):
@@ -107,7 +80,7 @@ def test_a_loop_of_loose_joints_becomes_a_linkage(tmp_path):
     ]
     run = opened(write(tmp_path, "a.usda", stage("\n".join(parts))), 1.0)
     assert place(run, "bar") == pytest.approx([0.2 - 0.25, 0, 1 - 0.25 * 3**0.5], abs=1e-3)
-    assert named(run, "changed", "closes a loop") == {"c"}
+    assert named(run, "changed", "closes a loop") == {"d"}
 
 
 def test_a_fixed_base_can_be_freed(tmp_path):

@@ -1,136 +1,143 @@
-"""Hands a stage to Newton's importer, and takes its drives and names from the result."""
+"""Builds the model of a USD stage. Newton reads its shapes and masses, and we read the rest."""
 
 import math
 from collections import Counter
+from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-import newton
 import numpy as np
-from pxr import Usd, UsdGeom, UsdPhysics
+from pxr import Sdf, UsdPhysics
 
-from steelviz.sources.robots.actuator import UNBOUNDED, Actuator
-from steelviz.sources.robots.bounds import take_bounds
-from steelviz.sources.robots.imported import DEFAULT_STEP, Imported, Reader, empty_builder
-from steelviz.sources.robots.masses import set_mass
+from steelviz.sim.data import limits
+from steelviz.sources.robots.imported import (
+    DEFAULT_STEP,
+    Imported,
+    Reader,
+    empty_builder,
+    undamped_builder,
+)
 from steelviz.sources.robots.report import Kind, Notes
-from steelviz.sources.robots.skeleton import scalar_dofs
-from steelviz.sources.robots.usd.closures import LoopJoint, add_closures, take_closures
+from steelviz.sources.robots.text import check_count, fault
+from steelviz.sources.robots.usd.actuators import add_actuators
+from steelviz.sources.robots.usd.building import Assembly, Places
+from steelviz.sources.robots.usd.drives import add_drives
+from steelviz.sources.robots.usd.filters import add_filters
+from steelviz.sources.robots.usd.joints import Joint, read_joints
+from steelviz.sources.robots.usd.mimics import add_mimics
+from steelviz.sources.robots.usd.preparing import prepare
+from steelviz.sources.robots.usd.reading import Reading, schemas_of
+from steelviz.sources.robots.usd.shapes import add_shapes
+from steelviz.sources.robots.usd.solids import Solids, geometry_stage
 from steelviz.sources.robots.usd.stage import open_stage, quietly
-from steelviz.sources.robots.usd.trees import TAGS, arrange_trees
-from steelviz.sources.robots.usd.units import convert
+from steelviz.sources.robots.usd.trees import arrange
+from steelviz.sources.robots.usd.unread import note_unread
 
 _RATES = ("newton:timeStepsPerSecond", "physxScene:timeStepsPerSecond")
+_GRAVITY = 9.81
+_COUPLINGS = ("NewtonMimicAPI", "MjcEqualityJointAPI", "PhysxMimicJointAPI", "PhysxTendonAxis")
 
 
 def open_usd(path: Path) -> Reader:
     notes = Notes()
     stage, files = open_stage(path, notes)
-    can_be_freed = arrange_trees(stage, notes)
-    closures = take_closures(stage, notes)
-    return lambda free_base: _import(stage, closures, files, notes, free_base and can_be_freed)
+    with quietly() as warnings:
+        prepare(path, stage, notes)
+        view = geometry_stage(stage)
+        reading = Reading(stage, notes)
+        count = sum(prim.HasAPI(UsdPhysics.RigidBodyAPI) for prim in reading.prims)
+        check_count(path, "bodies", count, limits.ROBOT_BODIES)
+        if not count:
+            raise fault(path, "it has no rigid body, so there is nothing to simulate")
+        solids = Solids(reading, view)
+    for warning in warnings:
+        notes.add(Kind.QUESTIONED, f"USD warns: {' '.join(warning.split())}")
+    paths = (str(prim.GetPath()) for prim in reading.prims if prim.IsA(UsdPhysics.Joint))
+    for kind in (solids.builder.shape_label, paths, solids.bodies):
+        reading.labels |= _shortened(kind)
+    joints = read_joints(reading, solids)
+    return partial(_import, reading, solids, joints, files, notes)
 
 
 def _import(
-    stage: Usd.Stage, closures: list[LoopJoint], files: list[Path], notes: Notes, free_base: bool
+    reading: Reading,
+    solids: Solids,
+    joints: list[Joint],
+    files: list[Path],
+    notes: Notes,
+    free_base: bool,
 ) -> Imported:
-    builder = empty_builder()
+    builder = undamped_builder() if reading.is_for_mujoco else empty_builder()
     imported = Imported(builder=builder, notes=notes.copy(), files=files)
-    metres, kilograms = _units(stage, imported.notes)
-    builder.default_shape_cfg.density *= metres**3 / kilograms
-    found = Notes()
-    with found.taking_warnings("Newton's importer"), quietly() as warnings:
-        result = builder.add_usd(
-            stage,
-            floating=free_base or None,
-            load_sites=False,
-            load_cameras=False,
-            schema_resolvers=[newton.usd.SchemaResolverNewton(), newton.usd.SchemaResolverPhysx()],
-        )
-    for warning in warnings:
-        imported.notes.add(Kind.QUESTIONED, f"USD warns: {' '.join(warning.split())}")
-    for note in found.report():
-        if "non-unit" not in note.text:
-            imported.notes.add(note.kind, note.text)
-    _empty_the_tags(imported)
-    add_closures(builder, closures, result["path_body_map"])
-    if (metres, kilograms) != (1.0, 1.0):
-        convert(builder, metres, kilograms)
-    _take_scene(stage, result, imported, metres)
-    for labels in (builder.body_label, builder.joint_label, builder.shape_label):
-        _shorten(labels)
-    take_bounds(imported)
-    _take_drives(imported)
-    imported.exact_meshes = {shape for shape, body in enumerate(builder.shape_body) if body < 0}
+    reading.notes = imported.notes
+    assembly = Assembly(reading, solids, imported)
+    assembly.add(arrange(joints, solids, _named_joints(reading), free_base))
+    places = assembly.places
+    with quietly():  # of materials, as Newton has bound them already
+        add_shapes(reading, solids, imported, places)
+    add_filters(reading, solids, joints, builder, places)
+    add_mimics(reading, builder, places)
+    add_drives(imported, places)
+    add_actuators(reading, solids, imported, places)
+    _take_scene(reading, solids, imported)
+    _choose_settings(reading, imported, places)
+    note_unread(reading)
     return imported
 
 
-def _empty_the_tags(imported: Imported) -> None:
-    for body, path in enumerate(imported.builder.body_label):
-        if path.startswith(TAGS):
-            imported.helpers.add(body)
-            set_mass(imported.builder, body, 0.0, np.zeros((3, 3)))
+def _shortened(paths: Iterable[str]) -> dict[str, str]:
+    """Give each prim its own name, or its path if another has the same name."""
+    names = {path: path.rpartition("/")[2] for path in paths}
+    uses = Counter(names.values())
+    return {path: name if uses[name] == 1 else path for path, name in names.items()}
 
 
-def _units(stage: Usd.Stage, notes: Notes) -> tuple[float, float]:
-    metres, kilograms = 1.0, UsdPhysics.GetStageKilogramsPerUnit(stage)
-    if UsdGeom.StageHasAuthoredMetersPerUnit(stage):
-        metres = UsdGeom.GetStageMetersPerUnit(stage)
-    else:
-        notes.add(Kind.GUESSED, "The stage has no metersPerUnit, so its lengths count as metres.")
-    if not (0.0 < metres < math.inf and 0.0 < kilograms < math.inf):
-        raise ValueError("metersPerUnit and kilogramsPerUnit must be above zero")
-    if (metres, kilograms) != (1.0, 1.0):
-        notes.add(Kind.CHANGED, f"Units of {metres:g} m and {kilograms:g} kg became SI units.")
-    if UsdGeom.GetStageUpAxis(stage) != UsdGeom.Tokens.z:
-        notes.add(Kind.CHANGED, "The stage was turned, with its gravity, so that its up is z.")
-    return metres, kilograms
+def _named_joints(reading: Reading) -> set[Sdf.Path]:
+    """Return paths among which are all the joints that an actuator, mimic or tendon acts on."""
+    named = set()
+    for prim in reading.prims:
+        if any(schema.startswith(_COUPLINGS) for schema in schemas_of(prim)):
+            named.add(prim.GetPath())
+        for relationship in prim.GetAuthoredRelationships():
+            if relationship.GetName().startswith(("mjc:", "newton:", "physx")):
+                named.update(relationship.GetTargets())
+    return named
 
 
-def _take_scene(
-    stage: Usd.Stage, result: dict[str, Any], imported: Imported, metres: float
-) -> None:
-    rate = None
-    if path := result["physics_scene_path"]:
-        scene = stage.GetPrimAtPath(path)
-        attributes = (scene.GetAttribute(name) for name in _RATES)
-        rate = next((a.Get() for a in attributes if a and a.HasAuthoredValue()), None)
-        strength = UsdPhysics.Scene(scene).GetGravityMagnitudeAttr().Get()
-        strength = strength * metres if strength >= 0.0 else 9.81
-        gravity = imported.builder.gravity
-        length = sum(part * part for part in gravity) ** 0.5 or 1.0
-        imported.builder.gravity = tuple(part * strength / length for part in gravity)
-    else:
+def _take_scene(reading: Reading, solids: Solids, imported: Imported) -> None:
+    scene = reading.scene
+    if scene is None:
         imported.notes.add(Kind.GUESSED, "The stage has no PhysicsScene: gravity is 9.81 m/s².")
-    if rate and rate > 0:
-        imported.dt = 1.0 / rate
+    else:
+        reading.accept(scene, "PhysicsScene", "NewtonSceneAPI", "PhysxSceneAPI", "MjcSceneAPI")
+        before = reading.numbers(
+            scene, "gravity", (0.0, 0.0, 0.0)
+        )  # of stages older than the schema
+        direction = reading.numbers(scene, "physics:gravityDirection", tuple(before))
+        down = solids.upright.direction(direction)
+        down = down / np.linalg.norm(down) if down.any() else np.array([0.0, 0.0, -1.0])
+        strength = reading.number(
+            scene, "physics:gravityMagnitude", default=math.hypot(*before) or -1
+        )
+        strength *= reading.metres
+        is_on = reading.get(scene, "newton:gravityEnabled", "mjc:flag:gravity", default=True)
+        gravity = down.round(12) * (strength if strength >= 0.0 else _GRAVITY) * bool(is_on)
+        imported.builder.gravity = tuple(gravity.tolist())
+    rate, step = reading.number(scene, *_RATES), reading.number(scene, "mjc:option:timestep")
+    if rate > 0.0 or step > 0.0:
+        imported.dt = 1.0 / rate if rate > 0.0 else step
     else:
         imported.notes.add(Kind.GUESSED, f"The stage has no time step, so it is {DEFAULT_STEP} s.")
 
 
-def _shorten(paths: list[str]) -> None:
-    """Shorten each prim's path to its own name, unless another prim has the same name."""
-    names = [path.rpartition("/")[2] for path in paths]
-    uses = Counter(names)
-    paths[:] = [name if uses[name] == 1 else path for name, path in zip(names, paths, strict=True)]
-
-
-def _take_drives(imported: Imported) -> None:
-    builder = imported.builder
-    for dof in scalar_dofs(builder):
-        kp, kv = builder.joint_target_ke[dof.index], builder.joint_target_kd[dof.index]
-        position, velocity = builder.joint_target_q[dof.coord], builder.joint_target_qd[dof.index]
-        if kp <= 0.0 and kv <= 0.0:
-            continue
-        lower, upper = builder.joint_limit_lower[dof.index], builder.joint_limit_upper[dof.index]
-        actuator = Actuator(
-            name=dof.name,
-            dofs=(dof.index,),
-            gain=kp or kv,
-            bias=kv * velocity if kp else 0.0,
-            kp=kp,
-            kv=kv,
-            start=position if kp else velocity,
-            control_range=(min(lower, position), max(upper, position)) if kp else UNBOUNDED,
-        )
-        imported.actuators.append(actuator)
+def _choose_settings(reading: Reading, imported: Imported, places: Places) -> None:
+    settings, attributes = imported.settings, imported.builder.custom_attributes
+    if reading.is_for_mujoco:
+        settings["friction_combine"] = "max"
+    if any("velocity_limit" in axis.passive for axis in places.axes.values()):
+        settings["enable_joint_velocity_limits"] = True
+    if attributes["steel:joint_friction_load_coefficient"].values:
+        settings["enable_joint_friction"] = True
+    slowest = reading.number(reading.scene, "physxScene:bounceThreshold", unit=reading.metres)
+    if slowest > 0.0:
+        settings["restitution_velocity_threshold"] = slowest

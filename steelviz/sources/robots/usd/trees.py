@@ -1,143 +1,147 @@
-"""Arranges a stage's joints as trees. USD allows any graph, and Newton's importer does not."""
+"""Arranges a stage's joints as trees and loop closures. USD allows any graph."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, replace
 
-from pxr import Gf, Usd, UsdPhysics
+import numpy as np
+from newton import JointType
+from pxr import Sdf, UsdPhysics
+from scipy.cluster.hierarchy import DisjointSet
 
-from steelviz.sources.robots.report import Kind, Notes
-from steelviz_solver.option import suggest
+from steelviz.sources.robots.usd.joints import Joint, Segment, motion
+from steelviz.sources.robots.usd.solids import STATIC, Solids
 
-TAGS = "/steelviz_tags/"  # where the bodies are that `_tag` adds
-
-_WORLD = ""
-_HALF_TURNS = {"X": (0, 0, 1, 0), "Y": (0, 0, 0, 1), "Z": (0, 1, 0, 0)}  # each reverses that axis
-
-
-@dataclass(frozen=True, eq=False)
-class _Edge:
-    joint: UsdPhysics.Joint
-    ends: tuple[str, str]  # the paths of its bodies
+_SCALAR = (JointType.REVOLUTE, JointType.PRISMATIC)
+_PARALLEL = 1e-5
 
 
-def arrange_trees(stage: Usd.Stage, notes: Notes) -> bool:
-    """Arrange the joints as trees, and return whether the bases can be freed.
+@dataclass(frozen=True)
+class Forest:
+    trees: list[list[Joint]]  # each parent first; a joint with no segments leaves its child free
+    closures: list[Joint]  # those that the solver can close a loop with
+    cuts: list[Joint]  # the others: each is in a tree, where it carries a share of its child
 
-    They can if only fixed joints hold the trees to the world.
-    """
-    joints = [UsdPhysics.Joint(prim) for prim in stage.Traverse() if prim.IsA(UsdPhysics.Joint)]
-    _question_lost_bodies(stage, joints, notes)
+
+def arrange(joints: list[Joint], solids: Solids, named: set[Sdf.Path], free_base: bool) -> Forest:
+    """`named` has the joints that an actuator, a mimic or a tendon acts on."""
+    driven = {path for path, body in solids.bodies.items() if body.is_kinematic}
+    joints = [j.reversed() if j.ends[1] == STATIC else j for j in _chained(joints)]
+    freed = [j for j in joints if free_base and _is_bolt(j) and j.ends[1] not in driven]
+    joints = [joint for joint in joints if joint not in freed]
+
+    groups, in_tree, others = DisjointSet([STATIC, *solids.bodies]), [], []
+    for joint in joints:  # a kinematic body can only be a root
+        is_root = joint.ends[0] == STATIC and joint.ends[1] in driven and groups.merge(*joint.ends)
+        (in_tree if is_root else others).append(joint)
+    loose = [body for body in driven if groups.merge(STATIC, body)]
+    closures, cuts = [], []
+    for joint in sorted(others, key=lambda joint: _rank(joint, named)):
+        is_plain = _is_plain(joint, named)
+        if not (is_plain and joint.closes_a_loop) and groups.merge(*joint.ends):
+            in_tree.append(joint)
+        elif not {STATIC, *driven}.issuperset(joint.ends):
+            to_movable = joint.reversed() if joint.ends[1] in driven else joint
+            (closures if is_plain else cuts).append(to_movable)
+
+    children = {joint.ends[1] for joint in in_tree}
+    bolted = {joint.ends[1] for joint in freed}
+    for body in sorted(
+        solids.bodies,
+        key=lambda body: (
+            body not in bolted,
+            not solids.bodies[body].prim.HasAPI(UsdPhysics.ArticulationRootAPI),
+            body in children,
+        ),
+    ):
+        if groups.merge(STATIC, body):
+            loose.append(body)
+    order = {joint: index for index, joint in enumerate(joints)}
     edges = [
-        _Edge(joint, (body_of(stage, joint.GetBody0Rel()), body_of(stage, joint.GetBody1Rel())))
-        for joint in joints
-        if joint.GetJointEnabledAttr().Get() and not joint.GetExcludeFromArticulationAttr().Get()
+        *sorted(in_tree, key=order.__getitem__),
+        *(Joint((STATIC, b), [], False) for b in loose),
     ]
-    children = {edge.ends[1] for edge in edges}
-    bodies = dict.fromkeys(end for edge in edges for end in edge.ends)
-    reached: set[str] = set()
-    is_bolted = True
-    for root in (_WORLD, *sorted(bodies, key=lambda body: body in children)):
-        if root in reached:
-            continue
-        reached.add(root)
-        tree = _grow(edges, reached)
-        bases = [edge.joint.GetPrim() for edge in tree if _WORLD in edge.ends]
-        is_bolted &= all(base.IsA(UsdPhysics.FixedJoint) for base in bases)
-        for base, members in _branches(tree):
-            top = stage.GetPrimAtPath(root) if root else base.joint.GetPrim()
-            prims = [stage.GetPrimAtPath(member) for member in members]
-            if len(prims) == 1:
-                _tag(prims[0])
-            if not any(map(_is_articulated, (top, *prims))):
-                UsdPhysics.ArticulationRootAPI.Apply(top)
-                text = "Jointed bodies with no articulation root became an articulation."
-                notes.add(Kind.CHANGED, text, *(prim.GetName() for prim in prims))
-    return is_bolted
+    return Forest(_trees(edges, cuts, list(solids.bodies)), closures, cuts)
 
 
-def _question_lost_bodies(stage: Usd.Stage, joints: list[UsdPhysics.Joint], notes: Notes) -> None:
+def _trees(edges: list[Joint], cuts: list[Joint], bodies: list[str]) -> list[list[Joint]]:
+    """Walk each tree depth first, and turn round the joints that point towards its root."""
+    around: dict[str, list[Joint]] = defaultdict(list)
+    for joint in edges:
+        for end in joint.ends:
+            around[end].append(joint)
+    for joint in cuts:
+        around[joint.ends[0]].append(joint)
+    place, leaves = {body: index for index, body in enumerate(bodies)}, set(cuts)
+    trees = []
+    for base in sorted(around[STATIC], key=lambda joint: place[joint.ends[1]]):
+        tree, waiting = [], [(STATIC, base)]
+        while waiting:
+            parent, joint = waiting.pop()
+            tree.append(joint if joint.ends[0] == parent else joint.reversed())
+            child = tree[-1].ends[1]
+            if joint not in leaves:
+                waiting += [(child, next_) for next_ in around[child][::-1] if next_ is not joint]
+        trees.append(tree)
+    return trees
+
+
+def _is_bolt(joint: Joint) -> bool:
+    is_fixed = joint.segments[0].kind == JointType.FIXED
+    return is_fixed and joint.ends[0] == STATIC and not joint.closes_a_loop
+
+
+def _is_plain(joint: Joint, named: set[Sdf.Path]) -> bool:
+    """Whether a closure of the solver's can stand for it."""
+    first = joint.segments[0]
+    return (
+        len(joint.segments) == 1
+        and first.kind in (JointType.FIXED, JointType.BALL, JointType.REVOLUTE)
+        and all(axis.is_idle for axis in first.axes)
+        and not (first.passive or first.attributes or first.prim.GetPath() in named)
+    )
+
+
+def _rank(joint: Joint, named: set[Sdf.Path]) -> tuple[bool, ...]:
+    """The joints that come last close the loops."""
+    kind = joint.segments[0].kind
+    is_driven = any(axis.drive for segment in joint.segments for axis in segment.axes)
+    return (
+        kind == JointType.DISTANCE,
+        joint.closes_a_loop,
+        not _is_bolt(joint),
+        _is_plain(joint, named),
+        not is_driven,
+    )
+
+
+def _chained(joints: list[Joint]) -> list[Joint]:
+    """Join the slides, hinges and balls between one pair of bodies, which add their freedoms."""
+    chained: list[Joint] = []
+    places: dict[frozenset[str], int] = {}
     for joint in joints:
-        for target in (*joint.GetBody0Rel().GetTargets(), *joint.GetBody1Rel().GetTargets()):
-            if not stage.GetPrimAtPath(target):
-                hint = suggest(str(target), (str(prim.GetPath()) for prim in stage.Traverse()))
-                text = f"A joint names {target}, which is not there, so it holds to the world"
-                notes.add(Kind.QUESTIONED, text + (hint or "."), joint.GetPrim().GetName())
+        pair = frozenset(joint.ends)
+        adds = not joint.closes_a_loop and joint.segments[0].kind in (*_SCALAR, JointType.BALL)
+        if adds and pair in places:
+            first = chained[places[pair]]
+            (segment,) = (joint if joint.ends == first.ends else joint.reversed()).segments
+            if not any(_repeats(segment, earlier) for earlier in first.segments):
+                # It starts from a link with the child's frame, which the joints before it carry.
+                zero = segment.inner * motion(segment.axes, [-a.reference for a in segment.axes])
+                segments = [*first.segments, replace(segment, outer=zero)]
+                chained[places[pair]] = replace(first, segments=segments)
+                continue
+        elif adds:
+            places[pair] = len(chained)
+        chained.append(joint)
+    return chained
 
 
-def _grow(edges: list[_Edge], reached: set[str]) -> list[_Edge]:
-    """Take from `edges` all that connect with `reached`, and return those that form a tree.
-
-    Edges that point outward come first. One that points inward is reversed, and one that closes a
-    loop is excluded from the articulation.
-    """
-    tree = []
-    while touching := [edge for edge in edges if reached.intersection(edge.ends)]:
-        edge = min(touching, key=lambda edge: edge.ends[0] not in reached)
-        edges.remove(edge)
-        if reached.issuperset(edge.ends):
-            edge.joint.CreateExcludeFromArticulationAttr(True)
-            continue
-        if edge.ends[0] not in reached and edge.ends[1] != _WORLD:
-            _reverse(edge.joint)
-        reached.update(edge.ends)
-        tree.append(edge)
-    return tree
-
-
-def _branches(tree: list[_Edge]) -> list[tuple[_Edge, list[str]]]:
-    """Split a tree at the world, and return each part's first edge and its bodies."""
-    branches: list[tuple[_Edge, list[str]]] = []
-    for edge in tree:
-        ends = [end for end in edge.ends if end != _WORLD]
-        members = next((bodies for _, bodies in branches if set(ends) & set(bodies)), None)
-        if members is None:
-            branches.append((edge, ends))
-        else:
-            members += (end for end in ends if end not in members)
-    return branches
-
-
-def _tag(body: Usd.Prim) -> None:
-    """Weld a dummy body to a lone one, since USD makes no articulation of a single body."""
-    stage = body.GetStage()
-    count = len(stage.DefinePrim(TAGS[:-1]).GetChildren())
-    tag = stage.DefinePrim(f"{TAGS}tag_{count}", "Xform")
-    UsdPhysics.RigidBodyAPI.Apply(tag)
-    mass = UsdPhysics.MassAPI.Apply(tag)  # or the importer warns; it is taken away afterwards
-    mass.CreateMassAttr(1.0)
-    mass.CreateDiagonalInertiaAttr(Gf.Vec3f(1.0))
-    weld = UsdPhysics.FixedJoint.Define(stage, f"{TAGS}weld_{count}")
-    weld.CreateBody0Rel().SetTargets([body.GetPath()])
-    weld.CreateBody1Rel().SetTargets([tag.GetPath()])
-
-
-def body_of(stage: Usd.Stage, relationship: Usd.Relationship) -> str:
-    for target in relationship.GetTargets()[:1]:
-        prim = stage.GetPrimAtPath(target)
-        while prim and not prim.HasAPI(UsdPhysics.RigidBodyAPI):
-            prim = prim.GetParent()
-        if prim:
-            return str(prim.GetPath())
-    return _WORLD
-
-
-def _is_articulated(prim: Usd.Prim) -> bool:
-    while prim and not prim.HasAPI(UsdPhysics.ArticulationRootAPI):
-        prim = prim.GetParent()
-    return bool(prim)
-
-
-def _reverse(joint: UsdPhysics.Joint) -> None:
-    """Swap a joint's bodies, and turn its axis round, so that its coordinate keeps its sign."""
-    prim = joint.GetPrim()
-    has_one_axis = prim.IsA(UsdPhysics.RevoluteJoint) or prim.IsA(UsdPhysics.PrismaticJoint)
-    if not (has_one_axis or prim.IsA(UsdPhysics.FixedJoint) or prim.IsA(UsdPhysics.SphericalJoint)):
-        return  # the importer refuses it by name
-    turn = Gf.Quatf(*_HALF_TURNS[prim.GetAttribute("physics:axis").Get()] if has_one_axis else (1,))
-    bodies = joint.GetBody0Rel(), joint.GetBody1Rel()
-    places = joint.GetLocalPos0Attr(), joint.GetLocalPos1Attr()
-    turns = joint.GetLocalRot0Attr(), joint.GetLocalRot1Attr()
-    sides = [(bodies[k].GetTargets(), places[k].Get(), turns[k].Get() * turn) for k in (1, 0)]
-    for k, (targets, place, rotation) in enumerate(sides):
-        bodies[k].SetTargets(targets)
-        places[k].Set(place)
-        turns[k].Set(rotation)
+def _repeats(one: Segment, other: Segment) -> bool:
+    """Whether it adds no freedom, as a door's second hinge. It then holds the two bodies too."""
+    if JointType.BALL in (one.kind, other.kind):
+        return JointType.PRISMATIC not in (one.kind, other.kind)
+    line, second = (each.inner.direction(each.axes[0].direction) for each in (one, other))
+    apart = np.cross(line, one.inner.position - other.inner.position) * (not one.axes[0].slides)
+    return one.kind == other.kind and bool(
+        max(np.linalg.norm(np.cross(line, second)), np.linalg.norm(apart)) < _PARALLEL
+    )
