@@ -58,6 +58,7 @@ class Scene:
     on_step: Callable[[Stage], None] | None = None  # before each step
     notes: Sequence[str] = ()  # what a user should know of each of its runs
     files: Sequence[Path] = ()  # it was read from these, and is reloaded when one is saved
+    file_model: object = None  # the file as its own compiler read it, for an engine that runs that
     saved_data: Mapping[str, Any] = field(
         default_factory=dict
     )  # plain data for a saved run to keep

@@ -12,8 +12,8 @@ from steelviz.sim.inputs.recorded import RecordedInputs
 from steelviz.sim.inputs.scene import sources_of
 from steelviz.sim.inputs.source import DrivenScene
 from steelviz.sim.model.serialized import SerializedBuilder, SerializedModel
-from steelviz_scenes.scene import Metric, Variant
-from steelviz_solver import Effect, Option
+from steelviz_scenes.scene import Metric, Scene, Variant
+from steelviz_solver import OPTIONS, Effect, Option, Value
 
 _TEXTS = ("id", "title", "group", "summary")
 _LISTS = ("look_at", "try_this", "observables")
@@ -44,7 +44,11 @@ def lesson_of(part: Branch) -> dict[str, Any]:
         "label": variant.label,
         "seconds": float(part.series["time"][-1:].sum()) if is_scripted else seconds,
         "fps": scene.fps,
-        "data": scene.saved_data,
+        "data": {**scene.saved_data, **part.spec.kind.saved_data(part.built_from.geometry)},
+        # The run's own settings hold these, unless it is on another solver.
+        "steel_options": {}
+        if part.spec.kind.takes_steel_options
+        else _steel_options(scene, variant),
         "metrics": dict(part.recorder.units),
         "sensors": sensors_as_data(scene.sensors),
         "force_ranges": [(joint, *bounds) for joint, bounds in scene.force_ranges.items()],
@@ -54,6 +58,10 @@ def lesson_of(part: Branch) -> dict[str, Any]:
             for control in scene.controls
         ],
     }
+
+
+def _steel_options(scene: Scene, variant: Variant) -> dict[str, Value]:
+    return {n: v for n, v in {**scene.settings, **variant.settings}.items() if n in OPTIONS}
 
 
 def controls_of(lesson: Mapping[str, Any]) -> list[Option]:
@@ -87,6 +95,7 @@ def scene_of(lesson: Mapping[str, Any], serialized: SerializedModel) -> DrivenSc
             for joint, least, most in lesson.get("force_ranges", ())
         },
         fps=int(lesson["fps"]),
+        settings={n: v for n, v in lesson.get("steel_options", {}).items() if n in OPTIONS},
         saved_data=dict(lesson.get("data", {})),
         inputs=RecordedInputs(0.0, (), begins_midway=bool(lesson.get("begins_midway"))),
         notes=(*map(str, lesson.get("notes", ())), REPLAYS),

@@ -17,15 +17,26 @@ from steelviz.sim.settings.options import Settings
 from steelviz.sim.state.contact_table import NO_CONTACTS, Packed
 from steelviz.sim.state.host_mirror import Arrays, HostMirror
 from steelviz.sim.state.mutations import Notify, ResetWorlds
+from steelviz_scenes import Scene
 from steelviz_solver import Option, RowDetail, StepReport
 
 
 class StepOutcome(NamedTuple):
     """How well a step went."""
 
-    residual: float = 0.0  # m/s or rad/s, of the worst row
+    residual: float = 0.0  # m/s or rad/s, of the worst row; NaN if the engine has none
     penetration: float = 0.0  # m, of the deepest contact
     overflow: bool = False  # it dropped rows or contacts
+
+
+class EngineWarning(NamedTuple):
+    """What an engine has to say of one step."""
+
+    text: str  # a sentence, without its full stop
+    world: int = 0
+    joint: int = -1
+    resets: bool = False  # it gave up on the state, and went back to a rest pose
+    drops: bool = False  # it ran out of room for contacts or rows
 
 
 class EngineCheckpoint(NamedTuple):
@@ -145,6 +156,13 @@ class Engine(Protocol):
         """Fill these observables too, from the next step on."""
         return
 
+    def observes(self, kind: str) -> bool:
+        """Whether it gives an observable unasked.
+
+        Signals take "joint_actuation" (by DOF) and "contact_mu" (by contact) where it does.
+        """
+        return False
+
     def observable(self, kind: str) -> NDArray[Any]:
         raise LookupError(f"this engine does not give {kind!r}")
 
@@ -159,6 +177,10 @@ class Engine(Protocol):
     def solver_stages(self, dt: float) -> dict[str, float]:
         """Time the solver's stages on one trial step, which is not kept. Times are in seconds."""
         return {}
+
+    def warnings(self) -> Sequence[EngineWarning]:
+        """Return its warnings about the last step."""
+        return ()
 
     def notes(self) -> tuple[str, ...]:
         """Return notes for the user, such as which parts of the model the engine leaves out."""
@@ -177,6 +199,18 @@ class EngineKind:
     unavailable: Mapping[str, str] = field(default_factory=dict)  # why an option keeps its default
     lacks: Mapping[str, str] = field(default_factory=dict)  # why a model's array must stay zero
     fixed: Mapping[str, str] = field(default_factory=dict)  # why one cannot be edited
+    has_residuals: bool = True  # without them, each is NaN, and no row has a trace
+    # If not, no option is carried to or from a Steel engine, even under the same name.
+    takes_steel_options: bool = True
+    implied: frozenset[str] = frozenset()  # Steel's options that it leaves out with no note
+
+    def for_scene(self, scene: Scene) -> "EngineKind":
+        """Return it as it is for one scene, whose file may set the defaults of its options."""
+        return self
+
+    def saved_data(self, geometry: Geometry) -> Mapping[str, Any]:
+        """Return what a saved run must hold for it. That joins `Scene.saved_data`."""
+        return {}
 
     def new_engine(
         self, mirror: HostMirror, geometry: Geometry, settings: Settings, observables: Sequence[str]

@@ -17,12 +17,13 @@ DEFAULT_ENGINE = "steelviz"
 ENGINES = {
     DEFAULT_ENGINE: EngineEntry("steelviz", "steelviz.sim.engines.steel", "steelviz_solver"),
     "newton": EngineEntry("Newton", "steelviz.sim.engines.newton", "newton.solvers"),
+    "mujoco": EngineEntry("MuJoCo", "steelviz.sim.engines.mujoco"),
 }
 
 
 def engine_module(name: str) -> Any:
     """Load an engine on first use, since Newton's solver takes seconds to import."""
     if name not in ENGINES:
-        hint = suggest(name, ENGINES) or f"; there are {' and '.join(ENGINES)}"
+        hint = suggest(name, ENGINES) or f"; there are {', '.join(ENGINES)}"
         raise InputError(f"there is no engine {name!r}{hint}")
     return import_module(ENGINES[name].module)

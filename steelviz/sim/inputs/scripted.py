@@ -213,7 +213,7 @@ class ScriptInputs(InputSource):
         return {
             name: value
             for name, value in new.items()
-            if value != old[name] == settings[name] and name not in self._pinned
+            if value != old[name] == settings.get(name) and name not in self._pinned
         }
 
     def overrides(self, settings: Settings, time: float) -> Settings:

@@ -7,6 +7,7 @@ import numpy as np
 import warp as wp
 
 from steelviz.sim.errors import InputError, one_line
+from steelviz.sim.state.file_inputs import MOST_WIDTH, WIDTH
 from steelviz_scenes.scene import Scene, Variant
 from steelviz_scenes.stage import Values
 from steelviz_solver import SolverSteel
@@ -36,7 +37,10 @@ def register_attributes(builder: newton.ModelBuilder) -> None:
 def build(scene: Scene, variant: Variant, values: Values, device: wp.Device) -> newton.Model:
     try:
         builder = (variant.build or scene.build)(values)
-        return finalized(builder, lambda: builder.finalize(device=device))
+        model = finalized(builder, lambda: builder.finalize(device=device))
+        if WIDTH in scene.saved_data:
+            setattr(model, WIDTH, min(int(scene.saved_data[WIDTH]), MOST_WIDTH))
+        return model
     except Exception as error:
         raise InputError(f"the scene {scene.id!r} failed to build: {one_line(error)}") from error
 

@@ -80,6 +80,8 @@ class ContactPoints:
     @cached_property
     def mu(self) -> Numbers:
         """The coefficient of sliding friction that the solver combined from the two shapes'."""
+        if self.step.engine.observes("contact_mu"):
+            return self.step.engine.observable("contact_mu")[self.index]
         given, settings = self.step.given, self.step.solve.settings
         own = given("shape_material_mu")[self.shapes].astype(np.float64)
         has_friction = (given("shape_material_friction_mode")[self.shapes] != NO_FRICTION).any(1)

@@ -28,7 +28,7 @@ def contact_signal(simulation: Observed, pair: str, field: str, world: int | Non
     named = (split_world(label)[1] for label in (first, second) if label not in table)
     world = next((own for own in named if own is not None), world)
     require_rows(simulation)
-    if field == "mu":
+    if field == "mu" and not simulation.engine.observes("contact_mu"):
         require_option(simulation, "friction_combine", "how it mixes friction")
     bodies = table.find(first, world)
     contacts = _Contacts(len(table.labels), bodies, _others(table, second, world), field)

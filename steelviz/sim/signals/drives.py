@@ -15,7 +15,8 @@ from steelviz_solver import RowKind
 
 
 def require_drives(simulation: Observed) -> None:
-    require_option(simulation, "drive_mode", "the force of its drives")
+    if not simulation.engine.observes("joint_actuation"):
+        require_option(simulation, "drive_mode", "the force of its drives")
 
 
 def actuation(step: LastStep, dofs: Indices, coords: Indices) -> Numbers:
@@ -23,6 +24,8 @@ def actuation(step: LastStep, dofs: Indices, coords: Indices) -> Numbers:
 
     `coords` is -1 for a DOF that takes no drive.
     """
+    if step.engine.observes("joint_actuation"):
+        return step.engine.observable("joint_actuation")[dofs]
     applied = step.given("joint_f")[dofs].astype(np.float64)
     if step.solve.settings["drive_mode"] != "rows":
         return applied + _implicit(step, dofs, coords)

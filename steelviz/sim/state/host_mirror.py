@@ -9,6 +9,7 @@ import numpy as np
 import warp as wp
 from numpy.typing import ArrayLike, NDArray
 
+from steelviz.sim.state.file_inputs import new_file_inputs
 from steelviz.sim.state.mutations import ModelEdit, Mutation, Rounding, Write
 from steelviz.sim.state.transfer import fetch, send
 from steelviz_solver.option import suggest
@@ -32,6 +33,7 @@ class HostMirror:
         self.model = model
         self.state = whole_state(model)
         self.control = model.control()
+        self.control.file = new_file_inputs(model)
         self.journal: list[Mutation] = []  # what was done since the last solve
         # Meshes hold their surfaces' velocities. With this array they are edited as the model is.
         self._ours = SimpleNamespace(
@@ -141,6 +143,11 @@ class HostMirror:
         """Read the state from the device again, after a step has changed it."""
         self._state = {name: fetch(self._arrays[name]) for name in STATE}
         self._copies.update(self._state)
+
+    def stepped_to(self, joint_q: NDArray[Any], joint_qd: NDArray[Any]) -> None:
+        """Take the outcome of a step that was made on the host. The bodies follow their joints."""
+        self._replace("joint_q", joint_q)
+        self._replace("joint_qd", joint_qd)
 
     def _array(self, name: str) -> wp.array:
         if name not in self._arrays:

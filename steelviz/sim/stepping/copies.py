@@ -14,6 +14,7 @@ from steelviz.sim.data.world_labels import original
 from steelviz.sim.model.index_map import locate, owner_of
 from steelviz.sim.model.reference import ReferenceModel
 from steelviz.sim.signals.signal import Signal
+from steelviz.sim.state import file_inputs
 from steelviz.sim.stepping.scene_api import RunStage
 from steelviz.sim.stepping.stage_signals import WholeSignals
 from steelviz_scenes import Metric, Stage, Values, View
@@ -105,7 +106,7 @@ class CopyShare:
         self._flags = 0
 
     def read(self, name: str) -> NDArray[Any]:
-        if self._copies.owner(name) is None:
+        if self._copies.owner(name) is None or self._is_of_added_file(name):
             return self._copies.built.mirror.read(name)
         copies = self._gathered(name)
         self.is_alike = self.is_alike and bool((copies == copies[0]).all())
@@ -113,6 +114,8 @@ class CopyShare:
         return own
 
     def write(self, name: str, index: Any, values: ArrayLike) -> None:
+        if self._is_of_added_file(name):
+            return
         copies = self._gathered(name)
         if name not in self._written:
             self._written[name] = np.zeros(copies.shape, dtype=np.bool_)
@@ -180,6 +183,10 @@ class CopyShare:
         if self._flags:
             # A stage notifies only along with an edit, and this one sets nothing.
             self._whole.edit("gravity", slice(0), 0.0, newton.ModelFlags(self._flags))
+
+    def _is_of_added_file(self, name: str) -> bool:
+        """The run records the actuators' controls only for the file that it was opened from."""
+        return bool(self._copies.prefix) and name.startswith(file_inputs.PREFIX)
 
     def _gathered(self, name: str) -> NDArray[Any]:
         if name not in self._arrays:

@@ -1,11 +1,13 @@
 """Gives breakpoints and checks a view of a run just after a step."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from numpy.typing import NDArray
 
 import steelviz_solver
 from steelviz.sim.data.geometry import Geometry
+from steelviz.sim.engines.engine import EngineWarning
 from steelviz.sim.settings.options import Settings
 from steelviz.sim.signals.signal import Signal
 from steelviz.sim.state.mutations import Configure, Mutation, Notify
@@ -60,6 +62,9 @@ class Probe:
 
     def report(self) -> StepReport:
         return self._simulation.engine.report()
+
+    def warnings(self) -> Sequence[EngineWarning]:
+        return self._simulation.engine.warnings()
 
     def newton_differences(self, settings: Settings) -> list[str]:
         """Describe where Newton's solver would differ on this model with these settings."""

@@ -28,10 +28,11 @@ class RunSpec:
     notes: tuple[str, ...]
     # A scene is written for Steel, and a fork onto this engine inherits its parent's options.
     foreign: Mapping[str, Option] = field(default_factory=lambda: OPTIONS)
+    parent_kind: EngineKind | None = None  # of the run that it was forked from
 
     @classmethod
     def of(cls, scene: Scene, variant: Variant, device: wp.Device, engine: str) -> "RunSpec":
-        kind = engine_kind(engine, device)
+        kind = engine_kind(engine, device).for_scene(scene)
         unavailable, notes = (
             dict(kind.unavailable),
             tuple(scene.notes),
@@ -49,14 +50,15 @@ class RunSpec:
         if engine == self.kind.name:
             return self
         other = RunSpec.of(self.scene, self.variant, self.device, engine)
-        return replace(other, foreign={**self.foreign, **self.kind.options})
+        return replace(other, foreign={**self.foreign, **self.kind.options}, parent_kind=self.kind)
 
     def fitted(self, inherited: Settings, own: Settings) -> tuple["RunSpec", Settings]:
         """Adapt the settings of a scene, or of a run on another engine, to this engine.
 
         What this engine cannot do keeps its default and gets a note, unless `own` overrides it.
         """
-        kept, notes = dict(inherited), list(self.notes)
+        inherited, left_out = self._for_this_solver(inherited, own)
+        kept, notes = dict(inherited), [*self.notes, *(n for n in left_out if n not in self.notes)]
         for name, value in inherited.items():
             option = self.kind.options.get(name, self.foreign.get(name))
             if option is None:
@@ -71,6 +73,29 @@ class RunSpec:
         defaults = {name: option.default for name, option in self.options.items()}
         return replace(self, notes=tuple(notes)), changed(self.options, defaults, kept)
 
+    def _for_this_solver(self, inherited: Settings, own: Settings) -> tuple[Settings, list[str]]:
+        """Take out the options of an unrelated solver, and return notes on those that were set.
+
+        Steel then gets the options that the scene has for it.
+        """
+        unrelated = (k for k in (self.kind, self.parent_kind) if k and not k.takes_steel_options)
+        source = next((k for k in unrelated if _has_own_options(k, inherited)), None)
+        if source is self.kind or (source is None and self.kind.takes_steel_options):
+            return inherited, []
+        options = OPTIONS if source is None else source.options
+        whose = "Steel" if source is None else f"the engine {source.name!r}"
+        notes = [
+            f"{name}={value!r} is left out: it is a setting of {whose}"
+            for name, value in inherited.items()
+            if name in options and value != options[name].default
+            if name not in own and name not in self.kind.implied
+        ]
+        kept = {name: value for name, value in inherited.items() if name not in options}
+        if self.kind.takes_steel_options:
+            for_steel = {**self.scene.settings, **self.variant.settings}
+            kept |= {name: value for name, value in for_steel.items() if name in OPTIONS}
+        return kept, notes
+
     def changed(self, settings: Settings, changes: Settings) -> Settings:
         """Return `settings` with a user's changes checked and applied."""
         result = changed(self.options, settings, changes)
@@ -81,3 +106,7 @@ class RunSpec:
 
     def simulation(self, settings: Settings, like: SimulationSpec | None = None) -> Simulation:
         return Simulation(self.scene, self.variant, settings, self.device, self.kind, like)
+
+
+def _has_own_options(kind: EngineKind, settings: Settings) -> bool:
+    return any(name in settings for name in kind.options if name not in OPTIONS)

@@ -38,7 +38,7 @@ def capacities(
     peaks = {usage.option: int(usage.peak.max()) for usage in old.engine.report().usage}
     sizes: dict[str, Value] = {}
     for name, need in needs.items():
-        if isinstance(size := old.settings[name], int):
+        if isinstance(size := old.settings.get(name), int):
             sharers, peak = (before if name == _CONTACTS else 1), peaks.get(name, 0)
             each = math.ceil(size / sharers)
             if grows:

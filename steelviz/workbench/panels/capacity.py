@@ -66,7 +66,7 @@ def describe_overflow(frame: Frame) -> str:
 
 
 def sounds_alarm(frame: Frame) -> bool:
-    return frame.overflow and bool(frame.settings["warn_constraint_overflow"])
+    return frame.overflow and bool(frame.settings.get("warn_constraint_overflow", True))
 
 
 def can_repair(frame: Frame) -> bool:

@@ -2,7 +2,7 @@
 
 import locale
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -11,6 +11,8 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
+from steelviz.sim.errors import InputError
+from steelviz.sim.model.mjcf_file import Change, taking_warnings
 from steelviz.sim.state.placement import Pose
 from steelviz.sources.robots.mjcf.dialects import bring_up_to_date
 from steelviz.sources.robots.mjcf.messages import explained
@@ -20,14 +22,12 @@ from steelviz.sources.robots.report import Kind, Notes
 Compiled: TypeAlias = mujoco.MjModel
 
 
-def compile_file(path: Path, survey: MjcfSurvey, notes: Notes) -> Compiled:
-    handler = mujoco.get_mju_user_warning()
-    # Or MuJoCo would print its warnings, and write a log into the working folder.
-    mujoco.set_mju_user_warning(
-        lambda text: notes.add(Kind.QUESTIONED, f"MuJoCo warns: {' '.join(text.split())}")
-    )
+def compile_file(
+    path: Path, survey: MjcfSurvey, notes: Notes, change: Change | None = None
+) -> Compiled:
+    warnings = taking_warnings(lambda text: notes.add(Kind.QUESTIONED, f"MuJoCo warns: {text}"))
     try:
-        with mujoco.MjVfs() as files, notes.taking_warnings("MuJoCo"), _decimal_points():
+        with warnings, mujoco.MjVfs() as files, notes.taking_warnings("MuJoCo"), _decimal_points():
             stand_ins, top = survey.stand_ins(), os.path.normpath(path.absolute())
             for place, content in stand_ins.items():
                 files[place] = content
@@ -35,11 +35,26 @@ def compile_file(path: Path, survey: MjcfSurvey, notes: Notes) -> Compiled:
             files[f"{top}.xml"] = stand_ins.get(top) or path.read_bytes()
             spec = mujoco.MjSpec.from_file(f"{top}.xml", vfs=files)
             bring_up_to_date(spec, survey.obsolete, notes)
+            if change is not None:
+                change(spec, spec.compile(vfs=files))
             return spec.compile(vfs=files)
     except (ValueError, mujoco.FatalError) as error:
         raise explained(path, str(error), survey) from error
-    finally:
-        mujoco.set_mju_user_warning(handler)
+
+
+def recompiler(path: Path, survey: MjcfSurvey) -> Callable[[Change], Compiled]:
+    """Return a function that compiles the file again with a change, while it is as it is now."""
+
+    def stamps() -> list[int | None]:
+        return [file.stat().st_mtime_ns if file.exists() else None for file in survey.files]
+
+    def compile_changed(change: Change) -> Compiled:
+        if stamps() != as_read:
+            raise InputError("it has changed since it was opened")
+        return compile_file(path, survey, Notes(), change)
+
+    as_read = stamps()
+    return compile_changed
 
 
 @contextmanager

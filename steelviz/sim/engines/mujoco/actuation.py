@@ -1,0 +1,90 @@
+"""Turns the run's controls and forces into MuJoCo's.
+
+An MJCF's own actuators get their controls. Where they are not in charge of a joint, an added
+actuator follows the joint's drive:
+
+    force = clamp(ke·(q* - q) + kd·(v* - v), ±effort)    with ctrl = ke·q* + kd·v*
+"""
+
+import mujoco
+import numpy as np
+from mujoco import mjtTrn
+from numpy.typing import NDArray
+
+from steelviz.sim.engines.mujoco.coordinates import Coordinates
+from steelviz.sim.engines.mujoco.templates import Template
+from steelviz.sim.model.mjspec.conversion import UNBOUNDED, decimal
+from steelviz.sim.state import file_inputs
+from steelviz.sim.state.host_mirror import HostMirror
+
+GAINS = ("joint_target_ke", "joint_target_kd", "joint_effort_limit")
+INPUTS = ("joint_target_q", "joint_target_qd", "joint_f", "body_f")
+FILE_INPUTS = (file_inputs.CONTROL, file_inputs.JOINT_F, file_inputs.BODY_F)
+
+_OFF = 30  # the group of the actuators that are switched off, unless the file uses it
+_ON_JOINTS = (int(mjtTrn.mjTRN_JOINT), int(mjtTrn.mjTRN_JOINTINPARENT))
+
+
+class Actuation:
+    def __init__(self, model: mujoco.MjModel, template: Template, mirror: HostMirror) -> None:
+        self._model, self._template, self._mirror = model, template, mirror
+        places = template.own
+        self._joints = np.flatnonzero(places.servo >= 0)
+        self._servos, self._dofs = places.servo[self._joints], places.dof[self._joints]
+        self._of_the_file = int(model.nactuator) - len(self._servos)  # they come first
+        self._off = max(set(range(_OFF + 1)) - set(model.actuator_group.tolist()), default=_OFF)
+        model.opt.disableactuator |= 1 << self._off
+        self._start = model.key_ctrl[0].copy() if model.nkey else np.zeros(model.nu)
+        self._by_drive = np.ones(len(mirror.read("joint_qd")), np.bool_)
+        self._ctrl, self._forces = self._start.copy(), np.zeros(model.nv)
+        self._wrenches = np.zeros((model.nbody, 6))
+        self._ball_torques: NDArray[np.float64] | None = None
+
+    def tune(self, by_drive: NDArray[np.bool_]) -> None:
+        """Set the servos' gains. `by_drive` marks the run's DOFs that their drives act on."""
+        model, servos, own = self._model, self._servos, slice(self._of_the_file)
+        self._by_drive = by_drive
+        ke, kd, effort = (decimal(self._mirror.read(name)[self._dofs]) for name in GAINS)
+        is_on = by_drive[self._dofs] & ((ke != 0.0) | (kd != 0.0))
+        model.actuator_group[servos] = np.where(is_on, -1, self._off)  # -1 cannot be disabled
+        model.actuator_biasprm[servos, 1:3] = -np.column_stack([ke, kd]) * is_on[:, None]
+        model.actuator_forcelimited[servos] = is_on & (effort > 0.0) & (effort < UNBOUNDED)
+        model.actuator_forcerange[servos] = np.outer(effort.clip(0.0, UNBOUNDED), (-1.0, 1.0))
+        is_replaced = np.isin(model.actuator_trntype[own], _ON_JOINTS)
+        is_replaced &= np.isin(model.actuator_trnid[own, 0], self._joints[by_drive[self._dofs]])
+        groups = self._template.model.actuator_group[own]
+        model.actuator_group[own] = np.where(is_replaced, self._off, groups)
+
+    def read_inputs(self, coordinates: Coordinates) -> None:
+        model, places, read = self._model, self._template.own, self._mirror.read
+        ke, kd = -model.actuator_biasprm[self._servos, 1:3].T
+        target = read("joint_target_q")[places.coordinate[self._joints]]
+        pull = ke * target + kd * read("joint_target_qd")[self._dofs]
+        self._ctrl[model.actuator_ctrladr[self._servos]] = pull
+        forces, wrenches = read("joint_f"), read("body_f")[places.body[1:]]
+        if self._template.is_the_file:
+            forces = forces - read(file_inputs.JOINT_F) * ~self._by_drive
+            wrenches = wrenches - read(file_inputs.BODY_F)[places.body[1:]]
+            self._read_file_controls()
+        scalar, ball, free = coordinates.scalar, coordinates.ball, coordinates.free
+        self._forces[scalar.qvel] = forces[scalar.qd]
+        self._ball_torques = forces[ball.qd] if forces[ball.qd].any() else None
+        self._wrenches[1:] = wrenches
+        self._wrenches[model.jnt_bodyid[free.ids]] += forces[free.qd]
+
+    def write(self, data: mujoco.MjData, coordinates: Coordinates) -> None:
+        """Set the inputs. This is done on every step, since MuJoCo's reset clears them."""
+        data.ctrl, data.qfrc_applied, data.xfrc_applied = self._ctrl, self._forces, self._wrenches
+        if self._ball_torques is not None:
+            torques = coordinates.in_ball_axes(data.qpos, self._ball_torques)
+            data.qfrc_applied[coordinates.ball.qvel] = torques
+
+    def _read_file_controls(self) -> None:
+        table, worlds = self._mirror.read(file_inputs.CONTROL), self._mirror.model.world_count
+        each = len(table) // max(worlds, 1)
+        first = self._template.own.body[1] // each * each
+        controls = table[first : first + each].ravel()[: self._of_the_file]
+        at = self._model.actuator_ctrladr[: len(controls)]
+        has_one = self._model.actuator_ctrlnum[: len(controls)] > 0
+        at, controls = at[has_one], controls[has_one]
+        self._ctrl[at] = np.where(np.isnan(controls), self._start[at], controls)

@@ -1,0 +1,206 @@
+"""Writes the edits of the run's model into a MuJoCo model.
+
+Only an entry that differs from the model as it was built is written. All else keeps the template's
+value in full precision, so an MJCF keeps its bits, and gets them back when an edit is undone.
+"""
+
+from collections.abc import Callable
+from operator import attrgetter
+from typing import Any
+
+import mujoco
+import numpy as np
+from mujoco import mjtFricMix
+from newton import BodyFlags
+from numpy.typing import NDArray
+from scipy.spatial.transform import Rotation
+
+from steelviz.sim.data.geometry import Geometry
+from steelviz.sim.engines.mujoco.places import BALL, FREE, Places, names_of
+from steelviz.sim.engines.mujoco.templates import Template
+from steelviz.sim.model.mjspec.bodies import limit_range, principal_axes
+from steelviz.sim.model.mjspec.conversion import Indices, decimal, placed
+from steelviz.sim.model.mjspec.shapes import MIXED, condim_of
+from steelviz.sim.model.serialized import EQUALITIES
+from steelviz.sim.state.host_mirror import HostMirror
+from steelviz.sim.state.placement import Pose
+
+_FRICTIONS = ("shape_material_mu", "shape_material_mu_torsional", "shape_material_mu_rolling")
+_OF_DOFS = {
+    "joint_armature": "dof_armature",
+    "joint_damping": "dof_damping",
+    "joint_friction": "dof_frictionloss",
+}
+ARRAYS = (
+    *("gravity", "body_mass", "body_inertia", "body_com", "body_flags", "steel.disable_gravity"),
+    *("joint_stiffness", "joint_rest_q", "joint_limit_lower", "joint_limit_upper", *_OF_DOFS),
+    *("joint_X_p", "joint_X_c", "joint_enabled", f"{EQUALITIES}enabled"),
+    *("shape_material_friction_mode", "shape_margin", "steel.adhesion", *_FRICTIONS),
+)
+_WRITTEN = (
+    *("body_mass", "body_inertia", "body_iquat", "body_ipos", "body_gravcomp", "body_pos"),
+    *("body_quat", "jnt_stiffness", "qpos_spring", "jnt_range", "jnt_limited", *_OF_DOFS.values()),
+    *("eq_active0", "site_pos", "site_quat", "geom_friction", "geom_condim", "geom_margin"),
+    *("geom_adhesion", "pair_friction", "pair_dim"),
+)
+_IMMOVABLE = 1e8  # times the model's mass: the armature that makes a joint kinematic
+
+
+class ModelEdits:
+    """Keeps one world's MuJoCo model in step with the run's."""
+
+    def __init__(
+        self,
+        model: mujoco.MjModel,
+        template: Template,
+        mirror: HostMirror,
+        geometry: Geometry,
+        world: int,
+    ) -> None:
+        self._geometry = geometry
+        self._model, self._template, self._mirror, self._world = model, template, mirror, world
+        self._is_edited = False
+        self._mixed = [
+            pair
+            for pair, name in enumerate(names_of(model, "pair", model.npair))
+            if name.startswith(MIXED)
+        ]
+        self.kinematic: Indices = np.zeros(0, np.intp)  # the joints that a step must not move
+
+    def apply(self, with_adhesion: bool) -> None:
+        """`with_adhesion` is false where that array holds only what the file's actuators ask."""
+        model, template = self._model, self._template.model
+        was_edited, self._is_edited = self._is_edited, False
+        for name in _WRITTEN if was_edited else ():
+            getattr(model, name)[:] = getattr(template, name)
+        self._edit_gravity()
+        self._edit_bodies()
+        self._edit_joints()
+        self._edit_anchors()
+        self._edit_geoms(with_adhesion)
+        flags = self._mirror.read("body_flags")[self._template.own.body[model.jnt_bodyid]]
+        self.kinematic = np.flatnonzero(flags & int(BodyFlags.KINEMATIC))
+        self._is_edited |= len(self.kinematic) > 0
+        if was_edited or self._is_edited:
+            self._set_constants()
+
+    def _set_constants(self) -> None:
+        model, scratch = self._model, mujoco.MjData(self._model)
+        mujoco.mj_setConst(model, scratch)
+        if len(self.kinematic):
+            scale = model.stat.meaninertia  # of the solver's tolerance
+            heavy = _IMMOVABLE * max(float(model.body_mass.sum()), 1.0)
+            model.dof_armature[np.isin(model.dof_jntid, self.kinematic)] = heavy
+            mujoco.mj_setConst(model, scratch)
+            model.stat.meaninertia = scale
+
+    def _changed(
+        self, array: str, at: Callable[[Places], Indices]
+    ) -> tuple[Indices, NDArray[Any], NDArray[Any]]:
+        """Return MuJoCo's parts whose entry was edited, with its value now and as it was built."""
+        own, first = at(self._template.own), at(self._template.places)
+        known = np.flatnonzero(own >= 0)
+        now, built = self._mirror.read(array)[own[known]], self._mirror.built(array)[first[known]]
+        differs = (now != built).any(axis=tuple(range(1, now.ndim)))
+        self._is_edited |= bool(differs.any())
+        widen = decimal if now.dtype.kind == "f" else np.asarray
+        return known[differs], widen(now[differs]), widen(built[differs])
+
+    def _edit_gravity(self) -> None:
+        now, built = self._mirror.read("gravity")[self._world], self._mirror.built("gravity")
+        is_a_copy = (self._template.own.body != self._template.places.body).any()
+        same = now == built[0 if is_a_copy else self._world]
+        self._model.opt.gravity = np.where(same, self._template.model.opt.gravity, decimal(now))
+
+    def _edit_bodies(self) -> None:
+        model = self._model
+        for array, name in (("body_mass", "body_mass"), ("steel.disable_gravity", "body_gravcomp")):
+            bodies, values, _ = self._changed(array, lambda places: places.body)
+            getattr(model, name)[bodies] = values
+        bodies, centres, built = self._changed("body_com", lambda places: places.body)
+        model.body_ipos[bodies] = np.where(centres == built, model.body_ipos[bodies], centres)
+        bodies, inertias, _ = self._changed("body_inertia", lambda places: places.body)
+        for body, inertia in zip(bodies, inertias, strict=True):
+            axes = Rotation.from_quat(np.roll(model.body_iquat[body], -1)).as_matrix()
+            moments = np.diag(own := axes.T @ inertia @ axes)
+            if np.abs(own - np.diag(moments)).max() <= 1e-5 * moments.max():
+                model.body_inertia[body] = moments
+            else:
+                model.body_inertia[body], model.body_iquat[body] = principal_axes(inertia)
+
+    def _edit_joints(self) -> None:
+        model, joint_of = self._model, self._model.dof_jntid
+        within = np.arange(model.nv) - model.jnt_dofadr[joint_of]
+        for array, name in _OF_DOFS.items():
+            dofs, values, built = self._changed(array, lambda at: at.dof[joint_of] + within)
+            own = getattr(model, name)[dofs]
+            reflected = np.where(np.isclose(built, own, 1e-6, 0.0), 0.0, built - own)  # of motors
+            getattr(model, name)[dofs] = np.maximum(values - reflected, 0.0)
+
+        def scalar(at: Indices) -> Indices:
+            return np.where(model.jnt_type > BALL, at, -1)
+
+        joints, values, _ = self._changed("joint_stiffness", lambda places: places.dof)
+        model.jnt_stiffness[joints] = values
+        joints, values, _ = self._changed("joint_rest_q", lambda places: scalar(places.coordinate))
+        model.qpos_spring[model.jnt_qposadr[joints]] = values
+        edited: dict[int, list[float]] = {}
+        for side, end in enumerate(("lower", "upper")):
+            joints, values, _ = self._changed(f"joint_limit_{end}", lambda at: scalar(at.dof))
+            for joint, value in zip(joints.tolist(), values.tolist(), strict=True):
+                own = model.jnt_range[joint] if model.jnt_limited[joint] else (-np.inf, np.inf)
+                edited.setdefault(joint, list(own))[side] = value
+        for joint, (lower, upper) in edited.items():
+            bounds = limit_range(lower, upper)
+            model.jnt_limited[joint], model.jnt_range[joint] = bool(bounds), bounds or (0.0, 0.0)
+        for array, name in (("joint_enabled", "closure"), (f"{EQUALITIES}enabled", "coupling")):
+            equalities, values, _ = self._changed(array, attrgetter(name))
+            model.eq_active0[equalities] = values
+
+    def _edit_anchors(self) -> None:
+        """Move the bodies, and the sites of loop joints, whose anchors were moved."""
+        model, carriers = self._model, np.append(self._geometry.bodies.joint, -1)
+        is_free = np.append(model.jnt_type == FREE, False)[model.body_jntadr]
+        is_held = (model.body_mocapid < 0) & ~is_free
+
+        def held(places: Places) -> Indices:
+            first = np.append(places.joint, -1)[model.body_jntadr]
+            return np.where(is_held, np.where(first >= 0, first, carriers[places.body]), -1)
+
+        for body, now, built in zip(*self._changed("joint_X_p", held), strict=True):
+            own = Pose.of([*model.body_pos[body], *np.roll(model.body_quat[body], -1)])
+            moved = placed(Pose.of(now) * Pose.of(built).inverse() * own)
+            model.body_pos[body], model.body_quat[body] = moved["pos"], moved["quat"]
+        on_sites = (model.eq_objtype == mujoco.mjtObj.mjOBJ_SITE) & (not self._template.is_the_file)
+        for array, sites in (("joint_X_c", model.eq_obj1id), ("joint_X_p", model.eq_obj2id)):
+            changes = self._changed(array, lambda places: np.where(on_sites, places.closure, -1))
+            for site, now, built in zip(sites[changes[0]], *changes[1:], strict=True):
+                own = Pose.of([*model.site_pos[site], *np.roll(model.site_quat[site], -1)])
+                moved = placed(Pose.of(now) * Pose.of(built).inverse() * own)
+                model.site_pos[site], model.site_quat[site] = moved["pos"], moved["quat"]
+
+    def _edit_geoms(self, with_adhesion: bool) -> None:
+        model = self._model
+        for column, array in enumerate(_FRICTIONS):
+            geoms, values, _ = self._changed(array, lambda places: places.shape)
+            model.geom_friction[geoms, column] = values
+        geoms, modes, _ = self._changed("shape_material_friction_mode", lambda at: at.shape)
+        model.geom_condim[geoms] = [condim_of(mode) for mode in modes.tolist()]
+        geoms, values, _ = self._changed("shape_margin", lambda places: places.shape)
+        model.geom_margin[geoms] = values
+        if with_adhesion:
+            geoms, values, _ = self._changed("steel.adhesion", lambda places: places.shape)
+            model.geom_adhesion[geoms] = values
+        for pair in self._mixed:
+            geoms = np.array([model.pair_geom1[pair], model.pair_geom2[pair]])
+            geoms = geoms[model.geom_priority[geoms] == model.geom_priority[geoms].max()]
+            model.pair_friction[pair] = _mixed(model, model.geom_friction[geoms])[[0, 0, 1, 2, 2]]
+            model.pair_dim[pair] = model.geom_condim[geoms].max()
+
+
+def _mixed(model: mujoco.MjModel, frictions: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Mix the frictions of one geom or two as `fricmix` says."""
+    if model.opt.fricmix == mjtFricMix.mjFRICMIX_GEOMETRIC:
+        return np.asarray(frictions.prod(axis=0) ** (1.0 / len(frictions)))
+    pick = np.min if model.opt.fricmix == mjtFricMix.mjFRICMIX_MIN else np.max
+    return np.asarray(pick(frictions, axis=0))

@@ -1,0 +1,70 @@
+"""Describes the MuJoCo engine for one scene. An MJCF's options are the defaults of its runs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from steelviz.sim.data.geometry import Geometry
+from steelviz.sim.engines.engine import Engine, EngineKind
+from steelviz.sim.engines.mujoco.engine import MujocoEngine
+from steelviz.sim.engines.mujoco.options import OPTIONS, options_with, values_in
+from steelviz.sim.engines.mujoco.templates import Templates, saved_options, saved_templates
+from steelviz.sim.model.mjcf_file import MjcfFile
+from steelviz.sim.settings.options import Settings
+from steelviz.sim.state.host_mirror import HostMirror
+from steelviz_scenes import Scene
+from steelviz_solver import Value
+
+# A model for Steel counts on drives and springs that are stable at any stiffness.
+_FOR_CONVERTED = {"integrator": "discrete"}
+_OWN_CONTACTS = "MuJoCo finds its own contacts"
+_IMPLIED = (
+    *("enable_joint_limits", "enable_joint_friction", "enable_angular_friction", "drive_mode"),
+    *("articulation_constraint_max", "free_body_constraint_max", "warn_constraint_overflow"),
+    *("friction_combine", "restitution_velocity_threshold", "enable_bilateral_preelimination"),
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MujocoKind(EngineKind):
+    scene: Scene | None = None
+
+    @classmethod
+    def new(cls) -> "MujocoKind":
+        return cls(
+            name="mujoco",
+            options=OPTIONS,
+            takes_steel_options=False,
+            implied=frozenset(_IMPLIED),
+            has_residuals=False,
+            unavailable={
+                "rigid_contact_max": _OWN_CONTACTS,
+                "contact_matching": _OWN_CONTACTS,
+                "step_in_place": "MuJoCo has one state",
+            },
+            lacks={
+                "shape_gap": "MuJoCo's contacts begin where two shapes touch",
+                "shape_material_restitution": "MuJoCo has none; lower the damping ratio instead",
+                "joint_velocity_limit": "MuJoCo has no velocity limits",
+            },
+        )
+
+    def for_scene(self, scene: Scene) -> "MujocoKind":
+        defaults: dict[str, Value] = {**_FOR_CONVERTED}
+        if isinstance(scene.file_model, MjcfFile):
+            defaults = values_in(scene.file_model.model.opt)
+        elif saved := saved_options(scene):
+            defaults = saved
+        elif scene.settings.get("friction_combine") == "min":
+            defaults["fricmix"] = "min"
+        return replace(self, scene=scene, options=options_with(defaults))
+
+    def new_engine(
+        self, mirror: HostMirror, geometry: Geometry, settings: Settings, observables: Sequence[str]
+    ) -> Engine:
+        assert self.scene is not None
+        return MujocoEngine(mirror, geometry, settings, Templates(self.scene, mirror, geometry))
+
+    def saved_data(self, geometry: Geometry) -> Mapping[str, Any]:
+        defaults = {name: option.default for name, option in self.options.items()}
+        return saved_templates(geometry, defaults)

@@ -1,0 +1,1 @@
+"""Converts one world of a Newton model to a MuJoCo spec. `convert.to_mjspec` is the way in."""

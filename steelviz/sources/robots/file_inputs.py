@@ -1,0 +1,50 @@
+"""Records the controls of an MJCF's own actuators, and which forces stand for them."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from steelviz.sim.state import file_inputs
+from steelviz.sources.robots.actuator import Actuator
+from steelviz.sources.robots.imported import Imported
+from steelviz_scenes import Stage
+
+
+def control_width(imported: Imported) -> int:
+    """Return the length of a row of `file_inputs.CONTROL`, or 0 if the robot is not an MJCF."""
+    if imported.mjcf is None or not imported.builder.body_count:
+        return 0
+    return max(math.ceil(int(imported.mjcf.model.nactuator) / imported.builder.body_count), 1)
+
+
+def record_controls(
+    stage: Stage, imported: Imported, engaged: Sequence[tuple[int, Actuator, float]]
+) -> None:
+    """Record the controls. A DOF with a servo of ours or of a policy's is left to its drive."""
+    if not (width := control_width(imported)):
+        return
+    controls = np.full((imported.builder.body_count, width), np.nan)
+    in_charge = np.ones(imported.builder.joint_dof_count, np.bool_)
+    for _, actuator, control in engaged:
+        if actuator.file_index >= 0:
+            controls.flat[actuator.file_index] = control
+        else:
+            in_charge[list(actuator.dofs)] = False
+    _write(stage, file_inputs.CONTROL, controls)
+    _write(stage, file_inputs.IN_CHARGE, in_charge)
+
+
+def record_forces(stage: Stage, imported: Imported, name: str, forces: ArrayLike) -> None:
+    """Record the actuators' part of "joint_f" or "body_f"."""
+    if control_width(imported):
+        _write(stage, file_inputs.PREFIX + name, forces)
+
+
+def _write(stage: Stage, name: str, values: ArrayLike) -> None:
+    """Write an array unless it holds these values, so that history keeps only changes."""
+    held = stage.read(name)
+    wanted = np.asarray(values, held.dtype).reshape(held.shape)
+    if wanted.tobytes() != held.tobytes():
+        stage.write(name, slice(None), wanted)
