@@ -13,6 +13,7 @@ from steelviz_solver.data.joints import host
 from steelviz_solver.data.records import field_types
 from steelviz_solver.data.tendons import TendonArrays
 from steelviz_solver.inspection import names
+from steelviz_solver.softness import RIGID
 from steelviz_solver.tendons.attributes import PER_TENDON, TENDON_ATTRIBUTES
 
 _PER = newton.Model.AttributeFrequency
@@ -83,11 +84,81 @@ ATTRIBUTES = (
         "The pull of each contact point, in N; the two shapes' values add. Not in Newton.",
     ),
     Attribute(
+        "adhesion_gap",
+        _PER.SHAPE,
+        -1.0,
+        None,
+        "Where set, adhesion is MuJoCo's: it reaches across the sum of the two shapes' values, in "
+        "m, and a shape of higher priority gives its own pull alone. Not in Newton.",
+    ),
+    Attribute(
         "friction_priority",
         _PER.SHAPE,
         0,
         "newton:steel:frictionPriority",
-        "Of two shapes, the higher gives the contact its friction and restitution. Not in Newton.",
+        "Of two shapes, the higher gives the contact its friction, restitution and softness. "
+        "Not in Newton.",
+    ),
+    Attribute(
+        "friction_combine_mode",
+        _PER.SHAPE,
+        -1,
+        None,
+        "Replaces `friction_combine`: 0 average, 1 min, 2 multiply, 3 max, 4 geometric. Of two "
+        "shapes, the higher number counts. Not in Newton.",
+    ),
+    Attribute(
+        "restitution_combine_mode",
+        _PER.SHAPE,
+        -1,
+        None,
+        "Likewise for `restitution_combine`. Not in Newton.",
+    ),
+    Attribute(
+        "surface_velocity",
+        _PER.SHAPE,
+        (0.0,) * 6,
+        None,
+        "Moves the surface, and not the shape: m/s, then rad/s about its origin, in its own "
+        "axes. Not in Newton.",
+    ),
+    Attribute(
+        "contact_stiffness",
+        _PER.SHAPE,
+        0.0,
+        None,
+        "Makes each contact point a spring, in N/m. Those of two such shapes combine as their "
+        "restitution would. Not in Newton.",
+    ),
+    Attribute("contact_damping", _PER.SHAPE, 0.0, None, "That spring's damper, in N·s/m."),
+    Attribute(
+        "contact_acceleration_spring",
+        _PER.SHAPE,
+        False,
+        None,
+        "Counts that spring and damper for each kg of the contact's effective mass.",
+    ),
+    Attribute(
+        "contact_softness",
+        _PER.SHAPE,
+        RIGID,
+        None,
+        "The `Softness` of its contacts. All zeros are rigid. Not in Newton.",
+    ),
+    Attribute("limit_softness", _PER.JOINT_DOF, RIGID, None, "That of its limits. Not in Newton."),
+    Attribute(
+        "limit_margin",
+        _PER.JOINT_DOF,
+        0.0,
+        None,
+        "Its limits act this far before their bounds, in m or rad. Not in Newton.",
+    ),
+    Attribute(
+        "equality_softness",
+        _PER.JOINT,
+        RIGID,
+        None,
+        "That of a joint that closes a loop, or follows another. Not in Newton.",
     ),
     Attribute(
         "joint_friction_load_coefficient",
@@ -135,6 +206,21 @@ ATTRIBUTES = (
         None,
         "How far apart the two rest, in m, in place of the sum of their margins.",
     ),
+    Attribute(
+        "pair_friction_across",
+        PER_PAIR,
+        (-1.0, -1.0),
+        None,
+        "Sliding and rolling friction on the contact's second axis; -1 is as on the first.",
+    ),
+    Attribute(
+        "pair_adhesion",
+        PER_PAIR,
+        (-1.0, 0.0),
+        None,
+        "The pull of each point in N, or -1 for that of the shapes, and its reach in m.",
+    ),
+    Attribute("pair_softness", PER_PAIR, RIGID, None, "The `Softness` of the pair's contacts."),
     *TENDON_ATTRIBUTES,
 )
 BY_NAME = {attribute.name: attribute for attribute in ATTRIBUTES}

@@ -8,7 +8,7 @@ from steelviz_solver.data.planning import HostPlan
 from steelviz_solver.data.records import new_records, read_records
 from steelviz_solver.data.work import EndType, TraceEntry, Work
 from steelviz_solver.kinds import PAIRED
-from steelviz_solver.readback import in_sweep_order
+from steelviz_solver.readback import ellipse_scales, in_sweep_order
 from steelviz_solver.report import RowDetail
 
 
@@ -28,20 +28,21 @@ def read_detail(host_plan: HostPlan, work: Work, trace: wp.array | None, shown: 
     ends = [source, *read_records(work.more_ends)[world, slice(*source["more_ends"])]]
     entries = np.sum([_jacobian(host_plan, work, end) for end in ends], axis=0)
     slots = np.flatnonzero(entries)
+    scale = float(ellipse_scales(sources)[kept[shown]])
     return RowDetail(
         dofs=host_plan.slots["dof"][slots],
-        jacobian=entries[slots].astype(np.float32),
-        bias=float(outcome["bias"]),
-        position_bias=float(outcome["correction"]),
+        jacobian=(entries[slots] / scale).astype(np.float32),
+        bias=float(outcome["bias"]) / scale,
+        position_bias=float(outcome["correction"]) / scale,
         compliance=float(outcome["compliance"]),
-        effective_mass=1.0 / float(outcome["diagonal"]) if outcome["diagonal"] else 0.0,
-        lower=float(outcome["lower"]),
-        upper=float(outcome["upper"]),
+        effective_mass=scale**2 / float(outcome["diagonal"]) if outcome["diagonal"] else 0.0,
+        lower=float(outcome["lower"]) * scale,
+        upper=float(outcome["upper"]) * scale,
         partner=shown + 1 - 2 * int(source["part"]) if source["kind"] in PAIRED else -1,
-        impulses=readings["impulse"],
+        impulses=readings["impulse"] * scale,
         residuals=readings["residual"],
         unbiased_residuals=readings["unbiased"],
-        uppers=readings["bound"],
+        uppers=readings["bound"] * scale,
     )
 
 

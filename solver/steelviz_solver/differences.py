@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steelviz_solver.attributes import NOT_IN_NEWTON, parts_with
+from steelviz_solver.contacts import extras
 from steelviz_solver.data.joints import CLOSURE_ROWS, host
 from steelviz_solver.data.planning import HostPlan, make_plan
 from steelviz_solver.inspection import names
@@ -18,7 +19,10 @@ from steelviz_solver.tendons.routes import tendon_labels
 _NEWTON_MOST_ELIMINATED = 8
 _COMBINE_MODES = ("friction_combine", "restitution_combine")
 OUR_KEYWORDS = (*_COMBINE_MODES, "enable_angular_friction")  # Newton's constructor refuses these
-_NEED_CUDA = ("nesterov_momentum", "enable_joint_friction", "enable_angular_friction")
+_NEED_CUDA = (
+    *("nesterov_momentum", "enable_joint_friction"),
+    *("enable_angular_friction", "contact_compliance"),
+)
 
 
 class Extra(NamedTuple):
@@ -35,7 +39,17 @@ def _quote_tendons(model: newton.Model) -> str:
 
 
 # An attribute or a table that has no entry here is told under its own name.
-EXTRAS: tuple[Extra, ...] = (Extra("tendons", ("tendon_", "guide_", "coupling_"), _quote_tendons),)
+EXTRAS: tuple[Extra, ...] = (
+    Extra("tendons", ("tendon_", "guide_", "coupling_"), _quote_tendons),
+    Extra("steel:adhesion", "adhesion"),
+    Extra("adhesive pairs", find=extras.shapes_in_adhesive_pairs),
+    Extra("soft contacts", "contact_", extras.soft_shapes),
+    Extra("soft limits", "limit_softness"),
+    Extra("margins of limits", "limit_margin"),
+    Extra("soft equalities", "equality_softness"),
+    Extra("frictions with a direction", find=extras.shapes_with_directed_friction),
+    Extra("surface velocities of shapes", "surface_velocity"),
+)
 
 
 def left_out(model: newton.Model, but: tuple[str, ...] = ()) -> dict[str, str]:
@@ -66,6 +80,8 @@ def newton_differences(model: newton.Model, options: Mapping[str, Value]) -> lis
     found += [
         f"Newton does what {name} asks for only on CUDA." for name in _NEED_CUDA if values[name]
     ]
+    if values["friction_mode"] != OPTIONS["friction_mode"].default:
+        found.append("Newton does what friction_mode asks for only on CUDA.")
     if values["enable_angular_friction"] is False:
         found.append("On CUDA, Newton gives spin and rolling rows to the shapes that ask for them.")
     if values["enable_sleeping"] and (values["contact_warmstart"] or values["velocity_iterations"]):

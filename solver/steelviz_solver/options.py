@@ -7,7 +7,7 @@ from types import MappingProxyType
 
 from steelviz_solver.option import Effect, Option
 
-COMBINE_MODES = ("average", "min", "multiply", "max")
+COMBINE_MODES = ("average", "min", "multiply", "max", "geometric")
 ROW_SCHEDULES = ("interleaved", "contact_then_internal", "phased")
 
 _MOST_ITERATIONS = 10_000
@@ -181,9 +181,8 @@ _CONTACTS = (
     _contacts(
         "contact_compliance",
         False,
-        "Newton's spring law for hydroelastic contacts. For soft contacts here, use "
-        "contact_regularization.",
-        unsupported=(True,),
+        "Solve each contact that brings a stiffness, as hydroelastic ones do, as a spring and "
+        "damper. The others stay as they are.",
     ),
 )
 
@@ -193,7 +192,7 @@ _FRICTION = (
         None,
         "The share of an anchor's slip that one step takes back. 0 gives point friction.",
         high=1,
-        none_means="0.2",
+        none_means="0.2, or 0 with contact_compliance or another friction_mode",
         value_type=float,
     ),
     _friction("contact_friction_scale", 1.0, "Scales every friction coefficient.", high=_LARGE),
@@ -235,10 +234,10 @@ _FRICTION = (
     _friction(
         "friction_mode",
         "fixed_normal",
-        "Friction is solved on the disk of the current normal impulse. Newton's other modes, "
-        "which solve both at once, need CUDA there.",
+        "'fixed_normal' solves friction on the disk of the current normal impulse. 'bisection' "
+        "solves both at once, and 'coulomb_newton' does so only between free bodies. "
+        "'bisection_desaxce' also parts free bodies at μ times the speed at which they slide.",
         choices=("fixed_normal", "bisection", "bisection_desaxce", "coulomb_newton"),
-        unsupported=("bisection", "bisection_desaxce", "coulomb_newton"),
     ),
 )
 

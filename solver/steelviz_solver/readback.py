@@ -1,6 +1,6 @@
 """Copies the rows and capacities of the last step to the host."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from types import SimpleNamespace
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -20,11 +20,11 @@ from steelviz_solver.data.work import (
     PLACED,
     ROOM,
     EndType,
+    RowOutcome,
     RowSource,
-    TraceEntry,
     Work,
 )
-from steelviz_solver.kinds import ALWAYS_ANGULAR, OF_CONTACTS, RowKind
+from steelviz_solver.kinds import ALWAYS_ANGULAR, OF_CONTACTS, PAIRED, RowKind
 from steelviz_solver.report import Rows, StepReport, Usage
 from steelviz_solver.rows.listing import read_sources
 
@@ -40,6 +40,7 @@ _CONTACT_ROWS = (  # the kind and part of each `ContactPart`
     (RowKind.ROLLING, 1),
     (RowKind.SPIN, 0),
 )
+_FRICTION = int(RowKind.FRICTION)
 _ROW_FIELDS = tuple(field.name for field in fields(Rows))
 _VIEWS: WeakKeyDictionary[wp.array, NDArray[Any]] = WeakKeyDictionary()
 
@@ -84,7 +85,7 @@ def read_report(
     if np.count_nonzero(dropped):
         lost, lost_world = np.append(sources[dropped], lost), np.append(world[dropped], lost_world)
         listed = _take(listed, ~dropped)
-    no_impulse = new_records(TraceEntry, len(lost))
+    no_impulse = new_records(RowOutcome, len(lost))
     return StepReport(
         rows=listed,
         dropped=_describe(host_plan, lost, lost_world, no_impulse, no_impulse[:, None][:, :0]),
@@ -155,7 +156,7 @@ def _describe(
         bodies[on_dof, 0], bodies[on_dof, 1] = link["body"], link["parent"]
         angular[on_dof] = slot - link["slots"][:, 0] >= link["sliding"]
     of_contact = OF_CONTACTS.mask(sources["kind"])
-    return Rows(
+    rows = Rows(
         kind=sources["kind"],
         world=world.astype(np.int32),
         bodies=bodies,
@@ -170,7 +171,27 @@ def _describe(
         residual=outcomes["residual"],
         impulses=traced["impulse"],
         residuals=traced["residual"],
+        soft=outcomes["is_soft"],
+        surface_speed=(outcomes["correction"] - outcomes["bias"]) * (sources["kind"] == _FRICTION),
     )
+    if not np.count_nonzero(sources["weight"][of_contact]):
+        return rows
+    scale = ellipse_scales(sources)
+    return replace(
+        rows,
+        direction=rows.direction / scale[:, None],
+        error=rows.error / scale,
+        impulse=rows.impulse * scale,
+        impulses=rows.impulses * scale[:, None],
+        axis_share=scale,
+        surface_speed=rows.surface_speed / scale,
+    )
+
+
+def ellipse_scales(sources: Records) -> NDArray[np.float32]:
+    """Return by how much each row was scaled to make a disk of its ellipse. Most have 1."""
+    is_scaled = PAIRED.mask(sources["kind"]) & (sources["weight"] > 0.0)
+    return np.where(is_scaled, sources["weight"], np.float32(1.0))
 
 
 def _dropped_contacts(work: Work) -> Records:

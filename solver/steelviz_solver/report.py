@@ -1,6 +1,7 @@
 """What the solver tells of its last step, as copies on the host."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,13 @@ from steelviz_solver.kinds import OF_TENDONS
 
 Ints = NDArray[np.int32]
 Floats = NDArray[np.float32]
+
+
+_USUAL = {"soft": np.False_, "axis_share": np.float32(1.0), "surface_speed": np.float32(0.0)}
+
+
+def _none() -> NDArray[Any]:
+    return np.zeros(0)
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,16 @@ class Rows:
     residual: Floats
     impulses: Floats  # (n, sweeps), after each sweep; (n, 0) unless the step was traced
     residuals: Floats  # (n, sweeps), likewise
+    # These three may be left out where no row is unusual.
+    soft: NDArray[np.bool_] = field(default_factory=_none)  # a spring holds it: its error is meant
+    axis_share: Floats = field(default_factory=_none)  # its μ over the larger of its pair's two
+    surface_speed: Floats = field(default_factory=_none)  # m/s, the J·v at which it does not slip
+
+    def __post_init__(self) -> None:
+        for name, usual in _USUAL.items():
+            own = getattr(self, name)
+            if not own.size:
+                object.__setattr__(self, name, np.full(len(self.kind), usual))
 
     def __len__(self) -> int:
         return len(self.kind)
@@ -72,7 +90,7 @@ class RowDetail:
     compliance: float
     effective_mass: float  # 1/d, in kg or kg·m²; zero for a row that takes no impulse
     lower: float  # bounds on the impulse; for a velocity limit, on J·v
-    upper: float  # for a pair, these are -radius and radius, and hold for its length
+    upper: float  # for a pair, these are the ends of its disk or ellipse on this row's axis
     partner: int  # the index of the pair's other row, or -1
     impulses: Floats  # after each sweep; these four are empty unless the step was traced
     residuals: Floats

@@ -7,7 +7,8 @@ not respond supports it. It wakes as soon as one of its trees is disturbed.
 import warp as wp
 
 from steelviz_solver.compiling import inlined
-from steelviz_solver.contacts.gather import responds, surface_velocity_of
+from steelviz_solver.contacts.belts import surface_velocity_of
+from steelviz_solver.contacts.gather import middle, responds
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.data.plan import Plan, Tree, body_of
@@ -101,7 +102,8 @@ def _join_islands(plan: Plan, inputs: Inputs, carry: Carry, work: Work, index: i
     for at in range(contacts[0], contacts[1]):
         contact = work.contacts[at]
         _tie(plan, inputs, carry, work, contact.a, contact.b, contact.gap <= _SUPPORTING_GAP)
-        if wp.length_sq(surface_velocity_of(inputs, contact)) > 0.0:
+        belt = surface_velocity_of(inputs, work, contact, middle(contact))
+        if contact.has_belt or wp.length_sq(belt) > 0.0:
             work.islands[plan.body_tree[contact.a]].restless = True
     for at in range(world.closures[0], world.closures[1]):
         closure = plan.closures[at]

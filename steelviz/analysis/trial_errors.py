@@ -21,8 +21,8 @@ class RowError(NamedTuple):
 
 
 def _drift(rows: Rows) -> Array:
-    """Return how far each linear equality or inequality row is violated, in mm."""
-    error = np.where(rows.angular, 0.0, 1e3 * rows.error.astype(np.float64))
+    """Return how far each rigid, linear equality or inequality row is violated, in mm."""
+    error = np.where(rows.angular | rows.soft, 0.0, 1e3 * rows.error.astype(np.float64))
     return np.where(EQUALITIES.mask(rows.kind), abs(error), -error * INEQUALITIES.mask(rows.kind))
 
 

@@ -76,6 +76,7 @@ FORCE = _rgb("#ffb02e")
 JOINT = _rgb("#35d0c5")
 DROPPED = _rgb("#ff2bd1")
 INERTIA = _rgb("#c79bff")
+SURFACE = _rgb("#8fe05a")
 COLLIDERS = tuple(map(_rgb, ("#6fbf9a", "#c9b36a", "#6fa3c9", "#c98f6f", "#9fb86a")))
 
 

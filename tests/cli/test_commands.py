@@ -154,7 +154,7 @@ def test_a_blow_up_exits_with_1_and_valid_json(steelviz):
         ("run adhesion --set iteration=3", "did you mean 'iterations'?"),
         ("run adhesion --set iterations=many", "iterations must be a whole number"),
         ("run adhesion --set dt=0", "dt must be"),
-        ("run adhesion --set friction_mode=bisection", "not implemented"),
+        ("run adhesion --set friction_mode=bisect", "one of fixed_normal"),
         ("run adhesion --seconds nan", "--seconds"),
         ("run adhesion --seconds -1", "--seconds"),
         ("run adhesion --second 1", "did you mean '--seconds'?"),

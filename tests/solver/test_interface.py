@@ -75,8 +75,6 @@ def test_resizing_keeps_the_anchors_and_the_last_report():
         ("baumgarte", float("nan"), ValueError, "baumgarte must be a number"),
         ("drive_mode", "pd", ValueError, "one of augmented, rows"),
         ("enable_sleeping", "yes", ValueError, "true or false"),
-        ("contact_compliance", True, NotImplementedError, "contact_compliance=True"),
-        ("friction_mode", "bisection", NotImplementedError, "friction_mode='bisection'"),
     ],
 )
 def test_a_bad_value_is_refused_by_name_and_changes_nothing(name, value, error, message):

@@ -84,8 +84,8 @@ def test_a_rebuild_starts_every_variant_over_and_a_failed_one_changes_nothing(be
 
 def test_only_options_with_nothing_to_choose_are_fixed():
     fixed = {name for name, option in OPTIONS.items() if is_fixed(option)}
-    assert {"solve_mode", "contact_compliance", "friction_mode"} <= fixed
-    assert not fixed & {"iterations", "drive_mode", "enable_restitution"}
+    assert "solve_mode" in fixed
+    assert not fixed & {"iterations", "drive_mode", "contact_compliance", "friction_mode"}
 
 
 def test_scene_controls_come_first_and_a_search_ignores_hyphens():

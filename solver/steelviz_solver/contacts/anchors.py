@@ -8,12 +8,8 @@ carries no load, or slides at the edge of its disk.
 import warp as wp
 
 from steelviz_solver.compiling import inlined
-from steelviz_solver.contacts.gather import (
-    contacts_read,
-    is_same_body,
-    other_of,
-    surface_velocity_of,
-)
+from steelviz_solver.contacts.belts import surface_velocity_of
+from steelviz_solver.contacts.gather import contacts_read, is_same_body, other_of
 from steelviz_solver.data.carry import Anchor, Carry, WarmStartImpulse
 from steelviz_solver.data.inputs import Inputs, State
 from steelviz_solver.data.plan import Plan
@@ -166,15 +162,16 @@ def _anchor_holds(
 ) -> bool:
     """Return whether an anchor bears a load, and does not slide at the edge of its disk."""
     contact = work.contacts[contact_index]
-    radius = work.outcomes[work.row_counts[world].first_outcome + contact.row + 1].upper
+    first = work.row_counts[world].first_outcome + contact.row + 1
+    radius = work.outcomes[first].upper
     if radius <= 0.0:
         return False
-    if is_within(impulse, _SATURATED * radius):
+    on_disk = wp.vec3(work.outcomes[first].impulse, work.outcomes[first + 1].impulse, 0.0)
+    if is_within(wp.where(contact.is_elliptic, on_disk, impulse), _SATURATED * radius):
         return True
     point = work.memberships[contact_index].point
-    sliding = _final_velocity(plan, inputs, work, end, contact.a, point) - surface_velocity_of(
-        inputs, contact
-    )
+    sliding = _final_velocity(plan, inputs, work, end, contact.a, point)
+    sliding -= surface_velocity_of(inputs, work, contact, point)
     sliding -= _final_velocity(plan, inputs, work, end, contact.b, point)
     return -wp.dot(sliding, impulse) * inputs.h <= _SLIDING * size_of(inputs, contact) * radius
 
@@ -200,7 +197,8 @@ def _store_anchor(
     anchor.gap = contact.gap
     anchor.point = to_body * (membership.point - wp.transform_get_translation(pose))
     anchor.normal = to_body * contact.normal
-    anchor.slip = to_body * (membership.slip - surface_velocity_of(inputs, contact) * inputs.h)
+    belt = surface_velocity_of(inputs, work, contact, membership.point)
+    anchor.slip = to_body * (membership.slip - belt * inputs.h)
     anchor.impulse = to_body * impulse
     if membership.partner >= 0 and work.memberships[membership.partner].stored >= 0:
         anchor.partner = work.memberships[membership.partner].stored
@@ -242,10 +240,12 @@ def store_impulses(plan: Plan, inputs: Inputs, carry: Carry, work: Work, end: St
             stored = contact.last  # it sleeps, and bears what it bore
         if contact.row >= 0 and work.memberships[contact_index].share > 0.0:
             tangent = work.memberships[contact_index].tangent
-            stored.friction = (
-                tangent * work.outcomes[normal + 1].impulse
-                + wp.cross(contact.normal, tangent) * work.outcomes[normal + 2].impulse
-            )
+            along = float(work.outcomes[normal + 1].impulse)
+            across = float(work.outcomes[normal + 2].impulse)
+            if contact.is_elliptic:
+                along *= contact.axis_scales[0]
+                across *= contact.axis_scales[1]
+            stored.friction = tangent * along + wp.cross(contact.normal, tangent) * across
             if inputs.tuning[0].friction_anchor_beta > 0.0 and _anchor_holds(
                 plan, inputs, work, end, world, contact_index, stored.friction
             ):

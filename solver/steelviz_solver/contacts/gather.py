@@ -9,6 +9,9 @@ from enum import IntEnum
 import warp as wp
 
 from steelviz_solver.compiling import inlined
+from steelviz_solver.contacts.belts import has_belt
+from steelviz_solver.contacts.compliance import has_own_spring, may_be_soft
+from steelviz_solver.contacts.ellipse import axis_scales
 from steelviz_solver.contacts.materials import extra_margin, find_pair, friction_of, material_of
 from steelviz_solver.data.carry import Carry, WarmStartImpulse
 from steelviz_solver.data.inputs import Inputs
@@ -50,15 +53,6 @@ def other_of(contact: Contact) -> int:
 def is_same_body(other: int, another: int) -> bool:
     """Compare two results of `other_of`. The world's shapes are one body, so flush ones join."""
     return other == another or wp.max(other, another) < 0
-
-
-@inlined
-def surface_velocity_of(inputs: Inputs, contact: Contact) -> wp.vec3:
-    """Return the velocity of b's surface against a's, in m/s."""
-    if not inputs.contacts.rigid_contact_surface_velocity:
-        return wp.vec3()
-    velocity = inputs.contacts.rigid_contact_surface_velocity[contact.newton_index]
-    return wp.where(contact.is_turned, -velocity, velocity)
 
 
 @inlined
@@ -221,6 +215,31 @@ def contacts_read(work: Work) -> int:
 
 
 @inlined
+def _read_material(plan: Plan, inputs: Inputs, contact: wp.ref[Contact]) -> None:
+    pair = find_pair(plan, contact.shape_a, contact.shape_b)
+    material = material_of(inputs, contact.shape_a, contact.shape_b, pair)
+    contact.pair = pair
+    contact.restitution = material.restitution
+    contact.has_belt = has_belt(inputs, contact.shape_a) or has_belt(inputs, contact.shape_b)
+    contact.may_be_soft = may_be_soft(inputs, contact)
+    if pair >= 0:
+        margin = extra_margin(inputs, contact.shape_a, contact.shape_b, pair)
+        contact.point_a = contact.point_a - 0.5 * margin * contact.normal
+        contact.point_b = contact.point_b + 0.5 * margin * contact.normal
+        contact.gap = contact.gap - margin
+        along, across = material.friction, inputs.steel.pair_friction_across[pair]
+        sliding, rolling = axis_scales(along[0], across[0]), axis_scales(along[2], across[1])
+        contact.axis_scales = wp.vec4(sliding[0], sliding[1], rolling[0], rolling[1])
+        contact.is_elliptic = wp.min(contact.axis_scales) < 1.0
+        material.friction = wp.max(along, wp.vec3(across[0], along[1], across[1]))
+    mu = friction_of(inputs, material)
+    if has_own_spring(inputs, contact):
+        weight = inputs.contacts.rigid_contact_friction[contact.newton_index]
+        mu[0] = mu[0] * wp.where(weight > 0.0, weight, 1.0)
+    contact.mu = mu
+
+
+@inlined
 def _read(plan: Plan, inputs: Inputs, carry: Carry, work: Work, thread: int, threads: int) -> None:
     """Read each of Newton's contacts into its place in `work.contacts`."""
     for contact_index in range(thread, contacts_read(work), threads):
@@ -237,15 +256,7 @@ def _read(plan: Plan, inputs: Inputs, carry: Carry, work: Work, thread: int, thr
             plan.trees[own].is_free_body & plan.trees[other].is_free_body
         ) == 0
         contact.crosses_worlds = plan.trees[own].world != plan.trees[other].world
-        pair = find_pair(plan, contact.shape_a, contact.shape_b)
-        material = material_of(inputs, contact.shape_a, contact.shape_b, pair)
-        contact.mu = friction_of(inputs, material)
-        contact.restitution = material.restitution
-        if pair >= 0:
-            margin = extra_margin(inputs, contact.shape_a, contact.shape_b, pair)
-            contact.point_a -= 0.5 * margin * contact.normal
-            contact.point_b += 0.5 * margin * contact.normal
-            contact.gap -= margin
+        _read_material(plan, inputs, contact)
         if carry.has_impulses[contact.a]:
             contact.last = _last_impulse(inputs, carry, contact_index)
         work.contacts[work.places[contact_index]] = contact

@@ -1,10 +1,13 @@
-"""A contact's friction, restitution and margin, from its two shapes.
+"""A contact's friction, restitution, adhesion and margin, from its two shapes.
 
 The first of these that applies decides:
 
     an entry in `steel:pair_*` for the two shapes
     the shape with the higher `steel:friction_priority`
     both: `friction_combine` and `restitution_combine`, and the larger spin and rolling friction
+
+A shape's own combine mode replaces the option, and holds for spin and rolling too. Of two, the
+later in `COMBINE_MODES` counts.
 """
 
 import warp as wp
@@ -14,10 +17,14 @@ from steelviz_solver.compiling import inlined
 from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.tuning import choice
+from steelviz_solver.data.work import Contact
 
 _SPINS = int(ShapeFrictionMode.SLIDING_TORSIONAL) & ~int(ShapeFrictionMode.SLIDING)
 _ROLLS = int(ShapeFrictionMode.SLIDING_ROLLING) & ~int(ShapeFrictionMode.SLIDING)
-_MIN, _MULTIPLY, _MAX = (choice("friction_combine", name) for name in ("min", "multiply", "max"))
+_MIN, _MULTIPLY, _MAX, _GEOMETRIC = (
+    choice("friction_combine", name) for name in ("min", "multiply", "max", "geometric")
+)
+_STILL_TOUCHING = 1e-4  # m: rounding must not take a resting contact out of adhesion's reach
 
 
 @wp.struct
@@ -28,14 +35,23 @@ class Material:
 
 
 @wp.func
-def _combine(mode: int, a: float, b: float) -> float:
+def combine(mode: int, a: float, b: float) -> float:
     if mode == _MIN:
         return wp.min(a, b)
     if mode == _MULTIPLY:
         return a * b
     if mode == _MAX:
         return wp.max(a, b)
+    if mode == _GEOMETRIC:
+        return wp.sqrt(wp.max(a * b, 0.0))
     return 0.5 * (a + b)
+
+
+@wp.func
+def combine_mode(modes: wp.array[int], a: int, b: int, option: int) -> int:
+    """Return the mode by which the values of two shapes combine."""
+    own = wp.max(modes[a], modes[b])
+    return wp.where(own >= 0, own, option)
 
 
 @inlined
@@ -82,9 +98,41 @@ def material_of(inputs: Inputs, a: int, b: int, pair: int) -> Material:
     one = _of_shape(inputs, a)
     other = _of_shape(inputs, b)
     friction = wp.max(one.friction, other.friction)
-    friction[0] = _combine(inputs.tuning[0].friction_combine, one.friction[0], other.friction[0])
-    restitution = _combine(inputs.tuning[0].restitution_combine, one.restitution, other.restitution)
+    mode = combine_mode(steel.friction_combine_mode, a, b, -1)
+    if mode >= 0:
+        friction[1] = combine(mode, one.friction[1], other.friction[1])
+        friction[2] = combine(mode, one.friction[2], other.friction[2])
+    mode = wp.where(mode >= 0, mode, inputs.tuning[0].friction_combine)
+    friction[0] = combine(mode, one.friction[0], other.friction[0])
+    mode = combine_mode(steel.restitution_combine_mode, a, b, inputs.tuning[0].restitution_combine)
+    restitution = combine(mode, one.restitution, other.restitution)
     return Material(one.mode | other.mode, friction, restitution)
+
+
+@wp.func
+def edges_of(material: Material) -> int:
+    """Return how many edges a pyramid of this friction has: two for each of its axes."""
+    sliding = wp.where(material.mode != ShapeFrictionMode.NONE, 4, 0)
+    spin = wp.where((material.mode & _SPINS) != 0, 2, 0)
+    return sliding + spin + wp.where((material.mode & _ROLLS) != 0, 4, 0)
+
+
+@inlined
+def adhesion_of(inputs: Inputs, contact: Contact) -> float:
+    """Return the force with which a contact can pull, in N."""
+    steel = inputs.steel
+    a, b = contact.shape_a, contact.shape_b
+    pull = steel.adhesion[a] + steel.adhesion[b]
+    reach = float(wp.inf)
+    if contact.pair >= 0 and steel.pair_adhesion[contact.pair][0] >= 0.0:
+        pull = steel.pair_adhesion[contact.pair][0]
+        reach = steel.pair_adhesion[contact.pair][1]
+    elif pull > 0.0 and wp.max(steel.adhesion_gap[a], steel.adhesion_gap[b]) >= 0.0:
+        reach = wp.max(steel.adhesion_gap[a], 0.0) + wp.max(steel.adhesion_gap[b], 0.0)
+        rank = steel.friction_priority[a] - steel.friction_priority[b]
+        if rank != 0:
+            pull = steel.adhesion[wp.where(rank > 0, a, b)]
+    return wp.where(contact.gap > reach + _STILL_TOUCHING, 0.0, wp.max(pull, 0.0))
 
 
 @inlined

@@ -30,6 +30,7 @@ class Projection(IntEnum):
     SPIN = 5  # |λ| ≤ upper·load
     TORSION = 6  # |λ| ≤ upper·load - lower·(the patch's sliding impulse)
     CLAMP = 7  # lower ≤ J·v ≤ upper
+    ELIMINATED = 8  # a soft equality that pre-elimination solves, and the sweep passes by
 
 
 @wp.struct
@@ -61,7 +62,7 @@ class SweepRow:
     patch: int  # the next normal row of its patch, which form a ring
     bias: float  # b + J·v̂
     diagonal: float  # d
-    coupling: float  # of a disk: J₁·Y₂
+    coupling: float  # of a disk: J₁·Y₂; of a normal row: de Saxcé's part of its bias
     compliance: float  # γ
     lower: float
     upper: float
@@ -79,6 +80,8 @@ class BiasTerms:
     correction: float
     rebound: float
     cfm_weight: float
+    is_soft: bool
+    is_articulated: bool  # of a contact's normal row
 
 
 @wp.struct

@@ -7,6 +7,7 @@ import warp as wp
 from newton._src.utils.heightfield import HeightfieldData  # it has no public name
 
 from steelviz_solver.data.tuning import Tuning
+from steelviz_solver.softness import SoftnessVector
 
 
 @wp.struct
@@ -71,7 +72,18 @@ class Attributes:
     disable_gravity: wp.array[bool]
     min_torsional_patch_radius: wp.array[float]
     adhesion: wp.array[float]
+    adhesion_gap: wp.array[float]
     friction_priority: wp.array[int]
+    friction_combine_mode: wp.array[int]
+    restitution_combine_mode: wp.array[int]
+    surface_velocity: wp.array[wp.spatial_vector]
+    contact_stiffness: wp.array[float]
+    contact_damping: wp.array[float]
+    contact_acceleration_spring: wp.array[bool]
+    contact_softness: wp.array[SoftnessVector]
+    limit_softness: wp.array[SoftnessVector]
+    limit_margin: wp.array[float]
+    equality_softness: wp.array[SoftnessVector]
     joint_friction_load_coefficient: wp.array[float]
     pair_shape1: wp.array[int]  # this and the next are read only when the solver is made
     pair_shape2: wp.array[int]
@@ -79,6 +91,9 @@ class Attributes:
     pair_friction: wp.array[wp.vec3]
     pair_restitution: wp.array[float]
     pair_margin: wp.array[float]
+    pair_friction_across: wp.array[wp.vec2]
+    pair_adhesion: wp.array[wp.vec2]
+    pair_softness: wp.array[SoftnessVector]
 
 
 @wp.struct
@@ -122,7 +137,10 @@ class ContactArrays:
     rigid_contact_normal: wp.array[wp.vec3]
     rigid_contact_margin0: wp.array[float]
     rigid_contact_margin1: wp.array[float]
-    rigid_contact_surface_velocity: wp.array[wp.vec3]  # may be absent, as may the next two
+    rigid_contact_surface_velocity: wp.array[wp.vec3]  # may be absent, as may all that follow
+    rigid_contact_stiffness: wp.array[float]
+    rigid_contact_damping: wp.array[float]
+    rigid_contact_friction: wp.array[float]
     rigid_contact_match_index: wp.array[int]
     rigid_contact_match_generation: wp.array[int]
 

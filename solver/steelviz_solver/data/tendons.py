@@ -5,6 +5,8 @@ from typing import Any
 
 import warp as wp
 
+from steelviz_solver.softness import SoftnessVector
+
 Quartic: Any = wp.types.vector(5, float)
 
 
@@ -26,6 +28,7 @@ class TendonArrays:
     tendon_limit_lower: wp.array[float]
     tendon_limit_upper: wp.array[float]
     tendon_limit_margin: wp.array[float]
+    tendon_limit_softness: wp.array[SoftnessVector]
     tendon_stiffness: wp.array[float]
     tendon_stiffness_higher: wp.array[wp.vec2]
     tendon_rest_lower: wp.array[float]
@@ -47,6 +50,7 @@ class TendonArrays:
     guide_winding: wp.array[wp.vec2]
     coupling_polynomial: wp.array[Quartic]
     coupling_lengths: wp.array[wp.vec2]
+    coupling_softness: wp.array[SoftnessVector]
     coupling_enabled: wp.array[bool]
 
 

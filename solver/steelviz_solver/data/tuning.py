@@ -45,6 +45,7 @@ class Tuning:
     restitution_velocity_threshold: float
     restitution_combine: int
     contact_shared_anchor: bool
+    contact_compliance: bool
     friction_anchor_beta: float
     contact_friction_scale: float
     friction_combine: int
@@ -52,6 +53,7 @@ class Tuning:
     contact_friction_gap_max: float
     contact_friction_position_iterations: int
     contact_friction_shared_anchor: bool
+    friction_mode: int
     warn_constraint_overflow: bool
     sleep_linear_threshold: float
     sleep_angular_threshold: float
@@ -61,8 +63,9 @@ class Tuning:
 
 def resolve(values: Mapping[str, Value], device: wp.Device) -> dict[str, Value]:
     """Return the options, with each None that `Tuning` would meet replaced by its meaning."""
+    needs_points = values["contact_compliance"] or values["friction_mode"] != "fixed_normal"
     meanings: dict[str, Value] = {
-        "friction_anchor_beta": 0.2,
+        "friction_anchor_beta": 0.0 if needs_points else 0.2,
         "contact_gap_gate": math.inf,
         "contact_friction_gap_max": math.inf,
         "enable_angular_friction": device.is_cuda,

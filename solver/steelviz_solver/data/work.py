@@ -76,7 +76,9 @@ class Contact:
     normal: wp.vec3  # from b to a
     gap: float  # m
     mu: wp.vec3  # sliding, spin (m), rolling (m)
+    axis_scales: wp.vec4  # of the two friction rows and the two rolling ones, if `is_elliptic`
     restitution: float
+    pair: int  # its entry in `steel:pair_*`, or -1
     last: WarmStartImpulse  # of the same contact one step ago, scaled to this step
     parts: int  # a bit for each Part that it wants
     row: int  # its normal row; -1 where it wants none, or they did not fit
@@ -85,6 +87,9 @@ class Contact:
     is_articulated: bool  # its rows count in that buffer
     acts_midway: bool  # and not at each body's own point
     crosses_worlds: bool
+    is_elliptic: bool  # its friction depends on the direction
+    has_belt: bool  # one of its shapes has a `steel:surface_velocity`
+    may_be_soft: bool
 
 
 @wp.struct
@@ -143,13 +148,17 @@ class RowSource:
     point_a: wp.vec3  # m
     point_b: wp.vec3
     direction: wp.vec3
-    weight: float
+    weight: float  # of a DOF; or the length of `direction`, on an ellipse of friction
     more_ends: wp.vec2i  # its range in `Work.more_ends`
     error: float  # φ
     target: float  # b = target + correction
     correction: float  # the part that velocity iterations leave out
     rebound: float  # m/s, the speed that an impact asks for
     cfm_weight: float
+    is_soft: bool  # it follows a law of `rows.soft`, which sets the next three
+    kept_speed: float  # b has minus this share of J·v at the start of the step
+    compliance: float  # γ is this, and
+    relative_compliance: float  # this share of J·H̃⁻¹·Jᵀ
 
 
 @wp.struct
@@ -180,6 +189,7 @@ class RowOutcome:
     diagonal: float  # d; zero for an idle row
     lower: float
     upper: float  # a disk's radius
+    is_soft: bool
 
 
 @wp.struct

@@ -7,6 +7,10 @@
 φ is a row's error, b its bias, λ its impulse, J its Jacobian, β `baumgarte`, and h the step.
 Steel scales each row to ‖J‖ = 1. Only `cfm` can tell, so here it is weighted by ‖J‖² instead,
 and the row keeps its units. A row that the tree already holds (‖J‖² ≤ 1e-8) stays idle.
+
+`steel:equality_softness` makes the rows `soft` ones. As in MuJoCo, they share one impedance, which
+follows the length of (gap, s·turn), and a rotation row has the inverse inertia over s². s is half
+of the torque scale.
 """
 
 import numpy as np
@@ -33,6 +37,8 @@ from steelviz_solver.rows.row import (
     with_ends,
     wrench_about,
 )
+from steelviz_solver.rows.soft import is_soft, soften
+from steelviz_solver.softness import INVERSE_INERTIA, INVERSE_MASS, TORQUE_SCALE, SoftnessVector
 from steelviz_solver.spatial import perpendicular, rotation_vector, world_axis
 
 _HELD_BY_THE_TREE = 1e-8
@@ -59,6 +65,14 @@ def _squared_norm(plan: Plan, work: Work, source: RowSource, last_slots: wp.vec2
 def _hinge_tilt(child_axis: wp.vec3, parent_axis: wp.vec3) -> wp.vec3:
     """Return the turn of the child's hinge from the nearer direction of the parent's."""
     return wp.cross(parent_axis, child_axis) * wp.sign(wp.dot(parent_axis, child_axis))
+
+
+@wp.func
+def _of_rotation(softness: SoftnessVector) -> SoftnessVector:
+    own = SoftnessVector(softness)
+    scale = wp.max(0.5 * softness[TORQUE_SCALE], 1e-6)
+    own[INVERSE_MASS] = softness[INVERSE_INERTIA] / (scale * scale)
+    return own
 
 
 def most_rows(contents: Contents, options: Options) -> Room:
@@ -88,9 +102,6 @@ def add_rows(plan: Plan, inputs: Inputs, carry: Carry, work: Work, world: int) -
         point_a = wp.transform_get_translation(child)
         point_b = wp.transform_get_translation(parent)
         gap = point_a - point_b
-        if wp.min(moving) >= 0:  # at one point, the two impulses are no couple across an open gap
-            point_a -= 0.5 * gap
-            point_b = wp.vec3(point_a)
 
         count = int(3)
         turn = wp.vec3()
@@ -107,6 +118,13 @@ def add_rows(plan: Plan, inputs: Inputs, carry: Carry, work: Work, world: int) -
             across[0] = wp.transform_vector(parent, perpendicular(hinge))
             across[1] = wp.transform_vector(parent, wp.cross(hinge, perpendicular(hinge)))
 
+        softness = inputs.steel.equality_softness[closure.joint]
+        distance = wp.length(wp.spatial_vector(gap, 0.5 * softness[TORQUE_SCALE] * turn))
+        # At one point, the two impulses are no couple across an open gap. A spring has two ends.
+        if wp.min(moving) >= 0 and not is_soft(softness, distance):
+            point_a -= 0.5 * gap
+            point_b = wp.vec3(point_a)
+
         fits = reserve_rows(carry, work, world, ARTICULATION, count, entry_of(plan, closure.child))
         for part in range(count):
             direction = wp.where(part < 3, world_axis(part % 3), across[part % 3])
@@ -121,6 +139,8 @@ def add_rows(plan: Plan, inputs: Inputs, carry: Carry, work: Work, world: int) -
                 direction,
             )
             source.correction = inputs.tuning[0].baumgarte * error / inputs.h
+            own = wp.where(part < 3, softness, _of_rotation(softness))
+            source = soften(inputs, source, own, distance)
             source.cfm_weight = _squared_norm(plan, work, source, moving)
             projection = wp.where(
                 source.cfm_weight > _HELD_BY_THE_TREE, Projection.BOX, Projection.IDLE

@@ -9,12 +9,20 @@
 `baumgarte`, and β_anchor `friction_anchor_beta`.
 The load is the sum of λ + A·h over the patch's normal rows. An articulation's contact with a
 torsional patch radius r has |λ| ≤ r·(μ·load - its sliding impulse) for its spin instead.
+`soft` has the normal row of a soft contact, and `contacts.ellipse` friction that has a direction.
 """
 
 import warp as wp
 
-from steelviz_solver.compiling import inlined
-from steelviz_solver.contacts.gather import middle, surface_velocity_of
+from steelviz_solver.compiling import inlined, not_inlined
+from steelviz_solver.contacts.belts import belt_twist, surface_velocity_of
+from steelviz_solver.contacts.compliance import (
+    is_spring_per_mass,
+    softness_of_contact,
+    spring_of_contact,
+)
+from steelviz_solver.contacts.gather import middle
+from steelviz_solver.contacts.materials import adhesion_of
 from steelviz_solver.data.batch import Projection, SweepRow
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.inputs import Inputs
@@ -37,6 +45,7 @@ from steelviz_solver.rows.row import (
     reserve_rows,
     with_ends,
 )
+from steelviz_solver.rows.soft import as_spring, soften
 from steelviz_solver.spatial import velocity_at
 
 _PAIR = 0b11
@@ -129,6 +138,13 @@ def contact_source(work: Work, contact_index: int, contact: Contact, offset: int
     source.part = (offset - 1) % 2
     tangent = work.memberships[contact_index].tangent
     source.direction = wp.where(source.part == 0, tangent, wp.cross(contact.normal, tangent))
+    is_spin = offset == ContactPart.SPIN or (
+        offset == ContactPart.ROLLING and has_part(contact, ContactPart.ROLLING) == 0
+    )
+    if contact.is_elliptic and not is_spin:
+        source.weight = contact.axis_scales[offset - 1]
+        source.direction = source.direction * source.weight
+        source.cfm_weight = source.weight * source.weight
     if offset < ContactPart.ROLLING:
         source.kind = RowKind.FRICTION
         source.error = wp.dot(work.memberships[contact_index].slip, source.direction)
@@ -140,7 +156,7 @@ def contact_source(work: Work, contact_index: int, contact: Contact, offset: int
     source.kind = RowKind.ROLLING
     source.form = EndType.TORQUE
     source.error = 0.0
-    if offset == ContactPart.SPIN or has_part(contact, ContactPart.ROLLING) == 0:
+    if is_spin:
         source.kind = RowKind.SPIN
         source.direction = contact.normal
     return source
@@ -176,6 +192,19 @@ def _warm_start_scale(inputs: Inputs) -> float:
     return wp.where(tuning.contact_warmstart, tuning.contact_warmstart_decay, 0.0)
 
 
+@not_inlined
+def _soft_normal(inputs: Inputs, contact: Contact, rigid: RowSource) -> RowSource:
+    """Return a normal row under its spring or its softness. A soft one bounces by itself."""
+    spring = spring_of_contact(inputs, contact)
+    if spring[0] > 0.0:
+        source = as_spring(rigid, spring, is_spring_per_mass(inputs, contact), inputs.h)
+    else:
+        overlap = wp.max(-contact.gap, 0.0)
+        source = soften(inputs, rigid, softness_of_contact(inputs, contact), overlap)
+    source.rebound = wp.where(source.is_soft, 0.0, source.rebound)
+    return source
+
+
 @inlined
 def contact_row(
     inputs: Inputs, work: Work, contact_index: int, contact: Contact, source: wp.ref[RowSource]
@@ -190,22 +219,32 @@ def contact_row(
                 _depenetration_limit(inputs, contact.a), _depenetration_limit(inputs, contact.b)
             )
             source.correction = wp.max(tuning.baumgarte * contact.gap / inputs.h, -most)
-        adhesion = inputs.steel.adhesion[contact.shape_a] + inputs.steel.adhesion[contact.shape_b]
-        normal = new_row(Projection.BOX, -wp.max(adhesion, 0.0) * inputs.h, wp.inf)
+        normal = new_row(Projection.BOX, -adhesion_of(inputs, contact) * inputs.h, wp.inf)
+        if contact.may_be_soft:
+            source = _soft_normal(inputs, contact, source)
+            if source.is_soft and contact.gap > 0.0:
+                is_spring = spring_of_contact(inputs, contact)[0] > 0.0
+                normal.upper = wp.where(is_spring, wp.inf, 0.0)  # MuJoCo's law waits for a touch
         normal.impulse = wp.max(_warm_start_scale(inputs) * contact.last.normal, normal.lower)
         return normal
 
     projection = wp.where(source.part == 0, Projection.DISK, Projection.DISK_PARTNER)
     if source.kind == RowKind.FRICTION:
-        source.target = -wp.dot(surface_velocity_of(inputs, contact), source.direction)
+        belt = surface_velocity_of(inputs, work, contact, source.point_a)
+        source.target = -wp.dot(belt, source.direction)
         source.correction = tuning.friction_anchor_beta * source.error / inputs.h
         friction = new_row(projection, 0.0, contact.mu[0] * work.memberships[contact_index].share)
         friction.impulse = _warm_start_scale(inputs) * wp.dot(
             work.memberships[contact_index].impulse, source.direction
         )
+        if contact.is_elliptic:
+            friction.impulse = friction.impulse / source.cfm_weight
         return friction
     if source.kind == RowKind.ROLLING:
         return new_row(projection, 0.0, contact.mu[2])
+    if contact.has_belt:
+        twist = belt_twist(inputs, work, wp.vec2i(contact.shape_a, contact.shape_b), source.point_a)
+        source.target = -wp.dot(wp.spatial_bottom(twist), source.direction)
     radius = _torsional_radius(inputs, contact)
     if radius > 0.0:
         return new_row(Projection.TORSION, radius, radius * contact.mu[0])

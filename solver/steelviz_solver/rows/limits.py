@@ -1,11 +1,12 @@
 """Joint limits: one row for each finite bound of a DOF.
 
-    φ = s·(q - bound)    s is +1 at a lower bound and -1 at an upper one; φ < 0 is past it
+    φ = s·(q - bound) - margin    s is +1 at a lower bound and -1 at an upper one; φ < 0 is past it
     J = s at that DOF    b = βφ/h where φ < 0, else φ/h    λ ≥ 0
 
 With b = φ/h the DOF can arrive at its bound within the step, and go no farther. q is its
 coordinate, φ the row's error, J its Jacobian, b its bias, λ its impulse, β `baumgarte`, and h the
-step. `distance_limits` has the rows of distance joints.
+step. The margin is `steel:limit_margin`, and `steel:limit_softness` makes the row a `soft` one.
+`distance_limits` has the rows of distance joints.
 """
 
 import warp as wp
@@ -20,11 +21,11 @@ from steelviz_solver.data.work import Work
 from steelviz_solver.kinds import RowKind
 from steelviz_solver.rows.distance_limits import MOST_DISTANCE_ROWS, add_distance_limits
 from steelviz_solver.rows.row import (
-    add_bound,
     dof_entry,
     dof_source,
     is_active_dof,
 )
+from steelviz_solver.rows.soft import add_soft_bound
 
 
 def most_rows(contents: Contents, options: Options) -> Room:
@@ -47,7 +48,9 @@ def add_rows(plan: Plan, inputs: Inputs, carry: Carry, work: Work, world: int) -
         lower = inputs.model.joint_limit_lower[slot.dof]
         bound = wp.where(sign > 0.0, lower, inputs.model.joint_limit_upper[slot.dof])
         error = sign * (inputs.state.joint_q[slot.coord] - bound)
+        error -= inputs.steel.limit_margin[slot.dof]
         if wp.abs(bound) < wp.inf and error <= inputs.tuning[0].joint_limit_activation_gap:
             source = dof_source(plan, inputs, work, RowKind.LIMIT, at, sign, error)
-            add_bound(inputs, carry, work, world, source, 0.0, dof_entry(plan, at))
+            softness = inputs.steel.limit_softness[slot.dof]
+            add_soft_bound(inputs, carry, work, world, source, softness, dof_entry(plan, at))
     add_distance_limits(plan, inputs, carry, work, world)

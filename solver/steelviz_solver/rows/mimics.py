@@ -4,6 +4,7 @@
 
 p is a line for a mimic, and MuJoCo's polynomial for an equality. q is a DOF's coordinate, φ the
 row's error, J its Jacobian, b its bias, β `baumgarte`, and h the step.
+The follower's `steel:equality_softness` makes the row a `soft` one.
 """
 
 import warp as wp
@@ -25,6 +26,7 @@ from steelviz_solver.rows.row import (
     new_row,
     reserve_rows,
 )
+from steelviz_solver.rows.soft import soften
 
 
 @inlined
@@ -67,5 +69,7 @@ def add_rows(plan: Plan, inputs: Inputs, carry: Carry, work: Work, world: int) -
             leader = dof_source(plan, inputs, work, RowKind.MIMIC, mimic.leader, -target[1], 0.0)
             add_end(work, world, source, leader)
         source.correction = inputs.tuning[0].baumgarte * error / inputs.h
+        softness = inputs.steel.equality_softness[source.element]
+        source = soften(inputs, source, softness, wp.abs(error))
         fits = reserve_rows(carry, work, world, ARTICULATION, 1, dof_entry(plan, mimic.follower))
         append(work, world, source, new_row(Projection.BOX, -wp.inf, wp.inf), fits)

@@ -9,7 +9,7 @@ the row's bodies and their roots have an entry.
 
 import warp as wp
 
-from steelviz_solver.compiling import inlined
+from steelviz_solver.compiling import inlined, not_inlined
 from steelviz_solver.contacts.gather import responds
 from steelviz_solver.data.batch import (
     Batch,
@@ -106,7 +106,7 @@ def _span_of_ends(
 
 @inlined
 def _prescribed_speed(work: Work, source: RowSource, side: int) -> float:
-    """Return the part of J·v̂ of an end that does not respond."""
+    """Return an end's part of J·v at the start, which it keeps if it does not respond."""
     end = wp.where(side == 0, source.a, source.b)
     if source.form == EndType.DOF:
         return source.weight * work.speed[end]
@@ -161,15 +161,40 @@ def _new_terms(batch: Batch, span: TermSpan) -> TermSpan:
     return placed
 
 
+@wp.func
+def _bias_terms(kind: int, error: float) -> BiasTerms:
+    bias = BiasTerms()
+    bias.kind = kind
+    bias.error = error
+    return bias
+
+
+@not_inlined
+def _add_softness(work: Work, batch: Batch, world: int, index: int, source: RowSource) -> None:
+    """Give a stored soft row its compliance, and the part of its bias that keeps its speed."""
+    speed = float(0.0)
+    for at in range(end_count(source)):
+        end = end_of(work, world, source, at)
+        if end.a >= 0:
+            speed += _prescribed_speed(work, end, 0)
+    row = batch.rows[index]
+    own = product(batch.jacobian, batch.jacobian, row.span, row.span.term)
+    batch.rows[index].compliance = source.compliance + source.relative_compliance * own
+    batch.rows[index].bias = row.bias - source.kept_speed * speed
+    batch.bias_terms[index].target = source.target - source.kept_speed * speed
+    batch.bias_terms[index].is_soft = True
+
+
 @inlined
 def _store_row(
     inputs: Inputs, batch: Batch, index: int, source: RowSource, blank: SweepRow, speed: float
 ) -> None:
     """Put a row in the batch, with its bias. `speed` is J·v̂."""
     row = wp.copy(blank)
-    bias = BiasTerms(
-        source.kind, source.error, source.target, source.correction, 0.0, source.cfm_weight
-    )
+    bias = _bias_terms(source.kind, source.error)
+    bias.target = source.target
+    bias.correction = source.correction
+    bias.cfm_weight = source.cfm_weight
     # An impact aims at its rebound instead, if it touches or will within the step.
     if source.rebound > 0.0 and source.error + inputs.h * wp.min(speed, 0.0) <= ARRIVED:
         bias.rebound = source.rebound
@@ -189,7 +214,7 @@ def _add_joint_rows(
         row = work.joint_rows[world_slice.world, index - world_slice.first]
         if row.projection == Projection.IDLE:
             batch.rows[index] = row
-            batch.bias_terms[index] = BiasTerms(source.kind, source.error, 0.0, 0.0, 0.0, 0.0)
+            batch.bias_terms[index] = _bias_terms(source.kind, source.error)
             continue
         slots = wp.vec2i(
             _moved_slot(plan, inputs, carry, world_slice.world, source.form, source.a),
@@ -205,6 +230,8 @@ def _add_joint_rows(
             slot = _moved_slot(plan, inputs, carry, world_slice.world, end.form, end.a)
             speed += _add_sides(plan, work, batch, end, row.span, wp.vec2i(slot, -1))
         _store_row(inputs, batch, index, source, row, speed)
+        if source.is_soft:
+            _add_softness(work, batch, world_slice.world, index, source)
 
 
 @inlined
@@ -229,6 +256,9 @@ def _add_contact_rows(
         row.span = _new_terms(batch, span)
         speed = _add_sides(plan, work, batch, source, row.span, slots)
         _store_row(inputs, batch, normal + offset, source, row, speed)
+        if source.is_soft:
+            _add_softness(work, batch, world_slice.world, normal, source)
+    batch.bias_terms[normal].is_articulated = contact.is_articulated
 
     ring = world_slice.first + work.memberships[work.memberships[contact_index].seed].first_row
     batch.rows[normal].patch = batch.rows[ring].patch
@@ -241,7 +271,8 @@ def _set_diagonal(inputs: Inputs, batch: Batch, index: int) -> None:
     bias = batch.bias_terms[index]
     diagonal = product(batch.jacobian, batch.response, row.span, row.span.term)
     diagonal += inputs.tuning[0].cfm * bias.cfm_weight
-    if bias.kind == RowKind.CONTACT and bias.error <= 0.0 and bias.rebound == 0.0:
+    is_rigid_contact = bias.kind == RowKind.CONTACT and not bias.is_soft
+    if is_rigid_contact and bias.error <= 0.0 and bias.rebound == 0.0:
         row.compliance = inputs.tuning[0].contact_regularization * diagonal
         batch.rows[index].compliance = row.compliance
     if (

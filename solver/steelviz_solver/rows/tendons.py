@@ -9,6 +9,7 @@
 
 λ is a row's impulse, φ its error, b its bias, β `baumgarte`, h the step, and v⁺ the rate after it.
 The first three have the form λ = P - W·v⁺, which is a row with b = -P/W and the compliance 1/W.
+An equality or a limit that has a softness is a `soft` row.
 
 x is the stretch beyond the spring's slack range, and S = k₁·x + k₂·x² + k₃·x³. The damper is
 D = c₁·v + c₂·v·|v| + c₃·v³, and is implicit. With k the spring's slope, the term h·k/4 makes the
@@ -34,7 +35,6 @@ from steelviz_solver.data.tendons import Coupling, GuideType, Tendons
 from steelviz_solver.data.work import ARTICULATION, RowSource, Work
 from steelviz_solver.kinds import RowKind
 from steelviz_solver.rows.row import (
-    add_bound,
     append,
     begin_rows,
     entry_of,
@@ -42,6 +42,7 @@ from steelviz_solver.rows.row import (
     new_source,
     reserve_rows,
 )
+from steelviz_solver.rows.soft import add_soft_bound, soften
 from steelviz_solver.rows.tendon_ends import add_tendon_ends, guide_body, moved_body, tendon_rates
 
 wp.get_module(__name__).options.update(PLAIN_OPTIONS)
@@ -205,6 +206,7 @@ def _add_coupling(
     if coupling.leader >= 0:
         add_tendon_ends(plan, inputs, work, tendons, world, coupling.leader, -slope, source)
     source.correction = inputs.tuning[0].baumgarte * error / inputs.h
+    source = soften(inputs, source, tendons.arrays.coupling_softness[coupling.index], wp.abs(error))
     _list(plan, carry, work, world, body, source, new_row(Projection.BOX, -wp.inf, wp.inf))
 
 
@@ -225,7 +227,8 @@ def _add_bounds(
         if wp.abs(bound) < wp.inf and error <= inputs.tuning[0].joint_limit_activation_gap:
             kind = int(RowKind.TENDON_LIMIT)
             limit = _source(plan, inputs, work, tendons, world, kind, tendon, sign, error)
-            add_bound(inputs, carry, work, world, limit, 0.0, entry_of(plan, body))
+            softness = tendons.arrays.tendon_limit_softness[tendon]
+            add_soft_bound(inputs, carry, work, world, limit, softness, entry_of(plan, body))
     most = inputs.h * tendons.arrays.tendon_friction[tendon]
     if most > 0.0:
         kind = int(RowKind.TENDON_FRICTION)

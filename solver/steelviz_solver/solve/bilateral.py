@@ -7,6 +7,7 @@
 Z is a row's whitened Jacobian, Y its response, w its velocity error, and u the whitened velocity.
 Q comes from Gram-Schmidt on the rows of Z_B, and below its diagonal Cₖⱼ = Qⱼ·Zₖ. So neither S nor
 C is stored, and a loop can have any number of rows.
+A soft row has its compliance γ for R. That solves it exactly, so the sweep passes it by.
 """
 
 import warp as wp
@@ -20,6 +21,7 @@ from steelviz_solver.solve.terms import Terms, add_to_velocity, product, row_vel
 _EQUALITY_BITS = sum(1 << kind for kind in EQUALITIES)
 _RELATIVE_SOFTNESS = 1e-3
 _LEAST_SOFTNESS = 1e-7
+_ROUNDING = 1e-6
 
 
 @inlined
@@ -73,8 +75,13 @@ def eliminate(inputs: Inputs, batch: Batch, world_slice: WorldSlice) -> None:
         ):
             own = product(batch.jacobian, batch.jacobian, span, span.term)
             softness = wp.max(tuning.cfm, _LEAST_SOFTNESS) * bias.cfm_weight
+            relative = float(_RELATIVE_SOFTNESS)
+            if bias.is_soft:
+                softness = batch.rows[index].compliance
+                relative = _ROUNDING
+                batch.rows[index].projection = Projection.ELIMINATED
             removed = _orthogonalize(batch, span, wp.vec2i(world_slice.first, index), batch.basis)
-            pivot.root = wp.sqrt(wp.max(own - removed, 0.0) + _RELATIVE_SOFTNESS * own + softness)
+            pivot.root = wp.sqrt(wp.max(own - removed, 0.0) + relative * own + softness)
             for term in range(span.term, span.term + span.count):
                 batch.basis[term] = batch.basis[term] / pivot.root
         batch.pivots[index] = pivot
@@ -95,6 +102,8 @@ def project(batch: Batch, world_slice: WorldSlice) -> None:
         pivot = batch.pivots[index]
         if pivot.root > 0.0:
             row = batch.rows[index]
+            if row.projection == Projection.ELIMINATED:
+                row.impulse = pivot.impulse
             amount = -row_velocity(batch, row) / pivot.root
             add_to_velocity(batch.basis, batch.u, row.span, amount)
             batch.pivots[index].projected = pivot.projected + amount

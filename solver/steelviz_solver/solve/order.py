@@ -53,6 +53,7 @@ def order_visits(batch: Batch, joints: bool, contacts: bool) -> int:
                 is_chosen
                 and row.projection != Projection.IDLE
                 and row.projection != Projection.DISK_PARTNER
+                and row.projection != Projection.ELIMINATED
             ):
                 level = wp.max(batch.levels[row.span.block_a], batch.levels[row.span.block_b])
                 level = wp.max(level, (place - world_slice.first) // _WIDTH)

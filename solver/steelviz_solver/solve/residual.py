@@ -5,6 +5,7 @@
 λ is the row's impulse, w its velocity error and d its denominator, as in `sweep`.
 r is in m/s or rad/s. It is |w| for a bilateral row, and zero for an open contact with no load.
 A pair shares one, with the larger of its two d.
+A soft row's w holds its spring, so a sag leaves none.
 """
 
 import warp as wp
@@ -96,7 +97,7 @@ def _read(batch: Batch, index: int, row: SweepRow, tracing: bool) -> TraceEntry:
 @wp.func
 def _outcome(row: SweepRow, bias: BiasTerms, reading: TraceEntry) -> RowOutcome:
     if row.projection == Projection.IDLE:
-        return RowOutcome(0.0, 0.0, 0.0, 0.0, row.compliance, 0.0, row.lower, row.upper)
+        return RowOutcome(0.0, 0.0, 0.0, 0.0, row.compliance, 0.0, row.lower, row.upper, False)
     follows_load = row.projection >= Projection.DISK and row.projection <= Projection.TORSION
     return RowOutcome(
         reading.impulse,
@@ -107,6 +108,7 @@ def _outcome(row: SweepRow, bias: BiasTerms, reading: TraceEntry) -> RowOutcome:
         row.diagonal,
         wp.where(follows_load, -reading.bound, row.lower),
         reading.bound,
+        bias.is_soft,
     )
 
 
@@ -129,6 +131,8 @@ def measure(
         reading = TraceEntry()
         for index in range(world_slice.first, world_slice.end):
             row = batch.rows[index]
+            if row.projection == Projection.ELIMINATED:
+                row.impulse = whole_impulse(batch, world_slice, index)
             if row.projection == Projection.IDLE:
                 reading = TraceEntry()
             elif row.projection != Projection.DISK_PARTNER:

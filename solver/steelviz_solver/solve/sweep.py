@@ -26,7 +26,8 @@ from steelviz_solver.data.tuning import Tuning, choice
 from steelviz_solver.data.work import TraceEntry, Work
 from steelviz_solver.kinds import RowKind
 from steelviz_solver.rows.respond import add_world
-from steelviz_solver.solve.bilateral import project
+from steelviz_solver.solve.bilateral import find_hidden_impulses, project
+from steelviz_solver.solve.cone import is_coupled, visit_cone
 from steelviz_solver.solve.disk import onto_disk, solve_disk
 from steelviz_solver.solve.momentum import extrapolate, overshot
 from steelviz_solver.solve.order import order_visits
@@ -43,6 +44,7 @@ from steelviz_solver.solve.terms import (
 
 _CONTACTS_FIRST = choice("row_schedule", "contact_then_internal")
 _FREEZE_DRIVES = choice("velocity_drive_mode", "freeze")
+_FIXED_NORMAL = choice("friction_mode", "fixed_normal")
 
 
 @inlined
@@ -90,6 +92,16 @@ def _visit_all(batch: wp.ref[Batch], visits: int, relaxation: float, friction_sc
         _visit(batch, batch.visits[visit], relaxation, friction_scale)
 
 
+@wp.func(inline=False)
+def _visit_all_coupled(batch: wp.ref[Batch], visits: int, relaxation: float, mode: int) -> None:
+    for visit in range(visits):
+        index = batch.visits[visit]
+        if is_coupled(batch, index, mode):
+            visit_cone(batch, index, mode)
+        else:
+            _visit(batch, index, relaxation, 1.0)
+
+
 @inlined
 def _drop_position_bias(inputs: Inputs, batch: Batch, world_slice: WorldSlice) -> None:
     for index in range(world_slice.first, world_slice.end):
@@ -104,7 +116,7 @@ def _drop_position_bias(inputs: Inputs, batch: Batch, world_slice: WorldSlice) -
             row.lower = row.impulse
             row.upper = row.impulse
         correction = float(0.0)
-        if bias.kind == RowKind.CONTACT:
+        if bias.kind == RowKind.CONTACT and not bias.is_soft:
             row.diagonal = row.diagonal - row.compliance
             row.compliance = 0.0
             # A contact that is still open keeps its allowance, or a fall would stop short.
@@ -139,6 +151,8 @@ def _start_iterations(
     if refining:
         _copy_velocity_out(plan, batch, world_slice, work.u_position)
         _drop_position_bias(inputs, batch, world_slice)
+        if batch.pivots:  # a soft row's w needs its impulse so far
+            find_hidden_impulses(batch, world_slice)
     if batch.pivots:
         project(batch, world_slice)
     if not refining:  # a warm start, and the pull of adhesion
@@ -180,7 +194,10 @@ def _iterate(
                 extrapolate(batch, batch.slices[at])
 
         friction_scale = wp.where(refining, 1.0, _friction_scale(tuning, iterations - sweep))
-        _visit_all(batch, visits, tuning.relaxation, friction_scale)
+        if tuning.friction_mode == _FIXED_NORMAL or friction_scale == 0.0:
+            _visit_all(batch, visits, tuning.relaxation, friction_scale)
+        else:
+            _visit_all_coupled(batch, visits, tuning.relaxation, tuning.friction_mode)
         if trace.shape[2] > 0:
             measure(batch, work.outcomes, work.row_counts, trace, done + sweep)
     return done + sweeps

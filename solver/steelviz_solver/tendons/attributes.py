@@ -3,6 +3,7 @@
 import math
 
 from steelviz_solver.attribute import Attribute
+from steelviz_solver.softness import RIGID
 
 PER_TENDON = "steel:tendon"
 PER_GUIDE = "steel:guide"
@@ -21,6 +22,7 @@ TENDON_ATTRIBUTES = (
     _column("tendon_limit_lower", -math.inf, "Its least length."),
     _column("tendon_limit_upper", math.inf, "Its greatest length."),
     _column("tendon_limit_margin", 0.0, "Its limits begin this far within those two."),
+    _column("tendon_limit_softness", RIGID, "The `Softness` of its limits."),
     _column("tendon_stiffness", 0.0, "Of its spring, in N/m."),
     _column("tendon_stiffness_higher", (0.0, 0.0), "The spring's terms in x² and x³."),
     _column("tendon_rest_lower", 0.0, "The spring is slack from this length."),
@@ -55,5 +57,6 @@ TENDON_ATTRIBUTES = (
     _column("coupling_leader", -1, "That other, or -1 for a constant length.", PER_TENDON),
     _column("coupling_polynomial", (0.0, 1.0, 0.0, 0.0, 0.0), "Relates the two, constant first."),
     _column("coupling_lengths", (0.0, 0.0), "The lengths from which the two are counted."),
+    _column("coupling_softness", RIGID, "Its `Softness`."),
     _column("coupling_enabled", True, "Whether it acts."),
 )

@@ -94,9 +94,19 @@ class SegmentRows:
         self.error, self.impulse, self.residual = map(
             self._joined, ("error", "impulse", "residual")
         )
+        self.soft, self.surface_speed = map(self._joined, ("soft", "surface_speed"))
 
     def of_kind(self, *kinds: RowKind) -> Array:
         return np.flatnonzero(np.isin(self.kind, kinds))
+
+    def surface_velocities(self) -> Array:
+        """Return, for each row, the mean velocity at which its two bodies would not slip."""
+        keys = np.column_stack([self.at, self.bodies])
+        pair = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
+        sums = np.zeros((pair.max() + 1, 3))
+        np.add.at(sums, pair, self.surface_speed[:, None] * self.direction)
+        anchors = np.bincount(pair, self.kind == RowKind.FRICTION) / 2.0
+        return np.asarray(sums / anchors.clip(min=1.0)[:, None])[pair]
 
     def key(self, row: int) -> int:
         step = self.at[row]
@@ -202,6 +212,8 @@ class Segment:
         row = np.flatnonzero((rows.kind == RowKind.CONTACT) & (rows.impulse != 0.0))
         normal, velocity = rows.direction[row], self.relative_velocity(row)
         slip = velocity - dot(velocity, normal)[:, None] * normal
+        if rows.surface_speed.any():
+            slip -= rows.surface_velocities()[row]
         return LoadedContacts(row, rows.at[row], rows.bodies[row], normal, rows.impulse[row], slip)
 
     def greatest(self, at: Array, subject: Array, values: Array, subjects: int) -> Array:

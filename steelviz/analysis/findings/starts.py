@@ -17,6 +17,7 @@ OUTSIDE = 0.01  # rad, or lengths of the body
 _LIFT = 0.1
 _EARTH = 9.81  # m/s²
 _SETTLES_IN = 0.1  # s
+_SOFT_PUSH = 0.01  # s
 
 
 def depths(segment: Segment, rows: SegmentRows) -> tuple[Array, Array]:
@@ -24,6 +25,11 @@ def depths(segment: Segment, rows: SegmentRows) -> tuple[Array, Array]:
     facts = segment.facts
     depth = np.where(rows.kind == RowKind.CONTACT, -rows.error, 0.0).clip(min=0.0)
     return facts.mover(rows.bodies), depth / facts.pair_size(rows.bodies)
+
+
+def steps_of_push(segment: Segment, is_soft: Array) -> Array:
+    """Return for about how many steps a row keeps up its first push. A rigid one gives it all."""
+    return np.where(is_soft, max(_SOFT_PUSH / segment.dt, 1.0), 1.0)
 
 
 def starts_mildly(segment: Segment) -> Array:
@@ -49,6 +55,9 @@ def starts_mildly(segment: Segment) -> Array:
     np.fmin.at(low, world[moves], segment.centres[0, moves] - reach)
     np.fmax.at(high, world[moves], segment.centres[0, moves] + reach)
     speed = length(momentum) / np.bincount(world[moves], mass, count).clip(min=1e-30)
+    speed *= steps_of_push(
+        segment, np.isin(range(count), world[mover[(deep | outside) & rows.soft]])
+    )
     mild &= speed**2 / (2.0 * _EARTH) < _LIFT * (high - low).max(axis=1)
     return np.append(mild[world], False)
 

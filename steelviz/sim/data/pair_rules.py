@@ -1,4 +1,4 @@
-"""Computes on the host the friction and restitution that priorities and explicit pairs set."""
+"""Computes on the host the friction and restitution that shapes' own rules and pairs set."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,9 +11,24 @@ NO_FRICTION = 0  # newton.ShapeFrictionMode.NONE
 Read = Callable[[str], NDArray[Any]]  # one of the model's arrays, by name
 
 
+def combined(values: NDArray[Any], modes: NDArray[Any] | int) -> NDArray[np.float64]:
+    """Combine (n, 2) values. A mode is an index in `COMBINE_MODES`."""
+    product = values.prod(axis=1)
+    each = values.mean(axis=1), values.min(axis=1), product, values.max(axis=1), product**0.5
+    return np.asarray(np.choose(modes, each), np.float64)
+
+
 def ruled_values(read: Read, pairs: NDArray[Any]) -> NDArray[np.float64]:
     """Return the sliding friction and restitution of (n, 2) shapes; NaN where no rule decides."""
     values = np.full((len(pairs), 2), np.nan)
+    slides = (read("shape_material_friction_mode")[pairs] != NO_FRICTION).any(axis=1)
+    mode = read("steel.friction_combine_mode")[pairs].max(axis=1)
+    mixed = combined(read("shape_material_mu")[pairs], mode.clip(0, 4)) * slides
+    values[mode >= 0, 0] = mixed[mode >= 0]
+    mode = read("steel.restitution_combine_mode")[pairs].max(axis=1)
+    mixed = combined(read("shape_material_restitution")[pairs], mode.clip(0, 4))
+    values[mode >= 0, 1] = mixed[mode >= 0]
+
     priority = read("steel.friction_priority")[pairs]
     is_ranked = priority[:, 0] != priority[:, 1]
     winner = pairs[np.arange(len(pairs)), priority.argmax(axis=1)][is_ranked]

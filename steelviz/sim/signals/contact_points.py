@@ -1,26 +1,19 @@
 """The contacts of the last step, each with its force."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from steelviz.sim.data.geometry import Flags, Ints
-from steelviz.sim.data.pair_rules import NO_FRICTION, ruled_values
+from steelviz.sim.data.pair_rules import NO_FRICTION, combined, ruled_values
 from steelviz.sim.data.signals import Numbers
-from steelviz.sim.data.transforms import cross, dot, length
+from steelviz.sim.data.transforms import IDENTITY, cross, dot, length, rotate, to_world, with_world
 from steelviz.sim.signals.last_step import LastStep, about
 from steelviz.sim.state import contact_table
 from steelviz_solver import RowKind
 from steelviz_solver.kinds import OF_CONTACTS
-
-_COMBINED: dict[str, Callable[..., Numbers]] = {
-    "min": np.min,
-    "max": np.max,
-    "multiply": np.prod,
-    "average": np.mean,
-}
+from steelviz_solver.options import COMBINE_MODES
 
 
 @dataclass(eq=False)
@@ -72,7 +65,7 @@ class ContactPoints:
         """The speed in m/s at which the two surfaces slide past each other after the step."""
         twists = np.vstack([self.step.solve.solved["body_qd"], np.zeros(6)])[self.bodies]
         levers = self.point[:, None] - self.step.centres[self.bodies]
-        speeds = twists[..., :3] + cross(twists[..., 3:], levers)
+        speeds = twists[..., :3] + cross(twists[..., 3:], levers) + self._surface_velocities()
         belt = contact_table.surface_velocities(self.step.contacts)[self.index]
         slip = speeds[:, 0] - speeds[:, 1] - np.where(self._is_turned[:, None], -belt, belt)
         return length(slip - self.normal * dot(slip, self.normal)[:, None])
@@ -85,11 +78,22 @@ class ContactPoints:
         given, settings = self.step.given, self.step.solve.settings
         own = given("shape_material_mu")[self.shapes].astype(np.float64)
         has_friction = (given("shape_material_friction_mode")[self.shapes] != NO_FRICTION).any(1)
-        combined = _COMBINED[str(settings["friction_combine"])](own, axis=1)
+        mixed = combined(own, COMBINE_MODES.index(str(settings["friction_combine"])))
         ruled = ruled_values(given, self.shapes)[:, 0]
-        unscaled = np.where(np.isnan(ruled), combined * has_friction, ruled)
+        unscaled = np.where(np.isnan(ruled), mixed * has_friction, ruled)
         mu: Numbers = unscaled * settings["contact_friction_scale"]
         return mu
+
+    def _surface_velocities(self) -> Numbers:
+        """The (n, 2, 3) velocities that `steel:surface_velocity` gives the two shapes' surfaces."""
+        own = self.step.given("steel.surface_velocity")[self.shapes].astype(np.float64)
+        bodies = with_world(self.step.given("body_q")[None], IDENTITY)[0, self.bodies]
+        shapes = self.step.given("shape_transform")[self.shapes]
+        linear, spin = (
+            rotate(bodies[..., 3:], rotate(shapes[..., 3:], part))
+            for part in (own[..., :3], own[..., 3:])
+        )
+        return linear + cross(spin, self.point[:, None] - to_world(bodies, shapes[..., :3]))
 
     @cached_property
     def _is_turned(self) -> Flags:

@@ -127,7 +127,6 @@ def test_dropped_rows_are_remembered_when_the_buffer_grows():
         ("dt", 0.0, "dt must be a number"),
         ("dt", float("nan"), "dt must be a number"),
         ("contact_matching", "on", "one of disabled, latest, sticky"),
-        ("contact_compliance", True, "not implemented"),
     ],
 )
 def test_a_bad_value_is_refused_and_changes_nothing(name, value, words):

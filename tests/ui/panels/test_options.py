@@ -127,7 +127,7 @@ def test_search_folding_help_and_what_cannot_be_changed(user):
     assert not ignored.input.isEnabled()
     assert ignored.help.isVisible()
     assert "No effect here" in ignored.help.text()
-    assert not panel.editors["contact_compliance"].input.isEnabled()
+    assert panel.editors["contact_compliance"].input.isEnabled()
     user.press("Esc")
 
     user.press("[")

@@ -2,8 +2,8 @@
 
     gain = Σ over steps of Δ(kinetic + gravitational) - the work of all that acts from outside
 
-The work is that of applied forces, springs, drives and moving surfaces. Dampers and friction only
-take energy, so leaving them out can hide a gain and never invents one.
+The work is that of applied forces, springs, soft rows, adhesion, drives and moving surfaces.
+Dampers and friction only take energy, so leaving them out can hide a gain and never invents one.
 """
 
 from collections.abc import Iterator, Mapping
@@ -16,7 +16,7 @@ from steelviz.analysis.findings.finding import Figure, amount
 from steelviz.analysis.findings.remedies import defaults_of, round_up, shorter_step
 from steelviz.analysis.findings.segment import Segment
 from steelviz.analysis.findings.starts import MildStart
-from steelviz.sim.data.transforms import Array, dot, to_world, unrotate
+from steelviz.sim.data.transforms import Array, dot, to_world, unrotate, with_world
 from steelviz_solver import RowKind
 
 _SHARE = 0.25  # of the most kinetic energy that the world has had
@@ -131,9 +131,14 @@ def _work(segment: Segment) -> Array:
 
     # Friction can push a body on only where the surface itself moves, as a belt's does.
     rows = segment.rows
-    rubs = np.flatnonzero((rows.kind == RowKind.FRICTION) & (rows.impulse != 0.0))
-    pushed = rows.impulse[rubs] * dot(rows.direction[rubs], segment.relative_velocity(rubs))
-    np.add.at(work, (rows.at[rubs], facts.mover(rows.bodies[rubs])), pushed.clip(min=0.0))
+    pulls = (rows.kind == RowKind.CONTACT) & (rows.impulse < 0.0)
+    may_work = (rows.kind == RowKind.FRICTION) | rows.soft | pulls
+    own = np.flatnonzero(may_work & (rows.impulse != 0.0))
+    spins = with_world(segment.solved["body_qd"], 0.0)[rows.at[own, None], rows.bodies[own], 3:]
+    velocity = segment.relative_velocity(own)
+    velocity = np.where(rows.angular[own, None], spins[:, 0] - spins[:, 1], velocity)
+    pushed = rows.impulse[own] * dot(rows.direction[own], velocity)
+    np.add.at(work, (rows.at[own], facts.mover(rows.bodies[own])), pushed.clip(min=0.0))
     return work
 
 

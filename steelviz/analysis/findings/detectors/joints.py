@@ -37,10 +37,14 @@ def start_outside_limits(segment: Segment) -> Iterator[Detection]:
     nearest, share = _beyond_limits(segment, start)
     outside = subjects(share > OUTSIDE)
     serious = (share[0] > OUTSIDE) & ~starts_mildly(segment)[facts.dof_body[facts.axes]]
+    soft = segment.rows.soft & (segment.rows.at == 0) & (segment.rows.kind == RowKind.LIMIT)
+    is_soft = np.isin(facts.dof_body[facts.axes], segment.rows.bodies[soft, 0])
     axis = int(np.lexsort((share[0], serious))[-1])
     dof, position = facts.axes[axis], start[0, facts.axis_coords[axis]]
     figure = Figure("excess", *facts.dof_travel(dof, abs(position - nearest[0, axis])))
     outcome = "Its limit row throws it back." if segment.settings["enable_joint_limits"] else ""
+    if is_soft[axis]:
+        outcome = "Its soft limit draws it back."
     yield Detection(
         code="start-outside-limits",
         severity=graded(serious.any(), len(outside)),

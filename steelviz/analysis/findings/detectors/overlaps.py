@@ -8,8 +8,8 @@ from steelviz.analysis.findings.detection import Detection, graded, place_of_dof
 from steelviz.analysis.findings.finding import Figure, Severity, amount
 from steelviz.analysis.findings.levers import axis_inertias, row_efforts
 from steelviz.analysis.findings.segment import Segment
-from steelviz.analysis.findings.starts import DEEP, depths, starts_mildly
-from steelviz.sim.data.transforms import Array
+from steelviz.analysis.findings.starts import DEEP, depths, starts_mildly, steps_of_push
+from steelviz.sim.data.transforms import Array, dot
 from steelviz.sim.data.world_labels import copies_of
 from steelviz.sim.settings.options import Settings
 from steelviz_solver import RowKind
@@ -19,6 +19,7 @@ _KICKS_FROM = 0.01  # of the smaller body's size
 _JAMS_FROM = 0.0005
 _SPEED = 0.25  # rad/s or lengths in a second, that a kick gives a joint or a jam takes from it
 _STAYS_FOR = 0.1  # s; position correction takes out any overlap that it can in less
+_THROWS = 9.81  # m/s²; a soft contact that parts its bodies more slowly only bears them
 _MOST_LIFTED = 256  # trees; nobody would type a fix with more settings
 
 
@@ -32,20 +33,24 @@ def overlap_at_start(segment: Segment) -> Iterator[Detection]:
     if not share.any():
         return
     kicked = _kicked_dofs(segment, share)
-    faulty = (share > DEEP) | (kicked >= 0)
+    parting, soft = np.full(len(share), np.inf), np.flatnonzero(rows.soft & (share > 0.0))
+    parting[soft] = dot(segment.relative_velocity(soft), rows.direction[soft]) / segment.dt
+    faulty = ((share > DEEP) & (parting > _THROWS)) | (kicked >= 0)
     serious = faulty & ~(starts_mildly(segment)[body] & (rows.at == 0) & (kicked < 0))
     row, deep = int(np.lexsort((share, faulty, serious))[-1]), np.flatnonzero(faulty)
     figure = Figure("overlap", -1000.0 * float(rows.error[row]), "mm")
     when = "at the start" if segment.is_start and not rows.at[row] else "where a write has put them"
-    push = -segment.number("baumgarte") * rows.error[row] / segment.dt
+    push = amount(-segment.number("baumgarte") * rows.error[row] / segment.dt, "m/s")
+    cause = f"Position correction parts them at up to {push}"
+    if rows.soft[row]:
+        cause = f"Their soft contact parts them with {amount(max(parting[row], 0.0), 'm/s²')}"
     kick = f", which kicks {facts.dof_name(kicked[row])}" if kicked[row] >= 0 else ""
     yield Detection(
         code="start-overlap",
         severity=graded(serious.any(), len(deep)),
         score=float(share[row]),
         figure=figure,
-        text=f"{facts.pair_name(rows.bodies[row])} overlap by {figure} {when}. Position "
-        f"correction parts them at up to {amount(push, 'm/s')}{kick}.",
+        text=f"{facts.pair_name(rows.bodies[row])} overlap by {figure} {when}. {cause}{kick}.",
         onset=int(rows.at[deep].min(initial=rows.at[row])),
         bodies=np.unique(body[deep]),
         remedies=[_filters(segment, rows.bodies[deep]), *_lifts(segment)] if len(deep) else [],
@@ -63,6 +68,7 @@ def _kicked_dofs(segment: Segment, share: Array) -> Array:
         row, axis, impulse = row_efforts(segment, own)
         dof = facts.axes[axis]
         gained = (segment.solved["joint_qd"] - segment.given["joint_qd"])[0, dof]
+        gained = gained * steps_of_push(segment, rows.soft[row])
         speed = gained * np.sign(impulse) / facts.dof_scale(dof)
         order = np.argsort(speed)
         order = order[speed[order] > _SPEED]

@@ -29,6 +29,7 @@ class Penetration:
     def __call__(self, segment: Segment) -> Iterator[Detection]:
         facts = segment.facts
         tables = [(rows, *depths(segment, rows)) for rows in (segment.rows, segment.dropped)]
+        tables = [(rows, body, share * ~rows.soft) for rows, body, share in tables]
         shares = np.maximum(
             *(
                 segment.greatest(rows.at, body, share, facts.body_count)

@@ -133,6 +133,7 @@ class OpenLoops:
 def _open_loops(segment: Segment, settling: Array) -> Iterator[Detection]:
     rows, facts = segment.rows, segment.facts
     ties = rows.of_kind(*EQUALITIES)
+    ties = ties[~rows.soft[ties]]  # a spring is meant to stretch
     ties = ties[~settling[rows.at[ties, None], rows.bodies[ties]].any(axis=1)]
     if not len(ties):
         return

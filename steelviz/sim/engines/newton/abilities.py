@@ -38,7 +38,8 @@ _HELP = {
     "row_watermark": "Have Newton keep its own watermarks. The capacities shown need none.",
     "deterministic": "RUN_TO_RUN reserves rows in a fixed order, which history needs on a GPU.",
 }
-_AVERAGED = ("friction_priority", "pair_")  # `averages.py` carries these over
+# `averages.py` carries these over.
+_AVERAGED = ("friction_priority", "friction_combine_mode", "restitution_combine_mode", "pair_")
 _REASONS = {"disable_gravity": "Newton's solver cannot take gravity off one body"}
 
 # The attributes that do nothing on this engine, each with the reason.
@@ -72,8 +73,8 @@ def unavailable_options(device: wp.Device) -> Mapping[str, str]:
 
 def missing_options(device: wp.Device) -> frozenset[str]:
     """The options that our solver obeys, and that Newton's refuses on this device."""
-    on_the_cpu = () if device.is_cuda else ("enable_joint_friction", "nesterov_momentum")
-    return frozenset((*OUR_KEYWORDS, *on_the_cpu))
+    on_the_cpu = ("enable_joint_friction", "nesterov_momentum", "friction_mode")
+    return frozenset((*OUR_KEYWORDS, "contact_compliance", *(() if device.is_cuda else on_the_cpu)))
 
 
 def newton_keywords(options: Mapping[str, Value], device: wp.Device) -> dict[str, Any]:

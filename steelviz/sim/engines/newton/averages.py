@@ -1,4 +1,4 @@
-"""Carries priorities and explicit pairs over to Newton's solver, which only averages two shapes.
+"""Carries priorities, combine modes and pairs over to Newton's solver, which only averages.
 
 Its private copy of the shapes' values is chosen so that each colliding pair's average is what the
 model asks for. That is exact while the pairs form no cycle, as when all touch only a floor. Else it
@@ -37,7 +37,9 @@ def has_pair_rules(model: newton.Model) -> bool:
     steel = getattr(model, "steel", None)
     priority = getattr(steel, "friction_priority", None)
     is_ranked = priority is not None and len(np.unique(priority.numpy())) > 1
-    return is_ranked or len(getattr(steel, "pair_shape1", ())) > 0
+    modes = (getattr(steel, f"{of}_combine_mode", None) for of in ("friction", "restitution"))
+    has_modes = any(own is not None and (own.numpy() > 0).any() for own in modes)
+    return is_ranked or has_modes or len(getattr(steel, "pair_shape1", ())) > 0
 
 
 def values_to_average(model: newton.Model) -> ShapeValues:
@@ -50,7 +52,7 @@ def values_to_average(model: newton.Model) -> ShapeValues:
     slides = model.shape_material_friction_mode.numpy() != ShapeFrictionMode.NONE
     ruled = ruled_values(partial(_read, model), pairs)
     is_decided = ~np.isnan(ruled[:, 0])
-    wanted = np.where(is_decided[:, None], ruled, own[pairs].mean(axis=1))
+    wanted = np.where(np.isnan(ruled), own[pairs].mean(axis=1), ruled)
     weights = np.where(is_decided, _DECIDED, 1.0) * np.where(is_static.any(axis=1), _STATIC, 1.0)
     rubs = slides[pairs].any(axis=1)  # Newton gives the other pairs no friction
     friction = _fit(pairs[rubs], wanted[rubs, 0], weights[rubs], own[:, 0], np.inf)

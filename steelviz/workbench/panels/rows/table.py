@@ -176,7 +176,17 @@ def row_name(geometry: Geometry, rows: Rows, i: int) -> str:
 
 
 def kind_name(geometry: Geometry, rows: Rows, i: int) -> str:
-    """Tells apart the two limits of a hinge or a slide."""
+    """Tells apart the two limits of a hinge or a slide, and says what is unusual about a row."""
+    traits = {
+        "soft": rows.soft[i],
+        "pulling": rows.kind[i] == RowKind.CONTACT and rows.impulse[i] < 0.0,
+        "belt": rows.surface_speed[i] != 0.0,
+        "lesser": rows.axis_share[i] < 1.0,
+    }
+    return " ".join([*filter(traits.get, traits), _plain_kind_name(geometry, rows, i)])
+
+
+def _plain_kind_name(geometry: Geometry, rows: Rows, i: int) -> str:
     kind = int(rows.kind[i])
     if kind == RowKind.LIMIT and geometry.joints.kind[rows.joint[i]] in ("revolute", "prismatic"):
         return "upper limit" if rows.part[i] % 2 else "lower limit"

@@ -1,0 +1,43 @@
+"""Friction that differs along and across a shape, which a pair's `steel:pair_friction_across` asks.
+
+    (λ₁/μ₁)² + (λ₂/μ₂)² ≤ load²        sᵢ = μᵢ/max(μ₁, μ₂)        Jᵢ ← sᵢ·Jᵢ        λᵢ ← λᵢ/sᵢ
+
+λ are the impulses of a pair of rows, and J their Jacobians. Scaled by s, the ellipse is a disk, and
+the sweep dissipates the most on it as on any other. Reports take the scale out again.
+
+The first axis is MuJoCo's: that of a capsule which lies on a plane. For all other shapes it is the
+world's y, or its z where the normal is within 60° of y.
+"""
+
+import warp as wp
+from newton import GeoType
+
+from steelviz_solver.compiling import inlined
+from steelviz_solver.data.inputs import Inputs
+from steelviz_solver.data.work import Contact, Work
+from steelviz_solver.spatial import perpendicular, world_axis
+
+_THINNEST = 1e-4  # the least s
+
+
+@wp.func
+def axis_scales(along: float, across: float) -> wp.vec2:
+    """Return s for a pair of rows. A negative `across` is the same as `along`."""
+    if across < 0.0 or across == along:
+        return wp.vec2(1.0, 1.0)
+    return wp.max(wp.vec2(along, across) / wp.max(along, across), wp.vec2(_THINNEST))
+
+
+@inlined
+def first_tangent(inputs: Inputs, work: Work, contact: Contact) -> wp.vec3:
+    """Return the direction of a contact's first friction row."""
+    if not contact.is_elliptic:
+        return perpendicular(contact.normal)
+    axis = world_axis(wp.where(wp.abs(contact.normal[1]) < 0.5, 1, 2))
+    model = inputs.model
+    is_on_plane = model.shape_type[contact.shape_b] == GeoType.PLANE
+    if is_on_plane and model.shape_type[contact.shape_a] == GeoType.CAPSULE:
+        frame = work.poses[contact.a] * model.shape_transform[contact.shape_a]
+        axis = wp.transform_vector(frame, world_axis(2))
+    flat = axis - contact.normal * wp.dot(axis, contact.normal)
+    return wp.where(wp.length(flat) > 1e-6, wp.normalize(flat), perpendicular(contact.normal))
