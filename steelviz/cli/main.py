@@ -12,6 +12,7 @@ from typing import TextIO, cast
 from steelviz.cli import check, listing, render, rows, run, serve, signals, sweep, tune, window
 from steelviz.cli.arguments import Parser, nearest
 from steelviz.cli.output import ExitStatus, PlainText, warn
+from steelviz.cli.progress import showing_progress
 from steelviz.sim.errors import InputError
 
 COMMANDS = {
@@ -43,7 +44,7 @@ def execute(argv: Sequence[str], out: TextIO) -> int:
     try:
         with redirect_stdout(out):  # for --help and --version
             arguments = _parse(argv)
-        with redirect_stdout(sys.stderr):
+        with redirect_stdout(sys.stderr), showing_progress():
             return int(arguments.execute(arguments, cast(TextIO, PlainText(out))))
     except InputError as error:
         for note in getattr(error, "__notes__", ()):  # the traceback of a user's own code

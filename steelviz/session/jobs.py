@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError
 
 from steelviz.protocol.state import Activity
-from steelviz.sim.data.progress import Progress
+from steelviz.sim.data.progress import Progress, reporting_to
 from steelviz.sim.errors import InputError
 
 _TURN = 0.05  # s of the clock; a command waits for a turn to end
@@ -30,7 +30,9 @@ class Task:
     def run(self) -> None:
         try:
             self._report(self._what, 0, 0)
-            self._end(True, self._work(self._report), "")
+            with reporting_to(self._report_in_turn):
+                answer = self._work(self._report)
+            self._end(True, answer, "")
         except CancelledError:
             self._end(False, None, "")
         except InputError as error:
@@ -42,8 +44,14 @@ class Task:
             self.finished = True
 
     def _report(self, what: str, done: int, total: int) -> None:
-        self.activity = Activity(what, self.activity.since, done, total)
+        self._report_in_turn(what, done, total)
         self._give_way()
+        if self.cancelled.is_set():
+            raise CancelledError
+
+    def _report_in_turn(self, what: str, done: int, total: int) -> None:
+        """Report without giving way, as a fork must while its model is being built."""
+        self.activity = Activity(what, self.activity.since, done, total)
         if self.cancelled.is_set():
             raise CancelledError
 

@@ -15,6 +15,7 @@ from steelviz.protocol.messages import Done, Told, Update
 from steelviz.protocol.state import Activity, NoticeLevel, SessionState
 from steelviz.session.jobs import Job
 from steelviz.session.playback import Player
+from steelviz.sim.data.progress import reporting_to
 from steelviz.sim.errors import InputError
 
 _LONGEST_SILENCE = 0.1  # s between two updates of play that is behind, beyond one slice
@@ -154,7 +155,8 @@ class Worker:
         self._cancelled.clear()
         self.activity, self._has_news = Activity(what, time.monotonic()), True
         try:
-            yield
+            with reporting_to(self.report_progress):
+                yield
         except CancelledError:
             pass
         except InputError as error:

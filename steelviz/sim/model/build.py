@@ -1,6 +1,7 @@
 """Builds a variant's model."""
 
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 
 import newton
 import numpy as np
@@ -41,6 +42,8 @@ def build(scene: Scene, variant: Variant, values: Values, device: wp.Device) -> 
         if WIDTH in scene.saved_data:
             setattr(model, WIDTH, min(int(scene.saved_data[WIDTH]), MOST_WIDTH))
         return model
+    except CancelledError:
+        raise
     except Exception as error:
         raise InputError(f"the scene {scene.id!r} failed to build: {one_line(error)}") from error
 

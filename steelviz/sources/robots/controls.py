@@ -29,6 +29,7 @@ class Switches:
     hold_pose: bool
     keep_meshes: bool
     floor: bool
+    convex_parts: bool = False
     self_collision: bool = False
     keyframe: str = NO_KEYFRAME
 
@@ -42,6 +43,7 @@ def switches(imported: Imported) -> list[Option]:
         _switch("free_base", False, "Let go of a base that is fixed to the world."),
         _switch("hold_pose", False, "Hold the start pose, with a servo wherever there is none."),
         _switch("keep_meshes", False, "Collide with meshes, not their hulls. It is much slower."),
+        _switch("convex_parts", False, "Split concave meshes into convex parts, not one hull."),
         _switch("floor", bool(needs_floor(imported.builder)), "Add a floor under the model."),
     ]
     if imported.apart:

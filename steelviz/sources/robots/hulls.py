@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _SAMPLES = 3000
 _DEEP = 0.1  # of the mesh's diagonal: a hull this far from the surface has bridged an opening
 _EMPTY = 0.5  # of the hull's volume: a mesh with less has a cavity
+_FULL = 0.99  # likewise: one with more is convex
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,14 +44,30 @@ class Hull:
 
     @cached_property
     def _surface(self) -> trimesh.Trimesh:
-        import trimesh  # slow to import, and few scenes need it
-
-        return trimesh.Trimesh(self.source.vertices, np.reshape(self.source.indices, (-1, 3)))
+        return surface_of(self.source)
 
     @cached_property
     def _hull(self) -> trimesh.Trimesh:
         hull: trimesh.Trimesh = self._surface.convex_hull
         return hull
+
+
+def surface_of(mesh: newton.Mesh) -> trimesh.Trimesh:
+    """Return a mesh with its coincident vertices merged."""
+    import trimesh  # slow to import, and few scenes need it
+
+    return trimesh.Trimesh(mesh.vertices, np.reshape(mesh.indices, (-1, 3)))
+
+
+def is_convex(surface: trimesh.Trimesh) -> bool:
+    return bool(surface.is_watertight and abs(surface.volume) > _FULL * surface.convex_hull.volume)
+
+
+def convex_mesh(points: NDArray[np.float64]) -> newton.Mesh:
+    from trimesh.convex import convex_hull
+
+    hull = convex_hull(points)
+    return newton.Mesh(hull.vertices, hull.faces.ravel(), compute_inertia=False)
 
 
 def _scatter(mesh: trimesh.Trimesh) -> NDArray[np.float64]:
@@ -68,8 +85,7 @@ def use_hulls(
             continue
         source = builder.shape_source[shape]
         hull = known.setdefault(hash(source), Hull(source))
-        if builder.shape_flags[shape] & ShapeFlags.VISIBLE:
-            _draw_apart(builder, shape)
+        draw_apart(builder, shape)
         name = owner(builder, shape)
         try:
             builder.shape_type[shape], builder.shape_source[shape] = GeoType.CONVEX_MESH, hull.mesh
@@ -77,11 +93,14 @@ def use_hulls(
             raise ValueError(f"a mesh of {name!r} has too few sound vertices for a hull") from None
         notes.add(Kind.CHANGED, "Mesh colliders became their convex hulls.", name)
         if hull.fills_a_hollow:
-            text = "A convex hull fills a hollow of the mesh. `keep_meshes` keeps it open."
+            text = "A convex hull fills a hollow. `convex_parts` or `keep_meshes` keeps it open."
             notes.add(Kind.QUESTIONED, text, name)
 
 
-def _draw_apart(builder: newton.ModelBuilder, shape: int) -> None:
+def draw_apart(builder: newton.ModelBuilder, shape: int) -> None:
+    """Hide a visible mesh collider, and draw its mesh as a shape of its own."""
+    if not builder.shape_flags[shape] & ShapeFlags.VISIBLE:
+        return
     builder.shape_flags[shape] &= ~int(ShapeFlags.VISIBLE)
     builder.add_shape_mesh(
         builder.shape_body[shape],

@@ -1,6 +1,7 @@
 """Reads a robot's file once, and makes a scene of it."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -117,7 +118,7 @@ class Robot:
         try:
             with np.errstate(all="ignore"):  # `check_model` tells of what is not finite
                 yield
-        except InputError:
+        except (InputError, CancelledError):
             raise
         except Exception as error:
             raise fault(self.path, f"it cannot be imported: {one_line(error)}") from error

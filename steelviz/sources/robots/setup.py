@@ -9,6 +9,7 @@ import numpy as np
 from steelviz.sim.state.placement import Pose
 from steelviz.sources.robots.actuator import Actuator, clamp
 from steelviz.sources.robots.controls import Switches
+from steelviz.sources.robots.convex_parts import use_convex_parts
 from steelviz.sources.robots.drives import combine
 from steelviz.sources.robots.extent import Extent, measure, question_size
 from steelviz.sources.robots.floor import add_floor
@@ -66,6 +67,7 @@ def set_up(imported: Imported, switches: Switches, hulls: dict[int, Hull]) -> Se
     if switches.floor:
         add_floor(builder, imported, extent, notes)
     if not switches.keep_meshes:
+        use_convex_parts(builder, imported, switches.convex_parts, notes)
         use_hulls(builder, imported, hulls, notes)
 
     dofs = scalar_dofs(builder)

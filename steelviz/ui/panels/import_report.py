@@ -21,6 +21,7 @@ _SWITCHES = {
     "free_base": "Free the base",
     "hold_pose": "Hold the pose",
     "keep_meshes": "Keep meshes",
+    "convex_parts": "Convex parts",
     "floor": "Floor",
     "self_collision": "Self-collision",
 }

@@ -105,10 +105,10 @@ class ClosedHoles:
                 text=f"The shape {shapes.label[hull]!r}{of_body} collides as its convex hull, "
                 f"which closes a hole or hollow of its mesh, {figure} deep. "
                 f"The hull stops {facts.body_name(int(facts.mover(pair)))} where the mesh would "
-                "let it go on. Keep the mesh, or split it into convex parts.",
+                "let it go on. Split the mesh into convex parts, or keep it.",
                 onset=int(touches.at[touch]),
                 bodies=[int(facts.mover(pair))],
-                remedies=[{"keep_meshes": True}],
+                remedies=[{"convex_parts": True}, {"keep_meshes": True}],
                 **place_of_row(segment, segment.rows, row),
             )
 

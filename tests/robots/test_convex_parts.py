@@ -1,0 +1,111 @@
+"""Concave meshes as convex parts: the hollow stays open, and all else stays as it was."""
+
+import subprocess
+from concurrent.futures import CancelledError
+
+import numpy as np
+import pytest
+import trimesh
+
+from robot_files import joint, link, mjcf, named, opened, place, played, urdf, write
+from steelviz.analysis.findings import check_run
+from steelviz.sim.data.geometry import ShapeKind
+from steelviz.sim.data.progress import reporting_to
+from steelviz.sources.robots import decomposition
+
+PROFILE = [[0, 0], [0.12, 0], [0.12, 0.1], [0.1, 0.1], [0.1, 0.02], [0, 0.02]]
+CUP = trimesh.creation.revolve(PROFILE, sections=4)
+BALL = '<sphere radius="0.03"/>'
+INSIDE, ON_TOP = 0.02 + 0.03, 0.1 + 0.03
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.getbasetemp() / "convex_parts"
+    monkeypatch.setattr(decomposition, "cache_folder", lambda: folder)
+
+
+@pytest.fixture
+def cup(tmp_path):
+    CUP.export(tmp_path / "cup.stl")
+    text = urdf(
+        link("cup", shape='<mesh filename="cup.stl"/>'),
+        link("ball", shape=BALL),
+        joint("loose", "floating", "cup", "ball", "0 0 0.14"),
+    )
+    return write(tmp_path, "a.urdf", text)
+
+
+def parts_of(run):
+    shapes = run.geometry.shapes
+    return [shapes.meshes[m].vertices for m in shapes.mesh[shapes.kind == ShapeKind.CONVEX_MESH]]
+
+
+def test_a_ball_drops_into_a_cup_of_parts(cup):
+    run = opened(cup, 0.3, convex_parts=True)
+    assert place(run, "ball")[2] == pytest.approx(INSIDE, abs=2e-3)
+    assert named(run, "changed", "convex parts") == {"cup"}
+    assert named(run, "questioned", "hollow") is None
+
+
+def test_the_parts_are_the_tried_fix_of_a_filled_hollow(cup):
+    (finding,) = (f for f in check_run(opened(cup, 0.3)) if f.code == "hull-closes-hole")
+    assert finding.fix.settings == {"convex_parts": True}
+
+
+def test_parts_keep_the_mass_the_filters_and_the_pairs_of_an_mjcf(tmp_path):
+    CUP.export(tmp_path / "cup.stl")
+    ball = '<body name="{0}" pos="{1} .14"><freejoint/><geom name="{0}" size=".03" {2}/></body>'
+    world = '<body name="cup"><geom name="cup" type="mesh" mesh="cup" friction=".3"/></body>'
+    world += ball.format("paired", "0 0", 'contype="0" conaffinity="0"')
+    world += ball.format("excluded", ".08 0", "")
+    rest = '<asset><mesh file="cup.stl"/></asset><contact><pair geom1="paired" geom2="cup"/>'
+    rest += '<exclude body1="cup" body2="excluded"/></contact>'
+    run = opened(write(tmp_path, "a.xml", mjcf(world, rest)), 0.3, floor=False)
+    assert place(run, "paired")[2] == pytest.approx(ON_TOP, abs=2e-3)
+    whole = run.scene.robot.setup(run.settings).builder
+    run.set("convex_parts", True)
+    assert place(played(run, 0.3), "paired")[2] == pytest.approx(INSIDE, abs=2e-3)
+    assert place(run, "excluded")[2] == pytest.approx(0.14 - 9.81 * 0.3**2 / 2, abs=5e-3)
+    split = run.scene.robot.setup(run.settings).builder
+    for name in ("body_mass", "body_com", "body_inertia"):
+        assert np.array_equal(getattr(split, name), getattr(whole, name))
+    assert run.value("shape:cup:mu") == pytest.approx(0.3)
+
+
+def test_parts_repeat_are_cached_and_print_nothing(cup, tmp_path, monkeypatch, capfd):
+    first = parts_of(opened(cup, convex_parts=True))
+    kept = next(decomposition.cache_folder().iterdir())
+    monkeypatch.setattr(decomposition, "cache_folder", lambda: tmp_path / "other")
+    for file in kept.parent.iterdir():
+        write(tmp_path / "other", file.name, file.read_bytes()[:100])  # as after a full disk
+    capfd.readouterr()
+    reports = []
+    with reporting_to(lambda *report: reports.append(report)):
+        again = parts_of(opened(cup, convex_parts=True))
+    assert reports[0] == ("Splitting 'cup' into convex parts", 0, 1)
+    assert capfd.readouterr() == ("", "")
+    monkeypatch.delattr(subprocess, "Popen")
+    cached = parts_of(opened(cup, convex_parts=True))
+    assert len(first) > 4
+    for one, two, three in zip(first, again, cached, strict=True):
+        assert np.array_equal(one, two) and np.array_equal(one, three)
+
+
+def test_a_cancelled_split_leaves_the_run_as_it_was(cup, tmp_path, monkeypatch):
+    monkeypatch.setattr(decomposition, "cache_folder", lambda: tmp_path / "empty")
+    run = opened(cup, 0.1)
+
+    def cancel(*_):
+        raise CancelledError
+
+    with reporting_to(cancel), pytest.raises(CancelledError):
+        run.set("convex_parts", True)
+    assert not run.settings["convex_parts"]
+    assert place(played(run, 0.1), "ball")[2] == pytest.approx(ON_TOP, abs=1e-3)
+
+
+def test_the_parts_of_an_open_mesh_stay_within_its_hull(cup):
+    trimesh.Trimesh(CUP.vertices, CUP.faces[:-1]).export(cup.with_name("cup.stl"))
+    points = np.vstack(parts_of(opened(cup, convex_parts=True)))
+    assert np.array([points.min(axis=0), points.max(axis=0)]) == pytest.approx(CUP.bounds, abs=1e-5)
