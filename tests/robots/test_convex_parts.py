@@ -11,7 +11,7 @@ from robot_files import joint, link, mjcf, named, opened, place, played, urdf, w
 from steelviz.analysis.findings import check_run
 from steelviz.sim.data.geometry import ShapeKind
 from steelviz.sim.data.progress import reporting_to
-from steelviz.sources.robots import decomposition
+from steelviz.sources.robots import convex_parts, decomposition
 
 PROFILE = [[0, 0], [0.12, 0], [0.12, 0.1], [0.1, 0.1], [0.1, 0.02], [0, 0.02]]
 CUP = trimesh.creation.revolve(PROFILE, sections=4)
@@ -70,7 +70,7 @@ def test_parts_keep_the_mass_the_filters_and_the_pairs_of_an_mjcf(tmp_path):
     split = run.scene.robot.setup(run.settings).builder
     for name in ("body_mass", "body_com", "body_inertia"):
         assert np.array_equal(getattr(split, name), getattr(whole, name))
-    assert run.value("shape:cup:mu") == pytest.approx(0.3)
+    assert run.value("shape:cup:friction") == pytest.approx(0.3)
 
 
 def test_parts_repeat_are_cached_and_print_nothing(cup, tmp_path, monkeypatch, capfd):
@@ -105,7 +105,17 @@ def test_a_cancelled_split_leaves_the_run_as_it_was(cup, tmp_path, monkeypatch):
     assert place(played(run, 0.1), "ball")[2] == pytest.approx(ON_TOP, abs=1e-3)
 
 
-def test_the_parts_of_an_open_mesh_stay_within_its_hull(cup):
-    trimesh.Trimesh(CUP.vertices, CUP.faces[:-1]).export(cup.with_name("cup.stl"))
-    points = np.vstack(parts_of(opened(cup, convex_parts=True)))
-    assert np.array([points.min(axis=0), points.max(axis=0)]) == pytest.approx(CUP.bounds, abs=1e-5)
+def test_parts_that_were_thickened_are_cut_to_the_hull(cup, monkeypatch):
+    def box(*bounds):
+        return trimesh.creation.box(bounds=np.reshape(bounds, (2, 3))).vertices
+
+    parts = [
+        box(-0.2, -0.2, -0.05, 0.2, 0.2, 0.02),  # its centre lies outside
+        box(-0.2, -0.2, 0.02, 0.2, 0.2, 0.11),
+        box(-0.2, -0.2, 0.11, 0.2, 0.2, 0.12),  # and all of this one
+    ]
+    monkeypatch.setattr(convex_parts, "decompose", lambda _: [parts])
+    low, high = (trimesh.convex.convex_hull(p) for p in parts_of(opened(cup, convex_parts=True)))
+    assert [low.volume, high.volume] == pytest.approx(
+        2 * 0.12**2 * np.array([0.02, 0.08]), rel=1e-4
+    )

@@ -23,10 +23,11 @@ from steelviz.analysis.findings.finding import (
 )
 from steelviz.analysis.findings.inspection import Inspection, Observe
 from steelviz.sim.data.checks import checked
-from steelviz.sim.data.progress import Progress
+from steelviz.sim.data.progress import Progress, reporting_to
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 from steelviz.sim.settings.options import Settings
+from steelviz.sources.robots.robot import RobotScene
 
 _WORSE = 1.1  # a figure may wander so far, as the run that follows any change is a different one
 _HELPED = 0.5  # a cure helps a finding whose figure it brings down to this share
@@ -230,6 +231,10 @@ class _Trials:
     def _start(self, settings: Settings) -> Inspection | None:
         run = self._run
         try:
+            if self._progress and isinstance(run.scene, RobotScene) and "convex_parts" in settings:
+                # Splitting takes long. Ahead of the fork, it can let the window play meanwhile.
+                with reporting_to(self._progress):
+                    run.scene.robot.setup({**run.settings, **settings})
             fork = run.fork(run.start, settings, budget=0)
         except InputError:  # this engine or model has no such setting
             return None

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import newton
 import numpy as np
 from newton import GeoType
+from scipy.optimize import linprog
 from scipy.spatial import ConvexHull, HalfspaceIntersection, QhullError
 
 from steelviz.sources.robots.decomposition import Points, Splitting, decompose
@@ -20,8 +21,8 @@ from steelviz.sources.robots.skeleton import colliders, owner
 if TYPE_CHECKING:
     import trimesh
 
-_MOST_PIECES = 256
-_INSIDE = 1e-6  # of a part's size: how far within the hull its centre must lie, to be cut to it
+MOST_PIECES = 256
+_INSIDE = 1e-5  # of a part's size: the least that is cut off it, or left of it
 
 
 def use_convex_parts(
@@ -52,8 +53,8 @@ def _parts(
     splittings: dict[int, Splitting] = {}
     for shape, most in wanted.items():
         surface = surface_of(builder.shape_source[shape])
-        if pieces := _convex_pieces(surface, most or _MOST_PIECES):
-            points[shape] = pieces
+        if pieces := convex_pieces(surface, most or MOST_PIECES):
+            points[shape] = [np.asarray(piece.vertices) for piece in pieces]
         else:
             arrays = np.asarray(surface.vertices), np.asarray(surface.faces)
             splittings[shape] = Splitting(repr(owner(builder, shape)), *arrays, most)
@@ -65,12 +66,13 @@ def _parts(
     return {shape: list(map(convex_mesh, each)) for shape, each in points.items() if len(each) > 1}
 
 
-def _convex_pieces(surface: trimesh.Trimesh, most: int) -> list[Points]:
+def convex_pieces(surface: trimesh.Trimesh, most: int) -> list[trimesh.Trimesh]:
     """Return a mesh's separate pieces if all are convex already. Those are exact."""
     if not surface.is_watertight or surface.body_count > most:
         return []
-    pieces = surface.split(only_watertight=False, repair=False)
-    return [np.asarray(piece.vertices) for piece in pieces] if all(map(is_convex, pieces)) else []
+    is_whole = surface.body_count == 1
+    pieces = [surface] if is_whole else surface.split(only_watertight=False, repair=False)
+    return list(pieces) if all(map(is_convex, pieces)) else []
 
 
 def _cut_to_hull(parts: list[Points], whole: Points) -> list[Points]:
@@ -82,15 +84,22 @@ def _cut_to_hull(parts: list[Points], whole: Points) -> list[Points]:
         outer = ConvexHull(whole, qhull_options="QJ").equations
     except QhullError:
         return []
-    kept = []
-    for part in parts:
-        centre = np.append(part.mean(axis=0), 1.0)
-        slack = _INSIDE * np.ptp(part, axis=0).max()
-        crossed = outer[(outer[:, :3] @ part.T).max(axis=1) + outer[:, 3] > slack]
-        try:
-            planes = np.vstack([ConvexHull(part).equations, crossed])
-            is_cut = len(crossed) and (planes @ centre).max() < -slack
-            kept.append(HalfspaceIntersection(planes, centre[:3]).intersections if is_cut else part)
-        except QhullError:  # it is flat, or nearly
-            kept += [part] if len(part) > 3 else []
-    return kept
+    return [cut for part in parts if len(cut := _within(part, outer))]
+
+
+def _within(part: Points, outer: Points) -> Points:
+    """Return the corners of what a part has inside some planes, or none if that has no volume."""
+    slack = _INSIDE * np.ptp(part, axis=0).max()
+    crossed = outer[(outer[:, :3] @ part.T).max(axis=1) + outer[:, 3] > slack]
+    try:
+        planes = np.vstack([ConvexHull(part).equations, crossed])
+        if not len(crossed):
+            return part
+        # The centre and the radius of the largest ball within all the planes.
+        sides = np.column_stack([planes[:, :3], np.ones(len(planes))])
+        ball = linprog([0.0, 0.0, 0.0, -1.0], sides, -planes[:, 3], bounds=(None, None)).x
+        if ball is not None and ball[3] > slack:
+            return np.asarray(HalfspaceIntersection(planes, ball[:3]).intersections)
+    except QhullError:  # it is flat, or nearly
+        pass
+    return part[:0]

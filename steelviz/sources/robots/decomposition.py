@@ -25,7 +25,15 @@ from steelviz.sim.errors import InputError
 Points = NDArray[np.float64]
 
 _CHILD = Path(__file__).with_name("coacd_child.py")
-_PARAMETERS = {"threshold": 0.05, "mcts_iterations": 30, "mcts_max_depth": 2, "seed": 0}
+_PARAMETERS = {  # a narrower search than CoACD's own; a shallower one gives far more parts
+    "threshold": 0.05,
+    "mcts_nodes": 8,
+    "mcts_iterations": 24,
+    "mcts_max_depth": 3,
+    "preprocess_resolution": 40,
+    "resolution": 1000,
+    "seed": 0,
+}
 _POLL = 0.1  # s between two reports of progress, each a chance to cancel
 
 

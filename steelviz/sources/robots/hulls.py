@@ -60,7 +60,8 @@ def surface_of(mesh: newton.Mesh) -> trimesh.Trimesh:
 
 
 def is_convex(surface: trimesh.Trimesh) -> bool:
-    return bool(surface.is_watertight and abs(surface.volume) > _FULL * surface.convex_hull.volume)
+    is_solid = surface.is_watertight and len(surface.vertices) > 3
+    return bool(is_solid and abs(surface.volume) > _FULL * surface.convex_hull.volume)
 
 
 def convex_mesh(points: NDArray[np.float64]) -> newton.Mesh:

@@ -25,11 +25,13 @@ from steelviz.sim.data.transforms import (
     unrotate,
 )
 from steelviz.sim.run import Run
+from steelviz.sim.settings.options import Settings
 from steelviz.sources.robots.robot import RobotScene
 
 _EVERY = 0.05  # s between the steps that are looked at
 _FURTHER = 0.25  # of the smaller body's size
 _ON_SURFACE = 0.02  # likewise
+_FEW = 4  # meshes; with more, splitting them all takes minutes, so it is tried last
 _BATCH = 2**20  # edges times triangles
 
 
@@ -44,6 +46,8 @@ class ClosedHoles:
             )
             for hull in (known if len(self._hulls) else ())
         }
+        remedies: list[Settings] = [{"convex_parts": True}, {"keep_meshes": True}]
+        self._remedies = remedies if len(known) <= _FEW else remedies[::-1]
         self._bounds = facts.shape_bounds
         self._true = cache(partial(_true_triangles, facts, sources))
         self._surface = cache(partial(solids.triangles_of, shapes))
@@ -108,7 +112,7 @@ class ClosedHoles:
                 "let it go on. Split the mesh into convex parts, or keep it.",
                 onset=int(touches.at[touch]),
                 bodies=[int(facts.mover(pair))],
-                remedies=[{"convex_parts": True}, {"keep_meshes": True}],
+                remedies=self._remedies,
                 **place_of_row(segment, segment.rows, row),
             )
 
