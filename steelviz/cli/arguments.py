@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NoReturn
 
+from steelviz.formats.suffixes import XACRO
 from steelviz.sim.engines.registry import ENGINES
 from steelviz.sim.errors import InputError
 
@@ -30,9 +31,12 @@ class Parser(argparse.ArgumentParser):
         raise InputError(" ".join(message.split()))
 
     def read(self, argv: Sequence[str]) -> argparse.Namespace:
-        """Parse the arguments. Those after "--" are a script's own, if one was named before it."""
+        """Parse the arguments. Those after "--" are a script's own, if one was named before it.
+
+        A xacro's are NAME:=VALUE, as in ROS, and need no "--".
+        """
         own = list(itertools.takewhile("--".__ne__, argv))
-        names_script = any(word.lower().endswith(".py") for word in own)
+        names_script = any(word.lower().endswith((".py", XACRO)) for word in own)
         argv, rest = (own, list(argv[len(own) + 1 :])) if names_script else (argv, [])
         self.set_defaults(script_arguments=rest)
         try:
@@ -41,6 +45,9 @@ class Parser(argparse.ArgumentParser):
             flags = (word.partition("=")[0] for word in own if word.startswith("--"))
             if not (unknown := [f for f in flags if f not in self._option_string_actions]):
                 raise
+        if of_xacro := [word for word in unknown if ":=" in word and not word.startswith("-")]:
+            arguments.script_arguments = [*of_xacro, *rest]
+            unknown = [word for word in unknown if word not in of_xacro]
         if unknown:
             hint = nearest(unknown[0].partition("=")[0], self._option_string_actions, cutoff=0.75)
             self.error(f"{unknown[0]!r} is not expected here{hint or f'; see {self.prog} --help'}")
@@ -66,8 +73,8 @@ def add_source(parser: Parser, default_variants: str, optional: bool = False) ->
         "source",
         metavar="SOURCE",
         nargs="?" if optional else None,
-        help="a scene's id, from `steelviz list`, or a .py, .urdf, .xml, .usd*, .json or .steelviz "
-        "file; a script's own arguments follow --",
+        help="a scene's id, from `steelviz list`, or a .py, .urdf, .xacro, .xml, .usd*, .json or "
+        ".steelviz file; a script's own arguments follow --, and a xacro's are NAME:=VALUE",
     )
     parser.add_argument(
         "--variant",

@@ -16,6 +16,8 @@ def showing_progress() -> Iterator[None]:
     bars: list[Any] = []
 
     def show(what: str, done: int, total: int) -> None:
+        if not total:  # there is nothing to count
+            return
         from tqdm import tqdm
 
         if not bars:

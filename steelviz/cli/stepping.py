@@ -40,6 +40,7 @@ def open_runs(
         dict(arguments.settings),
         arguments.device,
         arguments.engine,
+        arguments=arguments.script_arguments,
         controller=arguments.controller,
         budget=BUDGET if history else 0,
     )

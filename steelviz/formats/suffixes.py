@@ -1,6 +1,7 @@
 """The endings of the files that can be opened. It loads no reader."""
 
-ROBOT_XML = (".urdf", ".xml", ".mjcf")
+XACRO = ".xacro"
+ROBOT_XML = (".urdf", XACRO, ".xml", ".mjcf")
 USD = (".usd", ".usda", ".usdc", ".usdz")
 ROBOTS = (*ROBOT_XML, *USD)
 SAVED_RUN = ".steelviz"

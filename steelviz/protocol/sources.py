@@ -25,6 +25,7 @@ class SceneInfo:
     settings: Mapping[str, Value] = field(default_factory=dict)
     is_robot: bool = False
     can_reload: bool = False  # it was read from files that can be read again
+    arguments: Mapping[str, str] = field(default_factory=dict)  # all of a xacro's, with values
 
 
 @dataclass(frozen=True)
@@ -68,5 +69,5 @@ class Request:
     is_reload: bool = False  # the open source is read again, and takes over the user's work
     saved: frozenset[int] = frozenset()  # on a reload, the revisions that are in a file
     recovered: Offer | None = None  # opened in place of the source, which is then its title
-    arguments: Sequence[str] = ()  # a script's own
+    arguments: Sequence[str] = ()  # a script's own, or a xacro's
     controller: str | None = None  # the path of one to put into the loop

@@ -25,6 +25,7 @@ def describe_scene(scene: Scene) -> SceneInfo:
         settings=scene.settings,
         is_robot=isinstance(scene, RobotScene),
         can_reload=bool(files_of(scene)),
+        arguments=scene.robot.arguments if isinstance(scene, RobotScene) else {},
     )
 
 

@@ -49,7 +49,7 @@ def load(
         script = Script(path, request.arguments, *arguments[1:])
         script.patience = patience
         return ScriptSession(script, partial(_authored, request=request), tell)
-    runs = open_source(*arguments, controller=request.controller)
+    runs = open_source(*arguments, arguments=request.arguments, controller=request.controller)
     return Session(runs, [_authored(run, request) for run in runs])
 
 

@@ -10,6 +10,7 @@ import warp as wp
 from steelviz.formats import saved
 from steelviz.formats.files import AnyPath, check_readable
 from steelviz.formats.lookup import is_file, nearest_file
+from steelviz.formats.suffixes import ROBOT_XML
 from steelviz.sim.data.checks import checked
 from steelviz.sim.engines.device import device_for, find_device
 from steelviz.sim.engines.engine import engine_kind
@@ -56,9 +57,9 @@ def open_source(
 
     `source` is a scene's id, or the path of a robot, replay, saved run or Python file, which is
     read on every call. `settings` are values, or texts as `--set` takes them. A script is run to
-    its end with `arguments`, and its runs come with their past. `controller` is the path of a
-    Python controller, a policy or a table of targets, which is put into the loop.
-    With no `engine`, a saved run keeps its own, and all else runs on ours.
+    its end with `arguments`, and its runs come with their past. A xacro's are "NAME:=VALUE".
+    `controller` is the path of a Python controller, a policy or a table of targets, which is put
+    into the loop. With no `engine`, a saved run keeps its own, and all else runs on ours.
     """
     name, settings, words = os.fspath(source), settings or {}, [os.fspath(a) for a in arguments]
     variants = None if variants is None else list(variants)
@@ -70,8 +71,8 @@ def open_source(
     if is_script(name):
         texts = {setting: str(value) for setting, value in settings.items()}
         return Script(Path(name), words, variants, texts, device, engine).play()
-    if words:
-        raise InputError(f"{name!r} is not a script, so it takes no arguments")
+    if words and not name.lower().endswith(ROBOT_XML):
+        raise InputError(f"{name!r} is not a script or a xacro, so it takes no arguments")
     if is_replay(name):
         check_source(name, variants, settings, device)
         return open_replay(name, variants)
@@ -81,7 +82,7 @@ def open_source(
         runs = chosen(name, saved.load_runs(name, device, adapt=adapt), variants)
         runs = [_changed(run, settings, engine or run.engine, code is not None) for run in runs]
         return runs if code is None else list(map(fitted, runs))
-    scene = _scene_of(name, device, code)
+    scene = _scene_of(name, device, code, words)
     indices = range(len(scene.variants)) if variants is None else variants
     runs = [_start(scene, i, settings, device, engine or DEFAULT_ENGINE, budget) for i in indices]
     return runs if code is None else list(map(fitted, runs))
@@ -133,10 +134,14 @@ def check_source(
             variant_of(scene, variant)
 
 
-def _scene_of(source: str, device: str | None, controller: Controller | None) -> Scene:
+def _scene_of(
+    source: str, device: str | None, controller: Controller | None, arguments: Sequence[str]
+) -> Scene:
     if _is_path(source) and not is_python(source):
         path = Path(source)
-        return robot_scene(path) if controller is None else controlled_robot(path, controller)
+        if controller is None:
+            return robot_scene(path, arguments=arguments)
+        return controlled_robot(path, controller, arguments)
     scene = file_scene(Path(source), device) if is_python(source) else _find_scene(source)
     return scene if controller is None else controlled_scene(scene, controller)
 

@@ -12,7 +12,7 @@ from steelviz.sources.robots.formats import SUFFIXES
 from steelviz_scenes import Scene
 
 _KINDS = {
-    **dict.fromkeys((*SUFFIXES, ".xacro"), "a robot"),
+    **dict.fromkeys(SUFFIXES, "a robot"),
     ".py": "a script",
     SUFFIX: "a saved run",
 }

@@ -125,6 +125,7 @@ class Window(QMainWindow):
         self._panels = self.findChildren(Panel)
         self.files = FileCommands(self)
         self.controller.offer(self.files.attach, self.files.detach)
+        self.lesson.report.arguments.setDefaultAction(self.files.arguments)
         self.exports, self.replay_ghosts = ExportCommands(self), ReplayGhosts(self)
         self.replay_mode = ReplayMode(self)
         self.leaving, self._may_close = UnsavedPrompt(self), False

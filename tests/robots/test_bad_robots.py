@@ -242,7 +242,7 @@ REFUSED = {
     r"m\.dae, line \d+: it counts more": urdf_of("m.dae")
     | {"m.dae": DAE.replace('<triangles count="12"', '<triangles count="2000000000"')},
     r"m\.obj, line 2: .* decimal comma": mjcf_of("m.obj") | {"m.obj": OBJ.replace(".", ",")},
-    r"'b' has too few": urdf_of("m.obj") | {"m.obj": OBJ.replace("1.5", "nan")},
+    r"m\.obj.* not a finite number": urdf_of("m.obj") | {"m.obj": OBJ.replace("1.5", "nan")},
     "none is downloaded": mjcf_of("https://example.invalid/m.stl"),
     r"a\.urdf.* amplification": {"a.urdf": LAUGHS + urdf(link("&a9;"))},
     r"a\.urdf.* outside the file": {"a.urdf": OUTSIDE + urdf(link("a"), "&a9;")},

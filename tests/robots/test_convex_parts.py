@@ -6,6 +6,7 @@ from concurrent.futures import CancelledError
 import numpy as np
 import pytest
 import trimesh
+from newton import GeoType
 
 from robot_files import joint, link, mjcf, named, opened, place, played, urdf, write
 from steelviz.analysis.findings import check_run
@@ -70,7 +71,10 @@ def test_parts_keep_the_mass_the_filters_and_the_pairs_of_an_mjcf(tmp_path):
     split = run.scene.robot.setup(run.settings).builder
     for name in ("body_mass", "body_com", "body_inertia"):
         assert np.array_equal(getattr(split, name), getattr(whole, name))
-    assert run.value("shape:cup:friction") == pytest.approx(0.3)
+    parts = np.flatnonzero(np.equal(split.shape_type, GeoType.CONVEX_MESH))
+    assert np.array(split.shape_material_mu)[parts] == pytest.approx(0.3)
+    run.set("shape:cup:friction", 0.7)
+    assert run.simulation.mirror.read("shape_material_mu")[parts] == pytest.approx(0.7)
 
 
 def test_parts_repeat_are_cached_and_print_nothing(cup, tmp_path, monkeypatch, capfd):

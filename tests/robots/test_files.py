@@ -42,7 +42,7 @@ FAULTS = [
     ("a.urdf", urdf(link("a", "1,5")), r"line 2: value of <mass> must be a number, not '1,5'"),
     ("a.urdf", urdf(link("a", -1)), r"line 2: a mass can't be negative"),
     ("a.urdf", urdf(link("a", at="0 nan 0")), r"line 2: xyz of <origin> must be 3 numbers"),
-    ("a.urdf", urdf("<xacro:arm/>"), r"line 2: .*xacro"),
+    ("a.urdf", urdf("<xacro:arm/>"), "unknown macro name: xacro:arm"),
     ("a.urdf", urdf(link("a", shape=MESH.format("package://p/x.stl"))), r"line 2: .*x\.stl.* miss"),
     ("a.urdf", urdf(link("a", shape=MESH.format("junk.stl"))), r"line 2: .*junk\.stl.* be read"),
     ("a.urdf", urdf(link("a", shape=MESH.format("https://example.invalid/x.stl"))), "not local"),

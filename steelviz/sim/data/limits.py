@@ -20,6 +20,8 @@ ROBOT_BODIES = 20_000
 ROBOT_ELEMENTS = 200_000  # of an MJCF, once its copies are made
 ROBOT_NESTING = 2_000  # in MJCF and USD, where each link of a chain may lie inside the last
 ROBOT_PRIMS = 1_000_000  # of a USD stage, once its references are followed
+XACRO_SECONDS = 60  # that one may take to expand
+XACRO_BYTES = 2 * 2**30  # of memory, likewise
 ROBOT_NUMBERS = 2**28  # in a heightfield, a texture or an array that an MJCF only gives the size of
 MUJOCO_BYTES = 64 * 2**30  # that an MJCF asks for
 

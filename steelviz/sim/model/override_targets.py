@@ -91,6 +91,8 @@ class Targets:
         labels = self.labels(kind)
         if (kind, label) == ("body", WORLD) and key in SURFACE and label not in labels:
             return self._colliders(self._geometry.shapes.body < 0)
+        if kind == "shape" and not matching(labels, label).any():  # it may be in convex parts
+            label += "#*" if matching(labels, f"{label}#*").any() else ""
         chosen = _named(labels, label, name)
         if kind == "world":  # a last entry, where there is one, is for the bodies of no world
             return np.flatnonzero(np.resize(chosen, len(self._mirror.built("gravity"))))

@@ -1,6 +1,6 @@
 """Attaches a controller to a robot's file, to a scene, or again to a saved run."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,8 +22,10 @@ from steelviz_scenes import Scene
 _CONTROLS = ("joint_target_q", "joint_target_qd", "joint_f")
 
 
-def controlled_robot(path: Path, controller: Controller) -> RobotScene:
-    scene = robot_scene(path, controller.refit)
+def controlled_robot(
+    path: Path, controller: Controller, arguments: Sequence[str] = ()
+) -> RobotScene:
+    scene = robot_scene(path, controller.refit, arguments)
     return with_controller(scene, controller, RobotActuation(scene.robot.driver))
 
 

@@ -1,6 +1,6 @@
 """Reads a robot's file once, and makes a scene of it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -30,6 +30,7 @@ from steelviz.sources.robots.setup import Setup, set_up
 from steelviz.sources.robots.skeleton import scalar_dofs
 from steelviz.sources.robots.text import fault
 from steelviz.sources.robots.tuning import settings_for
+from steelviz.sources.robots.urdf.expansion import expand
 from steelviz_scenes import Scene, Values, Variant
 from steelviz_scenes.parts import robot_metrics
 from steelviz_solver import OPTIONS, Option
@@ -45,15 +46,21 @@ class Robot:
     The `values` that its methods take are a run's settings.
     """
 
-    def __init__(self, path: Path, refit: Refit | None = None) -> None:
-        """`refit` changes the robot as it is imported, as a policy does."""
+    def __init__(
+        self, path: Path, refit: Refit | None = None, arguments: Sequence[str] = ()
+    ) -> None:
+        """`refit` changes the imported robot, as a policy does. `arguments` are a xacro's."""
         self.path, self._refit = path, refit
         self.format = format_of(path)
         self._imported: dict[bool, Imported] = {}
         self._setups: dict[Switches, Setup] = {}
         self._hulls: dict[int, Hull] = {}
+        if arguments and self.format != "xacro":
+            raise fault(path, "it is not a script or a xacro, so it takes no arguments")
         with self._as_file_errors():
-            self._read = reader_of(path, self.format)
+            expansion = expand(path, arguments) if self.format == "xacro" else None
+            self.arguments = expansion.arguments if expansion else {}
+            self._read = reader_of(path, self.format, expansion)
             self.as_written = self._import(free_base=False)
         self.files = tuple(dict.fromkeys([path.absolute(), *self.as_written.files]))
         self.controls, self.driver = self._controls()
@@ -129,9 +136,11 @@ class RobotScene(Scene):
     robot: Robot
 
 
-def robot_scene(path: Path, refit: Refit | None = None) -> RobotScene:
-    """Read a URDF, MJCF or USD file. A fault in it raises `InputError`."""
-    robot = Robot(path, refit)
+def robot_scene(
+    path: Path, refit: Refit | None = None, arguments: Sequence[str] = ()
+) -> RobotScene:
+    """Read a URDF, xacro, MJCF or USD file. A fault in it raises `InputError`."""
+    robot = Robot(path, refit, arguments)
     imported = robot.as_written
     builder, title = imported.builder, imported.title or path.stem
     return RobotScene(

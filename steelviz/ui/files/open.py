@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QDropEvent
+from PySide6.QtWidgets import QInputDialog
 
 from steelviz.formats.controller_files import is_controller
 from steelviz.formats.suffixes import POLICIES, ROBOTS, SAVED_RUN, TABLES
@@ -43,7 +44,8 @@ class FileCommands(QObject):
         self.attach = make("Attach controller…", "Ctrl+Shift+O", self._ask_what_to_attach)
         self.detach = make("Detach controller", "", partial(self._reloader.attach, None))
         self.detach.setIconText("Detach")
-        self.actions = [self.open, self.recent.menuAction(), self.reload]
+        self.arguments = make("Xacro arguments…", "", self._ask_for_arguments)
+        self.actions = [self.open, self.recent.menuAction(), self.reload, self.arguments]
         if recent := window.preferences.now.recent:
             window.folder = Path(recent[0]).parent
         window.setAcceptDrops(True)
@@ -53,6 +55,7 @@ class FileCommands(QObject):
 
     def _refresh(self) -> None:
         self.reload.setEnabled(self._reloader.can_reload)
+        self.arguments.setEnabled(self._reloader.arguments is not None)
         bench = self._window.bench
         can = bench.snapshot.capabilities
         self.attach.setEnabled(
@@ -101,6 +104,17 @@ class FileCommands(QObject):
     def _ask_what_to_open(self) -> None:
         kinds = {"All sources": chain(*_KINDS.values()), **_KINDS}
         ask_to_open(self._window, "Open", self._window.folder, kinds, self._open)
+
+    def _ask_for_arguments(self) -> None:
+        dialog = QInputDialog(self._window)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setOption(QInputDialog.InputDialogOption.UsePlainTextEditForTextInput)
+        dialog.setWindowTitle("Xacro arguments")
+        dialog.setLabelText("One NAME:=VALUE on each line. Delete a line to get its default.")
+        dialog.setTextValue("\n".join(self._reloader.arguments or ()))
+        dialog.setOkButtonText("Reload")
+        dialog.textValueSelected.connect(lambda t: self._reloader.set_arguments(t.splitlines()))
+        dialog.open()
 
     def _ask_what_to_attach(self) -> None:
         window, kinds = self._window, {"All controllers": chain(*_CONTROLLERS.values())}

@@ -11,6 +11,7 @@ from steelviz.protocol.sources import SceneInfo
 from steelviz.protocol.state import VariantState
 from steelviz.sources.robots.report import Kind, Note
 from steelviz.ui.widgets.basic import Scroller, Text, breakable, column, padded, tip
+from steelviz.ui.widgets.buttons import TextButton
 from steelviz.ui.widgets.markdown_text import prose
 from steelviz.ui.widgets.theme import COLORS, follow_scheme
 from steelviz.workbench.files.reloader import is_stale
@@ -50,6 +51,8 @@ class ImportReport(QWidget):
             switch.setFocusPolicy(Qt.FocusPolicy.TabFocus)
             switch.clicked.connect(lambda on, name=name: bench.editor.set_option(name, on))
             grid.addWidget(switch, *divmod(index, 2))
+        self.arguments = TextButton("", "", "")  # the window gives it the File menu's action
+        grid.addWidget(self.arguments, grid.rowCount(), 0, 1, 2, Qt.AlignmentFlag.AlignLeft)
         self._scroller = Scroller()
         page = column(padded(column(self.stale, grid)), self._scroller, stretch=self._scroller)
         page.setSpacing(0)
@@ -57,6 +60,7 @@ class ImportReport(QWidget):
 
     def show_robot(self, scene: SceneInfo, variant: VariantState) -> None:
         self.stale.show_text(_STALE if is_stale(self._bench) else "")
+        self.arguments.setVisible(bool(scene.arguments))
         for name, switch in self.switches.items():
             switch.setVisible(name in variant.options)
             if (option := variant.options.get(name)) and not self._bench.editor.editing:

@@ -3,9 +3,11 @@
 A script is run again only on request, since it has effects of its own.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from steelviz.formats.suffixes import XACRO
 from steelviz.protocol.commands.playback import Play
 from steelviz.protocol.sources import Request
 from steelviz.protocol.state import KEPT_RELOADS, NoticeLevel
@@ -40,6 +42,37 @@ class Reloader:
             self._open_again(bench.request, controller)
         else:
             bench.tell("A controller needs a robot or a scene. Open one first.")
+
+    @property
+    def arguments(self) -> list[str] | None:
+        """The arguments of the xacro that is open, or that failed to, or None if there is none."""
+        bench, (request, is_open) = self._bench, self._xacro()
+        if request is None:
+            return None
+        known = bench.snapshot.scene.arguments if is_open and bench.snapshot.scene else {}
+        if not (known or request.source.lower().endswith(XACRO)):
+            return None
+        return [f"{name}:={value}" for name, value in known.items()] or list(request.arguments)
+
+    def set_arguments(self, lines: Sequence[str]) -> None:
+        """Expand the xacro again. What the user has not changed still follows its default."""
+        (request, is_open), shown = self._xacro(), self.arguments or []
+        if request is None:
+            return
+        words = [line.strip() for line in lines if line.strip()]
+        given = tuple(word for word in words if word in request.arguments or word not in shown)
+        if is_open:
+            self._open_again(replace(request, arguments=given), request.controller)
+        else:
+            self._bench.open(replace(request, arguments=given))
+
+    def _xacro(self) -> tuple[Request | None, bool]:
+        """The request to which arguments go, and whether it is the one that is open."""
+        wanted, opened = self._bench.wanted, self._bench.request
+        failed = wanted and wanted is not opened and not wanted.is_reload
+        if failed and wanted and wanted.source.lower().endswith(XACRO):
+            return wanted, False
+        return opened, True
 
     def _open_again(self, opened: Request, controller: str | None) -> None:
         bench = self._bench
@@ -115,4 +148,5 @@ def is_stale(bench: Workbench) -> bool:
     wanted, opened = bench.wanted, bench.request
     if bench.loading or wanted is None or opened is None or wanted is opened:
         return False
-    return wanted.is_reload and wanted.controller == opened.controller
+    is_alike = (wanted.controller, wanted.arguments) == (opened.controller, opened.arguments)
+    return wanted.is_reload and is_alike

@@ -60,7 +60,8 @@ class ClosedHoles:
         shapes, stride = facts.geometry.shapes, max(round(_EVERY / segment.dt), 1)
         pairs = touches.bodies
         chosen = ((segment.first + touches.at) % stride == 0) & (touches.impulse > 0.0)
-        chosen &= facts.tree[pairs[:, 0]] != facts.tree[pairs[:, 1]]
+        trees, floats = facts.tree[pairs], facts.floats[pairs]  # a URDF is always one tree
+        chosen &= (trees[:, 0] != trees[:, 1]) | (floats[:, 0] != floats[:, 1])
         for side in (0, 1):
             own = np.flatnonzero(chosen & np.isin(pairs[:, side], shapes.body[self._hulls]))
             own = own[np.argsort(touches.impulse[own])[::-1]]

@@ -1,1 +1,1 @@
-"""URDF: checked and made self-contained here, then imported by Newton."""
+"""URDF and xacro, with the extensions of Gazebo, Bullet, Drake and MuJoCo."""

@@ -1,27 +1,48 @@
-"""Decides what a URDF leaves open about its links: mass, friction and self-collision."""
+"""Gives a URDF's links their masses, and decides what the file leaves open about them."""
 
-import itertools
 from xml.etree.ElementTree import Element
 
 import numpy as np
-from newton import JointType
+import warp as wp
+from numpy.typing import NDArray
 
 from steelviz.sources.robots.imported import Imported
-from steelviz.sources.robots.masses import set_mass
+from steelviz.sources.robots.masses import inertia_of, set_mass
 from steelviz.sources.robots.report import Kind
-from steelviz.sources.robots.skeleton import colliders, tree_joints, welded_to
+from steelviz.sources.robots.skeleton import welded_to
+from steelviz.sources.robots.urdf.document import Document
+from steelviz.sources.robots.urdf.gazebo import Gazebo
+from steelviz.sources.robots.urdf.tree import Tree
+
+_ENTRIES = ("ixx", "ixy", "ixz", "ixy", "iyy", "iyz", "ixz", "iyz", "izz")
 
 
-def settle_masses(root: Element, imported: Imported) -> None:
-    """Remove the mass that the importer gives to links with no <inertial>, as most are mere frames.
+def has_gravity(document: Document, gazebo: Gazebo, name: str) -> bool:
+    is_off = document.truth(gazebo.find(name, "turnGravityOff"))
+    return document.truth(gazebo.find(name, "gravity")) is not False and not is_off
 
-    A moving link keeps it where nothing welded to it has a stated mass.
+
+def states_inertia(document: Document, link: Element) -> bool:
+    """Whether a link's colliders have no say in its mass and inertia."""
+    inertial = document.find(link, "inertial")
+    return document.find(inertial, "mass") is not None and bool(_tensor(document, inertial).any())
+
+
+def _tensor(document: Document, inertial: Element | None) -> NDArray[np.float64]:
+    inertia = document.find(inertial, "inertia")
+    return np.reshape([document.number(inertia, entry) for entry in _ENTRIES], (3, 3))
+
+
+def settle_masses(document: Document, tree: Tree, imported: Imported) -> None:
+    """Replace the mass of the links' colliders with that of the file.
+
+    Most links that state none are mere frames. A moving one keeps its colliders' mass where
+    nothing welded to it has a stated mass.
     """
     builder = imported.builder
-    stated = {
-        link.get("name") for link in root.findall("link") if link.find("inertial") is not None
-    }
-    is_stated = np.array([label in stated for label in builder.body_label])
+    is_stated = np.array(
+        [_take_inertial(document, link, imported, b) for b, link in enumerate(tree.links.values())]
+    )
     heads, mass = welded_to(builder)[:-1], np.array(builder.body_mass)
     for body in np.flatnonzero(~is_stated).tolist():
         name = builder.body_label[body]
@@ -33,46 +54,20 @@ def settle_masses(root: Element, imported: Imported) -> None:
             imported.notes.add(Kind.GUESSED, "A link with no <inertial> has no mass.", name)
 
 
-def settle_friction(root: Element, imported: Imported) -> None:
-    """Read friction from Gazebo's and Bullet's extensions.
-
-    Of two shapes' values the lower counts.
-    """
-    builder, stated = imported.builder, {}
-    for gazebo in root.findall("gazebo"):
-        for mu in gazebo.findall("mu1"):
-            stated[gazebo.get("reference")] = mu.get("value", mu.text)
-    for link in root.findall("link"):
-        for mu in link.findall("contact/lateral_friction"):
-            stated[link.get("name")] = mu.get("value")
-    for shape in colliders(builder):
-        name = builder.body_label[builder.shape_body[shape]]
-        try:
-            builder.shape_material_mu[shape] = max(float(stated.get(name) or ""), 0.0)
-        except ValueError:
-            imported.notes.add(Kind.GUESSED, "A link that states no friction has μ = 1.", name)
-    imported.settings["friction_combine"] = "min"
-
-
-def settle_contacts(imported: Imported) -> None:
-    """List the pairs within one robot, which do not collide by default, as in Gazebo.
-
-    A link on a floating joint counts as a separate object.
-    """
-    builder = imported.builder
-    robot = list(range(builder.body_count))
-    for joint in tree_joints(builder):
-        parent, child = builder.joint_parent[joint], builder.joint_child[joint]
-        if builder.joint_type[joint] == JointType.FREE:
-            builder.joint_collision_filter_parent[joint] = False
-        elif parent >= 0:
-            robot[child] = robot[parent]
-    of_shape = [robot[body] for body in builder.shape_body]
-    builder.shape_collision_filter_pairs = [
-        (a, b) for a, b in builder.shape_collision_filter_pairs if of_shape[a] == of_shape[b]
-    ]
-    imported.apart = [
-        (a, b)
-        for a, b in itertools.combinations(colliders(builder), 2)
-        if of_shape[a] == of_shape[b] and builder.shape_body[a] != builder.shape_body[b]
-    ]
+def _take_inertial(document: Document, link: Element, imported: Imported, body: int) -> bool:
+    builder, inertial = imported.builder, document.find(link, "inertial")
+    if (element := document.find(inertial, "mass")) is None:
+        document.read.difference_update(document.peek(link, "inertial"))
+        return False
+    if (mass := document.numbers(element, "value", 1)[0]) < 0.0:
+        raise document.fault(element, "a mass can't be negative")
+    frame = document.origin(inertial)
+    axes = frame.rotation.as_matrix()
+    inertia = axes @ _tensor(document, inertial) @ axes.T
+    if mass and not inertia.any() and builder.body_mass[body] > 0.0:
+        inertia = inertia_of(builder, body) * mass / builder.body_mass[body]
+        text = "A link with a mass and no inertia has that of its colliders, as in Bullet."
+        imported.notes.add(Kind.GUESSED, text, builder.body_label[body])
+    set_mass(builder, body, mass, inertia)
+    builder.body_com[body] = wp.vec3(*frame.position)
+    return True

@@ -1,62 +1,154 @@
-"""Checks a URDF's mesh files, and gives the importer a copy of those that it would misread."""
+"""Reads a URDF's mesh files, as colliders and as they are drawn. A bad one raises `ValueError`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from xml.etree.ElementTree import Element, SubElement, tostring
 
+import newton
 import numpy as np
 import trimesh
+from numpy.typing import NDArray
 
 from steelviz.formats.files import check_readable
 from steelviz.sim.errors import one_line
+from steelviz.sources.robots.convex_parts import MOST_PIECES, convex_pieces
 from steelviz.sources.robots.text import as_plain_utf8
 from steelviz.sources.robots.urdf.document import Document
 
+Scale = tuple[float, ...]
+Color = tuple[float, ...]
 
-def checked_unit(file: Path) -> float:
-    """Check a mesh file, and return its unit of length in metres.
 
-    A COLLADA file states one, which ROS obeys and the importer does not.
-    """
+class MeshFiles:
+    """Reads each file once for each way in which it is used."""
+
+    def __init__(self) -> None:
+        self.colliders, self.visuals = cache(self._colliders), cache(self._visuals)
+        self._unit, self._parts = cache(_checked_unit), cache(_parts)
+
+    def _colliders(self, file: Path, scale: Scale, weighs: bool) -> list[newton.Mesh]:
+        """Return the mesh, or each of its parts if it was saved as several solids."""
+        factors = self._unit(file) * np.array(scale)
+        return [
+            newton.Mesh(
+                part.vertices * factors, _outward(part.faces, factors), compute_inertia=weighs
+            )
+            for part in self._parts(file)
+        ]
+
+    def _visuals(
+        self, file: Path, scale: Scale, color: Color | None, texture: Path | None
+    ) -> list[newton.Mesh]:
+        """Return one mesh for each material. Newton has these only through its URDF importer."""
+        factors, builder = self._unit(file) * np.array(scale), newton.ModelBuilder()
+        with _readable(file) as readable:
+            try:
+                builder.add_urdf(_urdf_that_draws(readable, np.abs(factors), color, texture))
+            except Exception as error:
+                self._parts(file)  # it names the cause, if the triangles are at fault
+                raise ValueError(f"it is damaged ({one_line(error)})") from error
+        if not all(np.isfinite(mesh.vertices).all() for mesh in builder.shape_source):
+            raise ValueError("a vertex is not a finite number")
+        return [_mirrored(mesh, np.sign(factors)) for mesh in builder.shape_source]
+
+
+def _checked_unit(file: Path) -> float:
+    """Check a mesh file, and return its unit of length in metres, which COLLADA states."""
     check_readable(file)
     if file.suffix.lower() != ".dae":
         return 1.0
     document, size = Document(file), file.stat().st_size
     for triangles in document.root.iter("triangles"):
-        if triangles.get("count") and document.numbers(triangles, "count", 1)[0] > size:
+        if document.number(triangles, "count") > size:
             raise document.fault(triangles, "it counts more triangles than the file could hold")
-    unit = document.root.find("asset/unit[@meter]")
-    return 1.0 if unit is None else document.numbers(unit, "meter", 1)[0]
+    return document.number(document.root.find("asset/unit"), "meter", 1.0)
 
 
 @contextmanager
-def readable_copies(files: Iterable[Path]) -> Iterator[dict[Path, Path]]:
-    """Yield plain UTF-8 copies of the OBJ files that need one, by their originals.
+def _readable(file: Path) -> Iterator[Path]:
+    """Yield the file, or a plain UTF-8 copy of an OBJ that needs one.
 
     To trimesh, a byte order mark is part of an OBJ's first line, which may be a vertex.
     """
-    with TemporaryDirectory() as folder:
-        copies = {}
-        for index, file in enumerate(files):
-            if file.suffix.lower() == ".obj" and (plain := as_plain_utf8(file)):
-                copies[file] = Path(folder, f"{index}.obj")
-                copies[file].write_bytes(plain)
-        yield copies
+    if file.suffix.lower() == ".obj" and (plain := as_plain_utf8(file)):
+        with TemporaryDirectory() as folder:
+            (copy := Path(folder, file.name)).write_bytes(plain)
+            yield copy
+    else:
+        yield file
 
 
-def mesh_fault(file: Path) -> str:
-    """Why a mesh cannot be used, if it cannot."""
+def _parts(file: Path) -> list[trimesh.Trimesh]:
+    """Return the objects of a file if each is a solid, as Bullet does, or its convex pieces."""
+    objects = _objects(file)
+    if 1 < len(objects) <= MOST_PIECES and all(map(_is_solid, objects)):
+        return objects
+    whole = trimesh.util.concatenate(objects)
+    whole.merge_vertices()
+    return convex_pieces(whole, MOST_PIECES) or [whole]
+
+
+def _is_solid(surface: trimesh.Trimesh) -> bool:
+    """Whether it is closed. An object may also be just those faces that have one material."""
+    _, counts = np.unique(surface.edges_sorted, axis=0, return_counts=True)
+    return len(surface.vertices) > 3 and bool(counts.min() > 1)
+
+
+def _objects(file: Path) -> list[trimesh.Trimesh]:
+    by_object = {"split_objects": True, "split_groups": True, "group_material": False}
+    options = by_object | {"skip_materials": True} if file.suffix.lower() == ".obj" else {}
     try:
-        mesh = trimesh.load_mesh(file, process=False)
+        with _readable(file) as readable:
+            scene = trimesh.load_scene(readable, process=False, **options)
+        placed = [scene.graph[node] for node in scene.graph.nodes_geometry]
     except (ImportError, NotImplementedError):
-        return f"its format, {file.suffix}, is not read; export it as STL, OBJ, PLY or COLLADA"
+        cause = f"its format, {file.suffix}, is not read; export it as STL, OBJ, PLY or COLLADA"
+        raise ValueError(cause) from None
     except Exception as error:
-        return f"it is damaged ({one_line(error)})"
-    if not len(mesh.faces):
-        return "it has no triangles, is cut short, or has a header that miscounts them"
-    if not np.isfinite(mesh.vertices).all():
-        return "a vertex is not a finite number"
-    if mesh.faces.max() >= len(mesh.vertices):
-        return "a face names a vertex that is not there"
-    return ""
+        raise ValueError(f"it is damaged ({one_line(error)})") from error
+    objects = []
+    for matrix, name in placed:
+        if isinstance(mesh := scene.geometry[name], trimesh.Trimesh) and len(mesh.faces):
+            if not np.isfinite(mesh.vertices).all():
+                raise ValueError("a vertex is not a finite number")
+            if mesh.faces.max() >= len(mesh.vertices):
+                raise ValueError("a face names a vertex that is not there")
+            objects.append(trimesh.Trimesh(mesh.vertices, mesh.faces).apply_transform(matrix))
+    if not objects:
+        raise ValueError("it has no triangles, is cut short, or has a header that miscounts them")
+    return objects
+
+
+def _outward(faces: NDArray[np.integer], factors: NDArray[np.float64]) -> NDArray[np.integer]:
+    """Return the corners of the faces in one list. A mirror would turn each face inside out."""
+    return np.reshape(faces, (-1, 3))[:, :: -1 if factors.prod() < 0.0 else 1].ravel()
+
+
+def _mirrored(mesh: newton.Mesh, signs: NDArray[np.float64]) -> newton.Mesh:
+    if signs.min() >= 0.0:
+        return mesh
+    return newton.Mesh(
+        mesh.vertices * signs,
+        _outward(mesh.indices, signs),
+        normals=None if mesh.normals is None else mesh.normals * signs,
+        compute_inertia=False,
+        **{key: getattr(mesh, key) for key in ("uvs", "color", "texture", "roughness", "metallic")},
+    )
+
+
+def _urdf_that_draws(
+    file: Path, scale: NDArray[np.float64], color: Color | None, texture: Path | None
+) -> str:
+    robot = Element("robot")
+    visual = SubElement(SubElement(robot, "link", name="link"), "visual")
+    factors = " ".join(map(repr, scale.tolist()))
+    SubElement(SubElement(visual, "geometry"), "mesh", filename=str(file), scale=factors)
+    material = SubElement(visual, "material")
+    if color:
+        SubElement(material, "color", rgba=" ".join(map(repr, color)))
+    if texture:
+        SubElement(material, "texture", filename=str(texture))
+    return tostring(robot, encoding="unicode")

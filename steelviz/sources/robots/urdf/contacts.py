@@ -1,0 +1,126 @@
+"""Reads how a URDF's colliders rub and bounce, and decides which of them touch."""
+
+import itertools
+from typing import Any
+from xml.etree.ElementTree import Element
+
+import numpy as np
+from newton import JointType, ShapeFrictionMode
+
+from steelviz.sources.robots.imported import Imported
+from steelviz.sources.robots.report import Kind
+from steelviz.sources.robots.skeleton import (
+    colliders,
+    shape_bounds,
+    start_poses,
+    tree_joints,
+    welded_to,
+)
+from steelviz.sources.robots.urdf.document import Document
+from steelviz.sources.robots.urdf.gazebo import Gazebo
+
+_OF_BULLET = {
+    "lateral_friction": "mu",
+    "spinning_friction": "mu_torsional",
+    "rolling_friction": "mu_rolling",
+    "restitution": "restitution",
+}
+_CONDIMS = {
+    1: ShapeFrictionMode.NONE,
+    3: ShapeFrictionMode.SLIDING,
+    4: ShapeFrictionMode.SLIDING_TORSIONAL,
+    6: ShapeFrictionMode.SLIDING_TORSIONAL_ROLLING,
+}
+
+
+def material_of_link(document: Document, gazebo: Gazebo, link: Element) -> dict[str, Any]:
+    """Return the fields of a `ShapeConfig` that Gazebo's and Bullet's tags give."""
+    name, material = link.attrib["name"], dict[str, Any]()
+    if document.get(mu := gazebo.find(name, "mu1"), "value"):
+        material["mu"] = max(document.number(mu, "value"), 0.0)
+        if all(document.number(e, "value") == material["mu"] for e in gazebo.peek(name, "mu2")):
+            gazebo.find(name, "mu2", "fdir1")  # friction is the same in all directions
+    contact = document.find(link, "contact")
+    for tag, field in _OF_BULLET.items():
+        if document.get(element := document.find(contact, tag), "value"):
+            material[field] = max(document.number(element, "value"), 0.0)
+    if material.get("mu_rolling") or material.get("mu_torsional"):
+        mode = _CONDIMS[6 if material.get("mu_rolling") else 4]
+        return {"mu_torsional": 0.0, "mu_rolling": 0.0, **material, "friction_mode": mode}
+    return material
+
+
+def material_of_collision(document: Document, collision: Element) -> dict[str, Any]:
+    """Return the fields of a `ShapeConfig` that one <collision> has of its own."""
+    material: dict[str, Any] = {}
+    if document.get(coefficients := document.find(collision, "contact_coefficients"), "mu"):
+        material["mu"] = max(document.number(coefficients, "mu"), 0.0)
+    drake = document.find(collision, "drake:proximity_properties")
+    if stated := [
+        *document.peek(drake, "drake:mu_dynamic"),
+        *document.peek(drake, "drake:mu_static"),
+    ]:
+        values = [max(document.number(element, "value"), 0.0) for element in stated]
+        material["mu"] = values[0]  # there is one coefficient, so another value stays unread
+        document.take(*(e for e, value in zip(stated, values, strict=True) if value == values[0]))
+    if condim := round(document.number(document.find(collision, "geometry"), "condim")):
+        if condim not in _CONDIMS:
+            raise document.fault(collision, f"condim must be 1, 3, 4 or 6, not {condim}")
+        material["friction_mode"] = _CONDIMS[condim]
+    if collision.get("group") == collision.get("mask") == "0":  # Bullet's way to touch nothing
+        document.asked_attributes[collision] |= {"group", "mask"}
+        material["has_shape_collision"] = False
+    return material
+
+
+def settle_contacts(document: Document, gazebo: Gazebo, imported: Imported) -> None:
+    """List the pairs within one robot, which do not collide unless they ask to, as in Gazebo.
+
+    A link on a floating joint counts as a separate object.
+    """
+    builder = imported.builder
+    imported.settings["friction_combine"] = "min"
+    if any(builder.shape_material_restitution):
+        imported.settings["restitution_combine"] = "multiply"  # as in Bullet
+    robot = list(range(builder.body_count))
+    for joint in tree_joints(builder):
+        parent, child = builder.joint_parent[joint], builder.joint_child[joint]
+        if parent >= 0 and builder.joint_type[joint] != JointType.FREE:
+            robot[child] = robot[parent]
+    bodies = builder.shape_body
+    imported.apart = [
+        (a, b)
+        for a, b in itertools.combinations(colliders(builder), 2)
+        if robot[bodies[a]] == robot[bodies[b]] and bodies[a] != bodies[b]
+    ]
+    asks = [
+        document.truth(gazebo.find(name, "selfCollide", "self_collide"))
+        for name in builder.body_label
+    ]
+    if any(asks):
+        _let_collide(imported, [bool(asks[body]) for body in bodies])
+
+
+def _let_collide(imported: Imported, asks: list[bool]) -> None:
+    """Let a pair collide if either shape asks to, unless a joint connects their rigid groups.
+
+    Those whose bounds overlap at the start stay apart, since their hulls may push them apart.
+    """
+    builder = imported.builder
+    heads, bodies = welded_to(builder), builder.shape_body
+    joined = {
+        frozenset(heads[[parent, child]].tolist())
+        for parent, child in zip(builder.joint_parent, builder.joint_child, strict=True)
+    }
+    low, high = np.moveaxis(shape_bounds(builder, start_poses(builder)), 1, 0)
+    apart = []
+    for a, b in imported.apart:
+        groups = frozenset(heads[[bodies[a], bodies[b]]].tolist())
+        if not (asks[a] or asks[b]) or len(groups) == 1 or groups in joined:
+            apart.append((a, b))
+        elif (low[a] < high[b]).all() and (low[b] < high[a]).all():
+            apart.append((a, b))
+            text = "Links that ask to collide may overlap at the start, so they wait for "
+            names = (builder.body_label[bodies[shape]] for shape in (a, b) if asks[shape])
+            imported.notes.add(Kind.CHANGED, f"{text}`self_collision`.", *names)
+    imported.apart = apart
