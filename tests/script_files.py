@@ -96,3 +96,31 @@ def write_scene(folder, height):
 def fallen(steps, dt=DT):
     """How far semi-implicit Euler lets a body fall from rest."""
     return G * dt**2 * steps * (steps + 1) / 2.0
+
+
+# World 5 is forced to NaN in step 10, and reset before step 14. World 9's box is the heaviest.
+TRAINING = """
+WORLDS = int(sys.argv[1]) if sys.argv[1:] else 12
+model = box(0.06, WORLDS)
+mass = np.linspace(1.0, 1.2, WORLDS, dtype=np.float32)
+mass[9] = 3.0
+model.body_mass.assign(mass)
+model.body_inv_mass.assign(1.0 / mass)
+sim, viewer = Sim(model), newton.viewer.ViewerNull()
+start = model.joint_q.numpy().reshape(WORLDS, 7).copy()
+for step in range(40):
+    force = np.zeros((WORLDS, 6), np.float32)
+    force[5, 0] = np.nan if step == 10 else 0.0
+    force[7, 2] = 50.0
+    sim.control.joint_f.assign(force.ravel())
+    if step == 14:
+        q = sim.state.joint_q.numpy().reshape(WORLDS, 7).copy()
+        qd = sim.state.joint_qd.numpy().reshape(WORLDS, 6).copy()
+        q[5], qd[5] = start[5], 0.0
+        sim.state.joint_q.assign(q.ravel())
+        sim.state.joint_qd.assign(qd.ravel())
+        newton.eval_fk(model, sim.state.joint_q, sim.state.joint_qd, sim.state)
+        sim.solver.reset(sim.state, wp.array(np.arange(WORLDS + 1) == 5, dtype=wp.bool))
+    sim.step()
+    viewer.log_array("reward", wp.array(-np.arange(WORLDS), dtype=float))
+"""

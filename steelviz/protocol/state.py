@@ -121,6 +121,7 @@ class SessionState:
     real_time_factor: float | None = None  # as measured, while playing
     hit: tuple[int, Hit] | None = None  # the last breakpoint that fired, and in which variant
     hits: int = 0  # counts the breakpoints that have fired
+    opened_world: int | None = None  # the world that is open alone, while its run is set aside
     handled: int = 0  # the number of the last command that was carried out
 
     def index_of(self, key: int | None) -> int | None:

@@ -16,6 +16,7 @@ from steelviz.sim.data.frame import Frame, WorldGrid
 from steelviz.sim.data.geometry import Bodies, Flags, Floats, Geometry, ShapeKind, Shapes
 from steelviz.sim.data.stand_ins import shown_geometry
 from steelviz.sim.data.transforms import rotation_matrices
+from steelviz.sim.data.world_frames import last_poses
 from steelviz.sim.data.world_index import world_index
 from steelviz.sim.data.world_labels import copies_of
 from steelviz_solver import Rows
@@ -79,9 +80,10 @@ def _with_stand_ins(frame: Frame) -> Frame:
 @lru_cache(maxsize=4)
 def _with_lost_bodies(frame: Frame) -> Frame:
     """Put each body whose state is not finite back at its last pose."""
-    assert frame.poses_before is not None
+    before = last_poses(frame)
+    assert before is not None
     is_finite = np.isfinite(np.hstack([frame.poses, frame.velocities])).all(axis=1, keepdims=True)
-    return replace(frame, poses=np.where(is_finite, frame.poses, frame.poses_before))
+    return replace(frame, poses=np.where(is_finite, frame.poses, before))
 
 
 @lru_cache(maxsize=4)

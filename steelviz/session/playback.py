@@ -3,7 +3,9 @@
 import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
+from steelviz.analysis.worlds.table import follow_worlds
 from steelviz.formats.replay.ghost import Ghost
 from steelviz.protocol.sources import Request, SceneInfo
 from steelviz.protocol.state import SessionState
@@ -21,7 +23,16 @@ from steelviz.sim.data.world_frames import unpacked
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 from steelviz.sources.replays import ReplayScene, own_ghosts
+from steelviz.sources.worlds import open_world
 from steelviz_solver import Value
+
+
+class _SetAside(NamedTuple):
+    """What was open before one of its worlds was."""
+
+    session: Session
+    ghosts: tuple[Ghost, ...]
+    world: int
 
 
 class Player:
@@ -40,6 +51,7 @@ class Player:
         self.pacer = Pacer()
         self.world_view = WorldView()
         self._progress = progress
+        self._set_aside: _SetAside | None = None
         self._first_points = first_points([])
         self._models: list[tuple[Run, tuple[str, ...]]] = []  # each run, with its bodies
         self._scene: tuple[object, SceneInfo | None] = None, None  # with its description
@@ -54,8 +66,10 @@ class Player:
             frames = (self.world_view.narrowed(run.frame()) for run in session.runs)
             points = first_points([spaced(unpacked(frame)) for frame in frames])
             self._first_points = outermost(points, session.runs[0].geometry.up_axis)
-        self.session.close()
+        self.close()
         self.session, self.reopened = session, again
+        for run in session.live_runs:
+            follow_worlds(run)
         self._goal, self._branching = None, ()
         self.lineup, self.reversals = new_key(), {}
         kept = len(session.members) if again and not session.is_replay else 0
@@ -69,6 +83,32 @@ class Player:
             self.play()
         else:
             session.trace_shown_steps()
+
+    def close(self) -> None:
+        """End whatever drives the runs."""
+        self.session.close()
+        if self._set_aside is not None:
+            self._set_aside.session.close()
+            self._set_aside = None
+
+    def open_world(self, variant: int, world: int) -> None:
+        """Open one world as a run of its own. The others wait, and cost nothing meanwhile."""
+        self.pause()
+        self.arrive()
+        run = open_world(self.session.runs[variant], world, self._progress)
+        set_aside = self._set_aside or _SetAside(self.session, self.ghosts, world)
+        self.session, self._set_aside = Session((), ()), None
+        self.open(Session([run], [run.initial_settings]), again=False)
+        self._set_aside = set_aside
+
+    def leave_world(self) -> bool:
+        """Go back to what was set aside, and return whether anything was."""
+        if (set_aside := self._set_aside) is None:
+            return False
+        self._set_aside = None
+        self.open(set_aside.session, again=False)
+        self.ghosts = set_aside.ghosts
+        return True
 
     def reload(self, session: Session, saved: Collection[int], event: str | None) -> str:
         """Open a session of the same source, with the user's work. Returns a note for the user."""
@@ -230,6 +270,8 @@ class Player:
 
     def snapshot(self, handled: int) -> SessionState:
         runs = self.session.runs
+        for run in self.session.live_runs:
+            follow_worlds(run)
         models = [(run, run.geometry.bodies.label) for run in runs]
         if models != self._models:  # a script adds runs, and the sandbox adds and deletes bodies
             self.lineup, self._models = new_key(), models
@@ -255,6 +297,7 @@ class Player:
             real_time_factor=self.pacer.real_time_factor if self.playing else None,
             hit=self.session.hit,
             hits=self.hits,
+            opened_world=None if self._set_aside is None else self._set_aside.world,
             handled=handled,
         )
 

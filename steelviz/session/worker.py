@@ -90,7 +90,7 @@ class Worker:
                 for job in self._jobs:
                     job.cancelled.set()
                     job.take_turn()
-                player.session.close()
+                player.close()
                 return
             if player.wait() == 0.0:
                 with self._doing("Stepping"):

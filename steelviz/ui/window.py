@@ -27,12 +27,12 @@ from steelviz.ui.panels.rows.convergence import ConvergencePanel
 from steelviz.ui.panels.rows.inspector import RowPanel
 from steelviz.ui.panels.rows.table import RowsPanel
 from steelviz.ui.panels.sandbox.panel import SandboxPanel
-from steelviz.ui.panels.sandbox.worlds import WorldsPanel
 from steelviz.ui.panels.scenes import ScenesPanel
 from steelviz.ui.panels.selection import SelectionPanel
 from steelviz.ui.panels.sweep.panel import SweepPanel
 from steelviz.ui.panels.timeline.panel import TimelinePanel
 from steelviz.ui.panels.tune import TunePanel
+from steelviz.ui.panels.worlds.panel import WorldsPanel
 from steelviz.ui.shell.appearance import Appearance
 from steelviz.ui.shell.docks import Docks
 from steelviz.ui.shell.replay_mode import ReplayMode
@@ -86,6 +86,7 @@ class Window(QMainWindow):
         history = self.options.tools.history
         self.sandbox = SandboxPanel(bench, self.viewer, history, lambda: self.folder)
         self.worlds = WorldsPanel(bench, self.sandbox.sandboxing)
+        self.signals.sort_wanted.connect(self.worlds.sort_by)
         self.controller = ControllerPanel(bench, self.viewer)
         self.profiler = ProfilerPanel(bench, self.viewport.render_thread.seconds)
 

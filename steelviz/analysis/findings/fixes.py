@@ -5,12 +5,13 @@ repeats the user's commands at their times. It is given up as soon as the fault 
 taken up again if another finding needs it.
 No fix counts unless the same trial with no change shows the fault, and a finding keeps its
 cause only if curing that helps it. Where a trial only replays recorded controls, what survives it
-is a suggestion.
+is a suggestion. In a run of many worlds, a trial has only a few of them, if those show the fault.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import cached_property, partial
 
 from steelviz.analysis.findings.causes import with_causes
 from steelviz.analysis.findings.finding import (
@@ -22,12 +23,14 @@ from steelviz.analysis.findings.finding import (
     has_faults,
 )
 from steelviz.analysis.findings.inspection import Inspection, Observe
+from steelviz.analysis.findings.trial_worlds import describe_worlds, trial_worlds
 from steelviz.sim.data.checks import checked
 from steelviz.sim.data.progress import Progress, reporting_to
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 from steelviz.sim.settings.options import Settings
 from steelviz.sources.robots.robot import RobotScene
+from steelviz.sources.worlds import FewWorlds, trial_runs
 
 _WORSE = 1.1  # a figure may wander so far, as the run that follows any change is a different one
 _HELPED = 0.5  # a cure helps a finding whose figure it brings down to this share
@@ -44,7 +47,7 @@ def check_run(
     progress: Progress | None = None,
     observe: Observe | None = None,
 ) -> list[Finding]:
-    """Check all the steps that `run` has taken, and play it on until it has `steps`, if given.
+    """Check all the steps that `few` has taken, and play it on until it has `steps`, if given.
 
     Causes come before their effects. To cancel, raise from `progress`. `observe` is shown each step
     that is checked, which saves a second pass.
@@ -73,25 +76,31 @@ def try_fixes(
     lasted = float(run.timeline.time[-1]) if run.timeline.last else 0.0
     if seconds is None and any(finding.severity is Severity.ERROR for finding in findings):
         seconds = max(run.seconds, 2.0 * lasted)
-    trials = _Trials(run, findings, max(seconds or 0.0, lasted), progress)
+    trials = _TrialsByFinding(run, findings, max(seconds or 0.0, lasted), progress)
     fixes: dict[str, Fix | None] = {}
     by_code = {finding.code: finding for finding in findings}
     causes = {finding.code: finding.cause for finding in findings}
     for finding in findings:
         suspects = (by_code[code] for code, _ in finding.suspects if code in fixes)
-        helpful = (s.code for s in suspects if trials.curing_helps(s, fixes[s.code], finding))
+        helpful = (
+            s.code for s in suspects if trials[finding].curing_helps(s, fixes[s.code], finding)
+        )
         causes[finding.code] = next(helpful, None)
         if run.capabilities.replays_inputs and finding.code == _OF_THE_CONTROLLER:
             fixes[finding.code] = None
         elif finding.severity is not Severity.INFO:
             linked = replace(finding, cause=causes[finding.code])
-            tried = (trials.fix(finding, each) for each in _candidates(linked, findings, fixes))
+            tried = (
+                trials[finding].fix(finding, each) for each in _candidates(linked, findings, fixes)
+            )
             fixes[finding.code] = next(filter(None, tried), None)
 
     def with_outcome(finding: Finding) -> Finding:
         if finding.severity is Severity.INFO:
             return finding
-        fix = fixes.get(finding.code)
+        if fix := fixes.get(finding.code):
+            worlds = describe_worlds(finding, trials[finding].worlds, run.geometry.world_count)
+            finding = replace(finding, tried_on=worlds)
         if not run.capabilities.replays_inputs:
             return replace(finding, fix=fix)
         if finding.code == _OF_THE_CONTROLLER:  # a replay has no gain, and so can tell nothing
@@ -159,12 +168,48 @@ def _candidates(
         yield {**together, **finding.remedies[0]}
 
 
-class _Trials:
+class _TrialsByFinding:
+    """Gives each finding the trials of a few worlds, or those of all if a few don't show it."""
+
     def __init__(
         self, run: Run, findings: Sequence[Finding], seconds: float, progress: Progress | None
     ) -> None:
-        self._run, self._seconds, self._progress = run, seconds, progress
-        self._findings = findings
+        self._run, self._progress = run, progress
+        self._new = partial(_Trials, findings, seconds, progress, run.capabilities.replays_inputs)
+        self._of_all = self._new(FewWorlds(run, dict), ())
+        self._worlds = {
+            finding.code: trial_worlds(finding, findings, run.geometry.world_count)
+            for finding in findings
+            if finding.suspects or finding.severity is not Severity.INFO
+        }
+
+    def __getitem__(self, finding: Finding) -> "_Trials":
+        worlds = self._worlds[finding.code]
+        if not worlds or (few := self._of_a_few.get(worlds)) is None:
+            return self._of_all
+        shows = finding.severity is Severity.INFO or few.shows_with_no_change(finding)
+        return few if shows else self._of_all
+
+    @cached_property
+    def _of_a_few(self) -> dict[tuple[int, ...], "_Trials"]:
+        subsets = sorted(set(filter(None, self._worlds.values())))
+        runs = trial_runs(self._run, subsets, self._progress) or ()
+        return {worlds: self._new(few, worlds) for few, worlds in zip(runs, subsets, strict=False)}
+
+
+class _Trials:
+    def __init__(
+        self,
+        findings: Sequence[Finding],
+        seconds: float,
+        progress: Progress | None,
+        is_replayed: bool,
+        few: FewWorlds,
+        worlds: tuple[int, ...],
+    ) -> None:
+        self.worlds = worlds  # those of the checked run that `run` has, or none for all
+        self._few, self._seconds, self._progress = few, seconds, progress
+        self._findings, self._is_replayed = findings, is_replayed
         self._trials: dict[frozenset[object], Inspection | None] = {}
 
     def fix(self, finding: Finding, settings: Settings) -> Fix | None:
@@ -181,7 +226,7 @@ class _Trials:
             )
 
         trial.proceed(f"Trying {', '.join(assignments(settings))}", self._progress, has_failed)
-        if has_failed() or not self._shows_with_no_change(finding):
+        if has_failed() or not self.shows_with_no_change(finding):
             return None
         return Fix(settings, finding.figure, trial.collector.figure(finding))
 
@@ -191,8 +236,7 @@ class _Trials:
         With no cure, the remedy that did best against the cause is tried to the end. A cause that
         no trial can touch, such as a mistake in a script, stands as it was seen.
         """
-        is_replayed = self._run.capabilities.replays_inputs
-        if not cause.remedies or (is_replayed and cause.code == _OF_THE_CONTROLLER):
+        if not cause.remedies or (self._is_replayed and cause.code == _OF_THE_CONTROLLER):
             return True
         tried = [cure.settings] if cure else cause.remedies
         trials = [trial for trial in map(self._trial, tried) if trial is not None]
@@ -211,12 +255,14 @@ class _Trials:
         is_lost = any(f.severity is Severity.ERROR for f in trial.collector.findings())
         return not persists() and not is_lost
 
-    def _shows_with_no_change(self, finding: Finding) -> bool:
+    def shows_with_no_change(self, finding: Finding) -> bool:
         """Whether a trial can bring the fault about at all. If not, any setting would pass."""
         if (trial := self._trial({})) is None:
             return False
 
         def shows() -> bool:
+            if finding.code == "blow-up" and trial.has_lost_a_world:
+                return True
             return has_faults(f for f in trial.collector.findings() if f.code == finding.code)
 
         trial.proceed("Trying no change", self._progress, shows)
@@ -229,13 +275,13 @@ class _Trials:
         return self._trials[key]
 
     def _start(self, settings: Settings) -> Inspection | None:
-        run = self._run
+        run = self._few.run
         try:
             if self._progress and isinstance(run.scene, RobotScene) and "convex_parts" in settings:
                 # Splitting takes long. Ahead of the fork, it can let the window play meanwhile.
                 with reporting_to(self._progress):
                     run.scene.robot.setup({**run.settings, **settings})
-            fork = run.fork(run.start, settings, budget=0)
+            fork = run.fork(run.start, self._few.narrow(settings), budget=0)
         except InputError:  # this engine or model has no such setting
             return None
         if fork.dt * _MOST_STEPS < run.dt:

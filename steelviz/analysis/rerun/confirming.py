@@ -22,7 +22,9 @@ def confirm_by_rerun(
     A suggestion is tried first, and none is left afterwards. To cancel, raise from `progress`.
     """
     fixes = search_fixes(findings, _Reruns(call, findings, progress).fix)
-    return [replace(each, fix=fixes.get(each.code), suggestion=None) for each in findings]
+    return [
+        replace(each, fix=fixes.get(each.code), suggestion=None, tried_on="") for each in findings
+    ]
 
 
 class _Reruns:

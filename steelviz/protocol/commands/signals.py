@@ -42,6 +42,7 @@ class ReadSignals(Question[SignalNews]):
     names: tuple[str, ...]
     most_steps: int  # of the past to work out, for the first run that needs it
     afresh: bool  # the window has none of the earlier answers
+    world: int | None = None  # in a run of many, the one to show over their median and spread
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,10 @@ from numpy.typing import NDArray
 
 Numbers = NDArray[np.float64]
 
+# In a plot's series, these stand in place of a world for the share of all worlds that lies below.
+LOW, MEDIAN, HIGH = -2, -3, -4
+BAND = {LOW: 0.05, MEDIAN: 0.5, HIGH: 0.95}
+
 
 @dataclass(frozen=True, eq=False)
 class SignalSeries:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from steelviz.sim.data.clock import INSTANT
 from steelviz.sim.data.frame import Frame
-from steelviz.sim.data.geometry import Flags, Ints
+from steelviz.sim.data.geometry import Flags, Floats, Ints
 from steelviz.sim.data.world_index import world_index
 from steelviz_solver import Rows, StepReport
 
@@ -32,6 +32,19 @@ def report_of_worlds(report: StepReport, worlds: Flags) -> StepReport:
     return replace(report, rows=rows, dropped=dropped)
 
 
+def last_poses(frame: Frame) -> Floats | None:
+    """Return `poses_before`, with the last finite sample of each body that was lost earlier."""
+    before, samples = frame.poses_before, frame.samples
+    count = min(int(samples.time.searchsorted(frame.time + INSTANT)), len(samples.poses))
+    if before is None or not count:
+        return before
+    lost = np.flatnonzero(~np.isfinite(before).all(axis=1))
+    ago = np.isfinite(samples.poses[:count, lost, 0])[::-1].argmax(axis=0)
+    poses = before.copy()
+    poses[lost] = samples.poses[count - 1 - ago, lost]
+    return poses
+
+
 def packed(frame: Frame, worlds: Ints) -> Frame:
     """Return the frame with the state of these worlds only, and with no samples of any body.
 
@@ -49,6 +62,7 @@ def packed(frame: Frame, worlds: Ints) -> Frame:
     )
     report = report_of_worlds(report, index.mask(with_rows))
     left_out = int(counts.sum() - counts[with_rows].sum())
+    frame = replace(frame, poses_before=last_poses(frame))
     frame = replace(
         frame, worlds=np.sort(worlds), report=report, samples=samples, rows_left_out=left_out
     )

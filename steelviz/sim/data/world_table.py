@@ -64,3 +64,40 @@ def trouble_of(
             shares[name] = np.where(figures[name] > 0, level, 0.0)
     stacked = np.stack(list(shares.values()))
     return stacked.max(axis=0).astype(np.float32), np.array(list(shares))[stacked.argmax(axis=0)]
+
+
+@dataclass(frozen=True, eq=False)
+class WorldMap:
+    """A figure of the worlds against time. Several worlds may share a line, and steps a column."""
+
+    name: str
+    unit: str
+    world_count: int
+    worlds_per_line: int
+    step: NDArray[np.int64]  # (columns + 1,) the step counts at the columns' edges
+    time: NDArray[np.float64]  # s, likewise
+    values: NDArray[np.float32]  # (lines, columns), of each cell's worst world; NaN for none
+    worlds: NDArray[np.int32]  # (lines, columns), that world
+
+
+@dataclass(frozen=True)
+class WorldDifference:
+    """One parameter of a world, against that of the healthy worlds."""
+
+    parameter: str  # such as "mass"
+    part: str  # the label of its body, joint or shape; empty for the world's own
+    unit: str
+    value: float
+    median: float  # of the healthy worlds, as are the next two
+    low: float
+    high: float
+    score: float  # their standard deviations from the median; infinite if they all agree
+    more: int = 0  # other parts in which it is just as unusual
+
+
+@dataclass(frozen=True)
+class WorldDifferences:
+    world: int
+    healthy: int  # how many worlds it was compared with
+    varied: int  # how many parameters vary between worlds
+    ranked: tuple[WorldDifference, ...]  # the most unusual of them, in order

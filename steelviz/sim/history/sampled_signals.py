@@ -1,5 +1,7 @@
 """The series of the signals that every run records: its metrics, and how well each step went."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from steelviz.sim.data.clock import INSTANT
@@ -28,7 +30,7 @@ def sampled_series(signal: Signal, branch: Branch, simulation: Simulation) -> Si
     if signal.needs is Needs.SAMPLES:
         time = np.array(branch.recorder.samples().time)
         step = np.where(time > 0.0, ends.searchsorted(time - INSTANT) + 1, 0)
-        values = np.column_stack([_metric(c, branch, simulation) for c in signal.components])
+        values = _metrics(signal.components, branch, simulation)
     else:
         since = forgotten(ends)
         step, time = np.arange(since, len(ends)) + 1, np.array(ends[since:])
@@ -39,20 +41,20 @@ def sampled_series(signal: Signal, branch: Branch, simulation: Simulation) -> Si
     )
 
 
-def _metric(name: str, branch: Branch, simulation: Simulation) -> Numbers:
+def _metrics(names: Sequence[str], branch: Branch, simulation: Simulation) -> Numbers:
+    """Return the (samples, names) values of metrics, each of one world or of the whole run."""
     samples, table = branch.recorder.samples(), branch.recorder.by_world
-    if name == "energy" or name in samples.metrics:
-        return np.array(samples.metrics.get(name, samples.energy))
-    stem, world = split_world(name)
-    values = np.full(len(samples.time), np.nan)
-    if stem not in samples.metrics or world is None:
-        return values
-    if world == 0:
-        return np.array(samples.metrics[stem])
     if table is None:  # a file's is in the memory that it came with
         worlds = simulation.geometry.world_count
         table = table_in(simulation.stage.memory, len(samples.metrics), worlds)
-    if world < table["values"].shape[-1]:
-        _, ours, theirs = np.intersect1d(samples.time, table["time"], return_indices=True)
-        values[ours] = table["values"][theirs, 1 + list(samples.metrics).index(stem), world]
+    _, ours, theirs = np.intersect1d(samples.time, table["time"], return_indices=True)
+    values = np.full((len(samples.time), len(names)), np.nan)
+    for column, name in zip(values.T, names, strict=True):
+        stem, world = split_world(name)
+        if name == "energy" or name in samples.metrics:
+            column[:] = samples.metrics.get(name, samples.energy)
+        elif stem in samples.metrics and world == 0:
+            column[:] = samples.metrics[stem]
+        elif stem in samples.metrics and world is not None and world < table["values"].shape[-1]:
+            column[ours] = table["values"][theirs, 1 + list(samples.metrics).index(stem), world]
     return values

@@ -91,9 +91,20 @@ class LabelTable:
         else:
             check_world(world := own, self._world_count)
         chosen = matching(self._distinct, stem.removesuffix("@*"))[self._numbers]
+        if stem.endswith("@*") and stem[:-2] in self and np.count_nonzero(chosen) <= 1:
+            chosen = self._twins(self._index[stem[:-2]])  # each world names its parts differently
         if world is not None:
             chosen &= (self.worlds == world) | (self.worlds < 0)
         return np.flatnonzero(chosen)
+
+    def _twins(self, index: int) -> NDArray[np.bool_]:
+        """Return a mask of the parts that have the same place in their worlds as this one."""
+        order = np.argsort(self.worlds, kind="stable")
+        places = np.empty(len(order), np.intp)
+        places[order] = np.arange(len(order)) - self.worlds[order].searchsorted(self.worlds[order])
+        return np.asarray(
+            (places == places[index]) & ((self.worlds < 0) == (self.worlds[index] < 0))
+        )
 
     def find(self, label: str, world: int | None = None) -> Indices:
         """Return what `search` does, but raise `InputError` if the label names nothing."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from steelviz.sim.errors import InputError
-from steelviz.sim.signals import bodies, contacts, joints, overall
+from steelviz.sim.signals import bodies, contacts, joints, overall, worlds
 from steelviz.sim.signals.labels import check_world
 from steelviz.sim.signals.logbook import Logged
 from steelviz.sim.signals.logs import log_signal
@@ -21,6 +21,7 @@ _WITH_FIELDS: Mapping[str, tuple[Collection[str], Finder]] = {
     "joint": (joints.FIELDS, joints.joint_signal),
     "body": (bodies.FIELDS, bodies.body_signal),
     "contact": (contacts.FIELDS, contacts.contact_signal),
+    "world": (worlds.FIELDS, worlds.world_signal),
 }
 KINDS = (*_WITH_FIELDS, "sensor", "log")
 

@@ -11,6 +11,7 @@ from steelviz.sim.settings.options import Settings
 from steelviz.sim.signals.logbook import Logged
 from steelviz.sim.state.contact_table import Packed
 from steelviz.sim.state.host_mirror import Arrays, HostMirror
+from steelviz.sim.state.mutations import Mutation
 from steelviz_scenes.scene import Scene
 
 
@@ -21,6 +22,8 @@ class Solve(Protocol):
     def settings(self) -> Settings: ...
     @property
     def dt(self) -> float: ...
+    @property
+    def mutations(self) -> tuple[Mutation, ...]: ...
     @property
     def given(self) -> Arrays: ...
     @property

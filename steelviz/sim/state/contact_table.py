@@ -14,6 +14,7 @@ import numpy as np
 import warp as wp
 from numpy.typing import NDArray
 
+from steelviz.sim.data.transforms import IDENTITY, Array, dot, to_world
 from steelviz.sim.errors import InputError
 from steelviz.sim.state.transfer import host_view, send
 
@@ -102,6 +103,23 @@ def deepest(packed: Packed) -> float:
 
 def shapes(packed: Packed) -> NDArray[np.int32]:
     return packed[1:, _SHAPES : _SHAPES + 2]
+
+
+def overlaps(packed: Packed, bodies: Array, body_q: Array) -> Array:
+    """Return each contact's overlap in m, as `gap_of` has it. `bodies` are those of its shapes."""
+    rows, poses = packed[1:].view(np.float32), np.vstack([body_q, IDENTITY], dtype=np.float32)
+    with np.errstate(all="ignore"):
+        first = to_world(poses[bodies[:, 0]], rows[:, _POINT_0 : _POINT_0 + 3])
+        second = to_world(poses[bodies[:, 1]], rows[:, _POINT_1 : _POINT_1 + 3])
+        apart = dot(rows[:, _NORMAL : _NORMAL + 3], second - first)
+        return np.asarray(rows[:, _MARGINS] + rows[:, _MARGINS + 1] - apart)
+
+
+def measure_deepest(packed: Packed, bodies: Array, body_q: Array) -> None:
+    """Set the deepest overlap of a table from which rows were taken."""
+    packed.view(np.float32)[0, _DEEPEST] = np.fmax.reduce(
+        overlaps(packed, bodies, body_q), initial=0
+    )
 
 
 def surface_velocities(packed: Packed) -> NDArray[np.float32]:

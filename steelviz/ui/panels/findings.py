@@ -90,10 +90,11 @@ class FindingDetail(QWidget):
         )
         set_role(self.heading, _LOOKS[finding.severity][1].replace("accent_ink", "muted"))
         self.message.setText(breakable(finding.message))
+        tried = f" It was tried on {finding.tried_on}." if finding.tried_on else ""
         if fix := finding.fix:
-            self.fix.show_text(breakable(f"Fix: {_settings(fix.settings)} {fix.effect}."))
+            self.fix.show_text(breakable(f"Fix: {_settings(fix.settings)} {fix.effect}.{tried}"))
         elif finding.suggestion:
-            text = f"Suggestion, not confirmed: {_settings(finding.suggestion)}."
+            text = f"Suggestion, not confirmed: {_settings(finding.suggestion)}.{tried}"
             self.fix.show_text(breakable(text))
         elif finding.severity is Severity.INFO:
             self.fix.show_text("")
@@ -166,14 +167,14 @@ class FindingsPanel(Panel):
         else:
             self.bar.show_state(checkup.summary)
         state = (checkup.result, checkup.activity is None, checkup.failure, checkup.cancelled)
-        if state != self._shown:
-            self._shown = state
+        if (state, self.bench.world) != self._shown:
+            self._shown = state, self.bench.world
             self._show_outcome()
 
     def _show_outcome(self) -> None:
         checkup = self.checkup
         outcome = checkup.result
-        findings = self.model.findings = outcome.findings if outcome else ()
+        findings = self.model.findings = checkup.findings
         with QSignalBlocker(self.view.selectionModel()):  # showing must not move the run
             self.model.show_lines(len(findings))
             self._line = min(self._line, max(len(findings) - 1, 0))
@@ -184,7 +185,8 @@ class FindingsPanel(Panel):
         self.detail.rerun.hide()  # unless the finding that is shown has a use for it
         if outcome and findings:
             self.detail.show_finding(findings[self._line], outcome, checkup.activity is not None)
-        quiet = "No fault was found." if outcome else _INVITATION
+        where = "" if self.bench.world is None else f" in world {self.bench.world}"
+        quiet = f"No fault was found{where}." if outcome else _INVITATION
         self.hint.show_text(checkup.failure or ("" if findings else quiet))
         set_role(self.hint, "alert" if checkup.failure else "muted")
 

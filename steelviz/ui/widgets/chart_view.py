@@ -13,7 +13,7 @@ from superqt import QFlowLayout
 
 from steelviz.ui.widgets.basic import Text, Tinted, column, tip
 from steelviz.ui.widgets.theme import COLORS, follow_scheme, legible
-from steelviz.workbench.panels.plots.chart import Chart, Stroke
+from steelviz.workbench.panels.plots.chart import Chart, Curve, Stroke
 from steelviz.workbench.text.quantities import number
 
 DASHES = {Stroke.SOLID: None, Stroke.DASHED: [5, 4], Stroke.DOTTED: [2, 3]}
@@ -24,6 +24,7 @@ _OVERHANG = 10  # px
 _AXIS_WIDTH = 40  # px, at least
 _LABEL_GAP = 6  # px
 _BAND_ALPHA = 70
+_MOST_SPREAD_POINTS = 400  # Qt is slow to fill a long outline
 
 
 class ValueAxis(pg.AxisItem):  # type: ignore[misc]
@@ -152,6 +153,7 @@ class ChartView(QWidget):
         self._look: object = None
         self.lines: list[pg.PlotDataItem] = []
         self.bands: list[pg.LinearRegionItem] = []  # one for each of the chart's overflows
+        self.spreads: dict[int, pg.FillBetweenItem] = {}  # by the place of a curve that has a band
         self._pens: list[tuple[str, Stroke]] = []
         self.hint = Text(role="muted", wrap=True)
         self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -185,7 +187,9 @@ class ChartView(QWidget):
         self.plot.setVisible(bool(chart.curves))
         self._show_key(chart)
         self._pens = [(curve.color, curve.stroke) for curve in chart.curves]
-        look = (chart.title, chart.logarithmic, self.is_sorted, self._pens, len(chart.overflows))
+        banded = [place for place, curve in enumerate(chart.curves) if curve.band]
+        parts = self._pens, banded, len(chart.overflows)
+        look = (chart.title, chart.logarithmic, self.is_sorted, parts)
         if look != self._look:
             self._look = look
             self.plot.clear()
@@ -194,11 +198,14 @@ class ChartView(QWidget):
             # A logarithmic axis needs a whole decade in sight, or it would have no tick.
             self.plot.setLimits(minYRange=2.0 if chart.logarithmic else None)
             self.plot.enableAutoRange()
+            self.spreads = {place: self._add_spread() for place in banded}
             self.lines = [self._add_line() for _ in chart.curves]
             self.bands = [self._add_band() for _ in chart.overflows]
             self._recolor()
         for band, span in zip(self.bands, chart.overflows, strict=True):
             band.setRegion(span)
+        for place, spread in self.spreads.items():
+            _show_spread(spread, chart.curves[place], chart.logarithmic)
         for line, curve in zip(self.lines, chart.curves, strict=True):
             finite = np.isfinite(curve.y) & np.isfinite(curve.x)
             kept = slice(None if finite.any() else 0)  # pyqtgraph warns of a curve that is all NaN
@@ -241,12 +248,21 @@ class ChartView(QWidget):
             line.opts["antialias"] = width == 1.0  # Qt is slow to smooth a wider line
             line.setPen(legible(color), width=width, dash=DASHES[stroke])
             line.setSymbolBrush(legible(color))
+        for place, spread in self.spreads.items():
+            tint = QColor(legible(self._pens[place][0]))
+            tint.setAlpha(_BAND_ALPHA)
+            spread.setBrush(tint)
         alert = QColor(COLORS["alert"])
         alert.setAlpha(_BAND_ALPHA)
         for band in self.bands:
             band.setBrush(alert)
             for edge in band.lines:
                 edge.setPen(alert, width=width)
+
+    def _add_spread(self) -> pg.FillBetweenItem:
+        spread = pg.FillBetweenItem(pg.PlotCurveItem(), pg.PlotCurveItem())
+        self.plot.addItem(spread)
+        return spread
 
     def _add_band(self) -> pg.LinearRegionItem:
         band = pg.LinearRegionItem(movable=False)
@@ -264,3 +280,12 @@ class ChartView(QWidget):
             line.setDownsampling(auto=True, method="peak")
             line.opts["autoDownsampleFactor"] = 1.0  # one pair of points for each pixel
         return line
+
+
+def _show_spread(spread: pg.FillBetweenItem, curve: Curve, logarithmic: bool) -> None:
+    assert curve.band is not None
+    known = np.flatnonzero(np.isfinite(curve.band).all(axis=0))
+    starts = np.arange(0, len(known), 1 + len(known) // _MOST_SPREAD_POINTS)
+    for edge, values, outer in zip(spread.curves, curve.band, (np.fmin, np.fmax), strict=True):
+        y = outer.reduceat(values[known], starts)
+        edge.setData(curve.x[known[starts]], np.log10(y) if logarithmic else y)

@@ -30,11 +30,19 @@ class CheckTask(BackgroundTask[CheckResult]):
         return self._edited or variant.frame.timeline.branch != self.result.branch
 
     @property
+    def findings(self) -> list[Finding]:
+        """Those of the chosen world, with those that are in no one world. Else it has all."""
+        found, world = self.result.findings if self.result else (), self.bench.world
+        return [f for f in found if world is None or not f.worlds or world in f.worlds]
+
+    @property
     def summary(self) -> str:
         if (outcome := self.result) is None:
             return ""
         count = len(outcome.findings)
         found = f"{count} finding{'s' * (count > 1)}" if count else "Nothing found"
+        if count and (world := self.bench.world) is not None:
+            found = f"World {world} has {len(self.findings) or 'none'} of {found}"
         return f"{found} in {quantity(outcome.seconds, 's')} of “{self.title}”"
 
     def start(self) -> None:
@@ -57,6 +65,11 @@ class CheckTask(BackgroundTask[CheckResult]):
             if finding.row is not None or finding.body_label is not None:
                 body = finding.body_label if finding.row is None else None
                 self.bench.selection = Selection(body, finding.row)
+            variant, chosen = self.bench.snapshot.variants[index], self.bench.world
+            if chosen is not None and finding.world not in (None, chosen):
+                self.bench.selection = Selection(finding.body_label).in_world(variant, chosen)
+            elif variant.frame.worlds is not None and finding.world is not None:
+                self.bench.world_wanted.emit(finding.world)
 
     def apply(self, finding: Finding) -> None:
         """Make the variant the run that the fix was tried on, and check it again.

@@ -199,7 +199,7 @@ def test_a_robot_is_added_from_its_file_and_moved_by_its_base(user, tmp_path):
 
 def test_worlds_are_copied_randomized_plotted_visited_and_saved(user, tmp_path):
     new_world(user, "box")
-    worlds = user.window.worlds
+    worlds = user.window.worlds.copies
     user.show_tab("Worlds")
     choose(user, worlds.count, 16)
     user.click(line(user, "world:*:gravity_z").die)
@@ -236,6 +236,8 @@ def test_worlds_are_copied_randomized_plotted_visited_and_saved(user, tmp_path):
     user.bench.open(Request(str(tmp_path / "worlds.steelviz"), device="cpu"))
     settle(user)
     assert np.array_equal(user.frame.poses, poses)
+    user.click(user.window.worlds.table.copies)
+    settle(user)
     assert np.array_equal(worlds.draws.points.getData()[1], height)
 
 
@@ -253,8 +255,8 @@ def test_with_no_selection_the_worlds_plot_the_first_body(user):
     new_world(user, "box")
     press(user, "Esc")
     user.show_tab("Worlds")
-    choose(user, user.window.worlds.count, 2)
-    assert user.window.worlds.quantity.currentData() == "box 1:z"
+    choose(user, user.window.worlds.copies.count, 2)
+    assert user.window.worlds.copies.quantity.currentData() == "box 1:z"
 
 
 @pytest.mark.parametrize("start", [0.0, 67.9, 3599.9])

@@ -171,6 +171,7 @@ def _blank() -> QIcon:
 class SignalsPanel(Panel):
     break_wanted = Signal(str)  # the start of a breakpoint's text
     sweep_wanted = Signal(str)  # a signal, as the error of a sweep
+    sort_wanted = Signal(str)  # a signal, as a column of the table of worlds
 
     def __init__(self, bench: Workbench, plots: PlotsPanel) -> None:
         super().__init__(bench)
@@ -226,5 +227,7 @@ class SignalsPanel(Panel):
         if signal:
             add_entry(menu, "Break on it…", partial(self.break_wanted.emit, f"{signal} > "))
             add_entry(menu, "Use as a sweep's error", partial(self.sweep_wanted.emit, signal))
+            if self.bench.variant and self.bench.variant.frame.geometry.world_count > 1:
+                add_entry(menu, "Sort the worlds by it", partial(self.sort_wanted.emit, signal))
             add_entry(menu, "Copy its name", partial(QApplication.clipboard().setText, signal))
         menu.popup(at)

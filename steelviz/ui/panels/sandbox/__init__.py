@@ -1,1 +1,1 @@
-"""The Sandbox and Worlds panels."""
+"""The Sandbox panel."""

@@ -68,6 +68,31 @@ def convergence(variant: VariantState, selection: Selection) -> Chart:
     return chart(curves)
 
 
+def over_the_worlds(whole: Chart, by_world: Chart, is_chosen: bool) -> Chart:
+    """Give a built-in chart of many worlds the band of its signal, and the chosen world's curve.
+
+    With no world chosen, the residual and the penetration keep the curve of the worst.
+    """
+    factor = 1000.0 if whole.unit == "mm" and by_world.unit == "m" else 1.0
+
+    def scaled(values: Series) -> Series:
+        return floored(values) if whole.logarithmic else factor * values
+
+    curves = [
+        replace(
+            c, y=scaled(c.y), band=c.band and (scaled(c.band[0]), scaled(c.band[1])), component=""
+        )
+        for c in by_world.curves
+    ]
+    if not any(curve.band for curve in curves):
+        return whole
+    if not is_chosen:
+        own = "worst world" if whole.title in (RESIDUAL, "Penetration") else "world 0"
+        is_alone = len(whole.curves) == 1
+        curves += [replace(c, name=own if is_alone else f"{own} of {c.name}") for c in whole.curves]
+    return replace(whole, curves=curves)
+
+
 def floored(residuals: Series) -> Series:
     return np.maximum(residuals, _RESIDUAL_FLOOR)
 
@@ -162,6 +187,8 @@ def _joint_chart(
 
     def has_joint(variant: VariantState) -> bool:
         other = variant.frame.geometry.joints
+        if variant.frame.worlds is not None:  # a narrowed frame has no samples of its joints
+            return False
         return label in other.label and other.kind[other.label.index(label)] == joints.kind[joint]
 
     if len(units) == 1:

@@ -29,6 +29,7 @@ class Curve:
     y: Series
     stroke: Stroke = Stroke.SOLID  # a ghost's is dashed, or it would hide the curve under it
     component: str = ""  # what it shows, where its name is that of a variant
+    band: tuple[Series, Series] | None = None  # the spread around a median, at each x
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +62,8 @@ def within(chart: Chart, span: Span) -> Chart:
     def cut(curve: Curve) -> Curve:
         first, last = curve.x.searchsorted(start, "right"), curve.x.searchsorted(end)
         part = slice(max(first - 1, 0), last + 1)
-        return replace(curve, x=curve.x[part], y=curve.y[part])
+        band = curve.band and (curve.band[0][part], curve.band[1][part])
+        return replace(curve, x=curve.x[part], y=curve.y[part], band=band)
 
     bands = [(max(a, start), min(b, end)) for a, b in chart.overflows if a < end and b > start]
     return replace(chart, curves=[cut(curve) for curve in chart.curves], overflows=bands)

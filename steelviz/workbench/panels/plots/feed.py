@@ -23,7 +23,7 @@ class SignalFeed(Observable):
         self._bench = bench
         self._found: dict[int, dict[str, SignalSeries | str]] = {}  # by run and name
         self._reply: Reply[SignalNews] | None = None
-        self._subject: object = ({}, ())
+        self._subject: object = (({}, ()), None)
         self._state: object = ()
         self._is_in_step = False  # the simulation knows what this copy holds
         self._answered_at = 0.0
@@ -50,15 +50,16 @@ class SignalFeed(Observable):
         variants = variants if names else ()
         # A fork's curve begins where it leaves its parent's.
         subject = {v.key: v.fork.step if v.fork else 0 for v in variants}, tuple(names)
+        world = self._bench.world if names else None
         frames = [variant.frame for variant in variants]
         state = tuple((f.step, f.timeline.last, f.timeline.branch, f.settings) for f in frames)
         is_early = self._bench.snapshot.playing and time.monotonic() < self._answered_at + _INTERVAL
         has_news = state != self._state or (self._is_in_step and self.steps_left)
-        if self._reply or (subject == self._subject and (is_early or not has_news)):
+        if self._reply or ((subject, world) == self._subject and (is_early or not has_news)):
             return False
-        self._subject, self._state = subject, state
+        self._subject, self._state = (subject, world), state
         reply = self._reply = self._bench.send(
-            ReadSignals(*subject, self._portion, afresh=not self._is_in_step)
+            ReadSignals(*subject, self._portion, not self._is_in_step, world)
         )
         reply.when_ended(lambda: self._take(reply))
         return self.is_waiting

@@ -64,7 +64,8 @@ def value_at(curve: Curve, time: float) -> float:
 
 def value_range(chart: Chart) -> Span:
     """Return a range that holds the curves and the limits near them, and has room for labels."""
-    finite = [kept for curve in chart.curves if len(kept := curve.y[np.isfinite(curve.y)])]
+    lines = (line for curve in chart.curves for line in (curve.y, *(curve.band or ())))
+    finite = [kept for line in lines if len(kept := line[np.isfinite(line)])]
     low = min((float(values.min()) for values in finite), default=0.0)
     high = max((float(values.max()) for values in finite), default=0.0)
     near = [
@@ -106,7 +107,7 @@ def _spectra(chart: Chart) -> PlotFigure:
         hertz, amplitudes = spectrum(curve)
         peak = amplitudes.max(initial=0.0)
         floored = np.maximum(amplitudes, _SPECTRUM_DEPTH * peak or np.nan)
-        curves.append(replace(curve, x=hertz, y=floored))
+        curves.append(replace(curve, x=hertz, y=floored, band=None))
         peaks.append(f"{number(peak)} at {number(hertz[amplitudes.argmax()])} Hz" if peak else "–")
     title = f"Spectrum of {chart.title}"
     chart = replace(chart, title=title, curves=curves, logarithmic=True, overflows=(), limits=())
@@ -127,7 +128,7 @@ def _against(charts: Sequence[Chart], span: Span, time: float) -> PlotFigure:
         hint = "Drop a second signal here, to see it against this one."
         return PlotFigure(replace(overlaid(charts), curves=[], hint=hint), PlotMode.AGAINST)
     whole = overlaid(paired)
-    chart = within(whole, span)
+    chart = within(replace(whole, curves=[replace(c, band=None) for c in whole.curves]), span)
     marks = [
         (value_at(x, time), value_at(y, time)) for x, y in zip(partners, whole.curves, strict=True)
     ]

@@ -8,11 +8,12 @@ import numpy as np
 
 from steelviz.protocol.state import VariantState
 from steelviz.render.palette import to_hex, variant_color
-from steelviz.sim.data.signals import SignalSeries, unit_of
+from steelviz.sim.data.signals import HIGH, LOW, MEDIAN, SignalSeries, unit_of
 from steelviz.workbench.panels.plots.chart import Chart, Curve, Stroke, variant_curve
 
 MOST_COMPONENTS = 32  # of one signal that are drawn
 _MOST_LIMITS = 6  # more would not tell whose they are
+_MEDIAN_COLOR = "#97a3b6"
 
 
 def signal_chart(
@@ -26,14 +27,12 @@ def signal_chart(
     if not known:
         refusal = found.get(focus)
         return Chart(name, "", [], hint=refusal if isinstance(refusal, str) else "Reading…")
-    curves = [
-        variant_curve(index, variants[index], (series.time, series.columns[:, i]), component)
-        for index, series in known.items()
-        for i, component in enumerate(series.components[:MOST_COMPONENTS])
-    ]
     own = known.get(focus) or next(iter(known.values()))
+    curves = _medians(own, variants[focus].frame.geometry.world_count)
+    for index, series in known.items():
+        curves += _own_curves(index, variants[index], series, len(known) == 1)
     bounds = np.unique(own.limits[:MOST_COMPONENTS]) if own.limits is not None else np.zeros(0)
-    count = len(own.components)
+    count = sum(world > LOW for world in own.worlds)
     return Chart(
         name if count <= MOST_COMPONENTS else f"{name}, first {MOST_COMPONENTS} of {count:,}",
         own.unit,
@@ -42,6 +41,38 @@ def signal_chart(
         hint="Reading…",
         limits=bounds[np.isfinite(bounds)].tolist(),
     )
+
+
+def _own_curves(
+    index: int, variant: VariantState, series: SignalSeries, alone: bool
+) -> list[Curve]:
+    """Return a curve for each component. Those of one world among many are named for it."""
+    shown = [i for i, world in enumerate(series.worlds) if world > LOW][:MOST_COMPONENTS]
+    curves = [
+        variant_curve(index, variant, (series.time, series.columns[:, i]), series.components[i])
+        for i in shown
+    ]
+    worlds = {series.worlds[i] for i in shown}
+    if variant.frame.geometry.world_count == 1 or len(worlds) != 1 or -1 in worlds:
+        return curves
+    name = f"world {worlds.pop()}" + ("" if alone else f" of {variant.title}")
+    return [replace(curve, name=name) for curve in curves]
+
+
+def _medians(series: SignalSeries, worlds: int) -> list[Curve]:
+    low, middle, high = (np.flatnonzero(np.equal(series.worlds, k)) for k in (LOW, MEDIAN, HIGH))
+    name, columns = f"median and 5–95% of {worlds:,} worlds", series.columns.T
+    return [
+        Curve(
+            name,
+            _MEDIAN_COLOR,
+            series.time,
+            columns[at],
+            component=series.components[at],
+            band=(columns[below], columns[above]),
+        )
+        for below, at, above in zip(low, middle, high, strict=True)
+    ]
 
 
 def overlaid(charts: Sequence[Chart]) -> Chart:

@@ -9,11 +9,16 @@ from psygnal import Signal
 from steelviz.formats.replay.ghost import Ghost
 from steelviz.protocol.commands.signals import ListPartSignals
 from steelviz.protocol.sources import EMPTY_WORLD
-from steelviz.sim.data.signals import SignalNode
+from steelviz.sim.data.signals import LOW, SignalNode
 from steelviz.workbench.files.plot_layout import MOST_PLOTS, MOST_SIGNALS, Layout, Plot, PlotMode
 from steelviz.workbench.files.preferences import Preferences
 from steelviz.workbench.observable import Observable
-from steelviz.workbench.panels.plots.built_in import RESIDUAL, ChartMaker, chart_makers
+from steelviz.workbench.panels.plots.built_in import (
+    RESIDUAL,
+    ChartMaker,
+    chart_makers,
+    over_the_worlds,
+)
 from steelviz.workbench.panels.plots.chart import Chart, Span
 from steelviz.workbench.panels.plots.feed import SignalFeed
 from steelviz.workbench.panels.plots.figures import PlotFigure, make_figure
@@ -82,7 +87,7 @@ class PlotsModel(Observable):
     def read(self) -> bool:
         """Ask for new samples. Returns whether an answer is about to bring them."""
         bench, snapshot = self._bench, self._bench.snapshot
-        names = [name for name in self.names if name not in self.makers and not snapshot.is_replay]
+        names = list(dict.fromkeys(filter(None, map(self._fed_name, self.names))))
         variants = [snapshot.variants[index] for index in bench.ghosts]
         variants.sort(key=lambda each: each.key != bench.key)  # the past is filled in run by run
         return self.feed.follow(variants, names)
@@ -164,7 +169,8 @@ class PlotsModel(Observable):
         series = self.feed.find(self._bench.key, plot.signals[0])
         if len(plot.signals) > 1 or series is None or isinstance(series, str):
             return plot.signals
-        return series.components if len(series.components) <= MOST_SIGNALS else plot.signals
+        own = [c for c, world in zip(series.components, series.worlds, strict=True) if world > LOW]
+        return own if 0 < len(own) <= MOST_SIGNALS else plot.signals
 
     def reset(self) -> None:
         """Go back to the plots that a source has at first."""
@@ -186,14 +192,25 @@ class PlotsModel(Observable):
             self._preferences.keep_plots(self._source(), layout)
             self.layout = layout
 
+    def _fed_name(self, name: str) -> str | None:
+        """Return the signal to ask for. A frame has what a built-in chart shows of one world."""
+        variant = self._bench.variant
+        has_many = variant is not None and variant.frame.worlds is not None
+        is_fed = name not in self.makers or (has_many and name != "Energy")
+        return self.signal_name(name) if is_fed else None
+
     def _chart(self, name: str) -> Chart:
         bench, variants = self._bench, self._bench.snapshot.variants
-        if name in self.makers:
-            return self.makers[name](variants, bench.focus, bench.selection)
-        if bench.snapshot.is_replay:
+        if (signal := self._fed_name(name)) is None:
+            if name in self.makers:
+                return self.makers[name](variants, bench.focus, bench.selection)
             return Chart(name, "", [], hint="This replay has no such metric.")
-        found = {index: self.feed.find(variants[index].key, name) for index in bench.ghosts}
-        return signal_chart(name, variants, found, bench.focus)
+        found = {index: self.feed.find(variants[index].key, signal) for index in bench.ghosts}
+        chart = signal_chart(signal, variants, found, bench.focus)
+        if name not in self.makers or name in _OF_THE_JOINT:
+            return chart
+        whole = self.makers[name](variants, bench.focus, bench.selection)
+        return over_the_worlds(whole, chart, bench.world is not None)
 
     def _follow_bench(self) -> None:
         snapshot = self._bench.snapshot

@@ -23,7 +23,7 @@ _TITLES = {
 
 
 class SignalTreeModel(Observable):
-    """It lists the signals of the selected body's world."""
+    """It lists the signals of the chosen world, or else of the selected body's."""
 
     def __init__(self, bench: Workbench, plots: PlotsModel) -> None:
         self.search = ""
@@ -42,6 +42,7 @@ class SignalTreeModel(Observable):
             return
         frame, body = variant.frame, self._bench.selection.find_body(variant)
         world = 0 if body is None else max(int(frame.geometry.bodies.world[body]), 0)
+        world = world if self._bench.world is None else self._bench.world
         # Contacts come and go in play, and a tree that did so could not be used.
         step = frame.step > 0 if snapshot.playing else frame.step
         question = None if snapshot.is_replay else ReadSignalTree(variant.key, world)

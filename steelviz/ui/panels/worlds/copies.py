@@ -11,13 +11,11 @@ from steelviz.protocol.state import VariantState
 from steelviz.sim.data.spread import Spread
 from steelviz.sim.settings.overrides import parts
 from steelviz.sim.settings.sandbox import COPIES
-from steelviz.ui.panels.sandbox.world_plots import BandPlot, DrawPlot
-from steelviz.ui.widgets.actions import make_action
+from steelviz.ui.panels.worlds.spread_plots import BandPlot, DrawPlot
 from steelviz.ui.widgets.basic import Button, Choice, Text, column, padded, row
 from steelviz.ui.widgets.buttons import TextButton
-from steelviz.ui.widgets.panel import Panel
 from steelviz.workbench.panels.sandbox.panel import SandboxModel
-from steelviz.workbench.panels.sandbox.worlds import WorldsModel
+from steelviz.workbench.panels.worlds.copies import CopiesModel
 from steelviz.workbench.text.quantities import quantity
 from steelviz.workbench.workbench import Workbench
 
@@ -30,12 +28,11 @@ _HINT = (
 )
 
 
-class WorldsPanel(Panel):
+class CopiesPage(QWidget):
     def __init__(self, bench: Workbench, sandboxing: SandboxModel) -> None:
-        super().__init__(bench)
-        self._sandboxing = sandboxing
-        self.model = WorldsModel(bench, sandboxing)
-        self.bind(self.model)
+        super().__init__()
+        self.bench, self._sandboxing = bench, sandboxing
+        self.model = CopiesModel(bench, sandboxing)
 
         self.count = Choice(f"{COPIES.help} New ones go on from the state of the first.")
         self.quantity = Choice(
@@ -50,16 +47,10 @@ class WorldsPanel(Panel):
         self.earlier = Button("chevron-left", "Draw with the seed before")
         self.reseed = Button("dice-multiple-outline", "Draw anew, with the next seed")
         self.worst = TextButton("", "crosshairs-gps", "Select the worst world, and look at it")
+        self.to_table = Button("table", "Show the table of worlds")
         self.hint = Text(_HINT, "muted", wrap=True)
         self.band, self.draws, self._title = BandPlot(), DrawPlot(), Text(role="muted")
         self._title.setMinimumWidth(1)
-
-        make = partial(make_action, self)
-        self._show = make("Copy into many worlds…", "", self._offer_counts, "view-grid-outline")
-        self._go = make(
-            "Go to the worst world", "Ctrl+Shift+W", self._go_to_worst, "crosshairs-gps"
-        )
-        self.menu_actions = {"Sandbox": [self._show, self._go]}
         self._lay_out()
 
         self.count.activated.connect(lambda _: sandboxing.copy(self.count.currentData()))
@@ -67,18 +58,15 @@ class WorldsPanel(Panel):
             choice.activated.connect(partial(self._choose, choice, name))
         self.earlier.clicked.connect(lambda: self._shift_seed(-1))
         self.reseed.clicked.connect(lambda: self._shift_seed(1))
-        self.worst.clicked.connect(self._go_to_worst)
+        self.worst.clicked.connect(self.model.go_to_worst)
         self.draws.picked.connect(self.model.go_to)
-
-    def refresh_actions(self) -> None:
-        self._show.setEnabled(not self._sandboxing.why_not)
-        self._go.setEnabled(self._sandboxing.copies > 1)
 
     def show_variant(self, variant: VariantState) -> None:
         sandboxing = self._sandboxing
         copies = sandboxing.copies
         if not self.bench.editor.editing:
             self._offer(self.count, {n: f"{n:,}" for n in sorted({*_COUNTS, copies})}, copies)
+        self.to_table.setEnabled(variant.frame.geometry.world_count > 1)
         self.count.setEnabled(not sandboxing.why_not)
         self.hint.show_text(_HINT if copies == 1 else "")
         self._plots.setVisible(copies > 1)
@@ -110,7 +98,9 @@ class WorldsPanel(Panel):
         grid.setColumnStretch(1, 1)
         seed = QWidget()
         seed.setLayout(row(self.earlier, self.seed, self.reseed, None))
-        controls = {"Worlds": self.count, "Seed": seed, "Plot": self.quantity, "Worst is": self.by}
+        count = QWidget()
+        count.setLayout(row(self.count, self.to_table, stretch=self.count))
+        controls = {"Worlds": count, "Seed": seed, "Plot": self.quantity, "Worst is": self.by}
         for line, (title, control) in enumerate(controls.items()):
             grid.addWidget(Text(title, "muted"), line, 0)
             grid.addWidget(control, line, 1)
@@ -152,16 +142,7 @@ class WorldsPanel(Panel):
 
     def _shift_seed(self, by: int) -> None:
         self._sandboxing.reseed(self._sandboxing.seed + by)
-        self.refresh()
-
-    def _offer_counts(self) -> None:
-        self.reveal_wanted.emit()
-        self.refresh()
-        self.count.setFocus()
-
-    def _go_to_worst(self) -> None:
-        self.reveal_wanted.emit()
-        self.model.go_to_worst()
+        self.model.notify()
 
 
 def _titled(name: str, unit: str) -> str:

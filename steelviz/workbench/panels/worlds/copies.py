@@ -11,7 +11,7 @@ from steelviz.workbench.workbench import Workbench
 _PLAY_INTERVAL = 0.2  # simulated s between two readings of the worlds
 
 
-class WorldsModel(Observable):
+class CopiesModel(Observable):
     def __init__(self, bench: Workbench, sandboxing: SandboxModel) -> None:
         self.wanted = ""  # the quantity that the user chose last, which this run may lack
         self.against: str | None = None  # likewise, the randomized property; "" for none

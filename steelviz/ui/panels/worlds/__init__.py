@@ -1,0 +1,1 @@
+"""The Worlds panel: the table and the map of a run's worlds, and the making of copies."""
