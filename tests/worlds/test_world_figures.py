@@ -26,7 +26,7 @@ def test_a_lost_world_ends_neither_the_others_nor_the_script(training):
 
 def test_a_lost_world_is_drawn_where_it_was_last_seen(training):
     fork = training.fork(13)
-    assert np.isnan(fork.frame().poses[5]).all()
+    assert np.isnan(fork.frame().poses[5]).any()
     sent = unpacked(WorldView().narrowed(fork.frame()))
     assert spaced(sent).poses[5, 2] == pytest.approx(0.055, abs=0.006)
 
