@@ -36,3 +36,5 @@ class Sensor:
     count: int = 1  # of how many contacts
     reduce: str = "none"  # or "mindist", "maxforce" or "netforce"
     cutoff: float = 0.0  # if positive, no value is larger in size
+    tendon: str | None = None
+    gear: float = 1.0  # a length or a speed of the tendon counts times this, and a force over it

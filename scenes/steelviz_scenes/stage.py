@@ -52,6 +52,11 @@ class View(Protocol):
 
     def joint_velocity(self, joint: Joint) -> float: ...
 
+    def tendon_lengths(self) -> Floats:
+        """Of all tendons, in the model's order."""
+
+    def tendon_velocities(self) -> Floats: ...
+
     def energy(self) -> float:
         """Kinetic, armature included, and gravitational, of the dynamic bodies."""
 

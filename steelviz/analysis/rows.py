@@ -10,7 +10,7 @@ from steelviz.formats.tables import write_table
 from steelviz.sim.data.checks import checked
 from steelviz.sim.data.geometry import Geometry
 from steelviz_solver import RowKind, Rows
-from steelviz_solver.kinds import units
+from steelviz_solver.kinds import OF_TENDONS, units
 
 KIND_NAMES = tuple(kind.label for kind in sorted(RowKind))  # by the kind's number
 
@@ -18,7 +18,12 @@ _COLUMNS = ("kind", "world", "label", "impulse", "error", "residual")
 
 
 def row_label(geometry: Geometry, rows: Rows, i: int) -> str:
-    """The two bodies of a row, after its joint if it has one: "knee: shin / thigh"."""
+    """The two bodies of a row, after its joint if it has one: "knee: shin / thigh".
+
+    A tendon's row, which may act on many bodies, has the tendon's label.
+    """
+    if rows.kind[i] in OF_TENDONS:
+        return geometry.tendons.label[rows.part[i] // 2]
     labels = geometry.bodies.label
     pair = " / ".join("world" if body < 0 else labels[body] for body in rows.bodies[i])
     return pair if rows.joint[i] < 0 else f"{geometry.joints.label[rows.joint[i]]}: {pair}"

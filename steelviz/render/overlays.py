@@ -98,7 +98,7 @@ def _rows(frame: Frame, _: Theme) -> Marks:
     # Of the rows at one point, the worst is drawn last and largest, and hides the others.
     order = np.argsort(level, kind="stable")
     shown, level = shown[order], level[order]
-    of_joint = rows.joint[shown] >= 0
+    of_joint = ~OF_CONTACTS.mask(rows.kind[shown])
     crowding = min(max((300.0 / max(len(shown), 1)) ** 0.25, 0.45), 1.0)
     size = (np.where(of_joint, 5.5, 3.2) + 3.0 * _LEVELS[level] ** 2) * crowding
     # In a crowd the solved rows fade too, or they would bury the bodies.
@@ -126,7 +126,7 @@ def _forces(frame: Frame, _: Theme) -> Marks:
     masses = frame.mass[~frame.geometry.bodies.kinematic & (frame.mass > 0.0)]
     if len(pushing) == 0 or len(masses) == 0:
         return
-    owner = np.column_stack([rows.kind, rows.joint, rows.contact])[pushing]
+    owner = np.column_stack([rows.kind, rows.joint, rows.contact, rows.tendon])[pushing]
     first = np.flatnonzero(np.diff(owner, axis=0, prepend=-2).any(axis=1))
     forces = np.add.reduceat(impulses[pushing], first) / cast(float, frame.settings["dt"])
     weights = np.linalg.norm(forces, axis=1) / (GRAVITY * np.median(masses))

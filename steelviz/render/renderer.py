@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from OpenGL import GL
 
 from steelviz.render import meshes, sun
+from steelviz.render.batches import INSTANCE_FIELDS
 from steelviz.render.extents import extents_of
 from steelviz.render.gl import Instanced, ShaderProgram, upload
 from steelviz.render.layout import Tile
@@ -14,6 +15,7 @@ from steelviz.render.overlays import focus_marks, overlay_marks
 from steelviz.render.palette import variant_color
 from steelviz.render.scenery import PoseTable, Scenery
 from steelviz.render.targets import Canvas, ShadowMap
+from steelviz.render.tendons import tendon_capsules
 from steelviz.render.uniforms import tile_block
 from steelviz.render.view import Overlay, ViewSettings
 from steelviz.sim.data.frame import Frame
@@ -21,6 +23,7 @@ from steelviz.sim.data.geometry import Geometry
 
 SAMPLES = 4
 DRAFT_DETAIL = 3.0  # pixels; a draft's meshes may lose what is smaller, and their shadows more
+_TENDON_FACETS = 12
 _SHADERS = {
     "caster": ("caster", "caster"),
     "solid": ("solid", "solid"),
@@ -53,6 +56,7 @@ class Renderer:
         self._programs = {name: ShaderProgram(*stages) for name, stages in _SHADERS.items()}
         self._screen = Instanced(meshes.square(), (1,), [[0.0]], two_sided=True)
         self._marks = Instanced(meshes.square(), MARK_FIELDS, [], two_sided=True)
+        self._tendons = Instanced(meshes.sphere(_TENDON_FACETS), INSTANCE_FIELDS, [], False)
         self._uniforms = GL.glGenBuffers(1)
         self._poses = PoseTable()
         self._empty_world = Scenery(None)
@@ -121,6 +125,7 @@ class Renderer:
         for part in (
             self._screen,
             self._marks,
+            self._tendons,
             self._poses,
             self._empty_world,
             self._shadow_map,
@@ -142,16 +147,17 @@ class Renderer:
         self._poses.show(frame, view.selected_body if focused else None)
         _set_opaque(True)
         self._shadow_map.begin()
-        self._run("caster", scenery.solids(2.0 * detail))
+        tendons = self._tendons_of(frame)
+        self._run("caster", scenery.solids(2.0 * detail) + tendons)
 
         _enter(picture, tile)
         # Among ghosts, the bodies' own colours would be taken for those of other variants.
         tint = (*variant_color(solid), bool(ghosts))
-        self._run("solid", scenery.solids(detail), tint=tint)
+        self._run("solid", scenery.solids(detail) + tendons, tint=tint)
         self._draw_surroundings(scenery)
         for color, ghost in ghosts.items():
             self._poses.show(ghost)
-            solids = self._sceneries[ghost.geometry].solids(detail)
+            solids = self._sceneries[ghost.geometry].solids(detail) + self._tendons_of(ghost)
             self._run("ghost", solids, tint=(*variant_color(color), 1.0), ghostly=[1.0])
 
         if focused:
@@ -164,6 +170,12 @@ class Renderer:
         self._marks.fill(join(tables))
         GL.glDisable(GL.GL_DEPTH_TEST)
         self._run("mark", [self._marks])
+
+    def _tendons_of(self, frame: Frame) -> list[Instanced]:
+        if not len(frame.tendon_pieces):
+            return []
+        self._tendons.fill(tendon_capsules(frame))
+        return [self._tendons]
 
     def _draw_empty_world(self, picture: _Picture, tile: Tile) -> None:
         self._send_uniforms(picture, tile, sun.NO_SHADOWS)

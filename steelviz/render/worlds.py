@@ -117,7 +117,10 @@ def _on_grid(
         frame.report, rows=moved(frame.report.rows), dropped=moved(frame.report.dropped)
     )
     poses = _shifted(frame.poses, grid.offsets[world_index(geometry).body])
-    return replace(frame, geometry=_placed(geometry, grid, shown), poses=poses, report=report)
+    pieces, placed = frame.tendon_pieces, _placed(geometry, grid, shown)
+    offsets = grid.offsets[world_index(geometry).tendon[pieces.tendon], None]
+    pieces = replace(pieces, points=pieces.points + offsets)
+    return replace(frame, geometry=placed, poses=poses, report=report, tendon_pieces=pieces)
 
 
 @lru_cache(maxsize=16)

@@ -27,6 +27,7 @@ from steelviz.sim.history.signal_history import SignalHistory
 from steelviz.sim.model.apply_overrides import ArrayEdit
 from steelviz.sim.settings.options import Settings, changed, differences, find_option
 from steelviz.sim.signals.catalogue import signal_tree
+from steelviz.sim.state.tendon_paths import tendon_pieces
 from steelviz.sim.stepping.probe import Probe
 from steelviz.sim.stepping.samples import Extremes
 from steelviz.sim.stepping.simulation import Simulation
@@ -409,6 +410,7 @@ class Run:
             timeline=self.timeline,
             inertia=read("body_inertia"),
             joint_limits=np.stack([read("joint_limit_lower"), read("joint_limit_upper")], axis=1),
+            tendon_pieces=tendon_pieces(simulation.mirror, simulation.geometry),
             poses_before=None if is_sound else simulation.solve.given["body_q"],
         )
 

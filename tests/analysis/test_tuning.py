@@ -130,7 +130,7 @@ def test_the_inertia_holds_a_joint_that_mimics(opened):
     assert found.inertia == pytest.approx(INERTIA * (1 + 2**2), rel=0.01)
 
 
-def test_a_servo_on_a_tendon_moves_its_joints_together(opened):
+def test_a_servo_on_a_tendon_is_tested_along_the_tendon(opened):
     twin = f'</body><body pos="0 2 1"><joint name="twin" axis="0 0 1"/>{LINK}'
     ends = '<joint joint="j" coef=".5"/><joint joint="twin" coef=".5"/>'
     rest = f'<tendon><fixed name="both">{ends}</fixed></tendon>'
@@ -138,7 +138,8 @@ def test_a_servo_on_a_tendon_moves_its_joints_together(opened):
     tuning = tune(opened(text))
     [found] = tuning.servos
     assert found.before.step.overshoot == pytest.approx(second_order(10.0, 0.3)[1], abs=0.005)
-    assert set(tuning.fix) == {"joint:j:target_kd", "joint:twin:target_kd"}
+    assert set(tuning.fix) == {"tendon:both:target_kd"}
+    assert (found.name, found.inertia) == ("both", pytest.approx(2 * INERTIA, rel=0.01))
 
 
 @pytest.mark.parametrize(("dt", "ratio"), [(0.001, 0.5), (0.01, 0.5), (0.01, 1.2)])

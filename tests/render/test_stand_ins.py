@@ -54,16 +54,6 @@ def test_a_robot_with_visual_meshes_keeps_its_look(tmp_path):
     assert spaced(frame) is frame
 
 
-def test_the_helpers_of_a_tendon_stay_hidden(tmp_path):
-    ball = '<site name="a" pos="0 0 2"/><body pos="0 0 1"><freejoint/><geom size=".1"/>'
-    rope = '<tendon><spatial range="0 1"><site site="a"/><site site="b"/></spatial></tendon>'
-    frame = opened(
-        write(tmp_path, "rope.xml", mjcf(f'{ball}<site name="b"/></body>', rope))
-    ).frame()
-    assert len(frame.mass) > 1
-    assert spaced(frame) is frame
-
-
 def test_each_copy_of_the_world_has_its_own(tmp_path):
     sandbox = Sandbox(robot(tmp_path, '<geom size=".1" mass="1"/>'))
     sandbox.copy(3)

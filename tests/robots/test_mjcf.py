@@ -97,6 +97,7 @@ def actuated(tmp_path, actuator, bound='actuatorfrcrange="-10 22"', step=0.0005)
         '<position name="u" joint="a" kp="80"/><velocity joint="a" kv="9"/>',
         '<position name="u" joint="a" kp="80" damping="5" armature="0.3" gear="2"/>',
         '<motor name="u" tendon="t" gear="20"/>',
+        '<motor name="u" tendon="t" gear="200"/>',
         '<position name="u" joint="b" kp="900" kv="30"/>',
     ],
 )
@@ -105,12 +106,12 @@ def test_actuators_follow_mujocos_law(tmp_path, actuator):
 
 
 def test_a_servo_on_a_tendon_converges_to_mujocos(tmp_path):
-    """Its drives resist a change of speed on each joint alone, by an amount in proportion to h."""
-    servo = '<position name="u" tendon="t" kp="90" kv="10"/>'
+    """Ours is implicit and MuJoCo's explicit. One joint of the tendon has a force range too."""
+    servo = '<position name="u" tendon="t" kp="90" kv="10" gear="-2" forcerange="-5 30"/>'
     coarse, fine = (
-        beside_mujoco(actuated(tmp_path, servo, "", step), 0.5, u=0.4)[0] for step in (1e-3, 25e-5)
+        beside_mujoco(actuated(tmp_path, servo, step=step), 0.5, u=0.4)[0] for step in (2e-3, 5e-4)
     )
-    assert fine == pytest.approx(coarse / 4, rel=0.05)
+    assert fine == pytest.approx(coarse / 4, rel=0.1)
 
 
 def test_a_thruster_pushes_and_turns_as_in_mujoco(tmp_path):
@@ -346,9 +347,6 @@ def test_the_report_names_what_is_left_out(tmp_path):
     run = opened(write(tmp_path, "a.xml", mjcf(world, rest)))
     assert named(run, "not carried over", "") == {
         "hip",
-        "cable",
-        "ham",
-        "winch",
         "brake",
         "compass",
     }

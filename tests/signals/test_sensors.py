@@ -91,13 +91,13 @@ def readings(run):
     return [simulation.signal(name).values(simulation) for name in names]
 
 
-def tumbling(folder, sensors, seed):
+def tumbling(folder, sensors, seed, pull=0.7):
     random = np.random.default_rng(seed)
     qpos = random.uniform(-0.5, 0.5, 14)
     for quaternion in (qpos[3:7], qpos[9:13]):
         quaternion[:] /= np.linalg.norm(quaternion)
     texts = [" ".join(map(str, values)) for values in (qpos, random.uniform(-2, 2, 12))]
-    key = '<keyframe><key qpos="{}" qvel="{}" ctrl="0.7 0.3 -0.4"/></keyframe>'.format(*texts)
+    key = '<keyframe><key qpos="{}" qvel="{}" ctrl="{} 0.3 -0.4"/></keyframe>'.format(*texts, pull)
     return sensing(folder, ARM, sensors, DRIVES + key)
 
 
@@ -112,7 +112,7 @@ def test_sensors_of_the_state_agree_in_a_random_state(tmp_path, seed):
 
 @pytest.mark.parametrize("engine", ["steelviz", "newton"])
 def test_accelerations_and_forces_agree_over_a_short_step(tmp_path, engine):
-    path = tumbling(tmp_path, OF_THE_STEP, 2)
+    path = tumbling(tmp_path, OF_THE_STEP, 2, 0.0 if engine == "newton" else 0.7)  # no tendons
     run = opened(path, engine=engine)
     assert all(np.isnan(values).all() for values in readings(run))
     run.advance(1)

@@ -104,6 +104,12 @@ class ModelFacts:
     def joint_name(self, joint: int) -> str:
         return f"joint {self.joints.label[joint]!r}"
 
+    def owner_name(self, joint: int, tendon: int) -> str:
+        """Name the joint or the tendon that a row belongs to. One of the two is -1."""
+        if tendon < 0:
+            return self.joint_name(joint)
+        return f"tendon {self.geometry.tendons.label[tendon]!r}"
+
     def dof_name(self, dof: int) -> str:
         joint = self.dof_joint[dof]
         if self.joints.kind[joint] == "free":

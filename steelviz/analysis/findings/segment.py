@@ -42,6 +42,7 @@ class InspectedStep:
     given: Mapping[str, Array]  # the state and the control that went in
     solved: Mapping[str, Array]  # the state that came out
     report: StepReport
+    tendon_speeds: Array  # the mean over the step
 
     @classmethod
     def of(cls, probe: Probe) -> "InspectedStep":
@@ -56,6 +57,7 @@ class InspectedStep:
             given={name: probe.given(name) for name in _STATE + INPUTS},
             solved={name: probe.solved(name) for name in _STATE},
             report=probe.report(),
+            tendon_speeds=probe.tendon_speeds(),
         )
 
     def edits_since(self, earlier: "InspectedStep") -> list[str]:
@@ -95,6 +97,10 @@ class SegmentRows:
             self._joined, ("error", "impulse", "residual")
         )
         self.soft, self.surface_speed = map(self._joined, ("soft", "surface_speed"))
+
+    @cached_property
+    def tendon(self) -> Array:
+        return self._joined("tendon")
 
     def of_kind(self, *kinds: RowKind) -> Array:
         return np.flatnonzero(np.isin(self.kind, kinds))

@@ -1,9 +1,12 @@
 """Copies of a snapshot, each in a world of its own, which are stepped with no history."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from steelviz.analysis.tuning.servos import OF_TENDONS
 from steelviz.analysis.tuning.snapshot import Snapshot
 from steelviz.sim.data.signals import Numbers
 from steelviz.sim.model.subset import Replicator
@@ -55,14 +58,28 @@ class Bench:
         self._simulation.engine.restore(self._simulation.settings, None)
 
     def write(self, name: str, values: Numbers) -> None:
-        held = self._mirror.read(name)
-        rows = np.broadcast_to(values, self.read(name).shape).reshape(held.shape)
+        own = self._by_world(self._mirror.read(name))
+        if name in OF_TENDONS or name in ("joint_q", "joint_qd"):
+            values, of_tendons = np.split(values, [own.shape[1]], axis=-1)
+            if name in OF_TENDONS and of_tendons.size:
+                self.write(OF_TENDONS[name], of_tendons)
+        rows = np.broadcast_to(values, own.shape).reshape(-1, *own.shape[2:])
         (self._mirror.write if name in _INPUTS else self._mirror.edit)(name, slice(None), rows)
         self._mirror.journal.clear()
 
     def read(self, name: str) -> Numbers:
-        held = self._mirror.read(name)
-        return held.reshape(self.worlds, -1, *held.shape[1:]).astype(np.float64)
+        """Return an array, in which each world's tendons follow its joints."""
+        stage, parts = self._simulation.stage, [self._mirror.read(name)]
+        if len(self._snapshot.lengths):
+            if name in OF_TENDONS:
+                parts.append(self._mirror.read(OF_TENDONS[name]))
+            elif name in ("joint_q", "joint_qd"):
+                is_length = name == "joint_q"
+                parts.append(stage.tendon_lengths() if is_length else stage.tendon_velocities())
+        return np.concatenate([*map(self._by_world, parts)], axis=1, dtype=np.float64)
+
+    def _by_world(self, array: NDArray[Any]) -> NDArray[Any]:
+        return array.reshape(self.worlds, -1, *array.shape[1:])
 
     def step(self) -> None:
         engine = self._simulation.engine

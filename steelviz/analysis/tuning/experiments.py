@@ -66,21 +66,21 @@ class Experiments:
         snapshot = self._snapshot
         ke, kd = snapshot["joint_target_ke"], snapshot["joint_target_kd"]
         pose, aims = snapshot["joint_q"], snapshot["joint_target_q"]
-        for member in (member for servo in gains for member in servo.members):
-            limits = (snapshot[f"joint_limit_{end}"][member.index] for end in ("lower", "upper"))
+        for servo in gains:
+            limits = (snapshot[f"joint_limit_{end}"][servo.dof] for end in ("lower", "upper"))
             if snapshot.settings.get("enable_joint_limits", True):
-                pose[member.coord] = np.clip(pose[member.coord], *limits)
+                pose[servo.coord] = np.clip(pose[servo.coord], *limits)
         shift, damped, speeds = np.zeros_like(pose), kd.copy(), snapshot["joint_target_qd"]
         for servo, (stiffness, damping) in gains.items():
-            dofs, inertia = servo.dofs, self._inertia[servo]
-            aims[servo.coords] += snapshot.offsets[dofs] / ke[dofs]
-            shift[servo.coords] = snapshot.offsets[dofs] / stiffness
-            ke[dofs], kd[dofs], speeds[dofs] = stiffness, damping, 0.0
+            dof, inertia = servo.dof, self._inertia[servo]
+            aims[servo.coord] += snapshot.offsets[dof] / ke[dof]
+            shift[servo.coord] = snapshot.offsets[dof] / stiffness
+            ke[dof], kd[dof], speeds[dof] = stiffness, damping, 0.0
             critical = 2.0 * math.sqrt(stiffness * inertia)
-            damped[dofs] = critical if math.isfinite(critical) else damping
+            damped[dof] = critical if math.isfinite(critical) else damping
         arrays = {"joint_target_ke": ke, "joint_target_kd": damped, "joint_target_qd": speeds}
-        coords = [coord for servo in gains for coord in servo.coords]
-        scales = np.array([servo.scale for servo in gains for _ in servo.coords])
+        coords = [servo.coord for servo in gains]
+        scales = np.array([servo.scale for servo in gains])
         cycle = max(self._cycle(servo, Gains(gains[servo].ke, 0.0)) for servo in gains)
 
         def settle() -> Numbers:
@@ -199,7 +199,7 @@ class Experiments:
         at_rest = bench.read("joint_target_q")
         moves, keeps = np.zeros_like(at_rest), np.zeros(bench.worlds)
         for world, servo in enumerate(servos):
-            moves[world, servo.coords] = servo.shares
+            moves[world, servo.coord] = 1.0
             keeps[world] = math.exp(-self._dt / servo.lag) if servo.lag else 0.0
         commands = np.pad(commands, ((0, 0), (0, bench.worlds - len(servos))))
         filtered, lags = np.zeros(bench.worlds), bool(keeps.any())
@@ -250,12 +250,9 @@ class Experiments:
         Each takes at most 40% of its room.
         """
         snapshot, full = self._snapshot, self._step * servo.scale
-        q = rest.arrays["joint_q"][servo.coords]
-        limits = np.stack(
-            [snapshot[f"joint_limit_{end}"][servo.dofs] for end in ("lower", "upper")]
-        )
-        room = (limits - q) / np.array(servo.shares)
-        rooms = {1.0: float(room.max(axis=0).min()), -1.0: -float(room.min(axis=0).max())}
+        q = rest.arrays["joint_q"][servo.coord]
+        lower, upper = (snapshot[f"joint_limit_{end}"][servo.dof] for end in ("lower", "upper"))
+        rooms = {1.0: float(upper - q), -1.0: float(q - lower)}
         ways = sorted(rooms, key=lambda way: -min(rooms[way], 20.0 * full))
         sizes = [way * min(full, 0.4 * rooms[way]) for way in ways if rooms[way] > 0.01 * full]
         return sizes or [full]  # its limits lock it, which the response will show

@@ -36,21 +36,21 @@ class InertiaMeter:
 
         `state` replaces the snapshot's arrays.
         """
-        snapshot, dofs = self._snapshot, servo.dofs
+        snapshot, dof = self._snapshot, servo.dof
         names = (*_OFF, *_OTHERS, "joint_f", "joint_q", "joint_target_q")
         arrays = {name: state.get(name, snapshot[name]).copy() for name in names}
-        ke, effort = arrays["joint_target_ke"][dofs], arrays["joint_effort_limit"][dofs]
-        effort[effort <= 0.0] = np.inf
-        error = (arrays["joint_target_q"] - arrays["joint_q"])[servo.coords]
-        arrays["joint_f"][dofs] += (ke * error).clip(-effort, effort)  # it goes on bearing its load
+        ke, effort = arrays["joint_target_ke"][dof], arrays["joint_effort_limit"][dof]
+        effort = effort if effort > 0.0 else math.inf
+        error = (arrays["joint_target_q"] - arrays["joint_q"])[servo.coord]
+        arrays["joint_f"][dof] += (ke * error).clip(-effort, effort)  # it goes on bearing its load
         for name in _OFF:
-            arrays[name][dofs] = 0.0
-        locked = [dof for other in snapshot.servos if other != servo for dof in other.dofs]
+            arrays[name][dof] = 0.0
+        locked = [other.dof for other in snapshot.servos if other != servo]
         arrays["joint_armature"][locked] = LOCKED
-        arrays["joint_limit_lower"][dofs] -= 10.0
-        arrays["joint_limit_upper"][dofs] += 10.0
-        force, push = min(ke[0] * _PUSH * servo.scale, effort[0] / 10.0), 0.0 * arrays["joint_f"]
-        push[dofs] = force * np.array(servo.shares)
+        arrays["joint_limit_lower"][dof] -= 10.0
+        arrays["joint_limit_upper"][dof] += 10.0
+        force, push = min(ke * _PUSH * servo.scale, effort / 10.0), 0.0 * arrays["joint_f"]
+        push[dof] = force
 
         speeds = []
         for way in (-1.0, 0.0, 1.0):

@@ -87,7 +87,7 @@ class Response:
 
 @dataclass(frozen=True, eq=False)
 class TunedServo:
-    name: str  # the joint's label, with [i] where it has several DOFs
+    name: str  # the joint's or the tendon's label, with [i] where it has several DOFs
     unit: str  # "rad" or "m"
     inertia: float | None  # kg·m² or kg, with the other servos locked; None if it cannot move
     before: Response

@@ -1,4 +1,7 @@
-"""Finds a run's servos: the slides and hinges whose drive has a stiffness."""
+"""Finds a run's servos: the slides, hinges and tendons whose drive has a stiffness.
+
+In the arrays of the tests, the tendons follow the DOFs, and their lengths the coordinates.
+"""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -6,74 +9,75 @@ from dataclasses import dataclass
 import numpy as np
 
 from steelviz.analysis.tuning.results import METRES_PER_RADIAN
+from steelviz.sim.data.world_index import world_index
 from steelviz.sim.data.world_labels import copies_of, original
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 from steelviz.sim.settings.overrides import matching
 from steelviz.sources.controllers.joints import JointTable
-from steelviz.sources.robots.actuator import Actuator
 from steelviz.sources.robots.robot import RobotScene
 from steelviz.sources.robots.skeleton import Dof, scalar_dofs
+from steelviz.sources.robots.tendons import tendon_values
 from steelviz_solver.option import suggest
+
+# For each array of the joints, the one of the tendons that continues it.
+OF_TENDONS = {
+    "joint_f": "steel.tendon_force",
+    "joint_target_q": "steel.tendon_target_length",
+    "joint_target_qd": "steel.tendon_target_velocity",
+    **{
+        f"joint_{name}": f"steel.tendon_{name}"
+        for name in (
+            *("target_ke", "target_kd", "effort_limit", "limit_lower", "limit_upper"),
+            *("armature", "damping", "friction"),
+        )
+    },
+}
 
 
 @dataclass(frozen=True)
 class Servo:
-    """A position servo. One on a tendon moves several DOFs, and is measured at the first."""
+    """A position servo."""
 
-    members: tuple[Dof, ...]
-    shares: tuple[float, ...]  # how far each moves when the first moves by 1
+    kind: str  # "joint" or "tendon"
+    name: str
+    label: str  # of its joint or tendon, with which `name` begins
+    dof: int
+    coord: int
+    slides: bool
+    joint: int  # its own, or one that its tendon pulls on
     lag: float  # s, of a filter on its control
     world: int
 
     @property
-    def name(self) -> str:
-        return self.members[0].name
-
-    @property
-    def dof(self) -> int:
-        return self.members[0].index
-
-    @property
-    def coord(self) -> int:
-        return self.members[0].coord
-
-    @property
-    def dofs(self) -> list[int]:
-        return [member.index for member in self.members]
-
-    @property
-    def coords(self) -> list[int]:
-        return [member.coord for member in self.members]
+    def unit(self) -> str:
+        return "m" if self.slides else "rad"
 
     @property
     def scale(self) -> float:
         """The travel that counts as one radian: 1 for a hinge, and a length for a slide."""
-        return METRES_PER_RADIAN if self.members[0].slides else 1.0
+        return METRES_PER_RADIAN if self.slides else 1.0
 
 
 def servos_of(run: Run) -> list[Servo]:
     """Return the servos of all worlds, in the file's order. Raise `InputError` if there is none."""
-    geometry, stiffness = run.geometry, run.simulation.mirror.read("joint_target_ke")
-    dofs, copies = JointTable(geometry, ()).dofs, copies_of(geometry)
-    actuators, springs = _actuators(run)
-    servos = []
-    taken: set[str] = set()
-    for name, dof in dofs.items():
-        plain = original(geometry.joints.label[dof.joint], copies)
-        suffix = geometry.joints.label[dof.joint].removeprefix(plain)
-        plain = name.replace(plain + suffix, plain, 1)
-        if stiffness[dof.index] <= 0.0 or name in taken or plain in springs:
-            continue
-        actuator, names = actuators.get(plain, (Actuator(name=""), [plain]))
-        gears = dict(zip((each + suffix for each in names), actuator.gears, strict=True))
-        shares = {name: 1.0}
-        if name in gears and all(each in dofs for each in gears):
-            shares |= {each: gear / gears[name] for each, gear in gears.items()}
-        taken.update(shares)
-        world = int(geometry.bodies.world[geometry.joints.child[dof.joint]])
-        members = tuple(dofs[each] for each in shares)
-        servos.append(Servo(members, tuple(shares.values()), actuator.lag, max(world, 0)))
+    geometry, read = run.geometry, run.simulation.mirror.read
+    joints, tendons, worlds = geometry.joints, geometry.tendons, world_index(geometry)
+    lags, copies, servos = _lags(run), copies_of(geometry), []
+
+    def add(kind: str, label: str, dof: Dof, world: int) -> None:
+        lag = lags.get((kind, original(label, copies) + dof.name.removeprefix(label)), 0.0)
+        place = dof.index, dof.coord, bool(dof.slides), dof.joint
+        servos.append(Servo(kind, dof.name, label, *place, lag, int(world)))
+
+    for dof in JointTable(geometry, ()).dofs.values():
+        if read("joint_target_ke")[dof.index] > 0.0:
+            add("joint", joints.label[dof.joint], dof, worlds.joint[dof.joint])
+    is_servo = (read("steel.tendon_target_ke") > 0.0) & (tendons.body >= 0)
+    for at in np.flatnonzero(is_servo).tolist():
+        label, joint = tendons.label[at], int(geometry.bodies.joint[tendons.body[at]])
+        ends = int(joints.qd_start[-1]) + at, int(joints.q_start[-1]) + at
+        add("tendon", label, Dof(label, joint, *ends, not tendons.angular[at]), worlds.tendon[at])
     if not servos:
         hint = "--hold-pose, or " if "hold_pose" in run.options else ""
         raise InputError(
@@ -87,29 +91,25 @@ def named(servos: list[Servo], pattern: str) -> list[Servo]:
 
     A joint's label names all its DOFs.
     """
-    names = [member.name for servo in servos for member in servo.members]
-    owners = [servo for servo in servos for _ in servo.members]
+    names = [servo.name for servo in servos]
     found = matching(names, pattern) | matching(
         [name.rpartition("[")[0] for name in names], pattern
     )
-    chosen = list(dict.fromkeys(owners[index] for index in np.flatnonzero(found)))
+    chosen = [servos[index] for index in np.flatnonzero(found)]
     if not chosen or not pattern:
         raise InputError(f"no joint like {pattern!r} has a servo{suggest(pattern, names)}")
     return [servo for servo in chosen if servo.world == chosen[0].world]
 
 
-def _actuators(run: Run) -> tuple[dict[str, tuple[Actuator, list[str]]], set[str]]:
-    """Return each DOF's only servo with the DOFs that it moves, and the DOFs with only springs."""
+def _lags(run: Run) -> dict[tuple[str, str], float]:
+    """Return the lag of each DOF and tendon that has just one servo, by its kind and name."""
     if not isinstance(run.scene, RobotScene):
-        return {}, set()
+        return {}
     setup = run.scene.robot.setup(run.settings)
     names = {dof.index: dof.name for dof in scalar_dofs(setup.builder)}
-    stiff = [each for each in setup.actuators if each.kp and set(each.dofs) <= names.keys()]
-    own = [each for each in stiff if not (each.is_passive or each.is_ours)]
-    counts = Counter(dof for each in own for dof in each.dofs)
-    alone = [each for each in own if all(counts[dof] == 1 for dof in each.dofs) and all(each.gears)]
-    driven = {dof for each in stiff if not each.is_passive for dof in each.dofs}
-    return (
-        {names[d]: (each, [names[dof] for dof in each.dofs]) for each in alone for d in each.dofs},
-        {names[dof] for each in stiff for dof in each.dofs if dof not in driven},
-    )
+    labels = tendon_values(setup.builder, "tendon_label")
+    own = [each for each in setup.actuators if each.kp and not each.is_ours]
+    lags = [(("joint", names[d]), each.lag) for each in own for d in each.dofs if d in names]
+    lags += [(("tendon", labels[each.tendon]), each.lag) for each in own if each.tendon is not None]
+    counts = Counter(key for key, _ in lags)
+    return {key: lag for key, lag in lags if counts[key] == 1}

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from steelviz.analysis.tuning.servos import Servo, named, servos_of
+from steelviz.analysis.tuning.servos import OF_TENDONS, Servo, named, servos_of
 from steelviz.sim.data.geometry import Flags, Geometry
 from steelviz.sim.data.signals import Numbers
 from steelviz.sim.data.world_labels import copies_of, original
@@ -29,6 +29,7 @@ class Snapshot:
     model: PartArrays  # with the run's edits, pose and targets, and at rest
     wrenches: Numbers  # on each body, such as an MJCF's gravity compensation
     offsets: Numbers  # for each DOF, the middle of its force range, which `joint_f` holds
+    lengths: Numbers  # of the tendons
     loose: Flags  # the bodies that can move, and are in no tree with a servo
     spec: RunSpec
     settings: Settings
@@ -50,7 +51,7 @@ class Snapshot:
         whole = PartArrays.of(mirror, geometry)
         arrays = {name: mirror.read(name).copy() for name in whole.arrays}
         arrays["joint_qd"][:], arrays["body_qd"][:] = 0.0, 0.0
-        driven = [member.joint for servo in servos for member in servo.members]
+        driven = [servo.joint for servo in servos]
         robots = np.isin(geometry.trees, geometry.trees[joints.child[driven]])
         bases = _bases(geometry, driven, arrays["body_mass"])
         for base, chain in bases.items():
@@ -70,14 +71,13 @@ class Snapshot:
         stays = np.append(bodies, True)
         kept = stays[joints.parent] & stays[joints.child]
         dofs, coords = (np.repeat(kept, np.diff(s)) for s in (joints.qd_start, joints.q_start))
-        offsets = np.zeros(len(dofs))
-        moved = {
-            servo: _renumbered(servo, geometry, np.cumsum(dofs) - 1, np.cumsum(coords) - 1)
-            for servo in servos
-        }
-        for member in (member for servo in moved.values() for member in servo.members):
-            middle = sum(run.scene.force_ranges.get(member.name, (0.0, 0.0))) / 2.0
-            offsets[member.index] = middle if np.isfinite(middle) else 0.0
+        tendons = stays[geometry.tendons.body]
+        places = [np.cumsum(np.append(own, tendons)) - 1 for own in (dofs, coords)]
+        moved = {servo: _renumbered(servo, geometry, *places) for servo in servos}
+        offsets = np.append(np.zeros(dofs.sum()), arrays["steel.tendon_force"][tendons])
+        for servo in (servo for servo in moved.values() if servo.kind == "joint"):
+            middle = sum(run.scene.force_ranges.get(servo.name, (0.0, 0.0))) / 2.0
+            offsets[servo.dof] = middle if np.isfinite(middle) else 0.0
 
         notes = [
             f"The base {geometry.bodies.label[body]!r} is held where it is, and its robot hangs "
@@ -90,7 +90,8 @@ class Snapshot:
         return cls(
             whole.cut(geometry, bodies, np.isin(mirror.read("shape_world"), (world, -1))),
             mirror.read("body_f")[bodies].astype(np.float64),
-            offsets[: dofs.sum()],
+            offsets,
+            run.simulation.stage.tendon_lengths()[tendons],
             (~robots & (arrays["body_flags"] != _KINEMATIC))[bodies],
             run.spec,
             run.settings,
@@ -105,8 +106,13 @@ class Snapshot:
         return float(str(self.settings["dt"]))
 
     def __getitem__(self, array: str) -> Numbers:
-        """A copy of one of the model's arrays."""
-        return self.model.arrays[array].astype(np.float64)
+        """A copy of one of the model's arrays, in which the tendons follow the joints."""
+        arrays = self.model.arrays
+        more = {"joint_q": self.lengths, "joint_qd": 0.0 * self.lengths}.get(array)
+        more = arrays[OF_TENDONS[array]] if array in OF_TENDONS else more
+        return (arrays[array] if more is None else np.append(arrays[array], more)).astype(
+            np.float64
+        )
 
 
 def _bases(geometry: Geometry, driven: list[int], mass: Numbers) -> dict[int, list[int]]:
@@ -130,10 +136,5 @@ def _bases(geometry: Geometry, driven: list[int], mass: Numbers) -> dict[int, li
 
 def _renumbered(servo: Servo, geometry: Geometry, dofs: Numbers, coords: Numbers) -> Servo:
     """Return a servo with the indices of its own world, and names that fit every copy."""
-    members = []
-    for member in servo.members:
-        label = geometry.joints.label[member.joint]
-        name = original(label, copies_of(geometry)) + member.name.removeprefix(label)
-        index, coord = int(dofs[member.index]), int(coords[member.coord])
-        members.append(replace(member, name=name, index=index, coord=coord))
-    return replace(servo, members=tuple(members))
+    name = original(servo.label, copies_of(geometry)) + servo.name.removeprefix(servo.label)
+    return replace(servo, name=name, dof=int(dofs[servo.dof]), coord=int(coords[servo.coord]))

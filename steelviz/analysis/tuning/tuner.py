@@ -65,11 +65,9 @@ class _Tuner:
         self._experiments = Experiments(snapshot, goal.step)
         self._notes: dict[Servo, list[str]] = {servo: [] for servo in snapshot.chosen}
         self._plants: dict[Servo, Plant] = {}
-        arrays = snapshot.model.arrays
+        arrays = {key: snapshot[f"joint_target_{key}"].astype("float32") for key in Gains._fields}
         self._present = {  # as short as single precision allows
-            servo: Gains(
-                *(float(str(arrays[f"joint_target_{k}"][servo.dof])) for k in ("ke", "kd"))
-            )
+            servo: Gains(*(float(str(gains[servo.dof])) for gains in arrays.values()))
             for servo in snapshot.servos
         }
 
@@ -83,20 +81,19 @@ class _Tuner:
         if tried := self._try(steps):
             after = self._responses(*tried, self.tell("Sweeping with the new gains", 6))
             fix = {
-                f"joint:{member.name}:target_{key}": new
+                f"{servo.kind}:{servo.name}:target_{key}": new
                 for servo, gains in tried[0].gains.items()
-                for member in servo.members
                 for key, new, old in zip(Gains._fields, gains, self._present[servo], strict=True)
                 if new != old
             }
         servos = tuple(
             TunedServo(
                 servo.name,
-                servo.members[0].unit,
+                servo.unit,
                 plants[servo].inertia if math.isfinite(plants[servo].inertia) else None,
                 before[servo],
                 after.get(servo),
-                (*_setup_notes(servo), *self._notes[servo]),
+                tuple(self._notes[servo]),
             )
             for servo in self._snapshot.chosen
         )
@@ -206,8 +203,3 @@ def _is_harmed(before: StepResponse, after: StepResponse) -> bool:
         return False
     more = (after.overshoot or 0.0) - (before.overshoot or 0.0)
     return after.settling_time is None or more > 2.0 * EXTRA_OVERSHOOT
-
-
-def _setup_notes(servo: Servo) -> list[str]:
-    others = ", ".join(repr(member.name) for member in servo.members[1:])
-    return [f"Its tendon moves {others} with it."] if others else []

@@ -34,9 +34,9 @@ def check_serialized(serialized: SerializedModel) -> None:
     arrays, worlds = serialized["arrays"], serialized["world_count"]
     limits.check_count("worlds", worlds, limits.WORLDS)
     counts = {owner: len(serialized["labels"][owner]) for owner in OWNERS}
-    for owner, count in counts.items():
-        limits.check_count(f"{owner} labels", count, limits.BODIES)
-        is_text = all(isinstance(label, str) for label in serialized["labels"][owner])
+    for owner, labels in serialized["labels"].items():
+        limits.check_count(f"{owner} labels", len(labels), limits.BODIES)
+        is_text = all(isinstance(label, str) for label in labels)
         require(is_text, f"a {owner}'s label is no text")
     for name in _OF_EACH:
         count = counts[name.partition("_")[0]]

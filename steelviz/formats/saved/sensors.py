@@ -32,9 +32,12 @@ def _sensor(entry: Mapping[str, Any]) -> Sensor:
         count=int(entry["count"]),
         reduce=entry["reduce"],
         cutoff=float(entry["cutoff"]),
+        tendon=_label(entry.get("tendon")),
+        gear=float(entry.get("gear", 1.0)),
     )
     is_sound = 0 < len(sensor.data) == len(DATA.keys() & sensor.data)
     is_sound = is_sound and sensor.reduce in REDUCTIONS and 1 <= sensor.count <= MOST_CONTACTS
+    is_sound = is_sound and sensor.gear != 0.0
     require(is_sound, f"the sensor {sensor.name!r} cannot be")
     return sensor
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steelviz.sim.data.geometry import Flags, Floats, Geometry, Ints
+from steelviz.sim.data.tendons import NO_PIECES, TendonPieces
 from steelviz.sim.data.timeline import NO_STEPS, Timeline
 from steelviz_solver import Rows, StepReport, Value
 
@@ -90,6 +91,7 @@ class Frame:
     timeline: Timeline = NO_STEPS
     inertia: Floats = field(default_factory=lambda: np.zeros((0, 3, 3), np.float32))  # of each body
     joint_limits: Floats = field(default_factory=lambda: np.zeros((0, 2), np.float32))  # by DOF
+    tendon_pieces: TendonPieces = NO_PIECES
     ghosts: tuple["Frame", ...] = ()  # of the replays that are laid over it, at its time
     poses_before: Floats | None = None  # those that went into a step that lost bodies, or stopped
     worlds: Ints | None = None  # those that it shows, if it is narrowed; see `world_frames`

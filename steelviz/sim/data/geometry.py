@@ -10,6 +10,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from steelviz.sim.data.tendons import NO_TENDONS, TendonTable
+
 Ints = NDArray[np.int32]
 Floats = NDArray[np.float32]
 Flags = NDArray[np.bool_]
@@ -88,6 +90,7 @@ class Geometry:
     joints: Joints
     world_count: int
     up_axis: int  # 0, 1 or 2
+    tendons: TendonTable = NO_TENDONS
 
     @cached_property
     def roots(self) -> Flags:

@@ -86,7 +86,7 @@ def _choose(frame: Frame) -> tuple[Flags, Indices]:
         is_bare & ~having(shapes.collides & _lies_at_centre(frame)) & ~geometry.bodies.kinematic
     )
     needs_box &= mass > _LEAST_SHARE * total
-    # A tree with no shapes that is tied to another only carries a constraint, as for a tendon.
+    # A tree with no shapes that is tied to another only carries a constraint.
     needs_box &= (in_its_tree(having(shapes.body >= 0)) > 0.0) | geometry.movable[geometry.trees]
     boxed = np.flatnonzero(needs_box[: min(len(mass) // copies_of(geometry), len(frame.inertia))])
     return visible, boxed[np.isfinite(frame.inertia[boxed]).all(axis=(1, 2))]

@@ -63,6 +63,9 @@ def packed(frame: Frame, worlds: Ints) -> Frame:
     report = report_of_worlds(report, index.mask(with_rows))
     left_out = int(counts.sum() - counts[with_rows].sum())
     frame = replace(frame, poses_before=last_poses(frame))
+    pieces = frame.tendon_pieces
+    is_shown = index.mask(worlds)[index.tendon[pieces.tendon]]
+    frame = replace(frame, tendon_pieces=pieces.where(is_shown))
     frame = replace(
         frame, worlds=np.sort(worlds), report=report, samples=samples, rows_left_out=left_out
     )

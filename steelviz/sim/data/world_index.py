@@ -24,6 +24,7 @@ class WorldIndex:
         self.joint: Indices = self.body[joints.child]
         self.dof: Indices = np.repeat(self.joint, np.diff(joints.qd_start))
         self.coordinate: Indices = np.repeat(self.joint, np.diff(joints.q_start))
+        self.tendon: Indices = np.append(self.body, 0)[geometry.tendons.body]
         self.has_bodies = self.mask(self.body)
 
     def of_array(self, name: str, length: int) -> Indices:

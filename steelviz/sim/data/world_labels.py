@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import TypeVar
 
 from steelviz.sim.data.geometry import Bodies, Geometry, Joints
+from steelviz.sim.data.tendons import TendonTable
 
-Table = TypeVar("Table", Bodies, Joints)
+Table = TypeVar("Table", Bodies, Joints, TendonTable)
 
 SUFFIX = r"@\d+"
 
@@ -33,7 +34,7 @@ def copies_of(geometry: Geometry) -> int:
 
 
 def one_copy(geometry: Geometry, world: int = 0) -> Geometry:
-    """Return the first copy's bodies and joints, under the labels that they have in `world`."""
+    """Return the first copy's bodies, joints and tendons, under their labels in `world`."""
     if (copies := copies_of(geometry)) == 1:
         return geometry
 
@@ -44,14 +45,15 @@ def one_copy(geometry: Geometry, world: int = 0) -> Geometry:
         }
         return replace(replace(table, **columns), label=table.label[world * count :][:count])
 
-    return replace(geometry, bodies=cut(geometry.bodies), joints=cut(geometry.joints))
+    bodies, joints, tendons = cut(geometry.bodies), cut(geometry.joints), cut(geometry.tendons)
+    return replace(geometry, bodies=bodies, joints=joints, tendons=tendons)
 
 
 def labels_of(geometry: Geometry) -> dict[str, list[str]]:
-    """Return the body, joint and shape labels of one copy, without their `@world` suffix."""
+    """Return the labels of one copy's parts, by their kind and without their `@world` suffix."""
     copies = copies_of(geometry)
-    every = geometry.bodies.label, geometry.joints.label, geometry.shapes.label
+    tables = geometry.bodies, geometry.joints, geometry.shapes, geometry.tendons
     return {
-        owner: [original(label, copies) for label in labels[: len(labels) // copies]]
-        for owner, labels in zip(("body", "joint", "shape"), every, strict=True)
+        owner: [original(label, copies) for label in table.label[: len(table.label) // copies]]
+        for owner, table in zip(("body", "joint", "shape", "tendon"), tables, strict=True)
     }

@@ -94,7 +94,8 @@ class ModelEditor:
         if key == "mass":
             arrays["body_inv_mass"] = 1.0 / arrays["body_mass"]
         if key.startswith("limit_"):
-            low, high = (self._wanted(f"joint_limit_{end}", settings) for end in ("lower", "upper"))
+            stem = field.array.rpartition("_")[0]
+            low, high = (self._wanted(f"{stem}_{end}", settings) for end in ("lower", "upper"))
             if (low[indices] > high[indices]).any():
                 raise InputError(f"{name}: the lower limit would lie above the upper one")
         edits = [

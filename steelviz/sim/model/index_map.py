@@ -1,4 +1,4 @@
-"""Finds the same body, joint or shape in the arrays of two models."""
+"""Finds the same body, joint, shape or tendon in the arrays of two models."""
 
 from collections.abc import Mapping
 
@@ -8,6 +8,7 @@ import numpy as np
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.world_labels import copies_of, labels_of
 from steelviz.sim.model.override_targets import Indices
+from steelviz_solver.tendons.attributes import PER_TENDON
 
 Entries = Mapping[str, Indices]  # by owner: (copies, n), and -1 for what a model lacks
 
@@ -18,6 +19,7 @@ _OWNERS = {
     _PER.JOINT: "joint",
     _PER.JOINT_DOF: "dof",
     _PER.JOINT_COORD: "coordinate",
+    PER_TENDON: "tendon",
 }
 _UNKNOWN_TO_NEWTON = {
     "authored_body_mass": "body",
@@ -37,7 +39,7 @@ def owner_of(model: newton.Model, array: str) -> str | None:
 
 
 def locate(part: Geometry, whole: Geometry, prefix: str = "") -> Entries:
-    """Return the indices of the bodies, joints and shapes of `part` in each copy of `whole`."""
+    """Return the indices of the parts of `part` in each copy of `whole`."""
     wanted, held, copies = labels_of(part), labels_of(whole), copies_of(whole)
     first, counts = {}, {owner: len(labels) for owner, labels in held.items()}
     for owner, labels in held.items():

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steelviz.sim.data.geometry import Flags, Geometry
+from steelviz.sim.data.world_index import world_index
 from steelviz.sim.errors import InputError
 from steelviz.sim.settings.overrides import (
     RANDOM,
@@ -69,6 +70,7 @@ class Targets:
             "joint": geometry.joints.label,
             "shape": geometry.shapes.label,
             "body": geometry.bodies.label,
+            "tendon": geometry.tendons.label,
         }[kind]
 
     def worlds(self, name: str) -> Indices:
@@ -77,6 +79,8 @@ class Targets:
         geometry, targets, joints = self._geometry, self[name], self._geometry.joints
         if kind == "world":
             return targets % geometry.world_count
+        if kind == "tendon":
+            return world_index(geometry).tendon[targets]
         if kind == "joint" or key.startswith("start"):
             starts = joints.q_start if key.startswith("start") else joints.qd_start
             worlds = np.repeat(geometry.bodies.world[joints.child], np.diff(starts))
@@ -96,7 +100,7 @@ class Targets:
         chosen = _named(labels, label, name)
         if kind == "world":  # a last entry, where there is one, is for the bodies of no world
             return np.flatnonzero(np.resize(chosen, len(self._mirror.built("gravity"))))
-        return np.flatnonzero(chosen) if kind == "shape" else self._of_bodies(chosen, key)
+        return np.flatnonzero(chosen) if kind != "body" else self._of_bodies(chosen, key)
 
     def _of_bodies(self, chosen: Flags, key: str) -> Indices:
         geometry = self._geometry
@@ -118,18 +122,29 @@ class Targets:
 
 def edit_option_in(geometry: Geometry, name: str) -> Option:
     """Return an edit's `Option`, in the unit of the DOFs that it names in this model."""
-    option, joints = edit_option(name), geometry.joints
-    if not name.removeprefix(RANDOM).startswith("joint:"):
-        return option
-    with suppress(InputError):  # the joint has been deleted
-        starts = joints.q_start if parts(name)[2] == "start" else joints.qd_start
-        targets = _joint_entries(geometry, name)
-        joint = np.searchsorted(starts, targets, side="right") - 1
-        slides = targets - starts[joint] < joints.linear_dofs[joint]
-        if slides.any():
+    option = edit_option(name)
+    with suppress(InputError):  # its part has been deleted
+        if (slides := _slides(geometry, name)).any():
             linear = field_of(name).linear_unit
             return replace(option, unit=linear if slides.all() else f"{option.unit} or {linear}")
     return option
+
+
+def _slides(geometry: Geometry, name: str) -> Flags:
+    """For each DOF or tendon that an edit names, whether it counts in metres."""
+    kind, joints, tendons = (
+        name.removeprefix(RANDOM).partition(":")[0],
+        geometry.joints,
+        geometry.tendons,
+    )
+    if kind == "tendon":
+        return ~tendons.angular[matching(tendons.label, parts(name)[1])]
+    if kind != "joint":
+        return np.zeros(0, np.bool_)
+    starts = joints.q_start if parts(name)[2] == "start" else joints.qd_start
+    targets = _joint_entries(geometry, name)
+    joint = np.searchsorted(starts, targets, side="right") - 1
+    return np.asarray(targets - starts[joint] < joints.linear_dofs[joint])
 
 
 def _named(labels: tuple[str, ...], label: str, name: str) -> Flags:

@@ -16,6 +16,7 @@ import warp as wp
 from steelviz.sim.state.host_mirror import Arrays, HostMirror
 from steelviz_solver import SolverSteel
 from steelviz_solver.attributes import ATTRIBUTES, TABLES, add_entry
+from steelviz_solver.tendons.routes import tendon_labels
 
 OWNERS = ("body", "joint", "shape", "articulation")
 EQUALITIES = "mujoco.equality_constraint_"
@@ -65,7 +66,7 @@ _SOURCES = {
 class SerializedModel(TypedDict):
     up_axis: int
     world_count: int
-    labels: Mapping[str, Sequence[str]]  # of the bodies, joints, shapes and articulations
+    labels: Mapping[str, Sequence[str]]  # of each of `OWNERS`, and maybe of "tendon"
     arrays: Arrays  # by Newton's names
     sources: Sequence[Mapping[str, Any]]  # the meshes and heightfields
     shape_source: Sequence[int]  # for each shape an index in `sources`, or -1
@@ -78,11 +79,16 @@ def serialized_of(mirror: HostMirror) -> SerializedModel:
     return SerializedModel(
         up_axis=int(model.up_axis),
         world_count=int(model.world_count),
-        labels={owner: list(getattr(model, f"{owner}_label")) for owner in OWNERS},
+        labels=model_labels(model),
         arrays={name: mirror.built(name) for name in kept_arrays(model)},
         sources=sources,
         shape_source=shape_source,
     )
+
+
+def model_labels(model: newton.Model) -> dict[str, list[str]]:
+    labels = {owner: list(getattr(model, f"{owner}_label")) for owner in OWNERS}
+    return labels | {"tendon": tendon_labels(model)}
 
 
 def kept_arrays(model: newton.Model) -> dict[str, wp.array]:
@@ -155,6 +161,8 @@ class SerializedBuilder(newton.ModelBuilder):  # type: ignore[misc]
                     if name not in self._saved:  # the column is newer than the file
                         first = getattr(model.steel, attribute.name).numpy()[:1]
                         _overwrite(model, name, first.repeat(entries, axis=0))
+        if tendons := self._labels.get("tendon"):
+            model.steel.tendon_label = list(tendons)
         count = len(self._saved.get(f"{EQUALITIES}type", ()))
         model.mujoco.equality_constraint_count = count
         model.mujoco.equality_constraint_label = [f"equality {i}" for i in range(count)]

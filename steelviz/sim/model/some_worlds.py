@@ -8,13 +8,14 @@ from steelviz.sim.model.build import AUTHORED
 from steelviz.sim.model.serialized import (
     EQUALITIES,
     INDICES,
-    OWNERS,
     SerializedModel,
     described_sources,
     kept_arrays,
+    model_labels,
 )
 from steelviz.sim.model.world_layout import WorldLayout, places
 from steelviz.sim.state.host_mirror import Arrays
+from steelviz_solver.tendons.attributes import PER_TENDON
 
 
 def some_worlds(layout: WorldLayout, worlds: Sequence[int], values: Arrays) -> SerializedModel:
@@ -43,11 +44,13 @@ def some_worlds(layout: WorldLayout, worlds: Sequence[int], values: Arrays) -> S
         arrays[f"{EQUALITIES}world_start"] = np.append(starts, len(own)).astype(np.int32)
 
     sources, shape_source = described_sources([model.shape_source[i] for i in members["shape"]])
-    labels = {owner: getattr(model, f"{owner}_label") for owner in OWNERS}
+    members["tendon"] = members[PER_TENDON]
     return SerializedModel(
         up_axis=int(model.up_axis),
         world_count=len(worlds),
-        labels={owner: [labels[owner][i] for i in members[owner]] for owner in OWNERS},
+        labels={
+            owner: [own[i] for i in members[owner]] for owner, own in model_labels(model).items()
+        },
         arrays=arrays,
         sources=sources,
         shape_source=shape_source,

@@ -15,12 +15,14 @@ from steelviz.sim.model.serialized import (
     COLUMNS,
     EQUALITIES,
     INDICES,
+    OWNERS,
     SerializedBuilder,
     SerializedModel,
     serialized_of,
 )
 from steelviz.sim.state.host_mirror import Arrays, HostMirror
 from steelviz.sim.state.placement import Pose
+from steelviz_solver.tendons.attributes import PER_GUIDE, PER_TENDON
 
 _PAIRS = "shape_contact_pairs"
 _TABLE_OF = {name: table for table, columns in COLUMNS.items() for name in columns}
@@ -51,6 +53,7 @@ class PartArrays:
                 "joint": geometry.joints.label,
                 "shape": geometry.shapes.label,
                 "articulation": serialized["labels"]["articulation"],
+                "tendon": geometry.tendons.label,
             },
             [sources[index] for index in serialized["shape_source"]],
             serialized["arrays"]["gravity"][0],
@@ -72,11 +75,12 @@ class PartArrays:
         trees = self.arrays["joint_articulation"][kept["joint"]]
         kept["articulation"] = np.isin(np.arange(len(self.labels["articulation"])), trees)
         kept["pair"] = kept["shape"][self.arrays[_PAIRS].reshape(-1, 2)].all(axis=1)
-        for table in ("equality", *COLUMNS):  # an entry stays if all that it refers to does
-            own = [name for name, owner in self.owners.items() if owner == table]
-            kept[table] = np.ones(len(self.arrays[own[0]]), np.bool_)
-            for name in _REFERS_TO.keys() & own:
-                kept[table] &= np.append(kept[_REFERS_TO[name]], True)[self.arrays[name]]
+        for table in ("equality", *COLUMNS):
+            kept[table] = self._staying(table, kept)
+            if table == PER_TENDON:  # it goes whole if any of its guides does
+                lost = ~self._staying(PER_GUIDE, kept)
+                kept[table][self.arrays["steel.guide_tendon"][lost]] = False
+        kept["tendon"] = kept[PER_TENDON]
         arrays = {name: array[kept[self.owners[name]]] for name, array in self.arrays.items()}
         for name, owner in _REFERS_TO.items():
             numbers = np.where(kept[owner], np.cumsum(kept[owner]) - 1, -1)
@@ -84,6 +88,14 @@ class PartArrays:
         labels = {owner: _chosen(labels, kept[owner]) for owner, labels in self.labels.items()}
         sources = _chosen(self.sources, kept["shape"])
         return replace(self, arrays=arrays, labels=labels, sources=sources)
+
+    def _staying(self, table: str, kept: Mapping[str, Flags]) -> Flags:
+        """Return a mask of a table's entries that refer only to what is kept."""
+        own = [name for name, owner in self.owners.items() if owner == table]
+        stays = np.ones(len(self.arrays[own[0]]), np.bool_)
+        for name in _REFERS_TO.keys() & own:
+            stays &= np.append(kept[_REFERS_TO[name]], True)[self.arrays[name]]
+        return stays
 
     def relabelled(self, labels: Mapping[str, Sequence[str]]) -> "PartArrays":
         return replace(self, labels={**self.labels, **labels})
@@ -108,7 +120,7 @@ class PartArrays:
             owner: [copy_label(label, world, copies) for world in range(copies) for label in own]
             for owner, own in self.labels.items()
         }
-        counts = {f"{owner}_world": len(own) for owner, own in self.labels.items()}
+        counts = {f"{owner}_world": len(self.labels[owner]) for owner in OWNERS}
         counts[f"{EQUALITIES}world"] = len(self.arrays[f"{EQUALITIES}type"])
         worlds = {n: np.arange(copies, dtype=np.int32).repeat(count) for n, count in counts.items()}
         distinct = {id(source): source for source in self.sources if source is not None}
@@ -132,9 +144,9 @@ class Replicator(SerializedBuilder):
             twin, whole = SerializedBuilder(first), part_arrays.serialized(copies)
             twin.shape_source[:] = self.shape_source
             self.replicate(twin, copies - 1)
-            self._saved = whole["arrays"]
-            for owner, labels in whole["labels"].items():
-                getattr(self, f"{owner}_label")[:] = labels
+            self._saved, self._labels = whole["arrays"], whole["labels"]
+            for owner in OWNERS:
+                getattr(self, f"{owner}_label")[:] = self._labels[owner]
 
 
 def joined(models: Sequence[PartArrays]) -> PartArrays:

@@ -9,7 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steelviz.sim.data.geometry import Bodies, Geometry, Ints, Joints, Mesh, Shapes
+from steelviz.sim.data.tendons import NO_TENDONS, TendonTable
 from steelviz.sim.state.host_mirror import HostMirror
+from steelviz_solver.data.tendons import GuideType
+from steelviz_solver.tendons.routes import read_routes, tendon_labels
 
 
 def describe(mirror: HostMirror) -> Geometry:
@@ -20,6 +23,7 @@ def describe(mirror: HostMirror) -> Geometry:
         joints=joints,
         world_count=max(mirror.model.world_count, 1),
         up_axis=int(mirror.model.up_axis),
+        tendons=_tendons(mirror, joints),
     )
 
 
@@ -90,6 +94,23 @@ def _joints(mirror: HostMirror) -> Joints:
         linear_dofs=mirror.read("joint_dof_dim").reshape(-1, 2)[:, 0],
         q_start=mirror.read("joint_q_start"),
         qd_start=qd_start,
+    )
+
+
+def _tendons(mirror: HostMirror, joints: Joints) -> TendonTable:
+    if not (labels := tendon_labels(mirror.model)):
+        return NO_TENDONS
+    routes = read_routes(mirror.model)
+    first = routes.guides[routes.routes["guides"][:, 0]]
+    is_fixed, color = first["kind"] == GuideType.JOINT, mirror.read("steel.tendon_color")
+    slides = np.repeat(joints.qd_start[:-1] + joints.linear_dofs, np.diff(joints.qd_start))
+    turns = np.append(np.arange(len(slides)) >= slides, False)
+    return TendonTable(
+        label=_unique(labels),
+        body=mirror.read("steel.tendon_body"),
+        angular=is_fixed & turns[first["dof"]],
+        color=color[:, :3],
+        radius=mirror.read("steel.tendon_width") * (~is_fixed & (color[:, 3] > 0.0)),
     )
 
 

@@ -2,6 +2,7 @@
 
     joint:knee:armature    joint:hip[1]:damping    shape:*:gap    collide:hand:table
     body:box:friction      world:*:gravity_z       random:body:box:mass
+    tendon:rope:limit_upper
 
 An edit is None while the model's own value holds.
 """
@@ -102,6 +103,22 @@ FIELDS: Mapping[str, Mapping[str, ModelField]] = {
             "joint_velocity_limit", _DOF, "The top speed.", "rad/s", "m/s", high=math.inf
         ),
         "start": ModelField("joint_q", _START, "The position at step 0.", "rad", "m", -_HUGE),
+    },
+    "tendon": {
+        key: ModelField(f"steel.tendon_{key}", "NONE", text, unit, linear_unit, low, high)
+        for key, text, unit, linear_unit, low, high in (
+            ("target_ke", "The drive's stiffness.", "N·m/rad", "N/m", 0.0, _HUGE),
+            ("target_kd", "The drive's damping.", "N·m·s/rad", "N·s/m", 0.0, _HUGE),
+            ("effort_limit", "The most that it drives with.", "N·m", "N", 0.0, math.inf),
+            ("armature", "The mass that moves with its length.", "kg·m²", "kg", 0.0, _HUGE),
+            ("stiffness", "The passive spring.", "N·m/rad", "N/m", 0.0, _HUGE),
+            ("rest_lower", "The spring is slack from this length.", "rad", "m", -_HUGE, _HUGE),
+            ("rest_upper", "The spring is slack up to this length.", "rad", "m", -_HUGE, _HUGE),
+            ("damping", "The passive damper.", "N·m·s/rad", "N·s/m", 0.0, _HUGE),
+            ("friction", "The tendon's dry friction.", "N·m", "N", 0.0, _HUGE),
+            ("limit_lower", "The least length.", "rad", "m", -_HUGE, _HUGE),
+            ("limit_upper", "The greatest length.", "rad", "m", -_HUGE, _HUGE),
+        )
     },
     "shape": SURFACE,
     "body": {

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from steelviz.sim.data.signals import SignalNode, unit_of
 from steelviz.sim.errors import InputError
-from steelviz.sim.signals import bodies, contacts, joints, overall
+from steelviz.sim.signals import bodies, contacts, joints, overall, tendons
 from steelviz.sim.signals.contact_points import contact_points
 from steelviz.sim.signals.labels import check_world, labels_in, split_world
 from steelviz.sim.signals.last_step import last_step
@@ -36,6 +36,7 @@ def signal_tree(simulation: Observed, world: int = 0) -> SignalNode:
     groups = {
         "run": _found(simulation, {name: name for name in of_run}),
         "joint": _joint_nodes(simulation, own_joints),
+        "tendon": _tendon_nodes(simulation, is_here),
         "body": _body_nodes(simulation, own_bodies),
         "contact": _contact_nodes(simulation, _pairs(simulation, is_here)),
         "sensor": _found(
@@ -83,6 +84,18 @@ def _joint_nodes(simulation: Observed, chosen: Sequence[int]) -> list[SignalNode
                 leaves.append(_leaf(field, f"joint:{label}:{field}", units))
         nodes += [_group(label, leaves)] if leaves else []
     return nodes
+
+
+def _tendon_nodes(simulation: Observed, is_here: Sequence[bool]) -> list[SignalNode]:
+    geometry, labels = simulation.geometry, labels_in(simulation.geometry, "tendon").names
+    own = [t for t, body in enumerate(geometry.tendons.body.tolist()) if body < 0 or is_here[body]]
+    fields = _given(simulation, f"tendon:{labels[own[0]]}", tendons.FIELDS) if own else []
+
+    def leaf(tendon: int, field: str) -> SignalNode:
+        name = f"tendon:{labels[tendon]}:{field}"
+        return _leaf(field, name, [tendons.unit_of(geometry, tendon, field)])
+
+    return [_group(labels[t], (leaf(t, field) for field in fields)) for t in own]
 
 
 def _body_nodes(simulation: Observed, labels: Sequence[str]) -> list[SignalNode]:

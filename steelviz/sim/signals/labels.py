@@ -115,7 +115,7 @@ class LabelTable:
 
 
 def labels_in(geometry: Geometry, kind: str) -> LabelTable:
-    """Return the cached label table of a geometry's "body", "joint" or "shape" labels."""
+    """Return the cached label table of each "body", "joint", "shape" or "tendon"."""
     tables = _TABLES.setdefault(geometry, {})
     if kind not in tables:
         worlds = np.append(geometry.bodies.world, -1).astype(np.int32)
@@ -123,6 +123,7 @@ def labels_in(geometry: Geometry, kind: str) -> LabelTable:
             "body": (geometry.bodies.label, np.arange(len(worlds) - 1, dtype=np.int32)),
             "joint": (geometry.joints.label, geometry.joints.child),
             "shape": (geometry.shapes.label, geometry.shapes.body),
+            "tendon": (geometry.tendons.label, geometry.tendons.body),
         }
         labels, bodies = parts[kind]
         tables[kind] = LabelTable(kind, labels, worlds[bodies], geometry)

@@ -8,6 +8,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.polynomial.polynomial import polyder, polyval
 from numpy.typing import NDArray
 
 from steelviz.sim.data.frame import NO_REPORT
@@ -19,7 +20,8 @@ from steelviz.sim.signals.observed import Observed
 from steelviz.sim.state.contact_table import Packed
 from steelviz.sim.state.host_mirror import STATE
 from steelviz_solver import Rows
-from steelviz_solver.kinds import OF_CONTACTS
+from steelviz_solver.kinds import OF_CONTACTS, OF_TENDONS, KindSet, RowKind
+from steelviz_solver.tendons.meter import TendonMeter, meter_of
 
 _LAST: WeakKeyDictionary[Observed, "LastStep"] = WeakKeyDictionary()
 
@@ -121,8 +123,47 @@ class LastStep:
         needed = np.hstack([force, torque + cross(self.centres[:-1], force)])
         closes_loop = np.append(self.geometry.joints.closes_loop, False)[rows.joint]
         outer = self.contact_wrenches + self._on_bodies(closes_loop)
+        if self.geometry.tendons.label:
+            needed -= self.meter.wrenches(given, self.tendon_forces(OF_TENDONS))
         wrenches: Numbers = np.vstack([needed, np.zeros(6)]) - outer
         return wrenches
+
+    @cached_property
+    def meter(self) -> TendonMeter:
+        return meter_of(self._mirror.model)
+
+    def tendon_forces(self, kinds: KindSet) -> Numbers:
+        """Return the force along each tendon of its rows of these kinds."""
+        rows = self.rows
+        own = kinds.mask(rows.kind)
+        is_reversed = (rows.kind[own] == RowKind.TENDON_LIMIT) & (rows.part[own] % 2 == 1)
+        forces = np.where(is_reversed, -1.0, 1.0) * rows.impulse[own] / self.dt
+        count = len(self.geometry.tendons.label)
+        totals = np.bincount(rows.tendon[own], forces, count).astype(np.float64)
+        if (
+            RowKind.TENDON_EQUALITY in kinds
+            and (ties := rows.kind == RowKind.TENDON_EQUALITY).any()
+        ):
+            totals += self._on_leaders(rows.tendon[ties], rows.impulse[ties] / self.dt)
+        return totals
+
+    def _on_leaders(self, followers: NDArray[Any], forces: NDArray[Any]) -> Numbers:
+        """Return what the rows of couplings put on their leaders, from what their followers get."""
+        names = ("follower", "leader", "enabled", "lengths", "polynomial")
+        follower, leader, enabled, rest, polynomial = (
+            self.given(f"steel.coupling_{name}") for name in names
+        )
+        # The rows of one follower are listed in the order of its couplings.
+        listed = np.flatnonzero(enabled & np.isin(follower, followers))
+        listed = listed[np.argsort(follower[listed], kind="stable")][: len(forces)]
+        lengths = np.append(self.meter.lengths(self.given), 0.0)
+        travel = lengths[leader[listed]] - rest[listed, 1]
+        slopes = polyval(travel, polyder(polynomial[listed].T), tensor=False)
+        totals = np.zeros(len(lengths))
+        np.subtract.at(
+            totals, leader[listed], slopes * forces[np.argsort(followers, kind="stable")]
+        )
+        return totals[:-1]
 
     def _on_bodies(self, chosen: Flags) -> Numbers:
         totals = np.zeros((len(self.asleep), 6))

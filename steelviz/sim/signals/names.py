@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from steelviz.sim.errors import InputError
-from steelviz.sim.signals import bodies, contacts, joints, overall, worlds
+from steelviz.sim.signals import bodies, contacts, joints, overall, tendons, worlds
 from steelviz.sim.signals.labels import check_world
 from steelviz.sim.signals.logbook import Logged
 from steelviz.sim.signals.logs import log_signal
@@ -19,6 +19,7 @@ Finder = Callable[[Observed, str, str, int | None], Signal]  # from a label, a f
 
 _WITH_FIELDS: Mapping[str, tuple[Collection[str], Finder]] = {
     "joint": (joints.FIELDS, joints.joint_signal),
+    "tendon": (tendons.FIELDS, tendons.tendon_signal),
     "body": (bodies.FIELDS, bodies.body_signal),
     "contact": (contacts.FIELDS, contacts.contact_signal),
     "world": (worlds.FIELDS, worlds.world_signal),

@@ -50,10 +50,11 @@ class Copies:
         return self._owners[array]
 
     def own_parts(self, signal: Signal) -> NDArray[np.bool_]:
-        """Which components of a signal of joints or bodies are the scene's, and not added ones."""
+        """Which components of a signal of parts are the scene's, and not of added ones."""
         if signal.name not in self._own_parts:
             geometry = self.built.geometry
-            own = {self.prefix + name for name in (*geometry.joints.label, *geometry.bodies.label)}
+            tables = geometry.joints, geometry.tendons, geometry.bodies
+            own = {self.prefix + name for table in tables for name in table.label}
             labels = (name.partition(":")[2].rpartition(":")[0] for name in signal.components)
             mask = [original(label, self.copies) in own for label in labels]
             self._own_parts[signal.name] = np.array(mask, np.bool_)
@@ -152,10 +153,10 @@ class CopyShare:
     def read_signal(self, name: str) -> Any:
         self.is_alike, simulation = False, self._signals.simulation
         kind, colon, rest = name.partition(":")
-        prefix = self._copies.prefix if kind in ("joint", "body", "sensor") else ""
+        prefix = self._copies.prefix if kind in ("joint", "tendon", "body", "sensor") else ""
         signal = simulation.signal(f"{kind}{colon}{prefix}{rest}", self.copy)
         value: Any = signal.read(simulation, before_first_step=0.0)
-        is_pattern = kind in ("joint", "body") and "*" in rest and not signal.is_scalar
+        is_pattern = kind in ("joint", "tendon", "body") and "*" in rest and not signal.is_scalar
         return value[self._copies.own_parts(signal)] if is_pattern else value
 
     def log(self, name: str, value: ArrayLike) -> None:
@@ -204,4 +205,9 @@ class CopyShare:
             places = {at: i for i, at in enumerate(self._copies.entries[owner][self.copy].tolist())}
             local = [-1 if at < 0 else places.get(at, _ANOTHER_PART) for at in own[name].flat]
             own[name] = np.array(local, dtype=np.int32).reshape(own[name].shape)
-        return Rows(**own)
+        rows = Rows(**own)
+        places = {at: i for i, at in enumerate(self._copies.entries["tendon"][self.copy].tolist())}
+        shifts = [
+            places.get(at, _ANOTHER_PART) - at if at >= 0 else 0 for at in rows.tendon.tolist()
+        ]
+        return replace(rows, part=rows.part + 2 * np.array(shifts, np.int32))

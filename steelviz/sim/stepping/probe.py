@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 import steelviz_solver
@@ -13,6 +14,7 @@ from steelviz.sim.signals.signal import Signal
 from steelviz.sim.state.mutations import Configure, Mutation, Notify
 from steelviz.sim.stepping.simulation import Simulation
 from steelviz_solver import OPTIONS, StepReport
+from steelviz_solver.tendons.meter import meter_of
 
 
 class Probe:
@@ -59,6 +61,15 @@ class Probe:
     def solved(self, name: str) -> NDArray[Any]:
         """An array of the state as the solve left it, before anything else wrote to it."""
         return self._simulation.solve.solved[name]
+
+    def tendon_speeds(self) -> NDArray[Any]:
+        """Return the mean of each tendon's speeds before and after the solve."""
+        if not self.geometry.tendons.label:
+            return np.zeros(0)
+        meter, solved = meter_of(self._simulation.mirror.model), self._simulation.solve.solved
+        before = meter.velocities(self.given)
+        after = meter.velocities(lambda name: solved[name] if name in solved else self.given(name))
+        return (before + after) / 2.0
 
     def report(self) -> StepReport:
         return self._simulation.engine.report()

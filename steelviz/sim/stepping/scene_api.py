@@ -19,6 +19,7 @@ from steelviz.sim.stepping.stage_signals import StageSignals
 from steelviz_scenes.stage import Body, Joint, Values
 from steelviz_solver import StepReport
 from steelviz_solver.option import suggest
+from steelviz_solver.tendons.meter import meter_of
 
 _ORIGIN = (0.0, 0.0, 0.0)
 
@@ -90,6 +91,12 @@ class RunStage:
     def joint_velocity(self, joint: Joint) -> float:
         dof = self.geometry.joints.qd_start[self.joint(joint)]
         return float(self._mirror.read("joint_qd")[dof])
+
+    def tendon_lengths(self) -> Vector:
+        return meter_of(self._mirror.model).lengths(self._mirror.read)
+
+    def tendon_velocities(self) -> Vector:
+        return meter_of(self._mirror.model).velocities(self._mirror.read)
 
     def energy(self) -> float:
         return self._energy.read()

@@ -4,8 +4,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-import numpy as np
-
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sources.controllers.joints import JointTable
 from steelviz.sources.robots.commands import commands_of
@@ -81,8 +79,7 @@ def _drive(stage: Stage, table: JointTable, controls: Mapping[int, float]) -> di
         for index, actuator in enumerate(table.actuators)
         if index in controls or not actuator.is_ours
     ]
-    rest = np.zeros(table.geometry.joints.qd_start[-1])
-    drives = combine(inputs, table.force_ranges, rest, rest)
+    drives = combine(inputs, table.force_ranges, int(table.geometry.joints.qd_start[-1]))
     coords = {dof.index: dof.coord for dof in table.dofs.values()}
     stiff = [dof for dof in dofs if drives.ke[dof] > 0.0]
     stage.write("joint_target_q", [coords[dof] for dof in stiff], drives.target_q[stiff])

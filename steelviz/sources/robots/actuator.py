@@ -1,7 +1,8 @@
 """One law for every motor, servo and drive, whichever format it came from.
 
-    L = Σ gear·q    force = clamp(gain·u + bias - kp·L - kv·L̇)    each DOF gets gear·force
+    L = gear·q    force = clamp(gain·u + bias - kp·L - kv·L̇)    it acts with gear·force
 
+q is the coordinate of its DOF, or the length of its tendon.
 u is the control, or where the actuator has dynamics, a state that follows the control.
 """
 
@@ -29,10 +30,11 @@ class Thrust:
 
 @dataclass(frozen=True, kw_only=True)
 class Actuator:
-    name: str  # of its control; empty where it has none, as with a tendon's spring
+    name: str  # of its control; empty where it has none
     dofs: tuple[int, ...] = ()
     gears: tuple[float, ...] = (1.0,)
     thrust: Thrust | None = None  # in place of `dofs`
+    tendon: int | None = None  # likewise
     gain: float = 1.0
     bias: float = 0.0
     kp: float = 0.0
@@ -52,11 +54,6 @@ class Actuator:
     @property
     def is_servo(self) -> bool:
         return bool(self.kp or self.kv)
-
-    @property
-    def is_passive(self) -> bool:
-        """Whether it stands for a tendon's spring and damper."""
-        return not self.name and not self.is_ours
 
     def wanted_force(self, u: float, q: NDArray[np.float64], qd: NDArray[np.float64]) -> float:
         """Return the force before it is clamped. `q` and `qd` have an entry for each DOF."""

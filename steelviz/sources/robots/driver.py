@@ -14,6 +14,7 @@ from steelviz.sources.robots.drives import Drives, Floats, combine
 from steelviz.sources.robots.saturation import saturate, shared_dofs
 from steelviz.sources.robots.setup import Setup
 from steelviz.sources.robots.skeleton import Dof
+from steelviz.sources.robots.tendon_drives import drive_tendons, works_each_step
 from steelviz_scenes import Stage, Values
 
 
@@ -36,10 +37,10 @@ class ActuatorDriver:
             return
         stage.memory["digest"] = digest  # a checksum, since the memory holds only numbers
         setup = self.setup_for(stage.values)
-        shares = bool(shared_dofs(setup.actuators, setup.imported.force_ranges))
+        shares = bool(shared_dofs(setup.actuators) or setup.ranged_terms)
         stage.memory["shares"] = float(shares)
         is_restless = any(_changes_each_step(each, setup) for each in setup.actuators)
-        stage.memory["each step"] = float(shares or is_restless)
+        stage.memory["each step"] = float(shares or is_restless or works_each_step(setup))
         self._place_joints(stage, setup)
         _follow_dt(stage, setup)
         _retune(stage, setup, setup.dofs, self._actuate(stage, setup, steps=False))
@@ -50,8 +51,7 @@ class ActuatorDriver:
             setup = self.setup_for(stage.values)
             drives = self._actuate(stage, setup, steps=True)
             if stage.memory.get("shares"):
-                shared = shared_dofs(setup.actuators, setup.imported.force_ranges)
-                moved = {d for a in setup.actuators if shared & set(a.dofs) for d in a.dofs}
+                moved = shared_dofs(setup.actuators) | {dof for _, dof, _ in setup.ranged_terms}
                 _retune(stage, setup, [dof for dof in setup.dofs if dof.index in moved], drives)
             for index, actuator, control in self._engaged(stage, setup):
                 if actuator.has_state:
@@ -84,17 +84,17 @@ class ActuatorDriver:
         inputs = list(by_index.values())
         if setup.imported.gravity_compensation or any(actuator.thrust for actuator, _ in inputs):
             stage.write("body_f", slice(None), _wrenches(stage, setup, inputs))
-        q, qd = np.zeros((2, setup.builder.joint_dof_count))
+        ranges, count = drive_tendons(stage, setup, by_index, steps), setup.builder.joint_dof_count
+        drives = combine(inputs, ranges, count)
         if not setup.dofs:
-            return combine([], {}, q, qd)
+            return drives
         indices, coords = np.array([(dof.index, dof.coord) for dof in setup.dofs]).T
-        q[indices] = stage.read("joint_q")[coords]
-        qd, ranges = stage.read("joint_qd"), setup.imported.force_ranges
-        drives = combine(inputs, ranges, q, qd)
         stiff, target_q = drives.ke[indices] > 0.0, drives.target_q
         if stage.memory.get("shares"):
+            q = np.zeros(count)
+            q[indices] = stage.read("joint_q")[coords]
             sides = {index: stage.memory.get(f"side {index}", 0.0) for index in by_index}
-            drives = combine(*saturate(by_index, ranges, q, qd, sides), q, qd)
+            drives = combine(saturate(by_index, q, stage.read("joint_qd"), sides), ranges, count)
             target_q = np.where(drives.ke > 0.0, drives.target_q, target_q)  # for a user's gain
             if steps:
                 stage.memory.update({f"side {index}": side for index, side in sides.items()})
@@ -121,10 +121,9 @@ class ActuatorDriver:
 
 def _changes_each_step(actuator: Actuator, setup: Setup) -> bool:
     """Whether what it asks of the solver may change from step to step."""
-    ties_joints = actuator.is_servo and len(actuator.dofs) > 1
     ranges = [setup.imported.force_ranges.get(dof, UNBOUNDED) for dof in actuator.dofs]
     is_uneven = bool(actuator.kp) and any(a != -b for a, b in (actuator.force_range, *ranges))
-    return ties_joints or is_uneven or actuator.has_state or actuator.thrust is not None
+    return is_uneven or actuator.has_state or actuator.thrust is not None
 
 
 def _shift_for_edits(stage: Stage, setup: Setup, drives: Drives) -> Floats:

@@ -3,9 +3,6 @@
 All actuators of a DOF add up to clamp(pull - ke·q - kd·q̇, least, most), once `saturation` has
 taken out those that are at a limit of their own. A drive's bound is symmetric, so the middle of
 the range is applied as a force, and the drive does the rest.
-
-A servo on several DOFs ties them together, which no drive can. Each gets the stiffness
-kp·Σgear², at least that of the whole, and a pull that makes its force exact in the present state.
 """
 
 from collections.abc import Mapping, Sequence
@@ -37,30 +34,29 @@ class Drives:
             "joint_effort_limit": self.effort,
         }
 
+    def of_tendons(self) -> dict[str, Floats]:
+        return {
+            name.replace("joint", "tendon"): gains for name, gains in self.of_the_model().items()
+        }
+
 
 def combine(
-    inputs: Sequence[tuple[Actuator, float]], ranges: Mapping[int, Range], q: Floats, qd: Floats
+    inputs: Sequence[tuple[Actuator, float]], ranges: Mapping[int, Range], count: int
 ) -> Drives:
-    """Combine actuators into one drive and one applied force for each DOF.
+    """Combine actuators into one drive and one applied force for each of `count` DOFs.
 
     `inputs` pairs each actuator with its u. `ranges` bound all that acts on a DOF.
     """
-    ke, kd, pull, least, most = np.zeros((5, len(q)))
+    ke, kd, pull, least, most = np.zeros((5, count))
     for actuator, u in inputs:
         push, bounds = actuator.gain * u + actuator.bias, actuator.force_range
         if not actuator.is_servo:
             push = clamp(push, bounds)
             bounds = (push, push)
-        terms = list(zip(actuator.dofs, actuator.gears, strict=False))
-        total = sum(gear * gear for _, gear in terms)
-        resisted = sum(gear * (actuator.kp * q[d] + actuator.kv * qd[d]) for d, gear in terms)
-        for dof, gear in terms:
-            ke[dof] += actuator.kp * total
-            kd[dof] += actuator.kv * total
+        for dof, gear in zip(actuator.dofs, actuator.gears, strict=False):
+            ke[dof] += actuator.kp * gear * gear
+            kd[dof] += actuator.kv * gear * gear
             pull[dof] += gear * push
-            if len(terms) > 1:
-                own = total * (actuator.kp * q[dof] + actuator.kv * qd[dof])
-                pull[dof] += own - gear * resisted
             least[dof] += min(gear * bounds[0], gear * bounds[1])
             most[dof] += max(gear * bounds[0], gear * bounds[1])
     for dof, bounds in ranges.items():

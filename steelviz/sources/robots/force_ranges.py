@@ -12,7 +12,7 @@ def force_ranges(imported: Imported) -> dict[str, Range]:
     """
     totals: dict[int, Range] = {}
     for actuator in imported.actuators:
-        if actuator.is_ours or actuator.is_passive:
+        if actuator.is_ours:
             continue
         for index, gear in zip(actuator.dofs, actuator.gears, strict=False):
             least, most = sorted(gear * bound for bound in _own_range(actuator))

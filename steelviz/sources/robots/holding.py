@@ -9,6 +9,7 @@ from steelviz.sources.robots.extent import Extent
 from steelviz.sources.robots.imported import Imported
 from steelviz.sources.robots.masses import inertia_of
 from steelviz.sources.robots.skeleton import FLOATING, scalar_dofs, subtrees, tree_joints
+from steelviz.sources.robots.tendons import spanned_dofs
 
 _GRAVITY = 9.81  # m/s²; gains don't follow the file's, which may be zero
 _SAG = 0.005  # rad, or that share of the model's size, under the worst load of gravity
@@ -22,8 +23,10 @@ def holding_servos(imported: Imported, extent: Extent, with_controls: bool) -> l
     """
     builder = imported.builder
     named = [actuator for actuator in imported.actuators if actuator.name]
-    driven = {dof for actuator in named for dof in actuator.dofs}
-    served = {dof for actuator in named if actuator.is_servo for dof in actuator.dofs}
+    spanned = spanned_dofs(builder)
+    moved = [(each, each.dofs if each.tendon is None else spanned[each.tendon]) for each in named]
+    driven = {dof for _, dofs in moved for dof in dofs}
+    served = {dof for actuator, dofs in moved if actuator.is_servo for dof in dofs}
     carried, mass = subtrees(builder), np.array(builder.body_mass)
     moment = np.array([np.trace(inertia_of(builder, body)) / 2.0 for body in range(len(mass))])
     afloat = np.zeros(len(mass))  # a leg bears the whole of a robot that is not bolted down
@@ -35,7 +38,6 @@ def holding_servos(imported: Imported, extent: Extent, with_controls: bool) -> l
     servos = []
     for dof in scalar_dofs(builder):
         is_passive = bool(driven) and dof.index not in driven
-        is_passive |= builder.joint_child[dof.joint] in imported.beads
         if is_passive or dof.index in served or builder.joint_mimic_joint[dof.joint] >= 0:
             continue
         child = builder.joint_child[dof.joint]

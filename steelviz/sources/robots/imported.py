@@ -38,11 +38,11 @@ class Imported:
     sensors: list[Sensor] = field(default_factory=list)
     keyframes: list[Keyframe] = field(default_factory=list)
     force_ranges: dict[int, Range] = field(default_factory=dict)  # by DOF, for all its actuators
+    tendon_force_ranges: dict[int, Range] = field(default_factory=dict)  # likewise, by tendon
     gravity_compensation: dict[int, float] = field(
         default_factory=dict
     )  # by body: the weight's share lifted
     helpers: set[int] = field(default_factory=set)  # bodies that the file does not have
-    beads: set[int] = field(default_factory=set)  # those of them that are a string's bead
     exact_meshes: set[int] = field(default_factory=set)  # shapes that must not become hulls
     convex_parts: dict[int, int] = field(default_factory=dict)  # by shape: the most parts, or 0
     apart: list[tuple[int, int]] = field(default_factory=list)  # shapes, unless `self_collision`

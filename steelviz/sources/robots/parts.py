@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 from steelviz.sources.robots.actuator import Actuator, Range
 from steelviz.sources.robots.driver import ActuatorDriver
+from steelviz.sources.robots.setup import Setup
 from steelviz.sources.robots.skeleton import Dof
+from steelviz.sources.robots.tendons import coefficients, tendon_values
 from steelviz_scenes import Values
 
 
@@ -39,8 +41,8 @@ def describe(driver: ActuatorDriver, values: Values) -> RobotParts:
         span = _finite(limits, float(start), (setup.size or 1.0) if dof.slides else math.pi)
         joints[dof.index] = JointPart(dof, ActuatorSlider(name, span, start))
     sliders = tuple(
-        ActuatorSlider(name, _span(setup.actuators[index], joints), setup.actuators[index].start)
-        for index, name in driver.actuator_names.items()
+        ActuatorSlider(name, _span(actuator, _farthest(actuator, setup, joints)), actuator.start)
+        for name, actuator in ((n, setup.actuators[i]) for i, n in driver.actuator_names.items())
     )
     helpers = frozenset(setup.imported.helpers)
     return RobotParts(sliders, tuple(joints.values()), helpers)
@@ -54,14 +56,25 @@ def _finite(bounds: Range, middle: float, reach: float) -> Range:
     )
 
 
-def _span(actuator: Actuator, joints: Mapping[int, JointPart]) -> Range:
+def _farthest(actuator: Actuator, setup: Setup, joints: Mapping[int, JointPart]) -> float:
+    """Return the greatest size that a servo's coordinate or tendon is expected to reach."""
+    if not actuator.kp:
+        return 0.0
+    terms = dict.fromkeys(actuator.dofs, 1.0)
+    if (tendon := actuator.tendon) is not None and not (
+        terms := coefficients(setup.builder)[tendon]
+    ):
+        most = float(tendon_values(setup.builder, "tendon_limit_upper")[tendon])
+        return most if math.isfinite(most) else 2.0 * max(setup.size, 1.0)
+    return sum(
+        abs(share) * max(map(abs, joints[dof].position.span)) for dof, share in terms.items()
+    )
+
+
+def _span(actuator: Actuator, farthest: float) -> Range:
     reach = 1.0
     if actuator.kp and actuator.gain:
-        farthest = sum(
-            abs(gear) * max(map(abs, joints[dof].position.span))
-            for dof, gear in zip(actuator.dofs, actuator.gears, strict=True)
-        )
-        reach = abs(farthest * actuator.kp / actuator.gain)
+        reach = abs(farthest * actuator.gears[0] * actuator.kp / actuator.gain)
     elif actuator.is_servo:
         reach = max(10.0, abs(actuator.start))
     elif actuator.gain and math.isfinite(actuator.force_range[1]):

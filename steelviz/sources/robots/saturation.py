@@ -7,59 +7,40 @@ implicit integrators do likewise.
 
 import math
 from collections import Counter
-from collections.abc import Mapping, MutableMapping, Sequence
+from collections.abc import Iterable, Mapping, MutableMapping
 from dataclasses import replace
 
-from steelviz.sources.robots.actuator import UNBOUNDED, Actuator, Range, clamp
+from steelviz.sources.robots.actuator import UNBOUNDED, Actuator, clamp
 from steelviz.sources.robots.drives import Floats
 
 Inputs = Mapping[int, tuple[Actuator, float]]  # each actuator with its u, by its index
 
 
-def shared_dofs(actuators: Sequence[Actuator], ranges: Mapping[int, Range]) -> set[int]:
+def shared_dofs(actuators: Iterable[Actuator]) -> set[int]:
     """Return the DOFs on which a drive's single bound cannot express all the force limits."""
     servos = [actuator for actuator in actuators if actuator.is_servo]
     counts = Counter(dof for servo in servos for dof in servo.dofs)
     limited = {dof for servo in servos if servo.force_range != UNBOUNDED for dof in servo.dofs}
-    return {dof for dof in limited if counts[dof] > 1} | _sprung_dofs(actuators, ranges)
-
-
-def _sprung_dofs(actuators: Sequence[Actuator], ranges: Mapping[int, Range]) -> set[int]:
-    """Return the DOFs that have a force range and also a tendon's spring.
-
-    The range bounds the joint's actuators, and not the spring.
-    """
-    return {dof for spring in actuators if spring.is_passive for dof in spring.dofs} & set(ranges)
+    return {dof for dof in limited if counts[dof] > 1}
 
 
 def saturate(
-    inputs: Inputs,
-    ranges: Mapping[int, Range],
-    q: Floats,
-    qd: Floats,
-    last_sides: MutableMapping[int, float],
-) -> tuple[list[tuple[Actuator, float]], dict[int, Range]]:
-    """Give the inputs and ranges for `combine` in this state, and bring `last_sides` up to date.
+    inputs: Inputs, q: Floats, qd: Floats, last_sides: MutableMapping[int, float]
+) -> list[tuple[Actuator, float]]:
+    """Give the inputs for `combine` in this state, and bring `last_sides` up to date.
 
     A side is +1 at the upper limit, -1 at the lower and else 0. A stiff servo that has jumped from
     one limit to the other stays in the drive, which finds the force in between, or it would shake.
     """
-    actuators = [actuator for actuator, _ in inputs.values()]
-    shared, sprung = shared_dofs(actuators, ranges), _sprung_dofs(actuators, ranges)
-    totals, result = dict.fromkeys(sprung, 0.0), []
+    shared, result = shared_dofs(actuator for actuator, _ in inputs.values()), []
     for index, (actuator, u) in inputs.items():
-        wanted = actuator.wanted_force(u, q, qd)
-        force = clamp(wanted, actuator.force_range)
-        side = math.copysign(wanted != force, wanted - force)
         is_held = False
         if actuator.is_servo and shared.intersection(actuator.dofs):
+            wanted = actuator.wanted_force(u, q, qd)
+            force = clamp(wanted, actuator.force_range)
+            side = math.copysign(wanted != force, wanted - force)
             is_held = side != 0.0 and side != -last_sides.get(index, 0.0)
             last_sides[index] = side
-        held = replace(actuator, gain=0.0, bias=force, kp=0.0, kv=0.0)
-        result.append((held if is_held else actuator, u))
-        for dof, gear in zip(actuator.dofs, actuator.gears, strict=False):
-            if dof in sprung and not actuator.is_passive:
-                totals[dof] += gear * force
-    for dof, total in totals.items():
-        result.append((Actuator(name="", dofs=(dof,)), clamp(total, ranges[dof]) - total))
-    return result, {dof: bounds for dof, bounds in ranges.items() if dof not in sprung}
+        held = replace(actuator, gain=0.0, bias=force, kp=0.0, kv=0.0) if is_held else actuator
+        result.append((held, u))
+    return result

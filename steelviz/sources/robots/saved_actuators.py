@@ -20,7 +20,7 @@ def actuators_as_data(imported: Imported) -> dict[str, Any]:
     Of an actuator that needs more than one plain drive, only the name is kept.
     """
     names = {dof.index: dof.name for dof in scalar_dofs(imported.builder)}
-    shared = shared_dofs(imported.actuators, imported.force_ranges)
+    shared = shared_dofs(imported.actuators)
     simple, others = [], []
     for each in imported.actuators:
         if len(each.dofs) != 1 or each.has_state or each.dofs[0] in shared:

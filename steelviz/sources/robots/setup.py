@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import newton
 import numpy as np
@@ -26,6 +27,7 @@ from steelviz.sources.robots.skeleton import (
     transform,
     tree_joints,
 )
+from steelviz.sources.robots.tendons import coefficients, on_its_tendon, tendon_values
 
 _LEAST_GAP = 0.001  # of the model's size
 _LEAST_SPEED = 2.0  # m/s, for what is driven or thrown, and does not fall
@@ -44,6 +46,13 @@ class Setup:
     speed: float  # m/s, the fastest that two shapes are expected to close
     pair_margin: float  # m, the most by which a pair's margin exceeds its two shapes'
     report: tuple[Note, ...]
+
+    @cached_property
+    def ranged_terms(self) -> list[tuple[int, int, float]]:
+        """The tendon, DOF and coefficient of each driven term whose DOF has a force range."""
+        terms, ranges = coefficients(self.builder), self.imported.force_ranges
+        driven = sorted({each.tendon for each in self.actuators if each.tendon is not None})
+        return [(t, dof, value) for t in driven for dof, value in terms[t].items() if dof in ranges]
 
     def gap(self, dt: float) -> float:
         """Return each shape's contact gap.
@@ -145,14 +154,21 @@ def _started(imported: Imported, keyframe: Keyframe, dofs: dict[int, Dof]) -> li
 
 def _fit_drives(setup: Setup, switches: Switches) -> None:
     """Write the drives' gains into the model, so that edits start from them. A run sets targets."""
-    builder, rest = setup.builder, np.zeros(setup.builder.joint_dof_count)
+    builder = setup.builder
     inputs = [(a, a.start) for a in setup.actuators if switches.hold_pose or not a.is_ours]
-    drives = combine(inputs, setup.imported.force_ranges, rest, rest)
+    drives = combine(inputs, setup.imported.force_ranges, builder.joint_dof_count)
     for dof in setup.dofs:
         for name, values in drives.of_the_model().items():
             getattr(builder, name)[dof.index] = float(values[dof.index])
         builder.joint_target_q[dof.coord] = builder.joint_q[dof.coord]
         builder.joint_target_mode[dof.index] = int(newton.JointTargetMode.POSITION_VELOCITY)
+    inputs = [(on_its_tendon(a), u) for a, u in inputs if a.tendon is not None]
+    count = len(tendon_values(builder, "tendon_body"))
+    for name, values in (
+        combine(inputs, setup.imported.tendon_force_ranges, count).of_tendons().items()
+    ):
+        for actuator, _ in inputs:
+            tendon_values(builder, name)[actuator.dofs[0]] = float(values[actuator.dofs[0]])
 
 
 def _note_drives(

@@ -12,7 +12,9 @@ from steelviz.sources.robots.skeleton import (
     tree_joints,
     welded_to,
 )
+from steelviz.sources.robots.tendons import tendon_values
 from steelviz_solver import Value
+from steelviz_solver.rows.tendons import ROWS_PER_TENDON
 
 _ROWS_PER_DOF = 6  # two limits, two velocity limits, a drive and friction
 _ROWS_PER_CONTACT = 3
@@ -24,8 +26,10 @@ def settings_for(imported: Imported) -> dict[str, Value]:
     builder = imported.builder
     couplings = sum(leader >= 0 for leader in builder.joint_mimic_joint)
     couplings += len(builder.custom_attributes["mujoco:equality_constraint_type"].values or ())
+    couplings += len(tendon_values(builder, "coupling_follower"))
     contacts = _CONTACTS[0] + _CONTACTS[1] * len(colliders(builder))
     joint_rows = _ROWS_PER_DOF * (builder.joint_dof_count + len(closures(builder))) + couplings
+    joint_rows += ROWS_PER_TENDON * len(tendon_values(builder, "tendon_body"))
     bounds = [*imported.force_ranges.values(), *(a.force_range for a in imported.actuators)]
     modes = [*builder.shape_material_friction_mode, *pair_values(builder, "friction_mode")]
     turning = max(modes, default=0) > ShapeFrictionMode.SLIDING
@@ -49,7 +53,7 @@ def _may_grasp(imported: Imported) -> bool:
     """Whether the model has actuators, and a free rigid object that it could grasp."""
     builder = imported.builder
     heads, carried = welded_to(builder), subtrees(builder)
-    return any(actuator.dofs for actuator in imported.actuators) and any(
+    return any(each.dofs or each.tendon is not None for each in imported.actuators) and any(
         builder.joint_type[joint] == JointType.FREE
         and not builder.body_flags[builder.joint_child[joint]] & BodyFlags.KINEMATIC
         and len(set(heads[carried[builder.joint_child[joint]]])) == 1

@@ -30,6 +30,7 @@ def placed(sensor: Sensor, prefix: str, pose: Pose, ground: Collection[str]) -> 
         site=site(sensor.site),
         reference=site(sensor.reference),
         joints=tuple((prefix + joint, weight) for joint, weight in sensor.joints),
+        tendon=label(sensor.tendon),
         parts=parts(sensor.parts),
         others=parts(sensor.others),
     )

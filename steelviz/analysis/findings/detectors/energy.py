@@ -2,7 +2,7 @@
 
     gain = Σ over steps of Δ(kinetic + gravitational) - the work of all that acts from outside
 
-The work is that of applied forces, springs, soft rows, adhesion, drives and moving surfaces.
+The work is that of applied forces, springs, soft rows, adhesion, drives, tendons and belts.
 Dampers and friction only take energy, so leaving them out can hide a gain and never invents one.
 """
 
@@ -18,10 +18,12 @@ from steelviz.analysis.findings.segment import Segment
 from steelviz.analysis.findings.starts import MildStart
 from steelviz.sim.data.transforms import Array, dot, to_world, unrotate, with_world
 from steelviz_solver import RowKind
+from steelviz_solver.kinds import Role, with_role
 
 _SHARE = 0.25  # of the most kinetic energy that the world has had
 _LIFT = 0.1  # of each body's size: the energy to lift them all so far is too little to matter
 _EARTH = 9.81  # m/s²
+_PULLING = with_role(Role.DRIVE)
 
 
 class Energy:
@@ -133,12 +135,18 @@ def _work(segment: Segment) -> Array:
     rows = segment.rows
     pulls = (rows.kind == RowKind.CONTACT) & (rows.impulse < 0.0)
     may_work = (rows.kind == RowKind.FRICTION) | rows.soft | pulls
-    own = np.flatnonzero(may_work & (rows.impulse != 0.0))
+    own = np.flatnonzero(may_work & (rows.impulse != 0.0) & (rows.tendon < 0))
     spins = with_world(segment.solved["body_qd"], 0.0)[rows.at[own, None], rows.bodies[own], 3:]
     velocity = segment.relative_velocity(own)
     velocity = np.where(rows.angular[own, None], spins[:, 0] - spins[:, 1], velocity)
     pushed = rows.impulse[own] * dot(rows.direction[own], velocity)
     np.add.at(work, (rows.at[own], facts.mover(rows.bodies[own])), pushed.clip(min=0.0))
+
+    own = np.flatnonzero((rows.tendon >= 0) & (_PULLING.mask(rows.kind) | rows.soft))
+    speeds = np.stack([step.tendon_speeds for step in segment.steps])
+    pulled = rows.impulse[own] * speeds[rows.at[own], rows.tendon[own]]
+    pulled = np.where(rows.soft[own], np.abs(pulled), pulled.clip(min=0.0))  # J may be reversed
+    np.add.at(work, (rows.at[own], facts.mover(rows.bodies[own])), pulled)
     return work
 
 

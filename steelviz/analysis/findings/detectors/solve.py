@@ -108,8 +108,8 @@ class _UnsolvedRow(NamedTuple):
     def of(cls, segment: Segment, row: int, drift: float) -> "_UnsolvedRow":
         rows, facts = segment.rows, segment.facts
         where = f"between {facts.pair_name(rows.bodies[row])}"
-        if rows.joint[row] >= 0:
-            where = f"of {facts.joint_name(rows.joint[row])}"
+        if rows.joint[row] >= 0 or rows.tendon[row] >= 0:
+            where = f"of {facts.owner_name(rows.joint[row], rows.tendon[row])}"
         return cls(
             drift=drift,
             step=segment.first + int(rows.at[row]),
@@ -138,7 +138,9 @@ def _open_loops(segment: Segment, settling: Array) -> Iterator[Detection]:
     if not len(ties):
         return
     # The rows of one joint and step are the components of one gap, or of one angle.
-    keys = np.column_stack([rows.at, rows.joint, rows.kind, rows.angular])[ties]
+    keys = np.column_stack([rows.at, np.maximum(rows.joint, rows.tendon), rows.kind, rows.angular])[
+        ties
+    ]
     group = np.ravel_multi_index(keys.T, keys.max(axis=0) + 1)
     group = np.unique(group, return_inverse=True)[1]
     error = rows.error[ties].astype(np.float64)
@@ -151,12 +153,13 @@ def _open_loops(segment: Segment, settling: Array) -> Iterator[Detection]:
         figure = Figure("gap", 1000.0 * gap[worst], "mm")
         if rows.angular[row]:
             figure = Figure("gap", np.degrees(gap[worst]), "°")
-        joint = facts.joint_name(rows.joint[row])
+        joint = facts.owner_name(rows.joint[row], rows.tendon[row])
         closure = (
             f"The loop that {joint} closes stands open by {figure}, "
             f"between {facts.pair_name(rows.bodies[row])}."
         )
-        coupling = f"The {KIND_NAMES[kind]} {joint} is {figure} from where its leader puts it."
+        follower = f"mimic {joint}" if kind == RowKind.MIMIC else joint
+        coupling = f"The {follower} is {figure} from where its leader puts it."
         yield Detection(
             code="loop-open" if kind == RowKind.CLOSURE else "mimic-apart",
             severity=warning_if(len(wide)),
@@ -175,5 +178,6 @@ def _scale(segment: Segment, which: Array | slice) -> Array:
     rows, facts = segment.rows, segment.facts
     bodies = rows.bodies[which]
     of_joint = facts.length[bodies].max(axis=1)
-    linear = np.where(rows.joint[which] >= 0, of_joint, facts.pair_size(bodies))
+    has_owner = np.maximum(rows.joint[which], rows.tendon[which]) >= 0
+    linear = np.where(has_owner, of_joint, facts.pair_size(bodies))
     return np.where(rows.angular[which], 1.0, linear)

@@ -11,6 +11,7 @@ import warp as wp
 from steelviz_solver import OPTIONS, Effect, Option, Value
 from steelviz_solver.attributes import BY_NAME, NOT_IN_NEWTON, parts_with
 from steelviz_solver.differences import OUR_KEYWORDS, left_out
+from steelviz_solver.tendons.attributes import TENDON_ATTRIBUTES
 
 _UNREAD = "it belongs to Newton's propagation path, whose rows steelviz cannot read"
 _NEVER = {
@@ -40,7 +41,10 @@ _HELP = {
 }
 # `averages.py` carries these over.
 _AVERAGED = ("friction_priority", "friction_combine_mode", "restitution_combine_mode", "pair_")
-_REASONS = {"disable_gravity": "Newton's solver cannot take gravity off one body"}
+_REASONS = {
+    "disable_gravity": "Newton's solver cannot take gravity off one body",
+    **{each.name: "Newton's solver has no tendons" for each in TENDON_ATTRIBUTES},
+}
 
 # The attributes that do nothing on this engine, each with the reason.
 IGNORED_ATTRIBUTES = {

@@ -1,4 +1,4 @@
-"""Sensors of joints, and of the actuators and fixed tendons that are weighted sums of joints."""
+"""Sensors of joints, and of the actuators on them."""
 
 from functools import partial
 
@@ -11,6 +11,7 @@ from steelviz.sim.signals.joints import units_of
 from steelviz.sim.signals.last_step import last_step
 from steelviz.sim.signals.observed import Instant, Observed
 from steelviz.sim.signals.sensors.kind import Kind, MissingPartError, Mounting, Reader
+from steelviz.sim.signals.sensors.tendons import drives_through_tendons
 from steelviz.sim.signals.signal import Needs
 from steelviz_solver import RowKind
 
@@ -60,6 +61,13 @@ def _force(mounting: Mounting) -> Reader:
     return Reader(terms.unit("force"), Needs.SOLVE, measure)
 
 
+def _force_with_tendons(mounting: Mounting) -> Reader:
+    own, joint = _force(mounting), int(_Sum(mounting).joints[0])
+    return own._replace(
+        measure=lambda sim: own.measure(sim) + drives_through_tendons(last_step(sim), joint)
+    )
+
+
 def _limit(field: str, mounting: Mounting) -> Reader:
     """Make a reader of a joint limit, which gives zero unless it pushes or the joint is past it.
 
@@ -104,9 +112,10 @@ def _ball_velocity(mounting: Mounting) -> Reader:
 
 
 KINDS: dict[str, Kind] = {
-    **dict.fromkeys(("jointpos", "actuatorpos", "tendonpos"), _position),
-    **dict.fromkeys(("jointvel", "actuatorvel", "tendonvel"), _velocity),
-    **dict.fromkeys(("jointactuatorfrc", "actuatorfrc"), _force),
+    **dict.fromkeys(("jointpos", "actuatorpos"), _position),
+    **dict.fromkeys(("jointvel", "actuatorvel"), _velocity),
+    "actuatorfrc": _force,
+    "jointactuatorfrc": _force_with_tendons,
     "jointlimitpos": partial(_limit, "position"),
     "jointlimitvel": partial(_limit, "velocity"),
     "jointlimitfrc": partial(_limit, "force"),

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.signals.labels import Indices, labels_in
+from steelviz.sim.signals.observed import Observed
 from steelviz.sim.signals.signal import Measure, Needs
 from steelviz_scenes.sensor import Sensor
 
@@ -18,8 +18,9 @@ class MissingPartError(LookupError):
 class Mounting:
     """A sensor in one world, where its labels become indices."""
 
-    def __init__(self, sensor: Sensor, geometry: Geometry, world: int) -> None:
-        self.sensor, self.geometry, self.world = sensor, geometry, world
+    def __init__(self, sensor: Sensor, simulation: Observed, world: int) -> None:
+        self.sensor, self.world = sensor, world
+        self.geometry, self.model = simulation.geometry, simulation.mirror.model
 
     def all(self, kind: str, labels: Sequence[str | None]) -> Indices:
         """Return the indices of those of these labels that the world has.

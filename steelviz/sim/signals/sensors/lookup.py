@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.signals import Numbers
 from steelviz.sim.errors import InputError
 from steelviz.sim.settings.overrides import matching
@@ -14,13 +13,14 @@ from steelviz.sim.signals.drives import require_drives
 from steelviz.sim.signals.labels import check_world, split_world
 from steelviz.sim.signals.last_step import require_rows
 from steelviz.sim.signals.observed import Observed
-from steelviz.sim.signals.sensors import contacts, frames, joints, rangefinder, subtrees
+from steelviz.sim.signals.sensors import contacts, frames, joints, rangefinder, subtrees, tendons
 from steelviz.sim.signals.sensors.kind import MissingPartError, Mounting, Reader
 from steelviz.sim.signals.signal import Needs, Signal, signal_of
 from steelviz_scenes.sensor import Sensor
 from steelviz_solver.option import suggest
 
 KINDS = frames.KINDS | joints.KINDS | subtrees.KINDS | contacts.KINDS | rangefinder.KINDS
+KINDS |= tendons.KINDS
 
 
 def sensor_signal(simulation: Observed, name: str, world: int | None) -> Signal:
@@ -32,7 +32,7 @@ def sensor_signal(simulation: Observed, name: str, world: int | None) -> Signal:
     if not sensors:
         raise InputError(f"there is no sensor {stem!r}{suggest(stem, names)}")
     worlds = range(geometry.world_count) if world is None else [world]
-    found = [mounted for each in worlds for mounted in _mounted(sensors, geometry, each)]
+    found = [mounted for each in worlds for mounted in _mounted(sensors, simulation, each)]
     if not found:
         raise InputError("the body or the joint that this sensor is on is not there")
     if any(reader.needs is Needs.SOLVE for *_, reader in found):
@@ -49,11 +49,11 @@ def sensor_signal(simulation: Observed, name: str, world: int | None) -> Signal:
 
 
 def _mounted(
-    sensors: list[Sensor], geometry: Geometry, world: int
+    sensors: list[Sensor], simulation: Observed, world: int
 ) -> Iterator[tuple[int, Sensor, Reader]]:
     for sensor in sensors:
         with suppress(MissingPartError):
-            yield world, sensor, KINDS[sensor.kind](Mounting(sensor, geometry, world))
+            yield world, sensor, KINDS[sensor.kind](Mounting(sensor, simulation, world))
 
 
 def _cut(sensor: Sensor, reader: Reader, now: Any) -> Numbers:

@@ -38,7 +38,7 @@ def fit_servos(imported: Imported, order: JointOrder, default: Floats, policy: s
         )
     left, replaced = dict(sorted(servos.items())), set()
     for index, old in enumerate(imported.actuators):
-        if len(old.dofs) == 1 and old.dofs[0] in servos and not old.is_passive:
+        if len(old.dofs) == 1 and old.dofs[0] in servos:
             replaced.add(index)
             new = left.pop(old.dofs[0], Actuator(name="", dofs=old.dofs, gain=0.0))
             imported.actuators[index] = replace(new, force_range=_joint_range(old))

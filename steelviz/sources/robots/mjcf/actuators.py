@@ -1,4 +1,4 @@
-"""The actuators that follow an affine law, on a joint, a fixed tendon or a site."""
+"""The actuators that follow an affine law, on a joint, a tendon or a site."""
 
 from typing import Any
 
@@ -8,9 +8,9 @@ from mujoco import mjtBias, mjtDyn, mjtGain, mjtTrn
 from steelviz.sources.robots.actuator import UNBOUNDED, Actuator, Range, Thrust
 from steelviz.sources.robots.imported import Imported
 from steelviz.sources.robots.mjcf.compiled import Compiled, is_on, name_of, pose
-from steelviz.sources.robots.mjcf.tendons import joints_of
 from steelviz.sources.robots.mjcf.tree import HINGE, SLIDE, Places
 from steelviz.sources.robots.report import Kind
+from steelviz.sources.robots.tendons import coefficients, spanned_dofs
 
 _FILTERS = (mjtDyn.mjDYN_FILTER, mjtDyn.mjDYN_FILTEREXACT)
 _DYNAMICS = (mjtDyn.mjDYN_NONE, mjtDyn.mjDYN_INTEGRATOR, *_FILTERS)
@@ -28,18 +28,31 @@ def add_actuators(model: Compiled, imported: Imported, places: Places) -> dict[i
         elif (law := _law(model, index)) is None:
             notes.add(Kind.LOST, "Actuators whose force is not that of a motor or a servo.", name)
         elif (target := _transmission(model, imported, places, index)) is None:
-            text = "Actuators that act on no slide, hinge or fixed tendon, and are no thruster."
+            text = "Actuators that act on no slide, hinge or tendon, and are no thruster."
             notes.add(Kind.LOST, text, name)
         else:
             ids[len(imported.actuators)] = index
             imported.actuators.append(Actuator(name=name, **law, **target))
-            if model.actuator_trntype[index] == mjtTrn.mjTRN_TENDON:
-                text = "An actuator on a fixed tendon became drives on the tendon's joints."
-                notes.add(Kind.CHANGED, text, name)
     for joint in np.flatnonzero(model.jnt_actfrclimited).tolist():
         dof = imported.builder.joint_qd_start[places.joint[joint]]
         imported.force_ranges[dof] = _range(model.jnt_actfrcrange[joint], True)
+    _note_ranges_past_spatial_tendons(model, imported, places)
     return ids
+
+
+def _note_ranges_past_spatial_tendons(model: Compiled, imported: Imported, places: Places) -> None:
+    builder = imported.builder
+    terms, spanned = coefficients(builder), spanned_dofs(builder)
+    driven = {each.tendon for each in imported.actuators if each.tendon is not None}
+    dofs = {dof for tendon in driven if not terms[tendon] for dof in spanned[tendon]}
+    joints = np.flatnonzero(model.jnt_actfrclimited).tolist()
+    names = (
+        name_of(model, "joint", joint)
+        for joint in joints
+        if builder.joint_qd_start[places.joint[joint]] in dofs
+    )
+    text = "A joint's `actuatorfrcrange`, for the part of its force that a spatial tendon brings."
+    imported.notes.add_if_any(Kind.LOST, text, names)
 
 
 def _range(bounds: Any, limited: Any) -> Range:
@@ -78,11 +91,15 @@ def _transmission(
 ) -> dict[str, Any] | None:
     kind, (target, reference) = mjtTrn(model.actuator_trntype[index]), model.actuator_trnid[index]
     gear = model.actuator_gear[model.actuator_outadr[index]]
-    joints: dict[int, float] = {}
+    gears = (float(gear[0]),)
     if kind in (mjtTrn.mjTRN_JOINT, mjtTrn.mjTRN_JOINTINPARENT):
-        joints = {target: 1.0} if model.jnt_type[target] in (SLIDE, HINGE) else {}
-    elif kind == mjtTrn.mjTRN_TENDON:
-        joints = joints_of(model, target)
+        if model.jnt_type[target] in (SLIDE, HINGE) and gear[0]:
+            return {
+                "dofs": (imported.builder.joint_qd_start[places.joint[target]],),
+                "gears": gears,
+            }
+    elif kind == mjtTrn.mjTRN_TENDON and gear[0]:
+        return {"tendon": int(target), "gears": gears}
     elif kind == mjtTrn.mjTRN_SITE and reference < 0:
         body = model.site_bodyid[target]
         if body > 0 and model.actuator_biastype[index] == mjtBias.mjBIAS_NONE:
@@ -91,9 +108,4 @@ def _transmission(
             force, torque = site.direction(gear.reshape(2, 3))
             torque += np.cross(site.position, force)
             return {"thrust": Thrust(places.body[body], tuple(force), tuple(torque))}
-    if not joints or not gear[0]:
-        return None
-    return {
-        "dofs": tuple(imported.builder.joint_qd_start[places.joint[joint]] for joint in joints),
-        "gears": tuple(float(gear[0]) * share for share in joints.values()),
-    }
+    return None

@@ -24,8 +24,8 @@ def add_equalities(model: Compiled, imported: Imported, places: Places) -> None:
             _close_loop(model, imported.builder, places, equality, active)
         elif kind == mjtEq.mjEQ_JOINT:
             _couple(model, imported.builder, places, equality, active)
-        else:
-            imported.notes.add(Kind.LOST, "Equalities of tendons and flexes.", name)
+        elif kind != mjtEq.mjEQ_TENDON:
+            imported.notes.add(Kind.LOST, "Equalities of flexes.", name)
 
 
 def _close_loop(

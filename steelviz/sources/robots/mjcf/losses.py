@@ -15,18 +15,9 @@ def note_losses(model: Compiled, notes: Notes) -> None:
     resists = (model.dof_damping + model.dof_armature + model.dof_frictionloss)[first]
     on_tendon = model.actuator_trntype == int(mjtTrn.mjTRN_TENDON)
     curved = np.column_stack([model.jnt_stiffnesspoly, model.dof_dampingpoly[first]])
-    of_tendons = (
-        model.tendon_frictionloss,
-        model.tendon_armature,
-        model.tendon_actfrclimited,
-        model.tendon_stiffnesspoly,
-        model.tendon_dampingpoly,
-        model.tendon_springyield,
-    )
     of_actuators = (
         model.actuator_delay,
-        model.actuator_dampingpoly,
-        on_tendon * (model.actuator_damping + model.actuator_armature),
+        model.actuator_dampingpoly * ~on_tendon[:, None],
     )
     friction = model.pair_friction
     for text, kind, chosen in (
@@ -39,12 +30,7 @@ def note_losses(model: Compiled, notes: Notes) -> None:
         ("The margins of joint limits.", "joint", model.jnt_limited * model.jnt_margin),
         ("Counting gravity compensation as actuator force.", "joint", model.jnt_actgravcomp),
         (
-            "The friction, armature, force range and nonlinear terms of tendons.",
-            "tendon",
-            np.column_stack(of_tendons),
-        ),
-        (
-            "The delay and nonlinear damping of actuators, and what they add to a tendon.",
+            "The delay and nonlinear damping of actuators.",
             "actuator",
             np.column_stack(of_actuators),
         ),

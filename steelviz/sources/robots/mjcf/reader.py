@@ -7,8 +7,6 @@ arrays hold just what MuJoCo simulates, at full precision, so they are the sourc
 from functools import partial
 from pathlib import Path
 
-import mujoco
-
 from steelviz.sources.robots.imported import Imported, Reader, undamped_builder
 from steelviz.sources.robots.mjcf.actuators import add_actuators
 from steelviz.sources.robots.mjcf.compiled import Compiled, compile_file, is_on
@@ -17,7 +15,6 @@ from steelviz.sources.robots.mjcf.geoms import add_geoms
 from steelviz.sources.robots.mjcf.losses import note_losses
 from steelviz.sources.robots.mjcf.sensors import add_sensors
 from steelviz.sources.robots.mjcf.states import keyframes
-from steelviz.sources.robots.mjcf.strings import add_bead, pin_beads, strings_of
 from steelviz.sources.robots.mjcf.survey import MjcfSurvey
 from steelviz.sources.robots.mjcf.tendons import add_tendons
 from steelviz.sources.robots.mjcf.tree import Places, add_tree
@@ -46,15 +43,9 @@ def _translate(model: Compiled, files: list[Path], notes: Notes, free_base: bool
         settings={"friction_combine": "max"},
     )
     imported.builder.gravity = tuple((model.opt.gravity * is_on(model, "gravity")).tolist())
-    rest = mujoco.MjData(model)
-    mujoco.mj_kinematics(model, rest)
-    places, strings = Places(), strings_of(model)
+    places = Places()
     for root in sorted(set(model.body_rootid[1:].tolist())):
         add_tree(model, imported, places, root, free_base)
-        for string in strings:  # each next to its tree, to make one articulation with it
-            if model.body_rootid[model.site_bodyid[string.hook]] == root:
-                add_bead(model, imported, places, string, rest)
-    pin_beads(model, imported.builder, places)
     add_geoms(model, imported, places)
     builder = imported.builder
     # MuJoCo's springs bounce at any speed.

@@ -10,12 +10,18 @@ from steelviz.sim.signals.sensors.contacts import DATA, MOST_CONTACTS, REDUCTION
 from steelviz.sim.signals.sensors.lookup import KINDS
 from steelviz.sources.robots.imported import Imported
 from steelviz.sources.robots.mjcf.compiled import Compiled, name_of, pose
-from steelviz.sources.robots.mjcf.tendons import joints_of
+from steelviz.sources.robots.mjcf.tendons import common_gear
 from steelviz.sources.robots.mjcf.tree import Places
 from steelviz.sources.robots.report import Kind
 from steelviz_scenes.sensor import Parts, Sensor, Site
 
-_ELEMENTS = {"jointactfrc": "jointactuatorfrc"}  # where MJCF's name is not that of the enum
+# Where MJCF's name is not that of the enum.
+_ELEMENTS = {"jointactfrc": "jointactuatorfrc", "tendonactfrc": "tendonactuatorfrc"}
+_OF_ITS_TENDON = {
+    "actuatorpos": "tendonpos",
+    "actuatorvel": "tendonvel",
+    "actuatorfrc": "tendonactuatorfrc",
+}
 _ONLY_DISTANCE = 1 << int(mjtRayDataField.mjRAYDATA_DIST)
 
 
@@ -61,8 +67,17 @@ class _SensorReader:
             fields = self._contact(own, other, *settings[:3])
         elif kind.startswith("subtree"):
             fields = {"parts": self._parts(mjtObj.mjOBJ_XBODY, own[1])}
-        elif own[0] in (mjtObj.mjOBJ_JOINT, mjtObj.mjOBJ_TENDON, mjtObj.mjOBJ_ACTUATOR):
-            fields = {"joints": self._joints(kind, *own)}
+        elif own[0] == mjtObj.mjOBJ_JOINT:
+            fields = {"joints": ((self._builder.joint_label[self._places.joint[own[1]]], 1.0),)}
+        elif own[0] == mjtObj.mjOBJ_TENDON:
+            fields = {"tendon": name_of(model, "tendon", own[1])}
+            if kind == "tendonactuatorfrc":
+                fields["gear"] = common_gear(model, own[1])
+                if fields["gear"] is None:
+                    raise _LeftOutError("Force sensors of a tendon whose actuators differ in gear.")
+        elif own[0] == mjtObj.mjOBJ_ACTUATOR:
+            fields = self._actuator(own[1], kind == "actuatorfrc")
+            kind = _OF_ITS_TENDON[kind] if "tendon" in fields else kind
         elif kind == "rangefinder" and (own[0], settings[0]) != (mjtObj.mjOBJ_SITE, _ONLY_DISTANCE):
             raise _LeftOutError("Rangefinders on a camera, or that give more than the distance.")
         else:
@@ -123,34 +138,18 @@ class _SensorReader:
             "count": count,
         }
 
-    def _joints(self, kind: str, owner: mjtObj, index: int) -> tuple[tuple[str, float], ...]:
-        if owner == mjtObj.mjOBJ_ACTUATOR:
-            starts = np.array(self._builder.joint_qd_start)
-            by_dof = self._actuator(index, kind == "actuatorfrc").items()
-            weights = {int(starts.searchsorted(dof, "right")) - 1: w for dof, w in by_dof}
-        else:
-            theirs = {index: 1.0} if owner == mjtObj.mjOBJ_JOINT else joints_of(self._model, index)
-            weights = {self._places.joint[joint]: weight for joint, weight in theirs.items()}
-        if not weights:
-            raise _LeftOutError("Sensors of a spatial tendon.")
-        return tuple((self._builder.joint_label[joint], w) for joint, w in weights.items())
-
-    def _actuator(self, theirs: int, is_force: bool) -> dict[int, float]:
-        """Return the weight of each DOF in an actuator's length or force.
-
-        Forces f give the DOFs Gᵀf, so the weights of an actuator's force are a row of pinv(Gᵀ).
-        """
+    def _actuator(self, theirs: int, is_force: bool) -> dict[str, Any]:
+        """Return the fields of a sensor that reads an actuator off its joint or its tendon."""
         ours, actuators = self._actuators.get(theirs), self._imported.actuators
-        if ours is None or not actuators[ours].dofs:
-            raise _LeftOutError("Sensors of an actuator that moves no slide or hinge.")
-        gears = np.zeros((len(actuators), self._builder.joint_dof_count))
-        for row, actuator in zip(gears, actuators, strict=True):
-            row[list(actuator.dofs)] = actuator.gears[: len(actuator.dofs)]
-        weights = np.linalg.pinv(gears.T)[ours] if is_force else gears[ours]
-        if is_force and not np.allclose(gears @ weights, np.arange(len(gears)) == ours):
+        if ours is None or actuators[ours].thrust:
+            raise _LeftOutError("Sensors of an actuator that moves no slide, hinge or tendon.")
+        own, (gear,) = actuators[ours], actuators[ours].gears
+        if is_force and sum((a.dofs, a.tendon) == (own.dofs, own.tendon) for a in actuators) > 1:
             raise _LeftOutError(
-                "Force sensors of an actuator whose joints others move in the same way. "
-                "`joint:LABEL:force` has their sum."
+                "Force sensors of an actuator that shares its joint or tendon with another. "
+                "`joint:LABEL:force` or `tendon:LABEL:force` has their sum."
             )
-        counts = np.abs(weights) > 1e-12 * np.abs(weights).max()
-        return {int(dof): float(weights[dof]) for dof in np.flatnonzero(counts)}
+        if own.tendon is not None:
+            return {"tendon": name_of(self._model, "tendon", own.tendon), "gear": gear}
+        joint = int(np.searchsorted(self._builder.joint_qd_start, own.dofs[0], "right")) - 1
+        return {"joints": ((self._builder.joint_label[joint], 1.0 / gear if is_force else gear),)}

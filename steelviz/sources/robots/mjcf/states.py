@@ -14,7 +14,6 @@ from numpy.typing import ArrayLike
 from steelviz.sources.robots.controls import NO_KEYFRAME, settable
 from steelviz.sources.robots.imported import Keyframe
 from steelviz.sources.robots.mjcf.compiled import Compiled, name_of, pose
-from steelviz.sources.robots.mjcf.strings import polar
 from steelviz.sources.robots.mjcf.tree import BALL, FREE, Places
 
 
@@ -25,8 +24,7 @@ def keyframes(
     data, frames = mujoco.MjData(model), []
     for key, name in enumerate(names):
         mujoco.mj_resetDataKeyframe(model, data, key)
-        for stage in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_comVel):
-            stage(model, data)
+        mujoco.mj_normalizeQuat(model, data.qpos)
         controls = {
             i: float(data.ctrl[model.actuator_ctrladr[own]]) for i, own in actuators.items()
         }
@@ -62,12 +60,4 @@ def _coordinates(
             put(joint, qpos[:1], qvel[:1])
     for mocap, joint in places.mocap.items():
         put(joint, pose(data.mocap_pos[mocap], data.mocap_quat[mocap]).numbers())
-    for joint, site in places.beads.items():
-        twist = np.zeros(6)  # (ω, v)
-        mujoco.mj_objectVelocity(model, data, mujoco.mjtObj.mjOBJ_SITE, site, twist, 0)
-        swivel = joint - 1
-        put(
-            swivel,
-            *polar(data.site_xpos[site] - np.array(builder.joint_X_p[swivel])[:3], twist[3:]),
-        )
     return q.tolist(), qd.tolist()

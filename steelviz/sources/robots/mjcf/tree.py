@@ -31,7 +31,6 @@ class Places:
     body: dict[int, int] = field(default_factory=lambda: {0: -1})
     joint: dict[int, int] = field(default_factory=dict)
     mocap: dict[int, int] = field(default_factory=dict)  # the free joint of each mocap id
-    beads: dict[int, int] = field(default_factory=dict)  # the site that each string's slide follows
 
 
 def add_tree(

@@ -190,6 +190,8 @@ def _plain_kind_name(geometry: Geometry, rows: Rows, i: int) -> str:
     kind = int(rows.kind[i])
     if kind == RowKind.LIMIT and geometry.joints.kind[rows.joint[i]] in ("revolute", "prismatic"):
         return "upper limit" if rows.part[i] % 2 else "lower limit"
+    if kind == RowKind.TENDON_LIMIT:
+        return "upper tendon limit" if rows.part[i] % 2 else "lower tendon limit"
     return KIND_NAMES[kind]
 
 
