@@ -8,10 +8,12 @@ import numpy as np
 import warp as wp
 
 from steelviz_solver.attribute import Attribute
+from steelviz_solver.data.forces import ActuatorArrays, DragArrays, JointArrays
 from steelviz_solver.data.inputs import Attributes
 from steelviz_solver.data.joints import host
 from steelviz_solver.data.records import field_types
 from steelviz_solver.data.tendons import TendonArrays
+from steelviz_solver.forces.attributes import FORCE_ATTRIBUTES
 from steelviz_solver.inspection import names
 from steelviz_solver.softness import RIGID
 from steelviz_solver.tendons.attributes import PER_TENDON, TENDON_ATTRIBUTES
@@ -222,6 +224,7 @@ ATTRIBUTES = (
     ),
     Attribute("pair_softness", PER_PAIR, RIGID, None, "The `Softness` of the pair's contacts."),
     *TENDON_ATTRIBUTES,
+    *FORCE_ATTRIBUTES,
 )
 BY_NAME = {attribute.name: attribute for attribute in ATTRIBUTES}
 NOT_IN_NEWTON = tuple(attribute for attribute in ATTRIBUTES if not attribute.in_newton)
@@ -231,7 +234,8 @@ TABLES = {
     for table in ATTRIBUTES
     if table.is_column
 }
-_FIELDS = field_types(Attributes) | field_types(TendonArrays)
+_STRUCTS = (Attributes, TendonArrays, JointArrays, DragArrays, ActuatorArrays)
+_FIELDS = {name: kind for struct in _STRUCTS for name, kind in field_types(struct).items()}
 _LABELLED = ("body", "joint", "shape")
 
 

@@ -21,7 +21,7 @@ class Buffers:
     def __init__(self, plan: Plan, sizes: Sizes, device: wp.Device) -> None:
         self._plan, self._device = plan, device
         check_room(plan, sizes, 0, device)
-        self.carry = new_carry(plan, device)
+        self.carry = new_carry(plan, sizes, device)
         grow_carry(plan, self.carry, sizes)
         self.sizes, self.work = sizes, new_work(plan, sizes, device)
         self.trace: wp.array | None = None

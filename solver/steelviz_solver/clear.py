@@ -30,7 +30,8 @@ def clear(
 
 
 @wp.func
-def _is_chosen(mask: wp.array[bool], entry: int) -> bool:
+def is_chosen(mask: wp.array[bool], entry: int) -> bool:
+    """Return whether a mask of worlds has this entry. No mask has all."""
     if not mask:
         return True
     return mask[entry]
@@ -60,13 +61,13 @@ def _clear_bad_impulses(carry: Carry, first: int, stride: int) -> None:
 def _clear(plan: Plan, carry: Carry, parts: int, mask: wp.array[bool], threads: int) -> None:
     index = wp.tid()
     is_entry = index < carry.overflow.shape[0]
-    if (parts & CarryPart.OVERFLOW) != 0 and is_entry and _is_chosen(mask, index):
+    if (parts & CarryPart.OVERFLOW) != 0 and is_entry and is_chosen(mask, index):
         carry.overflow[index] = False
         if index < len(carry.watermarks):
             carry.watermarks[index].overflowing = False
     if (parts & CarryPart.LAST_STEP) != 0:
         _clear_bad_impulses(carry, index, threads)
-    if index >= plan.trees.shape[0] or not _is_chosen(mask, plan.trees[index].entry):
+    if index >= plan.trees.shape[0] or not is_chosen(mask, plan.trees[index].entry):
         return
     if (parts & CarryPart.LAST_STEP) != 0:
         _clear_tree(plan, carry, index)

@@ -49,6 +49,11 @@ EXTRAS: tuple[Extra, ...] = (
     Extra("soft equalities", "equality_softness"),
     Extra("frictions with a direction", find=extras.shapes_with_directed_friction),
     Extra("surface velocities of shapes", "surface_velocity"),
+    Extra("limits of ball joints", "cone_"),
+    Extra("springs, damping or friction at the anchor of a ball or free joint", "passive_forces"),
+    Extra("higher terms of springs and dampers", ("joint_stiffness_h", "joint_damping_h")),
+    Extra("fluid drag", "drag_"),
+    Extra("muscles, DC motors or other actuators beyond motors and servos", "actuator_"),
 )
 
 

@@ -85,8 +85,11 @@ def warn_of_ignored_inputs(model: newton.Model, host_plan: HostPlan) -> None:
     scalar = np.isin(host(model.joint_type), SCALAR_JOINTS) & (host(model.joint_articulation) >= 0)
     joint = np.repeat(np.arange(model.joint_count), dofs)
     ignored = []
+    asks = host(getattr(getattr(model, "steel", None), "passive_forces", None)) != 0
+    sprung = scalar | asks if len(asks) else scalar
     for name in ("joint_target_ke", "joint_target_kd", "joint_stiffness"):
-        if len(joint) and (lost := ~scalar[joint] & (getattr(model, name).numpy() != 0.0)).any():
+        takes = (sprung if name == "joint_stiffness" else scalar)[joint]
+        if len(joint) and (lost := ~takes & (getattr(model, name).numpy() != 0.0)).any():
             ignored.append(f"{name} of {names(model.joint_label, np.unique(joint[lost]))}")
     if ignored:
         ignored[-1] += ", since only revolute, prismatic and D6 joints of a tree take them"

@@ -20,6 +20,7 @@ class Role(Enum):
     INEQUALITY = "keeps its error from going below zero"
     DRIVE = "pulls its error towards zero, as a spring does"
     FRICTION = "resists motion, up to a bound"
+    FORCE = "applies a force that is known before the sweep"
     SPEED_LIMIT = "bounds a speed, and not its impulse"
 
 
@@ -35,6 +36,7 @@ class KindInfo:
     order: int = 0
     of_contact: bool = False  # its rows belong to a contact, and not to a joint
     of_tendon: bool = False  # likewise, to a tendon; these are swept before all others
+    of_forces: bool = False  # its module is in `steelviz_solver.forces`; these are swept next
     paired: bool = False  # its rows come in twos, which share a disk as their bound
     always_angular: bool = False
 
@@ -122,6 +124,26 @@ class RowKind(IntEnum):
         description="Resists a change of a tendon's length with dry friction.",
         color="#a38f7a", role=Role.FRICTION, module="tendons", of_tendon=True,
     )
+    CONE_LIMIT = 16, KindInfo(
+        description="Keeps a ball joint's angle, swing or twist within its bound.",
+        color="#f08a4b", role=Role.INEQUALITY, module="cones", of_forces=True,
+    )
+    JOINT_SPRING = 17, KindInfo(
+        description="Is the spring and damper of a ball or free joint, or their higher terms.",
+        color="#c9b458", role=Role.DRIVE, module="passive", of_forces=True,
+    )
+    ACTUATOR = 18, KindInfo(
+        description="Is the force of an actuator on a joint, a site or a slider-crank.",
+        color="#1b7f5c", role=Role.DRIVE, module="actuators", of_forces=True,
+    )
+    ADHESION = 19, KindInfo(
+        description="Draws two bodies together at a contact, as an actuator asks.",
+        color="#d1539b", role=Role.FORCE, module="adhesion", of_forces=True,
+    )
+    DRAG = 20, KindInfo(
+        description="Is the force or the torque of a fluid on a body.",
+        color="#3fb8c9", role=Role.FORCE, module="fluid", of_forces=True,
+    )
     # fmt: on
 
 
@@ -145,6 +167,7 @@ INEQUALITIES = with_role(Role.INEQUALITY)
 SPEED_LIMITS = with_role(Role.SPEED_LIMIT)
 OF_CONTACTS = KindSet(kind for kind in RowKind if kind.info.of_contact)
 OF_TENDONS = KindSet(kind for kind in RowKind if kind.info.of_tendon)
+OF_FORCES = KindSet(kind for kind in RowKind if kind.info.of_forces)
 PAIRED = KindSet(kind for kind in RowKind if kind.info.paired)
 ALWAYS_ANGULAR = KindSet(kind for kind in RowKind if kind.info.always_angular)
 

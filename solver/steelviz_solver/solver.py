@@ -24,6 +24,8 @@ from steelviz_solver.data.records import field_types
 from steelviz_solver.data.tendons import TendonArrays
 from steelviz_solver.detail import read_detail
 from steelviz_solver.differences import why_newton_would_not_eliminate
+from steelviz_solver.forces.planning import plan_forces
+from steelviz_solver.forces.stages import BoundForces, Forces
 from steelviz_solver.option import Value, suggest
 from steelviz_solver.options import OPTIONS
 from steelviz_solver.report import RowDetail, StepReport, Usage
@@ -158,7 +160,9 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
 
         self._has_treeless_dofs = (self._host_plan.slots["dof"] >= 0).sum() < model.joint_dof_count
         tendons = plan_tendons(model, self._host_plan)
-        self._sizer = Sizer(model, self._host_plan, tendons)
+        forces = plan_forces(model, self._host_plan, tendons)
+        self._sizer = Sizer(model, self._host_plan, tendons, forces)
+        self._forces = Forces(model, self._host_plan, forces) if forces else None
         self._tendons = tendons and tendons.to_device(len(self._host_plan.worlds), self.device)
         self._plan = self._host_plan.to_device(self.device)
         self._cache = cache.new_cache(model, self._plan)
@@ -331,7 +335,9 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         flags: newton.StateFlags | int | None = None,
     ) -> None:
         """Clear all that the solver carries for the chosen worlds. The state is left as it is."""
-        self._clear(CarryPart.ALL, self._normalize_reset_world_mask(world_mask))
+        self._clear(CarryPart.ALL, mask := self._normalize_reset_world_mask(world_mask))
+        if self._forces:
+            self._forces.reset(self._carry, mask)
         if self._snapshot_is_checked and not self.device.is_capturing:
             self.snapshot_constraint_status()
 
@@ -423,7 +429,8 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         }
         out_arrays = arrays_of(inputs.State, out)
         of_tendons = arrays_of(TendonArrays, model.steel) if self._tendons else ()
-        key = (*arrays.values(), of_tendons, out_arrays, float(dt), buffers.key(tracing), reactions)
+        optional = (of_tendons, self._forces and self._forces.arrays())
+        key = (*arrays.values(), optional, out_arrays, float(dt), buffers.key(tracing), reactions)
         step = self._steps.pop(key, None)
         if step is None:
             binder, step_inputs = ArrayBinder(), inputs.Inputs()
@@ -437,6 +444,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
                 self._carry,
                 buffers.work,
                 self._tendons and with_arrays(self._tendons, binder.bind(TendonArrays, of_tendons)),
+                BoundForces(self._forces, binder) if self._forces else None,
                 binder.bind(inputs.State, out_arrays, is_written=True),
                 binder,
                 buffers.trace if tracing else None,

@@ -21,6 +21,7 @@ from steelviz_solver.data.sizes import Sizes
 from steelviz_solver.data.tendons import Tendons
 from steelviz_solver.data.work import Work
 from steelviz_solver.dynamics import integrate, kinematics, predict, reaction, spinning
+from steelviz_solver.forces.stages import BoundForces
 from steelviz_solver.rows import listing
 from steelviz_solver.rows.tendons import list_tendon_rows
 from steelviz_solver.solve import sweep
@@ -48,6 +49,7 @@ class Step:
     carry: Carry
     work: Work
     tendons: "Tendons | None"
+    forces: BoundForces | None
     out: State
     binder: ArrayBinder
     trace: wp.array | None
@@ -65,6 +67,8 @@ class Step:
         if self.sizes.sleeps:
             yield "contacts", WorldStage.SEAMS
             yield "sleep", self._each_world(sleep.choose_sleepers, *buffers)
+        for kernel, own in self.forces.before_free_motion() if self.forces else ():
+            yield "forces", self._launch(kernel, len(plan.links), inputs.h, work, *own)
         yield "free motion", self._each_tree(predict.predict, *buffers)  # H̃ = LᵀDL, then v̂
 
         if not self.sizes.sleeps:
@@ -72,12 +76,15 @@ class Step:
         yield "patches", WorldStage.PATCHES
         if self.sizes.loads_friction:
             yield "row list", self._each_tree(reaction.find_free_loads, *buffers)
-        if self.tendons is None:
-            yield "row list", WorldStage.ROWS  # kind by kind
-        else:
+        if self.tendons is not None:
             yield "tendons", self._trace_paths(self.tendons)
             yield "tendons", self._each_world(list_tendon_rows, *buffers, self.tendons)
-            yield "row list", WorldStage.MORE_ROWS
+        elif self.forces is not None:
+            yield "row list", WorldStage.NO_ROWS
+        for kernel, own in self.forces.row_lists(self.tendons) if self.forces else ():
+            yield "forces", self._each_world(kernel, *buffers, *own)
+        is_begun = self.tendons is not None or self.forces is not None
+        yield "row list", WorldStage.MORE_ROWS if is_begun else WorldStage.ROWS  # kind by kind
         yield "sweep", self.solve(sweeps=True)  # Z and d, pre-elimination, then the iterations
 
         if self.sizes.can_spin:

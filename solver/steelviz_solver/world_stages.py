@@ -25,6 +25,7 @@ class WorldStage(IntEnum):
     PATCHES = 2
     ROWS = 4
     MORE_ROWS = 8  # in place of ROWS, where another kernel has begun the list
+    NO_ROWS = 16  # begins the list, for other kernels to add to
 
 
 @wp.kernel
@@ -34,7 +35,7 @@ def run_stages(plan: Plan, inputs: Inputs, carry: Carry, work: Work, stages: int
         mend_seams(plan, inputs, work, world)
     if (stages & WorldStage.PATCHES) != 0:
         form_patches(plan, inputs, carry, work, world)
-    if (stages & WorldStage.ROWS) != 0:
+    if (stages & (WorldStage.ROWS | WorldStage.NO_ROWS)) != 0:
         begin_rows(work, world)
     if (stages & (WorldStage.ROWS | WorldStage.MORE_ROWS)) != 0:
         list_rows(plan, inputs, carry, work, world)

@@ -18,9 +18,11 @@ def test_the_numbers_have_no_gap_and_those_that_files_hold_stay():
 
 @pytest.mark.parametrize("kind", RowKind, ids=lambda kind: kind.label)
 def test_a_kind_has_a_module_a_sentence_and_a_colour_of_its_own(kind):
-    module = import_module(f"steelviz_solver.rows.{kind.info.module}")
+    package = "forces" if kind.info.of_forces else "rows"
+    module = import_module(f"steelviz_solver.{package}.{kind.info.module}")
     lister = "list_tendon_rows" if kind.info.of_tendon else "add_rows"
-    assert kind.info.of_contact or {"most_rows", lister} <= vars(module).keys()
+    is_listed_elsewhere = kind.info.of_contact or kind.info.of_forces
+    assert is_listed_elsewhere or {"most_rows", lister} <= vars(module).keys()
     assert re.fullmatch(r"[A-Z].*\.", kind.info.description)
     assert re.fullmatch("#[0-9a-f]{6}", kind.info.color)
     assert [other.info.color for other in RowKind].count(kind.info.color) == 1

@@ -40,6 +40,7 @@ def _work_shapes(plan: Plan, sizes: Sizes) -> Shapes:
             ("places", "contacts", "memberships", "planes", "order"), (sizes.contacts,)
         ),
         **dict.fromkeys(("sources", "joint_rows"), (worlds, sizes.joint_rows + sizes.clamps)),
+        "added_inertias": (bodies * sizes.has_fluid,),
         "midpoints": (bodies * sizes.can_spin,),
         "centre_paths": (len(plan.trees) * sizes.can_spin,),
         "foreign_loads": (bodies * (worlds > 1), 6),
@@ -171,7 +172,7 @@ def _tree_order(plan: Plan, lanes: int) -> Indices:
     return np.lexsort([np.diff(trees[name])[:, 0] for name in ("links", "slots")])
 
 
-def new_carry(plan: Plan, device: wp.Device) -> Carry:
+def new_carry(plan: Plan, sizes: Sizes, device: wp.Device) -> Carry:
     """Allocate a carry with no room yet for anchors and impulses; `grow_carry` makes it."""
     worlds = len(plan.worlds)
     shapes: Shapes = {
@@ -181,6 +182,7 @@ def new_carry(plan: Plan, device: wp.Device) -> Carry:
         "counters": (len(plan.trees),),
         "anchors": (worlds, 0),
         "impulses": (0,),
+        "actuators": (sizes.actuators,),
         "overflow": (worlds + 1,),
         "watermarks": (worlds,),
     }

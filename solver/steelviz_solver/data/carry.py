@@ -2,6 +2,8 @@
 
 import warp as wp
 
+from steelviz_solver.data.forces import Vector5
+
 
 @wp.struct
 class DofFactor:
@@ -49,6 +51,14 @@ class WarmStartImpulse:
 
 
 @wp.struct
+class ActuatorState:
+    """Holds the state of an entry of `steel:actuator`, as `forces.laws` lays it out."""
+
+    values: Vector5
+    has_started: bool  # until then, its state is `steel:actuator_start_state`
+
+
+@wp.struct
 class Watermarks:
     """A world's watermarks: articulation rows, then free-body rows."""
 
@@ -74,6 +84,7 @@ class Carry:
     has_impulses: wp.array[bool]  # (bodies,) false where its contacts' are void
     impulses_generation: wp.array[int]  # (1,) of the contacts that they belong to
     impulses_h: wp.array[float]  # (1,) s
+    actuators: wp.array[ActuatorState]  # (actuators,)
     overflow: wp.array[bool]  # (worlds + 1,)
     warned: wp.array[int]  # (1,) of an overflow
     watermarks: wp.array[Watermarks]  # (worlds,)

@@ -85,6 +85,7 @@ class Attributes:
     limit_margin: wp.array[float]
     equality_softness: wp.array[SoftnessVector]
     joint_friction_load_coefficient: wp.array[float]
+    passive_forces: wp.array[bool]
     pair_shape1: wp.array[int]  # this and the next are read only when the solver is made
     pair_shape2: wp.array[int]
     pair_friction_mode: wp.array[int]

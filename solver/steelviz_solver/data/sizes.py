@@ -29,6 +29,8 @@ class Sizes:
     blocks: int
     maps: int
     contacts: int  # for all worlds together
+    actuators: int  # likewise
+    has_fluid: bool
     eliminates: bool
     has_momentum: bool
     sleeps: bool

@@ -226,6 +226,7 @@ class Work:
     motions: wp.array[BodyMotion]  # (bodies,)
     midpoints: wp.array[BodyMotion]  # (bodies,) of a spinning tree, at the mean of v and v⁺
     inertias: wp.array[SpatialInertia]  # (bodies,)
+    added_inertias: wp.array[SpatialInertia]  # (bodies,) of a fluid's drag; empty without one
     body_sum: wp.array[wp.spatial_vector]  # (bodies,) for passes along a tree
     slot_sum: wp.array[wp.spatial_vector]  # (slots,) likewise
     first_seed: wp.array[int]  # (bodies,)

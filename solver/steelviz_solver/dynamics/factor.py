@@ -46,7 +46,8 @@ def _less_outer(
 
 
 @wp.func
-def _with_child(parent: SpatialInertia, child: SpatialInertia, lever: wp.vec3) -> SpatialInertia:
+def with_child(parent: SpatialInertia, child: SpatialInertia, lever: wp.vec3) -> SpatialInertia:
+    """Add to an inertia another, which is at the far end of `lever`."""
     cross = wp.skew(lever)
     coupling = child.coupling - child.linear * cross
     angular = child.angular + cross * coupling - wp.transpose(child.coupling) * cross
@@ -68,12 +69,20 @@ def _factorize_free_body(plan: Plan, inputs: Inputs, carry: Carry, work: Work, l
     mass = inputs.model.body_mass[link.body]
     inertia = work.motions[link.body].inertia
     least = _SINGULAR * wp.trace(inertia)
+    drag = wp.vec3()
+    if work.added_inertias:  # the slides must stay apart, so each takes a bound on its part
+        added = work.added_inertias[link.body]
+        inertia += added.angular
+        for k in range(3):
+            pull = added.linear * wp.spatial_top(work.axes[link.slots[0] + k].motion)
+            for j in range(3):
+                drag[k] += wp.abs(wp.dot(wp.spatial_top(work.axes[link.slots[0] + j].motion), pull))
     responds = not is_kinematic(inputs.cache.body_flags[link.body])
     for k in range(2, -1, -1):
         at = link.slots[0] + k
         slide = DofFactor()
         slide.motion = work.axes[at].motion
-        pivot = mass + added_inertia(inputs, plan.slots[at], link.kind)
+        pivot = mass + drag[k] + added_inertia(inputs, plan.slots[at], link.kind)
         if responds and not pivot <= 0.0:
             slide.gain = slide.motion * (mass / pivot)
             slide.root = 1.0 / wp.sqrt(pivot)
@@ -101,6 +110,9 @@ def factorize(plan: Plan, inputs: Inputs, carry: Carry, work: Work, tree: Tree) 
         body = plan.links[index].body
         mass = wp.diag(wp.vec3(inputs.model.body_mass[body]))
         work.inertias[body] = SpatialInertia(mass, wp.mat33(), work.motions[body].inertia)
+        if work.added_inertias:
+            added = work.added_inertias[body]
+            work.inertias[body] = with_child(work.inertias[body], added, wp.vec3())
 
     for index in range(tree.links[1] - 1, tree.links[0] - 1, -1):
         link = plan.links[index]
@@ -123,7 +135,7 @@ def factorize(plan: Plan, inputs: Inputs, carry: Carry, work: Work, tree: Tree) 
             carry.factors[at] = factor
         if link.parent >= 0:
             lever = work.motions[link.body].centre - work.motions[link.parent].centre
-            work.inertias[link.parent] = _with_child(work.inertias[link.parent], inertia, lever)
+            work.inertias[link.parent] = with_child(work.inertias[link.parent], inertia, lever)
 
 
 @inlined

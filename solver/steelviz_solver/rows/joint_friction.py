@@ -4,7 +4,8 @@
 
 J is the row's Jacobian, b its bias, λ its impulse, and h the step.
 F and T are the force and torque through the joint in free motion, and c is
-`steel:joint_friction_load_coefficient`.
+`steel:joint_friction_load_coefficient`. `forces.passive` has the friction of a ball or free joint
+with `steel:passive_forces`.
 """
 
 import warp as wp
@@ -49,7 +50,8 @@ def add_rows(plan: Plan, inputs: Inputs, carry: Carry, work: Work, world: int) -
             load = work.body_sum[link.body]
             force = wp.length(wp.spatial_top(load))
             friction += coefficient * (force + wp.length(wp.spatial_bottom(load)))
-        if friction > 0.0 and (slot.coord >= 0 or link.kind == JointType.BALL):
+        is_plain_ball = link.kind == JointType.BALL and not inputs.steel.passive_forces[link.joint]
+        if friction > 0.0 and (slot.coord >= 0 or is_plain_ball):
             source = dof_source(plan, inputs, work, RowKind.JOINT_FRICTION, at, 1.0, 0.0)
             row = new_row(Projection.BOX, -inputs.h * friction, inputs.h * friction)
             fits = reserve_rows(carry, work, world, ARTICULATION, 1, dof_entry(plan, at))

@@ -8,6 +8,7 @@ from steelviz_solver.data.joints import Indices, host
 from steelviz_solver.data.plan import FREE_DOFS
 from steelviz_solver.data.planning import HostPlan
 from steelviz_solver.data.sizes import Contents, Options, Sizes, lengths
+from steelviz_solver.forces.planning import HostForces
 from steelviz_solver.kinds import EQUALITIES
 from steelviz_solver.rows import tendons
 from steelviz_solver.rows.table import JOINT_MODULES, SPEED_LIMIT_MODULES
@@ -22,12 +23,17 @@ class Sizer:
     """Gives the `Sizes` of one model for any options."""
 
     def __init__(
-        self, model: newton.Model, host_plan: HostPlan, host_tendons: HostTendons | None
+        self,
+        model: newton.Model,
+        host_plan: HostPlan,
+        host_tendons: HostTendons | None,
+        forces: HostForces | None,
     ) -> None:
         trees, worlds = host_plan.trees, host_plan.worlds
         free = trees["is_free_body"] != 0
         articulated = (lengths(trees["slots"]) > 0) & ~free
         self._contents = Contents(model, host_plan, host_tendons)
+        self._forces = forces
         self._free_bodies = int(self._contents.sum_by_world(trees["world"], free).max())
         self._contact_rows = _contact_rows(model, host_plan, articulated)
         self._can_spin = bool((articulated & (lengths(trees["slots"]) > 1)).any())
@@ -45,6 +51,8 @@ class Sizer:
             module.__name__.rpartition(".")[2]: module.most_rows(self._contents, options)
             for module in (tendons, *JOINT_MODULES, *SPEED_LIMIT_MODULES)
         }
+        if forces := self._forces:
+            rooms["forces"] = forces.room
         joint_rows = int(np.max(sum(room.rows for room in rooms.values())))
         more_ends = int(np.max(sum(room.rows * room.more_ends for room in rooms.values())))
         has_equalities = any(rooms[kind.info.module].rows.any() for kind in EQUALITIES)
@@ -81,6 +89,8 @@ class Sizer:
             blocks=self._world_blocks,
             maps=self._maps,
             contacts=contacts,
+            actuators=len(forces.actuators) if forces else 0,
+            has_fluid=bool(forces and forces.dragged),
             eliminates=eliminates,
             has_momentum=bool(options["nesterov_momentum"]),
             can_spin=self._can_spin,

@@ -5,7 +5,7 @@ Such a module has two functions:
     most_rows(contents, options) -> Room         on the host: the room that its rows may need
     add_rows(plan, inputs, carry, work, world)   in a kernel: list one world's rows
 
-That of tendons has a kernel of its own in place of `add_rows`.
+That of tendons has a kernel of its own in place of `add_rows`, and so have those in `forces`.
 """
 
 from functools import reduce
@@ -18,7 +18,7 @@ from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.work import Work
-from steelviz_solver.kinds import OF_CONTACTS, OF_TENDONS, SPEED_LIMITS, RowKind
+from steelviz_solver.kinds import OF_CONTACTS, OF_FORCES, OF_TENDONS, SPEED_LIMITS, RowKind
 
 
 def _modules(kinds: set[RowKind]) -> list[ModuleType]:
@@ -36,7 +36,7 @@ def _one_after_another(first: Any, second: Any) -> Any:
     return add_both
 
 
-JOINT_MODULES = _modules(set(RowKind) - OF_CONTACTS - OF_TENDONS - SPEED_LIMITS)
+JOINT_MODULES = _modules(set(RowKind) - OF_CONTACTS - OF_TENDONS - OF_FORCES - SPEED_LIMITS)
 SPEED_LIMIT_MODULES = _modules(set(SPEED_LIMITS))
 
 add_joint_rows = reduce(_one_after_another, [module.add_rows for module in JOINT_MODULES])
