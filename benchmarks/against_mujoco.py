@@ -42,11 +42,9 @@ def stiffened(model: mujoco.MjModel) -> None:
 
 
 def stripped(model: mujoco.MjModel) -> None:
-    """Stiffened, and without the fluid and the limits of fixed tendons, which Steel lacks."""
+    """Stiffened, and without the fluid, which Steel lacks."""
     stiffened(model)
     model.opt.viscosity = model.opt.density = 0.0
-    is_fixed = model.wrap_type[model.tendon_adr] == int(mujoco.mjtWrap.mjWRAP_JOINT)
-    model.tendon_limited[is_fixed] = False
 
 
 def on_mujoco(
