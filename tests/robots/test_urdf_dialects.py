@@ -201,6 +201,18 @@ def test_bullets_rolling_friction_brakes_a_ball(tmp_path):
     assert run.frame().velocities[0, 0] == pytest.approx(0.5 * acceleration, rel=0.02)
 
 
+@pytest.mark.parametrize(
+    ("inner", "outer"),
+    [
+        ('<contact><stiffness value="2000"/><damping value="90"/></contact>', ""),
+        ("", '<gazebo reference="a"><kp>2000</kp><kd>90</kd></gazebo>'),
+    ],
+)
+def test_a_soft_contact_sinks_by_its_weight(tmp_path, inner, outer):
+    run = opened(file(tmp_path, link("a", shape=BALL, more=inner), outer), 0.4, free_base=True)
+    assert place(run, "a")[2] == pytest.approx(0.05 - G / 2000, abs=5e-5)
+
+
 def test_a_link_with_no_inertia_has_that_of_its_colliders(tmp_path):
     builder = imported(tmp_path, link("a", 2, BALL, inertia=(0, 0, 0))).builder
     assert np.reshape(builder.body_inertia[0], (3, 3)) == pytest.approx(np.eye(3) * 0.8 * 0.05**2)
@@ -236,9 +248,12 @@ def test_a_visual_that_cannot_be_drawn_is_a_note(tmp_path, name):
 
 
 def test_what_the_parsers_of_ros_and_bullet_pass_over_is_passed_over(tmp_path):
-    text = '<!-- a -- b -->\n<?xml version="1.0"?>\n' + urdf(link("a", at="1, 2, 3")) + "\r\n\0"
-    builder = robot_scene(write(tmp_path, "a.urdf", text)).robot.as_written.builder
-    assert list(builder.body_com[0]) == [1, 2, 3]
+    text = (
+        '<!-- a -- b -->\n<?xml version="1.0"?>\n' + urdf(link("a", at="1, 2.0f 3.0. 4")) + "\r\n\0"
+    )
+    run = opened(write(tmp_path, "a.urdf", text))
+    assert list(run.scene.robot.as_written.builder.body_com[0]) == [1, 2, 3]
+    assert named(run, "questioned", "more than 3 numbers") == {"a"}
 
 
 def test_every_made_up_tag_and_attribute_is_listed_with_its_owner(tmp_path):

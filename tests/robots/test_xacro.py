@@ -89,6 +89,11 @@ def test_arguments_come_from_python_and_the_command_line(tmp_path):
         assert json.loads(out.getvalue())["variants"][0]["total_mass"] == mass
 
 
+def test_a_template_with_no_prefixes_opens_under_any_name(tmp_path):
+    text = urdf('<property name="m" value="$(optenv NOT_SET_HERE 4)"/>', link("a", "${m}"))
+    assert robot_scene(write(tmp_path, "a.urdf", text)).robot.as_written.builder.body_mass == [4]
+
+
 LOOP = '<xacro:macro name="m"><xacro:m/></xacro:macro><xacro:m/>'
 FAULTS = {
     "no argument 'mas'; did you mean 'mass'": (MASS, "mas:=1"),

@@ -43,7 +43,8 @@ def format_of(path: Path) -> str:
         if suffix == suffixes.XACRO:
             raise fault(path, "it is a xacro of an MJCF, and only those of a URDF are expanded")
         return "MJCF"
-    return "xacro" if suffix == suffixes.XACRO or "<xacro:" in text else "URDF"
+    is_template = suffix == suffixes.XACRO or "<xacro:" in text or "$(optenv " in text
+    return "xacro" if is_template else "URDF"
 
 
 def reader_of(path: Path, kind: str, expansion: Expansion | None = None) -> Reader:

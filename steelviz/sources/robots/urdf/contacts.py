@@ -8,7 +8,7 @@ import numpy as np
 from newton import JointType, ShapeFrictionMode
 
 from steelviz.sources.robots.imported import Imported
-from steelviz.sources.robots.report import Kind
+from steelviz.sources.robots.report import Kind, Notes
 from steelviz.sources.robots.skeleton import (
     colliders,
     shape_bounds,
@@ -19,6 +19,7 @@ from steelviz.sources.robots.skeleton import (
 from steelviz.sources.robots.urdf.document import Document
 from steelviz.sources.robots.urdf.gazebo import Gazebo
 
+_RIGID = 1e6  # N/m; in Gazebo it is the usual way to ask for a hard contact
 _OF_BULLET = {
     "lateral_friction": "mu",
     "spinning_friction": "mu_torsional",
@@ -48,6 +49,24 @@ def material_of_link(document: Document, gazebo: Gazebo, link: Element) -> dict[
         mode = _CONDIMS[6 if material.get("mu_rolling") else 4]
         return {"mu_torsional": 0.0, "mu_rolling": 0.0, **material, "friction_mode": mode}
     return material
+
+
+def spring_of_link(
+    document: Document, gazebo: Gazebo, link: Element, notes: Notes
+) -> dict[str, float]:
+    """Return the attributes that make a link's contacts soft, from Bullet's tags or Gazebo's."""
+    name, contact = link.attrib["name"], document.find(link, "contact")
+    stiffness, damping = (document.peek(contact, tag) for tag in ("stiffness", "damping"))
+    if not stiffness:
+        stiffness, damping = (gazebo.peek(name, tag) for tag in ("kp", "kd"))
+    if not stiffness or (spring := document.number(stiffness[-1], "value")) <= 0.0:
+        return {}
+    document.take(*stiffness, *damping)
+    if spring >= _RIGID:
+        notes.add(Kind.CHANGED, f"A contact of {_RIGID:,.0f} N/m or more is rigid.", name)
+        return {}
+    damper = document.number(damping[-1], "value") if damping else 0.0
+    return {"steel:contact_stiffness": spring, "steel:contact_damping": damper}
 
 
 def material_of_collision(document: Document, collision: Element) -> dict[str, Any]:
@@ -93,12 +112,12 @@ def settle_contacts(document: Document, gazebo: Gazebo, imported: Imported) -> N
         for a, b in itertools.combinations(colliders(builder), 2)
         if robot[bodies[a]] == robot[bodies[b]] and bodies[a] != bodies[b]
     ]
-    asks = [
+    of_all, *of_links = (
         document.truth(gazebo.find(name, "selfCollide", "self_collide"))
-        for name in builder.body_label
-    ]
-    if any(asks):
-        _let_collide(imported, [bool(asks[body]) for body in bodies])
+        for name in ("", *builder.body_label)
+    )
+    if of_all or any(of_links):
+        _let_collide(imported, [bool(of_all or of_links[body]) for body in bodies])
 
 
 def _let_collide(imported: Imported, asks: list[bool]) -> None:

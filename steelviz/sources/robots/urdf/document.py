@@ -19,7 +19,7 @@ from steelviz.sources.robots.urdf.lenient_xml import well_formed
 from steelviz_solver.option import suggest
 
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-_SEPARATOR = re.compile(r",?\s+")  # Bullet takes "1, 2, 3"
+_TRAILING = re.compile(r"(?<=\d)[.,f](?=\s|$)")  # Bullet takes "1, 2.5f 3.5."
 
 
 class Document:
@@ -36,6 +36,7 @@ class Document:
         self._parents: dict[Element, Element] = {}
         self.root = self._parse(read_text(path) if expanded is None else expanded)
         self.read = {self.root}
+        self.cut_short: dict[tuple[Element, str], None] = {}  # attributes with numbers to spare
         self.asked_tags: dict[Element, set[str]] = defaultdict(set)
         self.asked_attributes: dict[Element, set[str]] = defaultdict(set)
 
@@ -67,6 +68,8 @@ class Document:
         return tree.close()
 
     def fault(self, element: Element, cause: str) -> InputError:
+        if self._is_expanded and element is self.root:
+            return fault(self.path, cause)
         if self._is_expanded:
             return fault(self.path, f"in {self.owner(element)!r}, once expanded: {cause}")
         return fault(self.path, cause, self._lines.get(element))
@@ -130,10 +133,13 @@ class Document:
     def numbers(self, element: Element, attribute: str, *counts: int) -> list[float]:
         text = self.text(element, attribute)
         try:
-            numbers = [float(word) for word in _SEPARATOR.split(text.strip())]
+            numbers = [float(word) for word in _TRAILING.sub("", text).split()]
         except ValueError:
             numbers = []
         allowed = (lambda x: not math.isnan(x)) if element.tag == "limit" else math.isfinite
+        if len(numbers) > counts[0] == 3:  # Bullet takes the first three
+            self.cut_short[element, attribute] = None
+            del numbers[3:]
         if len(numbers) not in counts or not all(map(allowed, numbers)):
             wanted = "a number" if counts[0] == 1 else f"{counts[0]} numbers"
             hint = "; if it is a xacro, end its name in .xacro" if "$" in text else ""

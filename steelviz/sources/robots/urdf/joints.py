@@ -51,6 +51,7 @@ def _add_joint(
         cause = f"the joint type {kind!r} is none of {', '.join(_TYPES)}{suggest(kind, _TYPES)}"
         raise document.fault(joint, cause)
     frame = transform(document.origin(joint))
+    gazebo.find(name, "implicitSpringDamper", "cfmDamping")  # they always are implicit
     common = {"parent": parent, "child": child, "parent_xform": frame, "label": name}
     if kind not in (*_SCALAR, "planar"):
         document.skip(*document.peek(joint, "axis"))
@@ -77,7 +78,6 @@ def _add_joint(
         hinges = [_Dof(axis=axis, **passive) for axis in (newton.Axis.X, newton.Axis.Y)]
         builder.add_joint_d6(**common, angular_axes=hinges)
     else:
-        gazebo.find(name, "implicitSpringDamper", "cfmDamping")  # they always are implicit
         add = builder.add_joint_prismatic if kind == "prismatic" else builder.add_joint_revolute
         add(
             **common,

@@ -6,7 +6,7 @@ from steelviz.sources.robots.bounds import take_bounds
 from steelviz.sources.robots.imported import Imported, Reader, undamped_builder
 from steelviz.sources.robots.report import Notes
 from steelviz.sources.robots.skeleton import welded_to
-from steelviz.sources.robots.urdf.contacts import material_of_link, settle_contacts
+from steelviz.sources.robots.urdf.contacts import settle_contacts
 from steelviz.sources.robots.urdf.document import Document
 from steelviz.sources.robots.urdf.expansion import Expansion
 from steelviz.sources.robots.urdf.gazebo import Gazebo, close_loops
@@ -27,7 +27,7 @@ def open_urdf(path: Path, expansion: Expansion | None = None) -> Reader:
     notes, includes = (expansion.notes, expansion.files) if expansion else (Notes(), [])
     tree, gazebo, mujoco = tree_of(document), Gazebo(document), MujocoTags(document)
     locator = Locator(document, mujoco)
-    shapes = Shapes(document, locator)
+    shapes = Shapes(document, gazebo, locator)
     document.get(document.root, "version")
 
     def read(free_base: bool) -> Imported:
@@ -38,7 +38,7 @@ def open_urdf(path: Path, expansion: Expansion | None = None) -> Reader:
             for name, link in tree.links.items():
                 floats = {} if has_gravity(document, gazebo, name) else {_NO_GRAVITY: True}
                 body = builder.add_link(label=name, custom_attributes=floats)
-                shapes.add(imported, body, link, material_of_link(document, gazebo, link))
+                shapes.add(imported, body, link)
             add_joints(document, tree, gazebo, imported, free_base)
         take_bounds(imported)
         close_loops(document, gazebo, imported)

@@ -15,8 +15,13 @@ from steelviz.sim.state.placement import Pose
 from steelviz.sources.robots.imported import Imported
 from steelviz.sources.robots.report import Kind, Notes
 from steelviz.sources.robots.skeleton import transform
-from steelviz.sources.robots.urdf.contacts import material_of_collision
+from steelviz.sources.robots.urdf.contacts import (
+    material_of_collision,
+    material_of_link,
+    spring_of_link,
+)
 from steelviz.sources.robots.urdf.document import Document
+from steelviz.sources.robots.urdf.gazebo import Gazebo
 from steelviz.sources.robots.urdf.links import states_inertia
 from steelviz.sources.robots.urdf.mesh_files import Color, MeshFiles, Scale
 from steelviz.sources.robots.urdf.meshes import Locator
@@ -29,8 +34,9 @@ _Load = Callable[[Path, Scale], list[newton.Mesh]]
 
 
 class Shapes:
-    def __init__(self, document: Document, locator: Locator) -> None:
+    def __init__(self, document: Document, gazebo: Gazebo, locator: Locator) -> None:
         self._document, self._locator, self._meshes = document, locator, MeshFiles()
+        self._gazebo = gazebo
         self._has_visuals = document.root.find("link/visual") is not None
         self._materials: dict[str, Element] = {}
         document.skip(*document.peek(document.root, "material"))  # many are never used
@@ -39,17 +45,19 @@ class Shapes:
                 if len(material) and (name := material.get("name")):
                     self._materials.setdefault(name, material)
 
-    def add(self, imported: Imported, body: int, link: Element, material: dict[str, Any]) -> None:
+    def add(self, imported: Imported, body: int, link: Element) -> None:
         """Add a link's shapes. Its colliders are drawn where there is nothing else to draw."""
         document = self._document
         drawn = [self._add_visual(imported, body, each) for each in document.all(link, "visual")]
         shown = not any(drawn) if drawn else not self._has_visuals
         density = 0.0 if states_inertia(document, link) else _WATER
+        material = material_of_link(document, self._gazebo, link)
+        spring = spring_of_link(document, self._gazebo, link, imported.notes)
         is_concave = document.truth(link, "concave")
         for collision in document.all(link, "collision"):
             fields = material | material_of_collision(document, collision)
             config = newton.ModelBuilder.ShapeConfig(density=density, is_visible=shown, **fields)
-            shapes = self._add_collider(imported, body, collision, config)
+            shapes = self._add_collider(imported, body, collision, config, spring)
             if shapes and config.has_shape_collision and "mu" not in fields:
                 text = "A link that states no friction has μ = 1."
                 imported.notes.add(Kind.GUESSED, text, link.attrib["name"])
@@ -58,7 +66,12 @@ class Shapes:
                 imported.convex_parts |= dict.fromkeys(shapes, 0)
 
     def _add_collider(
-        self, imported: Imported, body: int, collision: Element, config: Any
+        self,
+        imported: Imported,
+        body: int,
+        collision: Element,
+        config: Any,
+        spring: dict[str, float],
     ) -> list[int]:
         color, _ = self._paint(collision, imported.notes)
         forms = self._forms(
@@ -67,10 +80,8 @@ class Shapes:
         if len(forms) > 1:
             text = "A mesh that holds several solids collides as those parts."
             imported.notes.add(Kind.CHANGED, text, imported.builder.body_label[body])
-        return [
-            imported.builder.add_shape(body=body, cfg=config, color=color and color[:3], **form)
-            for form in forms
-        ]
+        common = {"cfg": config, "color": color and color[:3], "custom_attributes": spring}
+        return [imported.builder.add_shape(body=body, **common, **form) for form in forms]
 
     def _add_visual(self, imported: Imported, body: int, visual: Element) -> bool:
         """Add a visual, or say why it is not drawn. Nothing that is simulated depends on it."""

@@ -9,6 +9,9 @@ from steelviz_solver.option import suggest
 
 def report_unread(document: Document, notes: Notes) -> None:
     _report(document, document.root, notes)
+    for element, key in document.cut_short:
+        text = f"`{key}` of <{element.tag}> has more than 3 numbers, and the first 3 were taken."
+        notes.add(Kind.QUESTIONED, text, document.owner(element))
 
 
 def _report(document: Document, element: Element, notes: Notes) -> None:
@@ -18,12 +21,14 @@ def _report(document: Document, element: Element, notes: Notes) -> None:
             ending = _ending(key, asked - set(element.attrib))
             text = f"The attribute `{key}` of <{element.tag}>{ending}"
             notes.add(Kind.LOST, text, document.owner(element))
-    absent = document.asked_tags[element] - {child.tag for child in element}
+    asked = document.asked_tags[element]
+    absent = asked - {child.tag for child in element}
     for child in element:
         if child in document.read:
             _report(document, child, notes)
         else:
-            text = f"<{child.tag}> in <{element.tag}>{_ending(child.tag, absent)}"
+            ending = "." if child.tag in asked else _ending(child.tag, absent)
+            text = f"<{child.tag}> in <{element.tag}>{ending}"
             notes.add(Kind.LOST, text, _name_of(document, child))
 
 

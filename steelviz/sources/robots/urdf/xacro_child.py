@@ -29,6 +29,7 @@ from steelviz.sources.robots.urdf.packages import (
     split_uri,
 )
 
+_ONCE_BARE = {"property": "name", "include": "filename"}  # older files give them no prefix
 _HARMLESS = ("redefining global symbol", "Using ", "inconsistent namespace")  # of its warnings
 
 
@@ -80,7 +81,12 @@ class _Files:
             raise RecursionError
         limits.check_count("bytes", file.stat().st_size, limits.FILE_BYTES)
         # Prefixes are plain parts of names, since many files declare none.
-        return expatbuilder.parseString(well_formed(_decoded(file.read_bytes())), namespaces=False)
+        text = well_formed(_decoded(file.read_bytes()))
+        document: Any = expatbuilder.parseString(text, namespaces=False)
+        for node in document.documentElement.childNodes:
+            if node.nodeName in _ONCE_BARE and node.hasAttribute(_ONCE_BARE[node.nodeName]):
+                node.nodeName = node.tagName = f"xacro:{node.tagName}"
+        return document
 
 
 def _first_of(places: Iterable[Path]) -> str:
