@@ -69,6 +69,11 @@ def test_a_planar_joint_slides_and_turns_as_in_mujoco(tmp_path):
     assert place(run, "a") == pytest.approx(data.body("a").xpos, abs=1e-4)
 
 
+def test_a_body_in_an_upright_plane_lands_on_a_floor_at_zero(tmp_path):
+    parts = WORLD, link("a", shape=BALL), joint("j", "planar", "world", "a", "0 0 0.1")
+    assert place(opened(file(tmp_path, *parts), 0.2), "a")[2] == pytest.approx(0.05, abs=1e-4)
+
+
 @pytest.mark.parametrize("kind", ["spherical", "ball", "universal"])
 def test_a_pendulum_on_a_ball_joint_has_its_period(tmp_path, kind):
     hip = joint("hip", kind, "world", "bob", '0 0 1" rpy="0.03 0.04 0')
@@ -213,8 +218,9 @@ def test_a_soft_contact_sinks_by_its_weight(tmp_path, inner, outer):
     assert place(run, "a")[2] == pytest.approx(0.05 - G / 2000, abs=5e-5)
 
 
-def test_a_link_with_no_inertia_has_that_of_its_colliders(tmp_path):
-    builder = imported(tmp_path, link("a", 2, BALL, inertia=(0, 0, 0))).builder
+@pytest.mark.parametrize("moment", [0, 1e-35])
+def test_a_link_with_no_inertia_has_that_of_its_colliders(tmp_path, moment):
+    builder = imported(tmp_path, link("a", 2, BALL, inertia=(moment,) * 3)).builder
     assert np.reshape(builder.body_inertia[0], (3, 3)) == pytest.approx(np.eye(3) * 0.8 * 0.05**2)
 
 

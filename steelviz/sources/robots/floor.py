@@ -5,6 +5,7 @@ import numpy as np
 from newton import GeoType
 
 from steelviz.sim.model.build import FOLLOWS_FRICTION, register_attributes
+from steelviz.sim.state.placement import Pose
 from steelviz.sources.robots.extent import Extent
 from steelviz.sources.robots.imported import Imported
 from steelviz.sources.robots.report import Kind, Notes
@@ -17,6 +18,7 @@ from steelviz.sources.robots.skeleton import (
 )
 
 _NEAR = 0.05  # of the model's size
+_LEVEL = 0.01  # of the sine of a slope
 _EVERY_GROUP = -1
 
 
@@ -51,10 +53,23 @@ def _height(builder: newton.ModelBuilder, extent: Extent) -> float:
     is_fixed = welded_to(builder)[builder.shape_body] < 0
     foot = extent.shapes[is_fixed, 0, 2].min(initial=np.inf)
     stands = max(abs(foot), abs(lowest)) <= _NEAR * extent.size
-    falls = any(builder.joint_type[joint] in FLOATING for joint in tree_joints(builder))
+    falls = any(_falls_freely(builder, extent, joint) for joint in tree_joints(builder))
     if not (stands or falls):
         lowest = min(lowest, _lowest_reach(builder, extent) - _NEAR * extent.size)
     return round(float(lowest), 6) + 0.0
+
+
+def _falls_freely(builder: newton.ModelBuilder, extent: Extent, joint: int) -> bool:
+    """Whether a joint is free, or planar with no bounds in a plane that is not level."""
+    if builder.joint_type[joint] != newton.JointType.D6 or builder.joint_dof_dim[joint][0] < 2:
+        return builder.joint_type[joint] in FLOATING
+    frame = extent.poses[builder.joint_parent[joint]] * Pose.of(builder.joint_X_p[joint])
+    slides = builder.joint_qd_start[joint] + np.arange(builder.joint_dof_dim[joint][0])
+    return any(
+        np.isinf(builder.joint_limit_lower[dof])
+        and abs(frame.rotation.apply(np.array(builder.joint_axis[dof], float))[2]) > _LEVEL
+        for dof in slides
+    )
 
 
 def _lowest_reach(builder: newton.ModelBuilder, extent: Extent) -> float:

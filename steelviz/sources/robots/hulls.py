@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -10,7 +11,7 @@ import newton
 import numpy as np
 from newton import GeoType, ShapeFlags
 from numpy.typing import NDArray
-from scipy.spatial import KDTree, QhullError
+from scipy.spatial import ConvexHull, KDTree, QhullError
 
 from steelviz.sources.robots.imported import Imported
 from steelviz.sources.robots.report import Kind, Notes
@@ -48,8 +49,7 @@ class Hull:
 
     @cached_property
     def _hull(self) -> trimesh.Trimesh:
-        hull: trimesh.Trimesh = self._surface.convex_hull
-        return hull
+        return _hull_of(self._surface.vertices)
 
 
 def surface_of(mesh: newton.Mesh) -> trimesh.Trimesh:
@@ -65,10 +65,23 @@ def is_convex(surface: trimesh.Trimesh) -> bool:
 
 
 def convex_mesh(points: NDArray[np.float64]) -> newton.Mesh:
-    from trimesh.convex import convex_hull
-
-    hull = convex_hull(points)
+    hull = _hull_of(points)
     return newton.Mesh(hull.vertices, hull.faces.ravel(), compute_inertia=False)
+
+
+def _hull_of(points: NDArray[np.float64]) -> trimesh.Trimesh:
+    """Return a closed hull. Newton searches all the vertices of an open one, in every contact."""
+    import trimesh
+
+    hull = trimesh.convex.convex_hull(points)
+    if not hull.is_watertight:  # trimesh has dropped its smallest faces
+        with suppress(QhullError):
+            whole = ConvexHull(hull.vertices)
+            faces, corners = whole.simplices, whole.points[whole.simplices]
+            normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+            is_inward = (normals * whole.equations[:, :3]).sum(axis=1, keepdims=True) < 0.0
+            hull = trimesh.Trimesh(whole.points, np.where(is_inward, faces[:, ::-1], faces))
+    return hull
 
 
 def _scatter(mesh: trimesh.Trimesh) -> NDArray[np.float64]:

@@ -10,6 +10,8 @@ from steelviz.sources.robots.skeleton import subtrees, welded_to
 
 IMPOSSIBLE_INERTIA = "An inertia that no rigid body can have became the nearest that one can."
 
+NO_RADIUS = 1e-9  # m, of gyration; an inertia with less is a rounded zero
+
 _TOKEN_SHARE = 1e-5  # of the model's mass, so that the total hardly changes
 _TOKEN_RADIUS = 0.01  # m, of gyration
 _LEAST_MOMENT = 1e-6  # of the greatest
@@ -53,7 +55,7 @@ def _possible(inertia: NDArray[np.float64], mass: float) -> NDArray[np.float64] 
     Its moments must be positive, and none may exceed the sum of the other two.
     """
     moments, axes = np.linalg.eigh(inertia)
-    if moments[2] <= 0.0:
+    if moments[2] <= mass * NO_RADIUS**2:
         return np.eye(3) * mass * _TOKEN_RADIUS**2
     if moments[0] > 1e-8 * moments[2] and moments[2] <= moments[:2].sum() * (1.0 + _ROUNDING):
         return None

@@ -7,7 +7,7 @@ import warp as wp
 from numpy.typing import NDArray
 
 from steelviz.sources.robots.imported import Imported
-from steelviz.sources.robots.masses import inertia_of, set_mass
+from steelviz.sources.robots.masses import NO_RADIUS, inertia_of, set_mass
 from steelviz.sources.robots.report import Kind
 from steelviz.sources.robots.skeleton import welded_to
 from steelviz.sources.robots.urdf.document import Document
@@ -25,7 +25,9 @@ def has_gravity(document: Document, gazebo: Gazebo, name: str) -> bool:
 def states_inertia(document: Document, link: Element) -> bool:
     """Whether a link's colliders have no say in its mass and inertia."""
     inertial = document.find(link, "inertial")
-    return document.find(inertial, "mass") is not None and bool(_tensor(document, inertial).any())
+    mass = document.find(inertial, "mass")
+    least = document.number(mass, "value") * NO_RADIUS**2
+    return mass is not None and bool(np.abs(_tensor(document, inertial)).max() > least)
 
 
 def _tensor(document: Document, inertial: Element | None) -> NDArray[np.float64]:
@@ -64,7 +66,7 @@ def _take_inertial(document: Document, link: Element, imported: Imported, body: 
     frame = document.origin(inertial)
     axes = frame.rotation.as_matrix()
     inertia = axes @ _tensor(document, inertial) @ axes.T
-    if mass and not inertia.any() and builder.body_mass[body] > 0.0:
+    if mass and not states_inertia(document, link) and builder.body_mass[body] > 0.0:
         inertia = inertia_of(builder, body) * mass / builder.body_mass[body]
         text = "A link with a mass and no inertia has that of its colliders, as in Bullet."
         imported.notes.add(Kind.GUESSED, text, builder.body_label[body])
