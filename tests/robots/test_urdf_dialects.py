@@ -8,6 +8,7 @@ import newton
 import numpy as np
 import pytest
 import trimesh
+from scipy.spatial.transform import Rotation
 
 from robot_files import G, angle, joint, link, named, opened, place, played, pose, urdf, write
 from steelviz.sources.robots.report import as_lines
@@ -83,6 +84,16 @@ def test_a_pendulum_on_a_ball_joint_has_its_period(tmp_path, kind):
     start = pose(run, "bob")[3:5]
     played(run, math.pi * math.sqrt((0.01 + 0.25**2) / (G * 0.25)))
     assert pose(run, "bob")[3:5] == pytest.approx(-start, abs=5e-4)
+
+
+@pytest.mark.parametrize(("arm", "turn"), [("0.2 0 0", [0, 0.5, 0]), ("0 0.2 0", [-0.2, 0, 0])])
+def test_a_damped_spherical_joint_sinks_to_bullets_limit(tmp_path, arm, turn):
+    more = '<limit lower="0.2" upper="0.5" twist="0.1"/><dynamics damping="2"/>'
+    hip = joint("hip", "spherical", "world", "bob", "0 0 1", more=more)
+    run = opened(file(tmp_path, WORLD, link("bob", at=arm), hip), 0.15)
+    assert np.linalg.norm(run.frame().joint_qd) == pytest.approx(0.2 * G / 2, rel=0.02)
+    turned = Rotation.from_quat(pose(played(run, 0.6), "bob")[3:]).as_rotvec()
+    assert turned == pytest.approx(turn, abs=2e-3)
 
 
 def test_a_quaternion_turns_an_origin(tmp_path):

@@ -73,7 +73,8 @@ def _add_joint(
         return
     passive = {"damping": document.number(dynamics, "damping"), "friction": friction}
     if kind in _BALLS:
-        builder.add_joint_ball(**common, **passive)
+        attributes = {"steel:passive_forces": any(passive.values()), **_cone(document, joint)}
+        builder.add_joint_ball(**common, **passive, custom_attributes=attributes)
     elif kind == "universal":
         hinges = [_Dof(axis=axis, **passive) for axis in (newton.Axis.X, newton.Axis.Y)]
         builder.add_joint_d6(**common, angular_axes=hinges)
@@ -95,6 +96,17 @@ def _axis(document: Document, joint: Element) -> list[float]:
     if element is not None and not any(axis):
         raise document.fault(element, "an axis can't be zero")
     return [part / math.hypot(*axis) for part in axis]
+
+
+def _cone(document: Document, joint: Element) -> dict[str, Any]:
+    """Return Bullet's limit of a ball joint: `lower` is its swing about x, `upper` about y."""
+    limit = next((e for e in document.peek(joint, "limit") if "twist" in e.attrib), None)
+    about_x, about_y, twist = (document.number(limit, key) for key in ("lower", "upper", "twist"))
+    if limit is None or min(about_x, about_y) <= 0.0 or twist < 0.0:
+        return {}
+    document.read.add(limit)
+    swing = about_y, about_x  # z leans towards x by a turn about y
+    return {"steel:cone_axis": 2, "steel:cone_swing": swing, "steel:cone_twist": (-twist, twist)}
 
 
 def _planar_dofs(
