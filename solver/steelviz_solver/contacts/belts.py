@@ -38,12 +38,18 @@ def belt_twist(inputs: Inputs, work: Work, shapes: wp.vec2i, point: wp.vec3) -> 
 
 
 @inlined
+def mesh_velocity_of(inputs: Inputs, contact: Contact) -> wp.vec3:
+    """Return the velocity of b's surface against a's that Newton's contact brings, in m/s."""
+    if not inputs.contacts.rigid_contact_surface_velocity:
+        return wp.vec3()
+    velocity = inputs.contacts.rigid_contact_surface_velocity[contact.newton_index]
+    return wp.where(contact.is_turned, -velocity, velocity)
+
+
+@inlined
 def surface_velocity_of(inputs: Inputs, work: Work, contact: Contact, point: wp.vec3) -> wp.vec3:
     """Return the velocity of b's surface against a's at a point, in m/s."""
-    velocity = wp.vec3()
-    if inputs.contacts.rigid_contact_surface_velocity:
-        velocity = inputs.contacts.rigid_contact_surface_velocity[contact.newton_index]
-        velocity = wp.where(contact.is_turned, -velocity, velocity)
+    velocity = mesh_velocity_of(inputs, contact)
     if contact.has_belt:
         shapes = wp.vec2i(contact.shape_a, contact.shape_b)
         own = wp.spatial_top(belt_twist(inputs, work, shapes, point))

@@ -12,9 +12,9 @@ world's y, or its z where the normal is within 60° of y.
 import warp as wp
 from newton import GeoType
 
-from steelviz_solver.compiling import inlined
+from steelviz_solver.compiling import not_inlined
 from steelviz_solver.data.inputs import Inputs
-from steelviz_solver.data.work import Contact, Work
+from steelviz_solver.data.work import Work
 from steelviz_solver.spatial import perpendicular, world_axis
 
 _THINNEST = 1e-4  # the least s
@@ -28,11 +28,10 @@ def axis_scales(along: float, across: float) -> wp.vec2:
     return wp.max(wp.vec2(along, across) / wp.max(along, across), wp.vec2(_THINNEST))
 
 
-@inlined
-def first_tangent(inputs: Inputs, work: Work, contact: Contact) -> wp.vec3:
-    """Return the direction of a contact's first friction row."""
-    if not contact.is_elliptic:
-        return perpendicular(contact.normal)
+@not_inlined
+def first_axis(inputs: Inputs, work: Work, contact_index: int) -> wp.vec3:
+    """Return the direction of the first friction row of a contact that has an ellipse."""
+    contact = work.contacts[contact_index]
     axis = world_axis(wp.where(wp.abs(contact.normal[1]) < 0.5, 1, 2))
     model = inputs.model
     is_on_plane = model.shape_type[contact.shape_b] == GeoType.PLANE

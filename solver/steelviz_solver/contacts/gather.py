@@ -8,7 +8,7 @@ from enum import IntEnum
 
 import warp as wp
 
-from steelviz_solver.compiling import inlined
+from steelviz_solver.compiling import inlined, not_inlined
 from steelviz_solver.contacts.belts import has_belt
 from steelviz_solver.contacts.compliance import has_own_spring, may_be_soft
 from steelviz_solver.contacts.ellipse import axis_scales
@@ -214,29 +214,22 @@ def contacts_read(work: Work) -> int:
     return _usable(work, work.counts[FOUND], work.counts[ROOM])
 
 
-@inlined
-def _read_material(plan: Plan, inputs: Inputs, contact: wp.ref[Contact]) -> None:
-    pair = find_pair(plan, contact.shape_a, contact.shape_b)
-    material = material_of(inputs, contact.shape_a, contact.shape_b, pair)
-    contact.pair = pair
-    contact.restitution = material.restitution
-    contact.has_belt = has_belt(inputs, contact.shape_a) or has_belt(inputs, contact.shape_b)
-    contact.may_be_soft = may_be_soft(inputs, contact)
-    if pair >= 0:
-        margin = extra_margin(inputs, contact.shape_a, contact.shape_b, pair)
-        contact.point_a = contact.point_a - 0.5 * margin * contact.normal
-        contact.point_b = contact.point_b + 0.5 * margin * contact.normal
-        contact.gap = contact.gap - margin
-        along, across = material.friction, inputs.steel.pair_friction_across[pair]
-        sliding, rolling = axis_scales(along[0], across[0]), axis_scales(along[2], across[1])
-        contact.axis_scales = wp.vec4(sliding[0], sliding[1], rolling[0], rolling[1])
-        contact.is_elliptic = wp.min(contact.axis_scales) < 1.0
-        material.friction = wp.max(along, wp.vec3(across[0], along[1], across[1]))
-    mu = friction_of(inputs, material)
-    if has_own_spring(inputs, contact):
-        weight = inputs.contacts.rigid_contact_friction[contact.newton_index]
-        mu[0] = mu[0] * wp.where(weight > 0.0, weight, 1.0)
-    contact.mu = mu
+@not_inlined
+def _apply_pair(inputs: Inputs, work: Work, place: int) -> None:
+    """Give a stored contact the margin of its pair, and any second axis of friction."""
+    contact = work.contacts[place]
+    margin = extra_margin(inputs, contact.shape_a, contact.shape_b, contact.pair)
+    contact.point_a -= 0.5 * margin * contact.normal
+    contact.point_b += 0.5 * margin * contact.normal
+    contact.gap -= margin
+    material = material_of(inputs, contact.shape_a, contact.shape_b, contact.pair)
+    along, across = material.friction, inputs.steel.pair_friction_across[contact.pair]
+    sliding, rolling = axis_scales(along[0], across[0]), axis_scales(along[2], across[1])
+    contact.axis_scales = wp.vec4(sliding[0], sliding[1], rolling[0], rolling[1])
+    contact.is_elliptic = wp.min(contact.axis_scales) < 1.0
+    material.friction = wp.max(along, wp.vec3(across[0], along[1], across[1]))
+    contact.mu = friction_of(inputs, material)
+    work.contacts[place] = contact
 
 
 @inlined
@@ -256,10 +249,22 @@ def _read(plan: Plan, inputs: Inputs, carry: Carry, work: Work, thread: int, thr
             plan.trees[own].is_free_body & plan.trees[other].is_free_body
         ) == 0
         contact.crosses_worlds = plan.trees[own].world != plan.trees[other].world
-        _read_material(plan, inputs, contact)
+        contact.pair = find_pair(plan, contact.shape_a, contact.shape_b)
+        material = material_of(inputs, contact.shape_a, contact.shape_b, contact.pair)
+        contact.mu = friction_of(inputs, material)
+        contact.restitution = material.restitution
+        contact.has_belt = has_belt(inputs, contact.shape_a) or has_belt(inputs, contact.shape_b)
+        contact.may_be_soft = may_be_soft(inputs, contact)
         if carry.has_impulses[contact.a]:
             contact.last = _last_impulse(inputs, carry, contact_index)
-        work.contacts[work.places[contact_index]] = contact
+        place = work.places[contact_index]
+        work.contacts[place] = contact
+        if contact.pair >= 0:
+            _apply_pair(inputs, work, place)
+        if has_own_spring(inputs, contact):
+            weight = inputs.contacts.rigid_contact_friction[contact_index]
+            scales = wp.vec3(wp.where(weight > 0.0, weight, 1.0), 1.0, 1.0)
+            work.contacts[place].mu = wp.cw_mul(work.contacts[place].mu, scales)
 
 
 class GatherPass(IntEnum):

@@ -8,13 +8,14 @@ import warp as wp
 
 from steelviz_solver.compiling import inlined
 from steelviz_solver.contacts.anchors import ALIGNED, TOUCHING, match_anchor, pair_of, size_of
-from steelviz_solver.contacts.belts import has_belt, surface_velocity_of
-from steelviz_solver.contacts.ellipse import first_tangent
+from steelviz_solver.contacts.belts import has_belt, mesh_velocity_of
+from steelviz_solver.contacts.ellipse import first_axis
 from steelviz_solver.contacts.gather import is_same_body, middle, other_of
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.work import Contact, PatchMembership, Work
+from steelviz_solver.spatial import perpendicular
 
 _COPLANAR = 0.02  # of the size
 _END_BAND = 0.05  # of the patch's length
@@ -43,13 +44,12 @@ def _share_belt(inputs: Inputs, one: Contact, other: Contact) -> bool:
 def _belongs(inputs: Inputs, work: Work, contact: Contact, seed: int) -> bool:
     first = work.contacts[seed]
     alike = is_same_body(other_of(first), other_of(contact)) and first.mu == contact.mu
-    if first.is_elliptic or contact.is_elliptic:
-        alike = alike and first.pair == contact.pair
-    elif first.has_belt or contact.has_belt:
-        alike = alike and _share_belt(inputs, first, contact)
-    elif alike and other_of(first) != other_of(contact):
-        own = surface_velocity_of(inputs, work, contact, contact.point_a)
-        alike = surface_velocity_of(inputs, work, first, contact.point_a) == own
+    if alike and other_of(first) != other_of(contact):
+        alike = mesh_velocity_of(inputs, first) == mesh_velocity_of(inputs, contact)
+    if alike and (first.is_elliptic or contact.is_elliptic):
+        alike = first.pair == contact.pair
+    if alike and (first.has_belt or contact.has_belt):
+        alike = _share_belt(inputs, first, contact)
     if not alike:
         return False
     size = size_of(inputs, contact)
@@ -246,7 +246,9 @@ def form_patches(plan: Plan, inputs: Inputs, carry: Carry, work: Work, world: in
         membership.first_row = -1
         membership.partner = -1
         membership.stored = -1
-        membership.tangent = first_tangent(inputs, work, work.contacts[contact_index])
+        membership.tangent = perpendicular(work.contacts[contact_index].normal)
+        if work.contacts[contact_index].is_elliptic:
+            membership.tangent = first_axis(inputs, work, contact_index)
         membership.has_point = anchored or tuning.contact_friction_shared_anchor
         if not anchored and work.contacts[contact_index].gap <= tuning.contact_friction_gap_max:
             membership.share = 1.0

@@ -242,8 +242,13 @@ def _add_contact_rows(
     batch: Batch,
     world_slice: WorldSlice,
     contact_index: int,
+    is_plain: bool,
 ) -> None:
     contact = work.contacts[contact_index]
+    if is_plain:  # it is a constant, so the compiler leaves out all that these would ask for
+        contact.may_be_soft = False
+        contact.is_elliptic = False
+        contact.has_belt = False
     normal = world_slice.first + contact.row
     slots = wp.vec2i(plan.body_slot[contact.a], -1)
     if responds(inputs, contact.b):
@@ -263,6 +268,18 @@ def _add_contact_rows(
     ring = world_slice.first + work.memberships[work.memberships[contact_index].seed].first_row
     batch.rows[normal].patch = batch.rows[ring].patch
     batch.rows[ring].patch = normal
+
+
+@not_inlined
+def _add_unusual_rows(
+    plan: Plan,
+    inputs: Inputs,
+    work: Work,
+    batch: Batch,
+    world_slice: WorldSlice,
+    contact_index: int,
+) -> None:
+    _add_contact_rows(plan, inputs, work, batch, world_slice, contact_index, False)
 
 
 @inlined
@@ -303,8 +320,13 @@ def add_world(
 
     _add_joint_rows(plan, inputs, carry, work, batch, world_slice)
     for contact_index in range(counts.contacts[0], counts.contacts[1]):
-        if work.contacts[contact_index].row >= 0:
-            _add_contact_rows(plan, inputs, work, batch, world_slice, contact_index)
+        contact = work.contacts[contact_index]
+        if contact.row < 0:
+            continue
+        if contact.may_be_soft or contact.is_elliptic or contact.has_belt:
+            _add_unusual_rows(plan, inputs, work, batch, world_slice, contact_index)
+        else:
+            _add_contact_rows(plan, inputs, work, batch, world_slice, contact_index, True)
     if batch.pivots:
         eliminate(inputs, batch, world_slice)
     for index in range(world_slice.first, world_slice.end):
