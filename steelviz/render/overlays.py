@@ -10,7 +10,7 @@ from steelviz.render.extents import body_box, body_poses
 from steelviz.render.inertia import inertia_boxes
 from steelviz.render.marks import Style, join, marks
 from steelviz.render.palette import Theme
-from steelviz.render.row_traits import soft_marks, surface_marks
+from steelviz.render.row_traits import has_surface_marks, soft_marks, surface_marks
 from steelviz.render.vectors import Array, Indices, rotate, to_world, unit
 from steelviz.render.view import Overlay, ViewSettings
 from steelviz.sim.data.frame import Frame
@@ -104,6 +104,8 @@ def _rows(frame: Frame, _: Theme) -> Marks:
     # In a crowd the solved rows fade too, or they would bury the bodies.
     opacity = np.maximum(crowding**2, _LEVELS[level])
     color = _LEVEL_COLORS[level]
+    if has_surface_marks(rows):
+        yield from surface_marks(rows, _towards_mover(frame))
     yield from soft_marks(rows, shown)
     yield marks(Style.DOT, rows.point[shown], size=size, color=color, opacity=opacity)
 
@@ -111,9 +113,7 @@ def _rows(frame: Frame, _: Theme) -> Marks:
 def _contacts(frame: Frame, theme: Theme) -> Marks:
     rows = frame.report.rows
     shown = (rows.kind == RowKind.CONTACT) & _at_work(rows)
-    signs = _towards_mover(frame)
-    normals = (rows.direction * signs[:, None])[shown]
-    yield from surface_marks(rows, signs)
+    normals = (rows.direction * _towards_mover(frame)[:, None])[shown]
     yield marks(Style.PIN, rows.point[shown], 18.0 * normals, size=0.8, color=theme.ink)
     yield marks(Style.DIAMOND, rows.point[shown], size=4.5, color=theme.ink)
 

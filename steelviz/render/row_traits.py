@@ -21,10 +21,12 @@ def soft_marks(rows: Rows, shown: Indices) -> Iterator[Floats]:
         yield marks(Style.RING, rows.point[soft], size=9.0, color=palette.SURFACE)
 
 
+def has_surface_marks(rows: Rows) -> bool:
+    return bool(rows.surface_speed.any() or (rows.axis_share < 1.0).any())
+
+
 def surface_marks(rows: Rows, towards_mover: Array) -> Iterator[Floats]:
     """Draw the two axes of each ellipse of friction, and an arrow along each moving surface."""
-    if not rows.surface_speed.any() and (rows.axis_share == 1.0).all():
-        return
     first = np.flatnonzero((rows.kind == RowKind.FRICTION) & (rows.part == 0))
     pairs = np.column_stack([first, first + 1])
     axes = pairs[(rows.axis_share[pairs] < 1.0).any(axis=1)].ravel()

@@ -44,7 +44,7 @@ class Setup:
     states: dict[int, float]  # at the start, of those that have one
     size: float  # m
     speed: float  # m/s, the fastest that two shapes are expected to close
-    pair_margin: float  # m, the most by which a pair's margin exceeds its two shapes'
+    pair_margin: float  # m, the most by which a pair's margin or adhesion reaches past its shapes
     report: tuple[Note, ...]
 
     @cached_property
@@ -108,7 +108,10 @@ def set_up(imported: Imported, switches: Switches, hulls: dict[int, Hull]) -> Se
 def _pair_margin(builder: newton.ModelBuilder) -> float:
     columns = (pair_values(builder, name) for name in ("shape1", "shape2", "margin"))
     own = builder.shape_margin
-    return float(max([0.0, *(m - own[a] - own[b] for a, b, m in zip(*columns, strict=True))]))
+    margins = [m - own[a] - own[b] for a, b, m in zip(*columns, strict=True)]
+    gaps = (builder.custom_attributes["steel:adhesion_gap"].values or {}).values()
+    reaches = [*(2.0 * gap for gap in gaps), *(own[1] for own in pair_values(builder, "adhesion"))]
+    return float(max([0.0, *margins]) + max([0.0, *reaches]))
 
 
 def _copy(source: newton.ModelBuilder) -> newton.ModelBuilder:

@@ -43,7 +43,7 @@ def _close_loop(
     parent, child = np.argsort(ends, kind="stable")  # the world can only be a parent
     add = builder.add_joint_fixed if welds and data[10] else builder.add_joint_ball  # torquescale
     with warnings.catch_warnings(action="ignore"):  # at a second joint between two bodies
-        add(
+        places.equality[equality] = add(
             places.body[ends[parent]],
             places.body[ends[child]],
             parent_xform=transform(anchors[parent]),
@@ -61,6 +61,7 @@ def _couple(
     MuJoCo's polynomial relates travels from qpos0, and Steel's relates q.
     """
     follower, leader = model.eq_obj1id[equality], model.eq_obj2id[equality]
+    places.equality[equality] = places.joint[follower]
     rest = model.qpos0[model.jnt_qposadr]
     travel = Polynomial([-rest[leader], 1.0] if leader >= 0 else [0.0])
     relation = Polynomial(model.eq_data[equality, :5])(travel) + rest[follower]

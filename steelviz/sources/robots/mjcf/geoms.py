@@ -11,9 +11,18 @@ from newton import GeoType, ShapeFrictionMode
 
 from steelviz.sources.robots.imported import Imported
 from steelviz.sources.robots.mjcf.compiled import Compiled, name_of, pose
-from steelviz.sources.robots.mjcf.pairs import Surface, colliding_geoms, explicit_pairs, touching
+from steelviz.sources.robots.mjcf.pairs import (
+    Surface,
+    colliding_geoms,
+    explicit_pairs,
+    friction_combine,
+    pair_surface,
+    touching,
+)
 from steelviz.sources.robots.mjcf.tree import Places
 from steelviz.sources.robots.skeleton import transform
+from steelviz_solver.attributes import add_entry
+from steelviz_solver.options import COMBINE_MODES
 
 _SHOWN_GROUPS = 3  # as in MuJoCo's viewer
 _UNPAINTED = (0.5, 0.5, 0.5, 1.0)
@@ -34,6 +43,7 @@ _MODES = {
 
 def add_geoms(model: Compiled, imported: Imported, places: Places) -> None:
     builder, mesh = imported.builder, cache(partial(_mesh, model))
+    surfaces = colliding_geoms(model)
     shown = [
         model.geom_group[geom] < _SHOWN_GROUPS and _rgba(model, geom)[3] > 0.0
         for geom in range(model.ngeom)
@@ -53,31 +63,49 @@ def add_geoms(model: Compiled, imported: Imported, places: Places) -> None:
             cfg=material,
             color=tuple(_rgba(model, geom)[:3].tolist()),
             label=name_of(model, "geom", geom),
-            custom_attributes={"steel:friction_priority": int(model.geom_priority[geom])},
+            custom_attributes=_attributes(model, geom) if geom in surfaces else {},
             **_form(model, geom, mesh),
         )
         if model.geom_type[geom] == mjtGeom.mjGEOM_SDF:
             imported.exact_meshes.add(shape)
         return shape
 
-    surfaces = colliding_geoms(model)
-    shape_of = {geom: add(geom, **_material(surface)) for geom, surface in surfaces.items()}
-    shapes = list(shape_of.values())
+    places.shape = {geom: add(geom, **_material(surface)) for geom, surface in surfaces.items()}
+    shapes = list(places.shape.values())
     for first, second in np.argwhere(np.triu(~touching(model, np.array(list(surfaces), int)), 1)):
         builder.add_shape_collision_filter_pair(shapes[first], shapes[second])
-    for (first, second), surface in explicit_pairs(model).items():
-        columns = {
-            "shape1": shape_of[first],
-            "shape2": shape_of[second],
-            "friction_mode": int(_MODES[surface.condim]),
-            "friction": wp.vec3(*surface.friction),
-            "restitution": surface.restitution,
-            "margin": float(surface.margin),
-        }
-        builder.add_custom_values(**{f"steel:pair_{name}": v for name, v in columns.items()})
+    for (first, second), pair in explicit_pairs(model).items():
+        surface = pair_surface(model, pair)
+        is_sticky = model.pair_adhesion[pair] or model.geom_adhesion[[first, second]].any()
+        pull = model.pair_adhesion[pair] if is_sticky else -1.0
+        places.pair[pair] = add_entry(
+            builder,
+            "pair",
+            shape1=places.shape[first],
+            shape2=places.shape[second],
+            friction_mode=int(_MODES[surface.condim]),
+            friction=wp.vec3(*surface.friction),
+            friction_across=wp.vec2(*surface.across),
+            restitution=surface.restitution,
+            margin=float(surface.margin),
+            adhesion=wp.vec2(pull, model.pair_gap[pair] * is_sticky),
+        )
     for geom in range(model.ngeom):
         if geom not in surfaces and shown[geom]:
             add(geom, has_shape_collision=False)
+
+
+def _attributes(model: Compiled, geom: int) -> dict[str, Any]:
+    values: dict[str, Any] = {"friction_priority": int(model.geom_priority[geom])}
+    if model.geom_surfacevel[geom].any():
+        values["surface_velocity"] = wp.spatial_vector(*model.geom_surfacevel[geom])
+    if model.geom_adhesion.any():
+        values["adhesion"] = float(model.geom_adhesion[geom])
+        values["adhesion_gap"] = float(model.geom_gap[geom])
+    # The option mixes only sliding friction, and a shape's own mode spin and rolling too.
+    if friction_combine(model) != "max" and model.geom_condim[geom] > 3:
+        values["friction_combine_mode"] = COMBINE_MODES.index(friction_combine(model))
+    return {f"steel:{name}": value for name, value in values.items()}
 
 
 def _material(surface: Surface) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Reports the features of a compiled MuJoCo model that Steel does not have."""
 
 import numpy as np
-from mujoco import mjtEnableBit, mjtFricMix, mjtTrn
+from mujoco import mjtTrn
 
 from steelviz.sources.robots.mjcf.compiled import Compiled, names_of
 from steelviz.sources.robots.mjcf.pairs import restitution
@@ -19,7 +19,6 @@ def note_losses(model: Compiled, notes: Notes) -> None:
         model.actuator_delay,
         model.actuator_dampingpoly * ~on_tendon[:, None],
     )
-    friction = model.pair_friction
     for text, kind, chosen in (
         ("The limits of ball joints.", "joint", is_ball * model.jnt_limited),
         ("Springs in ball and free joints.", "joint", (is_ball | is_free) * model.jnt_stiffness),
@@ -27,16 +26,12 @@ def note_losses(model: Compiled, notes: Notes) -> None:
         ("The damping, armature and friction of free joints.", "joint", is_free * resists),
         ("The higher terms of springs and dampers.", "joint", curved),
         ("The yielding of springs.", "joint", model.jnt_springyield),
-        ("The margins of joint limits.", "joint", model.jnt_limited * model.jnt_margin),
         ("Counting gravity compensation as actuator force.", "joint", model.jnt_actgravcomp),
         (
             "The delay and nonlinear damping of actuators.",
             "actuator",
             np.column_stack(of_actuators),
         ),
-        ("The adhesion of geoms.", "geom", model.geom_adhesion),
-        ("The surface velocity of geoms.", "geom", model.geom_surfacevel),
-        ("Friction that depends on direction.", "pair", friction[:, 0] != friction[:, 1]),
         ("Flexes.", "flex", np.ones(model.nflex)),
         ("Skins.", "skin", np.ones(model.nskin)),
         ("Plugins.", "plugin", np.ones(model.nplugin)),
@@ -46,11 +41,6 @@ def note_losses(model: Compiled, notes: Notes) -> None:
     options = model.opt
     for text, applies in (
         ("The drag of a fluid: density, viscosity and wind.", options.density or options.viscosity),
-        ("The override of contacts.", options.enableflags & int(mjtEnableBit.mjENBL_OVERRIDE)),
-        (
-            "Mixing friction by any rule but the larger.",
-            options.fricmix != mjtFricMix.mjFRICMIX_MAX,
-        ),
         (
             "Textures, lights, cameras and the marks of sites.",
             model.ntex + model.nlight + model.ncam + model.nsite,
@@ -60,8 +50,8 @@ def note_losses(model: Compiled, notes: Notes) -> None:
             notes.add(Kind.LOST, text)
     notes.add(
         Kind.CHANGED,
-        "Contacts, limits and equalities are rigid, and Steel's own integrator steps them: "
-        "solref, solimp and MuJoCo's solver options do not apply.",
+        "Contacts, limits and equalities are rigid, unless their solref and solimp are softer than "
+        "the default. Steel's own integrator steps them, and MuJoCo's solver options do not apply.",
     )
     notes.add_if_any(
         Kind.GUESSED,

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from mujoco import mjtEnableBit, mjtFricMix
 from numpy.typing import NDArray
 
 from steelviz.sources.robots.mjcf.compiled import Compiled, is_on
@@ -15,6 +16,16 @@ class Surface:
     friction: tuple[float, ...]  # sliding, torsional, rolling
     restitution: float
     margin: float
+    across: tuple[float, float] = (-1.0, -1.0)  # sliding and rolling, where the second axis differs
+
+
+def is_overridden(model: Compiled) -> bool:
+    """Whether <option> gives every contact its friction, margin, solref and solimp."""
+    return bool(model.opt.enableflags & int(mjtEnableBit.mjENBL_OVERRIDE))
+
+
+def friction_combine(model: Compiled) -> str:
+    return str(mjtFricMix(model.opt.fricmix).name).removeprefix("mjFRICMIX_").lower()
 
 
 def colliding_geoms(model: Compiled) -> dict[int, Surface]:
@@ -24,25 +35,34 @@ def colliding_geoms(model: Compiled) -> dict[int, Surface]:
     """
     if not is_on(model, "contact", "constraint"):
         return {}
-    geoms = np.flatnonzero(model.geom_contype | model.geom_conaffinity).tolist()
-    surfaces = {geom: _own_surface(model, geom) for geom in geoms}
-    for pair, surface in explicit_pairs(model).items():
-        for geom in pair:
+    own = np.flatnonzero(model.geom_contype | model.geom_conaffinity).tolist()
+    surfaces = {geom: _own_surface(model, geom) for geom in own}
+    for geoms, pair in explicit_pairs(model).items():
+        surface = pair_surface(model, pair)
+        for geom in geoms:
             surfaces.setdefault(geom, replace(surface, margin=surface.margin / 2.0))
     return dict(sorted(surfaces.items()))
 
 
-def explicit_pairs(model: Compiled) -> dict[tuple[int, int], Surface]:
-    """Return the surface of each <pair>, by its two geoms."""
+def explicit_pairs(model: Compiled) -> dict[tuple[int, int], int]:
+    """Return each <pair>, by its two geoms."""
     return {
-        (int(model.pair_geom1[pair]), int(model.pair_geom2[pair])): Surface(
-            int(model.pair_dim[pair]),
-            tuple(model.pair_friction[pair, [0, 2, 3]]),
-            restitution(model.pair_solref[pair]),
-            model.pair_margin[pair],
-        )
+        (int(model.pair_geom1[pair]), int(model.pair_geom2[pair])): pair
         for pair in range(model.npair if is_on(model, "contact", "constraint") else 0)
     }
+
+
+def pair_surface(model: Compiled, pair: int) -> Surface:
+    friction, solref, margin = (
+        (model.opt.o_friction, model.opt.o_solref, model.opt.o_margin)
+        if is_overridden(model)
+        else (model.pair_friction[pair], model.pair_solref[pair], model.pair_margin[pair])
+    )
+    sliding, rolling = np.where(friction[[1, 4]] == friction[[0, 3]], -1.0, friction[[1, 4]])
+    along = tuple(friction[[0, 2, 3]])
+    return Surface(
+        int(model.pair_dim[pair]), along, restitution(solref), margin, (sliding, rolling)
+    )
 
 
 def restitution(solref: NDArray[np.float64]) -> float:
@@ -52,8 +72,12 @@ def restitution(solref: NDArray[np.float64]) -> float:
 
 
 def _own_surface(model: Compiled, geom: int) -> Surface:
-    friction, bounce = tuple(model.geom_friction[geom]), restitution(model.geom_solref[geom])
-    return Surface(int(model.geom_condim[geom]), friction, bounce, model.geom_margin[geom])
+    friction, solref, margin = (
+        (model.opt.o_friction[[0, 2, 3]], model.opt.o_solref, model.opt.o_margin / 2.0)
+        if is_overridden(model)
+        else (model.geom_friction[geom], model.geom_solref[geom], model.geom_margin[geom])
+    )
+    return Surface(int(model.geom_condim[geom]), tuple(friction), restitution(solref), margin)
 
 
 def touching(model: Compiled, geoms: NDArray[np.int64]) -> NDArray[np.bool_]:

@@ -13,7 +13,9 @@ from steelviz.sources.robots.mjcf.compiled import Compiled, compile_file, is_on
 from steelviz.sources.robots.mjcf.equalities import add_equalities
 from steelviz.sources.robots.mjcf.geoms import add_geoms
 from steelviz.sources.robots.mjcf.losses import note_losses
+from steelviz.sources.robots.mjcf.pairs import friction_combine
 from steelviz.sources.robots.mjcf.sensors import add_sensors
+from steelviz.sources.robots.mjcf.softness import add_softness
 from steelviz.sources.robots.mjcf.states import keyframes
 from steelviz.sources.robots.mjcf.survey import MjcfSurvey
 from steelviz.sources.robots.mjcf.tendons import add_tendons
@@ -40,7 +42,7 @@ def _translate(model: Compiled, files: list[Path], notes: Notes, free_base: bool
         title="" if title == _UNTITLED else title,
         files=files,
         dt=float(model.opt.timestep),
-        settings={"friction_combine": "max"},
+        settings={"friction_combine": friction_combine(model)},
     )
     imported.builder.gravity = tuple((model.opt.gravity * is_on(model, "gravity")).tolist())
     places = Places()
@@ -53,6 +55,7 @@ def _translate(model: Compiled, files: list[Path], notes: Notes, free_base: bool
         imported.settings["restitution_velocity_threshold"] = _SLOWEST_BOUNCE
     add_tendons(model, imported, places)
     add_equalities(model, imported, places)
+    add_softness(model, imported, places)
     actuators = add_actuators(model, imported, places)
     add_sensors(model, imported, places, actuators)
     imported.keyframes = keyframes(model, imported.builder, places, actuators)

@@ -30,6 +30,9 @@ class Places:
 
     body: dict[int, int] = field(default_factory=lambda: {0: -1})
     joint: dict[int, int] = field(default_factory=dict)
+    shape: dict[int, int] = field(default_factory=dict)  # of each geom that collides
+    pair: dict[int, int] = field(default_factory=dict)  # its entry in `steel:pair_*`
+    equality: dict[int, int] = field(default_factory=dict)  # its closure, or its follower's joint
     mocap: dict[int, int] = field(default_factory=dict)  # the free joint of each mocap id
 
 
