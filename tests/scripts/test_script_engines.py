@@ -6,10 +6,12 @@ import sys
 import numpy as np
 import pytest
 
-from script_files import write_script
+from script_files import DT, G, write_script
 from steelviz.formats.saved import load_runs, save_run
+from steelviz.sim.engines import stepper
 from steelviz.sources.opening import open_source
 from steelviz.sources.scripts import Script
+from steelviz.sources.scripts.solver_recorder import SolverRecorder
 
 OURS = "from steelviz_solver import SolverSteel\n"
 
@@ -148,3 +150,51 @@ def test_a_script_that_needs_our_solver_gets_it_and_is_told(tmp_path, body, sett
     assert run.engine == "steelviz"
     assert "imports Newton's solver, and gets steelviz's" in note
     assert need in note
+
+
+def test_a_script_has_its_own_bits_whatever_the_second_solve_gives(tmp_path, monkeypatch):
+    """As on a GPU, where the run's solver orders its rows in another way."""
+    path = write_script(tmp_path, OURS + LOOP.format(options="", body=RESETS + "step(a)"))
+    captured = write_script(tmp_path, OURS + LOOP.format(options="", body=CAPTURED), "captured.py")
+    monkeypatch.setitem(stepper._WITHHELD, "iterations", 1)
+    for script in (path, captured):
+        alone, hosted = tmp_path / "alone.npy", tmp_path / "hosted.npy"
+        run_alone(monkeypatch, script, alone)
+        [run] = Script(script, [str(hosted)]).play()
+        np.testing.assert_array_equal(np.load(hosted), np.load(alone))
+
+        velocities = np.load(alone)[:, :16]
+        solved = [probe.solved("joint_qd") for probe in run.replay(44, 60)]
+        assert not np.array_equal(solved, velocities[44:])
+        fork = run.fork(0)
+        fork.advance(60)
+        np.testing.assert_array_equal(fork.frame().poses, run.frame().poses)
+
+
+def test_a_script_keeps_an_option_that_the_run_leaves_out_and_its_solvers_arrays(tmp_path):
+    body = "sim = Sim(box(), reuse_kinematics=True)\nsim.step(3)\n"
+    body += "assert sim.solver._is_own and hasattr(sim.solver, '_reuse_kinematics')"
+    [run] = open_source(str(write_script(tmp_path, body)))
+    assert run.stopped is None
+    assert "reuse_kinematics=True is left out" in " ".join(run.notes)
+
+
+@pytest.mark.parametrize("steers", [False, True])
+def test_a_script_gets_the_runs_states_only_once_the_user_steers(tmp_path, monkeypatch, steers):
+    body = OURS + "sim = Sim(box())\nsim.step(20)\nnp.save(sys.argv[1], sim.state.body_qd.numpy())"
+    script = Script(write_script(tmp_path, body), [str(tmp_path / "speed.npy")])
+    answers, answer = [], SolverRecorder.answer
+    monkeypatch.setattr(SolverRecorder, "answer", lambda *given: answers.append(answer(*given)))
+
+    def step(run):
+        if run.step_count == 10 and steers:
+            run.update({"world:*:gravity_z": 0.0})
+        run.advance()
+        run.seek(run.step_count // 2)  # looking is no steering
+        run.seek(run.timeline.last)
+        return True
+
+    script.play(step)
+    assert len(answers) == (10 if steers else 0)
+    speed = np.load(tmp_path / "speed.npy")[0, 2]
+    assert speed == pytest.approx(-G * DT * (10 if steers else 20), rel=1e-5)

@@ -8,6 +8,7 @@ import warp as wp
 from numpy.typing import NDArray
 
 from steelviz.sim.recording import kernels
+from steelviz.sim.state.transfer import host_view
 
 Words = NDArray[np.int32]
 
@@ -91,7 +92,7 @@ class UndoLog:
 
     def read(self, slot: int) -> tuple[Words, bool]:
         """Return a ring's words, the oldest first, and whether it has lost older ones."""
-        head, size = int(self.rings.heads.numpy()[slot]), self.rings.words.shape[1]
+        head, size = int(host_view(self.rings.heads)[slot]), self.rings.words.shape[1]
         if not head:
             return np.zeros(0, np.int32), False
         words = self.rings.words[slot, : min(head, size)].numpy()

@@ -1,7 +1,7 @@
 """A user's Python file: a Newton script that keeps its own loop, or a scene of their own.
 
 A script runs on a thread that takes turns with its host, in an environment of its own. There its
-solver is replaced by one that records the inputs of each step for a run to take.
+solver is wrapped in one that records the inputs of each step for a run to take.
 """
 
 from steelviz.sources.scripts.scene_file import file_scene, is_python, is_script

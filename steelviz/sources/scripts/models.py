@@ -1,19 +1,19 @@
 """Patches a script's model builders, copies its models, and detects its edits of them."""
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
 import newton
 import warp as wp
-from numpy.typing import NDArray
 
 from steelviz.sim.model.build import finalized
 from steelviz.sim.model.serialized import is_value
-from steelviz.sim.state.host_mirror import STATE, differing
-from steelviz.sim.state.mutations import ModelEdit, Write
-from steelviz.sim.state.transfer import fetch, host_view
+from steelviz.sim.recording.array_watch import ArrayWatch
+from steelviz.sim.state.host_mirror import STATE
+from steelviz.sim.state.mutations import ModelEdit, Mutation
+from steelviz.sim.state.transfer import host_view
 from steelviz.sources.scripts.environment import Patches
 from steelviz_solver import SolverSteel
 
@@ -63,36 +63,40 @@ def copy_of(model: newton.Model) -> newton.Model:
     return twin
 
 
-class ModelWatch:
-    """Detects a script's edits of its model by comparing arrays, since nothing announces them.
+class InputWatch:
+    """Detects a script's writes to its control, forces and model, since nothing announces them.
 
     Structural arrays, such as the joints' types, cannot change in a run and are not watched.
     """
 
     def __init__(self, model: newton.Model) -> None:
-        self._arrays = [
-            (name, owner, key)
+        self._model = model
+        self._edited = {
+            name: (owner, key)
             for name, owner, key in _physical(model)
             if name not in STATE + CONTROL and is_value(name, host_view(getattr(owner, key)).dtype)
-        ]
-        self._known = {name: fetch(getattr(owner, key)) for name, owner, key in self._arrays}
+        }
+        arrays = [*self._controls(model), wp.zeros_like(model.body_qd), *self._of_the_model()]
+        names = (*CONTROL, "body_f", *self._edited)
+        self._watch = ArrayWatch(dict(zip(names, arrays, strict=True)), model.device)
 
-    def edits(self) -> Iterator[ModelEdit]:
-        """Yield the edits since the last call."""
-        for name, owner, key in self._arrays:
-            if change := changed_part(self._known, name, getattr(owner, key)):
-                yield ModelEdit(*change)
+    def edits(self) -> list[Mutation]:
+        """Return the edits of the model since the last call."""
+        return self._changes([None] * (len(CONTROL) + 1))
 
+    def inputs(self, state: newton.State, control: newton.Control | None) -> list[Mutation]:
+        """Return those edits, and the writes to a step's control and forces since the last step."""
+        return self._changes([*self._controls(control or self._model), state.body_f])
 
-def changed_part(known: dict[str, NDArray[Any]], name: str, array: wp.array) -> Write | None:
-    """Return how an array differs from `known[name]`, if it does, and update `known`."""
-    old, new = known[name], host_view(array)
-    if new.tobytes() == old.tobytes():
-        return None
-    if (new.shape, new.dtype) != (old.shape, old.dtype):
-        raise ValueError(f"{name} must keep its shape and type, {old.shape} of {old.dtype}")
-    known[name], where = new.copy(), differing(old, new)
-    return Write(name, where, known[name].reshape(-1)[where])
+    def _changes(self, inputs: list[wp.array | None]) -> list[Mutation]:
+        changes = self._watch.changes([*inputs, *self._of_the_model()])
+        return [ModelEdit(*each) if each.array in self._edited else each for each in changes]
+
+    def _controls(self, owner: newton.Model | newton.Control) -> list[wp.array | None]:
+        return [getattr(owner, name) for name in CONTROL]
+
+    def _of_the_model(self) -> list[wp.array]:
+        return [getattr(owner, key) for owner, key in self._edited.values()]
 
 
 def _physical(model: newton.Model) -> list[tuple[str, Any, str]]:

@@ -18,18 +18,27 @@ from steelviz.sim.run import Run
 from steelviz.sim.settings.options import RUN_OPTIONS, Settings
 from steelviz.sim.state.contact_table import ContactPacker, Packed, with_other_generations
 from steelviz.sim.state.host_mirror import STATE, Arrays, is_in_place, is_same
-from steelviz.sim.state.mutations import Mutation, ResetWorlds, masked_resets
+from steelviz.sim.state.mutations import (
+    ModelEdit,
+    Mutation,
+    ResetWorlds,
+    Rounding,
+    Write,
+    masked_resets,
+)
 from steelviz.sim.state.state_diff import StateDiff
 from steelviz.sim.state.transfer import fetch, host_view, send
-from steelviz.sources.scripts.models import CONTROL, ModelWatch, changed_part, copy_of
+from steelviz.sources.scripts.models import InputWatch, copy_of
 from steelviz_solver import Effect, Value
 
 _ROOM = next(option for option in RUN_OPTIONS if option.name == "rigid_contact_max")
 
 
 class SolverRecorder:
-    inputs: ScriptInputs  # from its first step on, as is the next
-    _handed: Arrays
+    inputs: ScriptInputs  # from its first step on, as are the next three
+    _latest: StepInput
+    _handed: Arrays  # the run's state after the last step
+    _left: Arrays  # and the script's, which is the same object if it has the same bits
 
     def __init__(self, model: newton.Model, options: Mapping[str, Value], kind: SteelKind) -> None:
         self.first_kind = kind
@@ -43,12 +52,10 @@ class SolverRecorder:
         )
         self.kind = kind  # that of its run; until it has one, that of the solver which was imported
         self.scripts_model = model
-        self._watch, self._moves = ModelWatch(model), StateDiff(model)
+        self._watch, self._moves = InputWatch(model), StateDiff(model)
         self._mutations: list[Mutation] = []
         self._earlier: Settings = self.settings
         self._clock = StepClock(0.0, fps=1)
-        self._inputs = {name: fetch(getattr(model, name)) for name in CONTROL}
-        self._inputs["body_f"] = np.zeros((model.body_count, 6), dtype=np.float32)
         self._buffer: tuple[newton.Contacts, ContactPacker] | None = None
         self._generation: int | None = None
         self._buffer_changes = 0
@@ -121,34 +128,54 @@ class SolverRecorder:
         if not self._clock.step:
             self.inputs = ScriptInputs(partial(copy_of, self.model), given, self.settings, pinned)
             self.inputs.observed = self.observed
-            self._handed, self._earlier = given, self.settings
-        handed = self._handed
-        is_untouched = all(is_same(handed[name], given[name]) for name in STATE)
-        moves = () if is_untouched else self._moves.between(handed, given)
-
-        mutations, self._mutations = [*self._mutations, *self._watch.edits()], []
-        for name in self._inputs:
-            array = getattr(state if name == "body_f" else control or self.scripts_model, name)
-            if array is not None and (write := changed_part(self._inputs, name, array)):
-                mutations.append(write)
+            self._handed, self._left, self._earlier = given, given, self.settings
+        handed, left = self._handed, self._left
+        is_untouched = _are_same(left, given)
+        moves = () if is_untouched else self._moves.between(left, given)
+        mutations, self._mutations = [*self._mutations, *self._watch.inputs(state, control)], []
 
         self._clock.dt, start = dt, self._clock.time
         self._clock.step += 1
-        step_input = StepInput(
+        self._latest = StepInput(
             time=start,
             earlier=self._earlier,
             settings=self.settings,
             mutations=tuple(mutations),
             handed=handed,
-            state=handed if is_untouched else given,
+            state=left if is_untouched else given,
             moves=moves,
             contacts=packed,
             collided=collided,
             state_at_reset=self._state_at_reset,
         )
         self._state_at_reset = None
-        self.inputs.add(step_input, self._clock.time)
+        self.inputs.add(self._latest, self._clock.time)
         self._earlier = self.settings
+
+    def is_steered(self) -> bool:
+        """Whether the user had a hand in the step that the run has just taken, or in its end."""
+        assert self.run is not None
+        simulation, latest = self.run.simulation, self._latest
+        solve, scripts = simulation.solve, set(map(id, latest.mutations + latest.moves))
+        chosen = self.inputs.overrides(simulation.settings, simulation.clock.time)
+        return (
+            self.kind.name != self.first_kind.name
+            or not all(map(self._is_left_out, chosen))
+            or solve.by_hand
+            or any(_is_write(each) and id(each) not in scripts for each in solve.mutations)
+            or not _are_same(solve.given, latest.state)
+            or not simulation.mirror.holds(solve.solved)
+        )
+
+    def note_outcome(self, state: newton.State) -> None:
+        """Record the state that the script's own solver has come to.
+
+        Where the run's differs, the next step puts it on the script's, as it does after rounding.
+        """
+        assert self.run is not None
+        self._handed = self.run.simulation.mirror.read_state()
+        left = {name: fetch(getattr(state, name)) for name in STATE}
+        self._left = self._handed if _are_same(self._handed, left) else left
 
     def answer(
         self, state_in: newton.State, state: newton.State, observables: Any, overflow: wp.array
@@ -156,7 +183,7 @@ class SolverRecorder:
         """Copy the run's present state to the script, with whatever the user has done to it."""
         assert self.run is not None
         simulation = self.run.simulation
-        self._handed = simulation.mirror.read_state()
+        self._handed = self._left = simulation.mirror.read_state()
         if self.kind.input_state is not None and not self.settings["step_in_place"]:
             left = self.kind.input_state(self.solver)
             if is_same(host_view(left.joint_q), host_view(state_in.joint_q)):
@@ -181,6 +208,12 @@ class SolverRecorder:
         options = {name: self.settings[name] for name in usable}
         return self.kind.new_solver(copy_of(self.model), **options)
 
+    def _is_left_out(self, name: str) -> bool:
+        """Whether the run lacks the script's value of an option because its engine does."""
+        option = self.kind.options.get(name)
+        is_unsupported = option is not None and self.settings[name] in option.unsupported
+        return name in self.kind.unavailable or is_unsupported
+
     def _pack(self, contacts: newton.Contacts, state: newton.State) -> tuple[Packed, bool]:
         """The live contacts, and whether they are new."""
         if self._buffer is None or self._buffer[0] is not contacts:
@@ -196,3 +229,12 @@ class SolverRecorder:
         if self._buffer_changes % 2:  # the run has one buffer, and must start cold all the same
             packed = with_other_generations(packed)
         return packed, before != self._generation
+
+
+def _are_same(first: Arrays, second: Arrays) -> bool:
+    return all(is_same(first[name], second[name]) for name in STATE)
+
+
+def _is_write(mutation: Mutation) -> bool:
+    is_rounding = isinstance(mutation, Rounding)
+    return isinstance(mutation, Write | ModelEdit) and not is_rounding and len(mutation.where) > 0

@@ -1,6 +1,11 @@
-"""What a script gets when it asks for `SolverSteel`: each step is taken by a run."""
+"""What a script gets when it asks for `SolverSteel`: its real solver, with a run that follows it.
+
+The run takes each step too, in a model of its own, and only that second solve is looked at. Once
+the user steers the run, by a setting, a drag or another engine, the script gets the run's states.
+"""
 
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from copy import copy
 from functools import cache, partial
 from importlib import import_module
@@ -16,6 +21,7 @@ from steelviz.sim.engines.registry import DEFAULT_ENGINE, ENGINES
 from steelviz.sim.engines.stepper import SteelKind
 from steelviz.sim.settings.options import RUN_OPTIONS, Settings
 from steelviz.sim.state.mutations import Notify
+from steelviz.sources.scripts.engine_choice import missing_from
 from steelviz.sources.scripts.environment import Patches
 from steelviz.sources.scripts.graphs import Graphs
 from steelviz.sources.scripts.script_thread import RefusalError
@@ -25,6 +31,9 @@ from steelviz_solver import SolverSteel as OurSteel
 from steelviz_solver.option import suggest
 
 _DT = next(option for option in RUN_OPTIONS if option.name == "dt")
+# The solver would print from the device into a command's output. The run reports overflow itself.
+_WITHHELD = {"warn_constraint_overflow": False}
+_REFUSALS = (AttributeError, NotImplementedError, RuntimeError, TypeError, ValueError)
 _QUESTIONS = ("constraint_row_watermarks", "explain", "report", "velocity_limits_fused")
 
 
@@ -48,13 +57,12 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
     SUPPORTED_OBSERVABLES = OurSteel.SUPPORTED_OBSERVABLES
 
     imported: ClassVar[str] = DEFAULT_ENGINE  # the engine whose solver it stands for
+    real_class: ClassVar[Callable[..., SolverBase]] = OurSteel  # that solver's
     present_host: ClassVar[Host | None] = None  # that of the script whose turn it is
 
     def __new__(cls, *arguments: Any, **options: Any) -> Any:
         if cls.present_host is None:  # a library has kept the class that a script once gave it
-            return import_module(ENGINES[cls.imported].solver_package).SolverSteel(
-                *arguments, **options
-            )
+            return cls.real_class(*arguments, **options)
         return super().__new__(cls)
 
     def __init__(self, model: newton.Model, **options: Any) -> None:
@@ -65,6 +73,8 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         self._host = self.present_host
         checked = {name: _checked(name, value) for name, value in options.items()}
         self._recorder = SolverRecorder(model, checked, self._host.kind_for(self.imported))
+        self._real = self._real_solver(options, checked)
+        self._is_own = self._real is not None  # whether the script's states come from that
         self._flags = wp.zeros(max(model.world_count, 1) + 1, dtype=wp.bool, device=model.device)
         self._flags_then: NDArray[np.bool_] | None = None
 
@@ -77,12 +87,19 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
             return value
         if name in OPTIONS or name in _QUESTIONS:  # for None, the solver tells what it chose
             return getattr(self._recorder.solver, name)
+        if hasattr(real := vars(self).get("_real"), name) and real is not None:
+            return getattr(real, name)
         hint = suggest(name, OPTIONS)
         raise AttributeError(f"under steelviz, SolverSteel has no attribute {name!r}{hint}")
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in OPTIONS and "_recorder" in vars(self):
             self._recorder.set(**{name: self._recorder.kind.options[name].check(_plain(value))})
+            try:
+                if self._is_own and name not in _WITHHELD:
+                    setattr(self._real, name, value)
+            except _REFUSALS:  # Newton's fixes most options when it is built; a run's does not
+                self._is_own = False
         else:
             super().__setattr__(name, value)
 
@@ -96,16 +113,20 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         *,
         observables: SolverBase.Observables | None = None,
     ) -> newton.State:
-        self.validate_observables(observables, contacts)
+        is_reals = observables is not None and observables._solver is self._real
+        (self._real if is_reals else self).validate_observables(observables, contacts)
         is_unmatched = contacts is not None and contacts.rigid_contact_match_index is None
         if is_unmatched and self._recorder.settings["contact_warmstart"]:
             raise ValueError("contact_warmstart needs a pipeline that matches its contacts")
         _DT.check(float(dt))
-        if self.device.is_capturing:  # a graph keeps the arrays that they have now
-            inputs = (copy(state_in), copy(state_out), copy(control), contacts, dt)
-            self._defer(SolverSteel._take_step, *inputs, observables, self._recorder.settings)
-        else:
-            self._take_step(state_in, state_out, control, contacts, dt, observables)
+        before, after, controls, options = state_in, state_out, control, None
+        if self.device.is_capturing:  # a graph keeps the arrays and the options that it has now
+            before, after, controls = copy(state_in), copy(state_out), copy(control)
+            options = self._recorder.settings
+        SolverSteel._before_step(self, before, after, controls, contacts, float(dt), options)
+        if self._is_own:
+            self._real.step(state_in, state_out, control, contacts, dt, observables=observables)
+        SolverSteel._after_step(self, before, after, observables)
         return state_out
 
     @property
@@ -116,28 +137,28 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         kinds = set(kinds)
         if self._recorder.run is None and not kinds <= self.supported_observables:
             self._recorder.kind = self._host.kind_for(DEFAULT_ENGINE)
-        allocated = super().observables(kinds, **keywords)
+        self._is_own = self._is_own and kinds <= self._real.supported_observables
+        allocated = (self._real if self._is_own else super()).observables(kinds, **keywords)
         self._recorder.observed += sorted(
             set(map(str, allocated.kinds)) - set(self._recorder.observed)
         )
-        if allocated.body_awake is not None:
+        if allocated.body_awake is not None and not self._is_own:
             allocated.body_awake.fill_(True)
         return allocated
 
     def notify_model_changed(
         self, flags: newton.ModelFlags | int, *, world_mask: wp.array | None = None
     ) -> None:
-        if self.device.is_capturing:
-            self._defer(SolverSteel.notify_model_changed, flags, world_mask=world_mask)
-            return
-        self._recorder.note(
-            Notify(int(flags), None if world_mask is None else self._mask(world_mask))
-        )
+        if self._is_own:
+            self._real.notify_model_changed(flags, world_mask=world_mask)
+        SolverSteel._note_notification(self, int(flags), world_mask)
 
     def notify_state_changed(
         self, state: newton.State, *, world_mask: wp.array | None = None
     ) -> None:
-        """Only check the mask, since the state is compared at every step anyway."""
+        """The run needs no word of it, since the state is compared at every step anyway."""
+        if self._is_own:
+            self._real.notify_state_changed(state, world_mask=world_mask)
         self._normalize_reset_world_mask(world_mask)
 
     def reset(
@@ -146,51 +167,82 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         world_mask: wp.array | None = None,
         flags: newton.StateFlags | int | None = None,
     ) -> None:
-        if self.device.is_capturing:
-            self._defer(SolverSteel.reset, state, world_mask)
-            return
-        worlds = self._mask(world_mask)
-        self._recorder.note_reset(state, None if world_mask is None else worlds)
-        self._flags.assign(self._flags.numpy() & ~worlds)
+        if self._is_own:
+            self._real.reset(state, world_mask, flags)
+        SolverSteel._note_reset(self, state, world_mask)
 
     def reserve_contacts(self, capacity: int) -> None:
-        """Do nothing, since the run makes room as each step needs it."""
+        """Only our real solver needs it. The run makes room as each step needs it."""
+        if self._is_own and hasattr(self._real, "reserve_contacts"):
+            self._real.reserve_contacts(capacity)
 
     @property
     def constraint_overflow(self) -> wp.array:
-        return self._flags
+        return self._flags if self._real is None else self._real.constraint_overflow
 
     def snapshot_constraint_status(self) -> None:
-        self._flags_then = self._flags.numpy().copy()
+        self._flags_then = self.constraint_overflow.numpy().copy()
 
     def check_constraint_capacity(self, *, snapshot: bool = False) -> None:
-        flags = self._flags_then if snapshot else self._flags.numpy()
+        flags = self._flags_then if snapshot else self.constraint_overflow.numpy()
         if flags is None:
             raise RuntimeError("snapshot_constraint_status() has not been called")
         if flags.any():
             self._recorder.solver.check_constraint_capacity()  # it can say which capacity
             raise RuntimeError(f"worlds {np.flatnonzero(flags).tolist()} lost rows or contacts")
 
-    def _take_step(
+    def _real_solver(self, options: dict[str, Any], checked: Settings) -> Any:
+        """Build the solver that the script has alone. Return None if the run takes its place."""
+        kind, host = self._recorder.kind, self._host
+        is_steered = kind.name != self.imported or bool(host.pinned)
+        if not is_steered and not missing_from(kind, self.model, checked, (), ()):
+            with suppress(*_REFUSALS):  # the run then takes our engine, or refuses too
+                return type(self).real_class(self.model, **options | _WITHHELD)
+        return None
+
+    def _before_step(
         self,
         state_in: newton.State,
         state_out: newton.State,
         control: newton.Control | None,
         contacts: newton.Contacts | None,
         dt: float,
-        observables: SolverBase.Observables | None,
-        at_capture: Settings | None = None,
+        at_capture: Settings | None,
     ) -> None:
-        inputs = (state_in, state_out, control, contacts, float(dt))
-        if self.device.is_capturing:  # one graph is launched in the capture of another
-            self._defer(SolverSteel._take_step, *inputs, observables, at_capture)
+        """Record a step's inputs, and wait until the run has taken it."""
+        inputs = (state_in, state_out, control, contacts, dt)
+        if self._is_deferred(SolverSteel._before_step, *inputs, at_capture):
             return
         with self._recorder.options_of_graph(at_capture):
             self._recorder.step_input(
                 *inputs, self._host.pinned, is_captured=at_capture is not None
             )
         self._host.wait_for(self._recorder)
-        self._recorder.answer(state_in, state_out, observables, self._flags)
+        self._is_own = self._is_own and not self._recorder.is_steered()
+
+    def _after_step(
+        self,
+        state_in: newton.State,
+        state_out: newton.State,
+        observables: SolverBase.Observables | None,
+    ) -> None:
+        if self._is_deferred(SolverSteel._after_step, state_in, state_out, observables):
+            return
+        if self._is_own:
+            self._recorder.note_outcome(state_out)
+        else:
+            self._recorder.answer(state_in, state_out, observables, self.constraint_overflow)
+
+    def _note_notification(self, flags: int, world_mask: wp.array | None) -> None:
+        if not self._is_deferred(SolverSteel._note_notification, flags, world_mask):
+            worlds = None if world_mask is None else self._mask(world_mask)
+            self._recorder.note(Notify(flags, worlds))
+
+    def _note_reset(self, state: newton.State, world_mask: wp.array | None) -> None:
+        if not self._is_deferred(SolverSteel._note_reset, state, world_mask):
+            worlds, flags = self._mask(world_mask), self.constraint_overflow
+            self._recorder.note_reset(state, None if world_mask is None else worlds)
+            flags.assign(flags.numpy() & ~worlds)
 
     def _non_graphable_model_flags(self) -> int:
         return 0
@@ -203,26 +255,31 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
             return np.ones(self.model.world_count + 1, dtype=np.bool_)
         return np.array(world_mask.numpy())
 
-    def _defer(self, method: Callable[..., object], *arguments: Any, **keywords: Any) -> None:
-        """Have the captured graph call this class's method.
-
-        A subclass's recorder is captured already.
-        """
-        self._host.graphs.defer(partial(method, self, *arguments, **keywords), self.device)
+    def _is_deferred(self, method: Callable[..., None], *arguments: Any) -> bool:
+        """Within a capture, have each launch of the graph make this call, and return True."""
+        if not self.device.is_capturing:
+            return False
+        self._host.graphs.defer(partial(method, self, *arguments), self.device)
+        return True
 
 
 def stand_in_patches() -> Patches:
     """Return a replacement for each package's `SolverSteel`, so an import picks the engine."""
-    return {
-        (import_module(entry.solver_package), "SolverSteel"): _stand_in_for(name)
+    packages = {
+        name: import_module(entry.solver_package)
         for name, entry in ENGINES.items()
         if entry.solver_package
+    }
+    return {
+        (package, "SolverSteel"): _stand_in_for(name, package.SolverSteel)
+        for name, package in packages.items()
     }
 
 
 @cache
-def _stand_in_for(engine: str) -> type:
-    return type("SolverSteel", (SolverSteel,), {"imported": engine, "__module__": __name__})
+def _stand_in_for(engine: str, real: type) -> type:
+    members = {"imported": engine, "real_class": real, "__module__": __name__}
+    return type("SolverSteel", (SolverSteel,), members)
 
 
 def _checked(name: str, value: Any) -> Value:
