@@ -24,7 +24,8 @@ from steelviz.sim.engines.registry import DEFAULT_ENGINE, ENGINES
 from steelviz_scenes.parts.shapes import at
 from steelviz_solver import SolverSteel
 
-DT, SUBSTEPS, ROUNDS, FEW = 1 / 240, 4, 15, 16
+DT, SUBSTEPS, ROUNDS, FEW = 1 / 240, 4, 31, 16
+TARGET, TARGET_WORLDS = 1.15, 1024  # times the bare step, for recording all of so many
 
 
 def world() -> newton.ModelBuilder:
@@ -80,7 +81,8 @@ class Loop:
         return clock() - start
 
 
-def compare(count: int, engine: str, folder: str) -> str:
+def compare(count: int, engine: str, folder: str) -> float:
+    """Print a line of the table, and return the cost of recording all worlds."""
     builder = newton.ModelBuilder()
     builder.add_ground_plane()
     builder.replicate(world(), count)
@@ -95,7 +97,8 @@ def compare(count: int, engine: str, folder: str) -> str:
     every, few = (statistics.median(times[i] / times[0] for times in rounds) for i in (1, 2))
     recorder = loops[1].recorder
     held = f"{recorder.memory / 2**20:,.0f} MiB for {recorder.seconds:.2f} s"
-    return f"| {count:,} | {bare:.1f} | {every:.2f} | {few:.2f} | {held} |"
+    print(f"| {count:,} | {bare:.1f} | {every:.2f} | {few:.2f} | {held} |", flush=True)
+    return every
 
 
 def main() -> None:
@@ -108,8 +111,10 @@ def main() -> None:
     print(f"| worlds | bare (µs a world and step) | recording all | recording {FEW} | all take |")
     print("|--:|--:|--:|--:|--:|")
     with wp.ScopedDevice(find_device(arguments.device)), tempfile.TemporaryDirectory() as folder:
-        for count in arguments.worlds:
-            print(compare(count, arguments.engine, folder), flush=True)
+        costs = {count: compare(count, arguments.engine, folder) for count in arguments.worlds}
+    if TARGET_WORLDS in costs:
+        verdict = "met" if costs[TARGET_WORLDS] <= TARGET else "MISSED"
+        print(f"\nRecording all of {TARGET_WORLDS:,} worlds in {TARGET} times the step: {verdict}")
 
 
 if __name__ == "__main__":

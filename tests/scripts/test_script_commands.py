@@ -439,11 +439,16 @@ def test_a_script_goes_on_past_a_blow_up_as_it_would_alone(steelviz, tmp_path):
         sim.state.body_f.assign([[np.nan] * 6, [0.0] * 6])
         sim.step(15)
         print(sim.state.body_q.numpy()[1, 2])
+        sim = Sim(box())
+        sim.step(5)
+        sim.state.body_f.assign([[np.nan] * 6])
+        sim.step(15)
         Sim(box()).step(10)
         """,
     )
     outcome = steelviz("run script.py --json")
-    lost, sound = outcome.document["variants"]
+    half_lost, lost, sound = outcome.document["variants"]
+    assert (half_lost["stopped"], half_lost["steps"]) == (None, 20)
     assert (outcome.status, lost["stopped"]["step"], sound["steps"]) == (1, 5, 10)
     assert float(outcome.err.split()[0]) == pytest.approx(1.0 - fallen(20), abs=1e-5)
 

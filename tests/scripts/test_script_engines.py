@@ -5,7 +5,9 @@ import sys
 
 import numpy as np
 import pytest
+import warp as wp
 
+from like_a_gpu import copy_as_on_a_gpu
 from script_files import DT, G, write_script
 from steelviz.formats.saved import load_runs, save_run
 from steelviz.sim.engines import stepper
@@ -179,9 +181,16 @@ def test_a_script_keeps_an_option_that_the_run_leaves_out_and_its_solvers_arrays
     assert "reuse_kinematics=True is left out" in " ".join(run.notes)
 
 
+IN_A_GRAPH = """with wp.ScopedCapture() as capture:
+    sim.step(4)
+for _ in range(5):
+    wp.capture_launch(capture.graph)"""
+
+
+@pytest.mark.parametrize("loop", ["sim.step(20)", IN_A_GRAPH], ids=["plain", "captured"])
 @pytest.mark.parametrize("steers", [False, True])
-def test_a_script_gets_the_runs_states_only_once_the_user_steers(tmp_path, monkeypatch, steers):
-    body = OURS + "sim = Sim(box())\nsim.step(20)\nnp.save(sys.argv[1], sim.state.body_qd.numpy())"
+def test_a_script_gets_the_runs_states_only_once_it_is_steered(tmp_path, monkeypatch, steers, loop):
+    body = f"{OURS}sim = Sim(box())\n{loop}\nnp.save(sys.argv[1], sim.state.body_qd.numpy())"
     script = Script(write_script(tmp_path, body), [str(tmp_path / "speed.npy")])
     answers, answer = [], SolverRecorder.answer
     monkeypatch.setattr(SolverRecorder, "answer", lambda *given: answers.append(answer(*given)))
@@ -198,3 +207,25 @@ def test_a_script_gets_the_runs_states_only_once_the_user_steers(tmp_path, monke
     assert len(answers) == (10 if steers else 0)
     speed = np.load(tmp_path / "speed.npy")[0, 2]
     assert speed == pytest.approx(-G * DT * (10 if steers else 20), rel=1e-5)
+
+
+def test_a_step_reads_none_of_the_model_from_a_gpu(tmp_path, monkeypatch):
+    copy_as_on_a_gpu(monkeypatch)
+    read, numpy, counts = [], wp.array.numpy, []
+    monkeypatch.setattr(
+        wp.array, "numpy", lambda array, **flags: read.append(array) or numpy(array, **flags)
+    )
+    script = Script(write_script(tmp_path, OURS + "sim = Sim(box())\nsim.step(4)"))
+
+    def step(run):
+        if run.step_count == 3:
+            model = script.program.module.sim.model
+            own = {id(each) for each in vars(model).values()}
+            counts.append((len(read), sum(id(array) in own for array in read)))
+        read.clear()
+        run.advance()
+        return True
+
+    script.play(step)
+    [(in_all, of_the_model)] = counts
+    assert in_all > 0 and of_the_model == 0

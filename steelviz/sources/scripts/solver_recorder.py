@@ -160,7 +160,7 @@ class SolverRecorder:
         chosen = self.inputs.overrides(simulation.settings, simulation.clock.time)
         return (
             self.kind.name != self.first_kind.name
-            or not all(map(self._is_left_out, chosen))
+            or bool(chosen.keys() - self.kind.unavailable.keys())  # those differ by themselves
             or solve.by_hand
             or any(_is_write(each) and id(each) not in scripts for each in solve.mutations)
             or not _are_same(solve.given, latest.state)
@@ -207,12 +207,6 @@ class SolverRecorder:
         usable = self.kind.options.keys() - self.kind.unavailable.keys()
         options = {name: self.settings[name] for name in usable}
         return self.kind.new_solver(copy_of(self.model), **options)
-
-    def _is_left_out(self, name: str) -> bool:
-        """Whether the run lacks the script's value of an option because its engine does."""
-        option = self.kind.options.get(name)
-        is_unsupported = option is not None and self.settings[name] in option.unsupported
-        return name in self.kind.unavailable or is_unsupported
 
     def _pack(self, contacts: newton.Contacts, state: newton.State) -> tuple[Packed, bool]:
         """The live contacts, and whether they are new."""
