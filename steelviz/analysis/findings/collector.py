@@ -29,6 +29,7 @@ class _Collected:
     facts: ModelFacts  # of the model that the worst step had
     bodies: dict[str, None] = field(default_factory=dict)  # their names, in order
     worlds: set[int] = field(default_factory=set)
+    is_counted: bool = False  # its detector tells of every world that has it
     spells: list[tuple[float, float]] = field(default_factory=list)  # s; when it was seen
     rise: tuple[float, int, float] = (0.0, 0, 0.0)  # the greatest of its score, its step and time
 
@@ -109,9 +110,10 @@ class FindingCollector:
         if rise < 0:
             return
         if seen.severity is not None:
-            own = [*seen.bodies, *([] if seen.body is None else [seen.body])]
+            own = [*(named := list(seen.bodies)), *([] if seen.body is None else [seen.body])]
             entry.worlds.update(new.facts.bodies.world[own].clip(min=0).tolist())
-            entry.worlds.update(map(int, seen.worlds))
+            entry.worlds.update(others := list(map(int, seen.worlds)))
+            entry.is_counted |= not seen.is_first_only and bool(others or named)
             joins = entry.spells and new.time <= entry.spells[-1][1] + _SLACK
             entry.spells.append(
                 (min(entry.spells.pop()[0], new.time) if joins else new.time, until)
@@ -155,7 +157,7 @@ class FindingCollector:
             joint_label=None if seen.joint is None else entry.facts.joints.label[seen.joint],
             row=seen.row,
             world=entry.world,
-            worlds=tuple(sorted(entry.worlds)),
+            worlds=tuple(sorted(entry.worlds)) if entry.is_counted else (),
             suspects=tuple((c, f"Likely cause: {self._blame(c)}.") for c in self._suspects(code)),
             is_harmless_alone=seen.severity is Severity.INFO,
             remedies=tuple(
@@ -203,6 +205,8 @@ class FindingCollector:
         count, others = entry.facts.geometry.world_count, len(entry.worlds - {entry.world})
         if count == 1 or entry.world is None:
             return []
+        if not entry.is_counted:
+            return [f"It shows in world {entry.world}, and may be in others of the {count}."]
         if not others:
             return [f"It is in world {entry.world}, and in no other of the {count}."]
         verb = "has" if others == 1 else "have"

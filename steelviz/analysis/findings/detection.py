@@ -32,6 +32,7 @@ class Detection:
     row: int | None = None
     bodies: Iterable[int] = ()  # all that it was seen on
     worlds: Iterable[int] = ()  # those that have it, besides the worlds of these bodies
+    is_first_only: bool = False  # its detector has not looked on for other bodies that have it
     not_caused_by: Sequence[str] = ()  # the kinds of fault that its own rows rule out
     remedies: Sequence[Settings] = ()  # the cheapest and least drastic first
 

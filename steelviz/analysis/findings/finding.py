@@ -63,7 +63,7 @@ class Finding:
     body_label: str | None = None
     joint_label: str | None = None
     world: int | None = None  # the worst one; None if it is in no one world of several
-    worlds: tuple[int, ...] = field(default=(), repr=False)  # all that have it
+    worlds: tuple[int, ...] = field(default=(), repr=False)  # all that have it, if that is known
     row: int | None = None  # a key among the rows, or the dropped rows, of `worst_step`
     cause: str | None = None  # the code of an earlier finding that explains this one
     fix: Fix | None = None

@@ -13,7 +13,7 @@ def trial_worlds(finding: Finding, findings: Sequence[Finding], count: int) -> t
 
     A world that blew up would fail every trial, so it is only chosen for want of another.
     """
-    if count <= 2 * _FEW or finding.world is None:
+    if count <= 2 * _FEW or finding.world is None or not finding.worlds:
         return ()
     lost = {w for each in findings if each.severity is Severity.ERROR for w in each.worlds}
     faulty = {w for each in findings if each.severity is not Severity.INFO for w in each.worlds}

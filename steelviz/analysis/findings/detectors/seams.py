@@ -132,6 +132,7 @@ class Seams:
             "takes that edge for a wall, and `--engine steelviz` does not.",
             onset=place["at"],
             bodies=[body],
+            is_first_only=True,
             **place,
         )
 
