@@ -146,7 +146,7 @@ def _record(run: Run, finding: Finding) -> dict[str, Any]:
         "body": finding.body_label,
         "joint": finding.joint_label,
         "world": finding.world,
-        "other_worlds": len(set(finding.worlds) - {finding.world}),
+        "other_worlds": len(set(finding.worlds) - {finding.world}) if finding.worlds else None,
         "tried_on": finding.tried_on or None,
         "cause": finding.cause,
         "figure": _figure(finding.figure),

@@ -137,6 +137,10 @@ class ViewportController(Observable):
             return f"World {world:,} alone  ·  Esc shows all worlds  ·  double-click selects"
         if self._selected_body() is not None:
             return "Ctrl+drag pulls  ·  Ctrl+right-drag turns  ·  Z frames  ·  Esc deselects"
+        frame = self._bench.variant.frame if self._bench.variant else None
+        if frame and frame.worlds is not None and len(frame.worlds) < frame.geometry.world_count:
+            drawn = f"{len(frame.worlds):,} of {frame.geometry.world_count:,} worlds are drawn"
+            return f"{drawn}  ·  right-drag pans to others  ·  double-click selects"
         return "Drag orbits  ·  right-drag pans  ·  double-click selects  ·  Ctrl+drag pulls"
 
     def _look_at_source(self) -> None:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from steelviz.protocol.commands.sandbox import CopyWorlds
 from steelviz.render.layout import TileLayout
 from steelviz.workbench.selection import Selection
 from steelviz.workbench.viewport.controller import MouseButton, ViewportController
@@ -61,6 +62,25 @@ def test_a_pulled_point_arrives_under_the_mouse(bench):
     )
     viewer.release(MouseButton.LEFT)
     assert viewer.view().pull is None
+
+
+def test_picking_and_pulling_follow_the_grid_of_worlds(bench):
+    viewer = look(bench, "floating")
+    bench.send(CopyWorlds(bench.key, 4))
+    bench.settle()
+    viewer.camera = viewer.camera.look_at(viewer.frame.poses[6, :3], 1.5)
+    x, y = centre(viewer.focused_tile)
+    viewer.select_at(x, y)
+    assert bench.selection.body == "cube@3"
+    viewer.press(x, y, MouseButton.LEFT, ctrl=True)
+    viewer.move(x + 120, y - 60)
+    bench.step(720)
+    bench.settle()
+    pose, pull = viewer.frame.poses[6], viewer.view().pull
+    point = pose[:3] + Rotation.from_quat(pose[3:]).apply(pull.local_point)
+    pixel = viewer.camera.project(viewer.focused_tile, point)
+    assert pixel == pytest.approx((x + 120, y - 60), abs=2.0)
+    assert np.abs(bench.variant.frame.poses[6, :3]).max() < 0.5
 
 
 def test_a_right_drag_with_ctrl_turns_a_body_about_the_screens_up(bench):

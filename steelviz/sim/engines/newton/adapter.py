@@ -75,6 +75,7 @@ class NewtonSteel:
         self._changes = 0
         self._reading: RowReader | None = None
         self._ignored: dict[str, str] = {}  # in any step so far: a controller may take it back
+        self._ignored_now: dict[str, str] | None = None  # until the model changes
         defaults = {name: option.default for name, option in NEWTON_OPTIONS.items()}
         self._build(defaults | _checked(options), model.rigid_contact_max)
 
@@ -149,7 +150,9 @@ class NewtonSteel:
 
     def notes(self) -> tuple[str, ...]:
         """Return Newton's warnings about the model and options, and what it silently ignores."""
-        ignored = self._ignored | abilities.ignored_parts(self.model)
+        if self._ignored_now is None:  # it reads the whole model, and every frame asks
+            self._ignored_now = abilities.ignored_parts(self.model)
+        ignored = self._ignored | self._ignored_now
         return (*self._warnings, *ignored.values(), *filter(None, [self._solver.pair_note]))
 
     def reserve_contacts(self, capacity: int) -> None:
@@ -205,6 +208,7 @@ class NewtonSteel:
 
     def restore(self, arrays: Mapping[str, NDArray[Any]]) -> None:
         """Go back to a `checkpoint` of the same model, options and contact capacity."""
+        self._ignored_now = None
         self._keep_last_step()
         self._solver.recall(arrays)
         for name, array in self._log.peaks.items():
@@ -213,6 +217,7 @@ class NewtonSteel:
     def notify_model_changed(
         self, flags: newton.ModelFlags | int, *, world_mask: wp.array | None = None
     ) -> None:
+        self._ignored_now = None
         self._keep_last_step()
         with warnings.catch_warnings(record=True, action="always") as caught:
             self._solver.notify_model_changed(flags, world_mask=world_mask)
