@@ -6,15 +6,18 @@ import mujoco
 import numpy as np
 import pytest
 
+from rigs import H, Rig, add_ball, at, new_builder
 from robot_files import G, mjcf, named, opened, place, played, write
 from steelviz.analysis.findings import Severity, check_run
 from steelviz.analysis.rows import row_records
 from steelviz.analysis.snippet import as_python
-from steelviz.formats.saved import save_runs
+from steelviz.flight import FlightRecorder
+from steelviz.formats.saved import load_run, save_runs
 from steelviz.render.tendons import strokes
 from steelviz.render.worlds import spaced
 from steelviz.sim.errors import InputError
 from steelviz.sources.sandbox.sandbox import Sandbox
+from steelviz_solver.tendons.building import Site, add_tendon
 
 FINE = '<option timestep="0.0002" integrator="implicitfast"><flag contact="disable"/></option>'
 HARD = 'solreflimit="0.0004 1" solimplimit="0.9999 0.9999 0.001"'
@@ -285,3 +288,30 @@ def test_a_drawn_path_is_as_long_as_the_tendon_or_its_slack_cable(tmp_path):
     last = np.flatnonzero(np.diff(piece, append=math.inf))
     assert ends[last] == pytest.approx(pieces.points[:, 1], abs=1e-5)
     assert ends[:, 2].min() < 0.5
+
+
+def test_an_added_robot_brings_its_tendons_to_its_place(hoist):
+    sandbox = Sandbox(opened(hoist, reel=0.3))
+    sandbox.add_robot(hoist, (2.0, 0.0, 0.5))
+    run = played(sandbox.run, 2.5)
+    assert place(run, "load") == pytest.approx([0.0, 0.0, 1.3 - SAG], abs=2e-3)
+    assert place(run, "hoist/load") == pytest.approx([2.0, 0.0, 1.6 - SAG], abs=2e-3)
+    assert value(run, "sensor:hoist/paid out") == pytest.approx([0.5 + SAG], abs=2e-3)
+
+
+def test_the_flight_recorder_keeps_one_worlds_tendon_and_its_controls(tmp_path):
+    single, builder = new_builder(), new_builder()
+    ball = add_ball(single, at(z=1.0))
+    add_tendon(single, [Site(-1, (0.3, 0, 2)), Site(ball)], "winch", target_ke=50.0)
+    for world in range(3):
+        builder.add_world(single, xform=at(2.0 * world), label_prefix=f"w{world}")
+    rig = Rig(builder)
+    recorder = FlightRecorder(rig.solver, tmp_path, dt=H, seconds=0.25)
+    for step in range(30):
+        rig.model.steel.tendon_target_length.assign(np.array([0.0, 0.01, 0.02], np.float32) * step)
+        rig.step()
+    run = load_run(recorder.save(2).path)
+    assert run.geometry.tendons.label == ("w2/winch",)
+    fork = run.fork(0)
+    fork.advance(30)
+    assert (fork.frame().poses == rig.state.body_q.numpy()[2:]).all()
