@@ -23,9 +23,9 @@ class Explanation:
 
 @dataclass(frozen=True)
 class Property:
-    """A number of a joint or a body that can be edited, as the model holds it now."""
+    """A number of a joint, a tendon or a body that can be edited, as the model holds it now."""
 
-    part: str  # "joint" or "body"
+    part: str  # "joint", "tendon" or "body"
     title: str  # its field, and its DOF where the joint has several
     option: Option
     value: Value

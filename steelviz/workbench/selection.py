@@ -46,6 +46,11 @@ class Selection:
             return None
         return place_of(variant, int(found[0]))
 
+    def find_tendon(self, variant: VariantState) -> int | None:
+        """The tendon of the selected row, if it is a tendon's."""
+        place = self.find_row(variant)
+        return None if place is None or (at := int(place.rows.tendon[place.index])) < 0 else at
+
     def find_joint(self, variant: VariantState, in_tree: bool = False) -> int | None:
         """The picked joint, else the row's, else the body's carrier.
 
@@ -59,7 +64,7 @@ class Selection:
             joint = int(place.rows.joint[place.index])
             if joint >= 0 and not (in_tree and geometry.joints.closes_loop[joint]):
                 return joint
-            if body is None:
+            if body is None and self.find_tendon(variant) is None:
                 body = int(place.rows.bodies[place.index, 0])
         if body is None or body < 0 or geometry.bodies.joint[body] < 0:
             return None

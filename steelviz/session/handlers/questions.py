@@ -60,13 +60,14 @@ def follow_row(command: FollowRow, context: Context) -> RowSeries:
 @handle.register
 def read_properties(command: ReadProperties, context: Context) -> list[Property]:
     run, found = context.run(command.run), []
+    others = {"joint": run.geometry.joints.label, "tendon": run.geometry.tendons.label}
     for kind, index in command.parts:
-        labels = run.geometry.joints.label if kind == "joint" else run.geometry.bodies.label
+        labels = others.get(kind, run.geometry.bodies.label)
         if index >= len(labels):  # it has been deleted since the window asked
             continue
         for name, value in run.editable(kind, index).items():
             dof, _, field = name.removeprefix(f"{kind}:{labels[index]}").partition(":")
-            if kind == "joint" or field in _OF_A_BODY:
+            if kind in others or field in _OF_A_BODY:
                 found.append(Property(kind, field + dof, run.option(name), value))
     return found
 

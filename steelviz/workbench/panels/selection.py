@@ -25,6 +25,8 @@ def describe(variant: VariantState, selection: Selection) -> list[Section]:
         sections.append(_row(frame, place))
     elif selection.row is not None:
         sections.append(("Row", [("state", "not in this step")]))
+    if (tendon := selection.find_tendon(variant)) is not None:
+        sections.append((f"Tendon: {frame.geometry.tendons.label[tendon]}", []))
     if (body := selection.find_body(variant)) is not None:
         sections.append(_body(variant, body))
     if (joint := selection.find_joint(variant)) is not None:

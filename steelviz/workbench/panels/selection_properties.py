@@ -1,11 +1,11 @@
-"""The numbers of the selected joint and body that can be edited, as the model holds them now."""
+"""The numbers of the selected joint, tendon and body that can be edited, as the model has them."""
 
 from steelviz.protocol.answers import Property
 from steelviz.protocol.commands.questions import ReadProperties
 from steelviz.workbench.query import Query
 from steelviz.workbench.workbench import Workbench
 
-Part = tuple[str, int]  # "joint" or "body", and its index
+Part = tuple[str, int]  # "joint", "tendon" or "body", and its index
 
 
 class Properties(Query[list[Property]]):
@@ -22,6 +22,8 @@ class Properties(Query[list[Property]]):
         joints = frame.geometry.joints
         if joint is not None and joints.kind[joint] != "free" and not joints.closes_loop[joint]:
             parts.append(("joint", joint))
+        if (tendon := selection.find_tendon(variant)) is not None:
+            parts.append(("tendon", tendon))
         if body is not None:
             parts.append(("body", body))
         question = ReadProperties(variant.key, tuple(parts)) if parts else None

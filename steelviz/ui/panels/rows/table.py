@@ -28,8 +28,8 @@ from steelviz_solver import RowKind
 
 _HEADINGS = (
     Heading("#", "The row's place in the sweep. Dropped rows have none.", 42, numeric=True),
-    Heading("Kind", "What the row enforces", 108),
-    Heading("Row", "Its joint or its bodies"),
+    Heading("Kind", "What the row enforces", 148),
+    Heading("Row", "Its joint, its tendon or its bodies"),
     Heading("World", "The world that solves it", 58, numeric=True),
     Heading("Error", "The position error before the step; a contact's gap", 104, numeric=True),
     Heading("Impulse", "What the row applied in the step", 120, numeric=True),
@@ -93,7 +93,7 @@ class RowsPanel(Panel):
             self.kind.setItemData(
                 self.kind.count() - 1, tip(kind.info.description), Role.ToolTipRole
             )
-        self.names = SearchField("Body or joint", "Show only rows with each of these names")
+        self.names = SearchField("Body, joint or tendon", "Show only rows with each of these names")
         self.measure = Choice("The column that the threshold applies to")
         self.measure.addItems([f"|{measure.name.lower()}| ≥" for measure in MEASURES])
         self.measure.setCurrentIndex(MEASURES.index(RowColumn.RESIDUAL))

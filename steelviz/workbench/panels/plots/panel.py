@@ -236,6 +236,9 @@ class PlotsModel(Observable):
             place = selection.find_row(variant)
             if place is None:  # the row has gone for this step
                 return self._selected
+            if (tendon := selection.find_tendon(variant)) is not None:
+                stem = f"tendon:{variant.frame.geometry.tendons.label[tendon]}"
+                return Plot((f"{stem}:length", f"{stem}:target")), Plot((f"{stem}:tension",))
             if place.rows.joint[place.index] < 0:
                 return ()
         joint, joints = selection.find_joint(variant), variant.frame.geometry.joints

@@ -119,7 +119,8 @@ class RowTable:
             # The last entry of each answers for index -1.
             body_named = _having(word, (*self._geometry.bodies.label, "world"))
             joint_named = _having(word, (*self._geometry.joints.label, ""))
-            passes &= body_named[bodies].any(axis=1) | joint_named[joints]
+            of_tendon = _having(word, (*self._geometry.tendons.label, ""))[self._field("tendon")]
+            passes &= body_named[bodies].any(axis=1) | joint_named[joints] | of_tendon
         return passes
 
     def _sort_key(self, column: RowColumn) -> NDArray[Any]:
@@ -133,11 +134,13 @@ class RowTable:
         return self._magnitude(column)
 
     def _name_ranks(self) -> NDArray[Any]:
-        """A joint's row is named by the joint, and a contact's by its two bodies."""
-        bodies, joints = self._geometry.bodies.label, self._geometry.joints.label
-        ranks = np.unique([*joints, *bodies, "world"], return_inverse=True)[1]
-        pair, joint = ranks[len(joints) :][self._field("bodies")], self._field("joint")
-        first = np.where(joint >= 0, ranks[joint], pair[:, 0])
+        """A row is named by its joint or its tendon, and a contact's by its two bodies."""
+        geometry, joint, tendon = self._geometry, self._field("joint"), self._field("tendon")
+        owners = (*geometry.joints.label, *geometry.tendons.label)
+        ranks = np.unique([*owners, *geometry.bodies.label, "world"], return_inverse=True)[1]
+        pair = ranks[len(owners) :][self._field("bodies")]
+        owner = np.where(tendon >= 0, len(geometry.joints.label) + tendon, joint)
+        first = np.where(owner >= 0, ranks[owner], pair[:, 0])
         combined: NDArray[Any] = first * len(ranks) + pair[:, 1]
         return combined
 

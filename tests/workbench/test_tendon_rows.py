@@ -1,0 +1,32 @@
+"""A tendon's rows lead to the tendon."""
+
+from robot_files import mjcf, write
+from steelviz.protocol.sources import Request
+from steelviz.workbench.panels.rows.table import RowColumn, RowQuery, RowTable
+from steelviz.workbench.panels.selection import describe
+from steelviz.workbench.panels.selection_properties import Properties
+from steelviz.workbench.selection import Selection
+
+
+def test_a_tendons_row_is_found_by_name_and_offers_the_tendons_numbers(bench, tmp_path):
+    world = """<site name="top" pos="0 0 2"/><body pos="0 0 1"><joint type="slide" range="-1 1"/>
+        <geom size=".1"/><site name="eye"/></body>"""
+    rope = '<spatial name="rope" range="0 1"><site site="top"/><site site="eye"/></spatial>'
+    bench.open(Request(str(write(tmp_path, "a.xml", mjcf(world, f"<tendon>{rope}</tendon>")))))
+    bench.settle()
+    bench.step(2)
+    bench.settle()
+    assert len(bench.variant.frame.tendon_pieces) == 1
+    table = RowTable(bench.variant, RowQuery(names="rope", sort=RowColumn.LABEL))
+    kinds = [table.text(line, RowColumn.KIND) for line in range(len(table))]
+    assert kinds == ["lower tendon limit", "upper tendon limit"]
+
+    bench.selection, properties = Selection(row=table.key(1)), Properties(bench)
+    assert [title for title, _ in describe(bench.variant, bench.selection)] == [
+        "Row: rope",
+        "Tendon: rope",
+    ]
+    properties.refresh()
+    bench.settle()
+    shown = {each.option.name: (each.value, each.option.unit) for each in properties.shown}
+    assert shown["tendon:rope:limit_upper"] == (1.0, "m")
