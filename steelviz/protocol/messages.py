@@ -16,6 +16,7 @@ from steelviz.protocol.commands.base import Command
 from steelviz.protocol.sources import Offer, SceneInfo
 from steelviz.protocol.state import Activity, NoticeLevel, SessionState
 from steelviz.sim.data.geometry import Geometry, Mesh
+from steelviz.sim.data.materials import Material, Texture
 from steelviz.sim.settings.notations import DrawOption, PoseOption
 
 # From the window
@@ -117,5 +118,5 @@ TYPES = TypeTable(
         *(Hello, Done, Interim, Told, Status, Offers, SourceChanged, Update),
         *(ReplayFrame, PoseOption, DrawOption),  # subclasses, which no annotation names
     ],
-    shared=[Geometry, Mesh, Recording, ReplaySteps, Ghost],
+    shared=[Geometry, Mesh, Material, Texture, Recording, ReplaySteps, Ghost],
 )

@@ -23,4 +23,5 @@ def _colliders_of(geometry: Geometry) -> Geometry:
     shapes = geometry.shapes
     by_body = np.array(COLLIDERS, dtype=np.float32)[shapes.body % len(COLLIDERS)]
     color = np.where(shapes.body[:, None] < 0, shapes.color, by_body)
-    return replace(geometry, shapes=replace(shapes, visible=shapes.collides, color=color))
+    shown = replace(shapes, visible=shapes.collides, color=color, materials=())
+    return replace(geometry, shapes=shown)

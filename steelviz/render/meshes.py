@@ -16,6 +16,7 @@ class TriangleSurface:
     vertices: Array  # (n, 3)
     normals: Array  # (n, 3)
     triangles: NDArray[np.integer]  # (m, 3)
+    uvs: Array | None = None  # (n, 2) on a texture
 
 
 def square() -> TriangleSurface:

@@ -8,7 +8,7 @@ from OpenGL import GL
 from steelviz.render import meshes, sun
 from steelviz.render.batches import INSTANCE_FIELDS
 from steelviz.render.extents import extents_of
-from steelviz.render.gl import Instanced, ShaderProgram, upload
+from steelviz.render.gl import Images, Instanced, ShaderProgram, upload
 from steelviz.render.layout import Tile
 from steelviz.render.marks import MARK_FIELDS, join
 from steelviz.render.overlays import focus_marks, overlay_marks
@@ -20,6 +20,7 @@ from steelviz.render.uniforms import tile_block
 from steelviz.render.view import Overlay, ViewSettings
 from steelviz.sim.data.frame import Frame
 from steelviz.sim.data.geometry import Geometry
+from steelviz.sim.data.materials import Texture
 
 SAMPLES = 4
 DRAFT_DETAIL = 3.0  # pixels; a draft's meshes may lose what is smaller, and their shadows more
@@ -59,7 +60,8 @@ class Renderer:
         self._tendons = Instanced(meshes.sphere(_TENDON_FACETS), INSTANCE_FIELDS, [], False)
         self._uniforms = GL.glGenBuffers(1)
         self._poses = PoseTable()
-        self._empty_world = Scenery(None)
+        self._images: dict[Texture, Images] = {}
+        self._empty_world = Scenery(None, self._images)
         self._sceneries: dict[Geometry, Scenery] = {}
         bound = _bound_framebuffer()
         self._shadow_map = ShadowMap()
@@ -116,6 +118,7 @@ class Renderer:
         GL.glDisable(GL.GL_DEPTH_TEST)
         GL.glDisable(GL.GL_CULL_FACE)
         GL.glBindVertexArray(0)
+        GL.glActiveTexture(GL.GL_TEXTURE0)
 
     def close(self) -> None:
         """Free what it holds on the graphics card."""
@@ -153,11 +156,14 @@ class Renderer:
         _enter(picture, tile)
         # Among ghosts, the bodies' own colours would be taken for those of other variants.
         tint = (*variant_color(solid), bool(ghosts))
-        self._run("solid", scenery.solids(detail) + tendons, tint=tint)
+        self._run_in_color("solid", scenery.solids(detail) + tendons, tint=tint)
         self._draw_surroundings(scenery)
+        self._run_in_color("solid", scenery.solids(detail, translucent=True), tint=tint)
         for color, ghost in ghosts.items():
             self._poses.show(ghost)
-            solids = self._sceneries[ghost.geometry].solids(detail) + self._tendons_of(ghost)
+            theirs = self._sceneries[ghost.geometry]
+            solids = theirs.solids(detail) + theirs.solids(detail, translucent=True)
+            solids += self._tendons_of(ghost)
             self._run("ghost", solids, tint=(*variant_color(color), 1.0), ghostly=[1.0])
 
         if focused:
@@ -186,10 +192,20 @@ class Renderer:
     def _draw_surroundings(self, scenery: Scenery) -> None:
         """Draw the ground and sky. They come after the solids, so no pixel is shaded twice."""
         backdrop = [float(not scenery.has_ground)]
-        self._run("ground", [scenery.planes], backdrop=backdrop)
+        self._run_in_color("ground", scenery.planes, backdrop=backdrop)
         self._run("sky", [self._screen])
         _set_opaque(False)
-        self._run("shade", [scenery.planes], backdrop=backdrop)
+        self._run("shade", scenery.planes, backdrop=backdrop)
+
+    def _run_in_color(
+        self, program: str, batches: Sequence[Instanced], **uniforms: Sequence[float]
+    ) -> None:
+        """Draw the plain batches, and the others with the program's textured twin."""
+        self._run(program, [batch for batch in batches if not batch.images], **uniforms)
+        if textured := [batch for batch in batches if batch.images]:
+            if (twin := f"textured {program}") not in self._programs:
+                self._programs[twin] = ShaderProgram(*_SHADERS[program], textured=True)
+            self._run(twin, textured, **uniforms)
 
     def _run(self, program: str, batches: Sequence[Instanced], **uniforms: Sequence[float]) -> None:
         self._programs[program].use(**uniforms)
@@ -207,7 +223,10 @@ class Renderer:
         for geometry in self._sceneries.keys() - wanted.keys():
             self._sceneries.pop(geometry).close()
         for geometry in wanted.keys() - self._sceneries.keys():
-            self._sceneries[geometry] = Scenery(wanted[geometry])
+            self._sceneries[geometry] = Scenery(wanted[geometry], self._images)
+        used = {texture for scenery in self._sceneries.values() for texture in scenery.textures}
+        for texture in self._images.keys() - used:
+            self._images.pop(texture).close()
 
 
 def _enter(picture: _Picture, tile: Tile) -> None:

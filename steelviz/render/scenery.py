@@ -4,12 +4,19 @@ import numpy as np
 from OpenGL import GL
 from scipy.spatial.transform import Rotation
 
-from steelviz.render.batches import INSTANCE_FIELDS, DrawBatch, plane_batch, solid_batches
+from steelviz.render.batches import (
+    INSTANCE_FIELDS,
+    DrawBatch,
+    grid_batch,
+    plane_batches,
+    solid_batches,
+)
 from steelviz.render.extents import body_poses, extents_of
-from steelviz.render.gl import POSE_UNIT, Instanced, upload
+from steelviz.render.gl import POSE_UNIT, Images, Instanced, upload
 from steelviz.render.vectors import IDENTITY, Array, ground_axes
 from steelviz.sim.data.clock import INSTANT
 from steelviz.sim.data.frame import Frame
+from steelviz.sim.data.materials import Texture
 
 AWAKE, ASLEEP, SELECTED, LOST = range(4)  # as in common.glsl
 
@@ -17,29 +24,42 @@ AWAKE, ASLEEP, SELECTED, LOST = range(4)  # as in common.glsl
 class Scenery:
     """A geometry's shapes on the graphics card. With no frame, it is an empty world."""
 
-    def __init__(self, frame: Frame | None) -> None:
-        self._solids: list[dict[float, Instanced]] = []  # each by the detail lost, in m
-        self.has_ground = False
-        bodies, poses = np.array([-1]), IDENTITY[None]
-        if frame is not None:
-            shapes, planes = frame.geometry.shapes, extents_of(frame.geometry).planes
-            self._solids = [_send(batch) for batch in solid_batches(frame.geometry)]
-            self.has_ground = len(planes) > 0
-            if self.has_ground:
-                bodies, poses = shapes.body[planes], shapes.pose[planes].astype(np.float64)
-            else:
-                poses = _grid_pose(frame)[None]
-        self.planes = _send(plane_batch(bodies, poses))[0.0]
+    def __init__(self, frame: Frame | None, images: dict[Texture, Images]) -> None:
+        """`images` is shared among sceneries, and gets the textures that it lacks."""
+        self._images, self.textures = images, set[Texture]()
+        self._solids: dict[bool, list[dict[float, Instanced]]] = {False: [], True: []}
+        planes = [] if frame is None else list(plane_batches(frame.geometry))
+        self.has_ground = bool(planes)
+        planes = planes or [grid_batch(IDENTITY if frame is None else _grid_pose(frame))]
+        self.planes = [self._send(batch)[0.0] for batch in planes]
+        for batch in () if frame is None else solid_batches(frame.geometry):
+            self._solids[batch.is_translucent].append(self._send(batch))
 
-    def solids(self, detail: float) -> list[Instanced]:
+    def solids(self, detail: float, *, translucent: bool = False) -> list[Instanced]:
         """Return the coarsest batches that keep all detail larger than so many metres."""
-        return [copies[max(lost for lost in copies if lost <= detail)] for copies in self._solids]
+        return [
+            copies[max(lost for lost in copies if lost <= detail)]
+            for copies in self._solids[translucent]
+        ]
 
     def close(self) -> None:
-        self.planes.close()
-        for copies in self._solids:
+        for batch in self.planes:
+            batch.close()
+        for copies in (*self._solids[False], *self._solids[True]):
             for batch in copies.values():
                 batch.close()
+
+    def _send(self, batch: DrawBatch) -> dict[float, Instanced]:
+        """Return a batch's copies by the detail that each has lost, in m."""
+        images = None
+        if batch.texture:
+            self.textures.add(batch.texture)
+            images = self._images.get(batch.texture) or Images(batch.texture)
+            self._images[batch.texture] = images
+        return {
+            lost: Instanced(surface, INSTANCE_FIELDS, batch.instances, batch.two_sided, images)
+            for lost, surface in {**batch.coarser, 0.0: batch.surface}.items()
+        }
 
 
 class PoseTable:
@@ -66,13 +86,6 @@ class PoseTable:
     def close(self) -> None:
         GL.glDeleteBuffers(1, [self._buffer])
         GL.glDeleteTextures(1, [self._texture])
-
-
-def _send(batch: DrawBatch) -> dict[float, Instanced]:
-    return {
-        lost: Instanced(surface, INSTANCE_FIELDS, batch.instances, batch.two_sided)
-        for lost, surface in {**batch.coarser, 0.0: batch.surface}.items()
-    }
 
 
 def _grid_pose(frame: Frame) -> Array:

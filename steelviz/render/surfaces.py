@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections import defaultdict
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
@@ -11,7 +12,8 @@ from scipy import sparse
 
 from steelviz.render.meshes import TriangleSurface
 from steelviz.render.vectors import Array, Indices, unit
-from steelviz.sim.data.geometry import Mesh
+from steelviz.sim.data.geometry import Floats, Mesh, Shapes
+from steelviz.sim.data.materials import Material
 
 CREASE = math.cos(math.radians(35.0))  # faces that meet at a wider angle keep a sharp edge
 _CELLS = (96, 48, 24)  # along a mesh's diagonal, in each coarser copy
@@ -26,19 +28,34 @@ class Prepared:
 
 
 _PREPARED: WeakKeyDictionary[Mesh, Prepared] = WeakKeyDictionary()
+_MAPPED: WeakKeyDictionary[Material, WeakKeyDictionary[Mesh, Prepared]] = WeakKeyDictionary()
 _BY_CONTENT: WeakValueDictionary[tuple[bytes, ...], Prepared] = WeakValueDictionary()
 
 
-def prepared(mesh: Mesh) -> Prepared:
+def prepared(mesh: Mesh, material: Material | None = None) -> Prepared:
     """Return a mesh ready to draw, cached while it lives. Meshes with equal contents share one."""
-    if mesh not in _PREPARED:
-        arrays = map(np.ascontiguousarray, (mesh.vertices, mesh.triangles))
-        content = tuple(hashlib.sha256(array.data).digest() for array in arrays)
-        _PREPARED[mesh] = _BY_CONTENT[content] = _BY_CONTENT.get(content) or _prepare(mesh)
-    return _PREPARED[mesh]
+    known, corners = _PREPARED, None
+    if material and material.corners is not None and len(material.corners) == len(mesh.triangles):
+        known, corners = _MAPPED.setdefault(material, WeakKeyDictionary()), material.corners
+    if mesh not in known:
+        arrays = (each for each in (mesh.vertices, mesh.triangles, corners) if each is not None)
+        content = tuple(hashlib.sha256(np.ascontiguousarray(a).data).digest() for a in arrays)
+        known[mesh] = _BY_CONTENT[content] = _BY_CONTENT.get(content) or _prepare(mesh, corners)
+    return known[mesh]
 
 
-def _prepare(mesh: Mesh) -> Prepared:
+def prepared_shapes(shapes: Shapes, chosen: Indices) -> dict[Prepared, Indices]:
+    """Prepare the meshes of these shapes, and return the shapes that have each."""
+    pairs = np.column_stack([shapes.mesh[chosen], shapes.material_indices[chosen]])
+    first, pair = _distinct(pairs.astype(np.float64))
+    materials, sharing = [*shapes.materials, None], defaultdict(list)
+    for number, (mesh, material) in enumerate(pairs[first].tolist()):
+        if mesh >= 0 and len(shapes.meshes[mesh].triangles):
+            sharing[prepared(shapes.meshes[mesh], materials[material])].append(number)
+    return {ready: chosen[np.isin(pair, numbers)] for ready, numbers in sharing.items()}
+
+
+def _prepare(mesh: Mesh, uvs: Floats | None) -> Prepared:
     # Files often repeat a vertex for each face, so neighbours are found by position.
     first, welded = _distinct(mesh.vertices)
     points, triangles = mesh.vertices[first].astype(np.float64), welded[mesh.triangles]
@@ -48,10 +65,11 @@ def _prepare(mesh: Mesh) -> Prepared:
     for cell in (diagonal / cells for cells in _CELLS if 0.0 < diagonal < math.inf):
         if count <= _LIGHT:
             break
-        rough = _clustered(points, triangles, normals, cell)
+        rough = _clustered(points, triangles, normals, uvs, cell)
         if len(rough.triangles) < 0.75 * count:
             coarser[cell], count = rough, len(rough.triangles)
-    return Prepared(_shared(points, triangles, normals), coarser, _is_closed(points, triangles))
+    whole = _shared(points, triangles, normals, uvs)
+    return Prepared(whole, coarser, _is_closed(points, triangles))
 
 
 def _areas(points: Array, triangles: Indices) -> Array:
@@ -71,14 +89,23 @@ def _corner_normals(points: Array, triangles: Indices) -> Array:
     return unit(normals).reshape(-1, 3, 3)
 
 
-def _shared(points: Array, triangles: Indices, normals: Array, steps: int = 64) -> TriangleSurface:
-    """Merge the corners at one point into a vertex, where their normals agree to one of `steps`."""
+def _shared(
+    points: Array, triangles: Indices, normals: Array, uvs: Floats | None, steps: int = 64
+) -> TriangleSurface:
+    """Merge the corners at one point into a vertex, where their normals agree to one of `steps`.
+
+    On a texture they must lie at one place too.
+    """
     vertex, normals = triangles.ravel(), normals.reshape(-1, 3)
-    first, shared = _distinct(np.column_stack([vertex, np.rint(steps * normals)]))
-    return TriangleSurface(points[vertex[first]], normals[first], shared.reshape(-1, 3))
+    places = np.zeros((len(vertex), 0)) if uvs is None else uvs.reshape(-1, 2).astype(np.float64)
+    first, shared = _distinct(np.column_stack([vertex, np.rint(steps * normals), places]))
+    mapped = None if uvs is None else places[first]
+    return TriangleSurface(points[vertex[first]], normals[first], shared.reshape(-1, 3), mapped)
 
 
-def _clustered(points: Array, triangles: Indices, normals: Array, cell: float) -> TriangleSurface:
+def _clustered(
+    points: Array, triangles: Indices, normals: Array, uvs: Floats | None, cell: float
+) -> TriangleSurface:
     """Simplify a mesh: merge the points in each cell of a grid, and drop collapsed triangles."""
     _, cluster = _distinct(np.floor(points / cell))
     sums = np.column_stack([np.bincount(cluster, along) for along in points.T])
@@ -88,7 +115,8 @@ def _clustered(points: Array, triangles: Indices, normals: Array, cell: float) -
     # A sliver of a groove or a rim may have grown and turned. Its old normals would make a speck.
     faces = unit(_areas(centres, corners))[:, None]
     astray = (faces * normals).sum(axis=2, keepdims=True) < CREASE
-    return _shared(centres, corners, np.where(astray, faces, normals), steps=3)
+    uvs = None if uvs is None else uvs[kept]
+    return _shared(centres, corners, np.where(astray, faces, normals), uvs, steps=3)
 
 
 def _is_closed(points: Array, triangles: Indices) -> bool:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from steelviz.render.batches import INSTANCE_FIELDS
+from steelviz.render.batches import INSTANCE_FIELDS, material_fields
 from steelviz.render.vectors import Array, Indices, unit
 from steelviz.sim.data.frame import Frame
+from steelviz.sim.data.materials import Material
 from steelviz.sim.data.tendons import TendonPieces
 
 _ARC_STEP = 0.2  # rad
@@ -26,7 +27,8 @@ def tendon_capsules(frame: Frame) -> Array:
     turn = unit(np.column_stack([-along[:, 1], along[:, 0], 0.0 * tendon, 1.0 + along[:, 2]]))
     radius, half = np.tile(table.radius[tendon, None], 3), np.linalg.norm(spans, axis=1) / 2.0
     in_world = np.full(len(tendon), -1.0)
-    return np.column_stack([(starts + ends) / 2, in_world, turn, radius, half, table.color[tendon]])
+    placed = [(starts + ends) / 2, in_world, turn, radius, half, table.color[tendon]]
+    return np.column_stack([*placed, np.tile(material_fields(Material()), (len(tendon), 1))])
 
 
 def strokes(pieces: TendonPieces, up: Array) -> tuple[Indices, Array, Array]:

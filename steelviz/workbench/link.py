@@ -17,7 +17,7 @@ from steelviz.protocol.commands.base import Command, Question
 from steelviz.protocol.messages import Acknowledge, Cancel, Done, Hello, Order, Quit, Status, Update
 from steelviz.protocol.state import Activity, SessionState, VariantState
 from steelviz.render.extents import extents_of
-from steelviz.render.surfaces import prepared
+from steelviz.render.surfaces import prepared_shapes
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.world_frames import unpacked
 from steelviz.workbench.child import Child
@@ -166,10 +166,7 @@ class ChildLink:
         for geometry in (*geometries, *(ghost.replay_steps.geometry for ghost in state.ghosts)):
             if geometry not in self._prepared:
                 self._prepared.add(geometry)
-                extents_of(geometry)
-                shapes = geometry.shapes
-                for mesh in set(shapes.mesh[shapes.visible].tolist()) - {-1}:
-                    prepared(shapes.meshes[mesh])
+                prepared_shapes(geometry.shapes, extents_of(geometry).solids)
 
 
 def _unpacked(state: SessionState) -> SessionState:

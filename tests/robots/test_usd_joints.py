@@ -176,3 +176,14 @@ def test_newtons_assets_are_what_newton_makes_of_them_and_lose_nothing(name):
     gains = [actuator.kp for actuator in imported.actuators if not actuator.is_ours]
     assert sum(gains) == pytest.approx(sum(theirs.joint_target_ke))
     assert not [note for note in imported.notes.report() if note.kind == "not carried over"]
+
+
+@pytest.mark.parametrize("ends", [("", "rod"), ("rod", "")])
+def test_a_rod_rests_on_its_cone(tmp_path, ends):
+    """Its axis is y, so the first angle is towards z."""
+    at = [(0, -0.2, 0) if end else UP for end in ends]
+    cone = {"physics_axis": "Y", "physics_coneAngle0Limit": 20, "physics_coneAngle1Limit": 50}
+    hip = joint("Spherical", "hip", *ends, at, mjc_damping=0.01, **cone)
+    run = run_of(tmp_path, ball("rod", (0, 0.2, 1), 0.05, 1), hip, seconds=0.5)
+    assert place(run, "rod")[2] == pytest.approx(1 - 0.2 * math.sin(math.radians(20)), abs=1e-3)
+    assert not losses(run)

@@ -11,6 +11,15 @@ out vec2 reach;  // of length 1 where the plane has faded away
 out vec2 screen;  // y and w in clip space
 flat out vec3 color;
 
+#ifdef TEXTURED
+layout(location = 5) in vec3 shape_color;
+layout(location = 7) in vec4 shape_lay;
+layout(location = 8) in vec2 shape_shift;
+
+flat out vec4 lay;
+flat out vec2 shift;
+#endif
+
 void main() {
     Placement at = place(offset, turn);
     vec3 seen = rotate(at.rotation * vec4(-1.0, -1.0, -1.0, 1.0), target - at.position);
@@ -20,5 +29,12 @@ void main() {
     cell = local / grid_step;
     reach = vertex.xy;
     screen = gl_Position.yw;
-    color = ground_color * (0.8 + 0.2 * dot(rotate(at.rotation, vec3(0.0, 0.0, 1.0)), up));
+#ifdef TEXTURED
+    color = shape_color;
+    lay = vec4(shape_lay.xyz, 1.0);  // planar
+    shift = shape_shift;
+#else
+    color = ground_color;
+#endif
+    color *= 0.8 + 0.2 * dot(rotate(at.rotation, vec3(0.0, 0.0, 1.0)), up);
 }

@@ -6,6 +6,7 @@ layout(location = 2) in vec4 offset;
 layout(location = 3) in vec4 turn;
 layout(location = 4) in vec4 scale;
 layout(location = 5) in vec3 shape_color;
+layout(location = 6) in vec4 shape_finish;  // specular, shininess, emission, opacity
 
 uniform vec4 tint;  // a variant's colour, and how much of it the bodies take
 uniform float ghostly;  // 1 for a ghost
@@ -13,8 +14,21 @@ uniform float ghostly;  // 1 for a ghost
 out vec3 normal;
 out vec3 to_eye;
 out vec3 mapped;
-flat out vec3 albedo;  // linear
+flat out vec3 paint;
+flat out vec4 finish;
 flat out float glow;
+
+#ifdef TEXTURED
+layout(location = 7) in vec4 shape_lay;
+layout(location = 8) in vec2 shape_shift;
+layout(location = 9) in vec2 vertex_corner;
+
+out vec3 unit_point;
+out vec3 unit_normal;
+out vec2 corner;
+flat out vec4 lay;
+flat out vec3 shift_and_share;  // how much of the texture shows comes last
+#endif
 
 void main() {
     Placement at = place(offset, turn);
@@ -37,6 +51,16 @@ void main() {
 
     vec3 color = offset.w < 0.0 ? shape_color : mix(shape_color, tint.rgb, tint.a);
     if (at.state == ASLEEP) color = mix(color, vec3(0.3, 0.32, 0.36), 0.72);
-    albedo = clamp(color * color, 0.04, 0.84);  // pure black and pure white would show no form
+    paint = color;
+    finish = shape_finish;
     glow = float(at.state == SELECTED);
+
+#ifdef TEXTURED
+    unit_point = vertex;
+    unit_point.z = (vertex.z * scale.z + sign(vertex.z) * scale.w) / (scale.z + scale.w);
+    unit_normal = vertex_normal;
+    corner = vertex_corner;
+    lay = shape_lay;
+    shift_and_share = vec3(shape_shift, offset.w < 0.0 ? 1.0 : 1.0 - tint.a);
+#endif
 }

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from steelviz.formats.saved.parts import require
 from steelviz.sim.data import limits
+from steelviz.sim.data.materials import TextureMapping
+from steelviz.sim.model.materials import SerializedMaterials
 from steelviz.sim.model.serialized import (
     COLUMNS,
     EQUALITIES,
@@ -57,6 +59,8 @@ def check_serialized(serialized: SerializedModel) -> None:
     _check_equalities(arrays)
     _check_tables(arrays)
     _check_sources(serialized)
+    if "looks" in serialized:
+        _check_materials(serialized["looks"], counts["shape"])
 
 
 def check_indices(name: str, values: NDArray[Any], count: int) -> None:
@@ -125,3 +129,22 @@ def _checked_kind(source: Mapping[str, Any]) -> str:
     are_within = are_triangles and 0 <= indices.min() <= indices.max() < len(vertices)
     require(are_within, "a mesh's triangles name vertices that it lacks")
     return "mesh"
+
+
+def _check_materials(looks: SerializedMaterials, shapes: int) -> None:
+    for pixels in looks["textures"]:
+        is_image = pixels.dtype == np.uint8 and pixels.ndim == 4 and pixels.shape[3] == 3
+        require(is_image and pixels.size and len(pixels) in (1, 6), "a texture is no image")
+    chosen = np.array(looks["shape_material"], np.int64)
+    require(chosen.shape in ((0,), (shapes,)), "shape_material does not fit the shapes")
+    check_indices("shape_material", chosen, len(looks["materials"]))
+    for material in looks["materials"]:
+        check_indices(
+            "a material's texture", np.array([material["texture"]]), len(looks["textures"])
+        )
+        shares = [material[name] for name in ("specular", "shininess", "emission", "opacity")]
+        sizes = len(material["repeat"]), len(material["shift"])
+        is_finite = np.isfinite([*shares, *material["repeat"], *material["shift"]]).all()
+        is_mapped = material["corners"] is None or material["corners"].shape[1:] == (3, 2)
+        is_known = material["mapping"] in list(TextureMapping)
+        require(sizes == (3, 2) and is_finite and is_mapped and is_known, "a material is damaged")

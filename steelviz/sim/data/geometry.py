@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from steelviz.sim.data.materials import Material
 from steelviz.sim.data.tendons import NO_TENDONS, TendonTable
 
 Ints = NDArray[np.int32]
@@ -54,6 +55,13 @@ class Shapes:
     label: tuple[str, ...] = ()  # unique, as the bodies' are
     collides: Flags = field(default_factory=lambda: np.zeros(0, np.bool_))
     world: Ints = field(default_factory=lambda: np.zeros(0, np.int32))  # -1 for that of all worlds
+    material: Ints = field(default_factory=lambda: np.zeros(0, np.int32))  # in `materials`, or -1
+    materials: tuple[Material, ...] = ()
+
+    @property
+    def material_indices(self) -> Ints:
+        """`material`, which may be left empty where there are no materials."""
+        return self.material if self.materials else np.full(len(self.kind), -1, np.int32)
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,6 +16,10 @@ TRIALS = 1_000  # of a sweep
 BREAKPOINT_CHARACTERS = 1_000
 PRESET_BYTES = 16 * 2**20
 
+TEXTURE_SIDE = 1024  # pixels; a larger texture is shrunk
+TEXTURE_PIXELS = 2**26
+TEXTURE_BYTES = 2**28
+
 ROBOT_BODIES = 20_000
 ROBOT_ELEMENTS = 200_000  # of an MJCF, once its copies are made
 ROBOT_NESTING = 2_000  # in MJCF and USD, where each link of a chain may lie inside the last

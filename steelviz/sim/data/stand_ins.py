@@ -123,6 +123,7 @@ def _with_boxes(shapes: Shapes, frame: Frame, boxed: Indices) -> Shapes:
         "visible": True,
         "mesh": -1,
         "collides": False,
+        **({"material": -1} if shapes.materials else {}),
     }
     columns: dict[str, Any] = {}
     for name, values in added.items():

@@ -7,12 +7,19 @@ them, which lets Newton work out the rest, and then the saved numbers replace th
 
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import newton
 import numpy as np
 import warp as wp
 
+from steelviz.sim.model.materials import (
+    SerializedMaterials,
+    materials_in,
+    materials_of,
+    paint,
+    serialized_materials,
+)
 from steelviz.sim.state.host_mirror import Arrays, HostMirror
 from steelviz_solver import SolverSteel
 from steelviz_solver.attributes import ATTRIBUTES, TABLES, add_entry
@@ -70,6 +77,7 @@ class SerializedModel(TypedDict):
     arrays: Arrays  # by Newton's names
     sources: Sequence[Mapping[str, Any]]  # the meshes and heightfields
     shape_source: Sequence[int]  # for each shape an index in `sources`, or -1
+    looks: NotRequired[SerializedMaterials]
 
 
 def serialized_of(mirror: HostMirror) -> SerializedModel:
@@ -83,6 +91,7 @@ def serialized_of(mirror: HostMirror) -> SerializedModel:
         arrays={name: mirror.built(name) for name in kept_arrays(model)},
         sources=sources,
         shape_source=shape_source,
+        looks=serialized_materials(materials_of(model)),
     )
 
 
@@ -143,6 +152,8 @@ class SerializedBuilder(newton.ModelBuilder):  # type: ignore[misc]
             self._add_shapes(
                 [*map(_source, serialized["sources"]), None], serialized["shape_source"]
             )
+        for shape, material in enumerate(materials_in(serialized.get("looks"))):
+            paint(self, shape, material)
         for owner in OWNERS:
             getattr(self, f"{owner}_world")[:] = self._saved[f"{owner}_world"].tolist()
         if any((self._saved[f"{owner}_world"] >= 0).any() for owner in OWNERS):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from steelviz.sim.model.build import AUTHORED
+from steelviz.sim.model.materials import materials_of, serialized_materials
 from steelviz.sim.model.serialized import (
     EQUALITIES,
     INDICES,
@@ -54,4 +55,5 @@ def some_worlds(layout: WorldLayout, worlds: Sequence[int], values: Arrays) -> S
         arrays=arrays,
         sources=sources,
         shape_source=shape_source,
+        looks=serialized_materials(map(materials_of(model).__getitem__, members["shape"].tolist())),
     )

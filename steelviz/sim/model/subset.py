@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steelviz.sim.data.geometry import Flags, Geometry
+from steelviz.sim.data.materials import Material
 from steelviz.sim.data.world_labels import copy_label
 from steelviz.sim.model.index_map import owner_of
+from steelviz.sim.model.materials import materials_of, paint, painted, serialized_materials
 from steelviz.sim.model.serialized import (
     COLUMNS,
     EQUALITIES,
@@ -37,6 +39,7 @@ class PartArrays:
     owners: Mapping[str, str]  # by array
     labels: Mapping[str, Sequence[str]]  # by owner
     sources: Sequence[Any]  # for each shape its mesh or heightfield, or None
+    materials: Sequence[Material | None]  # likewise
     gravity: NDArray[np.float32]
     up_axis: int
 
@@ -56,6 +59,7 @@ class PartArrays:
                 "tendon": geometry.tendons.label,
             },
             [sources[index] for index in serialized["shape_source"]],
+            materials_of(mirror.model),
             serialized["arrays"]["gravity"][0],
             serialized["up_axis"],
         )
@@ -87,7 +91,8 @@ class PartArrays:
             arrays[name] = np.append(numbers, -1).astype(np.int32)[arrays[name]]
         labels = {owner: _chosen(labels, kept[owner]) for owner, labels in self.labels.items()}
         sources = _chosen(self.sources, kept["shape"])
-        return replace(self, arrays=arrays, labels=labels, sources=sources)
+        materials = _chosen(self.materials, kept["shape"])
+        return replace(self, arrays=arrays, labels=labels, sources=sources, materials=materials)
 
     def _staying(self, table: str, kept: Mapping[str, Flags]) -> Flags:
         """Return a mask of a table's entries that refer only to what is kept."""
@@ -132,6 +137,7 @@ class PartArrays:
             arrays={**whole.arrays, **worlds, "gravity": np.tile(self.gravity, (copies + 1, 1))},
             sources=list(distinct.values()),
             shape_source=[index.get(id(source), -1) for source in whole.sources],
+            looks=serialized_materials(whole.materials),
         )
 
 
@@ -143,6 +149,8 @@ class Replicator(SerializedBuilder):
         if copies > 1:
             twin, whole = SerializedBuilder(first), part_arrays.serialized(copies)
             twin.shape_source[:] = self.shape_source
+            for shape in range(twin.shape_count):
+                paint(twin, shape, painted(self, shape))
             self.replicate(twin, copies - 1)
             self._saved, self._labels = whole["arrays"], whole["labels"]
             for owner in OWNERS:
@@ -174,7 +182,8 @@ def _stacked(models: Sequence[PartArrays]) -> PartArrays:
         arrays[name] = np.concatenate(filled or parts[:1])
     labels = {o: [label for each in models for label in each.labels[o]] for o in first.labels}
     sources = [source for each in models for source in each.sources]
-    return replace(first, arrays=arrays, labels=labels, sources=sources)
+    materials = [material for each in models for material in each.materials]
+    return replace(first, arrays=arrays, labels=labels, sources=sources, materials=materials)
 
 
 def _owner(model: newton.Model, array: str) -> str | None:

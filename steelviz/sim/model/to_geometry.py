@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import newton
@@ -9,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steelviz.sim.data.geometry import Bodies, Geometry, Ints, Joints, Mesh, Shapes
+from steelviz.sim.data.materials import Material
 from steelviz.sim.data.tendons import NO_TENDONS, TendonTable
+from steelviz.sim.model.materials import materials_of
 from steelviz.sim.state.host_mirror import HostMirror
 from steelviz_solver.data.tendons import GuideType
 from steelviz_solver.tendons.routes import read_routes, tendon_labels
@@ -31,6 +34,7 @@ def _shapes(mirror: HostMirror) -> Shapes:
     sources = mirror.model.shape_source
     distinct = {id(source): source for source in sources if source is not None}
     index = {identity: i for i, identity in enumerate(distinct)}
+    material, materials = _materials(mirror)
     return Shapes(
         kind=mirror.read("shape_type"),
         body=mirror.read("shape_body"),
@@ -43,7 +47,21 @@ def _shapes(mirror: HostMirror) -> Shapes:
         meshes=tuple(_mesh(source) for source in distinct.values()),
         label=_unique(mirror.model.shape_label),
         collides=mirror.read("shape_flags") & int(newton.ShapeFlags.COLLIDE_SHAPES) != 0,
+        material=material,
+        materials=materials,
     )
+
+
+def _materials(mirror: HostMirror) -> tuple[Ints, tuple[Material, ...]]:
+    """Return each shape's index among the distinct materials, which take in its opacity."""
+    looks: dict[tuple[Material | None, float], int] = {}
+    pairs = zip(materials_of(mirror.model), mirror.read("shape_opacity").tolist(), strict=True)
+    chosen = [-1 if pair == (None, 1.0) else looks.setdefault(pair, len(looks)) for pair in pairs]
+    materials = tuple(
+        own if own and opacity == 1.0 else replace(own or Material(), opacity=opacity)
+        for own, opacity in looks
+    )
+    return np.array(chosen, np.int32), materials
 
 
 def _mesh(source: Any) -> Mesh:

@@ -13,6 +13,7 @@ from newton import GeoType, ShapeFlags
 from numpy.typing import NDArray
 from scipy.spatial import ConvexHull, KDTree, QhullError
 
+from steelviz.sim.model.materials import paint, painted
 from steelviz.sources.robots.imported import Imported
 from steelviz.sources.robots.report import Kind, Notes
 from steelviz.sources.robots.skeleton import colliders, owner
@@ -116,14 +117,16 @@ def draw_apart(builder: newton.ModelBuilder, shape: int) -> None:
     if not builder.shape_flags[shape] & ShapeFlags.VISIBLE:
         return
     builder.shape_flags[shape] &= ~int(ShapeFlags.VISIBLE)
-    builder.add_shape_mesh(
+    drawn = builder.add_shape_mesh(
         builder.shape_body[shape],
         xform=builder.shape_transform[shape],
         mesh=builder.shape_source[shape],
         scale=builder.shape_scale[shape],
         color=builder.shape_color[shape],
+        opacity=builder.shape_opacity[shape],
         label=builder.shape_label[shape],
         cfg=newton.ModelBuilder.ShapeConfig(
             density=0.0, has_shape_collision=False, has_particle_collision=False
         ),
     )
+    paint(builder, drawn, painted(builder, shape))

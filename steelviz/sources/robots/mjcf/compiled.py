@@ -15,6 +15,7 @@ from steelviz.sim.errors import InputError
 from steelviz.sim.model.mjcf_file import Change, taking_warnings
 from steelviz.sim.state.placement import Pose
 from steelviz.sources.robots.mjcf.dialects import bring_up_to_date
+from steelviz.sources.robots.mjcf.materials import blank_bad_textures
 from steelviz.sources.robots.mjcf.messages import explained
 from steelviz.sources.robots.mjcf.survey import MjcfSurvey
 from steelviz.sources.robots.report import Kind, Notes
@@ -35,11 +36,25 @@ def compile_file(
             files[f"{top}.xml"] = stand_ins.get(top) or path.read_bytes()
             spec = mujoco.MjSpec.from_file(f"{top}.xml", vfs=files)
             bring_up_to_date(spec, survey.obsolete, notes)
-            if change is not None:
-                change(spec, spec.compile(vfs=files))
+            model = _compile(spec, files, survey, notes)
+            if change is None:
+                return model
+            change(spec, model)
             return spec.compile(vfs=files)
     except (ValueError, mujoco.FatalError) as error:
         raise explained(path, str(error), survey) from error
+
+
+def _compile(
+    spec: mujoco.MjSpec, files: mujoco.MjVfs, survey: MjcfSurvey, notes: Notes
+) -> Compiled:
+    """Compile, and do without each texture that is missing or bad."""
+    while True:
+        try:
+            return spec.compile(vfs=files)
+        except ValueError as error:
+            if not blank_bad_textures(spec, str(error), survey.files, notes):
+                raise
 
 
 def recompiler(path: Path, survey: MjcfSurvey) -> Callable[[Change], Compiled]:

@@ -9,8 +9,10 @@ import warp as wp
 from mujoco import mjtGeom
 from newton import GeoType, ShapeFrictionMode
 
+from steelviz.sim.model.materials import paint
 from steelviz.sources.robots.imported import Imported
 from steelviz.sources.robots.mjcf.compiled import Compiled, name_of, pose
+from steelviz.sources.robots.mjcf.materials import Materials
 from steelviz.sources.robots.mjcf.pairs import (
     Surface,
     colliding_geoms,
@@ -44,6 +46,7 @@ _MODES = {
 def add_geoms(model: Compiled, imported: Imported, places: Places) -> None:
     builder, mesh = imported.builder, cache(partial(_mesh, model))
     surfaces = colliding_geoms(model)
+    materials = Materials(model)
     shown = [
         model.geom_group[geom] < _SHOWN_GROUPS and _rgba(model, geom)[3] > 0.0
         for geom in range(model.ngeom)
@@ -62,10 +65,12 @@ def add_geoms(model: Compiled, imported: Imported, places: Places) -> None:
             xform=transform(pose(model.geom_pos[geom], model.geom_quat[geom])),
             cfg=material,
             color=tuple(_rgba(model, geom)[:3].tolist()),
+            opacity=float(np.clip(_rgba(model, geom)[3], 0.0, 1.0)) if shown[geom] else 1.0,
             label=name_of(model, "geom", geom),
             custom_attributes=_attributes(model, geom) if geom in surfaces else {},
             **_form(model, geom, mesh),
         )
+        paint(builder, shape, materials.of(geom) if shown[geom] else None)
         if model.geom_type[geom] == mjtGeom.mjGEOM_SDF:
             imported.exact_meshes.add(shape)
         return shape

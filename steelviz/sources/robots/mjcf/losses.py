@@ -42,8 +42,8 @@ def note_losses(model: Compiled, notes: Notes) -> None:
     for text, applies in (
         ("The drag of a fluid: density, viscosity and wind.", options.density or options.viscosity),
         (
-            "Textures, lights, cameras and the marks of sites.",
-            model.ntex + model.nlight + model.ncam + model.nsite,
+            "Lights, cameras and the marks of sites.",
+            model.nlight + model.ncam + model.nsite,
         ),
     ):
         if applies:

@@ -1,11 +1,11 @@
-"""Reads a URDF's mesh files, as colliders and as they are drawn. A bad one raises `ValueError`."""
+"""Reads a URDF's mesh files, and makes colliders of them. A bad one raises `ValueError`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from xml.etree.ElementTree import Element, SubElement, tostring
+from typing import Any
 
 import newton
 import numpy as np
@@ -19,15 +19,14 @@ from steelviz.sources.robots.text import as_plain_utf8
 from steelviz.sources.robots.urdf.document import Document
 
 Scale = tuple[float, ...]
-Color = tuple[float, ...]
 
 
 class MeshFiles:
     """Reads each file once for each way in which it is used."""
 
     def __init__(self) -> None:
-        self.colliders, self.visuals = cache(self._colliders), cache(self._visuals)
-        self._unit, self._parts = cache(_checked_unit), cache(_parts)
+        self.colliders = cache(self._colliders)
+        self._unit, self._parts = cache(checked_unit), cache(_parts)
 
     def _colliders(self, file: Path, scale: Scale, weighs: bool) -> list[newton.Mesh]:
         """Return the mesh, or each of its parts if it was saved as several solids."""
@@ -39,23 +38,8 @@ class MeshFiles:
             for part in self._parts(file)
         ]
 
-    def _visuals(
-        self, file: Path, scale: Scale, color: Color | None, texture: Path | None
-    ) -> list[newton.Mesh]:
-        """Return one mesh for each material. Newton has these only through its URDF importer."""
-        factors, builder = self._unit(file) * np.array(scale), newton.ModelBuilder()
-        with _readable(file) as readable:
-            try:
-                builder.add_urdf(_urdf_that_draws(readable, np.abs(factors), color, texture))
-            except Exception as error:
-                self._parts(file)  # it names the cause, if the triangles are at fault
-                raise ValueError(f"it is damaged ({one_line(error)})") from error
-        if not all(np.isfinite(mesh.vertices).all() for mesh in builder.shape_source):
-            raise ValueError("a vertex is not a finite number")
-        return [_mirrored(mesh, np.sign(factors)) for mesh in builder.shape_source]
 
-
-def _checked_unit(file: Path) -> float:
+def checked_unit(file: Path) -> float:
     """Check a mesh file, and return its unit of length in metres, which COLLADA states."""
     check_readable(file)
     if file.suffix.lower() != ".dae":
@@ -100,6 +84,14 @@ def _is_solid(surface: trimesh.Trimesh) -> bool:
 def _objects(file: Path) -> list[trimesh.Trimesh]:
     by_object = {"split_objects": True, "split_groups": True, "group_material": False}
     options = by_object | {"skip_materials": True} if file.suffix.lower() == ".obj" else {}
+    return [
+        trimesh.Trimesh(mesh.vertices, mesh.faces).apply_transform(matrix)
+        for mesh, matrix in placed_meshes(file, **options)
+    ]
+
+
+def placed_meshes(file: Path, **options: Any) -> list[tuple[trimesh.Trimesh, Any]]:
+    """Return each object of a file, with the matrix that places it."""
     try:
         with _readable(file) as readable:
             scene = trimesh.load_scene(readable, process=False, **options)
@@ -116,7 +108,7 @@ def _objects(file: Path) -> list[trimesh.Trimesh]:
                 raise ValueError("a vertex is not a finite number")
             if mesh.faces.max() >= len(mesh.vertices):
                 raise ValueError("a face names a vertex that is not there")
-            objects.append(trimesh.Trimesh(mesh.vertices, mesh.faces).apply_transform(matrix))
+            objects.append((mesh, matrix))
     if not objects:
         raise ValueError("it has no triangles, is cut short, or has a header that miscounts them")
     return objects
@@ -125,30 +117,3 @@ def _objects(file: Path) -> list[trimesh.Trimesh]:
 def _outward(faces: NDArray[np.integer], factors: NDArray[np.float64]) -> NDArray[np.integer]:
     """Return the corners of the faces in one list. A mirror would turn each face inside out."""
     return np.reshape(faces, (-1, 3))[:, :: -1 if factors.prod() < 0.0 else 1].ravel()
-
-
-def _mirrored(mesh: newton.Mesh, signs: NDArray[np.float64]) -> newton.Mesh:
-    if signs.min() >= 0.0:
-        return mesh
-    return newton.Mesh(
-        mesh.vertices * signs,
-        _outward(mesh.indices, signs),
-        normals=None if mesh.normals is None else mesh.normals * signs,
-        compute_inertia=False,
-        **{key: getattr(mesh, key) for key in ("uvs", "color", "texture", "roughness", "metallic")},
-    )
-
-
-def _urdf_that_draws(
-    file: Path, scale: NDArray[np.float64], color: Color | None, texture: Path | None
-) -> str:
-    robot = Element("robot")
-    visual = SubElement(SubElement(robot, "link", name="link"), "visual")
-    factors = " ".join(map(repr, scale.tolist()))
-    SubElement(SubElement(visual, "geometry"), "mesh", filename=str(file), scale=factors)
-    material = SubElement(visual, "material")
-    if color:
-        SubElement(material, "color", rgba=" ".join(map(repr, color)))
-    if texture:
-        SubElement(material, "texture", filename=str(texture))
-    return tostring(robot, encoding="unicode")

@@ -48,7 +48,7 @@ def open_urdf(path: Path, expansion: Expansion | None = None) -> Reader:
         settle_contacts(document, gazebo, imported)
         _keep_static_meshes(imported)
         report_unread(document, imported.notes)
-        imported.files = [*includes, *locator.files]
+        imported.files = [*includes, *locator.files, *shapes.files]
         return imported
 
     return read

@@ -1,6 +1,7 @@
 """Makes shapes of a link's <visual> and <collision> elements."""
 
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element
@@ -10,11 +11,15 @@ import numpy as np
 from newton import GeoType
 from scipy.spatial.transform import Rotation
 
+from steelviz.sim.data.materials import Material, Texture, TextureMapping
+from steelviz.sim.data.textures import read_texture
 from steelviz.sim.errors import InputError
+from steelviz.sim.model.materials import paint
 from steelviz.sim.state.placement import Pose
 from steelviz.sources.robots.imported import Imported
 from steelviz.sources.robots.report import Kind, Notes
 from steelviz.sources.robots.skeleton import transform
+from steelviz.sources.robots.textures import note_texture
 from steelviz.sources.robots.urdf.contacts import (
     material_of_collision,
     material_of_link,
@@ -23,8 +28,9 @@ from steelviz.sources.robots.urdf.contacts import (
 from steelviz.sources.robots.urdf.document import Document
 from steelviz.sources.robots.urdf.gazebo import Gazebo
 from steelviz.sources.robots.urdf.links import states_inertia
-from steelviz.sources.robots.urdf.mesh_files import Color, MeshFiles, Scale
+from steelviz.sources.robots.urdf.mesh_files import MeshFiles, Scale
 from steelviz.sources.robots.urdf.meshes import Locator
+from steelviz.sources.robots.urdf.visuals import WHITE, Color, Part, read_drawing
 from steelviz_solver.option import suggest
 
 _KINDS = ("box", "sphere", "cylinder", "capsule", "ellipsoid", "plane", "mesh")
@@ -37,6 +43,8 @@ class Shapes:
     def __init__(self, document: Document, gazebo: Gazebo, locator: Locator) -> None:
         self._document, self._locator, self._meshes = document, locator, MeshFiles()
         self._gazebo = gazebo
+        self._drawings, self._textures = cache(read_drawing), cache(read_texture)
+        self.files: list[Path] = []  # those that the meshes name
         self._has_visuals = document.root.find("link/visual") is not None
         self._materials: dict[str, Element] = {}
         document.skip(*document.peek(document.root, "material"))  # many are never used
@@ -86,6 +94,22 @@ class Shapes:
     def _add_visual(self, imported: Imported, body: int, visual: Element) -> bool:
         """Add a visual, or say why it is not drawn. Nothing that is simulated depends on it."""
         document, notes, name = self._document, imported.notes, imported.builder.body_label[body]
+        parts: list[Part] = []
+
+        def load(file: Path, scale: Scale) -> list[newton.Mesh]:
+            drawing = self._drawings(file, scale)
+            parts.extend(drawing.painted(color, texture))
+            self.files += drawing.files
+            for image, cause in drawing.faults.items():
+                if image.lower().endswith(".mtl"):
+                    text = f"A mesh has a plain colour. It names a file of materials, and {cause}."
+                    notes.add(Kind.GUESSED, text, name, image)
+                else:
+                    note_texture(notes, cause, name, image)
+            if texture and all(part.uvs is None for part in parts):
+                note_texture(notes, "its mesh has no texture coordinates", name)
+            return [part.mesh for part in parts]
+
         try:
             mesh = visual.find("geometry/mesh")
             if mesh is not None and not self._locator.find(mesh):
@@ -94,9 +118,7 @@ class Shapes:
                 document.skip(visual)
                 return False
             color, texture = self._paint(visual, notes)
-            forms = self._forms(
-                visual, lambda file, scale: self._meshes.visuals(file, scale, color, texture)
-            )
+            forms = self._forms(visual, load)
         except InputError as error:
             cause = str(error).removeprefix(str(document.path)).lstrip(",: ")
             notes.add(Kind.LOST, f"A visual is not drawn: {cause}", name)
@@ -105,12 +127,18 @@ class Shapes:
         config = newton.ModelBuilder.ShapeConfig(
             density=0.0, has_shape_collision=False, has_particle_collision=False
         )
-        for form in forms:
-            paint = {"color": color[:3], "opacity": color[3]} if color else {}
-            imported.builder.add_shape(body=body, cfg=config, **paint, **form)
+        looks = [(part.color, part.material) for part in parts] or [(color, None)]
+        if texture and forms and not parts:
+            is_plane = forms[0]["type"] == GeoType.PLANE
+            mapping = TextureMapping.PLANAR if is_plane else TextureMapping.WRAPPED
+            looks = [(color or WHITE, Material(texture=texture, mapping=mapping))]
+        for form, (rgba, material) in zip(forms, looks, strict=False):
+            colors = {"color": rgba[:3], "opacity": rgba[3]} if rgba else {}
+            shape = imported.builder.add_shape(body=body, cfg=config, **colors, **form)
+            paint(imported.builder, shape, material)
         return bool(forms)
 
-    def _paint(self, element: Element, notes: Notes) -> tuple[Color | None, Path | None]:
+    def _paint(self, element: Element, notes: Notes) -> tuple[Color | None, Texture | None]:
         """Return the colour and texture of an element's material, or of the one that it names."""
         document = self._document
         own = document.find(element, "material")
@@ -124,9 +152,12 @@ class Shapes:
                 notes.add(Kind.LOST, "A colour that is not 4 numbers.", document.owner(element))
             image = document.find(material, "texture")
             if image is not None and (name := document.get(image, "filename")):
-                texture = self._locator.find(image)
-                if texture is None:
-                    notes.add(Kind.LOST, "A texture is missing, so it is not drawn.", name)
+                try:
+                    if (file := self._locator.find(image)) is None:
+                        raise ValueError("it is missing")
+                    texture = self._textures(str(file))
+                except ValueError as error:
+                    note_texture(notes, error, document.owner(element), name)
         return color, texture
 
     def _forms(self, element: Element, load: _Load) -> list[dict[str, Any]]:

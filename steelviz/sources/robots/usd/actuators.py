@@ -68,6 +68,10 @@ def _mujocos(
         if (share := reading.number(prim, "mjc:inheritRange")) and np.isfinite(axis.limits).all():
             middle, half = np.mean(axis.limits), share * np.ptp(axis.limits) / 2.0
             controls = float(middle - half) / natural, float(middle + half) / natural
+    elif targets and targets[0] in places.tendon and gear[0] and kv >= 0.0:
+        force = reading.kilograms * reading.metres
+        where = {"tendon": places.tendon[targets[0]], "gears": (gear[0] * force,)}
+        kp, kv = kp / (force * reading.metres), kv / (force * reading.metres)
     elif targets and bias == "none" and (thrust := _thrust(reading, prim, solids, places, gear)):
         where = {"thrust": thrust}
     else:

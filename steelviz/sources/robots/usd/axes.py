@@ -73,7 +73,7 @@ def read_axis(reading: Reading, prim: Usd.Prim, name: str, letter: str) -> Axis:
     for side, end in enumerate(ends):
         if abs(value := reading.number(prim, end, default=math.inf)) < _NO_LIMIT:
             limits[side] = value * unit
-    _note_soft_limits(reading, prim, (name, letter), limits != list(UNBOUNDED))
+    note_soft_limits(reading, prim, (name, letter), limits != list(UNBOUNDED))
 
     drive, most = _drive(reading, prim, name, letter, slides)
     least_total, most_total = reading.mujoco_range(
@@ -174,7 +174,7 @@ def _drive(
     )
 
 
-def _note_soft_limits(
+def note_soft_limits(
     reading: Reading, prim: Usd.Prim, names: tuple[str, ...], is_limited: bool
 ) -> None:
     stiffnesses = ["newton:limitStiffness", *(f"physxLimit:{name}:stiffness" for name in names)]

@@ -31,6 +31,7 @@ class Places:
     body: dict[str, int] = field(default_factory=lambda: {STATIC: -1})
     joint: dict[Sdf.Path, int] = field(default_factory=dict)  # the first of each prim
     shape: dict[Sdf.Path, int] = field(default_factory=dict)  # of each collider
+    tendon: dict[Sdf.Path, int] = field(default_factory=dict)
     axes: dict[int, Axis] = field(default_factory=dict)  # by DOF
     dofs: dict[Sdf.Path, dict[str, int]] = field(default_factory=dict)  # by prim and axis's name
 

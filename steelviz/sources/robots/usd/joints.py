@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import warp as wp
 from newton import JointType
 from numpy.typing import NDArray
 from pxr import Gf, Usd, UsdPhysics
@@ -14,8 +15,14 @@ from steelviz.sim.state.placement import Pose
 from steelviz.sources.robots.actuator import Range
 from steelviz.sources.robots.report import Kind
 from steelviz.sources.robots.skeleton import WORLD
-from steelviz.sources.robots.usd.axes import Axis, dof_attributes, passive_values, read_axis
-from steelviz.sources.robots.usd.reading import Reading
+from steelviz.sources.robots.usd.axes import (
+    Axis,
+    dof_attributes,
+    note_soft_limits,
+    passive_values,
+    read_axis,
+)
+from steelviz.sources.robots.usd.reading import DEGREE, Reading
 from steelviz.sources.robots.usd.solids import STATIC, Solids
 from steelviz_solver.option import suggest
 
@@ -198,10 +205,20 @@ def _letter(reading: Reading, prim: Usd.Prim) -> str:
 
 
 def _spherical(reading: Reading, ball: Segment) -> Segment:
-    prim = ball.prim
-    _letter(reading, prim)
+    prim, axis = ball.prim, "XYZ".index(_letter(reading, ball.prim))
     passive = passive_values(reading, prim, "rotX", slides=False)
-    return replace(ball, passive=passive, attributes=dof_attributes(reading, prim, passive))
+    attributes = dof_attributes(reading, prim, passive)
+    if passive.keys() & {"damping", "stiffness", "friction"}:
+        attributes["steel:passive_forces"] = True
+    limits = (f"physics:coneAngle{k}Limit" for k in (0, 1))
+    angles = [reading.number(prim, name, unit=DEGREE, default=-1.0) for name in limits]
+    swing = [angle if 0.0 <= angle < math.pi else math.inf for angle in angles]
+    if min(swing) < math.inf and reading.has(prim, "MjcJointAPI"):
+        attributes["steel:cone_angle"] = min(swing)  # MuJoCo bounds the twist too
+    elif min(swing) < math.inf:
+        attributes |= {"steel:cone_axis": axis, "steel:cone_swing": wp.vec2(*swing)}
+    note_soft_limits(reading, prim, ("cone",), min(swing) < math.inf)
+    return replace(ball, passive=passive, attributes=attributes)
 
 
 def _free_axes(reading: Reading, prim: Usd.Prim) -> tuple[Axis, ...]:

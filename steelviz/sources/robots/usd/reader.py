@@ -19,17 +19,21 @@ from steelviz.sources.robots.imported import (
 )
 from steelviz.sources.robots.report import Kind, Notes
 from steelviz.sources.robots.text import check_count, fault
+from steelviz.sources.robots.textures import paint_meshes
 from steelviz.sources.robots.usd.actuators import add_actuators
 from steelviz.sources.robots.usd.building import Assembly, Places
 from steelviz.sources.robots.usd.drives import add_drives
 from steelviz.sources.robots.usd.filters import add_filters
 from steelviz.sources.robots.usd.joints import Joint, read_joints
 from steelviz.sources.robots.usd.mimics import add_mimics
+from steelviz.sources.robots.usd.physx_tendons import add_physx_tendons
 from steelviz.sources.robots.usd.preparing import prepare
 from steelviz.sources.robots.usd.reading import Reading, schemas_of
 from steelviz.sources.robots.usd.shapes import add_shapes
+from steelviz.sources.robots.usd.softness import add_softness
 from steelviz.sources.robots.usd.solids import Solids, geometry_stage
 from steelviz.sources.robots.usd.stage import open_stage, quietly
+from steelviz.sources.robots.usd.tendons import add_tendons
 from steelviz.sources.robots.usd.trees import arrange
 from steelviz.sources.robots.usd.unread import note_unread
 
@@ -77,6 +81,10 @@ def _import(
         add_shapes(reading, solids, imported, places)
     add_filters(reading, solids, joints, builder, places)
     add_mimics(reading, builder, places)
+    add_softness(reading, imported, places)
+    paint_meshes(imported)
+    add_tendons(reading, solids, imported, places)
+    add_physx_tendons(reading, builder, places)
     add_drives(imported, places)
     add_actuators(reading, solids, imported, places)
     _take_scene(reading, solids, imported)

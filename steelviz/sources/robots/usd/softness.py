@@ -1,0 +1,69 @@
+"""Carries over MuJoCo's solref and solimp where they are softer than its default."""
+
+import newton
+import numpy as np
+from pxr import Usd
+
+from steelviz.sources.robots.imported import Imported
+from steelviz.sources.robots.usd.axes import units_of
+from steelviz.sources.robots.usd.building import Places, set_attribute
+from steelviz.sources.robots.usd.reading import Reading
+from steelviz_solver.softness import Softness, SoftnessVector
+
+_SLOWEST_BOUNCE = 0.05  # m/s; MuJoCo's springs bounce at any speed
+
+
+def add_softness(reading: Reading, imported: Imported, places: Places) -> None:
+    if not reading.is_for_mujoco:
+        return
+    builder, at = imported.builder, reading.stage.GetPrimAtPath
+    _soften_contacts(reading, imported, places)
+    for dof, axis in places.axes.items():
+        natural = units_of(reading, axis.slides)[1]
+        _set_if_softer(builder, "limit", dof, read_softness(reading, axis.prim, "limit", natural))
+        if margin := reading.number(axis.prim, "mjc:margin", unit=natural):
+            set_attribute(builder, "steel:limit_margin", dof, margin)
+    for path, joint in places.joint.items():
+        if builder.joint_type[joint] == newton.JointType.BALL:
+            softness = read_softness(reading, at(path), "limit", 1.0)
+            _set_if_softer(builder, "limit", builder.joint_qd_start[joint], softness)
+        if builder.joint_articulation[joint] < 0 or reading.has(at(path), "MjcEqualityJointAPI"):
+            reading.accept(at(path), "MjcEqualityAPI")
+            scale = reading.number(at(path), "mjc:torqueScale", unit=reading.metres, default=1.0)
+            softness = read_softness(reading, at(path), "", reading.metres)
+            _set_if_softer(builder, "equality", joint, softness._replace(torque_scale=scale))
+
+
+def read_softness(reading: Reading, prim: Usd.Prim, suffix: str, unit: float) -> Softness:
+    default = Softness()
+    solref = reading.numbers(prim, f"mjc:solref{suffix}", default[:2])[:2]
+    solimp = reading.numbers(prim, f"mjc:solimp{suffix}", default[2:7])[:5]
+    solimp[2] *= unit
+    is_mixed = (solref[0] > 0.0) != (solref[1] > 0.0)  # MuJoCo then takes its default
+    return Softness(*(default[:2] if is_mixed else solref), *solimp)
+
+
+def _set_if_softer(builder: newton.ModelBuilder, kind: str, index: int, softness: Softness) -> None:
+    if softness.is_softer_than_default():
+        set_attribute(builder, f"steel:{kind}_softness", index, SoftnessVector(*softness))
+
+
+def _soften_contacts(reading: Reading, imported: Imported, places: Places) -> None:
+    from steelviz.sources.robots.mjcf.pairs import restitution  # it loads MuJoCo
+
+    builder, scene = imported.builder, reading.scene
+    is_pyramid = reading.get(scene, "mjc:option:cone", default="pyramidal") == "pyramidal"
+    pyramid = is_pyramid / (reading.number(scene, "mjc:option:impratio") or 1.0)
+    shapes = {
+        shape: read_softness(reading, reading.stage.GetPrimAtPath(path), "", reading.metres)
+        for path, shape in places.shape.items()
+    }
+    # A soft shape mixes with whatever it meets, so the stiff ones need their numbers too.
+    is_soft = any(softness.is_softer_than_default() for softness in set(shapes.values()))
+    for shape, softness in shapes.items():
+        if is_soft:
+            value = SoftnessVector(*softness._replace(pyramid=pyramid))
+            set_attribute(builder, "steel:contact_softness", shape, value)
+        if bounce := restitution(np.array(softness[:2])):
+            builder.shape_material_restitution[shape] = bounce
+            imported.settings["restitution_velocity_threshold"] = _SLOWEST_BOUNCE
