@@ -30,6 +30,7 @@ from steelviz.sim.data.transforms import length
 from steelviz.sim.data.world_labels import copies_of
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
+from steelviz.sim.signals.last_step import require_residuals
 from steelviz.sim.stepping.probe import Probe
 from steelviz_solver import RowKind, Rows
 from steelviz_solver.option import suggest
@@ -149,6 +150,7 @@ def _comparison(form: BreakpointForm, quantity: _Quantity) -> Callable[[Probe], 
 
 def _quantity(text: str, run: Run) -> _Quantity:
     if text == "residual":
+        require_residuals(run.simulation)
         return _residual(None)
     if text == "penetration":
         return _Quantity(("m",), lambda probe: _deepest(probe)[0], lambda p, _: _deepest(p)[1])
@@ -156,6 +158,7 @@ def _quantity(text: str, run: Run) -> _Quantity:
     name, typed = ("metric", text) if text in metrics else split_call(text)
     argument = next((each for each in spellings(typed) if each in metrics), spellings(typed)[-1])
     if name == "residual":
+        require_residuals(run.simulation)
         return _residual(_index(argument, KIND_NAMES, "kind of row"))
     if name in _SPEEDS and typed:
         return _speed(_bodies(typed, run.geometry), *_SPEEDS[name])

@@ -27,6 +27,7 @@ def portable_settings(run: Run) -> Settings:
     Spin and rolling friction are on by default on a GPU only, so that is spelt out where a shape
     asks for them.
     """
+    _require_steel(run)
     modes = run.probe().read("shape_material_friction_mode")
     if not (modes > _SLIDING).any():
         return run.settings
@@ -50,7 +51,13 @@ def preset_changes(run: Run, preset: Mapping[str, Value]) -> dict[str, Value]:
 
     What it leaves out goes back to its default.
     """
+    _require_steel(run)
     return _differences(checked_preset(preset), run.settings)
+
+
+def _require_steel(run: Run) -> None:
+    if not run.spec.kind.takes_steel_options:
+        raise InputError(f"this is for Steel's options, which the engine {run.engine!r} has not")
 
 
 def _differences(wanted: Mapping[str, Value], base: Mapping[str, Value]) -> dict[str, Value]:

@@ -30,7 +30,8 @@ _REFINEMENTS = (1, 2, 4)
 
 def error_names(run: Run) -> tuple[str, ...]:
     """What a sweep can take as its error, besides any signal. The first is the default."""
-    return tuple(dict.fromkeys((*ERRORS, *run.simulation.measurable)))
+    of_rows = (name for name in ERRORS if name != "residual" or run.spec.kind.has_residuals)
+    return tuple(dict.fromkeys((*of_rows, *run.simulation.measurable)))
 
 
 def parse_vary(run: Run, text: str) -> tuple[str, tuple[Value, ...]]:

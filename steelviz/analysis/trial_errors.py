@@ -80,8 +80,8 @@ class WorstError:
         dropped = report.dropped
         values = error.of_rows(dropped) if error.counts_dropped else np.full(len(dropped), np.inf)
         self._take(values, dropped.world, has_worlds)
-        contacts = report.usage[-1]
-        if contacts.needed.max() > contacts.limit:  # those that did not fit have no rows at all
+        # Contacts that did not fit have no rows at all.
+        if not report.usage or report.usage[-1].needed.max() > report.usage[-1].limit:
             self.value, self.world = math.inf, None
 
     def _take(self, values: Array, worlds: Array, has_worlds: bool) -> None:

@@ -24,7 +24,7 @@ class TrialMeter:
 
     def observe(self, probe: Probe) -> None:
         for name in ("iterations", "velocity_iterations"):
-            self._sweeps += probe.settings[name]
+            self._sweeps += probe.settings.get(name, 0)
         self._worst.observe(probe)
 
     def trial(self, settings: Settings, findings: Sequence[Finding]) -> Trial:

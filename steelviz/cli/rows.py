@@ -73,7 +73,10 @@ def _print_rows(out: TextIO, frame: Frame) -> None:
             cells = [record["kind"], str(record["world"]), label_with_axis(frame.geometry, rows, i)]
             for name, unit in zip(_MEASURES, row_units(rows, i), strict=True):
                 solved = rows is report.rows or name == "error"
-                cells += [figure(record[name]), unit] if solved else ["dropped", ""]
+                if name == "residual" and not frame.timeline.has_residuals:
+                    cells += ["none", ""]
+                else:
+                    cells += [figure(record[name]), unit] if solved else ["dropped", ""]
             lines.append(cells)
     if len(lines) > 1:
         print_table(out, lines, "<><><><><")

@@ -52,6 +52,7 @@ def focus_marks(frame: Frame, view: ViewSettings) -> Marks:
     if (row := view.selected_row) is not None and row in range(len(rows)):
         yield from _pointer(rows, row, view.theme)
         residual = palette.residual_colors(rows.residual[row])
+        residual = residual if frame.timeline.has_residuals else palette.NO_RESIDUAL
         yield marks(Style.DOT, rows.point[row], size=6.0, color=residual)
     dropped = frame.report.dropped
     if (row := view.selected_dropped) is not None and row in range(len(dropped)):
@@ -87,7 +88,7 @@ def _brackets(frame: Frame, body: int, theme: Theme) -> Floats:
 
 def _at_work(rows: Rows) -> Flags:
     touching = (rows.kind == int(RowKind.CONTACT)) & (rows.error < TOUCHING)
-    at_work: Flags = touching | (rows.impulse != 0.0) | (rows.residual != 0.0)
+    at_work: Flags = touching | (rows.impulse != 0.0) | (rows.residual > 0.0)
     return at_work
 
 
@@ -95,6 +96,7 @@ def _rows(frame: Frame, _: Theme) -> Marks:
     rows = frame.report.rows
     shown = marked_rows(rows)
     level = (255.0 * palette.residual_position(rows.residual[shown])).astype(np.uint8)
+    level *= frame.timeline.has_residuals
     # Of the rows at one point, the worst is drawn last and largest, and hides the others.
     order = np.argsort(level, kind="stable")
     shown, level = shown[order], level[order]
@@ -103,7 +105,7 @@ def _rows(frame: Frame, _: Theme) -> Marks:
     size = (np.where(of_joint, 5.5, 3.2) + 3.0 * _LEVELS[level] ** 2) * crowding
     # In a crowd the solved rows fade too, or they would bury the bodies.
     opacity = np.maximum(crowding**2, _LEVELS[level])
-    color = _LEVEL_COLORS[level]
+    color = _LEVEL_COLORS[level] if frame.timeline.has_residuals else palette.NO_RESIDUAL
     if has_surface_marks(rows):
         yield from surface_marks(rows, _towards_mover(frame))
     yield from soft_marks(rows, shown)

@@ -87,6 +87,7 @@ def variant_color(index: int) -> Color:
 
 RESIDUAL_TITLE = "residual (m/s or rad/s)"
 RESIDUAL_TICKS = ((1e-4, "≤ 1e-4"), (1e-3, "0.001"), (1e-2, "0.01"), (0.1, "0.1"), (1.0, "≥ 1"))
+NO_RESIDUAL = _rgb("#9aa3ad")  # a row of an engine that gives none
 _RESIDUAL_COLORS = np.array(
     [_rgb(code) for code in ("#2f6fd6", "#4fa8e8", "#b5e0ee", "#fbd75b", "#e5191c")]
 )

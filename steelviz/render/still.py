@@ -62,7 +62,9 @@ def pictures(shots: Iterable[Shot], width: int, height: int) -> Generator[Image.
             image = headless.draw(frames, view, *size, ratio).crop((0, 0, width, height))
             captions = ImageCaptions(image, view.theme, ratio)
             captions.label_tiles(frames, view, *size)
-            if Overlay.ROWS in view.overlays and not any(type(f) is ReplayFrame for f in frames):
+            is_solved = not any(type(frame) is ReplayFrame for frame in frames)
+            has_residuals = any(frame.timeline.has_residuals for frame in frames)
+            if Overlay.ROWS in view.overlays and is_solved and has_residuals:
                 captions.add_legend()
             yield image
 

@@ -27,6 +27,8 @@ def build(_: Values) -> newton.ModelBuilder:
 
 def rows_high_water(view: View) -> float:
     usage = {buffer.option: buffer for buffer in view.report().usage}
+    if not usage:  # an engine that has no such buffer
+        return float("nan")
     return float(usage["free_body_constraint_max"].peak.max())
 
 

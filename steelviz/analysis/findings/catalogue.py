@@ -15,6 +15,7 @@ from steelviz.analysis.findings.detectors import (
     condim,
     elimination,
     energy,
+    engine_warnings,
     gait,
     grasp,
     hulls,
@@ -121,6 +122,12 @@ KINDS: Mapping[str, FindingKind] = {
         (*_UNSTABLE, "joint-jammed", "mass-ratio", "preelimination-off"),
     ),
     "energy-gain": FindingKind("Energy gain", _plain(energy.Energy), (*_THROWN, *_BAD_SOLVE)),
+    "engine-warning": FindingKind("The engine warns", _plain(engine_warnings.engine_warnings)),
+    "engine-reset": FindingKind(
+        "The engine reset the state",
+        _plain(engine_warnings.engine_warnings),
+        (*_UNSTABLE, "implausible-inertia", *_THROWN),
+    ),
     # The inspection itself tells of these two, as it has to stop there.
     "blow-up": FindingKind(
         "Blow-up",
@@ -180,7 +187,20 @@ KINDS: Mapping[str, FindingKind] = {
 }
 
 
+# These come of how Steel solves, or of what it reads only when it is told to.
+_ONLY_OF_STEEL = (
+    *("edit-not-notified", "preelimination-off", "mass-ratio", "warm-start-bursts"),
+    *("not-converged", "seam"),
+)
+
+
+def applies_to(code: str, run: Run) -> bool:
+    """Whether a run's engine can have a kind of fault, and show it."""
+    return run.spec.kind.takes_steel_options or code not in _ONLY_OF_STEEL
+
+
 def new_detectors(run: Run, facts: ModelFacts) -> list[Detector]:
     """Make all detectors, for the bodies that the run has at its present step."""
-    makers = dict.fromkeys(maker for kind in KINDS.values() for maker in kind.detectors)
+    kinds = (kind for code, kind in KINDS.items() if applies_to(code, run))
+    makers = dict.fromkeys(maker for kind in kinds for maker in kind.detectors)
     return [maker(run, facts) for maker in makers]

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from steelviz.analysis.findings.blow_ups import BlowUps
-from steelviz.analysis.findings.catalogue import new_detectors
+from steelviz.analysis.findings.catalogue import applies_to, new_detectors
 from steelviz.analysis.findings.collector import FindingCollector
 from steelviz.analysis.findings.finding import Figure, Finding, Severity
 from steelviz.analysis.findings.model_facts import ModelFacts
@@ -17,6 +17,7 @@ from steelviz.sim.data.frame import Stop
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
+from steelviz.sim.settings.options import Settings
 from steelviz.sim.settings.overrides import kinematic_under
 from steelviz.sim.stepping.probe import Probe
 
@@ -44,6 +45,7 @@ class Inspection:
         self._judged = range(0)  # of the dropped steps
         self._first_kept = run.timeline.first
         self._blow_ups = BlowUps(self._midway)
+        self._settings: tuple[Settings, Settings] = {}, {}  # the last step's, and in Steel's terms
         self._take_model(run)
         self._pending: list[InspectedStep] = []
         self._pending_rows = 0
@@ -84,7 +86,13 @@ class Inspection:
         """Return the findings, with a warning if any steps could not be judged."""
         spans = range(self._judged.start), range(self._judged.stop, self._first_kept)
         missed = [span for span in spans if span]
-        return self.collector.findings() + ([_not_judged(missed, self._run)] if missed else [])
+        own = self._run.spec.kind.remedies
+        found = [
+            replace(each, remedies=(*own.get(each.code, ()), *each.remedies))
+            for each in self.collector.findings()
+        ]
+        found += [_not_judged(missed, self._run)] if missed else []
+        return found + ([] if self._run.spec.kind.has_residuals else [_without_residuals()])
 
     def _pass(self) -> Generator[int, None, None]:
         run, timeline = self._run, self._run.timeline
@@ -145,7 +153,9 @@ class Inspection:
             self._take_model(run)
         if self._observe is not None:
             self._observe(probe)
-        step = InspectedStep.of(probe)
+        if probe.settings is not self._settings[0]:
+            self._settings = probe.settings, run.spec.kind.in_steel_terms(probe.settings)
+        step = InspectedStep.of(probe, self._settings[1])
         if self._pending:
             self.collector.note_edits(self._pending[-1], step)
         if self._blow_ups.is_first(step):
@@ -179,7 +189,8 @@ class Inspection:
         self._earlier_steps = 0 if ends_window else segment.window_steps
         self._before, self._pending, self._pending_rows = self._pending[-1], [], 0
         for detector in self._detectors:
-            self.collector.enter(segment, self._blow_ups.of_sound_worlds(detector(segment)))
+            seen = (d for d in detector(segment) if applies_to(d.code, self._run))
+            self.collector.enter(segment, self._blow_ups.of_sound_worlds(seen))
         if ends_window:
             self._blow_ups.end_window()
 
@@ -197,6 +208,21 @@ class Inspection:
                 stop = self._run.stopped or Stop(event.step, event.text)
                 time = timeline.time[-1] if timeline.last else 0.0
                 self.collector.enter_stop(stop, time, self._facts)
+
+
+def _without_residuals() -> Finding:
+    return Finding(
+        code="convergence-not-judged",
+        severity=Severity.INFO,
+        title="Convergence was not judged",
+        message="This engine gives no residual for its rows, so a solve that stops short would go "
+        "unseen here unless it leads to another finding. Raise `iterations`, and see whether the "
+        "run changes.",
+        step=0,
+        time=0.0,
+        worst_step=0,
+        figure=Figure("kinds of fault not judged", 1),
+    )
 
 
 def _not_judged(missed: list[range], run: Run) -> Finding:

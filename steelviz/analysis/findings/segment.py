@@ -14,6 +14,7 @@ import numpy as np
 from steelviz.analysis.findings.model_facts import ModelFacts
 from steelviz.sim.data.row_keys import row_keys
 from steelviz.sim.data.transforms import Array, dot, length, to_world, with_world
+from steelviz.sim.engines.engine import EngineWarning
 from steelviz.sim.settings.options import Settings
 from steelviz.sim.state.mutations import Mutation
 from steelviz.sim.stepping.probe import Probe
@@ -43,14 +44,17 @@ class InspectedStep:
     solved: Mapping[str, Array]  # the state that came out
     report: StepReport
     tendon_speeds: Array  # the mean over the step
+    warnings: Sequence[EngineWarning] = ()
+    is_steel: bool = True  # if not, `settings` only put another solver in Steel's terms
 
     @classmethod
-    def of(cls, probe: Probe) -> "InspectedStep":
+    def of(cls, probe: Probe, settings: Settings | None = None) -> "InspectedStep":
+        """`settings` stand for the probe's, with Steel's options among them on any engine."""
         return cls(
             index=probe.step,
             time=probe.time - probe.dt,
             dt=probe.dt,
-            settings=probe.settings,
+            settings=settings or probe.settings,
             by_hand=probe.by_hand,
             mutations=probe.mutations,
             model={name: probe.given(name) for name in _MODEL},
@@ -58,6 +62,8 @@ class InspectedStep:
             solved={name: probe.solved(name) for name in _STATE},
             report=probe.report(),
             tendon_speeds=probe.tendon_speeds(),
+            warnings=probe.warnings(),
+            is_steel=settings is None or settings is probe.settings,
         )
 
     def edits_since(self, earlier: "InspectedStep") -> list[str]:
@@ -158,6 +164,7 @@ class Segment:
         self.window_steps = earlier_steps + self.count  # so far
         self.window_seconds = self.window_steps * self.dt
         self.settings, self.model, self.by_hand = first.settings, first.model, first.by_hand
+        self.is_steel = first.is_steel
         self.given = {name: np.stack([s.given[name] for s in steps]) for name in first.given}
         self.solved = {name: np.stack([s.solved[name] for s in steps]) for name in first.solved}
         self.rows = SegmentRows([step.report.rows for step in steps])

@@ -55,6 +55,7 @@ class Timeline:
     branches: tuple[BranchInfo, ...]
     used: int  # bytes
     budget: int
+    has_residuals: bool = True  # False on an engine that gives none; each is then NaN
 
     @property
     def since(self) -> int:
@@ -82,6 +83,8 @@ class Timeline:
         """
         if by not in ("residual", "penetration"):
             raise InputError(f"steps are worst by residual or penetration, not by {by!r}")
+        if by == "residual" and not self.has_residuals:
+            return []
         values = _ranked(self.measured(by)[self.first :])
         is_peak = (values > _just_before(values)) & (values >= _just_before(values[::-1])[::-1])
         peaks = np.flatnonzero(is_peak)
@@ -89,6 +92,8 @@ class Timeline:
         return [self.first + int(step) for step in highest]
 
     def _spikes(self) -> list[Event]:
+        if not self.has_residuals:
+            return []
         values = _ranked(self.residual[self.since :])
         steps = np.flatnonzero(
             (values >= _LEAST_SPIKE) & (values / _SPIKE_RATIO > _just_before(values))

@@ -203,6 +203,11 @@ class EngineKind:
     # If not, no option is carried to or from a Steel engine, even under the same name.
     takes_steel_options: bool = True
     implied: frozenset[str] = frozenset()  # Steel's options that it leaves out with no note
+    remedies: Mapping[str, Sequence[Settings]] = field(default_factory=dict)  # by a finding's code
+
+    def in_steel_terms(self, settings: Settings) -> Settings:
+        """Return settings with all of Steel's options, at the values that say best what it does."""
+        return settings
 
     def for_scene(self, scene: Scene) -> "EngineKind":
         """Return it as it is for one scene, whose file may set the defaults of its options."""

@@ -127,6 +127,7 @@ class History:
             branches=tuple(other.info for other in self._branches.values()),
             used=self._settled + sum(block.size for block in branch.blocks[-1:]),
             budget=self.budget,
+            has_residuals=branch.spec.kind.has_residuals,
         )
 
     def _new_block(self, simulation: Simulation) -> Block:

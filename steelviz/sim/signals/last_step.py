@@ -39,6 +39,11 @@ def require_rows(simulation: Observed) -> None:
         raise InputError("this engine does not show its rows, so the forces in them are unknown")
 
 
+def require_residuals(simulation: Observed) -> None:
+    if not simulation.has_residuals:
+        raise InputError("this engine gives no residuals")
+
+
 def require_option(simulation: Observed, option: str, what: str) -> None:
     """Raise `InputError` if the engine lacks an option that a signal is computed from."""
     if option not in simulation.solve.settings:

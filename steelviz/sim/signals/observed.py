@@ -59,6 +59,9 @@ class Observed(Instant, Protocol):
     def solve(self) -> Solve: ...
 
     @property
+    def has_residuals(self) -> bool: ...
+
+    @property
     def has_solved(self) -> bool:
         """Whether `solve` and the engine's report tell of a step. At the start they don't."""
 

@@ -6,7 +6,7 @@ from steelviz.sim.data.signals import Numbers
 from steelviz.sim.data.world_labels import copies_of
 from steelviz.sim.errors import InputError
 from steelviz.sim.signals.labels import check_world, split_world
-from steelviz.sim.signals.last_step import last_step, require_rows
+from steelviz.sim.signals.last_step import last_step, require_residuals, require_rows
 from steelviz.sim.signals.observed import Observed
 from steelviz.sim.signals.signal import Needs, Signal, signal_of
 from steelviz_solver import RowKind
@@ -38,6 +38,8 @@ def run_signal(simulation: Observed, name: str, world: int | None) -> Signal | N
             raise InputError("the energy is measured of all worlds together")
         return signal_of(parts, Needs.SAMPLES, lambda live: np.array([live.energy()]))
     require_rows(simulation)
+    if stem == "residual":
+        require_residuals(simulation)
     return signal_of(parts, Needs.SOLVE, lambda live: _worst(live, stem, world))
 
 

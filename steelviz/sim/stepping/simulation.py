@@ -77,7 +77,7 @@ class Simulation:
         kind: EngineKind,
         like: SimulationSpec | None = None,
     ) -> None:
-        self._scene = scene
+        self._scene, self.has_residuals = scene, kind.has_residuals
         self._sources = sources_of(scene)
         self.inputs = self._sources[-1]
         values = _controls(scene, settings)
@@ -399,6 +399,7 @@ class Simulation:
         metrics = {name: self._measured(name) for name in self.recorder.units}
         if self._copies > 1:
             residuals = world_residuals(self.stage, self._copies, outcome.overflow)
+            residuals = residuals if self.has_residuals else np.full(self._copies, np.nan)
             self.recorder.by_world = add_row(self.stage, residuals, list(metrics.values()))
         self.recorder.add(
             {name: float(values[0]) for name, values in metrics.items()},

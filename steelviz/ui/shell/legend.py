@@ -38,6 +38,11 @@ class Legend(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.dropped = Tinted("× dropped", to_hex(DROPPED))
-        self.setLayout(row(self.dropped, Text(RESIDUAL_TITLE, "note"), ResidualScale()))
+        self._title, self._scale = Text(RESIDUAL_TITLE, "note"), ResidualScale()
+        self.setLayout(row(self.dropped, self._title, self._scale))
         self.setToolTip(tip("Each mark is a row. Blue ones are solved; red ones did not converge."))
         self.dropped.hide()
+
+    def show_residuals(self, has_them: bool) -> None:
+        self._title.setText(RESIDUAL_TITLE if has_them else "no residuals on this engine")
+        self._scale.setVisible(has_them)

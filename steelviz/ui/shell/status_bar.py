@@ -57,6 +57,7 @@ class StatusBar(QStatusBar):
         self.device.setText(bench.variant.frame.device)
         variants = bench.snapshot.variants
         self.legend.dropped.setVisible(any(len(v.frame.report.dropped) for v in variants))
+        self.legend.show_residuals(bench.variant.frame.timeline.has_residuals)
         troubled = [
             i for i in (bench.focus, *range(len(variants))) if sounds_alarm(variants[i].frame)
         ]

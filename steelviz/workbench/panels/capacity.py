@@ -27,9 +27,9 @@ class CapacityTable:
     def __init__(self, frame: Frame) -> None:
         self._usage = frame.report.usage
         sizes = [len(usage.needed) for usage in self._usage]
-        self._buffer = np.repeat(np.arange(len(sizes)), sizes)
-        self._world = np.concatenate([np.arange(size) for size in sizes])
-        fits = np.concatenate([usage.peak <= usage.limit for usage in self._usage])
+        self._buffer = np.repeat(np.arange(len(sizes)), np.array(sizes, np.intp))
+        self._world = np.concatenate([np.arange(size) for size in (0, *sizes)])
+        fits = np.concatenate([[], *(usage.peak <= usage.limit for usage in self._usage)])
         self._order = np.argsort(fits, kind="stable")
 
     def __len__(self) -> int:
@@ -73,7 +73,7 @@ def can_repair(frame: Frame) -> bool:
     """Whether a step that history still has dropped something, for want of room."""
     timeline = frame.timeline
     has_room = all(usage.peak.max(initial=0) <= usage.limit for usage in frame.report.usage)
-    if has_room and len(frame.report.dropped):  # contacts between two worlds
+    if has_room and (len(frame.report.dropped) or not frame.report.usage):  # no buffer to widen
         return False
     return frame.overflow and bool(timeline.overflow[timeline.first :].any())
 

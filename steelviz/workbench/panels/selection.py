@@ -10,7 +10,7 @@ from steelviz.sim.data.geometry import Joints
 from steelviz.sim.settings.overrides import kinematic_under
 from steelviz.workbench.panels.rows.table import kind_name
 from steelviz.workbench.selection import RowPlace, Selection
-from steelviz.workbench.text.quantities import quantity, vector
+from steelviz.workbench.text.quantities import ABSENT, quantity, vector
 
 Facts = list[tuple[str, str]]
 Section = tuple[str, Facts]  # a heading, and the facts under it
@@ -55,8 +55,9 @@ def _row(frame: Frame, place: RowPlace) -> Section:
     else:
         load_name, load_unit = ("torque", "N·m") if rows.angular[i] else ("force", "N")
         load = float(rows.impulse[i]) / float(frame.settings["dt"] or "nan")
+        residual = quantity(rows.residual[i], residual_unit)
         facts += [
-            ("residual", quantity(rows.residual[i], residual_unit)),
+            ("residual", residual if frame.timeline.has_residuals else ABSENT),
             ("error", quantity(rows.error[i], error_unit)),
             ("impulse", quantity(rows.impulse[i], impulse_unit)),
             (load_name, quantity(load, load_unit)),

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+ABSENT = "none"  # in place of a figure that the engine does not give
+
 
 def number(value: float) -> str:
     text = f"{value:.0f}" if 999.5 <= abs(value) < 1e6 else f"{value + 0.0:.3g}"  # -0 + 0 is 0

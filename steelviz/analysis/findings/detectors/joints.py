@@ -149,13 +149,14 @@ def ignored_speed_limits(segment: Segment) -> Iterator[Detection]:
     broken = share > _TOO_FAST
     at, axis = peak(share * driven if (broken & driven).any() else share)
     dof, ignored = axes[axis], not segment.settings["enable_joint_velocity_limits"]
+    why = ", as enable_joint_velocity_limits is off" if segment.is_steel else ""
     figure = Figure("speed", float(speed[at, axis]), "rad/s" if facts.dof_turns[dof] else "m/s")
     yield Detection(
         code="speed-limits-ignored",
         severity=graded((broken & driven).any(), broken.any()) if ignored else None,
         score=float(share[at, axis]),
         figure=figure,
-        text="The solver ignores velocity limits, as enable_joint_velocity_limits is off, and "
+        text=f"The solver ignores velocity limits{why}, and "
         f"{facts.dof_name(dof)} reaches {figure} against a limit of "
         f"{amount(limit[axis], figure.unit)}.",
         at=at,

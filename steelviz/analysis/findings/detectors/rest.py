@@ -121,7 +121,8 @@ class Jitter:
 class Creep:
     """Detects a slow slip in one direction, of the order of the friction rows' residual.
 
-    A body that truly slides has its friction rows solved, and one that rides a belt has too.
+    A body that truly slides has its friction rows solved, and one that rides a belt has too. Where
+    the engine gives no residuals, any steady slip that is so slow counts.
     """
 
     def __init__(self) -> None:
@@ -137,6 +138,7 @@ class Creep:
         rubbed = facts.mover(rows.bodies[rubs])
         worst = segment.greatest(rows.at[rubs], rubbed, rows.residual[rubs], len(size))
         residual = self._residuals(segment, worst) / segment.window_steps
+        is_soft = not segment.is_steel
         motion = self._speeds(segment, length(_surface_velocities(segment))) / segment.window_steps
         was_placed = self._placed(segment, segment.placed[:, :-1]) > 0
         self._slip.follow(segment)
@@ -147,7 +149,7 @@ class Creep:
             return
         velocity = self._slip.velocities(segment)
         speed = length(velocity)
-        slow = (speed < _CREEP[1] * size) & (residual > speed / 10.0)
+        slow = (speed < _CREEP[1] * size) & ((residual > speed / 10.0) | is_soft)
         slow &= np.isin(np.arange(len(size)), rubbed)
         # A body that rocks or rolls also parts from the points that it touched.
         still = motion < _ONLY_SLIPS * speed
@@ -163,6 +165,8 @@ class Creep:
         share = self._crept / size
         body = int(np.argmax(np.where(lasting if lasting.any() else slow, share, -1.0)))
         row = int(rubs[rubbed == body][-1])
+        why = "That speed is what the sweep leaves unsolved in the friction rows."
+        why = "The engine's friction is soft, and yields to a steady load." if is_soft else why
         figure = Figure("speed of creep", 1000.0 * speed[body], "mm/s")
         yield Detection(
             code="creep",
@@ -172,7 +176,7 @@ class Creep:
             text=f"{facts.body_name(body)} creeps over "
             f"{facts.body_name(rows.bodies[row].sum() - body)} at {figure}, "
             f"{amount(1000.0 * self._crept[body], 'mm')} in all, where friction should hold it. "
-            "That speed is what the sweep leaves unsolved in the friction rows.",
+            f"{why}",
             onset=int(self._since[body]) - segment.first,
             bodies=np.flatnonzero(lasting),
             remedies=[

@@ -43,6 +43,8 @@ class Springs:
         self._near: list[int] = []  # the trees that a change of pose could take over the limit
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
+        if segment.settings.get("implicit_springs"):
+            return
         facts = segment.facts
         stiffness = np.zeros(len(facts.dof_joint))
         stiffness[facts.axes] = segment.model["joint_stiffness"][facts.axes].clip(min=0.0)

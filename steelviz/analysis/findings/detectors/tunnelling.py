@@ -145,6 +145,7 @@ class Tunnelling:
         )
         body = int(shapes.body[faster])
         seen = float(segment.model["shape_gap"][[mover, wall]].sum())
+        seen *= segment.is_steel  # the gap is of Newton's collision pipeline
         if segment.settings["contact_gap_gate"] is not None:
             seen = min(seen, segment.number("contact_gap_gate"))
         figure = Figure("speed through a surface", entry.travel / segment.dt, "m/s")

@@ -8,18 +8,26 @@ from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.engines.engine import Engine, EngineKind
 from steelviz.sim.engines.mujoco.engine import MujocoEngine
 from steelviz.sim.engines.mujoco.options import OPTIONS, options_with, values_in
+from steelviz.sim.engines.mujoco.remedies import REMEDIES
 from steelviz.sim.engines.mujoco.templates import Templates, saved_options, saved_templates
 from steelviz.sim.model.mjcf_file import MjcfFile
 from steelviz.sim.settings.options import Settings
 from steelviz.sim.state.host_mirror import HostMirror
 from steelviz_scenes import Scene
+from steelviz_solver import OPTIONS as STEEL_OPTIONS
 from steelviz_solver import Value
 
 # A model for Steel counts on drives and springs that are stable at any stiffness.
 _FOR_CONVERTED = {"integrator": "discrete"}
 _OWN_CONTACTS = "MuJoCo finds its own contacts"
+_AS_STEEL: dict[str, Value] = {
+    **dict.fromkeys(
+        ("enable_joint_limits", "enable_joint_friction", "enable_angular_friction"), True
+    ),
+    "drive_mode": "rows",  # the whole of a drive's force is within its limit
+}
 _IMPLIED = (
-    *("enable_joint_limits", "enable_joint_friction", "enable_angular_friction", "drive_mode"),
+    *_AS_STEEL,
     *("articulation_constraint_max", "free_body_constraint_max", "warn_constraint_overflow"),
     *("friction_combine", "restitution_velocity_threshold", "enable_bilateral_preelimination"),
 )
@@ -37,6 +45,7 @@ class MujocoKind(EngineKind):
             takes_steel_options=False,
             implied=frozenset(_IMPLIED),
             has_residuals=False,
+            remedies=REMEDIES,
             unavailable={
                 "rigid_contact_max": _OWN_CONTACTS,
                 "contact_matching": _OWN_CONTACTS,
@@ -64,6 +73,11 @@ class MujocoKind(EngineKind):
     ) -> Engine:
         assert self.scene is not None
         return MujocoEngine(mirror, geometry, settings, Templates(self.scene, mirror, geometry))
+
+    def in_steel_terms(self, settings: Settings) -> Settings:
+        defaults = {name: option.default for name, option in STEEL_OPTIONS.items()}
+        springs = {"implicit_springs": settings["integrator"] == "discrete"}
+        return {**defaults, **_AS_STEEL, **springs, **settings}
 
     def saved_data(self, geometry: Geometry) -> Mapping[str, Any]:
         defaults = {name: option.default for name, option in self.options.items()}

@@ -38,7 +38,7 @@ class ConvergencePanel(Panel):
         bench, frame = self.bench, variant.frame
         count = iteration_count(frame)
         traces_next = bench.snapshot.playing and frame.settings["iterations"]
-        if len(frame.report.rows) and not count and traces_next:
+        if len(frame.report.rows) and not count and traces_next and frame.timeline.has_residuals:
             return  # the first traced step is on its way
         shown = min(bench.iteration or count, count)
         with QSignalBlocker(self.slider):

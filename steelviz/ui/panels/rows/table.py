@@ -5,7 +5,7 @@ from PySide6.QtGui import QColor
 
 from steelviz.analysis.rows import KIND_NAMES
 from steelviz.protocol.state import SessionState, VariantState
-from steelviz.render.palette import DROPPED, residual_position, scale_colors, to_hex
+from steelviz.render.palette import DROPPED, NO_RESIDUAL, residual_position, scale_colors, to_hex
 from steelviz.ui.widgets.basic import (
     Button,
     Choice,
@@ -59,14 +59,16 @@ class RowsModel(LiveModel):
             role == Role.DecorationRole and column == RowColumn.KIND
         ):
             if line not in self._colors:
-                self._colors[line] = _colors_of(self.table.place(line))
+                self._colors[line] = _colors_of(self.table.place(line), self.table.has_residuals)
             swatch, tint = self._colors[line]
             return tint if role == Role.BackgroundRole else swatch
         return None
 
 
-def _colors_of(place: RowPlace) -> tuple[QColor, QColor]:
+def _colors_of(place: RowPlace, has_residual: bool) -> tuple[QColor, QColor]:
     """A line's swatch, and the tint behind it."""
+    if not has_residual:
+        return QColor(to_hex(NO_RESIDUAL)), QColor(0, 0, 0, 0)
     position = 1.0 if place.dropped else float(residual_position(place.rows.residual[place.index]))
     swatch = QColor(to_hex(DROPPED if place.dropped else scale_colors(position)))
     tint = QColor(swatch)

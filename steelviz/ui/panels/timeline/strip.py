@@ -5,7 +5,7 @@ from PySide6.QtCore import QEvent, QLineF, QPoint, QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QToolTip, QWidget
 
-from steelviz.render.palette import residual_colors
+from steelviz.render.palette import NO_RESIDUAL, residual_colors
 from steelviz.ui.widgets.basic import tip
 from steelviz.ui.widgets.images import to_image
 from steelviz.ui.widgets.theme import COLORS, icon
@@ -138,7 +138,9 @@ class TimelineStrip(QWidget):
         filled = np.arange(_BARS_HEIGHT)[::-1, None] < _BARS_HEIGHT * heights
         parts = np.hsplit(filled, [len(track.parent_residuals)])
         for (residuals, opacity), part in zip(layers, parts, strict=True):
-            bars = to_image(residual_colors(residuals)[None], opacity * part)
+            colors = residual_colors(residuals)
+            colors[:] = colors if timeline.has_residuals else NO_RESIDUAL
+            bars = to_image(colors[None], opacity * part)
             painter.drawImage(0, _BARS_TOP, bars)
         if timeline.first:
             gone = band(0, timeline.first)

@@ -24,6 +24,7 @@ from steelviz.workbench.selection import Selection
 
 RESIDUAL = "Residual"
 RESIDUAL_UNIT = "m/s or rad/s"
+NO_RESIDUALS = "This engine gives no residuals, and does not show its iterations."
 _RESIDUAL_FLOOR = 1e-9  # below what float32 resolves; a logarithmic axis has no place for zero
 _MOST_OVERFLOWS = 16  # bands in one chart
 
@@ -55,6 +56,8 @@ def convergence(variant: VariantState, selection: Selection) -> Chart:
     """Residuals after each sweep of the last step."""
     residuals = variant.frame.report.rows.residuals
     chart = partial(Chart, "Residual after each iteration", RESIDUAL_UNIT, logarithmic=True)
+    if not variant.frame.timeline.has_residuals:
+        return chart([], hint=NO_RESIDUALS)
     if not len(residuals):
         return chart([], hint="This step has no rows.")
     if not residuals.shape[1]:
@@ -108,7 +111,16 @@ def _metric(name: str, group: str | None, frame: Frame) -> Points | None:
     return (samples.time, samples.metrics[name]) if has_it else None
 
 
-def _worst_residual(frame: Frame) -> Points:
+def _residuals(variants: Sequence[VariantState], focus: int, selection: Selection) -> Chart:
+    chart = _compare(
+        RESIDUAL, RESIDUAL_UNIT, _worst_residual, variants, focus, selection, logarithmic=True
+    )
+    return chart if chart.curves else replace(chart, hint=NO_RESIDUALS)
+
+
+def _worst_residual(frame: Frame) -> Points | None:
+    if not frame.timeline.has_residuals:
+        return None
     kept = slice(frame.timeline.since, None)
     return frame.timeline.time[kept], floored(frame.timeline.measured("residual")[kept])
 
@@ -206,10 +218,7 @@ def _joint_chart(
 
 
 _BUILT_IN: dict[str, ChartMaker] = {
-    RESIDUAL: partial(
-        _with_overflows,
-        partial(_compare, RESIDUAL, RESIDUAL_UNIT, _worst_residual, logarithmic=True),
-    ),
+    RESIDUAL: partial(_with_overflows, _residuals),
     "Joint position": partial(_joint_chart, False),
     "Joint speed": partial(_joint_chart, True),
     "Energy": partial(_compare, "Energy", "J", lambda f: (f.samples.time, f.samples.energy)),

@@ -225,7 +225,9 @@ class PlotsModel(Observable):
 
     def _first_layout(self) -> Layout:
         titles = list(self.makers)
-        first = titles[:2] if self._bench.snapshot.is_replay else [*titles[:1], RESIDUAL]
+        has_residuals = all(v.frame.timeline.has_residuals for v in self._bench.snapshot.variants)
+        second = RESIDUAL if has_residuals else "Penetration"
+        first = titles[:2] if self._bench.snapshot.is_replay else [*titles[:1], second]
         return tuple(Plot((title,)) for title in dict.fromkeys(first))
 
     def _plots_of_the_selection(self) -> Layout:

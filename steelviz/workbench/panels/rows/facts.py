@@ -9,9 +9,9 @@ from steelviz.protocol.answers import Explanation
 from steelviz.render.palette import DARK, to_hex, variant_color
 from steelviz.sim.data.geometry import Joints
 from steelviz.sim.data.row_keys import RowSeries
-from steelviz.workbench.panels.plots.built_in import floored
+from steelviz.workbench.panels.plots.built_in import NO_RESIDUALS, floored
 from steelviz.workbench.panels.plots.chart import Chart, Curve, Series
-from steelviz.workbench.text.quantities import number, quantity
+from steelviz.workbench.text.quantities import ABSENT, number, quantity
 from steelviz_solver.kinds import SPEED_LIMITS
 
 _SELECTED, _UNBIASED, _BOUND = map(to_hex, (DARK.selection, variant_color(0), DARK.grid))
@@ -58,6 +58,7 @@ def law_of(explanation: Explanation) -> list[Fact]:
             f"{ends} {speed if on_speed else impulse}",
             f"What the row's {'speed' if on_speed else 'impulse'} is kept within",
         )
+    compliance = ABSENT if np.isnan(detail.compliance) else quantity(detail.compliance, per_mass)
     return [
         Fact("bias", quantity(detail.bias, speed), "The sweep drives J·v + bias to zero"),
         Fact(
@@ -67,7 +68,7 @@ def law_of(explanation: Explanation) -> list[Fact]:
         Fact(
             "effective mass", quantity(detail.effective_mass, mass), "Impulse for a unit of speed"
         ),
-        Fact("compliance", quantity(detail.compliance, per_mass), "Speed yielded per impulse"),
+        Fact("compliance", compliance, "Speed yielded per impulse"),
     ]
 
 
@@ -90,6 +91,10 @@ def jacobian_of(explanation: Explanation) -> list[Fact]:
 
 def by_iteration(explanation: Explanation) -> tuple[Chart, Chart]:
     detail = explanation.detail
+    if np.isnan(explanation.rows.residual[explanation.index]) and not len(detail.impulses):
+        return Chart("Impulse", "", [], hint=NO_RESIDUALS), Chart(
+            "Residual", "", [], hint=NO_RESIDUALS
+        )
     x = np.arange(1.0, len(detail.impulses) + 1.0)
     bounded = len(detail.uppers) and np.isfinite(detail.uppers).all() and detail.uppers.any()
     kind = explanation.rows.kind[explanation.index]
@@ -102,7 +107,10 @@ def by_iteration(explanation: Explanation) -> tuple[Chart, Chart]:
 
 
 def over_time(series: RowSeries, units: tuple[str, str, str]) -> tuple[Chart, Chart]:
-    return _charts(units, (series.time, series.impulse, series.residual, series.unbiased), [])
+    data = series.time, series.impulse, series.residual, series.unbiased
+    impulse, residual = _charts(units, data, [])
+    is_absent = np.isnan(series.residual).all() and not np.isnan(series.impulse).all()
+    return impulse, Chart("Residual", "", [], hint=NO_RESIDUALS) if is_absent else residual
 
 
 def disk_of(explanation: Explanation) -> Disk | None:

@@ -12,7 +12,7 @@ from steelviz.protocol.state import VariantState
 from steelviz.sim.data.geometry import Geometry
 from steelviz.workbench.observable import Observable
 from steelviz.workbench.selection import RowPlace, Selection, place_of
-from steelviz.workbench.text.quantities import quantity
+from steelviz.workbench.text.quantities import ABSENT, quantity
 from steelviz.workbench.text.search import matches
 from steelviz.workbench.workbench import Workbench
 from steelviz_solver import RowKind, Rows
@@ -49,6 +49,7 @@ class RowTable:
         self._variant = variant
         self._report = variant.frame.report
         self._geometry = variant.frame.geometry
+        self.has_residuals = variant.frame.timeline.has_residuals
         self.dropped = len(self._report.dropped)
         self.total = len(self._report.rows) + self.dropped
         kept = np.flatnonzero(self._passes(query))
@@ -95,6 +96,8 @@ class RowTable:
                 return str(rows.world[i])
             case RowColumn.IMPULSE | RowColumn.RESIDUAL if place.dropped:
                 return "dropped"
+            case RowColumn.RESIDUAL if not self.has_residuals:
+                return ABSENT
         unit = row_units(rows, i)[MEASURES.index(column)]
         return quantity(float(getattr(rows, column.name.lower())[i]), unit)
 

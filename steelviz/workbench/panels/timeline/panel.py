@@ -73,8 +73,9 @@ class TimelineModel:
         """Go to the worst step or, from one of the worst, so many places down their list."""
         if (variant := self._bench.variant) is None:
             return
-        if not (worst := self.worst_steps()):
-            self._bench.tell("No step so far has left a residual.", NoticeLevel.INFO)
+        by_what = MEASURES[0 if variant.frame.timeline.has_residuals else 1]
+        if not (worst := self.worst_steps(by_what)):
+            self._bench.tell(f"No step so far has left a {by_what}.", NoticeLevel.INFO)
             return
         steps, shown = [entry.step for entry in worst], variant.frame.step - 1
         self.go_to_worst(worst[(steps.index(shown) + by) % len(steps) if shown in steps else 0])

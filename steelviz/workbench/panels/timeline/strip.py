@@ -83,8 +83,11 @@ class Track:
     def residuals(self) -> NDArray[np.floating]:
         """The worst of each pixel's steps, for as many pixels as the branch covers.
 
-        It is infinite where a step overflowed.
+        It is infinite where a step overflowed. On an engine with no residuals, the bars show the
+        penetration instead.
         """
+        if not self.timeline.has_residuals:
+            return _pooled(self.timeline.measured("penetration"), self._first_steps)
         return _pooled(self.timeline.measured("residual"), self._first_steps)
 
     @cached_property
@@ -93,6 +96,8 @@ class Track:
         if self.variant.parent is None:
             return np.zeros(0)
         parent = self._variants[self.variant.parent].frame.timeline
+        if not (parent.has_residuals and self.timeline.has_residuals):
+            return np.zeros(0)
         own = np.minimum(self._first_steps, self.timeline.last)
         dt = cast(float, self.variant.frame.settings["dt"])
         times = (self._first_steps - own + 0.5) * dt
@@ -137,9 +142,10 @@ class Track:
             return [when, "A replay's step leads from one frame to the next."]
         if timeline.overflow[step]:
             return [when, "Rows or contacts were dropped, so this step was not solved in full."]
+        residual = f"worst residual {quantity(timeline.residual[step], 'm/s or rad/s')}"
         return [
             when,
-            f"worst residual {quantity(timeline.residual[step], 'm/s or rad/s')}",
+            residual if timeline.has_residuals else "no residual on this engine",
             f"deepest penetration {quantity(1000 * timeline.penetration[step], 'mm')}",
         ]
 
