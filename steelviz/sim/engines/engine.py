@@ -14,11 +14,18 @@ from steelviz.sim.engines.phase_timer import PhaseTimer
 from steelviz.sim.engines.registry import engine_module
 from steelviz.sim.errors import InputError
 from steelviz.sim.settings.options import Settings
+from steelviz.sim.settings.overrides import SOFTNESS
 from steelviz.sim.state.contact_table import NO_CONTACTS, Packed
 from steelviz.sim.state.host_mirror import Arrays, HostMirror
 from steelviz.sim.state.mutations import Notify, ResetWorlds
 from steelviz_scenes import Scene
 from steelviz_solver import Option, RowDetail, StepReport
+
+_NO_SOFTNESS = {
+    f"{owner}_{key}": "it is for MuJoCo's soft constraints"
+    for owner in ("shape", "joint")
+    for key in SOFTNESS
+}
 
 
 class StepOutcome(NamedTuple):
@@ -199,6 +206,8 @@ class EngineKind:
     unavailable: Mapping[str, str] = field(default_factory=dict)  # why an option keeps its default
     lacks: Mapping[str, str] = field(default_factory=dict)  # why a model's array must stay zero
     fixed: Mapping[str, str] = field(default_factory=dict)  # why one cannot be edited
+    # Why it does not read an array. A user's edit of one is refused, but a fork may inherit it.
+    ignores: Mapping[str, str] = field(default_factory=lambda: _NO_SOFTNESS)
     has_residuals: bool = True  # without them, each is NaN, and no row has a trace
     # If not, no option is carried to or from a Steel engine, even under the same name.
     takes_steel_options: bool = True

@@ -1,6 +1,6 @@
 """Makes the edits that settings name in a run's model."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,11 +12,12 @@ from steelviz.sim.errors import InputError
 from steelviz.sim.model import collision_filters
 from steelviz.sim.model.build import FOLLOWS_FRICTION
 from steelviz.sim.model.override_targets import Indices, Targets, edit_option_in
-from steelviz.sim.settings.notations import FRICTION_MODES, Draw, pose_numbers
+from steelviz.sim.settings.notations import FRICTION_MODES, Draw, numbers_in, pose_numbers
 from steelviz.sim.settings.options import Settings, differences
 from steelviz.sim.settings.overrides import (
     FIELDS,
     RANDOM,
+    SOFTNESS,
     exactness,
     field_of,
     is_edit,
@@ -44,10 +45,18 @@ class ArrayEdit(NamedTuple):
 
 class ModelEditor:
     def __init__(
-        self, mirror: HostMirror, geometry: Geometry, engine: str, lacks: Mapping[str, str]
+        self,
+        mirror: HostMirror,
+        geometry: Geometry,
+        engine: str,
+        lacks: Mapping[str, str],
+        hidden: Container[str] = (),
     ) -> None:
-        """`lacks` names the arrays that this engine cannot honour, each with the reason."""
-        self._lacks = lacks
+        """`lacks` names the arrays that this engine cannot honour, each with the reason.
+
+        The edits of `hidden` arrays are not offered.
+        """
+        self._lacks, self._hidden = lacks, hidden
         self._mirror, self._geometry, self._engine = mirror, geometry, engine
         self._targets = Targets(mirror, geometry)
 
@@ -132,6 +141,9 @@ class ModelEditor:
         is_start = field.array == "joint_q"
         held = self._wanted(field.array, settings) if is_start else self._mirror.read(field.array)
         values = held[_entries(name, self._targets[name])]
+        if key in SOFTNESS:
+            texts = {" ".join(row[~np.isnan(row)].astype(str)) for row in values}
+            return texts.pop() or None if len(texts) == 1 else None
         if key == "inertia":
             values = np.linalg.eigvalsh(values).ravel()
         if not (values == values[0]).all():
@@ -145,9 +157,12 @@ class ModelEditor:
             raise InputError(f"there is no {kind} {index}")
         labels = [self._targets.labels(kind)[index]]
         dofs = np.diff(self._geometry.joints.qd_start)[index] if kind == "joint" else 1
+        keys = [key for key, field in FIELDS[kind].items() if field.array not in self._hidden]
+        whole = [f"{kind}:{labels[0]}:{key}" for key in keys if key in SOFTNESS]
         if dofs > 1:
             labels = [f"{labels[0]}[{dof}]" for dof in range(dofs)]
-        names = [f"{kind}:{label}:{key}" for label in labels for key in FIELDS[kind]]
+        names = [f"{kind}:{label}:{key}" for label in labels for key in keys if key not in SOFTNESS]
+        names += whole
         return {name: self.value(name, settings) for name in names if len(self._targets.find(name))}
 
     def partners(self, body: int, settings: Settings) -> Flags:
@@ -183,6 +198,8 @@ class ModelEditor:
         key = parts(name)[2]
         if field_of(name).type is bool:
             return np.array(_SWITCHED[key][bool(value)])
+        if key in SOFTNESS:
+            return numbers_in(value, SOFTNESS[key])
         if key == "condim":
             return np.array(FRICTION_MODES[int(str(value))])
         numbers = np.array(value)

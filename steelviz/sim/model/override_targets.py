@@ -13,6 +13,7 @@ from steelviz.sim.data.world_index import world_index
 from steelviz.sim.errors import InputError
 from steelviz.sim.settings.overrides import (
     RANDOM,
+    SOFTNESS,
     SURFACE,
     WORLD,
     edit_option,
@@ -52,7 +53,7 @@ class Targets:
             kind, label, key = parts(name)
             reason = _UNFIT.get(key, "has no mass")
             if kind == "joint" and key != "start":
-                reason = "has no such DOF"
+                reason = "is a free joint" if key in SOFTNESS else "has no such DOF"
             whom = f"each {kind} like {label!r}" if "*" in label else repr(label)
             raise InputError(f"{name}: {whom} {reason}")
         return targets
@@ -90,6 +91,8 @@ class Targets:
 
     def _search(self, name: str) -> Indices:
         kind, label, key = parts(name)
+        if kind == "joint" and key in SOFTNESS:
+            return np.flatnonzero(_named(self._geometry.joints.label, label, name) & ~self._is_free)
         if kind == "joint":
             return _joint_entries(self._geometry, name)
         labels = self.labels(kind)

@@ -1,4 +1,4 @@
-"""Settings with a notation of their own: a pose, a range to draw from, and a `condim`."""
+"""Settings with a notation of their own: a pose, a range, a `condim`, and a few numbers."""
 
 import zlib
 from dataclasses import dataclass
@@ -67,6 +67,35 @@ class PoseOption(_TextOption):
     def _is_sound(self, value: Value) -> bool:
         pose = pose_numbers(value)
         return bool((np.abs(pose) <= FARTHEST).all() and np.linalg.norm(pose[3:]) > 1e-6)
+
+
+def numbers_in(text: Value, count: int) -> NDArray[np.float64]:
+    """Read up to `count` numbers, between spaces or commas. Those that are left out are NaN."""
+    numbers = [float(word) for word in str(text).replace(",", " ").split()]
+    if not (0 < len(numbers) <= count and np.isfinite(numbers).all()):
+        raise ValueError(text)
+    return np.array(numbers + [np.nan] * (count - len(numbers)))
+
+
+class SolrefOption(_TextOption):
+    def describe_values(self) -> str:
+        return "'TIME_CONSTANT DAMPING_RATIO', both above 0, or '-STIFFNESS -DAMPING'"
+
+    def _is_sound(self, value: Value) -> bool:
+        first, second = numbers_in(value, 2)
+        return bool((first > 0.0 and not second <= 0.0) or (first < 0.0 and second <= 0.0))
+
+
+class SolimpOption(_TextOption):
+    def describe_values(self) -> str:
+        return (
+            "'FIRST LAST WIDTH MIDPOINT POWER' or the first few of those, with impedances and a "
+            "midpoint from 0 to 1, a width from 0, and a power from 1"
+        )
+
+    def _is_sound(self, value: Value) -> bool:
+        numbers = numbers_in(value, 5)
+        return not ((numbers < [0, 0, 0, 0, 1]) | (numbers > [1, 1, np.inf, 1, np.inf])).any()
 
 
 class DrawOption(_TextOption):

@@ -19,7 +19,13 @@ from numpy.typing import NDArray
 from steelviz.sim.data import world_labels
 from steelviz.sim.data.geometry import Flags, Geometry
 from steelviz.sim.errors import InputError
-from steelviz.sim.settings.notations import CondimOption, DrawOption, PoseOption
+from steelviz.sim.settings.notations import (
+    CondimOption,
+    DrawOption,
+    PoseOption,
+    SolimpOption,
+    SolrefOption,
+)
 from steelviz_solver import Effect, Option, Value
 from steelviz_solver.option import suggest
 
@@ -47,6 +53,17 @@ class ModelField:
     type: type = float
 
 
+def _softness(owner: str, notify: str, what: str) -> dict[str, ModelField]:
+    spring = f"The spring of {what}, as in an MJCF: a time constant in s, and a damping ratio."
+    impedance = f"The impedance of {what}, as in an MJCF: up to five numbers."
+    return {
+        "solref": ModelField(f"{owner}_solref", notify, spring, "", type=str),
+        "solimp": ModelField(f"{owner}_solimp", notify, impedance, "", type=str),
+    }
+
+
+SOFTNESS = {"solref": 2, "solimp": 5}  # with the count of their numbers
+
 SURFACE: Mapping[str, ModelField] = {
     "gap": ModelField("shape_gap", _SHAPE, "How far ahead of touching its contacts begin.", "m"),
     "friction": ModelField("shape_material_mu", _SHAPE, "The coefficient of friction.", ""),
@@ -66,6 +83,7 @@ SURFACE: Mapping[str, ModelField] = {
         "The pull of each contact point. The two shapes' values add.",
         "N",
     ),
+    **_softness("shape", _SHAPE, "its contacts"),
 }
 
 
@@ -103,6 +121,7 @@ FIELDS: Mapping[str, Mapping[str, ModelField]] = {
             "joint_velocity_limit", _DOF, "The top speed.", "rad/s", "m/s", high=math.inf
         ),
         "start": ModelField("joint_q", _START, "The position at step 0.", "rad", "m", -_HUGE),
+        **_softness("joint", _DOF, "its limits, its loop and its mimic"),
     },
     "tendon": {
         key: ModelField(f"steel.tendon_{key}", "NONE", text, unit, linear_unit, low, high)
@@ -184,7 +203,8 @@ def edit_option(name: str) -> Option:
     option = replace(option, low=field.low, high=field.high, value_type=field.type)
     if not name.startswith(RANDOM):
         kinds: dict[type, type[Option]] = {str: PoseOption, int: CondimOption}
-        return kinds.get(field.type, Option)(**vars(option))
+        soft: dict[str, type[Option]] = {"solref": SolrefOption, "solimp": SolimpOption}
+        return soft.get(parts(name)[2], kinds.get(field.type, Option))(**vars(option))
     if field.type is not float:
         raise InputError(f"{name}: only a number can be drawn at random")
     words = f"{field.help} Each world draws its own value from this range."

@@ -9,6 +9,7 @@ import numpy as np
 import warp as wp
 from numpy.typing import ArrayLike, NDArray
 
+from steelviz.sim.settings.overrides import SOFTNESS
 from steelviz.sim.state.file_inputs import new_file_inputs
 from steelviz.sim.state.mutations import ModelEdit, Mutation, Rounding, Write
 from steelviz.sim.state.transfer import fetch, send
@@ -39,6 +40,10 @@ class HostMirror:
         self._ours = SimpleNamespace(
             **{_SURFACES: wp.zeros(model.shape_count, dtype=wp.vec3, device=model.device)}
         )
+        for owner, count in (("shape", model.shape_count), ("joint", model.joint_count)):
+            for key, width in SOFTNESS.items():  # NaN stands for the model's own value
+                unset = wp.array(np.full((count, width), np.nan), wp.float32, device=model.device)
+                setattr(self._ours, f"{owner}_{key}", unset)
         self._arrays: dict[str, wp.array] = {}
         self._copies: dict[str, NDArray[Any]] = {}
         self._built: dict[str, NDArray[Any]] = {}

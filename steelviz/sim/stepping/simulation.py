@@ -94,7 +94,7 @@ class Simulation:
         units = {metric.name: metric.unit for metric in metrics}
         self.measurable = {m.name: m for m in code if units.get(m.name) == m.unit}
         self.editor = ModelEditor(
-            self.mirror, self.geometry, kind.name, {**kind.lacks, **kind.fixed}
+            self.mirror, self.geometry, kind.name, {**kind.lacks, **kind.fixed}, kind.ignores
         )
         self.editor.make(self.editor.plan({}, settings))
         self.mirror.journal.clear()

@@ -1,6 +1,6 @@
 """What stays the same for as long as a run lasts: its scene, variant, device and engine."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 import warp as wp
@@ -9,7 +9,9 @@ from steelviz.sim.engines.device import driver_notes
 from steelviz.sim.engines.engine import EngineKind, engine_kind
 from steelviz.sim.errors import InputError
 from steelviz.sim.inputs.scene import sources_of
+from steelviz.sim.model.collision_filters import is_filter
 from steelviz.sim.settings.options import Settings, changed, differences, options_of
+from steelviz.sim.settings.overrides import field_of, is_edit
 from steelviz.sim.stepping.simulation import Simulation, SimulationSpec
 from steelviz_scenes.scene import Scene, Variant
 from steelviz_solver import OPTIONS, Effect, Option
@@ -58,6 +60,8 @@ class RunSpec:
         What this engine cannot do keeps its default and gets a note, unless `own` overrides it.
         """
         inherited, left_out = self._for_this_solver(inherited, own)
+        self._refuse_ignored(differences(inherited, {**inherited, **own}))
+        left_out += [f"{name} does nothing here: {why}" for name, why in self._ignored(inherited)]
         kept, notes = dict(inherited), [*self.notes, *(n for n in left_out if n not in self.notes)]
         for name, value in inherited.items():
             option = self.kind.options.get(name, self.foreign.get(name))
@@ -99,10 +103,23 @@ class RunSpec:
     def changed(self, settings: Settings, changes: Settings) -> Settings:
         """Return `settings` with a user's changes checked and applied."""
         result = changed(self.options, settings, changes)
+        self._refuse_ignored(differences(settings, result))
         for name in differences(settings, result):
             if self.unavailable.get(name) == _NO_CONTROLLER:
                 raise InputError(f"{name} cannot be changed: {_NO_CONTROLLER}")
         return result
+
+    def _ignored(self, settings: Settings) -> Iterator[tuple[str, str]]:
+        """Yield each edit that the engine does not read, with the reason."""
+        for name, value in settings.items():
+            if value is not None and name not in self.options and is_edit(name):
+                array = "" if is_filter(name) else field_of(name).array
+                if array in self.kind.ignores:
+                    yield name, self.kind.ignores[array]
+
+    def _refuse_ignored(self, changes: Settings) -> None:
+        for name, why in self._ignored(changes):
+            raise InputError(f"{name} is not for the {self.kind.name} engine: {why}")
 
     def simulation(self, settings: Settings, like: SimulationSpec | None = None) -> Simulation:
         return Simulation(self.scene, self.variant, settings, self.device, self.kind, like)

@@ -22,6 +22,7 @@ from steelviz.sim.model.mjspec.bodies import limit_range, principal_axes
 from steelviz.sim.model.mjspec.conversion import Indices, decimal, placed
 from steelviz.sim.model.mjspec.shapes import MIXED, condim_of
 from steelviz.sim.model.serialized import EQUALITIES
+from steelviz.sim.settings.overrides import SOFTNESS
 from steelviz.sim.state.host_mirror import HostMirror
 from steelviz.sim.state.placement import Pose
 
@@ -36,12 +37,14 @@ ARRAYS = (
     *("joint_stiffness", "joint_rest_q", "joint_limit_lower", "joint_limit_upper", *_OF_DOFS),
     *("joint_X_p", "joint_X_c", "joint_enabled", f"{EQUALITIES}enabled"),
     *("shape_material_friction_mode", "shape_margin", "steel.adhesion", *_FRICTIONS),
+    *(f"{owner}_{key}" for owner in ("shape", "joint") for key in SOFTNESS),
 )
 _WRITTEN = (
     *("body_mass", "body_inertia", "body_iquat", "body_ipos", "body_gravcomp", "body_pos"),
     *("body_quat", "jnt_stiffness", "qpos_spring", "jnt_range", "jnt_limited", *_OF_DOFS.values()),
     *("eq_active0", "site_pos", "site_quat", "geom_friction", "geom_condim", "geom_margin"),
     *("geom_adhesion", "pair_friction", "pair_dim"),
+    *(f"{owner}_{key}" for owner in ("geom", "pair", "jnt", "eq") for key in SOFTNESS),
 )
 _IMMOVABLE = 1e8  # times the model's mass: the armature that makes a joint kinematic
 
@@ -78,6 +81,7 @@ class ModelEdits:
         self._edit_joints()
         self._edit_anchors()
         self._edit_geoms(with_adhesion)
+        self._edit_softness()
         flags = self._mirror.read("body_flags")[self._template.own.body[model.jnt_bodyid]]
         self.kinematic = np.flatnonzero(flags & int(BodyFlags.KINEMATIC))
         self._is_edited |= len(self.kinematic) > 0
@@ -196,6 +200,29 @@ class ModelEdits:
             geoms = geoms[model.geom_priority[geoms] == model.geom_priority[geoms].max()]
             model.pair_friction[pair] = _mixed(model, model.geom_friction[geoms])[[0, 0, 1, 2, 2]]
             model.pair_dim[pair] = model.geom_condim[geoms].max()
+
+    def _edit_softness(self) -> None:
+        """Write `solref` and `solimp`. An explicit pair with an edited geom mixes its two anew."""
+        model, own = self._model, self._template.own
+        followers = np.where(model.eq_type == mujoco.mjtEq.mjEQ_JOINT, model.eq_obj1id, -1)
+        of_equalities = np.where(followers >= 0, np.append(own.joint, -1)[followers], own.closure)
+        for key in SOFTNESS:
+            for table, owner, at in (
+                ("geom", "shape", own.shape),
+                ("jnt", "joint", own.joint),
+                ("eq", "joint", of_equalities),
+            ):
+                parts = np.flatnonzero(at >= 0)
+                wanted = self._mirror.read(f"{owner}_{key}")[at[parts]]
+                is_set = ~np.isnan(wanted[:, 0])
+                parts, wanted = parts[is_set], decimal(wanted[is_set])
+                held = getattr(model, f"{table}_{key}")
+                held[parts] = np.where(np.isnan(wanted), held[parts], wanted)
+                self._is_edited |= len(parts) > 0
+                if table == "geom":
+                    geoms = np.column_stack([model.pair_geom1, model.pair_geom2])
+                    pairs = np.isin(geoms, parts).any(axis=1)
+                    getattr(model, f"pair_{key}")[pairs] = held[geoms[pairs]].mean(axis=1)
 
 
 def _mixed(model: mujoco.MjModel, frictions: NDArray[np.float64]) -> NDArray[np.float64]:

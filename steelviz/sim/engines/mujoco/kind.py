@@ -51,7 +51,7 @@ class MujocoKind(EngineKind):
                 "contact_matching": _OWN_CONTACTS,
                 "step_in_place": "MuJoCo has one state",
             },
-            lacks={
+            ignores={
                 "shape_gap": "MuJoCo's contacts begin where two shapes touch",
                 "shape_material_restitution": "MuJoCo has none; lower the damping ratio instead",
                 "joint_velocity_limit": "MuJoCo has no velocity limits",
