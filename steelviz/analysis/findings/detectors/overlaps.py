@@ -44,8 +44,8 @@ def overlap_at_start(segment: Segment) -> Iterator[Detection]:
     cause = f"Position correction parts them at up to {push}"
     if rows.soft[row]:
         cause = f"Their soft contact parts them with {amount(max(parting[row], 0.0), 'm/s²')}"
-    parting = f"Position correction parts them at up to {amount(push, 'm/s')}"
-    parting = parting if segment.is_steel else "Their contact springs them apart"
+    elif not segment.is_steel:
+        cause = "Their soft contact springs them apart"
     kick = f", which kicks {facts.dof_name(kicked[row])}" if kicked[row] >= 0 else ""
     yield Detection(
         code="start-overlap",
