@@ -58,7 +58,7 @@ class Capacity:
                 remedies=remedies,
                 **place,
             )
-        yield from _across_worlds(segment, fits=excess.max(axis=1) <= 0)
+        yield from _across_worlds(segment, fits=excess.max(axis=1, initial=0) <= 0)
 
 
 def _across_worlds(segment: Segment, fits: Array) -> Iterator[Detection]:
