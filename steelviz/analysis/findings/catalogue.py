@@ -15,7 +15,6 @@ from steelviz.analysis.findings.detectors import (
     condim,
     elimination,
     energy,
-    engine_warnings,
     gait,
     grasp,
     hulls,
@@ -122,17 +121,15 @@ KINDS: Mapping[str, FindingKind] = {
         (*_UNSTABLE, "joint-jammed", "mass-ratio", "preelimination-off"),
     ),
     "energy-gain": FindingKind("Energy gain", _plain(energy.Energy), (*_THROWN, *_BAD_SOLVE)),
-    "engine-warning": FindingKind("The engine warns", _plain(engine_warnings.engine_warnings)),
-    "engine-reset": FindingKind(
-        "The engine reset the state",
-        _plain(engine_warnings.engine_warnings),
-        (*_UNSTABLE, "implausible-inertia", *_THROWN),
-    ),
-    # The inspection itself tells of these two, as it has to stop there.
+    # The inspection itself tells of these four, as it may have to stop there.
+    "engine-warning": FindingKind("The engine warns", ()),
     "blow-up": FindingKind(
         "Blow-up",
         (),
         (*_UNSTABLE, "implausible-inertia", "energy-gain", *_THROWN, "not-converged"),
+    ),
+    "engine-reset": FindingKind(
+        "The engine reset the state", (), ("blow-up", *_UNSTABLE, "implausible-inertia", *_THROWN)
     ),
     "scene-failed": FindingKind("The scene's code failed", (), ("blow-up",)),
     "action-chatter": FindingKind(

@@ -10,6 +10,7 @@ import numpy as np
 from steelviz.analysis.findings.blow_ups import BlowUps
 from steelviz.analysis.findings.catalogue import applies_to, new_detectors
 from steelviz.analysis.findings.collector import FindingCollector
+from steelviz.analysis.findings.detectors.engine_warnings import engine_warnings
 from steelviz.analysis.findings.finding import Figure, Finding, Severity
 from steelviz.analysis.findings.model_facts import ModelFacts
 from steelviz.analysis.findings.segment import InspectedStep, Segment
@@ -158,6 +159,9 @@ class Inspection:
         step = InspectedStep.of(probe, self._settings[1])
         if self._pending:
             self.collector.note_edits(self._pending[-1], step)
+        if step.warnings:
+            alone = Segment(self._facts, [step], self._before, self._midway)
+            self.collector.enter(alone, engine_warnings(alone))
         if self._blow_ups.is_first(step):
             self._examine(ends_window=self._blow_ups.is_over)
             self._blow_ups.judge(step, self._before, self.collector)

@@ -92,6 +92,7 @@ class RunSpec:
             f"{name}={value!r} is left out: it is a setting of {whose}"
             for name, value in inherited.items()
             if name in options and value != options[name].default
+            if value != self.scene.settings.get(name) or source is not None
             if name not in own and name not in self.kind.implied
         ]
         kept = {name: value for name, value in inherited.items() if name not in options}

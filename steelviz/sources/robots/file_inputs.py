@@ -1,7 +1,7 @@
 """Records the controls of an MJCF's own actuators, and which forces stand for them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,19 +20,24 @@ def control_width(imported: Imported) -> int:
 
 
 def record_controls(
-    stage: Stage, imported: Imported, engaged: Sequence[tuple[int, Actuator, float]]
+    stage: Stage, imported: Imported, engaged: Sequence[tuple[int, Actuator, float]], state_of: Callable[[int], float]
 ) -> None:
-    """Record the controls. A DOF with a servo of ours or of a policy's is left to its drive."""
+    """Record the controls, as the user gave them, and the actuators' states.
+
+    A DOF with a servo of ours or of a policy's is left to its drive.
+    """
     if not (width := control_width(imported)):
         return
-    controls = np.full((imported.builder.body_count, width), np.nan)
+    controls, states = np.full((2, imported.builder.body_count, width), np.nan)
     in_charge = np.ones(imported.builder.joint_dof_count, np.bool_)
-    for _, actuator, control in engaged:
+    for index, actuator, control in engaged:
         if actuator.file_index >= 0:
             controls.flat[actuator.file_index] = control
+            states.flat[actuator.file_index] = state_of(index) if actuator.has_state else np.nan
         else:
             in_charge[list(actuator.dofs)] = False
     _write(stage, file_inputs.CONTROL, controls)
+    _write(stage, file_inputs.ACTIVATION, states)
     _write(stage, file_inputs.IN_CHARGE, in_charge)
 
 

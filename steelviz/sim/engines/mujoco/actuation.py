@@ -19,6 +19,10 @@ from steelviz.sim.state.host_mirror import HostMirror
 
 GAINS = ("joint_target_ke", "joint_target_kd", "joint_effort_limit")
 INPUTS = ("joint_target_q", "joint_target_qd", "joint_f", "body_f")
+TENDON_INPUTS = tuple(
+    f"steel.tendon_{column}"
+    for column in ("force", "target_ke", "target_kd", "target_length", "target_velocity", "effort_limit")
+)
 FILE_INPUTS = (file_inputs.CONTROL, file_inputs.JOINT_F, file_inputs.BODY_F)
 
 _OFF = 30  # the group of the actuators that are switched off, unless the file uses it
@@ -31,7 +35,8 @@ class Actuation:
         places = template.own
         self._joints = np.flatnonzero(places.servo >= 0)
         self._servos, self._dofs = places.servo[self._joints], places.dof[self._joints]
-        self._of_the_file = int(model.nactuator) - len(self._servos)  # they come first
+        # The file's own actuators come first.
+        self._of_the_file = int(model.nactuator) - len(self._servos) if template.is_the_file else 0
         self._off = max(set(range(_OFF + 1)) - set(model.actuator_group.tolist()), default=_OFF)
         model.opt.disableactuator |= 1 << self._off
         self._start = model.key_ctrl[0].copy() if model.nkey else np.zeros(model.nu)
@@ -66,11 +71,13 @@ class Actuation:
             forces = forces - read(file_inputs.JOINT_F) * ~self._by_drive
             wrenches = wrenches - read(file_inputs.BODY_F)[places.body[1:]]
             self._read_file_controls()
+        elif len(tendons := np.flatnonzero(places.tendon_servo >= 0)):
+            self._read_tendon_drives(places.tendon[tendons], places.tendon_servo[tendons])
         scalar, ball, free = coordinates.scalar, coordinates.ball, coordinates.free
         self._forces[scalar.qvel] = forces[scalar.qd]
         self._ball_torques = forces[ball.qd] if forces[ball.qd].any() else None
         self._wrenches[1:] = wrenches
-        self._wrenches[model.jnt_bodyid[free.ids]] += forces[free.qd]
+        self._wrenches[model.jnt_bodyid[free.ids]] += coordinates.in_world_axes(forces[free.qd])
 
     def write(self, data: mujoco.MjData, coordinates: Coordinates) -> None:
         """Set the inputs. This is done on every step, since MuJoCo's reset clears them."""
@@ -79,11 +86,33 @@ class Actuation:
             torques = coordinates.in_ball_axes(data.qpos, self._ball_torques)
             data.qfrc_applied[coordinates.ball.qvel] = torques
 
-    def _read_file_controls(self) -> None:
-        table, worlds = self._mirror.read(file_inputs.CONTROL), self._mirror.model.world_count
-        each = len(table) // max(worlds, 1)
+    def take_activations(self, data: mujoco.MjData) -> None:
+        """Give the file's actuators the states that they had reached on another engine."""
+        states, model = self._of_this_world(file_inputs.ACTIVATION), self._model
+        known = np.flatnonzero(~np.isnan(states) & (model.actuator_actnum[: len(states)] == 1))
+        data.act[model.actuator_actadr[known]] = states[known]
+
+    def _of_this_world(self, name: str) -> NDArray[np.float64]:
+        """Return a number for each of the file's actuators."""
+        table = self._mirror.read(name)
+        each = len(table) // max(self._mirror.model.world_count, 1)
         first = self._template.own.body[1] // each * each
-        controls = table[first : first + each].ravel()[: self._of_the_file]
+        return table[first : first + each].ravel()[: self._of_the_file]
+
+    def _read_tendon_drives(self, tendons: NDArray[np.intp], servos: NDArray[np.intp]) -> None:
+        """A tendon's force lies outside the bound of its drive, so it shifts the range."""
+        model = self._model
+        force, ke, kd, length, velocity, effort = (
+            self._mirror.read(name)[tendons].astype(np.float64) for name in TENDON_INPUTS
+        )
+        model.actuator_biasprm[servos, 1:3] = -np.column_stack([ke, kd])
+        model.actuator_forcelimited[servos] = effort < UNBOUNDED
+        bounds = np.outer(effort.clip(max=UNBOUNDED), (-1.0, 1.0))
+        model.actuator_forcerange[servos] = force[:, None] + bounds
+        self._ctrl[model.actuator_ctrladr[servos]] = force + ke * length + kd * velocity
+
+    def _read_file_controls(self) -> None:
+        controls = self._of_this_world(file_inputs.CONTROL)
         at = self._model.actuator_ctrladr[: len(controls)]
         has_one = self._model.actuator_ctrlnum[: len(controls)] > 0
         at, controls = at[has_one], controls[has_one]

@@ -32,7 +32,16 @@ _OF_DOFS = {
     "joint_damping": "dof_damping",
     "joint_friction": "dof_frictionloss",
 }
+_OF_TENDONS = {
+    "steel.tendon_stiffness": "tendon_stiffness",
+    "steel.tendon_damping": "tendon_damping",
+    "steel.tendon_friction": "tendon_frictionloss",
+    "steel.tendon_armature": "tendon_armature",
+}
+_SURFACES = ("shape_surface_velocity", "steel.surface_velocity")
 ARRAYS = (
+    *(*_OF_TENDONS, *_SURFACES, "steel.tendon_limit_lower", "steel.tendon_limit_upper"),
+    *("steel.tendon_rest_lower", "steel.tendon_rest_upper"),
     *("gravity", "body_mass", "body_inertia", "body_com", "body_flags", "steel.disable_gravity"),
     *("joint_stiffness", "joint_rest_q", "joint_limit_lower", "joint_limit_upper", *_OF_DOFS),
     *("joint_X_p", "joint_X_c", "joint_enabled", f"{EQUALITIES}enabled"),
@@ -40,6 +49,7 @@ ARRAYS = (
     *(f"{owner}_{key}" for owner in ("shape", "joint") for key in SOFTNESS),
 )
 _WRITTEN = (
+    *(*_OF_TENDONS.values(), "tendon_range", "tendon_limited", "tendon_lengthspring", "geom_surfacevel"),
     *("body_mass", "body_inertia", "body_iquat", "body_ipos", "body_gravcomp", "body_pos"),
     *("body_quat", "jnt_stiffness", "qpos_spring", "jnt_range", "jnt_limited", *_OF_DOFS.values()),
     *("eq_active0", "site_pos", "site_quat", "geom_friction", "geom_condim", "geom_margin"),
@@ -79,7 +89,9 @@ class ModelEdits:
         self._edit_gravity()
         self._edit_bodies()
         self._edit_joints()
+        self._edit_tendons()
         self._edit_anchors()
+        self._edit_surfaces()
         self._edit_geoms(with_adhesion)
         self._edit_softness()
         flags = self._mirror.read("body_flags")[self._template.own.body[model.jnt_bodyid]]
@@ -103,7 +115,8 @@ class ModelEdits:
     ) -> tuple[Indices, NDArray[Any], NDArray[Any]]:
         """Return MuJoCo's parts whose entry was edited, with its value now and as it was built."""
         own, first = at(self._template.own), at(self._template.places)
-        known = np.flatnonzero(own >= 0)
+        if not len(known := np.flatnonzero(own >= 0)):
+            return known, np.zeros(0), np.zeros(0)
         now, built = self._mirror.read(array)[own[known]], self._mirror.built(array)[first[known]]
         differs = (now != built).any(axis=tuple(range(1, now.ndim)))
         self._is_edited |= bool(differs.any())
@@ -122,7 +135,8 @@ class ModelEdits:
             bodies, values, _ = self._changed(array, lambda places: places.body)
             getattr(model, name)[bodies] = values
         bodies, centres, built = self._changed("body_com", lambda places: places.body)
-        model.body_ipos[bodies] = np.where(centres == built, model.body_ipos[bodies], centres)
+        for body, centre, before in zip(bodies, centres, built, strict=True):
+            model.body_ipos[body] = np.where(centre == before, model.body_ipos[body], centre)
         bodies, inertias, _ = self._changed("body_inertia", lambda places: places.body)
         for body, inertia in zip(bodies, inertias, strict=True):
             axes = Rotation.from_quat(np.roll(model.body_iquat[body], -1)).as_matrix()
@@ -136,10 +150,7 @@ class ModelEdits:
         model, joint_of = self._model, self._model.dof_jntid
         within = np.arange(model.nv) - model.jnt_dofadr[joint_of]
         for array, name in _OF_DOFS.items():
-            dofs, values, built = self._changed(array, lambda at: at.dof[joint_of] + within)
-            own = getattr(model, name)[dofs]
-            reflected = np.where(np.isclose(built, own, 1e-6, 0.0), 0.0, built - own)  # of motors
-            getattr(model, name)[dofs] = np.maximum(values - reflected, 0.0)
+            self._edit_own_share(array, name, lambda places: places.dof[joint_of] + within)
 
         def scalar(at: Indices) -> Indices:
             return np.where(model.jnt_type > BALL, at, -1)
@@ -148,18 +159,48 @@ class ModelEdits:
         model.jnt_stiffness[joints] = values
         joints, values, _ = self._changed("joint_rest_q", lambda places: scalar(places.coordinate))
         model.qpos_spring[model.jnt_qposadr[joints]] = values
-        edited: dict[int, list[float]] = {}
-        for side, end in enumerate(("lower", "upper")):
-            joints, values, _ = self._changed(f"joint_limit_{end}", lambda at: scalar(at.dof))
-            for joint, value in zip(joints.tolist(), values.tolist(), strict=True):
-                own = model.jnt_range[joint] if model.jnt_limited[joint] else (-np.inf, np.inf)
-                edited.setdefault(joint, list(own))[side] = value
-        for joint, (lower, upper) in edited.items():
-            bounds = limit_range(lower, upper)
-            model.jnt_limited[joint], model.jnt_range[joint] = bool(bounds), bounds or (0.0, 0.0)
+        self._edit_limits("joint_limit", "jnt", lambda places: scalar(places.dof))
         for array, name in (("joint_enabled", "closure"), (f"{EQUALITIES}enabled", "coupling")):
             equalities, values, _ = self._changed(array, attrgetter(name))
             model.eq_active0[equalities] = values
+
+    def _edit_tendons(self) -> None:
+        for array, name in _OF_TENDONS.items():
+            self._edit_own_share(array, name, lambda places: places.tendon)
+        self._edit_limits("steel.tendon_limit", "tendon", lambda places: places.tendon)
+        for side, end in enumerate(("lower", "upper")):
+            tendons, values, _ = self._changed(f"steel.tendon_rest_{end}", lambda at: at.tendon)
+            self._model.tendon_lengthspring[tendons, side] = values
+
+    def _edit_own_share(self, array: str, name: str, at: Callable[[Places], Indices]) -> None:
+        """Write a value to which the run's model has added what the file's actuators reflect."""
+        parts, values, built = self._changed(array, at)
+        own = getattr(self._model, name)[parts]
+        reflected = np.where(np.isclose(built, own, 1e-6, 0.0), 0.0, built - own)
+        getattr(self._model, name)[parts] = np.maximum(values - reflected, 0.0)
+
+    def _edit_limits(self, stem: str, table: str, at: Callable[[Places], Indices]) -> None:
+        ranges, limited = (getattr(self._model, f"{table}_{name}") for name in ("range", "limited"))
+        edited: dict[int, list[float]] = {}
+        for side, end in enumerate(("lower", "upper")):
+            parts, values, _ = self._changed(f"{stem}_{end}", at)
+            for part, value in zip(parts.tolist(), values.tolist(), strict=True):
+                own = ranges[part] if limited[part] else (-np.inf, np.inf)
+                edited.setdefault(part, list(own))[side] = value
+        for part, (lower, upper) in edited.items():
+            bounds = limit_range(lower, upper)
+            limited[part], ranges[part] = bool(bounds), bounds or (0.0, 0.0)
+
+    def _edit_surfaces(self) -> None:
+        """Add the change of each surface's velocity. A mesh's geom has a frame of its own."""
+        model, shapes = self._model, self._template.own.shape
+        for array in _SURFACES:
+            for geom, now, built in zip(*self._changed(array, lambda at: at.shape), strict=True):
+                shape = Pose.of(self._geometry.shapes.pose[shapes[geom]])
+                own = Pose.of([*model.geom_pos[geom], *np.roll(model.geom_quat[geom], -1)])
+                linear, angular = shape.direction(np.pad(now - built, (0, 6 - len(now))).reshape(2, 3))
+                linear += np.cross(angular, own.position - shape.position)
+                model.geom_surfacevel[geom] += own.inverse().direction([linear, angular]).ravel()
 
     def _edit_anchors(self) -> None:
         """Move the bodies, and the sites of loop joints, whose anchors were moved."""

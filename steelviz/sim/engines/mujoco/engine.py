@@ -19,7 +19,7 @@ from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.transforms import cross
 from steelviz.sim.engines.engine import Engine, EngineCheckpoint, EngineWarning, StepOutcome
 from steelviz.sim.engines.mujoco import edits, rows
-from steelviz.sim.engines.mujoco.actuation import FILE_INPUTS, GAINS, INPUTS
+from steelviz.sim.engines.mujoco.actuation import FILE_INPUTS, GAINS, INPUTS, TENDON_INPUTS
 from steelviz.sim.engines.mujoco.options import set_options
 from steelviz.sim.engines.mujoco.templates import Templates
 from steelviz.sim.engines.mujoco.world import World
@@ -53,6 +53,7 @@ class MujocoEngine(Engine):
         self._seen: dict[str, Sequence[Any]] = {}  # the arrays that MuJoCo has taken in
         self._warned: dict[str, None] = {}
         self._dt = math.nan
+        self._is_cold: NDArray[np.bool_]  # for each world: it has not stepped since a cold start
         self._forget_step()
         self.change(settings)
         self._start_cold()
@@ -103,6 +104,7 @@ class MujocoEngine(Engine):
     def checkpoint(self) -> EngineCheckpoint:
         carried = {name: self._shown[name] for name in _SHOWN}
         carried["state"] = np.concatenate([world.state() for world in self._worlds])
+        carried["is_cold"] = self._is_cold
         carried["version"] = np.array([mujoco.mj_version(), self._is_the_file])
         # MuJoCo remembers no contacts, so nothing is missing to go on from here.
         return EngineCheckpoint(carried, {}, {"memory": np.zeros(0)})
@@ -119,6 +121,7 @@ class MujocoEngine(Engine):
         ):
             world.set_state(state)
         self._shown = {name: carried.solver[name] for name in _SHOWN}
+        self._is_cold = carried.solver["is_cold"]
 
     def checked(
         self, carried: EngineCheckpoint, settings: Settings, cold: Callable[[], EngineCheckpoint]
@@ -191,6 +194,8 @@ class MujocoEngine(Engine):
         shown = {name: source[name].copy() for name in _SHOWN}
         for world in self._worlds if worlds is None else (self._worlds[i] for i in worlds):
             world.start_cold(shown)
+        if worlds is None:
+            self._is_cold = np.ones(len(self._worlds), np.bool_)
         self._shown: Arrays = shown
 
     def _is_new(self, key: str, names: Sequence[str]) -> bool:
@@ -212,13 +217,16 @@ class MujocoEngine(Engine):
             by_drive = self._by_drive()
             for world in self._worlds:
                 world.actuation.tune(by_drive)
-        is_new = self._is_new("inputs", INPUTS + FILE_INPUTS if is_file else INPUTS)
+        is_new = self._is_new("inputs", INPUTS + (FILE_INPUTS if is_file else TENDON_INPUTS))
         is_written = any(state[name] is not self._shown[name] for name in _SHOWN)
         for world in self._worlds:
             if is_new or is_tuned or is_edited:
                 world.actuation.read_inputs(world.coordinates)
             if is_written:
                 world.take_state(state, self._shown)
+            if is_file and self._is_cold[world.index]:
+                world.actuation.take_activations(world.data)
+        self._is_cold = np.zeros(len(self._worlds), np.bool_)
 
     def _by_drive(self) -> NDArray[np.bool_]:
         """Mark the DOFs that no actuator of the file is in charge of, or whose drive was edited."""

@@ -27,6 +27,7 @@ def name_all(spec: mujoco.MjSpec, model: mujoco.MjModel) -> None:
         ("joint", spec.joints),
         ("geom", spec.geoms),
         ("equality", spec.equalities),
+        ("tendon", spec.tendons),
     ):
         for part, name in zip(parts, names_of(model, kind, len(parts)), strict=True):
             part.name = name

@@ -12,6 +12,7 @@ from steelviz.sim.model.mjspec.conversion import Indices, Names, dof_name
 from steelviz.sim.model.mjspec.equalities import COUPLING, SECOND_POINT
 
 SERVO = "drive of "  # and a joint's name: the actuator that stands for the joint's drive
+TENDON_SERVO = "tendon drive of "  # likewise, in a converted model
 
 FREE, BALL, SLIDE, HINGE = (int(mjtJoint(kind)) for kind in range(4))
 
@@ -28,6 +29,8 @@ class Places:
     closure: Indices  # by equality: the loop joint
     coupling: Indices  # by equality: its entry in Newton's table of equalities
     distance: Indices  # by tendon: the distance joint
+    tendon: Indices
+    tendon_servo: Indices  # by tendon: the MuJoCo actuator that stands for its drive
     servo: Indices  # by joint: the MuJoCo actuator that stands for its drive
 
     def in_copy(self, geometry: Geometry, copy: int, copies: int, couplings: int) -> "Places":
@@ -40,6 +43,7 @@ class Places:
             "dof": joints.qd_start[-1],
             "coordinate": joints.q_start[-1],
             "coupling": couplings,
+            "tendon": len(geometry.tendons.label),
         }
         shifts = {name: copy * (count // copies) for name, count in counts.items()}
         own = {name: getattr(self, name) for name in counts}
@@ -51,7 +55,7 @@ class NameIndex:
 
     def __init__(self, geometry: Geometry, names: Names) -> None:
         self._joints = joints = geometry.joints
-        self.body, self.joint, self.shape = (
+        self.body, self.joint, self.shape, self.tendon = (
             {name: index for index, name in enumerate(own)} for own in names
         )
         self._dofs = {name: (joint, 0) for name, joint in self.joint.items()}
@@ -65,6 +69,7 @@ class NameIndex:
         found = [self._dofs.get(name, (-1, 0)) for name in joint_names]
         joint, k = np.array(found, np.intp).reshape(-1, 2).T
         equalities = names_of(model, "equality", model.neq)
+        tendons = names_of(model, "tendon", model.ntendon)
         loops = {n: j for n, j in self.joint.items() if self._joints.closes_loop[j]}
         ropes = {n: j for n, j in self.joint.items() if self._joints.kind[j] == "distance"}
         numbers = (name.removeprefix(COUPLING) for name in equalities)
@@ -77,7 +82,9 @@ class NameIndex:
             coordinate=np.where(joint < 0, -1, self._joints.q_start[joint] + k),
             closure=_found(loops, [name.removesuffix(SECOND_POINT) for name in equalities]),
             coupling=np.array([int(n) if n.isdecimal() else -1 for n in numbers], np.intp),
-            distance=_found(ropes, names_of(model, "tendon", model.ntendon)),
+            distance=_found(ropes, tendons),
+            tendon=_found(self.tendon, tendons),
+            tendon_servo=_found(actuators, [TENDON_SERVO + name for name in tendons]),
             servo=_found(actuators, [SERVO + name for name in joint_names]),
         )
 

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.transforms import Array
 from steelviz.sim.engines.mujoco.places import BALL, FREE, SLIDE
+from steelviz.sim.engines.mujoco.tendon_forces import tendon_forces
 from steelviz.sim.engines.mujoco.world import World
 from steelviz_solver import RowDetail, RowKind, Rows
 from steelviz_solver.kinds import PAIRED
@@ -23,6 +24,10 @@ from steelviz_solver.kinds import PAIRED
 # The rows of a contact, by the axes of MuJoCo's contact force.
 _KINDS = np.array([RowKind.CONTACT, *[RowKind.FRICTION] * 2, RowKind.SPIN, *[RowKind.ROLLING] * 2])
 _PARTS = np.array([0, 0, 1, 0, 0, 1])
+_OF_TENDONS = {
+    int(mjtConstraint.mjCNSTR_LIMIT_TENDON): RowKind.TENDON_LIMIT,
+    int(mjtConstraint.mjCNSTR_FRICTION_TENDON): RowKind.TENDON_FRICTION,
+}
 _NO_SWEEPS = np.zeros(0, np.float32)
 
 ROW = np.dtype(
@@ -35,6 +40,7 @@ ROW = np.dtype(
         ("error", np.float32),
         ("impulse", np.float32),
         ("efc", np.int32),  # MuJoCo's row; in a pyramid, the first of its two edges
+        # A force along a tendon that is no constraint has -1 - tendon there.
         ("scale", np.float64),  # our Jacobian is this times MuJoCo's
         ("lower", np.float32),
         ("upper", np.float32),
@@ -120,7 +126,7 @@ def _contact_rows(world: World, dt: float) -> NDArray[Any]:
 
 
 def _joint_rows(world: World, geometry: Geometry, dt: float) -> NDArray[Any]:
-    data, records = world.data, []
+    model, data, records = world.model, world.data, []
     for efc, row in _described(world, geometry):
         force = data.efc_force[efc] * dt / row.scale
         error = (data.efc_pos[efc] - data.efc_margin[efc]) * row.scale
@@ -133,6 +139,12 @@ def _joint_rows(world: World, geometry: Geometry, dt: float) -> NDArray[Any]:
         records.append(
             (row.kind, 0, row.joint, -1, row.part, *place, error, force, efc, row.scale, *bounds)
         )
+    for kind, tendon, force, error in tendon_forces(model, data) if model.ntendon else ():
+        if world.places.tendon[tendon] >= 0:
+            row = _on_tendon(world, geometry, kind, tendon, 1.0)
+            place = row.bodies, row.angular, row.point, row.direction
+            own = error, force * dt, -1 - tendon, 1.0, -np.inf, np.inf
+            records.append((kind, 0, -1, -1, row.part, *place, *own))
     return np.array(records, ROW)
 
 
@@ -148,10 +160,18 @@ def _described(world: World, geometry: Geometry) -> Iterator[tuple[int, _JointRo
             yield efc, _limit(world, geometry, efc, index)
         elif kind == mjtConstraint.mjCNSTR_LIMIT_TENDON and world.places.distance[index] >= 0:
             yield efc, _distance_limit(world, geometry, index)
+        elif kind in _OF_TENDONS and world.places.tendon[index] >= 0:
+            is_upper = kind == mjtConstraint.mjCNSTR_LIMIT_TENDON and (
+                _jacobian(world, efc) @ _tendon_jacobian(world, index) < 0.0
+            )
+            yield efc, _on_tendon(world, geometry, _OF_TENDONS[kind], index, 1.0 - 2.0 * is_upper)
         elif kind == mjtConstraint.mjCNSTR_EQUALITY:
             if model.eq_type[index] == mjtEq.mjEQ_JOINT:
                 dof = model.jnt_dofadr[model.eq_obj1id[index]]
                 yield efc, _on_dof(world, geometry, RowKind.MIMIC, dof, 1.0)
+            elif model.eq_type[index] == mjtEq.mjEQ_TENDON:
+                follower = model.eq_obj1id[index]
+                yield efc, _on_tendon(world, geometry, RowKind.TENDON_EQUALITY, follower, 1.0)
             elif (joint := int(world.places.closure[index])) >= 0:
                 seen[joint] = part = seen.get(joint, -1) + 1
                 yield efc, _closure(world, geometry, index, joint, part)
@@ -179,6 +199,30 @@ def _limit(world: World, geometry: Geometry, efc: int, joint: int) -> _JointRow:
         return _on_dof(world, geometry, RowKind.LIMIT, dof, float(np.sign(entries[0])))
     row = _on_dof(world, geometry, RowKind.LIMIT, dof, -1.0)
     return row._replace(direction=entries[:3] @ world.data.cdof[dof : dof + 3, :3])
+
+
+def _on_tendon(world: World, geometry: Geometry, kind: RowKind, tendon: int, sign: float) -> _JointRow:
+    """Place a tendon's row at its first joint, or on its first piece between two bodies."""
+    model, data, first = world.model, world.data, world.model.tendon_adr[tendon]
+    part = 2 * int(world.places.tendon[tendon]) + (sign < 0.0)
+    if model.wrap_type[first] == mujoco.mjtWrap.mjWRAP_JOINT:
+        dof, sense = model.jnt_dofadr[model.wrap_objid[first]], np.sign(model.wrap_prm[first])
+        return _on_dof(world, geometry, kind, dof, sign * sense)._replace(joint=-1, part=part)
+    path = slice(first, first + model.tendon_num[tendon])
+    sites = model.wrap_objid[path][model.wrap_type[path] == int(mujoco.mjtWrap.mjWRAP_SITE)]
+    bodies = world.places.body[model.site_bodyid[sites]]
+    at = int(np.argmax(bodies[1:] != bodies[:-1]))
+    ends = [at + 1, at] if bodies[at + 1] >= 0 else [at, at + 1]
+    near, far = data.site_xpos[sites[ends]]
+    outward = (near - far) / (np.linalg.norm(near - far) or 1.0)
+    return _JointRow(kind, -1, part, bodies[ends].tolist(), False, (near + far) / 2, sign * outward)
+
+
+def _tendon_jacobian(world: World, tendon: int) -> NDArray[np.float64]:
+    model, entries = world.model, np.zeros(world.model.nv)
+    span = model.ten_J_rowadr[tendon] + np.arange(model.ten_J_rownnz[tendon])
+    entries[model.ten_J_colind[span]] = world.data.ten_J[span]
+    return entries
 
 
 def _distance_limit(world: World, geometry: Geometry, tendon: int) -> _JointRow:
@@ -228,15 +272,21 @@ def explain(world: World, table: NDArray[Any], index: int, dt: float) -> RowDeta
     The Jacobian of a free or a ball joint is in MuJoCo's axes.
     """
     model, data, row = world.model, world.data, table[index]
-    weights = {int(row["efc"]): float(row["scale"])}
-    is_edge = data.efc_type[row["efc"]] == mjtConstraint.mjCNSTR_CONTACT_PYRAMIDAL
+    is_constraint = row["efc"] >= 0
+    weights = {int(row["efc"]): float(row["scale"])} if is_constraint else {}
+    is_edge = is_constraint and data.efc_type[row["efc"]] == mjtConstraint.mjCNSTR_CONTACT_PYRAMIDAL
     if is_edge:  # the two edges are J_normal ± μ·J_tangent
         own = data.contact[data.efc_id[row["efc"]]]
         half = 0.5 / max(own.friction[(row["efc"] - own.efc_address) // 2], 1e-12)
         pair = (0.5, 0.5) if row["kind"] == RowKind.CONTACT else (half, -half)
         weights = {int(row["efc"]): pair[0], int(row["efc"]) + 1: pair[1]}
     efc, shares = list(weights), np.array(list(weights.values()))
-    jacobian = shares @ [_jacobian(world, each) for each in efc]
+    jacobian = (
+        shares @ [_jacobian(world, each) for each in efc]
+        if is_constraint
+        else _tendon_jacobian(world, -1 - row["efc"])
+    )
+    known = 1.0 if is_constraint else np.nan
     response = np.zeros((1, model.nv))
     mujoco.mj_solveM(model, data, response, jacobian[None])
     inverse_mass, touched = float(jacobian @ response[0]), np.flatnonzero(jacobian)
@@ -246,9 +296,9 @@ def explain(world: World, table: NDArray[Any], index: int, dt: float) -> RowDeta
     return RowDetail(
         dofs=(world.places.dof[joints] + touched - model.jnt_dofadr[joints]).astype(np.int32),
         jacobian=jacobian[touched].astype(np.float32),
-        bias=-float(shares @ (data.efc_vel[efc] + dt * data.efc_aref[efc])),
-        position_bias=float(dt * shares @ pull),
-        compliance=np.nan if is_edge else float(shares**2 @ data.efc_R[efc]),
+        bias=-known * float(shares @ (data.efc_vel[efc] + dt * data.efc_aref[efc])),
+        position_bias=known * float(dt * shares @ pull),
+        compliance=np.nan if is_edge else known * float(shares**2 @ data.efc_R[efc]),
         effective_mass=1.0 / inverse_mass if inverse_mass > 0.0 else 0.0,
         lower=float(row["lower"]),
         upper=float(row["upper"]),

@@ -20,7 +20,7 @@ from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.world_labels import copies_of, labels_of
 from steelviz.sim.engines.mujoco import from_file
 from steelviz.sim.engines.mujoco.options import OPTIONS
-from steelviz.sim.engines.mujoco.places import SERVO, NameIndex, Places, names_of
+from steelviz.sim.engines.mujoco.places import SERVO, TENDON_SERVO, NameIndex, Places, names_of
 from steelviz.sim.errors import InputError, one_line
 from steelviz.sim.model.collision_filters import contact_pairs, filters_in
 from steelviz.sim.model.mjcf_file import MjcfFile, taking_warnings
@@ -34,6 +34,7 @@ from steelviz_solver import Value
 
 _SAVED = "compiled_mjcf"  # the key in a saved run's data
 _MOST_BYTES = 2**31 - 1  # of a compiled model; MuJoCo counts them in an int
+_PLAIN = mujoco.MjSpec()
 _CONVERTED = "This model is converted for MuJoCo"
 
 
@@ -148,6 +149,16 @@ class Templates:
             if isinstance(file, MjcfFile):
                 return self._from_file(file, settings, pairs)
             return _unpacked(self._scene.saved_data[_SAVED], key)
+        try:
+            with taking_warnings(lambda text: notes.setdefault(f"MuJoCo warns: {text}")):
+                return self._converted(world, pairs)
+        except (ValueError, mujoco.FatalError) as error:
+            if isinstance(error, InputError):
+                raise
+            raise InputError(f"MuJoCo refuses this model: {one_line(error)}") from error
+
+    def _converted(self, world: int, pairs: Indices | None) -> mujoco.MjModel:
+        notes = self._compiled.notes
         mirror, geometry = self._mirror, self._geometry
         spec, left_out = to_mjspec(
             mirror, geometry, world, pairs=pairs, read=mirror.built, for_a_file=False
@@ -156,11 +167,9 @@ class Templates:
             lost = "; ".join(f"{what} ({parts})" for what, parts in left_out.items())
             notes[f"{_CONVERTED}, which leaves out: {lost}." if lost else f"{_CONVERTED}."] = None
         _prepare(spec, any_centre=True)
-        try:
-            with taking_warnings(lambda text: notes.setdefault(f"MuJoCo warns: {text}")):
-                return spec.compile()
-        except (ValueError, mujoco.FatalError) as error:
-            raise InputError(f"MuJoCo refuses this model: {one_line(error)}") from error
+        for tendon in [t.name for t in spec.tendons if t.name in self._names.tendon]:
+            _add_servo(spec, TENDON_SERVO + tendon, tendon, mjtTrn.mjTRN_TENDON)
+        return spec.compile()
 
     def _from_file(
         self, file: MjcfFile, settings: Settings, pairs: Indices | None
@@ -211,18 +220,18 @@ def _moves_a_centre(settings: Settings) -> bool:
 
 def _prepare(spec: mujoco.MjSpec, any_centre: bool) -> None:
     """Give each slide and hinge an idle actuator, for when the run drives that joint."""
-    plain = mujoco.MjSpec().default  # not the file's defaults
     for joint in list(spec.joints):
         if joint.type in (mjtJoint.mjJNT_SLIDE, mjtJoint.mjJNT_HINGE):
-            spec.add_actuator(
-                plain,
-                name=SERVO + joint.name,
-                target=joint.name,
-                trntype=mjtTrn.mjTRN_JOINT,
-                biastype=mjtBias.mjBIAS_AFFINE,
-            )
+            _add_servo(spec, SERVO + joint.name, joint.name, mjtTrn.mjTRN_JOINT)
     for body in spec.bodies if any_centre else ():
         body.simple = 0  # or MuJoCo counts on a diagonal mass matrix
+
+
+def _add_servo(spec: mujoco.MjSpec, name: str, target: str, on: mjtTrn) -> None:
+    """Add an actuator whose force is its control, whatever defaults the file has for actuators."""
+    spec.add_actuator(
+        _PLAIN.default, name=name, target=target, trntype=on, biastype=mjtBias.mjBIAS_AFFINE
+    )
 
 
 def saved_templates(geometry: Geometry, options: Mapping[str, Value]) -> dict[str, Any]:

@@ -94,6 +94,8 @@ def _add_slides_and_hinges(c: Conversion, body: Any, joint: int) -> None:
             type=mjtJoint.mjJNT_SLIDE if k < joints.linear_dofs[joint] else mjtJoint.mjJNT_HINGE,
             pos=anchor.position,
             axis=anchor.direction(decimal(c.read("joint_axis")[dof])),
+            margin=float(decimal(c.optional("steel.limit_margin")[dof : dof + 1]).sum()),
+            **c.softness("limit_softness", dof, "_limit"),
             springref=float(decimal(c.read("joint_rest_q")[coord])),
         )
         made.stiffness[0] = decimal(c.read("joint_stiffness")[dof])

@@ -26,6 +26,7 @@ class Names(NamedTuple):
     body: Sequence[str]
     joint: Sequence[str]
     shape: Sequence[str]
+    tendon: Sequence[str]
 
 
 @lru_cache(maxsize=1)
@@ -38,6 +39,7 @@ def names_in(geometry: Geometry) -> Names:
         valid("body", geometry.bodies.label),
         valid("joint", geometry.joints.label),
         valid("shape", geometry.shapes.label),
+        valid("tendon", geometry.tendons.label),
     )
 
 
@@ -56,6 +58,7 @@ class Conversion:
     joints: Indices
     made: dict[int, Any] = field(default_factory=dict)  # the spec's body for each; -1 is the world
     losses: dict[str, str] = field(default_factory=dict)  # what is left out, with its parts
+    couplings: list[tuple[Any, Any]] = field(default_factory=list)  # of tendons, with their lengths
     _sites: Counter[str] = field(default_factory=Counter)
 
     @property
@@ -68,6 +71,12 @@ class Conversion:
             return self.read(name)
         except LookupError:
             return np.zeros(0)
+
+    def softness(self, attribute: str, index: Any, suffix: str = "") -> dict[str, Any]:
+        """Return the solref and solimp of a `steel:` softness as keywords, or none if it is rigid."""
+        numbers = decimal(self.optional(f"steel.{attribute}")[index : index + 1]).ravel()
+        own = {f"solref{suffix}": numbers[:2], f"solimp{suffix}": numbers[2:7]}
+        return own if numbers[:2].any() else {}
 
     def lose(self, what: str, labels: Sequence[str], parts: Iterable[int]) -> None:
         if len(indices := np.array(list(parts), np.intp)):

@@ -23,12 +23,17 @@ from steelviz.sim.model.mjspec.conversion import (
 )
 from steelviz.sim.model.mjspec.equalities import add_equalities
 from steelviz.sim.model.mjspec.shapes import add_shapes
+from steelviz.sim.model.mjspec.tendons import add_tendons, fit_couplings
 from steelviz.sim.state.host_mirror import HostMirror
 from steelviz_solver.attributes import ATTRIBUTES, parts_with
 from steelviz_solver.differences import left_out
 
 # The `steel:` attributes that are converted, by how their names begin.
-_CONVERTED = ("disable_gravity", "adhesion", "friction_priority", "pair_")
+_CONVERTED = (
+    *("disable_gravity", "adhesion", "friction_priority", "pair_", "surface_velocity"),
+    *("contact_", "limit_", "equality_softness", "tendon_", "guide_", "coupling_"),
+)
+_CONVERTED_EXTRAS = ("tendons", "adhesive pairs", "soft contacts")  # as `left_out` names them
 _LEAST_MASS, _LEAST_INERTIA = 1e-9, 1e-14  # MuJoCo refuses a moving body with none
 
 
@@ -72,8 +77,11 @@ def to_mjspec(
     add_bodies(c, kinematic_as_mocap=for_a_file)
     add_shapes(c, mirror.model.shape_source, pairs[in_world[pairs].all(axis=1)], for_a_file)
     add_equalities(c)
+    tendons = add_tendons(c)
+    fit_couplings(c)
     if for_a_file:
         _add_drives(c)
+        _add_tendon_drives(c, tendons)
     _note_losses(c, mirror)
     return Converted(spec, c.losses)
 
@@ -86,17 +94,27 @@ def _add_drives(c: Conversion) -> None:
         is_driven = joints.kind[joint] in SCALAR and not joints.closes_loop[joint]
         for k, dof in enumerate(dofs if is_driven else ()):
             arrays = ("joint_target_ke", "joint_target_kd", "joint_effort_limit")
-            ke, kd, effort = decimal([c.read(array)[dof] for array in arrays])
-            if ke or kd:
-                name = dof_name(c.names.joint[joint], k, len(dofs))
-                servo = c.spec.add_actuator(
-                    name=name,
-                    target=name,
-                    trntype=mjtTrn.mjTRN_JOINT,
-                    biastype=mjtBias.mjBIAS_AFFINE,
-                    forcerange=[-effort, effort] if 0.0 < effort < UNBOUNDED else [0.0, 0.0],
-                )
-                servo.gainprm[0], servo.biasprm[:3] = ke or kd, (0.0, -ke, -kd)
+            name = dof_name(c.names.joint[joint], k, len(dofs))
+            _add_servo(c, name, mjtTrn.mjTRN_JOINT, *decimal([c.read(a)[dof] for a in arrays]))
+
+
+def _add_tendon_drives(c: Conversion, tendons: list[int]) -> None:
+    for tendon in tendons:
+        columns = ("target_ke", "target_kd", "effort_limit")
+        gains = decimal([c.read(f"steel.tendon_{column}")[tendon] for column in columns])
+        _add_servo(c, c.names.tendon[tendon], mjtTrn.mjTRN_TENDON, *gains)
+
+
+def _add_servo(c: Conversion, target: str, on: mjtTrn, ke: float, kd: float, effort: float) -> None:
+    if ke or kd:
+        servo = c.spec.add_actuator(
+            name=f"{target}:tendon" if c.spec.actuator(target) else target,
+            target=target,
+            trntype=on,
+            biastype=mjtBias.mjBIAS_AFFINE,
+            forcerange=[-effort, effort] if 0.0 < effort < UNBOUNDED else [0.0, 0.0],
+        )
+        servo.gainprm[0], servo.biasprm[:3] = ke or kd, (0.0, -ke, -kd)
 
 
 def _note_losses(c: Conversion, mirror: HostMirror) -> None:
@@ -114,4 +132,7 @@ def _note_losses(c: Conversion, mirror: HostMirror) -> None:
         is_steels = attribute.in_newton and attribute.name not in dampers
         if is_steels and (parts := parts_with(mirror.model, attribute)):
             c.losses[f"steel:{attribute.name}"] = parts
-    c.losses |= left_out(mirror.model, but=_CONVERTED)
+    sprung = np.intersect1d(np.flatnonzero(c.optional("steel.contact_stiffness")), c.shapes)
+    c.lose("contact stiffnesses in N/m", c.geometry.shapes.label, sprung)
+    extras = left_out(mirror.model, but=_CONVERTED)
+    c.losses |= {name: parts for name, parts in extras.items() if name not in _CONVERTED_EXTRAS}

@@ -67,6 +67,7 @@ def _close_loop(c: Conversion, joint: int) -> None:
             name1=child,
             name2=parent,
             active=bool(c.read("joint_enabled")[joint]),
+            **c.softness("equality_softness", joint),
         )
         equality.data[10] = 1.0  # a weld's torquescale
 

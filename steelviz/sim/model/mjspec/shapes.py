@@ -52,6 +52,8 @@ def add_shapes(c: Conversion, sources: list[Any], pairs: Indices, visuals: bool)
             priority=int(c.optional("steel.friction_priority")[shape : shape + 1].sum()),
             adhesion=float(decimal(c.optional("steel.adhesion")[shape : shape + 1]).sum()),
             margin=float(decimal(c.read("shape_margin")[shape])),
+            **c.softness("contact_softness", shape),
+            surfacevel=_surface_velocity(c, shape),
             rgba=[*shapes.color[shape], 1.0],
             group=0 if shapes.visible[shape] else 3,
             **placed(Pose.of(decimal(c.read("shape_transform")[shape])) * offset),
@@ -63,6 +65,11 @@ def add_shapes(c: Conversion, sources: list[Any], pairs: Indices, visuals: bool)
     bouncy = (s for s in sorted(touching) if c.read("shape_material_restitution")[s])
     c.lose("restitution", shapes.label, bouncy)
     _filter(c, pairs, _add_own_pairs(c, pairs))
+
+
+def _surface_velocity(c: Conversion, shape: int) -> NDArray[np.float64]:
+    own = c.optional("steel.surface_velocity")
+    return decimal(own[shape]) if len(own) else np.zeros(6)
 
 
 def condim_of(mode: int) -> int:
@@ -148,6 +155,8 @@ def _add_own_pairs(c: Conversion, pairs: Indices) -> set[tuple[int, int]]:
                 condim=condim_of(int(c.read("steel.pair_friction_mode")[entry])),
                 friction=decimal(c.read("steel.pair_friction")[entry])[[0, 0, 1, 2, 2]],
                 margin=float(decimal(c.read("steel.pair_margin")[entry])),
+                adhesion=float(decimal(c.read("steel.pair_adhesion")[entry])),
+                **c.softness("pair_softness", entry),
             )
     return added
 

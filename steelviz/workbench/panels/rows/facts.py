@@ -58,17 +58,20 @@ def law_of(explanation: Explanation) -> list[Fact]:
             f"{ends} {speed if on_speed else impulse}",
             f"What the row's {'speed' if on_speed else 'impulse'} is kept within",
         )
-    compliance = ABSENT if np.isnan(detail.compliance) else quantity(detail.compliance, per_mass)
+
+    def term(value: float, unit: str) -> str:
+        return ABSENT if np.isnan(value) and np.isfinite(rows.impulse[i]) else quantity(value, unit)
+
     return [
-        Fact("bias", quantity(detail.bias, speed), "The sweep drives J·v + bias to zero"),
+        Fact("bias", term(detail.bias, speed), "The sweep drives J·v + bias to zero"),
         Fact(
-            "position bias", quantity(detail.position_bias, speed), "The bias that mends the error"
+            "position bias", term(detail.position_bias, speed), "The bias that mends the error"
         ),
         bounds,
         Fact(
             "effective mass", quantity(detail.effective_mass, mass), "Impulse for a unit of speed"
         ),
-        Fact("compliance", compliance, "Speed yielded per impulse"),
+        Fact("compliance", term(detail.compliance, per_mass), "Speed yielded per impulse"),
     ]
 
 
