@@ -129,7 +129,7 @@ def conclude(runs: Sequence[Run], stops: Sequence[Stop | None]) -> ExitStatus:
     """Report on standard error what went wrong in each run, and return the exit status."""
     tell_notes(runs)
     for run, stop in zip(runs, stops, strict=True):
-        if run.overflow and run.settings["warn_constraint_overflow"]:
+        if run.overflow and run.settings.get("warn_constraint_overflow", True):
             needs = [
                 f"; {usage.option} is {usage.limit}, and {usage.peak.max()} were needed"
                 for usage in run.frame().report.usage

@@ -8,6 +8,8 @@ import numpy as np
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.world_labels import copies_of, labels_of
 from steelviz.sim.model.override_targets import Indices
+from steelviz.sim.settings.overrides import SOFTNESS
+from steelviz.sim.state import file_inputs
 from steelviz_solver.tendons.attributes import PER_TENDON
 
 Entries = Mapping[str, Indices]  # by owner: (copies, n), and -1 for what a model lacks
@@ -25,6 +27,8 @@ _UNKNOWN_TO_NEWTON = {
     "authored_body_mass": "body",
     "authored_body_inertia": "body",
     "shape_surface_velocity": "shape",
+    **{f"{owner}_{key}": owner for owner in ("shape", "joint") for key in SOFTNESS},
+    **file_inputs.OWNERS,
 }
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from steelviz.sim.data.geometry import Geometry
+from steelviz.sim.state import file_inputs
 from steelviz.sources.controllers.joints import JointTable
 from steelviz.sources.robots.commands import commands_of
 from steelviz.sources.robots.driver import ActuatorDriver
@@ -48,6 +49,7 @@ class DirectActuation:
     """
 
     saved: Any = None  # as `actuators_as_data` gave it
+    is_mjcf: bool = False  # a saved one, whose own actuators must yield to the drives
 
     def table(self, stage: Stage, geometry: Geometry) -> JointTable:
         bare = JointTable(geometry, ())
@@ -58,6 +60,8 @@ class DirectActuation:
     def step(self, stage: Stage, table: JointTable, own: OnStep, is_new: bool) -> None:
         if own is not None:
             own(stage)
+        if self.is_mjcf and stage.read(file_inputs.IN_CHARGE).any():
+            stage.write(file_inputs.IN_CHARGE, slice(None), False)
         commands = commands_of(stage)
         forces = dict.fromkeys(_forced(stage, list(commands.forces)), 0.0)
         if commands.controls:

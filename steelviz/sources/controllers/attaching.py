@@ -10,6 +10,7 @@ from steelviz.sim.errors import InputError
 from steelviz.sim.inputs.recorded import Holds, RecordedInputs
 from steelviz.sim.inputs.source import Driven, DrivenScene
 from steelviz.sim.run import Run
+from steelviz.sim.state import file_inputs
 from steelviz.sim.state.contact_table import Packed
 from steelviz.sim.state.mutations import Mutation, Write
 from steelviz.sources.controllers.actuation import DirectActuation, RobotActuation
@@ -19,7 +20,7 @@ from steelviz.sources.robots.groups import CONTROLLER
 from steelviz.sources.robots.robot import RobotScene, robot_scene
 from steelviz_scenes import Scene
 
-_CONTROLS = ("joint_target_q", "joint_target_qd", "joint_f")
+_CONTROLS = ("joint_target_q", "joint_target_qd", "joint_f", file_inputs.IN_CHARGE)
 
 
 def controlled_robot(
@@ -43,7 +44,10 @@ def controlled_recording(controller: Controller, scene: DrivenScene) -> DrivenSc
         inputs=_WithoutControls(scene.inputs),
         notes=tuple(note for note in scene.notes if note != REPLAYS),
     )
-    return with_controller(scene, controller, DirectActuation(scene.saved_data.get("actuators")))
+    is_mjcf = bool(scene.saved_data.get(file_inputs.WIDTH))
+    return with_controller(
+        scene, controller, DirectActuation(scene.saved_data.get("actuators"), is_mjcf)
+    )
 
 
 def fitted(run: Run) -> Run:

@@ -46,6 +46,7 @@ class Actuator:
     integrates: bool = False  # u̇ = control
     state_range: Range = UNBOUNDED  # of u, for those two
     is_ours: bool = False  # it acts only while the pose is held, or once its control is set
+    file_index: int = -1  # among the actuators of an MJCF
 
     @property
     def has_state(self) -> bool:

@@ -4,6 +4,7 @@ import math
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from newton import ModelFlags
@@ -11,6 +12,7 @@ from newton import ModelFlags
 from steelviz.sources.robots.actuator import UNBOUNDED, Actuator, clamp
 from steelviz.sources.robots.commands import commands_of
 from steelviz.sources.robots.drives import Drives, Floats, combine
+from steelviz.sources.robots.file_inputs import record_controls, record_forces
 from steelviz.sources.robots.saturation import saturate, shared_dofs
 from steelviz.sources.robots.setup import Setup
 from steelviz.sources.robots.skeleton import Dof
@@ -77,13 +79,16 @@ class ActuatorDriver:
 
     def _actuate(self, stage: Stage, setup: Setup, steps: bool) -> Drives:
         """Write the forces and targets. `steps` says that a step follows at once."""
+        engaged = self._engaged(stage, setup)
+        record_controls(stage, setup.imported, engaged, partial(_state, stage, setup))
         by_index = {
             index: (actuator, _state(stage, setup, index) if actuator.has_state else control)
-            for index, actuator, control in self._engaged(stage, setup)
+            for index, actuator, control in engaged
         }
         inputs = list(by_index.values())
         if setup.imported.gravity_compensation or any(actuator.thrust for actuator, _ in inputs):
-            stage.write("body_f", slice(None), _wrenches(stage, setup, inputs))
+            stage.write("body_f", slice(None), wrenches := _wrenches(stage, setup, inputs))
+            record_forces(stage, setup.imported, "body_f", wrenches)
         ranges, count = drive_tendons(stage, setup, by_index, steps), setup.builder.joint_dof_count
         drives = combine(inputs, ranges, count)
         if not setup.dofs:
@@ -102,6 +107,7 @@ class ActuatorDriver:
             target_q = target_q + _shift_for_edits(stage, setup, drives)
         stage.write("joint_target_q", coords[stiff], target_q[indices[stiff]])
         stage.write("joint_target_qd", slice(None), drives.target_qd)
+        record_forces(stage, setup.imported, "joint_f", drives.force)
         forces = drives.force.copy()
         for dof, force in commands_of(stage).forces.items():
             forces[dof] += force

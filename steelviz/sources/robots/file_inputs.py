@@ -20,7 +20,10 @@ def control_width(imported: Imported) -> int:
 
 
 def record_controls(
-    stage: Stage, imported: Imported, engaged: Sequence[tuple[int, Actuator, float]], state_of: Callable[[int], float]
+    stage: Stage,
+    imported: Imported,
+    engaged: Sequence[tuple[int, Actuator, float]],
+    state_of: Callable[[int], float],
 ) -> None:
     """Record the controls, as the user gave them, and the actuators' states.
 

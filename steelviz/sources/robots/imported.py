@@ -6,6 +6,7 @@ from pathlib import Path
 
 import newton
 
+from steelviz.sim.model.mjcf_file import MjcfFile
 from steelviz.sources.robots.actuator import Actuator, Range
 from steelviz.sources.robots.report import Notes
 from steelviz_scenes import new_builder
@@ -31,6 +32,7 @@ class Imported:
     builder: newton.ModelBuilder
     notes: Notes
     title: str = ""
+    mjcf: MjcfFile | None = None
     dt: float = DEFAULT_STEP
     files: list[Path] = field(default_factory=list)  # all that was read
     settings: dict[str, Value] = field(default_factory=dict)

@@ -10,10 +10,12 @@ import numpy as np
 
 from steelviz.sim.errors import InputError, one_line
 from steelviz.sim.settings.options import RUN_OPTIONS
+from steelviz.sim.state.file_inputs import WIDTH
 from steelviz.sources.robots import controls
 from steelviz.sources.robots.controls import Switches
 from steelviz.sources.robots.driver import ActuatorDriver
 from steelviz.sources.robots.extent import measure
+from steelviz.sources.robots.file_inputs import control_width
 from steelviz.sources.robots.force_ranges import force_ranges
 from steelviz.sources.robots.formats import format_of, reader_of
 from steelviz.sources.robots.holding import holding_servos
@@ -167,6 +169,7 @@ def robot_scene(
         on_frame=robot.driver.on_frame,
         on_step=robot.driver.on_step,
         files=robot.files,
-        saved_data={"actuators": actuators_as_data(imported)},
+        file_model=imported.mjcf,
+        saved_data={"actuators": actuators_as_data(imported), WIDTH: control_width(imported)},
         robot=robot,
     )

@@ -21,7 +21,14 @@ GAINS = ("joint_target_ke", "joint_target_kd", "joint_effort_limit")
 INPUTS = ("joint_target_q", "joint_target_qd", "joint_f", "body_f")
 TENDON_INPUTS = tuple(
     f"steel.tendon_{column}"
-    for column in ("force", "target_ke", "target_kd", "target_length", "target_velocity", "effort_limit")
+    for column in (
+        "force",
+        "target_ke",
+        "target_kd",
+        "target_length",
+        "target_velocity",
+        "effort_limit",
+    )
 )
 FILE_INPUTS = (file_inputs.CONTROL, file_inputs.JOINT_F, file_inputs.BODY_F)
 
@@ -35,8 +42,9 @@ class Actuation:
         places = template.own
         self._joints = np.flatnonzero(places.servo >= 0)
         self._servos, self._dofs = places.servo[self._joints], places.dof[self._joints]
-        # The file's own actuators come first.
-        self._of_the_file = int(model.nactuator) - len(self._servos) if template.is_the_file else 0
+        added = len(self._servos) + len(places.tendon_servo)
+        self._of_the_file = int(model.nactuator) - added  # they come first
+        self._tendons = np.zeros(0, np.intp)  # MuJoCo's, that their drives act on
         self._off = max(set(range(_OFF + 1)) - set(model.actuator_group.tolist()), default=_OFF)
         model.opt.disableactuator |= 1 << self._off
         self._start = model.key_ctrl[0].copy() if model.nkey else np.zeros(model.nu)
@@ -45,8 +53,8 @@ class Actuation:
         self._wrenches = np.zeros((model.nbody, 6))
         self._ball_torques: NDArray[np.float64] | None = None
 
-    def tune(self, by_drive: NDArray[np.bool_]) -> None:
-        """Set the servos' gains. `by_drive` marks the run's DOFs that their drives act on."""
+    def tune(self, by_drive: NDArray[np.bool_], tendons: NDArray[np.bool_]) -> None:
+        """Set the gains. The masks are of the run's DOFs and tendons that their drives act on."""
         model, servos, own = self._model, self._servos, slice(self._of_the_file)
         self._by_drive = by_drive
         ke, kd, effort = (decimal(self._mirror.read(name)[self._dofs]) for name in GAINS)
@@ -57,6 +65,12 @@ class Actuation:
         model.actuator_forcerange[servos] = np.outer(effort.clip(0.0, UNBOUNDED), (-1.0, 1.0))
         is_replaced = np.isin(model.actuator_trntype[own], _ON_JOINTS)
         is_replaced &= np.isin(model.actuator_trnid[own, 0], self._joints[by_drive[self._dofs]])
+        places = self._template.own
+        self._tendons = np.flatnonzero(np.append(tendons, False)[places.tendon])
+        model.actuator_group[places.tendon_servo] = self._off
+        model.actuator_group[places.tendon_servo[self._tendons]] = -1
+        on_tendon = model.actuator_trntype[own] == int(mjtTrn.mjTRN_TENDON)
+        is_replaced |= on_tendon & np.isin(model.actuator_trnid[own, 0], self._tendons)
         groups = self._template.model.actuator_group[own]
         model.actuator_group[own] = np.where(is_replaced, self._off, groups)
 
@@ -71,7 +85,7 @@ class Actuation:
             forces = forces - read(file_inputs.JOINT_F) * ~self._by_drive
             wrenches = wrenches - read(file_inputs.BODY_F)[places.body[1:]]
             self._read_file_controls()
-        elif len(tendons := np.flatnonzero(places.tendon_servo >= 0)):
+        if len(tendons := self._tendons):
             self._read_tendon_drives(places.tendon[tendons], places.tendon_servo[tendons])
         scalar, ball, free = coordinates.scalar, coordinates.ball, coordinates.free
         self._forces[scalar.qvel] = forces[scalar.qd]

@@ -49,7 +49,13 @@ ARRAYS = (
     *(f"{owner}_{key}" for owner in ("shape", "joint") for key in SOFTNESS),
 )
 _WRITTEN = (
-    *(*_OF_TENDONS.values(), "tendon_range", "tendon_limited", "tendon_lengthspring", "geom_surfacevel"),
+    *(
+        *_OF_TENDONS.values(),
+        "tendon_range",
+        "tendon_limited",
+        "tendon_lengthspring",
+        "geom_surfacevel",
+    ),
     *("body_mass", "body_inertia", "body_iquat", "body_ipos", "body_gravcomp", "body_pos"),
     *("body_quat", "jnt_stiffness", "qpos_spring", "jnt_range", "jnt_limited", *_OF_DOFS.values()),
     *("eq_active0", "site_pos", "site_quat", "geom_friction", "geom_condim", "geom_margin"),
@@ -198,7 +204,9 @@ class ModelEdits:
             for geom, now, built in zip(*self._changed(array, lambda at: at.shape), strict=True):
                 shape = Pose.of(self._geometry.shapes.pose[shapes[geom]])
                 own = Pose.of([*model.geom_pos[geom], *np.roll(model.geom_quat[geom], -1)])
-                linear, angular = shape.direction(np.pad(now - built, (0, 6 - len(now))).reshape(2, 3))
+                linear, angular = shape.direction(
+                    np.pad(now - built, (0, 6 - len(now))).reshape(2, 3)
+                )
                 linear += np.cross(angular, own.position - shape.position)
                 model.geom_surfacevel[geom] += own.inverse().direction([linear, angular]).ravel()
 

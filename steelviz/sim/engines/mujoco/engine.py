@@ -25,6 +25,7 @@ from steelviz.sim.engines.mujoco.templates import Templates
 from steelviz.sim.engines.mujoco.world import World
 from steelviz.sim.engines.phase_timer import PhaseTimer
 from steelviz.sim.errors import InputError
+from steelviz.sim.model.collision_filters import is_filter
 from steelviz.sim.model.mjcf_file import taking_warnings
 from steelviz.sim.model.override_targets import Targets
 from steelviz.sim.settings.options import Settings
@@ -216,8 +217,8 @@ class MujocoEngine(Engine):
         if is_tuned := self._is_new("gains", (*GAINS, file_inputs.IN_CHARGE) if is_file else GAINS):
             by_drive = self._by_drive()
             for world in self._worlds:
-                world.actuation.tune(by_drive)
-        is_new = self._is_new("inputs", INPUTS + (FILE_INPUTS if is_file else TENDON_INPUTS))
+                world.actuation.tune(*by_drive)
+        is_new = self._is_new("inputs", INPUTS + TENDON_INPUTS + (FILE_INPUTS if is_file else ()))
         is_written = any(state[name] is not self._shown[name] for name in _SHOWN)
         for world in self._worlds:
             if is_new or is_tuned or is_edited:
@@ -228,15 +229,21 @@ class MujocoEngine(Engine):
                 world.actuation.take_activations(world.data)
         self._is_cold = np.zeros(len(self._worlds), np.bool_)
 
-    def _by_drive(self) -> NDArray[np.bool_]:
-        """Mark the DOFs that no actuator of the file is in charge of, or whose drive was edited."""
+    def _by_drive(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """Mark the DOFs and the tendons that their drives act on, and not the file's actuators.
+
+        In an MJCF those are the ones with a servo of ours or a policy's, or with an edited drive.
+        """
+        tendons = np.full(len(self._geometry.tendons.label), not self._is_the_file)
         if not self._is_the_file:
-            return np.ones(len(self.mirror.read("joint_qd")), np.bool_)
-        by_drive = ~self.mirror.read(file_inputs.IN_CHARGE)
+            return np.ones(len(self.mirror.read("joint_qd")), np.bool_), tendons
+        dofs = ~self.mirror.read(file_inputs.IN_CHARGE)
         for name in self._settings:
-            if ":" in name and is_edit(name) and not name.startswith("collide:"):
-                by_drive[self._targets.find(name) if field_of(name).array in GAINS else []] = True
-        return by_drive
+            if is_edit(name) and not is_filter(name):
+                array = field_of(name).array
+                if array in GAINS + TENDON_INPUTS:
+                    (dofs if array in GAINS else tendons)[self._targets.find(name)] = True
+        return dofs, tendons
 
     def _contact_table(self, collides: bool) -> Packed:
         """Make a table that holds each contact's two shapes, and the deepest overlap."""

@@ -12,7 +12,7 @@ from steelviz.sim.model.mjspec.conversion import Indices, Names, dof_name
 from steelviz.sim.model.mjspec.equalities import COUPLING, SECOND_POINT
 
 SERVO = "drive of "  # and a joint's name: the actuator that stands for the joint's drive
-TENDON_SERVO = "tendon drive of "  # likewise, in a converted model
+TENDON_SERVO = "tendon drive of "  # likewise
 
 FREE, BALL, SLIDE, HINGE = (int(mjtJoint(kind)) for kind in range(4))
 

@@ -201,7 +201,9 @@ def _limit(world: World, geometry: Geometry, efc: int, joint: int) -> _JointRow:
     return row._replace(direction=entries[:3] @ world.data.cdof[dof : dof + 3, :3])
 
 
-def _on_tendon(world: World, geometry: Geometry, kind: RowKind, tendon: int, sign: float) -> _JointRow:
+def _on_tendon(
+    world: World, geometry: Geometry, kind: RowKind, tendon: int, sign: float
+) -> _JointRow:
     """Place a tendon's row at its first joint, or on its first piece between two bodies."""
     model, data, first = world.model, world.data, world.model.tendon_adr[tendon]
     part = 2 * int(world.places.tendon[tendon]) + (sign < 0.0)

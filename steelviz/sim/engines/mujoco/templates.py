@@ -167,8 +167,6 @@ class Templates:
             lost = "; ".join(f"{what} ({parts})" for what, parts in left_out.items())
             notes[f"{_CONVERTED}, which leaves out: {lost}." if lost else f"{_CONVERTED}."] = None
         _prepare(spec, any_centre=True)
-        for tendon in [t.name for t in spec.tendons if t.name in self._names.tendon]:
-            _add_servo(spec, TENDON_SERVO + tendon, tendon, mjtTrn.mjTRN_TENDON)
         return spec.compile()
 
     def _from_file(
@@ -219,10 +217,12 @@ def _moves_a_centre(settings: Settings) -> bool:
 
 
 def _prepare(spec: mujoco.MjSpec, any_centre: bool) -> None:
-    """Give each slide and hinge an idle actuator, for when the run drives that joint."""
+    """Give each slide, hinge and tendon an idle actuator, for when the run drives it."""
     for joint in list(spec.joints):
         if joint.type in (mjtJoint.mjJNT_SLIDE, mjtJoint.mjJNT_HINGE):
             _add_servo(spec, SERVO + joint.name, joint.name, mjtTrn.mjTRN_JOINT)
+    for tendon in list(spec.tendons):
+        _add_servo(spec, TENDON_SERVO + tendon.name, tendon.name, mjtTrn.mjTRN_TENDON)
     for body in spec.bodies if any_centre else ():
         body.simple = 0  # or MuJoCo counts on a diagonal mass matrix
 

@@ -73,7 +73,7 @@ class Conversion:
             return np.zeros(0)
 
     def softness(self, attribute: str, index: Any, suffix: str = "") -> dict[str, Any]:
-        """Return the solref and solimp of a `steel:` softness as keywords, or none if it is rigid."""
+        """Return a `steel:` softness as the keywords solref and solimp. A rigid one has none."""
         numbers = decimal(self.optional(f"steel.{attribute}")[index : index + 1]).ravel()
         own = {f"solref{suffix}": numbers[:2], f"solimp{suffix}": numbers[2:7]}
         return own if numbers[:2].any() else {}

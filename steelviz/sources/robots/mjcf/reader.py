@@ -4,12 +4,14 @@ Newton's own MJCF importer reads the XML anew, and merges the joints of a body. 
 arrays hold just what MuJoCo simulates, at full precision, so they are the source here.
 """
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from steelviz.sim.model.mjcf_file import MjcfFile
 from steelviz.sources.robots.imported import Imported, Reader, undamped_builder
 from steelviz.sources.robots.mjcf.actuators import add_actuators
-from steelviz.sources.robots.mjcf.compiled import Compiled, compile_file, is_on
+from steelviz.sources.robots.mjcf.compiled import compile_file, is_on, recompiler
 from steelviz.sources.robots.mjcf.equalities import add_equalities
 from steelviz.sources.robots.mjcf.geoms import add_geoms
 from steelviz.sources.robots.mjcf.losses import note_losses
@@ -31,10 +33,11 @@ def open_mjcf(path: Path) -> Reader:
     survey, notes = MjcfSurvey(path), Notes()
     model = compile_file(path, survey, notes)
     note_losses(model, notes)
-    return partial(_translate, model, survey.files, notes)
+    return partial(_translate, MjcfFile(model, recompiler(path, survey)), survey.files, notes)
 
 
-def _translate(model: Compiled, files: list[Path], notes: Notes, free_base: bool) -> Imported:
+def _translate(file: MjcfFile, files: list[Path], notes: Notes, free_base: bool) -> Imported:
+    model = file.model
     title = model.names.partition(b"\0")[0].decode(errors="replace")
     imported = Imported(
         builder=undamped_builder(),
@@ -59,4 +62,7 @@ def _translate(model: Compiled, files: list[Path], notes: Notes, free_base: bool
     actuators = add_actuators(model, imported, places)
     add_sensors(model, imported, places, actuators)
     imported.keyframes = keyframes(model, imported.builder, places, actuators)
+    for index, own in actuators.items():
+        imported.actuators[index] = replace(imported.actuators[index], file_index=own)
+    imported.mjcf = replace(file, keyframes={k.name: i for i, k in enumerate(imported.keyframes)})
     return imported

@@ -64,9 +64,7 @@ def law_of(explanation: Explanation) -> list[Fact]:
 
     return [
         Fact("bias", term(detail.bias, speed), "The sweep drives J·v + bias to zero"),
-        Fact(
-            "position bias", term(detail.position_bias, speed), "The bias that mends the error"
-        ),
+        Fact("position bias", term(detail.position_bias, speed), "The bias that mends the error"),
         bounds,
         Fact(
             "effective mass", quantity(detail.effective_mass, mass), "Impulse for a unit of speed"

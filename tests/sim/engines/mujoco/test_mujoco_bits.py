@@ -73,7 +73,11 @@ def holds(run, plain):
 
 def test_a_file_has_the_bits_of_a_plain_loop_with_its_keyframe_and_controls(arm):
     run, plain = opened(arm, engine="mujoco"), Plain()
-    assert [run.settings[name] for name in ("cone", "impratio", "iterations")] == ["elliptic", 3, 40]
+    assert [run.settings[name] for name in ("cone", "impratio", "iterations")] == [
+        "elliptic",
+        3,
+        40,
+    ]
     run.advance(100)
     assert holds(run, plain.step(100))
     run.update({"lift": -0.3, "bend": 0.123456789012, "solver": "CG"})
@@ -110,7 +114,11 @@ def test_a_controller_sets_the_files_own_controls(arm, tmp_path):
         ({"joint:twist:armature": 0.03}, 'armature="0.01"', 'armature="0.03"'),
         ({"world:*:gravity_z": -3.7}, "<option ", '<option gravity="0 0 -3.7" '),
         ({"shape:box:solref": "0.05 0.4"}, 'friction="0.7"', 'friction="0.7" solref="0.05 0.4"'),
-        ({"joint:shoulder:solimp": "0.5 0.6"}, 'range="-20 20"', 'range="-20 20" solimplimit="0.5 0.6"'),
+        (
+            {"joint:shoulder:solimp": "0.5 0.6"},
+            'range="-20 20"',
+            'range="-20 20" solimplimit="0.5 0.6"',
+        ),
         ({"body:box:com_x": 0.02}, 'pos="0.01 0 0"', 'pos="0.02 0 0"'),
         ({"collide:box:world": False}, 'friction="0.7"', 'contype="0" conaffinity="0"'),
     ],

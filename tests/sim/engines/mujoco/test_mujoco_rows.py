@@ -123,7 +123,9 @@ def test_rows_of_joints_have_steels_signs_and_units():
     closure, rows = forces(run, RowKind.CLOSURE), run.frame().report.rows
     assert closure[:3].sum(axis=0) == pytest.approx([0, 0, G], abs=0.02)
     assert closure[3:].sum(axis=0) == pytest.approx([0, -0.5 * G, 0], abs=0.02)
-    assert rows.error[rows.kind == RowKind.LIMIT] == pytest.approx(-run.frame().joint_q[0], rel=1e-3)
+    assert rows.error[rows.kind == RowKind.LIMIT] == pytest.approx(
+        -run.frame().joint_q[0], rel=1e-3
+    )
     droop = 2.0 * run.frame().poses[2, 4]
     assert rows.error[rows.kind == RowKind.CLOSURE][4] == pytest.approx(droop, rel=1e-2)
 
@@ -140,7 +142,9 @@ def test_residuals_are_absent_and_never_zero():
     assert not frame.timeline.worst()
     with pytest.raises(InputError, match="no residuals"):
         run.signal("residual")
-    assert [(f.code, f.severity) for f in check_run(run, 240)] == [("convergence-not-judged", "info")]
+    assert [(f.code, f.severity) for f in check_run(run, 240)] == [
+        ("convergence-not-judged", "info")
+    ]
 
 
 def test_a_reset_is_a_finding_with_a_fix_and_leaves_no_log(tmp_path, monkeypatch, capfd):
@@ -209,3 +213,47 @@ def test_a_conversion_for_a_file_is_an_mjcf_that_mujoco_opens():
     model = mujoco.MjModel.from_xml_string(spec.to_xml())
     assert model.body_mass[1:].sum() == pytest.approx(run.frame().mass.sum(), rel=1e-5)
     assert (model.neq, model.nactuator > 0) == (1, True)
+
+
+HUNG = """<mujoco><option gravity="0 0 -10"/><worldbody><site name="hook" pos="0 0 1"/>
+  <body name="weight" pos="0 0 0.5"><joint name="drop" type="slide" axis="0 0 1" damping="20"/>
+    <geom size="0.05" mass="2"/><site name="eye"/></body>
+  <body name="flag" pos="1 0 0.5"><joint name="rise" type="slide" axis="1 0 0" damping="5"/>
+    <geom size="0.05" mass="1"/></body></worldbody>
+  <tendon>
+    <spatial name="rope" range="0 0.52" stiffness="50" springlength="0.42"
+      solimplimit="0.999 0.999">
+      <site site="hook"/><site site="eye"/></spatial>
+    <fixed name="slider"><joint joint="rise" coef="2"/></fixed>
+  </tendon>
+  <equality><tendon tendon1="slider" tendon2="rope" polycoef="0 3 0 0 0"/></equality>
+  <actuator><motor name="winch" tendon="rope" gear="-2"/></actuator></mujoco>"""
+
+
+@pytest.mark.parametrize("is_converted", [False, True])
+def test_a_ropes_rows_share_the_weight(tmp_path, is_converted):
+    run = opened(write(tmp_path, "hung.xml", HUNG), engine="mujoco", winch=3, floor=False)
+    if is_converted:
+        Sandbox(run).add("box", (5, 5, 0))
+    run.advance(600)
+    assert any("converted" in note for note in run.notes) == is_converted
+    kinds = (RowKind.TENDON_DRIVE, RowKind.TENDON_SPRING, RowKind.TENDON_LIMIT)
+    assert [forces(run, kind)[0, 2] for kind in kinds] == pytest.approx([6, 5, 9], abs=0.05)
+    assert run.frame().joint_q[:2] == pytest.approx([-0.02, 0.03], abs=1e-3)
+    assert run.signal("tendon:rope:tension").values[-1] == pytest.approx(20, abs=0.05)
+    drive = np.flatnonzero(run.frame().report.rows.kind == RowKind.TENDON_DRIVE)[0]
+    assert run.explain(int(drive)).jacobian == pytest.approx([-1.0])
+    run.set("tendon:rope:limit_upper", 0.55)
+    run.advance(600)
+    assert run.frame().joint_q[0] == pytest.approx(-0.05, abs=1e-3)
+    run.set("tendon:rope:target_kd", 40.0)
+    run.set("tendon:rope:limit_upper", 9.0)
+    run.advance(50)
+    speed = run.signal("tendon:rope:velocity").values[-1]
+    assert run.signal("tendon:rope:force").values[-1] == pytest.approx(-6 - 40 * speed, rel=0.02)
+
+
+def test_a_moving_surface_carries_a_box():
+    (run,) = open_source("conveyor", [0], engine="mujoco")
+    run.advance(240)
+    assert run.extremes()["belt_0.25"].last == pytest.approx(0.25, rel=0.02)
