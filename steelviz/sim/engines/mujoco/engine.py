@@ -219,7 +219,7 @@ class MujocoEngine(Engine):
             for world in self._worlds:
                 world.actuation.tune(*by_drive)
         is_new = self._is_new("inputs", INPUTS + TENDON_INPUTS + (FILE_INPUTS if is_file else ()))
-        is_written = any(state[name] is not self._shown[name] for name in _SHOWN)
+        is_written = not self.mirror.holds(self._shown, _SHOWN)
         for world in self._worlds:
             if is_new or is_tuned or is_edited:
                 world.actuation.read_inputs(world.coordinates)

@@ -37,6 +37,10 @@ def forces(run, kind):
     return (rows.direction * (rows.impulse / run.dt)[:, None])[rows.kind == kind]
 
 
+def now(run, signal):
+    return run.probe().measure(run.probe().signal(signal))[0]
+
+
 def turned(*numbers):
     return wp.transform(wp.vec3(*numbers[:3]), wp.quat_rpy(*map(float, numbers[3:])))
 
@@ -92,7 +96,7 @@ def test_contact_rows_bear_the_weight_and_the_load_under_either_cone(tmp_path, c
     rows = run.frame().report.rows
     assert (rows.bodies == [0, -1]).all()
     assert -rows.error.min() == pytest.approx(run.probe().penetration, rel=1e-5)
-    assert run.signal("contact:box:world:mu").values[-1] == pytest.approx(0.6)
+    assert now(run, "contact:box:world:mu") == pytest.approx(0.6)
     normal, friction = run.explain(0), run.explain(1)
     assert friction.upper == pytest.approx(0.6 * rows.impulse[0], rel=1e-5)
     assert normal.jacobian[normal.dofs == 2] == pytest.approx(1.0)
@@ -240,7 +244,7 @@ def test_a_ropes_rows_share_the_weight(tmp_path, is_converted):
     kinds = (RowKind.TENDON_DRIVE, RowKind.TENDON_SPRING, RowKind.TENDON_LIMIT)
     assert [forces(run, kind)[0, 2] for kind in kinds] == pytest.approx([6, 5, 9], abs=0.05)
     assert run.frame().joint_q[:2] == pytest.approx([-0.02, 0.03], abs=1e-3)
-    assert run.signal("tendon:rope:tension").values[-1] == pytest.approx(20, abs=0.05)
+    assert now(run, "tendon:rope:tension") == pytest.approx(20, abs=0.05)
     drive = np.flatnonzero(run.frame().report.rows.kind == RowKind.TENDON_DRIVE)[0]
     assert run.explain(int(drive)).jacobian == pytest.approx([-1.0])
     run.set("tendon:rope:limit_upper", 0.55)
@@ -249,8 +253,8 @@ def test_a_ropes_rows_share_the_weight(tmp_path, is_converted):
     run.set("tendon:rope:target_kd", 40.0)
     run.set("tendon:rope:limit_upper", 9.0)
     run.advance(50)
-    speed = run.signal("tendon:rope:velocity").values[-1]
-    assert run.signal("tendon:rope:force").values[-1] == pytest.approx(-6 - 40 * speed, rel=0.02)
+    speed = now(run, "tendon:rope:velocity")
+    assert now(run, "tendon:rope:force") == pytest.approx(-6 - 40 * speed, rel=0.02)
 
 
 def test_a_moving_surface_carries_a_box():
