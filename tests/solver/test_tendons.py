@@ -64,12 +64,30 @@ def test_a_rope_over_a_cylinder_is_two_tangents_and_an_arc():
 
 @pytest.mark.parametrize("stiffness", [1e2, 1e6])
 def test_a_spring_keeps_its_amplitude_at_any_stiffness(stiffness):
-    """Euler's first step shifts the phase, which adds a factor √(1 + (hω/2)²) at the most."""
+    """Euler's first step shifts the phase, by an angle whose cosine is known."""
     builder = sliders(gravity=0.0)
     add_tendon(builder, [JointTerm(0)], stiffness=stiffness, rest_lower=0.01, rest_upper=0.01)
     rig = Rig(builder).run(2000)
     amplitude = np.ptp([rig.run(1).read("joint_q")[0] for _ in range(200)]) / 2.0
-    assert 0.00999 < amplitude < 0.01001 * math.hypot(1.0, H * math.sqrt(stiffness) / 2.0)
+    cosine = math.sqrt(1.0 - 0.25 / (0.5 + 1.0 / (H * H * stiffness)))
+    assert amplitude == pytest.approx(0.01 / cosine, rel=1e-3)
+
+
+@pytest.mark.parametrize("stiffness", [1e3, 1e9])
+def test_a_spring_with_slack_gives_back_the_speed_that_hit_it(stiffness):
+    builder = sliders(gravity=0.0)
+    builder.joint_qd[0] = 1.0
+    add_tendon(builder, [JointTerm(0)], stiffness=stiffness, rest_lower=-9.0, rest_upper=0.0407)
+    assert Rig(builder).run(120).read("joint_qd") == pytest.approx([-1.0], abs=0.005)
+
+
+def test_armature_ties_two_trees_together():
+    """With L = q₀ + q₁ and a force F on the first, M = [[2, 1], [1, 2]] and q̈ = F·(2, -1)/3."""
+    builder = sliders(2, gravity=0.0)
+    add_tendon(builder, [JointTerm(0), JointTerm(1)], armature=1.0)
+    rig = Rig(builder)
+    rig.write(joint_f=[3.0, 0.0])
+    assert rig.run(24).read("joint_qd") == pytest.approx([0.2, -0.1], rel=1e-4)
 
 
 def test_a_spring_is_slack_within_its_dead_band():

@@ -1,7 +1,7 @@
 """The rows of tendons. Each has the tendon's Jacobian J, so that its length L has the rate v = J·q̇.
 
     drive       λ/h = force + clamp(ke·(L* - L - h·v⁺) + kd·(v* - v⁺), ±effort limit)
-    spring      λ/h = -S(x) - D(v) - (D′(v) + h·k/4)·(v⁺ - v)
+    spring      λ/h = -S(x) - D(v) - (D′(v) + h·k/2)·(v⁺ - v)
     armature    λ = -m·(v⁺ - v + h·J̇·q̇)
     friction    v⁺ = 0, with |λ| ≤ h·friction
     equality    φ = L₁ - L₁⁰ - p(L₂ - L₂⁰)    its Jacobian is J₁ - p′·J₂    b = βφ/h
@@ -12,8 +12,9 @@ The first three have the form λ = P - W·v⁺, which is a row with b = -P/W and
 An equality or a limit that has a softness is a `soft` row.
 
 x is the stretch beyond the spring's slack range, and S = k₁·x + k₂·x² + k₃·x³. The damper is
-D = c₁·v + c₂·v·|v| + c₃·v³, and is implicit. With k the spring's slope, the term h·k/4 makes the
-step that of the trapezoidal rule: stable at any stiffness, and with no loss of energy.
+D = c₁·v + c₂·v·|v| + c₃·v³, and is implicit. With k the spring's slope, the term h·k/2 makes the
+step Newmark's with β = ½. That is stable at any stiffness and loses no energy, and only this β
+gives back just the speed with which a very stiff spring was hit at the end of its slack.
 
 A spatial tendon that is slack from zero up to some length is a cable, as in MuJoCo. It only pulls,
 with S·(1 + n·D/√(n²·S² + D²)) in place of S + D, where n is 2 while it lengthens and else 1.
@@ -143,7 +144,7 @@ def _spring(tendons: Tendons, tendon: int, h: float, v: float) -> Law:
         damper *= share
         damping *= share  # the secant: the tangent would let a heavy damper overshoot
         upper = 0.0
-    weight = h * (damping + 0.25 * h * slope)
+    weight = h * (damping + 0.5 * h * slope)
     error = wp.where(secant != 0.0, x, 0.0)
     return Law(weight * v - h * (spring + damper), weight, -wp.inf, upper, error)
 
