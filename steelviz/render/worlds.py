@@ -3,6 +3,7 @@
 import math
 from dataclasses import fields, replace
 from functools import lru_cache
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -215,7 +216,7 @@ def _fixtures(geometry: Geometry, width: float) -> Flags:
 def _taken(shapes: Shapes, indices: Indices) -> Shapes:
     """Return these entries of each array that has one for each shape."""
     columns = {field.name: getattr(shapes, field.name) for field in fields(shapes)}
-    taken = {
+    taken: dict[str, Any] = {
         name: column[indices]
         for name, column in columns.items()
         if isinstance(column, np.ndarray) and len(column) == len(shapes.body)
@@ -230,7 +231,7 @@ def _infinite_planes(geometry: Geometry) -> Indices:
     return np.flatnonzero(is_infinite & (shapes.body < 0))
 
 
-def _shifted(table: Floats, offsets: Array) -> Floats:
+def _shifted(table: Floats, offsets: Floats) -> Floats:
     shifted = table.copy()
     shifted[:, :3] += offsets
     return shifted

@@ -1,6 +1,7 @@
 """Reduces a signal of many worlds to their median and spread, and the values of one of them."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -50,7 +51,7 @@ class Band:
         )
         if known is not None and known.components == new.components:
             old = known.between(0, start - 1)
-            joined = {
+            joined: dict[str, Any] = {
                 name: np.concatenate([getattr(old, name), getattr(new, name)])
                 for name in ("step", "time", "values")
             }

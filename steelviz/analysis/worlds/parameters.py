@@ -76,8 +76,8 @@ def _varied(
     is_alike = counts == counts[world]
     if not (counts[world] and (is_alike & is_healthy).any()):
         return
-    entries = np.flatnonzero(np.append(is_alike, False)[of])
-    entries = entries[np.argsort(of[entries], kind="stable")].reshape(-1, counts[world])
+    alike = np.flatnonzero(np.append(is_alike, False)[of])
+    entries = alike[np.argsort(of[alike], kind="stable")].reshape(-1, counts[world])
     whole = mirror.initial[name] if name in _STARTS else mirror.read(name)
     whole = whole.reshape(len(of), -1).astype(np.float64).clip(-_HUGE, _HUGE)
     values = compared = whole[entries]  # (worlds, entries, components)

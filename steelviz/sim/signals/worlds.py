@@ -72,6 +72,7 @@ def _residual(live: Observed, index: WorldIndex) -> NDArray[Any]:
     except LookupError:  # Newton's solver has no such observable
         rows = live.engine.report().rows
         worst = index.greatest(rows.world, rows.residual)
+        worst[rows.world[np.isnan(rows.residual)]] = np.nan  # as on an engine that has none
     return np.where(_overflow(live, index), np.nan, worst)
 
 

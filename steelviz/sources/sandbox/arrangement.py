@@ -65,7 +65,6 @@ class Arrangement:
             variant.seconds,
             arrangement=self,
         )
-        frames = any(piece.scene.on_frame for piece in self.pieces)
         steps = any(piece.scene.on_step for piece in self.pieces)
         scene = replace(
             scene,
@@ -77,7 +76,7 @@ class Arrangement:
                 for joint, bounds in piece.scene.force_ranges.items()
             },
             variants=[arranged],
-            on_frame=builder.on_frame if frames else None,
+            on_frame=builder.on_frame,
             on_step=builder.on_step if steps else None,
         )
         if isinstance(scene, DrivenScene) and isinstance(scene.inputs, RecordedInputs):

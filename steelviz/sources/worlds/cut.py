@@ -13,7 +13,7 @@ from steelviz.sim.model.serialized import SerializedModel, kept_arrays
 from steelviz.sim.model.some_worlds import some_worlds
 from steelviz.sim.model.world_layout import WorldLayout, places
 from steelviz.sim.settings.options import Settings
-from steelviz.sim.signals.labels import split_world
+from steelviz.sim.signals.labels import labels_in, split_world
 from steelviz.sim.signals.logbook import IN_EACH_WORLD, Logged
 from steelviz.sim.state import contact_table
 from steelviz.sim.state.host_mirror import STATE, Arrays
@@ -72,12 +72,11 @@ class WorldCut:
         }
         model = some_worlds(self._layout, self.worlds, values)
         labels, copies = dict(model["labels"]), copies_of(geometry)
-        tables = {"body": geometry.bodies, "joint": geometry.joints, "shape": geometry.shapes}
-        for owner, table in tables.items():
+        for owner in ("body", "joint", "shape"):
             if len(self.worlds) == 1:
                 labels[owner] = [original(label, copies) for label in labels[owner]]
             else:
-                labels[owner] = [table.label[index] for index in self._members[owner]]
+                labels[owner] = [labels_in(geometry, owner).labels[i] for i in self._members[owner]]
         return {**model, "labels": labels}
 
     def filters(self, settings: Settings) -> Settings:
@@ -123,8 +122,8 @@ class WorldCut:
                     yield mutation
                 case Notify(flags, np.ndarray() as worlds) if worlds[[*self.worlds, -1]].any():
                     yield Notify(flags, worlds[[*self.worlds, -1]])
-                case ResetWorlds(worlds) if (own := worlds[[*self.worlds, -1]]).any():
-                    yield from [ResetWorlds(own)] if worlds.all() else masked_resets(own)
+                case ResetWorlds(worlds) if (mask := worlds[[*self.worlds, -1]]).any():
+                    yield from [ResetWorlds(mask)] if worlds.all() else masked_resets(mask)
                 case Configure(settings, flags):
                     edits = self._whole.editor.plan(self._settings, settings)
                     self._settings = settings
@@ -142,7 +141,7 @@ class WorldCut:
 
     def _contacts(self, packed: contact_table.Packed) -> contact_table.Packed:
         shapes = self._places["shape"][contact_table.shapes(packed)]
-        is_kept = (shapes >= 0).all(axis=1)
+        is_kept = shapes.min(axis=1) >= 0
         table = contact_table.with_rows(packed, is_kept)
         contact_table.shapes(table)[:] = shapes[is_kept]
         if contact_table.generation(table) != self._generation:
