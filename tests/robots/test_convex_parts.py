@@ -1,7 +1,9 @@
 """Concave meshes as convex parts: the hollow stays open, and all else stays as it was."""
 
+import io
 import subprocess
 from concurrent.futures import CancelledError
+from contextlib import redirect_stderr
 
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from newton import GeoType
 
 from robot_files import joint, link, mjcf, named, opened, place, played, urdf, write
 from steelviz.analysis.findings import check_run
+from steelviz.cli.main import execute
 from steelviz.sim.data.geometry import ShapeKind
 from steelviz.sim.data.progress import reporting_to
 from steelviz.sources.robots import convex_parts, decomposition
@@ -123,3 +126,16 @@ def test_parts_that_were_thickened_are_cut_to_the_hull(cup, monkeypatch):
     assert [low.volume, high.volume] == pytest.approx(
         2 * 0.12**2 * np.array([0.02, 0.08]), rel=1e-4
     )
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_a_command_shows_the_progress_on_a_terminal_only(cup, tmp_path, monkeypatch, is_terminal):
+    monkeypatch.setattr(decomposition, "cache_folder", lambda: tmp_path / "empty")
+    monkeypatch.setattr(decomposition, "_CHILD", write(tmp_path, "fails.py", "raise SystemExit(1)"))
+    errors, out = io.StringIO(), io.StringIO()
+    errors.isatty = lambda: is_terminal
+    with redirect_stderr(errors):
+        assert execute(["run", str(cup), "--set", "convex_parts=on", "--seconds", "0.01"], out) == 0
+    assert ("Splitting 'cup' into convex parts: 0/1" in errors.getvalue()) == is_terminal
+    assert "Splitting" not in out.getvalue()
+    assert "could not split" in out.getvalue() + errors.getvalue()

@@ -74,7 +74,7 @@ def _hull_of(points: NDArray[np.float64]) -> trimesh.Trimesh:
     """Return a closed hull. Newton searches all the vertices of an open one, in every contact."""
     import trimesh
 
-    hull = trimesh.convex.convex_hull(points)
+    hull: trimesh.Trimesh = trimesh.convex.convex_hull(points)
     if not hull.is_watertight:  # trimesh has dropped its smallest faces
         with suppress(QhullError):
             whole = ConvexHull(hull.vertices)

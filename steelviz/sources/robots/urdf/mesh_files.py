@@ -70,8 +70,8 @@ def _parts(file: Path) -> list[trimesh.Trimesh]:
     objects = _objects(file)
     if 1 < len(objects) <= MOST_PIECES and all(map(_is_solid, objects)):
         return objects
-    whole = trimesh.util.concatenate(objects)
-    whole.merge_vertices()
+    meshes = [part.vertices for part in objects], [part.faces for part in objects]
+    whole = trimesh.Trimesh(*trimesh.util.append_faces(*meshes))
     return convex_pieces(whole, MOST_PIECES) or [whole]
 
 
