@@ -24,7 +24,6 @@ name and a field of the Options panel, and changes between any two steps.
 | live | Implemented. A captured graph obeys a change. |
 | resizes | Implemented. A change may alter `capture_key`; then capture the graph again. |
 | ignored | It only picks among Newton's code paths. |
-| refuses | The values named raise `NotImplementedError`. |
 """
 
 STATUS = {Effect.LIVE: "live", Effect.RECAPTURE: "resizes", Effect.IGNORED: "ignored"}
@@ -33,8 +32,7 @@ _PER_DOF = newton.Model.AttributeFrequency.JOINT_DOF
 
 
 def describe(option: Option) -> str:
-    refused = ", ".join(f"`{value!r}`" for value in option.unsupported)
-    status = f"refuses {refused}" if refused else STATUS[option.effect]
+    status = STATUS[option.effect]
     default = f"`{option.default!r}`" + (f" ({option.none_means})" if option.none_means else "")
     values = option.describe_values() + (f" ({option.unit})" if option.unit else "")
     return f"| `{option.name}` | {status} | {default} | {values} | {option.help} |"

@@ -37,7 +37,6 @@ class Option:
     effect: Effect = Effect.LIVE
     none_means: str = ""  # where set, None is valid, and this says what it stands for
     value_type: type | None = None  # needed only where the default is None
-    unsupported: tuple[Value, ...] = ()  # valid in Newton, and refused here
 
     @property
     def type(self) -> type:
@@ -51,8 +50,6 @@ class Option:
             words = ("true", "false") if self.type is bool else self.choices
             hint = suggest(value, words) if isinstance(value, str) else ""
             raise ValueError(f"{self.name} must be {self.describe_values()}, not {value!r}{hint}")
-        if value in self.unsupported:
-            raise NotImplementedError(f"{self.name}={value!r} is not implemented in steelviz")
         checked: Value = self.type(value)
         return checked
 

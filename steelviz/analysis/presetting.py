@@ -1,7 +1,6 @@
 """Makes and applies presets, which hold the settings that mean the same in any scene."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from steelviz.sim.engines.device import meanings_on
 from steelviz.sim.errors import InputError
@@ -10,8 +9,7 @@ from steelviz.sim.settings.options import RUN_OPTIONS, Settings, changed
 from steelviz_solver import OPTIONS, Value
 from steelviz_solver.option import suggest
 
-# What is unsupported depends on the engine, so that is for the run to refuse.
-_OPTIONS = {o.name: replace(o, unsupported=()) for o in (*RUN_OPTIONS, *OPTIONS.values())}
+_OPTIONS = {o.name: o for o in (*RUN_OPTIONS, *OPTIONS.values())}
 _SLIDING = 1  # newton.ShapeFrictionMode; the modes above it add spin and rolling
 _DEFAULTS = {name: option.default for name, option in _OPTIONS.items()}
 

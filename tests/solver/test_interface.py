@@ -43,7 +43,7 @@ def test_every_option_changes_between_two_steps_as_if_it_had_been_given():
     model = builder.finalize()
     for name, option in OPTIONS.items():
         value = another_value(option)
-        if value in option.unsupported or name == "warn_constraint_overflow":
+        if name == "warn_constraint_overflow":
             continue
         changed, given = Rig(model, pipeline=MATCHED), Rig(model, pipeline=MATCHED, **{name: value})
         changed.run(0)  # captures a graph under the old value
@@ -56,7 +56,7 @@ def test_every_option_changes_between_two_steps_as_if_it_had_been_given():
 
 def test_no_option_that_claims_an_effect_goes_unread():
     sizing = {name for name, option in OPTIONS.items() if option.effect is Effect.RECAPTURE}
-    inert = {name for name, o in OPTIONS.items() if o.effect is Effect.IGNORED or o.unsupported}
+    inert = {name for name, o in OPTIONS.items() if o.effect is Effect.IGNORED}
     assert set(OPTIONS) == set(field_types(Tuning)) | sizing | inert
 
 

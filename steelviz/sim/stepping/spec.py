@@ -68,7 +68,7 @@ class RunSpec:
             if option is None:
                 continue
             reason = self.kind.unavailable.get(name)
-            if reason is None and (value in option.unsupported or name not in self.options):
+            if reason is None and name not in self.options:
                 reason = f"the engine {self.kind.name!r} lacks it"
             if reason is not None or value == option.default:
                 del kept[name]

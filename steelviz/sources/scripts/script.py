@@ -82,8 +82,6 @@ class Script:
         options = {
             o.name: o for o in (*RUN_OPTIONS, *self.kind_for(DEFAULT_ENGINE).options.values())
         }
-        if engine is None:  # the run refuses a value that its engine lacks
-            options = {name: replace(option, unsupported=()) for name, option in options.items()}
         self.pinned = parse_settings(options, settings or {})
         self.patience: Patience = lambda _: None
         self._recorders = WeakSet[SolverRecorder]()  # each lasts while the script keeps its solver

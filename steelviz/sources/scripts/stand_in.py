@@ -283,14 +283,10 @@ def _stand_in_for(engine: str, real: type) -> type:
 
 
 def _checked(name: str, value: Any) -> Value:
-    """Check an option's value.
-
-    One that only the other engine has passes, and the run notes that.
-    """
+    """Check an option's value."""
     if name not in OPTIONS:
         raise TypeError(f"SolverSteel has no option {name!r}{suggest(name, OPTIONS)}")
-    plain: Value = _plain(value)
-    return plain if plain in OPTIONS[name].unsupported else OPTIONS[name].check(plain)
+    return OPTIONS[name].check(_plain(value))
 
 
 def _plain(value: Any) -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QPoint, QSignalBlocker, Qt
-from PySide6.QtGui import QFocusEvent, QMouseEvent, QStandardItemModel
+from PySide6.QtGui import QFocusEvent, QMouseEvent
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from steelviz.protocol.state import VariantState, show_value
@@ -57,13 +57,6 @@ class ChoiceInput(Choice):
         self._values += option.choices or (False, True)
         self.addItems([show_value(value) for value in self._values])
         self.setFixedWidth(_WIDTH + 24)
-        model = self.model()
-        assert isinstance(model, QStandardItemModel)
-        for value in option.unsupported:
-            item = model.item(self._values.index(value))
-            item.setText(f"{value} (not implemented)")
-            item.setToolTip(tip(option.help))
-            item.setEnabled(False)
         self.activated.connect(lambda index: change(self._values[index]))
 
     def show_value(self, value: Value) -> None:

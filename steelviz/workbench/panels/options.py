@@ -34,18 +34,14 @@ class OptionFilter(Observable):
 
 
 def is_fixed(option: Option) -> bool:
-    """Whether there is nothing to choose: it has no effect, or only one value that works."""
-    values = 2 if option.type is bool else len(option.choices) or math.inf
-    return option.effect is Effect.IGNORED or values - len(option.unsupported) < 2
+    """Whether there is nothing to choose: it has no effect, or only one value."""
+    return option.effect is Effect.IGNORED or len(option.choices) == 1
 
 
 def explain(option: Option) -> list[str]:
     """The sentences of an option's help."""
     if option.effect is Effect.IGNORED:
         return ["No effect here.", option.help]
-    if is_fixed(option):
-        refused = ", ".join(map(show_value, option.unsupported))
-        return [option.help, f"Not implemented: {refused}."]
     sentences = [option.help]
     if option.type in (int, float):
         values = option.describe_values()

@@ -50,7 +50,7 @@ def suggest_axis(option: Option, value: Value) -> str:
     """Values to begin with: all that there are, or some around the present one."""
     values: list[Value]
     if option.choices or option.type is bool:
-        values = [v for v in option.choices or (False, True) if v not in option.unsupported]
+        values = [*(option.choices or (False, True))]
     else:
         if isinstance(value, int | float) and value and math.isfinite(value):
             near = [value * factor for factor in (0.5, 1, 2, 4)]

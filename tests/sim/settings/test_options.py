@@ -24,7 +24,7 @@ def other_values(option):
         values = [64 if option.default is None else option.default + 2]
     else:
         values = [min(0.5 * (option.default or 0.02), 1.0)]
-    return [value for value in values if value not in (option.default, *option.unsupported)]
+    return [value for value in values if value != option.default]
 
 
 @pytest.fixture(scope="module")

@@ -55,9 +55,7 @@ IGNORED_ATTRIBUTES = {
 
 
 def _on_newton(option: Option) -> Option:
-    changed = replace(
-        option, help=_HELP.get(option.name, option.help), effect=Effect.RECAPTURE, unsupported=()
-    )
+    changed = replace(option, help=_HELP.get(option.name, option.help), effect=Effect.RECAPTURE)
     if option.name == "deterministic":
         return replace(changed, none_means="RUN_TO_RUN on a GPU")
     return changed
