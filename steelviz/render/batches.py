@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from steelviz.render import meshes
 from steelviz.render.extents import extents_of, half_sizes
@@ -107,7 +108,7 @@ def _instances(shapes: Shapes) -> Array:
     scale[scale == 0.0] = 1e-9  # normals are divided by it
     stretch = np.where(capsule, shapes.scale[:, 1], 0.0)
     pose = shapes.pose
-    placed = [pose[:, :3], shapes.body, pose[:, 3:], scale, stretch]
+    placed: list[ArrayLike] = [pose[:, :3], shapes.body, pose[:, 3:], scale, stretch]
     return np.column_stack([*placed, shapes.color, _materials(shapes)])
 
 

@@ -73,7 +73,7 @@ class Images:
         self.bind()
         pixels = np.pad(texture.pixels, [(0, 0)] * 3 + [(0, 1)])  # rows must be whole words
         form = GL.GL_RGBA, GL.GL_UNSIGNED_BYTE
-        GL.glTexImage3D(target, 0, GL.GL_RGBA8, columns, rows, count, 0, *form, pixels)
+        GL.glTexImage3D(target, 0, GL.GL_RGBA8, columns, rows, count, 0, *form, pixels.tobytes())
         GL.glGenerateMipmap(target)
         GL.glTexParameteri(target, GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR_MIPMAP_LINEAR)
 

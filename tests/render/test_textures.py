@@ -1,6 +1,7 @@
 """Textures and materials, from a robot's file to the picture."""
 
 import io
+import json
 import zipfile
 
 import newton
@@ -16,6 +17,7 @@ from steelviz.protocol.messages import TYPES
 from steelviz.render.camera import MAX_ELEVATION, Camera
 from steelviz.render.view import ViewSettings
 from steelviz.render.worlds import spaced
+from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 from steelviz.sources.sandbox import Sandbox
 from steelviz_scenes import new_builder
@@ -240,3 +242,19 @@ def test_a_mesh_of_a_builder_shows_its_own_texture(draw):
         return builder
 
     assert quarters(draw, Run(toy(build, metrics=[]))) == QUARTERS
+
+
+@pytest.mark.parametrize(
+    ("field", "value"), [("texture", 7), ("repeat", [1.0]), ("mapping", 9), ("opacity", np.nan)]
+)
+def test_a_saved_material_that_is_damaged_is_refused(tmp_path, field, value):
+    save_run(tmp_path / "a.steelviz", run_of(tmp_path, xml(BOX), png()))
+    with zipfile.ZipFile(tmp_path / "a.steelviz") as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    model = json.loads(parts["0/model.json"])
+    model["looks"]["materials"][0][field] = value
+    with zipfile.ZipFile(tmp_path / "b.steelviz", "w") as archive:
+        for name, content in (parts | {"0/model.json": json.dumps(model)}).items():
+            archive.writestr(name, content)
+    with pytest.raises(InputError, match="material"):
+        opened(tmp_path / "b.steelviz")

@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from robot_files import G, angle, named, place, played, pose
 from steelviz.sources.robots.robot import Robot
-from steelviz.sources.robots.skeleton import start_poses
+from steelviz.sources.robots.skeleton import scalar_dofs, start_poses
 from usd_files import ball, joint, lines, losses, prim, run_of
 
 HERE, UP = (0, 0, 0), (0, 0, 1)
@@ -166,6 +166,9 @@ def test_newtons_assets_are_what_newton_makes_of_them_and_lose_nothing(name):
     theirs = newton.ModelBuilder()
     resolvers = [newton.usd.SchemaResolverNewton(), newton.usd.SchemaResolverPhysx()]
     theirs.add_usd(str(ASSETS / f"{name}.usda"), schema_resolvers=resolvers)
+    for dof in scalar_dofs(theirs):
+        limits = theirs.joint_limit_lower[dof.index], theirs.joint_limit_upper[dof.index]
+        theirs.joint_q[dof.coord] = np.clip(theirs.joint_q[dof.coord], *limits)
     imported = Robot(ASSETS / f"{name}.usda").as_written
     ours = imported.builder
     order = [ours.body_label.index(path.rpartition("/")[2]) for path in theirs.body_label]
@@ -187,3 +190,11 @@ def test_a_rod_rests_on_its_cone(tmp_path, ends):
     run = run_of(tmp_path, ball("rod", (0, 0.2, 1), 0.05, 1), hip, seconds=0.5)
     assert place(run, "rod")[2] == pytest.approx(1 - 0.2 * math.sin(math.radians(20)), abs=1e-3)
     assert not losses(run)
+
+
+def test_a_motor_keeps_the_name_that_its_joint_has_too(tmp_path):
+    motors = prim("Scope", "motors", inside=prim("MjcActuator", "lift", mjc_target="</lift>"))
+    parts = ball("load", UP, 0.1, 1), slide(physics_lowerLimit=0.2), motors
+    run = run_of(tmp_path, *parts, seconds=0.1, settings={"lift": G + 1})
+    assert named(run, "changed", "another name") is None
+    assert angle(run, "lift") == pytest.approx(0.2 + 0.005, abs=2e-4)  # from its nearer limit

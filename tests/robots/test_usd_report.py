@@ -28,12 +28,19 @@ def test_an_instancer_makes_a_body_of_each_instance(tmp_path):
 
 
 def test_the_joints_and_group_colliders_of_instances_are_read(tmp_path):
-    group = prim("Xform", "hull", "PhysicsCollisionAPI", inside='def Cube "box" {}')
+    group = prim(
+        "Xform",
+        "hull",
+        "PhysicsCollisionAPI PhysxCollisionAPI",
+        inside='def Cube "box" {}',
+        physxCollision_restOffset=0,
+    )
     body = prim("Xform", "b", "PhysicsRigidBodyAPI", inside=group)
     model = f'class Xform "model" {{\n{body}\n{joint("Fixed", "bolt", "", "model/b")}\n}}'
     run = run_of(tmp_path, model, 'def "one" (instanceable = true\nreferences = </model>) {}')
     assert run.frame().mass == pytest.approx([8000])
     assert run.geometry.joints.kind == ("fixed",)
+    assert not losses(run)
 
 
 def test_whatever_is_not_read_is_named_with_its_owner(tmp_path):

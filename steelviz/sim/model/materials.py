@@ -69,12 +69,12 @@ def material_of_mesh(mesh: Any, read: Callable[[str], Texture]) -> Material | No
     """Return the material of a `newton.Mesh` that has a texture. A bad one raises `ValueError`."""
     if not isinstance(mesh, newton.Mesh) or mesh.texture is None:
         return None
-    is_file = isinstance(mesh.texture, str)
-    texture = read(mesh.texture) if is_file else texture_of(np.atleast_3d(mesh.texture)[None])
     corners = np.reshape(mesh.indices, (-1, 3))
     if mesh.uvs is None or len(mesh.uvs) not in (len(mesh.vertices), corners.size):
         raise ValueError("its mesh has no texture coordinates")
     uvs = mesh.uvs[corners] if len(mesh.uvs) == len(mesh.vertices) else mesh.uvs.reshape(-1, 3, 2)
+    is_file = isinstance(mesh.texture, str)
+    texture = read(mesh.texture) if is_file else texture_of(np.atleast_3d(mesh.texture)[None])
     turn = np.array(mesh.texture_transform)
     return textured(texture, uvs @ turn[:, :2].T + turn[:, 2])
 

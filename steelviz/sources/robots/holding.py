@@ -35,6 +35,7 @@ def holding_servos(imported: Imported, extent: Extent, with_controls: bool) -> l
             tree = carried[builder.joint_child[joint]]
             afloat[tree] = mass[tree].sum()
 
+    taken = {actuator.name for actuator in named}  # a motor often has its joint's name
     servos = []
     for dof in scalar_dofs(builder):
         is_passive = bool(driven) and dof.index not in driven
@@ -55,14 +56,15 @@ def holding_servos(imported: Imported, extent: Extent, with_controls: bool) -> l
         # At its force limit a servo must start to brake early, or it overshoots again and again.
         effort = max(map(abs, imported.force_ranges.get(dof.index, UNBOUNDED)))
         braking = math.sqrt(inertia * (0.1 * extent.size if dof.slides else 1.0) / effort)
+        has_control = with_controls and dof.name not in taken
         servos.append(
             Actuator(
-                name=dof.name if with_controls else "",
+                name=dof.name if has_control else "",
                 dofs=(dof.index,),
                 gain=kp,
                 kp=kp,
                 kv=max(2.0 * math.sqrt(kp * inertia), clamp(braking, _LAGS) * kp),
-                control_range=limits if with_controls else UNBOUNDED,
+                control_range=limits if has_control else UNBOUNDED,
                 is_ours=True,
             )
         )

@@ -3,6 +3,8 @@
 from functools import cache
 from pathlib import Path
 
+from newton import ShapeFlags
+
 from steelviz.formats.lookup import in_any_case
 from steelviz.sim.data.materials import Material, Texture
 from steelviz.sim.data.textures import read_texture
@@ -30,6 +32,8 @@ def paint_meshes(imported: Imported) -> None:
     builder = imported.builder
     known: dict[int, Material | None] = {}
     for shape, mesh in enumerate(builder.shape_source):
+        if not builder.shape_flags[shape] & ShapeFlags.VISIBLE:
+            continue
         if id(mesh) not in known:
             try:
                 known[id(mesh)] = material_of_mesh(mesh, read)

@@ -1,5 +1,6 @@
 """Rewrites a stage so that each body and collider is a prim of its own, with plain values."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -8,11 +9,24 @@ from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
 from steelviz.sim.data import limits
 from steelviz.sources.robots.report import Kind, Notes
 from steelviz.sources.robots.text import check_count, fault
-from steelviz.sources.robots.usd.reading import all_prims
+from steelviz.sources.robots.usd.reading import all_prims, schemas_of
 
-_OF_AN_INSTANCER = ("positions", "orientations", "orientationsf", "scales", "protoIndices", "ids")
-_OF_AN_INSTANCER += ("invisibleIds", "velocities", "angularVelocities", "prototypes")
+_OF_AN_INSTANCER = (
+    "positions",
+    "orientations",
+    "orientationsf",
+    "scales",
+    "protoIndices",
+    "ids",
+    "invisibleIds",
+    "velocities",
+    "angularVelocities",
+    "prototypes",
+)
 _VELOCITIES = {"velocities": "physics:velocity", "angularVelocities": "physics:angularVelocity"}
+_OF_A_COLLIDER = re.compile(
+    r"physics:(collisionEnabled|approximation)|physx\w*Collision:|newton:(contact|maxHull|sdf)"
+)
 _MOST_DRAWN = 1000  # instances of one instancer that has no physics
 
 
@@ -144,14 +158,14 @@ def _hand_down_colliders(stage: Usd.Stage) -> None:
         if any(prim.HasAPI(UsdPhysics.CollisionAPI) for prim in inside):
             shapes = []  # the file has chosen among them
         group = editable(stage, at)
-        enabled = UsdPhysics.CollisionAPI(group).GetCollisionEnabledAttr().Get()
-        approximation = group.GetAttribute("physics:approximation").Get()
-        for schema in (UsdPhysics.CollisionAPI, UsdPhysics.MeshCollisionAPI):
-            group.RemoveAPI(schema)
-        for name in ("physics:collisionEnabled", "physics:approximation"):
-            if attribute := group.GetAttribute(name):
-                attribute.Block()
+        schemas = [name for name in schemas_of(group) if "Collision" in name]
+        values = [a for a in group.GetAuthoredAttributes() if _OF_A_COLLIDER.match(a.GetName())]
         for shape in (editable(stage, place) for place in shapes):
-            UsdPhysics.CollisionAPI.Apply(shape).CreateCollisionEnabledAttr(enabled)
-            if approximation and shape.IsA(UsdGeom.Mesh):
-                UsdPhysics.MeshCollisionAPI.Apply(shape).CreateApproximationAttr(approximation)
+            for schema in schemas:
+                shape.AddAppliedSchema(schema)
+            for attribute in values:
+                attribute.FlattenTo(shape)
+        for schema in schemas:
+            group.RemoveAppliedSchema(schema)
+        for attribute in values:
+            attribute.Block()

@@ -10,6 +10,7 @@ import numpy as np
 from pxr import Sdf, UsdPhysics
 
 from steelviz.sim.data import limits
+from steelviz.sources.robots.actuator import clamp
 from steelviz.sources.robots.imported import (
     DEFAULT_STEP,
     Imported,
@@ -18,6 +19,7 @@ from steelviz.sources.robots.imported import (
     undamped_builder,
 )
 from steelviz.sources.robots.report import Kind, Notes
+from steelviz.sources.robots.skeleton import closures, scalar_dofs, subtrees
 from steelviz.sources.robots.text import check_count, fault
 from steelviz.sources.robots.textures import paint_meshes
 from steelviz.sources.robots.usd.actuators import add_actuators
@@ -81,6 +83,7 @@ def _import(
         add_shapes(reading, solids, imported, places)
     add_filters(reading, solids, joints, builder, places)
     add_mimics(reading, builder, places)
+    _start_within_limits(imported)
     add_softness(reading, imported, places)
     paint_meshes(imported)
     add_tendons(reading, solids, imported, places)
@@ -110,6 +113,22 @@ def _named_joints(reading: Reading) -> set[Sdf.Path]:
             if relationship.GetName().startswith(("mjc:", "newton:", "physx")):
                 named.update(relationship.GetTargets())
     return named
+
+
+def _start_within_limits(imported: Imported) -> None:
+    """A rigid limit would throw a joint back. One in a loop or a mimic cannot move alone."""
+    builder = imported.builder
+    ends = [e for j in closures(builder) for e in (builder.joint_parent[j], builder.joint_child[j])]
+    carried, leaders = subtrees(builder), builder.joint_mimic_joint
+    for dof in scalar_dofs(builder):
+        start = builder.joint_q[dof.coord]
+        limits = builder.joint_limit_lower[dof.index], builder.joint_limit_upper[dof.index]
+        if start == clamp(start, limits) or leaders[dof.joint] >= 0 or dof.joint in leaders:
+            continue
+        if set(ends).isdisjoint(carried[builder.joint_child[dof.joint]]):
+            builder.joint_q[dof.coord] = clamp(start, limits)
+            text = "A joint that would start outside its limits starts at the nearer one."
+            imported.notes.add(Kind.CHANGED, text, dof.name)
 
 
 def _take_scene(reading: Reading, solids: Solids, imported: Imported) -> None:

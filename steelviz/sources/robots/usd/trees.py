@@ -29,12 +29,12 @@ def arrange(joints: list[Joint], solids: Solids, named: set[Sdf.Path], free_base
     freed = [j for j in joints if free_base and _is_bolt(j) and j.ends[1] not in driven]
     joints = [joint for joint in joints if joint not in freed]
 
-    groups, in_tree, others = DisjointSet([STATIC, *solids.bodies]), [], []
+    groups = DisjointSet([STATIC, *solids.bodies])
+    in_tree, others, closures, cuts = (list[Joint]() for _ in range(4))
     for joint in joints:  # a kinematic body can only be a root
         is_root = joint.ends[0] == STATIC and joint.ends[1] in driven and groups.merge(*joint.ends)
         (in_tree if is_root else others).append(joint)
     loose = [body for body in driven if groups.merge(STATIC, body)]
-    closures, cuts = [], []
     for joint in sorted(others, key=lambda joint: _rank(joint, named)):
         is_plain = _is_plain(joint, named)
         if not (is_plain and joint.closes_a_loop) and groups.merge(*joint.ends):
