@@ -6,6 +6,7 @@ from typing import cast
 import numpy as np
 
 from steelviz.render import palette
+from steelviz.render.cones import cone_marks
 from steelviz.render.extents import body_box, body_poses
 from steelviz.render.inertia import inertia_boxes
 from steelviz.render.marks import Style, join, marks
@@ -15,7 +16,7 @@ from steelviz.render.vectors import Array, Indices, rotate, to_world, unit
 from steelviz.render.view import Overlay, ViewSettings
 from steelviz.sim.data.frame import Frame
 from steelviz.sim.data.geometry import Flags, Floats
-from steelviz_solver.kinds import OF_CONTACTS, KindSet, Role, RowKind, with_role
+from steelviz_solver.kinds import OF_CONTACTS, OF_FORCES, KindSet, Role, RowKind, with_role
 from steelviz_solver.report import Rows
 
 Marks = Iterator[Floats]
@@ -49,6 +50,7 @@ def focus_marks(frame: Frame, view: ViewSettings) -> Marks:
     yield overlay_marks(frame, view.overlays, view.theme)
     if (joint := view.selected_joint) is not None and joint in range(len(frame.joint_enabled)):
         yield from _axes(frame, np.array([joint]), color)
+        yield from cone_marks(frame, np.array([joint]), color)
     if (row := view.selected_row) is not None and row in range(len(rows)):
         yield from _pointer(rows, row, view.theme)
         residual = palette.residual_colors(rows.residual[row])
@@ -121,14 +123,15 @@ def _contacts(frame: Frame, theme: Theme) -> Marks:
 
 
 def _forces(frame: Frame, _: Theme) -> Marks:
-    """An arrow for each normal, friction pair and closure. Its length is log₂(1 + F/weight)."""
+    """An arrow for each normal, friction pair, closure and other force, log₂(1 + F/weight) long."""
     rows = frame.report.rows
     impulses = rows.direction * (rows.impulse * _towards_mover(frame))[:, None]
     pushing = np.flatnonzero(~rows.angular & (rows.impulse != 0.0))
     masses = frame.mass[~frame.geometry.bodies.kinematic & (frame.mass > 0.0)]
     if len(pushing) == 0 or len(masses) == 0:
         return
-    owner = np.column_stack([rows.kind, rows.joint, rows.contact, rows.tendon])[pushing]
+    alone = np.arange(len(rows)) * (OF_FORCES.mask(rows.kind) & (rows.joint < 0))
+    owner = np.column_stack([rows.kind, rows.joint, rows.contact, rows.tendon, alone])[pushing]
     first = np.flatnonzero(np.diff(owner, axis=0, prepend=-2).any(axis=1))
     forces = np.add.reduceat(impulses[pushing], first) / cast(float, frame.settings["dt"])
     weights = np.linalg.norm(forces, axis=1) / (GRAVITY * np.median(masses))
@@ -150,6 +153,7 @@ def _joints(frame: Frame, _: Theme) -> Marks:
     joints = frame.geometry.joints
     shown = (np.array(joints.kind, dtype=str) != "free") & frame.joint_enabled
     yield from _axes(frame, np.flatnonzero(shown), palette.JOINT)
+    yield from cone_marks(frame, np.flatnonzero(shown), palette.JOINT)
 
 
 def _axes(frame: Frame, shown: Indices, color: palette.Color) -> Marks:

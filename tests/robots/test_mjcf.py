@@ -337,20 +337,15 @@ def test_keyframes_give_the_start_and_the_controls(tmp_path):
 
 
 def test_the_report_names_what_is_left_out(tmp_path):
-    world = """<body name="a"><joint name="hip" type="ball" range="0 20"/><geom size=".1"/>
-        <site name="p"/><body name="b" pos="0 0 1"><joint name="j"/><geom size=".1"/>
-        <site name="q"/></body></body>"""
+    world = """<body name="a"><joint name="hip" type="ball" stiffness="1" springyield="20"/>
+        <geom size=".1"/><site name="p"/><body name="b" pos="0 0 1"><joint name="j"/>
+        <geom size=".1"/><site name="q"/></body></body>"""
     rest = """<option viscosity=".1"/><tendon><spatial name="cable" stiffness="3"><site site="p"/>
         <site site="q"/></spatial><fixed name="ham" range="0 1"><joint joint="j" coef="1"/></fixed>
         </tendon><actuator><motor name="winch" tendon="cable"/><damper name="brake" joint="j" kv="1"
         ctrlrange="0 1"/></actuator><sensor><magnetometer name="compass" site="p"/></sensor>"""
     run = opened(write(tmp_path, "a.xml", mjcf(world, rest)))
-    assert named(run, "not carried over", "") == {
-        "hip",
-        "brake",
-        "compass",
-    }
-    assert named(run, "not carried over", "viscosity") == set()
+    assert named(run, "not carried over", "") == {"hip", "compass"}
 
 
 def test_a_freed_base_falls_onto_the_floor(tmp_path):

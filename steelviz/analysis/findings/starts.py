@@ -41,7 +41,11 @@ def starts_mildly(segment: Segment) -> Array:
     mover, share = depths(segment, rows)
     deep = (rows.at == 0) & (share > DEEP)
     scale = np.where(rows.angular, 1.0, facts.length[rows.bodies[:, 0]])
-    outside = (rows.at == 0) & (rows.kind == RowKind.LIMIT) & (-rows.error > OUTSIDE * scale)
+    outside = (
+        (rows.at == 0)
+        & np.isin(rows.kind, (RowKind.LIMIT, RowKind.CONE_LIMIT))
+        & (-rows.error > OUTSIDE * scale)
+    )
     # An object has no legs to yield with, and links that start in each other are built wrong.
     wrong = facts.is_loose[rows.bodies].any(axis=1) | facts.are_one_mechanism(rows.bodies)
     mild = np.isin(np.arange(count), world[mover[deep | outside]])

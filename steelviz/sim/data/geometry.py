@@ -89,6 +89,9 @@ class Joints:
     linear_dofs: Ints  # so many of its first DOFs and coordinates are in m; the rest turn
     q_start: Ints  # (n + 1,) its range in `joint_q`
     qd_start: Ints  # (n + 1,) its range in `joint_qd`
+    # (n, 3): the axis of a ball joint's cone (x, y, z, -x, -y, -z, from 0), and its half angles
+    # towards the next two, which are infinite with no bound. It is empty where no joint has a cone.
+    cone: Floats = field(default_factory=lambda: np.zeros((0, 3), np.float32))
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +102,8 @@ class Geometry:
     world_count: int
     up_axis: int  # 0, 1 or 2
     tendons: TendonTable = NO_TENDONS
+    # For each entry of `steel:actuator`, a body that it acts on.
+    actuator_bodies: Ints = field(default_factory=lambda: np.zeros(0, np.int32))
 
     @cached_property
     def roots(self) -> Flags:

@@ -91,8 +91,22 @@ def go_on_from(old: Simulation, new: Simulation, start: Checkpoint) -> None:
         overflowed=old.overflowed,
     )
     dt = new.clock.dt
-    new.restore(start._replace(moment=moment, mutations=(), carried=None))
+    arrays = {**start.arrays, **_actuator_states(old, new)}
+    new.restore(start._replace(moment=moment, arrays=arrays, mutations=(), carried=None))
     new.clock.dt = dt
+
+
+def _actuator_states(old: Simulation, new: Simulation) -> dict[str, NDArray[Any]]:
+    """Return the edit that starts the new solver's actuators where the old one's stand."""
+    if not len(old.geometry.actuator_bodies) or not len(new.geometry.actuator_bodies):
+        return {}
+    name, present = "steel.actuator_start_state", old.engine.checkpoint().solver.get("actuators")
+    values, states = old.read(name), new.read(name).copy()
+    if present is not None:
+        values = np.where(present["has_started"][:, None], present["values"], values)
+    source = sources(locate(new.geometry, old.geometry)["actuator"], copies_of(new.geometry))
+    states[source >= 0] = values[source[source >= 0]]
+    return {name: states}
 
 
 def sources(entries: NDArray[np.intp], copies: int) -> NDArray[np.intp]:

@@ -22,6 +22,7 @@ _OWNERS = {
     _PER.JOINT_DOF: "dof",
     _PER.JOINT_COORD: "coordinate",
     PER_TENDON: "tendon",
+    "steel:actuator": "actuator",
 }
 _UNKNOWN_TO_NEWTON = {
     "authored_body_mass": "body",
@@ -57,5 +58,18 @@ def locate(part: Geometry, whole: Geometry, prefix: str = "") -> Entries:
         there = first["joint"][joint]
         first[owner] = np.where(there < 0, -1, other[there] + np.arange(len(joint)) - own[joint])
         counts[owner] = other[-1] // copies
+    first["actuator"] = _same_actuators(part, whole, first["body"])
+    counts["actuator"] = len(whole.actuator_bodies) // copies
     shifts = np.arange(copies)[:, None]
     return {owner: np.where(at < 0, -1, at + counts[owner] * shifts) for owner, at in first.items()}
+
+
+def _same_actuators(part: Geometry, whole: Geometry, bodies: Indices) -> Indices:
+    """Find the entries of `steel:actuator`, which have no labels, by their order on each body."""
+    own = part.actuator_bodies[: len(part.actuator_bodies) // copies_of(part)]
+    wanted, places = np.append(bodies, -1)[own], np.full(len(own), -1, np.intp)
+    for body in np.unique(wanted[wanted >= 0]):
+        there = np.flatnonzero(whole.actuator_bodies == body)
+        here = np.flatnonzero(wanted == body)[: len(there)]
+        places[here] = there[: len(here)]
+    return places

@@ -9,13 +9,14 @@ import newton
 import numpy as np
 from numpy.typing import NDArray
 
-from steelviz.sim.data.geometry import Bodies, Geometry, Ints, Joints, Mesh, Shapes
+from steelviz.sim.data.geometry import Bodies, Floats, Geometry, Ints, Joints, Mesh, Shapes
 from steelviz.sim.data.materials import Material
 from steelviz.sim.data.tendons import NO_TENDONS, TendonTable
+from steelviz.sim.data.transforms import unrotate
 from steelviz.sim.model.materials import materials_of
 from steelviz.sim.state.host_mirror import HostMirror
 from steelviz_solver.data.tendons import GuideType
-from steelviz_solver.tendons.routes import read_routes, tendon_labels
+from steelviz_solver.tendons.routes import column, read_routes, tendon_labels
 
 
 def describe(mirror: HostMirror) -> Geometry:
@@ -27,6 +28,7 @@ def describe(mirror: HostMirror) -> Geometry:
         world_count=max(mirror.model.world_count, 1),
         up_axis=int(mirror.model.up_axis),
         tendons=_tendons(mirror, joints),
+        actuator_bodies=_actuator_bodies(mirror),
     )
 
 
@@ -112,7 +114,28 @@ def _joints(mirror: HostMirror) -> Joints:
         linear_dofs=mirror.read("joint_dof_dim").reshape(-1, 2)[:, 0],
         q_start=mirror.read("joint_q_start"),
         qd_start=qd_start,
+        cone=_cones(mirror, child),
     )
+
+
+def _cones(mirror: HostMirror, child: Ints) -> Floats:
+    """Return `Joints.cone`. A bound on the whole angle is shown about the child's nearest axis."""
+    if not len(child) or not hasattr(getattr(mirror.model, "steel", None), "cone_angle"):
+        return np.zeros((0, 3), np.float32)
+    angle, swing = mirror.read("steel.cone_angle"), mirror.read("steel.cone_swing")
+    anchors, is_swung = mirror.read("joint_X_c"), np.isfinite(swing).any(axis=1)
+    if not (is_swung | np.isfinite(angle)).any():
+        return np.zeros((0, 3), np.float32)
+    centres = np.vstack([mirror.read("body_com"), np.zeros(3)])[child]
+    arms = unrotate(anchors[:, 3:], centres - anchors[:, :3])
+    axis = np.where(is_swung, mirror.read("steel.cone_axis"), np.abs(arms).argmax(axis=1))
+    axis += 3 * (~is_swung & (arms[np.arange(len(arms)), axis % 3] < 0.0))
+    return np.column_stack([axis, np.minimum(swing, angle[:, None])]).astype(np.float32)
+
+
+def _actuator_bodies(mirror: HostMirror) -> Ints:
+    ends = (column(mirror.model, f"actuator_{name}") for name in ("body", "other_body"))
+    return np.maximum(*ends).astype(np.int32)
 
 
 def _tendons(mirror: HostMirror, joints: Joints) -> TendonTable:

@@ -20,13 +20,15 @@ def require_drives(simulation: Observed) -> None:
 
 
 def actuation(step: LastStep, dofs: Indices, coords: Indices) -> Numbers:
-    """Return the force of the drive plus `joint_f` on each DOF, in N or N·m.
+    """Return the force of the drive, `joint_f` and other actuators on each DOF, in N or N·m.
 
     `coords` is -1 for a DOF that takes no drive.
     """
     if step.engine.observes("joint_actuation"):
         return step.engine.observable("joint_actuation")[dofs]
     applied = step.given("joint_f")[dofs].astype(np.float64)
+    if len(step.geometry.actuator_bodies):
+        applied += _of_actuator_rows(step)[dofs]
     if step.solve.settings["drive_mode"] != "rows":
         return applied + _implicit(step, dofs, coords)
     rows, starts = step.rows, step.geometry.joints.qd_start
@@ -35,6 +37,14 @@ def actuation(step: LastStep, dofs: Indices, coords: Indices) -> Numbers:
     forces[starts[rows.joint[own]] + rows.part[own] // 2] = rows.impulse[own] / step.dt
     children = np.repeat(step.geometry.joints.child, np.diff(starts))[dofs]
     return np.where(step.asleep[children], np.nan, applied + forces[dofs])
+
+
+def _of_actuator_rows(step: LastStep) -> Numbers:
+    """Return the force on each DOF. A row does not tell that of a ball or free joint: it is NaN."""
+    rows, starts = step.rows, step.geometry.joints.qd_start
+    own, dofs = (rows.kind == RowKind.ACTUATOR) & (rows.joint >= 0), np.diff(starts)
+    forces = np.bincount(rows.joint[own], rows.impulse[own] / step.dt, len(dofs)).astype(np.float64)
+    return np.repeat(np.where((dofs > 1) & (forces != 0.0), np.nan, forces), dofs)
 
 
 def _implicit(step: LastStep, dofs: Indices, coords: Indices) -> Numbers:

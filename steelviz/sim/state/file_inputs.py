@@ -14,7 +14,7 @@ PREFIX = "file."
 # The actuators' controls, in the file's order. NaN stands for the keyframe's. They are laid out in
 # a row for each body, so that copies of a world, and a sandbox, treat them as any array of bodies.
 CONTROL = "file.control"
-ACTIVATION = "file.activation"  # likewise, the state of each that has one
+ACTIVATION = "file.activation"  # likewise, the state of each actuator that has one
 IN_CHARGE = "file.in_charge"  # by DOF: whether the file's actuators act on it, and not its drive
 JOINT_F = "file.joint_f"  # the part of `joint_f` that stands for the file's actuators
 BODY_F = "file.body_f"  # likewise, and for its gravity compensation

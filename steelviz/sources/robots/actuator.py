@@ -4,6 +4,8 @@
 
 q is the coordinate of its DOF, or the length of its tendon.
 u is the control, or where the actuator has dynamics, a state that follows the control.
+An actuator with another law is an entry of the solver's `steel:actuator`. It has no gain here, and
+only passes its control on.
 """
 
 import math
@@ -11,6 +13,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+
+from steelviz.sources.robots.delay import Delay
 
 Range = tuple[float, float]
 UNBOUNDED: Range = (-math.inf, math.inf)
@@ -26,6 +30,16 @@ class Thrust:
     body: int
     force: tuple[float, ...]
     torque: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class TableInput:
+    """One control of an entry of `steel:actuator`."""
+
+    entry: int
+    slot: int  # in its `steel:actuator_control`
+    meaning: str
+    unit: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,8 +59,12 @@ class Actuator:
     lag: float = 0.0  # s; if positive, u̇ = (control - u)/lag
     integrates: bool = False  # u̇ = control
     state_range: Range = UNBOUNDED  # of u, for those two
+    acts_early: bool = False  # the force takes u at the end of the step
+    delay: Delay | None = None  # of the control
+    table_input: TableInput | None = None
     is_ours: bool = False  # it acts only while the pose is held, or once its control is set
     file_index: int = -1  # among the actuators of an MJCF
+    file_control: int = -1  # among its controls, of which an actuator may have several
 
     @property
     def has_state(self) -> bool:

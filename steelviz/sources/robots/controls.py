@@ -72,6 +72,8 @@ def actuator_control(name: str, actuator: Actuator, dofs: Mapping[int, Dof]) -> 
 
 def _meaning(actuator: Actuator, moved: list[Dof]) -> tuple[str, str]:
     """What a control stands for, and its unit. It has none where a gain or a gear scales it."""
+    if to := actuator.table_input:
+        return to.meaning, to.unit
     if len(moved) == 1 and actuator.gears == (1.0,):
         if math.isclose(actuator.gain, actuator.kp) and not actuator.integrates:
             return "target position", moved[0].unit

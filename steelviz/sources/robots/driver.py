@@ -5,12 +5,14 @@ import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import cast
 
 import numpy as np
 from newton import ModelFlags
 
 from steelviz.sources.robots.actuator import UNBOUNDED, Actuator, clamp
 from steelviz.sources.robots.commands import commands_of
+from steelviz.sources.robots.delay import Samples
 from steelviz.sources.robots.drives import Drives, Floats, combine
 from steelviz.sources.robots.file_inputs import record_controls, record_forces
 from steelviz.sources.robots.saturation import saturate, shared_dofs
@@ -58,7 +60,8 @@ class ActuatorDriver:
             for index, actuator, control in self._engaged(stage, setup):
                 if actuator.has_state:
                     state = _state(stage, setup, index)
-                    stage.memory[f"state {index}"] = actuator.next_state(state, control, stage.dt)
+                    acting = _delayed(stage, index, actuator, control)
+                    stage.memory[f"state {index}"] = actuator.next_state(state, acting, stage.dt)
 
     def apply_commands(self, stage: Stage) -> None:
         """Take in new commands of the user's controller."""
@@ -82,10 +85,11 @@ class ActuatorDriver:
         engaged = self._engaged(stage, setup)
         record_controls(stage, setup.imported, engaged, partial(_state, stage, setup))
         by_index = {
-            index: (actuator, _state(stage, setup, index) if actuator.has_state else control)
+            index: (actuator, _input(stage, setup, index, control))
             for index, actuator, control in engaged
         }
         inputs = list(by_index.values())
+        _pass_on_controls(stage, inputs)
         if setup.imported.gravity_compensation or any(actuator.thrust for actuator, _ in inputs):
             stage.write("body_f", slice(None), wrenches := _wrenches(stage, setup, inputs))
             record_forces(stage, setup.imported, "body_f", wrenches)
@@ -129,7 +133,7 @@ def _changes_each_step(actuator: Actuator, setup: Setup) -> bool:
     """Whether what it asks of the solver may change from step to step."""
     ranges = [setup.imported.force_ranges.get(dof, UNBOUNDED) for dof in actuator.dofs]
     is_uneven = bool(actuator.kp) and any(a != -b for a, b in (actuator.force_range, *ranges))
-    return is_uneven or actuator.has_state or actuator.thrust is not None
+    return is_uneven or actuator.has_state or bool(actuator.thrust or actuator.delay)
 
 
 def _shift_for_edits(stage: Stage, setup: Setup, drives: Drives) -> Floats:
@@ -147,6 +151,31 @@ def _shift_for_edits(stage: Stage, setup: Setup, drives: Drives) -> Floats:
 
 def _state(stage: Stage, setup: Setup, index: int) -> float:
     return stage.memory.get(f"state {index}", setup.states.get(index, 0.0))
+
+
+def _input(stage: Stage, setup: Setup, index: int, control: float) -> float:
+    """Return an actuator's u."""
+    actuator = setup.actuators[index]
+    control = _delayed(stage, index, actuator, control)
+    if not actuator.has_state:
+        return control
+    state = _state(stage, setup, index)
+    return actuator.next_state(state, control, stage.dt) if actuator.acts_early else state
+
+
+def _delayed(stage: Stage, index: int, actuator: Actuator, control: float) -> float:
+    """Note an actuator's control at this time, and return the one that acts now."""
+    if (delay := actuator.delay) is None:
+        return control
+    memory, key = cast(dict[str, Samples], stage.memory), f"samples {index}"
+    memory[key] = delay.with_sample(memory.get(key, ()), stage.time, control, stage.dt)
+    return delay.control(memory[key])
+
+
+def _pass_on_controls(stage: Stage, inputs: Sequence[tuple[Actuator, float]]) -> None:
+    """Write the controls of the actuators that the solver works out itself."""
+    if given := {(to.entry, to.slot): u for each, u in inputs if (to := each.table_input)}:
+        stage.edit("steel.actuator_control", tuple(np.array(list(given)).T), list(given.values()))
 
 
 def _follow_dt(stage: Stage, setup: Setup) -> None:

@@ -16,7 +16,8 @@ def control_width(imported: Imported) -> int:
     """Return the length of a row of `file_inputs.CONTROL`, or 0 if the robot is not an MJCF."""
     if imported.mjcf is None or not imported.builder.body_count:
         return 0
-    return max(math.ceil(int(imported.mjcf.model.nactuator) / imported.builder.body_count), 1)
+    count = int(max(imported.mjcf.model.nactuator, imported.mjcf.model.nu))
+    return max(math.ceil(count / imported.builder.body_count), 1)
 
 
 def record_controls(
@@ -34,8 +35,9 @@ def record_controls(
     controls, states = np.full((2, imported.builder.body_count, width), np.nan)
     in_charge = np.ones(imported.builder.joint_dof_count, np.bool_)
     for index, actuator, control in engaged:
+        if actuator.file_control >= 0:
+            controls.flat[actuator.file_control] = control
         if actuator.file_index >= 0:
-            controls.flat[actuator.file_index] = control
             states.flat[actuator.file_index] = state_of(index) if actuator.has_state else np.nan
         else:
             in_charge[list(actuator.dofs)] = False

@@ -23,6 +23,7 @@ class Keyframe:
     joint_qd: Sequence[float]
     controls: Mapping[int, float] = field(default_factory=dict)  # by the actuator's index
     states: Mapping[int, float] = field(default_factory=dict)
+    table_states: Mapping[int, Sequence[float]] = field(default_factory=dict)  # of `steel:actuator`
 
 
 @dataclass(kw_only=True)

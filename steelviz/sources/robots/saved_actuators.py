@@ -23,7 +23,8 @@ def actuators_as_data(imported: Imported) -> dict[str, Any]:
     shared = shared_dofs(imported.actuators)
     simple, others = [], []
     for each in imported.actuators:
-        if len(each.dofs) != 1 or each.has_state or each.dofs[0] in shared:
+        is_special = each.has_state or each.delay or each.table_input
+        if len(each.dofs) != 1 or is_special or each.dofs[0] in shared:
             others.append(each.name)
         else:
             own = {name: getattr(each, name) for name in ("name", "is_ours", *_NUMBERS)}

@@ -67,6 +67,8 @@ def set_up(imported: Imported, switches: Switches, hulls: dict[int, Hull]) -> Se
     keyframe = Keyframe("", builder.joint_q, builder.joint_qd)
     keyframe = next((key for key in imported.keyframes if key.name == switches.keyframe), keyframe)
     builder.joint_q, builder.joint_qd = list(keyframe.joint_q), list(keyframe.joint_qd)
+    for entry, state in keyframe.table_states.items():
+        builder.custom_attributes["steel:actuator_start_state"].values[entry] = tuple(state)
     if switches.free_base:
         _lift_clear(builder, notes)
     if not switches.self_collision:

@@ -18,6 +18,7 @@ from steelviz_solver.rows.tendons import ROWS_PER_TENDON
 
 _ROWS_PER_DOF = 6  # two limits, two velocity limits, a drive and friction
 _ROWS_PER_CONTACT = 3
+_ROWS_PER_ENTRY = {"drag": 2, "actuator": 3}  # adhesion finds room among the contacts' rows
 _ITERATIONS_TO_GRASP = 60  # a light thing between strong fingers takes many sweeps, or sinks in
 _CONTACTS = (256, 32)  # for any model, and for each collider
 
@@ -30,6 +31,10 @@ def settings_for(imported: Imported) -> dict[str, Value]:
     contacts = _CONTACTS[0] + _CONTACTS[1] * len(colliders(builder))
     joint_rows = _ROWS_PER_DOF * (builder.joint_dof_count + len(closures(builder))) + couplings
     joint_rows += ROWS_PER_TENDON * len(tendon_values(builder, "tendon_body"))
+    joint_rows += sum(
+        rows * len(builder.custom_attributes[f"steel:{table}_body"].values or ())
+        for table, rows in _ROWS_PER_ENTRY.items()
+    )
     bounds = [*imported.force_ranges.values(), *(a.force_range for a in imported.actuators)]
     modes = [*builder.shape_material_friction_mode, *pair_values(builder, "friction_mode")]
     turning = max(modes, default=0) > ShapeFrictionMode.SLIDING

@@ -2,8 +2,9 @@
 
     gain = Σ over steps of Δ(kinetic + gravitational) - the work of all that acts from outside
 
-The work is that of applied forces, springs, soft rows, adhesion, drives, tendons and belts.
-Dampers and friction only take energy, so leaving them out can hide a gain and never invents one.
+The work is that of applied forces, springs, soft rows, adhesion, drives, tendons, actuators, a wind
+and belts. Dampers and friction only take energy, so leaving them out can hide a gain and never
+invents one.
 """
 
 from collections.abc import Iterator, Mapping
@@ -18,12 +19,13 @@ from steelviz.analysis.findings.segment import Segment
 from steelviz.analysis.findings.starts import MildStart
 from steelviz.sim.data.transforms import Array, dot, to_world, unrotate, with_world
 from steelviz_solver import RowKind
-from steelviz_solver.kinds import Role, with_role
+from steelviz_solver.kinds import OF_FORCES, KindSet, Role, with_role
 
 _SHARE = 0.25  # of the most kinetic energy that the world has had
 _LIFT = 0.1  # of each body's size: the energy to lift them all so far is too little to matter
 _EARTH = 9.81  # m/s²
 _PULLING = with_role(Role.DRIVE)
+_FORCING = KindSet(OF_FORCES & with_role(Role.DRIVE, Role.FORCE))
 
 
 class Energy:
@@ -80,7 +82,7 @@ class Energy:
 
 def _kinematically_driven(segment: Segment) -> Array:
     """Return the (steps, worlds) in which a moving kinematic body does an unknown amount of
-    work.
+    work, or an actuator whose row shows its force and not its torque.
     """
     facts, rows = segment.facts, segment.rows
     moving = np.zeros((segment.count, facts.body_count + 1), dtype=np.bool_)
@@ -89,6 +91,7 @@ def _kinematically_driven(segment: Segment) -> Array:
     at, carried = np.nonzero(moving[:, facts.parent[:-1]] & facts.responds[:-1])
     driven[at, facts.bodies.world[carried].clip(min=0)] = True
     pushes = moving[rows.at[:, None], rows.bodies].any(axis=1) & (rows.impulse != 0.0)
+    pushes |= (rows.kind == RowKind.ACTUATOR) & ~rows.angular & (rows.impulse != 0.0)
     driven[rows.at[pushes], facts.bodies.world[facts.mover(rows.bodies[pushes])].clip(min=0)] = True
     return driven
 
@@ -134,7 +137,7 @@ def _work(segment: Segment) -> Array:
     # Friction can push a body on only where the surface itself moves, as a belt's does.
     rows = segment.rows
     pulls = (rows.kind == RowKind.CONTACT) & (rows.impulse < 0.0)
-    may_work = (rows.kind == RowKind.FRICTION) | rows.soft | pulls
+    may_work = (rows.kind == RowKind.FRICTION) | rows.soft | pulls | _FORCING.mask(rows.kind)
     own = np.flatnonzero(may_work & (rows.impulse != 0.0) & (rows.tendon < 0))
     spins = with_world(segment.solved["body_qd"], 0.0)[rows.at[own, None], rows.bodies[own], 3:]
     velocity = segment.relative_velocity(own)

@@ -102,16 +102,17 @@ class Actuation:
 
     def take_activations(self, data: mujoco.MjData) -> None:
         """Give the file's actuators the states that they had reached on another engine."""
-        states, model = self._of_this_world(file_inputs.ACTIVATION), self._model
+        model = self._model
+        states = self._of_this_world(file_inputs.ACTIVATION)[: self._of_the_file]
         known = np.flatnonzero(~np.isnan(states) & (model.actuator_actnum[: len(states)] == 1))
         data.act[model.actuator_actadr[known]] = states[known]
 
     def _of_this_world(self, name: str) -> NDArray[np.float64]:
-        """Return a number for each of the file's actuators."""
+        """Return the numbers of the file's actuators or controls, and then some padding."""
         table = self._mirror.read(name)
         each = len(table) // max(self._mirror.model.world_count, 1)
         first = self._template.own.body[1] // each * each
-        return table[first : first + each].ravel()[: self._of_the_file]
+        return table[first : first + each].ravel()
 
     def _read_tendon_drives(self, tendons: NDArray[np.intp], servos: NDArray[np.intp]) -> None:
         """A tendon's force lies outside the bound of its drive, so it shifts the range."""
@@ -126,8 +127,6 @@ class Actuation:
         self._ctrl[model.actuator_ctrladr[servos]] = force + ke * length + kd * velocity
 
     def _read_file_controls(self) -> None:
-        controls = self._of_this_world(file_inputs.CONTROL)
-        at = self._model.actuator_ctrladr[: len(controls)]
-        has_one = self._model.actuator_ctrlnum[: len(controls)] > 0
-        at, controls = at[has_one], controls[has_one]
-        self._ctrl[at] = np.where(np.isnan(controls), self._start[at], controls)
+        own = slice(int(self._model.actuator_ctrlnum[: self._of_the_file].sum()))
+        controls = self._of_this_world(file_inputs.CONTROL)[own]
+        self._ctrl[own] = np.where(np.isnan(controls), self._start[own], controls)

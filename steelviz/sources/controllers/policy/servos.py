@@ -41,7 +41,9 @@ def fit_servos(imported: Imported, order: JointOrder, default: Floats, policy: s
         if len(old.dofs) == 1 and old.dofs[0] in servos:
             replaced.add(index)
             new = left.pop(old.dofs[0], Actuator(name="", dofs=old.dofs, gain=0.0))
-            imported.actuators[index] = replace(new, force_range=_joint_range(old))
+            imported.actuators[index] = replace(
+                new, force_range=_joint_range(_taken_out(imported, old))
+            )
     imported.actuators += left.values()
     imported.builder.joint_q[:] = _posed(imported.builder.joint_q, pose)
     imported.keyframes[:] = [
@@ -54,6 +56,15 @@ def fit_servos(imported: Imported, order: JointOrder, default: Floats, policy: s
     ]
     text = f"These joints have the servos and the start pose of {policy}, which takes them in this "
     imported.notes.add(Kind.CHANGED, f"{text}order ({order.origin}).", *order.joints)
+
+
+def _taken_out(imported: Imported, old: Actuator) -> Actuator:
+    """Switch off an actuator that the solver works out itself, and return it with its range."""
+    if old.table_input is None:
+        return old
+    ranges = imported.builder.custom_attributes["steel:actuator_force_range"].values
+    (least, most), ranges[old.table_input.entry] = ranges[old.table_input.entry], (0.0, 0.0)
+    return replace(old, force_range=(least, most))
 
 
 def _posed(joint_q: Sequence[float], pose: dict[int, float]) -> list[float]:

@@ -1,17 +1,26 @@
-"""The actuators that follow an affine law, on a joint, a tendon or a site."""
+"""Imports actuators.
 
+A motor or a servo on a slide, a hinge or a tendon becomes a drive, and a motor on a site becomes
+a thruster. Every engine has those. `actuator_table` takes all the others.
+"""
+
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from mujoco import mjtBias, mjtDyn, mjtGain, mjtTrn
 
-from steelviz.sources.robots.actuator import UNBOUNDED, Actuator, Range, Thrust
+from steelviz.sources.robots.actuator import Actuator, Thrust
+from steelviz.sources.robots.delay import Delay
 from steelviz.sources.robots.imported import Imported
+from steelviz.sources.robots.mjcf.actuator_laws import law_of
+from steelviz.sources.robots.mjcf.actuator_table import add_to_table, range_of
 from steelviz.sources.robots.mjcf.compiled import Compiled, is_on, name_of, pose
 from steelviz.sources.robots.mjcf.tree import HINGE, SLIDE, Places
 from steelviz.sources.robots.report import Kind
 from steelviz.sources.robots.tendons import coefficients, spanned_dofs
 
+_CUBIC = 2  # of the ways to interpolate
 _FILTERS = (mjtDyn.mjDYN_FILTER, mjtDyn.mjDYN_FILTEREXACT)
 _DYNAMICS = (mjtDyn.mjDYN_NONE, mjtDyn.mjDYN_INTEGRATOR, *_FILTERS)
 _BIASES = (mjtBias.mjBIAS_NONE, mjtBias.mjBIAS_AFFINE)
@@ -25,17 +34,24 @@ def add_actuators(model: Compiled, imported: Imported, places: Places) -> dict[i
         group = int(model.actuator_group[index])
         if not is_on(model, "actuation") or (group >= 0 and model.opt.disableactuator >> group & 1):
             notes.add(Kind.LOST, "Actuators that the file switches off.", name)
-        elif (law := _law(model, index)) is None:
-            notes.add(Kind.LOST, "Actuators whose force is not that of a motor or a servo.", name)
-        elif (target := _transmission(model, imported, places, index)) is None:
-            text = "Actuators that act on no slide, hinge or tendon, and are no thruster."
-            notes.add(Kind.LOST, text, name)
+            continue
+        drive, target = _law(model, index), _transmission(model, imported, places, index)
+        if drive and target:
+            added = [Actuator(name=name, **drive, **target)]
+        elif law := law_of(model, index):
+            added = add_to_table(model, imported, places, index, law)
         else:
+            notes.add(Kind.LOST, "Actuators whose force comes from a plugin or a callback.", name)
+            continue
+        if added:
             ids[len(imported.actuators)] = index
-            imported.actuators.append(Actuator(name=name, **law, **target))
+        for k, actuator in enumerate(added):
+            control, delay = int(model.actuator_ctrladr[index]) + k, _delay(model, imported, index)
+            places.controls[len(imported.actuators)] = control
+            imported.actuators.append(replace(actuator, file_control=control, delay=delay))
     for joint in np.flatnonzero(model.jnt_actfrclimited).tolist():
         dof = imported.builder.joint_qd_start[places.joint[joint]]
-        imported.force_ranges[dof] = _range(model.jnt_actfrcrange[joint], True)
+        imported.force_ranges[dof] = range_of(model.jnt_actfrcrange[joint], True)
     _note_ranges_past_spatial_tendons(model, imported, places)
     return ids
 
@@ -55,8 +71,15 @@ def _note_ranges_past_spatial_tendons(model: Compiled, imported: Imported, place
     imported.notes.add_if_any(Kind.LOST, text, names)
 
 
-def _range(bounds: Any, limited: Any) -> Range:
-    return (float(bounds[0]), float(bounds[1])) if limited else UNBOUNDED
+def _delay(model: Compiled, imported: Imported, index: int) -> Delay | None:
+    """Return an actuator's delay, which is no longer than its buffer of samples."""
+    samples, interpolation = model.actuator_history[index].tolist()
+    if not (seconds := min(float(model.actuator_delay[index]), samples * model.opt.timestep)):
+        return None
+    if interpolation == _CUBIC:
+        text = "A delayed control is interpolated linearly, where the file asks for a cubic."
+        imported.notes.add(Kind.CHANGED, text, name_of(model, "actuator", index))
+    return Delay(seconds, interpolates=interpolation > 0)
 
 
 def _law(model: Compiled, index: int) -> dict[str, Any] | None:
@@ -78,11 +101,14 @@ def _law(model: Compiled, index: int) -> dict[str, Any] | None:
         "bias": float(terms[0]),
         "kp": abs(float(terms[1])),
         "kv": abs(float(terms[2])),
-        "force_range": _range(model.actuator_forcerange[index], model.actuator_forcelimited[index]),
-        "control_range": _range(model.actuator_ctrlrange[control], clamped),
+        "force_range": range_of(
+            model.actuator_forcerange[index], model.actuator_forcelimited[index]
+        ),
+        "control_range": range_of(model.actuator_ctrlrange[control], clamped),
         "lag": float(model.actuator_dynprm[index, 0]) * (dynamics in _FILTERS),
         "integrates": bool(dynamics == mjtDyn.mjDYN_INTEGRATOR),
-        "state_range": _range(model.actuator_actrange[index], model.actuator_actlimited[index]),
+        "acts_early": bool(model.actuator_actearly[index]),
+        "state_range": range_of(model.actuator_actrange[index], model.actuator_actlimited[index]),
     }
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import newton
 import numpy as np
 import warp as wp
-from mujoco import mjtGeom
+from mujoco import mjtGeom, mjtTrn
 from newton import GeoType, ShapeFrictionMode
 
 from steelviz.sim.model.materials import paint
@@ -104,7 +104,7 @@ def _attributes(model: Compiled, geom: int) -> dict[str, Any]:
     values: dict[str, Any] = {"friction_priority": int(model.geom_priority[geom])}
     if model.geom_surfacevel[geom].any():
         values["surface_velocity"] = wp.spatial_vector(*model.geom_surfacevel[geom])
-    if model.geom_adhesion.any():
+    if model.geom_adhesion.any() or int(mjtTrn.mjTRN_BODY) in model.actuator_trntype:
         values["adhesion"] = float(model.geom_adhesion[geom])
         values["adhesion_gap"] = float(model.geom_gap[geom])
     # The option mixes only sliding friction, and a shape's own mode spin and rolling too.

@@ -13,6 +13,7 @@ from steelviz.sources.robots.imported import Imported, Reader, undamped_builder
 from steelviz.sources.robots.mjcf.actuators import add_actuators
 from steelviz.sources.robots.mjcf.compiled import compile_file, is_on, recompiler
 from steelviz.sources.robots.mjcf.equalities import add_equalities
+from steelviz.sources.robots.mjcf.fluid import add_fluid
 from steelviz.sources.robots.mjcf.geoms import add_geoms
 from steelviz.sources.robots.mjcf.losses import note_losses
 from steelviz.sources.robots.mjcf.pairs import friction_combine
@@ -57,6 +58,7 @@ def _translate(file: MjcfFile, files: list[Path], notes: Notes, free_base: bool)
     if any(builder.shape_material_restitution) or any(pair_values(builder, "restitution")):
         imported.settings["restitution_velocity_threshold"] = _SLOWEST_BOUNCE
     add_tendons(model, imported, places)
+    add_fluid(model, imported, places)
     add_equalities(model, imported, places)
     add_softness(model, imported, places)
     actuators = add_actuators(model, imported, places)

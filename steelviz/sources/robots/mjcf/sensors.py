@@ -141,7 +141,7 @@ class _SensorReader:
     def _actuator(self, theirs: int, is_force: bool) -> dict[str, Any]:
         """Return the fields of a sensor that reads an actuator off its joint or its tendon."""
         ours, actuators = self._actuators.get(theirs), self._imported.actuators
-        if ours is None or actuators[ours].thrust:
+        if ours is None or not (actuators[ours].dofs or actuators[ours].tendon is not None):
             raise _LeftOutError("Sensors of an actuator that moves no slide, hinge or tendon.")
         own, (gear,) = actuators[ours], actuators[ours].gears
         if is_force and sum((a.dofs, a.tendon) == (own.dofs, own.tendon) for a in actuators) > 1:

@@ -16,6 +16,8 @@ from steelviz.sources.robots.imported import Keyframe
 from steelviz.sources.robots.mjcf.compiled import Compiled, name_of, pose
 from steelviz.sources.robots.mjcf.tree import BALL, FREE, Places
 
+_SLOTS = 5  # in the state of an entry of `steel:actuator`
+
 
 def keyframes(
     model: Compiled, builder: newton.ModelBuilder, places: Places, actuators: Mapping[int, int]
@@ -25,15 +27,18 @@ def keyframes(
     for key, name in enumerate(names):
         mujoco.mj_resetDataKeyframe(model, data, key)
         mujoco.mj_normalizeQuat(model, data.qpos)
-        controls = {
-            i: float(data.ctrl[model.actuator_ctrladr[own]]) for i, own in actuators.items()
+        controls = {index: float(data.ctrl[own]) for index, own in places.controls.items()}
+        table_states = {
+            entry: [float(data.act[own[slot]]) if slot in own else 0.0 for slot in range(_SLOTS)]
+            for entry, own in places.activations.items()
         }
         states = {
             index: float(data.act[model.actuator_actadr[own]])
             for index, own in actuators.items()
             if model.actuator_actadr[own] >= 0
         }
-        frames.append(Keyframe(name, *_coordinates(model, data, builder, places), controls, states))
+        q, qd = _coordinates(model, data, builder, places)
+        frames.append(Keyframe(name, q, qd, controls, states, table_states))
     return frames
 
 

@@ -6,22 +6,21 @@ in which MuJoCo applies them, so each axis and anchor rides on the joints before
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
 
 import newton
 import numpy as np
 import warp as wp
-from mujoco import mjtJoint, mjtTrn
+from mujoco import mjtJoint
 from scipy.spatial.transform import Rotation
 
 from steelviz.sim.state.placement import Pose
 from steelviz.sources.robots.imported import Imported
 from steelviz.sources.robots.mjcf.compiled import Compiled, is_on, name_of, pose
+from steelviz.sources.robots.mjcf.joint_forces import set_passive_forces
 from steelviz.sources.robots.report import Kind
 from steelviz.sources.robots.skeleton import WORLD, transform
 
 FREE, BALL, SLIDE, HINGE = (int(mjtJoint(kind)) for kind in range(4))
-_ON_JOINTS = (int(mjtTrn.mjTRN_JOINT), int(mjtTrn.mjTRN_JOINTINPARENT))
 
 
 @dataclass
@@ -34,6 +33,9 @@ class Places:
     pair: dict[int, int] = field(default_factory=dict)  # its entry in `steel:pair_*`
     equality: dict[int, int] = field(default_factory=dict)  # its closure, or its follower's joint
     mocap: dict[int, int] = field(default_factory=dict)  # the free joint of each mocap id
+    controls: dict[int, int] = field(default_factory=dict)  # in `ctrl`, by our actuator
+    # For each entry of `steel:actuator`, the place in `act` of each slot of its state.
+    activations: dict[int, dict[int, int]] = field(default_factory=dict)
 
 
 def add_tree(
@@ -58,6 +60,7 @@ def _add_body(model: Compiled, imported: Imported, places: Places, body: int, fr
         link = builder.add_link(label=f"{name}:{name_of(model, 'joint', joint)}")
         imported.helpers.add(link)
         places.joint[joint] = _add_joint(model, builder, joint, parent, link, offset)
+        set_passive_forces(model, builder, joint)
         parent, offset = link, WORLD
         text = "A body with several joints hangs on massless links, and moves as in MuJoCo."
         imported.notes.add(Kind.CHANGED, text, name)
@@ -78,6 +81,7 @@ def _add_body(model: Compiled, imported: Imported, places: Places, body: int, fr
         imported.gravity_compensation[link] = float(model.body_gravcomp[body])
     if joints:
         places.joint[joints[-1]] = _add_joint(model, builder, joints[-1], parent, link, offset)
+        set_passive_forces(model, builder, joints[-1])
     elif mocap >= 0:
         places.mocap[mocap] = builder.add_joint_free(link, label=f"{name}:mocap")
     elif freed:
@@ -93,7 +97,7 @@ def _add_joint(
     if kind == FREE:
         return int(builder.add_joint_free(child, label=label))
     anchor, coord = pose(model.jnt_pos[joint]), model.jnt_qposadr[joint]
-    common = {"label": label, "child_xform": transform(anchor), **_passive(model, joint)}
+    common = {"label": label, "child_xform": transform(anchor)}
     if kind == BALL:
         outer = transform(offset * anchor)
         return int(builder.add_joint_ball(parent, child, parent_xform=outer, **common))
@@ -109,24 +113,9 @@ def _add_joint(
         child,
         parent_xform=transform(offset * anchor * zero),
         axis=wp.vec3(*model.jnt_axis[joint]),
-        stiffness=float(model.jnt_stiffness[joint] * is_on(model, "spring")),
-        rest_q=float(model.qpos_spring[coord]),
         **common,
     )
     # Not as arguments, where Newton would make a large number of an infinite one.
     builder.joint_limit_lower[-1], builder.joint_limit_upper[-1] = lower, upper
     builder.joint_q[-1] = float(model.qpos0[coord])
     return added
-
-
-def _passive(model: Compiled, joint: int) -> dict[str, Any]:
-    """A joint's own armature, damping and friction, and what its actuators reflect onto it."""
-    dof = model.jnt_dofadr[joint]
-    own = np.isin(model.actuator_trntype, _ON_JOINTS) & (model.actuator_trnid[:, 0] == joint)
-    squares = model.actuator_gear[model.actuator_outadr[own], 0] ** 2
-    damping = model.dof_damping[dof] + squares @ model.actuator_damping[own]
-    return {
-        "armature": float(model.dof_armature[dof] + squares @ model.actuator_armature[own]),
-        "damping": float(damping * is_on(model, "damper")),
-        "friction": float(model.dof_frictionloss[dof] * is_on(model, "frictionloss", "constraint")),
-    }
