@@ -138,7 +138,8 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         if self._recorder.run is None and not kinds <= self.supported_observables:
             self._recorder.kind = self._host.kind_for(DEFAULT_ENGINE)
         self._is_own = self._is_own and kinds <= self._real.supported_observables
-        allocated = (self._real if self._is_own else super()).observables(kinds, **keywords)
+        allocate = self._real.observables if self._is_own else super().observables
+        allocated = allocate(kinds, **keywords)
         self._recorder.observed += sorted(
             set(map(str, allocated.kinds)) - set(self._recorder.observed)
         )
