@@ -8,6 +8,7 @@ from steelviz_solver import SolverSteel
 from toys import add_cube, at
 
 DT = 1 / 240
+ENGINES = ("steelviz", "newton")  # those with a solver that a program can import
 
 
 def one_world():

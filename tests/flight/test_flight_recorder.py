@@ -16,11 +16,10 @@ from steelviz.analysis.findings import check_run
 from steelviz.cli.main import execute
 from steelviz.flight import FlightRecorder
 from steelviz.formats.saved import load_run, save_run
-from steelviz.sim.engines.registry import ENGINES
 from steelviz.sim.errors import InputError
 from steelviz_solver import RowKind
 from toys import G, at
-from training import DT, Training, one_world, put
+from training import DT, ENGINES, Training, one_world, put
 
 
 @pytest.fixture(autouse=True)

@@ -10,9 +10,8 @@ import warp as wp
 from steelviz.flight import FlightRecorder
 from steelviz.flight.hooks import HookedRecorder, hooked_solvers
 from steelviz.formats.saved import load_run
-from steelviz.sim.engines.registry import ENGINES
 from steelviz_solver import SolverSteel
-from training import DT, Training, put
+from training import DT, ENGINES, Training, put
 
 
 def hooked(folder, recorders):

@@ -57,8 +57,11 @@ class ArrayWatch:
         if array is None and index < PASSED:
             return None
         shape, dtype, device = self._forms[index]
-        is_alike = isinstance(array, wp.array) and (array.shape, array.device) == (shape, device)
-        if not is_alike or not wp.types.types_equal(array.dtype, dtype):
+        if (
+            array is None
+            or (array.shape, array.device) != (shape, device)
+            or not wp.types.types_equal(array.dtype, dtype)
+        ):
             raise ValueError(
                 f"{self._names[index]} must keep its shape, type and device: "
                 f"{shape} of {dtype.__name__} on {device}"
