@@ -163,7 +163,8 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         forces = plan_forces(model, self._host_plan, tendons)
         self._sizer = Sizer(model, self._host_plan, tendons, forces)
         self._forces = Forces(model, self._host_plan, forces) if forces else None
-        self._tendons = tendons and tendons.to_device(len(self._host_plan.worlds), self.device)
+        worlds = len(self._host_plan.worlds)
+        self._tendons = tendons.to_device(worlds, self.device) if tendons else None
         self._plan = self._host_plan.to_device(self.device)
         self._cache = cache.new_cache(model, self._plan)
         self._default_attributes = attributes.defaults(model)

@@ -23,7 +23,7 @@ def row_label(geometry: Geometry, rows: Rows, i: int) -> str:
     A tendon's row, which may act on many bodies, has the tendon's label.
     """
     if rows.kind[i] in OF_TENDONS:
-        return geometry.tendons.label[rows.part[i] // 2]
+        return geometry.tendons.label[int(rows.part[i]) // 2]
     labels = geometry.bodies.label
     pair = " / ".join("world" if body < 0 else labels[body] for body in rows.bodies[i])
     return pair if rows.joint[i] < 0 else f"{geometry.joints.label[rows.joint[i]]}: {pair}"

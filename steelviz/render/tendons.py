@@ -18,7 +18,7 @@ _HALVINGS = 30
 def tendon_capsules(frame: Frame) -> Array:
     """Return the instances of a sphere that draw a frame's tendons, as `INSTANCE_FIELDS`."""
     pieces, table = frame.tendon_pieces, frame.geometry.tendons
-    pieces = pieces.where(np.isfinite(pieces.points).all(axis=(1, 2)))
+    pieces = pieces.where(np.asarray(np.isfinite(pieces.points).all(axis=(1, 2))))
     if not len(pieces):
         return np.zeros((0, sum(INSTANCE_FIELDS)))
     piece, starts, ends = strokes(pieces, np.eye(3)[frame.geometry.up_axis])
@@ -44,7 +44,8 @@ def strokes(pieces: TendonPieces, up: Array) -> tuple[Indices, Array, Array]:
     points = start[piece] + shares[..., None] * (end - start)[piece]
     if len(on := np.flatnonzero(angle[piece] > 0.0)):
         of = piece[on]
-        points[:, on] = _on_helix(start[of], end[of], centre[of], pieces.turn[of], shares[:, on])
+        turns = pieces.turn[of].astype(np.float64)
+        points[:, on] = _on_helix(start[of], end[of], centre[of], turns, shares[:, on])
     if len(on := np.flatnonzero(sags[piece])):
         of = piece[on]
         points[:, on] = _on_catenary(

@@ -17,6 +17,7 @@ from steelviz.render.tendons import strokes
 from steelviz.render.worlds import spaced
 from steelviz.sim.errors import InputError
 from steelviz.sources.sandbox.sandbox import Sandbox
+from steelviz.sources.worlds.opening import open_world
 from steelviz_solver.tendons.building import Site, add_tendon
 
 FINE = '<option timestep="0.0002" integrator="implicitfast"><flag contact="disable"/></option>'
@@ -254,6 +255,9 @@ def test_each_world_has_its_own_tendons_and_draws_them_at_its_place(hoist):
     assert heights == pytest.approx(np.array([1.3, 1.1, 1.3]) - SAG, abs=2e-3)
     frame = spaced(run.frame())
     assert frame.tendon_pieces.points[1::2, 1] == pytest.approx(frame.poses[1::2, :3], abs=1e-6)
+    alone = open_world(run, 1)
+    assert alone.geometry.tendons.label == ("cable", "rope")
+    assert (alone.frame().poses == run.frame().poses[2:4]).all()
 
 
 def test_a_tendon_goes_with_a_body_that_is_deleted(hoist):

@@ -45,7 +45,7 @@ class HostTendons:
 def with_arrays(unbound: Tendons, arrays: TendonArrays) -> Tendons:
     """Return a copy of the struct that reads these arrays of the model."""
     tendons = Tendons()
-    for name in Tendons.vars:
+    for name in field_types(Tendons):
         setattr(tendons, name, arrays if name == "arrays" else getattr(unbound, name))
     return tendons
 

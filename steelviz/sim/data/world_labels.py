@@ -52,8 +52,13 @@ def one_copy(geometry: Geometry, world: int = 0) -> Geometry:
 def labels_of(geometry: Geometry) -> dict[str, list[str]]:
     """Return the labels of one copy's parts, by their kind and without their `@world` suffix."""
     copies = copies_of(geometry)
-    tables = geometry.bodies, geometry.joints, geometry.shapes, geometry.tendons
+    every = {
+        "body": geometry.bodies.label,
+        "joint": geometry.joints.label,
+        "shape": geometry.shapes.label,
+        "tendon": geometry.tendons.label,
+    }
     return {
-        owner: [original(label, copies) for label in table.label[: len(table.label) // copies]]
-        for owner, table in zip(("body", "joint", "shape", "tendon"), tables, strict=True)
+        owner: [original(label, copies) for label in labels[: len(labels) // copies]]
+        for owner, labels in every.items()
     }

@@ -49,7 +49,7 @@ def drive_tendons(stage: Stage, setup: Setup, inputs: Inputs, steps: bool) -> di
 
 def _forces(drives: Drives, lengths: Floats, speeds: Floats) -> Floats:
     wanted = drives.ke * (drives.target_q - lengths) + drives.kd * (drives.target_qd - speeds)
-    return drives.force + wanted.clip(-drives.effort, drives.effort)
+    return np.asarray(drives.force + wanted.clip(-drives.effort, drives.effort))
 
 
 def _write(stage: Stage, setup: Setup, tendons: list[int], drives: Drives) -> None:

@@ -27,6 +27,7 @@ from steelviz.sim.state.mutations import (
     masked_resets,
 )
 from steelviz.sim.stepping.simulation import Simulation
+from steelviz_solver.tendons.attributes import PER_TENDON
 
 _NOT_IN_THE_LAYOUT = {
     "shape_surface_velocity": "shape",
@@ -72,11 +73,12 @@ class WorldCut:
         }
         model = some_worlds(self._layout, self.worlds, values)
         labels, copies = dict(model["labels"]), copies_of(geometry)
-        for owner in ("body", "joint", "shape"):
+        members = {**self._members, "tendon": self._members[PER_TENDON]}
+        for owner in ("body", "joint", "shape", "tendon"):
             if len(self.worlds) == 1:
                 labels[owner] = [original(label, copies) for label in labels[owner]]
             else:
-                labels[owner] = [labels_in(geometry, owner).labels[i] for i in self._members[owner]]
+                labels[owner] = [labels_in(geometry, owner).labels[i] for i in members[owner]]
         return {**model, "labels": labels}
 
     def filters(self, settings: Settings) -> Settings:
