@@ -61,14 +61,15 @@ class CheckTask(BackgroundTask[CheckResult]):
             key = self.bench.snapshot.variants[index].key
             self.bench.send(PlayUpTo(key, finding.worst_step + 1))
             self.bench.go_to(finding.worst_step, index)
+            variant, chosen = self.bench.snapshot.variants[index], self.bench.world
+            if chosen is not None and finding.world not in (None, chosen):
+                self.bench.selection = Selection(finding.body_label).in_world(variant, chosen)
+                return
             # By its label, as the step that is shown now may have other bodies.
             if finding.row is not None or finding.body_label is not None:
                 body = finding.body_label if finding.row is None else None
                 self.bench.selection = Selection(body, finding.row)
-            variant, chosen = self.bench.snapshot.variants[index], self.bench.world
-            if chosen is not None and finding.world not in (None, chosen):
-                self.bench.selection = Selection(finding.body_label).in_world(variant, chosen)
-            elif variant.frame.worlds is not None and finding.world is not None:
+            if variant.frame.worlds is not None and finding.world is not None:
                 self.bench.world_wanted.emit(finding.world)
 
     def apply(self, finding: Finding) -> None:

@@ -9,7 +9,12 @@ _MOST_EDITS = 3
 
 
 def headline(frame: Frame) -> str:
-    """The scene's first metric, as last sampled before the step that is shown."""
+    """The scene's first metric, as last sampled before the step that is shown.
+
+    A world that is shown alone has its number in its place, since the metric is not of that world.
+    """
+    if frame.worlds is not None and len(frame.worlds) == 1:
+        return f"world {frame.worlds[0]} of {frame.geometry.world_count:,}"
     samples = frame.samples
     taken = samples.time.searchsorted(frame.time + INSTANT)
     for name, series in samples.metrics.items():

@@ -42,6 +42,10 @@ class WorldCamera:
         bench, viewer = self._bench, self._viewer
         if (variant := bench.variant) is None:
             return
+        if bench.world is not None and (body := bench.selection.find_body(variant)) is not None:
+            own = int(variant.frame.geometry.bodies.world[body])
+            if own not in (-1, bench.world):  # a body that is selected must not stay out of sight
+                bench.choose_world(own)
         if bench.world is None and self._overview is not None:
             overview, self._overview, self._awaited = self._overview, None, None
             viewer.camera = overview

@@ -34,7 +34,12 @@ def test_the_worst_world_is_found_shown_alone_compared_and_opened(user, tmp_path
     user.click(page.compare)
     settle(user)
     assert (bench.world, user.frame.step, set(user.frame.report.rows.world)) == (9, 31, {9})
-    assert page.ranking.text().startswith("Mass of box: 3 kg")
+    assert page.ranking.text().startswith("• Mass of box: 3 kg")
+
+    bench.select_body(2)  # as the Model panel or a breakpoint would
+    assert bench.world == 2
+    bench.choose_world(9)
+    assert bench.selection.body == "box#9"
 
     user.show_tab("Plots")
     settle(user)
@@ -52,7 +57,15 @@ def test_the_worst_world_is_found_shown_alone_compared_and_opened(user, tmp_path
 
     user.press("Ctrl+Shift+W")
     settle(user)
-    assert bench.world is not None
+    assert bench.world == 5
+
+    user.press("F7")
+    checkup = window.findings.checkup
+    user.until(lambda: checkup.result and checkup.activity is None)
+    assert [finding.code for finding in checkup.findings] == ["blow-up"]
+    bench.choose_world(3)
+    settle(user)
+    assert window.findings.hint.text() == "No fault was found in world 3."
     for _ in range(3):
         user.press("Esc")
     assert bench.world is None

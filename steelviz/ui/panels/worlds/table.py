@@ -98,7 +98,7 @@ class TablePage(QWidget):
         found = model.differences
         verdict, lines = differences_in_words(found) if found else ("Comparing…", [])
         self.verdict.setText(verdict)
-        self.ranking.setText(breakable("\n".join(lines)))
+        self.ranking.setText(breakable("\n".join(f"• {line}" for line in lines)))
         if (news := model.news) is None:
             self.summary.setText("Measuring…")
             return

@@ -103,4 +103,6 @@ def value_text(name: str, unit: str, value: float) -> str:
         return f"{value:,.0f}"
     if name == "penetration":
         return quantity(round(1000.0 * value, 3), "mm")
+    if name == "speed":
+        return quantity(round(value, 2), unit)
     return number(value) if " or " in unit or "," in unit else quantity(value, unit)

@@ -142,5 +142,5 @@ def _sentence(each: WorldDifference) -> str:
     if number(each.low) == number(each.high):
         return f"{own}. They all have {number(each.median)}."
     side = "above" if each.value > each.median else "below"
-    distance = f", {number(round(each.score, 1))} σ {side}" if math.isfinite(each.score) else ""
+    distance = f" ({number(round(each.score, 1))} σ {side})" if math.isfinite(each.score) else ""
     return f"{own}{distance}. They have {number(each.low)} to {number(each.high)}."
