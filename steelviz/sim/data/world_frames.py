@@ -39,7 +39,7 @@ def last_poses(frame: Frame) -> Floats | None:
     if before is None or not count:
         return before
     lost = np.flatnonzero(~np.isfinite(before).all(axis=1))
-    ago = np.isfinite(samples.poses[:count, lost]).all(axis=2)[::-1].argmax(axis=0)
+    ago = np.isfinite(samples.poses[:count, lost][::-1]).all(axis=2).argmax(axis=0)
     poses = before.copy()
     poses[lost] = samples.poses[count - 1 - ago, lost]
     return poses
