@@ -8,7 +8,7 @@ from steelviz.protocol.answers import Partner, SandboxProperties, SandboxPropert
 from steelviz.sim.data.world_labels import copies_of, original
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
-from steelviz.sim.settings.overrides import SURFACE, WORLD
+from steelviz.sim.settings.overrides import SURFACE, WORLD, field_of
 
 Span = tuple[float, float]
 
@@ -55,6 +55,8 @@ def _traits(
         try:
             option, value = run.option(f"{everywhere}:{key}"), run.value(f"{here}:{key}")
         except InputError:  # such as the mass of a body that has none
+            continue
+        if field_of(option.name).array in run.spec.kind.ignores:
             continue
         middle = float(value or 0.0)
         span = (middle / 2, middle * 2) if key == "mass" else (middle - scatter, middle + scatter)

@@ -30,7 +30,14 @@ from steelviz.sim.profile import since_last
 from steelviz.sources.sandbox.spread import spread_of
 from steelviz_solver import Value
 
-_OF_A_BODY = ("mass", "start_x", "start_y", "start_z")  # the Sandbox panel has the rest
+_OF_A_BODY = (
+    "mass",
+    "start_x",
+    "start_y",
+    "start_z",
+    "solref",
+    "solimp",
+)  # the Sandbox panel has the rest
 
 
 @handle.register

@@ -173,6 +173,10 @@ class Engine(Protocol):
     def observable(self, kind: str) -> NDArray[Any]:
         raise LookupError(f"this engine does not give {kind!r}")
 
+    def own_values(self, array: str) -> NDArray[np.float64] | float:
+        """Return its own values for an array of the model whose entries are NaN until edited."""
+        return np.nan
+
     def awake(self) -> NDArray[np.bool_] | bool:
         """Which bodies the last step moved, as against those that sleep."""
         return True

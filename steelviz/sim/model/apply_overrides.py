@@ -1,6 +1,6 @@
 """Makes the edits that settings name in a run's model."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,6 +59,7 @@ class ModelEditor:
         self._lacks, self._hidden = lacks, hidden
         self._mirror, self._geometry, self._engine = mirror, geometry, engine
         self._targets = Targets(mirror, geometry)
+        self.own_values: Callable[[str], Any] = lambda _: np.nan  # as `Engine.own_values`
 
     def plan(self, old: Settings, new: Settings) -> list[ArrayEdit]:
         """Return the array edits that lead from the old settings to the new.
@@ -140,9 +141,11 @@ class ModelEditor:
             return settings.get(name)
         is_start = field.array == "joint_q"
         held = self._wanted(field.array, settings) if is_start else self._mirror.read(field.array)
+        if key in SOFTNESS:
+            held = np.where(np.isnan(held), self.own_values(field.array), held)
         values = held[_entries(name, self._targets[name])]
         if key in SOFTNESS:
-            texts = {" ".join(row[~np.isnan(row)].astype(str)) for row in values}
+            texts = {" ".join(f"{x:.6g}" for x in row[~np.isnan(row)]) for row in values}
             return texts.pop() or None if len(texts) == 1 else None
         if key == "inertia":
             values = np.linalg.eigvalsh(values).ravel()

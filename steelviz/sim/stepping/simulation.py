@@ -100,6 +100,7 @@ class Simulation:
         self.mirror.journal.clear()
         self.mirror.initial = self.mirror.read_state()
         self.engine = kind.new_engine(self.mirror, self.geometry, settings, scene.observables)
+        self.editor.own_values = self.engine.own_values
         self.clock = StepClock(_dt(settings), scene.fps)
         self.dragger = Dragger(self.mirror, self.geometry)
         self.recorder = SampleRecorder(self.geometry, scene.fps, metrics)

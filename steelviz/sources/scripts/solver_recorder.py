@@ -63,17 +63,15 @@ class SolverRecorder:
 
     @property
     def solver(self) -> Any:
-        """The real solver, which answers the script's queries."""
-        if self.run is None:
-            return self._unstepped
-        engine = self.run.simulation.engine
-        assert isinstance(engine, SteelEngine)
-        return engine.solver
+        """The real solver, which answers the script's queries. It is idle on another engine."""
+        engine = self.run and self.run.simulation.engine
+        return engine.solver if isinstance(engine, SteelEngine) else self._unstepped
 
     def value(self, name: str) -> Value:
         """An option as the script has just set it, or else as the run has it."""
         is_taken = self.settings[name] == self._earlier[name]
-        return (self.run.settings if self.run and is_taken else self.settings)[name]
+        run = self.run if self.run and self.run.spec.kind.takes_steel_options else None
+        return (run.settings if run and is_taken else self.settings)[name]
 
     def set(self, **changes: Value) -> None:
         if any(self.settings[name] != value for name, value in changes.items()):
@@ -159,7 +157,7 @@ class SolverRecorder:
         solve, scripts = simulation.solve, set(map(id, latest.mutations + latest.moves))
         chosen = self.inputs.overrides(simulation.settings, simulation.clock.time)
         return (
-            self.kind.name != self.first_kind.name
+            self.run.engine != self.first_kind.name
             or bool(chosen.keys() - self.kind.unavailable.keys())  # those differ by themselves
             or solve.by_hand
             or any(_is_write(each) and id(each) not in scripts for each in solve.mutations)
@@ -192,6 +190,8 @@ class SolverRecorder:
             send(getattr(state, name), self._handed[name])
         send(overflow, host_view(self.solver.constraint_overflow))
         for kind in () if observables is None else observables.kinds:
+            if not (isinstance(simulation.engine, SteelEngine) or simulation.engine.observes(kind)):
+                continue
             # The run's buffer of contacts is another size if the user has set one.
             array, values = getattr(observables, kind), simulation.engine.observable(kind)
             if count := min(len(array), len(values)):

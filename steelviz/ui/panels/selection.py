@@ -24,6 +24,7 @@ from steelviz.workbench.panels.selection_properties import Properties
 from steelviz.workbench.workbench import Workbench
 from steelviz_solver import Effect
 
+_WIDE = 140
 _HINT = (
     "Double-click a body or a row's mark in the viewport, or click in the table of rows or the "
     "model's tree. A joint's gains and limits are edited here."
@@ -34,9 +35,11 @@ class PropertyEditor(QWidget):
     def __init__(self, bench: Workbench, shown: Property) -> None:
         super().__init__()
         option = shown.option
-        self.name = Text(f"{shown.title} ({option.unit})", wrap=True)
+        self.name = Text(shown.title + (f" ({option.unit})" if option.unit else ""), wrap=True)
         self.input = NumberInput(option, lambda text: bench.editor.type_option(option.name, text))
         self.input.setFixedHeight(22)
+        if option.type is str:  # several numbers
+            self.input.setFixedWidth(_WIDE)
         self.revert = Button(tooltip="Back to the model's own value")
         self.revert.setIcon(icon("undo-variant", "edited"))
         self.revert.clicked.connect(lambda: bench.editor.set_option(option.name, None))

@@ -1,4 +1,4 @@
-"""Which solver steps the variants, and the other one as a ghost."""
+"""Which solver steps the variants, and another one as a ghost."""
 
 from functools import partial
 
@@ -13,8 +13,8 @@ from steelviz.ui.widgets.buttons import ListButton
 from steelviz.workbench.workbench import Workbench
 
 _HELP = (
-    "The solver: steelviz's own, or newton.solvers.SolverSteel. "
-    "The other takes over at the step that is shown, on a new branch."
+    "The solver: steelviz's own, newton.solvers.SolverSteel, or MuJoCo. "
+    "Another takes over at the step that is shown, on a new branch."
 )
 _LOSS = (
     "It takes over at the step that is shown. All other steps and branches are lost, unless you "
@@ -29,12 +29,17 @@ class EngineSwitch(ListButton):
         self._bench = bench
         self._shown: object = None
         self.engines: dict[str, QAction] = {}
+        self.ghosts: dict[str, QAction] = {}
         for engine, (title, *_) in ENGINES.items():
             switch = partial(self._switch, engine)
             self.engines[engine] = make_action(self, f"Run on {title}", "", switch)
             self.engines[engine].setCheckable(True)
-        self.ghost = make_action(self, "The other engine as a ghost", "Ctrl+B", self._add_ghost)
-        self.entries = [*self.engines.values(), self.ghost]
+            fork = partial(self._add_ghost, engine)
+            self.ghosts[engine] = make_action(self, f"Fork onto {title}, as a ghost", "", fork)
+        self.ghost = make_action(
+            self, "The next engine as a ghost", "Ctrl+B", lambda: self._add_ghost(self._next())
+        )
+        self.entries = [*self.engines.values(), *self.ghosts.values(), self.ghost]
         self.setStyleSheet("QToolButton { padding: 1px 4px; }")  # or the status bar would grow
 
     def refresh(self) -> None:
@@ -48,14 +53,17 @@ class EngineSwitch(ListButton):
             self.setText(ENGINES[self._bench.engine].title + (notes if variant.notes else ""))
             self.setToolTip(tip(_HELP, *variant.notes))
             set_role(self, "chip" if variant.notes else "")
-            self.ghost.setText(f"Fork onto {ENGINES[self._other()].title}, as a ghost")
+            for engine, action in self.ghosts.items():
+                action.setVisible(engine != variant.engine)
         self.setEnabled(variant is not None)
         for action in self.entries:
             action.setEnabled(variant is not None)
 
-    def _other(self) -> str:
-        variant = self._bench.variant
-        return next(name for name in ENGINES if variant is None or name != variant.engine)
+    def _next(self) -> str:
+        """The first engine that no variant is on, or else any but the focused variant's."""
+        variant, used = self._bench.variant, {v.engine for v in self._bench.snapshot.variants}
+        others = (name for name in ENGINES if variant is None or name != variant.engine)
+        return min(others, key=used.__contains__)
 
     def _switch(self, engine: str) -> None:
         """Ask first if there is history to lose, which only a script's run does."""
@@ -80,8 +88,8 @@ class EngineSwitch(ListButton):
         box.setDefaultButton(box.addButton("Cancel", role.RejectRole))
         box.open()
 
-    def _add_ghost(self) -> None:
-        self._bench.fork(engine=self._other())
+    def _add_ghost(self, engine: str) -> None:
+        self._bench.fork(engine=engine)
 
     def _fill(self, menu: QMenu) -> None:
-        add_groups(menu, list(self.engines.values()), [self.ghost])
+        add_groups(menu, list(self.engines.values()), list(self.ghosts.values()))

@@ -180,6 +180,16 @@ class MujocoEngine(Engine):
             return np.concatenate([[], *(w.data.contact.friction[at, 0] for w, at in found)])
         return super().observable(kind)
 
+    def own_values(self, array: str) -> NDArray[np.float64]:
+        """Return each shape's or joint's `solref` or `solimp`, as the file or conversion has it."""
+        values, (owner, key) = np.full(self.mirror.read(array).shape, np.nan), array.split("_")
+        for world in self._worlds:
+            places, model = world.places, world.template.model
+            of_joints = {"jnt": places.joint, "eq": places.closure}
+            for table, at in ({"geom": places.shape} if owner == "shape" else of_joints).items():
+                values[at[at >= 0]] = getattr(model, f"{table}_{key}")[at >= 0]
+        return values
+
     def observes(self, kind: str) -> bool:
         return kind in ("contact_f", "body_parent_f", "joint_actuation", "contact_mu")
 

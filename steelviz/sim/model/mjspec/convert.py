@@ -33,7 +33,8 @@ _CONVERTED = (
     *("disable_gravity", "adhesion", "friction_priority", "pair_", "surface_velocity"),
     *("contact_", "limit_", "equality_softness", "tendon_", "guide_", "coupling_"),
 )
-_CONVERTED_EXTRAS = ("tendons", "adhesive pairs", "soft contacts")  # as `left_out` names them
+# As `left_out` names them.
+_CONVERTED_EXTRAS = ("tendons", "adhesive pairs", "soft contacts", "frictions with a direction")
 _LEAST_MASS, _LEAST_INERTIA = 1e-9, 1e-14  # MuJoCo refuses a moving body with none
 
 

@@ -54,6 +54,7 @@ def add_shapes(c: Conversion, sources: list[Any], pairs: Indices, visuals: bool)
             margin=float(decimal(c.read("shape_margin")[shape])),
             **c.softness("contact_softness", shape),
             surfacevel=_surface_velocity(c, shape),
+            gap=float(decimal(c.optional("steel.adhesion_gap")[shape : shape + 1]).clip(0.0).sum()),
             rgba=[*shapes.color[shape], 1.0],
             group=0 if shapes.visible[shape] else 3,
             **placed(Pose.of(decimal(c.read("shape_transform")[shape])) * offset),
@@ -149,11 +150,14 @@ def _add_own_pairs(c: Conversion, pairs: Indices) -> set[tuple[int, int]]:
     for entry, two in enumerate(zip(*ends, strict=True)):
         if (pair := (min(two), max(two))) in allowed - added:
             added.add(pair)
+            friction = decimal(c.read("steel.pair_friction")[entry])[[0, 0, 1, 2, 2]]
+            across = decimal(c.read("steel.pair_friction_across")[entry])
+            friction[[1, 4]] = np.where(across >= 0.0, across, friction[[1, 4]])
             c.spec.add_pair(
                 geomname1=c.names.shape[pair[0]],
                 geomname2=c.names.shape[pair[1]],
                 condim=condim_of(int(c.read("steel.pair_friction_mode")[entry])),
-                friction=decimal(c.read("steel.pair_friction")[entry])[[0, 0, 1, 2, 2]],
+                friction=friction,
                 margin=float(decimal(c.read("steel.pair_margin")[entry])),
                 adhesion=float(decimal(c.read("steel.pair_adhesion")[entry])),
                 **c.softness("pair_softness", entry),
