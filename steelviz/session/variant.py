@@ -117,6 +117,7 @@ class Fork(VariantRun):
         self._pasts: object = None  # the two branches that were compared
         self._compared = 0  # the steps before this one are the same in both
         self._parting: Parting | None = None
+        self._fitted: tuple[object, Mapping[str, Value]] = None, {}  # for these of the parent
 
     @property
     def reach(self) -> int:
@@ -162,7 +163,16 @@ class Fork(VariantRun):
             compared=self._compared,
             comparing=comparing,
         )
-        return replace(super().state(members), authored=self.parent.run.settings, fork=fork)
+        return replace(super().state(members), authored=self._inherited(), fork=fork)
+
+    def _inherited(self) -> Mapping[str, Value]:
+        """The parent's settings, as a fork onto this engine gets them."""
+        parent, engine = self.parent.run, self.run.engine
+        if parent.spec.kind.takes_steel_options == self.run.spec.kind.takes_steel_options:
+            return parent.settings
+        if self._fitted[0] is not parent.settings:
+            self._fitted = parent.settings, parent.spec.on(engine).fitted(parent.settings, {})[1]
+        return self._fitted[1]
 
     def _can_compare(self) -> bool:
         pasts = (self.parent.run, self.parent.run.timeline.branch, self.run.timeline.branch)

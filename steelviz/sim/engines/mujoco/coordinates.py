@@ -89,6 +89,20 @@ class Coordinates:
         origin = velocity - cross(spin, rotate(pose[:, 3:], self._centre))
         qvel[free.qvel] = np.hstack([origin, unrotate(pose[:, 3:], spin)])
 
+    def newton_jacobian(self, jacobian: Array, qpos: Array, bodies: Array) -> Array:
+        """Return a Jacobian for Newton's velocities. `bodies` has the turn of each joint's body."""
+        ball, free, own = self.ball, self.free, jacobian.copy()
+        own[ball.qvel] = unrotate(
+            self._socket, rotate(qpos[ball.qpos][:, _XYZW], jacobian[ball.qvel])
+        )
+        turn, linear = bodies[free.ids][:, _XYZW], jacobian[free.qvel[:, :3]]
+        angular = rotate(turn, jacobian[free.qvel[:, 3:]]) - cross(
+            rotate(turn, self._centre), linear
+        )
+        both = unrotate(self._outer[:, None, 3:], np.stack([linear, angular], axis=1))
+        own[free.qvel] = both.reshape(-1, 6)
+        return own
+
     def in_ball_axes(self, qpos: Array, vectors: Array) -> Array:
         """Turn a vector for each ball joint from Newton's axes into MuJoCo's."""
         return unrotate(qpos[self.ball.qpos][:, _XYZW], rotate(self._socket, vectors))

@@ -269,10 +269,7 @@ def _jacobian(world: World, efc: int) -> NDArray[np.float64]:
 
 
 def explain(world: World, table: NDArray[Any], index: int, dt: float) -> RowDetail:
-    """Describe a row. MuJoCo solves J·a + R·f = aref, so bias = -(J·v + h·aref) with compliance R.
-
-    The Jacobian of a free or a ball joint is in MuJoCo's axes.
-    """
+    """Describe a row. MuJoCo solves J·a + R·f = aref, so its bias is -(J·v + h·aref)."""
     model, data, row = world.model, world.data, table[index]
     is_constraint = row["efc"] >= 0
     weights = {int(row["efc"]): float(row["scale"])} if is_constraint else {}
@@ -291,7 +288,9 @@ def explain(world: World, table: NDArray[Any], index: int, dt: float) -> RowDeta
     known = 1.0 if is_constraint else np.nan
     response = np.zeros((1, model.nv))
     mujoco.mj_solveM(model, data, response, jacobian[None])
-    inverse_mass, touched = float(jacobian @ response[0]), np.flatnonzero(jacobian)
+    inverse_mass = float(jacobian @ response[0])
+    jacobian = world.coordinates.newton_jacobian(jacobian, data.qpos, data.xquat[model.jnt_bodyid])
+    touched = np.flatnonzero(jacobian)
     joints = model.dof_jntid[touched]
     stiffness, _, impedance, _ = data.efc_KBIP[efc].T
     pull = stiffness * impedance * (data.efc_pos[efc] - data.efc_margin[efc])

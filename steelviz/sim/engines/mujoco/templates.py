@@ -35,6 +35,7 @@ from steelviz_solver import Value
 _SAVED = "compiled_mjcf"  # the key in a saved run's data
 _MOST_BYTES = 2**31 - 1  # of a compiled model; MuJoCo counts them in an int
 _PLAIN = mujoco.MjSpec()
+_THE_FILE = "MuJoCo runs the file itself. What the import changes or leaves out is only for Steel."
 _CONVERTED = "This model is converted for MuJoCo"
 
 
@@ -85,6 +86,7 @@ class Templates:
             compiled.is_the_file = self._scene.file_model is not None or (
                 _SAVED in self._scene.saved_data
             )
+            compiled.notes = {_THE_FILE: None} if compiled.is_the_file else {}
             try:
                 return self._for_worlds(settings, pairs)
             except _NotTheFileError as why:

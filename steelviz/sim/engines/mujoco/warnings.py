@@ -37,7 +37,7 @@ def read_warnings(
             joint = int(places.joint[np.searchsorted(starts, at, "right") - 1])
             resets = not model.opt.disableflags & _AUTORESET
             text = f"MuJoCo met a huge or non-finite {_BAD[kind]}"
-            text += ", and put all back to the model's rest pose" if resets else ""
+            text += ", and reset the state to the model's rest pose" if resets else ""
             found.append(EngineWarning(text, world, joint, resets=resets))
         else:
             text = f"MuJoCo warns: {mujoco.mju_warningText(kind, at).rstrip('. ')}"

@@ -84,7 +84,7 @@ def test_a_file_has_the_bits_of_a_plain_loop_with_its_keyframe_and_controls(arm)
     plain.data.ctrl[:2], plain.model.opt.solver = (-0.3, 0.123456789012), mujoco.mjtSolver.mjSOL_CG
     run.advance(100)
     assert holds(run, plain.step(100))
-    assert not run.notes
+    assert [note.split(".")[0] for note in run.notes] == ["MuJoCo runs the file itself"]
     mujoco.mj_kinematics(plain.model, plain.data)
     for name in ("hand", "box"):
         shown = run.frame().poses[run.geometry.bodies.label.index(name), :3]

@@ -10,6 +10,7 @@ import pytest
 import warp as wp
 
 from robot_files import opened, write
+from script_files import write_script
 from steelviz.analysis.findings import check_run
 from steelviz.analysis.rows import row_records, write_csv
 from steelviz.sim.errors import InputError
@@ -101,6 +102,8 @@ def test_contact_rows_bear_the_weight_and_the_load_under_either_cone(tmp_path, c
     assert friction.upper == pytest.approx(0.6 * rows.impulse[0], rel=1e-5)
     assert normal.jacobian[normal.dofs == 2] == pytest.approx(1.0)
     assert friction.jacobian[friction.dofs < 2].sum() == pytest.approx(rows.direction[1].sum())
+    lever = np.cross(rows.point[0] - run.frame().poses[0, :3], rows.direction[0])
+    assert normal.jacobian[np.isin(normal.dofs, (3, 4))] == pytest.approx(lever[:2], abs=1e-4)
 
 
 def held(_values):
@@ -261,3 +264,17 @@ def test_a_moving_surface_carries_a_box():
     (run,) = open_source("conveyor", [0], engine="mujoco")
     run.advance(240)
     assert run.extremes()["belt_0.25"].last == pytest.approx(0.25, rel=0.02)
+
+
+def test_a_script_gets_mujocos_states_from_its_solver(tmp_path):
+    body = "sim = Sim(box(0.05, worlds=2), iterations=3)\nsim.step(120)\n"
+    body += "assert sim.solver.iterations == 3\nnp.save(sys.argv[1], sim.state.body_q.numpy())\n"
+    saved, settings = tmp_path / "poses.npy", {"cone": "elliptic"}
+    script = write_script(tmp_path, body)
+    (run,) = open_source(script, settings=settings, engine="mujoco", arguments=[saved])
+    assert (run.engine, run.step_count, run.stopped) == ("mujoco", 120, None)
+    plain = mujoco.MjModel.from_xml_string(SLOPE.format(cone="elliptic"))
+    plain.opt.gravity[0], plain.opt.timestep = 0.0, run.dt
+    plain.opt.integrator, plain.geom_friction[:, 0] = mujoco.mjtIntegrator.mjINT_DISCRETE, 1.0
+    mujoco.mj_step(plain, data := mujoco.MjData(plain), nstep=120)
+    assert np.load(saved)[:, 2] == pytest.approx([data.qpos[2]] * 2, abs=1e-6)
