@@ -55,7 +55,9 @@ def preset_changes(run: Run, preset: Mapping[str, Value]) -> dict[str, Value]:
 
 def _require_steel(run: Run) -> None:
     if not run.spec.kind.takes_steel_options:
-        raise InputError(f"this is for Steel's options, which the engine {run.engine!r} has not")
+        raise InputError(
+            f"presets and copies as Python are of Steel's options, and this run is on {run.engine!r}"
+        )
 
 
 def _differences(wanted: Mapping[str, Value], base: Mapping[str, Value]) -> dict[str, Value]:

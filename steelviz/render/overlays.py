@@ -54,8 +54,8 @@ def focus_marks(frame: Frame, view: ViewSettings) -> Marks:
     if (row := view.selected_row) is not None and row in range(len(rows)):
         yield from _pointer(rows, row, view.theme)
         residual = palette.residual_colors(rows.residual[row])
-        residual = residual if frame.timeline.has_residuals else palette.NO_RESIDUAL
-        yield marks(Style.DOT, rows.point[row], size=6.0, color=residual)
+        fill = residual if frame.timeline.has_residuals else palette.NO_RESIDUAL
+        yield marks(Style.DOT, rows.point[row], size=6.0, color=fill)
     dropped = frame.report.dropped
     if (row := view.selected_dropped) is not None and row in range(len(dropped)):
         yield from _pointer(dropped, row, view.theme)

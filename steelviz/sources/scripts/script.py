@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 from weakref import WeakSet
 
 from steelviz.sim.data import limits
@@ -80,7 +80,11 @@ class Script:
         self._engine, self._arguments = engine, arguments
         self.skipped_solver: int | None = None  # the first for which there was no room
         options = {
-            o.name: o for o in (*RUN_OPTIONS, *self.kind_for(DEFAULT_ENGINE).options.values())
+            o.name: o
+            for o in (
+                *RUN_OPTIONS,
+                *engine_kind(engine or DEFAULT_ENGINE, self._device).options.values(),
+            )
         }
         self.pinned = parse_settings(options, settings or {})
         self.patience: Patience = lambda _: None
@@ -111,7 +115,7 @@ class Script:
         return self.program.ending
 
     def kind_for(self, imported: str) -> SteelKind:
-        return _steel(engine_kind(self._engine or imported, self._device))
+        return _steel(engine_kind(self._engine or imported, self._device), self._device)
 
     def start(self) -> None:
         """Run it up to the first step of the first variant, or say why there is none."""
@@ -172,7 +176,7 @@ class Script:
 
     def hand_over(self, old: Run, new: Run) -> None:
         """Let a fork on another engine take the place of a variant. Later ones get that engine."""
-        self._engine, new.origin = _steel(new.spec.kind).name, None
+        self._engine, new.origin = new.engine, None
         self._replace(old, new)
         self.runs = [new if run is old else run for run in self.runs]
         self._latest = new if self._latest is old else self._latest
@@ -225,7 +229,7 @@ class Script:
     def _replace(self, old: Run, new: Run) -> None:
         for recorder in self._recorders:
             if recorder.run is old:
-                recorder.run, recorder.kind = new, _steel(new.spec.kind)
+                recorder.run, recorder.kind = new, _steel(new.spec.kind, self._device)
 
     def _go_on_without(self, run: Run) -> None:
         hidden_run = run.fork(budget=0)
@@ -265,7 +269,7 @@ class Script:
         )
         settings, budget = (self.pinned, BUDGET) if is_shown else ({}, 0)
         recorder.run = self._new_run(recorder, scene, settings, budget)
-        recorder.kind = _steel(recorder.run.spec.kind)
+        recorder.kind = _steel(recorder.run.spec.kind, self._device)
         recorder.inputs.budget = budget
         self._recorders.add(recorder)
         self._count, self._grace = index + 1, None
@@ -305,10 +309,11 @@ class Script:
         raise InputError(f"{self.ending.reason}, and never stepped a SolverSteel")
 
 
-def _steel(kind: EngineKind) -> SteelKind:
-    if not isinstance(kind, SteelKind):
-        raise InputError(f"a script steps a SolverSteel, which the engine {kind.name!r} is not")
-    return kind
+def _steel(kind: EngineKind, device: Any) -> SteelKind:
+    """The solver that a script sees. It is ours where the steps are taken by no Steel at all."""
+    return (
+        kind if isinstance(kind, SteelKind) else _steel(engine_kind(DEFAULT_ENGINE, device), device)
+    )
 
 
 def _step_unseen(run: Run) -> None:

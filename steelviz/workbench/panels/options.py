@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from steelviz.protocol.state import VariantState, show_value
 from steelviz.sim.model.override_targets import edit_option_in
+from steelviz.sim.settings.options import RUN_OPTIONS
 from steelviz.sources.robots.groups import ACTUATORS, IMPORT, POSITIONS
 from steelviz.workbench.observable import Observable
 from steelviz.workbench.text.search import option_matches
@@ -60,10 +61,12 @@ def explain_unavailable(option: Option, reason: str) -> list[str]:
 def shown_options(variant: VariantState) -> dict[str, Option]:
     """Edits of the model and joints' positions are made elsewhere, and listed only while set."""
     settings, edits = variant.frame.settings, variant.edits
+    idle = {option.name for option in RUN_OPTIONS} & variant.unavailable.keys()
     return {
         name: variant.options.get(name)
         or replace(edit_option_in(variant.frame.geometry, name), group=MODEL_EDITS)
         for name in {**variant.options, **settings, **edits}
+        if name not in idle
         if (name in variant.options and variant.options[name].group != POSITIONS)
         or settings.get(name) is not None
         or name in edits

@@ -43,6 +43,13 @@ _MOST_WARNINGS = 5  # among the notes
 
 
 class MujocoEngine(Engine):
+    _shown: Arrays  # the run's state as the last step left it
+    _is_cold: NDArray[np.bool_]  # for each world: it has not stepped since a cold start
+    _table: NDArray[Any] | None  # the last step's rows, once they are read
+    _report: StepReport | None
+    _touching: list[NDArray[np.intp]]  # for each world, MuJoCo's contacts that have rows
+    _warnings: Sequence[EngineWarning]
+
     def __init__(
         self, mirror: HostMirror, geometry: Geometry, settings: Settings, templates: Templates
     ) -> None:
@@ -54,7 +61,6 @@ class MujocoEngine(Engine):
         self._seen: dict[str, Sequence[Any]] = {}  # the arrays that MuJoCo has taken in
         self._warned: dict[str, None] = {}
         self._dt = math.nan
-        self._is_cold: NDArray[np.bool_]  # for each world: it has not stepped since a cold start
         self._forget_step()
         self.change(settings)
         self._start_cold()
@@ -194,10 +200,7 @@ class MujocoEngine(Engine):
         return kind in ("contact_f", "body_parent_f", "joint_actuation", "contact_mu")
 
     def _forget_step(self) -> None:
-        self._table: NDArray[Any] | None = None
-        self._report: StepReport | None = _NO_ROWS
-        self._touching: list[NDArray[np.intp]] = []
-        self._warnings: Sequence[EngineWarning] = ()
+        self._table, self._report, self._touching, self._warnings = None, _NO_ROWS, [], ()
         self._contacts, self._is_fresh, self.outcome = NO_CONTACTS, False, _NO_STEP
 
     def _start_cold(self, worlds: Iterable[int] | None = None) -> None:
@@ -207,7 +210,7 @@ class MujocoEngine(Engine):
             world.start_cold(shown)
         if worlds is None:
             self._is_cold = np.ones(len(self._worlds), np.bool_)
-        self._shown: Arrays = shown
+        self._shown = shown
 
     def _is_new(self, key: str, names: Sequence[str]) -> bool:
         """Whether any of these arrays has been replaced since the last call with this key."""

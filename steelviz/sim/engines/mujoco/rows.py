@@ -164,7 +164,10 @@ def _described(world: World, geometry: Geometry) -> Iterator[tuple[int, _JointRo
             is_upper = kind == mjtConstraint.mjCNSTR_LIMIT_TENDON and (
                 _jacobian(world, efc) @ _tendon_jacobian(world, index) < 0.0
             )
-            yield efc, _on_tendon(world, geometry, _OF_TENDONS[kind], index, 1.0 - 2.0 * is_upper)
+            yield (
+                efc,
+                _on_tendon(world, geometry, _OF_TENDONS[kind], index, -1.0 if is_upper else 1.0),
+            )
         elif kind == mjtConstraint.mjCNSTR_EQUALITY:
             if model.eq_type[index] == mjtEq.mjEQ_JOINT:
                 dof = model.jnt_dofadr[model.eq_obj1id[index]]

@@ -146,7 +146,8 @@ def _is_concave(c: Conversion, shape: int) -> bool:
 def _add_own_pairs(c: Conversion, pairs: Indices) -> set[tuple[int, int]]:
     """Add the pairs of shapes that have values of their own, and return them."""
     ends = [c.optional(f"steel.pair_shape{side}").tolist() for side in "12"]
-    allowed, added = set(map(tuple, pairs.tolist())) if ends[0] else set(), set()
+    allowed = set(map(tuple, pairs.tolist())) if ends[0] else set()
+    added: set[tuple[int, int]] = set()
     for entry, two in enumerate(zip(*ends, strict=True)):
         if (pair := (min(two), max(two))) in allowed - added:
             added.add(pair)

@@ -88,7 +88,7 @@ def _add_guide(c: Conversion, made: Any, tendon: int, guide: int) -> None:
         )
         side, beside = "", int(own("side_body"))
         if own("has_side"):
-            side = c.add_site(beside, on(beside, np.float32([*own("side"), *_UNTURNED])), name)
+            side = c.add_site(beside, on(beside, np.append(decimal(own("side")), _UNTURNED)), name)
         made.wrap_geom(geom.name, side)
 
 
