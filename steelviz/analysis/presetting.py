@@ -56,7 +56,7 @@ def preset_changes(run: Run, preset: Mapping[str, Value]) -> dict[str, Value]:
 def _require_steel(run: Run) -> None:
     if not run.spec.kind.takes_steel_options:
         raise InputError(
-            f"presets and copies as Python are of Steel's options, and this run is on {run.engine!r}"
+            f"presets and Python code hold Steel's options, and this run is on {run.engine!r}"
         )
 
 

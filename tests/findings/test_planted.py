@@ -27,7 +27,7 @@ def check(case, engine):
 
 def test_every_kind_is_planted():
     # A seam is a fault of Newton's solver alone, and test_seam_finding.py plants it.
-    assert {*PLANTED, *ROBOT_FAULTS, "seam"} == KINDS.keys()
+    assert {*PLANTED, *ROBOT_FAULTS, "seam", "engine-reset", "engine-warning"} == KINDS.keys()
 
 
 def test_the_catalogue_lists_causes_before_their_effects():

@@ -278,3 +278,16 @@ def test_a_script_gets_mujocos_states_from_its_solver(tmp_path):
     plain.opt.integrator, plain.geom_friction[:, 0] = mujoco.mjtIntegrator.mjINT_DISCRETE, 1.0
     mujoco.mj_step(plain, data := mujoco.MjData(plain), nstep=120)
     assert np.load(saved)[:, 2] == pytest.approx([data.qpos[2]] * 2, abs=1e-6)
+
+
+def test_running_out_of_memory_is_a_warning_and_an_overflow(tmp_path):
+    balls = "".join(
+        f'<body pos="{0.3 * i} 0 0.09"><freejoint/><geom type="box" size=".1 .1 .1"/></body>'
+        for i in range(12)
+    )
+    text = f"""<mujoco><size memory="60K"/><worldbody><geom type="plane" size="1 1 1"/>
+      {balls}</worldbody></mujoco>"""
+    run = opened(write(tmp_path, "full.xml", text), engine="mujoco")
+    found = {finding.code: finding for finding in check_run(run, 5, fixes=False)}
+    assert "memory" in found["engine-warning"].message
+    assert run.overflow
