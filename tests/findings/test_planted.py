@@ -27,6 +27,7 @@ def check(case, engine):
 
 def test_every_kind_is_planted():
     # A seam is a fault of Newton's solver alone, and test_seam_finding.py plants it.
+    # An engine's own warnings are planted in test_mujoco_rows.py.
     assert {*PLANTED, *ROBOT_FAULTS, "seam", "engine-reset", "engine-warning"} == KINDS.keys()
 
 
