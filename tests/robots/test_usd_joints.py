@@ -198,3 +198,12 @@ def test_a_motor_keeps_the_name_that_its_joint_has_too(tmp_path):
     run = run_of(tmp_path, *parts, seconds=0.1, settings={"lift": G + 1})
     assert named(run, "changed", "another name") is None
     assert angle(run, "lift") == pytest.approx(0.2 + 0.005, abs=2e-4)  # from its nearer limit
+
+
+@pytest.mark.parametrize(("turns", "spin"), [(0, [1, 0, 2]), (3, [0, 0, 2])])
+def test_locked_axes_hold_a_loose_body(tmp_path, turns, spin):
+    locks = {"physxRigidBody_lockedPosAxis": 5, "physxRigidBody_lockedRotAxis": turns}
+    thrown = {"physics_velocity": (1, 2, 3), "physics_angularVelocity": (57.29578, 0, 114.59156)}
+    run = run_of(tmp_path, wheel(**locks, **thrown), seconds=0.1)
+    assert run.frame().velocities[-1] == pytest.approx([0, 2, 0, *spin], abs=1e-3)
+    assert not losses(run)

@@ -106,7 +106,32 @@ def read_joints(reading: Reading, solids: Solids) -> list[Joint]:
             reading.accept(prim, prim.GetTypeName(), "NewtonJointAPI", "PhysxJointAPI")
             reading.accept(prim, "MjcJointAPI")
             joints.append(_read_joint(reading, solids, prim, (ends[0], ends[1])))
-    return joints
+    jointed = {end for joint in joints for end in joint.ends}
+    loose = (path for path, body in solids.bodies.items() if not body.is_kinematic)
+    locks = (_locked_axes(reading, solids, path) for path in loose if path not in jointed)
+    return [*joints, *filter(None, locks)]
+
+
+def _locked_axes(reading: Reading, solids: Solids, path: str) -> Joint | None:
+    """Return a joint that holds a loose body as PhysX's locks on the world's axes do."""
+    body = solids.bodies[path]
+    masks = [
+        int(reading.number(body.prim, f"physxRigidBody:locked{k}Axis")) for k in ("Pos", "Rot")
+    ]
+    if not (locked := masks[0] & 7 | (masks[1] & 7) << 3):
+        return None
+    axes = tuple(
+        Axis(prim=body.prim, name=name, slides=bit < 3, direction=np.eye(3)[bit % 3])
+        for bit, (name, _) in enumerate(_GENERIC)
+        if not locked >> bit & 1
+    )
+    centre = body.pose.point(np.array(solids.builder.body_com[body.index]) * reading.metres)
+    frame = Pose(centre, solids.upright.rotation)
+    speed, spin = frame.inverse().direction(body.velocity.reshape(2, 3))
+    inner = body.pose.inverse() * frame
+    whole = Segment(prim=body.prim, kind=JointType.FIXED, outer=frame, inner=inner, axes=axes)
+    reading.note(Kind.CHANGED, "A body with locked axes is on a joint to the world.", body.prim)
+    return Joint((STATIC, path), _segments(whole, WORLD, speed, spin), False)
 
 
 def _question_lost_bodies(reading: Reading, joint: Usd.Prim) -> None:
@@ -130,7 +155,7 @@ def _read_joint(reading: Reading, solids: Solids, prim: Usd.Prim, ends: tuple[st
     speed, spin = frames[0].inverse().direction((twists[1] - twists[0]).reshape(2, 3))
     start = frames[0].inverse() * frames[1]
     whole = Segment(prim=prim, kind=JointType.FIXED, outer=outer, inner=inner)
-    ball = replace(whole, kind=JointType.BALL, start=Pose(np.zeros(3), start.rotation), spin=spin)
+    ball = _as_ball(whole, start, spin)
 
     if prim.IsA(UsdPhysics.FixedJoint):
         is_point = equalities[1] and reading.number(prim, "mjc:torqueScale", default=1.0) == 0.0
@@ -146,16 +171,27 @@ def _read_joint(reading: Reading, solids: Solids, prim: Usd.Prim, ends: tuple[st
         rope = replace(whole, kind=JointType.DISTANCE, start=start, distances=distances)
         return Joint(ends, [rope], closes)
 
-    axes = _free_axes(reading, prim)
-    hinges = [axis for axis in axes if not axis.slides]
-    # Three hinges would lock at a quarter turn of the middle one.
-    turns_freely = len(hinges) == 3 and all(axis.is_idle for axis in hinges)
-    if turns_freely:
-        axes, start = axes[:-3], Pose(start.position, WORLD.rotation)
-    segments = [_started(replace(whole, axes=axes), start, speed, spin)] if axes else []
-    if turns_freely and segments:
-        segments = [replace(segments[0], inner=WORLD), replace(ball, outer=WORLD)]
-    return Joint(ends, segments or [ball if turns_freely else whole], closes)
+    whole = replace(whole, axes=_free_axes(reading, prim))
+    return Joint(ends, _segments(whole, start, speed, spin), closes)
+
+
+def _as_ball(segment: Segment, start: Pose, spin: NDArray[np.float64]) -> Segment:
+    turn = Pose(np.zeros(3), start.rotation)
+    return replace(segment, kind=JointType.BALL, axes=(), start=turn, spin=spin)
+
+
+def _segments(
+    whole: Segment, start: Pose, speed: NDArray[np.float64], spin: NDArray[np.float64]
+) -> list[Segment]:
+    """Three idle hinges become a ball, as they would lock at a quarter turn of the middle one."""
+    if sum(axis.is_idle and not axis.slides for axis in whole.axes) < 3:
+        return [_started(whole, start, speed, spin) if whole.axes else whole]
+    ball = _as_ball(whole, start, spin)
+    if len(whole.axes) == 3:
+        return [ball]
+    slides = replace(whole, axes=whole.axes[:-3], inner=WORLD)
+    shift = Pose(start.position, WORLD.rotation)
+    return [_started(slides, shift, speed, spin), replace(ball, outer=WORLD)]
 
 
 def _frames(
