@@ -125,6 +125,16 @@ ACTUATORS = {
         '<orientation site="tip" refsite="base" kp=".5" kv=".05" input="quat"/>',
         'ctrl="2 .3 .5 -.4"',
     ),
+    "early filter": (
+        '<general joint="slide" dyntype="filterexact" dynprm=".03" actearly="true" '
+        'damping="1 20 50" armature=".2" gear="2" gainprm="9"/>',
+        'ctrl="3"',
+    ),
+    "turning target": (
+        '<general joint="ball" gaintype="so3" biastype="so3" dyntype="integrator" gainprm="3" '
+        'biasprm="0 -3 -.2"/>',
+        'ctrl="3 -2 1" act=".1 .2 0"',
+    ),
     "delay": ('<motor joint="slide" delay=".0505" nsample="60" interp="linear"/>', 'ctrl="5"'),
 }
 
@@ -155,6 +165,12 @@ def test_a_joints_passive_forces_are_mujocos(tmp_path, kind, forces, switch_off)
     key = f'<keyframe><key qvel="{speeds}"/></keyframe>'
     text = mjcf(body, OPTION.format('gravity="0 0 -2"') + key)
     assert share_missed(tmp_path, text, switch_off) < 0.01
+
+
+def test_a_free_joints_armature_adds_to_its_mass_and_not_to_its_weight(tmp_path):
+    body = '<body name="a" pos="0 0 9"><joint type="free" armature="3"/><geom size=".1" mass="1"/>'
+    run = opened(write(tmp_path, "a.xml", mjcf(f"{body}</body>")), 0.2)
+    assert run.frame().velocities[0, 2] == pytest.approx(-G / 4.0 * 0.2, rel=1e-4)
 
 
 @pytest.mark.parametrize("shape", ["", 'fluidshape="ellipsoid" fluidcoef=".4 .3 1.2 1.5 .8"'])

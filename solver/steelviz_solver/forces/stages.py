@@ -1,6 +1,7 @@
 """The launches of a step that a model's forces add."""
 
 from collections.abc import Iterator
+from types import SimpleNamespace
 from typing import Any
 
 import newton
@@ -26,6 +27,8 @@ wp.get_module(__name__).options.update(PLAIN_OPTIONS)
 Call = tuple[wp.Kernel, tuple[Any, ...]]  # a kernel, with its arguments after the step's buffers
 
 _STRUCTS = (JointArrays, DragArrays, ActuatorArrays)
+# Planning has checked these, and kernels follow them unchecked, so a later write must not count.
+_READ_ONCE = ("transmission", "law", "tendon", "body", "other_body")
 
 
 class Forces:
@@ -37,6 +40,8 @@ class Forces:
             each.to_device(worlds, device) if len(each) else None
             for each in (planned.cones, planned.passive, planned.dragged, planned.actuators)
         )
+        names = [f"actuator_{name}" for name in _READ_ONCE] if self.actuators is not None else []
+        self._copies = {name: wp.clone(getattr(model.steel, name)) for name in names}
         if self.dragged is not None:
             self.fluid = Fluid()
             order, self.fluid.ranges = grouped(
@@ -54,7 +59,8 @@ class Forces:
 
     def arrays(self) -> tuple[Arrays, ...]:
         """Return the model's arrays that the kernels read. A user may replace them."""
-        return tuple(arrays_of(struct, self._model.steel) for struct in _STRUCTS)
+        arrays = SimpleNamespace(**vars(self._model.steel) | self._copies)
+        return tuple(arrays_of(struct, arrays) for struct in _STRUCTS)
 
     def reset(self, carry: Carry, world_mask: wp.array | None) -> None:
         """Put the actuators of the chosen worlds back in their states at the start."""

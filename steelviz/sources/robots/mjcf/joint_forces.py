@@ -7,10 +7,12 @@ import numpy as np
 import warp as wp
 from mujoco import mjtJoint, mjtTrn
 
-from steelviz.sources.robots.mjcf.compiled import Compiled, is_on, pose
+from steelviz.sources.robots.mjcf.compiled import Compiled, is_on, names_of, pose
+from steelviz.sources.robots.report import Kind, Notes
 
 _FREE, _BALL = int(mjtJoint.mjJNT_FREE), int(mjtJoint.mjJNT_BALL)
 _ON_JOINTS = (int(mjtTrn.mjTRN_JOINT), int(mjtTrn.mjTRN_JOINTINPARENT))
+_OFF_CENTRE = 1e-3  # m
 
 
 def set_passive_forces(model: Compiled, builder: newton.ModelBuilder, joint: int) -> None:
@@ -45,6 +47,13 @@ def set_passive_forces(model: Compiled, builder: newton.ModelBuilder, joint: int
         _set(builder, "passive_forces", added, True)
     if kind == _BALL and model.jnt_limited[joint] and is_on(model, "limit", "constraint"):
         _set(builder, "cone_angle", added, float(model.jnt_range[joint].max()))
+
+
+def note_shifted_armatures(model: Compiled, notes: Notes) -> None:
+    is_off = np.linalg.norm(model.body_ipos[model.jnt_bodyid], axis=1) > _OFF_CENTRE
+    chosen = (model.jnt_type == _FREE) * is_off * model.dof_armature[model.jnt_dofadr]
+    text = "A free joint's armature acts at its body's centre of mass, and not at its origin."
+    notes.add_if_any(Kind.CHANGED, text, names_of(model, "joint", chosen))
 
 
 def _set(builder: newton.ModelBuilder, name: str, index: int, value: Any) -> None:

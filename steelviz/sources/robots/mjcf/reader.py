@@ -15,6 +15,7 @@ from steelviz.sources.robots.mjcf.compiled import compile_file, is_on, recompile
 from steelviz.sources.robots.mjcf.equalities import add_equalities
 from steelviz.sources.robots.mjcf.fluid import add_fluid
 from steelviz.sources.robots.mjcf.geoms import add_geoms
+from steelviz.sources.robots.mjcf.joint_forces import note_shifted_armatures
 from steelviz.sources.robots.mjcf.losses import note_losses
 from steelviz.sources.robots.mjcf.pairs import friction_combine
 from steelviz.sources.robots.mjcf.sensors import add_sensors
@@ -59,6 +60,7 @@ def _translate(file: MjcfFile, files: list[Path], notes: Notes, free_base: bool)
         imported.settings["restitution_velocity_threshold"] = _SLOWEST_BOUNCE
     add_tendons(model, imported, places)
     add_fluid(model, imported, places)
+    note_shifted_armatures(model, imported.notes)
     add_equalities(model, imported, places)
     add_softness(model, imported, places)
     actuators = add_actuators(model, imported, places)
