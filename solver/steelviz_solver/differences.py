@@ -52,7 +52,7 @@ EXTRAS: tuple[Extra, ...] = (
     Extra("limits of ball joints", "cone_"),
     Extra("springs, damping or friction at the anchor of a ball or free joint", "passive_forces"),
     Extra("higher terms of springs and dampers", ("joint_stiffness_h", "joint_damping_h")),
-    Extra("fluid drag", "drag_"),
+    Extra("fluid forces", "drag_"),
     Extra("muscles, DC motors or other actuators beyond motors and servos", "actuator_"),
 )
 

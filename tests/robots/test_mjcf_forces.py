@@ -217,6 +217,13 @@ def test_adhesion_lifts_across_its_gap_and_holds_just_what_it_can(tmp_path):
     assert pose(played(run, 0.3), "parcel")[2] < 0.3
 
 
+def test_a_joints_force_range_is_reported_where_a_muscle_gets_past_it(tmp_path):
+    body = '<body><joint name="j" actuatorfrcrange="-1 1"/><geom size=".1"/></body>'
+    rest = '<tendon><fixed name="t"><joint joint="j" coef="1"/></fixed></tendon><actuator>'
+    rest += '<muscle tendon="t" lengthrange="-1 1"/></actuator>'
+    assert named(opened(write(tmp_path, "a.xml", mjcf(body, rest))), Kind.LOST, "range") == {"j"}
+
+
 def test_an_actuator_that_needs_a_callback_is_reported(tmp_path):
     text = with_actuator('<general name="own" joint="hinge" gaintype="user"/>', "")
     assert named(opened(write(tmp_path, "a.xml", text)), Kind.LOST, "callback") == {"own"}
@@ -270,7 +277,7 @@ def test_mujocos_engine_gets_every_input_and_delays_it_only_once(tmp_path):
 def test_newtons_engine_names_what_it_leaves_out(tmp_path):
     text = SERVO.replace("<actuator>", '<option viscosity="1"/><actuator>')
     notes = " ".join(opened(write(tmp_path, "a.xml", text), engine="newton").notes)
-    assert "fluid drag" in notes
+    assert "fluid forces" in notes
     assert "DC motors" in notes
 
 

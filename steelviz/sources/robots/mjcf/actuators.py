@@ -52,23 +52,30 @@ def add_actuators(model: Compiled, imported: Imported, places: Places) -> dict[i
     for joint in np.flatnonzero(model.jnt_actfrclimited).tolist():
         dof = imported.builder.joint_qd_start[places.joint[joint]]
         imported.force_ranges[dof] = range_of(model.jnt_actfrcrange[joint], True)
-    _note_ranges_past_spatial_tendons(model, imported, places)
+    _note_ranges_past_tendons(model, imported, places)
     return ids
 
 
-def _note_ranges_past_spatial_tendons(model: Compiled, imported: Imported, places: Places) -> None:
+def _note_ranges_past_tendons(model: Compiled, imported: Imported, places: Places) -> None:
     builder = imported.builder
     terms, spanned = coefficients(builder), spanned_dofs(builder)
     driven = {each.tendon for each in imported.actuators if each.tendon is not None}
     dofs = {dof for tendon in driven if not terms[tendon] for dof in spanned[tendon]}
-    joints = np.flatnonzero(model.jnt_actfrclimited).tolist()
-    names = (
-        name_of(model, "joint", joint)
-        for joint in joints
-        if builder.joint_qd_start[places.joint[joint]] in dofs
-    )
     text = "A joint's `actuatorfrcrange`, for the part of its force that a spatial tendon brings."
-    imported.notes.add_if_any(Kind.LOST, text, names)
+    imported.notes.add_if_any(Kind.LOST, text, _ranged(model, imported, places, dofs))
+    pulled = {each.tendon for each in imported.actuators if each.table_input}
+    dofs = {dof for tendon in pulled if tendon is not None for dof in terms[tendon]}
+    text = "A joint's `actuatorfrcrange`, for what a muscle or the like brings through a tendon."
+    imported.notes.add_if_any(Kind.LOST, text, _ranged(model, imported, places, dofs))
+
+
+def _ranged(model: Compiled, imported: Imported, places: Places, dofs: set[int]) -> list[str]:
+    """Name the joints of these DOFs that have an `actuatorfrcrange`."""
+    return [
+        name_of(model, "joint", joint)
+        for joint in np.flatnonzero(model.jnt_actfrclimited).tolist()
+        if imported.builder.joint_qd_start[places.joint[joint]] in dofs
+    ]
 
 
 def _delay(model: Compiled, imported: Imported, index: int) -> Delay | None:

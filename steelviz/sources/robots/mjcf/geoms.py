@@ -104,8 +104,10 @@ def _attributes(model: Compiled, geom: int) -> dict[str, Any]:
     values: dict[str, Any] = {"friction_priority": int(model.geom_priority[geom])}
     if model.geom_surfacevel[geom].any():
         values["surface_velocity"] = wp.spatial_vector(*model.geom_surfacevel[geom])
-    if model.geom_adhesion.any() or int(mjtTrn.mjTRN_BODY) in model.actuator_trntype:
+    if model.geom_adhesion.any():
         values["adhesion"] = float(model.geom_adhesion[geom])
+        values["adhesion_gap"] = float(model.geom_gap[geom])
+    elif model.geom_gap[geom] and int(mjtTrn.mjTRN_BODY) in model.actuator_trntype:
         values["adhesion_gap"] = float(model.geom_gap[geom])
     # The option mixes only sliding friction, and a shape's own mode spin and rolling too.
     if friction_combine(model) != "max" and model.geom_condim[geom] > 3:
