@@ -8,6 +8,7 @@ from robot_files import opened, write
 from steelviz.formats.saved import load_run, save_run
 from steelviz.sim.errors import InputError
 from steelviz.sources.opening import open_source
+from steelviz_solver import RowKind
 
 ARM = """<mujoco>
   <option timestep="0.004" integrator="implicitfast" cone="elliptic" impratio="3" iterations="40"/>
@@ -209,3 +210,37 @@ def test_real_files_have_mujocos_bits(shared, name):
     run, plain = opened(path, engine="mujoco", floor=False), Plain(path.read_text())
     run.advance(150)
     assert holds(run, plain.step(150))
+
+
+ODD = """<mujoco><option density="30" viscosity="0.1" wind="1 0 0"/><worldbody>
+  <geom type="plane" size="1 1 1"/>
+  <body name="pad" pos="1 0 0.049"><freejoint/><geom size="0.05" gap="0.01"/></body>
+  <body pos="0 0 1"><joint name="a" axis="0 1 0" range="-60 60" damping="0.2"/>
+    <geom size="0.05" pos="0.2 0 0"/><body pos="0.3 0 0">
+      <joint name="b" type="ball" range="0 10" stiffness="0.3"/><geom size="0.04" pos="0.1 0 0"/>
+  </body></body></worldbody>
+  <actuator>
+    <muscle name="muscle" joint="a" lengthrange="-1 1" force="3"/>
+    <position name="late" joint="a" kp="2" delay="0.02" nsample="20"/>
+    <damper name="brake" joint="a" kv="0.1" ctrlrange="0 1"/>
+    <motor name="roll" joint="b" gear="0.01 0 0.02"/>
+    <adhesion name="suck" body="pad" ctrlrange="0 1" gain="4"/>
+    <pid name="both" joint="a" kp="0.5" kv="0.1"/>
+  </actuator></mujoco>"""
+
+
+def test_every_kind_of_actuator_is_mujocos_own_and_acts_once(tmp_path):
+    controls = {"muscle": 0.6, "late": 0.4, "brake": 0.5, "roll": 0.3, "suck": 0.7}
+    run, plain = opened(write(tmp_path, "odd.xml", ODD), 0.1, "mujoco"), Plain(ODD, -1).step(50)
+    controls |= {
+        name: 0.2 + 0.1 * k for k, name in enumerate(n for n in run.options if "both" in n)
+    }
+    run.update(controls)
+    assert len(controls) == plain.model.nu > plain.model.nactuator
+    plain.data.ctrl = list(controls.values())
+    run.advance(100)
+    assert holds(run, plain.step(100))
+    run.seek(90)
+    run.advance(60)
+    assert holds(run, plain)
+    assert run.frame().report.rows.kind.tolist().count(RowKind.CONTACT) == 1
