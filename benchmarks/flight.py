@@ -104,7 +104,8 @@ def compare(count: int, engine: str, folder: str) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("worlds", nargs="*", type=int, default=[64, 1024, 4096])
-    parser.add_argument("--engine", choices=ENGINES, default=DEFAULT_ENGINE)
+    solvers = [name for name, entry in ENGINES.items() if entry.solver_package]
+    parser.add_argument("--engine", choices=solvers, default=DEFAULT_ENGINE)
     parser.add_argument("--device")
     arguments = parser.parse_args()
     logging.getLogger("steelviz.flight").setLevel(logging.ERROR)  # the table has the seconds

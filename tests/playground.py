@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 from steelviz.sim.errors import InputError
 from steelviz_scenes import Metric, new_builder
-from steelviz_solver import Option
+from steelviz_solver import OPTIONS, Option
 from toys import add_cube, at, toy
 
 PADDLE, CUBE, TOP, ARM = range(4)  # bodies of world 0
@@ -96,6 +96,13 @@ CHOICES = {
     "body:top:mass": (0.2, 8.0, None),
     "collide:cube:top": (False, None),
 }
+ON_MUJOCO = {
+    **{name: CHOICES[name] for name in CHOICES if name not in OPTIONS and "gap" not in name},
+    "iterations": (1, 100),
+    "cone": ("pyramidal", "elliptic"),
+    "solver": ("PGS", "Newton"),
+    "body:top:solref": ("0.05 0.5", None),
+}
 
 
 def meddle(run, dice):
@@ -103,10 +110,11 @@ def meddle(run, dice):
         return [value + dice.uniform(-0.05, 0.05) for value in (x, y, z)]
 
     def change():
-        names = dice.sample(list(CHOICES), dice.choice([1, 1, 3]))
+        choices = ON_MUJOCO if run.engine == "mujoco" else CHOICES
+        names = dice.sample(list(choices), dice.choice([1, 1, 3]))
         # Newton refuses some pairs of options, and that must leave no trace.
         with suppress(InputError) if run.engine == "newton" else nullcontext():
-            run.update({name: dice.choice(CHOICES[name]) for name in names})
+            run.update({name: dice.choice(choices[name]) for name in names})
 
     undo_commands = [
         *[change] * 6,

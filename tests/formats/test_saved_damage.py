@@ -104,7 +104,8 @@ def sound(folder):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(budget, "BLOCK_STEPS", 7)
         for engine in ENGINES:
-            run = Run(PLAYGROUND, engine=engine, settings={"contact_warmstart": True})
+            warm = "warmstart" if engine == "mujoco" else "contact_warmstart"
+            run = Run(PLAYGROUND, engine=engine, settings={warm: True})
             run.advance(16)
             documents[engine] = documents_of(run, folder / "sound.steelviz")
     return documents

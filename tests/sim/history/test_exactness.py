@@ -22,7 +22,9 @@ def short_blocks(monkeypatch):
     monkeypatch.setattr(budget, "BLOCK_STEPS", 7)
 
 
-SEEDS = [("steelviz", seed) for seed in range(4)] + [("newton", seed) for seed in range(2)]
+SEEDS = [("steelviz", seed) for seed in range(4)] + [
+    (engine, seed) for engine in ("newton", "mujoco") for seed in range(2)
+]
 
 
 @pytest.mark.parametrize(("engine", "seed"), SEEDS)
@@ -64,6 +66,7 @@ def test_a_fork_with_no_changes_repeats_its_parent(engine, seed):
 @pytest.mark.parametrize("matching", ["disabled", "sticky"])
 def test_looking_back_leaves_no_trace(engine, matching):
     settings = {"contact_matching": matching, "contact_warmstart": matching == "sticky"}
+    settings = {} if engine == "mujoco" else settings
     curious, plain = (Run(PLAYGROUND, settings=settings, engine=engine) for _ in range(2))
     plain.advance(60)
     for _ in range(3):

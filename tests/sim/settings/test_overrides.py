@@ -6,7 +6,6 @@ import warp as wp
 from newton import ModelFlags
 
 from playground import HINGE, PLAYGROUND, assert_same_state
-from steelviz.sim.engines.registry import ENGINES
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 from steelviz.sim.settings.options import options_of, parse_settings
@@ -15,7 +14,7 @@ from steelviz_solver import RowKind
 from toys import G, add_cube, at, euler_drop, falling, resting, toy
 
 DT = 1 / 240
-on_both = pytest.mark.parametrize("engine", ENGINES)
+on_both = pytest.mark.parametrize("engine", ["steelviz", "newton"])
 
 
 def slider(_values):
