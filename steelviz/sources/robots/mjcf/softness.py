@@ -29,6 +29,11 @@ def add_softness(model: Compiled, imported: Imported, places: Places) -> None:
     _soften_limits(model, imported.builder, places, rough)
     _soften_equalities(model, imported.builder, places, rough)
     _soften_tendons(model, imported.builder, rough)
+    imported.notes.add(
+        Kind.CHANGED,
+        "Contacts, limits and equalities are rigid, unless their solref and solimp are softer than "
+        "the default. Steel's own integrator steps them, and MuJoCo's solver options do not apply.",
+    )
     imported.notes.add_if_any(
         Kind.CHANGED,
         "What starts overlapping, open or past a limit closes as softly as in MuJoCo, and not "
