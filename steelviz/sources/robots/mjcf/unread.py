@@ -1,8 +1,8 @@
 """Reports whatever a compiled MuJoCo model holds that the importer did not read.
 
-No list of losses is kept. An array, option or flag counts as lost if the importer never asked for it
-and the file gives it another value than MuJoCo's default, unless it is known to be no loss. So what a
-later MuJoCo adds is reported too.
+No list of losses is kept. An array, option or flag counts as lost if the importer never asked for
+it and the file gives it another value than MuJoCo's default, unless it is known to be no loss. So
+what a later MuJoCo adds is reported too.
 """
 
 import re
