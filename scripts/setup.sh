@@ -9,7 +9,7 @@ window_packages=(
     libxcb-cursor0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-render-util0 libxcb-shape0
     libxcb-xinerama0 libxkbcommon-x11-0 libglib2.0-0 ffmpeg
 )
-test_packages=(xauth xdotool xvfb)
+test_packages=(openssh-client openssh-server xauth xdotool xvfb)
 
 say() { echo "steelviz: $*" >&2; }
 

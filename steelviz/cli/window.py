@@ -4,13 +4,19 @@ import argparse
 import gc
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from steelviz.cli.arguments import Parser, add_source
+from steelviz.cli.host import add_host, await_host, open_bench
 from steelviz.formats.lookup import is_file
 from steelviz.sim.errors import InputError
 from steelviz.ui.widgets.system_needs import no_display, no_library
+
+if TYPE_CHECKING:
+    from steelviz.protocol.sources import Request
+    from steelviz.workbench.workbench import Workbench
 
 _CHILD_GRACE = 10.0  # s
 _DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
@@ -18,6 +24,7 @@ _DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
 
 def add_arguments(parser: Parser) -> None:
     add_source(parser, default_variants="all, side by side", optional=True)
+    add_host(parser)
 
 
 def execute(arguments: argparse.Namespace, out: TextIO) -> int:
@@ -27,9 +34,8 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
     source, device, controller = arguments.source, arguments.device, arguments.controller
     choices = (arguments.variants, dict(arguments.settings), device, arguments.engine)
     has_no_display = sys.platform == "linux" and not any(map(os.environ.get, _DISPLAY_VARIABLES))
-    if source is not None and (
-        has_no_display or not (is_built_in(source) or is_file(Path(source)))
-    ):
+    is_here = source is not None and arguments.host is None
+    if is_here and (has_no_display or not (is_built_in(source) or is_file(Path(source)))):
         # No window will open, so this process may load Newton, to say what is wrong.
         from steelviz.sources.opening import check_source
 
@@ -40,9 +46,7 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
     request = Request(chosen, *choices, arguments=arguments.script_arguments, controller=controller)
 
     gc.disable()  # the imports make many objects, and next to no garbage
-    from steelviz.workbench.workbench import Workbench
-
-    bench = Workbench(device)  # first, so that its child loads Newton while this loads Qt
+    bench = open_bench(arguments, device)  # first, so that it loads Newton while this loads Qt
     try:
         from steelviz.ui.app import run_window
     except ImportError as error:
@@ -51,7 +55,18 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
         raise InputError(no_library(str(error))) from error
     else:
         gc.enable()
-        return run_window(bench, request)
+        await_host(bench)
+        return run_window(bench, _with_far_home(request, bench))
     finally:
         gc.enable()
         bench.close(_CHILD_GRACE)
+
+
+def _with_far_home(request: "Request", bench: "Workbench") -> "Request":
+    """A path that begins with a quoted ~ is in the other machine's home folder."""
+
+    def expanded(path: str) -> str:
+        return str(bench.absolute(path)) if bench.link.host and path.startswith("~/") else path
+
+    controller = request.controller and expanded(request.controller)
+    return replace(request, source=expanded(request.source), controller=controller)

@@ -3,6 +3,7 @@
 import struct
 import threading
 from contextlib import suppress
+from enum import IntEnum
 from importlib.metadata import version
 from queue import SimpleQueue
 from typing import BinaryIO
@@ -11,8 +12,16 @@ from steelviz.protocol.codec import Decoder, Encoder, ProtocolError, TypeTable
 
 _GREETING = b"\nsteelviz speaks here, in version "
 _MOST_NOISE = 2**16  # bytes ahead of the greeting, as from a shell's start-up files
-_HEADER = struct.Struct("<?Q")  # whether the message is given as changes, and its length
+_HEADER = struct.Struct("<BQ")  # the message's lane, and its length
 _PIECE = 2**24  # bytes that are read at once, so that a false length takes no memory
+
+
+class Lane(IntEnum):
+    """Of a message in a lane, only what differs from the one before it in that lane is sent."""
+
+    NONE = 0
+    STATE = 1
+    FILM = 2
 
 
 class Channel:
@@ -21,12 +30,13 @@ class Channel:
     def __init__(self, incoming: BinaryIO, outgoing: BinaryIO, table: TypeTable) -> None:
         self._incoming, self._outgoing = incoming, outgoing
         self._encoder, self._decoder = Encoder(table), Decoder(table)
-        self._sent: list[object] = []  # the last message that went as changes, if one has
-        self._received: list[object] = []
-        self._is_greeted = False
+        self.is_greeted = False  # the other end has turned out to be this steelviz
+        self._version = f"{version('steelviz')} (messages {table.digest})"
+        self._sent: dict[int, list[object]] = {}  # the last message of each lane
+        self._received: dict[int, list[object]] = {}
         self._encoding = threading.Lock()
         self._outbox: SimpleQueue[tuple[bytes, ...]] = SimpleQueue()
-        self._outbox.put((_GREETING, version("steelviz").encode(), b"\n"))
+        self._outbox.put((_GREETING, self._version.encode(), b"\n"))
         self._writer = threading.Thread(target=self._write, name="steelviz sender", daemon=True)
         self._writer.start()
 
@@ -35,27 +45,28 @@ class Channel:
         """Whether messages are waiting for the other end to read earlier ones."""
         return not self._outbox.empty()
 
-    def send(self, message: object, as_changes: bool = False) -> None:
-        """With `as_changes`, only what differs from the last message that was sent so goes."""
+    def send(self, message: object, lane: Lane = Lane.NONE) -> int:
+        """Returns how many bytes the message takes."""
         with self._encoding:
-            data = self._encoder.encode(message, *(self._sent if as_changes else ()))
-            if as_changes:
-                self._sent = [message]
-            self._outbox.put((_HEADER.pack(as_changes, len(data)), data))
+            data = self._encoder.encode(message, *self._sent.get(lane, ()))
+            if lane:
+                self._sent[lane] = [message]
+            self._outbox.put((_HEADER.pack(lane, len(data)), data))
+        return len(data)
 
     def receive(self) -> object:
         """Wait for the next message. Raises `EOFError` once the other end has gone."""
         try:
-            if not self._is_greeted:
+            if not self.is_greeted:
                 self._read_greeting()
-            as_changes, length = _HEADER.unpack(self._read(_HEADER.size))
+            lane, length = _HEADER.unpack(self._read(_HEADER.size))
             data = self._read(length)
-            message = self._decoder.decode(data, *(self._received if as_changes else ()))
+            message = self._decoder.decode(data, *self._received.get(lane, ()))
         except (EOFError, ProtocolError):
             self._incoming.close()
             raise
-        if as_changes:
-            self._received = [message]
+        if lane:
+            self._received[lane] = [message]
         return message
 
     def close(self, timeout: float = 0.0) -> None:
@@ -85,6 +96,6 @@ class Channel:
                 raise ProtocolError("it is not steelviz")
             heard += self._read(1)
         theirs = self._incoming.readline(100).strip().decode(errors="replace")
-        if theirs != (ours := version("steelviz")):
-            raise ProtocolError(f"it is steelviz {theirs}, and this is {ours}")
-        self._is_greeted = True
+        if theirs != self._version:
+            raise ProtocolError(f"it is steelviz {theirs}, and this is {self._version}")
+        self.is_greeted = True

@@ -7,6 +7,7 @@ arrays of numbers, and the types in its table. A node is a scalar, or a list tha
 import dataclasses
 import itertools
 import weakref
+import zlib
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum
@@ -42,6 +43,12 @@ class TypeTable:
         self.shared = frozenset(shared)
         for root in roots:
             self._add(root)
+
+    @property
+    def digest(self) -> str:
+        """Two checkouts of one version differ in this if their messages do."""
+        types = sorted((kind.__name__, names) for kind, names in self.fields.items())
+        return f"{zlib.crc32(repr(types).encode()):08x}"
 
     def _add(self, hint: Any) -> None:
         for part in get_args(hint):

@@ -7,6 +7,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from steelviz.formats.replay.ghost import Ghost
 from steelviz.formats.replay.recording import Recording, ReplayFrame
 from steelviz.formats.replay.steps import ReplaySteps
@@ -15,11 +18,33 @@ from steelviz.protocol.codec import TypeTable
 from steelviz.protocol.commands.base import Command
 from steelviz.protocol.sources import Offer, SceneInfo
 from steelviz.protocol.state import Activity, NoticeLevel, SessionState
+from steelviz.sim.data.frame import Frame
 from steelviz.sim.data.geometry import Geometry, Mesh
 from steelviz.sim.data.materials import Material, Texture
 from steelviz.sim.settings.notations import DrawOption, PoseOption
 
+HEARTBEAT = 2.0  # s between two of a remote window's `Alive`
+LONGEST_SILENCE = 30.0  # s, after which either end takes a link to another machine for lost
+WINDOWS_FOLDER = Path("/the window's machine")  # a remote window's own folders are not told
+
 # From the window
+
+
+@dataclass(frozen=True)
+class Remote:
+    """The first message of a window on another machine. `WorkingFolder` answers it."""
+
+    folder: str | None  # to work in
+
+
+@dataclass(frozen=True)
+class Alive:
+    """A remote window is still there. The simulation sends it back."""
+
+
+@dataclass(frozen=True)
+class PieceTaken:
+    number: int  # of the export, which may send another `Piece`
 
 
 @dataclass(frozen=True)
@@ -38,7 +63,7 @@ class Cancel:
 
 @dataclass(frozen=True)
 class Acknowledge:
-    """The window has taken the last `Update`, so the next may be sent."""
+    """The window has taken an `Update`, so another may be sent."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +77,23 @@ class Quit:
 @dataclass(frozen=True)
 class Hello:
     gallery: tuple[SceneInfo, ...]
+
+
+@dataclass(frozen=True)
+class WorkingFolder:
+    """Where the simulation works, on its own machine."""
+
+    folder: str
+    home: str
+    fault: str = ""  # why the folder that was asked for cannot be entered
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """Some bytes of an export for a remote window, or the frames of one picture for it to draw."""
+
+    number: int
+    content: NDArray[np.uint8] | tuple[Frame, ...]
 
 
 @dataclass(frozen=True)
@@ -116,6 +158,7 @@ TYPES = TypeTable(
     [
         *(Order, Cancel, Acknowledge, Quit, *all_commands()),
         *(Hello, Done, Interim, Told, Status, Offers, SourceChanged, Update),
+        *(Remote, WorkingFolder, Alive, Piece, PieceTaken),
         *(ReplayFrame, PoseOption, DrawOption),  # subclasses, which no annotation names
     ],
     shared=[Geometry, Mesh, Material, Texture, Recording, ReplaySteps, Ghost],

@@ -51,5 +51,9 @@ class VideoSettings:
             view = replace(view, selected_body=int(weights.argmax()) if weights.any() else None)
         if not (self.follows and weights.any()):
             return view
-        way = weights @ (now.poses - then.poses[was])[:, :3] / weights.sum()
+        ways = (now.poses - then.poses[was])[:, :3]
+        weights = weights * np.isfinite(ways).all(axis=1)  # a body may be lost, or out of view
+        if not weights.any():
+            return view
+        way = weights @ np.nan_to_num(ways) / weights.sum()
         return replace(view, camera=view.camera.look_at(view.camera.target + np.nan_to_num(way)))

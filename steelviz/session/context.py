@@ -10,6 +10,7 @@ from steelviz.analysis.rerun import ScriptCall
 from steelviz.protocol.answers import CheckResult
 from steelviz.protocol.channel import Channel
 from steelviz.protocol.messages import Done, Interim
+from steelviz.session.delivery import Delivery
 from steelviz.session.files.autosave import Autosaver
 from steelviz.session.files.file_watcher import FileWatcher
 from steelviz.session.jobs import Job, Task
@@ -30,6 +31,7 @@ class Services:
     autosaver: Autosaver
     watcher: FileWatcher
     disk: ThreadPoolExecutor  # writes the exports, one after the other
+    is_remote: bool = False  # the window is on another machine
     newest_open: int = 0  # the number of the last command that asked for a source
     rerun: tuple[ScriptCall, CheckResult] | None = None  # from the last check of a script
     plotted: PlottedSignals = field(default_factory=PlottedSignals)
@@ -45,6 +47,7 @@ class Context:
         self.tell, self.progress = services.worker.tell, services.worker.report_progress
         self.cancelled = threading.Event()
         self.task: Task | None = None  # it answers in place of the handler
+        self.delivery: Delivery | None = None  # of an export, to a remote window
 
     def index(self, key: int) -> int:
         """Find a run among the session's. If it has been closed, the command is dropped."""
@@ -65,19 +68,29 @@ class Context:
 
     def start_job(self, what: str, work: Callable[[Progress], object]) -> None:
         """Answer later with what `work` returns. It takes turns with play and with commands."""
-        self.task = Job(what, work, self.cancelled, self._end_task)
+        self.task = Job(what, self._and_deliver(work), self.cancelled, self._end_task)
         self.services.worker.start_job(self.task)
 
     def start_writing(self, work: Callable[[Progress], object]) -> None:
         """Answer later with what `work` returns. It must touch no run, and call no Warp."""
-        self.task = Task("Writing", work, self.cancelled, self._end_task)
+        self.task = Task("Writing", self._and_deliver(work), self.cancelled, self._end_task)
         self.services.disk.submit(self.task.run)
 
     def send_interim(self, answer: object) -> None:
         self.services.channel.send(Interim(self.number, answer))
 
+    def _and_deliver(self, work: Callable[[Progress], object]) -> Callable[[Progress], object]:
+        def whole(progress: Progress) -> object:
+            answer = work(progress)
+            if self.delivery:
+                self.delivery.send_file(progress)
+            return answer
+
+        return whole
+
     def _end_task(self, succeeded: bool, answer: object, failure: str) -> None:
-        self.services.channel.send(Done(self.number, succeeded, answer, failure))
+        done = Done(self.number, succeeded, answer, failure)
+        self.services.channel.send(self.delivery.close(done) if self.delivery else done)
         del self.services.under_way[self.number]
 
 

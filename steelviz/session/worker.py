@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from queue import Empty, SimpleQueue
 
-from steelviz.protocol.channel import Channel
+from steelviz.protocol.channel import Channel, Lane
 from steelviz.protocol.messages import Done, Told, Update
 from steelviz.protocol.state import Activity, NoticeLevel, SessionState
 from steelviz.session.jobs import Job
@@ -20,6 +20,7 @@ from steelviz.sim.errors import InputError
 
 _LONGEST_SILENCE = 0.1  # s between two updates of play that is behind, beyond one slice
 _REST = 4.0  # in play, times its own cost that pass after an update, so that steps have the rest
+_MOST_BYTES = 2**18  # of updates on their way; 20 Mbit/s carry that in a round trip of 0.1 s
 _log = logging.getLogger(__name__)
 
 
@@ -30,6 +31,7 @@ class Worker:
         self.activity: Activity | None = None
         self.player = Player(self.report_progress)
         self.handled = 0  # the number of the last command that was carried out
+        self.most_in_flight = 1  # updates that the window has yet to acknowledge
         self._channel = channel
         self._queue: SimpleQueue[tuple[str, Callable[[], object]] | None] = SimpleQueue()
         self._jobs: deque[Job] = deque()
@@ -37,7 +39,8 @@ class Worker:
         self._published, self._published_at = SessionState(), 0.0
         self._cost = 0.0  # s of this thread's time, of the last update
         self._has_news = False
-        self._is_acknowledged = True
+        self._in_flight: deque[int] = deque()  # the bytes of each such update
+        self._sending = threading.Lock()
         self._stopping = threading.Event()
         self._cancelled = threading.Event()
         # A daemon, since nothing can interrupt it while Warp compiles.
@@ -49,8 +52,9 @@ class Worker:
         self._queue.put((what, work))
 
     def acknowledge(self) -> None:
-        """Allow the next update. Until then the runs go on, and their states are passed over."""
-        self._is_acknowledged = True
+        """Allow another update. Until then the runs go on, and their states are passed over."""
+        with self._sending, suppress(IndexError):
+            self._in_flight.popleft()
         self._queue.put(None)
 
     def cancel(self) -> None:
@@ -97,8 +101,13 @@ class Worker:
                     player.play_slice()
             elif player.playing:
                 continue  # what the commands did shows after the next slice
-            if self._has_news and self._is_acknowledged and not self._can_wait():
+            if self._has_news and self._has_room() and not self._can_wait():
                 self._publish()
+
+    def _has_room(self) -> bool:
+        with self._sending:
+            sizes = self._in_flight
+            return len(sizes) < self.most_in_flight and sum(sizes) < _MOST_BYTES
 
     def _can_wait(self) -> bool:
         """Play shows less where it is behind, or where updates would take much of its time."""
@@ -132,7 +141,7 @@ class Worker:
                 return
 
     def _publish(self) -> None:
-        self._is_acknowledged, began = False, time.thread_time()
+        began = time.thread_time()
         with self._doing("Reading the rows"):
             self._send(self.player.snapshot(self.handled))
             self._cost = time.thread_time() - began
@@ -145,7 +154,9 @@ class Worker:
         self._send(replace(self._published, handled=self.handled, playing=False))
 
     def _send(self, state: SessionState) -> None:
-        self._channel.send(Update(state, tuple(self._events)), as_changes=True)
+        update = Update(state, tuple(self._events))
+        with self._sending:
+            self._in_flight.append(self._channel.send(update, Lane.STATE))
         self._published, self._published_at = state, time.monotonic()
         self._events, self._has_news = [], False
 

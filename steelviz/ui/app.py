@@ -6,6 +6,7 @@ import socket
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from urllib.parse import quote
 
 from platformdirs import user_config_path
 from PySide6.QtCore import QSocketNotifier, Qt, QTimer
@@ -41,7 +42,9 @@ def start_application() -> QApplication:
 
 def personal_window(bench: Workbench) -> Window:
     """Make a window that keeps its preferences and its autosave in the user's folders."""
-    window = Window(bench, Preferences(user_config_path("steelviz") / "window.json"))
+    folder, host = user_config_path("steelviz"), bench.link.host
+    of_host = host and Preferences(folder / "hosts" / f"{quote(host.name, safe='@')}.json")
+    window = Window(bench, Preferences(folder / "window.json"), of_host)
     window.recovery.start()
     return window
 
@@ -64,7 +67,8 @@ def run_window(bench: Workbench, request: Request) -> int:
     with _quitting_on_ctrl_c(app):
         status = app.exec()
     if checked.answer and bench.wanted is request:
-        raise InputError(checked.answer)
+        host = bench.link.host
+        raise InputError(f"on {host.name}: {checked.answer}" if host else checked.answer)
     return status
 
 

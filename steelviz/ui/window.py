@@ -7,8 +7,10 @@ from pathlib import Path
 from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QLineEdit, QMainWindow, QMessageBox, QWidget
 
+from steelviz.formats.suffixes import ROBOTS
 from steelviz.protocol.sources import EMPTY_WORLD
 from steelviz.ui.files.export import ExportCommands
+from steelviz.ui.files.link_bar import LinkBar
 from steelviz.ui.files.open import FileCommands
 from steelviz.ui.files.recovery_bar import RecoveryBar
 from steelviz.ui.files.replay_overlays import ReplayGhosts
@@ -43,6 +45,7 @@ from steelviz.ui.shell.wiring import Wiring
 from steelviz.ui.viewport.viewport import Viewport
 from steelviz.ui.widgets.actions import Actions, add_groups, make_action
 from steelviz.ui.widgets.basic import column
+from steelviz.ui.widgets.file_dialogs import Chosen
 from steelviz.ui.widgets.panel import Panel
 from steelviz.ui.widgets.refresher import Refresher
 from steelviz.workbench.files.preferences import Preferences
@@ -59,15 +62,22 @@ _ABOUT = (
 
 
 class Window(QMainWindow):
-    def __init__(self, bench: Workbench, preferences: Preferences | None = None) -> None:
+    def __init__(
+        self,
+        bench: Workbench,
+        preferences: Preferences | None = None,
+        of_host: Preferences | None = None,
+    ) -> None:
+        """Another machine's recent files and plots are kept in `of_host`, apart from this one's."""
         super().__init__()
         self.bench, self.preferences = bench, preferences or Preferences()
+        self.of_sources = (of_host or Preferences()) if bench.link.host else self.preferences
         self.recovery = Recovery(bench)
         self.viewer = ViewportController(bench)
         self.travel = TimelineModel(bench)
         self.appearance = Appearance(self, self.viewer, self.preferences)
         self.commands = Actions(self, bench, self.viewer, self.travel)
-        self.folder = Path.cwd()
+        self.folder = Path.cwd()  # of this machine, where the dialogs begin
 
         self.viewport = Viewport(bench, self.viewer, self.travel, self.commands.hand_back)
         self.timeline, self.row = TimelinePanel(bench, self.travel, self.commands), RowPanel(bench)
@@ -75,7 +85,7 @@ class Window(QMainWindow):
         self.scenes, self.lesson = ScenesPanel(bench), LessonPanel(bench)
         self.options, self.selection = OptionsPanel(bench), SelectionPanel(bench)
         self.rows, self.convergence = RowsPanel(bench), ConvergencePanel(bench)
-        self.capacity, self.plots = CapacityPanel(bench), PlotsPanel(bench, self.preferences)
+        self.capacity, self.plots = CapacityPanel(bench), PlotsPanel(bench, self.of_sources)
         self.model, self.findings = ModelPanel(bench), FindingsPanel(bench)
         self.sweep, self.breakpoints = SweepPanel(bench), BreakpointsPanel(bench)
         self.tune = TunePanel(bench)
@@ -84,15 +94,15 @@ class Window(QMainWindow):
         self.signals.sweep_wanted.connect(self.sweep.use_signal)
         self.viewport.menu_wanted.connect(self.plots.offer_signals)
         history = self.options.tools.history
-        self.sandbox = SandboxPanel(bench, self.viewer, history, lambda: self.folder)
+        self.sandbox = SandboxPanel(bench, self.viewer, history, self._ask_for_robot)
         self.worlds = WorldsPanel(bench, self.sandbox.sandboxing)
         self.signals.sort_wanted.connect(self.worlds.sort_by)
         self.controller = ControllerPanel(bench, self.viewer)
         self.profiler = ProfilerPanel(bench, self.viewport.render_thread.seconds)
 
-        self.offer = RecoveryBar(self.recovery)
+        self.offer, self.link_bar = RecoveryBar(self.recovery), LinkBar(bench)
         centre = QWidget()
-        stack = self.offer, self.viewport, self.transport, self.timeline
+        stack = self.link_bar, self.offer, self.viewport, self.transport, self.timeline
         layout = column(*stack, stretch=self.viewport)
         layout.setSpacing(0)
         centre.setLayout(layout)
@@ -149,7 +159,11 @@ class Window(QMainWindow):
         if scene and (request := self.bench.request):
             built_in = (EMPTY_WORLD, *(known.id for known in self.bench.gallery))
             name = scene.title if request.source in built_in else Path(request.source).name
+            name += f" on {host.name}" if (host := self.bench.link.host) else ""
             self.setWindowTitle(f"{name} – steelviz".replace("[*]", "[*][*]"))  # Qt's placeholder
+
+    def _ask_for_robot(self, chosen: Chosen) -> None:
+        self.files.ask_which("Add a robot", {"Robots": ROBOTS}, chosen)
 
     def close_without_asking(self) -> None:
         self._may_close = True
@@ -162,6 +176,7 @@ class Window(QMainWindow):
             return
         self.appearance.store_layout()
         self.preferences.finish()
+        self.of_sources.finish()
         self.viewport.release_graphics()
         super().closeEvent(event)
 

@@ -4,12 +4,13 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import BinaryIO, Protocol, cast
+from typing import Any, BinaryIO, Protocol, cast
 
 from steelviz.protocol.channel import Channel
 from steelviz.protocol.messages import TYPES
+from steelviz.workbench.host import Host
 
 # -P keeps the user's folder out of the import path, and -u lets what is printed appear at once.
 _SERVE = (sys.executable, "-P", "-u", "-m", "steelviz", "serve")
@@ -25,6 +26,7 @@ class Child(Protocol):
     """Whatever serves the window."""
 
     channel: Channel
+    host: Host | None  # None on this machine
 
     def wait(self, timeout: float | None) -> bool:
         """Returns whether it has ended within so many seconds."""
@@ -32,22 +34,17 @@ class Child(Protocol):
     def kill(self) -> None: ...
 
     def ending(self) -> str:
-        """Say how it has ended, in words that follow its name."""
+        """Say how it has ended, in a sentence or two."""
 
 
 class ChildProcess:
     """`steelviz serve` on this machine. It ends with the thread that starts it."""
 
     def __init__(self) -> None:
-        if sys.platform != "win32":
-            signal.signal(signal.SIGPIPE, signal.SIG_IGN)  # the window must outlive its reader
-        with _user_input() as descriptors, _ctrl_c_held_back():
-            self.process = subprocess.Popen(
-                [*_SERVE, *(f"--input={descriptor}" for descriptor in descriptors)],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                pass_fds=descriptors,
-            )
+        self.host: Host | None = None
+        with _user_input() as descriptors:
+            inputs = (f"--input={descriptor}" for descriptor in descriptors)
+            self.process = spawn([*_SERVE, *inputs], pass_fds=descriptors)
         streams = cast(BinaryIO, self.process.stdout), cast(BinaryIO, self.process.stdin)
         self.channel = Channel(*streams, TYPES)
 
@@ -62,9 +59,24 @@ class ChildProcess:
 
     def ending(self) -> str:
         if (status := self.process.returncode) >= 0:
-            return f"exited with status {status}."
-        name = next((known.name for known in signal.Signals if known == -status), str(-status))
-        return f"was ended by signal {name} ({signal.strsignal(-status)}).{_HINTS.get(name, '')}"
+            return f"The simulation's process exited with status {status}."
+        return f"The simulation's process {describe_signal(-status)}"
+
+
+def spawn(command: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:
+    """Start a program with a pipe each way. Ctrl-C is left to the window."""
+    if sys.platform != "win32":
+        signal.signal(signal.SIGPIPE, signal.SIG_IGN)  # the window must outlive its reader
+    with _ctrl_c_held_back():
+        return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options)
+
+
+def describe_signal(number: int) -> str:
+    """Say that a process was ended by this signal, in words that follow its name."""
+    if (known := next((each for each in signal.Signals if each == number), None)) is None:
+        return f"was ended by signal {number}."
+    hint = _HINTS.get(known.name, "")
+    return f"was ended by signal {known.name} ({signal.strsignal(number)}).{hint}"
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import TypeVar
 
 from psygnal import Signal
@@ -157,6 +158,15 @@ class Workbench(Observable):
         """Whether the snapshot shows the effect of every command so far."""
         return self.snapshot.handled >= self.link.sent
 
+    def absolute(self, source: str | Path) -> Path:
+        """Return the whole path of a file on the machine that simulates. No disk is looked at."""
+        place, path = self.link.place, Path(source)
+        if place is None or self.link.host is None:
+            return path.absolute()
+        if path.parts[:1] == ("~",):  # no shell of that machine has seen it
+            return Path(place.home, *path.parts[1:])
+        return place.folder / path
+
     def dismiss_notices(self) -> None:
         self.notices = ()
 
@@ -177,6 +187,12 @@ class Workbench(Observable):
     def cancel(self) -> None:
         """End whatever keeps the simulation busy, when it next reports its progress."""
         self.link.cancel()
+
+    def reconnect(self) -> None:
+        if not self.link.is_alive:
+            self.dismiss_notices()
+            self.link.restart()
+            self.progressed.emit()
 
     def receive(self, timeout: float = 0.0) -> None:
         """Take in the messages that have come, after waiting so long for the first."""
@@ -439,7 +455,7 @@ class Workbench(Observable):
         was_live, self.is_lost = self.variant is not None and not self.is_lost, bool(state.variants)
         frame = self.variant.frame if self.variant and was_live else None
         when = f" It had last shown step {max(frame.step - 1, 0):,}." if frame else ""
-        self.tell(f"The simulation's process {how}{when}")
+        self.tell(how + when)
         self.editor.saved, self._traced = frozenset(), None
         variants = tuple(replace(variant, revision=0) for variant in state.variants)
         self._update(

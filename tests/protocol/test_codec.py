@@ -17,7 +17,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from steelviz.protocol.channel import Channel
+from steelviz.protocol.channel import Channel, Lane
 from steelviz.protocol.codec import Decoder, Encoder, ProtocolError, TypeTable
 
 
@@ -167,7 +167,7 @@ def test_a_sender_does_not_wait_and_noise_ahead_of_the_greeting_is_passed_over()
     os.write(writing, b"Welcome to gpu-box\n")
     sender = Channel(io.BytesIO(), os.fdopen(writing, "wb"), TABLE)
     for count in range(3):
-        sender.send(np.full(10**6, count), as_changes=True)  # far more than a pipe holds
+        sender.send(np.full(10**6, count), Lane.STATE)  # far more than a pipe holds
     sender.close()
     assert sender.is_backed_up
     receiver = Channel(os.fdopen(reading, "rb"), io.BytesIO(), TABLE)

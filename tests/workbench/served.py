@@ -19,7 +19,8 @@ PATIENCE = float(os.environ.get("STEELVIZ_TEST_PATIENCE", "600"))  # s; a cold c
 
 
 class ThreadChild:
-    def __init__(self):
+    def __init__(self, host=None):
+        self.host = host  # with one, both ends act as if the other were far away
         (their_in, our_out), (our_in, their_out) = os.pipe(), os.pipe()
         self.channel = Channel(os.fdopen(our_in, "rb"), os.fdopen(our_out, "wb"), TYPES)
         self.server = Server(Channel(os.fdopen(their_in, "rb"), os.fdopen(their_out, "wb"), TYPES))
@@ -34,7 +35,7 @@ class ThreadChild:
         """A thread cannot be killed. It ends when its stream does."""
 
     def ending(self):
-        return "has ended."
+        return "The simulation's process has ended."
 
 
 def add_toys(monkeypatch):

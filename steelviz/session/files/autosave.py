@@ -35,9 +35,18 @@ class Autosaver:
 
     def start(self, root: Path) -> None:
         """Until this is called, nothing is kept and nothing offered."""
-        self._leftovers = {leftover.folder: leftover for leftover in abandoned(root)}
         self._root = root
+        self._list_leftovers()
         self._send_offers()
+
+    def look_again(self) -> None:
+        """Offer what a process has left since the start."""
+
+        def look() -> None:
+            if self._list_leftovers():
+                self._send_offers()
+
+        self._disk.submit(look)
 
     def find(self, offer: Offer) -> Leftover:
         if (leftover := self._leftovers.get(offer.folder)) is None:
@@ -58,6 +67,10 @@ class Autosaver:
             self._interval = _FIRST_INTERVAL if is_new else min(2 * self._interval, _INTERVAL)
             self._worker.submit("Keeping the run", self._take_snapshots)
 
+    def keep_now(self) -> None:
+        if self._root and self._worker.player.request:
+            self._worker.submit("Keeping the run", self._take_snapshots)
+
     def close(self, keep: bool) -> None:
         self._closed = True
         self._disk.shutdown()
@@ -67,6 +80,13 @@ class Autosaver:
     @property
     def _state(self) -> object:
         return self._worker.handled, self._worker.player.slices
+
+    def _list_leftovers(self) -> bool:
+        """Returns whether there is a new one."""
+        found = {each.folder: each for each in abandoned(self._root)} if self._root else {}
+        if is_new := not found.keys() <= self._leftovers.keys():
+            self._leftovers = found
+        return is_new
 
     def _take_snapshots(self) -> None:
         player, self._kept = self._worker.player, self._state

@@ -1,11 +1,13 @@
 """Takes what a file is to hold from the runs, and has it written while they go on."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import CancelledError
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from io import TextIOWrapper
+from itertools import chain
 from pathlib import Path
 from typing import TextIO
 
@@ -95,8 +97,14 @@ def export_picture(command: ExportPicture, context: Context) -> None:
         focus = shooting.view.focus
         frames[focus] = after_iteration(frames[focus], command.iteration)
 
-    def write(_: Progress) -> None:
-        render_png(frames, command.path, shooting.width, shooting.height, view=shooting.view)
+    if context.delivery:
+        frames = list(map(context.player.world_view.narrowed, frames))
+
+    def write(progress: Progress) -> None:
+        if context.delivery:
+            _deliver([frames], context, progress)
+        else:
+            render_png(frames, command.path, shooting.width, shooting.height, view=shooting.view)
 
     context.start_writing(export_work(command, context, write, _exported("the picture", command)))
 
@@ -106,15 +114,29 @@ def export_video(command: ExportVideo, context: Context) -> None:
     shown, shooting = _pictures(command.runs, context), command.shooting
     titles, ghosts = [frame.label for frame in shown], _ghosts(command.runs, context)
     copies = [stand_in(context.run(key)) for key in command.runs]
+    worlds = deepcopy(context.player.world_view)  # the camera may move on
 
     def write(progress: Progress) -> None:
         film = moments(copies, titles, ghosts, command.steps, shooting, progress)
-        size, view = (shooting.width, shooting.height), partial(shooting.view_at, shown)
-        render_mp4(film, command.path, *size, fps=shooting.fps, view=view)
+        if context.delivery:
+            narrowed = (list(map(worlds.narrowed, frames)) for frames in chain([shown], film))
+            _deliver(narrowed, context, progress)
+        else:
+            size, view = (shooting.width, shooting.height), partial(shooting.view_at, shown)
+            render_mp4(film, command.path, *size, fps=shooting.fps, view=view)
 
     context.start_job(
         command.what, export_work(command, context, write, _exported("the video", command))
     )
+
+
+def _deliver(film: Iterable[Sequence[Frame]], context: Context, progress: Progress) -> None:
+    """Send frames for a remote window to draw, since this machine may have no OpenGL."""
+    delivery, task = context.delivery, context.task
+    assert delivery is not None and task is not None
+    for frames in film:
+        now = task.activity
+        delivery.send_frames(frames, partial(progress, now.what, now.done, now.total))
 
 
 def _pictures(keys: Sequence[int], context: Context) -> list[Frame]:

@@ -1,5 +1,6 @@
 """Opens files and attaches controllers, from the File menu or by a drop."""
 
+from collections.abc import Iterable, Mapping
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -14,8 +15,9 @@ from steelviz.formats.suffixes import POLICIES, ROBOTS, SAVED_RUN, TABLES
 from steelviz.protocol.answers import Written
 from steelviz.protocol.sources import Request
 from steelviz.ui.files.recent_files import RecentFiles
+from steelviz.ui.files.remote_dialog import RemoteFileDialog
 from steelviz.ui.widgets.actions import make_action
-from steelviz.ui.widgets.file_dialogs import ask_to_open
+from steelviz.ui.widgets.file_dialogs import Chosen, ask_to_open
 from steelviz.ui.widgets.refresher import Refresher
 from steelviz.workbench.files.reloader import Reloader
 from steelviz.workbench.reply import Reply
@@ -35,12 +37,13 @@ _CONTROLLERS = {"Python controllers": (".py",), "Policies": POLICIES, "Tables of
 class FileCommands(QObject):
     def __init__(self, window: "Window") -> None:
         super().__init__(window)
-        self._window = window
+        self._window, self._host = window, window.bench.link.host
+        self._far_folder: Path | None = None
         self._reloader = Reloader(window.bench)
         make = partial(make_action, window)
         self.open = make("Open…", "Ctrl+O", self._ask_what_to_open, "folder-open-outline")
         self.reload = make("Reload the file", "F5; Ctrl+L", self._reloader.reload, "reload")
-        self.recent = RecentFiles(window, window.preferences, self._open)
+        self.recent = RecentFiles(window, window.of_sources, self._open)
         self.attach = make("Attach controller…", "Ctrl+Shift+O", self._ask_what_to_attach)
         self.detach = make("Detach controller", "", partial(self._reloader.attach, None))
         self.detach.setIconText("Detach")
@@ -50,8 +53,31 @@ class FileCommands(QObject):
             window.folder = Path(recent[0]).parent
         window.setAcceptDrops(True)
         window.installEventFilter(self)
-        Refresher(self, self._refresh, None, window.bench.changed, window.preferences.changed)
+        Refresher(self, self._refresh, None, window.bench.changed, window.of_sources.changed)
         window.bench.opened.connect(self._list_opened)
+
+    @property
+    def folder(self) -> Path:
+        """Where a dialog for a source begins, on the machine that simulates."""
+        if self._host is None:
+            return self._window.folder
+        return self._far_folder or self._window.bench.absolute(".")
+
+    @folder.setter
+    def folder(self, folder: Path) -> None:
+        if self._host is None:
+            self._window.folder = folder
+        else:
+            self._far_folder = folder
+
+    def ask_which(self, title: str, kinds: Mapping[str, Iterable[str]], chosen: Chosen) -> None:
+        """Ask for a file of the machine that simulates."""
+        window = self._window
+        if self._host is None:
+            ask_to_open(window, title, self.folder, kinds, chosen)
+        else:
+            title = f"{title}, on {self._host.name}"
+            RemoteFileDialog(window, window.bench, title, str(self.folder), kinds, chosen).open()
 
     def _refresh(self) -> None:
         self.reload.setEnabled(self._reloader.can_reload)
@@ -62,10 +88,10 @@ class FileCommands(QObject):
             bench.request is not None and can.has_model and not can.follows_script
         )
         self.detach.setEnabled(bool(bench.request and bench.request.controller))
-        self.recent.menuAction().setEnabled(bool(self._window.preferences.now.recent))
+        self.recent.menuAction().setEnabled(bool(self._window.of_sources.now.recent))
 
     def save(self, path: Path) -> Reply[Written]:
-        """Save as `ExportWriter.save` does, and add the file to the recent ones."""
+        """Save as `ExportWriter.save` does, and add the file to this machine's recent ones."""
         written = self._window.bench.writer.save(path)
         written.then(lambda _: self._window.preferences.add_recent(path))
         return written
@@ -85,6 +111,12 @@ class FileCommands(QObject):
 
     def _take_dropped(self, files: list[str]) -> None:
         """Open the first source with the first controller. One alone goes to what is open."""
+        if self._host:
+            self._window.bench.tell(
+                f"{Path(files[0]).name} is on this machine, and this window opens files on "
+                f"{self._host.name}. Copy it there, or open it in a window with no --host."
+            )
+            return
         controllers = [name for name in files if is_controller(name)]
         controller = next(iter(controllers), None)
         if sources := [name for name in files if name not in controllers]:
@@ -93,17 +125,18 @@ class FileCommands(QObject):
             self._reloader.attach(controller)
 
     def _list_opened(self) -> None:
-        request = self._window.bench.request
+        bench = self._window.bench
+        request = bench.request
         if request and Path(request.source).suffix and not request.recovered:  # an id has none
             # Opening a saved run never runs code, from this list either.
             given = None if request.source.lower().endswith(SAVED_RUN) else request.controller
-            self._window.preferences.add_recent(
-                Path(request.source), Path(given) if given else None
-            )
+            source = bench.absolute(request.source)
+            self._window.of_sources.add_recent(source, bench.absolute(given) if given else None)
+            self._far_folder = source.parent
 
     def _ask_what_to_open(self) -> None:
         kinds = {"All sources": chain(*_KINDS.values()), **_KINDS}
-        ask_to_open(self._window, "Open", self._window.folder, kinds, self._open)
+        self.ask_which("Open", kinds, self._open)
 
     def _ask_for_arguments(self) -> None:
         dialog = QInputDialog(self._window)
@@ -117,14 +150,12 @@ class FileCommands(QObject):
         dialog.open()
 
     def _ask_what_to_attach(self) -> None:
-        window, kinds = self._window, {"All controllers": chain(*_CONTROLLERS.values())}
-        ask_to_open(
-            window, "Attach controller", window.folder, kinds | _CONTROLLERS, self._reloader.attach
-        )
+        kinds = {"All controllers": chain(*_CONTROLLERS.values()), **_CONTROLLERS}
+        self.ask_which("Attach controller", kinds, self._reloader.attach)
 
     def _open(self, name: str, controller: str | None = None) -> None:
         bench = self._window.bench
-        self._window.folder = Path(name).parent
+        self.folder = Path(name).parent
         has_its_own = name.lower().endswith((SAVED_RUN, ".py"))
         engine = None if has_its_own else bench.chosen_engine
         bench.open(Request(name, device=bench.device, engine=engine, controller=controller))

@@ -43,7 +43,9 @@ class RecoveryBar(QFrame):
             self._shown = offer
             self.setVisible(offer is not None)
             if offer:
-                self.text.setText(breakable(f"Kept from a crash: {_describe(offer)}"))
+                host = self._recovery.host
+                kept = f"Kept on {host.name}" if host else "Kept from a crash"
+                self.text.setText(breakable(f"{kept}: {_describe(offer)}"))
 
     def _fill(self) -> None:
         self.menu.clear()

@@ -14,7 +14,6 @@ from steelviz.sim.data.frame import Frame
 from steelviz.ui.viewport.captions import MARGIN
 from steelviz.ui.widgets.actions import make_action
 from steelviz.ui.widgets.basic import Card, Cross, Text, breakable, padded, row, tip
-from steelviz.ui.widgets.file_dialogs import ask_to_open
 from steelviz.ui.widgets.refresher import Refresher
 from steelviz.ui.widgets.theme import variant_dot
 
@@ -93,10 +92,8 @@ class ReplayGhosts:
                 bottoms[tile] = card.y() - MARGIN // 2
 
     def _ask_which(self) -> None:
-        window = self._window
-
         def chosen(name: str) -> None:
-            window.folder = Path(name).parent
+            self._window.files.folder = Path(name).parent
             self._ghosting.lay(Path(name))
 
-        ask_to_open(window, "Lay a replay over this", window.folder, {"Replays": [SUFFIX]}, chosen)
+        self._window.files.ask_which("Lay a replay over this", {"Replays": [SUFFIX]}, chosen)

@@ -12,6 +12,7 @@ class Recovery(Observable):
     def __init__(self, bench: Workbench) -> None:
         self.offers: tuple[Offer, ...] = ()  # on the disk until restored or discarded
         self.put_off: tuple[Offer, ...] = ()
+        self.host = bench.link.host  # whose disk that is
         self._bench = bench
         self._autosave: StartAutosave | None = None
         bench.offered.connect(self._take_offers)

@@ -108,7 +108,8 @@ class Reloader:
         if bench.loading or (request := bench.wanted) is None:  # what loads is watched anew
             return
         name = Path(request.source).name
-        if (refused := self._refused_controller()) and any(_may_cure(f, refused) for f in files):
+        refused = self._refused_controller()
+        if refused and any(_may_cure(file, bench.absolute(refused)) for file in files):
             self.attach(refused)
         elif self._would_lose_work:
             bench.tell(f"{name} has changed. F5 reloads it.", NoticeLevel.INFO)
@@ -137,10 +138,9 @@ class Reloader:
         return wanted if opened is None or opened.source == wanted.source else None
 
 
-def _may_cure(saved: Path, controller: str) -> bool:
+def _may_cure(saved: Path, controller: Path) -> bool:
     """Whether a file is the controller, or a module that it may import."""
-    path = Path(controller).absolute()
-    return (saved.parent, saved.suffix) == (path.parent, path.suffix)
+    return (saved.parent, saved.suffix) == (controller.parent, controller.suffix)
 
 
 def is_stale(bench: Workbench) -> bool:

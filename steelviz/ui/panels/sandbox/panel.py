@@ -10,7 +10,6 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QSizePolicy
 
-from steelviz.formats.suffixes import ROBOTS
 from steelviz.protocol.answers import SandboxProperties
 from steelviz.protocol.sources import EMPTY_WORLD
 from steelviz.protocol.state import VariantState
@@ -20,7 +19,7 @@ from steelviz.ui.panels.sandbox.properties import Dial, NumberRow, SwitchRow
 from steelviz.ui.widgets.actions import make_action
 from steelviz.ui.widgets.basic import Button, Scroller, Text, button_text, column, padded, row, tip
 from steelviz.ui.widgets.buttons import MenuButton
-from steelviz.ui.widgets.file_dialogs import ask_to_open
+from steelviz.ui.widgets.file_dialogs import Chosen
 from steelviz.ui.widgets.panel import Panel
 from steelviz.workbench.panels.sandbox.panel import SandboxModel
 from steelviz.workbench.viewport.controller import ViewportController
@@ -44,12 +43,12 @@ class SandboxPanel(Panel):
         bench: Workbench,
         viewer: ViewportController,
         history: Sequence[QAction],
-        folder: Callable[[], Path],
+        ask_for_robot: Callable[[Chosen], None],
     ) -> None:
         super().__init__(bench)
         self.sandboxing = sandboxing = SandboxModel(bench, viewer)
         self.rows: dict[str, NumberRow | SwitchRow] = {}  # by the setting's name
-        self._viewer, self._folder = viewer, folder
+        self._viewer, self._ask = viewer, ask_for_robot
         self._outline: object = None
         self._building: Iterator[None] = iter(())
 
@@ -175,7 +174,7 @@ class SandboxPanel(Panel):
         def add(name: str) -> None:
             self.sandboxing.add_robot(Path(name))
 
-        ask_to_open(self.window(), "Add a robot", self._folder(), {"Robots": ROBOTS}, add)
+        self._ask(add)
 
 
 def _tool(kind: str, action: QAction) -> Button:

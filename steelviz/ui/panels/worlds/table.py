@@ -17,6 +17,7 @@ from steelviz.ui.widgets.basic import (
     column,
     padded,
     row,
+    tip,
 )
 from steelviz.ui.widgets.buttons import TextButton
 from steelviz.ui.widgets.world_map import WorldMapView
@@ -107,7 +108,7 @@ class TablePage(QWidget):
         self.map.show_map(news.map, world, variant.frame.step)
         left, summary = news.steps_left, self.view.lines.summary if self.view.lines else ""
         self.summary.setText(f"Working out {left:,} steps…" if left else summary)
-        self.summary.setToolTip(summary)
+        self.summary.setToolTip(tip(summary))
 
     def _add_signal(self) -> None:
         self.model.add_signal(self.signal.text())

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from psygnal import Signal
 
@@ -253,4 +252,4 @@ class PlotsModel(Observable):
         """Return the name under which the open source's layout is kept."""
         source = self._bench.request.source if self._bench.request else ""
         is_built_in = source in ("", EMPTY_WORLD, *(scene.id for scene in self._bench.gallery))
-        return source if is_built_in else str(Path(source).absolute())
+        return source if is_built_in else str(self._bench.absolute(source))
