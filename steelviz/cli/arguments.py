@@ -18,6 +18,8 @@ _ROBOT_SWITCHES = {
 
 
 class Parser(argparse.ArgumentParser):
+    always_passes_on = False  # what follows "--", whatever was named before it
+
     def __init__(self, prog: str, description: str | None, epilog: str | None = None) -> None:
         super().__init__(
             prog=prog,
@@ -36,7 +38,7 @@ class Parser(argparse.ArgumentParser):
         A xacro's are NAME:=VALUE, as in ROS, and need no "--".
         """
         own = list(itertools.takewhile("--".__ne__, argv))
-        names_script = any(word.lower().endswith((".py", XACRO)) for word in own)
+        names_script = self.always_passes_on or any(w.lower().endswith((".py", XACRO)) for w in own)
         argv, rest = (own, list(argv[len(own) + 1 :])) if names_script else (argv, [])
         self.set_defaults(script_arguments=rest)
         try:

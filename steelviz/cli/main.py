@@ -9,7 +9,19 @@ from contextlib import redirect_stdout
 from importlib.metadata import version
 from typing import TextIO, cast
 
-from steelviz.cli import check, listing, render, rows, run, serve, signals, sweep, tune, window
+from steelviz.cli import (
+    check,
+    listing,
+    record,
+    render,
+    rows,
+    run,
+    serve,
+    signals,
+    sweep,
+    tune,
+    window,
+)
 from steelviz.cli.arguments import Parser, nearest
 from steelviz.cli.output import ExitStatus, PlainText, warn
 from steelviz.cli.progress import showing_progress
@@ -24,6 +36,7 @@ COMMANDS = {
     "sweep": sweep,
     "tune": tune,
     "render": render,
+    "record": record,
     "serve": serve,
 }
 

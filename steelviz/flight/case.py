@@ -8,19 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from steelviz.flight.faults import LAST_STEPS, fault_of_nan, fault_of_trigger
 from steelviz.flight.options import OptionLog
 from steelviz.flight.replay import Fidelity, Replay
 from steelviz.flight.rings import Ring
 from steelviz.flight.triggers import NAN, OVERFLOW, Trigger
 from steelviz.flight.unwinding import WorldStep, unwind
+from steelviz.formats.jobs.status import REQUEST, Fault
 from steelviz.formats.saved import SavedRun, snapshot
 from steelviz.sim.data.timeline import Event
 from steelviz.sim.errors import InputError
 from steelviz.sim.model.world_layout import WorldLayout
 from steelviz.sim.state import contact_table
 from steelviz.sim.state.mutations import ModelEdit, ResetWorlds, Write
-
-REQUEST = "request"
 
 _LOOK_AT = [
     "The run stands at the step in question. Rows has that step's rows.",
@@ -56,6 +56,19 @@ class CaseWriter:
     ) -> None:
         self._layout, self._engine, self._triggers = layout, engine, triggers
         self._options, self._seconds = options, seconds
+
+    def fault(self, ring: Ring) -> tuple[Fault, int]:
+        """Return a ring's fault and its step, at a small part of the cost of its case."""
+        status = ring.status
+        if status["nan_step"] == status["recorded"] - 1 and (
+            steps := unwind(ring, self._layout, LAST_STEPS)
+        ):
+            return fault_of_nan(self._layout, ring.world, steps), steps[-1].number
+        if status["cause"]:
+            fault = fault_of_trigger(self._layout, ring.world, self._triggers[status["cause"]])
+            return fault, int(status["cause_step"])
+        cause = NAN.text if status["nan_step"] >= 0 else REQUEST
+        return Fault(cause), int(status["recorded"]) - 1
 
     def case(self, ring: Ring) -> Case:
         """Build the case of a ring. If no trigger fired, it opens at the last step."""
@@ -98,7 +111,9 @@ class CaseWriter:
             events, notes, title=title, summary=summary, look_at=_LOOK_AT, try_this=_TRY_THIS
         )
         shot = snapshot(run)
-        opened = replace(shot, head=shot.head | {"step": number - first + 1})
+        about = {"world": ring.world, "step": number, "reason": reason}
+        incident = self.fault(ring)[0]._asdict() | about
+        opened = replace(shot, head=shot.head | {"step": number - first + 1, "incident": incident})
         return Case(cause, ring.world, number, reason, opened)
 
     def _caveats(self, ring: Ring, steps: Sequence[WorldStep], is_cut_short: bool) -> list[str]:

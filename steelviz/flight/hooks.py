@@ -1,94 +1,109 @@
-"""Lets every Steel solver of a program be recorded, with no change to the program.
+"""Records a program's Steel solvers with no change to the program, and no risk to it.
 
-The hooks are on the classes. So a solver keeps its type, a subclass keeps its own methods, and the
-program can still put a `FlightRecorder` of its own around it.
+The hooks are on the classes. So a solver keeps its type and attributes, a subclass keeps its own
+methods, and the program can still put a `FlightRecorder` of its own around it.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import partial, wraps
-from importlib import import_module
+import weakref
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, wraps
 from typing import Any
 
 import newton
-import warp as wp
 
-from steelviz.flight.recorder import IS_REPLAYING, METHODS, FlightRecorder, Method
-from steelviz.sim.engines.registry import ENGINES
-from steelviz.sim.errors import InputError
+from steelviz.flight.recorder import METHODS, FlightRecorder, Method
+from steelviz.formats.files import AnyPath
 
-_HOOKS = "_steelviz_hooks"  # an attribute of a solver: its recorded methods, by name
+_RECORDERS: "weakref.WeakKeyDictionary[object, HookedRecorder]" = weakref.WeakKeyDictionary()
+
+
+@dataclass
+class _Call:
+    """How far a call of the solver's own method has come."""
+
+    solver: object
+    has_begun: bool = False
+    has_returned: bool = False
+    result: Any = None
 
 
 class HookedRecorder(FlightRecorder):
-    """A flight recorder for a solver that was made within `hooked_solvers`."""
+    """A flight recorder that holds its solver weakly, so that the program can still free it.
 
-    def _check_unwrapped(self, solver: newton.solvers.SolverBase) -> None:
-        if _HOOKS in vars(solver):
-            raise InputError("this solver has a recorder already")
-
-    def _wrap(self) -> None:
-        solver = self._solver
-        kind = next(kind for kind in _solver_classes() if isinstance(solver, kind))
-        plain = (partial(getattr(kind, name).__wrapped__, solver) for name in METHODS)
-        self._wrappers = {_HOOKS: self._wrapped(*plain)}
-        vars(solver).update(self._wrappers)
-
-
-@contextmanager
-def hooked_solvers(
-    on_solver: Callable[[newton.solvers.SolverBase], None], between_steps: Callable[[], None]
-) -> Iterator[None]:
-    """Call `on_solver` with each Steel solver that is made, so that it can get a `HookedRecorder`.
-
-    `between_steps` is the place to drain. It is called on the program's thread and outside any
-    capture, after each plain `step` and each `wp.capture_launch`.
+    `kind` is the Steel class that the solver is or derives from.
     """
 
-    def constructing(construct: Method) -> Method:
-        def hooked(solver: Any, *arguments: Any, **options: Any) -> None:
-            construct(solver, *arguments, **options)
-            if not IS_REPLAYING.get():
-                on_solver(solver)
+    def __init__(
+        self, solver: newton.solvers.SolverBase, kind: type, folder: AnyPath, **options: Any
+    ) -> None:
+        self.solver = weakref.ref(solver)
+        self.is_stopped = False
+        self.after_step: Callable[[], None] = lambda: None
+        self.on_fault: Callable[[Exception], None] = lambda _: None
+        self._plain = _hook_methods(kind)
+        self._calls: list[_Call] = []  # one method may call another
+        super().__init__(solver, folder, **options)
 
-        return hooked
+    def call(self, name: str, solver: object, *arguments: Any, **keywords: Any) -> Any:
+        """Call a method of the solver exactly once, whatever goes wrong in recording it."""
+        call = _Call(solver)
+        self._calls.append(call)
+        self._lend_observables(solver)
+        try:
+            self._wrappers[name](*arguments, **keywords)
+        except Exception as error:
+            if call.has_begun and not call.has_returned:
+                raise
+            self.on_fault(error)
+        finally:
+            self._calls.pop()
+            self._lend_observables(solver if self._calls else None)
+        if not call.has_begun:
+            return self._plain[name](solver, *arguments, **keywords)
+        if name == "step":
+            self.after_step()
+        return call.result
 
-    def recording(name: str, plain: Method) -> Method:
-        def hooked(solver: Any, *arguments: Any, **keywords: Any) -> Any:
-            if _HOOKS not in vars(solver):
+    def _lend_observables(self, solver: object) -> None:
+        """Newton's observables hold their solver, and it takes none but those that do."""
+        if self._observables is not None:
+            self._observables._solver = solver
+
+    def _check_unwrapped(self, solver: newton.solvers.SolverBase) -> None:
+        """Another recorder around the solver's own methods does no harm."""
+
+    def _wrap(self) -> None:
+        _RECORDERS[self._solver] = self
+        self._solver = weakref.proxy(self._solver)
+        self._lend_observables(None)
+        self._wrappers = self._wrapped(*(self._followed(self._plain[name]) for name in METHODS))
+
+    def _followed(self, plain: Method) -> Method:
+        @wraps(plain)
+        def followed(*arguments: Any, **keywords: Any) -> Any:
+            call = self._calls[-1]
+            call.has_begun = True
+            call.result = plain(call.solver, *arguments, **keywords)
+            call.has_returned = True
+            return call.result
+
+        return followed
+
+
+@cache
+def _hook_methods(kind: type) -> dict[str, Method]:
+    """Hook the methods of a class for good, and return them as they were."""
+
+    def hook(name: str, plain: Method) -> Method:
+        @wraps(plain)
+        def hooked(solver: object, *arguments: Any, **keywords: Any) -> Any:
+            recorder = _RECORDERS.get(solver)
+            if recorder is None or recorder.is_stopped:
                 return plain(solver, *arguments, **keywords)
-            result = vars(solver)[_HOOKS][name](*arguments, **keywords)
-            if name == "step":
-                take_turn(solver.device)
-            return result
+            return recorder.call(name, solver, *arguments, **keywords)
 
-        return hooked
+        setattr(kind, name, hooked)
+        return plain
 
-    def launching(launch: Method) -> Method:
-        def hooked(graph: wp.Graph, *arguments: Any, **keywords: Any) -> None:
-            launch(graph, *arguments, **keywords)
-            take_turn(graph.device)
-
-        return hooked
-
-    def take_turn(device: wp.Device) -> None:
-        if not device.is_capturing and not IS_REPLAYING.get():
-            between_steps()
-
-    def hook(owner: object, name: str, around: Callable[[Method], Method]) -> None:
-        plain = getattr(owner, name)
-        undo.callback(setattr, owner, name, plain)
-        setattr(owner, name, wraps(plain)(around(plain)))
-
-    with ExitStack() as undo:
-        for kind in _solver_classes():
-            hook(kind, "__init__", constructing)
-            for name in METHODS:
-                hook(kind, name, partial(recording, name))
-        hook(wp, "capture_launch", launching)
-        yield
-
-
-def _solver_classes() -> list[type]:
-    packages = (entry.solver_package for entry in ENGINES.values() if entry.solver_package)
-    return [import_module(package).SolverSteel for package in packages]
+    return {name: hook(name, getattr(kind, name)) for name in METHODS}

@@ -1,5 +1,6 @@
 """Follows a solver's options, which live on the host, and so are in no ring."""
 
+import weakref
 from collections import deque
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -16,7 +17,7 @@ class _Change(NamedTuple):
 
 class OptionLog:
     def __init__(self, solver: Any, most: int) -> None:
-        self._solver = solver
+        self._solver = weakref.ref(solver)  # a job's recorder outlasts its solver
         self._names = [
             name
             for name, option in OPTIONS.items()
@@ -28,11 +29,12 @@ class OptionLog:
 
     @property
     def has_changed(self) -> bool:
-        return bool(self._read(self._solver) != self._changes[-1].values)
+        solver = self._solver()
+        return solver is not None and bool(self._read(solver) != self._changes[-1].values)
 
     def note(self, earliest: int, latest: int) -> None:
         """Record that the solver got its present options at some step between these two."""
-        self._changes.append(_Change(earliest, latest, self._read(self._solver)))
+        self._changes.append(_Change(earliest, latest, self._read(self._solver())))
 
     def at(self, step: int) -> Settings:
         since = (change for change in reversed(self._changes) if change.earliest <= step)

@@ -19,6 +19,7 @@ import warp as wp
 
 from steelviz.flight.case import Case, CaseWriter
 from steelviz.flight.incident import Incident
+from steelviz.flight.interrupts import pass_on_interrupt
 from steelviz.flight.options import OptionLog
 from steelviz.flight.rings import Ring, Rings
 from steelviz.flight.triggers import NAN, OVERFLOW, Trigger, read_trigger
@@ -69,7 +70,7 @@ class FlightRecorder:
         files: int = 5,
         memory: int = 2**30,
     ) -> None:
-        engine = _engine_of(solver)
+        self.engine = _engine_of(solver)
         for name, value in {"dt": dt, "seconds": seconds, "memory": memory}.items():
             if not 0.0 < value < math.inf:
                 raise InputError(f"{name} must be a number above 0, not {value!r}")
@@ -90,14 +91,15 @@ class FlightRecorder:
         self.seconds = min(seconds, self._rings.steps * dt)  # about as much as that holds
         if self.seconds < seconds:
             needed = self._rings.memory_needed
-            _log.warning(
+            self._tell(
+                logging.WARNING,
                 f"the flight recorder holds about {self.seconds:.2g} s of each world, and not "
                 f"{seconds:g} s. For that, give it memory={math.ceil(needed / 2**20)} * 2**20, or "
-                f"worlds=range({max(int(len(self.worlds) * memory / needed), 1)})"
+                f"worlds=range({max(int(len(self.worlds) * memory / needed), 1)})",
             )
         self.incidents: list[Incident] = []
         self._options = OptionLog(solver, most=4 * steps)
-        self._case_writer = CaseWriter(layout, engine, self._triggers, self._options, seconds)
+        self._case_writer = CaseWriter(layout, self.engine, self._triggers, self._options, seconds)
         self._tally = self._rings.tally()
         self._was_captured = False
         self._unwritten: list[Case] = []
@@ -269,10 +271,20 @@ class FlightRecorder:
         ring = self._rings.read(slot)
         self._rings.thaw(slot)
         try:
-            self._unwritten.append(self._case(ring))
+            if self._is_wanted(ring):
+                self._unwritten.append(self._case(ring))
         except Exception as error:  # whatever it is, the training is worth more than this file
-            _log.error("world %d went wrong, but cannot be saved: %s", ring.world, one_line(error))
+            pass_on_interrupt(error)
+            why = one_line(error)
+            self._tell(logging.ERROR, f"world {ring.world} went wrong, but cannot be saved: {why}")
             _log.debug("that came from here", exc_info=True)
+
+    def _is_wanted(self, ring: Ring) -> bool:
+        """Whether an incident is to get a file."""
+        return True
+
+    def _tell(self, level: int, text: str) -> None:
+        _log.log(level, text)
 
     def _write(self) -> list[Incident]:
         written = []
@@ -281,7 +293,8 @@ class FlightRecorder:
                 written.append(self._save(self._unwritten[0]))
                 del self._unwritten[0]
         except InputError as error:
-            _log.error("%s; the flight recorder will try again", error)
+            pass_on_interrupt(error)
+            self._tell(logging.ERROR, f"{error}; the flight recorder will try again")
             self._retry_at = time.monotonic() + _RETRY
         return written
 
@@ -294,7 +307,8 @@ class FlightRecorder:
         save_snapshots(path, [case.snapshot])
         incident = Incident(case.cause, case.world, case.step, case.reason, path)
         self.incidents.append(incident)
-        _log.warning("world %d, step %d: %s. It is in %s", case.world, case.step, case.reason, path)
+        where = f"world {case.world}, step {case.step}"
+        self._tell(logging.WARNING, f"{where}: {case.reason}. It is in {path}")
         return incident
 
     def _check_not_capturing(self, what: str) -> None:

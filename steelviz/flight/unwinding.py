@@ -37,8 +37,8 @@ class WorldStep:
     indices: Words = field(default_factory=lambda: np.zeros(0, np.int32))  # in the whole buffer
 
 
-def unwind(ring: Ring, layout: WorldLayout) -> list[WorldStep]:
-    """Return the complete steps that the ring holds, oldest first."""
+def unwind(ring: Ring, layout: WorldLayout, most: int | None = None) -> list[WorldStep]:
+    """Return the complete steps that the ring holds, or the last `most` of them, oldest first."""
     reader = _Reader(ring, layout)
     steps = []
     number = int(ring.status["recorded"])
@@ -49,6 +49,8 @@ def unwind(ring: Ring, layout: WorldLayout) -> list[WorldStep]:
         else:
             number -= 1
             steps.append(reader.step(number, end, records))
+            if len(steps) == most:
+                break
     steps.reverse()
     _renumber_contacts(steps, layout.members("shape", ring.world))
     return steps

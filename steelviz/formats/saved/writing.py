@@ -1,5 +1,6 @@
 """Saves runs."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
@@ -43,11 +44,15 @@ def save_snapshots(
         ThreadPoolExecutor(1) as deflater,
     ):
         # Deflating lets go of the GIL, so the next part is encoded meanwhile.
-        pending: Future[None] = deflater.submit(lambda: None)
+        pending: Future[None] = Future()
+        pending.set_result(None)
         for name, document in _parts(snapshots, progress):
             part = encode(document)
             pending.result()
-            pending = deflater.submit(add_part, archive, name, part)
+            if threading.main_thread().is_alive():
+                pending = deflater.submit(add_part, archive, name, part)
+            else:  # Python is ending, and lets no pool begin work
+                add_part(archive, name, part)
         pending.result()
 
 

@@ -1,11 +1,14 @@
 """Wraps Newton's collision pipeline, its contact buffer and its contact matching state."""
 
+from collections.abc import Callable
+
 import newton
 import numpy as np
 import warp as wp
 
 from steelviz.sim.model.collision_filters import Pairs
 from steelviz.sim.state.contact_table import ContactPacker
+from steelviz.sim.state.graphs import captured
 from steelviz.sim.state.host_mirror import Arrays, HostMirror
 
 # Newton has no public way to the last step's contacts, against which it matches the next.
@@ -34,20 +37,22 @@ class Collider:
         self.contacts = self._pipeline.contacts()
         self.packer = ContactPacker(self.contacts)
         self.remembers = matching != "disabled"
-        self._graph: wp.Graph | None = None
+        self._graph: Callable[[], object] | None = None
 
-    def ready(self) -> None:
-        """Capture the graph, so that `collide` takes only its own time."""
+    def ready(self) -> Callable[[], object]:
+        """Capture the graph, so that `collide` takes only its own time, and return it."""
         if self._graph is None:
             model, state = self._mirror.model, self._mirror.state
-            with wp.ScopedCapture(device=model.device) as capture:
+
+            def collide() -> None:
                 self._pipeline.collide(state, self.contacts)
                 self.packer.pack(model.shape_body, state.body_q)
-            self._graph = capture.graph
+
+            self._graph = captured(model.device, collide)
+        return self._graph
 
     def collide(self) -> None:
-        self.ready()
-        wp.capture_launch(self._graph)
+        self.ready()()
 
     def forget(self, world_mask: wp.array | None) -> None:
         self._pipeline.reset_contact_matching(world_mask)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import newton
@@ -19,6 +20,7 @@ from steelviz.sim.model.collision_filters import contact_pairs, filters_in
 from steelviz.sim.settings.options import Settings, check_capacities, refusals
 from steelviz.sim.state import contact_table
 from steelviz.sim.state.contact_table import Packed
+from steelviz.sim.state.graphs import captured
 from steelviz.sim.state.host_mirror import Arrays, HostMirror
 from steelviz.sim.state.transfer import host_view
 from steelviz_solver import OPTIONS, RowDetail, StepReport, Value
@@ -75,7 +77,7 @@ class SteelEngine(Engine):
         self.timer = PhaseTimer(mirror.model.device)
         self.mirror, self._geometry = mirror, geometry
         self._observed = {*observables, _AWAKE}
-        self._graphs: dict[Hashable, wp.Graph] = {}
+        self._graphs: dict[Hashable, Callable[[], object]] = {}
         self._rooms: dict[_Detection, int] = {}
         self._flagged = False  # the solver's own flag, which stays up until a reset
         self._options = _solver_options(settings)
@@ -156,7 +158,7 @@ class SteelEngine(Engine):
         else:
             self._collider.packer.unpack(given)
         self.timer.enter("solver")
-        wp.capture_launch(graph)
+        graph()
         flagged = self._read_flag()  # waits for the device
         self.timer.enter("history")
         self.step_time = time.perf_counter() - start
@@ -170,7 +172,7 @@ class SteelEngine(Engine):
         if collide:
             self._collider.collide()
         self._collider.packer.unpack(contacts)
-        wp.capture_launch(graph)
+        graph()
         self._solved(contacts, self._read_flag(), trace)
 
     def report(self, anew: bool = False) -> StepReport:
@@ -298,7 +300,7 @@ class SteelEngine(Engine):
         self._observables = self._solver.observables(self._observed, contacts=collider.contacts)
         self._graphs.clear()
 
-    def _graph(self, dt: float, trace: bool) -> wp.Graph:
+    def _graph(self, dt: float, trace: bool) -> Callable[[], object]:
         if trace != self._solver.tracing:
             with refusals():
                 self._solver.tracing = trace
@@ -309,11 +311,10 @@ class SteelEngine(Engine):
             self._graphs[key] = self._capture(dt)
         return self._graphs[key]
 
-    def _capture(self, dt: float) -> wp.Graph:
+    def _capture(self, dt: float) -> Callable[[], object]:
         state, control, contacts = self.mirror.state, self.mirror.control, self._collider.contacts
-        with wp.ScopedCapture(device=self.mirror.model.device) as capture:
-            self._solver.step(state, state, control, contacts, dt, observables=self._observables)
-        return capture.graph
+        step = partial(self._solver.step, state, state, control, contacts, dt)
+        return captured(self.mirror.model.device, partial(step, observables=self._observables))
 
 
 def _solver_options(settings: Settings) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """A run's model, state and control, as the host sees them. Every write to them is made here."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from types import SimpleNamespace
 from typing import Any
 
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from steelviz.sim.settings.overrides import SOFTNESS
 from steelviz.sim.state.file_inputs import new_file_inputs
+from steelviz.sim.state.graphs import captured
 from steelviz.sim.state.mutations import ModelEdit, Mutation, Rounding, Write
 from steelviz.sim.state.transfer import fetch, send
 from steelviz_solver.option import suggest
@@ -52,7 +53,7 @@ class HostMirror:
         self._unsent: set[str] = set()
         self._bodies_are_stale = True
         self._state: Arrays | None = None  # what `read_state` gave, until any of it changes
-        self._kinematics: wp.Graph | None = None
+        self._kinematics: Callable[[], object] | None = None
         self.initial = self.read_state()  # where a reset world goes
 
     def read(self, name: str) -> NDArray[Any]:
@@ -187,10 +188,11 @@ class HostMirror:
         if not self.model.articulation_count:
             return
         if self._kinematics is None:
-            with wp.ScopedCapture(device=self.model.device) as capture:
-                newton.eval_fk(self.model, self.state.joint_q, self.state.joint_qd, self.state)
-            self._kinematics = capture.graph
-        wp.capture_launch(self._kinematics)
+            model, state = self.model, self.state
+            self._kinematics = captured(
+                model.device, lambda: newton.eval_fk(model, state.joint_q, state.joint_qd, state)
+            )
+        self._kinematics()
         for name in _BODY_STATE:
             self._copies.pop(name, None)
 

@@ -1,0 +1,138 @@
+"""Tells viewers of one solver, and answers their requests."""
+
+import os
+import socket
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from steelviz.flight.interrupts import pass_on_interrupt
+from steelviz.flight.job_recorder import THREAD, JobRecorder
+from steelviz.formats.jobs.requests import take_requests
+from steelviz.formats.jobs.status import RECENT, SaveAnswer, SolverStatus
+from steelviz.formats.jobs.writing import SolverFolder
+from steelviz.sim.data.world_table import COUNTS, WorldTable
+from steelviz.sim.errors import InputError, one_line
+
+_PERIOD = 1.0  # s between two statuses
+_POLL = 0.25  # s between two looks for requests
+_HEARTBEAT = 5.0  # s
+_LAST_WRITE = 10.0  # s for which a disk that hangs may delay the job's end
+_MOST_ANSWERS = 16
+
+
+class Reporter:
+    """The job's thread only reads the device. A thread of its own waits for the disk."""
+
+    def __init__(self, recorder: JobRecorder) -> None:
+        recorder.check_room()
+        self._recorder, self._folder = recorder, SolverFolder(Path(recorder.settings.folder))
+        recorder.folder = self._folder.path
+        self._requests: deque[tuple[str, int]] = deque()
+        self._answers: dict[str, SaveAnswer] = {}
+        self._tables: deque[tuple[float, int, WorldTable]] = deque()  # with the clock and the steps
+        self._due = 0.0
+        table, now = recorder.table(), time.time()
+        self._tables.append((time.monotonic(), recorder.steps, table))
+        self._status = SolverStatus(
+            *(recorder.settings.script, socket.gethostname(), os.getpid()),
+            *(recorder.engine, recorder.device.alias, now, now, recorder.steps, 0.0),
+            *(recorder.seconds, table, table),
+        )
+        self._counts_before = {name: np.float32(0.0) for name in COUNTS}
+        self._written: SolverStatus | None = None
+        self._ended, self._writing = threading.Event(), threading.Lock()
+        self._write()  # at once, so that a job that is killed early has left a word
+        threading.Thread(target=self._serve, name=THREAD, daemon=True).start()
+
+    def report(self, at_once: bool = False) -> None:
+        """Answer a request, and renew the status if that is due. It calls Warp."""
+        if self._requests:
+            name, world = self._requests.popleft()
+            kept = list(self._answers.items())[1 - _MOST_ANSWERS :]
+            self._answers, at_once = dict([*kept, (name, self._save(world))]), True
+        if at_once or time.monotonic() >= self._due:
+            self._renew()
+        if at_once:  # the program may be about to end with no warning
+            self._write_soon(0.0)
+
+    def end(self, ending: str) -> None:
+        """Write the last status. It calls no Warp."""
+        self._status = replace(self._status, ending=ending, notes=self._recorder.notes)
+        self._ended.set()
+        self._write_soon(_LAST_WRITE)
+
+    def _write_soon(self, patience: float) -> None:
+        if self._writing.acquire(timeout=patience):
+            try:
+                self._write()
+            finally:
+                self._writing.release()
+
+    def _save(self, world: int) -> SaveAnswer:
+        try:
+            return SaveAnswer(self._recorder.save(world).path.name)
+        except Exception as error:
+            pass_on_interrupt(error)
+            return SaveAnswer("", str(error) if isinstance(error, InputError) else one_line(error))
+
+    def _renew(self) -> None:
+        recorder, before, now = self._recorder, self._status, time.monotonic()
+        newest, self._due = recorder.table(), now + _PERIOD
+        self._tables.append((now, recorder.steps, newest))
+        while len(self._tables) > 2 and self._tables[0][0] < now - RECENT:
+            oldest = self._tables.popleft()[2]
+            self._counts_before = {name: oldest.values(name) for name in COUNTS}
+        since, steps, _ = self._tables[0]
+        tables = [table for _, _, table in self._tables]
+        self._status = replace(
+            before,
+            stepped=time.time() if recorder.steps > before.steps else before.stepped,
+            steps=recorder.steps,
+            rate=(recorder.steps - steps) / max(now - since, _PERIOD),
+            table=_peaks([before.table, newest], lambda _: 0.0),
+            recent=_peaks(tables, lambda name: self._counts_before.get(name, 0.0)),
+            counts=recorder.counts,
+            faults=tuple(recorder.faults.values()),
+            answers=self._answers,
+            notes=recorder.notes,
+        )
+
+    def _serve(self) -> None:
+        alive_at = time.monotonic()
+        while not self._ended.wait(_POLL):
+            self._write_soon(_LAST_WRITE)
+            with suppress(OSError):
+                if not self._requests:
+                    self._requests.extend(take_requests(self._folder.path).items())
+                if time.monotonic() > alive_at + _HEARTBEAT:
+                    alive_at = time.monotonic()
+                    self._folder.show_life()
+
+    def _write(self) -> None:
+        """A status that cannot be written is tried again, or overtaken by the next."""
+        if (status := self._status) is not self._written:
+            try:
+                self._folder.write(status)
+            except OSError as error:
+                pass_on_interrupt(error)
+                return
+            self._written = status
+            if status.ending:
+                self._folder.close()
+
+
+def _peaks(tables: Sequence[WorldTable], start: Callable[[str], Any]) -> WorldTable:
+    """Return each figure's greatest value, less its `start`. A count only grows."""
+    columns = (
+        replace(same[-1], values=np.fmax.reduce([c.values for c in same]) - start(same[-1].name))
+        for same in zip(*(table.columns for table in tables), strict=True)
+    )
+    return WorldTable(tables[-1].worlds, tuple(columns))
