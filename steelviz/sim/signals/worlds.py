@@ -16,6 +16,7 @@ from steelviz.sim.signals.observed import Observed
 from steelviz.sim.signals.signal import Needs, Signal, signal_of
 from steelviz.sim.state import contact_table
 from steelviz.sim.state.mutations import ResetWorlds, Write
+from steelviz_solver import RowKind
 
 UNITS = {name.replace(" ", "_"): unit for name, unit in FIGURES.items()}
 FIELDS = (*UNITS, "*")
@@ -67,17 +68,22 @@ def _resets(live: Observed, index: WorldIndex) -> NDArray[Any]:
 
 
 def _residual(live: Observed, index: WorldIndex) -> NDArray[Any]:
+    if not live.has_residuals:
+        return np.full(index.count, np.nan)
     try:
         worst = live.engine.observable("solver_residual")[: index.count]
     except LookupError:  # Newton's solver has no such observable
         rows = live.engine.report().rows
         worst = index.greatest(rows.world, rows.residual)
-        worst[rows.world[np.isnan(rows.residual)]] = np.nan  # as on an engine that has none
+        worst[rows.world[np.isnan(rows.residual)]] = np.nan
     return np.where(_overflow(live, index), np.nan, worst)
 
 
 def _penetration(live: Observed, index: WorldIndex) -> NDArray[Any]:
     step = last_step(live)
+    if live.engine.observes("contact_mu"):  # its own contacts, whose table has no points
+        rows = step.rows
+        return index.greatest(rows.world, -rows.error * (rows.kind == RowKind.CONTACT))
     bodies = live.geometry.shapes.body[contact_table.shapes(step.contacts)]
     depths = contact_table.overlaps(step.contacts, bodies, step.given("body_q"))
     return index.greatest(np.append(index.body, 0)[bodies].max(axis=1), depths)

@@ -203,6 +203,11 @@ def test_copies_of_a_file_run_from_the_file_and_an_added_body_converts_it(tmp_pa
     assert x[2] == pytest.approx(0.5 * (2 - 0.05 * G) * 0.4**2, rel=0.1)
     assert set(run.frame().report.rows.world) >= {0, 1}
     assert not any("converted" in note for note in run.notes)
+    probe = run.probe()
+    assert np.isnan(probe.measure(probe.signal("world:*:residual"))).all()
+    depths = probe.measure(probe.signal("world:*:penetration"))
+    assert depths[0] == pytest.approx(alone.probe().penetration, rel=1e-2)
+    assert depths[0] > 1e-5
     sandbox.add("box", (1, 1, 0.5))
     run.advance(5)
     assert any("bodies were added" in note for note in run.notes)
