@@ -4,10 +4,11 @@ import argparse
 import difflib
 import itertools
 import math
+import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NoReturn
 
-from steelviz.formats.suffixes import XACRO
+from steelviz.formats.suffixes import ROBOTS, SAVED_RUN, XACRO
 from steelviz.sim.engines.registry import ENGINES
 from steelviz.sim.errors import InputError
 
@@ -68,6 +69,15 @@ def nearest(word: str, known: Iterable[str], cutoff: float) -> str:
     return "".join(
         f"; did you mean {near!r}?" for near in difflib.get_close_matches(word, known, 1, cutoff)
     )
+
+
+def is_folder_source(source: str) -> bool:
+    """Whether a source is a folder of incidents. A scene's id, or a file's ending, comes first."""
+    if not os.path.isdir(source) or source.lower().endswith((*ROBOTS, SAVED_RUN, ".py", ".json")):  # noqa: PTH112
+        return False
+    from steelviz.workbench.gallery import is_built_in
+
+    return not is_built_in(source)
 
 
 def add_source(parser: Parser, default_variants: str, optional: bool = False) -> None:

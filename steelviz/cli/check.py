@@ -9,10 +9,17 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, TextIO
 
-from steelviz.cli.arguments import Parser, add_json, add_rerun, add_seconds, add_source
+from steelviz.cli.arguments import (
+    Parser,
+    add_json,
+    add_rerun,
+    add_seconds,
+    add_source,
+    is_folder_source,
+)
 from steelviz.cli.output import ExitStatus, print_json, warn
 from steelviz.formats.numbers import finite_or_none
-from steelviz.sim.errors import printable
+from steelviz.sim.errors import InputError, printable
 
 if TYPE_CHECKING:
     from steelviz.analysis.findings import Figure, Finding, Progress
@@ -36,6 +43,9 @@ def add_arguments(parser: Parser) -> None:
 
 
 def execute(arguments: argparse.Namespace, out: TextIO) -> int:
+    if is_folder_source(arguments.source):
+        return _check_folder(arguments, out)
+
     from steelviz.analysis.findings import has_faults
     from steelviz.cli import scripting, stepping
     from steelviz.sources.replays import refuse_replay
@@ -67,6 +77,17 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
         if any(has_faults(findings) for _, findings in checked)
         else ExitStatus.OK
     )
+
+
+def _check_folder(arguments: argparse.Namespace, out: TextIO) -> int:
+    from steelviz.cli.incidents import check_folder
+
+    chosen = (arguments.variants, arguments.settings, arguments.controller, arguments.engine)
+    if any(chosen) or arguments.rerun or arguments.seconds is not None:
+        raise InputError(
+            "a folder's incidents are only listed; give these flags to one of its files"
+        )
+    return check_folder(arguments.source, arguments.json, out)
 
 
 def _check_runs(arguments: argparse.Namespace) -> list[tuple[Run, list[Finding]]]:

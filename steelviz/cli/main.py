@@ -10,6 +10,7 @@ from importlib.metadata import version
 from typing import TextIO, cast
 
 from steelviz.cli import (
+    attach,
     check,
     listing,
     record,
@@ -37,6 +38,7 @@ COMMANDS = {
     "tune": tune,
     "render": render,
     "record": record,
+    "attach": attach,
     "serve": serve,
 }
 

@@ -17,6 +17,7 @@ from steelviz.protocol.commands.sources import CheckSource
 from steelviz.protocol.messages import Told
 from steelviz.protocol.sources import Request
 from steelviz.sim.errors import InputError
+from steelviz.ui.job.attachment import Attachment
 from steelviz.ui.startup import connect_to_display
 from steelviz.ui.viewport.render_thread import surface_format
 from steelviz.ui.widgets.theme import apply_theme
@@ -54,13 +55,7 @@ def run_window(bench: Workbench, request: Request) -> int:
 
     If the request is wrong on sight, the window closes again, and `InputError` is raised.
     """
-    app = start_application()
-    report_faults(lambda text: bench.link.post(Told(text)))
-    window = personal_window(bench)
-    screen = app.primaryScreen().availableSize()
-    if screen.height() < _LARGEST[1] + _FRAME:  # only the window manager knows its frame's size
-        window.setWindowState(Qt.WindowState.WindowMaximized)
-    window.start(min(screen.width(), _LARGEST[0]), min(screen.height() - _FRAME, _LARGEST[1]))
+    app, window = _start_window(bench)
     checked = bench.send(CheckSource(request))
     checked.then(lambda fault: fault and bench.wanted is request and window.close())
     bench.open(request)
@@ -70,6 +65,25 @@ def run_window(bench: Workbench, request: Request) -> int:
         host = bench.link.host
         raise InputError(f"on {host.name}: {checked.answer}" if host else checked.answer)
     return status
+
+
+def run_job_window(bench: Workbench, folder: str) -> int:
+    """Show a recorded job until the window is closed, and return the exit status."""
+    app, window = _start_window(bench)
+    Attachment(window, folder)
+    with _quitting_on_ctrl_c(app):
+        return app.exec()
+
+
+def _start_window(bench: Workbench) -> tuple[QApplication, Window]:
+    app = start_application()
+    report_faults(lambda text: bench.link.post(Told(text)))
+    window = personal_window(bench)
+    screen = app.primaryScreen().availableSize()
+    if screen.height() < _LARGEST[1] + _FRAME:  # only the window manager knows its frame's size
+        window.setWindowState(Qt.WindowState.WindowMaximized)
+    window.start(min(screen.width(), _LARGEST[0]), min(screen.height() - _FRAME, _LARGEST[1]))
+    return app, window
 
 
 @contextmanager
