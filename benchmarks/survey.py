@@ -143,7 +143,8 @@ def main() -> int:
     names, outcomes = arguments.packages or list(PACKAGES), []
     for outcome in survey(names, arguments.match, arguments.folder, arguments.jobs):
         outcomes.append(outcome)
-        speeds = f"{outcome.speed or np.nan:.2f} m/s, and {outcome.own_speed:.2f} in {outcome.tool}"
+        ours = "stops or overflows" if outcome.speed is None else f"{outcome.speed:.2f} m/s"
+        speeds = f"{ours}, and {outcome.own_speed:.2f} m/s in {outcome.tool}"
         mark = "" if outcome.is_calm else "FAILS "
         print(f"{mark}{outcome.package} {outcome.file}: {outcome.refusal or speeds}", flush=True)
     print_table(outcomes)

@@ -24,7 +24,7 @@ def start_in_own_tool(path: Path, package: str) -> tuple[str, float] | None:
         tools["PyBullet"] = in_pybullet
     for name, tool in tools.items():
         with suppress(Exception), _silence():  # each refuses in its own way
-            return name, float(np.max(list(tool(path))))
+            return name, float(np.nanmax(list(tool(path))))
     return None
 
 
@@ -56,7 +56,13 @@ def in_pybullet(path: Path) -> Iterator[float]:
                 bodies = [pybullet.loadURDF(str(urdf), useFixedBase=True, flags=flags)]
         links = [(body, link) for body in bodies for link in range(pybullet.getNumJoints(body))]
         for body, link in links:  # PyBullet holds each joint with a motor, which no file asks for
-            pybullet.setJointMotorControl2(body, link, pybullet.VELOCITY_CONTROL, force=0.0)
+            if pybullet.getJointInfo(body, link)[2] == pybullet.JOINT_SPHERICAL:
+                slack = {"targetPosition": (0.0, 0.0, 0.0, 1.0), "force": (0.0, 0.0, 0.0)}
+                pybullet.setJointMotorControlMultiDof(
+                    body, link, pybullet.POSITION_CONTROL, **slack
+                )
+            else:
+                pybullet.setJointMotorControl2(body, link, pybullet.VELOCITY_CONTROL, force=0.0)
         for _ in range(round(SECONDS / _DT)):
             pybullet.stepSimulation()
             yield from (np.linalg.norm(pybullet.getBaseVelocity(body)[0]) for body in bodies)
