@@ -16,9 +16,12 @@ class RecordedTraining(Training):
     def __init__(self, folder, worlds=4, engine="steelviz", **settings):
         super().__init__(worlds, engine)
         self.job = Job(JobSettings(str(folder), "train.py", **{"seconds": 0.1, **settings}))
-        kind = type("Hooked", (type(self.solver),), {})  # so that the real class stays as it is
-        self.solver = kind(self.model)
-        self.job.add(self.solver, kind)
+        self._kind = type("Hooked", (type(self.solver),), {})  # the real class stays as it is
+        self.new_solver()
+
+    def new_solver(self):
+        self.solver = self._kind(self.model)
+        self.job.add(self.solver, self._kind)
 
     def spoil(self, world, dof):
         """Give one DOF of a world a force that is not finite, for a step, and reset that world."""

@@ -91,7 +91,7 @@ def _sorted(table: WorldTable, by: str | None) -> WorldLines:
     from steelviz.sim.data.world_table import TROUBLE
     from steelviz.workbench.panels.worlds.lines import WORLD, WorldLines
 
-    by = (by or TROUBLE).replace("_", " ")
+    by = "not finite" if by == "not_finite" else by or TROUBLE
     known = [WORLD, TROUBLE, *(column.name for column in table.columns)]
     if by not in known:
         raise InputError(f"there is no column {by!r}; there are {', '.join(known)}")
@@ -99,7 +99,8 @@ def _sorted(table: WorldTable, by: str | None) -> WorldLines:
 
 
 def _worlds(table: WorldTable, lines: WorldLines, top: int | None) -> list[dict[str, Any]]:
-    columns = {column.name.replace(" ", "_"): column.values.tolist() for column in table.columns}
+    columns = {column.name: column.values.tolist() for column in table.columns}
+    columns = {"not_finite" if name == "not finite" else name: v for name, v in columns.items()}
     places = {world: place for place, world in enumerate(table.worlds.tolist())}
     worlds = [lines.world(line) for line in range(min(top or len(lines), len(lines)))]
     return [

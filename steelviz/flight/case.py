@@ -107,6 +107,7 @@ class CaseWriter:
         notes += [_COLD] * (first > 0 and replay.fidelity.exact < len(kept))
         notes += self._caveats(ring, kept, is_cut_short=kept[0] is steps[0] and first > 0)
         title = f"{'NaN' if is_nan else cause} in world {ring.world}"
+        title = f"World {ring.world}, saved on request" if cause == REQUEST else title
         run = replay.run(
             events, notes, title=title, summary=summary, look_at=_LOOK_AT, try_this=_TRY_THIS
         )

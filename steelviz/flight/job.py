@@ -12,18 +12,23 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from pathlib import Path
 
 import newton
+import numpy as np
 import warp as wp
 
 from steelviz.flight.interrupts import pass_on_interrupt
 from steelviz.flight.job_recorder import JobRecorder
 from steelviz.flight.recorder import IS_REPLAYING
 from steelviz.flight.reporter import Reporter
+from steelviz.flight.viewer_logs import follow_viewers
 from steelviz.formats.jobs.settings import JobSettings
+from steelviz.formats.jobs.writing import remove_status
 from steelviz.sim.errors import InputError, one_line, printable
 
 _GPU_PERIOD = 0.25  # s between two drains, each of which waits for the GPU
+_MOST_UNEVENTFUL = 8
 _SILENT = wp.LOG_ERROR + 1
 
 
@@ -75,6 +80,7 @@ class Job:
     def __init__(self, settings: JobSettings) -> None:
         self._settings = settings
         self._recordings: list[_Recording] = []
+        self._uneventful: list[Path] = []  # the folders of solvers that have gone
         self._said: set[str] = set()
         self._busy = threading.Lock()
         self._has_finalizer = False
@@ -108,6 +114,7 @@ class Job:
                     gone.take_turn(is_last=True)
                     gone.end("The script was done with this solver.")
                     self._recordings.remove(gone)
+                    self._keep_few(gone)
         finally:
             self._busy.release()
 
@@ -130,7 +137,7 @@ class Job:
 
     def after_fork(self) -> None:
         """If the child steps a solver of its parent's, that gets a folder of the child's."""
-        self._busy, self._has_finalizer = threading.Lock(), False
+        self._busy, self._has_finalizer, self._uneventful = threading.Lock(), False, []
         for recording in self._recordings:
             recording.reporter = None
             recording.recorder.begin_anew()
@@ -142,6 +149,14 @@ class Job:
             self._said.add(text)
             with suppress(OSError):
                 os.write(2, f"steelviz: {printable(text)}\n".encode())
+
+    def _keep_few(self, gone: _Recording) -> None:
+        """A script may make thousands of solvers. Of those with no incident, the last few stay."""
+        recorder = gone.recorder
+        if gone.reporter and not (recorder.incidents or any(recorder.counts.values())):
+            self._uneventful.append(recorder.folder)
+        if len(self._uneventful) > _MOST_UNEVENTFUL:
+            remove_status(self._uneventful.pop(0))
 
     def _recorder(self, solver: newton.solvers.SolverBase, kind: type) -> JobRecorder:
         try:
@@ -157,8 +172,8 @@ class Job:
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """Warp would print a line for each module that the recorder loads."""
-    with wp.ScopedLogLevel(_SILENT):
+    """Warp would print a line for each module that the recorder loads, and NumPy for a NaN."""
+    with wp.ScopedLogLevel(_SILENT), np.errstate(all="ignore"):
         yield
 
 
@@ -169,6 +184,7 @@ def _cause(error: Exception) -> str:
 def start() -> Job:
     """Begin the job that the environment describes. It lasts as long as the process."""
     job = Job(JobSettings.from_environment())
+    follow_viewers()
     atexit.register(job.finish)
     os.register_at_fork(after_in_child=job.after_fork)
     return job

@@ -3,6 +3,7 @@
 import logging
 import threading
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 import newton
@@ -22,6 +23,7 @@ from steelviz.sim.state.graphs import WITHOUT_GRAPHS
 
 THREAD = "steelviz record"  # the name of those that write statuses
 
+_OBSERVING = "steelviz_solver.observe"  # its kernel gives the residuals
 _DT = 1 / 240  # s; it only sizes the rings, which must be there before the first step
 _EXAMINED = 1000  # incidents of each cause; later ones are only counted
 _MOST_FILES = 30  # that are written unasked, since each holds up the job
@@ -33,7 +35,7 @@ class JobRecorder(HookedRecorder):
         self.settings, self.device = settings, solver.model.device
         self.notes: tuple[str, ...] = ()
         self.begin_anew()
-        count = max(solver.model.world_count, 1)
+        self.world_count = count = max(solver.model.world_count, 1)
         super().__init__(
             solver,
             kind,
@@ -45,7 +47,8 @@ class JobRecorder(HookedRecorder):
             files=_EXAMINED,
             memory=settings.memory,
         )
-        for module in (kernels, log_kernels):  # or Warp would tell of them in the job's output
+        observing = [] if self._observables is None else [import_module(_OBSERVING)]
+        for module in (kernels, log_kernels, *observing):  # or the job's output would tell of them
             wp.load_module(module, self.device)
         if self.seconds < settings.seconds:
             self.note(

@@ -1,11 +1,12 @@
 """Tells viewers of one solver, and answers their requests."""
 
 import os
+import signal
 import socket
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +16,7 @@ import numpy as np
 
 from steelviz.flight.interrupts import pass_on_interrupt
 from steelviz.flight.job_recorder import THREAD, JobRecorder
+from steelviz.flight.viewer_logs import with_logs
 from steelviz.formats.jobs.requests import take_requests
 from steelviz.formats.jobs.status import RECENT, SaveAnswer, SolverStatus
 from steelviz.formats.jobs.writing import SolverFolder
@@ -46,26 +48,31 @@ class Reporter:
             *(recorder.engine, recorder.device.alias, now, now, recorder.steps, 0.0),
             *(recorder.seconds, table, table),
         )
-        self._counts_before = {name: np.float32(0.0) for name in COUNTS}
+        self._whole = table
+        self._counts_before: dict[str, Any] = {}  # as the recent table begins
         self._written: SolverStatus | None = None
         self._ended, self._writing = threading.Event(), threading.Lock()
-        self._write()  # at once, so that a job that is killed early has left a word
-        threading.Thread(target=self._serve, name=THREAD, daemon=True).start()
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        try:  # a thread starts with its maker's mask, and this one must take no signal of the job's
+            threading.Thread(target=self._serve, name=THREAD, daemon=True).start()
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     def report(self, at_once: bool = False) -> None:
         """Answer a request, and renew the status if that is due. It calls Warp."""
+        is_first = not self._due
         if self._requests:
             name, world = self._requests.popleft()
             kept = list(self._answers.items())[1 - _MOST_ANSWERS :]
             self._answers, at_once = dict([*kept, (name, self._save(world))]), True
         if at_once or time.monotonic() >= self._due:
             self._renew()
-        if at_once:  # the program may be about to end with no warning
+        if at_once or is_first:  # the program may be about to end with no warning
             self._write_soon(0.0)
 
     def end(self, ending: str) -> None:
         """Write the last status. It calls no Warp."""
-        self._status = replace(self._status, ending=ending, notes=self._recorder.notes)
+        self._status = replace(self._with_counts(self._status), ending=ending)
         self._ended.set()
         self._write_soon(_LAST_WRITE)
 
@@ -91,14 +98,21 @@ class Reporter:
             oldest = self._tables.popleft()[2]
             self._counts_before = {name: oldest.values(name) for name in COUNTS}
         since, steps, _ = self._tables[0]
-        tables = [table for _, _, table in self._tables]
+        self._whole = _peaks([self._whole, newest], {})
+        recent = _peaks([table for _, _, table in self._tables], self._counts_before)
         self._status = replace(
-            before,
+            self._with_counts(before),
             stepped=time.time() if recorder.steps > before.steps else before.stepped,
-            steps=recorder.steps,
             rate=(recorder.steps - steps) / max(now - since, _PERIOD),
-            table=_peaks([before.table, newest], lambda _: 0.0),
-            recent=_peaks(tables, lambda name: self._counts_before.get(name, 0.0)),
+            table=with_logs(self._whole, recorder.world_count),
+            recent=with_logs(recent, recorder.world_count),
+        )
+
+    def _with_counts(self, status: SolverStatus) -> SolverStatus:
+        recorder = self._recorder
+        return replace(
+            status,
+            steps=recorder.steps,
             counts=recorder.counts,
             faults=tuple(recorder.faults.values()),
             answers=self._answers,
@@ -129,10 +143,10 @@ class Reporter:
                 self._folder.close()
 
 
-def _peaks(tables: Sequence[WorldTable], start: Callable[[str], Any]) -> WorldTable:
+def _peaks(tables: Sequence[WorldTable], start: Mapping[str, Any]) -> WorldTable:
     """Return each figure's greatest value, less its `start`. A count only grows."""
     columns = (
-        replace(same[-1], values=np.fmax.reduce([c.values for c in same]) - start(same[-1].name))
-        for same in zip(*(table.columns for table in tables), strict=True)
+        replace(a, values=np.fmax.reduce([c.values for c in (a, *more)]) - start.get(a.name, 0.0))
+        for a, *more in zip(*(table.columns for table in tables), strict=True)
     )
     return WorldTable(tables[-1].worlds, tuple(columns))

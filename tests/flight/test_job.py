@@ -161,7 +161,7 @@ def test_the_folder_keeps_to_its_limit_and_nothing_is_deleted(start, tmp_path):
     assert news.summary == "4 incidents, 2 faults" and "--disk" in news.chosen.notes[0]
 
 
-def test_a_solver_that_the_script_drops_is_freed(start, tmp_path):
+def test_a_solver_that_the_script_drops_is_freed_and_few_leave_a_folder(start, tmp_path):
     training = start()
     training.step(2)
     solver, training.solver = weakref.ref(training.solver), None
@@ -169,6 +169,14 @@ def test_a_solver_that_the_script_drops_is_freed(start, tmp_path):
     assert solver() is None
     training.job.give_turns()
     assert read_job(tmp_path).chosen.progress == "ended after 2 steps"
+    gc.freeze()  # so that each collection is quick
+    for _ in range(10):
+        training.new_solver()
+        training.step()
+        gc.collect()
+    gc.unfreeze()
+    training.job.give_turns()
+    assert len(read_job(tmp_path).solvers) == len(list(tmp_path.iterdir())) == 9
 
 
 def test_a_subclass_and_the_programs_own_recorder_are_left_alone(start, tmp_path_factory, tmp_path):

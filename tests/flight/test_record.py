@@ -1,6 +1,7 @@
 """`steelviz record` runs real processes, which behave as they do without it."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -30,6 +31,7 @@ sys.exit(subprocess.run([sys.executable, "worker.py"]).returncode)
 """
 WORKER = """
 import multiprocessing, os
+import newton
 import numpy as np
 from warp import capture_launch
 from training import Training, put
@@ -39,6 +41,7 @@ def child():
     capture_launch(training.graph)
 
 training = Training(worlds=2)
+newton.viewer.ViewerNull().log_array("reward", np.array([0.5, 2.0]))
 training.launch(2)
 process = multiprocessing.get_context("fork").Process(target=child)
 process.start()
@@ -98,8 +101,9 @@ def test_each_process_of_a_job_has_its_folder_and_a_killed_one_shows_as_dead(tmp
         parent, child = map(int, line.split()[1:])
         running = read_job(tmp_path / "flights")
         os.kill(parent, signal.SIGKILL)
-    assert not [line for line in lines if "steelviz.flight" in line or "steelviz.sim" in line]
+    assert not [line for line in lines if re.search(r"steelviz\.|observe", line)]
     assert [(s.pid, s.state) for s in running.solvers] == [(parent, "running"), (child, "ended")]
+    assert running.table.values("log:reward").tolist() == [0.5, 2.0]
     [file] = running.groups[0].files
     assert (file.solver, file.world, file.step) == (running.solvers[1].name, 1, 4)
     states = {each.pid: each.state for each in read_job(tmp_path / "flights").solvers}

@@ -45,7 +45,7 @@ def _from_lesson(lesson: Mapping[str, Any]) -> dict[str, Any] | None:
     )
     if found is None:
         return None
-    cause, reason = lesson["title"].rpartition(" in world ")[0], found[3]
+    cause, reason = lesson["title"].rpartition(" in world ")[0] or REQUEST, found[3]
     body = re.search(r"of body '(?:.*/)?(.*?)' is not finite", reason)
     return {
         "cause": "nan" if cause == "NaN" else cause,

@@ -24,6 +24,16 @@ def bytes_in(root: Path) -> int:
     return total
 
 
+def remove_status(folder: Path) -> None:
+    """Remove a solver's folder, unless something else than its status is in it."""
+    with suppress(OSError):
+        if {path.name for path in folder.iterdir()} == {STATUS, LOCK, REQUESTS}:
+            (folder / REQUESTS).rmdir()
+            (folder / STATUS).unlink()
+            (folder / LOCK).unlink()
+            folder.rmdir()
+
+
 class SolverFolder:
     """A new folder within `root`, for one solver of this process. Its methods raise `OSError`."""
 

@@ -81,6 +81,8 @@ class Attachment(QObject):
             focus: QWidget = self.page if model.is_shown else window.viewport
             focus.setFocus()
             if model.is_shown:
-                window.bench.pause()
+                window.bench.dismiss_notices()  # they were about the run
+                if window.bench.snapshot.playing:
+                    window.bench.pause()
             self._timer.start(_PERIOD if model.is_shown else _PERIOD_BEHIND)
             model.read()

@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QHeaderView, QSplitter, QWidget
 
 from steelviz.formats.jobs.news import JobNews, JobState, RecordedSolver
 from steelviz.formats.jobs.status import RECENT
+from steelviz.protocol.state import NoticeLevel
 from steelviz.ui.job.incidents import IncidentList
 from steelviz.ui.widgets.basic import Choice, Text, breakable, column, padded, row, set_role
 from steelviz.ui.widgets.buttons import TextButton
@@ -45,7 +46,7 @@ class JobPage(QWidget):
             "Open its incident", "", "Open this world at the step where it went wrong"
         )
         self.worlds = QWidget()
-        heading = row(Text("Worlds", "heading"), self.summary, None, self.span)
+        heading = row(Text("Worlds", "title"), self.summary, None, self.span)
         buttons = row(self.hint, self.its_incident, self.save, stretch=self.hint)
         self.worlds.setLayout(padded(column(heading, self.view, buttons, stretch=self.view), 6, 0))
 
@@ -54,7 +55,7 @@ class JobPage(QWidget):
             "Open", "open-in-app", "Open the chosen incident's world at that step", "primary"
         )
         right = QWidget()
-        heading = row(Text("Incidents", "heading"), self.count, None)
+        heading = row(Text("Incidents", "title"), self.count, None)
         heading.addStrut(self.span.sizeHint().height())
         parts = heading, self.incidents, row(None, self.open)
         right.setLayout(padded(column(*parts, stretch=self.incidents), 6, 0))
@@ -93,8 +94,8 @@ class JobPage(QWidget):
         self.to_run.setVisible(bench.variant is not None)
         self.reconnect.setVisible(not bench.link.is_alive)
         failure = model.failure and f"{model.failure[0].upper()}{model.failure[1:]}."
-        if not bench.link.is_alive and bench.notices:
-            failure = bench.notices[-1].text
+        told = (notice.text for notice in bench.notices if notice.severity is NoticeLevel.ERROR)
+        failure = next(told, failure)  # the page hides the viewport, where these are shown
         self.alert.show_text(breakable("\n".join(filter(None, [failure, model.refusal]))))
         notes = (*(solver.notes if solver else ()), *(news.unreadable if news else ()))
         self.notes.show_text(breakable("\n".join(notes[:_MOST_NOTES])))
@@ -147,8 +148,7 @@ class JobPage(QWidget):
             self._model.open(incident.path)
 
     def _reconnect(self) -> None:
-        self._bench.link.restart()
-        self._bench.dismiss_notices()
+        self._bench.reconnect()
         self._model.read()
 
 

@@ -1,0 +1,52 @@
+"""A user watches a job, opens its worst world and a healthy one, and leaves it undisturbed."""
+
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QPoint
+
+from jobs import RecordedTraining
+from steelviz.formats.jobs.reading import read_job
+from steelviz.ui.job.attachment import Attachment
+from steelviz.ui.window import Window
+from steelviz.workbench.host import Host
+from workbench.served import ThreadChild
+
+
+def test_the_whole_story(seat_user, tmp_path):
+    user = seat_user(Window, partial(ThreadChild, Host("gpu-box")))
+    attachment = Attachment(user.window, str(tmp_path))
+    page, bench = attachment.page, user.bench
+    user.until(lambda: page.state.text() == "waiting for a job's first step")
+
+    training = RecordedTraining(tmp_path)  # it steps only while the window's simulation is idle
+    training.step(5)
+    training.spoil(2, 0)
+    user.until(lambda: page.count.text() == "1 incident, 1 fault")
+    assert page.state.text().startswith("running") and page.view.lines.world(0) == 2
+    user.click_cell(page.view, 0)
+    user.click(page.its_incident)
+    user.until(lambda: bench.variant and not bench.loading)
+    assert not page.isVisible() and user.frame.stopped.step == 5
+
+    user.settle()
+    user.click(attachment.bar.back)
+    user.until(page.isVisible)
+    user.click(page.view.horizontalHeader().viewport(), QPoint(20, 8))
+    user.click_cell(page.view, 0)
+    user.press("Down")
+    user.settle()
+    assert attachment.model.world == 1 and not page.its_incident.isEnabled()
+    user.click(page.save)
+    user.until(lambda: attachment.model._saving.reply.ended)
+    training.step_until(lambda: read_job(tmp_path).answers)
+    user.until(lambda: bench.variant.title == "world 1")
+    user.settle()
+    assert user.frame.geometry.world_count == 1 and len(user.frame.report.rows.kind)
+    np.testing.assert_allclose(user.frame.poses[1], training.state.body_q.numpy()[3], atol=1e-3)
+    assert (user.window.width(), user.window.height()) == (1280, 720)
+
+    training.job.finish()
+    user.click(attachment.bar.back)
+    user.until(lambda: page.state.text().startswith("ended"))
+    assert not page.save.isEnabled() and page.incidents.topLevelItemCount() == 2
