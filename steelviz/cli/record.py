@@ -65,8 +65,12 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
     settings = JobSettings(
         str(_made(Path(arguments.to))),
         Path(arguments.script).name,
-        *(arguments.keep, arguments.breakpoints, arguments.worlds, arguments.files),
-        *(arguments.memory * MIB, arguments.disk * MIB),
+        seconds=arguments.keep,
+        breakpoints=arguments.breakpoints,
+        worlds=arguments.worlds,
+        files=arguments.files,
+        memory=arguments.memory * MIB,
+        disk=arguments.disk * MIB,
     )
     paths = os.pathsep.join(filter(None, [str(_STARTUP), os.environ.get("PYTHONPATH")]))
     environment = {**os.environ, **settings.as_environment(), "PYTHONPATH": paths}

@@ -41,8 +41,8 @@ def fault_of_nan(layout: WorldLayout, world: int, steps: Sequence[WorldStep]) ->
     *_, first = last, *takewhile(lambda speed: speed.max(initial=0.0) > _RUNAWAY, speeds)
     is_lost = ~np.isfinite(steps[-1].solved["joint_qd"]).reshape(-1)
     if not is_lost.any():  # a body with no joint
-        is_lost = ~np.isfinite(steps[-1].solved["body_q"]).all(axis=1)
-        body = _body_of(layout, world, "body", int(is_lost.argmax()))
+        is_whole = np.isfinite(steps[-1].solved["body_q"]).all(axis=1)
+        body = _body_of(layout, world, "body", int(is_whole.argmin()))
     else:
         body = _body_of(layout, world, "joint_dof", int(np.where(is_lost, first, -1.0).argmax()))
     return Fault(NAN.text, "", _name(layout, body))

@@ -44,9 +44,18 @@ class Reporter:
         table, now = recorder.table(), time.time()
         self._tables.append((time.monotonic(), recorder.steps, table))
         self._status = SolverStatus(
-            *(recorder.settings.script, socket.gethostname(), os.getpid()),
-            *(recorder.engine, recorder.device.alias, now, now, recorder.steps, 0.0),
-            *(recorder.seconds, table, table),
+            script=recorder.settings.script,
+            host=socket.gethostname(),
+            pid=os.getpid(),
+            engine=recorder.engine,
+            device=recorder.device.alias,
+            began=now,
+            stepped=now,
+            steps=recorder.steps,
+            rate=0.0,
+            seconds=recorder.seconds,
+            table=table,
+            recent=table,
         )
         self._whole = table
         self._counts_before: dict[str, Any] = {}  # as the recent table begins

@@ -22,7 +22,7 @@ def follow_viewers() -> None:
         if "log_array" in vars(kind):
             kind.log_array = _noting(kind.log_array)
 
-    def follow_subclass(kind: Any, **keywords: Any) -> None:
+    def follow_subclass(kind: Any, /, **keywords: Any) -> None:
         super(base, kind).__init_subclass__(**keywords)
         follow(kind)
 

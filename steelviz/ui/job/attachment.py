@@ -1,6 +1,6 @@
 """Lays a job's page over the window, and puts a bar over the viewport that leads back to it."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QKeyEvent
@@ -34,7 +34,7 @@ class Attachment(QObject):
         self._window = window
         self.model = model = JobModel(window.bench, folder)
         self.page, self.bar = JobPage(window, window.bench, model), JobBar()
-        centre = window.centralWidget().layout()
+        centre = cast(QWidget, window.centralWidget()).layout()
         assert isinstance(centre, QBoxLayout)
         centre.insertWidget(0, self.bar)
         self._is_shown: bool | None = None
