@@ -12,6 +12,7 @@ from typing import TextIO, cast
 from steelviz.cli import (
     attach,
     check,
+    export,
     listing,
     record,
     render,
@@ -36,6 +37,7 @@ COMMANDS = {
     "check": check,
     "sweep": sweep,
     "tune": tune,
+    "export": export,
     "render": render,
     "record": record,
     "attach": attach,

@@ -15,6 +15,7 @@ from steelviz.sim.data import limits
 from steelviz.sim.errors import InputError
 
 AnyPath = str | os.PathLike[str]
+Stamp = tuple[int, int, int] | None  # time of change, size and inode; None if the file is gone
 
 
 def check_readable(path: AnyPath, most: int = limits.FILE_BYTES) -> None:
@@ -36,6 +37,14 @@ def read_whole(path: AnyPath, most: int = limits.FILE_BYTES) -> bytes:
     check_readable(path, most)
     with _explained("read", path):
         return Path(path).read_bytes()
+
+
+def stamp_of(path: AnyPath) -> Stamp:
+    """Return what tells one saved version of a file from another."""
+    with suppress(OSError, ValueError):
+        status = Path(path).stat()
+        return status.st_mtime_ns, status.st_size, status.st_ino
+    return None
 
 
 def read_json(path: AnyPath, most: int = limits.FILE_BYTES, **hooks: Any) -> Any:

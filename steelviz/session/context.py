@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import singledispatch
 
 from steelviz.analysis.rerun import ScriptCall
+from steelviz.export.saving import Draft
 from steelviz.protocol.answers import CheckResult
 from steelviz.protocol.channel import Channel
 from steelviz.protocol.messages import Done, Interim
@@ -34,6 +35,7 @@ class Services:
     is_remote: bool = False  # the window is on another machine
     newest_open: int = 0  # the number of the last command that asked for a source
     rerun: tuple[ScriptCall, CheckResult] | None = None  # from the last check of a script
+    model_draft: tuple[int, Draft] | None = None  # the last one, with its command's number
     plotted: PlottedSignals = field(default_factory=PlottedSignals)
     under_way: dict[int, "Context"] = field(default_factory=dict)  # by the command's number
 

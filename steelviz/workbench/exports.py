@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from steelviz.analysis.trials import Sweep
 from steelviz.protocol.answers import Written
 from steelviz.protocol.commands import exports
+from steelviz.protocol.commands.model_export import ExportModel
 from steelviz.protocol.commands.signals import ExportSignals
 from steelviz.protocol.state import NoticeLevel
 from steelviz.protocol.video_settings import VideoSettings
@@ -61,6 +62,9 @@ class ExportWriter(Observable):
         """Write signals of the variants that the plots compare. The suffix picks the format."""
         keys = self._keys(ExportRange(self._bench.ghosts))
         self._start(ExportSignals(path.absolute(), keys, tuple(names)))
+
+    def export_model(self, path: Path, draft: int) -> None:
+        self._start(ExportModel(path.absolute(), draft))
 
     def export_rows(self, path: Path) -> None:
         self._start(exports.ExportRows(path.absolute(), self._bench.key))

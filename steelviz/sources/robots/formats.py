@@ -5,10 +5,10 @@ import re
 from pathlib import Path
 
 from steelviz.formats import suffixes
-from steelviz.formats.files import check_readable
+from steelviz.formats.files import check_readable, stamp_of
 from steelviz.formats.lookup import is_file, nearest_file
 from steelviz.sim.data import limits
-from steelviz.sources.robots.imported import Reader
+from steelviz.sources.robots.imported import Imported, Reader
 from steelviz.sources.robots.text import fault, read_text
 from steelviz.sources.robots.urdf.expansion import Expansion
 from steelviz_solver.option import suggest
@@ -48,6 +48,18 @@ def format_of(path: Path) -> str:
 
 
 def reader_of(path: Path, kind: str, expansion: Expansion | None = None) -> Reader:
+    own = {path.absolute(): stamp_of(path)}
+    read = _opened(path, kind, expansion)
+
+    def stamped(free_base: bool) -> Imported:
+        imported = read(free_base)
+        imported.stamps = {file: stamp_of(file) for file in imported.files} | own
+        return imported
+
+    return stamped
+
+
+def _opened(path: Path, kind: str, expansion: Expansion | None) -> Reader:
     if kind == "MJCF":
         from steelviz.sources.robots.mjcf.reader import open_mjcf
 

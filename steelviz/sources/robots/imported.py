@@ -6,6 +6,7 @@ from pathlib import Path
 
 import newton
 
+from steelviz.formats.files import Stamp
 from steelviz.sim.model.mjcf_file import MjcfFile
 from steelviz.sources.robots.actuator import Actuator, Range
 from steelviz.sources.robots.report import Notes
@@ -36,6 +37,7 @@ class Imported:
     mjcf: MjcfFile | None = None
     dt: float = DEFAULT_STEP
     files: list[Path] = field(default_factory=list)  # all that was read
+    stamps: dict[Path, Stamp] = field(default_factory=dict)  # of those, as they were read
     settings: dict[str, Value] = field(default_factory=dict)
     actuators: list[Actuator] = field(default_factory=list)
     sensors: list[Sensor] = field(default_factory=list)

@@ -17,6 +17,7 @@ from steelviz.protocol.video_settings import VideoSettings
 from steelviz.render.video import find_ffmpeg
 from steelviz.sim.errors import InputError
 from steelviz.ui.files.export_dialog import ExportDialog, ExportQuestions
+from steelviz.ui.files.model_dialog import ModelDialog
 from steelviz.ui.widgets.actions import add_groups, make_action
 from steelviz.ui.widgets.basic import Cross, row, tip
 from steelviz.ui.widgets.file_dialogs import ask_to_save
@@ -44,6 +45,7 @@ class ExportCommands:
         save = at_once("Save run", SAVED_RUN, window.files.save)
         whole = at_once("Export replay", replay.SUFFIX, writer.export_replay)
         self.save = make("Save run…", "Ctrl+S", save, "content-save-outline")
+        self.model = make("Model, with its edits…", "Ctrl+Shift+S", self._export_model)
         self.replay = make("Replay…", "Ctrl+E", whole, "export-variant")
         self.part = make("Part of the replay…", "Ctrl+Shift+E", self._export_part)
         self.picture = make("Picture of the viewport…", "Ctrl+P", self._export_picture)
@@ -60,6 +62,7 @@ class ExportCommands:
         self.menu = QMenu("Export", window, toolTipsVisible=True)
         add_groups(
             self.menu,
+            [self.model],
             [self.replay, self.part],
             [self.picture, self.video],
             self.signals,
@@ -72,7 +75,8 @@ class ExportCommands:
         snapshot, variant = self._bench.snapshot, self._bench.variant
         for action in (self.replay, self.part, self.picture, self.video):
             action.setEnabled(variant is not None)
-        self.save.setEnabled(variant is not None and not snapshot.is_replay)
+        for action in (self.save, self.model):
+            action.setEnabled(variant is not None and not snapshot.is_replay)
         self.metrics.setEnabled(any(v.frame.samples.metrics for v in snapshot.variants))
         self.rows.setEnabled(bool(variant and variant.frame.step and not snapshot.is_replay))
         for action in self.signals:
@@ -93,6 +97,10 @@ class ExportCommands:
                 self._bench.tell(f"{name} was not written: what it was to hold has been closed")
 
         ask_to_save(window, title, window.folder / (Path(asked.scene.id).stem + suffix), chosen)
+
+    def _export_model(self) -> None:
+        self._bench.pause()
+        ModelDialog(self._window).open()
 
     def _export_part(self) -> None:
         export = self._bench.writer.export_replay

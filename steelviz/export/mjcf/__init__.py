@@ -1,0 +1,1 @@
+"""Writes edits into an MJCF and the files that it includes."""

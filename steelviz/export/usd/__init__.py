@@ -1,0 +1,1 @@
+"""Writes edits into a USD layer over the robot's stage."""
