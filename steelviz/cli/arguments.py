@@ -100,7 +100,7 @@ def add_source(parser: Parser, default_variants: str, optional: bool = False) ->
         "--set",
         metavar="NAME=VALUE",
         dest="settings",
-        type=_assignment,
+        type=assignment,
         action="append",
         default=[],
         help="a solver option, dt, rigid_contact_max, contact_matching, a control of the scene, "
@@ -170,7 +170,7 @@ def _seconds(text: str) -> float:
     return seconds
 
 
-def _assignment(text: str) -> tuple[str, str]:
+def assignment(text: str) -> tuple[str, str]:
     name, equals, value = text.rpartition("=")
     if not equals:
         raise argparse.ArgumentTypeError(f"must be NAME=VALUE, not {text!r}")

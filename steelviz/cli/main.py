@@ -12,6 +12,7 @@ from typing import TextIO, cast
 from steelviz.cli import (
     attach,
     check,
+    compare,
     export,
     listing,
     record,
@@ -38,6 +39,7 @@ COMMANDS = {
     "sweep": sweep,
     "tune": tune,
     "export": export,
+    "compare": compare,
     "render": render,
     "record": record,
     "attach": attach,

@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QLineEdit, QMainWindow, QMessageBox, QWidget
 
-from steelviz.formats.suffixes import ROBOTS
+from steelviz.formats.suffixes import ROBOTS, SAVED_RUN
 from steelviz.protocol.sources import EMPTY_WORLD
 from steelviz.ui.files.export import ExportCommands
 from steelviz.ui.files.link_bar import LinkBar
@@ -17,6 +17,7 @@ from steelviz.ui.files.replay_overlays import ReplayGhosts
 from steelviz.ui.files.unsaved_prompt import UnsavedPrompt
 from steelviz.ui.panels.breakpoints import BreakpointsPanel
 from steelviz.ui.panels.capacity import CapacityPanel
+from steelviz.ui.panels.compare import ComparePanel
 from steelviz.ui.panels.controller import ControllerPanel
 from steelviz.ui.panels.findings import FindingsPanel
 from steelviz.ui.panels.lesson import LessonPanel
@@ -55,6 +56,7 @@ from steelviz.workbench.viewport.controller import ViewportController
 from steelviz.workbench.workbench import Workbench
 
 _MENUS = ("File", "Edit", "Run", "Time", "Sandbox", "View", "Panels", "Help")
+_COMPARABLE = {"Robots": ROBOTS, "Saved runs": (SAVED_RUN,)}
 _ABOUT = (
     "steelviz {}\n\nA debugger and sandbox for Steel, a rigid-body solver for Newton and Warp.\n\n"
     "Steel's method and tutorials are the work of Skild AI."
@@ -89,6 +91,9 @@ class Window(QMainWindow):
         self.model, self.findings = ModelPanel(bench), FindingsPanel(bench)
         self.sweep, self.breakpoints = SweepPanel(bench), BreakpointsPanel(bench)
         self.tune = TunePanel(bench)
+        self.compare = ComparePanel(
+            bench, lambda chosen: self.files.ask_which("Compare with", _COMPARABLE, chosen)
+        )
         self.signals = SignalsPanel(bench, self.plots)
         self.signals.break_wanted.connect(self.breakpoints.begin_typing)
         self.signals.sweep_wanted.connect(self.sweep.use_signal)
@@ -129,6 +134,7 @@ class Window(QMainWindow):
                 "Worlds": self.worlds,
                 "Profiler": self.profiler,
                 "Tune": self.tune,
+                "Compare": self.compare,
             },
         )
         self.status = StatusBar(bench, self.viewer, partial(self.docks.reveal, self.capacity))

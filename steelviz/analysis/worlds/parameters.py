@@ -14,7 +14,7 @@ from steelviz.sim.data.world_table import OVERFLOWED, TROUBLE, WorldDifference, 
 from steelviz.sim.errors import InputError
 from steelviz.sim.model.world_layout import INPUTS, WorldLayout
 from steelviz.sim.run import Run
-from steelviz.sim.settings.overrides import FIELDS
+from steelviz.sim.settings.overrides import FIELDS, STRUCTURE
 from steelviz.sim.signals.labels import check_world, labels_in
 
 _STARTS = {"joint_q": ("start position", ""), "joint_qd": ("start velocity", "")}
@@ -26,6 +26,7 @@ _TITLES = {
         )
         for fields in FIELDS.values()
         for key, field in fields.items()
+        if key not in STRUCTURE
     },
     **_STARTS,
 }

@@ -46,6 +46,15 @@ class EngineWarning(NamedTuple):
     drops: bool = False  # it ran out of room for contacts or rows
 
 
+class Approximation(NamedTuple):
+    """One way in which an engine departs from exact rigid bodies with Coulomb's friction."""
+
+    code: str
+    text: str  # a sentence, in which {} stands for the engine's name
+    settings: Settings  # those that take it out, as far as that can be done
+    needs: str = ""  # "contacts", or "joints" for limits, loops and mimics, if it acts only there
+
+
 class EngineCheckpoint(NamedTuple):
     """All the state that an engine carries from one step to the next."""
 
@@ -221,6 +230,10 @@ class EngineKind:
     def in_steel_terms(self, settings: Settings) -> Settings:
         """Return settings with all of Steel's options, at the values that say best what it does."""
         return settings
+
+    def approximations(self, settings: Settings) -> Sequence[Approximation]:
+        """Return what may set it apart from another engine, under these settings."""
+        return ()
 
     def for_scene(self, scene: Scene) -> "EngineKind":
         """Return it as it is for one scene, whose file may set the defaults of its options."""

@@ -13,8 +13,15 @@ from numpy.typing import NDArray
 
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.engines.collider import Collider, check_memory
-from steelviz.sim.engines.engine import Engine, EngineCheckpoint, EngineKind, StepOutcome
+from steelviz.sim.engines.engine import (
+    Approximation,
+    Engine,
+    EngineCheckpoint,
+    EngineKind,
+    StepOutcome,
+)
 from steelviz.sim.engines.phase_timer import PhaseTimer
+from steelviz.sim.engines.steel_approximations import approximations
 from steelviz.sim.engines.steel_solver import SteelSolver
 from steelviz.sim.model.collision_filters import contact_pairs, filters_in
 from steelviz.sim.settings.options import Settings, check_capacities, refusals
@@ -53,6 +60,9 @@ class SteelKind(EngineKind):
         self, mirror: HostMirror, geometry: Geometry, settings: Settings, observables: Sequence[str]
     ) -> Engine:
         return SteelEngine(self, mirror, geometry, settings, observables)
+
+    def approximations(self, settings: Settings) -> Sequence[Approximation]:
+        return approximations(settings)
 
 
 class _Detection(NamedTuple):

@@ -12,12 +12,22 @@ from steelviz.sim.errors import InputError
 from steelviz.sim.model import collision_filters
 from steelviz.sim.model.build import FOLLOWS_FRICTION
 from steelviz.sim.model.override_targets import Indices, Targets, edit_option_in
-from steelviz.sim.settings.notations import FRICTION_MODES, Draw, numbers_in, pose_numbers
+from steelviz.sim.settings.notations import (
+    FRICTION_MODES,
+    Draw,
+    numbers_in,
+    pose_numbers,
+    pose_text,
+    tensor_numbers,
+    tensor_text,
+)
 from steelviz.sim.settings.options import Settings, differences
 from steelviz.sim.settings.overrides import (
+    ANCHORS,
     FIELDS,
     RANDOM,
     SOFTNESS,
+    STRUCTURE,
     exactness,
     field_of,
     is_edit,
@@ -80,6 +90,8 @@ class ModelEditor:
                 (self._mirror.write if array in STATE else self._mirror.edit)(
                     array, indices, values
                 )
+            if array in ("joint_X_c", "joint_axis"):
+                self._mirror.write("joint_q", slice(0), 0.0)  # the bodies then follow their joints
             flags |= notify
         return flags
 
@@ -98,7 +110,7 @@ class ModelEditor:
             raise InputError(
                 f"{name} is not for the {self._engine} engine: {self._lacks[field.array]}"
             )
-        if key in ("mass", "inertia"):
+        if key in ("mass", "inertia", "inertia_tensor"):
             arrays["body_inertia"] = self._wanted("body_inertia", settings)[indices]
             arrays["body_inv_inertia"] = np.linalg.pinv(arrays["body_inertia"].astype(np.float64))
         if key == "mass":
@@ -147,6 +159,9 @@ class ModelEditor:
         if key in SOFTNESS:
             texts = {" ".join(f"{x:.6g}" for x in row[~np.isnan(row)]) for row in values}
             return texts.pop() or None if len(texts) == 1 else None
+        if key in STRUCTURE:
+            texts = set(map(tensor_text if key == "inertia_tensor" else pose_text, values))
+            return texts.pop() if len(texts) == 1 else None
         if key == "inertia":
             values = np.linalg.eigvalsh(values).ravel()
         if not (values == values[0]).all():
@@ -161,6 +176,7 @@ class ModelEditor:
         labels = [self._targets.labels(kind)[index]]
         dofs = np.diff(self._geometry.joints.qd_start)[index] if kind == "joint" else 1
         keys = [key for key, field in FIELDS[kind].items() if field.array not in self._hidden]
+        keys = [key for key in keys if key not in STRUCTURE]
         whole = [f"{kind}:{labels[0]}:{key}" for key in keys if key in SOFTNESS]
         if dofs > 1:
             labels = [f"{labels[0]}[{dof}]" for dof in range(dofs)]
@@ -203,6 +219,13 @@ class ModelEditor:
             return np.array(_SWITCHED[key][bool(value)])
         if key in SOFTNESS:
             return numbers_in(value, SOFTNESS[key])
+        if key in ANCHORS:
+            return Pose.of(pose_numbers(value)).numbers()
+        if key == "axis":
+            axis = numbers_in(value, 3)
+            return np.asarray(axis / np.linalg.norm(axis))
+        if key == "inertia_tensor":
+            return tensor_numbers(value)
         if key == "condim":
             return np.array(FRICTION_MODES[int(str(value))])
         numbers = np.array(value)

@@ -12,6 +12,7 @@ from steelviz.sim.data.geometry import Flags, Geometry
 from steelviz.sim.data.world_index import world_index
 from steelviz.sim.errors import InputError
 from steelviz.sim.settings.overrides import (
+    ANCHORS,
     RANDOM,
     SOFTNESS,
     SURFACE,
@@ -53,7 +54,8 @@ class Targets:
             kind, label, key = parts(name)
             reason = _UNFIT.get(key, "has no mass")
             if kind == "joint" and key != "start":
-                reason = "is a free joint" if key in SOFTNESS else "has no such DOF"
+                reason = "is a free joint" if key in (*SOFTNESS, *ANCHORS) else "has no such DOF"
+                reason = "has no such slide or hinge" if key == "axis" else reason
             whom = f"each {kind} like {label!r}" if "*" in label else repr(label)
             raise InputError(f"{name}: {whom} {reason}")
         return targets
@@ -91,7 +93,7 @@ class Targets:
 
     def _search(self, name: str) -> Indices:
         kind, label, key = parts(name)
-        if kind == "joint" and key in SOFTNESS:
+        if kind == "joint" and key in (*SOFTNESS, *ANCHORS):
             return np.flatnonzero(_named(self._geometry.joints.label, label, name) & ~self._is_free)
         if kind == "joint":
             return _joint_entries(self._geometry, name)
@@ -142,7 +144,7 @@ def _slides(geometry: Geometry, name: str) -> Flags:
     )
     if kind == "tendon":
         return ~tendons.angular[matching(tendons.label, parts(name)[1])]
-    if kind != "joint":
+    if kind != "joint" or field_of(name).type is str:
         return np.zeros(0, np.bool_)
     starts = joints.q_start if parts(name)[2] == "start" else joints.qd_start
     targets = _joint_entries(geometry, name)
@@ -164,6 +166,8 @@ def _joint_entries(geometry: Geometry, name: str) -> Indices:
     chosen = _named(joints.label, label, name)
     if "*" in label and not is_label(joints.label, label):
         chosen &= np.array(joints.kind) != "free"  # a gain for all is not meant for what floats
+    if key == "axis":
+        chosen &= np.isin(joints.kind, ("revolute", "prismatic", "d6"))
     starts = joints.q_start if key == "start" else joints.qd_start
     counts = np.diff(starts)
     wanted = np.repeat(chosen & (counts == np.diff(joints.qd_start)), counts)

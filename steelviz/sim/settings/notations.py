@@ -1,4 +1,4 @@
-"""Settings with a notation of their own: a pose, a range, a `condim`, and a few numbers."""
+"""Settings with a notation of their own: a pose, an axis, a tensor, a range, and a few more."""
 
 import zlib
 from dataclasses import dataclass
@@ -75,6 +75,32 @@ def numbers_in(text: Value, count: int) -> NDArray[np.float64]:
     if not (0 < len(numbers) <= count and np.isfinite(numbers).all()):
         raise ValueError(text)
     return np.array(numbers + [np.nan] * (count - len(numbers)))
+
+
+class AxisOption(_TextOption):
+    def describe_values(self) -> str:
+        return "'x y z', not all zero"
+
+    def _is_sound(self, value: Value) -> bool:
+        return bool(1e-6 < np.abs(numbers_in(value, 3)).max() < 1e6)
+
+
+def tensor_text(tensor: NDArray[Any]) -> str:
+    return pose_text(tensor[(0, 1, 2, 0, 0, 1), (0, 1, 2, 1, 2, 2)] + 0.0)
+
+
+def tensor_numbers(text: Value) -> NDArray[np.float64]:
+    xx, yy, zz, xy, xz, yz = map(float, str(text).replace(",", " ").split())
+    return np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]])
+
+
+class TensorOption(_TextOption):
+    def describe_values(self) -> str:
+        return "'xx yy zz xy xz yz', with principal moments from 1e-15 to 1e10"
+
+    def _is_sound(self, value: Value) -> bool:
+        tensor = tensor_numbers(value)
+        return bool((np.abs(tensor) <= 1e10).all() and np.linalg.eigvalsh(tensor)[0] >= 1e-15)
 
 
 class SolrefOption(_TextOption):

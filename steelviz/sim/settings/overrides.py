@@ -20,11 +20,13 @@ from steelviz.sim.data import world_labels
 from steelviz.sim.data.geometry import Flags, Geometry
 from steelviz.sim.errors import InputError
 from steelviz.sim.settings.notations import (
+    AxisOption,
     CondimOption,
     DrawOption,
     PoseOption,
     SolimpOption,
     SolrefOption,
+    TensorOption,
 )
 from steelviz_solver import Effect, Option, Value
 from steelviz_solver.option import suggest
@@ -63,6 +65,15 @@ def _softness(owner: str, notify: str, what: str) -> dict[str, ModelField]:
 
 
 SOFTNESS = {"solref": 2, "solimp": 5}  # with the count of their numbers
+
+ANCHORS = {"parent_anchor": "joint_X_p", "child_anchor": "joint_X_c"}
+STRUCTURE = ("axis", *ANCHORS, "inertia_tensor")  # the fields that reshape a mechanism
+_NOTATIONS: Mapping[str, type[Option]] = {
+    "solref": SolrefOption,
+    "solimp": SolimpOption,
+    "axis": AxisOption,
+    "inertia_tensor": TensorOption,
+}
 
 SURFACE: Mapping[str, ModelField] = {
     "gap": ModelField("shape_gap", _SHAPE, "How far ahead of touching its contacts begin.", "m"),
@@ -121,6 +132,19 @@ FIELDS: Mapping[str, Mapping[str, ModelField]] = {
             "joint_velocity_limit", _DOF, "The top speed.", "rad/s", "m/s", high=math.inf
         ),
         "start": ModelField("joint_q", _START, "The position at step 0.", "rad", "m", -_HUGE),
+        "axis": ModelField(
+            "joint_axis", "JOINT_PROPERTIES", "A slide's or a hinge's, in its anchor.", "", type=str
+        ),
+        **{
+            key: ModelField(
+                array,
+                "JOINT_PROPERTIES",
+                f"The joint's pose in the frame of its {key.removesuffix('_anchor')}.",
+                "",
+                type=str,
+            )
+            for key, array in ANCHORS.items()
+        },
         **_softness("joint", _DOF, "its limits, its loop and its mimic"),
     },
     "tendon": {
@@ -144,6 +168,9 @@ FIELDS: Mapping[str, Mapping[str, ModelField]] = {
         "mass": ModelField("body_mass", _INERTIAL, "The inertia scales with it.", "kg", low=1e-9),
         "inertia": ModelField(
             "body_inertia", _INERTIAL, "One moment for all three axes.", "kg·m²", low=1e-15
+        ),
+        "inertia_tensor": ModelField(
+            "body_inertia", _INERTIAL, "About its centre of mass, in its axes.", "kg·m²", type=str
         ),
         **{
             f"start_{axis}": ModelField(
@@ -203,8 +230,7 @@ def edit_option(name: str) -> Option:
     option = replace(option, low=field.low, high=field.high, value_type=field.type)
     if not name.startswith(RANDOM):
         kinds: dict[type, type[Option]] = {str: PoseOption, int: CondimOption}
-        soft: dict[str, type[Option]] = {"solref": SolrefOption, "solimp": SolimpOption}
-        return soft.get(parts(name)[2], kinds.get(field.type, Option))(**vars(option))
+        return _NOTATIONS.get(parts(name)[2], kinds.get(field.type, Option))(**vars(option))
     if field.type is not float:
         raise InputError(f"{name}: only a number can be drawn at random")
     words = f"{field.help} Each world draws its own value from this range."

@@ -17,7 +17,8 @@ def works_each_step(setup: Setup) -> bool:
     own = [on_its_tendon(each) for each in setup.actuators if each.tendon is not None]
     ranges = setup.imported.tendon_force_ranges
     is_uneven = any(a.kp and sum(ranges.get(a.dofs[0], ())) for a in own)
-    return is_uneven or bool(shared_dofs(own) or setup.ranged_terms)
+    has_servos = any(each.is_servo for each in own)  # a motor takes a steady share of a DOF's range
+    return is_uneven or bool(shared_dofs(own) or (setup.ranged_terms and has_servos))
 
 
 def drive_tendons(stage: Stage, setup: Setup, inputs: Inputs, steps: bool) -> dict[int, Range]:

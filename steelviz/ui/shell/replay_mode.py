@@ -22,6 +22,7 @@ _LACKS = {
     "Findings": "model to check",
     "Sweep": "options to sweep",
     "Tune": "servos to tune",
+    "Compare": "model to run again",
     "Breakpoints": "steps to break on",
     "Capacity": "buffers",
 }

@@ -44,7 +44,7 @@ ARRAYS = (
     *("steel.tendon_rest_lower", "steel.tendon_rest_upper"),
     *("gravity", "body_mass", "body_inertia", "body_com", "body_flags", "steel.disable_gravity"),
     *("joint_stiffness", "joint_rest_q", "joint_limit_lower", "joint_limit_upper", *_OF_DOFS),
-    *("joint_X_p", "joint_X_c", "joint_enabled", f"{EQUALITIES}enabled"),
+    *("joint_axis", "joint_X_p", "joint_X_c", "joint_enabled", f"{EQUALITIES}enabled"),
     *("shape_material_friction_mode", "shape_margin", "steel.adhesion", *_FRICTIONS),
     *(f"{owner}_{key}" for owner in ("shape", "joint") for key in SOFTNESS),
 )
@@ -59,7 +59,7 @@ _WRITTEN = (
     *("body_mass", "body_inertia", "body_iquat", "body_ipos", "body_gravcomp", "body_pos"),
     *("body_quat", "jnt_stiffness", "qpos_spring", "jnt_range", "jnt_limited", *_OF_DOFS.values()),
     *("eq_active0", "site_pos", "site_quat", "geom_friction", "geom_condim", "geom_margin"),
-    *("geom_adhesion", "pair_friction", "pair_dim"),
+    *("geom_adhesion", "pair_friction", "pair_dim", "jnt_pos", "jnt_axis"),
     *(f"{owner}_{key}" for owner in ("geom", "pair", "jnt", "eq") for key in SOFTNESS),
 )
 _IMMOVABLE = 1e8  # times the model's mass: the armature that makes a joint kinematic
@@ -96,6 +96,7 @@ class ModelEdits:
         self._edit_bodies()
         self._edit_joints()
         self._edit_tendons()
+        self._edit_axes()
         self._edit_anchors()
         self._edit_surfaces()
         self._edit_geoms(with_adhesion)
@@ -210,6 +211,15 @@ class ModelEdits:
                 linear += np.cross(angular, own.position - shape.position)
                 model.geom_surfacevel[geom] += own.inverse().direction([linear, angular]).ravel()
 
+    def _edit_axes(self) -> None:
+        model = self._model
+        joints, axes, _ = self._changed(
+            "joint_axis", lambda places: np.where(model.jnt_type > BALL, places.dof, -1)
+        )
+        for joint, axis in zip(joints, axes, strict=True):
+            anchor = self._mirror.built("joint_X_c")[self._template.places.joint[joint]]
+            model.jnt_axis[joint] = Pose.of(anchor).direction(axis / np.linalg.norm(axis))
+
     def _edit_anchors(self) -> None:
         """Move the bodies, and the sites of loop joints, whose anchors were moved."""
         model, carriers = self._model, np.append(self._geometry.bodies.joint, -1)
@@ -224,6 +234,14 @@ class ModelEdits:
             own = Pose.of([*model.body_pos[body], *np.roll(model.body_quat[body], -1)])
             moved = placed(Pose.of(now) * Pose.of(built).inverse() * own)
             model.body_pos[body], model.body_quat[body] = moved["pos"], moved["quat"]
+        for body, now, built in zip(*self._changed("joint_X_c", held), strict=True):
+            shift = Pose.of(now) * Pose.of(built).inverse()
+            own = Pose.of([*model.body_pos[body], *np.roll(model.body_quat[body], -1)])
+            moved = placed(own * shift.inverse())
+            model.body_pos[body], model.body_quat[body] = moved["pos"], moved["quat"]
+            for joint in np.flatnonzero(model.jnt_bodyid == body):
+                model.jnt_pos[joint] = shift.point(model.jnt_pos[joint])
+                model.jnt_axis[joint] = shift.direction(model.jnt_axis[joint])
         on_sites = (model.eq_objtype == mujoco.mjtObj.mjOBJ_SITE) & (not self._template.is_the_file)
         for array, sites in (("joint_X_c", model.eq_obj1id), ("joint_X_p", model.eq_obj2id)):
             changes = self._changed(array, lambda places: np.where(on_sites, places.closure, -1))

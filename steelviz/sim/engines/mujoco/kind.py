@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from steelviz.sim.data.geometry import Geometry
-from steelviz.sim.engines.engine import Engine, EngineKind
+from steelviz.sim.engines.engine import Approximation, Engine, EngineKind
+from steelviz.sim.engines.mujoco.approximations import approximations
 from steelviz.sim.engines.mujoco.engine import MujocoEngine
 from steelviz.sim.engines.mujoco.options import OPTIONS, options_with, values_in
 from steelviz.sim.engines.mujoco.remedies import REMEDIES
@@ -78,6 +79,9 @@ class MujocoKind(EngineKind):
         defaults = {name: option.default for name, option in STEEL_OPTIONS.items()}
         springs = {"implicit_springs": settings["integrator"] == "discrete"}
         return {**defaults, **_AS_STEEL, **springs, **settings}
+
+    def approximations(self, settings: Settings) -> Sequence[Approximation]:
+        return approximations(settings)
 
     def saved_data(self, geometry: Geometry) -> Mapping[str, Any]:
         defaults = {name: option.default for name, option in self.options.items()}

@@ -28,6 +28,7 @@ from steelviz.sim.model.mjspec.conversion import Indices, Names, names_in
 from steelviz.sim.model.mjspec.convert import to_mjspec
 from steelviz.sim.model.serialized import EQUALITIES
 from steelviz.sim.settings.options import Settings
+from steelviz.sim.settings.overrides import STRUCTURE
 from steelviz.sim.state.host_mirror import HostMirror
 from steelviz_scenes import Scene
 from steelviz_solver import Value
@@ -215,7 +216,8 @@ class Templates:
 
 
 def _moves_a_centre(settings: Settings) -> bool:
-    return any(name.rpartition(":")[2].startswith("com_") for name in settings)
+    """Whether an edit may give a body's mass matrix terms that MuJoCo has compiled away."""
+    return any(name.rpartition(":")[2].startswith(("com_", *STRUCTURE)) for name in settings)
 
 
 def _prepare(spec: mujoco.MjSpec, any_centre: bool) -> None:

@@ -1,0 +1,1 @@
+"""Says how two runs differ, where they part, and why. `comparing.compare` does it all."""

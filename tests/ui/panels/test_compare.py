@@ -1,0 +1,71 @@
+"""The Compare panel, with the mouse and the keys."""
+
+from PySide6.QtWidgets import QApplication, QFileDialog
+
+from arms import arm_file
+from steelviz.protocol.sources import Request
+
+SLOPE = """<mujoco><option timestep="0.005" gravity="4 0 -9"/><worldbody>
+<geom type="plane" size="1 1 1" friction="0.6"/><body name="box" pos="0 0 0.02"><freejoint/>
+<geom type="box" size="0.1 0.1 0.02" friction="0.6"/></body></worldbody></mujoco>"""
+
+
+def open_file(user, path, seconds, engine=None):
+    user.bench.open(Request(str(path), engine=engine))
+    user.until(lambda: user.bench.variant is not None and not user.bench.loading)
+    user.bench.pause()
+    user.bench.reset()
+    user.settle()
+    user.show_tab("Compare")
+    panel = user.window.compare
+    user.click(panel.seconds)
+    user.type(seconds)
+    return panel
+
+
+def wait(user, panel):
+    user.until(lambda: panel.task.result is not None or panel.task.failure)
+    user.settle()
+    assert not panel.task.failure
+    return panel.task.result
+
+
+def test_a_ghost_is_added_compared_and_cured(user, tmp_path):
+    (tmp_path / "slope.xml").write_text(SLOPE)
+    panel = open_file(user, tmp_path / "slope.xml", "0,3")
+    assert panel.rival.currentText() == "MuJoCo, as a new ghost"
+    user.click(panel.start)
+    result = wait(user, panel)
+    assert [variant.engine for variant in user.bench.snapshot.variants] == ["steelviz", "mujoco"]
+    assert "MuJoCo's" in panel.causes.lines[0][0] and len(panel.chart.lines) == 3
+
+    user.click(panel.go)
+    user.until(lambda: user.frame.step == result.parting.step + 1)
+    assert user.bench.selection.body == "box"
+
+    settings = result.causes[0].settings[1]
+    user.click(panel.copy)
+    assert all(f"{name}=" in QApplication.clipboard().text() for name in settings)
+    user.click(panel.apply)
+    user.until(lambda: settings.items() <= user.bench.snapshot.variants[1].frame.settings.items())
+    user.click(panel.start)
+    again = wait(user, panel)
+    assert again.distance.max() == result.causes[0].distance_without
+
+
+def test_another_file_is_compared_and_its_value_applied(user, tmp_path):
+    yesterday = arm_file(tmp_path, "yesterday", mass=0.8, forearm="lower", elbow_name="hinge")
+    panel = open_file(user, arm_file(tmp_path, "today"), "0.2", "mujoco")
+    panel.names.setText("lower=forearm")
+    user.choose(panel.rival, panel.rival.count() - 1)
+    user.click(panel.start)
+    dialog = user.window.findChild(QFileDialog)
+    dialog.fileSelected.emit(yesterday)
+    dialog.close()
+    user.activate()
+    wait(user, panel)
+    assert panel.differences.lines == [("forearm", "mass", "0.8 kg", "0.5 kg")]
+    user.click(panel.apply)
+    user.until(lambda: user.frame.settings.get("body:forearm:mass") == 0.8)
+    user.press("Ctrl+Z")
+    user.until(lambda: "body:forearm:mass" not in user.frame.settings)
