@@ -73,6 +73,9 @@ def _print(arguments: argparse.Namespace, news: JobNews, out: TextIO) -> None:
         chosen = news.chosen.name if news.chosen else None
         print_json(out, as_record(news) | {"solver": chosen, "worlds": worlds})
         return
+    if not (news.solvers or news.groups):
+        print("No recorded job has taken a step in this folder yet.", file=out)
+        return
     for solver in news.solvers:
         print(describe(solver), file=out)
     if lines and news.chosen:

@@ -19,6 +19,8 @@ _CODES = {"nan": "non_finite", "overflow": "overflow", REQUEST: REQUEST}
 
 def check_folder(folder: str, as_json: bool, out: TextIO) -> int:
     news = read_folder(folder)
+    if not (news.solvers or news.groups):  # "no incidents" would be an answer about nothing
+        raise InputError(f"{folder!r} holds no incident, and no job that has taken a step")
     if as_json:
         findings = [_finding(group) for group in news.faults]
         document = {"scene": folder, "findings": findings, "import_report": []}
@@ -36,14 +38,10 @@ def check_folder(folder: str, as_json: bool, out: TextIO) -> int:
 
 
 def read_folder(folder: str, solver: str | None = None, recent: bool = False) -> JobNews:
-    """Read a folder that must hold something, and warn of what cannot be read."""
+    """Read a folder, and warn of the files that cannot be read, unless that is all of them."""
     news = read_job(Path(folder), solver, recent)
-    if not (news.solvers or news.groups):
-        raise InputError(
-            news.unreadable[0]
-            if news.unreadable
-            else f"{folder!r} holds no incident, and no recorded job that has taken a step"
-        )
+    if news.unreadable and not (news.solvers or news.groups):
+        raise InputError(news.unreadable[0])
     for line in news.unreadable:
         warn(line)
     return news

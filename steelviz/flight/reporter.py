@@ -26,12 +26,12 @@ from steelviz.sim.errors import InputError, one_line
 _PERIOD = 1.0  # s between two statuses
 _POLL = 0.25  # s between two looks for requests
 _HEARTBEAT = 5.0  # s
-_LAST_WRITE = 10.0  # s for which a disk that hangs may delay the job's end
+_PATIENCE = 10.0  # s for which the job waits for a write of the other thread's
 _MOST_ANSWERS = 16
 
 
 class Reporter:
-    """The job's thread only reads the device. A thread of its own waits for the disk."""
+    """A thread of its own does the routine writing, so that the job waits for no disk."""
 
     def __init__(self, recorder: JobRecorder) -> None:
         recorder.check_room()
@@ -77,16 +77,16 @@ class Reporter:
         if at_once or time.monotonic() >= self._due:
             self._renew()
         if at_once or is_first:  # the program may be about to end with no warning
-            self._write_soon(0.0)
+            self._write_in_turn()
 
     def end(self, ending: str) -> None:
         """Write the last status. It calls no Warp."""
         self._status = replace(self._with_counts(self._status), ending=ending)
         self._ended.set()
-        self._write_soon(_LAST_WRITE)
+        self._write_in_turn()
 
-    def _write_soon(self, patience: float) -> None:
-        if self._writing.acquire(timeout=patience):
+    def _write_in_turn(self) -> None:
+        if self._writing.acquire(timeout=_PATIENCE):
             try:
                 self._write()
             finally:
@@ -131,7 +131,7 @@ class Reporter:
     def _serve(self) -> None:
         alive_at = time.monotonic()
         while not self._ended.wait(_POLL):
-            self._write_soon(_LAST_WRITE)
+            self._write_in_turn()
             with suppress(OSError):
                 if not self._requests:
                     self._requests.extend(take_requests(self._folder.path).items())

@@ -112,3 +112,9 @@ def test_the_sample_of_the_first_format_reads_whole():
     assert news.chosen.progress == "ended after 4 steps"
     assert news.table.values("not finite").tolist() == [0, 1]
     assert [group.title for group in news.groups] == ["NaN came in through joint_f at arm"]
+
+
+def test_a_folder_whose_job_has_not_begun_can_be_attached_to_but_not_checked(tmp_path):
+    status, text = steelviz("attach", tmp_path, "--json")
+    assert status == 0 and json.loads(text)["solvers"] == []
+    assert steelviz("check", tmp_path) == (2, "")
