@@ -18,7 +18,7 @@ from steelviz.sim.history.budget import History
 from steelviz.sim.history.rebuild import Rebuild, carried_samples, fitting, model_size
 from steelviz.sim.inputs.inherited import InheritedCommands
 from steelviz.sim.inputs.records import Checkpoint, RecordedCommand
-from steelviz.sim.settings.options import Settings, changed, differences
+from steelviz.sim.settings.options import Settings, apply_what_fits, changed, differences
 from steelviz.sim.stepping.probe import Probe
 from steelviz.sim.stepping.simulation import Simulation
 from steelviz.sim.stepping.spec import RunSpec
@@ -372,12 +372,23 @@ class HistoryCursor:
         for _, method, arguments in inherited.due(self.simulation.clock.time, span):
             if method == "rebuild":
                 self._rebuild_again(*arguments)
-                continue
-            with suppress(InputError):  # an option that only the parent's engine has
-                if method == "update":
-                    self._apply_settings(self.spec.changed(self.simulation.settings, arguments[0]))
-                else:
+            elif method == "update":
+                apply_what_fits(self._update, self._known(arguments[0]))
+            else:
+                with suppress(InputError):  # the fork's own edit has made that body kinematic
                     self.apply_command(method, *arguments)
+
+    def _update(self, changes: Settings) -> None:
+        self._apply_settings(self.spec.changed(self.simulation.settings, changes))
+
+    def _known(self, changes: Settings) -> Settings:
+        """Leave out another engine's options, and the controls whose effects a file replays."""
+        known = {}
+        for name, value in changes.items():
+            with suppress(InputError):
+                self.spec.changed(self.simulation.settings, {name: value})
+                known[name] = value
+        return known
 
     def _rebuild_again(self, rebuild: Rebuild, kept: Settings) -> None:
         """Repeat a parent's rebuild.

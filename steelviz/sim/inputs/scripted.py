@@ -7,8 +7,8 @@ or a branch in the past takes the same inputs, and the script sees nothing of it
 import math
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
@@ -20,7 +20,7 @@ from steelviz.sim.data.clock import INSTANT
 from steelviz.sim.errors import InputError, one_line
 from steelviz.sim.inputs.records import arrays_size, mutations_size
 from steelviz.sim.inputs.source import Driven, DrivenScene, InputSource, SceneError
-from steelviz.sim.settings.options import Settings
+from steelviz.sim.settings.options import Settings, apply_what_fits
 from steelviz.sim.state.contact_table import NO_CONTACTS, Packed
 from steelviz.sim.state.host_mirror import Arrays, HostMirror
 from steelviz.sim.state.mutations import Mutation, Write
@@ -124,8 +124,7 @@ class ScriptInputs(InputSource):
             if changes := self.changes(
                 simulation.settings, step_input.earlier, step_input.settings
             ):
-                with suppress(InputError):  # an option that only the other engine has
-                    simulation.configure(MappingProxyType({**simulation.settings, **changes}))
+                apply_what_fits(partial(_update, simulation), changes)
             is_on_track = bool(step_input.handed) and mirror.holds(step_input.handed)
             if is_on_track and step_input.state_at_reset is not None:
                 mirror.copy_state(step_input.state_at_reset)
@@ -229,6 +228,10 @@ class ScriptInputs(InputSource):
         return bisect_left(
             self._step_inputs, time - INSTANT, key=lambda step_input: step_input.time
         )
+
+
+def _update(simulation: Driven, changes: Settings) -> None:
+    simulation.configure(MappingProxyType({**simulation.settings, **changes}))
 
 
 @dataclass(frozen=True, kw_only=True)

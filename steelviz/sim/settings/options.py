@@ -1,8 +1,8 @@
 """All that `--set` can name: the solver's options, the run's, a scene's controls, and edits."""
 
 import math
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from types import MappingProxyType
 from typing import TYPE_CHECKING
 
@@ -100,6 +100,20 @@ def changed(options: Mapping[str, Option], settings: Settings, changes: Settings
 def differences(old: Settings, new: Settings) -> dict[str, Value]:
     """Return the changes that turn the old settings into the new."""
     return {name: new.get(name) for name in {**old, **new} if new.get(name) != old.get(name)}
+
+
+def apply_what_fits(apply: Callable[[Settings], None], changes: Settings) -> None:
+    """Apply changes that were made for another run. One that is refused takes no other with it."""
+    with suppress(InputError):
+        apply(changes)
+        return
+    left, count = dict(changes), math.inf
+    while 0 < len(left) < count:  # one may be allowed only after another
+        count = len(left)
+        for name, value in list(left.items()):
+            with suppress(InputError):
+                apply({name: value})
+                del left[name]
 
 
 def steps_of(seconds: float, dt: float) -> int:

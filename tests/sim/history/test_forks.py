@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 from playground import PLAYGROUND, TOP, assert_same_frame, assert_same_state
+from steelviz.formats.saved import load_run, save_run
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
+from steelviz.sources.opening import open_source
 from steelviz_scenes import SCENES
 from toys import G, euler_drop, falling, floating, resting, toy
 
@@ -115,3 +117,33 @@ def test_newton_leaves_out_what_a_scene_asks_and_refuses_what_a_user_asks():
 def test_an_unknown_engine_is_named():
     with pytest.raises(InputError, match="did you mean 'newton'"):
         Run(toy(falling), engine="newtn")
+
+
+ARM = """<mujoco><worldbody><body name="arm"><joint name="hinge" axis="0 1 0"/>
+<geom size="0.05" pos="0.2 0 0"/></body></worldbody>
+<actuator><motor name="motor" joint="hinge" ctrlrange="-1 1"/></actuator></mujoco>"""
+
+
+def test_a_saved_runs_fork_repeats_an_edit_that_came_with_a_control(tmp_path):
+    (tmp_path / "arm.xml").write_text(ARM)
+    (run,) = open_source(str(tmp_path / "arm.xml"), [0])
+    control = next(name for name in run.options if "motor" in name)
+    run.advance(5)
+    run.update({control: 0.5, "joint:hinge:armature": 0.3})
+    run.advance(10)
+    save_run(tmp_path / "arm.steelviz", run)
+    fork = load_run(tmp_path / "arm.steelviz").fork(0)
+    fork.advance(15)
+    assert fork.settings["joint:hinge:armature"] == 0.3
+    assert_same_state(fork.frame(), run.frame())
+
+
+def test_a_change_that_a_forks_engine_refuses_takes_no_other_with_it():
+    run = Run(toy(resting))
+    run.advance(2)
+    run.update({"shape:*:adhesion": 1.0, "iterations": 3, "body:cube:mass": 5.0})
+    run.advance(2)
+    fork = run.fork(0, engine="newton")
+    fork.advance(4)
+    assert (fork.settings["iterations"], fork.frame().mass[0]) == (3, 5.0)
+    assert "shape:*:adhesion" not in fork.settings
