@@ -278,14 +278,19 @@ class Run:
         `until` is asked after each step. If it gives a reason, that step is the last, and is
         returned. The run can go on from there.
         """
-        for left in reversed(range(steps)):
-            self._signals.note()
-            self.simulation.holds_logs = self._has_its_code
-            if self.stopped is not None or not self._cursor.step(trace and left == 0):
-                break
-            reason = until(self.probe()) if until is not None else None
-            if reason:
-                return self._cursor.halt(reason, retrace=trace and left > 0)
+        cursor, signals = self._cursor, self._signals
+        is_watched = steps < 2 or until is not None or signals.needs_the_solver
+        try:
+            for left in reversed(range(steps)):
+                signals.note()
+                simulation, following = cursor.simulation, 0 if is_watched else left
+                simulation.holds_logs = self._has_its_code
+                if simulation.stopped or not cursor.step(trace and left == following, following):
+                    break
+                if until is not None and (reason := until(self.probe())):
+                    return cursor.halt(reason, retrace=trace and left > 0)
+        finally:
+            cursor.settle()
         return None
 
     def rebuild(self, rebuild: Rebuild) -> None:

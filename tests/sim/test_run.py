@@ -222,5 +222,5 @@ def test_scenes_run_alike_where_numpy_copies_as_on_a_gpu(scene, monkeypatch):
 def test_warming_up_counts_to_its_total():
     told = []
     prepare(lambda _what, done, total: told.append((done, total)))
-    total = len(KERNEL_MODULES) + 1  # and the one that packs contacts
+    total = len(KERNEL_MODULES) + 2  # and those that pack contacts and record steps
     assert told == [(done, total) for done in range(total + 1)]

@@ -1,5 +1,6 @@
 """Counts a run's steps, seconds and frames."""
 
+import math
 from typing import NamedTuple
 
 INSTANT = 1e-9  # s; two times that are closer differ only by rounding
@@ -51,6 +52,11 @@ class StepClock:
         A frame belongs to the step nearest to its time, and to the earlier one in a tie.
         """
         return (self.frame + 1) / self._fps <= self.time + 0.500001 * self._dt
+
+    @property
+    def steps_to_frame(self) -> int:
+        """How many steps it takes until the next frame is due, and never too many by rounding."""
+        return max(math.ceil(((self.frame + 1) / self._fps - self.time) / self._dt - 0.5001), 1)
 
     def reading(self) -> ClockReading:
         return ClockReading(self.step, self.frame, self._dt, self._since_step, self._since_time)

@@ -1,9 +1,9 @@
 """A Steel solver and Newton's collision pipeline as an engine, stepped as captured graphs."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import newton
@@ -24,16 +24,18 @@ from steelviz.sim.engines.phase_timer import PhaseTimer
 from steelviz.sim.engines.steel_approximations import approximations
 from steelviz.sim.engines.steel_solver import SteelSolver
 from steelviz.sim.model.collision_filters import contact_pairs, filters_in
+from steelviz.sim.recording.step_log import LoggedStep, StepLog
 from steelviz.sim.settings.options import Settings, check_capacities, refusals
 from steelviz.sim.state import contact_table
 from steelviz.sim.state.contact_table import Packed
 from steelviz.sim.state.graphs import captured
-from steelviz.sim.state.host_mirror import Arrays, HostMirror
+from steelviz.sim.state.host_mirror import STATE, Arrays, HostMirror
 from steelviz.sim.state.transfer import host_view
 from steelviz_solver import OPTIONS, RowDetail, StepReport, Value
 
 _AWAKE = "body_awake"
 _RESIDUAL = "solver_residual"
+_FLAGS = "constraint_overflow"
 # The solver would print from the device to standard output. A run reports overflow itself.
 _WITHHELD = {"warn_constraint_overflow": False}
 _MOST_GRAPHS = 8
@@ -88,6 +90,7 @@ class SteelEngine(Engine):
         self.mirror, self._geometry = mirror, geometry
         self._observed = {*observables, _AWAKE}
         self._graphs: dict[Hashable, Callable[[], object]] = {}
+        self._ahead = deque[tuple[LoggedStep, bool]]()  # each with whether it was traced
         self._rooms: dict[_Detection, int] = {}
         self._flagged = False  # the solver's own flag, which stays up until a reset
         self._options = _solver_options(settings)
@@ -113,7 +116,16 @@ class SteelEngine(Engine):
 
     @property
     def last_contacts(self) -> Packed:
-        return self._collider.packer.read(whole=True)
+        return self._collider.packer.read()
+
+    @property
+    def most_at_once(self) -> int:
+        """Only the solver itself can tell a residual that it does not log, or a second overflow."""
+        return 1 if self._flagged or _RESIDUAL not in self._observed else self._log.most
+
+    @property
+    def is_ahead(self) -> bool:
+        return bool(self._ahead)
 
     @property
     def remembers_contacts(self) -> bool:
@@ -157,24 +169,15 @@ class SteelEngine(Engine):
 
     def step(self, dt: float, trace: bool, record: bool, given: Packed | None = None) -> Packed:
         """Collide, unless contacts are `given`, and solve. With `record`, return the contacts."""
-        self.mirror.flush()
-        if given is None:
-            self._collider.ready()
-        graph = self._graph(dt, trace)
-        start = time.perf_counter()
-        self.timer.enter("collision")
-        if given is None:
-            self._collider.collide()
-        else:
-            self._collider.packer.unpack(given)
-        self.timer.enter("solver")
-        graph()
-        flagged = self._read_flag()  # waits for the device
-        self.timer.enter("history")
-        self.step_time = time.perf_counter() - start
-        contacts = self._collider.packer.read(record) if given is None else given
-        self._solved(contacts, flagged, trace)
+        if not self._ahead:
+            self._take(dt, 1, trace, record, given)
+        logged, traced = self._ahead.popleft()
+        contacts = logged.contacts if given is None else given
+        self._solved(logged.arrays, contacts, traced)
         return contacts
+
+    def step_ahead(self, dt: float, count: int, trace: bool) -> None:
+        self._take(dt, count, trace, record=True, given=None)
 
     def step_again(self, dt: float, trace: bool, contacts: Packed, collide: bool) -> None:
         self.mirror.flush()
@@ -182,8 +185,10 @@ class SteelEngine(Engine):
         if collide:
             self._collider.collide()
         self._collider.packer.unpack(contacts)
+        self._log.clear()
         graph()
-        self._solved(contacts, self._read_flag(), trace)
+        [logged] = self._log.drain(with_contacts=False)
+        self._solved(logged.arrays, contacts, trace)
 
     def report(self, anew: bool = False) -> StepReport:
         if anew:
@@ -211,6 +216,8 @@ class SteelEngine(Engine):
     def observable(self, kind: str) -> NDArray[Any]:
         if kind not in self._observed:
             raise LookupError(f"{kind!r} is not among the scene's observables")
+        if kind in self._logged:
+            return self._logged[kind].copy()
         return host_view(getattr(self._observables, kind)).copy()
 
     def on_model_changed(self, flags: int, worlds: NDArray[np.bool_] | None) -> None:
@@ -232,7 +239,8 @@ class SteelEngine(Engine):
         return EngineCheckpoint(self._solver.checkpoint(), observables, self._collider.checkpoint())
 
     def restore(self, settings: Settings, carried: EngineCheckpoint | None) -> None:
-        self._report = self._no_rows
+        self._report, self._logged = self._no_rows, {}
+        self._ahead.clear()
         self.change(settings)
         if carried is None:
             self._solver.notify_model_changed(newton.ModelFlags.ALL)
@@ -257,11 +265,34 @@ class SteelEngine(Engine):
         sound, room = cold().solver, self.contact_room(settings)
         return carried._replace(solver=check(carried.solver, sound, self.mirror.model, room))
 
-    def _solved(self, contacts: Packed, flagged: bool, traced: bool) -> None:
-        self._report, self._can_explain = None, traced
-        self.mirror.stepped()
-        if _RESIDUAL in self._observed:
-            residual = host_view(self._observables.solver_residual).max(initial=0.0)
+    def _take(self, dt: float, count: int, trace: bool, record: bool, given: Packed | None) -> None:
+        """Launch steps without waiting between them, and then read all that they have logged."""
+        self.mirror.flush()
+        if given is None:
+            self._collider.ready()
+        traces = [False] * (count - 1) + [trace]
+        graphs = {each: self._graph(dt, each) for each in dict.fromkeys(traces)}
+        start = time.perf_counter()
+        self._log.clear()
+        for traced in traces:
+            self.timer.enter("collision")
+            if given is None:
+                self._collider.collide()
+            else:
+                self._collider.packer.unpack(given)
+            self.timer.enter("solver")
+            graphs[traced]()
+        self.timer.enter("history")
+        steps = self._log.drain(record and given is None)
+        self.step_time = (time.perf_counter() - start) / count
+        self._ahead.extend(zip(steps, traces, strict=True))
+
+    def _solved(self, logged: Arrays, contacts: Packed, traced: bool) -> None:
+        self._report, self._can_explain, self._logged = None, traced, logged
+        self.mirror.stepped({name: logged[name] for name in STATE})
+        flagged = bool(np.count_nonzero(logged[_FLAGS]))
+        if _RESIDUAL in logged:
+            residual = np.maximum.reduce(logged[_RESIDUAL], initial=0.0)
         else:
             residual = self.report().rows.residual.max(initial=0.0)
         overflow = contact_table.found(contacts) > self._collider.contacts.rigid_contact_max or (
@@ -308,7 +339,18 @@ class SteelEngine(Engine):
         self._collider = collider
         self._solver.reserve_contacts(collider.contacts.rigid_contact_max)
         self._observables = self._solver.observables(self._observed, contacts=collider.contacts)
+        self._log = StepLog(self._outputs(), collider.packer.table)
+        self._logged: Arrays = {}  # by the last step
         self._graphs.clear()
+
+    def _outputs(self) -> dict[str, wp.array]:
+        """Return the arrays that the host needs of every step."""
+        kinds = (_RESIDUAL, _AWAKE) if _RESIDUAL in self._observed else ()
+        return {
+            **{name: getattr(self.mirror.state, name) for name in STATE},
+            **{kind: getattr(self._observables, kind) for kind in kinds},
+            _FLAGS: self._solver.constraint_overflow,
+        }
 
     def _graph(self, dt: float, trace: bool) -> Callable[[], object]:
         if trace != self._solver.tracing:
@@ -323,8 +365,12 @@ class SteelEngine(Engine):
 
     def _capture(self, dt: float) -> Callable[[], object]:
         state, control, contacts = self.mirror.state, self.mirror.control, self._collider.contacts
-        step = partial(self._solver.step, state, state, control, contacts, dt)
-        return captured(self.mirror.model.device, partial(step, observables=self._observables))
+
+        def step() -> None:
+            self._solver.step(state, state, control, contacts, dt, observables=self._observables)
+            self._log.append(self._outputs())
+
+        return captured(self.mirror.model.device, step)
 
 
 def _solver_options(settings: Settings) -> dict[str, Any]:

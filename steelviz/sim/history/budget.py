@@ -80,6 +80,12 @@ class History:
                 self._remove(other)
         self._keep_within_budget()
 
+    @property
+    def steps_to_checkpoint(self) -> int:
+        """How many steps the block that the next one goes into has room for."""
+        taken = len(self.branch.blocks[-1].steps)
+        return BLOCK_STEPS - taken if taken < BLOCK_STEPS else BLOCK_STEPS
+
     def next_block(self, simulation: Simulation) -> Block | None:
         """Return a new block if the present one is full, and else None.
 
@@ -101,7 +107,8 @@ class History:
             present.size += step.size
             if self._settled + present.size > self.budget:  # it has outgrown the one before
                 self._keep_within_budget()
-        if any(isinstance(mutation, ResetWorlds) for mutation in step.before + step.after):
+        mutations = step.before + step.after
+        if mutations and any(isinstance(mutation, ResetWorlds) for mutation in mutations):
             branch.marks.append(Event(branch.last - 1, "reset", "the scene reset some worlds"))
 
     def amend(self, simulation: Simulation) -> None:

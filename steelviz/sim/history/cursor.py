@@ -66,18 +66,25 @@ class HistoryCursor:
         """The earliest step at which a fork can begin."""
         return self.history.branch.beginning.step
 
-    def step(self, trace: bool) -> bool:
-        """Take a new step from here and record it. Return whether it was taken."""
-        self._resume()
-        self._branch_off()
-        if self._inherited is not None:
-            self._follow(self._inherited, lambda: self.simulation.clock.dt)
+    def step(self, trace: bool, following: int = 0) -> bool:
+        """Take a new step from here and record it. Return whether it was taken.
+
+        `following` more are to come, with nothing between them that needs the solver, and `trace`
+        is for the last of them. A caller that does not take them all must call `settle`.
+        """
+        if not self.simulation.engine.is_ahead:
+            self._resume()
+            self._branch_off()
+            if self._inherited is not None:
+                self._follow(self._inherited, lambda: self.simulation.clock.dt)
+            if following and (allowed := self._allowed_ahead(following)) < following:
+                trace, following = False, allowed
         simulation, history = self.simulation, self.history
         if simulation.stopped is not None:
             return False
         simulation.engine.timer.begin_step("history")
         block = history.next_block(simulation)
-        record = simulation.step(trace, record=history.budget > 0)
+        record = simulation.step(trace, history.budget > 0, following)
         if record is None:
             history.amend(simulation)
         else:
@@ -88,7 +95,15 @@ class HistoryCursor:
             text = f"the state of {name_worlds(simulation.newly_lost)} is not finite"
             history.branch.marks.append(Event(simulation.clock.step - 1, "lost", text))
         simulation.engine.timer.end_step()
+        if stop is not None or simulation.overflowed:  # its rows are needed, to tell why
+            self.settle()
         return record is not None
+
+    def settle(self) -> None:
+        """Take the engine back to the last recorded step, if it has gone beyond that."""
+        if self.simulation.engine.is_ahead:
+            self.simulation.mirror.stepped()
+            seek.seek(self.simulation, self.part, self.part.last, collide=True)
 
     def halt(self, reason: str, retrace: bool) -> Stop:
         """Mark the last step as the one that hit a breakpoint, and return the stop."""
@@ -233,6 +248,16 @@ class HistoryCursor:
         self.spec, self._inherited, self._follows_itself = fork.spec, fork._inherited, True
         self.history.renumber(branch)
         self._enter(fork.simulation, branch)
+
+    def _allowed_ahead(self, wanted: int) -> int:
+        """Count the steps after the next that need no checkpoint, and no command of a parent's."""
+        if not self.history.budget:  # there would be no way back from a stop among them
+            return 0
+        clock, most = self.simulation.clock, min(wanted, self.history.steps_to_checkpoint - 1)
+        if self._inherited is not None:
+            for command in self._inherited.due(clock.time + clock.dt, lambda: most * clock.dt):
+                return max(floor((command.time - clock.time) / clock.dt) - 1, 0)
+        return most
 
     def _commands_for_a_fork(self, step: int) -> list[RecordedCommand]:
         """Return the branch's commands, with the inherited ones that are still to come."""

@@ -31,6 +31,16 @@ class SignalHistory:
         self._tables: dict[str, SignalTable] = {}
         self._branch = cursor.history.branch  # that the tables are of
 
+    @property
+    def needs_the_solver(self) -> bool:
+        """Whether a signal that it follows reads more of a step than its record."""
+        for name in self._tables:
+            if not (is_log(name) or name.startswith("world:")):
+                with suppress(InputError):
+                    if self._cursor.simulation.signal(name).needs > Needs.ARRAYS:
+                        return True
+        return False
+
     def follow(self, name: str) -> None:
         """Keep this signal from now on. A log need not have been logged yet."""
         if not isinstance(name, str):

@@ -1,11 +1,30 @@
 """A scene's own controllers, as a source of inputs."""
 
+import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 from steelviz.sim.errors import one_line
 from steelviz.sim.inputs.source import Driven, DrivenScene, InputSource, SceneError
 from steelviz_scenes.scene import Scene
 from steelviz_scenes.stage import Stage
+
+
+class PacedController(NamedTuple):
+    """An `on_step` that can tell for how many of the next steps a call would do nothing."""
+
+    act: Callable[[Stage], None]
+    idle_steps: Callable[[Stage], float]  # asked just after a call
+
+    def __call__(self, stage: Stage) -> None:
+        self.act(stage)
+
+
+def idle_steps(on_step: Callable[[Stage], None] | None, stage: Stage) -> float:
+    """Ask an `on_step`. One that has no `idle_steps` is called on every step."""
+    if on_step is None:
+        return math.inf
+    return float(on_step.idle_steps(stage)) if hasattr(on_step, "idle_steps") else 0
 
 
 class SceneInputs(InputSource):
@@ -17,6 +36,9 @@ class SceneInputs(InputSource):
 
     def before_step(self, simulation: Driven) -> None:
         _call("on_step", self._scene.on_step, simulation)
+
+    def idle_steps(self, simulation: Driven) -> float:
+        return idle_steps(self._scene.on_step, simulation.stage)
 
 
 def sources_of(scene: Scene) -> tuple[InputSource, ...]:

@@ -79,6 +79,10 @@ class InputSource(Protocol):
         """Apply the inputs of the step that begins now."""
         return
 
+    def idle_steps(self, simulation: Driven) -> float:
+        """For how many steps after the one that begins now it has nothing to do, frames aside."""
+        return 0
+
     def contacts(self, simulation: Driven) -> Packed | None:
         """The contacts for that step, or None to let the engine find them."""
         return None

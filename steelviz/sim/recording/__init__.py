@@ -1,1 +1,1 @@
-"""Records changes of arrays on the device, for the flight recorder and for scripts."""
+"""Records arrays on the device, for history, the flight recorder and scripts."""

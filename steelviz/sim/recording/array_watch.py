@@ -2,14 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 import warp as wp
-from numpy.typing import NDArray
 
 from steelviz.sim.recording.kernels import BEFORE, PASSED
-from steelviz.sim.recording.undo_log import Part, Record, UndoLog, backwards, span_table, typed
+from steelviz.sim.recording.undo_log import Record, UndoLog, backwards, span_table, typed, whole
 from steelviz.sim.state.host_mirror import differing
 from steelviz.sim.state.mutations import Write
 from steelviz.sim.state.transfer import fetch, host_view
@@ -25,7 +23,7 @@ class ArrayWatch:
         self._names = list(arrays)
         self._forms = [(array.shape, array.dtype, device) for array in arrays.values()]
         self._checked: list[wp.array | None] = [None] * len(arrays)
-        parts = [_whole(host_view(array)) for array in arrays.values()]
+        parts = [whole(each.dtype, each.size, _SPAN) for each in map(host_view, arrays.values())]
         self._starts = np.concatenate([part.starts for part in parts])  # of each span
         spans = span_table(parts)
         self._log = UndoLog(spans, (1, int(spans["count"].sum()) + len(spans) + 1), device)
@@ -76,9 +74,3 @@ class ArrayWatch:
             old[self._starts[record.span] :][: len(values)] = values
         where = differing(old, new)
         return Write(self._names[index], where, new[where])
-
-
-def _whole(values: NDArray[Any]) -> Part:
-    starts = np.arange(0, values.size, _SPAN)
-    lengths = np.minimum(values.size - starts, _SPAN)
-    return Part(values.dtype, 1, np.zeros_like(starts), starts, lengths)

@@ -105,7 +105,7 @@ def _differs(span: Span, address: wp.uint64, copy: wp.uint64) -> bool:
 
 
 @wp.func
-def _renew(span: Span, address: wp.uint64, copy: wp.uint64) -> None:
+def copy_span(span: Span, address: wp.uint64, copy: wp.uint64) -> None:
     if span.is_flags == 0:
         _copy_words(copy, past(address, span.start), span.count)
         return
@@ -157,4 +157,4 @@ def watch(
             _copy_words(past(ring, at), copy, ahead)
             _copy_words(ring, past(copy, ahead), span.count - ahead)
             put(log.words, span.slot, (at + span.count) % size, kind + KINDS * index)
-            _renew(span, address, copy)
+            copy_span(span, address, copy)

@@ -31,6 +31,12 @@ class Record(NamedTuple):
     words: Words
 
 
+def whole(dtype: np.dtype[Any], size: int, length: int) -> Part:
+    """Return all the numbers of an array as slot 0's, in ranges of this length."""
+    starts = np.arange(0, size, length)
+    return Part(dtype, 1, np.zeros_like(starts), starts, np.minimum(size - starts, length))
+
+
 def span_table(parts: Iterable[Part]) -> NDArray[Any]:
     """Return the spans of these arrays in the order of memory, each with the place of its copy."""
     tables = []

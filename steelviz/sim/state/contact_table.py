@@ -60,13 +60,13 @@ class ContactPacker:
     def __init__(self, contacts: newton.Contacts) -> None:
         self._capacity, self._device = int(contacts.rigid_contact_max), contacts.device
         self._buffer = buffer_of(contacts)
-        self._table = wp.zeros((1 + self._capacity, WORDS), dtype=wp.int32, device=self._device)
+        self.table = wp.zeros((1 + self._capacity, WORDS), dtype=wp.int32, device=self._device)
         # Slicing a Warp array is slow, and reading all of a GPU's is too. These double in length.
         lengths = (
-            min(2**power, len(self._table)) for power in range(self._capacity.bit_length() + 1)
+            min(2**power, len(self.table)) for power in range(self._capacity.bit_length() + 1)
         )
-        self._fronts = [self._table[:length] for length in lengths]
-        self._views = [self._table, self._table.view(wp.float32)]
+        self._fronts = [self.table[:length] for length in lengths]
+        self._views = [self.table, self.table.view(wp.float32)]
 
     def pack(self, shape_body: wp.array, body_q: wp.array) -> None:
         """Copy the live contacts into the table. It runs on the device, so it can be captured."""
@@ -74,14 +74,14 @@ class ContactPacker:
         inputs = [self._buffer, shape_body, body_q, *self._views]
         wp.launch(_pack, max(self._capacity, 1), inputs, device=self._device)
 
-    def read(self, whole: bool) -> Packed:
-        """Return a host copy of the table, or only of its row 0 unless `whole` is set."""
+    def read(self) -> Packed:
+        """Return a host copy of the table's live rows."""
         head: Packed = host_view(self._fronts[0])
-        live = min(found(head), self._capacity) if whole else 0
+        live = min(found(head), self._capacity)
         return (host_view(self._fronts[live.bit_length()])[: 1 + live] if live else head).copy()
 
     def unpack(self, packed: Packed) -> None:
-        if len(packed) > len(self._table):
+        if len(packed) > len(self.table):
             raise InputError(
                 f"a step has more contacts than the {self._capacity} there is room for"
             )

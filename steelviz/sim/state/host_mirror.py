@@ -145,9 +145,9 @@ class HostMirror:
             self._bodies_are_stale = False
             self._follow_joints()
 
-    def stepped(self) -> None:
-        """Read the state from the device again, after a step has changed it."""
-        self._state = {name: fetch(self._arrays[name]) for name in STATE}
+    def stepped(self, state: Arrays | None = None) -> None:
+        """Take the state that a step has left on the device. With none given, it is read."""
+        self._state = state or {name: fetch(self._arrays[name]) for name in STATE}
         self._copies.update(self._state)
 
     def stepped_to(self, joint_q: NDArray[Any], joint_qd: NDArray[Any]) -> None:

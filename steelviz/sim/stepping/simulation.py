@@ -142,23 +142,31 @@ class Simulation:
         journal.append(Configure(settings, int(flags)))
         self._adopt(settings)
 
-    def step(self, trace: bool, record: bool) -> StepRecord | None:
-        """Take a step, and return its record, or None if an input failed ahead of the solve."""
+    def step(self, trace: bool, record: bool, following: int = 0) -> StepRecord | None:
+        """Take a step, and return its record, or None if an input failed ahead of the solve.
+
+        The engine may take some of the `following` steps at once too, and the next calls then only
+        hand those out. `trace` is for the last of them all.
+        """
         if not self.holds_logs:
             self._logbook.restore(NOTHING_LOGGED)
-        timer = self.engine.timer
-        timer.enter("controller")
-        with self._stopping_on_error():
-            for source in self._sources:
-                source.before_step(self)
-        if self.stopped is not None:
-            return None
-        self.dragger.begin_step(self.clock.dt)
+        engine, timer, more = self.engine, self.engine.timer, 0
+        if not engine.is_ahead:
+            timer.enter("controller")
+            with self._stopping_on_error():
+                for source in self._sources:
+                    source.before_step(self)
+            if self.stopped is not None:
+                return None
+            self.dragger.begin_step(self.clock.dt)
+            more = self._idle_steps(following)
 
         timer.enter("history")
         mutations, given = self._before_solve()
-        before, by_hand = mutations[self._filed :], self.dragger.is_busy
-        contacts = self.engine.step(self.clock.dt, trace, record, self.inputs.contacts(self))
+        before, by_hand, dt = mutations[self._filed :], self.dragger.is_busy, self.clock.dt
+        if more:
+            engine.step_ahead(dt, 1 + more, trace and more == following)
+        contacts = engine.step(dt, trace and not following, record, self.inputs.contacts(self))
         earlier = self.solve.solved
         self._after_solve(mutations, given, by_hand, contacts)
         self.newly_lost = self._lost_since(earlier)
@@ -297,6 +305,13 @@ class Simulation:
                 now = np.broadcast_to(present.get(name, np.nan), (1, self._copies))
                 extremes[name] = extremes[name].across(np.concatenate([values, now]))
         return extremes
+
+    def _idle_steps(self, most: int) -> int:
+        """Count the steps after this one, up to `most`, ahead of which the host has no work."""
+        if not most or self.dragger.is_busy or self.overflowed or self.engine.timer.on:
+            return 0
+        most = min(most, self.engine.most_at_once - 1, self.clock.steps_to_frame - 1)
+        return most and int(min(most, *(source.idle_steps(self) for source in self._sources)))
 
     def _adopt(self, settings: Settings) -> None:
         self.settings = settings

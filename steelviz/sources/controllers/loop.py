@@ -18,7 +18,7 @@ from steelviz.sim.errors import InputError, one_line
 from steelviz.sim.inputs.source import SceneError
 from steelviz.sim.settings.options import RUN_OPTIONS
 from steelviz.sim.stepping.scene_api import RunStage
-from steelviz.sources.controllers.actuation import Actuation
+from steelviz.sources.controllers.actuation import Actuation, RobotActuation
 from steelviz.sources.controllers.controller import Controller, Memory
 from steelviz.sources.controllers.handle import RobotHandle
 from steelviz.sources.controllers.joints import Input, JointTable
@@ -55,8 +55,7 @@ class ControlLoop:
         self._bindings: WeakKeyDictionary[Geometry, _Binding] = WeakKeyDictionary()
 
     def __call__(self, stage: Stage) -> None:
-        period = self.controller.period
-        seconds = stage.values[period] if isinstance(period, str) else period
+        seconds = self._period(stage)
         tick = math.floor((stage.time + INSTANT) / seconds) if seconds else stage.step
         last = cast(_Called | None, stage.memory.get(_KEY))
         is_due = last is None or last.tick != tick
@@ -64,9 +63,19 @@ class ControlLoop:
             self._call(stage, tick, {} if last is None else last.memory)
         self._actuation.step(stage, self._binding(stage).table, self._own, is_due)
 
+    def idle_steps(self, stage: Stage) -> float:
+        if not (seconds := self._period(stage)) or not isinstance(self._actuation, RobotActuation):
+            return 0
+        wait = (cast(_Called, stage.memory[_KEY]).tick + 1) * seconds - stage.time - 2 * INSTANT
+        return min(max(math.ceil(wait / stage.dt) - 1, 0), self._actuation.driver.idle_steps(stage))
+
     def check(self, stage: Stage) -> Sequence[str]:
         """Raise `InputError` if the controller does not fit. Return what a user should know."""
         return self.controller.check(self._binding(stage).table)
+
+    def _period(self, stage: Stage) -> float | None:
+        period = self.controller.period
+        return cast(float | None, stage.values[period] if isinstance(period, str) else period)
 
     def _call(self, stage: Stage, tick: int, kept: Memory) -> None:
         table, inputs = self._binding(stage)

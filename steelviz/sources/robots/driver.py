@@ -63,6 +63,9 @@ class ActuatorDriver:
                     acting = _delayed(stage, index, actuator, control)
                     stage.memory[f"state {index}"] = actuator.next_state(state, acting, stage.dt)
 
+    def idle_steps(self, stage: Stage) -> float:
+        return 0 if stage.memory["each step"] else math.inf
+
     def apply_commands(self, stage: Stage) -> None:
         """Take in new commands of the user's controller."""
         setup = self.setup_for(stage.values)

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from steelviz.sim.errors import InputError, one_line
+from steelviz.sim.inputs.scene import PacedController
 from steelviz.sim.settings.options import RUN_OPTIONS
 from steelviz.sim.state.file_inputs import WIDTH
 from steelviz.sources.robots import controls
@@ -167,7 +168,7 @@ def robot_scene(
         sensors=imported.sensors,
         force_ranges=force_ranges(imported),
         on_frame=robot.driver.on_frame,
-        on_step=robot.driver.on_step,
+        on_step=PacedController(robot.driver.on_step, robot.driver.idle_steps),
         files=robot.files,
         file_model=imported.mjcf,
         saved_data={"actuators": actuators_as_data(imported), WIDTH: control_width(imported)},

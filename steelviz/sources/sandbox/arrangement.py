@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.world_labels import copies_of
 from steelviz.sim.inputs.recorded import RecordedInputs
+from steelviz.sim.inputs.scene import PacedController
 from steelviz.sim.inputs.source import DrivenScene
 from steelviz.sim.model.reference import ReferenceModel
 from steelviz.sim.model.subset import PartArrays, Replicator, joined
@@ -77,7 +78,7 @@ class Arrangement:
             },
             variants=[arranged],
             on_frame=builder.on_frame,
-            on_step=builder.on_step if steps else None,
+            on_step=PacedController(builder.on_step, builder.idle_steps) if steps else None,
         )
         if isinstance(scene, DrivenScene) and isinstance(scene.inputs, RecordedInputs):
             recorded = CopiedInputs(scene.inputs, builder.first_per_world, self.opened_copies)
@@ -139,6 +140,10 @@ class ArrangementBuilder:
         for piece, per_world in self._controllers_for(stage).acting.items():
             if piece.scene.on_step:
                 per_world.control(piece.scene.on_step, stage)
+
+    def idle_steps(self, stage: Stage) -> float:
+        acting = self._controllers_for(stage).acting.items()
+        return min(each.idle_steps(stage) for piece, each in acting if piece.scene.on_step)
 
     def measure(self, metric: Metric, view: View) -> NDArray[np.float64]:
         return self._controllers_for(view).measuring.measure(metric, view)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 from steelviz.sim.data.geometry import Geometry
+from steelviz.sim.inputs.scene import idle_steps
 from steelviz.sim.model.reference import ReferenceModel
 from steelviz.sim.stepping.copies import Copies, CopyShare
 from steelviz.sources.sandbox.pieces import Piece
@@ -41,6 +42,14 @@ class PerWorldController(Copies):
         if tuple(after) != before:
             memory[key] = tuple(after[:1] if after.count(after[0]) == len(after) else after)
         share.send()
+
+    def idle_steps(self, whole: Stage) -> float:
+        """Return the fewest of any copy. They follow from a controller's memory and the time."""
+        stage = self.stage(CopyShare(self, whole), whole, self._piece.values(whole.values))
+        steps = []
+        for stage.memory in cast(Memory, whole.memory).get(memory_key(self._piece), ({},)):
+            steps.append(idle_steps(self._piece.scene.on_step, stage))
+        return min(steps)
 
 
 def _of_copy(memories: Sequence[Memory], copy: int) -> Memory:

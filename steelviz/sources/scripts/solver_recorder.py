@@ -219,7 +219,7 @@ class SolverRecorder:
         packer = self._buffer[1]
         packer.pack(self.model.shape_body, state.body_q)
         before, self._generation = self._generation, int(host_view(contacts.contact_generation)[0])
-        packed = packer.read(whole=True)
+        packed = packer.read()
         if self._buffer_changes % 2:  # the run has one buffer, and must start cold all the same
             packed = with_other_generations(packed)
         return packed, before != self._generation
