@@ -2,7 +2,8 @@
 
 python benchmarks/history.py [--long] [SOURCE...]
 
-With no source it takes every scene of the gallery, and 1,024 worlds.
+With no source it takes every scene of the gallery, and 1,024 worlds. Then come a G1 beside
+`mj_step`, if the shared folder has it, and the past of many worlds.
 """
 
 import argparse
@@ -11,6 +12,8 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+
+import mujoco
 
 from steelviz.formats.saved import load_run, save_run
 from steelviz.sim.history.budget import BLOCK_STEPS
@@ -22,6 +25,8 @@ MINUTES = 5
 MOST = 1.25  # times a step without history
 ROUNDS = 9
 CROWD = str(Path(__file__).with_name("crowd.py"))
+G1 = Path(__file__).resolve().parents[2] / "shared/policies/g1/scene_mjx_feetonly_flat_terrain.xml"
+MOST_OVER_MUJOCO = 4.0
 
 
 def seconds(work: Callable[..., object], *arguments: object) -> float:
@@ -43,6 +48,49 @@ def compare(source: str) -> Run:
     verdict = "met" if ratio <= MOST else "missed"
     print(f"| `{run.scene.id}` | {off:,.0f} | {on:,.0f} | {ratio:.2f} | {verdict} |", flush=True)
     return run
+
+
+def beside_mujoco(path: Path) -> None:
+    """Both take the same steps in turns, from the keyframe and with its controls, as it stands."""
+    model = mujoco.MjModel.from_xml_path(str(path))
+    data, key = mujoco.MjData(model), model.key("knees_bent")
+    (run,) = open_source(path, [0], {"keyframe": key.name, "dt": model.opt.timestep})
+    mujoco.mj_resetDataKeyframe(model, data, key.id)
+
+    def singly(steps: int) -> None:
+        for _ in range(steps):
+            run.advance()
+
+    print("| one G1 | `Run.advance` (µs a step) | `mj_step` | ratio | at most 4 |")
+    print("|---|--:|--:|--:|---|")
+    for what, advance in ((f"{BLOCK_STEPS} steps a call", run.advance), ("1 a call", singly)):
+        run.reset()
+        mujoco.mj_resetDataKeyframe(model, data, key.id)
+        rounds = [
+            (seconds(advance, BLOCK_STEPS), seconds(mujoco.mj_step, model, data, BLOCK_STEPS))
+            for _ in range(1 + ROUNDS)
+        ][1:]
+        ours, theirs = (1e6 * statistics.median(c) / BLOCK_STEPS for c in zip(*rounds, strict=True))
+        ratio = statistics.median(a / b for a, b in rounds)
+        verdict = "met" if ratio <= MOST_OVER_MUJOCO else "missed"
+        print(f"| {what} | {ours:.0f} | {theirs:.0f} | {ratio:.2f} | {verdict} |", flush=True)
+
+
+def go_back(source: str) -> None:
+    """Step back from the end of a block, which is the longest way from a checkpoint."""
+    run = open_source(source, [0])[0]
+    run.advance(2 * BLOCK_STEPS)
+    count = run.geometry.world_count
+
+    def back(worlds: range) -> None:
+        run.seek(run.step_count - 1)
+        run.frame_of(lambda _: worlds)
+
+    print(f"| a step back in {count:,} worlds, with the rows of | the first (ms) | the next |")
+    print("|---|--:|--:|")
+    for worlds in (range(1), range(count // 16), range(count)):
+        first, second = (1e3 * seconds(back, worlds) for _ in range(2))
+        print(f"| {len(worlds):,} | {first:,.0f} | {second:,.0f} |", flush=True)
 
 
 def keep_long(run: Run) -> None:
@@ -70,6 +118,11 @@ def main() -> None:
     if arguments.long:
         print()
         keep_long(run)
+    if G1.exists():
+        print()
+        beside_mujoco(G1)
+    print()
+    go_back(CROWD)
 
 
 if __name__ == "__main__":

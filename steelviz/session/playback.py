@@ -63,7 +63,9 @@ class Player:
         up_axes = {each.runs[0].geometry.up_axis for each in (self.session, session) if each.runs}
         if not (again and self.session.runs and len(up_axes) == 1):  # else the view stays
             self.world_view = WorldView()
-            frames = (self.world_view.narrowed(run.frame()) for run in session.runs)
+            frames = (
+                self.world_view.narrowed(self.world_view.frame_of(run)) for run in session.runs
+            )
             points = first_points([spaced(unpacked(frame)) for frame in frames])
             self._first_points = outermost(points, session.runs[0].geometry.up_axis)
         self.close()
@@ -289,7 +291,7 @@ class Player:
             ghosts=self.ghosts,
             variants=tuple(
                 replace(state, frame=self.world_view.narrowed(state.frame))
-                for state in self.session.states()
+                for state in self.session.states(self.world_view.frame_of)
             ),
             playing=self.playing,
             lags=self.playing and self.pacer.is_behind(time.monotonic()),

@@ -43,7 +43,8 @@ class PlottedSignals:
         """Return what has changed since the last call, and stop following all other signals."""
         names, most_steps = command.names, command.most_steps
         bands = self._find_bands(runs, command)
-        wanted = {ALL_FIGURES, *names, *(b.source for own in bands.values() for b in own.values())}
+        sources = (s for own in bands.values() for band in own.values() for s in band.sources)
+        wanted = {ALL_FIGURES, *names, *sources}
         for run, followed in self._followed.items():
             for name in followed.difference(wanted if run in runs.values() else [ALL_FIGURES]):
                 run.drop_signal(name)
@@ -53,7 +54,7 @@ class PlottedSignals:
             plain = [name for name in names if name not in bands[key]]
             found = self._sent[key] = self.read(run, plain, most_steps, command.runs[key])
             for name, band in bands[key].items():
-                self._followed[run].add(band.source)
+                self._followed[run].update(band.sources)
                 portion = 0 if steps_left(found) else most_steps
                 try:
                     found[name] = band.read(run, portion, command.runs[key])

@@ -8,6 +8,7 @@ from steelviz.protocol.state import NoticeLevel, VariantState
 from steelviz.session.reloading import take_up_waiting
 from steelviz.session.session import Session
 from steelviz.session.variant import VariantRun
+from steelviz.sim.data.frame import Frame
 from steelviz.sim.inputs.scripted import ScriptInputs
 from steelviz.sim.run import Run
 from steelviz.sources.scripts import Script
@@ -23,12 +24,12 @@ class _Solver(VariantRun):
         self._script.hand_over(self.run, run)
         self.run = run
 
-    def state(self, members: list[VariantRun]) -> VariantState:
+    def state(self, members: list[VariantRun], frame: Frame | None = None) -> VariantState:
         """What the script has changed since the start is no edit of the user's."""
         inputs = self.run.simulation.inputs
         assert isinstance(inputs, ScriptInputs)
         changes = inputs.changes(self.authored, inputs.settings, inputs.settings_at(self.run.time))
-        return replace(super().state(members), authored={**self.authored, **changes})
+        return replace(super().state(members, frame), authored={**self.authored, **changes})
 
 
 class ScriptSession(Session):

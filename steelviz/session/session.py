@@ -1,13 +1,14 @@
 """The runs of one source, kept in step by time. Only the worker's thread touches them."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import CancelledError
 
 from steelviz.analysis.breakpoints import Watch
 from steelviz.analysis.outcomes import Hit
 from steelviz.protocol.state import VariantState
 from steelviz.session.variant import ROUNDING, EarlierRun, Fork, UserWork, VariantRun, steps_by
+from steelviz.sim.data.frame import Frame
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
@@ -66,8 +67,8 @@ class Session:
     def played_out(self) -> bool:
         return self.is_replay and all(run.step_count == run.timeline.last for run in self.runs)
 
-    def states(self) -> tuple[VariantState, ...]:
-        return tuple(member.state(self.members) for member in self.members)
+    def states(self, frame_of: Callable[[Run], Frame]) -> tuple[VariantState, ...]:
+        return tuple(member.state(self.members, frame_of(member.run)) for member in self.members)
 
     def close(self) -> None:
         """End whatever drives its runs."""
@@ -106,6 +107,8 @@ class Session:
 
     def trace_shown_steps(self) -> None:
         for run in self.runs:
+            if run.capabilities.has_model and run.simulation.engine.stand_in is not None:
+                continue  # it is traced when it is solved
             if not run.frame().report.rows.residuals.shape[1]:
                 run.seek(run.step_count)
 

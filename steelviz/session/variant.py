@@ -11,6 +11,7 @@ from steelviz.analysis.parting import first_parting
 from steelviz.protocol.sources import RobotInfo
 from steelviz.protocol.state import ForkState, VariantState
 from steelviz.session.describing import describe_robot
+from steelviz.sim.data.frame import Frame
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 from steelviz.sim.settings.overrides import is_edit
@@ -82,11 +83,11 @@ class VariantRun:
     def edit(self, settings: Mapping[str, Value]) -> None:
         self.run.update(settings)
 
-    def state(self, members: list["VariantRun"]) -> VariantState:
+    def state(self, members: list["VariantRun"], frame: Frame | None = None) -> VariantState:
         run = self.run
         self.follow_the_model()
         return VariantState(
-            frame=run.frame(),
+            frame=frame or run.frame(),
             options=run.options,
             authored=self.authored,
             held=run.held,
@@ -153,7 +154,7 @@ class Fork(VariantRun):
             start, self._compared = self._compared, stop
             self._parting = first_parting(self.parent.run, self.run, start=start, stop=stop)
 
-    def state(self, members: list[VariantRun]) -> VariantState:
+    def state(self, members: list[VariantRun], frame: Frame | None = None) -> VariantState:
         comparing = self._can_compare()
         fork = ForkState(
             parent=members.index(self.parent),
@@ -163,7 +164,7 @@ class Fork(VariantRun):
             compared=self._compared,
             comparing=comparing,
         )
-        return replace(super().state(members), authored=self._inherited(), fork=fork)
+        return replace(super().state(members, frame), authored=self._inherited(), fork=fork)
 
     def _inherited(self) -> Mapping[str, Value]:
         """The parent's settings, as a fork onto this engine gets them."""
@@ -210,9 +211,9 @@ class EarlierRun(Fork):
     def edit(self, settings: Mapping[str, Value]) -> None:
         self.require_live()
 
-    def state(self, members: list[VariantRun]) -> VariantState:
+    def state(self, members: list[VariantRun], frame: Frame | None = None) -> VariantState:
         return replace(
-            super().state(members),
+            super().state(members, frame),
             authored=self.authored,
             before_reload=self.reload,
             earlier_label=self._label,

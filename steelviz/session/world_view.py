@@ -1,6 +1,7 @@
 """Chooses the worlds that the window is sent: the one that the user chose, or those in view."""
 
 import math
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from steelviz.render.worlds import grid_of, world_centres
 from steelviz.sim.data.frame import Frame
 from steelviz.sim.data.geometry import Flags, Ints
 from steelviz.sim.data.world_frames import packed
+from steelviz.sim.run import Run
 
 MOST_BODIES = 2048  # in the worlds that are sent
 _FEWEST_WORLDS = 4  # that are sent, however large they are, and wherever the camera looks
@@ -24,6 +26,16 @@ class WorldView:
         self.chosen: int | None = None
         self.look: LookAtWorlds | None = None
         self._shown: dict[int, Flags] = {}  # by the number of worlds, so that forks show the same
+
+    def frame_of(self, run: Run) -> Frame:
+        """Return a run's frame, for which no world is solved again that is not sent."""
+        return run.frame_of(lambda frame: self._worlds(frame).tolist())
+
+    def only_shown(self, run: Run) -> AbstractContextManager[None]:
+        """Within this context, a run solves past steps only in the worlds that are sent."""
+        if run.geometry.world_count == 1 or not run.capabilities.has_model:
+            return nullcontext()
+        return run.only_worlds(self._worlds(self.frame_of(run)).tolist())
 
     def narrowed(self, frame: Frame) -> Frame:
         """Return a frame as it is sent. One of a replay, or of a single world, stays whole."""

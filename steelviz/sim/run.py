@@ -1,6 +1,8 @@
 """A run: one variant of a scene, with its own model, solver, settings and history."""
 
 from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from steelviz.sim.data.capabilities import Capabilities
 from steelviz.sim.data.checks import checked
 from steelviz.sim.data.clock import INSTANT
-from steelviz.sim.data.frame import Frame, Stop
+from steelviz.sim.data.frame import NO_REPORT, Frame, Stop
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.data.row_keys import RowSeries
@@ -27,13 +29,14 @@ from steelviz.sim.history.signal_history import SignalHistory
 from steelviz.sim.model.apply_overrides import ArrayEdit
 from steelviz.sim.settings.options import Settings, changed, differences, find_option
 from steelviz.sim.signals.catalogue import signal_tree
+from steelviz.sim.signals.labels import check_world
 from steelviz.sim.state.tendon_paths import tendon_pieces
 from steelviz.sim.stepping.probe import Probe
 from steelviz.sim.stepping.samples import Extremes
 from steelviz.sim.stepping.simulation import Simulation
 from steelviz.sim.stepping.spec import RunSpec
 from steelviz_scenes.scene import Scene, Variant
-from steelviz_solver import Effect, Option, RowDetail, Value
+from steelviz_solver import Effect, Option, RowDetail, StepReport, Value
 
 Until = Callable[[Probe], str | None]
 
@@ -328,9 +331,19 @@ class Run:
         """Go to the state after so many steps, with the last of them traced.
 
         If bodies were added or deleted at that step, the run has the new model, unless
-        `before_rebuild` is set.
+        `before_rebuild` is set. A run with many worlds solves the step when its rows are read.
         """
+        self._signals.note()
         self._cursor.seek(step, before_rebuild)
+
+    def only_worlds(self, worlds: Sequence[int]) -> AbstractContextManager[None]:
+        """Within this context, a past step of a run with many worlds is solved only in these.
+
+        Its rows and forces then may lack the other worlds. Their indices are those of the model.
+        """
+        for world in worlds:
+            check_world(world, self.geometry.world_count)
+        return self._cursor.only_worlds(list(worlds))
 
     def switch(self, branch: int) -> None:
         """Go to the end of another branch."""
@@ -391,6 +404,20 @@ class Run:
         return Probe(self.simulation)
 
     def frame(self) -> Frame:
+        return self._frame(self.simulation.engine.report())
+
+    def frame_of(self, choose: Callable[[Frame], Sequence[int]]) -> Frame:
+        """Return a frame that has the rows of at least some worlds, as under `only_worlds`.
+
+        If the step has yet to be solved, `choose` picks them from its frame without rows.
+        """
+        if not self.capabilities.has_model or self.simulation.engine.stand_in is None:
+            return self.frame()
+        frame = self._frame(NO_REPORT)
+        with self.only_worlds(choose(frame)):
+            return replace(frame, report=self.simulation.engine.report())
+
+    def _frame(self, report: StepReport) -> Frame:
         simulation = self.simulation
         read = simulation.mirror.read
         is_sound = self.stopped is None and np.isfinite(read("body_q")).all()
@@ -407,7 +434,7 @@ class Run:
             joint_q=read("joint_q"),
             joint_qd=read("joint_qd"),
             joint_enabled=read("joint_enabled"),
-            report=simulation.engine.report(),
+            report=report,
             overflow=self.overflow,
             samples=simulation.recorder.samples(),
             stopped=self.stopped,

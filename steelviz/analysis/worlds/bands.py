@@ -1,5 +1,6 @@
 """Reduces a signal of many worlds to their median and spread, and the values of one of them."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -7,7 +8,10 @@ import numpy as np
 
 from steelviz.analysis.worlds.names import in_all_worlds
 from steelviz.sim.data.signals import BAND, Numbers, SignalSeries
+from steelviz.sim.errors import InputError
+from steelviz.sim.history.few_worlds import has_many_worlds
 from steelviz.sim.run import Run
+from steelviz.sim.signals.signal import Needs
 from steelviz.sim.signals.worlds import ALL_FIGURES
 
 _MOST_BANDS = 3  # of one signal; more would hide one another
@@ -23,6 +27,9 @@ class Band:
         self.source, self._ending = (
             (source, "") if "*" in field or not field else (ALL_FIGURES, field)
         )
+        self._alone: str | None = (
+            None  # the signal in the chosen world, if only that is solved again
+        )
         self._known: SignalSeries | None = None
         self._of: tuple[object, ...] = ()
 
@@ -35,9 +42,22 @@ class Band:
         if run.geometry.world_count == 1 or (source := in_all_worlds(run, name)) is None:
             return None
         if world is None and source != name:
-            own = set(run.simulation.signal(name).worlds) - {-1}
-            world = own.pop() if own else None
-        return cls(name, source, world)
+            worlds = set(run.simulation.signal(name).worlds) - {-1}
+            world = worlds.pop() if worlds else None
+        band = cls(name, source, world)
+        if world is not None and "@*" in source and has_many_worlds(run.simulation, run.branch):
+            with suppress(InputError):  # that world lacks the part
+                if (
+                    run.simulation.signal(own := source.replace("@*", f"@{world}")).needs
+                    is Needs.SOLVE
+                ):
+                    band._alone = own
+        return band
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        """The signals that the run follows for it."""
+        return (self.source,) if self._alone is None else (self.source, self._alone)
 
     def read(self, run: Run, most_steps: int, since: int) -> SignalSeries:
         """Return a series whose components have the chosen world, or a key of `BAND`."""
@@ -46,9 +66,10 @@ class Band:
         known, start = self._known, max(since, run.model_since)
         if known is not None and len(known.step):  # the last step may have logged more since
             start = int(known.step[-1])
-        new = self._reduced(
-            run.signal_from(self.source, start, most_steps), run.geometry.world_count
-        )
+        everywhere = run.signal_from(self.source, start, 0 if self._alone else most_steps)
+        new = self._reduced(everywhere, run.geometry.world_count)
+        if self._alone is not None:
+            new = _with_own(new, run.signal_from(self._alone, start, most_steps))
         if known is not None and known.components == new.components:
             old = known.between(0, start - 1)
             joined: dict[str, Any] = {
@@ -89,6 +110,14 @@ class Band:
             values=np.concatenate(parts, axis=1),
             limits=None if series.limits is None else series.limits[places],
         )
+
+
+def _with_own(band: SignalSeries, own: SignalSeries) -> SignalSeries:
+    """Fill in the chosen world's columns, which come first, where only that world was solved."""
+    values = band.values.copy()
+    _, ours, theirs = np.intersect1d(band.step, own.step, return_indices=True)
+    values[ours, : len(own.components)] = own.columns[theirs]
+    return replace(band, values=values, steps_left=own.steps_left)
 
 
 def _quantiles(values: Numbers, shares: list[float]) -> list[Numbers]:

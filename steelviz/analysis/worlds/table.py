@@ -21,6 +21,7 @@ from steelviz.sim.data.world_table import (
 )
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
+from steelviz.sim.signals.signal import Needs
 from steelviz.sim.signals.worlds import ALL_FIGURES
 
 _MOST_LINES = 64  # of a map
@@ -152,7 +153,14 @@ def _present(run: Run, name: str, source: str) -> Floats:
         signal = run.simulation.signal(source)
     except InputError:  # it has not been logged yet
         return np.full(run.geometry.world_count, np.nan, np.float32)
-    values = _by_world(run, name, signal.worlds, signal.values(run.simulation)[None])
+    if run.simulation.engine.stand_in is not None and signal.needs is Needs.SOLVE:
+        series = run.signal_from(source, run.step_count, most_steps=0)  # as it was read then
+        now = series.between(run.step_count, run.step_count).columns
+    else:
+        now = np.zeros((0, 0))
+    if now.shape != (1, len(signal.worlds)) or np.isnan(now).all():
+        now = signal.values(run.simulation)[None]
+    values = _by_world(run, name, signal.worlds, now)
     with np.errstate(over="ignore"):
         return np.array(values[0], np.float32)
 

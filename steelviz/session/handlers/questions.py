@@ -48,12 +48,13 @@ def wait(command: Wait, context: Context) -> None:
 @handle.register
 def explain_row(command: ExplainRow, context: Context) -> Explanation | None:
     run = context.run(command.run)
-    if not len(found := np.flatnonzero(row_keys(run.frame().report.rows) == command.row)):
-        return None
-    index = int(found[0])
-    detail = run.explain(index)
-    partner = run.explain(detail.partner) if detail.partner >= 0 else None
-    rows = run.frame().report.rows
+    with context.player.world_view.only_shown(run):
+        if not len(found := np.flatnonzero(row_keys(run.frame().report.rows) == command.row)):
+            return None
+        index = int(found[0])
+        detail = run.explain(index)
+        partner = run.explain(detail.partner) if detail.partner >= 0 else None
+        rows = run.frame().report.rows
     is_beside = rows.world == rows.world[index]
     place = int(is_beside[:index].sum())
     return Explanation(run.geometry, rows_among(rows, is_beside), run.time, place, detail, partner)
@@ -61,7 +62,9 @@ def explain_row(command: ExplainRow, context: Context) -> Explanation | None:
 
 @handle.register
 def follow_row(command: FollowRow, context: Context) -> RowSeries:
-    return context.run(command.run).row_series(command.row)
+    run = context.run(command.run)
+    with context.player.world_view.only_shown(run):
+        return run.row_series(command.row)
 
 
 @handle.register

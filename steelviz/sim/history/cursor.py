@@ -1,6 +1,6 @@
 """Moves a run through its history: stepping, seeking, branching and forking."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import copy
 from math import floor, inf
@@ -15,6 +15,7 @@ from steelviz.sim.errors import InputError
 from steelviz.sim.history import seek
 from steelviz.sim.history.branch import Branch, Start
 from steelviz.sim.history.budget import History
+from steelviz.sim.history.passing import Focus
 from steelviz.sim.history.rebuild import Rebuild, carried_samples, fitting, model_size
 from steelviz.sim.inputs.inherited import InheritedCommands
 from steelviz.sim.inputs.records import Checkpoint, RecordedCommand
@@ -40,6 +41,7 @@ class HistoryCursor:
         self.simulation: Simulation
         self.part: Branch
         self._left: Simulation | None = None  # by the last seek, so that going back is quick
+        self._focus = Focus()
         self._inherited: InheritedCommands | None = None
         self._follows_itself = False  # what it inherits are the commands of another of its branches
 
@@ -188,9 +190,23 @@ class HistoryCursor:
         self._check(stop)
         steps = range(max(start, self.part.first), min(stop, self.part.last))
         with self._returning_afterwards():
-            return seek.row_series(self.simulation, self.part, steps, key)
+            return seek.row_series(self.simulation, self.part, steps, key, self._focus)
+
+    @contextmanager
+    def only_worlds(self, worlds: Sequence[int] | None) -> Iterator[None]:
+        before, self._focus.worlds = self._focus.worlds, worlds
+        try:
+            yield
+        finally:
+            self._focus.worlds = before
+            if self.simulation.engine.stand_in is not None:  # signals cache its rows by this object
+                self.simulation.solve = self.simulation.solve._replace()
 
     def explain(self, index: int) -> RowDetail:
+        if (passed := self.simulation.engine.stand_in) is not None:
+            if (detail := passed.explain(index)) is not None:
+                return detail
+            passed.catch_up()
         if self.simulation.engine.can_explain or not self.history.budget:
             return self.simulation.engine.explain(index)
         return seek.explain(self.simulation, self.part, index)
@@ -316,7 +332,8 @@ class HistoryCursor:
         self.history.begin(branch, simulation)
 
     def _rebuild(self, rebuild: Rebuild, kept: Settings) -> None:
-        old = self.simulation
+        if (old := self.simulation).engine.stand_in is not None:
+            self._resume()
         spec, simulation = rebuild.build(self.spec, old, kept)
         self._branch_off(keep_spring=True)
         simulation.recorder.keep_within(self.history.samples_room)
@@ -341,8 +358,7 @@ class HistoryCursor:
 
     def _seek_in(self, part: Branch, step: int) -> None:
         self._use_model_of(part)
-        if self.simulation.position(part) != step or not self.simulation.engine.can_explain:
-            seek.seek(self.simulation, part, step)
+        seek.show(self.simulation, part, step, self._focus)
 
     def _use_model_of(self, part: Branch) -> None:
         """Switch to the model of this part. The caller must then move the simulation to a step."""
@@ -430,7 +446,7 @@ class HistoryCursor:
 
     def _resume(self) -> None:
         if not self.simulation.can_go_on:
-            seek.seek(self.simulation, self.part, self.simulation.clock.step, collide=True)
+            seek.resume(self.simulation, self.part)
 
     def _branch_off(self, keep_spring: bool = False) -> None:
         step, branch = self.simulation.clock.step, self.history.branch
@@ -450,7 +466,7 @@ class HistoryCursor:
             for part in self.history.branch.parts:
                 if own := range(max(steps.start, part.first), min(steps.stop, part.last)):
                     self._use_model_of(part)
-                    yield from seek.replay(self.simulation, part, own, trace)
+                    yield from seek.replay(self.simulation, part, own, trace, self._focus)
 
     @contextmanager
     def _returning_afterwards(self) -> Iterator[None]:

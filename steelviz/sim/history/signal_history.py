@@ -61,8 +61,9 @@ class SignalHistory:
     def note(self) -> None:
         """Read the signals at the step where the run stands."""
         self._keep_up()
-        for name in self._tables:
-            self._read(name)
+        if self._cursor.simulation.engine.stand_in is None:  # else it would solve all worlds
+            for name in self._tables:
+                self._read(name)
 
     def series(
         self, names: Sequence[str], most_steps: int | None, since: int
@@ -159,10 +160,16 @@ class SignalHistory:
                         _read_recorded(self._tables[name], name, known, instant)
 
     def _fill_by_solving(self, names: Sequence[str], start: int, stop: int) -> None:
-        with closing(self._cursor.replay(start, stop, trace=False)) as probes:
+        tables = {name: self._tables[name] for name in names}
+        open_ = [table for table in tables.values() if len(table.missing(start + 1, stop))]
+        worlds = {world for table in open_ for world in table.worlds or [-1]}
+        with (
+            self._cursor.only_worlds(None if -1 in worlds else sorted(worlds)),
+            closing(self._cursor.replay(start, stop, trace=False)) as probes,
+        ):
             for probe in probes:
-                for name in names:
-                    if not self._tables[name].has(probe.step + 1):
+                for name, table in tables.items():
+                    if not table.has(probe.step + 1):
                         self._read(name)
 
     def _series(self, name: str, wanted_since: int, earliest: int = 0) -> SignalSeries:

@@ -121,8 +121,8 @@ class Simulation:
             self._arrive()
 
     def position(self, branch: object) -> int:
-        """Return the present step if the simulation is on this branch, and else -1."""
-        return self.clock.step if branch is self.branch else -1
+        """Return the present step if the solver stands there on this branch, and else -1."""
+        return self.clock.step if branch is self.branch and self.engine.stand_in is None else -1
 
     def configure(self, settings: Settings) -> None:
         """Apply new settings, either all of them or none."""
@@ -207,9 +207,12 @@ class Simulation:
         carried = self.engine.checkpoint()
         return Checkpoint(self._moment(), self.settings, arrays, self._file(), carried)
 
-    def restore(self, checkpoint: Checkpoint) -> None:
+    def restore(self, checkpoint: Checkpoint, *, engine: bool = True) -> None:
+        """Go back to a checkpoint. Without `engine`, that is left as it is, for `pass_over`."""
         self.mirror.restore(checkpoint.arrays)
-        self.engine.restore(checkpoint.settings, checkpoint.carried)
+        if engine:
+            self.engine.stand_in = None
+            self.engine.restore(checkpoint.settings, checkpoint.carried)
         self._adopt(checkpoint.settings)
         self.mirror.journal = list(checkpoint.mutations)
         self._return_to(checkpoint.moment)
@@ -229,6 +232,16 @@ class Simulation:
         It ends in the recorded state, whatever was solved.
         """
         self.perform(step.after)
+        self.mirror.load(step.reached.state)
+        self._return_to(step.reached)
+
+    def pass_over(self, step: StepRecord) -> None:
+        """Repeat a recorded step in all but the engine, which is told nothing."""
+        self._note(step.before)
+        mutations, given = self._before_solve()
+        self.mirror.load(step.reached.state)
+        self._after_solve(mutations, given, step.by_hand, step.contacts)
+        self._note(step.after)
         self.mirror.load(step.reached.state)
         self._return_to(step.reached)
 
@@ -312,6 +325,18 @@ class Simulation:
             return 0
         most = min(most, self.engine.most_at_once - 1, self.clock.steps_to_frame - 1)
         return most and int(min(most, *(source.idle_steps(self) for source in self._sources)))
+
+    def _note(self, mutations: Iterable[Mutation]) -> None:
+        for mutation in mutations:
+            if isinstance(mutation, Write | ModelEdit):
+                self.mirror.repeat(mutation)
+                continue
+            if isinstance(mutation, Configure):
+                known = len(self.mirror.journal)
+                self.editor.make(self.editor.plan(self.settings, mutation.settings))
+                del self.mirror.journal[known:]
+                self._adopt(mutation.settings)
+            self.mirror.journal.append(mutation)
 
     def _adopt(self, settings: Settings) -> None:
         self.settings = settings

@@ -11,6 +11,7 @@ from steelviz.sim.data.timeline import Event
 from steelviz.sim.errors import InputError
 from steelviz.sim.history.branch import SERIES, Branch
 from steelviz.sim.history.budget import BLOCK_STEPS, BUDGET
+from steelviz.sim.history.world_cut import WorldCut
 from steelviz.sim.inputs.recorded import RecordedInputs
 from steelviz.sim.inputs.records import Block, Checkpoint, RecordedCommand, StepRecord
 from steelviz.sim.inputs.source import DrivenScene
@@ -23,7 +24,6 @@ from steelviz.sim.state import contact_table
 from steelviz.sim.state.host_mirror import STATE
 from steelviz.sim.state.mutations import Configure, Mutation, ResetWorlds
 from steelviz.sim.stepping.spec import RunSpec
-from steelviz.sources.worlds.cut import WorldCut
 from steelviz_scenes.scene import Variant
 
 _LEAST_ROOM = 1000  # contacts, for which Newton makes room in any model

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.errors import InputError
+from steelviz.sim.history.world_cut import WorldCut
 from steelviz.sim.inputs.records import Checkpoint, StepRecord
 from steelviz.sim.model.world_layout import WorldLayout
 from steelviz.sim.run import Run
@@ -14,7 +15,6 @@ from steelviz.sim.settings.options import Settings
 from steelviz.sim.settings.overrides import is_edit
 from steelviz.sim.state.mutations import Configure
 from steelviz.sources.worlds.copies import can_copy_anew, few_copies, renumbered
-from steelviz.sources.worlds.cut import WorldCut
 from steelviz.sources.worlds.opening import RunMaker
 
 

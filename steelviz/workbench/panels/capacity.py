@@ -30,7 +30,10 @@ class CapacityTable:
         self._buffer = np.repeat(np.arange(len(sizes)), np.array(sizes, np.intp))
         self._world = np.concatenate([np.arange(size) for size in (0, *sizes)])
         fits = np.concatenate([[], *(usage.peak <= usage.limit for usage in self._usage)])
-        self._order = np.argsort(fits, kind="stable")
+        order = np.argsort(fits, kind="stable")
+        # Of a past step, the worlds that are not shown may not have been solved.
+        is_known = np.concatenate([[], *(usage.needed >= 0 for usage in self._usage)]) > 0
+        self._order = order[is_known[order]]
 
     def __len__(self) -> int:
         return len(self._order)

@@ -1,6 +1,7 @@
 """Maps the records of a run onto a model that has only some of its worlds."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from weakref import proxy
 
 import numpy as np
 
@@ -46,7 +47,8 @@ class WorldCut:
         self, whole: Simulation, layout: WorldLayout, worlds: Sequence[int], start: Checkpoint
     ) -> None:
         self.worlds, self.steps = list(worlds), list[StepRecord]()
-        self._whole, self._layout = whole, layout
+        self._whole: Simulation = proxy(whole)  # for which a cut may be cached
+        self._layout = layout
         self._owners = {name: column.owner for name, column in layout.columns.items()}
         self._owners |= _NOT_IN_THE_LAYOUT
         self._members = {owner: layout.members(owner, worlds) for owner in layout.worlds}
@@ -57,16 +59,16 @@ class WorldCut:
         self._settings = start.settings
         self._logs: tuple[Logged, Logged] = {}, {}
         self._generation: int | None = None
-        self._matched = self._latest = np.zeros(0, np.intp)  # the kept contacts of two passes
+        self._matched = self.kept_contacts = np.zeros(0, np.intp)  # of two passes
         self.start = Checkpoint(
-            self._moment(start.moment), start.settings, self._arrays(start.arrays), (), None
+            self._moment(start.moment), start.settings, self.arrays(start.arrays), (), None
         )
 
     def model(self) -> SerializedModel:
         """Return the model as it was at the start. Several worlds keep their unique labels."""
         mirror, geometry = self._whole.mirror, self._whole.geometry
         names = kept_arrays(mirror.model).keys() & self._owners
-        values = dict(self._arrays({name: mirror.built(name) for name in names}))
+        values = dict(self.arrays({name: mirror.built(name) for name in names}))
         # No solver can be built on NaN. The first checkpoint brings it back.
         values |= {
             n: a for n, a in self.start.arrays.items() if n in names and not np.isnan(a).any()
@@ -89,17 +91,17 @@ class WorldCut:
 
     def add(self, step: StepRecord) -> None:
         before, after = tuple(self._mutations(step.before)), tuple(self._mutations(step.after))
-        contacts, reached = self._contacts(step.contacts), self._moment(step.reached)
+        contacts, reached = self.contacts(step.contacts), self._moment(step.reached)
         self.steps.append(StepRecord(before, contacts, step.by_hand, after, reached))
 
-    def _arrays(self, arrays: Arrays) -> Arrays:
+    def arrays(self, arrays: Arrays) -> Arrays:
         owners = self._owners
         return {n: array[self._members[owners[n]]] for n, array in arrays.items() if n in owners}
 
     def _moment(self, moment: RunState) -> RunState:
         if moment.logged is not self._logs[0]:
             self._logs = moment.logged, dict(self._own_logs(moment.logged))
-        return moment._replace(state=self._arrays(moment.state), memory={}, logged=self._logs[1])
+        return moment._replace(state=self.arrays(moment.state), memory={}, logged=self._logs[1])
 
     def _own_logs(self, logged: Logged) -> Iterator[tuple[str, np.ndarray]]:
         for key, values in logged.items() if len(self.worlds) == 1 else ():
@@ -141,14 +143,15 @@ class WorldCut:
             edit.array, where.ravel(), values.ravel()
         )
 
-    def _contacts(self, packed: contact_table.Packed) -> contact_table.Packed:
+    def contacts(self, packed: contact_table.Packed) -> contact_table.Packed:
+        """Cut the table of the next step, and note in `kept_contacts` which rows were kept."""
         shapes = self._places["shape"][contact_table.shapes(packed)]
-        is_kept = shapes.min(axis=1) >= 0
+        is_kept = (shapes[:, 0] >= 0) & (shapes[:, 1] >= 0)
         table = contact_table.with_rows(packed, is_kept)
         contact_table.shapes(table)[:] = shapes[is_kept]
         if contact_table.generation(table) != self._generation:
-            self._matched, self._generation = self._latest, contact_table.generation(table)
-        self._latest = np.flatnonzero(is_kept)
+            self._matched, self._generation = self.kept_contacts, contact_table.generation(table)
+        self.kept_contacts = np.flatnonzero(is_kept)
         matches = contact_table.matches(table)
         matches[:] = np.where(matches < 0, matches, places(matches, self._matched))
         return table
