@@ -17,11 +17,10 @@ def _com_height(view: View) -> float:
 
 
 def _fastest_hinge(view: View) -> float:
-    hinges = np.isin(view.read("joint_type"), (newton.JointType.REVOLUTE, newton.JointType.D6))
-    starts = view.read("joint_qd_start")
-    dofs = np.repeat(hinges, np.diff(starts))
-    for start, (slides, _) in zip(starts, view.read("joint_dof_dim"), strict=False):
-        dofs[start : start + slides] = False
+    kinds, starts = view.read("joint_type"), view.read("joint_qd_start")
+    hinges = (kinds == int(newton.JointType.REVOLUTE)) | (kinds == int(newton.JointType.D6))
+    first_turning = np.where(hinges, starts[:-1] + view.read("joint_dof_dim")[:, 0], starts[1:])
+    dofs = np.arange(starts[-1]) >= first_turning.repeat(starts[1:] - starts[:-1])
     return float(np.abs(view.read("joint_qd")[dofs]).max(initial=0.0))
 
 

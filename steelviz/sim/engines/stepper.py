@@ -108,6 +108,7 @@ class SteelEngine(Engine):
     @property
     def solver(self) -> SteelSolver:
         """The solver, for reading only, since history would not record a change made through it."""
+        self._catch_up()
         return self._solver
 
     @property
@@ -116,6 +117,7 @@ class SteelEngine(Engine):
 
     @property
     def last_contacts(self) -> Packed:
+        self._catch_up()
         return self._collider.packer.read()
 
     @property
@@ -191,6 +193,9 @@ class SteelEngine(Engine):
         self._solved(logged.arrays, contacts, trace)
 
     def report(self, anew: bool = False) -> StepReport:
+        if self.stand_in is not None and (report := self.stand_in.report()) is not None:
+            return report
+        self._catch_up()
         if anew:
             return self._solver.report()
         if self._report is None:
@@ -198,12 +203,14 @@ class SteelEngine(Engine):
         return self._report
 
     def explain(self, index: int) -> RowDetail:
+        self._catch_up()
         return self._solver.explain(index)
 
     def solver_stages(self, dt: float) -> dict[str, float]:
         """Time the solver's stages. The result is empty for Newton's solver, which cannot."""
         if not hasattr(self._solver, "profile"):
             return {}
+        self._catch_up()
         mirror = self.mirror
         return dict(self._solver.profile(mirror.state, mirror.control, self._collider.contacts, dt))
 
@@ -216,6 +223,9 @@ class SteelEngine(Engine):
     def observable(self, kind: str) -> NDArray[Any]:
         if kind not in self._observed:
             raise LookupError(f"{kind!r} is not among the scene's observables")
+        if self.stand_in is not None and (values := self.stand_in.observable(kind)) is not None:
+            return values
+        self._catch_up()
         if kind in self._logged:
             return self._logged[kind].copy()
         return host_view(getattr(self._observables, kind)).copy()
@@ -235,6 +245,7 @@ class SteelEngine(Engine):
         self._flagged = self._read_flag()
 
     def checkpoint(self) -> EngineCheckpoint:
+        self._catch_up()
         observables = {kind: self.observable(kind) for kind in self._observed}
         return EngineCheckpoint(self._solver.checkpoint(), observables, self._collider.checkpoint())
 
@@ -264,6 +275,10 @@ class SteelEngine(Engine):
             return carried
         sound, room = cold().solver, self.contact_room(settings)
         return carried._replace(solver=check(carried.solver, sound, self.mirror.model, room))
+
+    def _catch_up(self) -> None:
+        if self.stand_in is not None:
+            self.stand_in.catch_up()
 
     def _take(self, dt: float, count: int, trace: bool, record: bool, given: Packed | None) -> None:
         """Launch steps without waiting between them, and then read all that they have logged."""

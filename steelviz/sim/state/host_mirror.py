@@ -53,6 +53,7 @@ class HostMirror:
         self._unsent: set[str] = set()
         self._bodies_are_stale = True
         self._state: Arrays | None = None  # what `read_state` gave, until any of it changes
+        self._inputs: Arrays | None = None  # likewise, the rest of what `changed` gave
         self._kinematics: Callable[[], object] | None = None
         self.initial = self.read_state()  # where a reset world goes
 
@@ -80,7 +81,9 @@ class HostMirror:
         """The state, and every other array that may differ from the model as it was built."""
         if len(self._changed) == len(STATE):
             return self.read_state()
-        return {name: self.read(name) for name in self._changed}
+        if self._inputs is None:
+            self._inputs = {name: self.read(name) for name in self._changed.difference(STATE)}
+        return {**self._inputs, **self.read_state()}
 
     def write(self, name: str, index: Any, values: ArrayLike) -> None:
         """Set part of an array of the state or the control."""
@@ -178,6 +181,8 @@ class HostMirror:
         self._bodies_are_stale |= name in _JOINT_STATE
         if name in STATE:
             self._state = None
+        else:
+            self._inputs = None
 
     def _move_surfaces(self) -> None:
         for source, velocity in zip(self.model.shape_source, self._copies[_SURFACES], strict=True):

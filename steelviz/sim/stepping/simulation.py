@@ -414,7 +414,10 @@ class Simulation:
     def _non_finite(self, step: int) -> Stop | None:
         """Return a stop if no world is finite. While one is, the run goes on for its sake."""
         for name, what in (("body_qd", "velocity"), ("body_q", "pose")):
-            finite = np.isfinite(self.mirror.read(name))
+            values = self.mirror.read(name)
+            if math.isfinite(np.vdot(values, values)):  # the quickest way to see that all are
+                continue
+            finite = np.isfinite(values)
             if np.count_nonzero(finite) < finite.size:  # `all` takes four times as long
                 worlds = world_index(self.geometry)
                 if not worlds.is_all(worlds.not_finite(self.mirror.read_state())):

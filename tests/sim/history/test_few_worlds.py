@@ -137,7 +137,7 @@ def test_a_force_of_one_world_is_worked_out_in_that_world(tmp_path, solves):
 
 def test_a_plotted_force_has_its_own_past_and_a_band_from_then_on(tmp_path, solves):
     run, _ = robots(tmp_path)
-    band = Band.of(run, "joint:b@4:force", None)
+    band = Band.of(run, "body:box@4:contact_force[2]", None)
     band.read(run, 100, since=10)
     run.advance(5)
     series = band.read(run, 100, since=10)
@@ -145,7 +145,8 @@ def test_a_plotted_force_has_its_own_past_and_a_band_from_then_on(tmp_path, solv
     assert not series.steps_left
     assert np.isnan(series.values[:20, 1:]).all()
     assert np.isfinite(series.values[20:]).all()
-    np.testing.assert_array_equal(series.values[:, 0], run.signal("joint:b@*:force").values[10:, 4])
+    among_all = run.signal("body:box@*:contact_force[2]")
+    np.testing.assert_array_equal(series.values[:, 0], among_all.values[10:, 4])
 
 
 def test_worlds_that_do_not_come_out_as_recorded_are_solved_among_all(tmp_path, monkeypatch):
