@@ -107,7 +107,7 @@ class Session:
 
     def trace_shown_steps(self) -> None:
         for run in self.runs:
-            if run.capabilities.has_model and run.simulation.engine.stand_in is not None:
+            if run.capabilities.has_model and run.simulation.engine.unsolved is not None:
                 continue  # it is traced when it is solved
             if not run.frame().report.rows.residuals.shape[1]:
                 run.seek(run.step_count)

@@ -411,7 +411,7 @@ class Run:
 
         If the step has yet to be solved, `choose` picks them from its frame without rows.
         """
-        if not self.capabilities.has_model or self.simulation.engine.stand_in is None:
+        if not self.capabilities.has_model or self.simulation.engine.unsolved is None:
             return self.frame()
         frame = self._frame(NO_REPORT)
         with self.only_worlds(choose(frame)):

@@ -153,7 +153,7 @@ def _present(run: Run, name: str, source: str) -> Floats:
         signal = run.simulation.signal(source)
     except InputError:  # it has not been logged yet
         return np.full(run.geometry.world_count, np.nan, np.float32)
-    if run.simulation.engine.stand_in is not None and signal.needs is Needs.SOLVE:
+    if run.simulation.engine.unsolved is not None and signal.needs is Needs.SOLVE:
         series = run.signal_from(source, run.step_count, most_steps=0)  # as it was read then
         now = series.between(run.step_count, run.step_count).columns
     else:

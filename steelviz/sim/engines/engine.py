@@ -63,6 +63,19 @@ class EngineCheckpoint(NamedTuple):
     collider: Arrays  # empty where it is not known
 
 
+class UnsolvedStep(Protocol):
+    """Answers for an engine that has not solved the step which its run stands after.
+
+    It gives None where the engine has to solve that step after all, by `catch_up`.
+    """
+
+    def report(self) -> StepReport | None: ...
+    def explain(self, index: int) -> RowDetail | None: ...
+    def observable(self, kind: str) -> NDArray[Any] | None: ...
+    @property
+    def catch_up(self) -> Callable[[], None]: ...
+
+
 class Engine(Protocol):
     """Steps the state in a `HostMirror` in place.
 
@@ -74,6 +87,7 @@ class Engine(Protocol):
     timer: PhaseTimer
     step_time: float = 0.0  # s of the clock that the last step took
     outcome: StepOutcome = StepOutcome()
+    unsolved: UnsolvedStep | None = None  # history gives one only to the default engine
 
     def step(self, dt: float, trace: bool, record: bool, given: Packed | None = None) -> Packed:
         """Take a step, with the `given` contacts if there are any. Return those that it used.
@@ -96,6 +110,22 @@ class Engine(Protocol):
         """
         self.on_worlds_reset(worlds)
         self.mirror.journal.append(ResetWorlds(worlds))
+
+    # Several steps at once.
+
+    @property
+    def most_at_once(self) -> int:
+        """How many steps `step_ahead` can take now."""
+        return 1
+
+    @property
+    def is_ahead(self) -> bool:
+        """Whether it has taken steps that `step` has yet to hand out. `restore` drops them."""
+        return False
+
+    def step_ahead(self, dt: float, count: int, trace: bool) -> None:
+        """Take steps with no new inputs between them. With `trace`, the last one is traced."""
+        raise NotImplementedError
 
     # What it caches.
 

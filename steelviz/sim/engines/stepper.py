@@ -193,7 +193,7 @@ class SteelEngine(Engine):
         self._solved(logged.arrays, contacts, trace)
 
     def report(self, anew: bool = False) -> StepReport:
-        if self.stand_in is not None and (report := self.stand_in.report()) is not None:
+        if self.unsolved is not None and (report := self.unsolved.report()) is not None:
             return report
         self._catch_up()
         if anew:
@@ -223,7 +223,7 @@ class SteelEngine(Engine):
     def observable(self, kind: str) -> NDArray[Any]:
         if kind not in self._observed:
             raise LookupError(f"{kind!r} is not among the scene's observables")
-        if self.stand_in is not None and (values := self.stand_in.observable(kind)) is not None:
+        if self.unsolved is not None and (values := self.unsolved.observable(kind)) is not None:
             return values
         self._catch_up()
         if kind in self._logged:
@@ -277,8 +277,8 @@ class SteelEngine(Engine):
         return carried._replace(solver=check(carried.solver, sound, self.mirror.model, room))
 
     def _catch_up(self) -> None:
-        if self.stand_in is not None:
-            self.stand_in.catch_up()
+        if self.unsolved is not None:
+            self.unsolved.catch_up()
 
     def _take(self, dt: float, count: int, trace: bool, record: bool, given: Packed | None) -> None:
         """Launch steps without waiting between them, and then read all that they have logged."""

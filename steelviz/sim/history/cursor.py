@@ -199,11 +199,11 @@ class HistoryCursor:
             yield
         finally:
             self._focus.worlds = before
-            if self.simulation.engine.stand_in is not None:  # signals cache its rows by this object
+            if self.simulation.engine.unsolved is not None:  # signals cache its rows by this object
                 self.simulation.solve = self.simulation.solve._replace()
 
     def explain(self, index: int) -> RowDetail:
-        if (passed := self.simulation.engine.stand_in) is not None:
+        if (passed := self.simulation.engine.unsolved) is not None:
             if (detail := passed.explain(index)) is not None:
                 return detail
             passed.catch_up()
@@ -332,7 +332,7 @@ class HistoryCursor:
         self.history.begin(branch, simulation)
 
     def _rebuild(self, rebuild: Rebuild, kept: Settings) -> None:
-        if (old := self.simulation).engine.stand_in is not None:
+        if (old := self.simulation).engine.unsolved is not None:
             self._resume()
         spec, simulation = rebuild.build(self.spec, old, kept)
         self._branch_off(keep_spring=True)

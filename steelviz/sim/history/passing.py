@@ -28,7 +28,7 @@ class Focus:
 
 @dataclass(eq=False)
 class PassedStep:
-    """An engine's `StandIn`, for a step that was reached without solving."""
+    """An engine's `UnsolvedStep`, for a step that was reached without solving."""
 
     simulation: Simulation
     part: Branch
@@ -49,7 +49,7 @@ class PassedStep:
     def return_to_solver(self) -> None:
         """Put the rest of the simulation where the solver stands."""
         walk(self.simulation, self.part, self.solver_step)
-        self.simulation.engine.stand_in = None
+        self.simulation.engine.unsolved = None
         self.simulation.can_go_on = self.solver_can_go_on
 
     def _few(self) -> FewWorlds | None:
@@ -58,7 +58,7 @@ class PassedStep:
 
 
 def passed_step(simulation: Simulation, part: Branch) -> PassedStep | None:
-    passed = simulation.engine.stand_in
+    passed = simulation.engine.unsolved
     return passed if isinstance(passed, PassedStep) and passed.part is part else None
 
 
@@ -71,7 +71,7 @@ def pass_to(
     )
     passed.focus, passed.catch_up = focus, catch_up
     walk(simulation, part, step)
-    simulation.engine.stand_in, simulation.can_go_on = passed, False
+    simulation.engine.unsolved, simulation.can_go_on = passed, False
 
 
 def walk(simulation: Simulation, part: Branch, step: int) -> None:

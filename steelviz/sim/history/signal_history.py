@@ -61,7 +61,7 @@ class SignalHistory:
     def note(self) -> None:
         """Read the signals at the step where the run stands."""
         self._keep_up()
-        if self._cursor.simulation.engine.stand_in is None:  # else it would solve all worlds
+        if self._cursor.simulation.engine.unsolved is None:  # else it would solve all worlds
             for name in self._tables:
                 self._read(name)
 

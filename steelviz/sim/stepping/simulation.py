@@ -122,7 +122,7 @@ class Simulation:
 
     def position(self, branch: object) -> int:
         """Return the present step if the solver stands there on this branch, and else -1."""
-        return self.clock.step if branch is self.branch and self.engine.stand_in is None else -1
+        return self.clock.step if branch is self.branch and self.engine.unsolved is None else -1
 
     def configure(self, settings: Settings) -> None:
         """Apply new settings, either all of them or none."""
@@ -211,7 +211,7 @@ class Simulation:
         """Go back to a checkpoint. Without `engine`, that is left as it is, for `pass_over`."""
         self.mirror.restore(checkpoint.arrays)
         if engine:
-            self.engine.stand_in = None
+            self.engine.unsolved = None
             self.engine.restore(checkpoint.settings, checkpoint.carried)
         self._adopt(checkpoint.settings)
         self.mirror.journal = list(checkpoint.mutations)
