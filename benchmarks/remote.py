@@ -1,0 +1,127 @@
+"""Play, scrubbing and the camera in the real window, over a slow link and over the local pipe.
+
+xvfb-run python benchmarks/remote.py [SOURCE...] [--round-trip MS] [--rate MBIT] [--tiny]
+
+The two windows take turns, and each figure is the median of its rounds.
+"""
+
+import argparse
+import itertools
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Qt, QTimer
+from window import CROWD, finish, line, table, verdict, wait
+
+from steelviz.protocol.sources import Request
+from steelviz.ui.app import start_application
+from steelviz.ui.window import Window
+from steelviz.workbench.host import Host
+from steelviz.workbench.remote_child import RemoteChild
+from steelviz.workbench.workbench import Workbench
+
+SMOOTH = 0.8  # of the local pipe's pictures in a second
+MOUSE_INTERVAL = 16  # ms
+
+
+@dataclass(frozen=True)
+class SlowHost(Host):
+    round_trip: float = 0.0  # ms
+    rate: float = 0.0  # Mbit/s
+
+    @property
+    def command(self) -> list[str]:
+        pipe = Path(__file__).with_name("delayed_pipe.py"), self.round_trip, self.rate
+        return [sys.executable, *map(str, pipe), sys.executable, "-P", "-m", "steelviz", "serve"]
+
+
+def pictures(
+    window: Window, seconds: float, subject: Callable[[], object], move: Callable[[], object]
+) -> float:
+    """Pictures in a second that show another `subject`, while the mouse calls `move`."""
+    drawn = []
+    mouse = QTimer(interval=MOUSE_INTERVAL, timerType=Qt.TimerType.PreciseTimer)
+    mouse.timeout.connect(move)
+    mouse.start()
+    wait(0.3)  # until the first answers are here
+    connection = window.viewport.frameSwapped.connect(lambda: drawn.append(subject()))
+    wait(seconds)
+    window.viewport.frameSwapped.disconnect(connection)
+    mouse.stop()
+    return len(list(itertools.groupby(drawn))) / seconds
+
+
+def one_round(window: Window, seconds: float) -> tuple[float, ...]:
+    """The pictures of play, a scrub and an orbit in play, and the seconds that a seek takes."""
+    bench, viewer = window.bench, window.viewer
+    window.raise_()
+    bench.reset()
+    bench.toggle_play()
+    finish(bench)
+
+    def step() -> int:
+        return bench.variant.frame.step
+
+    def orbit() -> None:
+        viewer.camera = viewer.camera.orbit(4.0, 0.0)
+
+    play = pictures(window, seconds, step, lambda: None)
+    camera = pictures(window, seconds, lambda: viewer.camera, orbit)
+    bench.pause()
+    finish(bench)
+    steps = itertools.cycle([*range(step(), 0, -2), *range(1, step(), 2)] or [0])
+    scrub = pictures(window, seconds, step, lambda: bench.seek(next(steps)))
+    began = time.perf_counter()
+    while not bench.settled:
+        wait(0.002)
+    lag = time.perf_counter() - began
+    finish(bench)
+    return play, scrub, camera, lag
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sources", nargs="*", default=["loop-closure", "stack-iterations", CROWD])
+    parser.add_argument("--round-trip", type=float, default=50.0, help="in ms")
+    parser.add_argument("--rate", type=float, default=20.0, help="in Mbit/s, each way")
+    parser.add_argument("--tiny", action="store_true", help="only to see that it runs")
+    arguments = parser.parse_args()
+    rounds, seconds = (1, 0.5) if arguments.tiny else (3, 2.0)
+    host = SlowHost("far", round_trip=arguments.round_trip, rate=arguments.rate)
+    benches = Workbench("cpu"), Workbench("cpu", partial(RemoteChild, host))
+    start_application()
+    windows = [Window(bench) for bench in benches]
+    table("pictures a second, far / local", "play", "scrub", "camera", "scrub's lag (ms)", "")
+    try:
+        for window in windows:
+            window.start(1280, 720)
+        for source in arguments.sources:
+            for bench in benches:
+                bench.open(Request(source, device="cpu"))
+                finish(bench)
+                bench.pause()
+                finish(bench)
+            taken = [[one_round(window, seconds) for window in windows] for _ in range(rounds)]
+            (*near, near_lag), (*far, far_lag) = (
+                map(statistics.median, zip(*own, strict=True)) for own in zip(*taken, strict=True)
+            )
+            pairs = list(zip(far, near, strict=True))
+            line(
+                f"`{Path(source).name}`",
+                *(f"{a:.0f} / {b:.0f} = {a / max(b, 1e-9):.2f}" for a, b in pairs),
+                f"{1e3 * far_lag:.0f} / {1e3 * near_lag:.0f}",
+                verdict(all(a >= SMOOTH * b for a, b in pairs)),
+            )
+    finally:
+        for window in windows:
+            window.close()
+            window.bench.close()
+
+
+if __name__ == "__main__":
+    main()
