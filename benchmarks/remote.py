@@ -1,6 +1,6 @@
 """Play, scrubbing and the camera in the real window, over a slow link and over the local pipe.
 
-xvfb-run python benchmarks/remote.py [SOURCE...] [--round-trip MS] [--rate MBIT] [--tiny]
+xvfb-run python benchmarks/remote.py [SOURCE...] [--set NAME=VALUE] [--round-trip MS] [--rate MBIT]
 
 The two windows take turns, and each figure is the median of its rounds.
 """
@@ -86,12 +86,14 @@ def one_round(window: Window, seconds: float) -> tuple[float, ...]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sources", nargs="*", default=["loop-closure", "stack-iterations", CROWD])
+    parser.add_argument("sources", nargs="*", default=["loop-closure", CROWD])
     parser.add_argument("--round-trip", type=float, default=50.0, help="in ms")
     parser.add_argument("--rate", type=float, default=20.0, help="in Mbit/s, each way")
+    parser.add_argument("--set", action="append", default=[], metavar="NAME=VALUE")
     parser.add_argument("--tiny", action="store_true", help="only to see that it runs")
     arguments = parser.parse_args()
     rounds, seconds = (1, 0.5) if arguments.tiny else (3, 2.0)
+    settings = dict(word.split("=", 1) for word in arguments.set)
     host = SlowHost("far", round_trip=arguments.round_trip, rate=arguments.rate)
     benches = Workbench("cpu"), Workbench("cpu", partial(RemoteChild, host))
     start_application()
@@ -102,7 +104,7 @@ def main() -> None:
             window.start(1280, 720)
         for source in arguments.sources:
             for bench in benches:
-                bench.open(Request(source, device="cpu"))
+                bench.open(Request(source, None, settings, "cpu"))
                 finish(bench)
                 bench.pause()
                 finish(bench)

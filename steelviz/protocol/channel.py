@@ -2,6 +2,7 @@
 
 import struct
 import threading
+import zlib
 from contextlib import suppress
 from enum import IntEnum
 from importlib.metadata import version
@@ -12,7 +13,8 @@ from steelviz.protocol.codec import Decoder, Encoder, ProtocolError, TypeTable
 
 _GREETING = b"\nsteelviz speaks here, in version "
 _MOST_NOISE = 2**16  # bytes ahead of the greeting, as from a shell's start-up files
-_HEADER = struct.Struct("<BQ")  # the message's lane, and its length
+_HEADER = struct.Struct("<B?Q")  # the message's lane, whether it is compressed, and its length
+_WORTH_COMPRESSING = 2**12  # bytes
 _PIECE = 2**24  # bytes that are read at once, so that a false length takes no memory
 
 
@@ -31,6 +33,7 @@ class Channel:
         self._incoming, self._outgoing = incoming, outgoing
         self._encoder, self._decoder = Encoder(table), Decoder(table)
         self.is_greeted = False  # the other end has turned out to be this steelviz
+        self.compresses = False  # worth its time only over a network
         self._version = f"{version('steelviz')} (messages {table.digest})"
         self._sent: dict[int, list[object]] = {}  # the last message of each lane
         self._received: dict[int, list[object]] = {}
@@ -51,7 +54,9 @@ class Channel:
             data = self._encoder.encode(message, *self._sent.get(lane, ()))
             if lane:
                 self._sent[lane] = [message]
-            self._outbox.put((_HEADER.pack(lane, len(data)), data))
+            if is_compressed := self.compresses and len(data) >= _WORTH_COMPRESSING:
+                data = zlib.compress(data, zlib.Z_BEST_SPEED)
+            self._outbox.put((_HEADER.pack(lane, is_compressed, len(data)), data))
         return len(data)
 
     def receive(self) -> object:
@@ -59,8 +64,8 @@ class Channel:
         try:
             if not self.is_greeted:
                 self._read_greeting()
-            lane, length = _HEADER.unpack(self._read(_HEADER.size))
-            data = self._read(length)
+            lane, is_compressed, length = _HEADER.unpack(self._read(_HEADER.size))
+            data = _decompressed(self._read(length)) if is_compressed else self._read(length)
             message = self._decoder.decode(data, *self._received.get(lane, ()))
         except (EOFError, ProtocolError):
             self._incoming.close()
@@ -99,3 +104,10 @@ class Channel:
         if theirs != self._version:
             raise ProtocolError(f"it is steelviz {theirs}, and this is {self._version}")
         self.is_greeted = True
+
+
+def _decompressed(data: bytes) -> bytes:
+    try:
+        return zlib.decompress(data)
+    except zlib.error as error:
+        raise ProtocolError(str(error)) from error

@@ -62,7 +62,7 @@ class Player:
     def open(self, session: Session, again: bool) -> None:
         up_axes = {each.runs[0].geometry.up_axis for each in (self.session, session) if each.runs}
         if not (again and self.session.runs and len(up_axes) == 1):  # else the view stays
-            self.world_view = WorldView()
+            self.world_view = WorldView(self.world_view.is_remote)
             frames = (
                 self.world_view.narrowed(self.world_view.frame_of(run)) for run in session.runs
             )

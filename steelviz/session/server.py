@@ -97,7 +97,8 @@ class Server:
                 if wanted := services.under_way.get(number):
                     wanted.cancelled.set()
             case Remote(folder):
-                services.is_remote, self.worker.most_in_flight = True, _REMOTE_IN_FLIGHT
+                services.is_remote = self.worker.player.world_view.is_remote = True
+                self.worker.most_in_flight, self._channel.compresses = _REMOTE_IN_FLIGHT, True
                 self._channel.send(_enter(folder))
             case Alive():
                 self._channel.send(message)

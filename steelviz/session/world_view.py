@@ -16,13 +16,16 @@ from steelviz.sim.data.world_frames import packed
 from steelviz.sim.run import Run
 
 MOST_BODIES = 2048  # in the worlds that are sent
+# A remote window gets these shares, or a frame would take 0.2 s at 20 Mbit/s.
+_REMOTE_BODIES, _REMOTE_ROWS = 1 / 2, 1 / 8
 _FEWEST_WORLDS = 4  # that are sent, however large they are, and wherever the camera looks
 _MARGIN = 1.15  # times the width of the view, so that the camera can move before more are needed
 _FRESH = 0.9  # the share of the worlds in view that the last choice must have, to stay
 
 
 class WorldView:
-    def __init__(self) -> None:
+    def __init__(self, is_remote: bool = False) -> None:
+        self.is_remote = is_remote
         self.chosen: int | None = None
         self.look: LookAtWorlds | None = None
         self._shown: dict[int, Flags] = {}  # by the number of worlds, so that forks show the same
@@ -41,7 +44,8 @@ class WorldView:
         """Return a frame as it is sent. One of a replay, or of a single world, stays whole."""
         if frame.geometry.world_count == 1 or type(frame) is not Frame:
             return frame
-        return packed(replace(frame, grid=grid_of(frame)), self._worlds(frame))
+        share = _REMOTE_ROWS if self.is_remote else 1.0
+        return packed(replace(frame, grid=grid_of(frame)), self._worlds(frame), share)
 
     def _worlds(self, frame: Frame) -> Ints:
         """Return the worlds to send, the nearest to the middle of the view first."""
@@ -54,7 +58,8 @@ class WorldView:
         if look is not None and look.first is not None and 0 <= look.first < count:
             distances[look.first] = -1.0
         nearest = np.argsort(distances, kind="stable").astype(np.int32)
-        most = max(MOST_BODIES * count // max(len(frame.poses), 1), _FEWEST_WORLDS)
+        bodies = round(MOST_BODIES * (_REMOTE_BODIES if self.is_remote else 1.0))
+        most = max(bodies * count // max(len(frame.poses), 1), _FEWEST_WORLDS)
         if count <= most:
             return nearest
         is_wanted = _in_view(centres, grid_of(frame).width, look)

@@ -58,7 +58,7 @@ class RemoteChild:
         if self.channel.is_greeted:
             if 0 <= status < _SSH_FAILED:
                 return f"The simulation's process on {name} exited with status {status}."
-            return f"The link to {name} was lost. What was open is kept on its disk."
+            return f"The link to {name} was lost. The run is kept on its disk."
         if status in (_NOT_FOUND, _NOT_EXECUTABLE):
             return (
                 f"There is no program {program!r} on {name}. Install steelviz there, or name it "

@@ -454,7 +454,7 @@ class Workbench(Observable):
         state = self.snapshot
         was_live, self.is_lost = self.variant is not None and not self.is_lost, bool(state.variants)
         frame = self.variant.frame if self.variant and was_live else None
-        when = f" It had last shown step {max(frame.step - 1, 0):,}." if frame else ""
+        when = f" The last step shown was {max(frame.step - 1, 0):,}." if frame else ""
         self.tell(how + when)
         self.editor.saved, self._traced = frozenset(), None
         variants = tuple(replace(variant, revision=0) for variant in state.variants)

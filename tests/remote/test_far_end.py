@@ -13,6 +13,7 @@ from PIL import Image
 from steelviz.protocol.answers import Written
 from steelviz.protocol.channel import Channel
 from steelviz.protocol.commands.folders import ListFolder
+from steelviz.protocol.commands.sandbox import CopyWorlds
 from steelviz.protocol.messages import TYPES, Done, Piece, Remote
 from steelviz.protocol.video_settings import VideoSettings
 from steelviz.render.framing import first_view
@@ -55,6 +56,19 @@ def test_every_export_is_the_file_that_this_machine_would_write(new_bench, tmp_p
     for ours, theirs in zip(near, far, strict=True):
         assert ours.read_bytes() == theirs.read_bytes(), ours.name
     assert np.asarray(Image.open(tmp_path / "far" / "picture.png")).std() > 5.0
+
+
+def test_of_many_worlds_fewer_are_sent_and_a_video_is_still_drawn(bench, tmp_path):
+    bench.open_paused("resting")
+    bench.send(CopyWorlds(bench.key, 1100))
+    bench.step(8)
+    bench.settle()
+    frame = bench.variant.frame
+    assert len(frame.worlds) == 1024 and 256 < len(frame.report.rows) <= 512 < frame.rows_left_out
+    if shutil.which("ffmpeg"):
+        view = ViewSettings(camera=first_view(bench.pictures, 1.0))
+        bench.writer.export_video(tmp_path / "a.mp4", VideoSettings(view, 32, 32, follows=True))
+        assert finish(bench).startswith("Exported the video")
 
 
 def test_a_file_that_fails_here_or_there_is_named_and_the_old_one_stays(bench, tmp_path):

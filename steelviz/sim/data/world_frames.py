@@ -45,15 +45,16 @@ def last_poses(frame: Frame) -> Floats | None:
     return poses
 
 
-def packed(frame: Frame, worlds: Ints) -> Frame:
+def packed(frame: Frame, worlds: Ints, share: float = 1.0) -> Frame:
     """Return the frame with the state of these worlds only, and with no samples of any body.
 
-    It has the rows of as many of them as fit in `MOST_ROWS`, in the order given. `unpacked` makes
-    it usable again.
+    It has the rows of as many of them as fit in this `share` of `MOST_ROWS`, in the order given.
+    `unpacked` makes it usable again.
     """
     index, report, samples = world_index(frame.geometry), frame.report, frame.samples
     counts = np.bincount(np.append(report.rows.world, report.dropped.world), minlength=index.count)
-    with_rows = worlds[: max(int(counts[worlds].cumsum().searchsorted(MOST_ROWS, "right")), 1)]
+    fitting = counts[worlds].cumsum().searchsorted(share * MOST_ROWS, "right")
+    with_rows = worlds[: max(int(fitting), 1)]
     sample = max(int(samples.time.searchsorted(frame.time + INSTANT)) - 1, 0)
     samples = replace(
         samples,
