@@ -1,6 +1,6 @@
 """Play, scrubbing and the camera in the real window, over a slow link and over the local pipe.
 
-xvfb-run python benchmarks/remote.py [SOURCE...] [--set NAME=VALUE] [--round-trip MS] [--rate MBIT]
+xvfb-run python benchmarks/remote.py [SOURCE...] [--round-trip MS] [--rate MBIT]
 
 The two windows take turns, and each figure is the median of its rounds.
 """
@@ -14,9 +14,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import Qt, QTimer
-from window import CROWD, finish, line, table, verdict, wait
+from window import finish, line, table, verdict, wait
 
 from steelviz.protocol.sources import Request
 from steelviz.ui.app import start_application
@@ -25,8 +26,9 @@ from steelviz.workbench.host import Host
 from steelviz.workbench.remote_child import RemoteChild
 from steelviz.workbench.workbench import Workbench
 
-SMOOTH = 0.8  # of the local pipe's pictures in a second
+SMOOTH = 0.8  # of the local pipe's rate
 MOUSE_INTERVAL = 16  # ms
+TUMBLING = str(Path(__file__).with_name("tumbling.py"))
 
 
 @dataclass(frozen=True)
@@ -40,24 +42,28 @@ class SlowHost(Host):
         return [sys.executable, *map(str, pipe), sys.executable, "-P", "-m", "steelviz", "serve"]
 
 
-def pictures(
-    window: Window, seconds: float, subject: Callable[[], object], move: Callable[[], object]
+def rate(
+    signal: Any, seconds: float, subject: Callable[[], object], move: Callable[[], object]
 ) -> float:
-    """Pictures in a second that show another `subject`, while the mouse calls `move`."""
-    drawn = []
+    """How often in a second `signal` comes with another `subject`, while the mouse calls `move`."""
+    seen = []
+
+    def note() -> None:
+        seen.append(subject())
+
     mouse = QTimer(interval=MOUSE_INTERVAL, timerType=Qt.TimerType.PreciseTimer)
     mouse.timeout.connect(move)
     mouse.start()
     wait(0.3)  # until the first answers are here
-    connection = window.viewport.frameSwapped.connect(lambda: drawn.append(subject()))
+    signal.connect(note)
     wait(seconds)
-    window.viewport.frameSwapped.disconnect(connection)
+    signal.disconnect(note)
     mouse.stop()
-    return len(list(itertools.groupby(drawn))) / seconds
+    return len(list(itertools.groupby(seen))) / seconds
 
 
 def one_round(window: Window, seconds: float) -> tuple[float, ...]:
-    """The pictures of play, a scrub and an orbit in play, and the seconds that a seek takes."""
+    """The states of play and a scrub, the pictures of an orbit in play, and the scrub's lag."""
     bench, viewer = window.bench, window.viewer
     window.raise_()
     bench.reset()
@@ -70,12 +76,12 @@ def one_round(window: Window, seconds: float) -> tuple[float, ...]:
     def orbit() -> None:
         viewer.camera = viewer.camera.orbit(4.0, 0.0)
 
-    play = pictures(window, seconds, step, lambda: None)
-    camera = pictures(window, seconds, lambda: viewer.camera, orbit)
+    play = rate(bench.updated, seconds, step, lambda: None)
+    camera = rate(window.viewport.frameSwapped, seconds, lambda: viewer.camera, orbit)
     bench.pause()
     finish(bench)
     steps = itertools.cycle([*range(step(), 0, -2), *range(1, step(), 2)] or [0])
-    scrub = pictures(window, seconds, step, lambda: bench.seek(next(steps)))
+    scrub = rate(bench.updated, seconds, step, lambda: bench.seek(next(steps)))
     began = time.perf_counter()
     while not bench.settled:
         wait(0.002)
@@ -86,25 +92,30 @@ def one_round(window: Window, seconds: float) -> tuple[float, ...]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sources", nargs="*", default=["loop-closure", CROWD])
+    parser.add_argument("sources", nargs="*", default=["loop-closure", TUMBLING])
     parser.add_argument("--round-trip", type=float, default=50.0, help="in ms")
     parser.add_argument("--rate", type=float, default=20.0, help="in Mbit/s, each way")
-    parser.add_argument("--set", action="append", default=[], metavar="NAME=VALUE")
     parser.add_argument("--tiny", action="store_true", help="only to see that it runs")
     arguments = parser.parse_args()
     rounds, seconds = (1, 0.5) if arguments.tiny else (3, 2.0)
-    settings = dict(word.split("=", 1) for word in arguments.set)
     host = SlowHost("far", round_trip=arguments.round_trip, rate=arguments.rate)
     benches = Workbench("cpu"), Workbench("cpu", partial(RemoteChild, host))
     start_application()
     windows = [Window(bench) for bench in benches]
-    table("pictures a second, far / local", "play", "scrub", "camera", "scrub's lag (ms)", "")
+    table(
+        "far / local",
+        "play (states/s)",
+        "scrub (states/s)",
+        "orbit (pictures/s)",
+        "scrub's lag (ms)",
+        "",
+    )
     try:
         for window in windows:
             window.start(1280, 720)
         for source in arguments.sources:
             for bench in benches:
-                bench.open(Request(source, None, settings, "cpu"))
+                bench.open(Request(source, device="cpu"))
                 finish(bench)
                 bench.pause()
                 finish(bench)

@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QLineEdit, QMainWindow, QMessageBox, QWidget
 from steelviz.formats.suffixes import ROBOTS, SAVED_RUN
 from steelviz.protocol.sources import EMPTY_WORLD
 from steelviz.ui.files.export import ExportCommands
-from steelviz.ui.files.link_bar import LinkBar
 from steelviz.ui.files.open import FileCommands
 from steelviz.ui.files.recovery_bar import RecoveryBar
 from steelviz.ui.files.replay_overlays import ReplayGhosts
@@ -47,6 +46,7 @@ from steelviz.ui.viewport.viewport import Viewport
 from steelviz.ui.widgets.actions import Actions, add_groups, make_action
 from steelviz.ui.widgets.basic import column
 from steelviz.ui.widgets.file_dialogs import Chosen
+from steelviz.ui.widgets.link_bar import LinkBar
 from steelviz.ui.widgets.panel import Panel
 from steelviz.ui.widgets.refresher import Refresher
 from steelviz.workbench.files.preferences import Preferences

@@ -190,7 +190,7 @@ class ChildLink:
     def _read(self) -> None:
         child, how, ended = self.child, "", threading.Event()
         if child.host:
-            beat = partial(self._keep_alive, child, child.host, ended)
+            beat = partial(self._keep_alive, child, ended)
             threading.Thread(target=beat, name="steelviz heartbeat", daemon=True).start()
         try:
             while not how:
@@ -213,7 +213,7 @@ class ChildLink:
         self._heard_at = time.monotonic()
         if self.is_silent:
             self.is_silent = False
-            self.post(Status(0.0, None, {}))
+            self.post(Alive())
         match message:
             case Alive():
                 return ""
@@ -231,13 +231,12 @@ class ChildLink:
         self.post(message)
         return ""
 
-    def _keep_alive(self, child: Child, host: Host, ended: threading.Event) -> None:
+    def _keep_alive(self, child: Child, ended: threading.Event) -> None:
         while not ended.wait(HEARTBEAT):
             child.channel.send(Alive())
-            now = time.monotonic()
-            if not self.is_starting and now > self._heard_at + _NOTICEABLE_SILENCE:
+            if not self.is_starting and time.monotonic() > self._heard_at + _NOTICEABLE_SILENCE:
                 self.is_silent = True
-                self.post(Status(now, Activity(f"Waiting for {host.name}", self._heard_at), {}))
+                self.post(Alive())  # so that the window shows it
 
     def _prepare_meshes(self, state: SessionState) -> None:
         """Measure new meshes here, or the window's thread would stall on them."""

@@ -56,9 +56,9 @@ class RemoteChild:
         if _SIGNALLED < status < _SSH_FAILED:
             return f"The simulation's process on {name} {describe_signal(status - _SIGNALLED)}"
         if self.channel.is_greeted:
-            if 0 <= status < _SSH_FAILED:
+            if 0 < status < _SSH_FAILED:  # it gives 0 where it has heard nothing for too long
                 return f"The simulation's process on {name} exited with status {status}."
-            return f"The link to {name} was lost. The run is kept on its disk."
+            return f"The link to {name} was lost."
         if status in (_NOT_FOUND, _NOT_EXECUTABLE):
             return (
                 f"There is no program {program!r} on {name}. Install steelviz there, or name it "

@@ -15,6 +15,7 @@ from steelviz.protocol.commands.edits import HandBack
 from steelviz.protocol.commands.sources import Open
 from steelviz.protocol.commands.worlds import ChooseWorld
 from steelviz.protocol.messages import (
+    Alive,
     Done,
     Hello,
     Interim,
@@ -395,7 +396,7 @@ class Workbench(Observable):
                 self.link.replies[number].give(answer)
             case Told(text, severity):
                 self.tell(text, severity)
-            case Status():
+            case Status() | Alive():
                 self.progressed.emit()
             case Hello(gallery):
                 self.gallery = gallery
@@ -455,7 +456,8 @@ class Workbench(Observable):
         was_live, self.is_lost = self.variant is not None and not self.is_lost, bool(state.variants)
         frame = self.variant.frame if self.variant and was_live else None
         when = f" The last step shown was {max(frame.step - 1, 0):,}." if frame else ""
-        self.tell(how + when)
+        kept = f" The run is kept on {host.name}." if (host := self.link.host) and frame else ""
+        self.tell(how + when + kept)
         self.editor.saved, self._traced = frozenset(), None
         variants = tuple(replace(variant, revision=0) for variant in state.variants)
         self._update(

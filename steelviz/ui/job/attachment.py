@@ -73,6 +73,7 @@ class Attachment(QObject):
         state = ": ".join(filter(None, [name, model.headline]))
         self.bar.text.setText(f"{state}. {model.news.summary}." if model.news else state)
         if window.bench.request is None:
+            name += f" on {host.name}" if (host := window.bench.link.host) else ""
             window.setWindowTitle(f"{name} – steelviz".replace("[*]", "[*][*]"))
         if model.is_shown != self._is_shown:
             self._is_shown = model.is_shown

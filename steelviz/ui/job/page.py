@@ -9,6 +9,7 @@ from steelviz.protocol.state import NoticeLevel
 from steelviz.ui.job.incidents import IncidentList
 from steelviz.ui.widgets.basic import Choice, Text, breakable, column, padded, row, set_role
 from steelviz.ui.widgets.buttons import TextButton
+from steelviz.ui.widgets.link_bar import LinkBar
 from steelviz.ui.widgets.refresher import Refresher
 from steelviz.ui.widgets.world_table import WorldTableView
 from steelviz.workbench.panels.job import JobModel
@@ -67,7 +68,7 @@ class JobPage(QWidget):
         top = row(self.title, self.state, None, self.reconnect, self.solvers, self.to_run)
         top.setSpacing(12)
         head = padded(column(top, self.place, self.notes, self.alert), 6, 2)
-        self.setLayout(padded(column(head, body, stretch=body), 6, 8))
+        self.setLayout(padded(column(LinkBar(bench), head, body, stretch=body), 6, 8))
 
         self.solvers.activated.connect(lambda _: model.choose_solver(self.solvers.currentData()))
         self.span.activated.connect(lambda index: model.choose_span(recent=index == 1))
@@ -92,7 +93,7 @@ class JobPage(QWidget):
         set_role(self.state, "alert" if solver and solver.state is JobState.DIED else "")
         self.place.show_text(breakable(_place(solver)) if solver else "")
         self.to_run.setVisible(bench.variant is not None)
-        self.reconnect.setVisible(not bench.link.is_alive)
+        self.reconnect.setVisible(not (bench.link.is_alive or bench.link.host))
         failure = model.failure and f"{model.failure[0].upper()}{model.failure[1:]}."
         told = (notice.text for notice in bench.notices if notice.severity is NoticeLevel.ERROR)
         failure = next(told, failure)  # the page hides the viewport, where these are shown

@@ -83,8 +83,7 @@ class ProgressBanner(Card):
         self.what.setText(f"{activity.what}…")
         self.elapsed.setText(f"{elapsed:.0f} s")
         self.cancel.setVisible(bool(activity.total and self._bench.variant))
-        link = self._bench.link
-        may_compile = not (link.is_starting or link.is_silent) and (
+        may_compile = not self._bench.link.is_starting and (
             self._bench.loading or not activity.total
         )
         self.note.setVisible(elapsed > _COMPILING_AFTER and may_compile)

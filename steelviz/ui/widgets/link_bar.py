@@ -1,4 +1,4 @@
-"""Says that the link to the machine that simulates is down, and offers to try again."""
+"""Says that the link to the machine that simulates is silent or down, and offers to try again."""
 
 from PySide6.QtWidgets import QFrame
 
@@ -13,7 +13,7 @@ class LinkBar(QFrame):
         super().__init__()
         self._bench = bench
         self.text = Text(wrap=True)
-        self.again = TextButton("Connect again", "", "Then the run is offered", "primary")
+        self.again = TextButton("Connect again", "", "Start the simulation there again", "primary")
         self.again.clicked.connect(bench.reconnect)
         self.setLayout(padded(row(self.text, self.again, stretch=self.text), down=5))
         self.hide()
@@ -21,6 +21,9 @@ class LinkBar(QFrame):
 
     def _refresh(self) -> None:
         link = self._bench.link
-        self.setVisible(link.host is not None and not link.is_alive)
-        if link.host:
+        self.setVisible(link.host is not None and (link.is_silent or not link.is_alive))
+        self.again.setVisible(not link.is_alive)
+        if link.host and link.is_alive:
+            self.text.setText(f"Waiting for {link.host.name}, which has fallen silent…")
+        elif link.host:
             self.text.setText(f"There is no link to {link.host.name}.")
