@@ -63,9 +63,11 @@ def rate(
 
 
 def one_round(window: Window, seconds: float) -> tuple[float, ...]:
-    """The states of play and a scrub, the pictures of an orbit in play, and the scrub's lag."""
-    bench, viewer = window.bench, window.viewer
-    window.raise_()
+    """The rates of play, a scrub and an orbit, the scrub's lag, and the bytes of one of its states.
+
+    The window is hidden but for the orbit, or drawing in software would set the pace.
+    """
+    bench, viewer, channel = window.bench, window.viewer, window.bench.link.child.channel
     bench.reset()
     bench.toggle_play()
     finish(bench)
@@ -77,7 +79,9 @@ def one_round(window: Window, seconds: float) -> tuple[float, ...]:
         viewer.camera = viewer.camera.orbit(4.0, 0.0)
 
     play = rate(bench.updated, seconds, step, lambda: None)
+    window.show()
     camera = rate(window.viewport.frameSwapped, seconds, lambda: viewer.camera, orbit)
+    window.hide()
     bench.pause()
     finish(bench)
     steps = itertools.cycle([*range(step(), 0, -2), *range(1, step(), 2)] or [0])
@@ -85,9 +89,10 @@ def one_round(window: Window, seconds: float) -> tuple[float, ...]:
     began = time.perf_counter()
     while not bench.settled:
         wait(0.002)
-    lag = time.perf_counter() - began
+    lag, before = time.perf_counter() - began, channel.bytes_received
+    bench.seek(next(steps))
     finish(bench)
-    return play, scrub, camera, lag
+    return play, scrub, camera, lag, channel.bytes_received - before
 
 
 def main() -> None:
@@ -100,7 +105,7 @@ def main() -> None:
     rounds, seconds = (1, 0.5) if arguments.tiny else (3, 2.0)
     host = SlowHost("far", round_trip=arguments.round_trip, rate=arguments.rate)
     benches = Workbench("cpu"), Workbench("cpu", partial(RemoteChild, host))
-    start_application()
+    start_application().setQuitOnLastWindowClosed(False)
     windows = [Window(bench) for bench in benches]
     table(
         "far / local",
@@ -108,11 +113,13 @@ def main() -> None:
         "scrub (states/s)",
         "orbit (pictures/s)",
         "scrub's lag (ms)",
+        "its state (kB)",
         "",
     )
     try:
         for window in windows:
             window.start(1280, 720)
+            window.hide()
         for source in arguments.sources:
             for bench in benches:
                 bench.open(Request(source, device="cpu"))
@@ -120,7 +127,7 @@ def main() -> None:
                 bench.pause()
                 finish(bench)
             taken = [[one_round(window, seconds) for window in windows] for _ in range(rounds)]
-            (*near, near_lag), (*far, far_lag) = (
+            (*near, near_lag, near_size), (*far, far_lag, far_size) = (
                 map(statistics.median, zip(*own, strict=True)) for own in zip(*taken, strict=True)
             )
             pairs = list(zip(far, near, strict=True))
@@ -128,6 +135,7 @@ def main() -> None:
                 f"`{Path(source).name}`",
                 *(f"{a:.0f} / {b:.0f} = {a / max(b, 1e-9):.2f}" for a, b in pairs),
                 f"{1e3 * far_lag:.0f} / {1e3 * near_lag:.0f}",
+                f"{far_size / 1e3:.1f} / {near_size / 1e3:.1f}",
                 verdict(all(a >= SMOOTH * b for a, b in pairs)),
             )
     finally:

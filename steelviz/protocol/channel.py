@@ -34,6 +34,7 @@ class Channel:
         self._encoder, self._decoder = Encoder(table), Decoder(table)
         self.is_greeted = False  # the other end has turned out to be this steelviz
         self.compresses = False  # worth its time only over a network
+        self.bytes_received = 0
         self._version = f"{version('steelviz')} (messages {table.digest})"
         self._sent: dict[int, list[object]] = {}  # the last message of each lane
         self._received: dict[int, list[object]] = {}
@@ -92,6 +93,7 @@ class Channel:
                 raise EOFError
             pieces.append(piece)
             length -= len(piece)
+            self.bytes_received += len(piece)
         return b"".join(pieces)
 
     def _read_greeting(self) -> None:

@@ -13,8 +13,8 @@ _OTHERS = "Commands such as `steelviz run` and `steelviz check` work without it"
 
 def no_display(cause: str) -> str:
     return (
-        f"there is no display for the window: {cause}. Use a desktop or `ssh -X`, or install "
-        f"xvfb and use `xvfb-run`. {_OTHERS}"
+        f"there is no display for the window: {cause}. Use a desktop, `ssh -X` or `xvfb-run`, or "
+        f"open it on your own machine with `steelviz --host`. {_OTHERS}"
     )
 
 
