@@ -13,6 +13,7 @@ from PIL import Image
 from steelviz.protocol.answers import Written
 from steelviz.protocol.channel import Channel
 from steelviz.protocol.commands.folders import ListFolder
+from steelviz.protocol.commands.playback import SetSpeed
 from steelviz.protocol.commands.sandbox import CopyWorlds
 from steelviz.protocol.messages import TYPES, Done, Piece, Remote
 from steelviz.protocol.video_settings import VideoSettings
@@ -113,8 +114,8 @@ def test_several_updates_are_on_their_way_and_then_play_passes_over_them(bench):
     bench.open_paused("floating")
     bench.toggle_play()
     bench.settle()
-    worker = server_of(bench).worker
-    while worker._has_room():
+    worker, last = server_of(bench).worker, bench.send(SetSpeed(1.0)).number
+    while worker.handled < last or worker._has_room():  # all acknowledgements came before it
         on_worker(bench, lambda _: None)
     goal = on_worker(bench, lambda player: player.session.runs[0].step_count) + 60
     while on_worker(bench, lambda player: player.session.runs[0].step_count) < goal:
