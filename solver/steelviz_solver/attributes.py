@@ -117,6 +117,27 @@ ATTRIBUTES = (
         "Likewise for `restitution_combine`. Not in Newton.",
     ),
     Attribute(
+        "static_friction_ratio",
+        _PER.SHAPE,
+        1.0,
+        None,
+        "Multiplies its sliding friction while a contact does not slip. Not in Newton.",
+    ),
+    Attribute(
+        "directed_friction",
+        _PER.SHAPE,
+        (1.0, 1.0),
+        None,
+        "The shares of its sliding friction that act along and across an axis. Not in Newton.",
+    ),
+    Attribute(
+        "directed_friction_axis",
+        _PER.SHAPE,
+        (0.0, 0.0, 0.0),
+        None,
+        "That axis, in the shape's frame. Zero takes one that is fixed in the world.",
+    ),
+    Attribute(
         "surface_velocity",
         _PER.SHAPE,
         (0.0,) * 6,

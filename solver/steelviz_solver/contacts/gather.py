@@ -12,7 +12,15 @@ from steelviz_solver.compiling import inlined, not_inlined
 from steelviz_solver.contacts.belts import has_belt
 from steelviz_solver.contacts.compliance import has_own_spring, may_be_soft
 from steelviz_solver.contacts.ellipse import axis_scales
-from steelviz_solver.contacts.materials import extra_margin, find_pair, friction_of, material_of
+from steelviz_solver.contacts.materials import (
+    extra_margin,
+    find_pair,
+    friction_of,
+    has_uneven_friction,
+    material_of,
+    uneven_friction_of,
+)
+from steelviz_solver.contacts.stiction import sticks
 from steelviz_solver.data.carry import Carry, WarmStartImpulse
 from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.data.plan import Plan
@@ -232,6 +240,21 @@ def _apply_pair(inputs: Inputs, work: Work, place: int) -> None:
     work.contacts[place] = contact
 
 
+@not_inlined
+def _apply_uneven_friction(inputs: Inputs, work: Work, place: int) -> None:
+    """Give a stored contact the static friction of its shapes, and any second axis."""
+    contact = work.contacts[place]
+    a, b = contact.shape_a, contact.shape_b
+    friction = uneven_friction_of(inputs, a, b, sticks(inputs, work, contact))
+    sliding = axis_scales(friction[0], friction[1])
+    contact.axis_scales = wp.vec4(sliding[0], sliding[1], 1.0, 1.0)
+    contact.is_elliptic = wp.min(sliding) < 1.0
+    material = material_of(inputs, a, b, -1)
+    material.friction = wp.vec3(wp.max(friction), material.friction[1], material.friction[2])
+    contact.mu = friction_of(inputs, material)
+    work.contacts[place] = contact
+
+
 @inlined
 def _read(plan: Plan, inputs: Inputs, carry: Carry, work: Work, thread: int, threads: int) -> None:
     """Read each of Newton's contacts into its place in `work.contacts`."""
@@ -261,6 +284,10 @@ def _read(plan: Plan, inputs: Inputs, carry: Carry, work: Work, thread: int, thr
         work.contacts[place] = contact
         if contact.pair >= 0:
             _apply_pair(inputs, work, place)
+        elif has_uneven_friction(inputs, contact.shape_a) or has_uneven_friction(
+            inputs, contact.shape_b
+        ):
+            _apply_uneven_friction(inputs, work, place)
         if has_own_spring(inputs, contact):
             weight = inputs.contacts.rigid_contact_friction[contact_index]
             scales = wp.vec3(wp.where(weight > 0.0, weight, 1.0), 1.0, 1.0)

@@ -109,6 +109,31 @@ def material_of(inputs: Inputs, a: int, b: int, pair: int) -> Material:
     return Material(one.mode | other.mode, friction, restitution)
 
 
+@inlined
+def has_uneven_friction(inputs: Inputs, shape: int) -> bool:
+    """Return whether a shape's friction depends on the direction, or on whether it slips."""
+    shares = inputs.steel.directed_friction[shape]
+    return shares[0] != 1.0 or shares[1] != 1.0 or inputs.steel.static_friction_ratio[shape] != 1.0
+
+
+@inlined
+def _along_and_across(inputs: Inputs, shape: int, is_stuck: bool) -> wp.vec2:
+    ratio = wp.where(is_stuck, inputs.steel.static_friction_ratio[shape], 1.0)
+    return inputs.steel.directed_friction[shape] * (ratio * inputs.cache.shape_material_mu[shape])
+
+
+@inlined
+def uneven_friction_of(inputs: Inputs, a: int, b: int, is_stuck: bool) -> wp.vec2:
+    """Return the sliding friction on a contact's two axes, for shapes that are no pair."""
+    one = _along_and_across(inputs, a, is_stuck)
+    other = _along_and_across(inputs, b, is_stuck)
+    rank = inputs.steel.friction_priority[a] - inputs.steel.friction_priority[b]
+    if rank != 0:
+        return wp.where(rank > 0, one, other)
+    mode = combine_mode(inputs.steel.friction_combine_mode, a, b, inputs.tuning[0].friction_combine)
+    return wp.vec2(combine(mode, one[0], other[0]), combine(mode, one[1], other[1]))
+
+
 @wp.func
 def edges_of(material: Material) -> int:
     """Return how many edges a pyramid of this friction has: two for each of its axes."""

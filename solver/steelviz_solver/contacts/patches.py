@@ -47,7 +47,7 @@ def _belongs(inputs: Inputs, work: Work, contact: Contact, seed: int) -> bool:
     if alike and other_of(first) != other_of(contact):
         alike = mesh_velocity_of(inputs, first) == mesh_velocity_of(inputs, contact)
     if alike and (first.is_elliptic or contact.is_elliptic):
-        alike = first.pair == contact.pair
+        alike = first.shape_a == contact.shape_a and first.shape_b == contact.shape_b
     if alike and (first.has_belt or contact.has_belt):
         alike = _share_belt(inputs, first, contact)
     if not alike:
