@@ -289,3 +289,26 @@ def test_a_ball_joints_cone_is_drawn_about_its_child(tmp_path):
     rim, _ = cone_marks(frame, np.array([0]), (1.0, 1.0, 1.0))
     assert np.hypot(rim[:, 0], rim[:, 1]) == pytest.approx(0.4 * np.sin(np.pi / 6))
     assert rim[:, 2] == pytest.approx(1.0 - 0.4 * np.cos(np.pi / 6))
+
+
+@pytest.mark.parametrize(
+    "actuator",
+    ['<motor joint="hip"/>', '<position joint="hip" kp="20" kv="1"/>'],
+    ids=["motor", "servo"],
+)
+def test_gravity_compensation_counts_against_a_joints_force_range(tmp_path, actuator):
+    shared = 'actuatorgravcomp="true" actuatorfrcrange="-{0} {0}"'
+    world = f"""<body name="arm" gravcomp="1" euler="10 0 20">
+      <joint name="hip" axis="0 1 0" pos="-.1 0 0" {shared.format(3)}/>{BRICK.format("")}
+      <body name="hand" pos=".2 0 0" gravcomp=".8">
+        <joint type="slide" axis="1 0 1" {shared.format(6)}/>{BRICK.format("")}</body></body>"""
+    rest = f'<actuator>{actuator}</actuator><keyframe><key ctrl="-.5"/></keyframe>'
+    text = mjcf(world, OPTION.format("") + rest)
+    run = opened(write(tmp_path, "a.xml", text), 0.15)
+    model, unshared = (
+        mujoco.MjModel.from_xml_string(text.replace('"true"', word))
+        for word in ('"true"', '"false"')
+    )
+    missed = apart(run, model, stepped(model, run.step_count))
+    assert missed < 0.01 * apart(run, unshared, stepped(unshared, run.step_count))
+    assert named(run, Kind.LOST, "") is None

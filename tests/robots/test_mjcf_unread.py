@@ -45,7 +45,6 @@ def test_what_is_switched_off_or_only_drawn_is_no_loss(tmp_path):
 @pytest.mark.parametrize(
     ("world", "word", "owner"),
     [
-        (ARM.format('actuatorgravcomp="true"'), "actgravcomp", "hip"),
         (ARM.format('frictionloss="1" solreffriction="0.3 1"'), "solref", "hip"),
         ('<flexcomp name="rag" type="grid" count="2 2 1" dim="2"/>', "<flex>", "rag"),
     ],

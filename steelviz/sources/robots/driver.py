@@ -41,7 +41,7 @@ class ActuatorDriver:
             return
         stage.memory["digest"] = digest  # a checksum, since the memory holds only numbers
         setup = self.setup_for(stage.values)
-        shares = bool(shared_dofs(setup.actuators) or setup.ranged_terms)
+        shares = bool(shared_dofs(setup.actuators) or setup.unsteady_dofs)
         stage.memory["shares"] = float(shares)
         is_restless = any(_changes_each_step(each, setup) for each in setup.actuators)
         stage.memory["each step"] = float(shares or is_restless or works_each_step(setup))
@@ -55,7 +55,7 @@ class ActuatorDriver:
             setup = self.setup_for(stage.values)
             drives = self._actuate(stage, setup, steps=True)
             if stage.memory.get("shares"):
-                moved = shared_dofs(setup.actuators) | {dof for _, dof, _ in setup.ranged_terms}
+                moved = shared_dofs(setup.actuators) | setup.unsteady_dofs
                 _retune(stage, setup, [dof for dof in setup.dofs if dof.index in moved], drives)
             for index, actuator, control in self._engaged(stage, setup):
                 if actuator.has_state:

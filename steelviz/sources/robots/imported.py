@@ -47,6 +47,7 @@ class Imported:
     gravity_compensation: dict[int, float] = field(
         default_factory=dict
     )  # by body: the weight's share lifted
+    compensating_dofs: set[int] = field(default_factory=set)  # whose actuators bring that lift
     helpers: set[int] = field(default_factory=set)  # bodies that the file does not have
     exact_meshes: set[int] = field(default_factory=set)  # shapes that must not become hulls
     convex_parts: dict[int, int] = field(default_factory=dict)  # by shape: the most parts, or 0

@@ -14,6 +14,7 @@ from steelviz.sources.robots.convex_parts import use_convex_parts
 from steelviz.sources.robots.drives import combine
 from steelviz.sources.robots.extent import Extent, measure, question_size
 from steelviz.sources.robots.floor import add_floor
+from steelviz.sources.robots.holding import hold_ball_joints
 from steelviz.sources.robots.hulls import Hull, use_hulls
 from steelviz.sources.robots.imported import Imported, Keyframe, empty_builder
 from steelviz.sources.robots.report import Kind, Note, Notes
@@ -54,6 +55,22 @@ class Setup:
         driven = sorted({each.tendon for each in self.actuators if each.tendon is not None})
         return [(t, dof, value) for t in driven for dof, value in terms[t].items() if dof in ranges]
 
+    @cached_property
+    def lifted_bodies(self) -> dict[Dof, list[int]]:
+        """The bodies whose gravity compensation counts against each DOF's force range."""
+        carried, lifts = subtrees(self.builder), self.imported.gravity_compensation
+        return {
+            dof: bodies
+            for dof in self.dofs
+            if dof.index in self.imported.compensating_dofs
+            if (bodies := [b for b in carried[self.builder.joint_child[dof.joint]] if b in lifts])
+        }
+
+    @cached_property
+    def unsteady_dofs(self) -> set[int]:
+        """The DOFs whose own actuators are left with another force range on each step."""
+        return {dof for _, dof, _ in self.ranged_terms} | {dof.index for dof in self.lifted_bodies}
+
     def gap(self, dt: float) -> float:
         """Return each shape's contact gap.
 
@@ -80,6 +97,9 @@ def set_up(imported: Imported, switches: Switches, hulls: dict[int, Hull]) -> Se
     if not switches.keep_meshes:
         use_convex_parts(builder, imported, switches.convex_parts, notes)
         use_hulls(builder, imported, hulls, notes)
+
+    if switches.hold_pose:
+        hold_ball_joints(builder, imported, extent, notes)
 
     dofs = scalar_dofs(builder)
     actuators = _started(imported, keyframe, {dof.index: dof for dof in dofs})

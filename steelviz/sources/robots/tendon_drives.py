@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from steelviz.sources.robots.actuator import Range
+from steelviz.sources.robots.compensation import ranges_left
 from steelviz.sources.robots.drives import Drives, Floats, combine
 from steelviz.sources.robots.saturation import Inputs, saturate, shared_dofs
 from steelviz.sources.robots.setup import Setup
@@ -26,7 +27,7 @@ def drive_tendons(stage: Stage, setup: Setup, inputs: Inputs, steps: bool) -> di
 
     `steps` says that a step follows at once.
     """
-    ranges = dict(setup.imported.force_ranges)
+    ranges = ranges_left(stage, setup)
     own = {i: (on_its_tendon(a), u) for i, (a, u) in inputs.items() if a.tendon is not None}
     if not own:
         return ranges

@@ -49,9 +49,12 @@ def add_actuators(model: Compiled, imported: Imported, places: Places) -> dict[i
             control, delay = int(model.actuator_ctrladr[index]) + k, _delay(model, imported, index)
             places.controls[len(imported.actuators)] = control
             imported.actuators.append(replace(actuator, file_control=control, delay=delay))
+    compensates = model.jnt_actgravcomp  # with no force range, it moves nothing differently
     for joint in np.flatnonzero(model.jnt_actfrclimited).tolist():
         dof = imported.builder.joint_qd_start[places.joint[joint]]
         imported.force_ranges[dof] = range_of(model.jnt_actfrcrange[joint], True)
+        if compensates[joint]:
+            imported.compensating_dofs.add(dof)
     _note_ranges_past_tendons(model, imported, places)
     return ids
 
