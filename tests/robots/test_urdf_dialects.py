@@ -168,9 +168,18 @@ def test_gazebo_turns_a_links_gravity_off(tmp_path):
     assert run.frame().joint_qd == pytest.approx([0, -0.1 * G], abs=1e-4)
 
 
-def test_gazebos_joint_closes_a_parallelogram(tmp_path):
-    closure = '<gazebo><joint name="pin" type="revolute"><parent>bar</parent><child>right</child>'
-    closure += "<pose>0.3 0 0 0 0 0</pose><axis><xyz>0 1 0</xyz></axis></joint></gazebo>"
+@pytest.mark.parametrize(
+    "pin",
+    [
+        '<joint name="pin" type="revolute"><parent>bar</parent><child>right</child>'
+        "<pose>0.3 0 0 0 0 0</pose><axis><xyz>0 1 0</xyz></axis></joint>",
+        '<joint:hinge name="pin"><body1>bar</body1><body2>right</body2><anchor>bar</anchor>'
+        "<anchorOffset>0 0 0.2</anchorOffset><axis>0 1 0</axis></joint:hinge>",
+    ],
+    ids=["sdf", "old"],
+)
+def test_gazebos_joint_closes_a_parallelogram(tmp_path, pin):
+    closure = f"<gazebo>{pin}</gazebo>"
     parts = (
         *(WORLD, link("left", at="0.15 0 0"), link("right", at="0.15 0 0"), link("bar"), closure),
         joint("a", "continuous", "world", "left", "0 0 1"),
@@ -204,8 +213,7 @@ def test_drakes_tags_are_read_with_or_without_their_namespace(tmp_path, declared
     model = robot_scene(write(tmp_path, "a.urdf", text)).robot.as_written
     assert [*model.builder.shape_material_mu, *model.builder.joint_armature] == [0.3, 2.0]
     assert list(model.builder.shape_scale[0]) == [1, 2, 3]
-    (line,) = lost(model)
-    assert "<drake:mu_static>" in line
+    assert lost(model) == []
 
 
 def test_bullets_rolling_friction_brakes_a_ball(tmp_path):
@@ -303,3 +311,54 @@ def test_a_misspelt_or_repeated_tag_is_listed(tmp_path):
     misspelt, repeated = lost(imported(tmp_path, WORLD, link("a"), slide(more=more)))
     assert "did you mean 'dynamics'" in misspelt
     assert "<origin> in <joint>" in repeated
+
+
+def test_bullet_scales_an_inertia(tmp_path):
+    more = '<contact><friction_anchor/><inertia_scaling value="3"/></contact>'
+    model = imported(tmp_path, link("a", more=more).replace("ixy=", 'iyx="0" ixy='))
+    assert np.reshape(model.builder.body_inertia[0], (3, 3)) == pytest.approx(np.eye(3) * 0.03)
+    assert lost(model) == []
+
+
+def test_gazebo_caps_the_speed_at_which_an_overlap_parts(tmp_path):
+    parts = link("world", None, BOX), link("a", shape=BALL)
+    loose = joint("j", "floating", "world", "a", "0 0 0.07")
+    tags = "<maxVel>0.1</maxVel><minDepth>0.001</minDepth><kd>1</kd><kinematic>0</kinematic>"
+    run = opened(file(tmp_path, *parts, loose, f'<gazebo reference="a">{tags}</gazebo>'), 0.1)
+    assert place(run, "a")[2] == pytest.approx(0.08, abs=5e-4)
+    assert named(run, "not carried over", "") is None
+    assert named(run, "changed", "<minDepth>") == {"a"}
+
+
+def test_gazebos_tags_that_cannot_act_are_named(tmp_path):
+    astray = '<gazebo reference="wheal"><kp>10</kp></gazebo>'
+    frozen = '<gazebo reference="wheel"><kinematic>true</kinematic></gazebo>'
+    run = opened(file(tmp_path, link("wheel", shape=BALL), astray, frozen))
+    assert named(run, "questioned", "did you mean 'wheel'") == {"wheal"}
+    assert named(run, "not carried over", "") == {"wheel"}
+
+
+def test_hold_pose_holds_a_ball_joint(tmp_path):
+    parts = WORLD, link("a", at="0.3 0 0"), joint("j", "spherical", "world", "a", "0 0 1")
+    run = opened(file(tmp_path, *parts), 0.5, hold_pose=True)
+    assert 0.0 < Rotation.from_quat(pose(run, "a")[3:]).magnitude() < 0.005
+    assert np.abs(run.frame().joint_qd).max() < 1e-4
+
+
+def test_a_damaged_material_does_not_take_a_collada_mesh_with_it(tmp_path):
+    text = trimesh.creation.box((0.2, 0.4, 0.6)).export(file_type="dae").decode()
+    assert "<instance_effect" in text
+    write(tmp_path, "m.dae", text.replace('<instance_effect url="#', '<instance_effect url="#no'))
+    mesh = '<mesh filename="m.dae"/>'
+    more = f"<visual><geometry>{mesh}</geometry></visual>"
+    model = imported(tmp_path, link("a", shape=mesh, more=more))
+    sizes = [np.ptp(source.vertices, axis=0) for source in model.builder.shape_source]
+    assert np.array(sizes) == pytest.approx(np.array([[0.2, 0.4, 0.6]] * 2))
+
+
+def test_links_that_share_a_bad_visual_share_a_note(tmp_path):
+    write(tmp_path, "junk.stl", "solid nothing")
+    visual = '<visual><geometry><mesh filename="junk.stl"/></geometry></visual>'
+    parts = link("world", more=visual), link("a", more=visual), slide()
+    (line,) = lost(imported(tmp_path, *parts))
+    assert line.endswith("[world, a]")

@@ -44,6 +44,9 @@ def add_floor(
     floor = builder.add_ground_plane(height=height, cfg=material, label="floor")
     attribute = builder.custom_attributes[FOLLOWS_FRICTION]
     attribute.values = {**(attribute.values or {}), floor: follows}
+    ratios = builder.custom_attributes["steel:static_friction_ratio"]
+    if follows > 0.0 and ratios.values:
+        ratios.values[floor] = max(ratios.values.values())
     notes.add(Kind.GUESSED, f"A floor was added at z = {height:.3g} m. `floor` takes it away.")
 
 

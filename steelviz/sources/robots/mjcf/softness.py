@@ -131,7 +131,7 @@ def _soften_equalities(
                 "torque_scale": float(model.eq_data[equality, 10]),
             }
             if (model.body_mocapid[model.body_rootid[bodies]] >= 0).any():  # it jumps when set
-                within = calm_error(model)
+                within = calm_error(model.opt.timestep)
         softness = _softness(model.eq_solref[equality], model.eq_solimp[equality], within, **more)
         if _matters(softness):
             _set(builder, "equality_softness", joint, softness)

@@ -28,9 +28,9 @@ _OWNERS = {
 }
 
 
-def calm_error(model: Compiled) -> float:
+def calm_error(dt: float) -> float:
     """Return the largest error that a rigid row closes calmly, in m or rad."""
-    return _CALM * float(model.opt.timestep) / float(str(OPTIONS["baumgarte"].default))
+    return _CALM * dt / float(str(OPTIONS["baumgarte"].default))
 
 
 def rough_starts(model: Compiled) -> dict[Part, float]:
@@ -59,7 +59,7 @@ def _open_rows(model: Compiled, data: mujoco.MjData) -> Iterator[tuple[Part, flo
         own = data.efc_type == kind
         squares = np.bincount(data.efc_id[own], (data.efc_pos - data.efc_margin)[own] ** 2)
         for index in np.flatnonzero(squares).tolist():
-            calm = calm_error(model)
+            calm = calm_error(model.opt.timestep)
             if owner == "tendon" or (owner == "equality" and model.eq_type[index] == _OF_TENDONS):
                 calm *= _moment_arm(model, data, own & (data.efc_id == index))
             if squares[index] > calm**2:
@@ -80,7 +80,7 @@ def _overlaps(model: Compiled, data: mujoco.MjData) -> Iterator[tuple[Part, floa
         depth, geoms = contact.includemargin - contact.dist, contact.geom.tolist()
         if depth <= 0.0 or min(geoms) < 0:  # a flex has no geom
             continue
-        calm = calm_error(model) * _mobility(model, data, contact)
+        calm = calm_error(model.opt.timestep) * _mobility(model, data, contact)
         if depth > calm and (pair := pairs.get(frozenset(geoms))) is not None:
             yield ("pair", pair), calm
         elif depth > calm:

@@ -35,13 +35,13 @@ _CONDIMS = {
 
 
 def material_of_link(document: Document, gazebo: Gazebo, link: Element) -> dict[str, Any]:
-    """Return the fields of a `ShapeConfig` that Gazebo's and Bullet's tags give."""
-    name, material = link.attrib["name"], dict[str, Any]()
-    if document.get(mu := gazebo.find(name, "mu1"), "value"):
-        material["mu"] = max(document.number(mu, "value"), 0.0)
-        if all(document.number(e, "value") == material["mu"] for e in gazebo.peek(name, "mu2")):
-            gazebo.find(name, "mu2", "fdir1")  # friction is the same in all directions
-    contact = document.find(link, "contact")
+    """Return the fields of a `ShapeConfig`, and the `steel:` attributes, of a link's colliders."""
+    name, contact = link.attrib["name"], document.find(link, "contact")
+    material = _gazebos_friction(document, gazebo, name)
+    if bounces := gazebo.in_surface(name, "bounce/restitution_coefficient"):
+        document.take(*bounces)
+        material["restitution"] = max(document.number(bounces[-1], "value"), 0.0)
+    document.take(*document.peek(contact, "friction_anchor"))  # Steel's friction has anchors
     for tag, field in _OF_BULLET.items():
         if document.get(element := document.find(contact, tag), "value"):
             material[field] = max(document.number(element, "value"), 0.0)
@@ -51,37 +51,61 @@ def material_of_link(document: Document, gazebo: Gazebo, link: Element) -> dict[
     return material
 
 
+def _gazebos_friction(document: Document, gazebo: Gazebo, name: str) -> dict[str, Any]:
+    """`mu1` acts along `fdir1` and `mu2` across it. A lone `mu1` is meant for both."""
+    first, second = (gazebo.peek(name, tag) for tag in ("mu1", "mu2"))
+    along = max(document.number(first[-1] if first else None, "value", 1.0), 0.0)
+    across = max(document.number(second[-1] if second else None, "value", along), 0.0)
+    document.take(*first)
+    axes = gazebo.peek(name, "fdir1")
+    if along == across:
+        document.skip(*second, *axes)
+        return {"mu": along} if first or second else {}
+    if axes and any(key.endswith(":expressed_in") for key in axes[-1].attrib):
+        return {"mu": along}  # the axis turns with another link, so it and `mu2` stay unread
+    document.take(*second)
+    most, axis = max(along, across), gazebo.find(name, "fdir1")
+    return {
+        "mu": most,
+        "steel:directed_friction": (along / most, across / most),
+        "steel:directed_friction_axis": tuple(document.vector(axis, "value", [0.0] * 3)),
+    }
+
+
 def spring_of_link(
     document: Document, gazebo: Gazebo, link: Element, notes: Notes
 ) -> dict[str, float]:
     """Return the attributes that make a link's contacts soft, from Bullet's tags or Gazebo's."""
     name, contact = link.attrib["name"], document.find(link, "contact")
-    stiffness, damping = (document.peek(contact, tag) for tag in ("stiffness", "damping"))
-    if not stiffness:
-        stiffness, damping = (gazebo.peek(name, tag) for tag in ("kp", "kd"))
-    if not stiffness or (spring := document.number(stiffness[-1], "value")) <= 0.0:
-        return {}
-    document.take(*stiffness, *damping)
+    stiffness, damping = gazebo.find(name, "kp"), gazebo.find(name, "kd")
+    if document.peek(contact, "stiffness"):
+        if stiffness is not None:
+            text = "A link has a contact stiffness for Bullet and one for Gazebo. Bullet's counts."
+            notes.add(Kind.GUESSED, text, name)
+        stiffness, damping = (document.find(contact, tag) for tag in ("stiffness", "damping"))
+    spring, damper = document.number(stiffness, "value"), document.number(damping, "value")
+    if stiffness is not None and spring <= 0.0:
+        notes.add(Kind.GUESSED, "A contact stiffness of 0 or less is read as rigid.", name)
     if spring >= _RIGID:
         notes.add(Kind.CHANGED, f"A contact of {_RIGID:,.0f} N/m or more is rigid.", name)
+    if not 0.0 < spring < _RIGID:
         return {}
-    damper = document.number(damping[-1], "value") if damping else 0.0
     return {"steel:contact_stiffness": spring, "steel:contact_damping": damper}
 
 
 def material_of_collision(document: Document, collision: Element) -> dict[str, Any]:
-    """Return the fields of a `ShapeConfig` that one <collision> has of its own."""
+    """Return the fields and attributes that one <collision> has of its own."""
     material: dict[str, Any] = {}
     if document.get(coefficients := document.find(collision, "contact_coefficients"), "mu"):
         material["mu"] = max(document.number(coefficients, "mu"), 0.0)
     drake = document.find(collision, "drake:proximity_properties")
-    if stated := [
-        *document.peek(drake, "drake:mu_dynamic"),
-        *document.peek(drake, "drake:mu_static"),
-    ]:
-        values = [max(document.number(element, "value"), 0.0) for element in stated]
-        material["mu"] = values[0]  # there is one coefficient, so another value stays unread
-        document.take(*(e for e, value in zip(stated, values, strict=True) if value == values[0]))
+    dynamic, static = (document.peek(drake, f"drake:mu_{kind}") for kind in ("dynamic", "static"))
+    if stated := [*dynamic[:1], *static[:1]]:
+        slipping, stuck = (max(document.number(stated[k], "value"), 0.0) for k in (0, -1))
+        material["mu"] = slipping
+        document.take(*stated if 0.0 < slipping <= stuck or slipping == stuck else stated[:1])
+        if 0.0 < slipping < stuck:
+            material["steel:static_friction_ratio"] = stuck / slipping
     if condim := round(document.number(document.find(collision, "geometry"), "condim")):
         if condim not in _CONDIMS:
             raise document.fault(collision, f"condim must be 1, 3, 4 or 6, not {condim}")

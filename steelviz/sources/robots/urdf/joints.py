@@ -51,7 +51,6 @@ def _add_joint(
         cause = f"the joint type {kind!r} is none of {', '.join(_TYPES)}{suggest(kind, _TYPES)}"
         raise document.fault(joint, cause)
     frame = transform(document.origin(joint))
-    gazebo.find(name, "implicitSpringDamper", "cfmDamping")  # they always are implicit
     common = {"parent": parent, "child": child, "parent_xform": frame, "label": name}
     if kind not in (*_SCALAR, "planar"):
         document.skip(*document.peek(joint, "axis"))
@@ -73,7 +72,8 @@ def _add_joint(
         return
     passive = {"damping": document.number(dynamics, "damping"), "friction": friction}
     if kind in _BALLS:
-        attributes = {"steel:passive_forces": any(passive.values()), **_cone(document, joint)}
+        cone = _cone(document, joint, imported.notes)
+        attributes = {"steel:passive_forces": any(passive.values()), **cone}
         builder.add_joint_ball(**common, **passive, custom_attributes=attributes)
     elif kind == "universal":
         hinges = [_Dof(axis=axis, **passive) for axis in (newton.Axis.X, newton.Axis.Y)]
@@ -98,13 +98,16 @@ def _axis(document: Document, joint: Element) -> list[float]:
     return [part / math.hypot(*axis) for part in axis]
 
 
-def _cone(document: Document, joint: Element) -> dict[str, Any]:
+def _cone(document: Document, joint: Element, notes: Notes) -> dict[str, Any]:
     """Return Bullet's limit of a ball joint: `lower` is its swing about x, `upper` about y."""
     limit = next((e for e in document.peek(joint, "limit") if "twist" in e.attrib), None)
     about_x, about_y, twist = (document.number(limit, key) for key in ("lower", "upper", "twist"))
     if limit is None or min(about_x, about_y) <= 0.0 or twist < 0.0:
         return {}
     document.read.add(limit)
+    if document.get(limit, "effort"):
+        text = "A ball joint's limit is rigid. In Bullet, it gives way at its `effort`."
+        notes.add(Kind.CHANGED, text, joint.attrib["name"])
     swing = about_y, about_x  # z leans towards x by a turn about y
     return {"steel:cone_axis": 2, "steel:cone_swing": swing, "steel:cone_twist": (-twist, twist)}
 

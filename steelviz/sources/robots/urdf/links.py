@@ -15,11 +15,17 @@ from steelviz.sources.robots.urdf.gazebo import Gazebo
 from steelviz.sources.robots.urdf.tree import Tree
 
 _ENTRIES = ("ixx", "ixy", "ixz", "ixy", "iyy", "iyz", "ixz", "iyz", "izz")
+_MIRRORED = {"ixy": "iyx", "ixz": "izx", "iyz": "izy"}
 
 
-def has_gravity(document: Document, gazebo: Gazebo, name: str) -> bool:
+def body_attributes(document: Document, gazebo: Gazebo, name: str) -> dict[str, float]:
+    attributes: dict[str, float] = {}
     is_off = document.truth(gazebo.find(name, "turnGravityOff"))
-    return document.truth(gazebo.find(name, "gravity")) is not False and not is_off
+    if document.truth(gazebo.find(name, "gravity")) is False or is_off:
+        attributes["steel:disable_gravity"] = True
+    if (fastest := document.number(gazebo.find(name, "maxVel"), "value")) > 0.0:
+        attributes["steel:rigid_body_max_depenetration_velocity"] = fastest
+    return attributes
 
 
 def states_inertia(document: Document, link: Element) -> bool:
@@ -32,6 +38,9 @@ def states_inertia(document: Document, link: Element) -> bool:
 
 def _tensor(document: Document, inertial: Element | None) -> NDArray[np.float64]:
     inertia = document.find(inertial, "inertia")
+    for entry, mirrored in _MIRRORED.items():  # a different value stays unread
+        if inertia is not None and inertia.get(mirrored) == inertia.get(entry):
+            document.get(inertia, mirrored)
     return np.reshape([document.number(inertia, entry) for entry in _ENTRIES], (3, 3))
 
 
@@ -70,6 +79,7 @@ def _take_inertial(document: Document, link: Element, imported: Imported, body: 
         inertia = inertia_of(builder, body) * mass / builder.body_mass[body]
         text = "A link with a mass and no inertia has that of its colliders, as in Bullet."
         imported.notes.add(Kind.GUESSED, text, builder.body_label[body])
-    set_mass(builder, body, mass, inertia)
+    scaling = document.find(document.find(link, "contact"), "inertia_scaling")  # Bullet's
+    set_mass(builder, body, mass, inertia * document.number(scaling, "value", 1.0))
     builder.body_com[body] = wp.vec3(*frame.position)
     return True

@@ -16,6 +16,7 @@ from steelviz.formats.files import check_readable
 from steelviz.sim.errors import one_line
 from steelviz.sources.robots.convex_parts import MOST_PIECES, convex_pieces
 from steelviz.sources.robots.text import as_plain_utf8
+from steelviz.sources.robots.urdf.dae_materials import without_bad_materials
 from steelviz.sources.robots.urdf.document import Document
 
 Scale = tuple[float, ...]
@@ -53,13 +54,14 @@ def checked_unit(file: Path) -> float:
 
 @contextmanager
 def _readable(file: Path) -> Iterator[Path]:
-    """Yield the file, or a plain UTF-8 copy of an OBJ that needs one.
+    """Yield the file, or a mended copy of an OBJ or a COLLADA file that needs one.
 
     To trimesh, a byte order mark is part of an OBJ's first line, which may be a vertex.
     """
-    if file.suffix.lower() == ".obj" and (plain := as_plain_utf8(file)):
+    mend = {".obj": as_plain_utf8, ".dae": without_bad_materials}.get(file.suffix.lower())
+    if mend and (mended := mend(file)):
         with TemporaryDirectory() as folder:
-            (copy := Path(folder, file.name)).write_bytes(plain)
+            (copy := Path(folder, file.name)).write_bytes(mended)
             yield copy
     else:
         yield file

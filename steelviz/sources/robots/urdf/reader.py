@@ -11,14 +11,12 @@ from steelviz.sources.robots.urdf.document import Document
 from steelviz.sources.robots.urdf.expansion import Expansion
 from steelviz.sources.robots.urdf.gazebo import Gazebo, close_loops
 from steelviz.sources.robots.urdf.joints import add_joints, start_within_limits
-from steelviz.sources.robots.urdf.links import has_gravity, settle_masses
+from steelviz.sources.robots.urdf.links import body_attributes, settle_masses
 from steelviz.sources.robots.urdf.meshes import Locator
 from steelviz.sources.robots.urdf.mujoco_tags import MujocoTags
 from steelviz.sources.robots.urdf.shapes import Shapes
 from steelviz.sources.robots.urdf.tree import tree_of
 from steelviz.sources.robots.urdf.unread import report_unread
-
-_NO_GRAVITY = "steel:disable_gravity"
 
 
 def open_urdf(path: Path, expansion: Expansion | None = None) -> Reader:
@@ -36,8 +34,8 @@ def open_urdf(path: Path, expansion: Expansion | None = None) -> Reader:
         imported = Imported(builder=builder, notes=notes.copy(), title=title)
         with imported.notes.taking_warnings("Newton"):
             for name, link in tree.links.items():
-                floats = {} if has_gravity(document, gazebo, name) else {_NO_GRAVITY: True}
-                body = builder.add_link(label=name, custom_attributes=floats)
+                attributes = body_attributes(document, gazebo, name)
+                body = builder.add_link(label=name, custom_attributes=attributes)
                 shapes.add(imported, body, link)
             add_joints(document, tree, gazebo, imported, free_base)
         take_bounds(imported)
@@ -47,6 +45,7 @@ def open_urdf(path: Path, expansion: Expansion | None = None) -> Reader:
         mujoco.apply(imported)
         settle_contacts(document, gazebo, imported)
         _keep_static_meshes(imported)
+        gazebo.settle_rest(tree.links.keys() | tree.joints.keys(), imported.notes)
         report_unread(document, imported.notes)
         imported.files = [*includes, *locator.files, *shapes.files]
         return imported

@@ -1,5 +1,6 @@
 """Makes shapes of a link's <visual> and <collision> elements."""
 
+import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -35,6 +36,7 @@ from steelviz_solver.option import suggest
 
 _KINDS = ("box", "sphere", "cylinder", "capsule", "ellipsoid", "plane", "mesh")
 _TAGS = (*_KINDS, "drake:capsule", "drake:ellipsoid")
+_PLACE = re.compile(r"^(, line \d+)?: (in .*?, once expanded: )?")  # a note names its links
 _WATER = 1000.0  # kg/m³
 _Load = Callable[[Path, Scale], list[newton.Mesh]]
 
@@ -64,8 +66,9 @@ class Shapes:
         is_concave = document.truth(link, "concave")
         for collision in document.all(link, "collision"):
             fields = material | material_of_collision(document, collision)
+            own = {key: fields.pop(key) for key in list(fields) if key.startswith("steel:")}
             config = newton.ModelBuilder.ShapeConfig(density=density, is_visible=shown, **fields)
-            shapes = self._add_collider(imported, body, collision, config, spring)
+            shapes = self._add_collider(imported, body, collision, config, spring | own)
             if shapes and config.has_shape_collision and "mu" not in fields:
                 text = "A link that states no friction has μ = 1."
                 imported.notes.add(Kind.GUESSED, text, link.attrib["name"])
@@ -79,7 +82,7 @@ class Shapes:
         body: int,
         collision: Element,
         config: Any,
-        spring: dict[str, float],
+        attributes: dict[str, Any],
     ) -> list[int]:
         color, _ = self._paint(collision, imported.notes)
         forms = self._forms(
@@ -88,7 +91,7 @@ class Shapes:
         if len(forms) > 1:
             text = "A mesh that holds several solids collides as those parts."
             imported.notes.add(Kind.CHANGED, text, imported.builder.body_label[body])
-        common = {"cfg": config, "color": color and color[:3], "custom_attributes": spring}
+        common = {"cfg": config, "color": color and color[:3], "custom_attributes": attributes}
         return [imported.builder.add_shape(body=body, **common, **form) for form in forms]
 
     def _add_visual(self, imported: Imported, body: int, visual: Element) -> bool:
@@ -120,7 +123,7 @@ class Shapes:
             color, texture = self._paint(visual, notes)
             forms = self._forms(visual, load)
         except InputError as error:
-            cause = str(error).removeprefix(str(document.path)).lstrip(",: ")
+            cause = _PLACE.sub("", str(error).removeprefix(str(document.path)))
             notes.add(Kind.LOST, f"A visual is not drawn: {cause}", name)
             document.skip(visual)
             return False

@@ -6,6 +6,8 @@ from steelviz.sources.robots.report import Kind, Notes
 from steelviz.sources.robots.urdf.document import Document
 from steelviz_solver.option import suggest
 
+_SINGLE = ("origin", "axis", "limit", "dynamics", "mimic", "inertial", "mass", "inertia")
+
 
 def report_unread(document: Document, notes: Notes) -> None:
     _report(document, document.root, notes)
@@ -23,9 +25,14 @@ def _report(document: Document, element: Element, notes: Notes) -> None:
             notes.add(Kind.LOST, text, document.owner(element))
     asked = document.asked_tags[element]
     absent = asked - {child.tag for child in element}
+    met = set()
     for child in element:
         if child in document.read:
+            met.add(child.tag)
             _report(document, child, notes)
+        elif child.tag in met and child.tag in _SINGLE:
+            text = f"A second <{child.tag}> in <{element.tag}>. Only the first counts, as in ROS."
+            notes.add(Kind.LOST, text, _name_of(document, child))
         else:
             ending = "." if child.tag in asked else _ending(child.tag, absent)
             text = f"<{child.tag}> in <{element.tag}>{ending}"

@@ -22,6 +22,7 @@ from steelviz.sources.robots.usd.solids import STATIC, Solids
 from steelviz.sources.robots.usd.trees import Forest
 
 _SHARE = 0.1  # of a body's mass, for all the joints that are cut at it
+_PHYSX_PARTING = 3.0  # m/s, the default of its `maxDepenetrationVelocity`
 
 
 @dataclass
@@ -101,6 +102,9 @@ class Assembly:
         reading, body, read = self._reading, self._solids.bodies[path], self._solids.builder
         kilograms = share * reading.kilograms
         reading.accept(body.prim, "PhysxRigidBodyAPI")
+        attributes = reading.steel_attributes(body.prim, "body")
+        if reading.is_for_physx and not reading.is_for_mujoco:
+            attributes.setdefault("steel:rigid_body_max_depenetration_velocity", _PHYSX_PARTING)
         link: int = self._builder.add_link(
             xform=transform(body.pose),
             mass=read.body_mass[body.index] * kilograms,
@@ -109,7 +113,7 @@ class Assembly:
             lock_inertia=True,
             is_kinematic=body.is_kinematic,
             label=label,
-            custom_attributes=reading.steel_attributes(body.prim, "body"),
+            custom_attributes=attributes,
         )
         if lifted := reading.number(body.prim, "mjc:gravcomp", "mjc:body:gravcomp"):
             self._imported.gravity_compensation[link] = lifted

@@ -35,6 +35,7 @@ from steelviz.sources.robots.usd.shapes import add_shapes
 from steelviz.sources.robots.usd.softness import add_softness
 from steelviz.sources.robots.usd.solids import Solids, geometry_stage
 from steelviz.sources.robots.usd.stage import open_stage, quietly
+from steelviz.sources.robots.usd.starts import raise_sunken_trees
 from steelviz.sources.robots.usd.tendons import add_tendons
 from steelviz.sources.robots.usd.trees import arrange
 from steelviz.sources.robots.usd.unread import note_unread
@@ -84,13 +85,14 @@ def _import(
     add_filters(reading, solids, joints, builder, places)
     add_mimics(reading, builder, places)
     _start_within_limits(imported)
+    _take_scene(reading, solids, imported)
+    raise_sunken_trees(imported)
     add_softness(reading, imported, places)
     paint_meshes(imported)
     add_tendons(reading, solids, imported, places)
     add_physx_tendons(reading, builder, places)
     add_drives(imported, places)
     add_actuators(reading, solids, imported, places)
-    _take_scene(reading, solids, imported)
     _choose_settings(reading, imported, places)
     note_unread(reading)
     return imported

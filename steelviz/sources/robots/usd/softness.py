@@ -1,13 +1,17 @@
 """Carries over MuJoCo's solref and solimp where they are softer than its default."""
 
+import math
+
 import newton
 import numpy as np
 from pxr import Usd
 
 from steelviz.sources.robots.imported import Imported
+from steelviz.sources.robots.report import Kind
 from steelviz.sources.robots.usd.axes import units_of
 from steelviz.sources.robots.usd.building import Places, set_attribute
 from steelviz.sources.robots.usd.reading import Reading
+from steelviz.sources.robots.usd.starts import overlapping_shapes
 from steelviz_solver.softness import Softness, SoftnessVector
 
 _SLOWEST_BOUNCE = 0.05  # m/s; MuJoCo's springs bounce at any speed
@@ -49,7 +53,8 @@ def _set_if_softer(builder: newton.ModelBuilder, kind: str, index: int, softness
 
 
 def _soften_contacts(reading: Reading, imported: Imported, places: Places) -> None:
-    from steelviz.sources.robots.mjcf.pairs import restitution  # it loads MuJoCo
+    from steelviz.sources.robots.mjcf.pairs import restitution  # they load MuJoCo
+    from steelviz.sources.robots.mjcf.starts import calm_error
 
     builder, scene = imported.builder, reading.scene
     is_pyramid = reading.get(scene, "mjc:option:cone", default="pyramidal") == "pyramidal"
@@ -60,9 +65,14 @@ def _soften_contacts(reading: Reading, imported: Imported, places: Places) -> No
     }
     # A soft shape mixes with whatever it meets, so the stiff ones need their numbers too.
     is_soft = any(softness.is_softer_than_default() for softness in set(shapes.values()))
+    calm = calm_error(imported.dt)
+    rough = overlapping_shapes(builder, calm) & shapes.keys()
+    text = "What may start overlapping parts as softly as in MuJoCo, and not with a jolt."
+    imported.notes.add_if_any(Kind.CHANGED, text, (builder.shape_label[s] for s in sorted(rough)))
     for shape, softness in shapes.items():
-        if is_soft:
-            value = SoftnessVector(*softness._replace(pyramid=pyramid))
+        if is_soft or rough:
+            within = calm if shape in rough else math.inf
+            value = SoftnessVector(*softness._replace(pyramid=pyramid, rigid_within=within))
             set_attribute(builder, "steel:contact_softness", shape, value)
         if bounce := restitution(np.array(softness[:2])):
             builder.shape_material_restitution[shape] = bounce

@@ -11,6 +11,7 @@ from steelviz.sim.state.placement import Pose
 from steelviz.sources.robots.report import Kind
 from steelviz.sources.robots.usd.reading import DEGREE, Reading, schemas_of
 from steelviz.sources.robots.usd.solids import Solids
+from steelviz_solver.contacts.stiction import SLOWEST_SLIP
 
 _PHYSX_FRICTION, _OTHER_FRICTION = 0.5, 1.0  # of a collider with no material
 _COMBINE_MODES = ("average", "min", "multiply", "max")  # in the solver's order
@@ -32,9 +33,12 @@ def read_surface(
         reading.note(Kind.GUESSED, text, prim)
         return attributes
     static, config.mu, config.restitution, own = read_material(reading, material)
-    if static > config.mu:
-        text = f"A static friction of {static:.3g}. Steel has one coefficient, and takes the "
-        reading.note(Kind.LOST, f"{text}dynamic one, {config.mu:.3g}.", material)
+    if static > config.mu > 0.0:
+        own["steel:static_friction_ratio"] = static / config.mu
+        text = f"A static friction holds until a contact slips at {1000 * SLOWEST_SLIP:g} mm/s. "
+        reading.note(Kind.CHANGED, f"{text}Other engines take the dynamic one alone.", material)
+    elif static > config.mu:
+        reading.note(Kind.LOST, "A static friction, where the dynamic one is zero.", material)
     return own | attributes
 
 
