@@ -5,6 +5,9 @@
 It installs the packages, without their dependencies, into a folder of its own. A file counts if its
 own tool opens it. Both then run it for 0.1 s with no controls. The start is calm if our fastest
 body is no faster than twice the tool's, plus the 1 m/s of a fall in that time.
+
+Whatever the import report lists as not carried over is a loss of physics, unless
+`survey_losses.py` knows it to be none.
 """
 
 import argparse
@@ -21,6 +24,7 @@ from pathlib import Path
 
 import numpy as np
 import platformdirs
+from survey_losses import kind_of_loss
 from survey_tools import SECONDS, start_in_own_tool
 
 from steelviz.sim.errors import InputError
@@ -55,7 +59,7 @@ PACKAGES = {
     "example-robot-data": Package(
         "example-robot-data==6.0.0", "cmeel.prefix/share/example-robot-data/robots", ("**/*.urdf",)
     ),
-    "rtb-data": Package("rtb-data==2.0.0", "rtbdata/xacro", ("**/*.xacro",)),
+    "rtb-data": Package("rtb-data==2.0.0", "rtbdata/xacro", ("**/*.xacro", "**/*.urdf")),
     "newton": Package("", "examples/assets", ("*.xml", "*.urdf", "*.usd", "*.usda")),
 }
 
@@ -73,6 +77,10 @@ class Outcome:
     @property
     def is_calm(self) -> bool:
         return self.speed is not None and self.speed <= 2.0 * self.own_speed + _FALL
+
+    @property
+    def keeps_physics(self) -> bool:
+        return not self.refusal and all(map(kind_of_loss, self.losses))
 
 
 def install(package: Package, folder: Path) -> Path:
@@ -108,7 +116,8 @@ def try_file(package: str, root: Path, path: Path, folder: Path) -> Outcome | No
 
 
 def survey(names: list[str], match: str, folder: Path, jobs: int) -> Iterator[Outcome]:
-    install(PACKAGES["pybullet"], folder)
+    if names != ["newton"]:  # every other package may need PyBullet
+        install(PACKAGES["pybullet"], folder)
     tasks = []
     for name in names:
         root = install(PACKAGES[name], folder)
@@ -121,14 +130,20 @@ def survey(names: list[str], match: str, folder: Path, jobs: int) -> Iterator[Ou
 
 
 def print_table(outcomes: list[Outcome]) -> None:
-    print("\n| package | files | open here | start calmly | with a loss |\n|---|--:|--:|--:|--:|")
+    print(
+        "\n| package | files | open here | start calmly | keep all physics | list something else |"
+    )
+    print("|---|--:|--:|--:|--:|--:|")
     for name in [*dict.fromkeys(outcome.package for outcome in outcomes), "all"]:
         chosen = [outcome for outcome in outcomes if name in (outcome.package, "all")]
-        marks = [(1, not each.refusal, each.is_calm, bool(each.losses)) for each in chosen]
+        marks = [
+            (1, not o.refusal, o.is_calm, o.keeps_physics, any(map(kind_of_loss, o.losses)))
+            for o in chosen
+        ]
         print(f"| {name} | {' | '.join(map(str, np.sum(marks, axis=0)))} |")
     print("\nNot carried over, with the number of files:")
     for text, count in Counter(text for each in outcomes for text in each.losses).most_common():
-        print(f"{count:4} {text}")
+        print(f"{count:4} {kind_of_loss(text) or 'PHYSICS'}: {text}")
 
 
 def main() -> int:
@@ -145,12 +160,12 @@ def main() -> int:
         outcomes.append(outcome)
         ours = "stops or overflows" if outcome.speed is None else f"{outcome.speed:.2f} m/s"
         speeds = f"{ours}, and {outcome.own_speed:.2f} m/s in {outcome.tool}"
-        mark = "" if outcome.is_calm else "FAILS "
+        mark = "" if outcome.is_calm and outcome.keeps_physics else "FAILS "
         print(f"{mark}{outcome.package} {outcome.file}: {outcome.refusal or speeds}", flush=True)
     print_table(outcomes)
     if arguments.json:
         arguments.json.write_text(json.dumps(list(map(asdict, outcomes)), indent=1))
-    return int(not all(outcome.is_calm for outcome in outcomes))
+    return int(not all(outcome.is_calm and outcome.keeps_physics for outcome in outcomes))
 
 
 if __name__ == "__main__":

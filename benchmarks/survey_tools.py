@@ -4,7 +4,7 @@ import ctypes
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 
 import mujoco
@@ -50,6 +50,10 @@ def in_pybullet(path: Path) -> Iterator[float]:
         pybullet.setTimeStep(_DT)
         if path.suffix == ".xml":
             bodies = pybullet.loadMJCF(str(path))
+            if not any(
+                pybullet.getNumJoints(b) or pybullet.getDynamicsInfo(b, -1)[0] for b in bodies
+            ):
+                return  # it is a ground alone, with no body
         else:
             with _as_urdf(path) as urdf:
                 flags = pybullet.URDF_USE_INERTIA_FROM_FILE | pybullet.URDF_IGNORE_VISUAL_SHAPES
@@ -100,10 +104,10 @@ def _as_urdf(path: Path) -> Iterator[Path]:
     nearby = [*path.parents[:6], *(other for up in path.parents[:4] for other in up.iterdir())]
     xacrodoc.packages.reset()
     xacrodoc.packages.update_package_cache({each.name: each for each in nearby if each.is_dir()})
-    with tempfile.NamedTemporaryFile("w", suffix=".urdf", dir=path.parent) as file:
+    with chdir(path.parent), tempfile.NamedTemporaryFile("w", suffix=".urdf", dir=".") as file:
         file.write(xacrodoc.XacroDoc.from_file(path).to_urdf_string(use_protocols=False))
         file.flush()
-        yield Path(file.name)
+        yield Path(file.name).absolute()
 
 
 @contextmanager
