@@ -34,7 +34,7 @@ class Delivery:
     def make_room(self) -> None:
         self._room.release()
 
-    def send_frames(self, frames: Sequence[Frame], while_waiting: Callable[[], None]) -> None:
+    def send_frames(self, frames: Sequence[Frame], while_waiting: Callable[[], object]) -> None:
         while not self._room.acquire(timeout=_POLL):
             while_waiting()
         self._channel.send(Piece(self._number, tuple(frames)), Lane.FILM)

@@ -44,7 +44,7 @@ def start_application() -> QApplication:
 def personal_window(bench: Workbench) -> Window:
     """Make a window that keeps its preferences and its autosave in the user's folders."""
     folder, host = user_config_path("steelviz"), bench.link.host
-    of_host = host and Preferences(folder / "hosts" / f"{quote(host.name, safe='@')}.json")
+    of_host = Preferences(folder / f"hosts/{quote(host.name, safe='@')}.json") if host else None
     window = Window(bench, Preferences(folder / "window.json"), of_host)
     window.recovery.start()
     return window
