@@ -17,6 +17,7 @@ from steelviz.cli.arguments import (
     add_source,
     is_folder_source,
 )
+from steelviz.cli.loading import loading
 from steelviz.cli.output import ExitStatus, print_json, warn
 from steelviz.formats.numbers import finite_or_none
 from steelviz.sim.errors import InputError, printable
@@ -46,11 +47,12 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
     if is_folder_source(arguments.source):
         return _check_folder(arguments, out)
 
-    from steelviz.analysis.findings import has_faults
-    from steelviz.cli import scripting, stepping
-    from steelviz.sources.replays import refuse_replay
-    from steelviz.sources.robots.report import as_lines, as_records
-    from steelviz.sources.scripts import is_script
+    with loading():
+        from steelviz.analysis.findings import has_faults
+        from steelviz.cli import scripting, stepping
+        from steelviz.sources.replays import refuse_replay
+        from steelviz.sources.robots.report import as_lines, as_records
+        from steelviz.sources.scripts import is_script
 
     refuse_replay(arguments.source, "check")
     scripting.check_rerun(arguments)
@@ -91,7 +93,8 @@ def _check_folder(arguments: argparse.Namespace, out: TextIO) -> int:
 
 
 def _check_runs(arguments: argparse.Namespace) -> list[tuple[Run, list[Finding]]]:
-    from steelviz.analysis.findings import check_run
+    with loading():
+        from steelviz.analysis.findings import check_run
     from steelviz.cli import stepping
     from steelviz.formats.saved import SUFFIX
     from steelviz.formats.saved.reading import runs_in

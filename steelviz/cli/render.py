@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TextIO
 
 from steelviz.cli.arguments import Parser, add_json, add_seconds, add_source, whole_number
 from steelviz.cli.exporting import add_steps, refuse_for_replay, steps_by
+from steelviz.cli.loading import loading
 from steelviz.cli.output import print_json
 from steelviz.cli.outputs import check_outputs
 from steelviz.sim.errors import InputError
@@ -48,9 +49,10 @@ def add_arguments(parser: Parser) -> None:
 
 
 def execute(arguments: argparse.Namespace, out: TextIO) -> int:
-    from steelviz.cli import stepping
-    from steelviz.render.still import render_png
-    from steelviz.render.video import render_mp4
+    with loading():
+        from steelviz.cli import stepping
+        from steelviz.render.still import render_png
+        from steelviz.render.video import render_mp4
 
     is_video = _check_output(arguments)
     refuse_for_replay(arguments.source, {"--engine": arguments.engine})

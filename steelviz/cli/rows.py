@@ -6,6 +6,7 @@ import argparse
 from typing import TYPE_CHECKING, TextIO
 
 from steelviz.cli.arguments import Parser, add_json, add_source, whole_number
+from steelviz.cli.loading import loading
 from steelviz.cli.output import figure, print_json, print_table
 from steelviz.sim.data import limits
 from steelviz.sim.errors import InputError
@@ -30,9 +31,10 @@ def add_arguments(parser: Parser) -> None:
 
 
 def execute(arguments: argparse.Namespace, out: TextIO) -> int:
-    from steelviz.analysis.rows import row_records, write_csv
-    from steelviz.cli import stepping
-    from steelviz.formats.saved import SUFFIX
+    with loading():
+        from steelviz.analysis.rows import row_records, write_csv
+        from steelviz.cli import stepping
+        from steelviz.formats.saved import SUFFIX
 
     if arguments.step is None and not arguments.source.lower().endswith(SUFFIX):
         raise InputError("--step is needed, to say whose rows to print")

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 from steelviz.cli.arguments import Parser, add_json, add_seconds, add_source
 from steelviz.cli.exporting import add_steps, refuse_for_replay, steps_by
+from steelviz.cli.loading import loading
 from steelviz.cli.output import figure, print_json, print_table, warn
 from steelviz.cli.outputs import check_outputs
 from steelviz.formats.numbers import finite_or_none
@@ -62,10 +63,11 @@ def add_arguments(parser: Parser) -> None:
 
 
 def execute(arguments: argparse.Namespace, out: TextIO) -> int:
-    from steelviz.analysis.tables import write_metrics_csv
-    from steelviz.cli import asked_signals, stepping
-    from steelviz.formats.replay import write_replay
-    from steelviz.sources.robots.report import as_lines, as_records
+    with loading():
+        from steelviz.analysis.tables import write_metrics_csv
+        from steelviz.cli import asked_signals, stepping
+        from steelviz.formats.replay import write_replay
+        from steelviz.sources.robots.report import as_lines, as_records
 
     outputs = {"--save": arguments.save, "--record": arguments.record, "--export": arguments.export}
     check_outputs(arguments, outputs, out)

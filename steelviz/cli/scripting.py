@@ -1,16 +1,21 @@
 """Runs a user's script for a command."""
 
+from __future__ import annotations
+
 import argparse
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from steelviz.analysis.breakpoints import Breakpoint, Watch, parse_breakpoint
-from steelviz.analysis.findings.script_check import ScriptCheck
 from steelviz.cli.output import PlainText, warn
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 from steelviz.sources.scripts import Script, is_script
+
+if TYPE_CHECKING:  # the detectors are loaded only for a check
+    from steelviz.analysis.findings.script_check import ScriptCheck
 
 
 def play_script(

@@ -6,6 +6,7 @@ import argparse
 from typing import TextIO
 
 from steelviz.cli.arguments import Parser, add_json, add_source
+from steelviz.cli.loading import loading
 from steelviz.cli.output import ExitStatus, print_json, print_table
 
 _LOOK = 0.1  # s for which a script is run
@@ -17,7 +18,8 @@ def add_arguments(parser: Parser) -> None:
 
 
 def execute(arguments: argparse.Namespace, out: TextIO) -> int:
-    from steelviz.cli import stepping
+    with loading():
+        from steelviz.cli import stepping
 
     arguments.seconds = _LOOK
     run = stepping.open_one(arguments, "signals")

@@ -6,6 +6,7 @@ import argparse
 from typing import TYPE_CHECKING, Any, TextIO
 
 from steelviz.cli.arguments import Parser, add_json, add_rerun, add_seconds, add_source
+from steelviz.cli.loading import loading
 from steelviz.cli.output import ExitStatus, print_json, print_table, warn
 from steelviz.formats.numbers import finite_or_none
 from steelviz.sim.errors import InputError, printable
@@ -38,13 +39,14 @@ def add_arguments(parser: Parser) -> None:
 
 
 def execute(arguments: argparse.Namespace, out: TextIO) -> int:
-    from tqdm import tqdm
+    with loading():
+        from tqdm import tqdm
 
-    from steelviz.analysis.rerun import sweep_by_rerun
-    from steelviz.analysis.sweep import iterations_or_steps, parse_vary, sweep
-    from steelviz.analysis.tables import write_sweep_csv
-    from steelviz.analysis.trials import FAILED
-    from steelviz.cli import scripting, stepping
+        from steelviz.analysis.rerun import sweep_by_rerun
+        from steelviz.analysis.sweep import iterations_or_steps, parse_vary, sweep
+        from steelviz.analysis.tables import write_sweep_csv
+        from steelviz.analysis.trials import FAILED
+        from steelviz.cli import scripting, stepping
 
     scripting.check_rerun(arguments)
     run = stepping.open_one(arguments, "sweep")

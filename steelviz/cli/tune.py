@@ -8,6 +8,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, TextIO
 
 from steelviz.cli.arguments import Parser, add_json, add_source
+from steelviz.cli.loading import loading
 from steelviz.cli.output import ExitStatus, print_json, print_table
 from steelviz.formats.numbers import finite_or_none
 from steelviz.sim.errors import printable
@@ -44,11 +45,12 @@ def add_arguments(parser: Parser) -> None:
 
 
 def execute(arguments: argparse.Namespace, out: TextIO) -> int:
-    from tqdm import tqdm
+    with loading():
+        from tqdm import tqdm
 
-    from steelviz.analysis.tuning.results import STEP, Goal
-    from steelviz.analysis.tuning.tuner import tune
-    from steelviz.cli import stepping
+        from steelviz.analysis.tuning.results import STEP, Goal
+        from steelviz.analysis.tuning.tuner import tune
+        from steelviz.cli import stepping
 
     step = STEP if arguments.step_size is None else arguments.step_size
     goal = Goal(arguments.bandwidth, arguments.damping_ratio, step)

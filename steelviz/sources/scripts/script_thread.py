@@ -18,6 +18,7 @@ import warp as wp
 from steelviz.formats.files import read_whole
 from steelviz.sim.errors import InputError, one_line
 from steelviz.sources.scripts.environment import Patches, ScriptEnvironment, plots_in_files
+from steelviz.sources.scripts.leftovers import finish_at_exit
 
 Patience = Callable[[float], None]  # is told the seconds that the host has waited, and may raise
 
@@ -145,6 +146,7 @@ class ScriptThread:
 
     def _execute(self) -> Ending:
         name, file = self.path.name, str(self.module.__file__)
+        finish_at_exit()
         try:
             exec(compile(self._source, file, "exec", dont_inherit=True), vars(self.module))
         except _Closed:
