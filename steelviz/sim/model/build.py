@@ -8,6 +8,7 @@ import numpy as np
 import warp as wp
 
 from steelviz.sim.errors import InputError, one_line
+from steelviz.sim.model.hull_edges import quick_hulls
 from steelviz.sim.state.file_inputs import MOST_WIDTH, WIDTH
 from steelviz_scenes.scene import Scene, Variant
 from steelviz_scenes.stage import Values
@@ -55,7 +56,8 @@ def finalized(builder: newton.ModelBuilder, finalize: Callable[[], newton.Model]
     """
     register_attributes(builder)
     authored = {name: np.array([*map(np.ravel, getattr(builder, name))]) for name in AUTHORED}
-    model = finalize()
+    with quick_hulls():
+        model = finalize()
     for name, dtype in AUTHORED.items():
         if not hasattr(model, f"authored_{name}"):  # a saved model has them
             values = authored[name].astype(np.float32)
