@@ -13,6 +13,7 @@ from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.sizes import Sizes
 from steelviz_solver.data.work import TraceEntry, Work
 from steelviz_solver.readback import has_stepped
+from steelviz_solver.rows.listing import SourceReader
 
 
 class Buffers:
@@ -25,6 +26,7 @@ class Buffers:
         grow_carry(plan, self.carry, sizes)
         self.sizes, self.work = sizes, new_work(plan, sizes, device)
         self.trace: wp.array | None = None
+        self.sources = SourceReader()
         self._last_stepped = (self.work, self.trace)
         self._allocations = self._trace_allocations = 0
 

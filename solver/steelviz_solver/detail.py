@@ -10,12 +10,13 @@ from steelviz_solver.data.work import EndType, TraceEntry, Work
 from steelviz_solver.kinds import PAIRED
 from steelviz_solver.readback import ellipse_scales, in_sweep_order
 from steelviz_solver.report import RowDetail
+from steelviz_solver.rows.listing import SourceReader
 
 
 def read_detail(host_plan: HostPlan, work: Work, trace: wp.array | None, shown: int) -> RowDetail:
     """Read the row that has the index `shown` in the last step's report."""
     row_counts = read_records(work.row_counts)
-    worlds, indices, sources, outcomes = in_sweep_order(work, row_counts)
+    worlds, indices, sources, outcomes = in_sweep_order(work, row_counts, SourceReader())
     kept = np.flatnonzero(~sources["dropped"])
     if not 0 <= shown < len(kept):
         raise IndexError(f"the last step has {len(kept)} rows, so no row {shown}")

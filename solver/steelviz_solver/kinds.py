@@ -155,7 +155,7 @@ class KindSet(frozenset[RowKind]):
 
     def mask(self, kinds: NDArray[np.integer[Any]]) -> NDArray[np.bool_]:
         """For each entry of `Rows.kind`, whether it is one of these."""
-        return self._by_number[kinds]
+        return self._by_number.take(kinds)
 
 
 def with_role(*roles: Role) -> KindSet:

@@ -26,7 +26,7 @@ from steelviz_solver.data.work import (
 )
 from steelviz_solver.kinds import ALWAYS_ANGULAR, OF_CONTACTS, PAIRED, RowKind
 from steelviz_solver.report import Rows, StepReport, Usage
-from steelviz_solver.rows.listing import read_sources
+from steelviz_solver.rows.listing import SourceReader
 
 _BUFFER_OPTIONS = {
     ARTICULATION: "articulation_constraint_max",
@@ -67,11 +67,15 @@ def has_stepped(work: Work) -> bool:
 
 
 def read_report(
-    host_plan: HostPlan, carry: Carry, work: Work, trace: wp.array | None
+    host_plan: HostPlan,
+    carry: Carry,
+    read_sources: SourceReader,
+    work: Work,
+    trace: wp.array | None,
 ) -> StepReport:
     """Read the last step's rows, dropped rows and usage."""
     row_counts = host_view(work.row_counts)
-    world, index, sources, outcomes = in_sweep_order(work, row_counts)
+    world, index, sources, outcomes = in_sweep_order(work, row_counts, read_sources)
     sweeps = int(row_counts["traced_sweeps"][0]) if trace is not None else 0
     if trace is not None and sweeps and len(world):
         traced = read_records(trace[:, : int(index.max()) + 1])[world, index, :sweeps]
@@ -128,12 +132,14 @@ def read_watermarks(carry: Carry) -> dict[str, int]:
     return by_name
 
 
-def in_sweep_order(work: Work, row_counts: Records) -> tuple[Indices, Indices, Records, Records]:
+def in_sweep_order(
+    work: Work, row_counts: Records, read_sources: SourceReader
+) -> tuple[Indices, Indices, Records, Records]:
     """Return each row's world, index, source and outcome, with the speed limits last."""
     world, index = expand(row_counts["rows"].astype(np.int64))
-    clamps = row_counts["clamps"][world]
-    is_clamp = (clamps[:, 0] <= index) & (index < clamps[:, 1])
-    if np.count_nonzero(is_clamp):
+    first, last = row_counts["clamps"].T
+    if np.count_nonzero(first < last):
+        is_clamp = (first[world] <= index) & (index < last[world])
         order = np.lexsort((index, is_clamp, world))
         world, index = world[order], index[order]
     place, count = row_counts["first_outcome"][world] + index, len(world)
@@ -198,7 +204,7 @@ def _dropped_contacts(work: Work) -> Records:
     """Return the contacts that wanted rows, and got none."""
     contacts = host_view(work.contacts, host_view(work.counts)[PLACED])
     wants = (contacts["parts"] != 0) | contacts["crosses_worlds"]
-    return contacts.take(np.flatnonzero(wants & (contacts["row"] < 0)))
+    return contacts.take((wants & (contacts["row"] < 0)).nonzero()[0])
 
 
 def _wanted_rows(host_plan: HostPlan, contacts: Records) -> tuple[Records, NDArray[Any]]:

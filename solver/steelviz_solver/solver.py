@@ -279,7 +279,8 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
 
     def report(self) -> StepReport:
         """Read the last step's rows and capacities from the device. It cannot be captured."""
-        return readback.read_report(self._host_plan, self._carry, *self._buffers.of_last_step())
+        last_step = self._buffers.of_last_step()
+        return readback.read_report(self._host_plan, self._carry, self._buffers.sources, *last_step)
 
     def usage(self) -> tuple[Usage, ...]:
         """Return `report().usage`, without reading the rows."""

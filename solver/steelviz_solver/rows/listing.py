@@ -1,5 +1,7 @@
 """Gathers the sources of the last step's rows, so that the host copies only those that exist."""
 
+from typing import Any
+
 import warp as wp
 
 from steelviz_solver.data.records import Records, read_records
@@ -7,11 +9,29 @@ from steelviz_solver.data.work import RowSource, Work
 from steelviz_solver.rows.contacts import contact_source, kept_rows
 
 
-def read_sources(work: Work, count: int) -> Records:
-    """Read the sources in the order of `work.outcomes`, of which `count` are in use."""
-    sources = wp.empty(count, dtype=RowSource, device=work.row_counts.device)
-    wp.launch(_gather_sources, len(work.row_counts), [work, sources], device=sources.device)
-    return read_records(sources).copy()
+class SourceReader:
+    """Keeps its buffer and its launch, which take longer to make than a robot's rows to gather."""
+
+    def __init__(self) -> None:
+        self._room = -1
+
+    def __call__(self, work: Work, count: int) -> Records:
+        """Read the sources in the order of `work.outcomes`, of which `count` are in use.
+
+        They are valid until the next call.
+        """
+        device = work.row_counts.device
+        if count > self._room:
+            self._room = count + count // 4 + 1
+            self._sources = wp.empty(self._room, dtype=RowSource, device=device)
+            self._view = read_records(self._sources) if device.is_cpu else None
+            worlds, arguments = len(work.row_counts), [work, self._sources]
+            self._launch: Any = wp.launch(
+                _gather_sources, worlds, arguments, device=device, record_cmd=True
+            )
+        self._launch.set_param_at_index(0, work)
+        self._launch.launch()
+        return read_records(self._sources, count) if self._view is None else self._view[:count]
 
 
 @wp.kernel

@@ -110,6 +110,13 @@ def peak(table: Array) -> tuple[int, int]:
     return int(at), int(subject)
 
 
+def summed_by(group: Array, table: Array, groups: int) -> Array:
+    """Add up the columns of a (steps, subjects) table that are in the same group."""
+    cells = np.arange(len(table))[:, None] * groups + group
+    sums = np.bincount(cells.ravel(), table.ravel(), len(table) * groups)
+    return sums.astype(np.float64, copy=False).reshape(len(table), groups)
+
+
 def first_step(holds: Array) -> int:
     """The first step at which a table holds for any subject, or 0."""
     return int(np.argmax(holds.any(axis=1)))

@@ -47,7 +47,7 @@ def check_run(
     progress: Progress | None = None,
     observe: Observe | None = None,
 ) -> list[Finding]:
-    """Check all the steps that `few` has taken, and play it on until it has `steps`, if given.
+    """Check all the steps that `run` has taken, and play it on until it has `steps`, if given.
 
     Causes come before their effects. To cancel, raise from `progress`. `observe` is shown each step
     that is checked, which saves a second pass.

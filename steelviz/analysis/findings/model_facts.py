@@ -53,6 +53,7 @@ class ModelFacts:
         # The middle extent is the thickness of a rod, and the width of a plate.
         self.size = np.append(extents[:, 1], np.inf)
         self.length = np.append(extents[:, 2], 0.0)
+        self._moving_size = np.where(self.responds, self.size, np.inf)
 
     @cached_property
     def carries(self) -> sparse.csr_array:
@@ -83,6 +84,17 @@ class ModelFacts:
     def shape_bounds(self) -> Array:
         """The (shapes, 2, 3) least and greatest corner of each shape, in its own frame."""
         return bounds_of(self.geometry.shapes)
+
+    def shapes_of(self, body: int) -> Array:
+        """Return a body's shapes in their order, in a time that does not grow with the model."""
+        order, starts = self._shapes_by_body
+        return order[starts[body + 1] : starts[body + 2]]
+
+    @cached_property
+    def _shapes_by_body(self) -> tuple[Array, Array]:
+        body = self.geometry.shapes.body
+        order = np.argsort(body, kind="stable")
+        return order, np.searchsorted(body[order], np.arange(-1, self.body_count + 1))
 
     def are_one_mechanism(self, pairs: Array) -> Array:
         """Whether two bodies are links of one tree, or a bolted tree's link and a fixed body."""
@@ -135,13 +147,13 @@ class ModelFacts:
 
     def pair_size(self, pairs: Array) -> Array:
         """The size of the smaller of two bodies."""
-        sizes: Array = self.size[pairs].min(axis=-1)
+        sizes: Array = np.minimum(self.size[pairs[..., 0]], self.size[pairs[..., 1]])
         return sizes
 
     def mover(self, pairs: Array) -> Array:
         """Return the body of each pair to report: the smaller of those that can respond."""
-        sizes = np.where(self.responds[pairs], self.size[pairs], np.inf)
-        return np.where(sizes[..., 0] <= sizes[..., 1], pairs[..., 0], pairs[..., 1])
+        first, second, sizes = pairs[..., 0], pairs[..., 1], self._moving_size
+        return np.where(sizes[first] <= sizes[second], first, second)
 
     def _has_several_dofs(self, joint: int) -> bool:
         return bool(self.joints.qd_start[joint + 1] - self.joints.qd_start[joint] > 1)

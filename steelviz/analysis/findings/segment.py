@@ -13,13 +13,14 @@ import numpy as np
 
 from steelviz.analysis.findings.model_facts import ModelFacts
 from steelviz.sim.data.row_keys import row_keys
-from steelviz.sim.data.transforms import Array, dot, length, to_world, with_world
+from steelviz.sim.data.transforms import Array, cross, dot, length, to_world, with_world
 from steelviz.sim.engines.engine import EngineWarning
 from steelviz.sim.settings.options import Settings
 from steelviz.sim.state.mutations import Mutation
 from steelviz.sim.stepping.probe import Probe
 from steelviz_solver import OPTIONS, RowKind, Rows, StepReport
 from steelviz_solver.data.cache import RENEWED_BY
+from steelviz_solver.kinds import KindSet
 
 _STATE = ("joint_q", "joint_qd", "body_q", "body_qd")
 INPUTS = ("joint_f", "body_f", "joint_target_q", "joint_target_qd")
@@ -109,7 +110,7 @@ class SegmentRows:
         return self._joined("tendon")
 
     def of_kind(self, *kinds: RowKind) -> Array:
-        return np.flatnonzero(np.isin(self.kind, kinds))
+        return np.flatnonzero(KindSet(kinds).mask(self.kind))
 
     def surface_velocities(self) -> Array:
         """Return, for each row, the mean velocity at which its two bodies would not slip."""
@@ -165,10 +166,11 @@ class Segment:
         self.window_seconds = self.window_steps * self.dt
         self.settings, self.model, self.by_hand = first.settings, first.model, first.by_hand
         self.is_steel = first.is_steel
-        self.given = {name: np.stack([s.given[name] for s in steps]) for name in first.given}
-        self.solved = {name: np.stack([s.solved[name] for s in steps]) for name in first.solved}
+        self.given = {name: np.array([s.given[name] for s in steps]) for name in first.given}
+        self.solved = {name: np.array([s.solved[name] for s in steps]) for name in first.solved}
         self.rows = SegmentRows([step.report.rows for step in steps])
-        self.dropped = SegmentRows([step.report.dropped for step in steps])
+        dropped = [step.report.dropped for step in steps]
+        self.dropped = SegmentRows(dropped if any(dropped) else dropped[:1])
 
     @cached_property
     def is_new_model(self) -> bool:
@@ -212,12 +214,20 @@ class Segment:
 
         It is taken at the row's point.
         """
-        at, bodies = self.rows.at[rows, None], self.rows.bodies[rows]
-        twist = with_world(self.solved["body_qd"], 0.0)[at, bodies]
-        arm = self.rows.point[rows, None] - with_world(self.centres, 0.0)[at, bodies]
-        velocity = twist[..., :3] + np.cross(twist[..., 3:], arm)
+        twists, centres = self._motion
+        bodies, width = self.rows.bodies.take(rows, axis=0), self.facts.body_count + 1
+        cells = (self.rows.at[rows] * width + np.where(bodies < 0, width - 1, bodies).T).T
+        twist = twists.take(cells, axis=0)
+        arm = self.rows.point.take(rows, axis=0)[:, None] - centres.take(cells, axis=0)
+        velocity = twist[..., :3] + cross(twist[..., 3:], arm)
         relative: Array = velocity[:, 0] - velocity[:, 1]
         return relative
+
+    @cached_property
+    def _motion(self) -> tuple[Array, Array]:
+        """The twists and the centres of the bodies and the world, with the steps end to end."""
+        twists, centres = with_world(self.solved["body_qd"], 0.0), with_world(self.centres, 0.0)
+        return twists.reshape(-1, 6), centres.reshape(-1, 3)
 
     @cached_property
     def touches(self) -> LoadedContacts:
@@ -231,6 +241,8 @@ class Segment:
 
     def greatest(self, at: Array, subject: Array, values: Array, subjects: int) -> Array:
         """Return a (steps, subjects) table of the greatest value in each cell, and at least 0."""
-        table = np.zeros((self.count, subjects))
-        np.fmax.at(table, (at, subject), values)
-        return table
+        table = np.zeros(self.count * subjects)
+        # With one index and one type, `at` is twenty times as fast.
+        cells = at * subjects + np.where(subject < 0, subject + subjects, subject)
+        np.fmax.at(table, cells, np.asarray(values, np.float64))
+        return table.reshape(self.count, subjects)

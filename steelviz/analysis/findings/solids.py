@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import ConvexHull
 
 from steelviz.sim.data.geometry import ShapeKind, Shapes
-from steelviz.sim.data.transforms import Array, dot
+from steelviz.sim.data.transforms import Array, cross, dot
 
 _ENDLESS = 1e4  # m, half the width that is used for an infinite plane
 _CUBE = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
@@ -82,7 +82,7 @@ def triangles_of(shapes: Shapes, shape: int) -> Array:
 
 def normals_of(triangles: Array) -> Array:
     """Return the triangles' normals, each as long as twice its triangle's area."""
-    return np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
+    return cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
 
 
 def crossings(starts: Array, ends: Array, triangles: Array) -> tuple[Array, Array]:
@@ -94,7 +94,7 @@ def crossings(starts: Array, ends: Array, triangles: Array) -> tuple[Array, Arra
     share = before[segment, triangle] / (before - after)[segment, triangle]
     point = starts[segment] + share[:, None] * (ends - starts)[segment]
     spokes = triangles[triangle] - point[:, None]
-    sides = dot(np.cross(spokes, np.roll(spokes, -1, axis=1)), normals[triangle, None])
+    sides = dot(cross(spokes, np.roll(spokes, -1, axis=1)), normals[triangle, None])
     # A path along a face's diagonal must not slip between its two triangles by rounding.
     inside = (sides >= -1e-9 * dot(normals, normals)[triangle, None]).all(axis=1)
     return segment[inside], triangle[inside]

@@ -10,6 +10,7 @@ Array = NDArray[Any]
 IDENTITY = np.array([0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0])
 _CONJUGATE = np.array([-1.0, -1.0, -1.0, 1.0])
 _AHEAD, _BEHIND = np.array([1, 2, 0]), np.array([2, 0, 1])
+_MANY = 3000  # numbers
 
 
 def dot(a: Array, b: Array) -> Array:
@@ -24,6 +25,9 @@ def length(vectors: Array) -> Array:
 
 def cross(a: Array, b: Array) -> Array:
     """Return the cross product. `np.cross` takes several times as long on a few vectors."""
+    if max(a.size, b.size) > _MANY:  # where `take` copies more than it saves
+        (x, y, z), (u, v, w) = np.moveaxis(a, -1, 0), np.moveaxis(b, -1, 0)
+        return np.stack([y * w - z * v, z * u - x * w, x * v - y * u], axis=-1)
     return np.asarray(
         a.take(_AHEAD, -1) * b.take(_BEHIND, -1) - a.take(_BEHIND, -1) * b.take(_AHEAD, -1)
     )

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from steelviz.analysis.findings.detection import Detection, first_step, peak, warning_if
+from steelviz.analysis.findings.detection import Detection, first_step, peak, summed_by, warning_if
 from steelviz.analysis.findings.drives import drive_forces
 from steelviz.analysis.findings.finding import Figure, amount
 from steelviz.analysis.findings.remedies import defaults_of, round_up, shorter_step
@@ -43,9 +43,7 @@ class Energy:
         world = facts.bodies.world.clip(min=0)
 
         def by_world(of_bodies: Array) -> Array:
-            sums = np.zeros((facts.geometry.world_count, len(of_bodies)))
-            np.add.at(sums, world, (of_bodies * facts.responds[:-1]).T)
-            return sums.T
+            return summed_by(world, of_bodies * facts.responds[:-1], facts.geometry.world_count)
 
         kinetic, potential = _energies(segment, segment.solved)
         change = kinetic + potential - sum(_energies(segment, segment.given))
@@ -90,8 +88,10 @@ def _kinematically_driven(segment: Segment) -> Array:
     driven = np.zeros((segment.count, facts.geometry.world_count), dtype=np.bool_)
     at, carried = np.nonzero(moving[:, facts.parent[:-1]] & facts.responds[:-1])
     driven[at, facts.bodies.world[carried].clip(min=0)] = True
-    pushes = moving[rows.at[:, None], rows.bodies].any(axis=1) & (rows.impulse != 0.0)
-    pushes |= (rows.kind == RowKind.ACTUATOR) & ~rows.angular & (rows.impulse != 0.0)
+    pushes = (rows.kind == RowKind.ACTUATOR) & ~rows.angular
+    if moving.any():
+        pushes |= moving[rows.at[:, None], rows.bodies].any(axis=1)
+    pushes &= rows.impulse != 0.0
     driven[rows.at[pushes], facts.bodies.world[facts.mover(rows.bodies[pushes])].clip(min=0)] = True
     return driven
 
@@ -139,9 +139,11 @@ def _work(segment: Segment) -> Array:
     pulls = (rows.kind == RowKind.CONTACT) & (rows.impulse < 0.0)
     may_work = (rows.kind == RowKind.FRICTION) | rows.soft | pulls | _FORCING.mask(rows.kind)
     own = np.flatnonzero(may_work & (rows.impulse != 0.0) & (rows.tendon < 0))
-    spins = with_world(segment.solved["body_qd"], 0.0)[rows.at[own, None], rows.bodies[own], 3:]
     velocity = segment.relative_velocity(own)
-    velocity = np.where(rows.angular[own, None], spins[:, 0] - spins[:, 1], velocity)
+    if len(turns := own[rows.angular[own]]):
+        twists = with_world(segment.solved["body_qd"], 0.0)
+        spins = twists[rows.at[turns, None], rows.bodies[turns], 3:]
+        velocity[rows.angular[own]] = spins[:, 0] - spins[:, 1]
     pushed = rows.impulse[own] * dot(rows.direction[own], velocity)
     np.add.at(work, (rows.at[own], facts.mover(rows.bodies[own])), pushed.clip(min=0.0))
 
@@ -155,6 +157,4 @@ def _work(segment: Segment) -> Array:
 
 def _on_bodies(segment: Segment, of_dofs: Array) -> Array:
     facts = segment.facts
-    sums = np.zeros((facts.body_count, segment.count))
-    np.add.at(sums, facts.dof_body, (of_dofs * facts.dof_is_free).T)
-    return sums.T
+    return summed_by(facts.dof_body, of_dofs * facts.dof_is_free, facts.body_count)

@@ -78,7 +78,8 @@ class ClosedHoles:
             for b in (owner, other)
         )
         slack = _ON_SURFACE * size + abs(float(segment.rows.error[row]))
-        hulls = self._hulls[shapes.body[self._hulls] == owner]
+        hulls = facts.shapes_of(owner)
+        hulls = hulls[facts.collides[hulls] & (shapes.kind[hulls] == ShapeKind.CONVEX_MESH)]
         points = to_local(shapes.pose[hulls], to_local(pose, segment.rows.point[row]))
         low, high = facts.shape_bounds[hulls].swapaxes(0, 1)
         near = ((points > low - slack) & (points < high + slack)).all(axis=1)
@@ -94,7 +95,7 @@ class ClosedHoles:
             depth = self._depth(hull, point, inward, slack)
             if depth < _FURTHER * size:
                 continue
-            parts = np.flatnonzero(facts.collides & (shapes.body == other))
+            parts = [part for part in facts.shapes_of(other).tolist() if facts.collides[part]]
             surface = np.vstack([to_world(shapes.pose[s], self._surface(s)) for s in parts])
             surface = to_local(shapes.pose[hull], to_local(pose, to_world(other_pose, surface)))
             moves = (share * _FURTHER * size * inward for share in (0.5, 1.0))
@@ -146,11 +147,12 @@ def _true_triangles(facts: ModelFacts, sources: dict[bytes, Mesh], hull: int) ->
 def _drawn(facts: ModelFacts, hull: int) -> Mesh:
     """The mesh that is drawn in a hull's place, or its own, which need not be convex."""
     shapes, bounds = facts.geometry.shapes, facts.shape_bounds
-    alike = (shapes.kind == ShapeKind.MESH) & ~facts.collides & (shapes.body == shapes.body[hull])
-    alike &= (shapes.pose == shapes.pose[hull]).all(axis=1)
-    alike &= (shapes.scale == shapes.scale[hull]).all(axis=1)
-    alike &= np.abs(bounds - bounds[hull]).max(axis=(1, 2)) < 0.05 * np.ptp(bounds[hull])
-    return shapes.meshes[int(shapes.mesh[alike.argmax() if alike.any() else hull])]
+    own = facts.shapes_of(shapes.body[hull])
+    alike = (shapes.kind[own] == ShapeKind.MESH) & ~facts.collides[own]
+    alike &= (shapes.pose[own] == shapes.pose[hull]).all(axis=1)
+    alike &= (shapes.scale[own] == shapes.scale[hull]).all(axis=1)
+    alike &= np.abs(bounds[own] - bounds[hull]).max(axis=(1, 2)) < 0.05 * np.ptp(bounds[hull])
+    return shapes.meshes[int(shapes.mesh[own[alike.argmax()] if alike.any() else hull])]
 
 
 def _meet(first: Array, second: Array) -> bool:

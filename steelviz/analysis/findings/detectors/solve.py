@@ -177,7 +177,7 @@ def _scale(segment: Segment, which: Array | slice) -> Array:
     """What a row's error is measured against, in m or rad."""
     rows, facts = segment.rows, segment.facts
     bodies = rows.bodies[which]
-    of_joint = facts.length[bodies].max(axis=1)
+    of_joint = np.maximum(facts.length[bodies[:, 0]], facts.length[bodies[:, 1]])
     has_owner = np.maximum(rows.joint[which], rows.tendon[which]) >= 0
     linear = np.where(has_owner, of_joint, facts.pair_size(bodies))
     return np.where(rows.angular[which], 1.0, linear)

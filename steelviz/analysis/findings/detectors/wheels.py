@@ -79,7 +79,8 @@ class FacetedWheels:
 def _outline(facts: ModelFacts, body: int, turned: Array) -> _Outline | None:
     """A body's colliders as seen along its axle, if a mesh makes them a regular polygon."""
     shapes = facts.geometry.shapes
-    own = np.flatnonzero(facts.collides & (shapes.body == body))
+    own = facts.shapes_of(body)
+    own = own[facts.collides[own]]
     clouds = [
         to_world(shapes.pose[shape], solids.points_of(shapes, shape)) for shape in own.tolist()
     ]
