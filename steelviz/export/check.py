@@ -1,6 +1,7 @@
 """Compares an export, opened again, with the edited run: their models, and how they move."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,6 +72,34 @@ def other_differences(edited: EditedModel, reopened: EditedModel) -> list[str]:
     if any(edit.kind == "collide" for edit in edited.edits):
         texts += [f"collide:{a}:{b} differs" for a, b in sorted(pairs(edited) ^ pairs(reopened))]
     return texts
+
+
+def derived_arrays(edited: EditedModel, reopened: EditedModel) -> dict[str, NDArray[Any]]:
+    """Return the export's arrays that an import works out from the masses, where they differ."""
+    if not edited.run.spec.kind.takes_steel_options:
+        return {}
+    names = vars(reopened.run.simulation.mirror.model.steel)
+    found = {}
+    for name in (f"steel.{n}" for n in names if n.endswith("_softness") or n.startswith("drag_")):
+        with suppress(LookupError):
+            ours, theirs = edited.built(name), reopened.built(name)
+            if ours.shape == theirs.shape and not np.allclose(ours, theirs, 1e-5, 1e-12):
+                found[name] = theirs
+    return found
+
+
+def given(run: Run, arrays: Mapping[str, NDArray[Any]]) -> Run:
+    """Put arrays into the model of a run that keeps no history, and return the run."""
+    for name, values in arrays.items():
+        run.simulation.mirror.edit(name, slice(None), values)
+    return run
+
+
+def wakes_a_ball_joint(edited: EditedModel, reopened: EditedModel) -> bool:
+    if not edited.run.spec.kind.takes_steel_options:
+        return False
+    ours, theirs = (model.built("steel.passive_forces").sum() for model in (edited, reopened))
+    return bool(theirs > ours)
 
 
 def steps_for(run: Run) -> int:

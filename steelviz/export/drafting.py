@@ -7,7 +7,8 @@
 """
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,6 +24,7 @@ from steelviz.export.writer import CannotHoldError, Writer
 from steelviz.formats.suffixes import POLICIES
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.errors import InputError
+from steelviz.sim.model.mjspec.conversion import decimal
 from steelviz.sim.run import Run
 from steelviz.sim.settings.options import Settings
 from steelviz.sim.settings.overrides import COLLIDE, exactness
@@ -34,6 +36,10 @@ _CLOSE = 1e-4  # m
 _CLOSE_FOR_A_SCENE = 1e-3  # m; MuJoCo writes six digits, and the importer chooses its own gaps
 _NUDGE, _ABOVE_NOISE = 1e-5, 10.0  # m/s² of gravity, and how many times its effect is a difference
 _NUDGES = ((1, 1, 1), (-1, 1, -1), (1, -1, -1))
+_SAID_BY_A_SCENE = (  # in MuJoCo's terms
+    *("enable_joint_limits", "enable_joint_friction", "enable_angular_friction"),
+    "friction_combine",
+)
 _ROOM = "_max"  # ends the name of a capacity, which changes no motion while it suffices
 
 
@@ -125,10 +131,9 @@ class _Drafting:
         source, run = self._source, self._edited.run
         kind, controls = source.spec.kind, {c.name: c for c in source.scene.controls}
         options = dict(source.options)
-        if source.robot is None:  # a new file has none of the scene's own
-            own = {n: o.default for n, o in OPTIONS.items()} if kind.takes_steel_options else {}
-            options |= {n: run.settings[n] for n in kind.options if run.settings[n] != own.get(n)}
-            options = {n: value for n, value in options.items() if n not in controls}
+        if source.robot is None:  # `_options_for` has Steel's, once it knows what the import sets
+            options = {name: value for name, value in options.items() if name == "dt"}
+            options |= {n: run.settings[n] for n in kind.options if not kind.takes_steel_options}
         for name, value in options.items():
             is_mujocos = not kind.takes_steel_options and name in ("dt", *kind.options)
             line = python_lines.of_mujocos_option if is_mujocos else python_lines.of_steels_option
@@ -165,10 +170,7 @@ class _Drafting:
         """Return the options for a run of the export. It keeps the switches of the import."""
         settings, controls = self._edited.run.settings, {c.name: c for c in scene.controls}
         if self._source.robot is None:
-            if controls["floor"].default:
-                why = "steelviz adds a floor to a file that has none"
-                self._leave_out("floor", False, why, python_lines.of_a_run("floor", False))
-            return {**self._given, "floor": False}
+            return self._options_for_a_scene(scene)
         own = {control.name for control in self._source.scene.controls}
         options = {n: settings[n] for n, c in controls.items() if c.group == IMPORT and n in own}
         for name, value in self._given.items():
@@ -178,6 +180,19 @@ class _Drafting:
             elif name in controls or name not in own:
                 options[name] = value
         return options
+
+    def _options_for_a_scene(self, scene: Scene) -> Settings:
+        """Return, and list, the scene's options that an import of its MJCF would not choose."""
+        run, options = self._edited.run, dict[str, Value]()
+        for name, option in OPTIONS.items() if run.spec.kind.takes_steel_options else ():
+            value, is_said = run.settings[name], name in _SAID_BY_A_SCENE or name.endswith(_ROOM)
+            if not is_said and value != scene.settings.get(name, option.default):
+                options[name], line = value, python_lines.of_steels_option(name, value)
+                self._leave_out(name, value, "MJCF has no place for Steel's options", line)
+        if any(control.name == "floor" and control.default for control in scene.controls):
+            why = "steelviz adds a floor to a file that has none"
+            self._leave_out("floor", False, why, python_lines.of_a_run("floor", False))
+        return options | {"floor": False}
 
     def _keep_derived(self, reopened: EditedModel) -> bool:
         """Write each value that has changed with no edit of its own. Say whether there was one."""
@@ -219,10 +234,49 @@ class _Drafting:
         changes = {n: value for n, value in changes.items() if run.simulation.editor.fits(n)}
         if self._source.robot is not None:
             changes |= self._follow_the_import(reopened)
+        else:
+            changes |= self._list_restitution(reopened)
         self._given_later = changes
-        if not changes:
-            return reopened
-        return EditedModel(self._source.run_of(run.scene, {**run.settings, **changes}))
+        if changes:
+            reopened = EditedModel(self._source.run_of(run.scene, {**run.settings, **changes}))
+        if self._source.robot is None:
+            self._list_damping(reopened)
+        return reopened
+
+    def _list_restitution(self, reopened: EditedModel) -> Settings:
+        """Return, and list, the restitution that a scene's shapes have with no edit."""
+        edited, array, found = self._edited, "shape_material_restitution", dict[str, Value]()
+        if array in edited.run.spec.kind.ignores:
+            return found
+        for shape in np.flatnonzero(edited.now(array) * edited.geometry.shapes.collides).tolist():
+            name, value = (
+                f"shape:{edited.labels('shape')[shape]}:restitution",
+                edited.number(array, shape),
+            )
+            if not edited.is_edited(array, shape) and reopened.run.simulation.editor.fits(name):
+                found[name], line = value, python_lines.of_a_run(name, value)
+                self._leave_out(name, value, "MuJoCo has no restitution", line)
+        return found
+
+    def _list_damping(self, reopened: EditedModel) -> None:
+        """Give the export Steel's damping of free bodies, and list it."""
+        edited, places = self._edited, {n: i for i, n in enumerate(self._edited.labels("body"))}
+        if not (edited.run.spec.kind.takes_steel_options and "free" in edited.geometry.joints.kind):
+            return
+        bodies = [places.get(label, -1) for label in reopened.labels("body")]
+        for name in ("rigid_body_linear_damping", "rigid_body_angular_damping"):
+            with suppress(LookupError):  # a script's model may lack it
+                rates = decimal(np.append(edited.built(f"steel.{name}"), np.float32(0.0))[bodies])
+                if rates.any():
+                    check.given(reopened.run, {f"steel.{name}": rates})
+                    call = (
+                        f"fill_({rates[0]})"
+                        if len(set(rates)) == 1
+                        else f"assign({rates.tolist()})"
+                    )
+                    why = "MuJoCo cannot slow a free body at a rate that is the same for any mass"
+                    line = f"model.steel.{name}.{call}"
+                    self._leave_out(f"steel:{name}", float(rates.max()), why, line)
 
     def _drop_needless(self, reopened: EditedModel) -> None:
         """The floor that steelviz adds takes its friction from the file, and so may follow it."""
@@ -253,14 +307,23 @@ class _Drafting:
                 told += [] if name.endswith(_ROOM) else [f"{name}={theirs}"]
         robot = self._source.robot
         assert robot is not None
-        held = {a.dofs[0] for a in robot.setup(edited.run.settings).actuators if a.is_ours}
+        servos = enumerate(robot.setup(edited.run.settings).actuators)
+        held = {a.dofs[0]: robot.driver.actuator_names.get(i) for i, a in servos if a.is_ours}
         for edit, _, found in self._side_effects(reopened):
             is_our_servo = edit.kind == "joint" and edit.key in GAINS and edit.entry in held
             if is_our_servo or edit.key in ("gap", "start"):
                 self._followed[edited.name(edit)] = float(found[0])
+                control = held.get(edited.dofs(edit.part)[0]) if edit.key == "start" else None
+                if control and edited.run.settings["hold_pose"] and control not in self._given:
+                    self._followed[control] = float(found[0])
                 told += {"gap": [], "start": [f"the start of {edited.label(edit)}"]}.get(
                     edit.key, ["the gains of `hold_pose`"]
                 )
+        if check.wakes_a_ball_joint(edited, reopened):
+            self._writer.note(
+                "In Steel, a ball or free joint has a spring or friction only if its file gives it "
+                "one. So that edit did nothing in the run, and it does act in the export."
+            )
         if told:
             self._writer.note(
                 "steelviz chooses these anew for the new file, so the check gives them to the "
@@ -279,12 +342,16 @@ class _Drafting:
             differences += check.other_differences(edited, reopened)
             options = (n for n in self._written if reopened.run.settings[n] != settings[n])
             differences += [f"{n} is {reopened.run.settings[n]}" for n in options if n != "dt"]
+        derived = check.derived_arrays(edited, reopened) if source.robot else {}
+        self._note_derived(derived)
         theirs = set(reopened.labels("body"))
         bodies = [label for label in edited.labels("body") if label in theirs]
         steps, dt = check.steps_for(edited.run), edited.run.dt
         if not np.isclose(reopened.run.dt, dt, 1e-9, 0.0):
             differences.append(f"dt is {reopened.run.dt:g}, and not {dt:g}")
-        wanted = check.motion(edited.run, bodies, steps, progress, "Running the edited model")
+        wanted = check.motion(
+            check.given(edited.run, derived), bodies, steps, progress, "Running the edited model"
+        )
 
         def apart(run: Run, what: str) -> NDArray[np.float64]:
             return check.distances(wanted, check.motion(run, bodies, steps, progress, what))
@@ -297,7 +364,8 @@ class _Drafting:
             if (strayed > close + _ABOVE_NOISE * noise).any():
                 gravity = (edited.now("gravity")[0] + _NUDGE * np.array(signs)).tolist()
                 nudged = {f"world:*:gravity_{x}": g for x, g in zip("xyz", gravity, strict=True)}
-                noise = np.maximum(noise, apart(source.start(calm | nudged), "Measuring the noise"))
+                twin = check.given(source.start(calm | nudged), derived)
+                noise = np.maximum(noise, apart(twin, "Measuring the noise"))
         without = None
         has_edits = bool(self._written) or len(self._refused) < len(self._edited.edits)
         if source.robot is not None and has_edits and "dt" not in self._written:
@@ -310,7 +378,16 @@ class _Drafting:
             distance_without=without,
             noise_floor=float(noise.max()) if is_far else None,
             differences=tuple(differences),
+            has_additions=bool(self._left_out),
         )
+
+    def _note_derived(self, arrays: Collection[str]) -> None:
+        if arrays:
+            what = {"the drag of a fluid" if ".drag_" in name else "softness" for name in arrays}
+            self._writer.note(
+                f"As in MuJoCo, the new file has {' and '.join(sorted(what))} to suit its edits, "
+                "which a run keeps as it was opened. The check gives the edited run the new values."
+            )
 
     def _verifier(self, tried: EditedModel) -> Callable[[Path], list[str]]:
         """Return a function that says how a written file differs from the draft that was tried."""

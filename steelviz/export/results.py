@@ -34,6 +34,7 @@ class ExportCheck:
     distance_without: float | None  # the same for the source, with none of the written settings
     noise_floor: float | None  # the same for a nudged run; measured only if `distance` is large
     differences: tuple[str, ...]  # of the two models
+    has_additions: bool  # whether it was given the settings that were left out
 
     @property
     def text(self) -> str:
@@ -48,7 +49,8 @@ class ExportCheck:
                 f"part by {_length(self.distance)}."
             )
         near = f"within {_length(self.distance)} of" if self.distance > _UNSEEN else "just like"
-        text = f"Opened again and run for {span}, the export moves {near} the edited run."
+        given = ", and given what is not in the file" if self.has_additions else ""
+        text = f"Opened again{given}, the export moves {near} the edited run for {span}."
         if self.noise_floor is not None:
             text += f" A nudge as small as rounding moves that run by {_length(self.noise_floor)}."
         if self.distance_without is not None and self.distance_without > _UNSEEN:

@@ -10,9 +10,11 @@ import numpy as np
 from mujoco import mjtDisableBit, mjtFricMix, mjtJoint, mjtTrn
 from numpy.typing import NDArray
 
+from steelviz.analysis.presetting import portable_settings
 from steelviz.export.edits import Edit, EditedModel
 from steelviz.export.writer import CannotHoldError, Writer, unified
 from steelviz.export.xml_text import XmlFile
+from steelviz.sim.data.geometry import ShapeKind
 from steelviz.sim.errors import InputError
 from steelviz.sim.model.mjcf_file import taking_warnings
 from steelviz.sim.model.mjspec.conversion import decimal, dof_name, names_in
@@ -24,9 +26,11 @@ from steelviz.sources.robots.actuator import Actuator, clamp
 from steelviz.sources.robots.robot import RobotScene
 from steelviz.sources.sandbox.arrangement import Arrangement
 from steelviz_solver import Value
+from steelviz_solver.inspection import names
 
 _MOST_PAIRS = 2000  # that are written out to keep their friction
 _MIXES = {"average": np.mean, "multiply": np.prod}  # that MuJoCo lacks
+_LISTED = ("restitution", "the damping of free bodies")  # among the settings that are left out
 _LACKS = {
     "gap": "MuJoCo has no such gap: its own `gap` means something else",
     "restitution": "MuJoCo has no restitution",
@@ -47,7 +51,7 @@ class SceneWriter(Writer):
         self._spec.modelname = run.scene.title
         self._spec.option.timestep = run.dt
         self._spec.option.integrator = mujoco.mjtIntegrator.mjINT_DISCRETE  # as stable as Steel
-        self._pushes: dict[str, float] = defaultdict(float)  # of the motors, by their joint
+        self._pushes: dict[tuple[mjtTrn, str], float] = defaultdict(float)  # of the motors
         self._follow_steel(pairs)
         self._follow_softness()
         try:
@@ -58,7 +62,11 @@ class SceneWriter(Writer):
             raise InputError(f"MuJoCo refuses the scene: {' '.join(str(error).split())}") from error
         self._file.root.child("option").set("timestep", repr(run.dt))  # with all its digits
         for what, parts in lost.items():
-            self.note(f"An MJCF leaves out {what}: {parts}.")
+            if what not in _LISTED and "hollows" not in what:
+                self.note(f"An MJCF leaves out {what}: {parts}.")
+        shapes = run.geometry.shapes
+        if len(meshes := np.flatnonzero(shapes.collides & (shapes.kind == ShapeKind.MESH))):
+            self.note(f"In an MJCF, a mesh collides as its hull: {names(shapes.label, meshes)}.")
         if run.geometry.world_count > 1:
             self.note("Only the first world is written.")
         codes = [piece.scene for piece in Arrangement.of(run).pieces]
@@ -102,6 +110,9 @@ class SceneWriter(Writer):
             spec.option.disableflags |= int(mjtDisableBit.mjDSBL_LIMIT)
         if has_friction and not run.settings["enable_joint_friction"]:
             spec.option.disableflags |= int(mjtDisableBit.mjDSBL_FRICTIONLOSS)
+        if not portable_settings(run)["enable_angular_friction"]:
+            for part in (*spec.geoms, *spec.pairs):
+                part.condim = min(part.condim, 3)
         if (rule := str(run.settings["friction_combine"])) not in _MIXES:
             spec.option.fricmix = getattr(mjtFricMix, f"mjFRICMIX_{rule.upper()}")
             return
@@ -113,12 +124,12 @@ class SceneWriter(Writer):
             self.note(f"MuJoCo takes the greater of two frictions, and the scene their {rule}.")
             return
         for index in uneven.tolist():
-            names = [self._names.shape[shape] for shape in pairs[index]]
-            geoms = [spec.geom(name) for name in names]
+            two = [self._names.shape[shape] for shape in pairs[index]]
+            geoms = [spec.geom(name) for name in two]
             if not all(geoms) or geoms[0].priority != geoms[1].priority:
                 continue
-            if (pair := own.get(frozenset(names))) is None:
-                add_mixed_pair(spec, *names)
+            if (pair := own.get(frozenset(two))) is None:
+                add_mixed_pair(spec, *two)
                 pair = spec.pairs[-1]
             if pair.name.startswith(MIXED):
                 pair.friction[:2] = mixed[index]
@@ -147,24 +158,23 @@ class SceneWriter(Writer):
     def _add_motors(self) -> dict[str, float]:
         """Add the robots' motors, which are no drives. Return their controls, by name."""
         controls = {}
-        for label, joint, motor, control in self._motors():
-            if self._spec.joint(joint) is None:
-                continue
+        for label, target, motor, control in self._motors():
+            on = mjtTrn.mjTRN_JOINT if motor.tendon is None else mjtTrn.mjTRN_TENDON
+            if (self._spec.joint if motor.tendon is None else self._spec.tendon)(target) is None:
+                continue  # its body has been deleted
             name = f"{label}:motor" if self._spec.actuator(label) else label
-            added = self._spec.add_actuator(name=name, target=joint, trntype=mjtTrn.mjTRN_JOINT)
+            added = self._spec.add_actuator(name=name, target=target, trntype=on)
             added.gear[0], added.gainprm[0] = motor.gears[0], motor.gain
-            for field, bounds in (
-                ("ctrlrange", motor.control_range),
-                ("forcerange", motor.force_range),
-            ):
+            for field, bounds in (("ctrl", motor.control_range), ("force", motor.force_range)):
                 if np.isfinite(bounds).all():
-                    setattr(added, field, bounds)
+                    setattr(added, f"{field}range", bounds)
             controls[name] = clamp(control, motor.control_range)
             force = clamp(motor.gain * controls[name], motor.force_range)
-            self._pushes[joint] += motor.gears[0] * force
+            self._pushes[on, target] += motor.gears[0] * force
         return controls
 
     def _motors(self) -> Iterator[tuple[str, str, Actuator, float]]:
+        """Yield each motor's name, that of its joint or tendon, the motor, and its control."""
         run = self._edited.run
         for piece in Arrangement.of(run).pieces:
             if not isinstance(piece.scene, RobotScene):
@@ -174,12 +184,15 @@ class SceneWriter(Writer):
             joints = {dof.index: dof.name for dof in setup.dofs}
             for index, motor in enumerate(setup.actuators):
                 name = robot.driver.actuator_names.get(index, "")
-                if len(motor.dofs) == 1 and name and not (motor.is_servo or motor.has_state):
-                    given = values.get(name)
-                    control = motor.start if given is None else float(given)
-                    yield piece.prefix + name, piece.prefix + joints[motor.dofs[0]], motor, control
-                elif not motor.is_servo:
-                    self.note("Of the actuators, only servos and the motors of joints are written.")
+                if motor.has_state or not (motor.dofs or motor.tendon is not None):
+                    self.note("Of the actuators, only plain servos and motors are written.")
+                elif name and not motor.is_servo:
+                    if motor.tendon is None:
+                        target = joints[motor.dofs[0]]
+                    else:
+                        target = piece.built(run.settings).geometry.tendons.label[motor.tendon]
+                    control = motor.start if values.get(name) is None else float(values[name])
+                    yield piece.prefix + name, piece.prefix + target, motor, control
 
     def _add_start(self, controls: dict[str, float]) -> None:
         model, joints, read = self._spec.compile(), self._edited.geometry.joints, self._read
@@ -198,7 +211,7 @@ class SceneWriter(Writer):
                         ke * read("joint_target_q")[coordinate] + kd * read("joint_target_qd")[dof]
                     )
                     # The drive's target stands for its joint's motors too.
-                    pull += read("joint_f")[dof] - self._pushes[name]
+                    pull += read("joint_f")[dof] - self._pushes[mjtTrn.mjTRN_JOINT, name]
                     controls[name] = float(pull) / (ke or kd)
         for tendon, name in enumerate(self._names.tendon):
             own_name = f"{name}:tendon" if self._spec.actuator(f"{name}:tendon") else name
@@ -207,7 +220,8 @@ class SceneWriter(Writer):
                 float(read(f"steel.tendon_target_{c}")[tendon]) for c in columns
             )
             if (ke or kd) and self._spec.actuator(own_name) is not None:
-                controls[own_name] = (ke * length + kd * rate) / (ke or kd)
+                rest = read("steel.tendon_force")[tendon] - self._pushes[mjtTrn.mjTRN_TENDON, name]
+                controls[own_name] = (ke * length + kd * rate + float(rest)) / (ke or kd)
         for name, control in controls.items():
             ctrl[model.actuator_ctrladr[model.actuator(name).id]] = control
         if qvel.any() or ctrl.any() or not np.allclose(qpos, model.qpos0, 0.0, 1e-7):

@@ -132,6 +132,9 @@ class UrdfWriter(Writer):
                 raise CannotHoldError("in a URDF, a limit of 0 is read as none")
             values = {edit.key.removesuffix("_limit"): written(most)}
         else:
+            leaders = (self._joints.get(node.get("joint")) for node in joint.all("mimic"))
+            if any(leader and leader.get("type") == "fixed" for leader in leaders):
+                raise CannotHoldError("that joint mimics a fixed one, which holds it still")
             arrays = {end: f"joint_limit_{end}" for end in ("lower", "upper")}
             was_limited = any(np.isfinite(edited.built(a)[edit.entry]) for a in arrays.values())
             values = {

@@ -90,8 +90,8 @@ class MjcfWriter(Writer):
     def notes_for(self, target: Path) -> list[str]:
         moved = self._files.moved(target.parent)
         return [
-            f"{file.path.name} stays as it is. In a copy, its changed text takes the place of its "
-            "<include>."
+            f"A copy leaves {file.path.name} as it is, and holds that file's changed text in place "
+            "of its <include>."
             for file in moved.included.values()
             if moved.is_taken_in(file)
         ]

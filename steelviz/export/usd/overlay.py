@@ -7,7 +7,7 @@ from typing import Any
 from pxr import Sdf, Usd, UsdGeom, UsdPhysics
 
 from steelviz.export.edits import EditedModel
-from steelviz.export.writer import CannotHoldError
+from steelviz.export.writer import NOT_IN_THE_FILE, CannotHoldError
 from steelviz.sources.robots.report import Notes
 from steelviz.sources.robots.robot import Robot
 from steelviz.sources.robots.usd.preparing import editable
@@ -45,6 +45,8 @@ class Overlay:
         found = [prim for prim in self._named.get(label, ()) if _is_a(prim, kind)]
         if kind == "shape" and len(found) > 1:  # one that is only drawn may have the same name
             found = [prim for prim in found if prim.HasAPI(UsdPhysics.CollisionAPI)]
+        if not found and (kind, label) == ("shape", "floor"):
+            raise CannotHoldError(NOT_IN_THE_FILE)
         if len(found) != 1:
             raise CannotHoldError(_NO_PRIM)
         return found[0]
