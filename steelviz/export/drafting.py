@@ -146,7 +146,7 @@ class _Drafting:
                     what = "switch of the import" if controls[name].group == IMPORT else "control"
                     raise CannotHoldError(f"it is a {what}, and no part of the model")
                 else:
-                    raise CannotHoldError(f"{self._writer.format} has no place for Steel's options")
+                    raise CannotHoldError("a robot's file has none of Steel's options")
             except CannotHoldError as error:
                 self._given[name] = value
                 self._leave_out(name, value, str(error), line(name, value))
@@ -188,7 +188,7 @@ class _Drafting:
             value, is_said = run.settings[name], name in _SAID_BY_A_SCENE or name.endswith(_ROOM)
             if not is_said and value != scene.settings.get(name, option.default):
                 options[name], line = value, python_lines.of_steels_option(name, value)
-                self._leave_out(name, value, "MJCF has no place for Steel's options", line)
+                self._leave_out(name, value, "a robot's file has none of Steel's options", line)
         if any(control.name == "floor" and control.default for control in scene.controls):
             why = "steelviz adds a floor to a file that has none"
             self._leave_out("floor", False, why, python_lines.of_a_run("floor", False))

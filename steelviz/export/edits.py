@@ -14,6 +14,7 @@ from steelviz.sim.model.mjspec.conversion import decimal
 from steelviz.sim.model.override_targets import Targets
 from steelviz.sim.run import Run
 from steelviz.sim.settings.overrides import (
+    ANCHORS,
     COLLIDE,
     FIELDS,
     SOFTNESS,
@@ -27,7 +28,6 @@ from steelviz.sim.state.placement import Pose
 
 GAINS = ("target_ke", "target_kd", "effort_limit")
 PLACES = ("pose", "start_x", "start_y", "start_z")  # of a body
-ANCHORS = ("parent_anchor", "child_anchor")
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class EditedModel:
         return Pose.of(decimal(self.now(array)[entry]))
 
     def is_edited(self, array: str, entry: int) -> bool:
-        return self.now(array)[entry].tobytes() != self.built(array)[entry].tobytes()
+        return bool(self.now(array)[entry].tobytes() != self.built(array)[entry].tobytes())
 
     def label(self, edit: Edit) -> str:
         """The label by which a setting names just this edit's part."""

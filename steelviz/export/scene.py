@@ -12,7 +12,13 @@ from numpy.typing import NDArray
 
 from steelviz.analysis.presetting import portable_settings
 from steelviz.export.edits import Edit, EditedModel
-from steelviz.export.writer import CannotHoldError, Writer, unified
+from steelviz.export.writer import (
+    MUJOCO_LACKS,
+    CannotHoldError,
+    Writer,
+    set_mujocos_option,
+    unified,
+)
 from steelviz.export.xml_text import XmlFile
 from steelviz.sim.data.geometry import ShapeKind
 from steelviz.sim.errors import InputError
@@ -29,13 +35,8 @@ from steelviz_solver import Value
 from steelviz_solver.inspection import names
 
 _MOST_PAIRS = 2000  # that are written out to keep their friction
-_MIXES = {"average": np.mean, "multiply": np.prod}  # that MuJoCo lacks
+_MIXES = ("average", "multiply")  # that MuJoCo lacks
 _LISTED = ("restitution", "the damping of free bodies")  # among the settings that are left out
-_LACKS = {
-    "gap": "MuJoCo has no such gap: its own `gap` means something else",
-    "restitution": "MuJoCo has no restitution",
-    "velocity_limit": "MuJoCo has no velocity limits",
-}
 
 
 class SceneWriter(Writer):
@@ -77,18 +78,14 @@ class SceneWriter(Writer):
             )
 
     def write(self, edit: Edit) -> None:
-        if edit.key in _LACKS:
-            raise CannotHoldError(_LACKS[edit.key])
+        if edit.key in MUJOCO_LACKS:
+            raise CannotHoldError(MUJOCO_LACKS[edit.key])
 
     def set_step(self, dt: float) -> None:
         """The file has the run's step already."""
 
     def set_option(self, name: str, value: Value) -> None:
-        option = self._file.root.child("option")
-        if isinstance(value, bool):
-            option.child("flag").set(name, "enable" if value else "disable")
-        else:
-            option.set(name, str(value).removesuffix(".0"))
+        set_mujocos_option(self._file.root.child("option"), name, value)
 
     def content(self, target: Path) -> bytes:
         return self._file.encoded()
@@ -117,7 +114,7 @@ class SceneWriter(Writer):
             spec.option.fricmix = getattr(mjtFricMix, f"mjFRICMIX_{rule.upper()}")
             return
         frictions = decimal(self._read("shape_material_mu")[pairs])
-        mixed = _MIXES[rule](frictions, axis=1)
+        mixed = frictions.mean(axis=1) if rule == "average" else frictions.prod(axis=1)
         uneven = np.flatnonzero(~np.isclose(mixed, frictions.max(axis=1, initial=0.0)))
         own = {frozenset((pair.geomname1, pair.geomname2)): pair for pair in spec.pairs}
         if len(uneven) > _MOST_PAIRS:

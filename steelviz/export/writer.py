@@ -8,9 +8,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from steelviz.export.edits import Edit
+from steelviz.export.xml_text import Node
 from steelviz_solver import Value
 
 NOT_IN_THE_FILE = "steelviz added that part, and the file does not have it"
+MUJOCO_LACKS = {
+    "gap": "MuJoCo has no such gap: its own `gap` means something else",
+    "restitution": "MuJoCo has no restitution",
+    "velocity_limit": "MuJoCo has no velocity limits",
+}
 
 
 class CannotHoldError(Exception):
@@ -62,6 +68,13 @@ class Writer(ABC):
 
     def note(self, text: str) -> None:
         self.notes[text] = None
+
+
+def set_mujocos_option(option: Node, name: str, value: Value) -> None:
+    if isinstance(value, bool):
+        option.child("flag").set(name, "enable" if value else "disable")
+    else:
+        option.set(name, str(value).removesuffix(".0"))
 
 
 def path_from(folder: Path, file: Path) -> str:

@@ -239,3 +239,25 @@ def test_an_export_that_acts_otherwise_says_so_and_replaces_nothing(tmp_path):
     status, printed = command(source, "--replace", **{"joint:j:damping": 1})
     assert status == 1 and "joint:j:damping is 0, and not 1" in printed
     assert source.read_text() == text
+
+
+def test_a_joints_frames_and_a_tensor_move_the_body_as_the_edits_did(arm, tmp_path):
+    settings = {
+        "joint:elbow:axis": "0 1 1",
+        "joint:elbow:parent_anchor": "0.3 0.05 0.1 0 0 0.6 0.8",
+        "joint:wrist:child_anchor": "0.02 0 0 0 0 0 1",
+        "body:tip:inertia_tensor": "0.002 0.003 0.004 0.0005 0 0",
+        "body:ball:pose": "2 0 0.5 0.6 0 0 0.8",
+        "body:upper:gravity": False,
+        "collide:upper:lower": True,
+    }
+    assert not export(arm, tmp_path / "new.xml", settings)["left_out"]
+    new = compiled(tmp_path / "new.xml")
+    assert new.joint("elbow").axis == pytest.approx([0, 0.5**0.5, 0.5**0.5])
+    assert [*new.body("lower").pos, *new.body("lower").quat] == pytest.approx(
+        [0.3, 0.05, 0.1, 0.8, 0, 0, 0.6]
+    )
+    assert (new.body("tip").pos[0], new.joint("wrist").pos[0]) == pytest.approx((0.28, 0.02))
+    assert new.body("tip").inertia.prod() == pytest.approx(0.004 * (6e-6 - 0.0005**2))
+    assert new.key_qpos[0, 3:] == pytest.approx([2, 0, 0.5, 0.8, 0.6, 0, 0])
+    assert (new.body_gravcomp[1], new.npair) == (1, 1)

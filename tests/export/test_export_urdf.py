@@ -1,5 +1,7 @@
 """An exported URDF is judged by its text, by MuJoCo's reader and by Newton's."""
 
+import io
+import json
 from xml.etree import ElementTree
 
 import mujoco
@@ -8,6 +10,7 @@ import pytest
 
 from exported import changed_lines, command, export, left_out
 from robot_files import TETRAHEDRON, joint, link, opened, urdf, write
+from steelviz.cli.main import execute
 
 LIMIT = '<limit lower="-1" upper="1" effort="10" velocity="5"/>'
 BALL = '<sphere radius="0.05"/>'
@@ -80,3 +83,18 @@ def test_a_xacro_gets_the_urdf_that_it_expands_to(tmp_path, capfd):
     assert command(source, "--replace", "--engine", "mujoco", **settings)[0] == 2
     assert "a xacro is a program" in capfd.readouterr().err
     assert source.read_text() == text
+
+
+def test_the_fix_of_a_finding_cures_the_file(tmp_path):
+    """A moment of inertia a million times too large for a ball of 5 cm."""
+    text = urdf(link("ball", 1.0, BALL, at="0 0 0.05", inertia=(1000, 1000, 1000)))
+    source, target = write(tmp_path, "ball.urdf", text), tmp_path / "new.urdf"
+
+    def findings(path):
+        out = io.StringIO()
+        execute(["check", str(path), "--free-base", "--seconds", "0.1", "--json"], out)
+        return json.loads(out.getvalue())["findings"]
+
+    (finding,) = findings(source)
+    export(source, target, finding["fix"], "--free-base")
+    assert not findings(target)

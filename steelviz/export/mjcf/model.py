@@ -6,14 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from steelviz.export.edits import ANCHORS, GAINS, PLACES, Edit, EditedModel
+from steelviz.export.edits import GAINS, PLACES, Edit, EditedModel
 from steelviz.export.mjcf.elements import KINDS, Elements, is_same_model
 from steelviz.export.mjcf.files import MjcfFiles
 from steelviz.export.mjcf.replicates import unroll
 from steelviz.export.writer import CannotHoldError
 from steelviz.export.xml_text import Node
 from steelviz.sim.errors import InputError
-from steelviz.sim.settings.overrides import COLLIDE, SOFTNESS
+from steelviz.sim.settings.overrides import ANCHORS, COLLIDE, SOFTNESS
 from steelviz.sim.state.placement import Pose
 from steelviz.sources.robots.mjcf.compiled import Compiled, name_of
 from steelviz.sources.robots.robot import Robot

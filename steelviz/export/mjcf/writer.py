@@ -4,12 +4,19 @@ from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
-from steelviz.export.edits import ANCHORS, GAINS, PLACES, Edit, EditedModel, precise, written
+from steelviz.export.edits import GAINS, PLACES, Edit, EditedModel, precise, written
 from steelviz.export.mjcf import bodies, contacts, drives, joints
 from steelviz.export.mjcf.model import Mjcf
-from steelviz.export.writer import CannotHoldError, Replacement, Writer, unified
+from steelviz.export.writer import (
+    MUJOCO_LACKS,
+    CannotHoldError,
+    Replacement,
+    Writer,
+    set_mujocos_option,
+    unified,
+)
 from steelviz.sim.model.mjspec.conversion import decimal
-from steelviz.sim.settings.overrides import SOFTNESS
+from steelviz.sim.settings.overrides import ANCHORS, SOFTNESS
 from steelviz.sources.robots.robot import Robot
 from steelviz_solver import Value
 
@@ -36,11 +43,6 @@ _WRITERS: dict[str, dict[str, _Write]] = {
     },
     "collide": {"collide": contacts.write_filter},
 }
-_LACKS = {
-    "gap": "MuJoCo has no such gap: its own `gap` means something else",
-    "restitution": "MuJoCo has no restitution",
-    "velocity_limit": "MuJoCo has no velocity limits",
-}
 
 
 class MjcfWriter(Writer):
@@ -62,17 +64,13 @@ class MjcfWriter(Writer):
         elif edit.kind == "body":
             self._masses.write(edit)
         else:
-            raise CannotHoldError(_LACKS.get(edit.key, "an MJCF has no attribute for it"))
+            raise CannotHoldError(MUJOCO_LACKS.get(edit.key, "an MJCF has no attribute for it"))
 
     def set_step(self, dt: float) -> None:
         self.set_option("timestep", dt)
 
     def set_option(self, name: str, value: Value) -> None:
-        option = self._files.last_section("option")
-        if isinstance(value, bool):
-            option.child("flag").set(name, "enable" if value else "disable")
-        else:
-            option.set(name, str(value).removesuffix(".0"))
+        set_mujocos_option(self._files.last_section("option"), name, value)
 
     def content(self, target: Path) -> bytes:
         return self._files.moved(target.parent).as_one()

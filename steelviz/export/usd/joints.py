@@ -146,7 +146,7 @@ def _write_drive(overlay: Overlay, edit: Edit, as_read: Usd.Prim, name: str) -> 
         raise CannotHoldError("the stage gives that joint no drive")
     if not effort:
         raise CannotHoldError("in USD, a drive with no force is read as none")
-    aliases = (name, letter, f"{'trans' if slides else 'rot'}{letter}")
+    aliases = [name, letter, f"{'trans' if slides else 'rot'}{letter}"]
     aliases = aliases[: 3 if name in ("linear", "angular") else 1]
     own = next((each for each in aliases if f"PhysicsDriveAPI:{each}" in schemas_of(as_read)), name)
     drive = UsdPhysics.DriveAPI.Apply(overlay.editable(as_read), own)

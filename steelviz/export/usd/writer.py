@@ -1,5 +1,7 @@
 """Writes a layer that has the robot's stage as its sublayer, and holds only what was edited."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -40,21 +42,16 @@ class UsdWriter(Writer):
         self._to_stage = Pose(np.zeros(3), Rotation.from_euler("x", -90.0 * is_y_up, degrees=True))
 
     def write(self, edit: Edit) -> None:
-        if edit.key in SOFTNESS:
-            write = self._write_softness
-        elif edit.kind == "joint":
-            return write_joint(self._overlay, edit)
-        elif edit.kind == "tendon":
-            return write_tendon(self._overlay, edit)
-        else:
-            write = {
-                "world": self._write_gravity,
-                "collide": self._write_filter,
-                "shape": self._write_surface,
-                "body": self._write_body,
-            }[edit.kind]
+        writers: dict[str, Callable[[Edit], None]] = {
+            "joint": partial(write_joint, self._overlay),
+            "tendon": partial(write_tendon, self._overlay),
+            "world": self._write_gravity,
+            "collide": self._write_filter,
+            "shape": self._write_surface,
+            "body": self._write_body,
+        }
         with quietly():
-            return write(edit)
+            (self._write_softness if edit.key in SOFTNESS else writers[edit.kind])(edit)
 
     def set_step(self, dt: float) -> None:
         source, rate = self._source, round(1.0 / dt)
