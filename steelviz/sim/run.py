@@ -404,7 +404,7 @@ class Run:
         return Probe(self.simulation)
 
     def frame(self) -> Frame:
-        return self._frame(self.simulation.engine.report())
+        return self._frame_with(self.simulation.engine.report())
 
     def frame_of(self, choose: Callable[[Frame], Sequence[int]]) -> Frame:
         """Return a frame that has the rows of at least some worlds, as under `only_worlds`.
@@ -413,11 +413,11 @@ class Run:
         """
         if not self.capabilities.has_model or self.simulation.engine.unsolved is None:
             return self.frame()
-        frame = self._frame(NO_REPORT)
+        frame = self._frame_with(NO_REPORT)
         with self.only_worlds(choose(frame)):
             return replace(frame, report=self.simulation.engine.report())
 
-    def _frame(self, report: StepReport) -> Frame:
+    def _frame_with(self, report: StepReport) -> Frame:
         simulation = self.simulation
         read = simulation.mirror.read
         is_sound = self.stopped is None and np.isfinite(read("body_q")).all()

@@ -87,7 +87,7 @@ class Engine(Protocol):
     timer: PhaseTimer
     step_time: float = 0.0  # s of the clock that the last step took
     outcome: StepOutcome = StepOutcome()
-    unsolved: UnsolvedStep | None = None  # history gives one only to the default engine
+    unsolved: UnsolvedStep | None = None  # history gives one only to a Steel engine
 
     def step(self, dt: float, trace: bool, record: bool, given: Packed | None = None) -> Packed:
         """Take a step, with the `given` contacts if there are any. Return those that it used.
@@ -125,7 +125,7 @@ class Engine(Protocol):
 
     def step_ahead(self, dt: float, count: int, trace: bool) -> None:
         """Take steps with no new inputs between them. With `trace`, the last one is traced."""
-        raise NotImplementedError
+        return
 
     # What it caches.
 

@@ -8,6 +8,7 @@ from typing import Any
 import newton
 import warp as wp
 
+from steelviz.sim.engines.carried_worlds import cut_worlds
 from steelviz.sim.engines.stepper import SteelKind
 from steelviz_solver import OPTIONS, SolverSteel, Value
 
@@ -19,6 +20,7 @@ def engine_kind(device: wp.Device) -> SteelKind:
         observables=SolverSteel.SUPPORTED_OBSERVABLES,
         new_solver=_new_solver,
         configure=_set_each,
+        cut_worlds=cut_worlds,
     )
 
 

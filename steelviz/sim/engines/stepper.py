@@ -12,6 +12,7 @@ import warp as wp
 from numpy.typing import NDArray
 
 from steelviz.sim.data.geometry import Geometry
+from steelviz.sim.engines.carried_worlds import WantedWorlds
 from steelviz.sim.engines.collider import Collider, check_memory
 from steelviz.sim.engines.engine import (
     Approximation,
@@ -48,6 +49,7 @@ class SteelKind(EngineKind):
     observables: frozenset[str]
     new_solver: Callable[..., SteelSolver]  # from a model and options
     configure: Callable[[Any, Mapping[str, Value]], None]  # all of these options, or none
+    cut_worlds: Callable[[Arrays, WantedWorlds], Arrays]  # from a checkpoint, or `ValueError`
     notes: Callable[[Any], tuple[str, ...]] = lambda _: ()
     missing_options: frozenset[str] = frozenset()  # those that only our solver has on this device
     # A step starts cold when it is given another `Contacts` object. This says: in a graph too.
@@ -91,6 +93,7 @@ class SteelEngine(Engine):
         self._observed = {*observables, _AWAKE}
         self._graphs: dict[Hashable, Callable[[], object]] = {}
         self._ahead = deque[tuple[LoggedStep, bool]]()  # each with whether it was traced
+        self._logged: Arrays = {}  # by the last step
         self._rooms: dict[_Detection, int] = {}
         self._flagged = False  # the solver's own flag, which stays up until a reset
         self._options = _solver_options(settings)
@@ -227,7 +230,7 @@ class SteelEngine(Engine):
             return values
         self._catch_up()
         if kind in self._logged:
-            return self._logged[kind].copy()
+            return np.array(self._logged[kind])
         return host_view(getattr(self._observables, kind)).copy()
 
     def on_model_changed(self, flags: int, worlds: NDArray[np.bool_] | None) -> None:
@@ -355,7 +358,7 @@ class SteelEngine(Engine):
         self._solver.reserve_contacts(collider.contacts.rigid_contact_max)
         self._observables = self._solver.observables(self._observed, contacts=collider.contacts)
         self._log = StepLog(self._outputs(), collider.packer.table)
-        self._logged: Arrays = {}  # by the last step
+        self._logged = {}
         self._graphs.clear()
 
     def _outputs(self) -> dict[str, wp.array]:

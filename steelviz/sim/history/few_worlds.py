@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 
 from steelviz.sim.data.frame import NO_REPORT
 from steelviz.sim.drag.dragger import IDLE
-from steelviz.sim.engines.carried_worlds import CarriedWorlds
+from steelviz.sim.engines.carried_worlds import WantedWorlds
 from steelviz.sim.engines.engine import EngineCheckpoint
-from steelviz.sim.engines.registry import DEFAULT_ENGINE
+from steelviz.sim.engines.stepper import SteelKind
 from steelviz.sim.errors import InputError
 from steelviz.sim.history.branch import Branch
 from steelviz.sim.history.world_cut import WorldCut
@@ -27,7 +27,7 @@ from steelviz.sim.model.serialized import SerializedBuilder
 from steelviz.sim.model.world_layout import WorldLayout
 from steelviz.sim.settings.options import RUN_OPTIONS, Settings
 from steelviz.sim.state import contact_table
-from steelviz.sim.state.host_mirror import STATE
+from steelviz.sim.state.host_mirror import STATE, Arrays
 from steelviz.sim.state.mutations import Configure, Mutation
 from steelviz.sim.stepping.simulation import Simulation
 from steelviz_scenes.scene import Scene, Variant
@@ -49,7 +49,7 @@ def has_many_worlds(simulation: Simulation, part: Branch) -> bool:
     geometry = simulation.geometry
     return (
         geometry.world_count >= MANY
-        and part.spec.kind.name == DEFAULT_ENGINE
+        and isinstance(part.spec.kind, SteelKind)
         and bool((geometry.bodies.world >= 0).all())
     )
 
@@ -84,12 +84,12 @@ class _Whole:
     """What is kept for one model with all its worlds."""
 
     def __init__(self, layout: WorldLayout) -> None:
-        self.layout, self.carried = layout, CarriedWorlds(layout)
+        self.layout = layout
         self._recent: list[FewWorlds] = []
 
     def few(self, worlds: list[int]) -> "FewWorlds":
         fits = (f for f in self._recent if len(f.worlds) < 2 * len(worlds) and f.has(worlds))
-        few = next(fits, None) or FewWorlds(self.layout, self.carried, worlds)
+        few = next(fits, None) or FewWorlds(self.layout, worlds)
         self._recent = [few, *(other for other in self._recent if other is not few)][:_KEPT_MODELS]
         return few
 
@@ -97,8 +97,8 @@ class _Whole:
 class FewWorlds:
     """Tells of its last step as an engine does, with the indices of the whole model."""
 
-    def __init__(self, layout: WorldLayout, carried: CarriedWorlds, worlds: list[int]) -> None:
-        self.worlds, self._layout, self._carried = worlds, layout, carried
+    def __init__(self, layout: WorldLayout, worlds: list[int]) -> None:
+        self.worlds, self._layout = worlds, layout
         self._alone: Simulation | None = None
         self._built_with: Sequence[str] = ()  # the arrays that were edited when it was built
         self._stretch: _Stretch | None = None
@@ -118,14 +118,14 @@ class FewWorlds:
             return False
         if stretch is None or not stretch.is_of(block):
             earlier = part.step(block.first - 1) if block.first > part.first else None
-            stretch = _Stretch(whole, self._layout, self._carried, self.worlds, block, earlier)
+            stretch = _Stretch(whole, self._layout, self.worlds, block, earlier)
             self._stretch, self._solved = stretch, 0
         if count != self._solved:
             stretch.reach(block, count)
             solved, self._solved = self._solved, 0
             try:
                 self._is_exact = self._go(whole, part, stretch, solved, count)
-            except (InputError, ValueError):  # something ties these worlds to the others
+            except (InputError, ValueError):  # they cannot be cut out
                 return False
             self._solved = count
         return self._is_exact
@@ -176,7 +176,17 @@ class FewWorlds:
         if not 0 < solved < count or alone.settings["rigid_contact_max"] != stretch.room:
             as_built = stretch.cut.arrays({n: whole.mirror.built(n) for n in self._built_with})
             settings = stretch.options(start.settings)
-            alone.restore(start._replace(settings=settings, arrays={**as_built, **start.arrays}))
+            start = start._replace(settings=settings, arrays={**as_built, **start.arrays})
+
+            def cold() -> Arrays:
+                alone.restore(start)
+                return alone.engine.checkpoint().solver
+
+            kind = part.spec.kind
+            assert isinstance(kind, SteelKind)
+            wanted = WantedWorlds(self._layout, self.worlds, stretch.earlier, settings, cold)
+            solver = kind.cut_worlds(stretch.carried, wanted)
+            alone.restore(start._replace(carried=EngineCheckpoint(solver, {}, {})))
             solved = 0
         for index in range(solved, count):
             if index:
@@ -201,8 +211,10 @@ class FewWorlds:
     def _usage(self, own: Usage) -> Usage:
         assert self._stretch is not None
         if own.option == "rigid_contact_max":
-            found = np.array(self._stretch.found[: self._solved + 1], np.int32)
-            return Usage(own.option, self.contact_room, found[-1:], found.max(keepdims=True))
+            found = np.array(self._stretch.found[: self._solved], np.int32)
+            return Usage(
+                own.option, self.contact_room, found[-1:], np.maximum(own.peak, found.max())
+            )
         needed, peak = np.full((2, self._layout.world_count), UNKNOWN, np.int32)
         needed[self.worlds], peak[self.worlds] = own.needed, own.peak
         return replace(own, needed=needed, peak=peak)
@@ -215,7 +227,6 @@ class _Stretch:
         self,
         whole: Simulation,
         layout: WorldLayout,
-        carried: CarriedWorlds,
         worlds: Sequence[int],
         block: Block,
         earlier: StepRecord | None,
@@ -225,13 +236,11 @@ class _Stretch:
         self.cut = cut = WorldCut(whole, layout, worlds, checkpoint)
         if earlier is not None:  # a warm start is filed under its contacts
             cut.contacts(earlier.contacts)
-        solver = carried.cut(checkpoint.carried.solver, worlds, cut.kept_contacts)
-        self.start = cut.start._replace(
-            moment=cut.start.moment._replace(dragger=IDLE), carried=EngineCheckpoint(solver, {}, {})
-        )
+        self.carried, self.earlier = checkpoint.carried.solver, cut.kept_contacts
+        self.start = cut.start._replace(moment=cut.start.moment._replace(dragger=IDLE))
         self.room = _room_for(len(cut.kept_contacts))
         self.contacts: list[NDArray[np.intp]] = []  # of each step, their indices in the whole's
-        self.found = [int(solver["contact_mark"][0])]  # the most before, and then in each step
+        self.found: list[int] = []  # in each step, in all worlds
         self._records: list[StepRecord] = []
 
     def is_of(self, block: Block) -> bool:

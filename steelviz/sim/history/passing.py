@@ -49,6 +49,7 @@ class PassedStep:
     def return_to_solver(self) -> None:
         """Put the rest of the simulation where the solver stands."""
         walk(self.simulation, self.part, self.solver_step)
+        self.simulation.mirror.flush()
         self.simulation.engine.unsolved = None
         self.simulation.can_go_on = self.solver_can_go_on
 

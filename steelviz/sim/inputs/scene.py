@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from steelviz.sim.errors import one_line
 from steelviz.sim.inputs.source import Driven, DrivenScene, InputSource, SceneError
@@ -10,7 +10,8 @@ from steelviz_scenes.scene import Scene
 from steelviz_scenes.stage import Stage
 
 
-class PacedController(NamedTuple):
+@dataclass(frozen=True)
+class PacedController:
     """An `on_step` that can tell for how many of the next steps a call would do nothing."""
 
     act: Callable[[Stage], None]

@@ -5,7 +5,7 @@ A step's record is some whole arrays, and then the live rows of its table of con
 """
 
 # To mypy, Warp's decorators are Any.
-# mypy: disallow-untyped-decorators=false
+# mypy: disallow-untyped-decorators=false, warn-return-any=false
 
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple

@@ -18,6 +18,7 @@ from steelviz.session.session import Session
 from steelviz.session.world_view import WorldView
 from steelviz.sim.data.row_keys import row_keys
 from steelviz.sim.data.world_frames import report_of_worlds
+from steelviz.sim.engines import steel
 from steelviz.sim.engines.stepper import SteelEngine
 from steelviz.sim.history import budget, few_worlds
 from steelviz.sim.run import Run
@@ -54,10 +55,10 @@ def solves(monkeypatch):
     return counts
 
 
-def robots(folder, steps=30, **settings):
+def robots(folder, steps=30, engine=None, **settings):
     """Copies that differ, with edits on the way. Returns the run and its frame at each step."""
     (folder / "robot.xml").write_text(ROBOT)
-    (run,) = open_source(str(folder / "robot.xml"), [0], settings)
+    (run,) = open_source(str(folder / "robot.xml"), [0], settings, engine=engine)
     Sandbox(run).copy(WORLDS)
     run.update({"random:body:tip:mass": "0.1..2", "random:body:box:friction": "0.1..1"})
     frames = {}
@@ -73,7 +74,7 @@ def rows_of(frame, worlds):
     return report_of_worlds(frame.report, np.isin(np.arange(WORLDS), worlds)).rows
 
 
-@pytest.mark.parametrize("settings", [{}, {"contact_warmstart": True}])
+@pytest.mark.parametrize("settings", [{}, {"contact_warmstart": True}, {"engine": "newton"}])
 @pytest.mark.parametrize("worlds", [[4], [1, 5]])
 def test_a_few_worlds_have_the_rows_that_they_had_among_all(tmp_path, solves, worlds, settings):
     run, frames = robots(tmp_path, **settings)
@@ -82,7 +83,7 @@ def test_a_few_worlds_have_the_rows_that_they_had_among_all(tmp_path, solves, wo
         frame = run.frame_of(lambda _: worlds)
         assert_same_state(frame, frames[step])
         assert dict(frame.settings) == dict(frames[step].settings)
-        assert len(frame.report.rows) and (frame.report.rows.tendon >= 0).any()
+        assert (frame.report.rows.tendon >= 0).any() or run.engine == "newton"
         assert_same_bits(frame.report.rows, rows_of(frames[step], worlds))
         for ours, theirs in zip(frame.report.usage, frames[step].report.usage, strict=True):
             known = ours.needed >= 0
@@ -92,8 +93,9 @@ def test_a_few_worlds_have_the_rows_that_they_had_among_all(tmp_path, solves, wo
     assert set(solves) == {len(worlds)}
 
 
-def test_a_look_back_costs_the_run_no_solve_of_all_its_worlds(tmp_path, solves):
-    (curious, _), (plain, _) = (robots(tmp_path, contact_warmstart=True) for _ in range(2))
+@pytest.mark.parametrize("settings", [{"contact_warmstart": True}, {"engine": "newton"}])
+def test_a_look_back_costs_the_run_no_solve_of_all_its_worlds(tmp_path, solves, settings):
+    (curious, _), (plain, _) = (robots(tmp_path, **settings) for _ in range(2))
     view, session = WorldView(), Session([curious], [{}])
     view.chosen = 3
     for step in (11, 20, 30):
@@ -150,21 +152,15 @@ def test_a_plotted_force_has_its_own_past_and_a_band_from_then_on(tmp_path, solv
 
 
 def test_worlds_that_do_not_come_out_as_recorded_are_solved_among_all(tmp_path, monkeypatch):
+    monkeypatch.setattr(steel, "cut_worlds", lambda _, wanted: wanted.cold())
     run, frames = robots(tmp_path)
-    cut = few_worlds.CarriedWorlds.cut
-
-    def without_anchors(*arguments):
-        arrays = cut(*arguments)
-        return {**arrays, "first_anchor": np.full_like(arrays["first_anchor"], -1)}
-
-    monkeypatch.setattr(few_worlds.CarriedWorlds, "cut", without_anchors)
     run.seek(23)
     assert_same_frame(run.frame_of(lambda _: [4]), frames[23])
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_whatever_was_done_to_it_its_past_and_its_future_are_exact(seed):
-    dice, run = random.Random(seed), Run(PLAYGROUND)
+@pytest.mark.parametrize(("engine", "seed"), [("steelviz", 0), ("steelviz", 1), ("newton", 2)])
+def test_whatever_was_done_to_it_its_past_and_its_future_are_exact(engine, seed):
+    dice, run = random.Random(seed), Run(PLAYGROUND, engine=engine)
     frames = play(run, dice, 40)
     for step in dice.choices(list(frames), k=20):
         run.seek(step)

@@ -9,6 +9,7 @@ from steelviz.sim.engines.newton.abilities import (
     unavailable_options,
 )
 from steelviz.sim.engines.newton.adapter import NewtonSteel
+from steelviz.sim.engines.newton.some_worlds import cut_worlds
 from steelviz.sim.engines.newton.vetting import vetted
 from steelviz.sim.engines.stepper import SteelKind
 
@@ -23,6 +24,7 @@ def engine_kind(device: wp.Device) -> SteelKind:
         observables=NewtonSteel.SUPPORTED_OBSERVABLES,
         new_solver=NewtonSteel,
         configure=lambda solver, changes: solver.configure(**changes),
+        cut_worlds=cut_worlds,
         notes=NewtonSteel.notes,
         missing_options=missing_options(device),
         tells_captured_buffers_apart=True,
