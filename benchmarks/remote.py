@@ -1,26 +1,28 @@
-"""Play, scrubbing and the camera in the real window, over a slow link and over the local pipe.
+"""Play, scrubbing and the camera over a slow link and over the local pipe.
 
 xvfb-run python benchmarks/remote.py [SOURCE...] [--round-trip MS] [--rate MBIT]
 
-The two windows take turns, and each figure is the median of its rounds.
+The two take turns, and each figure is the median of its rounds. Play and scrubbing are measured
+with no window, or drawing in software would set their pace. The camera is measured in the window.
 """
 
 import argparse
 import itertools
-import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PySide6.QtCore import Qt, QTimer
 from window import finish, line, table, verdict, wait
 
 from steelviz.protocol.sources import Request
 from steelviz.ui.app import start_application
+from steelviz.ui.shell.wiring import Wiring
 from steelviz.ui.window import Window
 from steelviz.workbench.host import Host
 from steelviz.workbench.remote_child import RemoteChild
@@ -62,26 +64,15 @@ def rate(
     return len(list(itertools.groupby(seen))) / seconds
 
 
-def one_round(window: Window, seconds: float) -> tuple[float, ...]:
-    """The rates of play, a scrub and an orbit, the scrub's lag, and the bytes of one of its states.
-
-    The window is hidden but for the orbit, or drawing in software would set the pace.
-    """
-    bench, viewer, channel = window.bench, window.viewer, window.bench.link.child.channel
-    bench.reset()
-    bench.toggle_play()
-    finish(bench)
+def link_round(bench: Workbench, seconds: float) -> tuple[float, ...]:
+    """The states a second of play and of a scrub, the scrub's lag in ms, and its state in kB."""
+    channel = bench.link.child.channel
 
     def step() -> int:
         return bench.variant.frame.step
 
-    def orbit() -> None:
-        viewer.camera = viewer.camera.orbit(4.0, 0.0)
-
+    restart(bench)
     play = rate(bench.updated, seconds, step, lambda: None)
-    window.show()
-    camera = rate(window.viewport.frameSwapped, seconds, lambda: viewer.camera, orbit)
-    window.hide()
     bench.pause()
     finish(bench)
     steps = itertools.cycle([*range(step(), 0, -2), *range(1, step(), 2)] or [0])
@@ -92,56 +83,72 @@ def one_round(window: Window, seconds: float) -> tuple[float, ...]:
     lag, before = time.perf_counter() - began, channel.bytes_received
     bench.seek(next(steps))
     finish(bench)
-    return play, scrub, camera, lag, channel.bytes_received - before
+    return play, scrub, 1e3 * lag, (channel.bytes_received - before) / 1e3
+
+
+def camera_round(window: Window, seconds: float) -> tuple[float, ...]:
+    """The pictures a second of an orbit in play."""
+    viewer = window.viewer
+
+    def orbit() -> None:
+        viewer.camera = viewer.camera.orbit(4.0, 0.0)
+
+    restart(window.bench)
+    window.raise_()
+    pictures = rate(window.viewport.frameSwapped, seconds, lambda: viewer.camera, orbit)
+    window.bench.pause()
+    return (pictures,)
+
+
+def restart(bench: Workbench) -> None:
+    bench.reset()
+    bench.toggle_play()
+    finish(bench)
+
+
+def open_paused(benches: Sequence[Workbench], source: str) -> None:
+    for bench in benches:
+        bench.open(Request(source, device="cpu"))
+        finish(bench)
+        bench.pause()
+        finish(bench)
+
+
+def compare(source: str, rounds: Sequence[Sequence[Sequence[float]]], rates: int) -> None:
+    """Each round has the local figures and the far ones, of which the first are `rates`."""
+    near, far = (np.median(own, axis=0) for own in zip(*rounds, strict=True))
+    cells = (f"{a:.0f} / {b:.0f} = {a / max(b, 1e-9):.2f}" for a, b in zip(far, near, strict=True))
+    line(f"`{Path(source).name}`", *cells, verdict(all(far[:rates] >= SMOOTH * near[:rates])))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sources", nargs="*", default=["loop-closure", TUMBLING])
+    parser.add_argument("sources", nargs="*", default=["hello-steel", TUMBLING])
     parser.add_argument("--round-trip", type=float, default=50.0, help="in ms")
     parser.add_argument("--rate", type=float, default=20.0, help="in Mbit/s, each way")
     parser.add_argument("--tiny", action="store_true", help="only to see that it runs")
     arguments = parser.parse_args()
-    rounds, seconds = (1, 0.5) if arguments.tiny else (3, 2.0)
+    rounds, seconds = (range(1), 0.5) if arguments.tiny else (range(3), 1.5)
     host = SlowHost("far", round_trip=arguments.round_trip, rate=arguments.rate)
     benches = Workbench("cpu"), Workbench("cpu", partial(RemoteChild, host))
-    start_application().setQuitOnLastWindowClosed(False)
-    windows = [Window(bench) for bench in benches]
-    table(
-        "far / local",
-        "play (states/s)",
-        "scrub (states/s)",
-        "orbit (pictures/s)",
-        "scrub's lag (ms)",
-        "its state (kB)",
-        "",
-    )
+    app, windows = start_application(), []
     try:
-        for window in windows:
-            window.start(1280, 720)
-            window.hide()
+        _wirings = [Wiring(app, bench) for bench in benches]
+        titles = "play (states/s)", "scrub (states/s)", "its lag (ms)", "its state (kB)"
+        table("far / local", *titles, "")
         for source in arguments.sources:
-            for bench in benches:
-                bench.open(Request(source, device="cpu"))
-                finish(bench)
-                bench.pause()
-                finish(bench)
-            taken = [[one_round(window, seconds) for window in windows] for _ in range(rounds)]
-            (*near, near_lag, near_size), (*far, far_lag, far_size) = (
-                map(statistics.median, zip(*own, strict=True)) for own in zip(*taken, strict=True)
-            )
-            pairs = list(zip(far, near, strict=True))
-            line(
-                f"`{Path(source).name}`",
-                *(f"{a:.0f} / {b:.0f} = {a / max(b, 1e-9):.2f}" for a, b in pairs),
-                f"{1e3 * far_lag:.0f} / {1e3 * near_lag:.0f}",
-                f"{far_size / 1e3:.1f} / {near_size / 1e3:.1f}",
-                verdict(all(a >= SMOOTH * b for a, b in pairs)),
-            )
+            open_paused(benches, source)
+            compare(source, [[link_round(b, seconds) for b in benches] for _ in rounds], rates=2)
+        for bench in benches:
+            windows.append(Window(bench))
+            windows[-1].start(1280, 720)
+        table("far / local", "orbit (pictures/s)", "")
+        for source in arguments.sources:
+            open_paused(benches, source)
+            compare(source, [[camera_round(w, seconds) for w in windows] for _ in rounds], rates=1)
     finally:
-        for window in windows:
-            window.close()
-            window.bench.close()
+        for each in (*windows, *benches):
+            each.close()
 
 
 if __name__ == "__main__":

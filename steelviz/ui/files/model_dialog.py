@@ -112,7 +112,8 @@ class ModelDialog(QDialog):
             self.accept()
 
         if report := self.model.report:
-            ask_to_save(self, "Export the model", self._window.folder / report.file_name, chosen)
+            name = Path(report.file_name).name.lstrip(".")  # another machine may have proposed it
+            ask_to_save(self, "Export the model", self._window.folder / name, chosen)
 
     def _ask_to_replace(self) -> None:
         if (report := self.model.report) is None:
