@@ -59,7 +59,7 @@ def test_a_script_runs_there_its_files_land_here_and_a_lost_link_loses_nothing(
     bench.settle()
     far.cut()
     bench.until(lambda: recovery.newest)
-    assert bench.is_lost and f"The link to {NAME} was lost" in bench.notices[-1].text
+    assert bench.is_lost and bench.notices[-1].text.startswith(f"The link to {NAME} was lost.")
     assert far.home in recovery.newest.folder.parents
     recovery.restore(recovery.newest)
     bench.settle()
