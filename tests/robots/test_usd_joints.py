@@ -207,3 +207,15 @@ def test_locked_axes_hold_a_loose_body(tmp_path, turns, spin):
     run = run_of(tmp_path, wheel(**locks, **thrown), seconds=0.1)
     assert run.frame().velocities[-1] == pytest.approx([0, 2, 0, *spin], abs=1e-3)
     assert not losses(run)
+
+
+@pytest.mark.parametrize("prefix", ["physxLimit_angular_", "newton_limit"])
+def test_a_limit_with_a_stiffness_gives_way_by_its_load(tmp_path, prefix):
+    gains = {"Stiffness": math.radians(50), "Damping": math.radians(4)}  # for each degree
+    gains = {prefix + (k.lower() if "physx" in prefix else k): v for k, v in gains.items()}
+    limits = {"physics_axis": "Y", "physics_lowerLimit": -90, "physics_upperLimit": 0}
+    hinge = joint("Revolute", "j", "", "a", ((0, 0, 1), (-0.3, 0, 0)), **limits, **gains)
+    run = run_of(tmp_path, ball("a", (0.3, 0, 1), 0.05, 1), hinge, seconds=0.6)
+    sag = angle(run, "j")
+    assert 50 * sag == pytest.approx(0.3 * G * math.cos(sag), rel=0.002)
+    assert not losses(run)

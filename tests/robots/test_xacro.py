@@ -156,3 +156,9 @@ def test_an_endless_expansion_can_be_cancelled_and_has_a_limit(tmp_path, monkeyp
     monkeypatch.setattr(limits, "XACRO_SECONDS", 0)
     with pytest.raises(InputError, match="past the limit of 0 s"):
         expand(path)
+
+
+@pytest.mark.parametrize(("words", "title"), [((), "ur"), (("name:=arm",), "arm")])
+def test_the_robots_name_may_come_from_an_argument_that_follows_it(tmp_path, words, title):
+    text = xacro('<xacro:arg name="name" default="ur"/>', link("a")).replace("test", "$(arg name)")
+    assert robot_scene(write(tmp_path, "a.xacro", text), arguments=words).title == title

@@ -115,7 +115,7 @@ def _cone(document: Document, joint: Element, notes: Notes) -> dict[str, Any]:
 def _planar_dofs(
     document: Document, joint: Element, dynamics: Element | None, friction: float
 ) -> tuple[list[Any], Any]:
-    """Return two slides across the joint's axis, which a range bounds, and a hinge about it."""
+    """Return two slides across the joint's axis, which <limit> bounds, and a hinge about it."""
     normal = np.array(_axis(document, joint))
     first = np.cross([1.0, 0.0, 0.0] if abs(normal[1]) > 0.99 else [0.0, 1.0, 0.0], normal)
     damping = [0.0]
@@ -124,6 +124,9 @@ def _planar_dofs(
     limit = document.find(joint, "limit")
     lower, upper = (document.number(limit, end) for end in ("lower", "upper"))
     bounds = {"limit_lower": lower, "limit_upper": upper} if lower < upper else {}
+    for what in ("effort", "velocity"):
+        if 0.0 < (most := document.number(limit, what)) < math.inf:
+            bounds[f"{what}_limit"] = most
     *slides, hinge = (
         _Dof(axis=wp.vec3(*axis), damping=float(each), friction=friction, **limits)
         for axis, each, limits in zip(

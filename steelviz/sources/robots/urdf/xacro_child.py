@@ -53,8 +53,8 @@ class _Arguments(dict[str, str]):
 class _Files:
     """Finds and reads the files that a xacro names."""
 
-    def __init__(self, main: Path) -> None:
-        self._main = main
+    def __init__(self, main: Path, arguments: _Arguments) -> None:
+        self._main, self._arguments = main, arguments
         self.assumed: list[str] = []  # the packages that were not found by name
 
     def resolve(self, written: str) -> str:
@@ -86,7 +86,17 @@ class _Files:
         for node in document.documentElement.childNodes:
             if node.nodeName in _ONCE_BARE and node.hasAttribute(_ONCE_BARE[node.nodeName]):
                 node.nodeName = node.tagName = f"xacro:{node.tagName}"
+        if Path(name) == self._main:
+            self._default_the_title(document.documentElement)
         return document
+
+    def _default_the_title(self, root: Any) -> None:
+        """xacro reads `<robot name="$(arg x)">` before the default that follows it."""
+        for node in root.childNodes:
+            if node.nodeName == "xacro:arg" and node.hasAttribute("default"):
+                name, default = node.getAttribute("name"), node.getAttribute("default")
+                if f"$(arg {name})" in root.getAttribute("name") and "$" not in default:
+                    self._arguments.setdefault(name, default)
 
 
 def _first_of(places: Iterable[Path]) -> str:
@@ -125,7 +135,8 @@ def _cause(error: BaseException) -> str:
 
 
 def _expand(main: Path, given: dict[str, str]) -> dict[str, Any]:
-    files, arguments, warnings = _Files(main), _Arguments(given), dict[str, None]()
+    arguments, warnings = _Arguments(given), dict[str, None]()
+    files = _Files(main, arguments)
     xacro_guard.install()
     xacro.abs_filename_spec, xacro.parse = files.resolve, files.parse
     xacro.warning = lambda text, *_, **__: warnings.update({" ".join(str(text).split()): None})

@@ -38,6 +38,7 @@ class Axis:
     slides: bool
     direction: NDArray[np.float64]
     limits: Range = UNBOUNDED
+    limit_spring: tuple[float, float] | None = None  # its stiffness and damping
     drive: Drive | None = None
     effort: Range = UNBOUNDED
     passive: dict[str, float] = field(default_factory=dict)  # of a `JointDofConfig`
@@ -73,7 +74,7 @@ def read_axis(reading: Reading, prim: Usd.Prim, name: str, letter: str) -> Axis:
     for side, end in enumerate(ends):
         if abs(value := reading.number(prim, end, default=math.inf)) < _NO_LIMIT:
             limits[side] = value * unit
-    note_soft_limits(reading, prim, (name, letter), limits != list(UNBOUNDED))
+    spring = limit_spring(reading, prim, (name, letter), limits != list(UNBOUNDED))
 
     drive, most = _drive(reading, prim, name, letter, slides)
     least_total, most_total = reading.mujoco_range(
@@ -92,6 +93,7 @@ def read_axis(reading: Reading, prim: Usd.Prim, name: str, letter: str) -> Axis:
         slides=slides,
         direction=np.eye(3)["XYZ".index(letter)],
         limits=(limits[0], limits[1]),
+        limit_spring=spring and (spring[0] * force / unit, spring[1] * force / unit),
         drive=drive,
         effort=(max(-most, least_total), min(most, most_total)),
         passive=passive | ({"rest_q": rest} if "stiffness" in passive else {}),
@@ -174,12 +176,23 @@ def _drive(
     )
 
 
-def note_soft_limits(
+def limit_spring(
     reading: Reading, prim: Usd.Prim, names: tuple[str, ...], is_limited: bool
-) -> None:
-    stiffnesses = ["newton:limitStiffness", *(f"physxLimit:{name}:stiffness" for name in names)]
-    reading.accept(prim, "newton:limitDamping", *(f"physxLimit:{name}:damping" for name in names))
+) -> tuple[float, float] | None:
+    """Return the stiffness and damping of a soft limit, in the stage's units."""
     reading.accept(prim, *(f"PhysxLimitAPI:{name}" for name in names))
-    if 0.0 < reading.number(prim, *stiffnesses) < math.inf and is_limited:
+    newtons, physxs = (
+        [reading.number(prim, *(each.format(what) for each in keys)) for what in whats]
+        for keys, whats in (
+            (["newton:limit{}"], ("Stiffness", "Damping")),
+            ([f"physxLimit:{name}:{{}}" for name in names], ("stiffness", "damping")),
+        )
+    )
+    stiffness, damping = newtons if newtons[0] else physxs
+    if not (0.0 < stiffness < math.inf and is_limited):
+        return None
+    if not newtons[0] and reading.has_articulations:
         text = "A limit with a stiffness is rigid, as it is in an articulation of PhysX."
         reading.note(Kind.CHANGED, text, prim)
+        return None
+    return stiffness, damping if 0.0 < damping < math.inf else 0.0

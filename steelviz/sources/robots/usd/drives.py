@@ -25,7 +25,7 @@ _LEAST = 1e-12  # kg or kg·m², so that a DOF with no mass beyond it does not m
 
 def add_drives(imported: Imported, places: Places) -> None:
     builder = imported.builder
-    inertias = cache(partial(_felt_inertias, builder))
+    inertias = cache(partial(felt_inertias, builder))
     for dof in scalar_dofs(builder):
         axis = places.axes[dof.index]
         if (drive := axis.drive) is None:
@@ -50,7 +50,7 @@ def add_drives(imported: Imported, places: Places) -> None:
         imported.actuators.append(actuator)
 
 
-def _felt_inertias(builder: newton.ModelBuilder, tree: int) -> dict[int, float]:
+def felt_inertias(builder: newton.ModelBuilder, tree: int) -> dict[int, float]:
     dofs, matrix = mass_matrix(builder, tree)
     felt = 1.0 / np.diag(np.linalg.inv(matrix))
     return dict(zip(dofs, felt.tolist(), strict=True))

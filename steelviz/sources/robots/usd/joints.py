@@ -18,7 +18,7 @@ from steelviz.sources.robots.skeleton import WORLD
 from steelviz.sources.robots.usd.axes import (
     Axis,
     dof_attributes,
-    note_soft_limits,
+    limit_spring,
     passive_values,
     read_axis,
 )
@@ -253,7 +253,8 @@ def _spherical(reading: Reading, ball: Segment) -> Segment:
         attributes["steel:cone_angle"] = min(swing)  # MuJoCo bounds the twist too
     elif min(swing) < math.inf:
         attributes |= {"steel:cone_axis": axis, "steel:cone_swing": wp.vec2(*swing)}
-    note_soft_limits(reading, prim, ("cone",), min(swing) < math.inf)
+    if limit_spring(reading, prim, ("cone",), min(swing) < math.inf):
+        reading.note(Kind.LOST, "The stiffness of a cone's limit, which is rigid here.", prim)
     return replace(ball, passive=passive, attributes=attributes)
 
 

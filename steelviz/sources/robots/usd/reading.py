@@ -52,6 +52,7 @@ class Reading:
         schemas = {schema for prim in self.prims for schema in schemas_of(prim)}
         self.is_for_mujoco = any(schema.startswith("Mjc") for schema in schemas)
         self.is_for_physx = any(schema.startswith("Physx") for schema in schemas)
+        self.has_articulations = "PhysicsArticulationRootAPI" in schemas
         self.scene = next((prim for prim in self.prims if prim.IsA(UsdPhysics.Scene)), None)
 
     def name(self, prim: Usd.Prim) -> str:

@@ -1,6 +1,7 @@
-"""Carries over MuJoCo's solref and solimp where they are softer than its default."""
+"""Carries over the softness of limits, contacts and loops, where it exceeds MuJoCo's default."""
 
 import math
+from functools import cache, partial
 
 import newton
 import numpy as np
@@ -8,16 +9,20 @@ from pxr import Usd
 
 from steelviz.sources.robots.imported import Imported
 from steelviz.sources.robots.report import Kind
+from steelviz.sources.robots.skeleton import scalar_dofs
 from steelviz.sources.robots.usd.axes import units_of
 from steelviz.sources.robots.usd.building import Places, set_attribute
+from steelviz.sources.robots.usd.drives import felt_inertias
 from steelviz.sources.robots.usd.reading import Reading
 from steelviz.sources.robots.usd.starts import overlapping_shapes
 from steelviz_solver.softness import Softness, SoftnessVector
 
+_IMPEDANCE = 0.01
 _SLOWEST_BOUNCE = 0.05  # m/s; MuJoCo's springs bounce at any speed
 
 
 def add_softness(reading: Reading, imported: Imported, places: Places) -> None:
+    _add_limit_springs(imported, places)
     if not reading.is_for_mujoco:
         return
     builder, at = imported.builder, reading.stage.GetPrimAtPath
@@ -36,6 +41,22 @@ def add_softness(reading: Reading, imported: Imported, places: Places) -> None:
             scale = reading.number(at(path), "mjc:torqueScale", unit=reading.metres, default=1.0)
             softness = read_softness(reading, at(path), "", reading.metres)
             _set_if_softer(builder, "equality", joint, softness._replace(torque_scale=scale))
+
+
+def _add_limit_springs(imported: Imported, places: Places) -> None:
+    """At a small impedance d, MuJoCo's law is a spring of k·I/(1 - d), where I is the inertia."""
+    builder = imported.builder
+    inertias = cache(partial(felt_inertias, builder))
+    for dof in scalar_dofs(builder):
+        if (spring := places.axes[dof.index].limit_spring) is None:
+            continue
+        inertia = inertias(builder.joint_articulation[dof.joint]).get(dof.index, 1.0)
+        k, c = (-each * (1.0 - _IMPEDANCE) / inertia for each in spring)
+        softness = Softness(k, c, _IMPEDANCE, _IMPEDANCE, inverse_mass=1.0 / inertia)
+        _set_if_softer(builder, "limit", dof.index, softness)
+        if not softness.is_softer_than_default():
+            text = "A limit that is as stiff as MuJoCo's default, or stiffer, is rigid."
+            imported.notes.add(Kind.CHANGED, text, dof.name)
 
 
 def read_softness(reading: Reading, prim: Usd.Prim, suffix: str, unit: float) -> Softness:

@@ -67,9 +67,10 @@ def overlapping_shapes(builder: newton.ModelBuilder, depth: float) -> set[int]:
         trees[builder.joint_child[joint]] = builder.joint_articulation[joint]
     bodies = np.array(builder.shape_body, int)[solid]
     moves, (low, high) = welded_to(builder)[bodies] >= 0, np.moveaxis(bounds[solid], 1, 0)
-    found: set[int] = set()
+    apart, found = set(map(frozenset, builder.shape_collision_filter_pairs)), set[int]()
     for k in np.flatnonzero(moves).tolist():
         reach = np.minimum(high[k] - low, high - low[k]).min(axis=1)
-        if met := solid[(reach > depth) & (trees[bodies] != trees[bodies[k]])].tolist():
-            found.update(met, [int(solid[k])])
+        for other in solid[(reach > depth) & (trees[bodies] != trees[bodies[k]])].tolist():
+            if (pair := frozenset((int(solid[k]), other))) not in apart:
+                found |= pair
     return found

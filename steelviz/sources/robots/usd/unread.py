@@ -28,6 +28,7 @@ _FOR_ANOTHER_SOLVER = re.compile(
     r"physxCollision:contactOffset|physx\w+(Hull|Mesh|Decomposition|Simplification)Collision:|"
     r"physxContactReport:|physxMaterial:improvePatchFriction|physxJoint:enableProjection|"
     r"physxLimit:.*:contactDistance|physics:(startsAsleep|engine|tensor:|newton:)|Fabric:|"
+    r"physics:JointEquivalentInertia|"
     r"warpSim:|newton:(maxSolverIterations|contactGap|xpbd:|kamino:|vbd:|sdf|collapse_fixed)|"
     r"mjc:(gap|group|compiler:|option:(\w*iterations|\w*tolerance|integrator|solver|jacobian|"
     r"cone|impratio)|flag:(warmstart|refsafe|midphase|\w+ccd|eulerdamp|autoreset|energy|fwdinv|"
