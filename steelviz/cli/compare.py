@@ -7,6 +7,7 @@ import math
 from typing import TYPE_CHECKING, Any, TextIO
 
 from steelviz.cli.arguments import Parser, add_json, add_seconds, add_source, assignment, nearest
+from steelviz.cli.loading import loading
 from steelviz.cli.output import ExitStatus, print_json, print_table, warn
 from steelviz.sim.engines.registry import ENGINES
 from steelviz.sim.errors import InputError, printable
@@ -50,9 +51,10 @@ def add_arguments(parser: Parser) -> None:
 
 
 def execute(arguments: argparse.Namespace, out: TextIO) -> int:
-    from tqdm import tqdm
+    with loading():
+        from tqdm import tqdm
 
-    from steelviz.analysis.compare.comparing import compare
+        from steelviz.analysis.compare.comparing import compare
 
     first, second = _open_sides(arguments)
     bar_format = "{l_bar}{bar}| {elapsed}"

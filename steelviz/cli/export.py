@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 from steelviz.cli.arguments import Parser, add_json, add_source
+from steelviz.cli.loading import loading
 from steelviz.cli.output import ExitStatus, print_json
 from steelviz.formats.files import check_writable
 from steelviz.formats.numbers import finite_or_none
@@ -41,11 +42,12 @@ def add_arguments(parser: Parser) -> None:
 def execute(arguments: argparse.Namespace, out: TextIO) -> int:
     target = _target(arguments)
 
-    from steelviz.cli import stepping
-    from steelviz.export.drafting import draft_of
-    from steelviz.export.source import ExportSource
-    from steelviz.sim.data.progress import report_progress
-    from steelviz.sources.robots.robot import RobotScene
+    with loading():
+        from steelviz.cli import stepping
+        from steelviz.export.drafting import draft_of
+        from steelviz.export.source import ExportSource
+        from steelviz.sim.data.progress import report_progress
+        from steelviz.sources.robots.robot import RobotScene
 
     arguments.engine = arguments.engine or _engine_for(arguments)
     run = stepping.open_one(arguments, "export")

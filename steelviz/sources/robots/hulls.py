@@ -37,8 +37,10 @@ class Hull:
 
     @cached_property
     def fills_a_hollow(self) -> bool:
-        depth = KDTree(_scatter(self._surface)).query(_scatter(self._hull))[0].max()
-        if depth > _DEEP * self._surface.scale:
+        tree, points = KDTree(_scatter(self._surface)), _scatter(self._hull)
+        deep = _DEEP * self._surface.scale
+        maybe = points[tree.query(points, eps=10.0)[0] > deep]  # a rough search errs upwards
+        if (tree.query(maybe)[0] > deep).any():
             return True
         return bool(
             self._surface.is_watertight and abs(self._surface.volume) < _EMPTY * self._hull.volume

@@ -64,20 +64,23 @@ class _WatchedOptions:
         return getattr(self._options, name)
 
 
-class WatchedModel(mujoco.MjModel):  # type: ignore[misc]
-    """A compiled model that notes which of its arrays and options were asked for."""
+class WatchedModel:
+    """Stands for a compiled model, and notes which of its arrays and options were asked for.
 
-    read: set[str]
+    MuJoCo's functions take it too, since pybind11 asks an object of another type for its pointer.
+    """
+
+    def __init__(self, model: mujoco.MjModel) -> None:
+        self._model = model
+        self.read: set[str] = set()
 
     @classmethod
-    def copy_of(cls, model: mujoco.MjModel) -> "WatchedModel":
-        watched: WatchedModel = cls.__new__(cls)
-        watched.__setstate__(model.__getstate__())
-        watched.read = set()
-        return watched
+    def copy_of(cls, model: mujoco.MjModel) -> Any:
+        """Return a shallow copy, which shares the model's arrays."""
+        return cls(model)
 
-    def __getattribute__(self, name: str) -> Any:
-        value = super().__getattribute__(name)
+    def __getattr__(self, name: str) -> Any:
+        value = getattr(self._model, name)
         if name == "opt":
             return _WatchedOptions(value, self.read)
         if isinstance(value, np.ndarray):
