@@ -12,6 +12,7 @@ import numpy as np
 DT = 1 / 240  # s
 ITERATIONS = 12
 GAP = 0.01  # m
+FLOOR = '<geom type="plane" size="0 0 1"/>'
 
 Error = Callable[[mujoco.MjData], float]  # of a state, which MuJoCo holds whoever reached it
 
@@ -25,18 +26,18 @@ class Scene:
     options: Mapping[str, Any] = field(default_factory=dict)  # of both Steel solvers
     pipeline: Mapping[str, Any] = field(default_factory=dict)
 
-    def _mjcf(self, floor: str = "") -> str:
+    def mjcf(self, floor: str = "") -> str:
         return (
             f'<mujoco><option timestep="{DT}" iterations="{ITERATIONS}" integrator="implicitfast"/>'
             f"<worldbody>{floor}{self.bodies}</worldbody>{self.rest}</mujoco>"
         )
 
     def for_mujoco(self) -> mujoco.MjModel:
-        return mujoco.MjModel.from_xml_string(self._mjcf('<geom type="plane" size="0 0 1"/>'))
+        return mujoco.MjModel.from_xml_string(self.mjcf(FLOOR))
 
     def for_newton(self, worlds: int, device: Any) -> newton.Model:
         world, builder = newton.ModelBuilder(), newton.ModelBuilder()
-        world.add_mjcf(self._mjcf(), ctrl_direct=False)
+        world.add_mjcf(self.mjcf(), ctrl_direct=False)
         builder.add_ground_plane()
         builder.replicate(world, worlds)
         builder.shape_gap[:] = [GAP] * builder.shape_count

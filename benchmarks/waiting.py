@@ -1,0 +1,162 @@
+"""How long a user waits: for a command to start, for a robot to open, and for a check.
+
+python benchmarks/waiting.py [start] [open] [check] [worlds] [--robot FILE] [--tiny]
+
+Each figure is a ratio of CPU times, which are taken in turns. It is the median over the rounds.
+The robot is an MJCF file; `open` needs one with meshes to mean much, such as Unitree's G1.
+"""
+
+import argparse
+import gc
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import crowd
+import mujoco
+import newton
+import speed_scenes
+
+from steelviz.analysis.findings import check_run
+from steelviz.sim.engines.device import find_device
+from steelviz.sim.run import Run
+from steelviz.sources.opening import open_source
+from steelviz_scenes import Values, new_builder
+
+Timer = Callable[[], float]  # does some work, and returns its seconds
+
+_NEWTON = ("-c", "import newton, newton.solvers")
+_STEELVIZ = ("-m", "steelviz")
+
+
+class Comparison(NamedTuple):
+    what: str
+    ours: Timer
+    peer: Timer
+    target: float
+
+
+def seconds(work: Callable[[], object]) -> float:
+    gc.collect()
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
+def process(*words: str) -> float:
+    """Return the CPU time of a new Python process. The status 1 says that a check found a fault."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    done = subprocess.run([sys.executable, *words], capture_output=True, text=True, check=False)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    if done.returncode > ("check" in words) or done.returncode < 0 or "Traceback" in done.stderr:
+        sys.exit(done.stderr)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def start(_robot: str, _tiny: bool) -> Iterator[Comparison]:
+    for words, target in (("list", 0.2), ("run loop-closure --seconds 0.1", 1.2)):
+        ours = partial(process, *_STEELVIZ, *words.split())
+        yield Comparison(
+            f"`steelviz {words}`; importing Newton", ours, partial(process, *_NEWTON), target
+        )
+
+
+def opening(robot: str, _tiny: bool) -> Iterator[Comparison]:
+    def afresh(work: Callable[[], object]) -> float:
+        mujoco.mj_clearCache(mujoco.mj_getCache())  # it keeps the meshes that it has compiled
+        return seconds(work)
+
+    open_source(robot, [0], device="cpu")  # loads the reader and the kernels
+    ours = partial(afresh, partial(open_source, robot, [0], device="cpu"))
+    peer = partial(afresh, partial(mujoco.MjModel.from_xml_path, robot))
+    yield Comparison("opening the robot; MuJoCo's compile", ours, peer, 3.0)
+
+
+def _checked(run: Run, steps: int) -> float:
+    return seconds(partial(check_run, run, steps, fixes=False))
+
+
+def check(robot: str, tiny: bool) -> Iterator[Comparison]:
+    steps, flags = 10 if tiny else 2000, [robot, "--hold-pose", "--device", "cpu"]
+    flags += ["--seconds", "0.01"] if tiny else []
+
+    def new_run() -> Run:
+        return open_source(robot, [0], {"hold_pose": True}, "cpu", budget=0)[0]
+
+    yield Comparison(
+        "`steelviz check --no-fixes`; `steelviz run`",
+        partial(process, *_STEELVIZ, "check", *flags, "--no-fixes"),
+        partial(process, *_STEELVIZ, "run", *flags),
+        1.5,
+    )
+    _checked(new_run(), 2)  # loads the kernels
+    yield Comparison(
+        f"the same for {steps:,} steps, without starting and opening",
+        lambda: _checked(new_run(), steps),
+        lambda: seconds(partial(new_run().advance, steps)),
+        1.5,
+    )
+
+
+def worlds(_robot: str, tiny: bool) -> Iterator[Comparison]:
+    many, few, steps = (4, 2, 4) if tiny else (1024, 64, 120)
+
+    def build(world: newton.ModelBuilder, values: Values) -> newton.ModelBuilder:
+        builder = new_builder()
+        builder.add_ground_plane()
+        builder.replicate(world, values["worlds"])
+        return builder
+
+    def for_many(world: newton.ModelBuilder, count: int) -> float:
+        scene = replace(crowd.SCENE, build=partial(build, world))
+        return _checked(Run(scene, 0, {"worlds": count}, "cpu", budget=0), steps) * many / count
+
+    humanoid = new_builder()
+    humanoid.add_mjcf(speed_scenes.humanoid().mjcf(), ctrl_direct=False)
+    for name, world in (("the humanoid", humanoid), ("`crowd.py`", crowd.world())):
+        for_many(world, 2)  # loads the kernels
+        what = f"checking {name} in {many:,} worlds; in {few}, times {many // few}"
+        yield Comparison(what, partial(for_many, world, many), partial(for_many, world, few), 1.25)
+
+
+PARTS = {"start": start, "open": opening, "check": check, "worlds": worlds}
+
+
+def report(comparison: Comparison, rounds: int) -> None:
+    times = [(comparison.ours(), comparison.peer()) for _ in range(rounds)]
+    ours, peer = map(statistics.median, zip(*times, strict=True))
+    ratio = statistics.median(own / other for own, other in times)
+    verdict = f"{comparison.target:g}, {'met' if ratio <= comparison.target else 'missed'}"
+    print(f"| {comparison.what} | {ours:.2f} | {peer:.2f} | {ratio:.2f} | {verdict} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}")
+    parser.add_argument("--robot", help="an MJCF file (default: the humanoid of speed.py)")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--tiny", action="store_true", help="only see that it runs")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"there is no part {unknown.pop()!r}")
+    find_device("cpu")  # starts Warp quietly
+    gc.freeze()  # as a command does after its imports
+    print("| what; against | ours (s) | against (s) | ratio | target |\n|---|--:|--:|--:|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        humanoid = Path(folder) / "humanoid.xml"
+        humanoid.write_text(speed_scenes.humanoid().mjcf(speed_scenes.FLOOR))
+        for part in arguments.parts or PARTS:
+            for comparison in PARTS[part](arguments.robot or str(humanoid), arguments.tiny):
+                report(comparison, 1 if arguments.tiny else arguments.rounds)
+
+
+if __name__ == "__main__":
+    main()
