@@ -69,7 +69,7 @@ def execute(arguments: argparse.Namespace, out: TextIO) -> int:
     if arguments.json:
         print_json(out, _document(result))
     else:
-        _print(out, result, causes)
+        _print(out, result)
     for note in result.notes:
         warn(note)
     return ExitStatus.STOPPED if result.stopped else ExitStatus.OK
@@ -186,7 +186,7 @@ def _cause(cause: Cause) -> dict[str, Any]:
     }
 
 
-def _print(out: TextIO, result: Comparison, has_causes: bool) -> None:
+def _print(out: TextIO, result: Comparison) -> None:
     from steelviz.analysis.compare.results import length_text
 
     print(f"The first is {result.labels[0]}, and the second {result.labels[1]}.\n", file=out)
@@ -199,7 +199,7 @@ def _print(out: TextIO, result: Comparison, has_causes: bool) -> None:
     else:
         print("The models are the same.", file=out)
     print("", *result.motion, sep="\n", file=out)
-    if result.parting is None or not has_causes:
+    if not result.is_ranked:
         return
     print("\nCauses, each tried by itself:" if result.causes else "", file=out)
     for number, cause in enumerate(result.causes, start=1):

@@ -1,12 +1,14 @@
 """The differences between two runs that are not in their models: settings, and engines."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple, cast
 
 import numpy as np
 
 from steelviz.analysis.compare.matching import Model
 from steelviz.analysis.compare.results import Changes, joined, value_text
+from steelviz.sim.engines.engine import SOFT_CONTACTS
 from steelviz.sim.engines.registry import ENGINES
 from steelviz.sim.model.serialized import EQUALITIES
 from steelviz.sim.settings.options import Settings
@@ -18,7 +20,12 @@ UNBOUNDED = 1e6  # each format has a large number of its own for "no limit"
 _SHORTER = 2.0  # times, for the trial of the step
 _CAPACITIES = ("rows", "contacts")  # the units of options that only make room
 _MOST_NAMED = 3
-_NOT_EVERYWHERE = ("restitution", "adhesion")  # fields of a shape that are off at zero
+_NOT_EVERYWHERE = {  # fields of a shape that are off at zero
+    "restitution": (
+        "{} bounces by restitution, so bodies that touch take a hit as one. {} has no restitution."
+    ),
+    "adhesion": "{} has adhesion, and {} has none.",
+}
 
 
 class Candidate(NamedTuple):
@@ -83,17 +90,29 @@ def of_engines(first: Model, second: Model, has_contacts: bool) -> Iterator[Cand
                 ways = found[code].ways if code in found else ()
                 found[code] = Candidate(code, text.format(title), (*ways, _on(side, settings)))
         yield from found.values()
-        unread = {**other.run.spec.kind.ignores, **other.run.spec.kind.lacks}
-        for key in _NOT_EVERYWHERE if has_contacts else ():
-            array = FIELDS["shape"][key].array
-            if array in unread and model.read(array).any():
-                message = f"Only {title} has the shapes' {key}."
-                yield Candidate(key, message, (_on(side, {f"shape:*:{key}": 0.0}),))
+        if has_contacts:
+            yield from _only_on(side, model, other)
     dt = min(cast(float, model.settings["dt"]) for model in (first, second))
     if not any(model.run.capabilities.follows_script for model in (first, second)):
         shorter = {"dt": dt / _SHORTER}
         message = f"The step of {dt:.3g} s is too long for the two engines to agree."
         yield Candidate("step", message, ((shorter, shorter),))
+
+
+def _only_on(side: int, model: Model, other: Model) -> Iterator[Candidate]:
+    """Yield what the shapes have and the other engine does not read."""
+    kind = other.run.spec.kind
+    titles = [ENGINES[each.run.engine].title for each in (model, other)]
+    for key, text in _NOT_EVERYWHERE.items():
+        array = FIELDS["shape"][key].array
+        if array in {**kind.ignores, **kind.lacks} and model.read(array).any():
+            off = _on(side, {f"shape:*:{key}": 0.0})
+            # The other may do the same with soft contacts, and must then stop too.
+            stiff = (
+                a.settings for a in kind.approximations(other.settings) if a.code == SOFT_CONTACTS
+            )
+            both = [joined(off, _on(1 - side, settings)) for settings in islice(stiff, 1)]
+            yield Candidate(key, text.format(*titles), (off, *both))
 
 
 def _has_joint_rows(model: Model) -> bool:

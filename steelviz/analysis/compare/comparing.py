@@ -1,7 +1,7 @@
 """Compares two runs: their models, their motion, and the causes of the distance between them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,9 +24,10 @@ from steelviz.sim.settings.options import steps_of
 
 _LEAST_DISTANCE = 1e-4  # m
 _ROUNDING = 2e-5  # of a position: what the sums of a float32 lose in a few thousand steps
-_ABOVE_NOISE = 10.0  # times the noise floor, that a distance must exceed
-_CLEAR_OF_NOISE = 30.0  # likewise, for the span in which the causes are judged
+_ABOVE_NOISE = 2.0  # times the noise floor, that a distance must exceed
+_ABOVE_CALMER = 10.0  # likewise, of the side that has less noise
 _FAR_ABOVE_NOISE = 300.0  # likewise, for one nudge of each side to be enough
+_CLEAR = 3.0  # times what chance explains, at the end of a span that chaos has cut short
 _STEPS_PAST_PARTING = 300  # up to which the error of one step is measured
 _MOST_POSES = 1_000_000  # of one run; beyond that, only every few steps are compared
 
@@ -47,11 +48,12 @@ def compare(
     *,
     causes: bool = True,
     progress: Progress = lambda *_: None,
+    interim: Callable[[Comparison], object] = lambda _: None,
 ) -> Comparison:
     """Compare two runs from their starts, for so many seconds. Neither is moved.
 
     `names` maps labels of the first's bodies and joints to the second's, where they differ.
-    Without `causes`, no difference is taken out.
+    Without `causes`, no difference is taken out. `interim` gets the result before any is.
     """
     ours, theirs = (side if isinstance(side, Side) else Side(side) for side in (first, second))
     progress("Comparing the models", 0, 0)
@@ -70,11 +72,14 @@ def compare(
     runner = TrialRunner(sides, meter, _times(sides[0].run, models, seconds), progress)
     apart = meter.between(*runner.poses)
     runner.times = times = runner.times[: len(apart)]
-    distance, noise = apart.max(axis=1), runner.noise(0)
-    if distance.max() < _FAR_ABOVE_NOISE * noise[-1]:  # one nudge may have been a lucky one
-        noise = np.maximum(noise, runner.noise(1))
+    distance, noises = apart.max(axis=1), runner.noise(0)
+    if distance.max() < _FAR_ABOVE_NOISE * noises.max():  # one nudge may have been a lucky one
+        noises = np.maximum(noises, runner.noise(1))
+    # Twins would be equally sensitive, so a calm side shows a difference from a restless one.
+    noise = noises.max(axis=0)
+    by_chance = np.maximum(_ABOVE_CALMER * noises.min(axis=0), _ABOVE_NOISE * noise)
     reach = np.maximum.accumulate(np.abs(runner.poses[0][: len(times), :, :3]).max(axis=(1, 2)))
-    parted = np.flatnonzero(distance > _LEAST_DISTANCE + _ROUNDING * reach + _ABOVE_NOISE * noise)
+    parted = np.flatnonzero(distance > _LEAST_DISTANCE + _ROUNDING * reach + by_chance)
     parting, judged, step_error = None, len(times), None
     if len(parted):
         at = int(parted[0])
@@ -82,7 +87,7 @@ def compare(
         parting = FirstParting(
             steps[0], float(times[at]), meter.label(int(apart[at].argmax())), steps
         )
-        judged = _judged(distance, noise, at)
+        judged = _judged(distance, by_chance, at)
     notes = _notes(sides, runner)
     if shares_a_state(matching):
         last = min(
@@ -109,6 +114,7 @@ def compare(
     )
     if parting is None or not causes:
         return result
+    interim(result)
     runner.times = times[:judged]
     has_contacts = any(own.has_contacts for own in runner.tracks)
     candidates = [*table.candidates, *of_settings(*models), *of_engines(*models, has_contacts)]
@@ -142,15 +148,16 @@ def _times(run: Run, models: tuple[Model, Model], seconds: float | None) -> Arra
     return np.asarray(start + dt * np.append(np.arange(0, steps, stride), steps))
 
 
-def _judged(distance: Curve, noise: Curve, parted: int) -> int:
+def _judged(distance: Curve, by_chance: Curve, parted: int) -> int:
     """Return for how many of the times the distance stands clear of the noise.
 
     Once chaos has spread the nudged runs as far, any change moves the distance by chance.
     """
     farthest = np.maximum.accumulate(distance)
-    if farthest[-1] > _ABOVE_NOISE * noise[-1]:
+    if farthest[-1] > by_chance[-1]:
         return len(distance)
-    return parted + int((farthest - _CLEAR_OF_NOISE * noise)[parted:].argmax()) + 1
+    margins = [(farthest - times * by_chance)[parted:] for times in (_CLEAR, 1.0)]
+    return parted + int(margins[int(margins[0].max() < _LEAST_DISTANCE)].argmax()) + 1
 
 
 def _notes(sides: tuple[Side, Side], runner: TrialRunner) -> list[str]:

@@ -12,8 +12,9 @@ from steelviz.sim.errors import InputError
 
 _MOST_ALONE = 12  # differences of the models; more are tried by their kind, and then halved
 _LEAST_GAIN = 0.05  # of the distance
-_ABOVE_NOISE = 3.0  # times the noise floor, that a gain must exceed
+_ABOVE_NOISE = 2.0  # times the noise floor: a gain is the difference of two distances
 _LEAST_STEP_GAIN = 0.25  # of the error of one step
+_STILL = 1e-6  # m
 _KEPT_BY_A_HALF = 0.8  # of a group's gain
 
 
@@ -60,6 +61,7 @@ class _Ranking:
         causes = list(map(self._with_step_error, tried, causes))
         return replace(
             self._result,
+            is_ranked=True,
             causes=tuple(filter(self._counts, causes)),
             ruled_out=tuple(cause for cause in causes if not self._counts(cause)),
             unexplained=left,
@@ -119,7 +121,7 @@ class _Ranking:
 
         It takes out all on one side, or on both, and puts back each that is not needed.
         """
-        moving = [t.cause for t in tried if t.movement > self._floor and not t.candidate.changes_dt]
+        moving = [t.cause for t in tried if t.movement > _STILL and not t.candidate.changes_dt]
         sets = [[cause for cause in moving if not cause.settings[side]] for side in (0, 1)]
         what = "Trying all differences at once"
         found = [(self._distance(_all_of(own), what), own) for own in (*sets, moving) if own[1:]]

@@ -69,6 +69,7 @@ class Comparison:
     judged: int  # how many of the times the causes are judged on; chaos hides the later ones
     step_error: StepError | None
     model_differences: tuple[ModelDifference, ...]
+    is_ranked: bool = False  # the differences have been tried
     causes: tuple[Cause, ...] = ()
     ruled_out: tuple[Cause, ...] = ()
     unexplained: float = 0.0  # m, what is left with `together`
@@ -132,7 +133,7 @@ class Comparison:
     @property
     def remainder(self) -> list[str]:
         """Return sentences on what the causes leave."""
-        if self.parting is None:
+        if not self.is_ranked:
             return []
         left = f"{length_text(self.unexplained)} of {length_text(self.judged_distance)}"
         codes = dict.fromkeys(cause.code for cause in self.causes if cause.is_needed)

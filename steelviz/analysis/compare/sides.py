@@ -45,11 +45,11 @@ class Track(NamedTuple):
 
 
 def nudge(run: Run, seed: int) -> None:
-    """Change each coordinate by a few roundings of a float32. Seed 2n + 1 is against seed 2n."""
+    """Change each coordinate by a few roundings of a float32."""
     mirror = run.simulation.mirror
     q = mirror.read("joint_q")
-    signs = np.random.default_rng(seed // 2).choice((-1.0, 1.0), len(q)) * (-1) ** seed
-    mirror.write("joint_q", slice(None), q + signs * _NUDGE * np.maximum(np.abs(q), 1.0))
+    draws = np.random.default_rng(seed).normal(size=len(q))
+    mirror.write("joint_q", slice(None), q + draws * _NUDGE * np.maximum(np.abs(q), 1.0))
 
 
 def track(run: Run, times: Array, report: Report, seed: int | None = None) -> Track:

@@ -31,15 +31,15 @@ class TrialRunner:
         self._states: list[Arrays] = []  # of the first side, unchanged
 
     def noise(self, turn: int) -> Curve:
-        """Return the farthest that either side has come from itself by each time, once nudged.
+        """Return a row for each side: the farthest that it has come from itself, once nudged.
 
-        Turn 1 is the opposite of turn 0. A body that starts just touching gains or loses a whole
-        step of contact by a nudge. Two sides with one start are not exposed to that, so they are
-        nudged a step later, unless their starts differ by rounding themselves.
+        Each turn has another nudge. By one, a body that starts just touching gains or loses a whole
+        step of contact. Two sides with one start are not exposed to that, so they are nudged a step
+        later, unless their starts differ by rounding themselves.
         """
         apart = self._meter.between(self.poses[0][:1], self.poses[1][:1]).max()
         is_rounded = _SAME_START < apart < _ROUNDED_START
-        noise = np.zeros(len(self.times))
+        noise = np.zeros((2, len(self.times)))
         for side, own in enumerate(self.poses):
             run, seed = self._sides[side].start(), 2 * side + turn
             if is_rounded:
@@ -48,9 +48,9 @@ class TrialRunner:
             poses = self._meter.matched(
                 side, track(run, self.times, report, None if is_rounded else seed).poses
             )
-            apart = self._meter.between(own, poses).max(axis=1)
-            noise[: len(apart)] = np.maximum(noise[: len(apart)], apart)
-        return np.maximum.accumulate(noise)
+            own_noise = self._meter.between(own, poses).max(axis=1)
+            noise[side, : len(own_noise)] = own_noise
+        return np.maximum.accumulate(noise, axis=1)
 
     def distance(self, changes: Changes, what: str) -> Curve:
         """Return the distance over time. It is inf from where a side has stopped."""

@@ -26,7 +26,7 @@ def compare_runs(command: CompareRuns, context: Context) -> None:
         second = Side(_copy(member.run))
 
     def work(progress: Progress) -> Comparison:
-        return compare(first, second, _seconds(command, first), command.names, progress=progress)
+        return _compare((Side(first), second), command, context, progress)
 
     context.start_job(command.what, work)
 
@@ -46,7 +46,7 @@ def compare_file(command: CompareFile, context: Context) -> None:
         controls = {control.name for control in run.scene.controls} & other.options.keys()
         chosen = {n: run.settings[n] for n in controls if run.settings[n] != run.options[n].default}
         sides = Side(other, chosen), Side(run, chosen)
-        return compare(*sides, _seconds(command, run), command.names, progress=progress)
+        return _compare(sides, command, context, progress)
 
     context.start_job(command.what, work)
 
@@ -55,10 +55,13 @@ def _copy(run: Run) -> Run:
     return run.fork(run.timeline.last)
 
 
-def _seconds(command: CompareRuns | CompareFile, run: Run) -> float | None:
-    """By default, a run that has gone on for longer than its scene is compared to its end."""
-    is_longer = run.time > run.seconds and not run.capabilities.replays_inputs
-    return run.time if command.seconds is None and is_longer else command.seconds
+def _compare(
+    sides: tuple[Side, Side], asked: CompareRuns | CompareFile, context: Context, progress: Progress
+) -> Comparison:
+    """The models and the motion are sent first, as the causes take far longer."""
+    return compare(
+        *sides, asked.seconds, asked.names, progress=progress, interim=context.send_interim
+    )
 
 
 def _own_settings(fork: Run, parent: Run) -> Settings:

@@ -21,6 +21,8 @@ from steelviz.sim.state.mutations import Notify, ResetWorlds
 from steelviz_scenes import Scene
 from steelviz_solver import Option, RowDetail, StepReport
 
+SOFT_CONTACTS = "soft-contacts"  # the code of an `Approximation`
+
 _NO_SOFTNESS = {
     f"{owner}_{key}": "it is for MuJoCo's soft constraints"
     for owner in ("shape", "joint")

@@ -87,9 +87,7 @@ class ComparePanel(Panel):
         self.rival.setSizeAdjustPolicy(
             Choice.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
-        self.seconds = Field(
-            "s", tip("The seconds to compare. By default, the scene's or the run's.")
-        )
+        self.seconds = Field("s", tip("The seconds to compare. By default, the scene's length."))
         self.seconds.setFixedWidth(44)
         self.names = Field(
             "Parts with other labels: first=second, …",

@@ -67,9 +67,9 @@ class CompareTask(BackgroundTask[Comparison]):
 
     def start(self, rival: Rival, seconds: str, names: str) -> None:
         """`seconds` and `names` are texts as typed."""
-        if (asked := self._read(seconds, names)) is None:
+        if (focused := self.bench.variant) is None or (asked := self._read(seconds, names)) is None:
             return
-        key = self.bench.key
+        key = focused.key
 
         def begin(_: None = None) -> None:
             variants = self.bench.snapshot.variants
@@ -79,7 +79,8 @@ class CompareTask(BackgroundTask[Comparison]):
             self._begin(CompareRuns(first, second, *asked))
 
         if rival.key is None:
-            self.bench.send(ForkRun(key, 0, {}, rival.engine)).then(begin)
+            start = 0 if focused.capabilities.has_code else focused.frame.timeline.first
+            self.bench.send(ForkRun(key, start, {}, rival.engine)).then(begin)
         else:
             begin()
 

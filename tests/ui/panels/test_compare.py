@@ -24,7 +24,7 @@ def open_file(user, path, seconds, engine=None):
 
 
 def wait(user, panel):
-    user.until(lambda: panel.task.result is not None or panel.task.failure)
+    user.until(lambda: (panel.task.result and not panel.task.activity) or panel.task.failure)
     user.settle()
     assert not panel.task.failure
     return panel.task.result

@@ -2,7 +2,7 @@
 
 from typing import cast
 
-from steelviz.sim.engines.engine import Approximation
+from steelviz.sim.engines.engine import SOFT_CONTACTS, Approximation
 from steelviz.sim.settings.options import Settings
 
 _CONVERGED = {"iterations": 100, "ls_iterations": 50}
@@ -10,19 +10,18 @@ _CONVERGED = {"iterations": 100, "ls_iterations": 50}
 
 def approximations(settings: Settings) -> list[Approximation]:
     """Those that share a code are other means to the same end."""
-    shortest = f"{2.0 * cast(float, settings['dt']):g} 1"  # MuJoCo is unstable below two steps
+    shortest = 2.0 * cast(float, settings["dt"])  # MuJoCo is unstable below two steps
 
-    def stiff(kind: str) -> Settings:
-        return {f"{kind}:*:solref": shortest, f"{kind}:*:solimp": "0.999 0.999"}
+    def stiff(kind: str, damping_ratio: int = 1) -> Settings:
+        spring = f"{shortest:g} {damping_ratio}"
+        return {f"{kind}:*:solref": spring, f"{kind}:*:solimp": "0.999 0.999"}
 
+    sinks = "{}'s contacts are soft, so bodies sink in and give way."
     slips = "{}'s friction is soft, so a contact that should stick creeps."
     return [
-        Approximation(
-            "soft-contacts",
-            "{}'s contacts are soft, so bodies sink in and give way.",
-            stiff("shape"),
-            needs="contacts",
-        ),
+        Approximation(SOFT_CONTACTS, sinks, stiff("shape"), needs="contacts"),
+        # It stops a hit as hard, and pushes an overlap apart with no jolt.
+        Approximation(SOFT_CONTACTS, sinks, stiff("shape", 4), needs="contacts"),
         Approximation("soft-friction", slips, {"noslip_iterations": 10}, needs="contacts"),
         Approximation(
             "soft-friction", slips, {"cone": "elliptic", "impratio": 100.0}, needs="contacts"
