@@ -261,3 +261,16 @@ def test_a_joints_frames_and_a_tensor_move_the_body_as_the_edits_did(arm, tmp_pa
     assert new.body("tip").inertia.prod() == pytest.approx(0.004 * (6e-6 - 0.0005**2))
     assert new.key_qpos[0, 3:] == pytest.approx([2, 0, 0.5, 0.8, 0.6, 0, 0])
     assert (new.body_gravcomp[1], new.npair) == (1, 1)
+
+
+def test_gravcomp_lifts_an_edited_mass_as_it_does_in_the_export(tmp_path):
+    body = '<body name="a" gravcomp="1" pos="0 0 1"><freejoint/><geom size=".1"/></body>'
+    source = write(tmp_path, "a.xml", mjcf(body))
+    export(source, tmp_path / "new.xml", {"body:a:mass": 20, "world:*:gravity_z": -3})
+    (run,) = open_source(source)
+    run.advance(20)
+    run.set("body:a:mass", 20.0)
+    run.advance(20)
+    speed = run.frame().velocities[0, 2]  # the controller takes it in at its next call
+    run.advance(100)
+    assert run.frame().velocities[0, 2] == pytest.approx(speed, abs=1e-4)

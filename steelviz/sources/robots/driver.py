@@ -37,12 +37,16 @@ class ActuatorDriver:
 
     def on_frame(self, stage: Stage) -> None:
         digest = zlib.crc32(repr((stage.dt, *stage.values.values())).encode())
+        if stage.memory.get("compensates"):  # that force follows edits of masses and of gravity
+            for name in ("body_mass", "gravity"):
+                digest = zlib.crc32(stage.read(name).tobytes(), digest)
         if stage.memory.get("digest") == digest:
             return
         stage.memory["digest"] = digest  # a checksum, since the memory holds only numbers
         setup = self.setup_for(stage.values)
         shares = bool(shared_dofs(setup.actuators) or setup.unsteady_dofs)
         stage.memory["shares"] = float(shares)
+        stage.memory["compensates"] = float(bool(setup.imported.gravity_compensation))
         is_restless = any(_changes_each_step(each, setup) for each in setup.actuators)
         stage.memory["each step"] = float(shares or is_restless or works_each_step(setup))
         self._place_joints(stage, setup)
@@ -204,7 +208,7 @@ def _wrenches(stage: Stage, setup: Setup, inputs: Sequence[tuple[Actuator, float
     builder = setup.builder
     wrenches = np.zeros((builder.body_count, 2, 3))
     for body, share in setup.imported.gravity_compensation.items():
-        wrenches[body, 0] = -share * builder.body_mass[body] * np.array(builder.gravity)
+        wrenches[body, 0] = -share * stage.read("body_mass")[body] * stage.read("gravity")[0]
     for actuator, u in inputs:
         if thrust := actuator.thrust:
             force = clamp(actuator.gain * u + actuator.bias, actuator.force_range)
