@@ -55,6 +55,7 @@ class SceneWriter(Writer):
         self._pushes: dict[tuple[mjtTrn, str], float] = defaultdict(float)  # of the motors
         self._follow_steel(pairs)
         self._follow_softness()
+        self._compensate_gravity()
         try:
             with taking_warnings(lambda text: self.note(f"MuJoCo warns: {text}")):
                 self._add_start(self._add_motors())
@@ -146,6 +147,16 @@ class SceneWriter(Writer):
             for part, field in parts:
                 if part is not None:
                     setattr(part, field, np.where(np.isnan(wanted), getattr(part, field), wanted))
+
+    def _compensate_gravity(self) -> None:
+        """A robot's driver applies `gravcomp` as a force, so the model does not have it."""
+        run = self._edited.run
+        for piece in Arrangement.of(run).pieces:
+            if isinstance(piece.scene, RobotScene):
+                setup = piece.scene.robot.setup(piece.values(run.settings))
+                for body, share in setup.imported.gravity_compensation.items():
+                    if made := self._spec.body(piece.prefix + setup.builder.body_label[body]):
+                        made.gravcomp += share
 
     def _joint_names(self, joint: int) -> list[str]:
         is_whole = self._edited.geometry.joints.kind[joint] != "d6"

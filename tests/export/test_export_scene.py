@@ -13,7 +13,8 @@ from steelviz.sources.sandbox import Sandbox
 
 
 def test_a_sandbox_moves_in_mujoco_as_it_did(tmp_path):
-    wheel = '<body name="wheel" pos="0 0 1"><joint name="axle"/><geom size=".1" mass="1"/></body>'
+    wheel = '<body name="wheel" gravcomp="0.5" pos="0 0 1"><joint name="axle"/>'
+    wheel += '<geom size=".1" mass="1"/></body>'
     robot = write(
         tmp_path, "w.xml", mjcf(wheel, '<actuator><motor name="m" joint="axle"/></actuator>')
     )
@@ -30,6 +31,7 @@ def test_a_sandbox_moves_in_mujoco_as_it_did(tmp_path):
     assert draft.report.check.passed, draft.report.check
 
     model = mujoco.MjModel.from_xml_path(str(tmp_path / "scene.xml"))
+    assert model.body_gravcomp[model.body("w/wheel").id] == 0.5
     data = mujoco.MjData(model)
     mujoco.mj_resetDataKeyframe(model, data, 0)
     mujoco.mj_step(model, data, round(1.0 / model.opt.timestep))
