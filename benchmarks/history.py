@@ -2,8 +2,8 @@
 
 python benchmarks/history.py [--long] [SOURCE...]
 
-With no source it takes every scene of the gallery, and 1,024 worlds. Then come a G1 beside
-`mj_step`, if the shared folder has it, and the past of many worlds.
+With no source it takes every scene of the gallery, and 1,024 worlds. If the last source has many
+worlds, it then steps back in them. Last comes a G1 beside `mj_step`, if the shared folder has it.
 """
 
 import argparse
@@ -17,6 +17,7 @@ import mujoco
 
 from steelviz.formats.saved import load_run, save_run
 from steelviz.sim.history.budget import BLOCK_STEPS
+from steelviz.sim.history.few_worlds import MANY
 from steelviz.sim.run import Run
 from steelviz.sources.opening import open_source
 from steelviz_scenes import SCENES
@@ -61,9 +62,18 @@ def beside_mujoco(path: Path) -> None:
         for _ in range(steps):
             run.advance()
 
+    def bare(steps: int) -> None:
+        """The engine launches them and reads its log, and the run never takes them."""
+        run.simulation.engine.step_ahead(run.dt, steps, trace=False)
+
     print("| one G1 | `Run.advance` (µs a step) | `mj_step` | ratio | at most 4 |")
     print("|---|--:|--:|--:|---|")
-    for what, advance in ((f"{BLOCK_STEPS} steps a call", run.advance), ("1 a call", singly)):
+    ways = {
+        f"{BLOCK_STEPS} steps a call": run.advance,
+        "1 a call": singly,
+        "the engine alone": bare,
+    }
+    for what, advance in ways.items():
         run.reset()
         mujoco.mj_resetDataKeyframe(model, data, key.id)
         rounds = [
@@ -76,10 +86,8 @@ def beside_mujoco(path: Path) -> None:
         print(f"| {what} | {ours:.0f} | {theirs:.0f} | {ratio:.2f} | {verdict} |", flush=True)
 
 
-def go_back(source: str) -> None:
+def go_back(run: Run) -> None:
     """Step back from the end of a block, which is the longest way from a checkpoint."""
-    run = open_source(source, [0])[0]
-    run.advance(2 * BLOCK_STEPS)
     count = run.geometry.world_count
 
     def back(worlds: range) -> None:
@@ -91,6 +99,7 @@ def go_back(source: str) -> None:
     for worlds in (range(1), range(count // 16), range(count)):
         first, second = (1e3 * seconds(back, worlds) for _ in range(2))
         print(f"| {len(worlds):,} | {first:,.0f} | {second:,.0f} |", flush=True)
+    run.seek(run.timeline.last)
 
 
 def keep_long(run: Run) -> None:
@@ -115,14 +124,15 @@ def main() -> None:
     print(f"| scene | off (µs a step) | on | ratio | at most {MOST} |\n|---|--:|--:|--:|---|")
     for source in arguments.sources:
         run = compare(source)
+    if run.geometry.world_count >= MANY:
+        print()
+        go_back(run)
     if arguments.long:
         print()
         keep_long(run)
     if G1.exists():
         print()
         beside_mujoco(G1)
-    print()
-    go_back(CROWD)
 
 
 if __name__ == "__main__":
