@@ -5,7 +5,7 @@ faces, which is most of the time that a robot with mesh colliders takes to open.
 tables, in the same order, and leaves to Newton any mesh that is not one closed surface.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import pairwise
 
@@ -17,14 +17,14 @@ from steelviz.sim.data.transforms import Array, dot
 
 Edges = tuple[list[set[int]], Array]  # each vertex's neighbours; (ends, far corners) of each edge
 
-newtons_hull_edges = builder._convex_hull_adjacency
+newtons_hull_edges: Callable[..., Edges | None] = builder._convex_hull_adjacency
 _FACES_AT_ONCE = 64
 
 
 @contextmanager
 def quick_hulls() -> Iterator[None]:
     """Have the models that are finalized meanwhile use `hull_edges`."""
-    builder._convex_hull_adjacency = hull_edges  # type: ignore[assignment]
+    builder._convex_hull_adjacency = hull_edges
     try:
         yield
     finally:
