@@ -23,7 +23,7 @@ def lost(tmp_path, world, rest=""):
 def test_an_array_is_reported_until_something_reads_it():
     model = mujoco.MjModel.from_xml_string(mjcf(ARM.format("")))
     watched, wanted = (
-        WatchedModel.copy_of(model),
+        WatchedModel(model),
         "The `gravcomp` of each of these <body> elements.",
     )
 

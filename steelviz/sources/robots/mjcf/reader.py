@@ -11,7 +11,13 @@ from pathlib import Path
 from steelviz.sim.model.mjcf_file import MjcfFile
 from steelviz.sources.robots.imported import Imported, Reader, undamped_builder
 from steelviz.sources.robots.mjcf.actuators import add_actuators
-from steelviz.sources.robots.mjcf.compiled import compile_file, is_on, names_of, recompiler
+from steelviz.sources.robots.mjcf.compiled import (
+    Compiled,
+    compile_file,
+    is_on,
+    names_of,
+    recompiler,
+)
 from steelviz.sources.robots.mjcf.equalities import add_equalities
 from steelviz.sources.robots.mjcf.fluid import add_fluid
 from steelviz.sources.robots.mjcf.geoms import add_geoms
@@ -38,7 +44,7 @@ def open_mjcf(path: Path) -> Reader:
 
 
 def _translate(file: MjcfFile, files: list[Path], notes: Notes, free_base: bool) -> Imported:
-    model = WatchedModel.copy_of(file.model)
+    model: Compiled = WatchedModel(file.model)
     title = model.names.partition(b"\0")[0].decode(errors="replace")
     imported = Imported(
         builder=undamped_builder(),

@@ -74,11 +74,6 @@ class WatchedModel:
         self._model = model
         self.read: set[str] = set()
 
-    @classmethod
-    def copy_of(cls, model: mujoco.MjModel) -> Any:
-        """Return a shallow copy, which shares the model's arrays."""
-        return cls(model)
-
     def __getattr__(self, name: str) -> Any:
         value = getattr(self._model, name)
         if name == "opt":
