@@ -122,7 +122,7 @@ class ModelDialog(QDialog):
         box = QMessageBox(self)
         box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         box.setTextFormat(Qt.TextFormat.PlainText)
-        box.setWindowTitle("Replace the original")
+        box.setWindowTitle("Replace")
         question = "Change these files" if report.replaces[1:] else "Change this file"
         where = "?" if host is None else " on the machine that simulates?"
         box.setText("\n".join([question + where, "", *report.replaces, "", "No copy is kept."]))
