@@ -61,7 +61,7 @@ class CompareTask(BackgroundTask[Comparison]):
             for name, entry in reversed(ENGINES.items())
             if name not in shown
         ]
-        rivals = [Rival(_title(v), v.key) for v in others if v.capabilities.has_model]
+        rivals = [Rival(_title(v, focused), v.key) for v in others if v.capabilities.has_model]
         near = sum(v is not focused for v in kin)
         return [*rivals[:near], *engines, *rivals[near:]]
 
@@ -147,8 +147,8 @@ def flags_of(settings: Changes) -> str:
 
 
 def summary(result: Comparison) -> str:
-    parting, distance, *_ = result.motion
-    return f"{result.labels[0]} and {result.labels[1]}. {parting} {distance}"
+    apart, noise = length_text(result.distance.max()), length_text(result.noise_floor)
+    return f"{result.motion[0]} Up to {apart} apart, with a noise floor of {noise}."
 
 
 def report(result: Comparison) -> list[str]:
@@ -179,13 +179,10 @@ def distance_chart(result: Comparison, line: CauseLine | None) -> chart.Chart:
     return chart.Chart("Apart", "mm", curves)
 
 
-def _title(variant: VariantState) -> str:
-    is_named = variant.fork and variant.engine != variant.fork.parent_engine
-    return (
-        f"{ENGINES[variant.engine].title}, the ghost"
-        if is_named and not variant.edits
-        else variant.title
-    )
+def _title(variant: VariantState, focused: VariantState) -> str:
+    if variant.engine == focused.engine:
+        return variant.title
+    return f"{ENGINES[variant.engine].title}: {variant.title}"
 
 
 def _seconds(text: str) -> float | None:
