@@ -15,6 +15,7 @@ from steelviz.sim.errors import InputError, printable
 if TYPE_CHECKING:
     from steelviz.analysis.compare.results import Cause, Changes, Comparison
     from steelviz.analysis.compare.sides import Side
+    from steelviz.sim.run import Run
 
 _MOST_LINES = 40  # of the models' table; --json has them all
 _MOST_POINTS = 200  # of the distance over time, in JSON
@@ -110,7 +111,7 @@ def _open_sides(arguments: argparse.Namespace) -> tuple[Side, Side]:
         refuse_replay(source, "compare")
         check_source(source, None, {}, arguments.device, controller=arguments.controller)
     shared, own = _split(dict(arguments.settings), engines, arguments.device)
-    runs = []
+    runs: list[Run] = []
     for source, variant, engine in zip(sources, (variants * 2)[:2], engines, strict=True):
         changes = {"source": source, "variants": [variant], "engine": engine}
         one = argparse.Namespace(**vars(arguments) | changes | {"settings": shared.items()})

@@ -38,7 +38,7 @@ class DistanceMeter:
         }
 
     def label(self, at: int) -> str:
-        return self._matching.first.geometry.bodies.label[self.bodies[0, at]]
+        return self._matching.first.geometry.bodies.label[int(self.bodies[0, at])]
 
     def matched(self, side: int, poses: Array) -> Array:
         """Return the matched bodies' poses over time, with the first side's frames."""

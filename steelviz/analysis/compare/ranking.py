@@ -78,8 +78,10 @@ class _Ranking:
                 self._untried.append(f"{candidate.code} ({error})")
             else:
                 causes.append(Cause(*candidate[:2], way, float(curve.max()), curve))
-        best = min(causes, key=lambda cause: cause.distance_without, default=None)
-        return best and _Tried(candidate, best, self._runner.movement(best.settings, what))
+        if not causes:
+            return None
+        best = min(causes, key=lambda cause: cause.distance_without)
+        return _Tried(candidate, best, self._runner.movement(best.settings, what))
 
     def _narrowed(self, tried: _Tried, what: str) -> list[_Tried]:
         """Halve a group for as long as one half has most of its effect. The rest is one more."""

@@ -119,7 +119,7 @@ class Comparison:
             lines.insert(0, f"They part at step {step:,} ({time:.4g} s), at {body!r}.")
         if self.parting and self.judged < len(self.time):
             lines.append(
-                f"Chaos takes over, so the causes are judged up to {self.time[self.judged - 1]:.4g}"
+                f"Noise takes over, so the causes are judged up to {self.time[self.judged - 1]:.4g}"
                 f" s, by when the distance has reached {length_text(self.judged_distance)}."
             )
         if (error := self.step_error) and error.max > 0.0:

@@ -87,9 +87,9 @@ class CompareTask(BackgroundTask[Comparison]):
     def start_with_file(self, path: str, seconds: str, names: str) -> None:
         """The file is the first side, so that the open variant gets the settings of a cause."""
         if (asked := self._read(seconds, names)) is not None:
-            request = self.bench.request
+            controller = self.bench.request.controller if self.bench.request else None
             self._keys = None, self.bench.key
-            self._begin(CompareFile(self.bench.key, path, request and request.controller, *asked))
+            self._begin(CompareFile(self.bench.key, path, controller, *asked))
 
     def can_apply(self, settings: Changes) -> bool:
         sides = zip(self._indices, settings, strict=True)
