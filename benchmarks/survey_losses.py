@@ -1,7 +1,7 @@
 """Tells which of the things that an import leaves out are no rigid-body physics.
 
-Each was looked up in the parsers of ROS (urdfdom), Gazebo (sdformat) and Bullet. Whatever is not
-named here counts as physics.
+Whatever is not named here counts as physics. Before a tag is added to the last kind, look for it in
+sdformat's `parser_urdf.cc` and in Bullet's `UrdfParser.cpp`.
 """
 
 import re
@@ -16,7 +16,7 @@ _KINDS = {
         r"<(transmission|ros2_control|sensor)> in <robot>\.",
         r"<(safety_controller|calibration)> in <joint>\.",
     ),
-    "read by no simulator": (
+    "read by neither Gazebo nor Bullet": (
         r"A second <\w+> .*",
         r"<contact_(cfm|erp)> in <contact>\.",
         r"<joint_properties> in <joint>\.",
