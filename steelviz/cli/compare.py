@@ -190,7 +190,7 @@ def _cause(cause: Cause) -> dict[str, Any]:
 def _print(out: TextIO, result: Comparison) -> None:
     from steelviz.analysis.compare.results import length_text
 
-    print(f"The first is {result.labels[0]}, and the second {result.labels[1]}.\n", file=out)
+    print(f"{result.introduction}\n", file=out)
     if differences := result.model_differences:
         print("The models differ:", file=out)
         lines = [(line.name, line.field, *line.texts) for line in differences[:_MOST_LINES]]

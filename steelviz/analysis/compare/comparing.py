@@ -12,7 +12,7 @@ from steelviz.analysis.compare.matching import Matching, Model
 from steelviz.analysis.compare.models import ModelTable
 from steelviz.analysis.compare.motion import DistanceMeter, shares_a_state
 from steelviz.analysis.compare.ranking import with_causes
-from steelviz.analysis.compare.results import NO_CHANGES, Comparison, Curve, FirstParting
+from steelviz.analysis.compare.results import NO_CHANGES, UNNAMED, Comparison, Curve, FirstParting
 from steelviz.analysis.compare.sides import Side
 from steelviz.analysis.compare.trials import TrialRunner
 from steelviz.sim.data.progress import Progress
@@ -131,7 +131,7 @@ def _labels(first: Run, second: Run) -> tuple[str, str]:
     ):
         if ours != theirs:
             return ours, theirs
-    return "the first", "the second"
+    return UNNAMED
 
 
 def _times(run: Run, models: tuple[Model, Model], seconds: float | None) -> Array:

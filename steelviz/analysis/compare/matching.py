@@ -81,7 +81,6 @@ class Matching:
             if ours.joints.closes_loop[a] and theirs.joints.closes_loop[b]
         }
         self.tendons = _by_label(ours.tendons.label, theirs.tendons.label, names)
-        self.is_one_model = ours is theirs
 
     @cached_property
     def offsets(self) -> dict[int, Pose]:

@@ -364,7 +364,7 @@ class ModelTable:
                 name = ":".join(self._name("bodies", body) for body in pair)
                 line = ModelDifference(name, "collide", (pair in ours, pair in theirs))
                 self._add([line], {f"collide:{name}": pair in ours})
-        if not self._matching.is_one_model:
+        if self._first.geometry is not self._second.geometry:
             frictions = (
                 np.sort(m.read("steel.pair_friction")[:, 0]) for m in (self._first, self._second)
             )

@@ -15,6 +15,7 @@ Curve = NDArray[np.float64]  # m, at each of a comparison's times
 Changes = tuple[Settings, Settings]  # for the first side, and for the second
 
 NO_CHANGES: Changes = ({}, {})
+UNNAMED = ("the first", "the second")  # the labels of two sides that only settings tell apart
 
 
 class ModelDifference(NamedTuple):
@@ -103,6 +104,12 @@ class Comparison:
         if self.step_error and cause.step_error_without is not None:
             text += f" The error of one step is then {cause.step_error_without:.3g} m/s."
         return text
+
+    @property
+    def introduction(self) -> str:
+        if self.labels == UNNAMED:
+            return "Both sides are one source on one engine."
+        return f"The first is {self.labels[0]}, and the second {self.labels[1]}."
 
     @property
     def motion(self) -> list[str]:

@@ -153,8 +153,7 @@ def summary(result: Comparison) -> str:
 
 def report(result: Comparison) -> list[str]:
     """Return all that was found, as paragraphs."""
-    lines = [f"The first is {result.labels[0]}, and the second {result.labels[1]}."]
-    lines[0] = " ".join([lines[0], *result.motion])
+    lines = [" ".join([result.introduction, *result.motion])]
     for number, cause in enumerate(result.causes, start=1):
         sides = zip(result.labels, cause.settings, strict=True)
         flags = "".join(f"\nOn {label}: {as_flags(own)}" for label, own in sides if own)
