@@ -24,7 +24,9 @@ class SourceReader:
         if count > self._room:
             self._room = count + count // 4 + 1
             self._sources = wp.empty(self._room, dtype=RowSource, device=device)
-            self._view = read_records(self._sources) if device.is_cpu else None
+            view = read_records(self._sources) if device.is_cpu else None
+            is_its_memory = view is not None and view.ctypes.data == self._sources.ptr
+            self._view = view if is_its_memory else None
             worlds, arguments = len(work.row_counts), [work, self._sources]
             self._launch: Any = wp.launch(
                 _gather_sources, worlds, arguments, device=device, record_cmd=True
