@@ -262,6 +262,18 @@ def test_a_leader_starts_where_its_follower_is_within_its_range(tmp_path):
     assert run.frame().joint_q == pytest.approx([0.1, 0.4])
 
 
+def test_a_follower_whose_range_locks_its_leader_is_questioned(tmp_path):
+    parts = (
+        WORLD,
+        link("a"),
+        link("b"),
+        slide(),
+        slide("k", "b", '<mimic joint="j" multiplier="-1"/>'),
+    )
+    run = opened(write(tmp_path, "a.urdf", urdf(*parts).replace('"-0.4"', '"0"')))
+    assert named(run, "questioned", "locks the one that it mimics") == {"k"}
+
+
 @pytest.mark.parametrize("name", ["gone.dae", "junk.stl", "https://example.invalid/m.stl"])
 def test_a_visual_that_cannot_be_drawn_is_a_note(tmp_path, name):
     write(tmp_path, "junk.stl", "solid nothing")

@@ -229,10 +229,15 @@ def start_within_limits(imported: Imported) -> None:
         for dof in dofs
         if (leader := builder.joint_mimic_joint[dof.joint]) >= 0
     }
+    names = {dof.coord: dof.name for dof in dofs}
     for coord, (head, offset, ratio) in followers.items():
         if ratio:
             low, high = sorted((bound - offset) / ratio for bound in ranges[coord])
-            ranges[head] = clamp(low, ranges[head]), clamp(high, ranges[head])
+            before = ranges[head]
+            ranges[head] = clamp(low, before), clamp(high, before)
+            if before[0] < before[1] and ranges[head][0] == ranges[head][1]:
+                text = "A joint's range locks the one that it mimics. Is its multiplier right?"
+                imported.notes.add(Kind.QUESTIONED, text, names[coord])
     for dof in dofs:
         head, offset, ratio = followers.get(dof.coord, (dof.coord, 0.0, 1.0))
         start = builder.joint_q[dof.coord] = float(offset + ratio * clamp(0.0, ranges[head]))
