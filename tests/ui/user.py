@@ -111,13 +111,18 @@ class User:
         self.settle()
 
     def pick_from_menu(self, button, *texts):
-        """Click the button, and then an entry of its menu and of each submenu."""
+        """Click the button, and choose an entry of its menu and of each submenu."""
         menu = button.choices
         self.click(button)
         for text in texts:
             self.until(menu.isVisible)
             action = next(a for a in menu.actions() if a.text().replace("&&", "&") == text)
-            self.click(menu, menu.actionGeometry(action).center())
+            if len(texts) == 1:
+                self.click(menu, menu.actionGeometry(action).center())
+            else:  # by key, as Qt's timers open and close a submenu under the mouse
+                menu.setActiveAction(action)
+                if action.menu() is None:
+                    QTest.keyClick(menu, Qt.Key.Key_Return)
             menu = action.menu()
         self.activate()
         self.settle()
