@@ -8,13 +8,13 @@ from typing import Any, TextIO
 from steelviz.cli.output import ExitStatus, print_json, warn
 from steelviz.formats.jobs.news import FaultGroup, JobNews, JobState, RecordedSolver, counted
 from steelviz.formats.jobs.reading import read_job
-from steelviz.formats.jobs.status import REQUEST
+from steelviz.formats.jobs.status import NO_FAULTS
 from steelviz.sim.errors import InputError
 
 _MOST_FILES = 3  # that are named of each group
 _INDENT = " " * 9
-_SEVERITIES = {"nan": "error", REQUEST: "info"}  # all else is a warning
-_CODES = {"nan": "non_finite", "overflow": "overflow", REQUEST: REQUEST}
+_SEVERITIES = {"nan": "error", **dict.fromkeys(NO_FAULTS, "info")}  # all else is a warning
+_CODES = {"nan": "non_finite", "overflow": "overflow"}
 
 
 def check_folder(folder: str, as_json: bool, out: TextIO) -> int:

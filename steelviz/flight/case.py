@@ -14,7 +14,7 @@ from steelviz.flight.replay import Fidelity, Replay
 from steelviz.flight.rings import Ring
 from steelviz.flight.triggers import NAN, OVERFLOW, Trigger
 from steelviz.flight.unwinding import WorldStep, unwind
-from steelviz.formats.jobs.status import REQUEST, Fault
+from steelviz.formats.jobs.status import NO_FAULTS, REQUEST, Fault
 from steelviz.formats.saved import SavedRun, snapshot
 from steelviz.sim.data.timeline import Event
 from steelviz.sim.errors import InputError
@@ -57,7 +57,7 @@ class CaseWriter:
         self._layout, self._engine, self._triggers = layout, engine, triggers
         self._options, self._seconds = options, seconds
 
-    def fault(self, ring: Ring) -> tuple[Fault, int]:
+    def fault(self, ring: Ring, occasion: str = REQUEST) -> tuple[Fault, int]:
         """Return a ring's fault and its step, at a small part of the cost of its case."""
         status = ring.status
         if status["nan_step"] == status["recorded"] - 1 and (
@@ -67,11 +67,11 @@ class CaseWriter:
         if status["cause"]:
             fault = fault_of_trigger(self._layout, ring.world, self._triggers[status["cause"]])
             return fault, int(status["cause_step"])
-        cause = NAN.text if status["nan_step"] >= 0 else REQUEST
+        cause = NAN.text if status["nan_step"] >= 0 else occasion
         return Fault(cause), int(status["recorded"]) - 1
 
-    def case(self, ring: Ring) -> Case:
-        """Build the case of a ring. If no trigger fired, it opens at the last step."""
+    def case(self, ring: Ring, occasion: str = REQUEST) -> Case:
+        """Build the case of a ring. With no trigger, `occasion` is its cause, at the last step."""
         status, trigger = ring.status, self._triggers[ring.status["cause"]]
         steps = unwind(ring, self._layout)
         if not steps:
@@ -84,7 +84,7 @@ class CaseWriter:
         options = [self._options.at(step.number) for step in kept]
         replay = Replay(self._layout, ring.world, self._engine, kept, options)
 
-        cause, reason, events = REQUEST, "it was saved on request", []
+        cause, reason, events = occasion, f"it was saved {NO_FAULTS[occasion]}", []
         if status["cause"]:
             cause, reason = trigger.text, trigger.describe(float(status["value"]))
             events.append(Event(max(int(status["cause_step"]) - first, 0), "breakpoint", reason))
@@ -107,13 +107,13 @@ class CaseWriter:
         notes += [_COLD] * (first > 0 and replay.fidelity.exact < len(kept))
         notes += self._caveats(ring, kept, is_cut_short=kept[0] is steps[0] and first > 0)
         title = f"{'NaN' if is_nan else cause} in world {ring.world}"
-        title = f"World {ring.world}, saved on request" if cause == REQUEST else title
+        title = f"World {ring.world}, saved {NO_FAULTS[cause]}" if cause == occasion else title
         run = replay.run(
             events, notes, title=title, summary=summary, look_at=_LOOK_AT, try_this=_TRY_THIS
         )
         shot = snapshot(run)
         about = {"world": ring.world, "step": number, "reason": reason}
-        incident = self.fault(ring)[0]._asdict() | about
+        incident = self.fault(ring, occasion)[0]._asdict() | about
         opened = replace(shot, head=shot.head | {"step": number - first + 1, "incident": incident})
         return Case(cause, ring.world, number, reason, opened)
 

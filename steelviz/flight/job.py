@@ -18,6 +18,7 @@ import newton
 import numpy as np
 import warp as wp
 
+from steelviz.flight import sigterm
 from steelviz.flight.interrupts import pass_on_interrupt
 from steelviz.flight.job_recorder import JobRecorder
 from steelviz.flight.recorder import IS_REPLAYING
@@ -60,6 +61,16 @@ class _Recording:
                 self.reporter.report(at_once=bool(recorder.drain()) or is_last)
         except Exception as error:
             self.fail(error)
+
+    def keep_worst(self) -> None:
+        if self.reporter is None or self.recorder.is_stopped or self.recorder.device.is_capturing:
+            return
+        try:
+            with _quiet():
+                self.reporter.keep_worst()
+        except Exception as error:
+            pass_on_interrupt(error)
+            self.recorder.note(f"Its worst worlds were not saved: {_cause(error)}.")
 
     def fail(self, error: Exception) -> None:
         pass_on_interrupt(error)
@@ -124,10 +135,15 @@ class Job:
         has_failed = error is not None and not isinstance(error, SystemExit)
         name = type(error).__name__
         is_idle = not isinstance(error, KeyboardInterrupt) and self._busy.acquire(blocking=False)
-        for recording in self._recordings:
-            if is_idle:
-                recording.take_turn(is_last=True)
-            recording.end(f"The script ended with {name}." if has_failed else "The script ended.")
+        ending = f"The script ended with {name}." if has_failed else "The script ended."
+        try:
+            if is_idle and self._recordings:
+                for recording in self._recordings:
+                    recording.take_turn(is_last=True)
+                max(self._recordings, key=lambda each: each.recorder.steps).keep_worst()
+        finally:
+            for recording in self._recordings:
+                recording.end(ending)
 
     def finish_with_the_process(self) -> None:
         """A forked child of `multiprocessing` runs only these finalizers, and no `atexit`."""
@@ -186,5 +202,6 @@ def start() -> Job:
     job = Job(JobSettings.from_environment())
     follow_viewers()
     atexit.register(job.finish)
+    sigterm.watch()
     os.register_at_fork(after_in_child=job.after_fork)
     return job

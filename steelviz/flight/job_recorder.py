@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 import newton
+import numpy as np
 import warp as wp
 
 from steelviz.flight import kernels
@@ -15,8 +16,9 @@ from steelviz.flight.hooks import HookedRecorder
 from steelviz.flight.incident import Incident
 from steelviz.flight.rings import Ring
 from steelviz.formats.jobs.settings import MIB, JobSettings
-from steelviz.formats.jobs.status import Fault, FaultCount
+from steelviz.formats.jobs.status import END, REQUEST, Fault, FaultCount
 from steelviz.formats.jobs.writing import bytes_in
+from steelviz.sim.data.world_table import TROUBLE, WorldTable
 from steelviz.sim.errors import InputError
 from steelviz.sim.recording import kernels as log_kernels
 from steelviz.sim.state.graphs import WITHOUT_GRAPHS
@@ -27,6 +29,7 @@ _OBSERVING = "steelviz_solver.observe"  # its kernel gives the residuals
 _DT = 1 / 240  # s; it only sizes the rings, which must be there before the first step
 _EXAMINED = 1000  # incidents of each cause; later ones are only counted
 _MOST_FILES = 30  # that are written unasked, since each holds up the job
+_MOST_AT_THE_END = 3
 _MOST_NOTES = 5
 
 
@@ -72,6 +75,14 @@ class JobRecorder(HookedRecorder):
         """Whether there are steps that no drain has seen. It waits for the device."""
         return self._rings.tally().steps > self.steps
 
+    def keep_worst(self, table: WorldTable) -> None:
+        """Save the worlds that head the table, so that a job with no incident leaves some too."""
+        if not self.faults:
+            worst = np.argsort(-table.values(TROUBLE), kind="stable")
+            for slot in worst[: min(self.settings.files, _MOST_AT_THE_END)].tolist():
+                self._unwritten.append(self._case(self._rings.read(slot), END))
+            self._write()
+
     def check_room(self) -> None:
         if bytes_in(Path(self.settings.folder)) + self._room_needed > self.settings.disk:
             raise InputError(
@@ -98,10 +109,10 @@ class JobRecorder(HookedRecorder):
         self._files += is_wanted
         return is_wanted
 
-    def _case(self, ring: Ring) -> Case:
+    def _case(self, ring: Ring, occasion: str = REQUEST) -> Case:
         token = WITHOUT_GRAPHS.set(sum(each.name != THREAD for each in threading.enumerate()) > 1)
         try:
-            return super()._case(ring)
+            return super()._case(ring, occasion)
         finally:
             WITHOUT_GRAPHS.reset(token)
 

@@ -24,6 +24,7 @@ from steelviz.flight.options import OptionLog
 from steelviz.flight.rings import Ring, Rings
 from steelviz.flight.triggers import NAN, OVERFLOW, Trigger, read_trigger
 from steelviz.formats.files import AnyPath, check_writable
+from steelviz.formats.jobs.status import REQUEST
 from steelviz.formats.saved import SUFFIX, save_snapshots
 from steelviz.sim.data.checks import checked
 from steelviz.sim.data.world_table import FIGURES, WorldColumn, WorldTable
@@ -260,10 +261,10 @@ class FlightRecorder:
             wp.copy(ours.solver_residual, theirs.solver_residual)
         return result, theirs.solver_residual
 
-    def _case(self, ring: Ring) -> Case:
+    def _case(self, ring: Ring, occasion: str = REQUEST) -> Case:
         token = IS_REPLAYING.set(True)
         try:
-            return self._case_writer.case(ring)
+            return self._case_writer.case(ring, occasion)
         finally:
             IS_REPLAYING.reset(token)
 

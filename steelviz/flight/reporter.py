@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from steelviz.flight import sigterm
 from steelviz.flight.interrupts import pass_on_interrupt
 from steelviz.flight.job_recorder import THREAD, JobRecorder
 from steelviz.flight.viewer_logs import with_logs
@@ -37,6 +38,7 @@ class Reporter:
         recorder.check_room()
         self._recorder, self._folder = recorder, SolverFolder(Path(recorder.settings.folder))
         recorder.folder = self._folder.path
+        sigterm.note_in(self._folder.path)
         self._requests: deque[tuple[str, int]] = deque()
         self._answers: dict[str, SaveAnswer] = {}
         self._tables: deque[tuple[float, int, WorldTable]] = deque()  # with the clock and the steps
@@ -78,6 +80,10 @@ class Reporter:
             self._renew()
         if at_once or is_first:  # the program may be about to end with no warning
             self._write_in_turn()
+
+    def keep_worst(self) -> None:
+        """It calls Warp."""
+        self._recorder.keep_worst(self._whole)
 
     def end(self, ending: str) -> None:
         """Write the last status. It calls no Warp."""

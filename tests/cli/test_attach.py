@@ -55,7 +55,7 @@ def test_attach_with_no_display_prints_the_worlds_in_order(ended, monkeypatch):
 
 
 def test_a_world_is_saved_from_the_terminal(tmp_path):
-    training = RecordedTraining(tmp_path)
+    training = RecordedTraining(tmp_path, files=0)
     training.step()
     with ThreadPoolExecutor(1) as viewer:
         saving = viewer.submit(steelviz, "attach", tmp_path, "--save", 0)

@@ -66,6 +66,21 @@ def test_200_nans_are_the_two_faults_that_they_are(start, tmp_path):
     assert not [path for path in tmp_path.rglob("*") if path.stat().st_mode & 0o077]
 
 
+def test_a_job_with_no_incident_leaves_its_worst_worlds(start, tmp_path):
+    training = start(files=2)
+    for world, speed in ((3, 90.0), (1, 60.0)):  # their cubes are thrown up
+        put(training.state.joint_qd, 7 * world + 3, speed)
+    training.step(3)
+    training.solver = None  # as when the script's `main` has returned
+    gc.collect()
+    training.job.finish()
+    [group] = (news := read_job(tmp_path)).groups
+    assert (news.summary, group.title) == ("No incidents", "Saved at the job's end")
+    assert [(file.world, file.step) for file in group.files] == [(1, 2), (3, 2)]
+    poses = load_run(group.files[1].path).frame().poses
+    np.testing.assert_array_equal(poses, training.state.body_q.numpy()[6:])
+
+
 def test_a_blow_up_is_put_down_to_the_body_that_ran_away(start, tmp_path):
     training = start(worlds=2, breakpoints=["speed(cube) > 5"], files=0)
     put(training.state.joint_qd, 3, 10.0)  # world 0's cube is thrown up
@@ -82,7 +97,7 @@ def test_a_blow_up_is_put_down_to_the_body_that_ran_away(start, tmp_path):
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_world_is_saved_on_request_and_the_bits_stay(engine, start, tmp_path, monkeypatch):
-    training = start(engine=engine)
+    training = start(engine=engine, files=0)
     training.step(3)
     folder = read_job(tmp_path).chosen.folder
     good, bad = ask_to_save(folder, 2), ask_to_save(folder, 4)
@@ -162,7 +177,7 @@ def test_the_folder_keeps_to_its_limit_and_nothing_is_deleted(start, tmp_path):
 
 
 def test_a_solver_that_the_script_drops_is_freed_and_few_leave_a_folder(start, tmp_path):
-    training = start()
+    training = start(files=0)
     training.step(2)
     solver, training.solver = weakref.ref(training.solver), None
     gc.collect()

@@ -30,7 +30,7 @@ import subprocess, sys
 sys.exit(subprocess.run([sys.executable, "worker.py"]).returncode)
 """
 WORKER = """
-import multiprocessing, os
+import multiprocessing, os, signal
 import newton
 import numpy as np
 from warp import capture_launch
@@ -46,6 +46,7 @@ training.launch(2)
 process = multiprocessing.get_context("fork").Process(target=child)
 process.start()
 process.join()
+assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
 print("pid", os.getpid(), process.pid, flush=True)
 input()
 """
@@ -83,7 +84,7 @@ def test_a_script_cannot_tell_that_it_is_recorded(ending, tmp_path):
     assert outcome(*RECORD, "code/train.py", "--to", "flights", "--") == bare
 
 
-def test_each_process_of_a_job_has_its_folder_and_a_killed_one_shows_as_dead(tmp_path):
+def test_each_process_of_a_job_has_its_folder_and_shows_how_it_ended(tmp_path):
     (tmp_path / "launcher.py").write_text(LAUNCHER)
     (tmp_path / "worker.py").write_text(WORKER)
     with subprocess.Popen(
@@ -100,11 +101,14 @@ def test_each_process_of_a_job_has_its_folder_and_a_killed_one_shows_as_dead(tmp
             lines.append(line)
         parent, child = map(int, line.split()[1:])
         running = read_job(tmp_path / "flights")
-        os.kill(parent, signal.SIGKILL)
+        os.kill(parent, signal.SIGTERM)
     assert not [line for line in lines if re.search(r"steelviz\.|observe", line)]
     assert [(s.pid, s.state) for s in running.solvers] == [(parent, "running"), (child, "ended")]
     assert running.table.values("log:reward").tolist() == [0.5, 2.0]
     [file] = running.groups[0].files
     assert (file.solver, file.world, file.step) == (running.solvers[1].name, 1, 4)
     states = {each.pid: each.state for each in read_job(tmp_path / "flights").solvers}
-    assert states == {parent: "died", child: "ended"}
+    assert states == {parent: "ended", child: "ended"} and job.returncode == 256 - signal.SIGTERM
+    assert read_job(running.chosen.folder).chosen.ending == "It was ended by SIGTERM."
+    (running.chosen.folder / "sigterm").write_text("")  # as any other signal leaves it
+    assert read_job(running.chosen.folder).chosen.state == "died"

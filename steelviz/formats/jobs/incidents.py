@@ -10,11 +10,11 @@ from typing import Any
 from zipfile import ZipFile
 
 from steelviz.formats.jobs.news import FaultGroup, IncidentFile
-from steelviz.formats.jobs.status import REQUEST, Fault, FaultCount
+from steelviz.formats.jobs.status import END, REQUEST, Fault, FaultCount
 from steelviz.sim.errors import InputError, one_line
 
 _MOST_BYTES = 16 * 2**20  # of a run's description
-_GRAVITY = {"nan": 0, "overflow": 1, REQUEST: 3}  # a breakpoint has 2
+_GRAVITY = {"nan": 0, "overflow": 1, REQUEST: 3, END: 4}  # a breakpoint has 2
 
 
 def read_incident(path: Path, solver: str) -> IncidentFile | None:

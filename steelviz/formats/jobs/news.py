@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from steelviz.formats.jobs.status import REQUEST, Fault, SaveAnswer
+from steelviz.formats.jobs.status import END, NO_FAULTS, Fault, SaveAnswer
 from steelviz.sim.data.world_table import WorldTable
 
 _IDLE = 5.0  # s with no step, from which that is said
@@ -74,13 +74,16 @@ class FaultGroup:
         where = f" at {body}" if body else ""
         if cause == "nan":
             return f"NaN came in through {through}{where}" if through else f"Blew up to NaN{where}"
-        words = {"overflow": "Rows or contacts were dropped", REQUEST: "Saved on request"}
-        return words.get(cause, f"Breakpoint {cause}")
+        if cause in NO_FAULTS:
+            return f"Saved {NO_FAULTS[cause]}"
+        return "Rows or contacts were dropped" if cause == "overflow" else f"Breakpoint {cause}"
 
     @property
     def extent(self) -> str:
         first, last = self.first_step, self.last_step
         steps = f"step {first:,}" if first == last else f"steps {first:,} to {last:,}"
+        if self.fault.cause == END:
+            return f"{counted(self.worlds, 'world')} with the most trouble, {steps}"
         times = "once" if self.count == 1 else f"{self.count:,} times"
         return f"{times} in {counted(self.worlds, 'world')}, {steps}"
 
@@ -97,7 +100,7 @@ class JobNews:
 
     @property
     def faults(self) -> tuple[FaultGroup, ...]:
-        return tuple(group for group in self.groups if group.fault.cause != REQUEST)
+        return tuple(group for group in self.groups if group.fault.cause not in NO_FAULTS)
 
     @property
     def summary(self) -> str:

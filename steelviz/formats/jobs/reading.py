@@ -5,16 +5,18 @@ import socket
 import time
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from steelviz.formats.jobs.incidents import grouped, read_incident
 from steelviz.formats.jobs.news import IncidentFile, JobNews, JobState, RecordedSolver
-from steelviz.formats.jobs.status import LOCK, STATUS, SolverStatus, read_status
+from steelviz.formats.jobs.status import LOCK, SIGTERM, STATUS, SolverStatus, read_status
 from steelviz.formats.lookup import is_file
 from steelviz.formats.suffixes import SAVED_RUN
 from steelviz.sim.errors import InputError
 
 _SILENCE = 90.0  # s; NFS may show a file's time a minute late
+_TERMINATED = "It was ended by SIGTERM."
 _KILLED = "It was killed or crashed, or left through os._exit."
 
 
@@ -31,6 +33,7 @@ def read_job(root: Path, solver: str | None = None, recent: bool = False) -> Job
         raise InputError(f"cannot read the folder {str(root)!r}: {cause}") from error
     statuses: dict[str, SolverStatus] = {}
     solvers, unreadable, files = [], [], list[IncidentFile | None]()
+    terminated = set()  # the processes; each notes that only in the folder of its newest solver
     for folder in folders:
         name = "." if folder == root else folder.name
         try:
@@ -39,6 +42,8 @@ def read_job(root: Path, solver: str | None = None, recent: bool = False) -> Job
                 is_held = _is_held(folder / LOCK)  # first, or a job that ends now would have died
                 statuses[name] = read_status(folder / STATUS)
                 solvers.append(_solver(name, folder, statuses[name], is_held))
+                if SIGTERM in names and (folder / SIGTERM).stat().st_size:
+                    terminated.add((statuses[name].host, statuses[name].pid))
         except InputError as error:
             unreadable.append(str(error))
         except OSError as error:
@@ -50,6 +55,10 @@ def read_job(root: Path, solver: str | None = None, recent: bool = False) -> Job
             except InputError as error:
                 unreadable.append(str(error))
 
+    for place, each in enumerate(solvers):
+        is_over = each.state is JobState.DIED or each.host != socket.gethostname()
+        if is_over and each.state is not JobState.ENDED and (each.host, each.pid) in terminated:
+            solvers[place] = replace(each, state=JobState.ENDED, ending=_TERMINATED)
     solvers.sort(key=lambda each: (each.state is not JobState.RUNNING, -statuses[each.name].began))
     chosen = next((each for each in solvers if each.name == solver), next(iter(solvers), None))
     status = statuses[chosen.name] if chosen else None

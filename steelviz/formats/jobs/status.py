@@ -13,10 +13,12 @@ from steelviz.formats.files import read_json
 from steelviz.sim.data.world_table import WorldColumn, WorldTable
 from steelviz.sim.errors import InputError, one_line
 
-STATUS, LOCK, REQUESTS = "status.json", "lock", "requests"
+STATUS, LOCK, REQUESTS, SIGTERM = "status.json", "lock", "requests", "sigterm"
 FORMAT, FORMAT_VERSION = "steelviz-job", 1
 RECENT = 10.0  # s of the clock that the table of recent figures covers
 REQUEST = "request"  # the cause of an incident that was asked for
+END = "end"  # and of a world that was kept as its job ended
+NO_FAULTS = {REQUEST: "on request", END: "at the job's end"}  # when such a world was saved
 
 _MOST_BYTES = 256 * 2**20
 
@@ -24,7 +26,7 @@ _MOST_BYTES = 256 * 2**20
 class Fault(NamedTuple):
     """What the incidents of one group have in common."""
 
-    cause: str  # "nan", "overflow", a breakpoint's text, or "request"
+    cause: str  # "nan", "overflow", a breakpoint's text, or one of `NO_FAULTS`
     through: str = ""  # of a NaN: the arrays that were not finite as they went in
     body: str = ""  # by the same name in every world
 

@@ -8,7 +8,14 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from steelviz.formats.jobs.status import LOCK, REQUESTS, STATUS, SolverStatus, encode_status
+from steelviz.formats.jobs.status import (
+    LOCK,
+    REQUESTS,
+    SIGTERM,
+    STATUS,
+    SolverStatus,
+    encode_status,
+)
 
 PRIVATE = 0o700  # the mode of a folder
 
@@ -27,10 +34,11 @@ def bytes_in(root: Path) -> int:
 def remove_status(folder: Path) -> None:
     """Remove a solver's folder, unless something else than its status is in it."""
     with suppress(OSError):
-        if {path.name for path in folder.iterdir()} == {STATUS, LOCK, REQUESTS}:
+        if {path.name for path in folder.iterdir()} - {SIGTERM} == {STATUS, LOCK, REQUESTS}:
             (folder / REQUESTS).rmdir()
             (folder / STATUS).unlink()
             (folder / LOCK).unlink()
+            (folder / SIGTERM).unlink(missing_ok=True)
             folder.rmdir()
 
 

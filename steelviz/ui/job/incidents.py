@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from steelviz.formats.jobs.news import FaultGroup, IncidentFile
-from steelviz.formats.jobs.status import REQUEST, Fault
+from steelviz.formats.jobs.status import NO_FAULTS, Fault
 from steelviz.ui.widgets.basic import tip
 from steelviz.ui.widgets.theme import COLORS
 
@@ -55,7 +55,7 @@ class IncidentList(QTreeWidget):
                 item = self._groups[group.fault] = QTreeWidgetItem()
                 self.insertTopLevelItem(place, item)
                 item.setExpanded(len(group.files) <= _FEW)
-            if group.fault.cause != REQUEST:
+            if group.fault.cause not in NO_FAULTS:
                 item.setForeground(0, QColor(COLORS["alert"]))
             first = group.files[0] if group.files else None
             _fill(item, group.title, group.extent, first, "" if first else "None has a file.")

@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHeaderView, QSplitter, QWidget
 
 from steelviz.formats.jobs.news import JobNews, JobState, RecordedSolver
-from steelviz.formats.jobs.status import RECENT
+from steelviz.formats.jobs.status import NO_FAULTS, RECENT
 from steelviz.protocol.state import NoticeLevel
 from steelviz.ui.job.incidents import IncidentList
 from steelviz.ui.widgets.basic import Choice, Text, breakable, column, padded, row, set_role
@@ -16,6 +16,7 @@ from steelviz.workbench.panels.job import JobModel
 from steelviz.workbench.workbench import Workbench
 
 _MOST_NOTES = 4
+_ITS_INCIDENT = "Open its incident"
 
 
 class JobPage(QWidget):
@@ -44,7 +45,7 @@ class JobPage(QWidget):
             "primary",
         )
         self.its_incident = TextButton(
-            "Open its incident", "", "Open this world at the step where it went wrong"
+            _ITS_INCIDENT, "", "Open this world's file, at the step where it went wrong or ended"
         )
         self.worlds = QWidget()
         heading = row(Text("Worlds", "title"), self.summary, None, self.span)
@@ -106,7 +107,10 @@ class JobPage(QWidget):
             self._show_news(news)
         self.open.setEnabled(self.incidents.chosen is not None)
         self.save.setEnabled(model.can_save)
-        self.its_incident.setEnabled(model.incident is not None)
+        incident = model.incident
+        is_plain = incident is not None and incident.fault.cause in NO_FAULTS
+        self.its_incident.setText("Open its last seconds" if is_plain else _ITS_INCIDENT)
+        self.its_incident.setEnabled(incident is not None)
         self.hint.setText(self._hint())
 
     def _show_news(self, news: JobNews) -> None:

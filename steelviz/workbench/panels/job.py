@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from steelviz.formats.jobs.news import IncidentFile, JobNews, JobState, RecordedSolver
-from steelviz.formats.jobs.status import REQUEST
 from steelviz.protocol.commands.jobs import AskJobToSave, ReadJob
 from steelviz.protocol.sources import Request
 from steelviz.workbench.observable import Observable
@@ -49,14 +48,16 @@ class JobModel(Observable):
 
     @property
     def incident(self) -> IncidentFile | None:
-        """The chosen world's file of the gravest fault, the newest if it has several."""
+        """The chosen world's file of the gravest fault, the newest if it has several.
+
+        Once the job saves no more, any file of that world will do.
+        """
         if self.news is None or self.solver is None:
             return None
         own = self.solver.name, self.world
-        files = (file for group in self.news.groups for file in reversed(group.files))
-        return next(
-            (f for f in files if (f.solver, f.world) == own and f.fault.cause != REQUEST), None
-        )
+        groups = self.news.faults if self.solver.state is JobState.RUNNING else self.news.groups
+        files = (file for group in groups for file in reversed(group.files))
+        return next((file for file in files if (file.solver, file.world) == own), None)
 
     @property
     def headline(self) -> str:
