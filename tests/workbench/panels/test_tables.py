@@ -48,6 +48,17 @@ def test_sorting_puts_the_worst_first_and_a_nan_before_that(many):
     assert by_name.text(0, RowColumn.LABEL) == "other / cube"
 
 
+@pytest.mark.parametrize(
+    ("labels", "text"),
+    [(("a/cube", "a/b/other"), "other / cube"), (("a/link", "b/link"), "b/link / a/link")],
+)
+def test_a_path_is_left_out_where_the_end_of_a_label_is_enough(many, labels, text):
+    geometry = many.frame.geometry
+    bodies = replace(geometry.bodies, label=labels, world=np.zeros(2, int))
+    renamed = replace(many, frame=replace(many.frame, geometry=replace(geometry, bodies=bodies)))
+    assert RowTable(renamed, RowQuery(body=1)).text(0, RowColumn.LABEL) == text
+
+
 def test_a_selected_row_is_found_again_after_the_rows_have_moved(many):
     selection = Selection(row=RowTable(many, RowQuery()).key(10))
     rows = many.frame.report.rows

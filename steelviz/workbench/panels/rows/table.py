@@ -1,7 +1,9 @@
 """One step's rows, filtered and sorted in NumPy. Text is made only for the cells that are shown."""
 
+import re
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -29,6 +31,7 @@ class RowColumn(IntEnum):
 
 
 MEASURES = (RowColumn.ERROR, RowColumn.IMPULSE, RowColumn.RESIDUAL)  # in the order of `row_units`
+_PATH = re.compile(r"\S*/(?=\S)")  # of a label, up to its last part
 
 
 @dataclass(frozen=True)
@@ -91,7 +94,8 @@ class RowTable:
             case RowColumn.KIND:
                 return kind_name(self._geometry, rows, i)
             case RowColumn.LABEL:
-                return label_with_axis(self._geometry, rows, i)
+                label = label_with_axis(self._geometry, rows, i)
+                return _PATH.sub("", label) if _ends_differ(self._geometry) else label
             case RowColumn.WORLD:
                 return str(rows.world[i])
             case RowColumn.IMPULSE | RowColumn.RESIDUAL if place.dropped:
@@ -199,6 +203,14 @@ def _plain_kind_name(geometry: Geometry, rows: Rows, i: int) -> str:
     if kind == RowKind.TENDON_LIMIT:
         return "upper tendon limit" if rows.part[i] % 2 else "lower tendon limit"
     return KIND_NAMES[kind]
+
+
+@lru_cache(maxsize=1)
+def _ends_differ(geometry: Geometry) -> bool:
+    """Whether the last part of its label tells each body from the others of its world."""
+    bodies = geometry.bodies
+    ends = (label.rpartition("/")[2].partition("#")[0] for label in bodies.label)
+    return len(set(zip(bodies.world.tolist(), ends, strict=True))) == len(bodies.label)
 
 
 def _having(word: str, names: tuple[str, ...]) -> NDArray[np.bool_]:
