@@ -19,9 +19,15 @@ from steelviz.protocol.video_settings import VideoSettings
 from steelviz.render.view import ViewSettings
 from steelviz.sim.errors import InputError
 from steelviz.workbench.files.recovery import Recovery
+from steelviz.workbench.files.reloader import Reloader
 from steelviz.workbench.host import Host
+from steelviz.workbench.panels.model_export import ModelExport
 from steelviz.workbench.remote_child import RemoteChild
 
+ARM = (
+    '<mujoco><worldbody><body name="arm"><joint name="hinge"/><geom size="0.1"/></body>'
+    '</worldbody><actuator><position joint="hinge" kp="50" kv="2"/></actuator></mujoco>'
+)
 TRAINS = """
 from steelviz_solver import SolverSteel
 print("given", sys.argv[1:], open("beside.txt").read(), "\\x1b]52;c;eA==\\a")
@@ -66,6 +72,36 @@ def test_a_script_runs_there_its_files_land_here_and_a_lost_link_loses_nothing(
     frame = bench.variant.frame
     assert frame.step == step + 3 and not bench.is_lost
     np.testing.assert_allclose(frame.velocities[0, 2], -G * DT * frame.step, rtol=1e-3)
+
+
+def test_a_robot_there_is_reloaded_takes_a_controller_and_is_exported_here(
+    far, new_bench, tmp_path
+):
+    (robot := far.home / "arm.xml").write_text(ARM)
+    (far.home / "hold.py").write_text("def control(robot, memory):\n    robot.set('hinge', 0.5)\n")
+    bench = new_bench(partial(RemoteChild, Host(NAME, PROGRAM)))
+    reloader, export = Reloader(bench), ModelExport(bench)
+    bench.open(Request("arm.xml", device="cpu"))
+    bench.until(lambda: bench.request or bench.notices)
+    robot.write_text(ARM.replace('"arm"', '"limb"'))
+    bench.until(lambda: bench.variant.frame.geometry.bodies.label[0].endswith("limb"))
+    bench.settle()
+
+    reloader.attach("hold.py")
+    bench.settle()
+    assert bench.notices[-1].text.startswith("Attached hold.py")
+    bench.step(200)
+    bench.editor.set_option("body:limb:mass", 2.5)
+    bench.settle()
+    assert 2 * np.arcsin(bench.variant.frame.poses[0, 5]) == pytest.approx(0.5, abs=0.01)
+
+    export.start()
+    bench.until(lambda: export.activity is None and bench.settled)
+    assert export.report, bench.notices
+    export.save_copy(tmp_path / "heavy.xml")
+    bench.until(lambda: not bench.writer.under_way)
+    assert 'mass="2.5"' in (tmp_path / "heavy.xml").read_text()
+    assert "2.5" not in robot.read_text() and not list(far.home.rglob("heavy.xml"))
 
 
 @pytest.mark.parametrize(
@@ -124,10 +160,7 @@ def test_the_far_shell_takes_the_program_as_one_word(tmp_path, name):
 
 
 def test_no_command_but_render_needs_qt_opengl_or_a_display(tmp_path):
-    (tmp_path / "arm.xml").write_text(
-        '<mujoco><worldbody><body name="arm"><joint name="hinge"/><geom size="0.1"/></body>'
-        '</worldbody><actuator><position joint="hinge" kp="50" kv="2"/></actuator></mujoco>'
-    )
+    (tmp_path / "arm.xml").write_text(ARM)
     short = ["hello-steel", "--seconds", "0.1"]
     lines = [
         ["list"],
