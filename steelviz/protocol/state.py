@@ -122,6 +122,7 @@ class SessionState:
     hit: tuple[int, Hit] | None = None  # the last breakpoint that fired, and in which variant
     hits: int = 0  # counts the breakpoints that have fired
     opened_world: int | None = None  # the world that is open alone, while its run is set aside
+    set_aside: Mapping[int, int] = field(default_factory=dict)  # those runs' revisions, by key
     handled: int = 0  # the number of the last command that was carried out
 
     def index_of(self, key: int | None) -> int | None:

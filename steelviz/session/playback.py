@@ -16,7 +16,7 @@ from steelviz.session.pacer import Pacer
 from steelviz.session.reloading import carry_over
 from steelviz.session.sandbox_commands import SandboxAction
 from steelviz.session.session import Change, Session
-from steelviz.session.variant import new_key
+from steelviz.session.variant import VariantRun, new_key
 from steelviz.session.world_view import WorldView
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.data.world_frames import unpacked
@@ -93,13 +93,19 @@ class Player:
             self._set_aside.session.close()
             self._set_aside = None
 
+    @property
+    def set_aside(self) -> Sequence[VariantRun]:
+        """The runs that wait while one of their worlds is open."""
+        return self._set_aside.session.members if self._set_aside else ()
+
     def open_world(self, variant: int, world: int) -> None:
         """Open one world as a run of its own. The others wait, and cost nothing meanwhile."""
         self.pause()
         self.arrive()
         run = open_world(self.session.runs[variant], world, self._progress)
-        set_aside = self._set_aside or _SetAside(self.session, self.ghosts, world)
-        self.session, self._set_aside = Session((), ()), None
+        set_aside, self._set_aside = self._set_aside, None
+        if set_aside is None:
+            set_aside, self.session = _SetAside(self.session, self.ghosts, world), Session((), ())
         self.open(Session([run], [run.initial_settings]), again=False)
         self._set_aside = set_aside
 
@@ -114,12 +120,13 @@ class Player:
 
     def reload(self, session: Session, saved: Collection[int], event: str | None) -> str:
         """Open a session of the same source, with the user's work. Returns a note for the user."""
+        whole = self._set_aside.session if self._set_aside else self.session
         try:
-            note = carry_over(self.session, session, saved, event)
+            note = carry_over(whole, session, saved, event)
         except BaseException:
             session.close()
             raise
-        self.open(session, again=True)
+        self.open(session, again=self._set_aside is None)
         return note
 
     def lay_over(self, ghosts: Iterable[Ghost]) -> None:
@@ -300,6 +307,7 @@ class Player:
             hit=self.session.hit,
             hits=self.hits,
             opened_world=None if self._set_aside is None else self._set_aside.world,
+            set_aside={member.key: member.revision for member in self.set_aside},
             handled=handled,
         )
 

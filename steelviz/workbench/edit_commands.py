@@ -42,9 +42,10 @@ class SettingsEditor(Observable):
 
     @property
     def unsaved(self) -> frozenset[int]:
-        """The keys of the variants that have sandbox work which no file holds."""
-        variants = self._bench.snapshot.variants
-        return frozenset(v.key for v in variants if v.revision and v.revision not in self.saved)
+        """The keys of the variants, also those set aside, whose sandbox work no file holds."""
+        state = self._bench.snapshot
+        revisions = {**state.set_aside, **{each.key: each.revision for each in state.variants}}
+        return frozenset(key for key, each in revisions.items() if each and each not in self.saved)
 
     def mark_saved(self, revisions: Iterable[int]) -> None:
         """A file has been written with runs as they were at these revisions."""

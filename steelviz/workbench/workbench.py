@@ -464,6 +464,7 @@ class Workbench(Observable):
             replace(
                 state,
                 variants=variants,
+                set_aside={},
                 playing=False,
                 real_time_factor=None,
                 hit=None,

@@ -93,7 +93,9 @@ class Autosaver:
         shots = []
         try:
             with suppress(InputError):  # a replay has no history, and is a file already
-                shots = [snapshot(each.run) for each in player.session.members]
+                shots = [
+                    snapshot(each.run) for each in (*player.set_aside, *player.session.members)
+                ]
         except BaseException:
             self.busy = False
             raise

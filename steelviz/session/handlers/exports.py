@@ -47,7 +47,7 @@ _log = logging.getLogger(__name__)
 def save(command: Save, context: Context) -> None:
     player, path = context.player, command.path
     shots, steps, revisions = collect_runs(
-        player.session, context.index(command.run), player.request, path
+        player.session, context.index(command.run), player.request, path, player.set_aside
     )
     several = f" of {len(shots)} variants" if len(shots) > 1 else ""
     written = Written(f"Saved {steps:,} steps{several} to {path}", tuple(revisions))

@@ -83,6 +83,7 @@ class Caption(Card):
             variant.title,
             trouble(variant.frame),
             self.repair.isHidden(),
+            self.reading.isHidden(),
             parting,
             iteration,
             most_width,

@@ -93,8 +93,10 @@ class Reloader:
 
     @property
     def _would_lose_work(self) -> bool:
-        """Whether the ghosts that must make room for another all hold unsaved work."""
+        """Whether an open world holds unsaved work, or all ghosts that must make room do."""
         unsaved, variants = self._bench.editor.unsaved, self._bench.snapshot.variants
+        if self._bench.snapshot.set_aside:
+            return any(v.key in unsaved for v in variants)
         reloads = {v.before_reload for v in variants if v.before_reload and v.key in unsaved}
         return len(reloads) >= KEPT_RELOADS
 

@@ -22,26 +22,31 @@ class WorldCamera:
         self._latest: int | None = None  # the one that was last asked for
         self._overview: Camera | None = None  # from before a world was chosen
         self._sent: LookAtWorlds | None = None
+        self._opening = bench.snapshot.opening
         bench.world_wanted.connect(self.look_at)
-        bench.opened.connect(self._forget)
         for signal in (bench.changed, bench.updated, viewer.changed):
             signal.connect(self._follow)
 
     def look_at(self, world: int) -> None:
+        self._forget_other_source()
         if self._bench.world is not None and self._overview is None:
             self._overview = self._viewer.camera
         self._awaited = self._latest = world
         self._follow()
 
-    def _forget(self) -> None:
-        self._sent = None
-        if not self._bench.snapshot.reopened:
-            self._awaited = self._latest = self._overview = None
+    def _forget_other_source(self) -> None:
+        """Not on `opened`, since the camera moves on that signal too, and may do so first."""
+        snapshot = self._bench.snapshot
+        if snapshot.opening != self._opening:
+            self._opening, self._sent = snapshot.opening, None
+            if not snapshot.reopened:
+                self._awaited = self._latest = self._overview = None
 
     def _follow(self) -> None:
         bench, viewer = self._bench, self._viewer
         if (variant := bench.variant) is None:
             return
+        self._forget_other_source()
         if bench.world is not None and (body := bench.selection.find_body(variant)) is not None:
             own = int(variant.frame.geometry.bodies.world[body])
             if own not in (-1, bench.world):  # a body that is selected must not stay out of sight

@@ -5,6 +5,7 @@ from PySide6.QtCore import QPoint
 
 from script_files import TRAINING, write_script
 from steelviz.protocol.sources import Request
+from steelviz.ui.viewport.captions import Caption
 
 
 def settle(user):
@@ -29,6 +30,8 @@ def test_the_worst_world_is_found_shown_alone_compared_and_opened(user, tmp_path
     user.click_cell(page.view, 0, speed)
     settle(user)
     assert np.flatnonzero(np.isfinite(user.frame.poses[:, 0])).tolist() == [7]
+    [caption] = window.viewport.findChildren(Caption)
+    assert caption.reading.isVisible() and caption.height() >= caption.sizeHint().height()
 
     user.click(page.map, page.map.cell(9, 30).center().toPoint())
     user.click(page.compare)
@@ -51,6 +54,8 @@ def test_the_worst_world_is_found_shown_alone_compared_and_opened(user, tmp_path
     user.click(page.open)
     settle(user)
     assert (user.frame.label, user.frame.step, len(user.frame.poses)) == ("world 9", 31, 1)
+    camera = window.viewer.camera
+    assert np.linalg.norm(camera.target - user.frame.poses[0, :3]) < 0.2 and camera.distance < 3
     user.click(window.worlds.back)
     settle(user)
     assert (user.frame.step, user.frame.timeline.last, len(user.frame.worlds)) == (31, 40, 12)

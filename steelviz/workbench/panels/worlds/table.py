@@ -98,13 +98,14 @@ class WorldTableModel(Observable):
         return ReadWorlds(self._bench.key, self.signals, self.at_step, self.by, not self.descending)
 
     def _leave_with(self, command: OpenWorld | LeaveWorld) -> None:
-        """Unsaved work is asked about, as no prompt would know of it once it is out of sight."""
+        """An open world is closed, so its work is asked about. The whole run is only set aside."""
 
         def send() -> None:
             self._bench.dismiss_notices()
             self._bench.send(command)
 
-        self._bench.before_leaving(send, None)
+        state = self._bench.snapshot
+        self._bench.before_leaving(send, [v.key for v in state.variants if state.set_aside])
 
     def _take_news(self) -> None:
         if (news := self.news) is not None:
