@@ -216,7 +216,8 @@ def test_one_copy_of_a_replicate_can_differ(tmp_path):
 @pytest.mark.parametrize(
     "compiler", ['settotalmass="14"', 'inertiafromgeom="true"', 'alignfree="true"']
 )
-def test_a_mass_from_geoms_changes_for_one_body_alone(tmp_path, compiler):
+def test_a_mass_from_geoms_changes_for_one_body_alone(tmp_path, compiler, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # plain MuJoCo logs a warning about `settotalmass` there
     inertial = '<inertial pos="0 0 0" mass="9" diaginertia="1 1 1"/>'
     geom = '<geom type="box" size=".1 .2 .3" pos=".1 0 0" euler="10 20 30"/>'
     world = f'<body name="a" pos="0 0 1"><freejoint/>{geom}</body>'

@@ -197,7 +197,8 @@ def test_a_weak_servo_sinks_to_its_stop(tmp_path):
     assert angle(run, "a") == pytest.approx(-0.3, abs=1e-4)
 
 
-def test_the_compiler_settles_total_mass_and_springdamper(tmp_path):
+def test_the_compiler_settles_total_mass_and_springdamper(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # plain MuJoCo logs a warning about `settotalmass` there
     text = mjcf(slider(more='springdamper=".1 1"'), '<compiler settotalmass="6"/>')
     path = write(tmp_path, "a.xml", text)
     assert opened(path).frame().mass.sum() == pytest.approx(6.0)

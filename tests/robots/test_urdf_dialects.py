@@ -138,7 +138,8 @@ def test_a_concave_mesh_is_kept_if_it_is_static_and_else_split(tmp_path):
     assert (model.exact_meshes, model.convex_parts, lost(model)) == ({0}, {1: 0}, [])
 
 
-def test_mujocos_compiler_finds_meshes_and_bounds_masses(tmp_path):
+def test_mujocos_compiler_finds_meshes_and_bounds_masses(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # plain MuJoCo logs a warning about `settotalmass` there
     (tmp_path / "assets").mkdir()
     trimesh.creation.box().export(tmp_path / "assets" / "b.stl")
     tags = '<mujoco><compiler meshdir="assets" strippath="true" boundmass="0.5" settotalmass="7"/>'
