@@ -22,6 +22,7 @@ from steelviz_scenes import Scene
 from steelviz_solver import Option, RowDetail, StepReport
 
 SOFT_CONTACTS = "soft-contacts"  # the code of an `Approximation`
+ACTUATOR_STATES = "steel.actuator_start_state"  # of muscles, DC motors and the like
 
 _NO_SOFTNESS = {
     f"{owner}_{key}": "it is for MuJoCo's soft constraints"
@@ -148,6 +149,10 @@ class Engine(Protocol):
         """Go back to a checkpoint that was taken under these settings; with none, start cold."""
         self.change(settings)
         self.outcome = StepOutcome()
+
+    def actuator_states(self) -> NDArray[Any]:
+        """Return the `ACTUATOR_STATES` from which a cold start would go on as this engine does."""
+        return self.mirror.read(ACTUATOR_STATES)
 
     def checked(
         self, carried: EngineCheckpoint, settings: Settings, cold: Callable[[], EngineCheckpoint]

@@ -270,6 +270,10 @@ class SteelEngine(Engine):
         self._flagged = self._read_flag()
         self.outcome = StepOutcome()
 
+    def actuator_states(self) -> NDArray[Any]:
+        start, own = super().actuator_states(), self.solver.checkpoint().get("actuators")
+        return start if own is None else np.where(own["has_started"][:, None], own["values"], start)
+
     def checked(
         self, carried: EngineCheckpoint, settings: Settings, cold: Callable[[], EngineCheckpoint]
     ) -> EngineCheckpoint:

@@ -231,7 +231,7 @@ class HistoryCursor:
             if engine == past.spec.kind.name:
                 fork._enter(simulation, past)
             else:
-                fork._take_over(past, simulation.checkpoint()._replace(carried=None), own)
+                fork._take_over(past, simulation.cold_checkpoint(), own)
             fork.history.branch.parent, fork.history.branch.start = None, 0
             fork._apply_settings(fork.spec.changed(fork.simulation.settings, own))
         inherited.skip(fork.simulation.clock.time)

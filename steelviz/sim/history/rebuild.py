@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from steelviz.sim.data.frame import Samples
 from steelviz.sim.data.world_labels import copies_of
+from steelviz.sim.engines.engine import ACTUATOR_STATES
 from steelviz.sim.inputs.records import Checkpoint
 from steelviz.sim.model.index_map import locate, owner_of
 from steelviz.sim.settings.options import Settings, changed
@@ -100,13 +101,10 @@ def _actuator_states(old: Simulation, new: Simulation) -> dict[str, NDArray[Any]
     """Return the edit that starts the new solver's actuators where the old one's stand."""
     if not len(old.geometry.actuator_bodies) or not len(new.geometry.actuator_bodies):
         return {}
-    name, present = "steel.actuator_start_state", old.engine.checkpoint().solver.get("actuators")
-    values, states = old.read(name), new.read(name).copy()
-    if present is not None:
-        values = np.where(present["has_started"][:, None], present["values"], values)
+    values, states = old.engine.actuator_states(), new.read(ACTUATOR_STATES).copy()
     source = sources(locate(new.geometry, old.geometry)["actuator"], copies_of(new.geometry))
     states[source >= 0] = values[source[source >= 0]]
-    return {name: states}
+    return {ACTUATOR_STATES: states}
 
 
 def sources(entries: NDArray[np.intp], copies: int) -> NDArray[np.intp]:

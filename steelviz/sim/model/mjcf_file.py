@@ -1,6 +1,6 @@
 """An MJCF as MuJoCo compiled it. Its scene keeps it, for an engine that can run the file itself."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -16,6 +16,8 @@ class MjcfFile:
     # Compiles it again with a change, or raises `InputError` if the file is no longer as read.
     compile_changed: Callable[[Change], mujoco.MjModel]
     keyframes: Mapping[str, int] = field(default_factory=dict)  # by the control `keyframe`'s value
+    # For each state of an actuator that Steel works out: its entry, its slot, its place in `act`.
+    activations: Sequence[tuple[int, int, int]] = ()
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.world_index import world_index
 from steelviz.sim.data.world_labels import copies_of
 from steelviz.sim.drag.dragger import Dragger
-from steelviz.sim.engines.engine import EngineKind
+from steelviz.sim.engines.engine import ACTUATOR_STATES, EngineKind
 from steelviz.sim.errors import InputError, one_line
 from steelviz.sim.inputs.records import Checkpoint, RunState, StepRecord
 from steelviz.sim.inputs.scene import sources_of
@@ -206,6 +206,13 @@ class Simulation:
         self.mirror.flush()
         carried = self.engine.checkpoint()
         return Checkpoint(self._moment(), self.settings, arrays, self._file(), carried)
+
+    def cold_checkpoint(self) -> Checkpoint:
+        """Return a checkpoint for another engine: no warm start, but the actuators' states."""
+        own = self.checkpoint()._replace(carried=None)
+        if not len(self.geometry.actuator_bodies):
+            return own
+        return own._replace(arrays={**own.arrays, ACTUATOR_STATES: self.engine.actuator_states()})
 
     def restore(self, checkpoint: Checkpoint, *, engine: bool = True) -> None:
         """Go back to a checkpoint. Without `engine`, that is left as it is, for `pass_over`."""

@@ -46,7 +46,7 @@ def approximations(settings: Settings) -> list[Approximation]:
         ),
         Approximation(
             "iterations",
-            f"{{}} stops after {settings['iterations']} iterations, before it has converged.",
+            f"{{}} stops at iterations={settings['iterations']}, before it has converged.",
             {name: max(cast(int, settings[name]), least) for name, least in _CONVERGED.items()},
         ),
     ]

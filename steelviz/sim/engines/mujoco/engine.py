@@ -17,7 +17,13 @@ from numpy.typing import NDArray
 from steelviz.sim.data.frame import NO_REPORT
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.transforms import cross
-from steelviz.sim.engines.engine import Engine, EngineCheckpoint, EngineWarning, StepOutcome
+from steelviz.sim.engines.engine import (
+    ACTUATOR_STATES,
+    Engine,
+    EngineCheckpoint,
+    EngineWarning,
+    StepOutcome,
+)
 from steelviz.sim.engines.mujoco import edits, rows
 from steelviz.sim.engines.mujoco.actuation import FILE_INPUTS, GAINS, INPUTS, TENDON_INPUTS
 from steelviz.sim.engines.mujoco.options import set_options
@@ -130,6 +136,14 @@ class MujocoEngine(Engine):
         self._shown = {name: carried.solver[name] for name in _SHOWN}
         self._is_cold = carried.solver["is_cold"]
 
+    def actuator_states(self) -> NDArray[Any]:
+        states = super().actuator_states().copy()
+        for world in self._worlds:
+            ours, theirs = self._templates.activations(world.index)
+            if len(theirs) and not self._is_cold[world.index]:
+                states[ours] = world.data.act[theirs]
+        return states
+
     def checked(
         self, carried: EngineCheckpoint, settings: Settings, cold: Callable[[], EngineCheckpoint]
     ) -> EngineCheckpoint:
@@ -239,8 +253,17 @@ class MujocoEngine(Engine):
             if is_written:
                 world.take_state(state, self._shown)
             if is_file and self._is_cold[world.index]:
-                world.actuation.take_activations(world.data)
+                self._take_activations(world)
         self._is_cold = np.zeros(len(self._worlds), np.bool_)
+
+    def _take_activations(self, world: World) -> None:
+        """Take the states that actuators reached on another engine. The keyframe's stay exact."""
+        world.actuation.take_activations(world.data)
+        ours, theirs = self._templates.activations(world.index)
+        if len(theirs):
+            states = self.mirror.read(ACTUATOR_STATES)[ours]
+            has_moved = states != self.mirror.built(ACTUATOR_STATES)[ours]
+            world.data.act[theirs[has_moved]] = states[has_moved]
 
     def _by_drive(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
         """Mark the DOFs and the tendons that their drives act on, and not the file's actuators.

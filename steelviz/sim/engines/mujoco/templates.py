@@ -75,6 +75,16 @@ class Templates:
     def notes(self) -> tuple[str, ...]:
         return tuple(self._compiled.notes)
 
+    def activations(self, world: int) -> tuple[tuple[Indices, Indices], Indices]:
+        """Return where a world's actuators keep their states: in Steel's table, and in `act`."""
+        file = self._scene.file_model
+        known = (
+            file.activations if isinstance(file, MjcfFile) and self._compiled.is_the_file else ()
+        )
+        entries, slots, places = np.array(known, np.intp).reshape(-1, 3).T
+        first = world * (len(self._geometry.actuator_bodies) // self._copies)
+        return (first + entries, slots), places
+
     @staticmethod
     def key(settings: Settings) -> object:
         """All of the settings that `for_worlds` depends on, beside those that restart a run."""

@@ -79,6 +79,10 @@ def _translate(file: MjcfFile, files: list[Path], notes: Notes, free_base: bool)
     imported.keyframes = keyframes(model, imported.builder, places, actuators)
     for index, own in actuators.items():
         imported.actuators[index] = replace(imported.actuators[index], file_index=own)
-    imported.mjcf = replace(file, keyframes={k.name: i for i, k in enumerate(imported.keyframes)})
+    imported.mjcf = replace(
+        file,
+        keyframes={key.name: index for index, key in enumerate(imported.keyframes)},
+        activations=[(e, *at) for e, own in places.activations.items() for at in own.items()],
+    )
     note_unread(file.model, model.read, imported.notes)
     return imported
