@@ -34,6 +34,10 @@ class Buffers:
         """Return a value that changes whenever an array that such a step uses is replaced."""
         return self._allocations, self._trace_allocations if tracing else None
 
+    def change_key(self) -> None:
+        """Outdate the steps and graphs so far, for a reason outside these buffers."""
+        self._allocations += 1
+
     def resize(self, sizes: Sizes, traced_sweeps: int) -> bool:
         """Make the buffers fit, and return whether `work` is new. A refusal changes nothing."""
         renews = sizes != self.sizes

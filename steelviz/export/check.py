@@ -95,13 +95,6 @@ def given(run: Run, arrays: Mapping[str, NDArray[Any]]) -> Run:
     return run
 
 
-def wakes_a_ball_joint(edited: EditedModel, reopened: EditedModel) -> bool:
-    if not edited.run.spec.kind.takes_steel_options:
-        return False
-    ours, theirs = (model.built("steel.passive_forces").sum() for model in (edited, reopened))
-    return bool(theirs > ours)
-
-
 def steps_for(run: Run) -> int:
     steps = min(max(round(_SECONDS / run.dt), 1), _MOST_STEPS)
     return steps if run.steps_left is None else min(steps, run.steps_left)

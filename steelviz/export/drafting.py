@@ -28,6 +28,7 @@ from steelviz.sim.model.mjspec.conversion import decimal
 from steelviz.sim.run import Run
 from steelviz.sim.settings.options import Settings
 from steelviz.sim.settings.overrides import COLLIDE, exactness
+from steelviz.sim.stepping.spec import JOINT_FRICTION
 from steelviz.sources.robots.groups import IMPORT
 from steelviz_scenes import Scene
 from steelviz_solver import OPTIONS, Value
@@ -131,6 +132,9 @@ class _Drafting:
         source, run = self._source, self._edited.run
         kind, controls = source.spec.kind, {c.name: c for c in source.scene.controls}
         options = dict(source.options)
+        held = {(e.kind, e.key) for e in self._edited.edits if e not in self._refused}
+        if options.get(JOINT_FRICTION) and ("joint", "friction") in held:
+            del options[JOINT_FRICTION]  # the import of the new file turns it on
         if source.robot is None:  # `_options_for` has Steel's, once it knows what the import sets
             options = {name: value for name, value in options.items() if name == "dt"}
             options |= {n: run.settings[n] for n in kind.options if not kind.takes_steel_options}
@@ -319,11 +323,6 @@ class _Drafting:
                 told += {"gap": [], "start": [f"the start of {edited.label(edit)}"]}.get(
                     edit.key, ["the gains of `hold_pose`"]
                 )
-        if check.wakes_a_ball_joint(edited, reopened):
-            self._writer.note(
-                "In Steel, a ball or free joint has a spring or friction only if its file gives it "
-                "one. So that edit did nothing in the run, and it does act in the export."
-            )
         if told:
             self._writer.note(
                 "steelviz chooses these anew for the new file, so the check gives them to the "

@@ -77,7 +77,7 @@ class Run:
         chosen = variant_of(scene, variant)
         spec = RunSpec.of(scene, chosen, find_device(device), engine)
         spec, inherited = spec.fitted({**scene.settings, **chosen.settings}, settings or {})
-        initial = changed(spec.options, inherited, settings or {})
+        initial = changed(spec.options, inherited, spec.completed(inherited, settings or {}))
         self.origin: Origin | None = None
         self._cursor = HistoryCursor.begun(spec, initial, budget)
 

@@ -312,3 +312,59 @@ def test_gravity_compensation_counts_against_a_joints_force_range(tmp_path, actu
     missed = apart(run, model, stepped(model, run.step_count))
     assert missed < 0.01 * apart(run, unshared, stepped(unshared, run.step_count))
     assert named(run, Kind.LOST, "") is None
+
+
+@pytest.mark.parametrize(
+    ("kind", "field", "attribute", "value"),
+    [
+        ("ball", "stiffness", "stiffness", 2.0),
+        ("ball", "friction", "frictionloss", 0.03),
+        ("free", "damping", "damping", 0.5),
+        ("hinge", "friction", "frictionloss", 0.03),
+    ],
+)
+def test_an_edit_of_a_plain_joint_acts_as_in_the_file(tmp_path, kind, field, attribute, value):
+    def path(name, more):
+        body = f'<body name="a"><joint name="j" type="{kind}" {more}/>{BRICK.format("")}</body>'
+        return write(tmp_path, name, mjcf(body, OPTION.format('gravity="1 3 -2"')))
+
+    def end(run):
+        run.advance(200 - run.step_count)
+        return run.frame().velocities
+
+    plain, name = path("a.xml", ""), f"joint:j:{field}"
+    wanted, unedited = end(opened(path("b.xml", f'{attribute}="{value}"'))), end(opened(plain))
+    assert np.abs(wanted - unedited).max() > 1e-3
+    assert end(opened(plain, **{name: value})) == pytest.approx(wanted, abs=1e-6)
+    run = opened(plain)
+    run.set(name, value)
+    assert end(run) == pytest.approx(wanted, abs=1e-6)
+
+    run = opened(plain, 0.02)
+    run.set(name, value)
+    later = end(run)
+    assert np.abs(later - unedited).max() > 1e-3
+    save_run(tmp_path / "a.steelviz", run)
+    for fork in (run.fork(10), run.fork(150), opened(tmp_path / "a.steelviz").fork(150)):
+        assert (end(fork) == later).all()
+    run.seek(10)
+    assert (end(run) == unedited).all()
+
+
+@pytest.mark.parametrize("engines", [("steelviz", "mujoco"), ("mujoco", "steelviz")])
+@pytest.mark.parametrize(
+    "actuator",
+    [
+        '<muscle name="m" joint="hinge" lengthrange="-1 1" force=".3" timeconst=".05 .05"/>',
+        '<dcmotor name="m" joint="hinge" resistance="2" motorconst=".2" inductance=".1"/>',
+    ],
+)
+def test_an_actuators_state_crosses_a_fork_between_engines(tmp_path, actuator, engines):
+    body = f'<body name="a"><joint name="hinge"/>{BRICK.format("")}</body>'
+    path = write(
+        tmp_path, "a.xml", mjcf(body, OPTION.format("") + f"<actuator>{actuator}</actuator>")
+    )
+    run = opened(path, 0.05, engines[0], m=0.8)
+    fork, before = run.fork(engine=engines[1]), run.frame().joint_qd[0]
+    gains = [played(each, 0.005).frame().joint_qd[0] - before for each in (run, fork)]
+    assert abs(gains[0]) > 1e-3 and gains[1] == pytest.approx(gains[0], rel=0.01)

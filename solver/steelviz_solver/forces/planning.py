@@ -100,6 +100,12 @@ def plan_forces(
     return HostForces(*listings, Room(np.asarray(rows), int(ends), int(trees)))
 
 
+def passive_joints(model: newton.Model) -> list[int]:
+    """Return the joints that have `steel:passive_forces`."""
+    asks = host(getattr(getattr(model, "steel", None), "passive_forces", None))
+    return list(np.flatnonzero(asks).tolist())
+
+
 def _values(model: newton.Model, name: str, count: int) -> NDArray[Any]:
     """Read an attribute of joints or of DOFs, with a row for each."""
     values: NDArray[Any] = getattr(model.steel, name).numpy() if count else np.zeros((0, 1))
@@ -113,8 +119,8 @@ def _has_cone(model: newton.Model, links: Any) -> NDArray[np.bool_]:
 
 
 def _has_passive_forces(model: newton.Model, links: Any) -> NDArray[np.bool_]:
-    asks = np.append(_values(model, "passive_forces", model.joint_count) != 0, False)
-    chosen = asks[links["joint"]] & np.isin(links["kind"], (JointType.BALL, JointType.FREE))
+    chosen = np.isin(links["joint"], passive_joints(model))
+    chosen &= np.isin(links["kind"], (JointType.BALL, JointType.FREE))
     names = ("joint_stiffness_higher", "joint_damping_higher")
     curved = np.hstack([_values(model, name, model.joint_dof_count) for name in names]).any(axis=1)
     joints = np.searchsorted(host(model.joint_qd_start), np.flatnonzero(curved), "right") - 1

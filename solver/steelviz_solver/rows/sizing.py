@@ -33,7 +33,7 @@ class Sizer:
         free = trees["is_free_body"] != 0
         articulated = (lengths(trees["slots"]) > 0) & ~free
         self._contents = Contents(model, host_plan, host_tendons)
-        self._forces = forces
+        self.forces = forces
         self._free_bodies = int(self._contents.sum_by_world(trees["world"], free).max())
         self._contact_rows = _contact_rows(model, host_plan, articulated)
         self._can_spin = bool((articulated & (lengths(trees["slots"]) > 1)).any())
@@ -51,7 +51,7 @@ class Sizer:
             module.__name__.rpartition(".")[2]: module.most_rows(self._contents, options)
             for module in (tendons, *JOINT_MODULES, *SPEED_LIMIT_MODULES)
         }
-        if forces := self._forces:
+        if forces := self.forces:
             rooms["forces"] = forces.room
         joint_rows = int(np.max(sum(room.rows for room in rooms.values())))
         more_ends = int(np.max(sum(room.rows * room.more_ends for room in rooms.values())))

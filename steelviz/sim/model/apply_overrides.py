@@ -38,6 +38,12 @@ from steelviz.sim.state.placement import Pose, free_coordinates, move_anchors
 from steelviz_solver import Option, Value
 
 _FRICTION, _FOLLOWS = "shape_material_mu", FOLLOWS_FRICTION.replace(":", ".")
+_PASSIVE = "steel.passive_forces"
+_NEED_PASSIVE = {  # the kinds of joint in which an array acts only with that switch
+    "joint_stiffness": ("ball", "free"),
+    "joint_friction": ("ball", "free"),
+    "joint_damping": ("free",),
+}
 _SWITCHED = {  # what an array holds where its switch is off, and where it is on
     "gravity": (True, False),
     "kinematic": (int(BodyFlags.DYNAMIC), int(BodyFlags.KINEMATIC)),
@@ -124,6 +130,8 @@ class ModelEditor:
             ArrayEdit(array, indices, new, ModelFlags[field.notify])
             for array, new in arrays.items()
         ]
+        if field.array in _NEED_PASSIVE and _PASSIVE not in self._lacks:
+            edits += self._passive_forces(field.array, indices, settings)
         # A kinematic body that kept its speed would stand still, and yet drag what touches it.
         return edits + (self._halting(indices) if key == "kinematic" and settings.get(name) else [])
 
@@ -259,6 +267,21 @@ class ModelEditor:
             ArrayEdit("joint_X_p", held, anchors[held], notify),
         ]
         return [edit for edit in edits if len(edit.indices)] + self._halting(bodies[is_free])
+
+    def _passive_forces(self, array: str, dofs: Indices, settings: Settings) -> list[ArrayEdit]:
+        """Return the edit that lets these DOFs' ball and free joints take their edited values."""
+        joints = self._geometry.joints
+        owner = np.repeat(np.arange(len(joints.kind)), np.diff(joints.qd_start))
+        kinds = np.array(joints.kind)[owner]
+        chosen = np.unique(owner[dofs][np.isin(kinds[dofs], _NEED_PASSIVE[array])])
+        if not len(chosen):
+            return []
+        wanted = self._mirror.built(_PASSIVE).copy()
+        for other, needing in _NEED_PASSIVE.items():
+            values = self._wanted(other, settings)
+            is_edited = (values != 0.0) & (values != self._mirror.built(other))
+            wanted[owner[is_edited & np.isin(kinds, needing)]] = True
+        return [ArrayEdit(_PASSIVE, chosen, wanted[chosen], ModelFlags.JOINT_PROPERTIES)]
 
     def _halting(self, bodies: Indices) -> list[ArrayEdit]:
         joints = self._geometry.joints

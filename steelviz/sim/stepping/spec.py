@@ -16,6 +16,7 @@ from steelviz.sim.stepping.simulation import Simulation, SimulationSpec
 from steelviz_scenes.scene import Scene, Variant
 from steelviz_solver import OPTIONS, Effect, Option
 
+JOINT_FRICTION = "enable_joint_friction"
 _NO_CONTROLLER = "a saved run replays recorded controls, and has no code that would read this"
 
 
@@ -103,12 +104,22 @@ class RunSpec:
 
     def changed(self, settings: Settings, changes: Settings) -> Settings:
         """Return `settings` with a user's changes checked and applied."""
-        result = changed(self.options, settings, changes)
+        result = changed(self.options, settings, self.completed(settings, changes))
         self._refuse_ignored(differences(settings, result))
         for name in differences(settings, result):
             if self.unavailable.get(name) == _NO_CONTROLLER:
                 raise InputError(f"{name} cannot be changed: {_NO_CONTROLLER}")
         return result
+
+    def completed(self, settings: Settings, changes: Settings) -> Settings:
+        """Add `JOINT_FRICTION` to changes that give a joint friction, as a file's import would."""
+        is_chosen = JOINT_FRICTION in {**self.unavailable, **self.variant.settings, **changes}
+        if is_chosen or JOINT_FRICTION not in self.options:
+            return changes
+        new = (name for name, value in changes.items() if value and value != settings.get(name))
+        edits = (n for n in new if n not in self.options and is_edit(n) and not is_filter(n))
+        has_friction = any(field_of(name).array == "joint_friction" for name in edits)
+        return {**changes, JOINT_FRICTION: True} if has_friction else changes
 
     def _ignored(self, settings: Settings) -> Iterator[tuple[str, str]]:
         """Yield each edit that the engine does not read, with the reason."""
