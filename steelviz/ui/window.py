@@ -92,7 +92,9 @@ class Window(QMainWindow):
         self.sweep, self.breakpoints = SweepPanel(bench), BreakpointsPanel(bench)
         self.tune = TunePanel(bench)
         self.compare = ComparePanel(
-            bench, lambda chosen: self.files.ask_which("Compare with", _COMPARABLE, chosen)
+            bench,
+            lambda chosen: self.files.ask_which("Compare with", _COMPARABLE, chosen),
+            self._export_model,
         )
         self.signals = SignalsPanel(bench, self.plots)
         self.signals.break_wanted.connect(self.breakpoints.begin_typing)
@@ -167,6 +169,9 @@ class Window(QMainWindow):
             name = scene.title if request.source in built_in else Path(request.source).name
             name += f" on {host.name}" if (host := self.bench.link.host) else ""
             self.setWindowTitle(f"{name} – steelviz".replace("[*]", "[*][*]"))  # Qt's placeholder
+
+    def _export_model(self) -> None:
+        self.exports.model.trigger()
 
     def _ask_for_robot(self, chosen: Chosen) -> None:
         self.files.ask_which("Add a robot", {"Robots": ROBOTS}, chosen)

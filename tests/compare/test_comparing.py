@@ -13,6 +13,8 @@ from steelviz.analysis.compare.comparing import compare
 from steelviz.analysis.compare.sides import Side
 from steelviz.cli.main import execute
 from steelviz.sim.errors import InputError
+from steelviz.sources.opening import open_source
+from steelviz.workbench.panels.compare import lines_of
 
 SECONDS = 0.2
 PLANTED = [  # the change, and the code, name and field that must be found
@@ -110,6 +112,17 @@ def test_chaos_is_no_finding_and_hides_no_cause(tmp_path):
     planted = compare(first, pendulum(1.1), 4.0)
     assert [cause.code for cause in planted.causes] == ["mass"]
     assert planted.time[planted.judged - 1] < 3.0
+
+
+def test_causes_are_judged_while_the_noise_is_far_below_the_distance(shared):
+    """A walking robot's steps fall otherwise after a nudge, so late gains come by chance."""
+    folder = shared / "policies" / "go1"
+    source, policy = folder / "scene_mjx_feetonly_flat_terrain.xml", str(folder / "walk.py")
+    (run,) = open_source(str(source), controller=policy)
+    result = compare(run, Side(run, engine="mujoco"), 1.0)
+    assert result.noise[result.judged - 1] < result.judged_distance / 6.0
+    first = lines_of(result)[0]  # what the panel offers to apply
+    assert first.distance == result.unexplained < 0.5 * result.judged_distance
 
 
 def test_a_urdf_and_an_mjcf_with_other_frames_and_labels_are_twins(tmp_path):

@@ -87,7 +87,7 @@ def compare(
         parting = FirstParting(
             steps[0], float(times[at]), meter.label(int(apart[at].argmax())), steps
         )
-        judged = _judged(distance, by_chance, at)
+        judged = _judged(distance, noise, by_chance, at)
     notes = _notes(sides, runner)
     if shares_a_state(matching):
         last = min(
@@ -148,13 +148,14 @@ def _times(run: Run, models: tuple[Model, Model], seconds: float | None) -> Arra
     return np.asarray(start + dt * np.append(np.arange(0, steps, stride), steps))
 
 
-def _judged(distance: Curve, by_chance: Curve, parted: int) -> int:
+def _judged(distance: Curve, noise: Curve, by_chance: Curve, parted: int) -> int:
     """Return for how many of the times the distance stands clear of the noise.
 
-    Once chaos has spread the nudged runs as far, any change moves the distance by chance.
+    Once chaos has spread the nudged runs as far, any change moves the distance by chance. A cause
+    must gain twice the noise, so it is too late well before the noise has reached the distance.
     """
     farthest = np.maximum.accumulate(distance)
-    if farthest[-1] > by_chance[-1]:
+    if farthest[-1] > max(by_chance[-1], _CLEAR * _ABOVE_NOISE * noise[-1]):
         return len(distance)
     margins = [(farthest - times * by_chance)[parted:] for times in (_CLEAR, 1.0)]
     return parted + int(margins[int(margins[0].max() < _LEAST_DISTANCE)].argmax()) + 1

@@ -15,6 +15,7 @@ Curve = NDArray[np.float64]  # m, at each of a comparison's times
 Changes = tuple[Settings, Settings]  # for the first side, and for the second
 
 NO_CHANGES: Changes = ({}, {})
+LEAST_SHARE = 0.005  # of the distance; less would be shown as 0%
 UNNAMED = ("the first", "the second")  # the labels of two sides that only settings tell apart
 
 
@@ -95,10 +96,9 @@ class Comparison:
         if math.isinf(cause.distance_without):
             return "Without it, a side stops."
         share = self.share_gone(cause.distance_without)
-        text = (
-            f"Without it they are {length_text(cause.distance_without)} apart, "
-            f"{abs(share):.0%} {'less' if share >= 0.0 else 'more'}."
-        )
+        change = f"{abs(share):.0%} {'less' if share >= 0.0 else 'more'}"
+        change = change if abs(share) > LEAST_SHARE else "as before"
+        text = f"Without it they are {length_text(cause.distance_without)} apart, {change}."
         if cause.is_needed and cause.settings != self.together:
             text += " It gains more together with others."
         if self.step_error and cause.step_error_without is not None:
@@ -138,15 +138,19 @@ class Comparison:
         return lines
 
     @property
+    def needed(self) -> str:
+        """Name the causes that `together` takes out."""
+        codes = dict.fromkeys(cause.code for cause in self.causes if cause.is_needed)
+        return " and ".join(", ".join(codes).rsplit(", ", 1))
+
+    @property
     def remainder(self) -> list[str]:
         """Return sentences on what the causes leave."""
         if not self.is_ranked:
             return []
         left = f"{length_text(self.unexplained)} of {length_text(self.judged_distance)}"
-        codes = dict.fromkeys(cause.code for cause in self.causes if cause.is_needed)
-        needed = " and ".join(", ".join(codes).rsplit(", ", 1))
         lines = [
-            f"With {needed} taken out, {left} remains unexplained."
+            f"With {self.needed} taken out, {left} remains unexplained."
             if any(self.together)
             else "Nothing that was tried brings them nearer, so the distance is unexplained."
         ]

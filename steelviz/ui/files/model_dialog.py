@@ -113,7 +113,15 @@ class ModelDialog(QDialog):
 
         if report := self.model.report:
             name = Path(report.file_name).name.lstrip(".")  # another machine may have proposed it
-            ask_to_save(self, "Export the model", self._window.folder / name, chosen)
+            ask_to_save(self, "Export the model", self._first_folder / name, chosen)
+
+    @property
+    def _first_folder(self) -> Path:
+        """A copy beside the robot's file needs no other paths for its meshes and includes."""
+        bench = self._window.bench
+        if (scene := bench.snapshot.scene) and scene.is_robot and bench.link.host is None:
+            return bench.absolute(scene.id).parent
+        return self._window.folder
 
     def _ask_to_replace(self) -> None:
         if (report := self.model.report) is None:

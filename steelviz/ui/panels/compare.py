@@ -75,7 +75,9 @@ class TextsModel(LiveModel):
 
 
 class ComparePanel(Panel):
-    def __init__(self, bench: Workbench, ask_for_file: Callable[[Chosen], None]) -> None:
+    def __init__(
+        self, bench: Workbench, ask_for_file: Callable[[Chosen], None], export: Callable[[], None]
+    ) -> None:
         super().__init__(bench)
         self.task, self._ask_for_file = CompareTask(bench), ask_for_file
         self.bind(self.task)
@@ -96,6 +98,9 @@ class ComparePanel(Panel):
         self.start = TextButton("Compare", "play", "Run both, and try each difference", "primary")
         self.go = TextButton("Parting", "target", "Go to the step at which the two part")
         self.apply = TextButton("Apply", "check", "Run again without the picked cause")
+        self.export = TextButton(
+            "Export…", "export-variant", "Apply the picked cause, and show it in the robot's file"
+        )
         self.copy = TextButton("Copy", "content-copy", "Copy the picked cause's settings as --set")
         self.bar = TaskBar(self.task)
         self.hint = Text(role="muted", wrap=True)
@@ -114,9 +119,10 @@ class ComparePanel(Panel):
             ),
         }
         self.results = self._lay_out_results()
-        buttons = self.start, self.go, self.apply, self.copy, *self.switches.values()
+        buttons = self.start, self.go, self.apply, self.export, self.copy
         asking = row(self.rival, self.seconds, *buttons, stretch=self.rival)
-        layout = padded(column(asking, self.bar, self.results, stretch=self.results), 6, 6)
+        telling = row(self.bar, *self.switches.values(), stretch=self.bar)
+        layout = padded(column(asking, telling, self.results, stretch=self.results), 6, 6)
         layout.addWidget(self.hint, 1)
         self.setLayout(layout)
 
@@ -124,7 +130,8 @@ class ComparePanel(Panel):
             field.returnPressed.connect(self._start)
         self.start.clicked.connect(self._start)
         self.go.clicked.connect(self.task.go_to_parting)
-        self.apply.clicked.connect(self._apply)
+        self.apply.clicked.connect(lambda: self._apply(lambda: None))
+        self.export.clicked.connect(lambda: self._apply(export))
         self.copy.clicked.connect(self._copy)
         self.view.selectionModel().currentRowChanged.connect(self._show_line)
 
@@ -135,15 +142,14 @@ class ComparePanel(Panel):
         failure = task.refusal or task.failure
         result = None if failure else task.result
         idle = summary(result) if result else ""
-        if result and task.applied:
+        if result and task.applied and task.has(task.applied):
             idle = f"Applied {' '.join(flags_of(task.applied).splitlines())}"
         self.bar.show_state(idle, "")
         self.bar.setVisible(bool(idle or task.activity))
         if (state := (result, failure)) != self._shown:
             self._shown = state
             self._show_result(failure)
-        line = self._line
-        self.apply.setEnabled(line is not None and task.can_apply(line.settings))
+        self._enable_buttons()
 
     @property
     def _line(self) -> CauseLine | None:
@@ -182,9 +188,9 @@ class ComparePanel(Panel):
         else:
             self._ask_for_file(lambda path: self.task.start_with_file(path, *typed))
 
-    def _apply(self) -> None:
+    def _apply(self, then: Callable[[], None]) -> None:
         if line := self._line:
-            self.task.apply(line.settings)
+            self.task.apply(line.settings, then)
 
     def _copy(self) -> None:
         if line := self._line:
@@ -205,7 +211,7 @@ class ComparePanel(Panel):
         self.table.setVisible(not needs_names)
         self.go.setEnabled(bool(result and result.parting))
         for switch in self.switches.values():
-            switch.setEnabled(result is not None)
+            switch.setVisible(result is not None)
         self.hint.show_text(breakable(failure) or ("" if result else _INVITATION))
         set_role(self.hint, "alert" if failure else "muted")
         is_for_models = needs_names or (found and not lines)
@@ -214,11 +220,15 @@ class ComparePanel(Panel):
         self._show_line()
 
     def _show_line(self) -> None:
+        self._enable_buttons()
+        if result := self.task.result:
+            self.chart.show_chart(distance_chart(result, self._line))
+
+    def _enable_buttons(self) -> None:
         line = self._line
         self.copy.setEnabled(line is not None)
-        self.apply.setEnabled(line is not None and self.task.can_apply(line.settings))
-        if result := self.task.result:
-            self.chart.show_chart(distance_chart(result, line))
+        for button in (self.apply, self.export):
+            button.setEnabled(line is not None and self.task.can_apply(line.settings))
 
 
 def _page(layout: QLayout) -> QWidget:

@@ -1,12 +1,19 @@
 """The comparison of the focused variant with another: what with, the result, and Apply."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from steelviz.analysis.compare.results import Changes, Comparison, Curve, as_flags, length_text
+from steelviz.analysis.compare.results import (
+    LEAST_SHARE,
+    Changes,
+    Comparison,
+    Curve,
+    as_flags,
+    length_text,
+)
 from steelviz.protocol.commands.compare import CompareFile, CompareRuns
 from steelviz.protocol.commands.playback import ForkRun, PlayUpTo
 from steelviz.protocol.state import VariantState
@@ -95,14 +102,32 @@ class CompareTask(BackgroundTask[Comparison]):
         sides = zip(self._indices, settings, strict=True)
         return any(settings) and all(index is not None for index, own in sides if own)
 
-    def apply(self, settings: Changes) -> None:
-        """Run each side again from its start with these settings. Undo takes them back."""
-        if self.can_apply(settings):
-            for index, own in zip(self._indices, settings, strict=True):
-                if index is not None and own:
-                    self.bench.set_focus(index)
-                    self.bench.editor.use_trial(index, own)
-            self.applied = settings
+    def has(self, settings: Changes) -> bool:
+        """Whether the sides have these settings now."""
+        sides = zip(self._indices, settings, strict=True)
+        return self.can_apply(settings) and all(
+            own.items() <= self.bench.snapshot.variants[index].frame.settings.items()
+            for index, own in sides
+            if index is not None
+        )
+
+    def apply(self, settings: Changes, then: Callable[[], object]) -> None:
+        """Run each side again from its start with these settings. Undo takes them back.
+
+        `then` is called once they are in, with the focus on the last side that they change.
+        """
+        if not self.can_apply(settings):
+            return
+        is_new, reply = not self.has(settings), None
+        for index, own in zip(self._indices, settings, strict=True):
+            if index is not None and own:
+                self.bench.set_focus(index)
+                reply = self.bench.editor.use_trial(index, own) if is_new else None
+        self.applied = settings
+        if reply is None:
+            then()
+        else:
+            reply.then(lambda _: then())
 
     def go_to_parting(self) -> None:
         """Stand on the step at which the two part, with the body selected."""
@@ -130,14 +155,18 @@ class CompareTask(BackgroundTask[Comparison]):
 
 
 def lines_of(result: Comparison) -> list[CauseLine]:
-    """Return the causes, all of them together where that does more, and what was ruled out."""
+    """Return the causes, all of them together where that does more, and what was ruled out.
+
+    They come first together if none of them does half as much alone.
+    """
     causes, others = (
         [CauseLine(c.message, c.distance_without, c.settings, c.curve, is_cause) for c in own]
         for own, is_cause in ((result.causes, True), (result.ruled_out, False))
     )
     if any(result.together) and all(line.settings != result.together for line in causes):
-        text = result.remainder[0]
-        causes.append(CauseLine(text, result.unexplained, result.together))
+        line = CauseLine(f"Together: {result.needed}.", result.unexplained, result.together)
+        alone = max((result.share_gone(each.distance) for each in causes), default=0.0)
+        causes.insert(0 if alone < 0.5 * result.share_gone(line.distance) else len(causes), line)
     return causes + others
 
 
@@ -147,8 +176,11 @@ def flags_of(settings: Changes) -> str:
 
 
 def summary(result: Comparison) -> str:
-    apart, noise = length_text(result.distance.max()), length_text(result.noise_floor)
-    return f"{result.motion[0]} Up to {apart} apart, with a noise floor of {noise}."
+    apart, noise = length_text(result.judged_distance), length_text(result.noise_floor)
+    if result.judged < len(result.time):
+        until = result.time[result.judged - 1]
+        return f"{result.motion[0]} {apart} by {until:.3g} s, and then noise."
+    return f"{result.motion[0]} Up to {apart} apart; noise {noise}."
 
 
 def report(result: Comparison) -> list[str]:
@@ -163,7 +195,7 @@ def report(result: Comparison) -> list[str]:
 
 def cells_of(result: Comparison, line: CauseLine) -> tuple[str, str, str]:
     share = result.share_gone(line.distance)
-    return line.text, length_text(line.distance), f"{share:.0%}" if share >= 0.005 else "none"
+    return line.text, length_text(line.distance), f"{share:.0%}" if share > LEAST_SHARE else "none"
 
 
 def distance_chart(result: Comparison, line: CauseLine | None) -> chart.Chart:

@@ -1,9 +1,15 @@
 """The Compare panel, with the mouse and the keys."""
 
-from PySide6.QtWidgets import QApplication, QFileDialog
+from pathlib import Path
 
-from arms import arm_file
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication, QFileDialog, QTabBar
+
+from arms import arm_file, opened
+from steelviz.analysis.compare.comparing import compare
 from steelviz.protocol.sources import Request
+from steelviz.ui.files.model_dialog import ModelDialog
 
 SLOPE = """<mujoco><option timestep="0.005" gravity="4 0 -9"/><worldbody>
 <geom type="plane" size="1 1 1" friction="0.6"/><body name="box" pos="0 0 0.02"><freejoint/>
@@ -51,6 +57,36 @@ def test_a_ghost_is_added_compared_and_cured(user, tmp_path):
     user.click(panel.start)
     again = wait(user, panel)
     assert again.distance.max() == result.causes[0].distance_without
+
+
+def test_a_cause_goes_from_the_panel_into_a_copy_beside_the_file(user, tmp_path):
+    (tmp_path / "slope.xml").write_text(SLOPE)
+    panel = open_file(user, tmp_path / "slope.xml", "0.3")
+    user.click(panel.start)
+    result = wait(user, panel)
+    user.click(panel.go)  # the focus is then on the side that the cause does not change
+    user.click(panel.export)
+    user.until(lambda: user.window.findChild(ModelDialog))
+    dialog = user.window.findChild(ModelDialog)
+    user.until(lambda: dialog.model.report or dialog.model.failure)
+    user.settle()
+    assert set(dialog.model.report.written) == set(result.causes[0].settings[1])
+    dialog.save.click()
+    chooser = dialog.findChild(QFileDialog)
+    (proposed,) = chooser.selectedFiles()
+    assert proposed == str(tmp_path / "slope_edited.xml")
+    chooser.fileSelected.emit(proposed)
+    user.until(Path(proposed).exists)
+    user.activate()
+    sides = (opened(tmp_path / "slope.xml", "steelviz"), opened(proposed, "mujoco"))
+    cured = compare(*sides, 0.3, causes=False)
+    assert cured.distance.max() == pytest.approx(result.causes[0].distance_without, rel=1e-3)
+
+
+def test_no_tab_is_cut_short(user):
+    bars = [bar for bar in user.window.findChildren(QTabBar) if bar.isVisible()]
+    assert {bar.elideMode() for bar in bars} == {Qt.TextElideMode.ElideNone}
+    assert max(bar.sizeHint().width() for bar in bars) < 0.55 * 1366  # its share of a small screen
 
 
 def test_another_file_is_compared_and_its_value_applied(user, tmp_path):
