@@ -13,6 +13,7 @@ import pytest
 import yaml
 from onnx import TensorProto, helper, numpy_helper
 
+from exported import export, left_out
 from robot_files import mjcf, place, played, write
 from steelviz.sim.errors import InputError
 from steelviz.sources.controllers.policy.network import Network
@@ -34,6 +35,18 @@ CRAB = mjcf(
 )
 ACTION = np.array([1.0, -2.0, 0.5])
 DEFAULT = np.array([0.3, 0.1, -0.2])
+METADATA = {
+    "joint_names": "tail,left_hip,right_hip",
+    "joint_stiffness": "30.000,20.000,20.000",
+    "joint_damping": "0.300,0.200,0.200",
+    "default_joint_pos": "0.300,0.100,-0.200",
+    "action_scale": "0.5",
+    "command_names": "twist",
+    "observation_names": "base_lin_vel,projected_gravity,joint_pos,joint_vel,actions,command",
+    "observation_terms_scale": "1.000,1.000,1.000,0.100;0.200;0.300,1.000,1.000",
+    "observation_terms_clip": ",".join(["-inf;inf"] * 4 + ["-1.000;1.000", "-inf;inf"]),
+    "observation_terms_history_length": ",".join(["0.000"] * 6),
+}
 
 
 def network(path, inputs, metadata=None):
@@ -137,20 +150,8 @@ def test_gains_that_are_listed_by_motor_are_told_by_their_symmetry(tmp_path):
 
 
 def test_mjlabs_metadata_names_the_joints_and_reads_the_imu(tmp_path):
-    metadata = {
-        "joint_names": "tail,left_hip,right_hip",
-        "joint_stiffness": "30.000,20.000,20.000",
-        "joint_damping": "0.300,0.200,0.200",
-        "default_joint_pos": "0.300,0.100,-0.200",
-        "action_scale": "0.5",
-        "command_names": "twist",
-        "observation_names": "base_lin_vel,projected_gravity,joint_pos,joint_vel,actions,command",
-        "observation_terms_scale": "1.000,1.000,1.000,0.100;0.200;0.300,1.000,1.000",
-        "observation_terms_clip": ",".join(["-inf;inf"] * 4 + ["-1.000;1.000", "-inf;inf"]),
-        "observation_terms_history_length": ",".join(["0.000"] * 6),
-    }
     model, order = mujoco.MjModel.from_xml_string(CRAB), [2, 0, 1]
-    run = crab(tmp_path, network(tmp_path / "walk.onnx", 18, metadata), ang_vel_z=1.0)
+    run = crab(tmp_path, network(tmp_path / "walk.onnx", 18, METADATA), ang_vel_z=1.0)
     data = mirrored(played(run, 0.1), model)
     expected = [data.sensordata, base_terms(model, data)[2], data.qpos[7:][order] - DEFAULT]
     expected += [data.qvel[6:][order] * [0.1, 0.2, 0.3], ACTION.clip(-1, 1), [0, 0, 1]]
@@ -172,6 +173,18 @@ def test_mjlabs_metadata_names_the_joints_and_reads_the_imu(tmp_path):
 def test_a_policy_that_does_not_fit_gets_one_line(tmp_path, changes, words):
     with pytest.raises(InputError, match=f"^deploy.yaml: .*{words}"):
         crab(tmp_path, deploy(tmp_path, **changes))
+
+
+@pytest.mark.parametrize(("suffix", "engine"), [("yaml", "steelviz"), ("onnx", "mujoco")])
+def test_an_export_under_a_policy_bounds_the_joint_and_adds_no_actuator(tmp_path, suffix, engine):
+    policy = deploy(tmp_path) if suffix == "yaml" else network(tmp_path / "a.onnx", 18, METADATA)
+    source, target = write(tmp_path, "crab.xml", CRAB), tmp_path / "new.xml"
+    held = {"joint:tail:effort_limit": 2, "joint:tail:friction": 0.1}
+    listed = {"joint:left_hip:effort_limit": 9, "joint:right_hip:target_ke": 5}
+    report = export(source, target, held | listed, "--controller", policy, "--engine", engine)
+    assert (set(report["written"]), left_out(report)) == (set(held), set(listed))
+    model = mujoco.MjModel.from_xml_path(str(target))
+    assert (model.nu, model.jnt_actfrcrange[3].tolist()) == (3, [-2, 2])
 
 
 def test_a_policy_for_another_robot_gives_both_sizes(tmp_path):

@@ -33,13 +33,16 @@ def write_drive(mjcf: Mjcf, edit: Edit) -> None:
     mjcf.node(edit)
     stem = edit.array.removesuffix(edit.key)
     ke, kd, effort = (edited.number(stem + key, edit.entry) for key in GAINS)
-    servos = [
+    acting = [
         each
         for each in mjcf.setup.imported.actuators
-        if each.is_servo and each.file_index >= 0
+        if each.is_servo and not each.is_ours
         if (each.dofs == (edit.entry,) if is_joint else each.tendon == edit.entry)
     ]
-    if not servos:
+    servos = [each for each in acting if each.file_index >= 0]  # the others are a policy's
+    if acting and not servos and edit.key == "effort_limit":
+        _bound_a_policy(mjcf, edit, acting[0], effort)
+    elif not servos:
         _add_servo(mjcf, edit, ke, kd, effort)
     elif edit.key == "effort_limit":
         _set_effort(mjcf, edit, servos, effort)
@@ -109,6 +112,17 @@ def _set_effort(mjcf: Mjcf, edit: Edit, servos: list[Actuator], effort: float) -
         gear = 1.0 if edit.kind == "joint" else abs(servos[0].gears[0])
         old = (whole[0] / gear, whole[1] / gear) if whole else (-math.inf, math.inf)
         _set_range(mjcf, mjcf.node(edit), "actuatorfrc", old, effort / gear)
+
+
+def _bound_a_policy(mjcf: Mjcf, edit: Edit, servo: Actuator, effort: float) -> None:
+    """Bound the joint itself, since a policy's servo takes the place of any in the file."""
+    low, high = servo.force_range
+    if effort > (high - low) / 2.0 and not math.isclose(effort, (high - low) / 2.0, rel_tol=2e-7):
+        raise CannotHoldError(
+            f"the policy's servo keeps the range of the joint's actuator, {low:g} to {high:g}"
+        )
+    whole = mjcf.setup.imported.force_ranges.get(edit.entry, (-math.inf, math.inf))
+    _set_range(mjcf, mjcf.node(edit), "actuatorfrc", whole, effort)
 
 
 def _set_range(mjcf: Mjcf, node: Node, stem: str, old: Range, half: float) -> None:
