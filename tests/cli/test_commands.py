@@ -320,7 +320,7 @@ def test_with_no_values_sweep_weighs_iterations_against_steps(steelviz):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("run loop-closure --engine mujoco", "newton"),
+        ("run loop-closure --engine physx", "newton"),
         ("run loop-closure --break residul>1", "did you mean 'residual'"),
         ("run loop-closure --save a.json", "must end in .steelviz"),
         ("run loop-closure --save nowhere/a.steelviz", "folder is missing"),

@@ -269,5 +269,5 @@ def test_both_solvers_can_register_their_attributes_on_one_builder(order):
     first = set(builder.custom_attributes)
     order[1].register_custom_attributes(builder)
     added = set(builder.custom_attributes) - first
-    ours = {attribute.name for attribute in NOT_IN_NEWTON}
+    ours = {attribute.name for attribute in NOT_IN_NEWTON} | {"tendon_label"}
     assert added == ({f"steel:{name}" for name in ours} if order[0] is NewtonSteel else set())

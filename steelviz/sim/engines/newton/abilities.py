@@ -107,7 +107,7 @@ def check_model(model: newton.Model) -> None:
 def ignored_parts(model: newton.Model) -> dict[str, str]:
     """Return a note for each thing that the model has and Newton's solver silently ignores."""
     return {
-        name: f"Newton's solver has no {name}: that of {parts} does nothing"
+        name: f"Newton's solver has no {name.removeprefix('steel:')}: that of {parts} does nothing"
         if name.startswith("steel:")
         else f"Newton's solver has no {name}: those of {parts} do nothing"
         for name, parts in left_out(model, but=_AVERAGED).items()
