@@ -10,6 +10,7 @@ from steelviz.formats.jobs.reading import read_job
 from steelviz.ui.job.attachment import Attachment
 from steelviz.ui.window import Window
 from steelviz.workbench.host import Host
+from training import put
 from workbench.served import ThreadChild
 
 
@@ -50,3 +51,25 @@ def test_the_whole_story(seat_user, tmp_path):
     user.click(attachment.bar.back)
     user.until(lambda: page.state.text().startswith("ended"))
     assert not page.save.isEnabled() and page.incidents.topLevelItemCount() == 2
+
+
+def test_it_turns_to_a_job_that_starts_and_opens_its_worst_world_after_the_end(user, tmp_path):
+    earlier = RecordedTraining(tmp_path, files=0)
+    earlier.step()
+    earlier.job.finish()
+    user.show_tab("Worlds")
+    page = Attachment(user.window, str(tmp_path)).page
+    user.until(lambda: page.state.text() == "ended after 1 step")
+
+    training = RecordedTraining(tmp_path, files=1)
+    put(training.state.joint_qd, 7 * 2 + 3, 90.0)
+    training.step(2)
+    user.until(lambda: page.state.text().startswith("running"))
+    training.job.finish()
+    user.until(lambda: page.state.text() == "ended after 2 steps")
+    assert page.view.columnWidth(1) > page.fontMetrics().horizontalAdvance("penetration ×0.91")
+    user.click_cell(page.view, 0)
+    user.until(lambda: page.its_incident.text() == "Open its last seconds")
+    user.click(page.its_incident)
+    user.until(lambda: user.bench.variant and user.bench.variant.title == "world 2")
+    user.until(lambda: not user.window.rows.visibleRegion().isEmpty())

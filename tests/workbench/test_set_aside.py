@@ -2,6 +2,7 @@
 
 from steelviz.formats.saved import abandoned, load_runs
 from steelviz.workbench.files.recovery import Recovery
+from steelviz.workbench.files.reloader import Reloader
 from steelviz.workbench.panels.sandbox.panel import SandboxModel
 from steelviz.workbench.panels.worlds.table import WorldTableModel
 from steelviz.workbench.viewport.controller import ViewportController
@@ -41,3 +42,21 @@ def test_its_work_is_not_asked_about_but_is_saved_and_autosaved(bench, tmp_path)
     table.leave_world()
     bench.settle()
     assert asked == [False, True] and bench.key == whole
+
+
+def test_a_reload_carries_over_its_work_and_not_that_of_the_world(bench, tmp_path):
+    (robot := tmp_path / "ball.xml").write_text(
+        '<mujoco><worldbody><body name="ball"><freejoint/><geom size="0.1"/></body>'
+        "</worldbody></mujoco>"
+    )
+    bench.open_paused(str(robot))
+    SandboxModel(bench, ViewportController(bench)).copy(3)
+    bench.step(2)
+    bench.choose_world(1)
+    bench.settle()
+    WorldTableModel(bench).open_world()
+    bench.settle()
+    Reloader(bench).attach(None)
+    bench.settle()
+    assert bench.snapshot.opened_world is None and bench.editor.unsaved
+    assert bench.variant.frame.geometry.world_count == 3

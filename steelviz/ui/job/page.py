@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QHeaderView, QSplitter, QWidget
 from steelviz.formats.jobs.news import JobNews, JobState, RecordedSolver
 from steelviz.formats.jobs.status import NO_FAULTS, RECENT
 from steelviz.protocol.state import NoticeLevel
+from steelviz.sim.data.world_table import TROUBLE
 from steelviz.ui.job.incidents import IncidentList
 from steelviz.ui.widgets.basic import Choice, Text, breakable, column, padded, row, set_role
 from steelviz.ui.widgets.buttons import TextButton
@@ -16,6 +17,7 @@ from steelviz.workbench.panels.job import JobModel
 from steelviz.workbench.workbench import Workbench
 
 _MOST_NOTES = 4
+_TROUBLE = 1  # the place of that column
 _ITS_INCIDENT = "Open its incident"
 
 
@@ -126,7 +128,10 @@ class JobPage(QWidget):
         self.view.setVisible(news.table is not None or self.view.lines is None)
         if news.table is not None:
             self.view.show_table(news.table, self._model.world)
-            self.view.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+            header = self.view.horizontalHeader()
+            header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+            header.setSectionResizeMode(_TROUBLE, QHeaderView.ResizeMode.Fixed)  # the widest
+            header.resizeSection(_TROUBLE, self.view.width_of(TROUBLE))
             self.summary.setText(self.view.lines.summary if self.view.lines else "")
         self.count.setText(news.summary)
         solvers = {file.solver for group in news.groups for file in group.files}

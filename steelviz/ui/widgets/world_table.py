@@ -12,7 +12,7 @@ from steelviz.workbench.panels.worlds.lines import WORLD, ColumnInfo, WorldLines
 _Order = Qt.SortOrder
 _WIDEST = 150  # px, of a column
 _PADDING = 14  # px beside a column's text
-_SAMPLES = {TROUBLE: "penetration ×0.0", "speed": "00.0 m/s", WORLD: "0000"}
+_SAMPLES = {TROUBLE: "penetration ×0.00", "speed": "00.0 m/s", WORLD: "0000"}
 
 
 class _Cells(LiveModel):
@@ -87,14 +87,14 @@ class WorldTableView(Table):
         with QSignalBlocker(self.selectionModel()):
             super().focusInEvent(event)
 
+    def width_of(self, name: str, title: str = "") -> int:
+        """Return the pixels that a column's title and its usual values need."""
+        texts = title, _SAMPLES.get(name, "0.000000" if ":" in name else "")
+        return min(max(map(self.fontMetrics().horizontalAdvance, texts)) + _PADDING, _WIDEST)
+
     def _fit_columns(self, columns: tuple[ColumnInfo, ...]) -> None:
-        header, advance = self.horizontalHeader(), self.fontMetrics().horizontalAdvance
         for place, column in enumerate(columns):
-            texts = (
-                column.title,
-                _SAMPLES.get(column.name, "0.000000" if ":" in column.name else ""),
-            )
-            header.resizeSection(place, min(max(map(advance, texts)) + _PADDING, _WIDEST))
+            self.horizontalHeader().resizeSection(place, self.width_of(column.name, column.title))
 
     def _sort_by_section(self, section: int) -> None:
         if self.lines is not None and self._table is not None:

@@ -29,6 +29,7 @@ class JobModel(Observable):
         self.is_shown = True  # in place of the run that is open
         self._bench = bench
         self._solver: str | None = None
+        self._is_picked = False  # by the user
         self._reading: Reply[JobNews] | None = None
         self._saving: _Saving | None = None
 
@@ -76,6 +77,10 @@ class JobModel(Observable):
             reply.when_ended(lambda: self._take(reply))
 
     def choose_solver(self, name: str) -> None:
+        self._is_picked = True
+        self._turn_to(name)
+
+    def _turn_to(self, name: str) -> None:
         if name != self._solver:
             self._solver, self._saving, self._reading = name, None, None
             self.world = None
@@ -113,6 +118,14 @@ class JobModel(Observable):
             if name != self._solver:  # its folder has gone
                 self._solver, self._saving, self.world = name, None, None
             self._follow_saving()
+            self._follow_new_job(self.news)
+
+    def _follow_new_job(self, news: JobNews) -> None:
+        """A job takes a while to its first step, and until then the folder has an earlier one."""
+        is_over = news.chosen is not None and news.chosen.state is not JobState.RUNNING
+        is_looked_at = self._is_picked or self.world is not None
+        if is_over and not is_looked_at and news.solvers[0].state is JobState.RUNNING:
+            self._turn_to(news.solvers[0].name)
 
     def _follow_saving(self) -> None:
         if self._saving is None or self.news is None or self.solver is None:
