@@ -55,10 +55,7 @@ def read_job(root: Path, solver: str | None = None, recent: bool = False) -> Job
             except InputError as error:
                 unreadable.append(str(error))
 
-    for place, each in enumerate(solvers):
-        is_over = each.state is JobState.DIED or each.host != socket.gethostname()
-        if is_over and each.state is not JobState.ENDED and (each.host, each.pid) in terminated:
-            solvers[place] = replace(each, state=JobState.ENDED, ending=_TERMINATED)
+    solvers = [_terminated(s) if (s.host, s.pid) in terminated else s for s in solvers]
     solvers.sort(key=lambda each: (each.state is not JobState.RUNNING, -statuses[each.name].began))
     chosen = next((each for each in solvers if each.name == solver), next(iter(solvers), None))
     status = statuses[chosen.name] if chosen else None
@@ -76,6 +73,14 @@ def read_job(root: Path, solver: str | None = None, recent: bool = False) -> Job
         dict(+unexamined),
         tuple(unreadable),
     )
+
+
+def _terminated(solver: RecordedSolver) -> RecordedSolver:
+    """A solver that holds its lock on this machine is of a later process with the same id."""
+    lives = solver.state is JobState.RUNNING and solver.host == socket.gethostname()
+    if lives or solver.state is JobState.ENDED:
+        return solver
+    return replace(solver, state=JobState.ENDED, ending=_TERMINATED)
 
 
 def _is_held(lock: Path) -> bool:
