@@ -15,7 +15,7 @@ from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.row_keys import row_keys
 from steelviz.sim.run import Run
 from steelviz_solver import Rows
-from steelviz_solver.kinds import PAIRED, SPEED_LIMITS
+from steelviz_solver.kinds import PAIRED, SPEED_LIMITS, Role, with_role
 
 # Two engines round differently, so a difference has to be larger than these to count.
 _SHARE_OF_THE_LARGEST_IMPULSE = 1e-3
@@ -24,6 +24,8 @@ _DISTANCE = 1e-4  # m
 _ANGLE = 1e-3  # rad
 _SAME_TIME = 1e-9  # s
 _STEPS_PER_UPDATE = 16
+# An engine may apply these with no row, so where one side has none, the poses have to tell.
+_MAY_ACT_UNLISTED = with_role(Role.DRIVE, Role.FORCE)
 
 
 @dataclass(frozen=True)
@@ -115,8 +117,9 @@ def _row_parting(geometry: Geometry, theirs: Rows, ours: _Step) -> Parting | Non
     keys = [row_keys(rows) for rows in sides]
     known = np.union1d(*keys)
     pushes = np.zeros((2, len(known), 3))  # a row that one side lacks gives no impulse there
-    for push, rows, own in zip(pushes, sides, keys, strict=True):
-        push[np.searchsorted(known, own)] = _pushes(rows)
+    for push, rows, own, other in zip(pushes, sides, keys, keys[::-1], strict=True):
+        is_unknown = _MAY_ACT_UNLISTED.mask(rows.kind) & ~np.isin(own, other)
+        push[np.searchsorted(known, own)] = np.where(is_unknown[:, None], 0.0, _pushes(rows))
     sizes, apart = np.linalg.norm(pushes, axis=2), np.linalg.norm(pushes[0] - pushes[1], axis=1)
     if not apart.max(initial=0.0) > _LEAST_IMPULSE + _SHARE_OF_THE_LARGEST_IMPULSE * sizes.max(
         initial=0.0

@@ -122,7 +122,7 @@ def test_causes_are_judged_while_the_noise_is_far_below_the_distance(shared):
     result = compare(run, Side(run, engine="mujoco"), 1.0)
     assert result.noise[result.judged - 1] < result.judged_distance / 6.0
     first = lines_of(result)[0]  # what the panel offers to apply
-    assert first.distance == result.unexplained < 0.5 * result.judged_distance
+    assert first.distance == first.curve.max() == result.unexplained < 0.5 * result.judged_distance
 
 
 def test_a_urdf_and_an_mjcf_with_other_frames_and_labels_are_twins(tmp_path):

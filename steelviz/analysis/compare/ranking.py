@@ -66,6 +66,7 @@ class _Ranking:
             ruled_out=tuple(cause for cause in causes if not self._counts(cause)),
             unexplained=left,
             together=together,
+            together_curve=self._runner.distance(together, "Combining the causes"),
             untried=tuple(self._untried),
         )
 

@@ -76,6 +76,7 @@ class Comparison:
     ruled_out: tuple[Cause, ...] = ()
     unexplained: float = 0.0  # m, what is left with `together`
     together: Changes = NO_CHANGES  # the settings that brought the two nearest
+    together_curve: Curve | None = None  # the distance with them, over the judged span
     untried: tuple[str, ...] = ()  # the differences that no setting takes out
     notes: tuple[str, ...] = ()
     stopped: bool = False  # a side did not reach the end

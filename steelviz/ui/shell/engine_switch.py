@@ -50,7 +50,9 @@ class EngineSwitch(ListButton):
         if variant and shown != self._shown:
             self._shown = shown
             notes = f" · {len(variant.notes)} note{'s' * (len(variant.notes) > 1)}"
-            self.setText(ENGINES[self._bench.engine].title + (notes if variant.notes else ""))
+            title = ENGINES[variant.engine].title  # the notes and the legend are the focused one's
+            title += "" if variant.engine == self._bench.engine else " ghost"
+            self.setText(title + (notes if variant.notes else ""))
             self.setToolTip(tip(_HELP, *variant.notes))
             set_role(self, "chip" if variant.notes else "")
             for engine, action in self.ghosts.items():

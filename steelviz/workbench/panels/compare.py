@@ -164,7 +164,8 @@ def lines_of(result: Comparison) -> list[CauseLine]:
         for own, is_cause in ((result.causes, True), (result.ruled_out, False))
     )
     if any(result.together) and all(line.settings != result.together for line in causes):
-        line = CauseLine(f"Together: {result.needed}.", result.unexplained, result.together)
+        text = f"Together: {result.needed}."
+        line = CauseLine(text, result.unexplained, result.together, result.together_curve)
         alone = max((result.share_gone(each.distance) for each in causes), default=0.0)
         causes.insert(0 if alone < 0.5 * result.share_gone(line.distance) else len(causes), line)
     return causes + others
@@ -179,7 +180,7 @@ def summary(result: Comparison) -> str:
     apart, noise = length_text(result.judged_distance), length_text(result.noise_floor)
     if result.judged < len(result.time):
         until = result.time[result.judged - 1]
-        return f"{result.motion[0]} {apart} by {until:.3g} s, and then noise."
+        return f"{result.motion[0]} {apart} apart by {until:.3g} s; then noise."
     return f"{result.motion[0]} Up to {apart} apart; noise {noise}."
 
 
@@ -199,7 +200,10 @@ def cells_of(result: Comparison, line: CauseLine) -> tuple[str, str, str]:
 
 
 def distance_chart(result: Comparison, line: CauseLine | None) -> chart.Chart:
+    """It ends at twice the judged span, which a long run would squeeze out of sight."""
+
     def curve(name: str, color: str, values: Curve, stroke: chart.Stroke) -> chart.Curve:
+        values = values[: 2 * result.judged]
         shown = np.flatnonzero(np.isfinite(values))[:: len(values) // _MOST_POINTS + 1]
         return chart.Curve(name, color, result.time[shown], 1e3 * values[shown], stroke)
 

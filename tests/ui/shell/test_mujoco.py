@@ -9,6 +9,7 @@ def test_mujoco_comes_as_a_ghost_with_its_own_options_and_then_takes_over(user):
     user.pick(switch, "Fork onto MuJoCo")
     assert (bench.variant.engine, bench.variant.edits) == ("mujoco", {})
     user.set_option("impratio", "10")
+    assert switch.text().startswith("MuJoCo ghost")
     assert bench.variant.edits == {"impratio": 10.0}
     user.press("Ctrl+W")
     user.settle()

@@ -12,6 +12,7 @@ import warp as wp
 from robot_files import opened, write
 from script_files import write_script
 from steelviz.analysis.findings import check_run
+from steelviz.analysis.parting import first_parting
 from steelviz.analysis.rows import row_records, write_csv
 from steelviz.sim.errors import InputError
 from steelviz.sim.model.mjspec.convert import to_mjspec
@@ -296,3 +297,16 @@ def test_running_out_of_memory_is_a_warning_and_an_overflow(tmp_path):
     found = {finding.code: finding for finding in check_run(run, 5, fixes=False)}
     assert "memory" in found["engine-warning"].message
     assert run.overflow
+
+
+def test_a_servo_that_has_no_row_here_is_no_parting_from_steel(tmp_path):
+    text = """<mujoco><option integrator="discrete"/><worldbody><body pos="0 0 1">
+    <joint name="j" type="slide"/><geom size=".1" mass="1"/></body></worldbody>
+    <actuator><position joint="j" kp="100" kv="20" forcerange="-50 50"/></actuator></mujoco>"""
+    steel = opened(write(tmp_path, "servo.xml", text), 0.1)
+    ghost, weaker = (steel.fork(0, own, "mujoco") for own in ({}, {"joint:j:target_ke": 50.0}))
+    for fork in (ghost, weaker):
+        fork.advance(steel.step_count)
+    assert steel.frame().report.rows.kind.tolist() == [RowKind.DRIVE]
+    assert first_parting(steel, ghost) is None
+    assert "The pose of" in first_parting(steel, weaker).message
