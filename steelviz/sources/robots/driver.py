@@ -48,7 +48,7 @@ class ActuatorDriver:
         stage.memory["shares"] = float(shares)
         stage.memory["compensates"] = float(bool(setup.imported.gravity_compensation))
         is_restless = any(_changes_each_step(each, setup) for each in setup.actuators)
-        is_restless |= bool(shared_dofs(setup.actuators))
+        is_restless |= bool(shared_dofs(setup.actuators) or setup.lifted_bodies)
         stage.memory["each step"] = float(is_restless or works_each_step(setup))
         self._place_joints(stage, setup)
         _follow_dt(stage, setup)
