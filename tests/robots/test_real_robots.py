@@ -70,7 +70,10 @@ def test_the_quadruped_stands(shared):
     run = opened(shared / "robots" / HYQ, free_base=True, hold_pose=True)
     start = pose(run, "trunk")
     assert start[2] > 0.7
-    assert pose(played(run, 5.0), "trunk") == pytest.approx(start, abs=0.002)
+    settled = pose(played(run, 1.0), "trunk")
+    sag = run.frame().mass.sum() * 9.81 / (4 * 30_000)  # the file gives each foot that stiffness
+    assert start[2] - settled[2] == pytest.approx(sag, rel=0.01)
+    assert pose(played(run, 5.0), "trunk") == pytest.approx(settled, abs=0.002)
 
 
 def test_the_car_drives(shared):

@@ -10,7 +10,7 @@ from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 from steelviz.workbench.panels.sweep import suggest_axis
 from toys import falling, toy
-from workbench.served import on_worker, server_of
+from workbench.served import PATIENCE, on_worker, server_of
 
 
 def endless(busy):
@@ -52,9 +52,10 @@ def test_a_fault_ends_the_job_and_is_named(bench):
 
 
 def test_closing_ends_a_job(bench):
+    bench.open_paused("falling")  # a child that is still starting is not waited for
     job, _ = start(bench, endless(threading.Lock()))
     bench.until(lambda: job.activity.total == 2)
-    assert bench.close()
+    assert bench.close(PATIENCE)
     assert job.finished
 
 
