@@ -31,7 +31,7 @@ class RowColumn(IntEnum):
 
 
 MEASURES = (RowColumn.ERROR, RowColumn.IMPULSE, RowColumn.RESIDUAL)  # in the order of `row_units`
-_PATH = re.compile(r"\S*/(?=\S)")  # of a label, up to its last part
+_PATH = re.compile(r"(?<!\S)/?([\w.-]+/)+(?=\w)")  # of a label, up to its last part
 
 
 @dataclass(frozen=True)
