@@ -12,19 +12,17 @@ that is a row with the bias -P/W and the compliance 1/W. With no slope, its two 
 import warp as wp
 
 from steelviz_solver.compiling import inlined, not_inlined
-from steelviz_solver.data.batch import Projection, SweepRow
+from steelviz_solver.data.batch import Projection
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.forces import Force
 from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.data.plan import Link, Plan
-from steelviz_solver.data.work import ARTICULATION, EndType, RowSource, Work
+from steelviz_solver.data.work import EndType, RowSource, Work
 from steelviz_solver.rows.row import (
     add_end,
-    append,
-    entry_of,
+    list_row,
     new_row,
     new_source,
-    reserve_rows,
     with_ends,
 )
 
@@ -94,15 +92,6 @@ def joint_source(
             end.weight = weight
             add_end(work, world, source, end)
     return source
-
-
-@inlined
-def list_row(
-    plan: Plan, carry: Carry, work: Work, world: int, body: int, source: RowSource, row: SweepRow
-) -> None:
-    """List a row that moves `body`."""
-    fits = reserve_rows(carry, work, world, ARTICULATION, 1, entry_of(plan, body))
-    append(work, world, source, row, fits)
 
 
 @not_inlined

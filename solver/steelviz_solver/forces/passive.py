@@ -29,11 +29,10 @@ from steelviz_solver.forces.ends import (
     joint_source,
     keep_awake,
     list_force,
-    list_row,
     new_force,
 )
 from steelviz_solver.kinds import RowKind
-from steelviz_solver.rows.row import is_active, new_row
+from steelviz_solver.rows.row import is_active, list_row, new_row
 from steelviz_solver.spatial import read_quat, read_vec3, rotation_vector, world_axis
 
 wp.get_module(__name__).options.update(PLAIN_OPTIONS)

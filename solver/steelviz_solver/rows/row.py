@@ -201,3 +201,12 @@ def add_bound(
     source.correction = inputs.tuning[0].baumgarte * wp.min(source.error, 0.0) / inputs.h
     fits = reserve_rows(carry, work, world, ARTICULATION, 1, entry)
     append(work, world, source, new_row(Projection.BOX, 0.0, wp.inf), fits)
+
+
+@inlined
+def list_row(
+    plan: Plan, carry: Carry, work: Work, world: int, body: int, source: RowSource, row: SweepRow
+) -> None:
+    """List a row that moves `body`."""
+    fits = reserve_rows(carry, work, world, ARTICULATION, 1, entry_of(plan, body))
+    append(work, world, source, row, fits)

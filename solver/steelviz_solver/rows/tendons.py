@@ -27,21 +27,20 @@ import numpy as np
 import warp as wp
 
 from steelviz_solver.compiling import PLAIN_OPTIONS, inlined, not_inlined
-from steelviz_solver.data.batch import Projection, SweepRow
+from steelviz_solver.data.batch import Projection
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.sizes import Contents, Options, Room
 from steelviz_solver.data.tendons import Coupling, GuideType, Tendons
-from steelviz_solver.data.work import ARTICULATION, RowSource, Work
+from steelviz_solver.data.work import RowSource, Work
 from steelviz_solver.kinds import RowKind
 from steelviz_solver.rows.row import (
-    append,
     begin_rows,
     entry_of,
+    list_row,
     new_row,
     new_source,
-    reserve_rows,
 )
 from steelviz_solver.rows.soft import add_soft_bound, soften
 from steelviz_solver.rows.tendon_ends import add_tendon_ends, guide_body, moved_body, tendon_rates
@@ -83,14 +82,6 @@ def _source(
     source.a = -1
     add_tendon_ends(plan, inputs, work, tendons, world, tendon, sign, source)
     return source
-
-
-@inlined
-def _list(
-    plan: Plan, carry: Carry, work: Work, world: int, body: int, source: RowSource, row: SweepRow
-) -> None:
-    fits = reserve_rows(carry, work, world, ARTICULATION, 1, entry_of(plan, body))
-    append(work, world, source, row, fits)
 
 
 @wp.struct
@@ -174,7 +165,7 @@ def _add_forces(
             row.compliance = 1.0 / law.weight
             source.target = -law.push / law.weight
             source.cfm_weight = 0.0
-        _list(plan, carry, work, world, body, source, row)
+        list_row(plan, carry, work, world, body, source, row)
 
 
 @inlined
@@ -208,7 +199,7 @@ def _add_coupling(
         add_tendon_ends(plan, inputs, work, tendons, world, coupling.leader, -slope, source)
     source.correction = inputs.tuning[0].baumgarte * error / inputs.h
     source = soften(inputs, source, tendons.arrays.coupling_softness[coupling.index], wp.abs(error))
-    _list(plan, carry, work, world, body, source, new_row(Projection.BOX, -wp.inf, wp.inf))
+    list_row(plan, carry, work, world, body, source, new_row(Projection.BOX, -wp.inf, wp.inf))
 
 
 @inlined
@@ -234,7 +225,7 @@ def _add_bounds(
     if most > 0.0:
         kind = int(RowKind.TENDON_FRICTION)
         source = _source(plan, inputs, work, tendons, world, kind, tendon, 1.0, 0.0)
-        _list(plan, carry, work, world, body, source, new_row(Projection.BOX, -most, most))
+        list_row(plan, carry, work, world, body, source, new_row(Projection.BOX, -most, most))
 
 
 @inlined
