@@ -1,5 +1,6 @@
 """What all tests share: a quiet Warp, seeded property tests, their own home, the shared folder."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,8 @@ from hypothesis import settings
 import steelviz.sources.controllers  # noqa: F401  (it turns ONNX Runtime's telemetry off)
 from steelviz.sim.engines.device import start_warp
 
+if "PYTEST_XDIST_WORKER" in os.environ:  # each core has a worker already
+    os.environ["STEELVIZ_THREADS"] = "1"
 start_warp()
 
 # No deadline: the first example of a test may have to wait for a kernel to compile.

@@ -11,6 +11,7 @@ from steelviz_solver.kinds import RowKind
 from steelviz_solver.option import Effect, Option, Value
 from steelviz_solver.options import OPTIONS
 from steelviz_solver.report import RowDetail, Rows, StepReport, Usage
+from steelviz_solver.threads.count import get_threads, set_threads, using_threads
 
 if TYPE_CHECKING:
     from steelviz_solver.differences import newton_differences
@@ -45,5 +46,8 @@ __all__ = [
     "StepReport",
     "Usage",
     "Value",
+    "get_threads",
     "newton_differences",
+    "set_threads",
+    "using_threads",
 ]

@@ -4,14 +4,18 @@ import itertools
 import math
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from steelviz.analysis.findings import Progress, check_run
+from steelviz.analysis.findings import Progress
+from steelviz.analysis.findings.inspection import Inspection
 from steelviz.analysis.signal_sizes import SignalSizes, is_signal_name
 from steelviz.analysis.trial_errors import ERRORS
 from steelviz.analysis.trial_meter import TrialMeter
+from steelviz.analysis.trial_pool import Reporting, TrialPool
 from steelviz.analysis.trials import FAILED, Sweep, Trial, label_of, without_timing_noise
 from steelviz.sim.data import limits
 from steelviz.sim.data.checks import checked
@@ -73,9 +77,15 @@ def sweep(
     seconds = _length(run) if seconds is None else seconds
     steps_of(seconds, np.array(vary.get("dt", run.dt)).min())
     trials = []
-    for done, settings in enumerate(grid):
-        told = _within(progress, f"Trying {label_of(settings)}", done, len(grid))
-        trials.append(_try(run, settings, seconds, error, told))
+    with TrialPool(run) as pool:
+        pooled = [
+            pool.add_reporting(partial(_try, run, settings, seconds, error)) for settings in grid
+        ]
+        for each in pooled:
+            pool.expect(each)
+        for done, (settings, each) in enumerate(zip(grid, pooled, strict=True)):
+            told = _within(progress, f"Trying {label_of(settings)}", done, len(grid))
+            trials.append(each.outcome(partial(told, "")))
     return replace(sweep_of(run, trials, error), is_replayed=run.capabilities.replays_inputs)
 
 
@@ -123,8 +133,7 @@ def _within(progress: Progress | None, what: str, done: int, count: int) -> Prog
     return tell
 
 
-def _try(run: Run, settings: Settings, seconds: float, error: str, progress: Progress) -> Trial:
-    progress("", 0, 1)
+def _try(run: Run, settings: Settings, seconds: float, error: str) -> Reporting[Trial]:
     try:
         fork = run.fork(run.start, settings, budget=0)
     except InputError as refusal:
@@ -136,8 +145,10 @@ def _try(run: Run, settings: Settings, seconds: float, error: str, progress: Pro
         return Trial(settings, refused=f"{seconds:g} s is less than a step, or than a frame")
 
     meter = TrialMeter(fork, error, first + steps - 1)
-    findings = check_run(fork, first + steps, fixes=False, progress=progress, observe=meter.observe)
-    trial = meter.trial(settings, findings)
+    last = max(first + steps, fork.timeline.last)
+    with closing(Inspection(fork, last, meter.observe)) as inspection:
+        yield from inspection.stretches()
+    trial = meter.trial(settings, inspection.findings())
     if fork.stopped is None and _inputs_failed(run, seconds):
         return replace(trial, error=math.inf, world=None, warnings=(*trial.warnings, FAILED))
     return trial

@@ -15,6 +15,7 @@ from steelviz.analysis.compare.ranking import with_causes
 from steelviz.analysis.compare.results import NO_CHANGES, UNNAMED, Comparison, Curve, FirstParting
 from steelviz.analysis.compare.sides import Side
 from steelviz.analysis.compare.trials import TrialRunner
+from steelviz.analysis.trial_pool import TrialPool
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.data.transforms import Array
 from steelviz.sim.engines.registry import ENGINES
@@ -68,8 +69,27 @@ def compare(
             raise InputError(f"{side.label} stops at its first step: {stop.reason}")
     matching = Matching(*models, names or {})
     table, meter = ModelTable(matching), DistanceMeter(matching)
+    times = _times(sides[0].run, models, seconds)
+    with TrialPool(ours.run, theirs.run) as pool:
+        runner = TrialRunner(sides, meter, times, progress, pool)
+        result = _compare_motion(sides, matching, table, meter, runner)
+        if result.parting is None or not causes:
+            return result
+        interim(result)
+        runner.times = result.time[: result.judged]
+        has_contacts = any(own.has_contacts for own in runner.tracks)
+        candidates = [*table.candidates, *of_settings(*models), *of_engines(*models, has_contacts)]
+        return with_causes(result, runner, candidates, _LEAST_DISTANCE)
 
-    runner = TrialRunner(sides, meter, _times(sides[0].run, models, seconds), progress)
+
+def _compare_motion(
+    sides: tuple[Side, Side],
+    matching: Matching,
+    table: ModelTable,
+    meter: DistanceMeter,
+    runner: TrialRunner,
+) -> Comparison:
+    """Find whether and where the two part, with no causes as yet."""
     apart = meter.between(*runner.poses)
     runner.times = times = runner.times[: len(apart)]
     distance, noises = apart.max(axis=1), runner.noise(0)
@@ -98,7 +118,7 @@ def compare(
         step_error = runner.step_error(NO_CHANGES, count, "Measuring the error of one step")
     else:
         notes.append(_NO_COMMON_STATE)
-    result = Comparison(
+    return Comparison(
         labels=(sides[0].label, sides[1].label),
         time=times,
         distance=distance,
@@ -112,13 +132,6 @@ def compare(
         notes=tuple(notes),
         stopped=any(own.stop for own in runner.tracks),
     )
-    if parting is None or not causes:
-        return result
-    interim(result)
-    runner.times = times[:judged]
-    has_contacts = any(own.has_contacts for own in runner.tracks)
-    candidates = [*table.candidates, *of_settings(*models), *of_engines(*models, has_contacts)]
-    return with_causes(result, runner, candidates, _LEAST_DISTANCE)
 
 
 def _labels(first: Run, second: Run) -> tuple[str, str]:

@@ -45,6 +45,7 @@ class _Ranking:
             codes = dict.fromkeys(each.code for each in of_models)
             groups = [grouped([each for each in of_models if each.code == code]) for code in codes]
             candidates = [*groups, *(each for each in candidates if not each.name)]
+        self._runner.expect(way for candidate in candidates for way in candidate.ways)
         tried = []
         for number, candidate in enumerate(candidates, start=1):
             what = f"Trying {candidate.code} ({number} of {len(candidates)})"
@@ -89,6 +90,7 @@ class _Ranking:
         whole, gain = tried, self._whole - tried.cause.distance_without
         while (members := tried.candidate.members) and gain > self._least_gain:
             halves = members[: len(members) // 2], members[len(members) // 2 :]
+            self._runner.expect(way for half in halves for way in grouped(half).ways)
             results = (self._try(grouped(half), what) for half in halves)
             enough = self._whole - _KEPT_BY_A_HALF * gain
             half = next((r for r in results if r and r.cause.distance_without <= enough), None)

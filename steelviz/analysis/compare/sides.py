@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from steelviz.analysis.trial_pool import Reporting
 from steelviz.sim.data.clock import INSTANT
 from steelviz.sim.data.frame import Stop
 from steelviz.sim.data.transforms import Array
@@ -52,7 +53,7 @@ def nudge(run: Run, seed: int) -> None:
     mirror.write("joint_q", slice(None), q + draws * _NUDGE * np.maximum(np.abs(q), 1.0))
 
 
-def track(run: Run, times: Array, report: Report, seed: int | None = None) -> Track:
+def track(run: Run, times: Array, seed: int | None = None) -> Reporting[Track]:
     """Take a run through these times. A pose between two steps is interpolated.
 
     With a `seed`, the run is nudged after its first step.
@@ -63,9 +64,9 @@ def track(run: Run, times: Array, report: Report, seed: int | None = None) -> Tr
     has_contacts, geometry = False, run.geometry
     for index, time in enumerate(times.tolist()):
         while run.time < time - INSTANT and run.stopped is None and run.steps_left != 0:
-            if run.step_count % STEPS_PER_REPORT == 0:
-                report(index, len(times))
             run.advance()
+            if run.step_count % STEPS_PER_REPORT == 1:
+                yield index, len(times)
             if run.geometry is not geometry:
                 break
             if seed is not None:

@@ -1,6 +1,7 @@
 """Runs the two sides again with some settings changed, and measures what that does."""
 
 import math
+from collections.abc import Iterable
 from functools import partial
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from steelviz.analysis.compare.motion import DistanceMeter, states_of
 from steelviz.analysis.compare.results import Changes, Curve, StepError
 from steelviz.analysis.compare.sides import Report, Side, Track, nudge, track
+from steelviz.analysis.trial_pool import Reporting, ReportingTrial, TrialPool
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.data.transforms import Array
 from steelviz.sim.settings.options import Settings
@@ -21,11 +23,18 @@ class TrialRunner:
     """A side that has the settings which it had in an earlier trial is not run again."""
 
     def __init__(
-        self, sides: tuple[Side, Side], meter: DistanceMeter, times: Array, progress: Progress
+        self,
+        sides: tuple[Side, Side],
+        meter: DistanceMeter,
+        times: Array,
+        progress: Progress,
+        pool: TrialPool,
     ) -> None:
         self.times = times  # it may be cut short, for later trials
         self._sides, self._meter, self._progress = sides, meter, progress
-        self.tracks = [self._track(side, {}, f"Running {sides[side].label}") for side in (0, 1)]
+        self._pool = pool
+        self._expected: dict[object, ReportingTrial[Track]] = {}  # by side and settings
+        self.tracks = self._track_both("Running")
         self.poses = [meter.matched(side, self.tracks[side].poses) for side in (0, 1)]
         self._kept: dict[object, Array] = {}  # by side and settings, the newest last
         self._states: list[Arrays] = []  # of the first side, unchanged
@@ -38,19 +47,23 @@ class TrialRunner:
         later, unless their starts differ by rounding themselves.
         """
         apart = self._meter.between(self.poses[0][:1], self.poses[1][:1]).max()
-        is_rounded = _SAME_START < apart < _ROUNDED_START
+        is_rounded = bool(_SAME_START < apart < _ROUNDED_START)
         noise = np.zeros((2, len(self.times)))
-        for side, own in enumerate(self.poses):
-            run, seed = self._sides[side].start(), 2 * side + turn
-            if is_rounded:
-                nudge(run, seed)
-            report = self._report(f"Measuring the noise of {self._sides[side].label}")
-            poses = self._meter.matched(
-                side, track(run, self.times, report, None if is_rounded else seed).poses
-            )
-            own_noise = self._meter.between(own, poses).max(axis=1)
+        for side, nudged in enumerate(self._track_both("Measuring the noise of", turn, is_rounded)):
+            poses = self._meter.matched(side, nudged.poses)
+            own_noise = self._meter.between(self.poses[side], poses).max(axis=1)
             noise[side, : len(own_noise)] = own_noise
         return np.maximum.accumulate(noise, axis=1)
+
+    def expect(self, ways: Iterable[Changes]) -> None:
+        """Let the trials of these changes run ahead, on other cores."""
+        for way in ways:
+            for side, settings in enumerate(way):
+                key = side, frozenset(settings.items())
+                is_new = key not in self._kept and key not in self._expected
+                if settings and is_new and "convex_parts" not in settings:  # as in `FixTrial`
+                    self._expected[key] = self._trial(side, settings)
+                    self._pool.expect(self._expected[key])
 
     def distance(self, changes: Changes, what: str) -> Curve:
         """Return the distance over time. It is inf from where a side has stopped."""
@@ -82,14 +95,35 @@ class TrialRunner:
         key = side, frozenset(settings.items())
         poses = self._kept.pop(key, None)
         if poses is None:
-            poses = self._meter.matched(side, self._track(side, settings, what).poses)
+            trial = self._expected.pop(key, None) or self._trial(side, settings)
+            poses = self._meter.matched(side, trial.outcome(self._report(what)).poses)
         self._kept[key] = poses
         while sum(each.nbytes for each in self._kept.values()) > _ROOM:
             del self._kept[next(iter(self._kept))]
         return poses
 
-    def _track(self, side: int, settings: Settings, what: str) -> Track:
-        return track(self._sides[side].start(settings), self.times, self._report(what))
+    def _track_both(self, what: str, turn: int | None = None, at_once: bool = False) -> list[Track]:
+        """Run both sides unchanged. With a `turn`, nudge them: `at_once`, or after a step."""
+        seeds = (None, None) if turn is None else (turn, 2 + turn)
+        trials = [self._trial(side, {}, seed, at_once) for side, seed in enumerate(seeds)]
+        self._pool.expect(trials[1])
+        return [
+            trial.outcome(self._report(f"{what} {side.label}"))
+            for trial, side in zip(trials, self._sides, strict=True)
+        ]
+
+    def _trial(
+        self, side: int, settings: Settings, seed: int | None = None, at_once: bool = False
+    ) -> ReportingTrial[Track]:
+        times = self.times
+
+        def work() -> Reporting[Track]:
+            run = self._sides[side].start(settings)
+            if seed is not None and at_once:
+                nudge(run, seed)
+            return track(run, times, None if at_once else seed)
+
+        return self._pool.add_reporting(work)
 
     def _report(self, what: str) -> Report:
         return partial(self._progress, what)

@@ -22,20 +22,19 @@ from steelviz.analysis.findings.finding import (
     assignments,
     has_faults,
 )
+from steelviz.analysis.findings.fix_trial import FixTrial, Seen
 from steelviz.analysis.findings.inspection import Inspection, Observe
 from steelviz.analysis.findings.trial_worlds import describe_worlds, trial_worlds
+from steelviz.analysis.trial_pool import TrialPool
 from steelviz.sim.data.checks import checked
-from steelviz.sim.data.progress import Progress, reporting_to
-from steelviz.sim.errors import InputError
+from steelviz.sim.data.progress import Progress
 from steelviz.sim.run import Run
 from steelviz.sim.settings.options import Settings
-from steelviz.sources.robots.robot import RobotScene
 from steelviz.sources.worlds import FewWorlds, trial_runs
 
 _WORSE = 1.1  # a figure may wander so far, as the run that follows any change is a different one
 _HELPED = 0.5  # a cure helps a finding whose figure it brings down to this share
 _OF_THE_CONTROLLER = "stiff-gain"
-_MOST_STEPS = 64  # times those of the run, for one trial
 
 
 @checked
@@ -76,7 +75,12 @@ def try_fixes(
     lasted = float(run.timeline.time[-1]) if run.timeline.last else 0.0
     if seconds is None and any(finding.severity is Severity.ERROR for finding in findings):
         seconds = max(run.seconds, 2.0 * lasted)
-    trials = _TrialsByFinding(run, findings, max(seconds or 0.0, lasted), progress)
+    with TrialPool(run) as pool:
+        trials = _TrialsByFinding(run, findings, max(seconds or 0.0, lasted), progress, pool)
+        return _with_fixes(run, findings, trials)
+
+
+def _with_fixes(run: Run, findings: Sequence[Finding], trials: "_TrialsByFinding") -> list[Finding]:
     fixes: dict[str, Fix | None] = {}
     by_code = {finding.code: finding for finding in findings}
     causes = {finding.code: finding.cause for finding in findings}
@@ -90,10 +94,10 @@ def try_fixes(
             fixes[finding.code] = None
         elif finding.severity is not Severity.INFO:
             linked = replace(finding, cause=causes[finding.code])
-            tried = (
-                trials[finding].fix(finding, each) for each in _candidates(linked, findings, fixes)
+            candidates = list(_candidates(linked, findings, fixes))
+            fixes[finding.code] = (
+                trials[finding].first_fix(finding, candidates) if candidates else None
             )
-            fixes[finding.code] = next(filter(None, tried), None)
 
     def with_outcome(finding: Finding) -> Finding:
         if finding.severity is Severity.INFO:
@@ -172,10 +176,16 @@ class _TrialsByFinding:
     """Gives each finding the trials of a few worlds, or those of all if a few don't show it."""
 
     def __init__(
-        self, run: Run, findings: Sequence[Finding], seconds: float, progress: Progress | None
+        self,
+        run: Run,
+        findings: Sequence[Finding],
+        seconds: float,
+        progress: Progress | None,
+        pool: TrialPool,
     ) -> None:
         self._run, self._progress = run, progress
-        self._new = partial(_Trials, findings, seconds, progress, run.capabilities.replays_inputs)
+        is_replayed = run.capabilities.replays_inputs
+        self._new = partial(_Trials, findings, seconds, progress, is_replayed, pool)
         self._of_all = self._new(FewWorlds(run, dict), ())
         self._worlds = {
             finding.code: trial_worlds(finding, findings, run.geometry.world_count)
@@ -204,31 +214,32 @@ class _Trials:
         seconds: float,
         progress: Progress | None,
         is_replayed: bool,
+        pool: TrialPool,
         few: FewWorlds,
         worlds: tuple[int, ...],
     ) -> None:
         self.worlds = worlds  # those of the checked run that `run` has, or none for all
         self._few, self._seconds, self._progress = few, seconds, progress
-        self._findings, self._is_replayed = findings, is_replayed
-        self._trials: dict[frozenset[object], Inspection | None] = {}
+        self._findings, self._is_replayed, self._pool = findings, is_replayed, pool
+        self._trials: dict[frozenset[object], FixTrial] = {}
+
+    def first_fix(self, finding: Finding, candidates: Sequence[Settings]) -> Fix | None:
+        """Return the first of these that cures the finding. Later ones are tried meanwhile."""
+        for at, settings in enumerate(candidates):
+            self._pool.expect_none()
+            self._trial({}).expect(partial(_shows, finding))
+            for later in candidates[at + 1 :]:
+                self._trial(later).expect(partial(self._has_failed, finding))
+            if fix := self.fix(finding, settings):
+                return fix
+        return None
 
     def fix(self, finding: Finding, settings: Settings) -> Fix | None:
-        trial = self._trial(settings)
-        if trial is None:
+        what, has_failed = ", ".join(assignments(settings)), partial(self._has_failed, finding)
+        seen = self._trial(settings).proceed(f"Trying {what}", has_failed)
+        if seen is None or has_failed(seen) or not self.shows_with_no_change(finding):
             return None
-
-        def has_failed() -> bool:
-            if trial.has_lost_a_world or trial.collector.has(finding.code):
-                return True
-            return any(
-                is_worse(each.code, each.severity, each.figure, self._findings)
-                for each in trial.collector.findings()
-            )
-
-        trial.proceed(f"Trying {', '.join(assignments(settings))}", self._progress, has_failed)
-        if has_failed() or not self.shows_with_no_change(finding):
-            return None
-        return Fix(settings, finding.figure, trial.collector.figure(finding))
+        return Fix(settings, finding.figure, seen.figure(finding))
 
     def curing_helps(self, cause: Finding, cure: Fix | None, effect: Finding) -> bool:
         """Whether the effect shrinks or goes in a trial of the cause's cure.
@@ -238,52 +249,45 @@ class _Trials:
         """
         if not cause.remedies or (self._is_replayed and cause.code == _OF_THE_CONTROLLER):
             return True
-        tried = [cure.settings] if cure else cause.remedies
-        trials = [trial for trial in map(self._trial, tried) if trial is not None]
-        if not trials:
+        what = f"Testing the cause of {effect.code}"
+        figures = {
+            trial: so_far.figure(cause).value
+            for trial in map(self._trial, [cure.settings] if cure else cause.remedies)
+            if (so_far := trial.proceed(what, lambda _: True)) is not None
+        }
+        if not figures:
             return True
-        trial = min(trials, key=lambda each: each.collector.figure(cause).value)
 
-        def persists() -> bool:
-            after = trial.collector.figure(effect)
+        def persists(seen: Seen) -> bool:
+            after = seen.figure(effect)
             is_less = (
                 after.unit == effect.figure.unit and after.value < _HELPED * effect.figure.value
             )
-            return trial.collector.has(effect.code) and not is_less
+            return seen.has(effect.code) and not is_less
 
-        trial.proceed(f"Testing the cause of {effect.code}", self._progress, persists)
-        is_lost = any(f.severity is Severity.ERROR for f in trial.collector.findings())
-        return not persists() and not is_lost
+        seen = min(figures, key=figures.__getitem__).proceed(what, persists)
+        assert seen is not None
+        return not persists(seen) and not any(f.severity is Severity.ERROR for f in seen.findings)
 
     def shows_with_no_change(self, finding: Finding) -> bool:
         """Whether a trial can bring the fault about at all. If not, any setting would pass."""
-        if (trial := self._trial({})) is None:
-            return False
+        seen = self._trial({}).proceed("Trying no change", partial(_shows, finding))
+        return seen is not None and _shows(finding, seen)
 
-        def shows() -> bool:
-            if finding.code == "blow-up" and trial.has_lost_a_world:
-                return True
-            return has_faults(f for f in trial.collector.findings() if f.code == finding.code)
+    def _has_failed(self, finding: Finding, seen: Seen) -> bool:
+        if seen.has_lost_a_world or seen.has(finding.code):
+            return True
+        return any(is_worse(f.code, f.severity, f.figure, self._findings) for f in seen.findings)
 
-        trial.proceed("Trying no change", self._progress, shows)
-        return shows()
-
-    def _trial(self, settings: Settings) -> Inspection | None:
+    def _trial(self, settings: Settings) -> FixTrial:
         key = frozenset[object](settings.items())
         if key not in self._trials:
-            self._trials[key] = self._start(settings)
+            arguments = (self._few, settings, self._seconds, self._progress)
+            self._trials[key] = FixTrial(self._pool, *arguments)
         return self._trials[key]
 
-    def _start(self, settings: Settings) -> Inspection | None:
-        run = self._few.run
-        try:
-            if self._progress and isinstance(run.scene, RobotScene) and "convex_parts" in settings:
-                # Splitting takes long. Ahead of the fork, it can let the window play meanwhile.
-                with reporting_to(self._progress):
-                    run.scene.robot.setup({**run.settings, **settings})
-            fork = run.fork(run.start, self._few.narrow(settings), budget=0)
-        except InputError:  # this engine or model has no such setting
-            return None
-        if fork.dt * _MOST_STEPS < run.dt:
-            return None
-        return Inspection(fork, fork.steps_until(self._seconds))
+
+def _shows(finding: Finding, seen: Seen) -> bool:
+    if finding.code == "blow-up" and seen.has_lost_a_world:
+        return True
+    return has_faults(f for f in seen.findings if f.code == finding.code)

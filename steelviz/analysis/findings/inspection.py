@@ -64,6 +64,11 @@ class Inspection:
             if progress and step is not None:
                 progress(what, step, max(self._steps, step))
 
+    def stretches(self) -> Generator[tuple[int, int], None, None]:
+        """Go on to the end. After every few steps, yield the step reached and the last one."""
+        for step in self._work:
+            yield step, max(self._steps, step)
+
     @property
     def has_lost_a_world(self) -> bool:
         """Whether a world has blown up so far. Its finding is only made at the end."""

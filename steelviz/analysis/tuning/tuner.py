@@ -1,8 +1,10 @@
 """Tests a run's servos, proposes gains, and offers those that did well when they were tried."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Generator, Mapping
+from functools import partial
 
+from steelviz.analysis.trial_pool import TrialPool
 from steelviz.analysis.tuning.experiments import Experiments, GainTable, Rest, Tell
 from steelviz.analysis.tuning.gains import (
     EXTRA_OVERSHOOT,
@@ -25,7 +27,7 @@ from steelviz.analysis.tuning.servos import Servo
 from steelviz.analysis.tuning.snapshot import Snapshot
 from steelviz.analysis.tuning.whole_run import tried_in_run
 from steelviz.sim.data.checks import checked
-from steelviz.sim.data.progress import Progress
+from steelviz.sim.data.progress import Progress, report_progress, reporting_to
 from steelviz.sim.run import Run
 
 Steps = Mapping[Servo, StepResponse]
@@ -52,7 +54,9 @@ def tune(
     goal = Goal(bandwidth, damping_ratio, step)
     snapshot = Snapshot.of(run, joint)
     tuner = _Tuner(snapshot, goal, progress)
-    tuning, tell = tuner.tuning(), tuner.tell("Trying the fix in the run itself", 7)
+    with TrialPool(run) as pool:
+        tuning = tuner.tuning(pool)
+    tell = tuner.tell("Trying the fix in the run itself", 7)
     if not snapshot.is_partial:
         return tuning
     return tried_in_run(run, tuning, lambda _, done, total: tell(done / max(total, 1)))
@@ -71,21 +75,26 @@ class _Tuner:
             for servo in snapshot.servos
         }
 
-    def tuning(self) -> TuningResult:
+    def tuning(self, pool: TrialPool) -> TuningResult:
         experiments = self._experiments
         rest = experiments.rest(self._present, self.tell("Coming to rest", 1))
         steps = experiments.steps(rest, self.tell("Giving each servo a step", 2))
         self._plants = plants = {servo: self._plant(rest, servo, steps[servo]) for servo in steps}
-        before = self._responses(rest, steps, self.tell("Sweeping", 3))
+        pool.expect(sweeping := pool.add(partial(self._present_responses, rest, steps)))
+        pool.run_ahead()  # no proposal depends on them
         after, fix = {}, {}
         if tried := self._try(steps):
-            after = self._responses(*tried, self.tell("Sweeping with the new gains", 6))
+            after = self._responses(*tried, self.tell("Sweeping with the new gains", 5))
             fix = {
                 f"{servo.kind}:{servo.name}:target_{key}": new
                 for servo, gains in tried[0].gains.items()
                 for key, new, old in zip(Gains._fields, gains, self._present[servo], strict=True)
                 if new != old
             }
+        tell = self.tell("Sweeping", 6)
+        with reporting_to(lambda _, done, total: tell(done / total)):
+            [(responses, overflowed)] = sweeping.items(partial(tell, 0.0))
+        before = dict(zip(steps, responses, strict=True))
         servos = tuple(
             TunedServo(
                 servo.name,
@@ -98,13 +107,22 @@ class _Tuner:
             for servo in self._snapshot.chosen
         )
         notes = self._snapshot.notes
-        if experiments.overflowed:
+        if overflowed or experiments.overflowed:
             notes += ("The tests dropped rows or contacts, so the figures may be wrong.",)
         return TuningResult(servos, fix or None, notes)
 
     def _responses(self, rest: Rest, steps: Steps, tell: Tell) -> dict[Servo, Response]:
         sweeps = self._experiments.sweeps(rest, steps, tell)
         return {s: Response(*rest.gains[s], steps[s], sweeps[s]) for s in steps}
+
+    def _present_responses(
+        self, rest: Rest, steps: Steps
+    ) -> Generator[tuple[list[Response], bool], None, None]:
+        """Sweep as a trial of the pool. Yield the responses, and whether anything overflowed."""
+        found = self._responses(
+            rest, steps, lambda share: report_progress("", int(100 * share), 100)
+        )
+        yield list(found.values()), self._experiments.overflowed
 
     def _plant(self, rest: Rest, servo: Servo, response: StepResponse) -> Plant:
         # A step falls short by what else resists it. Dry friction does so too, and is no spring.
@@ -142,8 +160,8 @@ class _Tuner:
         proposals = self._proposals(self._present, before)
         while proposals:
             gains = self._present | proposals
-            rest = experiments.rest(gains, self.tell("Trying new gains", 4))
-            after = experiments.steps(rest, self.tell("Trying new gains", 5))
+            rest = experiments.rest(gains, self.tell("Trying new gains", 3))
+            after = experiments.steps(rest, self.tell("Trying new gains", 4))
             if retries and (changes := self._corrections(gains, after)):
                 proposals, retries = proposals | changes, retries - 1
                 continue

@@ -1,8 +1,12 @@
 """Tries new gains in the user's own run, with its controller in the loop and its base let go."""
 
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
-from steelviz.analysis.findings import Finding, Severity, check_run
+from steelviz.analysis.findings import Finding, Severity
+from steelviz.analysis.findings.inspection import Inspection
+from steelviz.analysis.trial_pool import Reporting, TrialPool
 from steelviz.analysis.tuning.results import TuningResult
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.run import Run
@@ -21,10 +25,14 @@ def tried_in_run(run: Run, tuning: TuningResult, progress: Progress) -> TuningRe
     if run.capabilities.replays_inputs:
         return replace(tuning, notes=(*tuning.notes, _REPLAYS))
     seconds = min(max(run.seconds, run.time), _LONGEST)
-    faults, stop_time = _trial(run, tuning.fix, seconds, progress)
-    if faults:
-        known = {fault.code for fault in _trial(run, {}, seconds, progress)[0]}
-        faults = [fault for fault in faults if fault.code not in known]
+    report = partial(progress, "Checking")
+    with TrialPool(run) as pool:
+        fixed = pool.add_reporting(partial(_trial, run, tuning.fix, seconds))
+        pool.expect(unchanged := pool.add_reporting(partial(_trial, run, {}, seconds)))
+        faults, stop_time = fixed.outcome(report)
+        if faults:
+            known = {fault.code for fault in unchanged.outcome(report)[0]}
+            faults = [fault for fault in faults if fault.code not in known]
     found = "; ".join(f"“{fault.title}” at {fault.time:.3g} s" for fault in faults)
     if any(map(_is_fatal, faults)):
         note = f"New gains did well in these tests, but are not offered. The run itself has {found}"
@@ -40,11 +48,13 @@ def tried_in_run(run: Run, tuning: TuningResult, progress: Progress) -> TuningRe
 
 
 def _trial(
-    run: Run, settings: Settings, seconds: float, progress: Progress
-) -> tuple[list[Finding], float | None]:
+    run: Run, settings: Settings, seconds: float
+) -> Reporting[tuple[list[Finding], float | None]]:
     """Return the run's faults with these settings, and the time at which it stopped, if it did."""
     fork = run.fork(run.start, settings, budget=0)
-    findings = check_run(fork, fork.steps_until(seconds), fixes=False, progress=progress)
+    with closing(Inspection(fork, fork.steps_until(seconds))) as inspection:
+        yield from inspection.stretches()
+    findings = inspection.findings()
     faults = [each for each in findings if each.severity is not Severity.INFO or _is_fatal(each)]
     return faults, fork.time if fork.stopped else None
 
