@@ -5,13 +5,41 @@ import sys
 from functools import cache
 from types import SimpleNamespace
 
+import pytest
 import warp as wp
 
 from steelviz.sim.engines import device
 from steelviz.sim.state import transfer
 from steelviz.sources.scripts import graphs
+from steelviz_solver.data import allocation
+from steelviz_solver.lanes import WARP
+from steelviz_solver.solve import gpu
+from steelviz_solver.step import Step
 
 _ASKING_FOR_OPTIONS = ("steelviz_solver.data.tuning", "steelviz.formats", "steelviz.analysis")
+
+
+def lay_out_as_on_a_gpu(monkeypatch):
+    """New solvers get a GPU's buffers and threads. Each world has a serial sweep of its own."""
+    monkeypatch.setattr(allocation, "lanes_of", lambda device: WARP)
+    monkeypatch.setattr(
+        Step,
+        "_each_warp",
+        lambda step, kernel, *_: step.solve(True) if kernel is gpu.sweep else None,
+    )
+
+
+def solve_as_on_a_gpu(monkeypatch):
+    """New solvers get a GPU's buffers and kernels, whose lanes Warp runs as fibers."""
+    each_warp = Step._each_warp
+
+    def with_fibers(*arguments):
+        with pytest.MonkeyPatch.context() as patch:  # all other kernels would compile anew
+            patch.setattr(wp.config, "enable_cpu_blocks", True)
+            return each_warp(*arguments)
+
+    monkeypatch.setattr(allocation, "lanes_of", lambda device: WARP)
+    monkeypatch.setattr(Step, "_each_warp", with_fibers)
 
 
 def copy_as_on_a_gpu(monkeypatch):

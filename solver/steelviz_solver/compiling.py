@@ -7,6 +7,10 @@ from typing import Any
 
 import warp as wp
 
+# Threads in a block on CUDA. One that walks a tree or a world mostly waits for memory, so small
+# blocks are best: they spread a thousand worlds over all of a GPU's multiprocessors.
+BLOCK_DIM = 8
+
 PLAIN_OPTIONS = {
     "enable_backward": False,
     "deterministic": wp.DeterministicMode.NOT_GUARANTEED,  # the kernels keep their own order
@@ -15,9 +19,11 @@ PLAIN_OPTIONS = {
 # Geometry keeps Warp's flags, and so rounds as Newton's does. The last bit of a pose picks the
 # corners of a square patch that bear its anchors, and is all the error of a closed loop.
 GEOMETRY_OPTIONS = PLAIN_OPTIONS | {
+    "block_dim": BLOCK_DIM,
     "extra_build_options": wp.ModuleBuildOptions(
-        extra_cpu_preamble=Path(__file__).with_name("cpu.h").read_text(encoding="utf-8")
-    )
+        extra_cpu_preamble=Path(__file__).with_name("cpu.h").read_text(encoding="utf-8"),
+        extra_cuda_preamble=Path(__file__).with_name("cuda.h").read_text(encoding="utf-8"),
+    ),
 }
 
 # Each further set of flags would cost a precompiled header. A row's loops run a few times each, so

@@ -22,9 +22,10 @@ from steelviz_solver.data.tendons import Tendons
 from steelviz_solver.data.work import Work
 from steelviz_solver.dynamics import integrate, kinematics, predict, reaction, spinning
 from steelviz_solver.forces.stages import BoundForces
+from steelviz_solver.lanes import WARP
 from steelviz_solver.rows import listing
 from steelviz_solver.rows.tendons import list_tendon_rows
-from steelviz_solver.solve import sweep
+from steelviz_solver.solve import gpu, sweep
 from steelviz_solver.tendons.path import trace_paths
 from steelviz_solver.world_stages import WorldStage
 
@@ -35,9 +36,16 @@ _OPTIONS = {
 }
 for _module, _options in _OPTIONS.items():
     wp.get_module(_module.__name__).options.update(_options)
-KERNEL_MODULES = tuple(module.__name__ for module in _OPTIONS)
+wp.get_module(gpu.__name__).options.update(DYNAMICS_OPTIONS, block_dim=WARP)
+KERNEL_MODULES = tuple(module.__name__ for module in _OPTIONS)  # of a CPU
 
 _CONTACTS_PER_THREAD = 16  # of the buffer's room, most of which is empty
+
+
+def kernel_modules(device: wp.Device) -> tuple[str, ...]:
+    """Name the modules that a step on this device compiles."""
+    own = {sweep.__name__: gpu.__name__} if device.is_cuda else {}
+    return tuple(own.get(name, name) for name in KERNEL_MODULES)
 
 
 @dataclass(frozen=True)
@@ -85,7 +93,11 @@ class Step:
             yield "forces", self._each_world(kernel, *buffers, *own)
         is_begun = self.tendons is not None or self.forces is not None
         yield "row list", WorldStage.MORE_ROWS if is_begun else WorldStage.ROWS  # kind by kind
-        yield "sweep", self.solve(sweeps=True)  # Z and d, pre-elimination, then the iterations
+        if work.lanes == 1:
+            yield "sweep", self.solve(sweeps=True)  # Z and d, pre-elimination, then the iterations
+        else:
+            yield "responses", self._each_warp(gpu.respond, *buffers)
+            yield "sweep", self._each_warp(gpu.sweep, plan, inputs, work, self.trace)
 
         if self.sizes.can_spin:
             yield "spin", self._each_tree(spinning.correct_spin, *buffers)
@@ -154,7 +166,16 @@ class Step:
 
     def _launch(self, kernel: wp.Kernel, threads: int, *arguments: Any) -> wp.Launch:
         """Record a launch, which is None where there are no threads."""
-        return wp.launch(kernel, threads, arguments, device=self.device, record_cmd=True)
+        block_dim = kernel.module.options["block_dim"] if self.device.is_cuda else 1
+        return wp.launch(
+            kernel, threads, arguments, device=self.device, record_cmd=True, block_dim=block_dim
+        )
+
+    def _each_warp(self, kernel: wp.Kernel, *arguments: Any) -> wp.Launch:
+        threads = WARP * len(self.plan.worlds)
+        return wp.launch(
+            kernel, threads, arguments, device=self.device, record_cmd=True, block_dim=WARP
+        )
 
     def _each_tree(self, kernel: wp.Kernel, *arguments: Any) -> wp.Launch:
         return self._launch(kernel, len(self.plan.trees), *arguments)

@@ -29,7 +29,7 @@ class Stopwatch:
         spare.carry.warned = wp.ones(1, dtype=int, device=step.device)  # that is for real steps
         self._graphs = []
         for name, launch in spare.stages():
-            if name == "sweep":
+            if name == "sweep" and step.work.lanes == 1:  # one launch there, with the responses
                 self._graphs.append(("responses", self._captured(spare.solve(sweeps=False))))
             self._graphs.append((name, self._captured(launch)))
         self._empty = self._captured(None)
@@ -39,7 +39,8 @@ class Stopwatch:
         self.step.binder.copy_in()
         first, second = self._time_stages(), self._time_stages()
         seconds = {name: min(first[name], second[name]) for name in first}
-        seconds["sweep"] -= seconds["responses"]
+        if self.step.work.lanes == 1:
+            seconds["sweep"] -= seconds["responses"]
         return {name: max(value, 0.0) for name, value in seconds.items()}
 
     def _time_stages(self) -> dict[str, float]:

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import warp as wp
 
+from like_a_gpu import lay_out_as_on_a_gpu
 from rigs import Cfg, G, Rig, add_box, add_parallelogram, at, new_builder
-from steelviz_solver.data import allocation
 
 
 def open_loop():
@@ -52,7 +52,7 @@ def test_an_option_set_inside_a_capture_holds_for_an_eager_step_too():
 
 def test_it_does_not_matter_which_threads_filled_a_full_contact_buffer(monkeypatch):
     """The CPU takes shapes in order, so two orders of the boxes stand for two orders of threads."""
-    monkeypatch.setattr(allocation, "lanes_of", lambda device: 32)
+    lay_out_as_on_a_gpu(monkeypatch)
     speeds = []
     for places in ([0.0, 1.0, 2.0], [2.0, 1.0, 0.0]):
         builder = new_builder(ground=True)

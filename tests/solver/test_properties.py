@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
+from like_a_gpu import lay_out_as_on_a_gpu
 from rigs import Rig, add_box, at, new_builder, random_tree, turned
 from steelviz_solver import RowKind
-from steelviz_solver.data import allocation
 
 pytestmark = pytest.mark.filterwarnings("ignore::newton.NewtonWarning")
 
@@ -142,14 +142,14 @@ def test_a_checkpoint_restores_a_fresh_solver_exactly(seed, chosen):
 
 
 def test_the_layout_and_threads_of_a_gpu_give_the_same_bits(monkeypatch):
-    """Transposed buffers, rows shared among lanes, and contacts gathered out of order."""
+    """A batch for each world, and contacts gathered out of order."""
     builder = new_builder()
     for seed in range(3):
         builder.add_world(busy_world(seed))
     chosen = {"enable_bilateral_preelimination": True, "nesterov_momentum": True}
     pipeline = {"rigid_contact_max": 160}
     plain = Rig(builder, pipeline=pipeline, **chosen)
-    monkeypatch.setattr(allocation, "lanes_of", lambda device: 4)
+    lay_out_as_on_a_gpu(monkeypatch)
     wide = Rig(builder, pipeline=pipeline, **chosen)
     assert bits(plain.run(70)) == bits(wide.run(70))
     assert wide.contacts.rigid_contact_count.numpy()[0] > 22  # three for some of its 11 threads

@@ -1,18 +1,16 @@
 """Many worlds: how they are laid out, what they take, and what is refused. And the stopwatch."""
 
-import subprocess
-import sys
 from contextlib import nullcontext
-from pathlib import Path
 
 import numpy as np
 import pytest
 import warp as wp
 
+from like_a_gpu import lay_out_as_on_a_gpu
 from rigs import H, Rig, add_bob, add_box, add_parallelogram, at, new_builder, random_tree
 from steelviz_solver import RowKind, SolverSteel
 from steelviz_solver.data import allocation, inputs
-from steelviz_solver.data.batch import ENOUGH_ROWS, Batches
+from steelviz_solver.data.batch import ENOUGH_ROWS
 
 pytestmark = pytest.mark.filterwarnings("ignore::newton.NewtonWarning")
 needs_cuda = pytest.mark.skipif(not wp.is_cuda_available(), reason="needs a CUDA device")
@@ -48,7 +46,7 @@ def test_worlds_swept_together_give_the_bits_of_a_thread_for_each(monkeypatch, o
     """Batches that end for want of room, for their rows, and with the last world."""
     model = yards(1, 0, 3, 2, 2, 40, 4).finalize()
     together = Rig(model, pipeline=SORTED, **options)
-    monkeypatch.setattr(allocation, "lanes_of", lambda device: 32)
+    lay_out_as_on_a_gpu(monkeypatch)
     apart = Rig(model, pipeline=SORTED, **options)
     together.solver.tracing = apart.solver.tracing = True
     assert (together.run(20).qd == apart.run(20).qd).all()
@@ -56,23 +54,6 @@ def test_worlds_swept_together_give_the_bits_of_a_thread_for_each(monkeypatch, o
     assert np.bincount(ours.world).max() > ENOUGH_ROWS
     assert (ours.impulses == theirs.impulses).all()
     assert (ours.residuals == theirs.residuals).all()
-
-
-WITH_WARPS_OWN_INDEXING = """
-import pytest, test_scale, warp
-warp.get_module("steelviz_solver.solve.sweep").options["extra_build_options"] = None
-options = {"enable_bilateral_preelimination": True, "nesterov_momentum": True}
-test_scale.test_worlds_swept_together_give_the_bits_of_a_thread_for_each(
-    pytest.MonkeyPatch(), options
-)
-"""
-
-
-def test_the_sweep_follows_the_strides_of_a_gpu_where_it_is_compiled_as_for_one():
-    """`cpu.h` skips strides, so only a sweep without it spreads a batch as a GPU does."""
-    here = Path(__file__).parent
-    setup = f"import sys; sys.path[:0] = {[str(here), str(here.parent)]!r}"
-    subprocess.run([sys.executable, "-c", setup + WITH_WARPS_OWN_INDEXING], check=True)
 
 
 def spread_out(owner, names):
@@ -108,19 +89,8 @@ def test_strided_views_step_to_the_bits_of_plain_arrays(captured):
         assert (plain.read(name) == viewed.read(name)).all(), name
 
 
-def test_on_a_gpu_the_rows_of_neighbouring_worlds_lie_side_by_side(monkeypatch):
-    monkeypatch.setattr(allocation, "lanes_of", lambda device: 32)
-    options = {"enable_bilateral_preelimination": True, "nesterov_momentum": True}
-    solver = Rig(yards(1, 1, 1), **options).solver
-    work = solver._buffers.work
-    swept = [getattr(work.batches, name) for name in Batches.vars]
-    for array in (*swept, work.sources, work.joint_rows, solver._carry.anchors):
-        assert len(array) == 3
-        assert array.strides[0] == wp.types.type_size_in_bytes(array.dtype)
-
-
 def test_on_a_gpu_neighbouring_threads_take_trees_of_one_size(monkeypatch):
-    monkeypatch.setattr(allocation, "lanes_of", lambda device: 32)
+    lay_out_as_on_a_gpu(monkeypatch)
     builder = new_builder()
     builder.replicate(yard(2), 64)
     solver = SolverSteel(builder.finalize())

@@ -15,8 +15,8 @@ from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.records import field_types, read_records
 from steelviz_solver.data.sizes import Sizes
 from steelviz_solver.data.work import TraceEntry, Work
+from steelviz_solver.lanes import WARP
 
-_CUDA_LANES = 32
 _ROWS_PER_ANCHOR = 3
 _MOST_INDEX = 2**31 - 1  # Warp holds an array's lengths, and its strides in bytes, in 32 bits
 _GIB = 2**30
@@ -26,7 +26,7 @@ Shapes = Mapping[str, tuple[int, ...]]
 
 def lanes_of(device: wp.Device) -> int:
     """Return how many threads run side by side. A CPU launch has only one."""
-    return _CUDA_LANES if device.is_cuda else 1
+    return WARP if device.is_cuda else 1
 
 
 def _work_shapes(plan: Plan, sizes: Sizes) -> Shapes:
@@ -63,6 +63,7 @@ def _batch_shapes(plan: Plan, sizes: Sizes, device: wp.Device) -> Shapes:
     lengths = {
         **dict.fromkeys(("u", "levels"), slices * sizes.blocks),
         **dict.fromkeys(("rows", "bias_terms", "visits", "widths"), rows),
+        "terms": 1,
         "slices": slices,
         "maps": sizes.maps,
         "jacobian": terms,
@@ -115,13 +116,13 @@ def _memory(device: wp.Device) -> float:
     return math.inf  # Windows refuses an allocation that it cannot back
 
 
-def _side_by_side(new: Any, dtype: Any, shape: tuple[int, ...], device: wp.Device) -> wp.array:
+def _side_by_side(dtype: Any, shape: tuple[int, ...], device: wp.Device) -> wp.array:
     """Allocate a (worlds, n) array in which neighbouring worlds lie together."""
     worlds, length = shape
     if not length:  # transposed, its rows would not be null, which is how a kernel tells
-        return new(shape, dtype=dtype, device=device)
+        return wp.zeros(shape, dtype=dtype, device=device)
     # An odd stride, or with 1,024 worlds all of a world's entries would share one set of a cache.
-    return new((length, worlds | 1), dtype=dtype, device=device)[:, :worlds].transpose()
+    return wp.zeros((length, worlds | 1), dtype=dtype, device=device)[:, :worlds].transpose()
 
 
 def _filled(struct: Any, shapes: Shapes, device: wp.Device, is_scratch: bool) -> Any:
@@ -131,8 +132,6 @@ def _filled(struct: Any, shapes: Shapes, device: wp.Device, is_scratch: bool) ->
         dtype = field_types(struct)[name].dtype
         if not is_scratch:
             array = wp.zeros(shape, dtype=dtype, device=device)
-        elif len(shape) == 2 and lanes_of(device) > 1:
-            array = _side_by_side(wp.empty, dtype, shape, device)
         else:
             array = wp.empty(shape, dtype=dtype, device=device)
         setattr(instance, name, array)
@@ -202,7 +201,7 @@ def grow_carry(plan: Plan, carry: Carry, sizes: Sizes) -> None:
 def grown(old: wp.array | None, struct: Any, shape: tuple[int, ...], device: wp.Device) -> wp.array:
     """Return a copy of `old` that is longer in its last dimension."""
     if struct is Anchor:  # a world uses few of its room, so this way a CPU reads them in one stream
-        array = _side_by_side(wp.zeros, struct, shape, device)
+        array = _side_by_side(struct, shape, device)
     else:
         array = wp.zeros(shape, dtype=struct, device=device)
     if old is not None and old.size:

@@ -11,6 +11,7 @@ import warp as wp
 
 from steelviz_solver.compiling import inlined
 from steelviz_solver.data.plan import BLOCK
+from steelviz_solver.lanes import sync
 
 Block: Any = wp.types.vector(BLOCK, float)
 Twists: Any = wp.types.matrix((6, BLOCK), float)
@@ -120,7 +121,7 @@ class Batch:
     worlds: int  # these four count what it holds so far
     blocks: int
     row_count: int
-    terms: int
+    terms: wp.array[int]  # (1,) which all lanes add to
     slices: wp.array[WorldSlice]  # (worlds,)
     maps: wp.array[VelocityMap]  # of the last world alone
     u: wp.array[Block]  # (blocks,)
@@ -140,6 +141,7 @@ class Batch:
 class Batches:
     """The arrays of `Batch`, with a row for each thread."""
 
+    terms: wp.array2d[int]
     slices: wp.array2d[WorldSlice]
     maps: wp.array2d[VelocityMap]
     u: wp.array2d[Block]
@@ -159,6 +161,7 @@ class Batches:
 def empty_batch(batches: Batches, thread: int) -> Batch:
     """Return one thread's batch, with no world in it."""
     batch = Batch()
+    batch.terms = batches.terms[thread]
     batch.slices = batches.slices[thread]
     batch.maps = batches.maps[thread]
     batch.u = batches.u[thread]
@@ -172,4 +175,6 @@ def empty_batch(batches: Batches, thread: int) -> Batch:
     batch.basis = batches.basis[thread]
     batch.pivots = batches.pivots[thread]
     batch.momentum = batches.momentum[thread]
+    batch.terms[0] = 0
+    sync()
     return batch

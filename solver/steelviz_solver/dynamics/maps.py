@@ -15,7 +15,14 @@ from steelviz_solver.data.batch import Block, Twists, VelocityMap
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.plan import BLOCK, Link, Plan, SlotBlocks
 from steelviz_solver.data.work import Work
+from steelviz_solver.lanes import lane, lane_count
 from steelviz_solver.spatial import twist_at
+
+
+@wp.func
+def _lanes_of_a_tree() -> int:
+    """Return how many lanes share a tree. Each takes blocks of its own, from root to leaf."""
+    return wp.min(lane_count(), BLOCK)
 
 
 @wp.func
@@ -68,13 +75,13 @@ def _map_link(
 ) -> None:
     """Fill one link's maps. `column` is that of its first DOF in its tree."""
     last = plan.slot_blocks[link.slots[1] - 1]
-    for block in range(last.blocks[1] - last.blocks[0]):
+    for block in range(lane() % BLOCK, last.blocks[1] - last.blocks[0], _lanes_of_a_tree()):
         twists = _carried(maps, parent, block, carry.factors[link.slots[0]].lever)
         for slot in range(link.slots[0], link.slots[1]):
-            lane = column + slot - link.slots[0] - block * BLOCK
-            if lane >= 0:
+            place = column + slot - link.slots[0] - block * BLOCK
+            if place >= 0:
                 factor = carry.factors[slot]
-                speed = _unit(lane) * factor.root - along(factor.gain, twists)
+                speed = _unit(place) * factor.root - along(factor.gain, twists)
                 twists = _moved(twists, factor.motion, speed)
                 maps[plan.slot_blocks[slot].map + block].speed = speed
         maps[last.map + block].twist = twists
@@ -90,7 +97,7 @@ def _follow_the_axes(
     maps: wp.array[VelocityMap],
 ) -> None:
     last = plan.slot_blocks[link.slots[1] - 1]
-    for block in range(last.blocks[1] - last.blocks[0]):
+    for block in range(lane() % BLOCK, last.blocks[1] - last.blocks[0], _lanes_of_a_tree()):
         twists = _carried(maps, parent, block, lever)
         for slot in range(link.slots[0], link.slots[1]):
             reach = plan.slot_blocks[slot]
@@ -112,15 +119,17 @@ def map_tree(plan: Plan, carry: Carry, work: Work, index: int, maps: wp.array[Ve
             above = plan.slots[link.slots[0]].parent
             parent = SlotBlocks()
             lever = wp.vec3()
-            twist = wp.spatial_vector()
             if above >= 0:
                 parent = plan.slot_blocks[above]
                 lever = work.axes[link.slots[0]].centre - work.axes[above].centre
-                twist = twist_at(work.slot_sum[above], lever)
             if again != 0:
                 _follow_the_axes(plan, work, link, parent, lever, maps)
                 continue
             _map_link(plan, carry, link, parent, link.slots[0] - tree.slots[0], maps)
-            for slot in range(link.slots[0], link.slots[1]):
-                twist += work.axes[slot].motion * work.predicted[slot]
-            work.slot_sum[link.slots[1] - 1] = twist
+            if lane() % BLOCK == 0:
+                twist = wp.spatial_vector()
+                if above >= 0:
+                    twist = twist_at(work.slot_sum[above], lever)
+                for slot in range(link.slots[0], link.slots[1]):
+                    twist += work.axes[slot].motion * work.predicted[slot]
+                work.slot_sum[link.slots[1] - 1] = twist

@@ -22,11 +22,12 @@ from steelviz_solver.data.batch import (
 )
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.inputs import Inputs
-from steelviz_solver.data.plan import Plan, body_of
+from steelviz_solver.data.plan import BLOCK, Plan, body_of
 from steelviz_solver.data.work import EndType, RowSource, Work
 from steelviz_solver.dynamics.maps import along, map_tree
 from steelviz_solver.dynamics.predict import is_skipped
 from steelviz_solver.kinds import RowKind
+from steelviz_solver.lanes import lane, lane_count, sync
 from steelviz_solver.rows.contacts import contact_row, contact_source, kept_rows
 from steelviz_solver.rows.row import end_count, end_of, is_active, wrench_about
 from steelviz_solver.solve.bilateral import eliminate
@@ -152,13 +153,12 @@ def _add_sides(
 
 
 @inlined
-def _new_terms(batch: Batch, span: TermSpan) -> TermSpan:
-    """Give a row its terms, all zero."""
-    placed = TermSpan(batch.terms, span.count, span.count_a, span.block_a, span.block_b)
-    batch.terms += span.count
-    for term in range(placed.term, batch.terms):
+def _new_terms(batch: Batch, span: TermSpan, rows: int) -> TermSpan:
+    """Give so many rows their terms, all zero and one row after another. Return the first's."""
+    first = wp.atomic_add(batch.terms, 0, rows * span.count)
+    for term in range(first, first + rows * span.count):
         batch.jacobian[term] = Block()
-    return placed
+    return TermSpan(first, span.count, span.count_a, span.block_a, span.block_b)
 
 
 @wp.func
@@ -209,7 +209,7 @@ def _store_row(
 def _add_joint_rows(
     plan: Plan, inputs: Inputs, carry: Carry, work: Work, batch: Batch, world_slice: WorldSlice
 ) -> None:
-    for index in range(world_slice.first, world_slice.clamps[1]):
+    for index in range(world_slice.first + lane(), world_slice.clamps[1], lane_count()):
         source = work.sources[world_slice.world, index - world_slice.first]
         row = work.joint_rows[world_slice.world, index - world_slice.first]
         if row.projection == Projection.IDLE:
@@ -223,7 +223,7 @@ def _add_joint_rows(
         span = _span(plan, batch, slots)
         if source.more_ends[1] > source.more_ends[0]:
             span = _span_of_ends(plan, inputs, carry, work, batch, world_slice.world, source)
-        row.span = _new_terms(batch, span)
+        row.span = _new_terms(batch, span, 1)
         speed = _add_sides(plan, work, batch, source, row.span, slots)
         for at in range(source.more_ends[0], source.more_ends[1]):
             end = work.more_ends[world_slice.world, at]
@@ -253,21 +253,31 @@ def _add_contact_rows(
     slots = wp.vec2i(plan.body_slot[contact.a], -1)
     if responds(inputs, contact.b):
         slots[1] = plan.body_slot[contact.b]
-    span = _span(plan, batch, slots)
+    span = _new_terms(batch, _span(plan, batch, slots), kept_rows(contact))
     for offset in range(kept_rows(contact)):
         source = contact_source(work, contact_index, contact, offset)
         row = contact_row(inputs, work, contact_index, contact, source)
         row.patch = normal
-        row.span = _new_terms(batch, span)
+        row.span = span
+        span.term += span.count
         speed = _add_sides(plan, work, batch, source, row.span, slots)
         _store_row(inputs, batch, normal + offset, source, row, speed)
         if source.is_soft:
             _add_softness(work, batch, world_slice.world, normal, source)
     batch.bias_terms[normal].is_articulated = contact.is_articulated
 
-    ring = world_slice.first + work.memberships[work.memberships[contact_index].seed].first_row
-    batch.rows[normal].patch = batch.rows[ring].patch
-    batch.rows[ring].patch = normal
+
+@inlined
+def _link_patch(work: Work, batch: Batch, world_slice: WorldSlice, seed: int) -> None:
+    """Join the normal rows of a patch in a ring."""
+    ring = world_slice.first + work.memberships[seed].first_row
+    member = int(seed)
+    while member >= 0:
+        if work.contacts[member].row >= 0:
+            normal = world_slice.first + work.contacts[member].row
+            batch.rows[normal].patch = batch.rows[ring].patch
+            batch.rows[ring].patch = normal
+        member = work.memberships[member].next_member
 
 
 @not_inlined
@@ -314,12 +324,14 @@ def add_world(
         world, batch.blocks, first, counts.clamps + wp.vec2i(first), first + counts.rows, 1
     )
     trees = plan.worlds[world].trees
-    for tree in range(trees[0], trees[1]):
+    for tree in range(trees[0] + lane() // BLOCK, trees[1], wp.max(lane_count() // BLOCK, 1)):
         if (counts.clamps[1] > 0 or work.is_touched[tree]) and not is_skipped(inputs, carry, tree):
             map_tree(plan, carry, work, tree, batch.maps)
+    sync()
 
     _add_joint_rows(plan, inputs, carry, work, batch, world_slice)
-    for contact_index in range(counts.contacts[0], counts.contacts[1]):
+    sync()  # the joint rows' terms come first, as `basis` has room for no others
+    for contact_index in range(counts.contacts[0] + lane(), counts.contacts[1], lane_count()):
         contact = work.contacts[contact_index]
         if contact.row < 0:
             continue
@@ -327,9 +339,14 @@ def add_world(
             _add_unusual_rows(plan, inputs, work, batch, world_slice, contact_index)
         else:
             _add_contact_rows(plan, inputs, work, batch, world_slice, contact_index, True)
+    sync()
+    for seed in range(counts.contacts[0] + lane(), counts.contacts[1], lane_count()):
+        if work.memberships[seed].seed == seed:
+            _link_patch(work, batch, world_slice, seed)
+    sync()
     if batch.pivots:
         eliminate(inputs, batch, world_slice)
-    for index in range(world_slice.first, world_slice.end):
+    for index in range(world_slice.first + lane(), world_slice.end, lane_count()):
         if batch.rows[index].projection != Projection.IDLE:
             _set_diagonal(inputs, batch, index)
 

@@ -16,6 +16,7 @@ from steelviz_solver.compiling import inlined
 from steelviz_solver.data.batch import Batch, Pivot, Projection, TermSpan, WorldSlice
 from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.kinds import EQUALITIES, RowKind
+from steelviz_solver.lanes import lane, lane_count, sync
 from steelviz_solver.solve.terms import Terms, add_to_velocity, product, row_velocity
 
 _EQUALITY_BITS = sum(1 << kind for kind in EQUALITIES)
@@ -57,8 +58,7 @@ def _orthogonalize(batch: Batch, span: TermSpan, rows: wp.vec2i, out: Terms) -> 
 
 
 @inlined
-def eliminate(inputs: Inputs, batch: Batch, world_slice: WorldSlice) -> None:
-    """Find Q, and then every row's Y."""
+def _find_basis(inputs: Inputs, batch: Batch, world_slice: WorldSlice) -> None:
     tuning = inputs.tuning[0]
     for index in range(world_slice.first, world_slice.clamps[0]):
         bias = batch.bias_terms[index]
@@ -86,13 +86,21 @@ def eliminate(inputs: Inputs, batch: Batch, world_slice: WorldSlice) -> None:
                 batch.basis[term] = batch.basis[term] / pivot.root
         batch.pivots[index] = pivot
 
-    for index in range(world_slice.first, world_slice.end):
+
+@inlined
+def eliminate(inputs: Inputs, batch: Batch, world_slice: WorldSlice) -> None:
+    """Find Q, and then every row's Y."""
+    if lane() == 0:
+        _find_basis(inputs, batch, world_slice)
+    sync()
+    for index in range(world_slice.first + lane(), world_slice.end, lane_count()):
         end = wp.where(
             _is_eliminated(batch, world_slice, index), world_slice.first, world_slice.clamps[0]
         )
         _orthogonalize(
             batch, batch.rows[index].span, wp.vec2i(world_slice.first, end), batch.response
         )
+    sync()
 
 
 @inlined

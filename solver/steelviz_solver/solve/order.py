@@ -3,14 +3,16 @@
 A visit waits for the last one that changed the same tree, and a CPU idles meanwhile. Rows that
 share no tree commute exactly. So each row gets a level, above those of the earlier rows on its
 trees, and a sweep goes level by level: no bit changes, and neighbouring visits overlap in time.
+On a GPU, the lanes visit the rows of a level at once.
 """
 
 import warp as wp
 
 from steelviz_solver.compiling import inlined
 from steelviz_solver.data.batch import Batch, Projection, TermSpan, WorldSlice, is_wide
+from steelviz_solver.lanes import lane_count
 
-_WIDTH = 4  # about so many of a world's visits share a level; more would only scatter the reads
+_WIDTH = 4  # on a CPU, about so many of a world's visits share a level; more would scatter reads
 
 
 @wp.func
@@ -35,7 +37,10 @@ def _raise_levels(batch: Batch, span: TermSpan, least: int) -> int:
 
 @inlined
 def order_visits(batch: Batch, joints: bool, contacts: bool) -> int:
-    """List the chosen rows in `batch.visits`, a disk as one, and return their number."""
+    """List the chosen rows in `batch.visits`, a disk as one, and return their number.
+
+    `batch.widths` then has where each level ends.
+    """
     for block in range(batch.blocks):
         batch.levels[block] = 0
     for level in range(batch.row_count):
@@ -56,7 +61,8 @@ def order_visits(batch: Batch, joints: bool, contacts: bool) -> int:
                 and row.projection != Projection.ELIMINATED
             ):
                 level = wp.max(batch.levels[row.span.block_a], batch.levels[row.span.block_b])
-                level = wp.max(level, (place - world_slice.first) // _WIDTH)
+                if lane_count() == 1:
+                    level = wp.max(level, (place - world_slice.first) // _WIDTH)
                 if is_wide(row.span):
                     level = _raise_levels(batch, row.span, level)
                 batch.levels[row.span.block_a] = level + 1

@@ -14,6 +14,7 @@ from steelviz_solver.compiling import inlined
 from steelviz_solver.data.batch import Batch, BiasTerms, Projection, SweepRow
 from steelviz_solver.data.work import RowCounts, RowOutcome, TraceEntry
 from steelviz_solver.kinds import RowKind
+from steelviz_solver.lanes import from_lane, lane, lane_count, sync
 from steelviz_solver.solve.bilateral import find_hidden_impulses, whole_impulse
 from steelviz_solver.solve.disk import onto_disk
 from steelviz_solver.solve.terms import pair_velocity, patch_load, row_velocity
@@ -64,21 +65,24 @@ def _position_bias(bias: BiasTerms) -> float:
 
 
 @inlined
+def _read_pair(batch: Batch, index: int, row: SweepRow, tracing: bool) -> TraceEntry:
+    partner = batch.rows[index + 1]
+    pair = pair_velocity(batch, row, partner)
+    reading = TraceEntry()
+    reading.bound = row.upper * patch_load(batch, row.patch)
+    reading.residual = _disk_residual(row, partner, pair, reading.bound)
+    if tracing:
+        pair -= wp.vec2(batch.bias_terms[index].correction, batch.bias_terms[index + 1].correction)
+        reading.unbiased = _disk_residual(row, partner, pair, reading.bound)
+    return reading
+
+
+@inlined
 def _read(batch: Batch, index: int, row: SweepRow, tracing: bool) -> TraceEntry:
+    if row.projection == Projection.DISK:
+        return _read_pair(batch, index, row, tracing)
     reading = TraceEntry()
     reading.bound = row.upper
-    if row.projection == Projection.DISK:
-        partner = batch.rows[index + 1]
-        pair = pair_velocity(batch, row, partner)
-        reading.bound = row.upper * patch_load(batch, row.patch)
-        reading.residual = _disk_residual(row, partner, pair, reading.bound)
-        if tracing:
-            pair -= wp.vec2(
-                batch.bias_terms[index].correction, batch.bias_terms[index + 1].correction
-            )
-            reading.unbiased = _disk_residual(row, partner, pair, reading.bound)
-        return reading
-
     w = row_velocity(batch, row)
     if row.projection == Projection.CLAMP:
         reading.residual = wp.abs(w - wp.clamp(w, row.lower, row.upper))
@@ -112,6 +116,12 @@ def _outcome(row: SweepRow, bias: BiasTerms, reading: TraceEntry) -> RowOutcome:
     )
 
 
+@wp.func
+def _worse(one: float, other: float) -> float:
+    """Return the larger residual. A NaN is the worst."""
+    return wp.where(not other <= one and one >= 0.0, other, one)
+
+
 @wp.func(inline=False)  # one copy, so that a trace ends on the very bits of the outcome
 def measure(
     batch: wp.ref[Batch],
@@ -124,12 +134,13 @@ def measure(
     tracing = column >= 0 and column < trace.shape[2]
     for at in range(batch.worlds):
         world_slice = batch.slices[at]
-        if batch.pivots:
+        if batch.pivots and lane() == 0:
             find_hidden_impulses(batch, world_slice)
+        sync()
         first = row_counts[world_slice.world].first_outcome - world_slice.first
         worst = float(0.0)
         reading = TraceEntry()
-        for index in range(world_slice.first, world_slice.end):
+        for index in range(world_slice.first + lane(), world_slice.end, lane_count()):
             row = batch.rows[index]
             if row.projection == Projection.ELIMINATED:
                 row.impulse = whole_impulse(batch, world_slice, index)
@@ -137,11 +148,17 @@ def measure(
                 reading = TraceEntry()
             elif row.projection != Projection.DISK_PARTNER:
                 reading = _read(batch, index, row, tracing)
+            elif lane_count() > 1:  # another lane has the first row of this pair
+                reading = _read_pair(batch, index - 1, batch.rows[index - 1], tracing)
             reading.impulse = whole_impulse(batch, world_slice, index)
             if tracing:
                 trace[world_slice.world, index - world_slice.first, column] = reading
             elif column < 0:
                 outcomes[first + index] = _outcome(row, batch.bias_terms[index], reading)
-                if not reading.residual <= worst and worst >= 0.0:  # a NaN is the worst
-                    worst = reading.residual
+                worst = _worse(worst, reading.residual)
+        distance = lane_count() // 2
+        while distance > 0:
+            worst = _worse(worst, from_lane(worst, lane() ^ distance))
+            distance = distance // 2
         row_counts[world_slice.world].residual = worst
+        sync()

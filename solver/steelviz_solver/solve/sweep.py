@@ -25,13 +25,14 @@ from steelviz_solver.data.plan import BLOCK, Plan
 from steelviz_solver.data.tuning import Tuning, choice
 from steelviz_solver.data.work import TraceEntry, Work
 from steelviz_solver.kinds import RowKind
+from steelviz_solver.lanes import from_lane, lane, lane_count, sync
 from steelviz_solver.rows.respond import add_world
 from steelviz_solver.solve.bilateral import find_hidden_impulses, project
 from steelviz_solver.solve.cone import is_coupled, visit_cone
-from steelviz_solver.solve.disk import onto_disk, solve_disk
 from steelviz_solver.solve.momentum import extrapolate, overshot
 from steelviz_solver.solve.order import order_visits
-from steelviz_solver.solve.residual import measure, spin_limit
+from steelviz_solver.solve.projection import next_impulse, next_pair_impulse
+from steelviz_solver.solve.residual import measure
 from steelviz_solver.solve.terms import (
     ARRIVED,
     add_to_velocity,
@@ -41,6 +42,7 @@ from steelviz_solver.solve.terms import (
     set_impulse,
     set_pair_impulse,
 )
+from steelviz_solver.solve.together import visit_together
 
 _CONTACTS_FIRST = choice("row_schedule", "contact_then_internal")
 _FREEZE_DRIVES = choice("velocity_drive_mode", "freeze")
@@ -56,9 +58,8 @@ def _visit_pair(
     radius = friction_scale * row.upper * patch_load(batch, row.patch)
     best = wp.vec2()
     if radius > 0.0:
-        block = wp.vec3(row.diagonal, partner.diagonal, row.coupling)
-        best = solve_disk(block, impulse, pair_velocity(batch, row, partner), radius)
-        best = onto_disk(impulse + relaxation * (best - impulse), radius)
+        w = pair_velocity(batch, row, partner)
+        best = next_pair_impulse(row, partner, w, radius, relaxation)
     elif row.impulse == 0.0 and partner.impulse == 0.0:
         return
     set_pair_impulse(batch, index, row.span, impulse, best)
@@ -66,24 +67,12 @@ def _visit_pair(
 
 @inlined
 def _visit(batch: Batch, index: int, relaxation: float, friction_scale: float) -> None:
-    """Solve one row. `friction_scale` is 1, or 0 in the iterations that leave friction out."""
     row = batch.rows[index]
     if row.projection == Projection.DISK:
         _visit_pair(batch, index, row, relaxation, friction_scale)
         return
     w = row_velocity(batch, row)
-    impulse = row.impulse - relaxation / row.diagonal * w
-    if row.projection == Projection.BOX:
-        impulse = wp.where(impulse > row.lower, impulse, row.lower)  # quicker than `wp.clamp`
-        impulse = wp.where(impulse < row.upper, impulse, row.upper)
-    elif row.projection == Projection.DRIVE:
-        impulse = wp.clamp(row.impulse - w / row.diagonal, row.lower, row.upper)
-    elif row.projection == Projection.CLAMP:
-        impulse = row.impulse - (w - wp.clamp(w, row.lower, row.upper)) / row.diagonal
-    else:
-        limit = friction_scale * spin_limit(batch, row)
-        impulse = wp.clamp(impulse, -limit, limit)
-    set_impulse(batch, index, row, impulse)
+    set_impulse(batch, index, row, next_impulse(batch, row, w, relaxation, friction_scale))
 
 
 @wp.func(inline=False)  # so that this loop has the registers to itself
@@ -104,7 +93,7 @@ def _visit_all_coupled(batch: wp.ref[Batch], visits: int, relaxation: float, mod
 
 @inlined
 def _drop_position_bias(inputs: Inputs, batch: Batch, world_slice: WorldSlice) -> None:
-    for index in range(world_slice.first, world_slice.end):
+    for index in range(world_slice.first + lane(), world_slice.end, lane_count()):
         row = batch.rows[index]
         bias = batch.bias_terms[index]
         if row.projection == Projection.IDLE:
@@ -138,9 +127,22 @@ def _copy_velocity_out(
     for tree in range(trees[0], trees[1]):
         slots = plan.trees[tree].slots
         for first in range(slots[0], slots[1], BLOCK):
-            for slot in range(first, wp.min(first + BLOCK, slots[1])):
+            for slot in range(first + lane(), wp.min(first + BLOCK, slots[1]), lane_count()):
                 u[slot] = batch.u[block][slot - first]
             block += 1
+
+
+@inlined
+def _apply_first_impulses(batch: Batch, world_slice: WorldSlice, refining: bool) -> None:
+    if batch.pivots:
+        if refining:  # a soft row's w needs its impulse so far
+            find_hidden_impulses(batch, world_slice)
+        project(batch, world_slice)
+    if not refining:  # a warm start, and the pull of adhesion
+        for index in range(world_slice.clamps[1], world_slice.end):
+            row = batch.rows[index]
+            if row.impulse != 0.0:
+                add_to_velocity(batch.response, batch.u, row.span, row.impulse)
 
 
 @inlined
@@ -151,15 +153,10 @@ def _start_iterations(
     if refining:
         _copy_velocity_out(plan, batch, world_slice, work.u_position)
         _drop_position_bias(inputs, batch, world_slice)
-        if batch.pivots:  # a soft row's w needs its impulse so far
-            find_hidden_impulses(batch, world_slice)
-    if batch.pivots:
-        project(batch, world_slice)
-    if not refining:  # a warm start, and the pull of adhesion
-        for index in range(world_slice.clamps[1], world_slice.end):
-            row = batch.rows[index]
-            if row.impulse != 0.0:
-                add_to_velocity(batch.response, batch.u, row.span, row.impulse)
+    sync()
+    if lane() == 0:
+        _apply_first_impulses(batch, world_slice, refining)
+    sync()
 
 
 @wp.func
@@ -186,28 +183,36 @@ def _iterate(
     for sweep in range(sweeps):
         is_first = sweep == 0 or sweep == iterations
         if is_first:
-            visits = order_visits(batch, not split or sweep > 0, sweep == 0)
-        if batch.momentum:
+            if lane() == 0:
+                visits = order_visits(batch, not split or sweep > 0, sweep == 0)
+            visits = int(from_lane(float(visits), 0))
+        if batch.momentum and lane() == 0:
             for at in range(batch.worlds):
                 restarts = is_first or overshot(batch, batch.slices[at])
                 batch.slices[at].streak = wp.where(restarts, 1, batch.slices[at].streak + 1)
                 extrapolate(batch, batch.slices[at])
+        sync()
 
         friction_scale = wp.where(refining, 1.0, _friction_scale(tuning, iterations - sweep))
-        if tuning.friction_mode == _FIXED_NORMAL or friction_scale == 0.0:
+        if tuning.friction_mode != _FIXED_NORMAL and friction_scale != 0.0:
+            if lane() == 0:
+                _visit_all_coupled(batch, visits, tuning.relaxation, tuning.friction_mode)
+        elif lane_count() == 1:
             _visit_all(batch, visits, tuning.relaxation, friction_scale)
         else:
-            _visit_all_coupled(batch, visits, tuning.relaxation, tuning.friction_mode)
+            visit_together(batch, visits, tuning.relaxation, friction_scale)
+        sync()
         if trace.shape[2] > 0:
             measure(batch, work.outcomes, work.row_counts, trace, done + sweep)
     return done + sweeps
 
 
 @inlined
-def _sweep(
+def sweep_batch(
     plan: Plan, inputs: Inputs, work: Work, batch: Batch, trace: wp.array3d[TraceEntry]
 ) -> None:
-    for block in range(batch.blocks):
+    """Run all iterations on a batch's rows, and write their outcomes and `work.u`."""
+    for block in range(lane(), batch.blocks, lane_count()):
         batch.u[block] = Block()
     sweeps = int(0)
     for phase in range(wp.where(inputs.tuning[0].velocity_iterations > 0, 2, 1)):
@@ -230,7 +235,7 @@ def solve(
     trace: wp.array3d[TraceEntry],
     sweeps: bool,
 ) -> None:
-    """Find the responses and sweep, a batch at a time. `sweeps` is false only for timing."""
+    """Respond and sweep on a CPU, a batch at a time. `sweeps` is false only for timing."""
     thread = wp.tid()
     threads = work.batches.slices.shape[0]
     worlds = plan.worlds.shape[0]
@@ -241,4 +246,4 @@ def solve(
             add_world(plan, inputs, carry, work, batch, world)
             world += threads
         if sweeps:
-            _sweep(plan, inputs, work, batch, trace)
+            sweep_batch(plan, inputs, work, batch, trace)

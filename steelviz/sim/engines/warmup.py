@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import warp as wp
 
-import steelviz_solver
 from steelviz.sim.engines.device import device_for
 from steelviz.sim.recording import step_log
 from steelviz.sim.state import contact_table
+from steelviz_solver.step import kernel_modules
 
 
 def prepare(progress: Callable[[str, int, int], None], device: str | None = None) -> None:
@@ -16,7 +16,7 @@ def prepare(progress: Callable[[str, int, int], None], device: str | None = None
     Warp keeps what it compiles, so this is slow only once for each machine and version.
     """
     target = device_for(device)
-    modules = (*steelviz_solver.KERNEL_MODULES, contact_table.__name__, step_log.__name__)
+    modules = (*kernel_modules(target), contact_table.__name__, step_log.__name__)
     for done, module in enumerate(modules):
         progress(module.removeprefix("steelviz_solver."), done, len(modules))
         wp.load_module(module, device=target)
