@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import mujoco
@@ -117,6 +118,36 @@ class MujocoRig:
             mujoco.mj_fwdPosition(self._model, judge)
             found.append([error(judge) for error in self._scene.errors.values()])
         return list(np.max(found, axis=0))
+
+
+class MujocoWarpRig:
+    """All worlds start where MuJoCo has settled, with twice the room that it needs there."""
+
+    def __init__(self, scene: Scene, worlds: int, device: wp.Device) -> None:
+        import mujoco_warp  # only this part of the benchmark needs it
+
+        model = scene.for_mujoco()
+        model.opt.ls_iterations = 20  # as mjlab trains with; the default of 50 is slower
+        data = mujoco.MjData(model)
+        mujoco.mj_step(model, data, nstep=SETTLING + WATCHED)
+        room = {"nconmax": 2 * data.ncon, "njmax": 2 * data.nefc}
+        with wp.ScopedDevice(device):
+            self.data = mujoco_warp.put_data(model, data, worlds, **room)
+            self._step = partial(mujoco_warp.step, mujoco_warp.put_model(model), self.data)
+        self._device = device
+
+    def captured(self, steps: int) -> Task:
+        with wp.ScopedDevice(self._device):
+            self._step()
+            with wp.ScopedCapture() as capture:
+                for _ in range(steps):
+                    self._step()
+
+        def replay() -> int:
+            wp.capture_launch(capture.graph)
+            return steps * self.data.nworld
+
+        return replay
 
 
 def seconds(work: Callable[[], Any], device: wp.Device) -> float:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import mujoco
@@ -42,6 +43,31 @@ class Scene:
         builder.replicate(world, worlds)
         builder.shape_gap[:] = [GAP] * builder.shape_count
         return builder.finalize(device=device)
+
+
+@dataclass(frozen=True)
+class RobotFile(Scene):
+    """A scene whose `bodies` are a whole MJCF text, with no floor."""
+
+    def mjcf(self, floor: str = "") -> str:
+        return self.bodies.replace("<worldbody>", f"<worldbody>{floor}", 1)
+
+
+def standing(path: Path) -> Scene:
+    """The robot of an MJCF file that has no actuators, with servos that hold its first pose."""
+    spec = mujoco.MjSpec.from_file(str(path))
+    spec.option.timestep, spec.option.iterations = DT, ITERATIONS
+    spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+    for part in (*spec.worldbody.geoms, *spec.sensors):
+        spec.delete(part)
+    servos = "".join(
+        f'<position joint="{joint.name}" kp="300" kv="10"/>'
+        for joint in spec.joints
+        if joint.type == mujoco.mjtJoint.mjJNT_HINGE
+    )
+    text = spec.to_xml().replace("</mujoco>", f"<actuator>{servos}</actuator></mujoco>")
+    errors = {"penetration (mm)": _penetration}
+    return RobotFile(path.stem, text, errors, options={"enable_joint_limits": True})
 
 
 def _penetration(data: mujoco.MjData) -> float:
