@@ -65,7 +65,7 @@ def open_in_turn(window: Window, count: int) -> Iterator[str]:
     turns = zip(range(1, count + 1), itertools.cycle(scenes), itertools.cycle(window.docks.all))
     for number, scene, dock in turns:
         bench.open_scene(scene)
-        window.docks.reveal(dock.widget())
+        window.docks.reveal(dock.panel)
         wait_for(bench, lambda: bench.variant.frame.time >= 0.1)
         if number % max(count // READINGS, 1) == 0:
             yield f"{number} scenes"

@@ -58,6 +58,7 @@ def run_window(bench: Workbench, request: Request) -> int:
     app, window = _start_window(bench)
     checked = bench.send(CheckSource(request))
     checked.then(lambda fault: fault and bench.wanted is request and window.close())
+    window.layouts.expect(request)
     bench.open(request)
     with _quitting_on_ctrl_c(app):
         status = app.exec()
@@ -70,6 +71,7 @@ def run_window(bench: Workbench, request: Request) -> int:
 def run_job_window(bench: Workbench, folder: str) -> int:
     """Show a recorded job until the window is closed, and return the exit status."""
     app, window = _start_window(bench)
+    window.layouts.suit("training")
     Attachment(window, folder)
     with _quitting_on_ctrl_c(app):
         return app.exec()

@@ -4,7 +4,7 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from PySide6.QtGui import QCloseEvent
+from PySide6.QtGui import QAction, QCloseEvent
 from PySide6.QtWidgets import QLineEdit, QMainWindow, QMessageBox, QWidget
 
 from steelviz.formats.suffixes import ROBOTS, SAVED_RUN
@@ -36,7 +36,10 @@ from steelviz.ui.panels.timeline.panel import TimelinePanel
 from steelviz.ui.panels.tune import TunePanel
 from steelviz.ui.panels.worlds.panel import WorldsPanel
 from steelviz.ui.shell.appearance import Appearance
+from steelviz.ui.shell.dock import Dock
 from steelviz.ui.shell.docks import Docks
+from steelviz.ui.shell.layouts import Layouts
+from steelviz.ui.shell.rail import Rail
 from steelviz.ui.shell.replay_mode import ReplayMode
 from steelviz.ui.shell.shortcuts_dialog import ShortcutsDialog
 from steelviz.ui.shell.status_bar import StatusBar
@@ -44,7 +47,7 @@ from steelviz.ui.shell.transport import Transport
 from steelviz.ui.shell.wiring import Wiring
 from steelviz.ui.viewport.viewport import Viewport
 from steelviz.ui.widgets.actions import Actions, add_groups, make_action
-from steelviz.ui.widgets.basic import column
+from steelviz.ui.widgets.basic import column, row
 from steelviz.ui.widgets.file_dialogs import Chosen
 from steelviz.ui.widgets.link_bar import LinkBar
 from steelviz.ui.widgets.panel import Panel
@@ -52,6 +55,7 @@ from steelviz.ui.widgets.refresher import Refresher
 from steelviz.workbench.files.preferences import Preferences
 from steelviz.workbench.files.recovery import Recovery
 from steelviz.workbench.panels.timeline.panel import TimelineModel
+from steelviz.workbench.shell.panel_list import PANELS
 from steelviz.workbench.viewport.controller import ViewportController
 from steelviz.workbench.workbench import Workbench
 
@@ -116,15 +120,16 @@ class Window(QMainWindow):
         self.setCentralWidget(centre)
         self.docks = Docks(
             self,
-            left=[
-                {"Scenes": self.scenes, "Model": self.model, "Signals": self.signals},
-                {"Lesson": self.lesson},
-            ],
-            right=[
-                {"Options": self.options, "Sandbox": self.sandbox, "Controller": self.controller},
-                {"Selection": self.selection},
-            ],
-            bottom={
+            self.viewport,
+            {
+                "Scenes": self.scenes,
+                "Model": self.model,
+                "Lesson": self.lesson,
+                "Signals": self.signals,
+                "Options": self.options,
+                "Sandbox": self.sandbox,
+                "Selection": self.selection,
+                "Controller": self.controller,
                 "Rows": self.rows,
                 "Convergence": self.convergence,
                 "Row": self.row,
@@ -139,6 +144,7 @@ class Window(QMainWindow):
                 "Compare": self.compare,
             },
         )
+        self.rail, self.layouts = Rail(self, self.docks), Layouts(self)
         self.status = StatusBar(bench, self.viewer, partial(self.docks.reveal, self.capacity))
         self.setStatusBar(self.status)
         self._panels = self.findChildren(Panel)
@@ -157,8 +163,8 @@ class Window(QMainWindow):
 
     def start(self, width: int, height: int) -> None:
         self.resize(width, height)
-        self.docks.arrange()
-        self.appearance.restore_layout(self.docks)
+        self.appearance.restore_geometry()
+        self.layouts.load()
         self.show()
         self.windowHandle().installEventFilter(self._wiring)
 
@@ -185,7 +191,8 @@ class Window(QMainWindow):
             event.ignore()
             self.leaving.ask(self.close_without_asking)
             return
-        self.appearance.store_layout()
+        self.appearance.store_geometry()
+        self.layouts.store()
         self.preferences.finish()
         self.of_sources.finish()
         self.viewport.release_graphics()
@@ -224,18 +231,28 @@ class Window(QMainWindow):
         add_groups(edit, [self.commands.revert])
         add_groups(file, [make("Quit", "Ctrl+Q", self.close)])
         find_option = partial(self._search, self.options, self.options.search)
+        fill = make("Fill the window", "F11", lambda: self.docks.toggle_filling(self.docks.in_use))
+        fill.setToolTip("Give the window to the panel in use or to the viewport, or take it back")
         add_groups(
             panels,
-            [
-                make(dock.windowTitle(), keys, partial(self.docks.reveal, dock.widget()))
-                for dock, keys in zip(self.docks.all, self.docks.keys, strict=True)
-            ],
+            [self.layouts.menu.menuAction(), fill],
+            [self._panel_action(dock) for dock in self.docks.all],
             [make("Find an option", "Ctrl+F", find_option)],
-            [make("Reset the layout", "", self.docks.arrange)],
         )
+        corner = QWidget(self.menuBar())
+        corner.setLayout(row(self.layouts.button))
+        self.menuBar().setCornerWidget(corner)
         keys = make("Keys and mouse", "F1", self._show_keys, "keyboard-outline")
         add_groups(help_menu, [keys, make("About steelviz", "", self._about)])
         self.keys = ShortcutsDialog(self, menus.values())
+
+    def _panel_action(self, dock: Dock) -> QAction:
+        info = PANELS[dock.objectName()]
+        show = partial(self.docks.use, dock)
+        action = make_action(self, dock.windowTitle(), info.keys, show, info.icon)
+        action.setToolTip("Show this panel")
+        dock.windowTitleChanged.connect(action.setText)
+        return action
 
     def _show_keys(self) -> None:
         self.keys.show()

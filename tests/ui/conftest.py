@@ -21,16 +21,21 @@ def themed_app(request):
 
 @pytest.fixture
 def seat_user(themed_app, qtbot, monkeypatch):
-    """Seats someone at a new window of the smallest supported size."""
+    """Seats someone at a new window of the smallest supported size.
+
+    With `all_panels`, every panel is open and stays where it is, whatever the source.
+    """
     add_toys(monkeypatch)
     windows = []
 
-    def seat(make_window, start_child=ThreadChild):
+    def seat(make_window, start_child=ThreadChild, all_panels=True):
         window = make_window(Workbench("cpu", start_child))
         windows.append(window)
         qtbot.addWidget(window, before_close_func=window_module.Window.close_without_asking)
         window.start(1280, 720)
         user = User(qtbot, window)
+        if all_panels:
+            user.open_all_panels()
         user.activate()
         user.until(lambda: window.bench.gallery[0].labels)  # the child has listed the gallery
         user.settle()
@@ -49,4 +54,4 @@ def user(seat_user):
 @pytest.fixture
 def returning_user(seat_user):
     """Each call starts the program anew, with what it keeps in the test's home."""
-    return lambda: seat_user(personal_window)
+    return lambda: seat_user(personal_window, all_panels=False)

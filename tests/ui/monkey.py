@@ -191,7 +191,7 @@ class Monkey:
     def _pick(self, kind=QWidget):
         """First a part of the window, or the part with the most controls would get every move."""
         window = self._window
-        docks = [dock for dock in window.findChildren(QDockWidget) if dock.widget().on_screen]
+        docks = [dock for dock in window.findChildren(QDockWidget) if dock.panel.on_screen]
         parts = [*docks, *window.findChildren(QTabBar), window.centralWidget(), window.status]
         found = [
             [w for w in (part, *part.findChildren(QWidget)) if isinstance(w, kind) and _is_live(w)]

@@ -60,7 +60,7 @@ def panels_in_turn(user, tmp_path):
 
     def turns():
         for dock in user.window.docks.all:
-            user.window.docks.reveal(dock.widget())
+            user.window.docks.reveal(dock.panel)
             user.settle()
             yield dock
 

@@ -7,11 +7,20 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QMessageBox, QTabBar, QToolTip
 
 from steelviz.ui.widgets.refresher import Refresher
+from steelviz.workbench.shell.layouts import Arrangement
+from steelviz.workbench.shell.panel_list import PANELS, Home
 from workbench import served
 
 PATIENCE = round(1000 * served.PATIENCE)  # ms
 LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
 PLAIN, CTRL = Qt.KeyboardModifier.NoModifier, Qt.KeyboardModifier.ControlModifier
+ALL_PANELS = Arrangement(
+    left=(("Scenes", "Model", "Signals"), ("Lesson",)),
+    right=(("Options", "Sandbox", "Controller"), ("Selection",)),
+    bottom=tuple(name for name, info in PANELS.items() if info.home is Home.TOOLS),
+    widths=(230, 296),
+    upper_share=0.6,
+)
 
 
 class User:
@@ -55,6 +64,12 @@ class User:
         window.activateWindow()
         self.until(window.isActiveWindow)
 
+    def open_all_panels(self):
+        window = self.window
+        window.docks.arrange(ALL_PANELS)
+        window.resizeDocks([window.docks["Rows"]], [212], Qt.Orientation.Vertical)
+        window.layouts.save_as_own()
+
     def play_for(self, seconds):
         """Of simulated time."""
         self.settle()
@@ -63,6 +78,8 @@ class User:
         assert self.bench.snapshot.playing, self.bench.notices
 
     def open(self, scene_id, paused=False):
+        if not self.window.scenes.on_screen:
+            self.show_tab("Scenes")
         tree, item = self.window.scenes.tree, self.window.scenes.items[scene_id]
         tree.scrollToItem(item)
         self.click(tree.viewport(), tree.visualItemRect(item).center())
@@ -158,6 +175,8 @@ class User:
 
     def editor(self, name):
         """An option's editor, scrolled into sight."""
+        if not self.window.options.on_screen:
+            self.show_tab("Options")
         editor = self.window.options.editors[name]
         self.window.options.scroller.ensureWidgetVisible(editor)
         return editor
@@ -169,10 +188,17 @@ class User:
         self.press("Return")
         self.settle()
 
-    def show_tab(self, title):
-        bars = (bar for bar in self.window.findChildren(QTabBar) if bar.isVisible())
-        bar, index = next((b, i) for b in bars for i in range(b.count()) if b.tabText(i) == title)
-        self.click(bar, bar.tabRect(index).center())
+    def show_tab(self, name):
+        """Click the panel's tab, or its icon on the rail if it has no tab in sight."""
+        dock, rail = self.window.docks[name], self.window.rail
+        for bar in self.window.findChildren(QTabBar):
+            for index in range(bar.count() if bar.isVisible() else 0):
+                at = bar.tabRect(index).center()
+                is_clear = bar.rect().contains(at) and bar.childAt(at) is None
+                if bar.tabText(index) == dock.windowTitle() and bar.count() > 1 and is_clear:
+                    self.click(bar, at)
+        if not dock.panel.on_screen:
+            self.click(rail.widgetForAction(rail.entries[name]))
         self.settle()
 
     def click_cell(self, view, line, column=2):

@@ -21,11 +21,14 @@ class LessonPanel(Panel):
         self.setLayout(column(self._scroller, self.report))
         self.report.hide()
 
+    def refresh_actions(self) -> None:
+        scene = self.bench.snapshot.scene
+        self.setWindowTitle("Import report" if scene and scene.is_robot else "Lesson")
+
     def rebuild(self, snapshot: SessionState) -> None:
         if (scene := snapshot.scene) is None:
             return
         is_robot = scene.is_robot
-        self.setWindowTitle("Import report" if is_robot else "Lesson")
         self._scroller.setVisible(not is_robot)
         self.report.setVisible(is_robot)
         if is_robot:

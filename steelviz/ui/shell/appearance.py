@@ -1,4 +1,4 @@
-"""The colour scheme, and where the window and its panels stand, from one start to the next."""
+"""The colour scheme, and where the window stands, from one start to the next."""
 
 import zlib
 from base64 import b64decode, b64encode
@@ -10,7 +10,6 @@ from PySide6.QtCore import QByteArray, QObject
 from PySide6.QtGui import QActionGroup
 from PySide6.QtWidgets import QMainWindow, QMenu
 
-from steelviz.ui.shell.docks import Docks
 from steelviz.ui.widgets.actions import make_action
 from steelviz.ui.widgets.theme import Scheme, choose_scheme, follow_scheme, scene_theme
 from steelviz.workbench.files.preferences import Preferences
@@ -43,17 +42,13 @@ class Appearance(QObject):
         choose_scheme(stored)
         follow_scheme(self._recolor)
 
-    def restore_layout(self, docks: Docks) -> None:
-        stored = self._preferences.now
+    def restore_geometry(self) -> None:
         with suppress(ValueError, zlib.error):
-            geometry, layout = _unpack(stored.geometry), _unpack(stored.layout)
-            self._window.restoreGeometry(geometry)
-            docks.restore(layout)
+            self._window.restoreGeometry(unpack(self._preferences.now.geometry))
 
-    def store_layout(self) -> None:
-        geometry = _pack(self._window.saveGeometry())
-        layout = _pack(self._window.saveState())
-        self._preferences.change(lambda old: replace(old, geometry=geometry, layout=layout))
+    def store_geometry(self) -> None:
+        geometry = pack(self._window.saveGeometry())
+        self._preferences.change(lambda old: replace(old, geometry=geometry))
 
     def _choose(self, scheme: Scheme) -> None:
         choose_scheme(scheme)
@@ -63,10 +58,10 @@ class Appearance(QObject):
         self._viewer.theme = scene_theme()
 
 
-def _pack(state: QByteArray) -> str:
+def pack(state: QByteArray) -> str:
     """Through zlib for its checksum: Qt takes a damaged state at its word."""
     return b64encode(zlib.compress(state.data())).decode()
 
 
-def _unpack(text: str) -> QByteArray:
+def unpack(text: str) -> QByteArray:
     return QByteArray(zlib.decompress(b64decode(text)))

@@ -7,12 +7,11 @@ from PySide6.QtGui import QActionGroup, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from steelviz.ui.widgets.basic import Text, column, padded
-from steelviz.ui.widgets.panel import Panel
 
 if TYPE_CHECKING:
     from steelviz.ui.window import Window
 
-_USABLE = ("Scenes", "Lesson", "Selection", "Plots", "Signals")  # by their docks' titles
+_USABLE = ("Scenes", "Lesson", "Selection", "Plots", "Signals")  # by their docks' names
 _LACKS = {
     "Model": "model",
     "Options": "options",
@@ -54,9 +53,9 @@ class ReplayMode:
         self._window = window
         self._active = False
         self.covers = {
-            panel: Cover(panel, _LACKS.get(dock.objectName(), "model or solver"))
+            dock.panel: Cover(dock.panel, _LACKS.get(dock.objectName(), "model or solver"))
             for dock in window.docks.all
-            if dock.objectName() not in _USABLE and isinstance(panel := dock.widget(), Panel)
+            if dock.objectName() not in _USABLE
         }
         # While a group is disabled, so are its actions, whatever their owners make of them.
         self._needing_a_solver = QActionGroup(window)

@@ -40,6 +40,11 @@ class Panel(QWidget):
         self.on_screen = on_screen
         self._announce_sight()
 
+    def heightForWidth(self, width: int) -> int:
+        """Its dock scrolls below this height, so it is the least, and not the preferred one."""
+        layout = self.layout()
+        return layout.minimumHeightForWidth(width) if layout else -1
+
     def showEvent(self, event: QShowEvent) -> None:
         self._announce_sight()
 

@@ -12,7 +12,8 @@ from steelviz.sim.errors import InputError
 from steelviz.workbench.files.plot_layout import Layout, read_layouts
 from steelviz.workbench.observable import Observable
 
-VERSION = 2  # 1 had neither controllers nor plots
+VERSION = 3  # 2 had one layout for all jobs, and 1 had neither controllers nor plots
+OWN_LAYOUT = "own"
 _MOST_RECENT = 10
 _MOST_LAYOUTS = 50
 _MOST_BYTES = 1 << 23
@@ -22,7 +23,8 @@ _MOST_BYTES = 1 << 23
 class WindowState:
     scheme: str = ""
     geometry: str = ""
-    layout: str = ""
+    layouts: Mapping[str, str] = field(default_factory=dict)  # of the panels, where changed
+    pinned_layout: str = ""  # the one for every source; if empty, the source chooses
     recent: tuple[str, ...] = ()  # absolute paths, the newest first
     controllers: Mapping[str, str] = field(default_factory=dict)  # given to those, by the user
     plots: Mapping[str, Layout] = field(default_factory=dict)  # by source, the newest last
@@ -61,6 +63,15 @@ class Preferences(Observable):
 
         self.change(kept)
 
+    def keep_layout(self, key: str, state: str | None) -> None:
+        """Remember where the panels of one layout are, or with None forget it."""
+
+        def kept(old: WindowState) -> WindowState:
+            others = {name: each for name, each in old.layouts.items() if name != key}
+            return replace(old, layouts=others if state is None else others | {key: state})
+
+        self.change(kept)
+
     def finish(self) -> None:
         """Wait until the file has every change so far."""
         self._writer.submit(lambda: None).result()
@@ -72,16 +83,20 @@ def _read(path: Path) -> WindowState:
         stored = read_json(path, _MOST_BYTES)
     except InputError:
         return WindowState()
-    if not isinstance(stored, dict) or stored.get("version") not in (1, VERSION):
+    if not isinstance(stored, dict) or stored.get("version") not in (1, 2, VERSION):
         return WindowState()
-    texts = [stored.get(name) for name in ("scheme", "geometry", "layout")]
-    scheme, geometry, layout = (text if isinstance(text, str) else "" for text in texts)
+    if stored["version"] < 3 and (only := stored.get("layout")) and isinstance(only, str):
+        stored |= {"layouts": {OWN_LAYOUT: only}, "pinned_layout": OWN_LAYOUT}
+    texts = [stored.get(name) for name in ("scheme", "geometry", "pinned_layout")]
+    scheme, geometry, pinned = (text if isinstance(text, str) else "" for text in texts)
+    states = stored["layouts"] if isinstance(stored.get("layouts"), dict) else {}
+    layouts = {key: state for key, state in states.items() if isinstance(state, str)}
     listed = stored["recent"] if isinstance(stored.get("recent"), list) else []
     recent = [name for name in listed if _is_path(name)][:_MOST_RECENT]
     given = stored["controllers"] if isinstance(stored.get("controllers"), dict) else {}
     controllers = {name: given[name] for name in recent if _is_path(given.get(name))}
     plots = read_layouts(stored.get("plots"))
-    return WindowState(scheme, geometry, layout, tuple(recent), controllers, plots)
+    return WindowState(scheme, geometry, layouts, pinned, tuple(recent), controllers, plots)
 
 
 def _is_path(entry: object) -> bool:

@@ -176,7 +176,7 @@ def test_the_selection_follows_play_and_a_closed_panel_comes_back(user):
         user.press(keys)
         user.settle()
         assert f"0.000, 0.000, {speed} m/s" in texts(user.window.selection)
-    dock = user.window.selection.parentWidget()
+    dock = user.window.docks["Selection"]
     user.click(dock.titleBarWidget().findChild(Button))
     assert not user.window.selection.on_screen
     user.press("Esc")

@@ -1,11 +1,8 @@
 """Light and dark, and what the window remembers."""
 
-import json
 import os
 import subprocess
 import sys
-import zlib
-from base64 import b64encode
 
 import numpy as np
 import pytest
@@ -120,7 +117,7 @@ def test_the_next_start_has_the_layout_the_colours_and_the_recent_files(returnin
         user.settle()
     pick(user, "View", "Colours", "Light")
     user.window.resize(1400, 800)
-    user.window.selection.parentWidget().close()
+    user.window.docks.fold(user.window.docks["Lesson"])
     user.show_tab("Findings")
     size = user.window.viewport.size()
     user.window.close()
@@ -130,46 +127,13 @@ def test_the_next_start_has_the_layout_the_colours_and_the_recent_files(returnin
     window = user.window
     user.settle()
     assert (window.width(), window.height(), window.viewport.size()) == (1400, 800, size)
-    assert window.findings.on_screen and not window.selection.isVisible()
-    assert brightness(window.options) > 128
+    assert window.findings.on_screen and not window.lesson.isVisible()
+    assert brightness(window.findings) > 128
     assert window.preferences.now.recent == (str(path),)
+    pick(user, "Panels", "Layout", "Reset the layout")
+    assert window.lesson.on_screen
     pick(user, "File", "Open recent", "R&&D <b>.XML")
     assert user.bench.request.source == str(path)
-    pick(user, "Panels", "Reset the layout")
-    assert window.selection.isVisible()
-
-
-def test_a_layout_from_before_a_panel_was_added_is_restored(returning_user, home):
-    user = returning_user()
-    window = user.window
-    for dock in (window.signals.parentWidget(), window.tune.parentWidget()):
-        dock.setObjectName(dock.objectName()[::-1])  # Qt keeps a place under its name
-        window.removeDockWidget(dock)
-        dock.setParent(None)
-    window.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, window.scenes.parentWidget())
-    window.selection.parentWidget().close()
-    user.show_tab("Findings")
-    layout = b64encode(zlib.compress(window.saveState(12345).data())).decode()
-    window.close()
-    path = home / "config" / "steelviz" / "window.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"version": 1, "layout": layout}))
-    user = returning_user()
-    assert user.window.findings.on_screen and not user.window.selection.isVisible()
-    user.show_tab("Tune")
-    assert user.window.tune.on_screen and not user.window.findings.on_screen
-    user.show_tab("Signals")
-    assert user.window.signals.on_screen and not user.window.scenes.on_screen
-
-
-def test_a_damaged_layout_gives_the_first_one(returning_user, home):
-    window = returning_user().window
-    window.selection.parentWidget().close()
-    window.close()
-    path = home / "config" / "steelviz" / "window.json"
-    stored = json.loads(path.read_text())
-    layout = stored["layout"]
-    path.write_text(json.dumps(stored | {"layout": layout[:40] + layout[44:], "scheme": "pink"}))
-    assert returning_user().window.selection.isVisible()
 
 
 def test_folders_that_cannot_be_written_break_nothing(returning_user, home, tmp_path):

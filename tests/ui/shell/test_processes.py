@@ -28,7 +28,7 @@ def watch(app, run=QApplication.exec):
         if window.bench.variant and window.bench.variant.frame.step and not toured:
             toured.append(True)
             for number, dock in enumerate(window.docks.all):
-                QTimer.singleShot(20 * number, dock.raise_)
+                QTimer.singleShot(20 * number, dock.panel.reveal_wanted.emit)
             QTimer.singleShot(20 * number + 100, lambda: print("playing", flush=True))
 
     toured = []

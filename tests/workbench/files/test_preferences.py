@@ -75,5 +75,5 @@ def test_a_damaged_entry_spoils_no_other(tmp_path_factory, recent, layout):
     )
     now = Preferences(path).now
     assert now.scheme == "dark"
-    assert isinstance(now.layout, str)
+    assert all(isinstance(state, str) for state in now.layouts.values())
     assert all(Path(name).is_absolute() for name in now.recent)
