@@ -15,6 +15,7 @@ from steelviz.render.vectors import Array
 from steelviz.sim.data.capabilities import Capabilities
 from steelviz.sim.data.frame import Frame
 from steelviz.sim.data.row_keys import row_keys
+from steelviz.sim.data.time_range import StepClock, TimeRange
 from steelviz.sim.engines.registry import DEFAULT_ENGINE, ENGINES
 from steelviz.sim.settings.overrides import parts
 from steelviz_solver import Option, Value
@@ -55,6 +56,14 @@ class VariantState:
     earlier_label: str = ""  # what it is called since then
     robot: RobotInfo | None = None
     capabilities: Capabilities = field(default_factory=Capabilities)
+    targets: Mapping[int, Array] = field(default_factory=dict)  # the poses that held bodies go to
+
+    @property
+    def clock(self) -> StepClock:
+        ends, dt = self.frame.timeline.time, self.frame.settings.get("dt")
+        if not isinstance(dt, float):  # a replay has no settings
+            dt = float(ends[-1]) / len(ends) if len(ends) else 1.0
+        return StepClock(ends, dt)
 
     @property
     def parent(self) -> int | None:
@@ -116,6 +125,7 @@ class SessionState:
     variants: tuple[VariantState, ...] = ()
     ghosts: tuple[Ghost, ...] = ()  # the replays that lie over them, in the variants' order
     playing: bool = False
+    loop: TimeRange | None = None  # the range that play repeats
     lags: bool = False  # play is behind the clock
     speed: float = 1.0  # the real-time factor asked for
     real_time_factor: float | None = None  # as measured, while playing

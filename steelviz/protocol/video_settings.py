@@ -24,16 +24,17 @@ class VideoSettings:
         """For these variants alone, and without the mouse's gizmo and pull."""
         view, place = self.view, {variant: index for index, variant in enumerate(variants)}
         if view.focus not in place:  # the selection is of the focused variant
-            view = ViewSettings(camera=view.camera, layout=view.layout, overlays=view.overlays)
+            view = replace(view, selected_body=None, selected_joint=None)
+            view = replace(view, selected_row=None, selected_dropped=None)
         ghosts = self.view.ghosts
         view = replace(
             view,
-            theme=self.view.theme,
             focus=place.get(self.view.focus, 0),
             ghosts=ghosts and tuple(place[ghost] for ghost in ghosts if ghost in place),
             solid=None if view.solid is None else place.get(view.solid),
             pull=None,
             gizmo=None,
+            targets={},
         )
         return replace(self, view=view)
 

@@ -17,6 +17,7 @@ ORBIT_RATE = 0.006  # rad for each pixel
 ZOOM_RATE = 0.87  # for each notch of the wheel
 MAX_ELEVATION = math.radians(89.5)
 MIN_DISTANCE, MAX_DISTANCE = 1e-3, 1e5  # m
+_ALIGNED = math.cos(math.radians(1.0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +68,14 @@ class Camera:
         """Turn the scene with a drag of so many pixels."""
         elevation = min(max(self.elevation + dy * ORBIT_RATE, -MAX_ELEVATION), MAX_ELEVATION)
         return replace(self, azimuth=self.azimuth - dx * ORBIT_RATE, elevation=elevation)
+
+    def along(self, axis: int) -> Self:
+        """Look from an axis's positive end or, if that is the view, from its negative end."""
+        towards = ground_axes(self.up_axis)[:, axis]
+        is_there = self.axes[2, axis] > _ALIGNED
+        right, back, up = (-towards if is_there else towards).tolist()
+        azimuth = 0.0 if up else math.atan2(right, -back)
+        return replace(self, azimuth=azimuth, elevation=math.asin(up))
 
     def pan(self, tile: Tile, dx: float, dy: float) -> Self:
         """Move sideways, so that points at the target's depth follow a drag of so many pixels."""

@@ -1,13 +1,13 @@
 """Turns a frame's rows, joints and selection into marks."""
 
 from collections.abc import Callable, Iterator
-from typing import cast
 
 import numpy as np
 
 from steelviz.render import palette
 from steelviz.render.cones import cone_marks
 from steelviz.render.extents import body_box, body_poses
+from steelviz.render.forces import force_marks, towards_mover
 from steelviz.render.inertia import inertia_boxes
 from steelviz.render.marks import Style, join, marks
 from steelviz.render.palette import Theme
@@ -16,15 +16,12 @@ from steelviz.render.vectors import Array, Indices, rotate, to_world, unit
 from steelviz.render.view import Overlay, ViewSettings
 from steelviz.sim.data.frame import Frame
 from steelviz.sim.data.geometry import Flags, Floats
-from steelviz_solver.kinds import OF_CONTACTS, OF_FORCES, KindSet, Role, RowKind, with_role
+from steelviz_solver.kinds import OF_CONTACTS, KindSet, Role, RowKind, with_role
 from steelviz_solver.report import Rows
 
 Marks = Iterator[Floats]
 
 TOUCHING = 1e-4  # m; a contact with a wider gap and no load is only speculative
-WEIGHT_LENGTH = 90.0  # pixels of an arrow for the weight of the median body
-LONGEST_ARROW = 220.0  # pixels
-GRAVITY = 9.81  # m/s², only to scale the arrows
 
 _ALWAYS_ACTIVE = with_role(Role.EQUALITY, Role.DRIVE)
 _FOLLOWS_A_NORMAL = KindSet(OF_CONTACTS - {RowKind.CONTACT})
@@ -33,8 +30,20 @@ _LEVELS = np.linspace(0.0, 1.0, 256)
 _LEVEL_COLORS = palette.scale_colors(_LEVELS)
 
 
-def overlay_marks(frame: Frame, overlays: frozenset[Overlay], theme: Theme) -> Floats:
-    chosen = [_strings, *(draw for overlay, draw in _BACK_TO_FRONT.items() if overlay in overlays)]
+def overlay_marks(
+    frame: Frame, overlays: frozenset[Overlay], theme: Theme, force_scale: float | None = None
+) -> Floats:
+    back_to_front: dict[Overlay, Callable[[Frame, Theme], Marks]] = {
+        Overlay.INERTIAS: _inertias,
+        Overlay.JOINTS: _joints,
+        Overlay.CENTRES_OF_MASS: _centres_of_mass,
+        Overlay.CONTACTS: _contacts,
+        Overlay.FORCES: lambda frame, _: force_marks(frame, force_scale),
+        Overlay.GAPS: _gaps,
+        Overlay.ROWS: _rows,
+        Overlay.DROPPED: _dropped,
+    }
+    chosen = [_strings, *(draw for overlay, draw in back_to_front.items() if overlay in overlays)]
     with np.errstate(all="ignore"):  # `join` leaves out what is not finite
         return join(table for draw in chosen for table in draw(frame, theme))
 
@@ -47,7 +56,10 @@ def focus_marks(frame: Frame, view: ViewSettings) -> Marks:
     color, rows, bodies = view.theme.selection, frame.report.rows, range(len(frame.poses))
     if (body := view.selected_body) is not None and body in bodies:
         yield _brackets(frame, body, view.theme)  # first: contacts often lie at its corners
-    yield overlay_marks(frame, view.overlays, view.theme)
+    yield overlay_marks(frame, view.overlays, view.theme, view.force_scale)
+    for moved, target in view.targets.items():
+        if moved in bodies:
+            yield marks(Style.DASHES, frame.poses[moved, :3], target[:3], size=1.0, color=color)
     if (joint := view.selected_joint) is not None and joint in range(len(frame.joint_enabled)):
         yield from _axes(frame, np.array([joint]), color)
         yield from cone_marks(frame, np.array([joint]), color)
@@ -109,7 +121,7 @@ def _rows(frame: Frame, _: Theme) -> Marks:
     opacity = np.maximum(crowding**2, _LEVELS[level])
     color = _LEVEL_COLORS[level] if frame.timeline.has_residuals else palette.NO_RESIDUAL
     if has_surface_marks(rows):
-        yield from surface_marks(rows, _towards_mover(frame))
+        yield from surface_marks(rows, towards_mover(frame))
     yield from soft_marks(rows, shown)
     yield marks(Style.DOT, rows.point[shown], size=size, color=color, opacity=opacity)
 
@@ -117,36 +129,9 @@ def _rows(frame: Frame, _: Theme) -> Marks:
 def _contacts(frame: Frame, theme: Theme) -> Marks:
     rows = frame.report.rows
     shown = (rows.kind == RowKind.CONTACT) & _at_work(rows)
-    normals = (rows.direction * _towards_mover(frame)[:, None])[shown]
+    normals = (rows.direction * towards_mover(frame)[:, None])[shown]
     yield marks(Style.PIN, rows.point[shown], 18.0 * normals, size=0.8, color=theme.ink)
     yield marks(Style.DIAMOND, rows.point[shown], size=4.5, color=theme.ink)
-
-
-def _forces(frame: Frame, _: Theme) -> Marks:
-    """An arrow for each normal, friction pair, closure and other force, log₂(1 + F/weight) long."""
-    rows = frame.report.rows
-    impulses = rows.direction * (rows.impulse * _towards_mover(frame))[:, None]
-    pushing = np.flatnonzero(~rows.angular & (rows.impulse != 0.0))
-    masses = frame.mass[~frame.geometry.bodies.kinematic & (frame.mass > 0.0)]
-    if len(pushing) == 0 or len(masses) == 0:
-        return
-    alone = np.arange(len(rows)) * (OF_FORCES.mask(rows.kind) & (rows.joint < 0))
-    owner = np.column_stack([rows.kind, rows.joint, rows.contact, rows.tendon, alone])[pushing]
-    first = np.flatnonzero(np.diff(owner, axis=0, prepend=-2).any(axis=1))
-    forces = np.add.reduceat(impulses[pushing], first) / cast(float, frame.settings["dt"])
-    weights = np.linalg.norm(forces, axis=1) / (GRAVITY * np.median(masses))
-    length = np.minimum(WEIGHT_LENGTH * np.log2(1.0 + weights), LONGEST_ARROW)
-    seen = length > 3.0
-    arrows = (unit(forces) * length[:, None])[seen]
-    yield marks(
-        Style.ARROW, rows.point[pushing[first[seen]]], arrows, size=1.2, color=palette.FORCE
-    )
-
-
-def _towards_mover(frame: Frame) -> Array:
-    """Return -1 for rows whose first body is fixed, so arrows show the force on the second."""
-    fixed = np.append(frame.geometry.bodies.kinematic, True)
-    return np.where(fixed[frame.report.rows.bodies[:, 0]], -1.0, 1.0)
 
 
 def _joints(frame: Frame, _: Theme) -> Marks:
@@ -209,15 +194,3 @@ def _dropped(frame: Frame, _: Theme) -> Marks:
     # Friction rows go with their contact, which is marked already.
     points = dropped.point[~_FOLLOWS_A_NORMAL.mask(dropped.kind)]
     yield marks(Style.CROSS, points, size=8.0, color=palette.DROPPED)
-
-
-_BACK_TO_FRONT: dict[Overlay, Callable[[Frame, Theme], Marks]] = {
-    Overlay.INERTIAS: _inertias,
-    Overlay.JOINTS: _joints,
-    Overlay.CENTRES_OF_MASS: _centres_of_mass,
-    Overlay.CONTACTS: _contacts,
-    Overlay.FORCES: _forces,
-    Overlay.GAPS: _gaps,
-    Overlay.ROWS: _rows,
-    Overlay.DROPPED: _dropped,
-}

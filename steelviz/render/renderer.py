@@ -14,6 +14,7 @@ from steelviz.render.marks import MARK_FIELDS, join
 from steelviz.render.overlays import focus_marks, overlay_marks
 from steelviz.render.palette import variant_color
 from steelviz.render.scenery import PoseTable, Scenery
+from steelviz.render.shown_shapes import at_targets
 from steelviz.render.targets import Canvas, ShadowMap
 from steelviz.render.tendons import tendon_capsules
 from steelviz.render.uniforms import tile_block
@@ -166,13 +167,20 @@ class Renderer:
             solids += self._tendons_of(ghost)
             self._run("ghost", solids, tint=(*variant_color(color), 1.0), ghostly=[1.0])
 
+        if focused and view.targets:
+            moved = at_targets(frames[tile.variant], view.targets)
+            self._poses.show(moved, with_world=False)
+            own = self._sceneries[moved.geometry]
+            solids = own.solids(detail) + own.solids(detail, translucent=True)
+            self._run("ghost", solids, tint=(*view.theme.selection, 1.0), ghostly=[1.0])
+
         if focused:
             tables = [*focus_marks(frames[tile.variant], view)]
             if solid != tile.variant:  # its rows would be taken for those of the focused one
                 tables.insert(0, overlay_marks(frame, view.overlays & {Overlay.GAPS}, view.theme))
             tables += view.gizmo.marks(view.camera, tile, view.theme) if view.gizmo else []
         else:
-            tables = [overlay_marks(frame, view.overlays, view.theme)]
+            tables = [overlay_marks(frame, view.overlays, view.theme, view.force_scale)]
         self._marks.fill(join(tables))
         GL.glDisable(GL.GL_DEPTH_TEST)
         self._run("mark", [self._marks])

@@ -68,7 +68,9 @@ class PoseTable:
     def __init__(self) -> None:
         self._buffer, self._texture = GL.glGenBuffers(1), GL.glGenTextures(1)
 
-    def show(self, frame: Frame | None, selected: int | None = None) -> None:
+    def show(
+        self, frame: Frame | None, selected: int | None = None, *, with_world: bool = True
+    ) -> None:
         poses = IDENTITY[None] if frame is None else body_poses(frame.poses)
         state = np.full((len(poses), 1), AWAKE)
         if frame is not None and len(frame.samples.awake):
@@ -78,6 +80,8 @@ class PoseTable:
         if selected is not None and 0 <= selected < len(poses) - 1:
             state[selected] = SELECTED
         state[np.isnan(poses[:, 0])] = LOST
+        if not with_world:
+            state[-1] = LOST
         upload(GL.GL_TEXTURE_BUFFER, self._buffer, np.hstack([poses[:, :3], state, poses[:, 3:]]))
         GL.glActiveTexture(GL.GL_TEXTURE0 + POSE_UNIT)
         GL.glBindTexture(GL.GL_TEXTURE_BUFFER, self._texture)

@@ -1,6 +1,6 @@
 """All that decides a picture, apart from the frames."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 
@@ -9,8 +9,10 @@ from steelviz.render.colliders import with_colliders
 from steelviz.render.gizmo import Gizmo
 from steelviz.render.layout import Tile, TileLayout, arrange
 from steelviz.render.palette import DARK, Theme
+from steelviz.render.shown_shapes import with_groups, with_transparent_bodies
 from steelviz.render.vectors import Array
 from steelviz.sim.data.frame import Frame
+from steelviz.sim.data.materials import SHOWN_GROUPS
 
 
 class Overlay(Enum):
@@ -49,6 +51,9 @@ class ViewSettings:
     ghosts: tuple[int, ...] | None = None  # those that the ghost layout draws; None for all
     solid: int | None = None  # the one that is solid among them; None for the focused one
     overlays: frozenset[Overlay] = DEFAULT_OVERLAYS
+    groups: frozenset[int] = SHOWN_GROUPS
+    transparent: bool = False
+    force_scale: float | None = None  # N for `forces.ARROW_LENGTH`; None suits it to the model
     theme: Theme = DARK
     selected_body: int | None = None
     selected_joint: int | None = None
@@ -56,10 +61,15 @@ class ViewSettings:
     selected_dropped: int | None = None  # likewise, in `report.dropped`
     pull: PullLine | None = None
     gizmo: Gizmo | None = None
+    targets: Mapping[int, Array] = field(default_factory=dict)  # where bodies will go, by index
 
     def with_shown_shapes(self, frames: Sequence[Frame]) -> Sequence[Frame]:
-        """Return the frames, with collision shapes in place of visual ones if the view asks."""
-        return list(map(with_colliders, frames)) if Overlay.COLLIDERS in self.overlays else frames
+        """Return the frames, with the shapes that the view asks for."""
+        if Overlay.COLLIDERS in self.overlays:
+            frames = list(map(with_colliders, frames))
+        elif self.groups != SHOWN_GROUPS:
+            frames = [with_groups(frame, self.groups) for frame in frames]
+        return list(map(with_transparent_bodies, frames)) if self.transparent else frames
 
     def tiles(self, count: int, width: int, height: int) -> list[Tile]:
         """Return the tiles in which `count` variants are drawn, in a viewport of this size."""

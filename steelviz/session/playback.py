@@ -18,7 +18,9 @@ from steelviz.session.sandbox_commands import SandboxAction
 from steelviz.session.session import Change, Session
 from steelviz.session.variant import VariantRun, new_key
 from steelviz.session.world_view import WorldView
+from steelviz.sim.data.clock import INSTANT
 from steelviz.sim.data.progress import Progress
+from steelviz.sim.data.time_range import TimeRange
 from steelviz.sim.data.world_frames import unpacked
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
@@ -47,6 +49,7 @@ class Player:
         self.slices = 0  # of play so far
         self.hits = 0
         self.playing = False
+        self.loop: TimeRange | None = None
         self.traced: int | None = None  # the key of the run that traces while it plays
         self.pacer = Pacer()
         self.world_view = WorldView()
@@ -72,7 +75,7 @@ class Player:
         self.session, self.reopened = session, again
         for run in session.live_runs:
             follow_worlds(run)
-        self._goal, self._branching = None, ()
+        self._goal, self._branching, self.loop = None, (), self.loop if again else None
         self.lineup, self.reversals = new_key(), {}
         kept = len(session.members) if again and not session.is_replay else 0
         self.ghosts = tuple(ghost for ghost in self.ghosts if ghost.over < kept)
@@ -135,7 +138,14 @@ class Player:
     # Playback
 
     def play(self, branching: Collection[int] = ()) -> None:
-        """Variants in `branching` leave the future that they had; the others play theirs back."""
+        """Variants in `branching` leave the future that they had; the others play theirs back.
+
+        In a loop, all play theirs back.
+        """
+        if loop := self.loop:
+            branching = ()
+            if not loop.start - INSTANT <= self.session.time < loop.end - INSTANT:
+                self.session.seek_time(loop.start, self._progress)
         self._require_a_run()
         if self.session.played_out:
             self.session.reset()
@@ -188,14 +198,25 @@ class Player:
         self.pacer.speed = speed
         self.pacer.start(time.monotonic())
 
+    def set_loop(self, loop: TimeRange | None) -> None:
+        self.loop = loop
+        if self.playing and loop:
+            self.play()
+
     def wait(self) -> float | None:
         """The seconds until `play_slice` has work; None while paused."""
         return self.pacer.wait(time.monotonic()) if self.playing else None
 
     def play_slice(self) -> None:
-        session = self.session
+        session, loop = self.session, self.loop
+        if loop and (session.time >= loop.end - INSTANT or session.played_out):
+            self.playing = False  # in case it is cancelled
+            session.seek_time(loop.start, self._progress)
+            self.playing = True
         stopped, hit = session.stopped, session.hit
         seconds = self.pacer.next_slice(time.monotonic())
+        if loop:
+            seconds = min(seconds, loop.end - session.time)
         count = len(session.members)
         traced = [index for index, m in enumerate(session.members) if m.key == self.traced]
         self.slices += 1
@@ -203,7 +224,7 @@ class Player:
         if len(session.members) > count:  # the others go back, to play beside a script's new one
             self._branching = ()
         self.pacer.finish_slice(seconds, time.monotonic())
-        is_over = session.played_out or not session.can_advance
+        is_over = (session.played_out and not loop) or not session.can_advance
         if session.stopped != stopped or session.hit is not hit or is_over:
             self.pause()
 
@@ -301,6 +322,7 @@ class Player:
                 for state in self.session.states(self.world_view.frame_of)
             ),
             playing=self.playing,
+            loop=self.loop,
             lags=self.playing and self.pacer.is_behind(time.monotonic()),
             speed=self.pacer.speed,
             real_time_factor=self.pacer.real_time_factor if self.playing else None,

@@ -41,6 +41,10 @@ class Session:
         return tuple(member.run for member in self.members)
 
     @property
+    def time(self) -> float:
+        return self._time
+
+    @property
     def stopped(self) -> frozenset[int]:
         live = self.live_runs
         return frozenset(i for i, run in enumerate(self.runs) if run.stopped or run not in live)
@@ -121,6 +125,10 @@ class Session:
         wanted = min(max(step_count, timeline.first), member.reach)
         self._move(run, min(wanted, timeline.last))
         self._time = run.time + (wanted - run.step_count) * run.dt
+        self._gather(progress)
+
+    def seek_time(self, time: float, progress: Progress) -> None:
+        self._time = time
         self._gather(progress)
 
     def stand_at(self, variant: int, progress: Progress = lambda *_: None) -> None:

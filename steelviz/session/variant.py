@@ -91,6 +91,7 @@ class VariantRun:
             options=run.options,
             authored=self.authored,
             held=run.held,
+            targets=run.simulation.dragger.targets if run.held else {},
             key=self.key,
             engine=run.engine,
             unavailable=run.unavailable,

@@ -85,15 +85,16 @@ class Window(QMainWindow):
         self.commands = Actions(self, bench, self.viewer, self.travel)
         self.folder = Path.cwd()  # of this machine, where the dialogs begin
 
-        self.viewport = Viewport(bench, self.viewer, self.travel, self.commands.hand_back)
+        self.viewport = Viewport(bench, self.viewer, self.travel, self.commands)
         self.timeline, self.row = TimelinePanel(bench, self.travel, self.commands), RowPanel(bench)
-        self.transport = Transport(bench, self.commands)
+        self.transport = Transport(bench, self.travel, self.commands)
         self.scenes, self.lesson = ScenesPanel(bench), LessonPanel(bench)
         self.options, self.selection = OptionsPanel(bench), SelectionPanel(bench)
         self.rows, self.convergence = RowsPanel(bench), ConvergencePanel(bench)
         self.capacity, self.plots = CapacityPanel(bench), PlotsPanel(bench, self.of_sources)
         self.model, self.findings = ModelPanel(bench), FindingsPanel(bench)
         self.sweep, self.breakpoints = SweepPanel(bench), BreakpointsPanel(bench)
+        self.travel.mark_findings(self.findings.checkup)
         self.tune = TunePanel(bench)
         self.compare = ComparePanel(
             bench,

@@ -430,7 +430,7 @@ class Workbench(Observable):
         """Return what of the snapshot is shown at once, also in play."""
         state = self.snapshot
         waits = self.editor.editing, self.loading
-        return state.lineup, state.playing, state.speed, state.ghosts, waits
+        return state.lineup, state.playing, state.speed, state.loop, state.ghosts, waits
 
     def _follow_focus(self, before: SessionState) -> None:
         state = self.snapshot

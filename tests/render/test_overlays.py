@@ -9,9 +9,10 @@ import pytest
 from render.made_up import at, ball, make_frame, near
 from steelviz.render import palette
 from steelviz.render.camera import Camera
+from steelviz.render.forces import ARROW_LENGTH
 from steelviz.render.layout import Tile
 from steelviz.render.marks import Style
-from steelviz.render.overlays import WEIGHT_LENGTH, overlay_marks
+from steelviz.render.overlays import overlay_marks
 from steelviz.render.palette import DARK, residual_colors
 from steelviz.render.view import Overlay, PullLine, ViewSettings
 from steelviz_solver import RowKind
@@ -65,11 +66,12 @@ def test_an_open_contact_is_not_drawn_until_it_carries_a_load(draw):
 
 
 @pytest.mark.parametrize(("bodies", "sign"), [((0, -1), 1), ((-1, 0), -1)])
-def test_the_ground_holds_a_weight_with_an_arrow_of_one_weight(draw, bodies, sign):
+@pytest.mark.parametrize("scale", [10.0, 20.0])
+def test_the_ground_holds_a_weight_with_an_arrow_to_scale(draw, bodies, sign, scale):
     row = {"bodies": bodies, "direction": (0, 0, sign), "impulse": 9.81 * 0.01}
-    image = draw([make_frame(ball(0.01), rows=[row])], showing(Overlay.FORCES))
+    image = draw([make_frame(ball(0.01), rows=[row])], showing(Overlay.FORCES, force_scale=scale))
     heights = 100 - np.nonzero(near(image, palette.FORCE, 0.3))[0]
-    assert heights.max() == pytest.approx(WEIGHT_LENGTH, abs=2) and heights.min() > -3
+    assert heights.max() == pytest.approx(ARROW_LENGTH * 9.81 / scale, abs=2) and heights.min() > -3
 
 
 def test_a_friction_pair_is_one_arrow():

@@ -179,7 +179,7 @@ class ModelFacts:
         """
         shapes = self.geometry.shapes
         has_collider = np.isin(shapes.body, shapes.body[self.collides])
-        counted = (shapes.body >= 0) & (self.collides | ~has_collider)
+        counted = (shapes.body >= 0) & (self.collides | (shapes.visible & ~has_collider))
         low = np.full((self.body_count, 3), np.inf)
         high = -low
         for shape in np.flatnonzero(counted & (shapes.kind != ShapeKind.PLANE)).tolist():

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from steelviz.formats.saved.parts import require
 from steelviz.sim.data import limits
-from steelviz.sim.data.materials import TextureMapping
+from steelviz.sim.data.materials import GROUPS, TextureMapping
 from steelviz.sim.model.materials import SerializedMaterials
 from steelviz.sim.model.serialized import (
     COLUMNS,
@@ -147,4 +147,5 @@ def _check_materials(looks: SerializedMaterials, shapes: int) -> None:
         is_finite = np.isfinite([*shares, *material["repeat"], *material["shift"]]).all()
         is_mapped = material["corners"] is None or material["corners"].shape[1:] == (3, 2)
         is_known = material["mapping"] in list(TextureMapping)
+        is_known &= material.get("group", 0) in GROUPS
         require(sizes == (3, 2) and is_finite and is_mapped and is_known, "a material is damaged")

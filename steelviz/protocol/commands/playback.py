@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from steelviz.protocol.commands.base import Command, Question
+from steelviz.sim.data.time_range import TimeRange
 from steelviz_solver import Value
 
 
@@ -47,6 +48,14 @@ class ShiftSpeed(Command[None]):
 
     needs_source = False
     notches: int
+
+
+@dataclass(frozen=True)
+class SetLoop(Command[None]):
+    """Make play repeat a range, or with None go on."""
+
+    what = "Setting the loop"
+    times: TimeRange | None
 
 
 @dataclass(frozen=True)

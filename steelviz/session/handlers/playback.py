@@ -10,6 +10,7 @@ from steelviz.protocol.commands.playback import (
     PlayUpTo,
     Reset,
     Seek,
+    SetLoop,
     SetSpeed,
     ShiftSpeed,
     StepBack,
@@ -59,6 +60,11 @@ def set_speed(command: SetSpeed, context: Context) -> None:
 def shift_speed(command: ShiftSpeed, context: Context) -> None:
     index = SPEEDS.index(context.player.pacer.speed) + command.notches
     context.player.set_speed(SPEEDS[min(max(index, 0), len(SPEEDS) - 1)])
+
+
+@handle.register
+def set_loop(command: SetLoop, context: Context) -> None:
+    context.player.set_loop(command.times)
 
 
 @handle.register

@@ -63,6 +63,12 @@ class Shapes:
         """`material`, which may be left empty where there are no materials."""
         return self.material if self.materials else np.full(len(self.kind), -1, np.int32)
 
+    @property
+    def group(self) -> Ints:
+        """Each shape's geom group. It is 0, unless an MJCF says otherwise."""
+        groups = np.array([*(material.group for material in self.materials), 0], np.int32)
+        return groups[self.material_indices]
+
 
 @dataclass(frozen=True, eq=False)
 class Bodies:

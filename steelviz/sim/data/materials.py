@@ -6,6 +6,9 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
+GROUPS = range(6)  # of MJCF's geoms
+SHOWN_GROUPS = frozenset({0, 1, 2})  # at first, as in MuJoCo's viewer
+
 
 class TextureMapping(IntEnum):
     """How a texture lies on a shape. The shaders have the same numbers.
@@ -36,6 +39,7 @@ class Material:
     corners: NDArray[np.float32] | None = None  # (triangles, 3, 2): u and v on the shape's mesh
     repeat: tuple[float, float, float] = (1.0, 1.0, 1.0)  # scales u and v, or a cube's directions
     shift: tuple[float, float] = (0.0, 0.0)  # then adds to u and v
+    group: int = 0  # one of `GROUPS`, which the viewport shows and hides as a whole
     specular: float = 0.5  # this and the rest are from 0 to 1
     shininess: float = 0.5
     emission: float = 0.0

@@ -50,6 +50,12 @@ class Dragger:
         return frozenset(body for body, drag in self._drags.items() if drag.target is not None)
 
     @property
+    def targets(self) -> dict[int, Vector]:
+        """The pose that each held body is on its way to, or rests at."""
+        drags = self._drags.items()
+        return {body: drag.target.numbers() for body, drag in drags if drag.target is not None}
+
+    @property
     def is_busy(self) -> bool:
         return bool(self._drags) or self._spring is not None
 

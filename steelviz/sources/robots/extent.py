@@ -33,14 +33,21 @@ def measure(builder: newton.ModelBuilder) -> Extent:
     centres = np.array([poses[body].point(com) for body, com in enumerate(builder.body_com)])
     shapes = shape_bounds(builder, poses)
     bodies = np.stack([centres, centres], axis=1)
-    for body, (low, high) in zip(builder.shape_body, shapes, strict=True):
-        if body >= 0:
-            bodies[body] = np.minimum(bodies[body, 0], low), np.maximum(bodies[body, 1], high)
+    for shape in _carried(builder):
+        body, (low, high) = builder.shape_body[shape], shapes[shape]
+        bodies[body] = np.minimum(bodies[body, 0], low), np.maximum(bodies[body, 1], high)
     return Extent(poses, centres, shapes, bodies)
 
 
+def _carried(builder: newton.ModelBuilder) -> list[int]:
+    """Return the bodies' shapes, without those that neither collide nor are drawn at first."""
+    counted = newton.ShapeFlags.VISIBLE | newton.ShapeFlags.COLLIDE_SHAPES
+    pairs = enumerate(zip(builder.shape_body, builder.shape_flags, strict=True))
+    return [shape for shape, (body, flags) in pairs if body >= 0 and flags & counted]
+
+
 def question_size(builder: newton.ModelBuilder, extent: Extent, notes: Notes) -> None:
-    carried = [shape for shape, body in enumerate(builder.shape_body) if body >= 0]
+    carried = _carried(builder)
     if not carried:
         notes.add(Kind.QUESTIONED, "No body has a shape, so there is nothing to see or to touch.")
         return

@@ -20,7 +20,9 @@ _MOUSE = (
     ("Ctrl+drag", "Pull a body"),
     ("Ctrl+right-drag", "Turn a body"),
     ("Drag the gizmo", "Move or turn the selection"),
+    ("Click the triad", "Look along that axis"),
 )
+_ON_THE_TIMELINE = (("Wheel", "Zoom"), ("Right-drag", "Pan"), ("Drag the ruler", "Loop a range"))
 _COLUMNS = 4
 
 
@@ -28,14 +30,15 @@ class ShortcutsDialog(QDialog):
     def __init__(self, parent: QWidget, menus: Iterable[QMenu]) -> None:
         super().__init__(parent)
         self.setWindowTitle("Keys and mouse")
-        groups: list[Group] = [("Mouse", _MOUSE), *chain(*map(_groups_of, menus))]
+        groups: list[Group] = [("Mouse", _MOUSE), ("Mouse on the timeline", _ON_THE_TIMELINE)]
+        groups += chain(*map(_groups_of, menus))
         groups = [group for group in groups if group[1]]
         groups.sort(key=lambda group: -len(group[1]))
         columns: list[list[Group]] = [[] for _ in range(_COLUMNS)]
         for group in groups:
             min(columns, key=lambda placed: sum(len(keys) + 1 for _, keys in placed)).append(group)
         layout = row(*map(_list, columns))
-        layout.setSpacing(32)
+        layout.setSpacing(20)
         self.setLayout(padded(layout, 22, 16))
 
 

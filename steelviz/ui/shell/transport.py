@@ -3,9 +3,11 @@
 from PySide6.QtWidgets import QMenu
 
 from steelviz.protocol.state import SPEEDS, VariantState
-from steelviz.ui.widgets.actions import Actions
+from steelviz.ui.panels.timeline.step_field import StepField
+from steelviz.ui.widgets.actions import Actions, add_groups, make_action
 from steelviz.ui.widgets.basic import Button, Choice, Text, padded, row, set_role
 from steelviz.ui.widgets.panel import Panel
+from steelviz.workbench.panels.timeline.panel import TimelineModel
 from steelviz.workbench.text.status import step_name, tempo
 from steelviz.workbench.workbench import Workbench
 
@@ -13,14 +15,16 @@ _BEHIND = 0.9  # of the speed asked for
 
 
 class Transport(Panel):
-    def __init__(self, bench: Workbench, actions: Actions) -> None:
+    def __init__(self, bench: Workbench, travel: TimelineModel, actions: Actions) -> None:
         super().__init__(bench)
         self.play = Button.of(actions.play, "primary")
         self.speed = Choice("Simulated seconds for each second of the clock (− and +)")
         self.speed.addItems([f"{speed:g}×" for speed in SPEEDS])
         self.speed.setCurrentIndex(SPEEDS.index(bench.snapshot.speed))
         self.speed.activated.connect(lambda index: bench.set_speed(SPEEDS[index]))
-        self.step = _readout("step 000,000", "The step whose rows are shown, counted from 0")
+        self.step = StepField(travel)
+        go_to = make_action(self, "Go to a step or a time…", "Ctrl+J", self._type_step)
+        self.menu_actions = {"Time": [go_to]}
         self.time = _readout("000.000 s", "Simulated time")
         self.tempo = _readout("0.00× real time", "As measured; amber if the machine falls behind")
 
@@ -29,6 +33,7 @@ class Transport(Panel):
         overlays.setPopupMode(Button.ToolButtonPopupMode.InstantPopup)
         overlays.setMenu(QMenu(overlays, toolTipsVisible=True))
         overlays.menu().addActions(list(actions.overlays.values()))
+        add_groups(overlays.menu(), actions.aids.of_drawing)
         self.overlays = overlays
 
         layout = row(
@@ -51,12 +56,16 @@ class Transport(Panel):
 
     def show_variant(self, variant: VariantState) -> None:
         snapshot = self.bench.snapshot
-        self.step.setText(step_name(variant.frame))
+        self.step.show_step(step_name(variant.frame))
         self.time.setText(f"{variant.frame.time:.3f} s")
         self.tempo.setText(tempo(snapshot))
         factor = snapshot.real_time_factor
         behind = factor is not None and factor < _BEHIND * snapshot.speed
         set_role(self.tempo, "edited" if behind else "muted")
+
+    def _type_step(self) -> None:
+        self.step.setFocus()
+        self.step.selectAll()
 
 
 def _readout(widest: str, tooltip: str) -> Text:

@@ -4,7 +4,6 @@ from concurrent.futures import Future
 
 from PySide6.QtCore import QEvent, QPoint, Qt, Signal
 from PySide6.QtGui import (
-    QAction,
     QColor,
     QImage,
     QMouseEvent,
@@ -17,7 +16,10 @@ from PySide6.QtWidgets import QWidget
 
 from steelviz.ui.viewport.banners import NoticeBanner, ProgressBanner
 from steelviz.ui.viewport.captions import MARGIN, Captions
+from steelviz.ui.viewport.force_legend import ForceLegend
 from steelviz.ui.viewport.render_thread import DrawArguments, RenderThread
+from steelviz.ui.viewport.triad import Triad
+from steelviz.ui.widgets.actions import Actions
 from steelviz.ui.widgets.basic import Button
 from steelviz.ui.widgets.refresher import Refresher
 from steelviz.workbench.panels.timeline.panel import TimelineModel
@@ -42,7 +44,7 @@ class Viewport(QWidget):
         bench: Workbench,
         viewer: ViewportController,
         travel: TimelineModel,
-        hand_back: QAction,
+        actions: Actions,
     ) -> None:
         super().__init__()
         self._bench, self._viewer = bench, viewer
@@ -59,8 +61,10 @@ class Viewport(QWidget):
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
 
         self.captions = Captions(self, bench, viewer, travel)
-        self.hand_back = Button.of(hand_back, "primary").with_text()
+        self.hand_back = Button.of(actions.hand_back, "primary").with_text()
         self.hand_back.setParent(self)
+        self.triad = Triad(self, viewer)
+        self.force_legend = ForceLegend(self, viewer, actions.aids)
         self.progress = ProgressBanner(self, bench)
         self.notices = NoticeBanner(self, bench)
         self._picture = Refresher(self, self.redraw, bench, viewer.changed, interval=0.0)
@@ -79,6 +83,10 @@ class Viewport(QWidget):
         self.hand_back.move(
             width - MARGIN - self.hand_back.width(), bottom - self.hand_back.height()
         )
+        self.triad.refresh()
+        self.triad.move(MARGIN // 2, self.height() - MARGIN // 2 - self.triad.height())
+        self.force_legend.refresh()
+        self.force_legend.move(self.triad.geometry().right(), bottom - self.force_legend.height())
         if self._bench.activity:  # its seconds count on, also while the simulation is silent
             self._cards.within(0.25)
         self.progress.refresh(width - 2 * MARGIN)

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 
 from steelviz.render.layout import TileLayout
 from steelviz.render.view import Overlay
+from steelviz.sim.data.materials import GROUPS
 from steelviz.ui.widgets.basic import tip
 from steelviz.ui.widgets.refresher import Refresher
 from steelviz.ui.widgets.theme import icon
@@ -44,6 +45,52 @@ def make_action(
     return action
 
 
+class ViewActions:
+    """Axis views, transparency, geom groups and the scale of force arrows."""
+
+    def __init__(self, owner: QWidget, bench: Workbench, viewer: ViewportController) -> None:
+        self._bench, self._viewer = bench, viewer
+        make, scale = partial(make_action, owner), viewer.force_scale
+        self.transparent = make("Transparent bodies", "Shift+T", viewer.toggle_transparency)
+        self.groups = [make(f"Group {g}", str(g), partial(viewer.toggle_group, g)) for g in GROUPS]
+        for action in (self.transparent, *self.groups):
+            action.setCheckable(True)
+        self.shorter = make("Shorter force arrows", "{", partial(scale.shift, 1), "minus")
+        self.longer = make("Longer force arrows", "}", partial(scale.shift, -1), "plus")
+        self.fit = make("Fit the greatest force", "|", scale.fit, "arrow-expand-horizontal")
+        views = [
+            make(f"Look along {name}", f"Shift+{name}", partial(viewer.look_along, axis))
+            for axis, name in enumerate("XYZ")
+        ]
+
+        def submenu(title: str, tooltip: str, actions: list[QAction]) -> QMenu:
+            menu = QMenu(title, owner, toolTipsVisible=True)
+            menu.menuAction().setToolTip(tooltip)
+            menu.addActions(actions)
+            return menu
+
+        self.axes = submenu("Axis views", "A second time looks from the other side", views)
+        self._menus = (
+            submenu("Geom groups", "Show and hide the geom groups of an MJCF", self.groups),
+            submenu("Force scale", "How long arrows are", [self.longer, self.shorter, self.fit]),
+        )
+        self.of_drawing = [self.transparent, *(menu.menuAction() for menu in self._menus)]
+        self._menus[0].aboutToShow.connect(self._count_shapes)
+        Refresher(owner, self._refresh, None, viewer.changed)
+
+    def _refresh(self) -> None:
+        self.transparent.setChecked(self._viewer.transparent)
+        for group, action in enumerate(self.groups):
+            action.setChecked(group in self._viewer.groups)
+
+    def _count_shapes(self) -> None:
+        variant = self._bench.variant
+        of_shapes = variant.frame.geometry.shapes.group.tolist() if variant else []
+        for group, action in enumerate(self.groups):
+            count = of_shapes.count(group)
+            action.setText(f"Group {group} ({count or 'no'} shape{'s' * (count != 1)})")
+
+
 class Actions:
     def __init__(
         self, owner: QWidget, bench: Workbench, viewer: ViewportController, travel: TimelineModel
@@ -60,6 +107,17 @@ class Actions:
         self.back = make("Step back", "Left", bench.step_back, "step-backward")
         self.far_back = make("Ten steps back", "Shift+Left", lambda: bench.step_back(10))
         self.end = make("Go to the end", "End", travel.to_end)
+        self.next_event = make("Next event", "E", lambda: travel.go_to_event(1))
+        self.previous_event = make("Previous event", "Shift+E", lambda: travel.go_to_event(-1))
+        self.zoom_in = make("Zoom in on the timeline", "Ctrl++; Ctrl+=", lambda: travel.zoom_by(2))
+        self.zoom_out = make("Zoom out of the timeline", "Ctrl+-", lambda: travel.zoom_by(-2))
+        self.whole = make(
+            "Show all steps, or the loop", "\\", travel.toggle_zoom, "arrow-expand-horizontal"
+        )
+        self.loop = make("Loop the steps in view", "L", travel.toggle_loop, "repeat")
+        self.loop.setCheckable(True)
+        self.loop.setIconVisibleInMenu(False)
+        self.loop.triggered.connect(bench.notify)  # there may have been nothing to loop
         self.worst = make(
             "Go to the worst step, or the next", "W", lambda: travel.cycle_worst(1), "fire"
         )
@@ -96,7 +154,8 @@ class Actions:
         self.ghosts.setIconVisibleInMenu(False)
         self._in_time = (
             [self.back, self.far_back, self.playback, self.end],
-            [self.worst, self.worse],
+            [self.worst, self.worse, self.next_event, self.previous_event],
+            [self.zoom_in, self.zoom_out, self.whole, self.loop],
             [self.earlier, self.later],
         )
         self.overlays: dict[Overlay, QAction] = {}
@@ -106,6 +165,7 @@ class Actions:
             action.setCheckable(True)
             action.setChecked(overlay in viewer.overlays)
             self.overlays[overlay] = action
+        self.aids = ViewActions(owner, bench, viewer)
         Refresher(owner, self.refresh, bench, viewer.changed)
 
     def fill_run_menu(self, menu: QMenu) -> None:
@@ -124,8 +184,9 @@ class Actions:
         add_groups(
             menu,
             list(self.overlays.values()),
+            self.aids.of_drawing,
             [self.ghosts],
-            [self.frame, self.track, self.home, self.deselect],
+            [self.aids.axes.menuAction(), self.frame, self.track, self.home, self.deselect],
         )
 
     def refresh(self) -> None:
@@ -144,6 +205,7 @@ class Actions:
             action.setEnabled(len(snapshot.variants) > 1)
         self.ghosts.setChecked(self._viewer.layout is TileLayout.GHOSTS)
         self.track.setChecked(self._viewer.tracking)
+        self.loop.setChecked(snapshot.loop is not None)
         self.hand_back.setEnabled(bool(variant and variant.held))
         self.revert.setEnabled(self._bench.editor.can_revert)
 

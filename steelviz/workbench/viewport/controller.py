@@ -13,14 +13,17 @@ from steelviz.render.gizmo import Gizmo, Handle
 from steelviz.render.layout import Tile, TileLayout, arrange
 from steelviz.render.palette import DARK, Theme
 from steelviz.render.picking import PickHit, pick_body, pick_row
+from steelviz.render.shown_shapes import is_elsewhere
 from steelviz.render.vectors import Array
 from steelviz.render.view import DEFAULT_OVERLAYS, Overlay, ViewSettings
 from steelviz.render.worlds import offset_of, spaced
 from steelviz.sim.data.frame import Frame
+from steelviz.sim.data.materials import SHOWN_GROUPS
 from steelviz.sim.settings.overrides import kinematic_under
 from steelviz.workbench.observable import Observable
 from steelviz.workbench.selection import Selection
 from steelviz.workbench.steering import velocity_command
+from steelviz.workbench.viewport.force_scale import ForceScale
 from steelviz.workbench.viewport.gestures import (
     CarryGrab,
     Grab,
@@ -50,6 +53,10 @@ class ViewportController(Observable):
         self.camera = Camera()
         self.layout = TileLayout.SIDE_BY_SIDE
         self.overlays = DEFAULT_OVERLAYS
+        self.groups = SHOWN_GROUPS
+        self.transparent = False
+        self.force_scale = ForceScale(bench)
+        self.force_scale.changed.connect(self.notify)
         self.theme: Theme = DARK
         self.size = (1, 1)
         self.tracking = False  # the camera travels with the selected body, or else with them all
@@ -98,10 +105,26 @@ class ViewportController(Observable):
             return self._grab.gizmo
         if (body := self._handled_body()) is None:
             return None
-        return Gizmo(self.frame.poses[body].astype(np.float64), self._hovered)
+        return Gizmo(self.targets.get(body, self.frame.poses[body].astype(float)), self._hovered)
+
+    @property
+    def targets(self) -> dict[int, Array]:
+        """In a pause, where the focused variant's held bodies will go once it steps."""
+        variant = self._bench.variant
+        if variant is None or self._bench.snapshot.playing:
+            return {}
+        return {
+            body: np.concatenate([pose[:3] + offset_of(variant.frame, body), pose[3:]])
+            for body, pose in variant.targets.items()
+            if is_elsewhere(variant.frame.poses[body], pose)
+        }
+
+    @property
+    def shown_overlays(self) -> frozenset[Overlay]:
+        return self.overlays | _OF_AN_ITERATION if self._bench.iteration else self.overlays
 
     def view(self) -> ViewSettings:
-        variant = self._bench.variant
+        variant, overlays = self._bench.variant, self.shown_overlays
         row = self._bench.selection.find_row(variant) if variant else None
         return ViewSettings(
             camera=self.camera,
@@ -110,7 +133,11 @@ class ViewportController(Observable):
             focus=self._bench.focus,
             ghosts=self._bench.ghosts,
             solid=variant.parent if variant else None,
-            overlays=self.overlays | _OF_AN_ITERATION if self._bench.iteration else self.overlays,
+            overlays=overlays,
+            groups=self.groups,
+            transparent=self.transparent,
+            force_scale=self.force_scale.newtons if Overlay.FORCES in overlays else None,
+            targets=self.targets,
             selected_body=self._selected_body(),
             selected_row=row.index if row and not row.dropped else None,
             selected_dropped=row.index if row and row.dropped else None,
@@ -121,6 +148,8 @@ class ViewportController(Observable):
 
     def hint(self) -> str:
         """What the mouse can do just now."""
+        if self.targets:
+            return "Paused: the body travels to its yellow ghost when you play or step"
         if self._grab and not (self._bench.snapshot.playing or isinstance(self._grab, CarryGrab)):
             return "Paused: the body moves when you play or step"
         if not self.dragging and self._out_of_sight():
@@ -148,6 +177,8 @@ class ViewportController(Observable):
         snapshot = self._bench.snapshot
         self._button = self._grab = None
         self.layout = TileLayout.SIDE_BY_SIDE
+        if not snapshot.reopened:
+            self.groups = SHOWN_GROUPS
         up_axis = snapshot.variants[0].frame.geometry.up_axis
         if not snapshot.reopened or up_axis != self.camera.up_axis:
             self.camera = view_of(snapshot.first_points, up_axis, self.focused_tile.aspect)
@@ -219,6 +250,15 @@ class ViewportController(Observable):
 
     def toggle_overlay(self, overlay: Overlay) -> None:
         self.overlays ^= {overlay}
+
+    def toggle_group(self, group: int) -> None:
+        self.groups ^= {group}
+
+    def toggle_transparency(self) -> None:
+        self.transparent = not self.transparent
+
+    def look_along(self, axis: int) -> None:
+        self.camera = self.camera.along(axis)
 
     def toggle_ghosts(self) -> None:
         self.layout = (
@@ -345,6 +385,7 @@ class ViewportController(Observable):
         kinematic = bool(kinematic_under(frame.geometry, frame.settings)[body])
         offset = offset_of(self._bench.snapshot.variants[tile.variant].frame, body)
         label, pose = frame.geometry.bodies.label[body], frame.poses[body].astype(np.float64)
+        pose = self.targets.get(body, pose)  # a second drag in a pause goes on from the first
         key = self._bench.snapshot.variants[tile.variant].key
         return Press(self.camera, tile, key, x, y, body, label, pose, kinematic, offset)
 

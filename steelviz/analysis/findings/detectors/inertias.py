@@ -48,7 +48,8 @@ def _link_boxes(segment: Segment) -> tuple[Array, Array]:
     """
     facts, poses = segment.facts, segment.given["body_q"][0].astype(np.float64)
     shapes, joints = facts.geometry.shapes, facts.joints
-    solid = np.flatnonzero((shapes.body >= 0) & (shapes.kind != ShapeKind.PLANE))
+    is_part = (shapes.body >= 0) & (shapes.visible | facts.collides)
+    solid = np.flatnonzero(is_part & (shapes.kind != ShapeKind.PLANE))
     corners = to_world(shapes.pose[solid, None], corners_of(facts.shape_bounds[solid]))
     pinned = ~np.isin(joints.kind, ("free", "distance", "fixed")) & (joints.linear_dofs == 0)
     owner = np.concatenate(

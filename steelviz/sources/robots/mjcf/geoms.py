@@ -1,5 +1,6 @@
-"""Makes one shape of each geom that collides or is drawn, and carries over the explicit pairs."""
+"""Makes a shape of each geom that collides or can be drawn, and carries over the explicit pairs."""
 
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -9,6 +10,7 @@ import warp as wp
 from mujoco import mjtGeom, mjtTrn
 from newton import GeoType, ShapeFrictionMode
 
+from steelviz.sim.data.materials import GROUPS, SHOWN_GROUPS, Material
 from steelviz.sim.model.materials import paint
 from steelviz.sources.robots.imported import Imported
 from steelviz.sources.robots.mjcf.compiled import Compiled, name_of, pose
@@ -26,7 +28,6 @@ from steelviz.sources.robots.skeleton import transform
 from steelviz_solver.attributes import add_entry
 from steelviz_solver.options import COMBINE_MODES
 
-_SHOWN_GROUPS = 3  # as in MuJoCo's viewer
 _UNPAINTED = (0.5, 0.5, 0.5, 1.0)
 _PRIMITIVES = {  # with the number of sizes that MuJoCo reads; a default may leave more behind
     mjtGeom.mjGEOM_SPHERE: (GeoType.SPHERE, 1),
@@ -47,10 +48,10 @@ def add_geoms(model: Compiled, imported: Imported, places: Places) -> None:
     builder, mesh = imported.builder, cache(partial(_mesh, model))
     surfaces = colliding_geoms(model)
     materials = Materials(model)
-    shown = [
-        model.geom_group[geom] < _SHOWN_GROUPS and _rgba(model, geom)[3] > 0.0
-        for geom in range(model.ngeom)
-    ]
+    groups = model.geom_group.clip(GROUPS[0], GROUPS[-1]).tolist()
+    drawable = [_rgba(model, geom)[3] > 0.0 for geom in range(model.ngeom)]
+    shown = [drawable[geom] and group in SHOWN_GROUPS for geom, group in enumerate(groups)]
+    in_group = cache(_in_group)
 
     def add(geom: int, **properties: Any) -> int:
         material = newton.ModelBuilder.ShapeConfig(
@@ -65,12 +66,13 @@ def add_geoms(model: Compiled, imported: Imported, places: Places) -> None:
             xform=transform(pose(model.geom_pos[geom], model.geom_quat[geom])),
             cfg=material,
             color=tuple(_rgba(model, geom)[:3].tolist()),
-            opacity=float(np.clip(_rgba(model, geom)[3], 0.0, 1.0)) if shown[geom] else 1.0,
+            opacity=float(np.clip(_rgba(model, geom)[3], 0.0, 1.0)) if drawable[geom] else 1.0,
             label=name_of(model, "geom", geom),
             custom_attributes=_attributes(model, geom) if geom in surfaces else {},
             **_form(model, geom, mesh),
         )
-        paint(builder, shape, materials.of(geom) if shown[geom] else None)
+        if drawable[geom]:
+            paint(builder, shape, in_group(materials.of(geom), groups[geom]))
         if model.geom_type[geom] == mjtGeom.mjGEOM_SDF:
             imported.exact_meshes.add(shape)
         return shape
@@ -95,9 +97,13 @@ def add_geoms(model: Compiled, imported: Imported, places: Places) -> None:
             margin=float(surface.margin),
             adhesion=wp.vec2(pull, model.pair_gap[pair] * is_sticky),
         )
-    for geom in range(model.ngeom):
-        if geom not in surfaces and shown[geom]:
+    for geom in sorted(range(model.ngeom), key=lambda geom: not shown[geom]):
+        if geom not in surfaces and drawable[geom]:
             add(geom, has_shape_collision=False)
+
+
+def _in_group(material: Material | None, group: int) -> Material | None:
+    return replace(material or Material(), group=group) if group else material
 
 
 def _attributes(model: Compiled, geom: int) -> dict[str, Any]:

@@ -33,12 +33,13 @@ class TimelinePanel(Panel):
         self.worst = Button.of(actions.worst).with_text()
         self.worst_list = ListButton("chevron-down", "List the worst steps", self._list_worst)
         self.fork = Button.of(actions.fork).with_text()
-        layout = row(
-            self.strip, self.branches, self.worst, self.worst_list, self.fork, stretch=self.strip
-        )
+        self.whole, self.loop = Button.of(actions.whole), Button.of(actions.loop)
+        buttons = self.whole, self.loop, self.branches, self.worst, self.worst_list, self.fork
+        layout = row(self.strip, *buttons, stretch=self.strip)
         layout.setSpacing(2)
         self.setLayout(padded(layout, 6, 0))
         self.branches.hide()
+        self.bind(travel.zoom)
 
     def show_variant(self, variant: VariantState) -> None:
         ids = [branch.id for branch in variant.frame.timeline.branches]

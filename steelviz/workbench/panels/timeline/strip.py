@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from steelviz.formats.replay.recording import ReplayFrame
 from steelviz.protocol.state import VariantState
 from steelviz.sim.data.timeline import BranchInfo
+from steelviz.workbench.panels.timeline.zoom import TimelineZoom
 from steelviz.workbench.text.quantities import quantity
 
 # The kinds of event, the gravest first. Of those that fall together, the gravest is drawn.
 KINDS = (
-    *("stop", "lost", "overflow", "breakpoint", "parting"),
+    *("stop", "lost", "overflow", "finding", "breakpoint", "parting"),
     *("fork", "setting", "drag", "reset", "spike"),
 )
 MARK_WIDTH = 12  # pixels
@@ -26,7 +27,7 @@ _TOP_DECADES = (-1, 1)  # a quiet run must not fill the strip, nor a blow-up fla
 
 
 class TrackEvent(NamedTuple):
-    """One of the run's own, or of its forks'."""
+    """One of the run's own, of its forks', or of its check's."""
 
     step: int
     kind: str
@@ -57,26 +58,45 @@ class Lane:
 
 
 class Track:
-    """Step s fills the strip from s to s + 1, where the whole of it is `span` steps long."""
+    """Step s fills the strip from s to s + 1. Of all `span` steps, it shows those in `view`."""
 
-    def __init__(self, variants: Sequence[VariantState], focus: int, width: int) -> None:
-        self._variants, self._focus = variants, focus
+    def __init__(
+        self,
+        variants: Sequence[VariantState],
+        focus: int,
+        width: int,
+        zoom: TimelineZoom | None = None,
+        findings: Sequence[TrackEvent] = (),
+    ) -> None:
+        self._variants, self._focus, self._findings = variants, focus, findings
         self.variant = variants[focus]
-        self.timeline = self.variant.frame.timeline
+        self.timeline, self.clock = self.variant.frame.timeline, self.variant.clock
         self.width = max(width, 1)
         self.lanes = list(self._lanes())[-_MOST_LANES:]
         self.span = max(self.variant.reach, *(lane.branch.last for lane in self.lanes), 1)
-        self._first_steps = np.arange(self.width) * self.span // self.width  # of each pixel
+        self.view = zoom.view(self.span) if zoom else range(self.span)
+        self.is_zoomed = len(self.view) < self.span
+        # The step at each edge of a pixel.
+        self._edges = self.view.start + np.arange(self.width + 1) * len(self.view) // self.width
 
     def x_of(self, steps: float) -> float:
-        return steps * self.width / self.span
+        return (steps - self.view.start) * self.width / len(self.view)
+
+    def x_of_time(self, time: float) -> float:
+        count = max(self.clock.steps_until(time), 1)
+        start, end = self.clock.time_after(count - 1), self.clock.time_after(count)
+        return self.x_of(count - ((end - time) / (end - start) if end > start else 0.0))
 
     def middle_of(self, step: int) -> float:
-        return min(max(self.x_of(step + 0.5), 0.0), self.width)
+        """The start, and a stop after the last step, lie at the ends of the whole strip."""
+        return self.x_of(min(max(step + 0.5, 0.0), self.span))
+
+    def steps_at(self, x: float) -> float:
+        return self.view.start + x * len(self.view) / self.width
 
     def step_at(self, x: float) -> int:
-        """The step under a pixel, as far as it can be sought; -1, the start, left of the strip."""
-        step = int(np.floor(x * self.span / self.width))
+        """The step under a pixel, as far as it can be sought; -1, the start, left of step 0."""
+        step = int(np.floor(self.steps_at(x)))
         return min(max(step, self.timeline.first - 1), self.variant.reach - 1)
 
     @cached_property
@@ -87,8 +107,8 @@ class Track:
         penetration instead.
         """
         if not self.timeline.has_residuals:
-            return _pooled(self.timeline.measured("penetration"), self._first_steps)
-        return _pooled(self.timeline.measured("residual"), self._first_steps)
+            return _pooled(self.timeline.measured("penetration"), self._edges)
+        return _pooled(self.timeline.measured("residual"), self._edges)
 
     @cached_property
     def parent_residuals(self) -> NDArray[np.floating]:
@@ -98,17 +118,23 @@ class Track:
         parent = self._variants[self.variant.parent].frame.timeline
         if not (parent.has_residuals and self.timeline.has_residuals):
             return np.zeros(0)
-        own = np.minimum(self._first_steps, self.timeline.last)
-        dt = cast(float, self.variant.frame.settings["dt"])
-        times = (self._first_steps - own + 0.5) * dt
+        own = np.minimum(self._edges, self.timeline.last)
+        times = (self._edges - own + 0.5) * self.clock.dt
         times[own > 0] += self.timeline.time[own[own > 0] - 1]
         return _pooled(parent.measured("residual"), parent.time.searchsorted(times))
+
+    @cached_property
+    def events(self) -> list[TrackEvent]:
+        own = map(TrackEvent._make, self.timeline.events)
+        return sorted([*own, *self._fork_events(), *self._findings])
 
     @cached_property
     def marks(self) -> list[EventGroup]:
         groups: list[list[TrackEvent]] = []
         edge = -1.0
-        for event in sorted([*map(TrackEvent._make, self.timeline.events), *self._fork_events()]):
+        for event in self.events:
+            if event.step not in self.view and min(event.step, self.span - 1) not in self.view:
+                continue
             if (x := self.middle_of(event.step)) > edge:
                 groups.append([])
                 edge = x + MARK_WIDTH
@@ -170,7 +196,10 @@ class Track:
                     yield TrackEvent(fork.parting.step, "parting", fork.parting.message)
 
 
-def _pooled(residuals: NDArray[np.floating], firsts: NDArray[np.integer]) -> NDArray[np.floating]:
+def _pooled(residuals: NDArray[np.floating], edges: NDArray[np.integer]) -> NDArray[np.floating]:
+    """Return the worst between each two edges, or that of the step at both."""
+    firsts = edges[:-1]
+    residuals = residuals[: max(edges[-1], firsts[-1] + 1)]
     worst = np.maximum.reduceat(residuals, firsts[firsts < len(residuals)])
     return np.where(np.isnan(worst), np.inf, worst)
 
