@@ -6,7 +6,7 @@ from itertools import chain
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QDialog, QGridLayout, QMenu, QVBoxLayout, QWidget
 
-from steelviz.ui.widgets.basic import Text, column, padded, row
+from steelviz.ui.widgets.basic import Scroller, Text, column, padded, row
 
 Group = tuple[str, Sequence[tuple[str, str]]]
 
@@ -23,7 +23,8 @@ _MOUSE = (
     ("Click the triad", "Look along that axis"),
 )
 _ON_THE_TIMELINE = (("Wheel", "Zoom"), ("Right-drag", "Pan"), ("Drag the ruler", "Loop a range"))
-_COLUMNS = 4
+_COLUMNS = 3
+_MOST_HEIGHT = 640  # pixels; the rest scrolls
 
 
 class ShortcutsDialog(QDialog):
@@ -38,8 +39,12 @@ class ShortcutsDialog(QDialog):
         for group in groups:
             min(columns, key=lambda placed: sum(len(keys) + 1 for _, keys in placed)).append(group)
         layout = row(*map(_list, columns))
-        layout.setSpacing(20)
-        self.setLayout(padded(layout, 22, 16))
+        layout.setSpacing(32)
+        sheet = Scroller()
+        sheet.show_page(padded(layout, 22, 16))
+        self.setLayout(column(sheet))
+        size, bar = layout.sizeHint(), sheet.verticalScrollBar().sizeHint().width()
+        self.resize(size.width() + 2 * bar, min(size.height(), _MOST_HEIGHT))
 
 
 def _groups_of(menu: QMenu) -> Iterator[Group]:
