@@ -189,6 +189,15 @@ ON_PURPOSE = {
     **{("joint-limits", variant): "start-outside-limits" for variant in (0, 1)},
     ("joint-friction", 0): "friction-ignored",
     ("mimic-gripper", 2): "grasp-slip",
+    **dict.fromkeys(
+        product(("runtime-changes", "random-friction", "random-restitution", "random-servos"), [1]),
+        "edit-not-notified",
+    ),
+    (
+        "determinism",
+        1,
+    ): "penetration",  # a box lands 13 mm deep, as in Newton's solver
+    ("random-limits", 0): "drive-saturated",
 }
 SLOW_TO_SHOW = {("patch-friction", 0), *product(("contact-warmstart", "armature"), (1, 2))}
 

@@ -1,27 +1,18 @@
 """Rotor inertia slows three pendulums, and calms a chain that would otherwise gain energy."""
 
-import math
-
 import newton
 
 from steelviz_scenes import groups
 from steelviz_scenes.parts import palette
-from steelviz_scenes.parts.hinged import (
-    CHAIN_HEIGHT,
-    CHAIN_LINKS,
-    CHAIN_PITCH,
-    add_pendulum,
-    build_chain,
-    side_by_side,
-)
+from steelviz_scenes.parts.chain_energy import CHAIN_ANGLE, CHAIN_ENERGY
+from steelviz_scenes.parts.hinged import add_pendulum, build_chain, side_by_side
 from steelviz_scenes.parts.metrics import angle
 from steelviz_scenes.parts.settings import start_option
-from steelviz_scenes.parts.shapes import GRAVITY, new_builder
-from steelviz_scenes.scene import Metric, Scene, Variant
-from steelviz_scenes.stage import Values, View
+from steelviz_scenes.parts.shapes import new_builder
+from steelviz_scenes.scene import Scene, Variant
+from steelviz_scenes.stage import Values
 
 ARMATURES = (0, 0.02, 0.1)  # kg·m², of the pendulums
-CHAIN_ANGLE = 1.2  # rad
 
 
 def build_pendulums(values: Values) -> newton.ModelBuilder:
@@ -32,21 +23,12 @@ def build_pendulums(values: Values) -> newton.ModelBuilder:
     return builder
 
 
-def energy_change(view: View) -> float:
-    """As a percentage of what the chain starts with above its hanging pose."""
-    weight = GRAVITY * float(view.read("body_mass").sum())
-    reach = CHAIN_LINKS * CHAIN_PITCH / 2  # from the pivot to the centre of mass
-    hanging = weight * (CHAIN_HEIGHT - reach)
-    swing = weight * reach * (1.0 - math.cos(CHAIN_ANGLE))
-    return 100.0 * ((view.energy() - hanging) / swing - 1.0)
-
-
 def chain(armature: float) -> Variant:
     return Variant(
         f"chain, armature={armature:g}",
         {"armature": armature},
         build=lambda values: build_chain(CHAIN_ANGLE, armature=values["armature"]),
-        metrics=[Metric("energy_change_pct", "%", energy_change)],
+        metrics=[CHAIN_ENERGY],
         seconds=8.0,
     )
 

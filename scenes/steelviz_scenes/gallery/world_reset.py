@@ -48,8 +48,8 @@ def top(world: int, view: View) -> float:
 SCENE = Scene(
     id="world-reset",
     title="World reset",
-    group=groups.MECHANISMS,
-    rank=6,
+    group=groups.WORLDS,
+    rank=4,
     summary=(
         "Training runs many worlds in one model, and ends their episodes at different times. To "
         "reset one, write its joint coordinates and then call the solver's reset with a mask, "
