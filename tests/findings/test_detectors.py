@@ -193,10 +193,7 @@ ON_PURPOSE = {
         product(("runtime-changes", "random-friction", "random-restitution", "random-servos"), [1]),
         "edit-not-notified",
     ),
-    (
-        "determinism",
-        1,
-    ): "penetration",  # a box lands 13 mm deep, as in Newton's solver
+    ("determinism", 1): "penetration",  # a box lands 13 mm deep, as in Newton's solver
     ("random-limits", 0): "drive-saturated",
 }
 SLOW_TO_SHOW = {("patch-friction", 0), *product(("contact-warmstart", "armature"), (1, 2))}

@@ -12,8 +12,8 @@ from steelviz_scenes.parts.shapes import (
     Material,
     add_ball,
     add_box,
-    add_fixture,
     at,
+    extents,
     new_builder,
     turn,
 )
@@ -29,7 +29,8 @@ def add_pile(builder: newton.ModelBuilder, world: int, shift: float, order: rang
     """Both worlds stand in one place, so that their coordinates are rounded alike."""
     for wall, (x, y) in enumerate(((BIN, 0.0), (-BIN, 0.0), (0.0, BIN), (0.0, -BIN))):
         half = (0.01 if x else BIN + 0.01, 0.01 if y else BIN - 0.01, 0.06)
-        add_fixture(builder, f"world {world} wall {wall}", at(x, y, 0.06), half, MATERIAL)
+        glass = {"color": palette.FIXTURE, "opacity": 0.25, "label": f"world {world} wall {wall}"}
+        builder.add_shape_box(-1, xform=at(x, y, 0.06), **extents(half), cfg=MATERIAL, **glass)
     random = np.random.default_rng(3)
     places, axes = random.uniform(-0.03, 0.03, (PIECES, 2)), random.normal(size=(PIECES, 3))
     places[0, 0] += shift

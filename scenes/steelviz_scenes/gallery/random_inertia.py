@@ -15,20 +15,20 @@ from steelviz_scenes.parts.randomized import (
     scale_bodies,
     seed_option,
 )
-from steelviz_scenes.parts.shapes import Z, at, mark_pivot
+from steelviz_scenes.parts.shapes import X, at, mark_pivot
 from steelviz_scenes.scene import Scene, Variant
 from steelviz_scenes.stage import Stage
 
 
 def add_dumbbell(builder: newton.ModelBuilder, world: int, y: float, color: Color) -> None:
-    label, pivot = f"dumbbell {world}", at(0.0, y, 0.5)
+    label, pivot = f"dumbbell {world}", at(0.0, y, 0.25)
     link = builder.add_link(label=label)
-    builder.add_shape_box(link, hx=0.12, hy=0.02, hz=0.02, color=color)
-    for x in (-0.12, 0.12):
-        builder.add_shape_sphere(link, xform=at(x, 0.0, 0.0), radius=0.04, color=color)
+    builder.add_shape_box(link, hx=0.02, hy=0.12, hz=0.02, color=color)
+    for end in (-0.12, 0.12):
+        builder.add_shape_sphere(link, xform=at(0.0, end, 0.0), radius=0.04, color=color)
     mark_pivot(builder, pivot)
     hinge = builder.add_joint_revolute(
-        -1, link, axis=Z, parent_xform=pivot, target_ke=0.5, label=label
+        -1, link, axis=X, parent_xform=pivot, target_ke=0.5, label=label
     )
     builder.add_articulation([hinge])
     builder.joint_q[-1] = 1.0

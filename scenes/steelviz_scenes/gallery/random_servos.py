@@ -29,7 +29,7 @@ TURN_TIME, PERIOD = 1.0, 6.0  # s; the target is a quarter turn for half of each
 
 
 def add_servo(builder: newton.ModelBuilder, world: int, y: float, color: Color) -> None:
-    pivot = at(0.0, y, 0.3)
+    pivot = at(0.0, y, 0.1 + 0.07 * world)  # each turns above its neighbour
     ARM.add(builder, f"arm {world}", pivot, 0.0, color, axis=Z, target_ke=5.0, target_kd=0.2)
 
 
@@ -75,7 +75,7 @@ SCENE = Scene(
         "arms move as before, as long as `update_mass_matrix_interval` is 1.",
         "Change `seed` to draw again, or `quantity` to randomize something else in a variant.",
     ],
-    build=lambda _: build_worlds(add_servo, 0.4),
+    build=lambda _: build_worlds(add_servo, 0.22),
     variants=[
         Variant("armature"),
         Variant("armature, no notify", {"notify": False}),
