@@ -1,6 +1,6 @@
 """The main window: the panels around the viewport, and the menus."""
 
-from functools import partial
+from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -38,7 +38,9 @@ from steelviz.ui.panels.worlds.panel import WorldsPanel
 from steelviz.ui.shell.appearance import Appearance
 from steelviz.ui.shell.dock import Dock
 from steelviz.ui.shell.docks import Docks
+from steelviz.ui.shell.help import ManualWindow
 from steelviz.ui.shell.layouts import Layouts
+from steelviz.ui.shell.palette import Palette
 from steelviz.ui.shell.rail import Rail
 from steelviz.ui.shell.replay_mode import ReplayMode
 from steelviz.ui.shell.shortcuts_dialog import ShortcutsDialog
@@ -47,7 +49,7 @@ from steelviz.ui.shell.transport import Transport
 from steelviz.ui.shell.wiring import Wiring
 from steelviz.ui.viewport.viewport import Viewport
 from steelviz.ui.widgets.actions import Actions, add_groups, make_action
-from steelviz.ui.widgets.basic import column, row
+from steelviz.ui.widgets.basic import Button, column, row
 from steelviz.ui.widgets.file_dialogs import Chosen
 from steelviz.ui.widgets.link_bar import LinkBar
 from steelviz.ui.widgets.panel import Panel
@@ -55,6 +57,7 @@ from steelviz.ui.widgets.refresher import Refresher
 from steelviz.workbench.files.preferences import Preferences
 from steelviz.workbench.files.recovery import Recovery
 from steelviz.workbench.panels.timeline.panel import TimelineModel
+from steelviz.workbench.shell.help_pages import PANEL_PAGES, WINDOW_PAGE
 from steelviz.workbench.shell.panel_list import PANELS
 from steelviz.workbench.viewport.controller import ViewportController
 from steelviz.workbench.workbench import Workbench
@@ -146,6 +149,9 @@ class Window(QMainWindow):
             },
         )
         self.rail, self.layouts = Rail(self, self.docks), Layouts(self)
+        self.help_page = WINDOW_PAGE  # of what is shown in place of a panel
+        for dock in self.docks.all:
+            dock.help_wanted.connect(partial(self._show_help_on, dock))
         self.status = StatusBar(bench, self.viewer, partial(self.docks.reveal, self.capacity))
         self.setStatusBar(self.status)
         self._panels = self.findChildren(Panel)
@@ -162,11 +168,19 @@ class Window(QMainWindow):
         self._wiring = Wiring(self, bench)
         Refresher(self, self._show_title, None, bench.changed)
 
+    @cached_property
+    def help(self) -> ManualWindow:
+        return ManualWindow(self)
+
+    @cached_property
+    def finder(self) -> Palette:
+        return Palette(self)
+
     def start(self, width: int, height: int) -> None:
         self.resize(width, height)
         self.appearance.restore_geometry()
-        self.layouts.load()
         self.show()
+        self.layouts.load()  # only now do the bars have their sizes
         self.windowHandle().installEventFilter(self._wiring)
 
     def _show_title(self) -> None:
@@ -232,19 +246,29 @@ class Window(QMainWindow):
         add_groups(edit, [self.commands.revert])
         add_groups(file, [make("Quit", "Ctrl+Q", self.close)])
         find_option = partial(self._search, self.options, self.options.search)
+        self.panel_actions = [self._panel_action(dock) for dock in self.docks.all]
         fill = make("Fill the window", "F11", lambda: self.docks.toggle_filling(self.docks.in_use))
         fill.setToolTip("Give the window to the panel in use or to the viewport, or take it back")
         add_groups(
             panels,
             [self.layouts.menu.menuAction(), fill],
-            [self._panel_action(dock) for dock in self.docks.all],
+            self.panel_actions,
             [make("Find an option", "Ctrl+F", find_option)],
         )
-        corner = QWidget(self.menuBar())
-        corner.setLayout(row(self.layouts.button))
+        self.search = make("Find anything…", "Ctrl+Shift+P", self._open_palette, "magnify")
+        self.search.setIconText("Find anything")
+        manual = make(
+            "Manual", "F1", lambda: self._show_help_on(self.docks.in_use), "book-open-outline"
+        )
+        manual.setToolTip("Open the manual at the page of the panel in use")
+        keys = make("Keys and mouse", "Shift+F1", self._show_keys, "keyboard-outline")
+        add_groups(
+            help_menu, [manual, keys, self.search], [make("About steelviz", "", self._about)]
+        )
+        search, corner = Button(role="corner").with_text(), QWidget(self.menuBar())
+        search.setDefaultAction(self.search)
+        corner.setLayout(row(search, self.layouts.button))
         self.menuBar().setCornerWidget(corner)
-        keys = make("Keys and mouse", "F1", self._show_keys, "keyboard-outline")
-        add_groups(help_menu, [keys, make("About steelviz", "", self._about)])
         self.keys = ShortcutsDialog(self, menus.values())
 
     def _panel_action(self, dock: Dock) -> QAction:
@@ -254,6 +278,16 @@ class Window(QMainWindow):
         action.setToolTip("Show this panel")
         dock.windowTitleChanged.connect(action.setText)
         return action
+
+    def _open_palette(self) -> None:
+        self.finder.pop_up()
+
+    def _show_help_on(self, dock: Dock | None) -> None:
+        if dock is None:
+            self.help.show_place(self.help_page)
+        else:
+            page = PANEL_PAGES.get(dock.windowTitle()) or PANEL_PAGES[dock.objectName()]
+            self.help.show_place(page)
 
     def _show_keys(self) -> None:
         self.keys.show()

@@ -221,7 +221,8 @@ class Monkey:
 
 
 def _may_pick(action):
-    return action.isEnabled() and not action.isSeparator() and action.text() != "Quit"
+    leads_out = action.text() in ("Quit", "Find anything…")  # the palette lists Quit too
+    return action.isEnabled() and not (action.isSeparator() or leads_out)
 
 
 def _is_live(widget):

@@ -143,7 +143,7 @@ def test_every_menu_entry_has_a_tooltip_and_every_key_one_meaning_on_the_sheet(u
     keys = Counter(key.toString() for action in bound for key in action.shortcuts())
     keys.update(f"Alt+{a.text().split('&')[1][0].upper()}" for a in window.menuBar().actions())
     assert not [key for key, uses in keys.items() if uses > 1]
-    user.press("F1")
+    user.press("Shift+F1")
     sheet = {label.text() for label in window.keys.findChildren(QLabel)}
     assert not {action.shortcut().toString() for action in bound} - sheet
     assert window.keys.width() <= 1280 and window.keys.height() <= 680

@@ -60,7 +60,7 @@ def test_each_overlay_and_the_ghosts_have_a_key(user):
     assert len(viewer.tiles) == 1
     user.open("falling")
     assert (len(viewer.tiles), user.window.commands.ghosts.isChecked()) == (3, False)
-    user.press("F1")
+    user.press("Shift+F1")
     user.until(user.window.keys.isVisible)
     assert "Backspace" in [label.text() for label in user.window.keys.findChildren(Text)]
 

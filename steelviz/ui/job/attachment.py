@@ -11,6 +11,7 @@ from steelviz.ui.widgets.basic import Text, padded, row
 from steelviz.ui.widgets.buttons import TextButton
 from steelviz.ui.widgets.refresher import Refresher
 from steelviz.workbench.panels.job import JobModel
+from steelviz.workbench.shell.help_pages import JOB_PAGE, WINDOW_PAGE
 
 if TYPE_CHECKING:
     from steelviz.ui.window import Window
@@ -54,6 +55,7 @@ class Attachment(QObject):
             isinstance(event, QKeyEvent)
             and event.type() == QEvent.Type.ShortcutOverride
             and not event.modifiers() & ~Qt.KeyboardModifier.ShiftModifier
+            and event.key() != Qt.Key.Key_F1
         ):
             event.accept()  # plain keys are the page's, and must not play the run behind it
             return True
@@ -80,6 +82,7 @@ class Attachment(QObject):
         if model.is_shown != self._is_shown:
             self._is_shown = model.is_shown
             self.page.setVisible(model.is_shown)
+            window.help_page = JOB_PAGE if model.is_shown else WINDOW_PAGE
             self._fit()
             focus: QWidget = self.page if model.is_shown else window.viewport
             focus.setFocus()

@@ -16,6 +16,7 @@ from steelviz.ui.widgets.panel import Panel
 from steelviz.ui.widgets.table import Heading, Index, LiveModel, Role, Table
 from steelviz.ui.widgets.task_bar import TaskBar
 from steelviz.ui.widgets.theme import icon
+from steelviz.ui.widgets.turning import Turning
 from steelviz.workbench.panels.findings import CheckTask
 from steelviz.workbench.text.quantities import quantity
 from steelviz.workbench.workbench import Workbench
@@ -30,6 +31,7 @@ _LOOKS = {
     Severity.WARNING: ("alert", "edited"),
     Severity.INFO: ("information-outline", "accent_ink"),
 }
+_LEAST_LIST = 66  # px, for its headings and two findings
 _INVITATION = (
     "A check says what is wrong with the focused variant, where and when. It looks at all of its "
     "history, and ahead to the end of the scene. Then it tries cures, and offers those that work."
@@ -55,7 +57,7 @@ class FindingsModel(LiveModel):
 
 
 class FindingDetail(QWidget):
-    """One finding in words. Its fix stays in sight however long they are."""
+    """One finding in words. The buttons of its fix stay in sight however long they are."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -74,13 +76,13 @@ class FindingDetail(QWidget):
             "Run the script again in new processes: with no change, and then with each remedy. "
             "Each time, it writes its files again",
         )
-        words = Scroller()
-        page = column(self.heading, self.message, None)
-        page.setSpacing(2)
-        words.show_page(page)
-        words.setMinimumHeight(1)
-        cure = row(self.fix, self.apply, self.ghost, stretch=self.fix)
-        self.setLayout(column(words, cure, stretch=words))
+        self.words = Scroller()
+        page = column(self.heading, self.message, self.fix, None)
+        page.setSpacing(4)
+        self.words.show_page(page)
+        self.words.setMinimumHeight(1)
+        buttons = row(self.apply, self.ghost, self.rerun, None)
+        self.setLayout(column(self.words, buttons, stretch=self.words))
 
     def show_finding(self, finding: Finding, outcome: CheckResult, searching: bool) -> None:
         cause = outcome.cause_of(finding)
@@ -138,13 +140,11 @@ class FindingsPanel(Panel):
         self.hint = Text(role="muted", wrap=True)
         self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
 
-        body = row()
-        body.setSpacing(12)
-        for part, share in ((self.view, 5), (self.detail, 6), (self.hint, 1)):
-            body.addWidget(part, share)
-        top = row(self.check, self.bar, self.detail.rerun, stretch=self.bar)
+        self.view.setMinimumHeight(_LEAST_LIST)
+        body = Turning(self.view, self.detail, self.hint, across=(4, 7, 1), down=(1, 3, 1))
+        top = row(self.check, self.bar, stretch=self.bar)
         layout = padded(column(top), 6, 6)
-        layout.addLayout(body, 1)
+        layout.addWidget(body, 1)
         self.setLayout(layout)
 
         self.check.clicked.connect(self._start)
@@ -182,7 +182,6 @@ class FindingsPanel(Panel):
         self.view.viewport().update()
         self.view.setVisible(bool(findings))
         self.detail.setVisible(bool(findings))
-        self.detail.rerun.hide()  # unless the finding that is shown has a use for it
         if outcome and findings:
             self.detail.show_finding(findings[self._line], outcome, checkup.activity is not None)
         where = "" if self.bench.world is None else f" in world {self.bench.world}"

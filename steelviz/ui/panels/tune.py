@@ -21,6 +21,7 @@ from steelviz.ui.widgets.panel import Panel
 from steelviz.ui.widgets.table import Heading, LiveModel, Role, Table
 from steelviz.ui.widgets.task_bar import TaskBar
 from steelviz.ui.widgets.theme import COLORS
+from steelviz.ui.widgets.turning import Turning
 from steelviz.workbench.panels.tune import (
     ServoLine,
     TuneTask,
@@ -92,8 +93,11 @@ class TunePanel(Panel):
         }
         self.results = self._lay_out_results()
         goal = Text("Bandwidth"), self.bandwidth, Text("Damping"), self.damping
-        buttons = self.start, self.apply, *self.switches.values()
-        asking = row(self.joint, *goal, *buttons, stretch=self.joint)
+        asking = Turning(
+            row(self.joint, *goal, stretch=self.joint),
+            row(self.start, self.apply, None, *self.switches.values()),
+            across=(1, 0),
+        )
         layout = padded(column(asking, self.bar, self.results, stretch=self.results), 6, 6)
         layout.addWidget(self.hint, 1)
         self.setLayout(layout)
@@ -116,7 +120,7 @@ class TunePanel(Panel):
             self._show_result()
 
     def _lay_out_results(self) -> QWidget:
-        """The panel is low, so the charts and the notes take turns beside the table."""
+        """The panel is small, so the charts and the notes take turns next to the table."""
         words = Scroller()
         words.show_page(column(self.notes, None))
         pages, group = QStackedLayout(), QButtonGroup(self)
@@ -126,12 +130,7 @@ class TunePanel(Panel):
             group.addButton(switch, pages.addWidget(page))
         group.idToggled.connect(lambda *_: pages.setCurrentIndex(group.checkedId()))
         self.switches["Step"].setChecked(True)
-        layout = row()
-        layout.addWidget(self.view, 3)
-        layout.addLayout(pages, 2)
-        results = QWidget()
-        results.setLayout(layout)
-        return results
+        return Turning(self.view, pages, across=(3, 2), down=(2, 3))
 
     def _start(self) -> None:
         self.tuner.start(self.joint.text(), self.bandwidth.text(), self.damping.text())

@@ -178,10 +178,8 @@ class Layouts(QObject):
     def _room(self) -> int:
         """Return the width that panels can take, and leave half of the screen to the viewport."""
         window = self._window
-        size, whole = window.size(), window.size() + QSize(0, _FRAME)
-        if window.isMaximized():
-            whole = window.screen().size()
-            size = size if window.isVisible() else window.screen().availableSize()
+        size = window.size()
+        whole = window.screen().size() if window.isMaximized() else size + QSize(0, _FRAME)
         bars = window.menuBar(), window.transport, window.timeline, window.status
         height = max(size.height() - sum(bar.sizeHint().height() for bar in bars), 1)
         viewport = math.ceil(_VIEWPORT_SHARE * whole.width() * whole.height() / height)

@@ -11,7 +11,7 @@ from steelviz.workbench.shell.panel_list import PANELS, Home
 Tabs = tuple[str, ...]  # the panels that share a place; the first is in front
 
 _ONE_COLUMN = 380, 560  # px, at least and at most
-_LEFT, _RIGHT = (260, 340), (420, 700)  # likewise, of two columns
+_LEFT, _RIGHT = (290, 340), (400, 700)  # likewise, of two columns
 _LEFT_SHARE = 0.37  # of the room for both
 
 
@@ -33,6 +33,7 @@ class Job:
     purpose: str
     left: tuple[Tabs, ...]
     right: tuple[Tabs, ...]
+    upper_share: float = 0.36  # of the height of a single column
 
     def arrangement(self, room: int) -> Arrangement:
         """Fit the panels into so many pixels of width.
@@ -48,7 +49,8 @@ class Job:
         )
         if not fits_two_columns(room):
             places = (*chain(*self.left), *lists), (*chain(*self.right), *editors)
-            return Arrangement((), places, tools, folded, (0, _clamp(room, *_ONE_COLUMN)), 0.36)
+            widths = 0, _clamp(room, *_ONE_COLUMN)
+            return Arrangement((), places, tools, folded, widths, self.upper_share)
         left = (self.left[0] + lists, *self.left[1:])
         right = (self.right[0] + editors, *self.right[1:])
         left_width = _clamp(round(_LEFT_SHARE * room), *_LEFT)
@@ -83,9 +85,10 @@ JOBS = {
     ),
     "build": Job(
         "Build",
-        "The sandbox's tools, with the model's tree",
-        left=(("Model", "Scenes"), ("Selection",)),
-        right=(("Sandbox", "Options", "Plots", "Rows"),),
+        "The sandbox's tools, with the inspector and the model's tree",
+        left=(("Sandbox", "Scenes"),),
+        right=(("Selection", "Options"), ("Model", "Plots", "Rows")),
+        upper_share=0.56,
     ),
 }
 

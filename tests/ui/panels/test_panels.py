@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from PySide6.QtCore import QPoint
 
-from steelviz.ui.widgets.basic import Button, Text
+from steelviz.ui.widgets.basic import Text
 from steelviz.workbench.panels.rows.table import RowColumn, RowTable
 from steelviz_solver import RowKind
 from workbench.bench_toys import with_many_rows
@@ -177,7 +177,7 @@ def test_the_selection_follows_play_and_a_closed_panel_comes_back(user):
         user.settle()
         assert f"0.000, 0.000, {speed} m/s" in texts(user.window.selection)
     dock = user.window.docks["Selection"]
-    user.click(dock.titleBarWidget().findChild(Button))
+    user.click(dock.bar.buttons.fold)
     assert not user.window.selection.on_screen
     user.press("Esc")
     user.press("Alt+6")

@@ -33,6 +33,18 @@ def test_the_first_version_of_the_file_opens():
     assert Preferences(sample).now == WindowState(scheme="dark", recent=("/robots/bras é.urdf",))
 
 
+@pytest.mark.parametrize("name", ["window-1-layout.json", "window-2-layout.json", "window-3.json"])
+def test_a_file_of_each_version_is_rewritten_whole(tmp_path, name):
+    path, sample = tmp_path / "window.json", Path(__file__).parents[2] / "formats/samples" / name
+    path.write_bytes(sample.read_bytes())
+    preferences, before = Preferences(path), json.loads(sample.read_text())
+    preferences.change(lambda old: old)
+    preferences.finish()
+    if "layout" in before:
+        before |= {"layouts": {"own": before.pop("layout")}, "pinned_layout": "own"}
+    assert json.loads(path.read_text()).items() >= (before | {"version": 3}).items()
+
+
 def test_the_second_version_of_the_file_opens():
     now = Preferences(Path(__file__).parents[2] / "formats" / "samples" / "window-2.json").now
     assert now.controllers == {"/robots/arm.urdf": "/robots/reach.py"}

@@ -44,6 +44,7 @@ class OptionsPanel(Panel):
         self._coming: dict[str, OptionEditor] = {}  # made, and not yet on the page
         self._shown: object = None
         self._opening = 0
+        self._wanted: str | None = None  # the option that is to get the keyboard
 
         self.target = Choice("The variant that the panels show and that edits go to ([ and ])")
         self.target.setSizeAdjustPolicy(
@@ -91,6 +92,14 @@ class OptionsPanel(Panel):
             switch.setCheckable(True)
             switch.toggled.connect(lambda on, name=name: setattr(self.filter, name, on))
 
+    def go_to(self, name: str) -> None:
+        """Show one option, with the keyboard in its field."""
+        self.reveal_wanted.emit()
+        self.only_changed.setChecked(False)
+        self.search.setText(name)
+        self._wanted, self._shown = name, None
+        self.refresher.soon()
+
     def rebuild(self, snapshot: SessionState) -> None:
         if snapshot.opening != self._opening:
             self._opening = snapshot.opening
@@ -129,6 +138,11 @@ class OptionsPanel(Panel):
         with self._one_layout():
             if not self.work_through(self._show_matches()):
                 self._shown = None
+        if self._shown and self._wanted:
+            if wanted := self.editors.get(self._wanted):
+                self.scroller.ensureWidgetVisible(wanted)
+                wanted.input.setFocus(Qt.FocusReason.TabFocusReason)  # which selects its text
+            self._wanted = None
 
     def _make_editors(self, options: dict[str, Option], variant: VariantState) -> Iterator[None]:
         """Those that it lacks, one at a time. The solver's are the same for every scene."""

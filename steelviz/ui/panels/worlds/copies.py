@@ -14,6 +14,7 @@ from steelviz.sim.settings.sandbox import COPIES
 from steelviz.ui.panels.worlds.spread_plots import BandPlot, DrawPlot
 from steelviz.ui.widgets.basic import Button, Choice, Text, column, padded, row
 from steelviz.ui.widgets.buttons import TextButton
+from steelviz.ui.widgets.turning import Turning
 from steelviz.workbench.panels.sandbox.panel import SandboxModel
 from steelviz.workbench.panels.worlds.copies import CopiesModel
 from steelviz.workbench.text.quantities import quantity
@@ -121,8 +122,7 @@ class CopiesPage(QWidget):
         for place, plot in enumerate((self.band, self.draws)):
             plots.addWidget(plot, 1, place)
             plots.setColumnStretch(place, 1)
-        whole = row(side, self._plots, stretch=self._plots)
-        whole.addWidget(self.hint, 1)
+        whole = column(Turning(side, self._plots, self.hint, across=(0, 1, 1), down=(0, 1, 1)))
         whole.setSpacing(12)
         self.setLayout(padded(whole, down=6))
         self._plots.hide()

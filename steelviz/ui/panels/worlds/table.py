@@ -3,6 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QMenu, QSplitter, QStackedWidget, QWidget
 
 from steelviz.protocol.state import VariantState
@@ -20,6 +21,7 @@ from steelviz.ui.widgets.basic import (
     tip,
 )
 from steelviz.ui.widgets.buttons import TextButton
+from steelviz.ui.widgets.turning import NARROW, Turning
 from steelviz.ui.widgets.world_map import WorldMapView
 from steelviz.ui.widgets.world_table import WorldTableView
 from steelviz.workbench.panels.worlds.table import WorldTableModel, differences_in_words
@@ -70,8 +72,12 @@ class TablePage(QWidget):
             body.setStretchFactor(place, place)
         body.setChildrenCollapsible(False)
         body.setSizes(_SHARES)
-        commands = self.show_all, self.compare, self.open, self.copies
-        top = row(self.span, self.signal, self.summary, *commands, stretch=self.summary)
+        self._body = body
+        top = Turning(
+            row(self.span, self.signal, self.summary, stretch=self.summary),
+            row(self.show_all, self.compare, self.open, None, self.copies),
+            across=(1, 0),
+        )
         layout = padded(column(top, body, stretch=body), 6, 4)
         layout.setSpacing(4)
         self.setLayout(layout)
@@ -109,6 +115,12 @@ class TablePage(QWidget):
         left, summary = news.steps_left, self.view.lines.summary if self.view.lines else ""
         self.summary.setText(f"Working out {left:,} steps…" if left else summary)
         self.summary.setToolTip(tip(summary))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        way = Qt.Orientation.Vertical if self.width() < NARROW else Qt.Orientation.Horizontal
+        if way is not self._body.orientation():
+            self._body.setOrientation(way)
+            self._body.setSizes(_SHARES)
 
     def _add_signal(self) -> None:
         self.model.add_signal(self.signal.text())
