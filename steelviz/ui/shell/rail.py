@@ -13,6 +13,8 @@ from steelviz.ui.widgets.basic import tip
 from steelviz.ui.widgets.theme import icon
 from steelviz.workbench.shell.panel_list import PANELS
 
+_WIDTH = 34  # px
+
 
 class Rail(QToolBar):
     def __init__(self, window: QMainWindow, docks: Docks) -> None:
@@ -21,6 +23,7 @@ class Rail(QToolBar):
         self.entries: dict[str, QAction] = {}
         self.setObjectName("rail")
         self.setMovable(False)
+        self.setFixedWidth(_WIDTH)  # or it would change with the style sheet
         self.setIconSize(QSize(18, 18))
         for _, names in groupby(PANELS, key=lambda name: PANELS[name].home):
             if self.entries:
