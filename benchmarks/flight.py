@@ -22,7 +22,7 @@ from steelviz.flight import FlightRecorder
 from steelviz.sim.engines.device import find_device
 from steelviz.sim.engines.registry import DEFAULT_ENGINE, ENGINES
 from steelviz_scenes.parts.shapes import at
-from steelviz_solver import SolverSteel
+from steelviz_solver import SolverSteel, set_threads
 
 DT, SUBSTEPS, ROUNDS, FEW = 1 / 240, 4, 31, 16
 TARGET, TARGET_WORLDS = 1.15, 1024  # times the bare step, for recording all of so many
@@ -108,6 +108,7 @@ def main() -> None:
     parser.add_argument("--engine", choices=solvers, default=DEFAULT_ENGINE)
     parser.add_argument("--device")
     arguments = parser.parse_args()
+    set_threads(1)  # threads.py measures more
     logging.getLogger("steelviz.flight").setLevel(logging.ERROR)  # the table has the seconds
     print(f"| worlds | bare (µs a world and step) | recording all | recording {FEW} | all take |")
     print("|--:|--:|--:|--:|--:|")

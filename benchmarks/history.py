@@ -21,6 +21,7 @@ from steelviz.sim.history.few_worlds import MANY
 from steelviz.sim.run import Run
 from steelviz.sources.opening import open_source
 from steelviz_scenes import SCENES
+from steelviz_solver import set_threads
 
 MINUTES = 5
 MOST = 1.25  # times a step without history
@@ -121,6 +122,7 @@ def main() -> None:
     parser.add_argument("sources", nargs="*", default=[*SCENES, CROWD])
     parser.add_argument("--long", action="store_true", help=f"{MINUTES} minutes of the last source")
     arguments = parser.parse_args()
+    set_threads(1)  # threads.py measures more
     print(f"| scene | off (µs a step) | on | ratio | at most {MOST} |\n|---|--:|--:|--:|---|")
     for source in arguments.sources:
         run = compare(source)

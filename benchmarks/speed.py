@@ -27,7 +27,7 @@ from speed_rig import SOLVERS, Course, MujocoRig, WarpRig, microseconds, seconds
 from speed_scenes import DT, Scene
 
 from steelviz.sim.engines.device import find_device
-from steelviz_solver import KERNEL_MODULES
+from steelviz_solver import KERNEL_MODULES, set_threads
 
 TINY = "--tiny" in sys.argv  # only to see that it runs; the scenes are built on import
 WORLDS = (1,) if TINY else (1, 64, 1024)
@@ -251,6 +251,7 @@ def main() -> None:
     parser.add_argument("--tiny", action="store_true", help="at sizes that measure nothing")
     parser.add_argument("--cold", nargs=2, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
+    set_threads(1)  # threads.py measures more
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()!r}; choose from {', '.join(PARTS)}")
     warnings.simplefilter("ignore", newton.NewtonWarning)

@@ -30,6 +30,7 @@ from steelviz.sim.engines.device import find_device
 from steelviz.sim.run import Run
 from steelviz.sources.opening import open_source
 from steelviz_scenes import Values, new_builder
+from steelviz_solver import set_threads
 
 Timer = Callable[[], float]  # does some work, and returns its seconds
 
@@ -145,6 +146,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--tiny", action="store_true", help="only see that it runs")
     arguments = parser.parse_args()
+    set_threads(1)  # threads.py measures more
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()!r}")
     find_device("cpu")  # starts Warp quietly

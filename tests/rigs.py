@@ -7,7 +7,7 @@ import newton
 import numpy as np
 import warp as wp
 
-from steelviz_solver import SolverSteel
+from steelviz_solver import CollisionPipeline, SolverSteel
 
 H = 1 / 240
 G = 9.81
@@ -76,7 +76,7 @@ def add_parallelogram(builder, angle=0.6, length=0.5):
 class Rig:
     def __init__(self, model, solver=SolverSteel, pipeline=None, observe=(), **options):
         self.model = model.finalize() if isinstance(model, newton.ModelBuilder) else model
-        self.pipeline = newton.CollisionPipeline(
+        self.pipeline = CollisionPipeline(
             self.model, include_static_kinematic_pairs=False, **(pipeline or {})
         )
         self.contacts = self.pipeline.contacts()

@@ -1,7 +1,7 @@
 """Steel for Newton: reduced coordinates, projected Gauss-Seidel, and every row on view.
 
 The options, the kinds of row and the reports are plain data. Warp and Newton are loaded only when
-`SolverSteel`, `newton_differences` or `KERNEL_MODULES` is first asked for.
+a name that needs them, such as `SolverSteel`, is first asked for.
 """
 
 from importlib import import_module
@@ -17,8 +17,10 @@ if TYPE_CHECKING:
     from steelviz_solver.differences import newton_differences
     from steelviz_solver.solver import SolverSteel
     from steelviz_solver.step import KERNEL_MODULES
+    from steelviz_solver.threads.collision import CollisionPipeline
 else:
     _NEED_WARP = {
+        "CollisionPipeline": "threads.collision",
         "KERNEL_MODULES": "step",
         "SolverSteel": "solver",
         "newton_differences": "differences",
@@ -37,6 +39,7 @@ else:
 __all__ = [
     "KERNEL_MODULES",
     "OPTIONS",
+    "CollisionPipeline",
     "Effect",
     "Option",
     "RowDetail",

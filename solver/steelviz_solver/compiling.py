@@ -11,9 +11,12 @@ import warp as wp
 # blocks are best: they spread a thousand worlds over all of a GPU's multiprocessors.
 BLOCK_DIM = 8
 
+SPLIT_HEADER = (Path(__file__).parent / "threads" / "split.h").read_text(encoding="utf-8")
+
 PLAIN_OPTIONS = {
     "enable_backward": False,
     "deterministic": wp.DeterministicMode.NOT_GUARANTEED,  # the kernels keep their own order
+    "extra_build_options": wp.ModuleBuildOptions(extra_cpu_preamble=SPLIT_HEADER),
 }
 
 # Geometry keeps Warp's flags, and so rounds as Newton's does. The last bit of a pose picks the
@@ -21,7 +24,8 @@ PLAIN_OPTIONS = {
 GEOMETRY_OPTIONS = PLAIN_OPTIONS | {
     "block_dim": BLOCK_DIM,
     "extra_build_options": wp.ModuleBuildOptions(
-        extra_cpu_preamble=Path(__file__).with_name("cpu.h").read_text(encoding="utf-8"),
+        extra_cpu_preamble=SPLIT_HEADER
+        + Path(__file__).with_name("cpu.h").read_text(encoding="utf-8"),
         extra_cuda_preamble=Path(__file__).with_name("cuda.h").read_text(encoding="utf-8"),
     ),
 }

@@ -27,6 +27,7 @@ from steelviz_solver.rows import listing
 from steelviz_solver.rows.tendons import list_tendon_rows
 from steelviz_solver.solve import gpu, sweep
 from steelviz_solver.tendons.path import trace_paths
+from steelviz_solver.threads.pool import shared
 from steelviz_solver.world_stages import WorldStage
 
 _OPTIONS = {
@@ -147,8 +148,15 @@ class Step:
             launches += [self._world_stages(sum(members))] if is_shared else members
         return [launch for launch in launches if launch is not None]
 
+    @property
+    def _parts(self) -> int:
+        """Into how many parts a CPU's threads divide each launch."""
+        return len(self.work.batches.slices) if self.work.lanes == 1 else 1
+
     def _gather_passes(self) -> list[tuple[GatherPass, int]]:
         """List the launches that gather the contacts, each with its threads."""
+        if self._parts > 1:
+            return [(GatherPass.LINK_AND_PLACE, 1), (GatherPass.READ, self._parts)]
         if self.work.lanes == 1:
             return [(GatherPass.ALL, 1)]
         readers = self.sizes.contacts // _CONTACTS_PER_THREAD + 1
@@ -167,9 +175,10 @@ class Step:
     def _launch(self, kernel: wp.Kernel, threads: int, *arguments: Any) -> wp.Launch:
         """Record a launch, which is None where there are no threads."""
         block_dim = kernel.module.options["block_dim"] if self.device.is_cuda else 1
-        return wp.launch(
+        launch = wp.launch(
             kernel, threads, arguments, device=self.device, record_cmd=True, block_dim=block_dim
         )
+        return shared(launch, self._parts)
 
     def _each_warp(self, kernel: wp.Kernel, *arguments: Any) -> wp.Launch:
         threads = WARP * len(self.plan.worlds)

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 from steelviz.formats.suffixes import ROBOTS, SAVED_RUN, XACRO
 from steelviz.sim.engines.registry import ENGINES
 from steelviz.sim.errors import InputError
+from steelviz_solver.threads.count import MOST_THREADS, VARIABLE
 
 _ROBOT_SWITCHES = {
     "free_base": "let a robot's fixed base move",
@@ -128,6 +129,17 @@ def add_source(parser: Parser, default_variants: str, optional: bool = False) ->
     parser.add_argument(
         "--device",
         help="a Warp device, such as cpu or cuda:0 (default: a GPU for a script or many worlds)",
+    )
+    add_threads(parser)
+
+
+def add_threads(parser: Parser) -> None:
+    parser.add_argument(
+        "--threads",
+        metavar="N",
+        type=whole_number(1, MOST_THREADS),
+        help="the most cores to use for worlds and trials; results do not depend on it "
+        f"(default: {VARIABLE}, or all that the process may use)",
     )
 
 

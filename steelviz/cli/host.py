@@ -42,7 +42,8 @@ def open_bench(arguments: argparse.Namespace, device: str | None) -> Workbench:
         if (program, folder) != (None, None):
             raise InputError("--host-steelviz and --host-folder need --host")
         return Workbench(device)
-    host = Host(arguments.host, "steelviz" if program is None else program, folder)
+    threads = getattr(arguments, "threads", None)
+    host = Host(arguments.host, "steelviz" if program is None else program, folder, threads)
     return Workbench(device, partial(RemoteChild, host))
 
 

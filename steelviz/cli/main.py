@@ -4,8 +4,8 @@ import argparse
 import os
 import signal
 import sys
-from collections.abc import Sequence
-from contextlib import redirect_stdout
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from importlib.metadata import version
 from typing import TextIO, cast
 
@@ -29,6 +29,7 @@ from steelviz.cli.arguments import Parser, nearest
 from steelviz.cli.output import ExitStatus, PlainText, warn
 from steelviz.cli.progress import showing_progress
 from steelviz.sim.errors import InputError
+from steelviz_solver.threads.count import VARIABLE, get_threads, using_threads
 
 COMMANDS = {
     "list": listing,
@@ -63,7 +64,8 @@ def execute(argv: Sequence[str], out: TextIO) -> int:
     try:
         with redirect_stdout(out):  # for --help and --version
             arguments = _parse(argv)
-        with redirect_stdout(sys.stderr), showing_progress():
+        threads = getattr(arguments, "threads", None)
+        with redirect_stdout(sys.stderr), showing_progress(), _threads(threads):
             return int(arguments.execute(arguments, cast(TextIO, PlainText(out))))
     except InputError as error:
         for note in getattr(error, "__notes__", ()):  # the traceback of a user's own code
@@ -72,6 +74,24 @@ def execute(argv: Sequence[str], out: TextIO) -> int:
         return ExitStatus.BAD_INPUT
     except KeyboardInterrupt:
         return ExitStatus.INTERRUPTED
+
+
+@contextmanager
+def _threads(count: int | None) -> Iterator[None]:
+    """Use so many threads, here and in the processes that the command starts."""
+    if count is None:
+        try:
+            get_threads()
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        yield
+        return
+    before, os.environ[VARIABLE] = os.environ.get(VARIABLE, ""), str(count)
+    try:
+        with using_threads(count):
+            yield
+    finally:
+        os.environ[VARIABLE] = before
 
 
 def _parse(argv: Sequence[str]) -> argparse.Namespace:

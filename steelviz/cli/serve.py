@@ -6,7 +6,7 @@ import os
 import sys
 from typing import TextIO
 
-from steelviz.cli.arguments import Parser, whole_number
+from steelviz.cli.arguments import Parser, add_threads, whole_number
 from steelviz.cli.output import ExitStatus
 from steelviz.session.streams import follow_the_window, take_streams
 from steelviz.sim.errors import InputError
@@ -19,6 +19,7 @@ def add_arguments(parser: Parser) -> None:
         type=whole_number(3),
         help="an open descriptor that scripts get as their standard input (default: none)",
     )
+    add_threads(parser)
 
 
 def execute(arguments: argparse.Namespace, out: TextIO) -> int:

@@ -26,6 +26,7 @@ class Host:
     name: str  # [USER@]MACHINE, as ssh takes it
     program: str = "steelviz"  # there
     folder: str | None = None  # to work in; None for the one that a login starts in
+    threads: int | None = None  # None for that machine's own default
 
     def __post_init__(self) -> None:
         if not _NAME.fullmatch(self.name):
@@ -40,8 +41,9 @@ class Host:
 
     @property
     def command(self) -> list[str]:
-        """The program is the only word of the user's that the far shell sees."""
+        """The program is the only text of the user's that the far shell sees."""
         home = "~/" if self.program.startswith("~/") else ""
+        flags = "" if self.threads is None else f" --threads {self.threads:d}"
         # With `exit` after it the shell stays, and gives a signal as a status. ssh would give 255.
-        line = f"{home}'{self.program.removeprefix(home)}' serve; exit"
+        line = f"{home}'{self.program.removeprefix(home)}' serve{flags}; exit"
         return ["ssh", *(f"-o{option}" for option in _OPTIONS), "--", self.name, line]

@@ -258,9 +258,10 @@ def _apply_uneven_friction(inputs: Inputs, work: Work, place: int) -> None:
 @inlined
 def _read(plan: Plan, inputs: Inputs, carry: Carry, work: Work, thread: int, threads: int) -> None:
     """Read each of Newton's contacts into its place in `work.contacts`."""
-    for contact_index in range(thread, contacts_read(work), threads):
-        if work.places[contact_index] < 0:
-            continue
+    placed = work.counts[PLACED]
+    share = (placed + threads - 1) // threads
+    for place in range(thread * share, wp.min((thread + 1) * share, placed)):
+        contact_index = work.order[place]
         contact = _locate(inputs, work, contact_index)
         own = plan.body_tree[contact.a]
         other = int(own)
@@ -280,7 +281,6 @@ def _read(plan: Plan, inputs: Inputs, carry: Carry, work: Work, thread: int, thr
         contact.may_be_soft = may_be_soft(inputs, contact)
         if carry.has_impulses[contact.a]:
             contact.last = _last_impulse(inputs, carry, contact_index)
-        place = work.places[contact_index]
         work.contacts[place] = contact
         if contact.pair >= 0:
             _apply_pair(inputs, work, place)
@@ -300,6 +300,7 @@ class GatherPass(IntEnum):
     LINK = 1
     PLACE = 2
     READ = 4
+    LINK_AND_PLACE = 3  # a CPU gives these to a single thread
     ALL = 7  # for a single thread, which saves two launches
 
 

@@ -16,6 +16,7 @@ from steelviz_solver.data.records import field_types, read_records
 from steelviz_solver.data.sizes import Sizes
 from steelviz_solver.data.work import TraceEntry, Work
 from steelviz_solver.lanes import WARP
+from steelviz_solver.threads.pool import parts_for
 
 _ROWS_PER_ANCHOR = 3
 _MOST_INDEX = 2**31 - 1  # Warp holds an array's lengths, and its strides in bytes, in 32 bits
@@ -25,7 +26,7 @@ Shapes = Mapping[str, tuple[int, ...]]
 
 
 def lanes_of(device: wp.Device) -> int:
-    """Return how many threads run side by side. A CPU launch has only one."""
+    """Return how many threads run in step with one another. On a CPU none do."""
     return WARP if device.is_cuda else 1
 
 
@@ -54,10 +55,10 @@ def _work_shapes(plan: Plan, sizes: Sizes) -> Shapes:
 
 
 def _batch_shapes(plan: Plan, sizes: Sizes, device: wp.Device) -> Shapes:
-    """Size the batches: a GPU has one for each world, and a CPU one for several worlds."""
+    """Size the batches: a GPU has one for each world, and a CPU one for each part of them."""
     threads, slices, more_rows = len(plan.worlds), 1, 0
     if lanes_of(device) == 1 and threads > 1:
-        threads, slices, more_rows = 1, MOST_WORLDS, ENOUGH_ROWS
+        threads, slices, more_rows = parts_for(threads, len(plan.slots)), MOST_WORLDS, ENOUGH_ROWS
     rows, terms = sizes.rows + more_rows, sizes.terms + more_rows * sizes.row_terms
     joint_rows = (sizes.joint_rows + more_rows) * sizes.eliminates
     lengths = {

@@ -1,7 +1,7 @@
 """The scratch of the sweep. A thread solves a few worlds at once: a batch.
 
 Their rows are packed one world after another, and only their outcomes outlast the batch. So a CPU
-needs one such scratch however many worlds there are, and it stays in the cache.
+needs only a few such scratches for each core, however many worlds there are.
 """
 
 from enum import IntEnum

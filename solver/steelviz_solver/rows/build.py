@@ -67,5 +67,5 @@ def list_rows(plan: Plan, inputs: Inputs, carry: Carry, work: Work, world: int) 
     watermarks = _updated_watermarks(carry.watermarks[world], work.row_counts[world], work.capacity)
     carry.watermarks[world] = watermarks
     overflows = watermarks.overflowing and inputs.tuning[0].warn_constraint_overflow
-    if overflows and wp.atomic_exch(carry.warned, 0, 1) == 0:
+    if overflows and wp.atomic_or(carry.warned, 0, 1) == 0:
         wp.printf("Steel dropped rows in world %d; check_constraint_capacity() says more.\n", world)

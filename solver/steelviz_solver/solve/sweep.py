@@ -238,12 +238,13 @@ def solve(
     """Respond and sweep on a CPU, a batch at a time. `sweeps` is false only for timing."""
     thread = wp.tid()
     threads = work.batches.slices.shape[0]
-    worlds = plan.worlds.shape[0]
-    world = int(thread)
-    while world < worlds:
+    share, extra = plan.worlds.shape[0] // threads, plan.worlds.shape[0] % threads
+    world = thread * share + wp.min(thread, extra)
+    end = world + share + wp.where(thread < extra, 1, 0)
+    while world < end:
         batch = empty_batch(work.batches, thread)
-        while world < worlds and batch.worlds < len(batch.slices) and batch.row_count < ENOUGH_ROWS:
+        while world < end and batch.worlds < len(batch.slices) and batch.row_count < ENOUGH_ROWS:
             add_world(plan, inputs, carry, work, batch, world)
-            world += threads
+            world += 1
         if sweeps:
             sweep_batch(plan, inputs, work, batch, trace)

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 VARIABLE = "STEELVIZ_THREADS"
 MOST_THREADS = 256
 
-# Native code reads it at each launch, so a captured graph obeys a change. It is 0 until first used.
+# Native code reads it at each launch, so a captured graph obeys a change. It is 0 until it is set.
 LIMIT = ctypes.c_int(0)
 
 
@@ -40,12 +40,12 @@ def set_threads(count: int | None) -> None:
 @contextmanager
 def using_threads(count: int) -> Iterator[None]:
     """Set the most threads for a while."""
-    before = get_threads()
+    before = LIMIT.value
     set_threads(count)
     try:
         yield
     finally:
-        set_threads(before)
+        LIMIT.value = before
 
 
 def usable_cores(root: Path = Path("/")) -> int:

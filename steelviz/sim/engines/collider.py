@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-import newton
 import numpy as np
 import warp as wp
 
@@ -10,6 +9,7 @@ from steelviz.sim.model.collision_filters import Pairs
 from steelviz.sim.state.contact_table import ContactPacker
 from steelviz.sim.state.graphs import captured
 from steelviz.sim.state.host_mirror import Arrays, HostMirror
+from steelviz_solver import CollisionPipeline
 
 # Newton has no public way to the last step's contacts, against which it matches the next.
 _MATCHER = "_contact_matcher"
@@ -21,14 +21,14 @@ class Collider:
         self, mirror: HostMirror, capacity: int | None, matching: str, pairs: Pairs | None
     ) -> None:
         self._mirror, model = mirror, mirror.model
-        self._pipeline = newton.CollisionPipeline(
+        self._pipeline = CollisionPipeline(
             model,
             rigid_contact_max=capacity,
             contact_matching=matching,
             shape_pairs_filtered=(
                 None if pairs is None else wp.array(pairs, dtype=wp.vec2i, device=model.device)
             ),
-            # One thread finds contacts in an order that repeats; a GPU has to sort them.
+            # A CPU finds contacts in an order that repeats; a GPU has to sort them.
             deterministic=wp.DeterministicMode.RUN_TO_RUN if model.device.is_cuda else None,
             include_static_kinematic_pairs=False,  # neither side responds, so they get no rows
             verify_buffers=False,  # it prints to standard output on every step
