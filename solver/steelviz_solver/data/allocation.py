@@ -64,7 +64,7 @@ def _batch_shapes(plan: Plan, sizes: Sizes, device: wp.Device) -> Shapes:
     lengths = {
         **dict.fromkeys(("u", "levels"), slices * sizes.blocks),
         **dict.fromkeys(("rows", "bias_terms", "visits", "widths"), rows),
-        "terms": 1,
+        "terms": 16,  # one counter, on a cache line that no other thread writes
         "slices": slices,
         "maps": sizes.maps,
         "jacobian": terms,
