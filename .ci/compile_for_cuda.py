@@ -1,9 +1,16 @@
-"""Compiles every kernel of ours for CUDA. It needs no GPU."""
+"""Compiles every kernel of ours for CUDA, and reports what each needs. It needs no GPU.
+
+A thread's stack holds the registers that were spilled, and its own arrays.
+"""
 
 import importlib
 import pkgutil
+import re
+import subprocess
 import sys
 import tempfile
+from importlib.metadata import files
+from pathlib import Path
 
 import warp as wp
 
@@ -12,6 +19,10 @@ import steelviz.sim
 import steelviz_scenes
 import steelviz_solver
 from steelviz.sim.engines.device import start_warp
+from steelviz_solver.solve import sweep
+
+USAGE = re.compile(r"Function (\w+?)_[0-9a-f]{8}_cuda\w+:\s+REG:(\d+) STACK:(\d+) SHARED:(\d+)")
+MOST_STACK = 4096  # bytes; a kernel that copies its arguments to each thread's stack takes more
 
 
 def kernel_modules() -> set[wp.Module]:
@@ -21,17 +32,33 @@ def kernel_modules() -> set[wp.Module]:
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             members = vars(importlib.import_module(module.name)).values()
             found |= {member.module for member in members if isinstance(member, wp.Kernel)}
+    found.remove(sweep.solve.module)  # the CPU's alone
     return {module for module in found if module.name.startswith("steelviz")}
+
+
+def usage_of(module: wp.Module) -> list[tuple[str, str, str, str]]:
+    """Return each kernel's name, registers, stack and shared memory, on an H100."""
+    [dump] = (f.locate() for f in files("nvidia-cuda-cuobjdump") or () if f.name == "cuobjdump")
+    with tempfile.TemporaryDirectory() as folder:
+        wp.compile_aot_module(module, arch=90, use_ptx=False, module_dir=folder)
+        [code] = Path(folder).glob("*.cubin")
+        return USAGE.findall(subprocess.check_output([dump, "-res-usage", code], text=True))
 
 
 def main() -> int:
     start_warp()
-    modules = sorted(kernel_modules(), key=lambda module: module.name)
-    with tempfile.TemporaryDirectory() as folder:
-        for module in modules:
-            print(module.name, flush=True)
-            wp.compile_aot_module(module, arch=90, use_ptx=True, module_dir=folder)
-    return 0 if modules else 1
+    stacks = []
+    print(f"{'kernel':64} registers  stack (B)  shared (B)")
+    for module in sorted(kernel_modules(), key=lambda module: module.name):
+        for name, registers, stack, shared in usage_of(module):
+            print(
+                f"{module.name + '.' + name:64} {registers:>9} {stack:>10} {shared:>11}", flush=True
+            )
+            stacks.append(int(stack))
+    if max(stacks) > MOST_STACK:
+        print(f"A kernel's stack is larger than {MOST_STACK} bytes.")
+        return 1
+    return 0
 
 
 if __name__ == "__main__":

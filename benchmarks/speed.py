@@ -1,11 +1,13 @@
 """Our solver beside Newton's Steel and MuJoCo, against the targets.
 
-    python benchmarks/speed.py [PART...] [--device DEVICE] [--plot FILE] [--tiny]
+    python benchmarks/speed.py [PART...] [--device DEVICE] [--plot FILE] [--robot FILE] [--tiny]
 
 The parts are steps, scaling, trace and compile. All engines get the same model, dt and iterations.
 The Warp solvers replay graphs, with a contact gap of 0.01 m, and all take turns within one run.
 Times are medians, in µs for each world and step. A solver's step is its graph's time less that of
 the collision pass in it.
+With a CUDA device and no part, it compares ours with Newton's Steel and MuJoCo Warp, on the chain
+and on the robot, such as the G1. That needs the package `mujoco-warp`.
 """
 
 import argparse
@@ -21,6 +23,7 @@ from pathlib import Path
 from typing import Any
 
 import newton
+import speed_gpu
 import speed_scenes as scenes
 import warp as wp
 from speed_rig import SOLVERS, Course, MujocoRig, WarpRig, microseconds, seconds
@@ -109,10 +112,14 @@ def run_steps(device: wp.Device, _plot: Path | None) -> None:
         times,
     )
     print_table("scene | worst in the second second | ours | Newton's | MuJoCo", errors)
-    if device.is_cuda and not TINY:
-        _, _, collide, ours, *_ = next(row for row in times if row[:2] == ["chain", "1,024"])
-        row = (device.name, 1.024 * (collide + ours), PUBLISHED_MS)
-        print_table("GPU | 1,024 chains (ms) | published, on an RTX PRO 6000 (ms)", [row])
+
+
+def run_gpu(device: wp.Device, robot: Path | None) -> None:
+    print(f"{device.name}. Times are in ms, for a step of all worlds with its collision pass.")
+    print(f"Steel's published time for 1,024 chains is {PUBLISHED_MS} ms, on an RTX PRO 6000.\n")
+    counts = WORLDS if TINY else speed_gpu.WORLDS
+    for scene in (SCENES["chain"], *([scenes.standing(robot)] if robot else [])):
+        print_table(speed_gpu.HEADER, speed_gpu.compare(scene, counts, device))
 
 
 def allocated() -> int:
@@ -248,6 +255,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--plot", type=Path, metavar="FILE", help="a PNG of the scaling")
+    parser.add_argument("--robot", type=Path, metavar="FILE", help="an MJCF with no actuators")
     parser.add_argument("--tiny", action="store_true", help="at sizes that measure nothing")
     parser.add_argument("--cold", nargs=2, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
@@ -258,8 +266,12 @@ def main() -> None:
     if arguments.cold:
         print_cold_start(*arguments.cold, arguments.device)
         return
+    device = find_device(arguments.device)
+    if device.is_cuda and not arguments.parts:
+        run_gpu(device, arguments.robot)
+        return
     for part in arguments.parts or PARTS:
-        PARTS[part](find_device(arguments.device), arguments.plot)
+        PARTS[part](device, arguments.plot)
 
 
 if __name__ == "__main__":

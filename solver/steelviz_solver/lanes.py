@@ -13,12 +13,12 @@ SHARED_FLOATS = 512  # more would leave too little of the cache that it is taken
 
 
 @wp.func_native("return WP_TILE_THREAD_IDX;")
-def lane() -> int:  # type: ignore[empty-body]
+def lane() -> int:
     """Return this thread's number among its world's lanes."""
 
 
 @wp.func_native("return WP_TILE_BLOCK_DIM;")
-def lane_count() -> int:  # type: ignore[empty-body]
+def lane_count() -> int:
     """Return the number of lanes, which is known to the compiler."""
 
 
@@ -46,7 +46,7 @@ def sync() -> None:
     return value;
 #endif
 """)
-def from_lane(value: float, source: int) -> float:  # type: ignore[empty-body]
+def from_lane(value: float, source: int) -> float:
     """Return the `value` that the lane `source` has. All lanes must call this together."""
 
 
@@ -58,5 +58,5 @@ def from_lane(value: float, source: int) -> float:  # type: ignore[empty-body]
 #endif
     return (wp::uint64)floats;
 """)
-def shared_memory() -> wp.uint64:  # type: ignore[empty-body]
+def shared_memory() -> wp.uint64:
     """Return the address of `SHARED_FLOATS` floats in the memory that the lanes share."""

@@ -1,0 +1,38 @@
+"""The part of `speed.py` that is for a GPU: ours, Newton's Steel and MuJoCo Warp, side by side."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import warp as wp
+from speed_rig import SOLVERS, Course, MujocoWarpRig, Task, WarpRig, microseconds
+from speed_scenes import Scene
+
+WORLDS = (1, 16, 64, 256, 1024, 4096, 16384)
+JUDGED = (1024, 4096)
+HEADER = (
+    "scene | worlds | ours | Newton's | MuJoCo Warp | Newton's / ours | MuJoCo Warp / ours | target"
+)
+_STEPS, _ROUNDS = 10, 7
+
+
+def _steel(scene: Scene, worlds: int, course: Course, device: wp.Device) -> dict[str, WarpRig]:
+    model = scene.for_newton(worlds, device)
+    return {solver: WarpRig(scene, model, solver).start_from(course) for solver in SOLVERS}
+
+
+def compare(scene: Scene, counts: Sequence[int], device: wp.Device) -> Iterator[list[Any]]:
+    """Yield a row for each number of worlds. Times are in ms for a step of all, with collision."""
+    course = WarpRig(scene, scene.for_newton(1, device), "ours").course()
+    for worlds in counts:
+        rigs, mujoco = _steel(scene, worlds, course, device), MujocoWarpRig(scene, worlds, device)
+        tasks: dict[str, Task] = {
+            solver: rig.captured(rig.advance, _STEPS) for solver, rig in rigs.items()
+        }
+        tasks["mujoco"] = mujoco.captured(_STEPS)
+        times = microseconds(tasks, device, _ROUNDS)
+        for rig in rigs.values():
+            rig.solver.check_constraint_capacity()
+        ours, *peers = (worlds * time / 1000.0 for time in times.values())
+        verdict = "ahead of both met" if ours < min(peers) else "ahead of both MISSED"
+        leads = (peer / ours for peer in peers)
+        yield [scene.name, f"{worlds:,}", ours, *peers, *leads, verdict * (worlds in JUDGED)]
