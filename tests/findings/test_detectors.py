@@ -195,6 +195,15 @@ ON_PURPOSE = {
     ),
     ("determinism", 1): "penetration",  # a box lands 13 mm deep, as in Newton's solver
     ("random-limits", 0): "drive-saturated",
+    **dict.fromkeys([("mjcf-import", 0), *product(["spin-rolling"], (0, 1))], "friction-unused"),
+    **dict.fromkeys(product(("friction-gap", "drive-rows"), (0, 1)), "start-overlap"),
+    **{("shared-anchor", variant): "start-overlap" for variant in (1, 2, 3)},
+    **{("row-schedule", variant): "not-converged" for variant in (0, 2)},
+    ("row-schedule", 1): "penetration",
+    ("schedule-grasp", 1): "not-converged",
+    ("joint-speed-limits", 0): "speed-limits-ignored",
+    **{("limit-activation-gap", variant): "start-outside-limits" for variant in (0, 1, 2)},
+    ("eliminated-mimics", 0): "not-converged",
 }
 SLOW_TO_SHOW = {("patch-friction", 0), *product(("contact-warmstart", "armature"), (1, 2))}
 

@@ -24,11 +24,17 @@ def side_by_side(index: int, count: int) -> float:
 
 
 def add_pendulum(
-    builder: newton.ModelBuilder, label: str, y: float, degrees: float, color: Color, **joint: Any
+    builder: newton.ModelBuilder,
+    label: str,
+    y: float,
+    degrees: float,
+    color: Color,
+    bob_density: float = 2000.0,
+    **joint: Any,
 ) -> None:
     """A 0.4 m rod with a bob. The body and its hinge both get the label."""
     link = builder.add_link(label=label)
-    rod, bob = Material(density=400.0), Material(density=2000.0)
+    rod, bob = Material(density=400.0), Material(density=bob_density)
     builder.add_shape_capsule(
         link, xform=at(0.0, 0.0, -0.2), radius=0.02, half_height=0.18, cfg=rod, color=color
     )
