@@ -20,6 +20,8 @@ from steelviz_solver.tendons.attributes import PER_TENDON, TENDON_ATTRIBUTES
 
 _PER = newton.Model.AttributeFrequency
 PER_PAIR = "steel:pair"
+# Kernels test whether these are there, since their defaults would fill much of the cache.
+_MAY_BE_EMPTY = ("contact_softness", "limit_softness", "equality_softness", "surface_velocity")
 
 
 ATTRIBUTES = (
@@ -353,7 +355,7 @@ def defaults(model: newton.Model) -> dict[str, wp.array]:
     }
     return {
         attribute.name: wp.full(
-            0 if attribute.is_column else counts[attribute.frequency],
+            0 if attribute.name in _MAY_BE_EMPTY else counts.get(attribute.frequency, 0),
             _default(attribute),
             dtype=_dtype(attribute),
             device=model.device,

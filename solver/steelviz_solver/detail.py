@@ -4,6 +4,7 @@ import numpy as np
 import warp as wp
 from numpy.typing import NDArray
 
+from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.planning import HostPlan
 from steelviz_solver.data.records import new_records, read_records
 from steelviz_solver.data.work import EndType, TraceEntry, Work
@@ -13,7 +14,9 @@ from steelviz_solver.report import RowDetail
 from steelviz_solver.rows.listing import SourceReader
 
 
-def read_detail(host_plan: HostPlan, work: Work, trace: wp.array | None, shown: int) -> RowDetail:
+def read_detail(
+    host_plan: HostPlan, carry: Carry, work: Work, trace: wp.array | None, shown: int
+) -> RowDetail:
     """Read the row that has the index `shown` in the last step's report."""
     row_counts = read_records(work.row_counts)
     worlds, indices, sources, outcomes = in_sweep_order(work, row_counts, SourceReader())
@@ -30,13 +33,18 @@ def read_detail(host_plan: HostPlan, work: Work, trace: wp.array | None, shown: 
     entries = np.sum([_jacobian(host_plan, work, end) for end in ends], axis=0)
     slots = np.flatnonzero(entries)
     scale = float(ellipse_scales(sources)[kept[shown]])
+    diagonal, compliance = float(outcome["diagonal"]), float(outcome["compliance"])
+    if outcome["is_distant"]:
+        own = _inverse_mass(host_plan, carry, int(source["a"]))
+        compliance += float(source["relative_compliance"]) * own
+        diagonal += (1.0 + float(source["relative_compliance"])) * own
     return RowDetail(
         dofs=host_plan.slots["dof"][slots],
         jacobian=(entries[slots] / scale).astype(np.float32),
         bias=float(outcome["bias"]) / scale,
         position_bias=float(outcome["correction"]) / scale,
-        compliance=float(outcome["compliance"]),
-        effective_mass=scale**2 / float(outcome["diagonal"]) if outcome["diagonal"] else 0.0,
+        compliance=compliance,
+        effective_mass=scale**2 / diagonal if diagonal else 0.0,
         lower=float(outcome["lower"]) * scale,
         upper=float(outcome["upper"]) * scale,
         partner=shown + 1 - 2 * int(source["part"]) if source["kind"] in PAIRED else -1,
@@ -45,6 +53,19 @@ def read_detail(host_plan: HostPlan, work: Work, trace: wp.array | None, shown: 
         unbiased_residuals=readings["unbiased"],
         uppers=readings["bound"] * scale,
     )
+
+
+def _inverse_mass(host_plan: HostPlan, carry: Carry, slot: int) -> float:
+    """Return a DOF's entry on the diagonal of H̃⁻¹, by the walk of `dynamics.walk`."""
+    factors, wrench, impulse, total = read_records(carry.factors), np.zeros(6), 1.0, 0.0
+    while slot >= 0:
+        factor = factors[slot]
+        load = impulse - factor["motion"] @ wrench
+        total += float(load * factor["root"]) ** 2
+        wrench += factor["gain"] * load
+        wrench[3:] += np.cross(factor["lever"], wrench[:3])
+        slot, impulse = host_plan.slots["parent"][slot], 0.0
+    return total
 
 
 def _jacobian(host_plan: HostPlan, work: Work, source: np.void) -> NDArray[np.float64]:

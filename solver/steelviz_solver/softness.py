@@ -55,6 +55,14 @@ def is_set(softness: SoftnessVector) -> bool:
 
 
 @wp.func
+def softness_at(values: wp.array[SoftnessVector], index: int) -> SoftnessVector:
+    """Return an entry of a `steel:*_softness`, or `RIGID` if the model lacks that attribute."""
+    if not values:
+        return SoftnessVector()
+    return values[index]
+
+
+@wp.func
 def spring_of(softness: SoftnessVector) -> wp.vec2:
     """Return k and c."""
     time, ratio = softness[TIME_CONSTANT], softness[DAMPING_RATIO]

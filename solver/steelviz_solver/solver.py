@@ -290,7 +290,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
 
     def explain(self, row: int) -> RowDetail:
         """Return all about one of `report().rows`, by its index there."""
-        return read_detail(self._host_plan, *self._buffers.of_last_step(), row)
+        return read_detail(self._host_plan, self._carry, *self._buffers.of_last_step(), row)
 
     def checkpoint(self) -> dict[str, NDArray[Any]]:
         """Return all that the solver carries and caches, as plain arrays for `restore`."""

@@ -100,6 +100,15 @@ def _continues(old: Anchor, pair: BodyPair, contact: Contact, lever: wp.vec3) ->
     return aligned and in_plane and wp.abs(opened) <= 2.0 * _SAME_PLANE * pair.size and not aloft
 
 
+@wp.func_native("""
+#ifndef __CUDA_ARCH__
+    __builtin_prefetch(wp::address(anchors, world, index) + 2);
+#endif
+""")
+def _fetch_ahead(anchors: wp.array2d[Anchor], world: int, index: int) -> None:
+    """Have a CPU fetch the next worlds' anchors. They lie in more streams than it would follow."""
+
+
 @inlined
 def match_anchor(
     inputs: Inputs, carry: Carry, work: Work, world: int, contact_index: int, pair: BodyPair
@@ -114,6 +123,7 @@ def match_anchor(
     index = carry.first_anchor[contact.a]
     while index >= 0:
         old = carry.anchors[world, index]
+        _fetch_ahead(carry.anchors, world, index)
         if is_same_body(old.other, other_of(contact)) and not old.claimed:
             squared = wp.length_sq(old.point - own_point)
             if squared < nearest and _continues(old, pair, contact, lever):

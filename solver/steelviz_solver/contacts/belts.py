@@ -17,6 +17,8 @@ from steelviz_solver.spatial import velocity_at
 
 @inlined
 def has_belt(inputs: Inputs, shape: int) -> bool:
+    if not inputs.steel.surface_velocity:
+        return False
     return wp.length_sq(inputs.steel.surface_velocity[shape]) > 0.0
 
 

@@ -25,6 +25,7 @@ from steelviz_solver.softness import (
     is_set,
     mixed,
     or_default,
+    softness_at,
 )
 
 _LEAST_FRICTION = 1e-5  # as in MuJoCo
@@ -47,8 +48,10 @@ def may_be_soft(inputs: Inputs, contact: Contact) -> bool:
         return True
     if contact.pair >= 0 and is_set(steel.pair_softness[contact.pair]):
         return True
-    is_either_set = is_set(steel.contact_softness[a]) or is_set(steel.contact_softness[b])
-    return is_either_set or has_own_spring(inputs, contact)
+    softness = steel.contact_softness
+    if softness and (is_set(softness[a]) or is_set(softness[b])):
+        return True
+    return has_own_spring(inputs, contact)
 
 
 @inlined
@@ -89,8 +92,8 @@ def _inverse_mass(inputs: Inputs, body: int, softness: SoftnessVector) -> float:
 def softness_of_contact(inputs: Inputs, contact: Contact) -> SoftnessVector:
     """Return the softness of a contact that has no spring."""
     steel = inputs.steel
-    a = or_default(steel.contact_softness[contact.shape_a])
-    b = or_default(steel.contact_softness[contact.shape_b])
+    a = or_default(softness_at(steel.contact_softness, contact.shape_a))
+    b = or_default(softness_at(steel.contact_softness, contact.shape_b))
     softness = mixed(a, b)
     rank = steel.friction_priority[contact.shape_a] - steel.friction_priority[contact.shape_b]
     rigid_within = wp.max(a[RIGID_WITHIN], b[RIGID_WITHIN])

@@ -83,6 +83,7 @@ class BiasTerms:
     cfm_weight: float
     is_soft: bool
     is_articulated: bool  # of a contact's normal row
+    is_distant: bool  # it is an idle row for a limit that is far from its bound
 
 
 @wp.struct
@@ -122,6 +123,8 @@ class Batch:
     blocks: int
     row_count: int
     terms: wp.array[int]  # (1,) which all lanes add to
+    margin: float  # beyond which a limit is distant; at zero, none is
+    walks: bool  # the last world has no maps
     slices: wp.array[WorldSlice]  # (worlds,)
     maps: wp.array[VelocityMap]  # of the last world alone
     u: wp.array[Block]  # (blocks,)

@@ -62,7 +62,7 @@ class ModelArrays:
 
 @wp.struct
 class Attributes:
-    """`model.steel`, read on every step."""
+    """`model.steel`, read on every step. `surface_velocity` and each softness may be absent."""
 
     rigid_body_angular_damping: wp.array[float]
     rigid_body_linear_damping: wp.array[float]

@@ -175,6 +175,7 @@ class RowCounts:
     first_outcome: int
     traced_sweeps: int
     residual: float  # the worst
+    nears_a_limit: bool  # that the sweep left out, so the world must be solved again
 
 
 @wp.struct
@@ -190,6 +191,7 @@ class RowOutcome:
     lower: float
     upper: float  # a disk's radius
     is_soft: bool
+    is_distant: bool  # then d and γ lack their terms in J·H̃⁻¹·Jᵀ
 
 
 @wp.struct

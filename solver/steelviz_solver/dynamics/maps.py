@@ -56,7 +56,7 @@ def _moved(carried: Twists, motion: wp.spatial_vector, speed: Block) -> Twists:
 
 
 @wp.func
-def _unit(index: int) -> Block:
+def unit_block(index: int) -> Block:
     """Return a unit vector, or zero where the index is outside the block."""
     unit = Block()
     for k in range(BLOCK):
@@ -81,7 +81,7 @@ def _map_link(
             place = column + slot - link.slots[0] - block * BLOCK
             if place >= 0:
                 factor = carry.factors[slot]
-                speed = _unit(place) * factor.root - along(factor.gain, twists)
+                speed = unit_block(place) * factor.root - along(factor.gain, twists)
                 twists = _moved(twists, factor.motion, speed)
                 maps[plan.slot_blocks[slot].map + block].speed = speed
         maps[last.map + block].twist = twists

@@ -85,6 +85,8 @@ def predict(plan: Plan, inputs: Inputs, carry: Carry, work: Work) -> None:
         carry.counters[index].factor_h = 0.0
         return
 
+    # This reads the tree from its root on, and so lets a CPU fetch ahead, which factoring does not.
+    _free_impulses(plan, inputs, work, tree)
     interval = inputs.tuning[0].update_mass_matrix_interval
     if counters.factor_age >= interval or counters.factor_h != inputs.h:
         factorize(plan, inputs, carry, work, tree)
@@ -93,7 +95,6 @@ def predict(plan: Plan, inputs: Inputs, carry: Carry, work: Work) -> None:
     counters.factor_age = counters.factor_age + 1
     carry.counters[index] = counters
 
-    _free_impulses(plan, inputs, work, tree)
     whiten(plan, carry, work, tree, work.u)
     add_velocity(plan, carry, work, tree, work.speed, work.u, work.predicted)
     root = plan.links[tree.links[0]]

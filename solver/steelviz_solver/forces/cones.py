@@ -23,6 +23,7 @@ from steelviz_solver.forces.ends import joint_source, parent_anchor
 from steelviz_solver.kinds import RowKind
 from steelviz_solver.rows.row import entry_of, is_active
 from steelviz_solver.rows.soft import add_soft_bound
+from steelviz_solver.softness import softness_at
 from steelviz_solver.spatial import read_quat, rotation_vector, world_axis
 
 wp.get_module(__name__).options.update(PLAIN_OPTIONS)
@@ -53,7 +54,7 @@ def _add_bound(
     torque = wp.transform_vector(frame, axis)
     source = joint_source(work, world, link, RowKind.CONE_LIMIT, part, point, wp.vec3(), torque)
     source.error = error
-    softness = inputs.steel.limit_softness[link.dof]
+    softness = softness_at(inputs.steel.limit_softness, link.dof)
     add_soft_bound(inputs, carry, work, world, source, softness, entry_of(plan, link.body))
 
 

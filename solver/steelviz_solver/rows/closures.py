@@ -38,7 +38,13 @@ from steelviz_solver.rows.row import (
     wrench_about,
 )
 from steelviz_solver.rows.soft import is_soft, soften
-from steelviz_solver.softness import INVERSE_INERTIA, INVERSE_MASS, TORQUE_SCALE, SoftnessVector
+from steelviz_solver.softness import (
+    INVERSE_INERTIA,
+    INVERSE_MASS,
+    TORQUE_SCALE,
+    SoftnessVector,
+    softness_at,
+)
 from steelviz_solver.spatial import perpendicular, rotation_vector, world_axis
 
 _HELD_BY_THE_TREE = 1e-8
@@ -118,7 +124,7 @@ def add_rows(plan: Plan, inputs: Inputs, carry: Carry, work: Work, world: int) -
             across[0] = wp.transform_vector(parent, perpendicular(hinge))
             across[1] = wp.transform_vector(parent, wp.cross(hinge, perpendicular(hinge)))
 
-        softness = inputs.steel.equality_softness[closure.joint]
+        softness = softness_at(inputs.steel.equality_softness, closure.joint)
         distance = wp.length(wp.spatial_vector(gap, 0.5 * softness[TORQUE_SCALE] * turn))
         # At one point, the two impulses are no couple across an open gap. A spring has two ends.
         if wp.min(moving) >= 0 and not is_soft(softness, distance):

@@ -27,6 +27,7 @@ from steelviz_solver.rows.row import (
     reserve_rows,
 )
 from steelviz_solver.rows.soft import soften
+from steelviz_solver.softness import softness_at
 
 
 @inlined
@@ -69,7 +70,7 @@ def add_rows(plan: Plan, inputs: Inputs, carry: Carry, work: Work, world: int) -
             leader = dof_source(plan, inputs, work, RowKind.MIMIC, mimic.leader, -target[1], 0.0)
             add_end(work, world, source, leader)
         source.correction = inputs.tuning[0].baumgarte * error / inputs.h
-        softness = inputs.steel.equality_softness[source.element]
+        softness = softness_at(inputs.steel.equality_softness, source.element)
         source = soften(inputs, source, softness, wp.abs(error))
         fits = reserve_rows(carry, work, world, ARTICULATION, 1, dof_entry(plan, mimic.follower))
         append(work, world, source, new_row(Projection.BOX, -wp.inf, wp.inf), fits)

@@ -26,11 +26,13 @@ from steelviz_solver.data.plan import BLOCK, Plan, body_of
 from steelviz_solver.data.work import EndType, RowSource, Work
 from steelviz_solver.dynamics.maps import along, map_tree
 from steelviz_solver.dynamics.predict import is_skipped
+from steelviz_solver.dynamics.walk import most_walks, walk_to_root
 from steelviz_solver.kinds import RowKind
 from steelviz_solver.lanes import lane, lane_count, sync
 from steelviz_solver.rows.contacts import contact_row, contact_source, kept_rows
 from steelviz_solver.rows.row import end_count, end_of, is_active, wrench_about
 from steelviz_solver.solve.bilateral import eliminate
+from steelviz_solver.solve.distant import is_distant, leave_out
 from steelviz_solver.solve.terms import ARRIVED, product
 
 _LEAST_DIAGONAL = 1e-12  # for a row that moves nothing, with `cfm` at zero
@@ -116,7 +118,14 @@ def _prescribed_speed(work: Work, source: RowSource, side: int) -> float:
 
 @inlined
 def _add_side(
-    plan: Plan, work: Work, batch: Batch, source: RowSource, span: TermSpan, side: int, slot: int
+    plan: Plan,
+    carry: Carry,
+    work: Work,
+    batch: Batch,
+    source: RowSource,
+    span: TermSpan,
+    side: int,
+    slot: int,
 ) -> float:
     """Add one side to Z, and return its part of J·v̂."""
     reach = plan.slot_blocks[slot]
@@ -126,11 +135,16 @@ def _add_side(
         term += span.count_a + span.block_a - span.block_b
 
     if source.form == EndType.DOF:
+        if batch.walks:
+            none = wp.spatial_vector()
+            return walk_to_root(plan, carry, work, slot, source.weight, none, batch.jacobian, term)
         for k in range(count):
             added = batch.maps[reach.map + k].speed * source.weight
             batch.jacobian[term + k] = batch.jacobian[term + k] + added
         return source.weight * work.predicted[slot]
     wrench = wrench_about(source, side, work.axes[slot].centre)
+    if batch.walks:
+        return walk_to_root(plan, carry, work, slot, 0.0, wrench, batch.jacobian, term)
     for k in range(count):
         added = along(wrench, batch.maps[reach.map + k].twist)
         batch.jacobian[term + k] = batch.jacobian[term + k] + added
@@ -139,14 +153,20 @@ def _add_side(
 
 @inlined
 def _add_sides(
-    plan: Plan, work: Work, batch: Batch, source: RowSource, span: TermSpan, slots: wp.vec2i
+    plan: Plan,
+    carry: Carry,
+    work: Work,
+    batch: Batch,
+    source: RowSource,
+    span: TermSpan,
+    slots: wp.vec2i,
 ) -> float:
     """Add the ends a and b to Z, and return their part of J·v̂."""
     speed = float(0.0)
     for side in range(wp.where(source.b < 0, 1, 2)):
         slot = wp.where(side == 0, slots[0], slots[1])
         if slot >= 0:
-            speed += _add_side(plan, work, batch, source, span, side, slot)
+            speed += _add_side(plan, carry, work, batch, source, span, side, slot)
         else:
             speed += _prescribed_speed(work, source, side)
     return speed
@@ -155,7 +175,11 @@ def _add_sides(
 @inlined
 def _new_terms(batch: Batch, span: TermSpan, rows: int) -> TermSpan:
     """Give so many rows their terms, all zero and one row after another. Return the first's."""
-    first = wp.atomic_add(batch.terms, 0, rows * span.count)
+    first = batch.terms[0]
+    if lane_count() == 1:  # a CPU's atomic would wait for all earlier stores
+        batch.terms[0] = first + rows * span.count
+    else:
+        first = wp.atomic_add(batch.terms, 0, rows * span.count)
     for term in range(first, first + rows * span.count):
         batch.jacobian[term] = Block()
     return TermSpan(first, span.count, span.count_a, span.block_a, span.block_b)
@@ -210,6 +234,9 @@ def _add_joint_rows(
     plan: Plan, inputs: Inputs, carry: Carry, work: Work, batch: Batch, world_slice: WorldSlice
 ) -> None:
     for index in range(world_slice.first + lane(), world_slice.clamps[1], lane_count()):
+        if is_distant(work, batch, world_slice.world, index - world_slice.first):
+            leave_out(inputs, work, batch, world_slice.world, index - world_slice.first, index)
+            continue
         source = work.sources[world_slice.world, index - world_slice.first]
         row = work.joint_rows[world_slice.world, index - world_slice.first]
         if row.projection == Projection.IDLE:
@@ -224,11 +251,11 @@ def _add_joint_rows(
         if source.more_ends[1] > source.more_ends[0]:
             span = _span_of_ends(plan, inputs, carry, work, batch, world_slice.world, source)
         row.span = _new_terms(batch, span, 1)
-        speed = _add_sides(plan, work, batch, source, row.span, slots)
+        speed = _add_sides(plan, carry, work, batch, source, row.span, slots)
         for at in range(source.more_ends[0], source.more_ends[1]):
             end = work.more_ends[world_slice.world, at]
             slot = _moved_slot(plan, inputs, carry, world_slice.world, end.form, end.a)
-            speed += _add_sides(plan, work, batch, end, row.span, wp.vec2i(slot, -1))
+            speed += _add_sides(plan, carry, work, batch, end, row.span, wp.vec2i(slot, -1))
         _store_row(inputs, batch, index, source, row, speed)
         if source.is_soft:
             _add_softness(work, batch, world_slice.world, index, source)
@@ -238,6 +265,7 @@ def _add_joint_rows(
 def _add_contact_rows(
     plan: Plan,
     inputs: Inputs,
+    carry: Carry,
     work: Work,
     batch: Batch,
     world_slice: WorldSlice,
@@ -260,7 +288,7 @@ def _add_contact_rows(
         row.patch = normal
         row.span = span
         span.term += span.count
-        speed = _add_sides(plan, work, batch, source, row.span, slots)
+        speed = _add_sides(plan, carry, work, batch, source, row.span, slots)
         _store_row(inputs, batch, normal + offset, source, row, speed)
         if source.is_soft:
             _add_softness(work, batch, world_slice.world, normal, source)
@@ -284,12 +312,13 @@ def _link_patch(work: Work, batch: Batch, world_slice: WorldSlice, seed: int) ->
 def _add_unusual_rows(
     plan: Plan,
     inputs: Inputs,
+    carry: Carry,
     work: Work,
     batch: Batch,
     world_slice: WorldSlice,
     contact_index: int,
 ) -> None:
-    _add_contact_rows(plan, inputs, work, batch, world_slice, contact_index, False)
+    _add_contact_rows(plan, inputs, carry, work, batch, world_slice, contact_index, False)
 
 
 @inlined
@@ -314,6 +343,18 @@ def _set_diagonal(inputs: Inputs, batch: Batch, index: int) -> None:
 
 
 @inlined
+def _has_few_rows(plan: Plan, work: Work, batch: Batch, world: int) -> bool:
+    """Return whether a walk for each of a world's rows costs less than its maps."""
+    most = most_walks(plan.worlds[world])
+    if most <= 0:
+        return False
+    rows = work.row_counts[world].rows
+    for row in range(work.row_counts[world].clamps[0]):
+        rows -= int(is_distant(work, batch, world, row))
+    return rows < most
+
+
+@inlined
 def add_world(
     plan: Plan, inputs: Inputs, carry: Carry, work: Work, batch: Batch, world: int
 ) -> None:
@@ -323,9 +364,11 @@ def add_world(
     world_slice = WorldSlice(
         world, batch.blocks, first, counts.clamps + wp.vec2i(first), first + counts.rows, 1
     )
+    batch.walks = _has_few_rows(plan, work, batch, world)
     trees = plan.worlds[world].trees
     for tree in range(trees[0] + lane() // BLOCK, trees[1], wp.max(lane_count() // BLOCK, 1)):
-        if (counts.clamps[1] > 0 or work.is_touched[tree]) and not is_skipped(inputs, carry, tree):
+        has_rows = counts.clamps[1] > 0 or work.is_touched[tree]
+        if has_rows and not batch.walks and not is_skipped(inputs, carry, tree):
             map_tree(plan, carry, work, tree, batch.maps)
     sync()
 
@@ -336,9 +379,9 @@ def add_world(
         if contact.row < 0:
             continue
         if contact.may_be_soft or contact.is_elliptic or contact.has_belt:
-            _add_unusual_rows(plan, inputs, work, batch, world_slice, contact_index)
+            _add_unusual_rows(plan, inputs, carry, work, batch, world_slice, contact_index)
         else:
-            _add_contact_rows(plan, inputs, work, batch, world_slice, contact_index, True)
+            _add_contact_rows(plan, inputs, carry, work, batch, world_slice, contact_index, True)
     sync()
     for seed in range(counts.contacts[0] + lane(), counts.contacts[1], lane_count()):
         if work.memberships[seed].seed == seed:

@@ -72,6 +72,16 @@ def dof_source(
     return source
 
 
+@wp.func
+def opposite(forward: RowSource) -> RowSource:
+    """Turn a `dof_source` of the sign +1 into that of -1."""
+    source = wp.copy(forward)
+    source.part = forward.part + 1
+    source.direction = -forward.direction
+    source.weight = -forward.weight
+    return source
+
+
 @inlined
 def add_end(work: Work, world: int, source: wp.ref[RowSource], end: RowSource) -> None:
     """Add the end a of `end` to a row's Jacobian. A row gets all its ends before the next does."""

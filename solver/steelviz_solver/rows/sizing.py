@@ -16,6 +16,7 @@ from steelviz_solver.tendons.planning import HostTendons
 
 _AUTOMATIC_ROWS = (32, 256)  # Newton's bounds on the articulation capacity that it picks
 _ROWS_PER_PAIR = 15  # two convex shapes make at most five contacts
+_SPEED_CAPS = ("rigid_body_max_linear_velocity", "rigid_body_max_angular_velocity")
 _MESHES = (newton.GeoType.MESH, newton.GeoType.HFIELD)
 
 
@@ -41,9 +42,9 @@ class Sizer:
         self._maps = int(worlds["maps"].max())
         self._tree_blocks = int(lengths(host_plan.slot_blocks["blocks"]).max(initial=0))
         self._loop_blocks = int(lengths(host_plan.slot_blocks["loop_blocks"]).max(initial=0))
-        self._has_load_attribute = hasattr(
-            getattr(model, "steel", None), "joint_friction_load_coefficient"
-        )
+        steel = getattr(model, "steel", None)
+        self._has_load_attribute = hasattr(steel, "joint_friction_load_coefficient")
+        self._has_speed_caps = any(hasattr(steel, name) for name in _SPEED_CAPS)
 
     def sizes(self, options: Options, contacts: int) -> Sizes:
         """Return the sizes for these options, with room for so many contacts."""
@@ -76,7 +77,7 @@ class Sizer:
             row_terms = self._world_blocks
         free_terms = min(2 * max(1, loop_blocks), self._world_blocks)
         articulation_rows = joint_rows + (articulation if self._contents.dofs.any() else 0)
-        clamps = FREE_DOFS * self._free_bodies
+        clamps = FREE_DOFS * self._free_bodies * self._has_speed_caps
         free_rows = free_body + clamps if self._free_bodies else 0
         return Sizes(
             capacity=(articulation, free_body),

@@ -116,7 +116,7 @@ def _add_body_limits(plan: Plan, inputs: Inputs, carry: Carry, work: Work, world
 
 
 def most_rows(contents: Contents, options: Options) -> Room:
-    """Return the room for the joints' limits. A free body always has room for its six."""
+    """Return the room for the joints' limits. `sizing` adds that for a free body's six."""
     return Room(2 * contents.dofs * bool(options["enable_joint_velocity_limits"]))
 
 

@@ -30,7 +30,7 @@ def _solve(block: wp.vec3, shift: float, vector: wp.vec2) -> wp.vec2:
     determinant = wp.where(determinant > 1e-7 * a * d, determinant, 1e-7 * a * d)
     x = d * vector[0] - block[2] * vector[1]
     y = a * vector[1] - block[2] * vector[0]
-    return wp.vec2(x, y) / determinant
+    return wp.vec2(x, y) * (1.0 / determinant)  # this division need not wait for the vector
 
 
 @wp.func

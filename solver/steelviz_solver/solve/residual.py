@@ -100,8 +100,12 @@ def _read(batch: Batch, index: int, row: SweepRow, tracing: bool) -> TraceEntry:
 
 @wp.func
 def _outcome(row: SweepRow, bias: BiasTerms, reading: TraceEntry) -> RowOutcome:
-    if row.projection == Projection.IDLE:
-        return RowOutcome(0.0, 0.0, 0.0, 0.0, row.compliance, 0.0, row.lower, row.upper, False)
+    if row.projection == Projection.IDLE and not bias.is_distant:
+        idle = RowOutcome()
+        idle.compliance = row.compliance
+        idle.lower = row.lower
+        idle.upper = row.upper
+        return idle
     follows_load = row.projection >= Projection.DISK and row.projection <= Projection.TORSION
     return RowOutcome(
         reading.impulse,
@@ -113,6 +117,7 @@ def _outcome(row: SweepRow, bias: BiasTerms, reading: TraceEntry) -> RowOutcome:
         wp.where(follows_load, -reading.bound, row.lower),
         reading.bound,
         bias.is_soft,
+        bias.is_distant,
     )
 
 
@@ -146,6 +151,7 @@ def measure(
                 row.impulse = whole_impulse(batch, world_slice, index)
             if row.projection == Projection.IDLE:
                 reading = TraceEntry()
+                reading.bound = wp.where(batch.bias_terms[index].is_distant, row.upper, 0.0)
             elif row.projection != Projection.DISK_PARTNER:
                 reading = _read(batch, index, row, tracing)
             elif lane_count() > 1:  # another lane has the first row of this pair

@@ -29,6 +29,7 @@ from steelviz_solver.lanes import from_lane, lane, lane_count, sync
 from steelviz_solver.rows.respond import add_world
 from steelviz_solver.solve.bilateral import find_hidden_impulses, project
 from steelviz_solver.solve.cone import is_coupled, visit_cone
+from steelviz_solver.solve.distant import FIRST_MARGIN, WIDENING, review_limits
 from steelviz_solver.solve.momentum import extrapolate, overshot
 from steelviz_solver.solve.order import order_visits
 from steelviz_solver.solve.projection import next_impulse, next_pair_impulse
@@ -77,8 +78,9 @@ def _visit(batch: Batch, index: int, relaxation: float, friction_scale: float) -
 
 @wp.func(inline=False)  # so that this loop has the registers to itself
 def _visit_all(batch: wp.ref[Batch], visits: int, relaxation: float, friction_scale: float) -> None:
+    own = wp.copy(batch)  # which no store can change, so its addresses are read only once
     for visit in range(visits):
-        _visit(batch, batch.visits[visit], relaxation, friction_scale)
+        _visit(own, own.visits[visit], relaxation, friction_scale)
 
 
 @wp.func(inline=False)
@@ -226,6 +228,19 @@ def sweep_batch(
         work.row_counts[world_slice.world].traced_sweeps = wp.min(sweeps, trace.shape[2])
 
 
+@inlined
+def _fill_batch(
+    plan: Plan, inputs: Inputs, carry: Carry, work: Work, batch: Batch, first: int, end: int
+) -> int:
+    """Add the worlds that are due while the batch has room, and return the next one."""
+    world = int(first)
+    while world < end and batch.worlds < len(batch.slices) and batch.row_count < ENOUGH_ROWS:
+        if batch.margin == FIRST_MARGIN or work.row_counts[world].nears_a_limit:
+            add_world(plan, inputs, carry, work, batch, world)
+        world += 1
+    return world
+
+
 @wp.kernel
 def solve(
     plan: Plan,
@@ -239,12 +254,18 @@ def solve(
     thread = wp.tid()
     threads = work.batches.slices.shape[0]
     share, extra = plan.worlds.shape[0] // threads, plan.worlds.shape[0] % threads
-    world = thread * share + wp.min(thread, extra)
-    end = world + share + wp.where(thread < extra, 1, 0)
-    while world < end:
-        batch = empty_batch(work.batches, thread)
-        while world < end and batch.worlds < len(batch.slices) and batch.row_count < ENOUGH_ROWS:
-            add_world(plan, inputs, carry, work, batch, world)
-            world += 1
-        if sweeps:
-            sweep_batch(plan, inputs, work, batch, trace)
+    first = thread * share + wp.min(thread, extra)
+    end = first + share + wp.where(thread < extra, 1, 0)
+    margin = float(FIRST_MARGIN)
+    due = int(1)
+    while due > 0:
+        due = int(0)
+        world = int(first)
+        while world < end:
+            batch = empty_batch(work.batches, thread)
+            batch.margin = margin
+            world = _fill_batch(plan, inputs, carry, work, batch, world, end)
+            if sweeps:
+                sweep_batch(plan, inputs, work, batch, trace)
+                due += review_limits(plan, inputs, carry, work, batch)
+        margin *= WIDENING

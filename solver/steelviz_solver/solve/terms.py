@@ -22,18 +22,24 @@ def _total(block: Block) -> float:
 
 
 @wp.func
+def _block_b(span: TermSpan, k: int) -> int:
+    return k + (span.block_b - span.count_a)
+
+
+@wp.func
 def block_of(span: TermSpan, k: int) -> int:
     """Return the block that a row's k-th term multiplies."""
-    return k + wp.where(k < span.count_a, span.block_a, span.block_b - span.count_a)
+    return wp.where(k < span.count_a, span.block_a + k, _block_b(span, k))
 
 
 @inlined
 def add_to_velocity(terms: Terms, u: Terms, span: TermSpan, amount: float) -> None:
     """Add `amount` times a row's terms to u."""
     u[span.block_a] = u[span.block_a] + terms[span.term] * amount
-    for k in range(1, span.count):
-        block = block_of(span, k)
-        u[block] = u[block] + terms[span.term + k] * amount
+    for k in range(1, span.count_a):
+        u[span.block_a + k] = u[span.block_a + k] + terms[span.term + k] * amount
+    for k in range(span.count_a, span.count):
+        u[_block_b(span, k)] = u[_block_b(span, k)] + terms[span.term + k] * amount
 
 
 @inlined
@@ -48,9 +54,12 @@ def product(left: Terms, right: Terms, span: TermSpan, right_term: int) -> float
 @inlined
 def row_velocity(batch: Batch, row: SweepRow) -> float:
     """Return w = J·v + b + γ·λ, which is zero for a solved row that is off its bounds."""
-    total = wp.cw_mul(batch.jacobian[row.span.term], batch.u[row.span.block_a])
-    for k in range(1, row.span.count):
-        total += wp.cw_mul(batch.jacobian[row.span.term + k], batch.u[block_of(row.span, k)])
+    span = row.span
+    total = wp.cw_mul(batch.jacobian[span.term], batch.u[span.block_a])
+    for k in range(1, span.count_a):
+        total += wp.cw_mul(batch.jacobian[span.term + k], batch.u[span.block_a + k])
+    for k in range(span.count_a, span.count):
+        total += wp.cw_mul(batch.jacobian[span.term + k], batch.u[_block_b(span, k)])
     return _total(total) + (row.bias + row.compliance * row.impulse)
 
 

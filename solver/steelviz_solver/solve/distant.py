@@ -1,0 +1,98 @@
+"""Distant limits: a joint limit that its DOF is far from reaching takes no part in the sweep.
+
+    w = b + J·v̂ > margin        it is left out
+    J·(v - v̂) < -w/2            the sweep has brought it near, so its world is solved again
+
+w is the speed that the DOF could still gain towards its bound within the step, b the row's bias, J
+its Jacobian, v̂ the free velocity and v the solved one. A visit would find such a row with no
+impulse and leave it with none. It keeps its place among the rows, but has no Z and is not visited.
+Each further attempt at a world has a wider margin, so the attempts end with every limit held.
+"""
+
+import warp as wp
+
+from steelviz_solver.compiling import inlined
+from steelviz_solver.data.batch import Batch, BiasTerms, Projection, WorldSlice
+from steelviz_solver.data.carry import Carry
+from steelviz_solver.data.inputs import Inputs
+from steelviz_solver.data.plan import Plan, body_of
+from steelviz_solver.data.work import EndType, Work
+from steelviz_solver.dynamics.factor import add_velocity
+from steelviz_solver.kinds import RowKind
+from steelviz_solver.rows.row import new_row
+
+FIRST_MARGIN = 20.0  # rad/s or m/s: few impacts change a joint's speed by half of this
+WIDENING = 8.0
+
+
+@inlined
+def _spare_speed(work: Work, world: int, row: int) -> float:
+    """Return w."""
+    source = work.sources[world, row]
+    return source.target + source.correction + source.weight * work.predicted[source.a]
+
+
+@inlined
+def is_distant(work: Work, batch: Batch, world: int, row: int) -> bool:
+    """Return whether to leave out a world's joint row. Pre-elimination needs the Z of all."""
+    if work.sources[world, row].kind != RowKind.LIMIT or batch.margin == 0.0 or batch.pivots:
+        return False
+    if work.sources[world, row].form != EndType.DOF or work.sources[world, row].dropped:
+        return False
+    if work.sources[world, row].is_soft:  # until it is passed, it can give no impulse
+        return work.sources[world, row].error > 0.0
+    return _spare_speed(work, world, row) > batch.margin
+
+
+@inlined
+def leave_out(inputs: Inputs, work: Work, batch: Batch, world: int, row: int, index: int) -> None:
+    """Put a distant limit in the batch as an idle row. Its d and γ lack their terms in Z·Z."""
+    source = work.sources[world, row]
+    bias = BiasTerms()
+    bias.kind = source.kind
+    bias.error = source.error
+    bias.target = source.target - source.kept_speed * source.weight * work.speed[source.a]
+    bias.correction = source.correction
+    bias.is_soft = source.is_soft
+    bias.is_distant = True
+    batch.bias_terms[index] = bias
+    idle = new_row(Projection.IDLE, 0.0, wp.where(source.is_soft, 0.0, wp.inf))
+    idle.compliance = source.compliance
+    idle.diagonal = inputs.tuning[0].cfm * source.cfm_weight + source.compliance
+    batch.rows[index] = idle
+
+
+@inlined
+def _nears_a_limit(
+    plan: Plan, carry: Carry, work: Work, batch: Batch, world_slice: WorldSlice, u: wp.array[float]
+) -> bool:
+    known = int(0)  # `work.solved` has the velocity of the tree whose slots end here
+    for index in range(world_slice.first, world_slice.clamps[0]):
+        if not batch.bias_terms[index].is_distant or batch.bias_terms[index].is_soft:
+            continue
+        row = index - world_slice.first
+        slot = work.sources[world_slice.world, row].a
+        if slot >= known:
+            tree = plan.trees[plan.body_tree[body_of(plan, slot)]]
+            add_velocity(plan, carry, work, tree, work.predicted, u, work.solved)
+            known = tree.slots[1]
+        change = work.solved[slot] - work.predicted[slot]
+        gained = -work.sources[world_slice.world, row].weight * change
+        if gained > 0.5 * _spare_speed(work, world_slice.world, row):
+            return True
+    return False
+
+
+@inlined
+def review_limits(plan: Plan, inputs: Inputs, carry: Carry, work: Work, batch: Batch) -> int:
+    """Mark the swept worlds that must be solved again, and return their number."""
+    count = int(0)
+    for at in range(batch.worlds):
+        world_slice = batch.slices[at]
+        nears = bool(False)
+        for phase in range(wp.where(inputs.tuning[0].velocity_iterations > 0, 2, 1)):
+            u = wp.where(phase == 0, work.u, work.u_position)
+            nears = nears or _nears_a_limit(plan, carry, work, batch, world_slice, u)
+        work.row_counts[world_slice.world].nears_a_limit = nears
+        count += int(nears)
+    return count
