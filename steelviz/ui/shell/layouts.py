@@ -143,7 +143,8 @@ class Layouts(QObject):
         self.choices[self.name].setChecked(True)
         self.choices[OWN_LAYOUT].setEnabled(self._is_stored(OWN_LAYOUT))
         self.button.setText(f"Layout: {self.choices[self.name].text()}")
-        self._window.menuBar().updateGeometry()
+        bar = self._window.menuBar()
+        bar.setCornerWidget(bar.cornerWidget())  # nothing else makes it measure its corner again
 
     def _note_change(self) -> None:
         self._is_changed = True

@@ -70,6 +70,7 @@ JOBS = {
         "The model and its import report, with findings and rows",
         left=(("Model", "Scenes"), ("Lesson",)),
         right=(("Findings", "Options"), ("Selection", "Rows", "Plots")),
+        upper_share=0.32,
     ),
     "tune": Job(
         "Tune",

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QScrollArea
 
 from steelviz.protocol.sources import Request
 from steelviz.ui.shell.tab_bars import TabButtons, tab_bars
+from steelviz.workbench.panels.rows.table import RowColumn
 from steelviz.workbench.shell.layouts import JOBS
 from workbench.arm_files import write_arm
 
@@ -45,7 +46,9 @@ def test_every_default_layout_leaves_half_of_the_screen_to_the_viewport(returnin
                 assert not frame.horizontalScrollBar().isVisible(), (job, name)
         window.layouts.use("debug")
         user.show_tab("Rows")
-        assert window.rows.view.viewport().height() // 21 >= 14
+        assert window.rows.view.viewport().height() // 21 >= 13
+        view, residual = window.rows.view, RowColumn.RESIDUAL
+        assert view.columnViewportPosition(residual) + view.columnWidth(residual) <= view.width()
         window.layouts.reset.trigger()
 
 

@@ -6,6 +6,7 @@ from PySide6.QtGui import QColor
 from steelviz.analysis.rows import KIND_NAMES
 from steelviz.protocol.state import SessionState, VariantState
 from steelviz.render.palette import DROPPED, NO_RESIDUAL, residual_position, scale_colors, to_hex
+from steelviz.ui.panels.rows.view import RowsView
 from steelviz.ui.widgets.basic import (
     Button,
     Choice,
@@ -20,7 +21,8 @@ from steelviz.ui.widgets.basic import (
     tip,
 )
 from steelviz.ui.widgets.panel import Panel
-from steelviz.ui.widgets.table import Heading, LiveModel, Role, Table
+from steelviz.ui.widgets.table import Heading, LiveModel, Role
+from steelviz.ui.widgets.turning import Turning
 from steelviz.workbench.panels.rows.table import MEASURES, RowColumn, RowFilter, RowTable
 from steelviz.workbench.selection import RowPlace
 from steelviz.workbench.workbench import Workbench
@@ -82,7 +84,7 @@ class RowsPanel(Panel):
         self.filter = RowFilter(bench)
         self.bind(self.filter)
         self.model = RowsModel()
-        self.view = Table(self.model)
+        self.view = RowsView(self.model)
         self.view.sortByColumn(RowColumn.ORDER, Qt.SortOrder.AscendingOrder)
         self.view.horizontalHeader().setSortIndicatorShown(True)
         self._mirroring = False
@@ -104,11 +106,12 @@ class RowsPanel(Panel):
         self.body = Button("close", role="chip").with_text()
         self.body.setMaximumWidth(140)
         self.count = Text(role="muted")
-        tools = row(
-            *(self.kind, self.names, self.body, self.measure, self.threshold, self.count),
-            stretch=self.names,
+        tools = Turning(
+            row(self.kind, self.names, self.body, stretch=self.names),
+            row(self.measure, self.threshold, None, self.count),
+            across=(1, 0),
         )
-        self.setLayout(padded(column(tools, self.view), 6, 6))
+        self.setLayout(padded(column(tools, self.view, stretch=self.view), 6, 6))
         self.body.hide()
 
         for changed in (
