@@ -40,14 +40,14 @@ class TestSoftContacts:
     def test_a_soft_impact_is_that_of_an_implicit_spring(self, play, variant, stiffness):
         played = play("soft-contacts", variant)
         h, rate = played.dt, 4 * stiffness / 4.0  # four springs under 4 kg
-        gap, speed, braking = 0.1, 0.0, [0.0]
+        gap, speed, braking = 0.1, 0.0, []
         for _ in range(60):
             free = speed - G * h
             sprung = (free - h * rate * gap) / (1 + h * h * rate)
             braking.append((max(free, sprung) - speed) / h / G)
             speed = max(free, sprung)
             gap += h * speed
-        assert played["braking_g"][:61] == approx(braking, abs=0.05)
+        assert played["braking_g"][1:61] == approx(braking, abs=0.05)
 
 
 class TestMjcfImport:

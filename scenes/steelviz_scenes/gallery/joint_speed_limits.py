@@ -9,10 +9,10 @@ from steelviz_scenes.parts.marks import add_needle
 from steelviz_scenes.parts.shapes import Material, Z, at, new_builder
 from steelviz_scenes.scene import Metric, Scene, Variant
 from steelviz_scenes.stage import Stage, Values
-from steelviz_solver import Option
+from steelviz_solver import Option, Value
 
 REVERSAL = 3.0  # s between changes of the torque's sign, so that the speed stays finite
-DRIVEN = {
+DRIVEN: dict[str, Value] = {
     "torque": 0.0,
     "drive_mode": "rows",
     "enable_joint_velocity_limits": True,

@@ -8,7 +8,7 @@ from steelviz_scenes.parts.control import follow
 from steelviz_scenes.parts.shapes import GRAVITY, Material, add_box, add_fixture, at, new_builder
 from steelviz_scenes.scene import Metric, Scene, Variant
 from steelviz_scenes.stage import Stage, Values, View
-from steelviz_solver import Option
+from steelviz_solver import Option, RowKind
 
 HALF = 0.05
 TOP = 0.06  # m, the height of the pad
@@ -35,7 +35,11 @@ def depth(view: View) -> float:
 
 
 def braking(view: View) -> float:
-    return float(view.observable("body_qdd")[view.body("dropped"), 2]) / GRAVITY
+    """The dropped cube's upward acceleration in the last step, in units of gravity."""
+    rows, cube = view.report().rows, view.body("dropped")
+    on_cube = (rows.kind == RowKind.CONTACT) & (rows.bodies == cube).any(axis=1)
+    weight = view.read("body_mass")[cube] * GRAVITY
+    return float(rows.impulse[on_cube].sum() / view.dt / weight) - 1.0
 
 
 SCENE = Scene(
@@ -76,6 +80,5 @@ SCENE = Scene(
     metrics=[Metric("depth_mm", "mm", depth), Metric("braking_g", "g", braking)],
     seconds=2.0,
     fps=240,
-    observables=["body_qdd"],
     on_frame=set_pad,
 )
