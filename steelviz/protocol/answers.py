@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from steelviz.analysis.findings import Finding
 from steelviz.sim.data.geometry import Geometry
+from steelviz.sim.data.time_range import TimeRange
 from steelviz_solver import Option, RowDetail, Rows, Value
 
 
@@ -60,6 +61,7 @@ class CheckResult:
     branch: int  # the one that was checked
     tried: bool  # whether the search for fixes is over
     can_rerun: bool = False  # the script has yet to be run again, to confirm a fix
+    times: TimeRange | None = None  # the only ones that were judged
 
     def cause_of(self, finding: Finding) -> Finding | None:
         return next((other for other in self.findings if other.code == finding.cause), None)

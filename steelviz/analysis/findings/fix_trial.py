@@ -9,7 +9,9 @@ from steelviz.analysis.findings.finding import Figure, Finding
 from steelviz.analysis.findings.inspection import Inspection
 from steelviz.analysis.trial_pool import TrialPool
 from steelviz.sim.data.progress import Progress, reporting_to
+from steelviz.sim.data.time_range import TimeRange
 from steelviz.sim.errors import InputError
+from steelviz.sim.run import Run
 from steelviz.sim.settings.options import Settings
 from steelviz.sources.robots.robot import RobotScene
 from steelviz.sources.worlds import FewWorlds
@@ -20,8 +22,7 @@ _MOST_STEPS = 64  # times those of the run, for one trial
 class Seen(NamedTuple):
     """What a trial has shown by some step."""
 
-    step: int
-    steps: int
+    time: float  # s
     findings: list[Finding]
     figures: dict[str, Figure]  # also of faults that it does not have
     has_lost_a_world: bool
@@ -35,16 +36,19 @@ class Seen(NamedTuple):
 
 
 class FixTrial:
+    """It forks from the run's start, or from where `base` stands, and judges these `times`."""
+
     def __init__(
         self,
         pool: TrialPool,
         few: FewWorlds,
         settings: Settings,
-        seconds: float,
-        progress: Progress | None,
+        times: TimeRange,
+        progress: Progress,
+        base: Run | None = None,
     ) -> None:
-        self._pool, self._few, self._settings, self._seconds = pool, few, settings, seconds
-        self._progress = progress
+        self._pool, self._few, self._settings, self._times = pool, few, settings, times
+        self._progress, self._base = progress, base
         self._pooled = pool.add(self._work)
         self._seen: Seen | None = None
 
@@ -53,12 +57,16 @@ class FixTrial:
         if "convex_parts" not in self._settings:  # those are split here, with their own progress
             self._pool.expect(self._pooled, enough)
 
-    def proceed(self, what: str, enough: Callable[[Seen], bool]) -> Seen | None:
-        """Go on to the end, or until it has shown `enough`. None means that it cannot be run."""
+    def proceed(
+        self, tell: Callable[[float], object], enough: Callable[[Seen], bool]
+    ) -> Seen | None:
+        """Go on to the end, or until it has shown `enough`. None means that it cannot be run.
+
+        `tell` is given the time that it has reached.
+        """
 
         def report() -> None:
-            if self._progress:
-                self._progress(what, *(self._seen[:2] if self._seen else (0, 1)))
+            tell(self._seen.time if self._seen else 0.0)
 
         items = self._pooled.items(report)
         while not (self._seen and enough(self._seen)) and (seen := next(items, None)):
@@ -69,23 +77,24 @@ class FixTrial:
     def _work(self) -> Generator[Seen, None, None]:
         run, settings = self._few.run, self._settings
         try:
-            if self._progress and isinstance(run.scene, RobotScene) and "convex_parts" in settings:
+            if isinstance(run.scene, RobotScene) and "convex_parts" in settings:
                 # Splitting takes long. Ahead of the fork, it can let the window play meanwhile.
                 with reporting_to(self._progress):
                     run.scene.robot.setup({**run.settings, **settings})
-            fork = run.fork(run.start, self._few.narrow(settings), budget=0)
+            parent, step = (self._base, None) if self._base else (run, run.start)
+            fork = parent.fork(step, self._few.narrow(settings), budget=0)
         except InputError:  # this engine or model has no such setting
             return
         if fork.dt * _MOST_STEPS < run.dt:
             return
-        steps = fork.steps_until(self._seconds)
-        with closing(Inspection(fork, steps)) as inspection:
-            yield _seen(inspection, 0, max(steps, 1))
-            for step, last in inspection.stretches():
-                yield _seen(inspection, step, last)
-        yield _seen(inspection, steps, max(steps, 1))
+        since, end = self._times
+        with closing(Inspection(fork, fork.steps_until(end), since=since)) as inspection:
+            yield _seen(inspection, fork.time)
+            for _ in inspection.stretches():
+                yield _seen(inspection, fork.time)
+        yield _seen(inspection, fork.time)
 
 
-def _seen(inspection: Inspection, step: int, steps: int) -> Seen:
+def _seen(inspection: Inspection, time: float) -> Seen:
     collector = inspection.collector
-    return Seen(step, steps, collector.findings(), collector.figures(), inspection.has_lost_a_world)
+    return Seen(time, collector.findings(), collector.figures(), inspection.has_lost_a_world)

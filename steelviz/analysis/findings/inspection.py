@@ -16,6 +16,7 @@ from steelviz.analysis.findings.model_facts import ModelFacts
 from steelviz.analysis.findings.segment import InspectedStep, Segment
 from steelviz.sim.data.frame import Stop
 from steelviz.sim.data.progress import Progress
+from steelviz.sim.data.time_range import StepClock
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 from steelviz.sim.settings.options import Settings
@@ -27,6 +28,7 @@ Observe = Callable[[Probe], None]
 _WINDOW = 0.5  # s
 _MOST_ROWS = 500_000  # and bodies, summed over a segment's steps: about 100 MB of work
 _STEPS_PER_REPORT = 16
+_UNJUDGED_PER_REPORT = 64
 
 
 class Cancelled(Exception):
@@ -37,13 +39,17 @@ class Inspection:
     """Checks the steps that `run` has taken, then plays it on to `steps`. It can be paused.
 
     Steps that history has dropped are taken again in a fork, where that gives the same steps.
+    Those before the time `since` are not judged.
     """
 
-    def __init__(self, run: Run, steps: int, observe: Observe | None = None) -> None:
+    def __init__(
+        self, run: Run, steps: int, observe: Observe | None = None, *, since: float = 0.0
+    ) -> None:
         self._run, self._steps, self._observe = run, steps, observe
         self._midway = run.capabilities.begins_midway
         self.collector = FindingCollector()
-        self._judged = range(0)  # of the dropped steps
+        self._first = _steps_before(run, since)
+        self._judged = range(self._first, self._first)  # of the dropped steps
         self._first_kept = run.timeline.first
         self._blow_ups = BlowUps(self._midway)
         self._settings: tuple[Settings, Settings] = {}, {}  # the last step's, and in Steel's terms
@@ -90,7 +96,7 @@ class Inspection:
 
     def findings(self) -> list[Finding]:
         """Return the findings, with a warning if any steps could not be judged."""
-        spans = range(self._judged.start), range(self._judged.stop, self._first_kept)
+        spans = range(self._first, self._judged.start), range(self._judged.stop, self._first_kept)
         missed = [span for span in spans if span]
         own = self._run.spec.kind.remedies
         found = [
@@ -102,16 +108,18 @@ class Inspection:
 
     def _pass(self) -> Generator[int, None, None]:
         run, timeline = self._run, self._run.timeline
-        if run.start < timeline.first:
+        if max(run.start, self._first) < timeline.first:
             yield from self._take_dropped_steps()
-        if timeline.last > timeline.first:
-            with closing(run.replay(timeline.first, timeline.last)) as probes:
+        if (first := max(timeline.first, self._first)) < timeline.last:
+            with closing(run.replay(first, timeline.last)) as probes:
                 for probe in probes:
                     self._take(run, probe)
                     if probe.step % _STEPS_PER_REPORT == 0:
                         yield probe.step
         if self._steps > timeline.last > run.step_count:
             run.seek(timeline.last)
+        if run.step_count >= timeline.last:
+            yield from advance_to(run, min(self._first, self._steps))
         while timeline.last <= run.step_count < self._steps and run.stopped is None:
             steps = min(_STEPS_PER_REPORT, self._steps - run.step_count)
             run.advance(steps, until=partial(self._take, run))
@@ -128,6 +136,7 @@ class Inspection:
             fork = self._run.fork(self._run.start, budget=0)
         except InputError:  # its inputs are no longer kept either
             return
+        yield from advance_to(fork, self._first)
         start = fork.step_count
         while fork.step_count < timeline.first and fork.stopped is None:
             step = fork.step_count
@@ -206,7 +215,7 @@ class Inspection:
     def _conclude(self) -> None:
         timeline = self._run.timeline
         for mark in timeline.marks:
-            if mark.kind == "overflow":
+            if mark.kind == "overflow" and mark.step >= self._first:
                 time = float(timeline.time[: mark.step][-1:].sum())
                 self.collector.enter_overflow(mark, time, self._facts)
         self._blow_ups.conclude(self.collector)
@@ -217,6 +226,19 @@ class Inspection:
                 stop = self._run.stopped or Stop(event.step, event.text)
                 time = timeline.time[-1] if timeline.last else 0.0
                 self.collector.enter_stop(stop, time, self._facts)
+
+
+def advance_to(run: Run, steps: int) -> Generator[int, None, None]:
+    """Play a run on, unjudged, and yield its count of steps now and then."""
+    while run.step_count < steps and run.stopped is None and run.steps_left != 0:
+        run.advance(min(_UNJUDGED_PER_REPORT, steps - run.step_count))
+        yield run.step_count
+
+
+def _steps_before(run: Run, time: float) -> int:
+    clock = StepClock(run.timeline.time, run.dt)
+    is_past = time <= clock.time_after(run.timeline.last)
+    return clock.steps_until(time) if is_past else run.steps_until(time)
 
 
 def _without_residuals() -> Finding:

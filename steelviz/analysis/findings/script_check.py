@@ -6,16 +6,22 @@ from steelviz.sim.run import Run
 
 
 class ScriptCheck:
-    """Checks a script's runs. `Script.play` must take every step through `advance`."""
+    """Checks a script's runs. `Script.play` must take every step through `advance`.
 
-    def __init__(self, observe: Observe | None = None) -> None:
+    Steps before the time `since` are not judged.
+    """
+
+    def __init__(self, observe: Observe | None = None, *, since: float = 0.0) -> None:
         self.skipped_solver: int | None = None  # the first at which the script was cut short
-        self._observe = observe
+        self._observe, self._since = observe, since
         self._inspections: dict[Run, Inspection] = {}
 
     def advance(self, run: Run) -> None:
         """Take one step, and judge it."""
-        self._inspection(run).take_step()
+        if run.time + run.dt / 2.0 < self._since:
+            run.advance()
+        else:
+            self._inspection(run).take_step()
 
     def findings(self, run: Run) -> list[Finding]:
         """Return one solver's findings, once the script has ended."""
@@ -32,7 +38,9 @@ class ScriptCheck:
 
     def _inspection(self, run: Run) -> Inspection:
         if run not in self._inspections:
-            self._inspections[run] = Inspection(run, 0, self._observe)
+            self._inspections[run] = Inspection(
+                run, 0, self._observe, since=min(self._since, run.time)
+            )
         return self._inspections[run]
 
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from steelviz.analysis.findings.finding import Finding, Fix, assignments
-from steelviz.analysis.findings.fixes import is_worse, search_fixes
+from steelviz.analysis.findings.fix_trials import is_worse
+from steelviz.analysis.findings.fixes import search_fixes
 from steelviz.analysis.rerun.call import RerunOutcome, ScriptCall
 from steelviz.analysis.rerun.launch import run_again
 from steelviz.sim.data.progress import Progress

@@ -7,6 +7,7 @@ from steelviz.analysis.trials import Sweep
 from steelviz.analysis.tuning.results import Goal, TuningResult
 from steelviz.protocol.answers import CheckResult
 from steelviz.protocol.commands.base import Command, Question
+from steelviz.sim.data.time_range import TimeRange
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,11 @@ class SetBreakpoints(Question[Mapping[str, str]]):
 
 @dataclass(frozen=True)
 class CheckRun(Command[CheckResult]):
-    """Check a fork of the run, beside play. The findings come first, and their fixes later."""
+    """Check a fork of the run, beside play. The findings come first, and then each fix."""
 
     what = "Checking"
     run: int
+    times: TimeRange | None = None  # the only ones to judge
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ from steelviz.protocol.commands.analysis import (
 )
 from steelviz.session.context import Context, handle
 from steelviz.sim.data.progress import Progress
+from steelviz.sim.data.time_range import StepClock, TimeRange
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 from steelviz_solver import Value
@@ -62,22 +63,31 @@ def set_breakpoints(command: SetBreakpoints, context: Context) -> dict[str, str]
 @handle.register
 def start_check(command: CheckRun, context: Context) -> None:
     """A run that is shorter than its scene is checked to the scene's end, as `check` does."""
-    original = context.run(command.run)
-    branch, run = original.timeline.branch, original.fork(original.timeline.last)
+    original, times = context.run(command.run), command.times
+    timeline, since = original.timeline, times.start if times else 0.0
+    stop = StepClock(timeline.time, original.dt).steps_of(times).stop if times else None
+    run = original.fork(min(stop or timeline.last, timeline.last))
 
     def work(progress: Progress) -> CheckResult:
-        steps = run.step_count + max(round((run.seconds - run.time) / run.dt), 0)
-        findings = check_run(run, steps, fixes=False, progress=progress)
-        call = _call_for(run, findings)
-        result = CheckResult(findings, run.time, branch, not has_faults(findings), call is not None)
-        if not result.tried:
+        steps = stop or run.step_count + max(round((run.seconds - run.time) / run.dt), 0)
+        findings = check_run(run, steps, fixes=False, progress=progress, since=since)
+        if times and not findings and run.time <= since:
+            raise InputError(f"The run ends at {run.time:.6g} s, before the range.")
+        call = None if times else _call_for(run, findings)
+        judged = TimeRange(since, run.time) if times else None
+
+        def result_of(found: Sequence[Finding], tried: bool) -> CheckResult:
+            result = CheckResult(found, run.time, timeline.branch, tried, call is not None, judged)
             context.services.rerun = None if call is None else (call, result)
-            context.send_interim(result)
-            result = replace(
-                result, findings=try_fixes(run, findings, progress=progress), tried=True
-            )
-            context.services.rerun = None if call is None else (call, result)
-        return result
+            return result
+
+        def offer(found: Sequence[Finding]) -> None:
+            context.send_interim(result_of(found, False))
+
+        if has_faults(findings):
+            offer(findings)
+            findings = try_fixes(run, findings, progress=progress, since=since, offer=offer)
+        return result_of(findings, True)
 
     context.start_job(command.what, work)
 

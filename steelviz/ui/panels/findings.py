@@ -93,6 +93,7 @@ class FindingDetail(QWidget):
         set_role(self.heading, _LOOKS[finding.severity][1].replace("accent_ink", "muted"))
         self.message.setText(breakable(finding.message))
         tried = f" It was tried on {finding.tried_on}." if finding.tried_on else ""
+        tried += f" It was judged only from {outcome.times}." if outcome.times else ""
         if fix := finding.fix:
             self.fix.show_text(breakable(f"Fix: {_settings(fix.settings)} {fix.effect}.{tried}"))
         elif finding.suggestion:
@@ -126,7 +127,12 @@ class FindingsPanel(Panel):
         self._shown: object = None
 
         self._check = make_action(self, "Check the run", "F7", self._start, "stethoscope")
-        self.menu_actions = {"Run": [self._check]}
+        self._check_loop = make_action(self, "Check the loop", "Shift+F7", self._start_on_loop)
+        self.menu_actions = {"Run": [self._check, self._check_loop]}
+        self.check_loop = TextButton(
+            "Check loop", "repeat", "Judge only the range that the timeline loops (Shift+F7)"
+        )
+        self.check_loop.clicked.connect(self._start_on_loop)
         self.check = TextButton("Check", "stethoscope", "Check the focused variant (F7)", "primary")
         self.bar = TaskBar(self.checkup)
         self.model = FindingsModel()
@@ -142,7 +148,7 @@ class FindingsPanel(Panel):
 
         self.view.setMinimumHeight(_LEAST_LIST)
         body = Turning(self.view, self.detail, self.hint, across=(4, 7, 1), down=(1, 3, 1))
-        top = row(self.check, self.bar, stretch=self.bar)
+        top = row(self.check, self.check_loop, self.bar, stretch=self.bar)
         layout = padded(column(top), 6, 6)
         layout.addWidget(body, 1)
         self.setLayout(layout)
@@ -157,6 +163,8 @@ class FindingsPanel(Panel):
     def refresh_actions(self) -> None:
         for control in (self._check, self.check):
             control.setEnabled(self.bench.variant is not None)
+        self._check_loop.setEnabled(self.bench.snapshot.loop is not None)
+        self.check_loop.setVisible(self._check_loop.isEnabled() and not self.checkup.activity)
 
     def refresh(self) -> None:
         checkup = self.checkup
@@ -185,6 +193,7 @@ class FindingsPanel(Panel):
         if outcome and findings:
             self.detail.show_finding(findings[self._line], outcome, checkup.activity is not None)
         where = "" if self.bench.world is None else f" in world {self.bench.world}"
+        where += f" from {outcome.times}" if outcome and outcome.times else ""
         quiet = f"No fault was found{where}." if outcome else _INVITATION
         self.hint.show_text(checkup.failure or ("" if findings else quiet))
         set_role(self.hint, "alert" if checkup.failure else "muted")
@@ -192,6 +201,10 @@ class FindingsPanel(Panel):
     def _start(self) -> None:
         self.reveal_wanted.emit()
         self.checkup.start()
+
+    def _start_on_loop(self) -> None:
+        self.reveal_wanted.emit()
+        self.checkup.start(self.bench.snapshot.loop)
 
     def _pick(self, index: Index) -> None:
         if 0 <= index.row() < len(self.model.findings):

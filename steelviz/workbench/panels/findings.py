@@ -4,6 +4,7 @@ from steelviz.analysis.findings import Finding
 from steelviz.protocol.answers import CheckResult
 from steelviz.protocol.commands.analysis import CheckRun, RerunScript
 from steelviz.protocol.commands.playback import PlayUpTo
+from steelviz.sim.data.time_range import TimeRange
 from steelviz.workbench.edit_commands import SandboxStep, VariantChange
 from steelviz.workbench.files.reloader import Reloader
 from steelviz.workbench.panels.background_task import BackgroundTask
@@ -43,11 +44,13 @@ class CheckTask(BackgroundTask[CheckResult]):
         found = f"{count} finding{'s' * (count > 1)}" if count else "Nothing found"
         if count and (world := self.bench.world) is not None:
             found = f"World {world} has {len(self.findings) or 'none'} of {found}"
-        return f"{found} in {quantity(outcome.seconds, 's')} of “{self.title}”"
+        span = f"from {outcome.times}" if outcome.times else f"in {quantity(outcome.seconds, 's')}"
+        return f"{found} {span} of “{self.title}”"
 
-    def start(self) -> None:
+    def start(self, times: TimeRange | None = None) -> None:
+        """Check the whole run, or only these times."""
         self._edited = False
-        self._begin(CheckRun(self.bench.key))
+        self._begin(CheckRun(self.bench.key, times))
 
     def rerun(self) -> None:
         """Run the script again in new processes, with no change and then with each remedy."""
@@ -85,7 +88,7 @@ class CheckTask(BackgroundTask[CheckResult]):
             Reloader(self.bench).reload()
         else:
             self.bench.editor.use_trial(index, finding.fix.settings).when_ended(self._take_title)
-            self.start()
+            self.start(self.result.times if self.result else None)
 
     def try_as_ghost(self, finding: Finding) -> None:
         """Fork from the start with the fix, and show both runs where the fault is at its worst."""
