@@ -21,7 +21,7 @@ from steelviz.analysis.findings.inspection import advance_to
 from steelviz.analysis.findings.search_progress import SearchProgress
 from steelviz.analysis.findings.trial_worlds import trial_worlds
 from steelviz.analysis.trial_pool import TrialPool
-from steelviz.sim.data.time_range import TimeRange
+from steelviz.sim.data.time_range import StepClock, TimeRange
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 from steelviz.sim.settings.options import Settings
@@ -31,6 +31,7 @@ OF_THE_CONTROLLER = "stiff-gain"
 _WORSE = 1.1  # a figure may wander so far, as the run that follows any change is a different one
 _HELPED = 0.5  # a cure helps a finding whose figure it brings down to this share
 _MARGIN = 1.0  # s of a preview before the fault begins, and after it has shown
+_BASE_BUDGET = 64 * 2**20  # bytes; a run that keeps no history cannot be forked midway
 _LONGEST_WAIT = 5.0  # s from its beginning, within which the fault must show in a preview
 
 
@@ -97,7 +98,7 @@ class Trials:
         self.worlds = worlds  # those of the checked run that `run` has, or none for all
         self._few, self._times, self._progress = few, times, progress
         self._findings, self._is_replayed, self._pool = findings, is_replayed, pool
-        self._trials: dict[tuple[frozenset[object], Run | None], FixTrial] = {}
+        self._trials: dict[tuple[frozenset[object], Run | None, float], FixTrial] = {}
         self._previews: dict[str, tuple[Run | None, float] | None] = {}  # each one's base and end
         self._tried: dict[str, list[Settings]] = {finding.code: [] for finding in findings}
 
@@ -124,8 +125,7 @@ class Trials:
         """Return the first of these that cures the finding. Later ones are tried meanwhile."""
         for at, settings in enumerate(candidates):
             self._pool.expect_none()
-            if not self._previews.get(finding.code):
-                self._trial({}).expect(partial(_shows, finding))
+            self._unchanged(finding).expect(partial(_shows, finding))
             for later in candidates[at + 1 :]:
                 self._trial(later).expect(partial(self._has_failed, finding))
             if fix := self.fix(finding, settings, len(candidates)):
@@ -144,6 +144,8 @@ class Trials:
             self._progress.reach(finding, (number + (time / end if end else 0.0)) / count)
             tell(time)
 
+        if self._previews.get(finding.code):
+            self._unchanged(finding).expect(partial(_shows, finding))
         seen = self._trial(settings).proceed(report, has_failed)
         if seen is None or has_failed(seen) or not self.shows_with_no_change(finding):
             return None
@@ -180,10 +182,8 @@ class Trials:
 
     def shows_with_no_change(self, finding: Finding) -> bool:
         """Whether a trial can bring the fault about at all. If not, any setting would pass."""
-        if self._previews.get(finding.code):  # its base came from the start with no change
-            return True
         tell = self._teller("Trying no change", {}, self._times.end)
-        seen = self._trial({}).proceed(tell, partial(_shows, finding))
+        seen = self._unchanged(finding).proceed(tell, partial(_shows, finding))
         return seen is not None and _shows(finding, seen)
 
     def _has_failed(self, finding: Finding, seen: Seen) -> bool:
@@ -208,28 +208,36 @@ class Trials:
         return self._previews[finding.code]
 
     def _base(self, time: float) -> Run | None:
-        """Return a fork from the start that stands at this time, or None to fork at the start."""
-        run = self._few.run
-        try:
-            base = run.fork(run.start, budget=0) if time > _MARGIN else None
-        except InputError:  # its inputs are no longer kept
+        """Return a copy of the run that stands at this time, or None to fork at the start."""
+        run, timeline = self._few.run, self._few.run.timeline
+        clock = StepClock(timeline.time, run.dt)
+        if time < clock.time_after(run.start) + _MARGIN:
             return None
-        if base is None or time < base.time + _MARGIN:
+        step = clock.steps_until(time)
+        is_kept = timeline.first < step < timeline.last
+        try:
+            base = run.fork(step if is_kept else run.start, budget=_BASE_BUDGET)
+        except InputError:  # its inputs are no longer kept
             return None
         steps = base.steps_until(time)
         for step in advance_to(base, steps):
             self._progress("Going to just before the fault", step, steps)
         return None if base.stopped else base
 
+    def _unchanged(self, finding: Finding) -> FixTrial:
+        """Return the trial with no change. A preview has told from when it needs judging."""
+        base, _ = self._previews.get(finding.code) or (None, 0.0)
+        return self._trial({}, since=base.time if base else 0.0)
+
     def _teller(self, what: str, settings: Settings, end: float) -> Callable[[float], None]:
         named = f": {', '.join(assignments(settings))}" if settings else ""
         return lambda time: self._progress(f"{what}, at {time:.1f} of {end:.1f} s{named}")
 
-    def _trial(self, settings: Settings, base: Run | None = None) -> FixTrial:
-        key = frozenset[object](settings.items()), base
+    def _trial(self, settings: Settings, base: Run | None = None, since: float = 0.0) -> FixTrial:
+        since = max(self._times.start, base.time if base else since)
+        key = frozenset[object](settings.items()), base, since
         if key not in self._trials:
-            since, end = self._times
-            times = TimeRange(max(since, base.time) if base else since, end)
+            times = TimeRange(since, self._times.end)
             arguments = (self._few, settings, times, self._progress, base)
             self._trials[key] = FixTrial(self._pool, *arguments)
         return self._trials[key]

@@ -13,7 +13,7 @@ from steelviz.sim.errors import InputError
 Moment = int | float  # a step's number, or a time in s
 
 _STEP = re.compile(r"(?:step\s*)?([0-9]{1,12}|[0-9]{1,3}(?:,[0-9]{3}){1,3})")
-_TIME = re.compile(r"([0-9]{1,12}\.?[0-9]*|\.[0-9]+)\s*(s|ms|)")
+_TIME = re.compile(r"([0-9]{1,12}(?:\.[0-9]*)?|\.[0-9]+)\s*(s|ms|)")
 _RANGE = re.compile(r"(.+?)(?::|\.\.|-|–|\bto\b)(.+)")
 _ROUNDING = 1e-3  # of a step
 

@@ -115,3 +115,29 @@ def test_groups_axes_forces_and_the_target_of_a_paused_drag(user, tmp_path):
     go_to(user, "400")
     assert user.frame.poses[pad] == pytest.approx(target, abs=1e-4)
     assert not viewer.targets
+
+
+def test_a_check_is_limited_to_the_loop_and_marks_its_findings(user):
+    panel, strip = user.window.findings, user.window.timeline.strip
+    user.open("speculative-contacts", paused=True)
+    user.bench.set_focus(0)
+    go_to(user, "40")
+
+    def check(steps):
+        go_to(user, steps)
+        user.press("Shift+F7")
+        user.until(lambda: panel.checkup.result and panel.checkup.result.tried)
+        user.settle()
+        return [finding.code for finding in panel.checkup.findings]
+
+    assert check("20:30") == []
+    assert "No fault was found from" in panel.hint.text()
+    assert check("4:20") == ["tunnelling"]
+    (finding,) = panel.checkup.findings
+    assert finding.fix and finding.step in [
+        e.step for e in strip.track.events if e.kind == "finding"
+    ]
+    go_to(user, str(finding.step - 1))
+    user.press("E")
+    user.settle()
+    assert user.frame.step == finding.step + 1
