@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QProgressBar, QSizePolicy, QWidget
 from superqt import QElidingLabel
 
-from steelviz.ui.widgets.basic import row, set_role, tip
+from steelviz.ui.widgets.basic import column, row, set_role, tip
 from steelviz.ui.widgets.buttons import TextButton
 from steelviz.workbench.panels.background_task import BackgroundTask
 
@@ -20,10 +20,12 @@ class TaskBar(QWidget):
         self.status.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.progress = QProgressBar()
         self.progress.setTextVisible(False)
-        self.progress.setFixedWidth(120)
         self.cancel = TextButton("Cancel", "close", "Stop, and keep what has been found")
         self.cancel.clicked.connect(study.cancel)
-        self.setLayout(row(self.status, self.progress, self.cancel, stretch=self.status))
+        lines, layout = column(self.status, self.progress), row(self.cancel)
+        lines.setSpacing(1)
+        layout.insertLayout(0, lines, 1)
+        self.setLayout(layout)
         self.show_state("")
 
     def show_state(self, idle: str, role: str = "muted") -> None:
