@@ -2,9 +2,17 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QMargins, QSize, Qt, Signal
+from PySide6.QtCore import QEvent, QMargins, QPointF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QContextMenuEvent, QMouseEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QDockWidget, QFrame, QMainWindow, QMenu, QScrollArea, QWidget
+from PySide6.QtWidgets import (
+    QApplication,
+    QDockWidget,
+    QFrame,
+    QMainWindow,
+    QMenu,
+    QScrollArea,
+    QWidget,
+)
 
 from steelviz.ui.widgets.actions import make_action
 from steelviz.ui.widgets.basic import Button, Text, column, padded, row
@@ -13,6 +21,7 @@ from steelviz.ui.widgets.theme import COLORS, icon
 
 _FIRST_SIZE = QSize(420, 250)  # of a place that opens with no size of its own
 _FLOATING_SIZE = QSize(760, 460)
+_GRIP = QPointF(40, 10)  # where the mouse holds the title of a tab that it has dragged out
 _LEAST_DOCKED, _LEAST_FLOATING = QSize(160, 80), QSize(380, 280)
 
 
@@ -108,13 +117,23 @@ class Dock(QDockWidget):
             self.resize(_FLOATING_SIZE)
             self.move(window.geometry().center() - self.rect().center())
 
+    def start_drag(self, to: QPointF) -> None:
+        """Act as if the title had been pressed and dragged there. Qt then grabs the mouse."""
+        self.bar.show()
+        for widget in (self.titleBarWidget(), self):
+            if layout := widget.layout():
+                layout.activate()
+        send_mouse(self, QEvent.Type.MouseButtonPress, self.mapToGlobal(_GRIP))
+        for place in (self.mapToGlobal(2 * _GRIP), to):  # the first move only starts the drag
+            send_mouse(self, QEvent.Type.MouseMove, place)
+
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.isFloating():  # with a title bar of its own, it gets no frame from the desktop
             with QPainter(self) as painter:
                 painter.fillRect(self.rect(), QColor(COLORS["line"]))
 
     def _suit_floating(self, is_floating: bool) -> None:
-        """Qt gives a tab that is dragged out its least size. The margin is where it is resized."""
+        """A floating panel keeps a useful size, and has a margin at which it is resized."""
         self._frame.setMinimumSize(_LEAST_FLOATING if is_floating else _LEAST_DOCKED)
         self._frame.setViewportMargins(QMargins(3, 0, 3, 3) if is_floating else QMargins())
 
@@ -129,3 +148,13 @@ class Dock(QDockWidget):
         entries |= {"Fold away": self.fold_wanted.emit, "Help": self.help_wanted.emit}
         menu.addActions([make_action(menu, text, "", slot) for text, slot in entries.items()])
         return menu
+
+
+def send_mouse(widget: QWidget, kind: QEvent.Type, at: QPointF) -> None:
+    """Send one event of a drag with the left button, at a place on the screen."""
+    left, none = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
+    button = none if kind is QEvent.Type.MouseMove else left
+    held = none if kind is QEvent.Type.MouseButtonRelease else left
+    plain = Qt.KeyboardModifier.NoModifier
+    event = QMouseEvent(kind, widget.mapFromGlobal(at), at, button, held, plain)
+    QApplication.sendEvent(widget, event)

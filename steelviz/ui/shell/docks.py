@@ -35,10 +35,7 @@ class Docks(QObject):
         window.setCorner(Qt.Corner.BottomLeftCorner, _LEFT)
         window.setCorner(Qt.Corner.BottomRightCorner, _RIGHT)
         window.setTabPosition(_Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
-        # Only with grouped dragging does Qt let a tab be dragged out of its bar.
-        window.setDockOptions(
-            _Option.AllowTabbedDocks | _Option.AllowNestedDocks | _Option.GroupedDragging
-        )
+        window.setDockOptions(_Option.AllowTabbedDocks | _Option.AllowNestedDocks)
         window.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
         window.installEventFilter(self)
         for dock in self.all:

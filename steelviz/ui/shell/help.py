@@ -3,7 +3,7 @@
 from string import Template
 from typing import Any
 
-from PySide6.QtCore import QSize, Qt, QUrl
+from PySide6.QtCore import QSize, Qt, QTimer, QUrl
 from PySide6.QtGui import QColor, QDesktopServices, QImage, QKeyEvent, QTextCursor, QTextDocument
 from PySide6.QtWidgets import (
     QDialog,
@@ -24,6 +24,7 @@ _SCREEN_SHARE = 0.88  # at most, of each side
 _CONTENTS_WIDTH, _PICTURE_WIDTH = 270, 740  # px
 _RESULT_WIDTH = _CONTENTS_WIDTH - 32  # without the margins and the scroll bar
 _MOST_FOUND = 40
+_TYPING_PAUSE = 200  # ms, after which the search runs
 _PLACE = Qt.ItemDataRole.UserRole
 _HTML = QTextDocument.ResourceType.HtmlResource
 _STYLE = Template("""
@@ -124,16 +125,18 @@ class ManualWindow(QDialog):
             button.setEnabled(False)
             button.clicked.connect(step)
             is_possible.connect(button.setEnabled)
-        self.search.textChanged.connect(self._fill_list)
-        self.search.returnPressed.connect(lambda: self._open(self.list.item(0)))
+        self._typing = QTimer(self, singleShot=True, interval=_TYPING_PAUSE)
+        self._typing.timeout.connect(self._fill_list)
+        self.search.textChanged.connect(lambda _text: self._typing.start())
+        self.search.returnPressed.connect(self._open_first)
         self.list.itemClicked.connect(self._open)
         self.list.itemActivated.connect(self._open)
         self.view.sourceChanged.connect(self._follow_page)
-        self._fill_list()
 
     def show_place(self, place: str) -> None:
         """Open a page, or `page#anchor`."""
         self.search.clear()
+        self._fill_list()
         self.show()  # first, since an anchor's position depends on the page's width
         self.raise_()
         self.activateWindow()
@@ -150,6 +153,7 @@ class ManualWindow(QDialog):
     def _fill_list(self) -> None:
         """List the pages, or the sections that match the search."""
         query = self.search.text().strip()
+        self._typing.stop()
         self.list.clear()
         if query:
             for section in self._manual.search(query)[:_MOST_FOUND]:
@@ -162,6 +166,11 @@ class ManualWindow(QDialog):
                 QListWidgetItem(page.title, self.list).setData(_PLACE, name)
         self.nothing.show_text("" if self.list.count() else "No page has all of these words.")
         self._follow_page(self.view.source())
+
+    def _open_first(self) -> None:
+        self._fill_list()
+        if self.search.text().strip():
+            self._open(self.list.item(0))
 
     def _open(self, item: QListWidgetItem | None) -> None:
         if item is not None:

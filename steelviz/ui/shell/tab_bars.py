@@ -3,9 +3,12 @@
 from collections.abc import Callable, Iterator
 
 from PySide6.QtCore import QEvent, QObject, QPoint, Qt
+from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QMainWindow, QTabBar
 
-from steelviz.ui.shell.dock import Dock, DockButtons
+from steelviz.ui.shell.dock import Dock, DockButtons, send_mouse
+
+_SLACK = 16  # px that a tab can stray from its bar while it is being reordered
 
 
 class TabButtons(DockButtons):
@@ -16,6 +19,7 @@ class TabButtons(DockButtons):
     ) -> None:
         super().__init__(lambda: titled(bar.tabText(bar.currentIndex())))
         self._bar, self._titled, self._use = bar, titled, use
+        self._is_on_tab = False  # the last press was on a tab
         self.setParent(bar)
         self.adjustSize()
         bar.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
@@ -34,10 +38,24 @@ class TabButtons(DockButtons):
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() is QEvent.Type.Resize:
             self.place()
+        elif isinstance(event, QMouseEvent) and event.type() is QEvent.Type.MouseMove:
+            near = self._bar.rect().adjusted(-_SLACK, -_SLACK, _SLACK, _SLACK)
+            is_held = self._is_on_tab and event.buttons() & Qt.MouseButton.LeftButton
+            if is_held and not near.contains(event.position().toPoint()):
+                self._drag_out(event)
+                return True
         return False
 
+    def _drag_out(self, event: QMouseEvent) -> None:
+        """Qt's own way, `GroupedDragging`, makes floating groups that crash `restoreState`."""
+        bar, self._is_on_tab = self._bar, False
+        dock = self._titled(bar.tabText(bar.currentIndex()))
+        send_mouse(bar, QEvent.Type.MouseButtonRelease, event.globalPosition())
+        dock.start_drag(event.globalPosition())
+
     def _click(self, index: int) -> None:
-        if index >= 0:
+        self._is_on_tab = index >= 0
+        if self._is_on_tab:
             self._use(self._titled(self._bar.tabText(index)))
 
     def _fill(self, index: int) -> None:
@@ -50,7 +68,7 @@ class TabButtons(DockButtons):
 
 
 def tab_bars(window: QMainWindow) -> Iterator[QTabBar]:
-    """Yield the bars in sight that hold docks, those of floating groups included."""
+    """Yield the bars in sight that hold docks."""
     for bar in window.findChildren(QTabBar):
         if bar.inherits("QMainWindowTabBar") and bar.isVisible() and bar.count() > 1:
             yield bar

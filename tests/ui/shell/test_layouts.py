@@ -86,6 +86,18 @@ def test_a_panel_folds_away_fills_the_window_and_floats(returning_user):
     assert in_sight(window) == {"Lesson", "Options"} and not docks["Rows"].isFloating()
 
 
+def test_a_tab_is_dragged_out_of_its_bar_to_another_side(returning_user):
+    user = returning_user()
+    window, bar = user.window, bar_with(user.window, "Rows")
+    index = list(map(bar.tabText, range(bar.count()))).index("Rows")
+    start = bar.mapTo(window, bar.tabRect(index).center())
+    user.drag([start, start + QPoint(0, 60), QPoint(300, 300), QPoint(9, 300)], over=window)
+    user.settle()
+    rows = window.docks["Rows"]
+    assert window.dockWidgetArea(rows) is Qt.DockWidgetArea.LeftDockWidgetArea
+    assert not rows.isFloating() and rows.bar.isVisible() and len(in_sight(window)) == 3
+
+
 def test_each_job_keeps_its_changes_until_it_is_reset(returning_user):
     user = returning_user()
     window = user.window
