@@ -24,7 +24,7 @@ from steelviz_solver.data.records import field_types
 from steelviz_solver.data.tendons import TendonArrays
 from steelviz_solver.detail import read_detail
 from steelviz_solver.differences import why_newton_would_not_eliminate
-from steelviz_solver.forces.planning import passive_joints, plan_forces
+from steelviz_solver.forces.planning import listed_joints, plan_forces
 from steelviz_solver.forces.stages import BoundForces, Forces
 from steelviz_solver.option import Value, suggest
 from steelviz_solver.options import OPTIONS
@@ -160,7 +160,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
 
         self._has_treeless_dofs = (self._host_plan.slots["dof"] >= 0).sum() < model.joint_dof_count
         self._host_tendons = tendons = plan_tendons(model, self._host_plan)
-        self._passive = passive_joints(model)
+        self._listed = listed_joints(model)
         forces = plan_forces(model, self._host_plan, tendons)
         self._sizer = Sizer(model, self._host_plan, tendons, forces)
         self._forces = Forces(model, self._host_plan, forces) if forces else None
@@ -299,7 +299,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
     def restore(self, arrays: Mapping[str, NDArray[Any]]) -> None:
         """Go back to a `checkpoint` of the same model. The same inputs then give the same bits."""
         self._buffers.restore(self._cache, arrays)
-        self._follow_passive_joints()
+        self._follow_listed_joints()
         self._last_contacts = None
         if not self.enable_sleeping:
             self._clear(CarryPart.SLEEP)
@@ -319,7 +319,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         if not self.device.is_capturing:
             inspection.check_values(self.model)
             if flags & ModelFlags.JOINT_PROPERTIES:
-                self._follow_passive_joints()
+                self._follow_listed_joints()
         cache.renew(self._cache, self.model, self._plan, flags)
         if flags & _CHANGES_MASS_MATRIX:
             self._clear(CarryPart.FACTORS)
@@ -380,14 +380,14 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
     def _clear(self, parts: int, world_mask: wp.array | None = None) -> None:
         clear(self._plan, self._carry, parts, world_mask, self.device)
 
-    def _follow_passive_joints(self) -> None:
-        """Plan the forces again if `steel:passive_forces` has changed."""
-        if (passive := passive_joints(self.model)) == self._passive:
+    def _follow_listed_joints(self) -> None:
+        """Plan the forces again if other joints have passive forces or a cone now."""
+        if (listed := listed_joints(self.model)) == self._listed:
             return
         self._sizer.forces = forces = plan_forces(self.model, self._host_plan, self._host_tendons)
         self._apply_options(self._options, self._buffers.sizes.contacts)
         self._forces = Forces(self.model, self._host_plan, forces) if forces else None
-        self._passive = passive
+        self._listed = listed
         self._buffers.change_key()
 
     def _apply_options(self, options: dict[str, Value], contacts: int) -> None:

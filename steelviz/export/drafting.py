@@ -37,6 +37,11 @@ _CLOSE = 1e-4  # m
 _CLOSE_FOR_A_SCENE = 1e-3  # m; MuJoCo writes six digits, and the importer chooses its own gaps
 _NUDGE, _ABOVE_NOISE = 1e-5, 10.0  # m/s² of gravity, and how many times its effect is a difference
 _NUDGES = ((1, 1, 1), (-1, 1, -1), (1, -1, -1))
+_NOT_IN_FILES = {  # a joint's fields
+    **dict.fromkeys(("target", "target_velocity"), "it is a control, and no part of the model"),
+    "rest": "steelviz does not write a spring's rest position into a robot's file",
+    "cone_angle": "steelviz does not write a ball joint's limit",
+}
 _SAID_BY_A_SCENE = (  # in MuJoCo's terms
     *("enable_joint_limits", "enable_joint_friction", "enable_angular_friction"),
     "friction_combine",
@@ -122,6 +127,8 @@ class _Drafting:
         is_policy = controller is not None and controller.path.suffix.lower() in POLICIES
         if is_policy and edit.kind == "joint" and edit.key in (*GAINS[:2], "start"):
             return "the policy brings its own servos and start pose"
+        if edit.key == "cone_angle" or (self._source.robot and edit.key in _NOT_IN_FILES):
+            return _NOT_IN_FILES[edit.key]
         try:
             self._writer.write(edit)
         except CannotHoldError as error:

@@ -14,10 +14,10 @@ from steelviz.sim.model.mjspec.conversion import decimal
 from steelviz.sim.model.override_targets import Targets
 from steelviz.sim.run import Run
 from steelviz.sim.settings.overrides import (
-    ANCHORS,
+    BY_COORDINATE,
+    BY_JOINT,
     COLLIDE,
     FIELDS,
-    SOFTNESS,
     SURFACE,
     exactness,
     field_of,
@@ -78,9 +78,9 @@ class EditedModel:
     def label(self, edit: Edit) -> str:
         """The label by which a setting names just this edit's part."""
         label = self.labels(edit.kind)[edit.part]
-        if edit.kind == "joint" and edit.key not in (*SOFTNESS, *ANCHORS):
+        if edit.kind == "joint" and edit.key not in BY_JOINT:
             joints = self.geometry.joints
-            starts = joints.q_start if edit.key == "start" else joints.qd_start
+            starts = joints.q_start if edit.key in BY_COORDINATE else joints.qd_start
             if len(self.dofs(edit.part)) > 1:
                 return f"{label}[{edit.entry - starts[edit.part]}]"
         return label
@@ -105,7 +105,7 @@ class EditedModel:
 
     def slides(self, edit: Edit) -> bool:
         joints = self.geometry.joints
-        starts = joints.q_start if edit.key == "start" else joints.qd_start
+        starts = joints.q_start if edit.key in BY_COORDINATE else joints.qd_start
         return bool(edit.entry - starts[edit.part] < joints.linear_dofs[edit.part])
 
     def is_even(self, edit: Edit) -> bool:
@@ -153,10 +153,10 @@ class EditedModel:
         entries = self._targets[name].tolist()
         for entry in entries[:1] if kind == "world" else entries:
             part = entry
-            if field_of(name).array == "joint_q":
+            if field_of(name).array == "joint_q" or key in BY_COORDINATE:
                 part = int(np.searchsorted(joints.q_start, entry, "right")) - 1
                 part = part if kind == "joint" else int(joints.child[part])
-            elif kind == "joint" and key not in (*SOFTNESS, *ANCHORS):
+            elif kind == "joint" and key not in BY_JOINT:
                 part = int(np.searchsorted(joints.qd_start, entry, "right")) - 1
             yield Edit(
                 "shape" if kind == "body" and key in SURFACE else kind, key, part, entry, name

@@ -11,7 +11,7 @@ import numpy as np
 
 from steelviz.export.edits import Edit, EditedModel
 from steelviz.sim.model.mjspec.conversion import decimal
-from steelviz.sim.settings.overrides import COLLIDE, FIELDS, RANDOM, SOFTNESS
+from steelviz.sim.settings.overrides import BY_COORDINATE, COLLIDE, FIELDS, RANDOM, SOFTNESS
 from steelviz_solver import OPTIONS, Value
 
 _FIND = '''def find(labels, name):
@@ -81,7 +81,7 @@ def of_edits(edited: EditedModel, edits: Sequence[Edit]) -> str:
 
 def _of_joints(edited: EditedModel, edits: Sequence[Edit]) -> str:
     joints, first = edited.geometry.joints, edits[0]
-    table = "q_start" if first.key == "start" else "qd_start"
+    table = "q_start" if first.key in BY_COORDINATE else "qd_start"
     places = [(joints.label[e.part], e.entry - int(getattr(joints, table)[e.part])) for e in edits]
 
     def line(label: str, offset: str = "") -> str:

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from steelviz.analysis.findings import Finding
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.time_range import TimeRange
-from steelviz_solver import Option, RowDetail, Rows, Value
+from steelviz_solver import RowDetail, Rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,38 +19,6 @@ class Explanation:
     index: int  # in `rows`
     detail: RowDetail
     partner: RowDetail | None  # the other row of its disk
-
-
-@dataclass(frozen=True)
-class Property:
-    """A number of a joint, a tendon or a body that can be edited, as the model holds it now."""
-
-    part: str  # "joint", "tendon" or "body"
-    title: str  # its field, and its DOF where the joint has several
-    option: Option
-    value: Value
-
-
-@dataclass(frozen=True)
-class SandboxProperty:
-    heading: str
-    title: str
-    option: Option  # its name stands for every world
-    value: Value  # in the selected body's world
-    slider: Option
-    scatter: tuple[float, float]
-
-
-class Partner(NamedTuple):
-    label: str
-    setting: str
-    collides: bool
-
-
-@dataclass(frozen=True)
-class SandboxProperties:
-    traits: list[SandboxProperty]
-    partners: list[Partner]  # the bodies of its world that the selected one could touch
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,6 +19,7 @@ from steelviz.ui.panels.capacity import CapacityPanel
 from steelviz.ui.panels.compare import ComparePanel
 from steelviz.ui.panels.controller import ControllerPanel
 from steelviz.ui.panels.findings import FindingsPanel
+from steelviz.ui.panels.inspector.panel import InspectorPanel
 from steelviz.ui.panels.lesson import LessonPanel
 from steelviz.ui.panels.model.panel import ModelPanel
 from steelviz.ui.panels.options.panel import OptionsPanel
@@ -30,7 +31,6 @@ from steelviz.ui.panels.rows.inspector import RowPanel
 from steelviz.ui.panels.rows.table import RowsPanel
 from steelviz.ui.panels.sandbox.panel import SandboxPanel
 from steelviz.ui.panels.scenes import ScenesPanel
-from steelviz.ui.panels.selection import SelectionPanel
 from steelviz.ui.panels.sweep.panel import SweepPanel
 from steelviz.ui.panels.timeline.panel import TimelinePanel
 from steelviz.ui.panels.tune import TunePanel
@@ -92,7 +92,7 @@ class Window(QMainWindow):
         self.timeline, self.row = TimelinePanel(bench, self.travel, self.commands), RowPanel(bench)
         self.transport = Transport(bench, self.travel, self.commands)
         self.scenes, self.lesson = ScenesPanel(bench), LessonPanel(bench)
-        self.options, self.selection = OptionsPanel(bench), SelectionPanel(bench)
+        self.options = OptionsPanel(bench)
         self.rows, self.convergence = RowsPanel(bench), ConvergencePanel(bench)
         self.capacity, self.plots = CapacityPanel(bench), PlotsPanel(bench, self.of_sources)
         self.model, self.findings = ModelPanel(bench), FindingsPanel(bench)
@@ -110,6 +110,7 @@ class Window(QMainWindow):
         self.viewport.menu_wanted.connect(self.plots.offer_signals)
         history = self.options.tools.history
         self.sandbox = SandboxPanel(bench, self.viewer, history, self._ask_for_robot)
+        self.selection = InspectorPanel(bench, self.sandbox.sandboxing.randomize)
         self.worlds = WorldsPanel(bench, self.sandbox.sandboxing)
         self.signals.sort_wanted.connect(self.worlds.sort_by)
         self.controller = ControllerPanel(bench, self.viewer)

@@ -24,6 +24,7 @@ class Selection:
     body: str | None = None  # a label
     row: int | None = None  # a key
     joint: str | None = None  # a label, where the user has picked one of the body's joints
+    shape: str | None = None  # likewise; a static shape has no body
 
     def find_body(self, variant: VariantState) -> int | None:
         labels = variant.frame.geometry.bodies.label

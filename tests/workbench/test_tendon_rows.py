@@ -2,9 +2,8 @@
 
 from robot_files import mjcf, write
 from steelviz.protocol.sources import Request
+from steelviz.workbench.panels.inspector import InspectorModel
 from steelviz.workbench.panels.rows.table import RowColumn, RowQuery, RowTable
-from steelviz.workbench.panels.selection import describe
-from steelviz.workbench.panels.selection_properties import Properties
 from steelviz.workbench.selection import Selection
 
 
@@ -21,12 +20,14 @@ def test_a_tendons_row_is_found_by_name_and_offers_the_tendons_numbers(bench, tm
     kinds = [table.text(line, RowColumn.KIND) for line in range(len(table))]
     assert kinds == ["lower tendon limit", "upper tendon limit"]
 
-    bench.selection, properties = Selection(row=table.key(1)), Properties(bench)
-    assert [title for title, _ in describe(bench.variant, bench.selection)] == [
-        "Row: rope",
-        "Tendon: rope",
-    ]
-    properties.refresh()
+    bench.selection, inspector = Selection(row=table.key(1)), InspectorModel(bench)
+    inspector.read()
     bench.settle()
-    shown = {each.option.name: (each.value, each.option.unit) for each in properties.shown}
-    assert shown["tendon:rope:limit_upper"] == (1.0, "m")
+    found = inspector.inspection
+    assert (found.kind, found.title) == ("Tendon", "rope")
+    upper = next(section for section in found.sections if section.title == "Limits").lines[1]
+    assert (upper.option.name, upper.value, upper.option.unit) == (
+        "tendon:rope:limit_upper",
+        1.0,
+        "m",
+    )

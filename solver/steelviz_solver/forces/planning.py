@@ -106,6 +106,13 @@ def passive_joints(model: newton.Model) -> list[int]:
     return list(np.flatnonzero(asks).tolist())
 
 
+def listed_joints(model: newton.Model) -> tuple[list[int], list[int]]:
+    """Return the joints with passive forces and those with a cone. A plan holds for these."""
+    has_cones = hasattr(getattr(model, "steel", None), "cone_angle")
+    angles = _values(model, "cone_angle", model.joint_count * has_cones)
+    return passive_joints(model), np.flatnonzero(np.isfinite(angles)).tolist()
+
+
 def _values(model: newton.Model, name: str, count: int) -> NDArray[Any]:
     """Read an attribute of joints or of DOFs, with a row for each."""
     values: NDArray[Any] = getattr(model.steel, name).numpy() if count else np.zeros((0, 1))

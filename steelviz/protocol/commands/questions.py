@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from steelviz.analysis.outcomes import Snippet
-from steelviz.protocol.answers import Explanation, Property, SandboxProperties
+from steelviz.protocol.answers import Explanation
 from steelviz.protocol.commands.base import Command, Question
 from steelviz.protocol.commands.edits import Change
+from steelviz.protocol.inspection import Inspection, Subject
 from steelviz.sim.data.row_keys import RowSeries
 from steelviz.sim.data.spread import Spread
 from steelviz.sim.data.step_times import Profile
@@ -37,17 +38,11 @@ class FollowRow(Question[RowSeries]):
 
 
 @dataclass(frozen=True)
-class ReadProperties(Question[list[Property]]):
+class Inspect(Question[Inspection]):
     what = "Reading the model"
     run: int
-    parts: tuple[tuple[str, int], ...]  # "joint" or "body", and its index
-
-
-@dataclass(frozen=True)
-class ReadSandboxProperties(Question[SandboxProperties]):
-    what = "Reading the model"
-    run: int
-    body: int | None  # the selected one
+    subject: Subject
+    every_world: bool  # its edits name the part in all copies of the scene
 
 
 @dataclass(frozen=True)

@@ -5,22 +5,22 @@ import numpy as np
 from steelviz.analysis.outcomes import Snippet
 from steelviz.analysis.presetting import checked_preset, preset_changes, preset_of
 from steelviz.analysis.snippet import as_python
-from steelviz.protocol.answers import Explanation, Property, SandboxProperties
+from steelviz.protocol.answers import Explanation
 from steelviz.protocol.commands.edits import Change
 from steelviz.protocol.commands.questions import (
     ExplainRow,
     FollowRow,
+    Inspect,
     ReadPreset,
     ReadPresetChanges,
-    ReadProperties,
-    ReadSandboxProperties,
     ReadSpread,
     TimeSteps,
     Wait,
     WriteSnippet,
 )
+from steelviz.protocol.inspection import Inspection
 from steelviz.session.context import Context, handle
-from steelviz.session.sandbox_properties import read_traits
+from steelviz.session.inspector.subject import inspect
 from steelviz.sim.data.row_keys import RowSeries, row_keys
 from steelviz.sim.data.spread import Spread
 from steelviz.sim.data.step_times import Profile
@@ -29,15 +29,6 @@ from steelviz.sim.errors import InputError
 from steelviz.sim.profile import since_last
 from steelviz.sources.sandbox.spread import spread_of
 from steelviz_solver import Value
-
-_OF_A_BODY = (
-    "mass",
-    "start_x",
-    "start_y",
-    "start_z",
-    "solref",
-    "solimp",
-)  # the Sandbox panel has the rest
 
 
 @handle.register
@@ -68,25 +59,10 @@ def follow_row(command: FollowRow, context: Context) -> RowSeries:
 
 
 @handle.register
-def read_properties(command: ReadProperties, context: Context) -> list[Property]:
-    run, found = context.run(command.run), []
-    others = {"joint": run.geometry.joints.label, "tendon": run.geometry.tendons.label}
-    for kind, index in command.parts:
-        labels = others.get(kind, run.geometry.bodies.label)
-        if index >= len(labels):  # it has been deleted since the window asked
-            continue
-        for name, value in run.editable(kind, index).items():
-            dof, _, field = name.removeprefix(f"{kind}:{labels[index]}").partition(":")
-            if kind in others or field in _OF_A_BODY:
-                found.append(Property(kind, field + dof, run.option(name), value))
-    return found
-
-
-@handle.register
-def read_sandbox_properties(command: ReadSandboxProperties, context: Context) -> SandboxProperties:
-    run, body = context.run(command.run), command.body
-    is_there = body is not None and body < len(run.geometry.bodies.label)
-    return read_traits(body if is_there else None, run)
+def inspect_subject(command: Inspect, context: Context) -> Inspection:
+    run = context.run(command.run)
+    with context.player.world_view.only_shown(run):
+        return inspect(run, command.subject, command.every_world)
 
 
 @handle.register

@@ -24,6 +24,7 @@ from steelviz.sim.settings.notations import (
 from steelviz.sim.settings.options import Settings, differences
 from steelviz.sim.settings.overrides import (
     ANCHORS,
+    BY_JOINT,
     FIELDS,
     RANDOM,
     SOFTNESS,
@@ -39,6 +40,7 @@ from steelviz_solver import Option, Value
 
 _FRICTION, _FOLLOWS = "shape_material_mu", FOLLOWS_FRICTION.replace(":", ".")
 _PASSIVE = "steel.passive_forces"
+_WRITTEN = (*STATE, "joint_target_q", "joint_target_qd")  # of the state and the control
 _NEED_PASSIVE = {  # the kinds of joint in which an array acts only with that switch
     "joint_stiffness": ("ball", "free"),
     "joint_friction": ("ball", "free"),
@@ -75,6 +77,7 @@ class ModelEditor:
         self._lacks, self._hidden = lacks, hidden
         self._mirror, self._geometry, self._engine = mirror, geometry, engine
         self._targets = Targets(mirror, geometry)
+        self._options: dict[str, Option] = {}
         self.own_values: Callable[[str], Any] = lambda _: np.nan  # as `Engine.own_values`
 
     def plan(self, old: Settings, new: Settings) -> list[ArrayEdit]:
@@ -93,7 +96,7 @@ class ModelEditor:
             if array == "joint_X_p":
                 move_anchors(self._mirror, indices, values)
             else:
-                (self._mirror.write if array in STATE else self._mirror.edit)(
+                (self._mirror.write if array in _WRITTEN else self._mirror.edit)(
                     array, indices, values
                 )
             if array in ("joint_X_c", "joint_axis"):
@@ -145,12 +148,28 @@ class ModelEditor:
 
     def option(self, name: str) -> Option:
         """Return an edit's `Option`. Raise `InputError` if it sets nothing in this model."""
-        option = edit_option_in(self._geometry, name)
-        if _edits_an_array(name):
-            self._targets[name]
-        else:
-            collision_filters.bodies_of(self._geometry, name)
-        return option
+        if name not in self._options:
+            option = edit_option_in(self._geometry, name)
+            if _edits_an_array(name):
+                self._targets[name]
+            else:
+                collision_filters.bodies_of(self._geometry, name)
+            self._options[name] = option
+        return self._options[name]
+
+    def edited(self, array: str, settings: Settings) -> set[int]:
+        """Return the entries of an array that the edits in `settings` name."""
+        names = self._edits_of(array, settings)
+        return {entry for name in names for entry in self._targets.find(name).tolist()}
+
+    def sharing(self, name: str, settings: Settings) -> list[str]:
+        """Return the edits in `settings` that set any of the same numbers as this one."""
+        field, own = field_of(name), self._targets[name]
+        return [
+            other
+            for other in self._edits_of(field.array, settings)
+            if field_of(other).axis == field.axis and np.isin(self._targets.find(other), own).any()
+        ]
 
     def value(self, name: str, settings: Settings) -> Value:
         """Return the model's present value for an edit, or None if its targets' values differ."""
@@ -185,10 +204,10 @@ class ModelEditor:
         dofs = np.diff(self._geometry.joints.qd_start)[index] if kind == "joint" else 1
         keys = [key for key, field in FIELDS[kind].items() if field.array not in self._hidden]
         keys = [key for key in keys if key not in STRUCTURE]
-        whole = [f"{kind}:{labels[0]}:{key}" for key in keys if key in SOFTNESS]
+        whole = [f"{kind}:{labels[0]}:{key}" for key in keys if key in BY_JOINT]
         if dofs > 1:
             labels = [f"{labels[0]}[{dof}]" for dof in range(dofs)]
-        names = [f"{kind}:{label}:{key}" for label in labels for key in keys if key not in SOFTNESS]
+        names = [f"{kind}:{label}:{key}" for label in labels for key in keys if key not in BY_JOINT]
         names += whole
         return {name: self.value(name, settings) for name in names if len(self._targets.find(name))}
 

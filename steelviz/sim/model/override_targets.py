@@ -12,9 +12,9 @@ from steelviz.sim.data.geometry import Flags, Geometry
 from steelviz.sim.data.world_index import world_index
 from steelviz.sim.errors import InputError
 from steelviz.sim.settings.overrides import (
-    ANCHORS,
+    BY_COORDINATE,
+    BY_JOINT,
     RANDOM,
-    SOFTNESS,
     SURFACE,
     WORLD,
     edit_option,
@@ -54,7 +54,8 @@ class Targets:
             kind, label, key = parts(name)
             reason = _UNFIT.get(key, "has no mass")
             if kind == "joint" and key != "start":
-                reason = "is a free joint" if key in (*SOFTNESS, *ANCHORS) else "has no such DOF"
+                reason = "is a free joint" if key in BY_JOINT else "has no such DOF"
+                reason = "is not a ball joint" if key == "cone_angle" else reason
                 reason = "has no such slide or hinge" if key == "axis" else reason
             whom = f"each {kind} like {label!r}" if "*" in label else repr(label)
             raise InputError(f"{name}: {whom} {reason}")
@@ -84,8 +85,10 @@ class Targets:
             return targets % geometry.world_count
         if kind == "tendon":
             return world_index(geometry).tendon[targets]
-        if kind == "joint" or key.startswith("start"):
-            starts = joints.q_start if key.startswith("start") else joints.qd_start
+        if key in BY_JOINT and kind == "joint":
+            worlds = geometry.bodies.world[joints.child]
+        elif kind == "joint" or key.startswith("start"):
+            starts = joints.q_start if kind == "body" or key in BY_COORDINATE else joints.qd_start
             worlds = np.repeat(geometry.bodies.world[joints.child], np.diff(starts))
         else:
             worlds = self._mirror.read("shape_world" if key in SURFACE else "body_world")
@@ -93,8 +96,10 @@ class Targets:
 
     def _search(self, name: str) -> Indices:
         kind, label, key = parts(name)
-        if kind == "joint" and key in (*SOFTNESS, *ANCHORS):
-            return np.flatnonzero(_named(self._geometry.joints.label, label, name) & ~self._is_free)
+        if kind == "joint" and key in BY_JOINT:
+            joints = self._geometry.joints
+            fits = np.array(joints.kind) == "ball" if key == "cone_angle" else ~self._is_free
+            return np.flatnonzero(_named(joints.label, label, name) & fits)
         if kind == "joint":
             return _joint_entries(self._geometry, name)
         labels = self.labels(kind)
@@ -144,9 +149,9 @@ def _slides(geometry: Geometry, name: str) -> Flags:
     )
     if kind == "tendon":
         return ~tendons.angular[matching(tendons.label, parts(name)[1])]
-    if kind != "joint" or field_of(name).type is str:
+    if kind != "joint" or not field_of(name).linear_unit:
         return np.zeros(0, np.bool_)
-    starts = joints.q_start if parts(name)[2] == "start" else joints.qd_start
+    starts = joints.q_start if parts(name)[2] in BY_COORDINATE else joints.qd_start
     targets = _joint_entries(geometry, name)
     joint = np.searchsorted(starts, targets, side="right") - 1
     return np.asarray(targets - starts[joint] < joints.linear_dofs[joint])
@@ -159,7 +164,7 @@ def _named(labels: tuple[str, ...], label: str, name: str) -> Flags:
 
 
 def _joint_entries(geometry: Geometry, name: str) -> Indices:
-    """The DOFs that an edit of joints names, or their coordinates where it sets the start."""
+    """The DOFs that an edit of joints names, or their coordinates where it sets a position."""
     (_, label, key), joints, dof = parts(name), geometry.joints, None
     if not matching(joints.label, label).any() and (one := _ONE_DOF.fullmatch(label)):
         label, dof = one[1], int(one[2])
@@ -168,7 +173,7 @@ def _joint_entries(geometry: Geometry, name: str) -> Indices:
         chosen &= np.array(joints.kind) != "free"  # a gain for all is not meant for what floats
     if key == "axis":
         chosen &= np.isin(joints.kind, ("revolute", "prismatic", "d6"))
-    starts = joints.q_start if key == "start" else joints.qd_start
+    starts = joints.q_start if key in BY_COORDINATE else joints.qd_start
     counts = np.diff(starts)
     wanted = np.repeat(chosen & (counts == np.diff(joints.qd_start)), counts)
     if dof is not None:

@@ -67,6 +67,8 @@ def _softness(owner: str, notify: str, what: str) -> dict[str, ModelField]:
 SOFTNESS = {"solref": 2, "solimp": 5}  # with the count of their numbers
 
 ANCHORS = {"parent_anchor": "joint_X_p", "child_anchor": "joint_X_c"}
+BY_COORDINATE = ("start", "target", "rest")  # a joint's fields that are indexed as `joint_q` is
+BY_JOINT = (*SOFTNESS, *ANCHORS, "cone_angle")  # those with one entry for all its DOFs
 STRUCTURE = ("axis", *ANCHORS, "inertia_tensor")  # the fields that reshape a mechanism
 _NOTATIONS: Mapping[str, type[Option]] = {
     "solref": SolrefOption,
@@ -107,6 +109,17 @@ def _vector(stem: str, field: ModelField) -> dict[str, ModelField]:
 
 FIELDS: Mapping[str, Mapping[str, ModelField]] = {
     "joint": {
+        "target": ModelField(
+            "joint_target_q", "NONE", "Where the drive's stiffness pulls it.", "rad", "m", -_HUGE
+        ),
+        "target_velocity": ModelField(
+            "joint_target_qd",
+            "NONE",
+            "The speed that the drive's damping aims at.",
+            "rad/s",
+            "m/s",
+            -_HUGE,
+        ),
         "target_ke": ModelField(
             "joint_target_ke", _DOF, "The drive's stiffness.", "N·m/rad", "N/m"
         ),
@@ -120,6 +133,7 @@ FIELDS: Mapping[str, Mapping[str, ModelField]] = {
             "joint_armature", _DOF, "The rotor's reflected inertia.", "kg·m²", "kg"
         ),
         "stiffness": ModelField("joint_stiffness", _DOF, "The passive spring.", "N·m/rad", "N/m"),
+        "rest": ModelField("joint_rest_q", _DOF, "Where the spring is slack.", "rad", "m", -_HUGE),
         "damping": ModelField("joint_damping", _DOF, "The passive damper.", "N·m·s/rad", "N·s/m"),
         "friction": ModelField("joint_friction", _DOF, "The joint's dry friction.", "N·m", "N"),
         "limit_lower": ModelField(
@@ -130,6 +144,13 @@ FIELDS: Mapping[str, Mapping[str, ModelField]] = {
         ),
         "velocity_limit": ModelField(
             "joint_velocity_limit", _DOF, "The top speed.", "rad/s", "m/s", high=math.inf
+        ),
+        "cone_angle": ModelField(
+            "steel.cone_angle",
+            "JOINT_PROPERTIES",
+            "The most that a ball joint turns.",
+            "rad",
+            high=math.inf,
         ),
         "start": ModelField("joint_q", _START, "The position at step 0.", "rad", "m", -_HUGE),
         "axis": ModelField(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QSize, Qt
-from PySide6.QtGui import QPaintEvent
+from PySide6.QtGui import QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QTableView
 
 from steelviz.ui.widgets.basic import tip
@@ -13,6 +13,7 @@ from steelviz.ui.widgets.basic import tip
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 
+_PADDING = 12  # pixels beside a cell's text
 _ROOT = QModelIndex()
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -101,6 +102,26 @@ class Table(QTableView):
                 header.resizeSection(column, heading.width)
             else:
                 header.setSectionResizeMode(column, QHeaderView.ResizeMode.Stretch)
+        self._source = model
+        model.dataChanged.connect(self._fit_numbers)
+        self.verticalScrollBar().valueChanged.connect(self._fit_numbers)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_numbers()
+
+    def _fit_numbers(self) -> None:
+        """Widen each column of numbers to its cells in sight, so that no unit is cut off."""
+        model, measure = self._source, self.fontMetrics().horizontalAdvance
+        first = max(self.rowAt(0), 0)
+        count = self.viewport().height() // self.verticalHeader().defaultSectionSize() + 1
+        lines = range(first, min(first + count, model.rowCount()))
+        for column, heading in enumerate(model.headings):
+            if heading.numeric and heading.width and not self.isColumnHidden(column):
+                texts = (str(model.cell(line, column, Role.DisplayRole) or "") for line in lines)
+                needed = max(map(measure, (heading.title, *texts))) + _PADDING
+                if needed > self.columnWidth(column):
+                    self.setColumnWidth(column, needed)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         """Called from Python it keeps the GIL. Else it would queue for it at each cell and role."""

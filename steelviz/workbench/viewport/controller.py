@@ -18,6 +18,7 @@ from steelviz.render.vectors import Array
 from steelviz.render.view import DEFAULT_OVERLAYS, Overlay, ViewSettings
 from steelviz.render.worlds import offset_of, spaced
 from steelviz.sim.data.frame import Frame
+from steelviz.sim.data.geometry import ShapeKind
 from steelviz.sim.data.materials import SHOWN_GROUPS
 from steelviz.sim.settings.overrides import kinematic_under
 from steelviz.workbench.observable import Observable
@@ -338,8 +339,10 @@ class ViewportController(Observable):
         hit = self._body_at(tile, x, y)
         if row is not None and not (self._is_selected_mark(frame, row) or (hit and self.building)):
             bench.selection = Selection(row=int(variant.row_keys[row]))
+        elif hit:
+            bench.select_body(hit.body)
         else:
-            bench.select_body(hit.body if hit else None)
+            bench.selection = Selection(shape=self._fixture_at(tile, x, y))
 
     def part_at(self, x: float, y: float) -> Selection:
         """Return the body at a pixel, and the row whose mark is there."""
@@ -423,6 +426,14 @@ class ViewportController(Observable):
             self.view().with_shown_shapes(self.frames)[tile.variant], self.camera.ray(tile, x, y)
         )
         return hit if hit and hit.body >= 0 else None
+
+    def _fixture_at(self, tile: Tile, x: float, y: float) -> str | None:
+        """The label of the static shape at a pixel. A click on a plane deselects instead."""
+        frame = self.view().with_shown_shapes(self.frames)[tile.variant]
+        hit, shapes = pick_body(frame, self.camera.ray(tile, x, y)), frame.geometry.shapes
+        if hit is None or not shapes.label or shapes.kind[hit.shape] == ShapeKind.PLANE:
+            return None
+        return shapes.label[hit.shape]
 
     def _handle_at(self, x: float, y: float) -> Handle | None:
         if (gizmo := self.gizmo) is None or not self.focused_tile.contains(x, y):

@@ -68,7 +68,7 @@ def test_the_tree_shares_the_selection_and_a_joint_is_edited_live(user, path):
     user.until(lambda: name in panel.editors)
     user.settle()
     editor = panel.editors[name]
-    assert (editor.input.text(), editor.name.text()) == ("0.01", "armature (kg·m²)")
+    assert (editor.input.text(), editor.unit.text()) == ("0.01", "kg·m²")
     assert panel.editors["joint:shoulder:target_ke"].input.text() == "200"
     panel.scroller.ensureWidgetVisible(editor)
     enter(user, editor.input, "0.5")

@@ -6,6 +6,7 @@ import pytest
 from script_files import fallen, write_scene, write_script
 from steelviz.protocol.sources import Request
 from steelviz.render.gizmo import Handle
+from ui.inspecting import field
 
 LOGGING = """
 sim = Sim(box(100.0))
@@ -78,9 +79,7 @@ def test_a_script_sees_a_move_by_the_gizmo_and_an_edit_and_their_undoing(user, t
     assert raised > 0.07
     assert height_after_a_step() == pytest.approx(raised - fallen(1), abs=1e-5)
 
-    panel = user.window.sandbox
-    panel.scroller.ensureWidgetVisible(panel.rows["body:box:gravity"], 0, 0)
-    user.click(panel.rows["body:box:gravity"], (8, 8))
+    user.click(field(user, "body:box:gravity").input, (8, 11))
     settle()
     assert height_after_a_step() == pytest.approx(raised - 2.0 * fallen(1), abs=1e-5)
     for _ in range(2):

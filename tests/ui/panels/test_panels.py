@@ -8,6 +8,7 @@ from PySide6.QtCore import QPoint
 from steelviz.ui.widgets.basic import Text
 from steelviz.workbench.panels.rows.table import RowColumn, RowTable
 from steelviz_solver import RowKind
+from ui.inspecting import field, inspector
 from workbench.bench_toys import with_many_rows
 
 
@@ -46,7 +47,7 @@ def test_a_picked_row_is_lit_and_stays_picked_during_play(user):
     view, unlit = user.window.rows.view, user.picture()
     user.click_cell(view, 2)
     assert (user.picture() != unlit).any()
-    assert "Row: rocker pivot" in texts(user.window.selection)
+    user.until(lambda: user.window.selection.title.text() == "rocker pivot")
     user.press("Up")
     user.press("Down")
     assert user.window.viewer.view().selected_row == 2
@@ -72,7 +73,8 @@ def test_a_picked_body_shows_its_rows(user):
     count = rows.model.rowCount()
     assert count == (user.frame.report.rows.bodies == box).any(axis=1).sum() > 0
     assert all("box 7" in cell(rows.view, line, RowColumn.LABEL) for line in range(count))
-    assert "0.0648 kg" in texts(user.window.selection)  # 6 cm cubed at 300 kg/m³
+    mass = field(user, "body:box 7:mass")
+    assert (mass.input.text(), mass.unit.text()) == ("0.0648", "kg")  # 6 cm cubed at 300 kg/m³
     user.click(rows.body)
     user.settle()
     assert rows.model.rowCount() == total
@@ -175,11 +177,11 @@ def test_the_selection_follows_play_and_a_closed_panel_comes_back(user):
     for keys, speed in (("Backspace", "0.000"), ("Shift+Right", "−0.409")):  # 10 steps of g
         user.press(keys)
         user.settle()
-        assert f"0.000, 0.000, {speed} m/s" in texts(user.window.selection)
+        assert f"0.000, 0.000, {speed} m/s" in texts(inspector(user))
     dock = user.window.docks["Selection"]
     user.click(dock.bar.buttons.fold)
     assert not user.window.selection.on_screen
     user.press("Esc")
     user.press("Alt+6")
     user.settle()
-    assert "Double-click" in texts(user.window.selection)
+    assert inspector(user).hint.isVisible()

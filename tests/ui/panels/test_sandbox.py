@@ -7,7 +7,9 @@ from PySide6.QtWidgets import QFileDialog, QLineEdit
 
 from steelviz.protocol.sources import Request
 from steelviz.render.gizmo import Handle
+from steelviz.ui.panels.inspector.lines import PartnersLine
 from steelviz.ui.widgets.chart_view import UnitAxis
+from ui.inspecting import field, inspector
 from workbench.arm_files import write_arm
 
 
@@ -42,14 +44,8 @@ def bodies(user):
     return user.frame.geometry.bodies.label
 
 
-def line(user, name):
-    panel = user.window.sandbox
-    panel.scroller.ensureWidgetVisible(panel.rows[name], 0, 0)
-    return panel.rows[name]
-
-
-def enter(user, dial, text):
-    user.click(dial.input)
+def enter(user, box, text):
+    user.click(box)
     user.press("Ctrl+A")
     user.type(text)
     press(user, "Return")
@@ -84,7 +80,7 @@ def test_solids_are_stacked_deleted_and_brought_back_in_one_history_with_options
     assert sphere[2] > box[2] + 0.2 and sphere[:2] == pytest.approx(box[:2])
     assert capsule[2] == pytest.approx(box[2]) and capsule[0] > sphere[0] + 0.2  # it would roll off
     assert user.bench.editor.unsaved
-    enter(user, line(user, "body:capsule 1:mass").dial, "2.5")
+    enter(user, field(user, "body:capsule 1:mass").input, "2.5")
     user.click(panel.delete)
     settle(user)
     user.show_tab("Options")
@@ -128,35 +124,37 @@ def test_the_gizmo_moves_and_turns_a_body_while_paused_and_carries_it_in_play(us
 
 
 def test_properties_are_dragged_typed_and_ticked_and_a_bad_one_is_refused(user):
-    panel = new_world(user, "box", "sphere")
+    new_world(user, "box", "sphere")
     for name in ("mass", "friction", "restitution", "adhesion", "gap", "com_x"):
-        slider = line(user, f"body:sphere 1:{name}").dial.slider
+        slider = field(user, f"body:sphere 1:{name}").slider
         user.click(slider, (slider.width() - 2, slider.height() / 2))
         settle(user)
         assert user.frame.settings[f"body:sphere 1:{name}"] > 0.0
-    enter(user, line(user, "world:*:gravity_z").dial, "-1.62")
     for name, value in (("gravity", False), ("kinematic", True)):
-        user.click(line(user, f"body:sphere 1:{name}"), (8, 8))
+        user.click(field(user, f"body:sphere 1:{name}").input, (8, 11))
         settle(user)
         assert user.frame.settings[f"body:sphere 1:{name}"] is value
-    panel.scroller.ensureWidgetVisible(panel.partners)
-    user.pick_from_menu(panel.partners, "box 1")
+    partners = inspector(user).findChild(PartnersLine).button
+    inspector(user).scroller.ensureWidgetVisible(partners)
+    user.pick_from_menu(partners, "box 1")
     assert user.frame.settings["collide:box 1:sphere 1"] is False
 
     before = user.frame.settings
-    enter(user, line(user, "body:sphere 1:mass").dial, "-3")
+    enter(user, field(user, "body:sphere 1:mass").input, "-3")
     assert "mass must be a number from" in user.bench.notices[-1].text
     assert user.frame.settings == before
+    press(user, "Esc", 2)
+    enter(user, field(user, "world:*:gravity_z").input, "-1.62")
     press(user, "Right")
     assert user.frame.velocities[:, 2] == pytest.approx([-1.62 / 240, 0.0], abs=1e-6)
 
 
 def test_a_long_number_is_rounded_to_fit_its_field(user):
     new_world(user, "box")
-    dial = line(user, "body:box 1:mass").dial
-    enter(user, dial, "0.00032764")
-    assert float(dial.input.text()) == pytest.approx(0.00032764, rel=0.1)
-    assert dial.input.fontMetrics().horizontalAdvance(dial.input.text()) <= dial.input.width() - 16
+    box = field(user, "body:box 1:mass").input
+    enter(user, box, "0.00032764")
+    assert float(box.text()) == pytest.approx(0.00032764, rel=0.1)
+    assert box.fontMetrics().horizontalAdvance(box.text()) <= box.width() - 16
 
 
 def test_the_timeline_leads_back_across_an_add_and_a_delete(user):
@@ -202,9 +200,10 @@ def test_worlds_are_copied_randomized_plotted_visited_and_saved(user, tmp_path):
     worlds = user.window.worlds.copies
     user.show_tab("Worlds")
     choose(user, worlds.count, 16)
-    user.click(line(user, "world:*:gravity_z").die)
+    press(user, "Esc")
+    user.click(field(user, "world:*:gravity_z").die)
     settle(user)
-    enter(user, line(user, "world:*:gravity_z").ends[1], "-1")
+    enter(user, field(user, "world:*:gravity_z").ends[1], "-1")
     first = user.frame.settings["random:world:*:gravity_z"]
     user.click(worlds.reseed)
     settle(user)

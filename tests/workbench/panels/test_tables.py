@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from steelviz.workbench.panels.capacity import CapacityTable, describe_overflow
+from steelviz.workbench.panels.inspector import InspectorModel
 from steelviz.workbench.panels.plots.built_in import chart_makers, convergence
 from steelviz.workbench.panels.plots.chart import within
 from steelviz.workbench.panels.rows.table import RowColumn, RowQuery, RowTable
-from steelviz.workbench.panels.selection import describe
 from steelviz.workbench.selection import Selection
 from steelviz_solver import RowKind
 from toys import G
@@ -86,9 +86,10 @@ def test_the_contacts_of_a_resting_cube_carry_its_weight(bench):
     bench.open_paused("resting")
     bench.step(60)
     bench.settle()
+    bench.editor.set_option("dt", 0.1)  # the rows are still those of a shorter step
+    bench.settle()
     table = RowTable(bench.variant, RowQuery(kind=RowKind.CONTACT))
-    facts = [describe(bench.variant, Selection(row=table.key(i)))[0][1] for i in range(len(table))]
-    forces = [float(dict(each)["force"].removesuffix(" N")) for each in facts]
+    forces = [float(table.text(i, RowColumn.FORCE).removesuffix(" N")) for i in range(len(table))]
     assert sum(forces) == pytest.approx(G, abs=0.02)  # each is shown to three digits
 
     worst, selected = convergence(bench.variant, Selection(row=table.key(0))).curves
@@ -101,9 +102,12 @@ def test_a_closure_row_is_shown_with_the_joint_that_closes_the_loop(bench):
     bench.step(1)
     bench.settle()
     table = RowTable(bench.variant, RowQuery(kind=RowKind.CLOSURE))
-    _, (heading, facts) = describe(bench.variant, Selection(row=table.key(0)))
-    assert heading == "Joint: rocker pivot"
-    assert "position" not in dict(facts)
+    bench.selection, inspector = Selection(row=table.key(0)), InspectorModel(bench)
+    inspector.read()
+    bench.settle()
+    found = inspector.inspection
+    assert (found.kind, found.title) == ("Joint", "rocker pivot")
+    assert "State" not in [section.title for section in found.sections]
 
 
 def test_the_curves_of_a_falling_cube(bench):

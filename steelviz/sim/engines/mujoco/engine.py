@@ -197,7 +197,10 @@ class MujocoEngine(Engine):
             return self._actuation()
         if kind == "contact_mu":
             found = zip(self._worlds, self._touching, strict=False)
-            return np.concatenate([[], *(w.data.contact.friction[at, 0] for w, at in found)])
+            of_worlds = ((world.data.contact, at) for world, at in found)
+            return np.concatenate(
+                [[], *(c.friction[at, 0] * (c.dim[at] > 1) for c, at in of_worlds)]
+            )
         return super().observable(kind)
 
     def own_values(self, array: str) -> NDArray[np.float64]:

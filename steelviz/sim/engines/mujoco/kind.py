@@ -55,6 +55,7 @@ class MujocoKind(EngineKind):
             ignores={
                 "shape_gap": "MuJoCo's contacts begin where two shapes touch",
                 "shape_material_restitution": "MuJoCo has none; lower the damping ratio instead",
+                "steel.cone_angle": "steelviz does not pass an edit of a ball joint's limit on",
                 "joint_velocity_limit": "MuJoCo has no velocity limits",
             },
         )

@@ -17,7 +17,7 @@ from steelviz.workbench.panels.model.sliders import (
 from steelviz.workbench.workbench import Workbench
 
 _PAGES = {
-    "Tree": "The bodies and their joints. Click one to select it, and edit it under Selection.",
+    "Tree": "The bodies, joints and shapes. Click one to edit it in the Inspector.",
     "Joints": "Pose the joints, while paused too",
     "Actuators": "Set what the actuators drive towards. They act while the run plays.",
 }
@@ -35,7 +35,9 @@ class ModelPanel(Panel):
         self.tree = ModelTree(bench)
         self.joints = SliderList(bench, "This model has no hinge or slide.")
         self.actuators = SliderList(bench, "No actuators. A scene's controls are under Options.")
-        self.search = Field("Find", "Find bodies, joints and actuators by name (Esc clears it)")
+        self.search = Field(
+            "Find", "Find bodies, joints, shapes and actuators by name (Esc clears it)"
+        )
         self.keyframes = Choice("Start over from one of the file's keyframes, with its controls")
         self._keyframe_line = QWidget()
         self._keyframe_line.setLayout(

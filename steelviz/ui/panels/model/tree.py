@@ -1,4 +1,4 @@
-"""The tree of bodies and joints. It shares the workbench's selection."""
+"""The tree of bodies, joints and shapes. It shares the workbench's selection."""
 
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -9,12 +9,12 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from steelviz.ui.widgets.basic import tip
 from steelviz.ui.widgets.theme import icon, mute
-from steelviz.workbench.panels.model.tree import TreeEntry, found
+from steelviz.workbench.panels.model.tree import GROUP, OF_SHAPES, SHAPE, VISUAL, TreeEntry, found
 from steelviz.workbench.selection import Selection
 from steelviz.workbench.workbench import Workbench
 
 _ENTRY = Qt.ItemDataRole.UserRole
-_OPEN_UP_TO = 1000  # entries; a larger tree starts folded
+_OPEN_UP_TO = 2000  # entries; a larger tree starts folded
 _ICONS = {
     "body": "cube-outline",
     "fixed body": "lock-outline",
@@ -23,6 +23,9 @@ _ICONS = {
     "ball": "rotate-orbit",
     "closure": "link-variant",
     "distance": "ray-start-end",
+    SHAPE: "shape-outline",
+    VISUAL: "eye-outline",
+    GROUP: "folder-outline",
 }
 
 
@@ -34,6 +37,7 @@ class ModelTree(QTreeWidget):
         self._query = ""
         self._marked: Selection | None = None
         self.items: dict[Selection, QTreeWidgetItem] = {}
+        self._lines: list[QTreeWidgetItem] = []  # one for each entry
         self.setHeaderHidden(True)
         self.setIndentation(10)
         self.setIconSize(QSize(14, 14))
@@ -49,21 +53,21 @@ class ModelTree(QTreeWidget):
         for entry in outline:
             entries.append(entry)
             yield
-        if entries != self._entries or len(self.items) < len(entries):
+        if entries != self._entries or len(self._lines) < len(entries):
             yield from self._build(entries)
 
     def show_matches(self, query: str) -> None:
         entries = self._entries
         if query != self._query:
             self._query = query
-            for item, shown in zip(self.items.values(), found(entries, query), strict=True):
+            for item, shown in zip(self._lines, found(entries, query), strict=True):
                 item.setHidden(not shown)
             if query:
                 self.expandAll()
 
     def show_selection(self) -> None:
         chosen = self._bench.selection
-        selection = Selection(chosen.body, joint=chosen.joint)
+        selection = Selection(chosen.body, joint=chosen.joint, shape=chosen.shape)
         if selection != self._marked:
             self._marked = selection
             with QSignalBlocker(self):
@@ -82,27 +86,35 @@ class ModelTree(QTreeWidget):
         with QSignalBlocker(self):
             self.clear()
         self._entries, self._query, self._marked = entries, "", None
-        self.items = {}
+        self.items, self._lines = {}, []
         made: list[QTreeWidgetItem] = []
         top = QTreeWidgetItem()  # outside the view, which would lay all out again at each refresh
         for index, entry in enumerate(entries):
             above = top if entry.above is None else made[entry.above]
             item = QTreeWidgetItem(above, [entry.label])
             item.setData(0, _ENTRY, index)
-            is_body = entry.selection.joint is None
-            item.setIcon(0, _icon(entry.kind, "muted" if is_body else "accent_ink"))
-            item.setToolTip(0, tip(entry.label, entry.kind if is_body else f"{entry.kind} joint"))
-            if not is_body:
+            is_joint, is_shape = entry.selection.joint is not None, entry.kind in OF_SHAPES
+            item.setIcon(0, _icon(entry.kind, "accent_ink" if is_joint else "muted"))
+            kind = f"{entry.kind} joint" if is_joint else entry.kind
+            item.setToolTip(0, tip(entry.label, f"{kind}: {entry.form}" if entry.form else kind))
+            if is_joint or is_shape:
                 mute(item)
             made.append(item)
             yield
         self.addTopLevelItems(top.takeChildren())
-        self.items = {entry.selection: item for entry, item in zip(entries, made, strict=True)}
+        lines = list(zip(entries, made, strict=True))
+        self._lines = made
+        self.items = {entry.selection: item for entry, item in lines if entry.kind != GROUP}
         if len(entries) <= _OPEN_UP_TO:
             self.expandAll()
+            for entry, item in lines:
+                if entry.kind == GROUP:
+                    item.setExpanded(False)
 
     def _item_of(self, selection: Selection) -> QTreeWidgetItem | None:
-        """The joint's, if it has one; else the body's."""
+        """The shape's or the joint's, if it has one; else the body's."""
+        if selection.shape is not None:
+            return self.items.get(Selection(selection.body, shape=selection.shape))
         joints = (item for s, item in self.items.items() if s.joint and s.joint == selection.joint)
         return next(joints, self.items.get(Selection(selection.body)))
 

@@ -17,6 +17,7 @@ from steelviz.workbench.panels.rows.inspector import RowInspector
 from steelviz.workbench.panels.rows.table import row_name
 from steelviz.workbench.workbench import Workbench
 
+_FACTS_WIDTH, _SCROLL_BAR = 222, 12
 _PICK = (
     "Select a row: press W for the worst, click one in Rows or in the heat map, "
     "or double-click its mark."
@@ -34,7 +35,7 @@ class RowPanel(Panel):
         self.against = Choice("What the two plots are drawn against")
         self.against.addItems(["By iteration", "Over time"])
         self.facts = Scroller()
-        self.facts.setFixedWidth(222)
+        self.facts.setFixedWidth(_FACTS_WIDTH)
         self.by_iteration = [ChartView("", symbols=True) for _ in range(2)]
         self.over_time = [ChartView("s") for _ in range(2)]
         self.disk = DiskView()
@@ -112,6 +113,9 @@ class RowPanel(Panel):
         facts = [fact for section in sections for fact in section]
         for cell, fact in zip(self._cells, facts, strict=True):
             cell.setText(fact.value)
+        if page := self.facts.widget():  # it only grows, so that it holds still in play
+            needed = page.minimumSizeHint().width() + _SCROLL_BAR
+            self.facts.setFixedWidth(max(self.facts.width(), needed))
 
     def _build(self, sections: list[list[facts.Fact]]) -> None:
         grid = QGridLayout()

@@ -1,24 +1,20 @@
-"""Builds an experiment: adds and deletes bodies, and edits the selected one and the world."""
+"""Builds an experiment: adds and deletes bodies."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import groupby
 from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QSizePolicy
 
-from steelviz.protocol.answers import SandboxProperties
 from steelviz.protocol.sources import EMPTY_WORLD
 from steelviz.protocol.state import VariantState
-from steelviz.sim.settings.overrides import WORLD
 from steelviz.sim.settings.sandbox import SIZE
-from steelviz.ui.panels.sandbox.properties import Dial, NumberRow, SwitchRow
+from steelviz.ui.panels.sandbox.properties import Dial
 from steelviz.ui.widgets.actions import make_action
-from steelviz.ui.widgets.basic import Button, Scroller, Text, button_text, column, padded, row, tip
-from steelviz.ui.widgets.buttons import MenuButton
+from steelviz.ui.widgets.basic import Button, Text, column, padded, row, tip
 from steelviz.ui.widgets.file_dialogs import Chosen
 from steelviz.ui.widgets.panel import Panel
 from steelviz.workbench.panels.sandbox.panel import SandboxModel
@@ -31,8 +27,7 @@ _SOLIDS = {
     "sphere": ("sphere", "Shift+S"),
     "capsule": ("pill", "Shift+C"),
 }
-_HINT = "Add a body, or double-click one in the viewport, to move and edit it."
-_NOTHING = SandboxProperties([], [])
+_HINT = "Add a body, or double-click one in the viewport, to move it."
 
 
 class SandboxPanel(Panel):
@@ -47,10 +42,7 @@ class SandboxPanel(Panel):
     ) -> None:
         super().__init__(bench)
         self.sandboxing = sandboxing = SandboxModel(bench, viewer)
-        self.rows: dict[str, NumberRow | SwitchRow] = {}  # by the setting's name
         self._viewer, self._ask = viewer, ask_for_robot
-        self._outline: object = None
-        self._building: Iterator[None] = iter(())
 
         make = partial(make_action, self)
         self.new = make("New empty world", "Ctrl+N", sandboxing.open_empty_world, "file-outline")
@@ -73,11 +65,6 @@ class SandboxPanel(Panel):
         self.heading = Text(role="heading")
         self.heading.setMinimumWidth(1)
         self.note = Text(role="muted", wrap=True)
-        self.partners = MenuButton(
-            "Collides with", "chevron-down", "Choose the bodies that this one can touch"
-        )
-        self.partners.choices.aboutToShow.connect(self._list_partners)
-        self.scroller = Scroller()
 
         head = QFrame()
         head.setObjectName("edit_target")
@@ -85,11 +72,9 @@ class SandboxPanel(Panel):
         tools.setSpacing(2)
         head.setLayout(padded(column(tools, self.size_dial), down=5))
         title = row(self.heading, self.delete, self.undo, self.redo, stretch=self.heading)
-        lines = column(head, padded(title, down=0), padded(row(self.note), down=0), self.scroller)
+        lines = column(head, padded(title, down=0), padded(row(self.note), down=0), None)
         lines.setSpacing(2)
         self.setLayout(lines)
-        self.partners.setParent(self)
-        self.partners.hide()
         self.bind(sandboxing)
         self.sight_changed.connect(self._offer_gizmo)
         bench.opened.connect(self._reveal_if_empty)
@@ -108,63 +93,13 @@ class SandboxPanel(Panel):
             self.reveal_wanted.emit()
 
     def show_variant(self, variant: VariantState) -> None:
-        frame = variant.frame
         label, reason = self.sandboxing.selected, self.sandboxing.why_not
-        self.sandboxing.read_properties()
         everywhere = ", in every world" if self.sandboxing.copies > 1 else ""
         self.heading.setText("World" if label is None else label + everywhere)
         self.heading.setToolTip(tip(self.heading.text()))
         self.note.show_text(
             f"No bodies can be added: {reason}." if reason else "" if label else _HINT
         )
-        if (answer := self.sandboxing.properties) is None:
-            self.scroller.setEnabled(False)
-        if answer is None or self.bench.editor.editing:
-            return  # the rows stay, and do not flicker
-        if (
-            outline := ([t.option.name for t in answer.traits], bool(answer.partners))
-        ) != self._outline:
-            self._outline, self._building = outline, self._build(answer)
-        built = self.work_through(self._building)
-        self.scroller.setEnabled(built)  # until then, its rows are another body's
-        if not built:
-            return
-        for trait in answer.traits:
-            self.rows[trait.option.name].show_trait(trait, frame.settings)
-
-    def _build(self, answer: SandboxProperties) -> Iterator[None]:
-        rows: dict[str, NumberRow | SwitchRow] = {}
-        for trait in answer.traits:
-            if trait.option.type is bool:
-                rows[trait.option.name] = SwitchRow(self.bench, trait)
-            else:
-                rows[trait.option.name] = NumberRow(self.bench, self.sandboxing, trait)
-            yield
-        self.partners.setParent(self)  # or it would go with the old page
-        self.rows, page = rows, padded(column(), down=2)
-        page.setSpacing(3)
-        for heading, traits in groupby(answer.traits, lambda trait: trait.heading):
-            if heading:
-                page.addWidget(Text(heading, "heading"))
-            switches = row()
-            for trait in traits:
-                (switches if trait.option.type is bool else page).addWidget(rows[trait.option.name])
-            if not heading:
-                page.addLayout(switches)
-                page.addLayout(row(self.partners, None))
-        page.addStretch(1)
-        self.scroller.show_page(page)
-        self.partners.setVisible(bool(answer.partners))
-
-    def _list_partners(self) -> None:
-        menu = self.partners.choices
-        menu.clear()
-        for label, setting, collides in (self.sandboxing.properties or _NOTHING).partners:
-            action = menu.addAction("Ground and fixtures" if label == WORLD else button_text(label))
-            action.setToolTip(tip(setting))
-            action.setCheckable(True)
-            action.setChecked(collides)
-            action.toggled.connect(partial(self.bench.editor.set_option, setting))
 
     def _resize(self, size: Value) -> None:
         self.sandboxing.size = float(size or 0.0)

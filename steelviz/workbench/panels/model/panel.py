@@ -42,4 +42,6 @@ class ModelParts(Observable):
         self.joints = joint_sliders(replace(frame, geometry=one_copy(geometry)), helpers)
         self.actuators = actuator_sliders(variant) if is_live_robot else []
         self.keyframes = keyframes.choices if keyframes else ()
-        return outline(one_copy(geometry, world), helpers)
+        count = len(geometry.shapes.label) // copies_of(geometry)
+        shapes = range(world * count, (world + 1) * count)
+        return outline(one_copy(geometry, world), helpers, shapes)

@@ -1,26 +1,33 @@
-"""A model's bodies and joints as a tree, in the order in which a file nests them."""
+"""A model's bodies, joints and shapes as a tree, in the order in which a file nests them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from steelviz.sim.data.geometry import Geometry
+from steelviz.sim.data.geometry import Geometry, ShapeKind
 from steelviz.workbench.selection import Selection
 from steelviz.workbench.text.search import matches
+
+SHAPE, VISUAL, GROUP = OF_SHAPES = ("shape", "visual shape", "shapes")
+_MOST_UNGROUPED = 2  # shapes of one body
 
 
 @dataclass(frozen=True)
 class TreeEntry:
     label: str
-    kind: str  # "body", "fixed body", "closure" or a joint's kind
+    kind: str  # "body", "fixed body", "closure", a joint's kind, or one of `OF_SHAPES`
     above: int | None  # the index of the entry that it hangs under, which comes earlier
     selection: Selection
+    form: str = ""  # of a shape, such as "box"
 
 
-def outline(geometry: Geometry, helpers: Collection[int] = ()) -> Iterator[TreeEntry]:
-    """Each body, then its joints, then the bodies that it carries. A weld only marks its body.
+def outline(
+    geometry: Geometry, helpers: Collection[int] = (), shapes: Sequence[int] = ()
+) -> Iterator[TreeEntry]:
+    """Each body, then its joints and shapes, then the bodies that it carries.
 
-    `helpers` are left out, and their joints go to the next body that is shown.
+    `helpers` are left out, and their joints go to the next body that is shown. A weld only
+    marks its body. `shapes` are those to list, of any one copy; the static ones come first.
     """
     bodies, joints = geometry.bodies, geometry.joints
     owners = joint_owners(geometry, helpers)
@@ -35,7 +42,13 @@ def outline(geometry: Geometry, helpers: Collection[int] = ()) -> Iterator[TreeE
                 parent = _parent(geometry, parent)
             carried[parent].append(body)
 
-    count = 0
+    held: defaultdict[int, list[int]] = defaultdict(list)
+    for shape in shapes:
+        body = int(geometry.shapes.body[shape])
+        held[body % len(bodies.label) if body >= 0 else -1].append(shape)
+
+    yield from (static := _shape_entries(geometry, held[-1], None, None, 0))
+    count = len(static)
     waiting: list[tuple[int, int | None]] = [(body, None) for body in reversed(carried[-1])]
     while waiting:
         body, above = waiting.pop()
@@ -48,7 +61,24 @@ def outline(geometry: Geometry, helpers: Collection[int] = ()) -> Iterator[TreeE
             name = joints.label[joint]
             kind = "closure" if joints.closes_loop[joint] else joints.kind[joint]
             yield TreeEntry(name, kind, here, Selection(label, joint=name))
+        yield from (entries := _shape_entries(geometry, held[body], label, here, count))
+        count += len(entries)
         waiting += [(child, here) for child in reversed(carried[body])]
+
+
+def _shape_entries(
+    geometry: Geometry, own: list[int], body: str | None, above: int | None, first: int
+) -> list[TreeEntry]:
+    """A body's shapes, under an entry of their own if they are many. `first` is the next index."""
+    shapes, entries = geometry.shapes, []
+    if len(own) > _MOST_UNGROUPED:
+        title = f"{len(own)} {'static ' if body is None else ''}shapes"
+        entries, above = [TreeEntry(title, GROUP, above, Selection(body))], first
+    for shape in sorted(own, key=lambda shape: not shapes.collides[shape]):
+        label, kind = shapes.label[shape], SHAPE if shapes.collides[shape] else VISUAL
+        form = ShapeKind(shapes.kind[shape]).name.lower().replace("_", " ")
+        entries.append(TreeEntry(label, kind, above, Selection(body, shape=label), form))
+    return entries
 
 
 def joint_owners(geometry: Geometry, helpers: Collection[int]) -> list[int]:
@@ -67,7 +97,7 @@ def joint_owners(geometry: Geometry, helpers: Collection[int]) -> list[int]:
 
 def found(entries: list[TreeEntry], query: str) -> list[bool]:
     """Which entries match, or have one under them that does."""
-    shown = [matches(query, entry.label, entry.kind) for entry in entries]
+    shown = [matches(query, entry.label, entry.kind, entry.form) for entry in entries]
     for index, entry in reversed(list(enumerate(entries))):
         if shown[index] and entry.above is not None:
             shown[entry.above] = True

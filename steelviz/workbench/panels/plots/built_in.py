@@ -19,7 +19,7 @@ from steelviz.workbench.panels.plots.chart import (
     Stroke,
     variant_curve,
 )
-from steelviz.workbench.panels.selection import position_units, speed_units
+from steelviz.workbench.panels.plots.joint_units import position_units, speed_units
 from steelviz.workbench.selection import Selection
 
 RESIDUAL = "Residual"

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from steelviz.analysis.rows import KIND_NAMES, label_with_axis, row_units
 from steelviz.protocol.state import VariantState
+from steelviz.sim.data.frame import Frame
 from steelviz.sim.data.geometry import Geometry
 from steelviz.workbench.observable import Observable
 from steelviz.workbench.selection import RowPlace, Selection, place_of
@@ -26,11 +27,12 @@ class RowColumn(IntEnum):
     LABEL = 2
     WORLD = 3
     ERROR = 4
-    IMPULSE = 5
-    RESIDUAL = 6
+    FORCE = 5
+    IMPULSE = 6
+    RESIDUAL = 7
 
 
-MEASURES = (RowColumn.ERROR, RowColumn.IMPULSE, RowColumn.RESIDUAL)  # in the order of `row_units`
+MEASURES = (RowColumn.ERROR, RowColumn.FORCE, RowColumn.IMPULSE, RowColumn.RESIDUAL)
 _PATH = re.compile(r"(?<!\S)/?([\w.-]+/)+(?=\w)")  # of a label, up to its last part
 
 
@@ -53,6 +55,7 @@ class RowTable:
         self._report = variant.frame.report
         self._geometry = variant.frame.geometry
         self.has_residuals = variant.frame.timeline.has_residuals
+        self._dt = _length_of_step(variant.frame)
         self.dropped = len(self._report.dropped)
         self.total = len(self._report.rows) + self.dropped
         kept = np.flatnonzero(self._passes(query))
@@ -98,11 +101,14 @@ class RowTable:
                 return _PATH.sub("", label) if _ends_differ(self._geometry) else label
             case RowColumn.WORLD:
                 return str(rows.world[i])
-            case RowColumn.IMPULSE | RowColumn.RESIDUAL if place.dropped:
+            case RowColumn.FORCE | RowColumn.IMPULSE | RowColumn.RESIDUAL if place.dropped:
                 return "dropped"
             case RowColumn.RESIDUAL if not self.has_residuals:
                 return ABSENT
-        unit = row_units(rows, i)[MEASURES.index(column)]
+            case RowColumn.FORCE:
+                return quantity(rows.impulse[i] / self._dt, "N·m" if rows.angular[i] else "N")
+        error, impulse, residual = row_units(rows, i)
+        unit = {RowColumn.ERROR: error, RowColumn.IMPULSE: impulse}.get(column, residual)
         return quantity(float(getattr(rows, column.name.lower())[i]), unit)
 
     def _field(self, name: str) -> NDArray[Any]:
@@ -112,7 +118,10 @@ class RowTable:
 
     def _magnitude(self, measure: RowColumn) -> NDArray[Any]:
         """A value that is not a number counts as the largest."""
-        values = self._field(measure.name.lower())
+        is_force = measure is RowColumn.FORCE
+        values = (
+            self._field("impulse") / self._dt if is_force else self._field(measure.name.lower())
+        )
         return np.where(np.isnan(values), np.inf, np.abs(values))
 
     def _passes(self, query: RowQuery) -> NDArray[np.bool_]:
@@ -203,6 +212,14 @@ def _plain_kind_name(geometry: Geometry, rows: Rows, i: int) -> str:
     if kind == RowKind.TENDON_LIMIT:
         return "upper tendon limit" if rows.part[i] % 2 else "lower tendon limit"
     return KIND_NAMES[kind]
+
+
+def _length_of_step(frame: Frame) -> float:
+    """That of the step whose rows are shown, in s. `dt` may have been edited since."""
+    ends, step = frame.timeline.time, frame.step - 1
+    if 0 <= step < len(ends) and (step == 0 or ends[step - 1] > 0.0):
+        return float(ends[step] - (ends[step - 1] if step else 0.0))
+    return float(frame.settings.get("dt") or "nan")
 
 
 @lru_cache(maxsize=1)

@@ -4,9 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from steelviz.protocol.answers import SandboxProperties
 from steelviz.protocol.commands.base import Command
-from steelviz.protocol.commands.questions import ReadSandboxProperties
 from steelviz.protocol.commands.sandbox import AddRobot, AddSolid, CopyWorlds, DeleteBody
 from steelviz.protocol.sources import EMPTY_WORLD
 from steelviz.render.vectors import Array
@@ -17,8 +15,6 @@ from steelviz.sim.settings.notations import Draw
 from steelviz.sim.settings.overrides import RANDOM
 from steelviz.sim.settings.sandbox import SIZE
 from steelviz.workbench.observable import Observable
-from steelviz.workbench.panels.selection_properties import model_state
-from steelviz.workbench.query import Query
 from steelviz.workbench.selection import Selection
 from steelviz.workbench.viewport.controller import ViewportController
 from steelviz.workbench.workbench import Workbench
@@ -29,8 +25,6 @@ class SandboxModel(Observable):
         self.size = float(SIZE.default or 0.0)  # m, of the next solid
         self._bench, self._viewer = bench, viewer
         self._seed = 0
-        self._properties: Query[SandboxProperties] = Query(bench)
-        self._properties.changed.connect(self.notify)
 
     @property
     def why_not(self) -> str:
@@ -56,20 +50,6 @@ class SandboxModel(Observable):
     @property
     def seed(self) -> int:
         return next((draw.seed for draw in self._draws().values()), self._seed)
-
-    @property
-    def properties(self) -> SandboxProperties | None:
-        """Those of the selected body and the world, once `read_properties` has been answered."""
-        return self._properties.answer
-
-    def read_properties(self) -> None:
-        if variant := self._bench.variant:
-            body = self._bench.selection.find_body(variant)
-            subject, question = (
-                (variant.key, variant.frame.geometry, body),
-                ReadSandboxProperties(variant.key, body),
-            )
-            self._properties.follow(subject, model_state(self._bench), question)
 
     def open_empty_world(self) -> None:
         self._bench.open_scene(EMPTY_WORLD)
