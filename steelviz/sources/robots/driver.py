@@ -118,7 +118,9 @@ class ActuatorDriver:
         else:
             target_q = target_q + _shift_for_edits(stage, setup, drives)
         stage.write("joint_target_q", coords[stiff], target_q[indices[stiff]])
-        stage.write("joint_target_qd", slice(None), drives.target_qd)
+        is_driven = drives.kd > 0.0  # elsewhere, a target speed is the user's own edit
+        is_driven[[dof for actuator, _ in inputs for dof in actuator.dofs]] = True
+        stage.write("joint_target_qd", np.flatnonzero(is_driven), drives.target_qd[is_driven])
         record_forces(stage, setup.imported, "joint_f", drives.force)
         forces = drives.force.copy()
         for dof, force in commands_of(stage).forces.items():
