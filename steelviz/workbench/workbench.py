@@ -68,6 +68,7 @@ class Workbench(Observable):
     progressed = Signal()  # `activity`, or that of a reply, has changed
     source_changed = Signal(tuple)  # these files of the source have been saved
     world_wanted = Signal(int)  # the viewport is to look at this world
+    inspector_wanted = Signal()  # the user has asked to see the selected thing
     offered = Signal(tuple)  # the autosaves that can be restored
 
     def __init__(

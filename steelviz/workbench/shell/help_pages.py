@@ -12,7 +12,7 @@ PANEL_PAGES = {
     "Signals": "docs/signals.md#in-the-window",
     "Options": "docs/window.md#changing-settings",
     "Sandbox": "docs/sandbox.md",
-    "Selection": "docs/robot-panels.md#editing-a-joint-or-a-body",
+    "Selection": "docs/inspector.md",
     "Controller": "docs/controllers.md#in-the-window",
     "Rows": "docs/window.md#looking-inside-one-step",
     "Convergence": "docs/window.md#looking-inside-one-step",

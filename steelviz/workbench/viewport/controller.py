@@ -343,6 +343,8 @@ class ViewportController(Observable):
             bench.select_body(hit.body)
         else:
             bench.selection = Selection(shape=self._fixture_at(tile, x, y))
+        if bench.selection != Selection() and not self.building:  # it could hide the Sandbox panel
+            bench.inspector_wanted.emit()
 
     def part_at(self, x: float, y: float) -> Selection:
         """Return the body at a pixel, and the row whose mark is there."""

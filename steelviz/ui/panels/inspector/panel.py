@@ -34,8 +34,8 @@ from steelviz.workbench.panels.inspector import InspectorModel
 from steelviz.workbench.workbench import Workbench
 
 _HINT = (
-    "Double-click a body or a contact's mark in the viewport, or click a line of the tree, "
-    "of Rows or of Findings, to inspect and edit it here."
+    "Double-click a body or a contact's mark in the viewport, or a line of the tree or of Rows, "
+    "to inspect and edit it here."
 )
 
 
@@ -64,6 +64,7 @@ class InspectorPanel(Panel):
         lines.setSpacing(0)
         self.setLayout(lines)
         self.every_world.hide()
+        bench.inspector_wanted.connect(self._reveal)
 
     @property
     def editors(self) -> dict[str, PropertyLine]:
@@ -90,6 +91,9 @@ class InspectorPanel(Panel):
         if (subject := (inspection.kind, inspection.title)) != self._subject:
             self._subject = subject
             self.scroller.verticalScrollBar().setValue(0)
+
+    def _reveal(self) -> None:
+        self.reveal_wanted.emit()
 
     def _show_lines(self, inspection: Inspection, variant: VariantState) -> None:
         wanted = dict(self._keyed(inspection))
