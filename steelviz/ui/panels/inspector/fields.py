@@ -66,7 +66,7 @@ class PropertyLine(QWidget):
         elif option.type is bool:
             self.input = QCheckBox()
             self.input.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-            self.input.clicked.connect(lambda on: change(on))  # Qt gives a partial no argument
+            self.input.clicked.connect(lambda on: change(bool(on)))
         else:
             self.input = NumberField(bench, option, change)
         self.input.setFixedHeight(HEIGHT)

@@ -46,7 +46,7 @@ class ModelTree(QTreeWidget):
         self.header().setStretchLastSection(False)
         self.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.currentItemChanged.connect(self._select)
-        self.itemClicked.connect(lambda: bench.inspector_wanted.emit())
+        self.itemClicked.connect(lambda _item: bench.inspector_wanted.emit())
 
     def take(self, outline: Iterable[TreeEntry]) -> Iterator[None]:
         """Show these entries, a little at a time: a thousand worlds have too many for one go."""

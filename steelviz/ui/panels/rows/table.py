@@ -124,7 +124,7 @@ class RowsPanel(Panel):
             changed.connect(self._filter)
         self.view.horizontalHeader().sortIndicatorChanged.connect(self._sort)
         self.view.selectionModel().selectionChanged.connect(self._pick)
-        self.view.doubleClicked.connect(lambda: bench.inspector_wanted.emit())
+        self.view.doubleClicked.connect(lambda _index: bench.inspector_wanted.emit())
         self.body.clicked.connect(self.filter.show_all_bodies)
 
     def rebuild(self, snapshot: SessionState) -> None:
