@@ -193,6 +193,7 @@ class Monkey:
         window = self._window
         docks = [dock for dock in window.findChildren(QDockWidget) if dock.panel.on_screen]
         parts = [*docks, *window.findChildren(QTabBar), window.centralWidget(), window.status]
+        parts.append(window.rail)
         found = [
             [w for w in (part, *part.findChildren(QWidget)) if isinstance(w, kind) and _is_live(w)]
             for part in parts

@@ -102,7 +102,7 @@ class User:
 
     def drag(self, path, button=LEFT, modifier=PLAIN, release=True, over=None):
         """Through pixels of a widget, by default the viewport."""
-        handle = self.window.windowHandle()
+        handle = (over or self.window).window().windowHandle()
         points = [self._place(over or self.window.viewport, pixel) for pixel in path]
         QTest.mouseMove(handle, points[0])
         QTest.mousePress(handle, button, modifier, points[0])

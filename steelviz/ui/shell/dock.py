@@ -124,7 +124,7 @@ class Dock(QDockWidget):
             if layout := widget.layout():
                 layout.activate()
         send_mouse(self, QEvent.Type.MouseButtonPress, self.mapToGlobal(_GRIP))
-        for place in (self.mapToGlobal(2 * _GRIP), to):  # the first move only starts the drag
+        for place in (self.mapToGlobal(_GRIP * 2), to):  # the first move only starts the drag
             send_mouse(self, QEvent.Type.MouseMove, place)
 
     def paintEvent(self, event: QPaintEvent) -> None:
