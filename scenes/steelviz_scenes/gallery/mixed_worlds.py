@@ -1,7 +1,7 @@
 """One solver steps five worlds that have nothing in common: three chains, a pile and an arm."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import newton
@@ -62,7 +62,11 @@ def add_arm(builder: newton.ModelBuilder, x: float) -> None:
     add_box(builder, "box", at(x + 0.12, 0.0, 0.05), 0.05, palette.VIOLET, Material(density=300.0))
 
 
-ADDERS = (*(partial(add_chain, links) for links in CHAINS), add_pile, add_arm)
+ADDERS: Sequence[Callable[[newton.ModelBuilder, float], None]] = (
+    *(partial(add_chain, links) for links in CHAINS),
+    add_pile,
+    add_arm,
+)
 
 
 def build_some(worlds: Sequence[int]) -> newton.ModelBuilder:

@@ -1,16 +1,21 @@
-"""The gallery, by group, with a search."""
+"""The gallery, by group, with a picture of each scene and a search."""
 
-from PySide6.QtCore import Qt
+import html
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QIcon, QPixmap
 from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 
 from steelviz.protocol.sources import SceneInfo
 from steelviz.ui.widgets.basic import SearchField, Text, column, padded, tip
 from steelviz.ui.widgets.panel import Panel
 from steelviz.ui.widgets.theme import mute
+from steelviz.workbench.manual_files import picture_of
 from steelviz.workbench.panels.scenes import SceneList
 from steelviz.workbench.workbench import Workbench
 
 _ID = Qt.ItemDataRole.UserRole
+_PICTURE = QSize(56, 35)
 
 
 class ScenesPanel(Panel):
@@ -23,6 +28,7 @@ class ScenesPanel(Panel):
         self.tree.setRootIsDecorated(False)
         self.tree.setItemsExpandable(False)
         self.tree.setIndentation(0)
+        self.tree.setIconSize(_PICTURE)
         self.tree.setVerticalScrollMode(QTreeWidget.ScrollMode.ScrollPerPixel)
         self.items: dict[str, QTreeWidgetItem] = {}
         self._groups: dict[QTreeWidgetItem, list[SceneInfo]] = {}
@@ -34,6 +40,7 @@ class ScenesPanel(Panel):
 
         self.search.textChanged.connect(self.model.search)
         self.model.changed.connect(self._filter)
+        self.search.textChanged.connect(self.tree.scrollToTop)
         self.search.returnPressed.connect(self._open_first)
         self.tree.itemClicked.connect(self._open)
         self.tree.itemActivated.connect(self._open)
@@ -70,9 +77,10 @@ class ScenesPanel(Panel):
         mute(group)
         group.setFlags(Qt.ItemFlag.ItemIsEnabled)
         for scene in scenes:
-            item = self.items[scene.id] = QTreeWidgetItem(group, [f"  {scene.title}"])
+            item = self.items[scene.id] = QTreeWidgetItem(group, [f" {scene.title}"])
+            item.setIcon(0, _icon(scene.id, self.devicePixelRatio()))
             item.setData(0, _ID, scene.id)
-            item.setToolTip(0, tip(f"{scene.title} ({scene.id})", scene.summary))
+            item.setToolTip(0, _tip(scene))
         return group
 
     def _filter(self) -> None:
@@ -93,3 +101,25 @@ class ScenesPanel(Panel):
             self.bench.open_scene(scene_id)
             self._marked = None  # the user may yet choose to stay with unsaved work
             self.refresh()
+
+
+def _tip(scene: SceneInfo) -> str:
+    """Return a tooltip with the picture at its full size, above the lesson's opening."""
+    path, text = picture_of(scene.id), tip(f"{scene.title} ({scene.id})", scene.summary)
+    if not path.exists():
+        return text
+    return text.replace("<qt>", f'<qt><img src="{html.escape(str(path))}"><br>', 1)
+
+
+def _icon(scene_id: str, pixel_ratio: float) -> QIcon:
+    """Return the scene's picture, or an empty space of its size, so that all titles line up."""
+    size = _PICTURE * pixel_ratio
+    picture = QPixmap(picture_of(scene_id))
+    if picture.isNull():
+        picture = QPixmap(size)
+        picture.fill(Qt.GlobalColor.transparent)
+    picture = picture.scaled(size, mode=Qt.TransformationMode.SmoothTransformation)
+    picture.setDevicePixelRatio(pixel_ratio)
+    icon = QIcon(picture)
+    icon.addPixmap(picture, QIcon.Mode.Selected)  # or Qt would tint it
+    return icon

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from urllib.parse import urljoin, urlsplit
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from steelviz.workbench.manual_files import manual_root
 from steelviz.workbench.shell.help_pages import FRONT_PAGE
 from steelviz.workbench.text.search import matches
 
@@ -108,10 +108,7 @@ class Manual:
 
 @cache
 def the_manual() -> Manual:
-    """A wheel has the pages among its resources, and a checkout has them at its root."""
-    resources = Path(str(files("steelviz_resources")))
-    shipped = resources / "manual"
-    return Manual(shipped if shipped.is_dir() else resources.parents[1])
+    return Manual(manual_root())
 
 
 def _sections(page: str, tokens: list[Token]) -> Iterator[Section]:
