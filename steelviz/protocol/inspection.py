@@ -37,7 +37,7 @@ class Touch:
     title: str
     force: float  # N, along the normals
     mu: float
-    state: str  # "slips", "holds" or "creeps"
+    state: str  # one word or two, such as "holds" or "slips"
     link: Subject
 
 

@@ -182,3 +182,26 @@ def test_a_ball_joint_is_given_a_cone(tmp_path):
     run.advance(round(0.5 / run.dt))
     turn = figures(inspect(run, Subject(joint="hip")))["Quaternion"]
     assert 2.0 * math.acos(turn[3]) == pytest.approx(0.4, abs=0.02)
+
+
+def test_shapes_that_share_their_friction_are_read_together(tmp_path):
+    pads = "".join(
+        f'<geom type="box" size=".05 .1 .01" pos="{x} 0 0" mass="1" friction="0.5"/>'
+        for x in (-0.1, 0.0, 0.1)
+    )
+    world = f"""<geom type="plane" size="0 0 1" friction="0.5"/>
+        <body name="sled" pos="0 0 0.01"><freejoint/>{pads}</body>"""
+    run = opened(tmp_path, mjcf(world), **{"world:*:gravity_x": 0.25 * G})
+    run.advance(100)
+    (touch,) = lines(inspect(run, Subject("sled")), Touch)
+    assert (touch.force, touch.state) == (pytest.approx(3 * G, rel=0.01), "holds")
+    assert figures(inspect(run, touch.link))["Limit used"] == pytest.approx(50.0, rel=0.05)
+
+
+def test_the_gallerys_grasp_is_cured_by_an_edit_that_outlasts_a_reset():
+    (run,) = open_source("mimic-gripper", [2])
+    run.set("body:box:friction", 1.0)
+    run.reset()
+    run.advance(round(1.5 / run.dt))
+    touches = lines(inspect(run, Subject("box")), Touch)
+    assert [(each.mu, each.state) for each in touches] == [(pytest.approx(0.575), "holds")] * 2

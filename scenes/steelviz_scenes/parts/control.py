@@ -28,10 +28,20 @@ def changed(stage: Stage, **values: float) -> bool:
 
 
 def follow(
-    stage: Stage, control: str, array: str, index: Any, notify: newton.ModelFlags | None = None
+    stage: Stage,
+    control: str,
+    array: str,
+    index: Any,
+    notify: newton.ModelFlags | None = None,
+    is_built: bool = False,
 ) -> None:
-    """Copy a control into part of one of the model's arrays, whenever the control changes."""
+    """Copy a control into part of one of the model's arrays, whenever the control changes.
+
+    `is_built` says that the model starts with the value, so a user's edit of it outlasts a reset.
+    """
     value = stage.values[control]
+    if is_built:
+        stage.memory.setdefault(control, value)
     if changed(stage, **{control: value}):
         stage.edit(array, index, value, notify)
 

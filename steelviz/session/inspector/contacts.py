@@ -21,18 +21,20 @@ _SLOWEST_SLIP = 1e-3  # m/s, as for the solver's static friction
 _AT_THE_LIMIT = 0.95  # of μ times the normal force
 _PYRAMID = math.sqrt(0.5)  # the share of that which MuJoCo's pyramid holds on its diagonals
 _MOST_LISTED = 12
+_PARALLEL = 0.99  # the cosine between two normals
 _VERDICTS = {
-    "slips": "It slips: friction is at its limit. More μ or more normal force would hold it.",
+    "slips": "It slips: friction is at its limit. It needs more μ or more normal force.",
     "creeps": "It creeps, though friction is under its limit. That comes from the solver, "
-    "and more μ will not cure it.",
+    "and not from μ.",
 }
 
 
 @dataclass(frozen=True)
 class _Patch:
-    """All the contact points of two shapes in the last step."""
+    """The contact points that `_of` takes together, in the last step."""
 
     count: int
+    pairs: int  # of shapes
     load: float  # N
     friction: float  # N, the length of the sum
     limit: float  # N; NaN where adhesion or an ellipse makes it other than μ times the load
@@ -59,7 +61,11 @@ def ignored_edits(reader: Reader, shapes: list[int]) -> Iterator[Remark]:
 
 
 def list_of_contacts(reader: Reader, shapes: list[int]) -> Section:
-    pairs = touching(reader, shapes)
+    patches: dict[bytes, Pair] = {}
+    for pair in touching(reader, shapes):
+        assert reader.step is not None
+        patches.setdefault(_of(reader, contact_points(reader.step), pair).tobytes(), pair)
+    pairs = list(patches.values())
     lines: list[Line] = [_touch(reader, pair, len(shapes) > 1) for pair in pairs[:_MOST_LISTED]]
     if len(pairs) > _MOST_LISTED:
         lines.append(Remark(f"And {len(pairs) - _MOST_LISTED} more, which Rows lists."))
@@ -92,12 +98,20 @@ def contact_sections(reader: Reader, pair: Pair) -> list[Section]:
                 "μ times the normal force. With adhesion or directed friction, see the Row panel.",
             ),
             Reading("Limit used", 100.0 * patch.used, "%", is_alarming=patch.state == "slips"),
-            Reading("Slip speed", 1000.0 * patch.slip, "mm/s", "The mean of the points, by load"),
-            Reading("Penetration", 1000.0 * patch.depth, "mm", "Of the deepest point"),
+            Reading(
+                "Slip speed",
+                round(1000.0 * patch.slip, 3),
+                "mm/s",
+                "The mean of the points, by load",
+            ),
+            Reading("Penetration", round(1000.0 * patch.depth, 4), "mm", "Of the deepest point"),
         ]
     lines = list(_friction_lines(reader, rule, patch))
     if patch and patch.state in _VERDICTS:
-        forces.append(Remark(_VERDICTS[patch.state], is_warning=True))
+        forces.insert(0, Remark(_VERDICTS[patch.state], is_warning=True))
+    if patch and patch.pairs > 1:
+        text = f"These are the sums over {patch.pairs} pairs of shapes, which share their friction."
+        forces.append(Remark(text))
     links: list[Line] = [
         Reading(
             reader.body_name(int(reader.geometry.shapes.body[shape])),
@@ -143,27 +157,36 @@ def _touch(reader: Reader, pair: Pair, names_both: bool) -> Touch:
     assert reader.step is not None
     patch, rows, points = _patch(reader, pair), reader.step.rows, contact_points(reader.step)
     assert patch is not None
-    normals = (rows.kind == RowKind.CONTACT) & np.isin(
-        rows.contact, points.index[_of(points, pair)]
-    )
-    link = reader.shape_link(pair[0])._replace(shape=None, row=int(row_keys(rows)[normals][0]))
+    own = points.index[np.isin(points.shapes, pair).all(axis=1)]
+    key = row_keys(rows)[(rows.kind == RowKind.CONTACT) & np.isin(rows.contact, own)][0]
+    link = reader.shape_link(pair[0])._replace(shape=None, row=int(key))
     names = [reader.shape_name(shape) for shape in pair[0 if names_both else 1 :]]
+    title = " on ".join(names) + (f" (+{patch.pairs - 1})" if patch.pairs > 1 else "")
     mu, _ = _mu_and_note(reader, friction.rule_now(reader, pair), patch)
-    return Touch(" on ".join(names), patch.load, mu, patch.state, link)
+    return Touch(title, patch.load, mu, patch.state, link)
 
 
-def _of(points: ContactPoints, pair: Pair) -> Flags:
-    return np.asarray(np.isin(points.shapes, pair).all(axis=1))
+def _of(reader: Reader, points: ContactPoints, pair: Pair) -> Flags:
+    """Mark the points of two shapes, and those of the same bodies with their normal and μ.
+
+    The solver lets such points share their friction rows, so only their sum has a meaning.
+    """
+    own = np.isin(points.shapes, pair).all(axis=1)
+    alike = np.isin(points.bodies, reader.geometry.shapes.body[list(pair)]).all(axis=1)
+    alike &= np.isin(points.mu, points.mu[own])
+    alike[alike] = (np.abs(points.normal[alike] @ points.normal[own].T) > _PARALLEL).any(axis=1)
+    return np.asarray(own | alike)
 
 
 def _patch(reader: Reader, pair: Pair) -> _Patch | None:
     if (step := reader.step) is None:
         return None
     points = contact_points(step)
-    if not (own := _of(points, pair)).any():
+    if not (own := _of(reader, points, pair)).any():
         return None
+    body = reader.geometry.shapes.body[pair[0]]
     loads, rule = points.load[own], friction.rule_in(step, reader, pair)
-    rubbing = points.friction[own] * np.where(points.shapes[own, :1] == pair[0], 1.0, -1.0)
+    rubbing = points.friction[own] * np.where(points.bodies[own, :1] == body, 1.0, -1.0)
     slip = float(np.average(points.slip_speed[own], weights=np.abs(loads) + 1e-30))
     mu, load = float(points.mu[own][0]), float(loads.sum())
     along, across = rule.sliding if slip >= _SLOWEST_SLIP else rule.static
@@ -174,6 +197,7 @@ def _patch(reader: Reader, pair: Pair) -> _Patch | None:
     edge = _AT_THE_LIMIT * (_PYRAMID if step.solve.settings.get("cone") == "pyramidal" else 1.0)
     patch = _Patch(
         count=int(own.sum()),
+        pairs=len(np.unique(np.sort(points.shapes[own]), axis=0)),
         load=load,
         friction=float(np.linalg.norm(rubbing.sum(axis=0))),
         limit=limit,

@@ -140,7 +140,9 @@ class FindingsPanel(Panel):
         self.view.setIconSize(self.check.iconSize())
         self.view.setAutoScroll(True)
         self.view.setTextElideMode(Qt.TextElideMode.ElideRight)
-        self.view.setToolTip("Click a finding to go to its worst step")
+        self.view.setToolTip(
+            "Click a finding to go to its worst step, or double-click to inspect it"
+        )
         self.view.horizontalHeader().setMinimumSectionSize(1)
         self.detail = FindingDetail()
         self.hint = Text(role="muted", wrap=True)
@@ -156,6 +158,7 @@ class FindingsPanel(Panel):
         self.check.clicked.connect(self._start)
         self.view.selectionModel().currentRowChanged.connect(self._pick)
         self.view.clicked.connect(self._pick)
+        self.view.doubleClicked.connect(lambda _index: bench.inspector_wanted.emit())
         self.detail.apply.clicked.connect(lambda: self.checkup.apply(self._finding))
         self.detail.rerun.clicked.connect(self.checkup.rerun)
         self.detail.ghost.clicked.connect(lambda: self.checkup.try_as_ghost(self._finding))

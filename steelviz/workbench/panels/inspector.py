@@ -34,7 +34,9 @@ class InspectorModel(Observable):
             frame = variant.frame
             # Of the world, only the model is shown, which a controller seldom edits.
             is_idle = subject == Subject() and self._bench.snapshot.playing
-            state = (int(frame.time), frame.settings) if is_idle else frame
+            # Each answer comes with a new frame, so the frame itself cannot be the state.
+            moment = int(frame.time) if is_idle else (frame.step, frame.poses.tobytes())
+            state = moment, frame.settings, frame.timeline.branch, variant.engine, variant.held
             self._query.follow((question, frame.geometry), state, question)
 
     def select(self, subject: Subject) -> None:
