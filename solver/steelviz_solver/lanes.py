@@ -9,7 +9,7 @@ The parts for a CPU with 32 lanes serve the tests, in which Warp runs the lanes 
 import warp as wp
 
 WARP = 32
-SHARED_FLOATS = 512  # more would leave too little of the cache that it is taken from
+SHARED_WORDS = 768  # of four bytes; more would leave too little of the cache that it is taken from
 
 
 @wp.func_native("return WP_TILE_THREAD_IDX;")
@@ -50,13 +50,30 @@ def from_lane(value: float, source: int) -> float:
     """Return the `value` that the lane `source` has. All lanes must call this together."""
 
 
+@wp.func_native("""
+#ifdef __CUDA_ARCH__
+    return __clz(__brev(~__ballot_sync(0xffffffff, holds)));
+#else
+    static bool all[WP_TILE_BLOCK_DIM];
+    all[WP_TILE_THREAD_IDX] = holds;
+    WP_TILE_SYNC();
+    int count = 0;
+    while (count < WP_TILE_BLOCK_DIM && all[count]) ++count;
+    WP_TILE_SYNC();
+    return count;
+#endif
+""")
+def leading_lanes(holds: bool) -> int:
+    """Return how many lanes come before the first for which this is false. All must call it."""
+
+
 @wp.func_native(f"""
 #ifdef __CUDA_ARCH__
-    __shared__ __align__(32) float floats[{SHARED_FLOATS}];
+    __shared__ __align__(32) float words[{SHARED_WORDS}];
 #else
-    static float floats[{SHARED_FLOATS}];
+    static float words[{SHARED_WORDS}];
 #endif
-    return (wp::uint64)floats;
+    return (wp::uint64)words;
 """)
 def shared_memory() -> wp.uint64:
-    """Return the address of `SHARED_FLOATS` floats in the memory that the lanes share."""
+    """Return the address of `SHARED_WORDS` words in the memory that the lanes share."""

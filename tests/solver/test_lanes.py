@@ -8,7 +8,7 @@ from like_a_gpu import solve_as_on_a_gpu
 from rigs import Cfg, Rig, add_box, add_parallelogram, at, new_builder, random_tree
 from steelviz_solver.data.batch import ENOUGH_ROWS
 from steelviz_solver.data.plan import BLOCK
-from steelviz_solver.lanes import SHARED_FLOATS
+from steelviz_solver.lanes import SHARED_WORDS
 
 pytestmark = pytest.mark.filterwarnings("ignore::newton.NewtonWarning")
 SORTED = {"deterministic": wp.DeterministicMode.RUN_TO_RUN, "contact_matching": "latest"}
@@ -61,5 +61,20 @@ def test_lanes_give_the_result_of_the_serial_sweep(monkeypatch, options):
 
 
 def test_so_they_do_in_a_world_too_large_for_shared_memory(monkeypatch):
-    rows = compare_steps(monkeypatch, yards(1, SHARED_FLOATS // BLOCK + 1, 2), 2)
+    rows = compare_steps(monkeypatch, yards(1, SHARED_WORDS // BLOCK + 1, 2), 2)
     assert np.bincount(rows.world).max() > ENOUGH_ROWS
+
+
+def test_a_limit_is_found_in_a_long_run_of_open_ones(monkeypatch):
+    """A whip of 24 links, whose tip is struck so that some of its 48 limits close in each step."""
+    builder, parent, joints = new_builder(), -1, []
+    for _ in range(24):
+        link = builder.add_link()
+        builder.add_shape_box(link, hx=0.05, hy=0.01, hz=0.01, cfg=Cfg(has_shape_collision=False))
+        limits = {"limit_lower": -0.02, "limit_upper": 0.02}
+        joints.append(builder.add_joint_revolute(parent, link, parent_xform=at(0.1), **limits))
+        parent = link
+    builder.add_articulation(joints)
+    builder.joint_qd[17] = 20.0
+    rows = compare_steps(monkeypatch, builder.finalize(device="cpu"), 3, enable_joint_limits=True)
+    assert 0 < np.count_nonzero(rows.impulse) < len(rows) // 2

@@ -25,7 +25,7 @@ from steelviz_solver.data.plan import BLOCK, Plan
 from steelviz_solver.data.tuning import Tuning, choice
 from steelviz_solver.data.work import TraceEntry, Work
 from steelviz_solver.kinds import RowKind
-from steelviz_solver.lanes import from_lane, lane, lane_count, sync
+from steelviz_solver.lanes import lane, lane_count, sync
 from steelviz_solver.rows.respond import add_world
 from steelviz_solver.solve.bilateral import find_hidden_impulses, project
 from steelviz_solver.solve.cone import is_coupled, visit_cone
@@ -185,9 +185,7 @@ def _iterate(
     for sweep in range(sweeps):
         is_first = sweep == 0 or sweep == iterations
         if is_first:
-            if lane() == 0:
-                visits = order_visits(batch, not split or sweep > 0, sweep == 0)
-            visits = int(from_lane(float(visits), 0))
+            visits = order_visits(batch, not split or sweep > 0, sweep == 0)
         if batch.momentum and lane() == 0:
             for at in range(batch.worlds):
                 restarts = is_first or overshot(batch, batch.slices[at])

@@ -3,6 +3,8 @@
 Eight lanes share a row: each takes one DOF of every block, so their loads lie side by side. The
 four such groups take four rows of one level, which share no tree. The rows are visited in the
 serial sweep's order, and their sums are added up in its order too.
+Most limits and many contacts are open, and a visit leaves them so. Where several come in a run,
+each lane tries one, and the sweep goes on at the first that would take an impulse.
 """
 
 import warp as wp
@@ -10,9 +12,9 @@ import warp as wp
 from steelviz_solver.compiling import inlined
 from steelviz_solver.data.batch import Batch, Projection, SweepRow
 from steelviz_solver.data.plan import BLOCK
-from steelviz_solver.lanes import from_lane, lane, lane_count, sync
+from steelviz_solver.lanes import from_lane, lane, lane_count, leading_lanes, sync
 from steelviz_solver.solve.projection import next_impulse, next_pair_impulse
-from steelviz_solver.solve.terms import Terms, block_of, patch_load
+from steelviz_solver.solve.terms import Terms, block_of, patch_load, row_velocity
 
 
 @wp.func
@@ -32,15 +34,14 @@ def _sum_in_group(part: wp.vec2) -> wp.vec2:
 
 
 @inlined
-def _visit(batch: Batch, index: int, relaxation: float, friction_scale: float) -> None:
-    """Solve one row in each group. `index` is -1 in a group that has none."""
+def _visit(
+    batch: Batch, index: int, row: SweepRow, relaxation: float, friction_scale: float
+) -> None:
+    """Solve one row in each group. A group that has none gets an idle row."""
     u = _own_floats(batch.u)
     jacobian = _own_floats(batch.jacobian)
     response = _own_floats(batch.response)
-    row = SweepRow()
     partner = SweepRow()
-    if index >= 0:
-        row = batch.rows[index]
     is_pair = row.projection == Projection.DISK
     if is_pair:
         partner = batch.rows[index + 1]
@@ -61,7 +62,7 @@ def _visit(batch: Batch, index: int, relaxation: float, friction_scale: float) -
             w = speed + wp.vec2(row.bias, partner.bias)
             impulse = next_pair_impulse(row, partner, w, radius, relaxation)
         batch.rows[index + 1].impulse = impulse[1]
-    elif index >= 0:
+    elif row.projection != Projection.IDLE:
         error = speed[0] + (row.bias + row.compliance * row.impulse)
         impulse[0] = next_impulse(batch, row, error, relaxation, friction_scale)
 
@@ -75,18 +76,38 @@ def _visit(batch: Batch, index: int, relaxation: float, friction_scale: float) -
     sync()
 
 
+@wp.func
+def _is_open(row: SweepRow) -> bool:
+    """Return whether a one-sided row has no impulse, and would need none in free motion."""
+    is_one_sided = row.projection == Projection.BOX and row.lower == 0.0
+    return is_one_sided and row.impulse == 0.0 and row.bias > 0.0
+
+
+@inlined
+def _open_visits(batch: Batch, first: int, visits: int) -> int:
+    """Return how many visits in a run, from `first` on, would change nothing."""
+    stays_open = bool(False)
+    if first + lane() < visits:
+        row = batch.rows[batch.visits[first + lane()]]
+        stays_open = _is_open(row) and row_velocity(batch, row) >= 0.0
+    return leading_lanes(stays_open)
+
+
 @inlined
 def visit_together(batch: Batch, visits: int, relaxation: float, friction_scale: float) -> None:
     """Visit the rows that `order_visits` has listed, level by level."""
-    level = int(0)
     first = int(0)
     while first < visits:
-        end = wp.min(batch.widths[level], first + lane_count() // BLOCK)
         visit = first + lane() // BLOCK
-        index = int(-1)
-        if visit < end:
-            index = batch.visits[visit]
-        _visit(batch, index, relaxation, friction_scale)
-        if end == batch.widths[level]:
-            level += 1
-        first = end
+        index = batch.visits[wp.min(visit, visits - 1)]
+        row = batch.rows[index]
+        done = int(0)
+        if leading_lanes(_is_open(row)) == lane_count():
+            done = _open_visits(batch, first, visits)
+        if done == 0:
+            level = from_lane(float(row.level), 0)
+            done = leading_lanes(visit < visits and float(row.level) == level) // BLOCK
+            if visit >= first + done:
+                row = SweepRow()
+            _visit(batch, index, row, relaxation, friction_scale)
+        first += done
