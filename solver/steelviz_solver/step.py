@@ -27,7 +27,7 @@ from steelviz_solver.rows import listing
 from steelviz_solver.rows.tendons import list_tendon_rows
 from steelviz_solver.solve import gpu, sweep
 from steelviz_solver.tendons.path import trace_paths
-from steelviz_solver.threads.pool import shared
+from steelviz_solver.threads import pool
 from steelviz_solver.world_stages import WorldStage
 
 _OPTIONS = {
@@ -38,15 +38,16 @@ _OPTIONS = {
 for _module, _options in _OPTIONS.items():
     wp.get_module(_module.__name__).options.update(_options)
 wp.get_module(gpu.__name__).options.update(DYNAMICS_OPTIONS, block_dim=WARP)
-KERNEL_MODULES = tuple(module.__name__ for module in _OPTIONS)  # of a CPU
+KERNEL_MODULES = tuple(module.__name__ for module in (*_OPTIONS, pool))  # of a CPU
 
 _CONTACTS_PER_THREAD = 16  # of the buffer's room, most of which is empty
 
 
 def kernel_modules(device: wp.Device) -> tuple[str, ...]:
     """Name the modules that a step on this device compiles."""
-    own = {sweep.__name__: gpu.__name__} if device.is_cuda else {}
-    return tuple(own.get(name, name) for name in KERNEL_MODULES)
+    if not device.is_cuda:
+        return KERNEL_MODULES
+    return tuple((gpu if module is sweep else module).__name__ for module in _OPTIONS)
 
 
 @dataclass(frozen=True)
@@ -141,12 +142,13 @@ class Step:
             wp.copy(out.body_parent_f, carry.reactions)
 
     @cached_property
-    def _launches(self) -> list[wp.Launch]:
+    def _launches(self) -> list[wp.Launch | pool.Substitute]:
         launches, steps = [], (what for _, what in self._in_order())
         for is_shared, group in groupby(steps, lambda what: isinstance(what, WorldStage)):
             members = list(group)
             launches += [self._world_stages(sum(members))] if is_shared else members
-        return [launch for launch in launches if launch is not None]
+        launches = [launch for launch in launches if launch is not None]
+        return [pool.as_one(launches)] if self.work.lanes == 1 else launches
 
     @property
     def _parts(self) -> int:
@@ -178,7 +180,7 @@ class Step:
         launch = wp.launch(
             kernel, threads, arguments, device=self.device, record_cmd=True, block_dim=block_dim
         )
-        return shared(launch, self._parts)
+        return pool.shared(launch, self._parts)
 
     def _each_warp(self, kernel: wp.Kernel, *arguments: Any) -> wp.Launch:
         threads = WARP * len(self.plan.worlds)

@@ -1,7 +1,7 @@
 """One kernel for the stages that go from a world's contacts to its list of rows.
 
-A launch costs about 3 µs on the CPU, a tenth of a small model's step. So a step runs those of these
-stages that follow one another in one launch. The profile and the tests run each alone.
+A step runs those of these stages that follow one another in one launch, so that a world's contacts
+are still in the cache for the next. The profile and the tests run each alone.
 """
 
 from enum import IntEnum

@@ -112,6 +112,12 @@ static int start_threads(Pool& pool, int wanted)
     return wanted;
 }
 
+static void run_in_order(Task* tasks, int count)
+{
+    for (int task = 0; task < count; task++)
+        tasks[task].kernel(tasks[task].bounds, tasks[task].arguments);
+}
+
 static void run(Pool& pool, Task* tasks, int count)
 {
     int wanted = wp::min(load(*pool.limit), count);
@@ -131,8 +137,7 @@ static void run(Pool& pool, Task* tasks, int count)
                 pool.acquire(pool.workers[0].lock, NAP, 0);
         }
     } else {
-        for (int task = 0; task < count; task++)
-            tasks[task].kernel(tasks[task].bounds, tasks[task].arguments);
+        run_in_order(tasks, count);
     }
     if (has_pool)
         swap(pool.is_busy, 0);

@@ -61,16 +61,29 @@ def shared(launch: wp.Launch | None, parts: int) -> Any:
     options = launch.kernel.module.options.get("extra_build_options")
     if options is None or SPLIT_HEADER not in options.extra_cpu_preamble:
         return launch
-    return _SharedLaunch(launch, parts)
+    tasks = [(launch, own) for own in ranges(launch.bounds.size, parts)]
+    return Substitute([launch], side_by_side(tasks))
 
 
-class _SharedLaunch:
-    def __init__(self, whole: wp.Launch, parts: int) -> None:
-        self._whole = whole
-        self._split = side_by_side([(whole, own) for own in ranges(whole.bounds.size, parts)])
+class Substitute:
+    """A launch that does the work of others, except in a graph that may be saved."""
+
+    def __init__(self, originals: Sequence[Any], quicker: wp.Launch) -> None:
+        self._originals, self.quicker = originals, quicker
 
     def launch(self) -> None:
-        (self._whole if is_captured_for_saving() else self._split).launch()
+        for launch in self._originals if is_captured_for_saving() else [self.quicker]:
+            launch.launch()
+
+
+def as_one(launches: Sequence[wp.Launch | Substitute]) -> Substitute:
+    """Return one launch that runs these in order.
+
+    Warp packs a launch's arguments anew each time, also in a graph. For a small model that takes
+    longer than the stages do. Here they are packed once.
+    """
+    own = [each.quicker if isinstance(each, Substitute) else each for each in launches]
+    return Substitute(launches, _launch_of([(launch, None) for launch in own], pool=0))
 
 
 def is_captured_for_saving() -> bool:
@@ -81,6 +94,10 @@ def is_captured_for_saving() -> bool:
 
 def side_by_side(tasks: Sequence[Task]) -> wp.Launch:
     """Return a launch that runs these tasks in any order, on as many threads as are allowed."""
+    return _launch_of(tasks, _pool())
+
+
+def _launch_of(tasks: Sequence[Task], pool: int) -> wp.Launch:
     launches = dict.fromkeys(launch for launch, _ in tasks)
     arguments = {launch: _packed_arguments(launch) for launch in launches}
     bounds = [_bounds(*task) for task in tasks]
@@ -91,7 +108,7 @@ def side_by_side(tasks: Sequence[Task]) -> wp.Launch:
     table = on_host(rows)
     # A graph keeps its arrays alive, and so all that this one has only the addresses of.
     table.addressed = arguments, bounds, [list(_arrays_in(each.fwd_args)) for each in launches]
-    launch = wp.launch(_run, 1, [_pool(), table], device="cpu", block_dim=1, record_cmd=True)
+    launch = wp.launch(_run, 1, [pool, table], device="cpu", block_dim=1, record_cmd=True)
     _never_unload(launch.module_exec)
     return launch
 
@@ -154,7 +171,10 @@ def _never_unload(code: Any) -> None:
 
 @wp.func_native("""
 #ifndef __CUDA_ARCH__
-    steel::run(*reinterpret_cast<steel::Pool*>(pool), reinterpret_cast<steel::Task*>(tasks), count);
+    if (pool)
+        steel::run(*(steel::Pool*)pool, (steel::Task*)tasks, count);
+    else
+        steel::run_in_order((steel::Task*)tasks, count);
 #endif
 """)
 def _run_tasks(pool: wp.uint64, tasks: wp.uint64, count: int) -> None: ...
