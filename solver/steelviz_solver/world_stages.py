@@ -13,6 +13,7 @@ from steelviz_solver.contacts.seams import mend_seams
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.data.plan import Plan
+from steelviz_solver.data.prefetch import prefetch_contacts, prefetch_joint_rows
 from steelviz_solver.data.work import Work
 from steelviz_solver.rows.build import list_rows
 from steelviz_solver.rows.row import begin_rows
@@ -31,9 +32,11 @@ class WorldStage(IntEnum):
 @wp.kernel
 def run_stages(plan: Plan, inputs: Inputs, carry: Carry, work: Work, stages: int) -> None:
     world = wp.tid()
+    prefetch_contacts(work, world + 1)
     if (stages & WorldStage.SEAMS) != 0:
         mend_seams(plan, inputs, work, world)
     if (stages & WorldStage.PATCHES) != 0:
+        prefetch_joint_rows(plan, work, world + 1)
         form_patches(plan, inputs, carry, work, world)
     if (stages & (WorldStage.ROWS | WorldStage.NO_ROWS)) != 0:
         begin_rows(work, world)

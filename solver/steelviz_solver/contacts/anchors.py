@@ -13,6 +13,7 @@ from steelviz_solver.contacts.gather import contacts_read, is_same_body, other_o
 from steelviz_solver.data.carry import Anchor, Carry, WarmStartImpulse
 from steelviz_solver.data.inputs import Inputs, State
 from steelviz_solver.data.plan import Plan
+from steelviz_solver.data.prefetch import prefetch_contacts, prefetch_outcomes
 from steelviz_solver.data.work import Contact, Work
 from steelviz_solver.spatial import (
     into_frame,
@@ -105,7 +106,7 @@ def _continues(old: Anchor, pair: BodyPair, contact: Contact, lever: wp.vec3) ->
     __builtin_prefetch(wp::address(anchors, world, index) + 2);
 #endif
 """)
-def _fetch_ahead(anchors: wp.array2d[Anchor], world: int, index: int) -> None:
+def _prefetch_anchors(anchors: wp.array2d[Anchor], world: int, index: int) -> None:
     """Have a CPU fetch the next worlds' anchors. They lie in more streams than it would follow."""
 
 
@@ -123,7 +124,7 @@ def match_anchor(
     index = carry.first_anchor[contact.a]
     while index >= 0:
         old = carry.anchors[world, index]
-        _fetch_ahead(carry.anchors, world, index)
+        _prefetch_anchors(carry.anchors, world, index)
         if is_same_body(old.other, other_of(contact)) and not old.claimed:
             squared = wp.length_sq(old.point - own_point)
             if squared < nearest and _continues(old, pair, contact, lever):
@@ -213,6 +214,7 @@ def _store_anchor(
     if membership.partner >= 0 and work.memberships[membership.partner].stored >= 0:
         anchor.partner = work.memberships[membership.partner].stored
         carry.anchors[world, anchor.partner].partner = index
+    _prefetch_anchors(carry.anchors, world, index)
     carry.anchors[world, index] = anchor
     carry.first_anchor[contact.a] = index
     work.memberships[contact_index].stored = index
@@ -222,6 +224,8 @@ def _store_anchor(
 def store_impulses(plan: Plan, inputs: Inputs, carry: Carry, work: Work, end: State) -> None:
     """Keep the anchors that held, the contacts' impulses and the poses for the next step."""
     world = wp.tid()
+    prefetch_contacts(work, world + 1)
+    prefetch_outcomes(work, world + 1)
     links = plan.worlds[world].links
     for link in range(links[0], links[1]):
         body = plan.links[link].body

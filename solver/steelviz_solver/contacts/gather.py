@@ -24,8 +24,10 @@ from steelviz_solver.contacts.stiction import sticks
 from steelviz_solver.data.carry import Carry, WarmStartImpulse
 from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.data.plan import Plan
+from steelviz_solver.data.prefetch import prefetch
 from steelviz_solver.data.work import FOUND, OUTCOMES, PLACED, ROOM, Contact, Work
 
+_AHEAD = 16  # contacts, which take longer to read than memory does to answer
 _REDUCTION_OVERFLOW = 2  # in Newton's `contact_counters`
 
 
@@ -261,6 +263,7 @@ def _read(plan: Plan, inputs: Inputs, carry: Carry, work: Work, thread: int, thr
     placed = work.counts[PLACED]
     share = (placed + threads - 1) // threads
     for place in range(thread * share, wp.min((thread + 1) * share, placed)):
+        prefetch(work.contacts, wp.vec2i(place + _AHEAD, place + _AHEAD + 1))
         contact_index = work.order[place]
         contact = _locate(inputs, work, contact_index)
         own = plan.body_tree[contact.a]

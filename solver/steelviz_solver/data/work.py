@@ -4,7 +4,7 @@ from enum import IntEnum
 
 import warp as wp
 
-from steelviz_solver.data.batch import Batches, SweepRow
+from steelviz_solver.data.batch import Batches
 from steelviz_solver.data.carry import WarmStartImpulse
 
 # The two row buffers, as indices.
@@ -162,6 +162,16 @@ class RowSource:
 
 
 @wp.struct
+class JointRow:
+    """The fields of a `SweepRow` that are known when a joint's row is listed."""
+
+    projection: int
+    lower: float
+    upper: float
+    compliance: float
+
+
+@wp.struct
 class RowCounts:
     """Counts a world's rows, which are joint rows, then speed limits, then contact rows."""
 
@@ -256,7 +266,7 @@ class Work:
     sources: wp.array2d[
         RowSource
     ]  # (worlds, joint rows and clamps); a contact's are made when needed
-    joint_rows: wp.array2d[SweepRow]  # likewise
+    joint_rows: wp.array2d[JointRow]  # likewise
     more_ends: wp.array2d[RowSource]  # (worlds, ends) each with an end a alone
     outcomes: wp.array[RowOutcome]  # (worlds × rows,) world after world
     batches: Batches

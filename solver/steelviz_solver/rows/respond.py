@@ -30,7 +30,7 @@ from steelviz_solver.dynamics.walk import most_walks, walk_to_root
 from steelviz_solver.kinds import RowKind
 from steelviz_solver.lanes import lane, lane_count, sync
 from steelviz_solver.rows.contacts import contact_row, contact_source, kept_rows
-from steelviz_solver.rows.row import end_count, end_of, is_active, wrench_about
+from steelviz_solver.rows.row import end_count, end_of, is_active, new_row, wrench_about
 from steelviz_solver.solve.bilateral import eliminate
 from steelviz_solver.solve.distant import is_distant, leave_out
 from steelviz_solver.solve.terms import ARRIVED, product
@@ -238,7 +238,9 @@ def _add_joint_rows(
             leave_out(inputs, work, batch, world_slice.world, index - world_slice.first, index)
             continue
         source = work.sources[world_slice.world, index - world_slice.first]
-        row = work.joint_rows[world_slice.world, index - world_slice.first]
+        listed = work.joint_rows[world_slice.world, index - world_slice.first]
+        row = new_row(listed.projection, listed.lower, listed.upper)
+        row.compliance = listed.compliance
         if row.projection == Projection.IDLE:
             batch.rows[index] = row
             batch.bias_terms[index] = _bias_terms(source.kind, source.error)

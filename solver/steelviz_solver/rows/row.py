@@ -8,7 +8,7 @@ from steelviz_solver.data.batch import Projection, SweepRow
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.data.plan import Plan, body_of
-from steelviz_solver.data.work import ARTICULATION, EndType, RowCounts, RowSource, Work
+from steelviz_solver.data.work import ARTICULATION, EndType, JointRow, RowCounts, RowSource, Work
 from steelviz_solver.dynamics.predict import is_skipped
 
 
@@ -189,7 +189,7 @@ def append(work: Work, world: int, source: RowSource, row: SweepRow, fits: bool)
         return
     work.row_counts[world].rows = index + 1
     work.sources[world, index] = source
-    work.joint_rows[world, index] = row
+    work.joint_rows[world, index] = JointRow(row.projection, row.lower, row.upper, row.compliance)
     if not fits:
         work.sources[world, index].dropped = True
         work.joint_rows[world, index].projection = Projection.IDLE

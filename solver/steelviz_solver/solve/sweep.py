@@ -22,6 +22,12 @@ from steelviz_solver.data.batch import (
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.data.plan import BLOCK, Plan
+from steelviz_solver.data.prefetch import (
+    prefetch_contacts,
+    prefetch_factors,
+    prefetch_joint_rows,
+    prefetch_outcomes,
+)
 from steelviz_solver.data.tuning import Tuning, choice
 from steelviz_solver.data.work import TraceEntry, Work
 from steelviz_solver.kinds import RowKind
@@ -234,7 +240,11 @@ def _fill_batch(
     world = int(first)
     while world < end and batch.worlds < len(batch.slices) and batch.row_count < ENOUGH_ROWS:
         if batch.margin == FIRST_MARGIN or work.row_counts[world].nears_a_limit:
+            prefetch_factors(plan, carry, work, world + 1)
+            prefetch_joint_rows(plan, work, world + 1)
             add_world(plan, inputs, carry, work, batch, world)
+            prefetch_contacts(work, world + 1)
+            prefetch_outcomes(work, world)
         world += 1
     return world
 

@@ -1,0 +1,66 @@
+"""Asks a CPU for the next world's data while it works on this one's. No result depends on this.
+
+A thousand robots do not fit in a core's cache, and a stage reads more arrays side by side than the
+CPU follows by itself. A GPU hides such waits behind its other threads, and there these do nothing.
+"""
+
+from typing import Any
+
+import warp as wp
+
+from steelviz_solver.compiling import inlined
+from steelviz_solver.data.carry import Carry
+from steelviz_solver.data.plan import Plan
+from steelviz_solver.data.work import Work
+
+
+@wp.func_native("""
+#ifndef __CUDA_ARCH__
+    const char* start = (const char*)(values.data + span[0]);
+    const int bytes = wp::min(span[1] - span[0], 64) * (int)sizeof(*values.data);
+    for (int offset = 0; offset < bytes; offset += 64)
+        __builtin_prefetch(start + offset);
+#endif
+""")
+def prefetch(values: wp.array[Any], span: wp.vec2i) -> None:
+    """Ask for a range of an array, or for the start of a long one. It may lie outside the array."""
+
+
+@inlined
+def prefetch_contacts(work: Work, world: int) -> None:
+    """Ask for a world's contacts, if there is such a world."""
+    if world < len(work.row_counts):
+        prefetch(work.contacts, work.row_counts[world].contacts)
+        prefetch(work.memberships, work.row_counts[world].contacts)
+
+
+@inlined
+def prefetch_joint_rows(plan: Plan, work: Work, world: int) -> None:
+    """Ask for the joint rows that a world had when it was last listed, and for their DOFs."""
+    if world < len(work.row_counts) and work.row_counts[world].clamps[1] > 0:
+        rows = wp.vec2i(0, work.row_counts[world].clamps[1])
+        prefetch(work.sources[world], rows)
+        prefetch(work.joint_rows[world], rows)
+        prefetch(plan.links, plan.worlds[world].links)
+        prefetch(plan.slots, plan.worlds[world].slots)
+        prefetch(work.axes, plan.worlds[world].slots)
+
+
+@inlined
+def prefetch_factors(plan: Plan, carry: Carry, work: Work, world: int) -> None:
+    """Ask for what a world's maps are made from."""
+    if world < len(work.row_counts):
+        slots = plan.worlds[world].slots
+        prefetch(carry.factors, slots)
+        prefetch(plan.slot_blocks, slots)
+        prefetch(work.predicted, slots)
+
+
+@inlined
+def prefetch_outcomes(work: Work, world: int) -> None:
+    """Ask for the outcomes of a world's rows."""
+    if world < len(work.row_counts):
+        first = work.row_counts[world].first_outcome
+        clamps, rows = work.row_counts[world].clamps, work.row_counts[world].rows
+        prefetch(work.outcomes, wp.vec2i(first, first + clamps[1]))
+        prefetch(work.outcomes, wp.vec2i(first + clamps[1], first + rows))
