@@ -2,7 +2,7 @@
 
     python benchmarks/speed.py [PART...] [--device DEVICE] [--plot FILE] [--robot FILE] [--tiny]
 
-The parts are steps, scaling, trace and compile. All engines get the same model, dt and iterations.
+The parts are steps, scaling, rope, trace and compile. All engines get one model, dt and iterations.
 The Warp solvers replay graphs, with a contact gap of 0.01 m, and all take turns within one run.
 Times are medians, in µs for each world and step. A solver's step is its graph's time less that of
 the collision pass in it.
@@ -11,7 +11,10 @@ and on the robot, such as the G1. That needs the package `mujoco-warp`.
 """
 
 import argparse
+import ctypes
 import gc
+import math
+import mmap
 import subprocess
 import sys
 import tempfile
@@ -23,6 +26,7 @@ from pathlib import Path
 from typing import Any
 
 import newton
+import numpy as np
 import speed_gpu
 import speed_scenes as scenes
 import warp as wp
@@ -36,9 +40,10 @@ TINY = "--tiny" in sys.argv  # only to see that it runs; the scenes are built on
 WORLDS = (1,) if TINY else (1, 64, 1024)
 SCALING_WORLDS = (1, 2) if TINY else (1, 8, 64, 256, 1024, 10240)
 SCALING_BOXES = (2, 4, 8) if TINY else (50, 200, 500, 1000, 2000)
+ROPE_LINKS = (4, 2) if TINY else (1000, 100)
 ROUNDS = 1 if TINY else 15
 TIMES_NEWTON = {"chain": 5.0, "humanoid": 4.0}  # at least; 3 for the others
-OF_MUJOCO = {"chain": (1.25, 1.0), "pile": (0.6,), "humanoid": (5.0, 2.0)}  # at most
+OF_MUJOCO = {"chain": (1.25, 1.0), "pile": (0.6,), "humanoid": (1.25, 0.8)}  # at most
 PUBLISHED_MS = 1.12  # 1,024 worlds of a chain and four boxes, on an RTX PRO 6000
 
 
@@ -129,12 +134,21 @@ def allocated() -> int:
     return sum(array.capacity for array in arrays if getattr(array, "deleter", None))
 
 
-def build_cost(rig: WarpRig, solver: str) -> tuple[float, float]:
-    """The seconds to build a solver, and its KiB for each world once it has stepped."""
-    before, built = allocated(), []
+def resident_bytes() -> float:
+    """The bytes of this process that are in memory, on Linux. Room that is never used is not."""
+    if sys.platform != "linux":
+        return math.nan
+    ctypes.CDLL(None).malloc_trim(0)  # or new arrays would take freed pages, and seem to need none
+    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
+
+
+def build_cost(rig: WarpRig, solver: str) -> tuple[float, float, float]:
+    """The seconds to build a solver, and its allocated and resident KiB a world after a step."""
+    before, built = np.array([allocated(), resident_bytes()]), []
     took = seconds(lambda: built.append(SOLVERS[solver](rig.model)), rig.model.device)
     built[0].step(*rig.states, rig.control, rig.contacts, DT)
-    return took, (allocated() - before) / 1024 / rig.model.world_count
+    whole, resident = ([allocated(), resident_bytes()] - before) / 1024 / rig.model.world_count
+    return took, whole, resident
 
 
 def step_times(rigs: dict[int, WarpRig], device: wp.Device) -> dict[int, float]:
@@ -154,16 +168,35 @@ def settled_pile(boxes: int, device: wp.Device) -> WarpRig:
     return rig
 
 
+def rope_times(lies: bool, device: wp.Device) -> tuple[float, ...]:
+    """The µs for each link of the long rope, and of the short one."""
+    rigs = {}
+    for links in ROPE_LINKS:
+        options = {"enable_joint_limits": True, "articulation_constraint_max": 10 * links}
+        scene = Scene("rope", "", {}, options=options)
+        rigs[links] = WarpRig(scene, scenes.rope(links, device, lies), "ours")
+    return tuple(value / links for links, value in step_times(rigs, device).items())
+
+
+def run_rope(device: wp.Device, _plot: Path | None) -> None:
+    rows = []
+    for what, lies in (("tied at both ends", False), ("lying on the floor", True)):
+        long, short = rope_times(lies, device)
+        rows.append((what, long, short, long / short, verdict(long / short, "≤", 1.5, 1.1)))
+    long, short = ROPE_LINKS
+    print_table(f"a rope | µs for each of {long:,} links | of {short} | ratio | target", rows)
+
+
 def run_scaling(device: wp.Device, plot: Path | None) -> None:
     rigs = {worlds: warmed(SCENES["chain"], worlds, "ours", device) for worlds in SCALING_WORLDS}
     by_worlds = step_times(rigs, device)
     (many, most), few_boxes, most_boxes = SCALING_WORLDS[-2:], SCALING_BOXES[1], SCALING_BOXES[-1]
-    _, memory = build_cost(rigs[many], "ours")
-    _, their_memory = build_cost(rigs[many], "Newton")
+    _, memory, _ = build_cost(rigs[many], "ours")
+    _, their_memory, _ = build_cost(rigs[many], "Newton")
     largest = rigs[most]
     rigs.clear()
-    build, large_memory = build_cost(largest, "ours")
-    their_build, _ = build_cost(largest, "Newton")
+    build, large_memory, resident = build_cost(largest, "ours")
+    their_build, _, _ = build_cost(largest, "Newton")
 
     piles = {boxes: settled_pile(boxes, device) for boxes in SCALING_BOXES}
     by_boxes = {
@@ -171,7 +204,8 @@ def run_scaling(device: wp.Device, plot: Path | None) -> None:
         for boxes, value in step_times(piles, device).items()
     }
     rows = [
-        ("memory for each world of the chain (KiB); Newton's", memory, their_memory, False, 100.0),
+        ("memory for each world of the chain (KiB); Newton's", memory, their_memory, False, 50.0),
+        ("of that, what takes up a CPU's memory; all", resident, large_memory, False, 50.0),
         (f"building for {most:,} worlds (s); Newton's", build, their_build, True, 0.25),
         (f"µs for each world: {most:,}; {many:,}", by_worlds[most], by_worlds[many], True, 1.25),
         (f"KiB for each world: {most:,}; {many:,}", large_memory, memory, True, 1.25),
@@ -245,6 +279,7 @@ SCENES = {
 PARTS: dict[str, Callable[[wp.Device, Path | None], None]] = {
     "steps": run_steps,
     "scaling": run_scaling,
+    "rope": run_rope,
     "trace": run_trace,
     "compile": run_compile,
 }

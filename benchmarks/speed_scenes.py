@@ -9,6 +9,7 @@ from typing import Any
 import mujoco
 import newton
 import numpy as np
+import warp as wp
 
 DT = 1 / 240  # s
 ITERATIONS = 12
@@ -166,6 +167,39 @@ def humanoid() -> Scene:
 def _past_a_limit(data: mujoco.MjData) -> float:
     lower, upper = data.model.jnt_range[1:].T
     return 1000.0 * float(np.maximum(lower - data.qpos[7:], data.qpos[7:] - upper).max(initial=0))
+
+
+def rope(links: int, device: Any, lies: bool = False) -> newton.Model:
+    """Capsules on limited hinges about two axes in turn: tied at both ends, or lying on the floor.
+
+    It is no MJCF, which would be nested too deeply to be read.
+    """
+    builder, joints = newton.ModelBuilder(), []
+    length, radius = 0.05, 0.01
+    height = radius if lies else 1.0
+    shape = newton.ModelBuilder.ShapeConfig(collision_group=-2, gap=GAP)  # it does not meet itself
+    along_x = wp.transform((length / 2, 0, 0), wp.quat_rpy(0.0, math.pi / 2, 0.0))
+    builder.add_ground_plane()
+    for link in range(links):
+        builder.add_link()
+        builder.add_shape_capsule(
+            link, xform=along_x, radius=radius, half_height=length / 2, cfg=shape
+        )
+        joints.append(
+            builder.add_joint_revolute(
+                link - 1,
+                link,
+                axis=(0, 0, 1) if link % 2 else (0, 1, 0),
+                parent_xform=wp.transform((length, 0, 0) if link else (0, 0, height)),
+                limit_lower=-1.0,
+                limit_upper=1.0,
+            )
+        )
+    builder.add_articulation(joints)
+    if not lies:
+        end = wp.transform((length * (links - 1), 0, height))
+        builder.add_joint_ball(-1, links - 1, parent_xform=end)
+    return builder.finalize(device=device)
 
 
 def four_bar() -> Scene:

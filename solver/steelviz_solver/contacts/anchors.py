@@ -107,7 +107,7 @@ def _continues(old: Anchor, pair: BodyPair, contact: Contact, lever: wp.vec3) ->
 #endif
 """)
 def _prefetch_anchors(anchors: wp.array2d[Anchor], world: int, index: int) -> None:
-    """Have a CPU fetch the next worlds' anchors. They lie in more streams than it would follow."""
+    """Do as `data.prefetch` for the same anchor of the worlds that follow."""
 
 
 @inlined
@@ -247,11 +247,13 @@ def store_impulses(plan: Plan, inputs: Inputs, carry: Carry, work: Work, end: St
     for contact_index in range(counts.contacts[0], counts.contacts[1]):
         contact = work.contacts[contact_index]
         normal = counts.first_outcome + contact.row
-        stored = WarmStartImpulse()
+        load = float(0.0)
+        friction = wp.vec3()
         if contact.row >= 0:
-            stored.normal = work.outcomes[normal].impulse
-        elif contact.parts == 0:
-            stored = contact.last  # it sleeps, and bears what it bore
+            load = work.outcomes[normal].impulse
+        elif contact.parts == 0:  # it sleeps, and bears what it bore
+            load = contact.last.normal
+            friction = contact.last.friction
         if contact.row >= 0 and work.memberships[contact_index].share > 0.0:
             tangent = work.memberships[contact_index].tangent
             along = float(work.outcomes[normal + 1].impulse)
@@ -259,10 +261,10 @@ def store_impulses(plan: Plan, inputs: Inputs, carry: Carry, work: Work, end: St
             if contact.is_elliptic:
                 along *= contact.axis_scales[0]
                 across *= contact.axis_scales[1]
-            stored.friction = tangent * along + wp.cross(contact.normal, tangent) * across
+            friction = tangent * along + wp.cross(contact.normal, tangent) * across
             if inputs.tuning[0].friction_anchor_beta > 0.0 and _anchor_holds(
-                plan, inputs, work, end, world, contact_index, stored.friction
+                plan, inputs, work, end, world, contact_index, friction
             ):
-                _store_anchor(inputs, carry, work, world, contact_index, stored.friction, kept)
+                _store_anchor(inputs, carry, work, world, contact_index, friction, kept)
                 kept += 1
-        carry.impulses[contact.newton_index] = stored
+        carry.impulses[contact.newton_index] = WarmStartImpulse(load, friction)

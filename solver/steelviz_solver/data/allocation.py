@@ -117,13 +117,22 @@ def _memory(device: wp.Device) -> float:
     return math.inf  # Windows refuses an allocation that it cannot back
 
 
+def _zeros(shape: tuple[int, ...], dtype: Any, device: wp.Device) -> wp.array:
+    """Do as `wp.zeros`. On a CPU, only the pages that are written later take up memory."""
+    if device.is_cuda or not math.prod(shape):
+        return wp.zeros(shape, dtype=dtype, device=device)
+    memory = np.zeros((*shape, wp.types.type_size_in_bytes(dtype)), np.uint8)
+    address = memory.ctypes.data
+    return wp.array(ptr=address, dtype=dtype, shape=shape, device=device, deleter=lambda *_: memory)
+
+
 def _side_by_side(dtype: Any, shape: tuple[int, ...], device: wp.Device) -> wp.array:
     """Allocate a (worlds, n) array in which neighbouring worlds lie together."""
     worlds, length = shape
     if not length:  # transposed, its rows would not be null, which is how a kernel tells
         return wp.zeros(shape, dtype=dtype, device=device)
     # An odd stride, or with 1,024 worlds all of a world's entries would share one set of a cache.
-    return wp.zeros((length, worlds | 1), dtype=dtype, device=device)[:, :worlds].transpose()
+    return _zeros((length, worlds | 1), dtype, device)[:, :worlds].transpose()
 
 
 def _filled(struct: Any, shapes: Shapes, device: wp.Device, is_scratch: bool) -> Any:
@@ -204,7 +213,7 @@ def grown(old: wp.array | None, struct: Any, shape: tuple[int, ...], device: wp.
     if struct is Anchor:  # a world uses few of its room, so this way a CPU reads them in one stream
         array = _side_by_side(struct, shape, device)
     else:
-        array = wp.zeros(shape, dtype=struct, device=device)
+        array = _zeros(shape, struct, device)
     if old is not None and old.size:
         wp.copy(array[tuple(map(slice, old.shape))], old)
     return array

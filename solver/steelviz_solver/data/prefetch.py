@@ -17,13 +17,13 @@ from steelviz_solver.data.work import Work
 @wp.func_native("""
 #ifndef __CUDA_ARCH__
     const char* start = (const char*)(values.data + span[0]);
-    const int bytes = wp::min(span[1] - span[0], 64) * (int)sizeof(*values.data);
-    for (int offset = 0; offset < bytes; offset += 64)
+    const long long bytes = (span[1] - span[0]) * (long long)sizeof(*values.data);
+    for (int offset = 0; offset < bytes && offset < 8192; offset += 64)
         __builtin_prefetch(start + offset);
 #endif
 """)
 def prefetch(values: wp.array[Any], span: wp.vec2i) -> None:
-    """Ask for a range of an array, or for the start of a long one. It may lie outside the array."""
+    """Ask for a range of an array, or for the first 8 KiB of it. It may lie outside the array."""
 
 
 @inlined
@@ -61,6 +61,4 @@ def prefetch_outcomes(work: Work, world: int) -> None:
     """Ask for the outcomes of a world's rows."""
     if world < len(work.row_counts):
         first = work.row_counts[world].first_outcome
-        clamps, rows = work.row_counts[world].clamps, work.row_counts[world].rows
-        prefetch(work.outcomes, wp.vec2i(first, first + clamps[1]))
-        prefetch(work.outcomes, wp.vec2i(first + clamps[1], first + rows))
+        prefetch(work.outcomes, wp.vec2i(first, first + work.row_counts[world].rows))
