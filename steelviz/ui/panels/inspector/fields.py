@@ -12,7 +12,7 @@ from steelviz.protocol.state import VariantState
 from steelviz.sim.data.world_labels import copies_of
 from steelviz.sim.settings.notations import Draw
 from steelviz.sim.settings.overrides import RANDOM
-from steelviz.ui.panels.inspector.lines import HEIGHT, title_label
+from steelviz.ui.panels.inspector.lines import HEIGHT, Title
 from steelviz.ui.widgets.basic import Button, Text, column, row, set_role, tip
 from steelviz.ui.widgets.option_editor import ChoiceInput, NumberInput, SliderInput
 from steelviz.ui.widgets.theme import icon
@@ -59,7 +59,7 @@ class PropertyLine(QWidget):
         option = shown.option
         self._bench, self._shown, self._randomize = bench, shown, randomize
         self.setting, self._span = option.name, shown.scatter or (0.0, 0.0)
-        self.name, self.unit = title_label(shown.title), Text(option.unit, "muted")
+        self.name, self.unit = Title(shown.title), Text(option.unit, "muted")
         self.input: NumberField | ChoiceInput | QCheckBox
         if option.choices:
             self.input = ChoiceInput(option, change)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
@@ -17,7 +17,7 @@ from steelviz.workbench.text.quantities import number, quantity
 from steelviz.workbench.workbench import Workbench
 
 HEIGHT = 22
-_TITLE_WIDTH = 92
+_TITLE_WIDTH, _LEAST_TITLE_WIDTH = 92, 52
 _LONG_WORD = re.compile(r"\S{13,}")
 _JOIN = re.compile(r"[_/:]|[^_/:]{12}")
 
@@ -27,10 +27,16 @@ def wrapping(text: str) -> str:
     return _LONG_WORD.sub(lambda word: _JOIN.sub("\\g<0>\N{ZERO WIDTH SPACE}", word[0]), text)
 
 
-def title_label(title: str) -> Text:
-    label = Text(wrapping(title), "muted", wrap=True)
-    label.setFixedWidth(_TITLE_WIDTH)
-    return label
+class Title(Text):
+    """The name of a line. All are equally wide, but for one whose line lacks the room."""
+
+    def __init__(self, title: str) -> None:
+        super().__init__(wrapping(title), "muted", wrap=True)
+        self.setMinimumWidth(_LEAST_TITLE_WIDTH)
+        self.setMaximumWidth(_TITLE_WIDTH)
+
+    def sizeHint(self) -> QSize:
+        return QSize(_TITLE_WIDTH, self.heightForWidth(_TITLE_WIDTH))
 
 
 class Link(Text):
@@ -57,7 +63,7 @@ class Link(Text):
 class ReadingLine(QWidget):
     def __init__(self, shown: Reading, select: Callable[[Subject], None]) -> None:
         super().__init__()
-        self.name, self.value = title_label(shown.title), Link()
+        self.name, self.value = Title(shown.title), Link()
         self.value.followed.connect(select)
         if shown.link is None:
             self.value.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
@@ -101,6 +107,7 @@ class RemarkLine(QFrame):
         self._shown = shown
         self.text = Text(role="" if shown.is_warning else "note", wrap=True)
         self.offer = TextButton("", "check", "")
+        self.offer.setFixedHeight(HEIGHT + 2)
         self.offer.clicked.connect(lambda: bench.editor.edit(self._shown.changes))
         lines = column(self.text)
         lines.addWidget(self.offer, 0, Qt.AlignmentFlag.AlignLeft)
@@ -120,8 +127,9 @@ class PartnersLine(QWidget):
         super().__init__()
         self._bench, self._shown = bench, shown
         self.button = MenuButton("", "chevron-down", "Choose the bodies that this one can touch")
+        self.button.setFixedHeight(HEIGHT)
         self.button.choices.aboutToShow.connect(self._list)
-        line = row(title_label(shown.title), self.button, None)
+        line = row(Title(shown.title), self.button, None)
         line.setSpacing(4)
         self.setLayout(line)
 

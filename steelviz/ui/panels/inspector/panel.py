@@ -21,6 +21,7 @@ from steelviz.protocol.state import VariantState
 from steelviz.sim.data.world_labels import copies_of
 from steelviz.ui.panels.inspector.fields import PropertyLine, Randomize
 from steelviz.ui.panels.inspector.lines import (
+    HEIGHT,
     PartnersLine,
     ReadingLine,
     RemarkLine,
@@ -127,6 +128,7 @@ class InspectorPanel(Panel):
                 heading = Button(tooltip="Fold or unfold", role="group").with_text()
                 heading.setText(item.title)
                 heading.setCheckable(True)
+                heading.setFixedHeight(HEIGHT + 4)
                 heading.clicked.connect(lambda folded: self.model.fold(item.title, folded))
                 return heading
             case Property():
