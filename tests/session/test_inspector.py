@@ -4,6 +4,7 @@ import math
 
 import pytest
 
+from exported import export, left_out
 from robot_files import mjcf, write
 from steelviz.protocol.inspection import Property, Reading, Remark, Subject, Touch
 from steelviz.session.inspector.subject import inspect
@@ -205,3 +206,21 @@ def test_the_gallerys_grasp_is_cured_by_an_edit_that_outlasts_a_reset():
     run.advance(round(1.5 / run.dt))
     touches = lines(inspect(run, Subject("box")), Touch)
     assert [(each.mu, each.state) for each in touches] == [(pytest.approx(0.575), "holds")] * 2
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_joint_that_a_tendon_drives_shows_that_tendons_force_and_limit(tmp_path, engine):
+    more = """<tendon><fixed name="rope"><joint joint="lift" coef="2"/></fixed></tendon>
+        <actuator><position name="up" tendon="rope" kp="500" forcerange="-5 5"/></actuator>"""
+    run = opened(tmp_path, mjcf(LIFT, more), engine, up=1.0)
+    run.advance(5)
+    found = inspect(run, Subject(joint="lift"))
+    assert [figures(found)[name] for name in ("Drive force", "Force")] == pytest.approx([5, 10])
+    assert "effort limit" in warnings(found)[0].text
+
+
+def test_an_export_names_the_targets_that_a_file_cannot_hold(tmp_path):
+    edits = {"joint:lift:target": 0.2, "joint:lift:rest": 0.1, "shape:block:friction": 0.3}
+    report = export(write(tmp_path, "a.xml", mjcf(LIFT)), tmp_path / "b.xml", edits)
+    assert left_out(report) == {"joint:lift:target", "joint:lift:rest"}
+    assert 'friction="0.3' in (tmp_path / "b.xml").read_text()

@@ -13,6 +13,7 @@ from steelviz.sim.data.world_labels import original
 from steelviz.sim.errors import InputError
 from steelviz.sim.signals.drives import actuation, require_drives
 from steelviz.sim.signals.joints import joint_signal
+from steelviz.sim.signals.tendons import DRIVES, unit_of
 from steelviz.sources.robots.actuator import Actuator
 from steelviz.sources.robots.robot import RobotScene
 from steelviz.sources.robots.tendons import coefficients
@@ -27,6 +28,7 @@ _NEEDS = {
     "target": "A target does nothing until the drive has a stiffness.",
     "target_velocity": "A target speed does nothing until the drive has damping.",
 }
+_AT_ITS_LIMIT = Remark("The drive is at its effort limit, so more gain adds no force.", True)
 _PLACE = "Type a position to put the joint there, at rest. In play it then moves as it will."
 
 
@@ -56,10 +58,11 @@ def inspect_joint(reader: Reader, joint: int) -> Inspection:
 
 def inspect_tendon(reader: Reader, tendon: int) -> Inspection:
     label = reader.geometry.tendons.label[tendon]
-    controls = _controls(reader, lambda actuator, _: actuator.tendon == tendon)
+    count = len(reader.geometry.tendons.label) // reader.copies
+    controls = _controls(reader, lambda actuator, _: actuator.tendon == tendon % count)
     passive = reader.fields("tendon", label, *_PASSIVE, "rest_lower", "rest_upper")
     sections = [
-        Section("Drive", [*controls, *reader.fields("tendon", label, *_DRIVE)]),
+        Section("Drive", [*controls, *_tendon_drive(reader, tendon)]),
         Section("Limits", list(reader.fields("tendon", label, *_LIMITS))),
         Section("Passive", list(passive)),
     ]
@@ -87,6 +90,11 @@ def _of_dof(reader: Reader, joint: int, dof: int, count: int) -> list[Section]:
         has_drive and limit > 0.0 and abs(force - read("joint_f")[qd]) >= _SATURATED * limit
     )
 
+    name = original(label, reader.copies) + part
+    tendons = _fixed_tendons(reader, name)
+    if not simulation.engine.observes("joint_actuation"):  # MuJoCo has counted them already
+        force += sum(share * _tendon_force(reader, tendon) for tendon, share in tendons.items())
+
     position = Option("position", 0.0, _PLACE, unit, low=-1e6, high=1e6)
     state: list[Line] = [
         Property("Position", position, round(float(read("joint_q")[q]), 6), place=(joint, dof)),
@@ -95,11 +103,10 @@ def _of_dof(reader: Reader, joint: int, dof: int, count: int) -> list[Section]:
             "Force" if unit == "m" else "Torque",
             force,
             force_unit,
-            "What its drive and its motors applied in the step",
+            "What its drive, its motors and its fixed tendons' drives applied in the step",
             is_alarming=is_saturated,
         ),
     ]
-    name = original(label, reader.copies) + part
     # An actuator writes the target, so its control is what there is to edit.
     if drive := list[Line](_controls(reader, lambda _, moved: name in moved)):
         if not math.isnan(target):
@@ -110,9 +117,14 @@ def _of_dof(reader: Reader, joint: int, dof: int, count: int) -> list[Section]:
             is_set = reader.name("joint", label, key, part) in reader.run.settings
             if is_set and not read(f"joint_{gain}")[qd]:
                 drive.append(Remark(_NEEDS[key], is_warning=True))
+    for tendon in tendons:  # a gripper's squeeze is often a tendon's
+        drive.append(Reading("Tendon", reader.geometry.tendons.label[tendon]))
+        drive += _tendon_drive(reader, tendon)
+    if tendons:
+        drive.append(Remark("The joint's own drive:"))
     drive += fields(*_DRIVE)
     if is_saturated:
-        drive.append(Remark("The drive is at its effort limit, so more gain adds no force.", True))
+        drive.append(_AT_ITS_LIMIT)
     axis = f" of axis {dof}" if part else ""
     return [
         Section(f"State{axis}", state),
@@ -125,6 +137,35 @@ def _of_dof(reader: Reader, joint: int, dof: int, count: int) -> list[Section]:
         Section(f"Passive{axis}", fields(*_PASSIVE, "rest"), starts_folded=bool(part)),
         Section(f"Start{axis}", fields("start"), starts_folded=True),
     ]
+
+
+def _tendon_drive(reader: Reader, tendon: int) -> Iterator[Line]:
+    geometry, force = reader.geometry, _tendon_force(reader, tendon)
+    limit = float(reader.read("steel.tendon_effort_limit")[tendon])
+    is_saturated = abs(force) >= _SATURATED * limit > 0.0
+    unit = unit_of(geometry, tendon, "force")
+    yield Reading("Drive force", force, unit, "A pull is negative", is_alarming=is_saturated)
+    yield from reader.fields("tendon", geometry.tendons.label[tendon], *_DRIVE)
+    if is_saturated:
+        yield _AT_ITS_LIMIT
+
+
+def _tendon_force(reader: Reader, tendon: int) -> float:
+    return float(reader.step.tendon_forces(DRIVES)[tendon]) if reader.step else math.nan
+
+
+def _fixed_tendons(reader: Reader, dof: str) -> dict[int, float]:
+    """Return the robot's driven tendons that sum this DOF, each with its coefficient."""
+    run = reader.run
+    if not isinstance(run.scene, RobotScene):
+        return {}
+    setup = run.scene.robot.setup(run.settings)
+    terms, driven = coefficients(setup.builder), {each.tendon for each in setup.actuators}
+    if len(terms) * reader.copies != len(reader.geometry.tendons.label):  # some came or went
+        return {}
+    first = reader.world * len(terms) if reader.copies > 1 else 0
+    index = next((each.index for each in setup.dofs if each.name == dof), -1)
+    return {first + t: own[index] for t, own in enumerate(terms) if index in own and t in driven}
 
 
 def _limits(reader: Reader, lines: list[Line]) -> list[Line]:

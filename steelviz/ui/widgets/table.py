@@ -117,9 +117,10 @@ class Table(QTableView):
         count = self.viewport().height() // self.verticalHeader().defaultSectionSize() + 1
         lines = range(first, min(first + count, model.rowCount()))
         for column, heading in enumerate(model.headings):
-            if heading.numeric and heading.width and not self.isColumnHidden(column):
+            if heading.numeric and not self.isColumnHidden(column):
                 texts = (str(model.cell(line, column, Role.DisplayRole) or "") for line in lines)
-                needed = max(map(measure, (heading.title, *texts))) + _PADDING
+                title = heading.title if heading.width else ""  # else its view sizes the title
+                needed = max(map(measure, (title, *texts))) + _PADDING
                 if needed > self.columnWidth(column):
                     self.setColumnWidth(column, needed)
 
