@@ -41,8 +41,9 @@ def with_servos(robot: Path, folder: Path) -> Path:
     spec = mujoco.MjSpec.from_file(str(robot))
     if spec.actuators:
         return robot
-    for joint in spec.joints:
+    for number, joint in enumerate(spec.joints):
         if joint.type == mujoco.mjtJoint.mjJNT_HINGE:
+            joint.name = joint.name or f"hinge {number}"
             servo = spec.add_actuator(target=joint.name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
             servo.set_to_position(kp=KP, kv=KV)
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST

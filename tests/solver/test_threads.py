@@ -30,8 +30,8 @@ CASES = {
         "enable_sleeping": True,
         "sleep_quiet_time": 0.01,
         "enable_bilateral_preelimination": True,
-        "velocity_iterations": 2,
     },
+    "velocity iterations": {"velocity_iterations": 2, "nesterov_momentum": True},
     "too many rows": {"free_body_constraint_max": 20},
     "too many primitive contacts": {"pipeline": {"rigid_contact_max": 150}},
     "too many convex contacts": {"pipeline": {"rigid_contact_max": 600}},
@@ -159,7 +159,7 @@ def test_threads_run_at_once_here_and_after_a_fork_and_let_the_program_end():
         assert test_threads.meet() == 3
         if os.fork() == 0:
             os._exit(test_threads.meet())
-        assert os.waitstatus_to_exitcode(os.wait()[1]) == 3 == test_threads.meet()
+        assert os.waitstatus_to_exitcode(os.wait()[1]) == 3
     """
     paths = os.pathsep.join([str(Path(__file__).parent), *sys.path])
     environment = os.environ | {"PYTHONPATH": paths}

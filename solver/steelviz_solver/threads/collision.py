@@ -26,6 +26,7 @@ from steelviz_solver.threads.pool import (
 
 Arguments = dict[str, Any]  # of a kernel, by name and in order
 
+_LEAST_PAIRS = 1024  # of shapes; fewer take no longer than the further launches would
 _SPARE_ROOM = 2  # times its share of the contact buffer, for each part
 _LEAST_ROOM = 256  # contacts
 
@@ -40,7 +41,7 @@ class CollisionPipeline(newton.CollisionPipeline):  # type: ignore[misc]
         model, parts = self.model, 1
         if model.device.is_cpu and model.device.is_capturing and not is_captured_for_saving():
             parts = parts_for(model.world_count, model.joint_dof_count)
-        if parts == 1 or not model.shape_count:
+        if parts == 1 or self.shape_pairs_max < _LEAST_PAIRS:
             super().collide(*arguments, **keywords)
         else:
             with _sharing_launches(parts):

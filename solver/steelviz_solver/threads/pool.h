@@ -1,19 +1,23 @@
 // Native threads that run the tasks of one launch at a time: a round. They never touch Python's
 // state, so a captured graph can use them.
 //
-// The caller takes tasks too, and waits only for threads that have joined its round. So a thread
-// that is asleep, or that a busy machine does not run, holds nothing up.
+// The caller takes tasks too, and waits only for threads that have joined its round. A busy machine
+// can still halt one of those. So the pool keeps an account of the time that threads have saved, and
+// when that is in debt, the caller works alone for a while.
 
 namespace steel {
 
 constexpr int SPINS = 8192;  // about 0.2 ms, which spans the gap between two launches
 constexpr int WAKES = 4;     // each thread wakes so many others, as each costs a system call
 constexpr long long FOREVER = -1, NAP = 20;  // µs
+constexpr long long MOST_DEBT = 1 << 21;  // ticks: under a millisecond on x86
+constexpr int MEMORY = 1024;              // rounds, over which the account fades
+constexpr int PENALTY = 32;               // times the debt is the time alone
 
 struct Task {  // a row of the table in pool.py, on a cache line of its own
     void (*kernel)(void*, void*);
     void *bounds, *arguments;
-    long long is_taken, unused[4];
+    long long is_taken, least_ticks, unused[3];
 };
 
 struct Pool;
@@ -38,6 +42,7 @@ struct Pool {
     alignas(64) int inside;
     alignas(64) int is_busy;
     int started;
+    long long saved, alone_since, alone_for;  // ticks
     Worker workers[256];  // the first is the caller
 };
 static_assert(sizeof(Pool) <= 32768 && sizeof(Task) == 64, "see pool.py");
@@ -55,6 +60,26 @@ inline void relax()
 #endif
 }
 
+inline long long ticks()
+{
+#if defined(__x86_64__)
+    return __builtin_ia32_rdtsc();
+#elif defined(__aarch64__)
+    return __builtin_arm_rsr64("cntvct_el0");
+#else
+    return 0;
+#endif
+}
+
+// The least time may rise slowly, so it follows the work but not a halt of the thread.
+static void run_task(Task& task)
+{
+    long long start = ticks(), most = task.least_ticks + task.least_ticks / 8 + 1;
+    task.kernel(task.bounds, task.arguments);
+    long long took = ticks() - start;
+    task.least_ticks = task.least_ticks > 0 && most < took ? most : took;
+}
+
 // A thread begins at its own share, which is in its cache from the last round, and then helps others.
 static void take_tasks(Pool& pool, int thread)
 {
@@ -67,7 +92,7 @@ static void take_tasks(Pool& pool, int thread)
     for (int offset = 0; offset < pool.count; offset++) {
         Task& task = pool.tasks[(own + offset) % pool.count];
         if (!load(task.is_taken) && !swap(task.is_taken, 1LL))
-            task.kernel(task.bounds, task.arguments);
+            run_task(task);
     }
 }
 
@@ -118,12 +143,26 @@ static void run_in_order(Task* tasks, int count)
         tasks[task].kernel(tasks[task].bounds, tasks[task].arguments);
 }
 
+static void keep_account(Pool& pool, long long start)
+{
+    long long now = ticks();
+    pool.saved -= pool.saved / MEMORY + (now - start);
+    for (int task = 0; task < pool.count; task++)
+        pool.saved += pool.tasks[task].least_ticks;
+    if (pool.saved < -MOST_DEBT) {
+        long long debt = -pool.saved < 32 * MOST_DEBT ? -pool.saved : 32 * MOST_DEBT;  // as after Ctrl+Z
+        pool.alone_since = now, pool.alone_for = PENALTY * debt, pool.saved = 0;
+    }
+}
+
 static void run(Pool& pool, Task* tasks, int count)
 {
     int wanted = wp::min(load(*pool.limit), count);
     bool has_pool = wanted > 1 && !swap(pool.is_busy, 1);  // another Python thread may have it
-    int threads = has_pool ? start_threads(pool, wanted) : 1;
+    bool is_alone = !has_pool || (unsigned long long)(ticks() - pool.alone_since) < pool.alone_for;
+    int threads = is_alone ? 1 : start_threads(pool, wanted);
     if (threads > 1) {
+        long long start = ticks();
         for (int task = 0; task < count; task++)
             tasks[task].is_taken = 0;
         pool.tasks = tasks, pool.count = count, pool.threads = threads;
@@ -136,8 +175,10 @@ static void run(Pool& pool, Task* tasks, int count)
             else  // no one releases it; this leaves the core to a thread that lacks one
                 pool.acquire(pool.workers[0].lock, NAP, 0);
         }
+        keep_account(pool, start);
     } else {
-        run_in_order(tasks, count);
+        for (int task = 0; task < count; task++)
+            run_task(tasks[task]);
     }
     if (has_pool)
         swap(pool.is_busy, 0);
