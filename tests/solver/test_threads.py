@@ -76,6 +76,7 @@ def all_of(rig):
     ]
 
 
+@pytest.mark.filterwarnings("ignore:pre-elimination is on here")
 @pytest.mark.parametrize("case", CASES)
 def test_any_number_of_threads_gives_the_same_bits(model, case):
     results = {}
