@@ -41,7 +41,7 @@ class ExportSource:
             arranged = replace(variant.arrangement, copies=variant.arrangement.opened_copies)
             whole_scene = not arranged.is_as_opened if whole_scene is None else whole_scene
             if is_robot and not whole_scene:
-                arranged = replace(arranged, pieces=arranged.pieces[:1], deleted=frozenset())
+                arranged = arranged.opened
             scene, variant = arranged.scene()
         scene = replace(scene, variants=[variant])
         robot = scene.robot if isinstance(scene, RobotScene) and not whole_scene else None

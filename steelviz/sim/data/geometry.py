@@ -119,11 +119,7 @@ class Geometry:
     @cached_property
     def trees(self) -> Ints:
         """For each body, the first body of its tree."""
-        above = np.append(self.joints.parent, -1)[self.bodies.joint]
-        first = np.where(above < 0, np.arange(len(above)), above).astype(np.int32)
-        while ((higher := first[first]) != first).any():
-            first = higher
-        return first
+        return first_of_trees(np.append(self.joints.parent, -1)[self.bodies.joint])
 
     @cached_property
     def movable(self) -> Flags:
@@ -136,3 +132,11 @@ class Geometry:
         tied = np.isin(self.trees, ends[:, joints.closes_loop & (ends[0] != ends[1])])
         is_free = np.array([*(kind == "free" for kind in joints.kind), False])[self.bodies.joint]
         return np.asarray(self.roots & (is_free | ~tied))
+
+
+def first_of_trees(parents: NDArray[np.integer]) -> Ints:
+    """Return the first body of each body's tree, given each one's parent or -1."""
+    first = np.where(parents < 0, np.arange(len(parents)), parents).astype(np.int32)
+    while ((higher := first[first]) != first).any():
+        first = higher
+    return first

@@ -1,5 +1,6 @@
 """Applies the user's drags to a run: holding kinematic bodies, and pulling or placing others."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 from steelviz.sim.data.geometry import Floats, Geometry
+from steelviz.sim.data.world_labels import copies_of, original
 from steelviz.sim.drag.kinematic import KinematicDrag, KinematicDragState
 from steelviz.sim.drag.spring import PullSpring, TurnSpring
 from steelviz.sim.errors import InputError
@@ -126,6 +128,19 @@ class Dragger:
         self._drags.pop(body, None)
         self._spring = Pin(body, target.numbers())
         self._hold_pinned()
+
+    def put_back(self, labels: Collection[str], start: Floats) -> None:
+        """Give the joints that carry these bodies their coordinates in `start`, at rest."""
+        bodies, joints, copies = (
+            self._geometry.bodies,
+            self._geometry.joints,
+            copies_of(self._geometry),
+        )
+        chosen = np.array([original(label, copies) in labels for label in bodies.label], np.bool_)
+        carries = np.isin(np.arange(len(joints.label)), bodies.joint[chosen])
+        coordinates = np.repeat(carries, np.diff(joints.q_start))
+        self._mirror.write("joint_q", coordinates, start[coordinates])
+        self._mirror.write("joint_qd", np.repeat(carries, np.diff(joints.qd_start)), 0.0)
 
     def let_go(self) -> None:
         self._spring = None

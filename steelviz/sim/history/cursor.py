@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import copy
+from dataclasses import replace
 from math import floor, inf
 from typing import Any
 
@@ -19,6 +20,7 @@ from steelviz.sim.history.passing import Focus
 from steelviz.sim.history.rebuild import Rebuild, carried_samples, fitting, model_size
 from steelviz.sim.inputs.inherited import InheritedCommands
 from steelviz.sim.inputs.records import Checkpoint, RecordedCommand
+from steelviz.sim.inputs.restarting import is_passive, placed_bodies, without_recording
 from steelviz.sim.settings.options import Settings, apply_what_fits, changed, differences
 from steelviz.sim.stepping.probe import Probe
 from steelviz.sim.stepping.simulation import Simulation
@@ -156,12 +158,17 @@ class HistoryCursor:
         first = simulation.inputs.starting_settings(settings, simulation.clock.time)
         settings = self.spec.changed(settings, differences(settings, first))
         branch, part = self.history.branch, self.part
-        if part.recorded_start is None:
-            simulation = self.spec.simulation(settings, simulation.built_from)
+        if part.recorded_start is None or is_passive(self.spec.scene):
+            spec = self.spec
+            if part.recorded_start is not None:
+                spec = replace(spec, scene=without_recording(spec.scene))
+            self.spec, simulation = spec, spec.simulation(settings, simulation.built_from)
             branch.is_rebuilt &= part is not branch  # else the new branch has its bodies
             self._begin(simulation, part.initial_settings)
         else:
             self._open(part.own_start, settings, branch.before(part))
+            if bodies := placed_bodies(self.spec.scene):
+                self.apply_command("put_back", bodies, self.simulation.start_coordinates())
         self._inherited = None
 
     def seek(self, step: int, before_rebuild: bool = False) -> None:

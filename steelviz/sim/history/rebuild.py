@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from steelviz.sim.data.frame import Samples
 from steelviz.sim.data.world_labels import copies_of
 from steelviz.sim.engines.engine import ACTUATOR_STATES
+from steelviz.sim.history.changed_joints import fit_changed_joints
 from steelviz.sim.inputs.records import Checkpoint
 from steelviz.sim.model.index_map import locate, owner_of
 from steelviz.sim.settings.options import Settings, changed
@@ -95,6 +96,7 @@ def go_on_from(old: Simulation, new: Simulation, start: Checkpoint) -> None:
     arrays = {**start.arrays, **_actuator_states(old, new)}
     new.restore(start._replace(moment=moment, arrays=arrays, mutations=(), carried=None))
     new.clock.dt = dt
+    fit_changed_joints(new.mirror, new.geometry, old.geometry)
 
 
 def _actuator_states(old: Simulation, new: Simulation) -> dict[str, NDArray[Any]]:

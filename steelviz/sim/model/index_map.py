@@ -50,6 +50,8 @@ def locate(part: Geometry, whole: Geometry, prefix: str = "") -> Entries:
     for owner, labels in held.items():
         places = {label: index for index, label in enumerate(labels)}
         first[owner] = np.array([places.get(prefix + name, -1) for name in wanted[owner]], np.intp)
+    kinds = np.array([*whole.joints.kind, ""])[first["joint"]]  # another kind has other DOFs
+    first["joint"][kinds != np.array(part.joints.kind[: len(kinds)], str)] = -1
     for owner, own, other in (
         ("dof", part.joints.qd_start, whole.joints.qd_start),
         ("coordinate", part.joints.q_start, whole.joints.q_start),

@@ -26,7 +26,7 @@ from steelviz.sim.state.host_mirror import Arrays, HostMirror
 from steelviz.sim.state.placement import Pose
 from steelviz_solver.tendons.attributes import PER_GUIDE, PER_TENDON
 
-_PAIRS = "shape_contact_pairs"
+PAIRS = "shape_contact_pairs"
 _TABLE_OF = {name: table for table, columns in COLUMNS.items() for name in columns}
 _REFERS_TO = {name: owner.replace("joint_dof", "dof") for name, owner in INDICES.items()}
 
@@ -78,21 +78,52 @@ class PartArrays:
         kept["coordinate"] = np.repeat(kept["joint"], np.diff(joints.q_start))
         trees = self.arrays["joint_articulation"][kept["joint"]]
         kept["articulation"] = np.isin(np.arange(len(self.labels["articulation"])), trees)
-        kept["pair"] = kept["shape"][self.arrays[_PAIRS].reshape(-1, 2)].all(axis=1)
+        kept["pair"] = kept["shape"][self.arrays[PAIRS].reshape(-1, 2)].all(axis=1)
         for table in ("equality", *COLUMNS):
             kept[table] = self._staying(table, kept)
             if table == PER_TENDON:  # it goes whole if any of its guides does
                 lost = ~self._staying(PER_GUIDE, kept)
                 kept[table][self.arrays["steel.guide_tendon"][lost]] = False
         kept["tendon"] = kept[PER_TENDON]
-        arrays = {name: array[kept[self.owners[name]]] for name, array in self.arrays.items()}
+        return self.taken({owner: np.flatnonzero(mask) for owner, mask in kept.items()})
+
+    def only_body(self, body: int) -> "PartArrays":
+        """Return one body with its shapes, and no joints or tables."""
+        nothing = {owner: np.zeros(0, np.intp) for owner in {*self.owners.values(), *self.labels}}
+        shapes = np.flatnonzero(self.arrays["shape_body"] == body)
+        return self.taken({**nothing, "body": np.array([body]), "shape": shapes})
+
+    def taken(self, chosen: Mapping[str, NDArray[np.intp]]) -> "PartArrays":
+        """Keep only these entries of some owners, in this order. An index of another becomes -1."""
+        arrays = {n: array[chosen.get(self.owners[n], ...)] for n, array in self.arrays.items()}
         for name, owner in _REFERS_TO.items():
-            numbers = np.where(kept[owner], np.cumsum(kept[owner]) - 1, -1)
-            arrays[name] = np.append(numbers, -1).astype(np.int32)[arrays[name]]
-        labels = {owner: _chosen(labels, kept[owner]) for owner, labels in self.labels.items()}
-        sources = _chosen(self.sources, kept["shape"])
-        materials = _chosen(self.materials, kept["shape"])
+            if owner in chosen:
+                numbers = np.full(self.count(owner) + 1, -1, np.int32)
+                numbers[chosen[owner]] = np.arange(len(chosen[owner]))
+                arrays[name] = numbers[arrays[name]]
+
+        def items(every: Sequence[Any], owner: str) -> Sequence[Any]:
+            return [every[index] for index in chosen[owner].tolist()] if owner in chosen else every
+
+        labels = {owner: items(labels, owner) for owner, labels in self.labels.items()}
+        sources, materials = items(self.sources, "shape"), items(self.materials, "shape")
         return replace(self, arrays=arrays, labels=labels, sources=sources, materials=materials)
+
+    def joint_starts(self) -> dict[str, NDArray[np.intp]]:
+        """Return each joint's first "dof" and "coordinate", and then the count of those."""
+        axes = self.arrays["joint_dof_dim"].reshape(-1, 2).sum(axis=1).tolist()
+        kinds = map(newton.JointType, self.arrays["joint_type"].tolist())
+        counts = [kind.dof_count(count) for kind, count in zip(kinds, axes, strict=True)]
+        dofs, coordinates = np.cumsum([(0, 0), *counts], axis=0).T
+        return {"dof": dofs, "coordinate": coordinates}
+
+    def with_joints(self, joints: NDArray[np.intp]) -> "PartArrays":
+        """Keep only these joints, in this order."""
+        chosen = {
+            owner: np.array([i for j in joints for i in range(*starts[j : j + 2])], np.intp)
+            for owner, starts in self.joint_starts().items()
+        }
+        return self.taken({"joint": joints, **chosen})
 
     def _staying(self, table: str, kept: Mapping[str, Flags]) -> Flags:
         """Return a mask of a table's entries that refer only to what is kept."""
@@ -120,7 +151,7 @@ class PartArrays:
 
     def serialized(self, copies: int = 1) -> SerializedModel:
         """Return a serialized model of so many copies, each in a world of its own."""
-        whole = _stacked([self] * copies)
+        whole = stacked([self] * copies)
         labels = {
             owner: [copy_label(label, world, copies) for world in range(copies) for label in own]
             for owner, own in self.labels.items()
@@ -159,18 +190,18 @@ class Replicator(SerializedBuilder):
 
 def joined(models: Sequence[PartArrays]) -> PartArrays:
     """Join models into one, in which the shapes of each may touch those of the others."""
-    whole = _stacked(models)
+    whole = stacked(models)
     origin = np.repeat(np.arange(len(models)), [len(part.sources) for part in models])
     solid = np.flatnonzero(whole.arrays["shape_flags"] & int(newton.ShapeFlags.COLLIDE_SHAPES))
-    pairs = [whole.arrays[_PAIRS].reshape(-1, 2)]
+    pairs = [whole.arrays[PAIRS].reshape(-1, 2)]
     for later in range(1, len(models)):
         grid = np.meshgrid(solid[origin[solid] < later], solid[origin[solid] == later])
         across = np.stack(grid, axis=-1).reshape(-1, 2)
         pairs.append(across[(whole.arrays["shape_body"][across] >= 0).any(axis=1)])
-    return replace(whole, arrays={**whole.arrays, _PAIRS: np.concatenate(pairs).astype(np.int32)})
+    return replace(whole, arrays={**whole.arrays, PAIRS: np.concatenate(pairs).astype(np.int32)})
 
 
-def _stacked(models: Sequence[PartArrays]) -> PartArrays:
+def stacked(models: Sequence[PartArrays]) -> PartArrays:
     """Concatenate the models' arrays, and shift their indices. Gravity is that of the first."""
     first, arrays = models[0], {}
     for name in set(first.arrays).intersection(*(each.arrays for each in set(models))):
@@ -191,8 +222,4 @@ def _owner(model: newton.Model, array: str) -> str | None:
         return "equality"
     if array in _TABLE_OF:
         return _TABLE_OF[array]
-    return "pair" if array == _PAIRS else owner_of(model, array)
-
-
-def _chosen(items: Sequence[Any], kept: Flags) -> list[Any]:
-    return [items[index] for index in np.flatnonzero(kept).tolist()]
+    return "pair" if array == PAIRS else owner_of(model, array)

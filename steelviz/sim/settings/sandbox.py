@@ -1,7 +1,11 @@
-"""The sandbox's two options: the size of the next solid, and the number of copies."""
+"""What the sandbox can add, and its option for the number of copies."""
 
 from steelviz.sim.data import limits
 from steelviz_solver import Option
+
+SOLIDS = ("box", "sphere", "capsule", "cylinder")
+JOINTS = ("hinge", "slide", "ball", "weld")
+SAVED_KEY = "sandbox"  # in `Scene.saved_data`
 
 SIZE = Option("size", 0.2, "The height of the next solid.", "m", low=0.001, high=100.0)
 COPIES = Option("worlds", 1, "How many copies of the scene run.", low=1, high=limits.WORLDS)

@@ -284,6 +284,14 @@ class Simulation:
     def read(self, name: str) -> NDArray[Any]:
         return self.mirror.read(name)
 
+    def start_coordinates(self) -> NDArray[Any]:
+        """Return `joint_q` as it was built, with the present edits of where bodies start."""
+        q = self.mirror.built("joint_q").copy()
+        for edit in self.editor.plan({}, self.settings):
+            if edit.array == "joint_q":
+                q[edit.indices] = edit.values
+        return q
+
     def energy(self) -> float:
         return self.stage.energy()
 

@@ -8,6 +8,7 @@ from steelviz.formats.saved.lesson import REPLAYS
 from steelviz.sim.data.world_labels import copies_of
 from steelviz.sim.errors import InputError
 from steelviz.sim.inputs.recorded import Holds, RecordedInputs
+from steelviz.sim.inputs.restarting import as_driven
 from steelviz.sim.inputs.source import Driven, DrivenScene
 from steelviz.sim.run import Run
 from steelviz.sim.state import file_inputs
@@ -42,6 +43,7 @@ def controlled_recording(controller: Controller, scene: DrivenScene) -> DrivenSc
         scene,
         controls=[c for c in scene.controls if c.name not in names or c.group != CONTROLLER],
         inputs=_WithoutControls(scene.inputs),
+        saved_data=as_driven(scene),
         notes=tuple(note for note in scene.notes if note != REPLAYS),
     )
     is_mjcf = bool(scene.saved_data.get(file_inputs.WIDTH))

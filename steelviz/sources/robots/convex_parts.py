@@ -66,6 +66,17 @@ def _parts(
     return {shape: list(map(convex_mesh, each)) for shape, each in points.items() if len(each) > 1}
 
 
+def split_surface(name: str, surface: trimesh.Trimesh, most: int) -> list[Points]:
+    """Return the corners of one mesh's convex parts."""
+    if pieces := convex_pieces(surface, MOST_PIECES):
+        return [np.asarray(piece.vertices) for piece in pieces]
+    vertices = np.asarray(surface.vertices)
+    [found] = decompose([Splitting(repr(name), vertices, np.asarray(surface.faces), most)])
+    if not (parts := _cut_to_hull(found, vertices)):
+        raise ValueError("CoACD could not split it into convex parts")
+    return parts
+
+
 def convex_pieces(surface: trimesh.Trimesh, most: int) -> list[trimesh.Trimesh]:
     """Return a mesh's separate pieces if all are convex already. Those are exact."""
     if not surface.is_watertight or surface.body_count > most:

@@ -1,4 +1,4 @@
-"""Describes what a sandbox holds (pieces, deleted bodies, copies), and makes one scene of it."""
+"""Describes what a sandbox holds (pieces, joints, deleted bodies, copies), and makes its scene."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -8,19 +8,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steelviz.sim.data.geometry import Geometry
-from steelviz.sim.data.world_labels import copies_of
+from steelviz.sim.data.world_labels import copies_of, labels_of
 from steelviz.sim.inputs.recorded import RecordedInputs
+from steelviz.sim.inputs.restarting import is_passive, placed_bodies, without_recording
 from steelviz.sim.inputs.scene import PacedController
 from steelviz.sim.inputs.source import DrivenScene
 from steelviz.sim.model.reference import ReferenceModel
 from steelviz.sim.model.subset import PartArrays, Replicator, joined
 from steelviz.sim.run import Run
+from steelviz.sim.settings.sandbox import SAVED_KEY
 from steelviz.sim.stepping.copies import Copies
 from steelviz.sim.stepping.metrics import in_each_world
 from steelviz.sim.stepping.scene_api import RunStage
+from steelviz.sources.sandbox.assembly import assembled
 from steelviz.sources.sandbox.copied_inputs import CopiedInputs
+from steelviz.sources.sandbox.mechanism import Mechanism
 from steelviz.sources.sandbox.per_world import PerWorldController
 from steelviz.sources.sandbox.pieces import Piece
+from steelviz.sources.sandbox.resizing import resized
 from steelviz_scenes import Metric, Scene, Stage, Values, Variant, View
 from steelviz_solver import Effect
 
@@ -31,6 +36,8 @@ class Arrangement:
     deleted: frozenset[str]  # labels of bodies
     copies: int
     opened_copies: int  # a saved run may bring its own
+    mechanism: Mechanism
+    opened_mechanism: Mechanism  # likewise
 
     @classmethod
     def of(cls, run: Run) -> "Arrangement":
@@ -38,15 +45,29 @@ class Arrangement:
         if isinstance(spec.variant, Arranged):
             return spec.variant.arrangement
         copies = copies_of(run.geometry)
-        return cls((Piece(spec.scene, spec.variant, spec.device),), frozenset(), copies, copies)
+        own = Mechanism.from_data(spec.scene.saved_data.get(SAVED_KEY, {}))
+        labels = labels_of(run.geometry)
+        joints = tuple(joint for joint in own.joints if joint.label in labels["joint"])
+        own = replace(own, joints=joints).within(labels["body"])
+        first = Piece(spec.scene, spec.variant, spec.device)
+        return cls((first,), frozenset(), copies, copies, own, own)
+
+    @property
+    def opened(self) -> "Arrangement":
+        """The arrangement before any change."""
+        copies, own = self.opened_copies, self.opened_mechanism
+        return Arrangement(self.pieces[:1], frozenset(), copies, copies, own, own)
 
     @property
     def is_as_opened(self) -> bool:
-        return len(self.pieces) == 1 and not self.deleted and self.copies == self.opened_copies
+        return self == self.opened
 
     def part_arrays(self, values: Values) -> PartArrays:
         """Return the model arrays of one copy."""
-        return joined([piece.part_arrays(values, self.deleted) for piece in self.pieces])
+        whole = joined([piece.part_arrays(values, self.deleted) for piece in self.pieces])
+        mechanism = self.mechanism.within(set(whole.labels["body"]))  # a control may take some away
+        whole, device = resized(whole, mechanism.scales), self.pieces[0].device.alias
+        return assembled(whole, mechanism, self.opened_mechanism.joints, device)
 
     def scene(self) -> tuple[Scene, Variant]:
         """Return the arrangement's scene and variant.
@@ -77,13 +98,23 @@ class Arrangement:
                 for joint, bounds in piece.scene.force_ranges.items()
             },
             variants=[arranged],
+            saved_data={**scene.saved_data, SAVED_KEY: self._saved_data()},
             on_frame=builder.on_frame,
             on_step=PacedController(builder.on_step, builder.idle_steps) if steps else None,
         )
-        if isinstance(scene, DrivenScene) and isinstance(scene.inputs, RecordedInputs):
+        if is_passive(self.pieces[0].scene):  # its recording has only the drags that built it
+            scene = without_recording(scene)
+        elif isinstance(scene, DrivenScene) and isinstance(scene.inputs, RecordedInputs):
             recorded = CopiedInputs(scene.inputs, builder.first_per_world, self.opened_copies)
             scene = replace(scene, inputs=recorded)
         return scene, arranged
+
+    def _saved_data(self) -> dict[str, object]:
+        first, *others = self.pieces
+        solids = (piece.variant.label for piece in others if not piece.prefix)
+        placed = {*placed_bodies(first.scene), *solids, *self.mechanism.poses} - self.deleted
+        passive = all(is_passive(piece.scene) for piece in self.pieces)
+        return {**self.mechanism.as_data(), "bodies": sorted(placed), "is_passive": passive}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
+import numpy as np
 from numpy.typing import NDArray
 
 from steelviz.sim.data.geometry import Geometry
@@ -14,7 +15,7 @@ from steelviz.sim.model.collision_filters import is_filter
 from steelviz.sim.model.index_map import locate, owner_of
 from steelviz.sim.settings.options import Settings
 from steelviz.sim.settings.overrides import field_of
-from steelviz.sim.state.host_mirror import Arrays
+from steelviz.sim.state.host_mirror import STATE, Arrays
 from steelviz.sim.stepping.metrics import TABLE
 from steelviz.sim.stepping.simulation import Simulation
 from steelviz.sim.stepping.spec import RunSpec
@@ -34,6 +35,7 @@ class SandboxState:
     settings: Settings
     geometry: Geometry
     arrays: Arrays  # those that are not as they were built
+    built: Arrays  # the same arrays, as they were built
     memory: Mapping[str, Any]  # as a builder keeps it
     size: int  # bytes
 
@@ -45,12 +47,14 @@ class SandboxState:
             memory = {memory_key(arrangement.pieces[0]): (memory,), **table}
         arrays = simulation.mirror.changed()
         size = arrays_size(arrays.values()) + model_size(simulation) // 2
-        return cls(arrangement, simulation.settings, simulation.geometry, arrays, memory, size)
+        built = {name: simulation.mirror.built(name) for name in arrays if name not in STATE}
+        settings, geometry = simulation.settings, simulation.geometry
+        return cls(arrangement, settings, geometry, arrays, built, memory, size)
 
 
 @dataclass(frozen=True, eq=False)
 class Rearrangement:
-    """An add, a delete, a copy or an undo, as the command that a run and its forks carry out."""
+    """A change of the bodies, joints or copies, as the command that a run and its forks make."""
 
     text: str
     before: Arrangement
@@ -101,6 +105,8 @@ def _take_state(
         for name in {*arrays, *mark.arrays}:
             if owner := owner_of(mirror.model, name):
                 source, now = sources(entries[owner], arrangement.copies), mirror.read(name)
+                if name in mark.built:  # of a part that was resized or moved, the new values hold
+                    source[_differ(mark.built[name], source, mirror.built(name))] = -1
                 taken = mark.arrays[name][source[source >= 0]] if name in mark.arrays else None
                 arrays[name] = arrays.get(name, now).copy()
                 arrays[name][source >= 0] = (
@@ -115,6 +121,14 @@ def _take_state(
         kept[TABLE] = table
     moment = start.moment._replace(memory=cast(dict[str, float], kept))
     go_on_from(old, simulation, start._replace(moment=moment, arrays=arrays))
+
+
+def _differ(old: NDArray[Any], source: NDArray[np.intp], new: NDArray[Any]) -> NDArray[np.intp]:
+    """Return the entries of `new` that are not the same as their source in `old`."""
+    here = np.flatnonzero(source >= 0)
+    was, now = old[source[here]], new[here]
+    differs = (was != now) & ~(np.isnan(was) & np.isnan(now))
+    return np.asarray(here[differs.any(axis=tuple(range(1, differs.ndim)))])
 
 
 def _edit_again(simulation: Simulation, edits: Settings) -> None:

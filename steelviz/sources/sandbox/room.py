@@ -12,6 +12,8 @@ from steelviz.sim.settings.options import Settings
 from steelviz.sim.stepping.simulation import Simulation
 from steelviz_solver import Option, Value
 
+OF_JOINTS = ("enable_joint_limits", "enable_bilateral_preelimination")  # the second is for loops
+
 _CONTACTS = "rigid_contact_max"  # of all worlds together; the rows are for each
 _MANY = 16  # copies; from here on, spare room in each costs real memory
 _AMPLE = 512  # contacts or rows in a world

@@ -1,5 +1,6 @@
-"""The sandbox, which changes which bodies and how many worlds a run has."""
+"""The sandbox, which changes which bodies and joints, and how many worlds, a run has."""
 
+import math
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -9,20 +10,24 @@ from numpy.typing import ArrayLike
 
 from steelviz.sim.data import limits
 from steelviz.sim.data.checks import checked
+from steelviz.sim.data.solids import Solid, checked_size, solid_of
 from steelviz.sim.data.spread import Spread
 from steelviz.sim.data.world_labels import copies_of, labels_of, original
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 from steelviz.sim.settings.notations import Draw, pose_numbers, pose_text
 from steelviz.sim.settings.options import Settings, changed, differences, refusals
-from steelviz.sim.settings.overrides import RANDOM, matching
-from steelviz.sim.settings.sandbox import COPIES
-from steelviz.sim.state.placement import Pose, pose_of
+from steelviz.sim.settings.overrides import RANDOM, WORLD, matching, parts
+from steelviz.sim.settings.sandbox import COPIES, JOINTS
+from steelviz.sim.state.placement import Pose
 from steelviz.sources.sandbox import additions, room
 from steelviz.sources.sandbox.arrangement import Arrangement
+from steelviz.sources.sandbox.draft import OF_ITS_PLACE, Draft, edits_of
 from steelviz.sources.sandbox.handover import Rearrangement, SandboxState
+from steelviz.sources.sandbox.mechanism import Joint, numbers
 from steelviz.sources.sandbox.pieces import Piece
 from steelviz.sources.sandbox.spread import spread_of
+from steelviz_solver import Value
 from steelviz_solver.option import suggest
 
 _MOST_MERGED = 64  # of a scene's own worlds, which become one
@@ -30,7 +35,7 @@ _MOST_MERGED = 64  # of a scene's own worlds, which become one
 
 @checked
 class Sandbox:
-    """Adds, deletes and copies the bodies of `run`. Its history holds each as a command.
+    """Adds, joins, deletes and copies the bodies of `run`. Its history holds each as a command.
 
     Whatever is refused raises `InputError`, and changes nothing.
     """
@@ -38,10 +43,27 @@ class Sandbox:
     def __init__(self, run: Run) -> None:
         self.run = run
 
-    def add(self, kind: str, position: ArrayLike, size: float = 0.2) -> str:
-        """Add a "box", "sphere" or "capsule", `size` metres high, and return its label."""
+    def add(self, kind: str, position: ArrayLike, size: ArrayLike = 0.2) -> str:
+        """Add a "box", "sphere", "capsule" or "cylinder", and return its label.
+
+        `size` is its height in metres, or its lengths along x, y and z.
+        """
         pose = additions.upright_at(position, self.run.geometry.up_axis)
         piece = additions.solid(kind, pose, size, self._taken(), self.run.spec.device)
+        self._add(piece, piece.variant.label, {})
+        return piece.variant.label
+
+    def add_mesh(
+        self,
+        path: str | os.PathLike[str],
+        position: ArrayLike = (0, 0, 0),
+        size: float | None = None,
+    ) -> str:
+        """Add a mesh from its file, standing on `position`. `size` is its longest side."""
+        base = additions.upright_at(position, self.run.geometry.up_axis)
+        if size is not None:
+            checked_size("mesh", size)
+        piece = additions.mesh(Path(path), base, size, self._taken(), self.run.spec.device)
         self._add(piece, piece.variant.label, {})
         return piece.variant.label
 
@@ -57,37 +79,155 @@ class Sandbox:
         self._add(piece, piece.prefix[:-1], wanted | defaults)
         return piece.prefix + piece.built(self.run.settings).geometry.bodies.label[0]
 
+    def duplicate(self, label: str, position: ArrayLike) -> str:
+        """Add a free body that is like this one, edits included, and return its label."""
+        run, of, taken = self.run, self._label(label), self._taken()
+        turn = self._pose(label).rotation
+        pose = Pose(additions.checked_point(position, "a position"), turn)
+        whole = self._arrangement().part_arrays(run.settings)
+        piece = additions.duplicate(whole, of, pose, taken, run.spec.device)
+        new = piece.variant.label
+        edits = {
+            name.replace(f"{kind}:{of}", f"{kind}:{new}", 1): run.settings[name]
+            for kind in ("body", "shape")
+            for name in edits_of(run.settings, kind, of)
+            if parts(name)[2] not in OF_ITS_PLACE
+        }
+        self._add(piece, new, edits)
+        return new
+
     def delete(self, label: str) -> None:
-        """Delete a body and the rest of its tree, in every world, with the joints that hold it."""
-        geometry, arrangement = self.run.geometry, self._arrangement()
-        labels, copies = labels_of(geometry)["body"], copies_of(geometry)
-        tree = np.flatnonzero(geometry.trees == geometry.trees[self._body(label)])
-        gone = {original(geometry.bodies.label[body], copies) for body in tree}
+        """Delete a body in every world, with its joints and the rest of its robot.
+
+        Bodies that were joined to it here stay.
+        """
+        draft, label = self._draft(), self._label(label)
+        gone, arrangement = draft.piece_of(label), draft.arrangement
+        draft.remove(gone)
         first, *added = arrangement.pieces
-        left, deleted = set(labels) - gone, set(arrangement.deleted | gone)
+        left = set(labels_of(self.run.geometry)["body"]) - gone
+        deleted = set(arrangement.deleted | gone)
         for piece in list(added):
             bodies = piece.built(self.run.settings).geometry.bodies.label
             if left.isdisjoint(own := {piece.prefix + name for name in bodies}):
                 added.remove(piece)
                 deleted -= own
-        arrangement = replace(arrangement, pieces=(first, *added), deleted=frozenset(deleted))
-        text = f"deleted {original(label, copies)!r}"
-        self.run.rebuild(Rearrangement(text, self._arrangement(), arrangement, {}))
+        draft.arrangement = replace(arrangement, pieces=(first, *added), deleted=frozenset(deleted))
+        self.run.rebuild(draft.command(f"deleted {label!r}", grows=False))
 
     def move(self, label: str, pose: ArrayLike) -> None:
-        """Put a tree's first body at (x, y, z, qx, qy, qz, qw), at rest: now, and on a reset."""
-        run, body, name = self.run, self._body(label), f"body:{label}:pose"
-        run.option(name)
+        """Put a body at (x, y, z, qx, qy, qz, qw), at rest: now, and on a reset.
+
+        The bodies that are joined to it come along.
+        """
+        run, geometry, body = self.run, self.run.geometry, self._body(label)
         with refusals():
-            text = changed({}, {}, {name: pose_text(np.array(pose, dtype=np.float64))})[name]
-        target, joint = Pose.of(pose_numbers(text)), run.geometry.bodies.joint[body]
-        if run.geometry.joints.kind[joint] != "free":
-            mirror = run.simulation.mirror
-            anchor = Pose.of(mirror.read("joint_X_p")[joint])
-            text = pose_text((target * pose_of(mirror, body).inverse() * anchor).numbers())
+            name, text = f"body:{label}:pose", pose_text(np.array(pose, dtype=np.float64))
+            text = str(changed({}, {}, {name: text})[name])
+        target, root = Pose.of(pose_numbers(text)), int(geometry.trees[body])
+        joint, mirror = geometry.bodies.joint[root], run.simulation.mirror
+        if not geometry.movable[root] and (draft := self._draft()).can_carry(self._label(label)):
+            draft.carry(self._label(label), target * self._pose(label).inverse())
+            run.rebuild(draft.command(f"moved {self._label(label)!r}"))
+            return
+        if root != body:
+            is_everywhere = label not in geometry.bodies.label
+            first = geometry.bodies.label[root]
+            name = f"body:{self._label(first) if is_everywhere else first}:pose"
+        run.option(name)
+        if root != body or geometry.joints.kind[joint] != "free":
+            is_free = geometry.joints.kind[joint] == "free"
+            carrier = mirror.read("body_q")[root] if is_free else mirror.read("joint_X_p")[joint]
+            text = pose_text((target * self._pose(label).inverse() * Pose.of(carrier)).numbers())
         if run.settings.get(name) == text:  # only a change acts
             run.set(name, None)
         run.set(name, text)
+
+    def size(self, label: str) -> tuple[float, ...]:
+        """Return a solid's lengths along its own x, y and z, in metres."""
+        return numbers(self._solid(label).size)
+
+    def resize(self, label: str, size: ArrayLike) -> None:
+        """Give a solid these three lengths, or this height in its present proportions.
+
+        It keeps its centre and its density, and its own joints keep their places on it.
+        """
+        draft, solid, label = self._draft(), self._solid(label), self._label(label)
+        if np.ndim(size) == 0:
+            size = solid.size * (checked_size("box", size) / solid.size[2])
+        sides = checked_size(solid.kind, size)
+        draft.resize(label, solid.scale_for(sides), sides / solid.size)
+        self.run.rebuild(draft.command(f"resized {label!r}"))
+
+    def join(
+        self,
+        kind: str,
+        body: str,
+        to: str = WORLD,
+        at: ArrayLike = (0, 0, 0),
+        axis: ArrayLike = (0, 0, 1),
+        cone: float = math.inf,
+        **edits: Value,
+    ) -> str:
+        """Join two bodies as they stand, with a "hinge", "slide", "ball" or "weld".
+
+        `at` and `axis` are in the frame of `body`, and `cone` is the most that a ball joint turns.
+        `edits` are a joint's fields, such as `stiffness=5.0`. Returns the joint's label.
+        """
+        draft = self._draft()
+        joint = self._new_joint(additions.new_label(kind, self._taken()), kind, body, to, at, axis)
+        draft.place(joint.bodies, as_they_stand=True)
+        draft.joints[joint.label] = joint.anchored(draft.poses)
+        draft.tune(joint.label, cone, edits)
+        self.run.rebuild(draft.command(f"joined {joint.body!r} by {joint.label!r}"))
+        return joint.label
+
+    def change_joint(
+        self,
+        label: str,
+        kind: str | None = None,
+        to: str | None = None,
+        at: ArrayLike | None = None,
+        axis: ArrayLike | None = None,
+        cone: float | None = None,
+        closes_loop: bool | None = None,
+        **edits: Value,
+    ) -> str:
+        """Change what is given of a joint that `join` made, and return its label.
+
+        With another kind it gets another label, and loses its edits. With `closes_loop=False`,
+        another joint of its loop closes that instead.
+        """
+        draft, old = self._draft(), self._joint(label)
+        if is_replaced := kind not in (None, old.kind):
+            label = additions.new_label(str(kind), self._taken())
+        new = self._new_joint(
+            label,
+            kind or old.kind,
+            old.body,
+            to or old.to or WORLD,
+            old.anchor[:3] if at is None else at,
+            old.axis if axis is None else axis,
+        )
+        draft.place((*old.bodies, *new.bodies))
+        draft.exchange(old.label, new)
+        draft.tune(label, (math.inf if is_replaced else old.cone) if cone is None else cone, edits)
+        if closes_loop is not None:
+            draft.reorder(label, closes_loop)
+        self.run.rebuild(draft.command(f"changed {label!r}"))
+        return label
+
+    def remove_joint(self, label: str) -> None:
+        """Remove a joint that `join` made. Its bodies go on as they move now."""
+        draft = self._draft()
+        draft.place(self._joint(label).bodies)
+        del draft.joints[label]
+        self.run.rebuild(draft.command(f"removed {label!r}"))
+
+    @property
+    def joints(self) -> tuple[Joint, ...]:
+        """The joints that `join` has made, here or in the run that was saved."""
+        return Arrangement.of(self.run).mechanism.joints
 
     def copy(self, worlds: int) -> None:
         """Set the number of copies. New ones go on from the state of the first."""
@@ -137,6 +277,44 @@ class Sandbox:
         if ("*" in label and label not in labels) or not (found := matching(labels, label)).any():
             raise InputError(f"there is no body {label!r}{suggest(label, labels)}")
         return int(found.argmax())
+
+    def _label(self, body: str) -> str:
+        """Return the label that stands for a body in every world."""
+        geometry = self.run.geometry
+        return original(geometry.bodies.label[self._body(body)], copies_of(geometry))
+
+    def _pose(self, body: str) -> Pose:
+        pose = self.run.simulation.read("body_q")[self._body(body)]
+        if not np.isfinite(pose).all():
+            raise InputError(f"the pose of {body!r} is not finite; reset the run first")
+        return Pose.of(pose)
+
+    def _solid(self, label: str) -> Solid:
+        if (solid := solid_of(self.run.geometry, self._body(label))) is None:
+            raise InputError(f"{label!r} is not one solid or one mesh, so it has no size to change")
+        return solid
+
+    def _joint(self, label: str) -> Joint:
+        joints = {joint.label: joint for joint in self.joints}
+        if label not in joints:
+            raise InputError(f"the sandbox has made no joint {label!r}{suggest(label, joints)}")
+        return joints[label]
+
+    def _new_joint(
+        self, label: str, kind: str, body: str, to: str, at: ArrayLike, axis: ArrayLike
+    ) -> Joint:
+        """Check a joint's description. Its anchor on `to` has yet to be set."""
+        additions.check_kind("joint", kind, JOINTS)
+        body, other = self._label(body), None if to == WORLD else self._label(to)
+        if body == other:
+            raise InputError(f"{body!r} cannot be joined to itself")
+        if (length := np.linalg.norm(axis := additions.checked_point(axis, "an axis"))) < 1e-6:
+            raise InputError("a joint's axis must not be zero")
+        anchor = (*numbers(additions.checked_point(at, "a joint's place")), 0.0, 0.0, 0.0, 1.0)
+        return Joint(label, kind, body, other, anchor, anchor, numbers(axis / length))
+
+    def _draft(self) -> Draft:
+        return Draft(self.run, self._arrangement())
 
     def _add(self, piece: Piece, name: str, settings: Settings) -> None:
         arrangement = self._arrangement()
