@@ -61,7 +61,7 @@ def _warnings(run: Run, options: dict[str, Any], edits: list[str]) -> Iterator[s
         if name in run.unavailable and value != run.settings[name]:
             yield f"{name} is {value} on this device only: {run.unavailable[name]}."
     if isinstance(run.spec.variant, Arranged):
-        yield "Bodies were added, deleted or copied in the sandbox. Do the same in your builder."
+        yield "Bodies were added, changed or copied in the sandbox. Do the same in your builder."
     if edits and isinstance(run.scene, RobotScene):
         yield "Edits are by index in steelviz's import of this file. Check them against your own."
     if edits and (copies := copies_of(run.geometry)) > 1:

@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from steelviz.render import palette
-from steelviz.render.cones import cone_marks
 from steelviz.render.extents import body_box, body_poses
 from steelviz.render.forces import force_marks, towards_mover
 from steelviz.render.inertia import inertia_boxes
+from steelviz.render.joint_marks import joint_marks
 from steelviz.render.marks import Style, join, marks
 from steelviz.render.palette import Theme
 from steelviz.render.row_traits import has_surface_marks, soft_marks, surface_marks
-from steelviz.render.vectors import Array, Indices, rotate, to_world, unit
+from steelviz.render.vectors import Array, Indices, to_world, unit
 from steelviz.render.view import Overlay, ViewSettings
 from steelviz.sim.data.frame import Frame
 from steelviz.sim.data.geometry import Flags, Floats
@@ -61,8 +61,9 @@ def focus_marks(frame: Frame, view: ViewSettings) -> Marks:
         if moved in bodies:
             yield marks(Style.DASHES, frame.poses[moved, :3], target[:3], size=1.0, color=color)
     if (joint := view.selected_joint) is not None and joint in range(len(frame.joint_enabled)):
-        yield from _axes(frame, np.array([joint]), color)
-        yield from cone_marks(frame, np.array([joint]), color)
+        yield from joint_marks(frame, np.array([joint]), color)
+    if view.landmarks is not None:
+        yield marks(Style.DOT, view.landmarks, size=2.5, color=view.theme.ink)
     if (row := view.selected_row) is not None and row in range(len(rows)):
         yield from _pointer(rows, row, view.theme)
         residual = palette.residual_colors(rows.residual[row])
@@ -137,18 +138,7 @@ def _contacts(frame: Frame, theme: Theme) -> Marks:
 def _joints(frame: Frame, _: Theme) -> Marks:
     joints = frame.geometry.joints
     shown = (np.array(joints.kind, dtype=str) != "free") & frame.joint_enabled
-    yield from _axes(frame, np.flatnonzero(shown), palette.JOINT)
-    yield from cone_marks(frame, np.flatnonzero(shown), palette.JOINT)
-
-
-def _axes(frame: Frame, shown: Indices, color: palette.Color) -> Marks:
-    joints = frame.geometry.joints
-    child, anchor = body_poses(frame.poses)[joints.child[shown]], joints.child_anchor[shown]
-    points = to_world(child, anchor[:, :3])
-    axes = 26.0 * rotate(child, rotate(anchor.astype(np.float64), joints.axis[shown]))
-    yield marks(Style.PIN, points, -axes, size=1.1, color=color)
-    yield marks(Style.ARROW, points, 1.4 * axes, size=1.1, color=color)
-    yield marks(Style.RING, points, size=6.0, color=color)
+    yield from joint_marks(frame, np.flatnonzero(shown), palette.JOINT)
 
 
 def _centres_of_mass(frame: Frame, _: Theme) -> Marks:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from steelviz.render.camera import Camera, Ray
-from steelviz.render.extents import body_poses, extents_of
+from steelviz.render.extents import extents_of
 from steelviz.render.layout import Tile
 from steelviz.render.overlays import marked_rows
 from steelviz.render.palette import residual_position
-from steelviz.render.vectors import Array
+from steelviz.render.vectors import IDENTITY, Array
 from steelviz.sim.data.frame import Frame
 from steelviz.sim.data.rays import first_crossing
 from steelviz.sim.data.transforms import rotation_matrices
@@ -31,7 +31,6 @@ class PickHit:
 def pick_body(frame: Frame, ray: Ray) -> PickHit | None:
     """The first visible shape on a ray."""
     shapes, extents = frame.geometry.shapes, extents_of(frame.geometry)
-    poses = body_poses(frame.poses)
 
     # Only a shape whose sphere the ray crosses is tested, the nearest first.
     centres = extents.world_centres(frame.poses) - ray.origin
@@ -45,20 +44,25 @@ def pick_body(frame: Frame, ray: Ray) -> PickHit | None:
     for entry, shape in candidates:
         if entry > nearest:
             break
-        body, mesh = int(shapes.body[shape]), int(shapes.mesh[shape])
-        in_body = _seen_from(poses[body], ray)
-        in_shape = _seen_from(shapes.pose[shape].astype(np.float64), in_body)
-        distance = first_crossing(
-            int(shapes.kind[shape]),
-            shapes.scale[shape].astype(np.float64),
-            shapes.meshes[mesh] if mesh >= 0 else None,
-            in_shape.origin,
-            in_shape.direction,
-        )
-        if distance < nearest:
-            best = PickHit(body, shape, distance, ray.at(distance), in_body.at(distance))
-            nearest = distance
+        if (distance := shape_distance(frame, shape, ray)) < nearest:
+            body, nearest = int(shapes.body[shape]), distance
+            local = _seen_from(_pose_of(frame, body), ray).at(distance)
+            best = PickHit(body, shape, distance, ray.at(distance), local)
     return best
+
+
+def shape_distance(frame: Frame, shape: int, ray: Ray) -> float:
+    """Return how far along a ray a shape begins, or infinity if the ray misses it."""
+    shapes = frame.geometry.shapes
+    in_body, mesh = _seen_from(_pose_of(frame, int(shapes.body[shape])), ray), shapes.mesh[shape]
+    in_shape = _seen_from(shapes.pose[shape].astype(np.float64), in_body)
+    return first_crossing(
+        int(shapes.kind[shape]),
+        shapes.scale[shape].astype(np.float64),
+        shapes.meshes[mesh] if mesh >= 0 else None,
+        in_shape.origin,
+        in_shape.direction,
+    )
 
 
 def pick_row(frame: Frame, camera: Camera, tile: Tile, x: float, y: float) -> int | None:
@@ -72,6 +76,10 @@ def pick_row(frame: Frame, camera: Camera, tile: Tile, x: float, y: float) -> in
         return None
     marker = shown[gaps <= gaps[near].min() + SAME_MARKER]
     return int(marker[np.argmax(residual_position(rows.residual[marker]))])
+
+
+def _pose_of(frame: Frame, body: int) -> Array:
+    return IDENTITY if body < 0 else frame.poses[body].astype(np.float64)
 
 
 def _seen_from(pose: Array, ray: Ray) -> Ray:

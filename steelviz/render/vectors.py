@@ -1,9 +1,11 @@
 """Rigid transforms on NumPy arrays. A pose is (x, y, z, qx, qy, qz, qw); leading axes broadcast."""
 
+import warnings
 from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.spatial.transform import Rotation
 
 from steelviz.sim.data.transforms import rotation_matrices
 
@@ -28,6 +30,12 @@ def unit(vectors: Array) -> Array:
     """Vectors of length 1; a zero vector stays zero."""
     lengths: Array = np.linalg.norm(vectors, axis=-1, keepdims=True)
     return vectors / np.maximum(lengths, 1e-30)
+
+
+def euler_degrees(pose: Array) -> Array:
+    """Return a pose's turns about the world's x, then y, then z."""
+    with warnings.catch_warnings(action="ignore"):  # at 90° about y, x and z are one turn
+        return np.asarray(Rotation.from_quat(pose[3:]).as_euler("xyz", degrees=True))
 
 
 @cache

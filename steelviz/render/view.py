@@ -61,6 +61,7 @@ class ViewSettings:
     selected_dropped: int | None = None  # likewise, in `report.dropped`
     pull: PullLine | None = None
     gizmo: Gizmo | None = None
+    landmarks: Array | None = None  # the points of the world that a click snaps to
     targets: Mapping[int, Array] = field(default_factory=dict)  # where bodies will go, by index
 
     def with_shown_shapes(self, frames: Sequence[Frame]) -> Sequence[Frame]:

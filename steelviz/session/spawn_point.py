@@ -1,9 +1,9 @@
-"""Where a new body appears: as near to where the user looks as it can stand."""
+"""Where a new body appears, and how far a body is above the ground."""
 
 import numpy as np
 
-from steelviz.render.extents import extents_of
-from steelviz.render.vectors import Array, ground_axes
+from steelviz.render.extents import extents_of, half_sizes
+from steelviz.render.vectors import Array, ground_axes, to_world
 from steelviz.sim.data.frame import Frame
 from steelviz.sim.data.geometry import Flags, ShapeKind
 from steelviz.sim.data.transforms import rotation_matrices
@@ -31,6 +31,46 @@ def place_for_robot(frame: Frame, aim: Array) -> Array:
     place = _beside(low[moves], high[moves], axes @ aim, _ELBOW_ROOM)
     place[2] = _ground(frame, place @ axes)
     return np.asarray(place @ axes)
+
+
+def place_for_duplicate(frame: Frame, body: int) -> Array:
+    """Level with the body, and clear of all others along the ground's axis where it is thinner."""
+    axes, (low, high) = ground_axes(frame.geometry.up_axis), _boxes(frame)
+    owner, place = extents_of(frame.geometry).body, frame.poses[body, :3].astype(np.float64)
+    if not (owner == body).any():
+        return place
+    least, most = low[owner == body].min(axis=0), high[owner == body].max(axis=0)
+    way, shift = int((most - least)[:2].round(6).argmin()), np.zeros(3)
+    gap = _CLEARANCE * float((most - least).max())
+    is_near = (owner >= 0) & (
+        frame.geometry.bodies.world[owner] == frame.geometry.bodies.world[body]
+    )
+    while (hit := is_near & ((low < most + shift) & (least + shift < high)).all(axis=1)).any():
+        shift[way] = high[hit, way].max() + gap - least[way]
+    return np.asarray(place + shift @ axes)
+
+
+def height_above_ground(frame: Frame, poses: Array, bodies: Flags) -> float:
+    """Return the height of these bodies' lowest point at `poses`, or 0 if they have no shape."""
+    shapes, extents = frame.geometry.shapes, extents_of(frame.geometry)
+    up, half, heights = ground_axes(frame.geometry.up_axis)[2], half_sizes(shapes), []
+    for shape in extents.solids[np.append(bodies, False)[extents.body]].tolist():
+        carrier, own = poses[shapes.body[shape]], shapes.pose[shape].astype(np.float64)
+        down = -up @ rotation_matrices(carrier) @ rotation_matrices(own)  # in the shape's frame
+        kind, (x, _, z) = shapes.kind[shape], half[shape]
+        if shapes.mesh[shape] >= 0:
+            reach = (shapes.meshes[shapes.mesh[shape]].vertices * half[shape] @ down).max()
+        elif kind in (ShapeKind.SPHERE, ShapeKind.ELLIPSOID):
+            reach = np.linalg.norm(half[shape] * down)
+        elif kind == ShapeKind.CAPSULE:
+            reach = x + (z - x) * abs(down[2])
+        elif kind == ShapeKind.CYLINDER:
+            reach = x * np.hypot(*down[:2]) + z * abs(down[2])
+        else:
+            reach = half[shape] @ np.abs(down)
+        centre = to_world(carrier, own[:3])
+        heights.append(centre @ up - reach - _ground(frame, centre))
+    return float(min(heights, default=0.0))
 
 
 def _beside(low: Array, high: Array, start: Array, reach: float) -> Array:

@@ -1,5 +1,6 @@
 """The main window: the panels around the viewport, and the menus."""
 
+from collections.abc import Iterable, Mapping
 from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
@@ -109,7 +110,7 @@ class Window(QMainWindow):
         self.signals.sweep_wanted.connect(self.sweep.use_signal)
         self.viewport.menu_wanted.connect(self.plots.offer_signals)
         history = self.options.tools.history
-        self.sandbox = SandboxPanel(bench, self.viewer, history, self._ask_for_robot)
+        self.sandbox = SandboxPanel(bench, self.viewer, history, self._ask_which)
         self.selection = InspectorPanel(bench, self.sandbox.sandboxing.randomize)
         self.worlds = WorldsPanel(bench, self.sandbox.sandboxing)
         self.signals.sort_wanted.connect(self.worlds.sort_by)
@@ -192,11 +193,11 @@ class Window(QMainWindow):
             name += f" on {host.name}" if (host := self.bench.link.host) else ""
             self.setWindowTitle(f"{name} – steelviz".replace("[*]", "[*][*]"))  # Qt's placeholder
 
+    def _ask_which(self, title: str, kinds: Mapping[str, Iterable[str]], chosen: Chosen) -> None:
+        self.files.ask_which(title, kinds, chosen)
+
     def _export_model(self) -> None:
         self.exports.model.trigger()
-
-    def _ask_for_robot(self, chosen: Chosen) -> None:
-        self.files.ask_which("Add a robot", {"Robots": ROBOTS}, chosen)
 
     def close_without_asking(self) -> None:
         self._may_close = True
@@ -230,7 +231,7 @@ class Window(QMainWindow):
             ],
             [self.files.attach, self.files.detach],
             self.replay_ghosts.actions,
-            [self.exports.save, self.exports.menu.menuAction()],
+            [self.exports.save, self.exports.save_as, self.exports.menu.menuAction()],
         )
         self.commands.fill_run_menu(run)
         steer = run.addMenu("Steer")

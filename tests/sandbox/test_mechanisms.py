@@ -172,7 +172,7 @@ def test_a_ball_joint_stops_at_its_cone():
 
 
 def test_a_body_that_is_cut_loose_flies_on_and_starts_where_it_was_placed():
-    sandbox = empty(settings={: 0.0})
+    sandbox = empty()
     rod, half = bar(sandbox, (0, 2), (0.5, 2))
     run, hinge = sandbox.run, sandbox.join("hinge", rod, at=-half, axis=Y)
     sandbox.move(rod, placed := about_y((1.0, 1.0, 3.0), 0.0))
@@ -180,9 +180,10 @@ def test_a_body_that_is_cut_loose_flies_on_and_starts_where_it_was_placed():
     before = run.frame()
     sandbox.remove_joint(hinge)
     assert run.frame().poses == pytest.approx(before.poses, abs=1e-6)
+    assert run.frame().velocities == pytest.approx(before.velocities, abs=1e-5)
     play(run, 0.1)
-    falling = before.velocities + np.array([0, 0, -0.1 * G, 0, 0, 0])
-    assert run.frame().velocities == pytest.approx(falling, abs=1e-3)
+    falling = before.velocities[0, :3] + np.array([0, 0, -0.1 * G])
+    assert run.frame().velocities[0, :3] == pytest.approx(falling, abs=1e-3)
     run.reset()
     assert pose(run, rod) == pytest.approx(placed, abs=1e-6)
 
@@ -224,6 +225,16 @@ def test_a_hinge_keeps_its_place_on_a_door_that_is_widened():
     sandbox.change_joint(hinge, target=math.pi / 2, target_ke=4000.0, target_kd=600.0)
     play(sandbox.run, 1.2)
     assert pose(sandbox.run, door)[:3] == pytest.approx((-0.5, 0.5, 1.1), abs=1e-3)
+
+
+@pytest.mark.parametrize("sunk", [0.0, 1e-5])
+def test_a_door_that_stood_on_the_floor_swings_freely(sunk):
+    sandbox = empty()
+    door = sandbox.add("box", (0, 0, 1.0 - sunk), size=(0.8, 0.04, 2.0))
+    hinge = sandbox.join("hinge", door, at=(-0.4, 0, 0), stiffness=10.0, rest=1.0)
+    play(sandbox.run, 0.5)
+    rate = math.sqrt(10.0 / (64.0 * (4 * 0.8**2 + 0.04**2) / 12))
+    assert position(sandbox.run, hinge) == pytest.approx(1.0 - math.cos(rate * 0.5), rel=0.01)
 
 
 def test_a_mesh_in_millimetres_is_weighed_resized_and_keeps_its_gap(tmp_path):

@@ -1,9 +1,9 @@
-"""Adding, deleting, copying and moving bodies. `Reverse` undoes and redoes each of them."""
+"""Adding, changing, joining and deleting bodies. `Reverse` undoes and redoes each of them."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
-from steelviz.protocol.commands.base import Command
+from steelviz.protocol.commands.base import Command, Question
 from steelviz.render.vectors import Array
 
 
@@ -26,6 +26,25 @@ class AddRobot(Command[str]):
     run: int
     path: Path
     aim: Array
+
+
+@dataclass(frozen=True, eq=False)
+class AddMesh(Command[str]):
+    """Add a mesh as near to `aim` as it can stand. The answer is its label."""
+
+    what = "Adding the mesh"
+    run: int
+    path: Path
+    aim: Array
+
+
+@dataclass(frozen=True)
+class DuplicateBody(Command[str]):
+    """Add a body like this one beside it. The answer is its label."""
+
+    what = "Duplicating the body"
+    run: int
+    label: str
 
 
 @dataclass(frozen=True)
@@ -51,6 +70,90 @@ class MoveBody(Command[None]):
     label: str
     start: Array
     end: Array
+
+
+@dataclass(frozen=True, eq=False)
+class PutBody(Command[None]):
+    """Give a body a typed pose. A turn alone lifts it as far as it would go into the ground."""
+
+    what = "Moving the body"
+    run: int
+    label: str
+    numbers: Array  # x, y and z in m, and its turns about those in degrees; NaN for what stays
+
+
+@dataclass(frozen=True)
+class LowerBody(Command[None]):
+    """Set a body's tree down on what is below it."""
+
+    what = "Moving the body"
+    run: int
+    label: str
+
+
+@dataclass(frozen=True, eq=False)
+class ResizeBody(Command[None]):
+    """Resize a solid. One that hangs on no other keeps the height of its lowest point."""
+
+    what = "Resizing the body"
+    run: int
+    label: str
+    size: Array  # m; NaN for a length that stays
+
+
+@dataclass(frozen=True, eq=False)
+class JoinBodies(Command[str]):
+    """Make a joint, as `Sandbox.join` does. The answer is its label."""
+
+    what = "Joining the bodies"
+    run: int
+    kind: str
+    body: str
+    to: str
+    at: Array
+    axis: Array
+
+
+@dataclass(frozen=True, eq=False)
+class ChangeJoint(Command[str]):
+    """Change a joint, as `Sandbox.change_joint` does. The answer is its label."""
+
+    what = "Changing the joint"
+    run: int
+    label: str
+    kind: str | None = None
+    to: str | None = None
+    at: Array | None = None  # NaN for a coordinate that stays
+    axis: Array | None = None
+    cone: float | None = None
+    closes_loop: bool | None = None
+
+
+@dataclass(frozen=True)
+class RemoveJoint(Command[None]):
+    what = "Removing the joint"
+    run: int
+    label: str
+
+
+@dataclass(frozen=True)
+class SandboxJoint:
+    """A joint that was made in the sandbox, in the terms of `Sandbox.join`."""
+
+    label: str
+    kind: str
+    body: str
+    to: str
+    at: tuple[float, ...]
+    axis: tuple[float, ...]
+    cone: float
+    closes_loop: bool
+
+
+@dataclass(frozen=True)
+class ReadJoints(Question[list[SandboxJoint]]):
+    what = "Reading the joints"
+    run: int
 
 
 @dataclass(frozen=True)

@@ -7,5 +7,4 @@ SOLIDS = ("box", "sphere", "capsule", "cylinder")
 JOINTS = ("hinge", "slide", "ball", "weld")
 SAVED_KEY = "sandbox"  # in `Scene.saved_data`
 
-SIZE = Option("size", 0.2, "The height of the next solid.", "m", low=0.001, high=100.0)
 COPIES = Option("worlds", 1, "How many copies of the scene run.", low=1, high=limits.WORLDS)

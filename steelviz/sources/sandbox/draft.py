@@ -134,6 +134,8 @@ class Draft:
 
     def tune(self, label: str, cone: float, fields: Settings) -> None:
         """Set a joint's cone, and edits of its fields."""
+        if cone != self.joints[label].cone:
+            self.clear("joint", label, ("cone_angle",))  # that edit would hide the new one
         joint = self.joints[label] = replace(self.joints[label], cone=float(cone))
         if not cone >= 0.0 or (joint.kind != "ball" and math.isfinite(cone)):
             raise InputError("only a ball joint has a cone, and its angle is 0 or more")

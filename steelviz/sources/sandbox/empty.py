@@ -19,6 +19,7 @@ EMPTY = Scene(
     look_at=["The Rows panel lists the contacts of all that you add."],
     try_this=[
         "Add a box and a sphere. Drag the arrows and rings to move and turn them.",
+        "Make the box a plank by typing its size, and click Hinge to build a seesaw.",
         "Raise the sphere's restitution, lift it, and let it drop.",
         "Copy the scene into 64 worlds, and click the die beside a property to randomize it. "
         "The Worlds panel plots the spread.",

@@ -198,7 +198,7 @@ class Sandbox:
         With another kind it gets another label, and loses its edits. With `closes_loop=False`,
         another joint of its loop closes that instead.
         """
-        draft, old = self._draft(), self._joint(label)
+        draft, old = self._draft(), self.joint(label)
         if is_replaced := kind not in (None, old.kind):
             label = additions.new_label(str(kind), self._taken())
         new = self._new_joint(
@@ -220,7 +220,7 @@ class Sandbox:
     def remove_joint(self, label: str) -> None:
         """Remove a joint that `join` made. Its bodies go on as they move now."""
         draft = self._draft()
-        draft.place(self._joint(label).bodies)
+        draft.place(self.joint(label).bodies)
         del draft.joints[label]
         self.run.rebuild(draft.command(f"removed {label!r}"))
 
@@ -228,6 +228,13 @@ class Sandbox:
     def joints(self) -> tuple[Joint, ...]:
         """The joints that `join` has made, here or in the run that was saved."""
         return Arrangement.of(self.run).mechanism.joints
+
+    def joint(self, label: str) -> Joint:
+        """Return one of `joints`."""
+        joints = {joint.label: joint for joint in self.joints}
+        if label not in joints:
+            raise InputError(f"the sandbox has made no joint {label!r}{suggest(label, joints)}")
+        return joints[label]
 
     def copy(self, worlds: int) -> None:
         """Set the number of copies. New ones go on from the state of the first."""
@@ -293,12 +300,6 @@ class Sandbox:
         if (solid := solid_of(self.run.geometry, self._body(label))) is None:
             raise InputError(f"{label!r} is not one solid or one mesh, so it has no size to change")
         return solid
-
-    def _joint(self, label: str) -> Joint:
-        joints = {joint.label: joint for joint in self.joints}
-        if label not in joints:
-            raise InputError(f"the sandbox has made no joint {label!r}{suggest(label, joints)}")
-        return joints[label]
 
     def _new_joint(
         self, label: str, kind: str, body: str, to: str, at: ArrayLike, axis: ArrayLike

@@ -42,9 +42,11 @@ class ExportCommands:
         def at_once(title: str, suffix: str, write: Callable[[Path], object]) -> Callable[[], None]:
             return partial(self.ask_where, title, suffix, write)
 
-        save = at_once("Save run", SAVED_RUN, window.files.save)
         whole = at_once("Export replay", replay.SUFFIX, writer.export_replay)
-        self.save = make("Save run…", "Ctrl+S", save, "content-save-outline")
+        self.save = make("Save run", "Ctrl+S", self.save_run, "content-save-outline")
+        self.save_as = make(
+            "Save run as…", "Ctrl+Alt+S", at_once("Save run", SAVED_RUN, window.files.save)
+        )
         self.model = make("Model, with its edits…", "Ctrl+Shift+S", self._export_model)
         self.replay = make("Replay…", "Ctrl+E", whole, "export-variant")
         self.part = make("Part of the replay…", "Ctrl+Shift+E", self._export_part)
@@ -75,13 +77,21 @@ class ExportCommands:
         snapshot, variant = self._bench.snapshot, self._bench.variant
         for action in (self.replay, self.part, self.picture, self.video):
             action.setEnabled(variant is not None)
-        for action in (self.save, self.model):
+        for action in (self.save, self.save_as, self.model):
             action.setEnabled(variant is not None and not snapshot.is_replay)
         self.metrics.setEnabled(any(v.frame.samples.metrics for v in snapshot.variants))
         self.rows.setEnabled(bool(variant and variant.frame.step and not snapshot.is_replay))
         for action in self.signals:
             action.setEnabled(bool(self._window.plots.model.signals))
         self.sweep.setEnabled(self._window.sweep.sweeper.result is not None)
+
+    def save_run(self, save: Callable[[Path], object] | None = None) -> None:
+        """Save to the run's own file, or ask for one if it has none."""
+        save = save or self._window.files.save
+        if (path := self._window.files.own.path) is None:
+            self.ask_where("Save run", SAVED_RUN, save)
+        else:
+            save(path)
 
     def ask_where(self, title: str, suffix: str, write: Callable[[Path], object]) -> None:
         """`write` is not called if the variants have changed by the time that a file is chosen."""

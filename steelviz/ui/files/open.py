@@ -19,6 +19,7 @@ from steelviz.ui.files.remote_dialog import RemoteFileDialog
 from steelviz.ui.widgets.actions import make_action
 from steelviz.ui.widgets.file_dialogs import Chosen, ask_to_open
 from steelviz.ui.widgets.refresher import Refresher
+from steelviz.workbench.files.own_file import OwnFile
 from steelviz.workbench.files.reloader import Reloader
 from steelviz.workbench.reply import Reply
 
@@ -40,6 +41,7 @@ class FileCommands(QObject):
         self._window, self._host = window, window.bench.link.host
         self._far_folder: Path | None = None
         self._reloader = Reloader(window.bench)
+        self.own = OwnFile(window.bench)
         make = partial(make_action, window)
         self.open = make("Open…", "Ctrl+O", self._ask_what_to_open, "folder-open-outline")
         self.reload = make("Reload the file", "F5; Ctrl+L", self._reloader.reload, "reload")
@@ -92,7 +94,8 @@ class FileCommands(QObject):
 
     def save(self, path: Path) -> Reply[Written]:
         """Save as `ExportWriter.save` does, and add the file to this machine's recent ones."""
-        written = self._window.bench.writer.save(path)
+        written, request = self._window.bench.writer.save(path), self._window.bench.request
+        written.then(lambda _: self.own.note_saved(path, request))
         written.then(lambda _: self._window.preferences.add_recent(path))
         return written
 

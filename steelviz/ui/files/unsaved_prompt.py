@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMessageBox
 
-from steelviz.formats.suffixes import SAVED_RUN
-
 if TYPE_CHECKING:
     from steelviz.ui.window import Window
 
@@ -58,4 +56,4 @@ class UnsavedPrompt:
         if answer == _Button.Discard:
             leave()
         elif answer == _Button.Save:
-            self._window.exports.ask_where("Save run", SAVED_RUN, save)
+            self._window.exports.save_run(save)

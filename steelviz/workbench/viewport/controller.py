@@ -7,14 +7,14 @@ import numpy as np
 from steelviz.protocol.commands.edits import LetGo
 from steelviz.protocol.commands.sandbox import MoveBody
 from steelviz.render.camera import Camera
-from steelviz.render.extents import body_poses
+from steelviz.render.extents import body_box, body_poses
 from steelviz.render.framing import first_view, frame_all, frame_body, view_of
 from steelviz.render.gizmo import Gizmo, Handle
 from steelviz.render.layout import Tile, TileLayout, arrange
 from steelviz.render.palette import DARK, Theme
 from steelviz.render.picking import PickHit, pick_body, pick_row
 from steelviz.render.shown_shapes import is_elsewhere
-from steelviz.render.vectors import Array
+from steelviz.render.vectors import Array, to_world
 from steelviz.render.view import DEFAULT_OVERLAYS, Overlay, ViewSettings
 from steelviz.render.worlds import offset_of, spaced
 from steelviz.sim.data.frame import Frame
@@ -33,11 +33,13 @@ from steelviz.workbench.viewport.gestures import (
     PullGrab,
     TurnGrab,
 )
+from steelviz.workbench.viewport.snapping import PointPicking, Snap
 from steelviz.workbench.viewport.world_camera import WorldCamera
 from steelviz.workbench.workbench import Workbench
 
 _CLICK_SLOP = 4.0  # pixels that the mouse may travel in a click
 _PIXELS_PER_NOTCH = 30.0  # of a drag that zooms
+_MOST_NOTCHES = 12  # of zoom to show a whole body, before the camera goes to it instead
 _OF_AN_ITERATION = frozenset({Overlay.ROWS, Overlay.FORCES})
 
 
@@ -62,6 +64,9 @@ class ViewportController(Observable):
         self.size = (1, 1)
         self.tracking = False  # the camera travels with the selected body, or else with them all
         self.building = False  # the gizmo moves any tree, and not only what is kinematic
+        self.shows_joints = False  # while building, whatever the overlays are
+        self.snap: Snap | None = None  # of the gizmo, while building
+        self.picking: PointPicking | None = None
         self._tracked: tuple[int | None, Array] | None = None  # which body, and where it was
         self._bench = bench
         self._forks: set[int] = set()  # their keys
@@ -104,7 +109,7 @@ class ViewportController(Observable):
         """On the selected body, or its tree's root. During a drag it is at the target."""
         if self._grab and self._grab.gizmo:
             return self._grab.gizmo
-        if (body := self._handled_body()) is None:
+        if self.picking or (body := self._handled_body()) is None:
             return None
         return Gizmo(self.targets.get(body, self.frame.poses[body].astype(float)), self._hovered)
 
@@ -122,7 +127,8 @@ class ViewportController(Observable):
 
     @property
     def shown_overlays(self) -> frozenset[Overlay]:
-        return self.overlays | _OF_AN_ITERATION if self._bench.iteration else self.overlays
+        joints = {Overlay.JOINTS} if self.building and self.shows_joints else set()
+        return self.overlays.union(joints, _OF_AN_ITERATION if self._bench.iteration else ())
 
     def view(self) -> ViewSettings:
         variant, overlays = self._bench.variant, self.shown_overlays
@@ -145,10 +151,13 @@ class ViewportController(Observable):
             selected_joint=self._picked_joint(),
             pull=self._grab.pull if self._grab else None,
             gizmo=self.gizmo,
+            landmarks=self._landmarks(),
         )
 
     def hint(self) -> str:
         """What the mouse can do just now."""
+        if self.picking:
+            return "Click where the joint is to be  ·  it snaps to the dots"
         if self.targets:
             return "Paused: the body travels to its yellow ghost when you play or step"
         if self._grab and not (self._bench.snapshot.playing or isinstance(self._grab, CarryGrab)):
@@ -249,6 +258,19 @@ class ViewportController(Observable):
         if (body := self._selected_body()) is not None and self._out_of_sight():
             self._world_camera.look_at(max(int(self.frame.geometry.bodies.world[body]), 0))
 
+    def show_whole_body(self) -> None:
+        """Move the camera back until all of the selected body is in the picture."""
+        if (body := self._selected_body()) is None:
+            return
+        corners = to_world(self.frame.poses[body], body_box(self.frame.geometry, body))
+        camera, tile = self.camera, self.focused_tile
+        for _ in range(_MOST_NOTCHES):
+            if all(tile.contains(x, y) for x, y in camera.project(tile, corners)):
+                self.camera = camera
+                return
+            camera = camera.zoom(-1.0)
+        self.frame_selection()
+
     def toggle_overlay(self, overlay: Overlay) -> None:
         self.overlays ^= {overlay}
 
@@ -313,6 +335,8 @@ class ViewportController(Observable):
             self._bench.send(LetGo(grab.press.run))
         elif self._travel <= _CLICK_SLOP and (tile := self._tile_at(*self._mouse)):
             self._bench.set_focus(tile.variant)
+            if button is MouseButton.LEFT:
+                self._pick(tile)
         self._button = self._grab = None
         self.notify()
 
@@ -356,6 +380,19 @@ class ViewportController(Observable):
         keys = self._bench.snapshot.variants[tile.variant].row_keys
         body = frame.geometry.bodies.label[hit.body] if hit else None
         return Selection(body, None if row is None else int(keys[row]))
+
+    def _landmarks(self) -> Array | None:
+        """There are none for a moment after the bodies have changed, until picking is ended."""
+        if self.picking is None or max(self.picking.bodies) >= len(self.frame.poses):
+            return None
+        return self.picking.landmarks(self.frame)
+
+    def _pick(self, tile: Tile) -> None:
+        if (picking := self.picking) and self._landmarks() is not None:
+            point = picking.point_at(self.frame, self.camera, tile, *self._mouse)
+            if point is not None:
+                self.picking = None
+                picking.take(point)
 
     def _out_of_sight(self) -> bool:
         """Whether the focused tile lacks the selected body's origin or, with none, every body's."""
@@ -401,7 +438,7 @@ class ViewportController(Observable):
         travels = (
             press.kinematic and geometry.joints.kind[geometry.bodies.joint[press.body]] == "free"
         )
-        return CarryGrab(press, handle, lambda: travels and self._bench.snapshot.playing)
+        return CarryGrab(press, handle, lambda: travels and self._bench.snapshot.playing, self.snap)
 
     def _handled_body(self) -> int | None:
         """The one that the gizmo is on."""

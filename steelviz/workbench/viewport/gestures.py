@@ -17,6 +17,7 @@ from steelviz.render.gizmo import Gizmo, GizmoDrag, Handle
 from steelviz.render.layout import Tile
 from steelviz.render.vectors import Array, to_world
 from steelviz.render.view import PullLine
+from steelviz.workbench.viewport.snapping import Snap
 
 _TURN_RATE = 0.01  # rad for each pixel
 
@@ -58,21 +59,27 @@ class Grab(ABC):
 class HandleGrab(Grab):
     """A drag of one of the gizmo's handles."""
 
-    def __init__(self, press: Press, handle: Handle) -> None:
+    def __init__(self, press: Press, handle: Handle, snap: Snap | None = None) -> None:
         super().__init__(press)
-        self._handle = handle
+        self._handle, self._snap = handle, snap
         self.gizmo = Gizmo(press.pose, handle)
         self._drag = GizmoDrag(self.gizmo, handle, press.camera, press.tile, press.x, press.y)
 
     def follow(self, x: float, y: float) -> Drag:
-        return self._hold(self._drag.pose_at(x, y), self._handle)
+        pose, press = self._drag.pose_at(x, y), self.press
+        if self._snap:
+            pose = self._snap.applied(press.in_its_world(press.pose), press.in_its_world(pose))
+            pose[:3] += press.offset
+        return self._hold(pose, self._handle)
 
 
 class CarryGrab(HandleGrab):
     """The sandbox's drag of a handle. It needs no step, and its end is a undo command."""
 
-    def __init__(self, press: Press, handle: Handle, pushes: Callable[[], bool]) -> None:
-        super().__init__(press, handle)
+    def __init__(
+        self, press: Press, handle: Handle, pushes: Callable[[], bool], snap: Snap | None
+    ) -> None:
+        super().__init__(press, handle, snap)
         self.end: Array | None = None  # in the body's world; None until the mouse has moved
         self._pushes = pushes  # whether it is to travel there, as a kinematic body in play does
 

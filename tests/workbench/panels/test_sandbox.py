@@ -6,6 +6,7 @@ import pytest
 from steelviz.analysis.snippet import as_python
 from steelviz.formats.saved import abandoned, load_run
 from steelviz.protocol.commands.sandbox import AddSolid
+from steelviz.session.clearance import clearance
 from steelviz.session.spawn_point import place_for_robot, place_for_solid
 from steelviz.sources.opening import open_source
 from steelviz.sources.sandbox import Sandbox
@@ -37,10 +38,21 @@ def test_solids_that_are_added_at_one_place_stay_where_they_appear(sandbox):
     assert poses[:, 2] == pytest.approx([0.1, 0.3, 0.5, 0.1, 0.1, 0.1], abs=0.002)
 
 
+@pytest.mark.parametrize(("kind", "within"), [("box", 1e-5), ("sphere", 1e-3)])
+def test_the_clearance_over_a_ramp_is_to_its_face_and_ignores_a_roof(sandbox, kind, within):
+    slope = np.radians(20.0)
+    tilt = (0.0, np.sin(slope / 2), 0.0, np.cos(slope / 2))
+    sandbox.move(sandbox.add("box", (0, 0, 0), (2.0, 1.0, 0.1)), (0, 0, 0.5, *tilt))
+    sandbox.move(sandbox.add(kind, (0, 0, 0)), (0, 0, 1.5, *tilt))
+    sandbox.add("box", (0, 0, 2.0))
+    gap = clearance(sandbox.run.frame(), np.array([False, True, False]))
+    assert gap == pytest.approx(1.0 - 0.15 / np.cos(slope), abs=within)
+
+
 def test_the_code_says_that_it_lacks_the_sandbox_bodies(sandbox):
     before = set(as_python(sandbox.run).warnings)
     box = sandbox.add("box", (0.0, 0.0, 0.1))
-    assert "# Bodies were added, deleted or copied" in as_python(sandbox.run).code
+    assert "# Bodies were added, changed or copied" in as_python(sandbox.run).code
     sandbox.delete(box)
     assert set(as_python(sandbox.run).warnings) == before
 

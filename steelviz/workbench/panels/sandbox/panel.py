@@ -5,7 +5,14 @@ from pathlib import Path
 import numpy as np
 
 from steelviz.protocol.commands.base import Command
-from steelviz.protocol.commands.sandbox import AddRobot, AddSolid, CopyWorlds, DeleteBody
+from steelviz.protocol.commands.sandbox import (
+    AddMesh,
+    AddRobot,
+    AddSolid,
+    CopyWorlds,
+    DeleteBody,
+    DuplicateBody,
+)
 from steelviz.protocol.sources import EMPTY_WORLD
 from steelviz.render.vectors import Array
 from steelviz.render.worlds import offset_of
@@ -13,16 +20,16 @@ from steelviz.sim.data.spread import Spread
 from steelviz.sim.data.world_labels import copies_of, copy_label, labels_of, original
 from steelviz.sim.settings.notations import Draw
 from steelviz.sim.settings.overrides import RANDOM
-from steelviz.sim.settings.sandbox import SIZE
 from steelviz.workbench.observable import Observable
 from steelviz.workbench.selection import Selection
 from steelviz.workbench.viewport.controller import ViewportController
 from steelviz.workbench.workbench import Workbench
 
+_SIZE = 0.2  # m, the height of a new solid
+
 
 class SandboxModel(Observable):
     def __init__(self, bench: Workbench, viewer: ViewportController) -> None:
-        self.size = float(SIZE.default or 0.0)  # m, of the next solid
         self._bench, self._viewer = bench, viewer
         self._seed = 0
 
@@ -55,10 +62,17 @@ class SandboxModel(Observable):
         self._bench.open_scene(EMPTY_WORLD)
 
     def add(self, kind: str) -> None:
-        self._add(f"adding a {kind}", AddSolid(self._bench.key, kind, self.size, self._aim()))
+        self._add(f"adding a {kind}", AddSolid(self._bench.key, kind, _SIZE, self._aim()))
 
     def add_robot(self, path: Path) -> None:
         self._add(f"adding {path.name}", AddRobot(self._bench.key, path, self._aim()))
+
+    def add_mesh(self, path: Path) -> None:
+        self._add(f"adding {path.name}", AddMesh(self._bench.key, path, self._aim()))
+
+    def duplicate(self) -> None:
+        if self.selected is not None and (label := self._bench.selection.body):
+            self._add(f"duplicating {self.selected}", DuplicateBody(self._bench.key, label))
 
     def delete(self) -> None:
         if (label := self.selected) is not None:
@@ -104,6 +118,7 @@ class SandboxModel(Observable):
         def select(label: str) -> None:
             self._bench.selection = Selection(copy_label(label, world, self.copies))
             self._viewer.bring_into_sight()
+            self._viewer.show_whole_body()
 
         self._bench.editor.do(text, command).then(select)
 
