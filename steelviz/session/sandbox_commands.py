@@ -41,6 +41,9 @@ def moving(label: str, start: ArrayLike, end: ArrayLike) -> SandboxAction:
     def act(member: VariantRun) -> SandboxAction:
         run = member.run
         everywhere = original(label, copies_of(run.geometry))
+        if Sandbox(run).is_mounted(label):  # it is moved by a new model, which the undo takes back
+            run.put(run.geometry.bodies.label.index(label), start)
+            return rearranging(lambda sandbox: sandbox.move(label, end))(member)
         back = _posing(label, run.settings.get(_pose_setting(run, label)), start)
         run.let_go()
         Sandbox(run).move(everywhere, end)

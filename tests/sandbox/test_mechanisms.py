@@ -235,6 +235,9 @@ def test_a_door_that_stood_on_the_floor_swings_freely(sunk):
     play(sandbox.run, 0.5)
     rate = math.sqrt(10.0 / (64.0 * (4 * 0.8**2 + 0.04**2) / 12))
     assert position(sandbox.run, hinge) == pytest.approx(1.0 - math.cos(rate * 0.5), rel=0.01)
+    assert not sandbox.run.value(f"collide:{door}:world")
+    sandbox.move(door, about_y((0, 0, 1.5), 0.2))  # now it can swing down to the floor
+    assert sandbox.run.value(f"collide:{door}:world")
 
 
 def test_a_mesh_in_millimetres_is_weighed_resized_and_keeps_its_gap(tmp_path):

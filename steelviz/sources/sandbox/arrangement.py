@@ -67,7 +67,7 @@ class Arrangement:
         whole = joined([piece.part_arrays(values, self.deleted) for piece in self.pieces])
         mechanism = self.mechanism.within(set(whole.labels["body"]))  # a control may take some away
         whole, device = resized(whole, mechanism.scales), self.pieces[0].device.alias
-        return assembled(whole, mechanism, self.opened_mechanism.joints, device)
+        return assembled(whole, mechanism, self.opened_mechanism, device)
 
     def scene(self) -> tuple[Scene, Variant]:
         """Return the arrangement's scene and variant.

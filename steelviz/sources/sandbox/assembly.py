@@ -1,12 +1,10 @@
 """Puts a sandbox's joints into the arrays of its model."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import combinations
 from typing import Any
 
-import newton
 import numpy as np
 import warp as wp
 from newton import BodyFlags, JointTargetMode, JointType
@@ -15,9 +13,10 @@ from numpy.typing import NDArray
 from steelviz.sim.data.geometry import first_of_trees
 from steelviz.sim.model.build import finalized
 from steelviz.sim.model.reference import ReferenceModel
-from steelviz.sim.model.subset import PAIRS, PartArrays, stacked
+from steelviz.sim.model.subset import PartArrays, stacked
 from steelviz.sim.state.placement import Pose
-from steelviz.sources.sandbox.mechanism import Joint, Mechanism, Numbers
+from steelviz.sources.sandbox.contact_pairs import filtered
+from steelviz.sources.sandbox.mechanism import Mechanism, Numbers
 from steelviz.sources.sandbox.trees import Role, roles_of
 from steelviz_scenes import new_builder
 
@@ -27,17 +26,17 @@ _NONE = np.zeros(0, np.intp)
 
 
 def assembled(
-    parts: PartArrays, mechanism: Mechanism, built_in: Sequence[Joint], device: str
+    parts: PartArrays, mechanism: Mechanism, built_in: Mechanism, device: str
 ) -> PartArrays:
     """Return the model with the mechanism's joints and poses, in place of a file's `built_in`."""
-    if not (mechanism.joints or mechanism.poses or built_in):
+    if not (mechanism.joints or mechanism.poses or built_in.joints):
         return parts
-    gone = {joint.label for joint in built_in}
+    gone = {joint.label for joint in built_in.joints}
     parts = parts.with_joints(np.flatnonzero([n not in gone for n in parts.labels["joint"]]))
-    parts = with_free_joints(parts, {body for j in built_in for body in j.bodies}, device)
+    parts = with_free_joints(parts, {body for j in built_in.joints for body in j.bodies}, device)
     parts = _placed(parts, mechanism.poses)
     parts = _with_roles(parts, roles_in(parts, mechanism), mechanism.poses, device)
-    return _filtered(parts, _apart(mechanism.joints), _apart(built_in))
+    return filtered(parts, mechanism, built_in)
 
 
 def roles_in(parts: PartArrays, mechanism: Mechanism) -> list[Role]:
@@ -157,41 +156,6 @@ def _blanks(device: str) -> Mapping[str, PartArrays]:
     model = finalized(builder, lambda: builder.finalize(device=device))
     parts = ReferenceModel.of_model(model).part_arrays.taken({"body": _NONE, "articulation": _NONE})
     return {kind: parts.with_joints(np.array([joint])) for joint, kind in enumerate(adders)}
-
-
-def _apart(joints: Iterable[Joint]) -> set[frozenset[str | None]]:
-    """Return the pairs that do not collide: two joined bodies, and all that is welded together."""
-    pairs: set[frozenset[str | None]] = set()
-    welded: dict[str | None, set[str | None]] = {}
-    for joint in joints:
-        if joint.kind == "weld":
-            group = welded.get(joint.body, {joint.body}) | welded.get(joint.to, {joint.to})
-            welded |= dict.fromkeys(group, group)
-            pairs.update(map(frozenset, combinations(group, 2)))
-        elif joint.to is not None:
-            pairs.add(frozenset(joint.bodies))
-    return pairs
-
-
-def _filtered(
-    parts: PartArrays, apart: set[frozenset[str | None]], before: set[frozenset[str | None]]
-) -> PartArrays:
-    """Take the bodies that are `apart` out of the contact pairs, and put back those of `before`."""
-    index = {None: -1} | {label: body for body, label in enumerate(parts.labels["body"])}
-    owner, pairs = parts.arrays["shape_body"], parts.arrays[PAIRS].reshape(-1, 2)
-    is_solid = parts.arrays["shape_flags"] & int(newton.ShapeFlags.COLLIDE_SHAPES) != 0
-    ends = {
-        pair: sorted(index[end] for end in pair) for pair in apart | before if pair <= index.keys()
-    }
-    key = np.array([len(index), 1])
-    is_listed = np.isin(
-        np.sort(owner[pairs], axis=1) @ key, np.reshape([*ends.values()], (-1, 2)) @ key
-    )
-    kept = [pairs[~is_listed]]
-    for bodies in sorted(bodies for pair, bodies in ends.items() if pair not in apart):
-        shapes = (np.flatnonzero(is_solid & (owner == body)) for body in bodies)
-        kept.append(np.sort(np.stack(np.meshgrid(*shapes), axis=-1).reshape(-1, 2), axis=1))
-    return replace(parts, arrays={**parts.arrays, PAIRS: np.concatenate(kept).astype(np.int32)})
 
 
 def _is_free(parts: PartArrays) -> NDArray[np.bool_]:

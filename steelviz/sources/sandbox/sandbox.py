@@ -126,7 +126,8 @@ class Sandbox:
             text = str(changed({}, {}, {name: text})[name])
         target, root = Pose.of(pose_numbers(text)), int(geometry.trees[body])
         joint, mirror = geometry.bodies.joint[root], run.simulation.mirror
-        if not geometry.movable[root] and (draft := self._draft()).can_carry(self._label(label)):
+        if self.is_mounted(label):  # its tilt decides whether it can touch the ground
+            draft = self._draft()
             draft.carry(self._label(label), target * self._pose(label).inverse())
             run.rebuild(draft.command(f"moved {self._label(label)!r}"))
             return
@@ -142,6 +143,10 @@ class Sandbox:
         if run.settings.get(name) == text:  # only a change acts
             run.set(name, None)
         run.set(name, text)
+
+    def is_mounted(self, label: str) -> bool:
+        """Whether a body is held to the world, and only by joints that `join` made."""
+        return bool(self.joints) and self._draft().can_carry(self._label(label))
 
     def size(self, label: str) -> tuple[float, ...]:
         """Return a solid's lengths along its own x, y and z, in metres."""

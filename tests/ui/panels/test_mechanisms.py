@@ -56,6 +56,11 @@ def test_a_door_is_sized_hinged_at_a_click_limited_undone_saved_and_opened(user,
     settle(user)
     assert user.frame.joint_q == pytest.approx([1.0], abs=1e-3)
 
+    swung = user.frame.poses
+    drag_handle(user, Handle.MOVE_Z, (0, -30))
+    assert user.frame.poses[0, 2] > swung[0, 2] + 0.05
+    press(user, "Ctrl+Z")
+    assert user.frame.poses == pytest.approx(swung, abs=1e-5)
     click(user, panel.joints.remove)
     assert kinds(user) == ("free",)
     press(user, "Ctrl+Z")
