@@ -71,8 +71,7 @@ class Docks(QObject):
         ]
         self.stop_filling()
         with self._arranging():
-            for dock in self.all:
-                window.removeDockWidget(dock)
+            self._remove_all()
             for area, (first, *others) in places:
                 window.addDockWidget(area, self[first])
                 self[first].setFloating(False)
@@ -108,6 +107,7 @@ class Docks(QObject):
         known = [name for name in PANELS if _as_stored(name) in stored]
         self.stop_filling()
         with self._arranging():
+            self._remove_all()
             if not (known and window.restoreState(state, version)):
                 return False
             for name in (name for name in PANELS if name not in known):
@@ -174,6 +174,7 @@ class Docks(QObject):
             if centre := self._window.centralWidget():
                 centre.setMaximumHeight(_UNBOUNDED)
             self._viewport.show()
+            self._remove_all()
             self._window.restoreState(state)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
@@ -196,6 +197,12 @@ class Docks(QObject):
         finally:
             self._is_arranging = False
         self._match_titles_to_tabs()
+
+    def _remove_all(self) -> None:
+        """`restoreState` leaves old tab bars in sight for a while, and dragging one crashes Qt."""
+        for dock in self.all:
+            self._window.removeDockWidget(dock)
+        self._lay_out()
 
     def _lay_out(self) -> None:
         if layout := self._window.layout():

@@ -81,6 +81,10 @@ def test_a_panel_folds_away_fills_the_window_and_floats(returning_user):
     user.click(bar_with(window, "Rows").findChild(TabButtons).float)
     user.until(docks["Rows"].bar.isVisible)
     assert docks["Rows"].isFloating()
+    for job in ("tune", "learn"):
+        window.layouts.use(job)
+    assert docks["Rows"].isFloating() and window.rows.on_screen
+    assert len(list(tab_bars(window))) == 2  # none is left over
     window.layouts.reset.trigger()
     user.settle()
     assert in_sight(window) == {"Lesson", "Options"} and not docks["Rows"].isFloating()
