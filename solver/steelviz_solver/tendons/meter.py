@@ -1,5 +1,6 @@
 """Measures a model's tendons at any state, on the host's request, with the solver's own kernel."""
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +21,8 @@ Numbers = NDArray[np.float64]
 
 _OF_GUIDES = ("guide_pose", "guide_value", "guide_has_side", "guide_side", "guide_winding")
 _INPUTS = {"shape_transform": wp.transform, "body_q": wp.transform, "joint_q": wp.float32}
+_OF_VELOCITIES = ("joint_qd", "body_qd", "body_com")
+_NEXT, _PREVIOUS = np.array([1, 2, 0]), np.array([2, 0, 1])
 _METERS: WeakKeyDictionary[newton.Model, "TendonMeter"] = WeakKeyDictionary()
 
 
@@ -48,6 +51,8 @@ class TendonMeter:
         self._buffers: dict[str, wp.array] = {}
         self._given: dict[str, NDArray[Any]] = {}
         self._launch: wp.Launch | None = None
+        self._moving: tuple[object, ...] = ()  # what `_rates` came from
+        self._rates: Numbers = np.zeros(0)
         self._traced = Traced(np.zeros(0, np.float32), read_records(self._paths.nodes))
 
     def trace(self, read: Read) -> Traced:
@@ -71,8 +76,25 @@ class TendonMeter:
         return self.trace(read).lengths.astype(np.float64)
 
     def velocities(self, read: Read) -> Numbers:
-        """Return the rate of each tendon's length."""
-        nodes, guides, tendon = self.trace(read).nodes, self.routes.guides, self.routes.guide_tendon
+        """Return the rate of each tendon's length.
+
+        The last answer is kept, since a step starts with the very arrays that the one before left.
+        """
+        traced = self.trace(read)
+        given = (traced, *map(read, _OF_VELOCITIES))
+        if not (self._moving and all(map(operator.is_, given, self._moving))):
+            self._moving, self._rates = given, self._velocities(traced.nodes, read)
+        return self._rates.copy()
+
+    def wrenches(self, read: Read, forces: Numbers) -> Numbers:
+        """Return the (bodies, 6) wrenches of these forces along tendons, about the origin."""
+        segment, bodies, wrenches = self._pulls(self.trace(read).nodes)
+        totals = np.zeros((len(read("body_q")), 6))
+        np.add.at(totals, bodies, wrenches * forces[self.routes.guide_tendon[segment], None])
+        return totals
+
+    def _velocities(self, nodes: Records, read: Read) -> Numbers:
+        guides, tendon = self.routes.guides, self.routes.guide_tendon
         rates = np.zeros(len(guides))
         terms = np.flatnonzero(guides["kind"] == GuideType.JOINT)
         if len(terms):
@@ -81,17 +103,10 @@ class TendonMeter:
         if len(segment):
             poses, twists = read("body_q")[bodies], read("body_qd")[bodies].astype(np.float64)
             com, axis = read("body_com")[bodies], poses[:, 3:6].astype(np.float64)
-            turned = com + 2.0 * np.cross(axis, np.cross(axis, com) + poses[:, 6:] * com)
-            twists[:, :3] -= np.cross(twists[:, 3:], poses[:, :3] + turned)
+            turned = com + 2.0 * _cross(axis, _cross(axis, com) + poses[:, 6:] * com)
+            twists[:, :3] -= _cross(twists[:, 3:], poses[:, :3] + turned)
             np.add.at(rates, segment, (wrenches * twists).sum(axis=1))
         return np.bincount(tendon, rates, len(self.routes)).astype(np.float64)
-
-    def wrenches(self, read: Read, forces: Numbers) -> Numbers:
-        """Return the (bodies, 6) wrenches of these forces along tendons, about the origin."""
-        segment, bodies, wrenches = self._pulls(self.trace(read).nodes)
-        totals = np.zeros((len(read("body_q")), 6))
-        np.add.at(totals, bodies, wrenches * forces[self.routes.guide_tendon[segment], None])
-        return totals
 
     def _pulls(self, nodes: Records) -> tuple[NDArray[np.intp], NDArray[np.int32], Numbers]:
         """Return each end of a segment on a body: its guide, body and unit wrench."""
@@ -102,7 +117,7 @@ class TendonMeter:
         spans *= (nodes["scale"][far] / np.linalg.norm(spans, axis=1).clip(1e-30))[:, None]
         forces = np.vstack([spans, -spans])
         bodies = self.routes.guides["body"][np.append(far, near)]
-        wrenches = np.hstack([forces, np.cross(points, forces)])
+        wrenches = np.hstack([forces, _cross(points, forces)])
         return np.tile(far, 2)[bodies >= 0], bodies[bodies >= 0], wrenches[bodies >= 0]
 
     def _bind(self) -> wp.Launch:
@@ -113,3 +128,10 @@ class TendonMeter:
             setattr(self._arrays, name, self._buffers[f"steel.{name}"])
         arguments = [self._paths, self._arrays, *(self._buffers[name] for name in _INPUTS)]
         return wp.launch(trace_paths, len(self.routes), arguments, device="cpu", record_cmd=True)
+
+
+def _cross(a: NDArray[Any], b: NDArray[Any]) -> Numbers:
+    """Of (n, 3) arrays. For a few rows it is several times quicker than `np.cross`."""
+    product: Numbers = a.take(_NEXT, 1) * b.take(_PREVIOUS, 1)
+    product -= a.take(_PREVIOUS, 1) * b.take(_NEXT, 1)
+    return product

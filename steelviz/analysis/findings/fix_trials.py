@@ -128,17 +128,24 @@ class Trials:
             self._unchanged(finding).expect(partial(_shows, finding))
             for later in candidates[at + 1 :]:
                 self._trial(later).expect(partial(self._has_failed, finding))
-            if fix := self.fix(finding, settings, len(candidates)):
+            if fix := self.fix(finding, settings, candidates):
                 return fix
         return None
 
-    def fix(self, finding: Finding, settings: Settings, remedies: int) -> Fix | None:
-        """Try one of so many remedies over the whole run."""
+    def fix(
+        self, finding: Finding, settings: Settings, candidates: Sequence[Settings]
+    ) -> Fix | None:
+        """Try one of the `candidates` over the whole run."""
         tried, has_failed = self._tried[finding.code], partial(self._has_failed, finding)
         if settings not in tried:
             tried.append(settings)
-        number, count, end = tried.index(settings), max(remedies, len(tried)), self._times.end
-        tell = self._teller(f"Trying {self._progress.name(finding, number, count)}", settings, end)
+        number, count, end = (
+            tried.index(settings),
+            max(len(candidates), len(tried)),
+            self._times.end,
+        )
+        name = self._progress.name(finding, candidates.index(settings), len(candidates))
+        tell = self._teller(f"Trying {name}", settings, end)
 
         def report(time: float) -> None:
             self._progress.reach(finding, (number + (time / end if end else 0.0)) / count)

@@ -115,7 +115,7 @@ class _Search:
         candidates, trials = self._candidates(finding), self._trials[finding]
         for settings in trials.promising(finding, candidates):
             self._offer(self.outcome({finding.code: settings}))
-            fix = self._fixes[finding.code] = trials.fix(finding, settings, len(candidates))
+            fix = self._fixes[finding.code] = trials.fix(finding, settings, candidates)
             self._offer(self.outcome())
             if fix:
                 return
