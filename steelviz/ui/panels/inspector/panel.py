@@ -169,4 +169,4 @@ def _identity(line: Line) -> Hashable:
             return Reading, line.title, line.link is None
         case Remark():
             return Remark, line.is_warning
-    return type(line)
+    return type(line).__name__
