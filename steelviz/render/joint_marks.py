@@ -69,7 +69,7 @@ def _arms(frame: Frame, shown: Indices) -> Array:
         own = unrotate(anchor[:, 3:], vectors)
         return np.asarray(own - dot(own, axis)[:, None] * axis)
 
-    arm = across(frame.centre_of_mass[child] - anchor[:, :3])
+    arm = across((frame.centre_of_mass[child] - anchor[:, :3]).astype(np.float64))
     longest = across(np.eye(3)[moments.argmin(axis=1)])
     is_balanced = length(arm)[:, None] < 0.2 * reach
     return np.where(is_balanced, unit(longest) * reach, arm)

@@ -44,7 +44,7 @@ def roles_in(parts: PartArrays, mechanism: Mechanism) -> list[Role]:
     labels, arrays, carriers = parts.labels["body"], parts.arrays, _carriers(parts)
     is_free = np.append(_is_free(parts), False)[carriers]
     is_free &= arrays["body_flags"] & int(BodyFlags.KINEMATIC) == 0
-    floating = {labels[body] for body in np.flatnonzero(is_free)} - mechanism.roots
+    floating = {labels[body] for body in np.flatnonzero(is_free).tolist()} - mechanism.roots
     root_of = dict(zip(labels, (labels[root] for root in _roots(parts)), strict=True))
     return roles_of(mechanism.joints, root_of, floating)
 

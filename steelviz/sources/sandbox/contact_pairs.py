@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import combinations, product
+from typing import Any
 
 import newton
 import numpy as np
 
+from steelviz.sim.data.transforms import cross, length
 from steelviz.sim.model.subset import PAIRS, PartArrays
 from steelviz.sim.state.placement import Pose, Vector
 from steelviz.sources.sandbox.mechanism import Joint, Mechanism
@@ -26,8 +28,9 @@ def filtered(parts: PartArrays, mechanism: Mechanism, built_in: Mechanism) -> Pa
 def _shapes_apart(parts: PartArrays, mechanism: Mechanism) -> set[tuple[int, int]]:
     arrays, labels = parts.arrays, [*parts.labels["body"], None]
     shapes: dict[str | None, list[int]] = {}
-    for shape in np.flatnonzero(arrays["shape_flags"] & int(newton.ShapeFlags.COLLIDE_SHAPES)):
-        shapes.setdefault(labels[arrays["shape_body"][shape]], []).append(int(shape))
+    is_solid = arrays["shape_flags"] & int(newton.ShapeFlags.COLLIDE_SHAPES)
+    for shape in np.flatnonzero(is_solid).tolist():
+        shapes.setdefault(labels[arrays["shape_body"][shape]], []).append(shape)
     sides = [(shapes.get(a, []), shapes.get(b, [])) for a, b in _bodies_apart(mechanism.joints)]
     for shape in shapes.get(None, ()):
         is_endless = (arrays["shape_scale"][shape, :2] <= 0.0).all()
@@ -60,8 +63,12 @@ def _level(mechanism: Mechanism, normal: Vector) -> set[str]:
     ends = []
     for joint in mechanism.joints:
         axis = Pose.of(mechanism.poses[joint.body]).direction(joint.axis)
-        rises = {"weld": 0.0, "slide": axis @ normal, "hinge": np.cross(axis, normal)}
-        if np.linalg.norm(rises.get(joint.kind, 1.0)) < _TILT:
+        rises: dict[str, Any] = {
+            "weld": 0.0,
+            "slide": abs(axis @ normal),
+            "hinge": length(cross(axis, normal)),
+        }
+        if rises.get(joint.kind, 1.0) < _TILT:
             ends.append({joint.body, joint.to})
     while more := [pair for pair in ends if len(pair & level) == 1]:
         level.update(*more)

@@ -1,6 +1,8 @@
 """Makes a body of a mesh file. It collides as convex parts, so that its hollows stay open."""
 
+from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 import newton
 import numpy as np
@@ -13,6 +15,9 @@ from steelviz.sources.robots.convex_parts import split_surface
 from steelviz.sources.robots.hulls import convex_mesh, surface_of
 from steelviz_scenes import new_builder
 
+if TYPE_CHECKING:
+    from trimesh import Trimesh
+
 _MOST_METRES = 10.0  # a file with a longer side than this is taken to count in millimetres
 _MOST_PARTS = 32
 _DENSITY = 1000.0  # kg/m³, as the other solids have
@@ -22,13 +27,11 @@ class MeshSolid:
     """A file's surface, in metres and about the middle of its box."""
 
     def __init__(self, path: Path, longest: float | None) -> None:
-        import trimesh  # slow to import, and few scenes need it
-
-        from steelviz.sources.robots.urdf.mesh_files import MeshFiles
+        from steelviz.sources.robots.urdf.mesh_files import MeshFiles  # slow to import
 
         try:
             objects = [*map(surface_of, MeshFiles().colliders(path, (1.0, 1.0, 1.0), False))]
-            whole = trimesh.util.concatenate(objects)
+            whole = _together(objects)
             if whole.extents.min() <= 1e-6 * whole.extents.max():
                 raise ValueError("it is flat, and so has no volume")
             parts = [p for each in objects for p in split_surface(path.name, each, _MOST_PARTS)]
@@ -47,9 +50,7 @@ class MeshSolid:
         self.size = np.array(whole.extents)
         self._drawn = newton.Mesh(whole.vertices, whole.faces.ravel(), compute_inertia=False)
         # An open surface has no inside, so its convex parts are weighed.
-        weighed = (
-            whole if whole.is_volume else trimesh.util.concatenate(map(surface_of, self._parts))
-        )
+        weighed = whole if whole.is_volume else _together(map(surface_of, self._parts))
         self._mass, self._centre = _DENSITY * weighed.volume, weighed.center_mass
         self._inertia = _DENSITY * weighed.moment_inertia
 
@@ -71,3 +72,9 @@ class MeshSolid:
             name = f"{label} part {number}"
             builder.add_shape_convex_hull(body, mesh=part, cfg=solid, color=color, label=name)
         return builder
+
+
+def _together(surfaces: Iterable["Trimesh"]) -> "Trimesh":
+    from trimesh.util import concatenate
+
+    return cast("Trimesh", concatenate(list(surfaces)))

@@ -21,7 +21,7 @@ class BodyModel(Observable):
     @property
     def solid(self) -> Solid | None:
         variant = self._bench.variant
-        body = variant and self._bench.selection.find_body(variant)
+        body = self._bench.selection.find_body(variant) if variant else None
         return None if variant is None or body is None else solid_of(variant.frame.geometry, body)
 
     @property
