@@ -127,10 +127,14 @@ class TestMassMatrixInterval:
 
 
 def test_the_arm_pushes_the_cubes_as_in_newtons_solver(play):
-    """The figures are from Newton 1.9 on a CPU. Single cubes differ, as the pile is chaotic."""
-    played, frames = play("solve-modes"), [15, 30, 45, 60, 90]
-    assert played["motor_deg"][frames] == approx([-21.46, -40.90, -59.08, -76.17, -112.78], abs=0.5)
-    assert played["mean_push_mm"][frames] == approx([21.3, 86.8, 165.2, 275.5, 470.5], rel=0.05)
+    """The figures are from Newton 1.9 on a CPU.
+
+    They end at 2 s, since the pile is chaotic: a change of 1 µrad/s in the motor's speed moves
+    Newton's own angle by 0.2° there, and by over 1° at 3 s.
+    """
+    played, frames = play("solve-modes"), [15, 30, 45, 60]
+    assert played["motor_deg"][frames] == approx([-21.46, -40.90, -59.08, -76.17], abs=0.5)
+    assert played["mean_push_mm"][frames] == approx([21.3, 86.8, 165.2, 275.5], rel=0.05)
     assert played.samples.poses[:, 4:, 2].min() > 0.039
 
 
