@@ -29,6 +29,7 @@ def test_every_default_layout_leaves_half_of_the_screen_to_the_viewport(returnin
     user = returning_user()
     window = user.window
     user.bench.open(Request(str(write_arm(tmp_path)), device="cpu"))
+    user.until(lambda: user.bench.variant)
     user.bench.pause()
     user.settle()
     assert window.layouts.name == "debug"

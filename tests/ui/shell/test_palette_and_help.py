@@ -25,6 +25,7 @@ def test_the_palette_goes_to_an_option_a_joint_a_signal_a_panel_and_an_action(
     user = returning_user()
     window, bench = user.window, user.bench
     bench.open(Request(str(write_arm(tmp_path)), device="cpu"))
+    user.until(lambda: bench.variant)
     bench.pause()
     user.settle()
     geometry = user.frame.geometry
