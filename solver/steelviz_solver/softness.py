@@ -102,8 +102,18 @@ def _stiffness_at_rest(softness: SoftnessVector) -> float:
 
 
 @wp.func
+def _is_default(softness: SoftnessVector) -> bool:
+    differences = 0
+    for k in range(RIGID_WITHIN):
+        differences += int(softness[k] != _DEFAULT[k])
+    return differences == 0
+
+
+@wp.func
 def is_softer_than_default(softness: SoftnessVector) -> bool:
     """Return whether it closes an error more slowly than the default, or sags more."""
+    if _is_default(softness):  # as most limits of an MJCF are, and the rest is slow
+        return False
     if spring_of(softness)[0] < _NOTICEABLY_LESS * spring_of(_DEFAULT)[0]:
         return True
     return _stiffness_at_rest(softness) < _NOTICEABLY_LESS * _stiffness_at_rest(_DEFAULT)

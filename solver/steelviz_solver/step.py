@@ -107,7 +107,7 @@ class Step:
             yield "reactions", self._each_tree(reaction.find_needed_wrenches, *buffers)
             yield "reactions", self._each_world(reaction.subtract_rows, plan, inputs, work)
             yield "reactions", self._each_tree(reaction.sum_reactions, plan, carry, work)
-        yield "integration", self._each_tree(integrate.integrate, *buffers, None, self.out)
+        yield "integration", self._each_tree(integrate.integrate, *buffers, self.out)
         yield "anchors", self._each_world(anchors.store_impulses, *buffers, self.out)
 
     def stages(self) -> Iterator[tuple[str, wp.Launch]]:

@@ -69,9 +69,8 @@ def _damp(inputs: Inputs, link: Link, v: wp.array[float]) -> None:
 
 
 @inlined
-def _write_state(
-    plan: Plan, inputs: Inputs, work: Work, tree: Tree, no_axes: wp.array[DofAxis], out: State
-) -> None:
+def _write_state(plan: Plan, inputs: Inputs, work: Work, tree: Tree, out: State) -> None:
+    no_axes = wp.array(ptr=wp.uint64(0), shape=(0,), dtype=DofAxis)
     for index in range(tree.links[0], tree.links[1]):
         link = plan.links[index]
         if link.kind == NO_JOINT:
@@ -120,9 +119,7 @@ def _follow_centre(
 
 
 @wp.kernel
-def integrate(
-    plan: Plan, inputs: Inputs, carry: Carry, work: Work, no_axes: wp.array[DofAxis], out: State
-) -> None:
+def integrate(plan: Plan, inputs: Inputs, carry: Carry, work: Work, out: State) -> None:
     """Advance a tree's coordinates, damp its base, and write its state."""
     index = work.tree_order[wp.tid()]
     tree = plan.trees[index]
@@ -156,4 +153,4 @@ def integrate(
     for again in range(wp.where(follows, 2, 1)):
         if again != 0:
             _follow_centre(plan, inputs, work, tree, work.centre_paths[index], out)
-        _write_state(plan, inputs, work, tree, no_axes, out)
+        _write_state(plan, inputs, work, tree, out)
