@@ -65,7 +65,7 @@ def beside_mujoco(path: Path) -> None:
 
     def bare(steps: int) -> None:
         """The engine launches them and reads its log, and the run never takes them."""
-        run.simulation.engine.step_ahead(run.dt, steps, trace=False)
+        run.simulation.engine.step_ahead(run.dt, steps, trace=False, record=True)
 
     print("| one G1 | `Run.advance` (µs a step) | `mj_step` | ratio | at most 4 |")
     print("|---|--:|--:|--:|---|")

@@ -13,6 +13,7 @@ from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.sizes import Sizes
 from steelviz_solver.data.work import TraceEntry, Work
 from steelviz_solver.readback import has_stepped
+from steelviz_solver.row_log import RowLog
 from steelviz_solver.rows.listing import SourceReader
 
 
@@ -27,6 +28,7 @@ class Buffers:
         self.sizes, self.work = sizes, new_work(plan, sizes, device)
         self.trace: wp.array | None = None
         self.sources = SourceReader()
+        self._row_log: RowLog | None = None
         self._last_stepped = (self.work, self.trace)
         self._allocations = self._trace_allocations = 0
 
@@ -50,6 +52,7 @@ class Buffers:
             grow_carry(self._plan, self.carry, sizes)
             self.of_last_step()
             self.sizes, self.work, self.trace = sizes, work, None
+            self._row_log = None
             self._allocations += 1
         if traced_sweeps > room:
             shape = (len(self._plan.worlds), sizes.rows, traced_sweeps)
@@ -62,6 +65,11 @@ class Buffers:
         if has_stepped(self.work):
             self._last_stepped = (self.work, self.trace)
         return self._last_stepped
+
+    def row_log(self) -> RowLog:
+        """Return the log of the present scratch's rows, which is made at its first use."""
+        self._row_log = self._row_log or RowLog(self._plan, self.work)
+        return self._row_log
 
     def restore(self, cache: Cache, arrays: Mapping[str, NDArray[Any]]) -> None:
         """Load a checkpoint into the carry and the cache."""

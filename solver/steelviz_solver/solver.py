@@ -29,6 +29,7 @@ from steelviz_solver.forces.stages import BoundForces, Forces
 from steelviz_solver.option import Value, suggest
 from steelviz_solver.options import OPTIONS
 from steelviz_solver.report import RowDetail, StepReport, Usage
+from steelviz_solver.row_log import RowLog
 from steelviz_solver.rows.sizing import Sizer
 from steelviz_solver.step import Step
 from steelviz_solver.stopwatch import Stopwatch
@@ -282,6 +283,10 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         """Read the last step's rows and capacities from the device. It cannot be captured."""
         last_step = self._buffers.of_last_step()
         return readback.read_report(self._host_plan, self._carry, self._buffers.sources, *last_step)
+
+    def row_log(self) -> RowLog:
+        """Return a log for the rows of several steps. A resizing of the buffers replaces it."""
+        return self._buffers.row_log()
 
     def usage(self) -> tuple[Usage, ...]:
         """Return `report().usage`, without reading the rows."""

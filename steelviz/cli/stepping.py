@@ -24,7 +24,7 @@ from steelviz.sources.robots.report import Note
 from steelviz.sources.robots.robot import RobotScene
 from steelviz.sources.scripts import is_script
 
-_STEPS_PER_UPDATE = 8
+_STEPS_PER_UPDATE = 32
 
 
 def open_runs(

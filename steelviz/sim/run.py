@@ -3,11 +3,10 @@
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from steelviz.sim.data.capabilities import Capabilities
 from steelviz.sim.data.checks import checked
@@ -16,7 +15,6 @@ from steelviz.sim.data.frame import NO_REPORT, Frame, Stop
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.data.row_keys import RowSeries
-from steelviz.sim.data.signals import SignalNode, SignalSeries
 from steelviz.sim.data.timeline import Timeline
 from steelviz.sim.engines.device import find_device
 from steelviz.sim.engines.registry import DEFAULT_ENGINE
@@ -25,12 +23,13 @@ from steelviz.sim.history.branch import Branch
 from steelviz.sim.history.budget import BUDGET
 from steelviz.sim.history.cursor import HistoryCursor
 from steelviz.sim.history.rebuild import Rebuild
-from steelviz.sim.history.signal_history import SignalHistory
+from steelviz.sim.history.run_drags import RunDrags
+from steelviz.sim.history.run_signals import RunSignals
 from steelviz.sim.model.apply_overrides import ArrayEdit
 from steelviz.sim.settings.options import Settings, changed, differences, find_option
-from steelviz.sim.signals.catalogue import signal_tree
 from steelviz.sim.signals.labels import check_world
 from steelviz.sim.state.tendon_paths import tendon_pieces
+from steelviz.sim.stepping.batch import TakenSteps
 from steelviz.sim.stepping.probe import Probe
 from steelviz.sim.stepping.samples import Extremes
 from steelviz.sim.stepping.simulation import Simulation
@@ -53,7 +52,7 @@ class Origin(NamedTuple):
 
 
 @checked
-class Run:
+class Run(RunSignals, RunDrags):
     """One simulation with its history. Only one thread at a time may call it.
 
     `settings` override the variant's. Whatever is refused raises `InputError`, and changes nothing.
@@ -216,10 +215,6 @@ class Run:
         return self.simulation.overflowed
 
     @property
-    def held(self) -> frozenset[int]:
-        return self.simulation.dragger.held
-
-    @property
     def timeline(self) -> Timeline:
         return self._cursor.history.timeline()
 
@@ -283,18 +278,41 @@ class Run:
         """
         cursor, signals = self._cursor, self._signals
         is_watched = steps < 2 or until is not None or signals.needs_the_solver
+        at_once, left = not signals.follows_any, steps - 1  # after the next
         try:
-            for left in reversed(range(steps)):
-                signals.note()
-                simulation, following = cursor.simulation, 0 if is_watched else left
-                simulation.holds_logs = self._has_its_code
-                if simulation.stopped or not cursor.step(trace and left == following, following):
+            while left >= 0:
+                following = 0 if is_watched else left
+                if not (taken := self._step(trace and left == following, following, at_once)):
                     break
                 if until is not None and (reason := until(self.probe())):
                     return cursor.halt(reason, retrace=trace and left > 0)
+                left -= len(taken.records)
         finally:
             cursor.settle()
         return None
+
+    def advance_batch(self, most: int = 1) -> Probe | None:
+        """Take a step, and any that can be taken with it, up to `most` in all.
+
+        Return a probe of the last, whose `batch` has the rows of the others. None says that the
+        run has stopped, and has taken none.
+        """
+        following = 0 if self._signals.follows_any else max(most - 1, 0)
+        try:
+            taken = self._step(False, following, at_once=True, with_rows=True)
+        finally:
+            self._cursor.settle()
+        return None if taken is None else Probe(self.simulation, taken.batch)
+
+    def _step(
+        self, trace: bool, following: int, at_once: bool, with_rows: bool = False
+    ) -> TakenSteps | None:
+        self._signals.note()
+        simulation = self._cursor.simulation
+        simulation.holds_logs = self._has_its_code
+        if simulation.stopped:
+            return None
+        return self._cursor.step(trace, following, at_once=at_once, with_rows=with_rows)
 
     def rebuild(self, rebuild: Rebuild) -> None:
         """Go on from here with another model. History keeps the steps of the old one."""
@@ -450,80 +468,9 @@ class Run:
         """Return each metric's first, last, least and greatest value, over the whole branch."""
         return self.simulation.extremes()
 
-    def signal(self, name: str, most_steps: int | None = None) -> SignalSeries:
-        """A signal over the whole branch. From now on it is also read at each new step.
-
-        With `most_steps`, one call works out no more of the past than that.
-        """
-        return self.signals([name], most_steps)[0]
-
-    def signals(
-        self, names: Sequence[str], most_steps: int | None = None, *, since: int = 0
-    ) -> list[SignalSeries]:
-        """Return several signals, going through the past only once for all of them.
-
-        Steps before `since` are not worked out.
-        """
-        return self._signals.series(names, most_steps, since)
-
-    def signal_from(self, name: str, step: int, most_steps: int | None = None) -> SignalSeries:
-        """Return a signal from a step on. Unlike `signal`, it costs nothing for earlier steps."""
-        return self._signals.series_from(name, step, most_steps)
-
-    def follow_signal(self, name: str) -> None:
-        """Read a signal at each new step, so that it is known even once history has dropped it."""
-        self._signals.follow(name)
-
-    def drop_signal(self, name: str) -> None:
-        """Stop reading a signal, and free its values."""
-        self._signals.drop(name)
-
-    def signal_tree(self, world: int = 0) -> SignalNode:
-        """The names and units of one world's signals."""
-        return signal_tree(self.simulation, world)
-
-    def log(self, name: str, value: Any, world: int | None = None) -> None:
-        """Give the signal `log:NAME` a number or an array, from this step on."""
-        self.simulation.log(name, value, world)
-        if self.step_count == self.branch.last and self._cursor.part is self.branch:
-            self._cursor.history.amend(self.simulation)
-
-    def hold(self, body: int, pose: ArrayLike) -> None:
-        """Move a kinematic body to (x, y, z, qx, qy, qz, qw), pushing what is in its way."""
-        self._cursor.apply_command("hold", body, np.array(pose))
-
-    def release(self, body: int) -> None:
-        """Let a held body travel back to its controller, or rest if it has none."""
-        if body in self.held:
-            self._cursor.apply_command("release", body)
-
-    def pull(self, body: int, local_point: ArrayLike, target: ArrayLike) -> None:
-        """Tie a point of a dynamic body to a point of the world with a spring, until `let_go`."""
-        self._cursor.apply_command("pull", body, np.array(local_point), np.array(target))
-
-    def turn(self, body: int, target_quaternion: ArrayLike) -> None:
-        """Turn a dynamic body towards (qx, qy, qz, qw) with a spring, until `let_go`."""
-        self._cursor.apply_command("turn", body, np.array(target_quaternion))
-
-    def place(self, joint: int, dof: int, position: float) -> None:
-        """Put one slide or hinge of a joint at a position, at rest. No step is needed to see it."""
-        self._cursor.apply_command("place", joint, dof, position)
-
-    def let_go(self) -> None:
-        if self.simulation.dragger.pulled is not None:
-            self._cursor.apply_command("let_go")
-
-    def put(self, body: int, pose: ArrayLike) -> None:
-        """Put a body at a pose at once, at rest. No step is needed to see it."""
-        self._cursor.apply_command("put", body, np.array(pose))
-
     def fail(self, reason: str) -> None:
         """Stop the run at the end of its branch, because of a failure outside the run."""
         self._cursor.fail(reason)
-
-    @cached_property
-    def _signals(self) -> SignalHistory:
-        return SignalHistory(self._cursor)
 
     @property
     def _has_its_code(self) -> bool:

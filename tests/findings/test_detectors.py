@@ -13,7 +13,8 @@ from planted import Material, case, lesson, slider
 from steelviz.analysis.findings import Severity, check_run, has_faults
 from steelviz.analysis.findings.mass_matrix import mass_matrix
 from steelviz.analysis.findings.model_facts import ModelFacts
-from steelviz.analysis.findings.segment import InspectedStep, Segment
+from steelviz.analysis.findings.segment import Segment
+from steelviz.analysis.findings.steps import InspectedSteps
 from steelviz_scenes import SCENES, new_builder
 from toys import G, add_cube, at, resting
 
@@ -28,7 +29,7 @@ def test_the_mass_matrix_gives_the_kinetic_energy(scene):
     run = lesson(scene, 0.0).open(budget=0)
     run.advance(30)
     probe = run.probe()
-    step, facts = InspectedStep.of(probe), ModelFacts(run.geometry, probe.read("shape_flags"))
+    step, facts = InspectedSteps.of(probe), ModelFacts(run.geometry, probe.read("shape_flags"))
     stretch, speeds = Segment(facts, [step], None), step.given["joint_qd"]
     matrices = [mass_matrix(stretch, tree) for tree in np.unique(facts.tree[:-1])]
     twice = step.model["joint_armature"] @ speeds**2

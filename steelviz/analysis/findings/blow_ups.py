@@ -9,9 +9,10 @@ import numpy as np
 from steelviz.analysis.findings.catalogue import KINDS
 from steelviz.analysis.findings.collector import FindingCollector
 from steelviz.analysis.findings.detection import Detection, Detector
-from steelviz.analysis.findings.detectors.divergence import Divergence, lost_worlds
+from steelviz.analysis.findings.detectors.divergence import Divergence, lost_worlds, may_lose_worlds
 from steelviz.analysis.findings.model_facts import ModelFacts
-from steelviz.analysis.findings.segment import InspectedStep, Segment
+from steelviz.analysis.findings.segment import Segment
+from steelviz.analysis.findings.steps import InspectedSteps
 from steelviz.sim.data.transforms import Array
 from steelviz.sim.data.world_frames import report_of_worlds
 from steelviz.sim.data.world_index import world_index
@@ -37,18 +38,25 @@ class BlowUps:
     def watch(self, facts: ModelFacts) -> Detector:
         """Begin with another model. Return the detector that notes which joint goes first."""
         self._facts, self._index = facts, world_index(facts.geometry)
-        self._lost = self._in_window = self._index.mask([])
+        self._none = self._lost = self._in_window = self._index.mask([])
         self._start: Mapping[str, Array] | None = None
         self._divergence = Divergence()
         return self._divergence
 
-    def is_first(self, step: InspectedStep) -> bool:
+    def loses_any(self, steps: InspectedSteps) -> bool:
+        """Whether any of these steps loses a world. The other methods then take them singly."""
+        if self.is_over or not may_lose_worlds(steps):
+            return False
+        return bool(lost_worlds(steps, self._index).any())
+
+    def is_first(self, step: InspectedSteps) -> bool:
         """Note the worlds that are lost in this step. Return whether they are the run's first."""
         self._start = self._start or step.given
         if not self.is_over:
-            self._lost = lost_worlds(step, self._index)
-            if not self._lost.any():
+            if not self.loses_any(step):
+                self._lost = self._none
                 return False
+            self._lost = lost_worlds(step, self._index)
             self.is_over = self._index.is_all(self._lost)
             self._ever.update(np.flatnonzero(self._lost).tolist())
         if self._first is not None:
@@ -56,7 +64,7 @@ class BlowUps:
         return self._first is None
 
     def judge(
-        self, step: InspectedStep, before: InspectedStep | None, collector: FindingCollector
+        self, step: InspectedSteps, before: InspectedSteps | None, collector: FindingCollector
     ) -> None:
         """Keep the step of the first loss, and look for its causes in it."""
         lost = Segment(self._facts, [step], before, self._midway)
@@ -66,9 +74,9 @@ class BlowUps:
             for detector in (each for kind in KINDS.values() for each in kind.of_lost_step):
                 collector.enter(lost, detector(lost))
 
-    def without_lost_worlds(self, step: InspectedStep) -> InspectedStep:
+    def without_lost_worlds(self, step: InspectedSteps) -> InspectedSteps:
         """Return the step with each lost world at rest where it started, and with no rows."""
-        if not self._lost.any():
+        if self._lost is self._none:
             return step
         self._in_window = self._in_window | self._lost
 
@@ -82,7 +90,9 @@ class BlowUps:
             return calm
 
         report = report_of_worlds(step.report, ~self._lost)
-        return replace(step, given=at_rest(step.given), solved=at_rest(step.solved), report=report)
+        solved = {name: array[None] for name, array in at_rest(_last_state(step)).items()}
+        given, row_ends = at_rest(step.given), [len(report.rows)]
+        return replace(step, given=given, solved=solved, report=report, row_ends=row_ends)
 
     def of_sound_worlds(self, detections: Iterable[Detection]) -> Iterator[Detection]:
         """Leave out what was seen in the worlds that were put at rest within this window."""
@@ -105,11 +115,16 @@ class BlowUps:
                 verdict = divergence.verdict(lost, self._non_finite_at)
             collector.enter(lost, [replace(verdict, worlds=sorted(self._ever))])
 
-    def _note_non_finite(self, step: InspectedStep) -> None:
+    def _note_non_finite(self, step: InspectedSteps) -> None:
         """Note when the first lost worlds, which may only have run away so far, are not finite."""
         assert self._first is not None
         lost, _, worlds = self._first
-        if self._non_finite_at is None and len(step.solved["body_q"]) == lost.facts.body_count:
+        solved = _last_state(step)
+        if self._non_finite_at is None and len(solved["body_q"]) == lost.facts.body_count:
             index = world_index(lost.facts.geometry)
-            if (index.not_finite(step.solved) & worlds).any():
+            if (index.not_finite(solved) & worlds).any():
                 self._non_finite_at = step.index
+
+
+def _last_state(steps: InspectedSteps) -> dict[str, Array]:
+    return {name: array[-1] for name, array in steps.solved.items()}

@@ -10,7 +10,8 @@ from steelviz.analysis.findings.edits import EditLog, LoggedEdit
 from steelviz.analysis.findings.finding import Figure, Finding, Severity, amount
 from steelviz.analysis.findings.model_facts import ModelFacts
 from steelviz.analysis.findings.remedies import for_all_copies
-from steelviz.analysis.findings.segment import InspectedStep, Segment
+from steelviz.analysis.findings.segment import Segment
+from steelviz.analysis.findings.steps import InspectedSteps
 from steelviz.sim.data.frame import Stop
 from steelviz.sim.data.timeline import Event
 
@@ -45,17 +46,17 @@ class FindingCollector:
         self._entries: dict[str, _Collected] = {}
         self._edits = EditLog()
 
-    def note_edits(self, last: InspectedStep, step: InspectedStep) -> None:
+    def note_edits(self, last: InspectedSteps, step: InspectedSteps) -> None:
         self._edits.note(last, step)
 
     def enter(self, segment: Segment, detections: Iterable[Detection]) -> None:
         for seen in detections:
             onset = max(seen.onset, -segment.first)
-            time = max(round(segment.steps[0].time + onset * segment.dt, 12), 0.0)
+            time = max(round(segment.times[0] + onset * segment.dt, 12), 0.0)
             worst, first = segment.first + seen.at, segment.first + onset
-            worst_time = segment.steps[0].time + seen.at * segment.dt
+            worst_time = segment.times[0] + seen.at * segment.dt
             new = _Collected(seen, worst, worst_time, first, time, segment.facts)
-            self._merge(new, until=segment.steps[-1].time)
+            self._merge(new, until=segment.times[-1])
 
     def enter_stop(self, stop: Stop, time: float, facts: ModelFacts) -> None:
         """Record that the run stopped between two steps, because of what its scene did."""

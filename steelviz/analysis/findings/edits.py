@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left, bisect_right
 from typing import NamedTuple
 
-from steelviz.analysis.findings.segment import InspectedStep
+from steelviz.analysis.findings.steps import InspectedSteps
 from steelviz.sim.settings.options import differences
 
 _JUST_BEFORE = 0.5  # s
@@ -25,17 +25,17 @@ class EditLog:
     def __init__(self) -> None:
         self._edits: list[LoggedEdit] = []
 
-    def note(self, last: InspectedStep, step: InspectedStep) -> None:
+    def note(self, last: InspectedSteps, step: InspectedSteps) -> None:
         """Log what was changed between these two steps."""
         is_same = step.settings is last.settings
         changes = {} if is_same else differences(last.settings, step.settings)
         for name, value in changes.items():
             shown = f"{value:g}" if isinstance(value, float) else value
             text = f"{name} was {'taken back' if value is None else f'set to {shown}'}"
-            self._edits.append(LoggedEdit(step.time, step.index, name, text, True))
+            self._edits.append(LoggedEdit(step.times[0], step.index, name, text, True))
         for array in () if changes else step.edits_since(last):
             text = f"the model's {array} was edited"
-            self._edits.append(LoggedEdit(step.time, step.index, array, text, False))
+            self._edits.append(LoggedEdit(step.times[0], step.index, array, text, False))
 
     def before(self, step: int, time: float, world: int | None) -> list[LoggedEdit]:
         """The last edits that came just before a step, and may bear on this world."""

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -13,7 +12,8 @@ from steelviz.analysis.findings.collector import FindingCollector
 from steelviz.analysis.findings.detectors.engine_warnings import engine_warnings
 from steelviz.analysis.findings.finding import Figure, Finding, Severity
 from steelviz.analysis.findings.model_facts import ModelFacts
-from steelviz.analysis.findings.segment import InspectedStep, Segment
+from steelviz.analysis.findings.segment import Segment
+from steelviz.analysis.findings.steps import InspectedSteps
 from steelviz.sim.data.frame import Stop
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.data.time_range import StepClock
@@ -54,8 +54,8 @@ class Inspection:
         self._blow_ups = BlowUps(self._midway)
         self._settings: tuple[Settings, Settings] = {}, {}  # the last step's, and in Steel's terms
         self._take_model(run)
-        self._pending: list[InspectedStep] = []
-        self._pending_rows = 0
+        self._pending: list[InspectedSteps] = []
+        self._pending_steps = self._pending_rows = 0
         self._earlier_steps = 0  # of the present window, which the detectors have seen
         self._work = self._pass()
         self._done = False
@@ -82,7 +82,8 @@ class Inspection:
 
     def take_step(self) -> None:
         """Take one step and judge it. A script's run uses this in place of `proceed`."""
-        self._run.advance(until=partial(self._take, self._run))
+        if probe := self._run.advance_batch():
+            self._take(self._run, probe)
 
     def finish(self) -> None:
         """Judge what is left of the steps that were taken, and how the run ended."""
@@ -121,10 +122,18 @@ class Inspection:
         if run.step_count >= timeline.last:
             yield from advance_to(run, min(self._first, self._steps))
         while timeline.last <= run.step_count < self._steps and run.stopped is None:
-            steps = min(_STEPS_PER_REPORT, self._steps - run.step_count)
-            run.advance(steps, until=partial(self._take, run))
+            self._take_new_steps(min(run.step_count + _STEPS_PER_REPORT, self._steps))
             yield run.step_count
         self.finish()
+
+    def _take_new_steps(self, until: int) -> None:
+        """Play on to this step, or to the end of the batch that it is in."""
+        run = self._run
+        while run.step_count < until:
+            most = self._steps - run.step_count if self._observe is None else 1
+            if (probe := run.advance_batch(most)) is None:
+                return
+            self._take(run, probe)
 
     def _take_dropped_steps(self) -> Generator[int, None, None]:
         """Take the dropped steps again in a fork, and judge them while they match the run's.
@@ -140,8 +149,7 @@ class Inspection:
         start = fork.step_count
         while fork.step_count < timeline.first and fork.stopped is None:
             step = fork.step_count
-            fork.advance()
-            probe = fork.probe()
+            probe = fork.advance_batch() or fork.probe()
             had = timeline.residual[step], timeline.penetration[step]
             has = np.array([probe.residual, probe.penetration], np.float32)
             if probe.step != step or not (step < timeline.since or np.array_equal(had, has, True)):
@@ -160,7 +168,7 @@ class Inspection:
         bodies = replace(geometry.bodies, kinematic=kinematic_under(geometry, run.settings))
         self._facts = ModelFacts(replace(geometry, bodies=bodies), run.probe().read("shape_flags"))
         self._detectors = [self._blow_ups.watch(self._facts), *new_detectors(run, self._facts)]
-        self._before: InspectedStep | None = None
+        self._before: InspectedSteps | None = None
 
     def _take(self, run: Run, probe: Probe) -> None:
         if probe.geometry is not self._geometry and not self._blow_ups.is_over:
@@ -168,30 +176,53 @@ class Inspection:
             self._take_model(run)
         if self._observe is not None:
             self._observe(probe)
+        if probe.batch is not None:
+            self._add(steps := InspectedSteps.of_batch(probe, probe.batch))
+            if probe.step < steps.index + steps.count:
+                return
         if probe.settings is not self._settings[0]:
             self._settings = probe.settings, run.spec.kind.in_steel_terms(probe.settings)
-        step = InspectedStep.of(probe, self._settings[1])
+        self._add(InspectedSteps.of(probe, self._settings[1]))
+
+    def _add(self, steps: InspectedSteps) -> None:
+        """Put steps into the present segment, or into the next if that one is over."""
+        count = steps.count
+        if count > 1 and (self._could_fill_segment(steps) or self._blow_ups.loses_any(steps)):
+            self._add(steps.between(0, count // 2))
+            self._add(steps.between(count // 2, count))
+            return
         if self._pending:
-            self.collector.note_edits(self._pending[-1], step)
-        if step.warnings:
-            alone = Segment(self._facts, [step], self._before, self._midway)
+            self.collector.note_edits(self._pending[-1], steps)
+        if steps.warnings:
+            alone = Segment(self._facts, [steps], self._before, self._midway)
             self.collector.enter(alone, engine_warnings(alone))
-        if self._blow_ups.is_first(step):
+        if self._blow_ups.is_first(steps):
             self._examine(ends_window=self._blow_ups.is_over)
-            self._blow_ups.judge(step, self._before, self.collector)
+            self._blow_ups.judge(steps, self._before, self.collector)
         if self._blow_ups.is_over:
             self._examine()
             return
-        step = self._blow_ups.without_lost_worlds(step)
+        steps = self._blow_ups.without_lost_worlds(steps)
         if self._pending:
             last = self._pending[-1]
-            is_full = (self._earlier_steps + len(self._pending)) * last.dt >= _WINDOW
-            if is_full or not step.continues(last):
+            is_full = (self._earlier_steps + self._pending_steps) * last.dt >= _WINDOW
+            if is_full or not steps.continues(last):
                 self._examine()
-            elif self._pending_rows >= _MOST_ROWS or not step.follows(last):
+            elif self._pending_rows >= _MOST_ROWS or not steps.follows(last):
                 self._examine(ends_window=False)
-        self._pending.append(step)
-        self._pending_rows += len(step.report.rows) + self._facts.body_count
+        self._pending.append(steps)
+        self._pending_steps += count
+        self._pending_rows += self._size(steps)
+
+    def _size(self, steps: InspectedSteps) -> int:
+        return len(steps.report.rows) + steps.count * self._facts.body_count
+
+    def _could_fill_segment(self, steps: InspectedSteps) -> bool:
+        """Whether a window or a segment may be full ahead of the last of these steps."""
+        in_window = self._earlier_steps + self._pending_steps + steps.count - 1
+        return (
+            in_window * steps.dt >= _WINDOW or self._pending_rows + self._size(steps) > _MOST_ROWS
+        )
 
     def _examine(self, ends_window: bool = True) -> None:
         if not self._pending:
@@ -205,7 +236,9 @@ class Inspection:
             ends_window=ends_window,
         )
         self._earlier_steps = 0 if ends_window else segment.window_steps
-        self._before, self._pending, self._pending_rows = self._pending[-1], [], 0
+        last = self._pending[-1]
+        self._before, self._pending = last.between(last.count - 1, last.count), []
+        self._pending_steps = self._pending_rows = 0
         for detector in self._detectors:
             seen = (d for d in detector(segment) if applies_to(d.code, self._run))
             self.collector.enter(segment, self._blow_ups.of_sound_worlds(seen))

@@ -5,95 +5,31 @@ Those that judge a span of time add up the segments of a window. A window is one
 model is edited within it, or has too many rows to hold at once.
 """
 
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 
 from steelviz.analysis.findings.model_facts import ModelFacts
+from steelviz.analysis.findings.steps import INPUTS, STATE, InspectedSteps, rows_between
 from steelviz.sim.data.row_keys import row_keys
 from steelviz.sim.data.transforms import Array, cross, dot, length, to_world, with_world
-from steelviz.sim.engines.engine import EngineWarning
-from steelviz.sim.settings.options import Settings
-from steelviz.sim.state.mutations import Mutation
-from steelviz.sim.stepping.probe import Probe
-from steelviz_solver import OPTIONS, RowKind, Rows, StepReport
-from steelviz_solver.data.cache import RENEWED_BY
+from steelviz_solver import RowKind, Rows, Usage
 from steelviz_solver.kinds import KindSet
-
-_STATE = ("joint_q", "joint_qd", "body_q", "body_qd")
-INPUTS = ("joint_f", "body_f", "joint_target_q", "joint_target_qd")
-_MODEL = (
-    *RENEWED_BY,
-    *("gravity", "body_mass", "body_inertia", "steel.disable_gravity", "shape_gap", "joint_axis"),
-    *("joint_target_ke", "joint_target_kd", "joint_effort_limit", "joint_velocity_limit"),
-    *("joint_limit_lower", "joint_limit_upper", "joint_friction", "joint_enabled"),
-)
-
-
-@dataclass(frozen=True, eq=False)
-class InspectedStep:
-    index: int
-    time: float  # s, at its start
-    dt: float
-    settings: Settings
-    by_hand: bool  # the user was dragging a body
-    mutations: Sequence[Mutation]  # all that was done to the run since the step before
-    model: Mapping[str, Array]
-    given: Mapping[str, Array]  # the state and the control that went in
-    solved: Mapping[str, Array]  # the state that came out
-    report: StepReport
-    tendon_speeds: Array  # the mean over the step
-    warnings: Sequence[EngineWarning] = ()
-    is_steel: bool = True  # if not, `settings` only put another solver in Steel's terms
-
-    @classmethod
-    def of(cls, probe: Probe, settings: Settings | None = None) -> "InspectedStep":
-        """`settings` stand for the probe's, with Steel's options among them on any engine."""
-        return cls(
-            index=probe.step,
-            time=probe.time - probe.dt,
-            dt=probe.dt,
-            settings=settings or probe.settings,
-            by_hand=probe.by_hand,
-            mutations=probe.mutations,
-            model={name: probe.given(name) for name in _MODEL},
-            given={name: probe.given(name) for name in _STATE + INPUTS},
-            solved={name: probe.solved(name) for name in _STATE},
-            report=probe.report(),
-            tendon_speeds=probe.tendon_speeds(),
-            warnings=probe.warnings(),
-            is_steel=settings is None or settings is probe.settings,
-        )
-
-    def edits_since(self, earlier: "InspectedStep") -> list[str]:
-        """The model's arrays whose values differ."""
-        return [
-            name
-            for name, array in self.model.items()
-            if array is not earlier.model[name] and not np.array_equal(array, earlier.model[name])
-        ]
-
-    def continues(self, earlier: "InspectedStep") -> bool:
-        """Whether the two steps can share a window: the options and any drag are the same."""
-        alike = self.settings is earlier.settings or all(
-            self.settings.get(name) == earlier.settings.get(name) for name in ("dt", *OPTIONS)
-        )
-        return alike and self.by_hand == earlier.by_hand
-
-    def follows(self, earlier: "InspectedStep") -> bool:
-        """Whether the two can share a segment."""
-        alike = self.settings is earlier.settings or self.settings == earlier.settings
-        return alike and self.by_hand == earlier.by_hand and not self.edits_since(earlier)
 
 
 class SegmentRows:
     """The rows of all the steps, end to end. `at` is each one's step, counted in the segment."""
 
-    def __init__(self, steps: Sequence[Rows]) -> None:
-        self._steps = steps
-        self.at = np.repeat(np.arange(len(steps)), [len(rows) for rows in steps])
+    def __init__(self, batches: Sequence[Rows], ends: Sequence[Sequence[int]]) -> None:
+        """`ends` say, for each batch, where the rows of each of its steps end."""
+        self._batches, self._starts = batches, [0, *accumulate(map(len, batches))]
+        edges = [start + end for start, own in zip(self._starts, ends, strict=False) for end in own]
+        self._edges = np.array([0, *edges])
+        self.at = np.repeat(np.arange(len(edges)), np.diff(self._edges))
         self.kind, self.bodies, self.joint, self.part = map(
             self._joined, ("kind", "bodies", "joint", "part")
         )
@@ -122,11 +58,13 @@ class SegmentRows:
         return np.asarray(sums / anchors.clip(min=1.0)[:, None])[pair]
 
     def key(self, row: int) -> int:
-        step = self.at[row]
-        return int(row_keys(self._steps[step])[row - np.searchsorted(self.at, step)])
+        step, batch = self.at[row], bisect_right(self._starts, row) - 1
+        first, end = self._edges[step : step + 2] - self._starts[batch]
+        keys = row_keys(rows_between(self._batches[batch], first, end))
+        return int(keys[row - self._edges[step]])
 
     def _joined(self, field: str) -> Array:
-        return np.concatenate([getattr(rows, field) for rows in self._steps])
+        return np.concatenate([getattr(rows, field) for rows in self._batches])
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,20 +83,22 @@ class Segment:
     def __init__(
         self,
         facts: ModelFacts,
-        steps: Sequence[InspectedStep],
-        before: InspectedStep | None,
+        batches: Sequence[InspectedSteps],
+        before: InspectedSteps | None,
         midway: bool = False,
         *,
         earlier_steps: int = 0,
         ends_window: bool = True,
     ) -> None:
-        """`midway` says that the run is cut from a longer one, so its step 0 is not a start.
+        """`before` is the one step before them.
 
+        `midway` says that the run is cut from a longer one, so its step 0 is not a start.
         `earlier_steps` are those of its window that came in the segments before it.
         """
-        self.facts, self.steps, self.before = facts, steps, before
-        first = steps[0]
-        self.first, self.count, self.dt = first.index, len(steps), first.dt
+        self.facts, self.batches, self.before = facts, batches, before
+        first = batches[0]
+        self.times = [time for batch in batches for time in batch.times]  # s, at each step's start
+        self.first, self.count, self.dt = first.index, len(self.times), first.dt
         self.is_start = self.first == 0 and not midway
         self.opens_window, self.ends_window = not earlier_steps, ends_window
         self.window_first = self.first - earlier_steps
@@ -166,16 +106,38 @@ class Segment:
         self.window_seconds = self.window_steps * self.dt
         self.settings, self.model, self.by_hand = first.settings, first.model, first.by_hand
         self.is_steel = first.is_steel
-        self.given = {name: np.array([s.given[name] for s in steps]) for name in first.given}
-        self.solved = {name: np.array([s.solved[name] for s in steps]) for name in first.solved}
-        self.rows = SegmentRows([step.report.rows for step in steps])
-        dropped = [step.report.dropped for step in steps]
-        self.dropped = SegmentRows(dropped if any(dropped) else dropped[:1])
+        self.mutations = first.mutations  # an edit that changes anything starts a segment
+        counts = [batch.count for batch in batches]
+        self._starts = [0, *accumulate(counts[:-1])]
+        self.solved = {name: np.concatenate([b.solved[name] for b in batches]) for name in STATE}
+        self.given = {name: self._shifted(name) for name in STATE} | {
+            name: np.array([b.given[name] for b in batches]).repeat(counts, axis=0)
+            for name in INPUTS
+        }
+        self.rows = SegmentRows([b.report.rows for b in batches], [b.row_ends for b in batches])
+        dropping = batches if any(b.report.dropped for b in batches) else batches[:1]
+        self.dropped = SegmentRows(
+            [b.report.dropped for b in dropping],
+            [[len(b.report.dropped)] * b.count for b in dropping],
+        )
+
+    def _shifted(self, name: str) -> Array:
+        """Return the state that went into each step. Within a batch, the last step left it."""
+        given = np.empty_like(self.solved[name])
+        given[1:] = self.solved[name][:-1]
+        given[self._starts] = [batch.given[name] for batch in self.batches]
+        return given
+
+    @property
+    def usages(self) -> Mapping[int, Sequence[Usage]]:
+        """How full the buffers were, by step. The steps that it leaves out had room."""
+        pairs = zip(self._starts, self.batches, strict=True)
+        return {at: batch.report.usage for at, batch in pairs if batch.report.usage}
 
     @cached_property
     def is_new_model(self) -> bool:
         """Whether the model or the settings differ from those of the segment before."""
-        return self.before is None or not self.steps[0].follows(self.before)
+        return self.before is None or not self.batches[0].follows(self.before)
 
     def number(self, setting: str) -> float:
         value = self.settings[setting]
@@ -184,13 +146,13 @@ class Segment:
 
     def last_given(self, name: str) -> Array:
         """Return an array as it went into the step before each step."""
-        first = (self.before or self.steps[0]).given[name]
+        first = (self.before or self.batches[0]).given[name]
         return np.concatenate([first[None], self.given[name][:-1]])
 
     def last_solved(self, name: str) -> Array:
         """Return an array as the step before each step left it, ahead of any write."""
-        first = self.before.solved[name] if self.before else self.given[name][0]
-        return np.concatenate([first[None], self.solved[name][:-1]])
+        first = self.before.solved[name] if self.before else self.given[name][:1]
+        return np.concatenate([first, self.solved[name][:-1]])
 
     @cached_property
     def placed(self) -> Array:

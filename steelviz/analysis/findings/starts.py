@@ -76,5 +76,5 @@ class MildStart:
         """Return a (steps, bodies + 1) mask of those steps."""
         if self._mild is None:
             self._mild = starts_mildly(segment)
-        times = segment.steps[0].time + segment.dt * np.arange(segment.count)
+        times = segment.times[0] + segment.dt * np.arange(segment.count)
         return np.asarray((times < _SETTLES_IN)[:, None] & self._mild)

@@ -19,7 +19,7 @@ from steelviz.sim.state.contact_table import NO_CONTACTS, Packed
 from steelviz.sim.state.host_mirror import Arrays, HostMirror
 from steelviz.sim.state.mutations import Notify, ResetWorlds
 from steelviz_scenes import Scene
-from steelviz_solver import Option, RowDetail, StepReport
+from steelviz_solver import Option, RowDetail, Rows, StepReport
 
 SOFT_CONTACTS = "soft-contacts"  # the code of an `Approximation`
 ACTUATOR_STATES = "steel.actuator_start_state"  # of muscles, DC motors and the like
@@ -37,6 +37,22 @@ class StepOutcome(NamedTuple):
     residual: float = 0.0  # m/s or rad/s, of the worst row; NaN if the engine has none
     penetration: float = 0.0  # m, of the deepest contact
     overflow: bool = False  # it dropped rows or contacts
+
+
+class IdleSteps(NamedTuple):
+    """Sound steps that were taken ahead, and after which the host has nothing to do."""
+
+    states: list[Arrays]
+    contacts: list[Packed]
+    outcomes: list[StepOutcome]
+
+
+class SoundSteps(NamedTuple):
+    """Steps in a row that left the state finite and dropped nothing, with their rows."""
+
+    states: Arrays  # as each step left them, with the step as the first axis
+    rows: Rows  # end to end, with no trace
+    row_ends: NDArray[np.int32]  # for each step
 
 
 class EngineWarning(NamedTuple):
@@ -90,6 +106,8 @@ class Engine(Protocol):
     timer: PhaseTimer
     step_time: float = 0.0  # s of the clock that the last step took
     outcome: StepOutcome = StepOutcome()
+    logs_rows: bool = False  # asks it for `sound_steps`, which an engine need not give
+    sound_steps: SoundSteps | None = None  # the first of the steps that it last took together
     unsolved: UnsolvedStep | None = None  # history gives one only to a Steel engine
 
     def step(self, dt: float, trace: bool, record: bool, given: Packed | None = None) -> Packed:
@@ -126,9 +144,16 @@ class Engine(Protocol):
         """Whether it has taken steps that `step` has yet to hand out. `restore` drops them."""
         return False
 
-    def step_ahead(self, dt: float, count: int, trace: bool) -> None:
-        """Take steps with no new inputs between them. With `trace`, the last one is traced."""
+    def step_ahead(self, dt: float, count: int, trace: bool, record: bool) -> None:
+        """Take steps with no new inputs between them. With `trace`, the last one is traced.
+
+        Without `record` there is no way back, so it ends with the first step that is not sound.
+        """
         return
+
+    def idle_steps(self) -> IdleSteps:
+        """Hand out together the sound steps with which `step_ahead` began, but not its last."""
+        return IdleSteps([], [], [])
 
     # What it caches.
 

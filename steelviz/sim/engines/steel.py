@@ -21,6 +21,7 @@ def engine_kind(device: wp.Device) -> SteelKind:
         new_solver=_new_solver,
         configure=_set_each,
         cut_worlds=cut_worlds,
+        row_log=SolverSteel.row_log,
     )
 
 

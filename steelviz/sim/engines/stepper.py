@@ -1,9 +1,9 @@
 """A Steel solver and Newton's collision pipeline as an engine, stepped as captured graphs."""
 
 import time
-from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import newton
@@ -19,13 +19,15 @@ from steelviz.sim.engines.engine import (
     Engine,
     EngineCheckpoint,
     EngineKind,
+    IdleSteps,
+    SoundSteps,
     StepOutcome,
 )
 from steelviz.sim.engines.phase_timer import PhaseTimer
 from steelviz.sim.engines.steel_approximations import approximations
 from steelviz.sim.engines.steel_solver import SteelSolver
 from steelviz.sim.model.collision_filters import contact_pairs, filters_in
-from steelviz.sim.recording.step_log import LoggedStep, StepLog
+from steelviz.sim.recording.step_log import LoggedSteps, StepLog
 from steelviz.sim.settings.options import Settings, check_capacities, refusals
 from steelviz.sim.state import contact_table
 from steelviz.sim.state.contact_table import Packed
@@ -33,6 +35,7 @@ from steelviz.sim.state.graphs import captured
 from steelviz.sim.state.host_mirror import STATE, Arrays, HostMirror
 from steelviz.sim.state.transfer import host_view
 from steelviz_solver import OPTIONS, RowDetail, StepReport, Value
+from steelviz_solver.row_log import RowLog
 
 _AWAKE = "body_awake"
 _RESIDUAL = "solver_residual"
@@ -51,6 +54,7 @@ class SteelKind(EngineKind):
     configure: Callable[[Any, Mapping[str, Value]], None]  # all of these options, or none
     cut_worlds: Callable[[Arrays, WantedWorlds], Arrays]  # from a checkpoint, or `ValueError`
     notes: Callable[[Any], tuple[str, ...]] = lambda _: ()
+    row_log: Callable[[Any], RowLog] | None = None  # of a solver that can keep several steps' rows
     missing_options: frozenset[str] = frozenset()  # those that only our solver has on this device
     # A step starts cold when it is given another `Contacts` object. This says: in a graph too.
     tells_captured_buffers_apart: bool = False
@@ -77,6 +81,15 @@ class _Detection(NamedTuple):
     filters: tuple[tuple[str, bool], ...]
 
 
+@dataclass
+class _Ahead:
+    """Steps that were launched together."""
+
+    steps: LoggedSteps
+    traced: int  # the one that was, or -1
+    next: int = 0  # to be handed out
+
+
 class SteelEngine(Engine):
     def __init__(
         self,
@@ -92,7 +105,9 @@ class SteelEngine(Engine):
         self.mirror, self._geometry = mirror, geometry
         self._observed = {*observables, _AWAKE}
         self._graphs: dict[Hashable, Callable[[], object]] = {}
-        self._ahead = deque[tuple[LoggedStep, bool]]()  # each with whether it was traced
+        self._ahead: _Ahead | None = None
+        self._rows: tuple[RowLog, Callable[[], object]] | None = None  # with its graph
+        self._is_sound = True  # the last step
         self._logged: Arrays = {}  # by the last step
         self._rooms: dict[_Detection, int] = {}
         self._flagged = False  # the solver's own flag, which stays up until a reset
@@ -126,11 +141,14 @@ class SteelEngine(Engine):
     @property
     def most_at_once(self) -> int:
         """Only the solver itself can tell a residual that it does not log, or a second overflow."""
-        return 1 if self._flagged or _RESIDUAL not in self._observed else self._log.most
+        if self._flagged or not self._is_sound or _RESIDUAL not in self._observed:
+            return 1
+        rows = self._row_log()
+        return self._log.most if rows is None else min(self._log.most, rows[0].most)
 
     @property
     def is_ahead(self) -> bool:
-        return bool(self._ahead)
+        return self._ahead is not None
 
     @property
     def remembers_contacts(self) -> bool:
@@ -174,15 +192,29 @@ class SteelEngine(Engine):
 
     def step(self, dt: float, trace: bool, record: bool, given: Packed | None = None) -> Packed:
         """Collide, unless contacts are `given`, and solve. With `record`, return the contacts."""
-        if not self._ahead:
-            self._take(dt, 1, trace, record, given)
-        logged, traced = self._ahead.popleft()
-        contacts = logged.contacts if given is None else given
-        self._solved(logged.arrays, contacts, traced)
+        ahead = self._ahead or self._take(dt, 1, trace, record, given)
+        steps, step = ahead.steps, ahead.next
+        ahead.next += 1
+        self._ahead = ahead if ahead.next < steps.count else None
+        contacts = steps.contacts(step) if given is None else given
+        self._solved(steps, step, contacts, step == ahead.traced)
         return contacts
 
-    def step_ahead(self, dt: float, count: int, trace: bool) -> None:
-        self._take(dt, count, trace, record=True, given=None)
+    def step_ahead(self, dt: float, count: int, trace: bool, record: bool) -> None:
+        self._ahead = self._take(dt, count, trace, record, given=None)
+
+    def idle_steps(self) -> IdleSteps:
+        assert self._ahead is not None
+        steps = self._ahead.steps
+        self._ahead.next = count = min(steps.sound, steps.count - 1)
+        arrays = zip(*(steps.stacked(name, count) for name in STATE), strict=True)
+        residuals = np.maximum.reduce(steps.stacked(_RESIDUAL, count), axis=1, initial=0.0)
+        depths = contact_table.deepest_of_each(steps.heads[:count])
+        return IdleSteps(
+            [dict(zip(STATE, state, strict=False)) for state in arrays],
+            steps.first_contacts(count),
+            list(map(StepOutcome, residuals.tolist(), depths)),
+        )
 
     def step_again(self, dt: float, trace: bool, contacts: Packed, collide: bool) -> None:
         self.mirror.flush()
@@ -192,8 +224,7 @@ class SteelEngine(Engine):
         self._collider.packer.unpack(contacts)
         self._log.clear()
         graph()
-        [logged] = self._log.drain(with_contacts=False)
-        self._solved(logged.arrays, contacts, trace)
+        self._solved(self._log.drain(1, with_contacts=False), 0, contacts, trace)
 
     def report(self, anew: bool = False) -> StepReport:
         if self.unsolved is not None and (report := self.unsolved.report()) is not None:
@@ -254,7 +285,7 @@ class SteelEngine(Engine):
 
     def restore(self, settings: Settings, carried: EngineCheckpoint | None) -> None:
         self._report, self._logged = self._no_rows, {}
-        self._ahead.clear()
+        self._ahead, self._is_sound = None, True
         self.change(settings)
         if carried is None:
             self._solver.notify_model_changed(newton.ModelFlags.ALL)
@@ -287,32 +318,61 @@ class SteelEngine(Engine):
         if self.unsolved is not None:
             self.unsolved.catch_up()
 
-    def _take(self, dt: float, count: int, trace: bool, record: bool, given: Packed | None) -> None:
-        """Launch steps without waiting between them, and then read all that they have logged."""
+    def _take(
+        self, dt: float, count: int, trace: bool, record: bool, given: Packed | None
+    ) -> _Ahead:
+        """Launch steps one after another, and then read all that they have logged."""
         self.mirror.flush()
-        if given is None:
-            self._collider.ready()
-        traces = [False] * (count - 1) + [trace]
-        graphs = {each: self._graph(dt, each) for each in dict.fromkeys(traces)}
-        start = time.perf_counter()
-        self._log.clear()
-        for traced in traces:
-            self.timer.enter("collision")
-            if given is None:
-                self._collider.collide()
-            else:
-                self._collider.packer.unpack(given)
-            self.timer.enter("solver")
-            graphs[traced]()
-        self.timer.enter("history")
-        steps = self._log.drain(record and given is None)
-        self.step_time = (time.perf_counter() - start) / count
-        self._ahead.extend(zip(steps, traces, strict=True))
+        packer = self._collider.packer
+        collide = self._collider.ready() if given is None else partial(packer.unpack, given)
+        graphs = [self._graph(dt, trace=False)] * (count - 1) if count > 1 else []
+        graphs.append(self._graph(dt, trace) if trace or not graphs else graphs[0])
+        log, enter, rows = self._log, self.timer.enter, self._row_log()
+        if rows is not None:
+            rows[0].clear()
+        start, taken = time.perf_counter(), 0
+        log.clear()
+        for graph in graphs:
+            if taken and not record and log.sound_steps() < taken:
+                break
+            if taken and rows is not None:
+                rows[1]()
+            enter("collision")
+            collide()
+            enter("solver")
+            graph()
+            taken += 1
+        enter("history")
+        steps = log.drain(taken, record and given is None)
+        self.step_time = (time.perf_counter() - start) / taken
+        self.sound_steps = None if rows is None else self._with_rows(steps, *rows)
+        return _Ahead(steps, count - 1 if trace else -1)
 
-    def _solved(self, logged: Arrays, contacts: Packed, traced: bool) -> None:
+    def _row_log(self) -> tuple[RowLog, Callable[[], object]] | None:
+        """Return the solver's log of rows and the graph that adds to it, if rows are wanted."""
+        if not self.logs_rows or self.kind.row_log is None:
+            return None
+        log = self.kind.row_log(self._solver)
+        if self._rows is None or self._rows[0] is not log:
+            self._rows = log, captured(self.mirror.model.device, log.append)
+        return self._rows
+
+    def _with_rows(
+        self, steps: LoggedSteps, log: RowLog, append: Callable[[], object]
+    ) -> SoundSteps | None:
+        """Read the rows of the sound steps. Those of the last step have yet to be logged."""
+        if not steps.sound:
+            return None
+        append()
+        if (rows := log.read(steps.sound)) is None:
+            return None
+        return SoundSteps({name: steps.stacked(name, steps.sound) for name in STATE}, *rows)
+
+    def _solved(self, steps: LoggedSteps, step: int, contacts: Packed, traced: bool) -> None:
+        logged, self._is_sound = steps.arrays(step), step < steps.sound
         self._report, self._can_explain, self._logged = None, traced, logged
         self.mirror.stepped({name: logged[name] for name in STATE})
-        flagged = bool(np.count_nonzero(logged[_FLAGS]))
+        flagged = not self._is_sound and bool(np.count_nonzero(logged[_FLAGS]))
         if _RESIDUAL in logged:
             residual = np.maximum.reduce(logged[_RESIDUAL], initial=0.0)
         else:
@@ -361,7 +421,7 @@ class SteelEngine(Engine):
         self._collider = collider
         self._solver.reserve_contacts(collider.contacts.rigid_contact_max)
         self._observables = self._solver.observables(self._observed, contacts=collider.contacts)
-        self._log = StepLog(self._outputs(), collider.packer.table)
+        self._log = StepLog(self._outputs(), collider.packer.table, _FLAGS)
         self._logged = {}
         self._graphs.clear()
 

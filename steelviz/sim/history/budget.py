@@ -3,8 +3,9 @@
 from steelviz.sim.data.timeline import Event, Timeline
 from steelviz.sim.errors import InputError
 from steelviz.sim.history.branch import Branch
-from steelviz.sim.inputs.records import Block, StepRecord
+from steelviz.sim.inputs.records import Block, size_of_idle
 from steelviz.sim.state.mutations import ResetWorlds
+from steelviz.sim.stepping.batch import TakenSteps
 from steelviz.sim.stepping.simulation import Simulation
 
 BUDGET = 2**30  # bytes
@@ -94,22 +95,25 @@ class History:
         is_full = self.budget > 0 and len(self.branch.blocks[-1].steps) >= BLOCK_STEPS
         return self._new_block(simulation) if is_full else None
 
-    def append(self, simulation: Simulation, step: StepRecord, block: Block | None) -> None:
-        """Add the step that was just taken to the present branch, in `block` if that is new."""
-        branch = self.branch
-        branch.note(simulation.clock.time, simulation.engine.outcome)
+    def append(self, taken: TakenSteps, block: Block | None) -> None:
+        """Add the steps that were just taken to the present branch, in `block` if that is new."""
+        branch, steps = self.branch, taken.records
+        first = branch.last
+        for step, outcome in zip(steps, taken.outcomes, strict=True):
+            branch.note(step.reached.clock.time, outcome)
         if block is not None:
             branch.blocks.append(block)
             self._keep_within_budget()
         if self.budget:
             present = branch.blocks[-1]
-            present.steps.append(step)
-            present.size += step.size
+            present.steps.extend(steps)
+            present.size += size_of_idle(steps[:-1]) + steps[-1].size
             if self._settled + present.size > self.budget:  # it has outgrown the one before
                 self._keep_within_budget()
-        mutations = step.before + step.after
-        if mutations and any(isinstance(mutation, ResetWorlds) for mutation in mutations):
-            branch.marks.append(Event(branch.last - 1, "reset", "the scene reset some worlds"))
+        for number, step in {first: steps[0], branch.last - 1: steps[-1]}.items():
+            mutations = step.before + step.after
+            if mutations and any(isinstance(mutation, ResetWorlds) for mutation in mutations):
+                branch.marks.append(Event(number, "reset", "the scene reset some worlds"))
 
     def amend(self, simulation: Simulation) -> None:
         """Record the changes that were made to the run since its last step."""

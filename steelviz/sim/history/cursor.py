@@ -22,6 +22,7 @@ from steelviz.sim.inputs.inherited import InheritedCommands
 from steelviz.sim.inputs.records import Checkpoint, RecordedCommand
 from steelviz.sim.inputs.restarting import is_passive, placed_bodies, without_recording
 from steelviz.sim.settings.options import Settings, apply_what_fits, changed, differences
+from steelviz.sim.stepping.batch import TakenSteps
 from steelviz.sim.stepping.probe import Probe
 from steelviz.sim.stepping.simulation import Simulation
 from steelviz.sim.stepping.spec import RunSpec
@@ -70,42 +71,46 @@ class HistoryCursor:
         """The earliest step at which a fork can begin."""
         return self.history.branch.beginning.step
 
-    def step(self, trace: bool, following: int = 0) -> bool:
-        """Take a new step from here and record it. Return whether it was taken.
+    def step(
+        self, trace: bool, following: int = 0, *, at_once: bool = False, with_rows: bool = False
+    ) -> TakenSteps | None:
+        """Take a new step from here and record it. None says that it was not taken.
 
         `following` more are to come, with nothing between them that needs the solver, and `trace`
-        is for the last of them. A caller that does not take them all must call `settle`.
+        is for the last of them. With `at_once` this call may take some of those too. A caller that
+        does not take them all must call `settle`. `with_rows` asks for the steps as a `Batch`.
         """
         if not self.simulation.engine.is_ahead:
             self._resume()
             self._branch_off()
             if self._inherited is not None:
                 self._follow(self._inherited, lambda: self.simulation.clock.dt)
-            if following and (allowed := self._allowed_ahead(following)) < following:
+            if following and (allowed := self._allowed_ahead(following, at_once)) < following:
                 trace, following = False, allowed
         simulation, history = self.simulation, self.history
         if simulation.stopped is not None:
-            return False
+            return None
+        simulation.engine.logs_rows = with_rows
         simulation.engine.timer.begin_step("history")
         block = history.next_block(simulation)
-        record = simulation.step(trace, history.budget > 0, following)
-        if record is None:
+        taken = simulation.step(trace, history.budget > 0, following, at_once)
+        if taken is None:
             history.amend(simulation)
         else:
-            history.append(simulation, record, block)
+            history.append(taken, block)
         if (stop := simulation.stopped) is not None:
             history.branch.marks.append(Event(stop.step, "stop", stop.reason))
         elif simulation.newly_lost:
             text = f"the state of {name_worlds(simulation.newly_lost)} is not finite"
             history.branch.marks.append(Event(simulation.clock.step - 1, "lost", text))
         simulation.engine.timer.end_step()
-        if stop is not None or simulation.overflowed:  # its rows are needed, to tell why
+        if at_once or stop is not None or simulation.overflowed:  # that step's rows tell why
             self.settle()
-        return record is not None
+        return taken
 
     def settle(self) -> None:
         """Take the engine back to the last recorded step, if it has gone beyond that."""
-        if self.simulation.engine.is_ahead:
+        if self.simulation.engine.is_ahead and self.history.budget:
             self.simulation.mirror.stepped()
             seek.seek(self.simulation, self.part, self.part.last, collide=True)
 
@@ -272,11 +277,13 @@ class HistoryCursor:
         self.history.renumber(branch)
         self._enter(fork.simulation, branch)
 
-    def _allowed_ahead(self, wanted: int) -> int:
+    def _allowed_ahead(self, wanted: int, at_once: bool) -> int:
         """Count the steps after the next that need no checkpoint, and no command of a parent's."""
-        if not self.history.budget:  # there would be no way back from a stop among them
+        clock, most = self.simulation.clock, wanted
+        if self.history.budget:
+            most = min(wanted, self.history.steps_to_checkpoint - 1)
+        elif not at_once:  # there would be no way back, if the caller did not take them all
             return 0
-        clock, most = self.simulation.clock, min(wanted, self.history.steps_to_checkpoint - 1)
         if self._inherited is not None:
             for command in self._inherited.due(clock.time + clock.dt, lambda: most * clock.dt):
                 return max(floor((command.time - clock.time) / clock.dt) - 1, 0)

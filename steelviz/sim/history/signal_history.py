@@ -32,6 +32,10 @@ class SignalHistory:
         self._branch = cursor.history.branch  # that the tables are of
 
     @property
+    def follows_any(self) -> bool:
+        return bool(self._tables)
+
+    @property
     def needs_the_solver(self) -> bool:
         """Whether a signal that it follows reads more of a step than its record."""
         for name in self._tables:

@@ -1,6 +1,6 @@
 """The records that history is made of. They never change, so branches and forks share them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -53,6 +53,14 @@ class StepRecord(NamedTuple):
         size = self.kept + _FOR_A_STEP + _FOR_A_DRAG * (len(drags) + (spring is not None))
         size += arrays_size((self.contacts, *reached.state.values(), *reached.logged.values()))
         return size + mutations_size(before + after) if before or after else size
+
+
+def size_of_idle(steps: Sequence[StepRecord]) -> int:
+    """Add up the sizes of idle steps. After the first, they differ only in their contacts."""
+    if len(steps) < 2:
+        return sum(step.size for step in steps)
+    shared = steps[1].size - steps[1].contacts.nbytes
+    return steps[0].size + sum([shared + step.contacts.nbytes for step in steps[1:]])
 
 
 class Checkpoint(NamedTuple):

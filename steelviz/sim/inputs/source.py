@@ -80,7 +80,10 @@ class InputSource(Protocol):
         return
 
     def idle_steps(self, simulation: Driven) -> float:
-        """For how many steps after the one that begins now it has nothing to do, frames aside."""
+        """For how many steps after the one that begins now it has nothing to do, frames aside.
+
+        Of those steps and this one, only the last is sure to be followed by `after_step`.
+        """
         return 0
 
     def contacts(self, simulation: Driven) -> Packed | None:

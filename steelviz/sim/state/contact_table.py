@@ -101,6 +101,12 @@ def deepest(packed: Packed) -> float:
     return float(packed[0].view(np.float32)[_DEEPEST])
 
 
+def deepest_of_each(heads: Packed) -> list[float]:
+    """Return `deepest` of several tables, from their rows 0."""
+    depths: list[float] = heads[:, _DEEPEST].view(np.float32).tolist()
+    return depths
+
+
 def shapes(packed: Packed) -> NDArray[np.int32]:
     return packed[1:, _SHAPES : _SHAPES + 2]
 

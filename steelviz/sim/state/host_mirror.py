@@ -74,7 +74,8 @@ class HostMirror:
 
     def built(self, name: str) -> NDArray[Any]:
         """An array as it was before anything changed it."""
-        self.read(name)
+        if name not in self._built:
+            self.read(name)
         return self._built[name]
 
     def changed(self) -> Arrays:

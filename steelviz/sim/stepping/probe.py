@@ -1,6 +1,7 @@
 """Gives breakpoints and checks a view of a run just after a step."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,9 @@ from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.engines.engine import EngineWarning
 from steelviz.sim.settings.options import Settings
 from steelviz.sim.signals.signal import Signal
+from steelviz.sim.state.host_mirror import Arrays
 from steelviz.sim.state.mutations import Configure, Mutation, Notify
+from steelviz.sim.stepping.batch import Batch
 from steelviz.sim.stepping.simulation import Simulation
 from steelviz_solver import OPTIONS, StepReport
 from steelviz_solver.tendons.meter import meter_of
@@ -24,8 +27,9 @@ class Probe:
     solved again from history.
     """
 
-    def __init__(self, simulation: Simulation) -> None:
+    def __init__(self, simulation: Simulation, batch: Batch | None = None) -> None:
         self._simulation = simulation
+        self.batch = batch  # the steps that were taken with it; it is their last, or comes next
         self.geometry: Geometry = simulation.geometry
         self.step = simulation.clock.step - 1  # the one that was solved; -1 before the first
         self.frame = simulation.clock.frame  # the last one that was sampled
@@ -62,14 +66,33 @@ class Probe:
         """An array of the state as the solve left it, before anything else wrote to it."""
         return self._simulation.solve.solved[name]
 
+    def all_given(self, names: Sequence[str]) -> dict[str, NDArray[Any]]:
+        """Return `given` of each of these arrays."""
+        given, built = self._simulation.solve.given, self._simulation.mirror.built
+        return {name: given[name] if name in given else built(name) for name in names}
+
     def tendon_speeds(self) -> NDArray[Any]:
         """Return the mean of each tendon's speeds before and after the solve."""
         if not self.geometry.tendons.label:
             return np.zeros(0)
-        meter, solved = meter_of(self._simulation.mirror.model), self._simulation.solve.solved
-        before = meter.velocities(self.given)
-        after = meter.velocities(lambda name: solved[name] if name in solved else self.given(name))
-        return (before + after) / 2.0
+        speeds: NDArray[Any] = self._mean_speeds([{}, self._simulation.solve.solved])[0]
+        return speeds
+
+    def tendon_speeds_in(self, batch: Batch) -> NDArray[Any]:
+        """Return `tendon_speeds` of each step of its batch."""
+        states, _, row_ends = batch.steps
+        if not self.geometry.tendons.label:
+            return np.zeros((len(row_ends), 0))
+        each = zip(*states.values(), strict=True)
+        return self._mean_speeds([batch.given, *(dict(zip(states, s, strict=True)) for s in each)])
+
+    def _mean_speeds(self, states: Sequence[Arrays]) -> NDArray[Any]:
+        meter = meter_of(self._simulation.mirror.model)
+        speeds = np.array([meter.velocities(partial(self._read_from, each)) for each in states])
+        return np.asarray((speeds[:-1] + speeds[1:]) / 2.0)
+
+    def _read_from(self, state: Arrays, name: str) -> NDArray[Any]:
+        return state[name] if name in state else self.given(name)
 
     def report(self) -> StepReport:
         return self._simulation.engine.report()

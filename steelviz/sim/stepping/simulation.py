@@ -16,7 +16,7 @@ from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.world_index import world_index
 from steelviz.sim.data.world_labels import copies_of
 from steelviz.sim.drag.dragger import Dragger
-from steelviz.sim.engines.engine import ACTUATOR_STATES, EngineKind
+from steelviz.sim.engines.engine import ACTUATOR_STATES, EngineKind, StepOutcome
 from steelviz.sim.errors import InputError, one_line
 from steelviz.sim.inputs.records import Checkpoint, RunState, StepRecord
 from steelviz.sim.inputs.scene import sources_of
@@ -32,6 +32,7 @@ from steelviz.sim.signals.signal import Signal
 from steelviz.sim.state.contact_table import NO_CONTACTS, Packed
 from steelviz.sim.state.host_mirror import Arrays, HostMirror
 from steelviz.sim.state.mutations import Configure, ModelEdit, Mutation, Notify, ResetWorlds, Write
+from steelviz.sim.stepping.batch import Batch, TakenSteps, idle_records
 from steelviz.sim.stepping.metrics import Floats, WorldMetric, add_row, table_in, world_residuals
 from steelviz.sim.stepping.samples import Extremes, SampleRecorder
 from steelviz.sim.stepping.saved_metrics import known_metrics
@@ -142,11 +143,13 @@ class Simulation:
         journal.append(Configure(settings, int(flags)))
         self._adopt(settings)
 
-    def step(self, trace: bool, record: bool, following: int = 0) -> StepRecord | None:
+    def step(
+        self, trace: bool, record: bool, following: int = 0, at_once: bool = False
+    ) -> TakenSteps | None:
         """Take a step, and return its record, or None if an input failed ahead of the solve.
 
-        The engine may take some of the `following` steps at once too, and the next calls then only
-        hand those out. `trace` is for the last of them all.
+        The engine may take some of the `following` steps too. With `at_once` they are returned with
+        this one, and else the next calls hand them out. `trace` is for the last of them all.
         """
         if not self.holds_logs:
             self._logbook.restore(NOTHING_LOGGED)
@@ -164,10 +167,20 @@ class Simulation:
         timer.enter("history")
         mutations, given = self._before_solve()
         before, by_hand, dt = mutations[self._filed :], self.dragger.is_busy, self.clock.dt
+        start, earlier = (self.clock.reading(), mutations, given), self.solve.solved
+        records: list[StepRecord] = []
+        outcomes: list[StepOutcome] = []
         if more:
-            engine.step_ahead(dt, 1 + more, trace and more == following)
+            engine.step_ahead(dt, 1 + more, trace and more == following, record)
+        if more and at_once and (idle := engine.idle_steps()).states:
+            records = idle_records(idle, self._moment(), before, self._stage_signals.take_kept())
+            outcomes, earlier, before, mutations = idle.outcomes, idle.states[-1], (), ()
+            given = {**given, **earlier}
+            self.clock.step += len(records)
+            self._step_times += [engine.step_time] * len(records)
         contacts = engine.step(dt, trace and not following, record, self.inputs.contacts(self))
-        earlier = self.solve.solved
+        batch = engine.sound_steps and Batch(*start, engine.sound_steps)
+        outcomes.append(engine.outcome)
         self._after_solve(mutations, given, by_hand, contacts)
         self.newly_lost = self._lost_since(earlier)
 
@@ -182,7 +195,8 @@ class Simulation:
             self._arrive()
         timer.enter("history")
         kept = self._stage_signals.take_kept()
-        return StepRecord(before, contacts, by_hand, self._file(), self._moment(), kept)
+        records.append(StepRecord(before, contacts, by_hand, self._file(), self._moment(), kept))
+        return TakenSteps(records, outcomes, batch)
 
     def perform(self, mutations: Iterable[Mutation]) -> None:
         """Make these recorded changes again."""

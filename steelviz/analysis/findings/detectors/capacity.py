@@ -21,9 +21,11 @@ class Capacity:
         self._needed: dict[str, int] = {}  # the most so far, of each buffer that has overflowed
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
-        usages = [step.report.usage for step in segment.steps]
-        excess = np.array([[u.needed.max(initial=0) - u.limit for u in step] for step in usages])
-        for at, buffer in np.argwhere(excess > 0):
+        usages = segment.usages
+        excess = np.zeros((segment.count, max(map(len, usages.values()), default=0)), int)
+        for at, own in usages.items():
+            excess[at] = [usage.needed.max(initial=0) - usage.limit for usage in own]
+        for at, buffer in np.argwhere(excess > 0).tolist():
             option, needed = usages[at][buffer].option, int(usages[at][buffer].needed.max())
             self._needed[option] = max(self._needed.get(option, 0), needed)
         remedies = [
@@ -51,7 +53,7 @@ class Capacity:
                 text=text,
                 onset=int(np.argmax(excess[:, buffer] > 0)),
                 worlds=np.flatnonzero(
-                    np.max([u[buffer].needed for u in usages], axis=0) > usage.limit
+                    np.max([u[buffer].needed for u in usages.values()], axis=0) > usage.limit
                 )
                 if what == "rows"
                 else range(segment.facts.geometry.world_count),

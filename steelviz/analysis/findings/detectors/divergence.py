@@ -1,5 +1,6 @@
 """A run that blows up, with the joint that went first and what was acting on it."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -9,7 +10,8 @@ from steelviz.analysis.findings.detection import Detection, place_of_dof
 from steelviz.analysis.findings.finding import Figure, Severity, amount
 from steelviz.analysis.findings.model_facts import ModelFacts
 from steelviz.analysis.findings.remedies import more_iterations, shorter_step
-from steelviz.analysis.findings.segment import InspectedStep, Segment
+from steelviz.analysis.findings.segment import Segment
+from steelviz.analysis.findings.steps import InspectedSteps
 from steelviz.sim.data.transforms import Array, length
 from steelviz.sim.data.world_index import WorldIndex
 
@@ -18,16 +20,24 @@ _WILD = 1.0  # rad, or lengths of the body, by which a step's travel differs fro
 _CALM_FOR = 0.5  # s after which a joint that was wild has recovered
 
 
-def lost_worlds(step: InspectedStep, index: WorldIndex) -> Array:
+def may_lose_worlds(steps: InspectedSteps) -> bool:
+    """Tell quickly whether `lost_worlds` could find any, by sums of squares."""
+    joint_qd, body_qd, body_q = (steps.solved[name] for name in ("joint_qd", "body_qd", "body_q"))
+    squares = np.vdot(joint_qd, joint_qd), np.vdot(body_qd, body_qd)
+    is_slow = all(square < _RUNAWAY**2 / 2.0 for square in squares)
+    return not (is_slow and math.isfinite(np.vdot(body_q, body_q)))
+
+
+def lost_worlds(steps: InspectedSteps, index: WorldIndex) -> Array:
     """Return a mask of the worlds that have blown up: their speeds are huge, or not finite."""
-    solved, lost = step.solved, index.mask([])
+    solved, lost = steps.solved, index.mask([])
     for worlds, is_sound in (
         (index.dof, np.abs(solved["joint_qd"]) < _RUNAWAY),
         (index.body, np.abs(solved["body_qd"]) < _RUNAWAY),
         (index.body, np.isfinite(solved["body_q"])),
     ):
         if not is_sound.all():
-            lost[worlds[np.nonzero(~is_sound)[0]]] = True
+            lost[worlds[np.nonzero(~is_sound)[1]]] = True
     return lost
 
 
@@ -58,7 +68,7 @@ class Divergence:
         facts, jolts = segment.facts, _jolts(segment)
         worlds = facts.bodies.world[facts.dof_body].clip(min=0)
         for at in np.flatnonzero((jolts > _WILD).any(axis=1)).tolist():
-            time = segment.steps[at].time
+            time = segment.times[at]
             for world in np.unique(worlds[jolts[at] > _WILD]).tolist():
                 if time - self._last_wild.get(world, -np.inf) > _CALM_FOR:
                     self._onsets[world] = _first_wild(segment, at, jolts[at], worlds == world)
@@ -74,7 +84,7 @@ class Divergence:
         state = np.hstack([lost.solved["body_q"][0], lost.solved["body_qd"][0]])
         body = int(np.abs(np.nan_to_num(state, nan=np.inf)).max(axis=1).argmax())
         world = max(int(lost.facts.bodies.world[body]), 0)
-        if lost.steps[0].time - self._last_wild.get(world, -np.inf) <= _CALM_FOR:
+        if lost.times[0] - self._last_wild.get(world, -np.inf) <= _CALM_FOR:
             onset = self._onsets[world]
             first = f"{lost.facts.dof_name(onset.dof)}, at step {onset.step}: {onset.why}"
             at = onset.step - lost.first
@@ -104,14 +114,15 @@ def _jolts(segment: Segment) -> Array:
 
 def _first_wild(segment: Segment, at: int, jolts: Array, among: Array) -> _Onset:
     """Return the DOF that diverges in this step, `among` those of one world, and why."""
-    facts, step = segment.facts, segment.steps[at]
-    for name, values in step.given.items():  # one NaN spreads over a whole tree within the step
+    facts, step = segment.facts, segment.first + at
+    for name, steps in segment.given.items():  # one NaN spreads over a whole tree within the step
+        values = steps[at]
         unsound = np.flatnonzero(~np.isfinite(values).reshape(len(values), -1).all(axis=1))
         for dof in (_dof_of(facts, name, entry) for entry in unsound.tolist()):
             if dof is not None and among[dof]:
-                return _Onset(step.index, dof, f"its {name} was not finite going into the step")
+                return _Onset(step, dof, f"its {name} was not finite going into the step")
     dof = int(np.where(among, jolts, -1.0).argmax())
-    return _Onset(step.index, dof, _why(segment, at, dof))
+    return _Onset(step, dof, _why(segment, at, dof))
 
 
 def _dof_of(facts: ModelFacts, array: str, index: int) -> int | None:
@@ -129,13 +140,13 @@ def _dof_of(facts: ModelFacts, array: str, index: int) -> int | None:
 
 def _why(segment: Segment, at: int, dof: int) -> str:
     """Describe the likeliest cause among the things that act on a DOF."""
-    facts, step, rows = segment.facts, segment.steps[at], segment.rows
-    body, speed = facts.dof_body[dof], step.given["joint_qd"][dof]
+    facts, given, rows = segment.facts, segment.given, segment.rows
+    body, speed = facts.dof_body[dof], given["joint_qd"][at, dof]
     if segment.model["joint_stiffness"][dof] > 0.0:
         return "its spring throws it further in each step"
-    if force := step.given["joint_f"][dof]:
+    if force := given["joint_f"][at, dof]:
         return f"joint_f drives it with {facts.dof_amount(dof, force, 'N', 'N·m')}"
-    if force := np.abs(step.given["body_f"][body]).max():
+    if force := np.abs(given["body_f"][at, body]).max():
         return f"body_f pushes its body with {amount(force)} N or N·m"
     own = np.flatnonzero((rows.at == at) & (rows.bodies == body).any(axis=1) & (rows.impulse != 0))
     if len(own):

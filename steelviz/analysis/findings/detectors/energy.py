@@ -148,7 +148,7 @@ def _work(segment: Segment) -> Array:
     np.add.at(work, (rows.at[own], facts.mover(rows.bodies[own])), pushed.clip(min=0.0))
 
     own = np.flatnonzero((rows.tendon >= 0) & (_PULLING.mask(rows.kind) | rows.soft))
-    speeds = np.stack([step.tendon_speeds for step in segment.steps])
+    speeds = np.concatenate([batch.tendon_speeds for batch in segment.batches])
     pulled = rows.impulse[own] * speeds[rows.at[own], rows.tendon[own]]
     pulled = np.where(rows.soft[own], np.abs(pulled), pulled.clip(min=0.0))  # J may be reversed
     np.add.at(work, (rows.at[own], facts.mover(rows.bodies[own])), pulled)

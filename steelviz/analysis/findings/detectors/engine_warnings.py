@@ -12,9 +12,9 @@ def engine_warnings(segment: Segment) -> Iterator[Detection]:
     facts = segment.facts
     for resets in (True, False):
         own = [
-            (at, warning)
-            for at, step in enumerate(segment.steps)
-            for warning in step.warnings
+            (batch.index - segment.first, warning)
+            for batch in segment.batches
+            for warning in batch.warnings
             if warning.resets == resets
         ]
         if not own:

@@ -229,8 +229,8 @@ class Gait:
         """Record an event that began at the run's `step`, and was seen until the segment's
         `last`.
         """
-        began = segment.steps[0].time + (step - segment.first) * segment.dt
-        new, until = _Event(text, int(step), 0.0), segment.steps[last].time
+        began = segment.times[0] + (step - segment.first) * segment.dt
+        new, until = _Event(text, int(step), 0.0), segment.times[last]
         event = self._events.setdefault((int(robot), kind), new)
         if event is not new and (began > event.until + _BEFORE or step < event.step):
             event.text, event.step = text, int(step)
@@ -240,7 +240,7 @@ class Gait:
         self, segment: Segment, robot: int, at: int, onset: int, tilt: Array, height: Array
     ) -> Detection:
         facts, root = segment.facts, int(self._roots[robot])
-        began = segment.steps[0].time + (onset - segment.first) * segment.dt
+        began = segment.times[0] + (onset - segment.first) * segment.dt
         kinds = [k for k in ("push", "slip", "saturation") if (robot, k) in self._events]
         events = {k: e for k in kinds if (e := self._events[robot, k]).until > began - _BEFORE}
         told = [f"{e.text} at step {e.step}" for e in sorted(events.values(), key=lambda e: e.step)]

@@ -208,7 +208,7 @@ class Saturation:
         saturated = (np.abs(forces.wanted) > forces.limit) & (not segment.by_hand)
         lasting = self._tally(saturated, segment.dt) >= _SATURATED_FOR
         self._seconds = seconds = self._seconds + saturated.sum(axis=0) * segment.dt
-        end = segment.steps[-1].time
+        end = segment.times[-1]
         self._pressed = np.where(self._squeezes(segment), end, self._pressed)
         if not saturated.any():
             return

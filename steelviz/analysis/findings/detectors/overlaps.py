@@ -103,7 +103,7 @@ class JammedJoints:
         pair = np.searchsorted(self._pairs, code[normal])
         depth = segment.greatest(rows.at[normal], pair, -rows.error[normal], len(self._pairs))
         stays = (depth > self._depths / 2.0).mean(axis=0) > 0.5
-        if segment.steps[-1].time >= _STAYS_FOR:
+        if segment.times[-1] >= _STAYS_FOR:
             stays &= (depth[-8:] > self._depths / 2.0).any(axis=0)
         self._pairs, self._depths = self._pairs[stays], self._depths[stays]
         if not len(self._pairs):
@@ -116,7 +116,7 @@ class JammedJoints:
         self._braked = braked = self._braked + np.abs(table).sum(axis=0)
         speed = braked / axis_inertias(segment) / facts.dof_scale(facts.axes)
         jams = speed[axis] > _SPEED
-        if segment.steps[-1].time < _STAYS_FOR or not jams.any():
+        if segment.times[-1] < _STAYS_FOR or not jams.any():
             return
         worst = row[np.argmax(speed[axis] * jams)]
         dof = facts.axes[axis[np.argmax(speed[axis] * jams)]]

@@ -31,7 +31,7 @@ _STUCK = 10  # steps
 def unnotified_edits(segment: Segment) -> Iterator[Detection]:
     """Detect edits of arrays that the solver caches, which came with no notification."""
     unnotified: dict[str, list[Array]] = {}
-    for mutation in segment.steps[0].mutations:  # an edit that changes anything starts a segment
+    for mutation in segment.mutations:
         if isinstance(mutation, ModelEdit) and mutation.array in RENEWED_BY:
             unnotified.setdefault(mutation.array, []).append(mutation.where)
         elif isinstance(mutation, Notify | Configure):

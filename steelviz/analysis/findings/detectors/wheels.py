@@ -47,9 +47,9 @@ class FacetedWheels:
         spin = segment.solved["body_qd"][at, body, 3:]
         on_rim = np.abs(dot(spin, touches.normal[touch])) < 0.5 * length(spin)
         last = np.full(facts.body_count, -np.inf)
-        np.maximum.at(last, body[on_rim], segment.steps[0].time + at[on_rim] * segment.dt)
+        np.maximum.at(last, body[on_rim], segment.times[0] + at[on_rim] * segment.dt)
         self._touched = np.maximum(self._touched, last)
-        rolling = np.flatnonzero(self._touched > segment.steps[0].time - 0.1)  # it may be in a hop
+        rolling = np.flatnonzero(self._touched > segment.times[0] - 0.1)  # it may be in a hop
         turned = np.zeros((facts.body_count, 3))
         poses, twists = (segment.solved[name][:, rolling] for name in ("body_q", "body_qd"))
         turned[rolling] = unrotate(poses[..., 3:], twists[..., 3:]).sum(axis=0) * segment.dt

@@ -1,0 +1,137 @@
+"""What a check keeps of the steps that a run has taken together, until it judges them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from steelviz.sim.data.frame import NO_REPORT
+from steelviz.sim.data.transforms import Array
+from steelviz.sim.engines.engine import EngineWarning
+from steelviz.sim.settings.options import Settings
+from steelviz.sim.state.mutations import Mutation
+from steelviz.sim.stepping.batch import Batch
+from steelviz.sim.stepping.probe import Probe
+from steelviz_solver import OPTIONS, Rows, StepReport
+from steelviz_solver.data.cache import RENEWED_BY
+
+STATE = ("joint_q", "joint_qd", "body_q", "body_qd")
+INPUTS = ("joint_f", "body_f", "joint_target_q", "joint_target_qd")
+_MODEL = (
+    *RENEWED_BY,
+    *("gravity", "body_mass", "body_inertia", "steel.disable_gravity", "shape_gap", "joint_axis"),
+    *("joint_target_ke", "joint_target_kd", "joint_effort_limit", "joint_velocity_limit"),
+    *("joint_limit_lower", "joint_limit_upper", "joint_friction", "joint_enabled"),
+)
+
+
+@dataclass(eq=False, slots=True)
+class InspectedSteps:
+    """Consecutive steps with no inputs between them. One that drops or warns stands alone."""
+
+    index: int  # of the first
+    times: Sequence[float]  # s, at the start of each
+    dt: float
+    settings: Settings
+    by_hand: bool  # the user was dragging a body
+    mutations: Sequence[Mutation]  # all that was done to the run since the step before
+    model: Mapping[str, Array]
+    given: Mapping[str, Array]  # the control, and the state that went into the first
+    solved: Mapping[str, Array]  # the state that came out of each, with the step first
+    report: StepReport  # with the rows of all, end to end
+    row_ends: Sequence[int]
+    tendon_speeds: Array  # (steps, tendons), the mean over each step
+    warnings: Sequence[EngineWarning] = ()
+    is_steel: bool = True  # if not, `settings` only put another solver in Steel's terms
+
+    @classmethod
+    def of(cls, probe: Probe, settings: Settings | None = None) -> "InspectedSteps":
+        """Return a probe's own step.
+
+        `settings` stand for the probe's, with Steel's options among them on any engine.
+        """
+        report = probe.report()
+        return cls(
+            index=probe.step,
+            times=[probe.time - probe.dt],
+            dt=probe.dt,
+            settings=settings or probe.settings,
+            by_hand=probe.by_hand,
+            mutations=probe.mutations,
+            model=probe.all_given(_MODEL),
+            given=probe.all_given(STATE + INPUTS),
+            solved={name: probe.solved(name)[None] for name in STATE},
+            report=report,
+            row_ends=[len(report.rows)],
+            tendon_speeds=probe.tendon_speeds()[None],
+            warnings=probe.warnings(),
+            is_steel=settings is None or settings is probe.settings,
+        )
+
+    @classmethod
+    def of_batch(cls, probe: Probe, batch: Batch) -> "InspectedSteps":
+        """Return the steps of a probe's batch. Only a Steel engine gives one."""
+        states, rows, row_ends = batch.steps
+        first, _, dt, since_step, since_time = batch.clock
+        taken = range(first + 1 - since_step, first + 1 - since_step + len(row_ends))
+        return cls(
+            index=first,
+            times=[since_time + steps * dt - dt for steps in taken],
+            dt=dt,
+            settings=probe.settings,
+            by_hand=probe.by_hand,
+            mutations=batch.mutations,
+            model=probe.all_given(_MODEL),
+            given={name: batch.given[name] for name in STATE} | probe.all_given(INPUTS),
+            solved=states,
+            report=StepReport(rows, NO_REPORT.dropped, ()),
+            row_ends=row_ends.tolist(),
+            tendon_speeds=probe.tendon_speeds_in(batch),
+        )
+
+    @property
+    def count(self) -> int:
+        return len(self.times)
+
+    def between(self, start: int, stop: int) -> "InspectedSteps":
+        """Return some of the steps, counted from the first."""
+        if stop - start == self.count:
+            return self
+        first_row = self.row_ends[start - 1] if start else 0
+        rows = rows_between(self.report.rows, first_row, self.row_ends[stop - 1])
+        reached = {name: self.solved[name][start - 1] for name in STATE} if start else {}
+        return replace(
+            self,
+            index=self.index + start,
+            times=self.times[start:stop],
+            mutations=() if start else self.mutations,
+            given={**self.given, **reached},
+            solved={name: array[start:stop] for name, array in self.solved.items()},
+            report=replace(self.report, rows=rows),
+            row_ends=[end - first_row for end in self.row_ends[start:stop]],
+            tendon_speeds=self.tendon_speeds[start:stop],
+        )
+
+    def edits_since(self, earlier: "InspectedSteps") -> list[str]:
+        """The model's arrays whose values differ."""
+        return [
+            name
+            for name, array in self.model.items()
+            if array is not earlier.model[name] and not np.array_equal(array, earlier.model[name])
+        ]
+
+    def continues(self, earlier: "InspectedSteps") -> bool:
+        """Whether the two can share a window: the options and any drag are the same."""
+        alike = self.settings is earlier.settings or all(
+            self.settings.get(name) == earlier.settings.get(name) for name in ("dt", *OPTIONS)
+        )
+        return alike and self.by_hand == earlier.by_hand
+
+    def follows(self, earlier: "InspectedSteps") -> bool:
+        """Whether the two can share a segment."""
+        alike = self.settings is earlier.settings or self.settings == earlier.settings
+        return alike and self.by_hand == earlier.by_hand and not self.edits_since(earlier)
+
+
+def rows_between(rows: Rows, start: int, stop: int) -> Rows:
+    return Rows(*[getattr(rows, field.name)[start:stop] for field in fields(rows)])
