@@ -102,7 +102,8 @@ def test_a_followed_force_is_read_at_each_step():
     np.testing.assert_array_equal(ours, theirs)
 
 
-def test_an_overflow_between_frames_is_marked_at_its_steps():
+@pytest.mark.parametrize("budget", [0, 2**30])
+def test_an_overflow_between_frames_is_marked_at_its_steps(budget):
     def landing(_values):
         builder = new_builder()
         builder.add_ground_plane()
@@ -110,22 +111,42 @@ def test_an_overflow_between_frames_is_marked_at_its_steps():
         return builder
 
     settings = {"dt": DT, "free_body_constraint_max": 3, "shape:*:gap": 0.0005}
-    together, singly = (Run(toy(landing), settings=settings) for _ in range(2))
+    together, singly = (Run(toy(landing), settings=settings, budget=budget) for _ in range(2))
     together.advance(60, trace=True)
     one_by_one(singly, 60, trace=True)
     assert 1 < together.timeline.overflow.argmax() < 39
     assert_same_run(together, singly)
 
 
-def test_a_run_stops_on_the_step_that_is_not_finite():
+@pytest.mark.parametrize("budget", [0, 2**30])
+def test_a_run_stops_on_the_step_that_is_not_finite(budget):
     def push(stage):
         stage.write("body_f", 0, [1e38, 0.0, 0.0, 0.0, 0.0, 0.0])
 
     scene, settings = toy(falling, on_frame=push, fps=1), {"dt": 0.02, "body:*:mass": 1.0}
-    together, singly = (Run(scene, settings=settings) for _ in range(2))
+    together, singly = (Run(scene, settings=settings, budget=budget) for _ in range(2))
     together.advance(400)
     one_by_one(singly, 400)
     assert together.stopped == singly.stopped is not None
     assert together.step_count % 50
     assert_same_state(together.frame(), singly.frame())
     assert together.timeline.last == together.step_count
+
+
+@pytest.mark.parametrize("new_run", [cube, controlled])
+def test_steps_at_once_are_recorded_and_counted_as_single_ones(new_run, tmp_path):
+    together, singly = new_run(tmp_path), new_run(tmp_path)
+    together.advance(100)
+    one_by_one(singly, 100)
+    for block in together.branch.blocks:
+        assert block.size == block.checkpoint.size + sum(step.size for step in block.steps)
+    for number in range(100):
+        np.testing.assert_equal(together.branch.step(number), singly.branch.step(number))
+
+
+def test_a_run_with_no_history_takes_steps_at_once(tmp_path):
+    together, singly = (arm(tmp_path, budget=0) for _ in range(2))
+    assert together.advance_batch(8).step == 7
+    together.advance(92, trace=True)
+    one_by_one(singly, 100, trace=True)
+    assert_same_run(together, singly)
