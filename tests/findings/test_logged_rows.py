@@ -22,7 +22,8 @@ from toys import falling
 ARM = """<mujoco><option timestep="0.002"/><worldbody><geom type="plane" size="1 1 1"/>
 <body name="arm" pos="0 0 0.3"><joint name="hinge" axis="0 1 0" range="-20 20"/>
 <geom size="0.05" pos="0.2 0 0"/></body>
-<body name="puck" pos="1 0 0.05"><freejoint/><geom name="puck" type="box" size=".05 .05 .05"/></body>
+<body name="puck" pos="1 0 0.05"><freejoint/>
+<geom name="puck" type="box" size=".05 .05 .05"/></body>
 <geom name="mat" type="box" size=".5 .5 .001" pos="1 0 0" contype="0" conaffinity="0"/></worldbody>
 <contact><pair geom1="puck" geom2="mat" friction="0.3 0.9 0.005 0.0001 0.0001"/></contact>
 <tendon><fixed name="cord" stiffness="3"><joint joint="hinge" coef="1"/></fixed></tendon>

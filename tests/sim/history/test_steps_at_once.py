@@ -141,7 +141,9 @@ def test_steps_at_once_are_recorded_and_counted_as_single_ones(new_run, tmp_path
     for block in together.branch.blocks:
         assert block.size == block.checkpoint.size + sum(step.size for step in block.steps)
     for number in range(100):
-        np.testing.assert_equal(together.branch.step(number), singly.branch.step(number))
+        pair = [run.branch.step(number) for run in (together, singly)]
+        pair = [s._replace(reached=s.reached._replace(memory=repr(s.reached.memory))) for s in pair]
+        np.testing.assert_equal(*pair)
 
 
 def test_a_run_with_no_history_takes_steps_at_once(tmp_path):
