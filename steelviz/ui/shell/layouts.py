@@ -184,4 +184,4 @@ class Layouts(QObject):
         bars = window.menuBar(), window.transport, window.timeline, window.status
         height = max(size.height() - sum(bar.sizeHint().height() for bar in bars), 1)
         viewport = math.ceil(_VIEWPORT_SHARE * whole.width() * whole.height() / height)
-        return size.width() - window.rail.width() - _GAPS - viewport
+        return size.width() - window.rail.sizeHint().width() - _GAPS - viewport

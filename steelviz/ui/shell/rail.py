@@ -23,7 +23,6 @@ class Rail(QToolBar):
         self.entries: dict[str, QAction] = {}
         self.setObjectName("rail")
         self.setMovable(False)
-        self.setFixedWidth(_WIDTH)  # or it would change with the style sheet
         self.setIconSize(QSize(18, 18))
         for _, names in groupby(PANELS, key=lambda name: PANELS[name].home):
             if self.entries:
@@ -37,6 +36,10 @@ class Rail(QToolBar):
                     changed.connect(partial(self._mirror, dock))
                 self._mirror(dock)
         window.addToolBar(Qt.ToolBarArea.RightToolBarArea, self)
+
+    def sizeHint(self) -> QSize:
+        """Qt's own width changes when the colours do, and undoes a fixed one."""
+        return QSize(_WIDTH, super().sizeHint().height())
 
     def _toggle(self, dock: Dock, _checked: bool = False) -> None:
         if dock.panel.on_screen:
