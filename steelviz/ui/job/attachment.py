@@ -69,7 +69,7 @@ class Attachment(QObject):
     def _show_what_was_opened(self) -> None:
         self.model.is_shown = False
         if self._window.worlds.on_screen:  # it has nothing to say of one world
-            self._window.findings.reveal_wanted.emit()
+            self._window.rows.reveal_wanted.emit()
 
     def _refresh(self) -> None:
         model, window = self.model, self._window
