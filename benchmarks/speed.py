@@ -191,11 +191,11 @@ def run_scaling(device: wp.Device, plot: Path | None) -> None:
     rigs = {worlds: warmed(SCENES["chain"], worlds, "ours", device) for worlds in SCALING_WORLDS}
     by_worlds = step_times(rigs, device)
     (many, most), few_boxes, most_boxes = SCALING_WORLDS[-2:], SCALING_BOXES[1], SCALING_BOXES[-1]
-    _, memory, _ = build_cost(rigs[many], "ours")
+    _, memory, resident = build_cost(rigs[many], "ours")
     _, their_memory, _ = build_cost(rigs[many], "Newton")
     largest = rigs[most]
     rigs.clear()
-    build, large_memory, resident = build_cost(largest, "ours")
+    build, large_memory, _ = build_cost(largest, "ours")
     their_build, _, _ = build_cost(largest, "Newton")
 
     piles = {boxes: settled_pile(boxes, device) for boxes in SCALING_BOXES}
@@ -205,7 +205,7 @@ def run_scaling(device: wp.Device, plot: Path | None) -> None:
     }
     rows = [
         ("memory for each world of the chain (KiB); Newton's", memory, their_memory, False, 50.0),
-        ("of that, what takes up a CPU's memory; all", resident, large_memory, False, 50.0),
+        ("the part of that which is resident; all of it", resident, memory, False, 50.0),
         (f"building for {most:,} worlds (s); Newton's", build, their_build, True, 0.25),
         (f"µs for each world: {most:,}; {many:,}", by_worlds[most], by_worlds[many], True, 1.25),
         (f"KiB for each world: {most:,}; {many:,}", large_memory, memory, True, 1.25),
