@@ -2,6 +2,7 @@
 
 import importlib
 import re
+import subprocess
 import sys
 from itertools import groupby
 from pathlib import Path
@@ -40,6 +41,12 @@ def test_every_card_has_a_scene(shared):
 def test_each_file_is_one_scene_with_its_name():
     files = Path(gallery.__file__).parent.glob("[!_]*.py")
     assert {file.stem.replace("_", "-") for file in files} == set(SCENES)
+
+
+def test_importing_the_gallery_does_not_start_warp():
+    """It would print its banner into every command's output. Poses belong in `build`."""
+    command = [sys.executable, "-c", "import steelviz_scenes"]
+    assert subprocess.check_output(command, stderr=subprocess.STDOUT) == b""
 
 
 @each_scene

@@ -12,10 +12,7 @@ from steelviz_scenes.stage import Values, View
 MU = 0.5
 HALF = 0.05
 SLOPE = Slope(0.9 * MU, (0.0, 0.0, 0.3))
-STARTS = {
-    label: SLOPE.resting(0.0, y, HALF)
-    for label, y in (("near", -0.15), ("middle", 0.0), ("far", 0.15))
-}
+CUBES = {"near": -0.15, "middle": 0.0, "far": 0.15}  # y
 SWEEPS = {"all 12 sweeps (default)": -1, "the last 4": 4, "the last one": 1, "no sweep": 0}
 
 
@@ -24,13 +21,15 @@ def build(_: Values) -> newton.ModelBuilder:
     builder.add_ground_plane()
     SLOPE.add(builder, (0.6, 0.3), MU)
     add_fixture(builder, "kerb", SLOPE.resting(-0.58, 0.0, 0.04), (0.02, 0.3, 0.04))
-    for label, start in STARTS.items():
-        add_box(builder, label, start, HALF, palette.BLUE, Material(mu=MU))
+    for label, y in CUBES.items():
+        add_box(builder, label, SLOPE.resting(0.0, y, HALF), HALF, palette.BLUE, Material(mu=MU))
     return builder
 
 
 def slip(view: View) -> float:
-    return 1000.0 * max(moved(view, label, start) for label, start in STARTS.items())
+    return 1000.0 * max(
+        moved(view, label, SLOPE.resting(0.0, y, HALF)) for label, y in CUBES.items()
+    )
 
 
 SCENE = Scene(

@@ -15,7 +15,7 @@ MODES = ("fixed_normal", "bisection", "coulomb_newton", "bisection_desaxce")
 MU = 0.5
 SIZE = 0.05  # m, half the cube's side and the ball's radius
 SLOPE = Slope(0.97 * MU, (0.0, 0.5, 0.2))
-CUBE_START, BOX_START = at(-0.6, -0.4, SIZE), SLOPE.resting(0.25, 0.0, 0.06)
+CUBE_START, BOX_START = (-0.6, -0.4, SIZE), (0.25, 0.0, 0.06)  # on the ground, on the slope
 LANE = -0.05  # m, the ball's y
 
 
@@ -23,13 +23,13 @@ def build(_: Values) -> newton.ModelBuilder:
     builder = new_builder()
     material = Material(mu=MU)
     builder.add_ground_plane(cfg=material)
-    add_box(builder, "cube", CUBE_START, SIZE, palette.BLUE, material)
+    add_box(builder, "cube", at(*CUBE_START), SIZE, palette.BLUE, material)
     builder.joint_qd[-6] = 2.0
     add_ball(builder, "ball", at(-0.6, LANE, SIZE), SIZE, palette.AMBER, material)
     builder.joint_qd[-2] = 60.0
     mark_lane(builder, LANE)
     SLOPE.add(builder, (0.5, 0.2), MU)
-    add_box(builder, "box", BOX_START, (0.12, 0.08, 0.06), palette.TEAL, material)
+    add_box(builder, "box", SLOPE.resting(*BOX_START), (0.12, 0.08, 0.06), palette.TEAL, material)
     return builder
 
 
@@ -63,9 +63,11 @@ SCENE = Scene(
     settings={"friction_anchor_beta": 0.0},
     variants=[tuned(friction_mode=mode) for mode in MODES],
     metrics=[
-        Metric("slide_mm", "mm", lambda view: 1000.0 * moved(view, "cube", CUBE_START)),
+        Metric("slide_mm", "mm", lambda view: 1000.0 * moved(view, "cube", at(*CUBE_START))),
         Metric("ball_speed", "m/s", lambda view: view.velocity("ball")[0]),
-        Metric("slip_mm", "mm", lambda view: 1000.0 * moved(view, "box", BOX_START)),
+        Metric(
+            "slip_mm", "mm", lambda view: 1000.0 * moved(view, "box", SLOPE.resting(*BOX_START))
+        ),
     ],
     seconds=5.0,
     on_frame=return_ball,

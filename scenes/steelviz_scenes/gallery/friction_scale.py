@@ -15,14 +15,14 @@ from steelviz_scenes.stage import Values
 MU = 0.6
 HALF = 0.05
 SLOPE = Slope(math.tan(math.radians(20.0)), (0.0, 0.0, 0.19))
-START = SLOPE.resting(0.55, 0.0, HALF)
+START = (0.55, 0.0, HALF)  # on the slope
 
 
 def build(_: Values) -> newton.ModelBuilder:
     builder = new_builder()
     builder.add_ground_plane()
     SLOPE.add(builder, (0.7, 0.2), MU)
-    add_box(builder, "cube", START, HALF, palette.BLUE, Material(mu=MU))
+    add_box(builder, "cube", SLOPE.resting(*START), HALF, palette.BLUE, Material(mu=MU))
     return builder
 
 
@@ -47,6 +47,6 @@ SCENE = Scene(
     ],
     build=build,
     variants=[tuned(contact_friction_scale=scale) for scale in (1.0, 0.7, 0.4)],
-    metrics=[Metric("slide_m", "m", lambda view: moved(view, "cube", START))],
+    metrics=[Metric("slide_m", "m", lambda view: moved(view, "cube", SLOPE.resting(*START)))],
     seconds=2.0,
 )
