@@ -1,4 +1,4 @@
-"""Writes docs/options.md from the tables that the solver itself reads. A test keeps it current."""
+"""Writes docs/reference/options.md from the solver's own tables. A test keeps it current."""
 
 from itertools import groupby
 from pathlib import Path
@@ -8,7 +8,7 @@ import newton
 from steelviz_solver import OPTIONS, Effect, Option
 from steelviz_solver.attributes import ATTRIBUTES
 
-PAGE = Path(__file__).resolve().parents[1] / "docs" / "options.md"
+PAGE = Path(__file__).resolve().parents[1] / "docs" / "reference" / "options.md"
 
 OPENING = """\
 # Options
@@ -47,7 +47,7 @@ def page() -> str:
         "## Attributes of the model\n",
         "`SolverSteel.register_custom_attributes(builder)` adds these. All are implemented, and",
         "read on every step. `builder.add_custom_values` adds a pair, and",
-        "[`add_tendon`](solver.md#tendons) a tendon with its guides.\n",
+        "[`add_tendon`](../solver.md#tendons) a tendon with its guides.\n",
         "| attribute | for each | default | meaning |",
         "|---|---|---|---|",
     ]

@@ -12,7 +12,8 @@ import pytest
 from steelviz.cli.main import execute
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+DOCS = ROOT / "docs"
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(DOCS.rglob("*.md"))]
 
 
 def text(page):
@@ -24,7 +25,7 @@ def examples(page):
 
 
 def named(pages):
-    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+    return pytest.mark.parametrize("page", pages, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 def run_commands(block):
@@ -50,7 +51,7 @@ def test_the_examples_of_a_page_run_in_order(page, tmp_path, monkeypatch):
             exec(compile(block, page.name, "exec"), names)
 
 
-@named([ROOT / "docs" / "loop-opens.md", ROOT / "docs" / "stack-sinks.md"])
+@named([DOCS / "guides" / "loop-opens.md", DOCS / "guides" / "stack-sinks.md"])
 def test_a_guides_table_of_cures_is_current(page):
     [command] = re.findall(r"by `steelviz (.*) --set \.\.\.`", text(page))
     [metric] = re.findall(r"^\| settings \| `(\w+)`", text(page), re.MULTILINE)
@@ -79,12 +80,12 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    listed = set(re.findall(r"\]\(docs/([\w-]+\.md)", text(ROOT / "README.md")))
-    assert listed == {page.name for page in (ROOT / "docs").glob("*.md")}
+    listed = set(re.findall(r"\]\(docs/([\w/-]+\.md)", text(ROOT / "README.md")))
+    assert listed == {page.relative_to(DOCS).as_posix() for page in DOCS.rglob("*.md")}
 
 
 def test_the_python_apis_names_exist():
-    table = text(ROOT / "docs" / "python.md").partition("## The rest")[2]
+    table = text(DOCS / "reference" / "python.md").partition("## The rest")[2]
     lines = re.findall(r"^\| `([\w.]+)` \| (.*?) \|", table, re.MULTILINE)
     assert len(lines) > 10
     for module, names in lines:

@@ -105,7 +105,7 @@ def test_rows_are_counted_over_all_worlds(run):
 
 
 def test_the_manual_states_every_limit():
-    page = (Path(__file__).parents[2] / "docs" / "limits.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/limits.md").read_text(encoding="utf-8")
     for name, most in vars(limits).items():
         if name.isupper():
             words = (f"{most:,}", f"{most / 2**20:g} MiB", f"{most / 2**30:g} GiB")

@@ -97,7 +97,7 @@ def drop_in(tmp_path, monkeypatch):
 
 
 def manual():
-    return (Path(__file__).parents[2] / "docs" / "scenes.md").read_text(encoding="utf-8")
+    return (Path(__file__).parents[2] / "docs/reference/scenes.md").read_text(encoding="utf-8")
 
 
 def manuals_example():

@@ -9,6 +9,7 @@ from steelviz.workbench.manual_files import picture_of
 from steelviz_scenes import SCENES
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
+REFERENCE = DOCS / "reference"
 RANDOMIZED = (
     *("armature", "com", "drive_gains", "effort_limits", "friction", "gravity", "inertia"),
     *("joint_damping", "joint_friction", "mass", "per_world_mixed", "pushes", "restitution"),
@@ -17,7 +18,7 @@ RANDOMIZED = (
 
 
 def section(page, heading):
-    text = (DOCS / page).read_text(encoding="utf-8")
+    text = (REFERENCE / page).read_text(encoding="utf-8")
     return text.partition(f"\n## {heading}\n")[2].partition("\n## ")[0]
 
 
@@ -46,7 +47,8 @@ def test_the_manual_shows_each_scene_under_its_group_with_its_picture():
     shown = []
     for part in section("scenes.md", "The gallery").split("\n### ")[1:]:
         lines = re.findall(r"^\| !\[\]\((.+?)\) \| `(.+?)` \| .+ \|$", part, re.MULTILINE)
-        shown += [(part.partition("\n")[0], name, DOCS / path) for path, name in lines]
+        group = part.partition("\n")[0]
+        shown += [(group, name, (REFERENCE / path).resolve()) for path, name in lines]
     assert shown == [(scene.group, scene.id, picture_of(scene.id)) for scene in SCENES.values()]
 
 

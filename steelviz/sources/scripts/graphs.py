@@ -21,7 +21,7 @@ Call = Callable[[], object]
 _CANNOT_CUT = (
     "the solver is captured in a branch or a loop of a graph, or in another library's graph, and "
     "steelviz cannot follow it there. Take it out, or use the flight recorder "
-    "(steelviz.flight.FlightRecorder, see docs/flight-recorder.md)"
+    "(steelviz.flight.FlightRecorder, see docs/reference/flight-recorder.md)"
 )
 
 

@@ -1,1 +1,1 @@
-"""One module for each family of faults. docs/findings.md gives the reason for each threshold."""
+"""One module for each family of faults. docs/reference/findings.md explains each threshold."""
