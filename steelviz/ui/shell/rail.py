@@ -13,7 +13,7 @@ from steelviz.ui.widgets.basic import tip
 from steelviz.ui.widgets.theme import icon
 from steelviz.workbench.shell.panel_list import PANELS
 
-_WIDTH = 34  # px
+_WIDTH = 36  # px, which is more than its buttons need
 
 
 class Rail(QToolBar):
@@ -38,7 +38,7 @@ class Rail(QToolBar):
         window.addToolBar(Qt.ToolBarArea.RightToolBarArea, self)
 
     def sizeHint(self) -> QSize:
-        """Qt's own width changes when the colours do, and undoes a fixed one."""
+        """Qt's own width changes with the colours, and so would one set by `setFixedWidth`."""
         return QSize(_WIDTH, super().sizeHint().height())
 
     def _toggle(self, dock: Dock, _checked: bool = False) -> None:
