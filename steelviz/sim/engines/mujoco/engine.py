@@ -38,7 +38,7 @@ from steelviz.sim.settings.options import Settings
 from steelviz.sim.settings.overrides import field_of, is_edit
 from steelviz.sim.state import contact_table, file_inputs
 from steelviz.sim.state.contact_table import NO_CONTACTS, Packed
-from steelviz.sim.state.host_mirror import Arrays, HostMirror
+from steelviz.sim.state.host_mirror import STATE, Arrays, HostMirror, is_same
 from steelviz_solver import RowDetail, RowKind, StepReport
 
 _SHOWN = ("joint_q", "joint_qd", "body_q")
@@ -46,6 +46,9 @@ _NO_ROWS = StepReport(NO_REPORT.rows, NO_REPORT.dropped, ())
 _NO_STEP = StepOutcome(residual=math.nan)
 _ROOM = 2**22  # contacts; MuJoCo sizes its own memory
 _MOST_WARNINGS = 5  # among the notes
+_FOLLOWED = frozenset((*STATE, *edits.ARRAYS, *GAINS, *INPUTS, *TENDON_INPUTS))
+# Arrays that reach MuJoCo in another form, or only tell Newton's pipeline how far to look.
+_IMPLIED = (file_inputs.PREFIX, "steel.actuator_", "body_inv_", "shape_gap")
 
 
 class MujocoEngine(Engine):
@@ -186,7 +189,9 @@ class MujocoEngine(Engine):
         return self._warnings
 
     def notes(self) -> tuple[str, ...]:
-        return (*self._templates.notes, *list(self._warned)[:_MOST_WARNINGS])
+        unread = ", ".join(self._unread_edits())
+        of_edits = [f"MuJoCo ignores what this run writes to {unread}."] if unread else []
+        return (*self._templates.notes, *of_edits, *list(self._warned)[:_MOST_WARNINGS])
 
     def observable(self, kind: str) -> NDArray[Any]:
         if kind == "contact_f":
@@ -215,6 +220,17 @@ class MujocoEngine(Engine):
 
     def observes(self, kind: str) -> bool:
         return kind in ("contact_f", "body_parent_f", "joint_actuation", "contact_mu")
+
+    def _unread_edits(self) -> list[str]:
+        """Name the arrays that a controller or a script has changed, and MuJoCo does not read."""
+        # A setting that does nothing here has a note of its own.
+        of_settings = {field_of(n).array for n in self._settings if is_edit(n) and not is_filter(n)}
+        changed = self.mirror.changed()
+        return sorted(
+            name.replace(".", ":")
+            for name in changed.keys() - _FOLLOWED - of_settings
+            if not name.startswith(_IMPLIED) and not is_same(changed[name], self.mirror.built(name))
+        )
 
     def _forget_step(self) -> None:
         self._table, self._report, self._touching, self._warnings = None, _NO_ROWS, [], ()

@@ -219,6 +219,14 @@ def test_a_note_lists_what_the_conversion_leaves_out():
     assert any("converted for MuJoCo, which leaves out: restitution" in n for n in run.notes)
 
 
+def test_a_note_names_what_a_controller_writes_and_mujoco_ignores():
+    rigid, soft = open_source("soft-contacts", [0, 1], engine="mujoco")
+    for run in (rigid, soft):
+        run.advance(2)
+    assert not any("ignores" in note for note in rigid.notes)
+    assert "MuJoCo ignores what this run writes to steel:contact_stiffness." in soft.notes
+
+
 def test_a_conversion_for_a_file_is_an_mjcf_that_mujoco_opens():
     (run,) = open_source("mimic-gripper", [0], engine="mujoco")
     spec, _ = to_mjspec(run.simulation.mirror, run.geometry)
