@@ -6,9 +6,9 @@ JOB_PAGE = "docs/reference/training.md"  # while a recorded job is shown
 
 PANEL_PAGES = {
     "Scenes": "docs/reference/scenes.md#the-gallery",
-    "Model": "docs/guides/robot.md#the-model-panel",
+    "Model": "docs/guides/robot.md#move-it",
     "Lesson": "docs/guides/tour.md",
-    "Import report": "docs/guides/robot.md#the-import-report",  # a robot's Lesson
+    "Import report": "docs/guides/robot.md#read-the-import-report",  # a robot's Lesson
     "Signals": "docs/reference/signals.md#in-the-window",
     "Options": "docs/reference/window.md#changing-settings",
     "Sandbox": "docs/guides/sandbox.md",
@@ -18,12 +18,12 @@ PANEL_PAGES = {
     "Convergence": "docs/reference/window.md#looking-inside-one-step",
     "Row": "docs/reference/window.md#looking-inside-one-step",
     "Plots": "docs/reference/signals.md#in-the-window",
-    "Findings": "docs/guides/debugging.md#finding-what-is-wrong",
-    "Sweep": "docs/guides/debugging.md#trying-many-settings",
-    "Breakpoints": "docs/guides/debugging.md#stopping-on-a-condition",
-    "Capacity": "docs/guides/debugging.md#repairing-an-overflow",
+    "Findings": "docs/guides/debugging.md#run-a-check",
+    "Sweep": "docs/guides/debugging.md#try-many-settings",
+    "Breakpoints": "docs/guides/debugging.md#stop-when-it-happens",
+    "Capacity": "docs/reference/window.md#overflows-and-nan",
     "Worlds": "docs/reference/worlds.md",
     "Profiler": "docs/reference/window.md#the-profiler",
-    "Tune": "docs/reference/tuning.md#in-the-window",
+    "Tune": "docs/guides/tuning.md",
     "Compare": "docs/reference/compare.md#in-the-window",
 }
