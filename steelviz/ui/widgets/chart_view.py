@@ -8,7 +8,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QFontMetricsF
-from PySide6.QtWidgets import QBoxLayout, QWidget
+from PySide6.QtWidgets import QBoxLayout, QSizePolicy, QWidget
 from superqt import QFlowLayout
 
 from steelviz.ui.widgets.basic import Text, Tinted, column, tip
@@ -162,6 +162,9 @@ class ChartView(QWidget):
         self.plot = pg.PlotWidget(axisItems=axes, viewBox=box, enableMenu=False)
         self.plot.setToolTip("Drag to pan and scroll to zoom; the A in the corner follows again")
         self.plot.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        # A panel with wrapped text scrolls below its preferred height, and a plot prefers 480 px.
+        self.plot.setMinimumHeight(self.plot.minimumSizeHint().height())
+        self.plot.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         self.plot.getPlotItem().layout.setContentsMargins(1, _OVERHANG // 2, 1, 1)
         self.plot.showGrid(x=True, y=True, alpha=0.35)
         for axis in axes.values():

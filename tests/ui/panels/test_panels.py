@@ -185,3 +185,14 @@ def test_the_selection_follows_play_and_a_closed_panel_comes_back(user):
     user.press("Alt+6")
     user.settle()
     assert inspector(user).hint.isVisible()
+
+
+def test_a_narrow_table_of_rows_keeps_the_names_in_sight_at_the_worst_row(user):
+    user.open("loop-closure", paused=True)
+    user.bench.step(20)
+    user.show_tab("Rows")
+    view = user.window.rows.view
+    view.setFixedWidth(400)
+    user.press("W")
+    user.until(view.selectedIndexes)
+    assert view.horizontalScrollBar().value() == 0 < view.horizontalScrollBar().maximum()

@@ -26,6 +26,7 @@ def test_gains_are_tried_shown_applied_and_undone(user):
     assert names == ["ke50_kd1", "with the fix", "ke50_kd10", "with the fix"]
     assert panel.model.lines[1].response.sweep.bandwidth == pytest.approx(3.0, rel=0.05)
     assert user.frame.step == step and panel.step.isVisible()
+    assert panel.height() <= panel.parentWidget().height()  # the whole chart is in sight
 
     user.click_cell(panel.view, 2, 0)
     before, after, _target = (line.getData()[1] for line in panel.step.lines)

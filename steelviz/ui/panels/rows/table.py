@@ -144,7 +144,7 @@ class RowsPanel(Panel):
         else:
             self.view.setCurrentIndex(self.model.index(line, 0))
             if selection.row != self._revealed:
-                self.view.scrollTo(self.model.index(line, 0))
+                self.view.scrollTo(self.model.index(line, RowColumn.KIND))
         self._mirroring = False
         self._revealed = selection.row
 
