@@ -24,9 +24,9 @@ def last_wide_gap(bench: Workbench) -> float:
 def main() -> None:
     film = Film()
     window = film.window
-    film.open(Request("loop-closure"), 140)
+    film.open(Request("loop-closure"), 160)
     film.click(window.viewport, QPoint(60, window.viewport.height() // 2))
-    film.roll(28, 5)
+    film.roll(20, 5)
     film.press("W")
     film.press("Ctrl+1")
     film.hold(2200)

@@ -6,7 +6,8 @@ from pathlib import Path
 import newton
 
 from steelviz_solver import OPTIONS, Effect, Option
-from steelviz_solver.attributes import ATTRIBUTES
+from steelviz_solver.attributes import ATTRIBUTES, Attribute
+from steelviz_solver.softness import RIGID
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "reference" / "options.md"
 
@@ -21,8 +22,8 @@ name and a field of the Options panel, and changes between any two steps.
 
 | status | meaning |
 |---|---|
-| live | Implemented. A captured graph obeys a change. |
-| resizes | Implemented. A change may alter `capture_key`; then capture the graph again. |
+| live | A captured graph obeys a change. |
+| resizes | A change may alter `capture_key`; then capture the graph again. |
 | ignored | It only picks among Newton's code paths. |
 """
 
@@ -38,6 +39,10 @@ def describe(option: Option) -> str:
     return f"| `{option.name}` | {status} | {default} | {values} | {option.help} |"
 
 
+def owner_of(attribute: Attribute) -> str:
+    return attribute.owner + (" DOF" if attribute.frequency == _PER_DOF else "")
+
+
 def page() -> str:
     lines = [OPENING]
     for group, options in groupby(OPTIONS.values(), key=lambda option: option.group):
@@ -45,17 +50,16 @@ def page() -> str:
         lines += ["|---|---|---|---|---|", *map(describe, options), ""]
     lines += [
         "## Attributes of the model\n",
-        "`SolverSteel.register_custom_attributes(builder)` adds these. All are implemented, and",
+        "`SolverSteel.register_custom_attributes(builder)` adds these. They are",
         "read on every step. `builder.add_custom_values` adds a pair, and",
-        "[`add_tendon`](../solver.md#tendons) a tendon with its guides.\n",
-        "| attribute | for each | default | meaning |",
-        "|---|---|---|---|",
+        "[`add_tendon`](../solver.md#tendons) a tendon with its guides.",
     ]
-    for attribute in ATTRIBUTES:
-        owner = attribute.owner + (" DOF" if attribute.frequency == _PER_DOF else "")
-        lines.append(
-            f"| `steel:{attribute.name}` | {owner} | `{attribute.default}` | {attribute.help} |"
-        )
+    for owner in dict.fromkeys(map(owner_of, ATTRIBUTES)):
+        lines += [f"\n### For each {owner}\n", "| attribute | default | meaning |", "|---|---|---|"]
+        for attribute in ATTRIBUTES:
+            if owner_of(attribute) == owner:
+                default = "rigid" if attribute.default == RIGID else f"`{attribute.default}`"
+                lines.append(f"| `steel:{attribute.name}` | {default} | {attribute.help} |")
     return "\n".join(lines) + "\n"
 
 

@@ -170,7 +170,13 @@ ATTRIBUTES = (
         None,
         "The `Softness` of its contacts. All zeros are rigid. Not in Newton.",
     ),
-    Attribute("limit_softness", _PER.JOINT_DOF, RIGID, None, "That of its limits. Not in Newton."),
+    Attribute(
+        "limit_softness",
+        _PER.JOINT_DOF,
+        RIGID,
+        None,
+        "The `Softness` of its limits. Not in Newton.",
+    ),
     Attribute(
         "limit_margin",
         _PER.JOINT_DOF,
@@ -183,7 +189,7 @@ ATTRIBUTES = (
         _PER.JOINT,
         RIGID,
         None,
-        "That of a joint that closes a loop, or follows another. Not in Newton.",
+        "The `Softness` of a joint that closes a loop, or follows another. Not in Newton.",
     ),
     Attribute(
         "joint_friction_load_coefficient",
