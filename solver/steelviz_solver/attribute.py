@@ -21,6 +21,7 @@ class Attribute(NamedTuple):
     # "steel:pair". Copies of a model shift them.
     references: str | None = None
     in_newton: bool = False  # Newton's solver has it too
+    usd_in_degrees: bool = False
 
     @property
     def is_column(self) -> bool:

@@ -56,6 +56,7 @@ ATTRIBUTES = (
         "physxRigidBody:maxAngularVelocity",
         "Caps its speed about each world axis, in rad/s.",
         in_newton=True,
+        usd_in_degrees=True,
     ),
     Attribute(
         "rigid_body_max_depenetration_velocity",
@@ -323,6 +324,10 @@ def add_entry(builder: newton.ModelBuilder, table: str, **values: Any) -> int:
     return int(next(iter(builder.add_custom_values(**entry).values())))
 
 
+def _from_degrees(value: float | None, _context: object) -> float | None:
+    return None if value is None else math.radians(value)
+
+
 def register(builder: newton.ModelBuilder) -> None:
     """Add every `steel:` attribute to a builder."""
     for table in TABLES:
@@ -337,6 +342,7 @@ def register(builder: newton.ModelBuilder) -> None:
         )
     )
     for attribute in ATTRIBUTES:
+        is_always_read = attribute.in_newton and attribute.frequency == _PER.BODY  # by both solvers
         builder.add_custom_attribute(
             newton.ModelBuilder.CustomAttribute(
                 name=attribute.name,
@@ -347,6 +353,8 @@ def register(builder: newton.ModelBuilder) -> None:
                 default=_default(attribute),
                 references=attribute.references,
                 usd_attribute_name=attribute.usd_name,
+                usd_value_transformer=_from_degrees if attribute.usd_in_degrees else None,
+                notify_flags=newton.ModelFlags.NONE if is_always_read else None,
             )
         )
 

@@ -24,6 +24,22 @@ _NEED_CUDA = (
     *("enable_angular_friction", "contact_compliance"),
 )
 
+# A value of an option, with the only values of others that Newton takes beside it.
+_NEWTON_NEEDS: Mapping[tuple[str, Value], Mapping[str, Value]] = {
+    ("solve_mode", "colored"): {"articulated_contact_response": "propagation"},
+    ("nesterov_momentum", True): {
+        "articulated_contact_response": "immediate",
+        "row_schedule": "interleaved",
+    },
+    ("contact_compliance", True): {
+        "velocity_iterations": 0,
+        "contact_regularization": 0.0,
+        "contact_warmstart": False,
+        "contact_shared_anchor": False,
+        "contact_friction_shared_anchor": False,
+    },
+}
+
 
 class Extra(NamedTuple):
     """A part of a model that only our solver simulates."""
@@ -92,6 +108,12 @@ def newton_differences(model: newton.Model, options: Mapping[str, Value]) -> lis
         found.append("On CUDA, Newton gives spin and rolling rows to the shapes that ask for them.")
     if values["enable_sleeping"] and (values["contact_warmstart"] or values["velocity_iterations"]):
         found.append("Newton refuses sleeping together with a warm start or velocity iterations.")
+    found += [
+        f"Newton refuses {name}={value!r} together with {other}={values[other]!r}."
+        for (name, value), needs in _NEWTON_NEEDS.items()
+        for other, needed in needs.items()
+        if values[name] == value and values[other] != needed
+    ]
     if reason := why_newton_would_not_eliminate(model, planned, values):
         found.append(f"Newton would not pre-eliminate: {reason}.")
 

@@ -68,7 +68,9 @@ class Option:
 
     def describe_values(self) -> str:
         """The valid values in words, such as "a whole number from 0 to 10000"."""
-        if self.choices:
+        if len(self.choices) == 2:
+            words = " or ".join(map(repr, self.choices))
+        elif self.choices:
             words = "one of " + ", ".join(self.choices)
         elif self.type is bool:
             words = "true or false"

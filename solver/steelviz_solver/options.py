@@ -11,7 +11,7 @@ COMBINE_MODES = ("average", "min", "multiply", "max", "geometric")
 ROW_SCHEDULES = ("interleaved", "contact_then_internal", "phased")
 
 _MOST_ITERATIONS = 10_000
-_MOST_ROWS = 2**23
+_MOST_ROWS = 2**26
 _LARGE = 1e6
 
 _solve = partial(Option, group="Solve")

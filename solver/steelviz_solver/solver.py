@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import wraps
-from typing import Any, ParamSpec
+from typing import Any, Literal, ParamSpec
 
 import newton
 import warp as wp
@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from steelviz_solver import attributes, checkpoint, inspection, observe, readback
 from steelviz_solver.buffers import Buffers
 from steelviz_solver.clear import CarryPart, clear
+from steelviz_solver.coupling import Coupling
 from steelviz_solver.data import cache, inputs, tuning
 from steelviz_solver.data.binding import ArrayBinder, arrays_of
 from steelviz_solver.data.planning import make_plan
@@ -47,6 +48,7 @@ _CHANGES_MASS_MATRIX = (
     | ModelFlags.JOINT_PROPERTIES
     | ModelFlags.JOINT_DOF_FORCE_PROPERTIES
 )
+_CHANGES_GAINS = ModelFlags.JOINT_DOF_PROPERTIES | ModelFlags.JOINT_DOF_FORCE_PROPERTIES
 _KEPT_STEPS = 8  # a loop swaps between a few states
 
 _P = ParamSpec("_P")
@@ -65,7 +67,7 @@ def _suggesting_options(constructor: Callable[_P, None]) -> Callable[_P, None]:
     return construct
 
 
-class SolverSteel(SolverBase):  # type: ignore[misc]
+class SolverSteel(SolverBase, Coupling):  # type: ignore[misc]
     """Steel in reduced coordinates, in place of `newton.solvers.SolverSteel`.
 
     It takes the options in `OPTIONS` as keywords. Each is an attribute too, which can be set
@@ -129,7 +131,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         friction_mode: str = "fixed_normal",
         articulation_constraint_max: int | None = None,
         free_body_constraint_max: int = 512,
-        articulated_contact_response: str = "immediate",
+        articulated_contact_response: Literal["immediate", "propagation"] = "immediate",
         propagation_constraint_max: int | None = None,
         warn_constraint_overflow: bool = True,
         enable_sleeping: bool = False,
@@ -137,7 +139,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         sleep_angular_threshold: float = 0.15,
         sleep_quiet_time: float = 0.5,
         sleep_skip_constraints: bool = True,
-        solve_mode: str = "serial",
+        solve_mode: Literal["serial", "colored"] = "serial",
         propagation_same_articulation_rows: bool = False,
         propagation_cached_response: bool = True,
         propagation_cached_response_body_max: int = 8,
@@ -153,11 +155,15 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         arguments = dict(locals())
         super().__init__(model)
         self._options = {name: _checked(name, arguments[name]) for name in OPTIONS}
+        self._options |= inspection.new_spellings(self._options)
+        inspection.warn_of_determinism(self._options)
         self._host_plan = make_plan(model)
-        inspection.check_values(model)
+        inspection.check_values(model, self.contact_friction_scale)
         inspection.warn_of_massless_links(model, self._host_plan)
         inspection.warn_of_unused_friction(model, self._options)
-        inspection.warn_of_ignored_inputs(model, self._host_plan)
+        inspection.warn_of_global_bodies(model, self._host_plan)
+        self._ignored = ""
+        self._warn_of_ignored_inputs(stacklevel=4)
 
         self._has_treeless_dofs = (self._host_plan.slots["dof"] >= 0).sum() < model.joint_dof_count
         self._host_tendons = tendons = plan_tendons(model, self._host_plan)
@@ -183,6 +189,10 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         self._a_graph_sets_options = False
         self._last_warning: str | None = None
         self._apply_options(self._options, self._buffers.sizes.contacts)
+        responds = self._cache.body_responds.numpy()
+        inspection.warn_of_certain_overflow(
+            model, self._host_plan, responds, self._options, sizes.capacity[0]
+        )
 
     @classmethod
     def register_custom_attributes(cls, builder: newton.ModelBuilder) -> None:
@@ -196,6 +206,9 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
             return self._buffers.sizes.capacity[0]
         if name == "friction_anchor_beta":
             return tuning.resolve(self._options, self.device)[name]
+        if name == "deterministic":
+            mode = str(self._options[name] or wp.DeterministicMode(wp.config.deterministic).name)
+            return wp.DeterministicMode[mode if mode in OPTIONS[name].choices else "RUN_TO_RUN"]
         return self._options[name]
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -248,6 +261,8 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         """Advance by `dt` seconds. The two states may be the same object."""
         self.validate_observables(observables, contacts)
         self._check_step(contacts, dt)
+        if self._saves or self._rewinds:
+            self._begin_coupled_step()
         if self._a_graph_sets_options and not self.device.is_capturing:
             self._send_options()  # the device has whatever that graph last left, if it has run
         reactions = getattr(observables, "body_parent_f", None) is not None
@@ -322,7 +337,9 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
         """Read again what `flags` names. The chosen worlds wake, and may lose their warm start."""
         mask = self._normalize_reset_world_mask(world_mask)
         if not self.device.is_capturing:
-            inspection.check_values(self.model)
+            inspection.check_values(self.model, self.contact_friction_scale)
+            if flags & _CHANGES_GAINS:
+                self._warn_of_ignored_inputs(stacklevel=3)
             if flags & ModelFlags.JOINT_PROPERTIES:
                 self._follow_listed_joints()
         cache.renew(self._cache, self.model, self._plan, flags)
@@ -347,6 +364,7 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
     ) -> None:
         """Clear all that the solver carries for the chosen worlds. The state is left as it is."""
         self._clear(CarryPart.ALL, mask := self._normalize_reset_world_mask(world_mask))
+        self._rewinds = False
         if self._forces:
             self._forces.reset(self._carry, mask)
         if self._snapshot_is_checked and not self.device.is_capturing:
@@ -384,6 +402,12 @@ class SolverSteel(SolverBase):  # type: ignore[misc]
 
     def _clear(self, parts: int, world_mask: wp.array | None = None) -> None:
         clear(self._plan, self._carry, parts, world_mask, self.device)
+
+    def _warn_of_ignored_inputs(self, stacklevel: int) -> None:
+        ignored = inspection.ignored_inputs(self.model, self._host_plan)
+        if ignored and ignored != self._ignored:
+            warnings.warn(f"Steel ignores {ignored}", newton.NewtonWarning, stacklevel=stacklevel)
+        self._ignored = ignored
 
     def _follow_listed_joints(self) -> None:
         """Plan the forces again if other joints have passive forces or a cone now."""
@@ -492,4 +516,6 @@ def _sweeps(options: Mapping[str, Any]) -> int:
 
 
 def _checked(name: str, value: Any) -> Value:
+    if name == "deterministic" and not isinstance(value, wp.DeterministicMode | str | None):
+        raise TypeError(f"deterministic must be a wp.DeterministicMode or None, not {value!r}")
     return OPTIONS[name].check(value.name if isinstance(value, wp.DeterministicMode) else value)

@@ -175,10 +175,12 @@ def test_a_contact_that_would_join_two_worlds_is_dropped_and_flagged():
         add_box(world, at(x))
         builder.add_world(world)
     add_box(builder, at())
-    rig = Rig(builder).run(1)
+    with pytest.warns(newton.NewtonWarning, match="cannot be solved") as caught:
+        rig = Rig(builder).run(1)
+    assert caught[0].filename.endswith("rigs.py")
     assert rig.solver.constraint_overflow.numpy().tolist() == [False, True, True]
     assert set(rig.solver.report().dropped.kind) == {RowKind.CONTACT}
-    with pytest.raises(RuntimeError, match="world 1, -1"):
+    with pytest.raises(RuntimeError, match=r"worlds \[1\] and of global bodies"):
         rig.solver.check_constraint_capacity()
 
 
@@ -202,3 +204,27 @@ def test_reset_leaves_nothing_of_a_nan():
     rig.run(8).write(joint_q=clean.q, joint_qd=clean.qd)
     rig.solver.reset(rig.state, wp.array([True, True], dtype=wp.bool))
     assert (rig.run(20, H).q == clean.run(20, H).q).all()
+
+
+def test_a_gain_that_would_do_nothing_is_named_when_it_is_notified():
+    builder = new_builder()
+    builder.add_articulation([builder.add_joint_ball(-1, add_bob(builder), label="hip")])
+    rig = Rig(builder)
+    rig.model.joint_target_ke.fill_(5.0)
+    with pytest.warns(newton.NewtonWarning, match="ignores joint_target_ke of 'hip'"):
+        rig.solver.notify_model_changed(newton.ModelFlags.JOINT_DOF_FORCE_PROPERTIES)
+    with warnings.catch_warnings(action="error"):  # only once
+        rig.solver.notify_model_changed(newton.ModelFlags.JOINT_DOF_FORCE_PROPERTIES)
+
+
+def test_the_automatic_capacity_counts_a_shape_in_the_world_of_its_body():
+    builder = new_builder(ground=True)
+    plate = builder.add_link()
+    builder.add_articulation([builder.add_joint_prismatic(-1, plate, axis=(0, 0, 1))])
+    for world in range(12):
+        builder.begin_world()
+        builder.add_shape_sphere(plate, xform=at(0.1 * world, z=0.019), radius=0.02)
+        builder.end_world()
+    rig = Rig(builder, friction_anchor_beta=0.0).run(1)
+    assert len(rig.rows(RowKind.CONTACT, "impulse")) == 12
+    rig.solver.check_constraint_capacity()

@@ -73,7 +73,7 @@ def test_resizing_keeps_the_anchors_and_the_last_report():
         ("iterations", -1, ValueError, "iterations must be a whole number from 0"),
         ("iterations", 2.5, ValueError, "iterations must be a whole number"),
         ("baumgarte", float("nan"), ValueError, "baumgarte must be a number"),
-        ("drive_mode", "pd", ValueError, "one of augmented, rows"),
+        ("drive_mode", "pd", ValueError, "'augmented' or 'rows'"),
         ("enable_sleeping", "yes", ValueError, "true or false"),
     ],
 )
@@ -93,6 +93,14 @@ def test_the_constructor_names_every_option_with_its_default():
     assert {p.kind for p in parameters.values()} == {inspect.Parameter.KEYWORD_ONLY}
     defaults = {name: parameter.default for name, parameter in parameters.items()}
     assert defaults == {name: option.default for name, option in OPTIONS.items()}
+
+
+def test_a_pair_of_options_that_newton_refuses_is_told():
+    told = newton_differences(stacks().finalize(), {"solve_mode": "colored"})
+    assert told == [
+        "Newton refuses solve_mode='colored' together with "
+        "articulated_contact_response='immediate'."
+    ]
 
 
 def test_the_plain_data_loads_neither_warp_nor_newton():
@@ -239,7 +247,7 @@ def test_overflow_is_flagged_by_world_listed_and_kept_until_reset():
     assert report.usage[1].needed.tolist() == [8, 0, 16]  # four normals and two pairs for a box
     assert (report.rows.world == 2).sum() + len(report.dropped) == 16
     assert set(report.dropped.world) == {2}
-    with pytest.raises(RuntimeError, match="world 2: free_body_constraint_max is 10, and 16"):
+    with pytest.raises(RuntimeError, match=r"\[2\]: free_body_constraint_max is 10, and 16"):
         rig.solver.check_constraint_capacity()
 
     rig.solver.free_body_constraint_max = 16
@@ -247,7 +255,7 @@ def test_overflow_is_flagged_by_world_listed_and_kept_until_reset():
     rig.solver.snapshot_constraint_status()
     rig.solver.reset(rig.state, wp.array([False, False, True, False], dtype=wp.bool))
     rig.solver.check_constraint_capacity()
-    with pytest.raises(RuntimeError, match="world 2"):
+    with pytest.raises(RuntimeError, match=r"worlds \[2\]"):
         rig.solver.check_constraint_capacity(snapshot=True)
     rig.solver.reset(rig.state)
     rig.solver.check_constraint_capacity(snapshot=True)

@@ -120,7 +120,7 @@ def test_a_tree_of_many_blocks_responds_as_its_masses_say(interval):
 @pytest.mark.parametrize(
     ("worlds", "name", "value", "message"),
     [
-        (1, "free_body_constraint_max", 10**9, "must be a whole number from 0 to 8388608"),
+        (1, "free_body_constraint_max", 10**9, "must be a whole number from 0 to 67108864"),
         (1, "iterations", 10**9, "must be a whole number from 0 to 10000"),
         (8192, "free_body_constraint_max", 2**23, "=8388608 in each of 8,192 worlds.* GiB"),
     ],

@@ -134,9 +134,12 @@ def integrate(plan: Plan, inputs: Inputs, carry: Carry, work: Work, out: State) 
         if asleep or is_kinematic(inputs.cache.body_flags[link.body]):
             _hold(inputs, link, out.joint_q)
         else:
+            before = wp.vec3()
+            if link.kind == JointType.DISTANCE:  # read first, as `out` may be the same state
+                before = read_vec3(inputs.state.joint_q, link.coord)
             _advance(inputs, link, work.solved, out.joint_q)
             if link.kind == JointType.DISTANCE:
-                pull_within_bounds(plan, inputs, tree, link, out.joint_q)
+                pull_within_bounds(plan, inputs, tree, link, before, out.joint_q)
 
     if refined and not asleep:
         add_velocity(plan, carry, work, tree, work.predicted, work.u, work.solved)

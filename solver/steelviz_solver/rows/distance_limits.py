@@ -99,9 +99,12 @@ def _is_tied_elsewhere(plan: Plan, inputs: Inputs, tree: Tree, body: int) -> boo
 
 @inlined
 def pull_within_bounds(
-    plan: Plan, inputs: Inputs, tree: Tree, link: Link, q: wp.array[float]
+    plan: Plan, inputs: Inputs, tree: Tree, link: Link, before: wp.vec3, q: wp.array[float]
 ) -> None:
-    """Move a distance joint's coordinates back within its bounds, after the step."""
+    """Move a distance joint's coordinates back within its bounds, after the step.
+
+    Anchors that coincide part along `before`, their separation at the start of the step.
+    """
     if not inputs.tuning[0].enable_joint_limits or _is_tied_elsewhere(
         plan, inputs, tree, link.body
     ):
@@ -111,6 +114,6 @@ def pull_within_bounds(
     distance = wp.length(separation)
     if distance < bounds[0] or distance > bounds[1]:
         allowed = wp.clamp(distance, bounds[0], bounds[1])
-        separation = _direction(separation, world_axis(0)) * allowed
+        separation = _direction(separation, _direction(before, world_axis(0))) * allowed
         for k in range(3):
             q[link.coord + k] = separation[k]

@@ -104,7 +104,11 @@ def _contact_rows(model: newton.Model, host_plan: HostPlan, articulated: NDArray
     """Count the busiest world's contact rows, were every link to touch every other shape."""
     collides = (host(model.shape_flags) & int(newton.ShapeFlags.COLLIDE_SHAPES)) != 0
     on_link = np.append(articulated[host_plan.body_tree], False)[host(model.shape_body)][collides]
-    world = host(model.shape_world)[collides]
+    body = host(model.shape_body)  # a shape is solved in its body's world, whatever its own
+    world = np.where(
+        body >= 0, np.append(host(model.body_world), -1)[body], host(model.shape_world)
+    )
+    world = world[collides]
     if on_link.any() and np.isin(host(model.shape_type)[collides], _MESHES).any():
         return _AUTOMATIC_ROWS[1]
 

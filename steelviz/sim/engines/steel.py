@@ -27,9 +27,10 @@ def engine_kind(device: wp.Device) -> SteelKind:
 
 @contextmanager
 def _without_newton_warning() -> Iterator[None]:
-    """Silence the warning that Newton would differ. A run reports that in `newton_differences`."""
+    """Silence the warnings of what a run reports itself: that Newton differs, and dropped rows."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "pre-elimination is on here")
+        warnings.filterwarnings("ignore", "every step will drop rows")
         yield
 
 
