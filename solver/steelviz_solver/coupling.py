@@ -12,7 +12,7 @@ import newton
 import numpy as np
 import warp as wp
 from newton import BodyFlags, ModelFlags, StateFlags
-from newton.solvers.experimental.coupled import CouplingInterface
+from newton.solvers.experimental.coupled import CouplingInterface  # type: ignore[import-not-found]
 from numpy.typing import NDArray
 
 from steelviz_solver.compiling import PLAIN_OPTIONS

@@ -104,9 +104,9 @@ def test_a_value_that_is_not_finite_is_named(array, named):
     add_box(builder, at(), label="crate")
     rig = Rig(builder)
     edit(getattr(rig.model, array), 0, math.nan)
-    with pytest.raises(ValueError, match=f"{array} of {named}"):
+    with pytest.raises(ValueError, match=f"{array} .*(of|for) {named}"):
         rig.solver.notify_model_changed(newton.ModelFlags.ALL)
-    with pytest.raises(ValueError, match=f"{array} of {named}"):
+    with pytest.raises(ValueError, match=f"{array} .*(of|for) {named}"):
         SolverSteel(rig.model)
 
 

@@ -49,7 +49,8 @@ def test_every_option_changes_between_two_steps_as_if_it_had_been_given():
         changed.run(0)  # captures a graph under the old value
         key = changed.solver.capture_key
         setattr(changed.solver, name, value)
-        assert getattr(changed.solver, name) == value
+        held = getattr(changed.solver, name)
+        assert getattr(held, "name", held) == value  # `deterministic` is Warp's enum
         assert option.effect is Effect.RECAPTURE or changed.solver.capture_key == key, name
         assert (changed.run(8).q == given.run(8).q).all(), name
 
