@@ -52,7 +52,9 @@ def page() -> str:
         "## Attributes of the model\n",
         "`SolverSteel.register_custom_attributes(builder)` adds these. They are",
         "read on every step. `builder.add_custom_values` adds a pair, and",
-        "[`add_tendon`](../solver.md#tendons) a tendon with its guides.",
+        "[`add_tendon`](../solver.md#tendons) a tendon with its guides.\n",
+        "A [`Softness`](../solver.md#soft-rows) has these fields, which `softness.py` explains:",
+        ", ".join(f"`{name}`" for name in RIGID._fields) + ".",
     ]
     for owner in dict.fromkeys(map(owner_of, ATTRIBUTES)):
         lines += [f"\n### For each {owner}\n", "| attribute | default | meaning |", "|---|---|---|"]
