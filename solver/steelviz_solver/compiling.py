@@ -11,7 +11,12 @@ import warp as wp
 # blocks are best: they spread a thousand worlds over all of a GPU's multiprocessors.
 BLOCK_DIM = 8
 
-SPLIT_HEADER = (Path(__file__).parent / "threads" / "split.h").read_text(encoding="utf-8")
+
+def _header(name: str) -> str:
+    return (Path(__file__).parent / name).read_text(encoding="utf-8")
+
+
+SPLIT_HEADER = _header("threads/split.h")
 
 PLAIN_OPTIONS = {
     "enable_backward": False,
@@ -19,14 +24,23 @@ PLAIN_OPTIONS = {
     "extra_build_options": wp.ModuleBuildOptions(extra_cpu_preamble=SPLIT_HEADER),
 }
 
-# Geometry keeps Warp's flags, and so rounds as Newton's does. The last bit of a pose picks the
-# corners of a square patch that bear its anchors, and is all the error of a closed loop.
-GEOMETRY_OPTIONS = PLAIN_OPTIONS | {
+# On CUDA, a call that is not inlined needs the addresses of the kernel's arguments. Each thread
+# would first copy all ten kilobytes of them to its stack.
+_INLINE_ALL = "#undef WP_NOINLINE\n#define WP_NOINLINE WP_FORCEINLINE\n"
+
+STAGE_OPTIONS = PLAIN_OPTIONS | {
     "block_dim": BLOCK_DIM,
     "extra_build_options": wp.ModuleBuildOptions(
-        extra_cpu_preamble=SPLIT_HEADER
-        + Path(__file__).with_name("cpu.h").read_text(encoding="utf-8"),
-        extra_cuda_preamble=Path(__file__).with_name("cuda.h").read_text(encoding="utf-8"),
+        extra_cpu_preamble=SPLIT_HEADER, extra_cuda_preamble=_INLINE_ALL
+    ),
+}
+
+# Geometry keeps Warp's flags, and so rounds as Newton's does. The last bit of a pose picks the
+# corners of a square patch that bear its anchors, and is all the error of a closed loop.
+GEOMETRY_OPTIONS = STAGE_OPTIONS | {
+    "extra_build_options": wp.ModuleBuildOptions(
+        extra_cpu_preamble=SPLIT_HEADER + _header("cpu.h"),
+        extra_cuda_preamble=_INLINE_ALL + _header("cuda.h"),
     ),
 }
 

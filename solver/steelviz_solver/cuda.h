@@ -1,11 +1,6 @@
 // Leaner forms of a few of Warp's built-ins, for the stages of a step on CUDA. The kernels mean the
 // same without this file, on the conditions in `cpu.h`.
 
-// A call that is not inlined needs the addresses of the kernel's arguments. Each thread would first
-// copy all ten kilobytes of them to its stack.
-#undef WP_NOINLINE
-#define WP_NOINLINE WP_FORCEINLINE
-
 namespace wp {
 
 // Indexing with no stride, and no counting from the end. Only the solver's own arrays have entries

@@ -7,7 +7,7 @@ drive.
 
 import warp as wp
 
-from steelviz_solver.compiling import PLAIN_OPTIONS, inlined
+from steelviz_solver.compiling import STAGE_OPTIONS, inlined
 from steelviz_solver.data.carry import ActuatorState, Carry
 from steelviz_solver.data.forces import ActuatorArrays, ActuatorLaw, Force, Listing, Transmission
 from steelviz_solver.data.inputs import Inputs
@@ -25,7 +25,7 @@ from steelviz_solver.kinds import RowKind
 from steelviz_solver.rows.row import is_active, new_source
 from steelviz_solver.rows.tendon_ends import add_tendon_ends, moved_body, tendon_rates
 
-wp.get_module(__name__).options.update(PLAIN_OPTIONS)
+wp.get_module(__name__).options.update(STAGE_OPTIONS)
 
 
 @inlined

@@ -13,7 +13,7 @@ The margin and the softness of these limits are those of the joint's first DOF.
 
 import warp as wp
 
-from steelviz_solver.compiling import PLAIN_OPTIONS, inlined, not_inlined
+from steelviz_solver.compiling import STAGE_OPTIONS, inlined, not_inlined
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.forces import JointArrays, Listing
 from steelviz_solver.data.inputs import Inputs
@@ -26,7 +26,7 @@ from steelviz_solver.rows.soft import add_soft_bound
 from steelviz_solver.softness import softness_at
 from steelviz_solver.spatial import read_quat, rotation_vector, world_axis
 
-wp.get_module(__name__).options.update(PLAIN_OPTIONS)
+wp.get_module(__name__).options.update(STAGE_OPTIONS)
 
 ROWS_PER_CONE = 7
 _ANGLE, _TWIST, _SWING = 0, 1, 3  # the first `part` of each

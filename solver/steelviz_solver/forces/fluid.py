@@ -25,7 +25,7 @@ explicit. The force and the torque on each body are then two rows with fixed imp
 
 import warp as wp
 
-from steelviz_solver.compiling import PLAIN_OPTIONS, inlined
+from steelviz_solver.compiling import STAGE_OPTIONS, inlined
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.forces import DragArrays, Fluid, Listing
 from steelviz_solver.data.inputs import Inputs
@@ -37,7 +37,7 @@ from steelviz_solver.kinds import RowKind
 from steelviz_solver.rows.row import is_active, new_source, with_ends
 from steelviz_solver.spatial import rotation_matrix, velocity_at, wrench_from
 
-wp.get_module(__name__).options.update(PLAIN_OPTIONS)
+wp.get_module(__name__).options.update(STAGE_OPTIONS)
 
 ROWS_PER_BODY = 2
 

@@ -15,7 +15,7 @@ out.
 import warp as wp
 from newton import JointType
 
-from steelviz_solver.compiling import PLAIN_OPTIONS, inlined
+from steelviz_solver.compiling import STAGE_OPTIONS, inlined
 from steelviz_solver.data.batch import Projection
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.forces import Force, JointArrays, Listing
@@ -35,7 +35,7 @@ from steelviz_solver.kinds import RowKind
 from steelviz_solver.rows.row import is_active, list_row, new_row
 from steelviz_solver.spatial import read_quat, read_vec3, rotation_vector, world_axis
 
-wp.get_module(__name__).options.update(PLAIN_OPTIONS)
+wp.get_module(__name__).options.update(STAGE_OPTIONS)
 
 ROWS_PER_DOF = 2
 

@@ -26,7 +26,7 @@ their world's list.
 import numpy as np
 import warp as wp
 
-from steelviz_solver.compiling import PLAIN_OPTIONS, inlined, not_inlined
+from steelviz_solver.compiling import STAGE_OPTIONS, inlined, not_inlined
 from steelviz_solver.data.batch import Projection
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.inputs import Inputs
@@ -45,7 +45,7 @@ from steelviz_solver.rows.row import (
 from steelviz_solver.rows.soft import add_soft_bound, soften
 from steelviz_solver.rows.tendon_ends import add_tendon_ends, guide_body, moved_body, tendon_rates
 
-wp.get_module(__name__).options.update(PLAIN_OPTIONS)
+wp.get_module(__name__).options.update(STAGE_OPTIONS)
 
 ROWS_PER_TENDON = 6  # a drive, a spring, an armature, friction and two limits
 _LEAST_WEIGHT = 1e-20  # kg; under this, 1/W would overflow

@@ -11,11 +11,11 @@ divisor.
 
 import warp as wp
 
-from steelviz_solver.compiling import PLAIN_OPTIONS
+from steelviz_solver.compiling import STAGE_OPTIONS
 from steelviz_solver.data.tendons import GuideType, PathNode, Paths, TendonArrays
 from steelviz_solver.tendons.wrap import frame_of, wrap
 
-wp.get_module(__name__).options.update(PLAIN_OPTIONS)
+wp.get_module(__name__).options.update(STAGE_OPTIONS)
 
 
 @wp.kernel

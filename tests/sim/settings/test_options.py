@@ -183,7 +183,7 @@ def test_settings_that_outgrow_the_memory_are_bad_input(monkeypatch):
         raise MemoryError
 
     run = Run(toy(resting))
-    monkeypatch.setattr(newton, "CollisionPipeline", exhausted)
+    monkeypatch.setattr(newton.CollisionPipeline, "__init__", exhausted)
     with pytest.raises(InputError, match="out of memory"):
         run.set("contact_warmstart", True)
     run.advance(2)
