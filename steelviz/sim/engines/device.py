@@ -12,7 +12,7 @@ from steelviz.sim.errors import InputError, printable
 from steelviz_solver import Value
 from steelviz_solver.option import suggest
 
-MANY_WORLDS = 64  # a GPU gives each world one thread, so it needs so many to beat a CPU
+MANY_WORLDS = 64  # fewer leave most of a GPU idle; the crossing point has not been measured
 
 _STDERR = 2
 _NO_DRIVER = "Could not find or load"  # in Warp's line on a machine that has no GPU
