@@ -1,6 +1,6 @@
 """How long a user waits: for a command to start, for a robot to open, and for a check.
 
-python benchmarks/waiting.py [start] [open] [check] [worlds] [--robot FILE] [--tiny]
+python benchmarks/waiting.py [start] [open] [check] [worlds] [--robot FILE] [--controller FILE]
 
 Each figure is a ratio of CPU times, which are taken in turns. It is the median over the rounds.
 The robot is an MJCF file; `open` needs one with meshes to mean much, such as Unitree's G1.
@@ -45,11 +45,11 @@ class Comparison(NamedTuple):
     target: float
 
 
-def seconds(work: Callable[[], object]) -> float:
+def seconds(work: Callable[[], object], clock: Timer = time.process_time) -> float:
     gc.collect()
-    start = time.process_time()
+    start = clock()
     work()
-    return time.process_time() - start
+    return clock() - start
 
 
 def process(*words: str) -> float:
@@ -82,15 +82,18 @@ def opening(robot: str, _tiny: bool) -> Iterator[Comparison]:
 
 
 def _checked(run: Run, steps: int) -> float:
-    return seconds(partial(check_run, run, steps, fixes=False))
+    """Time this thread alone, since those of a policy's runtime spin while they wait."""
+    return seconds(partial(check_run, run, steps, fixes=False), time.thread_time)
 
 
-def check(robot: str, tiny: bool) -> Iterator[Comparison]:
-    steps, flags = 10 if tiny else 2000, [robot, "--hold-pose", "--device", "cpu"]
+def check(robot: str, tiny: bool, controller: str | None = None) -> Iterator[Comparison]:
+    steps, flags = 10 if tiny else 10_000, [robot, "--device", "cpu"]
+    flags += ["--controller", controller] if controller else ["--hold-pose"]
     flags += ["--seconds", "0.01"] if tiny else []
 
     def new_run() -> Run:
-        return open_source(robot, [0], {"hold_pose": True}, "cpu", budget=0)[0]
+        settings = {} if controller else {"hold_pose": True}
+        return open_source(robot, [0], settings, "cpu", budget=0, controller=controller)[0]
 
     yield Comparison(
         "`steelviz check --no-fixes`; `steelviz run`",
@@ -102,7 +105,7 @@ def check(robot: str, tiny: bool) -> Iterator[Comparison]:
     yield Comparison(
         f"the same for {steps:,} steps, without starting and opening",
         lambda: _checked(new_run(), steps),
-        lambda: seconds(partial(new_run().advance, steps)),
+        lambda: seconds(partial(new_run().advance, steps), time.thread_time),
         1.5,
     )
 
@@ -143,6 +146,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}")
     parser.add_argument("--robot", help="an MJCF file (default: the humanoid of speed.py)")
+    parser.add_argument("--controller", help="drives it in `check` (default: it holds its pose)")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--tiny", action="store_true", help="only see that it runs")
     arguments = parser.parse_args()
@@ -152,11 +156,12 @@ def main() -> None:
     find_device("cpu")  # starts Warp quietly
     gc.freeze()  # as a command does after its imports
     print("| what; against | ours (s) | against (s) | ratio | target |\n|---|--:|--:|--:|---|")
+    parts = PARTS | {"check": partial(check, controller=arguments.controller)}
     with tempfile.TemporaryDirectory() as folder:
         humanoid = Path(folder) / "humanoid.xml"
         humanoid.write_text(speed_scenes.humanoid().mjcf(speed_scenes.FLOOR))
         for part in arguments.parts or PARTS:
-            for comparison in PARTS[part](arguments.robot or str(humanoid), arguments.tiny):
+            for comparison in parts[part](arguments.robot or str(humanoid), arguments.tiny):
                 report(comparison, 1 if arguments.tiny else arguments.rounds)
 
 

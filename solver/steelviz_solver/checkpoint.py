@@ -46,7 +46,7 @@ def _first_anchors(carry: Carry, count: int) -> NDArray[Any]:
 
 def save(carry: Carry, cache: Cache) -> dict[str, NDArray[Any]]:
     """Copy the carry and the cache to NumPy arrays, without the room that is unused."""
-    arrays = {name: array for _, name, array in _arrays(carry, cache) if name != "anchors"}
+    arrays = {name: array for _, name, array in _arrays(carry, cache) if name not in _GROWING}
     saved = {name: _copy(host_view(array)) for name, array in arrays.items()}
     # A list of anchors runs from the newest to the oldest, so no head is below a live one.
     used = int(saved["first_anchor"].max(initial=-1)) + 1 if "first_anchor" in saved else 0
@@ -54,8 +54,8 @@ def save(carry: Carry, cache: Cache) -> dict[str, NDArray[Any]]:
     # A world that has fewer anchors leaves old or empty ones behind them.
     anchors["next"] = np.minimum(anchors["next"], np.arange(used) - 1)
     anchors["partner"] = np.minimum(anchors["partner"], used - 1)
-    impulses = saved["impulses"]
-    loaded = np.flatnonzero((impulses["normal"] != 0.0) | impulses["friction"].any(axis=1))
+    impulses = host_view(carry.impulses)
+    loaded = (impulses.view(np.float32) != 0.0).nonzero()[0] // (impulses.itemsize // 4)
     saved["impulses"] = _copy(impulses[: loaded.max(initial=-1) + 1])
     return {_FILE_KEYS.get(name, name): values for name, values in saved.items()}
 

@@ -1,6 +1,7 @@
-"""A check of new steps reads their rows from a log on the device, several steps at a time.
+"""A check reads rows from a log on the device, and those of new steps several at a time.
 
-A check of the past reads each step's report, which the host puts together. Both must agree.
+Where a step's report has been asked for, which the host puts together, it takes that. Both must
+agree.
 """
 
 from dataclasses import fields
@@ -16,7 +17,9 @@ from steelviz.analysis.findings.inspection import Inspection
 from steelviz.analysis.findings.steps import InspectedSteps
 from steelviz.sources.opening import open_source
 from steelviz.sources.sandbox import Sandbox
+from steelviz_scenes import new_builder
 from steelviz_solver import RowKind, Rows, row_log
+from steelviz_solver.data.records import read_records
 from toys import falling
 
 ARM = """<mujoco><option timestep="0.002"/><worldbody><geom type="plane" size="1 1 1"/>
@@ -48,8 +51,8 @@ def copied(run, worlds=3):
     return sandbox.run
 
 
-def judgement(run, steps):
-    inspection = Inspection(run, steps)
+def judgement(run, steps, observe=None):
+    inspection = Inspection(run, steps, observe)
     inspection.proceed("", None)
     return repr(inspection.findings()), repr(inspection.collector.figures())
 
@@ -59,7 +62,8 @@ def assert_judged_alike(new_run, seconds):
     past = new_run(2**30)
     steps = round(seconds / past.dt)
     past.advance(steps)
-    expected = judgement(past, steps)
+    expected = judgement(past, steps, observe=lambda probe: probe.report())
+    assert judgement(past, steps) == expected
     for budget in (0, 2**30):
         assert judgement(new_run(budget), steps) == expected
     return expected[0]
@@ -74,6 +78,7 @@ def assert_logs_its_reports(new_run, steps=24):
         longest = max(longest, batch.count)
         for at in range(batch.count):
             reported.advance()
+            reported.probe().report()
             ours, theirs = batch.between(at, at + 1), InspectedSteps.of(reported.probe())
             assert (ours.index, ours.times) == (theirs.index, theirs.times)
             for name in ("given", "solved", "tendon_speeds"):
@@ -138,11 +143,24 @@ def test_a_step_whose_rows_outgrow_the_log_is_judged_from_its_report(monkeypatch
     assert "not-converged" in assert_judged_alike(lambda b: faulty.open(budget=b), faulty.seconds)
 
 
+@pytest.mark.parametrize("build", [falling, lambda _: new_builder()])
+def test_steps_with_no_rows_are_judged(build):
+    assert assert_judged_alike(lambda budget: case(build, 0.1).open(budget=budget), 0.1) == "[]"
+
+
 def test_a_check_reads_a_gpu_four_times_for_a_batch(monkeypatch):
     copy_as_on_a_gpu(monkeypatch)
     run, reads, read = lesson("loop-closure", 0.0, dt=1 / 2400).open(), [], wp.array.numpy
     check_run(run, 65, fixes=False)
-    monkeypatch.setattr(row_log, "host_view", lambda array, count: array.numpy()[:count])
+
+    def as_from_cuda(array, count):
+        return (
+            read_records(array, count)
+            if array.dtype is row_log.LoggedRow
+            else array.numpy()[:count]
+        )
+
+    monkeypatch.setattr(row_log, "host_view", as_from_cuda)
     monkeypatch.setattr(wp.array, "numpy", lambda array: reads.append(array) or read(array))
     assert len(run.advance_batch(12).batch.steps.row_ends) == 12
     assert len(reads) == 4

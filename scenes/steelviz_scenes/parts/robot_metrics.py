@@ -1,7 +1,10 @@
 """The numbers that say whether a robot is well. They fit any model."""
 
+from functools import lru_cache
+
 import newton
 import numpy as np
+from numpy.typing import NDArray
 
 from steelviz_scenes.scene import Metric
 from steelviz_scenes.stage import View
@@ -16,11 +19,18 @@ def _com_height(view: View) -> float:
     return float(mass @ (poses[:, 2] + (up * com).sum(axis=1)) / (mass.sum() or 1.0))
 
 
-def _fastest_hinge(view: View) -> float:
-    kinds, starts = view.read("joint_type"), view.read("joint_qd_start")
+@lru_cache(maxsize=8)
+def _hinge_dofs(*joints: bytes) -> NDArray[np.intp]:
+    """Return the DOFs that turn about a fixed axis. Bytes, unlike arrays, can be a cache's key."""
+    kinds, starts, dimensions = (np.frombuffer(each, np.int32) for each in joints)
     hinges = (kinds == int(newton.JointType.REVOLUTE)) | (kinds == int(newton.JointType.D6))
-    first_turning = np.where(hinges, starts[:-1] + view.read("joint_dof_dim")[:, 0], starts[1:])
-    dofs = np.arange(starts[-1]) >= first_turning.repeat(starts[1:] - starts[:-1])
+    first_turning = np.where(hinges, starts[:-1] + dimensions[::2], starts[1:])
+    return np.flatnonzero(np.arange(starts[-1]) >= first_turning.repeat(starts[1:] - starts[:-1]))
+
+
+def _fastest_hinge(view: View) -> float:
+    names = ("joint_type", "joint_qd_start", "joint_dof_dim")
+    dofs = _hinge_dofs(*[np.asarray(view.read(name), np.int32).tobytes() for name in names])
     return float(np.abs(view.read("joint_qd")[dofs]).max(initial=0.0))
 
 

@@ -62,6 +62,9 @@ class Streaks:
 
     def __call__(self, holds: Array) -> Array:
         """Return the length of each streak at each step. Both arrays are (steps, subjects)."""
+        if not holds.any():
+            self._carried = 0
+            return np.zeros(holds.shape, int)
         number = np.arange(1, len(holds) + 1)[:, None]
         last_broken = np.maximum.accumulate(np.where(holds, 0, number), axis=0)
         streaks: Array = number - last_broken + np.where(last_broken == 0, self._carried, 0)
@@ -78,9 +81,12 @@ class RecentTime:
 
     def __init__(self) -> None:
         self._tally, self._streaks = Tally(), Streaks()
-        self._age = np.zeros((0, 0), dtype=int)  # the steps since each tally stood at zero
+        self._age: Array = np.zeros((0, 0), int)  # the steps since each tally stood at zero
 
     def __call__(self, holds: Array, dt: float) -> Array:
+        if not (holds.any() or self._age[-1:].any()):  # every tally stays at zero
+            self._age = np.zeros(holds.shape, int)
+            return np.zeros(holds.shape)
         tally = self._tally(np.where(holds, dt, -dt / 4.0))
         self._age = self._streaks(tally > 0.0)
         return np.where(holds, tally, 0.0)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steelviz.analysis.findings.segment import Segment
+from steelviz.analysis.findings.segment import Segment, once_for_a_segment
 from steelviz.sim.data.transforms import Array
 
 
@@ -17,6 +17,7 @@ class DriveForces:
     limit: Array  # for each axis
 
 
+@once_for_a_segment
 def drive_forces(segment: Segment) -> DriveForces:
     model, given = segment.model, segment.given
     axes, coords = segment.facts.axes, segment.facts.axis_coords
@@ -35,6 +36,7 @@ def drive_forces(segment: Segment) -> DriveForces:
     return DriveForces(wanted, wanted.clip(-limit, limit) - weight * (after - before), limit)
 
 
+@once_for_a_segment
 def target_is_held(segment: Segment) -> Array:
     """Return the (steps, axes) at which a servo has the same target as in the step before."""
     facts, targets = segment.facts, segment.given["joint_target_q"]

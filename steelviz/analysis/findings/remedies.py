@@ -1,6 +1,7 @@
 """Settings that are worth a trial against more than one kind of fault."""
 
 import re
+from bisect import bisect_left
 from collections import Counter
 
 from steelviz.analysis.findings.segment import Segment
@@ -16,11 +17,13 @@ _SHAPES_OF_THE_SWEEP = ("relaxation", "cfm", "contact_regularization", "baumgart
 
 def round_down(value: float) -> float:
     """Round down to a number that is easy to type."""
-    return max((number for number in _ROUND if number <= value * _SLACK), default=_ROUND[0])
+    above = bisect_left(_ROUND, True, key=lambda number: not number <= value * _SLACK)
+    return _ROUND[max(above - 1, 0)]
 
 
 def round_up(value: float) -> float:
-    return min((number for number in _ROUND if number * _SLACK >= value), default=_ROUND[-1])
+    enough = bisect_left(_ROUND, True, key=lambda number: number * _SLACK >= value)
+    return _ROUND[min(enough, len(_ROUND) - 1)]
 
 
 def for_all_copies(remedy: Settings, world_count: int) -> Settings:

@@ -6,19 +6,24 @@ model is edited within it, or has too many rows to hold at once.
 """
 
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, wraps
 from itertools import accumulate
+from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from steelviz.analysis.findings.model_facts import ModelFacts
 from steelviz.analysis.findings.steps import INPUTS, STATE, InspectedSteps, rows_between
 from steelviz.sim.data.row_keys import row_keys
 from steelviz.sim.data.transforms import Array, cross, dot, length, to_world, with_world
 from steelviz_solver import RowKind, Rows, Usage
-from steelviz_solver.kinds import KindSet
+from steelviz_solver.kinds import OF_TENDONS, KindSet
+
+_T = TypeVar("_T")
 
 
 class SegmentRows:
@@ -30,8 +35,9 @@ class SegmentRows:
         edges = [start + end for start, own in zip(self._starts, ends, strict=False) for end in own]
         self._edges = np.array([0, *edges])
         self.at = np.repeat(np.arange(len(edges)), np.diff(self._edges))
-        self.kind, self.bodies, self.joint, self.part = map(
-            self._joined, ("kind", "bodies", "joint", "part")
+        # NumPy would convert these for each use as an index, and each comparison with a kind.
+        self.kind, self.bodies, self.joint = (
+            self._joined(field, np.intp) for field in ("kind", "bodies", "joint")
         )
         self.angular, self.point, self.direction = map(
             self._joined, ("angular", "point", "direction")
@@ -43,6 +49,8 @@ class SegmentRows:
 
     @cached_property
     def tendon(self) -> Array:
+        if not OF_TENDONS.mask(self.kind).any():
+            return np.full(len(self.kind), -1)
         return self._joined("tendon")
 
     def of_kind(self, *kinds: RowKind) -> Array:
@@ -63,8 +71,8 @@ class SegmentRows:
         keys = row_keys(rows_between(self._batches[batch], first, end))
         return int(keys[row - self._edges[step]])
 
-    def _joined(self, field: str) -> Array:
-        return np.concatenate([getattr(rows, field) for rows in self._batches])
+    def _joined(self, field: str, dtype: DTypeLike | None = None) -> Array:
+        return np.concatenate([getattr(rows, field) for rows in self._batches], dtype=dtype)
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,6 +147,23 @@ class Segment:
         """Whether the model or the settings differ from those of the segment before."""
         return self.before is None or not self.batches[0].follows(self.before)
 
+    @cached_property
+    def fresh_steps(self) -> Array:
+        """The first step, and those whose state is not the one that the step before left."""
+        starts = np.array(self._starts)
+        is_fresh = starts == 0
+        for name in STATE:
+            differs = self.given[name][starts] != self.solved[name][starts - 1]
+            is_fresh |= differs.any(axis=tuple(range(1, differs.ndim)))
+        return np.asarray(starts[is_fresh])
+
+    @cached_property
+    def is_undisturbed(self) -> bool:
+        """Whether each step began where the one before ended, with no write to the state."""
+        if self.before is None or len(self.fresh_steps) > 1:
+            return False
+        return all(np.array_equal(self.before.solved[n], self.given[n][:1]) for n in STATE)
+
     def number(self, setting: str) -> float:
         value = self.settings[setting]
         assert isinstance(value, int | float)
@@ -159,8 +184,10 @@ class Segment:
         """A (steps, bodies + 1) mask of dynamic bodies that start the run, or that a write
         moved.
         """
-        shift = length(self.given["body_q"][..., :3] - self.last_solved("body_q")[..., :3])
         placed = np.zeros((self.count, self.facts.body_count + 1), dtype=np.bool_)
+        if self.is_undisturbed:
+            return placed
+        shift = length(self.given["body_q"][..., :3] - self.last_solved("body_q")[..., :3])
         placed[:, :-1] = shift > 0.01 * self.facts.size[:-1]
         placed[0] |= self.is_start
         placed[:, :-1] &= self.facts.responds[:-1]
@@ -208,3 +235,16 @@ class Segment:
         cells = at * subjects + np.where(subject < 0, subject + subjects, subject)
         np.fmax.at(table, cells, np.asarray(values, np.float64))
         return table.reshape(self.count, subjects)
+
+
+def once_for_a_segment(work: Callable[[Segment], _T]) -> Callable[[Segment], _T]:
+    """Let detectors share what a function finds. None of them may change it."""
+    known: WeakKeyDictionary[Segment, _T] = WeakKeyDictionary()
+
+    @wraps(work)
+    def shared(segment: Segment) -> _T:
+        if segment not in known:
+            known[segment] = work(segment)
+        return known[segment]
+
+    return shared

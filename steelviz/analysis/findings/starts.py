@@ -7,7 +7,7 @@ whole, |Σ m·Δv|/Σ m, would lift them by less than a tenth of their extent.
 
 import numpy as np
 
-from steelviz.analysis.findings.segment import Segment, SegmentRows
+from steelviz.analysis.findings.segment import Segment, SegmentRows, once_for_a_segment
 from steelviz.sim.data.transforms import Array, length
 from steelviz_solver import RowKind
 
@@ -32,6 +32,7 @@ def steps_of_push(segment: Segment, is_soft: Array) -> Array:
     return np.where(is_soft, max(_SOFT_PUSH / segment.dt, 1.0), 1.0)
 
 
+@once_for_a_segment
 def starts_mildly(segment: Segment) -> Array:
     """Return a mask of the bodies whose world starts in this segment with only a mild jolt."""
     facts, rows = segment.facts, segment.rows

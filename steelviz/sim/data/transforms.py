@@ -1,5 +1,6 @@
 """Vectors, quaternions (x, y, z, w) and poses, along the last axis of arrays of any shape."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -26,11 +27,20 @@ def length(vectors: Array) -> Array:
 def cross(a: Array, b: Array) -> Array:
     """Return the cross product. `np.cross` takes several times as long on a few vectors."""
     if max(a.size, b.size) > _MANY:  # where `take` copies more than it saves
-        (x, y, z), (u, v, w) = np.moveaxis(a, -1, 0), np.moveaxis(b, -1, 0)
-        return np.stack([y * w - z * v, z * u - x * w, x * v - y * u], axis=-1)
+        return np.stack(_crossed(*_components(a, b)), axis=-1)
     return np.asarray(
         a.take(_AHEAD, -1) * b.take(_BEHIND, -1) - a.take(_BEHIND, -1) * b.take(_AHEAD, -1)
     )
+
+
+def _components(*arrays: Array) -> list[list[Array]]:
+    """Copy each entry of the last axes. NumPy is slow along an axis of three or four."""
+    dtype = np.result_type(*arrays)
+    return [[each[..., i].astype(dtype) for i in range(each.shape[-1])] for each in arrays]
+
+
+def _crossed(a: Sequence[Array], b: Sequence[Array]) -> list[Array]:
+    return [a[j] * b[k] - a[k] * b[j] for j, k in ((1, 2), (2, 0), (0, 1))]
 
 
 def _quadratic_form() -> Array:
@@ -61,6 +71,11 @@ def rotation_matrices(poses: Array) -> Array:
 
 
 def rotate(quaternion: Array, vector: Array) -> Array:
+    if max(quaternion.size, vector.size) > _MANY:
+        (*axes, w), own = _components(quaternion, vector)
+        doubled = [2.0 * each for each in _crossed(axes, own)]
+        terms = zip(own, doubled, _crossed(axes, doubled), strict=True)
+        return np.stack([v + w * once + again for v, once, again in terms], axis=-1)
     axis, w = quaternion[..., :3], quaternion[..., 3:]
     twice = 2.0 * cross(axis, vector)
     turned: Array = vector + w * twice + cross(axis, twice)

@@ -9,6 +9,7 @@ from steelviz.sim.model.collision_filters import Pairs
 from steelviz.sim.state.contact_table import ContactPacker
 from steelviz.sim.state.graphs import captured
 from steelviz.sim.state.host_mirror import Arrays, HostMirror
+from steelviz.sim.state.transfer import host_view
 from steelviz_solver import CollisionPipeline
 
 # Newton has no public way to the last step's contacts, against which it matches the next.
@@ -59,7 +60,7 @@ class Collider:
 
     def checkpoint(self) -> Arrays:
         """Copy the contact matching state. Arrays by contact are cut to the live contacts."""
-        arrays = {name: array.numpy() for name, array in self._memory().items()}
+        arrays = {name: host_view(array) for name, array in self._memory().items()}
         live, room = int(arrays.get("_prev_count", [0])[0]), self.contacts.rigid_contact_max
         return {
             name: np.array(array[:live] if len(array) == room > _few(self._mirror) else array)

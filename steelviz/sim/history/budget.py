@@ -13,6 +13,9 @@ BLOCK_STEPS = 64  # a checkpoint costs about as much as a few steps, and a seek 
 # The parts of the budget that a branch's samples and series may take from its steps.
 _SAMPLES_SHARE = 1 / 4
 _SERIES_SHARE = 1 / 32
+# An old block grows when a seek gives it a checkpoint. To count them all for each new one would
+# slow a long run down, so that waits until this share of them is new.
+_RECOUNT_SHARE = 1 / 16
 
 
 class History:
@@ -29,6 +32,8 @@ class History:
         self._branches: dict[int, Branch] = {}
         self._ids = self._ages = 0
         self._settled = 0  # bytes, in all but the present block
+        self._in_blocks = 0  # of those
+        self._uncounted = 0  # blocks that were added to that since all were counted
         self.branch: Branch
 
     @property
@@ -102,14 +107,16 @@ class History:
         for step, outcome in zip(steps, taken.outcomes, strict=True):
             branch.note(step.reached.clock.time, outcome)
         if block is not None:
+            self._in_blocks += branch.blocks[-1].size
+            self._uncounted += 1
             branch.blocks.append(block)
-            self._keep_within_budget()
+            self._keep_within_budget(recount=self._uncounted > _RECOUNT_SHARE * len(branch.blocks))
         if self.budget:
             present = branch.blocks[-1]
             present.steps.extend(steps)
             present.size += size_of_idle(steps[:-1]) + steps[-1].size
             if self._settled + present.size > self.budget:  # it has outgrown the one before
-                self._keep_within_budget()
+                self._keep_within_budget(recount=False)
         for number, step in {first: steps[0], branch.last - 1: steps[-1]}.items():
             mutations = step.before + step.after
             if mutations and any(isinstance(mutation, ResetWorlds) for mutation in mutations):
@@ -145,36 +152,40 @@ class History:
         self._ages += 1
         return Block(self._ages, simulation.checkpoint(), [])
 
-    def _keep_within_budget(self) -> None:
+    def _keep_within_budget(self, recount: bool = True) -> None:
         """Drop the oldest blocks, until the present one has room to grow as the last one did."""
         present = self.branch.blocks
+        if recount:
+            self._count_blocks()
         room = max((block.size for block in present[-2:]), default=0)
-        while (settled := self._count()) + room > self.budget:
+        while (settled := self._in_blocks + self._overhead()) + room > self.budget:
             holders = [part for part in self._parts() if part.blocks[:1] != present[-1:]]
             if not holders:
                 break
             oldest = min(part.blocks[0].age for part in holders)
-            for part in holders:
-                if part.blocks[0].age == oldest:
-                    del part.blocks[0]
+            dropped = {part.blocks.pop(0) for part in holders if part.blocks[0].age == oldest}
+            self._in_blocks -= sum(block.size for block in dropped)
             for branch in self.branches:
                 branch.earlier = tuple(part for part in branch.earlier if part.blocks)
                 if not branch.blocks:
                     self._remove(branch)
+                    self._count_blocks()
         self._settled = settled
 
     def _parts(self) -> list[Branch]:
         return [part for branch in self._branches.values() for part in branch.parts]
 
-    def _count(self) -> int:
+    def _count_blocks(self) -> None:
         """Count the bytes of all but the present block. What branches share is counted once."""
-        parts = self._parts()
-        blocks = {block for part in parts for block in part.blocks}
+        blocks = {block for part in self._parts() for block in part.blocks}
         blocks.difference_update(self.branch.blocks[-1:])
-        tables = {part.recorder: part.overhead for part in parts if part.blocks}
+        self._in_blocks, self._uncounted = sum(block.size for block in blocks), 0
+
+    def _overhead(self) -> int:
+        """Count the bytes of all that is kept besides the blocks."""
+        tables = {part.recorder: part.overhead for part in self._parts() if part.blocks}
         rebuilds = {each for branch in self._branches.values() for each in branch.rebuilds}
-        sizes = (*(block.size for block in blocks), *(each.size for each in rebuilds))
-        return sum(tables.values()) + sum(sizes)
+        return sum(tables.values()) + sum(each.size for each in rebuilds)
 
     def _remove(self, branch: Branch) -> None:
         del self._branches[branch.id]

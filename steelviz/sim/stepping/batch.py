@@ -31,12 +31,9 @@ def idle_records(
     steps: IdleSteps, start: RunState, before: tuple[Mutation, ...], kept: int
 ) -> list[StepRecord]:
     """Return the records of idle steps. `start` has the inputs of the first already."""
-    (first, *clock), _, *rest = start
-    records = [
-        StepRecord((), contacts, False, (), RunState(ClockReading(step, *clock), state, *rest))
-        for step, (state, contacts) in enumerate(
-            zip(steps.states, steps.contacts, strict=True), first + 1
-        )
-    ]
+    records, first, clock, rest = [], start.clock.step, start.clock[1:], start[2:]
+    for step, state in enumerate(steps.states):
+        reached = RunState(ClockReading(first + step + 1, *clock), state, *rest)
+        records.append(StepRecord((), steps.contacts[step], False, (), reached))
     records[0] = records[0]._replace(before=before, kept=kept)
     return records

@@ -4,7 +4,7 @@ import math
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import cast
 
 import numpy as np
@@ -20,6 +20,7 @@ from steelviz.sources.robots.setup import Setup
 from steelviz.sources.robots.skeleton import Dof
 from steelviz.sources.robots.tendon_drives import drive_tendons, works_each_step
 from steelviz_scenes import Stage, Values
+from steelviz_solver import Value
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class ActuatorDriver:
     position_names: Sequence[str]  # of the controls, for each of the setup's DOFs
 
     def on_frame(self, stage: Stage) -> None:
-        digest = zlib.crc32(repr((stage.dt, *stage.values.values())).encode())
+        digest = _digest(stage.dt, *stage.values.values())
         if stage.memory.get("compensates"):  # that force follows edits of masses and of gravity
             for name in ("body_mass", "gravity"):
                 digest = zlib.crc32(stage.read(name).tobytes(), digest)
@@ -218,3 +219,9 @@ def _wrenches(stage: Stage, setup: Setup, inputs: Sequence[tuple[Actuator, float
             turned = stage.direction(thrust.body, [thrust.force, thrust.torque])
             wrenches[thrust.body] += force * turned
     return wrenches.reshape(-1, 6)
+
+
+@lru_cache(maxsize=16, typed=True)
+def _digest(*values: Value) -> int:
+    """Return a checksum of the controls. It is cached, since writing floats out is slow."""
+    return zlib.crc32(repr(values).encode())

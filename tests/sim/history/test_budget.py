@@ -136,6 +136,16 @@ def test_the_oldest_steps_go_at_the_budget():
     assert_same_frame(run.frame(), last)
 
 
+def test_the_running_count_of_many_blocks_is_that_of_counting_them_all():
+    run = Run(toy(falling), settings={"dt": 1e-4}, budget=5_000_000)
+    run.advance(64 * 50 + 1)
+    assert run.timeline.first > 0
+    assert len(run.branch.blocks) > 32
+    used = run.timeline.used
+    run.switch(run.branch.id)  # which counts them all
+    assert run.timeline.used == used
+
+
 def test_all_that_a_long_run_keeps_stays_within_its_budget(tmp_path):
     def reset(stage):
         stage.reset_worlds([0])

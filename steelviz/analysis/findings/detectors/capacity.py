@@ -32,7 +32,7 @@ class Capacity:
             {option: math.ceil(room * needed) for option, needed in self._needed.items()}
             for room in _HEADROOM
         ]
-        for buffer in np.flatnonzero((excess > 0).any(axis=0)):
+        for buffer in np.flatnonzero((excess > 0).any(axis=0)).tolist():
             at = int(excess[:, buffer].argmax())
             usage, lost = usages[at][buffer], int(excess[at, buffer])
             what = "contacts" if usage.option == _CONTACT_BUFFER else "rows"

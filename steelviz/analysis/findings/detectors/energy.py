@@ -17,6 +17,7 @@ from steelviz.analysis.findings.finding import Figure, amount
 from steelviz.analysis.findings.remedies import defaults_of, round_up, shorter_step
 from steelviz.analysis.findings.segment import Segment
 from steelviz.analysis.findings.starts import MildStart
+from steelviz.analysis.findings.steps import STATE
 from steelviz.sim.data.transforms import Array, dot, to_world, unrotate, with_world
 from steelviz_solver import RowKind
 from steelviz_solver.kinds import OF_FORCES, KindSet, Role, with_role
@@ -46,8 +47,12 @@ class Energy:
             return summed_by(world, of_bodies * facts.responds[:-1], facts.geometry.world_count)
 
         kinetic, potential = _energies(segment, segment.solved)
-        change = kinetic + potential - sum(_energies(segment, segment.given))
-        unpaid = by_world(change - _work(segment))
+        after, fresh = kinetic + potential, segment.fresh_steps
+        before = np.roll(after, 1, axis=0)
+        before[fresh] = sum(
+            _energies(segment, {name: segment.given[name][fresh] for name in STATE})
+        )
+        unpaid = by_world(after - before - _work(segment))
         excused = _kinematically_driven(segment) | (by_world(self._settling(segment)[:, :-1]) > 0)
         unpaid = np.where(excused, unpaid.clip(max=0.0), unpaid)
 
@@ -84,7 +89,8 @@ def _kinematically_driven(segment: Segment) -> Array:
     """
     facts, rows = segment.facts, segment.rows
     moving = np.zeros((segment.count, facts.body_count + 1), dtype=np.bool_)
-    moving[:, :-1] = segment.given["body_qd"].any(axis=2) & ~facts.responds[:-1]
+    fixed = np.flatnonzero(~facts.responds[:-1])
+    moving[:, fixed] = segment.given["body_qd"][:, fixed].any(axis=2)
     driven = np.zeros((segment.count, facts.geometry.world_count), dtype=np.bool_)
     at, carried = np.nonzero(moving[:, facts.parent[:-1]] & facts.responds[:-1])
     driven[at, facts.bodies.world[carried].clip(min=0)] = True
@@ -131,8 +137,11 @@ def _work(segment: Segment) -> Array:
     strain = given["joint_q"][:, coords] - model["joint_rest_q"][coords]
     power[:, axes] -= model["joint_stiffness"][axes] * strain * speed[:, axes]
     power[:, axes] += (drive_forces(segment).applied * speed[:, axes]).clip(min=0.0)
-    twist = (given["body_qd"].astype(np.float64) + segment.solved["body_qd"]) / 2.0
-    work: Array = h * (_on_bodies(segment, power) + dot(given["body_f"], twist))
+    on_bodies = _on_bodies(segment, power)
+    if given["body_f"].any():
+        twist = (given["body_qd"].astype(np.float64) + segment.solved["body_qd"]) / 2.0
+        on_bodies += dot(given["body_f"], twist)
+    work: Array = h * on_bodies
 
     # Friction can push a body on only where the surface itself moves, as a belt's does.
     rows = segment.rows
@@ -144,7 +153,7 @@ def _work(segment: Segment) -> Array:
         twists = with_world(segment.solved["body_qd"], 0.0)
         spins = twists[rows.at[turns, None], rows.bodies[turns], 3:]
         velocity[rows.angular[own]] = spins[:, 0] - spins[:, 1]
-    pushed = rows.impulse[own] * dot(rows.direction[own], velocity)
+    pushed = rows.impulse[own] * dot(rows.direction.take(own, axis=0), velocity)
     np.add.at(work, (rows.at[own], facts.mover(rows.bodies[own])), pushed.clip(min=0.0))
 
     own = np.flatnonzero((rows.tendon >= 0) & (_PULLING.mask(rows.kind) | rows.soft))

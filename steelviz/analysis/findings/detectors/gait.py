@@ -18,6 +18,7 @@ from steelviz.analysis.findings.detection import (
     peak,
     place_of_row,
     subjects,
+    summed_by,
     within_bounds,
 )
 from steelviz.analysis.findings.drives import drive_forces
@@ -126,9 +127,7 @@ class Gait:
 
     def _sums(self, values: Array, robot: Array) -> Array:
         """Sum (steps, n) values to (steps, robots). Each belongs to one robot or to none."""
-        sums = np.zeros((len(self._roots) + 1, len(values)))
-        np.add.at(sums, robot, values.T.astype(np.float64))
-        return sums[:-1].T
+        return summed_by(robot + 1, values, len(self._roots) + 1)[:, 1:]
 
     def _posture(self, segment: Segment, feet: _Feet, up: Array) -> tuple[Array, Array, Array]:
         """Return, by step and robot, the root's tilt in degrees, the centre's height above the
@@ -216,6 +215,8 @@ class Gait:
             first = segment.first + steps[0] - round(_SATURATED_FOR / segment.dt)
             self._note(segment, of_axis[axis], "saturation", text, max(first, 0), steps[-1])
         robot = self._robot[:-1]
+        if not segment.given["body_f"].any():
+            return
         changed = (segment.given["body_f"] != segment.last_given("body_f")).any(axis=2)
         pushed = changed & segment.given["body_f"].any(axis=2) & is_up[:, robot] & (robot >= 0)
         for body in subjects(pushed).tolist():

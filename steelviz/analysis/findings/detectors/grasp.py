@@ -33,6 +33,8 @@ class Grasp:
         self._slipped: Array | float = 0.0  # (bodies, 6): m and rad, since each grasp began
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
+        if not segment.facts.is_loose.any():
+            return
         facts, touches = segment.facts, segment.touches
         loose = facts.is_loose[touches.bodies]
         finger = (touches.bodies >= 0) & ~loose

@@ -38,6 +38,8 @@ class MassRatio:
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
         facts, rows = segment.facts, segment.rows
+        if not facts.is_loose.any():
+            return
         masses = np.append(segment.model["body_mass"], 0.0) * facts.responds
         # A floating tree is carried whole. Of one that is bolted down, count the link alone.
         felt = np.where(facts.floats, np.bincount(facts.tree, masses)[facts.tree], masses)

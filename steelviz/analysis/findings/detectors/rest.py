@@ -7,7 +7,7 @@ import numpy as np
 from steelviz.analysis.findings.detection import Detection, WindowSum, graded, place_of_row
 from steelviz.analysis.findings.finding import Figure, amount
 from steelviz.analysis.findings.remedies import better_solve, defaults_of
-from steelviz.analysis.findings.segment import Segment
+from steelviz.analysis.findings.segment import Segment, once_for_a_segment
 from steelviz.analysis.findings.vibration import Vibration
 from steelviz.sim.data.transforms import (
     IDENTITY,
@@ -57,8 +57,7 @@ class Jitter:
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
         facts, touches = segment.facts, segment.touches
-        motion = _surface_velocities(segment)
-        speed = length(motion)
+        motion, speed = _surface_velocities(segment), _surface_speeds(segment)
         self._follow(segment, motion, speed)
         mean = self._speeds(segment, speed) / segment.window_steps
         supported = np.zeros((segment.count, len(facts.tree)), dtype=np.bool_)
@@ -139,7 +138,7 @@ class Creep:
         worst = segment.greatest(rows.at[rubs], rubbed, rows.residual[rubs], len(size))
         residual = self._residuals(segment, worst) / segment.window_steps
         is_soft = not segment.is_steel
-        motion = self._speeds(segment, length(_surface_velocities(segment))) / segment.window_steps
+        motion = self._speeds(segment, _surface_speeds(segment)) / segment.window_steps
         was_placed = self._placed(segment, segment.placed[:, :-1]) > 0
         self._slip.follow(segment)
         if not segment.ends_window:
@@ -189,6 +188,12 @@ class Creep:
         )
 
 
+@once_for_a_segment
+def _surface_speeds(segment: Segment) -> Array:
+    return length(_surface_velocities(segment))
+
+
+@once_for_a_segment
 def _surface_velocities(segment: Segment) -> Array:
     """Return (steps, bodies, 6) velocities in m/s, of the centre and of the surface about it."""
     motion = segment.solved["body_qd"].astype(np.float64)

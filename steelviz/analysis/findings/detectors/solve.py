@@ -42,19 +42,22 @@ class Convergence:
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
         rows, facts = segment.rows, segment.facts
-        drift = rows.residual * segment.dt / _BAUMGARTE / _scale(segment, slice(None))
-        body = np.where(rows.joint >= 0, rows.bodies[:, 0], facts.mover(rows.bodies))
-        self._add(segment, segment.greatest(rows.at, body, drift, facts.body_count + 1))
+        unsolved = np.flatnonzero(rows.residual)
+        body, drift = _drifts(segment, unsolved)
+        self._add(segment, segment.greatest(rows.at[unsolved], body, drift, facts.body_count + 1))
         badly, slightly = self._lasting
         lasting, table = badly if badly.any() else slightly, np.concatenate(self._drifts)
         # The worst step tells of an impact. What a fifth of the steps exceed tells of the solve.
         level = np.quantile(table, 0.8, axis=0)
         judged = lasting if lasting.any() else table.any(axis=0)
         subject = int(np.argmax(np.where(judged, level, -1.0)))
+        if not (drift[body == subject] > 0.0).any():  # then any row of it will do
+            unsolved = np.arange(len(rows.at))
+            body, drift = _drifts(segment, unsolved)
         if len(own := np.flatnonzero(body == subject)):
-            row = int(own[drift[own].argmax()])
-            if subject not in self._worst or drift[row] > self._worst[subject].drift:
-                self._worst[subject] = _UnsolvedRow.of(segment, row, drift[row])
+            most = own[drift[own].argmax()]
+            if subject not in self._worst or drift[most] > self._worst[subject].drift:
+                self._worst[subject] = _UnsolvedRow.of(segment, int(unsolved[most]), drift[most])
         if not segment.ends_window or not self._worst:
             return
         if subject not in self._worst:  # its rows were gone before it became the worst
@@ -92,6 +95,13 @@ class Convergence:
                 self._onsets.setdefault(tally, segment.first + self._tallies[1].onset(lasting))
 
 
+def _drifts(segment: Segment, which: Array) -> tuple[Array, Array]:
+    """Return the body of each of these rows, and the error that its residual keeps up."""
+    rows, bodies = segment.rows, segment.rows.bodies.take(which, axis=0)
+    body = np.where(rows.joint[which] >= 0, bodies[:, 0], segment.facts.mover(bodies))
+    return body, rows.residual[which] * segment.dt / _BAUMGARTE / _scale(segment, which)
+
+
 class _UnsolvedRow(NamedTuple):
     """The facts about a row that a finding needs after its segment is gone."""
 
@@ -117,7 +127,7 @@ class _UnsolvedRow(NamedTuple):
             where=where,
             residual=float(rows.residual[row]),
             unit="rad/s" if rows.angular[row] else "m/s",
-            scale=float(_scale(segment, slice(row, row + 1))[0]),
+            scale=float(_scale(segment, np.array([row]))[0]),
             place=place_of_row(segment, rows, row),
         )
 
@@ -173,10 +183,10 @@ def _open_loops(segment: Segment, settling: Array) -> Iterator[Detection]:
         )
 
 
-def _scale(segment: Segment, which: Array | slice) -> Array:
+def _scale(segment: Segment, which: Array) -> Array:
     """What a row's error is measured against, in m or rad."""
     rows, facts = segment.rows, segment.facts
-    bodies = rows.bodies[which]
+    bodies = rows.bodies.take(which, axis=0)
     of_joint = np.maximum(facts.length[bodies[:, 0]], facts.length[bodies[:, 1]])
     has_owner = np.maximum(rows.joint[which], rows.tendon[which]) >= 0
     linear = np.where(has_owner, of_joint, facts.pair_size(bodies))

@@ -67,6 +67,7 @@ class Tunnelling:
         counts &= shapes.kind[mover] != ShapeKind.PLANE
         counts &= facts.responds[shapes.body[mover]] | facts.responds[shapes.body[wall]]
         self._mover, self._wall = mover[counts], wall[counts]
+        self._paired = np.union1d(self._mover, self._wall)
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
         # A kinematic body travels between steps, by a write. A dynamic one is only put somewhere.
@@ -82,8 +83,10 @@ class Tunnelling:
         """The pairs in which one's centre comes within the box around the other."""
         body = self._shapes.body
         found: set[tuple[int, int]] = set()
-        path = np.concatenate([to_world(each[:, body], self._centre) for each in poses])
-        low, high = path.min(axis=0), path.max(axis=0)
+        paired = self._paired
+        path = np.concatenate([to_world(p[:, body[paired]], self._centre[paired]) for p in poses])
+        low, high = np.zeros((2, len(body), 3))
+        low[paired], high[paired] = path.min(axis=0), path.max(axis=0)
         placed = to_world(poses[0][0, body, None], self._corners)
         reach = np.where(
             body[:, None] < 0, np.ptp(placed, axis=1) / 2.0, length(self._half)[:, None]

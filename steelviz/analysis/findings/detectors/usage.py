@@ -129,6 +129,8 @@ class KinematicVelocity:
 
 def pose_only_in_body_q(segment: Segment) -> Iterator[Detection]:
     """Detect a pose that differs from the last step's, while the joints above it are unchanged."""
+    if segment.is_undisturbed:
+        return
     facts, joints = segment.facts, segment.facts.joints
     radius = facts.length[:-1] / 2.0
     written = _travel(segment.last_solved("body_q"), segment.given["body_q"], radius)
@@ -170,17 +172,19 @@ class StuckState:
         self._streaks = Streaks()
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
+        if segment.is_undisturbed:
+            self._streaks = Streaks()
+            return
         facts = segment.facts
         coords = np.repeat(facts.responds[facts.joints.child], np.diff(facts.joints.q_start))
         given, solved = segment.given, segment.solved
         same = (given["joint_q"] == segment.last_given("joint_q"))[:, coords].all(axis=1)
         same &= (given["joint_qd"] == segment.last_given("joint_qd"))[:, facts.dof_is_free].all(1)
-        radius = facts.length[:-1] / 2.0
-        moved = _travel(given["body_q"], solved["body_q"], radius) * facts.responds[:-1]
         undone = (given["joint_q"] != segment.last_solved("joint_q"))[:, coords].any(axis=1)
         streak = self._streaks((same & undone)[:, None])[:, 0]
         at = int(streak.argmax())
         if streak[at] >= _STUCK:
+            moved = _travel(given["body_q"][at], solved["body_q"][at], facts.length[:-1] / 2.0)
             yield Detection(
                 code="state-stuck",
                 severity=Severity.WARNING,
@@ -191,7 +195,7 @@ class StuckState:
                 "state_out after each step.",
                 at=at,
                 onset=at - int(streak[at]),
-                body=int(moved[at].argmax()),
+                body=int((moved * facts.responds[:-1]).argmax()),
             )
 
 

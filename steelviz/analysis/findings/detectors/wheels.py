@@ -42,6 +42,8 @@ class FacetedWheels:
         facts, touches, shapes = segment.facts, segment.touches, segment.facts.geometry.shapes
         meshed = np.unique(shapes.body[facts.collides & (shapes.mesh >= 0)])
         meshed = meshed[facts.responds[meshed]]
+        if not len(meshed):
+            return
         touch, side = np.nonzero(np.isin(touches.bodies, meshed))
         at, body = touches.at[touch], touches.bodies[touch, side]
         spin = segment.solved["body_qd"][at, body, 3:]
