@@ -111,11 +111,18 @@ class Coupling(CouplingInterface):  # type: ignore[misc]
             own = getattr(self._carry, name)
             if name in _STATUS or own is None or not own.size:
                 continue
-            own = own if own.is_contiguous else own.transpose()
+            own = _memory_of(own)
             if name not in self._saved_carry or self._saved_carry[name].shape != own.shape:
                 self._saved_carry[name] = wp.clone(own)
             pairs.append((own, self._saved_carry[name]))
         return pairs
+
+
+def _memory_of(array: wp.array) -> wp.array:
+    """Return all that a view spans, gaps included. A CPU cannot capture a copy that has gaps."""
+    last = sum((count - 1) * step for count, step in zip(array.shape, array.strides, strict=True))
+    length = 1 + last // wp.types.type_size_in_bytes(array.dtype)
+    return wp.array(ptr=array.ptr, dtype=array.dtype, shape=length, device=array.device)
 
 
 @wp.kernel

@@ -47,23 +47,23 @@ def test_a_coupler_is_told_of_a_body_with_no_gravity():
 
 
 def test_a_step_that_is_solved_again_forgets_its_first_solve():
-    def pushed_box():
-        builder = new_builder(ground=True)
-        add_box(builder, at(z=0.05))
+    def pushed_boxes():
+        world, builder = new_builder(), new_builder(ground=True)
+        add_box(world, at(z=0.05))
+        builder.replicate(world, 2)
         rig = Rig(builder, iterations=2, update_mass_matrix_interval=3)
-        rig.write(body_f=[2.0, 1.0, 0, 0, 0, 0.02])
+        rig.write(body_f=[[2.0, 1.0, 0, 0, 0, 0.02], [-1.0, 2.0, 0, 0, 0, 0]])
         return rig
 
-    plain, repeated = pushed_box(), pushed_box()
-    solver, state = repeated.solver, repeated.state
+    plain, repeated = pushed_boxes(), pushed_boxes()
+    solver, state, written = repeated.solver, repeated.state, newton.StateFlags.JOINT_Q
     solver.coupling_notify_iteration_restarts(True)
-    for _ in range(20):
-        plain.step()
-        solver.coupling_notify_input_state_update(state, newton.StateFlags.JOINT_Q, dt=H)
+    with wp.ScopedCapture(state.joint_q.device) as capture:
+        solver.coupling_notify_input_state_update(state, written, dt=H)
         repeated.pipeline.collide(state, repeated.contacts)
         solver.step(state, repeated.next, None, repeated.contacts, 3 * H)
-        solver.coupling_notify_input_state_update(
-            state, newton.StateFlags.JOINT_Q, iteration_restart=True, dt=H
-        )
+        solver.coupling_notify_input_state_update(state, written, iteration_restart=True, dt=H)
         repeated.step()
-    assert (repeated.q == plain.q).all()
+    for _ in range(20):
+        wp.capture_launch(capture.graph)
+    assert (repeated.q == plain.run(20).q).all()
