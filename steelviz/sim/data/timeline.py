@@ -18,6 +18,8 @@ Series = NDArray[np.floating]
 _APART = 25  # steps; what lies closer counts as one peak, or one spell of overflow
 _LEAST_SPIKE = 0.01  # m/s or rad/s
 _SPIKE_RATIO = 5.0  # over the worst of the steps just before
+_USUAL_STEPS = 500  # a jolt that recurs within so many, as a footfall does, is no spike
+_USUAL_RATIO = 1.5  # over the worst of those
 _MOST_SPIKES = 200
 
 
@@ -95,9 +97,9 @@ class Timeline:
         if not self.has_residuals:
             return []
         values = _ranked(self.residual[self.since :])
-        steps = np.flatnonzero(
-            (values >= _LEAST_SPIKE) & (values / _SPIKE_RATIO > _just_before(values))
-        )
+        is_sudden = (values >= _LEAST_SPIKE) & (values / _SPIKE_RATIO > _just_before(values))
+        is_unusual = values / _USUAL_RATIO > _just_before(values, _USUAL_STEPS)
+        steps = np.flatnonzero(is_sudden & is_unusual)
         highest = self.since + steps[np.argsort(-values[steps], kind="stable")[:_MOST_SPIKES]]
         return [Event(int(s), "spike", f"residual {self.residual[s]:.3g} m/s") for s in highest]
 
@@ -115,10 +117,10 @@ def _ranked(values: Series) -> Series:
     return np.where(np.isnan(values), np.inf, values)
 
 
-def _just_before(values: Series) -> Series:
-    """For each step, the greatest value of the `_APART` steps before it."""
-    worst: Series = np.concatenate([np.zeros(_APART, values.dtype), values])[:-1]
-    span = 1  # steps that each entry covers; it doubles, as far as `_APART`
-    while shift := min(span, _APART - span):
+def _just_before(values: Series, count: int = _APART) -> Series:
+    """For each step, the greatest value of the `count` steps before it."""
+    worst: Series = np.concatenate([np.zeros(count, values.dtype), values])[:-1]
+    span = 1  # steps that each entry covers; it doubles, as far as `count`
+    while shift := min(span, count - span):
         worst, span = np.maximum(worst[:-shift], worst[shift:]), span + shift
     return worst

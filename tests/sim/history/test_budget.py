@@ -244,6 +244,14 @@ def test_spikes_and_worst_steps_are_peaks_and_not_their_slopes():
     assert [event.step for event in timeline.events] == [50, 200, 280]
 
 
+def test_footfalls_are_no_spikes_but_a_harder_blow_among_them_is():
+    residual = np.full(3000, 1e-4)
+    residual[40::60] = np.random.default_rng(0).uniform(0.05, 0.07, 50)
+    residual[2000] = 0.3
+    timeline = replace(Run(toy(falling)).timeline, residual=residual)
+    assert [event.step for event in timeline.events] == [40, 2000]
+
+
 def test_until_stops_on_the_exact_step_and_the_run_goes_on():
     run = Run(toy(falling))
     hit = run.advance(100, until=lambda probe: "low" if probe.metric("z") < 0.9 else None)

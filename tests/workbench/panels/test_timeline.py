@@ -12,6 +12,7 @@ from steelviz.sim.data.timeline import Event
 from steelviz.sim.run import Run
 from steelviz.workbench.panels.plots.built_in import chart_makers
 from steelviz.workbench.panels.timeline.panel import TimelineModel
+from steelviz.workbench.panels.timeline.ruler import ticks
 from steelviz.workbench.panels.timeline.strip import Track, bar_heights
 from steelviz.workbench.selection import Selection
 from steelviz.workbench.text.status import step_name
@@ -44,6 +45,13 @@ def test_a_seek_takes_every_variant_to_that_time_and_stops_at_the_ends(bench):
     assert steps(bench) == [0, 0, 0]
     bench.seek(1000)
     assert steps(bench) == [40, 40, 160]
+
+
+def test_the_ruler_has_no_ticks_within_a_step(bench):
+    bench.open_paused("resting")
+    bench.reset()
+    bench.settle()
+    assert len(ticks(Track([bench.variant], 0, 600))) <= 2
 
 
 def test_a_burst_of_seeks_costs_one(bench, monkeypatch):

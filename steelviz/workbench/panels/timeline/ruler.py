@@ -24,7 +24,7 @@ def ticks(track: Track) -> list[Tick]:
     start, end = clock.time_after(view.start), clock.time_after(view.stop)
     if end <= start:  # the times of a very long run's oldest steps are forgotten
         return []
-    interval = _round_up((end - start) / count)
+    interval = _round_up((end - start) / min(count, len(view)))  # no finer than a step
     numbers = range(math.ceil(start / interval), math.floor(end / interval + 1e-9) + 1)
     times = (number * interval for number in numbers)
     return [Tick(track.x_of_time(time), f"{time:.7g} s") for time in times]
