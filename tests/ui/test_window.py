@@ -18,7 +18,7 @@ def test_transport_keys_work_wherever_the_focus_is(user):
     user.open("resting", paused=True)
     window = user.window
     for widget in (
-        window.scenes.tree,
+        window.scenes.grid,
         window.rows.view,
         window.rows.kind,
         window.options.editors["nesterov_momentum"].input,

@@ -80,9 +80,9 @@ class User:
     def open(self, scene_id, paused=False):
         if not self.window.scenes.on_screen:
             self.show_tab("Scenes")
-        tree, item = self.window.scenes.tree, self.window.scenes.items[scene_id]
-        tree.scrollToItem(item)
-        self.click(tree.viewport(), tree.visualItemRect(item).center())
+        grid, item = self.window.scenes.grid, self.window.scenes.items[scene_id]
+        grid.scrollToItem(item)
+        self.click(grid.viewport(), grid.visualItemRect(item).center())
         self.settle()
         if paused:
             self.press("Space")

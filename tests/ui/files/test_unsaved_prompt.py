@@ -65,7 +65,7 @@ def test_opening_another_scene_asks_too(author):
     user.activate()
     user.settle()
     assert (user.bench.request.source, user.frame.mass[0]) == ("resting", 7.0)
-    assert user.window.scenes.tree.selectedItems() == [user.window.scenes.items["resting"]]
+    assert user.window.scenes.grid.selectedItems() == [user.window.scenes.items["resting"]]
     user.open("floating")
     answer(user, DISCARD)
     user.settle()

@@ -139,11 +139,11 @@ def test_the_timeline_is_scrubbed_tells_its_events_and_keeps_a_branch(user, tmp_
     user.until(lambda: user.bench.notices)
     assert load_run(tmp_path / "bug.steelviz", "cpu").timeline.last == 60
 
-    assert window.scenes.tree.selectedItems()
+    assert window.scenes.grid.selectedItems()
     user.bench.open(Request(str(tmp_path / "bug.steelviz"), device="cpu"))
     user.settle()
     assert window.windowTitle() == "bug.steelviz – steelviz"
-    assert not window.scenes.tree.selectedItems()
+    assert not window.scenes.grid.selectedItems()
 
 
 def test_a_row_is_picked_in_the_heat_map_stepped_through_and_shown_in_full(user):
