@@ -139,7 +139,15 @@ class FileCommands(QObject):
 
     def _ask_what_to_open(self) -> None:
         kinds = {"All sources": chain(*_KINDS.values()), **_KINDS}
-        self.ask_which("Open", kinds, self._open)
+        self.ask_which("Open", kinds, self._open_or_attach)
+
+    def _open_or_attach(self, name: str) -> None:
+        """A controller is listed among the scripts, and can only be meant for the open robot."""
+        scene = self._window.bench.snapshot.scene
+        if scene and scene.is_robot and not self._host and is_controller(name):
+            self._reloader.attach(name)
+        else:
+            self._open(name)
 
     def _ask_for_arguments(self) -> None:
         dialog = QInputDialog(self._window)

@@ -1,6 +1,7 @@
 """A controller is dropped on the window, and steered with sliders and keys."""
 
 import pytest
+from PySide6.QtWidgets import QFileDialog
 
 from robot_files import write
 from ui.files.test_robots import drop, slide
@@ -33,3 +34,14 @@ def test_a_dropped_controller_is_steered_and_comes_back_with_the_recent_file(use
     user.settle()
     assert "vx" not in user.frame.settings
     assert window.preferences.now.controllers == {}
+
+
+def test_a_controller_that_is_opened_goes_to_the_open_robot(user, tmp_path):
+    drop(user, write(tmp_path, "cart.xml", CART))
+    user.press("Space")
+    user.window.files.open.trigger()
+    dialog = user.window.findChild(QFileDialog)
+    dialog.fileSelected.emit(str(write(tmp_path, "push.py", push())))
+    dialog.close()
+    user.settle()
+    assert user.bench.request.source.endswith("cart.xml") and "vx" in user.frame.settings
