@@ -9,7 +9,15 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from steelviz.ui.widgets.basic import tip
 from steelviz.ui.widgets.theme import icon, mute
-from steelviz.workbench.panels.model.tree import GROUP, OF_SHAPES, SHAPE, VISUAL, TreeEntry, found
+from steelviz.workbench.panels.model.tree import (
+    GROUP,
+    OF_SHAPES,
+    SHAPE,
+    VISUAL,
+    TreeEntry,
+    caption,
+    found,
+)
 from steelviz.workbench.selection import Selection
 from steelviz.workbench.workbench import Workbench
 
@@ -92,7 +100,7 @@ class ModelTree(QTreeWidget):
         top = QTreeWidgetItem()  # outside the view, which would lay all out again at each refresh
         for index, entry in enumerate(entries):
             above = top if entry.above is None else made[entry.above]
-            item = QTreeWidgetItem(above, [entry.label])
+            item = QTreeWidgetItem(above, [caption(entries, entry)])
             item.setData(0, _ENTRY, index)
             is_joint, is_shape = entry.selection.joint is not None, entry.kind in OF_SHAPES
             item.setIcon(0, _icon(entry.kind, "accent_ink" if is_joint else "muted"))

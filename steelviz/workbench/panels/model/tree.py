@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from steelviz.sim.data.geometry import Geometry, ShapeKind
 from steelviz.workbench.selection import Selection
@@ -93,6 +94,15 @@ def joint_owners(geometry: Geometry, helpers: Collection[int]) -> list[int]:
         return body
 
     return [shown(child) for child in children]
+
+
+def caption(entries: Sequence[TreeEntry], entry: TreeEntry) -> str:
+    """Its label, without the start of a path that the body above it shows already."""
+    if entry.above is None:
+        return entry.label
+    own, above = entry.label.split("/"), (entries[entry.above].selection.body or "").split("/")
+    shared = takewhile(lambda pair: pair[0] == pair[1], zip(own[:-1], above, strict=False))
+    return "/".join(own[len(list(shared)) :])
 
 
 def found(entries: list[TreeEntry], query: str) -> list[bool]:
