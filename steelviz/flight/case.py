@@ -23,10 +23,9 @@ from steelviz.sim.state import contact_table
 from steelviz.sim.state.mutations import ModelEdit, ResetWorlds, Write
 
 _LOOK_AT = [
-    "The run stands at the step in question. Rows has that step's rows.",
-    "Step back, and watch the residual and the overlap grow. Findings names likely causes.",
+    "The window shows that step, and Rows lists its constraints.",
+    "Press ← to go back step by step, or F7 to check the run for likely causes.",
 ]
-_TRY_THIS = ["Fork some steps earlier with more iterations, a smaller dt or more armature."]
 _COLD = (
     "What the solver carried into the first step is not recorded: friction anchors, warm starts "
     "and sleep. Poses and contacts are the recorded ones, but rows are solved anew."
@@ -99,21 +98,20 @@ class CaseWriter:
             if any(isinstance(mutation, ResetWorlds) for mutation in step.mutations)
         ]
 
-        summary = (
-            f"World {ring.world} at step {number:,} of the training, which is step "
-            f"{number - first:,} here: {reason}."
-        )
+        here = f", which is step {number - first:,} here" if first else ""
+        summary = f"World {ring.world} at step {number:,} of the training{here}: {reason}."
         notes = [summary, *_fidelity(replay.fidelity, len(kept), cause, number - first)]
         notes += [_COLD] * (first > 0 and replay.fidelity.exact < len(kept))
         notes += self._caveats(ring, kept, is_cut_short=kept[0] is steps[0] and first > 0)
         title = f"{'NaN' if is_nan else cause} in world {ring.world}"
         title = f"World {ring.world}, saved {NO_FAULTS[cause]}" if cause == occasion else title
+        fault = self.fault(ring, occasion)[0]
         run = replay.run(
-            events, notes, title=title, summary=summary, look_at=_LOOK_AT, try_this=_TRY_THIS
+            events, notes, title=title, summary=summary, look_at=_LOOK_AT, try_this=[_advice(fault)]
         )
         shot = snapshot(run)
         about = {"world": ring.world, "step": number, "reason": reason}
-        incident = self.fault(ring, occasion)[0]._asdict() | about
+        incident = fault._asdict() | about
         opened = replace(shot, head=shot.head | {"step": number - first + 1, "incident": incident})
         return Case(cause, ring.world, number, reason, opened)
 
@@ -128,6 +126,16 @@ class CaseWriter:
         notes += [_STALE_CONTACTS] * (len(set(generations)) < len(generations))
         sure = self._options.are_sure(range(steps[0].number, steps[-1].number + 1))
         return notes + [_UNSURE] * (not sure)
+
+
+def _advice(fault: Fault) -> str:
+    if not fault.through:
+        return "Fork some steps earlier with more iterations, a smaller dt or more armature."
+    where = f" at {fault.body}" if fault.body else ""
+    return (
+        f"Look at the code that writes {fault.through}. The bad number came in there{where}, so no "
+        "option of the solver can cure it."
+    )
 
 
 def _last_seconds(steps: Sequence[WorldStep], number: int, seconds: float) -> Sequence[WorldStep]:

@@ -7,6 +7,7 @@ from typing import Any, TypeGuard
 import numpy as np
 
 from steelviz.flight.unwinding import WorldStep, change
+from steelviz.formats.jobs.status import RECORDED_WORLD
 from steelviz.sim.data.frame import Stop
 from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.data.timeline import Event
@@ -78,7 +79,7 @@ class Replay:
         start = {name: _buildable(name, values) for name, values in steps[0].given.items()}
         serialized = some_worlds(layout, [world], start)
         scene = DrivenScene(
-            id="flight",
+            id=RECORDED_WORLD,
             title=f"World {world}",
             group="Flight recorder",
             summary="",

@@ -17,7 +17,6 @@ from steelviz.protocol.commands.sources import CheckSource
 from steelviz.protocol.messages import Told
 from steelviz.protocol.sources import Request
 from steelviz.sim.errors import InputError
-from steelviz.ui.job.attachment import Attachment
 from steelviz.ui.startup import connect_to_display
 from steelviz.ui.viewport.render_thread import surface_format
 from steelviz.ui.widgets.theme import apply_theme
@@ -71,8 +70,7 @@ def run_window(bench: Workbench, request: Request) -> int:
 def run_job_window(bench: Workbench, folder: str) -> int:
     """Show a recorded job until the window is closed, and return the exit status."""
     app, window = _start_window(bench)
-    window.layouts.suit("training")
-    Attachment(window, folder)
+    window.jobs.attach_to(folder)
     with _quitting_on_ctrl_c(app):
         return app.exec()
 

@@ -15,6 +15,7 @@ from steelviz.ui.files.open import FileCommands
 from steelviz.ui.files.recovery_bar import RecoveryBar
 from steelviz.ui.files.replay_overlays import ReplayGhosts
 from steelviz.ui.files.unsaved_prompt import UnsavedPrompt
+from steelviz.ui.job.commands import JobCommands
 from steelviz.ui.panels.breakpoints import BreakpointsPanel
 from steelviz.ui.panels.capacity import CapacityPanel
 from steelviz.ui.panels.compare import ComparePanel
@@ -157,7 +158,7 @@ class Window(QMainWindow):
         self.status = StatusBar(bench, self.viewer, partial(self.docks.reveal, self.capacity))
         self.setStatusBar(self.status)
         self._panels = self.findChildren(Panel)
-        self.files = FileCommands(self)
+        self.files, self.jobs = FileCommands(self), JobCommands(self)
         self.controller.offer(self.files.attach, self.files.detach)
         self.lesson.report.arguments.setDefaultAction(self.files.arguments)
         self.exports, self.replay_ghosts = ExportCommands(self), ReplayGhosts(self)
@@ -229,7 +230,7 @@ class Window(QMainWindow):
                     "Find a scene", "Ctrl+K", partial(self._search, self.scenes, self.scenes.search)
                 )
             ],
-            [self.files.attach, self.files.detach],
+            [self.files.attach, self.files.detach, self.jobs.attach],
             self.replay_ghosts.actions,
             [self.exports.save, self.exports.save_as, self.exports.menu.menuAction()],
         )
@@ -238,7 +239,9 @@ class Window(QMainWindow):
         steer.setToolTipsVisible(True)
         steer.menuAction().setToolTip("Change the velocity command of the attached controller")
         steer.addActions(self.controller.steering_actions)
-        add_groups(run, self.status.engine.entries)
+        engine = self.status.engine
+        engine.compare.triggered.connect(self._begin_comparing)
+        add_groups(run, engine.entries)
         self.commands.fill_time_menu(time_menu)
         self.commands.fill_view_menu(view)
         for panel in self._panels:
@@ -280,6 +283,12 @@ class Window(QMainWindow):
         action.setToolTip("Show this panel")
         dock.windowTitleChanged.connect(action.setText)
         return action
+
+    def _begin_comparing(self) -> None:
+        if self.layouts.follow.isChecked():
+            self.layouts.use("compare")
+        self.docks.use(self.docks["Compare"])
+        self.compare.offer_an_engine()
 
     def _open_palette(self) -> None:
         self.finder.pop_up()

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QPoint
+from PySide6.QtWidgets import QFileDialog
 
 from jobs import RecordedTraining
 from steelviz.formats.jobs.reading import read_job
@@ -73,3 +74,28 @@ def test_it_turns_to_a_job_that_starts_and_opens_its_worst_world_after_the_end(u
     user.click(page.its_incident)
     user.until(lambda: user.bench.variant and user.bench.variant.title == "world 2")
     user.until(lambda: not user.window.rows.visibleRegion().isEmpty())
+
+
+def test_the_file_menu_attaches_to_one_folder_and_then_to_another(returning_user, tmp_path):
+    user = returning_user()
+    window = user.window
+    training = RecordedTraining(tmp_path / "second", files=1)
+    training.step(5)
+    training.spoil(2, 0)
+    training.job.finish()
+    (tmp_path / "first").mkdir()
+    for name, state in (("first", "waiting"), ("second", "ended")):
+        window.jobs.attach.trigger()
+        dialog = next(each for each in window.findChildren(QFileDialog) if each.isVisible())
+        dialog.fileSelected.emit(str(tmp_path / name))
+        dialog.close()
+        user.until(lambda state=state: window.jobs.attachment.page.state.text().startswith(state))
+    user.activate()
+    page = window.jobs.attachment.page
+    user.click_cell(page.view, 0)
+    user.click(page.its_incident)
+    user.until(lambda: user.bench.variant and not user.bench.loading)
+    user.settle()
+    assert window.layouts.name == "training" and window.lesson.on_screen and window.rows.on_screen
+    (advice,) = user.bench.snapshot.scene.try_this
+    assert advice.startswith("Look at the code that writes joint_f")

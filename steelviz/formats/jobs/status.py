@@ -18,6 +18,7 @@ FORMAT, FORMAT_VERSION = "steelviz-job", 1
 RECENT = 10.0  # s of the clock that the table of recent figures covers
 REQUEST = "request"  # the cause of an incident that was asked for
 END = "end"  # and of a world that was kept as its job ended
+RECORDED_WORLD = "flight"  # the id of the scene in each file that a recorder saves
 NO_FAULTS = {REQUEST: "on request", END: "at the job's end"}  # when such a world was saved
 
 _MOST_BYTES = 256 * 2**20

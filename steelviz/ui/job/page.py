@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QHeaderView, QSplitter, QWidget
 from steelviz.formats.jobs.news import JobNews, JobState, RecordedSolver
 from steelviz.formats.jobs.status import NO_FAULTS, RECENT
 from steelviz.protocol.state import NoticeLevel
-from steelviz.sim.data.world_table import TROUBLE
+from steelviz.sim.data.world_table import FIGURES, SCALES, TROUBLE
 from steelviz.ui.job.incidents import IncidentList
 from steelviz.ui.widgets.basic import Choice, Text, breakable, column, padded, row, set_role
 from steelviz.ui.widgets.buttons import TextButton
@@ -14,10 +14,13 @@ from steelviz.ui.widgets.link_bar import LinkBar
 from steelviz.ui.widgets.refresher import Refresher
 from steelviz.ui.widgets.world_table import WorldTableView
 from steelviz.workbench.panels.job import JobModel
+from steelviz.workbench.text.quantities import quantity
 from steelviz.workbench.workbench import Workbench
 
 _MOST_NOTES = 4
 _TROUBLE = 1  # the place of that column
+_UNITS = ", ".join(f"a {name} of {quantity(SCALES[name], FIGURES[name])}" for name in SCALES)
+_RANKING = f"NaN is the worst trouble, and an overflow comes next. ×1 stands for {_UNITS}."
 _ITS_INCIDENT = "Open its incident"
 
 
@@ -32,7 +35,7 @@ class JobPage(QWidget):
         self.solvers = Choice("The process, and its solver, whose worlds are listed")
         self.solvers.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToContents)
         self.reconnect = TextButton("Connect again", "", "Start the simulation's process anew")
-        self.to_run = TextButton("Back to the open world", "arrow-right", "It is as you left it")
+        self.to_run = TextButton("Back to the open run", "arrow-right", "It is as you left it")
         self.alert, self.notes = Text(role="alert", wrap=True), Text(role="muted", wrap=True)
 
         self.span = Choice("Whether the table has the worst and the totals of the job, or of late")
@@ -52,7 +55,8 @@ class JobPage(QWidget):
         self.worlds = QWidget()
         heading = row(Text("Worlds", "title"), self.summary, None, self.span)
         buttons = row(self.hint, self.its_incident, self.save, stretch=self.hint)
-        self.worlds.setLayout(padded(column(heading, self.view, buttons, stretch=self.view), 6, 0))
+        lines = heading, Text(_RANKING, "note", wrap=True), self.view, buttons
+        self.worlds.setLayout(padded(column(*lines, stretch=self.view), 6, 0))
 
         self.count, self.incidents = Text(role="muted"), IncidentList()
         self.open = TextButton(
@@ -145,7 +149,7 @@ class JobPage(QWidget):
             return f"Saving world {model.saving}, after the job's next step…"
         if model.solver.state is not JobState.RUNNING:
             return f"The job has {model.solver.state}, so only its files can be opened."
-        return "Choose a world." if model.world is None else f"World {model.world}"
+        return "Double-click a world to open it." if model.world is None else f"World {model.world}"
 
     def _open_world(self) -> None:
         """A world's incident says more than its present, which may have been reset since."""

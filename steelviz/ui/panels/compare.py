@@ -4,7 +4,14 @@ from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QApplication, QButtonGroup, QLayout, QStackedLayout, QWidget
+from PySide6.QtWidgets import (
+    QApplication,
+    QButtonGroup,
+    QLayout,
+    QSizePolicy,
+    QStackedLayout,
+    QWidget,
+)
 
 from steelviz.ui.widgets.basic import (
     Choice,
@@ -25,12 +32,14 @@ from steelviz.ui.widgets.panel import Panel
 from steelviz.ui.widgets.table import Heading, LiveModel, Role, Table
 from steelviz.ui.widgets.task_bar import TaskBar
 from steelviz.ui.widgets.theme import COLORS
+from steelviz.ui.widgets.turning import Turning
 from steelviz.workbench.panels.compare import (
     CauseLine,
     CompareTask,
     Rival,
     cells_of,
     distance_chart,
+    explanation,
     flags_of,
     lines_of,
     report,
@@ -49,6 +58,7 @@ _DIFFERENCES = (
     Heading("First", "Its value in the first model"),
     Heading("Second", "Its value in the second model"),
 )
+_LEAST_PART = 66  # px, of the table and of the chart
 _A_FILE = "Another file…"
 _INVITATION = (
     "Compare runs the focused variant and another from the start, with the controller in the loop. "
@@ -89,8 +99,10 @@ class ComparePanel(Panel):
         self.rival.setSizeAdjustPolicy(
             Choice.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
-        self.seconds = Field("s", tip("The seconds to compare. By default, the scene's length."))
-        self.seconds.setFixedWidth(44)
+        self.seconds = Field(
+            "seconds", tip("The seconds to compare. By default, the scene's length.")
+        )
+        self.seconds.setFixedWidth(72)
         self.names = Field(
             "Parts with other labels: first=second, …",
             tip("The labels of one body or joint in the two models. Enter compares again."),
@@ -102,7 +114,8 @@ class ComparePanel(Panel):
             "Export…", "export-variant", "Apply the picked cause, and show it in the robot's file"
         )
         self.copy = TextButton("Copy", "content-copy", "Copy the picked cause's settings as --set")
-        self.bar = TaskBar(self.task)
+        self.bar, self.summary = TaskBar(self.task), Text(wrap=True)
+        self.explanation = Text(role="authored", wrap=True)
         self.hint = Text(role="muted", wrap=True)
         self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.causes, self.differences = TextsModel(_CAUSES), TextsModel(_DIFFERENCES)
@@ -119,9 +132,13 @@ class ComparePanel(Panel):
             ),
         }
         self.results = self._lay_out_results()
-        buttons = self.start, self.go, self.apply, self.export, self.copy
-        asking = row(self.rival, self.seconds, *buttons, stretch=self.rival)
-        telling = row(self.bar, *self.switches.values(), stretch=self.bar)
+        asking = Turning(
+            row(self.rival, self.seconds, self.start, stretch=self.rival),
+            row(self.go, self.apply, self.export, self.copy, None),
+            across=(1, 0),
+        )
+        switches = row(*self.switches.values(), None)
+        telling = Turning(self.bar, self.summary, switches, across=(1, 1, 0))
         layout = padded(column(asking, telling, self.results, stretch=self.results), 6, 6)
         layout.addWidget(self.hint, 1)
         self.setLayout(layout)
@@ -144,12 +161,20 @@ class ComparePanel(Panel):
         idle = summary(result) if result else ""
         if result and task.applied and task.has(task.applied):
             idle = f"Applied {' '.join(flags_of(task.applied).splitlines())}"
-        self.bar.show_state(idle, "")
-        self.bar.setVisible(bool(idle or task.activity))
+        self.bar.show_state("")
+        self.bar.setVisible(task.activity is not None)
+        self.summary.show_text("" if task.activity else breakable(idle))
         if (state := (result, failure)) != self._shown:
             self._shown = state
             self._show_result(failure)
         self._enable_buttons()
+
+    def offer_an_engine(self) -> None:
+        """Choose the first rival that is on another engine."""
+        self._show_rivals()
+        engines = (at for at, rival in enumerate(self._rivals) if rival.engine)
+        self.rival.setCurrentIndex(next(engines, 0))
+        self.seconds.setFocus()
 
     @property
     def _line(self) -> CauseLine | None:
@@ -157,12 +182,14 @@ class ComparePanel(Panel):
         return self._lines[at] if 0 <= at < len(self._lines) else None
 
     def _lay_out_results(self) -> QWidget:
-        """The panel is low, so its three pages take turns."""
-        causes, words = row(), Scroller()
-        causes.addWidget(self.view, 7)
-        causes.addWidget(self.chart, 4)
+        """The panel is low or narrow, so its three pages take turns."""
+        for part in (self.view, self.chart.plot):  # they share the room that the texts leave
+            part.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+            part.setMinimumHeight(_LEAST_PART)
+        ranked, words = column(self.view, self.explanation, stretch=self.view), Scroller()
+        causes = Turning(ranked, self.chart, across=(7, 4), down=(5, 4))
         words.show_page(column(self.notes, None))
-        shown = _page(causes), _page(column(self.table, self.names, stretch=self.table)), words
+        shown = causes, _page(column(self.table, self.names, stretch=self.table)), words
         pages, group = QStackedLayout(), QButtonGroup(self)
         for switch, page in zip(self.switches.values(), shown, strict=True):
             switch.setCheckable(True)
@@ -222,7 +249,9 @@ class ComparePanel(Panel):
     def _show_line(self) -> None:
         self._enable_buttons()
         if result := self.task.result:
-            self.chart.show_chart(distance_chart(result, self._line))
+            line = self._line
+            self.explanation.show_text(breakable(explanation(result, line)) if line else "")
+            self.chart.show_chart(distance_chart(result, line))
 
     def _enable_buttons(self) -> None:
         line = self._line

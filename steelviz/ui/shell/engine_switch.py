@@ -39,7 +39,9 @@ class EngineSwitch(ListButton):
         self.ghost = make_action(
             self, "The next engine as a ghost", "Ctrl+B", lambda: self._add_ghost(self._next())
         )
-        self.entries = [*self.engines.values(), *self.ghosts.values(), self.ghost]
+        self.compare = QAction("Compare with another engine…", self)
+        self.compare.setToolTip("Find where this run and one on another engine part, and why")
+        self.entries = [*self.engines.values(), *self.ghosts.values(), self.ghost, self.compare]
         self.setStyleSheet("QToolButton { padding: 1px 4px; }")  # or the status bar would grow
 
     def refresh(self) -> None:
@@ -94,4 +96,4 @@ class EngineSwitch(ListButton):
         self._bench.fork(engine=engine)
 
     def _fill(self, menu: QMenu) -> None:
-        add_groups(menu, list(self.engines.values()), list(self.ghosts.values()))
+        add_groups(menu, list(self.engines.values()), list(self.ghosts.values()), [self.compare])

@@ -19,6 +19,13 @@ def ask_to_open(
     _open(dialog, chosen)
 
 
+def ask_for_folder(window: QWidget, title: str, folder: Path, chosen: Chosen) -> None:
+    dialog = QFileDialog(window, title, str(folder))
+    dialog.setFileMode(QFileDialog.FileMode.Directory)
+    dialog.setOption(QFileDialog.Option.ShowDirsOnly)
+    _open(dialog, chosen)
+
+
 def ask_to_save(window: QWidget, title: str, proposal: Path, chosen: Chosen) -> None:
     dialog = QFileDialog(window, title, str(proposal.parent), f"*{proposal.suffix}")
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)

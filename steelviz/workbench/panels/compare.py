@@ -33,7 +33,7 @@ class Rival(NamedTuple):
 
     title: str
     key: int | None = None
-    engine: str | None = None
+    engine: str | None = None  # if it is another than the focused variant's
 
 
 class CauseLine(NamedTuple):
@@ -68,7 +68,7 @@ class CompareTask(BackgroundTask[Comparison]):
             for name, entry in reversed(ENGINES.items())
             if name not in shown
         ]
-        rivals = [Rival(_title(v, focused), v.key) for v in others if v.capabilities.has_model]
+        rivals = [_rival(v, focused) for v in others if v.capabilities.has_model]
         near = sum(v is not focused for v in kin)
         return [*rivals[:near], *engines, *rivals[near:]]
 
@@ -199,6 +199,14 @@ def cells_of(result: Comparison, line: CauseLine) -> tuple[str, str, str]:
     return line.text, length_text(line.distance), f"{share:.0%}" if share > LEAST_SHARE else "none"
 
 
+def explanation(result: Comparison, line: CauseLine) -> str:
+    """Return a line's whole sentence, with what taking it out did."""
+    tried = (*result.causes, *result.ruled_out)
+    if cause := next((each for each in tried if each.message == line.text), None):
+        return f"{line.text} {result.effect(cause)}"
+    return f"{line.text} Without these they are {length_text(line.distance)} apart."
+
+
 def distance_chart(result: Comparison, line: CauseLine | None) -> chart.Chart:
     """It ends at twice the judged span, which a long run would squeeze out of sight."""
 
@@ -214,10 +222,10 @@ def distance_chart(result: Comparison, line: CauseLine | None) -> chart.Chart:
     return chart.Chart("Apart", "mm", curves)
 
 
-def _title(variant: VariantState, focused: VariantState) -> str:
+def _rival(variant: VariantState, focused: VariantState) -> Rival:
     if variant.engine == focused.engine:
-        return variant.title
-    return f"{ENGINES[variant.engine].title}: {variant.title}"
+        return Rival(variant.title, variant.key)
+    return Rival(f"{ENGINES[variant.engine].title}: {variant.title}", variant.key, variant.engine)
 
 
 def _seconds(text: str) -> float | None:

@@ -76,6 +76,13 @@ class JobModel(Observable):
             )
             reply.when_ended(lambda: self._take(reply))
 
+    def choose_folder(self, folder: str) -> None:
+        with self.batch():
+            self.folder, self.news, self.world, self.is_shown = folder, None, None, True
+            self.failure = self.refusal = ""
+            self._solver, self._saving, self._reading, self._is_picked = None, None, None, False
+        self.read()
+
     def choose_solver(self, name: str) -> None:
         self._is_picked = True
         self._turn_to(name)

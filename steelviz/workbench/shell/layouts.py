@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import chain
 
+from steelviz.formats.jobs.status import RECORDED_WORLD
 from steelviz.protocol.sources import EMPTY_WORLD, Request
 from steelviz.protocol.state import SessionState
 from steelviz.workbench.shell.panel_list import PANELS, Home
@@ -33,24 +34,24 @@ class Job:
     purpose: str
     left: tuple[Tabs, ...]
     right: tuple[Tabs, ...]
-    upper_share: float = 0.36  # of the height of a single column
+    single: tuple[Tabs, ...]  # the places of one column, where two do not fit
+    upper_share: float = 0.42  # of that column's height
 
     def arrangement(self, room: int) -> Arrangement:
-        """Fit the panels into so many pixels of width.
-
-        Where two columns do not fit, the left one becomes the upper place of a single column, and
-        the right one its lower place.
-        """
-        placed = set(chain(*self.left, *self.right))
+        """Fit the panels into so many pixels of width."""
+        is_wide = fits_two_columns(room)
+        placed = set(chain(*self.left, *self.right) if is_wide else chain(*self.single))
         folded = frozenset(PANELS.keys() - placed)
         lists, editors, tools = (
             tuple(name for name, info in PANELS.items() if info.home is home and name in folded)
             for home in Home
         )
-        if not fits_two_columns(room):
-            places = (*chain(*self.left), *lists), (*chain(*self.right), *editors)
+        if not is_wide:
+            places = list(self.single)
+            places[0] += lists
+            places[-1] += editors
             widths = 0, _clamp(room, *_ONE_COLUMN)
-            return Arrangement((), places, tools, folded, widths, self.upper_share)
+            return Arrangement((), tuple(places), tools, folded, widths, self.upper_share)
         left = (self.left[0] + lists, *self.left[1:])
         right = (self.right[0] + editors, *self.right[1:])
         left_width = _clamp(round(_LEFT_SHARE * room), *_LEFT)
@@ -58,37 +59,59 @@ class Job:
         return Arrangement(left, right, tools, folded, widths)
 
 
+# The Inspector ("Selection") shows what is picked in Model, Rows and Findings, so it stands apart
+# from them.
 JOBS = {
     "learn": Job(
         "Learn",
         "The gallery's lessons, with their options and plots",
         left=(("Lesson",), ("Scenes",)),
         right=(("Options", "Selection"), ("Plots", "Rows", "Findings")),
+        single=(("Lesson", "Scenes", "Selection"), ("Options", "Plots", "Rows", "Findings")),
     ),
     "debug": Job(
         "Debug a robot",
         "The model and its import report, with findings and rows",
         left=(("Model", "Scenes"), ("Lesson",)),
-        right=(("Findings", "Options"), ("Selection", "Rows", "Plots")),
-        upper_share=0.32,
+        right=(("Findings", "Rows", "Options"), ("Selection", "Plots")),
+        single=(("Model", "Findings", "Rows", "Lesson"), ("Selection", "Options", "Plots")),
+        upper_share=0.57,
     ),
     "tune": Job(
         "Tune",
         "A controller's sliders and the servos' responses, with signals and plots",
         left=(("Controller", "Signals"), ("Model", "Lesson")),
-        right=(("Plots", "Options"), ("Tune", "Selection", "Findings")),
+        right=(("Plots", "Options", "Selection"), ("Tune", "Findings", "Rows")),
+        single=(
+            ("Controller", "Signals", "Selection", "Lesson"),
+            ("Plots", "Options", "Tune", "Findings", "Model", "Rows"),
+        ),
+        upper_share=0.38,
+    ),
+    "compare": Job(
+        "Compare",
+        "Where two engines or two files part, and why",
+        left=(("Controller", "Model"), ("Selection", "Options")),
+        right=(("Compare", "Plots", "Rows"),),
+        single=(("Compare", "Controller", "Plots", "Options"),),
     ),
     "training": Job(
         "Training",
         "The table of worlds, with findings, plots and rows",
         left=(("Model", "Signals"), ("Lesson",)),
-        right=(("Worlds", "Findings", "Options"), ("Plots", "Rows", "Selection")),
+        right=(("Worlds", "Findings", "Rows", "Options"), ("Plots", "Selection")),
+        single=(
+            ("Lesson", "Selection", "Signals"),
+            ("Worlds", "Findings", "Rows", "Plots", "Options", "Model"),
+        ),
+        upper_share=0.38,
     ),
     "build": Job(
         "Build",
         "The sandbox's tools, with the inspector and the model's tree",
         left=(("Sandbox", "Scenes"),),
         right=(("Selection", "Options"), ("Model", "Plots", "Rows")),
+        single=(("Sandbox", "Scenes", "Model", "Rows"), ("Selection", "Options", "Plots")),
         upper_share=0.56,
     ),
 }
@@ -106,7 +129,8 @@ def job_for(request: Request, state: SessionState, gallery: Collection[str]) -> 
     if request.source in gallery or state.is_replay:
         return "learn"
     is_batch = bool(variants) and variants[0].frame.geometry.world_count > 1
-    if is_batch or state.opened_world is not None or state.capabilities.begins_midway:
+    is_recorded = state.capabilities.begins_midway or (scene and scene.id == RECORDED_WORLD)
+    if is_batch or is_recorded or state.opened_world is not None:
         return "training"
     if request.controller:
         return "tune"

@@ -83,6 +83,28 @@ def test_a_cause_goes_from_the_panel_into_a_copy_beside_the_file(user, tmp_path)
     assert cured.distance.max() == pytest.approx(result.causes[0].distance_without, rel=1e-3)
 
 
+def test_the_engines_menu_gives_the_comparison_a_column_in_which_all_is_in_sight(
+    returning_user, tmp_path
+):
+    (tmp_path / "slope.xml").write_text(SLOPE)
+    user = returning_user()
+    window, panel = user.window, user.window.compare
+    user.bench.open(Request(str(tmp_path / "slope.xml")))
+    user.until(lambda: user.bench.variant is not None and not user.bench.loading)
+    user.bench.pause()
+    user.settle()
+    size = window.viewport.size()
+    user.pick(window.status.engine, "Compare with another engine…")
+    user.type("0.1")
+    user.press("Return")
+    result = wait(user, panel)
+    assert window.viewport.size() == size and result.time[-1] == pytest.approx(0.1)
+    assert panel.explanation.text().startswith(panel.causes.lines[0][0][:8])
+    for part in (panel.summary, panel.view, panel.explanation, panel.chart, panel.copy):
+        assert part.visibleRegion().boundingRect() == part.rect()
+    assert min(panel.view.height(), panel.chart.height()) > 150
+
+
 def test_no_tab_is_cut_short(user):
     bars = [bar for bar in user.window.findChildren(QTabBar) if bar.isVisible()]
     assert {bar.elideMode() for bar in bars} == {Qt.TextElideMode.ElideNone}

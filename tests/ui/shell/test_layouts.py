@@ -47,9 +47,11 @@ def test_every_default_layout_leaves_half_of_the_screen_to_the_viewport(returnin
                 assert not frame.horizontalScrollBar().isVisible(), (job, name)
         window.layouts.use("debug")
         user.show_tab("Rows")
-        assert window.rows.view.viewport().height() // 21 >= 13
+        assert window.rows.view.viewport().height() // 21 >= 12 and window.selection.on_screen
         view, residual = window.rows.view, RowColumn.RESIDUAL
         assert view.columnViewportPosition(residual) + view.columnWidth(residual) <= view.width()
+        user.click_cell(view, 0)
+        assert view.horizontalScrollBar().value() == 0  # the row's name stays in sight
         window.layouts.reset.trigger()
 
 
@@ -57,6 +59,7 @@ def test_a_panel_folds_away_fills_the_window_and_floats(returning_user):
     user = returning_user()
     window, docks = user.window, user.window.docks
     assert in_sight(window) == {"Lesson", "Options"}
+    docks["Selection"].close()
     user.click(bar_with(window, "Lesson").findChild(TabButtons).fold)
     user.until(docks["Scenes"].bar.isVisible)  # it is alone, so it has no tab
     assert in_sight(window) == {"Scenes", "Options"}

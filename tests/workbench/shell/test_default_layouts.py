@@ -3,6 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from steelviz.formats.jobs.status import RECORDED_WORLD
 from steelviz.protocol.sources import EMPTY_WORLD, Request, SceneInfo
 from steelviz.protocol.state import SessionState
 from steelviz.sim.data.capabilities import Capabilities
@@ -17,6 +18,14 @@ def test_every_layout_has_one_place_for_each_panel(room):
         assert sorted(chain(*plan.left, *plan.right, plan.bottom)) == sorted(PANELS)
         assert not plan.folded & {tabs[0] for tabs in (*plan.left, *plan.right)}
         assert sum(plan.widths) <= max(room, 380)
+
+
+@pytest.mark.parametrize("room", [450, 750])
+def test_the_inspector_is_in_sight_beside_whatever_picks_for_it(room):
+    for job in JOBS.values():
+        plan = job.arrangement(room)
+        (tabs,) = (tabs for tabs in (*plan.left, *plan.right) if "Selection" in tabs)
+        assert not ({"Model", "Rows", "Findings"} & set(tabs)) - plan.folded, job.title
 
 
 def opened(worlds=1, scene_id="a", is_robot=False, look_at=(), **can):
@@ -38,6 +47,7 @@ def opened(worlds=1, scene_id="a", is_robot=False, look_at=(), **can):
         (Request("dog.xml", controller="walk.onnx"), opened(is_robot=True), "tune"),
         (Request("train.py"), opened(worlds=64, follows_script=True), "training"),
         (Request("incident.steelviz"), opened(begins_midway=True), "training"),
+        (Request("early.steelviz"), opened(scene_id=RECORDED_WORLD, look_at=("a",)), "training"),
         (Request(EMPTY_WORLD), opened(worlds=4), "build"),
         (Request("door.steelviz"), opened(scene_id=EMPTY_WORLD), "build"),
     ],

@@ -30,13 +30,13 @@ from steelviz_solver import RowKind
 
 _HEADINGS = (
     Heading("#", "The row's place in the sweep. Dropped rows have none.", 34, numeric=True),
-    Heading("Kind", "What the row enforces", 110),
+    Heading("Kind", "What the row enforces", 104),
     Heading("Row", "Its joint, its tendon or its bodies"),
     Heading("World", "The world that solves it", 58, numeric=True),
     Heading("Error", "The position error before the step; a contact's gap", 84, numeric=True),
     Heading("Force", "The impulse over the step's length, or the torque", 70, numeric=True),
-    Heading("Impulse", "What the row applied in the step", 90, numeric=True),
-    Heading("Residual", "How far from solved the last iteration left it", 90, numeric=True),
+    Heading("Impulse", "What the row applied in the step", 70, numeric=True),
+    Heading("Residual", "How far from solved the last iteration left it", 70, numeric=True),
 )
 _THRESHOLD_UNITS = ("m or rad", "N or N·m", "N·s or N·m·s", "m/s or rad/s")
 _TINTED_FROM = 0.75  # on the residual's colour scale: where it turns from yellow to red

@@ -4,11 +4,10 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QHeaderView
 
 from steelviz.ui.widgets.table import LiveModel, Table
-from steelviz.ui.widgets.turning import NARROW
 from steelviz.workbench.panels.rows.table import RowColumn
 
-_LAST = (RowColumn.ERROR, RowColumn.IMPULSE, RowColumn.ORDER)  # of a narrow table, to scroll to
-_LEAST_LABEL = 110  # px
+_LEAST_NEEDED = RowColumn.ORDER, RowColumn.ERROR, RowColumn.IMPULSE
+_WANTED_LABEL, _LEAST_LABEL = 150, 110  # px
 
 
 class RowsView(Table):
@@ -17,22 +16,21 @@ class RowsView(Table):
         self.setHorizontalScrollMode(Table.ScrollMode.ScrollPerPixel)
         header = self.horizontalHeader()
         header.setSectionResizeMode(RowColumn.LABEL, QHeaderView.ResizeMode.Fixed)
-        header.sectionResized.connect(self._fit_label)
+        header.sectionResized.connect(self._fit_columns)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
+        self._fit_columns()
+
+    def _fit_columns(self) -> None:
+        """Move columns out of sight, to the right, until the label is wide enough."""
+        others = (column for column in RowColumn if column is not RowColumn.LABEL)
+        left, last = self.viewport().width() - sum(map(self.columnWidth, others)), []
+        for column in _LEAST_NEEDED:
+            if left < _WANTED_LABEL:
+                left += self.columnWidth(column)
+                last.insert(0, column)
         header = self.horizontalHeader()
-        for place, column in enumerate((*self._first_columns(), *self._last_columns())):
+        for place, column in enumerate([*(c for c in RowColumn if c not in last), *last]):
             header.moveSection(header.visualIndex(column), place)
-        self._fit_label()
-
-    def _last_columns(self) -> tuple[RowColumn, ...]:
-        return _LAST if self.width() < NARROW else ()
-
-    def _first_columns(self) -> list[RowColumn]:
-        return [column for column in RowColumn if column not in self._last_columns()]
-
-    def _fit_label(self) -> None:
-        others = (column for column in self._first_columns() if column is not RowColumn.LABEL)
-        left = self.viewport().width() - sum(map(self.columnWidth, others))
         self.setColumnWidth(RowColumn.LABEL, max(left, _LEAST_LABEL))

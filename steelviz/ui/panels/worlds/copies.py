@@ -25,7 +25,7 @@ _WORST = {"farthest": "most unusual", "highest": "highest", "lowest": "lowest"}
 _BY_NUMBER = "the world's number"
 _HINT = (
     "Choose how many worlds to copy the scene into. Then click the die beside a property in the "
-    "Sandbox panel, and each world draws its own value."
+    "Inspector, and each world draws its own value."
 )
 
 
