@@ -2,7 +2,7 @@
 
 FRONT_PAGE = "README.md"  # the contents follow the order of its links
 WINDOW_PAGE = "docs/reference/window.md"  # with no panel in use
-JOB_PAGE = "docs/reference/training.md"  # while a recorded job is shown
+JOB_PAGE = "docs/guides/worst-world.md"  # while a recorded job is shown
 
 PANEL_PAGES = {
     "Scenes": "docs/reference/scenes.md#the-gallery",
@@ -13,7 +13,7 @@ PANEL_PAGES = {
     "Options": "docs/reference/window.md#changing-settings",
     "Sandbox": "docs/guides/sandbox.md",
     "Selection": "docs/reference/inspector.md",
-    "Controller": "docs/reference/controllers.md#in-the-window",
+    "Controller": "docs/guides/policy.md#steer-it",
     "Rows": "docs/reference/window.md#looking-inside-one-step",
     "Convergence": "docs/reference/window.md#looking-inside-one-step",
     "Row": "docs/reference/window.md#looking-inside-one-step",
@@ -25,5 +25,5 @@ PANEL_PAGES = {
     "Worlds": "docs/reference/worlds.md",
     "Profiler": "docs/reference/window.md#the-profiler",
     "Tune": "docs/guides/tuning.md",
-    "Compare": "docs/reference/compare.md#in-the-window",
+    "Compare": "docs/guides/compare.md",
 }
