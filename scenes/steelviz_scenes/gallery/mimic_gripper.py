@@ -28,7 +28,7 @@ def build(values: Values) -> newton.ModelBuilder:
 
 def grip_and_lift(stage: Stage) -> None:
     shapes = newton.ModelFlags.SHAPE_PROPERTIES
-    follow(stage, "mu", "shape_material_mu", GRIPPING, shapes, is_built=True)
+    follow(stage, "mu", "shape_material_mu", GRIPPING, shapes)
     force = stage.values["grip_force"] if reached(stage, CLOSE_TIME) else -5.0
     stage.write("joint_f", dof(stage, "left finger"), force)
     lift_and_shake(stage)

@@ -28,20 +28,10 @@ def changed(stage: Stage, **values: float) -> bool:
 
 
 def follow(
-    stage: Stage,
-    control: str,
-    array: str,
-    index: Any,
-    notify: newton.ModelFlags | None = None,
-    is_built: bool = False,
+    stage: Stage, control: str, array: str, index: Any, notify: newton.ModelFlags | None = None
 ) -> None:
-    """Copy a control into part of one of the model's arrays, whenever the control changes.
-
-    `is_built` says that the model starts with the value, so a user's edit of it outlasts a reset.
-    """
+    """Copy a control into part of one of the model's arrays, whenever the control changes."""
     value = stage.values[control]
-    if is_built:
-        stage.memory.setdefault(control, value)
     if changed(stage, **{control: value}):
         stage.edit(array, index, value, notify)
 

@@ -1,11 +1,12 @@
 """A scene's own controllers, as a source of inputs."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from steelviz.sim.errors import one_line
 from steelviz.sim.inputs.source import Driven, DrivenScene, InputSource, SceneError
+from steelviz.sim.state.mutations import ModelEdit, Mutation
 from steelviz_scenes.scene import Scene
 from steelviz_scenes.stage import Stage
 
@@ -54,10 +55,22 @@ def sources_of(scene: Scene) -> tuple[InputSource, ...]:
 def _call(name: str, controller: Callable[[Stage], None] | None, simulation: Driven) -> None:
     if controller is None:
         return
+    known = len(simulation.mirror.journal)
     try:
         controller(simulation.stage)
     except SceneError:
         raise
     except Exception as error:
         raise SceneError(f"the scene's {name} failed: {one_line(error)}") from error
+    if simulation.clock.step == 0:
+        _put_edits_on_top(simulation, simulation.mirror.journal[known:])
     simulation.dragger.reclaim()
+
+
+def _put_edits_on_top(simulation: Driven, mutations: Sequence[Mutation]) -> None:
+    """What a scene sets before its first step is part of its model, so the user's edits win."""
+    if arrays := {mutation.array for mutation in mutations if isinstance(mutation, ModelEdit)}:
+        editor = simulation.editor
+        edits = [edit for edit in editor.plan({}, simulation.settings) if edit.array in arrays]
+        if flags := editor.make(edits):
+            simulation.engine.notify(flags)

@@ -8,6 +8,7 @@ from steelviz.sim.data.capabilities import Capabilities
 from steelviz.sim.data.clock import StepClock
 from steelviz.sim.drag.dragger import Dragger
 from steelviz.sim.engines.engine import Engine
+from steelviz.sim.model.apply_overrides import ModelEditor
 from steelviz.sim.settings.options import Settings
 from steelviz.sim.state.contact_table import Packed
 from steelviz.sim.state.host_mirror import HostMirror
@@ -32,6 +33,7 @@ class Driven(Protocol):
     engine: Engine
     clock: StepClock
     dragger: Dragger
+    editor: ModelEditor
 
     @property
     def stage(self) -> Stage: ...
