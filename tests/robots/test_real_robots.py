@@ -2,6 +2,7 @@
 
 import json
 
+import mujoco
 import numpy as np
 import pytest
 
@@ -64,6 +65,28 @@ def test_the_robotiq_catches_the_cube_on_its_string(shared):
     assert 0.3 < angle(run, "left_driver_joint") < 0.6  # an empty gripper closes to 0.77
     assert place(run, "object") == pytest.approx([0, 0, 0.155], abs=0.012)
     assert frame.samples.metrics["loop_gap_mm"].max() < 1.0
+
+
+def test_the_robotiq_squeezes_that_cube_as_mujoco_does_with_stiff_rows(shared):
+    path = shared / "robots/robotiq_2f85/scene.xml"
+    model = mujoco.MjModel.from_xml_path(str(path))
+    model.geom_solref[:] = model.tendon_solref_lim[:] = (2.0 * model.opt.timestep, 1.0)
+    model.geom_solimp[:, :2] = model.tendon_solimp_lim[:, :2] = (0.99, 0.999)
+    data = mujoco.MjData(model)
+    mujoco.mj_step(model, data, 4000)  # the cube has to settle on its string
+    data.ctrl[0] = 255
+    mujoco.mj_step(model, data, 600)
+    loads = data.efc_force[data.contact.efc_address]
+    bodies = model.geom_bodyid[data.contact.geom]
+    pads = ("right_pad", "left_pad")
+    wanted = [loads[(bodies == model.body(pad).id).any(axis=1)].sum() for pad in pads]
+
+    run = opened(path, 2.0)
+    run.set("fingers_actuator", 255)
+    live = played(run, 1.2).simulation
+    forces = [live.signal(f"contact:{pad}:object:normal_force").read(live) for pad in pads]
+    # The swing that is left when the fingers close changes a pad's force by up to 9%.
+    assert forces == pytest.approx(wanted, rel=0.1)
 
 
 def test_the_quadruped_stands(shared):
