@@ -43,13 +43,6 @@ KERNEL_MODULES = tuple(module.__name__ for module in (*_OPTIONS, pool))  # of a 
 _CONTACTS_PER_THREAD = 16  # of the buffer's room, most of which is empty
 
 
-def kernel_modules(device: wp.Device) -> tuple[str, ...]:
-    """Name the modules that a step on this device compiles."""
-    if not device.is_cuda:
-        return KERNEL_MODULES
-    return tuple((gpu if module is sweep else module).__name__ for module in _OPTIONS)
-
-
 @dataclass(frozen=True)
 class Step:
     """Runs one step. `plan` is fixed, `work` is scratch, and only `carry` outlives it."""

@@ -14,7 +14,7 @@ from itertools import islice
 from multiprocessing.connection import wait
 from typing import Any, Generic, Self, TypeVar
 
-from steelviz.analysis.trial_process import TrialProcess
+from steelviz.sim.engines.forked_process import ForkedProcess
 from steelviz.sim.run import Run
 from steelviz.sources.sandbox.arrangement import Arrangement
 from steelviz_scenes import Scene
@@ -94,7 +94,7 @@ class PooledTrial(Generic[Item]):
 
     def __init__(self, pool: TrialPool, work: Callable[[], Generator[Item, None, None]]) -> None:
         self._pool, self._work = pool, work
-        self.process: TrialProcess | None = None
+        self.process: ForkedProcess | None = None
         self._here: Generator[Item, None, None] | None = None
         self._is_started = self._is_over = False
         self._waiting = deque[Item]()
@@ -127,7 +127,7 @@ class PooledTrial(Generic[Item]):
         if not self._is_started:
             self._is_started = True
             try:
-                self.process = TrialProcess(self._work, self._pool.threads)
+                self.process = ForkedProcess(self._work, self._pool.threads)
             except OSError:  # there is no room for another process
                 self._pool.processes = 1
 

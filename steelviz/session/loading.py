@@ -13,7 +13,6 @@ from steelviz.session.script_session import ScriptSession
 from steelviz.session.session import Session
 from steelviz.session.variant import Fork
 from steelviz.sim.data.progress import Progress
-from steelviz.sim.engines.warmup import prepare
 from steelviz.sim.run import Run
 from steelviz.sources.opening import check_source, open_source
 from steelviz.sources.replays import is_replay, with_tiles
@@ -36,7 +35,6 @@ def load(
         progress(f"Reading {Path(request.source).name}", 0, 0)
         runs, _ = with_tiles(open_source(*arguments))
         return Session(runs, [run.settings for run in runs])
-    _load_solver(request, progress)
     progress(f"Building {Path(request.source).name}", 0, 0)
     if is_script(request.source):
         path = Path(request.source)
@@ -55,7 +53,6 @@ def load(
 
 def recover(leftover: Leftover, request: Request, progress: Progress) -> Session:
     """Open an autosave. No file of the user's holds its runs, so they count as unsaved work."""
-    _load_solver(request, progress)
     progress(f"Restoring {leftover.title}", 0, 0)
     runs = leftover.load(request.device)
     session = Session(runs, [_authored(run, request) for run in runs])
@@ -72,13 +69,6 @@ def load_again(restored: Session, request: Request, progress: Progress) -> Sessi
         save_runs(path := Path(folder) / f"restored{SUFFIX}", runs, progress)
         runs = open_source(path, device=request.device, controller=request.controller)
     return Session(runs, [_authored(run, request) for run in runs])
-
-
-def _load_solver(request: Request, progress: Progress) -> None:
-    def report(what: str, done: int, total: int) -> None:
-        progress(f"Loading the solver: {what}", done, total)
-
-    prepare(report, request.device)
 
 
 def _authored(run: Run, request: Request) -> Mapping[str, Value]:

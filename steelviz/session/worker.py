@@ -96,6 +96,8 @@ class Worker:
                     job.take_turn()
                 player.close()
                 return
+            if player.opening != self._published.opening and self._has_room():
+                self._publish()  # a new source's first step may have to compile
             if player.wait() == 0.0:
                 with self._doing("Stepping"):
                     player.play_slice()

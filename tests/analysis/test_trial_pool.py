@@ -11,12 +11,12 @@ import numpy as np
 import pytest
 
 from arms import arm_file, opened
-from steelviz.analysis import trial_process
 from steelviz.analysis.compare.comparing import compare
 from steelviz.analysis.findings import Cancelled, check_run
 from steelviz.analysis.sweep import sweep
 from steelviz.analysis.trial_pool import TrialPool, can_fork
 from steelviz.analysis.tuning.tuner import tune
+from steelviz.sim.engines import forked_process
 from steelviz.sim.run import Run
 from steelviz.sources.opening import open_source
 from steelviz_scenes import SCENES
@@ -105,7 +105,7 @@ def test_expected_trials_run_in_processes_of_their_own(run, forked):
 
 @pytest.mark.parametrize("fault", ["killed", "stuck"])
 def test_a_trial_whose_process_fails_goes_on_here(run, forked, monkeypatch, fault):
-    monkeypatch.setattr(trial_process, "_STUCK", 0.05 if fault == "stuck" else 5.0)
+    monkeypatch.setattr(forked_process, "_STUCK", 0.05 if fault == "stuck" else 5.0)
     here = os.getpid()
 
     def trouble():

@@ -50,6 +50,7 @@ def test_a_blade_has_one_friction_along_it_and_another_across(tmp_path, anchors,
     weight = run.frame().mass.sum() * G
     force = np.linalg.norm(signal(run, "contact:a:world:friction_force"))
     assert force == pytest.approx(mu * weight, rel=1e-2)
+    assert signal(run, "contact:a:world:mu") == pytest.approx(mu, rel=1e-2)
 
 
 def test_at_an_angle_friction_takes_the_most_energy_that_its_ellipse_allows(tmp_path):

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from robot_files import G, link, named, opened, place, played, urdf, write
+from steelviz.protocol.inspection import Subject, Touch
+from steelviz.session.inspector.subject import inspect
 from usd_files import losses, prim, run_of
 
 BOX = '<box size="0.2 0.2 0.05"/>'
@@ -22,6 +24,26 @@ def pushed(folder, body, push, *more):
     return opened(write(folder, "a.urdf", urdf(body, tilt, *more)), 0.2, free_base=True)
 
 
+def signal(run, field):
+    return run.simulation.signal(f"contact:a:world:{field}").read(run.simulation)
+
+
+def shown_mu(run):
+    """The signal's μ, which the Inspector must show too."""
+    lines = [line for section in inspect(run, Subject("a")).sections for line in section.lines]
+    (touch,) = (line for line in lines if isinstance(line, Touch))
+    assert touch.mu == pytest.approx(signal(run, "mu"))
+    return touch.mu
+
+
+def test_at_an_angle_the_mu_in_effect_is_friction_over_load(tmp_path):
+    gazebo = f'<gazebo reference="a">{SHORT.format(0.1, 0.4)}</gazebo>'
+    run = pushed(tmp_path, link("a", shape=BOX), (6, 3), gazebo)
+    assert 0.15 < shown_mu(run) < 0.35
+    ratio = signal(run, "friction_force") / signal(run, "normal_force")
+    assert shown_mu(run) == pytest.approx(ratio, rel=0.01)
+
+
 @pytest.mark.parametrize("form", [SHORT, AS_IN_SDF], ids=["short", "sdf"])
 @pytest.mark.parametrize(("along", "across"), [(0.1, 0.4), (0.4, 0.0)])
 @pytest.mark.parametrize("is_along", [True, False])
@@ -34,6 +56,8 @@ def test_gazebos_two_frictions_turn_with_the_collider(tmp_path, form, along, acr
     speed = 0.2 * (6 - 10 * (along if is_along else across))
     assert run.frame().velocities[0, :2] == pytest.approx(speed * direction, abs=0.01)
     assert named(run, "not carried over", "") is None
+    if mu := along if is_along else across:  # with no friction force, there is no direction
+        assert shown_mu(run) == pytest.approx(mu, abs=0.005)
 
 
 def test_a_direction_on_another_link_is_reported(tmp_path):
@@ -49,6 +73,7 @@ def test_drakes_static_friction_holds_up_to_its_bound(tmp_path, push, speed):
     friction = f"<drake:proximity_properties>{friction}</drake:proximity_properties></collision>"
     run = pushed(tmp_path, link("a", shape=BOX).replace("</collision>", friction), (push, 0))
     assert run.frame().velocities[0, 0] == pytest.approx(speed, abs=0.02 * speed + 1e-4)
+    assert shown_mu(run) == pytest.approx(0.2 if speed else 0.6)
 
 
 def test_on_one_slope_a_body_at_rest_stays_and_one_that_slides_speeds_up(tmp_path):

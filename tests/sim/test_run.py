@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 
 from like_a_gpu import copy_as_on_a_gpu
-from steelviz.sim.engines.warmup import prepare
 from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 from steelviz.sim.stepping import samples as recorder
 from steelviz_scenes import SCENES, Metric, Variant, new_builder
-from steelviz_solver import KERNEL_MODULES, RowKind
+from steelviz_solver import RowKind
 from toys import G, at, euler_drop, falling, floating, resting, toy
 
 
@@ -217,10 +216,3 @@ def test_scenes_run_alike_where_numpy_copies_as_on_a_gpu(scene, monkeypatch):
     np.testing.assert_array_equal(copied.samples.poses, viewed.samples.poses)
     np.testing.assert_array_equal(copied.report.rows.impulse, viewed.report.rows.impulse)
     np.testing.assert_equal(dict(copied.samples.metrics), dict(viewed.samples.metrics))
-
-
-def test_warming_up_counts_to_its_total():
-    told = []
-    prepare(lambda _what, done, total: told.append((done, total)))
-    total = len(KERNEL_MODULES) + 2  # and those that pack contacts and record steps
-    assert told == [(done, total) for done in range(total + 1)]

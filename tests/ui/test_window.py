@@ -1,12 +1,14 @@
 """The window as a whole: keys, messages, looks, and its start and end."""
 
 import threading
+from contextlib import nullcontext
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QTextDocumentFragment
 from PySide6.QtWidgets import QAbstractButton, QComboBox, QLabel, QLineEdit, QSlider, QWidget
 
-from steelviz.session import loading
+from steelviz.sim.data.progress import report_progress
+from steelviz.sim.stepping import simulation
 from steelviz.ui.widgets.basic import Scroller, Text
 from steelviz_solver import OPTIONS
 from workbench.bench_toys import MARKUP
@@ -86,11 +88,12 @@ def test_a_failing_scene_and_a_nan_are_told_and_block_nothing(user):
 def test_the_window_answers_while_kernels_compile(user, monkeypatch):
     compiled = threading.Event()
 
-    def compile_slowly(progress, _device):
-        progress("sweep", 1, 4)
+    def compile_slowly(_modules, _device):
+        report_progress("sweep", 1, 4)
         compiled.wait()
+        return nullcontext()
 
-    monkeypatch.setattr(loading, "prepare", compile_slowly)
+    monkeypatch.setattr(simulation, "compiling", compile_slowly)
     try:
         user.bench.open_scene("resting")
         progress = user.window.viewport.progress

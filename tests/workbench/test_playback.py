@@ -4,12 +4,14 @@ import json
 import subprocess
 import sys
 import threading
+from contextlib import nullcontext
 
 import pytest
 
 from steelviz.protocol.sources import Request
 from steelviz.protocol.state import NoticeLevel
-from steelviz.session import loading
+from steelviz.sim.data.progress import report_progress
+from steelviz.sim.engines import stepper
 from toys import euler_drop
 
 
@@ -91,18 +93,19 @@ def test_commands_for_a_scene_that_has_been_replaced_are_dropped(bench):
     assert not bench.variant.edits
 
 
-def test_progress_shows_and_a_close_does_not_wait_for_a_compile(bench, monkeypatch):
+def test_the_scene_and_progress_show_and_a_close_does_not_wait_for_a_compile(bench, monkeypatch):
     compiled = threading.Event()
 
-    def compile_slowly(progress, _device):
-        progress("sweep", 1, 4)
+    def compile_slowly(_modules, _device):
+        report_progress("sweep", 1, 4)
         compiled.wait()
+        return nullcontext()
 
-    monkeypatch.setattr(loading, "prepare", compile_slowly)
+    monkeypatch.setattr(stepper, "compiling", compile_slowly)
     bench.open(Request("falling"))
-    bench.until(lambda: bench.activity and bench.activity.total)
+    bench.until(lambda: bench.variant and bench.activity and bench.activity.total)
     assert "sweep" in bench.activity.what
-    assert bench.loading
+    assert bench.variant.frame.step == 0
     assert not bench.close(0.0)
     compiled.set()
 

@@ -10,14 +10,13 @@ from steelviz.protocol.inspection import Line, Property, Reading, Remark, Sectio
 from steelviz.session.inspector import friction
 from steelviz.session.inspector.friction import Pair
 from steelviz.session.inspector.reader import Reader, retitled
-from steelviz.sim.data.friction_rule import SCALE, Basis, FrictionRule
+from steelviz.sim.data.friction_rule import SCALE, SLOWEST_SLIP, Basis, FrictionRule
 from steelviz.sim.data.geometry import Flags
 from steelviz.sim.data.row_keys import row_keys
 from steelviz.sim.signals.contact_points import ContactPoints, contact_points
 from steelviz.sim.state import contact_table
 from steelviz_solver import RowKind
 
-_SLOWEST_SLIP = 1e-3  # m/s, as for the solver's static friction
 _AT_THE_LIMIT = 0.95  # of μ times the normal force
 _PYRAMID = math.sqrt(0.5)  # the share of that which MuJoCo's pyramid holds on its diagonals
 _MOST_LISTED = 12
@@ -41,7 +40,8 @@ class _Patch:
     used: float  # the share of the limit
     slip: float  # m/s, the mean by load
     depth: float  # m
-    mu: float
+    mu: float  # in effect, the mean by load
+    plain_mu: float  # without static and directed friction
     state: str
 
 
@@ -128,11 +128,12 @@ def contact_sections(reader: Reader, pair: Pair) -> list[Section]:
 
 def _friction_lines(reader: Reader, rule: FrictionRule, patch: _Patch | None) -> Iterator[Line]:
     mu, note = _mu_and_note(reader, rule, patch)
-    yield Reading("μ", mu, help="The coefficient of sliding friction of this contact")
+    yield Reading("μ", mu, help="The coefficient of friction that is in effect at this contact")
     if rule.sliding[0] != rule.sliding[1]:
         yield Reading("μ on each axis", rule.sliding, help="Along its direction, and across it")
     if rule.static != rule.sliding:
         yield Reading("μ at rest", max(rule.static), help="While it slips at under 1 mm/s")
+        yield Reading("μ in a slip", max(rule.sliding), help="While it slips faster")
     yield Remark(friction.explanation(reader, rule) + note)
     for side, shape in enumerate(rule.shapes):
         fields = reader.fields("shape", reader.geometry.shapes.label[shape], "friction")
@@ -147,11 +148,14 @@ def _friction_lines(reader: Reader, rule: FrictionRule, patch: _Patch | None) ->
 
 
 def _mu_and_note(reader: Reader, rule: FrictionRule, patch: _Patch | None) -> tuple[float, str]:
-    """Return the μ of the next step. An engine that departs from the rule has the last word."""
-    if patch is None or reader.step is None or math.isclose(patch.mu, rule.mu, abs_tol=1e-4):
+    """Return the μ in effect, as the signal has it, unless an edit has yet to take a step."""
+    if patch is None or reader.step is None:
         return rule.mu, ""
-    if friction.rule_in(reader.step, reader, rule.shapes).mu != rule.mu:
+    solved = friction.rule_in(reader.step, rule.shapes)
+    if (solved.sliding, solved.static) != (rule.sliding, rule.static):
         return rule.mu, f" The step that is shown was still solved with {patch.mu:.3g}."
+    if math.isclose(patch.plain_mu, rule.mu, abs_tol=1e-4):
+        return patch.mu, ""
     return patch.mu, f" That gives {rule.mu:.3g}, but the engine overrides it."
 
 
@@ -175,7 +179,7 @@ def _of(reader: Reader, points: ContactPoints, pair: Pair) -> Flags:
     """
     own = np.isin(points.shapes, pair).all(axis=1)
     alike = np.isin(points.bodies, reader.geometry.shapes.body[list(pair)]).all(axis=1)
-    alike &= np.isin(points.mu, points.mu[own])
+    alike &= np.isin(points.coefficients[:, 0], points.coefficients[own, 0])
     alike[alike] = (np.abs(points.normal[alike] @ points.normal[own].T) > _PARALLEL).any(axis=1)
     return np.asarray(own | alike)
 
@@ -187,13 +191,15 @@ def _patch(reader: Reader, pair: Pair) -> _Patch | None:
     if not (own := _of(reader, points, pair)).any():
         return None
     body = reader.geometry.shapes.body[pair[0]]
-    loads, rule = points.load[own], friction.rule_in(step, reader, pair)
+    loads, (plain_mu, along, across) = points.load[own], points.coefficients[own][0, :3].tolist()
     rubbing = points.friction[own] * np.where(points.bodies[own, :1] == body, 1.0, -1.0)
-    slip = float(np.average(points.slip_speed[own], weights=np.abs(loads) + 1e-30))
-    mu, load = float(points.mu[own][0]), float(loads.sum())
-    along, across = rule.sliding if slip >= _SLOWEST_SLIP else rule.static
+    slip, mu = (
+        float(np.average(each[own], weights=np.abs(loads) + 1e-30))
+        for each in (points.slip_speed, points.mu)
+    )
+    load = float(loads.sum())
     is_plain = along == across and not step.given("steel.adhesion")[list(pair)].any()
-    limit = (mu if along == rule.mu else along) * load if is_plain else math.nan
+    limit = mu * load if is_plain else math.nan
     # The lengths are summed, so that friction which resists a twist counts too.
     used = float(np.linalg.norm(rubbing, axis=1).sum()) / limit if limit > 0.0 else math.nan
     edge = _AT_THE_LIMIT * (_PYRAMID if step.solve.settings.get("cone") == "pyramidal" else 1.0)
@@ -207,8 +213,9 @@ def _patch(reader: Reader, pair: Pair) -> _Patch | None:
         slip=slip,
         depth=max(-float(points.gap[own].min()), 0.0),
         mu=mu,
+        plain_mu=plain_mu,
         state="holds" if load else "no load",
     )
-    if slip < _SLOWEST_SLIP or not load:
+    if slip < SLOWEST_SLIP or not load:
         return patch
     return replace(patch, state="creeps" if used < edge else "slips" if is_plain else "slides")

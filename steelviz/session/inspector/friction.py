@@ -38,8 +38,8 @@ def rule_now(reader: Reader, pair: Pair) -> FrictionRule:
     return friction_rule(reader.read, run.settings, pair, run.engine == DEFAULT_ENGINE)
 
 
-def rule_in(step: LastStep, reader: Reader, pair: Pair) -> FrictionRule:
-    return friction_rule(step.given, step.solve.settings, pair, reader.run.engine == DEFAULT_ENGINE)
+def rule_in(step: LastStep, pair: Pair) -> FrictionRule:
+    return friction_rule(step.given, step.solve.settings, pair, step.engine.has_uneven_friction)
 
 
 def explanation(reader: Reader, rule: FrictionRule) -> str:

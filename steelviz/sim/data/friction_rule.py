@@ -7,13 +7,16 @@ the higher priority, then a mix of the two values.
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from steelviz.sim.data.pair_rules import NO_FRICTION, Read, combined
+from steelviz.sim.data.pair_rules import NO_FRICTION, Read, combined, listed_entries
 from steelviz_solver import Value
 from steelviz_solver.options import COMBINE_MODES
 
+SLOWEST_SLIP = 1e-3  # m/s, below which static friction holds, as in the solver
 SCALE = "contact_friction_scale"
 _STEEL_MIX, _MUJOCO_MIX = "friction_combine", "fricmix"
 
@@ -39,58 +42,84 @@ class FrictionRule:
     static: tuple[float, float]  # likewise, while it does not slip
 
 
+def coefficients(
+    read: Read, settings: Mapping[str, Value], pairs: NDArray[Any], has_uneven: bool = True
+) -> NDArray[np.float64]:
+    """Return (n, 5) for (n, 2) shapes: their μ, that on two axes, and that on two axes at rest.
+
+    Without `has_uneven`, the engine reads no shape's static or directed friction.
+    """
+    own = np.repeat(read("shape_material_mu")[pairs][..., None].astype(np.float64), 5, axis=2)
+    if has_uneven:
+        own[..., 1:] *= np.tile(read("steel.directed_friction")[pairs], 2)
+        own[..., 3:] *= read("steel.static_friction_ratio")[pairs][..., None]
+    has_friction = read("shape_material_friction_mode")[pairs] != NO_FRICTION
+    modes, _ = _mix_modes(read, settings, pairs)
+    result = combined(own, modes[:, None]) * has_friction.any(axis=1)[:, None]
+
+    priority = read("steel.friction_priority")[pairs]
+    ranked = np.flatnonzero(priority[:, 0] != priority[:, 1])
+    winners = ranked, priority[ranked].argmax(axis=1)
+    result[ranked] = own[winners] * has_friction[winners][:, None]
+
+    entries = listed_entries(read, pairs)
+    if len(entry := entries[entries >= 0]):
+        along = read("steel.pair_friction")[entry, 0]
+        across = read("steel.pair_friction_across")[entry, 0]
+        listed = np.column_stack([along, *[along, np.where(across < 0.0, along, across)] * 2])
+        slides = read("steel.pair_friction_mode")[entry] != NO_FRICTION
+        result[entries >= 0] = listed * slides[:, None]
+    return np.asarray(result * _scale(settings))
+
+
 def friction_rule(
     read: Read, settings: Mapping[str, Value], shapes: tuple[int, int], has_uneven: bool = True
 ) -> FrictionRule:
-    """Without `has_uneven`, the engine reads no shape's static or directed friction."""
-    both = list(shapes)
+    """Explain the `coefficients` of two shapes."""
+    both, pairs = list(shapes), np.array([shapes])
     values = read("shape_material_mu")[both].astype(np.float64)
     has_friction = read("shape_material_friction_mode")[both] != NO_FRICTION
     priority = read("steel.friction_priority")[both]
-    option = _MUJOCO_MIX if _MUJOCO_MIX in settings else _STEEL_MIX
-    mode = COMBINE_MODES.index(str(settings.get(option, "average")))
-    if option == _STEEL_MIX and (own := int(read("steel.friction_combine_mode")[both].max())) >= 0:
-        mode, option = own, ""
-
-    # For each shape: its value, that on two axes, and that on two axes at rest.
-    forms = np.repeat(values[:, None], 5, axis=1)
-    if has_uneven:
-        forms[:, 1:] *= np.tile(read("steel.directed_friction")[both], 2)
-        forms[:, 3:] *= read("steel.static_friction_ratio")[both][:, None]
+    (mode,), (option,) = _mix_modes(read, settings, pairs)
 
     winner: int | None = None
-    if (entry := _listed(read, shapes)) is not None:
-        along = float(read("steel.pair_friction")[entry, 0])
-        across = float(read("steel.pair_friction_across")[entry, 0])
-        basis, result = Basis.PAIR, np.array([along, *[along, along if across < 0 else across] * 2])
-        slides = read("steel.pair_friction_mode")[entry] != NO_FRICTION
+    if (entry := listed_entries(read, pairs)[0]) >= 0:
+        basis, slides = Basis.PAIR, read("steel.pair_friction_mode")[entry] != NO_FRICTION
     elif priority[0] != priority[1]:
         basis, winner = Basis.PRIORITY, int(priority.argmax())
-        result, slides = forms[winner], has_friction[winner]
+        slides = has_friction[winner]
     else:
-        basis, result, slides = Basis.MIX, combined(forms.T, mode), has_friction.any()
+        basis, slides = Basis.MIX, has_friction.any()
         winner = _winner(COMBINE_MODES[mode], values.tolist())
-    scale = float(settings.get(SCALE, 1.0) or 0.0)
-    mu, *axes = (result * scale * slides).tolist()
+    mu, *axes = coefficients(read, settings, pairs, has_uneven)[0].tolist()
     return FrictionRule(
         shapes=shapes,
         values=(float(values[0]), float(values[1])),
         basis=basis,
         mode=COMBINE_MODES[mode],
-        option=option,
+        option=str(option),
         winner=winner,
         slides=bool(slides),
-        scale=scale,
+        scale=_scale(settings),
         mu=mu,
         sliding=(axes[0], axes[1]),
         static=(axes[2], axes[3]),
     )
 
 
-def _listed(read: Read, shapes: tuple[int, int]) -> int | None:
-    first, second = read("steel.pair_shape1"), read("steel.pair_shape2")
-    found = np.flatnonzero(np.isin(first, shapes) & np.isin(second, shapes) & (first != second))
-    return int(found[-1]) if len(found) else None
+def _mix_modes(
+    read: Read, settings: Mapping[str, Value], pairs: NDArray[Any]
+) -> tuple[NDArray[Any], NDArray[np.str_]]:
+    """Return each pair's index in `COMBINE_MODES`, and the option that chose it, if one did."""
+    option = _MUJOCO_MIX if _MUJOCO_MIX in settings else _STEEL_MIX
+    mode = COMBINE_MODES.index(str(settings.get(option, "average")))
+    own = read("steel.friction_combine_mode")[pairs].max(axis=1)
+    has_own = (own >= 0) & (option == _STEEL_MIX)
+    return np.where(has_own, own, mode), np.where(has_own, "", option)
+
+
+def _scale(settings: Mapping[str, Value]) -> float:
+    return float(settings.get(SCALE, 1.0) or 0.0)
 
 
 def _winner(mode: str, values: list[float]) -> int | None:

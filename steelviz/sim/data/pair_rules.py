@@ -35,10 +35,7 @@ def ruled_values(read: Read, pairs: NDArray[Any]) -> NDArray[np.float64]:
     own = ("shape_material_mu", "shape_material_friction_mode", "shape_material_restitution")
     values[is_ranked] = _values(*(read(name)[winner] for name in own))
 
-    listed = np.sort(np.column_stack([read(f"steel.pair_shape{end}") for end in "12"]))
-    if len(listed):
-        entries = {(a, b): entry for entry, (a, b) in enumerate(listed.tolist())}
-        entry = np.array([entries.get((a, b), -1) for a, b in np.sort(pairs).tolist()], np.intp)
+    if ((entry := listed_entries(read, pairs)) >= 0).any():
         table = _values(
             read("steel.pair_friction")[:, 0],
             read("steel.pair_friction_mode"),
@@ -46,6 +43,15 @@ def ruled_values(read: Read, pairs: NDArray[Any]) -> NDArray[np.float64]:
         )
         values[entry >= 0] = table[entry[entry >= 0]]
     return values
+
+
+def listed_entries(read: Read, pairs: NDArray[Any]) -> NDArray[np.intp]:
+    """Return the entry in `steel:pair_*` of each of (n, 2) shapes, or -1."""
+    listed = np.sort(np.column_stack([read(f"steel.pair_shape{end}") for end in "12"]))
+    if not len(listed):
+        return np.full(len(pairs), -1, np.intp)
+    entries = {(a, b): entry for entry, (a, b) in enumerate(listed.tolist())}
+    return np.array([entries.get((a, b), -1) for a, b in np.sort(pairs).tolist()], np.intp)
 
 
 def _values(mu: NDArray[Any], mode: NDArray[Any], restitution: NDArray[Any]) -> NDArray[Any]:

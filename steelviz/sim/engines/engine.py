@@ -109,6 +109,7 @@ class Engine(Protocol):
     logs_rows: bool = False  # asks it for `sound_steps`, which an engine need not give
     sound_steps: SoundSteps | None = None  # the first of the steps that it last took together
     unsolved: UnsolvedStep | None = None  # history gives one only to a Steel engine
+    has_uneven_friction: bool = False  # whether it reads a shape's static and directed friction
 
     def step(self, dt: float, trace: bool, record: bool, given: Packed | None = None) -> Packed:
         """Take a step, with the `given` contacts if there are any. Return those that it used.
@@ -284,6 +285,7 @@ class EngineKind:
     # Why it does not read an array. A user's edit of one is refused, but a fork may inherit it.
     ignores: Mapping[str, str] = field(default_factory=lambda: _NO_SOFTNESS)
     has_residuals: bool = True  # without them, each is NaN, and no row has a trace
+    first_modules: Sequence[wp.Module] = ()  # of the kernels that it launches before any step
     # If not, no option is carried to or from a Steel engine, even under the same name.
     takes_steel_options: bool = True
     implied: frozenset[str] = frozenset()  # Steel's options that it leaves out with no note

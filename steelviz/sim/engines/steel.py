@@ -11,6 +11,7 @@ import warp as wp
 from steelviz.sim.engines.carried_worlds import cut_worlds
 from steelviz.sim.engines.stepper import SteelKind
 from steelviz_solver import OPTIONS, SolverSteel, Value
+from steelviz_solver.step_modules import FIRST_MODULES, step_modules
 
 
 def engine_kind(device: wp.Device) -> SteelKind:
@@ -22,6 +23,9 @@ def engine_kind(device: wp.Device) -> SteelKind:
         configure=_set_each,
         cut_worlds=cut_worlds,
         row_log=SolverSteel.row_log,
+        step_modules=step_modules,
+        first_modules=FIRST_MODULES,
+        has_uneven_friction=True,
     )
 
 

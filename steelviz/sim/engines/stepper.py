@@ -26,6 +26,7 @@ from steelviz.sim.engines.engine import (
 from steelviz.sim.engines.phase_timer import PhaseTimer
 from steelviz.sim.engines.steel_approximations import approximations
 from steelviz.sim.engines.steel_solver import SteelSolver
+from steelviz.sim.engines.warmup import compiling
 from steelviz.sim.model.collision_filters import contact_pairs, filters_in
 from steelviz.sim.recording.step_log import LoggedSteps, StepLog
 from steelviz.sim.settings.options import Settings, check_capacities, refusals
@@ -55,6 +56,9 @@ class SteelKind(EngineKind):
     cut_worlds: Callable[[Arrays, WantedWorlds], Arrays]  # from a checkpoint, or `ValueError`
     notes: Callable[[Any], tuple[str, ...]] = lambda _: ()
     row_log: Callable[[Any], RowLog] | None = None  # of a solver that can keep several steps' rows
+    # From the solver and the arguments of its `step`: the modules that such a step launches.
+    step_modules: Callable[..., Sequence[wp.Module]] = lambda *_, **__: ()
+    has_uneven_friction: bool = False
     missing_options: frozenset[str] = frozenset()  # those that only our solver has on this device
     # A step starts cold when it is given another `Contacts` object. This says: in a graph too.
     tells_captured_buffers_apart: bool = False
@@ -99,7 +103,7 @@ class SteelEngine(Engine):
         settings: Settings,
         observables: Sequence[str],
     ) -> None:
-        self.kind = kind
+        self.kind, self.has_uneven_friction = kind, kind.has_uneven_friction
         self._can_explain = False
         self.timer = PhaseTimer(mirror.model.device)
         self.mirror, self._geometry = mirror, geometry
@@ -187,8 +191,8 @@ class SteelEngine(Engine):
     def warm_up(self, dt: float) -> None:
         """Capture the graphs that the first step would otherwise have to capture."""
         self.mirror.flush()
-        self._collider.ready()
         self._graph(dt, trace=False)
+        self._collider.ready()
 
     def step(self, dt: float, trace: bool, record: bool, given: Packed | None = None) -> Packed:
         """Collide, unless contacts are `given`, and solve. With `record`, return the contacts."""
@@ -324,9 +328,9 @@ class SteelEngine(Engine):
         """Launch steps one after another, and then read all that they have logged."""
         self.mirror.flush()
         packer = self._collider.packer
-        collide = self._collider.ready() if given is None else partial(packer.unpack, given)
         graphs = [self._graph(dt, trace=False)] * (count - 1) if count > 1 else []
         graphs.append(self._graph(dt, trace) if trace or not graphs else graphs[0])
+        collide = self._collider.ready() if given is None else partial(packer.unpack, given)
         log, enter, rows = self._log, self.timer.enter, self._row_log()
         if rows is not None:
             rows[0].clear()
@@ -447,12 +451,17 @@ class SteelEngine(Engine):
 
     def _capture(self, dt: float) -> Callable[[], object]:
         state, control, contacts = self.mirror.state, self.mirror.control, self._collider.contacts
+        arguments, device = (state, state, control, contacts, dt), self.mirror.model.device
+        modules = self.kind.step_modules(self._solver, *arguments, observables=self._observables)
+        with compiling(modules, device) as is_cold:
+            if is_cold:  # Newton's collision kernels take about as long as all of the solver's
+                self._collider.ready()
 
         def step() -> None:
-            self._solver.step(state, state, control, contacts, dt, observables=self._observables)
+            self._solver.step(*arguments, observables=self._observables)
             self._log.append(self._outputs())
 
-        return captured(self.mirror.model.device, step)
+        return captured(device, step)
 
 
 def _solver_options(settings: Settings) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """Keeps bodies where they are, and moving as they do, when their joints are replaced."""
 
-import newton
 import numpy as np
 import warp as wp
 
@@ -8,6 +7,7 @@ from steelviz.sim.data.geometry import Flags, Geometry
 from steelviz.sim.data.world_labels import copies_of
 from steelviz.sim.model.index_map import locate
 from steelviz.sim.state.host_mirror import HostMirror
+from steelviz.sim.state.kinematics import eval_ik
 
 
 def fit_changed_joints(mirror: HostMirror, new: Geometry, old: Geometry) -> None:
@@ -21,7 +21,7 @@ def fit_changed_joints(mirror: HostMirror, new: Geometry, old: Geometry) -> None
     mirror.flush()
     state, chosen = mirror.state, np.tile(is_new, copies_of(new))
     q, qd = wp.clone(state.joint_q), wp.clone(state.joint_qd)
-    newton.eval_ik(mirror.model, state, q, qd)
+    eval_ik(mirror.model, state, q, qd)
     for name, fitted, starts in (
         ("joint_q", q, new.joints.q_start),
         ("joint_qd", qd, new.joints.qd_start),

@@ -5,15 +5,26 @@ from functools import cached_property
 
 import numpy as np
 
+from steelviz.sim.data.friction_rule import SLOWEST_SLIP, coefficients
 from steelviz.sim.data.geometry import Flags, Ints
-from steelviz.sim.data.pair_rules import NO_FRICTION, combined, ruled_values
 from steelviz.sim.data.signals import Numbers
-from steelviz.sim.data.transforms import IDENTITY, cross, dot, length, rotate, to_world, with_world
+from steelviz.sim.data.transforms import (
+    IDENTITY,
+    Array,
+    cross,
+    dot,
+    length,
+    rotate,
+    to_world,
+    with_world,
+)
 from steelviz.sim.signals.last_step import LastStep, about
 from steelviz.sim.state import contact_table
 from steelviz_solver import RowKind
 from steelviz_solver.kinds import OF_CONTACTS
-from steelviz_solver.options import COMBINE_MODES
+
+_THINNEST = 1e-4  # the least share of one axis in an ellipse, as in the solver
+_ROUNDING = 1e-4  # of the load; less friction than that has no direction
 
 
 @dataclass(eq=False)
@@ -63,26 +74,62 @@ class ContactPoints:
     @cached_property
     def slip_speed(self) -> Numbers:
         """The speed in m/s at which the two surfaces slide past each other after the step."""
-        twists = np.vstack([self.step.solve.solved["body_qd"], np.zeros(6)])[self.bodies]
+        return self._slip_speed(self.step.solve.solved["body_qd"])
+
+    @cached_property
+    def coefficients(self) -> Numbers:
+        """The (n, 5) `friction_rule.coefficients` of the shapes, as the engine has them."""
+        step, engine = self.step, self.step.engine
+        asked = coefficients(
+            step.given, step.solve.settings, self.shapes, engine.has_uneven_friction
+        )
+        if engine.observes("contact_mu"):  # of the first axis
+            used = engine.observable("contact_mu")[self.index]
+            return np.where(asked == asked[:, :1], used[:, None], asked)
+        return asked if engine.has_uneven_friction else np.repeat(asked[:, :1], 5, axis=1)
+
+    @cached_property
+    def mu(self) -> Numbers:
+        """The coefficient of friction in effect: the static one where the step began at rest.
+
+        Where the two axes differ, it is that in the direction of the friction force.
+        """
+        axes, static = self.coefficients[:, 1:3], self.coefficients[:, 3:]
+        if (static != axes).any():
+            sticks = self._slip_speed(self.step.given("body_qd")) < SLOWEST_SLIP
+            axes = np.where(sticks[:, None], static, axes)
+        most: Numbers = axes.max(axis=1)
+        if (is_directed := axes[:, 0] != axes[:, 1]).any():
+            # The radius of the ellipse along λ is |λ| / |λᵢ/μᵢ|. Unloaded, it is the longest.
+            impulses = self._friction_impulses()[is_directed]
+            shares = np.maximum(axes[is_directed] / most[is_directed, None], _THINNEST)
+            own, on_disk = (np.hypot(*each.T) for each in (impulses, impulses / shares))
+            rubs = own > _ROUNDING * np.abs(self.load[is_directed]) * self.step.dt
+            most[is_directed] *= np.divide(own, on_disk, np.ones_like(own), where=rubs)
+        return most
+
+    def _friction_impulses(self) -> Numbers:
+        """The (n, 2) sizes of the impulses on the two axes.
+
+        Points of the same bodies and coefficients may share their rows, so they are summed.
+        """
+        keys = np.column_stack([self.bodies, self.coefficients])
+        group = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
+        rows = self.step.rows
+        group_of = np.full(rows.contact.max() + 1, -1)
+        group_of[self.index] = group
+        own = rows.kind == RowKind.FRICTION
+        totals = np.zeros((len(group) + 1, 2))  # the last is for near misses
+        np.add.at(totals, (group_of[rows.contact[own]], rows.part[own] % 2), abs(rows.impulse[own]))
+        return totals[group]
+
+    def _slip_speed(self, body_qd: Array) -> Numbers:
+        twists = np.vstack([body_qd, np.zeros(6)])[self.bodies]
         levers = self.point[:, None] - self.step.centres[self.bodies]
         speeds = twists[..., :3] + cross(twists[..., 3:], levers) + self._surface_velocities()
         belt = contact_table.surface_velocities(self.step.contacts)[self.index]
         slip = speeds[:, 0] - speeds[:, 1] - np.where(self._is_turned[:, None], -belt, belt)
         return length(slip - self.normal * dot(slip, self.normal)[:, None])
-
-    @cached_property
-    def mu(self) -> Numbers:
-        """The coefficient of sliding friction that the solver combined from the two shapes'."""
-        if self.step.engine.observes("contact_mu"):
-            return self.step.engine.observable("contact_mu")[self.index]
-        given, settings = self.step.given, self.step.solve.settings
-        own = given("shape_material_mu")[self.shapes].astype(np.float64)
-        has_friction = (given("shape_material_friction_mode")[self.shapes] != NO_FRICTION).any(1)
-        mixed = combined(own, COMBINE_MODES.index(str(settings["friction_combine"])))
-        ruled = ruled_values(given, self.shapes)[:, 0]
-        unscaled = np.where(np.isnan(ruled), mixed * has_friction, ruled)
-        mu: Numbers = unscaled * settings["contact_friction_scale"]
-        return mu
 
     def _surface_velocities(self) -> Numbers:
         """The (n, 2, 3) velocities that `steel:surface_velocity` gives the two shapes' surfaces."""

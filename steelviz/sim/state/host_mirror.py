@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from steelviz.sim.settings.overrides import SOFTNESS
 from steelviz.sim.state.file_inputs import new_file_inputs
 from steelviz.sim.state.graphs import captured
+from steelviz.sim.state.kinematics import eval_fk
 from steelviz.sim.state.mutations import ModelEdit, Mutation, Rounding, Write
 from steelviz.sim.state.transfer import fetch, send
 from steelviz_solver.option import suggest
@@ -195,9 +196,7 @@ class HostMirror:
             return
         if self._kinematics is None:
             model, state = self.model, self.state
-            self._kinematics = captured(
-                model.device, lambda: newton.eval_fk(model, state.joint_q, state.joint_qd, state)
-            )
+            self._kinematics = captured(model.device, lambda: eval_fk(model, state))
         self._kinematics()
         for name in _BODY_STATE:
             self._copies.pop(name, None)

@@ -4,7 +4,6 @@ import math
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-import newton
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,6 +13,7 @@ from steelviz.sim.errors import InputError
 from steelviz.sim.run import Run
 from steelviz.sim.settings.options import Settings, changed, refusals
 from steelviz.sim.settings.overrides import ANCHORS, RANDOM, SOFTNESS, parts
+from steelviz.sim.state.kinematics import eval_fk
 from steelviz.sim.state.placement import Pose, Vector, kinematic
 from steelviz.sources.sandbox.arrangement import Arrangement
 from steelviz.sources.sandbox.assembly import roles_in
@@ -221,5 +221,5 @@ def _start_poses(run: Run) -> NDArray[np.float32]:
     simulation.mirror.flush()
     state = model.state()
     state.joint_q.assign(simulation.start_coordinates())
-    newton.eval_fk(model, state.joint_q, state.joint_qd, state)
+    eval_fk(model, state)
     return np.array(state.body_q.numpy())

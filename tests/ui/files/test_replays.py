@@ -14,7 +14,8 @@ from replay_files import gliding, odd_ones, written
 from steelviz.formats.replay import read_replay
 from steelviz.protocol.sources import Request
 from steelviz.render.view import Overlay
-from steelviz.session import loading, video_frames
+from steelviz.session import video_frames
+from steelviz.sim.stepping import simulation
 from steelviz.ui.files.export_dialog import ExportDialog
 
 needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs the program ffmpeg")
@@ -68,7 +69,7 @@ def glide(tmp_path):
 
 
 def test_a_replay_plays_scrubs_and_plots_with_no_kernel(user, glide, monkeypatch):
-    monkeypatch.setattr(loading, "prepare", None)
+    monkeypatch.setattr(simulation, "compiling", None)
     open_replay(user, glide)
     assert [v.frame.poses[0, 0] for v in user.bench.snapshot.variants] == [1.0, 2.0]
 

@@ -1,4 +1,4 @@
-"""A forked process that runs one trial, and sends what it yields. It needs Linux."""
+"""A forked process that does some work, and sends what it yields. It needs Linux."""
 
 import ctypes
 import gc
@@ -20,8 +20,8 @@ _SET_PARENT_DEATH_SIGNAL = 1
 _STUCK = 5.0  # s without any use of the CPU
 
 
-class TrialProcess:
-    """`pipe` gives each item, and then None. If the trial fails, it just ends."""
+class ForkedProcess:
+    """`pipe` gives each item, and then None. If the work fails, it just ends."""
 
     def __init__(self, work: Callable[[], Iterator[object]], threads: int) -> None:
         self.pipe, sending = Pipe(duplex=False)
@@ -39,7 +39,7 @@ class TrialProcess:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     def set_running(self, is_running: bool) -> None:
-        """Pause the trial, or let it go on."""
+        """Pause the work, or let it go on."""
         if is_running != self._is_running:
             self._is_running, self._ticks = is_running, ""
             self._signal(signal.SIGCONT if is_running else signal.SIGSTOP)
@@ -68,7 +68,7 @@ class TrialProcess:
 def _serve(
     work: Callable[[], Iterator[object]], threads: int, pipe: Connection, parent: int
 ) -> NoReturn:
-    """Run the trial, and exit with none of the parent's cleanup."""
+    """Do the work, and exit with none of the parent's cleanup."""
     try:
         ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
         if os.getppid() == parent:
