@@ -1,13 +1,18 @@
 """How long a user waits: for a command to start, for a robot to open, and for a check.
 
 python benchmarks/waiting.py [start] [open] [check] [worlds] [--robot FILE] [--controller FILE]
+xvfb-run python benchmarks/waiting.py first --against CHECKOUT
 
 Each figure is a ratio of CPU times, which are taken in turns. It is the median over the rounds.
 The robot is an MJCF file; `open` needs one with meshes to mean much, such as Unitree's G1.
+
+`first` times starts with an empty cache of kernels, by the clock, against another checkout's. It
+takes minutes, so it runs only when it is named.
 """
 
 import argparse
 import gc
+import os
 import resource
 import statistics
 import subprocess
@@ -36,6 +41,27 @@ Timer = Callable[[], float]  # does some work, and returns its seconds
 
 _NEWTON = ("-c", "import newton, newton.solvers")
 _STEELVIZ = ("-m", "steelviz")
+_PACKAGE_FOLDERS = (".", "solver", "scenes", "resources")
+
+# The `steelviz` command, until it has drawn its scene at a step no less than LEAST_STEP.
+_WINDOW = """
+import os
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
+from steelviz.cli.main import main
+
+def until_drawn(app, run=QApplication.exec):
+    window = next(widget for widget in app.topLevelWidgets() if hasattr(widget, "bench"))
+    def look():
+        if window.bench.variant and window.bench.variant.frame.step >= LEAST_STEP:
+            window.viewport.picture(draft=True).result()
+            os._exit(0)
+    QTimer(app, interval=20, timeout=look).start()
+    return run()
+
+QApplication.exec = until_drawn
+main()
+"""
 
 
 class Comparison(NamedTuple):
@@ -68,6 +94,35 @@ def start(_robot: str, _tiny: bool) -> Iterator[Comparison]:
         yield Comparison(
             f"`steelviz {words}`; importing Newton", ours, partial(process, *_NEWTON), target
         )
+
+
+def first_start(checkout: Path, *words: str) -> float:
+    """Return the seconds by the clock of a Python process of a checkout, with no kernel cached."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        environment = os.environ | {
+            "PYTHONPATH": os.pathsep.join(str(checkout / name) for name in _PACKAGE_FOLDERS),
+            **dict.fromkeys(("WARP_CACHE_PATH", "XDG_CONFIG_HOME", "XDG_STATE_HOME"), folder),
+        }
+        began = time.perf_counter()
+        command = [sys.executable, *words]
+        subprocess.run(
+            command, cwd=checkout, env=environment, stdout=subprocess.DEVNULL, check=True
+        )
+        return time.perf_counter() - began
+
+
+def first(against: Path) -> Iterator[Comparison]:
+    command = "run loop-closure --seconds 0.1"
+    for what, words in (
+        (f"`steelviz {command}`", (*_STEELVIZ, *command.split())),
+        ("the window's first frame", ("-c", f"LEAST_STEP = 0{_WINDOW}", "loop-closure")),
+        ("the window's first step", ("-c", f"LEAST_STEP = 1{_WINDOW}", "loop-closure")),
+    ):
+        ours, peer = (
+            partial(first_start, checkout.resolve(), *words)
+            for checkout in (Path(__file__).parents[1], against)
+        )
+        yield Comparison(f"{what}, with no kernel cached; the other checkout", ours, peer, 0.5)
 
 
 def opening(robot: str, _tiny: bool) -> Iterator[Comparison]:
@@ -144,15 +199,22 @@ def report(comparison: Comparison, rounds: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}")
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}, first")
     parser.add_argument("--robot", help="an MJCF file (default: the humanoid of speed.py)")
     parser.add_argument("--controller", help="drives it in `check` (default: it holds its pose)")
+    parser.add_argument(
+        "--against", type=Path, metavar="CHECKOUT", help="what `first` is set against"
+    )
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--tiny", action="store_true", help="only see that it runs")
     arguments = parser.parse_args()
     set_threads(1)  # threads.py measures more
-    if unknown := set(arguments.parts) - set(PARTS):
+    if unknown := set(arguments.parts) - {*PARTS, "first"}:
         parser.error(f"there is no part {unknown.pop()!r}")
+    if "first" in arguments.parts and not (
+        arguments.against and (arguments.against / "steelviz").is_dir()
+    ):
+        parser.error("`first` needs --against, with the folder of another checkout")
     find_device("cpu")  # starts Warp quietly
     gc.freeze()  # as a command does after its imports
     print("| what; against | ours (s) | against (s) | ratio | target |\n|---|--:|--:|--:|---|")
@@ -161,7 +223,10 @@ def main() -> None:
         humanoid = Path(folder) / "humanoid.xml"
         humanoid.write_text(speed_scenes.humanoid().mjcf(speed_scenes.FLOOR))
         for part in arguments.parts or PARTS:
-            for comparison in parts[part](arguments.robot or str(humanoid), arguments.tiny):
+            robot = arguments.robot or str(humanoid)
+            for comparison in (
+                first(arguments.against) if part == "first" else parts[part](robot, arguments.tiny)
+            ):
                 report(comparison, 1 if arguments.tiny else arguments.rounds)
 
 
