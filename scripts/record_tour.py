@@ -26,7 +26,7 @@ def main() -> None:
     window = film.window
     film.open(Request("loop-closure"), 160)
     film.click(window.viewport, QPoint(60, window.viewport.height() // 2))
-    film.roll(20, 5)
+    film.roll(15, 7)
     film.press("W")
     film.press("Ctrl+1")
     film.hold(2200)
@@ -40,7 +40,7 @@ def main() -> None:
     film.click(editor.input)
     film.hold(1200)
     film.show("Plots")
-    film.roll(42, 5)
+    film.roll(30, 7)
     window.bench.seek_time(last_wide_gap(window.bench))
     film.settle()
     film.hold(2500)
