@@ -128,7 +128,7 @@ def test_markup_in_names_stays_text(user):
 
 
 def test_all_fits_at_1280_by_720_and_every_control_has_a_tooltip(user):
-    user.open("loop-closure")
+    user.open("loop-closure", paused=True)
     for name, option in OPTIONS.items():  # makes a title far wider than the window
         if option.type is float:
             user.bench.editor.set_option(name, 0.123456)

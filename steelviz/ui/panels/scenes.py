@@ -4,7 +4,7 @@ import html
 
 from PySide6.QtCore import QModelIndex, QSize, Qt
 from PySide6.QtGui import QColor, QIcon, QPixmap, QResizeEvent
-from PySide6.QtWidgets import QListWidget, QListWidgetItem
+from PySide6.QtWidgets import QAbstractItemView, QListWidget, QListWidgetItem
 
 from steelviz.protocol.sources import SceneInfo
 from steelviz.ui.widgets.basic import SearchField, Text, column, padded, tip
@@ -18,7 +18,7 @@ _ID = Qt.ItemDataRole.UserRole
 _PICTURE = QSize(56, 35)
 _LEAST_TILE = QSize(190, 39)
 _HEADING_HEIGHT = 22  # px
-_Move = QListWidget.CursorAction
+_Move = QAbstractItemView.CursorAction
 
 
 class SceneGrid(QListWidget):
@@ -47,7 +47,9 @@ class SceneGrid(QListWidget):
         super().resizeEvent(event)
         self.fit_items()
 
-    def moveCursor(self, move: _Move, modifiers: Qt.KeyboardModifier) -> QModelIndex:
+    def moveCursor(
+        self, move: QAbstractItemView.CursorAction, modifiers: Qt.KeyboardModifier
+    ) -> QModelIndex:
         """← and → step the run, so ↑ and ↓ must reach every column."""
         if move not in (_Move.MoveUp, _Move.MoveDown):
             return super().moveCursor(move, modifiers)

@@ -25,7 +25,7 @@ class RowsView(Table):
     def _fit_columns(self) -> None:
         """Move columns out of sight, to the right, until the label is wide enough."""
         others = (column for column in RowColumn if column is not RowColumn.LABEL)
-        left, last = self.viewport().width() - sum(map(self.columnWidth, others)), []
+        left, last = self.viewport().width() - sum(map(self.columnWidth, others)), list[RowColumn]()
         for column in _LEAST_NEEDED:
             if left < _WANTED_LABEL:
                 left += self.columnWidth(column)
