@@ -14,7 +14,7 @@ from steelviz_solver.data.sizes import Sizes
 from steelviz_solver.data.work import TraceEntry, Work
 from steelviz_solver.readback import has_stepped
 from steelviz_solver.row_log import RowLog
-from steelviz_solver.rows.listing import SourceReader
+from steelviz_solver.rows.listing import SourceReader, complete_distant_limits
 
 
 class Buffers:
@@ -66,6 +66,15 @@ class Buffers:
             self._last_stepped = (self.work, self.trace)
         return self._last_stepped
 
+    def complete_outcomes(self, world_mask: wp.array | None = None) -> None:
+        """Finish the outcomes of distant limits. This must come before the factors are replaced."""
+        if self.work.lanes > 1:  # a GPU leaves no limit out
+            return
+        work = self.work if self._device.is_capturing else self.of_last_step()[0]
+        if work.sources.size:
+            arguments = [self._plan, self.carry, work, world_mask]
+            wp.launch(complete_distant_limits, len(work.row_counts), arguments, device=self._device)
+
     def row_log(self) -> RowLog:
         """Return the log of the present scratch's rows, which is made at its first use."""
         self._row_log = self._row_log or RowLog(self._plan, self.work)
@@ -73,6 +82,7 @@ class Buffers:
 
     def restore(self, cache: Cache, arrays: Mapping[str, NDArray[Any]]) -> None:
         """Load a checkpoint into the carry and the cache."""
+        self.complete_outcomes()
         self._allocations += checkpoint.load(self.carry, cache, arrays)
 
     def _refuse_in_capture(self) -> None:

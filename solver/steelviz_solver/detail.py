@@ -4,7 +4,6 @@ import numpy as np
 import warp as wp
 from numpy.typing import NDArray
 
-from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.planning import HostPlan
 from steelviz_solver.data.records import new_records, read_records
 from steelviz_solver.data.work import EndType, TraceEntry, Work
@@ -14,9 +13,7 @@ from steelviz_solver.report import RowDetail
 from steelviz_solver.rows.listing import SourceReader
 
 
-def read_detail(
-    host_plan: HostPlan, carry: Carry, work: Work, trace: wp.array | None, shown: int
-) -> RowDetail:
+def read_detail(host_plan: HostPlan, work: Work, trace: wp.array | None, shown: int) -> RowDetail:
     """Read the row that has the index `shown` in the last step's report."""
     row_counts = read_records(work.row_counts)
     worlds, indices, sources, outcomes = in_sweep_order(work, row_counts, SourceReader())
@@ -34,10 +31,6 @@ def read_detail(
     slots = np.flatnonzero(entries)
     scale = float(ellipse_scales(sources)[kept[shown]])
     diagonal, compliance = float(outcome["diagonal"]), float(outcome["compliance"])
-    if outcome["is_distant"]:
-        own = _inverse_mass(host_plan, carry, int(source["a"]))
-        compliance += float(source["relative_compliance"]) * own
-        diagonal += (1.0 + float(source["relative_compliance"])) * own
     return RowDetail(
         dofs=host_plan.slots["dof"][slots],
         jacobian=(entries[slots] / scale).astype(np.float32),
@@ -53,19 +46,6 @@ def read_detail(
         unbiased_residuals=readings["unbiased"],
         uppers=readings["bound"] * scale,
     )
-
-
-def _inverse_mass(host_plan: HostPlan, carry: Carry, slot: int) -> float:
-    """Return a DOF's entry on the diagonal of H̃⁻¹, by the walk of `dynamics.walk`."""
-    factors, wrench, impulse, total = read_records(carry.factors), np.zeros(6), 1.0, 0.0
-    while slot >= 0:
-        factor = factors[slot]
-        load = impulse - factor["motion"] @ wrench
-        total += float(load * factor["root"]) ** 2
-        wrench += factor["gain"] * load
-        wrench[3:] += np.cross(factor["lever"], wrench[:3])
-        slot, impulse = host_plan.slots["parent"][slot], 0.0
-    return total
 
 
 def _jacobian(host_plan: HostPlan, work: Work, source: np.void) -> NDArray[np.float64]:

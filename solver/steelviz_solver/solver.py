@@ -310,7 +310,8 @@ class SolverSteel(SolverBase, Coupling):  # type: ignore[misc]
 
     def explain(self, row: int) -> RowDetail:
         """Return all about one of `report().rows`, by its index there."""
-        return read_detail(self._host_plan, self._carry, *self._buffers.of_last_step(), row)
+        self._buffers.complete_outcomes()
+        return read_detail(self._host_plan, *self._buffers.of_last_step(), row)
 
     def checkpoint(self) -> dict[str, NDArray[Any]]:
         """Return all that the solver carries and caches, as plain arrays for `restore`."""
@@ -363,7 +364,8 @@ class SolverSteel(SolverBase, Coupling):  # type: ignore[misc]
         flags: newton.StateFlags | int | None = None,
     ) -> None:
         """Clear all that the solver carries for the chosen worlds. The state is left as it is."""
-        self._clear(CarryPart.ALL, mask := self._normalize_reset_world_mask(world_mask))
+        self._buffers.complete_outcomes(mask := self._normalize_reset_world_mask(world_mask))
+        self._clear(CarryPart.ALL, mask)
         self._rewinds = False
         if self._forces:
             self._forces.reset(self._carry, mask)
@@ -485,6 +487,7 @@ class SolverSteel(SolverBase, Coupling):  # type: ignore[misc]
                 setattr(step_inputs, name, binder.bind(field_types(inputs.Inputs)[name], own))
             step = Step(
                 self._plan,
+                self._host_plan,
                 step_inputs,
                 self._carry,
                 buffers.work,

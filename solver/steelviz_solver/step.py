@@ -1,5 +1,6 @@
 """One step, stage by stage."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +18,7 @@ from steelviz_solver.data.binding import ArrayBinder
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.inputs import Inputs, State
 from steelviz_solver.data.plan import Plan
+from steelviz_solver.data.planning import HostPlan
 from steelviz_solver.data.sizes import Sizes
 from steelviz_solver.data.tendons import Tendons
 from steelviz_solver.data.work import Work
@@ -41,6 +43,7 @@ wp.get_module(gpu.__name__).options.update(DYNAMICS_OPTIONS, block_dim=WARP)
 KERNEL_MODULES = tuple(module.__name__ for module in (*_OPTIONS, pool))  # of a CPU
 
 _CONTACTS_PER_THREAD = 16  # of the buffer's room, most of which is empty
+_CHUNK = 8  # worlds; so many robots stay in a core's own cache
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class Step:
     """Runs one step. `plan` is fixed, `work` is scratch, and only `carry` outlives it."""
 
     plan: Plan
+    host_plan: HostPlan
     inputs: Inputs
     carry: Carry
     work: Work
@@ -72,13 +76,13 @@ class Step:
             yield "sleep", self._each_world(sleep.choose_sleepers, *buffers)
         for kernel, own in self.forces.before_free_motion() if self.forces else ():
             yield "forces", self._launch(kernel, len(plan.links), inputs.h, work, *own)
-        yield "free motion", self._each_tree(predict.predict, *buffers)  # H̃ = LᵀDL, then v̂
+        yield "free motion", self._trees_apart(predict.predict, *buffers)  # H̃ = LᵀDL, then v̂
 
         if not self.sizes.sleeps:
             yield "contacts", WorldStage.SEAMS
         yield "patches", WorldStage.PATCHES
         if self.sizes.loads_friction:
-            yield "row list", self._each_tree(reaction.find_free_loads, *buffers)
+            yield "row list", self._trees_apart(reaction.find_free_loads, *buffers)
         if self.tendons is not None:
             yield "tendons", self._trace_paths(self.tendons)
             yield "tendons", self._each_world(list_tendon_rows, *buffers, self.tendons)
@@ -95,12 +99,12 @@ class Step:
             yield "sweep", self._each_warp(gpu.sweep, plan, inputs, work, self.trace)
 
         if self.sizes.can_spin:
-            yield "spin", self._each_tree(spinning.correct_spin, *buffers)
+            yield "spin", self._trees_apart(spinning.correct_spin, *buffers)
         if self.finds_reactions:
             yield "reactions", self._each_tree(reaction.find_needed_wrenches, *buffers)
             yield "reactions", self._each_world(reaction.subtract_rows, plan, inputs, work)
             yield "reactions", self._each_tree(reaction.sum_reactions, plan, carry, work)
-        yield "integration", self._each_tree(integrate.integrate, *buffers, self.out)
+        yield "integration", self._trees_apart(integrate.integrate, *buffers, self.out)
         yield "anchors", self._each_world(anchors.store_impulses, *buffers, self.out)
 
     def stages(self) -> Iterator[tuple[str, wp.Launch]]:
@@ -110,8 +114,9 @@ class Step:
 
     def solve(self, sweeps: bool) -> wp.Launch:
         """Return the launch that finds the responses and, unless told not to, sweeps."""
-        arguments = (self.plan, self.inputs, self.carry, self.work, self.trace, sweeps)
-        return self._launch(sweep.solve, len(self.work.batches.slices), *arguments)
+        buffers, chunks = (self.plan, self.inputs, self.carry, self.work), len(self._chunks)
+        arguments = (*buffers, self.trace, chunks, sweeps)
+        return self._apart(sweep.solve, pool.ranges(chunks, chunks), *arguments)
 
     def advance(self) -> None:
         """Take the step."""
@@ -148,6 +153,12 @@ class Step:
         """Into how many parts a CPU's threads divide each launch."""
         return len(self.work.batches.slices) if self.work.lanes == 1 else 1
 
+    @cached_property
+    def _chunks(self) -> list[range]:
+        """Divide the worlds into chunks, equally many for each part."""
+        worlds, parts = len(self.plan.worlds), len(self.work.batches.slices)
+        return pool.ranges(worlds, parts * math.ceil(worlds / (parts * _CHUNK)))
+
     def _gather_passes(self) -> list[tuple[GatherPass, int]]:
         """List the launches that gather the contacts, each with its threads."""
         if self._parts > 1:
@@ -165,15 +176,30 @@ class Step:
 
     def _world_stages(self, mask: int) -> wp.Launch:
         buffers = self.plan, self.inputs, self.carry, self.work
-        return self._each_world(world_stages.run_stages, *buffers, int(mask))
+        return self._apart(world_stages.run_stages, self._chunks, *buffers, int(mask))
 
-    def _launch(self, kernel: wp.Kernel, threads: int, *arguments: Any) -> wp.Launch:
+    def _recorded(self, kernel: wp.Kernel, threads: int, *arguments: Any) -> wp.Launch:
         """Record a launch, which is None where there are no threads."""
         block_dim = kernel.module.options["block_dim"] if self.device.is_cuda else 1
-        launch = wp.launch(
+        return wp.launch(
             kernel, threads, arguments, device=self.device, record_cmd=True, block_dim=block_dim
         )
-        return pool.shared(launch, self._parts)
+
+    def _launch(self, kernel: wp.Kernel, threads: int, *arguments: Any) -> wp.Launch:
+        """Record a launch that begins when all worlds are ready for it, and ends for all."""
+        return pool.shared(self._recorded(kernel, threads, *arguments), self._parts)
+
+    def _apart(self, kernel: wp.Kernel, chunks: list[range], *arguments: Any) -> wp.Launch:
+        """Record a launch that each chunk of worlds may take without waiting for the others."""
+        launch = self._recorded(kernel, chunks[-1].stop, *arguments)
+        if launch is None or self.work.lanes > 1:
+            return launch
+        return pool.Chunked(launch, chunks, self._parts)
+
+    def _trees_apart(self, kernel: wp.Kernel, *arguments: Any) -> wp.Launch:
+        trees = self.host_plan.worlds["trees"].tolist()
+        chunks = [range(trees[worlds[0]][0], trees[worlds[-1]][1]) for worlds in self._chunks]
+        return self._apart(kernel, chunks, *arguments)
 
     def _each_warp(self, kernel: wp.Kernel, *arguments: Any) -> wp.Launch:
         threads = WARP * len(self.plan.worlds)

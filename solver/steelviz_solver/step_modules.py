@@ -50,5 +50,8 @@ class _DryStep(Step):
     def _launch(self, kernel: wp.Kernel, threads: int, *_: Any) -> Any:
         return kernel if threads else None
 
+    def _apart(self, kernel: wp.Kernel, chunks: list[range], *_: Any) -> Any:
+        return self._launch(kernel, chunks[-1].stop)
+
     def _each_warp(self, kernel: wp.Kernel, *_: Any) -> Any:
         return kernel

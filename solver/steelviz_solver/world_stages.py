@@ -36,7 +36,7 @@ def run_stages(plan: Plan, inputs: Inputs, carry: Carry, work: Work, stages: int
     if (stages & WorldStage.SEAMS) != 0:
         mend_seams(plan, inputs, work, world)
     if (stages & WorldStage.PATCHES) != 0:
-        prefetch_joint_rows(plan, work, world + 1)
+        prefetch_joint_rows(work, world + 1)
         form_patches(plan, inputs, carry, work, world)
     if (stages & (WorldStage.ROWS | WorldStage.NO_ROWS)) != 0:
         begin_rows(work, world)

@@ -57,6 +57,20 @@ def test_a_distant_limit_is_listed_and_explained():
     assert (detail.lower, detail.upper) == (0.0, np.inf)
 
 
+@pytest.mark.parametrize("forget", ["reset", "reset of one world", "restore"])
+def test_a_distant_limit_is_explained_by_its_own_step_until_the_next(forget):
+    rig = Rig(rail((1.0, 1.0), (1.0, 1.0)), enable_joint_limits=True)
+    fresh = rig.solver.checkpoint()
+    rig.run(1)
+    if forget == "restore":
+        rig.solver.restore(fresh)
+    else:
+        mask = wp.array([False, True, False], dtype=bool) if "one" in forget else None
+        rig.solver.reset(rig.state, mask)
+    masses = [rig.solver.explain(row).effective_mass for row in (0, 3, 4, 7, 7)]
+    assert masses == pytest.approx([1.0, 0.5, 1.0, 0.5, 0.5], rel=1e-4)
+
+
 def rope(links):
     """A zigzag of hinges about changing axes, with one near limit, tied to the world at its end."""
     builder, joints, rng = new_builder(), [], np.random.default_rng(0)

@@ -246,15 +246,16 @@ def store_impulses(plan: Plan, inputs: Inputs, carry: Carry, work: Work, end: St
     counts = work.row_counts[world]
     for contact_index in range(counts.contacts[0], counts.contacts[1]):
         contact = work.contacts[contact_index]
+        if contact.row < 0:
+            borne = WarmStartImpulse()
+            if contact.parts == 0:  # it sleeps, and bears what it bore
+                borne = contact.last
+            carry.impulses[contact.newton_index] = borne
+            continue
         normal = counts.first_outcome + contact.row
-        load = float(0.0)
-        friction = wp.vec3()
-        if contact.row >= 0:
-            load = work.outcomes[normal].impulse
-        elif contact.parts == 0:  # it sleeps, and bears what it bore
-            load = contact.last.normal
-            friction = contact.last.friction
-        if contact.row >= 0 and work.memberships[contact_index].share > 0.0:
+        carry.impulses[contact.newton_index].normal = work.outcomes[normal].impulse
+        carry.impulses[contact.newton_index].friction = wp.vec3()
+        if work.memberships[contact_index].share > 0.0:
             tangent = work.memberships[contact_index].tangent
             along = float(work.outcomes[normal + 1].impulse)
             across = float(work.outcomes[normal + 2].impulse)
@@ -262,9 +263,9 @@ def store_impulses(plan: Plan, inputs: Inputs, carry: Carry, work: Work, end: St
                 along *= contact.axis_scales[0]
                 across *= contact.axis_scales[1]
             friction = tangent * along + wp.cross(contact.normal, tangent) * across
+            carry.impulses[contact.newton_index].friction = friction
             if inputs.tuning[0].friction_anchor_beta > 0.0 and _anchor_holds(
                 plan, inputs, work, end, world, contact_index, friction
             ):
                 _store_anchor(inputs, carry, work, world, contact_index, friction, kept)
                 kept += 1
-        carry.impulses[contact.newton_index] = WarmStartImpulse(load, friction)

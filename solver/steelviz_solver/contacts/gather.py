@@ -24,7 +24,7 @@ from steelviz_solver.contacts.stiction import sticks
 from steelviz_solver.data.carry import Carry, WarmStartImpulse
 from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.data.plan import Plan
-from steelviz_solver.data.prefetch import prefetch
+from steelviz_solver.data.prefetch import prefetch, prefetch_one
 from steelviz_solver.data.work import FOUND, OUTCOMES, PLACED, ROOM, Contact, Work
 
 _AHEAD = 16  # contacts, which take longer to read than memory does to answer
@@ -258,12 +258,26 @@ def _apply_uneven_friction(inputs: Inputs, work: Work, place: int) -> None:
 
 
 @inlined
+def _prefetch_ahead(inputs: Inputs, work: Work, place: int) -> None:
+    """Ask for a contact's place, and for its entries, which are scattered over Newton's buffer."""
+    contact_index = work.order[place]
+    prefetch(work.contacts, wp.vec2i(place, place + 1))
+    prefetch_one(inputs.contacts.rigid_contact_shape0, contact_index)
+    prefetch_one(inputs.contacts.rigid_contact_shape1, contact_index)
+    prefetch_one(inputs.contacts.rigid_contact_normal, contact_index)
+    prefetch_one(inputs.contacts.rigid_contact_point0, contact_index)
+    prefetch_one(inputs.contacts.rigid_contact_point1, contact_index)
+    prefetch_one(inputs.contacts.rigid_contact_margin0, contact_index)
+    prefetch_one(inputs.contacts.rigid_contact_margin1, contact_index)
+
+
+@inlined
 def _read(plan: Plan, inputs: Inputs, carry: Carry, work: Work, thread: int, threads: int) -> None:
     """Read each of Newton's contacts into its place in `work.contacts`."""
     placed = work.counts[PLACED]
     share = (placed + threads - 1) // threads
     for place in range(thread * share, wp.min((thread + 1) * share, placed)):
-        prefetch(work.contacts, wp.vec2i(place + _AHEAD, place + _AHEAD + 1))
+        _prefetch_ahead(inputs, work, wp.min(place + _AHEAD, placed - 1))
         contact_index = work.order[place]
         contact = _locate(inputs, work, contact_index)
         own = plan.body_tree[contact.a]

@@ -261,6 +261,8 @@ def form_patches(plan: Plan, inputs: Inputs, carry: Carry, work: Work, world: in
     for seed in range(contacts[0], contacts[1]):
         if anchored and work.memberships[seed].seed == seed:
             bearers = _place_anchors(inputs, work, seed)
+            if carry.first_anchor[work.contacts[seed].a] < 0:  # no history to hand on
+                continue
             pair = pair_of(inputs, carry, work, work.contacts[seed])
             for which in range(int(bearers[0] >= 0) + int(bearers[1] >= 0)):
                 match_anchor(inputs, carry, work, world, bearers[which], pair)

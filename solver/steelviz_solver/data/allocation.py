@@ -159,8 +159,10 @@ def new_work(plan: Plan, sizes: Sizes, device: wp.Device) -> Work:
     """Allocate the scratch of a step."""
     work = _filled(Work, _work_shapes(plan, sizes), device, is_scratch=True)
     batches = _filled(Batches, _batch_shapes(plan, sizes, device), device, is_scratch=True)
-    # Each of these serves one launch, ahead of the sweep, which is the first to write outcomes.
-    work.order, work.planes = (_within(work.outcomes, each) for each in (work.order, work.planes))
+    # These are done with before any world has outcomes, but a CPU mends seams chunk by chunk.
+    work.order = _within(work.outcomes, work.order)
+    if lanes_of(device) > 1:
+        work.planes = _within(work.outcomes, work.planes)
     if not sizes.eliminates:
         batches.response = batches.jacobian
     work.batches = batches

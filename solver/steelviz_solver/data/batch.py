@@ -17,7 +17,7 @@ Block: Any = wp.types.vector(BLOCK, float)
 Twists: Any = wp.types.matrix((6, BLOCK), float)
 
 MOST_WORLDS = 8  # the most worlds in a batch
-ENOUGH_ROWS = 256  # with so many, a batch takes no further world
+ENOUGH_ROWS = 384  # with so many, a batch takes no further world
 
 
 class Projection(IntEnum):

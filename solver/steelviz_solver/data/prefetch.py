@@ -9,8 +9,6 @@ from typing import Any
 import warp as wp
 
 from steelviz_solver.compiling import inlined
-from steelviz_solver.data.carry import Carry
-from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.work import Work
 
 
@@ -26,6 +24,15 @@ def prefetch(values: wp.array[Any], span: wp.vec2i) -> None:
     """Ask for a range of an array, or for the first 8 KiB of it. It may lie outside the array."""
 
 
+@wp.func_native("""
+#ifndef __CUDA_ARCH__
+    __builtin_prefetch(values.data + index);
+#endif
+""")
+def prefetch_one(values: wp.array[Any], index: int) -> None:
+    """Ask for one small entry of an array."""
+
+
 @inlined
 def prefetch_contacts(work: Work, world: int) -> None:
     """Ask for a world's contacts, if there is such a world."""
@@ -35,25 +42,12 @@ def prefetch_contacts(work: Work, world: int) -> None:
 
 
 @inlined
-def prefetch_joint_rows(plan: Plan, work: Work, world: int) -> None:
-    """Ask for the joint rows that a world had when it was last listed, and for their DOFs."""
+def prefetch_joint_rows(work: Work, world: int) -> None:
+    """Ask for the joint rows that a world had when it was last listed."""
     if world < len(work.row_counts) and work.row_counts[world].clamps[1] > 0:
         rows = wp.vec2i(0, work.row_counts[world].clamps[1])
         prefetch(work.sources[world], rows)
         prefetch(work.joint_rows[world], rows)
-        prefetch(plan.links, plan.worlds[world].links)
-        prefetch(plan.slots, plan.worlds[world].slots)
-        prefetch(work.axes, plan.worlds[world].slots)
-
-
-@inlined
-def prefetch_factors(plan: Plan, carry: Carry, work: Work, world: int) -> None:
-    """Ask for what a world's maps are made from."""
-    if world < len(work.row_counts):
-        slots = plan.worlds[world].slots
-        prefetch(carry.factors, slots)
-        prefetch(plan.slot_blocks, slots)
-        prefetch(work.predicted, slots)
 
 
 @inlined

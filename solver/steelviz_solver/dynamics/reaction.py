@@ -57,8 +57,12 @@ def _needed_wrenches(
 def find_free_loads(plan: Plan, inputs: Inputs, carry: Carry, work: Work) -> None:
     """Write to `body_sum` the joints' wrenches in free motion, which load their friction."""
     index = work.tree_order[wp.tid()]
-    if not is_skipped(inputs, carry, index):
-        tree = plan.trees[index]
+    tree = plan.trees[index]
+    is_needed = bool(False)
+    for slot in range(tree.slots[0], tree.slots[1]):
+        if inputs.steel.joint_friction_load_coefficient[plan.slots[slot].dof] > 0.0:
+            is_needed = True
+    if is_needed and not is_skipped(inputs, carry, index):
         _needed_wrenches(plan, inputs, work, tree, work.predicted)
         sum_subtrees(plan, work, tree)
 

@@ -9,7 +9,7 @@ quadratic. But maps serve any number of rows, and each of those then costs far l
 
 import warp as wp
 
-from steelviz_solver.compiling import not_inlined
+from steelviz_solver.compiling import inlined, not_inlined
 from steelviz_solver.data.batch import Block
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.plan import BLOCK, Plan, World, body_of
@@ -24,6 +24,21 @@ _LEAST_SAVING = 8  # walks; a short tree always has maps
 def most_walks(world: World) -> int:
     """Return below how many rows a world's walks cost less than its maps."""
     return 2 * world.maps // wp.max(world.slots[1] - world.slots[0], 1) - _LEAST_SAVING
+
+
+@inlined
+def inverse_mass(plan: Plan, carry: Carry, end: int) -> float:
+    """Return Z·Z for an impulse at the slot `end`, which is its entry on the diagonal of H̃⁻¹."""
+    total = float(0.0)
+    wrench = wp.spatial_vector()
+    slot = int(end)
+    while slot >= 0:
+        factor = carry.factors[slot]
+        load = wp.where(slot == end, 1.0, 0.0) - wp.dot(factor.motion, wrench)
+        total += (load * factor.root) * (load * factor.root)
+        wrench = wrench_from(wrench + factor.gain * load, factor.lever)
+        slot = plan.slots[slot].parent
+    return total
 
 
 @not_inlined

@@ -1,16 +1,24 @@
-"""Gathers the sources of the last step's rows, so that the host copies only those that exist."""
+"""Kernels that do for the last step's rows what only a reader needs, and so no step does."""
 
 from typing import Any
 
 import warp as wp
 
+from steelviz_solver.clear import is_chosen
+from steelviz_solver.data.carry import Carry
+from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.records import Records, read_records
 from steelviz_solver.data.work import RowSource, Work
+from steelviz_solver.dynamics.walk import inverse_mass
 from steelviz_solver.rows.contacts import contact_source, kept_rows
+from steelviz_solver.rows.row import dof_entry
 
 
 class SourceReader:
-    """Keeps its buffer and its launch, which take longer to make than a robot's rows to gather."""
+    """Gathers the rows' sources, so that the host copies only those that exist.
+
+    It keeps its buffer and its launch, which take longer to make than a robot's rows to gather.
+    """
 
     def __init__(self) -> None:
         self._room = -1
@@ -47,3 +55,21 @@ def _gather_sources(work: Work, sources: wp.array[RowSource]) -> None:
         for offset in range(kept_rows(contact)):
             source = contact_source(work, contact_index, contact, offset)
             sources[counts.first_outcome + contact.row + offset] = source
+
+
+@wp.kernel
+def complete_distant_limits(plan: Plan, carry: Carry, work: Work, mask: wp.array[bool]) -> None:
+    """Add the terms in J·H̃⁻¹·Jᵀ that distant limits lack, while the carry has the step's H̃."""
+    world = wp.tid()
+    counts = work.row_counts[world]
+    for row in range(counts.clamps[0]):
+        outcome = work.outcomes[counts.first_outcome + row]
+        if not outcome.is_distant:
+            continue
+        source = work.sources[world, row]
+        if is_chosen(mask, dof_entry(plan, source.a)):
+            own = inverse_mass(plan, carry, source.a)
+            outcome.compliance = outcome.compliance + source.relative_compliance * own
+            outcome.diagonal = outcome.diagonal + (1.0 + source.relative_compliance) * own
+            outcome.is_distant = False
+            work.outcomes[counts.first_outcome + row] = outcome

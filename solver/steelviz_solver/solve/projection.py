@@ -8,6 +8,13 @@ from steelviz_solver.solve.disk import onto_disk, solve_disk
 from steelviz_solver.solve.residual import spin_limit
 
 
+@wp.func
+def _within_bounds(row: SweepRow, impulse: float) -> float:
+    """Do as `wp.clamp`, in fewer instructions."""
+    raised = wp.where(impulse > row.lower, impulse, row.lower)
+    return wp.where(raised < row.upper, raised, row.upper)
+
+
 @inlined
 def next_impulse(
     batch: Batch, row: SweepRow, w: float, relaxation: float, friction_scale: float
@@ -15,10 +22,9 @@ def next_impulse(
     """Solve one row. `friction_scale` is 1, or 0 in the iterations that leave friction out."""
     impulse = row.impulse - relaxation / row.diagonal * w
     if row.projection == Projection.BOX:
-        impulse = wp.where(impulse > row.lower, impulse, row.lower)  # quicker than `wp.clamp`
-        impulse = wp.where(impulse < row.upper, impulse, row.upper)
+        impulse = _within_bounds(row, impulse)
     elif row.projection == Projection.DRIVE:
-        impulse = wp.clamp(row.impulse - w / row.diagonal, row.lower, row.upper)
+        impulse = _within_bounds(row, row.impulse - w / row.diagonal)
     elif row.projection == Projection.CLAMP:
         impulse = row.impulse - (w - wp.clamp(w, row.lower, row.upper)) / row.diagonal
     else:

@@ -22,12 +22,7 @@ from steelviz_solver.data.batch import (
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.data.plan import BLOCK, Plan
-from steelviz_solver.data.prefetch import (
-    prefetch_contacts,
-    prefetch_factors,
-    prefetch_joint_rows,
-    prefetch_outcomes,
-)
+from steelviz_solver.data.prefetch import prefetch_outcomes
 from steelviz_solver.data.tuning import Tuning, choice
 from steelviz_solver.data.work import TraceEntry, Work
 from steelviz_solver.kinds import RowKind
@@ -240,10 +235,7 @@ def _fill_batch(
     world = int(first)
     while world < end and batch.worlds < len(batch.slices) and batch.row_count < ENOUGH_ROWS:
         if batch.margin == FIRST_MARGIN or work.row_counts[world].nears_a_limit:
-            prefetch_factors(plan, carry, work, world + 1)
-            prefetch_joint_rows(plan, work, world + 1)
             add_world(plan, inputs, carry, work, batch, world)
-            prefetch_contacts(work, world + 1)
             prefetch_outcomes(work, world)
         world += 1
     return world
@@ -256,21 +248,22 @@ def solve(
     carry: Carry,
     work: Work,
     trace: wp.array3d[TraceEntry],
+    chunks: int,
     sweeps: bool,
 ) -> None:
-    """Respond and sweep on a CPU, a batch at a time. `sweeps` is false only for timing."""
-    thread = wp.tid()
-    threads = work.batches.slices.shape[0]
-    share, extra = plan.worlds.shape[0] // threads, plan.worlds.shape[0] % threads
-    first = thread * share + wp.min(thread, extra)
-    end = first + share + wp.where(thread < extra, 1, 0)
+    """Solve a chunk of worlds on a CPU, a batch at a time. `sweeps` is false only for timing."""
+    chunk = wp.tid()
+    part = chunk // (chunks // work.batches.slices.shape[0])
+    share, extra = plan.worlds.shape[0] // chunks, plan.worlds.shape[0] % chunks
+    first = chunk * share + wp.min(chunk, extra)
+    end = first + share + wp.where(chunk < extra, 1, 0)
     margin = float(FIRST_MARGIN)
     due = int(1)
     while due > 0:
         due = int(0)
         world = int(first)
         while world < end:
-            batch = empty_batch(work.batches, thread)
+            batch = empty_batch(work.batches, part)
             batch.margin = margin
             world = _fill_batch(plan, inputs, carry, work, batch, world, end)
             if sweeps:

@@ -7,8 +7,9 @@ run. To Warp it is a launch like any other.
 import ctypes
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -76,14 +77,42 @@ class Substitute:
             launch.launch()
 
 
-def as_one(launches: Sequence[wp.Launch | Substitute]) -> Substitute:
+@dataclass(frozen=True)
+class Chunked:
+    """A launch in which no chunk of worlds depends on another, with each chunk's `wp.tid()`."""
+
+    whole: wp.Launch
+    chunks: Sequence[range]  # equally many for each part
+    parts: int
+
+    def launch(self) -> None:
+        _chunk_by_chunk([self]).launch()
+
+
+def _chunk_by_chunk(stages: Sequence[Chunked]) -> Substitute:
+    """Return a launch that takes each chunk through all these stages, and then the next.
+
+    What one stage writes is then still in the cache for the next, and threads do not meet between.
+    """
+    chunks, parts = range(len(stages[0].chunks)), stages[0].parts
+    table = _table_of([(stage.whole, stage.chunks[chunk]) for chunk in chunks for stage in stages])
+    own = [_running(table[rows.start : rows.stop], pool=0) for rows in ranges(len(table), parts)]
+    launch = side_by_side([(each, None) for each in own]) if parts > 1 else own[0]
+    return Substitute([stage.whole for stage in stages], launch)
+
+
+def as_one(launches: Sequence[wp.Launch | Substitute | Chunked]) -> Substitute:
     """Return one launch that runs these in order.
 
     Warp packs a launch's arguments anew each time, also in a graph. For a small model that takes
     longer than the stages do. Here they are packed once.
     """
-    own = [each.quicker if isinstance(each, Substitute) else each for each in launches]
-    return Substitute(launches, _launch_of([(launch, None) for launch in own], pool=0))
+    merged: list[Any] = []
+    for is_chunked, group in groupby(launches, lambda each: isinstance(each, Chunked)):
+        members: list[Any] = list(group)
+        merged += [_chunk_by_chunk(members)] if is_chunked else members
+    own = [each.quicker if isinstance(each, Substitute) else each for each in merged]
+    return Substitute(merged, _running(_table_of([(launch, None) for launch in own]), pool=0))
 
 
 def is_captured_for_saving() -> bool:
@@ -94,10 +123,10 @@ def is_captured_for_saving() -> bool:
 
 def side_by_side(tasks: Sequence[Task]) -> wp.Launch:
     """Return a launch that runs these tasks in any order, on as many threads as are allowed."""
-    return _launch_of(tasks, _pool())
+    return _running(_table_of(tasks), _pool())
 
 
-def _launch_of(tasks: Sequence[Task], pool: int) -> wp.Launch:
+def _table_of(tasks: Sequence[Task]) -> wp.array:
     launches = dict.fromkeys(launch for launch, _ in tasks)
     arguments = {launch: _packed_arguments(launch) for launch in launches}
     bounds = [_bounds(*task) for task in tasks]
@@ -108,6 +137,10 @@ def _launch_of(tasks: Sequence[Task], pool: int) -> wp.Launch:
     table = on_host(rows)
     # A graph keeps its arrays alive, and so all that this one has only the addresses of.
     table.addressed = arguments, bounds, [list(_arrays_in(each.fwd_args)) for each in launches]
+    return table
+
+
+def _running(table: wp.array, pool: int) -> wp.Launch:
     launch = wp.launch(_run, 1, [pool, table], device="cpu", block_dim=1, record_cmd=True)
     _never_unload(launch.module_exec)
     return launch
