@@ -133,9 +133,12 @@ def test_all_fits_at_1280_by_720_and_every_control_has_a_tooltip(user):
         if option.type is float:
             user.bench.editor.set_option(name, 0.123456)
     user.bench.select_body(3)
-    for tab in ("Controller", "Options", "Tune", *TABS):  # a panel is laid out when it is shown
+    # A panel or a dialog is laid out when it is shown.
+    for tab in ("Sandbox", "Controller", "Options", "Tune", *TABS):
         user.show_tab(tab)
     window = user.window
+    window.keys.show()
+    user.settle()
     assert (window.width(), window.height()) == (1280, 720)
     assert window.viewport.width() >= 640
     assert window.viewport.height() >= 340
