@@ -28,7 +28,7 @@ def click_heading(user, column):
 
 def test_the_browser_groups_and_searches(user):
     browser = user.window.scenes
-    assert browser.tree.topLevelItemCount() > 3
+    assert browser.grid.count() - len(browser.items) > 3  # the headings
     user.press("Ctrl+K")
     user.type("no such lesson")
     assert "No scene matches" in texts(browser)
