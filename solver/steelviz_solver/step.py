@@ -43,7 +43,8 @@ wp.get_module(gpu.__name__).options.update(DYNAMICS_OPTIONS, block_dim=WARP)
 KERNEL_MODULES = tuple(module.__name__ for module in (*_OPTIONS, pool))  # of a CPU
 
 _CONTACTS_PER_THREAD = 16  # of the buffer's room, most of which is empty
-_CHUNK = 8  # worlds; so many robots stay in a core's own cache
+_CHUNK_WORLDS = 8  # so many robots stay in a core's own cache
+_CHUNK_DOFS = 240  # small worlds come more at a time, or entering the stages would cost too much
 
 
 @dataclass(frozen=True)
@@ -157,7 +158,8 @@ class Step:
     def _chunks(self) -> list[range]:
         """Divide the worlds into chunks, equally many for each part."""
         worlds, parts = len(self.plan.worlds), len(self.work.batches.slices)
-        return pool.ranges(worlds, parts * math.ceil(worlds / (parts * _CHUNK)))
+        wanted = min(worlds / _CHUNK_WORLDS, len(self.plan.slots) / _CHUNK_DOFS)
+        return pool.ranges(worlds, parts * max(math.ceil(wanted / parts), 1))
 
     def _gather_passes(self) -> list[tuple[GatherPass, int]]:
         """List the launches that gather the contacts, each with its threads."""
