@@ -50,7 +50,8 @@ class InspectedSteps:
 
         `settings` stand for the probe's, with Steel's options among them on any engine.
         """
-        report = probe.report()
+        rows = probe.sound_rows()
+        report = probe.report() if rows is None else StepReport(rows, NO_REPORT.dropped, ())
         return cls(
             index=probe.step,
             times=[probe.time - probe.dt],

@@ -207,6 +207,10 @@ class Engine(Protocol):
         """Return the last step's rows and capacities. They are cached, unless `anew` is set."""
         return NO_REPORT
 
+    def sound_rows(self) -> Rows | None:
+        """Return the last step's rows with no trace, if it was sound and that beats `report`."""
+        return None
+
     def explain(self, index: int) -> RowDetail:
         raise InputError("this engine does not show its rows")
 

@@ -35,7 +35,7 @@ from steelviz.sim.state.contact_table import Packed
 from steelviz.sim.state.graphs import captured
 from steelviz.sim.state.host_mirror import STATE, Arrays, HostMirror
 from steelviz.sim.state.transfer import host_view
-from steelviz_solver import OPTIONS, RowDetail, StepReport, Value
+from steelviz_solver import OPTIONS, RowDetail, Rows, StepReport, Value
 from steelviz_solver.row_log import RowLog
 
 _AWAKE = "body_awake"
@@ -211,13 +211,12 @@ class SteelEngine(Engine):
         assert self._ahead is not None
         steps = self._ahead.steps
         self._ahead.next = count = min(steps.sound, steps.count - 1)
-        arrays = zip(*(steps.stacked(name, count) for name in STATE), strict=True)
-        residuals = np.maximum.reduce(steps.stacked(_RESIDUAL, count), axis=1, initial=0.0)
+        states = zip(*steps.stacked(STATE, count).values(), strict=False)
         depths = contact_table.deepest_of_each(steps.heads[:count])
         return IdleSteps(
-            [dict(zip(STATE, state, strict=False)) for state in arrays],
+            [dict(zip(STATE, state, strict=False)) for state in states],
             steps.first_contacts(count),
-            list(map(StepOutcome, residuals.tolist(), depths)),
+            list(map(StepOutcome, steps.greatest(_RESIDUAL, count), depths)),
         )
 
     def step_again(self, dt: float, trace: bool, contacts: Packed, collide: bool) -> None:
@@ -239,6 +238,15 @@ class SteelEngine(Engine):
         if self._report is None:
             self._report = self._solver.report()
         return self._report
+
+    def sound_rows(self) -> Rows | None:
+        is_in_scratch = self._report is None and self.unsolved is None and self._ahead is None
+        if not (is_in_scratch and self._is_sound) or (rows := self._row_log(anyway=True)) is None:
+            return None
+        log, append = rows
+        log.clear()
+        append()
+        return None if (logged := log.read(1)) is None else logged[0]
 
     def explain(self, index: int) -> RowDetail:
         self._catch_up()
@@ -352,9 +360,9 @@ class SteelEngine(Engine):
         self.sound_steps = None if rows is None else self._with_rows(steps, *rows)
         return _Ahead(steps, count - 1 if trace else -1)
 
-    def _row_log(self) -> tuple[RowLog, Callable[[], object]] | None:
+    def _row_log(self, anyway: bool = False) -> tuple[RowLog, Callable[[], object]] | None:
         """Return the solver's log of rows and the graph that adds to it, if rows are wanted."""
-        if not self.logs_rows or self.kind.row_log is None:
+        if not (self.logs_rows or anyway) or self.kind.row_log is None:
             return None
         log = self.kind.row_log(self._solver)
         if self._rows is None or self._rows[0] is not log:
@@ -370,7 +378,7 @@ class SteelEngine(Engine):
         append()
         if (rows := log.read(steps.sound)) is None:
             return None
-        return SoundSteps({name: steps.stacked(name, steps.sound) for name in STATE}, *rows)
+        return SoundSteps(steps.stacked(STATE, steps.sound), *rows)
 
     def _solved(self, steps: LoggedSteps, step: int, contacts: Packed, traced: bool) -> None:
         logged, self._is_sound = steps.arrays(step), step < steps.sound

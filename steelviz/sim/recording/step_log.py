@@ -7,9 +7,9 @@ device tells that, so the host need not look into a sound step.
 """
 
 # To mypy, Warp's decorators are Any.
-# mypy: disallow-untyped-decorators=false, warn-return-any=false
+# mypy: disallow-untyped-decorators=false, warn-return-any=false, disable-error-code=empty-body
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -66,12 +66,22 @@ class LoggedSteps:
             arrays[name] = array
         return arrays
 
-    def stacked(self, name: str, steps: int) -> NDArray[np.float32]:
-        """Return an array of floats in each of the first steps, with the step as its first axis."""
-        span, shape, _ = self._columns[name]
-        array = self._floats[:steps, span].reshape(steps, *shape).copy()
-        array.setflags(write=False)
-        return array
+    def stacked(self, names: Sequence[str], steps: int) -> dict[str, NDArray[np.float32]]:
+        """Return neighbouring arrays of floats in the first steps, with the step as first axis."""
+        start = self._columns[names[0]].words.start
+        block = self._floats[:steps, start : self._columns[names[-1]].words.stop].copy()
+        block.setflags(write=False)
+        arrays = {}
+        for name in names:
+            span, shape, _ = self._columns[name]
+            arrays[name] = block[:, span.start - start : span.stop - start].reshape(steps, *shape)
+        return arrays
+
+    def greatest(self, name: str, steps: int) -> list[float]:
+        """Return the greatest float of an array in each of the first steps, and at least 0."""
+        floats = self._floats[:steps, self._columns[name].words]
+        values: list[float] = np.maximum.reduce(floats, axis=1, initial=0.0).tolist()
+        return values
 
     def contacts(self, step: int) -> Packed:
         return self._rows[self._starts[step] : self._starts[step + 1]].copy()
