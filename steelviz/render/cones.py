@@ -18,11 +18,11 @@ _SHORTEST = 0.02  # m, for a child whose centre of mass is at the joint
 
 def cone_marks(frame: Frame, joints: Indices, color: palette.Color) -> Iterator[Floats]:
     """Yield the rim and the spokes of each cone, out to the distance of the child's mass."""
-    table = frame.geometry.joints
-    if not len(table.cone):
+    table, cones = frame.geometry.joints, frame.joint_cones
+    if not len(cones):
         return
-    joints = joints[np.isfinite(table.cone[joints, 1:]).any(axis=1)]
-    axis, halves = table.cone[joints, 0].astype(np.intp), table.cone[joints, 1:].clip(max=np.pi)
+    joints = joints[np.isfinite(cones[joints, 1:]).any(axis=1)]
+    axis, halves = cones[joints, 0].astype(np.intp), cones[joints, 1:].clip(max=np.pi)
     swings = halves[:, None] * np.column_stack([np.cos(_AROUND), np.sin(_AROUND)])
     angles = np.linalg.norm(swings, axis=2, keepdims=True)
     ahead = np.cos(angles) * np.where(axis < 3, 1.0, -1.0)[:, None, None]

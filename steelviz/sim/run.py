@@ -26,6 +26,7 @@ from steelviz.sim.history.rebuild import Rebuild
 from steelviz.sim.history.run_drags import RunDrags
 from steelviz.sim.history.run_signals import RunSignals
 from steelviz.sim.model.apply_overrides import ArrayEdit
+from steelviz.sim.model.to_geometry import joint_cones
 from steelviz.sim.settings.options import Settings, changed, differences, find_option
 from steelviz.sim.signals.labels import check_world
 from steelviz.sim.state.tendon_paths import tendon_pieces
@@ -460,6 +461,7 @@ class Run(RunSignals, RunDrags):
             timeline=self.timeline,
             inertia=read("body_inertia"),
             joint_limits=np.stack([read("joint_limit_lower"), read("joint_limit_upper")], axis=1),
+            joint_cones=joint_cones(simulation.mirror, simulation.geometry.joints.child),
             tendon_pieces=tendon_pieces(simulation.mirror, simulation.geometry),
             poses_before=None if is_sound else simulation.solve.given["body_q"],
         )

@@ -125,7 +125,6 @@ class ChangeJoint(Command[str]):
     to: str | None = None
     at: Array | None = None  # NaN for a coordinate that stays
     axis: Array | None = None
-    cone: float | None = None
     closes_loop: bool | None = None
 
 
@@ -146,7 +145,6 @@ class SandboxJoint:
     to: str
     at: tuple[float, ...]
     axis: tuple[float, ...]
-    cone: float
     closes_loop: bool
 
 

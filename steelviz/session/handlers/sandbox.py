@@ -110,7 +110,7 @@ def change_joint(command: ChangeJoint, context: Context) -> str:
         if at is not None:
             at = np.where(np.isnan(at), sandbox.joint(label).anchor[:3], at)
         return sandbox.change_joint(
-            label, command.kind, command.to, at, command.axis, command.cone, command.closes_loop
+            label, command.kind, command.to, at, command.axis, closes_loop=command.closes_loop
         )
 
     return _add(command.run, change, context)
@@ -130,9 +130,7 @@ def read_joints(command: ReadJoints, context: Context) -> list[SandboxJoint]:
         )
     )
     return [
-        SandboxJoint(
-            j.label, j.kind, j.body, j.to or WORLD, j.anchor[:3], j.axis, j.cone, closes[j.label]
-        )
+        SandboxJoint(j.label, j.kind, j.body, j.to or WORLD, j.anchor[:3], j.axis, closes[j.label])
         for j in Sandbox(run).joints
         if j.label in closes
     ]

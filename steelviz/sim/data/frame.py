@@ -91,6 +91,9 @@ class Frame:
     timeline: Timeline = NO_STEPS
     inertia: Floats = field(default_factory=lambda: np.zeros((0, 3, 3), np.float32))  # of each body
     joint_limits: Floats = field(default_factory=lambda: np.zeros((0, 2), np.float32))  # by DOF
+    # By joint: the axis of a ball's cone (x, y, z, -x, -y, -z, from 0), and its half angles
+    # towards the next two, which are infinite with no bound. It is empty where no joint has a cone.
+    joint_cones: Floats = field(default_factory=lambda: np.zeros((0, 3), np.float32))
     tendon_pieces: TendonPieces = NO_PIECES
     ghosts: tuple["Frame", ...] = ()  # of the replays that are laid over it, at its time
     poses_before: Floats | None = None  # those that went into a step that lost bodies, or stopped

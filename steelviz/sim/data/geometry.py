@@ -95,9 +95,6 @@ class Joints:
     linear_dofs: Ints  # so many of its first DOFs and coordinates are in m; the rest turn
     q_start: Ints  # (n + 1,) its range in `joint_q`
     qd_start: Ints  # (n + 1,) its range in `joint_qd`
-    # (n, 3): the axis of a ball joint's cone (x, y, z, -x, -y, -z, from 0), and its half angles
-    # towards the next two, which are infinite with no bound. It is empty where no joint has a cone.
-    cone: Floats = field(default_factory=lambda: np.zeros((0, 3), np.float32))
 
 
 @dataclass(frozen=True, eq=False)

@@ -114,12 +114,11 @@ def _joints(mirror: HostMirror) -> Joints:
         linear_dofs=mirror.read("joint_dof_dim").reshape(-1, 2)[:, 0],
         q_start=mirror.read("joint_q_start"),
         qd_start=qd_start,
-        cone=_cones(mirror, child),
     )
 
 
-def _cones(mirror: HostMirror, child: Ints) -> Floats:
-    """Return `Joints.cone`. A bound on the whole angle is shown about the child's nearest axis."""
+def joint_cones(mirror: HostMirror, child: Ints) -> Floats:
+    """Return `Frame.joint_cones`. A bound on the whole angle is about the child's nearest axis."""
     if not len(child) or not hasattr(getattr(mirror.model, "steel", None), "cone_angle"):
         return np.zeros((0, 3), np.float32)
     angle, swing = mirror.read("steel.cone_angle"), mirror.read("steel.cone_swing")

@@ -1,6 +1,5 @@
 """The lines of the Sandbox panel that make a joint, and those that change one."""
 
-import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -9,7 +8,7 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from steelviz.sim.settings.notations import FARTHEST
 from steelviz.sim.settings.sandbox import JOINTS
-from steelviz.ui.panels.sandbox.fields import Form, Names, Number, Triple, side_by_side, unit_text
+from steelviz.ui.panels.sandbox.fields import Form, Names, Triple, side_by_side, unit_text
 from steelviz.ui.widgets.basic import Button, Text, column, row
 from steelviz.ui.widgets.buttons import TextButton
 from steelviz.workbench.panels.sandbox.joints import JointsModel
@@ -19,15 +18,6 @@ from steelviz_solver import Option
 
 _PLACE = Option(
     "place", 0.0, "The joint's {} in the frame of its body.", "m", low=-FARTHEST, high=FARTHEST
-)
-_CONE = Option(
-    "limit",
-    90.0,
-    "The most that it turns from where it was made.",
-    "°",
-    low=0.0,
-    high=180.0,
-    none_means="no limit",
 )
 _AXES = dict(
     zip(("x", "y", "z", "−x", "−y", "−z"), np.vstack([np.eye(3), 0.0 - np.eye(3)]), strict=True)
@@ -58,7 +48,6 @@ class JointsForm(QWidget):
         self.place = Triple(bench, _PLACE, model.set_place)
         self.axis = Names("Its axis, among those of its body", lambda n: model.set_axis(_AXES[n]))
         self.axis.setPlaceholderText("another")
-        self.cone = Number(bench, _CONE, model.set_cone)
         self.remove = Button("link-variant-off", "Remove this joint")
         self.remove.clicked.connect(model.remove)
         self.pick = Button("crosshairs-gps", "Click its place in the viewport")
@@ -77,7 +66,6 @@ class JointsForm(QWidget):
         form.add_line("Joins", side_by_side(self.holds, unit_text("to"), self.to), self.inspect)
         form.add_line("Place (m)", self.place, self.pick)
         form.add_line("Axis", self.axis)
-        form.add_line("Limit (°)", self.cone)
         buttons = side_by_side(*self.join.values())
         lines = column(making, buttons, form, row(self.note, self.reopen, stretch=self.note))
         lines.setSpacing(4)
@@ -100,8 +88,6 @@ class JointsForm(QWidget):
         self.pick.setChecked(self._viewer.picking is not None)
         named = (name for name, axis in _AXES.items() if np.allclose(axis, joint.axis))
         self.axis.show_names(list(_AXES), next(named, ""))
-        self.cone.show_number(math.degrees(joint.cone) if math.isfinite(joint.cone) else None)
         self.form.show_line(self.place, joint.kind != "weld")
         self.form.show_line(self.axis, joint.kind in ("hinge", "slide"))
-        self.form.show_line(self.cone, joint.kind == "ball")
         self.note.show_text(_CLOSES if joint.closes_loop else "")

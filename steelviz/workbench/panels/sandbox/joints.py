@@ -1,6 +1,5 @@
 """Makes, changes and removes the joints of the selected body."""
 
-import math
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -116,9 +115,6 @@ class JointsModel(Observable):
 
     def set_axis(self, axis: Array) -> None:
         self._change(axis=axis)
-
-    def set_cone(self, degrees: float) -> None:
-        self._change(cone=math.radians(degrees))
 
     def move_into_the_tree(self) -> None:
         self._change(closes_loop=False)
