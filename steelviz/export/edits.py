@@ -34,7 +34,7 @@ PLACES = ("pose", "start_x", "start_y", "start_z")  # of a body
 class Edit:
     """One field of one part. A filter of collisions is one edit, whatever it names."""
 
-    kind: str  # "joint", "tendon", "shape", "body", "world" or "collide"
+    kind: str  # "joint", "tendon", "shape", "pair", "body", "world" or "collide"
     key: str
     part: int
     entry: int  # in the field's array: a joint's DOF or coordinate, and else the part
@@ -91,14 +91,7 @@ class EditedModel:
         )
 
     def labels(self, kind: str) -> tuple[str, ...]:
-        geometry = self.geometry
-        return {
-            "joint": geometry.joints.label,
-            "shape": geometry.shapes.label,
-            "body": geometry.bodies.label,
-            "tendon": geometry.tendons.label,
-            "world": ("*",),
-        }[kind]
+        return ("*",) if kind == "world" else self._targets.labels(kind)
 
     def dofs(self, joint: int) -> range:
         return range(*self.geometry.joints.qd_start[joint : joint + 2].tolist())

@@ -111,7 +111,7 @@ def test_the_forces_of_a_contact_that_slips_and_of_one_that_holds(tmp_path):
             (engine, {"runner": 'condim="1"', "slope": 'condim="1" priority="1"'})
             for engine in ENGINES
         ),
-        ("steelviz", {"more": PAIR}),
+        *((engine, {"more": PAIR}) for engine in ENGINES),
     ],
 )
 def test_an_ignored_edit_says_so_and_its_offers_work(tmp_path, engine, model):
@@ -127,6 +127,17 @@ def test_an_ignored_edit_says_so_and_its_offers_work(tmp_path, engine, model):
             run.update(offer.changes)
     assert mu_by_motion(run) == pytest.approx(0.4, abs=0.005)
     assert not offers(contact(run))
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_pairs_friction_is_edited_at_its_contact_and_taken_back(tmp_path, engine):
+    run = sled(tmp_path, engine, more=PAIR)
+    (own,) = (line for line in lines(contact(run), Property) if line.title == "This pair")
+    assert (own.option.name, own.value) == ("pair:slope:runner:friction", 0.25)
+    for value, mu in ((0.6, 0.6), (None, 0.25)):
+        run.set(own.option.name, value)
+        assert mu_by_motion(run) == pytest.approx(mu, abs=0.005)
+        assert figures(contact(run))["μ"] == pytest.approx(mu)
 
 
 def test_an_edit_that_another_overrides_offers_to_remove_that_one(tmp_path):
@@ -183,6 +194,7 @@ def test_a_ball_joint_is_given_a_cone(tmp_path):
     run.advance(round(0.5 / run.dt))
     turn = figures(inspect(run, Subject(joint="hip")))["Quaternion"]
     assert 2.0 * math.acos(turn[3]) == pytest.approx(0.4, abs=0.02)
+    assert run.frame().joint_cones[0] == pytest.approx([0, 0.4, 0.4])  # as it is drawn, about x
 
 
 def test_shapes_that_share_their_friction_are_read_together(tmp_path):

@@ -22,6 +22,7 @@ _MODEL = (
     *("gravity", "body_mass", "body_inertia", "steel.disable_gravity", "shape_gap", "joint_axis"),
     *("joint_target_ke", "joint_target_kd", "joint_effort_limit", "joint_velocity_limit"),
     *("joint_limit_lower", "joint_limit_upper", "joint_friction", "joint_enabled"),
+    *("steel.pair_shape1", "steel.pair_shape2", "steel.pair_friction"),
 )
 
 

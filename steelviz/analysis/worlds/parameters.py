@@ -21,7 +21,7 @@ _STARTS = {"joint_q": ("start position", ""), "joint_qd": ("start velocity", "")
 _TITLES = {
     **{
         field.array: (
-            key if field.axis is None else key[:-2],
+            key if field.axis is None else key.partition("_")[0],
             "" if field.linear_unit else field.unit,
         )
         for fields in FIELDS.values()

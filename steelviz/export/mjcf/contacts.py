@@ -9,6 +9,7 @@ from steelviz.export.mjcf.joints import set_softness
 from steelviz.export.mjcf.model import Mjcf
 from steelviz.export.writer import CannotHoldError
 from steelviz.export.xml_text import Node
+from steelviz.sim.data.pair_rules import listed_pairs
 from steelviz.sim.model.mjspec.conversion import decimal
 from steelviz.sim.model.mjspec.shapes import condim_of
 from steelviz.sim.settings.overrides import SOFTNESS
@@ -30,6 +31,20 @@ def write_surface(mjcf: Mjcf, edit: Edit) -> None:
         node.set("condim", str(condim_of(int(wanted))))
     else:
         node.set_words(edit.key, {0: written(mjcf.edited.value(edit))}, ["0"])
+
+
+def write_pair(mjcf: Mjcf, edit: Edit) -> None:
+    """Write a <pair>'s sliding friction. The second axis follows, unless it has its own."""
+    now = mjcf.edited.now
+    if is_overridden(mjcf.model):
+        raise CannotHoldError("the file's <option> overrides that for all contacts")
+    geoms = [mjcf.elements.id("shape", shape) for shape in listed_pairs(now)[edit.entry].tolist()]
+    if not (nodes := _pairs_of(mjcf, *geoms)):
+        raise CannotHoldError("that <pair> has no element of its own in the file")
+    along, across = now(edit.array)[edit.entry, 0], now("steel.pair_friction_across")[edit.entry, 0]
+    words = [written(float(decimal(each))) for each in (along, along if across < 0.0 else across)]
+    for node in nodes:
+        node.set_words("friction", dict(enumerate(words)), words)
 
 
 def write_filter(mjcf: Mjcf, edit: Edit) -> None:

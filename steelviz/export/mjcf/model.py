@@ -12,6 +12,7 @@ from steelviz.export.mjcf.files import MjcfFiles
 from steelviz.export.mjcf.replicates import unroll
 from steelviz.export.writer import CannotHoldError
 from steelviz.export.xml_text import Node
+from steelviz.sim.data.pair_rules import listed_pairs
 from steelviz.sim.errors import InputError
 from steelviz.sim.settings.overrides import ANCHORS, COLLIDE, SOFTNESS
 from steelviz.sim.state.placement import Pose
@@ -96,6 +97,9 @@ class Mjcf:
             if edit.kind == COLLIDE:
                 shapes = {shape for pair in self.edited.changed_pairs(edit) for shape in pair}
                 nodes = [self.elements.node("geom", self.elements.id("shape", s)) for s in shapes]
+            elif edit.kind == "pair":
+                two = listed_pairs(self.edited.now)[edit.entry].tolist()
+                nodes = [self.elements.node("geom", self.elements.id("shape", s)) for s in two]
             else:
                 kind, part = edit.kind, edit.part
                 if edit.key in ANCHORS:

@@ -36,6 +36,7 @@ _WRITERS: dict[str, dict[str, _Write]] = {
         "start": bodies.write_start,
     },
     "shape": dict.fromkeys(("friction", "condim", "adhesion", *SOFTNESS), contacts.write_surface),
+    "pair": {"friction": contacts.write_pair},
     "body": {
         **dict.fromkeys(PLACES, bodies.write_place),
         "gravity": bodies.write_gravity,

@@ -135,6 +135,9 @@ def _friction_lines(reader: Reader, rule: FrictionRule, patch: _Patch | None) ->
         yield Reading("μ at rest", max(rule.static), help="While it slips at under 1 mm/s")
         yield Reading("μ in a slip", max(rule.sliding), help="While it slips faster")
     yield Remark(friction.explanation(reader, rule) + note)
+    if rule.basis is Basis.PAIR:
+        own = reader.fields("pair", friction.pair_label(reader, rule), "friction")
+        yield from retitled(own, "This pair")
     for side, shape in enumerate(rule.shapes):
         fields = reader.fields("shape", reader.geometry.shapes.label[shape], "friction")
         is_unused = rule.basis is Basis.PAIR or rule.winner == 1 - side

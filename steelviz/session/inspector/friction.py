@@ -8,6 +8,7 @@ import numpy as np
 from steelviz.protocol.inspection import Remark
 from steelviz.session.inspector.reader import Reader
 from steelviz.sim.data.friction_rule import SCALE, Basis, FrictionRule, friction_rule
+from steelviz.sim.data.pair_rules import listed_entries, listed_pairs, pair_labels
 from steelviz.sim.engines.registry import DEFAULT_ENGINE
 from steelviz.sim.signals.last_step import LastStep
 from steelviz_solver import Value
@@ -40,6 +41,12 @@ def rule_now(reader: Reader, pair: Pair) -> FrictionRule:
 
 def rule_in(step: LastStep, pair: Pair) -> FrictionRule:
     return friction_rule(step.given, step.solve.settings, pair, step.engine.has_uneven_friction)
+
+
+def pair_label(reader: Reader, rule: FrictionRule) -> str:
+    """Return the label of the listed pair that gives a contact its friction."""
+    entry = listed_entries(reader.read, np.array([rule.shapes]))
+    return pair_labels(reader.geometry, listed_pairs(reader.read)[entry])[0]
 
 
 def explanation(reader: Reader, rule: FrictionRule) -> str:
@@ -106,7 +113,7 @@ def _why_ignored(rule: FrictionRule, is_other_edited: bool) -> str:
     if rule.scale == 0.0:
         return f"{SCALE} is 0"
     if rule.basis is Basis.PAIR:
-        is_as_wanted = np.isclose(rule.mu, rule.values[0])
+        is_as_wanted = np.isclose(rule.mu, rule.scale * rule.values[0])
         return "" if is_as_wanted else "its pair with {} has a friction of its own"
     # Whoever has set both values has not overlooked the other one.
     if rule.winner != 1 or is_other_edited or rule.values[0] == rule.values[1]:
@@ -130,11 +137,12 @@ def _remark(reader: Reader, cause: _Cause, rules: list[FrictionRule]) -> Remark:
     if rule.scale == 0.0:
         action, changes = "Set the scale to 1", {SCALE: 1.0}
     elif rule.basis is Basis.PAIR:
-        if not (rule.mu and SCALE in reader.run.options):
-            return Remark(f"{text} Change the pair in the model's file.", True)
-        scale = float(f"{rule.scale * wanted / rule.mu:.3g}")
-        action, changes = f"Scale all friction by {scale:g}", {SCALE: scale}
-        text += " Change the pair in the model's file, or scale the friction of every contact."
+        if not rule.slides:
+            return Remark(f"{text} Change the pair's condim in the model's file.", True)
+        action = f"Set {'that pair' if len(others) == 1 else 'those pairs'} to {wanted:g} too"
+        changes = {
+            reader.name("pair", pair_label(reader, each), "friction"): wanted for each in rules
+        }
     elif not rule.slides:
         ruling = (
             each.shapes[(each.winner or 0) * (each.basis is Basis.PRIORITY)] for each in rules

@@ -6,6 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from steelviz.sim.data.geometry import Geometry
+from steelviz.sim.data.world_labels import copies_of, copy_label, original
+
 NO_FRICTION = 0  # newton.ShapeFrictionMode.NONE
 
 Read = Callable[[str], NDArray[Any]]  # one of the model's arrays, by name
@@ -16,6 +19,32 @@ def combined(values: NDArray[Any], modes: NDArray[Any] | int) -> NDArray[np.floa
     product = values.prod(axis=1)
     each = values.mean(axis=1), values.min(axis=1), product, values.max(axis=1), product**0.5
     return np.asarray(np.choose(modes, each), np.float64)
+
+
+def listed_pairs(read: Read) -> NDArray[np.intp]:
+    """Return the (n, 2) shapes of each pair that has values of its own."""
+    return np.column_stack([read(f"steel.pair_shape{end}") for end in "12"]).astype(np.intp)
+
+
+def listed_entries(read: Read, pairs: NDArray[Any]) -> NDArray[np.intp]:
+    """Return the entry of each of (n, 2) shapes among the listed pairs, or -1. The later counts."""
+    listed, wanted = (np.sort(each) @ [1 << 32, 1] for each in (listed_pairs(read), pairs))
+    order = np.argsort(listed, kind="stable")
+    entries = np.append(order, -1)[np.searchsorted(listed[order], wanted, "right") - 1]
+    return np.where(np.append(listed, 0)[entries] == wanted, entries, -1)
+
+
+def pair_labels(geometry: Geometry, pairs: NDArray[Any]) -> tuple[str, ...]:
+    """Return the label of each listed pair: `pad:can`, or `pad:can@7` in the copy of world 7."""
+    shapes, copies = geometry.shapes, copies_of(geometry)
+    return tuple(
+        copy_label(
+            ":".join(original(shapes.label[shape], copies) for shape in two),
+            max(two) * copies // len(shapes.label),
+            copies,
+        )
+        for two in pairs.tolist()
+    )
 
 
 def ruled_values(read: Read, pairs: NDArray[Any]) -> NDArray[np.float64]:
@@ -43,15 +72,6 @@ def ruled_values(read: Read, pairs: NDArray[Any]) -> NDArray[np.float64]:
         )
         values[entry >= 0] = table[entry[entry >= 0]]
     return values
-
-
-def listed_entries(read: Read, pairs: NDArray[Any]) -> NDArray[np.intp]:
-    """Return the entry in `steel:pair_*` of each of (n, 2) shapes, or -1."""
-    listed = np.sort(np.column_stack([read(f"steel.pair_shape{end}") for end in "12"]))
-    if not len(listed):
-        return np.full(len(pairs), -1, np.intp)
-    entries = {(a, b): entry for entry, (a, b) in enumerate(listed.tolist())}
-    return np.array([entries.get((a, b), -1) for a, b in np.sort(pairs).tolist()], np.intp)
 
 
 def _values(mu: NDArray[Any], mode: NDArray[Any], restitution: NDArray[Any]) -> NDArray[Any]:

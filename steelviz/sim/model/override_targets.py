@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steelviz.sim.data.geometry import Flags, Geometry
+from steelviz.sim.data.pair_rules import listed_pairs, pair_labels
 from steelviz.sim.data.world_index import world_index
 from steelviz.sim.errors import InputError
 from steelviz.sim.settings.overrides import (
@@ -70,6 +71,8 @@ class Targets:
         geometry = self._geometry
         if kind == "world":
             return tuple(map(str, range(geometry.world_count)))
+        if kind == "pair":
+            return pair_labels(geometry, listed_pairs(self._mirror.read))
         return {
             "joint": geometry.joints.label,
             "shape": geometry.shapes.label,
@@ -85,7 +88,9 @@ class Targets:
             return targets % geometry.world_count
         if kind == "tendon":
             return world_index(geometry).tendon[targets]
-        if key in BY_JOINT and kind == "joint":
+        if kind == "pair":
+            worlds = geometry.shapes.world[listed_pairs(self._mirror.read)].max(axis=1)
+        elif key in BY_JOINT and kind == "joint":
             worlds = geometry.bodies.world[joints.child]
         elif kind == "joint" or key.startswith("start"):
             starts = joints.q_start if kind == "body" or key in BY_COORDINATE else joints.qd_start

@@ -2,7 +2,7 @@
 
     joint:knee:armature    joint:hip[1]:damping    shape:*:gap    collide:hand:table
     body:box:friction      world:*:gravity_z       random:body:box:mass
-    tendon:rope:limit_upper
+    tendon:rope:limit_upper                        pair:pad:can:friction
 
 An edit is None while the model's own value holds.
 """
@@ -185,6 +185,11 @@ FIELDS: Mapping[str, Mapping[str, ModelField]] = {
         )
     },
     "shape": SURFACE,
+    "pair": {
+        "friction": ModelField(
+            "steel.pair_friction", _SHAPE, "The friction of these two shapes alone.", "", axis=0
+        )
+    },
     "body": {
         "mass": ModelField("body_mass", _INERTIAL, "The inertia scales with it.", "kg", low=1e-9),
         "inertia": ModelField(

@@ -16,7 +16,9 @@ from steelviz.analysis.findings.detection import (
 from steelviz.analysis.findings.finding import Figure, amount
 from steelviz.analysis.findings.remedies import defaults_of, more_iterations, round_up
 from steelviz.analysis.findings.segment import Segment
+from steelviz.sim.data.pair_rules import listed_pairs, pair_labels
 from steelviz.sim.data.transforms import Array, dot, length, with_world
+from steelviz_solver import Value
 
 _OPPOSED = 0.5  # the fingers' pushes cancel to less than this share of their sum
 _SETTLED = 0.05  # s; while the fingers close, they are meant to shift the object
@@ -78,9 +80,6 @@ class Grasp:
         slipping = length(speed[:, body, :3]) * pinched[:, body]
         is_solved = residual @ slipping < _UNSOLVED * (slipping @ slipping)
         scale = segment.number("contact_friction_scale")
-        shapes = facts.geometry.shapes
-        rubbing = np.flatnonzero(np.isin(shapes.body, [body, *fingers]) & facts.collides)
-        mu = max(float(segment.model["shape_material_mu"][rubbing].max()), 0.25)
         yield Detection(
             code="grasp-slip",
             severity=warning_if(excess[step, body] > 1.0),
@@ -96,15 +95,31 @@ class Grasp:
             remedies=[
                 *defaults_of(segment, "friction_anchor_beta"),
                 *([{"contact_friction_scale": 1.0}] if scale < 1.0 else []),
-                *(
-                    {
-                        f"shape:{shapes.label[each]}:friction": round_up(times * mu)
-                        for each in rubbing
-                    }
-                    for times in (2.0, 4.0)
-                ),
+                *_more_friction(segment, body, fingers),
                 *({"contact_friction_scale": times * scale} for times in (2.0, 4.0)),
                 more_iterations(segment, 4),
             ],
             **place_of_row(segment, rows, row, body),
         )
+
+
+def _more_friction(segment: Segment, body: int, fingers: Array) -> Iterator[dict[str, Value]]:
+    """Yield edits for two and four times the friction: of the shapes, and of their listed pairs."""
+    geometry, model = segment.facts.geometry, segment.model
+    owner, listed = geometry.shapes.body, listed_pairs(model.__getitem__)
+    held, holding = (
+        np.flatnonzero(np.isin(owner, bodies) & segment.facts.collides)
+        for bodies in (body, fingers)
+    )
+    pairs = np.flatnonzero(np.isin(listed, held).any(axis=1) & np.isin(listed, holding).any(axis=1))
+    labels = pair_labels(geometry, listed[pairs])
+    frictions = {
+        f"pair:{label}": model["steel.pair_friction"][pair, 0]
+        for label, pair in zip(labels, pairs, strict=True)
+    }
+    if len(pairs) < len(held) * len(holding):
+        for shape in np.union1d(held, holding):
+            frictions[f"shape:{geometry.shapes.label[shape]}"] = model["shape_material_mu"][shape]
+    mu = max(float(max(frictions.values(), default=0.0)), 0.25)
+    for times in (2.0, 4.0):
+        yield {f"{part}:friction": round_up(times * mu) for part in frictions}

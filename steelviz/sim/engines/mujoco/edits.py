@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from steelviz.sim.data.geometry import Geometry
+from steelviz.sim.data.pair_rules import listed_entries
 from steelviz.sim.engines.mujoco.places import BALL, FREE, Places, names_of
 from steelviz.sim.engines.mujoco.templates import Template
 from steelviz.sim.model.mjspec.bodies import limit_range, principal_axes
@@ -46,6 +47,7 @@ ARRAYS = (
     *("joint_stiffness", "joint_rest_q", "joint_limit_lower", "joint_limit_upper", *_OF_DOFS),
     *("joint_axis", "joint_X_p", "joint_X_c", "joint_enabled", f"{EQUALITIES}enabled"),
     *("shape_material_friction_mode", "shape_margin", "steel.adhesion", *_FRICTIONS),
+    "steel.pair_friction",
     *(f"{owner}_{key}" for owner in ("shape", "joint") for key in SOFTNESS),
 )
 _WRITTEN = (
@@ -100,6 +102,7 @@ class ModelEdits:
         self._edit_anchors()
         self._edit_surfaces()
         self._edit_geoms(with_adhesion)
+        self._edit_pairs()
         self._edit_softness()
         flags = self._mirror.read("body_flags")[self._template.own.body[model.jnt_bodyid]]
         self.kinematic = np.flatnonzero(flags & int(BodyFlags.KINEMATIC))
@@ -267,6 +270,18 @@ class ModelEdits:
             geoms = geoms[model.geom_priority[geoms] == model.geom_priority[geoms].max()]
             model.pair_friction[pair] = _mixed(model, model.geom_friction[geoms])[[0, 0, 1, 2, 2]]
             model.pair_dim[pair] = model.geom_condim[geoms].max()
+
+    def _edit_pairs(self) -> None:
+        """Write the friction of listed pairs. The second axis follows, unless it has its own."""
+        model = self._model
+        geoms = np.column_stack([model.pair_geom1, model.pair_geom2])
+        pairs, frictions, _ = self._changed(
+            "steel.pair_friction",
+            lambda places: listed_entries(self._mirror.read, places.shape[geoms]),
+        )
+        for pair, friction in zip(pairs, frictions, strict=True):
+            sliding = model.pair_friction[pair, :2]
+            sliding[sliding == sliding[0]] = friction[0]
 
     def _edit_softness(self) -> None:
         """Write `solref` and `solimp`. An explicit pair with an edited geom mixes its two anew."""
