@@ -35,6 +35,7 @@ _LOOKS = {  # the icon, and what Enter does
     Kind.ACTION: ("chevron-right", "Enter does this."),
     Kind.BODY: ("cube-outline", "Enter selects this body, and looks at it."),
     Kind.JOINT: ("axis-z-rotate-clockwise", "Enter selects this joint, and looks at it."),
+    Kind.SHAPE: ("shape-outline", "Enter selects this shape, and looks at it."),
     Kind.OPTION: ("tune-variant", "Enter goes to this option."),
     Kind.SIGNAL: ("chart-line", "Enter plots this signal."),
     Kind.SCENE: ("view-grid-outline", "Enter opens this scene."),

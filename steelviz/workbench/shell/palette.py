@@ -22,10 +22,11 @@ class Kind(IntEnum):
     ACTION = 1
     BODY = 2
     JOINT = 3
-    OPTION = 4
-    SIGNAL = 5
-    SCENE = 6
-    MANUAL = 7
+    SHAPE = 4
+    OPTION = 5
+    SIGNAL = 6
+    SCENE = 7
+    MANUAL = 8
 
 
 class Entry(NamedTuple):
@@ -64,7 +65,7 @@ def search(query: str, entries: Iterable[Entry]) -> list[Entry]:
 
 
 def parts(variant: VariantState, world: int) -> Iterator[tuple[Kind, str, Selection]]:
-    """Yield the bodies and the joints of one world, and those that all worlds share."""
+    """Yield the bodies, joints and colliding shapes of one world, and those that all share."""
     bodies, joints = variant.frame.geometry.bodies, variant.frame.geometry.joints
     is_listed = (bodies.world == world) | (bodies.world < 0)
     for body in np.flatnonzero(is_listed):
@@ -72,6 +73,11 @@ def parts(variant: VariantState, world: int) -> Iterator[tuple[Kind, str, Select
     for joint in np.flatnonzero(is_listed[joints.child]):
         label = joints.label[joint]
         yield Kind.JOINT, label, Selection(bodies.label[joints.child[joint]], joint=label)
+    shapes = variant.frame.geometry.shapes
+    solid = np.flatnonzero(shapes.collides[: len(shapes.label)])
+    for shape in solid[np.append(is_listed, True)[shapes.body[solid]]]:
+        label, owner = shapes.label[shape], shapes.body[shape]
+        yield Kind.SHAPE, label, Selection(bodies.label[owner] if owner >= 0 else None, shape=label)
 
 
 def _words(text: str) -> list[str]:

@@ -39,6 +39,9 @@ def test_the_palette_goes_to_an_option_a_joint_a_signal_a_panel_and_an_action(
     assert user.frame.settings["iterations"] == 7
     find(user, joint, Kind.JOINT)
     assert bench.selection.joint == joint and window.selection.on_screen
+    shape = geometry.shapes.label[geometry.shapes.collides.argmax()]
+    find(user, shape, Kind.SHAPE)
+    assert bench.selection.shape == shape
     find(user, f"{body} angular vel", Kind.SIGNAL)
     assert f"body:{body}:angular_velocity" in window.plots.model.names and window.plots.on_screen
     find(user, "sweep", Kind.PANEL)
