@@ -27,9 +27,11 @@ def spread_of(run: Run, quantity: str) -> Spread:
     table = table[slice(*table["time"].searchsorted([-np.inf, run.time], "right"))]
     if quantity in channels:
         time, values = table["time"], table["values"][:, channels.index(quantity)]
+    elif not len(table):  # no frame has ended since the scene was copied
+        time, values = np.zeros(0), np.zeros((0, copies))
     else:
         time, values = _of_a_body(frame, copies, *quantity.rsplit(":", 1))
-        first = max(time.searchsorted(table["time"][0] if len(table) else run.time) - 1, 0)
+        first = max(time.searchsorted(table["time"][0]) - 1, 0)
         time, values = time[first:], values[first:]  # from when the scene was copied
     drawn = {
         name.removeprefix(RANDOM): (

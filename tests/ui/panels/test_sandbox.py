@@ -256,6 +256,10 @@ def test_with_no_selection_the_worlds_plot_the_first_body(user):
     user.show_tab("Worlds")
     choose(user, user.window.worlds.copies.count, 2)
     assert user.window.worlds.copies.quantity.currentData() == "box 1:z"
+    worst = user.window.worlds.copies.worst
+    assert "nan" not in worst.text()
+    press(user, "Shift+Right")
+    assert worst.isEnabled() and worst.text().startswith("World 0: ")
 
 
 @pytest.mark.parametrize("start", [0.0, 67.9, 3599.9])

@@ -89,7 +89,9 @@ class CopiesPage(QWidget):
         worst = spread.worst(self.model.by)
         self._title.setText(self.quantity.currentText() + f" ({spread.unit})" * bool(spread.unit))
         unit = spread.unit.partition(" or ")[0]
-        self.worst.setText(f"World {worst:,}: {quantity(spread.now[worst], unit)}")
+        named = f"World {worst:,}: {quantity(spread.now[worst], unit)}"
+        self.worst.setText(named if len(spread.time) else "Play to find the worst")
+        self.worst.setEnabled(len(spread.time) > 0)
         self.band.show_spread(spread, worst)
         self.draws.show_spread(spread, self.against.currentData(), worst)
 
