@@ -18,6 +18,7 @@ from steelviz.ui.widgets.basic import (
 )
 from steelviz.ui.widgets.buttons import MenuButton, TextButton
 from steelviz.ui.widgets.panel import Panel
+from steelviz.ui.widgets.turning import Turning
 from steelviz.workbench.panels.breakpoints import BreakpointEntry, Breakpoints, examples
 from steelviz.workbench.workbench import Workbench
 
@@ -82,8 +83,9 @@ class BreakpointsPanel(Panel):
         self._page.setSpacing(2)
         self._scroller = Scroller()
         self._scroller.show_page(self._page)
-        head = row(self.field, self.add, self.examples, self.everywhere, stretch=self.field)
-        self.setLayout(padded(column(head, self._scroller), 6, 6))
+        typing = row(self.field, self.add, stretch=self.field)
+        head = Turning(typing, row(self.examples, self.everywhere, None), across=(1, 0))
+        self.setLayout(padded(column(head, self._scroller, stretch=self._scroller), 6, 6))
 
         self.field.returnPressed.connect(self._add)
         self.field.textChanged.connect(self._forget_refusal)

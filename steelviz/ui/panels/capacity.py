@@ -20,14 +20,13 @@ from steelviz.workbench.panels.capacity import (
 from steelviz.workbench.workbench import Workbench
 
 _HEADINGS = (
-    Heading("Buffer", "The option that sizes the buffer", 190),
+    Heading("Buffer", "Its option, over a bar of its use and, more faintly, of its peak"),
     Heading("World", "Each world has its own rows; all share the contacts", 50, numeric=True),
-    Heading("Used", "What the last step needed", 104, numeric=True),
-    Heading("Peak", "The most that any step has needed", 104, numeric=True),
-    Heading("Limit", "What does not fit is dropped", 112, numeric=True),
-    Heading("", "Used, and more faintly the peak, against the limit"),
+    Heading("Used", "What the last step needed", 56, numeric=True),
+    Heading("Peak", "The most that any step has needed", 56, numeric=True),
+    Heading("Limit", "What does not fit is dropped", 56, numeric=True),
 )
-_BAR = len(_HEADINGS) - 1
+_LINE = 30  # px, for a name and its bar
 
 
 class CapacityModel(LiveModel):
@@ -43,9 +42,9 @@ class CapacityModel(LiveModel):
             return None
         if role == Role.ForegroundRole:
             return QColor(COLORS["alert"]) if fill.peak > fill.limit else None
-        counts = (f"{count:,} {fill.unit}" for count in (fill.needed, fill.peak, fill.limit))
+        counts = f"{fill.needed:,}", f"{fill.peak:,}", f"{fill.limit:,} {fill.unit}"
         world = "all" if fill.world is None else str(fill.world)
-        return (fill.option, world, *counts, f"{fill.needed / max(fill.limit, 1):.0%} full")[column]
+        return (fill.option, world, *counts)[column]
 
 
 class FillBar(QStyledItemDelegate):
@@ -54,9 +53,10 @@ class FillBar(QStyledItemDelegate):
         self._model = model
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        super().paint(painter, option, index)
         if (fill := self._model.fill(index.row())) is None:
             return
-        track = QRectF(option.rect).adjusted(12, 7, -6, -7)
+        track = QRectF(option.rect).adjusted(3, _LINE - 6, -3, -2)
         used = QColor(COLORS["alert" if fill.peak > fill.limit else "accent"])
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -100,7 +100,8 @@ class CapacityPanel(Panel):
         self.model = CapacityModel()
         self.view = Table(self.model)
         self.view.setSelectionMode(Table.SelectionMode.NoSelection)
-        self.view.setItemDelegateForColumn(_BAR, FillBar(self.model))
+        self.view.verticalHeader().setDefaultSectionSize(_LINE)
+        self.view.setItemDelegateForColumn(0, FillBar(self.model))
         self.verdict = Text(wrap=True)
         self.verdict.setIndent(4)
         self.repair = RepairButton(bench)

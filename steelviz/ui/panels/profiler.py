@@ -9,9 +9,10 @@ from PySide6.QtCore import QEvent, QRect, Qt
 from PySide6.QtGui import QColor, QHelpEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QToolTip, QWidget
 
-from steelviz.ui.widgets.basic import Text, column, padded, row, tip
+from steelviz.ui.widgets.basic import Text, column, padded, tip
 from steelviz.ui.widgets.panel import Panel
 from steelviz.ui.widgets.theme import COLORS
+from steelviz.ui.widgets.turning import Turning
 from steelviz.workbench.panels.profiler import Line, Profiler, groups, summary
 from steelviz.workbench.workbench import Workbench
 
@@ -84,15 +85,14 @@ class ProfilerPanel(Panel):
         self.one_stage.setAlignment(_Align.AlignTop)
         self.headings = [Text(role="heading") for _ in range(3)]
         self.bars = [Bars(1), Bars(2), Bars(1)]  # the solver has twice as many stages
-        across = row()
-        across.setSpacing(2 * _GAP)
-        for heading, bars, width in zip(self.headings, self.bars, (21, 44, 24), strict=True):
+        parts = []
+        for heading, bars in zip(self.headings, self.bars, strict=True):
             note = [self.one_stage] if bars is self.bars[1] else []
-            across.addLayout(column(heading, *note, bars, stretch=bars), width)
-        layout = column(self.summary)
-        layout.addLayout(across, 1)
+            parts.append(padded(column(heading, *note, bars, stretch=bars), _GAP // 2, 0))
+        stages = Turning(*parts, across=(21, 44, 24), down=(1, 1, 1))
+        layout = column(self.summary, stages, stretch=stages)
         layout.setSpacing(2)
-        self.setLayout(padded(layout, 10, 6))
+        self.setLayout(padded(layout, 6, 6))
         self.one_stage.hide()
         self.bind(self.profiler)
         self.sight_changed.connect(self.profiler.want)

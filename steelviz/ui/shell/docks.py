@@ -67,7 +67,7 @@ class Docks(QObject):
         places = [
             *((_LEFT, tabs) for tabs in plan.left),
             *((_RIGHT, tabs) for tabs in plan.right),
-            (_Area.BottomDockWidgetArea, plan.bottom),
+            *([(_Area.BottomDockWidgetArea, plan.bottom)] if plan.bottom else []),
         ]
         self.stop_filling()
         with self._arranging():

@@ -1,6 +1,6 @@
 """The default layout of each job, and the job that a source is opened for."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -51,12 +51,12 @@ class Job:
             places[0] += lists
             places[-1] += editors
             widths = 0, _clamp(room, *_ONE_COLUMN)
-            return Arrangement((), tuple(places), tools, folded, widths, self.upper_share)
+            return Arrangement((), _with_tools(places, tools), (), folded, widths, self.upper_share)
         left = (self.left[0] + lists, *self.left[1:])
         right = (self.right[0] + editors, *self.right[1:])
         left_width = _clamp(round(_LEFT_SHARE * room), *_LEFT)
         widths = left_width, _clamp(room - left_width, *_RIGHT)
-        return Arrangement(left, right, tools, folded, widths)
+        return Arrangement(left, _with_tools(right, tools), (), folded, widths)
 
 
 # The Inspector ("Selection") shows what is picked in Model, Rows and Findings, so it stands apart
@@ -137,6 +137,12 @@ def job_for(request: Request, state: SessionState, gallery: Collection[str]) -> 
     if scene is None or scene.is_robot or state.capabilities.follows_script:
         return "debug"
     return "build" if scene.id == EMPTY_WORLD else "learn" if scene.look_at else "debug"
+
+
+def _with_tools(places: Sequence[Tabs], tools: Tabs) -> tuple[Tabs, ...]:
+    """Add the tools to the tabs of Rows, so that opening one takes no room from the viewport."""
+    home = next((tabs for tabs in places if "Rows" in tabs), places[-1])
+    return tuple(tabs + tools if tabs is home else tabs for tabs in places)
 
 
 def _clamp(value: int, least: int, most: int) -> int:

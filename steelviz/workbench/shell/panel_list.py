@@ -9,7 +9,7 @@ class Home(Enum):
 
     LISTS = auto()  # left of the viewport
     EDITORS = auto()  # right of it
-    TOOLS = auto()  # under it
+    TOOLS = auto()  # with Rows
 
 
 class PanelInfo(NamedTuple):

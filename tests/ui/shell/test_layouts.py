@@ -11,6 +11,7 @@ from steelviz.protocol.sources import Request
 from steelviz.ui.shell.tab_bars import TabButtons, tab_bars
 from steelviz.workbench.panels.rows.table import RowColumn
 from steelviz.workbench.shell.layouts import JOBS
+from steelviz.workbench.shell.panel_list import PANELS, Home
 from workbench.arm_files import write_arm
 
 SAMPLES = Path(__file__).parents[2] / "formats" / "samples"
@@ -53,6 +54,21 @@ def test_every_default_layout_leaves_half_of_the_screen_to_the_viewport(returnin
         user.click_cell(view, 0)
         assert view.horizontalScrollBar().value() == 0  # the row's name stays in sight
         window.layouts.reset.trigger()
+
+
+def test_a_tool_opens_beside_the_viewport_and_fits_there(returning_user):
+    user = returning_user()
+    window = user.window
+    window.resize(1366, 768 - TITLE_BAR)
+    user.until(lambda: window.status.width() == 1366)
+    user.open("resting", paused=True)
+    size = window.viewport.size()
+    for name in (name for name, info in PANELS.items() if info.home is Home.TOOLS):
+        user.show_tab(name)
+        assert name in in_sight(window) and window.viewport.size() == size, name
+        assert not window.docks[name].findChild(QScrollArea).horizontalScrollBar().isVisible(), name
+    user.show_tab("Capacity")
+    assert not window.capacity.view.horizontalScrollBar().isVisible()
 
 
 def test_a_panel_folds_away_fills_the_window_and_floats(returning_user):

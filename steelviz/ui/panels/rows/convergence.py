@@ -8,6 +8,7 @@ from steelviz.ui.panels.rows.heat_map import HeatMapView
 from steelviz.ui.widgets.basic import Choice, Slider, Text, column, padded, row, set_role
 from steelviz.ui.widgets.chart_view import ChartView
 from steelviz.ui.widgets.panel import Panel
+from steelviz.ui.widgets.turning import Turning
 from steelviz.workbench.panels.plots.built_in import convergence
 from steelviz.workbench.workbench import Workbench
 
@@ -25,10 +26,8 @@ class ConvergencePanel(Panel):
         self.reading = Text("iteration 000 of 000")
         self.reading.setFixedWidth(self.reading.sizeHint().width())
         tools = row(self.scope, self.slider, self.reading, stretch=self.slider)
-        layout = row()
-        layout.addLayout(column(tools, self.heat, stretch=self.heat), 3)
-        layout.addWidget(self.chart, 2)
-        self.setLayout(padded(layout, 6, 6))
+        heat = column(tools, self.heat, stretch=self.heat)
+        self.setLayout(padded(column(Turning(heat, self.chart, across=(3, 2), down=(3, 2))), 6, 6))
 
         self.scope.currentIndexChanged.connect(lambda index: self.heat.show_all_rows(bool(index)))
         self.slider.valueChanged.connect(bench.show_iteration)

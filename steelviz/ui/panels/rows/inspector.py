@@ -1,7 +1,7 @@
 """The selected row in full: its terms, its Jacobian, and how it was solved."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QGridLayout, QWidget
+from PySide6.QtWidgets import QGridLayout
 
 from steelviz.analysis.rows import row_units
 from steelviz.protocol.answers import Explanation
@@ -11,6 +11,7 @@ from steelviz.ui.widgets.basic import Choice, Scroller, Text, breakable, column,
 from steelviz.ui.widgets.chart_view import ChartView
 from steelviz.ui.widgets.panel import Panel
 from steelviz.ui.widgets.refresher import Refresher
+from steelviz.ui.widgets.turning import Turning
 from steelviz.workbench.panels.plots.chart import Chart
 from steelviz.workbench.panels.rows import facts
 from steelviz.workbench.panels.rows.inspector import RowInspector
@@ -35,7 +36,7 @@ class RowPanel(Panel):
         self.against = Choice("What the two plots are drawn against")
         self.against.addItems(["By iteration", "Over time"])
         self.facts = Scroller()
-        self.facts.setFixedWidth(_FACTS_WIDTH)
+        self.facts.setMinimumWidth(_FACTS_WIDTH)
         self.by_iteration = [ChartView("", symbols=True) for _ in range(2)]
         self.over_time = [ChartView("s") for _ in range(2)]
         self.disk = DiskView()
@@ -46,10 +47,9 @@ class RowPanel(Panel):
         for view in (*self.by_iteration, *self.over_time):
             charts.addWidget(view, 1)
         charts.addWidget(self.disk)
-        right = column(row(self.name, self.against, stretch=self.name))
-        right.addLayout(charts, 1)
-        self.body = QWidget()
-        self.body.setLayout(row(self.facts, right))
+        plots = column(row(self.name, self.against, stretch=self.name))
+        plots.addLayout(charts, 1)
+        self.body = Turning(plots, self.facts, across=(1, 0), down=(3, 2))
         self.setLayout(padded(column(self.body, self.hint), 6, 6))
         self.body.hide()
 
@@ -115,7 +115,7 @@ class RowPanel(Panel):
             cell.setText(fact.value)
         if page := self.facts.widget():  # it only grows, so that it holds still in play
             needed = page.minimumSizeHint().width() + _SCROLL_BAR
-            self.facts.setFixedWidth(max(self.facts.width(), needed))
+            self.facts.setMinimumWidth(max(self.facts.minimumWidth(), needed))
 
     def _build(self, sections: list[list[facts.Fact]]) -> None:
         grid = QGridLayout()

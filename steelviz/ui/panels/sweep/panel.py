@@ -27,6 +27,7 @@ from steelviz.ui.widgets.panel import Panel
 from steelviz.ui.widgets.table import Heading, LiveModel, Role, Table
 from steelviz.ui.widgets.task_bar import TaskBar
 from steelviz.ui.widgets.theme import COLORS
+from steelviz.ui.widgets.turning import Turning
 from steelviz.workbench.panels.sweep import SweepTask, remark, suggest_axis, variable
 from steelviz.workbench.text.quantities import quantity
 from steelviz.workbench.workbench import Workbench
@@ -103,9 +104,11 @@ class SweepPanel(Panel):
             "Try as ghost", "ghost-outline", "Fork the variant here with the picked settings"
         )
         self.results = self._lay_out_results()
-        asking = row(self.question, self.values, Text("Error"), self.error, self.signal, self.start)
-        for field in (self.values, self.signal):
-            asking.setStretchFactor(field, 1)
+        asking = Turning(
+            row(self.question, self.values, stretch=self.values),
+            row(Text("Error"), self.error, self.signal, None, self.start),
+            across=(1, 0),
+        )
         layout = padded(column(asking, self.bar, self.results, stretch=self.results), 6, 6)
         layout.addWidget(self.hint, 1)
         self.setLayout(layout)
@@ -148,7 +151,7 @@ class SweepPanel(Panel):
         self.reveal_wanted.emit()
 
     def _lay_out_results(self) -> QWidget:
-        """The panel is low, so the verdict and the table take turns beside the plot."""
+        """The panel is small, so the verdict and the table take turns beside the plot."""
         words = Scroller()
         words.show_page(column(self.verdict, None))
         pages, switches = QStackedLayout(), QButtonGroup(self)
@@ -160,12 +163,7 @@ class SweepPanel(Panel):
         side = column()
         side.addLayout(pages, 1)
         side.addLayout(row(self.show_verdict, self.show_trials, None, self.apply, self.ghost))
-        layout = row()
-        layout.addWidget(self.plot, 3)
-        layout.addLayout(side, 7)
-        results = QWidget()
-        results.setLayout(layout)
-        return results
+        return Turning(self.plot, side, across=(3, 7), down=(1, 1))
 
     def _offer(self, errors: tuple[str, ...]) -> None:
         self._errors, chosen = errors, self.error.currentText()
