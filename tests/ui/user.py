@@ -37,7 +37,14 @@ class User:
     def settle(self):
         """Wait until the simulation has done all that was asked, and the panels show it."""
         self.refresh()
-        self.until(lambda: self.bench.settled)
+        bench = self.bench
+        for _ in range(4):  # an answer may lead to another command
+            # In play the panels never stop asking, so wait only for what has been sent so far.
+            self.until(
+                lambda sent=bench.link.sent: (
+                    bench.snapshot.handled >= (sent if bench.snapshot.playing else bench.link.sent)
+                )
+            )
         self.refresh()
         for _ in range(3):  # a layout's change reaches its parent's one round later
             QApplication.processEvents()
