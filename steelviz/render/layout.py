@@ -28,8 +28,10 @@ class Tile:
     def aspect(self) -> float:
         return self.width / self.height
 
-    def contains(self, x: float, y: float) -> bool:
-        return self.x <= x < self.x + self.width and self.y <= y < self.y + self.height
+    def contains(self, x: float, y: float, margin: float = 0.0) -> bool:
+        """`margin` is the share of the tile that does not count, on each side."""
+        shares = (x - self.x) / self.width, (y - self.y) / self.height
+        return all(margin <= share < 1.0 - margin for share in shares)
 
 
 def arrange(layout: TileLayout, count: int, focus: int, width: int, height: int) -> list[Tile]:

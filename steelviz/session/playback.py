@@ -81,8 +81,11 @@ class Player:
         self.ghosts = tuple(ghost for ghost in self.ghosts if ghost.over < kept)
         if isinstance(scene := session.runs[0].scene, ReplayScene):
             self.lay_over(own_ghosts(scene.variant_steps)[1])
-        # A saved run has a past, and was saved where it stands for that step to be looked at.
-        is_saved = session.runs[0].timeline.last and not session.is_replay
+        # A saved run was saved where it stands, for that step to be looked at or built on.
+        first = session.runs[0]
+        is_saved = not session.is_replay and (
+            first.timeline.last or not first.capabilities.has_code
+        )
         self.playing = (self.playing or not again) and not is_saved
         if self.playing:
             self.play()

@@ -27,6 +27,8 @@ def edit_note(variant: VariantState) -> str:
     """What has been edited, in few enough words for a caption."""
     if len(variant.edits) > _MOST_EDITS:
         return f"{len(variant.edits)} options edited"
+    if not variant.fork and all(name.endswith(":pose") for name in variant.edits):
+        return variant.edit_summary
     return f"{'with' if variant.fork else 'now'} {variant.edit_summary}" if variant.edits else ""
 
 

@@ -39,6 +39,7 @@ from steelviz.workbench.workbench import Workbench
 
 _CLICK_SLOP = 4.0  # pixels that the mouse may travel in a click
 _PIXELS_PER_NOTCH = 30.0  # of a drag that zooms
+_MARGIN = 0.1  # of a tile, around a body that is being built
 _MOST_NOTCHES = 12  # of zoom to show a whole body, before the camera goes to it instead
 _OF_AN_ITERATION = frozenset({Overlay.ROWS, Overlay.FORCES})
 
@@ -259,16 +260,18 @@ class ViewportController(Observable):
             self._world_camera.look_at(max(int(self.frame.geometry.bodies.world[body]), 0))
 
     def show_whole_body(self) -> None:
-        """Move the camera back until all of the selected body is in the picture."""
+        """Move the camera up and back until all of the selected body is well within the picture."""
         if (body := self._selected_body()) is None:
             return
         corners = to_world(self.frame.poses[body], body_box(self.frame.geometry, body))
         camera, tile = self.camera, self.focused_tile
+        target, up = np.array(camera.target), camera.up_axis
+        target[up] = max(target[up], corners[:, up].max() / 2.0)  # new bodies keep their place
         for _ in range(_MOST_NOTCHES):
-            if all(tile.contains(x, y) for x, y in camera.project(tile, corners)):
+            if all(tile.contains(x, y, _MARGIN) for x, y in camera.project(tile, corners)):
                 self.camera = camera
                 return
-            camera = camera.zoom(-1.0)
+            camera = camera.look_at(target).zoom(-1.0)
         self.frame_selection()
 
     def toggle_overlay(self, overlay: Overlay) -> None:

@@ -42,6 +42,9 @@ def test_a_door_is_sized_hinged_at_a_click_limited_undone_saved_and_opened(user,
     fill(user, panel.body.sides, x=0.8, y=0.04, z=2)
     assert user.frame.mass == pytest.approx([64.0])
     assert user.frame.poses[0, 2] - 1.0 == pytest.approx(start[2] - 0.1, abs=1e-6)
+    ends = to_world(user.frame.poses[0], np.array([(0.0, 0.0, 1.0), (0.0, 0.0, -1.0)]))
+    top, bottom = user.pixel_of(ends)[:, 1] / user.window.viewport.height()
+    assert 0.1 < top < 0.4 and 0.6 < bottom < 0.9  # the door stands in the middle of the view
     click(user, panel.joints.join["hinge"])
     click(user, panel.joints.pick)
     edge = to_world(user.frame.poses[0], (-0.4, 0.0, 0.0))
@@ -86,6 +89,17 @@ def test_a_door_is_sized_hinged_at_a_click_limited_undone_saved_and_opened(user,
     os.utime(path, ns=(0, 0))  # as if another program had written it
     press(user, "Ctrl+S")
     assert is_asking(user)
+
+
+def test_a_world_that_was_saved_at_its_start_opens_paused(user, tmp_path):
+    new_world(user, "box")
+    press(user, "Backspace")
+    user.press("Ctrl+S")
+    give_file(user, path := tmp_path / "box.steelviz")
+    user.until(lambda: not user.bench.editor.unsaved)
+    user.bench.open(Request(str(path), device="cpu"))
+    settle(user)
+    assert (user.bench.snapshot.playing, user.frame.step) == (False, 0)
 
 
 def test_a_body_is_turned_grounded_snapped_and_duplicated_and_each_is_one_undo(user, tmp_path):
