@@ -4,7 +4,7 @@ import mujoco
 import pytest
 
 from exported import export, left_out
-from robot_files import opened, place, played, write
+from robot_files import opened, place, write
 from steelviz.analysis.findings import check_run
 from steelviz.sources.sandbox import Sandbox
 
@@ -12,7 +12,7 @@ G, MASS, SQUEEZE = 9.81, 0.3, 5.0
 FINGER = """<body name="{0}" pos="{1} 0 0.35">
     <joint name="{0}" type="slide" axis="{2} 0 0" damping="5"/>
     <geom name="{0}" type="box" size=".01 .025 .3" mass="0.05"/></body>"""
-GRIPPER = f"""<mujoco><option timestep="0.004"/>
+GRIPPER = f"""<mujoco><option timestep="0.004" cone="elliptic" noslip_iterations="5"/>
     <default><pair friction="0.28 0.28 0.007"/></default>
     <worldbody>{FINGER.format("left", -0.04, 1)}{FINGER.format("right", 0.04, -1)}
     <body name="can" pos="0 0 0.5"><freejoint/>
@@ -27,16 +27,20 @@ def gripper(tmp_path):
     return write(tmp_path, "gripper.xml", GRIPPER)
 
 
-def test_each_copy_slips_by_the_friction_of_its_own_pairs(gripper):
-    sandbox = Sandbox(opened(gripper))
+@pytest.mark.parametrize("engine", ["steelviz", "mujoco"])
+def test_each_copy_slips_by_the_friction_of_its_own_pairs(gripper, engine):
+    sandbox = Sandbox(opened(gripper, engine=engine))
+    sandbox.add("box", (1.0, 0.0, 0.1), size=0.1)  # MuJoCo's model is then no longer the file's
     sandbox.copy(3)
     run = sandbox.run
     run.update({"pair:*:can@1:friction": 0.2, "pair:*:can@2:friction": 1.0})
-    played(run, 0.2)
-    labels = run.geometry.bodies.label
-    speeds = [-run.frame().velocities[labels.index(f"can@{world}"), 2] for world in range(3)]
+    cans = [run.geometry.bodies.label.index(f"can@{world}") for world in range(3)]
+    speeds = []
+    for steps in (15, 50):  # MuJoCo's soft contacts take the first steps to build up their force
+        run.advance(steps)
+        speeds.append(-run.frame().velocities[cans, 2])
     wanted = [0.2 * max(G - 2 * mu * SQUEEZE / MASS, 0.0) for mu in (0.28, 0.2, 1.0)]
-    assert speeds == pytest.approx(wanted, abs=0.01)
+    assert speeds[1] - speeds[0] == pytest.approx(wanted, abs=0.01)
 
 
 def test_a_check_cures_the_grasp_by_its_pairs_and_the_export_keeps_that(gripper, tmp_path):

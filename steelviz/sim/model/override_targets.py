@@ -97,7 +97,7 @@ class Targets:
             worlds = np.repeat(geometry.bodies.world[joints.child], np.diff(starts))
         else:
             worlds = self._mirror.read("shape_world" if key in SURFACE else "body_world")
-        return np.maximum(worlds[targets], 0, dtype=np.intp)
+        return np.asarray(np.maximum(worlds[targets], 0), np.intp)
 
     def _search(self, name: str) -> Indices:
         kind, label, key = parts(name)

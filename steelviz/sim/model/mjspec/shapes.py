@@ -154,13 +154,15 @@ def _add_own_pairs(c: Conversion, pairs: Indices) -> set[tuple[int, int]]:
             friction = decimal(c.read("steel.pair_friction")[entry])[[0, 0, 1, 2, 2]]
             across = decimal(c.read("steel.pair_friction_across")[entry])
             friction[[1, 4]] = np.where(across >= 0.0, across, friction[[1, 4]])
+            pull = c.read("steel.pair_adhesion")[entry, 0]
+            pull = c.read("steel.adhesion")[list(pair)].sum() if pull < 0.0 else pull
             c.spec.add_pair(
                 geomname1=c.names.shape[pair[0]],
                 geomname2=c.names.shape[pair[1]],
                 condim=condim_of(int(c.read("steel.pair_friction_mode")[entry])),
                 friction=friction,
                 margin=float(decimal(c.read("steel.pair_margin")[entry])),
-                adhesion=float(decimal(c.read("steel.pair_adhesion")[entry])),
+                adhesion=float(decimal(pull)),
                 **c.softness("pair_softness", entry),
             )
     return added
