@@ -3,12 +3,19 @@
 xvfb-run --server-args="-screen 0 1280x720x24" python scripts/take_pictures.py [NAME ...]
 """
 
+import math
 import sys
 from importlib.resources import files
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from film import Film
 
+from steelviz.formats.saved import save_run
 from steelviz.protocol.sources import Request
+from steelviz.sources.opening import open_source
+from steelviz.sources.sandbox import Sandbox
+from steelviz.workbench.selection import Selection
 
 
 def check(film: Film) -> None:
@@ -41,7 +48,6 @@ def grasp(film: Film) -> None:
 
 def convergence(film: Film) -> None:
     film.open(Request("mass-ratio", [0]), 60)
-    film.show("Options")
     film.show("Convergence")
 
 
@@ -54,7 +60,28 @@ def tune(film: Film) -> None:
     film.until(lambda: panel.tuner.result and not panel.tuner.activity)
 
 
-PICTURES = {stage.__name__: stage for stage in (robot, findings, grasp, convergence, tune)}
+def sandbox(film: Film) -> None:
+    built, half_tilt = Sandbox(open_source("empty")[0]), math.radians(10.0)
+    ramp = built.add("box", (0.0, -1.2, 0.37), size=(2.0, 0.6, 0.05))
+    built.move(ramp, (0.0, -1.2, 0.37, 0.0, math.sin(half_tilt), 0.0, math.cos(half_tilt)))
+    built.join("weld", ramp)
+    built.add("sphere", (-0.7, -1.2, 0.76), size=0.2)
+    built.join("weld", support := built.add("box", (0.0, 0.3, 0.1), size=0.2))
+    plank = built.add("box", (0.0, 0.3, 0.22), size=(2.0, 0.3, 0.04))
+    built.join("hinge", plank, to=support, axis=(0, 1, 0))
+    for x in (-0.8, 0.6):
+        built.add("box", (x, 0.3, 0.34), size=0.2)
+    door = built.add("box", (1.6, 1.3, 1.0), size=(0.8, 0.04, 2.0))
+    limits = {"limit_lower": 0.0, "limit_upper": 1.57}
+    hinge = built.join("hinge", door, at=(-0.4, 0, 0), axis=(0, 0, 1), **limits)
+    with TemporaryDirectory() as folder:
+        save_run(path := Path(folder) / "built.steelviz", built.run)
+        film.open(Request(str(path)), 100)
+    film.window.bench.selection = Selection(door, joint=hinge)
+
+
+STAGES = robot, findings, grasp, convergence, tune, sandbox
+PICTURES = {stage.__name__: stage for stage in STAGES}
 
 
 def main(names: list[str]) -> None:
