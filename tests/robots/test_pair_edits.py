@@ -27,20 +27,30 @@ def gripper(tmp_path):
     return write(tmp_path, "gripper.xml", GRIPPER)
 
 
-@pytest.mark.parametrize("engine", ["steelviz", "mujoco"])
-def test_each_copy_slips_by_the_friction_of_its_own_pairs(gripper, engine):
-    sandbox = Sandbox(opened(gripper, engine=engine))
+def speeds_of_three_copies(path, engine, edits):
+    """How fast each can falls after 0.2 s."""
+    sandbox = Sandbox(opened(path, engine=engine))
     sandbox.add("box", (1.0, 0.0, 0.1), size=0.1)  # MuJoCo's model is then no longer the file's
     sandbox.copy(3)
     run = sandbox.run
-    run.update({"pair:*:can@1:friction": 0.2, "pair:*:can@2:friction": 1.0})
+    run.update(edits)
+    run.advance(50)
     cans = [run.geometry.bodies.label.index(f"can@{world}") for world in range(3)]
-    speeds = []
-    for steps in (15, 50):  # MuJoCo's soft contacts take the first steps to build up their force
-        run.advance(steps)
-        speeds.append(-run.frame().velocities[cans, 2])
+    return -run.frame().velocities[cans, 2]
+
+
+def test_each_copy_slips_by_the_friction_of_its_own_pairs(gripper):
+    edits = {"pair:*:can@1:friction": 0.2, "pair:*:can@2:friction": 1.0}
     wanted = [0.2 * max(G - 2 * mu * SQUEEZE / MASS, 0.0) for mu in (0.28, 0.2, 1.0)]
-    assert speeds[1] - speeds[0] == pytest.approx(wanted, abs=0.01)
+    assert speeds_of_three_copies(gripper, "steelviz", edits) == pytest.approx(wanted, abs=0.01)
+
+
+def test_on_mujoco_the_edit_of_a_copy_acts_as_that_of_the_file(gripper, tmp_path):
+    """MuJoCo's fingers hop on what slides, so Coulomb's law holds only roughly there."""
+    edited = speeds_of_three_copies(gripper, "mujoco", {"pair:*:can@1:friction": 0.2})
+    slippery = write(tmp_path, "slippery.xml", GRIPPER.replace("0.28", "0.2"))
+    assert edited[1] == pytest.approx(speeds_of_three_copies(slippery, "mujoco", {})[1], rel=1e-4)
+    assert edited[0] == edited[2] < edited[1] / 2
 
 
 def test_a_check_cures_the_grasp_by_its_pairs_and_the_export_keeps_that(gripper, tmp_path):
