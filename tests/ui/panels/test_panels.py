@@ -24,6 +24,7 @@ def cell(view, line, column):
 def click_heading(user, column):
     header = user.window.rows.view.horizontalHeader()
     user.click(header.viewport(), QPoint(header.sectionViewportPosition(column) + 30, 10))
+    user.settle()
 
 
 def test_the_browser_groups_and_searches(user):
