@@ -91,7 +91,12 @@ class TestScheduleGrasp:
         assert np.abs(play("schedule-grasp", variant)["slip_mm"]).max() < 3
 
     def test_contacts_first_leaves_the_box_behind(self, play):
-        assert play("schedule-grasp", 1)["slip_mm"][-1] == approx(258, abs=0.5)
+        """It drops and tumbles. The published 258 mm has it on its side; upright it is 10 mm less.
+
+        Which face it lands on changes with the seventh digit of `baumgarte`.
+        """
+        slip = play("schedule-grasp", 1)["slip_mm"][-1]
+        assert slip in (approx(258, abs=0.5), approx(248, abs=0.5))
 
     def test_the_order_does_not_matter_to_augmented_drives(self, play):
         assert np.abs(play("schedule-grasp", 1, drive_mode="augmented")["slip_mm"]).max() < 3
