@@ -9,6 +9,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import files
 from pathlib import Path
 
@@ -49,11 +50,12 @@ def main() -> int:
     start_warp()
     stacks = []
     print(f"{'kernel':64} registers  stack (B)  shared (B)")
-    for module in sorted(kernel_modules(), key=lambda module: module.name):
-        for name, registers, stack, shared in usage_of(module):
-            print(
-                f"{module.name + '.' + name:64} {registers:>9} {stack:>10} {shared:>11}", flush=True
-            )
+    modules = sorted(kernel_modules(), key=lambda module: module.name, reverse=True)  # slow first
+    with ThreadPoolExecutor(steelviz_solver.get_threads()) as pool:
+        usages = list(pool.map(usage_of, modules))
+    for module, usage in zip(modules, usages, strict=True):
+        for name, registers, stack, shared in usage:
+            print(f"{module.name + '.' + name:64} {registers:>9} {stack:>10} {shared:>11}")
             stacks.append(int(stack))
     if max(stacks) > MOST_STACK:
         print(f"A kernel's stack is larger than {MOST_STACK} bytes.")

@@ -294,7 +294,6 @@ def main() -> None:
     parser.add_argument("--tiny", action="store_true", help="at sizes that measure nothing")
     parser.add_argument("--cold", nargs=2, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
-    set_threads(1)  # threads.py measures more
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()!r}; choose from {', '.join(PARTS)}")
     warnings.simplefilter("ignore", newton.NewtonWarning)
@@ -305,6 +304,7 @@ def main() -> None:
     if device.is_cuda and not arguments.parts:
         run_gpu(device, arguments.robot)
         return
+    set_threads(1)  # threads.py measures more
     for part in arguments.parts or PARTS:
         PARTS[part](device, arguments.plot)
 

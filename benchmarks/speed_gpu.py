@@ -10,8 +10,10 @@ from speed_scenes import Scene
 WORLDS = (1, 16, 64, 256, 1024, 4096, 16384)
 JUDGED = (1024, 4096)
 HEADER = (
-    "scene | worlds | ours | Newton's | MuJoCo Warp | Newton's / ours | MuJoCo Warp / ours | target"
+    "scene | worlds | ours on all cores of the CPU | ours | Newton's | MuJoCo Warp"
+    " | Newton's / ours | MuJoCo Warp / ours | target"
 )
+_MOST_ON_THE_CPU = 1024  # worlds; enough to show where the GPU overtakes it
 _STEPS, _ROUNDS = 10, 7
 
 
@@ -29,10 +31,15 @@ def compare(scene: Scene, counts: Sequence[int], device: wp.Device) -> Iterator[
             solver: rig.captured(rig.advance, _STEPS) for solver, rig in rigs.items()
         }
         tasks["mujoco"] = mujoco.captured(_STEPS)
+        if worlds <= _MOST_ON_THE_CPU:
+            host = WarpRig(scene, scene.for_newton(worlds, "cpu"), "ours").start_from(course)
+            tasks["cpu"] = host.captured(host.advance, _STEPS)
         times = microseconds(tasks, device, _ROUNDS)
+        times = {name: worlds * time / 1000.0 for name, time in times.items()}
+        cpu = times.pop("cpu", "")
         for rig in rigs.values():
             rig.solver.check_constraint_capacity()
-        ours, *peers = (worlds * time / 1000.0 for time in times.values())
+        ours, *peers = times.values()
         verdict = "ahead of both met" if ours < min(peers) else "ahead of both MISSED"
         leads = (peer / ours for peer in peers)
-        yield [scene.name, f"{worlds:,}", ours, *peers, *leads, verdict * (worlds in JUDGED)]
+        yield [scene.name, f"{worlds:,}", cpu, ours, *peers, *leads, verdict * (worlds in JUDGED)]
