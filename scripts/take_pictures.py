@@ -53,8 +53,8 @@ def convergence(film: Film) -> None:
 
 def tune(film: Film) -> None:
     film.open(Request("pd-drives", [0]), 1)
-    film.window.docks.fold(film.window.docks["Convergence"])
     film.show("Tune")
+    film.window.docks.toggle_filling(film.window.docks["Tune"])
     panel = film.window.tune
     film.click(panel.start)
     film.until(lambda: panel.tuner.result and not panel.tuner.activity)

@@ -82,7 +82,8 @@ def test_a_contact_has_the_mu_that_the_sled_slides_with(tmp_path, engine, model,
     assert mu_by_motion(run) == pytest.approx(mu, abs=0.005)
     found = contact(run)
     assert figures(found)["μ"] == pytest.approx(mu, abs=1e-6)
-    assert words in lines(found, Remark)[0].text and "overrides" not in lines(found, Remark)[0].text
+    rule = next(remark for remark in lines(found, Remark) if not remark.is_warning)
+    assert words in rule.text and "overrides" not in rule.text
 
 
 def test_the_forces_of_a_contact_that_slips_and_of_one_that_holds(tmp_path):
@@ -92,7 +93,7 @@ def test_the_forces_of_a_contact_that_slips_and_of_one_that_holds(tmp_path):
     assert [shown[name] for name in ("μ", "Normal force", "Friction force", "Limit used")] == (
         pytest.approx([0.7, load, 0.7 * load, 100.0], rel=0.01)
     )
-    assert "It slips" in warnings(found)[0].text
+    assert "It slips" in found.sections[0].lines[0].text
     run.set("shape:slope:friction", 1.0)
     assert figures(contact(run))["μ"] == pytest.approx(1.2)  # before any step has used it
     run.advance(100)

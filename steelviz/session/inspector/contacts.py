@@ -107,10 +107,10 @@ def contact_sections(reader: Reader, pair: Pair) -> list[Section]:
             Reading("Penetration", round(1000.0 * patch.depth, 4), "mm", "Of the deepest point"),
         ]
     lines = list(_friction_lines(reader, rule, patch))
-    if patch and patch.state in _VERDICTS:
-        forces.insert(0, Remark(_VERDICTS[patch.state], is_warning=True))
+    if patch and patch.state in _VERDICTS:  # first, where a low panel shows it too
+        lines.insert(0, Remark(_VERDICTS[patch.state], is_warning=True))
     elif patch:
-        forces.insert(0, Reading("State", patch.state))
+        lines.insert(0, Reading("State", patch.state))
     if patch and patch.pairs > 1:
         text = f"These are the sums over {patch.pairs} pairs of shapes, which share their friction."
         forces.append(Remark(text))
