@@ -41,7 +41,7 @@ def _read(path: Path, solver: str, version: object) -> IncidentFile | None:
 def _from_lesson(lesson: Mapping[str, Any]) -> dict[str, Any] | None:
     """A file with no `incident`, as one that was saved again, still tells it in its summary."""
     found = re.fullmatch(
-        r"World (\d+) at step ([\d,]+) of the training, .*? here: (.*)\.", lesson["summary"]
+        r"World (\d+) at step ([\d,]+) of the training(?:, .*? here)?: (.*)\.", lesson["summary"]
     )
     if found is None:
         return None
