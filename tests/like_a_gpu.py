@@ -13,25 +13,27 @@ from steelviz.sim.state import transfer
 from steelviz.sources.scripts import graphs
 from steelviz_solver.data import allocation
 from steelviz_solver.lanes import WARP
-from steelviz_solver.solve import gpu
-from steelviz_solver.step import Step
+from steelviz_solver.launchers import GpuLauncher
+from steelviz_solver.solve import sweep
 
 _ASKING_FOR_OPTIONS = ("steelviz_solver.data.tuning", "steelviz.formats", "steelviz.analysis")
 
 
 def lay_out_as_on_a_gpu(monkeypatch):
     """New solvers get a GPU's buffers and threads. Each world has a serial sweep of its own."""
+
+    def serial(launcher, inputs, carry, trace):
+        worlds = len(launcher.plan.worlds)
+        arguments = (launcher.plan, inputs, carry, launcher.work, trace, worlds, True)
+        yield "sweep", launcher.each_world(sweep.solve, *arguments)
+
     monkeypatch.setattr(allocation, "lanes_of", lambda device: WARP)
-    monkeypatch.setattr(
-        Step,
-        "_each_warp",
-        lambda step, kernel, *_: step.solve(True) if kernel is gpu.sweep else None,
-    )
+    monkeypatch.setattr(GpuLauncher, "solve", serial)
 
 
 def solve_as_on_a_gpu(monkeypatch):
     """New solvers get a GPU's buffers and kernels, whose lanes Warp runs as fibers."""
-    each_warp = Step._each_warp
+    each_warp = GpuLauncher._each_warp
 
     def with_fibers(*arguments):
         with pytest.MonkeyPatch.context() as patch:  # all other kernels would compile anew
@@ -39,7 +41,7 @@ def solve_as_on_a_gpu(monkeypatch):
             return each_warp(*arguments)
 
     monkeypatch.setattr(allocation, "lanes_of", lambda device: WARP)
-    monkeypatch.setattr(Step, "_each_warp", with_fibers)
+    monkeypatch.setattr(GpuLauncher, "_each_warp", with_fibers)
 
 
 def copy_as_on_a_gpu(monkeypatch):

@@ -1,6 +1,6 @@
 """Finds the modules of kernels that a step launches, without compiling them."""
 
-from dataclasses import fields
+from dataclasses import replace
 from typing import Any
 
 import newton
@@ -12,7 +12,6 @@ from steelviz_solver.dynamics import predict
 from steelviz_solver.rows import listing
 from steelviz_solver.solve import gpu, sweep
 from steelviz_solver.solver import SolverSteel
-from steelviz_solver.step import Step
 
 # Those that a new solver, its observables and its report need, before any step.
 FIRST_MODULES = tuple(wp.get_module(module.__name__) for module in (observe, listing, cache))
@@ -33,8 +32,13 @@ def step_modules(
     """List the modules of `solver.step` with these arguments, the slowest to compile first."""
     reactions = getattr(observables, "body_parent_f", None) is not None
     step = solver._bind(state_in, state_out, control, contacts, dt, solver.tracing, reactions)
-    stages = _DryStep(*(getattr(step, field.name) for field in fields(step))).stages()
-    modules = dict.fromkeys(kernel.module for _, kernel in stages if kernel is not None)
+    modules: dict[wp.Module, None] = {}
+
+    def note(kernel: wp.Kernel, threads: int, *_: Any) -> None:
+        if threads:
+            modules[kernel.module] = None
+
+    list(replace(step, record=note).stages())
     return sorted(modules, key=_rank)
 
 
@@ -42,16 +46,3 @@ def _rank(module: wp.Module) -> tuple[int, bool]:
     """Flags of its own put a module early, so that few processes need their precompiled header."""
     place = _SLOWEST.index(module.name) if module.name in _SLOWEST else len(_SLOWEST)
     return place, module.options["cpu_compiler_flags"] is None
-
-
-class _DryStep(Step):
-    """Gives each kernel in place of its launch."""
-
-    def _launch(self, kernel: wp.Kernel, threads: int, *_: Any) -> Any:
-        return kernel if threads else None
-
-    def _apart(self, kernel: wp.Kernel, chunks: list[range], *_: Any) -> Any:
-        return self._launch(kernel, chunks[-1].stop)
-
-    def _each_warp(self, kernel: wp.Kernel, *_: Any) -> Any:
-        return kernel

@@ -12,6 +12,7 @@ from steelviz_solver.data.binding import arrays_of
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.inputs import State
 from steelviz_solver.data.records import field_types
+from steelviz_solver.launchers import CpuLauncher
 from steelviz_solver.step import Step
 
 
@@ -29,8 +30,9 @@ class Stopwatch:
         spare.carry.warned = wp.ones(1, dtype=int, device=step.device)  # that is for real steps
         self._graphs = []
         for name, launch in spare.stages():
-            if name == "sweep" and step.work.lanes == 1:  # one launch there, with the responses
-                self._graphs.append(("responses", self._captured(spare.solve(sweeps=False))))
+            if name == "sweep" and isinstance(spare.launcher, CpuLauncher):  # one launch for both
+                responses = spare.launcher.responses(spare.inputs, spare.carry)
+                self._graphs.append(("responses", self._captured(responses)))
             self._graphs.append((name, self._captured(launch)))
         self._empty = self._captured(None)
 
@@ -39,7 +41,7 @@ class Stopwatch:
         self.step.binder.copy_in()
         first, second = self._time_stages(), self._time_stages()
         seconds = {name: min(first[name], second[name]) for name in first}
-        if self.step.work.lanes == 1:
+        if isinstance(self.step.launcher, CpuLauncher):
             seconds["sweep"] -= seconds["responses"]
         return {name: max(value, 0.0) for name, value in seconds.items()}
 

@@ -116,7 +116,7 @@ def test_responses_give_mujocos_delassus_matrix_and_row_velocities(tree):
     stages, model, data = tree
     batch = stages.up_to("sweep").work.batches
     bytes_of(batch.jacobian, batch.jacobian.shape).fill_(0xFF)
-    stages.step.solve(sweeps=False).launch()
+    stages.step.launcher.responses(stages.step.inputs, stages.carry).launch()
     jacobian = data.efc_J.reshape(data.nefc, model.nv)
     delassus = jacobian @ solved_by_mass_matrix(model, data, jacobian).T
     whitened = batch.jacobian.numpy()[0, : data.nefc]
