@@ -203,10 +203,10 @@ def sliding_plank():
 def test_a_patch_has_its_anchors_where_newton_applies_friction():
     stages = Stages(Rig(sliding_plank()))
     members = read_records(stages.run("patches", stages.work.memberships).work.memberships, 4)
-    bearing = members["share"] > 0.0
+    bearing = members["bears_anchor"]
     forces = newtons_step(sliding_plank()).read("contact_f")[:4]
     assert bearing.tolist() == (np.abs(forces[:, :2]).max(axis=1) > 0.0).tolist()
-    assert members["share"][bearing].tolist() == [0.5, 0.5]
+    assert members["partner"][bearing].tolist() == np.flatnonzero(bearing)[::-1].tolist()
     assert sorted(members["point"][bearing, 0]) == close_to([-0.3, 0.3])
 
 

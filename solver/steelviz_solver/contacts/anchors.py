@@ -9,6 +9,7 @@ import warp as wp
 
 from steelviz_solver.compiling import inlined
 from steelviz_solver.contacts.belts import surface_velocity_of
+from steelviz_solver.contacts.ellipse import axis_scales
 from steelviz_solver.contacts.gather import contacts_read, is_same_body, other_of
 from steelviz_solver.data.carry import Anchor, Carry, WarmStartImpulse
 from steelviz_solver.data.inputs import Inputs, State
@@ -143,8 +144,8 @@ def match_anchor(
     if is_within(slip, _MOST_SLIP * pair.size):
         carry.anchors[world, found].claimed = True
         work.memberships[contact_index].slip = slip
-        if carry.has_impulses[contact.a] and carry.impulses_h[0] > 0.0:
-            work.memberships[contact_index].impulse = (
+        if work.anchor_impulses and carry.has_impulses[contact.a] and carry.impulses_h[0] > 0.0:
+            work.anchor_impulses[contact_index] = (
                 pair.turn * anchor.impulse * (inputs.h / carry.impulses_h[0])
             )
 
@@ -248,20 +249,21 @@ def store_impulses(plan: Plan, inputs: Inputs, carry: Carry, work: Work, end: St
         contact = work.contacts[contact_index]
         if contact.row < 0:
             borne = WarmStartImpulse()
-            if contact.parts == 0:  # it sleeps, and bears what it bore
-                borne = contact.last
+            if work.last_impulses and int(contact.parts) == 0:  # it sleeps, and bears what it bore
+                borne = work.last_impulses[contact.newton_index]
             carry.impulses[contact.newton_index] = borne
             continue
         normal = counts.first_outcome + contact.row
         carry.impulses[contact.newton_index].normal = work.outcomes[normal].impulse
         carry.impulses[contact.newton_index].friction = wp.vec3()
-        if work.memberships[contact_index].share > 0.0:
+        if work.memberships[contact_index].bears_anchor:
             tangent = work.memberships[contact_index].tangent
             along = float(work.outcomes[normal + 1].impulse)
             across = float(work.outcomes[normal + 2].impulse)
             if contact.is_elliptic:
-                along *= contact.axis_scales[0]
-                across *= contact.axis_scales[1]
+                scales = axis_scales(contact.ellipses[0])
+                along *= scales[0]
+                across *= scales[1]
             friction = tangent * along + wp.cross(contact.normal, tangent) * across
             carry.impulses[contact.newton_index].friction = friction
             if inputs.tuning[0].friction_anchor_beta > 0.0 and _anchor_holds(

@@ -22,11 +22,20 @@ _THINNEST = 1e-4  # the least s
 
 
 @wp.func
-def axis_scales(along: float, across: float) -> wp.vec2:
-    """Return s for a pair of rows. A negative `across` is the same as `along`."""
+def ellipse_of(along: float, across: float) -> float:
+    """Return a pair's lesser s, negated if it is s₁. A negative `across` is the same as `along`."""
     if across < 0.0 or across == along:
-        return wp.vec2(1.0, 1.0)
-    return wp.max(wp.vec2(along, across) / wp.max(along, across), wp.vec2(_THINNEST))
+        return 1.0
+    lesser = wp.max(wp.min(along, across) / wp.max(along, across), _THINNEST)
+    return wp.where(along < across, -lesser, lesser)
+
+
+@wp.func
+def axis_scales(ellipse: float) -> wp.vec2:
+    """Return s₁ and s₂, from a result of `ellipse_of`."""
+    if ellipse < 0.0:
+        return wp.vec2(-ellipse, 1.0)
+    return wp.vec2(1.0, ellipse)
 
 
 @inlined

@@ -11,7 +11,7 @@ import warp as wp
 from steelviz_solver.compiling import inlined, not_inlined
 from steelviz_solver.contacts.belts import has_belt
 from steelviz_solver.contacts.compliance import has_own_spring, may_be_soft
-from steelviz_solver.contacts.ellipse import axis_scales
+from steelviz_solver.contacts.ellipse import ellipse_of
 from steelviz_solver.contacts.materials import (
     extra_margin,
     find_pair,
@@ -66,17 +66,19 @@ def is_same_body(other: int, another: int) -> bool:
 
 
 @inlined
-def _last_impulse(inputs: Inputs, carry: Carry, contact_index: int) -> WarmStartImpulse:
+def _last_impulse(inputs: Inputs, carry: Carry, contact: Contact) -> WarmStartImpulse:
     """Return the impulse that the same contact had one step ago, scaled to this step."""
+    if not carry.has_impulses[contact.a]:
+        return WarmStartImpulse()
     contacts = inputs.contacts
     solved = carry.impulses_generation[0]
     last = int(-1)
     if contacts.contact_generation[0] == solved:
-        last = contact_index
+        last = contact.newton_index
     elif (
         contacts.rigid_contact_match_index and contacts.rigid_contact_match_generation[0] == solved
     ):
-        last = contacts.rigid_contact_match_index[contact_index]
+        last = contacts.rigid_contact_match_index[contact.newton_index]
     if last < 0 or last >= carry.impulses.shape[0] or carry.impulses_h[0] <= 0.0:
         return WarmStartImpulse()
     scale = inputs.h / carry.impulses_h[0]
@@ -234,9 +236,8 @@ def _apply_pair(inputs: Inputs, work: Work, place: int) -> None:
     contact.gap -= margin
     material = material_of(inputs, contact.shape_a, contact.shape_b, contact.pair)
     along, across = material.friction, inputs.steel.pair_friction_across[contact.pair]
-    sliding, rolling = axis_scales(along[0], across[0]), axis_scales(along[2], across[1])
-    contact.axis_scales = wp.vec4(sliding[0], sliding[1], rolling[0], rolling[1])
-    contact.is_elliptic = wp.min(contact.axis_scales) < 1.0
+    contact.ellipses = wp.vec2(ellipse_of(along[0], across[0]), ellipse_of(along[2], across[1]))
+    contact.is_elliptic = wp.min(wp.abs(contact.ellipses)) < 1.0
     material.friction = wp.max(along, wp.vec3(across[0], along[1], across[1]))
     contact.mu = friction_of(inputs, material)
     work.contacts[place] = contact
@@ -248,9 +249,8 @@ def _apply_uneven_friction(inputs: Inputs, work: Work, place: int) -> None:
     contact = work.contacts[place]
     a, b = contact.shape_a, contact.shape_b
     friction = uneven_friction_of(inputs, a, b, sticks(inputs, work, contact))
-    sliding = axis_scales(friction[0], friction[1])
-    contact.axis_scales = wp.vec4(sliding[0], sliding[1], 1.0, 1.0)
-    contact.is_elliptic = wp.min(sliding) < 1.0
+    contact.ellipses = wp.vec2(ellipse_of(friction[0], friction[1]), 1.0)
+    contact.is_elliptic = wp.abs(contact.ellipses[0]) < 1.0
     material = material_of(inputs, a, b, -1)
     material.friction = wp.vec3(wp.max(friction), material.friction[1], material.friction[2])
     contact.mu = friction_of(inputs, material)
@@ -296,8 +296,8 @@ def _read(plan: Plan, inputs: Inputs, carry: Carry, work: Work, thread: int, thr
         contact.restitution = material.restitution
         contact.has_belt = has_belt(inputs, contact.shape_a) or has_belt(inputs, contact.shape_b)
         contact.may_be_soft = may_be_soft(inputs, contact)
-        if carry.has_impulses[contact.a]:
-            contact.last = _last_impulse(inputs, carry, contact_index)
+        if work.last_impulses:
+            work.last_impulses[contact_index] = _last_impulse(inputs, carry, contact)
         work.contacts[place] = contact
         if contact.pair >= 0:
             _apply_pair(inputs, work, place)

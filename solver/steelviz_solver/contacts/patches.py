@@ -209,7 +209,7 @@ def _place_anchors(inputs: Inputs, work: Work, seed: int) -> wp.vec2i:
         member = _next_bearer(work, footprint, member)
     if second < 0:
         work.memberships[first].point = start
-        work.memberships[first].share = 1.0
+        work.memberships[first].bears_anchor = True
         return wp.vec2i(first, -1)
 
     end = middle(work.contacts[second])
@@ -222,8 +222,8 @@ def _place_anchors(inputs: Inputs, work: Work, seed: int) -> wp.vec2i:
         end = _end_point(work, footprint, middle(work.contacts[second]), -span)
     work.memberships[first].point = start
     work.memberships[second].point = end
-    work.memberships[first].share = 0.5
-    work.memberships[second].share = 0.5
+    work.memberships[first].bears_anchor = True
+    work.memberships[second].bears_anchor = True
     work.memberships[first].partner = second
     work.memberships[second].partner = first
     return wp.vec2i(first, second)
@@ -243,7 +243,6 @@ def form_patches(plan: Plan, inputs: Inputs, carry: Carry, work: Work, world: in
         membership = PatchMembership()
         membership.seed = contact_index
         membership.next_member = -1
-        membership.first_row = -1
         membership.partner = -1
         membership.stored = -1
         membership.tangent = perpendicular(work.contacts[contact_index].normal)
@@ -251,10 +250,12 @@ def form_patches(plan: Plan, inputs: Inputs, carry: Carry, work: Work, world: in
             membership.tangent = first_axis(inputs, work, contact_index)
         membership.has_point = anchored or tuning.contact_friction_shared_anchor
         if not anchored and work.contacts[contact_index].gap <= tuning.contact_friction_gap_max:
-            membership.share = 1.0
+            membership.bears_anchor = True
             membership.point = middle(work.contacts[contact_index])
-            membership.impulse = work.contacts[contact_index].last.friction
         work.memberships[contact_index] = membership
+        if tuning.contact_warmstart:
+            last = work.last_impulses[work.contacts[contact_index].newton_index]
+            work.anchor_impulses[contact_index] = wp.where(anchored, wp.vec3(), last.friction)
         if anchored:
             _join_patch(inputs, work, contact_index)
 

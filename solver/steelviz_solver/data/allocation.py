@@ -14,11 +14,12 @@ from steelviz_solver.data.joints import Indices
 from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.records import field_types, read_records
 from steelviz_solver.data.sizes import Sizes
-from steelviz_solver.data.work import TraceEntry, Work
+from steelviz_solver.data.work import ContactPart, TraceEntry, Work
 from steelviz_solver.lanes import WARP
 from steelviz_solver.threads.pool import parts_for
 
 _ROWS_PER_ANCHOR = 3
+_MOST_ROWS_PER_CONTACT = max(ContactPart) + 1
 _MOST_INDEX = 2**31 - 1  # Warp holds an array's lengths, and its strides in bytes, in 32 bits
 _GIB = 2**30
 
@@ -32,6 +33,8 @@ def lanes_of(device: wp.Device) -> int:
 
 def _work_shapes(plan: Plan, sizes: Sizes) -> Shapes:
     worlds, bodies, slots = len(plan.worlds), len(plan.links), len(plan.slots)
+    listed = sizes.joint_rows + sizes.clamps
+    rows = min(worlds * sizes.rows, worlds * listed + _MOST_ROWS_PER_CONTACT * sizes.contacts)
     return {
         **dict.fromkeys(("poses", "motions", "inertias", "body_sum", "first_seed"), (bodies,)),
         **dict.fromkeys(("slot_sum", "axes", "speed", "predicted", "solved"), (slots,)),
@@ -40,7 +43,9 @@ def _work_shapes(plan: Plan, sizes: Sizes) -> Shapes:
         **dict.fromkeys(
             ("places", "contacts", "memberships", "planes", "order"), (sizes.contacts,)
         ),
-        **dict.fromkeys(("sources", "joint_rows"), (worlds, sizes.joint_rows + sizes.clamps)),
+        **dict.fromkeys(("sources", "joint_rows"), (worlds, listed)),
+        "anchor_impulses": (sizes.contacts * sizes.warm_starts,),
+        "last_impulses": (sizes.contacts * (sizes.warm_starts or sizes.sleeps),),
         "added_inertias": (bodies * sizes.has_fluid,),
         "midpoints": (bodies * sizes.can_spin,),
         "centre_paths": (len(plan.trees) * sizes.can_spin,),
@@ -48,7 +53,7 @@ def _work_shapes(plan: Plan, sizes: Sizes) -> Shapes:
         "more_ends": (worlds, sizes.more_ends),
         "row_counts": (worlds,),
         "newest_contact": (worlds + 1,),
-        "outcomes": (worlds * sizes.rows,),
+        "outcomes": (rows,),
         "is_touched": (len(plan.trees),),
         "islands": (len(plan.trees) * sizes.sleeps,),
     }
@@ -77,8 +82,8 @@ def _batch_shapes(plan: Plan, sizes: Sizes, device: wp.Device) -> Shapes:
 
 
 def _growing_shapes(plan: Plan, sizes: Sizes) -> Shapes:
-    anchors = (len(plan.worlds), sizes.rows // _ROWS_PER_ANCHOR)
-    return {"anchors": anchors, "impulses": (sizes.contacts,)}
+    anchors = (sizes.rows - sizes.joint_rows - sizes.clamps) // _ROWS_PER_ANCHOR
+    return {"anchors": (len(plan.worlds), anchors), "impulses": (sizes.contacts,)}
 
 
 def check_room(plan: Plan, sizes: Sizes, traced_sweeps: int, device: wp.Device) -> None:
@@ -159,10 +164,10 @@ def new_work(plan: Plan, sizes: Sizes, device: wp.Device) -> Work:
     """Allocate the scratch of a step."""
     work = _filled(Work, _work_shapes(plan, sizes), device, is_scratch=True)
     batches = _filled(Batches, _batch_shapes(plan, sizes, device), device, is_scratch=True)
-    # These are done with before any world has outcomes, but a CPU mends seams chunk by chunk.
-    work.order = _within(work.outcomes, work.order)
-    if lanes_of(device) > 1:
-        work.planes = _within(work.outcomes, work.planes)
+    work.order = _within(work.outcomes, work.order)  # done with before any world has outcomes
+    # A world's seams are mended before its patches are formed, and both go by the contact's index.
+    assert work.planes.strides == work.memberships.strides
+    work.planes = _within(work.memberships, work.planes)
     if not sizes.eliminates:
         batches.response = batches.jacobian
     work.batches = batches

@@ -33,6 +33,7 @@ class Sizes:
     has_fluid: bool
     eliminates: bool
     has_momentum: bool
+    warm_starts: bool
     sleeps: bool
     loads_friction: bool
     can_spin: bool  # some tree is more than a free body, and has the DOFs to wobble

@@ -76,13 +76,12 @@ class Contact:
     normal: wp.vec3  # from b to a
     gap: float  # m
     mu: wp.vec3  # sliding, spin (m), rolling (m)
-    axis_scales: wp.vec4  # of the two friction rows and the two rolling ones, if `is_elliptic`
+    ellipses: wp.vec2  # of sliding and of rolling, as in `contacts.ellipse`; if `is_elliptic`
     restitution: float
     pair: int  # its entry in `steel:pair_*`, or -1
-    last: WarmStartImpulse  # of the same contact one step ago, scaled to this step
-    parts: int  # a bit for each Part that it wants
     row: int  # its normal row; -1 where it wants none, or they did not fit
     suspects: int  # a bit for each of its shapes on which it may be at a seam
+    parts: wp.uint8  # a bit for each `ContactPart` that it wants
     is_turned: bool  # a holds Newton's shape 1
     is_articulated: bool  # its rows count in that buffer
     acts_midway: bool  # and not at each body's own point
@@ -105,6 +104,7 @@ class ContactSide:
     normal: wp.vec3  # from the floor to the slider
     gap: float  # m
     is_in_doubt: bool  # it may be at a seam itself
+    padding: wp.vec2i  # to the size of a `PatchMembership`, whose memory it uses
 
 
 @wp.struct
@@ -114,14 +114,12 @@ class PatchMembership:
     seed: int
     next_member: int  # or -1
     next_seed: int  # of a seed: the next patch of the same body, or -1
-    first_row: int  # of a seed: the patch's first normal row, or -1
-    share: float  # of the patch's load, where this contact bears an anchor; else zero
     partner: int  # the contact that bears the other anchor, or -1
     stored: int  # where the anchor is kept for the next step, or -1
     point: wp.vec3  # m, of the anchor
     tangent: wp.vec3  # of an anchor's first friction row
     slip: wp.vec3  # m
-    impulse: wp.vec3  # N·s, of the anchor one step ago
+    bears_anchor: bool  # and so has friction rows
     has_point: bool  # friction acts at `point`, and not at each body's own
     has_spun: bool  # of a seed: the patch has its spin and rolling rows
 
@@ -256,6 +254,8 @@ class Work:
     places: wp.array[int]  # (contacts,) of each in `contacts`; -1 where it is not solved
     contacts: wp.array[Contact]  # (contacts,) world after world
     memberships: wp.array[PatchMembership]  # likewise
+    anchor_impulses: wp.array[wp.vec3]  # likewise, N·s one step ago; only for a warm start
+    last_impulses: wp.array[WarmStartImpulse]  # (contacts,) in Newton's order; also for sleep
     planes: wp.array[ContactSide]  # (contacts,) that the sliders rest on
     first_plane: wp.array[int]  # (slots,)
     touched_shape: wp.array[int]  # (slots,) the one shape on it that has contacts, or negative
@@ -268,5 +268,5 @@ class Work:
     ]  # (worlds, joint rows and clamps); a contact's are made when needed
     joint_rows: wp.array2d[JointRow]  # likewise
     more_ends: wp.array2d[RowSource]  # (worlds, ends) each with an end a alone
-    outcomes: wp.array[RowOutcome]  # (worlds × rows,) world after world
+    outcomes: wp.array[RowOutcome]  # (rows of all worlds,) world after world
     batches: Batches

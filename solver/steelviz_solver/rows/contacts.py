@@ -7,8 +7,9 @@
 
 φ is a row's error, b its bias, λ its impulse, h the step, and μ a coefficient of friction. β is
 `baumgarte`, and β_anchor `friction_anchor_beta`.
-The load is the sum of λ + A·h over the patch's normal rows. An articulation's contact with a
-torsional patch radius r has |λ| ≤ r·(μ·load - its sliding impulse) for its spin instead.
+The load is the sum of λ + A·h over the patch's normal rows, and its anchors have equal shares.
+An articulation's contact with a torsional patch radius r has |λ| ≤ r·(μ·load - its sliding
+impulse) for its spin instead.
 `soft` has the normal row of a soft contact, and `contacts.ellipse` friction that has a direction.
 """
 
@@ -21,6 +22,7 @@ from steelviz_solver.contacts.compliance import (
     softness_of_contact,
     spring_of_contact,
 )
+from steelviz_solver.contacts.ellipse import axis_scales
 from steelviz_solver.contacts.gather import middle
 from steelviz_solver.contacts.materials import adhesion_of
 from steelviz_solver.data.batch import Projection, SweepRow
@@ -54,7 +56,7 @@ _PAIR = 0b11
 @wp.func
 def has_part(contact: Contact, part: int) -> int:
     """Return 1 if the contact wants this `ContactPart`, and else 0."""
-    return (contact.parts >> part) & 1
+    return (int(contact.parts) >> part) & 1
 
 
 @wp.func
@@ -89,14 +91,15 @@ def _add_contact(
 ) -> None:
     contact = work.contacts[contact_index]
     seed = work.memberships[contact_index].seed
-    contact.parts = 1 << int(ContactPart.NORMAL)
-    if work.memberships[contact_index].share > 0.0:
-        contact.parts |= _PAIR << int(ContactPart.FRICTION)
+    parts = int(1 << int(ContactPart.NORMAL))
+    if work.memberships[contact_index].bears_anchor:
+        parts |= _PAIR << int(ContactPart.FRICTION)
         if not work.memberships[seed].has_spun:  # a patch resists turning once
             work.memberships[seed].has_spun = True
-            contact.parts |= wp.where(contact.mu[2] > 0.0, _PAIR << int(ContactPart.ROLLING), 0)
+            parts |= wp.where(contact.mu[2] > 0.0, _PAIR << int(ContactPart.ROLLING), 0)
             spins = wp.max(contact.mu[1], _torsional_radius(inputs, contact)) > 0.0
-            contact.parts |= int(spins) << int(ContactPart.SPIN)
+            parts |= int(spins) << int(ContactPart.SPIN)
+    contact.parts = wp.uint8(parts)
     work.contacts[contact_index].parts = contact.parts
 
     count = _wanted_rows(contact)
@@ -107,8 +110,6 @@ def _add_contact(
     row = work.row_counts[world].rows
     work.row_counts[world].rows = row + count
     work.contacts[contact_index].row = row
-    if work.memberships[seed].first_row < 0:
-        work.memberships[seed].first_row = row
 
 
 @inlined
@@ -142,7 +143,7 @@ def contact_source(work: Work, contact_index: int, contact: Contact, offset: int
         offset == ContactPart.ROLLING and has_part(contact, ContactPart.ROLLING) == 0
     )
     if contact.is_elliptic and not is_spin:
-        source.weight = contact.axis_scales[offset - 1]
+        source.weight = axis_scales(contact.ellipses[(offset - 1) // 2])[source.part]
         source.direction = source.direction * source.weight
         source.cfm_weight = source.weight * source.weight
     if offset < ContactPart.ROLLING:
@@ -186,12 +187,6 @@ def _depenetration_limit(inputs: Inputs, body: int) -> float:
     return wp.where(cap > 0.0, cap, wp.inf)
 
 
-@inlined
-def _warm_start_scale(inputs: Inputs) -> float:
-    tuning = inputs.tuning[0]
-    return wp.where(tuning.contact_warmstart, tuning.contact_warmstart_decay, 0.0)
-
-
 @not_inlined
 def _soft_normal(inputs: Inputs, contact: Contact, rigid: RowSource) -> RowSource:
     """Return a normal row under its spring or its softness. A soft one bounces by itself."""
@@ -225,7 +220,9 @@ def contact_row(
             if source.is_soft and contact.gap > 0.0:
                 is_spring = spring_of_contact(inputs, contact)[0] > 0.0
                 normal.upper = wp.where(is_spring, wp.inf, 0.0)  # MuJoCo's law waits for a touch
-        normal.impulse = wp.max(_warm_start_scale(inputs) * contact.last.normal, normal.lower)
+        if tuning.contact_warmstart:
+            last = work.last_impulses[contact.newton_index].normal
+            normal.impulse = wp.max(tuning.contact_warmstart_decay * last, normal.lower)
         return normal
 
     projection = wp.where(source.part == 0, Projection.DISK, Projection.DISK_PARTNER)
@@ -233,12 +230,13 @@ def contact_row(
         belt = surface_velocity_of(inputs, work, contact, source.point_a)
         source.target = -wp.dot(belt, source.direction)
         source.correction = tuning.friction_anchor_beta * source.error / inputs.h
-        friction = new_row(projection, 0.0, contact.mu[0] * work.memberships[contact_index].share)
-        friction.impulse = _warm_start_scale(inputs) * wp.dot(
-            work.memberships[contact_index].impulse, source.direction
-        )
-        if contact.is_elliptic:
-            friction.impulse = friction.impulse / source.cfm_weight
+        share = wp.where(work.memberships[contact_index].partner >= 0, 0.5, 1.0)
+        friction = new_row(projection, 0.0, contact.mu[0] * share)
+        if tuning.contact_warmstart:
+            along = wp.dot(work.anchor_impulses[contact_index], source.direction)
+            friction.impulse = tuning.contact_warmstart_decay * along
+            if contact.is_elliptic:
+                friction.impulse = friction.impulse / source.cfm_weight
         return friction
     if source.kind == RowKind.ROLLING:
         return new_row(projection, 0.0, contact.mu[2])

@@ -300,11 +300,12 @@ def _add_contact_rows(
 @inlined
 def _link_patch(work: Work, batch: Batch, world_slice: WorldSlice, seed: int) -> None:
     """Join the normal rows of a patch in a ring."""
-    ring = world_slice.first + work.memberships[seed].first_row
+    ring = int(-1)
     member = int(seed)
     while member >= 0:
         if work.contacts[member].row >= 0:
             normal = world_slice.first + work.contacts[member].row
+            ring = wp.where(ring < 0, normal, ring)
             batch.rows[normal].patch = batch.rows[ring].patch
             batch.rows[ring].patch = normal
         member = work.memberships[member].next_member

@@ -94,6 +94,7 @@ class Sizer:
             has_fluid=bool(forces and forces.dragged),
             eliminates=eliminates,
             has_momentum=bool(options["nesterov_momentum"]),
+            warm_starts=bool(options["contact_warmstart"]),
             can_spin=self._can_spin,
             sleeps=bool(options["enable_sleeping"]),
             loads_friction=bool(options["enable_joint_friction"]) and self._has_load_attribute,
