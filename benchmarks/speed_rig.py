@@ -12,7 +12,7 @@ import warp as wp
 from numpy.typing import NDArray
 from speed_scenes import DT, ITERATIONS, Scene
 
-from steelviz_solver import SolverSteel
+from steelviz_solver import CollisionPipeline, SolverSteel
 
 SOLVERS = {"ours": SolverSteel, "Newton": newton.solvers.SolverSteel}
 SETTLING, WATCHED = 240, 240  # steps
@@ -26,7 +26,7 @@ class WarpRig:
 
     def __init__(self, scene: Scene, model: newton.Model, solver: str) -> None:
         self.model = model
-        self.pipeline = newton.CollisionPipeline(model, **scene.pipeline)
+        self.pipeline = CollisionPipeline(model, **scene.pipeline)
         self.contacts = self.pipeline.contacts()
         self.states, self.control = (model.state(), model.state()), model.control()
         self.solver = SOLVERS[solver](model, iterations=ITERATIONS, **scene.options)

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 
+import newton
 import numpy as np
 import pytest
 import warp as wp
@@ -98,7 +99,26 @@ def test_each_heavy_launch_of_newtons_pipeline_is_shared(model, monkeypatch):
 
     monkeypatch.setattr(collision, "side_by_side", noting)
     new_rig(model, 2)
-    assert kernels == set(collision._STAGES)
+    replaced = {"_nxn_broadphase_precomputed_pairs": "find_candidates"}
+    assert kernels == {replaced.get(name, name) for name in collision._STAGES}
+
+
+@pytest.mark.parametrize("immovable_pairs", [False, True])
+@pytest.mark.parametrize("threads", [1, 3])
+def test_the_broad_phase_lists_the_pairs_of_newtons(model, threads, immovable_pairs):
+    state, listed = model.state(), []
+    state.body_q.numpy()[5] = np.nan
+    state.body_q.numpy()[9, 0] = np.inf
+    for kind in (newton.CollisionPipeline, collision.CollisionPipeline):
+        pipeline = kind(model, include_static_kinematic_pairs=immovable_pairs)
+        contacts = pipeline.contacts()
+        with using_threads(threads), wp.ScopedCapture("cpu") as capture:
+            pipeline.collide(state, contacts)
+        wp.capture_launch(capture.graph)
+        [found] = pipeline.broad_phase_pair_count.numpy()
+        listed.append(pipeline.broad_phase_shape_pairs.numpy()[:found])
+    assert WORLDS < len(listed[0]) < len(model.shape_contact_pairs)
+    np.testing.assert_array_equal(listed[1], listed[0])
 
 
 def test_steps_outside_a_graph_give_the_same_bits(model):

@@ -1,8 +1,9 @@
 """Newton's collision pipeline, with its heavy launches shared among a CPU's threads.
 
-Newton's kernels are used as they are. Each thread runs one on a part of its input, with lists of
-its own to append to. So the contacts are those of Newton's pipeline, in the same order. Where a
-buffer becomes full, the whole launch is run on one thread, and so loses the same contacts too.
+Newton's kernels are used as they are, but for the one that `broad_phase` replaces. Each thread runs
+one on a part of its input, with lists of its own to append to. So the contacts are those of
+Newton's pipeline, in the same order. Where a buffer becomes full, the whole launch is run on one
+thread, and so loses the same contacts too.
 """
 
 import threading
@@ -15,6 +16,7 @@ import numpy as np
 import warp as wp
 from newton._src.sim.collide import ContactWriterData
 
+from steelviz_solver.threads.broad_phase import find_candidates
 from steelviz_solver.threads.lists import PartedList, dealing, joining
 from steelviz_solver.threads.pool import (
     is_captured_for_saving,
@@ -26,7 +28,8 @@ from steelviz_solver.threads.pool import (
 
 Arguments = dict[str, Any]  # of a kernel, by name and in order
 
-_LEAST_PAIRS = 1024  # of shapes; fewer take no longer than the further launches would
+_LEAST_PAIRS = 256  # of shapes; for fewer, a broad phase of our own is not worth compiling
+_LEAST_SHARED_PAIRS = 1024  # fewer take no longer than the further launches would
 _SPARE_ROOM = 2  # times its share of the contact buffer, for each part
 _LEAST_ROOM = 256  # contacts
 
@@ -38,25 +41,26 @@ class CollisionPipeline(newton.CollisionPipeline):  # type: ignore[misc]
     """
 
     def collide(self, *arguments: Any, **keywords: Any) -> None:
-        model, parts = self.model, 1
-        if model.device.is_cpu and model.device.is_capturing and not is_captured_for_saving():
+        model, device = self.model, self.model.device
+        is_replayed = device.is_cpu and device.is_capturing and not is_captured_for_saving()
+        if is_replayed and self.shape_pairs_max >= _LEAST_PAIRS:
             parts = parts_for(model.world_count, model.joint_dof_count)
-        if parts == 1 or self.shape_pairs_max < _LEAST_PAIRS:
-            super().collide(*arguments, **keywords)
-        else:
-            with _sharing_launches(parts):
+            with _sharing_launches(parts if self.shape_pairs_max >= _LEAST_SHARED_PAIRS else 1):
                 super().collide(*arguments, **keywords)
+        else:
+            super().collide(*arguments, **keywords)
 
 
 @contextmanager
 def _sharing_launches(parts: int) -> Iterator[None]:
     """Have this thread's `wp.launch` share those kernels that are in `_STAGES`."""
     launch, thread = wp.launch, threading.current_thread()
+    stages = {name: stage for name, stage in _STAGES.items() if parts > 1 or stage is _broad_phase}
 
     def launch_shared(
         kernel: Any, dim: Any, inputs: Any = (), outputs: Any = (), **rest: Any
     ) -> Any:
-        stage = _STAGES.get(kernel.func.__name__)
+        stage = stages.get(kernel.func.__name__)
         if stage and dim and not rest.get("record_cmd") and threading.current_thread() is thread:
             names = (argument.label for argument in kernel.adj.args)
             given = dict(zip(names, (*inputs, *outputs), strict=True))
@@ -93,8 +97,14 @@ def _bounding_boxes(kernel: wp.Kernel, dim: int, given: Arguments, parts: int) -
 
 
 def _broad_phase(kernel: wp.Kernel, dim: int, given: Arguments, parts: int) -> list[wp.Launch]:
-    if given["max_candidate_pair"] < dim:
+    """Take our own kernel in place of Newton's, unless the boxes are to be swept or widened."""
+    changes_boxes = _has(given["shape_gap"]) or _has(given["shape_displacement"])
+    is_strided = not all(getattr(each, "is_contiguous", True) for each in given.values())
+    if given["max_candidate_pair"] < dim or changes_boxes or is_strided:
         return []
+    given = {argument.label: given[argument.label] for argument in find_candidates.adj.args}
+    if parts == 1:
+        return [_recorded(find_candidates, 1, given, {})]
     shares, columns = ranges(dim, parts), {"candidate_pair": given["candidate_pair"]}
     room = len(shares[0]) + 1  # so that it is never full, and nor is the whole
     found = PartedList(given["candidate_pair_count"], columns, dim + 1, len(shares), room)
@@ -104,7 +114,7 @@ def _broad_phase(kernel: wp.Kernel, dim: int, given: Arguments, parts: int) -> l
             "nxn_shape_pair": given["nxn_shape_pair"][own.start : own.stop],
             "candidate_pair_count": found.count(part),
         }
-        tasks.append(_recorded(kernel, len(own), given, changes))
+        tasks.append(_recorded(find_candidates, 1, given, changes))
     return [_together(tasks), *joining([found])]
 
 
