@@ -50,6 +50,7 @@ inline block add(block a, block b) { RETURN_BLOCK(LANES(a.c) + LANES(b.c)); }
 inline block sub(block a, block b) { RETURN_BLOCK(LANES(a.c) - LANES(b.c)); }
 inline block cw_mul(block a, block b) { RETURN_BLOCK(LANES(a.c) * LANES(b.c)); }
 inline block mul(block a, float scale) { RETURN_BLOCK(LANES(a.c) * scale); }
+inline block max(block a, block b) { RETURN_BLOCK(LANES(a.c) > LANES(b.c) ? LANES(a.c) : LANES(b.c)); }
 inline block extract(const twists& m, int row) { RETURN_BLOCK(LANES(m.data[row])); }
 inline void add_inplace(twists& m, int row, block& a) { LANES(m.data[row]) += LANES(a.c); }
 inline float dot(block a, block b)

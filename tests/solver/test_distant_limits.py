@@ -39,6 +39,15 @@ def test_a_distant_limit_holds_when_an_impact_throws_its_joint_at_it(margins, ve
     assert rig.rows(RowKind.LIMIT, "impulse") == pytest.approx(impulses, rel=1e-4)
 
 
+@pytest.mark.parametrize("armature", [0.01, 1.0, 100.0])
+def test_a_distant_limit_holds_whatever_the_armature(armature):
+    allowed = 1.5 * FIRST_MARGIN
+    builder = rail((1.1 * allowed * (1.0 + armature), allowed * H))  # it would leave at 1.1 times
+    builder.joint_armature[1] = armature
+    rig = Rig(builder, enable_joint_limits=True, iterations=60, cfm=0.0).run(1)
+    assert rig.qd == pytest.approx([0.0, allowed], abs=1e-3 * allowed)
+
+
 def test_solving_one_world_again_changes_no_bit_of_any_world():
     worlds = [(1.0, 1.0), (500.0, 1.0), (30.0, 1.0), (5000.0, 9.0), (2.0, 0.001)] * 3
     together = Rig(rail(*worlds), enable_joint_limits=True).run(2).qd.reshape(3, -1, 2)

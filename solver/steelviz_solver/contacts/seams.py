@@ -139,6 +139,20 @@ def _suspects(plan: Plan, inputs: Inputs, work: Work, contact_index: int, static
 
 
 @inlined
+def _clear_level_ground(inputs: Inputs, work: Work, contacts: wp.vec2i) -> None:
+    """Where all contacts with the static shapes have one normal, none is at a seam of body a."""
+    normal = wp.vec3()
+    for contact_index in range(contacts[0], contacts[1]):
+        if not responds(inputs, work.contacts[contact_index].b):
+            if not (normal == wp.vec3() or normal == work.contacts[contact_index].normal):
+                return
+            normal = work.contacts[contact_index].normal
+    for contact_index in range(contacts[0], contacts[1]):
+        if not responds(inputs, work.contacts[contact_index].b):
+            work.contacts[contact_index].suspects = 0
+
+
+@inlined
 def mend_seams(plan: Plan, inputs: Inputs, work: Work, world: int) -> None:
     """Mend each world's contacts. One thread does a world, so the order always repeats."""
     contacts = work.row_counts[world].contacts
@@ -158,6 +172,8 @@ def mend_seams(plan: Plan, inputs: Inputs, work: Work, world: int) -> None:
         work.contacts[contact_index].suspects = _suspects(plan, inputs, work, contact_index, static)
     count = int(0)
     while count < 4:  # two stages, each with a retry; a `for` would be unrolled
+        if count == 2:
+            _clear_level_ground(inputs, work, contacts)
         if _is_due(inputs, work, contacts, count // 2, count % 2 == 1):
             contacts[1] = _mend_all(plan, inputs, work, contacts, count // 2, count % 2 == 1)
         count += 1

@@ -113,6 +113,7 @@ class WorldSlice:
     clamps: wp.vec2i
     end: int
     streak: int  # sweeps since Nesterov's momentum last started over
+    safe_change: float  # below this u·u, the sweep can't have brought a distant limit near
 
 
 @wp.struct
@@ -125,6 +126,7 @@ class Batch:
     terms: wp.array[int]  # (1,) which all lanes add to
     margin: float  # beyond which a limit is distant; at zero, none is
     walks: bool  # the last world has no maps
+    safe_change: float  # of the last world, as in its slice
     slices: wp.array[WorldSlice]  # (worlds,)
     maps: wp.array[VelocityMap]  # of the last world alone
     u: wp.array[Block]  # (blocks,)

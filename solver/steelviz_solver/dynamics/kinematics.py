@@ -43,6 +43,8 @@ def joint_offset(link: Link, q: wp.array[float], axes: wp.array[wp.vec3]) -> wp.
     for k in range(link.slots[1] - link.slots[0]):
         if k < link.sliding:
             position += axes[link.dof + k] * q[link.coord + k]
+        elif k == link.sliding:
+            rotation = wp.quat_from_axis_angle(axes[link.dof + k], q[link.coord + k])
         else:
             rotation = rotation * wp.quat_from_axis_angle(axes[link.dof + k], q[link.coord + k])
     return wp.transform(position, rotation)
@@ -93,7 +95,10 @@ def place(
     if link.parent >= 0:
         base = parent_pose * base
     anchor = joint_offset(link, q, inputs.model.joint_axis)
-    if not _is_identity(base):
+    if link.sliding == 0:  # the two anchors are at one point
+        turned = wp.transform_get_rotation(base) * wp.transform_get_rotation(anchor)
+        anchor = wp.transform(wp.transform_get_translation(base), turned)
+    elif not _is_identity(base):
         anchor = base * anchor
     placed = Placement()
     placed.pose = anchor

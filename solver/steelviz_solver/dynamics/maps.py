@@ -18,6 +18,8 @@ from steelviz_solver.data.work import Work
 from steelviz_solver.lanes import lane, lane_count
 from steelviz_solver.spatial import twist_at
 
+_PLACES = Block(*range(BLOCK))
+
 
 @wp.func
 def _lanes_of_a_tree() -> int:
@@ -58,10 +60,8 @@ def _moved(carried: Twists, motion: wp.spatial_vector, speed: Block) -> Twists:
 @wp.func
 def unit_block(index: int) -> Block:
     """Return a unit vector, or zero where the index is outside the block."""
-    unit = Block()
-    for k in range(BLOCK):
-        unit[k] = wp.where(k == index, 1.0, 0.0)
-    return unit
+    offsets = _PLACES - Block(float(index))
+    return wp.max(Block(1.0) - wp.cw_mul(offsets, offsets), Block())
 
 
 @inlined

@@ -235,7 +235,9 @@ def _add_joint_rows(
 ) -> None:
     for index in range(world_slice.first + lane(), world_slice.clamps[1], lane_count()):
         if is_distant(work, batch, world_slice.world, index - world_slice.first):
-            leave_out(inputs, work, batch, world_slice.world, index - world_slice.first, index)
+            leave_out(
+                plan, inputs, work, batch, world_slice.world, index - world_slice.first, index
+            )
             continue
         source = work.sources[world_slice.world, index - world_slice.first]
         listed = work.joint_rows[world_slice.world, index - world_slice.first]
@@ -365,8 +367,9 @@ def add_world(
     counts = work.row_counts[world]
     first = batch.row_count
     world_slice = WorldSlice(
-        world, batch.blocks, first, counts.clamps + wp.vec2i(first), first + counts.rows, 1
+        world, batch.blocks, first, counts.clamps + wp.vec2i(first), first + counts.rows, 1, 0.0
     )
+    batch.safe_change = wp.inf
     batch.walks = _has_few_rows(plan, work, batch, world)
     trees = plan.worlds[world].trees
     for tree in range(trees[0] + lane() // BLOCK, trees[1], wp.max(lane_count() // BLOCK, 1)):
@@ -396,6 +399,7 @@ def add_world(
         if batch.rows[index].projection != Projection.IDLE:
             _set_diagonal(inputs, batch, index)
 
+    world_slice.safe_change = batch.safe_change
     batch.slices[batch.worlds] = world_slice
     batch.worlds += 1
     batch.blocks += plan.worlds[world].blocks

@@ -7,6 +7,9 @@ w is the speed that the DOF could still gain towards its bound within the step, 
 its Jacobian, v̂ the free velocity and v the solved one. A visit would find such a row with no
 impulse and leave it with none. It keeps its place among the rows, but has no Z and is not visited.
 Each further attempt at a world has a wider margin, so the attempts end with every limit held.
+
+A DOF has at least the inertia of its armature a, so a·(J·(v - v̂))² ≤ u·u for the whitened velocity
+u. Where u·u is below a·(w/2)² for all of a world's distant limits, none has to be looked at.
 """
 
 import warp as wp
@@ -45,7 +48,9 @@ def is_distant(work: Work, batch: Batch, world: int, row: int) -> bool:
 
 
 @inlined
-def leave_out(inputs: Inputs, work: Work, batch: Batch, world: int, row: int, index: int) -> None:
+def leave_out(
+    plan: Plan, inputs: Inputs, work: Work, batch: Batch, world: int, row: int, index: int
+) -> None:
     """Put a distant limit in the batch as an idle row. Its d and γ lack their terms in Z·Z."""
     source = work.sources[world, row]
     bias = BiasTerms()
@@ -60,12 +65,22 @@ def leave_out(inputs: Inputs, work: Work, batch: Batch, world: int, row: int, in
     idle.compliance = source.compliance
     idle.diagonal = inputs.tuning[0].cfm * source.cfm_weight + source.compliance
     batch.rows[index] = idle
+    if not source.is_soft:
+        half = 0.5 * _spare_speed(work, world, row)
+        safe = inputs.cache.joint_armature[plan.slots[source.a].dof] * half * half
+        batch.safe_change = wp.min(batch.safe_change, safe)
 
 
 @inlined
 def _nears_a_limit(
     plan: Plan, carry: Carry, work: Work, batch: Batch, world_slice: WorldSlice, u: wp.array[float]
 ) -> bool:
+    slots = plan.worlds[world_slice.world].slots
+    squared = float(0.0)
+    for slot in range(slots[0], slots[1]):
+        squared += u[slot] * u[slot]
+    if squared < world_slice.safe_change:
+        return False
     known = int(0)  # `work.solved` has the velocity of the tree whose slots end here
     for index in range(world_slice.first, world_slice.clamps[0]):
         if not batch.bias_terms[index].is_distant or batch.bias_terms[index].is_soft:
