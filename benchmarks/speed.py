@@ -21,7 +21,6 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable, Iterable
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +29,7 @@ import numpy as np
 import speed_gpu
 import speed_scenes as scenes
 import warp as wp
-from speed_rig import SOLVERS, Course, MujocoRig, WarpRig, microseconds, seconds
+from speed_rig import SOLVERS, MujocoRig, WarpRig, course_of, microseconds, seconds, warmed
 from speed_scenes import DT, Scene
 
 from steelviz.sim.engines.device import find_device
@@ -73,17 +72,6 @@ def steps_for(bodies: int) -> int:
     return 2 * max(1, 320 // bodies)
 
 
-@cache
-def course_of(name: str, device: str) -> Course:
-    scene = SCENES[name]
-    return WarpRig(scene, scene.for_newton(1, device), "ours").course()
-
-
-def warmed(scene: Scene, worlds: int, solver: str, device: wp.Device) -> WarpRig:
-    rig = WarpRig(scene, scene.for_newton(worlds, device), solver)
-    return rig.start_from(course_of(scene.name, device.alias))
-
-
 def compare(scene: Scene, worlds: int, mujoco: MujocoRig, device: wp.Device) -> list[Any]:
     rigs = {solver: warmed(scene, worlds, solver, device) for solver in SOLVERS}
     steps = steps_for(rigs["ours"].model.body_count)
@@ -106,7 +94,7 @@ def run_steps(device: wp.Device, _plot: Path | None) -> None:
     for scene in SCENES.values():
         mujoco = MujocoRig(scene)
         theirs = WarpRig(scene, scene.for_newton(1, device), "Newton").course()
-        courses = [mujoco.from_newton(q) for q, _ in (course_of(scene.name, device.alias), theirs)]
+        courses = [mujoco.from_newton(q) for q, _ in (course_of(scene, device.alias), theirs)]
         worst = [mujoco.worst_errors(course) for course in (*courses, mujoco.course())]
         errors += [(scene.name, *row) for row in zip(scene.errors, *worst, strict=True)]
         for worlds in WORLDS[:1] if scene.name == "pile" else WORLDS:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import warp as wp
-from speed_rig import SOLVERS, Course, MujocoWarpRig, Task, WarpRig, microseconds
+from speed_rig import SOLVERS, MujocoWarpRig, Task, microseconds, warmed
 from speed_scenes import Scene
 
 WORLDS = (1, 16, 64, 256, 1024, 4096, 16384)
@@ -17,22 +17,17 @@ _MOST_ON_THE_CPU = 1024  # worlds; enough to show where the GPU overtakes it
 _STEPS, _ROUNDS = 10, 7
 
 
-def _steel(scene: Scene, worlds: int, course: Course, device: wp.Device) -> dict[str, WarpRig]:
-    model = scene.for_newton(worlds, device)
-    return {solver: WarpRig(scene, model, solver).start_from(course) for solver in SOLVERS}
-
-
 def compare(scene: Scene, counts: Sequence[int], device: wp.Device) -> Iterator[list[Any]]:
     """Yield a row for each number of worlds. Times are in ms for a step of all, with collision."""
-    course = WarpRig(scene, scene.for_newton(1, device), "ours").course()
     for worlds in counts:
-        rigs, mujoco = _steel(scene, worlds, course, device), MujocoWarpRig(scene, worlds, device)
+        rigs = {solver: warmed(scene, worlds, solver, device) for solver in SOLVERS}
+        mujoco = MujocoWarpRig(scene, worlds, device)
         tasks: dict[str, Task] = {
             solver: rig.captured(rig.advance, _STEPS) for solver, rig in rigs.items()
         }
         tasks["mujoco"] = mujoco.captured(_STEPS)
         if worlds <= _MOST_ON_THE_CPU:
-            host = WarpRig(scene, scene.for_newton(worlds, "cpu"), "ours").start_from(course)
+            host = warmed(scene, worlds, "ours", wp.get_device("cpu"))
             tasks["cpu"] = host.captured(host.advance, _STEPS)
         times = microseconds(tasks, device, _ROUNDS)
         times = {name: worlds * time / 1000.0 for name, time in times.items()}

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import mujoco
@@ -79,6 +79,17 @@ class WarpRig:
         self.solver.check_constraint_capacity()
         q, qd = zip(*seen[-WATCHED // 2 :], strict=True)
         return np.array(q), np.array(qd)
+
+
+@cache
+def course_of(scene: Scene, device: str) -> Course:
+    return WarpRig(scene, scene.for_newton(1, device), "ours").course()
+
+
+def warmed(scene: Scene, worlds: int, solver: str, device: wp.Device) -> WarpRig:
+    """A rig whose worlds have settled, each at another step of our solver's course."""
+    rig = WarpRig(scene, scene.for_newton(worlds, device), solver)
+    return rig.start_from(course_of(scene, device.alias))
 
 
 class MujocoRig:

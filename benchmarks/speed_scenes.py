@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from xml.sax.saxutils import quoteattr
 
 import mujoco
 import newton
@@ -14,12 +15,13 @@ import warp as wp
 DT = 1 / 240  # s
 ITERATIONS = 12
 GAP = 0.01  # m
+KP, KV = 500.0, 20.0  # of the servos that a robot is given
 FLOOR = '<geom type="plane" size="0 0 1"/>'
 
 Error = Callable[[mujoco.MjData], float]  # of a state, which MuJoCo holds whoever reached it
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scene:
     name: str
     bodies: str
@@ -46,7 +48,7 @@ class Scene:
         return builder.finalize(device=device)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class RobotFile(Scene):
     """A scene whose `bodies` are a whole MJCF text, with no floor."""
 
@@ -54,21 +56,30 @@ class RobotFile(Scene):
         return self.bodies.replace("<worldbody>", f"<worldbody>{floor}", 1)
 
 
+def with_servos(spec: mujoco.MjSpec) -> str:
+    """A robot's MJCF, to be read anywhere. If it has no actuators, servos hold its first pose."""
+    folder = Path(spec.modelfiledir).resolve()
+    spec.meshdir, spec.texturedir = str(folder / spec.meshdir), str(folder / spec.texturedir)
+    if spec.actuators:
+        return spec.to_xml()
+    spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+    servos = ""
+    for number, joint in enumerate(spec.joints):
+        if joint.type == mujoco.mjtJoint.mjJNT_HINGE:
+            joint.name = joint.name or f"hinge {number}"
+            # A spec would write it as <general>, of which Newton's reader makes no drive.
+            servos += f'<position joint={quoteattr(joint.name)} kp="{KP}" kv="{KV}"/>'
+    return spec.to_xml().replace("</mujoco>", f"<actuator>{servos}</actuator></mujoco>")
+
+
 def standing(path: Path) -> Scene:
     """The robot of an MJCF file that has no actuators, with servos that hold its first pose."""
     spec = mujoco.MjSpec.from_file(str(path))
     spec.option.timestep, spec.option.iterations = DT, ITERATIONS
-    spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
     for part in (*spec.worldbody.geoms, *spec.sensors):
         spec.delete(part)
-    servos = "".join(
-        f'<position joint="{joint.name}" kp="300" kv="10"/>'
-        for joint in spec.joints
-        if joint.type == mujoco.mjtJoint.mjJNT_HINGE
-    )
-    text = spec.to_xml().replace("</mujoco>", f"<actuator>{servos}</actuator></mujoco>")
     errors = {"penetration (mm)": _penetration}
-    return RobotFile(path.stem, text, errors, options={"enable_joint_limits": True})
+    return RobotFile(path.stem, with_servos(spec), errors, options={"enable_joint_limits": True})
 
 
 def _penetration(data: mujoco.MjData) -> float:

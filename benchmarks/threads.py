@@ -33,25 +33,6 @@ from steelviz_solver import OPTIONS, CollisionPipeline, SolverSteel, get_threads
 
 TARGET = 1.0
 SETTLING, STEPS = 24, 16  # steps; the second of each round
-KP, KV = 500.0, 20.0  # of the servos that are added
-
-
-def with_servos(robot: Path, folder: Path) -> Path:
-    """Return the file, or if it has no actuators, a copy with a servo at each hinge."""
-    spec = mujoco.MjSpec.from_file(str(robot))
-    if spec.actuators:
-        return robot
-    for number, joint in enumerate(spec.joints):
-        if joint.type == mujoco.mjtJoint.mjJNT_HINGE:
-            joint.name = joint.name or f"hinge {number}"
-            servo = spec.add_actuator(target=joint.name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
-            servo.set_to_position(kp=KP, kv=KV)
-    spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
-    spec.meshdir, spec.texturedir = (
-        str(robot.resolve().parent / each) for each in (spec.meshdir, spec.texturedir)
-    )
-    (copy := folder / "with_servos.xml").write_text(spec.to_xml())
-    return copy
 
 
 class Bare:
@@ -170,9 +151,10 @@ def main() -> None:
         if (robot := arguments.robot) is None:
             robot = Path(folder) / "humanoid.xml"
             robot.write_text(speed_scenes.humanoid().mjcf(speed_scenes.FLOOR))
-        robot = with_servos(robot, Path(folder))
+        driven = Path(folder) / "with_servos.xml"
+        driven.write_text(speed_scenes.with_servos(mujoco.MjSpec.from_file(str(robot))))
         for part in arguments.parts or PARTS:
-            PARTS[part](robot, 24 if arguments.tiny else arguments.worlds, arguments.tiny)
+            PARTS[part](driven, 24 if arguments.tiny else arguments.worlds, arguments.tiny)
 
 
 if __name__ == "__main__":

@@ -42,26 +42,7 @@ Timer = Callable[[], float]  # does some work, and returns its seconds
 _NEWTON = ("-c", "import newton, newton.solvers")
 _STEELVIZ = ("-m", "steelviz")
 _PACKAGE_FOLDERS = (".", "solver", "scenes", "resources")
-
-# The `steelviz` command, until it has drawn its scene at a step no less than LEAST_STEP.
-_WINDOW = """
-import os
-from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QApplication
-from steelviz.cli.main import main
-
-def until_drawn(app, run=QApplication.exec):
-    window = next(widget for widget in app.topLevelWidgets() if hasattr(widget, "bench"))
-    def look():
-        if window.bench.variant and window.bench.variant.frame.step >= LEAST_STEP:
-            window.viewport.picture(draft=True).result()
-            os._exit(0)
-    QTimer(app, interval=20, timeout=look).start()
-    return run()
-
-QApplication.exec = until_drawn
-main()
-"""
+_UNTIL_DRAWN = str(Path(__file__).resolve().with_name("until_drawn.py"))
 
 
 class Comparison(NamedTuple):
@@ -115,8 +96,8 @@ def first(against: Path) -> Iterator[Comparison]:
     command = "run loop-closure --seconds 0.1"
     for what, words in (
         (f"`steelviz {command}`", (*_STEELVIZ, *command.split())),
-        ("the window's first frame", ("-c", f"LEAST_STEP = 0{_WINDOW}", "loop-closure")),
-        ("the window's first step", ("-c", f"LEAST_STEP = 1{_WINDOW}", "loop-closure")),
+        ("the window's first frame", (_UNTIL_DRAWN, "frame", "loop-closure")),
+        ("the window's first step", (_UNTIL_DRAWN, "step", "loop-closure")),
     ):
         ours, peer = (
             partial(first_start, checkout.resolve(), *words)

@@ -38,6 +38,7 @@ PLAY_SECONDS = 3.0
 START_ROUNDS = 5
 WORLDS = (1, 64, 1024)
 CROWD = str(Path(__file__).with_name("crowd.py"))
+UNTIL_DRAWN = str(Path(__file__).with_name("until_drawn.py"))
 POLICIES = Path(__file__).resolve().parents[2] / "shared" / "policies"
 FLAT = "scene_mjx_feetonly_flat_terrain.xml"
 WALKERS = {  # by folder: the robot, its controller, and the settings for 0.5 m/s
@@ -60,28 +61,6 @@ pipeline.collide(state, contacts)
 solver.step(state, model.state(), model.control(), contacts, 1 / 240)
 state.body_q.numpy()
 os._exit(0)
-"""
-
-# The `steelviz` command, until it has drawn its scene after a step, or only shown its window.
-COMMAND = """
-import os
-from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QApplication
-from steelviz.cli.main import main
-
-def until_drawn(app, run=QApplication.exec):
-    window = next(widget for widget in app.topLevelWidgets() if hasattr(widget, "bench"))
-    def look():
-        if os.environ.get("UNTIL_SHOWN") and window.windowHandle().isExposed():
-            os._exit(0)
-        if window.bench.variant and window.bench.variant.frame.step:
-            window.viewport.picture(draft=True).result()
-            os._exit(0)
-    QTimer(app, interval=10, timeout=look).start()
-    return run()
-
-QApplication.exec = until_drawn
-main()
 """
 
 
@@ -129,17 +108,20 @@ def start(sources: Sequence[str]) -> None:
     """In turns, after a round that warms every cache, that of Python's bytecode included."""
     warm = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
 
-    def seconds(*arguments: str, **environment: str) -> float:
-        command, began = [sys.executable, "-c", *arguments], time.perf_counter()
-        subprocess.run(command, env=warm | environment, check=True, capture_output=True)
+    def seconds(*arguments: str) -> float:
+        command, began = [sys.executable, *arguments], time.perf_counter()
+        subprocess.run(command, env=warm, check=True, capture_output=True)
         return time.perf_counter() - began
 
     table("start", "window (s)", "first frame (s)", "bare (s)", "ratio", "target", "")
     for source in sources or SCENES[:1]:
-        rounds = [(seconds(COMMAND, source), seconds(BARE)) for _ in range(1 + START_ROUNDS)]
+        rounds = [
+            (seconds(UNTIL_DRAWN, "step", source), seconds("-c", BARE))
+            for _ in range(1 + START_ROUNDS)
+        ]
         ours, bare = map(statistics.median, zip(*rounds[1:], strict=True))
         ratio = ours / bare
-        shown = statistics.median(seconds(COMMAND, source, UNTIL_SHOWN="1") for _ in rounds[1:])
+        shown = statistics.median(seconds(UNTIL_DRAWN, "shown", source) for _ in rounds[1:])
         figures = (f"{figure:.2f}" for figure in (shown, ours, bare, ratio))
         line(f"`{source}`", *figures, f"≤ {START_RATIO}", verdict(ratio <= START_RATIO))
 
