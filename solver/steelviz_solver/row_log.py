@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from steelviz_solver.compiling import PLAIN_OPTIONS, inlined
 from steelviz_solver.data.plan import Link, Plan, Slot
+from steelviz_solver.data.records import Records, field_types, new_records
 from steelviz_solver.data.work import EndType, RowCounts, RowOutcome, RowSource, Work
 from steelviz_solver.kinds import OF_CONTACTS, PAIRED, RowKind
 from steelviz_solver.readback import host_view
@@ -82,16 +83,26 @@ class RowLog:
             _append_rows, threads, [self._plan.slots, self._plan.links, work, log], device=device
         )
 
-    def read(self, steps: int) -> tuple[Rows, NDArray[np.int32]] | None:
+    def read(self, steps: int) -> tuple[Records, NDArray[np.int32]] | None:
         """Return the first steps' rows end to end, and where each step's end, in two reads."""
         ends = host_view(self._log.ends, steps).copy()
         if ends[-1] > self._room:
             return None
         view = host_view(self._log.rows, ends[-1])
-        rows = view.view(np.uint8).copy().view(view.dtype)  # records are copied field by field
-        untraced = np.zeros((len(rows), 0), np.float32)
-        columns = {name: rows[name] for name in view.dtype.names or ()}
-        return Rows(impulses=untraced, residuals=untraced, **columns), ends
+        return view.view(np.uint8).copy().view(view.dtype), ends  # NumPy copies field by field
+
+
+def as_rows(records: Records) -> Rows:
+    """Return logged rows as views of their fields."""
+    untraced = np.zeros((len(records), 0), np.float32)
+    columns = {name: records[name] for name in field_types(LoggedRow)}
+    return Rows(impulses=untraced, residuals=untraced, **columns)
+
+
+def as_records(rows: Rows) -> Records:
+    """Return the rows of any report as a log has them."""
+    columns = {name: getattr(rows, name) for name in field_types(LoggedRow) if len(rows)}
+    return new_records(LoggedRow, len(rows), **columns)
 
 
 @wp.kernel

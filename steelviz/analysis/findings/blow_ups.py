@@ -14,7 +14,6 @@ from steelviz.analysis.findings.model_facts import ModelFacts
 from steelviz.analysis.findings.segment import Segment
 from steelviz.analysis.findings.steps import InspectedSteps
 from steelviz.sim.data.transforms import Array
-from steelviz.sim.data.world_frames import report_of_worlds
 from steelviz.sim.data.world_index import world_index
 
 _POSES = ("joint_q", "body_q", "joint_target_q")
@@ -49,11 +48,11 @@ class BlowUps:
             return False
         return bool(lost_worlds(steps, self._index).any())
 
-    def is_first(self, step: InspectedSteps) -> bool:
+    def is_first(self, step: InspectedSteps, loses_any: bool) -> bool:
         """Note the worlds that are lost in this step. Return whether they are the run's first."""
         self._start = self._start or step.given
         if not self.is_over:
-            if not self.loses_any(step):
+            if not loses_any:
                 self._lost = self._none
                 return False
             self._lost = lost_worlds(step, self._index)
@@ -89,10 +88,10 @@ class BlowUps:
                 array[is_lost] = np.nan_to_num(start, nan=1.0, posinf=1.0, neginf=1.0)
             return calm
 
-        report = report_of_worlds(step.report, ~self._lost)
+        rows, dropped = (own[~self._lost[own["world"]]] for own in (step.rows, step.dropped))
         solved = {name: array[None] for name, array in at_rest(_last_state(step)).items()}
-        given, row_ends = at_rest(step.given), [len(report.rows)]
-        return replace(step, given=given, solved=solved, report=report, row_ends=row_ends)
+        given, ends = at_rest(step.given), [len(rows)]
+        return replace(step, given=given, solved=solved, rows=rows, dropped=dropped, row_ends=ends)
 
     def of_sound_worlds(self, detections: Iterable[Detection]) -> Iterator[Detection]:
         """Leave out what was seen in the worlds that were put at rest within this window."""

@@ -3,6 +3,7 @@
 import numpy as np
 
 from steelviz.sim.data.transforms import Array
+from steelviz.sim.measures.running import keep_latest, sum_above_zero
 
 
 class Latest:
@@ -13,23 +14,22 @@ class Latest:
 
     def __call__(self, values: Array, marked: Array) -> tuple[Array, Array]:
         """Return that value as it was before each step, and as it was after."""
-        number = np.arange(1, len(marked) + 1)[:, None]
-        last = np.maximum.accumulate(np.where(marked, number, 0), axis=0)
-        first = np.broadcast_to(self._carried, marked.shape[1])
-        table = np.vstack([first, np.broadcast_to(values, marked.shape)])
-        after = np.take_along_axis(table, last, axis=0)
-        self._carried = after[-1]
-        return np.vstack([first, after[:-1]]), after
+        table = np.empty((len(marked) + 1, marked.shape[1]))
+        table[0] = self._carried
+        keep_latest(np.asarray(values, np.float64), marked, table)
+        self._carried = table[-1]
+        return table[:-1], table[1:]
 
 
 class Tally:
     """A running sum that never goes below zero."""
 
     def __init__(self) -> None:
-        self._carried: Array | float = 0.0
+        self._carried: Array | None = None
 
     def __call__(self, changes: Array) -> Array:
-        total = self._carried + np.cumsum(changes, axis=0)
-        tally: Array = total - np.minimum(np.minimum.accumulate(total, axis=0), 0.0)
-        self._carried = tally[-1]
-        return tally
+        if self._carried is None:
+            self._carried = np.zeros(changes.shape[1])
+        sums = np.empty(changes.shape)
+        sum_above_zero(np.asarray(changes, np.float64), self._carried, sums)
+        return sums

@@ -153,7 +153,7 @@ KINDS: Mapping[str, FindingKind] = {
     "foot-slip": FindingKind("Foot slips", (gait.Gait,), _BAD_SOLVE, lasts=True),
     "drive-saturated": FindingKind(
         "Drive at its effort limit",
-        _plain(joints.Saturation),
+        (joints.Saturation,),
         (
             *(*_UNSTABLE, "joint-jammed", "servo-at-limit", "servo-blocked"),
             *("foot-slip", "implausible-inertia"),

@@ -51,6 +51,9 @@ class FindingCollector:
 
     def enter(self, segment: Segment, detections: Iterable[Detection]) -> None:
         for seen in detections:
+            known = self._entries.get(seen.code)
+            if seen.severity is None and known and not seen.score > known.worst.score:
+                continue
             onset = max(seen.onset, -segment.first)
             time = max(round(segment.times[0] + onset * segment.dt, 12), 0.0)
             worst, first = segment.first + seen.at, segment.first + onset
@@ -156,7 +159,7 @@ class FindingCollector:
             joint=seen.joint,
             body_label=None if seen.body is None else entry.facts.bodies.label[seen.body],
             joint_label=None if seen.joint is None else entry.facts.joints.label[seen.joint],
-            row=seen.row,
+            row=None if seen.row is None else seen.row.key,
             world=entry.world,
             worlds=tuple(sorted(entry.worlds)) if entry.is_counted else (),
             suspects=tuple((c, f"Likely cause: {self._blame(c)}.") for c in self._suspects(code)),

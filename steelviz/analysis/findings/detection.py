@@ -8,8 +8,10 @@ import numpy as np
 
 from steelviz.analysis.findings.carried import Tally
 from steelviz.analysis.findings.finding import Figure, Severity
-from steelviz.analysis.findings.segment import Segment, SegmentRows
+from steelviz.analysis.findings.segment import Segment
+from steelviz.analysis.findings.segment_rows import SegmentRows, StepRow
 from steelviz.sim.data.transforms import Array
+from steelviz.sim.measures.running import count_streaks
 from steelviz.sim.settings.options import Settings
 
 
@@ -29,7 +31,7 @@ class Detection:
     onset: int  # negative where it began in an earlier segment
     body: int | None = None
     joint: int | None = None
-    row: int | None = None
+    row: StepRow | None = None
     bodies: Iterable[int] = ()  # all that it was seen on
     worlds: Iterable[int] = ()  # those that have it, besides the worlds of these bodies
     is_first_only: bool = False  # its detector has not looked on for other bodies that have it
@@ -49,26 +51,29 @@ class WindowSum:
 
     def __call__(self, segment: Segment, values: Array) -> Array:
         """Add the (steps, subjects) values of a segment. Call it for each segment."""
-        total: Array = values.sum(axis=0) + (0 if segment.opens_window else self._total)
-        self._total = total
-        return total
+        return self.add(segment, values.sum(axis=0))
+
+    def add(self, segment: Segment, sums: Array) -> Array:
+        """Do the same with values that are summed over the segment already."""
+        self._total = sums if segment.opens_window else self._total + sums
+        return self._total
 
 
 class Streaks:
     """Counts for how many steps in a row a condition has held for each subject, across segments."""
 
     def __init__(self) -> None:
-        self._carried: Array | int = 0
+        self._carried: Array | None = None
 
     def __call__(self, holds: Array) -> Array:
         """Return the length of each streak at each step. Both arrays are (steps, subjects)."""
-        if not holds.any():
-            self._carried = 0
-            return np.zeros(holds.shape, int)
-        number = np.arange(1, len(holds) + 1)[:, None]
-        last_broken = np.maximum.accumulate(np.where(holds, 0, number), axis=0)
-        streaks: Array = number - last_broken + np.where(last_broken == 0, self._carried, 0)
-        self._carried = streaks[-1]
+        streaks = np.zeros(holds.shape, np.int64)
+        if not np.count_nonzero(holds):
+            self._carried = None
+            return streaks
+        if self._carried is None:
+            self._carried = np.zeros(holds.shape[1], np.int64)
+        count_streaks(holds, self._carried, streaks)
         return streaks
 
 
@@ -83,13 +88,14 @@ class RecentTime:
         self._tally, self._streaks = Tally(), Streaks()
         self._age: Array = np.zeros((0, 0), int)  # the steps since each tally stood at zero
 
-    def __call__(self, holds: Array, dt: float) -> Array:
-        if not (holds.any() or self._age[-1:].any()):  # every tally stays at zero
-            self._age = np.zeros(holds.shape, int)
-            return np.zeros(holds.shape)
+    def __call__(self, holds: Array, dt: float, seconds: float) -> Array:
+        """Return where it holds, and has done so for these seconds."""
+        if not (np.count_nonzero(holds) or np.count_nonzero(self._age[-1:])):
+            self._age = np.zeros(holds.shape, int)  # every tally stays at zero
+            return holds
         tally = self._tally(np.where(holds, dt, -dt / 4.0))
         self._age = self._streaks(tally > 0.0)
-        return np.where(holds, tally, 0.0)
+        return np.asarray(holds & (tally >= seconds))
 
     def onset(self, lasting: Array) -> int:
         """Return the step, counted in the last segment, at which the first lasting one began."""
@@ -97,9 +103,11 @@ class RecentTime:
         return at + 1 - int(self._age[at].max(initial=1, where=lasting[at]))
 
 
-def within_bounds(code: str, figure: Figure, score: float) -> Detection:
+def within_bounds(code: str, figure: Figure, score: float, body: int | None = None) -> Detection:
     """Return a detection of no fault, whose figure a fix can quote."""
-    return Detection(code=code, severity=None, score=score, figure=figure, text="", at=0, onset=0)
+    return Detection(
+        code=code, severity=None, score=score, figure=figure, text="", at=0, onset=0, body=body
+    )
 
 
 def warning_if(condition: Any) -> Severity | None:
@@ -112,8 +120,13 @@ def graded(warning: Any, info: Any) -> Severity | None:
 
 def peak(table: Array) -> tuple[int, int]:
     """The step and the subject of a table's greatest entry."""
-    at, subject = np.unravel_index(np.argmax(table), table.shape)
-    return int(at), int(subject)
+    return divmod(int(table.argmax()), table.shape[1])
+
+
+def worst_row(table: Array, rows: Array) -> tuple[int, float]:
+    """Return the first of the rows that have a table's greatest entry, and that entry."""
+    greatest = table.flat[table.argmax()]
+    return int(rows[table == greatest].min()), float(greatest)
 
 
 def summed_by(group: Array, table: Array, groups: int) -> Array:
@@ -139,10 +152,10 @@ def place_of_row(
     joint = int(table.joint[row])
     body = table.bodies[row, 0] if joint >= 0 else segment.facts.mover(table.bodies[row])
     return {
-        "at": int(table.at[row]),
+        "at": table.step_of(row),
         "body": int(body) if at_body is None else at_body,
         "joint": joint if joint >= 0 else None,
-        "row": table.key(row),
+        "row": table.keep(row),
     }
 
 

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steelviz.analysis.findings.segment import Segment, once_for_a_segment
+from steelviz.analysis.findings.segment import Segment, once_for_a_model, once_for_a_segment
 from steelviz.sim.data.transforms import Array
+from steelviz.sim.measures.axes import measure_drives
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,32 +15,35 @@ class DriveForces:
 
     wanted: Array
     applied: Array
+    saturated: Array  # it asks for more than its limit
+    error: Array  # of the position from its target, before the step
+    speed: Array  # after the step, with no sign
     limit: Array  # for each axis
 
 
 @once_for_a_segment
 def drive_forces(segment: Segment) -> DriveForces:
-    model, given = segment.model, segment.given
-    axes, coords = segment.facts.axes, segment.facts.axis_coords
-    ke, kd = model["joint_target_ke"][axes], model["joint_target_kd"][axes]
-    weight = segment.dt * ke + kd
-    limit = model["joint_effort_limit"][axes]
-    limit = np.where(limit > 0.0, limit, np.inf)
-    error = given["joint_target_q"][:, coords].astype(np.float64) - given["joint_q"][:, coords]
-    pull = (ke * error + kd * given["joint_target_qd"][:, axes]) * (weight > 0.0)
-    before, after = given["joint_qd"][:, axes], segment.solved["joint_qd"][:, axes]
-    weight = weight.clip(min=0.0)
-    if segment.settings["drive_mode"] == "rows":
-        wanted = pull - weight * after
-        return DriveForces(wanted, wanted.clip(-limit, limit), limit)
-    wanted = pull - weight * before  # the rest of the force comes through the mass matrix
-    return DriveForces(wanted, wanted.clip(-limit, limit) - weight * (after - before), limit)
+    shape, model = (segment.count, len(segment.facts.axes)), segment.packed_model
+    wanted, applied, saturated = np.empty(shape), np.empty(shape), np.empty(shape, np.bool_)
+    tables = wanted, applied, saturated, np.empty(shape, np.float32), np.empty(shape, np.float32)
+    if shape[1]:
+        are_rows = segment.settings["drive_mode"] == "rows"
+        measure_drives(segment.packed, model.axes, are_rows, *tables)
+    return DriveForces(*tables, model.effort_limit)
+
+
+@once_for_a_model
+def servo_axes(segment: Segment) -> Array:
+    """Return a mask of the axes that have a position gain."""
+    return np.asarray(segment.model["joint_target_ke"][segment.facts.axes] > 0.0)
 
 
 @once_for_a_segment
 def target_is_held(segment: Segment) -> Array:
     """Return the (steps, axes) at which a servo has the same target as in the step before."""
-    facts, targets = segment.facts, segment.given["joint_target_q"]
-    same = (targets == segment.last_given("joint_target_q"))[:, facts.axis_coords]
-    is_servo = segment.model["joint_target_ke"][facts.axes] > 0.0
-    return np.asarray(same & is_servo & (not segment.by_hand))
+    held = np.empty((segment.count, len(segment.facts.axes)), np.bool_)
+    held[:] = False if segment.by_hand else servo_axes(segment)
+    if segment.may_change("joint_target_q"):
+        same = segment.given["joint_target_q"] == segment.last_given("joint_target_q")
+        held &= same[:, segment.facts.axis_coords]
+    return held

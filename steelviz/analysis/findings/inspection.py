@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from steelviz.sim.data.frame import Stop
 from steelviz.sim.data.progress import Progress
 from steelviz.sim.data.time_range import StepClock
 from steelviz.sim.errors import InputError
+from steelviz.sim.measures.launching import load
 from steelviz.sim.run import Run
 from steelviz.sim.settings.options import Settings
 from steelviz.sim.settings.overrides import kinematic_under
@@ -45,6 +47,7 @@ class Inspection:
     def __init__(
         self, run: Run, steps: int, observe: Observe | None = None, *, since: float = 0.0
     ) -> None:
+        load()  # now, so that forked trials have the kernels too
         self._run, self._steps, self._observe = run, steps, observe
         self._midway = run.capabilities.begins_midway
         self.collector = FindingCollector()
@@ -169,6 +172,7 @@ class Inspection:
         self._facts = ModelFacts(replace(geometry, bodies=bodies), run.probe().read("shape_flags"))
         self._detectors = [self._blow_ups.watch(self._facts), *new_detectors(run, self._facts)]
         self._before: InspectedSteps | None = None
+        self._of_model: dict[object, Any] = {}
 
     def _take(self, run: Run, probe: Probe) -> None:
         if probe.geometry is not self._geometry and not self._blow_ups.is_over:
@@ -186,17 +190,17 @@ class Inspection:
 
     def _add(self, steps: InspectedSteps) -> None:
         """Put steps into the present segment, or into the next if that one is over."""
-        count = steps.count
-        if count > 1 and (self._could_fill_segment(steps) or self._blow_ups.loses_any(steps)):
-            self._add(steps.between(0, count // 2))
-            self._add(steps.between(count // 2, count))
+        count, loses_any = steps.count, self._blow_ups.loses_any(steps)
+        if (together := max(count // 2, 1) if loses_any else self._room_for(steps)) < count:
+            self._add(steps.between(0, together))
+            self._add(steps.between(together, count))
             return
         if self._pending:
             self.collector.note_edits(self._pending[-1], steps)
         if steps.warnings:
             alone = Segment(self._facts, [steps], self._before, self._midway)
             self.collector.enter(alone, engine_warnings(alone))
-        if self._blow_ups.is_first(steps):
+        if self._blow_ups.is_first(steps, loses_any):
             self._examine(ends_window=self._blow_ups.is_over)
             self._blow_ups.judge(steps, self._before, self.collector)
         if self._blow_ups.is_over:
@@ -215,14 +219,17 @@ class Inspection:
         self._pending_rows += self._size(steps)
 
     def _size(self, steps: InspectedSteps) -> int:
-        return len(steps.report.rows) + steps.count * self._facts.body_count
+        return len(steps.rows) + steps.count * self._facts.body_count
 
-    def _could_fill_segment(self, steps: InspectedSteps) -> bool:
-        """Whether a window or a segment may be full ahead of the last of these steps."""
-        in_window = self._earlier_steps + self._pending_steps + steps.count - 1
-        return (
-            in_window * steps.dt >= _WINDOW or self._pending_rows + self._size(steps) > _MOST_ROWS
-        )
+    def _room_for(self, steps: InspectedSteps) -> int:
+        """Count the first of these steps ahead of whose last no window or segment can be full."""
+        count, in_window = steps.count, self._earlier_steps + self._pending_steps
+        if self._pending_rows + self._size(steps) > _MOST_ROWS:
+            return max(count // 2, 1)
+        if (in_window + count - 1) * steps.dt < _WINDOW:
+            return count
+        left = [taken for taken in range(count) if (in_window + taken) * steps.dt < _WINDOW]
+        return max(len(left), 1)
 
     def _examine(self, ends_window: bool = True) -> None:
         if not self._pending:
@@ -234,14 +241,16 @@ class Inspection:
             self._midway,
             earlier_steps=self._earlier_steps,
             ends_window=ends_window,
+            of_model=self._of_model,
         )
+        self._of_model = segment.of_model
         self._earlier_steps = 0 if ends_window else segment.window_steps
         last = self._pending[-1]
         self._before, self._pending = last.between(last.count - 1, last.count), []
         self._pending_steps = self._pending_rows = 0
-        for detector in self._detectors:
-            seen = (d for d in detector(segment) if applies_to(d.code, self._run))
-            self.collector.enter(segment, self._blow_ups.of_sound_worlds(seen))
+        found = [seen for detector in self._detectors for seen in detector(segment)]
+        found = [seen for seen in found if applies_to(seen.code, self._run)]
+        self.collector.enter(segment, self._blow_ups.of_sound_worlds(found))
         if ends_window:
             self._blow_ups.end_window()
 

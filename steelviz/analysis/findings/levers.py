@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from steelviz.analysis.findings.mass_matrix import screws
-from steelviz.analysis.findings.segment import Segment
+from steelviz.analysis.findings.segment import Segment, once_for_a_segment
 from steelviz.sim.data.transforms import (
     IDENTITY,
     Array,
@@ -38,7 +38,7 @@ def row_efforts(segment: Segment, chosen: Array) -> RowEfforts:
     first, second = rows.bodies[chosen].T
     between = (facts.carries[first] - facts.carries[second]).tocoo()
     row, axis = chosen[between.row], between.col
-    direction, pivot = _axes_at(segment, axis, rows.at[row])
+    direction, pivot = _axes_at(segment, axis, rows.steps_of(chosen)[between.row])
     turns, push = facts.dof_turns[facts.axes[axis]], rows.direction[row]
     of_force = np.where(turns[:, None], cross(direction, rows.point[row] - pivot), direction)
     motion = np.where(rows.angular[row, None], direction * turns[:, None], of_force)
@@ -76,10 +76,16 @@ def inertias_with(segment: Segment, at: int, body_inertia: Array) -> Array:
 
 def _axes_at(segment: Segment, axis: Array, at: Array | int) -> tuple[Array, Array]:
     """Return the directions of these axes and a point on each, carried along with their links."""
-    facts, poses = segment.facts, segment.given["body_q"]
-    start = np.vstack([poses[0], IDENTITY])
+    facts = segment.facts
+    direction, pivot = _own_axes(segment)
+    now = segment.given["body_q"][at, facts.dof_body[facts.axes[axis]]].astype(np.float64)
+    return rotate(now[:, 3:], direction[axis]), to_world(now, pivot[axis])
+
+
+@once_for_a_segment
+def _own_axes(segment: Segment) -> tuple[Array, Array]:
+    """Return each axis's direction and a point on it in its link's frame, at the first step."""
+    facts, start = segment.facts, np.vstack([segment.given["body_q"][0], IDENTITY])
     direction, pivot = screws(segment, facts.axes, start, segment.given["joint_q"][0])
-    link = facts.dof_body[facts.axes[axis]]
-    then, now = start[link], poses[at, link].astype(np.float64)
-    turned = rotate(now[:, 3:], unrotate(then[:, 3:], direction[axis]))
-    return turned, to_world(now, to_local(then, pivot[axis]))
+    links = start[facts.dof_body[facts.axes]]
+    return unrotate(links[:, 3:], direction), to_local(links, pivot)

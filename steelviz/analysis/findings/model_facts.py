@@ -54,6 +54,8 @@ class ModelFacts:
         self.size = np.append(extents[:, 1], np.inf)
         self.length = np.append(extents[:, 2], 0.0)
         self._moving_size = np.where(self.responds, self.size, np.inf)
+        self.axis_scale = self.dof_scale(self.axes)
+        self.has_loose = bool(self.is_loose.any())
 
     @cached_property
     def carries(self) -> sparse.csr_array:

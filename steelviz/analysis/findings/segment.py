@@ -5,86 +5,50 @@ Those that judge a span of time add up the segments of a window. A window is one
 model is edited within it, or has too many rows to hold at once.
 """
 
-from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property, wraps
 from itertools import accumulate
-from typing import TypeVar
-from weakref import WeakKeyDictionary
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from steelviz.analysis.findings.model_facts import ModelFacts
-from steelviz.analysis.findings.steps import INPUTS, STATE, InspectedSteps, rows_between
-from steelviz.sim.data.row_keys import row_keys
-from steelviz.sim.data.transforms import Array, cross, dot, length, to_world, with_world
-from steelviz_solver import RowKind, Rows, Usage
-from steelviz_solver.kinds import OF_TENDONS, KindSet
+from steelviz.analysis.findings.packed_model import PackedModel
+from steelviz.analysis.findings.segment_rows import SegmentRows
+from steelviz.analysis.findings.steps import INPUTS, STATE, InspectedSteps
+from steelviz.sim.data.transforms import Array, length
+from steelviz.sim.measures.bodies import Motion, measure_motion, place_centres
+from steelviz.sim.measures.contacts import Touch, find_touches, measure_velocities
+from steelviz.sim.measures.data import States, Steps
+from steelviz.sim.measures.launching import Packed, pack
+from steelviz.sim.measures.rows import measure_rows
+from steelviz_solver import RowKind, Usage
+from steelviz_solver.data.records import new_records
 
 _T = TypeVar("_T")
+_KINDS = max(RowKind) + 1
+_TOUCH = new_records(Touch, 0).dtype
 
 
-class SegmentRows:
-    """The rows of all the steps, end to end. `at` is each one's step, counted in the segment."""
-
-    def __init__(self, batches: Sequence[Rows], ends: Sequence[Sequence[int]]) -> None:
-        """`ends` say, for each batch, where the rows of each of its steps end."""
-        self._batches, self._starts = batches, [0, *accumulate(map(len, batches))]
-        edges = [start + end for start, own in zip(self._starts, ends, strict=False) for end in own]
-        self._edges = np.array([0, *edges])
-        self.at = np.repeat(np.arange(len(edges)), np.diff(self._edges))
-        # NumPy would convert these for each use as an index, and each comparison with a kind.
-        self.kind, self.bodies, self.joint = (
-            self._joined(field, np.intp) for field in ("kind", "bodies", "joint")
-        )
-        self.angular, self.point, self.direction = map(
-            self._joined, ("angular", "point", "direction")
-        )
-        self.error, self.impulse, self.residual = map(
-            self._joined, ("error", "impulse", "residual")
-        )
-        self.soft, self.surface_speed = map(self._joined, ("soft", "surface_speed"))
-
-    @cached_property
-    def tendon(self) -> Array:
-        if not OF_TENDONS.mask(self.kind).any():
-            return np.full(len(self.kind), -1)
-        return self._joined("tendon")
-
-    def of_kind(self, *kinds: RowKind) -> Array:
-        return np.flatnonzero(KindSet(kinds).mask(self.kind))
-
-    def surface_velocities(self) -> Array:
-        """Return, for each row, the mean velocity at which its two bodies would not slip."""
-        keys = np.column_stack([self.at, self.bodies])
-        pair = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
-        sums = np.zeros((pair.max() + 1, 3))
-        np.add.at(sums, pair, self.surface_speed[:, None] * self.direction)
-        anchors = np.bincount(pair, self.kind == RowKind.FRICTION) / 2.0
-        return np.asarray(sums / anchors.clip(min=1.0)[:, None])[pair]
-
-    def key(self, row: int) -> int:
-        step, batch = self.at[row], bisect_right(self._starts, row) - 1
-        first, end = self._edges[step : step + 2] - self._starts[batch]
-        keys = row_keys(rows_between(self._batches[batch], first, end))
-        return int(keys[row - self._edges[step]])
-
-    def _joined(self, field: str, dtype: DTypeLike | None = None) -> Array:
-        return np.concatenate([getattr(rows, field) for rows in self._batches], dtype=dtype)
-
-
-@dataclass(frozen=True, eq=False)
 class LoadedContacts:
-    """The contacts that carry a load."""
+    """The contacts that carry a load. The columns are views of `records`, each a `Touch`."""
 
-    row: Array
-    at: Array
-    bodies: Array  # (n, 2)
-    normal: Array  # (n, 3), pushing bodies[:, 0]
-    impulse: Array
-    slip: Array  # (n, 3) m/s of bodies[:, 0] over the other, along the surface
+    def __init__(self, records: Array) -> None:
+        self.records, self.row, self.at = records, records["row"], records["at"]
+        self.bodies, self.normal = records["bodies"], records["normal"]
+        self.impulse, self.slip = records["impulse"], records["slip"]
+
+
+class WorstRows(NamedTuple):
+    """The tables of `measure_rows`, which describes them."""
+
+    residuals: Array
+    residual_rows: Array
+    depths: Array
+    depth_rows: Array
+    friction_residuals: Array
+    last_friction_rows: Array
+    kinds: Array
 
 
 class Segment:
@@ -97,11 +61,13 @@ class Segment:
         *,
         earlier_steps: int = 0,
         ends_window: bool = True,
+        of_model: dict[object, Any] | None = None,
     ) -> None:
         """`before` is the one step before them.
 
         `midway` says that the run is cut from a longer one, so its step 0 is not a start.
-        `earlier_steps` are those of its window that came in the segments before it.
+        `earlier_steps` are those of its window that came in the segments before it. `of_model` is
+        that of the segment before.
         """
         self.facts, self.batches, self.before = facts, batches, before
         first = batches[0]
@@ -115,54 +81,77 @@ class Segment:
         self.settings, self.model, self.by_hand = first.settings, first.model, first.by_hand
         self.is_steel = first.is_steel
         self.mutations = first.mutations  # an edit that changes anything starts a segment
-        counts = [batch.count for batch in batches]
-        self._starts = [0, *accumulate(counts[:-1])]
-        self.solved = {name: np.concatenate([b.solved[name] for b in batches]) for name in STATE}
-        self.given = {name: self._shifted(name) for name in STATE} | {
-            name: np.array([b.given[name] for b in batches]).repeat(counts, axis=0)
-            for name in INPUTS
-        }
-        self.rows = SegmentRows([b.report.rows for b in batches], [b.row_ends for b in batches])
-        dropping = batches if any(b.report.dropped for b in batches) else batches[:1]
-        self.dropped = SegmentRows(
-            [b.report.dropped for b in dropping],
-            [[len(b.report.dropped)] * b.count for b in dropping],
-        )
+        # Whether the model or the settings differ from those of the segment before.
+        self.is_new_model = before is None or not first.follows(before)
+        self.of_model = {} if of_model is None or self.is_new_model else of_model
+        self.of_segment: dict[object, Any] = {}
+        self._counts = [batch.count for batch in batches]
+        self._starts = np.array([0, *accumulate(self._counts[:-1])])
+        self.solved: dict[str, Array] = {}
+        self.given = {name: self._input(name) for name in INPUTS}
+        self._last_solved: dict[str, Array] = {}
+        self._is_written = np.zeros(len(batches), np.bool_)  # the state, ahead of each batch
+        for name in STATE:
+            self._join_state(name)
+        # Whether each step began where the one before ended, with no write to the state.
+        self.is_undisturbed = before is not None and not np.count_nonzero(self._is_written)
+        self.rows = SegmentRows([b.rows for b in batches], [b.row_ends for b in batches])
+        self.drops_rows = any(len(batch.dropped) for batch in batches)
 
-    def _shifted(self, name: str) -> Array:
-        """Return the state that went into each step. Within a batch, the last step left it."""
-        given = np.empty_like(self.solved[name])
-        given[1:] = self.solved[name][:-1]
-        given[self._starts] = [batch.given[name] for batch in self.batches]
-        return given
+    def _input(self, name: str) -> Array:
+        arrays = [batch.given[name] for batch in self.batches]
+        if all(array is arrays[0] for array in arrays):
+            return np.broadcast_to(arrays[0], (self.count, *arrays[0].shape))
+        return np.array(arrays).repeat(self._counts, axis=0)
+
+    def _join_state(self, name: str) -> None:
+        """Within a batch, a step is given the state that the last one left."""
+        given = np.array([batch.given[name] for batch in self.batches])
+        first = self.before.solved[name] if self.before else given[:1]
+        states = np.concatenate([first, *[batch.solved[name] for batch in self.batches]])
+        self.solved[name] = states[1:]
+        self.given[name] = self._last_solved[name] = states[:-1]
+        if np.count_nonzero(differs := given != states[self._starts]):
+            self._is_written |= differs.reshape(len(given), -1).any(axis=1)
+            self.given[name] = states[:-1].copy()
+            self.given[name][self._starts] = given
+
+    @cached_property
+    def dropped(self) -> SegmentRows:
+        ends = [[len(batch.dropped)] * batch.count for batch in self.batches]
+        return SegmentRows([batch.dropped for batch in self.batches], ends)
+
+    @cached_property
+    def packed(self) -> Packed:
+        """The steps, as the kernels take them."""
+        given, solved = pack(States, **self.given), self.packed_solved
+        return pack(Steps, dt=self.dt, given=given, solved=solved, **self.given)
+
+    @cached_property
+    def packed_solved(self) -> Packed:
+        return pack(States, **self.solved)
+
+    @cached_property
+    def packed_model(self) -> PackedModel:
+        if PackedModel not in self.of_model:
+            self.of_model[PackedModel] = PackedModel(self.facts, self.model)
+        packed: PackedModel = self.of_model[PackedModel]
+        return packed
 
     @property
     def usages(self) -> Mapping[int, Sequence[Usage]]:
         """How full the buffers were, by step. The steps that it leaves out had room."""
-        pairs = zip(self._starts, self.batches, strict=True)
-        return {at: batch.report.usage for at, batch in pairs if batch.report.usage}
+        return {batch.index - self.first: batch.usage for batch in self.batches if batch.usage}
 
-    @cached_property
-    def is_new_model(self) -> bool:
-        """Whether the model or the settings differ from those of the segment before."""
-        return self.before is None or not self.batches[0].follows(self.before)
-
-    @cached_property
+    @property
     def fresh_steps(self) -> Array:
         """The first step, and those whose state is not the one that the step before left."""
-        starts = np.array(self._starts)
-        is_fresh = starts == 0
-        for name in STATE:
-            differs = self.given[name][starts] != self.solved[name][starts - 1]
-            is_fresh |= differs.any(axis=tuple(range(1, differs.ndim)))
-        return np.asarray(starts[is_fresh])
+        return np.asarray(self._starts[self._is_written | (self._starts == 0)])
 
-    @cached_property
-    def is_undisturbed(self) -> bool:
-        """Whether each step began where the one before ended, with no write to the state."""
-        if self.before is None or len(self.fresh_steps) > 1:
-            return False
-        return all(np.array_equal(self.before.solved[n], self.given[n][:1]) for n in STATE)
+    def may_change(self, name: str) -> bool:
+        """Tell quickly whether an input could differ from that of the step before, in any step."""
+        first = (self.before or self.batches[0]).given[name]
+        return any(batch.given[name] is not first for batch in self.batches)
 
     def number(self, setting: str) -> float:
         value = self.settings[setting]
@@ -176,8 +165,7 @@ class Segment:
 
     def last_solved(self, name: str) -> Array:
         """Return an array as the step before each step left it, ahead of any write."""
-        first = self.before.solved[name] if self.before else self.given[name][:1]
-        return np.concatenate([first, self.solved[name][:-1]])
+        return self._last_solved[name]
 
     @cached_property
     def placed(self) -> Array:
@@ -196,37 +184,53 @@ class Segment:
     @cached_property
     def centres(self) -> Array:
         """The (steps, bodies, 3) centres of mass before each step."""
-        return to_world(self.given["body_q"], self.model["body_com"])
+        centres = np.empty((self.count, self.facts.body_count, 3), np.float32)
+        place_centres(self.packed, self.packed_model.bodies, centres)
+        return centres
+
+    @cached_property
+    def motion(self) -> Array:
+        """A `Motion` for each body."""
+        motions = new_records(Motion, self.facts.body_count)
+        before = (self.before.solved if self.before else self.solved)["body_qd"][0]
+        measure_motion(self.packed, self.packed_model.bodies, before, motions)
+        return motions
 
     def relative_velocity(self, rows: Array) -> Array:
         """Return the velocity of each row's first body relative to its second, after the step.
 
         It is taken at the row's point.
         """
-        twists, centres = self._motion
-        bodies, width = self.rows.bodies.take(rows, axis=0), self.facts.body_count + 1
-        cells = (self.rows.at[rows] * width + np.where(bodies < 0, width - 1, bodies).T).T
-        twist = twists.take(cells, axis=0)
-        arm = self.rows.point.take(rows, axis=0)[:, None] - centres.take(cells, axis=0)
-        velocity = twist[..., :3] + cross(twist[..., 3:], arm)
-        relative: Array = velocity[:, 0] - velocity[:, 1]
-        return relative
-
-    @cached_property
-    def _motion(self) -> tuple[Array, Array]:
-        """The twists and the centres of the bodies and the world, with the steps end to end."""
-        twists, centres = with_world(self.solved["body_qd"], 0.0), with_world(self.centres, 0.0)
-        return twists.reshape(-1, 6), centres.reshape(-1, 3)
+        velocities, bodies = np.empty((len(rows), 3)), self.packed_model.bodies
+        at = self.rows.steps_of(rows)
+        measure_velocities(self.packed, self.rows.packed, bodies, rows, at, velocities)
+        return velocities
 
     @cached_property
     def touches(self) -> LoadedContacts:
-        rows = self.rows
-        row = np.flatnonzero((rows.kind == RowKind.CONTACT) & (rows.impulse != 0.0))
-        normal, velocity = rows.direction[row], self.relative_velocity(row)
-        slip = velocity - dot(velocity, normal)[:, None] * normal
-        if rows.surface_speed.any():
-            slip -= rows.surface_velocities()[row]
-        return LoadedContacts(row, rows.at[row], rows.bodies[row], normal, rows.impulse[row], slip)
+        rows, counts = self.rows, np.zeros(2, np.int32)
+        found = np.empty(len(rows.records), _TOUCH)
+        find_touches(self.packed, rows.packed, self.packed_model.bodies, found, counts)
+        touches = LoadedContacts(found[: counts[0]])
+        if counts[1]:
+            touches.slip -= rows.surface_velocities()[touches.row]
+        return touches
+
+    @cached_property
+    def worst(self) -> WorstRows:
+        return self.worst_of(self.rows)
+
+    def worst_of(self, rows: SegmentRows) -> WorstRows:
+        shape = self.count, self.facts.body_count + 1
+        values, places = np.zeros((2, *shape)), np.full((2, *shape), -1, np.int32)
+        tables = WorstRows(
+            *(values[0], places[0], values[1], places[1]),
+            friction_residuals=np.zeros(shape, np.float32),
+            last_friction_rows=np.full(shape[1], -1, np.int32),
+            kinds=np.zeros(_KINDS, np.bool_),
+        )
+        measure_rows(rows.packed, self.packed_model.bodies, *tables)
+        return tables
 
     def greatest(self, at: Array, subject: Array, values: Array, subjects: int) -> Array:
         """Return a (steps, subjects) table of the greatest value in each cell, and at least 0."""
@@ -239,12 +243,22 @@ class Segment:
 
 def once_for_a_segment(work: Callable[[Segment], _T]) -> Callable[[Segment], _T]:
     """Let detectors share what a function finds. None of them may change it."""
-    known: WeakKeyDictionary[Segment, _T] = WeakKeyDictionary()
+    return _once(work, lambda segment: segment.of_segment)
 
+
+def once_for_a_model(work: Callable[[Segment], _T]) -> Callable[[Segment], _T]:
+    """Do the same for a function that reads only the facts, the model and the settings."""
+    return _once(work, lambda segment: segment.of_model)
+
+
+def _once(
+    work: Callable[[Segment], _T], store: Callable[[Segment], dict[object, Any]]
+) -> Callable[[Segment], _T]:
     @wraps(work)
     def shared(segment: Segment) -> _T:
-        if segment not in known:
-            known[segment] = work(segment)
-        return known[segment]
+        known: dict[object, _T] = store(segment)
+        if work not in known:
+            known[work] = work(segment)
+        return known[work]
 
     return shared

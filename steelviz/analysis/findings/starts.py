@@ -7,7 +7,8 @@ whole, |Σ m·Δv|/Σ m, would lift them by less than a tenth of their extent.
 
 import numpy as np
 
-from steelviz.analysis.findings.segment import Segment, SegmentRows, once_for_a_segment
+from steelviz.analysis.findings.segment import Segment, once_for_a_segment
+from steelviz.analysis.findings.segment_rows import SegmentRows
 from steelviz.sim.data.transforms import Array, length
 from steelviz_solver import RowKind
 
@@ -73,9 +74,11 @@ class MildStart:
     def __init__(self) -> None:
         self._mild: Array | None = None
 
-    def __call__(self, segment: Segment) -> Array:
-        """Return a (steps, bodies + 1) mask of those steps."""
+    def __call__(self, segment: Segment) -> Array | None:
+        """Return a (steps, bodies + 1) mask of those steps, or None if they are over."""
         if self._mild is None:
             self._mild = starts_mildly(segment)
+        if segment.times[0] >= _SETTLES_IN:
+            return None
         times = segment.times[0] + segment.dt * np.arange(segment.count)
         return np.asarray((times < _SETTLES_IN)[:, None] & self._mild)

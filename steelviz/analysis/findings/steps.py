@@ -1,19 +1,21 @@
 """What a check keeps of the steps that a run has taken together, until it judges them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
+from operator import is_
 
 import numpy as np
 
-from steelviz.sim.data.frame import NO_REPORT
 from steelviz.sim.data.transforms import Array
 from steelviz.sim.engines.engine import EngineWarning
 from steelviz.sim.settings.options import Settings
 from steelviz.sim.state.mutations import Mutation
 from steelviz.sim.stepping.batch import Batch
 from steelviz.sim.stepping.probe import Probe
-from steelviz_solver import OPTIONS, Rows, StepReport
+from steelviz_solver import OPTIONS, Usage
 from steelviz_solver.data.cache import RENEWED_BY
+from steelviz_solver.data.records import new_records
+from steelviz_solver.row_log import LoggedRow, as_records
 
 STATE = ("joint_q", "joint_qd", "body_q", "body_qd")
 INPUTS = ("joint_f", "body_f", "joint_target_q", "joint_target_qd")
@@ -24,6 +26,7 @@ _MODEL = (
     *("joint_limit_lower", "joint_limit_upper", "joint_friction", "joint_enabled"),
     *("steel.pair_shape1", "steel.pair_shape2", "steel.pair_friction"),
 )
+NO_ROWS = new_records(LoggedRow, 0)
 
 
 @dataclass(eq=False, slots=True)
@@ -39,9 +42,11 @@ class InspectedSteps:
     model: Mapping[str, Array]
     given: Mapping[str, Array]  # the control, and the state that went into the first
     solved: Mapping[str, Array]  # the state that came out of each, with the step first
-    report: StepReport  # with the rows of all, end to end
+    rows: Array  # of all, end to end, each a `LoggedRow`
     row_ends: Sequence[int]
     tendon_speeds: Array  # (steps, tendons), the mean over each step
+    dropped: Array
+    usage: Sequence[Usage] = ()  # it may be left out where all had room
     warnings: Sequence[EngineWarning] = ()
     is_steel: bool = True  # if not, `settings` only put another solver in Steel's terms
 
@@ -51,8 +56,11 @@ class InspectedSteps:
 
         `settings` stand for the probe's, with Steel's options among them on any engine.
         """
-        rows = probe.sound_rows()
-        report = probe.report() if rows is None else StepReport(rows, NO_REPORT.dropped, ())
+        rows, dropped = probe.sound_rows(), NO_ROWS
+        usage: Sequence[Usage] = ()
+        if rows is None:
+            report = probe.report()
+            rows, dropped, usage = as_records(report.rows), as_records(report.dropped), report.usage
         return cls(
             index=probe.step,
             times=[probe.time - probe.dt],
@@ -63,8 +71,10 @@ class InspectedSteps:
             model=probe.all_given(_MODEL),
             given=probe.all_given(STATE + INPUTS),
             solved={name: probe.solved(name)[None] for name in STATE},
-            report=report,
-            row_ends=[len(report.rows)],
+            rows=rows,
+            row_ends=[len(rows)],
+            dropped=dropped,
+            usage=usage,
             tendon_speeds=probe.tendon_speeds()[None],
             warnings=probe.warnings(),
             is_steel=settings is None or settings is probe.settings,
@@ -86,7 +96,8 @@ class InspectedSteps:
             model=probe.all_given(_MODEL),
             given={name: batch.given[name] for name in STATE} | probe.all_given(INPUTS),
             solved=states,
-            report=StepReport(rows, NO_REPORT.dropped, ()),
+            rows=rows,
+            dropped=NO_ROWS,
             row_ends=row_ends.tolist(),
             tendon_speeds=probe.tendon_speeds_in(batch),
         )
@@ -100,7 +111,6 @@ class InspectedSteps:
         if stop - start == self.count:
             return self
         first_row = self.row_ends[start - 1] if start else 0
-        rows = rows_between(self.report.rows, first_row, self.row_ends[stop - 1])
         reached = {name: self.solved[name][start - 1] for name in STATE} if start else {}
         return replace(
             self,
@@ -109,13 +119,15 @@ class InspectedSteps:
             mutations=() if start else self.mutations,
             given={**self.given, **reached},
             solved={name: array[start:stop] for name, array in self.solved.items()},
-            report=replace(self.report, rows=rows),
+            rows=self.rows[first_row : self.row_ends[stop - 1]],
             row_ends=[end - first_row for end in self.row_ends[start:stop]],
             tendon_speeds=self.tendon_speeds[start:stop],
         )
 
     def edits_since(self, earlier: "InspectedSteps") -> list[str]:
         """The model's arrays whose values differ."""
+        if all(map(is_, self.model.values(), earlier.model.values())):
+            return []
         return [
             name
             for name, array in self.model.items()
@@ -133,7 +145,3 @@ class InspectedSteps:
         """Whether the two can share a segment."""
         alike = self.settings is earlier.settings or self.settings == earlier.settings
         return alike and self.by_hand == earlier.by_hand and not self.edits_since(earlier)
-
-
-def rows_between(rows: Rows, start: int, stop: int) -> Rows:
-    return Rows(*[getattr(rows, field.name)[start:stop] for field in fields(rows)])

@@ -19,7 +19,7 @@ from steelviz.sim.state.contact_table import NO_CONTACTS, Packed
 from steelviz.sim.state.host_mirror import Arrays, HostMirror
 from steelviz.sim.state.mutations import Notify, ResetWorlds
 from steelviz_scenes import Scene
-from steelviz_solver import Option, RowDetail, Rows, StepReport
+from steelviz_solver import Option, RowDetail, StepReport
 
 SOFT_CONTACTS = "soft-contacts"  # the code of an `Approximation`
 ACTUATOR_STATES = "steel.actuator_start_state"  # of muscles, DC motors and the like
@@ -51,7 +51,7 @@ class SoundSteps(NamedTuple):
     """Steps in a row that left the state finite and dropped nothing, with their rows."""
 
     states: Arrays  # as each step left them, with the step as the first axis
-    rows: Rows  # end to end, with no trace
+    rows: NDArray[np.void]  # end to end, each a `LoggedRow`
     row_ends: NDArray[np.int32]  # for each step
 
 
@@ -207,7 +207,7 @@ class Engine(Protocol):
         """Return the last step's rows and capacities. They are cached, unless `anew` is set."""
         return NO_REPORT
 
-    def sound_rows(self) -> Rows | None:
+    def sound_rows(self) -> NDArray[np.void] | None:
         """Return the last step's rows with no trace, if it was sound and that beats `report`."""
         return None
 

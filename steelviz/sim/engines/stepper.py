@@ -35,7 +35,7 @@ from steelviz.sim.state.contact_table import Packed
 from steelviz.sim.state.graphs import captured
 from steelviz.sim.state.host_mirror import STATE, Arrays, HostMirror
 from steelviz.sim.state.transfer import host_view
-from steelviz_solver import OPTIONS, RowDetail, Rows, StepReport, Value
+from steelviz_solver import OPTIONS, RowDetail, StepReport, Value
 from steelviz_solver.row_log import RowLog
 
 _AWAKE = "body_awake"
@@ -239,7 +239,7 @@ class SteelEngine(Engine):
             self._report = self._solver.report()
         return self._report
 
-    def sound_rows(self) -> Rows | None:
+    def sound_rows(self) -> NDArray[np.void] | None:
         is_in_scratch = self._report is None and self.unsolved is None and self._ahead is None
         if not (is_in_scratch and self._is_sound) or (rows := self._row_log(anyway=True)) is None:
             return None

@@ -16,7 +16,7 @@ from steelviz.sim.state.host_mirror import Arrays
 from steelviz.sim.state.mutations import Configure, Mutation, Notify
 from steelviz.sim.stepping.batch import Batch
 from steelviz.sim.stepping.simulation import Simulation
-from steelviz_solver import OPTIONS, Rows, StepReport
+from steelviz_solver import OPTIONS, StepReport
 from steelviz_solver.tendons.meter import meter_of
 
 
@@ -97,7 +97,7 @@ class Probe:
     def report(self) -> StepReport:
         return self._simulation.engine.report()
 
-    def sound_rows(self) -> Rows | None:
+    def sound_rows(self) -> NDArray[np.void] | None:
         """Return the rows with no trace, where that is quicker than `report` and all fitted."""
         return self._simulation.engine.sound_rows()
 

@@ -22,6 +22,8 @@ class Capacity:
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
         usages = segment.usages
+        if not (usages or segment.drops_rows):
+            return
         excess = np.zeros((segment.count, max(map(len, usages.values()), default=0)), int)
         for at, own in usages.items():
             excess[at] = [usage.needed.max(initial=0) - usage.limit for usage in own]

@@ -6,6 +6,7 @@ import numpy as np
 
 from steelviz.analysis.findings.carried import Latest, Tally
 from steelviz.analysis.findings.detection import Detection, first_step, peak, place_of_dof, subjects
+from steelviz.analysis.findings.drives import servo_axes
 from steelviz.analysis.findings.finding import Figure, Severity, amount
 from steelviz.analysis.findings.levers import axis_inertias
 from steelviz.analysis.findings.segment import Segment
@@ -46,21 +47,20 @@ class ActionChatter:
         self._targets, self._forces = _Reversals(), _Reversals()
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
-        facts, given = segment.facts, segment.given
-        moved = (given["joint_target_q"] - segment.last_given("joint_target_q"))[
-            :, facts.axis_coords
-        ]
-        moved *= segment.model["joint_target_ke"][facts.axes] > 0.0
-        if moved.any():
-            yield from self._of_targets(segment, moved)
-        changed = (given["joint_f"] - segment.last_given("joint_f"))[:, facts.axes]
-        if changed.any():
-            yield from self._of_forces(segment, changed.astype(np.float64))
+        facts = segment.facts
+        if segment.may_change("joint_target_q"):
+            moved = _changes(segment, "joint_target_q")[:, facts.axis_coords] * servo_axes(segment)
+            if moved.any():
+                yield from self._of_targets(segment, moved)
+        if segment.may_change("joint_f"):
+            changed = _changes(segment, "joint_f")[:, facts.axes]
+            if changed.any():
+                yield from self._of_forces(segment, changed.astype(np.float64))
 
     def _of_targets(self, segment: Segment, change: Array) -> Iterator[Detection]:
         facts = segment.facts
         size, period = self._targets(segment, change)
-        share = size / facts.dof_scale(facts.axes)
+        share = size / facts.axis_scale
         chatters, since = self._targets.lasting(segment, change, share > _JUMP)
         if chatters.any():
             at, axis = peak(share * chatters)
@@ -70,7 +70,7 @@ class ActionChatter:
     def _of_forces(self, segment: Segment, change: Array) -> Iterator[Detection]:
         facts, inertia = segment.facts, axis_inertias(segment)
         size, period = self._forces(segment, change)
-        jolt = np.nan_to_num(size * period) / inertia / facts.dof_scale(facts.axes)
+        jolt = np.nan_to_num(size * period) / inertia / facts.axis_scale
         chatters, since = self._forces.lasting(segment, change, jolt > _JOLT)
         if not chatters.any():
             return
@@ -78,6 +78,10 @@ class ActionChatter:
         dof = facts.axes[axis]
         figure = Figure("jump", float(size[at, axis]), "N·m" if facts.dof_turns[dof] else "N")
         yield _chatter(segment, "force", figure, jolt * chatters, period, since)
+
+
+def _changes(segment: Segment, name: str) -> Array:
+    return np.asarray(segment.given[name] - segment.last_given(name))
 
 
 def _chatter(

@@ -9,7 +9,9 @@ from steelviz.analysis.findings.finding import Figure
 from steelviz.analysis.findings.model_facts import ModelFacts
 from steelviz.analysis.findings.segment import Segment
 from steelviz.sim.data.geometry import ShapeKind
-from steelviz.sim.data.transforms import IDENTITY, Array, to_local, to_world, with_world
+from steelviz.sim.data.transforms import Array
+from steelviz.sim.measures.launching import pack
+from steelviz.sim.measures.paths import Pairs, Shapes, trace_points
 from steelviz.sim.model.collision_filters import contact_pairs
 from steelviz.sim.run import Run
 
@@ -23,11 +25,15 @@ class MissingColliders:
 
     def __init__(self, run: Run, facts: ModelFacts) -> None:
         self._mirror, self._shape_world = run.simulation.mirror, run.probe().read("shape_world")
+        shapes = facts.geometry.shapes
+        self._shapes = pack(Shapes, body=shapes.body, pose=shapes.pose, bounds=facts.shape_bounds)
         self._body = self._wall = np.zeros(0, int)  # the pairs that are watched
         self._is_lost = self._has_partner = np.zeros(facts.body_count + 1, dtype=np.bool_)
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
-        if segment.before is None or segment.settings != segment.before.settings:
+        if segment.before is None or (
+            segment.is_new_model and segment.settings != segment.before.settings
+        ):
             self._watch(segment)
         if not len(self._body):
             return
@@ -39,8 +45,9 @@ class MissingColliders:
         is_plane = shapes.kind[self._wall] == ShapeKind.PLANE
         crosses = spans.all(axis=1) & ((start > high) | (start < low)).any(axis=1)
         crosses &= ~is_plane | (end[:, 2] < 0.0)
-        crosses &= ~segment.placed[1:, self._body].any(axis=0)
-        if not crosses.any():
+        if not segment.is_undisturbed:
+            crosses &= ~segment.placed[1:, self._body].any(axis=0)
+        if not np.count_nonzero(crosses):
             return
         pair = int(np.argmax(crosses * (1 + self._is_lost[self._body])))
         body, wall = int(self._body[pair]), int(self._wall[pair])
@@ -95,7 +102,8 @@ class MissingColliders:
 
     def _seen_from_walls(self, segment: Segment, poses: Array, pairs: slice | list[int]) -> Array:
         """Return each body's centre of mass in its wall's frame, as (steps, pairs, 3)."""
-        shapes, body, wall = segment.facts.geometry.shapes, self._body[pairs], self._wall[pairs]
-        centres = to_world(poses[:, body], segment.model["body_com"][body])
-        local = to_local(with_world(poses, IDENTITY)[:, shapes.body[wall]], centres)
-        return to_local(shapes.pose[wall], local)
+        body, wall = self._body[pairs], self._wall[pairs]
+        points = pack(Pairs, body=body, point=segment.model["body_com"][body], wall=wall)
+        paths = np.empty((len(poses), len(body), 3))
+        trace_points(self._shapes, points, poses, paths)
+        return paths

@@ -7,7 +7,7 @@ import numpy as np
 
 from steelviz.analysis.findings.detection import Detection, graded, place_of_row
 from steelviz.analysis.findings.finding import Figure
-from steelviz.analysis.findings.segment import Segment
+from steelviz.analysis.findings.segment import Segment, once_for_a_model
 from steelviz.sim.data.transforms import (
     IDENTITY,
     Array,
@@ -55,37 +55,39 @@ class UnusedFriction:
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
         if not segment.by_hand:
-            for friction in _FRICTIONS:
-                yield from self._judge(segment, friction)
+            for unused in _unused_frictions(segment):
+                yield from self._judge(segment, *unused)
 
-    def _judge(self, segment: Segment, friction: _Friction) -> Iterator[Detection]:
+    def _judge(
+        self, segment: Segment, friction: _Friction, stated: Array, has_mode: Array, is_off: bool
+    ) -> Iterator[Detection]:
         facts, touches, rows = segment.facts, segment.touches, segment.rows
         shapes, mu = facts.geometry.shapes, segment.model[friction.array]
-        has_mode = segment.model["shape_material_friction_mode"] & friction.bit != 0
-        is_off = (
-            friction.row != RowKind.FRICTION and not segment.settings["enable_angular_friction"]
-        )
-        stated = facts.collides & (mu > 0.0) & ~np.isclose(mu, friction.default)
-        stated &= ~has_mode | is_off
-        if not stated.any():
-            return
         count = facts.body_count + 1
-        with_row = rows.bodies[(rows.kind == friction.row) & (rows.impulse != 0.0)] + 1
-        code = (touches.bodies + 1) @ (count, 1)
-        states = np.isin(touches.bodies, shapes.body[stated]).any(axis=1)
-        bare = np.flatnonzero(states & ~np.isin(code, with_row @ (count, 1)))
+        states = np.zeros(count, np.bool_)
+        states[shapes.body[stated]] = True
+        bare = np.flatnonzero(states[touches.bodies[:, 0]] | states[touches.bodies[:, 1]])
+        if len(bare) and segment.worst.kinds[friction.row]:
+            with_row = rows.bodies[(rows.kind == friction.row) & (rows.impulse != 0.0)] + 1
+            bare = bare[~np.isin((touches.bodies[bare] + 1) @ (count, 1), with_row @ (count, 1))]
+        if not len(bare):
+            return
         at, pairs, normal = touches.at[bare], touches.bodies[bare], touches.normal[bare]
         spins = with_world(segment.solved["body_qd"], 0.0)[at[:, None], pairs, 3:]
         spin, body = spins[:, 0] - spins[:, 1], facts.mover(pairs)
-        speed = {
-            RowKind.FRICTION: length(touches.slip[bare]) / facts.size[body],
-            RowKind.SPIN: np.abs(dot(spin, normal)),
-            RowKind.ROLLING: length(cross(spin, normal)),
-        }[friction.row]
+        match friction.row:
+            case RowKind.FRICTION:
+                speed = length(touches.slip[bare]) / facts.size[body]
+            case RowKind.SPIN:
+                speed = np.abs(dot(spin, normal))
+            case _:
+                speed = length(cross(spin, normal))
         speeds = segment.greatest(at, body, speed, count)
         travel = self._travel[friction.name] + speeds.sum(axis=0) * segment.dt
         self._travel[friction.name] = travel
         moving = (travel > friction.far) & speeds.any(axis=0)
+        if not moving.any():
+            return
         moving &= facts.is_loose | _is_wheel(segment) & (friction.row == RowKind.ROLLING)
         for mover in np.flatnonzero(moving)[
             np.lexsort((-travel[moving], ~facts.is_loose[moving]))
@@ -125,6 +127,25 @@ class UnusedFriction:
                 **place_of_row(segment, rows, row),
             )
             return
+
+
+@once_for_a_model
+def _unused_frictions(segment: Segment) -> list[tuple[_Friction, Array, Array, bool]]:
+    """Return each friction that some shapes state in vain, with a mask of those shapes, a mask of
+    the shapes whose `condim` asks for it, and whether the solver has it switched off.
+    """
+    unused = []
+    for friction in _FRICTIONS:
+        mu = segment.model[friction.array]
+        has_mode = segment.model["shape_material_friction_mode"] & friction.bit != 0
+        is_off = (
+            friction.row != RowKind.FRICTION and not segment.settings["enable_angular_friction"]
+        )
+        stated = segment.facts.collides & (mu > 0.0) & ~np.isclose(mu, friction.default)
+        stated &= ~has_mode | is_off
+        if stated.any():
+            unused.append((friction, stated, has_mode, is_off))
+    return unused
 
 
 def _is_wheel(segment: Segment) -> Array:

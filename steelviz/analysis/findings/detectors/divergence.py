@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from steelviz.analysis.findings.detection import Detection, place_of_dof
+from steelviz.analysis.findings.detection import Detection, place_of_dof, within_bounds
 from steelviz.analysis.findings.finding import Figure, Severity, amount
 from steelviz.analysis.findings.model_facts import ModelFacts
 from steelviz.analysis.findings.remedies import more_iterations, shorter_step
 from steelviz.analysis.findings.segment import Segment
 from steelviz.analysis.findings.steps import InspectedSteps
-from steelviz.sim.data.transforms import Array, length
+from steelviz.sim.data.transforms import Array
 from steelviz.sim.data.world_index import WorldIndex
+from steelviz.sim.measures.axes import measure_jolts
 
 _RUNAWAY = 1e5  # m/s or rad/s; no mechanism gets near it
 _WILD = 1.0  # rad, or lengths of the body, by which a step's travel differs from the last one's
@@ -58,14 +59,14 @@ class Divergence:
     def __call__(self, segment: Segment) -> Iterator[Detection]:
         """Note which joint of each world diverges first, and yield the segment's top speed."""
         self._note_onsets(segment)
-        top = float(length(segment.solved["body_qd"][..., :3]).max(initial=0.0))
-        figure = Figure("top speed", top, "m/s")
-        yield Detection(
-            code="blow-up", severity=None, score=top, figure=figure, text="", at=0, onset=0
-        )
+        top = float(segment.motion["centre_peak"].max(initial=0.0))
+        yield within_bounds("blow-up", Figure("top speed", top, "m/s"), top)
 
     def _note_onsets(self, segment: Segment) -> None:
-        facts, jolts = segment.facts, _jolts(segment)
+        facts, jolts = segment.facts, np.empty(segment.solved["joint_qd"].shape)
+        measure_jolts(segment.packed, segment.packed_model.dofs, jolts)
+        if not np.count_nonzero(jolts > _WILD):
+            return
         worlds = facts.bodies.world[facts.dof_body].clip(min=0)
         for at in np.flatnonzero((jolts > _WILD).any(axis=1)).tolist():
             time = segment.times[at]
@@ -103,13 +104,6 @@ class Divergence:
                 shorter_step(lost, 1 / 16),
             ],
         )
-
-
-def _jolts(segment: Segment) -> Array:
-    """Return how far each DOF's travel differs from that of the step before. NaN becomes inf."""
-    change = segment.solved["joint_qd"].astype(np.float64) - segment.given["joint_qd"]
-    scale = segment.facts.dof_scale(np.arange(change.shape[1]))
-    return np.where(np.isnan(change), np.inf, np.abs(change) * segment.dt / scale)
 
 
 def _first_wild(segment: Segment, at: int, jolts: Array, among: Array) -> _Onset:

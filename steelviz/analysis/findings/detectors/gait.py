@@ -26,9 +26,12 @@ from steelviz.analysis.findings.finding import Figure, amount
 from steelviz.analysis.findings.model_facts import ModelFacts
 from steelviz.analysis.findings.remedies import more_iterations, round_up
 from steelviz.analysis.findings.segment import Segment
-from steelviz.sim.data.transforms import Array, dot, length, rotate, unrotate
+from steelviz.sim.data.transforms import Array, length, unrotate
+from steelviz.sim.measures.gait import Robots, Stance, measure_posture, measure_stances
+from steelviz.sim.measures.launching import Packed, pack
 from steelviz.sim.run import Run
 from steelviz.sim.settings.options import Settings
+from steelviz_solver.data.records import new_records
 
 _UPRIGHT = (20.0, 0.8)  # within so many degrees of its start, and above this share of its height
 _TOPPLED = (60.0, 0.75)
@@ -55,16 +58,6 @@ class _Event:
     until: float  # s
 
 
-@dataclass(frozen=True, eq=False)
-class _Feet:
-    """The loaded contacts between the robots and all else."""
-
-    touch: Array
-    at: Array
-    foot: Array
-    sign: Array  # +1 where the foot is the contact's first body
-
-
 class Gait:
     def __init__(self, run: Run, facts: ModelFacts) -> None:
         self._mirror = run.simulation.mirror
@@ -76,51 +69,44 @@ class Gait:
         self._standing = np.zeros(len(self._roots))  # m, the greatest height on its feet
         self._commands = np.zeros(len(self._roots))
         self._has_fallen = np.zeros(len(self._roots), dtype=np.bool_)
-        self._ground, self._upright = Latest(), Latest(0.0)
-        self._down, self._lifted, self._saturated = Streaks(), Streaks(), Streaks()
-        self._path: Array | float = 0.0  # (bodies, 3) m of slip in all
-        self._landed, self._landed_at = Latest(0.0), Latest(0.0)
-        self._skidded, self._skids = Streaks(), Tally()
+        self._ground = np.full(len(self._roots), np.nan)  # m, the level of its last contact
+        self._upright, self._skids = Latest(0.0), Tally()
+        self._down, self._saturated = Streaks(), Streaks()
+        self._stances = new_records(Stance, facts.body_count)
+        self._of_axis = self._robot[facts.dof_body[facts.axes]]
+        self._robots: Packed | None = None  # for the present model, if it has gravity
+        self._has_servos = np.zeros(len(self._roots), dtype=np.bool_)
         self._events: dict[tuple[int, str], _Event] = {}  # by robot and kind
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
-        facts, touches = segment.facts, segment.touches
-        gravity = segment.model["gravity"][facts.bodies.world[self._roots]].astype(np.float64)
-        if not gravity.any():
+        if segment.is_new_model:
+            self._take_model(segment)
+        if self._robots is None:
             return
-        of_axis, given = self._robot[facts.dof_body[facts.axes]], segment.given
-        changes = [
-            (given[name] != segment.last_given(name))[:, entries]
-            for name, entries in zip(
-                ("joint_target_q", "joint_target_qd", "joint_f"),
-                (facts.axis_coords, facts.axes, facts.axes),
-                strict=True,
-            )
-        ]
-        self._commands += (self._sums(np.any(changes, axis=0), of_axis) > 0.0).sum(axis=0)
-        ke = segment.model["joint_target_ke"][facts.axes]
-        is_driven = (self._commands >= _COMMANDS) | (self._sums(ke[None], of_axis)[0] > 0.0)
-
-        robots = self._robot[touches.bodies]
-        touch, side = np.nonzero((robots >= 0) & (robots != robots[:, ::-1]))
-        feet = _Feet(touch, touches.at[touch], touches.bodies[touch, side], 1.0 - 2.0 * side)
-        tilt, height, standing = self._posture(
-            segment, feet, -gravity / length(gravity).clip(1e-30)[:, None]
+        if np.count_nonzero(self._commands < _COMMANDS):
+            self._count_commands(segment)
+        is_driven = (self._commands >= _COMMANDS) | self._has_servos
+        shape = segment.count, len(self._roots)
+        tilt, height, standing = np.empty(shape), np.zeros(shape), np.full(shape, np.inf)
+        measure_posture(
+            *(segment.packed, segment.packed_model.bodies, self._robots, segment.touches.records),
+            *(self._ground, self._standing, tilt, height, standing),
         )
         share = height / np.where(standing > 0.0, standing, np.nan)
         is_up = ~((tilt > _UPRIGHT[0]) | (share < _UPRIGHT[1]))
         is_down = (share < _COLLAPSED) | (tilt > _TOPPLED[0]) & (share < _TOPPLED[1])
         judged = is_driven & ~self._has_fallen & (self._standing > 0.0)
-        mass = self._sums(segment.model["body_mass"][None], self._robot[:-1])[0]
-        yield from self._slips(segment, feet, mass * length(gravity), is_up & judged)
-        self._note_others(segment, is_up, of_axis)
+        yield from self._slips(segment, is_up & judged)
+        self._note_others(segment, is_up)
 
         steps = segment.first + np.arange(segment.count)[:, None]
         since = self._upright(steps, is_up)[1]
         fallen = (self._down(is_down) * segment.dt >= _DOWN_FOR) & judged
-        self._has_fallen |= fallen.any(axis=0)
-        drop = float(np.nan_to_num((standing - height) * judged).max())
+        drop = float(np.fmax.reduce((standing - height) * judged, axis=None, initial=0.0))
         yield within_bounds("fall", Figure(_DROP, 1000.0 * drop, "mm"), drop)
+        if not np.count_nonzero(fallen):
+            return
+        self._has_fallen |= fallen.any(axis=0)
         for robot in subjects(fallen).tolist():
             at = int(fallen[:, robot].argmax())
             yield self._fall(segment, robot, at, int(since[at, robot]), tilt, height)
@@ -129,53 +115,63 @@ class Gait:
         """Sum (steps, n) values to (steps, robots). Each belongs to one robot or to none."""
         return summed_by(robot + 1, values, len(self._roots) + 1)[:, 1:]
 
-    def _posture(self, segment: Segment, feet: _Feet, up: Array) -> tuple[Array, Array, Array]:
-        """Return, by step and robot, the root's tilt in degrees, the centre's height above the
-        ground, and the greatest height that it has had on its feet.
-        """
-        turns = segment.given["body_q"][:, self._roots, 3:]
-        self._up = unrotate(turns[0], up) if self._up is None else self._up
-        tilt = np.degrees(np.arccos(dot(rotate(turns, self._up), up).clip(-1.0, 1.0)))
-        mass, robot = segment.model["body_mass"], self._robot[:-1]
-        centre = self._sums(mass * dot(segment.centres, up[robot]), robot)
-        centre /= self._sums(mass[None], robot).clip(min=1e-30)
-        level = np.full(centre.shape, np.inf)
-        points = segment.rows.point[segment.touches.row[feet.touch]]
-        np.minimum.at(level, (feet.at, robot[feet.foot]), dot(points, up[robot[feet.foot]]))
-        height = centre - self._ground(level, np.isfinite(level))[1]
-        on_feet = np.where(np.isfinite(level), height, 0.0)
-        standing = np.maximum(self._standing, np.maximum.accumulate(on_feet, axis=0))
-        self._standing = standing[-1]
-        return tilt, height, standing
+    def _take_model(self, segment: Segment) -> None:
+        facts, model = segment.facts, segment.model
+        gravity = model["gravity"][facts.bodies.world[self._roots]].astype(np.float64)
+        if not gravity.any():
+            self._robots = None
+            return
+        up = -gravity / length(gravity).clip(1e-30)[:, None]
+        if self._up is None:
+            self._up = unrotate(segment.given["body_q"][0, self._roots, 3:], up)
+        ke, kd = model["joint_target_ke"], model["joint_target_kd"]
+        self._has_servos = self._sums(ke[None, facts.axes], self._of_axis)[0] > 0.0
+        mass = self._sums(model["body_mass"][None], self._robot[:-1])[0]
+        self._robots = pack(
+            Robots,
+            of_body=self._robot,
+            root=self._roots,
+            up=up,
+            own_up=self._up,
+            mass=mass.clip(min=1e-30),
+            least_load=_STANCE * segment.dt * mass * length(gravity),
+            # A wheel that is driven at a speed spins on.
+            is_wheel=np.isin(facts.link[:-1], facts.dof_body[(ke <= 0.0) & (kd > 0.0)]),
+        )
 
-    def _slips(
-        self, segment: Segment, feet: _Feet, weight: Array, is_up: Array
-    ) -> Iterator[Detection]:
+    def _count_commands(self, segment: Segment) -> None:
+        facts = segment.facts
+        changes = [
+            (segment.given[name] != segment.last_given(name))[:, entries]
+            for name, entries in zip(
+                ("joint_target_q", "joint_target_qd", "joint_f"),
+                (facts.axis_coords, facts.axes, facts.axes),
+                strict=True,
+            )
+            if segment.may_change(name)
+        ]
+        if changes:
+            self._commands += (self._sums(np.any(changes, axis=0), self._of_axis) > 0.0).sum(axis=0)
+
+    def _slips(self, segment: Segment, is_up: Array) -> Iterator[Detection]:
         facts, touches, robot = segment.facts, segment.touches, self._robot[:-1]
-        load, impulse = np.zeros((segment.count, facts.body_count)), touches.impulse[feet.touch]
-        np.add.at(load, (feet.at, feet.foot), impulse)
-        slip = np.zeros((*load.shape, 3))
-        # A belt's surface moves on a body that does not, so speeds tell nothing of slip there.
-        belts = facts.geometry.shapes.body[self._mirror.read("shape_surface_velocity").any(axis=1)]
-        weights = feet.sign * impulse * ~np.isin(touches.bodies[feet.touch], belts).any(axis=1)
-        np.add.at(slip, (feet.at, feet.foot), weights[:, None] * touches.slip[feet.touch])
-        bears = (load > _STANCE * segment.dt * weight[robot]) & is_up[:, robot] & (robot >= 0)
-        slip *= (bears * segment.dt / load.clip(min=1e-30))[..., None]
-        path = self._path + np.cumsum(slip, axis=0)
-        self._path = path[-1]
-        # A wheel that is driven at a speed spins on, and has no stance.
-        ke, kd = segment.model["joint_target_ke"], segment.model["joint_target_kd"]
-        is_wheel = np.isin(facts.link[:-1], facts.dof_body[(ke <= 0.0) & (kd > 0.0)])
-        lifted = (self._lifted(~bears) * segment.dt >= _LIFTED_FOR) | is_wheel
-        start = self._landed(path.reshape(segment.count, -1), lifted.repeat(3, axis=1))[1]
-        steps = segment.first + np.arange(segment.count)[:, None]
-        landed = self._landed_at(steps, lifted)[1].astype(int)
-        distance = length(path - start.reshape(path.shape))
-        in_stance = distance / self._standing[robot].clip(min=1e-30)
-        share = in_stance * bears
-        skids = self._sums(self._skidded(in_stance > _SKID) == 1, robot)
+        is_belt = np.zeros(facts.body_count + 1, dtype=np.bool_)
+        is_belt[
+            facts.geometry.shapes.body[self._mirror.read("shape_surface_velocity").nonzero()[0]]
+        ] = True
+        shape = segment.count, facts.body_count
+        share, landed, skids = np.zeros(shape), np.zeros(shape, np.int32), np.zeros(is_up.shape)
+        measure_stances(
+            *(self._robots, touches.records, is_belt, is_up, self._standing, segment.first),
+            *(segment.dt, _LIFTED_FOR, _SKID, self._stances, np.zeros((facts.body_count, 4))),
+            *(share, landed, skids),
+        )
         again = self._skids(skids - segment.dt) > _SKIDS
-        if not share.any():
+        at, foot = peak(share)
+        if not share[at, foot]:
+            return
+        yield within_bounds("foot-slip", self._slip(share, at, foot), share[at, foot], foot)
+        if share[at, foot] <= _SKID:
             return
 
         skidding = share > _SKID
@@ -184,16 +180,19 @@ class Gait:
             slid = np.flatnonzero(skidding[:, foot])
             text = f"{facts.body_name(foot)} slipped"
             self._note(segment, robot[foot], "slip", text, landed[slid[0], foot], slid[-1])
+        if not slipping.any():
+            return
         serious = slipping & (self._commands >= _COMMANDS)[robot]
-        at, foot = peak(share * serious if serious.any() else share)
-        own = np.flatnonzero((feet.at == at) & (feet.foot == foot))
-        row = int(touches.row[feet.touch[own[impulse[own].argmax()]]])
+        at, foot = peak(share * serious) if serious.any() else (at, foot)
+        robots = self._robot[touches.bodies]
+        is_own = (touches.bodies == foot).any(axis=1) & (robots[:, 0] != robots[:, 1])
+        own = np.flatnonzero(is_own & (touches.at == at))
+        row = int(touches.row[own[touches.impulse[own].argmax()]])
         ground = int(segment.rows.bodies[row].sum() - foot)
-        figure = Figure("slip in one stance", 1000.0 * float(distance[at, foot]), "mm")
-        first = first_step(slipping) if slipping.any() else at
+        figure, first = self._slip(share, at, foot), first_step(slipping)
         yield Detection(
             code="foot-slip",
-            severity=graded(serious.any(), slipping.any()),
+            severity=graded(serious.any(), True),
             score=float(share[at, foot]),
             figure=figure,
             text=f"The foot {facts.body_name(foot)} slips {figure} over {facts.body_name(ground)} "
@@ -204,19 +203,30 @@ class Gait:
             **place_of_row(segment, segment.rows, row, foot),
         )
 
-    def _note_others(self, segment: Segment, is_up: Array, of_axis: Array) -> None:
+    def _slip(self, share: Array, at: int, foot: int) -> Figure:
+        distance = float(share[at, foot] * self._standing[self._robot[foot]])
+        return Figure("slip in one stance", 1000.0 * distance, "mm")
+
+    def _note_others(self, segment: Segment, is_up: Array) -> None:
         """Note the pushes and the saturated drives of each robot, while it is upright."""
-        facts, forces = segment.facts, drive_forces(segment)
-        saturated = self._saturated(np.abs(forces.wanted) > forces.limit) * segment.dt
-        lasting = (saturated >= _SATURATED_FOR) & is_up[:, of_axis] & (of_axis >= 0)
+        saturated = drive_forces(segment).saturated
+        steps = self._saturated(saturated)
+        if np.count_nonzero(saturated):
+            self._note_saturation(segment, is_up, steps * segment.dt)
+        if segment.may_change("body_f"):
+            self._note_pushes(segment, is_up)
+
+    def _note_saturation(self, segment: Segment, is_up: Array, seconds: Array) -> None:
+        facts, of_axis = segment.facts, self._of_axis
+        lasting = (seconds >= _SATURATED_FOR) & is_up[:, of_axis] & (of_axis >= 0)
         for axis in sorted(subjects(lasting).tolist(), key=lambda each: lasting[:, each].argmax()):
             steps = np.flatnonzero(lasting[:, axis])
             text = f"the drive of {facts.dof_name(facts.axes[axis])} reached its effort limit"
             first = segment.first + steps[0] - round(_SATURATED_FOR / segment.dt)
             self._note(segment, of_axis[axis], "saturation", text, max(first, 0), steps[-1])
-        robot = self._robot[:-1]
-        if not segment.given["body_f"].any():
-            return
+
+    def _note_pushes(self, segment: Segment, is_up: Array) -> None:
+        facts, robot = segment.facts, self._robot[:-1]
         changed = (segment.given["body_f"] != segment.last_given("body_f")).any(axis=2)
         pushed = changed & segment.given["body_f"].any(axis=2) & is_up[:, robot] & (robot >= 0)
         for body in subjects(pushed).tolist():

@@ -35,12 +35,16 @@ class Grasp:
         self._slipped: Array | float = 0.0  # (bodies, 6): m and rad, since each grasp began
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
-        if not segment.facts.is_loose.any():
+        if not segment.facts.has_loose:
             return
         facts, touches = segment.facts, segment.touches
-        loose = facts.is_loose[touches.bodies]
-        finger = (touches.bodies >= 0) & ~loose
-        grips = np.flatnonzero((loose & finger[:, ::-1]).any(axis=1) & (touches.impulse > 0.0))
+        pairs = touches.bodies.astype(np.intp)
+        loose = facts.is_loose[pairs]
+        squeezed = loose & ((pairs >= 0) & ~loose)[:, ::-1]
+        grips = np.flatnonzero((squeezed[:, 0] | squeezed[:, 1]) & (touches.impulse > 0.0))
+        if not len(grips):
+            self._streaks, self._slipped = Streaks(), 0.0
+            return
         at, side = touches.at[grips], np.where(loose[grips, 0], 1.0, -1.0)[:, None]
         held = touches.bodies[grips, loose[grips].argmax(axis=1)]
         load, normal = touches.impulse[grips].astype(np.float64), touches.normal[grips]

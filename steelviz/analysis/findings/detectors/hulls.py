@@ -54,9 +54,9 @@ class ClosedHoles:
         self._tried: set[tuple[float, ...]] = set()  # a hull, a body, and where they touched
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
-        facts, touches = segment.facts, segment.touches
         if not len(self._hulls):
             return
+        facts, touches = segment.facts, segment.touches
         shapes, stride = facts.geometry.shapes, max(round(_EVERY / segment.dt), 1)
         pairs = touches.bodies
         chosen = ((segment.first + touches.at) % stride == 0) & (touches.impulse > 0.0)

@@ -14,13 +14,17 @@ from steelviz.analysis.findings.detection import (
     place_of_dof,
     place_of_row,
     subjects,
+    within_bounds,
 )
 from steelviz.analysis.findings.drives import drive_forces
 from steelviz.analysis.findings.finding import Figure, Severity, amount
+from steelviz.analysis.findings.model_facts import ModelFacts
 from steelviz.analysis.findings.remedies import round_up
-from steelviz.analysis.findings.segment import Segment
+from steelviz.analysis.findings.segment import Segment, once_for_a_model
 from steelviz.analysis.findings.starts import OUTSIDE, starts_mildly
 from steelviz.sim.data.transforms import Array
+from steelviz.sim.measures.axes import measure_excess
+from steelviz.sim.run import Run
 from steelviz_solver import RowKind
 
 _NO_LIMIT = 1e9  # Newton writes 1e10 for none
@@ -34,14 +38,14 @@ def start_outside_limits(segment: Segment) -> Iterator[Detection]:
     if not segment.is_start or not len(facts.axes):
         return
     start = segment.given["joint_q"][:1]
-    nearest, share = _beyond_limits(segment, start)
+    nearest, share = _nearest(segment, start[0]), _beyond_limits(segment, start)
     outside = subjects(share > OUTSIDE)
     serious = (share[0] > OUTSIDE) & ~starts_mildly(segment)[facts.dof_body[facts.axes]]
     soft = segment.rows.soft & (segment.rows.at == 0) & (segment.rows.kind == RowKind.LIMIT)
     is_soft = np.isin(facts.dof_body[facts.axes], segment.rows.bodies[soft, 0])
     axis = int(np.lexsort((share[0], serious))[-1])
     dof, position = facts.axes[axis], start[0, facts.axis_coords[axis]]
-    figure = Figure("excess", *facts.dof_travel(dof, abs(position - nearest[0, axis])))
+    figure = Figure("excess", *facts.dof_travel(dof, abs(position - nearest[axis])))
     outcome = "Its limit row throws it back." if segment.settings["enable_joint_limits"] else ""
     if is_soft[axis]:
         outcome = "Its soft limit draws it back."
@@ -57,7 +61,7 @@ def start_outside_limits(segment: Segment) -> Iterator[Detection]:
         bodies=facts.dof_body[facts.axes[outside]],
         remedies=[
             {
-                facts.dof_setting(facts.axes[each], "start"): round(float(nearest[0, each]), 5)
+                facts.dof_setting(facts.axes[each], "start"): round(float(nearest[each]), 5)
                 for each in outside
             }
         ],
@@ -89,19 +93,23 @@ def start_beyond_distance(segment: Segment) -> Iterator[Detection]:
 def ignored_limits(segment: Segment) -> Iterator[Detection]:
     facts = segment.facts
     limited = _is_limited(segment)[facts.axes]
-    if not limited.any():
+    if not np.count_nonzero(limited):
         return
     positions = segment.solved["joint_q"]
-    nearest, share = _beyond_limits(segment, positions)
-    at, axis = peak(np.where(limited, share, -1.0))
-    dof, passed = facts.axes[axis], share > OUTSIDE
-    excess = abs(positions[at, facts.axis_coords[axis]] - nearest[at, axis])
+    share = _beyond_limits(segment, positions)
+    at, axis = peak(share)
+    axis = axis if share[at, axis] else int(limited.argmax())
+    dof = facts.axes[axis]
+    excess = abs(positions[at, facts.axis_coords[axis]] - _nearest(segment, positions[at])[axis])
     figure = Figure("travel past a limit", *facts.dof_travel(dof, excess))
+    if segment.settings["enable_joint_limits"]:
+        yield within_bounds("limits-ignored", figure, share[at, axis], facts.dof_body[dof])
+        return
+    passed = share > OUTSIDE
     outcome = f"goes {figure} past its limit" if passed.any() else "has not reached its own yet"
-    severity = Severity.WARNING if passed.any() else Severity.INFO
     yield Detection(
         code="limits-ignored",
-        severity=None if segment.settings["enable_joint_limits"] else severity,
+        severity=Severity.WARNING if passed.any() else Severity.INFO,
         score=float(share[at, axis]),
         figure=figure,
         text="The solver ignores joint limits, as enable_joint_limits is off, and "
@@ -116,11 +124,13 @@ def ignored_limits(segment: Segment) -> Iterator[Detection]:
 
 def unsupported_limits(segment: Segment) -> Iterator[Detection]:
     """Detect limits on ball joints and loop joints, which get no limit rows."""
+    if not segment.is_new_model:
+        return
     facts = segment.facts
     rowless = _is_limited(segment) & ~facts.bodies.kinematic[facts.dof_body]
     rowless[facts.axes] = False
     rowless &= np.array(facts.joints.kind)[facts.dof_joint] != "distance"
-    if segment.is_new_model and rowless.any():
+    if rowless.any():
         joints = np.unique(facts.dof_joint[rowless])
         kind = "closes a loop" if facts.joints.closes_loop[joints[0]] else "is not on fixed axes"
         yield Detection(
@@ -142,18 +152,24 @@ def ignored_speed_limits(segment: Segment) -> Iterator[Detection]:
     if not len(axes):
         return
     limit = segment.model["joint_velocity_limit"][axes]
-    speed = np.abs(segment.solved["joint_qd"][:, axes])
-    share = speed / np.where(limit > 0.0, limit, np.inf)
-    # A file's velocity limit is its motor's, and a limp joint that falls faster does no harm.
-    driven = (drive_forces(segment).wanted != 0.0) | (segment.given["joint_f"][:, axes] != 0.0)
-    broken = share > _TOO_FAST
-    at, axis = peak(share * driven if (broken & driven).any() else share)
-    dof, ignored = axes[axis], not segment.settings["enable_joint_velocity_limits"]
+    forces = drive_forces(segment)
+    share = forces.speed / np.where(limit > 0.0, limit, np.inf)
+    at, axis = peak(share)
+    if is_broken := share[at, axis] > _TOO_FAST:
+        # A file's velocity limit is its motor's, and a limp joint that falls faster does no harm.
+        driven = (forces.wanted != 0.0) | (segment.given["joint_f"][:, axes] != 0.0)
+        broken = share > _TOO_FAST
+        at, axis = peak(share * driven) if (broken & driven).any() else (at, axis)
+    dof, speed = axes[axis], float(forces.speed[at, axis])
+    figure = Figure("speed", speed, "rad/s" if facts.dof_turns[dof] else "m/s")
+    if not is_broken or segment.settings["enable_joint_velocity_limits"]:
+        score = float(share[at, axis])
+        yield within_bounds("speed-limits-ignored", figure, score, facts.dof_body[dof])
+        return
     why = ", as enable_joint_velocity_limits is off" if segment.is_steel else ""
-    figure = Figure("speed", float(speed[at, axis]), "rad/s" if facts.dof_turns[dof] else "m/s")
     yield Detection(
         code="speed-limits-ignored",
-        severity=graded((broken & driven).any(), broken.any()) if ignored else None,
+        severity=graded((broken & driven).any(), True),
         score=float(share[at, axis]),
         figure=figure,
         text=f"The solver ignores velocity limits{why}, and "
@@ -173,9 +189,11 @@ class IgnoredFriction:
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
         facts, axes = segment.facts, segment.facts.axes
+        if segment.settings["enable_joint_friction"] or not len(axes):
+            return
         friction = segment.model["joint_friction"][axes]
-        travel = self._speeds(segment, np.abs(segment.solved["joint_qd"][:, axes])) * segment.dt
-        if segment.settings["enable_joint_friction"] or not friction.any():
+        travel = self._speeds(segment, drive_forces(segment).speed) * segment.dt
+        if not np.count_nonzero(friction):
             return
         moves = (friction > 0.0) & (travel > OUTSIDE * facts.dof_scale(axes))
         axis = int(np.argmax(friction * moves if moves.any() else friction))
@@ -197,21 +215,22 @@ class IgnoredFriction:
 
 
 class Saturation:
-    def __init__(self) -> None:
+    def __init__(self, _run: Run, facts: ModelFacts) -> None:
         self._tally = RecentTime()
         self._seconds: Array | float = 0.0  # that each drive has spent at its limit
-        self._pressed: Array | float = -np.inf  # s; when each last pressed on a free object
+        # s; when each last pressed on a free object
+        self._pressed = np.full(len(facts.axes), -np.inf)
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
         facts, forces = segment.facts, drive_forces(segment)
         # A drive that gives way to the user's drag is not at fault.
-        saturated = (np.abs(forces.wanted) > forces.limit) & (not segment.by_hand)
-        lasting = self._tally(saturated, segment.dt) >= _SATURATED_FOR
-        self._seconds = seconds = self._seconds + saturated.sum(axis=0) * segment.dt
-        end = segment.times[-1]
-        self._pressed = np.where(self._squeezes(segment), end, self._pressed)
-        if not saturated.any():
+        saturated = forces.saturated & (not segment.by_hand)
+        lasting, end = self._tally(saturated, segment.dt, _SATURATED_FOR), segment.times[-1]
+        if facts.has_loose and len(facts.axes):
+            self._pressed[self._squeezes(segment)] = end
+        if not np.count_nonzero(saturated):
             return
+        self._seconds = seconds = self._seconds + saturated.sum(axis=0) * segment.dt
         squeezing = self._pressed > end - _PRESSING_FOR
         failing = lasting.any(axis=0) & ~squeezing
         axis = int(np.lexsort((seconds, lasting.any(axis=0), failing))[-1])
@@ -251,7 +270,7 @@ class Saturation:
         """Return which axes move a link that presses on a free object, as a finger should."""
         facts, pairs = segment.facts, segment.touches.bodies
         pressing = np.zeros(len(facts.parent), dtype=np.bool_)
-        links = np.unique(pairs[facts.is_loose[pairs][:, ::-1]])
+        links = pairs[facts.is_loose[pairs][:, ::-1]]
         for _ in range(3):  # a finger is a few links long; an arm that carries a load is no finger
             pressing[links] = True
             links = facts.parent[links]
@@ -259,19 +278,22 @@ class Saturation:
         return squeezes
 
 
+@once_for_a_model
 def _is_limited(segment: Segment) -> Array:
     lower, upper = segment.model["joint_limit_lower"], segment.model["joint_limit_upper"]
     limited: Array = (lower > -_NO_LIMIT) | (upper < _NO_LIMIT)
     return limited
 
 
-def _beyond_limits(segment: Segment, joint_q: Array) -> tuple[Array, Array]:
-    """Return, by step and axis, the nearest position within the limits, and its distance."""
+def _beyond_limits(segment: Segment, joint_q: Array) -> Array:
+    """Return, by step and axis, the distance from the limits over the axis's scale."""
+    shares = np.empty((len(joint_q), len(segment.facts.axes)))
+    measure_excess(joint_q, segment.packed_model.axes, shares)
+    return shares
+
+
+def _nearest(segment: Segment, joint_q: Array) -> Array:
+    """Return each axis's nearest position within its limits."""
     facts, model = segment.facts, segment.model
-    positions = joint_q[:, facts.axis_coords]
-    lower, upper = (
-        model["joint_limit_lower"][facts.axes],
-        model["joint_limit_upper"][facts.axes],
-    )
-    nearest = positions.clip(lower, upper)
-    return nearest, np.abs(positions - nearest) / facts.dof_scale(facts.axes)
+    above = np.maximum(joint_q[facts.axis_coords], model["joint_limit_lower"][facts.axes])
+    return np.asarray(np.minimum(above, model["joint_limit_upper"][facts.axes]))

@@ -4,12 +4,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from steelviz.analysis.findings.detection import Detection, RecentTime, place_of_row
+from steelviz.analysis.findings.detection import (
+    Detection,
+    RecentTime,
+    place_of_row,
+    within_bounds,
+    worst_row,
+)
 from steelviz.analysis.findings.finding import Figure, Severity, amount
 from steelviz.analysis.findings.model_facts import ModelFacts
 from steelviz.analysis.findings.remedies import round_up
-from steelviz.analysis.findings.segment import Segment
-from steelviz.sim.data.transforms import Array, length
+from steelviz.analysis.findings.segment import Segment, once_for_a_model
+from steelviz.sim.data.transforms import Array
+from steelviz.sim.measures.rows import measure_mass_ratios
 from steelviz.sim.run import Run
 from steelviz.sources.robots.masses import IMPOSSIBLE_INERTIA
 from steelviz.sources.robots.robot import RobotScene
@@ -38,43 +45,34 @@ class MassRatio:
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
         facts, rows = segment.facts, segment.rows
-        if not facts.is_loose.any():
+        if not facts.has_loose:
             return
-        masses = np.append(segment.model["body_mass"], 0.0) * facts.responds
-        # A floating tree is carried whole. Of one that is bolted down, count the link alone.
-        felt = np.where(facts.floats, np.bincount(facts.tree, masses)[facts.tree], masses)
-        loaded = rows.of_kind(RowKind.CONTACT, RowKind.CLOSURE)
-        loaded = loaded[(rows.impulse[loaded] != 0.0) & ~rows.angular[loaded]]
-        row, pairs = np.tile(loaded, 2), rows.bodies[loaded]
-        light, heavy = np.vstack([pairs, pairs[:, ::-1]]).T
-        sign = np.repeat([1.0, -1.0], len(loaded))
-        push = (sign * rows.impulse[row])[:, None] * rows.direction[row]
-
-        net = np.zeros((segment.count, len(felt), 3))
-        np.add.at(net, (rows.at[row], light), push)
-        ratio = felt[heavy] / np.where(
-            facts.is_loose[light] & (felt[light] > 0), felt[light], np.inf
-        )
-        # A body that is only pushed along takes up the whole push. One in between passes it on.
-        ratio *= length(net[rows.at[row], light]) < length(push)
-        table = segment.greatest(rows.at[row], light, ratio, len(felt))
-        lasting = self._tally(table >= _LARGE_RATIO, segment.dt) >= _LOADED_FOR
-        if not ratio.any():
+        felt = _felt_masses(segment)
+        shape = segment.count, len(felt)
+        table, places = np.zeros(shape), np.zeros(shape, np.int32)
+        measure_mass_ratios(rows.packed, felt, facts.is_loose, np.zeros((*shape, 3)), table, places)
+        lasting = self._tally(table >= _LARGE_RATIO, segment.dt, _LOADED_FOR)
+        is_lasting = np.count_nonzero(lasting)
+        place, ratio = worst_row(table * lasting if is_lasting else table, places)
+        if not ratio:
             return
-        worst = int(np.argmax(ratio * lasting[rows.at[row], light] if lasting.any() else ratio))
-        under, over = light[worst], heavy[worst]
-        link = "contact" if rows.kind[row[worst]] == RowKind.CONTACT else "closure"
-        severity = Severity.WARNING if ratio[worst] >= _HOPELESS_RATIO else Severity.INFO
+        side, row = divmod(place, len(rows.records))
+        under, over = rows.bodies[row, side], rows.bodies[row, 1 - side]
+        if not is_lasting:
+            yield within_bounds("mass-ratio", Figure("mass ratio", ratio), ratio, int(under))
+            return
+        link = "contact" if rows.kind[row] == RowKind.CONTACT else "closure"
+        severity = Severity.WARNING if ratio >= _HOPELESS_RATIO else Severity.INFO
         lightest = np.flatnonzero(lasting.any(axis=0))
         yield Detection(
             code="mass-ratio",
-            severity=severity if lasting.any() else None,
-            score=float(ratio[worst]),
-            figure=Figure("mass ratio", float(ratio[worst])),
+            severity=severity,
+            score=ratio,
+            figure=Figure("mass ratio", ratio),
             text=f"{facts.body_name(over)} ({amount(felt[over], 'kg')}) bears on "
             f"{facts.body_name(under)} ({amount(felt[under], 'kg')}), a mass ratio of "
-            f"{amount(ratio[worst])} to 1 across a {link}. A sweep builds up only about "
-            f"{amount(100.0 / (1.0 + ratio[worst]), '%')} of the impulse that is still needed.",
+            f"{amount(ratio)} to 1 across a {link}. A sweep builds up only about "
+            f"{amount(100.0 / (1.0 + ratio), '%')} of the impulse that is still needed.",
             onset=self._tally.onset(lasting),
             bodies=lightest,
             remedies=[
@@ -84,8 +82,16 @@ class MassRatio:
                 }
                 for kept in (8.0, 3.0)
             ],
-            **place_of_row(segment, rows, int(row[worst]), int(under)),
+            **place_of_row(segment, rows, row, int(under)),
         )
+
+
+@once_for_a_model
+def _felt_masses(segment: Segment) -> Array:
+    """A floating tree is carried whole. Of one that is bolted down, count the link alone."""
+    facts = segment.facts
+    masses = np.append(segment.model["body_mass"].astype(np.float64), 0.0) * facts.responds
+    return np.where(facts.floats, np.bincount(facts.tree, masses)[facts.tree], masses)
 
 
 class InvalidInertias:

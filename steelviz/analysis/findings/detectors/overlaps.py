@@ -25,7 +25,7 @@ _MOST_LIFTED = 256  # trees; nobody would type a fix with more settings
 
 def overlap_at_start(segment: Segment) -> Iterator[Detection]:
     """Detect overlaps at step 0, and wherever a write has put a dynamic body."""
-    if not segment.placed.any():
+    if segment.is_undisturbed or not segment.placed.any():
         return
     rows, facts = segment.rows, segment.facts
     body, share = depths(segment, rows)
@@ -114,7 +114,7 @@ class JammedJoints:
         table = np.zeros((segment.count, len(facts.axes)))
         np.add.at(table, (rows.at[row], axis), impulse)
         self._braked = braked = self._braked + np.abs(table).sum(axis=0)
-        speed = braked / axis_inertias(segment) / facts.dof_scale(facts.axes)
+        speed = braked / axis_inertias(segment) / facts.axis_scale
         jams = speed[axis] > _SPEED
         if segment.times[-1] < _STAYS_FOR or not jams.any():
             return
@@ -132,7 +132,7 @@ class JammedJoints:
             f"{facts.dof_name(dof)}.",
             at=int(rows.at[worst]),
             onset=-segment.first,
-            row=rows.key(worst),
+            row=rows.keep(worst),
             bodies=np.unique(facts.dof_body[facts.axes[axis[jams]]]),
             remedies=[_filters(segment, rows.bodies[row[jams]])],
             **place_of_dof(segment, dof),

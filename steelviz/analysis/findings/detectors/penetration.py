@@ -9,13 +9,14 @@ from steelviz.analysis.findings.detection import (
     RecentTime,
     place_of_row,
     subjects,
-    warning_if,
+    within_bounds,
+    worst_row,
 )
-from steelviz.analysis.findings.finding import Figure, amount
+from steelviz.analysis.findings.finding import Figure, Severity, amount
 from steelviz.analysis.findings.remedies import better_solve, defaults_of, round_up
-from steelviz.analysis.findings.segment import Segment, SegmentRows
+from steelviz.analysis.findings.segment import Segment
+from steelviz.analysis.findings.segment_rows import SegmentRows
 from steelviz.analysis.findings.starts import DEEP, MildStart
-from steelviz.sim.data.transforms import Array
 from steelviz.sim.settings.options import Settings
 from steelviz_solver import RowKind
 
@@ -29,32 +30,37 @@ class Penetration:
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
         facts = segment.facts
-        tables = [(rows, *_overlaps(segment, rows)) for rows in (segment.rows, segment.dropped)]
-        shares = np.maximum(
-            *(
-                segment.greatest(rows.at[own], body, share, facts.body_count)
-                for rows, own, body, share in tables
+        tables = [(segment.rows, segment.worst)]
+        shares = segment.worst.depths.copy()
+        if segment.drops_rows:
+            tables.append((segment.dropped, segment.worst_of(segment.dropped)))
+            shares = np.maximum(shares, tables[1][1].depths)
+        if (settling := self._settling(segment)) is not None:
+            shares[settling] = 0.0
+        deep = self._tally(shares > DEEP, segment.dt, _DEEP_FOR) | (shares > _FAR_TOO_DEEP)
+        for rows, worst in tables:
+            counts = deep & (worst.depths > DEEP)
+            is_deep = np.count_nonzero(counts)
+            row, share = worst_row(
+                worst.depths * counts if is_deep else worst.depths, worst.depth_rows
             )
-        )
-        shares[self._settling(segment)[:, :-1]] = 0.0
-        lasting = self._tally(shares > DEEP, segment.dt) >= _DEEP_FOR
-        deep = lasting | (shares > _FAR_TOO_DEEP)
-        for rows, own, body, share in tables:
-            if not share.any():
+            if not share:
                 continue
-            counts = deep[rows.at[own], body] & (share > DEEP)
-            worst = np.argmax(share * counts if counts.any() else share)
-            row = int(own[worst])
             figure = Figure("depth", -1000.0 * float(rows.error[row]), "mm")
+            if not is_deep:
+                yield within_bounds(
+                    "penetration", figure, share, int(facts.mover(rows.bodies[row]))
+                )
+                continue
             yield Detection(
                 code="penetration",
-                severity=warning_if(counts.any()),
-                score=float(share[worst]),
+                severity=Severity.WARNING,
+                score=share,
                 figure=figure,
                 text=f"{facts.pair_name(rows.bodies[row])} sink {figure} into each other, a "
-                f"penetration of {amount(100.0 * share[worst], '%')} of the smaller one's size.",
+                f"penetration of {amount(100.0 * share, '%')} of the smaller one's size.",
                 onset=self._tally.onset(deep),
-                bodies=subjects(deep),
+                bodies=subjects(deep[:, :-1]),
                 remedies=[
                     *defaults_of(segment, "contact_gap_gate"),
                     *_wider_gaps(segment, rows, row),
@@ -64,16 +70,9 @@ class Penetration:
             )
 
 
-def _overlaps(segment: Segment, rows: SegmentRows) -> tuple[Array, Array, Array]:
-    """Return the rigid contacts that overlap, the body of each, and its depth over its size."""
-    own = np.flatnonzero((rows.kind == RowKind.CONTACT) & (rows.error < 0.0) & ~rows.soft)
-    facts, bodies = segment.facts, rows.bodies.take(own, axis=0)
-    return own, facts.mover(bodies), -rows.error[own] / facts.pair_size(bodies)
-
-
 def _wider_gaps(segment: Segment, rows: SegmentRows, row: int) -> list[Settings]:
     """Return a wider gap as a remedy, if an impact came faster than its contact was seen."""
-    speed = np.abs(segment.given["body_qd"][: rows.at[row] + 1, :, :3]).max()
+    speed = np.abs(segment.given["body_qd"][: rows.step_of(row) + 1, :, :3]).max()
     travel = float(speed) * segment.dt
     gaps = segment.model["shape_gap"][segment.facts.collides]
     return [{"shape:*:gap": round_up(travel)}] if travel > 2.0 * gaps.min() else []

@@ -1,22 +1,27 @@
 """Bodies that should lie still, and jitter or creep. They are judged window by window."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 
 import numpy as np
 
-from steelviz.analysis.findings.detection import Detection, WindowSum, graded, place_of_row
+from steelviz.analysis.findings.detection import (
+    Detection,
+    WindowSum,
+    graded,
+    place_of_row,
+    within_bounds,
+)
 from steelviz.analysis.findings.finding import Figure, amount
 from steelviz.analysis.findings.remedies import better_solve, defaults_of
-from steelviz.analysis.findings.segment import Segment, once_for_a_segment
+from steelviz.analysis.findings.segment import Segment
 from steelviz.analysis.findings.vibration import Vibration
-from steelviz.sim.data.transforms import (
-    IDENTITY,
-    Array,
-    dot,
-    length,
-    to_local,
-    to_world,
-    with_world,
+from steelviz.sim.data.transforms import Array, dot, length
+from steelviz.sim.measures.contacts import (
+    count_unbroken,
+    encode_pairs,
+    mark_touching,
+    measure_parting,
 )
 from steelviz.sim.settings.options import Settings
 from steelviz_solver import RowKind
@@ -46,25 +51,25 @@ class Jitter:
         self._extent = self._path, self._path  # the least and the greatest of those
         self._peak, self._peak_step = self._path, self._path  # each body's top speed, and when
 
-    def _follow(self, segment: Segment, motion: Array, speed: Array) -> None:
-        path = np.cumsum(motion, axis=0) + (0.0 if segment.opens_window else self._path)
-        low, high = path.min(axis=0), path.max(axis=0)
-        peak, step = speed.max(axis=0), segment.first + speed.argmax(axis=0)
+    def _follow(self, segment: Segment) -> None:
+        motion = segment.motion
+        path, low, high, peak = motion["path"], motion["low"], motion["high"], motion["peak"]
+        step = segment.first + motion["peak_at"]
         if not segment.opens_window:
+            path, low, high = path + self._path, low + self._path, high + self._path
             low, high = np.minimum(low, self._extent[0]), np.maximum(high, self._extent[1])
             step, peak = np.where(peak > self._peak, step, self._peak_step), peak.clip(self._peak)
-        self._path, self._extent, self._peak, self._peak_step = path[-1], (low, high), peak, step
+        self._path, self._extent, self._peak, self._peak_step = path, (low, high), peak, step
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
-        facts, touches = segment.facts, segment.touches
-        motion, speed = _surface_velocities(segment), _surface_speeds(segment)
-        self._follow(segment, motion, speed)
-        mean = self._speeds(segment, speed) / segment.window_steps
-        supported = np.zeros((segment.count, len(facts.tree)), dtype=np.bool_)
-        supported[touches.at[:, None], facts.tree[touches.bodies]] = True
+        facts = segment.facts
+        self._follow(segment)
+        self._vibration.follow(segment)
+        mean = self._speeds.add(segment, segment.motion["speeds"]) / segment.window_steps
+        supported = np.zeros((len(facts.tree), segment.count), np.bool_).T
+        mark_touching(segment.touches.records, segment.packed_model.bodies, supported)
         touching = self._supported(segment, supported)[facts.tree[:-1]]
-        shaken = self._vibration(segment, motion)
-        was_placed = self._placed(segment, segment.placed[:, :-1]) > 0  # it may settle in this one
+        was_placed = self._placed.add(segment, _placings(segment)) > 0  # it may settle in this one
         if not segment.ends_window:
             return
         last, self._last = self._last, 0.0
@@ -73,7 +78,10 @@ class Jitter:
         size = facts.size[:-1]
         room = length(self._extent[1] - self._extent[0]) * segment.dt
         resting = (touching >= _FREQUENCY * segment.window_seconds) & facts.responds[:-1]
-        resting &= (room < _IN_PLACE * size) & ~was_placed & (mean >= _PASSED_ON * shaken)
+        resting &= (room < _IN_PLACE * size) & ~was_placed
+        if not np.count_nonzero(resting):
+            return
+        resting &= mean >= _PASSED_ON * self._vibration.speeds(facts)
 
         warm = bool(segment.settings["contact_warmstart"])
         # Bursts have calm between them, so they are judged by their peak, and may come less often.
@@ -82,11 +90,16 @@ class Jitter:
         trembles = mean > 2.0 * frequency * room
         self._last = unrest = resting * trembles * shown / (bound * size)
         kept = np.minimum(unrest, last) * (unrest > _STEADY * last)
-        lasting = kept > (1.0 if (kept > 1.0).any() else _FAINT)
-        if not resting.any():
+        is_serious = np.count_nonzero(kept > 1.0)
+        lasting = kept > (1.0 if is_serious else _FAINT)
+        if not np.count_nonzero(resting):
             return
-        body = int(np.argmax(np.where(lasting if lasting.any() else resting, shown / size, -1.0)))
+        is_lasting, code = np.count_nonzero(lasting), "warm-start-bursts" if warm else "jitter"
+        body = int(np.where(lasting if is_lasting else resting, shown / size, -1.0).argmax())
         figure = Figure("speed at rest", 1000.0 * float(shown[body]), "mm/s")
+        if not is_lasting:  # a fix is shown the last window, when the bodies have settled
+            yield within_bounds(code, figure, segment.window_first, body)
+            return
         name, within = facts.body_name(body), amount(1000.0 * room[body], "mm")
         jitter = f"{name} jitters at rest: it shakes at {figure} on average, within {within}."
         bursts = (
@@ -99,10 +112,9 @@ class Jitter:
             {"contact_warmstart": False},
         ]
         yield Detection(
-            code="warm-start-bursts" if warm else "jitter",
-            severity=graded((kept > 1.0).any(), lasting.any()),
-            # With nothing amiss, a fix is shown the last window, when the bodies have settled.
-            score=float(unrest[body]) if lasting.any() else segment.window_first,
+            code=code,
+            severity=graded(is_serious, True),
+            score=float(unrest[body]),
             figure=figure,
             text=bursts if warm else jitter,
             at=int(self._peak_step[body]) - segment.first,
@@ -133,13 +145,12 @@ class Creep:
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
         facts, rows, size = segment.facts, segment.rows, segment.facts.size[:-1]
-        rubs = np.flatnonzero((rows.kind == RowKind.FRICTION) & (rows.impulse != 0.0))
-        rubbed = facts.mover(rows.bodies[rubs])
-        worst = segment.greatest(rows.at[rubs], rubbed, rows.residual[rubs], len(size))
-        residual = self._residuals(segment, worst) / segment.window_steps
+        rubs, worst = segment.worst.last_friction_rows[:-1], segment.worst.friction_residuals
+        residual = self._residuals.add(segment, worst.sum(axis=0, dtype=np.float64)[:-1])
+        residual = residual / segment.window_steps
         is_soft = not segment.is_steel
-        motion = self._speeds(segment, _surface_speeds(segment)) / segment.window_steps
-        was_placed = self._placed(segment, segment.placed[:, :-1]) > 0
+        motion = self._speeds.add(segment, segment.motion["speeds"]) / segment.window_steps
+        was_placed = self._placed.add(segment, _placings(segment)) > 0
         self._slip.follow(segment)
         if not segment.ends_window:
             return
@@ -149,7 +160,7 @@ class Creep:
         velocity = self._slip.velocities(segment)
         speed = length(velocity)
         slow = (speed < _CREEP[1] * size) & ((residual > speed / 10.0) | is_soft)
-        slow &= np.isin(np.arange(len(size)), rubbed)
+        slow &= rubs >= 0
         # A body that rocks or rolls also parts from the points that it touched.
         still = motion < _ONLY_SLIPS * speed
         creeps = slow & still & ~was_placed & (speed > _CREEP[0] * size)
@@ -158,19 +169,22 @@ class Creep:
         self._since = np.where(lasting, self._since, segment.window_first)
         self._crept = np.where(lasting, self._crept, 0.0) + speed * segment.window_seconds
         lasting &= self._crept > _GIVE * segment.dt * residual
-        if not slow.any():
+        if not np.count_nonzero(slow):
             return
 
         share = self._crept / size
-        body = int(np.argmax(np.where(lasting if lasting.any() else slow, share, -1.0)))
-        row = int(rubs[rubbed == body][-1])
+        body = int(np.where(lasting if np.count_nonzero(lasting) else slow, share, -1.0).argmax())
+        figure = Figure("speed of creep", 1000.0 * speed[body], "mm/s")
+        if not lasting[body]:
+            yield within_bounds("creep", figure, segment.window_first, body)
+            return
+        row = int(rubs[body])
         why = "That speed is what the sweep leaves unsolved in the friction rows."
         why = "The engine's friction is soft, and yields to a steady load." if is_soft else why
-        figure = Figure("speed of creep", 1000.0 * speed[body], "mm/s")
         yield Detection(
             code="creep",
-            severity=graded(lasting[body] and share[body] > _CREPT, lasting[body]),
-            score=float(share[body]) if lasting[body] else segment.window_first,
+            severity=graded(share[body] > _CREPT, True),
+            score=float(share[body]),
             figure=figure,
             text=f"{facts.body_name(body)} creeps over "
             f"{facts.body_name(rows.bodies[row].sum() - body)} at {figure}, "
@@ -188,17 +202,11 @@ class Creep:
         )
 
 
-@once_for_a_segment
-def _surface_speeds(segment: Segment) -> Array:
-    return length(_surface_velocities(segment))
-
-
-@once_for_a_segment
-def _surface_velocities(segment: Segment) -> Array:
-    """Return (steps, bodies, 6) velocities in m/s, of the centre and of the surface about it."""
-    motion = segment.solved["body_qd"].astype(np.float64)
-    motion[..., 3:] *= segment.facts.size[:-1, None] / 2.0
-    return motion
+def _placings(segment: Segment) -> Array:
+    """Count the steps of a segment at which each body is put somewhere."""
+    if segment.is_undisturbed:
+        return np.zeros(segment.facts.body_count, int)
+    return np.asarray(segment.placed[:, :-1].sum(axis=0))
 
 
 class _Slip:
@@ -209,42 +217,31 @@ class _Slip:
     """
 
     def __init__(self) -> None:
-        # Of each contact with which the window began, and whose bodies have touched ever since:
-        self._bodies: Array = np.zeros((0, 2), np.int32)
-        self._points: Array = np.zeros((0, 2, 3))  # in the frame of each body
-        self._normal: Array = np.zeros((0, 3))
+        self._touches: Array = np.zeros(0)  # with which the window began
+        self._poses: Array = np.zeros(0)  # (1, bodies, 7), at that time
+        self._codes = np.zeros(0, np.int64)  # of their pairs of bodies, in order
+        self._unbroken = np.zeros(0, np.int32)  # the steps for which each has touched ever since
 
     def follow(self, segment: Segment) -> None:
         touches = segment.touches
         if segment.opens_window:
-            first = np.flatnonzero(touches.at == 0)
-            self._bodies, self._normal = touches.bodies[first], touches.normal[first]
-            poses = with_world(segment.given["body_q"][:1], IDENTITY)[0, self._bodies]
-            self._points = to_local(poses, segment.rows.point[touches.row[first], None])
-        pairs, pair = np.unique(_pair_codes(segment, touches.bodies), return_inverse=True)
-        loads = segment.greatest(touches.at, pair, np.abs(touches.impulse), len(pairs))
-        held = np.isin(_pair_codes(segment, self._bodies), pairs[loads.min(axis=0) > 0])
-        self._bodies, self._points = self._bodies[held], self._points[held]
-        self._normal = self._normal[held]
+            self._touches = touches.records.take(np.arange(bisect_right(touches.at, 0)))
+            self._poses = segment.given["body_q"][:1].copy()
+            self._codes = np.empty(len(self._touches), np.int64)
+            encode_pairs(self._touches, self._codes)
+            self._codes.sort()
+            self._unbroken = np.zeros(len(self._codes), np.int32)
+        earlier_steps = segment.first - segment.window_first
+        count_unbroken(touches.records, earlier_steps, self._codes, self._unbroken)
 
     def velocities(self, segment: Segment) -> Array:
         """Return the (bodies, 3) slip velocities over the window that this segment ends."""
-        facts, bodies, normal = segment.facts, self._bodies, self._normal
-        _, first, pair = np.unique(
-            _pair_codes(segment, bodies), return_index=True, return_inverse=True
+        parted, is_held = (
+            np.zeros((segment.facts.body_count, 3)),
+            self._unbroken == segment.window_steps,
         )
-        poses = with_world(segment.solved["body_q"][-1:], IDENTITY)[0, bodies]
-        points = to_world(poses, self._points)
-        parted = points[:, 0] - points[:, 1]
-        slips = np.zeros((len(first), 3))
-        np.add.at(slips, pair, parted - dot(parted, normal)[:, None] * normal)
-        slips /= np.bincount(pair, minlength=len(first))[:, None] * segment.window_seconds
-
-        velocities, by_speed = np.zeros((facts.body_count, 3)), np.argsort(length(slips))
-        velocities[facts.mover(bodies[first[by_speed]])] = slips[by_speed]
-        return velocities
-
-
-def _pair_codes(segment: Segment, bodies: Array) -> Array:
-    """One number for each pair of bodies."""
-    return np.asarray(np.ravel_multi_index(bodies.T + 1, (segment.facts.body_count + 1,) * 2))
+        measure_parting(
+            *(segment.packed_model.bodies, self._touches, self._codes, is_held),
+            *(self._poses, segment.solved["body_q"][-1:], np.zeros((len(is_held), 4)), parted),
+        )
+        return parted / segment.window_seconds

@@ -6,19 +6,18 @@ import numpy as np
 
 from steelviz.analysis.findings.detection import (
     Detection,
-    Streaks,
     graded,
     place_of_dof,
     within_bounds,
 )
-from steelviz.analysis.findings.drives import target_is_held
+from steelviz.analysis.findings.drives import servo_axes, target_is_held
 from steelviz.analysis.findings.finding import Figure, amount
 from steelviz.analysis.findings.levers import axis_inertias
 from steelviz.analysis.findings.remedies import round_up
 from steelviz.analysis.findings.segment import Segment
-from steelviz.sim.data.transforms import Array
+from steelviz.sim.measures.axes import Swings, find_swings
+from steelviz_solver.data.records import new_records
 
-_SWINGS = 3  # with these, the third is a whole cycle after the first
 _SWING = 0.02  # rad or lengths, from one turning point to the next
 _RATIOS = (0.1, 0.2)  # of critical damping: a warning, and a note. Overshoot is 73% and 53%.
 _OWN_MODE = 4.0  # a swing that would take more than so many times its inertia is another joint's
@@ -32,29 +31,31 @@ class RingingServos:
     """
 
     def __init__(self) -> None:
-        self._held = Streaks()
-        self._turns = np.zeros((0, 2, _SWINGS + 1))  # each axis's last turning points: step, q
+        self._last = new_records(Swings, 0)  # of each axis
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
         facts, model, axes = segment.facts, segment.model, segment.facts.axes
-        ke = model["joint_target_ke"][axes].astype(np.float64)
-        if not (ke > 0.0).any():
+        if not np.count_nonzero(is_servo := servo_axes(segment)):
             return
-        if not len(self._turns):
-            self._turns = np.full((len(axes), 2, _SWINGS + 1), -np.inf)
-        moved = np.ptp(segment.given["joint_q"][:, facts.axis_coords], axis=0) * (ke > 0.0) / 2.0
-        widest = int(np.argmax(moved / facts.dof_scale(axes)))
+        if not len(self._last):
+            self._last = new_records(Swings, len(axes))
+        travel, count = np.empty(len(axes), np.float32), np.zeros(1, np.int32)
+        found = np.empty(segment.count * len(axes), self._last.dtype)
+        find_swings(
+            *(segment.packed, segment.packed_model.axes, segment.first, target_is_held(segment)),
+            *(_SWING, self._last, travel, found, count),
+        )
+        moved = travel * is_servo / 2.0
+        widest = int((moved / facts.axis_scale).argmax())
         figure = Figure("swing", *facts.dof_travel(axes[widest], float(moved[widest])))
         yield within_bounds("servo-ringing", figure, segment.first)  # the last segment counts
-        held = self._held(target_is_held(segment))
-        before, after = segment.given["joint_qd"][:, axes], segment.solved["joint_qd"][:, axes]
-        turns = (np.sign(before) != np.sign(after)) & (after != 0.0)
-        axis, at = np.nonzero(turns.T)
-        position = segment.given["joint_q"][at, facts.axis_coords[axis]]
-        points = self._last_turns(axis, np.column_stack([segment.first + at, position]))
-        whole = points[:, 0, 0] >= segment.first + at - held[at, axis]
-        axis, at, steps, swings = axis[whole], at[whole], points[whole, 0], points[whole, 1]
-        swings = np.abs(np.diff(swings)) / facts.dof_scale(axes[axis])[:, None]
+        if not count[0]:
+            return
+        # Of three swings, the third is a whole cycle after the first.
+        axis, steps, turns = (found[: count[0]][name] for name in ("axis", "steps", "positions"))
+        at, swings = steps[:, -1] - segment.first, np.abs(np.diff(turns))
+        swings /= facts.axis_scale[axis, None]
+        ke = model["joint_target_ke"][axes].astype(np.float64)
         half_periods = np.diff(steps) * segment.dt
         frequency = np.pi / half_periods.mean(axis=1)
         damping = (model["joint_target_kd"] + model["joint_damping"])[axes]
@@ -62,7 +63,7 @@ class RingingServos:
         with np.errstate(divide="ignore", invalid="ignore"):
             ratio_seen = np.log(swings[:, 0] / swings[:, -1]) / (2.0 * np.pi)
         worse = np.fmax(ratio, ratio_seen)
-        rings = (swings.min(axis=1) > _SWING) & (worse < _RATIOS[1])
+        rings = worse < _RATIOS[1]
         rings &= half_periods.max(axis=1) < 2.0 * half_periods.min(axis=1)
         if not rings.any():
             return
@@ -104,13 +105,3 @@ class RingingServos:
             remedies=[*dampers, firm],
             **place_of_dof(segment, dof),
         )
-
-    def _last_turns(self, axis: Array, new: Array) -> Array:
-        """Return each new turning point with those before it on its axis, as (n, 2, turns)."""
-        kept, count = self._turns.transpose(0, 2, 1).reshape(-1, 2), _SWINGS + 1
-        owner = np.concatenate([np.repeat(np.arange(len(self._turns)), count), axis])
-        order = np.argsort(owner, kind="stable")
-        points, back = np.vstack([kept, new])[order], np.arange(-_SWINGS, 1)
-        ends = np.cumsum(np.bincount(owner)) - 1
-        self._turns = points[ends[:, None] + back].transpose(0, 2, 1)
-        return np.asarray(points[np.flatnonzero(order >= len(kept))[:, None] + back].swapaxes(1, 2))

@@ -18,7 +18,7 @@ from steelviz.analysis.findings.detection import (
     place_of_row,
     within_bounds,
 )
-from steelviz.analysis.findings.drives import drive_forces, target_is_held
+from steelviz.analysis.findings.drives import drive_forces, servo_axes, target_is_held
 from steelviz.analysis.findings.finding import Figure, amount
 from steelviz.analysis.findings.levers import (
     RowEfforts,
@@ -45,11 +45,6 @@ _DISTANCE = "distance from the target"
 _IN_DEGREES = math.radians(2.0 * math.pi) * 1.001  # no range in radians is wider than this
 
 
-def _errors(segment: Segment) -> Array:
-    coords, given = segment.facts.axis_coords, segment.given
-    return np.asarray(given["joint_target_q"][:, coords] - given["joint_q"][:, coords])
-
-
 @dataclass(frozen=True, eq=False)
 class _Stall:
     """The servos that rest away from their targets as a segment ends. Arrays are by axis."""
@@ -72,7 +67,7 @@ class _Stall:
     @property
     def excess(self) -> Array:
         facts = self.segment.facts
-        return np.asarray(np.abs(self.error) / facts.dof_scale(facts.axes))
+        return np.asarray(np.abs(self.error) / facts.axis_scale)
 
     def worst(self, chosen: Array, serious: Array) -> int:
         return int(np.lexsort((self.excess, chosen & serious, chosen))[-1])
@@ -107,28 +102,34 @@ class StalledServos:
         self._recent: list[Array] = []  # the errors of the last steps
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
-        facts, model = segment.facts, segment.model
-        ke = model["joint_target_ke"][facts.axes]
-        if not (ke > 0.0).any():
+        facts, is_servo = segment.facts, servo_axes(segment)
+        if not np.count_nonzero(is_servo):
             return
-        errors, span = _errors(segment), math.ceil(_RESTS_FOR / segment.dt)
-        is_away = np.abs(errors) > _FAINT * facts.dof_scale(facts.axes)
-        steps = self._away(is_away & target_is_held(segment))[-1]
+        errors, span = drive_forces(segment).error, math.ceil(_RESTS_FOR / segment.dt)
+        distance = np.abs(errors)
+        steps = self._away((distance > _FAINT * facts.axis_scale) & target_is_held(segment))[-1]
         recent = np.concatenate([*self._recent, errors])[-span:]
-        self._recent, error = [recent], recent.mean(axis=0, dtype=np.float64)
-        stalled = (steps >= span) & (np.ptp(recent, axis=0) < _STILL * np.abs(error))
-        last = np.abs(errors[-1]) * (ke > 0.0)
-        axis = int(np.argmax(last / facts.dof_scale(facts.axes)))
+        self._recent = [recent]
+        last = distance[-1] * is_servo
+        axis = int((last / facts.axis_scale).argmax())
         figure = Figure(_DISTANCE, *facts.dof_travel(facts.axes[axis], float(last[axis])))
         for code in ("servo-at-limit", "servo-blocked", "servo-sag"):
             yield within_bounds(code, figure, segment.first)  # the last segment counts
+        if not np.count_nonzero(stalled := steps >= span):
+            return
+        by_axis = recent.T.copy()  # NumPy is quicker along the last axis
+        error = by_axis.mean(axis=1, dtype=np.float64)
+        stalled &= np.ptp(by_axis, axis=1) < _STILL * np.abs(error)
         if not stalled.any():
             return
-        limit = drive_forces(segment).limit
+        ke, limit = segment.model["joint_target_ke"][facts.axes], drive_forces(segment).limit
         stall = _Stall(segment, stalled, error, (ke * error).clip(-limit, limit), steps)
         rows = segment.rows
-        late = (rows.at >= segment.count - _LAST_STEPS) & (rows.impulse != 0.0)
-        efforts = row_efforts(segment, np.flatnonzero(late & OF_CONTACTS.mask(rows.kind)))
+        first = rows.from_step(segment.count - _LAST_STEPS)
+        late = first + np.flatnonzero(
+            OF_CONTACTS.mask(rows.kind[first:]) & (rows.impulse[first:] != 0.0)
+        )
+        efforts = row_efforts(segment, late)
         pairs = rows.bodies[efforts.row]
         own = facts.tree[pairs[:, 0]] == facts.tree[pairs[:, 1]]
 

@@ -14,14 +14,15 @@ from steelviz.analysis.findings.detection import (
     RecentTime,
     graded,
     place_of_row,
-    warning_if,
+    within_bounds,
 )
-from steelviz.analysis.findings.finding import Figure, amount
+from steelviz.analysis.findings.finding import Figure, Severity, amount
 from steelviz.analysis.findings.remedies import better_solve
 from steelviz.analysis.findings.segment import Segment
 from steelviz.analysis.findings.starts import MildStart
 from steelviz.analysis.rows import KIND_NAMES
 from steelviz.sim.data.transforms import Array
+from steelviz.sim.measures.rows import measure_gaps, measure_scales
 from steelviz_solver import RowKind
 from steelviz_solver.kinds import EQUALITIES
 
@@ -41,23 +42,23 @@ class Convergence:
         self._worst: dict[int, _UnsolvedRow] = {}  # by body
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
-        rows, facts = segment.rows, segment.facts
-        unsolved = np.flatnonzero(rows.residual)
-        body, drift = _drifts(segment, unsolved)
-        self._add(segment, segment.greatest(rows.at[unsolved], body, drift, facts.body_count + 1))
+        drifts = segment.worst.residuals * (segment.dt / _BAUMGARTE)
+        self._add(segment, drifts)
         badly, slightly = self._lasting
-        lasting, table = badly if badly.any() else slightly, np.concatenate(self._drifts)
+        is_bad, is_slight = np.count_nonzero(badly), np.count_nonzero(slightly)
+        lasting = badly if is_bad else slightly
+        table = np.concatenate(self._drifts).T.copy()
+        table.sort()
         # The worst step tells of an impact. What a fifth of the steps exceed tells of the solve.
-        level = np.quantile(table, 0.8, axis=0)
-        judged = lasting if lasting.any() else table.any(axis=0)
-        subject = int(np.argmax(np.where(judged, level, -1.0)))
-        if not (drift[body == subject] > 0.0).any():  # then any row of it will do
-            unsolved = np.arange(len(rows.at))
-            body, drift = _drifts(segment, unsolved)
-        if len(own := np.flatnonzero(body == subject)):
-            most = own[drift[own].argmax()]
-            if subject not in self._worst or drift[most] > self._worst[subject].drift:
-                self._worst[subject] = _UnsolvedRow.of(segment, int(unsolved[most]), drift[most])
+        below, share = divmod(0.8 * (segment.window_steps - 1), 1.0)
+        low, high = table[:, int(below)], table[:, int(below) + (share > 0.0)]
+        level = low + share * (high - low)
+        judged = lasting if is_bad or is_slight else table[:, -1] > 0.0
+        subject = int(np.where(judged, level, -1.0).argmax())
+        rows, own = segment.worst.residual_rows[:, subject], drifts[:, subject]
+        at = np.where(rows >= 0, own, -1.0).argmax()
+        if rows[at] >= 0 and (subject not in self._worst or own[at] > self._worst[subject].drift):
+            self._worst[subject] = _UnsolvedRow.of(segment, int(rows[at]), own[at])
         if not segment.ends_window or not self._worst:
             return
         if subject not in self._worst:  # its rows were gone before it became the worst
@@ -65,16 +66,19 @@ class Convergence:
         worst = self._worst[subject]
         residual = level[subject] * worst.scale * _BAUMGARTE / segment.dt
         figure = Figure("lasting residual", residual, worst.unit)
+        if not (is_bad or is_slight):
+            yield within_bounds("not-converged", figure, level[subject], worst.place["body"])
+            return
         place: dict[str, Any] = worst.place | {"at": worst.step - segment.first}
         yield Detection(
             code="not-converged",
-            severity=graded(badly.any(), slightly.any()),
+            severity=graded(is_bad, is_slight),
             score=float(level[subject]),
             figure=figure,
             text=f"The {KIND_NAMES[worst.kind].replace('_', ' ')} rows {worst.where} do not "
             f"converge: {segment.settings['iterations']} iterations leave a lasting residual of "
             f"{figure}, and {amount(worst.residual, worst.unit)} at the worst.",
-            onset=self._onsets.get(0 if badly.any() else 1, segment.window_first) - segment.first,
+            onset=self._onsets.get(0 if is_bad else 1, segment.window_first) - segment.first,
             bodies=np.flatnonzero(lasting),
             remedies=better_solve(segment, worst.kind),
             **place,
@@ -86,20 +90,13 @@ class Convergence:
             self._lasting = [np.zeros(drifts.shape[1], np.bool_) for _ in self._tallies]
         self._drifts.append(drifts)
         run_out = [
-            tally(drifts > bound, segment.dt) >= _UNSOLVED_FOR
+            tally(drifts > bound, segment.dt, _UNSOLVED_FOR)
             for tally, bound in zip(self._tallies, (_UNSOLVED, _UNSOLVED / 2.0), strict=True)
         ]
         for tally, lasting in enumerate(run_out):
-            self._lasting[tally] |= lasting.any(axis=0)
-            if lasting.any():
+            if np.count_nonzero(lasting):
+                self._lasting[tally] |= lasting.any(axis=0)
                 self._onsets.setdefault(tally, segment.first + self._tallies[1].onset(lasting))
-
-
-def _drifts(segment: Segment, which: Array) -> tuple[Array, Array]:
-    """Return the body of each of these rows, and the error that its residual keeps up."""
-    rows, bodies = segment.rows, segment.rows.bodies.take(which, axis=0)
-    body = np.where(rows.joint[which] >= 0, bodies[:, 0], segment.facts.mover(bodies))
-    return body, rows.residual[which] * segment.dt / _BAUMGARTE / _scale(segment, which)
 
 
 class _UnsolvedRow(NamedTuple):
@@ -118,11 +115,11 @@ class _UnsolvedRow(NamedTuple):
     def of(cls, segment: Segment, row: int, drift: float) -> "_UnsolvedRow":
         rows, facts = segment.rows, segment.facts
         where = f"between {facts.pair_name(rows.bodies[row])}"
-        if rows.joint[row] >= 0 or rows.tendon[row] >= 0:
-            where = f"of {facts.owner_name(rows.joint[row], rows.tendon[row])}"
+        if (tendon := int(rows.tendon(row))) >= 0 or rows.joint[row] >= 0:
+            where = f"of {facts.owner_name(rows.joint[row], tendon)}"
         return cls(
             drift=drift,
-            step=segment.first + int(rows.at[row]),
+            step=segment.first + rows.step_of(row),
             kind=int(rows.kind[row]),
             where=where,
             residual=float(rows.residual[row]),
@@ -140,30 +137,32 @@ class OpenLoops:
         return _open_loops(segment, self._settling(segment))
 
 
-def _open_loops(segment: Segment, settling: Array) -> Iterator[Detection]:
+def _open_loops(segment: Segment, settling: Array | None) -> Iterator[Detection]:
     rows, facts = segment.rows, segment.facts
-    ties = rows.of_kind(*EQUALITIES)
-    ties = ties[~rows.soft[ties]]  # a spring is meant to stretch
-    ties = ties[~settling[rows.at[ties, None], rows.bodies[ties]].any(axis=1)]
-    if not len(ties):
+    kinds = [kind for kind in sorted(EQUALITIES) if segment.worst.kinds[kind]]
+    if not kinds:
         return
-    # The rows of one joint and step are the components of one gap, or of one angle.
-    keys = np.column_stack([rows.at, np.maximum(rows.joint, rows.tendon), rows.kind, rows.angular])[
-        ties
-    ]
-    group = np.ravel_multi_index(keys.T, keys.max(axis=0) + 1)
-    group = np.unique(group, return_inverse=True)[1]
-    error = rows.error[ties].astype(np.float64)
-    gap = np.sqrt(np.bincount(group, error**2))[group]
+    ties = np.flatnonzero(EQUALITIES.mask(rows.kind) & ~rows.soft)  # a spring is meant to stretch
+    if settling is not None:
+        ties = ties[~settling[rows.at[ties, None], rows.bodies[ties]].any(axis=1)]
+    gap = np.empty(len(ties))
+    measure_gaps(rows.packed, ties, gap)
     share = gap / _scale(segment, ties)
-    for kind in np.unique(rows.kind[ties]):
+    for kind in kinds:
         own = np.where(rows.kind[ties] == kind, share, -1.0)
-        worst = int(np.lexsort((np.abs(error), own))[-1])
+        if (most := own.max(initial=-1.0)) < 0.0:
+            continue
+        widest = np.flatnonzero(~(own < most))[::-1]
+        worst = int(widest[np.abs(rows.error[ties[widest]]).argmax()])
         row, wide = int(ties[worst]), ties[own > _OPEN]
         figure = Figure("gap", 1000.0 * gap[worst], "mm")
         if rows.angular[row]:
             figure = Figure("gap", np.degrees(gap[worst]), "°")
-        joint = facts.owner_name(rows.joint[row], rows.tendon[row])
+        code = "loop-open" if kind == RowKind.CLOSURE else "mimic-apart"
+        if not len(wide):
+            yield within_bounds(code, figure, float(share[worst]), int(rows.bodies[row, 0]))
+            continue
+        joint = facts.owner_name(rows.joint[row], int(rows.tendon(row)))
         closure = (
             f"The loop that {joint} closes stands open by {figure}, "
             f"between {facts.pair_name(rows.bodies[row])}."
@@ -171,12 +170,12 @@ def _open_loops(segment: Segment, settling: Array) -> Iterator[Detection]:
         follower = f"mimic {joint}" if kind == RowKind.MIMIC else joint
         coupling = f"The {follower} is {figure} from where its leader puts it."
         yield Detection(
-            code="loop-open" if kind == RowKind.CLOSURE else "mimic-apart",
-            severity=warning_if(len(wide)),
+            code=code,
+            severity=Severity.WARNING,
             score=float(share[worst]),
             figure=figure,
             text=closure if kind == RowKind.CLOSURE else coupling,
-            onset=int(rows.at[wide].min(initial=rows.at[row])),
+            onset=rows.step_of(min(wide[0], row)),
             bodies=np.unique(rows.bodies[wide, 0]),
             remedies=better_solve(segment, kind),
             **place_of_row(segment, rows, row),
@@ -185,9 +184,6 @@ def _open_loops(segment: Segment, settling: Array) -> Iterator[Detection]:
 
 def _scale(segment: Segment, which: Array) -> Array:
     """What a row's error is measured against, in m or rad."""
-    rows, facts = segment.rows, segment.facts
-    bodies = rows.bodies.take(which, axis=0)
-    of_joint = np.maximum(facts.length[bodies[:, 0]], facts.length[bodies[:, 1]])
-    has_owner = np.maximum(rows.joint[which], rows.tendon[which]) >= 0
-    linear = np.where(has_owner, of_joint, facts.pair_size(bodies))
-    return np.where(rows.angular[which], 1.0, linear)
+    scales = np.empty(len(which))
+    measure_scales(segment.rows.packed, segment.packed_model.bodies, which, scales)
+    return scales

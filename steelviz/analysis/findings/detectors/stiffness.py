@@ -43,7 +43,7 @@ class Springs:
         self._near: list[int] = []  # the trees that a change of pose could take over the limit
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
-        if segment.settings.get("implicit_springs"):
+        if segment.settings.get("implicit_springs") or not (segment.is_new_model or self._near):
             return
         facts = segment.facts
         stiffness = np.zeros(len(facts.dof_joint))
@@ -104,6 +104,8 @@ class StiffGains:
         self._last: tuple[int, Array] | None = None  # the step at which it acted, and the speeds
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
+        if not segment.may_change("joint_f"):
+            return
         facts = segment.facts
         answer = segment.given["joint_f"].astype(np.float64) - segment.last_given("joint_f")
         acts = np.flatnonzero(answer.any(axis=1))

@@ -17,20 +17,21 @@ from steelviz.analysis.findings.model_facts import ModelFacts
 from steelviz.analysis.findings.remedies import defaults_of, round_up, shorter_step
 from steelviz.analysis.findings.segment import Segment
 from steelviz.sim.data.geometry import ShapeKind
-from steelviz.sim.data.transforms import (
-    IDENTITY,
-    Array,
-    dot,
-    length,
-    to_local,
-    to_world,
-    with_world,
+from steelviz.sim.data.transforms import Array, dot, length, to_world
+from steelviz.sim.measures.launching import pack
+from steelviz.sim.measures.paths import (
+    Pairs,
+    Shapes,
+    Sweep,
+    find_entering,
+    sweep_centres,
+    trace_points,
 )
 from steelviz.sim.run import Run
 from steelviz.sim.settings.options import Settings
+from steelviz_solver.data.records import new_records
 
 _BOX = np.array([[(corner >> axis) & 1 for axis in range(3)] for corner in range(8)])
-_BATCH = 2**18  # pairs times steps that are looked at together
 _FAR_SIDE = -0.1  # the cosine between the faces of entry and exit, below which it went through
 
 
@@ -58,54 +59,48 @@ class Tunnelling:
             convex[shape] = solids.is_convex(shapes, shape)
         self._centre = to_world(shapes.pose, self._bounds.mean(axis=1))
         corners = self._bounds[:, _BOX, range(3)]
-        self._corners = to_world(shapes.pose[:, None], corners)
+        sides = np.ptp(to_world(shapes.pose[:, None], corners), axis=1)
         self._half = np.diff(self._bounds, axis=1)[:, 0] / 2.0
+        self._reach = np.where(shapes.body[:, None] < 0, sides / 2.0, length(self._half)[:, None])
+        self._packed = pack(Shapes, body=shapes.body, pose=shapes.pose, bounds=self._bounds)
 
         mover, wall = np.vstack([pairs, pairs[:, ::-1]]).T
         # The centre of a ring is not in it, and may pass a peg. It cannot pass a plane.
         counts = convex[mover] | (shapes.kind[wall] == ShapeKind.PLANE)
         counts &= shapes.kind[mover] != ShapeKind.PLANE
         counts &= facts.responds[shapes.body[mover]] | facts.responds[shapes.body[wall]]
-        self._mover, self._wall = mover[counts], wall[counts]
-        self._paired = np.union1d(self._mover, self._wall)
+        self._pairs = mover[counts].astype(np.int32), wall[counts].astype(np.int32)
+        self._paired = np.union1d(*self._pairs).astype(np.int64)
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
+        if not len(self._paired):
+            return
         # A kinematic body travels between steps, by a write. A dynamic one is only put somewhere.
-        starts = segment.given["body_q"].copy()
-        kinematic = segment.facts.bodies.kinematic
-        starts[:, kinematic] = segment.last_solved("body_q")[:, kinematic]
-        poses = [with_world(each, IDENTITY) for each in (starts, segment.solved["body_q"])]
-        for mover, wall in self._near(poses) | set(self._entries):
-            start, end = (self._seen_from(wall, mover, each) for each in poses)
+        starts, ends = segment.given["body_q"], segment.solved["body_q"]
+        if not segment.is_undisturbed:
+            starts, kinematic = starts.copy(), segment.facts.bodies.kinematic
+            starts[:, kinematic] = segment.last_solved("body_q")[:, kinematic]
+        for mover, wall in self._near(starts, ends) | set(self._entries):
+            start, end = (self._seen_from(wall, mover, each) for each in (starts, ends))
             yield from self._follow(segment, mover, wall, start, end)
 
-    def _near(self, poses: list[Array]) -> set[tuple[int, int]]:
+    def _near(self, starts: Array, ends: Array) -> set[tuple[int, int]]:
         """The pairs in which one's centre comes within the box around the other."""
-        body = self._shapes.body
-        found: set[tuple[int, int]] = set()
-        paired = self._paired
-        path = np.concatenate([to_world(p[:, body[paired]], self._centre[paired]) for p in poses])
-        low, high = np.zeros((2, len(body), 3))
-        low[paired], high[paired] = path.min(axis=0), path.max(axis=0)
-        placed = to_world(poses[0][0, body, None], self._corners)
-        reach = np.where(
-            body[:, None] < 0, np.ptp(placed, axis=1) / 2.0, length(self._half)[:, None]
-        )
-        mover, wall = self._mover, self._wall
-        meet = (low[mover] <= (high + reach)[wall]) & (high[mover] >= (low - reach)[wall])
-        candidates = np.flatnonzero(meet.all(axis=1))
-        for some in np.array_split(candidates, len(candidates) * len(path) // _BATCH + 1):
-            ends = [self._seen_from(wall[some], mover[some], each) for each in poses]
-            bounds = self._bounds[wall[some]]
-            meet = (np.minimum(*ends) <= bounds[:, 1]) & (np.maximum(*ends) >= bounds[:, 0])
-            close = some[meet.all(axis=2).any(axis=0)]
-            found.update(zip(mover[close].tolist(), wall[close].tolist(), strict=True))
-        return found
+        shapes, (mover, wall) = (self._packed, self._centre), self._pairs
+        count, enters = len(self._centre), np.zeros(len(mover), np.bool_)
+        paths = starts, ends, np.empty((count, len(starts), 3)), new_records(Sweep, count)
+        sweep_centres(*shapes, self._paired, *paths)
+        find_entering(*shapes, self._reach, mover, wall, *paths, enters)
+        return set(zip(mover[enters].tolist(), wall[enters].tolist(), strict=True))
 
-    def _seen_from(self, wall: Array | int, mover: Array | int, poses: Array) -> Array:
-        body = self._shapes.body
-        centre = to_world(poses[:, body[mover]], self._centre[mover])
-        return to_local(self._shapes.pose[wall], to_local(poses[:, body[wall]], centre))
+    def _seen_from(self, wall: int, mover: int, poses: Array) -> Array:
+        body, point = self._shapes.body[[mover]], self._centre[[mover]]
+        pair, path = (
+            pack(Pairs, body=body, point=point, wall=np.array([wall])),
+            np.empty((len(poses), 1, 3)),
+        )
+        trace_points(self._packed, pair, poses, path)
+        return path[:, 0]
 
     def _follow(
         self, segment: Segment, mover: int, wall: int, start: Array, end: Array

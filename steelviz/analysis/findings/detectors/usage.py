@@ -90,7 +90,7 @@ class KinematicVelocity:
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
         facts = segment.facts
-        bodies = np.flatnonzero(facts.bodies.kinematic)
+        (bodies,) = facts.bodies.kinematic.nonzero()
         if not len(bodies):
             return
         radius = facts.length[bodies] / 2.0

@@ -10,7 +10,7 @@ from steelviz.analysis.findings import solids
 from steelviz.analysis.findings.detection import Detection, graded, place_of_row
 from steelviz.analysis.findings.finding import Figure
 from steelviz.analysis.findings.model_facts import ModelFacts
-from steelviz.analysis.findings.segment import Segment
+from steelviz.analysis.findings.segment import Segment, once_for_a_model
 from steelviz.sim.data.transforms import (
     Array,
     dot,
@@ -39,11 +39,9 @@ class FacetedWheels:
         self._outlines: dict[int, _Outline | None] = {}
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
-        facts, touches, shapes = segment.facts, segment.touches, segment.facts.geometry.shapes
-        meshed = np.unique(shapes.body[facts.collides & (shapes.mesh >= 0)])
-        meshed = meshed[facts.responds[meshed]]
-        if not len(meshed):
+        if not len(meshed := _meshed_bodies(segment)):
             return
+        facts, touches = segment.facts, segment.touches
         touch, side = np.nonzero(np.isin(touches.bodies, meshed))
         at, body = touches.at[touch], touches.bodies[touch, side]
         spin = segment.solved["body_qd"][at, body, 3:]
@@ -76,6 +74,13 @@ class FacetedWheels:
                 bodies=[wheel],
                 **place_of_row(segment, segment.rows, int(row), wheel),
             )
+
+
+@once_for_a_model
+def _meshed_bodies(segment: Segment) -> Array:
+    facts, shapes = segment.facts, segment.facts.geometry.shapes
+    meshed = np.unique(shapes.body[facts.collides & (shapes.mesh >= 0)])
+    return np.asarray(meshed[facts.responds[meshed]])
 
 
 def _outline(facts: ModelFacts, body: int, turned: Array) -> _Outline | None:

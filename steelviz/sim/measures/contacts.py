@@ -1,0 +1,139 @@
+"""The contacts that carry a load, and how their bodies slip."""
+
+import warp as wp
+
+from steelviz.sim.measures.data import (
+    ZERO,
+    Bodies,
+    StepRows,
+    Steps,
+    mover,
+    pose_of,
+    relative_velocity,
+    to_local,
+    to_world,
+)
+from steelviz.sim.measures.launching import HostKernel
+from steelviz_solver import RowKind
+
+
+@wp.struct
+class Touch:
+    row: int
+    at: int  # its step
+    bodies: wp.vec2i
+    point: wp.vec3
+    normal: wp.vec3  # pushing the first body
+    impulse: float
+    slip: wp.vec3d  # m/s of the first body over the other, along the surface
+
+
+@HostKernel
+def find_touches(
+    steps: Steps,
+    log: StepRows,
+    bodies: Bodies,
+    touches: wp.array[Touch],
+    counts: wp.array[int],  # (2,) of the touches, and of the rows whose surface moves
+) -> None:
+    count, on_belts = int(0), int(0)
+    for step in range(log.edges.shape[0] - 1):
+        for index in range(log.edges[step], log.edges[step + 1]):
+            row = log.rows[index]
+            on_belts += wp.where(row.surface_speed != 0.0, 1, 0)
+            if row.kind == RowKind.CONTACT and row.impulse != 0.0:
+                velocity, normal = relative_velocity(steps, bodies, step, row), row.direction
+                slip = velocity - wp.dot(velocity, wp.vec3d(normal)) * wp.vec3d(normal)
+                touches[count] = Touch(
+                    index, step, row.bodies, row.point, normal, row.impulse, slip
+                )
+                count += 1
+    counts[0] = count
+    counts[1] = on_belts
+
+
+@HostKernel
+def measure_velocities(
+    steps: Steps,
+    log: StepRows,
+    bodies: Bodies,
+    chosen: wp.array[wp.int64],
+    at: wp.array[wp.int64],  # the step of each
+    velocities: wp.array[wp.vec3d],
+) -> None:
+    for index in range(chosen.shape[0]):
+        row = log.rows[int(chosen[index])]
+        velocities[index] = relative_velocity(steps, bodies, int(at[index]), row)
+
+
+@HostKernel
+def mark_touching(
+    touches: wp.array[Touch],
+    bodies: Bodies,
+    touching: wp.array2d[bool],  # (steps, trees)
+) -> None:
+    for index in range(touches.shape[0]):
+        touch = touches[index]
+        touching[touch.at, bodies.tree[touch.bodies[0]]] = True
+        touching[touch.at, bodies.tree[touch.bodies[1]]] = True
+
+
+@wp.func
+def _pair_code(pair: wp.vec2i) -> wp.int64:
+    return (wp.int64(pair[0] + 1) << wp.int64(32)) + wp.int64(pair[1] + 1)
+
+
+@HostKernel
+def encode_pairs(touches: wp.array[Touch], codes: wp.array[wp.int64]) -> None:
+    """Write one number for each touch's pair of bodies."""
+    for index in range(touches.shape[0]):
+        codes[index] = _pair_code(touches[index].bodies)
+
+
+@HostKernel
+def count_unbroken(
+    touches: wp.array[Touch],
+    earlier_steps: wp.int64,
+    codes: wp.array[wp.int64],  # of some pairs, in order; a pair counts at its first entry
+    unbroken: wp.array[int],  # the steps from the very first in which each has touched
+) -> None:
+    for index in range(wp.where(codes.shape[0] > 0, touches.shape[0], 0)):
+        touch = touches[index]
+        code = _pair_code(touch.bodies)
+        pair = wp.lower_bound(codes, code)
+        if codes[pair] == code and unbroken[pair] == int(earlier_steps) + touch.at:
+            unbroken[pair] = unbroken[pair] + 1
+
+
+@HostKernel
+def measure_parting(
+    bodies: Bodies,
+    touches: wp.array[Touch],  # of the first step
+    codes: wp.array[wp.int64],  # of their pairs, in order
+    is_held: wp.array[bool],  # for each code
+    start: wp.array2d[wp.transform],  # (1, bodies), as is `end`
+    end: wp.array2d[wp.transform],
+    sums: wp.array[wp.vec4d],  # scratch for each code, all zero
+    parted: wp.array[wp.vec3d],  # (bodies,) m
+) -> None:
+    """Write how far the points that touched have parted along the surface, on average in a pair.
+
+    A body gets that of its worst pair.
+    """
+    for index in range(touches.shape[0]):
+        touch = touches[index]
+        pair = wp.lower_bound(codes, _pair_code(touch.bodies))
+        gap = wp.vec3d()
+        for side in range(2):
+            body = touch.bodies[side]
+            own = to_local(pose_of(start, 0, body), wp.vec3d(touch.point))
+            gap += wp.float64(1 - 2 * side) * to_world(pose_of(end, 0, body), own)
+        gap -= wp.dot(gap, wp.vec3d(touch.normal)) * wp.vec3d(touch.normal)
+        sums[pair] = sums[pair] + wp.vec4d(gap[0], gap[1], gap[2], wp.float64(1.0))
+    for index in range(touches.shape[0]):
+        touch = touches[index]
+        pair = wp.lower_bound(codes, _pair_code(touch.bodies))
+        total, body = sums[pair], mover(bodies, touch.bodies)
+        mean = wp.vec3d(total[0], total[1], total[2]) / total[3]
+        if is_held[pair] and wp.length_sq(mean) - wp.length_sq(parted[body]) > ZERO:
+            parted[body] = mean
