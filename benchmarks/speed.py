@@ -27,6 +27,7 @@ from typing import Any
 import newton
 import numpy as np
 import speed_gpu
+import speed_rope
 import speed_scenes as scenes
 import warp as wp
 from speed_rig import SOLVERS, MujocoRig, WarpRig, course_of, microseconds, seconds, warmed
@@ -156,23 +157,21 @@ def settled_pile(boxes: int, device: wp.Device) -> WarpRig:
     return rig
 
 
-def rope_times(lies: bool, device: wp.Device) -> tuple[float, ...]:
-    """The µs for each link of the long rope, and of the short one."""
-    rigs = {}
-    for links in ROPE_LINKS:
-        options = {"enable_joint_limits": True, "articulation_constraint_max": 10 * links}
-        scene = Scene("rope", "", {}, options=options)
-        rigs[links] = WarpRig(scene, scenes.rope(links, device, lies), "ours")
-    return tuple(value / links for links, value in step_times(rigs, device).items())
-
-
 def run_rope(device: wp.Device, _plot: Path | None) -> None:
-    rows = []
-    for what, lies in (("tied at both ends", False), ("lying on the floor", True)):
-        long, short = rope_times(lies, device)
-        rows.append((what, long, short, long / short, verdict(long / short, "≤", 1.5, 1.1)))
-    long, short = ROPE_LINKS
-    print_table(f"a rope | µs for each of {long:,} links | of {short} | ratio | target", rows)
+    (long, short), ratios, terms = ROPE_LINKS, [], []
+    for name in speed_rope.ROPES:
+        rigs = {links: speed_rope.rope(name, links, device) for links in ROPE_LINKS}
+        times = {links: value / links for links, value in step_times(rigs, device).items()}
+        ratio = times[long] / times[short]
+        ratios.append((name, times[long], times[short], ratio, verdict(ratio, "≤", 1.5, 1.1)))
+        for links, rig in rigs.items():
+            count, left = speed_rope.count_terms(rig)
+            each = 1000.0 * times[links] * links / count
+            terms.append((name, f"{links:,}", count / links, left / links, each))
+    print_table(f"a rope | µs for each of {long:,} links | of {short} | ratio | target", ratios)
+    print_table(
+        "a rope | links | terms for each link | without negligible tails | ns for each term", terms
+    )
 
 
 def run_scaling(device: wp.Device, plot: Path | None) -> None:

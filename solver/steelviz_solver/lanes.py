@@ -9,6 +9,7 @@ The parts for a CPU with 32 lanes serve the tests, in which Warp runs the lanes 
 import warp as wp
 
 WARP = 32
+RESIDENT_WARPS = 16  # that solve at once on one multiprocessor of a GPU
 SHARED_WORDS = 768  # of four bytes; more would leave too little of the cache that it is taken from
 
 

@@ -136,11 +136,15 @@ class GpuLauncher(Launcher):
     def solve(
         self, inputs: Inputs, carry: Carry, trace: wp.array | None
     ) -> Iterator[tuple[str, wp.Launch]]:
-        yield "responses", self._each_warp(gpu.respond, self.plan, inputs, carry, self.work)
-        yield "sweep", self._each_warp(gpu.sweep, self.plan, inputs, self.work, trace)
+        plan, work = self.plan, self.work
+        worlds, batches = len(plan.worlds), len(work.batches.slices)
+        for first in range(0, worlds, batches):
+            warps = min(batches, worlds - first)
+            yield "responses", self._each_warp(gpu.respond, warps, plan, inputs, carry, work, first)
+            yield "sweep", self._each_warp(gpu.sweep, warps, plan, inputs, work, trace)
 
-    def _each_warp(self, kernel: wp.Kernel, *arguments: Any) -> wp.Launch:
-        return self.record(kernel, WARP * len(self.plan.worlds), arguments, WARP)
+    def _each_warp(self, kernel: wp.Kernel, warps: int, *arguments: Any) -> wp.Launch:
+        return self.record(kernel, WARP * warps, arguments, WARP)
 
 
 def recorder(device: wp.Device) -> Recorder:

@@ -6,6 +6,7 @@ import warp as wp
 
 from like_a_gpu import solve_as_on_a_gpu
 from rigs import Cfg, Rig, add_box, add_parallelogram, at, new_builder, random_tree
+from steelviz_solver.data import allocation
 from steelviz_solver.data.batch import ENOUGH_ROWS
 from steelviz_solver.data.plan import BLOCK
 from steelviz_solver.lanes import SHARED_WORDS
@@ -63,6 +64,12 @@ def test_lanes_give_the_result_of_the_serial_sweep(monkeypatch, options):
 def test_so_they_do_in_a_world_too_large_for_shared_memory(monkeypatch):
     rows = compare_steps(monkeypatch, yards(1, SHARED_WORDS // BLOCK + 1, 2), 2)
     assert np.bincount(rows.world).max() > ENOUGH_ROWS
+
+
+def test_so_they_do_where_the_worlds_take_turns_with_the_scratch(monkeypatch):
+    monkeypatch.setattr(allocation, "gpu_batches", lambda worlds, device: 2)
+    rows = compare_steps(monkeypatch, yards(1, 4, 0, 2, 3), 2)
+    assert set(rows.world) == set(range(5))
 
 
 def test_a_limit_is_found_in_a_long_run_of_open_ones(monkeypatch):

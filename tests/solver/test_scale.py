@@ -2,12 +2,13 @@
 
 from contextlib import nullcontext
 
+import newton
 import numpy as np
 import pytest
 import warp as wp
 
 from like_a_gpu import lay_out_as_on_a_gpu
-from rigs import H, Rig, add_bob, add_box, add_parallelogram, at, new_builder, random_tree
+from rigs import Cfg, H, Rig, add_bob, add_box, add_parallelogram, at, new_builder, random_tree
 from steelviz_solver import RowKind, SolverSteel
 from steelviz_solver.data import allocation, inputs
 from steelviz_solver.data.batch import ENOUGH_ROWS
@@ -139,6 +140,39 @@ def test_what_cannot_be_held_is_refused_before_it_is_allocated(
     with pytest.raises(ValueError, match=message):
         SolverSteel(solver.model, **{name: value})
     assert (solver.capture_key, solver.free_body_constraint_max) == (key, 8)
+
+
+def test_a_full_contact_buffer_has_room_for_every_row_that_its_contacts_can_have():
+    """Each ball has one contact with all six rows, and one world has all the contacts."""
+    builder, balls = new_builder(ground=True), new_builder()
+    mode = newton.ShapeFrictionMode.SLIDING_TORSIONAL_ROLLING
+    rolls = Cfg(mu_torsional=0.01, mu_rolling=0.001, friction_mode=mode)
+    for index in range(20):
+        balls.add_shape_sphere(balls.add_body(xform=at(index, z=0.1)), radius=0.1, cfg=rolls)
+    aloft = new_builder()
+    add_box(aloft, at(z=9.0))
+    for world in (aloft, balls, aloft):
+        builder.add_world(world)
+    rig = Rig(builder, pipeline={"rigid_contact_max": 20}).run(1)
+    key = rig.solver.capture_key
+    rig.solver.enable_angular_friction = True
+    rows = rig.run(1).solver.report().rows
+    assert rig.solver.capture_key == key
+    buffers = rig.solver._buffers
+    assert len(rows) == len(buffers.work.outcomes) - 3 * buffers.sizes.clamps == 6 * 20
+    weight = 9.81 * rig.model.body_mass.numpy()[1]
+    assert rows.impulse[rows.kind == RowKind.CONTACT] / H == pytest.approx(weight, rel=1e-3)
+
+
+def test_a_warm_start_that_is_switched_on_later_has_the_last_impulses():
+    """Only a solver with a warm start has room for one."""
+    matching = {"contact_matching": "latest"}
+    late, early = (Rig(yards(2, 3), pipeline=matching) for _ in range(2))
+    early.solver.contact_warmstart, early.solver.contact_warmstart_decay = True, 0.0
+    assert (late.run(5).qd == early.run(5).qd).all()
+    assert not late.solver._buffers.work.last_impulses.size
+    late.solver.contact_warmstart, early.solver.contact_warmstart_decay = True, 1.0
+    assert (late.run(5).qd == early.run(5).qd).all()
 
 
 def test_a_trace_that_cannot_be_indexed_is_refused_and_the_solver_goes_on():

@@ -15,11 +15,12 @@ from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.records import field_types, read_records
 from steelviz_solver.data.sizes import Sizes
 from steelviz_solver.data.work import ContactPart, TraceEntry, Work
-from steelviz_solver.lanes import WARP
+from steelviz_solver.lanes import RESIDENT_WARPS, WARP
 from steelviz_solver.threads.pool import parts_for
 
 _ROWS_PER_ANCHOR = 3
 _MOST_ROWS_PER_CONTACT = max(ContactPart) + 1
+_GPU_FILLS = 2  # in a launch, so that a slow world seldom leaves the other multiprocessors idle
 _MOST_INDEX = 2**31 - 1  # Warp holds an array's lengths, and its strides in bytes, in 32 bits
 _GIB = 2**30
 
@@ -29,6 +30,13 @@ Shapes = Mapping[str, tuple[int, ...]]
 def lanes_of(device: wp.Device) -> int:
     """Return how many threads run in step with one another. On a CPU none do."""
     return WARP if device.is_cuda else 1
+
+
+def gpu_batches(worlds: int, device: wp.Device) -> int:
+    """Return for how many worlds a GPU has the sweep's scratch. Any more take turns with it."""
+    if not device.is_cuda:
+        return worlds
+    return min(worlds, _GPU_FILLS * RESIDENT_WARPS * int(device.sm_count))
 
 
 def _work_shapes(plan: Plan, sizes: Sizes) -> Shapes:
@@ -60,8 +68,8 @@ def _work_shapes(plan: Plan, sizes: Sizes) -> Shapes:
 
 
 def _batch_shapes(plan: Plan, sizes: Sizes, device: wp.Device) -> Shapes:
-    """Size the batches: a GPU has one for each world, and a CPU one for each part of them."""
-    threads, slices, more_rows = len(plan.worlds), 1, 0
+    """Size the batches: a GPU has one for each warp, and a CPU one for each part of the worlds."""
+    threads, slices, more_rows = gpu_batches(len(plan.worlds), device), 1, 0
     if lanes_of(device) == 1 and threads > 1:
         threads, slices, more_rows = parts_for(threads, len(plan.slots)), MOST_WORLDS, ENOUGH_ROWS
     rows, terms = sizes.rows + more_rows, sizes.terms + more_rows * sizes.row_terms
@@ -153,11 +161,12 @@ def _filled(struct: Any, shapes: Shapes, device: wp.Device, is_scratch: bool) ->
     return instance
 
 
-def _within(lender: wp.array, array: wp.array) -> wp.array:
+def _within(lender: wp.array, array: wp.array, offset: int = 0) -> wp.array:
     """Return an array like this one in the lender's memory, or this one if that is too small."""
-    if not 0 < array.capacity <= lender.capacity:
+    if not 0 < array.capacity <= lender.capacity - offset:
         return array
-    return wp.array(ptr=lender.ptr, dtype=array.dtype, shape=array.shape, device=array.device)
+    address = lender.ptr + offset
+    return wp.array(ptr=address, dtype=array.dtype, shape=array.shape, device=array.device)
 
 
 def new_work(plan: Plan, sizes: Sizes, device: wp.Device) -> Work:
@@ -168,6 +177,9 @@ def new_work(plan: Plan, sizes: Sizes, device: wp.Device) -> Work:
     # A world's seams are mended before its patches are formed, and both go by the contact's index.
     assert work.planes.strides == work.memberships.strides
     work.planes = _within(work.memberships, work.planes)
+    if lanes_of(device) > 1:  # the maps serve one kernel, and these the next
+        batches.visits = _within(batches.maps, batches.visits)
+        batches.widths = _within(batches.maps, batches.widths, batches.visits.capacity)
     if not sizes.eliminates:
         batches.response = batches.jacobian
     work.batches = batches

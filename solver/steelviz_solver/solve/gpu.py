@@ -1,7 +1,8 @@
 """The kernels that solve on a GPU, with a warp for each world.
 
 They are two, so that the sweep's loop does not share its registers with the responses.
-Both are held to 128 registers, with which a multiprocessor takes 16 worlds at once.
+Both are held to 128 registers, with which a multiprocessor takes 16 worlds at once. More worlds
+than there are batches go through both kernels in groups, each from its `first_world` on.
 """
 
 import warp as wp
@@ -12,7 +13,7 @@ from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.data.plan import BLOCK, Plan
 from steelviz_solver.data.work import TraceEntry, Work
-from steelviz_solver.lanes import SHARED_WORDS, WARP, shared_memory
+from steelviz_solver.lanes import RESIDENT_WARPS, SHARED_WORDS, WARP, shared_memory
 from steelviz_solver.rows.respond import add_world
 from steelviz_solver.solve.sweep import sweep_batch
 
@@ -35,21 +36,20 @@ def _move_to_shared_memory(batch: Batch) -> None:
         batch.widths = wp.array(ptr=_shared_word(used + rows), shape=(rows,), dtype=int)
 
 
-@wp.kernel(launch_bounds=(WARP, 16))
-def respond(plan: Plan, inputs: Inputs, carry: Carry, work: Work) -> None:
+@wp.kernel(launch_bounds=(WARP, RESIDENT_WARPS))
+def respond(plan: Plan, inputs: Inputs, carry: Carry, work: Work, first_world: int) -> None:
     """Fill a world's batch."""
-    world = wp.tid() // WARP
-    batch = empty_batch(work.batches, world)
-    add_world(plan, inputs, carry, work, batch, world)
+    warp = wp.tid() // WARP
+    batch = empty_batch(work.batches, warp)
+    add_world(plan, inputs, carry, work, batch, first_world + warp)
 
 
-@wp.kernel(launch_bounds=(WARP, 16))
+@wp.kernel(launch_bounds=(WARP, RESIDENT_WARPS))
 def sweep(plan: Plan, inputs: Inputs, work: Work, trace: wp.array3d[TraceEntry]) -> None:
     """Sweep a world's batch."""
-    world = wp.tid() // WARP
-    batch = empty_batch(work.batches, world)
+    batch = empty_batch(work.batches, wp.tid() // WARP)
     batch.worlds = 1
-    batch.blocks = plan.worlds[world].blocks
+    batch.blocks = plan.worlds[batch.slices[0].world].blocks
     batch.row_count = batch.slices[0].end
     _move_to_shared_memory(batch)
     sweep_batch(plan, inputs, work, batch, trace)
