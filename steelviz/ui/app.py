@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from urllib.parse import quote
 
 from platformdirs import user_config_path
+from pyqtgraph.util.garbage_collector import GarbageCollector
 from PySide6.QtCore import QSocketNotifier, Qt, QTimer
 from PySide6.QtGui import QSurfaceFormat
 from PySide6.QtWidgets import QApplication
@@ -37,6 +38,8 @@ def start_application() -> QApplication:
     app = connect_to_display()
     apply_theme(app)
     gc.freeze()  # so that no collection stalls the window to walk through all that was imported
+    # Python would collect on any thread, and a widget that another thread deletes can crash Qt.
+    app.setProperty("collector", GarbageCollector())
     return app
 
 

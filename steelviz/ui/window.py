@@ -214,6 +214,9 @@ class Window(QMainWindow):
         self.preferences.finish()
         self.of_sources.finish()
         self.viewport.release_graphics()
+        for dock in self.docks.all:
+            if dock.isFloating():  # it is a window of its own, and would stay in sight
+                dock.hide()
         super().closeEvent(event)
 
     def _add_menus(self) -> None:

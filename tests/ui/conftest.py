@@ -1,6 +1,9 @@
+import gc
 import os
 
 import pytest
+from pyqtgraph.util.garbage_collector import GarbageCollector
+from PySide6.QtCore import QEvent
 
 from steelviz.ui import window as window_module
 from steelviz.ui.app import personal_window
@@ -11,12 +14,23 @@ from workbench.served import ThreadChild, add_toys, close
 
 
 @pytest.fixture(scope="session")
-def themed_app(request):
+def _app(request):
     if not os.environ.get("DISPLAY"):
         pytest.skip("needs an X display; scripts/test provides one")
     app = request.getfixturevalue("qapp")
     apply_theme(app)
     return app
+
+
+@pytest.fixture(scope="module")
+def themed_app(_app):
+    """As in the program, only the window's thread collects garbage. No widget outlives that."""
+    collector = GarbageCollector()
+    yield _app
+    collector.timer.stop()
+    _app.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    gc.collect()
+    gc.enable()
 
 
 @pytest.fixture
@@ -44,6 +58,7 @@ def seat_user(themed_app, qtbot, monkeypatch):
     yield seat
     for window in windows:
         close(window.bench)
+    themed_app.sendPostedEvents(None, QEvent.Type.DeferredDelete)  # or the next test would
 
 
 @pytest.fixture

@@ -4,13 +4,15 @@ import threading
 import time
 
 import numpy as np
-from PySide6.QtCore import QTimer
+import shiboken6
+from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QTabBar
 
 from steelviz.render.headless import Headless
 from steelviz.render.renderer import Renderer
 from steelviz.ui.viewport.render_thread import DrawArguments
 from steelviz.ui.widgets.refresher import INTERVAL, SHARE, Refresher
+from steelviz.workbench.observable import Observable
 from ui.user import pixels
 from workbench.served import on_worker
 
@@ -65,6 +67,16 @@ def test_a_panel_gives_way_in_a_long_series_of_refreshes_but_not_for_ever(user, 
             patch.setattr(Refresher, "_series", (now - 2 * SHARE, now))
             panel.refresher._take_turn()
         assert bool(refreshes) == is_refreshed
+
+
+def test_a_model_that_changes_after_its_widget_is_deleted_refreshes_nothing(themed_app):
+    model, owner, refreshes = Observable(), QObject(), []
+    refresher = Refresher(owner, lambda: refreshes.append(True), None, model.changed)
+    refresher.now()
+    shiboken6.delete(owner)
+    model.notify()
+    themed_app.processEvents()
+    assert len(refreshes) == 1
 
 
 def test_a_paused_window_runs_no_timer(user):

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from psygnal import SignalInstance
 from PySide6.QtCore import QObject, Qt, QTimer
+from shiboken6 import isValid
 
 from steelviz.workbench.workbench import Workbench
 
@@ -45,7 +46,8 @@ class Refresher(QTimer):
         self.within(0.0)
 
     def within(self, seconds: float) -> None:
-        if (due := time.monotonic() + seconds) < self._due:
+        """A model may still call this after Qt has deleted the widget."""
+        if (due := time.monotonic() + seconds) < self._due and isValid(self):
             self._due = due
             self.start(math.ceil(1000 * seconds))
 

@@ -110,6 +110,17 @@ def test_a_panel_folds_away_fills_the_window_and_floats(returning_user):
     assert in_sight(window) == {"Lesson", "Options"} and not docks["Rows"].isFloating()
 
 
+def test_a_floating_panel_closes_with_the_window_and_floats_at_the_next_start(returning_user):
+    user = returning_user()
+    user.show_tab("Sandbox")
+    user.window.docks["Sandbox"].toggle_floating()
+    user.until(lambda: user.window.viewer.building)
+    user.window.close()
+    assert not (user.window.sandbox.isVisible() or user.window.viewer.building)
+    dock = returning_user().window.docks["Sandbox"]
+    assert dock.isFloating() and dock.isVisible()
+
+
 def test_a_tab_is_dragged_out_of_its_bar_to_another_side(returning_user):
     user = returning_user()
     window, bar = user.window, bar_with(user.window, "Rows")

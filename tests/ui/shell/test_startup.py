@@ -11,6 +11,7 @@ import pytest
 
 from steelviz.formats.saved import abandoned
 from steelviz.sources.opening import open_source
+from workbench.served import PATIENCE
 
 pytestmark = pytest.mark.usefixtures("themed_app")
 
@@ -120,3 +121,26 @@ def test_after_kill_9_the_next_start_offers_the_run_back(returning_user, home):
     user.window.close_without_asking()
     assert user.bench.close()
     assert not list(autosaves.iterdir())
+
+
+LEAVES_A_WIDGET = """
+import threading, weakref
+from PySide6.QtWidgets import QWidget
+from steelviz.ui.app import start_application
+
+app = start_application()
+widget = QWidget()
+widget.cycle = widget
+weakref.finalize(widget, lambda: (print(threading.current_thread().name), app.exit()))
+del widget
+kept = []
+busy = threading.Thread(target=lambda: kept.extend([] for _ in range(300_000)), name="busy")
+busy.start()
+busy.join()
+app.exec()
+"""
+
+
+def test_a_widget_in_a_cycle_is_deleted_on_the_window_s_thread_whichever_allocates():
+    command = [sys.executable, "-c", LEAVES_A_WIDGET]
+    assert subprocess.check_output(command, text=True, timeout=PATIENCE).split() == ["MainThread"]
