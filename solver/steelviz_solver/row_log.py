@@ -6,7 +6,6 @@ described in full, and needs that report.
 
 import numpy as np
 import warp as wp
-from numpy.typing import NDArray
 
 from steelviz_solver.compiling import PLAIN_OPTIONS, inlined
 from steelviz_solver.data.plan import Link, Plan, Slot
@@ -72,7 +71,10 @@ class RowLog:
         log.is_paired = wp.array(PAIRED.mask(kinds), dtype=bool, device=device)
 
     def clear(self) -> None:
-        self._log.steps.zero_()
+        if self._log.steps.device.is_cpu:  # several times as quick as `zero_`
+            host_view(self._log.steps)[0] = 0
+        else:
+            self._log.steps.zero_()
 
     def append(self) -> None:
         """Add the rows of the step that was just solved. It can be captured."""
@@ -83,9 +85,9 @@ class RowLog:
             _append_rows, threads, [self._plan.slots, self._plan.links, work, log], device=device
         )
 
-    def read(self, steps: int) -> tuple[Records, NDArray[np.int32]] | None:
+    def read(self, steps: int) -> tuple[Records, list[int]] | None:
         """Return the first steps' rows end to end, and where each step's end, in two reads."""
-        ends = host_view(self._log.ends, steps).copy()
+        ends = host_view(self._log.ends, steps).tolist()
         if ends[-1] > self._room:
             return None
         view = host_view(self._log.rows, ends[-1])

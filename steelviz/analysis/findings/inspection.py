@@ -12,6 +12,7 @@ from steelviz.analysis.findings.catalogue import applies_to, new_detectors
 from steelviz.analysis.findings.collector import FindingCollector
 from steelviz.analysis.findings.detectors.engine_warnings import engine_warnings
 from steelviz.analysis.findings.finding import Figure, Finding, Severity
+from steelviz.analysis.findings.idle_batches import IdleBatches
 from steelviz.analysis.findings.model_facts import ModelFacts
 from steelviz.analysis.findings.segment import Segment
 from steelviz.analysis.findings.steps import InspectedSteps
@@ -59,6 +60,7 @@ class Inspection:
         self._take_model(run)
         self._pending: list[InspectedSteps] = []
         self._pending_steps = self._pending_rows = 0
+        self._idle = IdleBatches()  # which come after the pending steps
         self._earlier_steps = 0  # of the present window, which the detectors have seen
         self._work = self._pass()
         self._done = False
@@ -180,6 +182,9 @@ class Inspection:
             self._take_model(run)
         if self._observe is not None:
             self._observe(probe)
+        if self._keeps_for_later(probe):
+            return
+        self._add_idle()
         if probe.batch is not None:
             self._add(steps := InspectedSteps.of_batch(probe, probe.batch))
             if probe.step < steps.index + steps.count:
@@ -187,6 +192,20 @@ class Inspection:
         if probe.settings is not self._settings[0]:
             self._settings = probe.settings, run.spec.kind.in_steel_terms(probe.settings)
         self._add(InspectedSteps.of(probe, self._settings[1]))
+
+    def _keeps_for_later(self, probe: Probe) -> bool:
+        """Keep a batch as it is, if it only goes on with the present segment."""
+        idle, batch = self._idle, probe.batch
+        if batch is None or not self._pending or self._blow_ups.has_any:
+            return False
+        steps = idle.steps + len(batch.steps.row_ends)
+        size = idle.rows + len(batch.steps.rows) + steps * self._facts.body_count
+        return self._fits(steps, probe.dt, size) and idle.take(probe, batch, self._pending[-1])
+
+    def _add_idle(self) -> None:
+        if self._idle.steps:
+            idle, self._idle = self._idle, IdleBatches()
+            self._add(idle.joined(self._pending[-1]))
 
     def _add(self, steps: InspectedSteps) -> None:
         """Put steps into the present segment, or into the next if that one is over."""
@@ -219,19 +238,26 @@ class Inspection:
         self._pending_rows += self._size(steps)
 
     def _size(self, steps: InspectedSteps) -> int:
-        return len(steps.rows) + steps.count * self._facts.body_count
+        return steps.row_ends[-1] + steps.count * self._facts.body_count
+
+    def _fits(self, steps: int, dt: float, size: int) -> bool:
+        """Whether no window or segment can be full ahead of the last of so many more steps."""
+        in_window = self._earlier_steps + self._pending_steps + steps - 1
+        return in_window * dt < _WINDOW and self._pending_rows + size <= _MOST_ROWS
 
     def _room_for(self, steps: InspectedSteps) -> int:
-        """Count the first of these steps ahead of whose last no window or segment can be full."""
-        count, in_window = steps.count, self._earlier_steps + self._pending_steps
-        if self._pending_rows + self._size(steps) > _MOST_ROWS:
-            return max(count // 2, 1)
-        if (in_window + count - 1) * steps.dt < _WINDOW:
+        """Return how many of these steps to add first."""
+        count, dt = steps.count, steps.dt
+        if self._fits(count, dt, size := self._size(steps)):
             return count
-        left = [taken for taken in range(count) if (in_window + taken) * steps.dt < _WINDOW]
-        return max(len(left), 1)
+        if not self._fits(1, dt, 0):  # then the next window begins with them
+            return count if (count - 1) * dt < _WINDOW and size <= _MOST_ROWS else 1
+        if not self._fits(1, dt, size):
+            return max(count // 2, 1)
+        return sum(self._fits(taken + 1, dt, 0) for taken in range(count))
 
     def _examine(self, ends_window: bool = True) -> None:
+        self._add_idle()
         if not self._pending:
             return
         segment = Segment(

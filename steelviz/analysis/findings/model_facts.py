@@ -8,9 +8,9 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from steelviz.analysis.findings.finding import amount
-from steelviz.analysis.findings.solids import bounds_of, points_of
+from steelviz.analysis.findings.solids import bounds_of, placed_bounds
 from steelviz.sim.data.geometry import Geometry, ShapeKind
-from steelviz.sim.data.transforms import Array, to_world
+from steelviz.sim.data.transforms import Array
 
 _COLLIDES = 2  # newton.ShapeFlags.COLLIDE_SHAPES
 _SHAPELESS = 0.1  # m, the size of a body that has no shape to measure
@@ -184,9 +184,8 @@ class ModelFacts:
         counted = (shapes.body >= 0) & (self.collides | (shapes.visible & ~has_collider))
         low = np.full((self.body_count, 3), np.inf)
         high = -low
-        for shape in np.flatnonzero(counted & (shapes.kind != ShapeKind.PLANE)).tolist():
-            body, points = shapes.body[shape], points_of(shapes, shape)
-            points = to_world(shapes.pose[shape], points)
-            low[body] = np.minimum(low[body], points.min(axis=0, initial=np.inf))
-            high[body] = np.maximum(high[body], points.max(axis=0, initial=-np.inf))
+        own = np.flatnonzero(counted & (shapes.kind != ShapeKind.PLANE))
+        bounds = placed_bounds(shapes, own)
+        np.minimum.at(low, shapes.body[own], bounds[:, 0])
+        np.maximum.at(high, shapes.body[own], bounds[:, 1])
         return np.where(high > low, high - low, _SHAPELESS)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from steelviz.analysis.findings.steps import joined_rows
 from steelviz.sim.data.row_keys import row_keys
 from steelviz.sim.data.transforms import Array
 from steelviz.sim.measures.data import StepRows
@@ -30,16 +31,13 @@ class StepRow(NamedTuple):
 class SegmentRows:
     """The columns are views of `records`, in which each row is a `LoggedRow`."""
 
-    def __init__(self, batches: Sequence[Array], ends: Sequence[Sequence[int]]) -> None:
+    def __init__(self, pieces: Sequence[Array], ends: Sequence[Sequence[int]]) -> None:
         """`ends` say, for each batch, where the rows of each of its steps end."""
         self._edges = [0]
         for own in ends:
             start = self._edges[-1]
             self._edges += [start + end for end in own]
-        rows = batches[0]
-        if len(batches) > 1:  # as bytes, since NumPy copies records field by field
-            rows = np.concatenate([each.view(np.uint8) for each in batches]).view(rows.dtype)
-        self.records = rows
+        self.records = rows = joined_rows(pieces)
         self.bodies, self.joint, self.angular = rows["bodies"], rows["joint"], rows["angular"]
         self.point, self.direction, self.soft = rows["point"], rows["direction"], rows["soft"]
         self.error, self.impulse, self.residual = rows["error"], rows["impulse"], rows["residual"]
@@ -63,6 +61,10 @@ class SegmentRows:
     def from_step(self, step: int) -> int:
         """Return the first row of this step and the later ones."""
         return self._edges[min(max(step, 0), len(self._edges) - 1)]
+
+    def until(self, step: int) -> "SegmentRows":
+        """Return the rows of the steps before this one."""
+        return SegmentRows([self.records[: self._edges[step]]], [self._edges[1 : step + 1]])
 
     def tendon(self, rows: Array | int) -> Array:
         """Return the tendon of each of these rows, or -1."""

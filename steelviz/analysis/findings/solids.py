@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import ConvexHull
 
 from steelviz.sim.data.geometry import ShapeKind, Shapes
-from steelviz.sim.data.transforms import Array, cross, dot
+from steelviz.sim.data.transforms import Array, cross, dot, to_world
 
 _ENDLESS = 1e4  # m, half the width that is used for an infinite plane
 _CUBE = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
@@ -47,7 +47,7 @@ def points_of(shapes: Shapes, shape: int) -> Array:
 def bounds_of(shapes: Shapes) -> Array:
     """Return the (shapes, 2, 3) least and greatest corner of each shape, in its own frame."""
     forms = np.column_stack([shapes.kind, shapes.mesh, shapes.scale])
-    _, first, form = np.unique(forms, axis=0, return_index=True, return_inverse=True)
+    first, form = _distinct(forms)
     bounds = np.zeros((len(first), 2, 3))
     for index, shape in enumerate(first.tolist()):
         if len(points := points_of(shapes, shape)):
@@ -55,13 +55,30 @@ def bounds_of(shapes: Shapes) -> Array:
     return np.asarray(bounds[form])
 
 
+def placed_bounds(shapes: Shapes, chosen: Array) -> Array:
+    """Return the (chosen, 2, 3) least and greatest corners, each in its body's frame."""
+    forms = np.column_stack([shapes.kind, shapes.mesh, shapes.scale, shapes.pose])
+    first, form = _distinct(forms[chosen])
+    bounds = np.zeros((len(first), 2, 3))
+    for index, shape in enumerate(chosen[first].tolist()):
+        points = to_world(shapes.pose[shape], points_of(shapes, shape))
+        bounds[index] = points.min(axis=0, initial=np.inf), points.max(axis=0, initial=-np.inf)
+    return np.asarray(bounds[form])
+
+
+def _distinct(forms: Array) -> tuple[Array, Array]:
+    """Return the first row of each kind, and each row's kind. Copied worlds have few kinds."""
+    as_bytes = np.ascontiguousarray(forms).view(f"V{forms.shape[1] * forms.itemsize}")[:, 0]
+    return np.unique(as_bytes, return_index=True, return_inverse=True)[1:]
+
+
 def corners_of(bounds: Array) -> Array:
     """Return the (..., 8, 3) corners of boxes that are given as (..., 2, 3)."""
     return np.asarray(bounds[..., (_CUBE > 0.0).astype(int), range(3)])
 
 
-def is_convex(shapes: Shapes, shape: int) -> bool:
-    return bool(shapes.mesh[shape] < 0 or shapes.kind[shape] == ShapeKind.CONVEX_MESH)
+def is_convex(shapes: Shapes, shape: Array | int) -> Array:
+    return np.asarray((shapes.mesh[shape] < 0) | (shapes.kind[shape] == ShapeKind.CONVEX_MESH))
 
 
 def triangles_of(shapes: Shapes, shape: int) -> Array:

@@ -36,17 +36,16 @@ def steps_of_push(segment: Segment, is_soft: Array) -> Array:
 @once_for_a_segment
 def starts_mildly(segment: Segment) -> Array:
     """Return a mask of the bodies whose world starts in this segment with only a mild jolt."""
-    facts, rows = segment.facts, segment.rows
+    facts = segment.facts
     if not segment.is_start:
         return np.zeros(facts.body_count + 1, dtype=np.bool_)
+    rows = segment.rows.until(1)
     world, count = facts.bodies.world.clip(min=0), facts.geometry.world_count
     mover, share = depths(segment, rows)
-    deep = (rows.at == 0) & (share > DEEP)
+    deep = share > DEEP
     scale = np.where(rows.angular, 1.0, facts.length[rows.bodies[:, 0]])
-    outside = (
-        (rows.at == 0)
-        & np.isin(rows.kind, (RowKind.LIMIT, RowKind.CONE_LIMIT))
-        & (-rows.error > OUTSIDE * scale)
+    outside = np.isin(rows.kind, (RowKind.LIMIT, RowKind.CONE_LIMIT)) & (
+        -rows.error > OUTSIDE * scale
     )
     # An object has no legs to yield with, and links that start in each other are built wrong.
     wrong = facts.is_loose[rows.bodies].any(axis=1) | facts.are_one_mechanism(rows.bodies)

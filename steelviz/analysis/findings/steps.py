@@ -6,6 +6,7 @@ from operator import is_
 
 import numpy as np
 
+from steelviz.sim.data.clock import ClockReading
 from steelviz.sim.data.transforms import Array
 from steelviz.sim.engines.engine import EngineWarning
 from steelviz.sim.settings.options import Settings
@@ -42,7 +43,7 @@ class InspectedSteps:
     model: Mapping[str, Array]
     given: Mapping[str, Array]  # the control, and the state that went into the first
     solved: Mapping[str, Array]  # the state that came out of each, with the step first
-    rows: Array  # of all, end to end, each a `LoggedRow`
+    rows: Sequence[Array]  # of all, end to end in one piece or more; each is a `LoggedRow`
     row_ends: Sequence[int]
     tendon_speeds: Array  # (steps, tendons), the mean over each step
     dropped: Array
@@ -71,7 +72,7 @@ class InspectedSteps:
             model=probe.all_given(_MODEL),
             given=probe.all_given(STATE + INPUTS),
             solved={name: probe.solved(name)[None] for name in STATE},
-            rows=rows,
+            rows=[rows],
             row_ends=[len(rows)],
             dropped=dropped,
             usage=usage,
@@ -84,22 +85,45 @@ class InspectedSteps:
     def of_batch(cls, probe: Probe, batch: Batch) -> "InspectedSteps":
         """Return the steps of a probe's batch. Only a Steel engine gives one."""
         states, rows, row_ends = batch.steps
-        first, _, dt, since_step, since_time = batch.clock
-        taken = range(first + 1 - since_step, first + 1 - since_step + len(row_ends))
         return cls(
-            index=first,
-            times=[since_time + steps * dt - dt for steps in taken],
-            dt=dt,
+            index=batch.clock.step,
+            times=_times(batch.clock, len(row_ends)),
+            dt=probe.dt,
             settings=probe.settings,
             by_hand=probe.by_hand,
             mutations=batch.mutations,
             model=probe.all_given(_MODEL),
             given={name: batch.given[name] for name in STATE} | probe.all_given(INPUTS),
-            solved=states,
-            rows=rows,
+            solved=states.arrays(),
+            rows=[rows],
             dropped=NO_ROWS,
-            row_ends=row_ends.tolist(),
+            row_ends=row_ends,
             tendon_speeds=probe.tendon_speeds_in(batch),
+        )
+
+    def followed_by(
+        self, batches: Sequence[Batch], tendon_speeds: Sequence[Array]
+    ) -> "InspectedSteps":
+        """Return the steps of batches that came next, with no input ahead of any of them."""
+        row_ends = [0]
+        for batch in batches:
+            start = row_ends[-1]
+            row_ends += [start + end for end in batch.steps.row_ends]
+        block = np.concatenate([batch.steps.states.block for batch in batches])
+        return InspectedSteps(
+            index=batches[0].clock.step,
+            times=_times(batches[0].clock, len(block)),
+            dt=self.dt,
+            settings=self.settings,
+            by_hand=self.by_hand,
+            mutations=(),
+            model=self.model,
+            given={**self.given, **{name: batches[0].given[name] for name in STATE}},
+            solved=batches[0].steps.states._replace(block=block).arrays(),
+            rows=[batch.steps.rows for batch in batches],
+            row_ends=row_ends[1:],
+            tendon_speeds=np.concatenate(tendon_speeds),
+            dropped=NO_ROWS,
         )
 
     @property
@@ -119,14 +143,16 @@ class InspectedSteps:
             mutations=() if start else self.mutations,
             given={**self.given, **reached},
             solved={name: array[start:stop] for name, array in self.solved.items()},
-            rows=self.rows[first_row : self.row_ends[stop - 1]],
+            rows=_rows_between(self.rows, first_row, self.row_ends[stop - 1]),
             row_ends=[end - first_row for end in self.row_ends[start:stop]],
             tendon_speeds=self.tendon_speeds[start:stop],
         )
 
     def edits_since(self, earlier: "InspectedSteps") -> list[str]:
         """The model's arrays whose values differ."""
-        if all(map(is_, self.model.values(), earlier.model.values())):
+        if self.model is earlier.model or all(
+            map(is_, self.model.values(), earlier.model.values())
+        ):
             return []
         return [
             name
@@ -145,3 +171,26 @@ class InspectedSteps:
         """Whether the two can share a segment."""
         alike = self.settings is earlier.settings or self.settings == earlier.settings
         return alike and self.by_hand == earlier.by_hand and not self.edits_since(earlier)
+
+
+def _times(clock: ClockReading, count: int) -> list[float]:
+    """Return the times at which the next steps start."""
+    first, _, dt, since_step, since_time = clock
+    taken = range(first + 1 - since_step, first + 1 - since_step + count)
+    return [since_time + steps * dt - dt for steps in taken]
+
+
+def _rows_between(pieces: Sequence[Array], start: int, stop: int) -> list[Array]:
+    kept = []
+    for piece in pieces:
+        if start < len(piece) and stop > 0:
+            kept.append(piece[max(start, 0) : stop])
+        start, stop = start - len(piece), stop - len(piece)
+    return kept or [NO_ROWS]
+
+
+def joined_rows(pieces: Sequence[Array]) -> Array:
+    if len(pieces) == 1:
+        return pieces[0]
+    # As bytes, since NumPy copies records field by field.
+    return np.concatenate([piece.view(np.uint8) for piece in pieces]).view(NO_ROWS.dtype)

@@ -13,6 +13,7 @@ from steelviz.sim.data.geometry import Geometry
 from steelviz.sim.engines.phase_timer import PhaseTimer
 from steelviz.sim.engines.registry import engine_module
 from steelviz.sim.errors import InputError
+from steelviz.sim.recording.step_log import StackedArrays
 from steelviz.sim.settings.options import Settings
 from steelviz.sim.settings.overrides import SOFTNESS
 from steelviz.sim.state.contact_table import NO_CONTACTS, Packed
@@ -50,9 +51,9 @@ class IdleSteps(NamedTuple):
 class SoundSteps(NamedTuple):
     """Steps in a row that left the state finite and dropped nothing, with their rows."""
 
-    states: Arrays  # as each step left them, with the step as the first axis
+    states: StackedArrays  # as each step left them
     rows: NDArray[np.void]  # end to end, each a `LoggedRow`
-    row_ends: NDArray[np.int32]  # for each step
+    row_ends: list[int]  # for each step
 
 
 class EngineWarning(NamedTuple):

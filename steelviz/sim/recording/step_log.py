@@ -9,7 +9,7 @@ device tells that, so the host need not look into a sound step.
 # To mypy, Warp's decorators are Any.
 # mypy: disallow-untyped-decorators=false, warn-return-any=false, disable-error-code=empty-body
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -36,6 +36,26 @@ class _Column(NamedTuple):
     words: slice
     shape: tuple[int, ...]
     is_flags: bool
+
+
+class StackedArrays(NamedTuple):
+    """Arrays of floats in several steps, side by side in one read-only block."""
+
+    block: NDArray[np.float32]  # (steps, words)
+    columns: Mapping[str, _Column]
+    names: Sequence[str]
+
+    def arrays(self) -> dict[str, NDArray[np.float32]]:
+        """Return a view of each, with the step as first axis."""
+        block, start, arrays = self.block, self.columns[self.names[0]].words.start, {}
+        for name in self.names:
+            span, shape, _ = self.columns[name]
+            own = block[:, span.start - start : span.stop - start]
+            arrays[name] = own.reshape(len(block), *shape)
+        return arrays
+
+    def values(self) -> Iterable[NDArray[np.float32]]:
+        return self.arrays().values()
 
 
 class LoggedSteps:
@@ -66,16 +86,12 @@ class LoggedSteps:
             arrays[name] = array
         return arrays
 
-    def stacked(self, names: Sequence[str], steps: int) -> dict[str, NDArray[np.float32]]:
-        """Return neighbouring arrays of floats in the first steps, with the step as first axis."""
+    def stacked(self, names: Sequence[str], steps: int) -> StackedArrays:
+        """Return neighbouring arrays of floats in the first steps."""
         start = self._columns[names[0]].words.start
         block = self._floats[:steps, start : self._columns[names[-1]].words.stop].copy()
         block.setflags(write=False)
-        arrays = {}
-        for name in names:
-            span, shape, _ = self._columns[name]
-            arrays[name] = block[:, span.start - start : span.stop - start].reshape(steps, *shape)
-        return arrays
+        return StackedArrays(block, self._columns, names)
 
     def greatest(self, name: str, steps: int) -> list[float]:
         """Return the greatest float of an array in each of the first steps, and at least 0."""

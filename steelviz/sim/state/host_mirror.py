@@ -49,6 +49,7 @@ class HostMirror:
         self._arrays: dict[str, wp.array] = {}
         self._copies: dict[str, NDArray[Any]] = {}
         self._built: dict[str, NDArray[Any]] = {}
+        self._all_built: dict[tuple[str, ...], Arrays] = {}
         self._positions: dict[str, NDArray[np.int32]] = {}
         self._changed = set(STATE)
         self._unsent: set[str] = set()
@@ -78,6 +79,12 @@ class HostMirror:
         if name not in self._built:
             self.read(name)
         return self._built[name]
+
+    def all_built(self, names: tuple[str, ...]) -> Arrays:
+        """Return `built` of each of these arrays."""
+        if names not in self._all_built:
+            self._all_built[names] = {name: self.built(name) for name in names}
+        return self._all_built[names]
 
     def changed(self) -> Arrays:
         """The state, and every other array that may differ from the model as it was built."""

@@ -66,10 +66,13 @@ class Probe:
         """An array of the state as the solve left it, before anything else wrote to it."""
         return self._simulation.solve.solved[name]
 
-    def all_given(self, names: Sequence[str]) -> dict[str, NDArray[Any]]:
+    def all_given(self, names: tuple[str, ...]) -> dict[str, NDArray[Any]]:
         """Return `given` of each of these arrays."""
-        given, built = self._simulation.solve.given, self._simulation.mirror.built
-        return {name: given[name] if name in given else built(name) for name in names}
+        arrays = dict(self._simulation.mirror.all_built(names))
+        for name, array in self._simulation.solve.given.items():
+            if name in arrays:
+                arrays[name] = array
+        return arrays
 
     def tendon_speeds(self) -> NDArray[Any]:
         """Return the mean of each tendon's speeds before and after the solve."""
@@ -80,9 +83,9 @@ class Probe:
 
     def tendon_speeds_in(self, batch: Batch) -> NDArray[Any]:
         """Return `tendon_speeds` of each step of its batch."""
-        states, _, row_ends = batch.steps
         if not self.geometry.tendons.label:
-            return np.zeros((len(row_ends), 0))
+            return np.zeros((len(batch.steps.row_ends), 0))
+        states = batch.steps.states.arrays()
         each = zip(*states.values(), strict=True)
         return self._mean_speeds([batch.given, *(dict(zip(states, s, strict=True)) for s in each)])
 

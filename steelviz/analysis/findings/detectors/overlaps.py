@@ -8,6 +8,7 @@ from steelviz.analysis.findings.detection import Detection, graded, place_of_dof
 from steelviz.analysis.findings.finding import Figure, Severity, amount
 from steelviz.analysis.findings.levers import axis_inertias, row_efforts
 from steelviz.analysis.findings.segment import Segment
+from steelviz.analysis.findings.segment_rows import SegmentRows
 from steelviz.analysis.findings.starts import DEEP, depths, starts_mildly, steps_of_push
 from steelviz.sim.data.transforms import Array, dot
 from steelviz.sim.data.world_labels import copies_of
@@ -27,12 +28,13 @@ def overlap_at_start(segment: Segment) -> Iterator[Detection]:
     """Detect overlaps at step 0, and wherever a write has put a dynamic body."""
     if segment.is_undisturbed or not segment.placed.any():
         return
-    rows, facts = segment.rows, segment.facts
+    last = int(np.flatnonzero(segment.placed.any(axis=1))[-1])
+    rows, facts = segment.rows.until(last + 1), segment.facts
     body, share = depths(segment, rows)
     share = share * segment.placed[rows.at[:, None], rows.bodies].any(axis=1)
     if not share.any():
         return
-    kicked = _kicked_dofs(segment, share)
+    kicked = _kicked_dofs(segment, rows, share)
     parting, soft = np.full(len(share), np.inf), np.flatnonzero(rows.soft & (share > 0.0))
     parting[soft] = dot(segment.relative_velocity(soft), rows.direction[soft]) / segment.dt
     faulty = ((share > DEEP) & (parting > _THROWS)) | (kicked >= 0)
@@ -60,9 +62,9 @@ def overlap_at_start(segment: Segment) -> Iterator[Detection]:
     )
 
 
-def _kicked_dofs(segment: Segment, share: Array) -> Array:
+def _kicked_dofs(segment: Segment, rows: SegmentRows, share: Array) -> Array:
     """For each row that parts two links of one tree, the DOF that it sets going the most, or -1."""
-    facts, rows = segment.facts, segment.rows
+    facts = segment.facts
     kicked = np.full(len(share), -1)
     trees = facts.tree[rows.bodies]
     own = np.flatnonzero((rows.at == 0) & (share > _KICKS_FROM) & (trees[:, 0] == trees[:, 1]))
@@ -93,12 +95,14 @@ class JammedJoints:
         if not (segment.is_start or len(self._pairs)):
             return
         facts, rows = segment.facts, segment.rows
-        code = (rows.bodies + 1) @ (facts.body_count + 1, 1)
         if segment.is_start:
-            own = (rows.at == 0) & (depths(segment, rows)[1] > _JAMS_FROM)
-            own &= facts.are_one_mechanism(rows.bodies)
-            self._pairs, pair = np.unique(code[own], return_inverse=True)
-            self._depths = segment.greatest(0 * pair, pair, -rows.error[own], len(self._pairs))[0]
+            first = rows.until(1)
+            own = (depths(segment, first)[1] > _JAMS_FROM) & facts.are_one_mechanism(first.bodies)
+            self._pairs, pair = np.unique(_codes(segment, first.bodies[own]), return_inverse=True)
+            self._depths = segment.greatest(0 * pair, pair, -first.error[own], len(self._pairs))[0]
+            if not len(self._pairs):
+                return
+        code = _codes(segment, rows.bodies)
         normal = np.flatnonzero(np.isin(code, self._pairs) & (rows.kind == RowKind.CONTACT))
         pair = np.searchsorted(self._pairs, code[normal])
         depth = segment.greatest(rows.at[normal], pair, -rows.error[normal], len(self._pairs))
@@ -139,6 +143,10 @@ class JammedJoints:
         )
 
 
+def _codes(segment: Segment, pairs: Array) -> Array:
+    return np.asarray((pairs + 1) @ (segment.facts.body_count + 1, 1))
+
+
 def _filters(segment: Segment, pairs: Array) -> Settings:
     """Return filters for overlapping links of one mechanism, which are not meant to collide."""
     facts, pairs = segment.facts, np.unique(pairs, axis=0)
@@ -147,10 +155,10 @@ def _filters(segment: Segment, pairs: Array) -> Settings:
 
 def _lifts(segment: Segment) -> list[Settings]:
     """Return start positions that lift each floating tree clear. The lower of two stays put."""
-    rows, facts = segment.rows, segment.facts
     if not segment.is_start:
         return []
-    contacts = np.flatnonzero((rows.at == 0) & (rows.kind == RowKind.CONTACT))
+    rows, facts = segment.rows.until(1), segment.facts
+    contacts = np.flatnonzero(rows.kind == RowKind.CONTACT)
     pairs, normal = rows.bodies[contacts], rows.direction[contacts].astype(np.float64)
     upper = (normal[:, facts.geometry.up_axis] < 0.0).astype(int)
     upper = np.where(facts.floats[pairs].all(axis=1), upper, facts.floats[pairs[:, 1]])

@@ -51,12 +51,7 @@ class Tunnelling:
         self._shapes = shapes = facts.geometry.shapes
         self._triangles = cache(partial(solids.triangles_of, shapes))
         self._entries: dict[tuple[int, int], _Entry] = {}
-        self._bounds = np.zeros((len(shapes.kind), 2, 3))  # in each shape's frame
-        convex = np.zeros(len(shapes.kind), dtype=np.bool_)
-        for shape in np.unique(pairs):
-            points = solids.points_of(shapes, shape)
-            self._bounds[shape] = points.min(axis=0), points.max(axis=0)
-            convex[shape] = solids.is_convex(shapes, shape)
+        self._bounds = facts.shape_bounds
         self._centre = to_world(shapes.pose, self._bounds.mean(axis=1))
         corners = self._bounds[:, _BOX, range(3)]
         sides = np.ptp(to_world(shapes.pose[:, None], corners), axis=1)
@@ -66,11 +61,11 @@ class Tunnelling:
 
         mover, wall = np.vstack([pairs, pairs[:, ::-1]]).T
         # The centre of a ring is not in it, and may pass a peg. It cannot pass a plane.
-        counts = convex[mover] | (shapes.kind[wall] == ShapeKind.PLANE)
+        counts = solids.is_convex(shapes, mover) | (shapes.kind[wall] == ShapeKind.PLANE)
         counts &= shapes.kind[mover] != ShapeKind.PLANE
         counts &= facts.responds[shapes.body[mover]] | facts.responds[shapes.body[wall]]
         self._pairs = mover[counts].astype(np.int32), wall[counts].astype(np.int32)
-        self._paired = np.union1d(*self._pairs).astype(np.int64)
+        self._paired = np.flatnonzero(np.bincount(np.concatenate(self._pairs)))
 
     def __call__(self, segment: Segment) -> Iterator[Detection]:
         if not len(self._paired):
