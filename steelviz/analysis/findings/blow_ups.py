@@ -99,7 +99,7 @@ class BlowUps:
 
     def of_sound_worlds(self, detections: Iterable[Detection]) -> Iterator[Detection]:
         """Leave out what was seen in the worlds that were put at rest within this window."""
-        if not self._in_window.any():
+        if self._in_window is self._none:
             yield from detections
             return
         is_made_up = np.append(self._in_window[self._index.body], False)

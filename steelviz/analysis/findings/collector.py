@@ -125,6 +125,8 @@ class FindingCollector:
         entry.bodies |= {new.facts.body_name(b): None for b in sorted(seen.bodies) if b >= 0}
         if new.onset < entry.onset:
             entry.onset, entry.time = new.onset, new.time
+        if entry is new or seen.score > entry.worst.score:
+            new.worst = seen = replace(seen, remedies=list(seen.remedies))
         if seen.score > entry.worst.score:
             growth = seen.score - entry.worst.score
             entry.rise = max(entry.rise, (growth, new.worst_step, new.worst_time))

@@ -36,7 +36,8 @@ class Detection:
     worlds: Iterable[int] = ()  # those that have it, besides the worlds of these bodies
     is_first_only: bool = False  # its detector has not looked on for other bodies that have it
     not_caused_by: Sequence[str] = ()  # the kinds of fault that its own rows rule out
-    remedies: Sequence[Settings] = ()  # the cheapest and least drastic first
+    # The cheapest and least drastic first. A generator is run only for the worst so far.
+    remedies: Iterable[Settings] = ()
 
 
 class Detector(Protocol):

@@ -30,6 +30,9 @@ Observe = Callable[[Probe], None]
 
 _WINDOW = 0.5  # s
 _MOST_ROWS = 500_000  # and bodies, summed over a segment's steps: about 100 MB of work
+# Python runs a detector much faster for the second time in a row than after the steps of a segment.
+_GROUP = 8  # segments
+_GROUP_ROWS = 150_000  # and bodies; more would not stay in a CPU's cache
 _STEPS_PER_REPORT = 16
 _UNJUDGED_PER_REPORT = 64
 
@@ -62,14 +65,17 @@ class Inspection:
         self._pending_steps = self._pending_rows = 0
         self._idle = IdleBatches()  # which come after the pending steps
         self._earlier_steps = 0  # of the present window, which the detectors have seen
+        self._group: list[Segment] = []  # which the detectors have yet to see
+        self._is_watched = True  # the caller looks at the collector before the end
         self._work = self._pass()
         self._done = False
 
     def proceed(
-        self, what: str, progress: Progress | None, enough: Callable[[], bool] = lambda: False
+        self, what: str, progress: Progress | None, enough: Callable[[], bool] | None = None
     ) -> None:
         """Go on to the end, or until there is `enough` in the collector."""
-        while not (self._done or enough()):
+        self._is_watched = enough is not None
+        while not (self._done or (enough and enough())):
             step = next(self._work, None)
             self._done = step is None
             if progress and step is not None:
@@ -102,6 +108,7 @@ class Inspection:
 
     def findings(self) -> list[Finding]:
         """Return the findings, with a warning if any steps could not be judged."""
+        self._judge()
         spans = range(self._first, self._judged.start), range(self._judged.stop, self._first_kept)
         missed = [span for span in spans if span]
         own = self._run.spec.kind.remedies
@@ -170,6 +177,7 @@ class Inspection:
     def _take_model(self, run: Run) -> None:
         """Start new detectors, for the bodies that the run has at its present step."""
         self._geometry = geometry = run.geometry
+        self._mirror = run.simulation.mirror
         bodies = replace(geometry.bodies, kinematic=kinematic_under(geometry, run.settings))
         self._facts = ModelFacts(replace(geometry, bodies=bodies), run.probe().read("shape_flags"))
         self._detectors = [self._blow_ups.watch(self._facts), *new_detectors(run, self._facts)]
@@ -230,7 +238,7 @@ class Inspection:
             last = self._pending[-1]
             is_full = (self._earlier_steps + self._pending_steps) * last.dt >= _WINDOW
             if is_full or not steps.continues(last):
-                self._examine()
+                self._examine(may_wait=True)
             elif self._pending_rows >= _MOST_ROWS or not steps.follows(last):
                 self._examine(ends_window=False)
         self._pending.append(steps)
@@ -256,9 +264,11 @@ class Inspection:
             return max(count // 2, 1)
         return sum(self._fits(taken + 1, dt, 0) for taken in range(count))
 
-    def _examine(self, ends_window: bool = True) -> None:
+    def _examine(self, ends_window: bool = True, may_wait: bool = False) -> None:
+        """End the present segment, and judge it unless it may wait for the next few."""
         self._add_idle()
         if not self._pending:
+            self._judge()
             return
         segment = Segment(
             self._facts,
@@ -268,17 +278,30 @@ class Inspection:
             earlier_steps=self._earlier_steps,
             ends_window=ends_window,
             of_model=self._of_model,
+            surface_velocities=self._mirror.read("shape_surface_velocity"),
         )
         self._of_model = segment.of_model
         self._earlier_steps = 0 if ends_window else segment.window_steps
         last = self._pending[-1]
         self._before, self._pending = last.between(last.count - 1, last.count), []
+        self._group.append(segment)
+        is_full = len(self._group) >= min(_GROUP, _GROUP_ROWS // max(self._pending_rows, 1))
         self._pending_steps = self._pending_rows = 0
-        found = [seen for detector in self._detectors for seen in detector(segment)]
-        found = [seen for seen in found if applies_to(seen.code, self._run)]
-        self.collector.enter(segment, self._blow_ups.of_sound_worlds(found))
+        # Detectors read the run itself when they meet a new model.
+        is_due = self._is_watched or segment.is_new_model or self._blow_ups.has_any
+        if is_full or is_due or not may_wait:
+            self._judge()
         if ends_window:
             self._blow_ups.end_window()
+
+    def _judge(self) -> None:
+        group, self._group = self._group, []
+        for detector in self._detectors:
+            for segment in group:
+                if found := [
+                    seen for seen in detector(segment) if applies_to(seen.code, self._run)
+                ]:
+                    self.collector.enter(segment, self._blow_ups.of_sound_worlds(found))
 
     def _conclude(self) -> None:
         timeline = self._run.timeline

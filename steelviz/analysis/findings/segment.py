@@ -26,6 +26,7 @@ from steelviz_solver import RowKind, Usage
 from steelviz_solver.data.records import new_records
 
 _T = TypeVar("_T")
+_NO_SHAPES = np.zeros((0, 3))
 _KINDS = max(RowKind) + 1
 _TOUCH = new_records(Touch, 0).dtype
 
@@ -62,12 +63,13 @@ class Segment:
         earlier_steps: int = 0,
         ends_window: bool = True,
         of_model: dict[object, Any] | None = None,
+        surface_velocities: Array = _NO_SHAPES,
     ) -> None:
         """`before` is the one step before them.
 
         `midway` says that the run is cut from a longer one, so its step 0 is not a start.
         `earlier_steps` are those of its window that came in the segments before it. `of_model` is
-        that of the segment before.
+        that of the segment before. `surface_velocities` are the shapes', as the segment ends.
         """
         self.facts, self.batches, self.before = facts, batches, before
         first = batches[0]
@@ -79,6 +81,7 @@ class Segment:
         self.window_steps = earlier_steps + self.count  # so far
         self.window_seconds = self.window_steps * self.dt
         self.settings, self.model, self.by_hand = first.settings, first.model, first.by_hand
+        self.surface_velocities = surface_velocities
         self.is_steel = first.is_steel
         self.mutations = first.mutations  # an edit that changes anything starts a segment
         # Whether the model or the settings differ from those of the segment before.

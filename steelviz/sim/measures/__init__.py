@@ -5,6 +5,6 @@ They run on the CPU, where the steps of every engine, replay and script end up. 
 module, which only a check compiles. Its hash covers them all, so all are imported here.
 """
 
-from steelviz.sim.measures import axes, bodies, contacts, energy, gait, paths, rows, running
+from steelviz.sim.measures import axes, bodies, contacts, energy, gait, levers, paths, rows, running
 
-__all__ = ["axes", "bodies", "contacts", "energy", "gait", "paths", "rows", "running"]
+__all__ = ["axes", "bodies", "contacts", "energy", "gait", "levers", "paths", "rows", "running"]

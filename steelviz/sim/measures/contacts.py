@@ -137,3 +137,72 @@ def measure_parting(
         mean = wp.vec3d(total[0], total[1], total[2]) / total[3]
         if is_held[pair] and wp.length_sq(mean) - wp.length_sq(parted[body]) > ZERO:
             parted[body] = mean
+
+
+@wp.struct
+class Grip:
+    """What fingers do to a loose body in one step. Each sum is over their contacts."""
+
+    load: wp.float64  # Σ λ
+    push: wp.vec3d  # Σ λ·n
+    slip: wp.vec3d  # Σ λ·v, of the body over the finger
+    twist: wp.vec3d  # Σ λ·ω, likewise and about the normal
+
+
+@wp.struct
+class Hold:
+    """What a body carries from step to step while it is pinched."""
+
+    slipped: wp.vec3d  # m
+    turned: wp.vec3d  # rad
+    age: int  # steps
+
+
+@HostKernel
+def measure_grasps(
+    steps: Steps,
+    touches: wp.array[Touch],
+    is_loose: wp.array[bool],
+    opposed: wp.float64,  # the pushes of a pinch cancel to less than this share of their sum
+    settled: wp.float64,  # s of a pinch, after which its slip counts
+    holds: wp.array[Hold],  # carried
+    grips: wp.array[Grip],  # scratch for each body, all zero
+    pinches: wp.array2d[wp.vec4d],  # (steps, bodies): load, speed of slip, slip and turn so far
+) -> None:
+    index = int(0)
+    for step in range(pinches.shape[0]):
+        while index < touches.shape[0]:
+            touch = touches[index]
+            if touch.at != step:
+                break
+            index += 1
+            first, second = touch.bodies[0], touch.bodies[1]
+            if (
+                touch.impulse > 0.0
+                and wp.min(first, second) >= 0
+                and is_loose[first] != is_loose[second]
+            ):
+                body = wp.where(is_loose[first], first, second)
+                load = wp.float64(touch.impulse)
+                signed, normal = wp.where(is_loose[first], load, -load), wp.vec3d(touch.normal)
+                spin = wp.spatial_bottom(
+                    steps.solved.body_qd[step, first] - steps.solved.body_qd[step, second]
+                )
+                grip = grips[body]
+                grip.load += load
+                grip.push += signed * normal
+                grip.slip += signed * touch.slip
+                grip.twist += signed * wp.dot(wp.vec3d(spin), normal) * normal
+                grips[body] = grip
+        for body in range(pinches.shape[1]):
+            grip = grips[body]
+            hold = Hold()
+            if wp.length(grip.push) < opposed * grip.load:
+                hold.age = holds[body].age + 1
+                if wp.float64(hold.age) * steps.dt > settled:
+                    hold.slipped = holds[body].slipped + steps.dt * grip.slip / grip.load
+                    hold.turned = holds[body].turned + steps.dt * grip.twist / grip.load
+                speed, slipped = wp.length(grip.slip) / grip.load, wp.length(hold.slipped)
+                pinches[step, body] = wp.vec4d(grip.load, speed, slipped, wp.length(hold.turned))
+            holds[body] = hold
+            grips[body] = Grip()

@@ -60,7 +60,6 @@ class _Event:
 
 class Gait:
     def __init__(self, run: Run, facts: ModelFacts) -> None:
-        self._mirror = run.simulation.mirror
         self._roots = _roots(run, facts)
         robot = np.full(len(facts.tree), -1)
         robot[facts.tree[self._roots]] = np.arange(len(self._roots))
@@ -156,9 +155,7 @@ class Gait:
     def _slips(self, segment: Segment, is_up: Array) -> Iterator[Detection]:
         facts, touches, robot = segment.facts, segment.touches, self._robot[:-1]
         is_belt = np.zeros(facts.body_count + 1, dtype=np.bool_)
-        is_belt[
-            facts.geometry.shapes.body[self._mirror.read("shape_surface_velocity").nonzero()[0]]
-        ] = True
+        is_belt[facts.geometry.shapes.body[segment.surface_velocities.nonzero()[0]]] = True
         shape = segment.count, facts.body_count
         share, landed, skids = np.zeros(shape), np.zeros(shape, np.int32), np.zeros(is_up.shape)
         measure_stances(

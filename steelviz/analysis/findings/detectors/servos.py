@@ -5,8 +5,9 @@ it stays there: a limit, another link of the robot, or a weight.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -64,7 +65,7 @@ class _Stall:
         impulses = np.bincount(efforts.axis, efforts.impulse * among, len(self.error))
         return self.share(impulses / seconds)
 
-    @property
+    @cached_property
     def excess(self) -> Array:
         facts = self.segment.facts
         return np.asarray(np.abs(self.error) / facts.axis_scale)
@@ -78,7 +79,7 @@ class _Stall:
         return Figure(_DISTANCE, *travel)
 
     def detection(
-        self, code: str, chosen: Array, serious: Array, text: str, remedies: list[Settings]
+        self, code: str, chosen: Array, serious: Array, text: str, remedies: Iterable[Settings]
     ) -> Detection:
         segment, axis = self.segment, self.worst(chosen, serious)
         facts = segment.facts
@@ -226,15 +227,20 @@ def _blocked(stall: _Stall, chosen: Array, efforts: RowEfforts, pushes: Array) -
 
 def _weights(segment: Segment) -> Array:
     """Return each axis's load: the weight of its links and what they carry, and applied forces."""
-    facts, model, touches = segment.facts, segment.model, segment.touches
-    at, bodies = segment.count - 1, np.arange(facts.body_count)
-    mass = model["body_mass"] * (model["steel.disable_gravity"] == 0)
-    forces = mass[:, None] * model["gravity"][facts.bodies.world].astype(np.float64)
-    forces += segment.given["body_f"][at, :, :3]
-    centres = segment.centres[at].astype(np.float64)
+    facts, at = segment.facts, segment.count - 1
+    forces = segment.packed_model.weight + segment.given["body_f"][at, :, :3]
+    bodies = _bearers(segment) if facts.has_loose else np.arange(facts.body_count)
+    applied = segment.given["joint_f"][at, facts.axes]
+    return np.asarray(force_efforts(segment, at, bodies, forces) + applied)
 
-    # A loose object's weight falls on the last link from which all that it touches hangs.
-    pairs = np.unique(touches.bodies[touches.at == at], axis=0)
+
+def _bearers(segment: Segment) -> Array:
+    """Return the body that bears each one's weight in the last step.
+
+    A loose object's weight falls on the last link from which all that it touches hangs.
+    """
+    facts, touches = segment.facts, segment.touches
+    pairs = np.unique(touches.bodies[touches.at == segment.count - 1], axis=0)
     pairs = np.vstack([pairs, pairs[:, ::-1]])
     bearers: dict[int, list[int]] = {}
     for load, link in pairs[facts.is_loose[pairs[:, 0]]].tolist():
@@ -244,9 +250,7 @@ def _weights(segment: Segment) -> Array:
         bearers[facts.link[load]] = [b for b in bearers.get(facts.link[load], chain) if b in chain]
     bearer = np.full(facts.body_count + 1, -1)
     bearer[list(bearers)] = [chain[0] for chain in bearers.values()]
-    bodies = np.where(facts.is_loose[:-1], bearer[facts.link[:-1]], bodies)
-    applied = segment.given["joint_f"][at, facts.axes]
-    return np.asarray(force_efforts(segment, at, bodies, centres, forces) + applied)
+    return np.where(facts.is_loose[:-1], bearer[facts.link[:-1]], np.arange(facts.body_count))
 
 
 def _sagging(stall: _Stall, hangs: Array, stands: Array) -> Detection:
@@ -254,13 +258,19 @@ def _sagging(stall: _Stall, hangs: Array, stands: Array) -> Detection:
     facts, model = segment.facts, segment.model
     serious = stall.excess > np.where(hangs, _FAR, _SQUAT)
     axis = stall.worst(chosen, serious)
-    dof, inertia = facts.axes[axis], axis_inertias(segment, segment.count - 1)
+    dof = facts.axes[axis]
     gain = facts.dof_amount(dof, model["joint_target_ke"][dof], "N/m", "N·m/rad")
     text = (
         f"sags, and rests {stall.figure(axis)} from its target: a stiffness of {gain} is too low "
         f"a gain for the {facts.dof_amount(dof, abs(stall.force[axis]), 'N', 'N·m')} that "
         f"{'its load' if hangs[axis] else 'the robot'} weighs on it."
     )
+    return stall.detection("servo-sag", chosen, serious, text, _stiffer_servos(stall, chosen, axis))
+
+
+def _stiffer_servos(stall: _Stall, chosen: Array, axis: int) -> Iterator[Settings]:
+    segment = stall.segment
+    facts, model, inertia = segment.facts, segment.model, axis_inertias(segment, segment.count - 1)
 
     def stiffer(axes: Array, aim: float) -> Settings:
         remedy = {}
@@ -275,8 +285,5 @@ def _sagging(stall: _Stall, hangs: Array, stands: Array) -> Detection:
     # Once these joints hold, the arm is in another pose, where others may bear more.
     tree = facts.tree[facts.dof_body[facts.axes]]
     servos = np.isin(tree, tree[chosen]) & (model["joint_target_ke"][facts.axes] > 0.0)
-    remedies = [
-        stiffer(np.flatnonzero(chosen), _CLOSE),
-        stiffer(np.flatnonzero(servos), _CLOSE / 4.0),
-    ]
-    return stall.detection("servo-sag", chosen, serious, text, remedies)
+    yield stiffer(np.flatnonzero(chosen), _CLOSE)
+    yield stiffer(np.flatnonzero(servos), _CLOSE / 4.0)
