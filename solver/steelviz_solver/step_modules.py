@@ -7,16 +7,21 @@ import newton
 import warp as wp
 
 from steelviz_solver import observe, world_stages
+from steelviz_solver.contacts import gather
 from steelviz_solver.data import cache
-from steelviz_solver.dynamics import predict
+from steelviz_solver.dynamics import integrate, predict
 from steelviz_solver.rows import listing
 from steelviz_solver.solve import gpu, sweep
 from steelviz_solver.solver import SolverSteel
+from steelviz_solver.threads import pool
 
-# Those that a new solver, its observables and its report need, before any step.
-FIRST_MODULES = tuple(wp.get_module(module.__name__) for module in (observe, listing, cache))
-# Each of these takes several times as long to compile as any other.
-_SLOWEST = tuple(module.__name__ for module in (sweep, gpu, world_stages, predict))
+# The slowest to compile come first. The short ones then fill the time until all processes end.
+_SLOWEST = (sweep, gpu, world_stages, predict, integrate, gather)
+# Those that every model needs on a CPU. A new solver needs the three short ones before any step.
+FIRST_MODULES = tuple(
+    wp.get_module(module.__name__)
+    for module in (sweep, world_stages, observe, listing, cache, predict, integrate, gather)
+)
 
 
 def step_modules(
@@ -39,10 +44,6 @@ def step_modules(
             modules[kernel.module] = None
 
     list(replace(step, record=note).stages())
-    return sorted(modules, key=_rank)
-
-
-def _rank(module: wp.Module) -> tuple[int, bool]:
-    """Flags of its own put a module early, so that few processes need their precompiled header."""
-    place = _SLOWEST.index(module.name) if module.name in _SLOWEST else len(_SLOWEST)
-    return place, module.options["cpu_compiler_flags"] is None
+    places = {module.__name__: place for place, module in enumerate(_SLOWEST)}
+    listed = sorted(modules, key=lambda module: places.get(module.name, len(places)))
+    return [*listed, wp.get_module(pool.__name__)] if solver.device.is_cpu else listed

@@ -2,6 +2,7 @@
 
 import os
 import uuid
+from pathlib import Path
 
 import newton
 import numpy as np
@@ -9,10 +10,11 @@ import pytest
 import warp as wp
 
 from steelviz.sim.engines import warmup
+from steelviz.sim.engines.collider import Collider
 from steelviz.sim.state import kinematics
 from steelviz.sources.opening import open_source
 from steelviz_solver import SolverSteel, using_threads
-from steelviz_solver.step_modules import step_modules
+from steelviz_solver.step_modules import FIRST_MODULES, step_modules
 
 
 def new_modules(count):
@@ -28,6 +30,8 @@ def new_modules(count):
 @pytest.fixture
 def cpu(tmp_path, monkeypatch):
     device = wp.get_device("cpu")
+    with warmup.compiling([], device):  # ends what an earlier test has begun ahead
+        pass
     monkeypatch.setattr(wp.config, "kernel_cache_dir", str(tmp_path))
     return device
 
@@ -46,6 +50,28 @@ def test_missing_modules_are_compiled_once(cpu, threads):
     for kernel in kernels:
         wp.launch(kernel, 1, [out := wp.zeros(1, int, cpu)], device=cpu)
         assert out.numpy()[0] == 7
+
+
+@pytest.mark.parametrize("threads", [1, 2, 4])
+def test_what_was_begun_ahead_is_not_compiled_again(cpu, threads, monkeypatch, tmp_path):
+    own, *modules = (kernel.module for kernel in new_modules(6))
+    load, log = wp.Module.load, tmp_path / "loads"
+
+    def noting(module, *arguments, **keywords):
+        with log.open("a") as file:
+            file.write(f"{module.name} {os.getpid()}\n")
+        return load(module, *arguments, **keywords)
+
+    monkeypatch.setattr(wp.Module, "load", noting)
+    with using_threads(threads):
+        for _ in range(2):  # as for each variant of a scene
+            warmup.compile_ahead(modules[:3], cpu)
+        with warmup.compiling(modules, cpu, own=[own]):
+            assert warmup.is_compiled(own, cpu)
+    names, processes = zip(*map(str.split, log.read_text().splitlines()), strict=True)
+    assert sorted(names) == sorted(module.name for module in (own, *modules))
+    assert all(warmup.is_compiled(module, cpu) for module in modules)
+    assert not any(Path("/proc", each).exists() for each in {*processes} - {str(os.getpid())})
 
 
 def test_what_a_dying_process_leaves_is_compiled_at_its_launch(cpu, monkeypatch):
@@ -78,8 +104,33 @@ def test_the_listed_modules_are_those_that_a_step_launches(scene, monkeypatch):
 
     monkeypatch.setattr(wp, "launch", noting)
     solver.step(*arguments)
-    assert {module.name for module in listed} == launched - {"steelviz_solver.threads.pool"}
+    assert {module.name for module in listed} == launched
     assert listed[0].name == "steelviz_solver.solve.sweep"
+    before_any_step = {"observe", "listing", "cache"}
+    assert {
+        module.name.split(".")[-1] for module in {*FIRST_MODULES} - {*listed}
+    } == before_any_step
+
+
+def test_the_listed_collision_modules_are_those_that_are_launched(monkeypatch):
+    mirror = open_source("loop-closure", [0], device="cpu")[0].simulation.mirror
+    collider, launched, launch = Collider(mirror, None, "disabled", None), set(), wp.launch
+    [convex], beside = collider.modules()
+    listed = {module.get_module_identifier(1) for module in (convex, *beside)}
+
+    def noting(kernel, *others, **keywords):
+        launch(kernel, *others, **keywords)
+        launched.add(kernel.module.get_module_identifier(1))
+
+    monkeypatch.setattr(wp, "launch", noting)
+    collider.ready()
+    assert "gjk" in convex.name
+    assert listed <= launched
+
+
+def test_a_model_with_no_convex_pair_lists_no_module_for_them():
+    mirror = open_source("restitution", [0], device="cpu")[0].simulation.mirror
+    assert Collider(mirror, None, "disabled", None).modules() == ([], [])
 
 
 @pytest.mark.parametrize("scene", ["joint-types", "floating-base"])

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 import warp as wp
+from newton._src.sim.collide import ContactWriterData
 
 from steelviz.sim.model.collision_filters import Pairs
 from steelviz.sim.state.contact_table import ContactPacker
@@ -39,6 +40,24 @@ class Collider:
         self.packer = ContactPacker(self.contacts)
         self.remembers = matching != "disabled"
         self._graph: Callable[[], object] | None = None
+
+    def modules(self) -> tuple[list[wp.Module], list[wp.Module]]:
+        """Return the CPU's module for convex pairs, and those that may be compiled meanwhile.
+
+        It takes several times as long as they do. Without it, `ready` may as well compile them.
+        """
+        narrow = self._pipeline.narrow_phase
+        if not (narrow.has_generic_convex_pairs and self._mirror.model.device.is_cpu):
+            return [], []
+        convex, primitive = (
+            wp.overload(kernel, {"writer_data": ContactWriterData}).module
+            for kernel in (narrow.narrow_phase_kernel, narrow.primitive_kernel)
+        )
+        boxes, packing = (
+            self._pipeline._compute_shape_aabbs.module,
+            wp.get_module(ContactPacker.__module__),
+        )
+        return [convex], [primitive, boxes, packing]
 
     def ready(self) -> Callable[[], object]:
         """Capture the graph, so that `collide` takes only its own time, and return it."""

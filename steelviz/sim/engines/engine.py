@@ -290,7 +290,7 @@ class EngineKind:
     # Why it does not read an array. A user's edit of one is refused, but a fork may inherit it.
     ignores: Mapping[str, str] = field(default_factory=lambda: _NO_SOFTNESS)
     has_residuals: bool = True  # without them, each is NaN, and no row has a trace
-    first_modules: Sequence[wp.Module] = ()  # of the kernels that it launches before any step
+    first_modules: Sequence[wp.Module] = ()  # of kernels that it launches for any model on a CPU
     # If not, no option is carried to or from a Steel engine, even under the same name.
     takes_steel_options: bool = True
     implied: frozenset[str] = frozenset()  # Steel's options that it leaves out with no note

@@ -461,8 +461,9 @@ class SteelEngine(Engine):
         state, control, contacts = self.mirror.state, self.mirror.control, self._collider.contacts
         arguments, device = (state, state, control, contacts, dt), self.mirror.model.device
         modules = self.kind.step_modules(self._solver, *arguments, observables=self._observables)
-        with compiling(modules, device) as is_cold:
-            if is_cold:  # Newton's collision kernels take about as long as all of the solver's
+        slowest, beside = self._collider.modules()
+        with compiling([*beside, *modules], device, own=slowest) as is_cold:
+            if is_cold:  # compiles the rest of Newton's collision kernels
                 self._collider.ready()
 
         def step() -> None:

@@ -17,7 +17,7 @@ from steelviz.sim.data.world_index import world_index
 from steelviz.sim.data.world_labels import copies_of
 from steelviz.sim.drag.dragger import Dragger
 from steelviz.sim.engines.engine import ACTUATOR_STATES, EngineKind, StepOutcome
-from steelviz.sim.engines.warmup import compiling
+from steelviz.sim.engines.warmup import compile_ahead
 from steelviz.sim.errors import InputError, one_line
 from steelviz.sim.inputs.records import Checkpoint, RunState, StepRecord
 from steelviz.sim.inputs.scene import sources_of
@@ -84,8 +84,8 @@ class Simulation:
         self.inputs = self._sources[-1]
         values = _controls(scene, settings)
         self.settings = settings
-        with compiling(kind.first_modules, device):
-            mirror = self.inputs.own_model() or HostMirror(build(scene, variant, values, device))
+        compile_ahead(kind.first_modules, device)
+        mirror = self.inputs.own_model() or HostMirror(build(scene, variant, values, device))
         self.mirror = mirror
         # The same model keeps its geometry, and so whatever was made from that for drawing.
         is_alike = like is not None and _controls(scene, like.settings) == values
