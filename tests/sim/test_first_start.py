@@ -2,6 +2,7 @@
 
 import os
 import uuid
+from functools import partial
 from pathlib import Path
 
 import newton
@@ -9,8 +10,10 @@ import numpy as np
 import pytest
 import warp as wp
 
+from steelviz.sim.engines import collider as colliding
 from steelviz.sim.engines import warmup
 from steelviz.sim.engines.collider import Collider
+from steelviz.sim.engines.convex_kernel import is_cached, without_inlining
 from steelviz.sim.state import kinematics
 from steelviz.sources.opening import open_source
 from steelviz_solver import SolverSteel, using_threads
@@ -126,6 +129,76 @@ def test_the_listed_collision_modules_are_those_that_are_launched(monkeypatch):
     collider.ready()
     assert "gjk" in convex.name
     assert listed <= launched
+
+
+def heap(kinds, seed):
+    """Shapes that touch, overlap deeply or nearly touch, half of them square to one another."""
+    builder, random = newton.ModelBuilder(), np.random.default_rng(seed)
+    builder.default_shape_cfg.gap = 0.01
+    builder.add_ground_plane()
+    hull = newton.Mesh.create_sphere(0.06, num_latitudes=4, num_longitudes=6)
+    adders = {
+        "box": partial(builder.add_shape_box, hx=0.05, hy=0.05, hz=0.05),
+        "hull": partial(builder.add_shape_convex_hull, mesh=hull),
+        "sphere": partial(builder.add_shape_sphere, radius=0.05),
+        "capsule": partial(builder.add_shape_capsule, radius=0.04, half_height=0.03),
+        "cylinder": partial(builder.add_shape_cylinder, radius=0.05, half_height=0.05),
+        "cone": partial(builder.add_shape_cone, radius=0.05, half_height=0.05),
+    }
+    for number in range(120):
+        place = 0.05 * random.integers(0, 9, 3) + random.normal(0.0, 0.002, 3) * (number % 2)
+        turn = wp.quat_rpy(*map(float, random.uniform(-3.0, 3.0, 3) * (number % 2)))
+        adders[random.choice(kinds)](builder.add_body(xform=wp.transform(place, turn)))
+    return builder.finalize("cpu")
+
+
+@pytest.mark.parametrize("kinds", ["box hull sphere", "box hull capsule cylinder cone"])
+def test_the_kernel_that_compiles_sooner_gives_newtons_bits(kinds):
+    for seed in range(5):
+        model, found = heap(kinds.split(), seed), []
+        for change in (lambda kernel: kernel, without_inlining):
+            pipeline = newton.CollisionPipeline(model, rigid_contact_max=10_000)
+            narrow, contacts = pipeline.narrow_phase, pipeline.contacts()
+            narrow.narrow_phase_kernel = change(narrow.narrow_phase_kernel)
+            pipeline.collide(model.state(), contacts)
+            [count] = contacts.rigid_contact_count.numpy()
+            names = ("shape0", "shape1", "point0", "point1", "normal")
+            arrays = (getattr(contacts, f"rigid_contact_{name}") for name in names)
+            found.append([array.numpy()[:count].tobytes() for array in arrays])
+        assert 500 < count < 10_000
+        assert found[0] == found[1]
+
+
+@pytest.mark.parametrize(
+    ("cached", "few_pairs", "is_put_off"), [(False, 99, True), (True, 99, False), (False, 0, False)]
+)
+def test_a_small_model_leaves_newtons_kernel_to_a_long_run(
+    cached, few_pairs, is_put_off, monkeypatch
+):
+    mirror, later = open_source("loop-closure", [0], device="cpu")[0].simulation.mirror, []
+    monkeypatch.setattr(colliding, "is_cached", lambda *_: cached)
+    monkeypatch.setattr(colliding, "compile_for_later", later.append)
+    monkeypatch.setattr(colliding, "_FEW_PAIRS", few_pairs)
+    collider = Collider(mirror, None, "disabled", None)
+    [convex], _ = collider.modules()
+    collider.collide()
+    assert (convex.name.endswith("_not_inlined"), later) == (is_put_off, [])
+    for _ in range(5000):
+        collider.ready()
+    assert [f"{module.name}_not_inlined" for module in later] == [convex.name] * is_put_off
+
+
+def test_a_module_for_later_is_compiled_by_another_process(cpu):
+    [kernel] = new_modules(1)
+    reading, writing = os.pipe()
+    assert not is_cached(kernel.module, cpu)
+    with using_threads(2):
+        warmup.compile_for_later(kernel.module)
+    os.close(writing)
+    os.read(reading, 1)  # until the process has ended
+    os.close(reading)
+    assert is_cached(kernel.module, cpu)
+    assert not kernel.module.execs
 
 
 def test_a_model_with_no_convex_pair_lists_no_module_for_them():

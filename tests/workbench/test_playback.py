@@ -96,7 +96,7 @@ def test_commands_for_a_scene_that_has_been_replaced_are_dropped(bench):
 def test_the_scene_and_progress_show_and_a_close_does_not_wait_for_a_compile(bench, monkeypatch):
     compiled = threading.Event()
 
-    def compile_slowly(_modules, _device):
+    def compile_slowly(_modules, _device, own):
         report_progress("sweep", 1, 4)
         compiled.wait()
         return nullcontext()

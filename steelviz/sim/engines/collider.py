@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 import warp as wp
-from newton._src.sim.collide import ContactWriterData
 
+from steelviz.sim.engines.convex_kernel import is_cached, module_of, without_inlining
+from steelviz.sim.engines.warmup import compile_for_later
 from steelviz.sim.model.collision_filters import Pairs
 from steelviz.sim.state.contact_table import ContactPacker
 from steelviz.sim.state.graphs import captured
@@ -16,6 +17,9 @@ from steelviz_solver import CollisionPipeline
 # Newton has no public way to the last step's contacts, against which it matches the next.
 _MATCHER = "_contact_matcher"
 _MEMORY = ("_prev_", "_reset_world_mask")
+
+_FEW_PAIRS = 1000  # of shapes; with more, a slower kernel soon costs more than it saves
+_LONG_RUN = 2000  # batches of steps, which take about as long as Newton's kernel does to compile
 
 
 class Collider:
@@ -40,19 +44,17 @@ class Collider:
         self.packer = ContactPacker(self.contacts)
         self.remembers = matching != "disabled"
         self._graph: Callable[[], object] | None = None
+        self._put_off: wp.Module | None = None  # Newton's for convex pairs
+        self._uses = 0
 
     def modules(self) -> tuple[list[wp.Module], list[wp.Module]]:
         """Return the CPU's module for convex pairs, and those that may be compiled meanwhile.
 
         It takes several times as long as they do. Without it, `ready` may as well compile them.
         """
-        narrow = self._pipeline.narrow_phase
-        if not (narrow.has_generic_convex_pairs and self._mirror.model.device.is_cpu):
+        if (convex := self._choose_convex_kernel()) is None:
             return [], []
-        convex, primitive = (
-            wp.overload(kernel, {"writer_data": ContactWriterData}).module
-            for kernel in (narrow.narrow_phase_kernel, narrow.primitive_kernel)
-        )
+        primitive = module_of(self._pipeline.narrow_phase.primitive_kernel)
         boxes, packing = (
             self._pipeline._compute_shape_aabbs.module,
             wp.get_module(ContactPacker.__module__),
@@ -61,7 +63,11 @@ class Collider:
 
     def ready(self) -> Callable[[], object]:
         """Capture the graph, so that `collide` takes only its own time, and return it."""
+        self._uses += 1
+        if self._uses == _LONG_RUN and self._put_off is not None:
+            compile_for_later(self._put_off)
         if self._graph is None:
+            self._choose_convex_kernel()
             model, state = self._mirror.model, self._mirror.state
 
             def collide() -> None:
@@ -90,6 +96,18 @@ class Collider:
         for name, array in self._memory().items():
             if len(arrays[name]):
                 array[: len(arrays[name])].assign(arrays[name])
+
+    def _choose_convex_kernel(self) -> wp.Module | None:
+        """Take the one that compiles sooner if the model is small. Return the CPU's module."""
+        narrow, device = self._pipeline.narrow_phase, self._mirror.model.device
+        if not (narrow.has_generic_convex_pairs and device.is_cpu):
+            return None
+        if self._put_off is None and self._pipeline.shape_pairs_max <= _FEW_PAIRS:
+            newtons = module_of(narrow.narrow_phase_kernel)
+            if not is_cached(newtons, device):
+                narrow.narrow_phase_kernel = without_inlining(narrow.narrow_phase_kernel)
+                self._put_off = newtons
+        return module_of(narrow.narrow_phase_kernel)
 
     def _memory(self) -> dict[str, wp.array]:
         held = vars(getattr(self._pipeline, _MATCHER)) if self.remembers else {}

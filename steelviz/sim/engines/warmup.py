@@ -10,7 +10,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import closing, contextmanager, suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import warp as wp
@@ -36,6 +36,13 @@ def compile_ahead(modules: Sequence[wp.Module], device: wp.Device) -> None:
     if not is_compiled(modules[0], device):
         _report()
         _ahead[os.getpid()] = _Queue(_missing(modules, device), device)
+
+
+@cache
+def compile_for_later(module: wp.Module) -> None:
+    """Have another process put a module in the CPU's cache, if one may. Nothing waits for it."""
+    if _can_fork(device := wp.get_device("cpu")):
+        _Queue(_missing([module], device), device)
 
 
 @contextmanager
