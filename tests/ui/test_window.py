@@ -1,7 +1,6 @@
 """The window as a whole: keys, messages, looks, and its start and end."""
 
 import threading
-from contextlib import nullcontext
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QTextDocumentFragment
@@ -91,9 +90,8 @@ def test_the_window_answers_while_kernels_compile(user, monkeypatch):
     def compile_slowly(_modules, _device):
         report_progress("sweep", 1, 4)
         compiled.wait()
-        return nullcontext()
 
-    monkeypatch.setattr(simulation, "compiling", compile_slowly)
+    monkeypatch.setattr(simulation, "compile_ahead", compile_slowly)
     try:
         user.bench.open_scene("resting")
         progress = user.window.viewport.progress

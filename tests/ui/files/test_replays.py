@@ -69,7 +69,7 @@ def glide(tmp_path):
 
 
 def test_a_replay_plays_scrubs_and_plots_with_no_kernel(user, glide, monkeypatch):
-    monkeypatch.setattr(simulation, "compiling", None)
+    monkeypatch.setattr(simulation, "compile_ahead", None)
     open_replay(user, glide)
     assert [v.frame.poses[0, 0] for v in user.bench.snapshot.variants] == [1.0, 2.0]
 
