@@ -15,6 +15,7 @@ from steelviz_solver.kinds import OF_CONTACTS, PAIRED, RowKind
 from steelviz_solver.readback import host_view
 from steelviz_solver.report import Rows
 from steelviz_solver.rows.contacts import contact_source, kept_rows
+from steelviz_solver.rows.row import reported_source
 
 wp.get_module(__name__).options.update(PLAIN_OPTIONS)
 
@@ -172,7 +173,7 @@ def _append_rows(slots: wp.array[Slot], links: wp.array[Link], work: Work, log: 
     for index in range(lane, counts.clamps[1], work.lanes):
         place = wp.where(index < counts.clamps[0], index, index + counts.rows - counts.clamps[1])
         outcome = work.outcomes[counts.first_outcome + index]
-        source = work.sources[world, index]
+        source = reported_source(work, world, index)
         log.rows[start + place] = _described(slots, links, log, source, outcome, world)
 
     clamps = counts.clamps[1] - counts.clamps[0]

@@ -23,9 +23,9 @@ def list_a_tendon(
     plan: Plan, inputs: Inputs, carry: Carry, work: Work, slots: wp.vec3i, pulled: int
 ) -> None:
     """Keeps q₀ + 2·q₁ - 3·q₂, plus the y of a body's centre, from falling."""
-    source = dof_source(plan, inputs, work, RowKind.LIMIT, slots[0], 1.0, 0.0)
-    add_end(work, 0, source, dof_source(plan, inputs, work, RowKind.LIMIT, slots[1], 2.0, 0.0))
-    add_end(work, 0, source, dof_source(plan, inputs, work, RowKind.LIMIT, slots[2], -3.0, 0.0))
+    source = dof_source(plan, work, RowKind.LIMIT, slots[0], 1.0, 0.0)
+    add_end(work, 0, source, dof_source(plan, work, RowKind.LIMIT, slots[1], 2.0, 0.0))
+    add_end(work, 0, source, dof_source(plan, work, RowKind.LIMIT, slots[2], -3.0, 0.0))
     centre = work.motions[pulled].centre
     pull = with_ends(RowSource(), EndType.FORCE, pulled, -1, centre, centre, wp.vec3(0.0, 1.0, 0.0))
     add_end(work, 0, source, pull)

@@ -101,7 +101,9 @@ def test_free_motion_gives_mujocos_pivots_and_smooth_acceleration(tree):
 
 def test_the_row_list_has_mujocos_kinds_and_errors(tree):
     stages, _, data = tree
-    rows = stages.run("row list", stages.work.sources).rig.solver.report().rows
+    rows = (
+        stages.run("row list", stages.work.sources, stages.work.joint_rows).rig.solver.report().rows
+    )
     ours = {
         int(mujoco.mjtConstraint.mjCNSTR_EQUALITY): RowKind.MIMIC,
         int(mujoco.mjtConstraint.mjCNSTR_LIMIT_JOINT): RowKind.LIMIT,

@@ -45,9 +45,7 @@ def prefetch_contacts(work: Work, world: int) -> None:
 def prefetch_joint_rows(work: Work, world: int) -> None:
     """Ask for the joint rows that a world had when it was last listed."""
     if world < len(work.row_counts) and work.row_counts[world].clamps[1] > 0:
-        rows = wp.vec2i(0, work.row_counts[world].clamps[1])
-        prefetch(work.sources[world], rows)
-        prefetch(work.joint_rows[world], rows)
+        prefetch(work.joint_rows[world], wp.vec2i(0, work.row_counts[world].clamps[1]))
 
 
 @inlined

@@ -42,6 +42,7 @@ class DofAxis:
 
     motion: wp.spatial_vector  # S: its body's twist for each unit of its speed
     centre: wp.vec3  # m, of that body's mass
+    anchor: wp.vec3  # m, of its joint on that body
 
 
 @wp.struct
@@ -161,12 +162,24 @@ class RowSource:
 
 @wp.struct
 class JointRow:
-    """The fields of a `SweepRow` that are known when a joint's row is listed."""
+    """A joint's row as it is listed. It is all that is kept of a rigid limit or drive of one DOF.
 
-    projection: int
+    A robot has many of those, so it is much shorter than a `RowSource`.
+    """
+
+    projection: int  # these four are as in a `SweepRow`
     lower: float
     upper: float
     compliance: float
+    slot: int  # or -1 where the row has an entry in `Work.sources` in place of what follows
+    kind: int
+    element: int
+    part: int
+    weight: float
+    error: float
+    target: float
+    correction: float
+    cfm_weight: float
 
 
 @wp.struct
@@ -263,10 +276,8 @@ class Work:
     order: wp.array[int]  # (contacts,) scratch for gathering
     newest_contact: wp.array[int]  # (worlds + 1,) likewise; -1 between steps
     row_counts: wp.array[RowCounts]  # (worlds,)
-    sources: wp.array2d[
-        RowSource
-    ]  # (worlds, joint rows and clamps); a contact's are made when needed
-    joint_rows: wp.array2d[JointRow]  # likewise
+    joint_rows: wp.array2d[JointRow]  # (worlds, joint rows and clamps)
+    sources: wp.array2d[RowSource]  # likewise, for `listed_source`; a contact's are made on demand
     more_ends: wp.array2d[RowSource]  # (worlds, ends) each with an end a alone
     outcomes: wp.array[RowOutcome]  # (rows of all worlds,) world after world
     batches: Batches

@@ -68,7 +68,12 @@ class Placement:
 
 @inlined
 def _place_floating(
-    link: Link, frame: wp.quat, centre: wp.vec3, speed: wp.array[float], axes: wp.array[DofAxis]
+    link: Link,
+    frame: wp.quat,
+    centre: wp.vec3,
+    anchor: wp.vec3,
+    speed: wp.array[float],
+    axes: wp.array[DofAxis],
 ) -> wp.spatial_vector:
     """Return the twist of a free joint, whose DOFs move and turn about the centre of mass."""
     turn = rotation_matrix(frame)
@@ -76,8 +81,10 @@ def _place_floating(
     if axes.shape[0] > 0:
         directions = wp.transpose(turn)
         for k in range(3):
-            axes[first + k] = DofAxis(wp.spatial_vector(directions[k], wp.vec3()), centre)
-            axes[first + 3 + k] = DofAxis(wp.spatial_vector(wp.vec3(), directions[k]), centre)
+            axes[first + k] = DofAxis(wp.spatial_vector(directions[k], wp.vec3()), centre, anchor)
+            axes[first + 3 + k] = DofAxis(
+                wp.spatial_vector(wp.vec3(), directions[k]), centre, anchor
+            )
     return wp.spatial_vector(turn * read_vec3(speed, first), turn * read_vec3(speed, first + 3))
 
 
@@ -106,11 +113,12 @@ def place(
         placed.pose = anchor * wp.transform_inverse(inputs.model.joint_X_c[link.joint])
     placed.centre = wp.transform_point(placed.pose, inputs.cache.body_com[link.body])
     frame = wp.transform_get_rotation(base)
+    point = wp.transform_get_translation(anchor)
     if is_floating(link.kind):
-        placed.twist = _place_floating(link, frame, placed.centre, speed, axes)
+        placed.twist = _place_floating(link, frame, placed.centre, point, speed, axes)
         return placed
 
-    arm = placed.centre - wp.transform_get_translation(anchor)
+    arm = placed.centre - point
     spin = wp.vec3()
     angular_drift = wp.vec3()  # α′: in a D6 joint, each turn carries the later axes round
     count = link.slots[1] - link.slots[0]
@@ -120,7 +128,7 @@ def place(
         if link.kind != JointType.BALL:
             local = inputs.model.joint_axis[link.dof + k]
         direction = wp.quat_rotate(frame, local)
-        axis = DofAxis(wp.spatial_vector(direction, wp.vec3()), placed.centre)
+        axis = DofAxis(wp.spatial_vector(direction, wp.vec3()), placed.centre, point)
         if k >= link.sliding:
             axis.motion = wp.spatial_vector(wp.cross(direction, arm), direction)
             if link.kind == JointType.D6:

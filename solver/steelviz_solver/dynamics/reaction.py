@@ -15,7 +15,7 @@ from steelviz_solver.dynamics.factor import add_velocity
 from steelviz_solver.dynamics.predict import is_skipped, sum_subtrees
 from steelviz_solver.dynamics.tree_mass import is_rigid, tree_mass
 from steelviz_solver.rows.contacts import contact_source, kept_rows
-from steelviz_solver.rows.row import wrench_about
+from steelviz_solver.rows.row import listed_source, wrench_about
 from steelviz_solver.spatial import twist_at
 
 # Worlds that share a body add their wrenches as integers, whose sum is the same in any order.
@@ -101,7 +101,7 @@ def subtract_rows(plan: Plan, inputs: Inputs, work: Work) -> None:
     counts = work.row_counts[world]
     for row in range(counts.clamps[1]):
         force = work.outcomes[counts.first_outcome + row].impulse / inputs.h
-        source = work.sources[world, row]
+        source = listed_source(work, world, row)
         _subtract(plan, work, world, source, force)
         for end in range(source.more_ends[0], source.more_ends[1]):
             _subtract(plan, work, world, work.more_ends[world, end], force)

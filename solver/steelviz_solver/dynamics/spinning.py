@@ -27,7 +27,7 @@ from steelviz_solver.dynamics.factor import add_velocity, whiten
 from steelviz_solver.dynamics.kinematics import Placement, add_to_parent, is_floating
 from steelviz_solver.dynamics.predict import sum_subtrees
 from steelviz_solver.dynamics.tree_mass import TreeMass, is_rigid, moving_mass, tree_mass
-from steelviz_solver.rows.row import end_count, end_of
+from steelviz_solver.rows.row import end_count, end_of, listed_source
 from steelviz_solver.spatial import twist_at
 
 # The least h·ω², in 1/s. What touches the ground or hangs on a joint has losses to set against it.
@@ -78,7 +78,7 @@ def _is_in_flight(plan: Plan, inputs: Inputs, work: Work, own: int) -> bool:
             return False
     counts = work.row_counts[tree.world]
     for row in range(counts.clamps[0]):
-        source = work.sources[tree.world, row]
+        source = listed_source(work, tree.world, row)
         inner = int(0)
         ends = int(0)  # at which it pushes a body: a force in a joint moves no centre of mass
         for index in range(end_count(source)):

@@ -117,7 +117,7 @@ def _add_actuator(
         row_kind = int(RowKind.ACTUATOR)
         source = joint_source(work, world, moved, row_kind, 0, line.point, line.force, line.torque)
     elif kind == Transmission.TENDON:
-        add_tendon_ends(plan, inputs, work, tendons, world, tendon, 1.0, source)
+        add_tendon_ends(plan, work, tendons, world, tendon, 1.0, source)
     else:
         source = source_along(work, world, 0, line)
     list_force(plan, carry, work, world, body, source, force, line.rate, inputs.h)

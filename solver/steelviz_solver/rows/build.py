@@ -9,7 +9,7 @@ from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.data.plan import Plan
 from steelviz_solver.data.work import OUTCOMES, RowCounts, Work
 from steelviz_solver.rows.contacts import add_contacts
-from steelviz_solver.rows.row import body_at, end_count, end_of
+from steelviz_solver.rows.row import body_at, end_count, end_of, listed_source
 from steelviz_solver.rows.table import add_joint_rows, add_speed_limits
 
 
@@ -35,7 +35,7 @@ def _loop_of(plan: Plan, body: int) -> int:
 @inlined
 def _keep_awake(plan: Plan, inputs: Inputs, carry: Carry, work: Work, world: int, row: int) -> None:
     """Keep awake the trees that a row joins, unless it is of a kind that islands know of."""
-    source = work.sources[world, row]
+    source = listed_source(work, world, row)
     first = int(-1)
     for index in range(end_count(source)):
         body = body_at(plan, end_of(work, world, source, index))

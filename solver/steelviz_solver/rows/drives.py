@@ -46,7 +46,7 @@ def add_rows(plan: Plan, inputs: Inputs, carry: Carry, work: Work, world: int) -
             continue
         error = inputs.state.joint_q[slot.coord] - inputs.control.joint_target_q[slot.coord]
         stiff = inputs.model.joint_target_ke[slot.dof] > 0.0
-        source = dof_source(plan, inputs, work, RowKind.DRIVE, at, 1.0, wp.where(stiff, error, 0.0))
+        source = dof_source(plan, work, RowKind.DRIVE, at, 1.0, wp.where(stiff, error, 0.0))
         source.target = -drive_pull(inputs, slot) / weight
         source.cfm_weight = 0.0
         most = inputs.h * effort_limit(inputs, slot)

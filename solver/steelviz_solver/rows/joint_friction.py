@@ -52,7 +52,7 @@ def add_rows(plan: Plan, inputs: Inputs, carry: Carry, work: Work, world: int) -
             friction += coefficient * (force + wp.length(wp.spatial_bottom(load)))
         is_plain_ball = link.kind == JointType.BALL and not inputs.steel.passive_forces[link.joint]
         if friction > 0.0 and (slot.coord >= 0 or is_plain_ball):
-            source = dof_source(plan, inputs, work, RowKind.JOINT_FRICTION, at, 1.0, 0.0)
+            source = dof_source(plan, work, RowKind.JOINT_FRICTION, at, 1.0, 0.0)
             row = new_row(Projection.BOX, -inputs.h * friction, inputs.h * friction)
             fits = reserve_rows(carry, work, world, ARTICULATION, 1, dof_entry(plan, at))
             append(work, world, source, row, fits)

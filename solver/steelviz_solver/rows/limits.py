@@ -50,7 +50,7 @@ def add_rows(plan: Plan, inputs: Inputs, carry: Carry, work: Work, world: int) -
         slot = plan.slots[at]
         if slot.coord < 0 or not is_active_dof(plan, inputs, carry, at):
             continue
-        source = dof_source(plan, inputs, work, RowKind.LIMIT, at, 1.0, 0.0)
+        source = dof_source(plan, work, RowKind.LIMIT, at, 1.0, 0.0)
         entry = dof_entry(plan, at)
         for side in range(2):
             bound = inputs.model.joint_limit_lower[slot.dof]

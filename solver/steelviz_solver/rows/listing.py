@@ -11,7 +11,7 @@ from steelviz_solver.data.records import Records, read_records
 from steelviz_solver.data.work import RowSource, Work
 from steelviz_solver.dynamics.walk import inverse_mass
 from steelviz_solver.rows.contacts import contact_source, kept_rows
-from steelviz_solver.rows.row import dof_entry
+from steelviz_solver.rows.row import dof_entry, listed_source, reported_source
 
 
 class SourceReader:
@@ -49,7 +49,7 @@ def _gather_sources(work: Work, sources: wp.array[RowSource]) -> None:
     world = wp.tid()
     counts = work.row_counts[world]
     for row in range(counts.clamps[1]):
-        sources[counts.first_outcome + row] = work.sources[world, row]
+        sources[counts.first_outcome + row] = reported_source(work, world, row)
     for contact_index in range(counts.contacts[0], counts.contacts[1]):
         contact = work.contacts[contact_index]
         for offset in range(kept_rows(contact)):
@@ -66,7 +66,7 @@ def complete_distant_limits(plan: Plan, carry: Carry, work: Work, mask: wp.array
         outcome = work.outcomes[counts.first_outcome + row]
         if not outcome.is_distant:
             continue
-        source = work.sources[world, row]
+        source = listed_source(work, world, row)
         if is_chosen(mask, dof_entry(plan, source.a)):
             own = inverse_mass(plan, carry, source.a)
             outcome.compliance = outcome.compliance + source.relative_compliance * own

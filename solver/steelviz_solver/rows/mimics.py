@@ -65,9 +65,9 @@ def add_rows(plan: Plan, inputs: Inputs, carry: Carry, work: Work, world: int) -
             continue
         target = _leader_polynomial(plan, inputs, mimic)
         error = inputs.state.joint_q[plan.slots[mimic.follower].coord] - target[0]
-        source = dof_source(plan, inputs, work, RowKind.MIMIC, mimic.follower, 1.0, error)
+        source = dof_source(plan, work, RowKind.MIMIC, mimic.follower, 1.0, error)
         if mimic.leader >= 0:
-            leader = dof_source(plan, inputs, work, RowKind.MIMIC, mimic.leader, -target[1], 0.0)
+            leader = dof_source(plan, work, RowKind.MIMIC, mimic.leader, -target[1], 0.0)
             add_end(work, world, source, leader)
         source.correction = inputs.tuning[0].baumgarte * error / inputs.h
         softness = softness_at(inputs.steel.equality_softness, source.element)

@@ -30,7 +30,14 @@ from steelviz_solver.dynamics.walk import most_walks, walk_to_root
 from steelviz_solver.kinds import RowKind
 from steelviz_solver.lanes import lane, lane_count, sync
 from steelviz_solver.rows.contacts import contact_row, contact_source, kept_rows
-from steelviz_solver.rows.row import end_count, end_of, is_active, new_row, wrench_about
+from steelviz_solver.rows.row import (
+    end_count,
+    end_of,
+    is_active,
+    listed_source,
+    new_row,
+    wrench_about,
+)
 from steelviz_solver.solve.bilateral import eliminate
 from steelviz_solver.solve.distant import is_distant, leave_out
 from steelviz_solver.solve.terms import ARRIVED, product
@@ -234,12 +241,10 @@ def _add_joint_rows(
     plan: Plan, inputs: Inputs, carry: Carry, work: Work, batch: Batch, world_slice: WorldSlice
 ) -> None:
     for index in range(world_slice.first + lane(), world_slice.clamps[1], lane_count()):
-        if is_distant(work, batch, world_slice.world, index - world_slice.first):
-            leave_out(
-                plan, inputs, work, batch, world_slice.world, index - world_slice.first, index
-            )
+        source = listed_source(work, world_slice.world, index - world_slice.first)
+        if is_distant(work, batch, source):
+            leave_out(plan, inputs, work, batch, source, index)
             continue
-        source = work.sources[world_slice.world, index - world_slice.first]
         listed = work.joint_rows[world_slice.world, index - world_slice.first]
         row = new_row(listed.projection, listed.lower, listed.upper)
         row.compliance = listed.compliance
@@ -355,7 +360,7 @@ def _has_few_rows(plan: Plan, work: Work, batch: Batch, world: int) -> bool:
         return False
     rows = work.row_counts[world].rows
     for row in range(work.row_counts[world].clamps[0]):
-        rows -= int(is_distant(work, batch, world, row))
+        rows -= int(is_distant(work, batch, listed_source(work, world, row)))
     return rows < most
 
 

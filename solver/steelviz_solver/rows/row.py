@@ -10,6 +10,7 @@ from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.data.plan import Plan, body_of
 from steelviz_solver.data.work import ARTICULATION, EndType, JointRow, RowCounts, RowSource, Work
 from steelviz_solver.dynamics.predict import is_skipped
+from steelviz_solver.kinds import RowKind
 
 
 @wp.func
@@ -56,20 +57,28 @@ def wrench_about(source: RowSource, side: int, centre: wp.vec3) -> wp.spatial_ve
 
 
 @inlined
+def _at_its_joint(work: Work, blank: RowSource) -> RowSource:
+    """Give a source on a DOF its point and direction, which are only for display."""
+    axis = work.axes[blank.a]
+    direction = wp.spatial_bottom(axis.motion)
+    if direction == wp.vec3():  # it slides
+        direction = wp.spatial_top(axis.motion)
+    return with_ends(
+        blank, EndType.DOF, blank.a, -1, axis.anchor, axis.anchor, direction * blank.weight
+    )
+
+
+@inlined
 def dof_source(
-    plan: Plan, inputs: Inputs, work: Work, kind: int, slot: int, sign: float, error: float
+    plan: Plan, work: Work, kind: int, slot: int, sign: float, error: float
 ) -> RowSource:
-    """Return a source with J = sign at one DOF. Its point and direction are only for display."""
+    """Return a source with J = sign at one DOF."""
     link = plan.links[plan.slots[slot].link]
-    anchor = wp.transform_get_translation(inputs.model.joint_X_c[link.joint])
-    point = wp.transform_point(work.poses[link.body], anchor)
-    k = slot - link.slots[0]
-    motion = work.axes[slot].motion * sign
-    direction = wp.where(k < link.sliding, wp.spatial_top(motion), wp.spatial_bottom(motion))
-    blank = new_source(kind, link.joint, 2 * k + wp.where(sign < 0.0, 1, 0), error)
-    source = with_ends(blank, EndType.DOF, slot, -1, point, point, direction)
+    part = 2 * (slot - link.slots[0]) + wp.where(sign < 0.0, 1, 0)
+    source = new_source(kind, link.joint, part, error)
+    source.a = slot
     source.weight = sign
-    return source
+    return _at_its_joint(work, source)
 
 
 @wp.func
@@ -188,11 +197,52 @@ def append(work: Work, world: int, source: RowSource, row: SweepRow, fits: bool)
         wp.printf("A row of kind %d is lost: some `most_rows` is too small.\n", source.kind)
         return
     work.row_counts[world].rows = index + 1
-    work.sources[world, index] = source
-    work.joint_rows[world, index] = JointRow(row.projection, row.lower, row.upper, row.compliance)
-    if not fits:
-        work.sources[world, index].dropped = True
-        work.joint_rows[world, index].projection = Projection.IDLE
+    is_short = (source.kind == RowKind.LIMIT or source.kind == RowKind.DRIVE) and fits
+    is_short = is_short and end_count(source) == 1 and not source.is_soft
+    work.joint_rows[world, index] = JointRow(
+        wp.where(fits, row.projection, Projection.IDLE),
+        row.lower,
+        row.upper,
+        row.compliance,
+        wp.where(is_short, source.a, -1),
+        source.kind,
+        source.element,
+        source.part,
+        source.weight,
+        source.error,
+        source.target,
+        source.correction,
+        source.cfm_weight,
+    )
+    if not is_short:
+        work.sources[world, index] = source
+        work.sources[world, index].dropped = not fits
+
+
+@inlined
+def listed_source(work: Work, world: int, index: int) -> RowSource:
+    """Return the source of a listed row. That of a DOF may lack its point and direction."""
+    listed = work.joint_rows[world, index]
+    if listed.slot < 0:
+        return work.sources[world, index]
+    source = new_source(listed.kind, listed.element, listed.part, listed.error)
+    source.form = EndType.DOF
+    source.a = listed.slot
+    source.b = -1
+    source.weight = listed.weight
+    source.target = listed.target
+    source.correction = listed.correction
+    source.cfm_weight = listed.cfm_weight
+    return source
+
+
+@inlined
+def reported_source(work: Work, world: int, index: int) -> RowSource:
+    """Do as `listed_source`, with the point and the direction."""
+    source = listed_source(work, world, index)
+    if work.joint_rows[world, index].slot >= 0:
+        source = _at_its_joint(work, source)
+    return source
 
 
 @inlined

@@ -79,7 +79,7 @@ def _add_joint_limits(plan: Plan, inputs: Inputs, carry: Carry, work: Work, worl
         fused = _is_fused(inputs, slot)
         gate = inputs.tuning[0].velocity_limit_activation_fraction * limit
         if _is_limit(limit) and (fused or wp.abs(work.speed[at]) >= gate):
-            source = dof_source(plan, inputs, work, RowKind.VELOCITY_LIMIT, at, 1.0, 0.0)
+            source = dof_source(plan, work, RowKind.VELOCITY_LIMIT, at, 1.0, 0.0)
             source.cfm_weight = wp.where(fused, 0.0, 1.0)
             count = wp.where(fused, 0, 2)
             fits = reserve_rows(carry, work, world, ARTICULATION, count, dof_entry(plan, at))

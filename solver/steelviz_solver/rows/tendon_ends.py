@@ -109,7 +109,6 @@ def _reversed(end: RowSource) -> RowSource:
 @inlined
 def add_tendon_ends(
     plan: Plan,
-    inputs: Inputs,
     work: Work,
     tendons: Tendons,
     world: int,
@@ -124,7 +123,7 @@ def add_tendon_ends(
         if tendons.paths.guides[at].kind == GuideType.JOINT:
             coefficient = weight * tendons.arrays.guide_value[at]
             slot = tendons.guide_slots[at]
-            end = dof_source(plan, inputs, work, source.kind, slot, coefficient, 0.0)
+            end = dof_source(plan, work, source.kind, slot, coefficient, 0.0)
         elif _crosses(tendons, at):
             end = _segment(tendons, source, at, weight)
         else:

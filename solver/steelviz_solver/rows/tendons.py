@@ -80,7 +80,7 @@ def _source(
     """Return a source whose Jacobian is `sign` times the tendon's."""
     source = new_source(kind, -1, 2 * tendon + wp.where(sign < 0.0, 1, 0), error)
     source.a = -1
-    add_tendon_ends(plan, inputs, work, tendons, world, tendon, sign, source)
+    add_tendon_ends(plan, work, tendons, world, tendon, sign, source)
     return source
 
 
@@ -196,7 +196,7 @@ def _add_coupling(
     kind = int(RowKind.TENDON_EQUALITY)
     source = _source(plan, inputs, work, tendons, world, kind, coupling.follower, 1.0, error)
     if coupling.leader >= 0:
-        add_tendon_ends(plan, inputs, work, tendons, world, coupling.leader, -slope, source)
+        add_tendon_ends(plan, work, tendons, world, coupling.leader, -slope, source)
     source.correction = inputs.tuning[0].baumgarte * error / inputs.h
     source = soften(inputs, source, tendons.arrays.coupling_softness[coupling.index], wp.abs(error))
     list_row(plan, carry, work, world, body, source, new_row(Projection.BOX, -wp.inf, wp.inf))

@@ -19,40 +19,38 @@ from steelviz_solver.data.batch import Batch, BiasTerms, Projection, WorldSlice
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.inputs import Inputs
 from steelviz_solver.data.plan import Plan, body_of
-from steelviz_solver.data.work import EndType, Work
+from steelviz_solver.data.work import EndType, RowSource, Work
 from steelviz_solver.dynamics.factor import add_velocity
 from steelviz_solver.kinds import RowKind
-from steelviz_solver.rows.row import new_row
+from steelviz_solver.rows.row import listed_source, new_row
 
 FIRST_MARGIN = 20.0  # rad/s or m/s: few impacts change a joint's speed by half of this
 WIDENING = 8.0
 
 
 @inlined
-def _spare_speed(work: Work, world: int, row: int) -> float:
+def _spare_speed(work: Work, source: RowSource) -> float:
     """Return w."""
-    source = work.sources[world, row]
     return source.target + source.correction + source.weight * work.predicted[source.a]
 
 
 @inlined
-def is_distant(work: Work, batch: Batch, world: int, row: int) -> bool:
-    """Return whether to leave out a world's joint row. Pre-elimination needs the Z of all."""
-    if work.sources[world, row].kind != RowKind.LIMIT or batch.margin == 0.0 or batch.pivots:
+def is_distant(work: Work, batch: Batch, source: RowSource) -> bool:
+    """Return whether to leave out a joint's row. Pre-elimination needs the Z of all."""
+    if source.kind != RowKind.LIMIT or batch.margin == 0.0 or batch.pivots:
         return False
-    if work.sources[world, row].form != EndType.DOF or work.sources[world, row].dropped:
+    if source.form != EndType.DOF or source.dropped:
         return False
-    if work.sources[world, row].is_soft:  # until it is passed, it can give no impulse
-        return work.sources[world, row].error > 0.0
-    return _spare_speed(work, world, row) > batch.margin
+    if source.is_soft:  # until it is passed, it can give no impulse
+        return source.error > 0.0
+    return _spare_speed(work, source) > batch.margin
 
 
 @inlined
 def leave_out(
-    plan: Plan, inputs: Inputs, work: Work, batch: Batch, world: int, row: int, index: int
+    plan: Plan, inputs: Inputs, work: Work, batch: Batch, source: RowSource, index: int
 ) -> None:
     """Put a distant limit in the batch as an idle row. Its d and γ lack their terms in Z·Z."""
-    source = work.sources[world, row]
     bias = BiasTerms()
     bias.kind = source.kind
     bias.error = source.error
@@ -66,7 +64,7 @@ def leave_out(
     idle.diagonal = inputs.tuning[0].cfm * source.cfm_weight + source.compliance
     batch.rows[index] = idle
     if not source.is_soft:
-        half = 0.5 * _spare_speed(work, world, row)
+        half = 0.5 * _spare_speed(work, source)
         safe = inputs.cache.joint_armature[plan.slots[source.a].dof] * half * half
         batch.safe_change = wp.min(batch.safe_change, safe)
 
@@ -85,15 +83,14 @@ def _nears_a_limit(
     for index in range(world_slice.first, world_slice.clamps[0]):
         if not batch.bias_terms[index].is_distant or batch.bias_terms[index].is_soft:
             continue
-        row = index - world_slice.first
-        slot = work.sources[world_slice.world, row].a
+        source = listed_source(work, world_slice.world, index - world_slice.first)
+        slot = source.a
         if slot >= known:
             tree = plan.trees[plan.body_tree[body_of(plan, slot)]]
             add_velocity(plan, carry, work, tree, work.predicted, u, work.solved)
             known = tree.slots[1]
         change = work.solved[slot] - work.predicted[slot]
-        gained = -work.sources[world_slice.world, row].weight * change
-        if gained > 0.5 * _spare_speed(work, world_slice.world, row):
+        if -source.weight * change > 0.5 * _spare_speed(work, source):
             return True
     return False
 
