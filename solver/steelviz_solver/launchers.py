@@ -51,8 +51,11 @@ class Launcher(ABC):
         return self.each_tree(kernel, *arguments)
 
     def worlds_apart(self, kernel: wp.Kernel, *arguments: Any) -> wp.Launch:
-        """Do as `each_world`, where no world has to wait for the others."""
-        return self.each_world(kernel, *arguments)
+        """Record a kernel whose threads each take a `chunk_of` the worlds, and wait for no others.
+
+        Its last argument is the number of chunks.
+        """
+        return self.each_world(kernel, *arguments, len(self.plan.worlds))
 
     @abstractmethod
     def gather_passes(self, contacts: int) -> list[tuple[GatherPass, int]]:
@@ -81,7 +84,8 @@ class CpuLauncher(Launcher):
         return self._chunked(kernel, chunks, *arguments)
 
     def worlds_apart(self, kernel: wp.Kernel, *arguments: Any) -> wp.Launch:
-        return self._chunked(kernel, self._chunks, *arguments)
+        chunks = len(self._chunks)
+        return self._chunked(kernel, pool.ranges(chunks, chunks), *arguments, chunks)
 
     def gather_passes(self, contacts: int) -> list[tuple[GatherPass, int]]:
         if self._parts == 1:
@@ -118,9 +122,7 @@ class CpuLauncher(Launcher):
     def _solve(
         self, inputs: Inputs, carry: Carry, trace: wp.array | None, sweeps: bool
     ) -> wp.Launch:
-        chunks = len(self._chunks)
-        arguments = (self.plan, inputs, carry, self.work, trace, chunks, sweeps)
-        return self._chunked(sweep.solve, pool.ranges(chunks, chunks), *arguments)
+        return self.worlds_apart(sweep.solve, self.plan, inputs, carry, self.work, trace, sweeps)
 
 
 class GpuLauncher(Launcher):

@@ -12,7 +12,7 @@ from steelviz_solver.contacts.patches import form_patches
 from steelviz_solver.contacts.seams import mend_seams
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.inputs import Inputs
-from steelviz_solver.data.plan import Plan
+from steelviz_solver.data.plan import Plan, chunk_of
 from steelviz_solver.data.prefetch import prefetch_contacts, prefetch_joint_rows
 from steelviz_solver.data.work import Work
 from steelviz_solver.rows.build import list_rows
@@ -30,15 +30,19 @@ class WorldStage(IntEnum):
 
 
 @wp.kernel
-def run_stages(plan: Plan, inputs: Inputs, carry: Carry, work: Work, stages: int) -> None:
-    world = wp.tid()
-    prefetch_contacts(work, world + 1)
-    if (stages & WorldStage.SEAMS) != 0:
-        mend_seams(plan, inputs, work, world)
-    if (stages & WorldStage.PATCHES) != 0:
-        prefetch_joint_rows(work, world + 1)
-        form_patches(plan, inputs, carry, work, world)
-    if (stages & (WorldStage.ROWS | WorldStage.NO_ROWS)) != 0:
-        begin_rows(work, world)
-    if (stages & (WorldStage.ROWS | WorldStage.MORE_ROWS)) != 0:
-        list_rows(plan, inputs, carry, work, world)
+def run_stages(
+    plan: Plan, inputs: Inputs, carry: Carry, work: Work, stages: int, chunks: int
+) -> None:
+    """Run the chosen stages on a chunk. A CPU copies the arguments for each `wp.tid()`."""
+    worlds = chunk_of(plan, wp.tid(), chunks)
+    for world in range(worlds[0], worlds[1]):
+        prefetch_contacts(work, world + 1)
+        if (stages & WorldStage.SEAMS) != 0:
+            mend_seams(plan, inputs, work, world)
+        if (stages & WorldStage.PATCHES) != 0:
+            prefetch_joint_rows(work, world + 1)
+            form_patches(plan, inputs, carry, work, world)
+        if (stages & (WorldStage.ROWS | WorldStage.NO_ROWS)) != 0:
+            begin_rows(work, world)
+        if (stages & (WorldStage.ROWS | WorldStage.MORE_ROWS)) != 0:
+            list_rows(plan, inputs, carry, work, world)

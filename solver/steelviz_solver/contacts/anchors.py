@@ -226,7 +226,7 @@ def store_impulses(plan: Plan, inputs: Inputs, carry: Carry, work: Work, end: St
     """Keep the anchors that held, the contacts' impulses and the poses for the next step."""
     world = wp.tid()
     prefetch_contacts(work, world + 1)
-    prefetch_outcomes(work, world + 1)
+    prefetch_outcomes(work, world + 1, True)
     links = plan.worlds[world].links
     for link in range(links[0], links[1]):
         body = plan.links[link].body

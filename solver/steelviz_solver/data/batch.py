@@ -17,7 +17,7 @@ Block: Any = wp.types.vector(BLOCK, float)
 Twists: Any = wp.types.matrix((6, BLOCK), float)
 
 MOST_WORLDS = 8  # the most worlds in a batch
-ENOUGH_ROWS = 384  # with so many, a batch takes no further world
+ENOUGH_ROWS = 512  # with so many, a batch takes no further world
 
 
 class Projection(IntEnum):
@@ -183,3 +183,10 @@ def empty_batch(batches: Batches, thread: int) -> Batch:
     batch.terms[0] = 0
     sync()
     return batch
+
+
+@inlined
+def is_full(batch: Batch) -> bool:
+    """Return whether it takes no further world. Robots come in fours, which divide a chunk."""
+    rows = wp.where(2 * batch.worlds == MOST_WORLDS, 2 * batch.row_count, batch.row_count)
+    return batch.worlds == len(batch.slices) or rows >= ENOUGH_ROWS

@@ -121,3 +121,11 @@ class Plan:
 def body_of(plan: Plan, slot: int) -> int:
     """Return the body that a slot's joint carries."""
     return plan.links[plan.slots[slot].link].body
+
+
+@inlined
+def chunk_of(plan: Plan, chunk: int, chunks: int) -> wp.vec2i:
+    """Return the worlds of a chunk, as `threads.pool.ranges` divides them."""
+    share, extra = len(plan.worlds) // chunks, len(plan.worlds) % chunks
+    first = chunk * share + wp.min(chunk, extra)
+    return wp.vec2i(first, first + share + wp.where(chunk < extra, 1, 0))

@@ -49,8 +49,9 @@ def prefetch_joint_rows(work: Work, world: int) -> None:
 
 
 @inlined
-def prefetch_outcomes(work: Work, world: int) -> None:
-    """Ask for the outcomes of a world's rows."""
+def prefetch_outcomes(work: Work, world: int, of_contacts: bool) -> None:
+    """Ask for the outcomes of a world's rows, or only of its contacts' rows."""
     if world < len(work.row_counts):
-        first = work.row_counts[world].first_outcome
-        prefetch(work.outcomes, wp.vec2i(first, first + work.row_counts[world].rows))
+        counts = work.row_counts[world]
+        rows = wp.vec2i(wp.where(of_contacts, counts.clamps[1], 0), counts.rows)
+        prefetch(work.outcomes, rows + wp.vec2i(counts.first_outcome))

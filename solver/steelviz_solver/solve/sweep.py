@@ -11,17 +11,17 @@ import warp as wp
 
 from steelviz_solver.compiling import inlined
 from steelviz_solver.data.batch import (
-    ENOUGH_ROWS,
     Batch,
     Block,
     Projection,
     SweepRow,
     WorldSlice,
     empty_batch,
+    is_full,
 )
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.inputs import Inputs
-from steelviz_solver.data.plan import BLOCK, Plan
+from steelviz_solver.data.plan import BLOCK, Plan, chunk_of
 from steelviz_solver.data.prefetch import prefetch_outcomes
 from steelviz_solver.data.tuning import Tuning, choice
 from steelviz_solver.data.work import TraceEntry, Work
@@ -233,10 +233,10 @@ def _fill_batch(
 ) -> int:
     """Add the worlds that are due while the batch has room, and return the next one."""
     world = int(first)
-    while world < end and batch.worlds < len(batch.slices) and batch.row_count < ENOUGH_ROWS:
+    while world < end and not is_full(batch):
         if batch.margin == FIRST_MARGIN or work.row_counts[world].nears_a_limit:
             add_world(plan, inputs, carry, work, batch, world)
-            prefetch_outcomes(work, world)
+            prefetch_outcomes(work, world, False)
         world += 1
     return world
 
@@ -248,24 +248,22 @@ def solve(
     carry: Carry,
     work: Work,
     trace: wp.array3d[TraceEntry],
-    chunks: int,
     sweeps: bool,
+    chunks: int,
 ) -> None:
     """Solve a chunk of worlds on a CPU, a batch at a time. `sweeps` is false only for timing."""
     chunk = wp.tid()
     part = chunk // (chunks // work.batches.slices.shape[0])
-    share, extra = plan.worlds.shape[0] // chunks, plan.worlds.shape[0] % chunks
-    first = chunk * share + wp.min(chunk, extra)
-    end = first + share + wp.where(chunk < extra, 1, 0)
+    worlds = chunk_of(plan, chunk, chunks)
     margin = float(FIRST_MARGIN)
     due = int(1)
     while due > 0:
         due = int(0)
-        world = int(first)
-        while world < end:
+        world = int(worlds[0])
+        while world < worlds[1]:
             batch = empty_batch(work.batches, part)
             batch.margin = margin
-            world = _fill_batch(plan, inputs, carry, work, batch, world, end)
+            world = _fill_batch(plan, inputs, carry, work, batch, world, worlds[1])
             if sweeps:
                 sweep_batch(plan, inputs, work, batch, trace)
                 due += review_limits(plan, inputs, carry, work, batch)
