@@ -23,9 +23,8 @@ def lay_out_as_on_a_gpu(monkeypatch):
     """New solvers get a GPU's buffers and threads. Each world has a serial sweep of its own."""
 
     def serial(launcher, inputs, carry, trace):
-        worlds = len(launcher.plan.worlds)
-        arguments = (launcher.plan, inputs, carry, launcher.work, trace, worlds, True)
-        yield "sweep", launcher.each_world(sweep.solve, *arguments)
+        arguments = (launcher.plan, inputs, carry, launcher.work, trace, True)
+        yield "sweep", launcher.worlds_apart(sweep.solve, *arguments)
 
     monkeypatch.setattr(allocation, "lanes_of", lambda device: WARP)
     monkeypatch.setattr(GpuLauncher, "solve", serial)

@@ -45,7 +45,7 @@ def yards(*boxes):
 )
 def test_worlds_swept_together_give_the_bits_of_a_thread_for_each(monkeypatch, options):
     """Batches that end for want of room, for their rows, and with the last world."""
-    model = yards(1, 0, 3, 2, 2, 40, 4).finalize()
+    model = yards(1, 0, 3, 2, 2, 44, 4).finalize()
     together = Rig(model, pipeline=SORTED, **options)
     lay_out_as_on_a_gpu(monkeypatch)
     apart = Rig(model, pipeline=SORTED, **options)

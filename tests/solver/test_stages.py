@@ -99,11 +99,11 @@ def test_free_motion_gives_mujocos_pivots_and_smooth_acceleration(tree):
     assert stages.work.predicted.numpy()[: model.nv] == close_to(data.qvel + H * data.qacc_smooth)
 
 
-def test_the_row_list_has_mujocos_kinds_and_errors(tree):
-    stages, _, data = tree
-    rows = (
-        stages.run("row list", stages.work.sources, stages.work.joint_rows).rig.solver.report().rows
-    )
+def test_the_row_list_has_mujocos_kinds_errors_and_joints(tree):
+    stages, model, data = tree
+    stages.work.outcomes.zero_()  # the report reads them, and no sweep will have written them
+    stages.run("row list", stages.work.sources, stages.work.joint_rows)
+    rows = stages.rig.solver.report().rows
     ours = {
         int(mujoco.mjtConstraint.mjCNSTR_EQUALITY): RowKind.MIMIC,
         int(mujoco.mjtConstraint.mjCNSTR_LIMIT_JOINT): RowKind.LIMIT,
@@ -112,6 +112,12 @@ def test_the_row_list_has_mujocos_kinds_and_errors(tree):
     assert rows.kind.tolist() == [ours[kind] for kind in data.efc_type]
     assert set(rows.kind) == set(ours.values())
     assert rows.error == close_to(data.efc_pos)
+    is_limit = rows.kind == RowKind.LIMIT
+    joints, signs = data.efc_id[is_limit], 1 - 2 * (rows.part[is_limit] % 2)
+    bodies = model.jnt_bodyid[joints]
+    arms = np.einsum("jab,jb->ja", data.xmat[bodies].reshape(-1, 3, 3), model.jnt_pos[joints])
+    assert rows.point[is_limit] == close_to(data.xpos[bodies] + arms)
+    assert rows.direction[is_limit] == close_to(signs[:, None] * data.xaxis[joints])
 
 
 def test_responses_give_mujocos_delassus_matrix_and_row_velocities(tree):

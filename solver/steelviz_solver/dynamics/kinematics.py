@@ -82,9 +82,8 @@ def _place_floating(
         directions = wp.transpose(turn)
         for k in range(3):
             axes[first + k] = DofAxis(wp.spatial_vector(directions[k], wp.vec3()), centre, anchor)
-            axes[first + 3 + k] = DofAxis(
-                wp.spatial_vector(wp.vec3(), directions[k]), centre, anchor
-            )
+            turning = wp.spatial_vector(wp.vec3(), directions[k])
+            axes[first + 3 + k] = DofAxis(turning, centre, anchor)
     return wp.spatial_vector(turn * read_vec3(speed, first), turn * read_vec3(speed, first + 3))
 
 
