@@ -165,7 +165,10 @@ class Fork(VariantRun):
             compared=self._compared,
             comparing=comparing,
         )
-        return replace(super().state(members, frame), authored=self._inherited(), fork=fork)
+        state = super().state(members, frame)
+        # Either may have got a robot since they parted. Its controls are no edits.
+        shared = {n: v for n, v in self._inherited().items() if n in state.options or is_edit(n)}
+        return replace(state, authored={**self.authored, **shared}, fork=fork)
 
     def _inherited(self) -> Mapping[str, Value]:
         """The parent's settings, as a fork onto this engine gets them."""

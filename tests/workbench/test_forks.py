@@ -3,14 +3,17 @@
 import numpy as np
 import pytest
 
+from steelviz.protocol.commands.sandbox import AddRobot
 from steelviz.protocol.sources import Request
 from steelviz.sim.run import Run
+from steelviz.workbench.panels.options import shown_options
 from steelviz.workbench.panels.plots.built_in import RESIDUAL, chart_makers
 from steelviz.workbench.panels.plots.chart import within
 from steelviz.workbench.panels.timeline.panel import TimelineModel
 from steelviz.workbench.text.status import parting_note
 from steelviz_solver import RowKind
 from toys import euler_drop
+from workbench.arm_files import write_arm
 from workbench.served import server_of
 
 
@@ -157,3 +160,19 @@ def test_the_engine_is_switched_in_mid_flight_and_either_is_a_ghost_of_the_other
     assert parting_note(fork) == "Same as its parent up to step 19."
     for variant in bench.snapshot.variants:
         assert variant.frame.poses[0, 2] == pytest.approx(1 - euler_drop(20, 1 / 240), abs=1e-5)
+
+
+@pytest.mark.parametrize("gets_it", [0, 1], ids=["parent", "fork"])
+def test_the_controls_of_a_robot_that_only_one_has_are_no_edits(bench, tmp_path, gets_it):
+    bench.open_paused("resting")
+    bench.step(3)
+    bench.fork({"iterations": 3})
+    bench.settle()
+    key = bench.snapshot.variants[gets_it].key
+    bench.send(AddRobot(key, write_arm(tmp_path), np.array([3.0, 0.0, 0.0])))
+    bench.settle()
+    fork = bench.snapshot.variants[1]
+    assert "arm/free_base" in bench.snapshot.variants[gets_it].options
+    assert fork.edits["iterations"] == 3
+    assert not [name for name in fork.edits if name.startswith("arm/")]
+    assert ("arm/free_base" in shown_options(fork)) == bool(gets_it)
