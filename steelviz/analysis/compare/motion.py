@@ -15,7 +15,8 @@ from scipy.spatial.transform import Rotation
 
 from steelviz.analysis.compare.matching import Matching, is_no_move
 from steelviz.analysis.compare.results import StepError
-from steelviz.analysis.compare.sides import STEPS_PER_REPORT, Report
+from steelviz.analysis.compare.sides import STEPS_PER_REPORT
+from steelviz.analysis.trial_pool import Reporting
 from steelviz.sim.data.transforms import Array, angle_between, length, to_world
 from steelviz.sim.run import Run
 from steelviz.sim.state.host_mirror import Arrays
@@ -57,7 +58,7 @@ class DistanceMeter:
         chords = 2.0 * self._radii * np.sin(angle_between(first[..., 3:], second[..., 3:]) / 2.0)
         return np.asarray(np.maximum(np.maximum(origins, centres), chords))
 
-    def step_error(self, leader: Sequence[Arrays], run: Run, report: Report) -> StepError | None:
+    def step_error(self, leader: Sequence[Arrays], run: Run) -> Reporting[StepError | None]:
         """Put the second side in the first's state before each step, and compare the outcomes.
 
         Its controller sees those states, so it gives the first side's commands.
@@ -66,7 +67,7 @@ class DistanceMeter:
         geometry, mirror = run.geometry, run.simulation.mirror
         for step, (before, after) in enumerate(pairwise(leader)):
             if step % STEPS_PER_REPORT == 0:
-                report(step, len(leader))
+                yield step, len(leader)
             copier.copy(before, run)
             run.advance()
             if run.stopped is not None or run.geometry is not geometry or run.steps_left == 0:
@@ -83,12 +84,12 @@ class DistanceMeter:
         return StepError(rms, float(speeds.max()), step, self.label(at), len(speeds))
 
 
-def states_of(run: Run, steps: int, report: Report) -> list[Arrays]:
+def states_of(run: Run, steps: int) -> Reporting[list[Arrays]]:
     """Return a run's state at its start, and after each of so many steps."""
     geometry, states = run.geometry, [run.simulation.mirror.read_state()]
     while len(states) <= steps and run.steps_left != 0:
         if len(states) % STEPS_PER_REPORT == 0:
-            report(len(states), steps)
+            yield len(states), steps
         run.advance()
         if run.stopped is not None or run.geometry is not geometry:
             break

@@ -45,9 +45,9 @@ class _Ranking:
             codes = dict.fromkeys(each.code for each in of_models)
             groups = [grouped([each for each in of_models if each.code == code]) for code in codes]
             candidates = [*groups, *(each for each in candidates if not each.name)]
-        self._runner.expect(way for candidate in candidates for way in candidate.ways)
         tried = []
         for number, candidate in enumerate(candidates, start=1):
+            self._runner.expect(way for later in candidates[number - 1 :] for way in later.ways)
             what = f"Trying {candidate.code} ({number} of {len(candidates)})"
             if first := self._try(candidate, what):
                 tried += self._narrowed(first, what)
@@ -59,6 +59,9 @@ class _Ranking:
             if needed:
                 together = _all_of(needed)
                 causes = [replace(t.cause, is_needed=t.cause in needed) for t in tried]
+        if (error := self._result.step_error) is not None:
+            ways = (each.cause.settings for each in tried if self._has_step_error(each))
+            self._runner.expect_step_errors(ways, error.steps)
         causes = list(map(self._with_step_error, tried, causes))
         return replace(
             self._result,
@@ -114,7 +117,11 @@ class _Ranking:
             if tried[at].movement < _LEAST_GAIN * left:
                 continue
             cause, what = causes[at], f"Combining the causes ({number} of {len(order)})"
-            both = _all_of([*(c for c in causes if c.is_needed), cause])
+            needed = [c for c in causes if c.is_needed]
+            both = _all_of([*needed, cause])
+            later = (i for i in order[number - 1 :] if tried[i].movement >= _LEAST_GAIN * left)
+            # The later ones are run ahead as if this one gained nothing.
+            self._runner.expect(_all_of([*needed, causes[i]]) for i in later)
             distance = self._distance(both, what) if any(together) else cause.distance_without
             if left - distance > max(_LEAST_GAIN * left, self._floor) or distance <= self._floor:
                 causes[at] = replace(cause, is_needed=True)
@@ -129,6 +136,7 @@ class _Ranking:
         moving = [t.cause for t in tried if t.movement > _STILL and not t.candidate.changes_dt]
         sets = [[cause for cause in moving if not cause.settings[side]] for side in (0, 1)]
         what = "Trying all differences at once"
+        self._runner.expect(_all_of(own) for own in (*sets, moving) if own[1:])
         found = [(self._distance(_all_of(own), what), own) for own in (*sets, moving) if own[1:]]
         best, needed = min(found, key=lambda each: each[0], default=(math.inf, []))
         if left - best <= max(_LEAST_GAIN * left, self._floor) and best > self._floor:
@@ -146,11 +154,14 @@ class _Ranking:
         except InputError:  # two settings that do not go together
             return math.inf
 
+    def _has_step_error(self, tried: _Tried) -> bool:
+        if tried.candidate.changes_dt or math.isinf(tried.cause.distance_without):
+            return False
+        return bool(tried.movement > self._result.noise[self._result.judged - 1])
+
     def _with_step_error(self, tried: _Tried, cause: Cause) -> Cause:
         before = self._result.step_error
-        if before is None or tried.candidate.changes_dt or math.isinf(cause.distance_without):
-            return cause
-        if tried.movement <= self._result.noise[self._result.judged - 1]:
+        if before is None or not self._has_step_error(tried):
             return cause
         error = self._runner.step_error(
             cause.settings, before.steps, f"One step without {cause.code}"

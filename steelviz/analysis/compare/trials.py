@@ -34,6 +34,7 @@ class TrialRunner:
         self._sides, self._meter, self._progress = sides, meter, progress
         self._pool = pool
         self._expected: dict[object, ReportingTrial[Track]] = {}  # by side and settings
+        self._expected_errors: dict[object, ReportingTrial[StepError | None]] = {}
         self.tracks = self._track_both("Running")
         self.poses = [meter.matched(side, self.tracks[side].poses) for side in (0, 1)]
         self._kept: dict[object, Array] = {}  # by side and settings, the newest last
@@ -56,14 +57,23 @@ class TrialRunner:
         return np.maximum.accumulate(noise, axis=1)
 
     def expect(self, ways: Iterable[Changes]) -> None:
-        """Let the trials of these changes run ahead, on other cores."""
+        """Let the trials of these changes run ahead on other cores, in place of any others."""
+        self._pool.expect_none()
         for way in ways:
             for side, settings in enumerate(way):
                 key = side, frozenset(settings.items())
-                is_new = key not in self._kept and key not in self._expected
-                if settings and is_new and "convex_parts" not in settings:  # as in `FixTrial`
-                    self._expected[key] = self._trial(side, settings)
+                if settings and key not in self._kept and _runs_ahead(settings):
+                    if key not in self._expected:
+                        self._expected[key] = self._trial(side, settings)
                     self._pool.expect(self._expected[key])
+
+    def expect_step_errors(self, ways: Iterable[Changes], steps: int) -> None:
+        """Do as `expect`, for `step_error`."""
+        self._pool.expect_none()
+        for way in ways:
+            if all(map(_runs_ahead, way)):
+                trial = self._expected_errors[_key(way)] = self._error_trial(way, steps)
+                self._pool.expect(trial)
 
     def distance(self, changes: Changes, what: str) -> Curve:
         """Return the distance over time. It is inf from where a side has stopped."""
@@ -78,16 +88,21 @@ class TrialRunner:
 
     def step_error(self, changes: Changes, steps: int, what: str) -> StepError | None:
         """Measure over so many steps from the start. Both sides take the first one's `dt`."""
-        report, leader = self._report(what), self._sides[0].start(changes[0])
-        dt = leader.dt
-        states = self._states
-        if changes[0] or not states:
-            states = states_of(leader, steps, report)
-            self._states = self._states if changes[0] else states
-        follower = self._sides[1].start(changes[1])
-        if follower.dt != dt:
-            follower = self._sides[1].start({**changes[1], "dt": dt})
-        return self._meter.step_error(states, follower, report)
+        trial = self._expected_errors.pop(_key(changes), None) or self._error_trial(changes, steps)
+        return trial.outcome(self._report(what))
+
+    def _error_trial(self, changes: Changes, steps: int) -> ReportingTrial[StepError | None]:
+        def work() -> Reporting[StepError | None]:
+            leader, states = self._sides[0].start(changes[0]), self._states
+            if changes[0] or not states:
+                states = yield from states_of(leader, steps)
+                self._states = self._states if changes[0] else states
+            follower = self._sides[1].start(changes[1])
+            if follower.dt != leader.dt:
+                follower = self._sides[1].start({**changes[1], "dt": leader.dt})
+            return (yield from self._meter.step_error(states, follower))
+
+        return self._pool.add_reporting(work)
 
     def _poses(self, side: int, settings: Settings, what: str) -> Array:
         if not settings:
@@ -127,3 +142,11 @@ class TrialRunner:
 
     def _report(self, what: str) -> Report:
         return partial(self._progress, what)
+
+
+def _runs_ahead(settings: Settings) -> bool:
+    return "convex_parts" not in settings  # as in `FixTrial`
+
+
+def _key(changes: Changes) -> object:
+    return tuple(frozenset(settings.items()) for settings in changes)

@@ -156,8 +156,10 @@ def find_option(options: Mapping[str, Option], name: str) -> Option:
         raise InputError(f"the name of a setting is a text, not {name!r}")
     if name in options:
         return options[name]
+    if name.partition(":")[0] in _EDIT_KINDS:  # ahead of the hint, which takes milliseconds
+        return edit_option(name)
     hint = suggest(name, options)
-    if name.partition(":")[0] in _EDIT_KINDS or (":" in name and not hint):
+    if ":" in name and not hint:
         return edit_option(name)
     raise InputError(f"there is no setting {name!r}{hint}")
 
