@@ -4,6 +4,8 @@ They are the rows of `readback.read_report`, without a trace. A step that has dr
 described in full, and needs that report.
 """
 
+import ctypes
+
 import numpy as np
 import warp as wp
 
@@ -73,7 +75,7 @@ class RowLog:
 
     def clear(self) -> None:
         if self._log.steps.device.is_cpu:  # several times as quick as `zero_`
-            host_view(self._log.steps)[0] = 0
+            ctypes.c_int.from_address(self._log.steps.ptr).value = 0
         else:
             self._log.steps.zero_()
 

@@ -15,6 +15,7 @@ from steelviz.analysis.findings.mass_matrix import mass_matrix
 from steelviz.analysis.findings.model_facts import ModelFacts
 from steelviz.analysis.findings.segment import Segment
 from steelviz.analysis.findings.steps import InspectedSteps
+from steelviz.sources.opening import open_source
 from steelviz_scenes import SCENES, new_builder
 from toys import G, add_cube, at, resting
 
@@ -223,3 +224,21 @@ def test_the_opening_of_each_lesson(scene):
         )
         first = next(iter(found)) if has_faults(found.values()) else None
         assert first == ON_PURPOSE.get((scene, variant)), (variant, found)
+
+
+@pytest.mark.parametrize("engine", ["steelviz", "mujoco"])
+def test_a_ball_that_rolls_over_a_plank_is_no_creep(tmp_path, engine):
+    (tmp_path / "ball.xml").write_text("""<mujoco><option timestep="0.004"/><worldbody>
+    <geom type="plane" size="0 0 1"/><body pos="0 0 .07"><freejoint/><geom size=".05"/></body>
+    <body pos="0 0 .01"><freejoint/><geom type="box" size=".3 .04 .01"/></body>
+    </worldbody></mujoco>""")
+    (run,) = open_source(tmp_path / "ball.xml", [0], engine=engine, budget=0)
+    run.simulation.mirror.write("joint_qd", slice(6), [0.04, 0.0, 0.0, 0.0, 0.8, 0.0])
+    assert "creep" not in [finding.code for finding in check_run(run, 625, fixes=False)]
+    assert run.frame().joint_q[0] == pytest.approx(0.04 * 2.5, rel=0.2)
+
+
+def test_the_fix_of_a_grasp_names_its_bodies():
+    remedies = check(planted.PLANTED["grasp-slip"].faulty)["grasp-slip"].remedies
+    names = {f"body:{label}:friction" for label in ("box", "left finger", "right finger")}
+    assert names in [set(remedy) for remedy in remedies]

@@ -121,7 +121,7 @@ def graded(warning: Any, info: Any) -> Severity | None:
 
 def peak(table: Array) -> tuple[int, int]:
     """The step and the subject of a table's greatest entry."""
-    return divmod(int(table.argmax()), table.shape[1])
+    return divmod(int(table.argmax()), int(table.shape[1]))
 
 
 def worst_row(table: Array, rows: Array) -> tuple[int, float]:

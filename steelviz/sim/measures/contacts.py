@@ -15,6 +15,7 @@ from steelviz.sim.measures.data import (
 )
 from steelviz.sim.measures.launching import HostKernel
 from steelviz_solver import RowKind
+from steelviz_solver.compiling import inlined
 
 
 @wp.struct
@@ -105,6 +106,23 @@ def count_unbroken(
             unbroken[pair] = unbroken[pair] + 1
 
 
+@inlined
+def _rolled(
+    bodies: Bodies, touch: Touch, start: wp.array2d[wp.transform], end: wp.array2d[wp.transform]
+) -> wp.float64:
+    """Return how far two bodies have rolled on each other, at the surface of the larger."""
+    turn = wp.vec3d()
+    size = wp.float64(0.0)
+    for side in range(2):
+        body = touch.bodies[side]
+        if body >= 0:
+            own = end[0, body].q * wp.quat_inverse(start[0, body].q)
+            half = wp.vec3d(wp.vec3(own[0], own[1], own[2]))  # of a small angle
+            turn += wp.float64(1 - 2 * side) * wp.float64(wp.sign(own[3])) * half
+            size = wp.max(size, wp.where(bodies.responds[body], bodies.size[body], ZERO))
+    return size * wp.length(wp.cross(turn, wp.vec3d(touch.normal)))
+
+
 @HostKernel
 def measure_parting(
     bodies: Bodies,
@@ -113,6 +131,7 @@ def measure_parting(
     is_held: wp.array[bool],  # for each code
     start: wp.array2d[wp.transform],  # (1, bodies), as is `end`
     end: wp.array2d[wp.transform],
+    only_slips: wp.float64,  # times its parting: a pair that rolls farther is left out
     sums: wp.array[wp.vec4d],  # scratch for each code, all zero
     parted: wp.array[wp.vec3d],  # (bodies,) m
 ) -> None:
@@ -135,7 +154,8 @@ def measure_parting(
         pair = wp.lower_bound(codes, _pair_code(touch.bodies))
         total, body = sums[pair], mover(bodies, touch.bodies)
         mean = wp.vec3d(total[0], total[1], total[2]) / total[3]
-        if is_held[pair] and wp.length_sq(mean) - wp.length_sq(parted[body]) > ZERO:
+        slips = _rolled(bodies, touch, start, end) < only_slips * wp.length(mean)
+        if is_held[pair] and slips and wp.length_sq(mean) > wp.length_sq(parted[body]):
             parted[body] = mean
 
 

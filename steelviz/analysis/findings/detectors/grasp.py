@@ -97,7 +97,7 @@ def _remedies(segment: Segment, body: int, fingers: Array) -> Iterator[Settings]
 
 
 def _more_friction(segment: Segment, body: int, fingers: Array) -> Iterator[dict[str, Value]]:
-    """Yield edits for two and four times the friction: of the shapes, and of their listed pairs."""
+    """Yield edits for two and four times the friction: of the bodies, and of their listed pairs."""
     geometry, model = segment.facts.geometry, segment.model
     owner, listed = geometry.shapes.body, listed_pairs(model.__getitem__)
     held, holding = (
@@ -112,7 +112,8 @@ def _more_friction(segment: Segment, body: int, fingers: Array) -> Iterator[dict
     }
     if len(pairs) < len(held) * len(holding):
         for shape in np.union1d(held, holding):
-            frictions[f"shape:{geometry.shapes.label[shape]}"] = model["shape_material_mu"][shape]
+            name = f"body:{geometry.bodies.label[owner[shape]]}"
+            frictions[name] = max(frictions.get(name, 0.0), model["shape_material_mu"][shape])
     mu = max(float(max(frictions.values(), default=0.0)), 0.25)
     for times in (2.0, 4.0):
         yield {f"{part}:friction": round_up(times * mu) for part in frictions}

@@ -213,7 +213,8 @@ class _Slip:
     """Measures how fast each body slips over what it touches throughout a window.
 
     That is read from how two points that touched have parted. Velocities would not do, as an anchor
-    takes back in one step what slipped in the last.
+    takes back in one step what slipped in the last. Such points also part where either body rolls
+    on the other, so those pairs are left out.
     """
 
     def __init__(self) -> None:
@@ -242,6 +243,7 @@ class _Slip:
         )
         measure_parting(
             *(segment.packed_model.bodies, self._touches, self._codes, is_held),
-            *(self._poses, segment.solved["body_q"][-1:], np.zeros((len(is_held), 4)), parted),
+            *(self._poses, segment.solved["body_q"][-1:], _ONLY_SLIPS),
+            *(np.zeros((len(is_held), 4)), parted),
         )
         return parted / segment.window_seconds
