@@ -14,7 +14,7 @@ A contact only goes in favour of one that is nearer, so the slider never loses i
 import warp as wp
 from newton import GeoType
 
-from steelviz_solver.compiling import inlined
+from steelviz_solver.compiling import inlined, not_inlined
 from steelviz_solver.contacts.anchors import ALIGNED, size_of
 from steelviz_solver.contacts.sides import (
     IN_DOUBT,
@@ -34,7 +34,7 @@ _ROUNDING = 5e-7  # of a coordinate: four times the spacing of single precision
 _STEEPEST = 0.2  # cos 78°: a steeper ramp is a wall
 
 
-@inlined
+@not_inlined
 def settle_normal(inputs: Inputs, work: Work, contact_index: int) -> None:
     """Give a contact between two meshes that touch the normal of the face on which it lies.
 

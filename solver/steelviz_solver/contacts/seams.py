@@ -7,7 +7,7 @@ This stage picks the contacts that may be such, and has `seam_probe` judge each 
 
 import warp as wp
 
-from steelviz_solver.compiling import inlined
+from steelviz_solver.compiling import inlined, not_inlined
 from steelviz_solver.contacts.gather import responds
 from steelviz_solver.contacts.seam_probe import mend_contact, settle_normal
 from steelviz_solver.contacts.sides import (
@@ -53,7 +53,7 @@ def _slides_a(inputs: Inputs, work: Work, contact_index: int, stage: int) -> boo
     return is_smaller == (stage == 0)
 
 
-@inlined
+@not_inlined
 def _mend_all(
     plan: Plan, inputs: Inputs, work: Work, contacts: wp.vec2i, stage: int, is_retry: bool
 ) -> int:

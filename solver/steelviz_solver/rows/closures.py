@@ -17,7 +17,7 @@ import numpy as np
 import warp as wp
 from newton import JointType
 
-from steelviz_solver.compiling import inlined
+from steelviz_solver.compiling import inlined, not_inlined
 from steelviz_solver.contacts.gather import pose_of
 from steelviz_solver.data.batch import Projection
 from steelviz_solver.data.carry import Carry
@@ -87,7 +87,7 @@ def most_rows(contents: Contents, options: Options) -> Room:
     return Room(contents.sum_by_world(world, np.array([CLOSURE_ROWS[kind] for kind in kinds])))
 
 
-@inlined
+@not_inlined
 def add_rows(plan: Plan, inputs: Inputs, carry: Carry, work: Work, world: int) -> None:
     """List the rows of each enabled closure that has a side which can move."""
     closures = plan.worlds[world].closures

@@ -9,7 +9,7 @@ p leads from the parent's anchor to the child's, ṗ is its rate, and h is the s
 import warp as wp
 from newton import JointType
 
-from steelviz_solver.compiling import inlined
+from steelviz_solver.compiling import inlined, not_inlined
 from steelviz_solver.contacts.gather import pose_of, responds
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.inputs import Inputs
@@ -36,7 +36,7 @@ def _direction(vector: wp.vec3, otherwise: wp.vec3) -> wp.vec3:
     return wp.where(wp.length(vector) > 1e-9, wp.normalize(vector), otherwise)
 
 
-@inlined
+@not_inlined
 def _add_joint(
     plan: Plan, inputs: Inputs, carry: Carry, work: Work, world: int, link: Link
 ) -> None:

@@ -11,7 +11,7 @@ with `steel:passive_forces`.
 import warp as wp
 from newton import JointType
 
-from steelviz_solver.compiling import inlined
+from steelviz_solver.compiling import not_inlined
 from steelviz_solver.data.batch import Projection
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.inputs import Inputs
@@ -33,7 +33,7 @@ def most_rows(contents: Contents, options: Options) -> Room:
     return Room(contents.dofs * bool(options["enable_joint_friction"]))
 
 
-@inlined
+@not_inlined
 def add_rows(plan: Plan, inputs: Inputs, carry: Carry, work: Work, world: int) -> None:
     """List a row for each DOF that has dry friction."""
     if not inputs.tuning[0].enable_joint_friction:

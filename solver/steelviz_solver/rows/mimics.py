@@ -9,7 +9,7 @@ The follower's `steel:equality_softness` makes the row a `soft` one.
 
 import warp as wp
 
-from steelviz_solver.compiling import inlined
+from steelviz_solver.compiling import inlined, not_inlined
 from steelviz_solver.data.batch import Projection
 from steelviz_solver.data.carry import Carry
 from steelviz_solver.data.inputs import Inputs
@@ -52,7 +52,7 @@ def most_rows(contents: Contents, options: Options) -> Room:
     return Room(lengths(contents.host_plan.worlds["mimics"]), more_ends=1)
 
 
-@inlined
+@not_inlined
 def add_rows(plan: Plan, inputs: Inputs, carry: Carry, work: Work, world: int) -> None:
     """List a row for each follower DOF."""
     mimics = plan.worlds[world].mimics

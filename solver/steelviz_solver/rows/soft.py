@@ -99,7 +99,7 @@ def as_spring(rigid: RowSource, spring: wp.vec2, is_per_mass: bool, h: float) ->
     return source
 
 
-@inlined
+@not_inlined
 def add_soft_bound(
     inputs: Inputs,
     carry: Carry,
