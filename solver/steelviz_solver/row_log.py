@@ -89,12 +89,14 @@ class RowLog:
         )
 
     def read(self, steps: int) -> tuple[Records, list[int]] | None:
-        """Return the first steps' rows end to end, and where each step's end, in two reads."""
+        """Return the first steps' rows end to end, and where each step's end, in two reads.
+
+        On a CPU the rows are the log's own memory, so they last only until the next step.
+        """
         ends = host_view(self._log.ends, steps).tolist()
         if ends[-1] > self._room:
             return None
-        view = host_view(self._log.rows, ends[-1])
-        return view.view(np.uint8).copy().view(view.dtype), ends  # NumPy copies field by field
+        return host_view(self._log.rows, ends[-1]), ends
 
 
 def as_rows(records: Records) -> Rows:

@@ -84,10 +84,10 @@ def assert_logs_its_reports(new_run, steps=24):
             for name in ("given", "solved", "tendon_speeds"):
                 np.testing.assert_equal(getattr(ours, name), getattr(theirs, name))
             for field in fields(Rows):
-                pair = (getattr(row_log.as_rows(*each.rows), field.name) for each in (ours, theirs))
+                pair = (getattr(row_log.as_rows(each.rows), field.name) for each in (ours, theirs))
                 np.testing.assert_array_equal(*pair, err_msg=field.name, strict=True)
     assert longest > 1
-    return row_log.as_rows(*batch.rows)
+    return row_log.as_rows(batch.rows.copy())
 
 
 @pytest.mark.parametrize(

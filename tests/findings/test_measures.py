@@ -14,6 +14,7 @@ from steelviz.analysis.findings.inspection import Inspection
 from steelviz.analysis.findings.levers import axis_inertias
 from steelviz.analysis.findings.mass_matrix import mass_matrix
 from steelviz.analysis.findings.model_facts import ModelFacts
+from steelviz.analysis.findings.row_store import NO_ROWS, RowStore, joined
 from steelviz.analysis.findings.segment import Segment
 from steelviz.analysis.findings.steps import InspectedSteps
 from steelviz.sim.measures.data import States
@@ -71,6 +72,18 @@ def test_segments_that_wait_for_others_are_judged_as_they_would_be_at_once(code)
     in_groups = judged(None)
     assert code in in_groups[0]
     assert in_groups == judged(lambda: False)
+
+
+def test_a_store_reuses_its_memory_only_when_no_rows_are_in_use():
+    rows, store = np.zeros(9, NO_ROWS.dtype), RowStore(6)
+    rows["part"] = range(9)
+    pieces = [store.keep(piece) for piece in np.split(rows, 3)]  # the last has no room
+    assert np.shares_memory(joined(pieces[:2]), pieces[0])
+    store.clear()
+    address = store.keep(rows[::-1][:6].copy()).ctypes.data
+    assert joined(pieces)["part"].tolist() == list(range(9))
+    store.clear()
+    assert store.keep(rows[:1]).ctypes.data == address
 
 
 def test_only_a_check_loads_the_kernels():

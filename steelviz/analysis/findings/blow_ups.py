@@ -11,8 +11,9 @@ from steelviz.analysis.findings.collector import FindingCollector
 from steelviz.analysis.findings.detection import Detection, Detector
 from steelviz.analysis.findings.detectors.divergence import Divergence, lost_worlds, may_lose_worlds
 from steelviz.analysis.findings.model_facts import ModelFacts
+from steelviz.analysis.findings.row_store import copied
 from steelviz.analysis.findings.segment import Segment
-from steelviz.analysis.findings.steps import InspectedSteps, joined_rows
+from steelviz.analysis.findings.steps import InspectedSteps
 from steelviz.sim.data.transforms import Array
 from steelviz.sim.data.world_index import world_index
 
@@ -66,7 +67,7 @@ class BlowUps:
         self, step: InspectedSteps, before: InspectedSteps | None, collector: FindingCollector
     ) -> None:
         """Keep the step of the first loss, and look for its causes in it."""
-        lost = Segment(self._facts, [step], before, self._midway)
+        lost = Segment(self._facts, [replace(step, rows=copied(step.rows))], before, self._midway)
         self._first = lost, deepcopy(self._divergence), self._lost
         self._note_non_finite(step)
         with np.errstate(all="ignore"):
@@ -88,14 +89,10 @@ class BlowUps:
                 array[is_lost] = np.nan_to_num(start, nan=1.0, posinf=1.0, neginf=1.0)
             return calm
 
-        rows, dropped = (
-            own[~self._lost[own["world"]]] for own in (joined_rows(step.rows), step.dropped)
-        )
+        rows, dropped = (own[~self._lost[own["world"]]] for own in (step.rows, step.dropped))
         solved = {name: array[None] for name, array in at_rest(_last_state(step)).items()}
         given, ends = at_rest(step.given), [len(rows)]
-        return replace(
-            step, given=given, solved=solved, rows=[rows], dropped=dropped, row_ends=ends
-        )
+        return replace(step, given=given, solved=solved, rows=rows, dropped=dropped, row_ends=ends)
 
     def of_sound_worlds(self, detections: Iterable[Detection]) -> Iterator[Detection]:
         """Leave out what was seen in the worlds that were put at rest within this window."""

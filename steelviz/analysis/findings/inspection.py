@@ -14,6 +14,7 @@ from steelviz.analysis.findings.detectors.engine_warnings import engine_warnings
 from steelviz.analysis.findings.finding import Figure, Finding, Severity
 from steelviz.analysis.findings.idle_batches import IdleBatches
 from steelviz.analysis.findings.model_facts import ModelFacts
+from steelviz.analysis.findings.row_store import NO_ROWS, RowStore
 from steelviz.analysis.findings.segment import Segment
 from steelviz.analysis.findings.steps import InspectedSteps
 from steelviz.sim.data.frame import Stop
@@ -63,7 +64,8 @@ class Inspection:
         self._take_model(run)
         self._pending: list[InspectedSteps] = []
         self._pending_steps = self._pending_rows = 0
-        self._idle = IdleBatches()  # which come after the pending steps
+        self._store = RowStore(2 * _MOST_ROWS)
+        self._idle = IdleBatches(self._store)  # which come after the pending steps
         self._earlier_steps = 0  # of the present window, which the detectors have seen
         self._group: list[Segment] = []  # which the detectors have yet to see
         self._is_watched = True  # the caller looks at the collector before the end
@@ -212,7 +214,7 @@ class Inspection:
 
     def _add_idle(self) -> None:
         if self._idle.steps:
-            idle, self._idle = self._idle, IdleBatches()
+            idle, self._idle = self._idle, IdleBatches(self._store)
             self._add(idle.joined(self._pending[-1]))
 
     def _add(self, steps: InspectedSteps) -> None:
@@ -235,12 +237,14 @@ class Inspection:
             return
         steps = self._blow_ups.without_lost_worlds(steps)
         if self._pending:
-            last = self._pending[-1]
-            is_full = (self._earlier_steps + self._pending_steps) * last.dt >= _WINDOW
-            if is_full or not steps.continues(last):
+            dt = self._pending[-1].dt
+            if self._fills_window(0, dt) or not steps.continues(self._pending[-1]):
                 self._examine(may_wait=True)
-            elif self._pending_rows >= _MOST_ROWS or not steps.follows(last):
+            elif self._pending_rows >= _MOST_ROWS or not steps.follows(self._pending[-1]):
                 self._examine(ends_window=False)
+        if not (self._pending or self._group):
+            self._store.clear()
+        steps.rows = self._store.keep(steps.rows)
         self._pending.append(steps)
         self._pending_steps += count
         self._pending_rows += self._size(steps)
@@ -250,19 +254,21 @@ class Inspection:
 
     def _fits(self, steps: int, dt: float, size: int) -> bool:
         """Whether no window or segment can be full ahead of the last of so many more steps."""
-        in_window = self._earlier_steps + self._pending_steps + steps - 1
-        return in_window * dt < _WINDOW and self._pending_rows + size <= _MOST_ROWS
+        return not self._fills_window(steps - 1, dt) and self._pending_rows + size <= _MOST_ROWS
+
+    def _fills_window(self, more_steps: int, dt: float) -> bool:
+        return (self._earlier_steps + self._pending_steps + more_steps) * dt >= _WINDOW
 
     def _room_for(self, steps: InspectedSteps) -> int:
         """Return how many of these steps to add first."""
-        count, dt = steps.count, steps.dt
-        if self._fits(count, dt, size := self._size(steps)):
+        count, dt, size = steps.count, steps.dt, self._size(steps)
+        if self._fits(count, dt, size):
             return count
-        if not self._fits(1, dt, 0):  # then the next window begins with them
-            return count if (count - 1) * dt < _WINDOW and size <= _MOST_ROWS else 1
-        if not self._fits(1, dt, size):
-            return max(count // 2, 1)
-        return sum(self._fits(taken + 1, dt, 0) for taken in range(count))
+        if self._fills_window(0, dt) and (count - 1) * dt < _WINDOW and size <= _MOST_ROWS:
+            return count  # the next window begins with them
+        if self._fits(1, dt, size):
+            return sum(not self._fills_window(taken, dt) for taken in range(count))
+        return max(count // 2, 1)
 
     def _examine(self, ends_window: bool = True, may_wait: bool = False) -> None:
         """End the present segment, and judge it unless it may wait for the next few."""
@@ -283,7 +289,8 @@ class Inspection:
         self._of_model = segment.of_model
         self._earlier_steps = 0 if ends_window else segment.window_steps
         last = self._pending[-1]
-        self._before, self._pending = last.between(last.count - 1, last.count), []
+        before = last.between(last.count - 1, last.count)
+        self._before, self._pending = replace(before, rows=NO_ROWS, row_ends=[0]), []
         self._group.append(segment)
         is_full = len(self._group) >= min(_GROUP, _GROUP_ROWS // max(self._pending_rows, 1))
         self._pending_steps = self._pending_rows = 0
@@ -298,9 +305,8 @@ class Inspection:
         group, self._group = self._group, []
         for detector in self._detectors:
             for segment in group:
-                if found := [
-                    seen for seen in detector(segment) if applies_to(seen.code, self._run)
-                ]:
+                found = [seen for seen in detector(segment) if applies_to(seen.code, self._run)]
+                if found:
                     self.collector.enter(segment, self._blow_ups.of_sound_worlds(found))
 
     def _conclude(self) -> None:

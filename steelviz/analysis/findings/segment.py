@@ -98,9 +98,7 @@ class Segment:
             self._join_state(name)
         # Whether each step began where the one before ended, with no write to the state.
         self.is_undisturbed = before is not None and not np.count_nonzero(self._is_written)
-        self.rows = SegmentRows(
-            [rows for b in batches for rows in b.rows], [b.row_ends for b in batches]
-        )
+        self.rows = SegmentRows([b.rows for b in batches], [b.row_ends for b in batches])
         self.drops_rows = any(len(batch.dropped) for batch in batches)
 
     def _input(self, name: str) -> Array:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steelviz.analysis.findings.steps import joined_rows
+from steelviz.analysis.findings.row_store import joined
 from steelviz.sim.data.row_keys import row_keys
 from steelviz.sim.data.transforms import Array
 from steelviz.sim.measures.data import StepRows
@@ -37,7 +37,7 @@ class SegmentRows:
         for own in ends:
             start = self._edges[-1]
             self._edges += [start + end for end in own]
-        self.records = rows = joined_rows(pieces)
+        self.records = rows = joined(pieces)
         self.bodies, self.joint, self.angular = rows["bodies"], rows["joint"], rows["angular"]
         self.point, self.direction, self.soft = rows["point"], rows["direction"], rows["soft"]
         self.error, self.impulse, self.residual = rows["error"], rows["impulse"], rows["residual"]

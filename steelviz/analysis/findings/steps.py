@@ -6,6 +6,7 @@ from operator import is_
 
 import numpy as np
 
+from steelviz.analysis.findings.row_store import NO_ROWS, joined
 from steelviz.sim.data.clock import ClockReading
 from steelviz.sim.data.transforms import Array
 from steelviz.sim.engines.engine import EngineWarning
@@ -15,8 +16,7 @@ from steelviz.sim.stepping.batch import Batch
 from steelviz.sim.stepping.probe import Probe
 from steelviz_solver import OPTIONS, Usage
 from steelviz_solver.data.cache import RENEWED_BY
-from steelviz_solver.data.records import new_records
-from steelviz_solver.row_log import LoggedRow, as_records
+from steelviz_solver.row_log import as_records
 
 STATE = ("joint_q", "joint_qd", "body_q", "body_qd")
 INPUTS = ("joint_f", "body_f", "joint_target_q", "joint_target_qd")
@@ -27,7 +27,6 @@ _MODEL = (
     *("joint_limit_lower", "joint_limit_upper", "joint_friction", "joint_enabled"),
     *("steel.pair_shape1", "steel.pair_shape2", "steel.pair_friction"),
 )
-NO_ROWS = new_records(LoggedRow, 0)
 
 
 @dataclass(eq=False, slots=True)
@@ -43,7 +42,7 @@ class InspectedSteps:
     model: Mapping[str, Array]
     given: Mapping[str, Array]  # the control, and the state that went into the first
     solved: Mapping[str, Array]  # the state that came out of each, with the step first
-    rows: Sequence[Array]  # of all, end to end in one piece or more; each is a `LoggedRow`
+    rows: Array  # of all, end to end, each a `LoggedRow`; at first they are the engine's own
     row_ends: Sequence[int]
     tendon_speeds: Array  # (steps, tendons), the mean over each step
     dropped: Array
@@ -72,7 +71,7 @@ class InspectedSteps:
             model=probe.all_given(_MODEL),
             given=probe.all_given(STATE + INPUTS),
             solved={name: probe.solved(name)[None] for name in STATE},
-            rows=[rows],
+            rows=rows,
             row_ends=[len(rows)],
             dropped=dropped,
             usage=usage,
@@ -95,14 +94,14 @@ class InspectedSteps:
             model=probe.all_given(_MODEL),
             given={name: batch.given[name] for name in STATE} | probe.all_given(INPUTS),
             solved=states.arrays(),
-            rows=[rows],
+            rows=rows,
             dropped=NO_ROWS,
             row_ends=row_ends,
             tendon_speeds=probe.tendon_speeds_in(batch),
         )
 
     def followed_by(
-        self, batches: Sequence[Batch], tendon_speeds: Sequence[Array]
+        self, batches: Sequence[Batch], rows: Sequence[Array], tendon_speeds: Sequence[Array]
     ) -> "InspectedSteps":
         """Return the steps of batches that came next, with no input ahead of any of them."""
         row_ends = [0]
@@ -120,7 +119,7 @@ class InspectedSteps:
             model=self.model,
             given={**self.given, **{name: batches[0].given[name] for name in STATE}},
             solved=batches[0].steps.states._replace(block=block).arrays(),
-            rows=[batch.steps.rows for batch in batches],
+            rows=joined(rows),
             row_ends=row_ends[1:],
             tendon_speeds=np.concatenate(tendon_speeds),
             dropped=NO_ROWS,
@@ -143,7 +142,7 @@ class InspectedSteps:
             mutations=() if start else self.mutations,
             given={**self.given, **reached},
             solved={name: array[start:stop] for name, array in self.solved.items()},
-            rows=_rows_between(self.rows, first_row, self.row_ends[stop - 1]),
+            rows=self.rows[first_row : self.row_ends[stop - 1]],
             row_ends=[end - first_row for end in self.row_ends[start:stop]],
             tendon_speeds=self.tendon_speeds[start:stop],
         )
@@ -178,19 +177,3 @@ def _times(clock: ClockReading, count: int) -> list[float]:
     first, _, dt, since_step, since_time = clock
     taken = range(first + 1 - since_step, first + 1 - since_step + count)
     return [since_time + steps * dt - dt for steps in taken]
-
-
-def _rows_between(pieces: Sequence[Array], start: int, stop: int) -> list[Array]:
-    kept = []
-    for piece in pieces:
-        if start < len(piece) and stop > 0:
-            kept.append(piece[max(start, 0) : stop])
-        start, stop = start - len(piece), stop - len(piece)
-    return kept or [NO_ROWS]
-
-
-def joined_rows(pieces: Sequence[Array]) -> Array:
-    if len(pieces) == 1:
-        return pieces[0]
-    # As bytes, since NumPy copies records field by field.
-    return np.concatenate([piece.view(np.uint8) for piece in pieces]).view(NO_ROWS.dtype)

@@ -52,7 +52,7 @@ class SoundSteps(NamedTuple):
     """Steps in a row that left the state finite and dropped nothing, with their rows."""
 
     states: StackedArrays  # as each step left them
-    rows: NDArray[np.void]  # end to end, each a `LoggedRow`
+    rows: NDArray[np.void]  # end to end, each a `LoggedRow`; they last until the next step
     row_ends: list[int]  # for each step
 
 
