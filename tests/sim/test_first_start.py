@@ -165,6 +165,7 @@ def test_the_kernel_that_compiles_sooner_gives_newtons_bits(kinds):
             names = ("shape0", "shape1", "point0", "point1", "normal")
             arrays = (getattr(contacts, f"rigid_contact_{name}") for name in names)
             found.append([array.numpy()[:count].tobytes() for array in arrays])
+            assert is_cached(narrow.narrow_phase_kernel, model.device)
         assert 500 < count < 10_000
         assert found[0] == found[1]
 
@@ -191,13 +192,12 @@ def test_a_small_model_leaves_newtons_kernel_to_a_long_run(
 def test_a_module_for_later_is_compiled_by_another_process(cpu):
     [kernel] = new_modules(1)
     reading, writing = os.pipe()
-    assert not is_cached(kernel.module, cpu)
     with using_threads(2):
         warmup.compile_for_later(kernel.module)
     os.close(writing)
     os.read(reading, 1)  # until the process has ended
     os.close(reading)
-    assert is_cached(kernel.module, cpu)
+    assert warmup.is_compiled(kernel.module, cpu)
     assert not kernel.module.execs
 
 

@@ -44,7 +44,7 @@ class Collider:
         self.packer = ContactPacker(self.contacts)
         self.remembers = matching != "disabled"
         self._graph: Callable[[], object] | None = None
-        self._put_off: wp.Module | None = None  # Newton's for convex pairs
+        self._put_off: wp.Kernel | None = None  # Newton's for convex pairs
         self._uses = 0
 
     def modules(self) -> tuple[list[wp.Module], list[wp.Module]]:
@@ -55,17 +55,14 @@ class Collider:
         if (convex := self._choose_convex_kernel()) is None:
             return [], []
         primitive = module_of(self._pipeline.narrow_phase.primitive_kernel)
-        boxes, packing = (
-            self._pipeline._compute_shape_aabbs.module,
-            wp.get_module(ContactPacker.__module__),
-        )
-        return [convex], [primitive, boxes, packing]
+        boxes = self._pipeline._compute_shape_aabbs.module
+        return [convex], [primitive, boxes, wp.get_module(ContactPacker.__module__)]
 
     def ready(self) -> Callable[[], object]:
         """Capture the graph, so that `collide` takes only its own time, and return it."""
         self._uses += 1
         if self._uses == _LONG_RUN and self._put_off is not None:
-            compile_for_later(self._put_off)
+            compile_for_later(module_of(self._put_off))
         if self._graph is None:
             self._choose_convex_kernel()
             model, state = self._mirror.model, self._mirror.state
@@ -102,11 +99,9 @@ class Collider:
         narrow, device = self._pipeline.narrow_phase, self._mirror.model.device
         if not (narrow.has_generic_convex_pairs and device.is_cpu):
             return None
-        if self._put_off is None and self._pipeline.shape_pairs_max <= _FEW_PAIRS:
-            newtons = module_of(narrow.narrow_phase_kernel)
-            if not is_cached(newtons, device):
-                narrow.narrow_phase_kernel = without_inlining(narrow.narrow_phase_kernel)
-                self._put_off = newtons
+        is_small, kernel = self._pipeline.shape_pairs_max <= _FEW_PAIRS, narrow.narrow_phase_kernel
+        if self._put_off is None and is_small and not is_cached(kernel, device):
+            self._put_off, narrow.narrow_phase_kernel = kernel, without_inlining(kernel)
         return module_of(narrow.narrow_phase_kernel)
 
     def _memory(self) -> dict[str, wp.array]:

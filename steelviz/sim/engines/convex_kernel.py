@@ -1,4 +1,4 @@
-"""Newton's kernel for convex pairs (GJK and MPR), in a form that compiles in under half the time.
+"""Newton's kernel for convex pairs (GJK and MPR), in a form that compiles in about half the time.
 
 It is the same source with no function inlined, and takes up to twice as long to run. The contacts
 are the same bits, since Warp's flags let the compiler neither fuse nor reorder any arithmetic.
@@ -35,7 +35,7 @@ def module_of(kernel: wp.Kernel) -> wp.Module:
     return wp.overload(kernel, {"writer_data": ContactWriterData}).module
 
 
-def is_cached(module: wp.Module, device: wp.Device) -> bool:
-    """Do as `is_compiled`, but spare the 0.1 s of hashing where the cache has no version at all."""
-    versions = Path(wp.config.kernel_cache_dir).glob(f"wp_{module.name}_???????")
-    return any(versions) and is_compiled(module, device)
+def is_cached(kernel: wp.Kernel, device: wp.Device) -> bool:
+    """Whether such a kernel is compiled. Where no version is, its source need not be hashed."""
+    versions = Path(wp.config.kernel_cache_dir).glob(f"wp_{kernel.module.name}_???????")
+    return bool(kernel.module.execs or any(versions)) and is_compiled(module_of(kernel), device)
