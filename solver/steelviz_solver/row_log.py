@@ -1,7 +1,8 @@
 """Keeps the rows of several steps on the device, so that the host reads them together.
 
-They are the rows of `readback.read_report`, without a trace. A step that has dropped any is not
-described in full, and needs that report.
+They are the rows of `readback.read_report`, without a trace and without the idle limits: rigid ones
+that are not reached, with no impulse and no residual. Those are nearly half of a robot's rows. A
+step that has dropped any row is not described in full, and needs that report.
 """
 
 import ctypes
@@ -51,6 +52,7 @@ class LogArrays:
     steps: wp.array[int]  # (1,) that it holds
     ends: wp.array[int]  # (most,) of each step's rows
     starts: wp.array[int]  # (worlds,) of the last step's rows
+    idle: wp.array[int]  # (worlds,) the last step's idle limits
     rows: wp.array[LoggedRow]
     is_of_contact: wp.array[bool]  # by kind
     is_paired: wp.array[bool]
@@ -68,6 +70,7 @@ class RowLog:
         log.steps = wp.zeros(1, dtype=int, device=device)
         log.ends = wp.zeros(self.most, dtype=int, device=device)
         log.starts = wp.zeros(len(work.row_counts), dtype=int, device=device)
+        log.idle = wp.zeros(len(work.row_counts), dtype=int, device=device)
         self._room = min(self.most * len(work.outcomes), room)
         log.rows = wp.empty(self._room, dtype=LoggedRow, device=device)
         log.is_of_contact = wp.array(OF_CONTACTS.mask(kinds), dtype=bool, device=device)
@@ -82,6 +85,7 @@ class RowLog:
     def append(self) -> None:
         """Add the rows of the step that was just solved. It can be captured."""
         work, log, device = self._work, self._log, self._log.steps.device
+        wp.launch(_count_idle, len(work.row_counts), [work, log], device=device)
         wp.launch(_place_worlds, 1, [work.row_counts, log], device=device)
         threads = len(work.row_counts) * work.lanes
         wp.launch(
@@ -107,9 +111,34 @@ def as_rows(records: Records) -> Rows:
 
 
 def as_records(rows: Rows) -> Records:
-    """Return the rows of any report as a log has them."""
+    """Return the rows of any report, each as a `LoggedRow`."""
     columns = {name: getattr(rows, name) for name in field_types(LoggedRow) if len(rows)}
     return new_records(LoggedRow, len(rows), **columns)
+
+
+def as_logged(rows: Rows) -> Records:
+    """Return those of a report's rows that a log would have."""
+    is_idle = (rows.kind == RowKind.LIMIT) & (rows.error > 0.0) & ~rows.soft
+    is_idle &= (rows.impulse == 0.0) & (rows.residual == 0.0)
+    return as_records(rows).compress(~is_idle)
+
+
+@inlined
+def _is_idle(work: Work, world: int, index: int) -> bool:
+    listed = work.joint_rows[world, index]
+    if listed.kind != RowKind.LIMIT or not listed.error > 0.0:
+        return False
+    outcome = work.outcomes[work.row_counts[world].first_outcome + index]
+    return outcome.impulse == 0.0 and outcome.residual == 0.0 and not outcome.is_soft
+
+
+@wp.kernel
+def _count_idle(work: Work, log: LogArrays) -> None:
+    world = wp.tid()
+    idle = int(0)
+    for index in range(work.row_counts[world].clamps[0]):
+        idle += wp.where(_is_idle(work, world, index), 1, 0)
+    log.idle[world] = idle
 
 
 @wp.kernel
@@ -121,7 +150,7 @@ def _place_worlds(row_counts: wp.array[RowCounts], log: LogArrays) -> None:
         end = log.ends[step - 1]
     for world in range(row_counts.shape[0]):
         log.starts[world] = end
-        end += row_counts[world].rows
+        end += row_counts[world].rows - log.idle[world]
     log.ends[step] = end
     log.steps[0] = step + 1
 
@@ -172,13 +201,16 @@ def _append_rows(slots: wp.array[Slot], links: wp.array[Link], work: Work, log: 
     lane = wp.tid() % work.lanes
     counts = work.row_counts[world]
     start = log.starts[world]
-    if start + counts.rows > log.rows.shape[0]:
+    if start + counts.rows - log.idle[world] > log.rows.shape[0]:
         return
-    for index in range(lane, counts.clamps[1], work.lanes):
-        place = wp.where(index < counts.clamps[0], index, index + counts.rows - counts.clamps[1])
-        outcome = work.outcomes[counts.first_outcome + index]
-        source = reported_source(work, world, index)
-        log.rows[start + place] = _described(slots, links, log, source, outcome, world)
+    for index in range(counts.clamps[1]):
+        if index < counts.clamps[0] and _is_idle(work, world, index):
+            start -= 1  # all later rows move up
+        elif work.lanes == 1 or index % work.lanes == lane:
+            later = wp.where(index < counts.clamps[0], 0, counts.rows - counts.clamps[1])
+            outcome = work.outcomes[counts.first_outcome + index]
+            source = reported_source(work, world, index)
+            log.rows[start + index + later] = _described(slots, links, log, source, outcome, world)
 
     clamps = counts.clamps[1] - counts.clamps[0]
     for contact_index in range(counts.contacts[0] + lane, counts.contacts[1], work.lanes):

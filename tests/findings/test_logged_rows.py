@@ -23,7 +23,7 @@ from steelviz_solver.data.records import read_records
 from toys import falling
 
 ARM = """<mujoco><option timestep="0.002"/><worldbody><geom type="plane" size="1 1 1"/>
-<body name="arm" pos="0 0 0.3"><joint name="hinge" axis="0 1 0" range="-20 20"/>
+<body name="arm" pos="0 0 0.3"><joint name="hinge" axis="0 1 0" range="-20 0.5"/>
 <geom size="0.05" pos="0.2 0 0"/></body>
 <body name="puck" pos="1 0 0.05"><freejoint/>
 <geom name="puck" type="box" size=".05 .05 .05"/></body>
@@ -123,7 +123,7 @@ def test_a_world_that_is_lost_within_a_batch_is_judged_as_from_the_reports():
 def test_the_log_has_the_rows_of_tendons_limits_and_elliptic_friction(tmp_path):
     rows = assert_logs_its_reports(lambda: arm(tmp_path))
     assert (rows.axis_share < 1.0).any()
-    assert RowKind.LIMIT in rows.kind
+    assert len(set(rows.part[rows.kind == RowKind.LIMIT])) == 1  # the far one is idle
 
 
 @pytest.mark.parametrize("scene", ["body-speed-limits", "spin-rolling", "loop-closure"])

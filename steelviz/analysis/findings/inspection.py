@@ -30,7 +30,7 @@ from steelviz.sim.stepping.probe import Probe
 Observe = Callable[[Probe], None]
 
 _WINDOW = 0.5  # s
-_MOST_ROWS = 500_000  # and bodies, summed over a segment's steps: about 100 MB of work
+_MOST_ROWS = 300_000  # and bodies, summed over a segment's steps: about 30 MB of work
 # Python runs a detector much faster for the second time in a row than after the steps of a segment.
 _GROUP = 8  # segments
 _GROUP_ROWS = 150_000  # and bodies; more would not stay in a CPU's cache

@@ -4,6 +4,7 @@ New memory costs several times as much as the copy into it, and rows that are al
 need no second copy to be joined.
 """
 
+import mmap
 import weakref
 from collections.abc import Sequence
 
@@ -20,7 +21,7 @@ _SIZE = NO_ROWS.itemsize
 class RowStore:
     def __init__(self, room: int) -> None:
         """The system gives the memory for so many rows only as they are written."""
-        self._memory = np.empty(room * _SIZE, np.uint8)
+        self._memory = _new_memory(room * _SIZE)
         self._start()
 
     def keep(self, rows: Array) -> Array:
@@ -39,12 +40,17 @@ class RowStore:
         given_out = weakref.ref(self._rows)
         self._rows = NO_ROWS
         if given_out() is not None:
-            self._memory = np.empty_like(self._memory)
+            self._memory = _new_memory(len(self._memory))
         self._start()
 
     def _start(self) -> None:
         self._rows: Array = np.frombuffer(self._memory.data, NO_ROWS.dtype)  # its views' base
         self._end = 0
+
+
+def _new_memory(size: int) -> Array:
+    """NumPy would ask for huge pages, which take longer to get than a short check does."""
+    return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), np.uint8)
 
 
 def copied(rows: Array) -> Array:

@@ -16,7 +16,7 @@ from steelviz.sim.stepping.batch import Batch
 from steelviz.sim.stepping.probe import Probe
 from steelviz_solver import OPTIONS, Usage
 from steelviz_solver.data.cache import RENEWED_BY
-from steelviz_solver.row_log import as_records
+from steelviz_solver.row_log import as_logged, as_records
 
 STATE = ("joint_q", "joint_qd", "body_q", "body_qd")
 INPUTS = ("joint_f", "body_f", "joint_target_q", "joint_target_qd")
@@ -60,7 +60,7 @@ class InspectedSteps:
         usage: Sequence[Usage] = ()
         if rows is None:
             report = probe.report()
-            rows, dropped, usage = as_records(report.rows), as_records(report.dropped), report.usage
+            rows, dropped, usage = as_logged(report.rows), as_records(report.dropped), report.usage
         return cls(
             index=probe.step,
             times=[probe.time - probe.dt],
