@@ -258,10 +258,10 @@ class Saturation:
             at=at,
             onset=self._tally.onset(lasting),
             bodies=facts.dof_body[weak],
-            remedies=[
+            remedies=(
                 {facts.dof_setting(d, "effort_limit"): round_up(times * limits[d]) for d in weak}
                 for times in (2.0, 8.0, 64.0)
-            ],
+            ),
             **place_of_dof(segment, dof),
         )
 
