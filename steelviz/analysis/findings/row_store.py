@@ -22,6 +22,8 @@ class RowStore:
     def __init__(self, room: int) -> None:
         """The system gives the memory for so many rows only as they are written."""
         self._memory = _new_memory(room * _SIZE)
+        self._rows: Array = NO_ROWS  # all of that memory, and the base of every view of it
+        self._end = 0
         self._start()
 
     def keep(self, rows: Array) -> Array:
@@ -44,8 +46,7 @@ class RowStore:
         self._start()
 
     def _start(self) -> None:
-        self._rows: Array = np.frombuffer(self._memory.data, NO_ROWS.dtype)  # its views' base
-        self._end = 0
+        self._rows, self._end = np.frombuffer(self._memory.data, NO_ROWS.dtype), 0
 
 
 def _new_memory(size: int) -> Array:
