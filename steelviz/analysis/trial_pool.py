@@ -40,6 +40,7 @@ class TrialPool:
         self.threads = threads // self.processes  # for the worlds of each trial
         self._trials: list[PooledTrial[Any]] = []
         self._expected: dict[PooledTrial[Any], Callable[[Any], bool]] = {}
+        self._killed: ForkedProcess | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -47,6 +48,15 @@ class TrialPool:
     def __exit__(self, *_: object) -> None:
         for trial in self._trials:
             trial.close()
+        self.dispose_of(None)
+
+    def dispose_of(self, process: ForkedProcess | None) -> None:
+        """Kill a process, and wait only for the one before. Its end takes as long as a fork."""
+        if process is not None:
+            process.kill()
+        earlier, self._killed = self._killed, process
+        if earlier is not None:
+            earlier.end()
 
     def add(self, work: Callable[[], Generator[Item, None, None]]) -> "PooledTrial[Item]":
         """Return a trial, which has yet to start.
@@ -167,8 +177,8 @@ class PooledTrial(Generic[Item]):
 
     def _end_process(self) -> None:
         if self.process is not None:
-            self.process.end()
-            self.process = None
+            process, self.process = self.process, None
+            self._pool.dispose_of(process)
 
 
 class ReportingTrial(PooledTrial[tuple[int, int] | list[Outcome]]):

@@ -54,8 +54,12 @@ class ForkedProcess:
             self._ticks = " ".join(fields[10:12]) if state == "S" else ""  # its CPU time
         return bool(before) and before == self._ticks
 
-    def end(self) -> None:
+    def kill(self) -> None:
+        """Begin to end it, with no wait for the system to free its memory. `end` must follow."""
         self._signal(signal.SIGKILL)
+
+    def end(self) -> None:
+        self.kill()
         with suppress(ChildProcessError):  # a program that ignores SIGCHLD has none to wait for
             os.waitpid(self._pid, 0)
         self.pipe.close()
