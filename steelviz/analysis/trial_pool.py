@@ -8,9 +8,9 @@ errors, are the same for any number of processes.
 
 import sys
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
-from itertools import islice
+from itertools import count, islice
 from multiprocessing.connection import wait
 from typing import Any, Generic, Self, TypeVar
 
@@ -78,6 +78,16 @@ class TrialPool:
         """Let a trial run ahead, after those expected so far, until it has yielded `enough`."""
         self._expected[trial] = enough
 
+    def expect_only(self, trials: Iterable["PooledTrial[Any]"]) -> None:
+        """Expect these in order, in place of all others. This process keeps its own share of them,
+        since a fork costs as much as a short trial.
+        """
+        self.expect_none()
+        turns = count()
+        for trial in trials:
+            if trial.is_started or next(turns) % self.processes:
+                self.expect(trial)
+
     def expect_none(self) -> None:
         """Forget what was expected. Those trials pause, and can be taken up again."""
         self._expected.clear()
@@ -106,7 +116,7 @@ class PooledTrial(Generic[Item]):
         self._pool, self._work = pool, work
         self.process: ForkedProcess | None = None
         self._here: Generator[Item, None, None] | None = None
-        self._is_started = self._is_over = False
+        self.is_started = self._is_over = False
         self._waiting = deque[Item]()
         self._newest: Item | None = None
         self._received = 0
@@ -129,13 +139,13 @@ class PooledTrial(Generic[Item]):
 
     def lacks(self, enough: Callable[[Item], bool]) -> bool:
         """Whether a process can take it further, and has cause to."""
-        if self._is_started and self.process is None:
+        if self.is_started and self.process is None:
             return False
         return self._newest is None or not enough(self._newest)
 
     def start_process(self) -> None:
-        if not self._is_started:
-            self._is_started = True
+        if not self.is_started:
+            self.is_started = True
             try:
                 self.process = ForkedProcess(self._work, self._pool.threads)
             except OSError:  # there is no room for another process
@@ -157,14 +167,14 @@ class PooledTrial(Generic[Item]):
                 self._newest, self._received = item, self._received + 1
 
     def close(self) -> None:
-        self._is_started = self._is_over = True
+        self.is_started = self._is_over = True
         self._end_process()
         if self._here is not None:
             self._here.close()
 
     def _take_here(self) -> None:
         """Take one item in this process, passing over those that a failed process has sent."""
-        self._is_started = True
+        self.is_started = True
         self._here = self._here or self._work()
         with using_threads(self._pool.threads):
             item = next(self._here, None)

@@ -58,22 +58,23 @@ class TrialRunner:
 
     def expect(self, ways: Iterable[Changes]) -> None:
         """Let the trials of these changes run ahead on other cores, in place of any others."""
-        self._pool.expect_none()
+        trials = []
         for way in ways:
             for side, settings in enumerate(way):
                 key = side, frozenset(settings.items())
                 if settings and key not in self._kept and _runs_ahead(settings):
                     if key not in self._expected:
                         self._expected[key] = self._trial(side, settings)
-                    self._pool.expect(self._expected[key])
+                    trials.append(self._expected[key])
+        self._pool.expect_only(trials)
 
     def expect_step_errors(self, ways: Iterable[Changes], steps: int) -> None:
         """Do as `expect`, for `step_error`."""
-        self._pool.expect_none()
-        for way in ways:
-            if all(map(_runs_ahead, way)):
-                trial = self._expected_errors[_key(way)] = self._error_trial(way, steps)
-                self._pool.expect(trial)
+        trials = {
+            _key(way): self._error_trial(way, steps) for way in ways if all(map(_runs_ahead, way))
+        }
+        self._expected_errors |= trials
+        self._pool.expect_only(trials.values())
 
     def distance(self, changes: Changes, what: str) -> Curve:
         """Return the distance over time. It is inf from where a side has stopped."""
