@@ -66,8 +66,9 @@ def rotation_matrices(poses: Array) -> Array:
     """
     q = poses[..., 3:]
     products = (q[..., :, None] * q[..., None, :]).reshape(*q.shape[:-1], 16)
-    matrices: Array = (products @ _QUADRATIC_FORM).reshape(*q.shape[:-1], 3, 3)
-    return matrices
+    # With `@`, many poses would wake the threads of BLAS, which then spin on the solver's cores.
+    entries: Array = np.einsum("...p,pe->...e", products, _QUADRATIC_FORM)
+    return entries.reshape(*q.shape[:-1], 3, 3)
 
 
 def rotate(quaternion: Array, vector: Array) -> Array:

@@ -92,8 +92,6 @@ class CopyShare:
 
     Writes are collected until `send`. What has been deleted reads as it was built, and writes to it
     are dropped.
-
-    What has been deleted reads as it was built, and writes to it are dropped.
     """
 
     def __init__(self, copies: Copies, whole: Stage) -> None:
