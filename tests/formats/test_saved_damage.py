@@ -13,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from playground import PLAYGROUND, assert_same_frame
+from steelviz.analysis.findings import check_run
 from steelviz.formats.saved import load_run, save_run
 from steelviz.formats.saved.parts import add_part, encode, open_parts
 from steelviz.sim.data import limits
@@ -78,7 +79,7 @@ def with_word(number, value):
 
 
 def is_refused(path):
-    """Otherwise it has been sought, forked and played on."""
+    """Otherwise it has been sought, forked, played on and checked."""
     try:
         run = load_run(path)
     except InputError as error:
@@ -89,6 +90,7 @@ def is_refused(path):
         assert run.frame().timeline.events is not None
     run.advance(2)
     run.fork(8).advance(3)
+    check_run(run, run.step_count, fixes=False)
     return False
 
 
